@@ -1,0 +1,99 @@
+-- `events` is the record of what happened. `runs` and `attempts` are derived from it in the same
+-- transaction, for lists and filters. `tests` and `configs` hold what a run was asked to do.
+-- IDs are lower-case UUIDs, and times are RFC 3339 in UTC, so both sort as text.
+
+CREATE TABLE runs (
+    id              TEXT PRIMARY KEY NOT NULL,
+    idempotency_key TEXT UNIQUE,
+    state           TEXT NOT NULL,
+    -- The state that the run will end in, once it has been told to stop.
+    stopping        TEXT,
+    verdict         TEXT,
+    poi_id          TEXT,
+    suite           TEXT,
+    options         TEXT NOT NULL, -- JSON
+    warnings        TEXT NOT NULL, -- JSON
+    probe           BOOLEAN,
+    waiting         TEXT,
+    tests           BIGINT NOT NULL,
+    pass            BIGINT NOT NULL DEFAULT 0,
+    fail            BIGINT NOT NULL DEFAULT 0,
+    non_conclusive  BIGINT NOT NULL DEFAULT 0,
+    not_run         BIGINT NOT NULL DEFAULT 0,
+    -- The part of not_run that does not keep a run from passing.
+    not_applicable  BIGINT NOT NULL DEFAULT 0,
+    last_event      BIGINT NOT NULL DEFAULT 0,
+    created_at      TEXT NOT NULL,
+    started_at      TEXT,
+    ended_at        TEXT
+);
+
+CREATE INDEX runs_by_state ON runs (state, id);
+CREATE INDEX runs_by_verdict ON runs (verdict, id);
+CREATE INDEX runs_by_poi ON runs (poi_id, id);
+CREATE INDEX runs_by_suite ON runs (suite, id);
+
+-- Each distinct configuration is stored once, under the SHA-256 of its JSON.
+CREATE TABLE configs (
+    digest TEXT PRIMARY KEY NOT NULL,
+    body   TEXT NOT NULL
+);
+
+CREATE TABLE tests (
+    run_id     TEXT NOT NULL REFERENCES runs (id),
+    test       BIGINT NOT NULL,
+    name       TEXT NOT NULL,
+    definition TEXT NOT NULL, -- JSON
+    config     TEXT NOT NULL REFERENCES configs (digest),
+    PRIMARY KEY (run_id, test)
+);
+
+CREATE TABLE attempts (
+    run_id      TEXT NOT NULL REFERENCES runs (id),
+    test        BIGINT NOT NULL,
+    attempt     BIGINT NOT NULL,
+    -- queued, started, sent (a payment is on record) or settled
+    state       TEXT NOT NULL,
+    poi_id      TEXT,
+    -- Made afresh each time that a daemon starts.
+    daemon      TEXT,
+    verdict     TEXT,
+    reason      TEXT,
+    -- The attempt's events lie between these two.
+    first_event BIGINT,
+    last_event  BIGINT,
+    PRIMARY KEY (run_id, test, attempt)
+) WITHOUT ROWID;
+
+CREATE TABLE events (
+    run_id  TEXT NOT NULL REFERENCES runs (id),
+    seq     BIGINT NOT NULL,
+    at      TEXT NOT NULL,
+    type    TEXT NOT NULL,
+    test    BIGINT,
+    -- The version of the body's format.
+    version BIGINT NOT NULL,
+    body    TEXT NOT NULL, -- JSON
+    PRIMARY KEY (run_id, seq)
+);
+
+-- So that counting runs takes no longer as they pile up.
+CREATE TABLE run_counts (
+    state TEXT PRIMARY KEY NOT NULL,
+    runs  BIGINT NOT NULL
+) WITHOUT ROWID;
+
+INSERT INTO run_counts VALUES ('queued', 0), ('running', 0), ('finished', 0), ('cancelled', 0), ('interrupted', 0);
+
+CREATE TRIGGER count_new_run AFTER INSERT ON runs BEGIN
+    UPDATE run_counts SET runs = runs + 1 WHERE state = NEW.state;
+END;
+
+CREATE TRIGGER count_changed_run AFTER UPDATE OF state ON runs WHEN NEW.state <> OLD.state BEGIN
+    UPDATE run_counts SET runs = runs - 1 WHERE state = OLD.state;
+    UPDATE run_counts SET runs = runs + 1 WHERE state = NEW.state;
+END;
+
+CREATE TRIGGER count_deleted_run AFTER DELETE ON runs BEGIN
+    UPDATE run_counts SET runs = runs - 1 WHERE state = OLD.state;
+END;

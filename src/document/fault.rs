@@ -1,0 +1,134 @@
+//! What is wrong with a document, and where.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
+
+use super::MAX_FAULTS;
+use crate::text::{join, printable};
+
+/// How much of a long line is shown on each side of a fault.
+const CONTEXT: usize = 60;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Fault {
+    pub file: Option<PathBuf>,
+    pub place: Option<Place>,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Place {
+    pub line: usize,
+    pub column: usize,
+    /// The line's text before the fault, and from it on.
+    around: Box<(String, String)>,
+}
+
+impl Fault {
+    /// A fault of a file or folder as a whole.
+    pub fn of(file: &Path, message: impl ToString) -> Self {
+        Self { file: Some(file.to_owned()), place: None, message: message.to_string() }
+    }
+
+    pub(super) fn at(text: &str, offset: usize, message: String) -> Self {
+        let (before, after) = text.split_at(text.floor_char_boundary(offset));
+        let start = &before[before.rfind(['\n', '\r']).map_or(0, |end| end + 1)..];
+        let column = start.chars().count() + 1;
+        let around = Box::new((
+            start.chars().skip(column.saturating_sub(CONTEXT)).collect(),
+            after.chars().take_while(|c| !matches!(c, '\n' | '\r')).take(CONTEXT).collect(),
+        ));
+        let line = before.matches(['\n', '\r']).count() - before.matches("\r\n").count() + 1;
+        Self { file: None, place: Some(Place { line, column, around }), message }
+    }
+}
+
+/// One line; with `{:#}`, followed by the user's own line and a caret.
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = self.file.as_ref().map(|file| printable(&file.to_string_lossy()).into_owned());
+        match (file, &self.place) {
+            (Some(file), Some(place)) => write!(f, "{file}:{}:{}: ", place.line, place.column)?,
+            (Some(file), None) => write!(f, "{file}: ")?,
+            (None, Some(place)) => write!(f, "line {}, column {}: ", place.line, place.column)?,
+            (None, None) => {}
+        }
+        f.write_str(&printable(&self.message))?;
+        if let Some(Place { line, around, .. }) = self.place.as_ref().filter(|_| f.alternate()) {
+            let shown = |text: &str| printable(&text.replace('\t', " ")).into_owned();
+            let (before, after) = (shown(&around.0), shown(&around.1));
+            write!(f, "\n{line:>5} | {before}{after}\n      | {}^", " ".repeat(before.chars().count()))?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, thiserror::Error)]
+#[error("{}", join(.0, "\n"))]
+pub struct Faults(pub Vec<Fault>);
+
+impl Faults {
+    pub fn in_file(mut self, file: &Path) -> Self {
+        for fault in &mut self.0 {
+            fault.file = Some(file.to_owned());
+        }
+        self
+    }
+
+    /// Adds the faults that are not here yet: many tests may stumble over one broken scope.
+    pub fn merge(&mut self, more: impl Into<Self>) {
+        for fault in more.into().0 {
+            if !self.0.contains(&fault) {
+                self.0.push(fault);
+            }
+        }
+    }
+
+    /// The first few, a line each.
+    pub fn abridged(&self) -> String {
+        match self.0.split_at_checked(MAX_FAULTS) {
+            Some((first, rest @ [_, ..])) => format!("{}\nand {} more", join(first, "\n"), rest.len()),
+            _ => self.to_string(),
+        }
+    }
+
+    /// The value, unless there are faults.
+    pub fn or<T>(self, value: T) -> Result<T, Self> {
+        if self.0.is_empty() { Ok(value) } else { Err(self) }
+    }
+}
+
+impl From<Fault> for Faults {
+    fn from(fault: Fault) -> Self {
+        Self(vec![fault])
+    }
+}
+
+/// A fault in a value that has been read, placed by the keys that lead to it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Flaw {
+    pub path: KeyPath,
+    pub message: String,
+}
+
+/// The keys and indexes that lead from the top of a document to a value.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct KeyPath(Vec<String>);
+
+impl KeyPath {
+    pub const ROOT: &Self = &Self(Vec::new());
+
+    pub fn key(&self, step: impl ToString) -> Self {
+        Self(self.0.iter().cloned().chain([step.to_string()]).collect())
+    }
+
+    pub fn flaw(self, message: impl ToString) -> Flaw {
+        Flaw { path: self, message: message.to_string() }
+    }
+
+    pub(super) fn steps(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+}

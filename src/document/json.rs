@@ -1,0 +1,67 @@
+//! JSON text to a tree.
+
+use std::{borrow::Cow, fmt};
+
+use serde::{
+    Deserializer,
+    de::{MapAccess, Visitor},
+};
+use serde_json::value::RawValue;
+
+use super::tree::{MAX_DEPTH, Node, SyntaxError, Value, too_deep};
+
+pub fn parse(text: &str) -> Result<Node<'_>, SyntaxError> {
+    let root = serde_json::from_str(text).map_err(|error| {
+        let line_start: usize =
+            text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        (line_start + error.column().saturating_sub(1), describe(&error))
+    })?;
+    node(text, root, 0)
+}
+
+fn node<'a>(text: &'a str, raw: &'a RawValue, depth: usize) -> Result<Node<'a>, SyntaxError> {
+    let source = raw.get();
+    let offset = source.as_ptr().addr() - text.as_ptr().addr();
+    if depth > MAX_DEPTH {
+        return Err(too_deep(offset));
+    }
+    let here = |error| (offset, describe(&error));
+    let child = |raw| node(text, raw, depth + 1);
+    let value = match source.as_bytes() {
+        [b'{', ..] => {
+            let entries = raw.deserialize_map(Entries).map_err(here)?.into_iter();
+            Value::Map(
+                entries.map(|(key, value)| Ok((child(key)?, child(value)?))).collect::<Result<_, _>>()?,
+            )
+        }
+        [b'[', ..] => {
+            let items: Vec<&RawValue> = serde_json::from_str(source).map_err(here)?;
+            Value::List(items.into_iter().map(child).collect::<Result<_, _>>()?)
+        }
+        [b'"', ..] => Value::Text(Cow::Owned(serde_json::from_str(source).map_err(here)?)),
+        b"null" => Value::Null,
+        _ => Value::Text(Cow::Borrowed(source)),
+    };
+    Ok(Node::new(offset, value))
+}
+
+/// The error without the position that it ends with.
+fn describe(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    format!("not valid JSON: {}", message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause))
+}
+
+/// An object's entries, in order and with any repeats.
+struct Entries;
+
+impl<'de> Visitor<'de> for Entries {
+    type Value = Vec<(&'de RawValue, &'de RawValue)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+    }
+}

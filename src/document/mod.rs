@@ -1,0 +1,69 @@
+//! Reads JSON and YAML, as people write them, into typed values, and says where each fault is. No I/O.
+//!
+//! A document first becomes a tree in which every scalar is still the text that was typed, so that
+//! `0978`, `1E10` and `15.00` keep their digits even where a value may also be a list or a map.
+
+mod fault;
+mod json;
+mod reader;
+mod tree;
+mod yaml;
+
+use serde::de::DeserializeOwned;
+
+pub use fault::{Fault, Faults, Flaw, KeyPath};
+use tree::Node;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    Yaml,
+}
+
+/// After this many faults in a document, the rest of it is not looked at.
+const MAX_FAULTS: usize = 20;
+
+pub struct Document<'a> {
+    text: &'a str,
+    root: Node<'a>,
+}
+
+impl<'a> Document<'a> {
+    pub fn parse(text: &'a str, format: Format) -> Result<Self, Fault> {
+        let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
+        let root = match format {
+            Format::Json => json::parse(text),
+            Format::Yaml => yaml::parse(text),
+        };
+        Ok(Self { text, root: root.map_err(|(offset, message)| Fault::at(text, offset, message))? })
+    }
+
+    /// Whether the document is a map with this key.
+    pub fn has_key(&self, key: &str) -> bool {
+        self.root.child(key).is_some()
+    }
+
+    /// Reads the value, or reports all that keeps it from being read.
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Faults> {
+        let mut faults = Vec::new();
+        // Reading stops at a fault and sets its node aside, so each further pass finds the next.
+        while !self.root.is_set_aside() && faults.len() < MAX_FAULTS {
+            match reader::read(&self.root) {
+                Ok(value) if faults.is_empty() => return Ok(value),
+                Ok(_) => break,
+                Err(error) => faults.extend(error.into_fault(self.text)),
+            }
+        }
+        faults.sort_by_key(|fault| fault.place.as_ref().map(|place| (place.line, place.column)));
+        Err(Faults(faults))
+    }
+
+    /// Places flaws that were found in the value after it was read.
+    pub fn locate(&self, flaws: impl IntoIterator<Item = Flaw>) -> Faults {
+        let place = |flaw: Flaw| Fault::at(self.text, self.root.nearest(&flaw.path).offset, flaw.message);
+        Faults(flaws.into_iter().take(MAX_FAULTS).map(place).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,129 @@
+//! YAML text to a tree, with anchors and merge keys resolved.
+
+use std::collections::{HashMap, HashSet};
+
+use granit_parser::{Event, Marker, Parser, StrInput};
+
+use super::tree::{MAX_DEPTH, Node, SyntaxError, Value, too_deep};
+
+/// How much anchors and aliases may copy, counting each node and each byte of text as one.
+const MAX_COPIED: usize = 1_000_000;
+
+pub fn parse(text: &str) -> Result<Node<'_>, SyntaxError> {
+    let mut builder = Builder { parser: Parser::new_from_str(text), anchors: HashMap::new(), copied: 0 };
+    let root = builder.node(0)?.unwrap_or(Node::new(0, Value::Null));
+    while let Some(next) = builder.node(0)? {
+        if !matches!(next.value, Value::Null) {
+            return Err((next.offset, "a second document starts here; a file holds one".to_owned()));
+        }
+    }
+    Ok(root)
+}
+
+struct Builder<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    anchors: HashMap<usize, Node<'a>>,
+    copied: usize,
+}
+
+impl<'a> Builder<'a> {
+    /// The next node, or `None` at the end of a list, a map or the text.
+    fn node(&mut self, depth: usize) -> Result<Option<Node<'a>>, SyntaxError> {
+        let Some((event, offset)) = self.event()? else { return Ok(None) };
+        if depth > MAX_DEPTH {
+            return Err(too_deep(offset));
+        }
+        // `!DECLINED` looks like "not declined", but is a YAML tag on nothing, which would check nothing.
+        if let Some(tag) = event.tag().filter(|tag| !tag.is_yaml_core_schema_tag("str")) {
+            return Err((offset, format!("`{}` is a YAML tag, which has no meaning here", tag.original())));
+        }
+        let anchor = event.anchor_id();
+        let value = match event {
+            Event::Scalar { value, style, tag, .. } => match &*value {
+                "" | "~" | "null" | "Null" | "NULL" if style.is_plain() && tag.is_none() => Value::Null,
+                _ => Value::Text(value),
+            },
+            Event::SequenceStart { .. } => Value::List(
+                std::iter::from_fn(|| self.node(depth + 1).transpose()).collect::<Result<_, _>>()?,
+            ),
+            Event::MappingStart { .. } => self.map(depth + 1)?,
+            Event::Alias { anchor_id, .. } => {
+                let node = self
+                    .anchors
+                    .get(&anchor_id)
+                    .ok_or((offset, "an alias within its own anchor".to_owned()))?;
+                charge(&mut self.copied, node, depth, offset)?;
+                node.value.clone()
+            }
+            _ => return Err((offset, "not valid YAML".to_owned())),
+        };
+        let node = Node::new(offset, value);
+        if let Some(anchor) = anchor {
+            charge(&mut self.copied, &node, depth, offset)?;
+            self.anchors.insert(anchor, node.clone());
+        }
+        Ok(Some(node))
+    }
+
+    fn event(&mut self) -> Result<Option<(Event<'a>, usize)>, SyntaxError> {
+        let offset = |marker: &Marker| marker.byte_offset().unwrap_or_default();
+        for next in &mut self.parser {
+            let (event, span) =
+                next.map_err(|error| (offset(error.marker()), format!("not valid YAML: {}", error.info())))?;
+            match event {
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } | Event::StreamEnd { .. } => break,
+                Event::StreamStart { .. }
+                | Event::DocumentStart { .. }
+                | Event::DocumentEnd { .. }
+                | Event::Anchor { .. } => {}
+                _ => return Ok(Some((event, offset(&span.start)))),
+            }
+        }
+        Ok(None)
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Value<'a>, SyntaxError> {
+        let (mut entries, mut sources) = (Vec::new(), Vec::new());
+        while let Some(key) = self.node(depth)? {
+            let value = self.node(depth)?.unwrap_or(Node::new(key.offset, Value::Null));
+            match (key.text(), value) {
+                (Some("<<"), Node { value: Value::List(maps), .. }) => sources.extend(maps),
+                (Some("<<"), map) => sources.push(map),
+                (_, value) => entries.push((key, value)),
+            }
+        }
+        if !sources.is_empty() {
+            let name = |key: &Node<'_>| key.text().map(str::to_owned);
+            let mut taken: HashSet<_> = entries.iter().map(|(key, _)| name(key)).collect();
+            for source in sources {
+                let Value::Map(merged) = source.value else {
+                    return Err((source.offset, "`<<` merges a map, or a list of maps".to_owned()));
+                };
+                entries.extend(merged.into_iter().filter(|(key, _)| taken.insert(name(key))));
+            }
+        }
+        Ok(Value::Map(entries))
+    }
+}
+
+/// Counts a copy of `node`, placed at `depth`, against the limits.
+fn charge(copied: &mut usize, node: &Node<'_>, depth: usize, offset: usize) -> Result<(), SyntaxError> {
+    *copied += 1 + node.text().map_or(0, str::len);
+    if *copied > MAX_COPIED {
+        return Err((
+            offset,
+            format!("anchors and aliases expand to more than {MAX_COPIED} values and characters"),
+        ));
+    }
+    if depth > MAX_DEPTH {
+        return Err(too_deep(offset));
+    }
+    let mut child = |child| charge(copied, child, depth + 1, offset);
+    match &node.value {
+        Value::List(items) => items.iter().try_for_each(child),
+        Value::Map(entries) => {
+            entries.iter().try_for_each(|(key, value)| child(key).and_then(|()| child(value)))
+        }
+        Value::Null | Value::Text(_) => Ok(()),
+    }
+}

@@ -1,0 +1,111 @@
+//! BER-TLV tags.
+
+use std::{fmt, str::FromStr};
+
+use super::{Hex, hex::HexError};
+use crate::text::{excerpt, text_type};
+
+/// A tag, kept as its bytes: EMV's `9F02` is not minimal BER, and as a number it would equal `82`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Tag(pub(super) u64);
+
+text_type!(Tag, "A BER-TLV tag in hex, such as 9F02");
+
+impl Tag {
+    pub const MAX_BYTES: usize = 8;
+
+    pub const AID: Self = Self(0x4F);
+    pub const PAN: Self = Self(0x5A);
+    pub const CURRENCY: Self = Self(0x5F2A);
+    pub const CURRENCY_EXPONENT: Self = Self(0x5F36);
+    pub const DEDICATED_FILE_NAME: Self = Self(0x84);
+    pub const RESPONSE_CODE: Self = Self(0x8A);
+    pub const PIN_DATA: Self = Self(0x99);
+    pub const DATE: Self = Self(0x9A);
+    pub const TRANSACTION_TYPE: Self = Self(0x9C);
+    pub const AMOUNT: Self = Self(0x9F02);
+    pub const TIME: Self = Self(0x9F21);
+    pub const CRYPTOGRAM: Self = Self(0x9F26);
+    pub const CRYPTOGRAM_INFORMATION: Self = Self(0x9F27);
+    pub const ERROR_INDICATION: Self = Self(0xDF8115);
+    pub const USER_INTERFACE_REQUEST: Self = Self(0xDF8116);
+    pub const FLOOR_LIMIT: Self = Self(0xDF8123);
+    pub const CONTACTLESS_LIMIT: Self = Self(0xDF8124);
+    pub const CVM_LIMIT: Self = Self(0xDF8126);
+    pub const OUTCOME: Self = Self(0xDF8129);
+    pub const KERNEL_8_OUTCOME: Self = Self(0x9F8210);
+    pub const DATA_RECORD: Self = Self(0xFF8105);
+    pub const DISCRETIONARY_DATA: Self = Self(0xFF8106);
+
+    /// Splits off the tag that `bytes` starts with. `None` if it is cut short or too long.
+    pub(super) fn split(bytes: &[u8]) -> Option<(Self, &[u8])> {
+        let (first, rest) = bytes.split_first()?;
+        let length = match first & 0x1F {
+            0x1F => 2 + rest.iter().take(Self::MAX_BYTES - 1).position(|byte| byte & 0x80 == 0)?,
+            _ => 1,
+        };
+        let (tag, rest) = bytes.split_at(length);
+        Some((Self(tag.iter().fold(0, |tag, &byte| tag << 8 | u64::from(byte))), rest))
+    }
+
+    pub fn bytes(self) -> impl Iterator<Item = u8> {
+        self.0.to_be_bytes().into_iter().skip_while(|&byte| byte == 0)
+    }
+
+    /// Whether the value is itself a list of TLV.
+    pub fn is_constructed(self) -> bool {
+        self.bytes().next().is_some_and(|first| first & 0x20 != 0)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum TagError {
+    #[error("`{0}` is not a tag: {1}")]
+    Hex(String, HexError),
+    #[error("`{0}` is not one whole BER-TLV tag, such as 9C, 9F02 or DF8129")]
+    Shape(String),
+}
+
+impl FromStr for Tag {
+    type Err = TagError;
+
+    fn from_str(text: &str) -> Result<Self, TagError> {
+        let written = || excerpt(text, 40).into_owned();
+        let bytes: Hex = text.parse().map_err(|error| TagError::Hex(written(), error))?;
+        match Self::split(&bytes) {
+            Some((tag, [])) if tag.0 != 0 => Ok(tag),
+            _ => Err(TagError::Shape(written())),
+        }
+    }
+}
+
+impl fmt::Display for Tag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Hex(self.bytes().collect()).fmt(f)
+    }
+}
+
+impl fmt::Debug for Tag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tag_keeps_its_bytes() {
+        for text in ["06", "82", "9F02", "DF8129", "DFDFDF01"] {
+            assert_eq!(text.to_lowercase().parse::<Tag>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn only_one_whole_tag_is_a_tag() {
+        for text in ["", "00", "9F", "9F81", "9C01", "9F0206", "9G", "DF8181818181818101"] {
+            assert!(text.parse::<Tag>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! A payment from the start-payment message to its end.
+
+use std::{future::pending, time::Duration};
+
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::{
+    judge::Observed,
+    lab::{Pending, Trouble, Turn},
+    model::{Interval, Reason, ReasonCode, Role, Status},
+    protocol::{Request, StartPayment},
+    switcloud::Payment,
+};
+
+/// A terminal may rightly finish without reading the card, and a probe may answer only once it has
+/// been read. So a probe gets this long after the POI is done.
+const PROBE_GRACE: Duration = Duration::from_secs(2);
+
+pub struct Flight {
+    /// What to tell the POI. With a probe, the card goes to that instead.
+    pub start: StartPayment,
+    /// The payment in Switcloud, unless the user made it elsewhere.
+    pub payment: Option<Payment>,
+    /// The test says which code the POI should answer with, so any code is an answer and none a fault.
+    pub expects_code: bool,
+    pub limit: Interval,
+    pub probe_lead: Interval,
+}
+
+impl Flight {
+    /// Sends the payment, which must be on record, and sees it to its end.
+    pub async fn fly(mut self, mut turn: Turn) -> Observed {
+        let started = Instant::now();
+        let card = self.start.vcard_data.take_if(|_| turn.probe.is_some());
+        let mut probe = turn
+            .ask_probe(Request::StartPayment(StartPayment { vcard_data: card, ..StartPayment::default() }));
+        let mut poi = None;
+
+        let limit = self.limit;
+        let flown = timeout(limit.0, async {
+            let mut lead = Duration::ZERO;
+            if let Some(probe) = &mut probe {
+                probe.sent().await;
+                lead = self.probe_lead.0;
+            }
+            tokio::select! {
+                biased;
+                fault = fault_of(&mut probe) => Err(fault),
+                ended = self.drive_poi(&mut turn, &mut poi, lead) => ended,
+            }
+        });
+        let mut fault = match flown.await {
+            Ok(ended) => ended.err(),
+            Err(_) => Some(self.overdue(poi.as_ref(), probe.as_ref())),
+        };
+        let duration = started.elapsed();
+        if let (None, Some(probe)) = (&fault, &mut probe) {
+            fault = timeout(PROBE_GRACE, success(probe, Role::Probe)).await.ok().and_then(Result::err);
+        }
+
+        let status_code = code(poi.as_ref());
+        let (state, report) = self.payment.as_ref().map(Payment::snapshot).unzip();
+        if fault.is_none() && status_code == Some(0) && (probe.is_none() || code(probe.as_ref()).is_some()) {
+            turn.finish();
+        } else {
+            turn.abandon(quiet(poi, self.payment));
+        }
+        Observed { status_code, duration, state, report: report.unwrap_or_default(), fault }
+    }
+
+    /// Starts the POI, and waits for its reply and for the payment to be complete, in either order.
+    async fn drive_poi(
+        &mut self,
+        turn: &mut Turn,
+        request: &mut Option<Pending>,
+        lead: Duration,
+    ) -> Result<(), Reason> {
+        if !lead.is_zero() {
+            sleep(lead).await;
+        }
+        let request = request.insert(turn.ask_poi(Request::StartPayment(std::mem::take(&mut self.start))));
+        match success(request, Role::Poi).await {
+            Err(_) if self.expects_code && request.status().is_some() => return Ok(()),
+            answered => answered?,
+        }
+        let Some(payment) = &mut self.payment else { return Ok(()) };
+        tokio::select! {
+            biased;
+            () = payment.completed() => Ok(()),
+            () = turn.poi.disconnected() => Err(ReasonCode::Disconnected.because("the POI is gone, and did not complete the payment")),
+        }
+    }
+
+    /// Says how far the payment got.
+    fn overdue(&self, poi: Option<&Pending>, probe: Option<&Pending>) -> Reason {
+        let answer = if code(poi).is_some() { "answered" } else { "never answered" };
+        let shortfall = match self.payment.as_ref().map(Payment::shortfall) {
+            Some(Some(shortfall)) => format!(", and {shortfall}"),
+            Some(None) => ", though it completed the payment".to_owned(),
+            None => String::new(),
+        };
+        let probe = if probe.is_some() && code(probe).is_none() { "; the probe never answered" } else { "" };
+        ReasonCode::Timeout.because(format!(
+            "within {}, the POI {answer} 1003 (start payment){shortfall}{probe}",
+            self.limit
+        ))
+    }
+}
+
+fn code(request: Option<&Pending>) -> Option<u32> {
+    request?.status().map(|status| status.code)
+}
+
+/// Waits for a reply with code 0.
+async fn success(request: &mut Pending, device: Role) -> Result<(), Reason> {
+    match request.outcome().await.as_ref().map(|answer| &answer.status) {
+        Ok(Status { code: 0, .. }) => Ok(()),
+        Ok(status) => {
+            Err(ReasonCode::DeviceError.because(format!("the {} answered with {status}", device.noun())))
+        }
+        Err(trouble) => Err(trouble.reason(device)),
+    }
+}
+
+/// Resolves only if there is a probe and it fails.
+async fn fault_of(probe: &mut Option<Pending>) -> Reason {
+    if let Some(probe) = probe
+        && let Err(fault) = success(probe, Role::Probe).await
+    {
+        return fault;
+    }
+    pending().await
+}
+
+/// Resolves if the POI is seen to be done with a request. Until then the payment stays in
+/// Switcloud, so that a slow terminal can finish it.
+pub async fn quiet(request: Option<Pending>, payment: Option<Payment>) {
+    let Some(mut request) = request else { return };
+    match (request.outcome().await, payment) {
+        (Ok(answer), Some(mut payment)) if answer.status.code == 0 => payment.completed().await,
+        (Err(Trouble::Protocol(_)), _payment) => pending().await,
+        _ => {}
+    }
+}

@@ -1,0 +1,114 @@
+//! What one payment is to be, whichever kind of test it comes from. No I/O.
+
+use std::{borrow::Cow, sync::Arc};
+
+use indexmap::IndexMap;
+use jiff::civil::DateTime;
+
+use crate::{
+    emv::{Hex, Tag, tlv},
+    model::{BarePayment, Config, Definition, Expectations, Interval, PaymentId, PlannedTest, TestPayment},
+};
+
+pub struct Order<'a> {
+    pub origin: Origin<'a>,
+    pub card: Option<&'a str>,
+    pub expectations: Cow<'a, Expectations>,
+    /// Replaces `timeouts.payment`.
+    pub timeout: Option<Interval>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    /// We create the payment in Switcloud.
+    Ours(&'a TestPayment, &'a Arc<Config>),
+    /// The user did, elsewhere.
+    Users(Option<&'a PaymentId>),
+}
+
+impl<'a> Order<'a> {
+    pub fn all_of(planned: &'a PlannedTest) -> Vec<Self> {
+        match &planned.definition {
+            Definition::Payment(BarePayment { payment_id, vcard_data, status_code }) => vec![Self {
+                origin: Origin::Users(payment_id.as_ref()),
+                card: vcard_data.as_deref(),
+                expectations: Cow::Owned(Expectations {
+                    status_code: *status_code,
+                    ..Expectations::default()
+                }),
+                timeout: None,
+            }],
+            Definition::Test(test) => {
+                let order = |(index, payment): (usize, &'a TestPayment)| Self {
+                    origin: Origin::Ours(payment, &planned.config),
+                    card: test.card(index),
+                    expectations: Cow::Borrowed(&payment.expectations),
+                    timeout: test.timeout,
+                };
+                test.payments.iter().enumerate().map(order).collect()
+            }
+        }
+    }
+
+    /// The payment as its test describes it, if we are the ones to create it.
+    pub fn described(&self) -> Option<&'a TestPayment> {
+        match self.origin {
+            Origin::Ours(payment, _) => Some(payment),
+            Origin::Users(_) => None,
+        }
+    }
+}
+
+/// A payment's transaction data at this local time: what its amount stands for, its own tags, and its randoms.
+pub fn transaction_data(payment: &TestPayment, randoms_tag: Option<Tag>, now: DateTime) -> Hex {
+    let mut tags = IndexMap::new();
+    if let Some(amount) = &payment.amount {
+        let currency = payment.currency.unwrap_or_default();
+        let digits =
+            |format| hex::decode(now.strftime(format).to_string()).expect("pairs of decimal digits are hex");
+        tags.extend([
+            (Tag::AMOUNT, amount.encode(currency).expect("a test's amounts are checked when it is read")),
+            (Tag::CURRENCY, currency.encode()),
+            (Tag::CURRENCY_EXPONENT, vec![currency.exponent]),
+            (Tag::DATE, digits("%y%m%d")),
+            (Tag::TIME, digits("%H%M%S")),
+            (Tag::TRANSACTION_TYPE, vec![0]),
+        ]);
+        tags.retain(|tag, _| !payment.trd.contains_key(tag));
+    }
+    tags.extend(payment.trd.iter().map(|(&tag, value)| (tag, value.bytes(tag, now))));
+    let randoms = randoms_tag.filter(|_| !payment.randoms.is_empty());
+    let randoms =
+        randoms.map(|tag| (tag, payment.randoms.iter().flat_map(|random| random.iter().copied()).collect()));
+    Hex(tlv::encode(tags.into_iter().chain(randoms)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn trd(json: &str) -> String {
+        let now = jiff::civil::datetime(2031, 7, 9, 8, 5, 3, 0);
+        transaction_data(&serde_json::from_str(json).unwrap(), "DF7F".parse().ok(), now).to_string()
+    }
+
+    #[test]
+    fn an_amount_stands_for_six_tags_and_the_tests_own_win() {
+        assert_eq!(
+            trd(r#"{"amount": "15.00"}"#),
+            "9F02060000000015005F2A0209785F3601029A033107099F21030805039C0100"
+        );
+        assert_eq!(
+            trd(r#"{"amount": "7", "currency": "JPY", "trd": {"9C": "20", "9A": "YY1231"}}"#),
+            "9F02060000000000075F2A0203925F3601009F21030805039C01209A03311231"
+        );
+    }
+
+    #[test]
+    fn trd_alone_is_sent_as_written_with_the_randoms_after_it() {
+        assert_eq!(
+            trd(r#"{"trd": {"9F03": "", "9C": "00"}, "randoms": ["0102", "03"]}"#),
+            "9F03009C0100DF7F03010203"
+        );
+    }
+}

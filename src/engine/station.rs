@@ -1,0 +1,204 @@
+//! A bench in the hands of a run: waiting for it, logging it in, and making one payment on it.
+
+use std::sync::Arc;
+
+use tokio::time::timeout;
+
+use super::{
+    Engine, Halt,
+    flight::{self, Flight},
+    order::{self, Order, Origin},
+};
+use crate::{
+    emv::Masking,
+    lab::{Bench, Device, Recording, Trouble, Turn},
+    model::{Check, Credentials, Reason, ReasonCode, Role, RunEvent, RunOptions, Step},
+    protocol::{Answer, Login, Request, StartPayment},
+    store::RunJournal,
+    switcloud::Account,
+};
+
+/// How often a POI that drops or garbles its credentials is sent them before the run gives up.
+const LOGIN_TRIES: u32 = 3;
+
+pub struct Station<'a> {
+    pub(super) engine: &'a Engine,
+    pub(super) options: &'a RunOptions,
+    pub(super) bench: Arc<Bench>,
+    halt: &'a Halt,
+    masking: Masking,
+    recording: Recording,
+    account: Account,
+    /// Credentials to send in place of the account's.
+    foreign_login: Option<Login>,
+    /// The connection that has taken the credentials.
+    logged_in: Option<Device>,
+    uses_probe: bool,
+}
+
+/// A payment's checks, and what kept it from its end, if anything did.
+pub struct Paid {
+    pub checks: Vec<Check>,
+    pub fault: Option<Reason>,
+}
+
+impl<'a> Station<'a> {
+    /// Waits for a bench that the run holds, and starts the run on it.
+    pub async fn start(
+        engine: &'a Engine,
+        bench: Arc<Bench>,
+        options: &'a RunOptions,
+        credentials: Option<Credentials>,
+        halt: &'a Halt,
+        journal: &mut RunJournal,
+    ) -> Result<Self, Reason> {
+        let masking = if options.keep_card_data { Masking::PinsOnly } else { Masking::Full };
+        let remote = || engine.switcloud.remote_credentials().cloned();
+        let mut station = Self {
+            engine,
+            options,
+            halt,
+            masking,
+            recording: Recording::start(bench.clone(), masking),
+            account: engine.switcloud.open_account(bench.id.clone()),
+            foreign_login: credentials
+                .or_else(remote)
+                .map(|credentials| Login { credentials, is_users: options.own_credentials }),
+            logged_in: None,
+            uses_probe: false,
+            bench,
+        };
+        station.wait(options.probe == Some(true), journal).await?;
+        station.uses_probe = options.probe.unwrap_or_else(|| station.bench.has_had_probe());
+        journal.record(RunEvent::RunStarted { poi_id: station.bench.id.clone(), probe: station.uses_probe });
+        Ok(station)
+    }
+
+    /// Waits until the bench can take this order. An error ends the run.
+    pub(super) async fn ready(
+        &mut self,
+        order: &Order<'_>,
+        journal: &mut RunJournal,
+    ) -> Result<Turn, Reason> {
+        let with_probe = self.uses_probe && order.card.is_some();
+        let mut tries = 0;
+        loop {
+            let turn = self.wait(with_probe, journal).await;
+            self.record_messages(journal);
+            let turn = turn?;
+            if self.logged_in.as_ref() == Some(&turn.poi) {
+                return Ok(turn);
+            }
+            tries += 1;
+            let logged_in = self.log_in(turn, journal).await;
+            self.record_messages(journal);
+            match logged_in {
+                Err(reason) if reason.code == ReasonCode::CredentialsRefused || tries >= LOGIN_TRIES => {
+                    return Err(reason);
+                }
+                // A POI that takes its credentials and then reconnects, every time.
+                Ok(()) if tries > LOGIN_TRIES => {
+                    return Err(ReasonCode::BenchUnavailable.because("the POI keeps reconnecting"));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    async fn wait(&self, with_probe: bool, journal: &mut RunJournal) -> Result<Turn, Reason> {
+        let limit = self.engine.lab.timeouts.bench;
+        let turn = self.halt.unless(timeout(limit.0, self.bench.turn(with_probe)));
+        let turn = journal.waiting(turn, || self.bench.hindrance(with_probe)).await?.map_err(|_| {
+            let hindrance =
+                self.bench.hindrance(with_probe).unwrap_or_else(|| "the bench was not free".to_owned());
+            ReasonCode::BenchUnavailable.because(format!("after {limit}, {hindrance}"))
+        })?;
+        // The flush may have outlasted the wait, and a cancel have come meanwhile.
+        self.halt.unless(async { turn }).await
+    }
+
+    async fn log_in(&mut self, mut turn: Turn, journal: &mut RunJournal) -> Result<(), Reason> {
+        let own = || Login { credentials: self.account.credentials(turn.poi.reached_at), is_users: false };
+        let login = self.foreign_login.clone().unwrap_or_else(own);
+        journal.flush().await;
+        let mut request = turn.ask_poi(Request::Credentials(login));
+        let limit = self.engine.lab.timeouts.reply;
+        let reason = match self.halt.unless(timeout(limit.0, request.outcome())).await {
+            Ok(Ok(Ok(answer))) if answer.status.code == 0 => {
+                self.logged_in = Some(turn.poi.clone());
+                turn.finish();
+                return Ok(());
+            }
+            Ok(Ok(Ok(Answer { status, .. }) | Err(Trouble::Alert(status)))) => ReasonCode::CredentialsRefused
+                .because(format!("the POI refused the credentials with {status}")),
+            Ok(Ok(Err(trouble))) => ReasonCode::BenchUnavailable
+                .because(format!("on 1002 (set credentials), {}", trouble.reason(Role::Poi).message)),
+            Ok(Err(_)) => ReasonCode::BenchUnavailable
+                .because(format!("within {limit}, the POI never answered 1002 (set credentials)")),
+            Err(halted) => halted,
+        };
+        turn.abandon(flight::quiet(Some(request), None));
+        Err(reason)
+    }
+
+    /// Makes one payment and judges it. It is on record before it is sent.
+    pub(super) async fn pay(
+        &mut self,
+        turn: Turn,
+        step: Step,
+        order: &Order<'_>,
+        journal: &mut RunJournal,
+    ) -> Paid {
+        let (payment_id, payment) = match order.origin {
+            Origin::Users(id) => (id.cloned(), None),
+            Origin::Ours(described, config) => {
+                let trd = order::transaction_data(
+                    described,
+                    self.engine.payments.randoms_tag,
+                    jiff::ZonedDateTime::now().datetime(),
+                );
+                let payment = self.account.create_payment(config, &trd);
+                (Some(payment.id()), Some(payment))
+            }
+        };
+        let prompt = order.described().and_then(|payment| payment.prompt.clone());
+        journal.record(RunEvent::PaymentStarted {
+            step,
+            poi_id: self.bench.id.clone(),
+            payment_id: payment_id.clone(),
+            prompt,
+        });
+        journal.flush().await;
+
+        let flight = Flight {
+            start: StartPayment {
+                payment_id: payment_id.clone(),
+                vcard_data: order.card.map(str::to_owned),
+                authorization_response: order
+                    .described()
+                    .and_then(|payment| payment.authorization_response.clone()),
+            },
+            payment,
+            expects_code: order.expectations.status_code.is_some(),
+            limit: order.timeout.unwrap_or(self.engine.lab.timeouts.payment),
+            probe_lead: self.engine.lab.devices.probe_lead,
+        };
+        let observed = flight.fly(turn).await;
+        let checks = observed.judge(&order.expectations, self.masking);
+        journal.record(RunEvent::PaymentEnded {
+            step,
+            payment_id,
+            checks: checks.clone(),
+            evidence: Box::new(observed.evidence(self.masking)),
+            messages: self.recording.take(Some(step.test)),
+        });
+        Paid { checks, fault: observed.fault }
+    }
+
+    fn record_messages(&self, journal: &mut RunJournal) {
+        let messages = self.recording.take(None);
+        if !messages.is_empty() {
+            journal.record(RunEvent::Messages { messages });
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Holds what a terminal reported against what was expected of it. No I/O.
+//!
+//! Judging sees the raw report, and everything that it hands on is masked.
+
+mod signals;
+mod source;
+mod wanted;
+
+use std::time::Duration;
+
+use crate::{
+    emv::{Log, Masking, RawReport},
+    model::{
+        Check, CheckResult, Evidence, Expectations, PartExpectations, PaymentState, Reason, ReasonCode,
+        SignalExpectations, Verdict,
+    },
+};
+use source::{Bytes, Gap, Source};
+use wanted::Wanted;
+
+/// All that was seen of one payment, unmasked.
+#[derive(Default)]
+pub struct Observed {
+    pub status_code: Option<u32>,
+    pub duration: Duration,
+    pub state: Option<PaymentState>,
+    pub report: RawReport,
+    /// Why the payment did not reach its end. The report is then not the terminal's last word.
+    pub fault: Option<Reason>,
+}
+
+impl Observed {
+    /// Makes a check of every expectation.
+    pub fn judge(&self, expectations: &Expectations, masking: Masking) -> Vec<Check> {
+        let judge = Judge { report: &self.report, masking };
+        let fault = self.fault.as_ref();
+        let log = |log| Bytes::of_log(log, &self.report, fault);
+        let (all_tags, signals) = (log(Log::AllTags), log(Log::Signals));
+        let (all_tags, signals) = (all_tags.parse(), signals.parse());
+        let signals = signals.as_deref().map(signals::split);
+
+        let mut checks: Vec<_> =
+            expectations.status_code.map(|code| self.check_status(code)).into_iter().collect();
+        if let Some(restart) = &expectations.restart {
+            let wanted = Wanted::fields(&restart.outcome_parameter_set)
+                .chain(Wanted::fields(&restart.error_indication));
+            let signal = signals.as_deref().map_err(|gap| (*gap).clone()).and_then(signals::restart);
+            checks.extend(judge.all("restart", wanted, &Source::alone(signal)));
+        }
+        for (name, expected, text) in [
+            ("authorization", &expectations.authorization, &self.report.authorization),
+            ("completion", &expectations.completion, &self.report.completion),
+        ] {
+            let Some(expected @ PartExpectations { intermediate_signals, .. }) = expected else { continue };
+            let bytes = Bytes::of_part(name, text.as_deref(), fault);
+            let part = bytes.parse();
+            checks.extend(judge.all(name, Wanted::of_part(expected), &Source::with_log(&part, &all_tags)));
+            let signals = part.as_ref().and(signals.as_deref().map_err(|gap| *gap));
+            checks.extend(signals::check_in_order(&judge, name, intermediate_signals, signals));
+        }
+        checks
+    }
+
+    fn check_status(&self, expected: u32) -> Check {
+        let result = match (self.status_code, &self.fault) {
+            (Some(code), _) if code == expected => CheckResult::Held,
+            (None, Some(fault)) => CheckResult::Unchecked(fault.clone()),
+            _ => CheckResult::Failed(None),
+        };
+        let actual = self.status_code.map(|code| code.to_string());
+        Check { field: "status_code".to_owned(), expected: expected.to_string(), actual, result }
+    }
+
+    pub fn evidence(&self, masking: Masking) -> Evidence {
+        let report = &self.report;
+        let tlv = |text: &Option<String>| text.as_deref().map(|text| report.keep_tlv(text, masking));
+        let log = |log: Log, text| {
+            if log.is_tlv() { report.keep_tlv(text, masking) } else { report.keep_text(text, masking) }
+        };
+        Evidence {
+            status_code: self.status_code,
+            duration_ms: self.duration.as_millis().try_into().unwrap_or(u64::MAX),
+            state: self.state,
+            trd: tlv(&report.trd),
+            authorization: tlv(&report.authorization),
+            completion: tlv(&report.completion),
+            logs: report.logs.iter().map(|(&name, text)| (name, log(name, text))).collect(),
+        }
+    }
+}
+
+/// What a payment's checks mean for its test: `None` if they all held.
+pub fn objection(checks: &[Check]) -> Option<(Verdict, Reason)> {
+    let mut failed = checks.iter().filter(|check| matches!(check.result, CheckResult::Failed(_)));
+    if let Some(first) = failed.next() {
+        let more = match failed.count() {
+            0 => String::new(),
+            more => format!(" (and {more} more)"),
+        };
+        let message = format!("{}: expected {}, got {}{more}", first.field, first.expected, first.found());
+        return Some((Verdict::Fail, ReasonCode::Expectation.because(message)));
+    }
+    checks.iter().find_map(|check| match &check.result {
+        CheckResult::Unchecked(reason) => Some((Verdict::NonConclusive, reason.clone())),
+        _ => None,
+    })
+}
+
+/// Whether an entry of `intermediate_signals` checks nothing, and so would fit any signal.
+pub fn is_vacuous(entry: &SignalExpectations) -> bool {
+    Wanted::of_signal(entry).next().is_none()
+}
+
+/// Makes checks of one report.
+struct Judge<'a> {
+    report: &'a RawReport,
+    masking: Masking,
+}
+
+impl Judge<'_> {
+    fn all<'e>(
+        &self,
+        path: &str,
+        wanted: impl Iterator<Item = Wanted<'e>>,
+        source: &Source<'_>,
+    ) -> Vec<Check> {
+        wanted.map(|wanted| self.one(path, &wanted, source)).collect()
+    }
+
+    fn one(&self, path: &str, wanted: &Wanted<'_>, source: &Source<'_>) -> Check {
+        let mask = |tag, digits: &str| self.report.mask_value(tag, digits, self.masking);
+        let (actual, result) = match wanted.look(source, mask) {
+            Ok((actual, true)) => (Some(actual), CheckResult::Held),
+            Ok((actual, false)) => (Some(actual), CheckResult::Failed(None)),
+            Err(Gap::NotReported(what)) => {
+                (None, CheckResult::Failed(Some(ReasonCode::Expectation.because(what))))
+            }
+            Err(Gap::Unknowable(reason)) => (None, CheckResult::Unchecked(reason)),
+        };
+        Check { field: format!("{path}.{}", wanted.path()), expected: wanted.expected(mask), actual, result }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,103 @@
+//! Where a check looks for its value, and what it means when that is not there.
+
+use crate::{
+    emv::{Hex, Log, RawReport, Tag, Tlv, tlv},
+    model::{Reason, ReasonCode},
+    text::named_enum,
+};
+
+/// Why there is no value to compare.
+#[derive(Debug, Clone)]
+pub enum Gap {
+    /// The terminal should have given one, so the check fails.
+    NotReported(String),
+    /// Nothing can be said against the terminal, so the check is not made.
+    Unknowable(Reason),
+}
+
+/// A part or a log, as bytes.
+pub struct Bytes {
+    name: &'static str,
+    is_log: bool,
+    bytes: Result<Hex, Gap>,
+}
+
+impl Bytes {
+    pub fn of_part(name: &'static str, text: Option<&str>, fault: Option<&Reason>) -> Self {
+        Self::new(name, false, text, fault)
+    }
+
+    pub fn of_log(log: Log, report: &RawReport, fault: Option<&Reason>) -> Self {
+        Self::new(log.name(), true, report.logs.get(&log).map(String::as_str), fault)
+    }
+
+    fn new(name: &'static str, is_log: bool, text: Option<&str>, fault: Option<&Reason>) -> Self {
+        let bytes = match (fault, text.filter(|text| !text.trim().is_empty())) {
+            (Some(fault), _) => Err(Gap::Unknowable(fault.clone())),
+            (None, None) => Err(gap(name, is_log, "was not reported")),
+            (None, Some(text)) => {
+                text.parse().map_err(|error| gap(name, is_log, &format!("is not hex: {error}")))
+            }
+        };
+        Self { name, is_log, bytes }
+    }
+
+    pub fn parse(&self) -> Result<Vec<Tlv<'_>>, Gap> {
+        let bytes = self.bytes.as_ref().map_err(Gap::clone)?;
+        tlv::parse(bytes).map_err(|error| gap(self.name, self.is_log, &format!("is broken TLV {error}")))
+    }
+}
+
+/// A terminal owes us its parts, but not its logs.
+fn gap(name: &str, is_log: bool, trouble: &str) -> Gap {
+    if is_log {
+        Gap::Unknowable(ReasonCode::MissingLog.because(format!("the {name} log {trouble}")))
+    } else {
+        Gap::NotReported(format!("the {name} {trouble}"))
+    }
+}
+
+named_enum! {
+    /// Where the tags of a check are looked for.
+    pub enum Group as "group of tags" {
+        DataRecord = "data_record",
+        DiscretionaryData = "discretionary_data",
+        TransactionData = "transaction_data",
+    }
+}
+
+/// A part or a signal, and the log in which to look for transaction data that it lacks.
+pub struct Source<'a> {
+    list: Result<&'a [Tlv<'a>], Gap>,
+    log: Result<&'a [Tlv<'a>], Gap>,
+}
+
+impl<'a> Source<'a> {
+    pub fn alone(list: Result<&'a [Tlv<'a>], Gap>) -> Self {
+        Self { list, log: Ok(&[]) }
+    }
+
+    pub fn with_log(part: &'a Result<Vec<Tlv<'a>>, Gap>, log: &'a Result<Vec<Tlv<'a>>, Gap>) -> Self {
+        Self { list: part.as_deref().map_err(Gap::clone), log: log.as_deref().map_err(Gap::clone) }
+    }
+
+    pub fn list(&self) -> Result<&'a [Tlv<'a>], Gap> {
+        self.list.clone()
+    }
+
+    /// A tag's value, or `None` if the tag is known not to be there.
+    pub fn find(&self, group: Group, tag: Tag) -> Result<Option<&'a [u8]>, Gap> {
+        let list = self.list()?;
+        let within =
+            |container| tlv::find(list, container).and_then(|container| tlv::find(&container.children, tag));
+        let found = match group {
+            Group::DataRecord => within(Tag::DATA_RECORD),
+            Group::DiscretionaryData => within(Tag::DISCRETIONARY_DATA),
+            Group::TransactionData => match tlv::find(list, tag) {
+                None => tlv::find(self.log.clone()?, tag),
+                found => found,
+            },
+        };
+        Ok(found.map(|element| element.value))
+    }
+}

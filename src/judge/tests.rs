@@ -1,0 +1,181 @@
+use super::*;
+use crate::{
+    document::{Document, Format},
+    text::join,
+};
+
+/// APPROVED with NO CVM; a data record with an amount, a PAN and a TVR; discretionary data with no error.
+const APPROVED: &str = "DF812908 10F0F000B0F0FF00
+    FF8105 1A 9F0206000000000500 5A085413330089020011 95050000008001
+    FF8106 0A DF8115060000000000FF";
+
+const PRESENT_CARD: &str = "DF811602 1502";
+const CARD_READ: &str = "DF811602 1704";
+/// TRY AGAIN from start B, after a time-out on level 1.
+const RESTART: &str = "DF812908 7010F0F000F0FF00 DF8115060100000000FF";
+
+fn reported(authorization: &str, logs: &[(Log, &str)]) -> Observed {
+    let logs = logs.iter().map(|(log, text)| (*log, (*text).to_owned())).collect();
+    let report = RawReport { authorization: Some(authorization.to_owned()), logs, ..RawReport::default() };
+    Observed { status_code: Some(0), report, ..Observed::default() }
+}
+
+fn checks(observed: &Observed, yaml: &str) -> Vec<Check> {
+    observed.judge(&Document::parse(yaml, Format::Yaml).unwrap().read().unwrap(), Masking::Full)
+}
+
+fn results(observed: &Observed, yaml: &str) -> String {
+    let word = |check: Check| match check.result {
+        CheckResult::Held => "held",
+        CheckResult::Failed(_) => "failed",
+        CheckResult::Unchecked(reason) => reason.code.name(),
+    };
+    join(checks(observed, yaml).into_iter().map(word), " ")
+}
+
+#[test]
+fn every_check_is_made_and_the_first_failure_is_the_reason() {
+    let checks = checks(
+        &reported(APPROVED, &[]),
+        "authorization: {outcome_parameter_set: {status: [DECLINED, APPROVED], cvm: ONLINE PIN}, error_indication: {l2: NO PPSE}}",
+    );
+    assert_eq!(checks.len(), 3);
+    let (verdict, reason) = objection(&checks).unwrap();
+    assert_eq!(verdict, Verdict::Fail);
+    assert_eq!(
+        reason.message,
+        "authorization.outcome_parameter_set.cvm: expected ONLINE PIN, got NO CVM (and 1 more)"
+    );
+}
+
+#[test]
+fn kernel_8_has_its_own_outcome_tag() {
+    assert_eq!(
+        results(
+            &reported("9F82100120", &[]),
+            "authorization: {outcome_parameter_set: {status: DECLINED, cvm: NO CVM}}"
+        ),
+        "held failed"
+    );
+}
+
+#[test]
+fn tags_are_looked_for_only_in_their_own_group() {
+    let yaml = "authorization:
+      data_record:
+        tags: {9F02: [000000001000, 0000000005xx], 95: {mask: 0000008000, value: 0000008000}, 5A: 54}
+        tags_present: [5A, DF8115]
+        tags_not_present: [57, 95]
+      discretionary_data: {tags_present: [DF8115, 5A]}";
+    assert_eq!(
+        results(&reported(APPROVED, &[]), yaml),
+        "held held failed held failed held failed held failed"
+    );
+}
+
+#[test]
+fn without_a_data_record_only_absence_holds() {
+    let yaml = "authorization: {data_record: {tags: {9C: 00}, tags_present: 9C, tags_not_present: 9C}}";
+    assert_eq!(results(&reported("9C0100", &[]), yaml), "failed failed held");
+}
+
+#[test]
+fn a_part_that_is_missing_or_broken_fails_every_check() {
+    let expected = "{data_record: {tags_not_present: 57}, transaction_data: {tags_not_present: 57},
+        intermediate_signals: {transaction_data: {tags_not_present: 57}}}";
+    let logs = [(Log::AllTags, "9C0100"), (Log::Signals, PRESENT_CARD)];
+    assert_eq!(results(&reported(APPROVED, &logs), &format!("authorization: {expected}")), "held held held");
+    assert_eq!(
+        results(&reported(APPROVED, &logs), &format!("completion: {expected}")),
+        "failed failed failed"
+    );
+    for broken in ["DF812908", "not hex", " "] {
+        assert_eq!(
+            results(&reported(broken, &logs), &format!("authorization: {expected}")),
+            "failed failed failed"
+        );
+    }
+}
+
+#[test]
+fn transaction_data_that_the_part_lacks_needs_the_log() {
+    let yaml =
+        "authorization: {transaction_data: {tags: {9F02: 000000000500, 9C: 00}, tags_not_present: [57, 5A]}}";
+    assert_eq!(
+        results(&reported(APPROVED, &[(Log::AllTags, "9C0100 9F020101")]), yaml),
+        "held held held failed"
+    );
+    assert_eq!(results(&reported(APPROVED, &[]), yaml), "held missing_log missing_log failed");
+    assert_eq!(
+        results(&reported(APPROVED, &[(Log::AllTags, "9C")]), yaml),
+        "held missing_log missing_log failed"
+    );
+}
+
+#[test]
+fn an_unchecked_expectation_is_not_a_pass() {
+    let checks = checks(&reported(APPROVED, &[]), "restart: {outcome_parameter_set: {start: B}}");
+    assert_eq!(
+        objection(&checks),
+        Some((Verdict::NonConclusive, ReasonCode::MissingLog.because("the signals log was not reported")))
+    );
+}
+
+#[test]
+fn signals_must_come_in_order_and_each_counts_once() {
+    let expecting = |messages: [&str; 2]| {
+        let entries = messages
+            .map(|message| format!("{{user_interface_request_data: {{message_identifier: {message}}}}}"));
+        format!("authorization: {{intermediate_signals: [{}]}}", entries.join(", "))
+    };
+    let flat = format!("{PRESENT_CARD} DF811602 1E00 {CARD_READ}");
+    let wrapped = format!("E106 {PRESENT_CARD} E103 9C0100 E106 {CARD_READ}");
+    for log in [flat, wrapped] {
+        let observed = reported(APPROVED, &[(Log::Signals, &log)]);
+        assert_eq!(results(&observed, &expecting(["PRESENT CARD", "CARD READ OK"])), "held held");
+        assert_eq!(results(&observed, &expecting(["CARD READ OK", "PRESENT CARD"])), "held failed");
+        assert_eq!(results(&observed, &expecting(["PRESENT CARD", "PRESENT CARD"])), "held failed");
+    }
+}
+
+#[test]
+fn one_signal_must_fit_a_whole_entry() {
+    let observed = reported(APPROVED, &[(Log::Signals, &format!("{PRESENT_CARD} {CARD_READ}"))]);
+    let yaml = "authorization: {intermediate_signals: {user_interface_request_data:
+        {message_identifier: PRESENT CARD, status: CARD READ SUCCESSFULLY}}}";
+    assert_eq!(results(&observed, yaml), "held failed");
+}
+
+#[test]
+fn a_restart_is_the_first_signal_with_a_start() {
+    let yaml = "restart: {outcome_parameter_set: {start: B}, error_indication: {l1: TIME OUT ERROR}}";
+    let no_restart = "DF812908 10F0F000B0F0FF00";
+    assert_eq!(
+        results(&reported(APPROVED, &[(Log::Signals, &format!("{no_restart} {RESTART}"))]), yaml),
+        "held held"
+    );
+    assert_eq!(results(&reported(APPROVED, &[(Log::Signals, no_restart)]), yaml), "failed failed");
+}
+
+#[test]
+fn an_unfinished_payment_is_not_held_against_the_terminal() {
+    let observed = Observed {
+        status_code: None,
+        fault: Some(ReasonCode::Timeout.because("")),
+        ..reported(APPROVED, &[])
+    };
+    let yaml = "{status_code: 0, authorization: {outcome_parameter_set: {status: DECLINED}}, completion: {data_record: {tags_present: 5A}}}";
+    assert_eq!(results(&observed, yaml), "timeout timeout timeout");
+}
+
+#[test]
+fn card_data_is_judged_whole_and_then_masked() {
+    let observed = reported(APPROVED, &[(Log::Apdus, "5413330089020011")]);
+    let checks = checks(&observed, "authorization: {data_record: {tags: {5A: 5413330089990011}}}");
+    assert_eq!(checks[0].result, CheckResult::Failed(None));
+    assert_eq!(
+        (&*checks[0].expected, checks[0].actual.as_deref()),
+        ("541333******0011", Some("541333******0011"))
+    );
+    assert!(!serde_json::to_string(&observed.evidence(Masking::Full)).unwrap().contains("008902"));
+}

@@ -1,0 +1,120 @@
+//! A handle on a connected device, through which it is asked things.
+
+use std::net::SocketAddr;
+
+use tokio::sync::{mpsc, oneshot};
+
+use crate::{
+    model::{Connection, Reason, ReasonCode, Role, Status},
+    protocol::{Answer, Request},
+};
+
+/// A device is asked one thing at a time, so this only fills if it has stopped reading.
+const QUEUE: usize = 8;
+
+pub type Outcome = Result<Answer, Trouble>;
+
+pub(super) enum Command {
+    Ask { request: Box<Request>, sent: oneshot::Sender<()>, outcome: oneshot::Sender<Outcome> },
+    Dismiss(String),
+}
+
+/// How a request ends, if not with its reply.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Trouble {
+    Disconnected(String),
+    Alert(Status),
+    Protocol(String),
+}
+
+impl Trouble {
+    pub fn reason(&self, device: Role) -> Reason {
+        let device = device.noun();
+        match self {
+            Self::Disconnected(cause) => {
+                ReasonCode::Disconnected.because(format!("the {device} is gone: {cause}"))
+            }
+            Self::Alert(status) => {
+                ReasonCode::Alert.because(format!("the {device} sent an alert with {status}"))
+            }
+            Self::Protocol(cause) => {
+                ReasonCode::ProtocolError.because(format!("the {device} broke the protocol: {cause}"))
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Device {
+    pub role: Role,
+    pub connection: Connection,
+    /// Our address, as this device reached it.
+    pub reached_at: SocketAddr,
+    commands: mpsc::Sender<Command>,
+}
+
+/// The same connection, not merely the same ID.
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.commands.same_channel(&other.commands)
+    }
+}
+
+impl Device {
+    pub(super) fn new(
+        role: Role,
+        connection: Connection,
+        reached_at: SocketAddr,
+    ) -> (Self, mpsc::Receiver<Command>) {
+        let (commands, receiver) = mpsc::channel(QUEUE);
+        (Self { role, connection, reached_at, commands }, receiver)
+    }
+
+    pub(super) fn ask(&self, request: Request) -> Pending {
+        let ((sent, is_sent), (outcome, receiver)) = (oneshot::channel(), oneshot::channel());
+        // A command that cannot be queued is dropped, which `Pending` takes for a lost connection.
+        self.commands.try_send(Command::Ask { request: Box::new(request), sent, outcome }).ok();
+        Pending { sent: Some(is_sent), receiver, outcome: None }
+    }
+
+    /// Closes the connection, telling the device why.
+    pub(super) fn dismiss(&self, why: String) {
+        self.commands.try_send(Command::Dismiss(why)).ok();
+    }
+
+    pub async fn disconnected(&self) {
+        self.commands.closed().await;
+    }
+}
+
+/// An open request. Dropping it closes the request, so that a late reply answers nothing.
+pub struct Pending {
+    sent: Option<oneshot::Receiver<()>>,
+    receiver: oneshot::Receiver<Outcome>,
+    outcome: Option<Outcome>,
+}
+
+impl Pending {
+    /// Resolves when the request is on the wire, or never will be.
+    pub async fn sent(&mut self) {
+        if let Some(sent) = self.sent.take() {
+            sent.await.ok();
+        }
+    }
+
+    /// Waits for the request to end. May be called again, also after it was cancelled.
+    pub async fn outcome(&mut self) -> &Outcome {
+        let outcome = match self.outcome.take() {
+            Some(known) => known,
+            None => (&mut self.receiver)
+                .await
+                .unwrap_or_else(|_| Err(Trouble::Disconnected("its connection has closed".to_owned()))),
+        };
+        self.outcome.insert(outcome)
+    }
+
+    /// The status of the reply, if one has been seen.
+    pub fn status(&self) -> Option<&Status> {
+        Some(&self.outcome.as_ref()?.as_ref().ok()?.status)
+    }
+}

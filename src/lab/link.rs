@@ -1,0 +1,115 @@
+//! The two transports, as one thing that carries messages.
+
+use std::time::Duration;
+
+use axum::extract::ws::{Message, WebSocket};
+use futures_util::{SinkExt, StreamExt};
+use tokio::{io::AsyncReadExt, net::TcpStream, time::timeout};
+use tokio_util::{bytes::Bytes, codec::Framed};
+
+use crate::{
+    model::{Status, Transport},
+    protocol::{self, FrameCodec, FrameError},
+};
+
+/// How long a device gets to take our last words.
+const FAREWELL: Duration = Duration::from_millis(500);
+/// The code of the alerts that we send.
+const ALERT_CODE: u32 = 1;
+
+pub enum Link {
+    Tcp(Framed<TcpStream, FrameCodec>),
+    WebSocket(Box<WebSocket>),
+}
+
+pub enum Received {
+    Message(Bytes),
+    /// A sign of life with nothing in it.
+    Heartbeat,
+}
+
+/// Why a connection ends.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Ending {
+    #[error("it closed the connection")]
+    Closed,
+    #[error("the connection was lost: {0}")]
+    Lost(String),
+    /// The device sent what cannot be read on from.
+    #[error("{0}")]
+    Garbled(String),
+    /// We end it.
+    #[error("{0}")]
+    Dismissed(String),
+}
+
+impl From<FrameError> for Ending {
+    fn from(error: FrameError) -> Self {
+        match error {
+            FrameError::Io(_) | FrameError::Truncated => Self::Lost(error.to_string()),
+            _ => Self::Garbled(error.to_string()),
+        }
+    }
+}
+
+impl From<axum::Error> for Ending {
+    fn from(error: axum::Error) -> Self {
+        Self::Lost(error.to_string())
+    }
+}
+
+impl Link {
+    pub fn transport(&self) -> Transport {
+        match self {
+            Self::Tcp(_) => Transport::Tcp,
+            Self::WebSocket(_) => Transport::WebSocket,
+        }
+    }
+
+    pub async fn receive(&mut self) -> Result<Received, Ending> {
+        match self {
+            Self::Tcp(frames) => Ok(Received::Message(frames.next().await.ok_or(Ending::Closed)??)),
+            Self::WebSocket(socket) => match socket.next().await.ok_or(Ending::Closed)?? {
+                Message::Text(text) => Ok(Received::Message(text.into())),
+                Message::Binary(bytes) => Ok(Received::Message(bytes)),
+                Message::Ping(_) | Message::Pong(_) => Ok(Received::Heartbeat),
+                Message::Close(_) => Err(Ending::Closed),
+            },
+        }
+    }
+
+    pub async fn send(&mut self, json: String) -> Result<(), Ending> {
+        match self {
+            Self::Tcp(frames) => Ok(frames.send(json).await?),
+            Self::WebSocket(socket) => Ok(socket.send(Message::text(json)).await?),
+        }
+    }
+
+    /// On framed TCP, the kernel's keep-alive does this.
+    pub async fn ping(&mut self) -> Result<(), Ending> {
+        match self {
+            Self::Tcp(_) => Ok(()),
+            Self::WebSocket(socket) => Ok(socket.send(Message::Ping(Bytes::new())).await?),
+        }
+    }
+
+    /// Closes the connection. If that is our doing, one alert says why: some devices stop for good
+    /// at any alert, so this is the only one that we ever send.
+    pub async fn close(mut self, ending: &Ending) {
+        let farewell = async {
+            if let Ending::Garbled(why) | Ending::Dismissed(why) = ending {
+                self.send(protocol::alert(Status { code: ALERT_CODE, message: Some(why.clone()) })).await?;
+            }
+            match &mut self {
+                Self::WebSocket(socket) => socket.close().await?,
+                Self::Tcp(frames) => {
+                    frames.close().await?;
+                    // Closing with input unread would reset the connection, and could lose the alert.
+                    while let Ok(1..) = frames.get_mut().read(&mut [0; 256]).await {}
+                }
+            }
+            Ok::<(), Ending>(())
+        };
+        timeout(FAREWELL, farewell).await.ok();
+    }
+}

@@ -1,0 +1,93 @@
+//! The devices: their connections, their pairing into benches, and who holds which bench.
+
+mod bench;
+mod connection;
+mod device;
+mod lease;
+mod link;
+mod listener;
+mod recovery;
+mod secrets;
+mod settings;
+mod transcript;
+mod turn;
+
+use std::{
+    collections::BTreeMap,
+    ops::Bound,
+    sync::{Arc, atomic::Ordering},
+};
+
+use parking_lot::Mutex;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+pub use bench::Bench;
+pub use device::{Device, Pending, Trouble};
+pub use lease::Lease;
+pub use listener::{DeviceListener, Peer, take_websockets};
+pub use settings::{DeviceSettings, Timeouts};
+pub use transcript::Recording;
+pub use turn::Turn;
+
+use crate::model::{BenchInfo, BenchState, Page, PoiId};
+
+pub struct Lab {
+    benches: Mutex<BTreeMap<PoiId, Arc<Bench>>>,
+    pub timeouts: Timeouts,
+    pub devices: DeviceSettings,
+    closing: CancellationToken,
+    connections: TaskTracker,
+}
+
+impl Lab {
+    pub fn new(timeouts: Timeouts, devices: DeviceSettings) -> Arc<Self> {
+        Arc::new(Self {
+            benches: Mutex::default(),
+            timeouts,
+            devices,
+            closing: CancellationToken::new(),
+            connections: TaskTracker::new(),
+        })
+    }
+
+    pub fn bench(&self, id: &PoiId) -> Option<Arc<Bench>> {
+        self.benches.lock().get(id).cloned()
+    }
+
+    /// In order of ID.
+    pub fn benches(&self, after: Option<&PoiId>, limit: usize) -> Page<BenchInfo> {
+        let benches = self.benches.lock();
+        let from = after.map_or(Bound::Unbounded, Bound::Excluded);
+        Page::of(benches.range((from, Bound::Unbounded)).map(|(id, bench)| (id, bench.info())), limit)
+    }
+
+    pub fn bench_counts(&self) -> BTreeMap<BenchState, u64> {
+        let mut counts: BTreeMap<_, _> = BenchState::ALL.iter().map(|&state| (state, 0)).collect();
+        for bench in self.benches.lock().values() {
+            *counts.entry(bench.state()).or_default() += 1;
+        }
+        counts
+    }
+
+    /// Stops listening, and tells each device why its connection ends.
+    pub async fn close(&self) {
+        self.closing.cancel();
+        self.connections.close();
+        self.connections.wait().await;
+    }
+
+    /// The bench of a device that has just given this ID.
+    fn bench_of_device(&self, id: &PoiId) -> Arc<Bench> {
+        let mut benches = self.benches.lock();
+        let bench = self.bench_in(&mut benches, id);
+        bench.has_had_device.store(true, Ordering::Relaxed);
+        bench
+    }
+
+    fn bench_in(&self, benches: &mut BTreeMap<PoiId, Arc<Bench>>, id: &PoiId) -> Arc<Bench> {
+        benches
+            .entry(id.clone())
+            .or_insert_with(|| Arc::new(Bench::new(id.clone(), self.timeouts.reply)))
+            .clone()
+    }
+}

@@ -1,0 +1,23 @@
+//! A daemon that tests payment terminals. The product is the `swittest` binary: its commands, routes,
+//! settings and files. `docs/architecture.md` says what is where.
+
+mod document;
+mod emv;
+mod engine;
+mod judge;
+mod lab;
+mod model;
+mod protocol;
+mod runs;
+mod secret;
+mod store;
+mod suite;
+mod switcloud;
+mod text;
+
+/// Property tests run the same cases every time, and write no files.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(0x9F02), failure_persistence: None, ..Config::default() }
+}

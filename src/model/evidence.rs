@@ -1,0 +1,37 @@
+//! What is kept of a payment's result.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    emv::{Kept, Log},
+    text::named_enum,
+};
+
+named_enum! {
+    pub enum PaymentState as "payment state" {
+        Undefined = "UNDEFINED",
+        Created = "CREATED",
+        Ready = "READY",
+        Initiated = "INITIATED",
+        Requested = "REQUESTED",
+        Completed = "COMPLETED",
+    }
+}
+
+/// What the terminal answered and reported, masked. A payment that was made elsewhere has only
+/// `status_code` and `duration_ms`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Evidence {
+    /// The code of the POI's reply; null if it gave none.
+    pub status_code: Option<u32>,
+    /// From the start-payment message to the payment's end.
+    pub duration_ms: u64,
+    pub state: Option<PaymentState>,
+    pub trd: Option<Kept>,
+    pub authorization: Option<Kept>,
+    pub completion: Option<Kept>,
+    pub logs: BTreeMap<Log, Kept>,
+}

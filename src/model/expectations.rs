@@ -1,0 +1,195 @@
+//! What a test expects of a payment.
+
+use std::{collections::BTreeMap, fmt};
+
+use indexmap::IndexMap;
+use serde::{
+    Deserialize, Deserializer, Serialize, Serializer,
+    de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor},
+};
+use serde_with::skip_serializing_none;
+use utoipa::ToSchema;
+
+use super::Pattern;
+use crate::emv::{
+    Tag,
+    outcome::{Field, Structure},
+};
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Expectations {
+    /// The code of the POI's reply. Without it, any code but 0 is a device error.
+    pub status_code: Option<u32>,
+    pub restart: Option<RestartExpectations>,
+    pub authorization: Option<PartExpectations>,
+    pub completion: Option<PartExpectations>,
+}
+
+/// Checked against the first signal that asks for a restart.
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RestartExpectations {
+    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    pub outcome_parameter_set: Option<OutcomeFields>,
+    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    pub error_indication: Option<ErrorFields>,
+}
+
+/// Checked against a payment's authorization or its completion.
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PartExpectations {
+    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    pub outcome_parameter_set: Option<OutcomeFields>,
+    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    pub error_indication: Option<ErrorFields>,
+    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    pub user_interface_request_data: Option<UserInterfaceFields>,
+    pub data_record: Option<TagExpectations>,
+    pub discretionary_data: Option<TagExpectations>,
+    pub transaction_data: Option<TagExpectations>,
+    /// Signals that must appear in this order; others may lie between.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub intermediate_signals: Vec<SignalExpectations>,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SignalExpectations {
+    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    pub outcome_parameter_set: Option<OutcomeFields>,
+    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    pub error_indication: Option<ErrorFields>,
+    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    pub user_interface_request_data: Option<UserInterfaceFields>,
+    pub transaction_data: Option<TagExpectations>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TagExpectations {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags_present: Vec<Tag>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags_not_present: Vec<Tag>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, Vec<Pattern>>)]
+    pub tags: IndexMap<Tag, AnyOf<Pattern>>,
+}
+
+/// At least one value, any of which will do.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Vec<T>")]
+pub struct AnyOf<T>(Vec<T>);
+
+impl<T> TryFrom<Vec<T>> for AnyOf<T> {
+    type Error = &'static str;
+
+    fn try_from(values: Vec<T>) -> Result<Self, Self::Error> {
+        if values.is_empty() {
+            Err("an empty list matches nothing; give a value, or remove the key")
+        } else {
+            Ok(Self(values))
+        }
+    }
+}
+
+impl<T> std::ops::Deref for AnyOf<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+/// The expected values of some fields of one [`Structure`], spelt as [`Field::read`] spells them.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fields<const STRUCTURE: usize>(pub Vec<(&'static Field, AnyOf<String>)>);
+
+type OutcomeFields = Fields<{ Structure::Outcome as usize }>;
+type ErrorFields = Fields<{ Structure::Error as usize }>;
+type UserInterfaceFields = Fields<{ Structure::UserInterface as usize }>;
+
+impl<const STRUCTURE: usize> Fields<STRUCTURE> {
+    pub const STRUCTURE: Structure = Structure::ALL[STRUCTURE];
+}
+
+impl<const STRUCTURE: usize> Serialize for Fields<STRUCTURE> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(field, values)| (field.name, values)))
+    }
+}
+
+impl<'de, const STRUCTURE: usize> Deserialize<'de> for Fields<STRUCTURE> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(FieldsOf(Self::STRUCTURE)).map(Self)
+    }
+}
+
+struct FieldsOf(Structure);
+
+impl<'de> Visitor<'de> for FieldsOf {
+    type Value = Vec<(&'static Field, AnyOf<String>)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the fields of {}, each with its value", self.0)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut fields = Vec::new();
+        while let Some(field) = map.next_key_seed(Word(|name: &str| self.0.field(name)))? {
+            fields.extend(map.next_value_seed(ValuesOf(field))?.map(|values| (field, values)));
+        }
+        Ok(fields)
+    }
+}
+
+struct ValuesOf(&'static Field);
+
+impl<'de> DeserializeSeed<'de> for ValuesOf {
+    type Value = Option<AnyOf<String>>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        deserializer.deserialize_option(self)
+    }
+}
+
+impl<'de> Visitor<'de> for ValuesOf {
+    type Value = Option<AnyOf<String>>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a value of {}, or a list of them", self.0.name)
+    }
+
+    fn visit_none<E>(self) -> Result<Self::Value, E> {
+        Ok(None)
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        deserializer.deserialize_seq(self)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+        let mut values = Vec::new();
+        while let Some(value) = list.next_element_seed(Word(|written: &str| self.0.spell(written)))? {
+            values.push(value);
+        }
+        values.try_into().map(Some).map_err(de::Error::custom)
+    }
+}
+
+/// Looks a word up while it is being read, so that an error points at the word itself.
+struct Word<F>(F);
+
+impl<'de, T, E: fmt::Display, F: FnOnce(&str) -> Result<T, E>> DeserializeSeed<'de> for Word<F> {
+    type Value = T;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<T, D::Error> {
+        self.0(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,87 @@
+//! A request for a run.
+
+use indexmap::IndexMap;
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use utoipa::ToSchema;
+
+use super::{Config, PaymentId, PoiId, Scope, Test};
+
+/// Names a POI, and exactly one of `suite`, `tests` and `payments`.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunRequest {
+    pub poi_id: PoiId,
+    /// A suite in the daemon's suites folder.
+    pub suite: Option<String>,
+    pub tests: Option<Vec<Test>>,
+    /// Payments that were made elsewhere; each is a test.
+    pub payments: Option<Vec<BarePayment>>,
+    /// Which of the suite's tests to run: `all`, a name, a name with `*`, or indexes such as `0-5, 8`.
+    pub select: Option<String>,
+    /// The suite name to file a run of `tests` or `payments` under.
+    pub name: Option<String>,
+    /// Scopes for the tests that name none.
+    pub config: Option<Config>,
+    /// Scopes for the names that tests use; looked at before the daemon's own.
+    #[serde(default)]
+    pub configs: IndexMap<String, Scope>,
+    /// True waits for a probe and false uses none. Absent: true if the bench has had a probe since
+    /// the daemon started.
+    pub probe: Option<bool>,
+    /// The terminal's capabilities. Tests that do not fit them are NOT RUN.
+    pub ics: Option<Vec<String>>,
+    /// Store card data unmasked. PINs are never stored.
+    pub keep_card_data: Option<bool>,
+    /// With `payments`: what to send the POI. Never stored.
+    #[serde(skip_serializing)]
+    #[schema(write_only)]
+    pub credentials: Option<Credentials>,
+}
+
+impl RunRequest {
+    /// A request that does not yet say what to run.
+    pub fn on(poi_id: PoiId) -> Self {
+        Self {
+            poi_id,
+            suite: None,
+            tests: None,
+            payments: None,
+            select: None,
+            name: None,
+            config: None,
+            configs: IndexMap::new(),
+            probe: None,
+            ics: None,
+            keep_card_data: None,
+            credentials: None,
+        }
+    }
+}
+
+/// A payment in a backend of the user's own. Both fields are sent as they are given.
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BarePayment {
+    pub payment_id: Option<PaymentId>,
+    pub vcard_data: Option<String>,
+    /// The code that the POI should answer with. Without it, any code but 0 is a device error.
+    pub status_code: Option<u32>,
+}
+
+/// What a POI logs in to Switcloud with.
+#[derive(Debug, Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Credentials {
+    pub switcloud_url: String,
+    pub client_id: String,
+    #[schema(value_type = String, format = Password)]
+    pub client_secret: SecretString,
+    /// A header for the POI to add to its Switcloud calls.
+    pub attestation_header_name: Option<String>,
+    #[schema(value_type = Option<String>, format = Password)]
+    pub attestation_header_value: Option<SecretString>,
+}

@@ -1,0 +1,157 @@
+//! The values of a payment's transaction data, which may stand for the date or the time.
+
+use std::{fmt, str::FromStr};
+
+use jiff::civil::DateTime;
+
+use crate::{
+    emv::{Hex, Tag},
+    text::text_type,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TrdValue(Form);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Form {
+    Bytes(Hex),
+    /// Three pairs, at least one of them a placeholder.
+    Clock([Pair; 3]),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Pair {
+    Digits(u8),
+    Year,
+    MonthOrMinute,
+    Day,
+    Hour,
+    Second,
+}
+
+const PLACEHOLDERS: [(&str, Pair); 5] = [
+    ("YY", Pair::Year),
+    ("MM", Pair::MonthOrMinute),
+    ("DD", Pair::Day),
+    ("HH", Pair::Hour),
+    ("SS", Pair::Second),
+];
+
+text_type!(TrdValue, "Hex; or six characters in which YY, MM and DD, or HH, MM and SS, stand for now");
+
+impl TrdValue {
+    /// The bytes to send under `tag` at this local time.
+    pub fn bytes(&self, tag: Tag, now: DateTime) -> Vec<u8> {
+        let pairs = match &self.0 {
+            Form::Bytes(bytes) => return bytes.to_vec(),
+            Form::Clock(pairs) => pairs,
+        };
+        let is_time = tag == Tag::TIME || pairs.iter().any(|pair| pair.is_time());
+        // `DD` is also hex, and with no other placeholder beside it only the tag can tell.
+        let is_hex = !tag.is_date() && pairs.iter().all(|pair| matches!(pair, Pair::Digits(_) | Pair::Day));
+        let decimal = |number: i16| (number / 10 * 16 + number % 10) as u8;
+        let byte = |pair| match pair {
+            Pair::Digits(byte) => byte,
+            Pair::Day if is_hex => 0xDD,
+            Pair::Year => decimal(now.year() % 100),
+            Pair::MonthOrMinute => decimal(if is_time { now.minute() } else { now.month() }.into()),
+            Pair::Day => decimal(now.day().into()),
+            Pair::Hour => decimal(now.hour().into()),
+            Pair::Second => decimal(now.second().into()),
+        };
+        pairs.map(byte).to_vec()
+    }
+}
+
+impl Pair {
+    fn parse(pair: &[u8]) -> Option<Self> {
+        match *pair {
+            [high @ b'0'..=b'9', low @ b'0'..=b'9'] => Some(Self::Digits((high - b'0') << 4 | (low - b'0'))),
+            _ => PLACEHOLDERS
+                .iter()
+                .find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(pair))
+                .map(|(_, pair)| *pair),
+        }
+    }
+
+    fn is_time(self) -> bool {
+        matches!(self, Self::Hour | Self::Second)
+    }
+
+    fn is_date(self) -> bool {
+        matches!(self, Self::Year | Self::Day)
+    }
+}
+
+impl FromStr for TrdValue {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let compact: String = text.split_whitespace().collect();
+        let pairs: Option<Vec<_>> = compact.as_bytes().chunks(2).map(Pair::parse).collect();
+        match pairs.and_then(|pairs| <[Pair; 3]>::try_from(pairs).ok()) {
+            Some(pairs)
+                if pairs.iter().any(|pair| pair.is_time()) && pairs.iter().any(|pair| pair.is_date()) =>
+            {
+                Err(format!("`{compact}` mixes a date with a time"))
+            }
+            Some(pairs) if pairs.iter().any(|pair| !matches!(pair, Pair::Digits(_))) => {
+                Ok(Self(Form::Clock(pairs)))
+            }
+            _ => match text.parse() {
+                Ok(bytes) => Ok(Self(Form::Bytes(bytes))),
+                Err(error) => Err(format!("{error}; a value is hex, YYMMDD or HHMMSS")),
+            },
+        }
+    }
+}
+
+impl fmt::Display for TrdValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Form::Bytes(bytes) => bytes.fmt(f),
+            Form::Clock(pairs) => pairs.iter().try_for_each(|pair| match pair {
+                Pair::Digits(byte) => write!(f, "{byte:02X}"),
+                _ => PLACEHOLDERS
+                    .iter()
+                    .filter(|(_, known)| known == pair)
+                    .try_for_each(|(name, _)| f.write_str(name)),
+            }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sent(tag: &str, written: &str) -> String {
+        let value: TrdValue = written.parse().unwrap();
+        assert_eq!(value.to_string().parse().as_ref(), Ok(&value));
+        hex::encode_upper(value.bytes(tag.parse().unwrap(), jiff::civil::datetime(2031, 7, 19, 23, 45, 8, 0)))
+    }
+
+    #[test]
+    fn placeholders_become_the_date_or_the_time_and_digits_stay() {
+        assert_eq!(sent("9A", "YYMMDD"), "310719");
+        assert_eq!(sent("9A", "yy 12 31"), "311231");
+        assert_eq!(sent("9A", "25MM01"), "250701");
+        assert_eq!(sent("9F21", "12MM00"), "124500");
+        assert_eq!(sent("DF01", "HHMMSS"), "234508");
+        assert_eq!(sent("9F01", ""), "");
+    }
+
+    #[test]
+    fn dd_alone_is_a_day_only_in_a_date() {
+        assert_eq!(sent("9A", "2512DD"), "251219");
+        assert_eq!(sent("9F33", "2512DD"), "2512DD");
+        assert_eq!(sent("9A", "AABBDD"), "AABBDD");
+    }
+
+    #[test]
+    fn a_malformed_placeholder_is_refused() {
+        for written in ["YYMMSS", "YYYYMMDD", "YMMDD0", "MM"] {
+            assert!(written.parse::<TrdValue>().is_err(), "{written}");
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Verdicts, their reasons, and how a run's follows from its tests'.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::text::named_enum;
+
+named_enum! {
+    pub enum Verdict as "verdict" {
+        Pass = "PASS",
+        Fail = "FAIL",
+        NonConclusive = "NON CONCLUSIVE",
+        NotRun = "NOT RUN",
+    }
+}
+
+named_enum! {
+    pub enum ReasonCode as "reason code" {
+        Expectation = "expectation",
+        Timeout = "timeout",
+        Disconnected = "disconnected",
+        DeviceError = "device_error",
+        Alert = "alert",
+        ProtocolError = "protocol_error",
+        MissingLog = "missing_log",
+        Exception = "exception",
+        Cancelled = "cancelled",
+        Interrupted = "interrupted",
+        NotApplicable = "not_applicable",
+        Unsupported = "unsupported",
+        BenchUnavailable = "bench_unavailable",
+        CredentialsRefused = "credentials_refused",
+    }
+}
+
+/// Why something did not pass.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Reason {
+    pub code: ReasonCode,
+    pub message: String,
+}
+
+impl ReasonCode {
+    pub fn because(self, message: impl Into<String>) -> Reason {
+        Reason { code: self, message: message.into() }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.code, self.message)
+    }
+}
+
+/// A run's tests so far, by verdict.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Counts {
+    pub pass: u32,
+    pub fail: u32,
+    pub non_conclusive: u32,
+    pub not_run: u32,
+}
+
+impl Counts {
+    pub fn add(&mut self, verdict: Verdict) {
+        *match verdict {
+            Verdict::Pass => &mut self.pass,
+            Verdict::Fail => &mut self.fail,
+            Verdict::NonConclusive => &mut self.non_conclusive,
+            Verdict::NotRun => &mut self.not_run,
+        } += 1;
+    }
+
+    pub fn total(self) -> u32 {
+        self.pass + self.fail + self.non_conclusive + self.not_run
+    }
+
+    /// The verdict of a run that ended with these counts, of whose NOT RUN tests `not_applicable`
+    /// were rightly left out.
+    pub fn verdict(self, finished: bool, not_applicable: u32) -> Verdict {
+        if self.fail > 0 {
+            Verdict::Fail
+        } else if self.not_run == self.total() {
+            Verdict::NotRun
+        } else if finished && self.pass + not_applicable == self.total() {
+            Verdict::Pass
+        } else {
+            Verdict::NonConclusive
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_passes_only_if_it_finished_and_nothing_was_left_in_doubt() {
+        let counts = |pass, fail, non_conclusive, not_run| Counts { pass, fail, non_conclusive, not_run };
+        assert_eq!(counts(2, 0, 0, 1).verdict(true, 1), Verdict::Pass);
+        assert_eq!(counts(2, 0, 0, 1).verdict(true, 0), Verdict::NonConclusive);
+        assert_eq!(counts(2, 0, 1, 0).verdict(true, 0), Verdict::NonConclusive);
+        assert_eq!(counts(2, 0, 0, 0).verdict(false, 0), Verdict::NonConclusive);
+        assert_eq!(counts(0, 0, 0, 3).verdict(true, 3), Verdict::NotRun);
+        assert_eq!(counts(9, 1, 1, 1).verdict(false, 0), Verdict::Fail);
+    }
+}

@@ -1,0 +1,219 @@
+//! The JSON messages: three requests, their replies, and the alert.
+
+use secrecy::ExposeSecret;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::{
+    emv::{Hex, Kept, Masking},
+    model::{Credentials, MessagePayload, PaymentId, Redacted, Status},
+};
+
+/// What kind of message this is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mid(pub u32);
+
+impl Mid {
+    pub const ALERT: Self = Self(0);
+    pub const IDENTIFY: Self = Self(1001);
+    pub const CREDENTIALS: Self = Self(1002);
+    pub const START_PAYMENT: Self = Self(1003);
+
+    pub fn reply(self) -> Self {
+        Self(self.0.saturating_add(1000))
+    }
+}
+
+/// Ties a reply to its request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Xid(pub u32);
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Header {
+    pub xid: Option<Xid>,
+    pub mid: Mid,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Envelope<P> {
+    pub header: Header,
+    pub payload: Option<P>,
+}
+
+impl<P: Serialize> Envelope<P> {
+    pub fn json(header: Header, payload: Option<P>) -> String {
+        serde_json::to_string(&Self { header, payload }).expect("a payload has only text keys")
+    }
+}
+
+pub enum Request {
+    Identify,
+    Credentials(Login),
+    StartPayment(StartPayment),
+}
+
+/// The credentials of a 1002.
+#[derive(Clone)]
+pub struct Login {
+    pub credentials: Credentials,
+    /// They came with the run, so not even the URL may be stored.
+    pub is_users: bool,
+}
+
+#[skip_serializing_none]
+#[derive(Default, Serialize, Deserialize)]
+pub struct StartPayment {
+    pub payment_id: Option<PaymentId>,
+    pub vcard_data: Option<String>,
+    pub authorization_response: Option<Hex>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize)]
+struct ExposedCredentials<'a> {
+    switcloud_url: &'a str,
+    client_id: &'a str,
+    client_secret: &'a str,
+    attestation_header_name: Option<&'a str>,
+    attestation_header_value: Option<&'a str>,
+}
+
+impl Request {
+    pub fn mid(&self) -> Mid {
+        match self {
+            Self::Identify => Mid::IDENTIFY,
+            Self::Credentials(_) => Mid::CREDENTIALS,
+            Self::StartPayment(_) => Mid::START_PAYMENT,
+        }
+    }
+
+    pub fn json(&self, header: Header) -> String {
+        match self {
+            Self::Identify => Envelope::<()>::json(header, None),
+            Self::StartPayment(payment) => Envelope::json(header, Some(payment)),
+            Self::Credentials(Login { credentials, .. }) => Envelope::json(
+                header,
+                Some(ExposedCredentials {
+                    switcloud_url: &credentials.switcloud_url,
+                    client_id: &credentials.client_id,
+                    client_secret: credentials.client_secret.expose_secret(),
+                    attestation_header_name: credentials.attestation_header_name.as_deref(),
+                    attestation_header_value: credentials
+                        .attestation_header_value
+                        .as_ref()
+                        .map(ExposeSecret::expose_secret),
+                }),
+            ),
+        }
+    }
+
+    /// The payload as the message log may keep it.
+    pub fn redacted(&self, masking: Masking) -> MessagePayload {
+        let hidden = Redacted::Redacted;
+        match self {
+            Self::Identify => MessagePayload::default(),
+            Self::Credentials(Login { credentials, is_users }) => MessagePayload {
+                switcloud_url: Some(if *is_users {
+                    hidden.to_string()
+                } else {
+                    credentials.switcloud_url.clone()
+                }),
+                client_id: Some(hidden),
+                client_secret: Some(hidden),
+                attestation_header_name: credentials.attestation_header_name.as_ref().map(|_| hidden),
+                attestation_header_value: credentials.attestation_header_value.as_ref().map(|_| hidden),
+                ..MessagePayload::default()
+            },
+            Self::StartPayment(payment) => MessagePayload {
+                payment_id: payment.payment_id.clone(),
+                vcard_data: payment.vcard_data.as_deref().map(|card| Kept::opaque(card, masking)),
+                authorization_response: payment.authorization_response.clone(),
+                ..MessagePayload::default()
+            },
+        }
+    }
+
+    /// What a device must not be able to get into a log by repeating it.
+    pub fn secrets(&self) -> Vec<&str> {
+        match self {
+            Self::Identify => Vec::new(),
+            Self::StartPayment(payment) => payment.vcard_data.as_deref().into_iter().collect(),
+            Self::Credentials(Login { credentials, .. }) => {
+                let secrets =
+                    std::iter::once(&credentials.client_secret).chain(&credentials.attestation_header_value);
+                secrets.map(ExposeSecret::expose_secret).collect()
+            }
+        }
+    }
+}
+
+/// The payload of any reply or alert.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Answer {
+    pub status: Status,
+    pub poi_id: Option<String>,
+    pub device_type: Option<String>,
+}
+
+impl From<Status> for Answer {
+    fn from(status: Status) -> Self {
+        Self { status, ..Self::default() }
+    }
+}
+
+/// A message from a device.
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+pub struct Incoming {
+    pub header: Header,
+    pub payload: Answer,
+}
+
+impl Incoming {
+    pub fn parse(json: &[u8]) -> Result<Self, serde_json::Error> {
+        serde_json::from_slice(json)
+    }
+}
+
+pub fn alert(status: Status) -> String {
+    Envelope::json(Header { xid: None, mid: Mid::ALERT }, Some(Answer::from(status)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_leaves_out_what_it_does_not_have() {
+        let json = |request: Request| request.json(Header { xid: Some(Xid(7)), mid: request.mid() });
+        assert_eq!(json(Request::Identify), r#"{"header":{"xid":7,"mid":1001}}"#);
+        assert_eq!(
+            json(Request::StartPayment(StartPayment {
+                vcard_data: Some("a\"b".into()),
+                ..StartPayment::default()
+            })),
+            r#"{"header":{"xid":7,"mid":1003},"payload":{"vcard_data":"a\"b"}}"#
+        );
+    }
+
+    #[test]
+    fn unknown_fields_are_ignored_and_any_code_is_read() {
+        let json = br#"{"header":{"mid":2003,"x":1},"payload":{"status":{"code":4294967295,"message":null},"y":[]}}"#;
+        let Incoming { header, payload } = Incoming::parse(json).unwrap();
+        assert_eq!((header.xid, header.mid, payload.status.code), (None, Mid(2003), u32::MAX));
+    }
+
+    #[test]
+    fn a_message_needs_a_header_and_a_status_code() {
+        for json in [
+            r#"{"payload":{"status":{"code":0}}}"#,
+            r#"{"header":{"mid":2003}}"#,
+            r#"{"header":{"mid":2003},"payload":{"status":{}}}"#,
+            "OK",
+        ] {
+            assert!(Incoming::parse(json.as_bytes()).is_err(), "{json}");
+        }
+    }
+}

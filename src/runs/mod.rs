@@ -1,0 +1,138 @@
+//! A run's life: it is submitted, waits its turn, is carried out or cancelled, and is put right after a crash.
+
+mod closing;
+mod planning;
+mod task;
+
+use std::{collections::HashMap, sync::Arc};
+
+use parking_lot::Mutex;
+use tokio::{task::spawn_blocking, time::timeout};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+pub use planning::{EvidenceSettings, PlanError, Planner};
+
+use crate::{
+    engine::{Engine, Halt},
+    model::{Run, RunEvent, RunId, RunState},
+    store::{NewRun, Store, StoreError},
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum SubmitError {
+    #[error(transparent)]
+    Plan(#[from] PlanError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the daemon is stopping, and takes no new run")]
+    Stopping,
+    #[error("the run could not be submitted: {0}")]
+    Panic(#[from] tokio::task::JoinError),
+}
+
+pub struct Runs {
+    store: Store,
+    engine: Engine,
+    planner: Planner,
+    /// The runs that have a task, each with what cancels it.
+    active: Mutex<HashMap<RunId, CancellationToken>>,
+    tasks: TaskTracker,
+    /// No further payment starts.
+    stop: CancellationToken,
+    /// Payments in flight are no longer waited for.
+    abort: CancellationToken,
+}
+
+impl Runs {
+    /// Ends the runs that the last daemon left under way, and takes up those that were still queued.
+    pub async fn start(store: Store, engine: Engine, planner: Planner) -> Result<Arc<Self>, StoreError> {
+        let runs = Arc::new(Self {
+            store,
+            engine,
+            planner,
+            active: Mutex::default(),
+            tasks: TaskTracker::new(),
+            stop: CancellationToken::new(),
+            abort: CancellationToken::new(),
+        });
+        for unfinished in runs.store.unfinished().await? {
+            let Run { id, state, .. } = unfinished.run;
+            let is_untouched = state == RunState::Queued
+                && unfinished.stopping.is_none()
+                && unfinished.run.counts.total() == 0;
+            let plan = if is_untouched { Some(runs.store.plan(&unfinished.run).await?) } else { None };
+            match plan.filter(|plan| !plan.options.own_credentials) {
+                Some(plan) => runs.launch(id, plan, None),
+                None if unfinished.stopping == Some(RunState::Cancelled) => {
+                    closing::close(&runs.store, id, &Halt::cancelled()).await?
+                }
+                None => {
+                    tracing::warn!(run = %id, "the last daemon left this run unfinished; it is interrupted");
+                    closing::close(&runs.store, id, &Halt::interrupted()).await?;
+                }
+            }
+        }
+        Ok(runs)
+    }
+
+    /// Plans, stores and queues the run that a request's JSON asks for. A repeated key gives the first run.
+    pub async fn submit(
+        self: &Arc<Self>,
+        json: String,
+        idempotency_key: Option<String>,
+    ) -> Result<RunId, SubmitError> {
+        if let Some(key) = &idempotency_key
+            && let Some(first) = self.store.run_with_key(key).await?
+        {
+            return Ok(first);
+        }
+        if self.is_stopping() {
+            return Err(SubmitError::Stopping);
+        }
+        let runs = self.clone();
+        // A task of its own, so that a client that hangs up cannot leave a run stored but not queued.
+        let submission = self.tasks.spawn(async move {
+            let planner = runs.planner.clone();
+            let planned = spawn_blocking(move || {
+                let (plan, credentials) = planner.plan(&json)?;
+                Ok::<_, PlanError>((NewRun::new(&plan, idempotency_key), plan, credentials))
+            });
+            let (new, plan, credentials) = planned.await??;
+            let new_id = new.id;
+            let id = runs.store.create(new).await?;
+            if id == new_id {
+                runs.launch(id, plan, credentials);
+            }
+            Ok(id)
+        });
+        submission.await?
+    }
+
+    /// Starts no further payment of this run. One that is in flight is seen to its end and judged.
+    pub async fn cancel(&self, run: RunId) -> Result<(), StoreError> {
+        if let Some(cancel) = self.active.lock().get(&run) {
+            cancel.cancel();
+        }
+        self.store.health()?;
+        let mut journal = self.store.journal(run);
+        journal.record(RunEvent::RunStopping { state: RunState::Cancelled });
+        journal.flush().await;
+        Ok(())
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stop.is_cancelled()
+    }
+
+    /// Gives payments in flight `timeouts.stop` to end, and interrupts their runs. Queued runs stay queued.
+    pub async fn stop(&self) {
+        self.stop.cancel();
+        self.tasks.close();
+        if timeout(self.engine.lab.timeouts.stop.0, self.tasks.wait()).await.is_err() {
+            tracing::warn!("no longer waiting for the payments in flight");
+            self.abort.cancel();
+            // If the store cannot write, the next start closes these runs.
+            timeout(closing::LIMIT, self.tasks.wait()).await.ok();
+        }
+    }
+}

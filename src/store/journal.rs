@@ -1,0 +1,95 @@
+//! The way in to the store: a channel to its one writer.
+
+use std::{future::pending, pin::pin};
+
+use futures_util::FutureExt;
+use tokio::sync::{mpsc, oneshot};
+
+use super::{NewRun, rows};
+use crate::model::{RunEvent, RunId, Timestamp};
+
+/// Each run has at most one write waiting, so this only fills when the store is stuck.
+const QUEUE: usize = 1024;
+
+pub enum Write {
+    Create { run: Box<NewRun>, done: oneshot::Sender<RunId> },
+    Append { run: RunId, entries: Vec<Entry>, done: oneshot::Sender<()> },
+}
+
+/// An event that has no number yet.
+pub struct Entry {
+    pub at: Timestamp,
+    pub event: RunEvent,
+    /// The event as JSON. Making it here spares the writer, which all runs share.
+    pub body: String,
+}
+
+impl Entry {
+    pub fn now(event: RunEvent) -> Self {
+        Self { at: Timestamp::now(), body: rows::json(&event), event }
+    }
+}
+
+#[derive(Clone)]
+pub struct Journal(mpsc::Sender<Write>);
+
+impl Journal {
+    pub fn channel() -> (Self, mpsc::Receiver<Write>) {
+        let (sender, receiver) = mpsc::channel(QUEUE);
+        (Self(sender), receiver)
+    }
+
+    pub fn of(&self, run: RunId) -> RunJournal {
+        RunJournal { journal: self.clone(), run, buffer: Vec::new() }
+    }
+
+    /// If the writer is gone, the write is dropped, which its `done` tells the sender.
+    pub(super) async fn send(&self, write: Write) {
+        self.0.send(write).await.ok();
+    }
+}
+
+/// One run's events on their way to disk. They are buffered, so that one payment's verdict and the
+/// next one's intent share a commit.
+pub struct RunJournal {
+    journal: Journal,
+    run: RunId,
+    buffer: Vec<Entry>,
+}
+
+impl RunJournal {
+    pub fn record(&mut self, event: RunEvent) {
+        self.buffer.push(Entry::now(event));
+    }
+
+    /// Returns when all that was recorded is on disk, and not before: while the store cannot write,
+    /// the run stands still here.
+    pub async fn flush(&mut self) {
+        if self.buffer.is_empty() {
+            return;
+        }
+        let (done, committed) = oneshot::channel();
+        self.journal
+            .send(Write::Append { run: self.run, entries: std::mem::take(&mut self.buffer), done })
+            .await;
+        if committed.await.is_err() {
+            pending().await
+        }
+    }
+
+    /// Awaits `wait`. If that takes any time, first records why and flushes.
+    pub async fn waiting<T>(
+        &mut self,
+        wait: impl Future<Output = T>,
+        why: impl FnOnce() -> Option<String>,
+    ) -> T {
+        let mut wait = pin!(wait);
+        if let Some(ready) = wait.as_mut().now_or_never() {
+            return ready;
+        }
+        if let Some(message) = why() {
+            self.record(RunEvent::RunWaiting { message });
+        }
+        tokio::join!(wait, self.flush()).0
+    }
+}

@@ -1,0 +1,94 @@
+//! What a run's events do to its row and to the rows of its attempts. No I/O.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    model::{PoiId, ReasonCode, Run, RunEvent, RunState, Step, Timestamp, Verdict},
+    text::named_enum,
+};
+
+named_enum! {
+    pub enum AttemptState as "attempt state" {
+        Queued = "queued",
+        Started = "started",
+        /// A payment is on record, and so counts as sent.
+        Sent = "sent",
+        Settled = "settled",
+    }
+}
+
+pub struct Ledger {
+    pub run: Run,
+    pub stopping: Option<RunState>,
+    pub not_applicable: u32,
+    /// The attempts that the events taken so far have changed.
+    pub attempts: BTreeMap<Step, Attempt>,
+}
+
+pub struct Attempt {
+    pub state: AttemptState,
+    pub poi_id: Option<PoiId>,
+    pub verdict: Option<Verdict>,
+    pub reason: Option<ReasonCode>,
+    pub first_event: u64,
+    pub last_event: u64,
+}
+
+impl Ledger {
+    /// Takes an event and gives it its number. `None` if it comes too late to be part of the run.
+    pub fn take(&mut self, event: &RunEvent, at: Timestamp) -> Option<u64> {
+        let run = &mut self.run;
+        if run.state.has_ended() || (self.stopping.is_some() && matches!(event, RunEvent::RunStopping { .. }))
+        {
+            return None;
+        }
+        run.last_event += 1;
+        if !matches!(event, RunEvent::Messages { .. }) {
+            run.waiting = None;
+        }
+        match event {
+            RunEvent::RunQueued { .. } | RunEvent::Messages { .. } => {}
+            RunEvent::RunWaiting { message } => run.waiting = Some(message.clone()),
+            RunEvent::RunStarted { probe, .. } => {
+                (run.state, run.probe, run.started_at) = (RunState::Running, Some(*probe), Some(at));
+            }
+            RunEvent::RunStopping { state } => self.stopping = Some(*state),
+            RunEvent::RunEnded { state, verdict, .. } => {
+                (run.state, run.verdict, run.ended_at) = (*state, Some(*verdict), Some(at));
+            }
+            RunEvent::TestStarted { step, poi_id, .. } => {
+                self.advance(*step, AttemptState::Started).poi_id = Some(poi_id.clone())
+            }
+            RunEvent::PaymentStarted { step, .. } | RunEvent::PaymentEnded { step, .. } => {
+                self.advance(*step, AttemptState::Sent);
+            }
+            RunEvent::TestEnded { step, verdict, reason, .. } => {
+                let reason = reason.as_ref().map(|reason| reason.code);
+                run.counts.add(*verdict);
+                self.not_applicable += u32::from(reason == Some(ReasonCode::NotApplicable));
+                let attempt = self.advance(*step, AttemptState::Settled);
+                (attempt.verdict, attempt.reason) = (Some(*verdict), reason);
+            }
+        }
+        Some(self.run.last_event)
+    }
+
+    /// The event that ends the run, if its last test has been settled.
+    pub fn ending(&self) -> Option<RunEvent> {
+        let Run { state, counts, tests, .. } = self.run;
+        (!state.has_ended() && counts.total() == tests).then(|| RunEvent::RunEnded {
+            state: self.stopping.unwrap_or(RunState::Finished),
+            verdict: counts.verdict(self.stopping.is_none(), self.not_applicable),
+            counts,
+        })
+    }
+
+    fn advance(&mut self, step: Step, state: AttemptState) -> &mut Attempt {
+        let seq = self.run.last_event;
+        let fresh =
+            Attempt { state, poi_id: None, verdict: None, reason: None, first_event: seq, last_event: seq };
+        let attempt = self.attempts.entry(step).or_insert(fresh);
+        (attempt.state, attempt.last_event) = (state, seq);
+        attempt
+    }
+}

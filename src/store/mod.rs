@@ -1,0 +1,108 @@
+//! All the SQL: the journal that writes events, and the queries that read them.
+
+mod commit;
+mod database;
+mod follow;
+mod journal;
+mod ledger;
+mod new_run;
+mod queries;
+mod rows;
+mod writer;
+
+use std::{sync::Arc, time::Duration};
+
+use sqlx::SqlitePool;
+use tokio::sync::{oneshot, watch};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+pub use database::{OpenError, StoreSettings};
+pub use journal::{Journal, RunJournal};
+pub use new_run::NewRun;
+pub use queries::{MessageCursor, RunFilter};
+
+use crate::model::RunId;
+use follow::Followers;
+use journal::Write;
+use writer::Writer;
+
+/// How long closing waits for a writer that cannot write.
+const CLOSE_WAIT: Duration = Duration::from_secs(2);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the store cannot be read: {0}")]
+    Read(#[from] sqlx::Error),
+    #[error("the store cannot write, so no run goes on: {0}")]
+    Write(String),
+}
+
+#[derive(Clone)]
+pub struct Store {
+    readers: SqlitePool,
+    journal: Journal,
+    followers: Arc<Followers>,
+    /// Why the last commit failed, until one succeeds.
+    trouble: watch::Receiver<Option<String>>,
+    closing: CancellationToken,
+    writer: TaskTracker,
+}
+
+impl Store {
+    /// Opens the database, creating and migrating it as needed.
+    pub async fn open(settings: &StoreSettings) -> Result<Self, OpenError> {
+        let database::Opened { connection, readers, lock } = database::open(settings).await?;
+        let (journal, writes) = Journal::channel();
+        let (report, trouble) = watch::channel(None);
+        let store = Self {
+            readers,
+            journal,
+            followers: Arc::default(),
+            trouble,
+            closing: CancellationToken::new(),
+            writer: TaskTracker::new(),
+        };
+        let writing =
+            Writer::new(connection, store.followers.clone(), report).run(writes, store.closing.clone());
+        store.writer.spawn(async move {
+            writing.await;
+            drop(lock);
+        });
+        store.writer.close();
+        Ok(store)
+    }
+
+    pub fn journal(&self, run: RunId) -> RunJournal {
+        self.journal.of(run)
+    }
+
+    /// Whether results can be stored.
+    pub fn health(&self) -> Result<(), StoreError> {
+        match &*self.trouble.borrow() {
+            Some(cause) => Err(StoreError::Write(cause.clone())),
+            None if self.writer.is_empty() => Err(closed()),
+            None => Ok(()),
+        }
+    }
+
+    /// Stores a new run, and gives its ID; or the ID of the run that came first with its idempotency key.
+    pub async fn create(&self, run: NewRun) -> Result<RunId, StoreError> {
+        self.health()?;
+        let (done, created) = oneshot::channel();
+        self.journal.send(Write::Create { run: Box::new(run), done }).await;
+        created.await.map_err(|_| self.health().err().unwrap_or_else(closed))
+    }
+
+    /// Commits what has been handed in, and closes the database.
+    pub async fn close(&self) {
+        self.readers.close().await;
+        self.closing.cancel();
+        if tokio::time::timeout(CLOSE_WAIT, self.writer.wait()).await.is_err() {
+            tracing::error!("stopping with events that could not be stored");
+        }
+    }
+}
+
+fn closed() -> StoreError {
+    StoreError::Write("it is closed".to_owned())
+}

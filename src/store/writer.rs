@@ -1,0 +1,85 @@
+//! The one task that writes. Whatever has queued up during a commit goes into the next, so benches
+//! share the cost of waiting for the disk.
+
+use std::{sync::Arc, time::Duration};
+
+use sqlx::{Connection, SqliteConnection};
+use tokio::sync::{mpsc, watch};
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::{commit, follow::Followers, journal::Write};
+
+const MAX_BATCH: usize = 500;
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+
+pub struct Writer {
+    connection: SqliteConnection,
+    daemon: Uuid,
+    followers: Arc<Followers>,
+    trouble: watch::Sender<Option<String>>,
+}
+
+impl Writer {
+    pub fn new(
+        connection: SqliteConnection,
+        followers: Arc<Followers>,
+        trouble: watch::Sender<Option<String>>,
+    ) -> Self {
+        Self { connection, daemon: Uuid::now_v7(), followers, trouble }
+    }
+
+    pub async fn run(mut self, mut writes: mpsc::Receiver<Write>, closing: CancellationToken) {
+        loop {
+            let mut batch = Vec::new();
+            tokio::select! {
+                biased;
+                1.. = writes.recv_many(&mut batch, MAX_BATCH) => self.write(batch).await,
+                () = closing.cancelled() => break,
+            }
+        }
+        if let Err(error) = self.connection.close().await {
+            tracing::warn!(%error, "the store did not close cleanly");
+        }
+    }
+
+    /// Does not return until the batch's events are on disk: a result is never given up.
+    async fn write(&mut self, mut batch: Vec<Write>) {
+        let mut outcome = commit::commit(&mut self.connection, &batch, self.daemon).await;
+        let created = loop {
+            match outcome {
+                Ok(created) => break created,
+                Err(error) => self.report(Some(error.to_string())),
+            }
+            // A run that is not stored yet can simply be refused.
+            batch.retain(|write| matches!(write, Write::Append { .. }));
+            tokio::time::sleep(RETRY_AFTER).await;
+            outcome = match batch[..] {
+                [] => commit::probe(&mut self.connection).await.map(|()| Vec::new()),
+                _ => commit::commit(&mut self.connection, &batch, self.daemon).await,
+            };
+        };
+        self.report(None);
+        let mut created = created.into_iter();
+        for write in batch {
+            match write {
+                Write::Create { done, .. } => drop(created.next().map(|id| done.send(id))),
+                Write::Append { run, done, .. } => {
+                    self.followers.wake(run);
+                    done.send(()).ok();
+                }
+            }
+        }
+    }
+
+    fn report(&self, trouble: Option<String>) {
+        if *self.trouble.borrow() == trouble {
+            return;
+        }
+        match &trouble {
+            Some(cause) => tracing::error!(cause, "the store cannot write; runs stand still until it can"),
+            None => tracing::info!("the store can write again"),
+        }
+        self.trouble.send_replace(trouble);
+    }
+}

@@ -1,0 +1,95 @@
+//! The JSON and YAML files in a folder, and reading one.
+
+use std::{
+    ffi::OsStr,
+    fs::{self, File},
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use serde::de::DeserializeOwned;
+use walkdir::WalkDir;
+
+use crate::document::{Document, Fault, Faults, Flaw, Format};
+
+pub const CONFIGS: &str = "configs";
+pub const TESTS: &str = "tests";
+
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+pub fn format(path: &Path) -> Option<Format> {
+    match &*path.extension()?.to_str()?.to_ascii_lowercase() {
+        "json" => Some(Format::Json),
+        "yaml" | "yml" => Some(Format::Yaml),
+        _ => None,
+    }
+}
+
+/// The file's name without its extension.
+pub fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// What a folder holds, down to `depth`, in natural order and without hidden entries. A folder that
+/// does not exist is empty.
+pub fn list(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Fault> {
+    if !folder.try_exists().map_err(|error| Fault::of(folder, error))? {
+        return Ok(Vec::new());
+    }
+    let natural = |a: &OsStr, b: &OsStr| {
+        natord::compare_ignore_case(&stem(a.as_ref()), &stem(b.as_ref())).then_with(|| a.cmp(b))
+    };
+    WalkDir::new(folder)
+        .min_depth(1)
+        .max_depth(depth)
+        .follow_links(true)
+        .sort_by(move |a, b| natural(a.file_name(), b.file_name()))
+        .into_iter()
+        .filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        .map(|entry| entry.map(walkdir::DirEntry::into_path).map_err(|error| Fault::of(folder, error)))
+        .collect()
+}
+
+/// Every file under a folder, at any depth.
+pub fn under(folder: &Path) -> Result<Vec<PathBuf>, Fault> {
+    Ok(list(folder, usize::MAX)?.into_iter().filter(|path| path.is_file()).collect())
+}
+
+/// The folders above a path, nearest first, written relative to the working folder where they are in it.
+pub fn parents(path: &Path) -> Vec<PathBuf> {
+    let (path, here) =
+        (fs::canonicalize(path).unwrap_or_default(), fs::canonicalize(".").unwrap_or_default());
+    path.ancestors().skip(1).map(|parent| parent.strip_prefix(&here).unwrap_or(parent).to_owned()).collect()
+}
+
+/// Reads a file's value, and holds it against `rules`.
+pub fn read<T: DeserializeOwned>(path: &Path, rules: impl FnOnce(&T) -> Vec<Flaw>) -> Result<T, Faults> {
+    inspect(path, |document| {
+        let value = document.read()?;
+        document.locate(rules(&value)).or(value)
+    })
+}
+
+pub fn inspect<T>(path: &Path, look: impl FnOnce(&Document<'_>) -> Result<T, Faults>) -> Result<T, Faults> {
+    let format = format(path).ok_or_else(|| Fault::of(path, "the name must end in .json, .yaml or .yml"))?;
+    let text = text(path).map_err(|error| Fault::of(path, error))?;
+    Document::parse(&text, format)
+        .map_err(Faults::from)
+        .and_then(|document| look(&document))
+        .map_err(|faults| faults.in_file(path))
+}
+
+fn text(path: &Path) -> io::Result<String> {
+    let file = File::open(path)?;
+    if file.metadata()?.len() > MAX_FILE_BYTES {
+        return Err(io::Error::other(format!(
+            "the file is larger than the limit of {} MiB",
+            MAX_FILE_BYTES >> 20
+        )));
+    }
+    io::read_to_string(file.take(MAX_FILE_BYTES))
+}

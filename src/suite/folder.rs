@@ -1,0 +1,96 @@
+//! The daemon's own folder of suites. It is read afresh each time, so edits need no restart.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::{
+    Scopes, Suite,
+    files::{self, CONFIGS},
+};
+use crate::{
+    document::{Fault, Faults},
+    model::{SuiteInfo, TestInfo},
+    text::Unknown,
+};
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SuitesSettings {
+    pub dir: PathBuf,
+}
+
+impl Default for SuitesSettings {
+    fn default() -> Self {
+        Self { dir: "suites".into() }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SuiteError {
+    #[error("{0} (in {folder})", folder = .1.display())]
+    Unknown(Unknown, PathBuf),
+    #[error("{}", .0.abridged())]
+    Broken(#[from] Faults),
+}
+
+#[derive(Debug, Clone)]
+pub struct SuitesFolder(pub PathBuf);
+
+impl SuitesFolder {
+    pub fn names(&self) -> Result<Vec<String>, Fault> {
+        let folders = files::list(&self.0, 1)?.into_iter().filter(|path| path.is_dir());
+        Ok(folders.map(|folder| files::name(&folder)).filter(|name| name != CONFIGS).collect())
+    }
+
+    /// Reads a suite. Its scopes are looked for in `given`, then in the suite, then among those that all suites share.
+    pub fn load(&self, name: &str, given: Scopes) -> Result<Suite, SuiteError> {
+        // Only a listed name becomes a path, so no request can read outside the folder.
+        let names = self.names().map_err(Faults::from)?;
+        if !names.iter().any(|known| known == name) {
+            return Err(SuiteError::Unknown(
+                Unknown::new("suite", name, names.iter().map(String::as_str)),
+                self.0.clone(),
+            ));
+        }
+        let folder = self.0.join(name);
+        Ok(Suite::load(&folder, given.then_beside([&folder, &self.0]))?)
+    }
+
+    /// Describes a suite; a broken one with its error.
+    pub fn describe(&self, name: &str) -> Result<SuiteInfo, SuiteError> {
+        let Suite { name, file, tests, warnings } = match self.load(name, Scopes::default()) {
+            Ok(suite) => suite,
+            Err(SuiteError::Broken(faults)) => {
+                return Ok(SuiteInfo {
+                    name: name.to_owned(),
+                    error: Some(faults.abridged()),
+                    ..SuiteInfo::default()
+                });
+            }
+            Err(unknown) => return Err(unknown),
+        };
+        let tests = tests.into_iter().enumerate().map(|(index, loaded)| TestInfo {
+            index,
+            name: loaded.name,
+            payments: loaded.test.payments.len(),
+            description: loaded.test.description,
+        });
+        Ok(SuiteInfo {
+            name,
+            title: file.name,
+            version: file.version,
+            date: file.date,
+            environment: file.environment,
+            tests: tests.collect(),
+            warnings,
+            error: None,
+        })
+    }
+}
+
+impl AsRef<Path> for SuitesFolder {
+    fn as_ref(&self) -> &Path {
+        &self.0
+    }
+}

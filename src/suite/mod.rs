@@ -1,0 +1,16 @@
+//! Finds, reads, verifies and selects the suites, tests and configuration scopes on disk.
+
+mod files;
+mod folder;
+mod load;
+mod names;
+pub mod rules;
+mod scopes;
+mod selection;
+mod verify;
+
+pub use folder::{SuiteError, SuitesFolder, SuitesSettings};
+pub use load::{LoadedTest, Suite};
+pub use scopes::Scopes;
+pub use selection::{SelectionError, select};
+pub use verify::verify;

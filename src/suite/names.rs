@@ -1,0 +1,43 @@
+//! Looking up a test or a scope, which goes by the name inside it and by its file's.
+
+use std::{collections::HashMap, ffi::OsStr, path::PathBuf};
+
+pub struct Named<T> {
+    pub file: PathBuf,
+    pub name: String,
+    pub value: T,
+}
+
+pub struct Names<'a, T> {
+    by_file: HashMap<&'a OsStr, Vec<&'a Named<T>>>,
+    by_name: HashMap<&'a str, Vec<&'a Named<T>>>,
+}
+
+impl<'a, T> Names<'a, T> {
+    pub fn of(entries: impl IntoIterator<Item = &'a Named<T>>) -> Self {
+        let mut names = Self { by_file: HashMap::new(), by_name: HashMap::new() };
+        for entry in entries {
+            let mut spellings =
+                vec![Some(entry.file.as_os_str()), entry.file.file_name(), entry.file.file_stem()];
+            spellings.dedup();
+            for spelling in spellings.into_iter().flatten() {
+                names.by_file.entry(spelling).or_default().push(entry);
+            }
+            names.by_name.entry(&entry.name).or_default().push(entry);
+        }
+        names
+    }
+
+    /// The one entry that goes by this name. A file's name wins, since copies of a file share the other.
+    pub fn find(&self, wanted: &str) -> Result<Option<&'a Named<T>>, String> {
+        let found = self.by_file.get(OsStr::new(wanted)).or_else(|| self.by_name.get(wanted));
+        match found.map(Vec::as_slice).unwrap_or_default() {
+            [first, second, ..] => Err(format!(
+                "`{wanted}` could be {} or {}; use a file name that only one of them has",
+                first.file.display(),
+                second.file.display()
+            )),
+            found => Ok(found.first().copied()),
+        }
+    }
+}

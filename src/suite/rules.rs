@@ -1,0 +1,171 @@
+//! What must hold between the keys of a test or a scope, beyond each one's own form.
+
+use indexmap::IndexMap;
+
+use crate::{
+    document::{Flaw, KeyPath},
+    emv::{Hex, tlv},
+    judge,
+    model::{Scope, Test, TestPayment},
+    text::{Unknown, plural},
+};
+
+const MAX_PAYMENTS: usize = 1_000;
+/// Leaves room for the rest of the message within the protocol's limit.
+const MAX_CARD_BYTES: usize = 256 << 10;
+const MAX_NAME_BYTES: usize = 1_000;
+
+pub fn test(test: &Test, at: &KeyPath) -> Vec<Flaw> {
+    let mut flaws = Vec::new();
+    let (payments, cards) = (test.payments.len(), test.vcard.len());
+    if !(1..=MAX_PAYMENTS).contains(&payments) {
+        flaws.push(
+            at.key("payments").flaw(format!("a test has 1 to {MAX_PAYMENTS} payments, not {payments}")),
+        );
+    } else if cards > 1 && cards != payments {
+        let message =
+            format!("{cards} cards for {}; give one for each, or one for all", plural(payments, "payment"));
+        flaws.push(at.key("vcard").flaw(message));
+    }
+    if test.timeout.is_some_and(|timeout| timeout.0.is_zero()) {
+        flaws.push(at.key("timeout").flaw("no payment can finish in no time"));
+    }
+    flaws.extend(test.name.as_deref().and_then(|written| name(written, at.key("name"))));
+    flaws.extend(
+        test.vcard.iter().enumerate().filter_map(|(index, data)| card(data, at.key("vcard").key(index))),
+    );
+    flaws.extend(
+        test.payments
+            .iter()
+            .enumerate()
+            .flat_map(|(index, one)| payment(one, &at.key("payments").key(index))),
+    );
+    flaws
+}
+
+pub fn name(name: &str, at: KeyPath) -> Option<Flaw> {
+    (name.trim().is_empty() || name.len() > MAX_NAME_BYTES)
+        .then(|| at.flaw(format!("expected text of 1 to {MAX_NAME_BYTES} bytes")))
+}
+
+pub fn card(data: &str, at: KeyPath) -> Option<Flaw> {
+    (data.len() > MAX_CARD_BYTES).then(|| at.flaw(format!("a card is at most {} KiB", MAX_CARD_BYTES >> 10)))
+}
+
+fn payment(payment: &TestPayment, at: &KeyPath) -> Vec<Flaw> {
+    let mut flaws = Vec::new();
+    match (&payment.amount, payment.currency) {
+        (Some(amount), currency) => flaws.extend(
+            amount.encode(currency.unwrap_or_default()).err().map(|error| at.key("amount").flaw(error)),
+        ),
+        (None, Some(_)) => {
+            flaws.push(at.key("currency").flaw("`currency` goes with `amount`; in `trd`, write tag 5F2A"))
+        }
+        (None, None) => {}
+    }
+    if let Some(response) = &payment.authorization_response {
+        flaws.extend(length(response, 1..=4096, at.key("authorization_response")));
+    }
+    for (name, part) in [
+        ("authorization", &payment.expectations.authorization),
+        ("completion", &payment.expectations.completion),
+    ] {
+        let entries = part.iter().flat_map(|part| part.intermediate_signals.iter().enumerate());
+        flaws.extend(entries.filter(|(_, entry)| judge::is_vacuous(entry)).map(|(index, _)| {
+            at.key("expectations")
+                .key(name)
+                .key("intermediate_signals")
+                .key(index)
+                .flaw("this signal expects nothing")
+        }));
+    }
+    flaws
+}
+
+pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Flaw> {
+    let mut flaws = Vec::new();
+    match scope {
+        Scope::Emv(scope) => {
+            for (key, emv) in &scope.emvs {
+                let at = at.key("emvs").key(key);
+                if !matches!(emv.kernel.len(), 1 | 2)
+                    || !emv.kernel.bytes().all(|digit| digit.is_ascii_hexdigit())
+                {
+                    flaws.push(at.key("kernel").flaw("a kernel is one or two hex digits, such as 02"));
+                }
+                flaws.extend(length(&emv.aid, 1..=16, at.key("aid")));
+                flaws.extend(
+                    tlv::parse(&emv.tlv).err().map(|error| at.key("tlv").flaw(format!("broken TLV {error}"))),
+                );
+            }
+            for (key, list) in &scope.emv_lists {
+                flaws.extend(members(&list.emvs, "emvs", &scope.emvs, &at.key("emv_lists").key(key)));
+            }
+            let config = &scope.emv_config;
+            for (key, list) in [
+                ("emv_nominal_list", Some(&config.emv_nominal_list)),
+                ("emv_failsafe_list", config.emv_failsafe_list.as_ref()),
+            ] {
+                flaws.extend(list.and_then(|list| {
+                    dangling(list, "emv_lists", &scope.emv_lists, at.key("emv_config").key(key))
+                }));
+            }
+        }
+        Scope::Capk(scope) => {
+            for (key, capk) in &scope.capks {
+                let at = at.key("capks").key(key);
+                flaws.extend(length(&capk.rid, 5..=5, at.key("rid")));
+                flaws.extend(length(&capk.index, 1..=1, at.key("index")));
+                flaws.extend(length(&capk.modulus, 1..=512, at.key("modulus")));
+                flaws.extend(length(&capk.exponent, 1..=3, at.key("exponent")));
+            }
+            flaws.extend(members(&scope.capk_list.capks, "capks", &scope.capks, &at.key("capk_list")));
+        }
+        Scope::Cr(scope) => {
+            for (key, cr) in &scope.crs {
+                let at = at.key("crs").key(key);
+                flaws.extend(length(&cr.rid, 5..=5, at.key("rid")));
+                flaws.extend(length(&cr.index, 1..=1, at.key("index")));
+                flaws.extend(length(&cr.serial_number, 3..=3, at.key("serial_number")));
+            }
+            flaws.extend(members(&scope.cr_list.crs, "crs", &scope.crs, &at.key("cr_list")));
+        }
+        Scope::Bin(scope) => {
+            let backwards = scope.bins.iter().filter(|(_, bin)| bin.min_range > bin.max_range);
+            flaws.extend(backwards.map(|(key, _)| {
+                at.key("bins").key(key).key("min_range").flaw("min_range is above max_range")
+            }));
+            for (key, list) in &scope.bin_lists {
+                flaws.extend(members(&list.bins, "bins", &scope.bins, &at.key("bin_lists").key(key)));
+            }
+            flaws.extend(members(
+                &scope.bin_config.bin_lists,
+                "bin_lists",
+                &scope.bin_lists,
+                &at.key("bin_config"),
+            ));
+        }
+    }
+    flaws
+}
+
+/// The members of the list at `at` that name nothing in `map`. List and map have the same key.
+fn members<T>(members: &[String], key: &str, map: &IndexMap<String, T>, at: &KeyPath) -> Vec<Flaw> {
+    members
+        .iter()
+        .enumerate()
+        .filter_map(|(index, member)| dangling(member, key, map, at.key(key).key(index)))
+        .collect()
+}
+
+fn dangling<T>(wanted: &str, key: &str, map: &IndexMap<String, T>, at: KeyPath) -> Option<Flaw> {
+    (!map.contains_key(wanted))
+        .then(|| at.flaw(Unknown::new(&format!("entry of {key}"), wanted, map.keys().map(String::as_str))))
+}
+
+fn length(bytes: &Hex, allowed: std::ops::RangeInclusive<usize>, at: KeyPath) -> Option<Flaw> {
+    let (least, most) = (*allowed.start(), *allowed.end());
+    let allowed_text = if least == most { plural(most, "byte") } else { format!("{least} to {most} bytes") };
+    (!allowed.contains(&bytes.len()))
+        .then(|| at.flaw(format!("expected {allowed_text}, found {}", bytes.len())))
+}

@@ -1,0 +1,130 @@
+//! Finding the configuration scopes that a test names.
+
+use std::{
+    cell::LazyCell,
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::{
+    files::{self, CONFIGS},
+    names::{Named, Names},
+    rules,
+};
+use crate::{
+    document::{Faults, Flaw, KeyPath},
+    model::{Config, PoiConfig, Scope, ScopeKind},
+    text::Unknown,
+};
+
+/// The places to look for a scope, nearest first. A folder is read when it is first needed.
+#[derive(Default)]
+pub struct Scopes {
+    layers: Vec<LazyCell<Layer, Box<dyn FnOnce() -> Layer>>>,
+    found: HashMap<PoiConfig, Arc<Config>>,
+    /// The faults of the files that stood in the way of a search.
+    obstacles: Faults,
+}
+
+#[derive(Default)]
+struct Layer {
+    scopes: Vec<Named<Scope>>,
+    faults: Faults,
+}
+
+impl Scopes {
+    /// Looks next among scopes that were given with a request, each under a key.
+    pub fn then_given(mut self, given: impl IntoIterator<Item = (String, Scope)>) -> Self {
+        let named = |(key, scope): (String, Scope)| Named {
+            file: PathBuf::from(key),
+            name: scope.name().to_owned(),
+            value: scope,
+        };
+        let scopes = given.into_iter().map(named).collect();
+        self.layers.push(LazyCell::new(Box::new(|| Layer { scopes, faults: Faults::default() })));
+        self
+    }
+
+    /// Looks next in the `configs` of each of these folders.
+    pub fn then_beside(mut self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        for folder in folders {
+            let configs = folder.as_ref().join(CONFIGS);
+            self.layers.push(LazyCell::new(Box::new(move || Layer::read(&configs))));
+        }
+        self
+    }
+
+    /// The configuration that `wanted` names, or `None` if it names none or there is trouble. Trouble
+    /// with the names goes to `flaws`, and trouble with the files to [`Self::obstacles`].
+    pub fn resolve(
+        &mut self,
+        wanted: Option<&PoiConfig>,
+        at: &KeyPath,
+        flaws: &mut Vec<Flaw>,
+    ) -> Option<Arc<Config>> {
+        let wanted = wanted.filter(|wanted| wanted.scopes().next().is_some())?;
+        if let Some(config) = self.found.get(wanted) {
+            return Some(config.clone());
+        }
+        let mut config = Config { poi_config: Some(wanted.clone()), ..Config::default() };
+        for (kind, name) in wanted.scopes() {
+            match self.find(kind, name) {
+                Ok(scope) => config.set(scope),
+                Err(Miss::Name(message)) => flaws.push(at.key("poi_config").key(kind).flaw(message)),
+                Err(Miss::Files(faults)) => self.obstacles.merge(faults),
+            }
+        }
+        (config.scopes().count() == wanted.scopes().count())
+            .then(|| self.found.entry(wanted.clone()).or_insert(Arc::new(config)).clone())
+    }
+
+    pub fn obstacles(self) -> Faults {
+        self.obstacles
+    }
+
+    fn find(&self, kind: ScopeKind, name: &str) -> Result<Scope, Miss> {
+        for layer in &self.layers {
+            if let Some(found) = Names::of(layer.of_kind(kind)).find(name).map_err(Miss::Name)? {
+                return Ok(found.value.clone());
+            }
+            // The scope may be in the broken file, and a farther one of the same name must not stand in for it.
+            layer.faults.clone().or(()).map_err(Miss::Files)?;
+        }
+        let scopes = self.layers.iter().flat_map(|layer| layer.of_kind(kind));
+        let mut known: Vec<_> =
+            scopes.flat_map(|scope| [scope.name.clone(), files::stem(&scope.file)]).collect();
+        known.dedup();
+        Err(Miss::Name(Unknown::new(kind.name(), name, known.iter().map(String::as_str)).to_string()))
+    }
+}
+
+enum Miss {
+    Name(String),
+    Files(Faults),
+}
+
+impl Layer {
+    fn read(folder: &Path) -> Self {
+        let mut layer = Self::default();
+        let paths = files::under(folder).unwrap_or_else(|fault| {
+            layer.faults.merge(fault);
+            Vec::new()
+        });
+        for file in paths.into_iter().filter(|path| files::format(path).is_some()) {
+            match read(&file) {
+                Ok(scope) => layer.scopes.push(Named { file, name: scope.name().to_owned(), value: scope }),
+                Err(faults) => layer.faults.merge(faults),
+            }
+        }
+        layer
+    }
+
+    fn of_kind(&self, kind: ScopeKind) -> impl Iterator<Item = &Named<Scope>> {
+        self.scopes.iter().filter(move |scope| scope.value.kind() == kind)
+    }
+}
+
+pub(super) fn read(file: &Path) -> Result<Scope, Faults> {
+    files::read(file, |scope| rules::scope(scope, KeyPath::ROOT))
+}

@@ -1,0 +1,73 @@
+//! Checking whatever is at a path, with no daemon.
+
+use std::path::Path;
+
+use super::{
+    Suite,
+    files::{self, CONFIGS},
+    load, scopes,
+};
+use crate::document::{Fault, Faults};
+
+/// Keys of which a scope has at least one, and a test none.
+const SCOPE_KEYS: [&str; 8] =
+    ["emvs", "emv_lists", "capks", "capk_list", "crs", "cr_list", "bins", "bin_lists"];
+/// How far below a path suites are looked for.
+const MAX_DEPTH: usize = 8;
+
+#[derive(Debug, Default)]
+pub struct Verified {
+    pub suites: usize,
+    pub tests: usize,
+    pub scopes: usize,
+    pub warnings: Vec<String>,
+    pub faults: Faults,
+}
+
+/// Checks a scope, a test, a suite, or a folder of any of them.
+pub fn verify(path: &Path) -> Verified {
+    let mut verified = Verified::default();
+    verified.add(path, 0);
+    if verified.tests + verified.scopes + verified.faults.0.len() == 0 {
+        verified.faults.merge(Fault::of(path, "there is no suite, test or scope here"));
+    }
+    verified
+}
+
+impl Verified {
+    fn add(&mut self, path: &Path, depth: usize) {
+        if let Err(faults) = self.try_add(path, depth) {
+            self.faults.merge(faults);
+        }
+    }
+
+    fn try_add(&mut self, path: &Path, depth: usize) -> Result<(), Faults> {
+        path.metadata().map_err(|error| Fault::of(path, error))?;
+        if path.is_dir() && !Suite::is_at(path) {
+            let inside = files::list(path, 1)?.into_iter();
+            for inner in
+                inside.filter(
+                    |inner| if inner.is_dir() { depth < MAX_DEPTH } else { files::format(inner).is_some() },
+                )
+            {
+                self.add(&inner, depth + 1);
+            }
+        } else if path.is_dir() || load::is_suite_file(path) {
+            if path.join(CONFIGS).is_dir() {
+                self.add(&path.join(CONFIGS), depth + 1);
+            }
+            let suite = Suite::at(path)?;
+            self.suites += 1;
+            self.tests += suite.tests.len();
+            self.warnings
+                .extend(suite.warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
+        } else if files::inspect(path, |document| Ok(SCOPE_KEYS.iter().any(|key| document.has_key(key))))? {
+            scopes::read(path)?;
+            self.scopes += 1;
+        } else {
+            Suite::at(path)?;
+            self.tests += 1;
+        }
+        Ok(())
+    }
+}

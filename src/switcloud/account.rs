@@ -1,0 +1,89 @@
+//! What one run has in Switcloud for one bench.
+
+use std::{collections::HashMap, net::SocketAddr, sync::Arc};
+
+use parking_lot::Mutex;
+use secrecy::SecretString;
+use tokio::sync::watch;
+use uuid::Uuid;
+
+use super::{Payment, Switcloud, catalog::Catalog, payment::Record};
+use crate::{
+    emv::Hex,
+    model::{Config, Credentials, PoiId},
+    secret,
+};
+
+/// The engine's side of an account. Dropping it closes the account.
+pub struct Account {
+    switcloud: Arc<Switcloud>,
+    books: Arc<Books>,
+    /// The configurations in the catalog, with their IDs there.
+    published: Vec<(Arc<Config>, Uuid)>,
+}
+
+/// What the POI's requests see of an account.
+pub(super) struct Books {
+    pub client_id: String,
+    pub client_secret: SecretString,
+    pub organization_id: Uuid,
+    pub poi_id: PoiId,
+    /// Made at the first login.
+    pub tokens: Mutex<Option<Tokens>>,
+    /// Each payment is here twice: under its own ID, and under its log's.
+    pub payments: Mutex<HashMap<Uuid, watch::Sender<Record>>>,
+    pub catalog: Mutex<Catalog>,
+}
+
+#[derive(Clone)]
+pub(super) struct Tokens {
+    pub access: SecretString,
+    pub refresh: SecretString,
+}
+
+impl Account {
+    pub(super) fn open(switcloud: Arc<Switcloud>, poi_id: PoiId) -> Self {
+        let organization_id = Uuid::new_v4();
+        let books = Arc::new(Books {
+            client_id: Uuid::new_v4().simple().to_string(),
+            client_secret: secret::random(),
+            organization_id,
+            poi_id,
+            tokens: Mutex::default(),
+            payments: Mutex::default(),
+            catalog: Mutex::new(Catalog::new(organization_id)),
+        });
+        switcloud.accounts.lock().insert(books.client_id.clone(), books.clone());
+        Self { switcloud, books, published: Vec::new() }
+    }
+
+    /// For a POI that reached the daemon at this address.
+    pub fn credentials(&self, reached_at: SocketAddr) -> Credentials {
+        let (attestation_header_name, attestation_header_value) =
+            self.switcloud.settings.attestation_header.clone().unzip();
+        Credentials {
+            switcloud_url: self.switcloud.url_for(reached_at),
+            client_id: self.books.client_id.clone(),
+            client_secret: self.books.client_secret.clone(),
+            attestation_header_name,
+            attestation_header_value,
+        }
+    }
+
+    pub fn create_payment(&mut self, config: &Arc<Config>, trd: &Hex) -> Payment {
+        let known =
+            self.published.iter().rfind(|(published, _)| Arc::ptr_eq(published, config)).map(|(_, id)| *id);
+        let config_id = known.unwrap_or_else(|| {
+            let id = self.books.catalog.lock().publish(config);
+            self.published.push((config.clone(), id));
+            id
+        });
+        Payment::create(self.books.clone(), config_id, trd)
+    }
+}
+
+impl Drop for Account {
+    fn drop(&mut self) {
+        self.switcloud.accounts.lock().remove(&self.books.client_id);
+    }
+}

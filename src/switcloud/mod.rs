@@ -1,0 +1,52 @@
+//! The backend from which a POI reads its payment and configuration, and to which it writes its
+//! result. It is embedded: POIs reach it over HTTP, and the engine in-process.
+
+mod account;
+mod catalog;
+mod payment;
+mod refusal;
+mod routes;
+mod settings;
+mod tokens;
+
+use std::{collections::HashMap, net::SocketAddr, sync::Arc};
+
+use parking_lot::Mutex;
+
+pub use account::Account;
+pub use payment::Payment;
+pub use routes::router;
+pub use settings::{SwitcloudSettings, SwitcloudToml};
+
+use crate::model::{Credentials, PoiId};
+use account::Books;
+
+pub struct Switcloud {
+    settings: SwitcloudSettings,
+    /// The port of `listen.device_http`.
+    port: u16,
+    /// The open accounts, by client ID.
+    accounts: Mutex<HashMap<String, Arc<Books>>>,
+}
+
+impl Switcloud {
+    pub fn new(settings: SwitcloudSettings, port: u16) -> Arc<Self> {
+        Arc::new(Self { settings, port, accounts: Mutex::default() })
+    }
+
+    /// Makes credentials for one run on one bench. They die with the account.
+    pub fn open_account(self: &Arc<Self>, poi_id: PoiId) -> Account {
+        Account::open(self.clone(), poi_id)
+    }
+
+    /// The credentials of another Switcloud, if the settings name one.
+    pub fn remote_credentials(&self) -> Option<&Credentials> {
+        self.settings.remote.as_ref()
+    }
+
+    /// The URL that works for a POI that reached the daemon at this address.
+    fn url_for(&self, reached_at: SocketAddr) -> String {
+        let direct = || format!("http://{}", SocketAddr::new(reached_at.ip().to_canonical(), self.port));
+        self.settings.public_url.clone().unwrap_or_else(direct)
+    }
+}

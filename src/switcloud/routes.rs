@@ -1,0 +1,167 @@
+//! The part of Switcloud's API that a POI needs: tokens, its payment and log, and its configuration.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::{DefaultBodyLimit, Path, Query, Request},
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
+use tokio::sync::watch;
+use uuid::Uuid;
+
+use super::{
+    Switcloud,
+    payment::{OutcomeStatus, Record},
+    refusal::Refusal,
+    tokens::{Caller, log_in, refresh, revoke},
+};
+use crate::{
+    emv::{Log, mask_free_text},
+    model::{PaymentState, PoiId},
+    text::excerpt,
+};
+
+const MAX_BODY: usize = 4 << 20;
+
+pub fn router(switcloud: Arc<Switcloud>) -> Router {
+    Router::new()
+        .route("/auth/token", post(log_in))
+        .route("/api/oauth/token", post(log_in))
+        .route("/auth/refresh-token", post(refresh))
+        .route("/auth/revoke-token", post(revoke))
+        .route("/api/payment/payments/{id}", get(read_payment).put(write_payment).patch(write_payment))
+        .route("/api/payment/logs/{id}", get(read_log).put(write_log).patch(write_log))
+        .route("/api/config/{kind}/{id}", get(read_config))
+        .fallback(async || Refusal::NotFound)
+        .layer(DefaultBodyLimit::max(MAX_BODY))
+        .layer(middleware::from_fn(log_refusals))
+        .with_state(switcloud)
+}
+
+/// Lets a user see what a terminal wanted and did not get.
+async fn log_refusals(request: Request, next: Next) -> Response {
+    let (method, uri) = (request.method().clone(), request.uri().clone());
+    let response = next.run(request).await;
+    if !response.status().is_success() {
+        let (path, status) = (excerpt(uri.path(), 200), response.status().as_u16());
+        tracing::warn!(%method, path = &*path, status, "the embedded Switcloud did not serve a request");
+    }
+    response
+}
+
+impl Caller {
+    /// The payment of which `id_of` is this ID.
+    fn record(&self, id: Uuid, id_of: fn(&Record) -> Uuid) -> Result<watch::Sender<Record>, Refusal> {
+        let record = self.0.payments.lock().get(&id).cloned();
+        record.filter(|record| id_of(&record.borrow()) == id).ok_or(Refusal::NotFound)
+    }
+
+    fn show_payment(&self, record: &Record) -> Response {
+        #[derive(Serialize)]
+        struct Shown<'a> {
+            id: Uuid,
+            organization_id: Uuid,
+            poi_id: &'a PoiId,
+            poi_config_id: Uuid,
+            log_data_set_id: Uuid,
+            state: PaymentState,
+            outcome_status: OutcomeStatus,
+            trd: &'a Option<String>,
+            authorization: &'a Option<String>,
+            completion: &'a Option<String>,
+            pin_block: &'a Option<String>,
+        }
+        Json(Shown {
+            id: record.id,
+            organization_id: self.0.organization_id,
+            poi_id: &self.0.poi_id,
+            poi_config_id: record.config_id,
+            log_data_set_id: record.log_id,
+            state: record.state,
+            outcome_status: record.outcome_status,
+            trd: &record.report.trd,
+            authorization: &record.report.authorization,
+            completion: &record.report.completion,
+            pin_block: &record.report.pin_block,
+        })
+        .into_response()
+    }
+
+    fn show_log(&self, record: &Record) -> Response {
+        #[derive(Serialize)]
+        struct Shown<'a> {
+            id: Uuid,
+            organization_id: Uuid,
+            #[serde(flatten)]
+            logs: BTreeMap<Log, Option<&'a String>>,
+        }
+        let logs = Log::ALL.iter().map(|log| (*log, record.report.logs.get(log))).collect();
+        Json(Shown { id: record.log_id, organization_id: self.0.organization_id, logs }).into_response()
+    }
+}
+
+/// Applies a write, or notes on the payment why it was refused.
+fn write<T: DeserializeOwned>(
+    record: &watch::Sender<Record>,
+    body: &[u8],
+    apply: fn(&mut Record, T),
+) -> Result<(), Refusal> {
+    match serde_json::from_slice(body) {
+        Ok(update) => {
+            record.send_modify(|record| apply(record, update));
+            Ok(())
+        }
+        Err(error) => {
+            let why = excerpt(&mask_free_text(&error.to_string()), 300).into_owned();
+            record.send_modify(|record| record.refusal = Some(why.clone()));
+            Err(Refusal::Invalid(why))
+        }
+    }
+}
+
+async fn read_payment(caller: Caller, Path(id): Path<Uuid>) -> Result<Response, Refusal> {
+    let record = caller.record(id, |record| record.id)?;
+    // Nobody waits for this, so it wakes nobody.
+    record.send_if_modified(|record| {
+        record.was_fetched = true;
+        false
+    });
+    Ok(caller.show_payment(&record.borrow()))
+}
+
+async fn write_payment(caller: Caller, Path(id): Path<Uuid>, body: Bytes) -> Result<Response, Refusal> {
+    let record = caller.record(id, |record| record.id)?;
+    write(&record, &body, Record::update)?;
+    Ok(caller.show_payment(&record.borrow()))
+}
+
+async fn read_log(caller: Caller, Path(id): Path<Uuid>) -> Result<Response, Refusal> {
+    Ok(caller.show_log(&caller.record(id, |record| record.log_id)?.borrow()))
+}
+
+async fn write_log(caller: Caller, Path(id): Path<Uuid>, body: Bytes) -> Result<Response, Refusal> {
+    let record = caller.record(id, |record| record.log_id)?;
+    write(&record, &body, Record::update_log)?;
+    Ok(caller.show_log(&record.borrow()))
+}
+
+#[derive(Deserialize)]
+struct ConfigQuery {
+    with_related: Option<String>,
+}
+
+async fn read_config(
+    Caller(books): Caller,
+    Path((kind, id)): Path<(String, Uuid)>,
+    Query(query): Query<ConfigQuery>,
+) -> Result<Json<Box<RawValue>>, Refusal> {
+    let with_related =
+        query.with_related.is_some_and(|flag| flag.eq_ignore_ascii_case("true") || flag == "1");
+    books.catalog.lock().get(&kind, id, with_related).map(Json).ok_or(Refusal::NotFound)
+}

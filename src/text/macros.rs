@@ -1,0 +1,76 @@
+//! Types that are written as one piece of text in files, JSON and the API's description.
+
+/// Gives a type with `Display` and `FromStr` the matching serde and OpenAPI forms.
+macro_rules! text_type {
+    ($type:ty, $description:expr $(, $names:expr)?) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> ::std::result::Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> ::std::result::Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl utoipa::ToSchema for $type {}
+
+        impl utoipa::PartialSchema for $type {
+            fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+                utoipa::openapi::ObjectBuilder::new()
+                    .schema_type(utoipa::openapi::Type::String)
+                    .description(Some($description))
+                    $(.enum_values(Some($names)))?
+                    .into()
+            }
+        }
+    };
+}
+
+/// Declares an enum whose variants each have one name. The name is read in any letter case and
+/// punctuation, and a misspelt one is an error that suggests the nearest.
+macro_rules! named_enum {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis enum $type:ident as $what:literal {
+            $($(#[$variant_attribute:meta])* $variant:ident = $name:literal,)+
+        }
+    ) => {
+        $(#[$attribute])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $visibility enum $type {
+            $($(#[$variant_attribute])* $variant,)+
+        }
+
+        impl $type {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)+
+                }
+            }
+        }
+
+        impl std::fmt::Display for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl std::str::FromStr for $type {
+            type Err = $crate::text::Unknown;
+
+            fn from_str(text: &str) -> ::std::result::Result<Self, Self::Err> {
+                let found = Self::ALL.iter().find(|value| $crate::text::same_name(value.name(), text));
+                found.copied().ok_or_else(|| $crate::text::Unknown::new($what, text, [$($name),+]))
+            }
+        }
+
+        $crate::text::text_type!($type, $what, [$($name),+]);
+    };
+}
+
+pub(crate) use {named_enum, text_type};

@@ -1,0 +1,66 @@
+//! Text that people type and read: names, suggestions for misspelt ones, and safe display.
+
+mod macros;
+mod spelling;
+
+use std::borrow::Cow;
+
+pub(crate) use macros::{named_enum, text_type};
+pub use spelling::{Unknown, same_name};
+
+/// Escapes the characters with which foreign text could move a terminal's cursor, start a line of
+/// its own or reorder the line around it.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return Cow::Borrowed(text);
+    }
+    let mut escaped = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        if is_unprintable(c) {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
+        }
+    }
+    Cow::Owned(escaped)
+}
+
+/// Control characters, line separators and bidirectional overrides.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The start of a text that may be too long to repeat in a message.
+pub fn excerpt(text: &str, chars: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
+        None => Cow::Borrowed(text),
+    }
+}
+
+/// `1 test`, `2 tests`.
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The items, displayed, with a separator between them.
+pub fn join(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(separator)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_escaped_and_letters_are_not() {
+        assert_eq!(printable("Kjær\n\x1b[2J\u{202E}💳"), r"Kjær\n\u{1b}[2J\u{202e}💳");
+    }
+
+    #[test]
+    fn an_excerpt_ends_between_characters() {
+        assert_eq!(excerpt("안녕하세요", 2), "안녕…");
+        assert_eq!(excerpt("안녕", 2), "안녕");
+    }
+}

@@ -1,0 +1,70 @@
+//! Recognising a name however it was typed, and suggesting one when it was misspelt.
+
+use super::{excerpt, join};
+
+/// More choices than this are not worth listing in a message.
+const MAX_LISTED: usize = 20;
+
+/// Whether two spellings differ only in letter case, spaces and punctuation.
+pub fn same_name(a: &str, b: &str) -> bool {
+    letters(a).eq(letters(b))
+}
+
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    name.chars()
+        .filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-' | '/'))
+        .map(|c| c.to_ascii_lowercase())
+}
+
+/// A word that is none of the known ones.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("unknown {what} `{word}`{advice}")]
+pub struct Unknown {
+    what: String,
+    word: String,
+    advice: String,
+}
+
+impl Unknown {
+    pub fn new<'a>(what: &str, word: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let word = excerpt(word, 80).into_owned();
+        let known: Vec<_> = known.into_iter().collect();
+        let advice = match nearest(&word, &known) {
+            Some(name) => format!("; did you mean `{name}`?"),
+            None if known.is_empty() => "; there are none".to_owned(),
+            None if known.len() > MAX_LISTED => String::new(),
+            None => format!("; use one of `{}`", join(known, "`, `")),
+        };
+        Self { what: what.to_owned(), word, advice }
+    }
+}
+
+fn nearest<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
+    let word: String = letters(word).collect();
+    let likeness = |name| strsim::normalized_damerau_levenshtein(&word, &letters(name).collect::<String>());
+    known
+        .iter()
+        .map(|&name| (likeness(name), name))
+        .filter(|(likeness, _)| *likeness > 0.55)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn case_and_punctuation_do_not_change_a_name() {
+        assert!(same_name("approved_sign", "APPROVED - SIGN"));
+        assert!(same_name("na", "N/A"));
+        assert!(!same_name("APPROVED", "APPROVED - SIGN"));
+    }
+
+    #[test]
+    fn a_near_miss_gets_the_nearest_name_and_a_far_one_the_list() {
+        let unknown = |word| Unknown::new("key", word, ["cvm", "status"]).to_string();
+        assert_eq!(unknown("cmv"), "unknown key `cmv`; did you mean `cvm`?");
+        assert_eq!(unknown("colour"), "unknown key `colour`; use one of `cvm`, `status`");
+    }
+}
