@@ -1,6 +1,9 @@
 //! A daemon that tests payment terminals. The product is the `swittest` binary: its commands, routes,
 //! settings and files. `docs/architecture.md` says what is where.
 
+mod api;
+mod cli;
+mod daemon;
 mod document;
 mod emv;
 mod engine;
@@ -10,10 +13,13 @@ mod model;
 mod protocol;
 mod runs;
 mod secret;
+mod sim;
 mod store;
 mod suite;
 mod switcloud;
 mod text;
+
+pub use cli::main;
 
 /// Property tests run the same cases every time, and write no files.
 #[cfg(test)]

@@ -34,6 +34,8 @@ impl Tag {
     pub const CVM_LIMIT: Self = Self(0xDF8126);
     pub const OUTCOME: Self = Self(0xDF8129);
     pub const KERNEL_8_OUTCOME: Self = Self(0x9F8210);
+    /// The template that the simulator wraps each of its signals in.
+    pub const SIGNAL: Self = Self(0xE1);
     pub const DATA_RECORD: Self = Self(0xFF8105);
     pub const DISCRETIONARY_DATA: Self = Self(0xFF8106);
 

@@ -1,6 +1,6 @@
 //! What a test expects of a payment.
 
-use std::{collections::BTreeMap, fmt};
+use std::fmt;
 
 use indexmap::IndexMap;
 use serde::{

@@ -8,6 +8,9 @@ use utoipa::ToSchema;
 use super::{BenchState, Environment, RunState};
 use crate::text::named_enum;
 
+/// The most items that a page may be asked to hold.
+pub const MAX_PAGE: usize = 1000;
+
 /// Part of a list.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Page<T> {

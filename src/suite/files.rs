@@ -1,7 +1,7 @@
 //! The JSON and YAML files in a folder, and reading one.
 
 use std::{
-    ffi::OsStr,
+    cmp::Ordering,
     fs::{self, File},
     io::{self, Read},
     path::{Path, PathBuf},
@@ -40,18 +40,20 @@ pub fn list(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Fault> {
     if !folder.try_exists().map_err(|error| Fault::of(folder, error))? {
         return Ok(Vec::new());
     }
-    let natural = |a: &OsStr, b: &OsStr| {
-        natord::compare_ignore_case(&stem(a.as_ref()), &stem(b.as_ref())).then_with(|| a.cmp(b))
-    };
     WalkDir::new(folder)
         .min_depth(1)
         .max_depth(depth)
         .follow_links(true)
-        .sort_by(move |a, b| natural(a.file_name(), b.file_name()))
+        .sort_by(|a, b| natural(a.file_name().as_ref(), b.file_name().as_ref()))
         .into_iter()
         .filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
         .map(|entry| entry.map(walkdir::DirEntry::into_path).map_err(|error| Fault::of(folder, error)))
         .collect()
+}
+
+/// The order of file names in which `t2` comes before `t10`.
+pub fn natural(a: &Path, b: &Path) -> Ordering {
+    natord::compare_ignore_case(&stem(a), &stem(b)).then_with(|| a.cmp(b))
 }
 
 /// Every file under a folder, at any depth.
@@ -92,4 +94,9 @@ fn text(path: &Path) -> io::Result<String> {
         )));
     }
     io::read_to_string(file.take(MAX_FILE_BYTES))
+}
+
+/// Whether the name is that of a JSON or YAML file.
+pub fn is_document(path: &Path) -> bool {
+    format(path).is_some()
 }

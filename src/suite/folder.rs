@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     document::{Fault, Faults},
-    model::{SuiteInfo, TestInfo},
+    model::{Page, SuiteInfo, TestInfo},
     text::Unknown,
 };
 
@@ -38,7 +38,7 @@ pub enum SuiteError {
 pub struct SuitesFolder(pub PathBuf);
 
 impl SuitesFolder {
-    pub fn names(&self) -> Result<Vec<String>, Fault> {
+    fn names(&self) -> Result<Vec<String>, Fault> {
         let folders = files::list(&self.0, 1)?.into_iter().filter(|path| path.is_dir());
         Ok(folders.map(|folder| files::name(&folder)).filter(|name| name != CONFIGS).collect())
     }
@@ -55,6 +55,13 @@ impl SuitesFolder {
         }
         let folder = self.0.join(name);
         Ok(Suite::load(&folder, given.then_beside([&folder, &self.0]))?)
+    }
+
+    /// The suites whose names come after this one, in natural order.
+    pub fn page(&self, after: Option<&str>, limit: usize) -> Result<Page<SuiteInfo>, Fault> {
+        let mut names = self.names()?;
+        names.retain(|name| after.is_none_or(|after| files::natural(name.as_ref(), after.as_ref()).is_gt()));
+        Ok(Page::of(names.iter().filter_map(|name| Some((name, self.describe(name).ok()?))), limit))
     }
 
     /// Describes a suite; a broken one with its error.

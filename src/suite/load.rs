@@ -202,7 +202,7 @@ fn read_test(file: &Path, scopes: &mut Scopes) -> Result<Named<LoadedTest>, Faul
 }
 
 pub(super) fn is_suite_file(path: &Path) -> bool {
-    files::stem(path).eq_ignore_ascii_case("suite") && files::format(path).is_some()
+    files::stem(path).eq_ignore_ascii_case("suite") && files::is_document(path)
 }
 
 fn suite_file(folder: &Path) -> Result<Option<PathBuf>, Fault> {

@@ -9,8 +9,9 @@ mod scopes;
 mod selection;
 mod verify;
 
+pub use files::is_document;
 pub use folder::{SuiteError, SuitesFolder, SuitesSettings};
 pub use load::{LoadedTest, Suite};
-pub use scopes::Scopes;
+pub use scopes::{Scopes, read_scope};
 pub use selection::{SelectionError, select};
-pub use verify::verify;
+pub use verify::Verified;

@@ -111,8 +111,8 @@ impl Layer {
             layer.faults.merge(fault);
             Vec::new()
         });
-        for file in paths.into_iter().filter(|path| files::format(path).is_some()) {
-            match read(&file) {
+        for file in paths.into_iter().filter(|path| files::is_document(path)) {
+            match read_scope(&file) {
                 Ok(scope) => layer.scopes.push(Named { file, name: scope.name().to_owned(), value: scope }),
                 Err(faults) => layer.faults.merge(faults),
             }
@@ -125,6 +125,6 @@ impl Layer {
     }
 }
 
-pub(super) fn read(file: &Path) -> Result<Scope, Faults> {
+pub fn read_scope(file: &Path) -> Result<Scope, Faults> {
     files::read(file, |scope| rules::scope(scope, KeyPath::ROOT))
 }

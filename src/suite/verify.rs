@@ -24,17 +24,16 @@ pub struct Verified {
     pub faults: Faults,
 }
 
-/// Checks a scope, a test, a suite, or a folder of any of them.
-pub fn verify(path: &Path) -> Verified {
-    let mut verified = Verified::default();
-    verified.add(path, 0);
-    if verified.tests + verified.scopes + verified.faults.0.len() == 0 {
-        verified.faults.merge(Fault::of(path, "there is no suite, test or scope here"));
-    }
-    verified
-}
-
 impl Verified {
+    /// Checks a scope, a test, a suite, or a folder of any of them.
+    pub fn check(&mut self, path: &Path) {
+        let found_before = self.tests + self.scopes;
+        self.add(path, 0);
+        if self.tests + self.scopes == found_before && self.faults.0.is_empty() {
+            self.faults.merge(Fault::of(path, "there is no suite, test or scope here"));
+        }
+    }
+
     fn add(&mut self, path: &Path, depth: usize) {
         if let Err(faults) = self.try_add(path, depth) {
             self.faults.merge(faults);
@@ -45,10 +44,8 @@ impl Verified {
         path.metadata().map_err(|error| Fault::of(path, error))?;
         if path.is_dir() && !Suite::is_at(path) {
             let inside = files::list(path, 1)?.into_iter();
-            for inner in
-                inside.filter(
-                    |inner| if inner.is_dir() { depth < MAX_DEPTH } else { files::format(inner).is_some() },
-                )
+            for inner in inside
+                .filter(|inner| if inner.is_dir() { depth < MAX_DEPTH } else { files::is_document(inner) })
             {
                 self.add(&inner, depth + 1);
             }
@@ -62,7 +59,7 @@ impl Verified {
             self.warnings
                 .extend(suite.warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
         } else if files::inspect(path, |document| Ok(SCOPE_KEYS.iter().any(|key| document.has_key(key))))? {
-            scopes::read(path)?;
+            scopes::read_scope(path)?;
             self.scopes += 1;
         } else {
             Suite::at(path)?;

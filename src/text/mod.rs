@@ -49,6 +49,11 @@ pub fn join(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> 
     items.join(separator)
 }
 
+/// The innermost cause of an error, which is where an HTTP client keeps what went wrong.
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,0 +1,15 @@
+name: above the floor limit goes online
+poi_config: { emv_config: shop }
+vcard: 4F07A0000000041010
+payments:
+  - amount: 150.00
+    expectations:
+      authorization:
+        outcome_parameter_set: { status: ONLINE REQUEST }
+        data_record:
+          tags:
+            # Single bits: the cryptogram is an ARQC.
+            9F27: { mask: C0, value: 80 }
+      # How the payment ends once the issuer has answered.
+      completion:
+        outcome_parameter_set: { status: APPROVED }

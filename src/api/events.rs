@@ -1,0 +1,63 @@
+//! A run's events, as server-sent events.
+
+use std::time::Duration;
+
+use axum::{
+    BoxError,
+    extract::State,
+    http::HeaderMap,
+    response::{
+        IntoResponse,
+        sse::{self, KeepAlive, Sse},
+    },
+};
+use futures_util::{Stream, StreamExt};
+use tokio::time::sleep;
+
+use super::{Api, Shared, extract::RunPath};
+use crate::{
+    model::{Event, Problem, ProblemCode, Run},
+    store::StoreError,
+};
+
+/// How long a follower has, when the daemon stops, to read the events that the stop itself caused.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+impl Api {
+    /// The run's events after this one, until it ends or the daemon stops.
+    pub(super) fn follow(
+        &self,
+        run: &Run,
+        after: u64,
+    ) -> impl Stream<Item = Result<Event, StoreError>> + use<> {
+        let closing = self.closing.clone();
+        self.store.follow(run, after).take_until(async move {
+            closing.cancelled().await;
+            sleep(LAST_WORDS).await;
+        })
+    }
+}
+
+/// Every event of a run, from the first to `run_ended`. An event's `id` is its `seq`, and its name its `type`.
+#[utoipa::path(
+    get, path = "/api/v1/runs/{id}/events", tag = "results",
+    params(RunPath, ("Last-Event-ID" = Option<u64>, Header, description = "Resumes after this event")),
+    responses((status = OK, description = "The events", body = Event, content_type = "text/event-stream"))
+)]
+pub async fn follow_run(
+    State(api): Shared,
+    run: Run,
+    headers: HeaderMap,
+) -> Result<impl IntoResponse, Problem> {
+    let after = headers.get("last-event-id").map_or(Some(0), |id| id.to_str().ok()?.parse().ok());
+    let after = after.filter(|after| *after <= run.last_event).ok_or_else(|| {
+        ProblemCode::BadRequest
+            .because(format!("Last-Event-ID must be a number from 0 to {}", run.last_event))
+    })?;
+    let events = api.follow(&run, after).map(|event| {
+        let event = event?;
+        let named = sse::Event::default().id(event.seq.to_string()).event(event.what.kind());
+        Ok::<_, BoxError>(named.json_data(event)?)
+    });
+    Ok(Sse::new(events).keep_alive(KeepAlive::default()))
+}

@@ -1,0 +1,123 @@
+//! The parts of a request, each refused with a problem document.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{self, FromRequest, FromRequestParts, Request},
+    http::{StatusCode, header::CONTENT_LENGTH, request::Parts},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use utoipa::{IntoParams, ToSchema};
+
+use super::Api;
+use crate::model::{MAX_PAGE, Problem, ProblemCode, Run, RunId};
+
+pub const MAX_BODY: usize = 16 << 20;
+
+/// A path's parameters. One that cannot be read names nothing that exists.
+pub struct Path<T>(pub T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        match extract::Path::from_request_parts(parts, state).await {
+            Ok(extract::Path(value)) => Ok(Self(value)),
+            Err(rejection) => Err(ProblemCode::NotFound.because(rejection.body_text())),
+        }
+    }
+}
+
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        match extract::Query::try_from_uri(&parts.uri) {
+            Ok(extract::Query(value)) => Ok(Self(value)),
+            Err(rejection) => Err(ProblemCode::InvalidRequest.because(rejection.body_text())),
+        }
+    }
+}
+
+/// A body, whatever its `Content-Type`.
+pub struct Text(pub String);
+
+impl<S: Send + Sync> FromRequest<S> for Text {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
+        let too_large =
+            || ProblemCode::TooLarge.because(format!("a request has at most {} MiB", MAX_BODY >> 20));
+        let length =
+            request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+        if length.is_some_and(|length: usize| length > MAX_BODY) {
+            return Err(too_large());
+        }
+        String::from_request(request, state).await.map(Self).map_err(|rejection| match rejection.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(),
+            _ => ProblemCode::BadRequest.because(rejection.body_text()),
+        })
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct RunPath {
+    id: RunId,
+}
+
+/// The run that the path names, as it is now.
+impl FromRequestParts<Arc<Api>> for Run {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Arc<Api>) -> Result<Self, Problem> {
+        let Path(RunPath { id }) = Path::from_request_parts(parts, api).await?;
+        api.run(id).await
+    }
+}
+
+impl Api {
+    pub(super) async fn run(&self, id: RunId) -> Result<Run, Problem> {
+        self.store
+            .run(id)
+            .await?
+            .ok_or_else(|| ProblemCode::NotFound.because(format!("there is no run {id}")))
+    }
+}
+
+/// How many items a page has at most: 1 to 1000, and 100 if not given.
+#[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
+#[serde(try_from = "usize")]
+pub struct Limit(pub usize);
+
+impl Default for Limit {
+    fn default() -> Self {
+        Self(100)
+    }
+}
+
+impl TryFrom<usize> for Limit {
+    type Error = String;
+
+    fn try_from(limit: usize) -> Result<Self, String> {
+        (1..=MAX_PAGE)
+            .contains(&limit)
+            .then_some(Self(limit))
+            .ok_or_else(|| format!("must be 1 to {MAX_PAGE}"))
+    }
+}
+
+/// Which page of a list.
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Paging<C: ToSchema> {
+    /// The `next` of the page before.
+    #[param(value_type = Option<String>)]
+    pub after: Option<C>,
+    #[serde(default)]
+    #[param(inline)]
+    pub limit: Limit,
+}

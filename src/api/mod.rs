@@ -1,0 +1,79 @@
+//! The REST API. Its handlers are thin: they parse, ask another room, and serialize.
+
+mod auth;
+mod benches;
+mod description;
+mod events;
+mod extract;
+mod problem;
+mod results;
+mod runs;
+mod status;
+mod suites;
+
+use std::{sync::Arc, time::Instant};
+
+use axum::{
+    Router,
+    extract::{DefaultBodyLimit, State},
+    http::Uri,
+    middleware,
+};
+use tokio_util::sync::CancellationToken;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+pub use auth::{AuthSettings, Tokens};
+
+use crate::{
+    lab::Lab,
+    model::{Problem, ProblemCode},
+    runs::Runs,
+    store::Store,
+    suite::SuitesFolder,
+    text::excerpt,
+};
+
+pub struct Api {
+    pub store: Store,
+    pub lab: Arc<Lab>,
+    pub runs: Arc<Runs>,
+    pub suites: SuitesFolder,
+    pub tokens: Tokens,
+    pub started: Instant,
+    /// Ends the replies that wait for a run.
+    pub closing: CancellationToken,
+}
+
+type Shared = State<Arc<Api>>;
+type Reply<T> = Result<axum::Json<T>, Problem>;
+
+pub fn router(api: Api) -> Router {
+    let api = Arc::new(api);
+    let (routes, spec) = OpenApiRouter::with_openapi(description::base())
+        .routes(routes!(status::health))
+        .routes(routes!(status::status))
+        .routes(routes!(benches::list_benches))
+        .routes(routes!(benches::get_bench))
+        .routes(routes!(suites::list_suites))
+        .routes(routes!(suites::get_suite))
+        .routes(routes!(runs::create_run, runs::list_runs))
+        .routes(routes!(runs::get_run))
+        .routes(routes!(runs::cancel_run))
+        .routes(routes!(results::list_tests))
+        .routes(routes!(results::get_test))
+        .routes(routes!(results::list_messages))
+        .routes(routes!(events::follow_run))
+        .split_for_parts();
+    routes
+        .merge(description::browser(spec))
+        .fallback(async |uri: Uri| {
+            let path = excerpt(uri.path(), 200);
+            ProblemCode::NotFound.because(format!("there is no route {path}; /docs lists the routes"))
+        })
+        .method_not_allowed_fallback(async || {
+            ProblemCode::MethodNotAllowed.because("this route takes only the methods in the Allow header")
+        })
+        .layer(DefaultBodyLimit::max(extract::MAX_BODY))
+        .layer(middleware::from_fn_with_state(api.clone(), auth::guard))
+        .with_state(api)
+}

@@ -1,0 +1,93 @@
+//! How an error becomes a problem document.
+
+use std::fmt::Display;
+
+use axum::{
+    Json,
+    http::{
+        HeaderValue, StatusCode,
+        header::{CONTENT_TYPE, WWW_AUTHENTICATE},
+    },
+    response::{IntoResponse, Response},
+};
+use tokio::task::JoinError;
+
+use crate::{
+    model::{Problem, ProblemCode},
+    runs::{PlanError, SubmitError},
+    store::StoreError,
+    suite::SuiteError,
+};
+
+pub const MEDIA_TYPE: &str = "application/problem+json";
+
+impl ProblemCode {
+    fn status(self) -> StatusCode {
+        match self {
+            Self::BadRequest => StatusCode::BAD_REQUEST,
+            Self::Unauthorized => StatusCode::UNAUTHORIZED,
+            Self::Forbidden => StatusCode::FORBIDDEN,
+            Self::NotFound => StatusCode::NOT_FOUND,
+            Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+            Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::InvalidRequest | Self::UnknownSuite | Self::InvalidSuite | Self::InvalidSelection => {
+                StatusCode::UNPROCESSABLE_ENTITY
+            }
+            Self::StoreUnavailable | Self::Stopping => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+
+    pub(super) fn because(self, detail: impl Display) -> Problem {
+        Problem {
+            r#type: "about:blank".to_owned(),
+            title: self.status().canonical_reason().unwrap_or_default().to_owned(),
+            status: self.status().as_u16(),
+            code: self,
+            detail: detail.to_string(),
+        }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let mut response = (self.code.status(), [(CONTENT_TYPE, MEDIA_TYPE)], Json(&self)).into_response();
+        match self.code {
+            ProblemCode::Unauthorized => {
+                response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            }
+            ProblemCode::Internal => tracing::error!(cause = self.detail, "a request failed"),
+            _ => {}
+        }
+        response
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        ProblemCode::StoreUnavailable.because(error)
+    }
+}
+
+impl From<JoinError> for Problem {
+    fn from(error: JoinError) -> Self {
+        ProblemCode::Internal.because(error)
+    }
+}
+
+impl From<SubmitError> for Problem {
+    fn from(error: SubmitError) -> Self {
+        let code = match &error {
+            SubmitError::Plan(PlanError::NotJson(_)) => ProblemCode::BadRequest,
+            SubmitError::Plan(PlanError::Invalid(_)) => ProblemCode::InvalidRequest,
+            SubmitError::Plan(PlanError::Suite(SuiteError::Unknown(..))) => ProblemCode::UnknownSuite,
+            SubmitError::Plan(PlanError::Suite(SuiteError::Broken(_))) => ProblemCode::InvalidSuite,
+            SubmitError::Plan(PlanError::Selection(_)) => ProblemCode::InvalidSelection,
+            SubmitError::Plan(PlanError::KeepCardData) => ProblemCode::Forbidden,
+            SubmitError::Store(_) => ProblemCode::StoreUnavailable,
+            SubmitError::Stopping => ProblemCode::Stopping,
+            SubmitError::Panic(_) => ProblemCode::Internal,
+        };
+        code.because(error)
+    }
+}

@@ -1,0 +1,106 @@
+//! Submitting, finding and cancelling runs.
+
+use axum::{
+    Json,
+    extract::State,
+    http::{HeaderMap, StatusCode, header::LOCATION},
+    response::IntoResponse,
+};
+use futures_util::TryStreamExt;
+use serde::Deserialize;
+use tokio::time::timeout;
+use utoipa::IntoParams;
+
+use super::{
+    Reply, Shared,
+    extract::{Limit, Query, RunPath, Text},
+};
+use crate::{
+    model::{Interval, Page, PoiId, Problem, ProblemCode, Run, RunId, RunRequest, RunState, Verdict},
+    store::RunFilter,
+};
+
+const MAX_KEY: usize = 255;
+
+/// Submits a run. It is on disk before this replies.
+#[utoipa::path(
+    post, path = "/api/v1/runs", tag = "runs", request_body = RunRequest,
+    params(("Idempotency-Key" = Option<String>, Header, description = "A repeated key returns the first run")),
+    responses((status = CREATED, description = "The run", body = Run, headers(("Location" = String))))
+)]
+pub async fn create_run(
+    State(api): Shared,
+    headers: HeaderMap,
+    Text(json): Text,
+) -> Result<impl IntoResponse, Problem> {
+    let id = api.runs.submit(json, idempotency_key(&headers)?).await?;
+    Ok((StatusCode::CREATED, [(LOCATION, format!("/api/v1/runs/{id}"))], Json(api.run(id).await?)))
+}
+
+fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
+    match headers.get("idempotency-key").map(|key| key.to_str()) {
+        None => Ok(None),
+        Some(Ok(key)) if (1..=MAX_KEY).contains(&key.len()) => Ok(Some(key.to_owned())),
+        Some(_) => {
+            Err(ProblemCode::BadRequest
+                .because(format!("Idempotency-Key has 1 to {MAX_KEY} ASCII characters")))
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RunsQuery {
+    poi_id: Option<PoiId>,
+    suite: Option<String>,
+    state: Option<RunState>,
+    verdict: Option<Verdict>,
+    /// The `next` of the page before.
+    after: Option<RunId>,
+    #[serde(default)]
+    #[param(inline)]
+    limit: Limit,
+}
+
+/// The runs, newest first.
+#[utoipa::path(
+    get, path = "/api/v1/runs", tag = "runs", params(RunsQuery),
+    responses((status = OK, description = "A page of runs", body = Page<Run>))
+)]
+pub async fn list_runs(State(api): Shared, Query(query): Query<RunsQuery>) -> Reply<Page<Run>> {
+    let RunsQuery { poi_id, suite, state, verdict, after, limit } = query;
+    Ok(Json(api.store.runs(RunFilter { poi_id, suite, state, verdict }, after, limit.0).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct WaitQuery {
+    /// Holds the reply until the run ends, or for this long.
+    wait: Option<Interval>,
+}
+
+/// One run.
+#[utoipa::path(
+    get, path = "/api/v1/runs/{id}", tag = "runs", params(RunPath, WaitQuery),
+    responses((status = OK, description = "The run", body = Run))
+)]
+pub async fn get_run(State(api): Shared, run: Run, Query(query): Query<WaitQuery>) -> Reply<Run> {
+    let Some(wait) = query.wait else { return Ok(Json(run)) };
+    let to_its_end = api.follow(&run, run.last_event).try_for_each(async |_| Ok(()));
+    timeout(wait.0, to_its_end).await.unwrap_or(Ok(()))?;
+    Ok(Json(api.run(run.id).await?))
+}
+
+/// Starts no further payment. One that is in flight is seen to its end and judged.
+#[utoipa::path(
+    post, path = "/api/v1/runs/{id}/cancel", tag = "runs", params(RunPath),
+    responses((status = OK, description = "The run, which may not have ended yet", body = Run))
+)]
+pub async fn cancel_run(State(api): Shared, run: Run) -> Reply<Run> {
+    if !run.state.has_ended() {
+        api.runs.cancel(run.id).await?;
+    }
+    Ok(Json(api.run(run.id).await?))
+}

@@ -1,0 +1,209 @@
+//! The daemon's REST API, from the outside.
+
+use std::{env, path::Path, str::FromStr, time::Duration};
+
+use eventsource_stream::Eventsource;
+use futures_util::{Stream, StreamExt};
+use reqwest::{Method, RequestBuilder, Response, Url};
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
+
+use super::exit::{Exit, Failure};
+use crate::{
+    model::{BenchInfo, Event, MAX_PAGE, Page, PoiId, Problem, ProblemCode, Run, RunId, RunRequest},
+    secret,
+    text::{join, printable, root_cause},
+};
+
+const CONNECT_WAIT: Duration = Duration::from_secs(10);
+/// Well above the 15 s between the keep-alives of an event stream.
+const SILENCE_WAIT: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct Connect {
+    /// The daemon's API. A token comes from SWITTEST_TOKEN, or from the file in SWITTEST_TOKEN_FILE
+    #[arg(long, env = "SWITTEST_URL", default_value = "http://127.0.0.1:8090", value_parser = http_url)]
+    url: Url,
+}
+
+fn http_url(text: &str) -> Result<Url, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|url: &Url| url.scheme() == "http")
+        .ok_or("expected a URL such as http://127.0.0.1:8090")
+}
+
+impl Connect {
+    pub fn client(self) -> Result<Client, Failure> {
+        let set = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let (token, file) =
+            (set("SWITTEST_TOKEN").map(|token| token.trim().into()), set("SWITTEST_TOKEN_FILE"));
+        let token = secret::resolve("SWITTEST_TOKEN", token, file.map(Into::into), Path::new(""));
+        Ok(Client::new(self.url, token.map_err(|cause| Exit::Usage.because(cause))?))
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    #[error("cannot reach the daemon at {url}: {cause}; start it with `swittest serve`, or give its --url")]
+    Unreachable { url: String, cause: String },
+    #[error("{}{}", join(.0.detail.lines().map(printable), "\n"), advice(.0))]
+    Refused(Problem),
+    #[error("the answer from {url} is not that of swittest's API: {cause}")]
+    Foreign { url: String, cause: String },
+}
+
+fn advice(problem: &Problem) -> &'static str {
+    if problem.code == ProblemCode::Unauthorized {
+        " (set SWITTEST_TOKEN or SWITTEST_TOKEN_FILE)"
+    } else {
+        ""
+    }
+}
+
+impl From<ClientError> for Failure {
+    fn from(error: ClientError) -> Self {
+        Exit::Daemon.because(error)
+    }
+}
+
+pub struct Client {
+    http: reqwest::Client,
+    url: Url,
+    token: Option<SecretString>,
+}
+
+impl Client {
+    pub fn new(url: Url, token: Option<SecretString>) -> Self {
+        let http =
+            reqwest::Client::builder().no_proxy().connect_timeout(CONNECT_WAIT).read_timeout(SILENCE_WAIT);
+        Self { http: http.build().expect("a client without TLS needs nothing from outside"), url, token }
+    }
+
+    /// Gets a path under `/api/v1`. A query parameter with no value is left out.
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, Option<String>)],
+    ) -> Result<T, ClientError> {
+        self.json(self.request(Method::GET, path).query(query)).await
+    }
+
+    /// Every item of a list, from however many pages.
+    pub async fn all<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, Option<String>)],
+    ) -> Result<Vec<T>, ClientError> {
+        let (mut items, mut after) = (Vec::new(), None);
+        loop {
+            let paging = [("limit", Some(MAX_PAGE.to_string())), ("after", after)];
+            let page: Page<T> = self.get(path, &[query, &paging].concat()).await?;
+            items.extend(page.items);
+            after = page.next;
+            if after.is_none() {
+                return Ok(items);
+            }
+        }
+    }
+
+    pub async fn submit(&self, request: &RunRequest) -> Result<Run, ClientError> {
+        self.json(self.request(Method::POST, &["runs"]).json(request)).await
+    }
+
+    pub async fn cancel(&self, run: RunId) -> Result<Run, ClientError> {
+        self.json(self.request(Method::POST, &["runs", &run.to_string(), "cancel"])).await
+    }
+
+    pub async fn events(
+        &self,
+        run: RunId,
+        after: u64,
+    ) -> Result<impl Stream<Item = Result<Event, ClientError>>, ClientError> {
+        let request =
+            self.request(Method::GET, &["runs", &run.to_string(), "events"]).header("Last-Event-ID", after);
+        Ok(self.send(request).await?.bytes_stream().eventsource().map(|event| {
+            let event = event.map_err(|cause| self.unreachable(&cause))?;
+            serde_json::from_str(&event.data).map_err(|cause| self.foreign(cause))
+        }))
+    }
+
+    /// The POI that was asked for, or else the only one that is connected.
+    pub async fn poi(&self, asked: Option<PoiId>) -> Result<PoiId, Failure> {
+        if let Some(id) = asked {
+            return Ok(id);
+        }
+        let benches: Vec<BenchInfo> = self.all(&["benches"], &[]).await?;
+        let connected: Vec<_> = benches.iter().filter(|bench| bench.poi.is_some()).collect();
+        match connected[..] {
+            [only] => Ok(only.poi_id.clone()),
+            [] => Err(Exit::Usage.because(
+                "no POI is connected; connect one, start `swittest sim`, or wait for one with --poi",
+            )),
+            _ => Err(Exit::Usage.because(format!(
+                "{} POIs are connected; choose one of `swittest benches` with --poi",
+                connected.len()
+            ))),
+        }
+    }
+
+    /// Finds a run by its ID, or the newest.
+    pub async fn run(&self, which: WhichRun) -> Result<Run, Failure> {
+        match which {
+            WhichRun::Id(id) => Ok(self.get(&["runs", &id.to_string()], &[]).await?),
+            WhichRun::Last => {
+                let mut newest: Page<Run> = self.get(&["runs"], &[("limit", Some(1.to_string()))]).await?;
+                newest.items.pop().ok_or_else(|| Exit::Daemon.because("the daemon has no run yet"))
+            }
+        }
+    }
+
+    fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        let mut url = self.url.clone();
+        url.path_segments_mut()
+            .expect("an HTTP URL has a path")
+            .pop_if_empty()
+            .extend(["api", "v1"])
+            .extend(path);
+        let request = self.http.request(method, url);
+        self.token.iter().fold(request, |request, token| request.bearer_auth(token.expose_secret()))
+    }
+
+    async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ClientError> {
+        let body = self.send(request).await?.bytes().await.map_err(|cause| self.unreachable(&cause))?;
+        serde_json::from_slice(&body).map_err(|cause| self.foreign(cause))
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Response, ClientError> {
+        let response = request.send().await.map_err(|cause| self.unreachable(&cause))?;
+        match response.status() {
+            status if status.is_success() => Ok(response),
+            status => Err(response.json().await.map_or_else(|_| self.foreign(status), ClientError::Refused)),
+        }
+    }
+
+    fn unreachable(&self, cause: &dyn std::error::Error) -> ClientError {
+        ClientError::Unreachable { url: self.url.origin().ascii_serialization(), cause: root_cause(cause) }
+    }
+
+    fn foreign(&self, cause: impl ToString) -> ClientError {
+        ClientError::Foreign {
+            url: self.url.origin().ascii_serialization(),
+            cause: printable(&cause.to_string()).into_owned(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum WhichRun {
+    Id(RunId),
+    Last,
+}
+
+impl FromStr for WhichRun {
+    type Err = <RunId as FromStr>::Err;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.eq_ignore_ascii_case("last") { Ok(Self::Last) } else { text.parse().map(Self::Id) }
+    }
+}

@@ -1,0 +1,107 @@
+//! `swittest demo`: a daemon, a simulated bench and a client, in one process and over real sockets.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use clap::Args;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    client::Client,
+    exit::{Exit, Outcome},
+    follow::{self, Telling},
+    init::{self, EXAMPLE},
+    output::say,
+    serve::SettingsFile,
+    signals::Signals,
+    verdicts,
+};
+use crate::{
+    daemon::{Daemon, Listen, LogLevel, Settings},
+    model::{PoiId, RunRequest},
+    protocol::ByteOrder,
+    sim::{self, Behaviour, Ports, Target},
+};
+
+#[derive(Args)]
+pub struct Demo {
+    /// Keep the daemon and the bench running afterwards, on the ports of the settings
+    #[arg(long)]
+    stay: bool,
+    #[command(flatten)]
+    settings: SettingsFile,
+}
+
+impl Demo {
+    pub async fn execute(self) -> Outcome {
+        let mut ports = [0; 4];
+        if self.stay {
+            let Listen { api, device_http, poi, probe } = self.settings.load()?.listen;
+            ports = [api, device_http, poi, probe].map(|address: SocketAddr| address.port());
+        }
+        let mut signals = Signals::catch()?;
+        let folder = tempfile::tempdir()
+            .map_err(|cause| Exit::Usage.because(format!("cannot make a temporary folder: {cause}")))?;
+        init::write_starter(folder.path())?;
+        LogLevel::Warn.start_logging();
+        let settings = Settings {
+            listen: Listen::on_loopback(ports),
+            folder: folder.path().into(),
+            ..Settings::default()
+        };
+        let daemon = Daemon::start(settings).await?;
+        let outcome = self.perform(daemon.listen, &mut signals).await;
+        daemon.stop().await;
+        outcome
+    }
+
+    async fn perform(&self, listen: Listen, signals: &mut Signals) -> Outcome {
+        let id: PoiId = sim::DEFAULT_ID.parse().expect("a UUID is a POI ID");
+        let ports = Ports::Framed {
+            poi: listen.poi.port(),
+            probe: listen.probe.port(),
+            byte_order: ByteOrder::default(),
+        };
+        let target = Target { host: Ipv4Addr::LOCALHOST.to_string(), ports };
+        let behaviour = Behaviour { has_probe: true, ..Behaviour::default() };
+        let _bench = AbortOnDropHandle::new(tokio::spawn(sim::bench(
+            id.clone(),
+            target,
+            behaviour,
+            sim::http_client(),
+        )));
+
+        say("A daemon runs the example suite on a simulated terminal and probe, over TCP.\n");
+        let url = format!("http://{}", listen.api);
+        let client = Client::new(url.parse().expect("a socket address makes a URL"), None);
+        let request = RunRequest { suite: Some(EXAMPLE.to_owned()), probe: Some(true), ..RunRequest::on(id) };
+        let run = follow::to_its_end(&client, &request, Telling::Verdicts, signals).await?;
+        verdicts::say_summary(&run);
+        if self.stay {
+            say_what_to_try(listen.api, &url);
+            signals.next().await;
+        } else {
+            say(
+                "\nNext: `swittest demo --stay` to look around, or `swittest init DIR` to write tests of your own.",
+            );
+        }
+        follow::exit_of(&run)
+    }
+}
+
+fn say_what_to_try(api: SocketAddr, url: &str) {
+    say(
+        "\nThe daemon and the bench stay until Ctrl-C, and then nothing is kept. In another terminal, try:\n",
+    );
+    if api != Listen::default().api {
+        say(format_args!("  export SWITTEST_URL={url}"));
+    }
+    say(format_args!(
+        "  swittest benches
+  swittest show last 1
+  swittest pay --amount 120.00 --card 4F07A0000000041010 --emv-config shop
+  swittest run {EXAMPLE} '*limit*'
+  curl {url}/api/v1/runs
+
+The API's routes are at {url}/docs"
+    ));
+}

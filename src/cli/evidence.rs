@@ -1,0 +1,65 @@
+//! A payment's checks and evidence, decoded.
+
+use console::style;
+
+use super::{
+    output::say,
+    table::{Table, cell},
+    tlv::say_tree,
+};
+use crate::{
+    emv::{Kept, tlv},
+    model::{Check, CheckResult, PaymentResult},
+    text::printable,
+};
+
+pub fn say_payment(payment: &PaymentResult) {
+    let id = cell(payment.payment_id.as_ref().map(|id| &id.0));
+    let Some(evidence) = &payment.evidence else {
+        return say(format_args!("Payment {id}: on record as sent, with no result"));
+    };
+    let state = evidence.state.map(|state| format!("{state}, ")).unwrap_or_default();
+    let code =
+        evidence.status_code.map_or_else(|| "no reply".to_owned(), |code| format!("status code {code}"));
+    say(format_args!("Payment {id}: {state}{code}, {} ms", evidence.duration_ms));
+    if !payment.checks.is_empty() {
+        say(format_args!(
+            "\n{}",
+            Table::new(["CHECK", "FIELD", "EXPECTED", "ACTUAL"], payment.checks.iter().map(row))
+        ));
+    }
+    let parts = [
+        ("trd", &evidence.trd),
+        ("authorization", &evidence.authorization),
+        ("completion", &evidence.completion),
+    ];
+    for (name, part) in parts {
+        part.iter().for_each(|part| say_part(name, part, true));
+    }
+}
+
+pub fn say_logs(payment: &PaymentResult) {
+    for (log, kept) in payment.evidence.iter().flat_map(|evidence| &evidence.logs) {
+        say_part(&format!("log {log}"), kept, log.is_tlv());
+    }
+}
+
+fn row(check: &Check) -> [String; 4] {
+    let result = match check.result {
+        CheckResult::Held => style("held").green(),
+        CheckResult::Failed(_) => style("FAILED").red().bold(),
+        CheckResult::Unchecked(_) => style("unchecked").yellow(),
+    };
+    [result.to_string(), cell(Some(&check.field)), cell(Some(&check.expected)), cell(Some(check.found()))]
+}
+
+fn say_part(name: &str, kept: &Kept, is_tlv: bool) {
+    say(format_args!("\n{}", style(name).bold()));
+    let Some(digits) = kept.text() else { return say(format_args!("  {kept}")) };
+    // Masking keeps every tag and length, so with zeros for its stars the text has the same shape.
+    let bytes = hex::decode(digits.replace('*', "0")).ok().filter(|_| is_tlv);
+    match bytes.as_ref().and_then(|bytes| tlv::parse(bytes).ok()) {
+        Some(list) => say_tree(&list, digits, 1),
+        None => digits.lines().for_each(|line| say(format_args!("  {}", printable(line)))),
+    }
+}

@@ -1,0 +1,86 @@
+//! The exit codes, and the errors that end a command.
+
+use std::{fmt::Display, process::ExitCode};
+
+use console::style;
+
+use super::output::note;
+use crate::{
+    daemon::{SettingsError, StartError},
+    document::Faults,
+    model::Verdict,
+    text::join,
+};
+
+pub const HELP: &str = "\
+Exit codes:
+  0  PASS, or done
+  1  FAIL, or `verify` or `tlv` found a fault in its input
+  2  Wrong usage or settings
+  3  NON CONCLUSIVE, or nothing was run
+  4  The daemon is unreachable, or refused the request";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Fail = 1,
+    Usage = 2,
+    Inconclusive = 3,
+    Daemon = 4,
+}
+
+pub type Outcome = Result<Exit, Failure>;
+
+#[derive(Debug)]
+pub struct Failure {
+    exit: Exit,
+    message: String,
+}
+
+impl Exit {
+    pub fn because(self, message: impl Display) -> Failure {
+        Failure { exit: self, message: message.to_string() }
+    }
+}
+
+impl Failure {
+    pub fn report(self) -> Exit {
+        note(format_args!("{} {}", style("error:").for_stderr().red().bold(), self.message));
+        self.exit
+    }
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Pass => Self::Done,
+            Verdict::Fail => Self::Fail,
+            Verdict::NonConclusive | Verdict::NotRun => Self::Inconclusive,
+        }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+impl From<SettingsError> for Failure {
+    fn from(error: SettingsError) -> Self {
+        Exit::Usage.because(error)
+    }
+}
+
+impl From<StartError> for Failure {
+    fn from(error: StartError) -> Self {
+        Exit::Usage.because(error)
+    }
+}
+
+/// A broken file given to `run` or `pay` is not `Fail`, which would blame the terminal.
+impl From<Faults> for Failure {
+    fn from(faults: Faults) -> Self {
+        Exit::Usage.because(join(faults.0.iter().map(|fault| format!("{fault:#}")), "\n"))
+    }
+}

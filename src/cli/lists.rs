@@ -1,0 +1,185 @@
+//! `swittest benches`, `suites` and `runs`.
+
+use clap::Args;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use super::{
+    client::Connect,
+    exit::{Exit, Outcome},
+    output::{note, say, say_json, warn},
+    table::{Table, cell},
+    verdicts,
+};
+use crate::{
+    model::{BenchInfo, Connection, Page, PoiId, Run, RunState, SuiteInfo, Verdict},
+    text::{join, printable},
+};
+
+#[derive(Args)]
+struct Listing {
+    /// Print JSON, as the API serves it
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connect: Connect,
+}
+
+fn say_page<T: Serialize, const COLUMNS: usize>(
+    page: &Page<T>,
+    json: bool,
+    heads: [&str; COLUMNS],
+    row: impl Fn(&T) -> [String; COLUMNS],
+    if_empty: &str,
+) -> Outcome {
+    if json {
+        say_json(page);
+    } else if page.items.is_empty() {
+        note(if_empty);
+    } else {
+        say(Table::new(heads, page.items.iter().map(row)));
+    }
+    Ok(Exit::Done)
+}
+
+#[derive(Args)]
+pub struct Benches {
+    #[command(flatten)]
+    listing: Listing,
+}
+
+impl Benches {
+    pub async fn execute(self) -> Outcome {
+        let page = Page { items: self.listing.connect.client()?.all(&["benches"], &[]).await?, next: None };
+        let link =
+            |link: Option<Connection>| cell(link.map(|link| format!("{} {}", link.transport, link.peer)));
+        let row = |bench: &BenchInfo| {
+            let run = bench.run.map(|run| format!("run {run}"));
+            let alert = bench
+                .alert
+                .as_ref()
+                .map(|alert| format!("alert from the {}, {}", alert.device.noun(), alert.status));
+            let note = join([run, bench.note.clone(), alert].into_iter().flatten(), "; ");
+            [
+                bench.poi_id.to_string(),
+                bench.state.to_string(),
+                link(bench.poi),
+                link(bench.probe),
+                cell(Some(note)),
+            ]
+        };
+        say_page(
+            &page,
+            self.listing.json,
+            ["POI ID", "STATE", "POI", "PROBE", "NOTE"],
+            row,
+            "no device has connected yet",
+        )
+    }
+}
+
+#[derive(Args)]
+pub struct Suites {
+    /// List this suite's tests
+    suite: Option<String>,
+    #[command(flatten)]
+    listing: Listing,
+}
+
+impl Suites {
+    pub async fn execute(self) -> Outcome {
+        let Listing { json, connect } = self.listing;
+        let client = connect.client()?;
+        if let Some(name) = self.suite {
+            let suite = client.get(&["suites", &name], &[]).await?;
+            if json {
+                say_json(&suite)
+            } else {
+                say_tests(&suite)
+            }
+            return Ok(Exit::Done);
+        }
+        let page = Page { items: client.all(&["suites"], &[]).await?, next: None };
+        let row = |suite: &SuiteInfo| {
+            let error = suite
+                .error
+                .as_ref()
+                .and_then(|error| error.lines().next())
+                .map(|first| format!("broken: {first}"));
+            [
+                cell(Some(&suite.name)),
+                suite.tests.len().to_string(),
+                cell(error.as_ref().or(suite.title.as_ref())),
+            ]
+        };
+        say_page(&page, json, ["SUITE", "TESTS", "TITLE"], row, "the daemon's suites.dir holds no suite")
+    }
+}
+
+fn say_tests(suite: &SuiteInfo) {
+    suite.warnings.iter().for_each(|warning| warn(warning));
+    if let Some(error) = &suite.error {
+        return say(format_args!("This suite is broken:\n{}", join(error.lines().map(printable), "\n")));
+    }
+    let rows = suite
+        .tests
+        .iter()
+        .map(|test| [test.index.to_string(), test.payments.to_string(), cell(Some(&test.name))]);
+    say(Table::new(["INDEX", "PAYMENTS", "TEST"], rows));
+}
+
+#[derive(Args)]
+pub struct Runs {
+    /// Only the runs on this POI
+    #[arg(long, value_name = "ID")]
+    poi: Option<PoiId>,
+    /// Only the runs of this suite
+    #[arg(long)]
+    suite: Option<String>,
+    /// queued, running, finished, cancelled or interrupted
+    #[arg(long)]
+    state: Option<RunState>,
+    /// pass, fail, non-conclusive or not-run
+    #[arg(long)]
+    verdict: Option<Verdict>,
+    /// How many runs, up to 1000
+    #[arg(long, default_value_t = 20)]
+    limit: usize,
+    /// Only the runs older than this one
+    #[arg(long, value_name = "RUN")]
+    after: Option<String>,
+    #[command(flatten)]
+    listing: Listing,
+}
+
+impl Runs {
+    pub async fn execute(self) -> Outcome {
+        let query = [
+            ("poi_id", self.poi.map(|id| id.to_string())),
+            ("suite", self.suite),
+            ("state", self.state.map(|state| state.to_string())),
+            ("verdict", self.verdict.map(|verdict| verdict.to_string())),
+            ("limit", Some(self.limit.to_string())),
+            ("after", self.after),
+        ];
+        let page = self.listing.connect.client()?.get(&["runs"], &query).await?;
+        let row = |run: &Run| {
+            [
+                run.id.to_string(),
+                TimeZone::system().to_datetime(run.created_at.0).strftime("%F %T").to_string(),
+                cell(run.suite.as_ref()),
+                run.state.to_string(),
+                run.verdict.map_or_else(|| "-".to_owned(), |verdict| verdicts::coloured(verdict).to_string()),
+                verdicts::counts(run.counts),
+                cell(run.poi_id.as_ref()),
+            ]
+        };
+        say_page(
+            &page,
+            self.listing.json,
+            ["RUN", "CREATED", "SUITE", "STATE", "VERDICT", "TESTS", "POI ID"],
+            row,
+            "no run fits",
+        )
+    }
+}

@@ -1,0 +1,89 @@
+//! The commands. Those that talk to a daemon use its REST API alone.
+
+mod client;
+mod demo;
+mod evidence;
+mod exit;
+mod follow;
+mod init;
+mod inline;
+mod lists;
+mod output;
+mod pay;
+mod run;
+mod serve;
+mod show;
+mod signals;
+mod sim;
+mod table;
+mod tlv;
+mod verdicts;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tokio::runtime::Runtime;
+
+use exit::{Exit, Outcome};
+
+/// Tests payment terminals. Start with `swittest demo`.
+#[derive(Parser)]
+#[command(name = "swittest", version, after_help = exit::HELP)]
+enum Command {
+    /// Run the example suite on a simulated bench, with nothing to set up
+    Demo(demo::Demo),
+    /// Write a settings file and the example suite, to start from
+    Init(init::Init),
+    /// Run the daemon
+    Serve(serve::Serve),
+    /// Connect simulated benches to a daemon
+    Sim(sim::Sim),
+    /// Run a suite or a test, and follow it to its verdict
+    Run(run::Run),
+    /// Make one payment, and show its result decoded
+    Pay(pay::Pay),
+    /// List the benches
+    Benches(lists::Benches),
+    /// List the daemon's suites, or the tests of one
+    Suites(lists::Suites),
+    /// List the runs, newest first
+    Runs(lists::Runs),
+    /// Show a run, or one of its tests with its evidence
+    Show(show::Show),
+    /// Start no further payment of a run
+    Cancel(run::Cancel),
+    /// Check suites, tests and configurations, with no daemon
+    Verify(verify::Verify),
+    /// Decode BER-TLV
+    Tlv(tlv::Decode),
+}
+
+impl Command {
+    async fn execute(self) -> Outcome {
+        match self {
+            Self::Demo(command) => command.execute().await,
+            Self::Init(command) => command.execute(),
+            Self::Serve(command) => command.execute().await,
+            Self::Sim(command) => command.execute().await,
+            Self::Run(command) => command.execute().await,
+            Self::Pay(command) => command.execute().await,
+            Self::Benches(command) => command.execute().await,
+            Self::Suites(command) => command.execute().await,
+            Self::Runs(command) => command.execute().await,
+            Self::Show(command) => command.execute().await,
+            Self::Cancel(command) => command.execute().await,
+            Self::Verify(command) => command.execute(),
+            Self::Tlv(command) => command.execute(),
+        }
+    }
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let command = Command::parse();
+    let outcome = Runtime::new()
+        .map_err(|cause| Exit::Usage.because(format!("cannot start: {cause}")))
+        .and_then(|runtime| runtime.block_on(command.execute()));
+    outcome.unwrap_or_else(exit::Failure::report).into()
+}

@@ -1,0 +1,28 @@
+//! Results go to standard output, and remarks to standard error. A closed pipe, as after `| head`,
+//! changes neither what a command does nor its exit code.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
+
+use console::style;
+use serde::Serialize;
+
+use crate::text::printable;
+
+pub fn say(result: impl Display) {
+    _ = writeln!(io::stdout(), "{result}");
+}
+
+pub fn say_json(result: &impl Serialize) {
+    say(serde_json::to_string_pretty(result).expect("what the API serves has only text keys"));
+}
+
+pub fn note(remark: impl Display) {
+    _ = writeln!(io::stderr(), "{remark}");
+}
+
+pub fn warn(warning: &str) {
+    note(format_args!("{} {}", style("warning:").for_stderr().yellow().bold(), printable(warning)));
+}

@@ -1,0 +1,133 @@
+//! `swittest show`: a run, one of its tests, or their messages.
+
+use clap::Args;
+use serde::Serialize;
+
+use super::{
+    client::{Client, ClientError, Connect, WhichRun},
+    evidence,
+    exit::{Exit, Failure, Outcome},
+    output::{say, say_json, warn},
+    table::{Table, cell},
+    verdicts,
+};
+use crate::{
+    model::{Definition, Direction, Message, Page, Run, TestDetail, TestResult},
+    text::{Unknown, join, printable},
+};
+
+#[derive(Args)]
+pub struct Show {
+    /// A run's ID, or `last`
+    run: WhichRun,
+    /// A test's index or name
+    test: Option<String>,
+    /// Show the messages to and from the devices
+    #[arg(long)]
+    messages: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connect: Connect,
+}
+
+#[derive(Serialize)]
+pub struct RunWithResults<'a> {
+    #[serde(flatten)]
+    run: &'a Run,
+    results: Vec<TestResult>,
+}
+
+impl<'a> RunWithResults<'a> {
+    pub async fn fetch(client: &Client, run: &'a Run) -> Result<Self, ClientError> {
+        Ok(Self { run, results: client.all(&["runs", &run.id.to_string(), "tests"], &[]).await? })
+    }
+}
+
+impl Show {
+    pub async fn execute(self) -> Outcome {
+        let client = self.connect.client()?;
+        let run = client.run(self.run).await?;
+        let id = run.id.to_string();
+        let test = match self.test {
+            Some(test) => Some(index_of(&client, &run, &test).await?.to_string()),
+            None => None,
+        };
+        if self.messages {
+            let items = client.all(&["runs", &id, "messages"], &[("test", test)]).await?;
+            if self.json { say_json(&Page { items, next: None }) } else { say_messages(&items) }
+        } else if let Some(index) = test {
+            let test = client.get(&["runs", &id, "tests", &index], &[]).await?;
+            if self.json { say_json(&test) } else { say_test(&test) }
+        } else {
+            let run = RunWithResults::fetch(&client, &run).await?;
+            if self.json { say_json(&run) } else { say_run(&run) }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+async fn index_of(client: &Client, run: &Run, test: &str) -> Result<u32, Failure> {
+    if let Ok(index) = test.parse() {
+        return Ok(index);
+    }
+    let RunWithResults { results, .. } = RunWithResults::fetch(client, run).await?;
+    let named: Vec<_> =
+        results.iter().filter(|result| result.name == test).map(|result| result.index).collect();
+    match named[..] {
+        [index] => Ok(index),
+        [] => Err(Exit::Usage.because(Unknown::new(
+            "test",
+            test,
+            results.iter().map(|result| result.name.as_str()),
+        ))),
+        _ => Err(Exit::Usage.because(format!("tests {} have that name; give an index", join(named, ", ")))),
+    }
+}
+
+fn say_run(RunWithResults { run, results }: &RunWithResults<'_>) {
+    run.warnings.iter().for_each(|warning| warn(warning));
+    let suite = run.suite.as_ref().map(|suite| format!(" of {}", printable(suite))).unwrap_or_default();
+    let probe = run.probe.map(|probe| format!(", {}", verdicts::probe_use(probe))).unwrap_or_default();
+    say(format_args!("Run {}{suite} on POI {}{probe}\n", run.id, cell(run.poi_id.as_ref())));
+    results.iter().for_each(verdicts::say_test);
+    verdicts::say_summary(run);
+    if let Some(waiting) = &run.waiting {
+        say(printable(waiting));
+    }
+}
+
+fn say_test(TestDetail { result, definition, config }: &TestDetail) {
+    verdicts::say_heading(result);
+    if let Definition::Test(test) = definition
+        && let Some(description) = &test.description
+    {
+        say(format_args!("\n{}", join(description.lines().map(printable), "\n")));
+    }
+    for scope in config.scopes() {
+        say(format_args!("{}: {}", scope.kind(), printable(scope.name())));
+    }
+    for payment in &result.payments {
+        say("");
+        evidence::say_payment(payment);
+        evidence::say_logs(payment);
+    }
+}
+
+fn say_messages(messages: &[Message]) {
+    let row = |message: &Message| {
+        let arrow = if message.direction == Direction::ToDevice { "->" } else { "<-" };
+        let payload = serde_json::to_string(&message.payload).expect("a payload has only text keys");
+        let note = message.note.as_ref().map(|note| format!("  ({note})")).unwrap_or_default();
+        [
+            message.at.to_string(),
+            cell(message.test),
+            format!("{arrow} {}", message.device.noun()),
+            cell(message.mid),
+            cell(message.xid),
+            cell(Some(payload + &note)),
+        ]
+    };
+    say(Table::new(["TIME", "TEST", "DEVICE", "MID", "XID", "PAYLOAD"], messages.iter().map(row)));
+}

@@ -1,0 +1,91 @@
+//! `swittest sim`.
+
+use std::{num::NonZeroU32, time::Duration};
+
+use clap::{Args, value_parser};
+use tokio::task::JoinSet;
+use uuid::Uuid;
+
+use super::{
+    exit::{Exit, Failure, Outcome},
+    serve::SettingsFile,
+    signals::Signals,
+};
+use crate::{
+    model::{Interval, PoiId},
+    sim::{self, Behaviour, Fault, Ports, Target},
+    text::plural,
+};
+
+#[derive(Args)]
+#[command(
+    after_help = "The simulator is not an EMV kernel. It selects an application by the card's AID (tag 4F), \
+                        and compares the amount with that application's limits DF8123, DF8124 and DF8126."
+)]
+pub struct Sim {
+    /// The daemon's host; the ports are those of the settings [default: the address in the settings]
+    #[arg(long)]
+    host: Option<String>,
+    /// The first bench's ID; the others count up from it
+    #[arg(long, value_name = "ID", default_value = sim::DEFAULT_ID)]
+    poi_id: PoiId,
+    /// Give each POI a probe, which is then its only way to a card
+    #[arg(long)]
+    probe: bool,
+    /// How many benches
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100_000))]
+    count: u32,
+    /// Connect by WebSocket, and not by framed TCP
+    #[arg(long)]
+    websocket: bool,
+    /// Get payments wrong: hang, disconnect, alert, error, late or wrong
+    #[arg(long, value_name = "KIND")]
+    fault: Option<Fault>,
+    /// Let the fault strike only the first payment, and every Nth after it
+    #[arg(long, value_name = "N", default_value = "1", requires = "fault")]
+    fault_every: NonZeroU32,
+    /// How long each payment takes, such as 500ms
+    #[arg(long, value_name = "TIME")]
+    delay: Option<Interval>,
+    #[command(flatten)]
+    settings: SettingsFile,
+}
+
+impl Sim {
+    pub async fn execute(self) -> Outcome {
+        let settings = self.settings.load()?;
+        settings.log.level.start_logging();
+        let listen = settings.listen;
+        let (address, ports) = if self.websocket {
+            (listen.device_http, Ports::WebSocket(listen.device_http.port()))
+        } else {
+            let byte_order = settings.devices.byte_order;
+            (listen.poi, Ports::Framed { poi: listen.poi.port(), probe: listen.probe.port(), byte_order })
+        };
+        let own_host =
+            || if address.ip().is_unspecified() { "localhost".to_owned() } else { address.ip().to_string() };
+        let target = Target { host: self.host.unwrap_or_else(own_host), ports };
+        let behaviour = Behaviour {
+            has_probe: self.probe,
+            delay: self.delay.map_or(Duration::ZERO, |delay| delay.0),
+            fault: self.fault.map(|fault| (fault, self.fault_every)),
+        };
+
+        let (mut signals, mut benches, http) = (Signals::catch()?, JoinSet::new(), sim::http_client());
+        for index in 0..self.count {
+            benches.spawn(sim::bench(nth_id(&self.poi_id, index)?, target.clone(), behaviour, http.clone()));
+        }
+        tracing::info!(first = %self.poi_id, "simulating {}; this is not an EMV kernel", plural(benches.len(), "POI"));
+        signals.next().await;
+        Ok(Exit::Done)
+    }
+}
+
+fn nth_id(first: &PoiId, index: u32) -> Result<PoiId, Failure> {
+    let id = match Uuid::try_parse(first.as_str()) {
+        _ if index == 0 => return Ok(first.clone()),
+        Ok(uuid) => Uuid::from_u128(uuid.as_u128().wrapping_add(index.into())).to_string(),
+        Err(_) => format!("{first}-{}", index + 1),
+    };
+    id.parse().map_err(|cause| Exit::Usage.because(cause))
+}

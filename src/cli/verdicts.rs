@@ -1,0 +1,73 @@
+//! Verdicts, checks and runs, as people read them.
+
+use console::{StyledObject, style};
+
+use super::output::say;
+use crate::{
+    model::{Check, CheckResult, Counts, ReasonCode, Run, RunState, TestResult, Verdict},
+    text::{join, plural, printable},
+};
+
+pub fn coloured(verdict: Verdict) -> StyledObject<Verdict> {
+    match verdict {
+        Verdict::Pass => style(verdict).green(),
+        Verdict::Fail => style(verdict).red().bold(),
+        Verdict::NonConclusive => style(verdict).yellow().bold(),
+        Verdict::NotRun => style(verdict).dim(),
+    }
+}
+
+/// A test's line, and below it whatever kept it from passing.
+pub fn say_test(test: &TestResult) {
+    say_heading(test);
+    for (index, payment) in test.payments.iter().enumerate() {
+        let prefix = if test.payments.len() > 1 { format!("payment {index}: ") } else { String::new() };
+        for check in payment.checks.iter().filter(|check| check.result != CheckResult::Held) {
+            say_check(&prefix, check);
+        }
+    }
+}
+
+pub fn say_heading(test: &TestResult) {
+    let verdict =
+        test.verdict.map_or_else(|| format!("{:14}", "…"), |verdict| format!("{:14}", coloured(verdict)));
+    let checks = match (test.verdict, test.checks().count()) {
+        (Some(Verdict::Pass), 0) => format!(" {}", style("(0 checks)").yellow()),
+        (Some(Verdict::Pass), count) => format!(" {}", style(format!("({})", plural(count, "check"))).dim()),
+        _ => String::new(),
+    };
+    say(format_args!("{:>4}  {verdict}  {}{checks}", test.index, printable(&test.name)));
+    // A failed expectation is told by its check.
+    if let Some(reason) = test.reason.as_ref().filter(|reason| reason.code != ReasonCode::Expectation) {
+        say(format_args!("        {}", printable(&reason.to_string())));
+    }
+}
+
+fn say_check(prefix: &str, check: &Check) {
+    say(format_args!("        {prefix}{}", printable(&check.field)));
+    say(format_args!("          expected: {}", printable(&check.expected)));
+    say(format_args!("          actual:   {}", style(printable(&check.found())).red()));
+}
+
+pub fn counts(counts: Counts) -> String {
+    let Counts { pass, fail, non_conclusive, not_run } = counts;
+    let all = [(pass, "passed"), (fail, "failed"), (non_conclusive, "non conclusive"), (not_run, "not run")];
+    let some = all.iter().filter(|(count, word)| *count > 0 || *word == "passed");
+    join(some.map(|(count, word)| format!("{count} {word}")), ", ")
+}
+
+pub fn say_summary(run: &Run) {
+    let took =
+        run.started_at.zip(run.ended_at).map(|(start, end)| end.0.duration_since(start.0).as_secs_f64());
+    let took = took.map(|seconds| format!(" in {seconds:.2}s")).unwrap_or_default();
+    let head = match (run.verdict.map(coloured), run.state) {
+        (Some(verdict), RunState::Finished) => verdict.to_string(),
+        (Some(verdict), state) => format!("{verdict} ({state})"),
+        (None, state) => state.to_string(),
+    };
+    say(format_args!("\n{head}: {}, {}{took}", plural(run.tests as usize, "test"), counts(run.counts)));
+}
+
+pub fn probe_use(probe: bool) -> &'static str {
+    if probe { "with the probe" } else { "without a probe" }
+}

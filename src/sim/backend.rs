@@ -1,0 +1,170 @@
+//! The simulated POI's calls to Switcloud.
+
+use std::{sync::Arc, time::Duration};
+
+use reqwest::{Client, Method, RequestBuilder, StatusCode};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{
+    Deserialize, Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
+use serde_with::skip_serializing_none;
+use uuid::Uuid;
+
+use super::{
+    device::{FORMAT_ERROR, RUNTIME_ERROR, error},
+    kernel::Application,
+    report::Report,
+};
+use crate::{
+    emv::Hex,
+    model::{Credentials, PaymentId, PaymentState, Status},
+    text::root_cause,
+};
+
+const CALL_WAIT: Duration = Duration::from_secs(30);
+
+/// One serves any number of benches.
+pub fn http_client() -> Client {
+    Client::builder()
+        .no_proxy()
+        .timeout(CALL_WAIT)
+        .build()
+        .expect("a client without TLS needs nothing from outside")
+}
+
+pub struct Backend {
+    http: Client,
+    credentials: Credentials,
+    token: SecretString,
+    /// The configuration that was fetched last.
+    config: Option<(Uuid, Arc<[Application]>)>,
+}
+
+pub struct Payment {
+    id: Uuid,
+    log_id: Uuid,
+    pub trd: Hex,
+    pub applications: Arc<[Application]>,
+}
+
+impl Backend {
+    pub async fn log_in(http: Client, credentials: Credentials) -> Result<Self, Status> {
+        let mut backend = Self { http, credentials, token: SecretString::default(), config: None };
+        backend.renew_token().await.map_err(|cause| failed("log in", cause))?;
+        Ok(backend)
+    }
+
+    pub async fn fetch(&mut self, id: &PaymentId) -> Result<Payment, Status> {
+        #[derive(Deserialize)]
+        struct Fetched {
+            poi_config_id: Uuid,
+            log_data_set_id: Uuid,
+            trd: Option<Hex>,
+        }
+        let id: Uuid = id.0.parse().map_err(|_| error(FORMAT_ERROR, "the payment_id is not a UUID"))?;
+        let fetched = self.call(Method::GET, &format!("/api/payment/payments/{id}"), |request| request).await;
+        let Fetched { poi_config_id, log_data_set_id, trd } =
+            fetched.map_err(|cause| failed("fetch the payment", cause))?;
+        let applications = self.applications(poi_config_id).await;
+        let applications = applications.map_err(|cause| failed("fetch the configuration", cause))?;
+        Ok(Payment { id, log_id: log_data_set_id, trd: trd.unwrap_or_default(), applications })
+    }
+
+    async fn applications(&mut self, id: Uuid) -> reqwest::Result<Arc<[Application]>> {
+        #[derive(Deserialize)]
+        struct PoiConfig {
+            emv_config: Option<EmvConfig>,
+        }
+        #[derive(Deserialize)]
+        struct EmvConfig {
+            emv_nominal_list: EmvList,
+        }
+        #[derive(Deserialize)]
+        struct EmvList {
+            emvs: Arc<[Application]>,
+        }
+        if let Some((_, applications)) = self.config.as_ref().filter(|(known, _)| *known == id) {
+            return Ok(applications.clone());
+        }
+        let path = format!("/api/config/poi-configs/{id}?with_related=true");
+        let config: PoiConfig = self.call(Method::GET, &path, |request| request).await?;
+        let applications = config.emv_config.map(|config| config.emv_nominal_list.emvs).unwrap_or_default();
+        Ok(self.config.insert((id, applications)).1.clone())
+    }
+
+    /// The logs go first: once the payment is complete, it may be judged.
+    pub async fn write(&mut self, payment: &Payment, report: &Report) -> Result<(), Status> {
+        #[skip_serializing_none]
+        #[derive(Serialize)]
+        struct Logs<'a> {
+            all_tags: Option<&'a Hex>,
+            signals: &'a Hex,
+        }
+        #[skip_serializing_none]
+        #[derive(Serialize)]
+        struct Update<'a> {
+            state: PaymentState,
+            outcome_status: &'a str,
+            authorization: &'a Hex,
+            completion: &'a Option<Hex>,
+        }
+        let Report { status, authorization, completion, all_tags, signals } = report;
+        let logs = Logs { all_tags: Some(all_tags).filter(|tags| !tags.is_empty()), signals };
+        self.patch(&format!("/api/payment/logs/{}", payment.log_id), &logs).await?;
+        let update =
+            Update { state: PaymentState::Completed, outcome_status: status, authorization, completion };
+        self.patch(&format!("/api/payment/payments/{}", payment.id), &update).await
+    }
+
+    async fn patch(&mut self, path: &str, body: &(impl Serialize + Sync)) -> Result<(), Status> {
+        let written = self.call::<IgnoredAny>(Method::PATCH, path, |request| request.json(body)).await;
+        written.map(drop).map_err(|cause| failed("write the result", cause))
+    }
+
+    /// Logs in again if the token has expired.
+    async fn call<T: DeserializeOwned>(
+        &mut self,
+        method: Method,
+        path: &str,
+        with_body: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> reqwest::Result<T> {
+        let send = |this: &Self| {
+            with_body(this.request(method.clone(), path)).bearer_auth(this.token.expose_secret()).send()
+        };
+        let mut response = send(self).await?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            self.renew_token().await?;
+            response = send(self).await?;
+        }
+        response.error_for_status()?.json().await
+    }
+
+    async fn renew_token(&mut self) -> reqwest::Result<()> {
+        #[derive(Deserialize)]
+        struct Granted {
+            access_token: SecretString,
+        }
+        let request = self.request(Method::POST, "/auth/token").form(&[
+            ("grant_type", "client_credentials"),
+            ("client_id", &self.credentials.client_id),
+            ("client_secret", self.credentials.client_secret.expose_secret()),
+        ]);
+        self.token = request.send().await?.error_for_status()?.json::<Granted>().await?.access_token;
+        Ok(())
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let Credentials { switcloud_url, attestation_header_name, attestation_header_value, .. } =
+            &self.credentials;
+        let request = self.http.request(method, format!("{}{path}", switcloud_url.trim_end_matches('/')));
+        match attestation_header_name.as_ref().zip(attestation_header_value.as_ref()) {
+            Some((name, value)) => request.header(name, value.expose_secret()),
+            None => request,
+        }
+    }
+}
+
+fn failed(action: &str, cause: reqwest::Error) -> Status {
+    error(RUNTIME_ERROR, format!("cannot {action}: {}", root_cause(&cause.without_url())))
+}

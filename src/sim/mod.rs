@@ -1,0 +1,58 @@
+//! A simulated POI and probe. They are clients like any other: all that they know comes over the network.
+
+mod backend;
+mod device;
+mod kernel;
+mod link;
+mod poi;
+mod probe;
+mod report;
+
+use std::{num::NonZeroU32, time::Duration};
+
+pub use backend::http_client;
+pub use link::{Ports, Target};
+
+use crate::{
+    model::{PoiId, Role},
+    text::named_enum,
+};
+use poi::Poi;
+use probe::Probe;
+
+pub const DEFAULT_ID: &str = "019529cd-9418-7071-8703-04a0657f524a";
+
+named_enum! {
+    /// A way for the POI to get a payment wrong.
+    pub enum Fault as "fault" {
+        Hang = "hang",
+        Disconnect = "disconnect",
+        Alert = "alert",
+        Error = "error",
+        Late = "late",
+        Wrong = "wrong",
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Behaviour {
+    pub has_probe: bool,
+    /// How long a payment takes.
+    pub delay: Duration,
+    /// A fault, and that it strikes the first payment and then every nth.
+    pub fault: Option<(Fault, NonZeroU32)>,
+}
+
+/// Keeps a bench connected, for as long as this is polled.
+pub async fn bench(id: PoiId, target: Target, behaviour: Behaviour, http: reqwest::Client) {
+    let probe = behaviour.has_probe.then(Probe::default);
+    let poi = Poi::new(behaviour, probe.clone(), http);
+    let (id, target) = (&id, &target);
+    let Some(probe) = probe else { return device::stay_connected(poi, Role::Poi, id, target, None).await };
+    // The probe goes first, so that whoever sees the POI also sees that it has a probe.
+    let probe_is_known = tokio::sync::Notify::new();
+    tokio::join!(device::stay_connected(probe, Role::Probe, id, target, Some(&probe_is_known)), async {
+        probe_is_known.notified().await;
+        device::stay_connected(poi, Role::Poi, id, target, None).await;
+    });
+}

@@ -1,0 +1,88 @@
+//! The simulated POI: it fetches a payment, reads a card, decides, and writes the result back.
+
+use tokio::time::sleep;
+
+use super::{
+    Behaviour, Fault,
+    backend::Backend,
+    device::{Device, FORMAT_ERROR, INTERNAL_ERROR, RUNTIME_ERROR, Reaction, error},
+    kernel::{Decision, Transaction},
+    probe::Probe,
+    report::Report,
+};
+use crate::{
+    emv::Hex,
+    model::{Credentials, Status},
+    protocol::StartPayment,
+};
+
+pub struct Poi {
+    behaviour: Behaviour,
+    probe: Option<Probe>,
+    http: reqwest::Client,
+    backend: Option<Backend>,
+    payments: u32,
+}
+
+impl Poi {
+    pub fn new(behaviour: Behaviour, probe: Option<Probe>, http: reqwest::Client) -> Self {
+        Self { behaviour, probe, http, backend: None, payments: 0 }
+    }
+
+    fn next_fault(&mut self) -> Option<Fault> {
+        let before = self.payments;
+        self.payments = before.wrapping_add(1);
+        self.behaviour.fault.filter(|(_, every)| before % *every == 0).map(|(fault, _)| fault)
+    }
+
+    async fn pay(&mut self, order: StartPayment, decides_wrongly: bool) -> Result<(), Status> {
+        let backend = self.backend.as_mut().ok_or_else(|| error(INTERNAL_ERROR, "no credentials yet"))?;
+        let id = order.payment_id.ok_or_else(|| error(FORMAT_ERROR, "there is no payment_id"))?;
+        let payment = backend.fetch(&id).await?;
+        let card = match (&self.probe, order.vcard_data) {
+            (None, card) => card,
+            (Some(probe), None) => probe.read_card().await,
+            (Some(_), Some(_)) => {
+                return Err(error(
+                    RUNTIME_ERROR,
+                    "this POI reads cards only from its probe; run with the probe",
+                ));
+            }
+        };
+        let not_a_card = |cause| error(RUNTIME_ERROR, format!("the card is not BER-TLV in hex: {cause}"));
+        let card: Hex = card.unwrap_or_default().parse().map_err(not_a_card)?;
+        if !self.behaviour.delay.is_zero() {
+            sleep(self.behaviour.delay).await;
+        }
+
+        let unreadable = |cause| error(RUNTIME_ERROR, cause);
+        let transaction =
+            Transaction::read(&payment.trd, &card, &payment.applications).map_err(unreadable)?;
+        let decision =
+            if decides_wrongly { Decision::Declined } else { transaction.decide().map_err(unreadable)? };
+        backend
+            .write(&payment, &Report::new(&transaction, decision, order.authorization_response.as_deref()))
+            .await
+    }
+}
+
+impl Device for Poi {
+    async fn log_in(&mut self, credentials: Credentials) -> Result<(), Status> {
+        self.backend = None;
+        self.backend = Some(Backend::log_in(self.http.clone(), credentials).await?);
+        Ok(())
+    }
+
+    async fn start_payment(&mut self, order: StartPayment) -> Reaction {
+        let simulated = || error(RUNTIME_ERROR, "a simulated fault");
+        match self.next_fault() {
+            None => self.pay(order, false).await.into(),
+            Some(Fault::Wrong) => self.pay(order, true).await.into(),
+            Some(Fault::Late) => Reaction::ReplyLate(self.pay(order, false).await.err().unwrap_or_default()),
+            Some(Fault::Hang) => Reaction::Ignore,
+            Some(Fault::Disconnect) => Reaction::Disconnect,
+            Some(Fault::Alert) => Reaction::Alert(simulated()),
+            Some(Fault::Error) => Reaction::Reply(simulated()),
+        }
+    }
+}
