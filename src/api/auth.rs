@@ -32,7 +32,7 @@ pub struct AuthSettings {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table with `name`, `role`, and `token` or `token_file`")]
 struct TokenToml {
     name: String,
     token: Option<SecretString>,

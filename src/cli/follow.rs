@@ -7,14 +7,14 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::time::{Instant, sleep};
 
 use super::{
-    client::{Client, ClientError, WhichRun},
+    client::{Client, ClientError},
     exit::{Exit, Failure, Outcome},
     output::{note, say, warn},
     signals::Signals,
     verdicts,
 };
 use crate::{
-    model::{Run, RunEvent, RunId, RunRequest, TestResult},
+    model::{Event, Run, RunEvent, RunId, RunRequest, TestResult},
     text::printable,
 };
 
@@ -42,13 +42,13 @@ pub async fn to_its_end(
         .expect("the template is valid");
     let bar = ProgressBar::new(run.tests.into()).with_style(style).with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(500));
+    let id = run.id;
     let progress =
-        Progress { run: run.id, telling, bar: bar.clone(), under_way: HashMap::new(), last_event: 0 };
+        Progress { run: Run { last_event: 0, ..run }, telling, bar: bar.clone(), under_way: HashMap::new() };
     tokio::select! {
-        followed = progress.follow(client) => followed?,
-        Err(failure) = cancel_on_signal(client, run.id, &bar, signals) => return Err(failure),
+        ended = progress.follow(client) => ended,
+        Err(failure) = cancel_on_signal(client, id, &bar, signals) => Err(failure),
     }
-    client.run(WhichRun::Id(run.id)).await
 }
 
 pub fn exit_of(run: &Run) -> Outcome {
@@ -71,41 +71,47 @@ async fn cancel_on_signal(
 }
 
 struct Progress {
-    run: RunId,
+    /// As the events so far have left it: a daemon that is stopping cannot be asked again.
+    run: Run,
     telling: Telling,
     bar: ProgressBar,
     under_way: HashMap<u32, TestResult>,
-    last_event: u64,
 }
 
 impl Progress {
-    async fn follow(mut self, client: &Client) -> Result<(), Failure> {
+    async fn follow(mut self, client: &Client) -> Result<Run, Failure> {
         let mut last_contact = Instant::now();
         loop {
             match self.read(client, &mut last_contact).await {
-                Ok(true) => return Ok(()),
-                Ok(false) => {}
+                Ok(()) if self.run.state.has_ended() => return Ok(self.run),
+                Ok(()) => {}
                 Err(ClientError::Unreachable { .. }) if last_contact.elapsed() < RECONNECT_WAIT => {}
                 Err(error) => {
-                    return Err(Exit::Daemon.because(format!("lost sight of run {}: {error}", self.run)));
+                    return Err(Exit::Daemon.because(format!("lost sight of run {}: {error}", self.run.id)));
                 }
             }
             sleep(RECONNECT_PAUSE).await;
         }
     }
 
-    /// Reads one connection's worth of events, and tells whether the run has ended.
-    async fn read(&mut self, client: &Client, last_contact: &mut Instant) -> Result<bool, ClientError> {
-        let mut events = pin!(client.events(self.run, self.last_event).await?);
+    /// Reads until the run or the connection ends.
+    async fn read(&mut self, client: &Client, last_contact: &mut Instant) -> Result<(), ClientError> {
+        let mut events = pin!(client.events(self.run.id, self.run.last_event).await?);
         loop {
             let event = events.try_next().await;
             *last_contact = Instant::now();
-            let Some(event) = event? else { return Ok(false) };
-            self.last_event = event.seq;
-            if matches!(event.what, RunEvent::RunEnded { .. }) {
-                return Ok(true);
+            let Some(Event { seq, at, what }) = event? else { return Ok(()) };
+            self.run.last_event = seq;
+            match what {
+                RunEvent::RunStarted { .. } => self.run.started_at = Some(at),
+                RunEvent::RunEnded { state, verdict, counts } => {
+                    self.run =
+                        Run { state, verdict: Some(verdict), counts, ended_at: Some(at), ..self.run.clone() };
+                    return Ok(());
+                }
+                _ => {}
             }
-            self.tell(event.what);
+            self.tell(what);
         }
     }
 
@@ -117,7 +123,7 @@ impl Progress {
             }
             RunEvent::RunWaiting { message } => self.bar.suspend(|| note(printable(message))),
             RunEvent::RunStarted { poi_id, probe } => {
-                let line = format!("Run {} on POI {poi_id}, {}\n", self.run, verdicts::probe_use(*probe));
+                let line = format!("Run {} on POI {poi_id}, {}\n", self.run.id, verdicts::probe_use(*probe));
                 self.bar.suspend(|| if tells_verdicts { say(line) } else { note(line) });
             }
             RunEvent::TestStarted { name, .. } => self.bar.set_message(printable(name).into_owned()),

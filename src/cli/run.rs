@@ -92,7 +92,7 @@ impl Run {
         let telling = if self.json { Telling::Remarks } else { Telling::Verdicts };
         let run = follow::to_its_end(&client, &request, telling, &mut Signals::catch()?).await?;
         if self.json {
-            say_json(&RunWithResults::fetch(&client, &run).await?);
+            say_json(&RunWithResults::fetch(&client, &client.run(WhichRun::Id(run.id)).await?).await?);
         } else {
             verdicts::say_summary(&run);
         }

@@ -20,8 +20,8 @@ pub fn coloured(verdict: Verdict) -> StyledObject<Verdict> {
 /// A test's line, and below it whatever kept it from passing.
 pub fn say_test(test: &TestResult) {
     say_heading(test);
-    for (index, payment) in test.payments.iter().enumerate() {
-        let prefix = if test.payments.len() > 1 { format!("payment {index}: ") } else { String::new() };
+    for (number, payment) in (1..).zip(&test.payments) {
+        let prefix = if test.payments.len() > 1 { format!("payment {number}: ") } else { String::new() };
         for check in payment.checks.iter().filter(|check| check.result != CheckResult::Held) {
             say_check(&prefix, check);
         }

@@ -17,6 +17,7 @@ use crate::{
     store::StoreSettings,
     suite::SuitesSettings,
     switcloud::SwitcloudToml,
+    text::join,
 };
 
 /// Read from the working folder, if it is there and no other file is named.
@@ -46,15 +47,29 @@ pub struct SettingsError(pub(super) String);
 
 impl From<ConfigError> for SettingsError {
     fn from(error: ConfigError) -> Self {
-        Self(match error {
-            // The parser quotes the line in a gutter of `|`, and the line may hold a secret.
-            ConfigError::FileParse { uri, cause } => {
-                let cause = cause.to_string();
-                let words: Vec<_> = cause.lines().filter(|line| !line.contains(" |")).collect();
-                format!("{}: {}", uri.unwrap_or_default(), words.join(": "))
+        Self(describe(error))
+    }
+}
+
+/// The place and the cause, but not the line or the value that the library quotes: it may be a secret.
+fn describe(error: ConfigError) -> String {
+    match error {
+        ConfigError::FileParse { uri, cause } => {
+            let cause = cause.to_string();
+            let words = cause.lines().filter(|line| !line.contains(" |"));
+            format!("{}: {}", uri.unwrap_or_default(), join(words, ": "))
+        }
+        ConfigError::At { error, key: Some(key), .. } => format!("{key}: {}", describe(*error)),
+        ConfigError::Type { expected, key, .. } => {
+            format!("{}: expected {expected}", key.unwrap_or_default())
+        }
+        other => {
+            let message = other.to_string();
+            match message.strip_prefix("invalid type").and_then(|rest| rest.rsplit_once(", expected ")) {
+                Some((_, expected)) => format!("expected {expected}"),
+                None => message,
             }
-            other => other.to_string(),
-        })
+        }
     }
 }
 

@@ -1,0 +1,102 @@
+//! Suites, tests and scopes as people write them.
+
+use crate::rig::*;
+
+#[tokio::test]
+async fn verify_reports_every_error_with_its_line_and_a_suggestion() {
+    let folder = Folder::new();
+    folder.run(&["init", "."]).await.exits(0);
+    assert_eq!(folder.run(&["verify", "suites"]).await.exits(0).stdout, "OK: 1 suite, 10 tests, 1 scope\n");
+
+    let test = |name: &str, text: &str| folder.write(&format!("suites/bad/tests/{name}"), text);
+    test(
+        "1-spelling.yaml",
+        "payments:
+  - amount: 5,00
+    expectations:
+      authorization:
+        outcome_parameter_set: { status: APROVED, cmv: NO CVM }
+      completon: {}",
+    );
+    test("2-twice.yaml", "payments:\n  - amount: 1\n    amount: 2\n");
+    test("3-cards.yaml", "vcard: [a, b]\npayments: [{}, {}, {}]\n");
+    test("4-scope.json", r#"{"poi_config": {"emv_config": "shp"}, "payments": [{}]}"#);
+    test("5-syntax.json", "{\n  \"payments\": [{},]\n}");
+    test("6-hex.yaml", "payments:\n  - trd: { 9F02: 123, 9F: 00 }\n");
+    test("7-empty.yaml", "");
+    folder.write("suites/other/configs/keys.yaml", "capks: {}\ncapk_list: { name: keys, capks: [gone] }\n");
+    insta::assert_snapshot!(folder.run(&["verify", "suites", "absent"]).await.exits(1).stdout);
+}
+
+#[tokio::test]
+async fn an_untidy_file_means_the_same_as_a_clean_one() {
+    let daemon = Daemon::start().await;
+    daemon.folder.write(
+        "suites/clean/tests/t.json",
+        r#"{"payments": [{"trd": {"9F02": "000000001000", "9C": "00", "9F53": "1E10"}, "expectations": {"authorization":
+           {"outcome_parameter_set": {"status": ["ONLINE REQUEST"]}, "data_record": {"tags": {"9F26": "ABxx"}}}}}]}"#,
+    );
+    daemon.folder.write(
+        "suites/untidy/tests/t.YML",
+        "\u{FEFF}description: ~\r\nPayments:\r\n- trd: {9f02: 0000 0000 1000, 9c: 00, 9f53: 1e10}\r\n  expectations:\r\n    \
+         completion:\r\n    authorization:\r\n      outcome_parameter_set: {status: online_request}\r\n      \
+         data_record: {tags: {9f26: ab XX}}",
+    );
+    let definition = async |suite| {
+        let run = daemon.submit(json!({"suite": suite})).await;
+        daemon.get(&format!("runs/{run}/tests/0")).await["definition"].clone()
+    };
+    let clean = definition("clean").await;
+    assert_eq!(clean["test"]["payments"][0]["trd"]["9F53"], "1E10");
+    assert_eq!(definition("untidy").await, clean);
+}
+
+#[tokio::test]
+async fn suites_are_in_natural_or_written_order_and_a_broken_one_hides_no_other() {
+    let daemon = Daemon::start().await;
+    for file in
+        ["plain/tests/t10.yaml", "plain/tests/t2.yaml", "ordered/tests/a.yaml", "ordered/tests/b.yaml"]
+    {
+        daemon.folder.write(&format!("suites/{file}"), "payments: [{amount: 1}]");
+    }
+    daemon.folder.write("suites/ordered/suite.yaml", "tests: [{name: b}, {name: a}]");
+    daemon.folder.write("suites/broken/tests/t.yaml", "payments: {");
+    let names = |suite: &Value| {
+        suite["tests"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|test| text(&test["name"]))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+
+    let suites = daemon.items("suites").await;
+    assert_has(text(&suites[0]["error"]), "suites/broken/tests/t.yaml:1:");
+    assert_eq!([names(&suites[2]), names(&suites[3])], ["b a", "t2 t10"]);
+}
+
+#[tokio::test]
+async fn a_local_suite_brings_its_own_scopes_even_two_of_one_name() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    for (file, limit, status) in
+        [("low", "000000000100", "ONLINE REQUEST"), ("high", "000000099900", "APPROVED")]
+    {
+        let scope = format!(
+            "emvs: {{m: {{kernel: 02, aid: A0000000041010, tlv: DF812306{limit}}}}}
+emv_lists: {{l: {{name: l, emvs: [m]}}}}
+emv_config: {{name: shop, emv_nominal_list: l}}"
+        );
+        daemon.folder.write(&format!("mine/configs/{file}.yaml"), scope);
+        let test = with(
+            test_of(json!({"outcome_parameter_set": {"status": status}})),
+            "poi_config",
+            json!({"emv_config": file}),
+        );
+        daemon.folder.write(&format!("mine/tests/{file}.json"), test.to_string());
+    }
+    assert_has(&daemon.cli(&["run", "mine"]).await.exits(0).stdout, "2 passed");
+    assert_has(&daemon.cli(&["run", "mine/tests/low.json"]).await.exits(0).stdout, "1 passed");
+    assert_has(&daemon.cli(&["run", "suites/example"]).await.exits(0).stdout, "10 passed");
+}

@@ -1,0 +1,15 @@
+//! Tests of the real binary, over real sockets and a real database. `rig` shares no code with the product.
+
+mod api;
+mod commands;
+mod crash;
+mod faults;
+mod files;
+mod pairing;
+mod privacy;
+mod real_input;
+mod rig;
+mod runs;
+mod settings;
+mod simulator;
+mod switcloud;

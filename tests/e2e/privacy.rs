@@ -1,0 +1,91 @@
+//! Secrets and card data stay out of the store, the log and the API.
+
+use std::fs;
+
+use reqwest::Method;
+
+use crate::rig::*;
+
+const PAN: &str = "5413339876540019";
+const PIN_BLOCK: &str = "C0FFEE0123456789";
+
+/// Everything that the daemon has said or written about a run, once it has been killed.
+async fn all_traces(mut daemon: Daemon, run: &str) -> String {
+    daemon.ended(run).await;
+    let mut traces = String::new();
+    for route in ["", "/tests", "/messages", "/events"] {
+        let response =
+            daemon.request(Method::GET, &format!("/api/v1/runs/{run}{route}")).send().await.unwrap();
+        traces += &response.text().await.unwrap();
+    }
+    daemon.process.signal("KILL").await;
+    traces += &daemon.process.end().await.stderr;
+    for file in ["swittest.db", "swittest.db-wal"] {
+        traces += &String::from_utf8_lossy(&fs::read(daemon.folder.path(file)).unwrap());
+    }
+    traces
+}
+
+/// Pays with card data and a PIN in every place that can hold them.
+async fn traces_of_a_payment(keep_card_data: bool) -> String {
+    let daemon = Daemon::with("log.level = 'debug'").await;
+    let mut poi = Device::poi(&daemon).await;
+    let test = test_of(json!({"data_record": {"tags": {"5A": "541333xxxxxx0019", "57": "00", "99": "00"}}}));
+    let run = daemon.submit(json!({"tests": [test], "keep_card_data": keep_card_data})).await;
+    let switcloud = poi.log_in().await;
+    let request = poi.expect(1003).await;
+    let tags = format!("5A08{PAN}570B{PAN}D251229908{PIN_BLOCK}");
+    let logs = json!({"all_tags": tags, "apdus": format!("< 70 {tags}"), "trace": format!("pan={PAN}")});
+    switcloud.write_log(&request, logs).await;
+    switcloud
+        .write(
+            &request,
+            json!({"authorization": format!("{APPROVED}FF810521{tags}"), "pin_block": PIN_BLOCK}),
+        )
+        .await;
+    let secret = text(&switcloud.credentials["client_secret"]);
+    poi.answer(&request, json!({"status": {"code": 0, "message": format!("paid by {PAN} as {secret}")}}))
+        .await;
+
+    let checks = daemon.tests(&run).await[0]["payments"][0]["checks"].clone();
+    assert_eq!(checks.as_array().unwrap().iter().filter(|check| check["ok"] == true).count(), 1, "{checks}");
+    let traces = all_traces(daemon, &run).await;
+    for secret in [PIN_BLOCK, secret, &switcloud.token] {
+        assert!(!traces.contains(secret), "{secret}");
+    }
+    traces
+}
+
+#[tokio::test]
+async fn card_data_is_judged_whole_and_kept_masked() {
+    let traces = traces_of_a_payment(false).await;
+    assert!(traces.contains("5A08541333******0019"));
+    assert!(!traces.contains(PAN));
+}
+
+#[tokio::test]
+async fn card_data_can_be_kept_but_never_a_pin() {
+    assert!(traces_of_a_payment(true).await.contains(&format!("5A08{PAN}")));
+}
+
+#[tokio::test]
+async fn a_users_credentials_are_kept_nowhere_even_if_the_poi_repeats_them() {
+    let daemon = Daemon::with("log.level = 'debug'").await;
+    let mut poi = Device::poi(&daemon).await;
+    let credentials = json!({
+        "switcloud_url": "https://own-backend.example", "client_id": "own-client", "client_secret": "own-secret",
+        "attestation_header_name": "X-Attested", "attestation_header_value": "own-attestation",
+    });
+    let run = daemon.submit(json!({"payments": [{}], "credentials": credentials})).await;
+    let request = poi.expect(1002).await;
+    assert_eq!(request["payload"], credentials);
+    poi.answer(
+        &request,
+        json!({"status": {"code": 32, "message": "bad own-secret, own-attestation"}, "echo": credentials}),
+    )
+    .await;
+
+    let traces = all_traces(daemon, &run).await;
+    assert!(traces.contains("credentials_refused"));
+    assert!(!traces.contains("own-"));
+}

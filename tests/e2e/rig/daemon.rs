@@ -1,0 +1,128 @@
+//! A daemon on free ports, with the example suite, and its REST API.
+
+use reqwest::{Client, Method, RequestBuilder};
+use tokio::process::Command;
+
+use super::{Folder, POI, Process, Value, json, process::Output, text, until};
+
+pub struct Daemon {
+    pub process: Process,
+    pub folder: Folder,
+    pub api: String,
+    pub device_http: String,
+    pub poi: String,
+    pub probe: String,
+}
+
+impl Daemon {
+    pub async fn start() -> Self {
+        Self::with("").await
+    }
+
+    pub async fn with(settings: &str) -> Self {
+        let folder = Folder::new();
+        folder.run(&["init", "."]).await.exits(0);
+        folder.write("swittest.toml", settings);
+        Self::in_folder(folder).await
+    }
+
+    pub async fn in_folder(folder: Folder) -> Self {
+        let process = Process::start(folder.command(&["serve"]).envs(Self::listen(["127.0.0.1:0"; 4])));
+        let ready = process.stderr.line_with(" ready ").await;
+        let [api, device_http, poi, probe] = [" api=", " device_http=", " poi=", " probe="]
+            .map(|key| ready.split_once(key).unwrap().1.split(' ').next().unwrap().to_owned());
+        Self { process, folder, api, device_http, poi, probe }
+    }
+
+    pub fn listen(addresses: [&str; 4]) -> impl Iterator<Item = (String, &str)> {
+        ["API", "DEVICE_HTTP", "POI", "PROBE"]
+            .map(|key| format!("SWITTEST__LISTEN__{key}"))
+            .into_iter()
+            .zip(addresses)
+    }
+
+    /// Sends a signal, and starts another daemon in the same folder once this one is gone.
+    pub async fn restart(mut self, signal: &str) -> Self {
+        self.process.signal(signal).await;
+        self.process.end().await;
+        Self::in_folder(self.folder).await
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.folder.command(arguments);
+        command.env("SWITTEST_URL", format!("http://{}", self.api));
+        command
+            .envs(Self::listen([&self.api, &self.device_http, &self.poi, &self.probe].map(String::as_str)));
+        command
+    }
+
+    pub async fn cli(&self, arguments: &[&str]) -> Output {
+        Process::start(&mut self.command(arguments)).end().await
+    }
+
+    /// Starts the simulator, and waits for its first POI.
+    pub async fn sim(&self, flags: &[&str]) -> Process {
+        let sim = Process::start(self.command(&["sim"]).args(flags));
+        self.bench_where(POI, |bench| !bench["poi"].is_null()).await;
+        sim
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        Client::builder().no_proxy().build().unwrap().request(method, format!("http://{}{path}", self.api))
+    }
+
+    pub async fn get(&self, path: &str) -> Value {
+        self.request(Method::GET, &format!("/api/v1/{path}")).send().await.unwrap().json().await.unwrap()
+    }
+
+    pub async fn post(&self, path: &str, body: &Value) -> (u16, Value) {
+        let response =
+            self.request(Method::POST, &format!("/api/v1/{path}")).json(body).send().await.unwrap();
+        (response.status().as_u16(), response.json().await.unwrap())
+    }
+
+    /// Submits a run, on the usual POI unless it names another, and gives its ID.
+    pub async fn submit(&self, mut request: Value) -> String {
+        request.as_object_mut().unwrap().entry("poi_id").or_insert(json!(POI));
+        let (status, run) = self.post("runs", &request).await;
+        assert_eq!(status, 201, "{run}");
+        text(&run["id"]).to_owned()
+    }
+
+    pub async fn cancel(&self, run: &str) {
+        assert_eq!(self.post(&format!("runs/{run}/cancel"), &json!({})).await.0, 200);
+    }
+
+    pub async fn ended(&self, run: &str) -> Value {
+        let run = self.get(&format!("runs/{run}?wait=60s")).await;
+        assert!(run["verdict"].is_string(), "{run}");
+        run
+    }
+
+    /// The run's tests, once it has ended.
+    pub async fn tests(&self, run: &str) -> Vec<Value> {
+        self.ended(run).await;
+        self.items(&format!("runs/{run}/tests?limit=1000")).await
+    }
+
+    pub async fn items(&self, path: &str) -> Vec<Value> {
+        self.get(path).await["items"].as_array().unwrap().clone()
+    }
+
+    /// Each test's verdict and, if it has one, its reason's code.
+    pub async fn verdicts(&self, run: &str) -> Vec<String> {
+        let verdict = |test: &Value| match test["reason"]["code"].as_str() {
+            Some(code) => format!("{} {code}", text(&test["verdict"])),
+            None => text(&test["verdict"]).to_owned(),
+        };
+        self.tests(run).await.iter().map(verdict).collect()
+    }
+
+    pub async fn bench_where(&self, id: &str, holds: impl Fn(&Value) -> bool) -> Value {
+        until("the bench", async || Some(self.get(&format!("benches/{id}")).await).filter(&holds)).await
+    }
+
+    pub async fn run_where(&self, id: &str, holds: impl Fn(&Value) -> bool) -> Value {
+        until("the run", async || Some(self.get(&format!("runs/{id}")).await).filter(&holds)).await
+    }
+}

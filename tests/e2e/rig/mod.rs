@@ -1,0 +1,60 @@
+//! What the tests work with: the binary, a daemon, and a device that a test drives by hand.
+
+mod daemon;
+mod device;
+mod process;
+
+use std::time::Duration;
+
+pub use daemon::Daemon;
+pub use device::{Device, Switcloud};
+pub use process::{Folder, Process};
+pub use serde_json::{Value, json};
+
+/// Only ever reached by a test that fails.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// The simulator's default ID too.
+pub const POI: &str = "019529cd-9418-7071-8703-04a0657f524a";
+pub const MASTERCARD: &str = "4F07A0000000041010";
+pub const APPROVED: &str = "DF81290810F0F000B0F0FF00";
+pub const DECLINED: &str = "DF81290820F0F000B0F0FF00";
+
+pub async fn soon<T>(what: &str, work: impl Future<Output = T>) -> T {
+    tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
+}
+
+pub async fn until<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
+    soon(what, async {
+        loop {
+            match look().await {
+                Some(found) => return found,
+                None => tokio::time::sleep(Duration::from_millis(10)).await,
+            }
+        }
+    })
+    .await
+}
+
+/// A test of one payment, with these expectations of its authorization.
+pub fn test_of(authorization: Value) -> Value {
+    json!({"vcard": [MASTERCARD], "payments": [{"amount": "5.00", "expectations": {"authorization": authorization}}]})
+}
+
+pub fn expects_approval() -> Value {
+    test_of(json!({"outcome_parameter_set": {"status": "APPROVED"}}))
+}
+
+pub fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
+    object[key] = value.into();
+    object
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+}
+
+#[track_caller]
+pub fn assert_has(whole: &str, part: &str) {
+    assert!(whole.contains(part), "`{part}` is not in:\n{whole}");
+}

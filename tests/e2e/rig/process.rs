@@ -1,0 +1,126 @@
+//! The binary, run in a folder of its own.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Stdio,
+    sync::{Arc, Mutex},
+};
+
+use tokio::{
+    io::{AsyncBufReadExt, AsyncRead, BufReader},
+    process::{Child, Command},
+    task::JoinHandle,
+};
+
+use super::{soon, until};
+
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn edit(&self, name: &str, from: &str, to: &str) {
+        let before = fs::read_to_string(self.path(name)).unwrap();
+        assert!(before.contains(from));
+        self.write(name, before.replacen(from, to, 1));
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_swittest"));
+        command.args(arguments).current_dir(&self.0).env_clear();
+        command
+    }
+
+    pub async fn run(&self, arguments: &[&str]) -> Output {
+        Process::start(&mut self.command(arguments)).end().await
+    }
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    pub fn json(&self) -> super::Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+/// Killed when it is dropped.
+pub struct Process {
+    pub child: Child,
+    pub stdout: Lines,
+    pub stderr: Lines,
+}
+
+impl Process {
+    pub fn start(command: &mut Command) -> Self {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        let mut child = command.spawn().unwrap();
+        let (stdout, stderr) =
+            (Lines::of(child.stdout.take().unwrap()), Lines::of(child.stderr.take().unwrap()));
+        Self { child, stdout, stderr }
+    }
+
+    pub async fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id().unwrap());
+        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+    }
+
+    pub async fn end(&mut self) -> Output {
+        let code = soon("the process to end", self.child.wait()).await.unwrap().code();
+        Output { code, stdout: self.stdout.all().await, stderr: self.stderr.all().await }
+    }
+}
+
+pub struct Lines {
+    text: Arc<Mutex<String>>,
+    reader: JoinHandle<()>,
+}
+
+impl Lines {
+    fn of(pipe: impl AsyncRead + Unpin + Send + 'static) -> Self {
+        let (text, mut lines) = (Arc::new(Mutex::new(String::new())), BufReader::new(pipe).lines());
+        let sink = text.clone();
+        let reader = tokio::spawn(async move {
+            while let Some(line) = lines.next_line().await.unwrap() {
+                // The test harness shows this if the test fails.
+                println!("{line}");
+                sink.lock().unwrap().push_str(&format!("{line}\n"));
+            }
+        });
+        Self { text, reader }
+    }
+
+    pub async fn line_with(&self, part: &str) -> String {
+        let find =
+            async || self.text.lock().unwrap().lines().find(|line| line.contains(part)).map(str::to_owned);
+        until(&format!("a line with `{part}`"), find).await
+    }
+
+    async fn all(&mut self) -> String {
+        (&mut self.reader).await.unwrap();
+        self.text.lock().unwrap().clone()
+    }
+}
