@@ -22,6 +22,7 @@ pub fn say_payment(payment: &PaymentResult) {
     let code =
         evidence.status_code.map_or_else(|| "no reply".to_owned(), |code| format!("status code {code}"));
     say(format_args!("Payment {id}: {state}{code}, {} ms", evidence.duration_ms));
+    evidence.notes.iter().for_each(|note| say(format_args!("note: {}", printable(note))));
     if !payment.checks.is_empty() {
         say(format_args!(
             "\n{}",

@@ -25,6 +25,9 @@ pub fn say_test(test: &TestResult) {
         for check in payment.checks.iter().filter(|check| check.result != CheckResult::Held) {
             say_check(&prefix, check);
         }
+        for note in payment.evidence.iter().flat_map(|evidence| &evidence.notes) {
+            say(format_args!("        {prefix}note: {}", printable(note)));
+        }
     }
 }
 

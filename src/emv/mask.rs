@@ -45,6 +45,7 @@ impl Masking {
 
 /// Masks whatever could be a PAN, a PIN block or a track in a device's own words.
 pub fn mask_free_text(text: &str) -> String {
+    let text = join_digit_groups(text);
     let chunks = text.as_bytes().chunk_by(|a, b| a.is_ascii_hexdigit() == b.is_ascii_hexdigit());
     let mask = |chunk: &[u8]| {
         let word = String::from_utf8_lossy(chunk);
@@ -55,6 +56,24 @@ pub fn mask_free_text(text: &str) -> String {
         }
     };
     chunks.map(mask).collect()
+}
+
+/// Closes the gaps in a number that is written as on a card: `4111 1111 1111 1111`.
+fn join_digit_groups(text: &str) -> String {
+    let is_group =
+        |word: &&str| (4..=6).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_digit());
+    let join = |stretch: &str| {
+        let number = stretch.trim_matches([' ', '-']);
+        let groups: Vec<_> = number.split([' ', '-']).collect();
+        let is_pan =
+            groups.iter().take(3).filter(|word| is_group(word)).count() == 3 && groups.concat().len() >= 13;
+        if is_pan { stretch.replacen(number, &groups.concat(), 1) } else { stretch.to_owned() }
+    };
+    let is_part = |byte: &u8| byte.is_ascii_digit() || b" -".contains(byte);
+    text.as_bytes()
+        .chunk_by(|a, b| is_part(a) == is_part(b))
+        .map(|stretch| join(&String::from_utf8_lossy(stretch)))
+        .collect()
 }
 
 fn mask_pan(pan: &str) -> String {
@@ -90,6 +109,14 @@ mod tests {
     fn a_pattern_for_a_constructed_tag_is_masked_inside_or_whole() {
         assert_eq!(Masking::Full.value(Tag::DATA_RECORD, "9C01xx570254xx"), "9C01xx5702****");
         assert_eq!(Masking::Full.value(Tag::DATA_RECORD, "57095413"), "********");
+    }
+
+    #[test]
+    fn a_pan_in_groups_is_masked_and_a_date_is_not() {
+        assert_eq!(
+            mask_free_text("card 4111 1111-1111 0014, on 2026-12-25 10:00"),
+            "card 411111******0014, on 2026-12-25 10:00"
+        );
     }
 
     #[test]

@@ -84,7 +84,9 @@ impl RawReport {
         let mut signs =
             tagged.chain(self.pin_block.as_deref().map(hex_digits)).chain(VERIFY_COMMANDS.map(str::to_owned));
         let digits = hex_digits(text);
+        let letters: String = text.chars().filter(char::is_ascii_alphabetic).collect();
         signs.any(|sign| !sign.is_empty() && digits.contains(&sign))
+            || letters.to_ascii_lowercase().contains("pinblock")
     }
 }
 

@@ -16,6 +16,10 @@ use crate::{
 /// been read. So a probe gets this long after the POI is done.
 const PROBE_GRACE: Duration = Duration::from_secs(2);
 
+/// Some terminals write an offline payment's completion after their reply, and others write none. So
+/// a test that expects one waits this long for it.
+const COMPLETION_GRACE: Duration = Duration::from_secs(2);
+
 pub struct Flight {
     /// What to tell the POI. With a probe, the card goes to that instead.
     pub start: StartPayment,
@@ -23,6 +27,7 @@ pub struct Flight {
     pub payment: Option<Payment>,
     /// The test says which code the POI should answer with, so any code is an answer and none a fault.
     pub expects_code: bool,
+    pub expects_completion: bool,
     pub limit: Interval,
     pub probe_lead: Interval,
 }
@@ -59,13 +64,30 @@ impl Flight {
         }
 
         let status_code = code(poi.as_ref());
+        if let (None, Some(0), true, Some(payment)) =
+            (&fault, status_code, self.expects_completion, &mut self.payment)
+        {
+            timeout(COMPLETION_GRACE, payment.has_completion()).await.ok();
+        }
+        let probe_failed = fault.is_some() && probe.is_some() && code(probe.as_ref()) != Some(0);
+        let notes = if fault.is_none() { notes(poi.as_ref(), probe.as_ref()) } else { Vec::new() };
+        let refusal = self.payment.as_ref().and_then(Payment::refusal);
         let (state, report) = self.payment.as_ref().map(Payment::snapshot).unzip();
         if fault.is_none() && status_code == Some(0) && (probe.is_none() || code(probe.as_ref()).is_some()) {
             turn.finish();
         } else {
             turn.abandon(quiet(poi, self.payment));
         }
-        Observed { status_code, duration, state, report: report.unwrap_or_default(), fault }
+        Observed {
+            status_code,
+            duration,
+            state,
+            report: report.unwrap_or_default(),
+            fault,
+            probe_failed,
+            refusal,
+            notes,
+        }
     }
 
     /// Starts the POI, and waits for its reply and for the payment to be complete, in either order.
@@ -105,6 +127,14 @@ impl Flight {
             self.limit
         ))
     }
+}
+
+/// What is unusual about a payment that ended without a fault.
+fn notes(poi: Option<&Pending>, probe: Option<&Pending>) -> Vec<String> {
+    let error = poi.and_then(Pending::status).filter(|status| status.code != 0);
+    let silence = (probe.is_some() && code(probe).is_none())
+        .then(|| "the probe never answered, so its card may not have been read".to_owned());
+    error.map(|status| format!("the POI answered with {status}")).into_iter().chain(silence).collect()
 }
 
 fn code(request: Option<&Pending>) -> Option<u32> {

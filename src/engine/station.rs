@@ -180,6 +180,7 @@ impl<'a> Station<'a> {
             },
             payment,
             expects_code: order.expectations.status_code.is_some(),
+            expects_completion: order.expectations.completion.is_some(),
             limit: order.timeout.unwrap_or(self.engine.lab.timeouts.payment),
             probe_lead: self.engine.lab.devices.probe_lead,
         };

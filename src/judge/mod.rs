@@ -27,14 +27,18 @@ pub struct Observed {
     pub report: RawReport,
     /// Why the payment did not reach its end. The report is then not the terminal's last word.
     pub fault: Option<Reason>,
+    /// The probe failed, so not even the POI's status code can be held against it.
+    pub probe_failed: bool,
+    /// Why Switcloud refused a write, which may have held what the report lacks.
+    pub refusal: Option<String>,
+    pub notes: Vec<String>,
 }
 
 impl Observed {
     /// Makes a check of every expectation.
     pub fn judge(&self, expectations: &Expectations, masking: Masking) -> Vec<Check> {
         let judge = Judge { report: &self.report, masking };
-        let fault = self.fault.as_ref();
-        let log = |log| Bytes::of_log(log, &self.report, fault);
+        let log = |log| Bytes::of_log(log, self);
         let (all_tags, signals) = (log(Log::AllTags), log(Log::Signals));
         let (all_tags, signals) = (all_tags.parse(), signals.parse());
         let signals = signals.as_deref().map(signals::split);
@@ -52,7 +56,7 @@ impl Observed {
             ("completion", &expectations.completion, &self.report.completion),
         ] {
             let Some(expected @ PartExpectations { intermediate_signals, .. }) = expected else { continue };
-            let bytes = Bytes::of_part(name, text.as_deref(), fault);
+            let bytes = Bytes::of_part(name, text.as_deref(), self);
             let part = bytes.parse();
             checks.extend(judge.all(name, Wanted::of_part(expected), &Source::with_log(&part, &all_tags)));
             let signals = part.as_ref().and(signals.as_deref().map_err(|gap| *gap));
@@ -64,7 +68,9 @@ impl Observed {
     fn check_status(&self, expected: u32) -> Check {
         let result = match (self.status_code, &self.fault) {
             (Some(code), _) if code == expected => CheckResult::Held,
-            (None, Some(fault)) => CheckResult::Unchecked(fault.clone()),
+            (code, Some(fault)) if code.is_none() || self.probe_failed => {
+                CheckResult::Unchecked(fault.clone())
+            }
             _ => CheckResult::Failed(None),
         };
         let actual = self.status_code.map(|code| code.to_string());
@@ -85,6 +91,7 @@ impl Observed {
             authorization: tlv(&report.authorization),
             completion: tlv(&report.completion),
             logs: report.logs.iter().map(|(&name, text)| (name, log(name, text))).collect(),
+            notes: self.notes.iter().chain(&self.refusal).cloned().collect(),
         }
     }
 }

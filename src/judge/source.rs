@@ -1,7 +1,8 @@
 //! Where a check looks for its value, and what it means when that is not there.
 
+use super::Observed;
 use crate::{
-    emv::{Hex, Log, RawReport, Tag, Tlv, tlv},
+    emv::{Hex, Log, Tag, Tlv, tlv},
     model::{Reason, ReasonCode},
     text::named_enum,
 };
@@ -23,19 +24,24 @@ pub struct Bytes {
 }
 
 impl Bytes {
-    pub fn of_part(name: &'static str, text: Option<&str>, fault: Option<&Reason>) -> Self {
-        Self::new(name, false, text, fault)
+    pub fn of_part(name: &'static str, text: Option<&str>, observed: &Observed) -> Self {
+        Self::new(name, false, text, observed)
     }
 
-    pub fn of_log(log: Log, report: &RawReport, fault: Option<&Reason>) -> Self {
-        Self::new(log.name(), true, report.logs.get(&log).map(String::as_str), fault)
+    pub fn of_log(log: Log, observed: &Observed) -> Self {
+        Self::new(log.name(), true, observed.report.logs.get(&log).map(String::as_str), observed)
     }
 
-    fn new(name: &'static str, is_log: bool, text: Option<&str>, fault: Option<&Reason>) -> Self {
-        let bytes = match (fault, text.filter(|text| !text.trim().is_empty())) {
-            (Some(fault), _) => Err(Gap::Unknowable(fault.clone())),
-            (None, None) => Err(gap(name, is_log, "was not reported")),
-            (None, Some(text)) => {
+    fn new(name: &'static str, is_log: bool, text: Option<&str>, observed: &Observed) -> Self {
+        // Padding alone is no report, and must not prove that a tag is absent.
+        let text = text.filter(|text| text.chars().any(|c| c != '0' && !c.is_whitespace()));
+        let bytes = match (&observed.fault, text, &observed.refusal) {
+            (Some(fault), ..) => Err(Gap::Unknowable(fault.clone())),
+            (None, None, Some(refusal)) if !is_log => Err(Gap::Unknowable(
+                ReasonCode::ProtocolError.because(format!("there is no {name}; {refusal}")),
+            )),
+            (None, None, _) => Err(gap(name, is_log, "was not reported")),
+            (None, Some(text), _) => {
                 text.parse().map_err(|error| gap(name, is_log, &format!("is not hex: {error}")))
             }
         };
@@ -88,8 +94,10 @@ impl<'a> Source<'a> {
     /// A tag's value, or `None` if the tag is known not to be there.
     pub fn find(&self, group: Group, tag: Tag) -> Result<Option<&'a [u8]>, Gap> {
         let list = self.list()?;
-        let within =
-            |container| tlv::find(list, container).and_then(|container| tlv::find(&container.children, tag));
+        let within = |container| {
+            let mut copies = tlv::walk(list).filter(|element| element.tag == container);
+            copies.find_map(|copy| tlv::find(&copy.children, tag))
+        };
         let found = match group {
             Group::DataRecord => within(Tag::DATA_RECORD),
             Group::DiscretionaryData => within(Tag::DISCRETIONARY_DATA),

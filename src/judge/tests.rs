@@ -179,3 +179,21 @@ fn card_data_is_judged_whole_and_then_masked() {
     );
     assert!(!serde_json::to_string(&observed.evidence(Masking::Full)).unwrap().contains("008902"));
 }
+
+#[test]
+fn absence_is_proved_neither_by_padding_nor_by_the_first_copy_of_a_record() {
+    let absent =
+        "authorization: {data_record: {tags_not_present: [5A]}, transaction_data: {tags_not_present: [57]}}";
+    assert_eq!(results(&reported("00 00", &[]), absent), "failed failed");
+    assert_eq!(
+        results(&reported("FF810500 FF8105035A0154", &[(Log::AllTags, "00")]), absent),
+        "failed missing_log"
+    );
+}
+
+#[test]
+fn a_status_code_is_not_held_against_a_poi_whose_probe_failed() {
+    let fault = Some(ReasonCode::DeviceError.because("the probe answered with code 1"));
+    let observed = Observed { status_code: Some(32), fault, probe_failed: true, ..Observed::default() };
+    assert_eq!(results(&observed, "status_code: 0"), "device_error");
+}

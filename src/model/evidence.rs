@@ -34,4 +34,6 @@ pub struct Evidence {
     pub authorization: Option<Kept>,
     pub completion: Option<Kept>,
     pub logs: BTreeMap<Log, Kept>,
+    /// What else was seen that may explain the result, such as a probe that never answered.
+    pub notes: Vec<String>,
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde::Deserialize;
 
 use crate::{
@@ -9,7 +10,7 @@ use crate::{
     lab::Lab,
     model::{Config, Credentials, Definition, Plan, PlannedTest, RunOptions, RunRequest},
     suite::{self, LoadedTest, Scopes, SelectionError, SuiteError, SuitesFolder, rules},
-    text::plural,
+    text::{excerpt, join, plural, same_name},
 };
 
 const MAX_TESTS: usize = 100_000;
@@ -67,6 +68,7 @@ impl Planner {
             }
             None => {
                 let (tests, mut warnings) = self.load_tests(&mut request, &document)?;
+                warnings.extend(unused_capabilities(request.ics.as_deref().unwrap_or_default(), &tests));
                 (configure(tests, request.config, &mut warnings), warnings)
             }
         };
@@ -131,7 +133,7 @@ impl Planner {
 fn configure(tests: Vec<LoadedTest>, config: Option<Config>, warnings: &mut Vec<String>) -> Vec<PlannedTest> {
     if let (None, bare @ 1..) = (&config, tests.iter().filter(|test| test.config.is_none()).count()) {
         warnings.push(format!(
-            "{} with no poi_config: the terminal gets an empty configuration",
+            "no poi_config names a scope for {}: the terminal gets an empty configuration",
             plural(bare, "test")
         ));
     }
@@ -142,6 +144,21 @@ fn configure(tests: Vec<LoadedTest>, config: Option<Config>, warnings: &mut Vec<
         config: config.unwrap_or_else(|| fallback.clone()),
     };
     tests.into_iter().map(plan).collect()
+}
+
+/// A misspelt capability would leave tests out of a run that passes.
+fn unused_capabilities(declared: &[String], tests: &[LoadedTest]) -> Option<String> {
+    let named: IndexSet<_> =
+        tests.iter().flat_map(|loaded| loaded.test.ics.iter().chain(&loaded.test.ics_not)).collect();
+    let unused: Vec<_> =
+        declared.iter().filter(|name| !named.iter().any(|named| same_name(named, name))).collect();
+    let is_undeclared = |named: &&String| !declared.iter().any(|name| same_name(named, name));
+    (!unused.is_empty() && named.iter().any(is_undeclared)).then(|| {
+        format!(
+            "no test names these capabilities, so check their spelling: {}",
+            excerpt(&join(unused, ", "), 300)
+        )
+    })
 }
 
 fn flaws(request: &RunRequest) -> Vec<Flaw> {
@@ -193,6 +210,9 @@ fn flaws(request: &RunRequest) -> Vec<Flaw> {
         .collect();
 
     flaws.extend(request.name.as_deref().and_then(|name| rules::name(name, root.key("name"))));
+    for (index, capability) in request.ics.iter().flatten().enumerate() {
+        flaws.extend(rules::name(capability, root.key("ics").key(index)));
+    }
     for (index, test) in request.tests.iter().flatten().enumerate() {
         flaws.extend(rules::test(test, &root.key("tests").key(index)));
     }

@@ -60,10 +60,12 @@ impl Suite {
     pub fn at(path: &Path) -> Result<Self, Faults> {
         path.metadata().map_err(|error| Fault::of(path, error))?;
         let parents = files::parents(path);
-        if path.is_dir() {
-            Self::load(path, Scopes::default().then_beside([path]).then_beside(parents.first()))
-        } else if is_suite_file(path) {
+        let is_part_of_suite =
+            if path.is_dir() { path.ends_with(TESTS) && !Self::is_at(path) } else { is_suite_file(path) };
+        if is_part_of_suite {
             Self::at(path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new(".")))
+        } else if path.is_dir() {
+            Self::load(path, Scopes::default().then_beside([path]).then_beside(parents.first()))
         } else {
             Self::of_one_test(path, &parents)
         }

@@ -2,6 +2,8 @@
 
 use std::{collections::HashMap, ffi::OsStr, path::PathBuf};
 
+use super::files;
+
 pub struct Named<T> {
     pub file: PathBuf,
     pub name: String,
@@ -11,11 +13,13 @@ pub struct Named<T> {
 pub struct Names<'a, T> {
     by_file: HashMap<&'a OsStr, Vec<&'a Named<T>>>,
     by_name: HashMap<&'a str, Vec<&'a Named<T>>>,
+    /// By either name, whatever its letter case and the spaces around it.
+    loosely: HashMap<String, Vec<&'a Named<T>>>,
 }
 
 impl<'a, T> Names<'a, T> {
     pub fn of(entries: impl IntoIterator<Item = &'a Named<T>>) -> Self {
-        let mut names = Self { by_file: HashMap::new(), by_name: HashMap::new() };
+        let mut names = Self { by_file: HashMap::new(), by_name: HashMap::new(), loosely: HashMap::new() };
         for entry in entries {
             let mut spellings =
                 vec![Some(entry.file.as_os_str()), entry.file.file_name(), entry.file.file_stem()];
@@ -24,13 +28,20 @@ impl<'a, T> Names<'a, T> {
                 names.by_file.entry(spelling).or_default().push(entry);
             }
             names.by_name.entry(&entry.name).or_default().push(entry);
+            let mut loose = vec![fold(&entry.name), fold(&files::stem(&entry.file))];
+            loose.dedup();
+            loose.into_iter().for_each(|name| names.loosely.entry(name).or_default().push(entry));
         }
         names
     }
 
     /// The one entry that goes by this name. A file's name wins, since copies of a file share the other.
     pub fn find(&self, wanted: &str) -> Result<Option<&'a Named<T>>, String> {
-        let found = self.by_file.get(OsStr::new(wanted)).or_else(|| self.by_name.get(wanted));
+        let found = self
+            .by_file
+            .get(OsStr::new(wanted))
+            .or_else(|| self.by_name.get(wanted))
+            .or_else(|| self.loosely.get(&fold(wanted)));
         match found.map(Vec::as_slice).unwrap_or_default() {
             [first, second, ..] => Err(format!(
                 "`{wanted}` could be {} or {}; use a file name that only one of them has",
@@ -40,4 +51,8 @@ impl<'a, T> Names<'a, T> {
             found => Ok(found.first().copied()),
         }
     }
+}
+
+fn fold(name: &str) -> String {
+    name.trim().to_lowercase()
 }

@@ -3,14 +3,14 @@
 use std::{collections::HashMap, net::SocketAddr, sync::Arc};
 
 use parking_lot::Mutex;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
 use uuid::Uuid;
 
 use super::{Payment, Switcloud, catalog::Catalog, payment::Record};
 use crate::{
     emv::Hex,
-    model::{Config, Credentials, PoiId},
+    model::{Config, Credentials, PoiId, Redacted},
     secret,
 };
 
@@ -26,6 +26,7 @@ pub struct Account {
 pub(super) struct Books {
     pub client_id: String,
     pub client_secret: SecretString,
+    attestation: Option<SecretString>,
     pub organization_id: Uuid,
     pub poi_id: PoiId,
     /// Made at the first login.
@@ -41,12 +42,25 @@ pub(super) struct Tokens {
     pub refresh: SecretString,
 }
 
+impl Books {
+    /// Takes out the secrets that a POI may have copied into a log.
+    pub fn redact(&self, text: &str) -> String {
+        let tokens =
+            self.tokens.lock().clone().into_iter().flat_map(|tokens| [tokens.access, tokens.refresh]);
+        let secrets = tokens.chain([self.client_secret.clone()]).chain(self.attestation.clone());
+        secrets.fold(text.to_owned(), |text, secret| {
+            text.replace(secret.expose_secret(), Redacted::Redacted.name())
+        })
+    }
+}
+
 impl Account {
     pub(super) fn open(switcloud: Arc<Switcloud>, poi_id: PoiId) -> Self {
         let organization_id = Uuid::new_v4();
         let books = Arc::new(Books {
             client_id: Uuid::new_v4().simple().to_string(),
             client_secret: secret::random(),
+            attestation: switcloud.settings.attestation_header.clone().map(|(_, value)| value),
             organization_id,
             poi_id,
             tokens: Mutex::default(),

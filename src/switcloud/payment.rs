@@ -138,10 +138,25 @@ impl Payment {
             .expect("the books hold the sender until this is dropped");
     }
 
+    /// Resolves when there is a completion, or there will be none.
+    pub async fn has_completion(&mut self) {
+        let has =
+            |record: &Record| record.report.completion.is_some() || record.state == PaymentState::Completed;
+        self.record.wait_for(has).await.expect("the books hold the sender until this is dropped");
+    }
+
+    pub fn refusal(&self) -> Option<String> {
+        self.record.borrow().refusal.as_ref().map(|why| format!("Switcloud refused a write: {why}"))
+    }
+
     /// What the POI has written so far. Later writes do not change it.
     pub fn snapshot(&self) -> (PaymentState, RawReport) {
-        let record = self.record.borrow();
-        (record.state, record.report.clone())
+        let (state, mut report) = {
+            let record = self.record.borrow();
+            (record.state, record.report.clone())
+        };
+        report.logs.values_mut().for_each(|log| *log = self.books.redact(log));
+        (state, report)
     }
 
     /// How far the POI got, if it did not get to the end.

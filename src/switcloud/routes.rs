@@ -112,7 +112,7 @@ fn write<T: DeserializeOwned>(
     body: &[u8],
     apply: fn(&mut Record, T),
 ) -> Result<(), Refusal> {
-    match serde_json::from_slice(body) {
+    match serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(body)) {
         Ok(update) => {
             record.send_modify(|record| apply(record, update));
             Ok(())

@@ -171,6 +171,7 @@ async fn a_payment_that_never_read_the_card_is_judged_and_the_bench_recovers() {
     poi.pay(&switcloud, APPROVED).await;
 
     assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
+    assert_has(&daemon.cli(&["show", &run]).await.stdout, "note: the probe never answered");
     assert_eq!(daemon.get(&format!("benches/{POI}")).await["state"], "recovering");
     poi.identify(POI).await;
     probe.identify(POI).await;
@@ -231,4 +232,33 @@ async fn a_timeout_says_that_switcloud_refused_the_result() {
 
     assert_eq!(written.unwrap().status(), 422);
     assert_has(&first_reason(&daemon, &run).await, "unknown field `authorisation`");
+}
+
+#[tokio::test]
+async fn a_part_that_switcloud_refused_is_not_held_against_the_terminal() {
+    let daemon = Daemon::start().await;
+    let mut poi = Device::poi(&daemon).await;
+    let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
+    let switcloud = poi.log_in().await;
+    let request = poi.expect(1003).await;
+    let refused = json!({"authorization": APPROVED, "completion": ""});
+    switcloud.request(Method::PATCH, &Switcloud::path_of(&request)).json(&refused).send().await.unwrap();
+    switcloud.write(&request, json!({"state": "COMPLETED"})).await;
+    poi.reply(&request, 0).await;
+
+    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE protocol_error"]);
+    assert_has(&first_reason(&daemon, &run).await, "refused a write: completion: ");
+}
+
+#[tokio::test]
+async fn an_expected_completion_may_come_after_the_reply() {
+    let daemon = Daemon::start().await;
+    let mut poi = Device::poi(&daemon).await;
+    let completion = json!({"completion": {"outcome_parameter_set": {"status": "APPROVED"}}});
+    let run = daemon.submit(json!({"tests": [{"payments": [{"expectations": completion}]}]})).await;
+    let switcloud = poi.log_in().await;
+    let request = poi.pay(&switcloud, APPROVED).await;
+    switcloud.write(&request, json!({"completion": APPROVED})).await;
+
+    assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
 }

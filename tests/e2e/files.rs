@@ -33,21 +33,22 @@ async fn an_untidy_file_means_the_same_as_a_clean_one() {
     let daemon = Daemon::start().await;
     daemon.folder.write(
         "suites/clean/tests/t.json",
-        r#"{"payments": [{"trd": {"9F02": "000000001000", "9C": "00", "9F53": "1E10"}, "expectations": {"authorization":
+        r#"{"poi_config": {"emv_config": "shop"}, "payments": [{"trd": {"9F02": "000000001000", "9C": "00", "9F53": "1E10"}, "expectations": {"authorization":
            {"outcome_parameter_set": {"status": ["ONLINE REQUEST"]}, "data_record": {"tags": {"9F26": "ABxx"}}}}}]}"#,
     );
     daemon.folder.write(
         "suites/untidy/tests/t.YML",
-        "\u{FEFF}description: ~\r\nPayments:\r\n- trd: {9f02: 0000 0000 1000, 9c: 00, 9f53: 1e10}\r\n  expectations:\r\n    \
+        "\u{FEFF}poi_config: {emv_config: ' SHOP'}\r\ndescription: ~\r\nPayments:\r\n- trd: {9f02: 0000 0000 1000, 9c: 00, 9f53: 1e10}\r\n  expectations:\r\n    \
          completion:\r\n    authorization:\r\n      outcome_parameter_set: {status: online_request}\r\n      \
          data_record: {tags: {9f26: ab XX}}",
     );
     let definition = async |suite| {
         let run = daemon.submit(json!({"suite": suite})).await;
-        daemon.get(&format!("runs/{run}/tests/0")).await["definition"].clone()
+        let stored = daemon.get(&format!("runs/{run}/tests/0")).await;
+        (stored["definition"]["test"]["payments"].clone(), stored["config"]["emv_scope"].clone())
     };
     let clean = definition("clean").await;
-    assert_eq!(clean["test"]["payments"][0]["trd"]["9F53"], "1E10");
+    assert_eq!(clean.0[0]["trd"]["9F53"], "1E10");
     assert_eq!(definition("untidy").await, clean);
 }
 
@@ -99,4 +100,5 @@ emv_config: {{name: shop, emv_nominal_list: l}}"
     assert_has(&daemon.cli(&["run", "mine"]).await.exits(0).stdout, "2 passed");
     assert_has(&daemon.cli(&["run", "mine/tests/low.json"]).await.exits(0).stdout, "1 passed");
     assert_has(&daemon.cli(&["run", "suites/example"]).await.exits(0).stdout, "10 passed");
+    assert_has(&daemon.cli(&["run", "mine/tests"]).await.exits(0).stdout, "2 passed");
 }

@@ -37,20 +37,23 @@ async fn traces_of_a_payment(keep_card_data: bool) -> String {
     let tags = format!("5A08{PAN}570B{PAN}D251229908{PIN_BLOCK}");
     let logs = json!({"all_tags": tags, "apdus": format!("< 70 {tags}"), "trace": format!("pan={PAN}")});
     switcloud.write_log(&request, logs).await;
+    let secret = text(&switcloud.credentials["client_secret"]);
+    let careless =
+        json!({"config": format!("{secret} {}", switcloud.token), "meta_data": "PIN block: 0BADC0DE"});
+    switcloud.write_log(&request, careless).await;
     switcloud
         .write(
             &request,
             json!({"authorization": format!("{APPROVED}FF810521{tags}"), "pin_block": PIN_BLOCK}),
         )
         .await;
-    let secret = text(&switcloud.credentials["client_secret"]);
     poi.answer(&request, json!({"status": {"code": 0, "message": format!("paid by {PAN} as {secret}")}}))
         .await;
 
     let checks = daemon.tests(&run).await[0]["payments"][0]["checks"].clone();
     assert_eq!(checks.as_array().unwrap().iter().filter(|check| check["ok"] == true).count(), 1, "{checks}");
     let traces = all_traces(daemon, &run).await;
-    for secret in [PIN_BLOCK, secret, &switcloud.token] {
+    for secret in [PIN_BLOCK, "0BADC0DE", secret, &switcloud.token] {
         assert!(!traces.contains(secret), "{secret}");
     }
     traces

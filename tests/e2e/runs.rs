@@ -155,6 +155,10 @@ async fn only_tests_that_do_not_apply_may_be_left_out_of_a_pass() {
     assert_eq!(daemon.verdicts(&run).await, ["PASS", "NOT RUN not_applicable", "NOT RUN not_applicable"]);
     assert_eq!(daemon.ended(&run).await["verdict"], "PASS");
 
+    let misspelt = daemon.submit(json!({"tests": tests, "ics": ["pim"]})).await;
+    assert_has(&daemon.ended(&misspelt).await["warnings"].to_string(), "check their spelling: pim");
+    assert_eq!(daemon.post("runs", &json!({"poi_id": POI, "tests": tests, "ics": [""]})).await.0, 422);
+
     let run = daemon.submit(json!({"tests": [plain, {"payments": [{"randoms": ["01"]}]}]})).await;
     assert_eq!(daemon.verdicts(&run).await, ["PASS", "NOT RUN unsupported"]);
     assert_eq!(daemon.ended(&run).await["verdict"], "NON CONCLUSIVE");
