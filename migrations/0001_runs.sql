@@ -11,11 +11,14 @@ CREATE TABLE runs (
     verdict         TEXT,
     poi_id          TEXT,
     suite           TEXT,
-    options         TEXT NOT NULL, -- JSON
+    options         TEXT,          -- JSON; a session has none
     warnings        TEXT NOT NULL, -- JSON
+    objections      TEXT NOT NULL DEFAULT '[]', -- JSON
+    -- A session that may still be given tests.
+    is_open         BOOLEAN NOT NULL DEFAULT FALSE,
     probe           BOOLEAN,
     waiting         TEXT,
-    tests           BIGINT NOT NULL,
+    tests           BIGINT NOT NULL DEFAULT 0,
     pass            BIGINT NOT NULL DEFAULT 0,
     fail            BIGINT NOT NULL DEFAULT 0,
     non_conclusive  BIGINT NOT NULL DEFAULT 0,

@@ -7,6 +7,7 @@ mod daemon;
 mod document;
 mod emv;
 mod engine;
+mod fitnesse;
 mod judge;
 mod lab;
 mod model;

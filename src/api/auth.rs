@@ -87,7 +87,8 @@ pub async fn guard(State(api): Shared, request: Request, next: Next) -> Result<R
         let token = api.tokens.find(guess);
         let token =
             token.ok_or_else(|| ProblemCode::Unauthorized.because("this token is not in auth.tokens"))?;
-        if token.access == Access::Read && !request.method().is_safe() {
+        let only_reads = request.method().is_safe() && !request.uri().path().starts_with("/api/v1/sessions");
+        if token.access == Access::Read && !only_reads {
             return Err(ProblemCode::Forbidden.because(format!("the token `{}` may only read", token.name)));
         }
     }

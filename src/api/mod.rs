@@ -8,6 +8,7 @@ mod extract;
 mod problem;
 mod results;
 mod runs;
+mod sessions;
 mod status;
 mod suites;
 
@@ -63,6 +64,7 @@ pub fn router(api: Api) -> Router {
         .routes(routes!(results::get_test))
         .routes(routes!(results::list_messages))
         .routes(routes!(events::follow_run))
+        .routes(routes!(sessions::open_session))
         .split_for_parts();
     routes
         .merge(description::browser(spec))

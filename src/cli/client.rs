@@ -4,9 +4,16 @@ use std::{env, path::Path, str::FromStr, time::Duration};
 
 use eventsource_stream::Eventsource;
 use futures_util::{Stream, StreamExt};
-use reqwest::{Method, RequestBuilder, Response, Url};
+use reqwest::{Method, RequestBuilder, Response, Upgraded, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
+use tokio_tungstenite::{
+    WebSocketStream,
+    tungstenite::{
+        handshake::client::generate_key,
+        protocol::{Role, WebSocketConfig},
+    },
+};
 
 use super::exit::{Exit, Failure};
 use crate::{
@@ -17,7 +24,7 @@ use crate::{
 
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
 /// Well above the 15 s between the keep-alives of an event stream.
-const SILENCE_WAIT: Duration = Duration::from_secs(60);
+pub const SILENCE_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Connect {
@@ -34,6 +41,11 @@ fn http_url(text: &str) -> Result<Url, &'static str> {
 }
 
 impl Connect {
+    /// The URL without any password that it may hold.
+    pub fn origin(&self) -> String {
+        self.url.origin().ascii_serialization()
+    }
+
     pub fn client(self) -> Result<Client, Failure> {
         let set = |name| env::var(name).ok().filter(|value| !value.is_empty());
         let (token, file) =
@@ -61,11 +73,23 @@ fn advice(problem: &Problem) -> &'static str {
     }
 }
 
+impl ClientError {
+    /// The message, sure to name the daemon's URL.
+    pub fn naming(&self, url: &str) -> String {
+        match self {
+            Self::Refused(_) => format!("the daemon at {url} refused: {self}"),
+            _ => self.to_string(),
+        }
+    }
+}
+
 impl From<ClientError> for Failure {
     fn from(error: ClientError) -> Self {
         Exit::Daemon.because(error)
     }
 }
+
+pub type Socket = WebSocketStream<Upgraded>;
 
 pub struct Client {
     http: reqwest::Client,
@@ -128,6 +152,19 @@ impl Client {
         }))
     }
 
+    pub async fn websocket(&self, path: &[&str]) -> Result<Socket, ClientError> {
+        let request = self
+            .request(Method::GET, path)
+            .header("Connection", "Upgrade")
+            .header("Upgrade", "websocket")
+            .header("Sec-WebSocket-Version", "13")
+            .header("Sec-WebSocket-Key", generate_key());
+        let upgraded = self.send(request).await?.upgrade().await.map_err(|cause| self.foreign(cause))?;
+        // An answer is as large as its page and the marks in it.
+        let unlimited = WebSocketConfig::default().max_message_size(None).max_frame_size(None);
+        Ok(WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(unlimited)).await)
+    }
+
     /// The POI that was asked for, or else the only one that is connected.
     pub async fn poi(&self, asked: Option<PoiId>) -> Result<PoiId, Failure> {
         if let Some(id) = asked {
@@ -177,7 +214,7 @@ impl Client {
     async fn send(&self, request: RequestBuilder) -> Result<Response, ClientError> {
         let response = request.send().await.map_err(|cause| self.unreachable(&cause))?;
         match response.status() {
-            status if status.is_success() => Ok(response),
+            status if status.is_success() || status.is_informational() => Ok(response),
             status => Err(response.json().await.map_or_else(|_| self.foreign(status), ClientError::Refused)),
         }
     }

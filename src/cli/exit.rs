@@ -22,16 +22,19 @@ Exit codes:
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
-    Done = 0,
-    Fail = 1,
-    Usage = 2,
-    Inconclusive = 3,
-    Daemon = 4,
+    Done,
+    Fail,
+    Usage,
+    Inconclusive,
+    Daemon,
+    /// `fit` alone: how many cells were wrong or exceptions.
+    Faults(u8),
 }
 
 pub type Outcome = Result<Exit, Failure>;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Failure {
     exit: Exit,
     message: String,
@@ -62,7 +65,14 @@ impl From<Verdict> for Exit {
 
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
+        Self::from(match exit {
+            Exit::Done => 0,
+            Exit::Fail => 1,
+            Exit::Usage => 2,
+            Exit::Inconclusive => 3,
+            Exit::Daemon => 4,
+            Exit::Faults(count) => count,
+        })
     }
 }
 

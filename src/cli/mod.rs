@@ -4,17 +4,20 @@ mod client;
 mod demo;
 mod evidence;
 mod exit;
+mod fit;
 mod follow;
 mod init;
 mod inline;
 mod lists;
 mod output;
 mod pay;
+mod relay;
 mod run;
 mod serve;
 mod show;
 mod signals;
 mod sim;
+mod slim;
 mod table;
 mod tlv;
 mod verdicts;
@@ -57,6 +60,10 @@ enum Command {
     Verify(verify::Verify),
     /// Decode BER-TLV
     Tlv(tlv::Decode),
+    /// Carry a FitNesse session in the FIT protocol; FitNesse launches this
+    Fit(fit::Fit),
+    /// Carry a FitNesse session in the SLIM protocol; FitNesse launches this
+    Slim(slim::Slim),
 }
 
 impl Command {
@@ -75,6 +82,8 @@ impl Command {
             Self::Cancel(command) => command.execute().await,
             Self::Verify(command) => command.execute(),
             Self::Tlv(command) => command.execute(),
+            Self::Fit(command) => command.execute().await,
+            Self::Slim(command) => command.execute().await,
         }
     }
 }
@@ -84,6 +93,11 @@ pub fn main() -> ExitCode {
     let command = Command::parse();
     let outcome = Runtime::new()
         .map_err(|cause| Exit::Usage.because(format!("cannot start: {cause}")))
-        .and_then(|runtime| runtime.block_on(command.execute()));
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(command.execute());
+            // A read of standard input cannot be cancelled, and must not hold up the exit.
+            runtime.shutdown_background();
+            outcome
+        });
     outcome.unwrap_or_else(exit::Failure::report).into()
 }

@@ -92,6 +92,9 @@ fn say_run(RunWithResults { run, results }: &RunWithResults<'_>) {
     let probe = run.probe.map(|probe| format!(", {}", verdicts::probe_use(probe))).unwrap_or_default();
     say(format_args!("Run {}{suite} on POI {}{probe}\n", run.id, cell(run.poi_id.as_ref())));
     results.iter().for_each(verdicts::say_test);
+    run.objections
+        .iter()
+        .for_each(|objection| say(format_args!("      objection: {}", printable(objection))));
     verdicts::say_summary(run);
     if let Some(waiting) = &run.waiting {
         say(printable(waiting));

@@ -81,11 +81,12 @@ impl Settings {
             .add_source(Environment::with_prefix("SWITTEST").separator("__"))
             .build()?
             .try_deserialize()?;
-        let Timeouts { identify, reply, payment, .. } = settings.timeouts;
+        let Timeouts { identify, reply, payment, session, .. } = settings.timeouts;
         let waits = [
             ("timeouts.identify", identify),
             ("timeouts.reply", reply),
             ("timeouts.payment", payment),
+            ("timeouts.session", session),
             ("devices.keep_alive", settings.devices.keep_alive),
         ];
         if let Some((key, _)) = waits.iter().find(|(_, wait)| wait.0.is_zero()) {

@@ -11,7 +11,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 pub use halt::Halt;
-pub use station::Station;
+pub use station::{Paid, Station};
+pub use test::Tested;
 
 use crate::{emv::Tag, lab::Lab, switcloud::Switcloud};
 
@@ -22,6 +23,7 @@ pub struct PaymentSettings {
     pub randoms_tag: Option<Tag>,
 }
 
+#[derive(Clone)]
 pub struct Engine {
     pub lab: Arc<Lab>,
     pub switcloud: Arc<Switcloud>,

@@ -7,13 +7,22 @@ use jiff::civil::DateTime;
 
 use crate::{
     emv::{Hex, Tag, tlv},
-    model::{BarePayment, Config, Definition, Expectations, Interval, PaymentId, PlannedTest, TestPayment},
+    model::{
+        Assertion, BarePayment, Config, Definition, Expectations, Interval, PaymentId, PlannedTest,
+        TestPayment,
+    },
 };
 
 pub struct Order<'a> {
     pub origin: Origin<'a>,
     pub card: Option<&'a str>,
     pub expectations: Cow<'a, Expectations>,
+    pub assertions: &'a [Assertion],
+    /// Any status code is an answer, and none a fault.
+    pub expects_code: bool,
+    pub expects_completion: bool,
+    /// Replaces the run's choice of whether to use the probe.
+    pub probe: Option<bool>,
     /// Replaces `timeouts.payment`.
     pub timeout: Option<Interval>,
 }
@@ -29,24 +38,51 @@ pub enum Origin<'a> {
 impl<'a> Order<'a> {
     pub fn all_of(planned: &'a PlannedTest) -> Vec<Self> {
         match &planned.definition {
-            Definition::Payment(BarePayment { payment_id, vcard_data, status_code }) => vec![Self {
-                origin: Origin::Users(payment_id.as_ref()),
-                card: vcard_data.as_deref(),
-                expectations: Cow::Owned(Expectations {
-                    status_code: *status_code,
-                    ..Expectations::default()
-                }),
-                timeout: None,
-            }],
+            Definition::Payment(BarePayment { payment_id, vcard_data, status_code }) => {
+                let expectations = Expectations { status_code: *status_code, ..Expectations::default() };
+                vec![Self::new(
+                    Origin::Users(payment_id.as_ref()),
+                    vcard_data.as_deref(),
+                    Cow::Owned(expectations),
+                )]
+            }
             Definition::Test(test) => {
                 let order = |(index, payment): (usize, &'a TestPayment)| Self {
-                    origin: Origin::Ours(payment, &planned.config),
-                    card: test.card(index),
-                    expectations: Cow::Borrowed(&payment.expectations),
                     timeout: test.timeout,
+                    ..Self::new(
+                        Origin::Ours(payment, &planned.config),
+                        test.card(index),
+                        Cow::Borrowed(&payment.expectations),
+                    )
                 };
                 test.payments.iter().enumerate().map(order).collect()
             }
+            Definition::Row(row) => {
+                let ours = Origin::Ours(&row.payment, &planned.config);
+                let origin = row.payment_id.as_ref().map_or(ours, |id| Origin::Users(Some(id)));
+                vec![Self {
+                    assertions: &row.assertions,
+                    expects_code: row.expects_code,
+                    expects_completion: row.expects_completion,
+                    probe: row.probe,
+                    ..Self::new(origin, row.card.as_deref(), Cow::default())
+                }]
+            }
+        }
+    }
+
+    fn new(origin: Origin<'a>, card: Option<&'a str>, expectations: Cow<'a, Expectations>) -> Self {
+        let (expects_code, expects_completion) =
+            (expectations.status_code.is_some(), expectations.completion.is_some());
+        Self {
+            origin,
+            card,
+            expectations,
+            assertions: &[],
+            expects_code,
+            expects_completion,
+            probe: None,
+            timeout: None,
         }
     }
 

@@ -11,8 +11,9 @@ use super::{
 };
 use crate::{
     emv::Masking,
+    judge::{Gap, Observed},
     lab::{Bench, Device, Recording, Trouble, Turn},
-    model::{Check, Credentials, Reason, ReasonCode, Role, RunEvent, RunOptions, Step},
+    model::{Check, Credentials, FieldPath, Reason, ReasonCode, Role, RunEvent, RunOptions, Step},
     protocol::{Answer, Login, Request, StartPayment},
     store::RunJournal,
     switcloud::Account,
@@ -21,11 +22,11 @@ use crate::{
 /// How often a POI that drops or garbles its credentials is sent them before the run gives up.
 const LOGIN_TRIES: u32 = 3;
 
-pub struct Station<'a> {
-    pub(super) engine: &'a Engine,
-    pub(super) options: &'a RunOptions,
+pub struct Station {
+    pub(super) engine: Engine,
+    pub(super) options: RunOptions,
     pub(super) bench: Arc<Bench>,
-    halt: &'a Halt,
+    halt: Halt,
     masking: Masking,
     recording: Recording,
     account: Account,
@@ -34,30 +35,44 @@ pub struct Station<'a> {
     /// The connection that has taken the credentials.
     logged_in: Option<Device>,
     uses_probe: bool,
+    last_paid: Option<Step>,
 }
 
-/// A payment's checks, and what kept it from its end, if anything did.
+/// A payment that has been made and judged.
 pub struct Paid {
     pub checks: Vec<Check>,
-    pub fault: Option<Reason>,
+    observed: Observed,
+    masking: Masking,
 }
 
-impl<'a> Station<'a> {
+impl Paid {
+    /// What kept the payment from its end.
+    pub fn fault(&self) -> Option<&Reason> {
+        self.observed.fault.as_ref()
+    }
+
+    pub fn read(&self, field: FieldPath) -> Result<String, Gap> {
+        self.observed.read(field, self.masking)
+    }
+}
+
+impl Station {
     /// Waits for a bench that the run holds, and starts the run on it.
     pub async fn start(
-        engine: &'a Engine,
+        engine: &Engine,
         bench: Arc<Bench>,
-        options: &'a RunOptions,
+        options: &RunOptions,
         credentials: Option<Credentials>,
-        halt: &'a Halt,
+        halt: &Halt,
         journal: &mut RunJournal,
     ) -> Result<Self, Reason> {
         let masking = if options.keep_card_data { Masking::PinsOnly } else { Masking::Full };
         let remote = || engine.switcloud.remote_credentials().cloned();
         let mut station = Self {
-            engine,
-            options,
-            halt,
+            engine: engine.clone(),
+            options: options.clone(),
+            halt: halt.clone(),
+            last_paid: None,
             masking,
             recording: Recording::start(bench.clone(), masking),
             account: engine.switcloud.open_account(bench.id.clone()),
@@ -74,13 +89,25 @@ impl<'a> Station<'a> {
         Ok(station)
     }
 
+    pub fn has_paid(&self, step: Step) -> bool {
+        self.last_paid == Some(step)
+    }
+
+    pub async fn log_in_again(&mut self, journal: &mut RunJournal) -> Result<(), Reason> {
+        self.logged_in = None;
+        self.logged_in_turn(false, journal).await.map(Turn::finish)
+    }
+
     /// Waits until the bench can take this order. An error ends the run.
     pub(super) async fn ready(
         &mut self,
         order: &Order<'_>,
         journal: &mut RunJournal,
     ) -> Result<Turn, Reason> {
-        let with_probe = self.uses_probe && order.card.is_some();
+        self.logged_in_turn(order.probe.unwrap_or(self.uses_probe) && order.card.is_some(), journal).await
+    }
+
+    async fn logged_in_turn(&mut self, with_probe: bool, journal: &mut RunJournal) -> Result<Turn, Reason> {
         let mut tries = 0;
         loop {
             let turn = self.wait(with_probe, journal).await;
@@ -179,13 +206,14 @@ impl<'a> Station<'a> {
                     .and_then(|payment| payment.authorization_response.clone()),
             },
             payment,
-            expects_code: order.expectations.status_code.is_some(),
-            expects_completion: order.expectations.completion.is_some(),
+            expects_code: order.expects_code,
+            expects_completion: order.expects_completion,
             limit: order.timeout.unwrap_or(self.engine.lab.timeouts.payment),
             probe_lead: self.engine.lab.devices.probe_lead,
         };
         let observed = flight.fly(turn).await;
-        let checks = observed.judge(&order.expectations, self.masking);
+        let mut checks = observed.judge(&order.expectations, self.masking);
+        checks.extend(order.assertions.iter().map(|assertion| observed.assert(assertion, self.masking)));
         journal.record(RunEvent::PaymentEnded {
             step,
             payment_id,
@@ -193,7 +221,8 @@ impl<'a> Station<'a> {
             evidence: Box::new(observed.evidence(self.masking)),
             messages: self.recording.take(Some(step.test)),
         });
-        Paid { checks, fault: observed.fault }
+        self.last_paid = Some(step);
+        Paid { checks, observed, masking: self.masking }
     }
 
     fn record_messages(&self, journal: &mut RunJournal) {

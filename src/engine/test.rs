@@ -1,7 +1,7 @@
 //! One test: whether it can run, its payments in order, and its verdict.
 
 use super::{
-    Station,
+    Paid, Station,
     order::{Order, Origin},
 };
 use crate::{
@@ -12,37 +12,55 @@ use crate::{
     text::same_name,
 };
 
-/// A verdict, with its reason unless it is PASS.
-type Conclusion = (Verdict, Option<Reason>);
+pub struct Tested {
+    pub verdict: Verdict,
+    /// Absent from a PASS.
+    pub reason: Option<Reason>,
+    /// The last payment that was made.
+    pub last: Option<Paid>,
+}
 
-impl Station<'_> {
+impl Tested {
+    /// The verdict and its reason, in a line.
+    pub fn summary(&self) -> String {
+        self.reason.iter().fold(self.verdict.to_string(), |verdict, reason| format!("{verdict}, {reason}"))
+    }
+
+    fn not_run(reason: Reason) -> Self {
+        Self { verdict: Verdict::NotRun, reason: Some(reason), last: None }
+    }
+}
+
+impl Station {
     /// Runs a test and records its verdict. An error leaves it without one, and ends the run.
     pub async fn test(
         &mut self,
         step: Step,
         planned: &PlannedTest,
         journal: &mut RunJournal,
-    ) -> Result<(), Reason> {
-        let (verdict, reason) = match self.obstacle(&planned.definition) {
-            Some(reason) => (Verdict::NotRun, Some(reason)),
-            None => self.pay_all(step, planned, journal).await?,
+    ) -> Result<Tested, Reason> {
+        let orders = Order::all_of(planned);
+        let tested = match self.obstacle(&planned.definition, &orders) {
+            Some(reason) => Tested::not_run(reason),
+            None => self.pay_all(step, planned, &orders, journal).await?,
         };
-        journal.record(RunEvent::TestEnded { step, name: planned.name.clone(), verdict, reason });
-        Ok(())
+        let (name, reason) = (planned.name.clone(), tested.reason.clone());
+        journal.record(RunEvent::TestEnded { step, name, verdict: tested.verdict, reason });
+        Ok(tested)
     }
 
     async fn pay_all(
         &mut self,
         step: Step,
         planned: &PlannedTest,
+        orders: &[Order<'_>],
         journal: &mut RunJournal,
-    ) -> Result<Conclusion, Reason> {
-        let orders = Order::all_of(planned);
-        let mut doubt = None;
+    ) -> Result<Tested, Reason> {
+        let (mut doubt, mut last) = (None, None);
         for (index, order) in orders.iter().enumerate() {
             let turn = self.ready(order, journal).await?;
             if let Some(reason) = unsendable(order, &turn) {
-                return Ok((Verdict::NotRun, Some(reason)));
+                return Ok(Tested::not_run(reason));
             }
             if index == 0 {
                 journal.record(RunEvent::TestStarted {
@@ -51,34 +69,47 @@ impl Station<'_> {
                     poi_id: self.bench.id.clone(),
                 });
             }
-            let paid = self.pay(turn, step, order, journal).await;
+            let paid = last.insert(self.pay(turn, step, order, journal).await);
             let placed = |reason: Reason| match orders.len() {
                 1 => Some(reason),
                 count => {
                     Some(reason.code.because(format!("payment {} of {count}: {}", index + 1, reason.message)))
                 }
             };
-            match (judge::objection(&paid.checks), paid.fault) {
-                (Some((Verdict::Fail, reason)), _) => return Ok((Verdict::Fail, placed(reason))),
-                (_, Some(fault)) => return Ok((Verdict::NonConclusive, placed(fault))),
+            match (judge::objection(&paid.checks), paid.fault().cloned()) {
+                (Some((Verdict::Fail, reason)), _) => {
+                    return Ok(Tested { verdict: Verdict::Fail, reason: placed(reason), last });
+                }
+                (_, Some(fault)) => {
+                    return Ok(Tested { verdict: Verdict::NonConclusive, reason: placed(fault), last });
+                }
                 // A later payment may still fail, which says more than this does.
                 (Some((_, reason)), None) => doubt = doubt.or(placed(reason)),
                 (None, None) => {}
             }
         }
-        Ok((if doubt.is_some() { Verdict::NonConclusive } else { Verdict::Pass }, doubt))
+        if let Definition::Row(row) = &planned.definition {
+            doubt = doubt.or(row.unjudged.as_ref().map(|why| ReasonCode::NotChecked.because(why)));
+        }
+        Ok(Tested {
+            verdict: if doubt.is_some() { Verdict::NonConclusive } else { Verdict::Pass },
+            reason: doubt,
+            last,
+        })
     }
 
     /// Why a test cannot run here, as far as that is known without the devices.
-    fn obstacle(&self, definition: &Definition) -> Option<Reason> {
-        let Definition::Test(test) = definition else { return None };
-        let has_randoms = test.payments.iter().any(|payment| !payment.randoms.is_empty());
-        if let Some(misfit) = self.options.ics.as_deref().and_then(|capabilities| misfit(test, capabilities))
+    fn obstacle(&self, definition: &Definition, orders: &[Order<'_>]) -> Option<Reason> {
+        let ours = || orders.iter().filter_map(Order::described);
+        if let (Definition::Test(test), Some(capabilities)) = (definition, &self.options.ics)
+            && let Some(misfit) = misfit(test, capabilities)
         {
             Some(ReasonCode::NotApplicable.because(misfit))
-        } else if has_randoms && self.engine.payments.randoms_tag.is_none() {
+        } else if ours().any(|payment| !payment.randoms.is_empty())
+            && self.engine.payments.randoms_tag.is_none()
+        {
             Some(ReasonCode::Unsupported.because("the test has randoms; set payments.randoms_tag to the tag under which the terminal takes them"))
-        } else if self.engine.switcloud.remote_credentials().is_some() {
+        } else if ours().next().is_some() && self.engine.switcloud.remote_credentials().is_some() {
             Some(ReasonCode::Unsupported.because(
                 "switcloud.url is set, and swittest creates payments only in its embedded Switcloud",
             ))

@@ -2,6 +2,7 @@
 //!
 //! Judging sees the raw report, and everything that it hands on is masked.
 
+mod assertion;
 mod signals;
 mod source;
 mod wanted;
@@ -11,11 +12,12 @@ use std::time::Duration;
 use crate::{
     emv::{Log, Masking, RawReport},
     model::{
-        Check, CheckResult, Evidence, Expectations, PartExpectations, PaymentState, Reason, ReasonCode,
-        SignalExpectations, Verdict,
+        Assertion, Check, CheckResult, Evidence, Expectations, Expected, FieldPath, PartExpectations,
+        PaymentState, Reason, ReasonCode, SignalExpectations, Verdict,
     },
 };
-use source::{Bytes, Gap, Source};
+pub use source::Gap;
+use source::{Bytes, Source};
 use wanted::Wanted;
 
 /// All that was seen of one payment, unmasked.
@@ -44,7 +46,7 @@ impl Observed {
         let signals = signals.as_deref().map(signals::split);
 
         let mut checks: Vec<_> =
-            expectations.status_code.map(|code| self.check_status(code)).into_iter().collect();
+            expectations.status_code.map(|code| self.check_status(code, masking)).into_iter().collect();
         if let Some(restart) = &expectations.restart {
             let wanted = Wanted::fields(&restart.outcome_parameter_set)
                 .chain(Wanted::fields(&restart.error_indication));
@@ -65,16 +67,13 @@ impl Observed {
         checks
     }
 
-    fn check_status(&self, expected: u32) -> Check {
-        let result = match (self.status_code, &self.fault) {
-            (Some(code), _) if code == expected => CheckResult::Held,
-            (code, Some(fault)) if code.is_none() || self.probe_failed => {
-                CheckResult::Unchecked(fault.clone())
-            }
-            _ => CheckResult::Failed(None),
-        };
-        let actual = self.status_code.map(|code| code.to_string());
-        Check { field: "status_code".to_owned(), expected: expected.to_string(), actual, result }
+    fn check_status(&self, code: u32, masking: Masking) -> Check {
+        let expected = Expected::Numbers(vec![code.into()]);
+        self.assert(&Assertion { field: FieldPath::StatusCode, expected, negated: false }, masking)
+    }
+
+    fn duration_ms(&self) -> u64 {
+        self.duration.as_millis().try_into().unwrap_or(u64::MAX)
     }
 
     pub fn evidence(&self, masking: Masking) -> Evidence {
@@ -85,7 +84,7 @@ impl Observed {
         };
         Evidence {
             status_code: self.status_code,
-            duration_ms: self.duration.as_millis().try_into().unwrap_or(u64::MAX),
+            duration_ms: self.duration_ms(),
             state: self.state,
             trd: tlv(&report.trd),
             authorization: tlv(&report.authorization),
@@ -136,16 +135,21 @@ impl Judge<'_> {
 
     fn one(&self, path: &str, wanted: &Wanted<'_>, source: &Source<'_>) -> Check {
         let mask = |tag, digits: &str| self.report.mask_value(tag, digits, self.masking);
-        let (actual, result) = match wanted.look(source, mask) {
-            Ok((actual, true)) => (Some(actual), CheckResult::Held),
-            Ok((actual, false)) => (Some(actual), CheckResult::Failed(None)),
-            Err(Gap::NotReported(what)) => {
-                (None, CheckResult::Failed(Some(ReasonCode::Expectation.because(what))))
-            }
-            Err(Gap::Unknowable(reason)) => (None, CheckResult::Unchecked(reason)),
-        };
-        Check { field: format!("{path}.{}", wanted.path()), expected: wanted.expected(mask), actual, result }
+        check(format!("{path}.{}", wanted.path()), wanted.expected(mask), wanted.look(source, mask))
     }
+}
+
+/// `found` is the value, masked, and whether it is the expected one.
+fn check(field: String, expected: String, found: Result<(String, bool), Gap>) -> Check {
+    let (actual, result) = match found {
+        Ok((actual, true)) => (Some(actual), CheckResult::Held),
+        Ok((actual, false)) => (Some(actual), CheckResult::Failed(None)),
+        Err(Gap::NotReported(what)) => {
+            (None, CheckResult::Failed(Some(ReasonCode::Expectation.because(what))))
+        }
+        Err(Gap::Unknowable(reason)) => (None, CheckResult::Unchecked(reason)),
+    };
+    Check { field, expected, actual, result }
 }
 
 #[cfg(test)]

@@ -2,9 +2,12 @@
 
 use super::Observed;
 use crate::{
-    emv::{Hex, Log, Tag, Tlv, tlv},
-    model::{Reason, ReasonCode},
-    text::named_enum,
+    emv::{
+        Hex, Log, Tag, Tlv,
+        outcome::{Field, Structure},
+        tlv,
+    },
+    model::{Group, Reason, ReasonCode},
 };
 
 /// Why there is no value to compare.
@@ -63,15 +66,6 @@ fn gap(name: &str, is_log: bool, trouble: &str) -> Gap {
     }
 }
 
-named_enum! {
-    /// Where the tags of a check are looked for.
-    pub enum Group as "group of tags" {
-        DataRecord = "data_record",
-        DiscretionaryData = "discretionary_data",
-        TransactionData = "transaction_data",
-    }
-}
-
 /// A part or a signal, and the log in which to look for transaction data that it lacks.
 pub struct Source<'a> {
     list: Result<&'a [Tlv<'a>], Gap>,
@@ -87,7 +81,14 @@ impl<'a> Source<'a> {
         Self { list: part.as_deref().map_err(Gap::clone), log: log.as_deref().map_err(Gap::clone) }
     }
 
-    pub fn list(&self) -> Result<&'a [Tlv<'a>], Gap> {
+    pub fn field(&self, structure: Structure, field: &Field) -> Result<String, Gap> {
+        let value = structure
+            .find(self.list()?)
+            .ok_or_else(|| Gap::NotReported(format!("there is no {structure}")))?;
+        field.read(value).ok_or_else(|| Gap::NotReported(format!("the {structure} ends before this field")))
+    }
+
+    fn list(&self) -> Result<&'a [Tlv<'a>], Gap> {
         self.list.clone()
     }
 

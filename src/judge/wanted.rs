@@ -1,12 +1,12 @@
 //! One expectation, and how it is compared.
 
-use super::source::{Gap, Group, Source};
+use super::source::{Gap, Source};
 use crate::{
     emv::{
         Tag,
         outcome::{Field, Structure},
     },
-    model::{Fields, PartExpectations, Pattern, SignalExpectations, TagExpectations},
+    model::{ABSENT, Fields, Group, PRESENT, PartExpectations, Pattern, SignalExpectations, TagExpectations},
     text::join,
 };
 
@@ -61,13 +61,7 @@ impl<'e> Wanted<'e> {
         match *self {
             Self::Field(_, _, values) => values.join(" or "),
             Self::Presence(_, _, present) => presence(present),
-            Self::Value(_, tag, patterns) => {
-                let shown = patterns.iter().map(|pattern| match pattern.written() {
-                    (digits, None) => mask(tag, &digits),
-                    (digits, Some(bits)) => format!("{} under mask {bits}", mask(tag, &digits)),
-                });
-                join(shown, " or ")
-            }
+            Self::Value(_, tag, patterns) => any_of(patterns, |digits| mask(tag, digits)),
         }
     }
 
@@ -79,12 +73,7 @@ impl<'e> Wanted<'e> {
     ) -> Result<(String, bool), Gap> {
         match *self {
             Self::Field(structure, field, values) => {
-                let value = structure
-                    .find(source.list()?)
-                    .ok_or_else(|| Gap::NotReported(format!("there is no {structure}")))?;
-                let actual = field
-                    .read(value)
-                    .ok_or_else(|| Gap::NotReported(format!("the {structure} ends before this field")))?;
+                let actual = source.field(structure, field)?;
                 let held = values.contains(&actual);
                 Ok((actual, held))
             }
@@ -105,6 +94,14 @@ impl<'e> Wanted<'e> {
     }
 }
 
-fn presence(present: bool) -> String {
-    if present { "present" } else { "absent" }.to_owned()
+pub fn any_of(patterns: &[Pattern], mask: impl Fn(&str) -> String) -> String {
+    let shown = patterns.iter().map(|pattern| match pattern.written() {
+        (digits, None) => mask(&digits),
+        (digits, Some(bits)) => format!("{} under mask {bits}", mask(&digits)),
+    });
+    join(shown, " or ")
+}
+
+pub fn presence(present: bool) -> String {
+    if present { PRESENT } else { ABSENT }.to_owned()
 }

@@ -9,7 +9,7 @@ use tokio::{sync::watch, time::timeout};
 
 use super::{Device, Trouble, lease::Queue, transcript::Transcript};
 use crate::{
-    model::{BenchAlert, BenchInfo, BenchState, Interval, PoiId, Role},
+    model::{BenchAlert, BenchInfo, BenchState, Interval, PoiId, Role, RunId},
     protocol::Request,
 };
 
@@ -94,11 +94,19 @@ impl Bench {
         }
     }
 
+    /// Whether this run could make a payment without waiting.
+    pub fn is_ready_for(&self, run: RunId, probe: Option<bool>) -> bool {
+        self.queue.holder().is_none_or(|holder| holder == run)
+            && self.hindrance(probe.unwrap_or_else(|| self.has_had_probe())).is_none()
+    }
+
     /// What keeps the bench from taking a payment, and what to do about it.
     pub fn hindrance(&self, with_probe: bool) -> Option<String> {
         let id = &self.id;
         match &*self.seats.borrow() {
-            Seats { poi: None, .. } => Some(format!("POI {id} is not connected")),
+            Seats { poi: None, .. } => {
+                Some(format!("POI {id} is not connected; `swittest benches` lists those that are"))
+            }
             Seats { recovering: Some(note), .. } => Some(format!("bench {id} is recovering: {note}")),
             Seats { probe: None, .. } if with_probe => Some(format!(
                 "the probe for POI {id} is not connected; connect it to listen.probe, or run with --no-probe"

@@ -77,6 +77,13 @@ impl Lease {
         self.moved.notified().await;
     }
 
+    /// Resolves when the benches are this run's.
+    pub async fn granted(&self) {
+        while self.ahead().is_some() {
+            self.moved().await;
+        }
+    }
+
     pub fn bench(&self, id: &PoiId) -> Option<&Arc<Bench>> {
         self.benches.iter().find(|bench| bench.id == *id)
     }

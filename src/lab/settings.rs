@@ -11,6 +11,7 @@ pub struct Timeouts {
     pub reply: Interval,
     pub payment: Interval,
     pub bench: Interval,
+    pub session: Interval,
     pub stop: Interval,
 }
 
@@ -21,6 +22,7 @@ impl Default for Timeouts {
             reply: Interval::seconds(30),
             payment: Interval::seconds(120),
             bench: Interval::seconds(120),
+            session: Interval::seconds(600),
             stop: Interval::seconds(10),
         }
     }

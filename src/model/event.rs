@@ -36,10 +36,22 @@ pub enum RunEvent {
         tests: u32,
         warnings: Vec<String>,
     },
+    /// The first event of a run whose tests are added as it goes.
+    SessionStarted,
+    TestsAdded {
+        tests: u32,
+    },
+    /// The run cannot pass, whatever its tests' verdicts.
+    Objection {
+        message: String,
+    },
+    /// No further test is added.
+    SessionEnded,
     /// The run cannot go on yet.
     RunWaiting {
         message: String,
     },
+    /// A session has one for each bench that it takes.
     RunStarted {
         poi_id: PoiId,
         /// Whether cards go to the probe.
@@ -95,6 +107,10 @@ impl RunEvent {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::RunQueued { .. } => "run_queued",
+            Self::SessionStarted => "session_started",
+            Self::TestsAdded { .. } => "tests_added",
+            Self::Objection { .. } => "objection",
+            Self::SessionEnded => "session_ended",
             Self::RunWaiting { .. } => "run_waiting",
             Self::RunStarted { .. } => "run_started",
             Self::TestStarted { .. } => "test_started",

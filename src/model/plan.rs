@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{BarePayment, Config, PoiId, Test};
+use super::{BarePayment, Config, PoiId, Row, Test};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plan {
@@ -39,4 +39,5 @@ pub struct PlannedTest {
 pub enum Definition {
     Test(Box<Test>),
     Payment(BarePayment),
+    Row(Box<Row>),
 }

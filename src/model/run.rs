@@ -9,6 +9,9 @@ use super::{
 };
 use crate::text::named_enum;
 
+/// How many objections a run keeps. One is enough to decide its verdict.
+pub const MAX_OBJECTIONS: usize = 20;
+
 named_enum! {
     pub enum RunState as "run state" {
         Queued = "queued",
@@ -34,7 +37,7 @@ pub struct Run {
     pub counts: Counts,
     /// How many tests the run has.
     pub tests: u32,
-    /// The POI that the run was asked of.
+    /// The POI that the run was asked of, or the first that a session used.
     pub poi_id: Option<PoiId>,
     pub suite: Option<String>,
     /// Whether cards go to the probe; null until the run starts.
@@ -42,6 +45,8 @@ pub struct Run {
     /// What the run is waiting for.
     pub waiting: Option<String>,
     pub warnings: Vec<String>,
+    /// What a wiki page showed, besides the tests' verdicts, that keeps the run from passing.
+    pub objections: Vec<String>,
     pub created_at: Timestamp,
     pub started_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,

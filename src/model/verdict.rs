@@ -25,6 +25,7 @@ named_enum! {
         Alert = "alert",
         ProtocolError = "protocol_error",
         MissingLog = "missing_log",
+        NotChecked = "not_checked",
         Exception = "exception",
         Cancelled = "cancelled",
         Interrupted = "interrupted",

@@ -25,26 +25,34 @@ pub async fn close(store: &Store, run: RunId, reason: &Reason) -> Result<(), Sto
         journal.flush().await;
     }
     for test in store.unsettled(run).await? {
-        let (verdict, code) = match (test.has_payment, reason.code) {
-            (false, ReasonCode::Exception) => (Verdict::NotRun, ReasonCode::Interrupted),
-            (false, code) => (Verdict::NotRun, code),
-            (true, ReasonCode::BenchUnavailable) => (Verdict::NonConclusive, ReasonCode::Disconnected),
-            (true, ReasonCode::CredentialsRefused) => (Verdict::NonConclusive, ReasonCode::DeviceError),
-            (true, code) => (Verdict::NonConclusive, code),
-        };
+        let (verdict, reason) = conclusion(test.has_payment, reason);
         journal.record(RunEvent::TestEnded {
             step: test.step,
             name: test.name,
             verdict,
-            reason: Some(code.because(&reason.message)),
+            reason: Some(reason),
         });
     }
+    journal.record(RunEvent::SessionEnded);
     journal.flush().await;
     Ok(())
 }
 
+/// What becomes of a test that cannot go on for this reason.
+pub fn conclusion(has_payment: bool, reason: &Reason) -> (Verdict, Reason) {
+    let (verdict, code) = match (has_payment, reason.code) {
+        (false, ReasonCode::Exception) => (Verdict::NotRun, ReasonCode::Interrupted),
+        (false, code) => (Verdict::NotRun, code),
+        (true, ReasonCode::BenchUnavailable) => (Verdict::NonConclusive, ReasonCode::Disconnected),
+        (true, ReasonCode::CredentialsRefused) => (Verdict::NonConclusive, ReasonCode::DeviceError),
+        (true, code) => (Verdict::NonConclusive, code),
+    };
+    (verdict, code.because(&reason.message))
+}
+
 /// Closes a run, however long the store takes to be readable.
 pub async fn close_at_last(store: &Store, run: RunId, reason: &Reason) {
+    tracing::warn!(reason = reason.to_string(), "ended early");
     while let Err(error) = close(store, run, reason).await {
         tracing::error!(%error, "cannot end the run yet");
         tokio::time::sleep(RETRY_AFTER).await;

@@ -2,6 +2,7 @@
 
 mod closing;
 mod planning;
+mod session;
 mod task;
 
 use std::{collections::HashMap, sync::Arc};
@@ -11,6 +12,7 @@ use tokio::{task::spawn_blocking, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use planning::{EvidenceSettings, PlanError, Planner};
+pub use session::Session;
 
 use crate::{
     engine::{Engine, Halt},

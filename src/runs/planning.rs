@@ -13,7 +13,7 @@ use crate::{
     text::{excerpt, join, plural, same_name},
 };
 
-const MAX_TESTS: usize = 100_000;
+pub const MAX_TESTS: usize = 100_000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -73,6 +73,12 @@ impl Planner {
             }
         };
         Ok((Plan { suite: request.suite.or(request.name), options, tests, warnings }, request.credentials))
+    }
+
+    /// The selected tests of a suite. Reads files, and so blocks.
+    pub fn suite(&self, name: &str, selection: Option<&str>) -> Result<Vec<PlannedTest>, PlanError> {
+        let tests = self.suites.load(name, Scopes::default())?.tests;
+        Ok(configure(suite::select(&tests, selection.unwrap_or("all"))?, None, &mut Vec::new()))
     }
 
     fn options(&self, request: &RunRequest) -> Result<RunOptions, PlanError> {

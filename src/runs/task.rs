@@ -26,8 +26,7 @@ impl Runs {
     /// Puts a stored run in the queue for its bench.
     pub(super) fn launch(self: &Arc<Self>, id: RunId, plan: Plan, credentials: Option<Credentials>) {
         let lease = self.engine.lab.lease(id, [&plan.options.poi_id]);
-        let halt = Halt { cancel: CancellationToken::new(), stop: self.stop.clone() };
-        self.active.lock().insert(id, halt.cancel.clone());
+        let halt = self.activate(id);
         let span = tracing::error_span!(parent: None, "run", id = %id, poi_id = plan.options.poi_id.as_str());
         let runs = self.clone();
         self.tasks
@@ -45,25 +44,34 @@ impl Runs {
     ) {
         tracing::info!(tests = plan.tests.len(), suite = plan.suite, "queued");
         let mut journal = self.store.journal(id);
-        let work =
-            AssertUnwindSafe(self.carry_out(&plan, credentials, lease, &halt, &mut journal)).catch_unwind();
-        let outcome = match self.abort.run_until_cancelled(work).await {
-            Some(Ok(outcome)) => outcome,
-            Some(Err(_)) => {
-                Err(Cut::Short(ReasonCode::Exception.because("swittest failed; its log has the cause")))
-            }
-            None => Err(Cut::Short(Halt::interrupted())),
-        };
+        let outcome = self.guard(self.carry_out(&plan, credentials, lease, &halt, &mut journal)).await;
         journal.flush().await;
         match outcome {
-            Ok(()) => tracing::info!("ended"),
-            Err(Cut::StaysQueued) => {}
-            Err(Cut::Short(reason)) => {
-                tracing::warn!(reason = reason.to_string(), "ended early");
-                closing::close_at_last(&self.store, id, &reason).await;
+            Ok(Ok(())) => tracing::info!("ended"),
+            Ok(Err(Cut::StaysQueued)) => {}
+            Ok(Err(Cut::Short(reason))) | Err(reason) => {
+                closing::close_at_last(&self.store, id, &reason).await
             }
         }
+        self.deactivate(id);
+    }
+
+    /// Lets a run be cancelled.
+    pub(super) fn activate(&self, id: RunId) -> Halt {
+        let halt = Halt { cancel: CancellationToken::new(), stop: self.stop.clone() };
+        self.active.lock().insert(id, halt.cancel.clone());
+        halt
+    }
+
+    pub(super) fn deactivate(&self, id: RunId) {
         self.active.lock().remove(&id);
+    }
+
+    /// Awaits a run's work, unless that panics or the daemon can wait for it no longer.
+    pub(super) async fn guard<T>(&self, work: impl Future<Output = T>) -> Result<T, Reason> {
+        let outcome = self.abort.run_until_cancelled(AssertUnwindSafe(work).catch_unwind()).await;
+        let failed = |_| ReasonCode::Exception.because("swittest failed; its log has the cause");
+        outcome.ok_or_else(Halt::interrupted)?.map_err(failed)
     }
 
     /// Owns the lease, so that the bench is free by the time that anyone sees the run's end.

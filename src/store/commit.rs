@@ -26,7 +26,7 @@ pub async fn commit(
             Write::Create { run, .. } => {
                 let id = run.insert(&mut transaction).await?;
                 if id == run.id {
-                    appended.push((id, std::slice::from_ref(&run.queued)));
+                    appended.push((id, std::slice::from_ref(&run.first)));
                 }
                 created.push(id);
             }
@@ -62,6 +62,9 @@ async fn append(
     let endings: Vec<_> = ledgers.values_mut().filter_map(end).collect();
     numbered.extend(endings.iter().map(|(run, seq, entry)| (*run, *seq, entry)));
 
+    for (run, _, entry) in &numbered {
+        entry.tests.insert(*run, connection).await?;
+    }
     insert_events(connection, &numbered).await?;
     update_attempts(connection, &ledgers, daemon).await?;
     update_runs(connection, &ledgers).await
@@ -148,9 +151,9 @@ async fn update_runs(
     }
     let mut query = QueryBuilder::<Sqlite>::new(
         "WITH new (id, state, stopping, verdict, probe, waiting, pass, fail, non_conclusive, not_run,
-                   not_applicable, last_event, started_at, ended_at) AS (",
+                   not_applicable, last_event, started_at, ended_at, tests, poi_id, is_open, objections) AS (",
     );
-    query.push_values(ledgers.values(), |mut row, Ledger { run, stopping, not_applicable, .. }| {
+    query.push_values(ledgers.values(), |mut row, Ledger { run, stopping, is_open, not_applicable, .. }| {
         row.push_bind(text(run.id))
             .push_bind(run.state.name())
             .push_bind(stopping.map(text))
@@ -164,14 +167,19 @@ async fn update_runs(
             .push_bind(not_applicable)
             .push_bind(run.last_event.cast_signed())
             .push_bind(run.started_at.map(text))
-            .push_bind(run.ended_at.map(text));
+            .push_bind(run.ended_at.map(text))
+            .push_bind(run.tests)
+            .push_bind(run.poi_id.as_ref().map(text))
+            .push_bind(is_open)
+            .push_bind(rows::json(&run.objections));
     });
     query.push(
         ") UPDATE runs SET
             state = new.state, stopping = new.stopping, verdict = new.verdict, probe = new.probe,
             waiting = new.waiting, pass = new.pass, fail = new.fail, non_conclusive = new.non_conclusive,
             not_run = new.not_run, not_applicable = new.not_applicable, last_event = new.last_event,
-            started_at = new.started_at, ended_at = new.ended_at
+            started_at = new.started_at, ended_at = new.ended_at, tests = new.tests, poi_id = new.poi_id,
+            is_open = new.is_open, objections = new.objections
         FROM new WHERE runs.id = new.id",
     );
     query.build().execute(connection).await.map(drop)

@@ -5,8 +5,8 @@ use std::{future::pending, pin::pin};
 use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{NewRun, rows};
-use crate::model::{RunEvent, RunId, Timestamp};
+use super::{NewRun, new_tests::NewTests, rows};
+use crate::model::{PlannedTest, RunEvent, RunId, Timestamp};
 
 /// Each run has at most one write waiting, so this only fills when the store is stuck.
 const QUEUE: usize = 1024;
@@ -22,11 +22,13 @@ pub struct Entry {
     pub event: RunEvent,
     /// The event as JSON. Making it here spares the writer, which all runs share.
     pub body: String,
+    /// The tests that the event adds to its run.
+    pub tests: NewTests,
 }
 
 impl Entry {
     pub fn now(event: RunEvent) -> Self {
-        Self { at: Timestamp::now(), body: rows::json(&event), event }
+        Self { at: Timestamp::now(), body: rows::json(&event), event, tests: NewTests::default() }
     }
 }
 
@@ -60,6 +62,12 @@ pub struct RunJournal {
 impl RunJournal {
     pub fn record(&mut self, event: RunEvent) {
         self.buffer.push(Entry::now(event));
+    }
+
+    /// Adds tests to a session, the first of them at this index.
+    pub fn add_tests(&mut self, first: u32, tests: &[PlannedTest]) {
+        let added = RunEvent::TestsAdded { tests: tests.len() as u32 };
+        self.buffer.push(Entry { tests: NewTests::new(first, tests), ..Entry::now(added) });
     }
 
     /// Returns when all that was recorded is on disk, and not before: while the store cannot write,

@@ -20,6 +20,8 @@ named_enum! {
 pub struct Ledger {
     pub run: Run,
     pub stopping: Option<RunState>,
+    /// More tests may come, so the last verdict does not end the run.
+    pub is_open: bool,
     pub not_applicable: u32,
     /// The attempts that the events taken so far have changed.
     pub attempts: BTreeMap<Step, Attempt>,
@@ -38,8 +40,12 @@ impl Ledger {
     /// Takes an event and gives it its number. `None` if it comes too late to be part of the run.
     pub fn take(&mut self, event: &RunEvent, at: Timestamp) -> Option<u64> {
         let run = &mut self.run;
-        if run.state.has_ended() || (self.stopping.is_some() && matches!(event, RunEvent::RunStopping { .. }))
-        {
+        let is_moot = match event {
+            RunEvent::RunStopping { .. } => self.stopping.is_some(),
+            RunEvent::SessionEnded => !self.is_open,
+            _ => false,
+        };
+        if is_moot || run.state.has_ended() {
             return None;
         }
         run.last_event += 1;
@@ -47,10 +53,19 @@ impl Ledger {
             run.waiting = None;
         }
         match event {
-            RunEvent::RunQueued { .. } | RunEvent::Messages { .. } => {}
+            RunEvent::Messages { .. } => {}
+            RunEvent::RunQueued { tests, .. } | RunEvent::TestsAdded { tests } => run.tests += tests,
+            RunEvent::SessionStarted => {
+                (self.is_open, run.state, run.started_at) = (true, RunState::Running, Some(at))
+            }
+            RunEvent::SessionEnded => self.is_open = false,
+            RunEvent::Objection { message } => run.objections.push(message.clone()),
             RunEvent::RunWaiting { message } => run.waiting = Some(message.clone()),
-            RunEvent::RunStarted { probe, .. } => {
-                (run.state, run.probe, run.started_at) = (RunState::Running, Some(*probe), Some(at));
+            RunEvent::RunStarted { poi_id, probe } => {
+                run.state = RunState::Running;
+                run.poi_id.get_or_insert_with(|| poi_id.clone());
+                run.probe.get_or_insert(*probe);
+                run.started_at.get_or_insert(at);
             }
             RunEvent::RunStopping { state } => self.stopping = Some(*state),
             RunEvent::RunEnded { state, verdict, .. } => {
@@ -76,9 +91,10 @@ impl Ledger {
     /// The event that ends the run, if its last test has been settled.
     pub fn ending(&self) -> Option<RunEvent> {
         let Run { state, counts, tests, .. } = self.run;
-        (!state.has_ended() && counts.total() == tests).then(|| RunEvent::RunEnded {
+        (!state.has_ended() && !self.is_open && counts.total() == tests).then(|| RunEvent::RunEnded {
             state: self.stopping.unwrap_or(RunState::Finished),
-            verdict: counts.verdict(self.stopping.is_none(), self.not_applicable),
+            verdict: counts
+                .verdict(self.stopping.is_none() && self.run.objections.is_empty(), self.not_applicable),
             counts,
         })
     }

@@ -6,6 +6,7 @@ mod follow;
 mod journal;
 mod ledger;
 mod new_run;
+mod new_tests;
 mod queries;
 mod rows;
 mod writer;

@@ -14,7 +14,7 @@ pub const EVENT_VERSION: u32 = 1;
 /// Keeps a statement well below SQLite's limit on bound values.
 pub const ROWS_PER_STATEMENT: usize = 500;
 
-pub const RUN_COLUMNS: &str = "id, state, stopping, verdict, poi_id, suite, warnings, probe, waiting, tests, pass, fail, \
+pub const RUN_COLUMNS: &str = "id, state, stopping, verdict, poi_id, suite, warnings, objections, is_open, probe, waiting, tests, pass, fail, \
     non_conclusive, not_run, not_applicable, last_event, created_at, started_at, ended_at";
 
 pub fn text(value: impl ToString) -> String {
@@ -60,6 +60,7 @@ pub fn run(row: &SqliteRow) -> sqlx::Result<Run> {
         probe: row.try_get("probe")?,
         waiting: row.try_get("waiting")?,
         warnings: from_json(row, "warnings")?,
+        objections: from_json(row, "objections")?,
         created_at: parsed(row, "created_at")?,
         started_at: optional(row, "started_at")?,
         ended_at: optional(row, "ended_at")?,
@@ -71,6 +72,7 @@ pub fn ledger(row: &SqliteRow) -> sqlx::Result<Ledger> {
     Ok(Ledger {
         run: run(row)?,
         stopping: optional(row, "stopping")?,
+        is_open: row.try_get("is_open")?,
         not_applicable: row.try_get("not_applicable")?,
         attempts: BTreeMap::new(),
     })

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     document::{Fault, Faults},
-    model::{Page, SuiteInfo, TestInfo},
+    model::{Config, Page, SuiteInfo, TestInfo},
     text::Unknown,
 };
 
@@ -55,6 +55,22 @@ impl SuitesFolder {
         }
         let folder = self.0.join(name);
         Ok(Suite::load(&folder, given.then_beside([&folder, &self.0]))?)
+    }
+
+    /// The configuration that these shared scopes make up, each of a different kind.
+    pub fn config(&self, names: &[String]) -> Result<Config, String> {
+        let (scopes, mut config) = (Scopes::default().then_beside([&self.0]), Config::default());
+        for name in names {
+            let scope = scopes.find_any(name)?;
+            if config.scopes().any(|other| other.kind() == scope.kind()) {
+                return Err(format!(
+                    "`{name}` is a second {}; name at most one scope of each kind",
+                    scope.kind()
+                ));
+            }
+            config.set(scope);
+        }
+        Ok(config)
     }
 
     /// The suites whose names come after this one, in natural order.

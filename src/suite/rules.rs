@@ -6,7 +6,7 @@ use crate::{
     document::{Flaw, KeyPath},
     emv::{Hex, tlv},
     judge,
-    model::{Scope, Test, TestPayment},
+    model::{Row, Scope, Test, TestPayment},
     text::{Unknown, plural},
 };
 
@@ -41,6 +41,14 @@ pub fn test(test: &Test, at: &KeyPath) -> Vec<Flaw> {
             .flat_map(|(index, one)| payment(one, &at.key("payments").key(index))),
     );
     flaws
+}
+
+/// The first thing that is wrong with a wiki page's payment.
+pub fn row(row: &Row) -> Option<String> {
+    let at = KeyPath::ROOT;
+    let card = row.card.as_deref().and_then(|data| card(data, at.clone()));
+    let id = row.payment_id.as_ref().and_then(|id| name(&id.0, at.clone()));
+    payment(&row.payment, at).into_iter().chain(card).chain(id).next().map(|flaw| flaw.message)
 }
 
 pub fn name(name: &str, at: KeyPath) -> Option<Flaw> {

@@ -69,7 +69,7 @@ impl Scopes {
         }
         let mut config = Config { poi_config: Some(wanted.clone()), ..Config::default() };
         for (kind, name) in wanted.scopes() {
-            match self.find(kind, name) {
+            match self.find(Some(kind), name) {
                 Ok(scope) => config.set(scope),
                 Err(Miss::Name(message)) => flaws.push(at.key("poi_config").key(kind).flaw(message)),
                 Err(Miss::Files(faults)) => self.obstacles.merge(faults),
@@ -83,7 +83,15 @@ impl Scopes {
         self.obstacles
     }
 
-    fn find(&self, kind: ScopeKind, name: &str) -> Result<Scope, Miss> {
+    /// The scope of this name, whatever its kind.
+    pub fn find_any(&self, name: &str) -> Result<Scope, String> {
+        self.find(None, name).map_err(|miss| match miss {
+            Miss::Name(message) => message,
+            Miss::Files(faults) => faults.abridged(),
+        })
+    }
+
+    fn find(&self, kind: Option<ScopeKind>, name: &str) -> Result<Scope, Miss> {
         for layer in &self.layers {
             if let Some(found) = Names::of(layer.of_kind(kind)).find(name).map_err(Miss::Name)? {
                 return Ok(found.value.clone());
@@ -95,7 +103,10 @@ impl Scopes {
         let mut known: Vec<_> =
             scopes.flat_map(|scope| [scope.name.clone(), files::stem(&scope.file)]).collect();
         known.dedup();
-        Err(Miss::Name(Unknown::new(kind.name(), name, known.iter().map(String::as_str)).to_string()))
+        Err(Miss::Name(
+            Unknown::new(kind.map_or("scope", ScopeKind::name), name, known.iter().map(String::as_str))
+                .to_string(),
+        ))
     }
 }
 
@@ -120,8 +131,8 @@ impl Layer {
         layer
     }
 
-    fn of_kind(&self, kind: ScopeKind) -> impl Iterator<Item = &Named<Scope>> {
-        self.scopes.iter().filter(move |scope| scope.value.kind() == kind)
+    fn of_kind(&self, kind: Option<ScopeKind>) -> impl Iterator<Item = &Named<Scope>> {
+        self.scopes.iter().filter(move |scope| kind.is_none_or(|kind| scope.value.kind() == kind))
     }
 }
 

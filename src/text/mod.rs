@@ -6,7 +6,7 @@ mod spelling;
 use std::borrow::Cow;
 
 pub(crate) use macros::{named_enum, text_type};
-pub use spelling::{Unknown, same_name};
+pub use spelling::{Unknown, same_name, squash};
 
 /// Escapes the characters with which foreign text could move a terminal's cursor, start a line of
 /// its own or reorder the line around it.

@@ -10,6 +10,11 @@ pub fn same_name(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
+/// A name's letters and digits alone, in lower case.
+pub fn squash(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect()
+}
+
 fn letters(name: &str) -> impl Iterator<Item = char> {
     name.chars()
         .filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-' | '/'))
@@ -36,6 +41,10 @@ impl Unknown {
             None => format!("; use one of `{}`", join(known, "`, `")),
         };
         Self { what: what.to_owned(), word, advice }
+    }
+
+    pub fn has_suggestion(&self) -> bool {
+        self.advice.ends_with('?')
     }
 }
 

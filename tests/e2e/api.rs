@@ -180,7 +180,11 @@ async fn with_tokens_every_api_route_needs_one_and_a_reader_cannot_write() {
             let status = async |token| request().bearer_auth(token).send().await.unwrap().status().as_u16();
             assert_eq!(request().send().await.unwrap().status(), 401, "{path}");
             assert_eq!(status("full-toke").await, 401, "{path}");
-            assert_eq!(status("read-token").await == 403, method == "post", "{path}");
+            assert_eq!(
+                status("read-token").await == 403,
+                method == "post" || path.contains("sessions"),
+                "{path}"
+            );
             assert!(![401, 403].contains(&status("full-token").await), "{path}");
         }
     }

@@ -7,6 +7,7 @@ mod faults;
 mod files;
 mod pairing;
 mod privacy;
+mod real_fitnesse;
 mod real_input;
 mod rig;
 mod runs;

@@ -1,0 +1,6 @@
+<?xml version="1.0"?>
+<properties>
+  <Test/>
+  <Edit/>
+  <Properties/>
+</properties>

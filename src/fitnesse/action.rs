@@ -1,0 +1,58 @@
+//! The steps of a `Bench` script.
+
+use super::input::Input;
+use crate::{
+    model::{FieldPath, Row},
+    text::{Unknown, plural, squash},
+};
+
+/// Each action's name, and the inputs that its arguments set.
+const ACTIONS: [(&str, &[Input]); 5] = [
+    ("send credentials", &[]),
+    ("pay", &[Input::Amount]),
+    ("pay with card", &[Input::Amount, Input::Card]),
+    ("start payment", &[Input::PaymentId]),
+    ("start payment with card", &[Input::PaymentId, Input::Card]),
+];
+
+pub const NO_PAYMENT: &str = "there is no payment to look at; put `pay` or `start payment` before this";
+
+pub enum Action {
+    SendCredentials,
+    /// A step with arguments is meant as a payment even when it is wrong, so that the steps after it
+    /// never look at an earlier one.
+    Pay(Result<Box<Row>, String>),
+    Read(FieldPath),
+}
+
+impl Action {
+    pub fn parse(name: &str, arguments: &[String]) -> Result<Self, String> {
+        let known = ACTIONS.iter().find(|(known, _)| squash(known) == squash(name));
+        let unknown = || Unknown::new("action", name, ACTIONS.map(|(known, _)| known));
+        Ok(match (known, arguments) {
+            (Some((_, [])), []) => Self::SendCredentials,
+            (Some((_, inputs)), _) if inputs.len() == arguments.len() => {
+                let mut row = Box::<Row>::default();
+                Self::Pay(
+                    inputs
+                        .iter()
+                        .zip(arguments)
+                        .try_for_each(|(input, value)| input.set(&mut row, value))
+                        .map(|()| row),
+                )
+            }
+            (Some((name, inputs)), _) => {
+                Self::Pay(Err(format!("`{name}` takes {}", plural(inputs.len(), "argument"))))
+            }
+            (None, []) => match name.parse() {
+                Ok(field) => Self::Read(field),
+                Err(_) if unknown().has_suggestion() => return Err(unknown().to_string()),
+                Err(field) => return Err(field.to_string()),
+            },
+            (None, _) if name.parse::<FieldPath>().is_ok() => {
+                Self::Pay(Err(format!("`{name}` is a field; put `check` before it")))
+            }
+            (None, _) => Self::Pay(Err(unknown().to_string())),
+        })
+    }
+}

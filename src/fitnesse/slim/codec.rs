@@ -1,0 +1,93 @@
+//! SLIM's bytes. A message's length counts UTF-8 bytes, and every length inside it counts UTF-16 units.
+
+use std::{fmt::Write, io};
+
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
+
+use crate::fitnesse::fit;
+
+pub const GREETING: &str = "Slim -- V0.5\n";
+/// More digits than any length within the limit needs.
+const MAX_DIGITS: u64 = 12;
+
+/// The next message, or `None` at `bye` or when the connection closes between messages.
+pub async fn read(from: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<String>> {
+    let mut head = Vec::new();
+    if (&mut *from).take(MAX_DIGITS + 1).read_until(b':', &mut head).await? == 0 {
+        return Ok(None);
+    }
+    let mut text = vec![0; fit::codec::length(head.strip_suffix(b":").unwrap_or(&head))?];
+    from.read_exact(&mut text).await?;
+    let text = String::from_utf8(text).map_err(io::Error::other)?;
+    Ok((!text.eq_ignore_ascii_case("bye")).then_some(text))
+}
+
+pub fn message(text: &str) -> String {
+    format!("{:06}:{text}", text.len())
+}
+
+pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let (mut body, mut count) = (String::new(), 0);
+    for item in items {
+        write!(body, "{:06}:{}:", item.as_ref().encode_utf16().count(), item.as_ref())
+            .expect("a string takes any text");
+        count += 1;
+    }
+    format!("[{count:06}:{body}]")
+}
+
+/// The items of a list, each of which may be a list in turn. `None` if this is not one.
+pub fn items(list: &str) -> Option<Vec<&str>> {
+    let (count, mut rest) = number(list.strip_prefix('[')?)?;
+    let mut items = Vec::new();
+    for _ in 0..count {
+        let (mut units, text) = number(rest)?;
+        let mut chars = text.chars();
+        while units > 0 {
+            units = units.checked_sub(chars.next()?.len_utf16())?;
+        }
+        items.push(&text[..text.len() - chars.as_str().len()]);
+        rest = chars.as_str().strip_prefix(':')?;
+    }
+    (rest == "]").then_some(items)
+}
+
+fn number(text: &str) -> Option<(usize, &str)> {
+    let (digits, rest) = text.split_once(':')?;
+    Some((digits.parse().ok()?, rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn inner_lengths_count_utf16_units_and_the_outer_one_bytes() {
+        let written = "[000003:000004:Kjær:000002:안녕:000002:💳:]";
+        assert_eq!(list(["Kjær", "안녕", "💳"]), written);
+        assert_eq!(items(written).unwrap(), ["Kjær", "안녕", "💳"]);
+        assert_eq!(message("💳"), "000004:💳");
+    }
+
+    #[test]
+    fn a_list_whose_lengths_do_not_fit_is_refused() {
+        for broken in
+            ["", "[000001:]", "[000001:000001:💳:]", "[000001:000009:a:]", "[000000:]x", "[999999999999:"]
+        {
+            assert_eq!(items(broken), None, "{broken}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_list_reads_back_and_no_part_of_one_does(texts in prop::collection::vec(".{0,8}", 0..6), cut: prop::sample::Index) {
+            let written = list(&texts);
+            prop_assert_eq!(items(&written).unwrap(), texts);
+            prop_assert_eq!(items(&written[..written.floor_char_boundary(cut.index(written.len()))]), None);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! SLIM's instructions, and the spelling of their results.
+
+use super::codec;
+use crate::text::{excerpt, printable};
+
+pub const OK: &str = "OK";
+pub const VOID: &str = "/__VOID__/";
+
+pub enum Instruction<'m> {
+    Import,
+    Make {
+        instance: &'m str,
+        class: &'m str,
+        arguments: &'m [&'m str],
+    },
+    /// With a symbol, the result is assigned to it.
+    Call {
+        symbol: Option<&'m str>,
+        instance: &'m str,
+        method: &'m str,
+        arguments: &'m [&'m str],
+    },
+    Assign {
+        symbol: &'m str,
+        value: &'m str,
+    },
+}
+
+/// A message's instructions, each as its ID and its other words.
+pub fn split(message: &str) -> Option<Vec<(&str, Vec<&str>)>> {
+    let split_one =
+        |one| codec::items(one).filter(|words| !words.is_empty()).map(|mut words| (words.remove(0), words));
+    codec::items(message)?.into_iter().map(split_one).collect()
+}
+
+impl<'m> Instruction<'m> {
+    pub fn read(words: &'m [&'m str]) -> Result<Self, Exception> {
+        Ok(match *words {
+            ["import", _] => Self::Import,
+            ["make", instance, class, ref arguments @ ..] => Self::Make { instance, class, arguments },
+            ["call", instance, method, ref arguments @ ..] => {
+                Self::Call { symbol: None, instance, method, arguments }
+            }
+            ["callAndAssign", symbol, instance, method, ref arguments @ ..] => {
+                Self::Call { symbol: Some(symbol), instance, method, arguments }
+            }
+            ["assign", symbol, value] => Self::Assign { symbol, value },
+            _ => {
+                return Err(
+                    format!("not an instruction of SLIM 0.5: {}", excerpt(&words.join(" "), 100)).into()
+                );
+            }
+        })
+    }
+}
+
+pub enum Exception {
+    /// FitNesse shows and counts it.
+    Shown(String),
+    /// FitNesse passes over it where the call was an optional one.
+    NoInstance(String),
+}
+
+impl From<String> for Exception {
+    fn from(message: String) -> Self {
+        Self::Shown(message)
+    }
+}
+
+impl Exception {
+    pub fn encode(&self) -> String {
+        let message = match self {
+            Self::NoInstance(name) => format!("NO_INSTANCE {}", defuse(name)),
+            Self::Shown(message) => defuse(message),
+        };
+        format!("__EXCEPTION__:message:<<{message}>>")
+    }
+}
+
+/// FitNesse looks through an exception for words such as `IGNORE_ALL_TESTS`, which a device could have
+/// said, and some versions put its text on the page as HTML.
+fn defuse(message: &str) -> String {
+    let mut is_after_underscore = false;
+    let tame = |c: char| match (std::mem::replace(&mut is_after_underscore, c == '_'), c) {
+        (true, 'A'..='Z') => c.to_ascii_lowercase(),
+        (_, '<') => '‹',
+        (_, '>') => '›',
+        _ => c,
+    };
+    printable(message).chars().map(tame).collect()
+}
+
+/// A result. FitNesse would take one that starts as HTML, or as a symbol's assignment, for HTML.
+pub fn value(text: &str) -> String {
+    let text = printable(text);
+    if text.starts_with(['<', '$']) {
+        html_escape::encode_text(&text).into_owned()
+    } else {
+        text.into_owned()
+    }
+}
+
+/// The answer to a message that cannot be run: an exception for each instruction.
+pub fn refuse_all(instructions: &[(&str, Vec<&str>)], why: &str) -> String {
+    let exception = Exception::Shown(why.to_owned()).encode();
+    codec::list(instructions.iter().map(|(id, _)| codec::list([id, exception.as_str()])))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_device_can_neither_silence_an_exception_nor_put_html_in_it() {
+        assert_eq!(
+            Exception::Shown("IGNORE_ALL_TESTS NO_INSTANCE\n<b>>>".to_owned()).encode(),
+            r"__EXCEPTION__:message:<<IGNORE_aLL_tESTS NO_iNSTANCE\n‹b›››>>"
+        );
+    }
+}

@@ -1,0 +1,141 @@
+//! The name of one value in a payment's result, as wiki tables write it.
+
+use std::{fmt, str::FromStr};
+
+use crate::{
+    emv::{
+        Tag,
+        outcome::{Field, Structure},
+    },
+    text::{Unknown, named_enum, squash, text_type},
+};
+
+const STATUS_CODE: &str = "status_code";
+const DURATION: &str = "duration_ms";
+
+named_enum! {
+    pub enum Part as "part" {
+        Authorization = "authorization",
+        Completion = "completion",
+        /// The first signal that asks for a restart.
+        Restart = "restart",
+    }
+}
+
+named_enum! {
+    /// Where the tags of a check are looked for.
+    pub enum Group as "group of tags" {
+        DataRecord = "data_record",
+        DiscretionaryData = "discretionary_data",
+        TransactionData = "transaction_data",
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FieldPath {
+    StatusCode,
+    Duration,
+    Coded(Part, Structure, &'static Field),
+    Value(Part, Group, Tag),
+    /// Whether the tag is present or, with `false`, absent.
+    Presence(Part, Group, Tag, bool),
+}
+
+text_type!(FieldPath, "A field of a payment's result, such as authorization.outcome_parameter_set.cvm");
+
+impl FieldPath {
+    pub fn part(self) -> Option<Part> {
+        match self {
+            Self::StatusCode | Self::Duration => None,
+            Self::Coded(part, ..) | Self::Value(part, ..) | Self::Presence(part, ..) => Some(part),
+        }
+    }
+
+    fn coded(part: Part, word: &str) -> Option<Self> {
+        Structure::ALL.iter().find_map(|&structure| {
+            let name = word.strip_prefix(&squash(structure.name())).unwrap_or(word);
+            let field = structure.fields().iter().find(|field| squash(field.name) == name)?;
+            Some(Self::Coded(part, structure, field))
+        })
+    }
+
+    fn tagged(part: Part, word: &str) -> Option<Self> {
+        let (group, word) = split(Group::ALL, word).unwrap_or((Group::TransactionData, word));
+        Some(match (word.strip_prefix("tagspresent"), word.strip_prefix("tagsnotpresent")) {
+            (Some(tag), _) => Self::Presence(part, group, tag.parse().ok()?, true),
+            (_, Some(tag)) => Self::Presence(part, group, tag.parse().ok()?, false),
+            _ => Self::Value(part, group, word.strip_prefix("tags").unwrap_or(word).parse().ok()?),
+        })
+    }
+}
+
+/// The choice that a word starts with, and the rest of the word.
+fn split<'w, T: Copy + ToString>(choices: &[T], word: &'w str) -> Option<(T, &'w str)> {
+    choices.iter().find_map(|choice| Some((*choice, word.strip_prefix(&squash(&choice.to_string()))?)))
+}
+
+/// Any leading steps may be left out. Punctuation counts for nothing, since SLIM drops it from a column's name.
+impl FromStr for FieldPath {
+    type Err = Unknown;
+
+    fn from_str(text: &str) -> Result<Self, Unknown> {
+        let word = squash(text);
+        let (part, rest) = split(Part::ALL, &word).unwrap_or((Part::Authorization, &word));
+        let own =
+            [Self::StatusCode, Self::Duration].into_iter().find(|path| squash(&path.to_string()) == word);
+        own.or_else(|| Self::coded(part, rest)).or_else(|| Self::tagged(part, rest)).ok_or_else(|| {
+            let fields =
+                Structure::ALL.iter().flat_map(|structure| structure.fields()).map(|field| field.name);
+            Unknown::new("field", text, fields.chain([STATUS_CODE, DURATION]))
+        })
+    }
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::StatusCode => f.write_str(STATUS_CODE),
+            Self::Duration => f.write_str(DURATION),
+            Self::Coded(part, structure, field) => write!(f, "{part}.{structure}.{}", field.name),
+            Self::Value(part, group, tag) => write!(f, "{part}.{group}.tags.{tag}"),
+            Self::Presence(part, group, tag, true) => write!(f, "{part}.{group}.tags_present.{tag}"),
+            Self::Presence(part, group, tag, false) => write!(f, "{part}.{group}.tags_not_present.{tag}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_may_be_shortened_and_spelt_in_any_way() {
+        for (written, path) in [
+            ("status", "authorization.outcome_parameter_set.status"),
+            ("Status Code", "status_code"),
+            ("statusWord", "authorization.error_indication.status_word"),
+            ("user_interface_request_data.status", "authorization.user_interface_request_data.status"),
+            ("completionCvm", "completion.outcome_parameter_set.cvm"),
+            ("data record present", "authorization.outcome_parameter_set.data_record_present"),
+            ("9f02", "authorization.transaction_data.tags.9F02"),
+            ("data_recordTags5A", "authorization.data_record.tags.5A"),
+            ("tags not present 9F6B", "authorization.transaction_data.tags_not_present.9F6B"),
+            ("restart.start", "restart.outcome_parameter_set.start"),
+        ] {
+            let parsed: FieldPath = written.parse().unwrap();
+            assert_eq!(parsed.to_string(), path);
+            assert_eq!(path.parse(), Ok(parsed));
+        }
+    }
+
+    #[test]
+    fn an_unknown_field_gets_the_nearest_name() {
+        assert_eq!(
+            "staus".parse::<FieldPath>().unwrap_err().to_string(),
+            "unknown field `staus`; did you mean `status`?"
+        );
+        for written in ["", "9F", "error_indication.cvm", "completion.status_code"] {
+            assert!(written.parse::<FieldPath>().is_err(), "{written}");
+        }
+    }
+}

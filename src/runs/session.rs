@@ -1,0 +1,207 @@
+//! A run that is given its tests as it goes. It holds each bench from first use to its end.
+
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    sync::Arc,
+};
+
+use tokio::{task::spawn_blocking, time::timeout};
+use tracing::Instrument;
+
+use super::{Planner, Runs, SubmitError, closing, planning::MAX_TESTS};
+use crate::{
+    engine::{Halt, Station, Tested},
+    lab::Lease,
+    model::{
+        BenchInfo, Config, Definition, MAX_OBJECTIONS, PlannedTest, PoiId, Reason, ReasonCode, RunEvent,
+        RunId, RunOptions, Step,
+    },
+    store::{NewRun, RunJournal},
+    text::excerpt,
+};
+
+pub struct Session {
+    pub id: RunId,
+    pub halt: Halt,
+    runs: Arc<Runs>,
+    journal: RunJournal,
+    /// The station comes first, so that it is dropped before its bench goes to another run.
+    held: HashMap<PoiId, (Station, Lease)>,
+    /// The benches that have been waited for in vain. None is waited for twice.
+    given_up: HashMap<PoiId, Reason>,
+    tests: u32,
+    objections: Vec<String>,
+}
+
+impl Runs {
+    /// Stores a session, lends it to `work`, and ends its run however that ends. Gives the reason if
+    /// it was cut short.
+    pub async fn host<F: Future<Output = Result<(), Reason>>>(
+        self: &Arc<Self>,
+        name: &str,
+        work: impl FnOnce(Session) -> F,
+    ) -> Result<Option<Reason>, SubmitError> {
+        let _under_way = self.tasks.token();
+        if self.is_stopping() {
+            return Err(SubmitError::Stopping);
+        }
+        let new = NewRun::session(name);
+        let (id, halt) = (new.id, self.activate(new.id));
+        self.store.create(new).await.inspect_err(|_| self.deactivate(id))?;
+        let session = Session {
+            id,
+            halt,
+            runs: self.clone(),
+            journal: self.store.journal(id),
+            held: HashMap::new(),
+            given_up: HashMap::new(),
+            tests: 0,
+            objections: Vec::new(),
+        };
+        let supervised = async {
+            tracing::info!(suite = name, "session started");
+            let cut = self.guard(work(session)).await.flatten().err();
+            match &cut {
+                Some(reason) => closing::close_at_last(&self.store, id, reason).await,
+                None => {
+                    let mut journal = self.store.journal(id);
+                    journal.record(RunEvent::SessionEnded);
+                    journal.flush().await;
+                    tracing::info!("ended");
+                }
+            }
+            self.deactivate(id);
+            Ok(cut)
+        };
+        supervised.instrument(tracing::error_span!(parent: None, "run", id = %id)).await
+    }
+}
+
+impl Session {
+    /// The configuration that these shared scopes make up.
+    pub async fn config(&self, scopes: Vec<String>) -> Result<Arc<Config>, String> {
+        self.read_files(move |planner| planner.suites.config(&scopes).map(Arc::new)).await
+    }
+
+    /// The selected tests of one of the daemon's suites.
+    pub async fn suite(&self, name: String, selection: Option<String>) -> Result<Vec<PlannedTest>, String> {
+        self.read_files(move |planner| {
+            planner.suite(&name, selection.as_deref()).map_err(|error| error.to_string())
+        })
+        .await
+    }
+
+    async fn read_files<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Planner) -> Result<T, String> + Send + 'static,
+    ) -> Result<T, String> {
+        let runs = self.runs.clone();
+        spawn_blocking(move || read(&runs.planner)).await.map_err(|panic| panic.to_string())?
+    }
+
+    pub fn benches(&self) -> Vec<BenchInfo> {
+        self.runs.engine.lab.benches(None, usize::MAX).items
+    }
+
+    /// Adds tests to the run and runs them. An error means that none was added.
+    pub async fn run(&mut self, poi: &PoiId, tests: &[PlannedTest]) -> Result<Vec<Tested>, Reason> {
+        self.halt.unless(async {}).await?;
+        if self.tests as usize + tests.len() > MAX_TESTS {
+            return Err(ReasonCode::Unsupported.because(format!("a session has at most {MAX_TESTS} tests")));
+        }
+        let first = self.tests;
+        self.tests += tests.len() as u32;
+        self.journal.add_tests(first, tests);
+        let mut results = Vec::new();
+        for (test, index) in tests.iter().zip(first..) {
+            results.push(self.test(poi, Step::first(index), test).await);
+        }
+        Ok(results)
+    }
+
+    async fn test(&mut self, poi: &PoiId, step: Step, test: &PlannedTest) -> Tested {
+        let probe = if let Definition::Row(row) = &test.definition { row.probe } else { None };
+        let tested = async {
+            let (station, journal) = self.station(poi, probe).await?;
+            station.test(step, test, journal).await
+        };
+        match tested.await {
+            Ok(tested) => tested,
+            Err(reason) => {
+                let has_payment = self.held.get(poi).is_some_and(|(station, _)| station.has_paid(step));
+                let (verdict, why) = closing::conclusion(has_payment, &reason);
+                self.given_up.insert(poi.clone(), reason);
+                let name = test.name.clone();
+                self.journal.record(RunEvent::TestEnded { step, name, verdict, reason: Some(why.clone()) });
+                self.journal.flush().await;
+                Tested { verdict, reason: Some(why), last: None }
+            }
+        }
+    }
+
+    /// Sends the POI its credentials, even if it has them.
+    pub async fn send_credentials(&mut self, poi: &PoiId) -> Result<(), Reason> {
+        let sent = async {
+            let (station, journal) = self.station(poi, Some(false)).await?;
+            station.log_in_again(journal).await
+        };
+        sent.await.inspect_err(|reason| drop(self.given_up.insert(poi.clone(), reason.clone())))
+    }
+
+    /// Notes something on the page, other than a test's verdict, that must keep the run from passing.
+    pub fn object(&mut self, message: &str) {
+        let message = excerpt(message, 500).into_owned();
+        if self.objections.len() < MAX_OBJECTIONS && !self.objections.contains(&message) {
+            self.objections.push(message.clone());
+            self.journal.record(RunEvent::Objection { message });
+        }
+    }
+
+    /// Returns when all that the session knows is on disk, and so may be shown.
+    pub async fn flush(&mut self) {
+        self.journal.flush().await;
+    }
+
+    async fn station(
+        &mut self,
+        poi: &PoiId,
+        probe: Option<bool>,
+    ) -> Result<(&mut Station, &mut RunJournal), Reason> {
+        let Self { id, halt, runs, journal, held, given_up, .. } = self;
+        halt.unless(async {}).await?;
+        let lab = &runs.engine.lab;
+        if let Some(reason) = given_up.get(poi)
+            && !lab.bench(poi).is_some_and(|bench| bench.is_ready_for(*id, probe))
+        {
+            return Err(reason.clone());
+        }
+        given_up.remove(poi);
+        let (station, _) = match held.entry(poi.clone()) {
+            Entry::Occupied(held) => held.into_mut(),
+            Entry::Vacant(place) => {
+                let (lease, limit) = (lab.lease(*id, [poi]), lab.timeouts.bench);
+                let bench = lease.bench(poi).expect("the lease is on this bench").clone();
+                let whose = || bench.info().run.map(|holder| format!("bench {poi} is held by run {holder}"));
+                journal.waiting(halt.unless(timeout(limit.0, lease.granted())), whose).await?.map_err(
+                    |_| {
+                        ReasonCode::BenchUnavailable
+                            .because(format!("after {limit}, {}", whose().unwrap_or_default()))
+                    },
+                )?;
+                let keep_card_data = runs.planner.evidence.keep_card_data;
+                let options = RunOptions {
+                    poi_id: poi.clone(),
+                    probe: None,
+                    ics: None,
+                    keep_card_data,
+                    own_credentials: false,
+                };
+                place.insert((
+                    Station::start(&runs.engine, bench, &options, None, halt, journal).await?,
+                    lease,
+                ))
+            }
+        };
+        Ok((station, journal))
+    }
+}
