@@ -81,6 +81,8 @@ impl Launcher {
     async fn deliver(&mut self, mut outbox: mpsc::Receiver<Reply>, halt: &Halt) {
         loop {
             let sent = tokio::select! {
+                // After the last reply, the launcher's next message is no longer out of turn.
+                biased;
                 reply = outbox.recv() => match reply {
                     Some(reply) => self.send(&reply).await,
                     None => return,
@@ -89,7 +91,8 @@ impl Launcher {
                 _ = self.receive() => Err(gone()),
             };
             if sent.is_err() {
-                return halt.cancel.cancel();
+                halt.cancel.cancel();
+                return tracing::warn!("the launcher went away; no further payment starts");
             }
         }
     }

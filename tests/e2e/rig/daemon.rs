@@ -3,7 +3,7 @@
 use reqwest::{Client, Method, RequestBuilder};
 use tokio::process::Command;
 
-use super::{Folder, POI, Process, Value, json, process::Output, text, until};
+use super::{Folder, Output, POI, Process, Value, json, text, until};
 
 pub struct Daemon {
     pub process: Process,

@@ -2,13 +2,14 @@
 
 mod daemon;
 mod device;
+pub mod fitnesse;
 mod process;
 
 use std::time::Duration;
 
 pub use daemon::Daemon;
 pub use device::{Device, Switcloud};
-pub use process::{Folder, Process};
+pub use process::{Folder, Output, Process};
 pub use serde_json::{Value, json};
 
 /// Only ever reached by a test that fails.

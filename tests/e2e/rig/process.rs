@@ -106,7 +106,9 @@ impl Lines {
         let reader = tokio::spawn(async move {
             while let Some(line) = lines.next_line().await.unwrap() {
                 // The test harness shows this if the test fails.
-                println!("{line}");
+                if env!("CARGO_CRATE_NAME") == "e2e" {
+                    println!("{line}");
+                }
                 sink.lock().unwrap().push_str(&format!("{line}\n"));
             }
         });

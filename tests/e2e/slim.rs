@@ -1,0 +1,190 @@
+//! `swittest slim`, with a test in FitNesse's place.
+
+use tokio::io::AsyncWriteExt;
+
+use crate::rig::{
+    fitnesse::{Slim, list},
+    *,
+};
+
+const VOID: &str = "/__VOID__/";
+
+fn table(rows: &[&[&str]]) -> String {
+    list(rows.iter().map(|row| list(*row)))
+}
+
+#[track_caller]
+fn assert_exception(result: &str, words: &str) {
+    assert!(result.starts_with("__EXCEPTION__:message:<<") && result.ends_with(">>"), "{result}");
+    assert_has(result, words);
+}
+
+async fn through_pipes(daemon: &Daemon, input: &str) -> Output {
+    let mut launcher = Process::start(&mut daemon.command(&["slim", "1"]));
+    launcher.child.stdin.take().unwrap().write_all(input.as_bytes()).await.unwrap();
+    launcher.end().await
+}
+
+#[tokio::test]
+async fn pipes_carry_the_protocol_and_nothing_else() {
+    let daemon = Daemon::start().await;
+    let _poi = Device::connect(&daemon.poi).await.seated(&daemon, "Kjær 안녕 💳", "poi").await;
+    let input = "000065:[000001:000045:[000003:000002:💳:000006:import:000004:Kjær:]:]\
+        000131:[000002:000054:[000004:000001:a:000004:make:000001:q:000007:Benches:]:000052:[000004:000001:b:000004:call:000001:q:000005:query:]:]\
+        000003:bye";
+    assert_eq!(
+        through_pipes(&daemon, input).await.exits(0).stdout,
+        "Slim -- V0.5\n\
+         000048:[000001:000029:[000002:000002:💳:000002:OK:]:]\
+         000246:[000002:000028:[000002:000001:a:000002:OK:]:000186:[000002:000001:b:000160:[000001:000143:[000003:000041:[000002:000006:poi id:000010:Kjær 안녕 💳:]:000034:[000002:000005:state:000004:idle:]:000035:[000002:000005:probe:000005:false:]:]:]:]:]\n"
+    );
+}
+
+#[tokio::test]
+async fn a_decision_table_gives_values_and_stores_tests_that_fitnesse_judges() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    let (mut launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
+    let steps = [
+        (format!("make|t|Payments|{POI}|Shop<a href=\"?edit\">[?]</a>"), "OK"),
+        ("assign|aid|A0000000041010".to_owned(), "OK"),
+        ("call|t|beginTable".to_owned(), VOID),
+        ("call|t|reset".to_owned(), VOID),
+        ("call|t|setAmount|75.00".to_owned(), VOID),
+        ("call|t|setCard|4F07$aid".to_owned(), VOID),
+        ("call|t|execute".to_owned(), VOID),
+        ("call|t|cvm".to_owned(), "ONLINE PIN"),
+        ("call|t|9F6B".to_owned(), "absent"),
+        ("call|t|completionStatus".to_owned(), "nothing (the completion was not reported)"),
+        ("callAndAssign|paid|t|9F02".to_owned(), "000000007500"),
+        ("call|t|reset".to_owned(), VOID),
+        ("call|t|set9F02|$paid".to_owned(), VOID),
+        ("call|t|execute".to_owned(), VOID),
+        ("call|t|l2".to_owned(), "EMPTY CANDIDATE LIST"),
+        ("call|t|statusCode".to_owned(), "0"),
+        ("call|t|endTable".to_owned(), VOID),
+    ];
+    let (instructions, results): (Vec<_>, Vec<_>) = steps.into_iter().unzip();
+    assert_eq!(slim.ask(&instructions).await, results);
+    slim.send("bye").await;
+    launcher.end().await.exits(0);
+
+    let run = daemon.items("runs").await.remove(0);
+    assert_eq!(
+        (text(&run["state"]), text(&run["suite"]), text(&run["poi_id"])),
+        ("finished", "fitnesse", POI)
+    );
+    assert_eq!(daemon.verdicts(text(&run["id"])).await, ["NON CONCLUSIVE not_checked"; 2]);
+}
+
+#[tokio::test]
+async fn a_row_that_cannot_be_paid_is_an_exception_from_execute_and_each_output() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&["--fault", "error"]).await;
+    let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
+    slim.ask(&[format!("make|t|Payments|{POI}")]).await;
+    for (input, words) in [
+        ("setAmount|5,00", "`5,00` is not an amount"),
+        ("setAmout|5", "did you mean `amount`"),
+        ("setCard|$unset", "$unset has no value"),
+        ("setCard|<span class=\"meta\">undefined variable: c</span>", "undefined variable: c"),
+        ("setCurrency|EUR", "device_error"),
+    ] {
+        let row = ["reset", input, "set9C|00", "setAmount|5", "execute", "status"]
+            .map(|call| format!("call|t|{call}"));
+        slim.ask(&row).await[4..].iter().for_each(|result| assert_exception(result, words));
+    }
+    assert_eq!(daemon.items("runs").await[0]["tests"], 1);
+}
+
+#[tokio::test]
+async fn the_table_call_decides_what_an_error_code_means_and_refuses_a_fit_output() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&["--fault", "error"]).await;
+    let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
+    let row = ["reset", "setAmount|5", "execute", "statusCode"].map(|call| format!("call|t|{call}"));
+    let start =
+        |cells: &[&[&str]]| [format!("make|t|Payments|{POI}"), format!("call|t|table|{}", table(cells))];
+
+    slim.ask(&start(&[&["amount", "status code?"], &["5", "32"], &["5", ""]])).await;
+    assert_eq!(slim.ask(&row).await[2..], [VOID, "32"]);
+    assert_exception(&slim.ask(&row).await[2], "device_error");
+
+    assert_exception(&slim.ask(&start(&[&["amount", "9F02()"], &["5", "00"]])).await[1], "write `9F02?`");
+    assert_exception(&slim.ask(&row).await[2], "write `9F02?`");
+}
+
+#[tokio::test]
+async fn a_query_spells_its_fields_as_the_table_did_and_is_an_exception_if_a_test_is_in_doubt() {
+    let daemon = Daemon::with("timeouts.bench = '0s'").await;
+    let _sim = daemon.sim(&[]).await;
+    let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
+    let mut query = async |poi: &str, header: &[&str]| {
+        let calls = [
+            format!("make|q|Suite|{poi}|example|5"),
+            format!("call|q|table|{}", table(&[header])),
+            "call|q|query".to_owned(),
+        ];
+        slim.ask(&calls).await.remove(2)
+    };
+    assert_eq!(
+        query(POI, &["Test", "VERDICT"]).await,
+        list([table(&[&["Test", "an unknown card is turned away"], &["VERDICT", "PASS"]])])
+    );
+    assert_exception(&query("absent", &["verdict"]).await, "NOT RUN, bench_unavailable");
+    assert_exception(&query(POI, &["verdct"]).await, "did you mean `verdict`");
+}
+
+#[tokio::test]
+async fn a_script_never_looks_at_an_earlier_payment_or_bench() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
+    let mut call = async |call: &str| slim.ask(&[call.replace('@', "scriptTableActor")]).await.remove(0);
+    assert_eq!(call(&format!("make|@|Bench|{POI}|shop")).await, "OK");
+    assert_eq!(call("call|@|sendCredentials").await, "true");
+    assert_eq!(call(&format!("call|@|payWithCard|5.00|{MASTERCARD}5A085413330000000019")).await, "true");
+    assert_eq!(call("call|@|dataRecordPresent").await, "true");
+    assert_exception(&call("call|@|5A").await, "is masked (541333******0019)");
+    assert_exception(&call("call|@|completionStatus").await, "was not reported");
+    assert_exception(&call("call|@|payWithCrad|5.00|x").await, "did you mean `pay with card`");
+    assert_exception(&call("call|@|status").await, "did you mean `pay with card`");
+    assert_exception(&call(&format!("make|@|Bnch|{POI}")).await, "did you mean `Bench`");
+    assert_exception(&call("call|@|sendCredentials").await, "NO_INSTANCE");
+    assert_exception(&call("dance|@").await, "not an instruction");
+}
+
+#[tokio::test]
+async fn a_length_may_have_more_than_six_digits() {
+    let daemon = Daemon::start().await;
+    let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
+    assert_eq!(slim.ask(&[format!("import|{}", "💳".repeat(600_000))]).await, ["OK"]);
+    assert_eq!(slim.ask(&["import|x"; 40_000]).await, ["OK"; 40_000]);
+}
+
+#[tokio::test]
+async fn a_bad_message_ends_the_session_with_its_cause() {
+    let daemon = Daemon::start().await;
+    for (input, words) in [
+        ("hello:", "`hello` is not a length"),
+        ("16777217:", "over the limit of 16 MiB"),
+        ("9999999999999999999999", "over the limit"),
+        ("000005:hello", "not a list of instructions"),
+    ] {
+        let output = through_pipes(&daemon, input).await.exits(1);
+        assert_has(&output.stderr, words);
+        assert_eq!(output.stdout, "Slim -- V0.5\n");
+    }
+    through_pipes(&daemon, "").await.exits(0);
+}
+
+#[tokio::test]
+async fn without_the_daemon_every_instruction_is_an_exception_that_names_its_url() {
+    let mut daemon = Daemon::start().await;
+    daemon.process.signal("TERM").await;
+    daemon.process.end().await;
+    let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
+    for result in slim.ask(&["make|t|Benches", "call|t|query"]).await {
+        assert_exception(&result, &format!("cannot reach the daemon at http://{}", daemon.api));
+    }
+}
