@@ -3,6 +3,7 @@
 
 mod api;
 mod cli;
+mod conform;
 mod daemon;
 mod document;
 mod emv;
@@ -11,6 +12,7 @@ mod fitnesse;
 mod judge;
 mod lab;
 mod model;
+mod net;
 mod protocol;
 mod runs;
 mod secret;

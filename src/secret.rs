@@ -1,12 +1,13 @@
 //! Secrets: where they are read from, how they are made, and how they are compared.
 
 use std::{
-    fs,
+    env, fs,
     path::{Path, PathBuf},
 };
 
 use axum::http::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
+use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
@@ -17,7 +18,7 @@ pub fn resolve(
     file: Option<PathBuf>,
     folder: &Path,
 ) -> Result<Option<SecretString>, String> {
-    let secret = match (given, file.map(|file| folder.join(file))) {
+    let secret = match (given, file.map(|file| locate(&file, folder))) {
         (Some(_), Some(_)) => return Err(format!("{key} is given both directly and as a file; keep one")),
         (None, Some(file)) => {
             let text = fs::read_to_string(&file)
@@ -32,13 +33,23 @@ pub fn resolve(
     }
 }
 
+/// Where a file of the settings is. systemd's `LoadCredential=` hands in a copy of a file that only
+/// root may read, named after its path with `_` for `/`.
+pub fn locate(file: &Path, folder: &Path) -> PathBuf {
+    let name = file.to_string_lossy().replace('/', "_");
+    let credential =
+        env::var_os("CREDENTIALS_DIRECTORY").map(|credentials| Path::new(&credentials).join(name));
+    credential.filter(|credential| credential.exists()).unwrap_or_else(|| folder.join(file))
+}
+
 pub fn random() -> SecretString {
     Uuid::new_v4().simple().to_string().into()
 }
 
 /// Compares in a time that does not tell how much of a guess is right.
 pub fn is(secret: &SecretString, guess: &str) -> bool {
-    secret.expose_secret().as_bytes().ct_eq(guess.as_bytes()).into()
+    // Hashes, so that not even the secret's length shows.
+    Sha256::digest(secret.expose_secret()).as_slice().ct_eq(Sha256::digest(guess).as_slice()).into()
 }
 
 /// The token in an `Authorization: Bearer` header.

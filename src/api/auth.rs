@@ -1,4 +1,4 @@
-//! Bearer tokens: the `[auth]` settings, and the guard on every route under `/api`.
+//! Who may call the API: the `[auth]` settings, and the guard on every route.
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::Shared;
 use crate::{
     model::{Problem, ProblemCode},
-    secret,
+    net, secret,
     text::named_enum,
 };
 
@@ -31,7 +31,7 @@ pub struct AuthSettings {
     tokens: Vec<TokenToml>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `name`, `role`, and `token` or `token_file`")]
 struct TokenToml {
     name: String,
@@ -61,9 +61,9 @@ impl Tokens {
 
 impl AuthSettings {
     /// Reads the tokens that are in files, which are relative to `folder`.
-    pub fn resolve(self, folder: &Path) -> Result<Tokens, String> {
+    pub fn resolve(&self, folder: &Path) -> Result<Tokens, String> {
         let mut tokens = Tokens(Vec::new());
-        for TokenToml { name, token, token_file, role } in self.tokens {
+        for TokenToml { name, token, token_file, role } in self.tokens.iter().cloned() {
             let key = format!("the token `{name}` of auth.tokens");
             let secret = secret::resolve(&key, token, token_file, folder)?
                 .ok_or_else(|| format!("{key} has neither `token` nor `token_file`"))?;
@@ -80,14 +80,22 @@ impl AuthSettings {
 }
 
 pub async fn guard(State(api): Shared, request: Request, next: Next) -> Result<Response, Problem> {
-    if !api.tokens.is_empty() && request.uri().path().starts_with("/api") {
-        let guess = secret::bearer(request.headers().get(AUTHORIZATION)).ok_or_else(|| {
+    let (headers, path) = (request.headers(), request.uri().path());
+    if net::is_from_another_site(headers) {
+        return Err(ProblemCode::Forbidden.because("a page of another site may not call this API"));
+    }
+    if api.tokens.is_empty() && !net::names_this_machine(headers) {
+        return Err(ProblemCode::Forbidden
+            .because("without auth.tokens, the API answers only to localhost or its address"));
+    }
+    if !api.tokens.is_empty() && (path.starts_with("/api") || path == "/metrics") {
+        let guess = secret::bearer(headers.get(AUTHORIZATION)).ok_or_else(|| {
             ProblemCode::Unauthorized.because("this daemon needs a token; send `Authorization: Bearer TOKEN`")
         })?;
         let token = api.tokens.find(guess);
         let token =
             token.ok_or_else(|| ProblemCode::Unauthorized.because("this token is not in auth.tokens"))?;
-        let only_reads = request.method().is_safe() && !request.uri().path().starts_with("/api/v1/sessions");
+        let only_reads = request.method().is_safe() && !path.starts_with("/api/v1/sessions");
         if token.access == Access::Read && !only_reads {
             return Err(ProblemCode::Forbidden.because(format!("the token `{}` may only read", token.name)));
         }

@@ -29,12 +29,16 @@ impl Api {
         &self,
         run: &Run,
         after: u64,
-    ) -> impl Stream<Item = Result<Event, StoreError>> + use<> {
-        let closing = self.closing.clone();
-        self.store.follow(run, after).take_until(async move {
+    ) -> Result<impl Stream<Item = Result<Event, StoreError>> + use<>, Problem> {
+        let full =
+            |_| ProblemCode::TooMany.because("too many clients are following runs; see limits.followers");
+        let (place, closing) =
+            (self.followers.clone().try_acquire_owned().map_err(full)?, self.closing.clone());
+        Ok(self.store.follow(run, after).take_until(async move {
+            let _place = place;
             closing.cancelled().await;
             sleep(LAST_WORDS).await;
-        })
+        }))
     }
 }
 
@@ -54,7 +58,7 @@ pub async fn follow_run(
         ProblemCode::BadRequest
             .because(format!("Last-Event-ID must be a number from 0 to {}", run.last_event))
     })?;
-    let events = api.follow(&run, after).map(|event| {
+    let events = api.follow(&run, after)?.map(|event| {
         let event = event?;
         let named = sse::Event::default().id(event.seq.to_string()).event(event.what.kind());
         Ok::<_, BoxError>(named.json_data(event)?)

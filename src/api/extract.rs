@@ -7,10 +7,14 @@ use axum::{
     http::{StatusCode, header::CONTENT_LENGTH, request::Parts},
 };
 use serde::{Deserialize, de::DeserializeOwned};
+use tokio::time::timeout;
 use utoipa::{IntoParams, ToSchema};
 
 use super::Api;
-use crate::model::{MAX_PAGE, Problem, ProblemCode, Run, RunId};
+use crate::{
+    model::{MAX_PAGE, Problem, ProblemCode, Run, RunId},
+    net::BODY_WAIT,
+};
 
 pub const MAX_BODY: usize = 16 << 20;
 
@@ -55,10 +59,14 @@ impl<S: Send + Sync> FromRequest<S> for Text {
         if length.is_some_and(|length: usize| length > MAX_BODY) {
             return Err(too_large());
         }
-        String::from_request(request, state).await.map(Self).map_err(|rejection| match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => too_large(),
-            _ => ProblemCode::BadRequest.because(rejection.body_text()),
-        })
+        let too_slow =
+            |_| ProblemCode::BadRequest.because(format!("the body did not arrive within {BODY_WAIT:?}"));
+        timeout(BODY_WAIT, String::from_request(request, state)).await.map_err(too_slow)?.map(Self).map_err(
+            |rejection| match rejection.status() {
+                StatusCode::PAYLOAD_TOO_LARGE => too_large(),
+                _ => ProblemCode::BadRequest.because(rejection.body_text()),
+            },
+        )
     }
 }
 

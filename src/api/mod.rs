@@ -5,6 +5,7 @@ mod benches;
 mod description;
 mod events;
 mod extract;
+mod operations;
 mod problem;
 mod results;
 mod runs;
@@ -20,6 +21,7 @@ use axum::{
     http::Uri,
     middleware,
 };
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -40,6 +42,8 @@ pub struct Api {
     pub runs: Arc<Runs>,
     pub suites: SuitesFolder,
     pub tokens: Tokens,
+    /// A place for each reply that waits for a run.
+    pub followers: Arc<Semaphore>,
     pub started: Instant,
     /// Ends the replies that wait for a run.
     pub closing: CancellationToken,
@@ -53,6 +57,8 @@ pub fn router(api: Api) -> Router {
     let (routes, spec) = OpenApiRouter::with_openapi(description::base())
         .routes(routes!(status::health))
         .routes(routes!(status::status))
+        .routes(routes!(operations::metrics))
+        .routes(routes!(operations::back_up))
         .routes(routes!(benches::list_benches))
         .routes(routes!(benches::get_bench))
         .routes(routes!(suites::list_suites))

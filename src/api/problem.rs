@@ -30,6 +30,7 @@ impl ProblemCode {
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooMany => StatusCode::TOO_MANY_REQUESTS,
             Self::InvalidRequest | Self::UnknownSuite | Self::InvalidSuite | Self::InvalidSelection => {
                 StatusCode::UNPROCESSABLE_ENTITY
             }
@@ -86,6 +87,7 @@ impl From<SubmitError> for Problem {
             SubmitError::Plan(PlanError::KeepCardData) => ProblemCode::Forbidden,
             SubmitError::Store(_) => ProblemCode::StoreUnavailable,
             SubmitError::Stopping => ProblemCode::Stopping,
+            SubmitError::Full(_) => ProblemCode::TooMany,
             SubmitError::Panic(_) => ProblemCode::Internal,
         };
         code.because(error)

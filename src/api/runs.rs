@@ -88,7 +88,7 @@ pub struct WaitQuery {
 )]
 pub async fn get_run(State(api): Shared, run: Run, Query(query): Query<WaitQuery>) -> Reply<Run> {
     let Some(wait) = query.wait else { return Ok(Json(run)) };
-    let to_its_end = api.follow(&run, run.last_event).try_for_each(async |_| Ok(()));
+    let to_its_end = api.follow(&run, run.last_event)?.try_for_each(async |_| Ok(()));
     timeout(wait.0, to_its_end).await.unwrap_or(Ok(()))?;
     Ok(Json(api.run(run.id).await?))
 }

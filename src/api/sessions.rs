@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use axum::{
+    Extension,
     extract::{
         State, WebSocketUpgrade,
         ws::{Message, WebSocket, rejection::WebSocketUpgradeRejection},
     },
-    http::{HeaderMap, header::ORIGIN},
     response::Response,
 };
 use tokio::{
@@ -20,6 +20,7 @@ use crate::{
     engine::Halt,
     fitnesse::{MAX_MESSAGE, Protocol, Reply, Wiki},
     model::{Interval, Problem, ProblemCode, Reason, ReasonCode},
+    net::Peer,
     runs::Session,
 };
 
@@ -36,15 +37,12 @@ const PING_EVERY: Duration = Duration::from_secs(15);
 pub async fn open_session(
     State(api): Shared,
     Path(protocol): Path<Protocol>,
-    headers: HeaderMap,
+    Extension(peer): Extension<Peer>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
-    if headers.contains_key(ORIGIN) {
-        return Err(ProblemCode::Forbidden.because("a web page may not open a session"));
-    }
     let upgrade = upgrade.map_err(|rejection| ProblemCode::BadRequest.because(rejection.body_text()))?;
     Ok(upgrade.max_message_size(MAX_MESSAGE).max_frame_size(MAX_MESSAGE).on_upgrade(async move |socket| {
-        let mut launcher = Launcher { socket, patience: api.lab.timeouts.session };
+        let mut launcher = Launcher { socket, _peer: peer, patience: api.lab.timeouts.session };
         let why = match api.runs.host(NAME, |session| launcher.serve(protocol, session)).await {
             Ok(cut) => cut.map(|reason| reason.message),
             Err(refusal) => Some(refusal.to_string()),
@@ -55,6 +53,7 @@ pub async fn open_session(
 
 struct Launcher {
     socket: WebSocket,
+    _peer: Peer,
     patience: Interval,
 }
 

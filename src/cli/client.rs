@@ -1,12 +1,18 @@
 //! The daemon's REST API, from the outside.
 
-use std::{env, path::Path, str::FromStr, time::Duration};
+use std::{
+    env,
+    path::{Path, PathBuf},
+    str::FromStr,
+    time::Duration,
+};
 
-use eventsource_stream::Eventsource;
-use futures_util::{Stream, StreamExt};
+use eventsource_stream::{EventStreamError, Eventsource};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use reqwest::{Method, RequestBuilder, Response, Upgraded, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
+use tokio::time::timeout;
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
@@ -14,10 +20,12 @@ use tokio_tungstenite::{
         protocol::{Role, WebSocketConfig},
     },
 };
+use tokio_util::bytes::Bytes;
 
 use super::exit::{Exit, Failure};
 use crate::{
     model::{BenchInfo, Event, MAX_PAGE, Page, PoiId, Problem, ProblemCode, Run, RunId, RunRequest},
+    net::tls::{self, Trust},
     secret,
     text::{join, printable, root_cause},
 };
@@ -26,17 +34,23 @@ const CONNECT_WAIT: Duration = Duration::from_secs(10);
 /// Well above the 15 s between the keep-alives of an event stream.
 pub const SILENCE_WAIT: Duration = Duration::from_secs(60);
 
+/// The daemon says nothing until it has copied its whole store.
+const BACKUP_WAIT: Duration = Duration::from_hours(1);
+
 #[derive(clap::Args)]
 pub struct Connect {
     /// The daemon's API. A token comes from SWITTEST_TOKEN, or from the file in SWITTEST_TOKEN_FILE
     #[arg(long, env = "SWITTEST_URL", default_value = "http://127.0.0.1:8090", value_parser = http_url)]
     url: Url,
+    /// For https: trust the authorities in this PEM file, and not the system's
+    #[arg(long, env = "SWITTEST_CA_FILE", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
 }
 
 fn http_url(text: &str) -> Result<Url, &'static str> {
     text.parse()
         .ok()
-        .filter(|url: &Url| url.scheme() == "http")
+        .filter(|url: &Url| matches!(url.scheme(), "http" | "https"))
         .ok_or("expected a URL such as http://127.0.0.1:8090")
 }
 
@@ -51,7 +65,14 @@ impl Connect {
         let (token, file) =
             (set("SWITTEST_TOKEN").map(|token| token.trim().into()), set("SWITTEST_TOKEN_FILE"));
         let token = secret::resolve("SWITTEST_TOKEN", token, file.map(Into::into), Path::new(""));
-        Ok(Client::new(self.url, token.map_err(|cause| Exit::Usage.because(cause))?))
+        let trust = match &self.ca_file {
+            _ if self.url.scheme() == "http" => Trust::Nobody,
+            Some(file) => Trust::Only(file),
+            None => Trust::System,
+        };
+        token
+            .and_then(|token| Client::new(self.url, token, trust))
+            .map_err(|cause| Exit::Usage.because(cause))
     }
 }
 
@@ -98,10 +119,15 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(url: Url, token: Option<SecretString>) -> Self {
-        let http =
-            reqwest::Client::builder().no_proxy().connect_timeout(CONNECT_WAIT).read_timeout(SILENCE_WAIT);
-        Self { http: http.build().expect("a client without TLS needs nothing from outside"), url, token }
+    pub fn new(url: Url, token: Option<SecretString>, trust: Trust<'_>) -> Result<Self, String> {
+        let http = tls::http_client(tls::client(trust, None)?).connect_timeout(CONNECT_WAIT).build();
+        Ok(Self { http: http.map_err(|cause| root_cause(&cause))?, url, token })
+    }
+
+    /// The bytes of a copy of the store.
+    pub async fn backup(&self) -> Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError> {
+        let response = self.send_within(self.request(Method::POST, &["backup"]), BACKUP_WAIT).await?;
+        Ok(self.body(response))
     }
 
     /// Gets a path under `/api/v1`. A query parameter with no value is left out.
@@ -146,8 +172,11 @@ impl Client {
     ) -> Result<impl Stream<Item = Result<Event, ClientError>>, ClientError> {
         let request =
             self.request(Method::GET, &["runs", &run.to_string(), "events"]).header("Last-Event-ID", after);
-        Ok(self.send(request).await?.bytes_stream().eventsource().map(|event| {
-            let event = event.map_err(|cause| self.unreachable(&cause))?;
+        Ok(self.body(self.send(request).await?).eventsource().map(|event| {
+            let event = event.map_err(|cause| match cause {
+                EventStreamError::Transport(error) => error,
+                other => self.foreign(other),
+            })?;
             serde_json::from_str(&event.data).map_err(|cause| self.foreign(cause))
         }))
     }
@@ -207,12 +236,26 @@ impl Client {
     }
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ClientError> {
-        let body = self.send(request).await?.bytes().await.map_err(|cause| self.unreachable(&cause))?;
-        serde_json::from_slice(&body).map_err(|cause| self.foreign(cause))
+        let body: Vec<_> = self.body(self.send(request).await?).try_collect().await?;
+        serde_json::from_slice(&body.concat()).map_err(|cause| self.foreign(cause))
+    }
+
+    /// A response's bytes, for as long as the daemon does not fall silent.
+    fn body(&self, response: Response) -> impl Stream<Item = Result<Bytes, ClientError>> {
+        stream::try_unfold(response, async |mut response| {
+            let piece =
+                timeout(SILENCE_WAIT, response.chunk()).await.map_err(|cause| self.unreachable(&cause))?;
+            Ok(piece.map_err(|cause| self.unreachable(&cause))?.map(|piece| (piece, response)))
+        })
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, ClientError> {
-        let response = request.send().await.map_err(|cause| self.unreachable(&cause))?;
+        self.send_within(request, SILENCE_WAIT).await
+    }
+
+    async fn send_within(&self, request: RequestBuilder, limit: Duration) -> Result<Response, ClientError> {
+        let response = timeout(limit, request.send()).await.map_err(|cause| self.unreachable(&cause))?;
+        let response = response.map_err(|cause| self.unreachable(&cause))?;
         match response.status() {
             status if status.is_success() || status.is_informational() => Ok(response),
             status => Err(response.json().await.map_or_else(|_| self.foreign(status), ClientError::Refused)),

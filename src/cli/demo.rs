@@ -16,10 +16,12 @@ use super::{
     verdicts,
 };
 use crate::{
-    daemon::{Daemon, Listen, LogLevel, Settings},
+    daemon::{Daemon, Listen, LogLevel, LogSettings, Settings},
     model::{PoiId, RunRequest},
+    net::tls::{self, Trust},
     protocol::ByteOrder,
     sim::{self, Behaviour, Ports, Target},
+    store::StoreSettings,
 };
 
 #[derive(Args)]
@@ -42,9 +44,10 @@ impl Demo {
         let folder = tempfile::tempdir()
             .map_err(|cause| Exit::Usage.because(format!("cannot make a temporary folder: {cause}")))?;
         init::write_starter(folder.path())?;
-        LogLevel::Warn.start_logging();
+        LogSettings { level: LogLevel::Warn, ..LogSettings::default() }.start_logging();
         let settings = Settings {
             listen: Listen::on_loopback(ports),
+            store: StoreSettings { file: folder.path().join("swittest.db"), keep_days: None },
             folder: folder.path().into(),
             ..Settings::default()
         };
@@ -61,18 +64,16 @@ impl Demo {
             probe: listen.probe.port(),
             byte_order: ByteOrder::default(),
         };
-        let target = Target { host: Ipv4Addr::LOCALHOST.to_string(), ports };
+        let target = Target { host: Ipv4Addr::LOCALHOST.to_string(), ports, tls: None, secret: None };
+        let unusable = |cause| Exit::Usage.because(cause);
+        let http = sim::http_client(tls::client(Trust::Nobody, None).map_err(unusable)?);
         let behaviour = Behaviour { has_probe: true, ..Behaviour::default() };
-        let _bench = AbortOnDropHandle::new(tokio::spawn(sim::bench(
-            id.clone(),
-            target,
-            behaviour,
-            sim::http_client(),
-        )));
+        let _bench = AbortOnDropHandle::new(tokio::spawn(sim::bench(id.clone(), target, behaviour, http)));
 
         say("A daemon runs the example suite on a simulated terminal and probe, over TCP.\n");
         let url = format!("http://{}", listen.api);
-        let client = Client::new(url.parse().expect("a socket address makes a URL"), None);
+        let client = Client::new(url.parse().expect("a socket address makes a URL"), None, Trust::Nobody)
+            .map_err(unusable)?;
         let request = RunRequest { suite: Some(EXAMPLE.to_owned()), probe: Some(true), ..RunRequest::on(id) };
         let run = follow::to_its_end(&client, &request, Telling::Verdicts, signals).await?;
         verdicts::say_summary(&run);

@@ -1,6 +1,8 @@
 //! The commands. Those that talk to a daemon use its REST API alone.
 
+mod backup;
 mod client;
+mod conform;
 mod demo;
 mod evidence;
 mod exit;
@@ -9,6 +11,7 @@ mod follow;
 mod init;
 mod inline;
 mod lists;
+mod manual;
 mod output;
 mod pay;
 mod relay;
@@ -60,6 +63,14 @@ enum Command {
     Verify(verify::Verify),
     /// Decode BER-TLV
     Tlv(tlv::Decode),
+    /// Copy a running daemon's store to a file
+    Backup(backup::Backup),
+    /// Hold a POI or probe that you are writing to the rules of the protocol
+    Conform(conform::Conform),
+    /// Print a shell's completion script
+    Completions(manual::Completions),
+    /// Write the manual pages to a folder
+    Manual(manual::Manual),
     /// Carry a FitNesse session in the FIT protocol; FitNesse launches this
     Fit(fit::Fit),
     /// Carry a FitNesse session in the SLIM protocol; FitNesse launches this
@@ -82,6 +93,10 @@ impl Command {
             Self::Cancel(command) => command.execute().await,
             Self::Verify(command) => command.execute(),
             Self::Tlv(command) => command.execute(),
+            Self::Backup(command) => command.execute().await,
+            Self::Conform(command) => command.execute().await,
+            Self::Completions(command) => command.execute(),
+            Self::Manual(command) => command.execute(),
             Self::Fit(command) => command.execute().await,
             Self::Slim(command) => command.execute().await,
         }

@@ -24,24 +24,40 @@ impl SettingsFile {
 }
 
 #[derive(Args)]
-pub struct Serve {
+pub struct Listening {
     #[command(flatten)]
-    settings: SettingsFile,
+    file: SettingsFile,
     /// Open the three device listeners, not the API, to the network
     #[arg(long)]
     lan: bool,
 }
 
-impl Serve {
-    pub async fn execute(self) -> Outcome {
-        let mut settings = self.settings.load()?;
+impl Listening {
+    pub fn settings(&self) -> Result<Settings, Failure> {
+        let mut settings = self.file.load()?;
         if self.lan {
             settings.listen.open_to_lan();
         }
-        settings.log.level.start_logging();
+        Ok(settings)
+    }
+}
+
+#[derive(Args)]
+pub struct Serve {
+    #[command(flatten)]
+    listening: Listening,
+}
+
+impl Serve {
+    pub async fn execute(self) -> Outcome {
+        let settings = self.listening.settings()?;
+        settings.log.start_logging();
         let mut signals = Signals::catch()?;
-        let daemon = Daemon::start(settings).await?;
-        signals.next().await;
+        let mut daemon = Daemon::start(settings).await?;
+        tokio::select! {
+            () = signals.next() => {}
+            () = daemon.report_to_systemd() => {}
+        }
         tokio::select! {
             () = daemon.stop() => {}
             () = signals.next() => tracing::warn!("stopping at once; the next start marks unfinished runs interrupted"),

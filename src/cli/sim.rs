@@ -1,6 +1,6 @@
 //! `swittest sim`.
 
-use std::{num::NonZeroU32, time::Duration};
+use std::{num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
 
 use clap::{Args, value_parser};
 use tokio::task::JoinSet;
@@ -12,8 +12,11 @@ use super::{
     signals::Signals,
 };
 use crate::{
+    lab::DeviceSettings,
     model::{Interval, PoiId},
-    sim::{self, Behaviour, Fault, Ports, Target},
+    net::tls::{self, Trust},
+    secret,
+    sim::{self, Behaviour, Fault, Faults, Ports, Target},
     text::plural,
 };
 
@@ -38,12 +41,21 @@ pub struct Sim {
     /// Connect by WebSocket, and not by framed TCP
     #[arg(long)]
     websocket: bool,
-    /// Get payments wrong: hang, disconnect, alert, error, late or wrong
-    #[arg(long, value_name = "KIND")]
-    fault: Option<Fault>,
-    /// Let the fault strike only the first payment, and every Nth after it
+    /// Get payments wrong: hang, disconnect, alert, error, late or wrong; several, with commas, take turns
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    fault: Vec<Fault>,
+    /// Let a fault strike only the first payment, and every Nth after it
     #[arg(long, value_name = "N", default_value = "1", requires = "fault")]
     fault_every: NonZeroU32,
+    /// Let the faults strike at random instead, one payment in N, the same way each time
+    #[arg(long, requires = "fault")]
+    seed: Option<u64>,
+    /// Connect with TLS, trusting the authorities in this PEM file
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// A client certificate and its key, in one PEM file
+    #[arg(long, value_name = "FILE", requires = "ca_file")]
+    identity_file: Option<PathBuf>,
     /// How long each payment takes, such as 500ms
     #[arg(long, value_name = "TIME")]
     delay: Option<Interval>,
@@ -54,7 +66,7 @@ pub struct Sim {
 impl Sim {
     pub async fn execute(self) -> Outcome {
         let settings = self.settings.load()?;
-        settings.log.level.start_logging();
+        settings.log.start_logging();
         let listen = settings.listen;
         let (address, ports) = if self.websocket {
             (listen.device_http, Ports::WebSocket(listen.device_http.port()))
@@ -64,15 +76,28 @@ impl Sim {
         };
         let own_host =
             || if address.ip().is_unspecified() { "localhost".to_owned() } else { address.ip().to_string() };
-        let target = Target { host: self.host.unwrap_or_else(own_host), ports };
-        let behaviour = Behaviour {
-            has_probe: self.probe,
-            delay: self.delay.map_or(Duration::ZERO, |delay| delay.0),
-            fault: self.fault.map(|fault| (fault, self.fault_every)),
+        let unusable = |cause| Exit::Usage.because(cause);
+        let trust = self.ca_file.as_deref().map_or(Trust::System, Trust::Only);
+        let tls = tls::client(trust, self.identity_file.as_deref()).map_err(unusable)?;
+        let DeviceSettings { secret, secret_file, .. } = settings.devices;
+        let target = Target {
+            host: self.host.unwrap_or_else(own_host),
+            ports,
+            tls: self.ca_file.map(|_| Arc::new(tls.clone())),
+            secret: secret::resolve("devices.secret", secret, secret_file, &settings.folder)
+                .map_err(unusable)?,
         };
+        let delay = self.delay.map_or(Duration::ZERO, |delay| delay.0);
+        rlimit::increase_nofile_limit(u64::MAX).ok();
 
-        let (mut signals, mut benches, http) = (Signals::catch()?, JoinSet::new(), sim::http_client());
+        let (mut signals, mut benches, http) = (Signals::catch()?, JoinSet::new(), sim::http_client(tls));
         for index in 0..self.count {
+            let faults = Faults::new(
+                self.fault.clone(),
+                self.fault_every,
+                self.seed.map(|seed| seed.wrapping_add(index.into())),
+            );
+            let behaviour = Behaviour { has_probe: self.probe, delay, faults };
             benches.spawn(sim::bench(nth_id(&self.poi_id, index)?, target.clone(), behaviour, http.clone()));
         }
         tracing::info!(first = %self.poi_id, "simulating {}; this is not an EMV kernel", plural(benches.len(), "POI"));

@@ -1,12 +1,14 @@
 //! The log, which goes to standard error.
 
-use std::io;
+use std::{env, fmt, fs, io, os::unix::fs::MetadataExt};
 
 use serde::Deserialize;
+use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::{
     filter::{LevelFilter, Targets},
-    fmt,
+    fmt::{FmtContext, FormatEvent, FormatFields, format},
     prelude::*,
+    registry::LookupSpan,
 };
 
 use crate::text::named_enum;
@@ -22,27 +24,70 @@ named_enum! {
     }
 }
 
+named_enum! {
+    #[derive(Default)]
+    pub enum LogFormat as "log format" {
+        #[default]
+        Text = "text",
+        Json = "json",
+    }
+}
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LogSettings {
     pub level: LogLevel,
+    pub format: LogFormat,
 }
 
-impl LogLevel {
-    pub fn start_logging(self) {
-        let level = match self {
-            Self::Error => LevelFilter::ERROR,
-            Self::Warn => LevelFilter::WARN,
-            Self::Info => LevelFilter::INFO,
-            Self::Debug => LevelFilter::DEBUG,
+impl LogSettings {
+    pub fn start_logging(&self) {
+        let level = match self.level {
+            LogLevel::Error => LevelFilter::ERROR,
+            LogLevel::Warn => LevelFilter::WARN,
+            LogLevel::Info => LevelFilter::INFO,
+            LogLevel::Debug => LevelFilter::DEBUG,
         };
         // Below warnings, libraries log what passes through them, which may be a secret.
         let filter = Targets::new().with_default(level.min(LevelFilter::WARN)).with_target("swittest", level);
-        let lines = fmt::layer()
+        let lines = tracing_subscriber::fmt::layer()
             .with_writer(io::stderr)
-            .with_ansi(console::colors_enabled_stderr())
             .with_target(false)
             .log_internal_errors(false);
+        let lines = match self.format {
+            LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
+            LogFormat::Text if goes_to_the_journal() => lines.with_ansi(false).event_format(Journal).boxed(),
+            LogFormat::Text => lines.with_ansi(console::colors_enabled_stderr()).boxed(),
+        };
         tracing_subscriber::registry().with(lines).with(filter).init();
+    }
+}
+
+/// The variable is inherited, so it counts only if it names our own standard error.
+fn goes_to_the_journal() -> bool {
+    let stderr = fs::metadata("/proc/self/fd/2").map(|file| format!("{}:{}", file.dev(), file.ino()));
+    env::var("JOURNAL_STREAM").is_ok_and(|stream| stderr.is_ok_and(|stderr| stderr == stream))
+}
+
+/// The journal keeps the time itself, and takes a line's priority from a prefix.
+struct Journal;
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N>
+    for Journal
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, N>,
+        mut line: format::Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        let priority = match *event.metadata().level() {
+            Level::ERROR => 3,
+            Level::WARN => 4,
+            Level::INFO => 6,
+            _ => 7,
+        };
+        write!(line, "<{priority}>")?;
+        format().without_time().with_level(false).with_target(false).format_event(context, line, event)
     }
 }

@@ -1,34 +1,38 @@
 //! Wires the rooms together, starts them, and stops them in order.
 
 mod log;
+mod ports;
 mod settings;
+mod supervision;
 
 use std::{
-    io,
+    env, io,
     net::SocketAddr,
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use axum::{middleware, serve::ListenerExt};
-use tokio::{net::TcpListener, time::timeout};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use sd_notify::NotifyState;
+use tokio::{task::JoinSet, time::timeout};
+use tokio_util::task::TaskTracker;
 
-pub use log::LogLevel;
+pub use log::{LogLevel, LogSettings};
+pub use ports::DevicePorts;
 pub use settings::{FILE_NAME, Listen, Settings, SettingsError};
 
 use crate::{
     api::{self, Api},
     engine::Engine,
-    lab::{DeviceListener, Lab, Peer, take_websockets},
-    model::Role,
+    lab::{Admission, Lab},
+    net::{self, tls::Listener},
     runs::{Planner, Runs},
     store::{OpenError, Store, StoreError, StoreSettings},
     suite::SuitesFolder,
     switcloud::{self, Switcloud},
 };
 
-/// How long HTTP clients have to finish once the runs have stopped.
+/// How long devices and HTTP clients have to finish once the runs have stopped.
 const HANG_UP_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
@@ -39,8 +43,8 @@ pub enum StartError {
         "listen.api is {0}, which others can reach, and auth.tokens is empty; add a token, or listen on 127.0.0.1"
     )]
     OpenApi(SocketAddr),
-    #[error("cannot listen on {address}: {cause}; stop what uses it, or change listen.{key}")]
-    Listen { key: &'static str, address: SocketAddr, cause: io::Error },
+    #[error("cannot listen on {address}: {cause}; stop what uses it, or change listen.{listener}")]
+    Listen { listener: Listener, address: SocketAddr, cause: io::Error },
     #[error(transparent)]
     Open(#[from] OpenError),
     #[error(transparent)]
@@ -53,95 +57,77 @@ pub struct Daemon {
     store: Store,
     lab: Arc<Lab>,
     runs: Arc<Runs>,
-    closing: CancellationToken,
-    listeners: TaskTracker,
+    listeners: JoinSet<()>,
+    connections: TaskTracker,
 }
 
 impl Daemon {
     pub async fn start(settings: Settings) -> Result<Self, StartError> {
-        let Settings { mut listen, folder, .. } = settings;
-        let tokens = settings.auth.resolve(&folder).map_err(SettingsError)?;
-        let switcloud = settings.switcloud.resolve(&folder).map_err(SettingsError)?;
-        let api_is_local = is_local(listen.api);
+        let Settings { folder, limits, .. } = &settings;
+        let tokens = settings.auth.resolve(folder).map_err(SettingsError)?;
+        let switcloud = settings.switcloud.clone().resolve(folder).map_err(SettingsError)?;
+        let admission = Admission::new(&settings.devices, settings.tls.device_ca_file.is_some(), folder)
+            .map_err(SettingsError)?;
+        let api_is_local = is_local(settings.listen.api);
         if tokens.is_empty() && !api_is_local {
-            return Err(StartError::OpenApi(listen.api));
-        }
-        if is_local(listen.device_http) && !is_local(listen.poi) {
-            tracing::warn!(
-                "POIs on the network cannot reach the embedded Switcloud: listen.device_http is loopback"
-            );
+            return Err(StartError::OpenApi(settings.listen.api));
         }
 
         // Ports first: a daemon that cannot serve must not touch the runs that it finds.
-        let api_port = bind("api", &mut listen.api).await?;
-        let device_port = bind("device_http", &mut listen.device_http).await?;
-        let poi_port = bind("poi", &mut listen.poi).await?;
-        let probe_port = bind("probe", &mut listen.probe).await?;
+        let (api_port, device_ports) = (ports::api_port(&settings)?, DevicePorts::open(&settings)?);
+        let DevicePorts { http, poi, probe, .. } = &device_ports;
+        let listen = Listen {
+            api: api_port.address,
+            device_http: http.address,
+            poi: poi.address,
+            probe: probe.address,
+        };
+        warn_of_gaps(listen, api_port.is_encrypted(), &admission);
 
-        let store = Store::open(&StoreSettings { file: folder.join(settings.store.file) }).await?;
-        let suites = SuitesFolder(folder.join(settings.suites.dir));
-        let lab = Lab::new(settings.timeouts, settings.devices);
-        let switcloud = Switcloud::new(switcloud, listen.device_http.port());
+        let state = env::var_os("STATE_DIRECTORY").map_or_else(|| folder.clone(), PathBuf::from);
+        let store =
+            Store::open(&StoreSettings { file: state.join(&settings.store.file), ..settings.store }).await?;
+        let suites = SuitesFolder(folder.join(&settings.suites.dir));
+        let lab = Lab::new(
+            settings.timeouts,
+            settings.devices.clone(),
+            admission,
+            limits.unidentified_connections.get(),
+        );
+        let switcloud = Switcloud::new(switcloud, http.address.port(), http.is_encrypted());
         let engine = Engine { lab: lab.clone(), switcloud: switcloud.clone(), payments: settings.payments };
         let planner =
             Planner { suites: suites.clone(), evidence: settings.evidence, api_is_local, lab: lab.clone() };
-        let runs = Runs::start(store.clone(), engine, planner).await?;
-        let daemon = Self {
-            listen,
-            store,
-            lab,
-            runs,
-            closing: CancellationToken::new(),
-            listeners: TaskTracker::new(),
-        };
+        let runs = Runs::start(store.clone(), engine, planner, limits.queued_runs.get()).await?;
 
-        let Self { store, lab, runs, closing, .. } = &daemon;
-        daemon.serve_api(
-            api_port,
-            Api {
-                store: store.clone(),
-                lab: lab.clone(),
-                runs: runs.clone(),
-                suites,
-                tokens,
-                started: Instant::now(),
-                closing: closing.clone(),
-            },
-        );
-        daemon.serve_device_http(device_port, switcloud);
-        for (port, role) in [(poi_port, Role::Poi), (probe_port, Role::Probe)] {
-            daemon.listeners.spawn(DeviceListener::new(port, lab).take_framed(lab.clone(), role));
-        }
+        let (closing, connections) = (lab.closing.clone(), TaskTracker::new());
+        let api = Api {
+            store: store.clone(),
+            lab: lab.clone(),
+            runs: runs.clone(),
+            suites,
+            tokens,
+            followers: ports::places(limits.followers),
+            started: Instant::now(),
+            closing: closing.clone(),
+        };
+        let mut listeners = device_ports.serve(&lab, switcloud::router(switcloud), &closing, &connections);
+        listeners.spawn(net::serve_http(api_port, api::router(api), closing, connections.clone()));
         let Listen { api, device_http, poi, probe } = listen;
         tracing::info!(%api, %device_http, %poi, %probe, "ready");
-        Ok(daemon)
-    }
-
-    fn serve_api(&self, port: TcpListener, api: Api) {
-        // Events are small and wanted at once. A connection that cannot take the option is already dead.
-        let port = port.tap_io(|stream| _ = stream.set_nodelay(true));
-        let server = axum::serve(port, api::router(api));
-        self.listeners
-            .spawn(server.with_graceful_shutdown(self.closing.clone().cancelled_owned()).into_future());
-    }
-
-    fn serve_device_http(&self, port: TcpListener, switcloud: Arc<Switcloud>) {
-        let routes = switcloud::router(switcloud)
-            .layer(middleware::from_fn_with_state(self.lab.clone(), take_websockets))
-            .into_make_service_with_connect_info::<Peer>();
-        let server = axum::serve(DeviceListener::new(port, &self.lab), routes);
-        self.listeners
-            .spawn(server.with_graceful_shutdown(self.closing.clone().cancelled_owned()).into_future());
+        Ok(Self { listen, store, lab, runs, listeners, connections })
     }
 
     /// Runs stop first, since a payment in flight needs its devices and Switcloud; the store stops last.
     pub async fn stop(self) {
         tracing::info!("stopping");
+        let patience =
+            (self.lab.timeouts.stop.0 + 5 * HANG_UP_WAIT).as_micros().try_into().unwrap_or(u32::MAX);
+        supervision::notify(&[NotifyState::Stopping, NotifyState::ExtendTimeoutUsec(patience)]);
         self.runs.stop().await;
-        self.closing.cancel();
-        self.lab.close().await;
-        self.listeners.close();
-        if timeout(HANG_UP_WAIT, self.listeners.wait()).await.is_err() {
+        self.lab.closing.cancel();
+        self.connections.close();
+        if timeout(HANG_UP_WAIT, self.connections.wait()).await.is_err() {
             tracing::warn!("stopping with HTTP requests still open");
         }
         self.store.close().await;
@@ -153,10 +139,17 @@ fn is_local(address: SocketAddr) -> bool {
     address.ip().to_canonical().is_loopback()
 }
 
-async fn bind(key: &'static str, address: &mut SocketAddr) -> Result<TcpListener, StartError> {
-    let wanted = *address;
-    let failed = |cause| StartError::Listen { key, address: wanted, cause };
-    let listener = TcpListener::bind(wanted).await.map_err(failed)?;
-    *address = listener.local_addr().map_err(failed)?;
-    Ok(listener)
+fn warn_of_gaps(listen: Listen, api_is_encrypted: bool, admission: &Admission) {
+    if is_local(listen.device_http) && !is_local(listen.poi) {
+        tracing::warn!(
+            "POIs on the network cannot reach the embedded Switcloud: listen.device_http is loopback"
+        );
+    }
+    if !is_local(listen.api) && !api_is_encrypted {
+        tracing::warn!("tokens cross the network in the clear: listen.api has no TLS");
+    }
+    if admission.is_open_to_all() && ![listen.device_http, listen.poi, listen.probe].into_iter().all(is_local)
+    {
+        tracing::warn!("any device on the network may connect; devices.allow and devices.secret limit that");
+    }
 }

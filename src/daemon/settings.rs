@@ -8,11 +8,12 @@ use std::{
 use config::{ConfigError, Environment, File, FileFormat};
 use serde::{Deserialize, Deserializer, de};
 
-use super::log::LogSettings;
+use super::{log::LogSettings, ports::Limits};
 use crate::{
     api::AuthSettings,
     engine::PaymentSettings,
     lab::{DeviceSettings, Timeouts},
+    net::tls::TlsSettings,
     runs::EvidenceSettings,
     store::StoreSettings,
     suite::SuitesSettings,
@@ -35,6 +36,8 @@ pub struct Settings {
     pub evidence: EvidenceSettings,
     pub switcloud: SwitcloudToml,
     pub auth: AuthSettings,
+    pub tls: TlsSettings,
+    pub limits: Limits,
     pub log: LogSettings,
     /// What relative paths start from: the folder of the file.
     #[serde(skip)]

@@ -145,8 +145,20 @@ impl Station {
     }
 
     async fn log_in(&mut self, mut turn: Turn, journal: &mut RunJournal) -> Result<(), Reason> {
-        let own = || Login { credentials: self.account.credentials(turn.poi.reached_at), is_users: false };
-        let login = self.foreign_login.clone().unwrap_or_else(own);
+        let is_trusted = turn.poi.is_trusted || self.engine.switcloud.trusts_any_device();
+        let login = match &self.foreign_login {
+            None => Login {
+                credentials: self.account.credentials(turn.poi.reached_at, is_trusted),
+                is_users: false,
+            },
+            Some(login) if is_trusted => login.clone(),
+            Some(_) => {
+                return Err(ReasonCode::CredentialsRefused.because(
+                    "a Switcloud's credentials are not sent to a POI that has passed no check; set devices.allow, \
+                     devices.secret or tls.device_ca_file, or else switcloud.trust_any_device",
+                ));
+            }
+        };
         journal.flush().await;
         let mut request = turn.ask_poi(Request::Credentials(login));
         let limit = self.engine.lab.timeouts.reply;

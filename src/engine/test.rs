@@ -44,6 +44,19 @@ impl Station {
             Some(reason) => Tested::not_run(reason),
             None => self.pay_all(step, planned, &orders, journal).await?,
         };
+        match &tested.reason {
+            Some(reason) => tracing::info!(
+                test = step.test,
+                bench = self.bench.id.as_str(),
+                verdict = tested.verdict.name(),
+                reason = reason.to_string()
+            ),
+            None => tracing::debug!(
+                test = step.test,
+                bench = self.bench.id.as_str(),
+                verdict = tested.verdict.name()
+            ),
+        }
         let (name, reason) = (planned.name.clone(), tested.reason.clone());
         journal.record(RunEvent::TestEnded { step, name, verdict: tested.verdict, reason });
         Ok(tested)

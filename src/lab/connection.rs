@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, future::pending, pin::pin, sync::Arc};
 
+use secrecy::{ExposeSecret, SecretString};
 use tokio::{
     sync::{mpsc, oneshot},
     time::{Instant, MissedTickBehavior, interval_at, timeout},
@@ -9,7 +10,7 @@ use tokio::{
 use tracing::{Instrument, field};
 
 use super::{
-    Bench, Lab, Peer,
+    Arrival, Bench, Host, Lab,
     device::{Command, Device, Outcome, Trouble},
     link::{Ending, Link, Received},
     secrets::Secrets,
@@ -17,7 +18,8 @@ use super::{
 };
 use crate::{
     emv::{Kept, Masking},
-    model::{BenchAlert, Connection, Direction, MessagePayload, PoiId, Role, Timestamp, Transport},
+    model::{BenchAlert, Connection, Direction, MessagePayload, PoiId, Role, RunId, Timestamp, Transport},
+    net::{Peer, Throttle},
     protocol::{Answer, Conversation, Header, Incoming, Mid, Request},
     text::excerpt,
 };
@@ -25,36 +27,50 @@ use crate::{
 /// A WebSocket is dead when it has left this many pings in a row unanswered.
 const MAX_PINGS: u32 = 2;
 
-pub async fn attend(lab: Arc<Lab>, link: Link, peer: Peer, role: Role) {
-    let span =
-        tracing::error_span!("device", peer = %peer.remote, poi_id = field::Empty, role = field::Empty);
-    let mut session = Session {
-        lab,
-        link,
-        conversation: Conversation::new(),
-        seat: None,
-        secrets: Secrets::default(),
-        pings: 0,
-    };
-    async move {
-        let ending = match session.identify(role).await {
-            Ok((id, role)) => session.serve_bench(&id, role, peer).await,
-            Err(ending) => ending,
+/// Connections come and go by the thousand, but a peer can make that happen at will.
+static REFUSALS: Throttle = Throttle::new();
+
+impl Host for Lab {
+    async fn attend(self: Arc<Self>, Arrival { link, peer, role, secret }: Arrival) {
+        let span =
+            tracing::error_span!("device", peer = %peer.remote, poi_id = field::Empty, role = field::Empty);
+        let secrets = Secrets::of(self.admission.secret());
+        let mut session = Session {
+            lab: self,
+            link,
+            conversation: Conversation::new(),
+            seat: None,
+            secrets,
+            pings: 0,
+            warnings: Throttle::new(),
         };
-        match ending {
-            Ending::Garbled(_) | Ending::Dismissed(_) if !session.lab.closing.is_cancelled() => {
-                tracing::warn!(cause = ending.to_string(), "closing the connection");
+        async move {
+            let ending = match session.identify(role, &peer, secret).await {
+                Ok(identity) => session.serve_bench(identity, &peer).await,
+                Err(ending) => ending,
+            };
+            match ending {
+                _ if session.seat.is_none() && !REFUSALS.allows() => {}
+                Ending::Garbled(_) | Ending::Dismissed(_) if !session.lab.closing.is_cancelled() => {
+                    tracing::warn!(run = session.run(), cause = ending.to_string(), "closing the connection");
+                }
+                _ => tracing::info!(run = session.run(), cause = ending.to_string(), "disconnected"),
             }
-            _ => tracing::info!(cause = ending.to_string(), "disconnected"),
+            session.fail_requests(&match ending {
+                Ending::Garbled(_) => Trouble::Protocol(ending.to_string()),
+                _ => Trouble::Disconnected(ending.to_string()),
+            });
+            session.link.close(&ending).await;
         }
-        session.fail_requests(&match ending {
-            Ending::Garbled(_) => Trouble::Protocol(ending.to_string()),
-            _ => Trouble::Disconnected(ending.to_string()),
-        });
-        session.link.close(&ending).await;
+        .instrument(span)
+        .await;
     }
-    .instrument(span)
-    .await;
+}
+
+struct Identity {
+    id: PoiId,
+    role: Role,
+    is_trusted: bool,
 }
 
 struct Session {
@@ -66,11 +82,18 @@ struct Session {
     secrets: Secrets,
     /// Pings sent since the device was last heard.
     pings: u32,
+    warnings: Throttle,
 }
 
 impl Session {
-    async fn identify(&mut self, listener_role: Role) -> Result<(PoiId, Role), Ending> {
-        let (closing, limit) = (self.lab.closing.clone(), self.lab.timeouts.identify);
+    async fn identify(
+        &mut self,
+        listener_role: Role,
+        peer: &Peer,
+        secret: Option<SecretString>,
+    ) -> Result<Identity, Ending> {
+        let lab = self.lab.clone();
+        let (visitor, limit) = (lab.lobby.enter(), lab.timeouts.identify);
         let asking = async {
             let (outcome, mut answered) = oneshot::channel();
             self.ask(&Request::Identify, outcome).await?;
@@ -78,23 +101,39 @@ impl Session {
                 let received = self.link.receive().await?;
                 self.hear(received);
                 if let Ok(outcome) = answered.try_recv() {
-                    return identity(outcome, listener_role).map_err(Ending::Dismissed);
+                    return Ok::<_, Ending>(outcome);
                 }
             }
         };
-        match closing.run_until_cancelled(timeout(limit.0, asking)).await {
-            Some(Ok(identity)) => identity,
-            Some(Err(_)) => Err(Ending::Dismissed(format!("no reply to 1001 (get POI ID) within {limit}"))),
-            None => Err(stopping()),
-        }
+        let outcome = tokio::select! {
+            outcome = timeout(limit.0, asking) => {
+                outcome.map_err(|_| Ending::Dismissed(format!("no reply to 1001 (get POI ID) within {limit}")))??
+            }
+            () = visitor.evicted.cancelled() => {
+                return Err(Ending::Dismissed("too many connections have given no ID; see limits.unidentified_connections".to_owned()));
+            }
+            () = lab.closing.cancelled() => return Err(stopping()),
+        };
+        let admit = || {
+            let answer = outcome.map_err(|trouble| trouble.reason(listener_role).message)?;
+            let (id, role) = identity(&answer, listener_role)?;
+            let secret = secret.as_ref().map(ExposeSecret::expose_secret).or(answer.device_secret.as_deref());
+            Ok(Identity { is_trusted: lab.admission.check(&id, peer, secret)?, id, role })
+        };
+        admit().map_err(Ending::Dismissed)
     }
 
-    async fn serve_bench(&mut self, id: &PoiId, role: Role, peer: Peer) -> Ending {
+    /// The run that holds this device's bench, for the log.
+    fn run(&self) -> Option<field::DisplayValue<RunId>> {
+        self.seat.as_ref()?.0.queue.holder().map(field::display)
+    }
+
+    async fn serve_bench(&mut self, Identity { id, role, is_trusted }: Identity, peer: &Peer) -> Ending {
         tracing::Span::current().record("poi_id", id.as_str()).record("role", field::display(role));
-        let bench = self.lab.bench_of_device(id);
+        let bench = self.lab.bench_of_device(&id);
         let connection =
             Connection { transport: self.link.transport(), peer: peer.remote, since: Timestamp::now() };
-        let (device, mut commands) = Device::new(role, connection, peer.local);
+        let (device, mut commands) = Device::new(role, connection, peer.local, is_trusted);
         self.seat = Some((bench.clone(), role));
         let admission = async {
             bench.admit(&device).await;
@@ -173,7 +212,9 @@ impl Session {
             }
             Err(error) => {
                 let cause = format!("a message cannot be read: {}", self.secrets.scrub(&error.to_string()));
-                tracing::warn!(cause, "protocol error");
+                if self.warnings.allows() {
+                    tracing::warn!(run = self.run(), cause, "protocol error");
+                }
                 let unreadable = |_| MessagePayload {
                     unreadable: Some(Kept::withheld(&json)),
                     ..MessagePayload::default()
@@ -202,13 +243,14 @@ impl Session {
         if let Some(waiter) = waiter {
             waiter.send(Ok(answer)).ok();
         } else if is_stray {
-            tracing::warn!(
-                mid = header.mid.0,
-                xid = header.xid.map(|xid| xid.0),
-                "a message answers no open request"
-            );
+            if self.warnings.allows() {
+                let (mid, xid) = (header.mid.0, header.xid.map(|xid| xid.0));
+                tracing::warn!(run = self.run(), mid, xid, "a message answers no open request");
+            }
         } else {
-            tracing::warn!(status = answer.status.to_string(), "alert");
+            if self.warnings.allows() {
+                tracing::warn!(run = self.run(), status = answer.status.to_string(), "alert");
+            }
             if self.fail_requests(&Trouble::Alert(answer.status.clone())) == 0
                 && let Some((bench, device)) = &self.seat
             {
@@ -239,14 +281,16 @@ impl Session {
 }
 
 /// Who a device says that it is.
-fn identity(outcome: Outcome, listener_role: Role) -> Result<(PoiId, Role), String> {
-    let answer = outcome.map_err(|trouble| trouble.reason(listener_role).message)?;
+fn identity(answer: &Answer, listener_role: Role) -> Result<(PoiId, Role), String> {
     if answer.status.code != 0 {
         return Err(format!("1001 (get POI ID) was answered with {}", answer.status));
     }
-    let id = answer.poi_id.ok_or("the reply to 1001 (get POI ID) has no poi_id")?;
-    let role =
-        answer.device_type.filter(|role| !role.is_empty()).map_or(Ok(listener_role), |role| role.parse());
+    let id = answer.poi_id.as_ref().ok_or("the reply to 1001 (get POI ID) has no poi_id")?;
+    let role = answer
+        .device_type
+        .as_ref()
+        .filter(|role| !role.is_empty())
+        .map_or(Ok(listener_role), |role| role.parse());
     Ok((id.parse::<PoiId>().map_err(|error| error.to_string())?, role.map_err(|error| error.to_string())?))
 }
 

@@ -50,6 +50,8 @@ pub struct Device {
     pub connection: Connection,
     /// Our address, as this device reached it.
     pub reached_at: SocketAddr,
+    /// It has passed a check, or connects from this machine.
+    pub is_trusted: bool,
     commands: mpsc::Sender<Command>,
 }
 
@@ -65,9 +67,10 @@ impl Device {
         role: Role,
         connection: Connection,
         reached_at: SocketAddr,
+        is_trusted: bool,
     ) -> (Self, mpsc::Receiver<Command>) {
         let (commands, receiver) = mpsc::channel(QUEUE);
-        (Self { role, connection, reached_at, commands }, receiver)
+        (Self { role, connection, reached_at, is_trusted, commands }, receiver)
     }
 
     pub(super) fn ask(&self, request: Request) -> Pending {

@@ -119,7 +119,7 @@ mod tests {
             wishes in prop::collection::vec(prop::collection::vec("[a-d]", 1..4), 1..8),
             leavers in prop::collection::vec(any::<prop::sample::Index>(), 8),
         ) {
-            let lab = Lab::new(Timeouts::default(), DeviceSettings::default());
+            let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Default::default(), 1);
             let wishes = wishes.iter().map(|ids| ids.iter().map(|id| id.parse().unwrap()).collect::<Vec<PoiId>>());
             let mut runs: Vec<_> = wishes.map(|ids| (lab.lease(RunId::now(), &ids), ids)).collect();
             for leaver in &leavers[..runs.len()] {

@@ -3,12 +3,19 @@
 use std::time::Duration;
 
 use axum::extract::ws::{Message, WebSocket};
-use futures_util::{SinkExt, StreamExt};
-use tokio::{io::AsyncReadExt, net::TcpStream, time::timeout};
-use tokio_util::{bytes::Bytes, codec::Framed};
+use futures_util::{SinkExt, StreamExt, stream};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    time::{sleep, timeout},
+};
+use tokio_util::{
+    bytes::{Bytes, BytesMut},
+    codec::{Encoder, Framed},
+};
 
 use crate::{
     model::{Status, Transport},
+    net::Stream,
     protocol::{self, FrameCodec, FrameError},
 };
 
@@ -17,8 +24,13 @@ const FAREWELL: Duration = Duration::from_millis(500);
 /// The code of the alerts that we send.
 const ALERT_CODE: u32 = 1;
 
+/// The alert that says why a connection is closed.
+pub fn farewell(why: &str) -> String {
+    protocol::alert(Status { code: ALERT_CODE, message: Some(why.to_owned()) })
+}
+
 pub enum Link {
-    Tcp(Framed<TcpStream, FrameCodec>),
+    Tcp(Framed<Stream, FrameCodec>),
     WebSocket(Box<WebSocket>),
 }
 
@@ -85,6 +97,30 @@ impl Link {
         }
     }
 
+    /// Sends messages back to back. On framed TCP their bytes go out `piece` at a time.
+    pub async fn send_in_pieces(
+        &mut self,
+        messages: &[String],
+        piece: usize,
+        pause: Duration,
+    ) -> Result<(), Ending> {
+        match self {
+            Self::Tcp(frames) => {
+                let mut bytes = BytesMut::new();
+                messages.iter().try_for_each(|json| frames.codec_mut().encode(json.clone(), &mut bytes))?;
+                for piece in bytes.chunks(piece) {
+                    frames.get_mut().write_all(piece).await.map_err(FrameError::Io)?;
+                    frames.get_mut().flush().await.map_err(FrameError::Io)?;
+                    sleep(pause).await;
+                }
+                Ok(())
+            }
+            Self::WebSocket(socket) => {
+                Ok(socket.send_all(&mut stream::iter(messages).map(|json| Ok(Message::text(json)))).await?)
+            }
+        }
+    }
+
     /// On framed TCP, the kernel's keep-alive does this.
     pub async fn ping(&mut self) -> Result<(), Ending> {
         match self {
@@ -96,9 +132,9 @@ impl Link {
     /// Closes the connection. If that is our doing, one alert says why: some devices stop for good
     /// at any alert, so this is the only one that we ever send.
     pub async fn close(mut self, ending: &Ending) {
-        let farewell = async {
+        let parting = async {
             if let Ending::Garbled(why) | Ending::Dismissed(why) = ending {
-                self.send(protocol::alert(Status { code: ALERT_CODE, message: Some(why.clone()) })).await?;
+                self.send(farewell(why)).await?;
             }
             match &mut self {
                 Self::WebSocket(socket) => socket.close().await?,
@@ -110,6 +146,6 @@ impl Link {
             }
             Ok::<(), Ending>(())
         };
-        timeout(FAREWELL, farewell).await.ok();
+        timeout(FAREWELL, parting).await.ok();
     }
 }

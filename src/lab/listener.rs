@@ -1,117 +1,127 @@
 //! Where devices connect: the two framed TCP ports, and WebSocket on any path of `listen.device_http`.
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
-    extract::{ConnectInfo, FromRequestParts, Request, State, WebSocketUpgrade, connect_info::Connected},
-    http::header::UPGRADE,
-    middleware::Next,
+    Extension, Router,
+    extract::{FromRequestParts, Request, WebSocketUpgrade},
+    http::{
+        StatusCode,
+        header::{ORIGIN, UPGRADE},
+    },
+    middleware::{self, Next},
     response::{IntoResponse, Response},
-    serve::{IncomingStream, Listener},
 };
-use socket2::{SockRef, TcpKeepalive};
-use tokio::net::{TcpListener, TcpStream};
-use tokio_util::codec::Framed;
+use secrecy::SecretString;
+use tokio_util::{
+    bytes::BytesMut,
+    codec::{Encoder, Framed},
+    sync::CancellationToken,
+    task::TaskTracker,
+};
 
-use super::{Lab, connection, link::Link};
+use super::link::{Link, farewell};
 use crate::{
     model::Role,
-    protocol::{FrameCodec, MAX_MESSAGE},
+    net::{self, Peer, Port, Throttle},
+    protocol::{ByteOrder, FrameCodec, MAX_MESSAGE},
 };
 
 /// Messages are a few hundred bytes, and a lab may have thousands of idle connections.
 const BUFFER: usize = 1024;
 
-/// The two ends of a device's connection.
-#[derive(Debug, Clone, Copy)]
-pub struct Peer {
-    pub remote: SocketAddr,
-    /// Our address, as the device reached it.
-    pub local: SocketAddr,
+/// The header in which a WebSocket device gives `devices.secret`.
+const SECRET_HEADER: &str = "x-switstack-client-attestation";
+
+static REFUSALS: Throttle = Throttle::new();
+
+/// A device that has just connected.
+pub struct Arrival {
+    pub link: Link,
+    pub peer: Peer,
+    /// What it is, unless it says otherwise.
+    pub role: Role,
+    /// The secret in its WebSocket request.
+    pub secret: Option<SecretString>,
 }
 
-/// A listener whose connections send at once and notice a dead peer.
-pub struct DeviceListener {
-    listener: TcpListener,
-    keep_alive: TcpKeepalive,
+/// Whoever takes the devices that connect.
+pub trait Host: Send + Sync + 'static {
+    fn attend(self: Arc<Self>, arrival: Arrival) -> impl Future<Output = ()> + Send + 'static;
 }
 
-impl DeviceListener {
-    pub fn new(listener: TcpListener, lab: &Lab) -> Self {
-        // The kernel counts these in whole seconds, up to about nine hours.
-        let every = lab.devices.keep_alive.0.clamp(Duration::from_secs(1), Duration::from_hours(9));
-        Self {
-            listener,
-            keep_alive: TcpKeepalive::new().with_time(every).with_interval(every).with_retries(2),
-        }
-    }
-
-    /// Takes framed connections until the lab closes. A device that does not say what it is has this role.
-    pub async fn take_framed(mut self, lab: Arc<Lab>, role: Role) {
-        while let Some((stream, peer)) = lab.closing.run_until_cancelled(self.accept()).await {
-            let link = Link::Tcp(Framed::with_capacity(stream, FrameCodec(lab.devices.byte_order), BUFFER));
-            lab.connections.spawn(connection::attend(lab.clone(), link, peer, role));
-        }
-    }
-
-    fn prepare(&self, stream: &TcpStream) -> io::Result<SocketAddr> {
-        stream.set_nodelay(true)?;
-        SockRef::from(stream).set_tcp_keepalive(&self.keep_alive)?;
-        stream.local_addr()
-    }
+/// Takes framed connections until `closing`.
+pub async fn take_framed(
+    port: Port,
+    role: Role,
+    byte_order: ByteOrder,
+    host: Arc<impl Host>,
+    closing: CancellationToken,
+    tasks: TaskTracker,
+) {
+    let refusal = |why: &str| {
+        let mut frame = BytesMut::new();
+        FrameCodec(byte_order).encode(farewell(why), &mut frame).expect("an alert fits in a frame");
+        frame.to_vec()
+    };
+    let attend = move |stream, peer| {
+        let link = Link::Tcp(Framed::with_capacity(stream, FrameCodec(byte_order), BUFFER));
+        host.clone().attend(Arrival { link, peer, role, secret: None })
+    };
+    port.serve(&closing, &tasks, refusal, attend).await;
 }
 
-impl Listener for DeviceListener {
-    type Io = TcpStream;
-    type Addr = Peer;
-
-    async fn accept(&mut self) -> (TcpStream, Peer) {
-        loop {
-            let (stream, remote) = Listener::accept(&mut self.listener).await;
-            match self.prepare(&stream) {
-                Ok(local) => return (stream, Peer { remote, local }),
-                Err(error) => tracing::warn!(peer = %remote, %error, "dropped a new connection"),
+/// Takes each request for a WebSocket as a device, and leaves the others to these routes.
+pub fn take_websockets(routes: Router, host: Arc<impl Host>, tasks: TaskTracker) -> Router {
+    routes.layer(middleware::from_fn(
+        move |Extension(peer): Extension<Peer>, request: Request, next: Next| {
+            let (host, tasks) = (host.clone(), tasks.clone());
+            async move {
+                if !request
+                    .headers()
+                    .get(UPGRADE)
+                    .is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"))
+                {
+                    return next.run(request).await;
+                }
+                let remote = peer.remote;
+                upgrade(request, peer, host, tasks).await.unwrap_or_else(|(status, cause)| {
+                    if REFUSALS.allows() {
+                        tracing::warn!(peer = %remote, cause, "refused a WebSocket");
+                    }
+                    (status, cause).into_response()
+                })
             }
-        }
-    }
-
-    fn local_addr(&self) -> io::Result<Peer> {
-        self.listener.local_addr().map(|local| Peer { remote: local, local })
-    }
+        },
+    ))
 }
 
-impl Connected<IncomingStream<'_, DeviceListener>> for Peer {
-    fn connect_info(stream: IncomingStream<'_, DeviceListener>) -> Self {
-        *stream.remote_addr()
-    }
-}
-
-/// Middleware that takes each request for a WebSocket as a device, and passes the others on.
-pub async fn take_websockets(
-    State(lab): State<Arc<Lab>>,
-    ConnectInfo(peer): ConnectInfo<Peer>,
+async fn upgrade(
     request: Request,
-    next: Next,
-) -> Response {
-    if !request
-        .headers()
-        .get(UPGRADE)
-        .is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"))
+    peer: Peer,
+    host: Arc<impl Host>,
+    tasks: TaskTracker,
+) -> Result<Response, (StatusCode, String)> {
+    let (mut parts, _) = request.into_parts();
+    let headers = &parts.headers;
+    if net::is_from_another_site(headers) || headers.contains_key(ORIGIN) && !net::names_this_machine(headers)
     {
-        return next.run(request).await;
+        return Err((
+            StatusCode::FORBIDDEN,
+            "a web page may not connect as a device; send no Origin header".to_owned(),
+        ));
     }
-    match WebSocketUpgrade::from_request_parts(&mut request.into_parts().0, &()).await {
-        Ok(upgrade) => upgrade
-            .read_buffer_size(BUFFER)
-            .max_message_size(MAX_MESSAGE)
-            .max_frame_size(MAX_MESSAGE)
-            .on_upgrade(move |socket| {
-                let link = Link::WebSocket(Box::new(socket));
-                lab.connections.track_future(connection::attend(lab.clone(), link, peer, Role::Poi))
-            }),
-        Err(rejection) => {
-            tracing::warn!(peer = %peer.remote, cause = rejection.body_text(), "refused a WebSocket");
-            rejection.into_response()
-        }
-    }
+    let secret = headers.get(SECRET_HEADER).and_then(|secret| secret.to_str().ok()).map(SecretString::from);
+    let upgrade = WebSocketUpgrade::from_request_parts(&mut parts, &()).await;
+    let upgrade = upgrade.map_err(|rejection| (rejection.status(), rejection.body_text()))?;
+    Ok(upgrade.read_buffer_size(BUFFER).max_message_size(MAX_MESSAGE).max_frame_size(MAX_MESSAGE).on_upgrade(
+        move |socket| {
+            tasks.track_future(host.attend(Arrival {
+                link: Link::WebSocket(Box::new(socket)),
+                peer,
+                role: Role::Poi,
+                secret,
+            }))
+        },
+    ))
 }

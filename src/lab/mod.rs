@@ -1,5 +1,6 @@
 //! The devices: their connections, their pairing into benches, and who holds which bench.
 
+mod admission;
 mod bench;
 mod connection;
 mod device;
@@ -19,34 +20,47 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::sync::CancellationToken;
 
+pub use admission::Admission;
 pub use bench::Bench;
 pub use device::{Device, Pending, Trouble};
 pub use lease::Lease;
-pub use listener::{DeviceListener, Peer, take_websockets};
+pub use link::{Link, Received};
+pub use listener::{Arrival, Host, take_framed, take_websockets};
 pub use settings::{DeviceSettings, Timeouts};
 pub use transcript::Recording;
 pub use turn::Turn;
 
 use crate::model::{BenchInfo, BenchState, Page, PoiId};
 
+/// Beyond this many benches, those that are offline are forgotten.
+const MAX_BENCHES: usize = 200_000;
+
 pub struct Lab {
     benches: Mutex<BTreeMap<PoiId, Arc<Bench>>>,
     pub timeouts: Timeouts,
     pub devices: DeviceSettings,
-    closing: CancellationToken,
-    connections: TaskTracker,
+    admission: Admission,
+    lobby: admission::Lobby,
+    /// Ends every connection, and tells each device why.
+    pub closing: CancellationToken,
 }
 
 impl Lab {
-    pub fn new(timeouts: Timeouts, devices: DeviceSettings) -> Arc<Self> {
+    pub fn new(
+        timeouts: Timeouts,
+        devices: DeviceSettings,
+        admission: Admission,
+        max_unidentified: usize,
+    ) -> Arc<Self> {
         Arc::new(Self {
             benches: Mutex::default(),
             timeouts,
             devices,
             closing: CancellationToken::new(),
-            connections: TaskTracker::new(),
+            admission,
+            lobby: admission::Lobby::new(max_unidentified),
         })
     }
 
@@ -69,16 +83,13 @@ impl Lab {
         counts
     }
 
-    /// Stops listening, and tells each device why its connection ends.
-    pub async fn close(&self) {
-        self.closing.cancel();
-        self.connections.close();
-        self.connections.wait().await;
-    }
-
     /// The bench of a device that has just given this ID.
     fn bench_of_device(&self, id: &PoiId) -> Arc<Bench> {
         let mut benches = self.benches.lock();
+        if benches.len() >= MAX_BENCHES {
+            // A device, a run or a recovery would hold a reference.
+            benches.retain(|_, bench| Arc::strong_count(bench) > 1);
+        }
         let bench = self.bench_in(&mut benches, id);
         bench.has_had_device.store(true, Ordering::Relaxed);
         bench

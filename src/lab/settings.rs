@@ -1,8 +1,14 @@
 //! The `[timeouts]` and `[devices]` settings.
 
+use std::{collections::BTreeSet, path::PathBuf};
+
+use secrecy::SecretString;
 use serde::Deserialize;
 
-use crate::{model::Interval, protocol::ByteOrder};
+use crate::{
+    model::{Interval, PoiId},
+    protocol::ByteOrder,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -28,12 +34,15 @@ impl Default for Timeouts {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DeviceSettings {
     pub byte_order: ByteOrder,
     pub probe_lead: Interval,
     pub keep_alive: Interval,
+    pub allow: Option<BTreeSet<PoiId>>,
+    pub secret: Option<SecretString>,
+    pub secret_file: Option<PathBuf>,
 }
 
 impl Default for DeviceSettings {
@@ -42,6 +51,9 @@ impl Default for DeviceSettings {
             byte_order: ByteOrder::default(),
             probe_lead: Interval::default(),
             keep_alive: Interval::seconds(30),
+            allow: None,
+            secret: None,
+            secret_file: None,
         }
     }
 }

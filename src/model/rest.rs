@@ -37,6 +37,7 @@ named_enum! {
         NotFound = "not_found",
         MethodNotAllowed = "method_not_allowed",
         TooLarge = "too_large",
+        TooMany = "too_many",
         InvalidRequest = "invalid_request",
         UnknownSuite = "unknown_suite",
         InvalidSuite = "invalid_suite",

@@ -156,6 +156,8 @@ pub struct Answer {
     pub status: Status,
     pub poi_id: Option<String>,
     pub device_type: Option<String>,
+    /// How a device that cannot send a header gives `devices.secret`.
+    pub device_secret: Option<String>,
 }
 
 impl From<Status> for Answer {

@@ -6,4 +6,4 @@ mod message;
 
 pub use conversation::Conversation;
 pub use frame::{ByteOrder, FrameCodec, FrameError, MAX_MESSAGE};
-pub use message::{Answer, Envelope, Header, Incoming, Login, Mid, Request, StartPayment, alert};
+pub use message::{Answer, Envelope, Header, Incoming, Login, Mid, Request, StartPayment, Xid, alert};

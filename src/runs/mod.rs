@@ -28,6 +28,8 @@ pub enum SubmitError {
     Store(#[from] StoreError),
     #[error("the daemon is stopping, and takes no new run")]
     Stopping,
+    #[error("{0} runs are queued or running, which is limits.queued_runs; try again when some have ended")]
+    Full(usize),
     #[error("the run could not be submitted: {0}")]
     Panic(#[from] tokio::task::JoinError),
 }
@@ -38,6 +40,7 @@ pub struct Runs {
     planner: Planner,
     /// The runs that have a task, each with what cancels it.
     active: Mutex<HashMap<RunId, CancellationToken>>,
+    max_active: usize,
     tasks: TaskTracker,
     /// No further payment starts.
     stop: CancellationToken,
@@ -47,12 +50,18 @@ pub struct Runs {
 
 impl Runs {
     /// Ends the runs that the last daemon left under way, and takes up those that were still queued.
-    pub async fn start(store: Store, engine: Engine, planner: Planner) -> Result<Arc<Self>, StoreError> {
+    pub async fn start(
+        store: Store,
+        engine: Engine,
+        planner: Planner,
+        max_active: usize,
+    ) -> Result<Arc<Self>, StoreError> {
         let runs = Arc::new(Self {
             store,
             engine,
             planner,
             active: Mutex::default(),
+            max_active,
             tasks: TaskTracker::new(),
             stop: CancellationToken::new(),
             abort: CancellationToken::new(),
@@ -88,9 +97,7 @@ impl Runs {
         {
             return Ok(first);
         }
-        if self.is_stopping() {
-            return Err(SubmitError::Stopping);
-        }
+        self.has_room()?;
         let runs = self.clone();
         // A task of its own, so that a client that hangs up cannot leave a run stored but not queued.
         let submission = self.tasks.spawn(async move {
@@ -120,6 +127,16 @@ impl Runs {
         journal.record(RunEvent::RunStopping { state: RunState::Cancelled });
         journal.flush().await;
         Ok(())
+    }
+
+    fn has_room(&self) -> Result<(), SubmitError> {
+        if self.is_stopping() {
+            Err(SubmitError::Stopping)
+        } else if self.active.lock().len() >= self.max_active {
+            Err(SubmitError::Full(self.max_active))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn is_stopping(&self) -> bool {

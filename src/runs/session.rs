@@ -42,9 +42,7 @@ impl Runs {
         work: impl FnOnce(Session) -> F,
     ) -> Result<Option<Reason>, SubmitError> {
         let _under_way = self.tasks.token();
-        if self.is_stopping() {
-            return Err(SubmitError::Stopping);
-        }
+        self.has_room()?;
         let new = NewRun::session(name);
         let (id, halt) = (new.id, self.activate(new.id));
         self.store.create(new).await.inspect_err(|_| self.deactivate(id))?;
@@ -73,7 +71,7 @@ impl Runs {
             self.deactivate(id);
             Ok(cut)
         };
-        supervised.instrument(tracing::error_span!(parent: None, "run", id = %id)).await
+        supervised.instrument(tracing::error_span!(parent: None, "run", run = %id)).await
     }
 }
 

@@ -27,7 +27,8 @@ impl Runs {
     pub(super) fn launch(self: &Arc<Self>, id: RunId, plan: Plan, credentials: Option<Credentials>) {
         let lease = self.engine.lab.lease(id, [&plan.options.poi_id]);
         let halt = self.activate(id);
-        let span = tracing::error_span!(parent: None, "run", id = %id, poi_id = plan.options.poi_id.as_str());
+        let span =
+            tracing::error_span!(parent: None, "run", run = %id, poi_id = plan.options.poi_id.as_str());
         let runs = self.clone();
         self.tasks
             .spawn(async move { runs.supervise(id, plan, credentials, lease, halt).await }.instrument(span));

@@ -9,6 +9,7 @@ use serde::{
     de::{DeserializeOwned, IgnoredAny},
 };
 use serde_with::skip_serializing_none;
+use tokio_rustls::rustls::ClientConfig;
 use uuid::Uuid;
 
 use super::{
@@ -19,18 +20,18 @@ use super::{
 use crate::{
     emv::Hex,
     model::{Credentials, PaymentId, PaymentState, Status},
+    net::tls,
     text::root_cause,
 };
 
 const CALL_WAIT: Duration = Duration::from_secs(30);
 
 /// One serves any number of benches.
-pub fn http_client() -> Client {
-    Client::builder()
-        .no_proxy()
+pub fn http_client(tls: ClientConfig) -> Client {
+    tls::http_client(tls)
         .timeout(CALL_WAIT)
         .build()
-        .expect("a client without TLS needs nothing from outside")
+        .expect("with its TLS given, a client needs nothing from outside")
 }
 
 pub struct Backend {

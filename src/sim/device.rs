@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, time::Duration};
 
+use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use tokio::{sync::Notify, time::sleep};
@@ -58,7 +59,7 @@ pub async fn stay_connected(
         let Err(cause) = async {
             let link = Link::connect(target, role).await?;
             tracing::debug!(poi_id = %id, "the simulated {} connected to {host}:{port}", role.noun());
-            Session { link, role, id, identified }.converse(&mut device).await
+            Session { link, role, id, secret: target.secret.as_ref(), identified }.converse(&mut device).await
         }
         .await;
         let cause = printable(&cause.to_string()).into_owned();
@@ -76,6 +77,7 @@ struct Session<'a> {
     link: Link,
     role: Role,
     id: &'a PoiId,
+    secret: Option<&'a SecretString>,
     identified: Option<&'a Notify>,
 }
 
@@ -107,7 +109,12 @@ impl Session<'_> {
     }
 
     async fn receive(&mut self) -> Result<Request, Lost> {
-        let request: Request = serde_json::from_slice(&self.link.receive().await?)?;
+        let request: Request = loop {
+            match serde_json::from_slice(&self.link.receive().await?) {
+                Ok(request) => break request,
+                Err(cause) => self.link.send(protocol::alert(error(FORMAT_ERROR, cause))).await?,
+            }
+        };
         if request.header.mid == Mid::ALERT {
             let status = payload::<Answer>(&request).map_or_else(|error| error, |alert| alert.status);
             return Err(format!("the daemon sent an alert, {status}").into());
@@ -119,6 +126,7 @@ impl Session<'_> {
         let mut answer = Answer::from(status);
         if request.mid == Mid::IDENTIFY {
             (answer.poi_id, answer.device_type) = (Some(self.id.to_string()), Some(self.role.to_string()));
+            answer.device_secret = self.secret.map(|secret| secret.expose_secret().to_owned());
         }
         self.link.send(Envelope::json(Header { mid: request.mid.reply(), ..request }, Some(answer))).await?;
         self.identified.inspect(|identified| identified.notify_one());

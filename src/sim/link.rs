@@ -1,11 +1,13 @@
 //! A simulated device's connection to the daemon.
 
-use std::{error::Error, time::Duration};
+use std::{error::Error, sync::Arc, time::Duration};
 
 use futures_util::{SinkExt, StreamExt};
+use secrecy::SecretString;
 use tokio::{net::TcpStream, time::timeout};
+use tokio_rustls::{TlsConnector, client::TlsStream, rustls::ClientConfig};
 use tokio_tungstenite::{WebSocketStream, client_async, tungstenite::Message};
-use tokio_util::{bytes::Bytes, codec::Framed};
+use tokio_util::{bytes::Bytes, codec::Framed, either::Either};
 
 use crate::{
     model::Role,
@@ -22,6 +24,8 @@ pub type Lost = Box<dyn Error + Send + Sync>;
 pub struct Target {
     pub host: String,
     pub ports: Ports,
+    pub tls: Option<Arc<ClientConfig>>,
+    pub secret: Option<SecretString>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -40,9 +44,11 @@ impl Target {
     }
 }
 
+type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
+
 pub enum Link {
-    Framed(Framed<TcpStream, FrameCodec>),
-    WebSocket(Box<WebSocketStream<TcpStream>>),
+    Framed(Framed<Stream, FrameCodec>),
+    WebSocket(Box<WebSocketStream<Stream>>),
 }
 
 impl Link {
@@ -50,12 +56,18 @@ impl Link {
         let connect = async {
             let stream = TcpStream::connect((target.host.as_str(), target.port(role))).await?;
             stream.set_nodelay(true)?;
+            let url = format!("ws://{}/", stream.peer_addr()?);
+            let stream = match target.tls.clone() {
+                Some(tls) => Either::Right(Box::new(
+                    TlsConnector::from(tls).connect(target.host.clone().try_into()?, stream).await?,
+                )),
+                None => Either::Left(stream),
+            };
             Ok(match target.ports {
-                Ports::Framed { byte_order, .. } => Self::Framed(Framed::new(stream, FrameCodec(byte_order))),
-                Ports::WebSocket(_) => {
-                    let url = format!("ws://{}/", stream.peer_addr()?);
-                    Self::WebSocket(Box::new(client_async(url, stream).await?.0))
+                Ports::Framed { byte_order, .. } => {
+                    Self::Framed(Framed::with_capacity(stream, FrameCodec(byte_order), 1024))
                 }
+                Ports::WebSocket(_) => Self::WebSocket(Box::new(client_async(url, stream).await?.0)),
             })
         };
         timeout(CONNECT_WAIT, connect).await?

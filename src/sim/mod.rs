@@ -2,45 +2,31 @@
 
 mod backend;
 mod device;
+mod faults;
 mod kernel;
 mod link;
 mod poi;
 mod probe;
 mod report;
 
-use std::{num::NonZeroU32, time::Duration};
+use std::time::Duration;
 
 pub use backend::http_client;
+pub use faults::{Fault, Faults};
 pub use link::{Ports, Target};
 
-use crate::{
-    model::{PoiId, Role},
-    text::named_enum,
-};
+use crate::model::{PoiId, Role};
 use poi::Poi;
 use probe::Probe;
 
 pub const DEFAULT_ID: &str = "019529cd-9418-7071-8703-04a0657f524a";
 
-named_enum! {
-    /// A way for the POI to get a payment wrong.
-    pub enum Fault as "fault" {
-        Hang = "hang",
-        Disconnect = "disconnect",
-        Alert = "alert",
-        Error = "error",
-        Late = "late",
-        Wrong = "wrong",
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Behaviour {
     pub has_probe: bool,
     /// How long a payment takes.
     pub delay: Duration,
-    /// A fault, and that it strikes the first payment and then every nth.
-    pub fault: Option<(Fault, NonZeroU32)>,
+    pub faults: Faults,
 }
 
 /// Keeps a bench connected, for as long as this is polled.

@@ -21,18 +21,11 @@ pub struct Poi {
     probe: Option<Probe>,
     http: reqwest::Client,
     backend: Option<Backend>,
-    payments: u32,
 }
 
 impl Poi {
     pub fn new(behaviour: Behaviour, probe: Option<Probe>, http: reqwest::Client) -> Self {
-        Self { behaviour, probe, http, backend: None, payments: 0 }
-    }
-
-    fn next_fault(&mut self) -> Option<Fault> {
-        let before = self.payments;
-        self.payments = before.wrapping_add(1);
-        self.behaviour.fault.filter(|(_, every)| before % *every == 0).map(|(fault, _)| fault)
+        Self { behaviour, probe, http, backend: None }
     }
 
     async fn pay(&mut self, order: StartPayment, decides_wrongly: bool) -> Result<(), Status> {
@@ -75,7 +68,11 @@ impl Device for Poi {
 
     async fn start_payment(&mut self, order: StartPayment) -> Reaction {
         let simulated = || error(RUNTIME_ERROR, "a simulated fault");
-        match self.next_fault() {
+        let fault = self.behaviour.faults.for_next_payment();
+        if let Some((fault, id)) = fault.zip(order.payment_id.as_ref()) {
+            tracing::info!(%fault, payment_id = id.0, "simulating a fault");
+        }
+        match fault {
             None => self.pay(order, false).await.into(),
             Some(Fault::Wrong) => self.pay(order, true).await.into(),
             Some(Fault::Late) => Reaction::ReplyLate(self.pay(order, false).await.err().unwrap_or_default()),

@@ -3,28 +3,33 @@
 use std::{
     fs::{File, TryLockError},
     io,
+    num::NonZeroU32,
     path::{Path, PathBuf},
 };
 
 use serde::Deserialize;
 use sqlx::{
-    ConnectOptions, SqliteConnection, SqlitePool,
-    migrate::MigrateError,
+    ConnectOptions, Connection, SqliteConnection, SqlitePool,
+    migrate::{MigrateError, Migrator},
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 
 const READERS: u32 = 4;
+
+static MIGRATIONS: Migrator = sqlx::migrate!();
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct StoreSettings {
     #[serde(rename = "url", deserialize_with = "file_of_url")]
     pub file: PathBuf,
+    /// How long a run is kept after it has ended.
+    pub keep_days: Option<NonZeroU32>,
 }
 
 impl Default for StoreSettings {
     fn default() -> Self {
-        Self { file: "swittest.db".into() }
+        Self { file: "swittest.db".into(), keep_days: None }
     }
 }
 
@@ -57,7 +62,7 @@ enum Cause {
     #[error(transparent)]
     Sql(#[from] sqlx::Error),
     #[error(transparent)]
-    Migrate(MigrateError),
+    Migrate(#[from] MigrateError),
 }
 
 pub struct Opened {
@@ -75,21 +80,33 @@ pub async fn open(settings: &StoreSettings) -> Result<Opened, OpenError> {
 async fn connect(file: &Path) -> Result<Opened, Cause> {
     let lock = lock(file)?;
     let options = SqliteConnectOptions::new().filename(file).disable_statement_logging();
+    if file.exists() {
+        refuse_if_newer(&options).await?;
+    }
     let durable = options
         .clone()
         .create_if_missing(true)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full);
     let mut connection = durable.connect().await?;
-    sqlx::migrate!().run(&mut connection).await.map_err(|error| match error {
-        MigrateError::VersionMissing(_) => Cause::Newer,
-        other => Cause::Migrate(other),
-    })?;
+    MIGRATIONS.run(&mut connection).await?;
     let readers = SqlitePoolOptions::new()
         .max_connections(READERS)
         .test_before_acquire(false)
         .connect_lazy_with(options.read_only(true));
     Ok(Opened { connection, readers, lock })
+}
+
+/// Only reads, so that a newer version's database is left exactly as it is.
+async fn refuse_if_newer(options: &SqliteConnectOptions) -> Result<(), Cause> {
+    let mut reader = options.clone().read_only(true).connect().await?;
+    // A database that has no migrations yet has no table of them.
+    let newest = sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations")
+        .fetch_one(&mut reader)
+        .await
+        .unwrap_or(0);
+    reader.close().await?;
+    if MIGRATIONS.iter().any(|known| known.version >= newest) { Ok(()) } else { Err(Cause::Newer) }
 }
 
 /// A second daemon would take the first one's runs for those of a crash. The lock is a file of its

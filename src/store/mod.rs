@@ -9,9 +9,11 @@ mod new_run;
 mod new_tests;
 mod queries;
 mod rows;
+mod tally;
+mod upkeep;
 mod writer;
 
-use std::{sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use sqlx::SqlitePool;
 use tokio::sync::{oneshot, watch};
@@ -25,6 +27,7 @@ pub use queries::{MessageCursor, RunFilter};
 use crate::model::RunId;
 use follow::Followers;
 use journal::Write;
+use tally::Tally;
 use writer::Writer;
 
 /// How long closing waits for a writer that cannot write.
@@ -36,10 +39,14 @@ pub enum StoreError {
     Read(#[from] sqlx::Error),
     #[error("the store cannot write, so no run goes on: {0}")]
     Write(String),
+    #[error("the store cannot be copied: {0}")]
+    Copy(String),
 }
 
 #[derive(Clone)]
 pub struct Store {
+    pub tally: Tally,
+    file: Arc<Path>,
     readers: SqlitePool,
     journal: Journal,
     followers: Arc<Followers>,
@@ -56,6 +63,8 @@ impl Store {
         let (journal, writes) = Journal::channel();
         let (report, trouble) = watch::channel(None);
         let store = Self {
+            tally: Tally::default(),
+            file: settings.file.as_path().into(),
             readers,
             journal,
             followers: Arc::default(),
@@ -63,13 +72,19 @@ impl Store {
             closing: CancellationToken::new(),
             writer: TaskTracker::new(),
         };
-        let writing =
-            Writer::new(connection, store.followers.clone(), report).run(writes, store.closing.clone());
+        let writing = Writer::new(connection, store.followers.clone(), store.tally.clone(), report)
+            .run(writes, store.closing.clone());
         store.writer.spawn(async move {
             writing.await;
             drop(lock);
         });
         store.writer.close();
+        if let Some(days) = settings.keep_days {
+            let (store, age) = (store.clone(), Duration::from_hours(24) * days.get());
+            tokio::spawn(async move {
+                store.closing.run_until_cancelled(store.delete_runs_older_than(age)).await
+            });
+        }
         Ok(store)
     }
 
@@ -83,6 +98,21 @@ impl Store {
             Some(cause) => Err(StoreError::Write(cause.clone())),
             None if self.writer.is_empty() => Err(closed()),
             None => Ok(()),
+        }
+    }
+
+    /// Resolves once the writer has shown that it is alive, with the reason if it cannot write.
+    pub async fn pulse(&self) -> Result<Option<StoreError>, StoreError> {
+        let (done, committed) = oneshot::channel();
+        let mut trouble = self.trouble.clone();
+        let commit = async {
+            self.journal.send(Write::Append { run: RunId::now(), entries: Vec::new(), done }).await;
+            committed.await.map_err(|_| closed())
+        };
+        tokio::select! {
+            biased;
+            Ok(cause) = trouble.wait_for(Option::is_some) => Ok(cause.clone().map(StoreError::Write)),
+            committed = commit => committed.map(|()| None),
         }
     }
 

@@ -1,14 +1,17 @@
 //! The one task that writes. Whatever has queued up during a commit goes into the next, so benches
 //! share the cost of waiting for the disk.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use sqlx::{Connection, SqliteConnection};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::{commit, follow::Followers, journal::Write};
+use super::{commit, follow::Followers, journal::Write, tally::Tally};
 
 const MAX_BATCH: usize = 500;
 const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -17,6 +20,7 @@ pub struct Writer {
     connection: SqliteConnection,
     daemon: Uuid,
     followers: Arc<Followers>,
+    tally: Tally,
     trouble: watch::Sender<Option<String>>,
 }
 
@@ -24,9 +28,10 @@ impl Writer {
     pub fn new(
         connection: SqliteConnection,
         followers: Arc<Followers>,
+        tally: Tally,
         trouble: watch::Sender<Option<String>>,
     ) -> Self {
-        Self { connection, daemon: Uuid::now_v7(), followers, trouble }
+        Self { connection, daemon: Uuid::now_v7(), followers, tally, trouble }
     }
 
     pub async fn run(mut self, mut writes: mpsc::Receiver<Write>, closing: CancellationToken) {
@@ -45,6 +50,7 @@ impl Writer {
 
     /// Does not return until the batch's events are on disk: a result is never given up.
     async fn write(&mut self, mut batch: Vec<Write>) {
+        let started = Instant::now();
         let mut outcome = commit::commit(&mut self.connection, &batch, self.daemon).await;
         let created = loop {
             match outcome {
@@ -60,11 +66,13 @@ impl Writer {
             };
         };
         self.report(None);
+        self.tally.commit_seconds.observe(started.elapsed().as_secs_f64());
         let mut created = created.into_iter();
         for write in batch {
             match write {
                 Write::Create { done, .. } => drop(created.next().map(|id| done.send(id))),
-                Write::Append { run, done, .. } => {
+                Write::Append { run, done, entries } => {
+                    entries.iter().for_each(|entry| self.tally.count(&entry.event));
                     self.followers.wake(run);
                     done.send(()).ok();
                 }

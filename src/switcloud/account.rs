@@ -71,10 +71,10 @@ impl Account {
         Self { switcloud, books, published: Vec::new() }
     }
 
-    /// For a POI that reached the daemon at this address.
-    pub fn credentials(&self, reached_at: SocketAddr) -> Credentials {
+    /// For a POI that reached the daemon at this address. Only a trusted one gets the attestation header.
+    pub fn credentials(&self, reached_at: SocketAddr, is_trusted: bool) -> Credentials {
         let (attestation_header_name, attestation_header_value) =
-            self.switcloud.settings.attestation_header.clone().unzip();
+            self.switcloud.settings.attestation_header.clone().filter(|_| is_trusted).unzip();
         Credentials {
             switcloud_url: self.switcloud.url_for(reached_at),
             client_id: self.books.client_id.clone(),

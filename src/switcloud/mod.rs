@@ -25,13 +25,14 @@ pub struct Switcloud {
     settings: SwitcloudSettings,
     /// The port of `listen.device_http`.
     port: u16,
+    is_encrypted: bool,
     /// The open accounts, by client ID.
     accounts: Mutex<HashMap<String, Arc<Books>>>,
 }
 
 impl Switcloud {
-    pub fn new(settings: SwitcloudSettings, port: u16) -> Arc<Self> {
-        Arc::new(Self { settings, port, accounts: Mutex::default() })
+    pub fn new(settings: SwitcloudSettings, port: u16, is_encrypted: bool) -> Arc<Self> {
+        Arc::new(Self { settings, port, is_encrypted, accounts: Mutex::default() })
     }
 
     /// Makes credentials for one run on one bench. They die with the account.
@@ -44,9 +45,14 @@ impl Switcloud {
         self.settings.remote.as_ref()
     }
 
+    pub fn trusts_any_device(&self) -> bool {
+        self.settings.trust_any_device
+    }
+
     /// The URL that works for a POI that reached the daemon at this address.
     fn url_for(&self, reached_at: SocketAddr) -> String {
-        let direct = || format!("http://{}", SocketAddr::new(reached_at.ip().to_canonical(), self.port));
+        let scheme = if self.is_encrypted { "https" } else { "http" };
+        let direct = || format!("{scheme}://{}", SocketAddr::new(reached_at.ip().to_canonical(), self.port));
         self.settings.public_url.clone().unwrap_or_else(direct)
     }
 }

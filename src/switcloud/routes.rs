@@ -6,13 +6,14 @@ use axum::{
     Json, Router,
     body::Bytes,
     extract::{DefaultBodyLimit, Path, Query, Request},
+    http::StatusCode,
     middleware::{self, Next},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
-use tokio::sync::watch;
+use tokio::{sync::watch, time::timeout};
 use uuid::Uuid;
 
 use super::{
@@ -24,10 +25,15 @@ use super::{
 use crate::{
     emv::{Log, mask_free_text},
     model::{PaymentState, PoiId},
+    net::{BODY_WAIT, Throttle},
     text::excerpt,
 };
 
 const MAX_BODY: usize = 4 << 20;
+/// Anyone may send a login form.
+const MAX_FORM: usize = 16 << 10;
+
+static REFUSALS: Throttle = Throttle::new();
 
 pub fn router(switcloud: Arc<Switcloud>) -> Router {
     Router::new()
@@ -35,6 +41,7 @@ pub fn router(switcloud: Arc<Switcloud>) -> Router {
         .route("/api/oauth/token", post(log_in))
         .route("/auth/refresh-token", post(refresh))
         .route("/auth/revoke-token", post(revoke))
+        .layer(DefaultBodyLimit::max(MAX_FORM))
         .route("/api/payment/payments/{id}", get(read_payment).put(write_payment).patch(write_payment))
         .route("/api/payment/logs/{id}", get(read_log).put(write_log).patch(write_log))
         .route("/api/config/{kind}/{id}", get(read_config))
@@ -47,8 +54,11 @@ pub fn router(switcloud: Arc<Switcloud>) -> Router {
 /// Lets a user see what a terminal wanted and did not get.
 async fn log_refusals(request: Request, next: Next) -> Response {
     let (method, uri) = (request.method().clone(), request.uri().clone());
-    let response = next.run(request).await;
-    if !response.status().is_success() {
+    // No route waits for anything but its body.
+    let response = timeout(BODY_WAIT, next.run(request))
+        .await
+        .unwrap_or_else(|_| StatusCode::REQUEST_TIMEOUT.into_response());
+    if !response.status().is_success() && REFUSALS.allows() {
         let (path, status) = (excerpt(uri.path(), 200), response.status().as_u16());
         tracing::warn!(%method, path = &*path, status, "the embedded Switcloud did not serve a request");
     }

@@ -19,11 +19,13 @@ pub struct SwitcloudToml {
     attestation_header_name: Option<String>,
     attestation_header_value: Option<SecretString>,
     attestation_header_value_file: Option<PathBuf>,
+    trust_any_device: bool,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct SwitcloudSettings {
     pub(super) public_url: Option<String>,
+    pub(super) trust_any_device: bool,
     pub(super) remote: Option<Credentials>,
     pub(super) attestation_header: Option<(String, SecretString)>,
 }
@@ -67,6 +69,7 @@ impl SwitcloudToml {
         };
         Ok(SwitcloudSettings {
             public_url: self.public_url,
+            trust_any_device: self.trust_any_device,
             remote,
             attestation_header: self.attestation_header_name.zip(header_value),
         })

@@ -1,6 +1,5 @@
 //! What is left after a crash, a stop, or a store that cannot write.
 
-use reqwest::Method;
 use sqlx::{Connection, SqliteConnection};
 
 use crate::rig::*;
@@ -67,10 +66,7 @@ async fn sigterm_lets_the_payment_in_flight_finish() {
     let request = poi.expect(1003).await;
     follower.stdout.line_with("without a probe").await;
     daemon.process.signal("TERM").await;
-    until("503", async || {
-        (daemon.request(Method::GET, "/health").send().await.unwrap().status() == 503).then_some(())
-    })
-    .await;
+    until("503", async || (daemon.health().await.0 == 503).then_some(())).await;
     assert_eq!(daemon.post("runs", &json!({"poi_id": POI, "payments": [{}]})).await.1["code"], "stopping");
     switcloud.write(&request, json!({"authorization": format!("{APPROVED}DF81160103")})).await;
     poi.reply(&request, 0).await;
@@ -110,10 +106,7 @@ async fn while_the_store_cannot_write_nothing_is_shown_or_sent_and_nothing_is_lo
     sqlx::query("BEGIN IMMEDIATE").execute(&mut other).await.unwrap();
     switcloud.write(&request, json!({"authorization": APPROVED})).await;
     poi.reply(&request, 0).await;
-    until("503", async || {
-        (daemon.request(Method::GET, "/health").send().await.unwrap().status() == 503).then_some(())
-    })
-    .await;
+    until("503", async || (daemon.health().await.0 == 503).then_some(())).await;
     assert_eq!(daemon.get(&format!("runs/{run}")).await["counts"]["pass"], 0);
     assert_eq!(
         daemon.post("runs", &json!({"poi_id": POI, "payments": [{}]})).await.1["code"],
@@ -133,4 +126,54 @@ async fn a_second_daemon_on_the_same_store_is_refused() {
     let mut second =
         Process::start(daemon.folder.command(&["serve"]).envs(Daemon::listen(["127.0.0.1:0"; 4])));
     assert_has(&second.end().await.exits(2).stderr, "another daemon is using it");
+}
+
+#[tokio::test]
+async fn a_newer_versions_database_is_refused_and_left_as_it_is() {
+    let mut daemon = Daemon::start().await;
+    daemon.submit(json!({"suite": "example"})).await;
+    daemon.process.signal("TERM").await;
+    daemon.process.end().await;
+    let file = daemon.folder.path("swittest.db");
+    let mut newer = SqliteConnection::connect(file.to_str().unwrap()).await.unwrap();
+    sqlx::query("INSERT INTO _sqlx_migrations VALUES (9999, 'from the future', 0, TRUE, x'00', 0)")
+        .execute(&mut newer)
+        .await
+        .unwrap();
+    newer.close().await.unwrap();
+    let before = std::fs::read(&file).unwrap();
+
+    let mut older =
+        Process::start(daemon.folder.command(&["serve"]).envs(Daemon::listen(["127.0.0.1:0"; 4])));
+    assert_has(&older.end().await.exits(2).stderr, "written by a newer version");
+    assert!(std::fs::read(&file).unwrap() == before);
+}
+
+#[tokio::test]
+#[ignore = "needs user namespaces, to mount a small disk"]
+async fn on_a_full_disk_runs_stop_and_go_on_when_there_is_room() {
+    let folder = Folder::with_example("store.url = 'sqlite://disk/swittest.db'").await;
+    let daemon = Daemon::after(
+        &["unshare", "--map-root-user", "--mount", "sh"],
+        "mkdir disk && mount -t tmpfs -o size=24m tmpfs disk",
+        folder,
+    )
+    .await;
+    let filler = format!("/proc/{}/cwd/disk/filler", daemon.process.child.id().unwrap());
+    let run = daemon.submit(json!({"tests": vec![with(expects_approval(), "poi_config", json!({"emv_config": "shop"})); 100]})).await;
+    assert_eq!(
+        std::fs::write(&filler, vec![0; 25 << 20]).unwrap_err().kind(),
+        std::io::ErrorKind::StorageFull
+    );
+    let _sim = daemon.sim(&[]).await;
+
+    let (_, why) =
+        until("503", async || Some(daemon.health().await).filter(|(status, _)| *status == 503)).await;
+    assert_has(&why, "disk is full");
+    assert_eq!(daemon.post("runs", &json!({"poi_id": POI, "payments": [{}]})).await.0, 503);
+    assert_eq!(daemon.get(&format!("runs/{run}")).await["verdict"], Value::Null);
+
+    std::fs::remove_file(filler).unwrap();
+    assert_eq!(daemon.verdicts(&run).await, ["PASS"; 100]);
+    assert_eq!(daemon.health().await.0, 200);
 }

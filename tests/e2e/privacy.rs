@@ -18,9 +18,11 @@ async fn all_traces(mut daemon: Daemon, run: &str) -> String {
             daemon.request(Method::GET, &format!("/api/v1/runs/{run}{route}")).send().await.unwrap();
         traces += &response.text().await.unwrap();
     }
+    traces += &daemon.request(Method::GET, "/metrics").send().await.unwrap().text().await.unwrap();
+    daemon.cli(&["backup", "copy.db"]).await.exits(0);
     daemon.process.signal("KILL").await;
     traces += &daemon.process.end().await.stderr;
-    for file in ["swittest.db", "swittest.db-wal"] {
+    for file in ["swittest.db", "swittest.db-wal", "copy.db"] {
         traces += &String::from_utf8_lossy(&fs::read(daemon.folder.path(file)).unwrap());
     }
     traces
@@ -91,4 +93,32 @@ async fn a_users_credentials_are_kept_nowhere_even_if_the_poi_repeats_them() {
     let traces = all_traces(daemon, &run).await;
     assert!(traces.contains("credentials_refused"));
     assert!(!traces.contains("own-"));
+}
+
+#[tokio::test]
+async fn the_secrets_of_the_settings_are_kept_nowhere_even_if_the_poi_repeats_them() {
+    let daemon = Daemon::with(
+        "log.level = 'debug'
+devices.secret = 'planted-device'
+[switcloud]
+url = 'http://127.0.0.1:1'
+client_id = 'id'
+client_secret = 'planted-client'
+attestation_header_name = 'X-Attested'
+attestation_header_value = 'planted-header'",
+    )
+    .await;
+    let poi =
+        Device::websocket(&daemon.device_http, &[("x-switstack-client-attestation", "planted-device")]).await;
+    let mut poi = poi.unwrap().seated(&daemon, POI, "poi").await;
+    let run = daemon.submit(json!({"payments": [{"payment_id": POI}]})).await;
+    let login = poi.expect(1002).await;
+    assert_eq!(login["payload"]["client_secret"], "planted-client");
+    poi.reply(&login, 0).await;
+    poi.expect(1003).await;
+    poi.alert(1, "I know planted-device, planted-client and planted-header").await;
+
+    let traces = all_traces(daemon, &run).await;
+    assert!(traces.contains("I know [redacted], [redacted] and [redacted]"));
+    assert!(!traces.contains("planted"));
 }

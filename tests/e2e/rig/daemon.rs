@@ -1,9 +1,9 @@
 //! A daemon on free ports, with the example suite, and its REST API.
 
-use reqwest::{Client, Method, RequestBuilder};
+use reqwest::{Method, RequestBuilder};
 use tokio::process::Command;
 
-use super::{Folder, Output, POI, Process, Value, json, text, until};
+use super::{Folder, Output, POI, Process, Value, http, json, text, until};
 
 pub struct Daemon {
     pub process: Process,
@@ -20,15 +20,28 @@ impl Daemon {
     }
 
     pub async fn with(settings: &str) -> Self {
-        let folder = Folder::new();
-        folder.run(&["init", "."]).await.exits(0);
-        folder.write("swittest.toml", settings);
-        Self::in_folder(folder).await
+        Self::in_folder(Folder::with_example(settings).await).await
     }
 
     pub async fn in_folder(folder: Folder) -> Self {
-        let process = Process::start(folder.command(&["serve"]).envs(Self::listen(["127.0.0.1:0"; 4])));
-        let ready = process.stderr.line_with(" ready ").await;
+        Self::started_by(folder.command(&["serve"]), folder).await
+    }
+
+    /// Starts it from a shell, which first runs `prelude`.
+    pub async fn after(shell: &[&str], prelude: &str, folder: Folder) -> Self {
+        let mut command = Command::new(shell[0]);
+        command.args(&shell[1..]).args([
+            "-c",
+            &format!("{prelude} && exec \"$0\" serve"),
+            env!("CARGO_BIN_EXE_swittest"),
+        ]);
+        command.current_dir(folder.path(""));
+        Self::started_by(command, folder).await
+    }
+
+    pub async fn started_by(mut command: Command, folder: Folder) -> Self {
+        let process = Process::start(command.envs(Self::listen(["127.0.0.1:0"; 4])));
+        let ready = process.stderr.line_with("ready api=").await;
         let [api, device_http, poi, probe] = [" api=", " device_http=", " poi=", " probe="]
             .map(|key| ready.split_once(key).unwrap().1.split(' ').next().unwrap().to_owned());
         Self { process, folder, api, device_http, poi, probe }
@@ -68,11 +81,16 @@ impl Daemon {
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        Client::builder().no_proxy().build().unwrap().request(method, format!("http://{}{path}", self.api))
+        http().request(method, format!("http://{}{path}", self.api))
     }
 
     pub async fn get(&self, path: &str) -> Value {
         self.request(Method::GET, &format!("/api/v1/{path}")).send().await.unwrap().json().await.unwrap()
+    }
+
+    pub async fn health(&self) -> (u16, String) {
+        let response = self.request(Method::GET, "/health").send().await.unwrap();
+        (response.status().as_u16(), response.text().await.unwrap())
     }
 
     pub async fn post(&self, path: &str, body: &Value) -> (u16, Value) {

@@ -1,14 +1,17 @@
 //! A POI or probe that does only what a test tells it to, written from the protocol's description.
 
 use futures_util::{SinkExt, StreamExt};
-use reqwest::{Client, Method, RequestBuilder};
+use reqwest::{Method, RequestBuilder};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
 };
-use tokio_tungstenite::{WebSocketStream, client_async, tungstenite::Message};
+use tokio_tungstenite::{
+    WebSocketStream, client_async,
+    tungstenite::{self, Message, client::IntoClientRequest},
+};
 
-use super::{Daemon, POI, Value, json, soon, text};
+use super::{Daemon, POI, Value, http, json, soon, text};
 
 const MAGIC: [u8; 8] = [0x73, 0x77, 0x69, 0x74, 0x74, 0x65, 0x73, 0x74];
 
@@ -34,10 +37,19 @@ impl Device {
     }
 
     pub async fn android(daemon: &Daemon) -> Self {
-        let stream = TcpStream::connect(&daemon.device_http).await.unwrap();
-        let (socket, _) =
-            client_async(format!("ws://{}/any/path", daemon.device_http), stream).await.unwrap();
-        Self::WebSocket(Box::new(socket)).seated(daemon, POI, "poi").await
+        Self::websocket(&daemon.device_http, &[]).await.unwrap().seated(daemon, POI, "poi").await
+    }
+
+    pub async fn websocket(
+        address: &str,
+        headers: &[(&'static str, &str)],
+    ) -> Result<Self, tungstenite::Error> {
+        let mut request = format!("ws://{address}/any/path").into_client_request().unwrap();
+        for (name, value) in headers {
+            request.headers_mut().insert(*name, value.parse().unwrap());
+        }
+        let (socket, _) = client_async(request, TcpStream::connect(address).await.unwrap()).await?;
+        Ok(Self::WebSocket(Box::new(socket)))
     }
 
     /// Gives an ID, and waits until the daemon shows this very connection in that role.
@@ -73,7 +85,7 @@ impl Device {
                     assert_eq!(header[..8], MAGIC);
                     let mut json =
                         vec![0; header[8..].iter().fold(0, |length, &byte| length * 256 + usize::from(byte))];
-                    stream.read_exact(&mut json).await.unwrap();
+                    stream.read_exact(&mut json).await.ok()?;
                     Some(json)
                 }
                 Self::WebSocket(socket) => loop {
@@ -103,13 +115,13 @@ impl Device {
         text(&alert["payload"]["status"]["message"]).to_owned()
     }
 
-    /// On TCP, a byte at a time.
+    /// On TCP, a byte at a time. If the daemon is gone, the next read says so.
     pub async fn send(&mut self, json: &str) {
         match self {
             Self::Tcp(stream) => {
                 let length = [24, 16, 8, 0].map(|shift| (json.len() >> shift) as u8);
                 for byte in MAGIC.into_iter().chain(length).chain(json.bytes()) {
-                    stream.write_u8(byte).await.unwrap();
+                    stream.write_u8(byte).await.ok();
                 }
             }
             Self::WebSocket(socket) => socket.send(Message::text(json)).await.unwrap(),
@@ -177,7 +189,7 @@ impl Switcloud {
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let url = format!("{}{path}", text(&self.credentials["switcloud_url"]));
-        Client::builder().no_proxy().build().unwrap().request(method, url).bearer_auth(&self.token)
+        http().request(method, url).bearer_auth(&self.token)
     }
 
     pub async fn get(&self, path: &str) -> Value {

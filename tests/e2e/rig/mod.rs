@@ -21,6 +21,12 @@ pub const MASTERCARD: &str = "4F07A0000000041010";
 pub const APPROVED: &str = "DF81290810F0F000B0F0FF00";
 pub const DECLINED: &str = "DF81290820F0F000B0F0FF00";
 
+#[allow(deprecated, reason = "the product uses ring too")]
+pub fn http() -> reqwest::Client {
+    tokio_rustls::rustls::crypto::ring::default_provider().install_default().ok();
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+}
+
 pub async fn soon<T>(what: &str, work: impl Future<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
 }

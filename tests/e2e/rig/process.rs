@@ -22,6 +22,13 @@ impl Folder {
         Self(tempfile::tempdir().unwrap())
     }
 
+    pub async fn with_example(settings: &str) -> Self {
+        let folder = Self::new();
+        folder.run(&["init", "."]).await.exits(0);
+        folder.write("swittest.toml", settings);
+        folder
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.0.path().join(name)
     }
@@ -81,6 +88,13 @@ impl Process {
         let (stdout, stderr) =
             (Lines::of(child.stdout.take().unwrap()), Lines::of(child.stderr.take().unwrap()));
         Self { child, stdout, stderr }
+    }
+
+    /// The most memory that it has had resident, in MiB.
+    pub fn peak_memory(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id().unwrap())).unwrap();
+        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap()
+            / 1024
     }
 
     pub async fn signal(&self, name: &str) {

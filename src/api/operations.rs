@@ -1,0 +1,82 @@
+//! What an operator's tools fetch: metrics and backups.
+
+use axum::{
+    body::Body,
+    extract::State,
+    http::header::{CONTENT_LENGTH, CONTENT_TYPE},
+    response::IntoResponse,
+};
+use prometheus_client::{
+    encoding::text::encode,
+    metrics::{
+        family::Family,
+        gauge::{ConstGauge, Gauge},
+    },
+    registry::Registry,
+};
+use tokio_util::io::ReaderStream;
+
+use super::Shared;
+use crate::model::{Problem, ProblemCode};
+
+/// Metrics for Prometheus.
+#[utoipa::path(
+    get, path = "/metrics", tag = "daemon",
+    responses((status = OK, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text"))
+)]
+pub async fn metrics(State(api): Shared) -> Result<impl IntoResponse, Problem> {
+    fn by_state(
+        counts: impl Iterator<Item = (&'static str, u64)>,
+    ) -> Family<[(&'static str, &'static str); 1], Gauge> {
+        let family = Family::<_, Gauge>::default();
+        counts.for_each(|(state, count)| {
+            _ = family.get_or_create(&[("state", state)]).set(count.cast_signed())
+        });
+        family
+    }
+    let (runs, benches) = (api.store.run_counts().await?, api.lab.bench_counts());
+    let mut registry = Registry::with_prefix("swittest");
+    registry.register(
+        "runs",
+        "Stored runs",
+        by_state(runs.into_iter().map(|(state, count)| (state.name(), count))),
+    );
+    registry.register(
+        "benches",
+        "Benches",
+        by_state(benches.into_iter().map(|(state, count)| (state.name(), count))),
+    );
+    registry.register(
+        "store_writable",
+        "1 while results can be stored",
+        ConstGauge::new(i64::from(api.store.health().is_ok())),
+    );
+    registry.register(
+        "uptime_seconds",
+        "Since the daemon started",
+        ConstGauge::new(api.started.elapsed().as_secs_f64()),
+    );
+    api.store.tally.register(&mut registry);
+    let mut text = String::new();
+    encode(&mut text, &registry).expect("a string takes any text");
+    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+}
+
+/// A copy of the store as it is now, while runs go on.
+#[utoipa::path(
+    post, path = "/api/v1/backup", tag = "daemon",
+    responses((status = OK, description = "An SQLite database", content_type = "application/vnd.sqlite3"))
+)]
+pub async fn back_up(State(api): Shared) -> Result<impl IntoResponse, Problem> {
+    let failed = |cause: std::io::Error| {
+        ProblemCode::StoreUnavailable.because(format!("cannot make the copy: {cause}"))
+    };
+    // The name is gone when this returns, and the space when the reply has been sent.
+    let copy = tempfile::Builder::new().prefix("backup-").tempfile_in(api.store.folder()).map_err(failed)?;
+    api.store.copy_to(copy.path()).await?;
+    let file = tokio::fs::File::from_std(copy.into_file());
+    let length = file.metadata().await.map_err(failed)?.len();
+    let headers =
+        [(CONTENT_TYPE, "application/vnd.sqlite3".to_owned()), (CONTENT_LENGTH, length.to_string())];
+    Ok((headers, Body::from_stream(ReaderStream::with_capacity(file, 1 << 18))))
+}

@@ -1,0 +1,35 @@
+//! Holds one device to the rules of the protocol, for whoever is writing it.
+
+mod rules;
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{sync::mpsc, time::timeout};
+
+pub use rules::{Examinee, Finding, RULES};
+
+use crate::lab::{Arrival, Host};
+
+/// Takes the devices that connect, and passes the first on.
+pub struct Reception(mpsc::Sender<Arrival>);
+
+impl Reception {
+    pub fn new() -> (Arc<Self>, FirstDevice) {
+        let (sender, receiver) = mpsc::channel(1);
+        (Arc::new(Self(sender)), FirstDevice(receiver))
+    }
+}
+
+impl Host for Reception {
+    async fn attend(self: Arc<Self>, arrival: Arrival) {
+        self.0.try_send(arrival).ok();
+    }
+}
+
+pub struct FirstDevice(mpsc::Receiver<Arrival>);
+
+impl FirstDevice {
+    pub async fn within(mut self, limit: Duration) -> Option<Arrival> {
+        timeout(limit, self.0.recv()).await.ok()?
+    }
+}

@@ -1,0 +1,117 @@
+//! Opening the four ports, and handing the devices' three to whoever takes devices.
+
+use std::{io, net::SocketAddr, num::NonZeroUsize, sync::Arc};
+
+use axum::Router;
+use serde::Deserialize;
+use tokio::{sync::Semaphore, task::JoinSet};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{Listen, Settings, SettingsError, StartError};
+use crate::{
+    lab::{self, Host},
+    model::Role,
+    net::{self, Door, Port, tls::Listener},
+    protocol::ByteOrder,
+};
+
+/// Descriptors that devices may not take, so that the store and the API go on working.
+const RESERVED_FILES: u64 = 128;
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub device_connections: NonZeroUsize,
+    pub unidentified_connections: NonZeroUsize,
+    pub api_connections: NonZeroUsize,
+    pub followers: NonZeroUsize,
+    pub queued_runs: NonZeroUsize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let [device_connections, unidentified_connections, api_connections, followers, queued_runs] =
+            [100_000, 20_000, 10_000, 5_000, 10_000]
+                .map(|limit| NonZeroUsize::new(limit).expect("none is zero"));
+        Self { device_connections, unidentified_connections, api_connections, followers, queued_runs }
+    }
+}
+
+pub fn places(limit: NonZeroUsize) -> Arc<Semaphore> {
+    Arc::new(Semaphore::new(limit.get().min(Semaphore::MAX_PERMITS)))
+}
+
+pub fn api_port(settings: &Settings) -> Result<Port, StartError> {
+    let keep_alive = settings.devices.keep_alive.0;
+    let door = Door {
+        limit_key: "limits.api_connections",
+        places: places(settings.limits.api_connections),
+        keep_alive,
+    };
+    bind(Listener::Api, settings.listen.api, settings, door)
+}
+
+pub struct DevicePorts {
+    pub http: Port,
+    pub poi: Port,
+    pub probe: Port,
+    byte_order: ByteOrder,
+}
+
+impl DevicePorts {
+    /// Also raises the limit on open files, as far as it goes.
+    pub fn open(settings: &Settings) -> Result<Self, StartError> {
+        let files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
+        let spare = usize::try_from(files.saturating_sub(RESERVED_FILES).max(files / 2))
+            .ok()
+            .and_then(NonZeroUsize::new);
+        let (limit_key, limit) = match (spare, settings.limits.device_connections) {
+            (Some(spare), limit) if spare < limit => {
+                ("the limit on open files (LimitNOFILE, ulimit -Hn)", spare)
+            }
+            (_, limit) => ("limits.device_connections", limit),
+        };
+        let door = Door { limit_key, places: places(limit), keep_alive: settings.devices.keep_alive.0 };
+        let Listen { device_http, poi, probe, .. } = settings.listen;
+        Ok(Self {
+            http: bind(Listener::DeviceHttp, device_http, settings, door.clone())?,
+            poi: bind(Listener::Poi, poi, settings, door.clone())?,
+            probe: bind(Listener::Probe, probe, settings, door)?,
+            byte_order: settings.devices.byte_order,
+        })
+    }
+
+    /// `routes` serve what is not a WebSocket. Each connection is one of `tasks`.
+    pub fn serve(
+        self,
+        host: &Arc<impl Host>,
+        routes: Router,
+        closing: &CancellationToken,
+        tasks: &TaskTracker,
+    ) -> JoinSet<()> {
+        let mut listeners = JoinSet::new();
+        let routes = lab::take_websockets(routes, host.clone(), tasks.clone());
+        listeners.spawn(net::serve_http(self.http, routes, closing.clone(), tasks.clone()));
+        for (port, role) in [(self.poi, Role::Poi), (self.probe, Role::Probe)] {
+            listeners.spawn(lab::take_framed(
+                port,
+                role,
+                self.byte_order,
+                host.clone(),
+                closing.clone(),
+                tasks.clone(),
+            ));
+        }
+        listeners
+    }
+}
+
+fn bind(
+    listener: Listener,
+    address: SocketAddr,
+    settings: &Settings,
+    door: Door,
+) -> Result<Port, StartError> {
+    let tls = settings.tls.acceptor(listener, &settings.folder).map_err(SettingsError)?;
+    Port::bind(address, tls, door).map_err(|cause: io::Error| StartError::Listen { listener, address, cause })
+}

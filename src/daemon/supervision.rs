@@ -1,0 +1,57 @@
+//! Telling systemd how the daemon is. Without systemd, none of this does anything.
+
+use std::time::Duration;
+
+use sd_notify::NotifyState;
+use tokio::time::sleep;
+
+use super::Daemon;
+use crate::{
+    model::{BenchState, RunState},
+    store::StoreError,
+};
+
+const STATUS_EVERY: Duration = Duration::from_secs(5);
+
+pub fn notify(states: &[NotifyState<'_>]) {
+    if let Err(error) = sd_notify::notify(states) {
+        tracing::warn!(%error, "cannot notify systemd");
+    }
+}
+
+impl Daemon {
+    /// Says that the daemon is ready, and then keeps its status and its watchdog going. Never returns.
+    pub async fn report_to_systemd(&mut self) {
+        if std::env::var_os("NOTIFY_SOCKET").is_none() {
+            return std::future::pending().await;
+        }
+        notify(&[NotifyState::Ready]);
+        let pause = sd_notify::watchdog_enabled().map_or(STATUS_EVERY, |limit| (limit / 4).min(STATUS_EVERY));
+        while self.listeners.try_join_next().is_none() {
+            match self.pulse().await {
+                Ok(status) => notify(&[NotifyState::Watchdog, NotifyState::Status(&status)]),
+                Err(error) => notify(&[NotifyState::Status(&error.to_string())]),
+            }
+            sleep(pause).await;
+        }
+        tracing::error!("a listener has ended, so the watchdog is left to restart the daemon");
+        std::future::pending().await
+    }
+
+    /// Goes through the store's writer, its readers and the lab, and so hangs or fails if one of them does.
+    /// A full disk is no reason for a restart, which would free no space and would drop every terminal.
+    async fn pulse(&self) -> Result<String, StoreError> {
+        if let Some(trouble) = self.store.pulse().await? {
+            return Ok(trouble.to_string());
+        }
+        let (runs, benches) = (self.store.run_counts().await?, self.lab.bench_counts());
+        let runs = |state| runs.get(&state).copied().unwrap_or_default();
+        let online: u64 =
+            benches.iter().filter(|(state, _)| **state != BenchState::Offline).map(|(_, count)| count).sum();
+        Ok(format!(
+            "benches online: {online}; runs: {} running, {} queued",
+            runs(RunState::Running),
+            runs(RunState::Queued)
+        ))
+    }
+}

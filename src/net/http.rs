@@ -1,0 +1,52 @@
+//! Serving routes on a port.
+
+use std::{pin::pin, time::Duration};
+
+use axum::Router;
+use hyper::{
+    Request,
+    body::Incoming,
+    server::conn::http1,
+    service::{Service, service_fn},
+};
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{Peer, Port, Stream};
+
+/// For a request's head, and so also between requests. Common clients drop an idle connection sooner.
+const HEAD_WAIT: Duration = Duration::from_secs(120);
+const MAX_HEAD: usize = 64 << 10;
+pub const BODY_WAIT: Duration = Duration::from_secs(60);
+
+/// Each request has its [`Peer`] as an extension. After `closing`, requests under way may finish.
+pub async fn serve_http(port: Port, routes: Router, closing: CancellationToken, tasks: TaskTracker) {
+    let (routes, ending) = (TowerToHyperService::new(routes), closing.clone());
+    let attend = move |stream: Stream, peer: Peer| {
+        let (routes, ending) = (routes.clone(), ending.clone());
+        let service = service_fn(move |mut request: Request<Incoming>| {
+            request.extensions_mut().insert(peer.clone());
+            routes.call(request)
+        });
+        async move {
+            let mut http = http1::Builder::new();
+            http.timer(TokioTimer::new()).header_read_timeout(HEAD_WAIT).max_buf_size(MAX_HEAD);
+            let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service).with_upgrades());
+            if ending.run_until_cancelled(&mut connection).await.is_none() {
+                connection.as_mut().graceful_shutdown();
+                connection.await.ok();
+            }
+        }
+    };
+    let refusal = |why: &str| {
+        format!(
+            "HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{why}",
+            why.len()
+        )
+        .into_bytes()
+    };
+    port.serve(&closing, &tasks, refusal, attend).await;
+}

@@ -1,0 +1,154 @@
+//! TLS: the `[tls]` settings, and the client's side of it.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use serde::Deserialize;
+use tokio_rustls::{
+    TlsAcceptor,
+    rustls::{
+        ClientConfig, RootCertStore, ServerConfig,
+        crypto::{CryptoProvider, ring},
+        pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+        server::WebPkiClientVerifier,
+    },
+};
+
+use crate::{secret, text::named_enum};
+
+const VERSIONS: &str = "ring has TLS 1.2 and 1.3";
+
+named_enum! {
+    /// Named by its key under `[listen]`.
+    pub enum Listener as "listener" {
+        Api = "api",
+        DeviceHttp = "device_http",
+        Poi = "poi",
+        Probe = "probe",
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TlsSettings {
+    certificate_file: Option<PathBuf>,
+    key_file: Option<PathBuf>,
+    listeners: Vec<Listener>,
+    pub device_ca_file: Option<PathBuf>,
+}
+
+impl Default for TlsSettings {
+    fn default() -> Self {
+        Self {
+            certificate_file: None,
+            key_file: None,
+            listeners: Listener::ALL.to_vec(),
+            device_ca_file: None,
+        }
+    }
+}
+
+impl TlsSettings {
+    /// `None` if this listener is not to speak TLS. Files are relative to `folder`.
+    pub fn acceptor(&self, listener: Listener, folder: &Path) -> Result<Option<TlsAcceptor>, String> {
+        let (certificate, key) = match (&self.certificate_file, &self.key_file, &self.device_ca_file) {
+            (None, None, None) => return Ok(None),
+            (Some(_), Some(_), _) if !self.listeners.contains(&listener) => return Ok(None),
+            (Some(certificate), Some(key), _) => {
+                (secret::locate(certificate, folder), secret::locate(key, folder))
+            }
+            _ => return Err("TLS needs both tls.certificate_file and tls.key_file".to_owned()),
+        };
+        let verifier = match self.device_ca_file.as_ref().filter(|_| listener != Listener::Api) {
+            // A device without a certificate is refused later, with words that it can show.
+            Some(ca) => WebPkiClientVerifier::builder_with_provider(
+                roots(&secret::locate(ca, folder))?.into(),
+                provider(),
+            )
+            .allow_unauthenticated()
+            .build()
+            .map_err(|error| format!("tls.device_ca_file: {error}"))?,
+            None => WebPkiClientVerifier::no_client_auth(),
+        };
+        let config = ServerConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .expect(VERSIONS)
+            .with_client_cert_verifier(verifier)
+            .with_single_cert(certificates(&certificate)?, private_key(&key)?);
+        let config =
+            config.map_err(|error| format!("tls.certificate_file and tls.key_file do not fit: {error}"))?;
+        Ok(Some(Arc::new(config).into()))
+    }
+}
+
+/// Whose certificates a client accepts.
+#[derive(Clone, Copy)]
+pub enum Trust<'a> {
+    /// For plain HTTP, which need not spend time on reading certificates.
+    Nobody,
+    System,
+    /// The authorities in this PEM file.
+    Only(&'a Path),
+}
+
+/// `identity` is a PEM file with a client certificate and its key.
+pub fn client(trust: Trust<'_>, identity: Option<&Path>) -> Result<ClientConfig, String> {
+    let mut authorities = RootCertStore::empty();
+    match trust {
+        Trust::Nobody => {}
+        Trust::System => {
+            _ = authorities.add_parsable_certificates(rustls_native_certs::load_native_certs().certs)
+        }
+        Trust::Only(file) => authorities = roots(file)?,
+    }
+    let config = ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()
+        .expect(VERSIONS)
+        .with_root_certificates(authorities);
+    match identity {
+        Some(file) => config
+            .with_client_auth_cert(certificates(file)?, private_key(file)?)
+            .map_err(|error| unusable(file, error)),
+        None => Ok(config.with_no_client_auth()),
+    }
+}
+
+/// The start of an HTTP client that connects directly, with this TLS.
+pub fn http_client(tls: ClientConfig) -> reqwest::ClientBuilder {
+    reqwest::Client::builder().no_proxy().tls_backend_preconfigured(tls)
+}
+
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but builds in a fraction of aws-lc's time"
+)]
+fn provider() -> Arc<CryptoProvider> {
+    ring::default_provider().into()
+}
+
+fn roots(file: &Path) -> Result<RootCertStore, String> {
+    let mut roots = RootCertStore::empty();
+    certificates(file)?
+        .into_iter()
+        .try_for_each(|certificate| roots.add(certificate))
+        .map_err(|error| unusable(file, error))?;
+    Ok(roots)
+}
+
+fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+    match CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
+        Ok(none) if none.is_empty() => Err(unusable(file, "it holds no certificate in PEM")),
+        read => read.map_err(|error| unusable(file, error)),
+    }
+}
+
+fn private_key(file: &Path) -> Result<PrivateKeyDer<'static>, String> {
+    PrivateKeyDer::from_pem_file(file)
+        .map_err(|error| unusable(file, format!("expected a private key in PEM: {error}")))
+}
+
+fn unusable(file: &Path, cause: impl ToString) -> String {
+    format!("cannot use {}: {}", file.display(), cause.to_string())
+}

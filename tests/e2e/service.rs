@@ -1,0 +1,184 @@
+//! Running as a service: systemd, logs, metrics, backups, retention and the package.
+
+use std::{env, fs, path::Path};
+
+use reqwest::Method;
+use sqlx::{Connection, SqliteConnection};
+use tokio::{net::UnixDatagram, process::Command};
+
+use crate::rig::*;
+
+/// Starts a daemon as systemd would, and checks what it tells systemd from start to stop.
+async fn reports_to_systemd(mut command: Command, folder: Folder) {
+    let systemd = UnixDatagram::bind(folder.path("notify")).unwrap();
+    let told = async |words: &str| {
+        let mut datagram = [0; 1024];
+        loop {
+            let length = soon(words, systemd.recv(&mut datagram)).await.unwrap();
+            if str::from_utf8(&datagram[..length]).unwrap().contains(words) {
+                break;
+            }
+        }
+    };
+    fs::create_dir(folder.path("state")).unwrap();
+    command
+        .env("NOTIFY_SOCKET", folder.path("notify"))
+        .env("WATCHDOG_USEC", "200000")
+        .env("STATE_DIRECTORY", folder.path("state"));
+    let mut daemon = Daemon::started_by(command, folder).await;
+    told("READY=1").await;
+    let _poi = Device::poi(&daemon).await;
+    told("WATCHDOG=1\nSTATUS=benches online: 1; runs: 0 running, 0 queued").await;
+
+    let mut other =
+        SqliteConnection::connect(daemon.folder.path("state/swittest.db").to_str().unwrap()).await.unwrap();
+    sqlx::query("BEGIN IMMEDIATE").execute(&mut other).await.unwrap();
+    told("STATUS=the store cannot write").await;
+    other.close().await.unwrap();
+    told("STATUS=benches online").await;
+    daemon.process.signal("TERM").await;
+    told("STOPPING=1").await;
+    daemon.process.end().await.exits(0);
+}
+
+#[tokio::test]
+async fn systemd_hears_of_readiness_health_and_the_stop() {
+    let folder = Folder::new();
+    reports_to_systemd(folder.command(&["serve"]), folder).await;
+}
+
+#[tokio::test]
+async fn a_secret_comes_from_systemds_credentials() {
+    let folder = Folder::with_example(
+        "auth.tokens = [{ name = 'ci', token_file = 'credentials/ci.token', role = 'read' }]",
+    )
+    .await;
+    folder.write("run/credentials_ci.token", "handed-in\n");
+    let mut command = folder.command(&["serve"]);
+    command.env("CREDENTIALS_DIRECTORY", folder.path("run"));
+    let daemon = Daemon::started_by(command, folder).await;
+    Process::start(daemon.command(&["runs"]).env("SWITTEST_TOKEN", "handed-in")).end().await.exits(0);
+}
+
+#[tokio::test]
+async fn journal_lines_have_a_priority_and_json_lines_the_run_and_the_poi() {
+    let folder = Folder::with_example("").await;
+    let daemon = Daemon::after(&["sh"], "export JOURNAL_STREAM=$(stat -Lc %d:%i /dev/stderr)", folder).await;
+    let mut poi = Device::poi(&daemon).await;
+    poi.alert(1, "jam").await;
+    assert!(daemon.process.stderr.line_with("jam").await.starts_with("<4>device{"));
+
+    let folder = Folder::with_example("log.format = 'json'\ntimeouts.bench = '0s'").await;
+    let daemon = Process::start(folder.command(&["serve"]).envs(Daemon::listen(["127.0.0.1:0"; 4])));
+    let line = async |words| serde_json::from_str::<Value>(&daemon.stderr.line_with(words).await).unwrap();
+    let url = format!("http://{}", text(&line("ready").await["api"]));
+    let run = folder.run(&["run", "example", "--poi", "till \"7\"", "--detach", "--url", &url]).await.stdout;
+    let ended = line("ended early").await;
+    assert_eq!((text(&ended["span"]["run"]), text(&ended["span"]["poi_id"])), (run.trim(), "till \"7\""));
+}
+
+#[tokio::test]
+async fn metrics_count_what_has_happened() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&["--fault", "error,wrong", "--fault-every", "5"]).await;
+    daemon.cli(&["run", "example", "0-3, 5, 7"]).await.exits(3);
+    daemon.cli(&["run", "example", "0"]).await.exits(0);
+    let metrics = daemon.request(Method::GET, "/metrics").send().await.unwrap().text().await.unwrap();
+    for line in [
+        r#"swittest_runs{state="finished"} 2"#,
+        r#"swittest_benches{state="idle"} 1"#,
+        r#"swittest_tests_total{verdict="PASS",reason=""} 6"#,
+        r#"swittest_tests_total{verdict="NON CONCLUSIVE",reason="device_error"} 1"#,
+        "swittest_payment_duration_seconds_count 7",
+        "swittest_store_writable 1",
+    ] {
+        assert_has(&metrics, &format!("\n{line}\n"));
+    }
+}
+
+#[tokio::test]
+async fn a_backup_in_mid_run_is_a_store_that_another_daemon_serves() {
+    let daemon = Daemon::start().await;
+    let mut poi = Device::poi(&daemon).await;
+    let run = daemon.submit(json!({"tests": [expects_approval(), expects_approval()]})).await;
+    let switcloud = poi.log_in().await;
+    poi.pay(&switcloud, APPROVED).await;
+    let request = poi.expect(1003).await;
+    let elsewhere = Folder::new();
+    daemon.cli(&["backup", elsewhere.path("swittest.db").to_str().unwrap()]).await.exits(0);
+    assert_has(&daemon.cli(&["backup", "swittest.db"]).await.exits(2).stderr, "a daemon's own store");
+    switcloud.write(&request, json!({"authorization": APPROVED})).await;
+    poi.reply(&request, 0).await;
+
+    assert_eq!(daemon.verdicts(&run).await, ["PASS", "PASS"]);
+    assert_eq!(
+        Daemon::in_folder(elsewhere).await.verdicts(&run).await,
+        ["PASS", "NON CONCLUSIVE interrupted"]
+    );
+}
+
+#[tokio::test]
+async fn only_with_retention_set_are_old_runs_deleted_and_only_those_that_have_ended() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    let old = daemon.submit(json!({"tests": [expects_approval()]})).await;
+    let new = daemon.submit(json!({"suite": "example"})).await;
+    let queued = daemon.submit(json!({"poi_id": "absent", "suite": "example"})).await;
+    let kept = daemon.tests(&new).await;
+    let mut store =
+        SqliteConnection::connect(daemon.folder.path("swittest.db").to_str().unwrap()).await.unwrap();
+    let age = "UPDATE runs SET created_at = '2020-01-01T00:00:00.000000Z', ended_at = iif(id = $1, '2020-01-01T00:00:00.000000Z', ended_at)";
+    sqlx::query(age).bind(&old).execute(&mut store).await.unwrap();
+
+    let daemon = daemon.restart("TERM").await;
+    assert_eq!(daemon.items("runs").await.len(), 3);
+    daemon.folder.write("swittest.toml", "store.keep_days = 30");
+    let daemon = daemon.restart("TERM").await;
+    daemon.process.stderr.line_with("older than store.keep_days").await;
+    assert_eq!(
+        daemon.items("runs").await.iter().map(|run| text(&run["id"])).collect::<Vec<_>>(),
+        [&queued, &new]
+    );
+    assert_eq!(
+        (daemon.tests(&new).await, &daemon.get("status").await["runs"]["finished"]),
+        (kept, &json!(1))
+    );
+    let left = "SELECT (SELECT count(*) FROM events WHERE run_id = $1), (SELECT count(*) FROM configs)";
+    assert_eq!(sqlx::query_as::<_, (i64, i64)>(left).bind(&old).fetch_one(&mut store).await.unwrap(), (0, 1));
+}
+
+#[tokio::test]
+#[ignore = "needs dpkg-deb, systemd-analyze, and the output of deploy/package in SWITTEST_DEB"]
+async fn the_package_works_where_it_is_unpacked_and_its_unit_is_sound_and_sandboxed() {
+    let (folder, package) =
+        (Folder::new(), env::var("SWITTEST_DEB").expect("SWITTEST_DEB names the package"));
+    let in_folder = |program: &Path, arguments: &[&str]| {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(folder.path(""));
+        command
+    };
+    let run = async |program: &str, arguments: &[&str]| {
+        Process::start(&mut in_folder(program.as_ref(), arguments)).end().await.exits(0)
+    };
+    run("dpkg-deb", &["--raw-extract", &package, "root"]).await;
+    for file in [
+        "man/man1/swittest-run.1.gz",
+        "bash-completion/completions/swittest",
+        "swittest/examples/suites/configs/shop.yaml",
+    ] {
+        assert!(folder.path("root/usr/share").join(file).is_file(), "{file}");
+    }
+    assert_eq!(
+        fs::read_to_string(folder.path("root/DEBIAN/conffiles")).unwrap().trim(),
+        "/etc/swittest/swittest.toml"
+    );
+
+    let (binary, unit) =
+        (folder.path("root/usr/bin/swittest"), "root/usr/lib/systemd/system/swittest.service");
+    folder.edit(unit, "=/usr/bin/swittest", &format!("={}", binary.display()));
+    assert_eq!(run("systemd-analyze", &["verify", unit]).await.stderr, "");
+    run("systemd-analyze", &["security", "--offline=true", "--threshold=15", unit]).await;
+    assert_has(&run(binary.to_str().unwrap(), &["demo"]).await.stdout, "PASS: ");
+    reports_to_systemd(in_folder(&binary, &["serve", "--config", "root/etc/swittest/swittest.toml"]), folder)
+        .await;
+}
