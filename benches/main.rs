@@ -3,6 +3,7 @@
 #[allow(dead_code, unused_imports, reason = "the benchmarks use part of the tests' rig")]
 #[path = "../tests/e2e/rig/mod.rs"]
 mod rig;
+mod scripts;
 mod wiki;
 
 use std::time::Duration;
@@ -12,6 +13,9 @@ const REPEATS: usize = 5;
 #[tokio::main]
 async fn main() {
     let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    if "scripts".contains(&word) {
+        scripts::measure().await;
+    }
     if "wiki".contains(&word) {
         wiki::measure().await;
     }

@@ -15,6 +15,7 @@ mod model;
 mod net;
 mod protocol;
 mod runs;
+mod script;
 mod secret;
 mod sim;
 mod store;

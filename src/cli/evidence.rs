@@ -21,7 +21,7 @@ pub fn say_payment(payment: &PaymentResult) {
     let state = evidence.state.map(|state| format!("{state}, ")).unwrap_or_default();
     let code =
         evidence.status_code.map_or_else(|| "no reply".to_owned(), |code| format!("status code {code}"));
-    say(format_args!("Payment {id}: {state}{code}, {} ms", evidence.duration_ms));
+    say(format_args!("Payment {id} on POI {}: {state}{code}, {} ms", payment.poi_id, evidence.duration_ms));
     evidence.notes.iter().for_each(|note| say(format_args!("note: {}", printable(note))));
     if !payment.checks.is_empty() {
         say(format_args!(

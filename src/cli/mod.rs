@@ -23,6 +23,7 @@ mod sim;
 mod slim;
 mod table;
 mod tlv;
+mod trail;
 mod verdicts;
 mod verify;
 
@@ -45,7 +46,7 @@ enum Command {
     Serve(serve::Serve),
     /// Connect simulated benches to a daemon
     Sim(sim::Sim),
-    /// Run a suite or a test, and follow it to its verdict
+    /// Run a suite, a test or a script, and follow it to its verdict
     Run(run::Run),
     /// Make one payment, and show its result decoded
     Pay(pay::Pay),
@@ -59,7 +60,7 @@ enum Command {
     Show(show::Show),
     /// Start no further payment of a run
     Cancel(run::Cancel),
-    /// Check suites, tests and configurations, with no daemon
+    /// Check suites, tests, scripts and configurations, with no daemon
     Verify(verify::Verify),
     /// Decode BER-TLV
     Tlv(tlv::Decode),

@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     model::{PoiId, RunRequest},
+    script::Parameters,
     suite::{self, Suite},
 };
 
@@ -46,8 +47,27 @@ impl Bench {
 }
 
 #[derive(Args)]
+pub struct Set {
+    /// Give a script's parameter a value
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = pair)]
+    pairs: Vec<(String, String)>,
+}
+
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(name, value)| (name.trim().to_owned(), value.to_owned()))
+        .ok_or("expected NAME=VALUE")
+}
+
+impl Set {
+    pub fn parameters(self) -> Parameters {
+        self.pairs.into_iter().collect()
+    }
+}
+
+#[derive(Args)]
 pub struct Run {
-    /// A suite's folder or a test's file, which is read here; or else the name of one of the daemon's suites
+    /// A suite's folder or a test's or script's file, which is read here; or else the name of one of the daemon's suites
     #[arg(value_name = "PATH|SUITE")]
     what: PathBuf,
     /// Which tests: a name, a name with *, or indexes such as "0-5, 8" [default: all]
@@ -57,6 +77,8 @@ pub struct Run {
     /// The terminal's capabilities; tests that do not fit them are NOT RUN
     #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 1)]
     ics: Option<Vec<String>>,
+    #[command(flatten)]
+    set: Set,
     /// Print the run's ID and return at once
     #[arg(long)]
     detach: bool,
@@ -69,15 +91,23 @@ pub struct Run {
 
 impl Run {
     pub async fn execute(self) -> Outcome {
-        let local = is_path(&self.what).then(|| read(&self.what, self.selection.as_deref())).transpose()?;
+        let parameters = self.set.parameters();
+        let local = is_path(&self.what)
+            .then(|| read(&self.what, self.selection.as_deref(), &parameters))
+            .transpose()?;
         let client = self.connect.client()?;
-        let mut request = RunRequest { ics: self.ics, ..self.bench.request(&client).await? };
+        let mut request = RunRequest {
+            ics: self.ics,
+            select: self.selection,
+            parameters,
+            ..self.bench.request(&client).await?
+        };
         match local {
             Some(suite) => {
                 request.name = Some(suite.name);
                 request.set_tests(suite.tests);
             }
-            None => (request.suite, request.select) = (Some(self.what.display().to_string()), self.selection),
+            None => request.suite = Some(self.what.display().to_string()),
         }
         if self.detach {
             let run = client.submit(&request).await?;
@@ -102,15 +132,17 @@ impl Run {
 
 /// A mistyped path is reported as one, and not sent to the daemon as a suite's name.
 fn is_path(what: &Path) -> bool {
-    what.exists() || what.components().count() > 1 || suite::is_document(what)
+    what.exists() || what.components().count() > 1 || suite::is_document(what) || suite::is_script(what)
 }
 
-fn read(path: &Path, selection: Option<&str>) -> Result<Suite, Failure> {
-    let mut suite = Suite::at(path)?;
+/// The daemon makes the selection; a wrong one is a matter of usage, and is caught here.
+fn read(path: &Path, selection: Option<&str>, parameters: &Parameters) -> Result<Suite, Failure> {
+    let suite = Suite::at(path, parameters)?;
     suite.warnings.iter().for_each(|warning| warn(warning));
-    if let Some(selection) = selection {
-        suite.tests = suite::select(&suite.tests, selection).map_err(|error| Exit::Usage.because(error))?;
-    }
+    selection
+        .map(|selection| suite::select(&suite.tests, selection))
+        .transpose()
+        .map_err(|error| Exit::Usage.because(error))?;
     Ok(suite)
 }
 

@@ -9,6 +9,7 @@ use super::{
     exit::{Exit, Failure, Outcome},
     output::{say, say_json, warn},
     table::{Table, cell},
+    trail::say_trail,
     verdicts,
 };
 use crate::{
@@ -111,6 +112,7 @@ fn say_test(TestDetail { result, definition, config }: &TestDetail) {
     for scope in config.scopes() {
         say(format_args!("{}: {}", scope.kind(), printable(scope.name())));
     }
+    result.trail.iter().for_each(say_trail);
     for payment in &result.payments {
         say("");
         evidence::say_payment(payment);

@@ -20,6 +20,10 @@ pub fn coloured(verdict: Verdict) -> StyledObject<Verdict> {
 /// A test's line, and below it whatever kept it from passing.
 pub fn say_test(test: &TestResult) {
     say_heading(test);
+    // In a script a failed check may only have chosen a branch. The reason names the one that mattered.
+    if test.trail.is_some() {
+        return;
+    }
     for (number, payment) in (1..).zip(&test.payments) {
         let prefix = if test.payments.len() > 1 { format!("payment {number}: ") } else { String::new() };
         for check in payment.checks.iter().filter(|check| check.result != CheckResult::Held) {
@@ -41,7 +45,9 @@ pub fn say_heading(test: &TestResult) {
     };
     say(format_args!("{:>4}  {verdict}  {}{checks}", test.index, printable(&test.name)));
     // A failed expectation is told by its check.
-    if let Some(reason) = test.reason.as_ref().filter(|reason| reason.code != ReasonCode::Expectation) {
+    if let Some(reason) =
+        test.reason.as_ref().filter(|reason| reason.code != ReasonCode::Expectation || test.trail.is_some())
+    {
         say(format_args!("        {}", printable(&reason.to_string())));
     }
 }

@@ -7,23 +7,52 @@ use clap::Args;
 use super::{
     exit::{Exit, Outcome},
     output::{say, warn},
+    run::Set,
+    table::{Table, cell},
 };
-use crate::{suite::Verified, text::plural};
+use crate::{
+    lab::Timeouts,
+    model::{Case, Interval},
+    script::{Outlook, promela},
+    suite::Verified,
+    text::{join, plural},
+};
 
 #[derive(Args)]
 pub struct Verify {
-    /// Suites, tests, configuration scopes, or folders of them
+    /// Suites, tests, scripts, configuration scopes, or folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    #[command(flatten)]
+    set: Set,
+    /// Print the scripts' control flow as a Promela model, for SPIN
+    #[arg(long)]
+    promela: bool,
 }
 
 impl Verify {
     pub fn execute(self) -> Outcome {
-        let mut verified = Verified::default();
+        let mut verified = Verified { parameters: self.set.parameters(), ..Verified::default() };
         self.paths.iter().for_each(|path| verified.check(path));
-        let Verified { suites, tests, scopes, warnings, faults } = verified;
+        let Verified { suites, tests, scopes, warnings, faults, cases, .. } = verified;
         warnings.iter().for_each(|warning| warn(warning));
+        if faults.0.is_empty() && self.promela {
+            if cases.is_empty() {
+                return Err(Exit::Usage.because("--promela needs a script"));
+            }
+            say(promela::model(cases.iter().map(|(name, case)| (name.as_str(), case))));
+            return Ok(Exit::Done);
+        }
         if faults.0.is_empty() {
+            if !cases.is_empty() {
+                say(format_args!(
+                    "{}\n",
+                    Table::new(
+                        ["CASE", "BENCHES", "POSSIBLE VERDICTS", "AT MOST"],
+                        cases.iter().map(outlook)
+                    )
+                ));
+            }
             say(format_args!(
                 "OK: {}, {}, {}",
                 plural(suites, "suite"),
@@ -36,4 +65,9 @@ impl Verify {
         say(plural(faults.0.len(), "error"));
         Ok(Exit::Fail)
     }
+}
+
+fn outlook((name, case): &(String, Case)) -> [String; 4] {
+    let Outlook { benches, verdicts, longest } = Outlook::of(case, Timeouts::default().payment.0);
+    [cell(Some(name)), cell(Some(join(benches, ", "))), join(verdicts, ", "), Interval(longest).to_string()]
 }

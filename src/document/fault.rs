@@ -32,7 +32,7 @@ impl Fault {
         Self { file: Some(file.to_owned()), place: None, message: message.to_string() }
     }
 
-    pub(super) fn at(text: &str, offset: usize, message: String) -> Self {
+    pub fn at(text: &str, offset: usize, message: String) -> Self {
         let (before, after) = text.split_at(text.floor_char_boundary(offset));
         let start = &before[before.rfind(['\n', '\r']).map_or(0, |end| end + 1)..];
         let column = start.chars().count() + 1;

@@ -21,7 +21,7 @@ pub enum Format {
 }
 
 /// After this many faults in a document, the rest of it is not looked at.
-const MAX_FAULTS: usize = 20;
+pub const MAX_FAULTS: usize = 20;
 
 pub struct Document<'a> {
     text: &'a str,

@@ -1,8 +1,10 @@
 //! Makes payments and tests on a bench that is already held, and records what happens.
 
+mod crew;
 mod flight;
 mod halt;
 mod order;
+mod play;
 mod station;
 mod test;
 
@@ -10,6 +12,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+pub use crew::Crew;
 pub use halt::Halt;
 pub use station::{Paid, Station};
 pub use test::Tested;

@@ -7,9 +7,10 @@ use jiff::civil::DateTime;
 
 use crate::{
     emv::{Hex, Tag, tlv},
+    lab::Turn,
     model::{
-        Assertion, BarePayment, Config, Definition, Expectations, Interval, PaymentId, PlannedTest,
-        TestPayment,
+        Assertion, BarePayment, Config, Definition, Expectations, Interval, PaymentId, PlannedTest, Reason,
+        ReasonCode, Row, TestPayment, Transport,
     },
 };
 
@@ -57,18 +58,31 @@ impl<'a> Order<'a> {
                 };
                 test.payments.iter().enumerate().map(order).collect()
             }
-            Definition::Row(row) => {
-                let ours = Origin::Ours(&row.payment, &planned.config);
-                let origin = row.payment_id.as_ref().map_or(ours, |id| Origin::Users(Some(id)));
-                vec![Self {
-                    assertions: &row.assertions,
-                    expects_code: row.expects_code,
-                    expects_completion: row.expects_completion,
-                    probe: row.probe,
-                    ..Self::new(origin, row.card.as_deref(), Cow::default())
-                }]
-            }
+            Definition::Row(row) => vec![Self::of_row(row, &planned.config)],
+            // Its payments are not known beforehand.
+            Definition::Case(_) => Vec::new(),
         }
+    }
+
+    pub fn of_row(row: &'a Row, config: &'a Arc<Config>) -> Self {
+        let origin =
+            row.payment_id.as_ref().map_or(Origin::Ours(&row.payment, config), |id| Origin::Users(Some(id)));
+        Self {
+            assertions: &row.assertions,
+            expects_code: row.expects_code,
+            expects_completion: row.expects_completion,
+            probe: row.probe,
+            ..Self::new(origin, row.card.as_deref(), Cow::default())
+        }
+    }
+
+    /// A start-payment message without a UUID stops the known WebSocket terminals for good.
+    pub fn unsendable(&self, turn: &Turn) -> Option<Reason> {
+        let lacks_uuid = matches!(self.origin, Origin::Users(id) if !id.is_some_and(|id| id.is_uuid()));
+        (lacks_uuid && turn.poi.connection.transport == Transport::WebSocket).then(|| {
+            ReasonCode::Unsupported
+                .because("a WebSocket POI is only sent a payment whose payment_id is a UUID")
+        })
     }
 
     fn new(origin: Origin<'a>, card: Option<&'a str>, expectations: Cow<'a, Expectations>) -> Self {

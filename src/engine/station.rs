@@ -13,7 +13,10 @@ use crate::{
     emv::Masking,
     judge::{Gap, Observed},
     lab::{Bench, Device, Recording, Trouble, Turn},
-    model::{Check, Credentials, FieldPath, Reason, ReasonCode, Role, RunEvent, RunOptions, Step},
+    model::{
+        Assertion, Check, Credentials, FieldPath, PaymentId, Reason, ReasonCode, Role, RunEvent, RunOptions,
+        Step,
+    },
     protocol::{Answer, Login, Request, StartPayment},
     store::RunJournal,
     switcloud::Account,
@@ -26,7 +29,7 @@ pub struct Station {
     pub(super) engine: Engine,
     pub(super) options: RunOptions,
     pub(super) bench: Arc<Bench>,
-    halt: Halt,
+    pub(super) halt: Halt,
     masking: Masking,
     recording: Recording,
     account: Account,
@@ -40,6 +43,7 @@ pub struct Station {
 
 /// A payment that has been made and judged.
 pub struct Paid {
+    pub payment_id: Option<PaymentId>,
     pub checks: Vec<Check>,
     observed: Observed,
     masking: Masking,
@@ -49,6 +53,10 @@ impl Paid {
     /// What kept the payment from its end.
     pub fn fault(&self) -> Option<&Reason> {
         self.observed.fault.as_ref()
+    }
+
+    pub fn assert(&self, assertion: &Assertion) -> Check {
+        self.observed.assert(assertion, self.masking)
     }
 
     pub fn read(&self, field: FieldPath) -> Result<String, Gap> {
@@ -64,7 +72,7 @@ impl Station {
         options: &RunOptions,
         credentials: Option<Credentials>,
         halt: &Halt,
-        journal: &mut RunJournal,
+        journal: &RunJournal,
     ) -> Result<Self, Reason> {
         let masking = if options.keep_card_data { Masking::PinsOnly } else { Masking::Full };
         let remote = || engine.switcloud.remote_credentials().cloned();
@@ -83,31 +91,28 @@ impl Station {
             uses_probe: false,
             bench,
         };
-        station.wait(options.probe == Some(true), journal).await?;
-        station.uses_probe = options.probe.unwrap_or_else(|| station.bench.has_had_probe());
+        let had_probe = options.had_probe && station.bench.id == options.poi_id;
+        station.wait(options.probe.unwrap_or(had_probe), journal).await?;
+        station.uses_probe = options.probe.unwrap_or_else(|| had_probe || station.bench.has_had_probe());
         journal.record(RunEvent::RunStarted { poi_id: station.bench.id.clone(), probe: station.uses_probe });
         Ok(station)
     }
 
-    pub fn has_paid(&self, step: Step) -> bool {
+    pub(super) fn has_paid(&self, step: Step) -> bool {
         self.last_paid == Some(step)
     }
 
-    pub async fn log_in_again(&mut self, journal: &mut RunJournal) -> Result<(), Reason> {
+    pub async fn log_in_again(&mut self, journal: &RunJournal) -> Result<(), Reason> {
         self.logged_in = None;
         self.logged_in_turn(false, journal).await.map(Turn::finish)
     }
 
     /// Waits until the bench can take this order. An error ends the run.
-    pub(super) async fn ready(
-        &mut self,
-        order: &Order<'_>,
-        journal: &mut RunJournal,
-    ) -> Result<Turn, Reason> {
+    pub(super) async fn ready(&mut self, order: &Order<'_>, journal: &RunJournal) -> Result<Turn, Reason> {
         self.logged_in_turn(order.probe.unwrap_or(self.uses_probe) && order.card.is_some(), journal).await
     }
 
-    async fn logged_in_turn(&mut self, with_probe: bool, journal: &mut RunJournal) -> Result<Turn, Reason> {
+    async fn logged_in_turn(&mut self, with_probe: bool, journal: &RunJournal) -> Result<Turn, Reason> {
         let mut tries = 0;
         loop {
             let turn = self.wait(with_probe, journal).await;
@@ -132,7 +137,7 @@ impl Station {
         }
     }
 
-    async fn wait(&self, with_probe: bool, journal: &mut RunJournal) -> Result<Turn, Reason> {
+    async fn wait(&self, with_probe: bool, journal: &RunJournal) -> Result<Turn, Reason> {
         let limit = self.engine.lab.timeouts.bench;
         let turn = self.halt.unless(timeout(limit.0, self.bench.turn(with_probe)));
         let turn = journal.waiting(turn, || self.bench.hindrance(with_probe)).await?.map_err(|_| {
@@ -144,7 +149,7 @@ impl Station {
         self.halt.unless(async { turn }).await
     }
 
-    async fn log_in(&mut self, mut turn: Turn, journal: &mut RunJournal) -> Result<(), Reason> {
+    async fn log_in(&mut self, mut turn: Turn, journal: &RunJournal) -> Result<(), Reason> {
         let is_trusted = turn.poi.is_trusted || self.engine.switcloud.trusts_any_device();
         let login = match &self.foreign_login {
             None => Login {
@@ -186,7 +191,7 @@ impl Station {
         turn: Turn,
         step: Step,
         order: &Order<'_>,
-        journal: &mut RunJournal,
+        journal: &RunJournal,
     ) -> Paid {
         let (payment_id, payment) = match order.origin {
             Origin::Users(id) => (id.cloned(), None),
@@ -228,16 +233,17 @@ impl Station {
         checks.extend(order.assertions.iter().map(|assertion| observed.assert(assertion, self.masking)));
         journal.record(RunEvent::PaymentEnded {
             step,
-            payment_id,
+            poi_id: self.bench.id.clone(),
+            payment_id: payment_id.clone(),
             checks: checks.clone(),
             evidence: Box::new(observed.evidence(self.masking)),
             messages: self.recording.take(Some(step.test)),
         });
         self.last_paid = Some(step);
-        Paid { checks, observed, masking: self.masking }
+        Paid { payment_id, checks, observed, masking: self.masking }
     }
 
-    fn record_messages(&self, journal: &mut RunJournal) {
+    fn record_messages(&self, journal: &RunJournal) {
         let messages = self.recording.take(None);
         if !messages.is_empty() {
             journal.record(RunEvent::Messages { messages });

@@ -1,13 +1,9 @@
 //! One test: whether it can run, its payments in order, and its verdict.
 
-use super::{
-    Paid, Station,
-    order::{Order, Origin},
-};
+use super::{Paid, Station, order::Order};
 use crate::{
     judge,
-    lab::Turn,
-    model::{Definition, PlannedTest, Reason, ReasonCode, RunEvent, Step, Test, Transport, Verdict},
+    model::{Definition, PlannedTest, Reason, ReasonCode, RunEvent, Step, Test, Verdict},
     store::RunJournal,
     text::same_name,
 };
@@ -32,34 +28,23 @@ impl Tested {
 }
 
 impl Station {
-    /// Runs a test and records its verdict. An error leaves it without one, and ends the run.
-    pub async fn test(
+    pub(super) async fn test(
         &mut self,
         step: Step,
         planned: &PlannedTest,
-        journal: &mut RunJournal,
+        journal: &RunJournal,
     ) -> Result<Tested, Reason> {
         let orders = Order::all_of(planned);
-        let tested = match self.obstacle(&planned.definition, &orders) {
-            Some(reason) => Tested::not_run(reason),
-            None => self.pay_all(step, planned, &orders, journal).await?,
-        };
-        match &tested.reason {
-            Some(reason) => tracing::info!(
-                test = step.test,
-                bench = self.bench.id.as_str(),
-                verdict = tested.verdict.name(),
-                reason = reason.to_string()
-            ),
-            None => tracing::debug!(
-                test = step.test,
-                bench = self.bench.id.as_str(),
-                verdict = tested.verdict.name()
-            ),
+        let misfit = planned
+            .definition
+            .as_test()
+            .zip(self.options.ics.as_deref())
+            .and_then(|(test, ics)| misfit(test, ics));
+        let misfit = misfit.map(|why| ReasonCode::NotApplicable.because(why));
+        match misfit.or_else(|| orders.iter().find_map(|order| self.obstacle_to(order))) {
+            Some(reason) => Ok(Tested::not_run(reason)),
+            None => self.pay_all(step, planned, &orders, journal).await,
         }
-        let (name, reason) = (planned.name.clone(), tested.reason.clone());
-        journal.record(RunEvent::TestEnded { step, name, verdict: tested.verdict, reason });
-        Ok(tested)
     }
 
     async fn pay_all(
@@ -67,12 +52,12 @@ impl Station {
         step: Step,
         planned: &PlannedTest,
         orders: &[Order<'_>],
-        journal: &mut RunJournal,
+        journal: &RunJournal,
     ) -> Result<Tested, Reason> {
         let (mut doubt, mut last) = (None, None);
         for (index, order) in orders.iter().enumerate() {
             let turn = self.ready(order, journal).await?;
-            if let Some(reason) = unsendable(order, &turn) {
+            if let Some(reason) = order.unsendable(&turn) {
                 return Ok(Tested::not_run(reason));
             }
             if index == 0 {
@@ -111,18 +96,11 @@ impl Station {
         })
     }
 
-    /// Why a test cannot run here, as far as that is known without the devices.
-    fn obstacle(&self, definition: &Definition, orders: &[Order<'_>]) -> Option<Reason> {
-        let ours = || orders.iter().filter_map(Order::described);
-        if let (Definition::Test(test), Some(capabilities)) = (definition, &self.options.ics)
-            && let Some(misfit) = misfit(test, capabilities)
-        {
-            Some(ReasonCode::NotApplicable.because(misfit))
-        } else if ours().any(|payment| !payment.randoms.is_empty())
-            && self.engine.payments.randoms_tag.is_none()
-        {
+    /// Why a payment cannot be made here, as far as that is known without the devices.
+    pub(super) fn obstacle_to(&self, order: &Order<'_>) -> Option<Reason> {
+        if !order.described()?.randoms.is_empty() && self.engine.payments.randoms_tag.is_none() {
             Some(ReasonCode::Unsupported.because("the test has randoms; set payments.randoms_tag to the tag under which the terminal takes them"))
-        } else if ours().next().is_some() && self.engine.switcloud.remote_credentials().is_some() {
+        } else if self.engine.switcloud.remote_credentials().is_some() {
             Some(ReasonCode::Unsupported.because(
                 "switcloud.url is set, and swittest creates payments only in its embedded Switcloud",
             ))
@@ -141,13 +119,5 @@ fn misfit(test: &Test, capabilities: &[String]) -> Option<String> {
         .map(|name| format!("the test needs `{name}`, which the terminal lacks"));
     lacking.or_else(|| {
         test.ics_not.iter().find(has).map(|name| format!("the test is for terminals without `{name}`"))
-    })
-}
-
-/// A start-payment message without a UUID stops the known WebSocket terminals for good.
-fn unsendable(order: &Order<'_>, turn: &Turn) -> Option<Reason> {
-    let lacks_uuid = matches!(order.origin, Origin::Users(id) if !id.is_some_and(|id| id.is_uuid()));
-    (lacks_uuid && turn.poi.connection.transport == Transport::WebSocket).then(|| {
-        ReasonCode::Unsupported.because("a WebSocket POI is only sent a payment whose payment_id is a UUID")
     })
 }

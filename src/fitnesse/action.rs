@@ -1,8 +1,7 @@
 //! The steps of a `Bench` script.
 
-use super::input::Input;
 use crate::{
-    model::{FieldPath, Row},
+    model::{FieldPath, Input, Row},
     text::{Unknown, plural, squash},
 };
 

@@ -7,7 +7,6 @@ use crate::{
     engine::Paid,
     model::{Config, Definition, PlannedTest, PoiId, Row, Verdict},
     runs::Session,
-    suite::rules,
     text::named_enum,
 };
 
@@ -64,12 +63,7 @@ pub struct Till {
 impl Till {
     /// An error says why there is no answer of the terminal's to show.
     pub async fn pay(&mut self, session: &mut Session, row: Row) -> Result<Paid, String> {
-        if row.payment_id.is_some() == (row.payment.amount.is_some() || !row.payment.trd.is_empty()) {
-            return Err("a payment needs either an amount or tags, or else a payment id".to_owned());
-        }
-        if let Some(flaw) = rules::row(&row) {
-            return Err(flaw);
-        }
+        row.check()?;
         self.payments += 1;
         let test = PlannedTest {
             name: format!("table {}, payment {}", self.table, self.payments),

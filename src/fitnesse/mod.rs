@@ -2,9 +2,9 @@
 //! beside FitNesse only carries the messages.
 
 mod action;
+mod column;
 pub mod fit;
 mod fixture;
-mod input;
 mod markup;
 mod query;
 pub mod slim;

@@ -35,13 +35,16 @@ impl Observed {
             FieldPath::Value(_, _, tag) => self.report.mask_value(tag, digits, masking),
             _ => digits.to_owned(),
         };
+        let bound = |limit: &u64| {
+            if matches!(field, FieldPath::Value(..)) { format!("{limit:X}") } else { limit.to_string() }
+        };
         let wanted = match expected {
             Expected::Names(names) => names.join(" or "),
             Expected::Patterns(patterns) => wanted::any_of(patterns, mask),
             Expected::Present(present) => wanted::presence(*present),
             Expected::Numbers(numbers) => join(numbers, " or "),
-            Expected::AtLeast(least) => format!("at least {least}"),
-            Expected::AtMost(most) => format!("at most {most}"),
+            Expected::AtLeast(least) => format!("at least {}", bound(least)),
+            Expected::AtMost(most) => format!("at most {}", bound(most)),
         };
         super::check(field.to_string(), if *negated { format!("not {wanted}") } else { wanted }, found)
     }
@@ -109,6 +112,10 @@ fn fits(value: &Value, expected: &Expected) -> bool {
         (Value::Number(number), Expected::Numbers(numbers)) => numbers.contains(number),
         (Value::Number(number), Expected::AtLeast(least)) => number >= least,
         (Value::Number(number), Expected::AtMost(most)) => number <= most,
+        (Value::Tagged(_, Some(bytes)), Expected::AtLeast(_) | Expected::AtMost(_)) => {
+            u64::from_str_radix(&bytes.to_string(), 16)
+                .is_ok_and(|number| fits(&Value::Number(number), expected))
+        }
         _ => false,
     }
 }

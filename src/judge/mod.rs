@@ -106,10 +106,7 @@ pub fn objection(checks: &[Check]) -> Option<(Verdict, Reason)> {
         let message = format!("{}: expected {}, got {}{more}", first.field, first.expected, first.found());
         return Some((Verdict::Fail, ReasonCode::Expectation.because(message)));
     }
-    checks.iter().find_map(|check| match &check.result {
-        CheckResult::Unchecked(reason) => Some((Verdict::NonConclusive, reason.clone())),
-        _ => None,
-    })
+    checks.iter().find_map(Check::doubt).map(|reason| (Verdict::NonConclusive, reason.clone()))
 }
 
 /// Whether an entry of `intermediate_signals` checks nothing, and so would fit any signal.

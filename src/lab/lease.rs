@@ -84,6 +84,10 @@ impl Lease {
         }
     }
 
+    pub fn benches(&self) -> &[Arc<Bench>] {
+        &self.benches
+    }
+
     pub fn bench(&self, id: &PoiId) -> Option<&Arc<Bench>> {
         self.benches.iter().find(|bench| bench.id == *id)
     }

@@ -4,6 +4,8 @@ mod admission;
 mod bench;
 mod connection;
 mod device;
+#[cfg(test)]
+mod fake;
 mod lease;
 mod link;
 mod listener;

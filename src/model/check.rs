@@ -65,6 +65,11 @@ impl PartialSchema for CheckResult {
 impl ToSchema for CheckResult {}
 
 impl Check {
+    /// Why the check could not be made.
+    pub fn doubt(&self) -> Option<&Reason> {
+        if let CheckResult::Unchecked(reason) = &self.result { Some(reason) } else { None }
+    }
+
     /// What was found, in words: the value, or why there is none.
     pub fn found(&self) -> String {
         match (&self.actual, &self.result) {

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Check, Counts, Evidence, Message, PaymentId, PoiId, Reason, RunState, Timestamp, Verdict};
+use super::{
+    Check, Counts, Evidence, Message, PaymentId, PoiId, Reason, RunState, Timestamp, Trail, Verdict,
+};
 
 /// An event, with the number that the store gave it. A run's events count from 1 with no gap.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -74,10 +76,17 @@ pub enum RunEvent {
     PaymentEnded {
         #[serde(flatten)]
         step: Step,
+        poi_id: PoiId,
         payment_id: Option<PaymentId>,
         checks: Vec<Check>,
         evidence: Box<Evidence>,
         messages: Vec<Message>,
+    },
+    /// Just before the `test_ended` of a script's case.
+    CaseEnded {
+        #[serde(flatten)]
+        step: Step,
+        trail: Trail,
     },
     TestEnded {
         #[serde(flatten)]
@@ -116,6 +125,7 @@ impl RunEvent {
             Self::TestStarted { .. } => "test_started",
             Self::PaymentStarted { .. } => "payment_started",
             Self::PaymentEnded { .. } => "payment_ended",
+            Self::CaseEnded { .. } => "case_ended",
             Self::TestEnded { .. } => "test_ended",
             Self::Messages { .. } => "messages",
             Self::RunStopping { .. } => "run_stopping",
@@ -128,6 +138,7 @@ impl RunEvent {
             Self::TestStarted { step, .. }
             | Self::PaymentStarted { step, .. }
             | Self::PaymentEnded { step, .. }
+            | Self::CaseEnded { step, .. }
             | Self::TestEnded { step, .. } => Some(*step),
             _ => None,
         }

@@ -1,12 +1,14 @@
 //! The types that are stored or served.
 
 mod bench;
+mod case;
 mod check;
 mod event;
 mod evidence;
 mod expectations;
 mod field;
 mod ids;
+mod input;
 mod message;
 mod pattern;
 mod plan;
@@ -21,18 +23,23 @@ mod trd;
 mod verdict;
 
 pub use bench::{BenchAlert, BenchInfo, BenchState, Connection, Role, Transport};
+pub use case::{
+    Case, Claim, Comparison, Does, Element, Fate, Footstep, Item, Keep, Node, NodeId, Origin, Pay, Piece,
+    ScriptStep, Subject, Template, Trail,
+};
 pub use check::{Check, CheckResult};
 pub use event::{Event, RunEvent, Step};
 pub use evidence::{Evidence, PaymentState};
 pub use expectations::{Expectations, Fields, PartExpectations, SignalExpectations, TagExpectations};
 pub use field::{FieldPath, Group, Part};
 pub use ids::{PaymentId, PoiId, RunId};
+pub use input::Input;
 pub use message::{Direction, Message, MessagePayload, Redacted, Status};
 pub use pattern::Pattern;
 pub use plan::{Definition, Plan, PlannedTest, RunOptions};
-pub use request::{BarePayment, Credentials, RunRequest};
+pub use request::{BarePayment, Credentials, InlineScript, RunRequest};
 pub use rest::{DaemonStatus, Health, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo, TestInfo};
-pub use row::{ABSENT, Assertion, Expected, PRESENT, Row, boolean};
+pub use row::{ABSENT, Assertion, Expected, MAX_CARD_BYTES, PRESENT, Row, boolean};
 pub use run::{MAX_OBJECTIONS, PaymentResult, Run, RunState, TestDetail, TestResult};
 pub use scope::{Config, PoiConfig, Scope, ScopeKind, TechnologyType};
 pub use test::{Environment, Test, TestPayment};

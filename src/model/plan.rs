@@ -1,11 +1,11 @@
 //! What a run is to do, complete in itself, so that later edits on disk do not change it.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{BarePayment, Config, PoiId, Row, Test};
+use super::{BarePayment, Case, Config, PoiId, Row, Test};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plan {
@@ -20,6 +20,8 @@ pub struct RunOptions {
     pub poi_id: PoiId,
     /// `None` leaves it to whether the bench has had a probe when the run starts.
     pub probe: Option<bool>,
+    /// The POI had a probe when the run was submitted, so that it still waits for one after a restart.
+    pub had_probe: bool,
     pub ics: Option<Vec<String>>,
     pub keep_card_data: bool,
     /// Credentials came with the request. They are never stored, so the run cannot outlive the daemon.
@@ -34,10 +36,35 @@ pub struct PlannedTest {
     pub config: Arc<Config>,
 }
 
+impl PlannedTest {
+    /// The benches that the test needs, in a run on this POI. Never none.
+    pub fn benches(&self, poi: &PoiId) -> BTreeSet<PoiId> {
+        let named =
+            if let Definition::Case(case) = &self.definition { case.benches(poi) } else { BTreeSet::new() };
+        if named.is_empty() { BTreeSet::from([poi.clone()]) } else { named }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Definition {
     Test(Box<Test>),
     Payment(BarePayment),
     Row(Box<Row>),
+    Case(Box<Case>),
+}
+
+impl Definition {
+    /// How many payments it makes at most.
+    pub fn payments(&self) -> usize {
+        match self {
+            Self::Test(test) => test.payments.len(),
+            Self::Case(case) => case.payments().count(),
+            Self::Payment(_) | Self::Row(_) => 1,
+        }
+    }
+
+    pub fn as_test(&self) -> Option<&Test> {
+        if let Self::Test(test) = self { Some(test) } else { None }
+    }
 }

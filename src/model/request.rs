@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
-use super::{Config, PaymentId, PoiId, Scope, Test};
+use super::{Config, PaymentId, PoiConfig, PoiId, Scope, Test};
 
-/// Names a POI, and exactly one of `suite`, `tests` and `payments`.
+/// Names a POI, and exactly one of `suite`, `tests`, `payments` and `script`.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -19,6 +19,14 @@ pub struct RunRequest {
     pub tests: Option<Vec<Test>>,
     /// Payments that were made elsewhere; each is a test.
     pub payments: Option<Vec<BarePayment>>,
+    /// The XML of a script; each of its cases is a test.
+    pub script: Option<String>,
+    /// With `tests`: scripts whose cases go among them.
+    #[serde(default)]
+    pub scripts: Vec<InlineScript>,
+    /// Values for the scripts' parameters.
+    #[serde(default)]
+    pub parameters: IndexMap<String, String>,
     /// Which of the suite's tests to run: `all`, a name, a name with `*`, or indexes such as `0-5, 8`.
     pub select: Option<String>,
     /// The suite name to file a run of `tests` or `payments` under.
@@ -49,6 +57,9 @@ impl RunRequest {
             suite: None,
             tests: None,
             payments: None,
+            script: None,
+            scripts: Vec::new(),
+            parameters: IndexMap::new(),
             select: None,
             name: None,
             config: None,
@@ -59,6 +70,18 @@ impl RunRequest {
             credentials: None,
         }
     }
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct InlineScript {
+    pub script: String,
+    /// How many of `tests` come before its cases.
+    #[serde(default)]
+    pub after: usize,
+    /// For its payments that name no configuration.
+    pub poi_config: Option<PoiConfig>,
 }
 
 /// A payment in a backend of the user's own. Both fields are sent as they are given.

@@ -1,4 +1,4 @@
-//! A payment that a wiki page asked for, with what the page expects of it.
+//! A payment that a wiki page or a script asks for, with what is expected of it.
 
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -7,6 +7,8 @@ use utoipa::ToSchema;
 use super::{FieldPath, Part, Pattern, PaymentId, TestPayment};
 use crate::text::{excerpt, same_name};
 
+/// Leaves room for the rest of the message within the protocol's limit.
+pub const MAX_CARD_BYTES: usize = 256 << 10;
 pub const PRESENT: &str = "present";
 pub const ABSENT: &str = "absent";
 
@@ -30,6 +32,25 @@ pub struct Row {
 }
 
 impl Row {
+    /// Whether the inputs make a payment.
+    pub fn check(&self) -> Result<(), String> {
+        let TestPayment { amount, currency, trd, .. } = &self.payment;
+        let id = self.payment_id.as_ref().map(|id| &id.0).filter(|id| !id.is_empty());
+        if id.is_some() == (amount.is_some() || !trd.is_empty()) {
+            return Err("a payment needs either an amount or tags, or else a payment id".to_owned());
+        }
+        if self.card.iter().chain(id).any(|text| text.len() > MAX_CARD_BYTES) {
+            return Err(format!("a card or a payment id is at most {} KiB", MAX_CARD_BYTES >> 10));
+        }
+        match (amount, currency) {
+            (Some(amount), _) => {
+                amount.encode(currency.unwrap_or_default()).map(drop).map_err(|error| error.to_string())
+            }
+            (None, Some(_)) => Err("a currency goes with an amount; without one, give tag 5F2A".to_owned()),
+            (None, None) => Ok(()),
+        }
+    }
+
     /// Prepares for the page's comparing this field.
     pub fn expect(&mut self, field: FieldPath) {
         self.expects_code |= field == FieldPath::StatusCode;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Check, Config, Counts, Definition, Evidence, PaymentId, PoiId, Reason, RunEvent, RunId, Timestamp,
+    Check, Config, Counts, Definition, Evidence, PaymentId, PoiId, Reason, RunEvent, RunId, Timestamp, Trail,
     Verdict,
 };
 use crate::text::named_enum;
@@ -64,6 +64,9 @@ pub struct TestResult {
     pub verdict: Option<Verdict>,
     pub reason: Option<Reason>,
     pub payments: Vec<PaymentResult>,
+    /// For a script's case: the way that it took.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trail: Option<Trail>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -77,7 +80,7 @@ pub struct PaymentResult {
 
 impl TestResult {
     pub fn new(index: u32, name: String) -> Self {
-        Self { index, name, poi_id: None, verdict: None, reason: None, payments: Vec::new() }
+        Self { index, name, poi_id: None, verdict: None, reason: None, payments: Vec::new(), trail: None }
     }
 
     /// Adds what one of this test's events says.
@@ -87,13 +90,16 @@ impl TestResult {
             RunEvent::PaymentStarted { payment_id, poi_id, .. } => {
                 self.payments.push(PaymentResult { payment_id, poi_id, checks: Vec::new(), evidence: None });
             }
-            RunEvent::PaymentEnded { payment_id, checks, evidence, .. } => {
-                if let Some(payment) =
-                    self.payments.iter_mut().rfind(|payment| payment.payment_id == payment_id)
+            RunEvent::PaymentEnded { payment_id, poi_id, checks, evidence, .. } => {
+                if let Some(payment) = self
+                    .payments
+                    .iter_mut()
+                    .rfind(|payment| payment.payment_id == payment_id && payment.poi_id == poi_id)
                 {
                     (payment.checks, payment.evidence) = (checks, Some(*evidence));
                 }
             }
+            RunEvent::CaseEnded { trail, .. } => self.trail = Some(trail),
             RunEvent::TestEnded { name, verdict, reason, .. } => {
                 (self.name, self.verdict, self.reason) = (name, Some(verdict), reason);
             }
@@ -101,8 +107,11 @@ impl TestResult {
         }
     }
 
+    /// A case's trail has its payments' checks, and others besides.
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
-        self.payments.iter().flat_map(|payment| &payment.checks)
+        let of_payments =
+            self.payments.iter().filter(|_| self.trail.is_none()).flat_map(|payment| &payment.checks);
+        of_payments.chain(self.trail.iter().flat_map(|trail| &trail.path).flat_map(|step| &step.checks))
     }
 }
 

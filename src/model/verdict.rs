@@ -19,6 +19,7 @@ named_enum! {
 named_enum! {
     pub enum ReasonCode as "reason code" {
         Expectation = "expectation",
+        Script = "script",
         Timeout = "timeout",
         Disconnected = "disconnected",
         DeviceError = "device_error",
@@ -26,6 +27,7 @@ named_enum! {
         ProtocolError = "protocol_error",
         MissingLog = "missing_log",
         NotChecked = "not_checked",
+        Precondition = "precondition",
         Exception = "exception",
         Cancelled = "cancelled",
         Interrupted = "interrupted",

@@ -13,7 +13,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 /// Settles every test that has no verdict, with this reason. The last of them ends the run.
 pub async fn close(store: &Store, run: RunId, reason: &Reason) -> Result<(), StoreError> {
-    let mut journal = store.journal(run);
+    let journal = store.journal(run);
     let stopping = match reason.code {
         ReasonCode::Cancelled => Some(RunState::Cancelled),
         ReasonCode::Interrupted | ReasonCode::Exception => Some(RunState::Interrupted),

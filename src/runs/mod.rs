@@ -2,6 +2,7 @@
 
 mod closing;
 mod planning;
+mod request;
 mod session;
 mod task;
 
@@ -123,7 +124,7 @@ impl Runs {
             cancel.cancel();
         }
         self.store.health()?;
-        let mut journal = self.store.journal(run);
+        let journal = self.store.journal(run);
         journal.record(RunEvent::RunStopping { state: RunState::Cancelled });
         journal.flush().await;
         Ok(())

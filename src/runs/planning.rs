@@ -5,11 +5,13 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use serde::Deserialize;
 
+use super::request;
 use crate::{
-    document::{Document, Fault, Faults, Flaw, Format, KeyPath},
+    document::{Document, Fault, Faults, Format, KeyPath},
     lab::Lab,
-    model::{Config, Credentials, Definition, Plan, PlannedTest, RunOptions, RunRequest},
-    suite::{self, LoadedTest, Scopes, SelectionError, SuiteError, SuitesFolder, rules},
+    model::{Config, Credentials, Definition, InlineScript, Plan, PlannedTest, RunOptions, RunRequest},
+    script::Parameters,
+    suite::{self, LoadedTest, Scopes, SelectionError, SuiteError, SuitesFolder},
     text::{excerpt, join, plural, same_name},
 };
 
@@ -53,7 +55,7 @@ impl Planner {
     pub fn plan(&self, json: &str) -> Result<(Plan, Option<Credentials>), PlanError> {
         let document = Document::parse(json, Format::Json).map_err(PlanError::NotJson)?;
         let mut request: RunRequest = document.read()?;
-        document.locate(flaws(&request)).or(())?;
+        document.locate(request::flaws(&request)).or(())?;
         let options = self.options(&request)?;
 
         let (tests, warnings) = match request.payments.take() {
@@ -77,7 +79,7 @@ impl Planner {
 
     /// The selected tests of a suite. Reads files, and so blocks.
     pub fn suite(&self, name: &str, selection: Option<&str>) -> Result<Vec<PlannedTest>, PlanError> {
-        let tests = self.suites.load(name, Scopes::default())?.tests;
+        let tests = self.suites.load(name, Scopes::default(), &Parameters::new())?.tests;
         Ok(configure(suite::select(&tests, selection.unwrap_or("all"))?, None, &mut Vec::new()))
     }
 
@@ -88,11 +90,11 @@ impl Planner {
         {
             return Err(PlanError::KeepCardData);
         }
-        // Settled now where it can be, so that after a restart a queued run still waits for its probe.
         let has_had_probe = self.lab.bench(&request.poi_id).is_some_and(|bench| bench.has_had_probe());
         Ok(RunOptions {
             poi_id: request.poi_id.clone(),
-            probe: request.probe.or(has_had_probe.then_some(true)),
+            probe: request.probe,
+            had_probe: has_had_probe,
             ics: request.ics.clone(),
             keep_card_data: request.keep_card_data.unwrap_or(keep_card_data),
             own_credentials: request.credentials.is_some(),
@@ -108,26 +110,31 @@ impl Planner {
         let in_config =
             request.config.iter().flat_map(Config::scopes).map(|scope| (scope.name().to_owned(), scope));
         let given = Scopes::default().then_given(std::mem::take(&mut request.configs)).then_given(in_config);
-        let (tests, warnings) = match &request.suite {
-            Some(name) => self.suites.load(name, given).map(|suite| (suite.tests, suite.warnings))?,
-            None => {
-                let (mut scopes, mut flaws) = (given.then_beside([&self.suites]), Vec::new());
-                let tests =
-                    request.tests.take().into_iter().flatten().enumerate().map(|(index, test)| LoadedTest {
-                        name: test.name.clone().unwrap_or_else(|| format!("test {index}")),
-                        config: scopes.resolve(
-                            test.poi_config.as_ref(),
-                            &KeyPath::ROOT.key("tests").key(index),
-                            &mut flaws,
-                        ),
-                        test,
-                    });
-                let tests = tests.collect();
-                let mut faults = document.locate(flaws);
-                faults.merge(scopes.obstacles());
-                (faults.or(tests)?, Vec::new())
-            }
+        let (tests, mut warnings) = match &request.suite {
+            Some(name) => self
+                .suites
+                .load(name, given, &request.parameters)
+                .map(|suite| (suite.tests, suite.warnings))?,
+            None => inline_tests(request, document, given.then_beside([&self.suites]))?,
         };
+        if tests.len() > MAX_TESTS {
+            return Err(document
+                .locate([KeyPath::ROOT.clone().flaw(format!("a run has at most {MAX_TESTS} tests"))])
+                .into());
+        }
+        let is_used = |name: &String| {
+            tests
+                .iter()
+                .flat_map(|test| &test.source)
+                .any(|source| name == "poi" || source.text.contains(&format!("${{{name}}}")))
+        };
+        warnings.extend(
+            request
+                .parameters
+                .keys()
+                .filter(|name| !is_used(name))
+                .map(|name| format!("no script uses the parameter `{}`", excerpt(name, 80))),
+        );
         match &request.select {
             Some(selection) => Ok((suite::select(&tests, selection)?, warnings)),
             None => Ok((tests, warnings)),
@@ -135,18 +142,46 @@ impl Planner {
     }
 }
 
+/// The request's own tests and scripts' cases, in their order, and the scripts' warnings.
+fn inline_tests(
+    request: &mut RunRequest,
+    document: &Document<'_>,
+    mut scopes: Scopes,
+) -> Result<(Vec<LoadedTest>, Vec<String>), Faults> {
+    let (mut flaws, mut warnings, mut placed) = (Vec::new(), Vec::new(), Vec::new());
+    let alone = request.script.take().map(|script| InlineScript { script, after: 0, poi_config: None });
+    for (index, inline) in alone.iter().chain(&request.scripts).enumerate() {
+        let script = suite::load_script(&inline.script, &request.parameters, &mut scopes)
+            .map_err(|faults| faults.in_file("script".as_ref()))?;
+        let config =
+            scopes.resolve(inline.poi_config.as_ref(), &KeyPath::ROOT.key("scripts").key(index), &mut flaws);
+        placed.extend(script.cases.into_iter().map(|case| (inline.after, case.or_config(config.clone()))));
+        warnings.extend(script.warnings);
+        request.name = request.name.take().or(script.name.filter(|_| alone.is_some()));
+    }
+    for (index, test) in request.tests.take().into_iter().flatten().enumerate() {
+        let config =
+            scopes.resolve(test.poi_config.as_ref(), &KeyPath::ROOT.key("tests").key(index), &mut flaws);
+        placed.push((index, LoadedTest::new(test, config, || format!("test {index}"))));
+    }
+    placed.sort_by_key(|(place, _)| *place);
+    let mut faults = document.locate(flaws);
+    faults.merge(scopes.obstacles());
+    faults.or((placed.into_iter().map(|(_, test)| test).collect(), warnings))
+}
+
 /// Gives the tests that name no configuration the run's, or else an empty one.
 fn configure(tests: Vec<LoadedTest>, config: Option<Config>, warnings: &mut Vec<String>) -> Vec<PlannedTest> {
-    if let (None, bare @ 1..) = (&config, tests.iter().filter(|test| test.config.is_none()).count()) {
+    if let (None, bare @ 1..) = (&config, tests.iter().filter(|test| test.lacks_config()).count()) {
         warnings.push(format!(
             "no poi_config names a scope for {}: the terminal gets an empty configuration",
             plural(bare, "test")
         ));
     }
     let fallback = Arc::new(config.unwrap_or_default());
-    let plan = |LoadedTest { name, test, config }| PlannedTest {
+    let plan = |LoadedTest { name, definition, config, .. }| PlannedTest {
         name,
-        definition: Definition::Test(Box::new(test)),
+        definition,
         config: config.unwrap_or_else(|| fallback.clone()),
     };
     tests.into_iter().map(plan).collect()
@@ -154,8 +189,11 @@ fn configure(tests: Vec<LoadedTest>, config: Option<Config>, warnings: &mut Vec<
 
 /// A misspelt capability would leave tests out of a run that passes.
 fn unused_capabilities(declared: &[String], tests: &[LoadedTest]) -> Option<String> {
-    let named: IndexSet<_> =
-        tests.iter().flat_map(|loaded| loaded.test.ics.iter().chain(&loaded.test.ics_not)).collect();
+    let named: IndexSet<_> = tests
+        .iter()
+        .filter_map(|loaded| loaded.definition.as_test())
+        .flat_map(|test| test.ics.iter().chain(&test.ics_not))
+        .collect();
     let unused: Vec<_> =
         declared.iter().filter(|name| !named.iter().any(|named| same_name(named, name))).collect();
     let is_undeclared = |named: &&String| !declared.iter().any(|name| same_name(named, name));
@@ -165,73 +203,4 @@ fn unused_capabilities(declared: &[String], tests: &[LoadedTest]) -> Option<Stri
             excerpt(&join(unused, ", "), 300)
         )
     })
-}
-
-fn flaws(request: &RunRequest) -> Vec<Flaw> {
-    let root = KeyPath::ROOT;
-    let is_bare = request.payments.is_some();
-    let forms = [request.suite.is_some(), request.tests.is_some(), is_bare];
-    let count = request.tests.as_ref().map(Vec::len).or(request.payments.as_ref().map(Vec::len));
-    let header = request
-        .credentials
-        .as_ref()
-        .map(|given| (given.attestation_header_name.is_some(), given.attestation_header_value.is_some()));
-    let misfits = [
-        (
-            "",
-            forms.iter().filter(|given| **given).count() != 1,
-            "a run has exactly one of `suite`, `tests` and `payments`",
-        ),
-        (
-            if is_bare { "payments" } else { "tests" },
-            count.is_some_and(|count| !(1..=MAX_TESTS).contains(&count)),
-            &format!("a run has 1 to {MAX_TESTS} tests"),
-        ),
-        (
-            "name",
-            request.name.is_some() && request.suite.is_some(),
-            "a run of a `suite` has that suite's name",
-        ),
-        ("select", request.select.is_some() && is_bare, "`select` goes with `suite` or `tests`"),
-        (
-            "credentials",
-            request.credentials.is_some() && !is_bare,
-            "`credentials` go with `payments`, which were made in your own Switcloud",
-        ),
-        (
-            "credentials",
-            header.is_some_and(|(name, value)| name != value),
-            "attestation_header_name and attestation_header_value go together",
-        ),
-        (
-            "config",
-            request.config.as_ref().is_some_and(|config| config.emv_scope.is_none()),
-            "the key `emv_scope` is missing",
-        ),
-    ];
-    let mut flaws: Vec<_> = misfits
-        .iter()
-        .filter(|(_, wrong, _)| *wrong)
-        .map(|(key, _, message)| root.key(key).flaw(message))
-        .collect();
-
-    flaws.extend(request.name.as_deref().and_then(|name| rules::name(name, root.key("name"))));
-    for (index, capability) in request.ics.iter().flatten().enumerate() {
-        flaws.extend(rules::name(capability, root.key("ics").key(index)));
-    }
-    for (index, test) in request.tests.iter().flatten().enumerate() {
-        flaws.extend(rules::test(test, &root.key("tests").key(index)));
-    }
-    for (index, payment) in request.payments.iter().flatten().enumerate() {
-        let at = root.key("payments").key(index);
-        flaws.extend(payment.vcard_data.as_deref().and_then(|card| rules::card(card, at.key("vcard_data"))));
-        flaws.extend(payment.payment_id.as_ref().and_then(|id| rules::name(&id.0, at.key("payment_id"))));
-    }
-    for (key, scope) in &request.configs {
-        flaws.extend(rules::scope(scope, &root.key("configs").key(key)));
-    }
-    for scope in request.config.iter().flat_map(Config::scopes) {
-        flaws.extend(rules::scope(&scope, &root.key("config").key(scope.kind().key_in_config())));
-    }
-    flaws
 }

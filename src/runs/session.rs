@@ -1,16 +1,13 @@
 //! A run that is given its tests as it goes. It holds each bench from first use to its end.
 
-use std::{
-    collections::{HashMap, hash_map::Entry},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use tokio::{task::spawn_blocking, time::timeout};
 use tracing::Instrument;
 
 use super::{Planner, Runs, SubmitError, closing, planning::MAX_TESTS};
 use crate::{
-    engine::{Halt, Station, Tested},
+    engine::{Crew, Halt, Station, Tested},
     lab::Lease,
     model::{
         BenchInfo, Config, Definition, MAX_OBJECTIONS, PlannedTest, PoiId, Reason, ReasonCode, RunEvent,
@@ -25,8 +22,9 @@ pub struct Session {
     pub halt: Halt,
     runs: Arc<Runs>,
     journal: RunJournal,
-    /// The station comes first, so that it is dropped before its bench goes to another run.
-    held: HashMap<PoiId, (Station, Lease)>,
+    /// Before the leases, so that it is dropped before its benches go to another run.
+    crew: Crew,
+    leases: Vec<Lease>,
     /// The benches that have been waited for in vain. None is waited for twice.
     given_up: HashMap<PoiId, Reason>,
     tests: u32,
@@ -51,7 +49,8 @@ impl Runs {
             halt,
             runs: self.clone(),
             journal: self.store.journal(id),
-            held: HashMap::new(),
+            crew: Crew::default(),
+            leases: Vec::new(),
             given_up: HashMap::new(),
             tests: 0,
             objections: Vec::new(),
@@ -62,7 +61,7 @@ impl Runs {
             match &cut {
                 Some(reason) => closing::close_at_last(&self.store, id, reason).await,
                 None => {
-                    let mut journal = self.store.journal(id);
+                    let journal = self.store.journal(id);
                     journal.record(RunEvent::SessionEnded);
                     journal.flush().await;
                     tracing::info!("ended");
@@ -78,7 +77,7 @@ impl Runs {
 impl Session {
     /// The configuration that these shared scopes make up.
     pub async fn config(&self, scopes: Vec<String>) -> Result<Arc<Config>, String> {
-        self.read_files(move |planner| planner.suites.config(&scopes).map(Arc::new)).await
+        self.read_files(move |planner| planner.suites.config(&scopes)).await
     }
 
     /// The selected tests of one of the daemon's suites.
@@ -119,16 +118,19 @@ impl Session {
 
     async fn test(&mut self, poi: &PoiId, step: Step, test: &PlannedTest) -> Tested {
         let probe = if let Definition::Row(row) = &test.definition { row.probe } else { None };
+        let mut culprit = poi.clone();
         let tested = async {
-            let (station, journal) = self.station(poi, probe).await?;
-            station.test(step, test, journal).await
+            for bench in test.benches(poi) {
+                culprit = bench;
+                self.take(&culprit, probe).await?;
+            }
+            self.crew.test(poi, step, test, &self.journal).await
         };
         match tested.await {
             Ok(tested) => tested,
             Err(reason) => {
-                let has_payment = self.held.get(poi).is_some_and(|(station, _)| station.has_paid(step));
-                let (verdict, why) = closing::conclusion(has_payment, &reason);
-                self.given_up.insert(poi.clone(), reason);
+                let (verdict, why) = closing::conclusion(self.crew.has_paid(step), &reason);
+                self.given_up.insert(culprit, reason);
                 let name = test.name.clone();
                 self.journal.record(RunEvent::TestEnded { step, name, verdict, reason: Some(why.clone()) });
                 self.journal.flush().await;
@@ -140,8 +142,8 @@ impl Session {
     /// Sends the POI its credentials, even if it has them.
     pub async fn send_credentials(&mut self, poi: &PoiId) -> Result<(), Reason> {
         let sent = async {
-            let (station, journal) = self.station(poi, Some(false)).await?;
-            station.log_in_again(journal).await
+            self.take(poi, Some(false)).await?;
+            self.crew.station(poi).expect("the bench has just been taken").log_in_again(&self.journal).await
         };
         sent.await.inspect_err(|reason| drop(self.given_up.insert(poi.clone(), reason.clone())))
     }
@@ -160,12 +162,9 @@ impl Session {
         self.journal.flush().await;
     }
 
-    async fn station(
-        &mut self,
-        poi: &PoiId,
-        probe: Option<bool>,
-    ) -> Result<(&mut Station, &mut RunJournal), Reason> {
-        let Self { id, halt, runs, journal, held, given_up, .. } = self;
+    /// Makes a bench the session's, unless it already is.
+    async fn take(&mut self, poi: &PoiId, probe: Option<bool>) -> Result<(), Reason> {
+        let Self { id, halt, runs, journal, crew, leases, given_up, .. } = self;
         halt.unless(async {}).await?;
         let lab = &runs.engine.lab;
         if let Some(reason) = given_up.get(poi)
@@ -174,32 +173,26 @@ impl Session {
             return Err(reason.clone());
         }
         given_up.remove(poi);
-        let (station, _) = match held.entry(poi.clone()) {
-            Entry::Occupied(held) => held.into_mut(),
-            Entry::Vacant(place) => {
-                let (lease, limit) = (lab.lease(*id, [poi]), lab.timeouts.bench);
-                let bench = lease.bench(poi).expect("the lease is on this bench").clone();
-                let whose = || bench.info().run.map(|holder| format!("bench {poi} is held by run {holder}"));
-                journal.waiting(halt.unless(timeout(limit.0, lease.granted())), whose).await?.map_err(
-                    |_| {
-                        ReasonCode::BenchUnavailable
-                            .because(format!("after {limit}, {}", whose().unwrap_or_default()))
-                    },
-                )?;
-                let keep_card_data = runs.planner.evidence.keep_card_data;
-                let options = RunOptions {
-                    poi_id: poi.clone(),
-                    probe: None,
-                    ics: None,
-                    keep_card_data,
-                    own_credentials: false,
-                };
-                place.insert((
-                    Station::start(&runs.engine, bench, &options, None, halt, journal).await?,
-                    lease,
-                ))
-            }
+        if crew.station(poi).is_some() {
+            return Ok(());
+        }
+        let (lease, limit) = (lab.lease(*id, [poi]), lab.timeouts.bench);
+        let bench = lease.benches()[0].clone();
+        let whose = || bench.info().run.map(|holder| format!("bench {poi} is held by run {holder}"));
+        journal.waiting(halt.unless(timeout(limit.0, lease.granted())), whose).await?.map_err(|_| {
+            ReasonCode::BenchUnavailable.because(format!("after {limit}, {}", whose().unwrap_or_default()))
+        })?;
+        let keep_card_data = runs.planner.evidence.keep_card_data;
+        let options = RunOptions {
+            poi_id: poi.clone(),
+            probe: None,
+            had_probe: false,
+            ics: None,
+            keep_card_data,
+            own_credentials: false,
         };
-        Ok((station, journal))
+        crew.add(Station::start(&runs.engine, bench, &options, None, halt, journal).await?);
+        leases.push(lease);
+        Ok(())
     }
 }

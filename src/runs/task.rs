@@ -1,6 +1,6 @@
 //! The task that carries out one run.
 
-use std::{panic::AssertUnwindSafe, sync::Arc};
+use std::{collections::BTreeSet, panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
@@ -8,7 +8,7 @@ use tracing::Instrument;
 
 use super::{Runs, closing};
 use crate::{
-    engine::{Halt, Station},
+    engine::{Crew, Halt, Station},
     lab::Lease,
     model::{Credentials, Plan, Reason, ReasonCode, RunEvent, RunId, Step},
     store::RunJournal,
@@ -25,7 +25,9 @@ enum Cut {
 impl Runs {
     /// Puts a stored run in the queue for its bench.
     pub(super) fn launch(self: &Arc<Self>, id: RunId, plan: Plan, credentials: Option<Credentials>) {
-        let lease = self.engine.lab.lease(id, [&plan.options.poi_id]);
+        let benches: BTreeSet<_> =
+            plan.tests.iter().flat_map(|test| test.benches(&plan.options.poi_id)).collect();
+        let lease = self.engine.lab.lease(id, &benches);
         let halt = self.activate(id);
         let span =
             tracing::error_span!(parent: None, "run", run = %id, poi_id = plan.options.poi_id.as_str());
@@ -44,8 +46,8 @@ impl Runs {
         halt: Halt,
     ) {
         tracing::info!(tests = plan.tests.len(), suite = plan.suite, "queued");
-        let mut journal = self.store.journal(id);
-        let outcome = self.guard(self.carry_out(&plan, credentials, lease, &halt, &mut journal)).await;
+        let journal = self.store.journal(id);
+        let outcome = self.guard(self.carry_out(&plan, credentials, lease, &halt, &journal)).await;
         journal.flush().await;
         match outcome {
             Ok(Ok(())) => tracing::info!("ended"),
@@ -82,7 +84,7 @@ impl Runs {
         credentials: Option<Credentials>,
         lease: Lease,
         halt: &Halt,
-        journal: &mut RunJournal,
+        journal: &RunJournal,
     ) -> Result<(), Cut> {
         let before_start = |reason: Reason| match reason.code {
             ReasonCode::Interrupted if !plan.options.own_credentials => Cut::StaysQueued,
@@ -94,12 +96,20 @@ impl Runs {
             journal.flush().await;
             halt.unless(lease.moved()).await.map_err(before_start)?;
         }
-        let bench = lease.bench(&plan.options.poi_id).expect("the lease is on the plan's bench").clone();
-        let mut station = Station::start(&self.engine, bench, &plan.options, credentials, halt, journal)
-            .await
-            .map_err(before_start)?;
+        let mut crew = Crew::default();
+        for bench in lease.benches() {
+            let station = Station::start(
+                &self.engine,
+                bench.clone(),
+                &plan.options,
+                credentials.clone(),
+                halt,
+                journal,
+            );
+            crew.add(station.await.map_err(before_start)?);
+        }
         for (test, index) in plan.tests.iter().zip(0..) {
-            station.test(Step::first(index), test, journal).await.map_err(Cut::Short)?;
+            crew.test(&plan.options.poi_id, Step::first(index), test, journal).await.map_err(Cut::Short)?;
         }
         Ok(())
     }

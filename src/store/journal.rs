@@ -3,6 +3,7 @@
 use std::{future::pending, pin::pin};
 
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{NewRun, new_tests::NewTests, rows};
@@ -42,7 +43,21 @@ impl Journal {
     }
 
     pub fn of(&self, run: RunId) -> RunJournal {
-        RunJournal { journal: self.clone(), run, buffer: Vec::new() }
+        RunJournal { journal: self.clone(), run, buffer: Mutex::default() }
+    }
+
+    /// A run's journal without a store, and all its events once it has been dropped.
+    #[cfg(test)]
+    pub fn in_memory(run: RunId) -> (RunJournal, tokio::task::JoinHandle<Vec<RunEvent>>) {
+        let ((journal, mut writes), mut events) = (Self::channel(), Vec::new());
+        let writer = tokio::spawn(async move {
+            while let Some(Write::Append { entries, done, .. }) = writes.recv().await {
+                events.extend(entries.into_iter().map(|entry| entry.event));
+                done.send(()).ok();
+            }
+            events
+        });
+        (journal.of(run), writer)
     }
 
     /// If the writer is gone, the write is dropped, which its `done` tells the sender.
@@ -52,45 +67,41 @@ impl Journal {
 }
 
 /// One run's events on their way to disk. They are buffered, so that one payment's verdict and the
-/// next one's intent share a commit.
+/// next one's intent share a commit. A script's threads share one: each flushes straight after it records
+/// what must be on disk, so that no other can have taken that along.
 pub struct RunJournal {
     journal: Journal,
     run: RunId,
-    buffer: Vec<Entry>,
+    buffer: Mutex<Vec<Entry>>,
 }
 
 impl RunJournal {
-    pub fn record(&mut self, event: RunEvent) {
-        self.buffer.push(Entry::now(event));
+    pub fn record(&self, event: RunEvent) {
+        self.buffer.lock().push(Entry::now(event));
     }
 
     /// Adds tests to a session, the first of them at this index.
-    pub fn add_tests(&mut self, first: u32, tests: &[PlannedTest]) {
+    pub fn add_tests(&self, first: u32, tests: &[PlannedTest]) {
         let added = RunEvent::TestsAdded { tests: tests.len() as u32 };
-        self.buffer.push(Entry { tests: NewTests::new(first, tests), ..Entry::now(added) });
+        self.buffer.lock().push(Entry { tests: NewTests::new(first, tests), ..Entry::now(added) });
     }
 
     /// Returns when all that was recorded is on disk, and not before: while the store cannot write,
     /// the run stands still here.
-    pub async fn flush(&mut self) {
-        if self.buffer.is_empty() {
+    pub async fn flush(&self) {
+        let entries = std::mem::take(&mut *self.buffer.lock());
+        if entries.is_empty() {
             return;
         }
         let (done, committed) = oneshot::channel();
-        self.journal
-            .send(Write::Append { run: self.run, entries: std::mem::take(&mut self.buffer), done })
-            .await;
+        self.journal.send(Write::Append { run: self.run, entries, done }).await;
         if committed.await.is_err() {
             pending().await
         }
     }
 
     /// Awaits `wait`. If that takes any time, first records why and flushes.
-    pub async fn waiting<T>(
-        &mut self,
-        wait: impl Future<Output = T>,
-        why: impl FnOnce() -> Option<String>,
-    ) -> T {
+    pub async fn waiting<T>(&self, wait: impl Future<Output = T>, why: impl FnOnce() -> Option<String>) -> T {
         let mut wait = pin!(wait);
         if let Some(ready) = wait.as_mut().now_or_never() {
             return ready;

@@ -77,6 +77,10 @@ impl Ledger {
             RunEvent::PaymentStarted { step, .. } | RunEvent::PaymentEnded { step, .. } => {
                 self.advance(*step, AttemptState::Sent);
             }
+            RunEvent::CaseEnded { step, trail } => {
+                let has_paid = trail.path.iter().any(|step| step.payment_id.is_some());
+                self.advance(*step, if has_paid { AttemptState::Sent } else { AttemptState::Started });
+            }
             RunEvent::TestEnded { step, verdict, reason, .. } => {
                 let reason = reason.as_ref().map(|reason| reason.code);
                 run.counts.add(*verdict);

@@ -85,7 +85,7 @@ pub fn inspect<T>(path: &Path, look: impl FnOnce(&Document<'_>) -> Result<T, Fau
         .map_err(|faults| faults.in_file(path))
 }
 
-fn text(path: &Path) -> io::Result<String> {
+pub fn text(path: &Path) -> io::Result<String> {
     let file = File::open(path)?;
     if file.metadata()?.len() > MAX_FILE_BYTES {
         return Err(io::Error::other(format!(
@@ -99,4 +99,8 @@ fn text(path: &Path) -> io::Result<String> {
 /// Whether the name is that of a JSON or YAML file.
 pub fn is_document(path: &Path) -> bool {
     format(path).is_some()
+}
+
+pub fn is_script(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml"))
 }

@@ -1,6 +1,9 @@
 //! The daemon's own folder of suites. It is read afresh each time, so edits need no restart.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use serde::Deserialize;
 
@@ -11,6 +14,7 @@ use super::{
 use crate::{
     document::{Fault, Faults},
     model::{Config, Page, SuiteInfo, TestInfo},
+    script::Parameters,
     text::Unknown,
 };
 
@@ -44,7 +48,7 @@ impl SuitesFolder {
     }
 
     /// Reads a suite. Its scopes are looked for in `given`, then in the suite, then among those that all suites share.
-    pub fn load(&self, name: &str, given: Scopes) -> Result<Suite, SuiteError> {
+    pub fn load(&self, name: &str, given: Scopes, parameters: &Parameters) -> Result<Suite, SuiteError> {
         // Only a listed name becomes a path, so no request can read outside the folder.
         let names = self.names().map_err(Faults::from)?;
         if !names.iter().any(|known| known == name) {
@@ -54,23 +58,12 @@ impl SuitesFolder {
             ));
         }
         let folder = self.0.join(name);
-        Ok(Suite::load(&folder, given.then_beside([&folder, &self.0]))?)
+        Ok(Suite::load(&folder, given.then_beside([&folder, &self.0]), parameters)?)
     }
 
     /// The configuration that these shared scopes make up, each of a different kind.
-    pub fn config(&self, names: &[String]) -> Result<Config, String> {
-        let (scopes, mut config) = (Scopes::default().then_beside([&self.0]), Config::default());
-        for name in names {
-            let scope = scopes.find_any(name)?;
-            if config.scopes().any(|other| other.kind() == scope.kind()) {
-                return Err(format!(
-                    "`{name}` is a second {}; name at most one scope of each kind",
-                    scope.kind()
-                ));
-            }
-            config.set(scope);
-        }
-        Ok(config)
+    pub fn config(&self, names: &[String]) -> Result<Arc<Config>, String> {
+        Scopes::default().then_beside([&self.0]).combine(names)
     }
 
     /// The suites whose names come after this one, in natural order.
@@ -82,22 +75,23 @@ impl SuitesFolder {
 
     /// Describes a suite; a broken one with its error.
     pub fn describe(&self, name: &str) -> Result<SuiteInfo, SuiteError> {
-        let Suite { name, file, tests, warnings } = match self.load(name, Scopes::default()) {
-            Ok(suite) => suite,
-            Err(SuiteError::Broken(faults)) => {
-                return Ok(SuiteInfo {
-                    name: name.to_owned(),
-                    error: Some(faults.abridged()),
-                    ..SuiteInfo::default()
-                });
-            }
-            Err(unknown) => return Err(unknown),
-        };
+        let Suite { name, file, tests, warnings } =
+            match self.load(name, Scopes::default(), &Parameters::new()) {
+                Ok(suite) => suite,
+                Err(SuiteError::Broken(faults)) => {
+                    return Ok(SuiteInfo {
+                        name: name.to_owned(),
+                        error: Some(faults.abridged()),
+                        ..SuiteInfo::default()
+                    });
+                }
+                Err(unknown) => return Err(unknown),
+            };
         let tests = tests.into_iter().enumerate().map(|(index, loaded)| TestInfo {
             index,
+            payments: loaded.definition.payments(),
+            description: loaded.definition.as_test().and_then(|test| test.description.clone()),
             name: loaded.name,
-            payments: loaded.test.payments.len(),
-            description: loaded.test.description,
         });
         Ok(SuiteInfo {
             name,

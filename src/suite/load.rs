@@ -13,20 +13,51 @@ use super::{
     files::{self, TESTS},
     names::{Named, Names},
     rules,
+    scripts::{Source, load_script},
 };
 use crate::{
     document::{Fault, Faults, Flaw, KeyPath},
-    model::{Config, Environment, PoiConfig, Test},
+    model::{Config, Definition, Environment, Input, Pay, PoiConfig, Test},
+    script::Parameters,
     text::Unknown,
 };
 
 #[derive(Debug, Clone)]
 pub struct LoadedTest {
     pub name: String,
-    pub test: Test,
+    pub definition: Definition,
     /// `None` if neither the test nor its suite names a scope.
     pub config: Option<Arc<Config>>,
+    /// On the first case of a script.
+    pub source: Option<Arc<Source>>,
 }
+
+impl LoadedTest {
+    pub fn new(test: Test, config: Option<Arc<Config>>, default_name: impl FnOnce() -> String) -> Self {
+        Self {
+            name: test.name.clone().unwrap_or_else(default_name),
+            definition: Definition::Test(Box::new(test)),
+            config,
+            source: None,
+        }
+    }
+
+    /// With this configuration, unless it has its own.
+    pub fn or_config(self, config: Option<Arc<Config>>) -> Self {
+        Self { config: self.config.or(config), ..self }
+    }
+
+    /// Whether it has a payment of ours to make, and nothing to configure the terminal with.
+    pub fn lacks_config(&self) -> bool {
+        let is_ours =
+            |pay: &Pay| pay.config == 0 && pay.inputs.iter().all(|(input, _)| *input != Input::PaymentId);
+        self.config.is_none()
+            && !matches!(&self.definition, Definition::Case(case) if !case.payments().any(is_ours))
+    }
+}
+
+/// The tests in one file: a script has one for each case.
+type TestFile = Named<Vec<LoadedTest>>;
 
 #[derive(Debug)]
 pub struct Suite {
@@ -57,17 +88,20 @@ struct Entry {
 
 impl Suite {
     /// Reads what is at a path: a suite's folder, its suite file or one test.
-    pub fn at(path: &Path) -> Result<Self, Faults> {
+    pub fn at(path: &Path, parameters: &Parameters) -> Result<Self, Faults> {
         path.metadata().map_err(|error| Fault::of(path, error))?;
         let parents = files::parents(path);
         let is_part_of_suite =
             if path.is_dir() { path.ends_with(TESTS) && !Self::is_at(path) } else { is_suite_file(path) };
         if is_part_of_suite {
-            Self::at(path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new(".")))
+            Self::at(
+                path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new(".")),
+                parameters,
+            )
         } else if path.is_dir() {
-            Self::load(path, Scopes::default().then_beside([path]).then_beside(parents.first()))
+            Self::load(path, Scopes::default().then_beside([path]).then_beside(parents.first()), parameters)
         } else {
-            Self::of_one_test(path, &parents)
+            Self::of_one_file(path, &parents, parameters)
         }
     }
 
@@ -75,15 +109,16 @@ impl Suite {
         folder.join(TESTS).is_dir() || !matches!(suite_file(folder), Ok(None))
     }
 
-    pub(super) fn load(folder: &Path, mut scopes: Scopes) -> Result<Self, Faults> {
+    pub(super) fn load(folder: &Path, mut scopes: Scopes, parameters: &Parameters) -> Result<Self, Faults> {
         let (mut faults, mut warnings, mut found) = (Faults::default(), Vec::new(), Vec::new());
         let short = |file: &Path| file.strip_prefix(folder).unwrap_or(file).display().to_string();
         for file in files::under(&folder.join(TESTS))? {
-            if files::format(&file).is_some() {
-                read_test(&file, &mut scopes).map_or_else(|more| faults.merge(more), |test| found.push(test));
+            if files::is_document(&file) || files::is_script(&file) {
+                read_tests(&file, parameters, &mut scopes, &mut warnings)
+                    .map_or_else(|more| faults.merge(more), |test| found.push(test));
             } else if !file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) {
                 warnings.push(format!(
-                    "{} is not run: a test's file name ends in .json, .yaml or .yml",
+                    "{} is not run: a test's file name ends in .json, .yaml, .yml or .xml",
                     short(&file)
                 ));
             }
@@ -104,14 +139,14 @@ impl Suite {
             file.transpose().map_err(|more| faults.merge(more)).unwrap_or_default().unwrap_or_default();
 
         let tests: Vec<_> = match listed {
-            None => found.into_iter().map(|test| test.value).collect(),
+            None => found.into_iter().flat_map(|file| file.value).collect(),
             Some(listed) => {
                 let used: HashSet<_> = listed.iter().map(|(file, _)| file).collect();
                 let unused = found.iter().filter(|test| !used.contains(&test.file));
                 warnings.extend(unused.map(|test| {
                     format!("{} is not run: the suite file does not list it", short(&test.file))
                 }));
-                listed.into_iter().map(|(_, test)| test).collect()
+                listed.into_iter().flat_map(|(_, tests)| tests).collect()
             }
         };
         faults.merge(scopes.obstacles());
@@ -129,13 +164,14 @@ impl Suite {
         faults.or(Self { name, file, tests, warnings })
     }
 
-    /// One test, with the configuration that its suite gives it if it names none.
-    fn of_one_test(path: &Path, parents: &[PathBuf]) -> Result<Self, Faults> {
+    /// One test or script, with the configuration that its suite gives it if it names none.
+    fn of_one_file(path: &Path, parents: &[PathBuf], parameters: &Parameters) -> Result<Self, Faults> {
         let mut scopes = Scopes::default().then_beside(parents);
-        let mut test = read_test(path, &mut scopes)?;
+        let mut warnings = Vec::new();
+        let mut test = read_tests(path, parameters, &mut scopes, &mut warnings)?;
         let folder =
             parents.iter().find(|parent| parent.ends_with(TESTS)).map(|tests| tests.with_file_name("."));
-        if let (None, Some(folder)) = (&test.value.config, folder)
+        if let Some(folder) = folder.filter(|_| test.value.iter().any(LoadedTest::lacks_config))
             && let Some(file) = suite_file(&folder)?
         {
             files::read(&file, |file: &SuiteFile| {
@@ -153,33 +189,33 @@ impl Suite {
         scopes.obstacles().or(Self {
             name: test.name,
             file: SuiteFile::default(),
-            tests: vec![test.value],
-            warnings: Vec::new(),
+            tests: test.value,
+            warnings,
         })
     }
 }
 
 impl Entry {
-    /// The test, with this entry's configuration unless it has its own.
+    /// The tests, with this entry's configuration unless they have their own.
     fn configure(
         &self,
-        test: &LoadedTest,
+        tests: &[LoadedTest],
         index: usize,
         scopes: &mut Scopes,
         flaws: &mut Vec<Flaw>,
-    ) -> LoadedTest {
+    ) -> Vec<LoadedTest> {
         let config = scopes.resolve(self.poi_config.as_ref(), &KeyPath::ROOT.key("tests").key(index), flaws);
-        LoadedTest { config: test.config.clone().or(config), ..test.clone() }
+        tests.iter().map(|test| test.clone().or_config(config.clone())).collect()
     }
 }
 
 /// The tests that a suite file lists, each with its file.
 fn in_order(
     entries: &[Entry],
-    found: &[Named<LoadedTest>],
+    found: &[TestFile],
     scopes: &mut Scopes,
     flaws: &mut Vec<Flaw>,
-) -> Vec<(PathBuf, LoadedTest)> {
+) -> Vec<(PathBuf, Vec<LoadedTest>)> {
     let names = Names::of(found);
     let mut tests = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
@@ -192,15 +228,30 @@ fn in_order(
     tests
 }
 
-fn read_test(file: &Path, scopes: &mut Scopes) -> Result<Named<LoadedTest>, Faults> {
+fn read_tests(
+    file: &Path,
+    parameters: &Parameters,
+    scopes: &mut Scopes,
+    warnings: &mut Vec<String>,
+) -> Result<TestFile, Faults> {
+    if files::is_script(file) {
+        let text = files::text(file).map_err(|error| Fault::of(file, error))?;
+        let script = load_script(&text, parameters, scopes).map_err(|faults| faults.in_file(file))?;
+        warnings.extend(script.warnings.iter().map(|warning| format!("{}, {warning}", files::name(file))));
+        return Ok(Named {
+            file: file.to_owned(),
+            name: script.name.unwrap_or_else(|| files::stem(file)),
+            value: script.cases,
+        });
+    }
     let mut config = None;
     let test = files::read(file, |test: &Test| {
         let mut flaws = rules::test(test, KeyPath::ROOT);
         config = scopes.resolve(test.poi_config.as_ref(), KeyPath::ROOT, &mut flaws);
         flaws
     })?;
-    let name = test.name.clone().unwrap_or_else(|| files::stem(file));
-    Ok(Named { file: file.to_owned(), name: name.clone(), value: LoadedTest { name, test, config } })
+    let test = LoadedTest::new(test, config, || files::stem(file));
+    Ok(Named { file: file.to_owned(), name: test.name.clone(), value: vec![test] })
 }
 
 pub(super) fn is_suite_file(path: &Path) -> bool {

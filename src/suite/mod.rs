@@ -6,12 +6,14 @@ mod load;
 mod names;
 pub mod rules;
 mod scopes;
+mod scripts;
 mod selection;
 mod verify;
 
-pub use files::is_document;
+pub use files::{is_document, is_script};
 pub use folder::{SuiteError, SuitesFolder, SuitesSettings};
 pub use load::{LoadedTest, Suite};
 pub use scopes::{Scopes, read_scope};
+pub use scripts::load_script;
 pub use selection::{SelectionError, select};
 pub use verify::Verified;

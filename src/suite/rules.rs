@@ -6,13 +6,11 @@ use crate::{
     document::{Flaw, KeyPath},
     emv::{Hex, tlv},
     judge,
-    model::{Row, Scope, Test, TestPayment},
+    model::{MAX_CARD_BYTES, Scope, Test, TestPayment},
     text::{Unknown, plural},
 };
 
 const MAX_PAYMENTS: usize = 1_000;
-/// Leaves room for the rest of the message within the protocol's limit.
-const MAX_CARD_BYTES: usize = 256 << 10;
 const MAX_NAME_BYTES: usize = 1_000;
 
 pub fn test(test: &Test, at: &KeyPath) -> Vec<Flaw> {
@@ -41,14 +39,6 @@ pub fn test(test: &Test, at: &KeyPath) -> Vec<Flaw> {
             .flat_map(|(index, one)| payment(one, &at.key("payments").key(index))),
     );
     flaws
-}
-
-/// The first thing that is wrong with a wiki page's payment.
-pub fn row(row: &Row) -> Option<String> {
-    let at = KeyPath::ROOT;
-    let card = row.card.as_deref().and_then(|data| card(data, at.clone()));
-    let id = row.payment_id.as_ref().and_then(|id| name(&id.0, at.clone()));
-    payment(&row.payment, at).into_iter().chain(card).chain(id).next().map(|flaw| flaw.message)
 }
 
 pub fn name(name: &str, at: KeyPath) -> Option<Flaw> {

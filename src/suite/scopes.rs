@@ -23,6 +23,7 @@ use crate::{
 pub struct Scopes {
     layers: Vec<LazyCell<Layer, Box<dyn FnOnce() -> Layer>>>,
     found: HashMap<PoiConfig, Arc<Config>>,
+    combined: HashMap<Vec<String>, Arc<Config>>,
     /// The faults of the files that stood in the way of a search.
     obstacles: Faults,
 }
@@ -81,6 +82,25 @@ impl Scopes {
 
     pub fn obstacles(self) -> Faults {
         self.obstacles
+    }
+
+    /// The configuration that these scopes make up, each of a different kind.
+    pub fn combine(&mut self, names: &[String]) -> Result<Arc<Config>, String> {
+        if let Some(config) = self.combined.get(names) {
+            return Ok(config.clone());
+        }
+        let mut config = Config::default();
+        for name in names {
+            let scope = self.find_any(name)?;
+            if config.scopes().any(|other| other.kind() == scope.kind()) {
+                return Err(format!(
+                    "`{name}` is a second {}; name at most one scope of each kind",
+                    scope.kind()
+                ));
+            }
+            config.set(scope);
+        }
+        Ok(self.combined.entry(names.to_vec()).or_insert(Arc::new(config)).clone())
     }
 
     /// The scope of this name, whatever its kind.

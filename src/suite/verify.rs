@@ -7,7 +7,11 @@ use super::{
     files::{self, CONFIGS},
     load, scopes,
 };
-use crate::document::{Fault, Faults};
+use crate::{
+    document::{Fault, Faults},
+    model::{Case, Definition},
+    script::Parameters,
+};
 
 /// Keys of which a scope has at least one, and a test none.
 const SCOPE_KEYS: [&str; 8] =
@@ -17,6 +21,9 @@ const MAX_DEPTH: usize = 8;
 
 #[derive(Debug, Default)]
 pub struct Verified {
+    pub parameters: Parameters,
+    /// Each script's cases, by name.
+    pub cases: Vec<(String, Case)>,
     pub suites: usize,
     pub tests: usize,
     pub scopes: usize,
@@ -44,26 +51,40 @@ impl Verified {
         path.metadata().map_err(|error| Fault::of(path, error))?;
         if path.is_dir() && !Suite::is_at(path) {
             let inside = files::list(path, 1)?.into_iter();
-            for inner in inside
-                .filter(|inner| if inner.is_dir() { depth < MAX_DEPTH } else { files::is_document(inner) })
-            {
+            for inner in inside.filter(|inner| {
+                if inner.is_dir() {
+                    depth < MAX_DEPTH
+                } else {
+                    files::is_document(inner) || files::is_script(inner)
+                }
+            }) {
                 self.add(&inner, depth + 1);
             }
         } else if path.is_dir() || load::is_suite_file(path) {
             if path.join(CONFIGS).is_dir() {
                 self.add(&path.join(CONFIGS), depth + 1);
             }
-            let suite = Suite::at(path)?;
+            self.add_tests(path)?;
             self.suites += 1;
-            self.tests += suite.tests.len();
-            self.warnings
-                .extend(suite.warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
-        } else if files::inspect(path, |document| Ok(SCOPE_KEYS.iter().any(|key| document.has_key(key))))? {
+        } else if !files::is_script(path)
+            && files::inspect(path, |document| Ok(SCOPE_KEYS.iter().any(|key| document.has_key(key))))?
+        {
             scopes::read_scope(path)?;
             self.scopes += 1;
         } else {
-            Suite::at(path)?;
-            self.tests += 1;
+            self.add_tests(path)?;
+        }
+        Ok(())
+    }
+
+    fn add_tests(&mut self, path: &Path) -> Result<(), Faults> {
+        let suite = Suite::at(path, &self.parameters)?;
+        self.tests += suite.tests.len();
+        self.warnings.extend(suite.warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
+        for test in suite.tests {
+            if let Definition::Case(case) = test.definition {
+                self.cases.push((test.name, *case));
+            }
         }
         Ok(())
     }

@@ -144,7 +144,7 @@ async fn a_detached_run_can_be_listed_and_cancelled() {
     );
     assert_eq!(
         daemon.cli(&["suites"]).await.stdout,
-        "SUITE    TESTS  TITLE\nexample  10     A shop's contactless terminal\n"
+        "SUITE    TESTS  TITLE\nexample  10     A shop's contactless terminal\nscripts  4      -\n"
     );
 }
 

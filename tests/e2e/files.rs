@@ -6,7 +6,7 @@ use crate::rig::*;
 async fn verify_reports_every_error_with_its_line_and_a_suggestion() {
     let folder = Folder::new();
     folder.run(&["init", "."]).await.exits(0);
-    assert_eq!(folder.run(&["verify", "suites"]).await.exits(0).stdout, "OK: 1 suite, 10 tests, 1 scope\n");
+    assert_has(&folder.run(&["verify", "suites"]).await.exits(0).stdout, "OK: 2 suites, 14 tests, 1 scope\n");
 
     let test = |name: &str, text: &str| folder.write(&format!("suites/bad/tests/{name}"), text);
     test(

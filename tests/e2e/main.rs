@@ -16,6 +16,7 @@ mod real_fitnesse;
 mod real_input;
 mod rig;
 mod runs;
+mod scripts;
 mod service;
 mod settings;
 mod simulator;

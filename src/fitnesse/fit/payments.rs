@@ -5,7 +5,7 @@ use super::{
     page::{Cell, Row},
 };
 use crate::{
-    fitnesse::{fixture::Till, input::Column},
+    fitnesse::{column::Column, fixture::Till},
     model::{self, FieldPath},
     runs::Session,
 };

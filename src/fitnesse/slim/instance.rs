@@ -11,12 +11,12 @@ use crate::{
     engine::Paid,
     fitnesse::{
         action::{Action, NO_PAYMENT},
+        column::Column,
         fixture::{Fixture, Till},
-        input::{Column, Input},
         query::{self, Query},
     },
     judge::Gap,
-    model::{FieldPath, Row},
+    model::{FieldPath, Input, Row},
     runs::Session,
     text::{excerpt, join},
 };

@@ -1,11 +1,11 @@
-//! The columns of a `Payments` table.
+//! The things that describe a payment in a wiki table or a script.
 
-use std::{collections::HashSet, str::FromStr};
+use std::{fmt, str::FromStr};
 
+use super::{FieldPath, PaymentId, Row, boolean};
 use crate::{
     emv::Tag,
-    model::{FieldPath, PaymentId, Row, boolean},
-    text::{Unknown, same_name},
+    text::{Unknown, same_name, text_type},
 };
 
 const NAMED: [(&str, Input); 5] = [
@@ -26,6 +26,8 @@ pub enum Input {
     Tag(Tag),
 }
 
+text_type!(Input, "amount, currency, card, payment id, probe, or a tag");
+
 impl FromStr for Input {
     type Err = String;
 
@@ -38,49 +40,35 @@ impl FromStr for Input {
     }
 }
 
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tag(tag) => tag.fmt(f),
+            named => {
+                NAMED.iter().filter(|(_, input)| input == named).try_for_each(|(name, _)| f.write_str(name))
+            }
+        }
+    }
+}
+
 impl Input {
-    /// A blank value leaves the input out.
+    /// For a table's cell, where a blank leaves the input out.
     pub fn set(self, row: &mut Row, value: &str) -> Result<(), String> {
+        if value.is_empty() { Ok(()) } else { self.fill(row, value) }
+    }
+
+    pub fn fill(self, row: &mut Row, value: &str) -> Result<(), String> {
         fn parse<T: FromStr<Err: ToString>>(value: &str) -> Result<T, String> {
             value.parse().map_err(|error: T::Err| error.to_string())
         }
         match self {
-            _ if value.is_empty() => {}
             Self::Amount => row.payment.amount = Some(parse(value)?),
             Self::Currency => row.payment.currency = Some(parse(value)?),
-            Self::Card => row.card = Some(value.to_owned()),
+            Self::Card => row.card = Some(value.to_owned()).filter(|card| !card.is_empty()),
             Self::PaymentId => row.payment_id = Some(PaymentId(value.to_owned())),
             Self::Probe => row.probe = Some(boolean(value)?),
             Self::Tag(tag) => drop(row.payment.trd.insert(tag, parse(value)?)),
         }
         Ok(())
-    }
-}
-
-#[derive(Debug, Clone)]
-pub enum Column {
-    Comment,
-    Input(Result<Input, String>),
-    Output(Result<FieldPath, String>),
-}
-
-impl Column {
-    pub fn of_header(headers: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Self> {
-        let mut seen = HashSet::new();
-        let mut column = |header: &str| match ["?", "!", "()"]
-            .iter()
-            .find_map(|mark| header.strip_suffix(mark))
-        {
-            _ if header.starts_with('#') => Self::Comment,
-            Some(field) => Self::Output(field.trim().parse::<FieldPath>().map_err(|error| error.to_string())),
-            None => Self::Input(header.parse().and_then(|input| {
-                if seen.insert(input) {
-                    Ok(input)
-                } else {
-                    Err(format!("the column `{header}` is there twice"))
-                }
-            })),
-        };
-        headers.into_iter().map(|header| column(header.as_ref())).collect()
     }
 }

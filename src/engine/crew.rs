@@ -1,0 +1,58 @@
+//! The benches that a run holds.
+
+use std::collections::BTreeMap;
+
+use tokio::sync::Mutex;
+
+use super::{Station, Tested, play};
+use crate::{
+    model::{Definition, PlannedTest, PoiId, Reason, RunEvent, Step},
+    store::RunJournal,
+};
+
+/// A script's threads take turns at each station, first come first served.
+#[derive(Default)]
+pub struct Crew(pub(super) BTreeMap<PoiId, Mutex<Station>>);
+
+impl Crew {
+    pub fn add(&mut self, station: Station) {
+        self.0.insert(station.bench.id.clone(), Mutex::new(station));
+    }
+
+    pub fn station(&mut self, id: &PoiId) -> Option<&mut Station> {
+        self.0.get_mut(id).map(Mutex::get_mut)
+    }
+
+    pub fn has_paid(&mut self, step: Step) -> bool {
+        self.0.values_mut().any(|station| station.get_mut().has_paid(step))
+    }
+
+    /// Runs a test and records its verdict. The crew must have the test's [`PlannedTest::benches`]. An
+    /// error leaves the test without a verdict, and ends the run.
+    pub async fn test(
+        &mut self,
+        poi: &PoiId,
+        step: Step,
+        planned: &PlannedTest,
+        journal: &RunJournal,
+    ) -> Result<Tested, Reason> {
+        let tested = match &planned.definition {
+            Definition::Case(case) => play::run(self, poi, step, planned, case, journal).await?,
+            _ => {
+                self.station(poi).expect("the crew has the test's bench").test(step, planned, journal).await?
+            }
+        };
+        let (test, bench, verdict) = (step.test, poi.as_str(), tested.verdict.name());
+        match &tested.reason {
+            Some(reason) => tracing::info!(test, bench, verdict, reason = reason.to_string()),
+            None => tracing::debug!(test, bench, verdict),
+        }
+        journal.record(RunEvent::TestEnded {
+            step,
+            name: planned.name.clone(),
+            verdict: tested.verdict,
+            reason: tested.reason.clone(),
+        });
+        Ok(tested)
+    }
+}

@@ -1,0 +1,31 @@
+//! A POI without a socket, for tests on a paused clock.
+
+use std::{net::Ipv4Addr, time::Duration};
+
+use super::{
+    Device, Lab,
+    device::{Command, Outcome},
+};
+use crate::{
+    model::{Connection, PoiId, Role, Timestamp, Transport},
+    protocol::Request,
+};
+
+impl Lab {
+    /// `behave` gives each request's outcome, and how long that takes.
+    pub async fn seat_fake_poi(&self, id: &PoiId, behave: fn(&Request) -> (Duration, Outcome)) {
+        let address = (Ipv4Addr::LOCALHOST, 0).into();
+        let connection = Connection { transport: Transport::Tcp, peer: address, since: Timestamp::now() };
+        let (device, mut commands) = Device::new(Role::Poi, connection, address, true);
+        self.bench_of_device(id).admit(&device).await;
+        tokio::spawn(async move {
+            while let Some(Command::Ask { request, outcome, .. }) = commands.recv().await {
+                let (time, answer) = behave(&request);
+                if !time.is_zero() {
+                    tokio::time::sleep(time).await;
+                }
+                outcome.send(answer).ok();
+            }
+        });
+    }
+}

@@ -1,0 +1,241 @@
+//! A script's test case, with its templates expanded and its parameters put in, and the path that a
+//! run of it took.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use utoipa::ToSchema;
+
+use super::{Check, Config, FieldPath, Input, Interval, PaymentId, PoiId};
+use crate::text::named_enum;
+
+/// A node's index in its case.
+pub type NodeId = usize;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Case {
+    /// In the order written, from the `TestCase` itself. They refer to each other by index.
+    pub nodes: Vec<Node>,
+    /// The configurations from index 1 on. Index 0 is the test's own.
+    pub more_configs: Vec<Arc<Config>>,
+}
+
+named_enum! {
+    pub enum Element as "element" {
+        TestSuite = "TestSuite",
+        TestCase = "TestCase",
+        Thread = "Thread",
+        ThreadRef = "ThreadRef",
+        TestStep = "TestStep",
+        StartPayment = "StartPayment",
+        Data = "Data",
+        TestAssertion = "TestAssertion",
+        TestPrecondition = "TestPrecondition",
+        SetParameter = "SetParameter",
+        Join = "Join",
+        If = "If",
+        Then = "Then",
+        ElseIf = "ElseIf",
+        Else = "Else",
+        Pass = "Pass",
+        Success = "Success",
+        Fail = "Fail",
+        Exception = "Exception",
+    }
+}
+
+/// Which element of a script something is about.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Origin {
+    pub element: Element,
+    pub name: Option<String>,
+    pub line: u32,
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "line {}, {}", self.line, self.element)?;
+        self.name.iter().try_for_each(|name| write!(f, " `{name}`"))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Node {
+    pub origin: Origin,
+    pub depth: u8,
+    pub is_asynchronous: bool,
+    pub does: Does,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Does {
+    Block(Vec<usize>),
+    Step(Box<ScriptStep>),
+    Keep(Keep),
+    /// With `any`, an orjoin.
+    Join {
+        any: bool,
+        members: Vec<usize>,
+        then: usize,
+        otherwise: Option<usize>,
+    },
+    /// Each branch is a condition and what follows from it.
+    If {
+        branches: Vec<(usize, usize)>,
+        otherwise: Option<usize>,
+    },
+    /// Ends the case as its element says, with this message.
+    End(Template),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ScriptStep {
+    pub delay: Interval,
+    pub duration: Option<Interval>,
+    pub is_inverted: bool,
+    pub items: Vec<Item>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Item {
+    Keep(Keep),
+    Pay(Pay),
+    Assertion(Claim),
+    Precondition(Claim),
+}
+
+/// Puts a field of the latest payment in a slot.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Keep {
+    pub slot: usize,
+    pub field: FieldPath,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Pay {
+    pub bench: Template,
+    /// An index into the case's configurations.
+    pub config: usize,
+    pub inputs: Vec<(Input, Template)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Claim {
+    pub subject: Subject,
+    pub comparison: Comparison,
+    pub operand: Template,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    Field(FieldPath),
+    Value(Template),
+}
+
+named_enum! {
+    pub enum Comparison as "comparison" {
+        Equals = "equals",
+        OneOf = "oneOf",
+        Present = "present",
+        AtLeast = "atLeast",
+        AtMost = "atMost",
+    }
+}
+
+/// Text with holes for what is known only when the case runs.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Template(pub Vec<Piece>);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Piece {
+    Text(String),
+    /// The ID of the run's POI.
+    Poi,
+    /// What has been kept in this slot.
+    Kept(usize),
+}
+
+impl Template {
+    /// `None` if a hole has nothing to fill it.
+    pub fn fill(&self, poi: Option<&PoiId>, kept: impl Fn(usize) -> Option<String>) -> Option<String> {
+        let fill = |piece: &Piece| match piece {
+            Piece::Text(text) => Some(text.clone()),
+            Piece::Poi => poi.map(ToString::to_string),
+            Piece::Kept(slot) => kept(*slot),
+        };
+        self.0.iter().map(fill).collect::<Option<String>>().map(|text| text.trim().to_owned())
+    }
+
+    /// The text, if it has no holes.
+    pub fn known(&self) -> Option<String> {
+        self.fill(None, |_| None)
+    }
+}
+
+impl Pay {
+    pub fn bench(&self, poi: &PoiId) -> Result<PoiId, String> {
+        self.bench
+            .fill(Some(poi), |_| None)
+            .unwrap_or_default()
+            .parse::<PoiId>()
+            .map_err(|error| error.to_string())
+    }
+}
+
+impl Node {
+    pub fn payment(&self) -> Option<&Pay> {
+        let Does::Step(step) = &self.does else { return None };
+        step.items.iter().find_map(|item| if let Item::Pay(pay) = item { Some(pay) } else { None })
+    }
+}
+
+impl Case {
+    pub fn payments(&self) -> impl Iterator<Item = &Pay> {
+        self.nodes.iter().filter_map(Node::payment)
+    }
+
+    /// The benches that the case may use, in a run on this POI.
+    pub fn benches(&self, poi: &PoiId) -> BTreeSet<PoiId> {
+        self.payments().filter_map(|pay| pay.bench(poi).ok()).collect()
+    }
+}
+
+/// The way that a run of a case took.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Trail {
+    /// The elements that were entered, in the order written.
+    pub path: Vec<Footstep>,
+    /// Null if the run was cut short.
+    pub decided_by: Option<Origin>,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Footstep {
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub depth: u8,
+    pub asynchronous: bool,
+    pub result: Fate,
+    /// Since the case began.
+    pub started_ms: u64,
+    pub ended_ms: u64,
+    pub payment_id: Option<PaymentId>,
+    /// A step's preconditions and assertions.
+    pub checks: Vec<Check>,
+}
+
+named_enum! {
+    pub enum Fate as "result" {
+        True = "true",
+        False = "false",
+        Error = "error",
+        /// The case ended inside or during it, or it lost an orjoin.
+        Stopped = "stopped",
+    }
+}

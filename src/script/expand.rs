@@ -1,0 +1,273 @@
+//! From the tree to each case's nodes: templates are expanded, parameters put in, and joins tied to
+//! what they wait for.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::{
+    Complaints, Parameters, ScopeNames, Script, ScriptCase, outlook,
+    parameters::InSight,
+    size::Templates,
+    xml::{Attribute, Tree},
+};
+use crate::{
+    model::{Case, Does, Element, Item, Keep, Node, NodeId, Origin, Piece, Template, boolean},
+    text::{Unknown, same_name},
+};
+
+pub(super) struct Expander<'a, 't> {
+    templates: &'a Templates<'t>,
+    used: HashSet<&'t str>,
+    pub in_sight: InSight,
+    pub complaints: &'a mut Complaints,
+    pub case: Draft,
+}
+
+/// The case that is being expanded.
+#[derive(Default)]
+pub(super) struct Draft {
+    nodes: Vec<Node>,
+    /// Each node's offset in the script.
+    places: Vec<usize>,
+    /// The scopes of each configuration, and where they were first named.
+    pub configs: IndexMap<Vec<String>, usize>,
+    slots: usize,
+    /// Whether the thread at this place can have a latest payment.
+    pub may_have_paid: bool,
+}
+
+pub fn script<'t>(
+    suite: &'t Tree,
+    templates: &Templates<'t>,
+    given: &Parameters,
+    complaints: &mut Complaints,
+) -> Script {
+    let mut expander = Expander {
+        templates,
+        used: HashSet::new(),
+        in_sight: InSight::new(given),
+        complaints,
+        case: Draft::default(),
+    };
+    let mut cases = Vec::new();
+    for child in &suite.children {
+        match child.element {
+            Element::TestCase => cases.push(expander.case(child, cases.len())),
+            // At the top it is a default, and the run's own value wins.
+            Element::SetParameter if !child.name().is_some_and(|name| given.contains_key(name)) => {
+                _ = expander.set_parameter(child)
+            }
+            _ => {}
+        }
+    }
+    if cases.is_empty() {
+        expander.complaints.add(suite.at, "the script has no <TestCase>");
+    }
+    let unused = templates.iter().filter(|(name, _)| !expander.used.contains(*name));
+    let warnings = unused.map(|(name, tree)| {
+        format!("line {}: no case uses the thread `{name}`, so it is neither run nor checked", tree.line)
+    });
+    Script { name: suite.name().map(str::to_owned), cases, warnings: warnings.collect() }
+}
+
+impl<'t> Expander<'_, 't> {
+    fn case(&mut self, tree: &'t Tree, index: usize) -> ScriptCase {
+        self.case = Draft::default();
+        self.node(tree, 0);
+        let Draft { mut nodes, places, mut configs, .. } = std::mem::take(&mut self.case);
+        if nodes.len() == 1 {
+            self.complaints.add(tree.at, "this case does nothing, and would pass");
+        }
+        // The run's configuration stands in for the test's own, so that must be the one without scopes.
+        if let Some(bare @ 1..) = configs.get_index_of(&Vec::new()) {
+            configs.swap_indices(0, bare);
+            let steps = nodes
+                .iter_mut()
+                .filter_map(|node| if let Does::Step(step) = &mut node.does { Some(step) } else { None });
+            for item in steps.flat_map(|step| &mut step.items) {
+                if let Item::Pay(pay) = item
+                    && [0, bare].contains(&pay.config)
+                {
+                    pay.config = bare - pay.config;
+                }
+            }
+        }
+        let case = Case { nodes, more_configs: Vec::new() };
+        if self.complaints.0.is_empty() {
+            for node in outlook::unreachable(&case) {
+                self.complaints.add(places[node], "this can never be reached");
+            }
+        }
+        let name = case.nodes[0].origin.name.clone().unwrap_or_else(|| format!("case {index}"));
+        ScriptCase {
+            name,
+            case,
+            configs: configs.into_iter().map(|(names, at)| ScopeNames { names, at }).collect(),
+        }
+    }
+
+    fn reserve(&mut self, tree: &Tree, element: Element, depth: u8) -> NodeId {
+        let name = tree.attribute("name").and_then(|name| self.known(name));
+        let is_asynchronous = self.flag(tree, "asynchronous").unwrap_or(false);
+        let origin = Origin { element, name, line: tree.line };
+        self.case.nodes.push(Node { origin, depth, is_asynchronous, does: Does::Block(Vec::new()) });
+        self.case.places.push(tree.at);
+        self.case.nodes.len() - 1
+    }
+
+    fn node(&mut self, tree: &'t Tree, depth: u8) -> NodeId {
+        let (id, had_paid) = (self.reserve(tree, tree.element, depth), self.case.may_have_paid);
+        let does = match tree.element {
+            Element::ThreadRef => match tree.name().and_then(|name| self.templates.get_key_value(name)) {
+                Some((name, template)) => {
+                    self.used.insert(name);
+                    if tree.attribute("asynchronous").is_none() {
+                        self.case.nodes[id].is_asynchronous =
+                            self.flag(template, "asynchronous").unwrap_or(false);
+                    }
+                    self.block(&template.children, depth)
+                }
+                None => Does::Block(Vec::new()),
+            },
+            Element::TestStep => Does::Step(Box::new(self.step(tree))),
+            Element::If => self.branches(tree, depth),
+            Element::Pass | Element::Success | Element::Fail | Element::Exception => Does::End(
+                tree.attribute("message").and_then(|message| self.template(message)).unwrap_or_default(),
+            ),
+            _ => self.block(&tree.children, depth),
+        };
+        self.case.nodes[id].does = does;
+        if self.case.nodes[id].is_asynchronous {
+            self.case.may_have_paid = had_paid;
+        }
+        id
+    }
+
+    fn block(&mut self, children: &'t [Tree], depth: u8) -> Does {
+        let (entered, mut ids, mut unjoined) = (self.in_sight.enter(), Vec::new(), Unjoined::default());
+        for child in children {
+            match child.element {
+                Element::SetParameter => ids.extend(self.set_parameter(child).map(|keep| {
+                    let id = self.reserve(child, child.element, depth + 1);
+                    self.case.nodes[id].does = Does::Keep(keep);
+                    id
+                })),
+                Element::Join => ids.push(self.join(child, &mut unjoined, depth + 1)),
+                Element::Else => self.complaints.add(child.at, "<Else> comes once, and last"),
+                _ => {
+                    let id = self.node(child, depth + 1);
+                    ids.push(id);
+                    if let Node { is_asynchronous: true, origin, .. } = &self.case.nodes[id] {
+                        unjoined.entry(origin.name.clone().unwrap_or_default()).or_default().push(id);
+                    }
+                }
+            }
+        }
+        self.in_sight.leave(entered);
+        Does::Block(ids)
+    }
+
+    fn join(&mut self, tree: &'t Tree, unjoined: &mut Unjoined, depth: u8) -> NodeId {
+        let id = self.reserve(tree, Element::Join, depth);
+        let any = tree.attribute("type").is_some_and(|kind| {
+            const KINDS: [&str; 2] = ["andjoin", "orjoin"];
+            let index = KINDS.iter().position(|known| same_name(known, &kind.value));
+            self.complaints.note(kind.at, index.ok_or_else(|| Unknown::new("type", &kind.value, KINDS)))
+                == Some(1)
+        });
+        let mut members = Vec::new();
+        match tree.attribute("of") {
+            None if unjoined.is_empty() => self
+                .complaints
+                .add(tree.at, "there is nothing to join: no asynchronous sibling before this is still open"),
+            None => members.extend(std::mem::take(unjoined).into_values().flatten()),
+            Some(of) => {
+                for name in self.known(of).iter().flat_map(|names| names.split(',')).map(str::trim) {
+                    let named = unjoined.swap_remove(name);
+                    let unknown = || {
+                        Unknown::new("open asynchronous sibling", name, unjoined.keys().map(String::as_str))
+                    };
+                    members
+                        .extend(self.complaints.note(of.at, named.ok_or_else(unknown)).into_iter().flatten());
+                }
+            }
+        }
+        members.sort_unstable();
+        let (body, otherwise) = split_else(&tree.children);
+        let then = self.reserve(tree, Element::Then, depth + 1);
+        self.case.nodes[then].does = self.block(body, depth + 1);
+        let otherwise = otherwise.map(|otherwise| self.node(otherwise, depth + 1));
+        self.case.nodes[id].does = Does::Join { any, members, then, otherwise };
+        id
+    }
+
+    fn branches(&mut self, tree: &'t Tree, depth: u8) -> Does {
+        let (body, otherwise) = split_else(&tree.children);
+        let (first, more) = body
+            .split_at(body.iter().position(|child| child.element == Element::ElseIf).unwrap_or(body.len()));
+        let mut branches = Vec::new();
+        for (at, pair) in
+            [(tree.at, first)].into_iter().chain(more.iter().map(|more| (more.at, &more.children[..])))
+        {
+            match pair {
+                [condition @ Tree { element: Element::TestStep | Element::Thread | Element::ThreadRef, .. }, then @ Tree { element: Element::Then, .. }] => {
+                    let branch = (self.node(condition, depth + 1), self.node(then, depth + 1));
+                    if self.case.nodes[branch.0].is_asynchronous {
+                        self.complaints.add(condition.at, "a condition cannot be asynchronous");
+                    }
+                    branches.push(branch);
+                }
+                _ => self.complaints.add(at, "an <If> holds a step or thread as its condition, <Then>, any <ElseIf> with the same two, and last any <Else>"),
+            }
+        }
+        Does::If { branches, otherwise: otherwise.map(|otherwise| self.node(otherwise, depth + 1)) }
+    }
+
+    /// Gives what must happen when the case runs, if the value is a payment's.
+    pub fn set_parameter(&mut self, tree: &Tree) -> Option<Keep> {
+        let (value, keep) = match (tree.attribute("value"), tree.attribute("field")) {
+            (Some(value), None) => (self.template(value).unwrap_or_default(), None),
+            (None, Some(field)) => {
+                let slot = self.case.slots;
+                self.case.slots += 1;
+                (Template(vec![Piece::Kept(slot)]), self.field(field).map(|field| Keep { slot, field }))
+            }
+            _ => {
+                self.complaints.add(tree.at, "<SetParameter> needs either `value` or `field`");
+                (Template::default(), None)
+            }
+        };
+        self.in_sight.set(tree.name()?, value);
+        keep
+    }
+
+    pub fn template(&mut self, attribute: &Attribute) -> Option<Template> {
+        self.complaints.note(attribute.at, self.in_sight.expand(&attribute.value))
+    }
+
+    /// A value that must be known before the case runs.
+    pub fn known(&mut self, attribute: &Attribute) -> Option<String> {
+        let known = self.template(attribute)?.known();
+        self.complaints.note(
+            attribute.at,
+            known.ok_or("this must be known before the run, so it can use neither a kept field nor ${poi}"),
+        )
+    }
+
+    pub fn flag(&mut self, tree: &Tree, name: &str) -> Option<bool> {
+        let attribute = tree.attribute(name)?;
+        let flag = boolean(&self.known(attribute)?);
+        self.complaints.note(attribute.at, flag)
+    }
+}
+
+/// A block's asynchronous children that no join has taken yet, by name.
+type Unjoined = IndexMap<String, Vec<NodeId>>;
+
+fn split_else(children: &[Tree]) -> (&[Tree], Option<&Tree>) {
+    match children {
+        [body @ .., last] if last.element == Element::Else => (body, Some(last)),
+        _ => (children, None),
+    }
+}

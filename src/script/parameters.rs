@@ -1,0 +1,95 @@
+//! The parameters in sight at one place in a script. A block's own are forgotten when it ends.
+
+use std::collections::HashMap;
+
+use super::Parameters;
+use crate::{
+    model::{MAX_CARD_BYTES, Piece, Template},
+    text::Unknown,
+};
+
+/// Of all the text that a script's parameters expand to, counting each hole as some bytes too.
+const MAX_EXPANDED: usize = 64 << 20;
+const HOLE_BYTES: usize = 32;
+
+pub struct InSight {
+    /// Each name's values, the innermost last.
+    values: HashMap<String, Vec<Template>>,
+    /// The names in the order in which they were set.
+    history: Vec<String>,
+    expanded: usize,
+}
+
+impl InSight {
+    pub fn new(given: &Parameters) -> Self {
+        let mut this = Self { values: HashMap::new(), history: Vec::new(), expanded: 0 };
+        this.set("poi", Template(vec![Piece::Poi]));
+        given.iter().for_each(|(name, value)| this.set(name, Template(vec![Piece::Text(value.clone())])));
+        this
+    }
+
+    pub fn set(&mut self, name: &str, value: Template) {
+        self.values.entry(name.to_owned()).or_default().push(value);
+        self.history.push(name.to_owned());
+    }
+
+    /// What to give [`Self::leave`] at the end of a block that starts now.
+    pub fn enter(&self) -> usize {
+        self.history.len()
+    }
+
+    pub fn leave(&mut self, entered: usize) {
+        for name in self.history.drain(entered..) {
+            self.values.entry(name).or_default().pop();
+        }
+    }
+
+    /// Replaces each `${name}`.
+    pub fn expand(&mut self, text: &str) -> Result<Template, String> {
+        let (mut parts, before) = (text.split("${"), self.expanded);
+        let mut pieces = Vec::new();
+        self.append(&mut pieces, Piece::Text(parts.next().unwrap_or_default().to_owned()), before)?;
+        for part in parts {
+            let (name, rest) = part.split_once('}').ok_or("a `${` has no `}`")?;
+            let value = self
+                .values
+                .get(name.trim())
+                .and_then(|values| values.last())
+                .cloned()
+                .ok_or_else(|| self.unknown(name))?;
+            for piece in value.0.into_iter().chain([Piece::Text(rest.to_owned())]) {
+                self.append(&mut pieces, piece, before)?;
+            }
+        }
+        Ok(Template(pieces))
+    }
+
+    fn append(&mut self, pieces: &mut Vec<Piece>, piece: Piece, before: usize) -> Result<(), String> {
+        self.expanded += if let Piece::Text(text) = &piece { text.len() } else { HOLE_BYTES };
+        if self.expanded - before > MAX_CARD_BYTES || self.expanded > MAX_EXPANDED {
+            return Err(format!(
+                "a value expands to at most {} KiB, and all together to {} MiB",
+                MAX_CARD_BYTES >> 10,
+                MAX_EXPANDED >> 20
+            ));
+        }
+        match (pieces.last_mut(), piece) {
+            (_, Piece::Text(text)) if text.is_empty() => {}
+            (Some(Piece::Text(last)), Piece::Text(text)) => last.push_str(&text),
+            (_, piece) => pieces.push(piece),
+        }
+        Ok(())
+    }
+
+    fn unknown(&self, name: &str) -> String {
+        if self.values.contains_key(name.trim()) {
+            return format!("the parameter `{name}` was set inside another element, and is seen only there");
+        }
+        let unknown = Unknown::new("parameter", name, self.history.iter().map(String::as_str));
+        if unknown.has_suggestion() {
+            unknown.to_string()
+        } else {
+            format!("unknown parameter `{name}`; set it before this, or with --set {name}=…")
+        }
+    }
+}

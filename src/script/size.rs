@@ -1,0 +1,125 @@
+//! The templates of a script, and how large it would grow if they were expanded. Each template is
+//! measured once, so a script that would explode is refused without the explosion.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use super::{Complaints, xml::Tree};
+use crate::{
+    model::Element,
+    text::{Unknown, join},
+};
+
+pub const MAX_LEVELS: usize = 64;
+const MAX_STEPS: usize = 100_000;
+const MAX_ELEMENTS: usize = 1_000_000;
+
+pub type Templates<'t> = IndexMap<&'t str, &'t Tree>;
+
+/// `None` if the script cannot be expanded.
+pub fn templates<'t>(suite: &'t Tree, complaints: &mut Complaints) -> Option<Templates<'t>> {
+    let mut templates = Templates::new();
+    for thread in suite.children.iter().filter(|child| child.element == Element::Thread) {
+        match thread.name() {
+            None => complaints
+                .add(thread.at, "a <Thread> at the top of the suite needs a `name`, for <ThreadRef> to use"),
+            Some(name) if templates.insert(name, thread).is_some() => {
+                complaints.add(thread.at, format!("there is already a thread `{name}`"))
+            }
+            Some(_) => {}
+        }
+    }
+    let mut ruler = Ruler { templates: &templates, known: HashMap::new(), trail: Vec::new(), complaints };
+    let mut total = Size::default();
+    for child in &suite.children {
+        let size = ruler.measure(child, 1)?;
+        if child.element == Element::TestCase {
+            total = total.beside(size);
+        }
+        for (count, limit, what) in
+            [(total.steps, MAX_STEPS, "steps"), (total.elements, MAX_ELEMENTS, "elements")]
+        {
+            if count > limit {
+                ruler
+                    .complaints
+                    .add(child.at, format!("with this case, the script expands to more than {limit} {what}"));
+                return None;
+            }
+        }
+    }
+    Some(templates)
+}
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    steps: usize,
+    elements: usize,
+    levels: usize,
+}
+
+impl Size {
+    fn beside(self, other: Self) -> Self {
+        Self {
+            steps: self.steps.saturating_add(other.steps),
+            elements: self.elements.saturating_add(other.elements),
+            levels: self.levels.max(other.levels),
+        }
+    }
+}
+
+struct Ruler<'a, 't> {
+    templates: &'a Templates<'t>,
+    known: HashMap<&'t str, Size>,
+    /// The templates that are being measured, outermost first.
+    trail: Vec<&'t str>,
+    complaints: &'a mut Complaints,
+}
+
+impl<'t> Ruler<'_, 't> {
+    fn measure(&mut self, tree: &'t Tree, level: usize) -> Option<Size> {
+        let size = match tree.name().filter(|_| tree.element == Element::ThreadRef) {
+            _ if level > MAX_LEVELS => Size { levels: 1, ..Size::default() },
+            Some(name) => self.template(name, tree.at, level)?,
+            None => {
+                let own =
+                    Size { steps: usize::from(tree.element == Element::TestStep), elements: 1, levels: 0 };
+                let inner = tree
+                    .children
+                    .iter()
+                    .try_fold(own, |sum, child| Some(sum.beside(self.measure(child, level + 1)?)))?;
+                Size { levels: inner.levels + 1, ..inner }
+            }
+        };
+        if level + size.levels > MAX_LEVELS + 1 {
+            self.complaints.add(tree.at, format!("here the script expands to more than {MAX_LEVELS} levels"));
+            return None;
+        }
+        Some(size)
+    }
+
+    fn template(&mut self, name: &'t str, at: usize, level: usize) -> Option<Size> {
+        if let Some(size) = self.known.get(name) {
+            return Some(*size);
+        }
+        let Some(template) = self.templates.get(name) else {
+            self.complaints.add(at, Unknown::new("thread", name, self.templates.keys().copied()));
+            return Some(Size::default());
+        };
+        if let Some(start) = self.trail.iter().position(|outer| *outer == name) {
+            self.complaints.add(
+                at,
+                format!(
+                    "these threads refer to each other in a cycle: {} > {name}",
+                    join(&self.trail[start..], " > ")
+                ),
+            );
+            return None;
+        }
+        self.trail.push(name);
+        let size = self.measure(template, level)?;
+        self.trail.pop();
+        self.known.insert(name, size);
+        Some(size)
+    }
+}

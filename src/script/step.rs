@@ -1,0 +1,159 @@
+//! Expanding a `TestStep`. Every value that is known by now is tried as it will be used.
+
+use super::{
+    claim,
+    expand::Expander,
+    xml::{Attribute, Tree},
+};
+use crate::model::{
+    Claim, Comparison, Element, FieldPath, Input, Interval, Item, Pay, Piece, PoiId, Row, ScriptStep,
+    Subject, Template,
+};
+
+const INPUTS: [(&str, Input); 5] = [
+    ("amount", Input::Amount),
+    ("currency", Input::Currency),
+    ("card", Input::Card),
+    ("paymentId", Input::PaymentId),
+    ("probe", Input::Probe),
+];
+
+impl Expander<'_, '_> {
+    pub fn step(&mut self, tree: &Tree) -> ScriptStep {
+        let mut step = ScriptStep {
+            delay: self.interval(tree, "stepDelay").unwrap_or_default(),
+            duration: self.interval(tree, "stepDuration"),
+            is_inverted: self.flag(tree, "matchResult") == Some(false),
+            items: Vec::new(),
+        };
+        let entered = self.in_sight.enter();
+        for child in &tree.children {
+            match child.element {
+                Element::SetParameter => step.items.extend(self.set_parameter(child).map(Item::Keep)),
+                Element::TestPrecondition => {
+                    step.items.extend(self.claims(child).into_iter().map(Item::Precondition))
+                }
+                Element::TestAssertion => {
+                    step.items.extend(self.claims(child).into_iter().map(Item::Assertion))
+                }
+                _ if step.items.iter().any(|item| matches!(item, Item::Pay(_))) => {
+                    self.complaints.add(child.at, "a step has at most one <StartPayment>")
+                }
+                _ => step.items.push(Item::Pay(self.payment(child))),
+            }
+        }
+        self.in_sight.leave(entered);
+        if step.is_inverted && !tree.children.iter().any(|child| child.element == Element::TestAssertion) {
+            self.complaints
+                .add(tree.at, "matchResult=\"false\" inverts the step's assertions, and it has none");
+        }
+        if step.duration.is_some_and(|duration| duration.0.is_zero()) {
+            self.complaints.add(tree.at, "no step can finish in no time");
+        }
+        step
+    }
+
+    /// A bare number is seconds.
+    fn interval(&mut self, tree: &Tree, name: &str) -> Option<Interval> {
+        let attribute = tree.attribute(name)?;
+        let written = self.known(attribute)?;
+        let interval =
+            written.parse::<Interval>().or_else(|error| format!("{written}s").parse().map_err(|_| error));
+        self.complaints.note(attribute.at, interval)
+    }
+
+    fn payment(&mut self, tree: &Tree) -> Pay {
+        let mut given: Vec<_> =
+            INPUTS.iter().filter_map(|(name, input)| Some((*input, tree.attribute(name)?))).collect();
+        for (tag, value) in
+            tree.children.iter().filter_map(|data| data.attribute("tag").zip(data.attribute("value")))
+        {
+            match self
+                .known(tag)
+                .and_then(|written| self.complaints.note(tag.at, written.parse().map(Input::Tag)))
+            {
+                Some(input) if given.iter().any(|(other, _)| *other == input) => {
+                    self.complaints.add(tag.at, format!("tag {input} is given twice"))
+                }
+                input => given.extend(input.map(|input| (input, value))),
+            }
+        }
+        let (mut row, mut inputs, mut is_known) = (Row::default(), Vec::new(), true);
+        for (input, attribute) in given {
+            let value = self.template(attribute);
+            let set = value
+                .as_ref()
+                .and_then(Template::known)
+                .and_then(|value| self.complaints.note(attribute.at, input.fill(&mut row, &value)));
+            is_known &= set.is_some();
+            inputs.extend(value.map(|value| (input, value)));
+        }
+        if is_known {
+            self.complaints.note(tree.at, row.check());
+        }
+
+        let scopes = tree.attribute("config");
+        let names = scopes.and_then(|scopes| self.known(scopes)).unwrap_or_default();
+        let names =
+            names.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        let config = self.case.configs.entry(names);
+        let index = config.index();
+        config.or_insert(scopes.map_or(tree.at, |scopes| scopes.at));
+        self.case.may_have_paid = true;
+        Pay { bench: self.bench(tree).unwrap_or_default(), config: index, inputs }
+    }
+
+    fn bench(&mut self, tree: &Tree) -> Option<Template> {
+        let (at, written) =
+            tree.attribute("bench").map_or((tree.at, "${poi}"), |bench| (bench.at, &bench.value));
+        let bench = self.complaints.note(at, self.in_sight.expand(written))?;
+        if bench.0.iter().any(|piece| matches!(piece, Piece::Kept(_))) {
+            self.complaints
+                .add(at, "a run takes its benches before it starts, so `bench` cannot depend on a payment");
+        } else if let Some(id) = bench.known() {
+            self.complaints.note(at, id.parse::<PoiId>());
+        }
+        Some(bench)
+    }
+
+    /// One for each comparison that the element has.
+    fn claims(&mut self, tree: &Tree) -> Vec<Claim> {
+        let comparisons: Vec<_> = Comparison::ALL
+            .iter()
+            .filter_map(|comparison| Some((*comparison, tree.attribute(comparison.name())?)))
+            .collect();
+        let subject = match (tree.attribute("field"), tree.attribute("value")) {
+            (Some(field), None) if !comparisons.is_empty() => self.field(field).map(Subject::Field),
+            (None, Some(value)) if !comparisons.is_empty() => self.template(value).map(Subject::Value),
+            _ => {
+                let needs = "either `field` or `value`, and one of `equals`, `oneOf`, `present`, `atLeast` and `atMost`";
+                self.complaints.add(tree.at, format!("<{}> needs {needs}", tree.element));
+                None
+            }
+        };
+        let claim = |(comparison, attribute): (Comparison, &Attribute)| {
+            let (subject, operand) = (subject.clone()?, self.template(attribute)?);
+            let tried = operand.known().map(|operand| match &subject {
+                Subject::Field(field) => claim::assertion(*field, comparison, &operand).map(drop),
+                Subject::Value(value) => {
+                    claim::compare_values(value.known().as_deref().unwrap_or("0"), comparison, &operand)
+                        .map(drop)
+                }
+            });
+            self.complaints.note(attribute.at, tried.transpose());
+            Some(Claim { subject, comparison, operand })
+        };
+        comparisons.into_iter().filter_map(claim).collect()
+    }
+
+    pub fn field(&mut self, attribute: &Attribute) -> Option<FieldPath> {
+        if !self.case.may_have_paid {
+            self.complaints.add(
+                attribute.at,
+                "this thread has made no payment to take a field from; an asynchronous child's is its own",
+            );
+        }
+        let field = self.known(attribute)?.parse::<FieldPath>();
+        self.complaints.note(attribute.at, field)
+    }
+}

@@ -1,0 +1,158 @@
+//! From a script's text to a tree of known elements with known attributes.
+
+use quick_xml::{
+    Reader, XmlVersion,
+    events::{BytesStart, Event},
+};
+
+use super::{Complaints, size::MAX_LEVELS};
+use crate::{
+    model::Element,
+    text::{Unknown, join, root_cause, same_name},
+};
+
+pub struct Tree {
+    pub element: Element,
+    /// The offset of its `<`.
+    pub at: usize,
+    pub line: u32,
+    attributes: Vec<Attribute>,
+    pub children: Vec<Tree>,
+}
+
+pub struct Attribute {
+    name: &'static str,
+    pub value: String,
+    pub at: usize,
+}
+
+impl Tree {
+    pub fn attribute(&self, name: &str) -> Option<&Attribute> {
+        self.attributes.iter().find(|attribute| attribute.name == name)
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.attribute("name").map(|name| name.value.as_str())
+    }
+}
+
+/// `None` if any element had to be left out, since what is left would mislead.
+pub fn read(text: &str, complaints: &mut Complaints) -> Option<Tree> {
+    let (mut reader, mut open, mut root) = (Reader::from_str(text), Vec::<Option<Tree>>::new(), None);
+    let (mut line, mut counted, mut is_whole) = (1, 0, true);
+    loop {
+        let at = reader.buffer_position() as usize;
+        let event = reader.read_event().map_err(|error| format!("not valid XML: {}", root_cause(&error)));
+        let event = complaints.note(reader.error_position() as usize, event)?;
+        if let Event::Start(tag) | Event::Empty(tag) = &event {
+            let passed = &text[std::mem::replace(&mut counted, at)..at];
+            line += (passed.matches(['\n', '\r']).count() - passed.matches("\r\n").count()) as u32;
+            if open.len() > MAX_LEVELS {
+                complaints.add(at, format!("nested more than {MAX_LEVELS} levels deep"));
+                return None;
+            }
+            let allowed = match open.last() {
+                None if root.is_some() => Some((None, Vec::new())),
+                None => Some((None, vec![Element::TestSuite])),
+                Some(parent) => {
+                    parent.as_ref().map(|parent| (Some(parent.element), parent.element.children()))
+                }
+            };
+            let element =
+                allowed.and_then(|(parent, allowed)| complaints.note(at, element(tag, parent, &allowed)));
+            is_whole &= element.is_some();
+            open.push(element.map(|element| Tree {
+                element,
+                at,
+                line,
+                attributes: attributes(text, tag, element, at, complaints),
+                children: Vec::new(),
+            }));
+        }
+        match event {
+            Event::End(_) | Event::Empty(_) => match (open.pop().flatten(), open.last_mut()) {
+                (Some(done), Some(Some(parent))) => parent.children.push(done),
+                (done, None) => root = root.or(done),
+                _ => {}
+            },
+            Event::DocType(_) => {
+                complaints.add(at, "a script may have no DTD, and so no entities of its own");
+                return None;
+            }
+            Event::Text(_) if text[at..reader.buffer_position() as usize].trim().is_empty() => {}
+            Event::Text(_) | Event::CData(_) | Event::GeneralRef(_) => {
+                let spaces = text[at..].len() - text[at..].trim_start().len();
+                complaints.add(
+                    at + spaces,
+                    "text means nothing here; values go in attributes, and remarks in <!-- -->",
+                );
+            }
+            Event::Eof => {
+                match open.iter().flatten().last() {
+                    Some(unclosed) => {
+                        complaints.add(unclosed.at, format!("<{}> is never closed", unclosed.element))
+                    }
+                    None if root.is_none() && is_whole => {
+                        complaints.add(at, "expected <TestSuite>, found nothing")
+                    }
+                    None => {}
+                }
+                return root.filter(|_| is_whole);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn element(tag: &BytesStart<'_>, parent: Option<Element>, allowed: &[Element]) -> Result<Element, String> {
+    let element: Element = tag.name().0.parse().map_err(|unknown: Unknown| unknown.to_string())?;
+    match parent {
+        _ if allowed.contains(&element) => Ok(element),
+        None => Err("a script is one <TestSuite>".to_owned()),
+        Some(parent) if allowed.is_empty() => Err(format!("<{parent}> holds no element")),
+        Some(parent) => {
+            Err(format!("<{element}> cannot be in <{parent}>, which holds {}", join(allowed, ", ")))
+        }
+    }
+}
+
+fn attributes(
+    text: &str,
+    tag: &BytesStart<'_>,
+    element: Element,
+    start: usize,
+    complaints: &mut Complaints,
+) -> Vec<Attribute> {
+    let (known, mut attributes, mut is_whole) = (element.attributes(), Vec::<Attribute>::new(), true);
+    for attribute in tag.attributes().with_checks(false) {
+        let attribute =
+            attribute.map_err(|error| format!("not valid XML: {error}; an attribute is name=\"value\""));
+        let Some(attribute) = complaints.note(start, attribute) else { return attributes };
+        let (written, at) = (attribute.key.0, attribute.key.0.as_ptr().addr() - text.as_ptr().addr());
+        if written.starts_with("xmlns") || written.starts_with("xsi:") {
+            continue;
+        }
+        let name = known.iter().copied().find(|name| same_name(name, written));
+        let name = complaints
+            .note(at, name.ok_or_else(|| Unknown::new("attribute", written, known.iter().copied())));
+        let value = complaints.note(
+            at,
+            attribute
+                .normalized_value(XmlVersion::Implicit1_0)
+                .map_err(|error| format!("not valid XML: {}", root_cause(&error))),
+        );
+        match name.zip(value) {
+            Some((name, _)) if attributes.iter().any(|other| other.name == name) => {
+                complaints.add(at, format!("`{name}` is given twice"))
+            }
+            Some((name, value)) => attributes.push(Attribute { name, value: value.trim().to_owned(), at }),
+            None => is_whole = false,
+        }
+    }
+    for name in element.required_attributes() {
+        if is_whole && !attributes.iter().any(|attribute| attribute.name == *name) {
+            complaints.add(start, format!("<{element}> needs `{name}`"));
+        }
+    }
+    attributes
+}
