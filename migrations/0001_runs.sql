@@ -100,3 +100,11 @@ END;
 CREATE TRIGGER count_deleted_run AFTER DELETE ON runs BEGIN
     UPDATE run_counts SET runs = runs - 1 WHERE state = OLD.state;
 END;
+
+-- Objects that were created in a remote Switcloud, until they have been removed from it.
+CREATE TABLE uploads (
+    id     TEXT PRIMARY KEY NOT NULL,
+    server TEXT NOT NULL,
+    run_id TEXT NOT NULL,
+    kind   TEXT NOT NULL
+) WITHOUT ROWID;

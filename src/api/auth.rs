@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use argon2::{Argon2, PasswordHash, PasswordVerifier};
 use axum::{
     extract::{Request, State},
     http::header::AUTHORIZATION,
@@ -10,8 +11,9 @@ use axum::{
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
+use tokio::{sync::Semaphore, task::spawn_blocking};
 
-use super::Shared;
+use super::{Shared, logins::Issued};
 use crate::{
     model::{Problem, ProblemCode},
     net, secret,
@@ -19,7 +21,7 @@ use crate::{
 };
 
 named_enum! {
-    enum Access as "role" {
+    pub enum Access as "role" {
         Full = "full",
         Read = "read",
     }
@@ -29,6 +31,7 @@ named_enum! {
 #[serde(default, deny_unknown_fields)]
 pub struct AuthSettings {
     tokens: Vec<TokenToml>,
+    users: Vec<User>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -40,29 +43,75 @@ struct TokenToml {
     role: Access,
 }
 
-struct Token {
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `name`, `password_hash` and `role`")]
+struct User {
     name: String,
-    secret: SecretString,
-    access: Access,
+    password_hash: SecretString,
+    role: Access,
 }
 
-/// With none, the API is open to whoever can reach it.
-pub struct Tokens(Vec<Token>);
+#[derive(Clone)]
+pub struct Principal {
+    pub name: String,
+    pub access: Access,
+}
 
-impl Tokens {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+/// With no token and no user, the API is open to whoever can reach it.
+pub struct Keys {
+    tokens: Vec<(SecretString, Principal)>,
+    users: Vec<User>,
+    pub(super) access_tokens: Issued,
+    /// Each with the access token that it came with.
+    pub(super) refresh_tokens: Issued<(Principal, SecretString)>,
+    /// Checking a password takes some 20 MiB and a core.
+    hashing: Semaphore,
+}
+
+impl Keys {
+    pub fn is_open(&self) -> bool {
+        self.tokens.is_empty() && self.users.is_empty()
     }
 
-    fn find(&self, guess: &str) -> Option<&Token> {
-        self.0.iter().find(|token| secret::is(&token.secret, guess))
+    /// Whose token of the settings this is.
+    pub(super) fn token(&self, guess: &str) -> Option<Principal> {
+        self.tokens.iter().find(|(token, _)| secret::is(token, guess)).map(|(_, principal)| principal.clone())
+    }
+
+    pub(super) async fn user(&self, name: &str, password: String) -> Option<Principal> {
+        let user = self.users.iter().find(|user| user.name.eq_ignore_ascii_case(name.trim()));
+        // An unknown name takes as long as a wrong password.
+        let hash = user.or(self.users.first())?.password_hash.clone();
+        let _turn = self.hashing.acquire().await;
+        let verify = move || {
+            PasswordHash::new(hash.expose_secret())
+                .and_then(|hash| Argon2::default().verify_password(password.as_bytes(), &hash))
+        };
+        spawn_blocking(verify).await.ok()?.ok()?;
+        user.map(|user| Principal { name: user.name.clone(), access: user.role })
     }
 }
 
 impl AuthSettings {
     /// Reads the tokens that are in files, which are relative to `folder`.
-    pub fn resolve(&self, folder: &Path) -> Result<Tokens, String> {
-        let mut tokens = Tokens(Vec::new());
+    pub fn resolve(&self, folder: &Path) -> Result<Keys, String> {
+        let is_argon2 = |user: &User| {
+            PasswordHash::new(user.password_hash.expose_secret())
+                .is_ok_and(|hash| hash.algorithm.as_str().starts_with("argon2"))
+        };
+        if let Some(user) = self.users.iter().find(|user| !is_argon2(user)) {
+            return Err(format!(
+                "the password_hash of `{}` in auth.users is not Argon2; `swittest hash-password` makes one",
+                user.name
+            ));
+        }
+        let mut keys = Keys {
+            tokens: Vec::new(),
+            users: self.users.clone(),
+            access_tokens: Issued::lasting(300),
+            refresh_tokens: Issued::lasting(1800),
+            hashing: Semaphore::new(1),
+        };
         for TokenToml { name, token, token_file, role } in self.tokens.iter().cloned() {
             let key = format!("the token `{name}` of auth.tokens");
             let secret = secret::resolve(&key, token, token_file, folder)?
@@ -70,34 +119,36 @@ impl AuthSettings {
             if !secret.expose_secret().bytes().all(|byte| byte.is_ascii_graphic()) {
                 return Err(format!("{key} must be printable ASCII without spaces, to fit in a header"));
             }
-            if let Some(twin) = tokens.find(secret.expose_secret()) {
+            if let Some(twin) = keys.token(secret.expose_secret()) {
                 return Err(format!("{key} is the same as `{}`; give each its own", twin.name));
             }
-            tokens.0.push(Token { name, secret, access: role });
+            keys.tokens.push((secret, Principal { name, access: role }));
         }
-        Ok(tokens)
+        Ok(keys)
     }
 }
 
 pub async fn guard(State(api): Shared, request: Request, next: Next) -> Result<Response, Problem> {
-    let (headers, path) = (request.headers(), request.uri().path());
+    let (keys, headers, path) = (&api.keys, request.headers(), request.uri().path());
     if net::is_from_another_site(headers) {
         return Err(ProblemCode::Forbidden.because("a page of another site may not call this API"));
     }
-    if api.tokens.is_empty() && !net::names_this_machine(headers) {
+    if keys.is_open() && !net::names_this_machine(headers) {
         return Err(ProblemCode::Forbidden
             .because("without auth.tokens, the API answers only to localhost or its address"));
     }
-    if !api.tokens.is_empty() && (path.starts_with("/api") || path == "/metrics") {
-        let guess = secret::bearer(headers.get(AUTHORIZATION)).ok_or_else(|| {
+    if !keys.is_open() && (path.starts_with("/api") || path == "/metrics") {
+        let guess = secret::bearer(headers.get(AUTHORIZATION));
+        let guess = guess.ok_or_else(|| {
             ProblemCode::Unauthorized.because("this daemon needs a token; send `Authorization: Bearer TOKEN`")
         })?;
-        let token = api.tokens.find(guess);
-        let token =
-            token.ok_or_else(|| ProblemCode::Unauthorized.because("this token is not in auth.tokens"))?;
+        let caller = keys.token(guess).or_else(|| keys.access_tokens.holder(guess));
+        let caller = caller.ok_or_else(|| {
+            ProblemCode::Unauthorized.because("this token is not in auth.tokens, or has expired")
+        })?;
         let only_reads = request.method().is_safe() && !path.starts_with("/api/v1/sessions");
-        if token.access == Access::Read && !only_reads {
-            return Err(ProblemCode::Forbidden.because(format!("the token `{}` may only read", token.name)));
+        if caller.access == Access::Read && !only_reads {
+            return Err(ProblemCode::Forbidden.because(format!("`{}` may only read", caller.name)));
         }
     }
     Ok(next.run(request).await)

@@ -5,6 +5,8 @@ mod benches;
 mod description;
 mod events;
 mod extract;
+mod hosted;
+mod logins;
 mod operations;
 mod problem;
 mod results;
@@ -25,7 +27,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-pub use auth::{AuthSettings, Tokens};
+pub use auth::{AuthSettings, Keys};
 
 use crate::{
     lab::Lab,
@@ -41,7 +43,7 @@ pub struct Api {
     pub lab: Arc<Lab>,
     pub runs: Arc<Runs>,
     pub suites: SuitesFolder,
-    pub tokens: Tokens,
+    pub keys: Keys,
     /// A place for each reply that waits for a run.
     pub followers: Arc<Semaphore>,
     pub started: Instant,
@@ -73,6 +75,7 @@ pub fn router(api: Api) -> Router {
         .routes(routes!(sessions::open_session))
         .split_for_parts();
     routes
+        .merge(hosted::routes())
         .merge(description::browser(spec))
         .fallback(async |uri: Uri| {
             let path = excerpt(uri.path(), 200);

@@ -33,7 +33,7 @@ pub async fn create_run(
     headers: HeaderMap,
     Text(json): Text,
 ) -> Result<impl IntoResponse, Problem> {
-    let id = api.runs.submit(json, idempotency_key(&headers)?).await?;
+    let id = api.runs.submit(json, idempotency_key(&headers)?, None).await?;
     Ok((StatusCode::CREATED, [(LOCATION, format!("/api/v1/runs/{id}"))], Json(api.run(id).await?)))
 }
 

@@ -68,7 +68,7 @@ impl Connect {
         let trust = match &self.ca_file {
             _ if self.url.scheme() == "http" => Trust::Nobody,
             Some(file) => Trust::Only(file),
-            None => Trust::System,
+            None => Trust::SystemAnd(None),
         };
         token
             .and_then(|token| Client::new(self.url, token, trust))

@@ -15,7 +15,7 @@ use crate::{
     lab::Arrival,
     model::Interval,
     sim::DEFAULT_ID,
-    switcloud::{self, Switcloud},
+    switcloud::{self, Embedded},
     text::printable,
 };
 
@@ -45,7 +45,7 @@ impl Conform {
             .clone()
             .resolve(&settings.folder)
             .map_err(|cause| Exit::Usage.because(cause))?;
-        let switcloud = Switcloud::new(backend, http.address.port(), http.is_encrypted());
+        let switcloud = Embedded::new(backend, http.address.port(), http.is_encrypted());
         let (reception, first) = Reception::new();
         let _listeners = ports.serve(
             &reception,

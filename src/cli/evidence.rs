@@ -8,7 +8,7 @@ use super::{
     tlv::say_tree,
 };
 use crate::{
-    emv::{Kept, tlv},
+    emv::{Decoded, Kept},
     model::{Check, CheckResult, PaymentResult},
     text::printable,
 };
@@ -51,16 +51,18 @@ fn row(check: &Check) -> [String; 4] {
         CheckResult::Failed(_) => style("FAILED").red().bold(),
         CheckResult::Unchecked(_) => style("unchecked").yellow(),
     };
-    [result.to_string(), cell(Some(&check.field)), cell(Some(&check.expected)), cell(Some(check.found()))]
+    [
+        result.to_string(),
+        cell(Some(&check.field)),
+        cell(Some(&check.expected)),
+        cell(Some(check.found_in_full())),
+    ]
 }
 
 fn say_part(name: &str, kept: &Kept, is_tlv: bool) {
     say(format_args!("\n{}", style(name).bold()));
-    let Some(digits) = kept.text() else { return say(format_args!("  {kept}")) };
-    // Masking keeps every tag and length, so with zeros for its stars the text has the same shape.
-    let bytes = hex::decode(digits.replace('*', "0")).ok().filter(|_| is_tlv);
-    match bytes.as_ref().and_then(|bytes| tlv::parse(bytes).ok()) {
-        Some(list) => say_tree(&list, digits, 1),
-        None => digits.lines().for_each(|line| say(format_args!("  {}", printable(line)))),
+    match Decoded::of_kept(kept).filter(|_| is_tlv) {
+        Some(list) => say_tree(&list, 1),
+        None => kept.to_string().lines().for_each(|line| say(format_args!("  {}", printable(line)))),
     }
 }

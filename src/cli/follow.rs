@@ -132,13 +132,7 @@ impl Progress {
             }
             _ => {}
         }
-        let Some(index) = event.step().map(|step| step.test) else { return };
-        let mut test = self.under_way.remove(&index).unwrap_or_else(|| TestResult::new(index, String::new()));
-        test.apply(event);
-        if test.verdict.is_none() {
-            self.under_way.insert(index, test);
-            return;
-        }
+        let Some(test) = TestResult::gather(&mut self.under_way, event) else { return };
         self.bar.inc(1);
         if tells_verdicts {
             self.bar.suspend(|| verdicts::say_test(&test));

@@ -13,6 +13,7 @@ mod inline;
 mod lists;
 mod manual;
 mod output;
+mod password;
 mod pay;
 mod relay;
 mod run;
@@ -21,6 +22,7 @@ mod show;
 mod signals;
 mod sim;
 mod slim;
+mod switcloud;
 mod table;
 mod tlv;
 mod trail;
@@ -64,6 +66,13 @@ enum Command {
     Verify(verify::Verify),
     /// Decode BER-TLV
     Tlv(tlv::Decode),
+    /// Explain one tag, down to the bit
+    Tag(tlv::Explain),
+    /// Work with a remote Switcloud
+    #[command(subcommand)]
+    Switcloud(switcloud::Switcloud),
+    /// Read a password from standard input, and print its hash for auth.users
+    HashPassword,
     /// Copy a running daemon's store to a file
     Backup(backup::Backup),
     /// Hold a POI or probe that you are writing to the rules of the protocol
@@ -94,6 +103,9 @@ impl Command {
             Self::Cancel(command) => command.execute().await,
             Self::Verify(command) => command.execute(),
             Self::Tlv(command) => command.execute(),
+            Self::Tag(command) => command.execute(),
+            Self::Switcloud(command) => command.execute().await,
+            Self::HashPassword => password::hash(),
             Self::Backup(command) => command.execute().await,
             Self::Conform(command) => command.execute().await,
             Self::Completions(command) => command.execute(),

@@ -77,7 +77,7 @@ impl Sim {
         let own_host =
             || if address.ip().is_unspecified() { "localhost".to_owned() } else { address.ip().to_string() };
         let unusable = |cause| Exit::Usage.because(cause);
-        let trust = self.ca_file.as_deref().map_or(Trust::System, Trust::Only);
+        let trust = self.ca_file.as_deref().map_or(Trust::SystemAnd(None), Trust::Only);
         let tls = tls::client(trust, self.identity_file.as_deref()).map_err(unusable)?;
         let DeviceSettings { secret, secret_file, .. } = settings.devices;
         let target = Target {

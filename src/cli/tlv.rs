@@ -1,16 +1,16 @@
-//! `swittest tlv`, and the tree in which every command shows TLV.
+//! `swittest tlv` and `swittest tag`, and the tree in which every command shows TLV.
 
 use std::io;
 
 use clap::Args;
 use console::style;
-use serde::Serialize;
 
 use super::{
     exit::{Exit, Outcome},
     output::{say, say_json},
+    table::Table,
 };
-use crate::emv::{Hex, Tag, Tlv, outcome::Structure, tlv};
+use crate::emv::{Decoded, Hex, Reading, Section, Tag, tlv};
 
 #[derive(Args)]
 pub struct Decode {
@@ -31,60 +31,74 @@ impl Decode {
         };
         let bytes: Hex =
             text.trim_start_matches('\u{FEFF}').parse().map_err(|cause| Exit::Fail.because(cause))?;
-        let list = tlv::parse(&bytes).map_err(|cause| Exit::Fail.because(cause))?;
+        let list = Decoded::list(
+            &tlv::parse(&bytes).map_err(|cause| Exit::Fail.because(cause))?,
+            &bytes.to_string(),
+        );
         if self.json {
-            say_json(&Element::list(&list))
+            say_json(&list)
         } else {
-            say_tree(&list, &bytes.to_string(), 0)
+            say_tree(&list, 0)
         }
         Ok(Exit::Done)
     }
 }
 
-#[derive(Serialize)]
-struct Element {
-    tag: Tag,
-    value: String,
-    name: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    children: Option<Vec<Self>>,
+#[derive(Args)]
+pub struct Explain {
+    tag: String,
+    /// Hex to decode; without it, the tag's bits are listed
+    value: Vec<String>,
 }
 
-impl Element {
-    fn list(list: &[Tlv<'_>]) -> Vec<Self> {
-        let element = |&Tlv { tag, value, ref children, .. }| Self {
-            tag,
-            value: hex::encode_upper(value),
-            name: tag.name(),
-            children: tag.is_constructed().then(|| Self::list(children)),
+impl Explain {
+    pub fn execute(self) -> Outcome {
+        let tag: Tag = self.tag.parse().map_err(|cause| Exit::Fail.because(cause))?;
+        let value: Hex = self.value.join(" ").parse().map_err(|cause| Exit::Fail.because(cause))?;
+        let meaning = tag.meaning(&value).map(|meaning| format!(": {meaning}")).unwrap_or_default();
+        say(format_args!("{tag} {}{meaning}", tag.name().unwrap_or("is not in the dictionary")));
+        let reading = |section: &Section| match &section.reading {
+            _ if value.is_empty() => String::new(),
+            reading @ Reading::Flag(false) => style(reading).dim().to_string(),
+            reading => style(reading).bold().to_string(),
         };
-        list.iter().map(element).collect()
+        let blank = vec![0; tag.sectioned_length()];
+        let sections = tag.sections(if value.is_empty() { &blank } else { &value });
+        let named =
+            sections.iter().filter(|section| section.label != "reserved" || section.is_worth_showing());
+        if !sections.is_empty() {
+            say(Table::new(
+                ["PLACE", "MEANING", if value.is_empty() { "" } else { "VALUE" }],
+                named.map(|section| [section.place(), section.label.to_owned(), reading(section)]),
+            ));
+        }
+        match tag.fixed_length() {
+            Some(length) if !value.is_empty() && value.len() != length => {
+                Err(Exit::Fail
+                    .because(format!("{tag} has {length} bytes, and this value has {}", value.len())))
+            }
+            _ => Ok(Exit::Done),
+        }
     }
 }
 
-/// Shows a list that was read from `digits`, in which `*` may stand for a masked digit.
-pub fn say_tree(list: &[Tlv<'_>], digits: &str, depth: usize) {
+pub fn say_tree(list: &[Decoded], depth: usize) {
     let indent = "  ".repeat(depth);
-    for element in list {
-        let (tag, value) = (element.tag, &digits[element.digits()]);
-        let name = tag.name().map(|name| format!(" {name}")).unwrap_or_default();
-        let head = format!("{indent}{}{name}", style(tag).cyan());
-        if !element.children.is_empty() {
-            say(head);
-            say_tree(&element.children, digits, depth + 1);
-        } else if value.is_empty() {
-            say(format_args!("{head}: (empty)"));
-        } else if value.contains('*') {
-            say(format_args!("{head}: {value}"));
-        } else {
-            let meaning =
-                tag.meaning(element.value).map(|meaning| format!(" = {meaning}")).unwrap_or_default();
-            say(format_args!("{head}: {value}{meaning}"));
-            for field in Structure::of(tag).map(Structure::fields).unwrap_or_default() {
-                field
-                    .read(element.value)
-                    .inspect(|read| say(format_args!("{indent}    {}: {read}", field.name)));
+    for Decoded { tag, value, name, children, meaning, sections } in list {
+        let head = format!(
+            "{indent}{}{}",
+            style(tag).cyan(),
+            name.map(|name| format!(" {name}")).unwrap_or_default()
+        );
+        match (children.as_deref(), meaning) {
+            (Some(children @ [_, ..]), _) => {
+                say(head);
+                say_tree(children, depth + 1);
             }
+            _ if value.is_empty() => say(format_args!("{head}: (empty)")),
+            (_, Some(meaning)) => say(format_args!("{head}: {value} = {meaning}")),
+            (_, None) => say(format_args!("{head}: {value}")),
         }
+        sections.iter().for_each(|section| say(format_args!("{indent}    {section}")));
     }
 }

@@ -29,7 +29,10 @@ use crate::{
     runs::{Planner, Runs},
     store::{OpenError, Store, StoreError, StoreSettings},
     suite::SuitesFolder,
-    switcloud::{self, Switcloud},
+    switcloud::{
+        self, Embedded, Switcloud,
+        remote::{Remote, Server},
+    },
 };
 
 /// How long devices and HTTP clients have to finish once the runs have stopped.
@@ -64,12 +67,13 @@ pub struct Daemon {
 impl Daemon {
     pub async fn start(settings: Settings) -> Result<Self, StartError> {
         let Settings { folder, limits, .. } = &settings;
-        let tokens = settings.auth.resolve(folder).map_err(SettingsError)?;
+        let keys = settings.auth.resolve(folder).map_err(SettingsError)?;
         let switcloud = settings.switcloud.clone().resolve(folder).map_err(SettingsError)?;
+        let server = Server::new(&switcloud, settings.timeouts.reply.0).map_err(SettingsError)?;
         let admission = Admission::new(&settings.devices, settings.tls.device_ca_file.is_some(), folder)
             .map_err(SettingsError)?;
         let api_is_local = is_local(settings.listen.api);
-        if tokens.is_empty() && !api_is_local {
+        if keys.is_open() && !api_is_local {
             return Err(StartError::OpenApi(settings.listen.api));
         }
 
@@ -94,10 +98,19 @@ impl Daemon {
             admission,
             limits.unidentified_connections.get(),
         );
-        let switcloud = Switcloud::new(switcloud, http.address.port(), http.is_encrypted());
+        let switcloud = Arc::new(Switcloud {
+            remote: server.map(|server| Arc::new(Remote { server, store: store.clone() })),
+            trusts_any_device: switcloud.trust_any_device,
+            embedded: Embedded::new(switcloud, http.address.port(), http.is_encrypted()),
+        });
         let engine = Engine { lab: lab.clone(), switcloud: switcloud.clone(), payments: settings.payments };
-        let planner =
-            Planner { suites: suites.clone(), evidence: settings.evidence, api_is_local, lab: lab.clone() };
+        let planner = Planner {
+            suites: suites.clone(),
+            evidence: settings.evidence,
+            api_is_local,
+            switcloud_is_remote: switcloud.remote.is_some(),
+            lab: lab.clone(),
+        };
         let runs = Runs::start(store.clone(), engine, planner, limits.queued_runs.get()).await?;
 
         let (closing, connections) = (lab.closing.clone(), TaskTracker::new());
@@ -106,12 +119,13 @@ impl Daemon {
             lab: lab.clone(),
             runs: runs.clone(),
             suites,
-            tokens,
+            keys,
             followers: ports::places(limits.followers),
             started: Instant::now(),
             closing: closing.clone(),
         };
-        let mut listeners = device_ports.serve(&lab, switcloud::router(switcloud), &closing, &connections);
+        let mut listeners =
+            device_ports.serve(&lab, switcloud::router(switcloud.embedded.clone()), &closing, &connections);
         listeners.spawn(net::serve_http(api_port, api::router(api), closing, connections.clone()));
         let Listen { api, device_http, poi, probe } = listen;
         tracing::info!(%api, %device_http, %poi, %probe, "ready");

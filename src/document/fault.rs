@@ -6,7 +6,10 @@ use std::{
 };
 
 use super::MAX_FAULTS;
-use crate::text::{join, printable};
+use crate::{
+    model::Key,
+    text::{join, printable},
+};
 
 /// How much of a long line is shown on each side of a fault.
 const CONTEXT: usize = 60;
@@ -22,6 +25,7 @@ pub struct Fault {
 pub struct Place {
     pub line: usize,
     pub column: usize,
+    pub(super) offset: usize,
     /// The line's text before the fault, and from it on.
     around: Box<(String, String)>,
 }
@@ -41,7 +45,7 @@ impl Fault {
             after.chars().take_while(|c| !matches!(c, '\n' | '\r')).take(CONTEXT).collect(),
         ));
         let line = before.matches(['\n', '\r']).count() - before.matches("\r\n").count() + 1;
-        Self { file: None, place: Some(Place { line, column, around }), message }
+        Self { file: None, place: Some(Place { line, column, offset, around }), message }
     }
 }
 
@@ -126,6 +130,10 @@ impl KeyPath {
 
     pub fn flaw(self, message: impl ToString) -> Flaw {
         Flaw { path: self, message: message.to_string() }
+    }
+
+    pub fn keys(&self) -> Vec<Key> {
+        self.0.iter().map(|step| step.parse().map_or_else(|_| Key::Name(step.clone()), Key::Index)).collect()
     }
 
     pub(super) fn steps(&self) -> impl Iterator<Item = &str> {

@@ -11,6 +11,7 @@ mod yaml;
 
 use serde::de::DeserializeOwned;
 
+use crate::model::Key;
 pub use fault::{Fault, Faults, Flaw, KeyPath};
 use tree::Node;
 
@@ -56,6 +57,17 @@ impl<'a> Document<'a> {
         }
         faults.sort_by_key(|fault| fault.place.as_ref().map(|place| (place.line, place.column)));
         Err(Faults(faults))
+    }
+
+    /// The keys that lead to where one of this document's faults is.
+    pub fn keys_to(&self, fault: &Fault) -> Vec<Key> {
+        let (offset, mut node, mut keys) =
+            (fault.place.as_ref().map_or(0, |place| place.offset), &self.root, Vec::new());
+        while let Some((key, inner)) = node.child_at(offset) {
+            keys.push(key);
+            node = inner;
+        }
+        keys
     }
 
     /// Places flaws that were found in the value after it was read.

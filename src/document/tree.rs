@@ -3,6 +3,7 @@
 use std::{borrow::Cow, cell::Cell};
 
 use super::KeyPath;
+use crate::model::Key;
 
 pub const MAX_DEPTH: usize = 32;
 
@@ -52,6 +53,22 @@ impl<'a> Node<'a> {
                 entries.iter().any(|(key, value)| key.is_set_aside() || value.is_set_aside())
             }
             Value::Null | Value::Text(_) => false,
+        }
+    }
+
+    /// The last child that starts at or before this offset.
+    pub fn child_at(&self, offset: usize) -> Option<(Key, &Self)> {
+        match &self.value {
+            Value::List(items) => items
+                .iter()
+                .enumerate()
+                .rfind(|(_, item)| item.offset <= offset)
+                .map(|(index, item)| (Key::Index(index), item)),
+            Value::Map(entries) => {
+                let (key, value) = entries.iter().rfind(|(key, _)| key.offset <= offset)?;
+                Some((Key::Name(key.text()?.to_owned()), value))
+            }
+            Value::Null | Value::Text(_) => None,
         }
     }
 

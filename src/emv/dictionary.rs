@@ -22,6 +22,27 @@ impl Tag {
         self.entry().map(|(name, _)| name)
     }
 
+    /// Every tag in the dictionary, with its name.
+    pub fn known() -> impl Iterator<Item = (Self, &'static str)> {
+        TAGS.iter().map(|(tag, name, _)| (Self(*tag), *name))
+    }
+
+    /// The length of every value of this tag, if it has one and the dictionary knows it.
+    pub fn fixed_length(self) -> Option<usize> {
+        match (self.0, self.entry()?.1) {
+            (0x8E | 0xDF8116, _) => None,
+            (_, Date | Time) => Some(3),
+            (_, TransactionType) | (0x5F34 | 0x5F36 | 0x8F | 0x9F35 | 0x9F39 | 0x9F53, _) => Some(1),
+            (_, CurrencyCode) | (0x8A | 0x5F28 | 0x5F30 | 0x9F08 | 0x9F09 | 0x9F15 | 0x9F1A | 0x9F36, _) => {
+                Some(2)
+            }
+            (0x81 | 0x9F04 | 0x9F1B | 0x9F37, _) => Some(4),
+            (0x89 | 0x9F02 | 0x9F03 | 0xDF8123..=0xDF8126, _) => Some(6),
+            (0x9F1C | 0x9F1E | 0x9F26, _) => Some(8),
+            _ => Some(self.sectioned_length()).filter(|length| *length > 0),
+        }
+    }
+
     /// Whether the value is `YYMMDD`.
     pub fn is_date(self) -> bool {
         self.entry().is_some_and(|(_, format)| format == Date)

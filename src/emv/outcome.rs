@@ -1,6 +1,6 @@
 //! The three structures in which a kernel reports its decision, field by field.
 
-use super::{Hex, Tag, Tlv, tlv};
+use super::{Hex, Reading, Section, Span, Tag, Tlv, tlv};
 use crate::text::{Unknown, excerpt, named_enum, same_name};
 
 /// How a field that does not apply is written.
@@ -76,6 +76,14 @@ impl Field {
     /// name is two hex digits, so that it can never be taken for the `start` named `A`.
     pub fn read(&self, value: &[u8]) -> Option<String> {
         self.show(value.get(self.byte - 1..)?)
+    }
+
+    pub(super) fn section(&self, value: &[u8]) -> Option<Section> {
+        let span = match self.coding {
+            Coding::Coded(mask, _) | Coding::Flag(mask, _) => Span::Bits(mask),
+            Coding::Bytes(count) => Span::Bytes(count),
+        };
+        Some(Section { byte: self.byte, span, label: self.name, reading: Reading::Value(self.read(value)?) })
     }
 
     fn show(&self, bytes: &[u8]) -> Option<String> {

@@ -5,11 +5,12 @@ use std::{future::pending, time::Duration};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
+    emv::RawReport,
     judge::Observed,
     lab::{Pending, Trouble, Turn},
-    model::{Interval, Reason, ReasonCode, Role, Status},
+    model::{Interval, PaymentState, Reason, ReasonCode, Role, Status},
     protocol::{Request, StartPayment},
-    switcloud::Payment,
+    switcloud::{Payment, Stage},
 };
 
 /// A terminal may rightly finish without reading the card, and a probe may answer only once it has
@@ -67,27 +68,30 @@ impl Flight {
         if let (None, Some(0), true, Some(payment)) =
             (&fault, status_code, self.expects_completion, &mut self.payment)
         {
-            timeout(COMPLETION_GRACE, payment.has_completion()).await.ok();
+            fault =
+                timeout(COMPLETION_GRACE, payment.reach(Stage::Completion)).await.ok().and_then(Result::err);
         }
         let probe_failed = fault.is_some() && probe.is_some() && code(probe.as_ref()) != Some(0);
         let notes = if fault.is_none() { notes(poi.as_ref(), probe.as_ref()) } else { Vec::new() };
         let refusal = self.payment.as_ref().and_then(Payment::refusal);
-        let (state, report) = self.payment.as_ref().map(Payment::snapshot).unzip();
+        let (mut state, mut report) =
+            (self.payment.as_ref().map(|_| PaymentState::Undefined), RawReport::default());
+        if let Some(payment) = self
+            .payment
+            .as_mut()
+            .filter(|_| fault.as_ref().is_none_or(|fault| fault.code != ReasonCode::Switcloud))
+        {
+            match payment.snapshot().await {
+                Ok(snapshot) => (state, report) = (Some(snapshot.0), snapshot.1),
+                Err(unread) => fault = fault.or(Some(unread)),
+            }
+        }
         if fault.is_none() && status_code == Some(0) && (probe.is_none() || code(probe.as_ref()).is_some()) {
             turn.finish();
         } else {
             turn.abandon(quiet(poi, self.payment));
         }
-        Observed {
-            status_code,
-            duration,
-            state,
-            report: report.unwrap_or_default(),
-            fault,
-            probe_failed,
-            refusal,
-            notes,
-        }
+        Observed { status_code, duration, state, report, fault, probe_failed, refusal, notes }
     }
 
     /// Starts the POI, and waits for its reply and for the payment to be complete, in either order.
@@ -108,17 +112,20 @@ impl Flight {
         let Some(payment) = &mut self.payment else { return Ok(()) };
         tokio::select! {
             biased;
-            () = payment.completed() => Ok(()),
-            () = turn.poi.disconnected() => Err(ReasonCode::Disconnected.because("the POI is gone, and did not complete the payment")),
+            reached = payment.reach(Stage::Complete) => return reached,
+            () = turn.poi.disconnected() => {}
         }
+        let gone = ReasonCode::Disconnected.because("the POI is gone, and did not complete the payment");
+        payment.is_complete().await?.then_some(()).ok_or(gone)
     }
 
     /// Says how far the payment got.
     fn overdue(&self, poi: Option<&Pending>, probe: Option<&Pending>) -> Reason {
         let answer = if code(poi).is_some() { "answered" } else { "never answered" };
         let shortfall = match self.payment.as_ref().map(Payment::shortfall) {
-            Some(Some(shortfall)) => format!(", and {shortfall}"),
-            Some(None) => ", though it completed the payment".to_owned(),
+            Some(Err(backend)) => return backend,
+            Some(Ok(Some(shortfall))) => format!(", and {shortfall}"),
+            Some(Ok(None)) => ", though it completed the payment".to_owned(),
             None => String::new(),
         };
         let probe = if probe.is_some() && code(probe).is_none() { "; the probe never answered" } else { "" };
@@ -167,7 +174,9 @@ async fn fault_of(probe: &mut Option<Pending>) -> Reason {
 pub async fn quiet(request: Option<Pending>, payment: Option<Payment>) {
     let Some(mut request) = request else { return };
     match (request.outcome().await, payment) {
-        (Ok(answer), Some(mut payment)) if answer.status.code == 0 => payment.completed().await,
+        (Ok(answer), Some(mut payment)) if answer.status.code == 0 => {
+            _ = payment.reach(Stage::Complete).await
+        }
         (Err(Trouble::Protocol(_)), _payment) => pending().await,
         _ => {}
     }

@@ -13,13 +13,10 @@ use crate::{
     emv::Masking,
     judge::{Gap, Observed},
     lab::{Bench, Device, Recording, Trouble, Turn},
-    model::{
-        Assertion, Check, Credentials, FieldPath, PaymentId, Reason, ReasonCode, Role, RunEvent, RunOptions,
-        Step,
-    },
+    model::{Assertion, Check, FieldPath, PaymentId, Reason, ReasonCode, Role, RunEvent, RunOptions, Step},
     protocol::{Answer, Login, Request, StartPayment},
     store::RunJournal,
-    switcloud::Account,
+    switcloud::{Account, Admittance, Tenancy},
 };
 
 /// How often a POI that drops or garbles its credentials is sent them before the run gives up.
@@ -33,8 +30,6 @@ pub struct Station {
     masking: Masking,
     recording: Recording,
     account: Account,
-    /// Credentials to send in place of the account's.
-    foreign_login: Option<Login>,
     /// The connection that has taken the credentials.
     logged_in: Option<Device>,
     uses_probe: bool,
@@ -70,12 +65,11 @@ impl Station {
         engine: &Engine,
         bench: Arc<Bench>,
         options: &RunOptions,
-        credentials: Option<Credentials>,
+        tenancy: &Tenancy,
         halt: &Halt,
         journal: &RunJournal,
     ) -> Result<Self, Reason> {
         let masking = if options.keep_card_data { Masking::PinsOnly } else { Masking::Full };
-        let remote = || engine.switcloud.remote_credentials().cloned();
         let mut station = Self {
             engine: engine.clone(),
             options: options.clone(),
@@ -83,10 +77,7 @@ impl Station {
             last_paid: None,
             masking,
             recording: Recording::start(bench.clone(), masking),
-            account: engine.switcloud.open_account(bench.id.clone()),
-            foreign_login: credentials
-                .or_else(remote)
-                .map(|credentials| Login { credentials, is_users: options.own_credentials }),
+            account: tenancy.account(&bench.id),
             logged_in: None,
             uses_probe: false,
             bench,
@@ -150,20 +141,9 @@ impl Station {
     }
 
     async fn log_in(&mut self, mut turn: Turn, journal: &RunJournal) -> Result<(), Reason> {
-        let is_trusted = turn.poi.is_trusted || self.engine.switcloud.trusts_any_device();
-        let login = match &self.foreign_login {
-            None => Login {
-                credentials: self.account.credentials(turn.poi.reached_at, is_trusted),
-                is_users: false,
-            },
-            Some(login) if is_trusted => login.clone(),
-            Some(_) => {
-                return Err(ReasonCode::CredentialsRefused.because(
-                    "a Switcloud's credentials are not sent to a POI that has passed no check; set devices.allow, \
-                     devices.secret or tls.device_ca_file, or else switcloud.trust_any_device",
-                ));
-            }
-        };
+        let Admittance { credentials, is_users } =
+            self.account.admittance(turn.poi.reached_at, turn.poi.is_trusted)?;
+        let login = Login { credentials, is_users };
         journal.flush().await;
         let mut request = turn.ask_poi(Request::Credentials(login));
         let limit = self.engine.lab.timeouts.reply;
@@ -185,14 +165,14 @@ impl Station {
         Err(reason)
     }
 
-    /// Makes one payment and judges it. It is on record before it is sent.
+    /// Makes one payment and judges it. It is on record before it is sent. An error ends the run.
     pub(super) async fn pay(
         &mut self,
         turn: Turn,
         step: Step,
         order: &Order<'_>,
         journal: &RunJournal,
-    ) -> Paid {
+    ) -> Result<Paid, Reason> {
         let (payment_id, payment) = match order.origin {
             Origin::Users(id) => (id.cloned(), None),
             Origin::Ours(described, config) => {
@@ -201,8 +181,20 @@ impl Station {
                     self.engine.payments.randoms_tag,
                     jiff::ZonedDateTime::now().datetime(),
                 );
-                let payment = self.account.create_payment(config, &trd);
-                (Some(payment.id()), Some(payment))
+                let created = journal.waiting(self.account.create_payment(config, &trd), || None).await;
+                self.halt.unless(async {}).await?;
+                match created {
+                    Ok(payment) => (Some(payment.id()), Some(payment)),
+                    Err(fault) => {
+                        let observed = Observed { fault: Some(fault), ..Observed::default() };
+                        return Ok(Paid {
+                            payment_id: None,
+                            checks: Vec::new(),
+                            observed,
+                            masking: self.masking,
+                        });
+                    }
+                }
             }
         };
         let prompt = order.described().and_then(|payment| payment.prompt.clone());
@@ -240,7 +232,7 @@ impl Station {
             messages: self.recording.take(Some(step.test)),
         });
         self.last_paid = Some(step);
-        Paid { payment_id, checks, observed, masking: self.masking }
+        Ok(Paid { payment_id, checks, observed, masking: self.masking })
     }
 
     fn record_messages(&self, journal: &RunJournal) {

@@ -34,7 +34,10 @@ impl Station {
         planned: &PlannedTest,
         journal: &RunJournal,
     ) -> Result<Tested, Reason> {
-        let orders = Order::all_of(planned);
+        let mut orders = Order::all_of(planned);
+        if self.options.skips_checks {
+            orders.iter_mut().for_each(|order| (order.expectations, order.assertions) = Default::default());
+        }
         let misfit = planned
             .definition
             .as_test()
@@ -67,7 +70,7 @@ impl Station {
                     poi_id: self.bench.id.clone(),
                 });
             }
-            let paid = last.insert(self.pay(turn, step, order, journal).await);
+            let paid = last.insert(self.pay(turn, step, order, journal).await?);
             let placed = |reason: Reason| match orders.len() {
                 1 => Some(reason),
                 count => {
@@ -86,7 +89,9 @@ impl Station {
                 (None, None) => {}
             }
         }
-        if let Definition::Row(row) = &planned.definition {
+        if self.options.skips_checks {
+            doubt = Some(ReasonCode::NotChecked.because("check_expectations is false"));
+        } else if let Definition::Row(row) = &planned.definition {
             doubt = doubt.or(row.unjudged.as_ref().map(|why| ReasonCode::NotChecked.because(why)));
         }
         Ok(Tested {
@@ -98,15 +103,10 @@ impl Station {
 
     /// Why a payment cannot be made here, as far as that is known without the devices.
     pub(super) fn obstacle_to(&self, order: &Order<'_>) -> Option<Reason> {
-        if !order.described()?.randoms.is_empty() && self.engine.payments.randoms_tag.is_none() {
-            Some(ReasonCode::Unsupported.because("the test has randoms; set payments.randoms_tag to the tag under which the terminal takes them"))
-        } else if self.engine.switcloud.remote_credentials().is_some() {
-            Some(ReasonCode::Unsupported.because(
-                "switcloud.url is set, and swittest creates payments only in its embedded Switcloud",
-            ))
-        } else {
-            None
-        }
+        let why =
+            "the test has randoms; set payments.randoms_tag to the tag under which the terminal takes them";
+        (!order.described()?.randoms.is_empty() && self.engine.payments.randoms_tag.is_none())
+            .then(|| ReasonCode::Unsupported.because(why))
     }
 }
 

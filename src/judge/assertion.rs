@@ -46,7 +46,12 @@ impl Observed {
             Expected::AtLeast(least) => format!("at least {}", bound(least)),
             Expected::AtMost(most) => format!("at most {}", bound(most)),
         };
-        super::check(field.to_string(), if *negated { format!("not {wanted}") } else { wanted }, found)
+        let check =
+            super::check(field.to_string(), if *negated { format!("not {wanted}") } else { wanted }, found);
+        match (field, expected) {
+            (FieldPath::Value(_, _, tag), Expected::Patterns(patterns)) => check.explained(*tag, patterns),
+            _ => check,
+        }
     }
 
     fn show(&self, value: &Value, masking: Masking) -> String {

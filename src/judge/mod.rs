@@ -10,10 +10,10 @@ mod wanted;
 use std::time::Duration;
 
 use crate::{
-    emv::{Log, Masking, RawReport},
+    emv::{Hex, Log, Masking, RawReport, Tag},
     model::{
         Assertion, Check, CheckResult, Evidence, Expectations, Expected, FieldPath, PartExpectations,
-        PaymentState, Reason, ReasonCode, SignalExpectations, Verdict,
+        Pattern, PaymentState, Reason, ReasonCode, SignalExpectations, Verdict,
     },
 };
 pub use source::Gap;
@@ -103,7 +103,8 @@ pub fn objection(checks: &[Check]) -> Option<(Verdict, Reason)> {
             0 => String::new(),
             more => format!(" (and {more} more)"),
         };
-        let message = format!("{}: expected {}, got {}{more}", first.field, first.expected, first.found());
+        let message =
+            format!("{}: expected {}, got {}{more}", first.field, first.expected, first.found_in_full());
         return Some((Verdict::Fail, ReasonCode::Expectation.because(message)));
     }
     checks.iter().find_map(Check::doubt).map(|reason| (Verdict::NonConclusive, reason.clone()))
@@ -132,7 +133,9 @@ impl Judge<'_> {
 
     fn one(&self, path: &str, wanted: &Wanted<'_>, source: &Source<'_>) -> Check {
         let mask = |tag, digits: &str| self.report.mask_value(tag, digits, self.masking);
-        check(format!("{path}.{}", wanted.path()), wanted.expected(mask), wanted.look(source, mask))
+        let check =
+            check(format!("{path}.{}", wanted.path()), wanted.expected(mask), wanted.look(source, mask));
+        if let Wanted::Value(_, tag, patterns) = *wanted { check.explained(tag, patterns) } else { check }
     }
 }
 
@@ -146,7 +149,18 @@ fn check(field: String, expected: String, found: Result<(String, bool), Gap>) ->
         }
         Err(Gap::Unknowable(reason)) => (None, CheckResult::Unchecked(reason)),
     };
-    Check { field, expected, actual, result }
+    Check { field, expected, actual, differences: Vec::new(), result }
+}
+
+impl Check {
+    /// Names the bits in which a value that failed differs from the nearest of the patterns.
+    fn explained(self, tag: Tag, patterns: &[Pattern]) -> Self {
+        let failed = self.actual.as_ref().filter(|_| self.result == CheckResult::Failed(None));
+        let Some(actual) = failed.and_then(|digits| digits.parse::<Hex>().ok()) else { return self };
+        let each =
+            patterns.iter().filter_map(|pattern| Some(tag.differences(&pattern.nearest(&actual)?, &actual)));
+        Self { differences: each.min_by_key(Vec::len).unwrap_or_default(), ..self }
+    }
 }
 
 #[cfg(test)]

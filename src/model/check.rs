@@ -12,6 +12,9 @@ pub struct Check {
     pub expected: String,
     /// Null when there was no value to compare; `reason` then says why.
     pub actual: Option<String>,
+    /// For a tag whose bits have names: those that differ.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<String>,
     #[serde(flatten)]
     #[schema(inline)]
     pub result: CheckResult,
@@ -68,6 +71,11 @@ impl Check {
     /// Why the check could not be made.
     pub fn doubt(&self) -> Option<&Reason> {
         if let CheckResult::Unchecked(reason) = &self.result { Some(reason) } else { None }
+    }
+
+    /// What was found, and how it differs.
+    pub fn found_in_full(&self) -> String {
+        self.differences.iter().fold(self.found(), |found, difference| format!("{found}; {difference}"))
     }
 
     /// What was found, in words: the value, or why there is none.

@@ -32,9 +32,9 @@ pub struct Expectations {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RestartExpectations {
-    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    #[schema(value_type = Option<Object>)]
     pub outcome_parameter_set: Option<OutcomeFields>,
-    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    #[schema(value_type = Option<Object>)]
     pub error_indication: Option<ErrorFields>,
 }
 
@@ -43,11 +43,11 @@ pub struct RestartExpectations {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PartExpectations {
-    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    #[schema(value_type = Option<Object>)]
     pub outcome_parameter_set: Option<OutcomeFields>,
-    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    #[schema(value_type = Option<Object>)]
     pub error_indication: Option<ErrorFields>,
-    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    #[schema(value_type = Option<Object>)]
     pub user_interface_request_data: Option<UserInterfaceFields>,
     pub data_record: Option<TagExpectations>,
     pub discretionary_data: Option<TagExpectations>,
@@ -61,11 +61,11 @@ pub struct PartExpectations {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SignalExpectations {
-    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    #[schema(value_type = Option<Object>)]
     pub outcome_parameter_set: Option<OutcomeFields>,
-    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    #[schema(value_type = Option<Object>)]
     pub error_indication: Option<ErrorFields>,
-    #[schema(value_type = Option<BTreeMap<String, Vec<String>>>)]
+    #[schema(value_type = Option<Object>)]
     pub user_interface_request_data: Option<UserInterfaceFields>,
     pub transaction_data: Option<TagExpectations>,
 }
@@ -121,7 +121,25 @@ impl<const STRUCTURE: usize> Fields<STRUCTURE> {
 
 impl<const STRUCTURE: usize> Serialize for Fields<STRUCTURE> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(field, values)| (field.name, values)))
+        // As the hosted API has them: three fields are always lists, and the flags are booleans.
+        #[derive(Serialize)]
+        #[serde(untagged)]
+        enum Written<'a> {
+            Flag(bool),
+            One(&'a str),
+            Any(&'a [String]),
+        }
+        serializer.collect_map(self.0.iter().map(|(field, values)| {
+            let is_list = matches!(
+                (Self::STRUCTURE, field.name),
+                (Structure::Outcome, "status") | (_, "l2" | "message_identifier")
+            );
+            let written = match &values[..] {
+                [one] if !is_list => one.parse().map_or(Written::One(one), Written::Flag),
+                any => Written::Any(any),
+            };
+            (field.name, written)
+        }))
     }
 }
 
@@ -171,7 +189,15 @@ impl<'de> Visitor<'de> for ValuesOf {
     }
 
     fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
-        deserializer.deserialize_seq(self)
+        deserializer.deserialize_any(self)
+    }
+
+    fn visit_str<E: de::Error>(self, written: &str) -> Result<Self::Value, E> {
+        Ok(Some(AnyOf(vec![self.0.spell(written).map_err(E::custom)?])))
+    }
+
+    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<Self::Value, E> {
+        self.visit_str(&flag.to_string())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {

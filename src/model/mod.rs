@@ -38,7 +38,7 @@ pub use message::{Direction, Message, MessagePayload, Redacted, Status};
 pub use pattern::Pattern;
 pub use plan::{Definition, Plan, PlannedTest, RunOptions};
 pub use request::{BarePayment, Credentials, InlineScript, RunRequest};
-pub use rest::{DaemonStatus, Health, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo, TestInfo};
+pub use rest::{DaemonStatus, Health, Key, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo, TestInfo};
 pub use row::{ABSENT, Assertion, Expected, MAX_CARD_BYTES, PRESENT, Row, boolean};
 pub use run::{MAX_OBJECTIONS, PaymentResult, Run, RunState, TestDetail, TestResult};
 pub use scope::{Config, PoiConfig, Scope, ScopeKind, TechnologyType};

@@ -33,6 +33,13 @@ impl Pattern {
             && actual.iter().zip(mask.iter()).map(|(byte, mask)| byte & mask).eq(value.iter().copied())
     }
 
+    /// The matching value that is nearest to this one, if the length fits.
+    pub fn nearest(&self, actual: &[u8]) -> Option<Vec<u8>> {
+        let Bits { mask, value } = &self.0;
+        (actual.len() == mask.len())
+            .then(|| (0..actual.len()).map(|at| actual[at] & !mask[at] | value[at]).collect())
+    }
+
     /// The value's digits, with `x` for those that do not count; and the mask, if that is not all of it.
     pub fn written(&self) -> (String, Option<&Hex>) {
         let Bits { mask, value } = &self.0;

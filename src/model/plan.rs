@@ -23,9 +23,24 @@ pub struct RunOptions {
     /// The POI had a probe when the run was submitted, so that it still waits for one after a restart.
     pub had_probe: bool,
     pub ics: Option<Vec<String>>,
+    pub skips_checks: bool,
     pub keep_card_data: bool,
     /// Credentials came with the request. They are never stored, so the run cannot outlive the daemon.
     pub own_credentials: bool,
+}
+
+impl RunOptions {
+    pub fn on(poi_id: PoiId) -> Self {
+        Self {
+            poi_id,
+            probe: None,
+            had_probe: false,
+            ics: None,
+            skips_checks: false,
+            keep_card_data: false,
+            own_credentials: false,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

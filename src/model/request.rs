@@ -41,6 +41,8 @@ pub struct RunRequest {
     pub probe: Option<bool>,
     /// The terminal's capabilities. Tests that do not fit them are NOT RUN.
     pub ics: Option<Vec<String>>,
+    /// False makes the tests' payments and judges nothing, so that none can pass.
+    pub check_expectations: Option<bool>,
     /// Store card data unmasked. PINs are never stored.
     pub keep_card_data: Option<bool>,
     /// With `payments`: what to send the POI. Never stored.
@@ -66,6 +68,7 @@ impl RunRequest {
             configs: IndexMap::new(),
             probe: None,
             ics: None,
+            check_expectations: None,
             keep_card_data: None,
             credentials: None,
         }

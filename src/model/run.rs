@@ -1,5 +1,7 @@
 //! A run and its results, as they are served.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -81,6 +83,14 @@ pub struct PaymentResult {
 impl TestResult {
     pub fn new(index: u32, name: String) -> Self {
         Self { index, name, poi_id: None, verdict: None, reason: None, payments: Vec::new(), trail: None }
+    }
+
+    /// Adds an event to its test among those under way, and gives that test if it has ended.
+    pub fn gather(under_way: &mut HashMap<u32, Self>, event: RunEvent) -> Option<Self> {
+        let index = event.step()?.test;
+        let test = under_way.entry(index).or_insert_with(|| Self::new(index, String::new()));
+        test.apply(event);
+        test.verdict.and_then(|_| under_way.remove(&index))
     }
 
     /// Adds what one of this test's events says.

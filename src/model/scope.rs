@@ -182,6 +182,7 @@ pub struct EmvScope {
     pub emv_config: EmvConfig,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Emv {
@@ -233,6 +234,7 @@ pub struct EmvList {
     pub emvs: Vec<String>,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EmvConfig {
@@ -249,6 +251,7 @@ pub struct CapkScope {
     pub capk_list: CapkList,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Capk {
@@ -300,6 +303,7 @@ pub struct CrScope {
     pub cr_list: CrList,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Cr {
@@ -325,6 +329,7 @@ pub struct BinScope {
     pub bin_config: BinConfig,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Bin {

@@ -88,7 +88,8 @@ impl TlsSettings {
 pub enum Trust<'a> {
     /// For plain HTTP, which need not spend time on reading certificates.
     Nobody,
-    System,
+    /// The system's authorities, and those in this PEM file.
+    SystemAnd(Option<&'a Path>),
     /// The authorities in this PEM file.
     Only(&'a Path),
 }
@@ -98,8 +99,9 @@ pub fn client(trust: Trust<'_>, identity: Option<&Path>) -> Result<ClientConfig,
     let mut authorities = RootCertStore::empty();
     match trust {
         Trust::Nobody => {}
-        Trust::System => {
-            _ = authorities.add_parsable_certificates(rustls_native_certs::load_native_certs().certs)
+        Trust::SystemAnd(file) => {
+            authorities = file.map_or(Ok(authorities), roots)?;
+            authorities.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         }
         Trust::Only(file) => authorities = roots(file)?,
     }

@@ -19,6 +19,7 @@ use crate::{
     engine::{Engine, Halt},
     model::{Run, RunEvent, RunId, RunState},
     store::{NewRun, Store, StoreError},
+    switcloud::{Logins, RunSecrets},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -67,6 +68,11 @@ impl Runs {
             stop: CancellationToken::new(),
             abort: CancellationToken::new(),
         });
+        if let Some(remote) = runs.engine.switcloud.remote.clone() {
+            let (left, abort) = (remote.runs_with_uploads().await?, runs.stop.clone());
+            runs.tasks
+                .spawn(abort.run_until_cancelled_owned(async move { remote.clean_up_after(left).await }));
+        }
         for unfinished in runs.store.unfinished().await? {
             let Run { id, state, .. } = unfinished.run;
             let is_untouched = state == RunState::Queued
@@ -74,7 +80,7 @@ impl Runs {
                 && unfinished.run.counts.total() == 0;
             let plan = if is_untouched { Some(runs.store.plan(&unfinished.run).await?) } else { None };
             match plan.filter(|plan| !plan.options.own_credentials) {
-                Some(plan) => runs.launch(id, plan, None),
+                Some(plan) => runs.launch(id, plan, RunSecrets::default()),
                 None if unfinished.stopping == Some(RunState::Cancelled) => {
                     closing::close(&runs.store, id, &Halt::cancelled()).await?
                 }
@@ -92,6 +98,7 @@ impl Runs {
         self: &Arc<Self>,
         json: String,
         idempotency_key: Option<String>,
+        logins: Option<Logins>,
     ) -> Result<RunId, SubmitError> {
         if let Some(key) = &idempotency_key
             && let Some(first) = self.store.run_with_key(key).await?
@@ -104,14 +111,20 @@ impl Runs {
         let submission = self.tasks.spawn(async move {
             let planner = runs.planner.clone();
             let planned = spawn_blocking(move || {
-                let (plan, credentials) = planner.plan(&json)?;
-                Ok::<_, PlanError>((NewRun::new(&plan, idempotency_key), plan, credentials))
+                let (mut plan, credentials) = planner.plan(&json)?;
+                let logins = logins.filter(|_| planner.switcloud_is_remote);
+                plan.options.own_credentials |= logins.is_some();
+                Ok::<_, PlanError>((
+                    NewRun::new(&plan, idempotency_key),
+                    plan,
+                    RunSecrets { credentials, logins },
+                ))
             });
-            let (new, plan, credentials) = planned.await??;
+            let (new, plan, secrets) = planned.await??;
             let new_id = new.id;
             let id = runs.store.create(new).await?;
             if id == new_id {
-                runs.launch(id, plan, credentials);
+                runs.launch(id, plan, secrets);
             }
             Ok(id)
         });

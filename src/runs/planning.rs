@@ -47,6 +47,7 @@ pub struct Planner {
     pub suites: SuitesFolder,
     pub evidence: EvidenceSettings,
     pub api_is_local: bool,
+    pub switcloud_is_remote: bool,
     pub lab: Arc<Lab>,
 }
 
@@ -71,6 +72,16 @@ impl Planner {
             None => {
                 let (tests, mut warnings) = self.load_tests(&mut request, &document)?;
                 warnings.extend(unused_capabilities(request.ics.as_deref().unwrap_or_default(), &tests));
+                if let Some(bare) = tests
+                    .iter()
+                    .find(|test| self.switcloud_is_remote && request.config.is_none() && test.lacks_config())
+                {
+                    let why = format!(
+                        "`{}` names no configuration, and a remote Switcloud needs at least one application",
+                        bare.name
+                    );
+                    return Err(document.locate([KeyPath::ROOT.clone().flaw(why)]).into());
+                }
                 (configure(tests, request.config, &mut warnings), warnings)
             }
         };
@@ -96,6 +107,7 @@ impl Planner {
             probe: request.probe,
             had_probe: has_had_probe,
             ics: request.ics.clone(),
+            skips_checks: request.check_expectations == Some(false),
             keep_card_data: request.keep_card_data.unwrap_or(keep_card_data),
             own_credentials: request.credentials.is_some(),
         })

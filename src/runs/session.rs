@@ -14,6 +14,7 @@ use crate::{
         RunId, RunOptions, Step,
     },
     store::{NewRun, RunJournal},
+    switcloud::{RunSecrets, Tenancy},
     text::excerpt,
 };
 
@@ -22,6 +23,7 @@ pub struct Session {
     pub halt: Halt,
     runs: Arc<Runs>,
     journal: RunJournal,
+    tenancy: Tenancy,
     /// Before the leases, so that it is dropped before its benches go to another run.
     crew: Crew,
     leases: Vec<Lease>,
@@ -44,7 +46,9 @@ impl Runs {
         let new = NewRun::session(name);
         let (id, halt) = (new.id, self.activate(new.id));
         self.store.create(new).await.inspect_err(|_| self.deactivate(id))?;
+        let tenancy = self.engine.switcloud.tenancy(id, RunSecrets::default());
         let session = Session {
+            tenancy: tenancy.clone(),
             id,
             halt,
             runs: self.clone(),
@@ -68,6 +72,8 @@ impl Runs {
                 }
             }
             self.deactivate(id);
+            let abort = self.abort.clone();
+            self.tasks.spawn(abort.run_until_cancelled_owned(tenancy.end()));
             Ok(cut)
         };
         supervised.instrument(tracing::error_span!(parent: None, "run", run = %id)).await
@@ -164,7 +170,7 @@ impl Session {
 
     /// Makes a bench the session's, unless it already is.
     async fn take(&mut self, poi: &PoiId, probe: Option<bool>) -> Result<(), Reason> {
-        let Self { id, halt, runs, journal, crew, leases, given_up, .. } = self;
+        let Self { id, halt, runs, journal, tenancy, crew, leases, given_up, .. } = self;
         halt.unless(async {}).await?;
         let lab = &runs.engine.lab;
         if let Some(reason) = given_up.get(poi)
@@ -183,15 +189,8 @@ impl Session {
             ReasonCode::BenchUnavailable.because(format!("after {limit}, {}", whose().unwrap_or_default()))
         })?;
         let keep_card_data = runs.planner.evidence.keep_card_data;
-        let options = RunOptions {
-            poi_id: poi.clone(),
-            probe: None,
-            had_probe: false,
-            ics: None,
-            keep_card_data,
-            own_credentials: false,
-        };
-        crew.add(Station::start(&runs.engine, bench, &options, None, halt, journal).await?);
+        let options = RunOptions { keep_card_data, ..RunOptions::on(poi.clone()) };
+        crew.add(Station::start(&runs.engine, bench, &options, tenancy, halt, journal).await?);
         leases.push(lease);
         Ok(())
     }

@@ -10,8 +10,9 @@ use super::{Runs, closing};
 use crate::{
     engine::{Crew, Halt, Station},
     lab::Lease,
-    model::{Credentials, Plan, Reason, ReasonCode, RunEvent, RunId, Step},
+    model::{Plan, Reason, ReasonCode, RunEvent, RunId, Step},
     store::RunJournal,
+    switcloud::{RunSecrets, Tenancy},
 };
 
 /// Why a run's task ends before the run does.
@@ -24,7 +25,7 @@ enum Cut {
 
 impl Runs {
     /// Puts a stored run in the queue for its bench.
-    pub(super) fn launch(self: &Arc<Self>, id: RunId, plan: Plan, credentials: Option<Credentials>) {
+    pub(super) fn launch(self: &Arc<Self>, id: RunId, plan: Plan, secrets: RunSecrets) {
         let benches: BTreeSet<_> =
             plan.tests.iter().flat_map(|test| test.benches(&plan.options.poi_id)).collect();
         let lease = self.engine.lab.lease(id, &benches);
@@ -33,21 +34,15 @@ impl Runs {
             tracing::error_span!(parent: None, "run", run = %id, poi_id = plan.options.poi_id.as_str());
         let runs = self.clone();
         self.tasks
-            .spawn(async move { runs.supervise(id, plan, credentials, lease, halt).await }.instrument(span));
+            .spawn(async move { runs.supervise(id, plan, secrets, lease, halt).await }.instrument(span));
     }
 
     /// Sees to it that the run ends, however its work does.
-    async fn supervise(
-        &self,
-        id: RunId,
-        plan: Plan,
-        credentials: Option<Credentials>,
-        lease: Lease,
-        halt: Halt,
-    ) {
+    async fn supervise(&self, id: RunId, plan: Plan, secrets: RunSecrets, lease: Lease, halt: Halt) {
         tracing::info!(tests = plan.tests.len(), suite = plan.suite, "queued");
         let journal = self.store.journal(id);
-        let outcome = self.guard(self.carry_out(&plan, credentials, lease, &halt, &journal)).await;
+        let tenancy = self.engine.switcloud.tenancy(id, secrets);
+        let outcome = self.guard(self.carry_out(&plan, &tenancy, lease, &halt, &journal)).await;
         journal.flush().await;
         match outcome {
             Ok(Ok(())) => tracing::info!("ended"),
@@ -57,6 +52,7 @@ impl Runs {
             }
         }
         self.deactivate(id);
+        self.abort.run_until_cancelled(tenancy.end()).await;
     }
 
     /// Lets a run be cancelled.
@@ -81,7 +77,7 @@ impl Runs {
     async fn carry_out(
         &self,
         plan: &Plan,
-        credentials: Option<Credentials>,
+        tenancy: &Tenancy,
         lease: Lease,
         halt: &Halt,
         journal: &RunJournal,
@@ -98,14 +94,7 @@ impl Runs {
         }
         let mut crew = Crew::default();
         for bench in lease.benches() {
-            let station = Station::start(
-                &self.engine,
-                bench.clone(),
-                &plan.options,
-                credentials.clone(),
-                halt,
-                journal,
-            );
+            let station = Station::start(&self.engine, bench.clone(), &plan.options, tenancy, halt, journal);
             crew.add(station.await.map_err(before_start)?);
         }
         for (test, index) in plan.tests.iter().zip(0..) {

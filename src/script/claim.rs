@@ -56,5 +56,11 @@ pub fn compare_values(value: &str, comparison: Comparison, operand: &str) -> Res
         Comparison::AtMost => (number(value)? <= number(operand)?, format!("at most {operand}")),
     };
     let result = if holds { CheckResult::Held } else { CheckResult::Failed(None) };
-    Ok(Check { field: "value".to_owned(), expected, actual: Some(value.to_owned()), result })
+    Ok(Check {
+        field: "value".to_owned(),
+        expected,
+        actual: Some(value.to_owned()),
+        differences: Vec::new(),
+        result,
+    })
 }

@@ -23,6 +23,7 @@ pub async fn commit(
     for write in batch {
         match write {
             Write::Append { run, entries, .. } => appended.push((*run, entries.as_slice())),
+            Write::Change { change, .. } => change.apply(&mut transaction).await?,
             Write::Create { run, .. } => {
                 let id = run.insert(&mut transaction).await?;
                 if id == run.id {

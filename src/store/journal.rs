@@ -6,13 +6,14 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{NewRun, new_tests::NewTests, rows};
+use super::{NewRun, new_tests::NewTests, rows, uploads::Change};
 use crate::model::{PlannedTest, RunEvent, RunId, Timestamp};
 
 /// Each run has at most one write waiting, so this only fills when the store is stuck.
 const QUEUE: usize = 1024;
 
 pub enum Write {
+    Change { change: Change, done: oneshot::Sender<()> },
     Create { run: Box<NewRun>, done: oneshot::Sender<RunId> },
     Append { run: RunId, entries: Vec<Entry>, done: oneshot::Sender<()> },
 }

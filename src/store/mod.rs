@@ -11,6 +11,7 @@ mod queries;
 mod rows;
 mod tally;
 mod upkeep;
+mod uploads;
 mod writer;
 
 use std::{path::Path, sync::Arc, time::Duration};
@@ -23,6 +24,7 @@ pub use database::{OpenError, StoreSettings};
 pub use journal::{Journal, RunJournal};
 pub use new_run::NewRun;
 pub use queries::{MessageCursor, RunFilter};
+pub use uploads::Upload;
 
 use crate::model::RunId;
 use follow::Followers;

@@ -58,7 +58,7 @@ impl Writer {
                 Err(error) => self.report(Some(error.to_string())),
             }
             // A run that is not stored yet can simply be refused.
-            batch.retain(|write| matches!(write, Write::Append { .. }));
+            batch.retain(|write| !matches!(write, Write::Create { .. }));
             tokio::time::sleep(RETRY_AFTER).await;
             outcome = match batch[..] {
                 [] => commit::probe(&mut self.connection).await.map(|()| Vec::new()),
@@ -70,6 +70,7 @@ impl Writer {
         let mut created = created.into_iter();
         for write in batch {
             match write {
+                Write::Change { done, .. } => _ = done.send(()),
                 Write::Create { done, .. } => drop(created.next().map(|id| done.send(id))),
                 Write::Append { run, done, entries } => {
                     entries.iter().for_each(|entry| self.tally.count(&entry.event));

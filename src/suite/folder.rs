@@ -42,7 +42,7 @@ pub enum SuiteError {
 pub struct SuitesFolder(pub PathBuf);
 
 impl SuitesFolder {
-    fn names(&self) -> Result<Vec<String>, Fault> {
+    pub fn names(&self) -> Result<Vec<String>, Fault> {
         let folders = files::list(&self.0, 1)?.into_iter().filter(|path| path.is_dir());
         Ok(folders.map(|folder| files::name(&folder)).filter(|name| name != CONFIGS).collect())
     }

@@ -76,14 +76,14 @@ pub struct SuiteFile {
     pub version: Option<String>,
     pub date: Option<String>,
     pub environment: Option<Environment>,
-    tests: Option<Vec<Entry>>,
+    pub tests: Option<Vec<Entry>>,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Entry {
+pub struct Entry {
     name: String,
-    poi_config: Option<PoiConfig>,
+    pub poi_config: Option<PoiConfig>,
 }
 
 impl Suite {

@@ -1,5 +1,6 @@
 //! Finds, reads, verifies and selects the suites, tests and configuration scopes on disk.
 
+mod configs;
 mod files;
 mod folder;
 mod load;
@@ -10,9 +11,10 @@ mod scripts;
 mod selection;
 mod verify;
 
+pub use configs::Listing;
 pub use files::{is_document, is_script};
 pub use folder::{SuiteError, SuitesFolder, SuitesSettings};
-pub use load::{LoadedTest, Suite};
+pub use load::{LoadedTest, Suite, SuiteFile};
 pub use scopes::{Scopes, read_scope};
 pub use scripts::load_script;
 pub use selection::{SelectionError, select};

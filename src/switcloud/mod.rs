@@ -1,58 +1,113 @@
 //! The backend from which a POI reads its payment and configuration, and to which it writes its
-//! result. It is embedded: POIs reach it over HTTP, and the engine in-process.
+//! result. It is embedded or remote, and only this room knows which.
 
-mod account;
-mod catalog;
+mod embedded;
 mod payment;
-mod refusal;
-mod routes;
+pub mod remote;
 mod settings;
-mod tokens;
 
-use std::{collections::HashMap, net::SocketAddr, sync::Arc};
+use std::{net::SocketAddr, sync::Arc};
 
-use parking_lot::Mutex;
+pub use embedded::{Embedded, router};
+pub use payment::{Payment, Stage};
+pub use settings::{Login, Logins, SwitcloudSettings, SwitcloudToml};
 
-pub use account::Account;
-pub use payment::Payment;
-pub use routes::router;
-pub use settings::{SwitcloudSettings, SwitcloudToml};
-
-use crate::model::{Credentials, PoiId};
-use account::Books;
+use crate::{
+    emv::Hex,
+    model::{Config, Credentials, PoiId, Reason, ReasonCode, RunId},
+};
+use remote::{Remote, Visit};
 
 pub struct Switcloud {
-    settings: SwitcloudSettings,
-    /// The port of `listen.device_http`.
-    port: u16,
-    is_encrypted: bool,
-    /// The open accounts, by client ID.
-    accounts: Mutex<HashMap<String, Arc<Books>>>,
+    pub embedded: Arc<Embedded>,
+    pub remote: Option<Arc<Remote>>,
+    pub trusts_any_device: bool,
+}
+
+/// Secrets that came with a run. They serve it alone, and are never stored.
+#[derive(Default)]
+pub struct RunSecrets {
+    /// To pass on to the POI as they are.
+    pub credentials: Option<Credentials>,
+    /// For a remote Switcloud, in place of the settings'.
+    pub logins: Option<Logins>,
+}
+
+/// All that one run has in the backend.
+#[derive(Clone)]
+pub struct Tenancy {
+    switcloud: Arc<Switcloud>,
+    credentials: Option<Credentials>,
+    visit: Option<Arc<Visit>>,
+}
+
+/// What a POI is to log in with.
+pub struct Admittance {
+    pub credentials: Credentials,
+    /// They came with the run, so not even the URL may be stored.
+    pub is_users: bool,
 }
 
 impl Switcloud {
-    pub fn new(settings: SwitcloudSettings, port: u16, is_encrypted: bool) -> Arc<Self> {
-        Arc::new(Self { settings, port, is_encrypted, accounts: Mutex::default() })
+    pub fn tenancy(self: &Arc<Self>, run: RunId, RunSecrets { credentials, logins }: RunSecrets) -> Tenancy {
+        Tenancy {
+            switcloud: self.clone(),
+            credentials,
+            visit: self.remote.as_ref().map(|remote| remote.visit(run, logins)),
+        }
+    }
+}
+
+impl Tenancy {
+    pub fn account(&self, poi: &PoiId) -> Account {
+        Account {
+            tenancy: self.clone(),
+            poi: poi.clone(),
+            embedded: self.switcloud.embedded.open_account(poi.clone()),
+        }
     }
 
-    /// Makes credentials for one run on one bench. They die with the account.
-    pub fn open_account(self: &Arc<Self>, poi_id: PoiId) -> Account {
-        Account::open(self.clone(), poi_id)
+    /// Removes what the run has uploaded.
+    pub async fn end(self) {
+        if let Some(visit) = self.visit {
+            visit.clean_up().await;
+        }
+    }
+}
+
+/// One bench's part of a tenancy.
+pub struct Account {
+    tenancy: Tenancy,
+    poi: PoiId,
+    embedded: embedded::Account,
+}
+
+impl Account {
+    /// For a POI that reached the daemon at this address, and has passed a check or has not.
+    pub fn admittance(&self, reached_at: SocketAddr, is_trusted: bool) -> Result<Admittance, Reason> {
+        let Tenancy { switcloud, credentials: given, visit } = &self.tenancy;
+        let is_trusted = is_trusted || switcloud.trusts_any_device;
+        let credentials = match (given, visit) {
+            (None, None) => Ok(self.embedded.credentials(reached_at, is_trusted)),
+            _ if !is_trusted => Err(
+                "a Switcloud's credentials are not sent to a POI that has passed no check; set devices.allow, \
+                                     devices.secret or tls.device_ca_file, or else switcloud.trust_any_device",
+            ),
+            (Some(given), _) => Ok(given.clone()),
+            (None, Some(visit)) => visit.credentials().ok_or(
+                "there are no credentials to send; set switcloud.client_id and switcloud.client_secret",
+            ),
+        };
+        let credentials = credentials.map_err(|why| ReasonCode::CredentialsRefused.because(why))?;
+        Ok(Admittance { credentials, is_users: given.is_some() })
     }
 
-    /// The credentials of another Switcloud, if the settings name one.
-    pub fn remote_credentials(&self) -> Option<&Credentials> {
-        self.settings.remote.as_ref()
-    }
-
-    pub fn trusts_any_device(&self) -> bool {
-        self.settings.trust_any_device
-    }
-
-    /// The URL that works for a POI that reached the daemon at this address.
-    fn url_for(&self, reached_at: SocketAddr) -> String {
-        let scheme = if self.is_encrypted { "https" } else { "http" };
-        let direct = || format!("{scheme}://{}", SocketAddr::new(reached_at.ip().to_canonical(), self.port));
-        self.settings.public_url.clone().unwrap_or_else(direct)
+    pub async fn create_payment(&mut self, config: &Arc<Config>, trd: &Hex) -> Result<Payment, Reason> {
+        Ok(match &self.tenancy.visit {
+            Some(visit) => {
+                Payment::Remote(Box::new(Box::pin(visit.create_payment(&self.poi, config, trd)).await?))
+            }
+            None => Payment::Embedded(self.embedded.create_payment(config, trd)),
+        })
     }
 }

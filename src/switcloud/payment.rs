@@ -1,184 +1,86 @@
-//! A payment, which lives in memory from its creation until its evidence has been taken.
+//! A payment that we created, in either backend.
 
-use std::{collections::BTreeMap, sync::Arc};
-
-use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
-use uuid::Uuid;
-
-use super::account::Books;
+use super::{
+    embedded::{self, OutcomeStatus},
+    remote,
+};
 use crate::{
-    emv::{Hex, Log, RawReport, outcome, tlv},
-    model::{PaymentId, PaymentState},
-    text::named_enum,
+    emv::{Hex, RawReport, outcome, tlv},
+    model::{PaymentId, PaymentState, Reason},
 };
 
-named_enum! {
-    pub enum OutcomeStatus as "outcome status" {
-        Undefined = "UNDEFINED",
-        Approved = "APPROVED",
-        Declined = "DECLINED",
-        OnlineRequest = "ONLINE_REQUEST",
-        EndApplication = "END_APPLICATION",
-        SelectNext = "SELECT_NEXT",
-        TryAnotherInterface = "TRY_ANOTHER_INTERFACE",
-        TryAgain = "TRY_AGAIN",
-        NotApplicable = "NA",
-    }
+pub enum Payment {
+    Embedded(embedded::Payment),
+    Remote(Box<remote::Payment>),
 }
 
-pub(super) struct Record {
-    pub id: Uuid,
-    pub log_id: Uuid,
-    pub config_id: Uuid,
-    pub state: PaymentState,
-    pub outcome_status: OutcomeStatus,
-    pub report: RawReport,
-    pub was_fetched: bool,
-    /// Why the POI's last write was refused.
-    pub refusal: Option<String>,
+/// What to wait for.
+#[derive(Clone, Copy)]
+pub enum Stage {
+    /// The POI has written its last word.
+    Complete,
+    /// There is a completion, or there will be none.
+    Completion,
 }
 
-/// Text that is not empty, as Switcloud's API demands.
-#[derive(Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct Text(String);
-
-impl TryFrom<String> for Text {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        if text.is_empty() {
-            Err("a string must have at least 1 character; use null")
-        } else {
-            Ok(Self(text))
-        }
-    }
-}
-
-/// A write to a payment. What it leaves out, or gives as null, stays as it is.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct PaymentUpdate {
-    state: Option<PaymentState>,
-    outcome_status: Option<OutcomeStatus>,
-    trd: Option<Text>,
-    authorization: Option<Text>,
-    completion: Option<Text>,
-    pin_block: Option<Text>,
-}
-
-pub(super) type LogUpdate = BTreeMap<Log, Option<Text>>;
-
-impl Record {
-    pub fn update(&mut self, update: PaymentUpdate) {
-        self.state = update.state.unwrap_or(self.state);
-        self.outcome_status = update.outcome_status.unwrap_or(self.outcome_status);
-        let RawReport { trd, authorization, completion, pin_block, .. } = &mut self.report;
-        let fields = [trd, authorization, completion, pin_block];
-        for (field, text) in
-            fields.into_iter().zip([update.trd, update.authorization, update.completion, update.pin_block])
-        {
-            if let Some(Text(text)) = text {
-                *field = Some(text);
-            }
-        }
-    }
-
-    pub fn update_log(&mut self, update: LogUpdate) {
-        self.report.logs.extend(update.into_iter().filter_map(|(log, text)| Some((log, text?.0))));
-    }
-
+impl Stage {
     /// Some terminals never mark an offline payment COMPLETED, so an outcome that needs no issuer counts too.
-    fn is_complete(&self) -> bool {
+    pub(super) fn is_reached(self, state: PaymentState, stated: OutcomeStatus, report: &RawReport) -> bool {
         let needs_issuer = |authorization: &str| {
             let bytes: Hex = authorization.parse().unwrap_or_default();
-            match outcome::status(&tlv::parse(&bytes).unwrap_or_default()) {
-                Some(status) => status == outcome::ONLINE_REQUEST,
-                None => self.outcome_status == OutcomeStatus::OnlineRequest,
-            }
+            let status = outcome::status(&tlv::parse(&bytes).unwrap_or_default());
+            status.map_or(stated == OutcomeStatus::OnlineRequest, |status| status == outcome::ONLINE_REQUEST)
         };
-        self.state == PaymentState::Completed
-            || self.report.authorization.as_deref().is_some_and(|text| !needs_issuer(text))
+        state == PaymentState::Completed
+            || match self {
+                Self::Complete => report.authorization.as_deref().is_some_and(|text| !needs_issuer(text)),
+                Self::Completion => report.completion.is_some(),
+            }
     }
-}
-
-/// The engine's side of a payment. Dropping it removes the payment.
-pub struct Payment {
-    books: Arc<Books>,
-    record: watch::Receiver<Record>,
 }
 
 impl Payment {
-    pub(super) fn create(books: Arc<Books>, config_id: Uuid, trd: &Hex) -> Self {
-        let (id, log_id) = (Uuid::new_v4(), Uuid::new_v4());
-        let (sender, record) = watch::channel(Record {
-            id,
-            log_id,
-            config_id,
-            state: PaymentState::Created,
-            outcome_status: OutcomeStatus::Undefined,
-            report: RawReport { trd: (!trd.is_empty()).then(|| trd.to_string()), ..RawReport::default() },
-            was_fetched: false,
-            refusal: None,
-        });
-        books.payments.lock().extend([(id, sender.clone()), (log_id, sender)]);
-        Self { books, record }
-    }
-
     pub fn id(&self) -> PaymentId {
-        self.record.borrow().id.into()
+        match self {
+            Self::Embedded(payment) => payment.id(),
+            Self::Remote(payment) => payment.id(),
+        }
     }
 
-    /// Resolves when the POI has written its last word.
-    pub async fn completed(&mut self) {
-        self.record
-            .wait_for(Record::is_complete)
-            .await
-            .expect("the books hold the sender until this is dropped");
+    pub async fn reach(&mut self, stage: Stage) -> Result<(), Reason> {
+        match self {
+            Self::Embedded(payment) => payment.reach(stage).await,
+            Self::Remote(payment) => Box::pin(payment.reach(stage)).await?,
+        }
+        Ok(())
     }
 
-    /// Resolves when there is a completion, or there will be none.
-    pub async fn has_completion(&mut self) {
-        let has =
-            |record: &Record| record.report.completion.is_some() || record.state == PaymentState::Completed;
-        self.record.wait_for(has).await.expect("the books hold the sender until this is dropped");
+    /// Looks once more, for a POI that has gone.
+    pub async fn is_complete(&mut self) -> Result<bool, Reason> {
+        if let Self::Remote(payment) = self {
+            Box::pin(payment.refresh()).await?;
+        }
+        Ok(self.shortfall()?.is_none())
     }
 
+    /// How far the POI got, if it did not get to the end. An error if the backend has kept us from knowing.
+    pub fn shortfall(&self) -> Result<Option<String>, Reason> {
+        match self {
+            Self::Embedded(payment) => Ok(payment.shortfall()),
+            Self::Remote(payment) => payment.shortfall(),
+        }
+    }
+
+    /// Why a write of the POI's was refused, where we can know.
     pub fn refusal(&self) -> Option<String> {
-        self.record.borrow().refusal.as_ref().map(|why| format!("Switcloud refused a write: {why}"))
+        if let Self::Embedded(payment) = self { payment.refusal() } else { None }
     }
 
-    /// What the POI has written so far. Later writes do not change it.
-    pub fn snapshot(&self) -> (PaymentState, RawReport) {
-        let (state, mut report) = {
-            let record = self.record.borrow();
-            (record.state, record.report.clone())
-        };
-        report.logs.values_mut().for_each(|log| *log = self.books.redact(log));
-        (state, report)
-    }
-
-    /// How far the POI got, if it did not get to the end.
-    pub fn shortfall(&self) -> Option<String> {
-        let has_logged_in = self.books.tokens.lock().is_some();
-        Some(match &*self.record.borrow() {
-            record if record.is_complete() => return None,
-            Record { refusal: Some(why), .. } => {
-                format!("never completed the payment; Switcloud refused its write: {why}")
-            }
-            _ if !has_logged_in => "never logged in to Switcloud".to_owned(),
-            Record { was_fetched: false, .. } => "never fetched the payment".to_owned(),
-            Record { state, .. } => format!("never completed the payment, which is {state}"),
-        })
-    }
-}
-
-impl Drop for Payment {
-    fn drop(&mut self) {
-        let Record { id, log_id, .. } = *self.record.borrow();
-        let mut payments = self.books.payments.lock();
-        payments.remove(&id);
-        payments.remove(&log_id);
+    /// What the POI has written so far.
+    pub async fn snapshot(&mut self) -> Result<(PaymentState, RawReport), Reason> {
+        match self {
+            Self::Embedded(payment) => Ok(payment.snapshot()),
+            Self::Remote(payment) => Box::pin(payment.snapshot()).await,
+        }
     }
 }

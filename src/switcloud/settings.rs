@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use secrecy::SecretString;
+use reqwest::header::{HeaderName, HeaderValue};
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-use crate::{model::Credentials, secret};
+use crate::secret;
 
 /// The settings as they are written.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -13,9 +14,13 @@ use crate::{model::Credentials, secret};
 pub struct SwitcloudToml {
     public_url: Option<String>,
     url: Option<String>,
+    ca_file: Option<PathBuf>,
     client_id: Option<String>,
     client_secret: Option<SecretString>,
     client_secret_file: Option<PathBuf>,
+    admin_email: Option<String>,
+    admin_password: Option<SecretString>,
+    admin_password_file: Option<PathBuf>,
     attestation_header_name: Option<String>,
     attestation_header_value: Option<SecretString>,
     attestation_header_value_file: Option<PathBuf>,
@@ -25,53 +30,87 @@ pub struct SwitcloudToml {
 #[derive(Debug, Clone, Default)]
 pub struct SwitcloudSettings {
     pub(super) public_url: Option<String>,
-    pub(super) trust_any_device: bool,
-    pub(super) remote: Option<Credentials>,
+    /// Of a remote Switcloud.
+    pub(super) url: Option<String>,
+    pub(super) ca_file: Option<PathBuf>,
+    pub(super) logins: Logins,
     pub(super) attestation_header: Option<(String, SecretString)>,
+    pub trust_any_device: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Logins {
+    /// Writes configuration.
+    pub admin: Option<Login>,
+    /// Creates and reads payments. The POI gets this one, and never the admin's.
+    pub machine: Option<Login>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Login {
+    pub name: String,
+    pub secret: SecretString,
 }
 
 impl SwitcloudToml {
     /// Reads the secrets that are in files, which are relative to `folder`, and checks that the keys fit together.
     pub fn resolve(self, folder: &Path) -> Result<SwitcloudSettings, String> {
-        let client_secret =
-            secret::resolve("switcloud.client_secret", self.client_secret, self.client_secret_file, folder)?;
-        let header_value = secret::resolve(
-            "switcloud.attestation_header_value",
+        let pair = |keys: [&str; 2], name: Option<String>, given, file| match (
+            name,
+            secret::resolve(&format!("switcloud.{}", keys[1]), given, file, folder)?,
+        ) {
+            (Some(name), Some(secret)) => Ok(Some(Login { name, secret })),
+            (None, None) => Ok(None),
+            _ => Err(format!("switcloud.{} and switcloud.{} go together", keys[0], keys[1])),
+        };
+        let machine = pair(
+            ["client_id", "client_secret"],
+            self.client_id,
+            self.client_secret,
+            self.client_secret_file,
+        )?;
+        let admin = pair(
+            ["admin_email", "admin_password"],
+            self.admin_email,
+            self.admin_password,
+            self.admin_password_file,
+        )?;
+        let keys = ["attestation_header_name", "attestation_header_value"];
+        let header = pair(
+            keys,
+            self.attestation_header_name,
             self.attestation_header_value,
             self.attestation_header_value_file,
-            folder,
         )?;
-        if self.attestation_header_name.is_some() != header_value.is_some() {
+        if header.as_ref().is_some_and(|header| {
+            HeaderName::try_from(&header.name).is_err()
+                || HeaderValue::try_from(header.secret.expose_secret()).is_err()
+        }) {
             return Err(
-                "switcloud.attestation_header_name and switcloud.attestation_header_value go together"
-                    .to_owned(),
+                "switcloud.attestation_header_name or its value cannot be in an HTTP header".to_owned()
             );
         }
         for (key, url) in [("url", &self.url), ("public_url", &self.public_url)] {
-            if url.as_ref().is_some_and(|url| !url.starts_with("http://") && !url.starts_with("https://")) {
-                return Err(format!("switcloud.{key} must start with http:// or https://"));
+            if url.as_ref().is_some_and(|url| {
+                !url.starts_with("http://") && !url.starts_with("https://") || url.contains('@')
+            }) {
+                return Err(format!(
+                    "switcloud.{key} must start with http:// or https://, and hold no password"
+                ));
             }
         }
-        let remote = match (self.url, self.client_id, client_secret) {
-            (None, None, None) => None,
-            (Some(switcloud_url), Some(client_id), Some(client_secret)) => Some(Credentials {
-                switcloud_url,
-                client_id,
-                client_secret,
-                attestation_header_name: self.attestation_header_name.clone(),
-                attestation_header_value: header_value.clone(),
-            }),
-            _ => {
-                return Err(
-                    "switcloud.url, switcloud.client_id and switcloud.client_secret go together".to_owned()
-                );
-            }
-        };
+        if self.url.is_none() && (machine.is_some() || admin.is_some()) {
+            return Err(
+                "the logins under [switcloud] are for a remote one, and switcloud.url is not set".to_owned()
+            );
+        }
         Ok(SwitcloudSettings {
             public_url: self.public_url,
+            url: self.url,
+            ca_file: self.ca_file.map(|file| secret::locate(&file, folder)),
+            logins: Logins { admin, machine },
+            attestation_header: header.map(|Login { name, secret }| (name, secret)),
             trust_any_device: self.trust_any_device,
-            remote,
-            attestation_header: self.attestation_header_name.zip(header_value),
         })
     }
 }

@@ -182,3 +182,20 @@ async fn tlv_decodes_names_and_meanings() {
     );
     assert_has(&folder.run(&["tlv", "9C01009F020600"]).await.exits(1).stderr, "at byte 3: tag 9F02");
 }
+
+#[tokio::test]
+async fn tag_and_a_failed_check_name_the_bits() {
+    let daemon = Daemon::start().await;
+    let listed = daemon.cli(&["tag", "9b"]).await.exits(0).stdout;
+    insta::assert_snapshot!(listed + &daemon.cli(&["tag", "9F27", "81"]).await.exits(0).stdout);
+    assert_has(&daemon.cli(&["tag", "95", "80"]).await.exits(1).stderr, "95 has 5 bytes");
+
+    let _sim = daemon.sim(&[]).await;
+    let test = "poi_config: {emv_config: shop}\nvcard: 4F07A0000000041010 95050040008000
+payments: [{amount: 1, expectations: {authorization: {data_record: {tags: {95: [FFFFFFFFFF, 00xx000000]}}}}}]";
+    daemon.folder.write("suites/t.yaml", test);
+    assert_has(
+        &daemon.cli(&["run", "suites/t.yaml"]).await.exits(1).stdout,
+        "actual:   0040008000\n          byte 4, bit 8 (floor limit exceeded): expected clear, is set\n\n",
+    );
+}

@@ -1,7 +1,5 @@
 //! Verdicts on data that we did not make up: a real kernel's authorization, and a vendor's configuration.
 
-use std::{fs, path::Path};
-
 use crate::rig::*;
 
 /// From a Mastercard kernel, for a card that answered with bad status bytes.
@@ -87,10 +85,7 @@ async fn a_real_authorization_is_judged_field_by_field_over_websocket() {
 #[ignore = "needs the vendor's two configuration files in ../shared/data/vendor"]
 async fn the_vendors_configuration_decides_the_outcomes() {
     let daemon = Daemon::start().await;
-    for name in ["conf-multiScheme.json", "multiSchemeKeys.json"] {
-        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/vendor").join(name);
-        daemon.folder.write(&format!("suites/configs/{name}"), fs::read(file).unwrap());
-    }
+    daemon.folder.add_vendor_files();
     let outcomes = [
         ("5.00", "status: APPROVED, cvm: NO CVM"),
         ("15.00", "cvm: ONLINE PIN"),

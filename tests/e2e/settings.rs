@@ -14,7 +14,7 @@ async fn a_wrong_setting_is_named_and_no_secret_is_repeated() {
         "[store]\nurl = 'postgres://user:hunter2@db/lab'",
         "[devices]\nbyte_order = 'middle'",
         "[switcloud]\nclient_secret = hunter2",
-        "[switcloud]\nurl = 'https://switcloud.example'",
+        "[switcloud]\nurl = 'https://switcloud.example'\nadmin_password = 'hunter2'",
         "[auth]\ntokens = ['hunter2']",
         "[auth]\ntokens = 'hunter2'",
         "[auth]\ntokens = [{ name = 'ci', token_file = 'absent', role = 'full' }]",

@@ -99,7 +99,11 @@ impl Play<'_> {
             }
         };
         station.obstacle_to(&order).or_else(|| order.unsendable(&turn)).map_or(Ok(()), Err)?;
-        Ok(Some(station.pay(turn, self.step, &order, self.journal).await))
+        Ok(station
+            .pay(turn, self.step, &order, self.journal)
+            .await
+            .map_err(|reason| self.end(thread, Ending::Cut(reason)))
+            .ok())
     }
 
     pub(super) fn keep(&self, Keep { slot, field }: &Keep, thread: &Thread) -> Result<(), Reason> {

@@ -13,7 +13,7 @@ use crate::{
     protocol::{Answer, Request},
     script::{self, Outlook, Parameters, Script},
     store::Journal,
-    switcloud::{Switcloud, SwitcloudSettings},
+    switcloud::{Embedded, RunSecrets, Switcloud, SwitcloudSettings},
     text::join,
 };
 
@@ -58,7 +58,11 @@ async fn perform(mut script: Script) -> TestResult {
     let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Admission::default(), 1);
     let engine = Engine {
         lab: lab.clone(),
-        switcloud: Switcloud::new(SwitcloudSettings::default(), 0, false),
+        switcloud: Arc::new(Switcloud {
+            embedded: Embedded::new(SwitcloudSettings::default(), 0, false),
+            remote: None,
+            trusts_any_device: false,
+        }),
         payments: PaymentSettings::default(),
     };
     let ids = ["a", "b", "c"].map(|id| id.parse::<PoiId>().unwrap());
@@ -68,16 +72,10 @@ async fn perform(mut script: Script) -> TestResult {
     let (lease, mut crew) = (lab.lease(run, &ids), Crew::default());
     for id in &ids {
         lab.seat_fake_poi(id, behave).await;
-        let options = RunOptions {
-            poi_id: id.clone(),
-            probe: None,
-            had_probe: false,
-            ics: None,
-            keep_card_data: false,
-            own_credentials: false,
-        };
+        let (options, tenancy) =
+            (RunOptions::on(id.clone()), engine.switcloud.tenancy(run, RunSecrets::default()));
         crew.add(
-            Station::start(&engine, lease.bench(id).unwrap().clone(), &options, None, &halt, &journal)
+            Station::start(&engine, lease.bench(id).unwrap().clone(), &options, &tenancy, &halt, &journal)
                 .await
                 .unwrap(),
         );

@@ -37,7 +37,7 @@ impl Marks {
     pub fn check(&mut self, cell: &Cell, check: &Check) {
         match &check.result {
             CheckResult::Held => self.right(cell),
-            CheckResult::Failed(_) => self.differs(cell, &check.found()),
+            CheckResult::Failed(_) => self.differs(cell, &check.found_in_full()),
             CheckResult::Unchecked(reason) => self.exception(cell, &reason.to_string()),
         }
     }

@@ -1,5 +1,6 @@
 //! What the tests work with: the binary, a daemon, and a device that a test drives by hand.
 
+pub mod cloud;
 mod daemon;
 mod device;
 pub mod fitnesse;

@@ -29,6 +29,17 @@ impl Folder {
         folder
     }
 
+    /// Copies the vendor's applications and keys, unchanged, among the shared scopes.
+    pub fn add_vendor_files(&self) -> [super::Value; 2] {
+        ["conf-multiScheme.json", "multiSchemeKeys.json"].map(|name| {
+            let file =
+                fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/vendor").join(name))
+                    .unwrap();
+            self.write(&format!("suites/configs/{name}"), &file);
+            serde_json::from_slice(&file).unwrap()
+        })
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.0.path().join(name)
     }

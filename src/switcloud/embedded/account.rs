@@ -7,7 +7,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
 use uuid::Uuid;
 
-use super::{Payment, Switcloud, catalog::Catalog, payment::Record};
+use super::{Embedded, Payment, catalog::Catalog, payment::Record};
 use crate::{
     emv::Hex,
     model::{Config, Credentials, PoiId, Redacted},
@@ -16,7 +16,7 @@ use crate::{
 
 /// The engine's side of an account. Dropping it closes the account.
 pub struct Account {
-    switcloud: Arc<Switcloud>,
+    switcloud: Arc<Embedded>,
     books: Arc<Books>,
     /// The configurations in the catalog, with their IDs there.
     published: Vec<(Arc<Config>, Uuid)>,
@@ -55,7 +55,7 @@ impl Books {
 }
 
 impl Account {
-    pub(super) fn open(switcloud: Arc<Switcloud>, poi_id: PoiId) -> Self {
+    pub(super) fn open(switcloud: Arc<Embedded>, poi_id: PoiId) -> Self {
         let organization_id = Uuid::new_v4();
         let books = Arc::new(Books {
             client_id: Uuid::new_v4().simple().to_string(),

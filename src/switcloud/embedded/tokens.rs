@@ -11,7 +11,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Switcloud,
+    Embedded,
     account::{Books, Tokens},
     refusal::Refusal,
 };
@@ -38,7 +38,7 @@ pub struct TokenReply {
     refresh_expires_in: u32,
 }
 
-impl Switcloud {
+impl Embedded {
     fn books(&self, client_id: &str) -> Result<Arc<Books>, Refusal> {
         self.accounts.lock().get(client_id).cloned().ok_or(Refusal::Unauthorized)
     }
@@ -75,7 +75,7 @@ impl Books {
 }
 
 pub async fn log_in(
-    State(switcloud): State<Arc<Switcloud>>,
+    State(switcloud): State<Arc<Embedded>>,
     form: Result<Form<LoginForm>, FormRejection>,
 ) -> Result<Json<TokenReply>, Refusal> {
     let Form(form) = form?;
@@ -86,14 +86,14 @@ pub async fn log_in(
 }
 
 pub async fn refresh(
-    State(switcloud): State<Arc<Switcloud>>,
+    State(switcloud): State<Arc<Embedded>>,
     form: Result<Form<RefreshForm>, FormRejection>,
 ) -> Result<Json<TokenReply>, Refusal> {
     Ok(switcloud.books_of_token(&form?.refresh_token, |tokens| &tokens.refresh)?.grant())
 }
 
 pub async fn revoke(
-    State(switcloud): State<Arc<Switcloud>>,
+    State(switcloud): State<Arc<Embedded>>,
     form: Result<Form<RefreshForm>, FormRejection>,
 ) -> Result<Json<()>, Refusal> {
     let books = switcloud.books_of_token(&form?.refresh_token, |tokens| &tokens.refresh)?;
@@ -104,10 +104,10 @@ pub async fn revoke(
 /// The account whose token a request bears.
 pub struct Caller(pub(super) Arc<Books>);
 
-impl FromRequestParts<Arc<Switcloud>> for Caller {
+impl FromRequestParts<Arc<Embedded>> for Caller {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, switcloud: &Arc<Switcloud>) -> Result<Self, Refusal> {
+    async fn from_request_parts(parts: &mut Parts, switcloud: &Arc<Embedded>) -> Result<Self, Refusal> {
         let token = secret::bearer(parts.headers.get(AUTHORIZATION)).ok_or(Refusal::Unauthorized)?;
         switcloud.books_of_token(token, |tokens| &tokens.access).map(Self)
     }

@@ -17,7 +17,7 @@ use tokio::{sync::watch, time::timeout};
 use uuid::Uuid;
 
 use super::{
-    Switcloud,
+    Embedded,
     payment::{OutcomeStatus, Record},
     refusal::Refusal,
     tokens::{Caller, log_in, refresh, revoke},
@@ -35,7 +35,7 @@ const MAX_FORM: usize = 16 << 10;
 
 static REFUSALS: Throttle = Throttle::new();
 
-pub fn router(switcloud: Arc<Switcloud>) -> Router {
+pub fn router(switcloud: Arc<Embedded>) -> Router {
     Router::new()
         .route("/auth/token", post(log_in))
         .route("/api/oauth/token", post(log_in))

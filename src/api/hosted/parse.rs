@@ -1,0 +1,181 @@
+//! Decoding TLV and tags.
+
+use std::collections::BTreeMap;
+
+use axum::{
+    Form, Json,
+    extract::{
+        Query,
+        rejection::{FormRejection, QueryRejection},
+    },
+    http::StatusCode,
+};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Refusal, Reply,
+    refusal::{form, query},
+};
+use crate::emv::{Decoded, Hex, Reading, Section, Span, Tag, tlv};
+
+#[derive(Deserialize)]
+pub struct TlvForm {
+    tlv: Hex,
+}
+
+#[derive(Deserialize)]
+pub struct TagForm {
+    tag: Tag,
+    value: Hex,
+}
+
+#[derive(Deserialize)]
+pub struct Verbosity {
+    verbose: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct ParsedTag {
+    name: &'static str,
+    description: &'static str,
+    tag: Tag,
+    blocks: Vec<Block>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block {
+    Bit { value: String, sections: Vec<BitSection> },
+    Byte { value: String, length: usize, label: &'static str, meaning: String },
+}
+
+#[derive(Serialize)]
+struct BitSection {
+    value: String,
+    length: u32,
+    label: &'static str,
+    meaning: String,
+    is_true: bool,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum TagReply {
+    Full(ParsedTag),
+    Brief(IndexMap<String, String>),
+}
+
+#[derive(Serialize)]
+pub struct TagDescription {
+    name: &'static str,
+    description: &'static str,
+    tag: Tag,
+    length: usize,
+    max_length: Option<usize>,
+}
+
+impl ParsedTag {
+    pub fn new(tag: Tag, value: &[u8]) -> Self {
+        let name = tag.name().unwrap_or("Unknown");
+        let block = |sections: &[Section]| {
+            let (first, bytes) = (&sections[0], &value[sections[0].byte - 1..]);
+            let bits = |section: &Section| {
+                let Span::Bits(mask) = section.span else { return None };
+                let (length, bits) = (mask.count_ones(), (bytes[0] & mask) >> mask.trailing_zeros());
+                let meaning =
+                    if let Reading::Value(meaning) = &section.reading { meaning } else { section.label }
+                        .to_owned();
+                Some(BitSection {
+                    value: format!("{bits:0width$b}", width = length as usize),
+                    length,
+                    label: section.label,
+                    meaning,
+                    is_true: bits != 0,
+                })
+            };
+            match first.span {
+                Span::Bytes(length) => Block::Byte {
+                    value: hex::encode_upper(&bytes[..length]),
+                    length,
+                    label: first.label,
+                    meaning: first.reading.to_string(),
+                },
+                Span::Bits(_) => Block::Bit {
+                    value: hex::encode_upper(&bytes[..1]),
+                    sections: sections.iter().filter_map(bits).collect(),
+                },
+            }
+        };
+        let mut blocks: Vec<_> = tag.sections(value).chunk_by(|a, b| a.byte == b.byte).map(block).collect();
+        if blocks.is_empty() {
+            let digits = hex::encode_upper(value);
+            blocks.push(Block::Byte {
+                meaning: tag.meaning(value).unwrap_or_else(|| digits.clone()),
+                value: digits,
+                length: value.len(),
+                label: name,
+            });
+        }
+        Self { name, description: name, tag, blocks }
+    }
+}
+
+pub async fn tlv(given: Result<Form<TlvForm>, FormRejection>) -> Reply<Vec<Decoded>> {
+    let bytes = form(given)?.tlv;
+    Ok(Json(Decoded::list(
+        &tlv::parse(&bytes).map_err(|error| Refusal::at(&["body", "tlv"], error))?,
+        &bytes.to_string(),
+    )))
+}
+
+pub async fn tag(
+    verbosity: Result<Query<Verbosity>, QueryRejection>,
+    given: Result<Form<TagForm>, FormRejection>,
+) -> Reply<TagReply> {
+    let TagForm { tag, value } = form(given)?;
+    if !query(verbosity)?.verbose.is_some_and(|flag| flag.eq_ignore_ascii_case("false") || flag == "0") {
+        return Ok(Json(TagReply::Full(ParsedTag::new(tag, &value))));
+    }
+    let sections = tag.sections(&value).into_iter().filter(Section::is_worth_showing);
+    let whole = (
+        tag.name().unwrap_or("Unknown").to_owned(),
+        tag.meaning(&value).unwrap_or_else(|| value.to_string()),
+    );
+    Ok(Json(TagReply::Brief(
+        [whole]
+            .into_iter()
+            .chain(sections.map(|section| {
+                (format!("{} ({})", section.label, section.place()), section.reading.to_string())
+            }))
+            .collect(),
+    )))
+}
+
+pub async fn list_tags() -> Json<BTreeMap<Tag, TagDescription>> {
+    let describe = |(tag, name): (Tag, _)| {
+        let length = tag.fixed_length();
+        (
+            tag,
+            TagDescription {
+                name,
+                description: name,
+                tag,
+                length: length.unwrap_or(0),
+                max_length: length.is_none().then_some(255),
+            },
+        )
+    };
+    Json(Tag::known().map(describe).collect())
+}
+
+#[derive(Serialize)]
+pub struct Detail {
+    detail: &'static str,
+}
+
+pub async fn log() -> (StatusCode, Json<Detail>) {
+    let detail =
+        "swittest cannot parse these logs: they are a third party's HTML, of which no sample is public";
+    (StatusCode::NOT_IMPLEMENTED, Json(Detail { detail }))
+}

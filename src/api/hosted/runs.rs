@@ -1,0 +1,184 @@
+//! Running tests. Each request is a run like any other, with its history and reports.
+
+use std::{collections::HashMap, future::ready};
+
+use axum::{
+    BoxError, Json,
+    extract::State,
+    response::{
+        IntoResponse,
+        sse::{Event, KeepAlive, Sse},
+    },
+};
+use futures_util::{Stream, TryStreamExt};
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+
+use super::{Refusal, Reply, parse::ParsedTag, refusal::body, suites::suite_name};
+use crate::{
+    api::{
+        Api, Shared,
+        extract::{Path, Text},
+    },
+    document::KeyPath,
+    emv::{Decoded, Hex, outcome::Structure},
+    model::{Config, PoiId, ProblemCode, Run, RunId, RunRequest, Test, TestResult, Verdict},
+    store::StoreError,
+    suite::rules,
+    switcloud::{Login, Logins},
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Order {
+    settings: Settings,
+    #[serde(default)]
+    probe: bool,
+    check_expectations: Option<bool>,
+    #[serde(default)]
+    verbose: u32,
+    /// What it does is not published.
+    #[serde(rename = "sync_run")]
+    _sync_run: Option<bool>,
+    test: Option<Test>,
+    config: Option<Config>,
+}
+
+/// The logins are needed only with a remote Switcloud whose settings lack them.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    poi_id: PoiId,
+    org_admin_email: Option<String>,
+    org_admin_password: Option<SecretString>,
+    user_machine_client_id: Option<String>,
+    user_machine_client_secret: Option<SecretString>,
+}
+
+#[derive(Serialize)]
+pub struct Verdicted {
+    status: Verdict,
+    results: Results,
+}
+
+#[derive(Serialize)]
+struct Results {
+    run_id: RunId,
+    #[serde(flatten)]
+    test: TestResult,
+    /// For each payment.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    parsed_authorizations: Vec<Vec<Decoded>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    parsed_tags: Vec<Vec<ParsedTag>>,
+}
+
+impl Order {
+    async fn submit(self, api: &Api, what: impl FnOnce(&mut RunRequest)) -> Result<Run, Refusal> {
+        let Settings {
+            poi_id,
+            org_admin_email,
+            org_admin_password,
+            user_machine_client_id,
+            user_machine_client_secret,
+        } = self.settings;
+        let login =
+            |name: Option<String>, secret| name.zip(secret).map(|(name, secret)| Login { name, secret });
+        let logins = Logins {
+            admin: login(org_admin_email, org_admin_password),
+            machine: login(user_machine_client_id, user_machine_client_secret),
+        };
+        let mut request = RunRequest {
+            probe: Some(self.probe),
+            check_expectations: self.check_expectations,
+            tests: self.test.map(|test| vec![test]),
+            config: self.config,
+            ..RunRequest::on(poi_id)
+        };
+        what(&mut request);
+        let json = serde_json::to_string(&request).expect("a request has only text keys");
+        Ok(api
+            .run(
+                api.runs
+                    .submit(
+                        json,
+                        None,
+                        Some(logins).filter(|logins| logins.admin.is_some() || logins.machine.is_some()),
+                    )
+                    .await?,
+            )
+            .await?)
+    }
+}
+
+/// Each test as it ends.
+fn verdicts(
+    api: &Api,
+    run: &Run,
+    verbose: u32,
+) -> Result<impl Stream<Item = Result<Verdicted, StoreError>> + use<>, Refusal> {
+    let (run_id, mut under_way) = (run.id, HashMap::new());
+    Ok(api.follow(run, 0)?.try_filter_map(move |event| {
+        let ended =
+            TestResult::gather(&mut under_way, event.what).map(|test| at_verbosity(run_id, test, verbose));
+        ready(Ok(ended))
+    }))
+}
+
+fn at_verbosity(run_id: RunId, mut test: TestResult, verbose: u32) -> Verdicted {
+    let authorizations = test
+        .payments
+        .iter()
+        .map(|payment| Decoded::of_kept(payment.evidence.as_ref()?.authorization.as_ref()?));
+    let parsed: Vec<_> = authorizations.filter(|_| verbose >= 2).map(Option::unwrap_or_default).collect();
+    let structures = |list: &Vec<Decoded>| {
+        let found = Decoded::walk(list).into_iter().filter(|element| Structure::of(element.tag).is_some());
+        found
+            .filter_map(|element| Some(ParsedTag::new(element.tag, &element.value.parse::<Hex>().ok()?)))
+            .collect()
+    };
+    let parsed_tags = parsed.iter().filter(|_| verbose >= 3).map(structures).collect();
+    if verbose == 0 {
+        test.payments.iter_mut().for_each(|payment| payment.evidence = None);
+    }
+    Verdicted {
+        status: test.verdict.unwrap_or(Verdict::NotRun),
+        results: Results { run_id, test, parsed_authorizations: parsed, parsed_tags },
+    }
+}
+
+pub async fn run_tests(
+    State(api): Shared,
+    Path((suite, selection)): Path<(String, String)>,
+    Text(json): Text,
+) -> Result<impl IntoResponse, Refusal> {
+    let (order, suite) = (body(&json, |_: &Order| Vec::new())?, suite_name(&api, &suite).await?);
+    let verbose = order.verbose;
+    let run = order
+        .submit(&api, |request| (request.suite, request.select) = (Some(suite), Some(selection)))
+        .await?;
+    let events = verdicts(&api, &run, verbose)?
+        .map_err(BoxError::from)
+        .and_then(async |ended| Ok(Event::default().json_data(ended)?));
+    Ok(Sse::new(events).keep_alive(KeepAlive::default()))
+}
+
+pub async fn run_custom_test(State(api): Shared, Text(json): Text) -> Reply<Verdicted> {
+    let at = KeyPath::ROOT.key("test");
+    let mut order = body(&json, |order: &Order| {
+        order
+            .test
+            .as_ref()
+            .map_or_else(|| vec![at.clone().flaw("Field required")], |test| rules::test(test, &at))
+    })?;
+    // The request's `config` is the test's, whatever the test calls its scopes.
+    if let (Some(test), Some(config)) = (&mut order.test, &mut order.config) {
+        config.poi_config = test.poi_config.take();
+    }
+    let verbose = order.verbose;
+    let run = order.submit(&api, |request| request.name = Some("custom".to_owned())).await?;
+    let mut ended: Vec<_> = verdicts(&api, &run, verbose)?.try_collect().await?;
+    Ok(Json(ended.pop().ok_or_else(|| {
+        ProblemCode::Stopping.because(format!("the daemon stopped before run {} ended", run.id))
+    })?))
+}

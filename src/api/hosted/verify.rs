@@ -1,0 +1,105 @@
+//! Verifying documents. Here the hosted API's required keys and enumerations apply, besides our own rules.
+
+use axum::Json;
+use tokio::task::spawn_blocking;
+
+use super::{Refusal, Reply, refusal::body};
+use crate::{
+    api::extract::{Path, Text},
+    document::{Flaw, KeyPath},
+    model::{Environment, PoiConfig, Scope, ScopeKind, Test},
+    suite::{SuiteFile, rules},
+    text::{Unknown, named_enum},
+};
+
+named_enum! {
+    pub enum Kind as "kind of document" {
+        TestSuite = "test-suite",
+        Test = "test",
+        Emv = "emv",
+        Capk = "capk",
+        Cr = "cr",
+        Bin = "bin",
+    }
+}
+
+const TOOLS: &[&str] = &["swittest", "fime", "gallit"];
+const TYPES: &[&str] = &["l2", "l3"];
+const SCHEMES: &[&str] = &["mastercard", "amex", "discover", "jcb", "cup", "rupay", "eftpos", "cpace"];
+
+pub async fn verify(Path(kind): Path<Kind>, Text(json): Text) -> Reply<()> {
+    let root = KeyPath::ROOT;
+    let scope =
+        move |json: &str, wanted: ScopeKind| match body(json, |scope: &Scope| rules::scope(scope, root))?
+            .kind()
+        {
+            kind if kind == wanted => Ok(()),
+            _ => Err(Refusal::at(&["body", wanted.name()], "Field required")),
+        };
+    let verified = spawn_blocking(move || match kind {
+        Kind::Emv => scope(&json, ScopeKind::Emv),
+        Kind::Capk => scope(&json, ScopeKind::Capk),
+        Kind::Cr => scope(&json, ScopeKind::Cr),
+        Kind::Bin => scope(&json, ScopeKind::Bin),
+        Kind::Test => body(&json, |test: &Test| {
+            let Test { name, version, date, environment, poi_config: names, .. } = test;
+            [heading(name, version, date, environment), poi_config(names, root), rules::test(test, root)]
+                .concat()
+        })
+        .map(drop),
+        Kind::TestSuite => body(&json, |suite: &SuiteFile| {
+            let mut flaws = heading(&suite.name, &suite.version, &suite.date, &suite.environment);
+            flaws.extend(required(&suite.tests, root.key("tests")));
+            let entries = suite.tests.iter().flatten().enumerate();
+            flaws.extend(
+                entries
+                    .flat_map(|(index, entry)| poi_config(&entry.poi_config, &root.key("tests").key(index))),
+            );
+            flaws
+        })
+        .map(drop),
+    });
+    verified.await?.map(Json)
+}
+
+fn required<T>(value: &Option<T>, at: KeyPath) -> Option<Flaw> {
+    value.is_none().then(|| at.flaw("Field required"))
+}
+
+fn heading(
+    name: &Option<String>,
+    version: &Option<String>,
+    date: &Option<String>,
+    environment: &Option<Environment>,
+) -> Vec<Flaw> {
+    let (root, at) = (KeyPath::ROOT, KeyPath::ROOT.key("environment"));
+    let mut flaws: Vec<_> = [("name", name), ("version", version), ("date", date)]
+        .into_iter()
+        .filter_map(|(key, value)| required(value, root.key(key)))
+        .collect();
+    if date.as_ref().is_some_and(|date| date.parse::<jiff::civil::Date>().is_err()) {
+        flaws.push(root.key("date").flaw("expected a date such as 2025-05-06"));
+    }
+    flaws.extend(required(environment, at.clone()));
+    if let Some(Environment { tool, r#type, scheme, test_suite_version }) = environment {
+        for (key, value, known) in
+            [("tool", tool, TOOLS), ("type", r#type, TYPES), ("scheme", scheme, SCHEMES)]
+        {
+            let unknown = value.as_deref().filter(|value| !known.contains(value));
+            flaws.extend(
+                required(value, at.key(key))
+                    .or_else(|| Some(at.key(key).flaw(Unknown::new(key, unknown?, known.iter().copied())))),
+            );
+        }
+        flaws.extend(required(test_suite_version, at.key("test_suite_version")));
+    }
+    flaws
+}
+
+fn poi_config(names: &Option<PoiConfig>, owner: &KeyPath) -> Vec<Flaw> {
+    let at = owner.key("poi_config");
+    let inner = names.iter().flat_map(|names| {
+        [required(&names.name, at.key("name")), required(&names.emv_config, at.key("emv_config"))]
+    });
+    inner.chain([required(names, at.clone())]).flatten().collect()
+}

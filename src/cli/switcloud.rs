@@ -1,0 +1,54 @@
+//! `swittest switcloud check`.
+
+use clap::Subcommand;
+use console::style;
+
+use super::{
+    exit::{Exit, Outcome},
+    output::{note, say},
+    serve::SettingsFile,
+};
+use crate::{model::PoiId, switcloud::remote::Server, text::printable};
+
+#[derive(Subcommand)]
+pub enum Switcloud {
+    /// Try the remote Switcloud's two logins, and whether each POI is registered there
+    Check {
+        /// A POI to look for, besides those that the settings name
+        #[arg(long, value_name = "ID")]
+        poi: Vec<PoiId>,
+        #[command(flatten)]
+        settings: SettingsFile,
+    },
+}
+
+impl Switcloud {
+    pub async fn execute(self) -> Outcome {
+        let Self::Check { poi: mut pois, settings } = self;
+        let settings = settings.load()?;
+        let server = settings
+            .switcloud
+            .resolve(&settings.folder)
+            .and_then(|switcloud| Server::new(&switcloud, settings.timeouts.reply.0));
+        let server = server.and_then(|server| {
+            server.ok_or("switcloud.url is not set, so the embedded Switcloud serves".to_owned())
+        });
+        pois.extend(settings.devices.allow.into_iter().flatten());
+        pois.sort();
+        pois.dedup();
+        let mut exit = Exit::Done;
+        for (what, finding) in server.map_err(|cause| Exit::Usage.because(cause))?.check(&pois).await {
+            match finding {
+                Ok(()) => say(format_args!("{}     {what}", style("OK").green())),
+                Err(why) => {
+                    say(format_args!("{}  {what}: {}", style("WRONG").red().bold(), printable(&why)));
+                    exit = Exit::Fail;
+                }
+            }
+        }
+        if pois.is_empty() {
+            note("no POI's registration was checked; name one with --poi");
+        }
+        Ok(exit)
+    }
+}

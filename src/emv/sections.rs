@@ -1,0 +1,224 @@
+//! A tag's value, taken apart into its bits and bytes.
+
+use std::{collections::BTreeMap, fmt};
+
+use super::{
+    Tag,
+    layouts::{self, Bits, Byte, CVM_LIST, CVM_RESULTS},
+    outcome::Structure,
+};
+
+/// Some bits of one byte, or some whole bytes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Section {
+    /// From 1.
+    pub byte: usize,
+    pub span: Span,
+    pub label: &'static str,
+    pub reading: Reading,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Span {
+    /// Under this mask.
+    Bits(u8),
+    Bytes(usize),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Reading {
+    Flag(bool),
+    Value(String),
+}
+
+impl Section {
+    /// `byte 1, bit 8`, with bits counted from 1 at the lowest as EMV does.
+    pub fn place(&self) -> String {
+        match self.span {
+            Span::Bits(0xFF) | Span::Bytes(1) => format!("byte {}", self.byte),
+            Span::Bytes(count) => format!("bytes {}-{}", self.byte, self.byte + count - 1),
+            Span::Bits(mask) if mask.count_ones() == 1 => {
+                format!("byte {}, bit {}", self.byte, mask.ilog2() + 1)
+            }
+            Span::Bits(mask) => {
+                format!("byte {}, bits {}-{}", self.byte, mask.ilog2() + 1, mask.trailing_zeros() + 1)
+            }
+        }
+    }
+
+    /// All but a flag that is clear.
+    pub fn is_worth_showing(&self) -> bool {
+        self.reading != Reading::Flag(false)
+    }
+}
+
+impl fmt::Display for Reading {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Flag(true) => "set",
+            Self::Flag(false) => "clear",
+            Self::Value(value) => value,
+        })
+    }
+}
+
+impl fmt::Display for Section {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.reading {
+            Reading::Flag(true) => write!(f, "{}: {}", self.place(), self.label),
+            reading => write!(f, "{}: {reading}", self.label),
+        }
+    }
+}
+
+impl Tag {
+    /// How long a value with all its sections is. Zero for a tag that has none.
+    pub fn sectioned_length(self) -> usize {
+        let end = |section: &Section| {
+            section.byte + if let Span::Bytes(count) = section.span { count - 1 } else { 0 }
+        };
+        self.sections(&[0; 32][..if self == CVM_LIST { 10 } else { 32 }]).iter().map(end).max().unwrap_or(0)
+    }
+
+    /// As many of the tag's sections as the value has bytes for. Every bit of such a byte is in one.
+    pub fn sections(self, value: &[u8]) -> Vec<Section> {
+        let mut sections = Vec::new();
+        if let Some(structure) = Structure::of(self) {
+            sections.extend(structure.fields().iter().filter_map(|field| field.section(value)));
+        } else if self == CVM_LIST {
+            for ((byte, label), amount) in
+                [(1, "amount X"), (5, "amount Y")].into_iter().zip(value.as_chunks().0)
+            {
+                sections.push(Section {
+                    byte,
+                    span: Span::Bytes(4),
+                    label,
+                    reading: Reading::Value(u32::from_be_bytes(*amount).to_string()),
+                });
+            }
+            describe(CVM_RESULTS[..2].iter().cycle().zip(value.iter().skip(8)).zip(9..), &mut sections);
+        } else {
+            describe(layouts::of(self).iter().zip(value).zip(1..), &mut sections);
+        }
+        let named = sections.iter().filter_map(|section| {
+            if let Span::Bits(mask) = section.span { Some((section.byte, mask)) } else { None }
+        });
+        let covered = named.fold(BTreeMap::new(), |mut covered, (byte, mask)| {
+            *covered.entry(byte).or_insert(0) |= mask;
+            covered
+        });
+        for (byte, mask) in covered {
+            sections.extend(
+                each_bit().filter(|bit| mask & bit == 0).map(|bit| flag(byte, bit, "", value[byte - 1])),
+            );
+        }
+        sections.sort_by_key(|section| {
+            (section.byte, if let Span::Bits(mask) = section.span { !mask } else { 0 })
+        });
+        sections
+    }
+
+    /// Names each section in which two values of one length differ.
+    pub fn differences(self, expected: &[u8], actual: &[u8]) -> Vec<String> {
+        let pairs = self
+            .sections(expected)
+            .into_iter()
+            .zip(self.sections(actual))
+            .filter(|(expected, actual)| expected != actual);
+        pairs
+            .map(|(expected, actual)| {
+                format!(
+                    "{} ({}): expected {}, is {}",
+                    actual.place(),
+                    actual.label,
+                    expected.reading,
+                    actual.reading
+                )
+            })
+            .collect()
+    }
+}
+
+fn describe<'a>(bytes: impl Iterator<Item = ((&'a Byte, &'a u8), usize)>, sections: &mut Vec<Section>) {
+    for ((layout, &value), byte) in bytes {
+        match layout {
+            Byte::Flags(labels) => sections.extend(
+                each_bit()
+                    .enumerate()
+                    .map(|(index, bit)| flag(byte, bit, labels.get(index).unwrap_or(&""), value)),
+            ),
+            Byte::Groups(groups) => sections.extend(groups.iter().map(|&Bits { mask, label, names }| {
+                let name =
+                    names.iter().find(|(code, _)| *code == value & mask).map(|(_, name)| (*name).to_owned());
+                match names {
+                    [] => flag(byte, mask, label, value),
+                    _ => Section {
+                        byte,
+                        span: Span::Bits(mask),
+                        label,
+                        reading: Reading::Value(name.unwrap_or_else(|| format!("{:02X}", value & mask))),
+                    },
+                }
+            })),
+        }
+    }
+}
+
+fn each_bit() -> impl Iterator<Item = u8> {
+    (0..8).map(|index| 0x80 >> index)
+}
+
+fn flag(byte: usize, bit: u8, label: &'static str, value: u8) -> Section {
+    Section {
+        byte,
+        span: Span::Bits(bit),
+        label: if label.is_empty() { "reserved" } else { label },
+        reading: Reading::Flag(value & bit != 0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::{emv::Hex, text::join};
+
+    fn shown(tag: &str, value: &str) -> String {
+        let sections = tag.parse::<Tag>().unwrap().sections(&value.parse::<Hex>().unwrap());
+        join(sections.iter().filter(|section| section.is_worth_showing()), "; ")
+    }
+
+    #[test]
+    fn bits_are_named_from_the_highest_and_reserved_ones_show_too() {
+        assert_eq!(shown("9F66", "2000"), "byte 1, bit 6: EMV mode supported");
+        assert_eq!(shown("9B", "0001"), "byte 2, bit 1: reserved");
+        assert_eq!(shown("9F0E", "0040"), "byte 2, bit 7: expired application");
+        assert_eq!(
+            shown("9F34", "1F0302"),
+            "method: no CVM required; condition: if the terminal supports it; result: successful"
+        );
+        assert_eq!(
+            shown("8E", "00000064 00000000 4203 1E00"),
+            "amount X: 100; amount Y: 0; byte 9, bit 7: go on to the next rule if this fails; method: enciphered PIN, online; \
+             condition: if the terminal supports it; method: signature; condition: always"
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_one_bit_that_differs_is_named_once(
+            tag in prop::sample::select(&["95", "9B", "82", "9F07", "9F33", "9F40", "9F66", "9F6C", "9F27", "9F34", "8E", "DF8129", "DF8115", "DF8116"][..]),
+            bytes: [u8; 22],
+            bit: prop::sample::Index,
+        ) {
+            let tag: Tag = tag.parse().unwrap();
+            let expected = &bytes[..tag.sectioned_length()];
+            let (mut actual, bit) = (expected.to_vec(), bit.index(expected.len() * 8));
+            actual[bit / 8] ^= 1 << (bit % 8);
+            prop_assert_eq!(tag.differences(expected, &actual).len(), 1);
+        }
+    }
+}

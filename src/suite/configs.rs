@@ -1,0 +1,47 @@
+//! Browsing the shared scopes, by paths that a client gives.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::{
+    SuitesFolder,
+    files::{self, CONFIGS},
+    read_scope,
+};
+use crate::model::Scope;
+
+#[derive(Serialize)]
+pub struct Listing {
+    sub_directories: Vec<String>,
+    files: Vec<String>,
+}
+
+impl SuitesFolder {
+    pub fn list_configs(&self, path: &Path) -> Result<Listing, String> {
+        let folder = self
+            .inside_configs(path)
+            .filter(|folder| folder.is_dir())
+            .ok_or("there is no such folder among the configs")?;
+        let entries = files::list(&folder, 1).map_err(|fault| fault.message)?.into_iter();
+        let (folders, files): (Vec<_>, _) =
+            entries.filter(|entry| self.inside_configs(entry).is_some()).partition(|entry| entry.is_dir());
+        let names = |paths: Vec<PathBuf>| paths.iter().map(|path| files::name(path)).collect();
+        Ok(Listing { sub_directories: names(folders), files: names(files) })
+    }
+
+    pub fn load_config(&self, path: &Path) -> Result<Scope, String> {
+        let file = self
+            .inside_configs(path)
+            .filter(|file| file.is_file())
+            .ok_or("there is no such file among the configs")?;
+        read_scope(&file).map_err(|faults| faults.in_file(path).abridged())
+    }
+
+    /// Where a path leads, with every link followed, unless that is outside. What is outside cannot be
+    /// told from what does not exist.
+    fn inside_configs(&self, path: &Path) -> Option<PathBuf> {
+        let root = self.0.join(CONFIGS).canonicalize().ok()?;
+        root.join(path).canonicalize().ok().filter(|target| target.starts_with(&root))
+    }
+}

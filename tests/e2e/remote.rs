@@ -1,0 +1,177 @@
+//! A remote Switcloud.
+
+use crate::rig::{
+    cloud::{Cloud, Fault},
+    *,
+};
+
+fn in_shop() -> Value {
+    with(expects_approval(), "poi_config", json!({"emv_config": "shop"}))
+}
+
+async fn until_nothing_is_left(cloud: &Cloud) {
+    until("the clean-up", async || (cloud.configuration() == 0).then_some(())).await;
+}
+
+async fn leaves_nothing_after_a_run_a_cancel_or_a_crash(
+    cloud: &Cloud,
+    daemon: Daemon,
+    test: Value,
+    objects: usize,
+) {
+    cloud.books().calls_per_token = Some(25);
+    let mut sim = daemon.sim(&[]).await;
+    assert_eq!(daemon.verdicts(&daemon.submit(json!({"tests": vec![&test; 20]})).await).await, ["PASS"; 20]);
+    until_nothing_is_left(cloud).await;
+    assert_eq!((cloud.count("DELETE") >= objects, cloud.count("POST /auth/token") > 4), (true, true));
+    sim.child.kill().await.unwrap();
+
+    let mut poi = Device::poi(&daemon).await;
+    let run = daemon.submit(json!({"tests": [&test, &test]})).await;
+    let switcloud = poi.log_in().await;
+    assert_eq!(switcloud.credentials["client_id"], "machine");
+    let request = poi.expect(1003).await;
+    assert_eq!(cloud.configuration(), objects);
+    daemon.cancel(&run).await;
+    poi.reply(&request, 1).await;
+    until_nothing_is_left(cloud).await;
+
+    daemon.submit(json!({"tests": [test]})).await;
+    poi.identify(POI).await;
+    poi.log_in().await;
+    poi.expect(1003).await;
+    cloud.books().objects.insert("theirs".to_owned(), ("emvs".to_owned(), json!({}), Vec::new()));
+    assert_eq!(cloud.configuration(), objects + 1);
+    let _daemon = daemon.restart("KILL").await;
+    until("the clean-up", async || (cloud.configuration() == 1).then_some(())).await;
+    assert!(cloud.books().objects.contains_key("theirs"));
+}
+
+#[tokio::test]
+async fn all_four_scopes_are_uploaded_once_and_removed() {
+    let cloud = Cloud::start().await;
+    let daemon = Daemon::with(&cloud.settings()).await;
+    for (name, scope) in [
+        (
+            "keys",
+            "capks: {k: {rid: A000000004, index: 05, modulus: B8, exponent: 03, hash: 00}}\ncapk_list: {name: keys, capks: [k]}",
+        ),
+        (
+            "revoked",
+            "crs: {c: {rid: A000000004, index: 05, serial_number: 000001}}\ncr_list: {name: revoked, crs: [c]}",
+        ),
+        (
+            "ranges",
+            "bins: {b: {min_range: 1, max_range: 2}}\nbin_lists: {l: {name: l, bins: [b]}}\nbin_config: {name: ranges, bin_lists: [l]}",
+        ),
+    ] {
+        daemon.folder.write(&format!("suites/configs/{name}.yaml"), scope);
+    }
+    let names =
+        json!({"emv_config": "shop", "capk_list": "keys", "cr_list": "revoked", "bin_config": "ranges"});
+    leaves_nothing_after_a_run_a_cancel_or_a_crash(
+        &cloud,
+        daemon,
+        with(expects_approval(), "poi_config", names),
+        12,
+    )
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "needs the vendor's two configuration files in ../shared/data/vendor"]
+async fn the_vendors_files_go_through_a_strict_switcloud() {
+    let cloud = Cloud::start().await;
+    let daemon = Daemon::with(&cloud.settings()).await;
+    let [applications, keys] = daemon.folder.add_vendor_files();
+    let entries = |list: &Value| list.as_array().unwrap().len();
+    let lists =
+        applications["emv_lists"].as_object().unwrap().values().map(|list| entries(&list["emvs"]) + 1);
+    let objects = lists.sum::<usize>() + entries(&keys["capk_list"]["capks"]) + 3;
+    let test = with(
+        expects_approval(),
+        "poi_config",
+        json!({"emv_config": "MultiScheme", "capk_list": "My CAPK List"}),
+    );
+    leaves_nothing_after_a_run_a_cancel_or_a_crash(&cloud, daemon, test, objects).await;
+}
+
+#[tokio::test]
+async fn a_backends_fault_gives_its_own_words_and_never_a_verdict_on_the_terminal() {
+    let cloud = Cloud::start().await;
+    let daemon = Daemon::with(&format!("timeouts.reply = '1s'\n{}", cloud.settings())).await;
+    let _sim = daemon.sim(&[]).await;
+    let invalid =
+        r#"{"detail": [{"loc": ["body", "tlv"], "msg": "too long", "type": "x", "input": "admin-secret"}]}"#;
+    for (call, times, fault, words) in [
+        (
+            "POST /api/config/emvs",
+            1,
+            Some((422, invalid)),
+            "POST /api/config/emvs: 422 Unprocessable Entity: body.tlv: too long",
+        ),
+        ("POST /api/config/emv-lists", 1, Some((500, "oops")), "500 Internal Server Error: oops"),
+        (
+            "POST /api/payment",
+            4,
+            Some((503, "down, machine-secret")),
+            "503 Service Unavailable: down, [redacted]",
+        ),
+        (
+            "GET /api/payment/logs",
+            4,
+            Some((429, r#"{"detail": "slow down"}"#)),
+            "429 Too Many Requests: slow down",
+        ),
+        ("GET /api/payment/logs", 4, Some((200, "<html>a proxy")), "not with JSON: <html>a proxy"),
+        ("GET /api/payment/logs", 4, None, "no answer within 1s"),
+    ] {
+        cloud.books().faults.extend(
+            (0..times)
+                .map(|_| (call, fault.map_or(Fault::Stall, |(status, body)| Fault::Reply(status, body)))),
+        );
+        let run = daemon.submit(json!({"tests": [in_shop()]})).await;
+        assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE switcloud"], "{words}");
+        assert_has(text(&daemon.tests(&run).await[0]["reason"]["message"]), words);
+        until_nothing_is_left(&cloud).await;
+    }
+
+    let passing =
+        [("POST /api/config/emvs", 429), ("POST /api/payment", 502), ("GET /api/payment/logs", 500)];
+    cloud.books().faults.extend(passing.map(|(call, status)| (call, Fault::Reply(status, ""))));
+    assert_eq!(daemon.verdicts(&daemon.submit(json!({"tests": [in_shop()]})).await).await, ["PASS"]);
+    assert_has(
+        text(&daemon.post("runs", &json!({"poi_id": POI, "tests": [expects_approval()]})).await.1["detail"]),
+        "at least one application",
+    );
+}
+
+#[tokio::test]
+async fn a_wrong_login_or_an_unregistered_poi_is_named_by_check_and_by_a_run() {
+    let (cloud, stranger) = (Cloud::start().await, "019529cd-9418-7071-8703-04a0657f524b");
+    let daemon = Daemon::with(&cloud.settings()).await;
+    let _sim = daemon.sim(&["--count", "2"]).await;
+    daemon.cli(&["switcloud", "check", "--poi", POI]).await.exits(0);
+    let run = daemon.submit(json!({"poi_id": stranger, "tests": [in_shop()]})).await;
+    assert_has(
+        text(&daemon.tests(&run).await[0]["reason"]["message"]),
+        "body.poi_id: There is no such object",
+    );
+
+    let daemon = Daemon::with(&cloud.settings().replace("admin-secret", "wrong secret!")).await;
+    insta::assert_snapshot!(
+        daemon
+            .cli(&["switcloud", "check", "--poi", POI, "--poi", stranger, "--poi", "till"])
+            .await
+            .exits(1)
+            .stdout
+    );
+    let (_sim, before) = (daemon.sim(&[]).await, cloud.count("POST /auth/token"));
+    let run = daemon.submit(json!({"tests": vec![in_shop(); 3]})).await;
+    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE switcloud"; 3]);
+    assert_eq!(
+        cloud.count("POST /auth/token") - before,
+        2,
+        "one login of the POI's, and one try of the admin's"
+    );
+}
