@@ -1,5 +1,6 @@
 //! Measures the real binary. `cargo bench -- WORD` runs the benchmarks whose names have that word.
 
+mod pool;
 mod remote;
 #[allow(dead_code, unused_imports, reason = "the benchmarks use part of the tests' rig")]
 #[path = "../tests/e2e/rig/mod.rs"]
@@ -14,6 +15,9 @@ const REPEATS: usize = 5;
 #[tokio::main]
 async fn main() {
     let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    if "pool".contains(&word) {
+        pool::measure().await;
+    }
     if "remote".contains(&word) {
         remote::measure().await;
     }

@@ -10,7 +10,12 @@ CREATE TABLE runs (
     stopping        TEXT,
     verdict         TEXT,
     poi_id          TEXT,
+    pool            TEXT,
     suite           TEXT,
+    labels          TEXT NOT NULL, -- JSON
+    priority        BIGINT NOT NULL,
+    rerun_of        TEXT,
+    rejudge_of      TEXT,
     options         TEXT,          -- JSON; a session has none
     warnings        TEXT NOT NULL, -- JSON
     objections      TEXT NOT NULL DEFAULT '[]', -- JSON
@@ -18,6 +23,7 @@ CREATE TABLE runs (
     is_open         BOOLEAN NOT NULL DEFAULT FALSE,
     probe           BOOLEAN,
     waiting         TEXT,
+    held            TEXT,          -- JSON
     tests           BIGINT NOT NULL DEFAULT 0,
     pass            BIGINT NOT NULL DEFAULT 0,
     fail            BIGINT NOT NULL DEFAULT 0,
@@ -34,7 +40,15 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_state ON runs (state, id);
 CREATE INDEX runs_by_verdict ON runs (verdict, id);
 CREATE INDEX runs_by_poi ON runs (poi_id, id);
+CREATE INDEX runs_by_pool ON runs (pool, id);
 CREATE INDEX runs_by_suite ON runs (suite, id);
+
+-- Each of a run's labels, as NAME=VALUE.
+CREATE TABLE labels (
+    label  TEXT NOT NULL,
+    run_id TEXT NOT NULL,
+    PRIMARY KEY (label, run_id)
+) WITHOUT ROWID;
 
 -- Each distinct configuration is stored once, under the SHA-256 of its JSON.
 CREATE TABLE configs (
@@ -51,12 +65,15 @@ CREATE TABLE tests (
     PRIMARY KEY (run_id, test)
 );
 
+CREATE INDEX tests_by_name ON tests (name, run_id, test);
+
 CREATE TABLE attempts (
     run_id      TEXT NOT NULL REFERENCES runs (id),
     test        BIGINT NOT NULL,
     attempt     BIGINT NOT NULL,
-    -- queued, started, sent (a payment is on record) or settled
+    -- offered (to the benches of a pool), queued, started, sent (a payment is on record), retried or settled
     state       TEXT NOT NULL,
+    -- While it is offered: the bench that spoiled the attempt before.
     poi_id      TEXT,
     -- Made afresh each time that a daemon starts.
     daemon      TEXT,
@@ -67,6 +84,8 @@ CREATE TABLE attempts (
     last_event  BIGINT,
     PRIMARY KEY (run_id, test, attempt)
 ) WITHOUT ROWID;
+
+CREATE INDEX attempts_on_offer ON attempts (run_id, test, attempt) WHERE state = 'offered';
 
 CREATE TABLE events (
     run_id  TEXT NOT NULL REFERENCES runs (id),
@@ -107,4 +126,11 @@ CREATE TABLE uploads (
     server TEXT NOT NULL,
     run_id TEXT NOT NULL,
     kind   TEXT NOT NULL
+) WITHOUT ROWID;
+
+-- Benches that are out of their pools until someone releases them.
+CREATE TABLE quarantines (
+    poi_id TEXT PRIMARY KEY NOT NULL,
+    since  TEXT NOT NULL,
+    reason TEXT NOT NULL
 ) WITHOUT ROWID;

@@ -14,6 +14,7 @@ mod lab;
 mod model;
 mod net;
 mod protocol;
+mod report;
 mod runs;
 mod script;
 mod secret;
@@ -22,6 +23,7 @@ mod store;
 mod suite;
 mod switcloud;
 mod text;
+mod web;
 
 pub use cli::main;
 

@@ -64,6 +64,8 @@ pub struct Keys {
     pub(super) access_tokens: Issued,
     /// Each with the access token that it came with.
     pub(super) refresh_tokens: Issued<(Principal, SecretString)>,
+    /// Those who have logged in to the dashboard.
+    pub visits: Issued,
     /// Checking a password takes some 20 MiB and a core.
     hashing: Semaphore,
 }
@@ -74,11 +76,11 @@ impl Keys {
     }
 
     /// Whose token of the settings this is.
-    pub(super) fn token(&self, guess: &str) -> Option<Principal> {
+    pub fn token(&self, guess: &str) -> Option<Principal> {
         self.tokens.iter().find(|(token, _)| secret::is(token, guess)).map(|(_, principal)| principal.clone())
     }
 
-    pub(super) async fn user(&self, name: &str, password: String) -> Option<Principal> {
+    pub async fn user(&self, name: &str, password: String) -> Option<Principal> {
         let user = self.users.iter().find(|user| user.name.eq_ignore_ascii_case(name.trim()));
         // An unknown name takes as long as a wrong password.
         let hash = user.or(self.users.first())?.password_hash.clone();
@@ -110,6 +112,7 @@ impl AuthSettings {
             users: self.users.clone(),
             access_tokens: Issued::lasting(300),
             refresh_tokens: Issued::lasting(1800),
+            visits: Issued::lasting(12 * 3600),
             hashing: Semaphore::new(1),
         };
         for TokenToml { name, token, token_file, role } in self.tokens.iter().cloned() {

@@ -87,7 +87,7 @@ impl FromRequestParts<Arc<Api>> for Run {
 }
 
 impl Api {
-    pub(super) async fn run(&self, id: RunId) -> Result<Run, Problem> {
+    pub async fn run(&self, id: RunId) -> Result<Run, Problem> {
         self.store
             .run(id)
             .await?

@@ -1,5 +1,6 @@
 //! The REST API. Its handlers are thin: they parse, ask another room, and serialize.
 
+mod again;
 mod auth;
 mod benches;
 mod description;
@@ -9,6 +10,7 @@ mod hosted;
 mod logins;
 mod operations;
 mod problem;
+mod reports;
 mod results;
 mod runs;
 mod sessions;
@@ -27,11 +29,14 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-pub use auth::{AuthSettings, Keys};
+pub use auth::{Access, AuthSettings, Keys, Principal};
+pub use extract::{Path, Query};
+pub use reports::ReportQuery;
 
 use crate::{
     lab::Lab,
     model::{Problem, ProblemCode},
+    net::Listen,
     runs::Runs,
     store::Store,
     suite::SuitesFolder,
@@ -44,6 +49,7 @@ pub struct Api {
     pub runs: Arc<Runs>,
     pub suites: SuitesFolder,
     pub keys: Keys,
+    pub listen: Listen,
     /// A place for each reply that waits for a run.
     pub followers: Arc<Semaphore>,
     pub started: Instant,
@@ -51,10 +57,11 @@ pub struct Api {
     pub closing: CancellationToken,
 }
 
-type Shared = State<Arc<Api>>;
+pub type Shared = State<Arc<Api>>;
 type Reply<T> = Result<axum::Json<T>, Problem>;
 
-pub fn router(api: Api) -> Router {
+/// `pages` are served beside the API's own routes, behind the same guard.
+pub fn router(api: Api, pages: Router<Arc<Api>>) -> Router {
     let api = Arc::new(api);
     let (routes, spec) = OpenApiRouter::with_openapi(description::base())
         .routes(routes!(status::health))
@@ -63,11 +70,21 @@ pub fn router(api: Api) -> Router {
         .routes(routes!(operations::back_up))
         .routes(routes!(benches::list_benches))
         .routes(routes!(benches::get_bench))
+        .routes(routes!(benches::quarantine_bench))
+        .routes(routes!(benches::release_bench))
+        .routes(routes!(benches::list_pools))
         .routes(routes!(suites::list_suites))
         .routes(routes!(suites::get_suite))
         .routes(routes!(runs::create_run, runs::list_runs))
         .routes(routes!(runs::get_run))
         .routes(routes!(runs::cancel_run))
+        .routes(routes!(runs::continue_run))
+        .routes(routes!(again::rerun))
+        .routes(routes!(again::rejudge))
+        .routes(routes!(reports::get_report))
+        .routes(routes!(reports::get_diff))
+        .routes(routes!(reports::get_recording))
+        .routes(routes!(results::get_history))
         .routes(routes!(results::list_tests))
         .routes(routes!(results::get_test))
         .routes(routes!(results::list_messages))
@@ -76,6 +93,7 @@ pub fn router(api: Api) -> Router {
         .split_for_parts();
     routes
         .merge(hosted::routes())
+        .merge(pages)
         .merge(description::browser(spec))
         .fallback(async |uri: Uri| {
             let path = excerpt(uri.path(), 200);

@@ -29,17 +29,20 @@ impl ProblemCode {
             Self::Forbidden => StatusCode::FORBIDDEN,
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+            Self::Conflict => StatusCode::CONFLICT,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::TooMany => StatusCode::TOO_MANY_REQUESTS,
-            Self::InvalidRequest | Self::UnknownSuite | Self::InvalidSuite | Self::InvalidSelection => {
-                StatusCode::UNPROCESSABLE_ENTITY
-            }
+            Self::InvalidRequest
+            | Self::UnknownPool
+            | Self::UnknownSuite
+            | Self::InvalidSuite
+            | Self::InvalidSelection => StatusCode::UNPROCESSABLE_ENTITY,
             Self::StoreUnavailable | Self::Stopping => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
 
-    pub(super) fn because(self, detail: impl Display) -> Problem {
+    pub fn because(self, detail: impl Display) -> Problem {
         Problem {
             r#type: "about:blank".to_owned(),
             title: self.status().canonical_reason().unwrap_or_default().to_owned(),
@@ -80,7 +83,9 @@ impl From<SubmitError> for Problem {
     fn from(error: SubmitError) -> Self {
         let code = match &error {
             SubmitError::Plan(PlanError::NotJson(_)) => ProblemCode::BadRequest,
-            SubmitError::Plan(PlanError::Invalid(_)) => ProblemCode::InvalidRequest,
+            SubmitError::Plan(PlanError::Invalid(_) | PlanError::Misfit(_)) => ProblemCode::InvalidRequest,
+            SubmitError::Plan(PlanError::Pool(_)) => ProblemCode::UnknownPool,
+            SubmitError::Conflict(_) => ProblemCode::Conflict,
             SubmitError::Plan(PlanError::Suite(SuiteError::Unknown(..))) => ProblemCode::UnknownSuite,
             SubmitError::Plan(PlanError::Suite(SuiteError::Broken(_))) => ProblemCode::InvalidSuite,
             SubmitError::Plan(PlanError::Selection(_)) => ProblemCode::InvalidSelection,

@@ -5,11 +5,11 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::{
-    Reply, Shared,
+    Api, Reply, Shared,
     extract::{Limit, Paging, Path, Query, RunPath},
 };
 use crate::{
-    model::{Message, Page, ProblemCode, Run, TestDetail, TestResult},
+    model::{History, Message, Page, Problem, ProblemCode, Run, TestDetail, TestResult},
     store::MessageCursor,
 };
 
@@ -24,7 +24,7 @@ pub async fn list_tests(
     Query(page): Query<Paging<u32>>,
 ) -> Reply<Page<TestResult>> {
     let first = page.after.map_or(0, |after| after.saturating_add(1));
-    Ok(Json(api.store.tests(run.id, first, page.limit.0).await?))
+    Ok(Json(api.store.tests(&run, first, page.limit.0).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -44,10 +44,16 @@ pub async fn get_test(
     run: Run,
     Path(TestPath { index }): Path<TestPath>,
 ) -> Reply<TestDetail> {
-    let last = run.tests.saturating_sub(1);
-    let unknown =
-        || ProblemCode::NotFound.because(format!("there is no test {index}; this run has 0 to {last}"));
-    Ok(Json(api.store.test(run.id, index).await?.ok_or_else(unknown)?))
+    api.test(&run, index).await.map(Json)
+}
+
+impl Api {
+    pub async fn test(&self, run: &Run, index: u32) -> Result<TestDetail, Problem> {
+        let last = run.tests.saturating_sub(1);
+        let unknown =
+            || ProblemCode::NotFound.because(format!("there is no test {index}; this run has 0 to {last}"));
+        self.store.test(run, index).await?.ok_or_else(unknown)
+    }
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -75,4 +81,26 @@ pub async fn list_messages(
     Query(query): Query<MessagesQuery>,
 ) -> Reply<Page<Message>> {
     Ok(Json(api.store.messages(run.id, query.test, query.after, query.limit.0).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct HistoryQuery {
+    /// The test's name.
+    test: String,
+    suite: Option<String>,
+    /// How many results, up to 1000; 20 if not given.
+    #[param(value_type = Option<usize>)]
+    limit: Option<Limit>,
+}
+
+/// A test's latest results across runs, and whether it is flaky.
+#[utoipa::path(
+    get, path = "/api/v1/history", tag = "results", params(HistoryQuery),
+    responses((status = OK, description = "The history", body = History))
+)]
+pub async fn get_history(State(api): Shared, Query(query): Query<HistoryQuery>) -> Reply<History> {
+    let limit = query.limit.map_or(History::USUAL_LENGTH, |limit| limit.0);
+    Ok(Json(api.store.history(&query.test, query.suite.as_deref(), None, limit).await?))
 }

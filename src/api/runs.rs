@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use utoipa::IntoParams;
 
 use super::{
-    Reply, Shared,
+    Api, Reply, Shared,
     extract::{Limit, Query, RunPath, Text},
 };
 use crate::{
@@ -34,6 +34,10 @@ pub async fn create_run(
     Text(json): Text,
 ) -> Result<impl IntoResponse, Problem> {
     let id = api.runs.submit(json, idempotency_key(&headers)?, None).await?;
+    created(&api, id).await
+}
+
+pub(super) async fn created(api: &Api, id: RunId) -> Result<impl IntoResponse + use<>, Problem> {
     Ok((StatusCode::CREATED, [(LOCATION, format!("/api/v1/runs/{id}"))], Json(api.run(id).await?)))
 }
 
@@ -53,7 +57,10 @@ fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
 #[into_params(parameter_in = Query)]
 pub struct RunsQuery {
     poi_id: Option<PoiId>,
+    pool: Option<String>,
     suite: Option<String>,
+    /// `NAME=VALUE`.
+    label: Option<String>,
     state: Option<RunState>,
     verdict: Option<Verdict>,
     /// The `next` of the page before.
@@ -69,8 +76,8 @@ pub struct RunsQuery {
     responses((status = OK, description = "A page of runs", body = Page<Run>))
 )]
 pub async fn list_runs(State(api): Shared, Query(query): Query<RunsQuery>) -> Reply<Page<Run>> {
-    let RunsQuery { poi_id, suite, state, verdict, after, limit } = query;
-    Ok(Json(api.store.runs(RunFilter { poi_id, suite, state, verdict }, after, limit.0).await?))
+    let RunsQuery { poi_id, pool, suite, label, state, verdict, after, limit } = query;
+    Ok(Json(api.store.runs(RunFilter { poi_id, pool, suite, label, state, verdict }, after, limit.0).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -102,5 +109,26 @@ pub async fn cancel_run(State(api): Shared, run: Run) -> Reply<Run> {
     if !run.state.has_ended() {
         api.runs.cancel(run.id).await?;
     }
+    Ok(Json(api.run(run.id).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ContinueQuery {
+    /// The `event` of the run's `held`, so that a repeated request cannot let the next payment go too.
+    held: Option<u64>,
+}
+
+/// Lets the payment go that a run with `step` holds.
+#[utoipa::path(
+    post, path = "/api/v1/runs/{id}/continue", tag = "runs", params(RunPath, ContinueQuery),
+    responses((status = OK, description = "The run", body = Run))
+)]
+pub async fn continue_run(State(api): Shared, run: Run, Query(query): Query<ContinueQuery>) -> Reply<Run> {
+    let none = || ProblemCode::Conflict.because(format!("run {} holds no payment", run.id));
+    api.runs
+        .resume(run.id, query.held.or(run.held.as_ref().map(|hold| hold.event)).ok_or_else(none)?)
+        .await?;
     Ok(Json(api.run(run.id).await?))
 }

@@ -11,7 +11,7 @@ use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use reqwest::{Method, RequestBuilder, Response, Upgraded, Url};
 use secrecy::{ExposeSecret, SecretString};
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::timeout;
 use tokio_tungstenite::{
     WebSocketStream,
@@ -26,6 +26,7 @@ use super::exit::{Exit, Failure};
 use crate::{
     model::{BenchInfo, Event, MAX_PAGE, Page, PoiId, Problem, ProblemCode, Run, RunId, RunRequest},
     net::tls::{self, Trust},
+    report::Format,
     secret,
     text::{join, printable, root_cause},
 };
@@ -157,12 +158,36 @@ impl Client {
         }
     }
 
+    /// Posts to a path under `/api/v1`, with no body.
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, Option<String>)],
+    ) -> Result<T, ClientError> {
+        self.json(self.request(Method::POST, path).query(query)).await
+    }
+
+    /// Makes a new run from an old one: `how` is `rerun` or `rejudge`.
+    pub async fn again(&self, old: RunId, how: &str, request: &impl Serialize) -> Result<Run, ClientError> {
+        self.json(self.request(Method::POST, &["runs", &old.to_string(), how]).json(request)).await
+    }
+
+    pub async fn report(
+        &self,
+        run: RunId,
+        format: Format,
+    ) -> Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError> {
+        let request =
+            self.request(Method::GET, &["runs", &run.to_string(), "report"]).query(&[("format", format)]);
+        Ok(self.body(self.send(request).await?))
+    }
+
     pub async fn submit(&self, request: &RunRequest) -> Result<Run, ClientError> {
         self.json(self.request(Method::POST, &["runs"]).json(request)).await
     }
 
     pub async fn cancel(&self, run: RunId) -> Result<Run, ClientError> {
-        self.json(self.request(Method::POST, &["runs", &run.to_string(), "cancel"])).await
+        self.post(&["runs", &run.to_string(), "cancel"], &[]).await
     }
 
     pub async fn events(
@@ -207,7 +232,7 @@ impl Client {
                 "no POI is connected; connect one, start `swittest sim`, or wait for one with --poi",
             )),
             _ => Err(Exit::Usage.because(format!(
-                "{} POIs are connected; choose one of `swittest benches` with --poi",
+                "{} POIs are connected; choose one of `swittest benches` with --poi, or a pool with --pool",
                 connected.len()
             ))),
         }
@@ -217,9 +242,15 @@ impl Client {
     pub async fn run(&self, which: WhichRun) -> Result<Run, Failure> {
         match which {
             WhichRun::Id(id) => Ok(self.get(&["runs", &id.to_string()], &[]).await?),
-            WhichRun::Last => {
-                let mut newest: Page<Run> = self.get(&["runs"], &[("limit", Some(1.to_string()))]).await?;
-                newest.items.pop().ok_or_else(|| Exit::Daemon.because("the daemon has no run yet"))
+            WhichRun::Newest(skipped) => {
+                let newest: Page<Run> =
+                    self.get(&["runs"], &[("limit", Some((skipped + 1).to_string()))]).await?;
+                let none = if newest.items.is_empty() {
+                    "the daemon has no run yet"
+                } else {
+                    "the daemon has only one run"
+                };
+                newest.items.into_iter().nth(skipped).ok_or_else(|| Exit::Daemon.because(none))
             }
         }
     }
@@ -277,13 +308,15 @@ impl Client {
 #[derive(Clone, Copy)]
 pub enum WhichRun {
     Id(RunId),
-    Last,
+    /// Once this many newer ones are skipped.
+    Newest(usize),
 }
 
 impl FromStr for WhichRun {
     type Err = <RunId as FromStr>::Err;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        if text.eq_ignore_ascii_case("last") { Ok(Self::Last) } else { text.parse().map(Self::Id) }
+        let skipped = ["last", "previous"].iter().position(|word| text.eq_ignore_ascii_case(word));
+        skipped.map_or_else(|| text.parse().map(Self::Id), |skipped| Ok(Self::Newest(skipped)))
     }
 }

@@ -16,8 +16,9 @@ use super::{
     verdicts,
 };
 use crate::{
-    daemon::{Daemon, Listen, LogLevel, LogSettings, Settings},
+    daemon::{Daemon, LogLevel, LogSettings, Settings},
     model::{PoiId, RunRequest},
+    net::Listen,
     net::tls::{self, Trust},
     protocol::ByteOrder,
     sim::{self, Behaviour, Ports, Target},
@@ -74,8 +75,20 @@ impl Demo {
         let url = format!("http://{}", listen.api);
         let client = Client::new(url.parse().expect("a socket address makes a URL"), None, Trust::Nobody)
             .map_err(unusable)?;
-        let request = RunRequest { suite: Some(EXAMPLE.to_owned()), probe: Some(true), ..RunRequest::on(id) };
-        let run = follow::to_its_end(&client, &request, Telling::Verdicts, signals).await?;
+        let request = RunRequest {
+            suite: Some(EXAMPLE.to_owned()),
+            probe: Some(true),
+            poi_id: Some(id),
+            ..RunRequest::default()
+        };
+        let run = follow::to_its_end(
+            &client,
+            client.submit(&request).await?,
+            Telling::Verdicts,
+            signals,
+            |_, _| {},
+        )
+        .await?;
         verdicts::say_summary(&run);
         if self.stay {
             say_what_to_try(listen.api, &url);
@@ -103,6 +116,6 @@ fn say_what_to_try(api: SocketAddr, url: &str) {
   swittest run {EXAMPLE} '*limit*'
   curl {url}/api/v1/runs
 
-The API's routes are at {url}/docs"
+The dashboard is at {url}/ and the API's routes are at {url}/docs"
     ));
 }

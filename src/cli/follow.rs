@@ -9,12 +9,14 @@ use tokio::time::{Instant, sleep};
 use super::{
     client::{Client, ClientError},
     exit::{Exit, Failure, Outcome},
+    keyboard::Keyboard,
     output::{note, say, warn},
     signals::Signals,
+    table::cell,
     verdicts,
 };
 use crate::{
-    model::{Event, Run, RunEvent, RunId, RunRequest, TestResult},
+    model::{Event, Run, RunEvent, RunId, RunState, TestResult},
     text::printable,
 };
 
@@ -30,21 +32,31 @@ pub enum Telling {
     Remarks,
 }
 
-/// Submits a run, and gives it once it has ended.
+/// Gives a run once it has ended, and meanwhile each of its tests to `each`.
 pub async fn to_its_end(
     client: &Client,
-    request: &RunRequest,
+    run: Run,
     telling: Telling,
     signals: &mut Signals,
+    each: impl FnMut(&Run, &TestResult),
 ) -> Result<Run, Failure> {
-    let run = client.submit(request).await?;
+    run.warnings.iter().for_each(|text| warn(text));
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")
         .expect("the template is valid");
     let bar = ProgressBar::new(run.tests.into()).with_style(style).with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(500));
     let id = run.id;
-    let progress =
-        Progress { run: Run { last_event: 0, ..run }, telling, bar: bar.clone(), under_way: HashMap::new() };
+    let run = Run { last_event: 0, state: RunState::Queued, started_at: None, ..run };
+    let progress = Progress {
+        run,
+        telling,
+        each,
+        bar: bar.clone(),
+        under_way: HashMap::new(),
+        held: None,
+        has_prompted: false,
+        keyboard: Keyboard::default(),
+    };
     tokio::select! {
         ended = progress.follow(client) => ended,
         Err(failure) = cancel_on_signal(client, id, &bar, signals) => Err(failure),
@@ -70,15 +82,21 @@ async fn cancel_on_signal(
     Err(Exit::Inconclusive.because(format!("left run {run} before its end")))
 }
 
-struct Progress {
+struct Progress<F> {
     /// As the events so far have left it: a daemon that is stopping cannot be asked again.
     run: Run,
     telling: Telling,
     bar: ProgressBar,
+    each: F,
     under_way: HashMap<u32, TestResult>,
+    /// The event of the payment that waits for Enter.
+    held: Option<u64>,
+    keyboard: Keyboard,
+    /// Prompts come when a payment is held, and need not again when it starts.
+    has_prompted: bool,
 }
 
-impl Progress {
+impl<F: FnMut(&Run, &TestResult)> Progress<F> {
     async fn follow(mut self, client: &Client) -> Result<Run, Failure> {
         let mut last_contact = Instant::now();
         loop {
@@ -98,44 +116,86 @@ impl Progress {
     async fn read(&mut self, client: &Client, last_contact: &mut Instant) -> Result<(), ClientError> {
         let mut events = pin!(client.events(self.run.id, self.run.last_event).await?);
         loop {
-            let event = events.try_next().await;
-            *last_contact = Instant::now();
-            let Some(Event { seq, at, what }) = event? else { return Ok(()) };
-            self.run.last_event = seq;
-            match what {
-                RunEvent::RunStarted { .. } => self.run.started_at = Some(at),
-                RunEvent::RunEnded { state, verdict, counts } => {
-                    self.run =
-                        Run { state, verdict: Some(verdict), counts, ended_at: Some(at), ..self.run.clone() };
-                    return Ok(());
+            let event = tokio::select! {
+                biased;
+                event = events.try_next() => event,
+                entered = self.keyboard.enter(), if self.held.is_some() => {
+                    let held = [("held", self.held.take().map(|event| event.to_string()))];
+                    match entered {
+                        Some(()) => drop(client.post::<Run>(&["runs", &self.run.id.to_string(), "continue"], &held).await?),
+                        None => self.bar.suspend(|| note("standard input has ended; continue on the dashboard, or with `swittest continue`")),
+                    }
+                    continue;
                 }
-                _ => {}
+            };
+            *last_contact = Instant::now();
+            let Some(event) = event? else { return Ok(()) };
+            self.tell(&event);
+            self.take(event);
+            if self.run.state.has_ended() {
+                return Ok(());
             }
-            self.tell(what);
         }
     }
 
-    fn tell(&mut self, event: RunEvent) {
-        let tells_verdicts = self.telling == Telling::Verdicts;
-        match &event {
-            RunEvent::RunQueued { warnings, .. } => {
-                self.bar.suspend(|| warnings.iter().for_each(|text| warn(text)))
+    fn take(&mut self, Event { seq, at, what }: Event) {
+        self.run.last_event = seq;
+        match what {
+            RunEvent::SessionStarted | RunEvent::RunStarted { .. } => {
+                _ = self.run.started_at.get_or_insert(at)
             }
-            RunEvent::RunWaiting { message } => self.bar.suspend(|| note(printable(message))),
-            RunEvent::RunStarted { poi_id, probe } => {
-                let line = format!("Run {} on POI {poi_id}, {}\n", self.run.id, verdicts::probe_use(*probe));
-                self.bar.suspend(|| if tells_verdicts { say(line) } else { note(line) });
+            RunEvent::PaymentHeld { .. } => {
+                self.keyboard.forget_typing();
+                self.held = Some(seq);
             }
-            RunEvent::TestStarted { name, .. } => self.bar.set_message(printable(name).into_owned()),
-            RunEvent::PaymentStarted { prompt: Some(prompt), .. } => {
-                self.bar.suspend(|| note(format_args!("      > {}", printable(prompt))));
+            RunEvent::RunContinued { .. } => self.held = None,
+            RunEvent::RunEnded { state, verdict, counts } => {
+                self.run =
+                    Run { state, verdict: Some(verdict), counts, ended_at: Some(at), ..self.run.clone() };
             }
             _ => {}
         }
-        let Some(test) = TestResult::gather(&mut self.under_way, event) else { return };
+        let Some(test) = TestResult::gather(&mut self.under_way, what) else { return };
+        (self.each)(&self.run, &test);
         self.bar.inc(1);
-        if tells_verdicts {
+        if self.telling == Telling::Verdicts {
             self.bar.suspend(|| verdicts::say_test(&test));
+        }
+    }
+
+    /// Says what a person must know of an event, other than a verdict.
+    fn tell(&mut self, event: &Event) {
+        let remark = |text: &str| self.bar.suspend(|| note(printable(text)));
+        let heading = |line: String| {
+            let line = format!("Run {} {}\n", self.run.id, printable(&line));
+            self.bar.suspend(|| if self.telling == Telling::Verdicts { say(line) } else { note(line) });
+        };
+        match (&event.what, &self.run.pool) {
+            (RunEvent::RunWaiting { message }, _) => remark(message),
+            (RunEvent::SessionStarted, _) => {
+                heading(format!("on the evidence of run {}", cell(self.run.rejudge_of)))
+            }
+            (RunEvent::RunStarted { .. }, Some(pool)) if self.run.started_at.is_none() => {
+                heading(format!("on pool {pool}"))
+            }
+            (RunEvent::RunStarted { poi_id, probe }, None) => {
+                heading(format!("on POI {poi_id}, {}", verdicts::probe_use(*probe)));
+                self.run.probe.get_or_insert(*probe);
+            }
+            (RunEvent::BenchQuarantined { poi_id, message }, _) => {
+                remark(&format!("bench {poi_id} is quarantined: {message}"))
+            }
+            (RunEvent::TestStarted { name, .. }, _) => self.bar.set_message(printable(name).into_owned()),
+            (RunEvent::PaymentHeld { step, prompt, .. }, _) => {
+                self.has_prompted = true;
+                let prompt = prompt.as_deref().unwrap_or("Take the last card off the reader.");
+                remark(&format!("      > {prompt}"));
+                remark(&format!("      Press Enter for the next payment of test {}", step.test));
+            }
+            (RunEvent::PaymentStarted { prompt: Some(prompt), .. }, _) if !self.has_prompted => {
+                remark(&format!("      > {prompt}"))
+            }
+            _ => {}
         }
     }
 }

@@ -1,9 +1,8 @@
 //! Turning tests that were read from local files into a request that needs no file.
 
 use crate::{
-    model::{Definition, InlineScript, PoiConfig, RunRequest, Scope, Test},
+    model::{Definition, InlineScript, RunRequest, Test},
     suite::LoadedTest,
-    text::same_name,
 };
 
 impl RunRequest {
@@ -14,11 +13,9 @@ impl RunRequest {
         let mut tests = Vec::new();
         for LoadedTest { name, definition, config, source } in loaded {
             // A script's own scopes have no `poi_config`; one that has came from the suite file.
-            let poi_config = config.and_then(|config| {
-                let mut names: PoiConfig = config.poi_config.clone()?;
-                config.scopes().for_each(|scope| names.set(scope.kind(), self.add_scope(scope)));
-                Some(names)
-            });
+            let poi_config = config
+                .filter(|config| config.poi_config.is_some())
+                .and_then(|config| config.name_in(&mut self.configs));
             match (definition, source) {
                 (Definition::Test(test), _) => tests.push(Test { name: Some(name), poi_config, ..*test }),
                 (_, Some(source)) => self.scripts.push(InlineScript {
@@ -33,18 +30,5 @@ impl RunRequest {
             }
         }
         self.tests = Some(tests);
-    }
-
-    /// Adds a scope once, and gives the key that it goes by. Copies of a file share the name inside it.
-    pub(super) fn add_scope(&mut self, scope: Scope) -> String {
-        if let Some((key, _)) = self.configs.iter().find(|(_, known)| **known == scope) {
-            return key.clone();
-        }
-        let mut key = scope.name().to_owned();
-        if self.configs.keys().any(|taken| same_name(taken, &key)) {
-            key = format!("{key} ({})", self.configs.len());
-        }
-        self.configs.insert(key.clone(), scope);
-        key
     }
 }

@@ -1,4 +1,4 @@
-//! `swittest benches`, `suites` and `runs`.
+//! `swittest benches`, `pools`, `suites` and `runs`.
 
 use clap::Args;
 use jiff::tz::TimeZone;
@@ -12,7 +12,10 @@ use super::{
     verdicts,
 };
 use crate::{
-    model::{BenchInfo, Connection, Page, PoiId, Run, RunState, SuiteInfo, Verdict},
+    model::{
+        BenchInfo, BenchState, Connection, Labels, Page, PoiId, PoolInfo, Run, RunState, SuiteInfo,
+        Timestamp, Verdict,
+    },
     text::{join, printable},
 };
 
@@ -55,11 +58,7 @@ impl Benches {
             |link: Option<Connection>| cell(link.map(|link| format!("{} {}", link.transport, link.peer)));
         let row = |bench: &BenchInfo| {
             let run = bench.run.map(|run| format!("run {run}"));
-            let alert = bench
-                .alert
-                .as_ref()
-                .map(|alert| format!("alert from the {}, {}", alert.device.noun(), alert.status));
-            let note = join([run, bench.note.clone(), alert].into_iter().flatten(), "; ");
+            let note = join(run.into_iter().chain(bench.remarks()), "; ");
             [
                 bench.poi_id.to_string(),
                 bench.state.to_string(),
@@ -74,6 +73,33 @@ impl Benches {
             ["POI ID", "STATE", "POI", "PROBE", "NOTE"],
             row,
             "no device has connected yet",
+        )
+    }
+}
+
+#[derive(Args)]
+pub struct Pools {
+    #[command(flatten)]
+    listing: Listing,
+}
+
+impl Pools {
+    pub async fn execute(self) -> Outcome {
+        let page = Page { items: self.listing.connect.client()?.all(&["pools"], &[]).await?, next: None };
+        let row = |pool: &PoolInfo| {
+            [
+                cell(Some(&pool.name)),
+                BenchState::tally(&pool.benches),
+                cell(pool.ics.as_ref().map(|ics| ics.join(","))),
+                labels(&pool.labels),
+            ]
+        };
+        say_page(
+            &page,
+            self.listing.json,
+            ["POOL", "BENCHES", "ICS", "LABELS"],
+            row,
+            "the daemon's settings name no pool",
         )
     }
 }
@@ -133,6 +159,12 @@ pub struct Runs {
     /// Only the runs on this POI
     #[arg(long, value_name = "ID")]
     poi: Option<PoiId>,
+    /// Only the runs on this pool
+    #[arg(long, value_name = "NAME")]
+    pool: Option<String>,
+    /// Only the runs with this label
+    #[arg(long, value_name = "NAME=VALUE")]
+    label: Option<String>,
     /// Only the runs of this suite
     #[arg(long)]
     suite: Option<String>,
@@ -156,6 +188,8 @@ impl Runs {
     pub async fn execute(self) -> Outcome {
         let query = [
             ("poi_id", self.poi.map(|id| id.to_string())),
+            ("pool", self.pool),
+            ("label", self.label),
             ("suite", self.suite),
             ("state", self.state.map(|state| state.to_string())),
             ("verdict", self.verdict.map(|verdict| verdict.to_string())),
@@ -166,20 +200,29 @@ impl Runs {
         let row = |run: &Run| {
             [
                 run.id.to_string(),
-                TimeZone::system().to_datetime(run.created_at.0).strftime("%F %T").to_string(),
+                local_time(run.created_at),
                 cell(run.suite.as_ref()),
                 run.state.to_string(),
                 run.verdict.map_or_else(|| "-".to_owned(), |verdict| verdicts::coloured(verdict).to_string()),
-                verdicts::counts(run.counts),
-                cell(run.poi_id.as_ref()),
+                run.counts.to_string(),
+                cell(run.place()),
+                labels(&run.labels),
             ]
         };
         say_page(
             &page,
             self.listing.json,
-            ["RUN", "CREATED", "SUITE", "STATE", "VERDICT", "TESTS", "POI ID"],
+            ["RUN", "CREATED", "SUITE", "STATE", "VERDICT", "TESTS", "ON", "LABELS"],
             row,
             "no run fits",
         )
     }
+}
+
+pub fn local_time(at: Timestamp) -> String {
+    TimeZone::system().to_datetime(at.0).strftime("%F %T").to_string()
+}
+
+pub fn labels(labels: &Labels) -> String {
+    cell(Some(join(labels.iter().map(|(name, value)| format!("{name}={value}")), " ")))
 }

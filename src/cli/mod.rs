@@ -1,5 +1,6 @@
 //! The commands. Those that talk to a daemon use its REST API alone.
 
+mod again;
 mod backup;
 mod client;
 mod conform;
@@ -8,8 +9,10 @@ mod evidence;
 mod exit;
 mod fit;
 mod follow;
+mod hindsight;
 mod init;
 mod inline;
+mod keyboard;
 mod lists;
 mod manual;
 mod output;
@@ -22,12 +25,14 @@ mod show;
 mod signals;
 mod sim;
 mod slim;
+mod steer;
 mod switcloud;
 mod table;
 mod tlv;
 mod trail;
 mod verdicts;
 mod verify;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -50,10 +55,26 @@ enum Command {
     Sim(sim::Sim),
     /// Run a suite, a test or a script, and follow it to its verdict
     Run(run::Run),
+    /// Run a run's stored tests again
+    Rerun(again::Rerun),
+    /// Judge a run's evidence against edited tests, with no terminal
+    Rejudge(again::Rejudge),
     /// Make one payment, and show its result decoded
     Pay(pay::Pay),
     /// List the benches
     Benches(lists::Benches),
+    /// List the pools
+    Pools(lists::Pools),
+    /// Take a bench out of its pools
+    Quarantine {
+        #[command(flatten)]
+        bench: steer::OneBench,
+        /// Why, for whoever finds it so
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Return a quarantined bench to its pools
+    Release(steer::OneBench),
     /// List the daemon's suites, or the tests of one
     Suites(lists::Suites),
     /// List the runs, newest first
@@ -61,9 +82,24 @@ enum Command {
     /// Show a run, or one of its tests with its evidence
     Show(show::Show),
     /// Start no further payment of a run
-    Cancel(run::Cancel),
+    Cancel(steer::OneRun),
+    /// Let the payment go that a run with --step holds
+    Continue(steer::OneRun),
+    /// Print a run's report
+    Report(hindsight::Report),
+    /// Show which verdicts, outcome fields and tags differ between two runs
+    Diff(hindsight::Diff),
+    /// Print a run's tests, each expecting what the terminal did
+    Record(hindsight::Record),
+    /// Show a test's results across runs
+    History(hindsight::History),
     /// Check suites, tests, scripts and configurations, with no daemon
     Verify(verify::Verify),
+    /// Print the JSON Schema of a document, for your editor
+    Schema {
+        /// test, suite, scope or bundle
+        kind: crate::suite::Kind,
+    },
     /// Decode BER-TLV
     Tlv(tlv::Decode),
     /// Explain one tag, down to the bit
@@ -100,7 +136,21 @@ impl Command {
             Self::Suites(command) => command.execute().await,
             Self::Runs(command) => command.execute().await,
             Self::Show(command) => command.execute().await,
-            Self::Cancel(command) => command.execute().await,
+            Self::Cancel(run) => run.cancel().await,
+            Self::Continue(run) => run.resume().await,
+            Self::Rerun(command) => command.execute().await,
+            Self::Rejudge(command) => command.execute().await,
+            Self::Pools(command) => command.execute().await,
+            Self::Quarantine { bench, reason } => bench.post("quarantine", reason).await,
+            Self::Release(bench) => bench.post("release", None).await,
+            Self::Report(command) => command.execute().await,
+            Self::Diff(command) => command.execute().await,
+            Self::Record(command) => command.execute().await,
+            Self::History(command) => command.execute().await,
+            Self::Schema { kind } => {
+                output::say_json(&kind.schema());
+                Ok(Exit::Done)
+            }
             Self::Verify(command) => command.execute(),
             Self::Tlv(command) => command.execute(),
             Self::Tag(command) => command.execute(),

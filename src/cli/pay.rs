@@ -72,7 +72,7 @@ impl Scopes {
         {
             match given {
                 Some(file) if Path::new(&file).is_file() => {
-                    names.set(*kind, request.add_scope(suite::read_scope(file.as_ref())?))
+                    names.set(*kind, suite::read_scope(file.as_ref())?.add_to(&mut request.configs))
                 }
                 Some(name) => names.set(*kind, name),
                 None => {}
@@ -85,7 +85,10 @@ impl Scopes {
 impl Pay {
     pub async fn execute(self) -> Outcome {
         let client = self.connect.client()?;
-        let mut request = RunRequest { name: Some(NAME.to_owned()), ..self.bench.request(&client).await? };
+        let mut request = self
+            .bench
+            .place(RunRequest { name: Some(NAME.to_owned()), ..RunRequest::default() }, &client)
+            .await?;
         if let Some(id) = self.payment_id {
             request.payments = Some(vec![BarePayment {
                 payment_id: Some(PaymentId(id)),
@@ -105,7 +108,15 @@ impl Pay {
                 ..Test::default()
             }]);
         }
-        let run = follow::to_its_end(&client, &request, Telling::Remarks, &mut Signals::catch()?).await?;
+        let mut signals = Signals::catch()?;
+        let run = follow::to_its_end(
+            &client,
+            client.submit(&request).await?,
+            Telling::Remarks,
+            &mut signals,
+            |_, _| {},
+        )
+        .await?;
         let TestDetail { result, .. } = client.get(&["runs", &run.id.to_string(), "tests", "0"], &[]).await?;
         if self.json {
             say_json(&result);

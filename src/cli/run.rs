@@ -1,30 +1,36 @@
-//! `swittest run` and `swittest cancel`.
+//! `swittest run`, and the flags that it shares with `pay`, `rerun` and `rejudge`.
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 
 use super::{
-    client::{Client, Connect, WhichRun},
+    client::{Client, Connect},
     exit::{Exit, Failure, Outcome},
-    follow::{self, Telling},
-    output::{say, say_json, warn},
-    show::RunWithResults,
-    signals::Signals,
-    verdicts,
+    output::warn,
+    watch::Watch,
 };
 use crate::{
-    model::{PoiId, RunRequest},
+    model::{Labels, PoiId, RunRequest},
     script::Parameters,
     suite::{self, Suite},
 };
 
-/// Where and how a run is made.
 #[derive(Args)]
-pub struct Bench {
+pub struct Place {
     /// The POI to use; needed unless exactly one is connected
     #[arg(long, value_name = "ID")]
-    poi: Option<PoiId>,
+    pub poi: Option<PoiId>,
+    /// Spread the tests over the benches of this pool
+    #[arg(long, value_name = "NAME", conflicts_with = "poi")]
+    pub pool: Option<String>,
+}
+
+/// Where and how payments are made.
+#[derive(Args)]
+pub struct Bench {
+    #[command(flatten)]
+    place: Place,
     /// Wait for the probe and send it the cards [default: if the bench has had a probe]
     #[arg(long, conflicts_with = "no_probe")]
     probe: bool,
@@ -37,13 +43,46 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub async fn request(self, client: &Client) -> Result<RunRequest, Failure> {
+    pub async fn place(self, request: RunRequest, client: &Client) -> Result<RunRequest, Failure> {
+        let Place { poi, pool } = self.place;
         Ok(RunRequest {
+            poi_id: if pool.is_none() { Some(client.poi(poi).await?) } else { None },
+            pool,
             probe: (self.probe || self.no_probe).then_some(self.probe),
             keep_card_data: self.keep_card_data.then_some(true),
-            ..RunRequest::on(client.poi(self.poi).await?)
+            ..request
         })
     }
+}
+
+#[derive(Args)]
+pub struct Label {
+    /// Label the run, as in firmware=2.4.1
+    #[arg(long = "label", value_name = "NAME=VALUE", value_parser = pair)]
+    labels: Vec<(String, String)>,
+}
+
+impl Label {
+    pub fn labels(self) -> Labels {
+        self.labels.into_iter().collect()
+    }
+}
+
+/// How a run goes about its tests.
+#[derive(Args)]
+pub struct Conduct {
+    /// Go before the runs with a lower number [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub priority: Option<i32>,
+    /// Repeat up to N times a test that a bench or the backend spoiled; never a FAIL
+    #[arg(long, value_name = "N")]
+    pub retries: Option<u32>,
+    /// Cancel the run at its first FAIL
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// Hold each payment until you press Enter, or the dashboard's button
+    #[arg(long, conflicts_with = "pool")]
+    pub step: bool,
 }
 
 #[derive(Args)]
@@ -66,67 +105,68 @@ impl Set {
 }
 
 #[derive(Args)]
-pub struct Run {
+pub struct What {
     /// A suite's folder or a test's or script's file, which is read here; or else the name of one of the daemon's suites
     #[arg(value_name = "PATH|SUITE")]
     what: PathBuf,
     /// Which tests: a name, a name with *, or indexes such as "0-5, 8" [default: all]
     selection: Option<String>,
     #[command(flatten)]
+    set: Set,
+    #[command(flatten)]
+    label: Label,
+}
+
+impl What {
+    pub fn request(self) -> Result<RunRequest, Failure> {
+        let mut request = RunRequest {
+            select: self.selection,
+            parameters: self.set.parameters(),
+            labels: self.label.labels(),
+            ..RunRequest::default()
+        };
+        if is_path(&self.what) {
+            let suite = read(&self.what, request.select.as_deref(), &request.parameters)?;
+            request.name = Some(suite.name);
+            request.set_tests(suite.tests);
+        } else {
+            request.suite = Some(self.what.display().to_string());
+        }
+        Ok(request)
+    }
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    what: What,
+    #[command(flatten)]
     bench: Bench,
     /// The terminal's capabilities; tests that do not fit them are NOT RUN
     #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 1)]
     ics: Option<Vec<String>>,
     #[command(flatten)]
-    set: Set,
-    /// Print the run's ID and return at once
-    #[arg(long)]
-    detach: bool,
-    /// Print the run and its results as JSON
-    #[arg(long)]
-    json: bool,
+    conduct: Conduct,
+    #[command(flatten)]
+    watch: Watch,
     #[command(flatten)]
     connect: Connect,
 }
 
 impl Run {
     pub async fn execute(self) -> Outcome {
-        let parameters = self.set.parameters();
-        let local = is_path(&self.what)
-            .then(|| read(&self.what, self.selection.as_deref(), &parameters))
-            .transpose()?;
-        let client = self.connect.client()?;
-        let mut request = RunRequest {
+        let Conduct { priority, retries, fail_fast, step } = self.conduct;
+        let request = RunRequest {
             ics: self.ics,
-            select: self.selection,
-            parameters,
-            ..self.bench.request(&client).await?
+            priority,
+            retries,
+            fail_fast: fail_fast.then_some(true),
+            step: step.then_some(true),
+            ..self.what.request()?
         };
-        match local {
-            Some(suite) => {
-                request.name = Some(suite.name);
-                request.set_tests(suite.tests);
-            }
-            None => request.suite = Some(self.what.display().to_string()),
-        }
-        if self.detach {
-            let run = client.submit(&request).await?;
-            run.warnings.iter().for_each(|warning| warn(warning));
-            if self.json {
-                say_json(&run)
-            } else {
-                say(run.id)
-            }
-            return Ok(Exit::Done);
-        }
-        let telling = if self.json { Telling::Remarks } else { Telling::Verdicts };
-        let run = follow::to_its_end(&client, &request, telling, &mut Signals::catch()?).await?;
-        if self.json {
-            say_json(&RunWithResults::fetch(&client, &client.run(WhichRun::Id(run.id)).await?).await?);
-        } else {
-            verdicts::say_summary(&run);
-        }
-        follow::exit_of(&run)
+        let client = self.connect.client()?;
+        let request = self.bench.place(request, &client).await?;
+        self.watch.run(&client, client.submit(&request)).await
     }
 }
 
@@ -144,31 +184,4 @@ fn read(path: &Path, selection: Option<&str>, parameters: &Parameters) -> Result
         .transpose()
         .map_err(|error| Exit::Usage.because(error))?;
     Ok(suite)
-}
-
-#[derive(Args)]
-pub struct Cancel {
-    /// A run's ID, or `last`
-    run: WhichRun,
-    /// Print the run as JSON
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    connect: Connect,
-}
-
-impl Cancel {
-    pub async fn execute(self) -> Outcome {
-        let client = self.connect.client()?;
-        let before = client.run(self.run).await?;
-        let run = client.cancel(before.id).await?;
-        match before.state {
-            _ if self.json => say_json(&run),
-            state if state.has_ended() => {
-                say(format_args!("Run {} had already ended: it is {state}", run.id))
-            }
-            _ => say(format_args!("Run {} starts no further payment", run.id)),
-        }
-        Ok(Exit::Done)
-    }
 }

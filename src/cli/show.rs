@@ -7,6 +7,7 @@ use super::{
     client::{Client, ClientError, Connect, WhichRun},
     evidence,
     exit::{Exit, Failure, Outcome},
+    lists,
     output::{say, say_json, warn},
     table::{Table, cell},
     trail::say_trail,
@@ -91,7 +92,9 @@ fn say_run(RunWithResults { run, results }: &RunWithResults<'_>) {
     run.warnings.iter().for_each(|warning| warn(warning));
     let suite = run.suite.as_ref().map(|suite| format!(" of {}", printable(suite))).unwrap_or_default();
     let probe = run.probe.map(|probe| format!(", {}", verdicts::probe_use(probe))).unwrap_or_default();
-    say(format_args!("Run {}{suite} on POI {}{probe}\n", run.id, cell(run.poi_id.as_ref())));
+    let labels =
+        if run.labels.is_empty() { String::new() } else { format!(" ({})", lists::labels(&run.labels)) };
+    say(format_args!("Run {}{suite} on {}{probe}{labels}\n", run.id, cell(run.place())));
     results.iter().for_each(verdicts::say_test);
     run.objections
         .iter()
@@ -99,6 +102,9 @@ fn say_run(RunWithResults { run, results }: &RunWithResults<'_>) {
     verdicts::say_summary(run);
     if let Some(waiting) = &run.waiting {
         say(printable(waiting));
+    }
+    if let Some(hold) = &run.held {
+        say(format_args!("test {} waits for `swittest continue`: {}", hold.test, cell(hold.prompt.as_ref())));
     }
 }
 
@@ -111,6 +117,13 @@ fn say_test(TestDetail { result, definition, config }: &TestDetail) {
     }
     for scope in config.scopes() {
         say(format_args!("{}: {}", scope.kind(), printable(scope.name())));
+    }
+    for (attempt, number) in result.earlier_attempts.iter().zip(1..) {
+        say(format_args!("\nAttempt {number}"));
+        attempt.payments.iter().for_each(evidence::say_payment);
+    }
+    if !result.earlier_attempts.is_empty() {
+        say("\nLast attempt");
     }
     result.trail.iter().for_each(say_trail);
     for payment in &result.payments {

@@ -2,10 +2,10 @@
 
 use console::{StyledObject, style};
 
-use super::output::say;
+use super::{output::say, table::cell};
 use crate::{
-    model::{Check, CheckResult, Counts, ReasonCode, Run, RunState, TestResult, Verdict},
-    text::{join, plural, printable},
+    model::{Check, CheckResult, ReasonCode, Run, RunState, TestResult, Verdict},
+    text::{plural, printable},
 };
 
 pub fn coloured(verdict: Verdict) -> StyledObject<Verdict> {
@@ -44,6 +44,13 @@ pub fn say_heading(test: &TestResult) {
         _ => String::new(),
     };
     say(format_args!("{:>4}  {verdict}  {}{checks}", test.index, printable(&test.name)));
+    for (attempt, number) in test.earlier_attempts.iter().zip(1..) {
+        say(format_args!(
+            "        attempt {number}, on POI {}, was repeated after {}",
+            cell(attempt.poi_id.as_ref()),
+            cell(attempt.reason.as_ref())
+        ));
+    }
     // A failed expectation is told by its check.
     if let Some(reason) =
         test.reason.as_ref().filter(|reason| reason.code != ReasonCode::Expectation || test.trail.is_some())
@@ -59,23 +66,14 @@ fn say_check(prefix: &str, check: &Check) {
     check.differences.iter().for_each(|difference| say(format_args!("          {}", printable(difference))));
 }
 
-pub fn counts(counts: Counts) -> String {
-    let Counts { pass, fail, non_conclusive, not_run } = counts;
-    let all = [(pass, "passed"), (fail, "failed"), (non_conclusive, "non conclusive"), (not_run, "not run")];
-    let some = all.iter().filter(|(count, word)| *count > 0 || *word == "passed");
-    join(some.map(|(count, word)| format!("{count} {word}")), ", ")
-}
-
 pub fn say_summary(run: &Run) {
-    let took =
-        run.started_at.zip(run.ended_at).map(|(start, end)| end.0.duration_since(start.0).as_secs_f64());
-    let took = took.map(|seconds| format!(" in {seconds:.2}s")).unwrap_or_default();
+    let took = run.seconds().map(|seconds| format!(" in {seconds:.2}s")).unwrap_or_default();
     let head = match (run.verdict.map(coloured), run.state) {
         (Some(verdict), RunState::Finished) => verdict.to_string(),
         (Some(verdict), state) => format!("{verdict} ({state})"),
         (None, state) => state.to_string(),
     };
-    say(format_args!("\n{head}: {}, {}{took}", plural(run.tests as usize, "test"), counts(run.counts)));
+    say(format_args!("\n{head}: {}, {}{took}", plural(run.tests as usize, "test"), run.counts));
 }
 
 pub fn probe_use(probe: bool) -> &'static str {

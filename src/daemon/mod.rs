@@ -19,13 +19,13 @@ use tokio_util::task::TaskTracker;
 
 pub use log::{LogLevel, LogSettings};
 pub use ports::DevicePorts;
-pub use settings::{FILE_NAME, Listen, Settings, SettingsError};
+pub use settings::{FILE_NAME, Settings, SettingsError};
 
 use crate::{
     api::{self, Api},
     engine::Engine,
     lab::{Admission, Lab},
-    net::{self, tls::Listener},
+    net::{self, Listen, tls::Listener},
     runs::{Planner, Runs},
     store::{OpenError, Store, StoreError, StoreSettings},
     suite::SuitesFolder,
@@ -33,6 +33,7 @@ use crate::{
         self, Embedded, Switcloud,
         remote::{Remote, Server},
     },
+    web,
 };
 
 /// How long devices and HTTP clients have to finish once the runs have stopped.
@@ -95,9 +96,11 @@ impl Daemon {
         let lab = Lab::new(
             settings.timeouts,
             settings.devices.clone(),
+            settings.pools.clone(),
             admission,
             limits.unidentified_connections.get(),
         );
+        lab.restore(store.quarantines().await?);
         let switcloud = Arc::new(Switcloud {
             remote: server.map(|server| Arc::new(Remote { server, store: store.clone() })),
             trusts_any_device: switcloud.trust_any_device,
@@ -120,13 +123,19 @@ impl Daemon {
             runs: runs.clone(),
             suites,
             keys,
+            listen,
             followers: ports::places(limits.followers),
             started: Instant::now(),
             closing: closing.clone(),
         };
         let mut listeners =
             device_ports.serve(&lab, switcloud::router(switcloud.embedded.clone()), &closing, &connections);
-        listeners.spawn(net::serve_http(api_port, api::router(api), closing, connections.clone()));
+        listeners.spawn(net::serve_http(
+            api_port,
+            api::router(api, web::routes()),
+            closing,
+            connections.clone(),
+        ));
         let Listen { api, device_http, poi, probe } = listen;
         tracing::info!(%api, %device_http, %poi, %probe, "ready");
         Ok(Self { listen, store, lab, runs, listeners, connections })

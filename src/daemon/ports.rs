@@ -7,11 +7,11 @@ use serde::Deserialize;
 use tokio::{sync::Semaphore, task::JoinSet};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{Listen, Settings, SettingsError, StartError};
+use super::{Settings, SettingsError, StartError};
 use crate::{
     lab::{self, Host},
     model::Role,
-    net::{self, Door, Port, tls::Listener},
+    net::{self, Door, Listen, Port, tls::Listener},
     protocol::ByteOrder,
 };
 

@@ -1,19 +1,16 @@
 //! The settings: defaults, then a TOML file, then the environment.
 
-use std::{
-    net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use config::{ConfigError, Environment, File, FileFormat};
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 
 use super::{log::LogSettings, ports::Limits};
 use crate::{
     api::AuthSettings,
     engine::PaymentSettings,
-    lab::{DeviceSettings, Timeouts},
-    net::tls::TlsSettings,
+    lab::{DeviceSettings, Pools, Timeouts},
+    net::{Listen, tls::TlsSettings},
     runs::EvidenceSettings,
     store::StoreSettings,
     suite::SuitesSettings,
@@ -35,6 +32,7 @@ pub struct Settings {
     pub payments: PaymentSettings,
     pub evidence: EvidenceSettings,
     pub switcloud: SwitcloudToml,
+    pub pools: Pools,
     pub auth: AuthSettings,
     pub tls: TlsSettings,
     pub limits: Limits,
@@ -95,51 +93,11 @@ impl Settings {
         if let Some((key, _)) = waits.iter().find(|(_, wait)| wait.0.is_zero()) {
             return Err(SettingsError(format!("{key} must be longer than 0s")));
         }
+        if let Some((name, _)) = settings.pools.iter().find(|(_, pool)| pool.poi_ids.is_empty()) {
+            return Err(SettingsError(format!("pools.{name}.poi_ids names no POI")));
+        }
         Ok(Self { folder: path.parent().map(Path::to_owned).unwrap_or_default(), ..settings })
     }
-}
-
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Listen {
-    #[serde(deserialize_with = "address")]
-    pub api: SocketAddr,
-    #[serde(deserialize_with = "address")]
-    pub device_http: SocketAddr,
-    #[serde(deserialize_with = "address")]
-    pub poi: SocketAddr,
-    #[serde(deserialize_with = "address")]
-    pub probe: SocketAddr,
-}
-
-impl Default for Listen {
-    fn default() -> Self {
-        Self::on_loopback([8090, 8091, 7101, 7102])
-    }
-}
-
-impl Listen {
-    pub fn on_loopback(ports: [u16; 4]) -> Self {
-        let [api, device_http, poi, probe] = ports.map(|port| (Ipv4Addr::LOCALHOST, port).into());
-        Self { api, device_http, poi, probe }
-    }
-
-    /// Lets devices connect from the network. The API stays as it is.
-    pub fn open_to_lan(&mut self) {
-        for address in [&mut self.device_http, &mut self.poi, &mut self.probe] {
-            if address.ip().is_loopback() {
-                address.set_ip(Ipv4Addr::UNSPECIFIED.into());
-            }
-        }
-    }
-}
-
-fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SocketAddr, D::Error> {
-    let text = String::deserialize(deserializer)?;
-    let found = text.trim().to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
-    found.ok_or_else(|| {
-        de::Error::custom(format!("`{text}` is not an address and a port, such as 127.0.0.1:8090"))
-    })
 }
 
 #[cfg(test)]
@@ -171,6 +129,7 @@ mod tests {
         };
         assert_eq!(keys("unknown = 1"), tables.iter().map(|(name, _)| *name).collect::<Vec<_>>());
         for (name, body) in tables {
+            let name = if name == "pools" { "pools.any" } else { name };
             for key in keys(&format!("{name}.unknown = 1")) {
                 assert!(body.contains(&format!("{key} = ")), "{name}.{key}");
             }

@@ -155,12 +155,16 @@ impl<'de> Deserializer<'de> for &Node<'_> {
         )
     }
 
+    fn deserialize_i32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_i32(self.scalar("a whole number, which may be negative", |text| text.parse().ok())?)
+    }
+
     fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_u64(self.scalar("a whole number", whole_number)?)
     }
 
     serde::forward_to_deserialize_any! {
-        i8 i16 i32 i64 u8 u16 f32 f64 char str string bytes byte_buf unit unit_struct tuple tuple_struct
+        i8 i16 i64 u8 u16 f32 f64 char str string bytes byte_buf unit unit_struct tuple tuple_struct
         map enum identifier ignored_any
     }
 }

@@ -48,6 +48,31 @@ impl Tag {
         self.entry().is_some_and(|(_, format)| format == Date)
     }
 
+    /// Whether a correct terminal may give another value for the same test: a clock, a counter, a random
+    /// number, a cryptogram over these, or the terminal's own identity.
+    pub fn is_volatile(self) -> bool {
+        matches!(
+            self.0,
+            0x9A | 0x9F21
+                | 0x9F13
+                | 0x9F36
+                | 0x9F41
+                | 0x9F37
+                | 0x9F4C
+                | 0x9F6A
+                | 0x9F10
+                | 0x9F26
+                | 0x9F4B
+                | 0x9F60
+                | 0x9F61
+                | 0x56
+                | 0x9F6B
+                | 0x99
+                | 0x9F1C
+                | 0x9F1E
+        )
+    }
+
     /// The value in plain words, where hex is not the best way to read it.
     pub fn meaning(self, value: &[u8]) -> Option<String> {
         let decimal = || hex::encode(value).parse::<u64>().ok();

@@ -6,7 +6,7 @@ use tokio::sync::Mutex;
 
 use super::{Station, Tested, play};
 use crate::{
-    model::{Definition, PlannedTest, PoiId, Reason, RunEvent, Step},
+    model::{Definition, PlannedTest, PoiId, Reason, Step},
     store::RunJournal,
 };
 
@@ -27,8 +27,7 @@ impl Crew {
         self.0.values_mut().any(|station| station.get_mut().has_paid(step))
     }
 
-    /// Runs a test and records its verdict. The crew must have the test's [`PlannedTest::benches`]. An
-    /// error leaves the test without a verdict, and ends the run.
+    /// The crew must have the test's [`PlannedTest::benches`]. An error leaves the test without a verdict.
     pub async fn test(
         &mut self,
         poi: &PoiId,
@@ -36,23 +35,9 @@ impl Crew {
         planned: &PlannedTest,
         journal: &RunJournal,
     ) -> Result<Tested, Reason> {
-        let tested = match &planned.definition {
-            Definition::Case(case) => play::run(self, poi, step, planned, case, journal).await?,
-            _ => {
-                self.station(poi).expect("the crew has the test's bench").test(step, planned, journal).await?
-            }
-        };
-        let (test, bench, verdict) = (step.test, poi.as_str(), tested.verdict.name());
-        match &tested.reason {
-            Some(reason) => tracing::info!(test, bench, verdict, reason = reason.to_string()),
-            None => tracing::debug!(test, bench, verdict),
+        match &planned.definition {
+            Definition::Case(case) => play::run(self, poi, step, planned, case, journal).await,
+            _ => self.station(poi).expect("the crew has the test's bench").test(step, planned, journal).await,
         }
-        journal.record(RunEvent::TestEnded {
-            step,
-            name: planned.name.clone(),
-            verdict: tested.verdict,
-            reason: tested.reason.clone(),
-        });
-        Ok(tested)
     }
 }

@@ -100,6 +100,10 @@ impl<'a> Order<'a> {
         }
     }
 
+    pub fn prompt(&self) -> Option<String> {
+        self.described()?.prompt.clone()
+    }
+
     /// The payment as its test describes it, if we are the ones to create it.
     pub fn described(&self) -> Option<&'a TestPayment> {
         match self.origin {

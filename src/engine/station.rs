@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::time::timeout;
 
 use super::{
-    Engine, Halt,
+    Engine, Terms,
     flight::{self, Flight},
     order::{self, Order, Origin},
 };
@@ -13,10 +13,10 @@ use crate::{
     emv::Masking,
     judge::{Gap, Observed},
     lab::{Bench, Device, Recording, Trouble, Turn},
-    model::{Assertion, Check, FieldPath, PaymentId, Reason, ReasonCode, Role, RunEvent, RunOptions, Step},
+    model::{Assertion, Check, FieldPath, PaymentId, Reason, ReasonCode, Role, RunEvent, Step},
     protocol::{Answer, Login, Request, StartPayment},
     store::RunJournal,
-    switcloud::{Account, Admittance, Tenancy},
+    switcloud::{Account, Admittance},
 };
 
 /// How often a POI that drops or garbles its credentials is sent them before the run gives up.
@@ -24,9 +24,8 @@ const LOGIN_TRIES: u32 = 3;
 
 pub struct Station {
     pub(super) engine: Engine,
-    pub(super) options: RunOptions,
+    pub(super) terms: Terms,
     pub(super) bench: Arc<Bench>,
-    pub(super) halt: Halt,
     masking: Masking,
     recording: Recording,
     account: Account,
@@ -64,27 +63,24 @@ impl Station {
     pub async fn start(
         engine: &Engine,
         bench: Arc<Bench>,
-        options: &RunOptions,
-        tenancy: &Tenancy,
-        halt: &Halt,
+        terms: &Terms,
         journal: &RunJournal,
     ) -> Result<Self, Reason> {
-        let masking = if options.keep_card_data { Masking::PinsOnly } else { Masking::Full };
+        let masking = if terms.options.keep_card_data { Masking::PinsOnly } else { Masking::Full };
+        let probe = terms.probe_at(&bench);
         let mut station = Self {
             engine: engine.clone(),
-            options: options.clone(),
-            halt: halt.clone(),
+            terms: terms.clone(),
             last_paid: None,
             masking,
             recording: Recording::start(bench.clone(), masking),
-            account: tenancy.account(&bench.id),
+            account: terms.tenancy.account(&bench.id),
             logged_in: None,
             uses_probe: false,
             bench,
         };
-        let had_probe = options.had_probe && station.bench.id == options.poi_id;
-        station.wait(options.probe.unwrap_or(had_probe), journal).await?;
-        station.uses_probe = options.probe.unwrap_or_else(|| had_probe || station.bench.has_had_probe());
+        station.wait(probe == Some(true), None, journal).await?;
+        station.uses_probe = probe.unwrap_or_else(|| station.bench.has_had_probe());
         journal.record(RunEvent::RunStarted { poi_id: station.bench.id.clone(), probe: station.uses_probe });
         Ok(station)
     }
@@ -95,18 +91,38 @@ impl Station {
 
     pub async fn log_in_again(&mut self, journal: &RunJournal) -> Result<(), Reason> {
         self.logged_in = None;
-        self.logged_in_turn(false, journal).await.map(Turn::finish)
+        self.prepare(journal).await
+    }
+
+    /// Logs the POI in, unless it is.
+    pub async fn prepare(&mut self, journal: &RunJournal) -> Result<(), Reason> {
+        self.logged_in_turn(false, None, journal).await.map(Turn::finish)
     }
 
     /// Waits until the bench can take this order. An error ends the run.
-    pub(super) async fn ready(&mut self, order: &Order<'_>, journal: &RunJournal) -> Result<Turn, Reason> {
-        self.logged_in_turn(order.probe.unwrap_or(self.uses_probe) && order.card.is_some(), journal).await
+    pub(super) async fn ready(
+        &mut self,
+        step: Step,
+        order: &Order<'_>,
+        journal: &RunJournal,
+    ) -> Result<Turn, Reason> {
+        if let Some(gate) = &self.terms.gate {
+            let held = RunEvent::PaymentHeld { step, poi_id: self.bench.id.clone(), prompt: order.prompt() };
+            self.terms.halt.unless(gate.pass(held, journal)).await??;
+        }
+        let with_probe = order.probe.unwrap_or(self.uses_probe) && order.card.is_some();
+        self.logged_in_turn(with_probe, Some(step), journal).await
     }
 
-    async fn logged_in_turn(&mut self, with_probe: bool, journal: &RunJournal) -> Result<Turn, Reason> {
+    async fn logged_in_turn(
+        &mut self,
+        with_probe: bool,
+        step: Option<Step>,
+        journal: &RunJournal,
+    ) -> Result<Turn, Reason> {
         let mut tries = 0;
         loop {
-            let turn = self.wait(with_probe, journal).await;
+            let turn = self.wait(with_probe, step, journal).await;
             self.record_messages(journal);
             let turn = turn?;
             if self.logged_in.as_ref() == Some(&turn.poi) {
@@ -128,16 +144,24 @@ impl Station {
         }
     }
 
-    async fn wait(&self, with_probe: bool, journal: &RunJournal) -> Result<Turn, Reason> {
+    async fn wait(&self, with_probe: bool, step: Option<Step>, journal: &RunJournal) -> Result<Turn, Reason> {
         let limit = self.engine.lab.timeouts.bench;
-        let turn = self.halt.unless(timeout(limit.0, self.bench.turn(with_probe)));
-        let turn = journal.waiting(turn, || self.bench.hindrance(with_probe)).await?.map_err(|_| {
-            let hindrance =
-                self.bench.hindrance(with_probe).unwrap_or_else(|| "the bench was not free".to_owned());
-            ReasonCode::BenchUnavailable.because(format!("after {limit}, {hindrance}"))
-        })?;
+        let is_replaceable = self.terms.is_pooled && (step.is_none() || step != self.last_paid);
+        let hindrance =
+            |otherwise: &str| self.bench.hindrance(with_probe).unwrap_or_else(|| otherwise.to_owned());
+        let turn = async {
+            tokio::select! {
+                biased;
+                () = self.bench.drops_out(Some(self.uses_probe)), if is_replaceable => Err(hindrance("the bench has left its pool")),
+                turn = timeout(limit.0, self.bench.turn(with_probe)) => {
+                    turn.map_err(|_| format!("after {limit}, {}", hindrance("the bench was not free")))
+                }
+            }
+        };
+        let turn = journal.waiting(self.terms.halt.unless(turn), || self.bench.hindrance(with_probe)).await?;
+        let turn = turn.map_err(|why| ReasonCode::BenchUnavailable.because(why))?;
         // The flush may have outlasted the wait, and a cancel have come meanwhile.
-        self.halt.unless(async { turn }).await
+        self.terms.halt.unless(async { turn }).await
     }
 
     async fn log_in(&mut self, mut turn: Turn, journal: &RunJournal) -> Result<(), Reason> {
@@ -147,7 +171,7 @@ impl Station {
         journal.flush().await;
         let mut request = turn.ask_poi(Request::Credentials(login));
         let limit = self.engine.lab.timeouts.reply;
-        let reason = match self.halt.unless(timeout(limit.0, request.outcome())).await {
+        let reason = match self.terms.halt.unless(timeout(limit.0, request.outcome())).await {
             Ok(Ok(Ok(answer))) if answer.status.code == 0 => {
                 self.logged_in = Some(turn.poi.clone());
                 turn.finish();
@@ -182,7 +206,7 @@ impl Station {
                     jiff::ZonedDateTime::now().datetime(),
                 );
                 let created = journal.waiting(self.account.create_payment(config, &trd), || None).await;
-                self.halt.unless(async {}).await?;
+                self.terms.halt.unless(async {}).await?;
                 match created {
                     Ok(payment) => (Some(payment.id()), Some(payment)),
                     Err(fault) => {
@@ -197,12 +221,11 @@ impl Station {
                 }
             }
         };
-        let prompt = order.described().and_then(|payment| payment.prompt.clone());
         journal.record(RunEvent::PaymentStarted {
             step,
             poi_id: self.bench.id.clone(),
             payment_id: payment_id.clone(),
-            prompt,
+            prompt: order.prompt(),
         });
         journal.flush().await;
 
@@ -232,6 +255,11 @@ impl Station {
             messages: self.recording.take(Some(step.test)),
         });
         self.last_paid = Some(step);
+        match &observed.fault {
+            Some(fault) if fault.code.blames_bench() => self.engine.blame(&self.bench, fault, journal),
+            Some(_) => {}
+            None => self.bench.forgive(),
+        }
         Ok(Paid { payment_id, checks, observed, masking: self.masking })
     }
 

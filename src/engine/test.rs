@@ -2,7 +2,7 @@
 
 use super::{Paid, Station, order::Order};
 use crate::{
-    judge,
+    judge::Reckoning,
     model::{Definition, PlannedTest, Reason, ReasonCode, RunEvent, Step, Test, Verdict},
     store::RunJournal,
     text::same_name,
@@ -22,6 +22,29 @@ impl Tested {
         self.reason.iter().fold(self.verdict.to_string(), |verdict, reason| format!("{verdict}, {reason}"))
     }
 
+    /// What becomes of a test that cannot go on for this reason.
+    pub fn cut_short(has_payment: bool, reason: &Reason) -> Self {
+        let (verdict, code) = match (has_payment, reason.code) {
+            (false, ReasonCode::Exception) => (Verdict::NotRun, ReasonCode::Interrupted),
+            (false, code) => (Verdict::NotRun, code),
+            (true, ReasonCode::BenchUnavailable) => (Verdict::NonConclusive, ReasonCode::Disconnected),
+            (true, ReasonCode::CredentialsRefused) => (Verdict::NonConclusive, ReasonCode::DeviceError),
+            (true, code) => (Verdict::NonConclusive, code),
+        };
+        Self { verdict, reason: Some(code.because(&reason.message)), last: None }
+    }
+
+    /// Whether a bench or the backend kept the terminal from showing what it does.
+    pub fn is_spoiled(&self) -> bool {
+        let is_fault = |reason: &Reason| reason.code.blames_bench() || reason.code == ReasonCode::Switcloud;
+        self.verdict == Verdict::NonConclusive && self.reason.as_ref().is_some_and(is_fault)
+    }
+
+    /// The event that ends the attempt.
+    pub fn ending(&self, step: Step, name: String, retried: bool) -> RunEvent {
+        RunEvent::TestEnded { step, name, verdict: self.verdict, reason: self.reason.clone(), retried }
+    }
+
     fn not_run(reason: Reason) -> Self {
         Self { verdict: Verdict::NotRun, reason: Some(reason), last: None }
     }
@@ -35,13 +58,13 @@ impl Station {
         journal: &RunJournal,
     ) -> Result<Tested, Reason> {
         let mut orders = Order::all_of(planned);
-        if self.options.skips_checks {
+        if self.terms.options.skips_checks {
             orders.iter_mut().for_each(|order| (order.expectations, order.assertions) = Default::default());
         }
         let misfit = planned
             .definition
             .as_test()
-            .zip(self.options.ics.as_deref())
+            .zip(self.terms.options.ics.as_deref())
             .and_then(|(test, ics)| misfit(test, ics));
         let misfit = misfit.map(|why| ReasonCode::NotApplicable.because(why));
         match misfit.or_else(|| orders.iter().find_map(|order| self.obstacle_to(order))) {
@@ -57,9 +80,9 @@ impl Station {
         orders: &[Order<'_>],
         journal: &RunJournal,
     ) -> Result<Tested, Reason> {
-        let (mut doubt, mut last) = (None, None);
+        let (mut reckoning, mut last) = (Reckoning::of(orders.len()), None);
         for (index, order) in orders.iter().enumerate() {
-            let turn = self.ready(order, journal).await?;
+            let turn = self.ready(step, order, journal).await?;
             if let Some(reason) = order.unsendable(&turn) {
                 return Ok(Tested::not_run(reason));
             }
@@ -71,25 +94,12 @@ impl Station {
                 });
             }
             let paid = last.insert(self.pay(turn, step, order, journal).await?);
-            let placed = |reason: Reason| match orders.len() {
-                1 => Some(reason),
-                count => {
-                    Some(reason.code.because(format!("payment {} of {count}: {}", index + 1, reason.message)))
-                }
-            };
-            match (judge::objection(&paid.checks), paid.fault().cloned()) {
-                (Some((Verdict::Fail, reason)), _) => {
-                    return Ok(Tested { verdict: Verdict::Fail, reason: placed(reason), last });
-                }
-                (_, Some(fault)) => {
-                    return Ok(Tested { verdict: Verdict::NonConclusive, reason: placed(fault), last });
-                }
-                // A later payment may still fail, which says more than this does.
-                (Some((_, reason)), None) => doubt = doubt.or(placed(reason)),
-                (None, None) => {}
+            if let Some((verdict, reason)) = reckoning.take(&paid.checks, paid.fault()) {
+                return Ok(Tested { verdict, reason: Some(reason), last });
             }
         }
-        if self.options.skips_checks {
+        let mut doubt = reckoning.doubt();
+        if self.terms.options.skips_checks {
             doubt = Some(ReasonCode::NotChecked.because("check_expectations is false"));
         } else if let Definition::Row(row) = &planned.definition {
             doubt = doubt.or(row.unjudged.as_ref().map(|why| ReasonCode::NotChecked.because(why)));

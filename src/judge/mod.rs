@@ -3,6 +3,8 @@
 //! Judging sees the raw report, and everything that it hands on is masked.
 
 mod assertion;
+mod hindsight;
+mod reckoning;
 mod signals;
 mod source;
 mod wanted;
@@ -16,6 +18,8 @@ use crate::{
         Pattern, PaymentState, Reason, ReasonCode, SignalExpectations, Verdict,
     },
 };
+pub use hindsight::rejudge;
+pub use reckoning::Reckoning;
 pub use source::Gap;
 use source::{Bytes, Source};
 use wanted::Wanted;
@@ -90,6 +94,7 @@ impl Observed {
             authorization: tlv(&report.authorization),
             completion: tlv(&report.completion),
             logs: report.logs.iter().map(|(&name, text)| (name, log(name, text))).collect(),
+            fault: self.fault.clone(),
             notes: self.notes.iter().chain(&self.refusal).cloned().collect(),
         }
     }

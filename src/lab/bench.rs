@@ -1,7 +1,10 @@
 //! A bench: a seat for a POI and one for its probe.
 
 use std::{
-    sync::{Arc, atomic::AtomicBool},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU32},
+    },
     time::Duration,
 };
 
@@ -9,7 +12,7 @@ use tokio::{sync::watch, time::timeout};
 
 use super::{Device, Trouble, lease::Queue, transcript::Transcript};
 use crate::{
-    model::{BenchAlert, BenchInfo, BenchState, Interval, PoiId, Role, RunId},
+    model::{BenchAlert, BenchInfo, BenchState, Interval, PoiId, Quarantine, Role, RunId},
     protocol::Request,
 };
 
@@ -24,7 +27,10 @@ pub struct Bench {
     pub(super) queue: Queue,
     pub(super) transcript: Transcript,
     /// False for a bench that only a run has asked for.
-    pub(super) has_had_device: AtomicBool,
+    pub(super) is_known: AtomicBool,
+    pub(super) pools: Vec<String>,
+    /// Its own, since its last good payment.
+    pub(super) faults: AtomicU32,
     pub(super) reply_limit: Interval,
 }
 
@@ -32,7 +38,8 @@ pub struct Bench {
 pub(super) struct Seats {
     pub poi: Option<Device>,
     pub probe: Option<Device>,
-    has_had_probe: bool,
+    pub has_had_probe: bool,
+    pub quarantine: Option<Quarantine>,
     /// What the bench is waiting for, while it recovers.
     pub recovering: Option<String>,
     alert: Option<BenchAlert>,
@@ -52,14 +59,16 @@ impl Seats {
 }
 
 impl Bench {
-    pub(super) fn new(id: PoiId, reply_limit: Interval) -> Self {
+    pub(super) fn new(id: PoiId, pools: Vec<String>, reply_limit: Interval) -> Self {
         Self {
             id,
             seats: watch::Sender::default(),
             floor: Arc::default(),
             queue: Queue::default(),
             transcript: Transcript::default(),
-            has_had_device: AtomicBool::new(false),
+            is_known: AtomicBool::new(false),
+            pools,
+            faults: AtomicU32::new(0),
             reply_limit,
         }
     }
@@ -74,6 +83,7 @@ impl Bench {
 
     fn state_with(&self, seats: &Seats) -> BenchState {
         match seats {
+            Seats { quarantine: Some(_), .. } => BenchState::Quarantined,
             Seats { poi: None, .. } => BenchState::Offline,
             Seats { recovering: Some(_), .. } => BenchState::Recovering,
             _ if self.queue.holder().is_some() => BenchState::Busy,
@@ -91,6 +101,8 @@ impl Bench {
             run: self.queue.holder(),
             note: seats.recovering.clone(),
             alert: seats.alert.clone(),
+            pools: self.pools.clone(),
+            quarantine: seats.quarantine.clone(),
         }
     }
 

@@ -130,7 +130,7 @@ impl Session {
 
     async fn serve_bench(&mut self, Identity { id, role, is_trusted }: Identity, peer: &Peer) -> Ending {
         tracing::Span::current().record("poi_id", id.as_str()).record("role", field::display(role));
-        let bench = self.lab.bench_of_device(&id);
+        let bench = self.lab.known_bench(&id);
         let connection =
             Connection { transport: self.link.transport(), peer: peer.remote, since: Timestamp::now() };
         let (device, mut commands) = Device::new(role, connection, peer.local, is_trusted);

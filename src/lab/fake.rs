@@ -17,7 +17,7 @@ impl Lab {
         let address = (Ipv4Addr::LOCALHOST, 0).into();
         let connection = Connection { transport: Transport::Tcp, peer: address, since: Timestamp::now() };
         let (device, mut commands) = Device::new(Role::Poi, connection, address, true);
-        self.bench_of_device(id).admit(&device).await;
+        self.known_bench(id).admit(&device).await;
         tokio::spawn(async move {
             while let Some(Command::Ask { request, outcome, .. }) = commands.recv().await {
                 let (time, answer) = behave(&request);

@@ -1,11 +1,15 @@
-//! Who holds a bench: first come, first served.
+//! Who holds a bench: the highest priority, and then whoever came first.
 //!
-//! A run joins the queues of all its benches in one step, so any two runs stand in the same order in
-//! every queue that they share, and cannot wait for each other.
+//! A run joins the queues of all its benches in one step, and passes only runs that have not been given
+//! theirs. So any two runs stand in the same order in every queue that they share, and cannot wait for each other.
 
 use std::{
+    cmp::Reverse,
     collections::VecDeque,
-    sync::{Arc, atomic::Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
 };
 
 use parking_lot::Mutex;
@@ -14,12 +18,29 @@ use tokio::sync::Notify;
 use super::{Bench, Lab};
 use crate::model::{PoiId, RunId};
 
+/// A run's place in any queue. The least goes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    priority: Reverse<i32>,
+    arrival: u64,
+}
+
+impl Rank {
+    pub fn now(priority: i32) -> Self {
+        static ARRIVALS: AtomicU64 = AtomicU64::new(0);
+        Self { priority: Reverse(priority), arrival: ARRIVALS.fetch_add(1, Ordering::Relaxed) }
+    }
+}
+
 #[derive(Default)]
-pub(super) struct Queue(Mutex<VecDeque<Claim>>);
+pub(super) struct Queue(Mutex<VecDeque<Arc<Claim>>>);
 
 struct Claim {
     run: RunId,
-    moved: Arc<Notify>,
+    rank: Rank,
+    /// Set under the lab's lock.
+    is_granted: AtomicBool,
+    moved: Notify,
 }
 
 impl Queue {
@@ -29,6 +50,14 @@ impl Queue {
 
     fn ahead_of(&self, run: RunId) -> Option<RunId> {
         self.0.lock().iter().map(|claim| claim.run).take_while(|&other| other != run).last()
+    }
+
+    fn join(&self, claim: Arc<Claim>) {
+        let mut claims = self.0.lock();
+        let stays_ahead =
+            |other: &Arc<Claim>| other.rank <= claim.rank || other.is_granted.load(Ordering::Relaxed);
+        let place = claims.iter().rposition(stays_ahead).map_or(0, |last| last + 1);
+        claims.insert(place, claim);
     }
 
     fn leave(&self, run: RunId) {
@@ -43,20 +72,25 @@ impl Queue {
 /// A run's place in the queues of its benches. Dropping it gives the place, or the benches, up.
 pub struct Lease {
     lab: Arc<Lab>,
-    run: RunId,
+    claim: Arc<Claim>,
     benches: Vec<Arc<Bench>>,
-    moved: Arc<Notify>,
 }
 
 impl Lab {
     /// Queues a run for a set of benches, which need not be connected yet.
-    pub fn lease<'a>(self: &Arc<Self>, run: RunId, ids: impl IntoIterator<Item = &'a PoiId>) -> Lease {
-        let mut lease = Lease { lab: self.clone(), run, benches: Vec::new(), moved: Arc::default() };
+    pub fn lease<'a>(
+        self: &Arc<Self>,
+        run: RunId,
+        rank: Rank,
+        ids: impl IntoIterator<Item = &'a PoiId>,
+    ) -> Lease {
+        let claim = Arc::new(Claim { run, rank, is_granted: AtomicBool::new(false), moved: Notify::new() });
+        let mut lease = Lease { lab: self.clone(), claim, benches: Vec::new() };
         let mut benches = self.benches.lock();
         for id in ids {
             if lease.bench(id).is_none() {
                 let bench = self.bench_in(&mut benches, id);
-                bench.queue.0.lock().push_back(Claim { run, moved: lease.moved.clone() });
+                bench.queue.join(lease.claim.clone());
                 lease.benches.push(bench);
             }
         }
@@ -69,12 +103,22 @@ impl Lease {
     /// A run that stands just before this one, and the bench for which it does. With none, the
     /// benches are this run's.
     pub fn ahead(&self) -> Option<(RunId, &PoiId)> {
-        self.benches.iter().find_map(|bench| Some((bench.queue.ahead_of(self.run)?, &bench.id)))
+        let _lab = self.lab.benches.lock();
+        let ahead =
+            self.benches.iter().find_map(|bench| Some((bench.queue.ahead_of(self.claim.run)?, &bench.id)));
+        self.claim.is_granted.store(ahead.is_none(), Ordering::Relaxed);
+        ahead
+    }
+
+    /// Whether a run of a higher priority waits for one of the benches that this one has been given.
+    pub fn is_outranked(&self) -> bool {
+        let outranks = |next: &Arc<Claim>| next.rank.priority < self.claim.rank.priority;
+        self.benches.iter().any(|bench| bench.queue.0.lock().get(1).is_some_and(outranks))
     }
 
     /// Resolves when a run that stood just before this one has left.
     pub async fn moved(&self) {
-        self.moved.notified().await;
+        self.claim.moved.notified().await;
     }
 
     /// Resolves when the benches are this run's.
@@ -97,8 +141,8 @@ impl Drop for Lease {
     fn drop(&mut self) {
         let mut benches = self.lab.benches.lock();
         for bench in &self.benches {
-            bench.queue.leave(self.run);
-            if bench.queue.holder().is_none() && !bench.has_had_device.load(Ordering::Relaxed) {
+            bench.queue.leave(self.claim.run);
+            if bench.queue.holder().is_none() && !bench.is_known.load(Ordering::Relaxed) {
                 benches.remove(&bench.id);
             }
         }
@@ -123,9 +167,9 @@ mod tests {
             wishes in prop::collection::vec(prop::collection::vec("[a-d]", 1..4), 1..8),
             leavers in prop::collection::vec(any::<prop::sample::Index>(), 8),
         ) {
-            let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Default::default(), 1);
+            let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Default::default(), Default::default(), 1);
             let wishes = wishes.iter().map(|ids| ids.iter().map(|id| id.parse().unwrap()).collect::<Vec<PoiId>>());
-            let mut runs: Vec<_> = wishes.map(|ids| (lab.lease(RunId::now(), &ids), ids)).collect();
+            let mut runs: Vec<_> = wishes.map(|ids| (lab.lease(RunId::now(), Rank::now(0), &ids), ids)).collect();
             for leaver in &leavers[..runs.len()] {
                 for (place, (lease, ids)) in runs.iter().enumerate() {
                     let contested = runs[..place].iter().any(|(_, earlier)| earlier.iter().any(|id| ids.contains(id)));
@@ -134,6 +178,27 @@ mod tests {
                 runs.remove(leaver.index(runs.len()));
             }
             prop_assert!(lab.benches(None, 10).items.is_empty());
+        }
+
+        #[test]
+        fn whatever_their_priorities_runs_get_their_benches_alone_and_keep_them(
+            wishes in prop::collection::vec((prop::collection::vec("[a-d]", 1..4), 0..3, any::<bool>()), 1..10),
+        ) {
+            let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Default::default(), Default::default(), 1);
+            let mut runs = Vec::new();
+            for (ids, priority, looks) in wishes {
+                let ids: Vec<PoiId> = ids.iter().map(|id| id.parse().unwrap()).collect();
+                let lease = lab.lease(RunId::now(), Rank::now(priority), &ids);
+                let is_granted = looks && lease.ahead().is_none();
+                runs.push((lease, is_granted));
+            }
+            prop_assert!(runs.iter().all(|(lease, was_granted)| !was_granted || lease.ahead().is_none()));
+            while !runs.is_empty() {
+                let holders: Vec<_> = runs.extract_if(.., |(lease, _)| lease.ahead().is_none()).collect();
+                let mut held: Vec<_> = holders.iter().flat_map(|(lease, _)| lease.benches()).map(|bench| &bench.id).collect();
+                held.sort();
+                prop_assert!(!held.is_empty() && held.windows(2).all(|pair| pair[0] != pair[1]));
+            }
         }
     }
 }

@@ -6,9 +6,11 @@ mod connection;
 mod device;
 #[cfg(test)]
 mod fake;
+mod health;
 mod lease;
 mod link;
 mod listener;
+mod pools;
 mod recovery;
 mod secrets;
 mod settings;
@@ -27,9 +29,10 @@ use tokio_util::sync::CancellationToken;
 pub use admission::Admission;
 pub use bench::Bench;
 pub use device::{Device, Pending, Trouble};
-pub use lease::Lease;
+pub use lease::{Lease, Rank};
 pub use link::{Link, Received};
 pub use listener::{Arrival, Host, take_framed, take_websockets};
+pub use pools::{Pool, Pools};
 pub use settings::{DeviceSettings, Timeouts};
 pub use transcript::Recording;
 pub use turn::Turn;
@@ -43,6 +46,7 @@ pub struct Lab {
     benches: Mutex<BTreeMap<PoiId, Arc<Bench>>>,
     pub timeouts: Timeouts,
     pub devices: DeviceSettings,
+    pub pools: Pools,
     admission: Admission,
     lobby: admission::Lobby,
     /// Ends every connection, and tells each device why.
@@ -53,17 +57,21 @@ impl Lab {
     pub fn new(
         timeouts: Timeouts,
         devices: DeviceSettings,
+        pools: Pools,
         admission: Admission,
         max_unidentified: usize,
     ) -> Arc<Self> {
-        Arc::new(Self {
+        let lab = Self {
             benches: Mutex::default(),
             timeouts,
             devices,
+            pools,
             closing: CancellationToken::new(),
             admission,
             lobby: admission::Lobby::new(max_unidentified),
-        })
+        };
+        lab.pools.values().flat_map(|pool| &pool.poi_ids).for_each(|id| drop(lab.known_bench(id)));
+        Arc::new(lab)
     }
 
     pub fn bench(&self, id: &PoiId) -> Option<Arc<Bench>> {
@@ -85,22 +93,24 @@ impl Lab {
         counts
     }
 
-    /// The bench of a device that has just given this ID.
-    fn bench_of_device(&self, id: &PoiId) -> Arc<Bench> {
+    /// A bench that stays listed when no run waits for it.
+    pub fn known_bench(&self, id: &PoiId) -> Arc<Bench> {
         let mut benches = self.benches.lock();
         if benches.len() >= MAX_BENCHES {
             // A device, a run or a recovery would hold a reference.
-            benches.retain(|_, bench| Arc::strong_count(bench) > 1);
+            benches.retain(|_, bench| {
+                Arc::strong_count(bench) > 1 || !bench.pools.is_empty() || bench.is_quarantined()
+            });
         }
         let bench = self.bench_in(&mut benches, id);
-        bench.has_had_device.store(true, Ordering::Relaxed);
+        bench.is_known.store(true, Ordering::Relaxed);
         bench
     }
 
     fn bench_in(&self, benches: &mut BTreeMap<PoiId, Arc<Bench>>, id: &PoiId) -> Arc<Bench> {
         benches
             .entry(id.clone())
-            .or_insert_with(|| Arc::new(Bench::new(id.clone(), self.timeouts.reply)))
+            .or_insert_with(|| Arc::new(Bench::new(id.clone(), self.pools_of(id), self.timeouts.reply)))
             .clone()
     }
 }

@@ -40,6 +40,8 @@ pub struct DeviceSettings {
     pub byte_order: ByteOrder,
     pub probe_lead: Interval,
     pub keep_alive: Interval,
+    /// Zero is never.
+    pub quarantine_after: u32,
     pub allow: Option<BTreeSet<PoiId>>,
     pub secret: Option<SecretString>,
     pub secret_file: Option<PathBuf>,
@@ -51,6 +53,7 @@ impl Default for DeviceSettings {
             byte_order: ByteOrder::default(),
             probe_lead: Interval::default(),
             keep_alive: Interval::seconds(30),
+            quarantine_after: 3,
             allow: None,
             secret: None,
             secret_file: None,

@@ -1,12 +1,12 @@
 //! A bench, as the API shows it.
 
-use std::net::SocketAddr;
+use std::{collections::BTreeMap, net::SocketAddr};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{PoiId, RunId, Status, Timestamp};
-use crate::text::named_enum;
+use super::{Labels, PoiId, RunId, Status, Timestamp};
+use crate::text::{join, named_enum};
 
 named_enum! {
     pub enum Role as "device type" {
@@ -38,6 +38,7 @@ named_enum! {
         Busy = "busy",
         Recovering = "recovering",
         Offline = "offline",
+        Quarantined = "quarantined",
     }
 }
 
@@ -54,6 +55,50 @@ pub struct BenchInfo {
     pub note: Option<String>,
     /// The last alert that a device sent with no request open.
     pub alert: Option<BenchAlert>,
+    pub pools: Vec<String>,
+    pub quarantine: Option<Quarantine>,
+}
+
+impl BenchInfo {
+    /// What a person should know of it, beyond its state.
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let alert = self
+            .alert
+            .as_ref()
+            .map(|alert| format!("alert from the {}, {}", alert.device.noun(), alert.status));
+        let quarantine = self.quarantine.as_ref().map(|quarantine| quarantine.reason.clone());
+        [quarantine, self.note.clone(), alert].into_iter().flatten()
+    }
+}
+
+/// Why a bench has left its pools.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Quarantine {
+    pub since: Timestamp,
+    pub reason: String,
+}
+
+/// Benches that can stand in for each other.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PoolInfo {
+    pub name: String,
+    pub poi_ids: Vec<PoiId>,
+    /// Given to each run on the pool.
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub labels: Labels,
+    /// The terminals' capabilities, for the runs that state none.
+    pub ics: Option<Vec<String>>,
+    pub benches: BTreeMap<BenchState, u64>,
+}
+
+impl BenchState {
+    /// `3 idle, 1 offline`.
+    pub fn tally(counts: &BTreeMap<Self, u64>) -> String {
+        join(
+            counts.iter().filter(|(_, count)| **count > 0).map(|(state, count)| format!("{count} {state}")),
+            ", ",
+        )
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

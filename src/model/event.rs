@@ -29,6 +29,10 @@ impl Step {
     pub fn first(test: u32) -> Self {
         Self { test, attempt: 1 }
     }
+
+    pub fn again(self) -> Self {
+        Self { attempt: self.attempt + 1, ..self }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -53,7 +57,7 @@ pub enum RunEvent {
     RunWaiting {
         message: String,
     },
-    /// A session has one for each bench that it takes.
+    /// One for each bench that the run takes.
     RunStarted {
         poi_id: PoiId,
         /// Whether cards go to the probe.
@@ -64,6 +68,25 @@ pub enum RunEvent {
         step: Step,
         name: String,
         poi_id: PoiId,
+    },
+    /// The bench dropped out before any payment, and the attempt waits for another of the pool.
+    TestReturned {
+        #[serde(flatten)]
+        step: Step,
+        poi_id: PoiId,
+        reason: Reason,
+    },
+    /// The next payment waits for a person.
+    PaymentHeld {
+        #[serde(flatten)]
+        step: Step,
+        poi_id: PoiId,
+        prompt: Option<String>,
+    },
+    /// A person has let the held payment go.
+    RunContinued {
+        /// The number of its `payment_held`.
+        held: u64,
     },
     /// On disk before the payment is sent.
     PaymentStarted {
@@ -94,6 +117,14 @@ pub enum RunEvent {
         name: String,
         verdict: Verdict,
         reason: Option<Reason>,
+        /// Another attempt follows, so this is not the test's verdict.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        retried: bool,
+    },
+    /// The bench has had too many faults in a row, and leaves its pools.
+    BenchQuarantined {
+        poi_id: PoiId,
+        message: String,
     },
     /// Messages that belong to no payment.
     Messages {
@@ -123,6 +154,10 @@ impl RunEvent {
             Self::RunWaiting { .. } => "run_waiting",
             Self::RunStarted { .. } => "run_started",
             Self::TestStarted { .. } => "test_started",
+            Self::TestReturned { .. } => "test_returned",
+            Self::PaymentHeld { .. } => "payment_held",
+            Self::RunContinued { .. } => "run_continued",
+            Self::BenchQuarantined { .. } => "bench_quarantined",
             Self::PaymentStarted { .. } => "payment_started",
             Self::PaymentEnded { .. } => "payment_ended",
             Self::CaseEnded { .. } => "case_ended",
@@ -136,6 +171,8 @@ impl RunEvent {
     pub fn step(&self) -> Option<Step> {
         match self {
             Self::TestStarted { step, .. }
+            | Self::TestReturned { step, .. }
+            | Self::PaymentHeld { step, .. }
             | Self::PaymentStarted { step, .. }
             | Self::PaymentEnded { step, .. }
             | Self::CaseEnded { step, .. }

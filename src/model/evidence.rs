@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Reason;
 use crate::{
     emv::{Kept, Log},
     text::named_enum,
@@ -34,6 +35,9 @@ pub struct Evidence {
     pub authorization: Option<Kept>,
     pub completion: Option<Kept>,
     pub logs: BTreeMap<Log, Kept>,
+    /// What kept the payment from its end. The rest is then not the terminal's last word.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Reason>,
     /// What else was seen that may explain the result, such as a probe that never answered.
     pub notes: Vec<String>,
 }

@@ -8,7 +8,10 @@ use serde::{
     de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor},
 };
 use serde_with::skip_serializing_none;
-use utoipa::ToSchema;
+use utoipa::{
+    PartialSchema, ToSchema,
+    openapi::{ArrayBuilder, ObjectBuilder, OneOfBuilder, RefOr, Schema, Type, schema::AdditionalProperties},
+};
 
 use super::Pattern;
 use crate::emv::{
@@ -32,22 +35,22 @@ pub struct Expectations {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RestartExpectations {
-    #[schema(value_type = Option<Object>)]
+    #[schema(inline)]
     pub outcome_parameter_set: Option<OutcomeFields>,
-    #[schema(value_type = Option<Object>)]
+    #[schema(inline)]
     pub error_indication: Option<ErrorFields>,
 }
 
 /// Checked against a payment's authorization or its completion.
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PartExpectations {
-    #[schema(value_type = Option<Object>)]
+    #[schema(inline)]
     pub outcome_parameter_set: Option<OutcomeFields>,
-    #[schema(value_type = Option<Object>)]
+    #[schema(inline)]
     pub error_indication: Option<ErrorFields>,
-    #[schema(value_type = Option<Object>)]
+    #[schema(inline)]
     pub user_interface_request_data: Option<UserInterfaceFields>,
     pub data_record: Option<TagExpectations>,
     pub discretionary_data: Option<TagExpectations>,
@@ -61,11 +64,11 @@ pub struct PartExpectations {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SignalExpectations {
-    #[schema(value_type = Option<Object>)]
+    #[schema(inline)]
     pub outcome_parameter_set: Option<OutcomeFields>,
-    #[schema(value_type = Option<Object>)]
+    #[schema(inline)]
     pub error_indication: Option<ErrorFields>,
-    #[schema(value_type = Option<Object>)]
+    #[schema(inline)]
     pub user_interface_request_data: Option<UserInterfaceFields>,
     pub transaction_data: Option<TagExpectations>,
 }
@@ -99,6 +102,12 @@ impl<T> TryFrom<Vec<T>> for AnyOf<T> {
     }
 }
 
+impl<T> AnyOf<T> {
+    pub fn only(value: T) -> Self {
+        Self(vec![value])
+    }
+}
+
 impl<T> std::ops::Deref for AnyOf<T> {
     type Target = [T];
 
@@ -117,6 +126,22 @@ type UserInterfaceFields = Fields<{ Structure::UserInterface as usize }>;
 
 impl<const STRUCTURE: usize> Fields<STRUCTURE> {
     pub const STRUCTURE: Structure = Structure::ALL[STRUCTURE];
+}
+
+impl<const STRUCTURE: usize> ToSchema for Fields<STRUCTURE> {}
+
+impl<const STRUCTURE: usize> PartialSchema for Fields<STRUCTURE> {
+    fn schema() -> RefOr<Schema> {
+        let closed = ObjectBuilder::new().additional_properties(Some(AdditionalProperties::FreeForm(false)));
+        let with = |fields: ObjectBuilder, field: &Field| {
+            let one = || ObjectBuilder::new().schema_type(Type::String).examples(field.names());
+            fields.property(
+                field.name,
+                OneOfBuilder::new().item(one()).item(bool::schema()).item(ArrayBuilder::new().items(one())),
+            )
+        };
+        Self::STRUCTURE.fields().iter().fold(closed, with).into()
+    }
 }
 
 impl<const STRUCTURE: usize> Serialize for Fields<STRUCTURE> {

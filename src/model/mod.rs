@@ -3,10 +3,12 @@
 mod bench;
 mod case;
 mod check;
+mod comparison;
 mod event;
 mod evidence;
 mod expectations;
 mod field;
+mod history;
 mod ids;
 mod input;
 mod message;
@@ -14,6 +16,7 @@ mod pattern;
 mod plan;
 mod request;
 mod rest;
+mod result;
 mod row;
 mod run;
 mod scope;
@@ -22,26 +25,29 @@ mod time;
 mod trd;
 mod verdict;
 
-pub use bench::{BenchAlert, BenchInfo, BenchState, Connection, Role, Transport};
+pub use bench::{BenchAlert, BenchInfo, BenchState, Connection, PoolInfo, Quarantine, Role, Transport};
 pub use case::{
     Case, Claim, Comparison, Does, Element, Fate, Footstep, Item, Keep, Node, NodeId, Origin, Pay, Piece,
     ScriptStep, Subject, Template, Trail,
 };
 pub use check::{Check, CheckResult};
+pub use comparison::{Change, Difference, RunDiff, Side};
 pub use event::{Event, RunEvent, Step};
 pub use evidence::{Evidence, PaymentState};
-pub use expectations::{Expectations, Fields, PartExpectations, SignalExpectations, TagExpectations};
+pub use expectations::{AnyOf, Expectations, Fields, PartExpectations, SignalExpectations, TagExpectations};
 pub use field::{FieldPath, Group, Part};
+pub use history::{Appearance, History};
 pub use ids::{PaymentId, PoiId, RunId};
 pub use input::Input;
 pub use message::{Direction, Message, MessagePayload, Redacted, Status};
 pub use pattern::Pattern;
-pub use plan::{Definition, Plan, PlannedTest, RunOptions};
-pub use request::{BarePayment, Credentials, InlineScript, RunRequest};
+pub use plan::{Definition, Place, Plan, PlannedTest, RunOptions};
+pub use request::{BarePayment, Credentials, InlineScript, Leftovers, RerunRequest, RunRequest};
 pub use rest::{DaemonStatus, Health, Key, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo, TestInfo};
+pub use result::{PaymentResult, TestDetail, TestResult, TestSummary};
 pub use row::{ABSENT, Assertion, Expected, MAX_CARD_BYTES, PRESENT, Row, boolean};
-pub use run::{MAX_OBJECTIONS, PaymentResult, Run, RunState, TestDetail, TestResult};
+pub use run::{Hold, Labels, MAX_OBJECTIONS, Run, RunState};
 pub use scope::{Config, PoiConfig, Scope, ScopeKind, TechnologyType};
-pub use test::{Environment, Test, TestPayment};
+pub use test::{Bundle, Environment, Recording, Test, TestPayment};
 pub use time::{Interval, Timestamp};
 pub use verdict::{Counts, Reason, ReasonCode, Verdict};

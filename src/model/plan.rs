@@ -5,42 +5,41 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{BarePayment, Case, Config, PoiId, Row, Test};
+use super::{BarePayment, Case, Config, Input, Labels, PoiId, Row, RunId, Test};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plan {
     pub suite: Option<String>,
+    pub place: Place,
+    pub labels: Labels,
+    pub rerun_of: Option<RunId>,
     pub options: RunOptions,
     pub tests: Vec<PlannedTest>,
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Place {
+    Poi(PoiId),
+    Pool(String),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct RunOptions {
-    pub poi_id: PoiId,
     /// `None` leaves it to whether the bench has had a probe when the run starts.
     pub probe: Option<bool>,
-    /// The POI had a probe when the run was submitted, so that it still waits for one after a restart.
-    pub had_probe: bool,
+    /// The benches that had a probe when the run was submitted, so that it still waits for one after a restart.
+    pub had_probe: BTreeSet<PoiId>,
     pub ics: Option<Vec<String>>,
+    pub priority: i32,
+    pub retries: u32,
+    pub fail_fast: bool,
+    pub step: bool,
     pub skips_checks: bool,
     pub keep_card_data: bool,
     /// Credentials came with the request. They are never stored, so the run cannot outlive the daemon.
     pub own_credentials: bool,
-}
-
-impl RunOptions {
-    pub fn on(poi_id: PoiId) -> Self {
-        Self {
-            poi_id,
-            probe: None,
-            had_probe: false,
-            ics: None,
-            skips_checks: false,
-            keep_card_data: false,
-            own_credentials: false,
-        }
-    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -76,6 +75,18 @@ impl Definition {
             Self::Test(test) => test.payments.len(),
             Self::Case(case) => case.payments().count(),
             Self::Payment(_) | Self::Row(_) => 1,
+        }
+    }
+
+    /// Whether it sends a payment that the user made, which is sent once and never again.
+    pub fn has_users_payment(&self) -> bool {
+        match self {
+            Self::Test(_) => false,
+            Self::Payment(payment) => payment.payment_id.is_some(),
+            Self::Row(row) => row.payment_id.is_some(),
+            Self::Case(case) => {
+                case.payments().flat_map(|pay| &pay.inputs).any(|(input, _)| *input == Input::PaymentId)
+            }
         }
     }
 

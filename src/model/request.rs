@@ -6,14 +6,17 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
-use super::{Config, PaymentId, PoiConfig, PoiId, Scope, Test};
+use super::{Config, Labels, PaymentId, PoiConfig, PoiId, Scope, Test};
+use crate::text::named_enum;
 
-/// Names a POI, and exactly one of `suite`, `tests`, `payments` and `script`.
+/// Names a `poi_id` or a `pool`, and exactly one of `suite`, `tests`, `payments` and `script`.
 #[skip_serializing_none]
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunRequest {
-    pub poi_id: PoiId,
+    pub poi_id: Option<PoiId>,
+    /// A pool of the settings, over whose benches the tests are spread.
+    pub pool: Option<String>,
     /// A suite in the daemon's suites folder.
     pub suite: Option<String>,
     pub tests: Option<Vec<Test>>,
@@ -41,6 +44,18 @@ pub struct RunRequest {
     pub probe: Option<bool>,
     /// The terminal's capabilities. Tests that do not fit them are NOT RUN.
     pub ics: Option<Vec<String>>,
+    /// Free text to find the run by, such as the firmware's version.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub labels: Labels,
+    /// A run goes before those with a lower number. The default is 0.
+    pub priority: Option<i32>,
+    /// How often to repeat a test that a bench or the backend spoiled. A FAIL is never repeated.
+    pub retries: Option<u32>,
+    /// Cancel the run at its first FAIL.
+    pub fail_fast: Option<bool>,
+    /// Hold each payment until a person continues the run.
+    pub step: Option<bool>,
     /// False makes the tests' payments and judges nothing, so that none can pass.
     pub check_expectations: Option<bool>,
     /// Store card data unmasked. PINs are never stored.
@@ -51,28 +66,32 @@ pub struct RunRequest {
     pub credentials: Option<Credentials>,
 }
 
-impl RunRequest {
-    /// A request that does not yet say what to run.
-    pub fn on(poi_id: PoiId) -> Self {
-        Self {
-            poi_id,
-            suite: None,
-            tests: None,
-            payments: None,
-            script: None,
-            scripts: Vec::new(),
-            parameters: IndexMap::new(),
-            select: None,
-            name: None,
-            config: None,
-            configs: IndexMap::new(),
-            probe: None,
-            ics: None,
-            check_expectations: None,
-            keep_card_data: None,
-            credentials: None,
-        }
+named_enum! {
+    /// The tests of a run that did not pass.
+    pub enum Leftovers as "choice of tests" {
+        /// FAIL.
+        Failed = "failed",
+        /// NON CONCLUSIVE, and NOT RUN unless they did not apply.
+        Unfinished = "unfinished",
     }
+}
+
+/// What is not given is as in the first run.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RerunRequest {
+    /// Which tests; all if this is empty.
+    pub only: Vec<Leftovers>,
+    pub poi_id: Option<PoiId>,
+    pub pool: Option<String>,
+    /// Added to the first run's, or replacing those of the same name.
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub labels: Labels,
+    pub priority: Option<i32>,
+    pub retries: Option<u32>,
+    pub fail_fast: Option<bool>,
+    pub step: Option<bool>,
 }
 
 #[skip_serializing_none]

@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
-use crate::{emv::Hex, text::named_enum};
+use crate::{
+    emv::Hex,
+    text::{named_enum, same_name},
+};
 
 named_enum! {
     /// Named by its key in `poi_config`.
@@ -83,6 +86,14 @@ impl Config {
         .flatten()
     }
 
+    /// Adds its scopes to `configs`, and gives the names by which a test finds them there.
+    pub fn name_in(&self, configs: &mut IndexMap<String, Scope>) -> Option<PoiConfig> {
+        let mut names =
+            self.poi_config.clone().or_else(|| self.scopes().next().map(|_| PoiConfig::default()))?;
+        self.scopes().for_each(|scope| names.set(scope.kind(), scope.add_to(configs)));
+        Some(names)
+    }
+
     pub fn set(&mut self, scope: Scope) {
         match scope {
             Scope::Emv(scope) => self.emv_scope = Some(scope),
@@ -104,6 +115,19 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// Adds it once, and gives the key that it goes by. Copies of a file share the name inside it.
+    pub fn add_to(self, configs: &mut IndexMap<String, Self>) -> String {
+        if let Some((key, _)) = configs.iter().find(|(_, known)| **known == self) {
+            return key.clone();
+        }
+        let mut key = self.name().to_owned();
+        if configs.keys().any(|taken| same_name(taken, &key)) {
+            key = format!("{key} ({})", configs.len());
+        }
+        configs.insert(key.clone(), self);
+        key
+    }
+
     pub fn kind(&self) -> ScopeKind {
         match self {
             Self::Emv(_) => ScopeKind::Emv,

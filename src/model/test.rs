@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
-use super::{Expectations, Interval, PoiConfig, trd::TrdValue};
+use super::{Expectations, Interval, PoiConfig, Scope, trd::TrdValue};
 use crate::emv::{Amount, Currency, Hex, Tag};
 
 #[skip_serializing_none]
@@ -68,4 +68,22 @@ pub struct Environment {
     pub r#type: Option<String>,
     pub scheme: Option<String>,
     pub test_suite_version: Option<String>,
+}
+
+/// Several tests in one file, with the scopes that they name.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Bundle {
+    pub tests: Vec<Test>,
+    /// Looked at before the scopes on disk.
+    #[serde(default)]
+    pub configs: IndexMap<String, Scope>,
+}
+
+/// Tests that expect what a terminal did in one run.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Recording {
+    pub bundle: Bundle,
+    /// Each test that could not be recorded, and why.
+    pub left_out: Vec<String>,
 }

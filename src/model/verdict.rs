@@ -47,6 +47,14 @@ pub struct Reason {
 }
 
 impl ReasonCode {
+    /// Whether the bench, and neither the test nor the backend, is what went wrong.
+    pub fn blames_bench(self) -> bool {
+        matches!(
+            self,
+            Self::Timeout | Self::Disconnected | Self::DeviceError | Self::Alert | Self::ProtocolError
+        )
+    }
+
     pub fn because(self, message: impl Into<String>) -> Reason {
         Reason { code: self, message: message.into() }
     }
@@ -67,7 +75,28 @@ pub struct Counts {
     pub not_run: u32,
 }
 
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} passed", self.pass)?;
+        let others =
+            [(self.fail, "failed"), (self.non_conclusive, "non conclusive"), (self.not_run, "not run")];
+        others
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .try_for_each(|(count, word)| write!(f, ", {count} {word}"))
+    }
+}
+
 impl Counts {
+    pub fn of(self, verdict: Verdict) -> u32 {
+        match verdict {
+            Verdict::Pass => self.pass,
+            Verdict::Fail => self.fail,
+            Verdict::NonConclusive => self.non_conclusive,
+            Verdict::NotRun => self.not_run,
+        }
+    }
+
     pub fn add(&mut self, verdict: Verdict) {
         *match verdict {
             Verdict::Pass => &mut self.pass,

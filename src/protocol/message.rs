@@ -19,6 +19,17 @@ impl Mid {
     pub const CREDENTIALS: Self = Self(1002);
     pub const START_PAYMENT: Self = Self(1003);
 
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::ALERT => "alert",
+            Self::IDENTIFY => "get POI ID",
+            Self::CREDENTIALS => "set credentials",
+            Self::START_PAYMENT => "start payment",
+            Self(2001..=2003) => "reply",
+            _ => "unknown",
+        }
+    }
+
     pub fn reply(self) -> Self {
         Self(self.0.saturating_add(1000))
     }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    model::{Reason, ReasonCode, RunEvent, RunId, RunState, Verdict},
+    engine::Tested,
+    model::{Reason, ReasonCode, RunEvent, RunId, RunState},
     store::{Store, StoreError},
 };
 
@@ -25,29 +26,11 @@ pub async fn close(store: &Store, run: RunId, reason: &Reason) -> Result<(), Sto
         journal.flush().await;
     }
     for test in store.unsettled(run).await? {
-        let (verdict, reason) = conclusion(test.has_payment, reason);
-        journal.record(RunEvent::TestEnded {
-            step: test.step,
-            name: test.name,
-            verdict,
-            reason: Some(reason),
-        });
+        journal.record(Tested::cut_short(test.has_payment, reason).ending(test.step, test.name, false));
     }
     journal.record(RunEvent::SessionEnded);
     journal.flush().await;
     Ok(())
-}
-
-/// What becomes of a test that cannot go on for this reason.
-pub fn conclusion(has_payment: bool, reason: &Reason) -> (Verdict, Reason) {
-    let (verdict, code) = match (has_payment, reason.code) {
-        (false, ReasonCode::Exception) => (Verdict::NotRun, ReasonCode::Interrupted),
-        (false, code) => (Verdict::NotRun, code),
-        (true, ReasonCode::BenchUnavailable) => (Verdict::NonConclusive, ReasonCode::Disconnected),
-        (true, ReasonCode::CredentialsRefused) => (Verdict::NonConclusive, ReasonCode::DeviceError),
-        (true, code) => (Verdict::NonConclusive, code),
-    };
-    (verdict, code.because(&reason.message))
 }
 
 /// Closes a run, however long the store takes to be readable.

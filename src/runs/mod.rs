@@ -2,9 +2,13 @@
 
 mod closing;
 mod planning;
+mod pool;
+mod rejudge;
 mod request;
+mod rerun;
 mod session;
 mod task;
+mod verdicts;
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -17,7 +21,7 @@ pub use session::Session;
 
 use crate::{
     engine::{Engine, Halt},
-    model::{Run, RunEvent, RunId, RunState},
+    model::{Plan, Run, RunEvent, RunId, RunState},
     store::{NewRun, Store, StoreError},
     switcloud::{Logins, RunSecrets},
 };
@@ -28,6 +32,9 @@ pub enum SubmitError {
     Plan(#[from] PlanError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// The run that it starts from is not in a state for it.
+    #[error("{0}")]
+    Conflict(String),
     #[error("the daemon is stopping, and takes no new run")]
     Stopping,
     #[error("{0} runs are queued or running, which is limits.queued_runs; try again when some have ended")]
@@ -78,9 +85,14 @@ impl Runs {
             let is_untouched = state == RunState::Queued
                 && unfinished.stopping.is_none()
                 && unfinished.run.counts.total() == 0;
-            let plan = if is_untouched { Some(runs.store.plan(&unfinished.run).await?) } else { None };
+            let plan = if is_untouched { runs.store.plan(&unfinished.run).await? } else { None };
             match plan.filter(|plan| !plan.options.own_credentials) {
-                Some(plan) => runs.launch(id, plan, RunSecrets::default()),
+                Some(plan) => {
+                    if unfinished.run.pool.is_some() {
+                        runs.store.offer_again(id).await?;
+                    }
+                    runs.launch(id, plan, RunSecrets::default());
+                }
                 None if unfinished.stopping == Some(RunState::Cancelled) => {
                     closing::close(&runs.store, id, &Halt::cancelled()).await?
                 }
@@ -105,20 +117,28 @@ impl Runs {
         {
             return Ok(first);
         }
+        self.enqueue(idempotency_key, move |planner| {
+            let (mut plan, credentials) = planner.plan(&json)?;
+            let logins = logins.filter(|_| planner.switcloud_is_remote);
+            plan.options.own_credentials |= logins.is_some();
+            Ok((plan, RunSecrets { credentials, logins }))
+        })
+        .await
+    }
+
+    /// `plan` may block.
+    async fn enqueue(
+        self: &Arc<Self>,
+        idempotency_key: Option<String>,
+        plan: impl FnOnce(&Planner) -> Result<(Plan, RunSecrets), PlanError> + Send + 'static,
+    ) -> Result<RunId, SubmitError> {
         self.has_room()?;
         let runs = self.clone();
         // A task of its own, so that a client that hangs up cannot leave a run stored but not queued.
         let submission = self.tasks.spawn(async move {
             let planner = runs.planner.clone();
             let planned = spawn_blocking(move || {
-                let (mut plan, credentials) = planner.plan(&json)?;
-                let logins = logins.filter(|_| planner.switcloud_is_remote);
-                plan.options.own_credentials |= logins.is_some();
-                Ok::<_, PlanError>((
-                    NewRun::new(&plan, idempotency_key),
-                    plan,
-                    RunSecrets { credentials, logins },
-                ))
+                plan(&planner).map(|(plan, secrets)| (NewRun::new(&plan, idempotency_key), plan, secrets))
             });
             let (new, plan, secrets) = planned.await??;
             let new_id = new.id;
@@ -131,14 +151,23 @@ impl Runs {
         submission.await?
     }
 
+    /// Lets the payment go that this `payment_held` event holds, if it still does.
+    pub async fn resume(&self, run: RunId, held: u64) -> Result<(), StoreError> {
+        self.tell(run, RunEvent::RunContinued { held }).await
+    }
+
     /// Starts no further payment of this run. One that is in flight is seen to its end and judged.
     pub async fn cancel(&self, run: RunId) -> Result<(), StoreError> {
         if let Some(cancel) = self.active.lock().get(&run) {
             cancel.cancel();
         }
+        self.tell(run, RunEvent::RunStopping { state: RunState::Cancelled }).await
+    }
+
+    async fn tell(&self, run: RunId, event: RunEvent) -> Result<(), StoreError> {
         self.store.health()?;
         let journal = self.store.journal(run);
-        journal.record(RunEvent::RunStopping { state: RunState::Cancelled });
+        journal.record(event);
         journal.flush().await;
         Ok(())
     }
@@ -168,4 +197,14 @@ impl Runs {
             timeout(closing::LIMIT, self.tasks.wait()).await.ok();
         }
     }
+}
+
+fn must_have_ended(run: &Run) -> Result<(), SubmitError> {
+    let under_way = || {
+        SubmitError::Conflict(format!(
+            "run {} is still {}; wait for its end, or cancel it",
+            run.id, run.state
+        ))
+    };
+    run.state.has_ended().then_some(()).ok_or_else(under_way)
 }

@@ -1,6 +1,6 @@
 //! From a request to a plan. All that can be known to be wrong is refused here, before anything is stored.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use indexmap::IndexSet;
 use serde::Deserialize;
@@ -9,10 +9,13 @@ use super::request;
 use crate::{
     document::{Document, Fault, Faults, Format, KeyPath},
     lab::Lab,
-    model::{Config, Credentials, Definition, InlineScript, Plan, PlannedTest, RunOptions, RunRequest},
+    model::{
+        Config, Credentials, Definition, InlineScript, Place, Plan, PlannedTest, PoiId, RunOptions,
+        RunRequest,
+    },
     script::Parameters,
     suite::{self, LoadedTest, Scopes, SelectionError, SuiteError, SuitesFolder},
-    text::{excerpt, join, plural, same_name},
+    text::{Unknown, excerpt, join, plural, same_name},
 };
 
 pub const MAX_TESTS: usize = 100_000;
@@ -32,6 +35,11 @@ pub enum PlanError {
     NotJson(Fault),
     #[error("{}", .0.abridged())]
     Invalid(#[from] Faults),
+    #[error("{0}")]
+    Pool(#[from] Unknown),
+    /// The request is sound, but does not fit what it asks for.
+    #[error("{0}")]
+    Misfit(String),
     #[error(transparent)]
     Suite(#[from] SuiteError),
     #[error(transparent)]
@@ -54,38 +62,65 @@ pub struct Planner {
 impl Planner {
     /// Reads files, and so blocks. The credentials stay out of the plan, which is stored.
     pub fn plan(&self, json: &str) -> Result<(Plan, Option<Credentials>), PlanError> {
-        let document = Document::parse(json, Format::Json).map_err(PlanError::NotJson)?;
-        let mut request: RunRequest = document.read()?;
-        document.locate(request::flaws(&request)).or(())?;
+        let (document, mut request) = read(json)?;
+        let place = match (request.poi_id.take(), request.pool.take()) {
+            (Some(id), None) => Place::Poi(id),
+            (None, Some(name)) => Place::Pool(name),
+            _ => return Err(document.locate([KeyPath::ROOT.clone().flaw(request::ONE_PLACE)]).into()),
+        };
         let options = self.options(&request)?;
+        let (tests, warnings) = self.tests(&mut request, &document)?;
+        let RunRequest { suite, name, labels, credentials, .. } = request;
+        let plan = Plan { suite: suite.or(name), place, labels, rerun_of: None, options, tests, warnings };
+        Ok((self.fit_to_place(plan)?, credentials))
+    }
 
-        let (tests, warnings) = match request.payments.take() {
-            Some(payments) => {
-                let config = Arc::<Config>::default();
-                let test = |(index, payment)| PlannedTest {
-                    name: format!("payment {index}"),
-                    definition: Definition::Payment(payment),
-                    config: config.clone(),
-                };
-                (payments.into_iter().enumerate().map(test).collect(), Vec::new())
-            }
-            None => {
-                let (tests, mut warnings) = self.load_tests(&mut request, &document)?;
-                warnings.extend(unused_capabilities(request.ics.as_deref().unwrap_or_default(), &tests));
-                if let Some(bare) = tests
-                    .iter()
-                    .find(|test| self.switcloud_is_remote && request.config.is_none() && test.lacks_config())
-                {
-                    let why = format!(
-                        "`{}` names no configuration, and a remote Switcloud needs at least one application",
-                        bare.name
-                    );
-                    return Err(document.locate([KeyPath::ROOT.clone().flaw(why)]).into());
-                }
-                (configure(tests, request.config, &mut warnings), warnings)
+    /// Gives a plan what its pool adds, and notes which of its benches have had a probe.
+    pub(super) fn fit_to_place(&self, mut plan: Plan) -> Result<Plan, PlanError> {
+        let benches = match &plan.place {
+            Place::Poi(id) => self.lab.bench(id).into_iter().collect(),
+            Place::Pool(name) => {
+                let pool = self.lab.pool(name)?;
+                plan.labels = pool.labels.clone().into_iter().chain(plan.labels).collect();
+                plan.options.ics = plan.options.ics.or(pool.ics.clone());
+                refuse_on_pool(&plan).map_err(PlanError::Misfit)?;
+                self.lab.members(name)
             }
         };
-        Ok((Plan { suite: request.suite.or(request.name), options, tests, warnings }, request.credentials))
+        plan.options.had_probe =
+            benches.iter().filter(|bench| bench.has_had_probe()).map(|bench| bench.id.clone()).collect();
+        plan.warnings
+            .extend(unused_capabilities(plan.options.ics.as_deref().unwrap_or_default(), &plan.tests));
+        Ok(plan)
+    }
+
+    /// The tests that a request asks for, and the warnings about them. Reads files, and so blocks.
+    pub(super) fn tests(
+        &self,
+        request: &mut RunRequest,
+        document: &Document<'_>,
+    ) -> Result<(Vec<PlannedTest>, Vec<String>), PlanError> {
+        if let Some(payments) = request.payments.take() {
+            let config = Arc::<Config>::default();
+            let test = |(index, payment)| PlannedTest {
+                name: format!("payment {index}"),
+                definition: Definition::Payment(payment),
+                config: config.clone(),
+            };
+            return Ok((payments.into_iter().enumerate().map(test).collect(), Vec::new()));
+        }
+        let (tests, mut warnings) = self.load_tests(request, document)?;
+        if let Some(bare) = tests
+            .iter()
+            .find(|test| self.switcloud_is_remote && request.config.is_none() && test.lacks_config())
+        {
+            let why = format!(
+                "`{}` names no configuration, and a remote Switcloud needs at least one application",
+                bare.name
+            );
+            return Err(document.locate([KeyPath::ROOT.clone().flaw(why)]).into());
+        }
+        Ok((configure(tests, request.config.take(), &mut warnings), warnings))
     }
 
     /// The selected tests of a suite. Reads files, and so blocks.
@@ -94,21 +129,26 @@ impl Planner {
         Ok(configure(suite::select(&tests, selection.unwrap_or("all"))?, None, &mut Vec::new()))
     }
 
-    fn options(&self, request: &RunRequest) -> Result<RunOptions, PlanError> {
+    /// Whether to keep card data, for a run that asks this.
+    pub(super) fn keeps_card_data(&self, asked: Option<bool>) -> Result<bool, PlanError> {
         let EvidenceSettings { keep_card_data, runs_may_keep_card_data } = self.evidence;
-        if request.keep_card_data == Some(true)
-            && !(self.api_is_local || keep_card_data || runs_may_keep_card_data)
-        {
+        if asked == Some(true) && !(self.api_is_local || keep_card_data || runs_may_keep_card_data) {
             return Err(PlanError::KeepCardData);
         }
-        let has_had_probe = self.lab.bench(&request.poi_id).is_some_and(|bench| bench.has_had_probe());
+        Ok(asked.unwrap_or(keep_card_data))
+    }
+
+    fn options(&self, request: &RunRequest) -> Result<RunOptions, PlanError> {
         Ok(RunOptions {
-            poi_id: request.poi_id.clone(),
             probe: request.probe,
-            had_probe: has_had_probe,
+            had_probe: BTreeSet::new(),
+            priority: request.priority.unwrap_or_default(),
+            retries: request.retries.unwrap_or_default(),
+            fail_fast: request.fail_fast.unwrap_or_default(),
+            step: request.step.unwrap_or_default(),
             ics: request.ics.clone(),
             skips_checks: request.check_expectations == Some(false),
-            keep_card_data: request.keep_card_data.unwrap_or(keep_card_data),
+            keep_card_data: self.keeps_card_data(request.keep_card_data)?,
             own_credentials: request.credentials.is_some(),
         })
     }
@@ -151,6 +191,25 @@ impl Planner {
             Some(selection) => Ok((suite::select(&tests, selection)?, warnings)),
             None => Ok((tests, warnings)),
         }
+    }
+}
+
+pub(super) fn read(json: &str) -> Result<(Document<'_>, RunRequest), PlanError> {
+    let document = Document::parse(json, Format::Json).map_err(PlanError::NotJson)?;
+    let request = document.read()?;
+    document.locate(request::flaws(&request)).or(())?;
+    Ok((document, request))
+}
+
+/// On a pool, a test has whichever one bench comes free, and nobody stands beside it.
+fn refuse_on_pool(plan: &Plan) -> Result<(), String> {
+    let any: PoiId = "(any)".parse().expect("that is printable");
+    if plan.options.step {
+        Err("`step` needs a person at one bench; give a poi_id, and not a pool".to_owned())
+    } else if let Some(test) = plan.tests.iter().find(|test| test.benches(&any).iter().any(|id| *id != any)) {
+        Err(format!("`{}` names its own benches, so it cannot run on a pool", excerpt(&test.name, 200)))
+    } else {
+        Ok(())
     }
 }
 
@@ -200,10 +259,10 @@ fn configure(tests: Vec<LoadedTest>, config: Option<Config>, warnings: &mut Vec<
 }
 
 /// A misspelt capability would leave tests out of a run that passes.
-fn unused_capabilities(declared: &[String], tests: &[LoadedTest]) -> Option<String> {
+fn unused_capabilities(declared: &[String], tests: &[PlannedTest]) -> Option<String> {
     let named: IndexSet<_> = tests
         .iter()
-        .filter_map(|loaded| loaded.definition.as_test())
+        .filter_map(|planned| planned.definition.as_test())
         .flat_map(|test| test.ics.iter().chain(&test.ics_not))
         .collect();
     let unused: Vec<_> =

@@ -3,9 +3,35 @@
 use super::planning::MAX_TESTS;
 use crate::{
     document::{Flaw, KeyPath},
-    model::{Config, RunRequest},
+    model::{Config, Labels, RunRequest},
     suite::rules,
 };
+
+pub const ONE_PLACE: &str = "a run has exactly one of `poi_id` and `pool`";
+const MAX_RETRIES: u32 = 10;
+const MAX_LABELS: usize = 32;
+const MAX_LABEL_BYTES: usize = 200;
+
+/// Of the keys that a rerun has too.
+pub fn common_flaws(labels: &Labels, retries: Option<u32>) -> Vec<Flaw> {
+    let (mut flaws, at) = (Vec::new(), KeyPath::ROOT.key("labels"));
+    if retries > Some(MAX_RETRIES) {
+        flaws.push(
+            KeyPath::ROOT.key("retries").flaw(format!("a test is retried at most {MAX_RETRIES} times")),
+        );
+    }
+    for (name, value) in labels {
+        if name.trim().is_empty() || name.contains('=') || name.len().max(value.len()) > MAX_LABEL_BYTES {
+            flaws.push(at.key(name).flaw(format!(
+                "a label has a name without `=`, and both it and its value at most {MAX_LABEL_BYTES} bytes"
+            )));
+        }
+    }
+    flaws.extend(
+        (labels.len() > MAX_LABELS).then(|| at.flaw(format!("a run has at most {MAX_LABELS} labels"))),
+    );
+    flaws
+}
 
 pub fn flaws(request: &RunRequest) -> Vec<Flaw> {
     let root = KeyPath::ROOT;
@@ -64,6 +90,7 @@ pub fn flaws(request: &RunRequest) -> Vec<Flaw> {
         .map(|(key, _, message)| root.key(key).flaw(message))
         .collect();
 
+    flaws.extend(common_flaws(&request.labels, request.retries));
     flaws.extend(request.name.as_deref().and_then(|name| rules::name(name, root.key("name"))));
     for (index, capability) in request.ics.iter().flatten().enumerate() {
         flaws.extend(rules::name(capability, root.key("ics").key(index)));

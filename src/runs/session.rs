@@ -5,16 +5,16 @@ use std::{collections::HashMap, sync::Arc};
 use tokio::{task::spawn_blocking, time::timeout};
 use tracing::Instrument;
 
-use super::{Planner, Runs, SubmitError, closing, planning::MAX_TESTS};
+use super::{Planner, Runs, SubmitError, closing, planning::MAX_TESTS, verdicts};
 use crate::{
-    engine::{Crew, Halt, Station, Tested},
-    lab::Lease,
+    engine::{Crew, Halt, Station, Terms, Tested},
+    lab::{Lease, Rank},
     model::{
         BenchInfo, Config, Definition, MAX_OBJECTIONS, PlannedTest, PoiId, Reason, ReasonCode, RunEvent,
         RunId, RunOptions, Step,
     },
     store::{NewRun, RunJournal},
-    switcloud::{RunSecrets, Tenancy},
+    switcloud::RunSecrets,
     text::excerpt,
 };
 
@@ -23,7 +23,7 @@ pub struct Session {
     pub halt: Halt,
     runs: Arc<Runs>,
     journal: RunJournal,
-    tenancy: Tenancy,
+    terms: Terms,
     /// Before the leases, so that it is dropped before its benches go to another run.
     crew: Crew,
     leases: Vec<Lease>,
@@ -43,12 +43,14 @@ impl Runs {
     ) -> Result<Option<Reason>, SubmitError> {
         let _under_way = self.tasks.token();
         self.has_room()?;
-        let new = NewRun::session(name);
+        let new = NewRun::session(Some(name.to_owned()));
         let (id, halt) = (new.id, self.activate(new.id));
         self.store.create(new).await.inspect_err(|_| self.deactivate(id))?;
         let tenancy = self.engine.switcloud.tenancy(id, RunSecrets::default());
+        let options =
+            RunOptions { keep_card_data: self.planner.evidence.keep_card_data, ..RunOptions::default() };
         let session = Session {
-            tenancy: tenancy.clone(),
+            terms: Terms::new(options, tenancy.clone(), halt.clone()),
             id,
             halt,
             runs: self.clone(),
@@ -132,17 +134,18 @@ impl Session {
             }
             self.crew.test(poi, step, test, &self.journal).await
         };
-        match tested.await {
-            Ok(tested) => tested,
-            Err(reason) => {
-                let (verdict, why) = closing::conclusion(self.crew.has_paid(step), &reason);
-                self.given_up.insert(culprit, reason);
-                let name = test.name.clone();
-                self.journal.record(RunEvent::TestEnded { step, name, verdict, reason: Some(why.clone()) });
-                self.journal.flush().await;
-                Tested { verdict, reason: Some(why), last: None }
-            }
+        let tested = tested.await;
+        let is_cut = tested.is_err();
+        let tested = tested.unwrap_or_else(|reason| {
+            let tested = Tested::cut_short(self.crew.has_paid(step), &reason);
+            self.given_up.insert(culprit, reason);
+            tested
+        });
+        verdicts::settle(&tested, step, test, poi, &self.terms, &self.journal);
+        if is_cut {
+            self.journal.flush().await;
         }
+        tested
     }
 
     /// Sends the POI its credentials, even if it has them.
@@ -170,7 +173,7 @@ impl Session {
 
     /// Makes a bench the session's, unless it already is.
     async fn take(&mut self, poi: &PoiId, probe: Option<bool>) -> Result<(), Reason> {
-        let Self { id, halt, runs, journal, tenancy, crew, leases, given_up, .. } = self;
+        let Self { id, halt, runs, journal, terms, crew, leases, given_up, .. } = self;
         halt.unless(async {}).await?;
         let lab = &runs.engine.lab;
         if let Some(reason) = given_up.get(poi)
@@ -182,15 +185,13 @@ impl Session {
         if crew.station(poi).is_some() {
             return Ok(());
         }
-        let (lease, limit) = (lab.lease(*id, [poi]), lab.timeouts.bench);
+        let (lease, limit) = (lab.lease(*id, Rank::now(0), [poi]), lab.timeouts.bench);
         let bench = lease.benches()[0].clone();
         let whose = || bench.info().run.map(|holder| format!("bench {poi} is held by run {holder}"));
         journal.waiting(halt.unless(timeout(limit.0, lease.granted())), whose).await?.map_err(|_| {
             ReasonCode::BenchUnavailable.because(format!("after {limit}, {}", whose().unwrap_or_default()))
         })?;
-        let keep_card_data = runs.planner.evidence.keep_card_data;
-        let options = RunOptions { keep_card_data, ..RunOptions::on(poi.clone()) };
-        crew.add(Station::start(&runs.engine, bench, &options, tenancy, halt, journal).await?);
+        crew.add(Station::start(&runs.engine, bench, terms, journal).await?);
         leases.push(lease);
         Ok(())
     }

@@ -7,36 +7,94 @@ use std::{
 
 use futures_util::{Stream, TryStreamExt, stream};
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::{sync::watch, time::sleep};
 
-use super::{Store, StoreError};
+use super::{
+    RETRY_AFTER, Result, Standing, Store, rows,
+    sql::{sql, text},
+};
 use crate::model::{Event, Run, RunEvent, RunId};
 
 const EVENTS_PER_READ: u32 = 200;
 
 impl Store {
     /// The run's events after number `after`, to its last, with no gap or repeat.
-    pub fn follow(&self, run: &Run, after: u64) -> impl Stream<Item = Result<Event, StoreError>> + use<> {
+    pub fn follow(&self, run: &Run, after: u64) -> impl Stream<Item = Result<Event>> + use<> {
         let is_over = run.state.has_ended() && after >= run.last_event;
-        let follower = (!is_over).then(|| Follower::new(self.clone(), run.id, after));
+        let alarm = self.followers.alarm(Topic::Events(run.id));
+        let follower = (!is_over).then(|| Follower { store: self.clone(), run: run.id, after, alarm });
         let reads = stream::try_unfold(follower, async |follower| {
-            let Some(mut follower) = follower else { return Ok::<_, StoreError>(None) };
+            let Some(mut follower) = follower else { return Result::<_>::Ok(None) };
             let events = follower.next().await?;
             let is_over = matches!(events.last(), Some(Event { what: RunEvent::RunEnded { .. }, .. }));
             Ok(Some((stream::iter(events.into_iter().map(Ok)), (!is_over).then_some(follower))))
         });
         reads.try_flatten()
     }
+
+    /// Rings when a run is told to stop or to continue, has a test on offer again, or ends.
+    pub fn stirrings(&self, run: RunId) -> Alarm {
+        self.followers.alarm(Topic::Stirrings(run))
+    }
+
+    /// Resolves when a stirring has made this true of the run, however long the store takes to be readable.
+    pub async fn until(&self, run: RunId, holds: impl Fn(&Standing) -> bool) {
+        let mut stirrings = self.stirrings(run);
+        loop {
+            match self.standing(run).await {
+                Ok(Some(standing)) if holds(&standing) => return,
+                Ok(_) => stirrings.rung().await,
+                Err(_) => sleep(RETRY_AFTER).await,
+            }
+        }
+    }
 }
 
-/// The runs that someone is following.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Topic {
+    Events(RunId),
+    Stirrings(RunId),
+}
+
+/// The topics that someone waits on.
 #[derive(Default)]
-pub struct Followers(Mutex<HashMap<RunId, watch::Sender<()>>>);
+pub struct Followers(Mutex<HashMap<Topic, watch::Sender<()>>>);
 
 impl Followers {
-    pub fn wake(&self, run: RunId) {
-        if let Some(followers) = self.0.lock().get(&run) {
+    pub fn wake(&self, topic: Topic) {
+        if let Some(followers) = self.0.lock().get(&topic) {
             followers.send_replace(());
+        }
+    }
+
+    fn alarm(self: &Arc<Self>, topic: Topic) -> Alarm {
+        let woken = self.0.lock().entry(topic).or_default().subscribe();
+        Alarm { woken, _subscription: Subscription(self.clone(), topic) }
+    }
+}
+
+pub struct Alarm {
+    woken: watch::Receiver<()>,
+    // After `woken`, so that it is dropped after it.
+    _subscription: Subscription,
+}
+
+impl Alarm {
+    /// Resolves if it has rung since it was made, or since this last resolved.
+    pub async fn rung(&mut self) {
+        self.woken.changed().await.expect("the sender stays for as long as it has a receiver");
+    }
+}
+
+/// Forgets a topic when its last follower has gone.
+struct Subscription(Arc<Followers>, Topic);
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        if let Entry::Occupied(followers) = self.0.0.lock().entry(self.1)
+            && followers.get().is_closed()
+        {
+            followers.remove();
         }
     }
 }
@@ -45,40 +103,25 @@ struct Follower {
     store: Store,
     run: RunId,
     after: u64,
-    woken: watch::Receiver<()>,
-    // After `woken`, so that it is dropped after it.
-    _subscription: Subscription,
+    alarm: Alarm,
 }
 
 impl Follower {
-    fn new(store: Store, run: RunId, after: u64) -> Self {
-        let woken = store.followers.0.lock().entry(run).or_default().subscribe();
-        Self { _subscription: Subscription(store.followers.clone(), run), store, run, after, woken }
-    }
-
     /// At least one further event.
-    async fn next(&mut self) -> Result<Vec<Event>, StoreError> {
+    async fn next(&mut self) -> Result<Vec<Event>> {
         loop {
-            self.woken.mark_unchanged();
-            let events = self.store.events(self.run, self.after, EVENTS_PER_READ).await?;
+            let query = sql!(
+                "SELECT seq, at, version, body FROM events WHERE run_id = $1 AND seq > $2 ORDER BY seq LIMIT $3",
+                text(self.run),
+                self.after,
+                EVENTS_PER_READ
+            );
+            let events = self.store.read(query, rows::event).await?;
             if let Some(last) = events.last() {
                 self.after = last.seq;
                 return Ok(events);
             }
-            self.woken.changed().await.expect("the sender stays for as long as it has a receiver");
-        }
-    }
-}
-
-/// Forgets a run when its last follower has gone.
-struct Subscription(Arc<Followers>, RunId);
-
-impl Drop for Subscription {
-    fn drop(&mut self) {
-        if let Entry::Occupied(followers) = self.0.0.lock().entry(self.1)
-            && followers.get().is_closed()
-        {
-            followers.remove();
+            self.alarm.rung().await;
         }
     }
 }

@@ -6,16 +6,32 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{NewRun, new_tests::NewTests, rows, uploads::Change};
-use crate::model::{PlannedTest, RunEvent, RunId, Timestamp};
+use super::{
+    Claim, NewRun,
+    new_tests::NewTests,
+    sql::{Sql, json},
+};
+use crate::model::{PlannedTest, RunEvent, RunId, Step, Timestamp};
 
 /// Each run has at most one write waiting, so this only fills when the store is stuck.
 const QUEUE: usize = 1024;
 
 pub enum Write {
-    Change { change: Change, done: oneshot::Sender<()> },
-    Create { run: Box<NewRun>, done: oneshot::Sender<RunId> },
-    Append { run: RunId, entries: Vec<Entry>, done: oneshot::Sender<()> },
+    /// To rows that belong to no run's record.
+    Change {
+        change: Sql,
+        done: oneshot::Sender<()>,
+    },
+    Create {
+        run: Box<NewRun>,
+        done: oneshot::Sender<RunId>,
+    },
+    Append {
+        run: RunId,
+        entries: Vec<Entry>,
+        claim: Option<Claim>,
+        done: oneshot::Sender<Option<Step>>,
+    },
 }
 
 /// An event that has no number yet.
@@ -30,7 +46,7 @@ pub struct Entry {
 
 impl Entry {
     pub fn now(event: RunEvent) -> Self {
-        Self { at: Timestamp::now(), body: rows::json(&event), event, tests: NewTests::default() }
+        Self { at: Timestamp::now(), body: json(&event), event, tests: NewTests::default() }
     }
 }
 
@@ -54,7 +70,7 @@ impl Journal {
         let writer = tokio::spawn(async move {
             while let Some(Write::Append { entries, done, .. }) = writes.recv().await {
                 events.extend(entries.into_iter().map(|entry| entry.event));
-                done.send(()).ok();
+                done.send(None).ok();
             }
             events
         });
@@ -90,14 +106,24 @@ impl RunJournal {
     /// Returns when all that was recorded is on disk, and not before: while the store cannot write,
     /// the run stands still here.
     pub async fn flush(&self) {
+        self.write(None).await;
+    }
+
+    /// Flushes, and in the same commit takes a test of a run on a pool.
+    pub async fn claim(&self, claim: Claim) -> Option<Step> {
+        self.write(Some(claim)).await
+    }
+
+    async fn write(&self, claim: Option<Claim>) -> Option<Step> {
         let entries = std::mem::take(&mut *self.buffer.lock());
-        if entries.is_empty() {
-            return;
+        if entries.is_empty() && claim.is_none() {
+            return None;
         }
         let (done, committed) = oneshot::channel();
-        self.journal.send(Write::Append { run: self.run, entries, done }).await;
-        if committed.await.is_err() {
-            pending().await
+        self.journal.send(Write::Append { run: self.run, entries, claim, done }).await;
+        match committed.await {
+            Ok(claimed) => claimed,
+            Err(_) => pending().await,
         }
     }
 

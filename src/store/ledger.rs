@@ -3,16 +3,20 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    model::{PoiId, ReasonCode, Run, RunEvent, RunState, Step, Timestamp, Verdict},
+    model::{Hold, PoiId, ReasonCode, Run, RunEvent, RunState, Step, Timestamp, Verdict},
     text::named_enum,
 };
 
 named_enum! {
     pub enum AttemptState as "attempt state" {
+        /// Any bench of the run's pool may claim it.
+        Offered = "offered",
         Queued = "queued",
         Started = "started",
         /// A payment is on record, and so counts as sent.
         Sent = "sent",
+        /// Spoiled, and followed by another.
+        Retried = "retried",
         Settled = "settled",
     }
 }
@@ -25,6 +29,8 @@ pub struct Ledger {
     pub not_applicable: u32,
     /// The attempts that the events taken so far have changed.
     pub attempts: BTreeMap<Step, Attempt>,
+    /// One of those events is for the run's task to act on.
+    pub is_stirred: bool,
 }
 
 pub struct Attempt {
@@ -43,17 +49,32 @@ impl Ledger {
         let is_moot = match event {
             RunEvent::RunStopping { .. } => self.stopping.is_some(),
             RunEvent::SessionEnded => !self.is_open,
+            RunEvent::RunContinued { held } => run.held.as_ref().is_none_or(|hold| hold.event != *held),
             _ => false,
         };
         if is_moot || run.state.has_ended() {
             return None;
         }
         run.last_event += 1;
-        if !matches!(event, RunEvent::Messages { .. }) {
+        if matches!(event, RunEvent::RunStarted { .. } | RunEvent::RunEnded { .. }) || event.step().is_some()
+        {
             run.waiting = None;
         }
+        self.is_stirred |= matches!(
+            event,
+            RunEvent::RunStopping { .. }
+                | RunEvent::RunEnded { .. }
+                | RunEvent::RunContinued { .. }
+                | RunEvent::TestReturned { .. }
+                | RunEvent::TestEnded { retried: true, .. }
+        );
         match event {
-            RunEvent::Messages { .. } => {}
+            RunEvent::Messages { .. } | RunEvent::BenchQuarantined { .. } => {}
+            RunEvent::PaymentHeld { step, prompt, .. } => {
+                run.held = Some(Hold { event: run.last_event, test: step.test, prompt: prompt.clone() });
+            }
+            RunEvent::RunContinued { .. } => run.held = None,
+            RunEvent::TestReturned { step, .. } => _ = self.advance(*step, AttemptState::Offered),
             RunEvent::RunQueued { tests, .. } | RunEvent::TestsAdded { tests } => run.tests += tests,
             RunEvent::SessionStarted => {
                 (self.is_open, run.state, run.started_at) = (true, RunState::Running, Some(at))
@@ -63,23 +84,37 @@ impl Ledger {
             RunEvent::RunWaiting { message } => run.waiting = Some(message.clone()),
             RunEvent::RunStarted { poi_id, probe } => {
                 run.state = RunState::Running;
-                run.poi_id.get_or_insert_with(|| poi_id.clone());
-                run.probe.get_or_insert(*probe);
+                if run.pool.is_none() {
+                    run.poi_id.get_or_insert_with(|| poi_id.clone());
+                    run.probe.get_or_insert(*probe);
+                }
                 run.started_at.get_or_insert(at);
             }
             RunEvent::RunStopping { state } => self.stopping = Some(*state),
             RunEvent::RunEnded { state, verdict, .. } => {
-                (run.state, run.verdict, run.ended_at) = (*state, Some(*verdict), Some(at));
+                (run.state, run.verdict, run.ended_at, run.held) = (*state, Some(*verdict), Some(at), None);
             }
             RunEvent::TestStarted { step, poi_id, .. } => {
                 self.advance(*step, AttemptState::Started).poi_id = Some(poi_id.clone())
             }
-            RunEvent::PaymentStarted { step, .. } | RunEvent::PaymentEnded { step, .. } => {
-                self.advance(*step, AttemptState::Sent);
+            RunEvent::PaymentStarted { step, poi_id, .. } | RunEvent::PaymentEnded { step, poi_id, .. } => {
+                let is_pooled = run.pool.is_some();
+                let attempt = self.advance(*step, AttemptState::Sent);
+                // A script on several benches stays filed under its first.
+                if is_pooled {
+                    attempt.poi_id = Some(poi_id.clone());
+                }
             }
             RunEvent::CaseEnded { step, trail } => {
                 let has_paid = trail.path.iter().any(|step| step.payment_id.is_some());
                 self.advance(*step, if has_paid { AttemptState::Sent } else { AttemptState::Started });
+            }
+            RunEvent::TestEnded { step, verdict, reason, retried: true, .. } => {
+                let spoiled = self.advance(*step, AttemptState::Retried);
+                (spoiled.verdict, spoiled.reason) =
+                    (Some(*verdict), reason.as_ref().map(|reason| reason.code));
+                let bench = spoiled.poi_id.clone();
+                self.advance(step.again(), self.state_of_new_attempts()).poi_id = bench;
             }
             RunEvent::TestEnded { step, verdict, reason, .. } => {
                 let reason = reason.as_ref().map(|reason| reason.code);
@@ -90,6 +125,10 @@ impl Ledger {
             }
         }
         Some(self.run.last_event)
+    }
+
+    pub fn state_of_new_attempts(&self) -> AttemptState {
+        if self.run.pool.is_some() && !self.is_open { AttemptState::Offered } else { AttemptState::Queued }
     }
 
     /// The event that ends the run, if its last test has been settled.

@@ -1,14 +1,19 @@
 //! All the SQL: the journal that writes events, and the queries that read them.
 
+mod claim;
 mod commit;
 mod database;
 mod follow;
 mod journal;
 mod ledger;
+mod messages;
 mod new_run;
 mod new_tests;
+mod quarantines;
 mod queries;
+mod results;
 mod rows;
+mod sql;
 mod tally;
 mod upkeep;
 mod uploads;
@@ -20,20 +25,26 @@ use sqlx::SqlitePool;
 use tokio::sync::{oneshot, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+pub use claim::Claim;
 pub use database::{OpenError, StoreSettings};
 pub use journal::{Journal, RunJournal};
+pub use messages::MessageCursor;
 pub use new_run::NewRun;
-pub use queries::{MessageCursor, RunFilter};
+pub use queries::{RunFilter, Standing};
 pub use uploads::Upload;
 
 use crate::model::RunId;
 use follow::Followers;
 use journal::Write;
+use sql::{Row, Sql};
 use tally::Tally;
 use writer::Writer;
 
+const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// How long closing waits for a writer that cannot write.
 const CLOSE_WAIT: Duration = Duration::from_secs(2);
+
+type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -108,13 +119,15 @@ impl Store {
         let (done, committed) = oneshot::channel();
         let mut trouble = self.trouble.clone();
         let commit = async {
-            self.journal.send(Write::Append { run: RunId::now(), entries: Vec::new(), done }).await;
+            self.journal
+                .send(Write::Append { run: RunId::now(), entries: Vec::new(), claim: None, done })
+                .await;
             committed.await.map_err(|_| closed())
         };
         tokio::select! {
             biased;
             Ok(cause) = trouble.wait_for(Option::is_some) => Ok(cause.clone().map(StoreError::Write)),
-            committed = commit => committed.map(|()| None),
+            committed = commit => committed.map(|_| None),
         }
     }
 
@@ -124,6 +137,18 @@ impl Store {
         let (done, created) = oneshot::channel();
         self.journal.send(Write::Create { run: Box::new(run), done }).await;
         created.await.map_err(|_| self.health().err().unwrap_or_else(closed))
+    }
+
+    /// Returns when the change is on disk, or the store has closed.
+    async fn change(&self, change: Sql) -> Result<()> {
+        let (done, committed) = oneshot::channel();
+        self.journal.send(Write::Change { change, done }).await;
+        committed.await.map_err(|_| closed())
+    }
+
+    async fn read<T>(&self, query: Sql, each: impl Fn(&Row) -> sqlx::Result<T>) -> Result<Vec<T>> {
+        let rows = query.fetch(&mut *self.readers.acquire().await?).await?;
+        Ok(rows.iter().map(each).collect::<sqlx::Result<_>>()?)
     }
 
     /// Commits what has been handed in, and closes the database.

@@ -1,22 +1,23 @@
 //! The row of a run that has just been asked for.
 
-use sqlx::SqliteConnection;
-
 use super::{
     journal::Entry,
     new_tests::NewTests,
     queries,
-    rows::{json, text},
+    sql::{Connection, Sql, json, sql, text},
 };
-use crate::model::{Plan, PoiId, RunEvent, RunId, RunOptions, RunState};
+use crate::model::{Labels, Place, Plan, Run, RunEvent, RunId, RunOptions, RunState};
 
 pub struct NewRun {
     pub id: RunId,
     /// The run's first event, which brings its tests.
     pub(super) first: Entry,
     idempotency_key: Option<String>,
-    poi_id: Option<PoiId>,
+    place: Option<Place>,
     suite: Option<String>,
+    labels: Labels,
+    rerun_of: Option<RunId>,
+    rejudge_of: Option<RunId>,
     options: Option<RunOptions>,
     warnings: Vec<String>,
 }
@@ -28,47 +29,74 @@ impl NewRun {
             id: RunId::now(),
             first: Entry { tests: NewTests::new(0, &plan.tests), ..Entry::now(queued) },
             idempotency_key,
-            poi_id: Some(plan.options.poi_id.clone()),
+            place: Some(plan.place.clone()),
             suite: plan.suite.clone(),
+            labels: plan.labels.clone(),
+            rerun_of: plan.rerun_of,
+            rejudge_of: None,
             options: Some(plan.options.clone()),
             warnings: plan.warnings.clone(),
         }
     }
 
     /// A run whose tests are added as it goes.
-    pub fn session(name: &str) -> Self {
+    pub fn session(name: Option<String>) -> Self {
         Self {
             id: RunId::now(),
             first: Entry::now(RunEvent::SessionStarted),
             idempotency_key: None,
-            poi_id: None,
-            suite: Some(name.to_owned()),
+            place: None,
+            suite: name,
+            labels: Labels::new(),
+            rerun_of: None,
+            rejudge_of: None,
             options: None,
             warnings: Vec::new(),
         }
     }
 
+    /// A session in which an old run's evidence is judged anew.
+    pub fn rejudging(old: &Run, name: Option<String>, labels: Labels, warnings: Vec<String>) -> Self {
+        let place = old.pool.clone().map(Place::Pool).or(old.poi_id.clone().map(Place::Poi));
+        Self { place, labels, rejudge_of: Some(old.id), warnings, ..Self::session(name) }
+    }
+
     /// Inserts the run and gives its ID, unless another has its idempotency key: then gives that one's.
-    pub(super) async fn insert(&self, connection: &mut SqliteConnection) -> sqlx::Result<RunId> {
-        if let Some(key) = &self.idempotency_key
-            && let Some(first) = queries::run_with_key(&mut *connection, key).await?
-        {
-            return Ok(first);
+    pub(super) async fn insert(&self, connection: &mut Connection) -> sqlx::Result<RunId> {
+        let (poi_id, pool) = match &self.place {
+            Some(Place::Poi(id)) => (Some(id.as_str()), None),
+            Some(Place::Pool(name)) => (None, Some(name.as_str())),
+            None => (None, None),
+        };
+        let insert = sql!(
+            "INSERT INTO runs (id, idempotency_key, state, poi_id, pool, suite, labels, priority, rerun_of, rejudge_of,
+                options, warnings, created_at)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ON CONFLICT (idempotency_key) DO NOTHING",
+            text(self.id),
+            self.idempotency_key.as_deref(),
+            RunState::Queued.name(),
+            poi_id,
+            pool,
+            self.suite.as_deref(),
+            json(&self.labels),
+            self.options.as_ref().map_or(0, |options| options.priority),
+            self.rerun_of.map(text),
+            self.rejudge_of.map(text),
+            self.options.as_ref().map(json),
+            json(&self.warnings),
+            text(self.first.at)
+        );
+        if let (0, Some(key)) = (insert.execute(connection).await?, &self.idempotency_key) {
+            return queries::run_with_key(key)
+                .fetch(connection)
+                .await?
+                .pop()
+                .ok_or(sqlx::Error::RowNotFound)?
+                .parsed("id");
         }
-        sqlx::query(
-            "INSERT INTO runs (id, idempotency_key, state, poi_id, suite, options, warnings, created_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-        )
-        .bind(text(self.id))
-        .bind(&self.idempotency_key)
-        .bind(RunState::Queued.name())
-        .bind(self.poi_id.as_ref().map(text))
-        .bind(&self.suite)
-        .bind(self.options.as_ref().map(json))
-        .bind(json(&self.warnings))
-        .bind(text(self.first.at))
-        .execute(connection)
-        .await?;
+        let labels =
+            self.labels.iter().map(|(name, value)| [format!("{name}={value}").into(), text(self.id).into()]);
+        Sql::for_rows(connection, "INSERT INTO labels (label, run_id)", labels.collect(), "").await?;
         Ok(self.id)
     }
 }

@@ -3,11 +3,10 @@
 use std::{collections::HashMap, sync::Arc};
 
 use sha2::{Digest, Sha256};
-use sqlx::{QueryBuilder, Sqlite, SqliteConnection};
 
 use super::{
     ledger::AttemptState,
-    rows::{ROWS_PER_STATEMENT, json, text},
+    sql::{Connection, Sql, json, sql, text},
 };
 use crate::model::{PlannedTest, RunId};
 
@@ -44,37 +43,49 @@ impl NewTests {
         Self { tests: tests.iter().zip(first..).map(row).collect(), configs }
     }
 
-    pub async fn insert(&self, run: RunId, connection: &mut SqliteConnection) -> sqlx::Result<()> {
+    pub async fn insert(
+        &self,
+        run: RunId,
+        state: AttemptState,
+        connection: &mut Connection,
+    ) -> sqlx::Result<()> {
         let Some(first) = self.tests.first() else { return Ok(()) };
         let id = text(run);
-        for ConfigRow { digest, body } in &self.configs {
-            let insert =
-                sqlx::query("INSERT INTO configs (digest, body) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-            insert.bind(digest).bind(body).execute(&mut *connection).await?;
-        }
-        for chunk in self.tests.chunks(ROWS_PER_STATEMENT) {
-            let mut query =
-                QueryBuilder::<Sqlite>::new("INSERT INTO tests (run_id, test, name, definition, config) ");
-            query.push_values(chunk, |mut row, test| {
-                let digest = &self.configs[test.config].digest;
-                row.push_bind(&id)
-                    .push_bind(test.index)
-                    .push_bind(&test.name)
-                    .push_bind(&test.definition)
-                    .push_bind(digest);
-            });
-            query.build().execute(&mut *connection).await?;
-        }
-        let attempts = sqlx::query(
+        let configs = self
+            .configs
+            .iter()
+            .map(|ConfigRow { digest, body }| [digest.as_str().into(), body.as_str().into()]);
+        Sql::for_rows(
+            connection,
+            "INSERT INTO configs (digest, body)",
+            configs.collect(),
+            " ON CONFLICT DO NOTHING",
+        )
+        .await?;
+        let tests = self.tests.iter().map(|TestRow { index, name, definition, config }| {
+            let digest = self.configs[*config].digest.as_str();
+            [
+                id.as_str().into(),
+                (*index).into(),
+                name.as_str().into(),
+                definition.as_str().into(),
+                digest.into(),
+            ]
+        });
+        Sql::for_rows(
+            connection,
+            "INSERT INTO tests (run_id, test, name, definition, config)",
+            tests.collect(),
+            "",
+        )
+        .await?;
+        let attempts = sql!(
             "INSERT INTO attempts (run_id, test, attempt, state)
-             SELECT run_id, test, 1, $2 FROM tests WHERE run_id = $1 AND test >= $3",
+            SELECT run_id, test, 1, $2 FROM tests WHERE run_id = $1 AND test >= $3",
+            id,
+            state.name(),
+            first.index
         );
-        attempts
-            .bind(&id)
-            .bind(AttemptState::Queued.name())
-            .bind(first.index)
-            .execute(connection)
-            .await
-            .map(drop)
+        attempts.execute(connection).await.map(drop)
     }
 }

@@ -31,7 +31,7 @@ impl Default for Tally {
 impl Tally {
     pub(super) fn count(&self, event: &RunEvent) {
         match event {
-            RunEvent::TestEnded { verdict, reason, .. } => {
+            RunEvent::TestEnded { verdict, reason, retried: false, .. } => {
                 let reason = reason.as_ref().map_or("", |reason| reason.code.name());
                 self.tests.get_or_create(&[("verdict", verdict.name()), ("reason", reason)]).inc();
             }

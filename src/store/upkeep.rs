@@ -5,7 +5,7 @@ use std::{path::Path, time::Duration};
 use sqlx::{ConnectOptions, Connection, SqliteConnection, sqlite::SqliteConnectOptions};
 use tokio::time::sleep;
 
-use super::{Store, StoreError, rows::text};
+use super::{Store, StoreError, sql::text};
 use crate::model::Timestamp;
 
 const SWEEP_EVERY: Duration = Duration::from_hours(1);
@@ -62,6 +62,9 @@ impl Store {
             transaction.commit().await?;
             sleep(BREATHER).await;
         }
+        sqlx::query("DELETE FROM labels WHERE run_id NOT IN (SELECT id FROM runs)")
+            .execute(&mut connection)
+            .await?;
         sqlx::query("DELETE FROM configs WHERE digest NOT IN (SELECT config FROM tests)")
             .execute(&mut connection)
             .await?;

@@ -1,20 +1,22 @@
 //! The one task that writes. Whatever has queued up during a commit goes into the next, so benches
 //! share the cost of waiting for the disk.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Instant};
 
 use sqlx::{Connection, SqliteConnection};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::{commit, follow::Followers, journal::Write, tally::Tally};
+use super::{
+    RETRY_AFTER,
+    commit::{self, Committed},
+    follow::{Followers, Topic},
+    journal::Write,
+    tally::Tally,
+};
 
 const MAX_BATCH: usize = 500;
-const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 pub struct Writer {
     connection: SqliteConnection,
@@ -52,33 +54,34 @@ impl Writer {
     async fn write(&mut self, mut batch: Vec<Write>) {
         let started = Instant::now();
         let mut outcome = commit::commit(&mut self.connection, &batch, self.daemon).await;
-        let created = loop {
+        let Committed { created, claimed, stirred } = loop {
             match outcome {
-                Ok(created) => break created,
+                Ok(committed) => break committed,
                 Err(error) => self.report(Some(error.to_string())),
             }
             // A run that is not stored yet can simply be refused.
             batch.retain(|write| !matches!(write, Write::Create { .. }));
             tokio::time::sleep(RETRY_AFTER).await;
             outcome = match batch[..] {
-                [] => commit::probe(&mut self.connection).await.map(|()| Vec::new()),
+                [] => commit::probe(&mut self.connection).await.map(|()| Committed::default()),
                 _ => commit::commit(&mut self.connection, &batch, self.daemon).await,
             };
         };
         self.report(None);
         self.tally.commit_seconds.observe(started.elapsed().as_secs_f64());
-        let mut created = created.into_iter();
+        let (mut created, mut claimed) = (created.into_iter(), claimed.into_iter());
         for write in batch {
             match write {
                 Write::Change { done, .. } => _ = done.send(()),
                 Write::Create { done, .. } => drop(created.next().map(|id| done.send(id))),
-                Write::Append { run, done, entries } => {
+                Write::Append { run, entries, claim, done } => {
                     entries.iter().for_each(|entry| self.tally.count(&entry.event));
-                    self.followers.wake(run);
-                    done.send(()).ok();
+                    done.send(claim.and_then(|_| claimed.next()).flatten()).ok();
+                    self.followers.wake(Topic::Events(run));
                 }
             }
         }
+        stirred.into_iter().for_each(|run| self.followers.wake(Topic::Stirrings(run)));
     }
 
     fn report(&self, trouble: Option<String>) {

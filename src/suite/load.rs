@@ -7,9 +7,10 @@ use std::{
 };
 
 use serde::Deserialize;
+use utoipa::ToSchema;
 
 use super::{
-    Scopes,
+    Scopes, bundle,
     files::{self, TESTS},
     names::{Named, Names},
     rules,
@@ -56,7 +57,7 @@ impl LoadedTest {
     }
 }
 
-/// The tests in one file: a script has one for each case.
+/// The tests in one file: a bundle has several, and a script one for each case.
 type TestFile = Named<Vec<LoadedTest>>;
 
 #[derive(Debug)]
@@ -69,7 +70,7 @@ pub struct Suite {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SuiteFile {
     pub name: Option<String>,
@@ -79,7 +80,7 @@ pub struct SuiteFile {
     pub tests: Option<Vec<Entry>>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
     name: String,
@@ -244,14 +245,17 @@ fn read_tests(
             value: script.cases,
         });
     }
-    let mut config = None;
-    let test = files::read(file, |test: &Test| {
-        let mut flaws = rules::test(test, KeyPath::ROOT);
-        config = scopes.resolve(test.poi_config.as_ref(), KeyPath::ROOT, &mut flaws);
-        flaws
+    let (name, value) = files::inspect(file, |document| {
+        if document.has_key("tests") {
+            return Ok((files::stem(file), bundle::read(document, &files::stem(file), scopes)?));
+        }
+        let test: Test = document.read()?;
+        let mut flaws = rules::test(&test, KeyPath::ROOT);
+        let config = scopes.resolve(test.poi_config.as_ref(), KeyPath::ROOT, &mut flaws);
+        let test = LoadedTest::new(test, config, || files::stem(file));
+        document.locate(flaws).or((test.name.clone(), vec![test]))
     })?;
-    let test = LoadedTest::new(test, config, || files::stem(file));
-    Ok(Named { file: file.to_owned(), name: test.name.clone(), value: vec![test] })
+    Ok(Named { file: file.to_owned(), name, value })
 }
 
 pub(super) fn is_suite_file(path: &Path) -> bool {

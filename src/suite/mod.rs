@@ -1,11 +1,13 @@
 //! Finds, reads, verifies and selects the suites, tests and configuration scopes on disk.
 
+mod bundle;
 mod configs;
 mod files;
 mod folder;
 mod load;
 mod names;
 pub mod rules;
+mod schema;
 mod scopes;
 mod scripts;
 mod selection;
@@ -15,6 +17,7 @@ pub use configs::Listing;
 pub use files::{is_document, is_script};
 pub use folder::{SuiteError, SuitesFolder, SuitesSettings};
 pub use load::{LoadedTest, Suite, SuiteFile};
+pub use schema::Kind;
 pub use scopes::{Scopes, read_scope};
 pub use scripts::load_script;
 pub use selection::{SelectionError, select};

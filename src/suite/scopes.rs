@@ -47,6 +47,20 @@ impl Scopes {
         self
     }
 
+    /// For the time of `work`, looks first among these scopes.
+    pub fn after<T>(
+        &mut self,
+        given: impl IntoIterator<Item = (String, Scope)>,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let mut inner = Self::default().then_given(given);
+        inner.layers.append(&mut self.layers);
+        let done = work(&mut inner);
+        self.layers = inner.layers.split_off(1);
+        self.obstacles.merge(inner.obstacles);
+        done
+    }
+
     /// Looks next in the `configs` of each of these folders.
     pub fn then_beside(mut self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         for folder in folders {

@@ -34,7 +34,7 @@ async fn a_bad_request_gets_a_problem_that_names_the_cause_and_stores_nothing() 
         ),
         ("GET runs?limit=1001", String::new()),
         ("GET runs?state=finshed", String::new()),
-        ("GET runs?pool=a", String::new()),
+        ("GET runs?bench=a", String::new()),
         ("GET runs/nonsense", String::new()),
         ("GET runs/00000000-0000-7000-8000-000000000000/events", String::new()),
         ("GET benches/nobody", String::new()),

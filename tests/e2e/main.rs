@@ -1,21 +1,27 @@
 //! Tests of the real binary, over real sockets and a real database. `rig` shares no code with the product.
 
 mod access;
+mod again;
 mod api;
+mod browser;
 mod commands;
 mod conform;
 mod crash;
+mod dashboard;
 mod endurance;
 mod faults;
 mod files;
 mod fit;
+mod hindsight;
 mod hosted;
 mod limits;
 mod pairing;
+mod pools;
 mod privacy;
 mod real_fitnesse;
 mod real_input;
 mod remote;
+mod reports;
 mod rig;
 mod runs;
 mod scripts;

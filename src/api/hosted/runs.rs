@@ -93,7 +93,8 @@ impl Order {
             check_expectations: self.check_expectations,
             tests: self.test.map(|test| vec![test]),
             config: self.config,
-            ..RunRequest::on(poi_id)
+            poi_id: Some(poi_id),
+            ..RunRequest::default()
         };
         what(&mut request);
         let json = serde_json::to_string(&request).expect("a request has only text keys");

@@ -85,7 +85,7 @@ pub async fn run(
     case: &Case,
     journal: &RunJournal,
 ) -> Result<Tested, Reason> {
-    let halt = crew.0.values().next().expect("a crew has a bench").lock().await.halt.clone();
+    let halt = crew.0.values().next().expect("a crew has a bench").lock().await.terms.halt.clone();
     halt.unless(async {}).await?;
     journal.record(RunEvent::TestStarted { step, name: planned.name.clone(), poi_id: poi.clone() });
     let (starts, mut to_start) = mpsc::unbounded_channel();

@@ -90,7 +90,7 @@ impl Play<'_> {
             .get(&pay.bench(self.poi).map_err(exception)?)
             .expect("the crew has the case's benches");
         let Some(mut station) = self.unless_stopped(thread, station.lock()).await else { return Ok(None) };
-        let turn = match station.ready(&order, self.journal).await {
+        let turn = match station.ready(self.step, &order, self.journal).await {
             _ if self.must_stop(thread) => return Ok(None),
             Ok(turn) => turn,
             Err(reason) => {

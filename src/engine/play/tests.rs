@@ -7,8 +7,8 @@ use fastrand::Rng;
 
 use super::*;
 use crate::{
-    engine::{Engine, PaymentSettings, Station},
-    lab::{Admission, DeviceSettings, Lab, Timeouts, Trouble},
+    engine::{Engine, PaymentSettings, Station, Terms},
+    lab::{Admission, DeviceSettings, Lab, Pools, Rank, Timeouts, Trouble},
     model::{BenchState, Definition, Fate, RunId, RunOptions, Status, TestResult},
     protocol::{Answer, Request},
     script::{self, Outlook, Parameters, Script},
@@ -55,7 +55,7 @@ async fn play(case: &str) -> TestResult {
 }
 
 async fn perform(mut script: Script) -> TestResult {
-    let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Admission::default(), 1);
+    let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Pools::new(), Admission::default(), 1);
     let engine = Engine {
         lab: lab.clone(),
         switcloud: Arc::new(Switcloud {
@@ -66,19 +66,17 @@ async fn perform(mut script: Script) -> TestResult {
         payments: PaymentSettings::default(),
     };
     let ids = ["a", "b", "c"].map(|id| id.parse::<PoiId>().unwrap());
-    let (run, halt) =
-        (RunId::now(), Halt { cancel: CancellationToken::new(), stop: CancellationToken::new() });
+    let (run, halt) = (RunId::now(), Halt::default());
     let (journal, recorded) = Journal::in_memory(run);
-    let (lease, mut crew) = (lab.lease(run, &ids), Crew::default());
+    let (lease, mut crew) = (lab.lease(run, Rank::now(0), &ids), Crew::default());
     for id in &ids {
         lab.seat_fake_poi(id, behave).await;
-        let (options, tenancy) =
-            (RunOptions::on(id.clone()), engine.switcloud.tenancy(run, RunSecrets::default()));
-        crew.add(
-            Station::start(&engine, lease.bench(id).unwrap().clone(), &options, &tenancy, &halt, &journal)
-                .await
-                .unwrap(),
+        let terms = Terms::new(
+            RunOptions::default(),
+            engine.switcloud.tenancy(run, RunSecrets::default()),
+            halt.clone(),
         );
+        crew.add(Station::start(&engine, lease.bench(id).unwrap().clone(), &terms, &journal).await.unwrap());
     }
     let planned = PlannedTest {
         name: String::new(),
@@ -89,7 +87,11 @@ async fn perform(mut script: Script) -> TestResult {
         Duration::from_hours(24),
         crew.test(&ids[0], Step::first(0), &planned, &journal),
     );
-    tested.await.expect("the case ends").unwrap();
+    journal.record(tested.await.expect("the case ends").unwrap().ending(
+        Step::first(0),
+        String::new(),
+        false,
+    ));
     journal.flush().await;
     drop((crew, lease, journal));
 

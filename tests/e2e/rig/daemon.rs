@@ -80,6 +80,36 @@ impl Daemon {
         sim
     }
 
+    /// Starts a simulator with this ID, and waits for it.
+    pub async fn sim_as(&self, id: &str, flags: &[&str]) -> Process {
+        let sim = Process::start(self.command(&["sim", "--poi-id", id]).args(flags));
+        self.bench_where(id, |bench| !bench["poi"].is_null()).await;
+        sim
+    }
+
+    /// The body of a page or a report.
+    pub async fn text(&self, path: &str) -> String {
+        self.request(Method::GET, path)
+            .send()
+            .await
+            .unwrap()
+            .error_for_status()
+            .unwrap()
+            .text()
+            .await
+            .unwrap()
+    }
+
+    /// All the run's events, once it has ended.
+    pub async fn events(&self, run: &str) -> Vec<Value> {
+        let stream = super::soon("the events", self.text(&format!("/api/v1/runs/{run}/events"))).await;
+        stream
+            .lines()
+            .filter_map(|line| line.strip_prefix("data: "))
+            .map(|json| serde_json::from_str(json).unwrap())
+            .collect()
+    }
+
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         http().request(method, format!("http://{}{path}", self.api))
     }
@@ -99,9 +129,11 @@ impl Daemon {
         (response.status().as_u16(), response.json().await.unwrap())
     }
 
-    /// Submits a run, on the usual POI unless it names another, and gives its ID.
+    /// Submits a run, on the usual POI unless it names another or a pool, and gives its ID.
     pub async fn submit(&self, mut request: Value) -> String {
-        request.as_object_mut().unwrap().entry("poi_id").or_insert(json!(POI));
+        if request["pool"].is_null() {
+            request.as_object_mut().unwrap().entry("poi_id").or_insert(json!(POI));
+        }
         let (status, run) = self.post("runs", &request).await;
         assert_eq!(status, 201, "{run}");
         text(&run["id"]).to_owned()

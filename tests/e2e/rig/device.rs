@@ -32,6 +32,10 @@ impl Device {
         Self::connect(&daemon.poi).await.seated(daemon, POI, "poi").await
     }
 
+    pub async fn named(daemon: &Daemon, id: &str) -> Self {
+        Self::connect(&daemon.poi).await.seated(daemon, id, "poi").await
+    }
+
     pub async fn probe(daemon: &Daemon) -> Self {
         Self::connect(&daemon.probe).await.seated(daemon, POI, "probe").await
     }

@@ -1,5 +1,6 @@
 //! What the tests work with: the binary, a daemon, and a device that a test drives by hand.
 
+pub mod browser;
 pub mod cloud;
 mod daemon;
 mod device;
@@ -51,6 +52,16 @@ pub fn test_of(authorization: Value) -> Value {
 
 pub fn expects_approval() -> Value {
     test_of(json!({"outcome_parameter_set": {"status": "APPROVED"}}))
+}
+
+pub fn named(name: &str, test: Value) -> Value {
+    with(test, "name", name)
+}
+
+/// A request for this many tests that pass on the simulator.
+pub fn approvals(count: usize) -> Value {
+    let test = with(expects_approval(), "poi_config", json!({"emv_config": "shop"}));
+    json!({"tests": vec![test; count]})
 }
 
 pub fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {

@@ -1,0 +1,170 @@
+//! `swittest report`, `diff`, `record` and `history`: what is made of stored runs.
+
+use std::{
+    io::{self, Write},
+    pin::pin,
+};
+
+use clap::Args;
+use futures_util::TryStreamExt;
+
+use super::{
+    client::{Connect, WhichRun},
+    exit::{Exit, Outcome},
+    lists::{labels, local_time},
+    output::{note, say, say_json, warn},
+    table::{Table, cell},
+    verdicts::coloured,
+};
+use crate::{
+    model::{self, Appearance, Change, Recording, RunDiff, Side},
+    report::Format,
+    text::{plural, printable},
+};
+
+#[derive(Args)]
+pub struct Report {
+    /// A run's ID, or `last`
+    run: WhichRun,
+    /// junit, html or json
+    format: Format,
+    #[command(flatten)]
+    connect: Connect,
+}
+
+impl Report {
+    pub async fn execute(self) -> Outcome {
+        let client = self.connect.client()?;
+        let mut pieces = pin!(client.report(client.run(self.run).await?.id, self.format).await?);
+        while let Some(piece) = pieces.try_next().await? {
+            match io::stdout().write_all(&piece) {
+                Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                    return Err(Exit::Usage.because(format!("cannot write the report: {cause}")));
+                }
+                _ => {}
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// A run's ID, or `previous` for the one before the last
+    before: WhichRun,
+    /// A run's ID, or `last`
+    after: WhichRun,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connect: Connect,
+}
+
+impl Diff {
+    pub async fn execute(self) -> Outcome {
+        let client = self.connect.client()?;
+        let (before, after) =
+            (client.run(self.before).await?.id.to_string(), client.run(self.after).await?.id.to_string());
+        let diff: RunDiff = client.get(&["runs", &before, "diff", &after], &[]).await?;
+        if self.json {
+            say_json(&diff);
+        } else {
+            diff.changes.iter().for_each(say_change);
+            say(format_args!("{} changed, {} unchanged", plural(diff.changes.len(), "test"), diff.unchanged));
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn say_change(Change { name, before, after, differences }: &Change) {
+    let verdict = |side: &Option<Side>| match side.map(|side| side.verdict) {
+        Some(Some(verdict)) => coloured(verdict).to_string(),
+        Some(None) => "no verdict yet".to_owned(),
+        None => "absent".to_owned(),
+    };
+    say(format_args!("{}: {} -> {}", printable(name), verdict(before), verdict(after)));
+    let has_several = differences.iter().any(|difference| difference.payment > 1);
+    for difference in differences {
+        let payment = if has_several { format!("payment {}: ", difference.payment) } else { String::new() };
+        let [before, after] =
+            [&difference.before, &difference.after].map(|value| value.as_deref().unwrap_or("absent"));
+        say(format_args!(
+            "    {}",
+            printable(&format!("{payment}{}: {before} -> {after}", difference.field))
+        ));
+    }
+    say("");
+}
+
+#[derive(Args)]
+pub struct Record {
+    /// A run on a terminal that you trust: its ID, or `last`
+    run: WhichRun,
+    #[command(flatten)]
+    connect: Connect,
+}
+
+impl Record {
+    pub async fn execute(self) -> Outcome {
+        let client = self.connect.client()?;
+        let id = client.run(self.run).await?.id.to_string();
+        let Recording { bundle, left_out } = client.get(&["runs", &id, "recording"], &[]).await?;
+        left_out.iter().for_each(|why| warn(&format!("left out {why}")));
+        if bundle.tests.is_empty() {
+            return Err(Exit::Inconclusive.because(format!("run {id} has no test that can be recorded")));
+        }
+        say_json(&bundle);
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct History {
+    /// The test's name
+    test: String,
+    /// Only its results in this suite
+    #[arg(long)]
+    suite: Option<String>,
+    /// How many results, up to 1000
+    #[arg(long, default_value_t = model::History::USUAL_LENGTH)]
+    limit: usize,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connect: Connect,
+}
+
+impl History {
+    pub async fn execute(self) -> Outcome {
+        let query =
+            [("test", Some(self.test)), ("suite", self.suite), ("limit", Some(self.limit.to_string()))];
+        let history: model::History = self.connect.client()?.get(&["history"], &query).await?;
+        let row = |one: &Appearance| {
+            [
+                one.run.to_string(),
+                local_time(one.created_at),
+                coloured(one.verdict).to_string(),
+                cell(one.reason),
+                one.attempts.to_string(),
+                cell(one.poi_id.as_ref()),
+                labels(&one.labels),
+            ]
+        };
+        if self.json {
+            say_json(&history);
+        } else if history.items.is_empty() {
+            note("no run has a result for a test of that name");
+        } else {
+            say(Table::new(
+                ["RUN", "CREATED", "VERDICT", "REASON", "ATTEMPTS", "POI ID", "LABELS"],
+                history.items.iter().map(row),
+            ));
+            if history.flaky {
+                say("\nFlaky: it failed and later passed, with the test and the run's labels unchanged.");
+            }
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,36 @@
+//! Holds each payment of a run until a person lets it go.
+
+use std::time::Duration;
+
+use tokio::{sync::Mutex, time::timeout};
+
+use crate::{
+    model::{Interval, Reason, ReasonCode, RunEvent, RunId},
+    store::{RunJournal, Store},
+};
+
+/// After this long the person has gone home, and the bench must come back.
+const PATIENCE: Interval = Interval(Duration::from_hours(1));
+
+pub struct Gate {
+    store: Store,
+    run: RunId,
+    /// A script's threads are held one at a time.
+    turn: Mutex<()>,
+}
+
+impl Gate {
+    pub fn new(store: Store, run: RunId) -> Self {
+        Self { store, run, turn: Mutex::default() }
+    }
+
+    /// Records a `payment_held`, and returns when the run has been continued.
+    pub(super) async fn pass(&self, held: RunEvent, journal: &RunJournal) -> Result<(), Reason> {
+        let _turn = self.turn.lock().await;
+        journal.record(held);
+        journal.flush().await;
+        timeout(PATIENCE.0, self.store.until(self.run, |standing| standing.run.held.is_none()))
+            .await
+            .map_err(|_| ReasonCode::Cancelled.because(format!("nobody continued the run within {PATIENCE}")))
+    }
+}

@@ -1,0 +1,27 @@
+//! What a run brings to each of its benches.
+
+use std::sync::Arc;
+
+use super::{Gate, Halt};
+use crate::{lab::Bench, model::RunOptions, switcloud::Tenancy};
+
+#[derive(Clone)]
+pub struct Terms {
+    pub options: Arc<RunOptions>,
+    pub tenancy: Tenancy,
+    pub halt: Halt,
+    pub gate: Option<Arc<Gate>>,
+    /// Another bench can take a test that this one has not begun, so it is not waited for.
+    pub is_pooled: bool,
+}
+
+impl Terms {
+    pub fn new(options: RunOptions, tenancy: Tenancy, halt: Halt) -> Self {
+        Self { options: Arc::new(options), tenancy, halt, gate: None, is_pooled: false }
+    }
+
+    /// Whether a bench needs its probe. `None` leaves that to whether it has had one.
+    pub fn probe_at(&self, bench: &Bench) -> Option<bool> {
+        self.options.probe.or(self.options.had_probe.contains(&bench.id).then_some(true))
+    }
+}

@@ -1,0 +1,226 @@
+//! Runs and results as HTML, for the report and the dashboard alike.
+
+use std::fmt::Display;
+
+use maud::{Markup, html};
+
+use crate::{
+    emv::{Decoded, Kept},
+    model::{
+        Check, CheckResult, Evidence, Labels, PaymentResult, Reason, Run, RunState, TestResult, Timestamp,
+        Trail, Verdict,
+    },
+    text::{plural, printable},
+};
+
+/// How much of a payment's evidence is shown.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    Checks,
+    Folded,
+    Unfolded,
+}
+
+/// Foreign text with its control characters made visible. The templates escape the rest.
+pub fn plain(text: impl Display) -> String {
+    printable(&text.to_string()).into_owned()
+}
+
+/// A verdict's class, and the sign that tells it apart without colour.
+pub fn look(verdict: Verdict) -> (&'static str, &'static str) {
+    match verdict {
+        Verdict::Pass => ("pass", "✓"),
+        Verdict::Fail => ("fail", "✗"),
+        Verdict::NonConclusive => ("doubt", "?"),
+        Verdict::NotRun => ("none", "–"),
+    }
+}
+
+fn badge(like: Verdict, words: impl Display) -> Markup {
+    let (class, sign) = look(like);
+    html!(span.badge.(class) { span aria-hidden="true" { (sign) " " } (words) })
+}
+
+pub fn verdict(verdict: Option<Verdict>) -> Markup {
+    verdict.map_or_else(|| html!(span.badge { "no verdict yet" }), |verdict| badge(verdict, verdict))
+}
+
+/// A run's verdict and, unless it simply finished, its state.
+pub fn outcome(run: &Run) -> Markup {
+    html! {
+        @if run.verdict.is_some() { (verdict(run.verdict)) " " }
+        @if run.state != RunState::Finished { span.badge.active[!run.state.has_ended()] { (run.state) } }
+    }
+}
+
+pub fn title(run: &Run) -> String {
+    plain(run.suite.as_deref().unwrap_or("Unnamed run"))
+}
+
+pub fn time(at: Timestamp) -> Markup {
+    html!(time datetime=(at) { (at.0.strftime("%F %T UTC")) })
+}
+
+pub fn labels(labels: &Labels) -> Markup {
+    html!(@for (name, value) in labels { span.label { (plain(name)) "=" (plain(value)) } " " })
+}
+
+pub fn summary(run: &Run) -> Markup {
+    html! {
+        ul.counts {
+            @for verdict in Verdict::ALL {
+                li { b { (run.counts.of(*verdict)) } (badge(*verdict, verdict)) }
+            }
+        }
+        dl {
+            dt { "Run" } dd { code { (run.id) } }
+            @if let Some(place) = run.place() { dt { "On" } dd { (place_and_probe(place, run.probe)) } }
+            dt { "Submitted" } dd { (time(run.created_at)) }
+            dt { "Tests" } dd { (run.tests) @if let Some(seconds) = run.seconds() { (format!(", in {seconds:.1} s")) } }
+            @if !run.labels.is_empty() { dt { "Labels" } dd { (labels(&run.labels)) } }
+            @if let Some(old) = run.rerun_of { dt { "Rerun of" } dd { code { (old) } } }
+            @if let Some(old) = run.rejudge_of { dt { "Evidence of" } dd { code { (old) } } }
+        }
+        @for warning in &run.warnings { p.notice { b { "Warning: " } (plain(warning)) } }
+        @for objection in &run.objections { p.notice { b { "Objection: " } (plain(objection)) } }
+    }
+}
+
+fn place_and_probe(place: String, probe: Option<bool>) -> String {
+    plain(place) + probe.map_or("", |probe| if probe { ", with the probe" } else { ", without a probe" })
+}
+
+pub fn reason(reason: Option<&Reason>) -> Markup {
+    html!(@if let Some(reason) = reason { code { (reason.code) } " " (plain(&reason.message)) })
+}
+
+/// Why a test did not pass, its payments, and its earlier attempts.
+pub fn result(test: &TestResult, depth: Depth) -> Markup {
+    html! {
+        @if test.reason.is_some() { p.reason { (reason(test.reason.as_ref())) } }
+        (attempt(test.trail.as_ref(), &test.payments, depth))
+        @for (earlier, number) in test.earlier_attempts.iter().zip(1..) {
+            details.attempt {
+                summary { "Attempt " (number) " was repeated: " (verdict(Some(earlier.verdict))) " " (reason(earlier.reason.as_ref())) }
+                (attempt(earlier.trail.as_ref(), &earlier.payments, Depth::Folded))
+            }
+        }
+    }
+}
+
+fn attempt(trail: Option<&Trail>, payments: &[PaymentResult], depth: Depth) -> Markup {
+    html! {
+        @if let Some(trail) = trail { (path(trail)) }
+        @for (payment, number) in payments.iter().zip(1..) {
+            h3 { "Payment" @if payments.len() > 1 { " " (number) } }
+            p.muted {
+                @if let Some(id) = &payment.payment_id { code { (plain(id)) } " " }
+                "on POI " (payment.poi_id) ": "
+                @match &payment.evidence {
+                    Some(evidence) => (ending(evidence)),
+                    None => "on record as sent, with no result",
+                }
+            }
+            @for note in payment.evidence.iter().flat_map(|evidence| &evidence.notes) { p.notice { (plain(note)) } }
+            (checks(&payment.checks))
+            @if let Some(evidence) = payment.evidence.as_ref().filter(|_| depth != Depth::Checks) { (parts(evidence, depth)) }
+        }
+    }
+}
+
+fn ending(evidence: &Evidence) -> String {
+    let state = evidence.state.map(|state| format!("{state}, ")).unwrap_or_default();
+    let code =
+        evidence.status_code.map_or_else(|| "no reply".to_owned(), |code| format!("status code {code}"));
+    format!("{state}{code}, {} ms", evidence.duration_ms)
+}
+
+fn checks(checks: &[Check]) -> Markup {
+    let mut checks: Vec<_> = checks.iter().collect();
+    checks.sort_by_key(|check| check.result == CheckResult::Held);
+    html! {
+        @if !checks.is_empty() {
+            table.checks {
+                thead { tr { th { "Check" } th { "Field" } th { "Expected" } th { "Actual" } } }
+                tbody {
+                    @for check in checks {
+                        tr.failed[matches!(check.result, CheckResult::Failed(_))] {
+                            td {
+                                @match check.result {
+                                    CheckResult::Held => (badge(Verdict::Pass, "held")),
+                                    CheckResult::Failed(_) => (badge(Verdict::Fail, "failed")),
+                                    CheckResult::Unchecked(_) => (badge(Verdict::NonConclusive, "unchecked")),
+                                }
+                            }
+                            td { code { (plain(&check.field)) } }
+                            td { code { (plain(&check.expected)) } }
+                            td { code { (plain(check.found())) } @for difference in &check.differences { br; (difference) } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn path(trail: &Trail) -> Markup {
+    html! {
+        table {
+            caption { "The path taken: " (plural(trail.path.len(), "element")) }
+            thead { tr { th { "Line" } th { "Element" } th { "Result" } th.number { "From, ms" } th.number { "To, ms" } } }
+            tbody {
+                @for step in &trail.path {
+                    tr {
+                        td { (step.origin.line) }
+                        td {
+                            ("\u{2003}".repeat(step.depth.into())) (step.origin.element) " " (plain(step.origin.name.as_deref().unwrap_or_default()))
+                            @for check in step.checks.iter().filter(|check| check.result != CheckResult::Held) {
+                                br; code { (plain(format!("{}: expected {}, got {}", check.field, check.expected, check.found()))) }
+                            }
+                        }
+                        td { (step.result) } td.number { (step.started_ms) } td.number { (step.ended_ms) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn parts(evidence: &Evidence, depth: Depth) -> Markup {
+    let part = |name: &str, kept: &Kept, is_tlv: bool, is_open: bool| {
+        html! {
+            details.part open[is_open] {
+                summary { (name) }
+                @match Decoded::of_kept(kept).filter(|_| is_tlv) {
+                    Some(list) => (tlv(&list)),
+                    None => pre { @for line in kept.to_string().lines() { (plain(line)) "\n" } },
+                }
+            }
+        }
+    };
+    html! {
+        @if let Some(kept) = &evidence.authorization { (part("Authorization", kept, true, depth == Depth::Unfolded)) }
+        @if let Some(kept) = &evidence.completion { (part("Completion", kept, true, false)) }
+        @if let Some(kept) = &evidence.trd { (part("Transaction data, as sent", kept, true, false)) }
+        @for (log, kept) in &evidence.logs { (part(&format!("Log: {log}"), kept, log.is_tlv(), false)) }
+    }
+}
+
+pub fn tlv(list: &[Decoded]) -> Markup {
+    html! {
+        ul.tlv {
+            @for Decoded { tag, value, name, children, meaning, sections } in list {
+                li {
+                    code.tag { (tag) } " " (name.unwrap_or_default()) " "
+                    @if let Some(children @ [_, ..]) = children.as_deref() {
+                        (tlv(children))
+                    } @else {
+                        code.value { @if value.is_empty() { "(empty)" } @else { (value) } }
+                        @if let Some(meaning) = meaning { " = " (meaning) }
+                        @if !sections.is_empty() { ul.sections { @for section in sections { li { (section) } } } }
+                    }
+                }
+            }
+        }
+    }
+}

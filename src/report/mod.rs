@@ -1,0 +1,72 @@
+//! What is made of stored results: reports, comparisons and recordings. No I/O.
+
+mod diff;
+mod facts;
+mod html;
+mod junit;
+pub mod markup;
+mod record;
+
+pub use diff::{Fingerprint, change};
+pub use html::POLICY as HTML_POLICY;
+pub use record::Recorder;
+
+use crate::{
+    model::{Run, TestResult},
+    text::named_enum,
+};
+
+pub const STYLE: &str = include_str!("style.css");
+
+named_enum! {
+    pub enum Format as "report format" {
+        Junit = "junit",
+        Html = "html",
+        Json = "json",
+    }
+}
+
+/// A report is its head, each test in order, and its tail, so that no run is too large for one.
+impl Format {
+    pub fn head(self, run: &Run) -> String {
+        match self {
+            Self::Junit => junit::head(run),
+            Self::Html => html::head(run),
+            Self::Json => {
+                format!("{},\"results\":[", json(run).strip_suffix('}').expect("a run is an object"))
+            }
+        }
+    }
+
+    pub fn test(self, run: &Run, test: &TestResult) -> String {
+        match self {
+            Self::Junit => junit::test(run, test),
+            Self::Html => html::test(test),
+            Self::Json => format!("{}\n{}", if test.index == 0 { "" } else { "," }, json(test)),
+        }
+    }
+
+    pub fn tail(self) -> &'static str {
+        match self {
+            Self::Junit => junit::TAIL,
+            Self::Html => html::TAIL,
+            Self::Json => "\n]}\n",
+        }
+    }
+
+    pub fn media_type(self) -> &'static str {
+        match self {
+            Self::Junit => "application/xml; charset=utf-8",
+            Self::Html => "text/html; charset=utf-8",
+            Self::Json => "application/json",
+        }
+    }
+
+    pub fn extension(self) -> &'static str {
+        if self == Self::Junit { "xml" } else { self.name() }
+    }
+}
+
+fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("what the API serves has only text keys")
+}

@@ -1,0 +1,258 @@
+//! A run on a pool. Each bench has a worker, which claims one test at a time from the store.
+
+use std::{collections::BTreeMap, convert::Infallible, future::pending, sync::Arc};
+
+use futures_util::{FutureExt, future::join_all};
+use tokio::{sync::watch, time::timeout};
+
+use super::{Runs, task::Cut, verdicts};
+use crate::{
+    engine::{Crew, Station, Terms, Tested},
+    lab::{Bench, Lease, Rank},
+    model::{PlannedTest, PoiId, Reason, ReasonCode, RunEvent, RunId, Step},
+    store::{Claim, RunJournal},
+    text::{excerpt, join},
+};
+
+/// What a bench is to the run.
+#[derive(Clone, PartialEq)]
+enum Duty {
+    /// Offline, recovering or quarantined; or, for this reason, unable to log in.
+    Out(Option<String>),
+    /// It serves another run first.
+    Elsewhere,
+    /// It has a test of this run, or would take one at once.
+    AtHand,
+}
+
+/// Why a bench stops taking tests.
+enum Break {
+    NoneLeft,
+    /// It has dropped out, or a run of a higher priority wants it.
+    Called,
+    CannotLogIn(Reason),
+}
+
+pub(super) struct Spread<'a> {
+    runs: &'a Runs,
+    id: RunId,
+    pool: &'a str,
+    rank: Rank,
+    tests: &'a [PlannedTest],
+    terms: &'a Terms,
+    benches: Vec<Arc<Bench>>,
+    duties: watch::Sender<BTreeMap<PoiId, Duty>>,
+    /// Sent when a bench is no longer at hand, and so leaves to the others what they had left to it.
+    departures: watch::Sender<()>,
+}
+
+impl<'a> Spread<'a> {
+    pub fn new(
+        runs: &'a Runs,
+        id: RunId,
+        pool: &'a str,
+        rank: Rank,
+        tests: &'a [PlannedTest],
+        terms: &'a Terms,
+    ) -> Self {
+        let benches = runs.engine.lab.members(pool);
+        Self {
+            runs,
+            id,
+            pool,
+            rank,
+            tests,
+            terms,
+            benches,
+            duties: Default::default(),
+            departures: Default::default(),
+        }
+    }
+
+    pub async fn run(self) -> Result<(), Cut> {
+        let (store, halt) = (&self.runs.store, &self.terms.halt);
+        let workers = async {
+            join_all(self.benches.iter().map(|bench| self.work(bench))).await;
+            let Err(halted) = halt.unless(pending::<Infallible>()).await;
+            halted
+        };
+        let halted = tokio::select! {
+            biased;
+            halted = workers => halted,
+            () = store.until(self.id, |standing| standing.run.state.has_ended()) => return Ok(()),
+            lack = self.lack_of_benches() => return Err(Cut::Short(lack)),
+        };
+        match store.run(self.id).await {
+            Ok(Some(run)) if run.started_at.is_none() => Err(Cut::before_start(halted, self.terms)),
+            _ => Err(Cut::Short(halted)),
+        }
+    }
+
+    /// Returns when the run is halted and the bench's test has ended.
+    async fn work(&self, bench: &Arc<Bench>) {
+        let journal = self.runs.store.journal(self.id);
+        while self.shift(bench, &journal).await.is_ok() {}
+        journal.flush().await;
+    }
+
+    /// Waits for the bench, uses it for as long as it can, and waits for a reason to do so again.
+    async fn shift(&self, bench: &Arc<Bench>, journal: &RunJournal) -> Result<(), Reason> {
+        let (halt, probe) = (&self.terms.halt, self.terms.probe_at(bench));
+        if bench.serves(probe).now_or_never().is_none() {
+            self.assign(bench, Duty::Out(None));
+            halt.unless(bench.serves(probe)).await?;
+        }
+        let lease = self.runs.engine.lab.lease(self.id, self.rank, [&bench.id]);
+        if lease.ahead().is_some() {
+            self.assign(bench, Duty::Elsewhere);
+            tokio::select! {
+                granted = halt.unless(lease.granted()) => granted?,
+                () = bench.drops_out(probe) => return Ok(()),
+            }
+        }
+        let (mut stirrings, mut departures) =
+            (self.runs.store.stirrings(self.id), self.departures.subscribe());
+        let why = self.take_tests(bench, lease, journal).await?;
+        journal.flush().await;
+        if let Break::CannotLogIn(reason) = &why {
+            self.assign(bench, Duty::Out(Some(reason.message.clone())));
+        }
+        halt.unless(async {
+            match why {
+                Break::Called => {}
+                Break::CannotLogIn(_) => bench.drops_out(probe).await,
+                Break::NoneLeft => tokio::select! {
+                    () = stirrings.rung() => {}
+                    _ = departures.changed() => {}
+                    () = bench.drops_out(probe) => {}
+                },
+            }
+        })
+        .await
+    }
+
+    async fn take_tests(
+        &self,
+        bench: &Arc<Bench>,
+        lease: Lease,
+        journal: &RunJournal,
+    ) -> Result<Break, Reason> {
+        let (halt, probe) = (&self.terms.halt, self.terms.probe_at(bench));
+        let mut crew = Crew::default();
+        loop {
+            if bench.serves(probe).now_or_never().is_none() {
+                self.assign(bench, Duty::Out(None));
+                journal.flush().await;
+                tokio::select! {
+                    recovered = halt.unless(bench.serves(probe)) => recovered?,
+                    () = bench.drops_out(probe) => return Ok(Break::Called),
+                }
+            }
+            if halt.unless(async { lease.is_outranked() }).await? {
+                return Ok(Break::Called);
+            }
+            self.assign(bench, Duty::AtHand);
+            let is_alone =
+                !self.duties.borrow().iter().any(|(id, duty)| *id != bench.id && *duty == Duty::AtHand);
+            let Some(step) = journal.claim(Claim { bench: bench.id.clone(), is_alone }).await else {
+                return Ok(Break::NoneLeft);
+            };
+            if let Some(why) = self.attempt(bench, &mut crew, step, journal).await? {
+                return Ok(why);
+            }
+        }
+    }
+
+    /// Gives a claimed attempt its verdict, or else returns it and says why the bench must stop.
+    async fn attempt(
+        &self,
+        bench: &Arc<Bench>,
+        crew: &mut Crew,
+        step: Step,
+        journal: &RunJournal,
+    ) -> Result<Option<Break>, Reason> {
+        let (engine, test) = (&self.runs.engine, &self.tests[step.test as usize]);
+        let prepared = async {
+            if crew.station(&bench.id).is_none() {
+                crew.add(Station::start(engine, bench.clone(), self.terms, journal).await?);
+            }
+            crew.station(&bench.id).expect("it has just been added").prepare(journal).await
+        };
+        let (is_prepared, tested) = match prepared.await {
+            Ok(()) => (true, crew.test(&bench.id, step, test, journal).await),
+            Err(reason) => (false, Err(reason)),
+        };
+        let (has_paid, is_in_service) =
+            (crew.has_paid(step), bench.is_in_service(self.terms.probe_at(bench)));
+        let tested = match tested {
+            Ok(tested) => tested,
+            Err(halted) if matches!(halted.code, ReasonCode::Cancelled | ReasonCode::Interrupted) => {
+                return Err(halted);
+            }
+            Err(reason) if has_paid || (is_prepared && is_in_service) => Tested::cut_short(has_paid, &reason),
+            Err(reason) => {
+                journal.record(RunEvent::TestReturned {
+                    step,
+                    poi_id: bench.id.clone(),
+                    reason: reason.clone(),
+                });
+                if !is_prepared {
+                    engine.blame(bench, &reason, journal);
+                }
+                return Ok(Some(if is_in_service { Break::CannotLogIn(reason) } else { Break::Called }));
+            }
+        };
+        verdicts::settle(&tested, step, test, &bench.id, self.terms, journal);
+        Ok(None)
+    }
+
+    fn assign(&self, bench: &Bench, duty: Duty) {
+        self.duties.send_if_modified(|duties| {
+            let was = duties.insert(bench.id.clone(), duty.clone());
+            if was == Some(Duty::AtHand) && duty != Duty::AtHand {
+                self.departures.send_replace(());
+            }
+            was != Some(duty)
+        });
+    }
+
+    /// Says what the run waits for, and resolves when every bench has been out for `timeouts.bench`.
+    async fn lack_of_benches(&self) -> Reason {
+        let (journal, limit) = (self.runs.store.journal(self.id), self.runs.engine.lab.timeouts.bench);
+        let say = async |message| {
+            journal.record(RunEvent::RunWaiting { message });
+            journal.flush().await;
+        };
+        let has = |duties: &BTreeMap<PoiId, Duty>, wanted| duties.values().any(|duty| *duty == wanted);
+        let until = async |holds: &(dyn Fn(bool, bool) -> bool + Sync)| {
+            let holds = |duties: &_| holds(has(duties, Duty::AtHand), has(duties, Duty::Elsewhere));
+            self.duties.subscribe().wait_for(holds).await.map(drop).expect("the run holds the sender");
+        };
+        self.duties.subscribe().wait_for(|duties| duties.len() == self.benches.len()).await.map(drop).ok();
+        loop {
+            until(&|at_hand, _| !at_hand).await;
+            if has(&self.duties.borrow(), Duty::Elsewhere) {
+                say(format!("the benches of pool {} serve other runs first", self.pool)).await;
+                until(&|at_hand, elsewhere| at_hand || !elsewhere).await;
+            } else {
+                say(self.hindrances()).await;
+                if timeout(limit.0, until(&|at_hand, elsewhere| at_hand || elsewhere)).await.is_err() {
+                    return ReasonCode::BenchUnavailable
+                        .because(format!("after {limit}, {}", self.hindrances()));
+                }
+            }
+        }
+    }
+
+    fn hindrances(&self) -> String {
+        let duties = self.duties.borrow();
+        let each = self.benches.iter().map(|bench| match duties.get(&bench.id) {
+            Some(Duty::Out(Some(why))) => format!("{}: {why}", bench.id),
+            _ if bench.hindrance(false).is_none() && !bench.is_quarantined() => {
+                format!("{} has no probe", bench.id)
+            }
+            _ => format!("{} is {}", bench.id, bench.state()),
+        });
+        format!("pool {} has no bench in service: {}", self.pool, excerpt(&join(each, "; "), 400))
+    }
+}

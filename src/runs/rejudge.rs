@@ -1,0 +1,168 @@
+//! Judging an old run's evidence against edited tests, as a new run that needs no terminal.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
+
+use tokio::task::spawn_blocking;
+
+use super::{PlanError, Runs, SubmitError, closing, must_have_ended, planning};
+use crate::{
+    emv::Masking,
+    engine::Tested,
+    judge::{self, Reckoning},
+    model::{
+        Config, Definition, PlannedTest, Reason, ReasonCode, Run, RunEvent, RunId, Step, Test, TestDetail,
+        TestPayment, Verdict,
+    },
+    store::{NewRun, RunJournal},
+    text::plural,
+};
+
+const TESTS_PER_COMMIT: u32 = 100;
+
+impl Runs {
+    /// `json` is a request for a run, without a POI or a pool. Returns when the new run has ended.
+    pub async fn rejudge(self: &Arc<Self>, old: Run, json: String) -> Result<RunId, SubmitError> {
+        must_have_ended(&old)?;
+        self.has_room()?;
+        let runs = self.clone();
+        // A task of its own, so that a client that hangs up cannot leave the run open.
+        self.tasks.spawn(async move { runs.judge_anew(old, json).await }).await?
+    }
+
+    async fn judge_anew(&self, old: Run, json: String) -> Result<RunId, SubmitError> {
+        let planner = self.planner.clone();
+        let planned = spawn_blocking(move || {
+            let (document, mut request) = planning::read(&json)?;
+            if request.poi_id.is_some() || request.pool.is_some() {
+                return Err(PlanError::Misfit(
+                    "evidence is judged without a terminal; leave out `poi_id` and `pool`".to_owned(),
+                ));
+            }
+            Ok((planner.tests(&mut request, &document)?, request))
+        });
+        let ((tests, mut warnings), request) = planned.await??;
+
+        let mut by_name = HashMap::<_, VecDeque<_>>::new();
+        for test in self.store.summaries(old.id, &[], 0, old.tests as usize).await?.items {
+            by_name.entry(test.name).or_default().push_back(test.index);
+        }
+        let twins: Vec<_> = tests.iter().map(|test| by_name.get_mut(&test.name)?.pop_front()).collect();
+        if let unmatched @ 1.. = by_name.values().map(VecDeque::len).sum() {
+            warnings.push(format!(
+                "left out {} of run {}, for lack of a test of the same name",
+                plural(unmatched, "result"),
+                old.id
+            ));
+        }
+
+        let labels = old.labels.clone().into_iter().chain(request.labels).collect();
+        let id = self
+            .store
+            .create(NewRun::rejudging(&old, request.suite.or(request.name), labels, warnings))
+            .await?;
+        let (journal, halt) = (self.store.journal(id), self.activate(id));
+        journal.add_tests(0, &tests);
+        let judging = async {
+            for ((planned, twin), index) in tests.iter().zip(twins).zip(0..) {
+                let twin = async {
+                    if let Some(twin) = twin { self.store.test(&old, twin).await } else { Ok(None) }
+                };
+                let twin = halt
+                    .unless(twin)
+                    .await?
+                    .map_err(|error| ReasonCode::Exception.because(error.to_string()))?;
+                let step = Step::first(index);
+                journal.record(judge_test(step, planned, twin, &journal).ending(
+                    step,
+                    planned.name.clone(),
+                    false,
+                ));
+                if index % TESTS_PER_COMMIT == 0 {
+                    journal.flush().await;
+                }
+            }
+            journal.record(RunEvent::SessionEnded);
+            Ok(())
+        };
+        let judged = self.guard(judging).await.flatten();
+        journal.flush().await;
+        if let Err(reason) = judged {
+            closing::close_at_last(&self.store, id, &reason).await;
+        }
+        self.deactivate(id);
+        Ok(id)
+    }
+}
+
+/// Records the old payments with their new checks.
+fn judge_test(step: Step, planned: &PlannedTest, old: Option<TestDetail>, journal: &RunJournal) -> Tested {
+    let end = |verdict, reason: Reason| Tested { verdict, reason: Some(reason), last: None };
+    let not_run = |why: &str| end(Verdict::NotRun, ReasonCode::Unsupported.because(why));
+    let Some(TestDetail { result, definition, config }) = old else {
+        return not_run("the old run has no test of this name");
+    };
+    let (Definition::Test(test), Definition::Test(before)) = (&planned.definition, &definition) else {
+        return not_run("only tests are judged anew: a script's path depends on its checks");
+    };
+    if !has_same_inputs((test, &planned.config), (before, &config)) {
+        return not_run(
+            "the test asks the terminal something else than it did then; only expectations may change",
+        );
+    }
+    let Some(poi_id) = result.poi_id else {
+        return Tested { verdict: Verdict::NotRun, reason: result.reason, last: None };
+    };
+
+    journal.record(RunEvent::TestStarted { step, name: planned.name.clone(), poi_id });
+    let (mut reckoning, mut made) = (Reckoning::of(test.payments.len()), result.payments.into_iter());
+    for wanted in &test.payments {
+        let Some((paid, evidence)) =
+            made.next().and_then(|mut paid| paid.evidence.take().map(|evidence| (paid, evidence)))
+        else {
+            let lack = ReasonCode::NotChecked.because("the old run has no result of this payment");
+            let (verdict, reason) = reckoning.take(&[], Some(&lack)).expect("a fault ends a test");
+            return end(verdict, reason);
+        };
+        let (checks, fault) = judge::rejudge(&evidence, &paid.checks, &wanted.expectations, Masking::Full);
+        let ending = reckoning.take(&checks, fault.as_ref());
+        let (poi_id, payment_id, evidence) = (paid.poi_id, paid.payment_id, Box::new(evidence));
+        journal.record(RunEvent::PaymentStarted {
+            step,
+            poi_id: poi_id.clone(),
+            payment_id: payment_id.clone(),
+            prompt: None,
+        });
+        journal.record(RunEvent::PaymentEnded {
+            step,
+            poi_id,
+            payment_id,
+            checks,
+            evidence,
+            messages: Vec::new(),
+        });
+        if let Some((verdict, reason)) = ending {
+            return end(verdict, reason);
+        }
+    }
+    let reason = reckoning.doubt();
+    Tested {
+        verdict: if reason.is_some() { Verdict::NonConclusive } else { Verdict::Pass },
+        reason,
+        last: None,
+    }
+}
+
+fn has_same_inputs((new, new_config): (&Test, &Config), (old, old_config): (&Test, &Config)) -> bool {
+    let input = |test: &'_ Test, index| {
+        let payment = test.payments.get(index).cloned();
+        (
+            payment.map(|payment| TestPayment { prompt: None, expectations: Default::default(), ..payment }),
+            test.card(index).map(str::to_owned),
+        )
+    };
+    new_config.scopes().eq(old_config.scopes())
+        && (0..new.payments.len()).all(|index| input(new, index) == input(old, index))
+}

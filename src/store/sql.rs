@@ -1,0 +1,176 @@
+//! Statements and rows. Only text, integers and booleans are stored, which any database has.
+
+use std::{error::Error, fmt::Write, str::FromStr};
+
+use serde::{Serialize, de::DeserializeOwned};
+use sqlx::{
+    AssertSqlSafe, Row as _, Sqlite, SqliteConnection,
+    query::Query,
+    sqlite::{SqliteArguments, SqliteRow},
+};
+
+pub type Connection = SqliteConnection;
+
+/// Keeps a statement well below the limit on bound values.
+const ROWS_PER_STATEMENT: usize = 500;
+
+#[derive(Debug, Clone)]
+pub enum Value {
+    Text(Option<String>),
+    Integer(Option<i64>),
+    Flag(Option<bool>),
+}
+
+macro_rules! values_from {
+    ($($type:ty => $variant:ident($convert:expr),)+) => {$(
+        impl From<$type> for Value {
+            fn from(value: $type) -> Self {
+                Some(value).into()
+            }
+        }
+
+        impl From<Option<$type>> for Value {
+            fn from(value: Option<$type>) -> Self {
+                Self::$variant(value.map($convert))
+            }
+        }
+    )+};
+}
+
+values_from! {
+    String => Text(without_nul),
+    &str => Text(|text| without_nul(text.to_owned())),
+    bool => Flag(bool::from),
+    i32 => Integer(i64::from),
+    u32 => Integer(i64::from),
+    u64 => Integer(u64::cast_signed),
+    usize => Integer(|count| count as i64),
+}
+
+/// Not every database can hold U+0000. JSON has it escaped, so this only touches names that are also in events.
+fn without_nul(text: String) -> String {
+    if text.contains('\0') { text.replace('\0', "␀") } else { text }
+}
+
+pub fn text(value: impl ToString) -> String {
+    value.to_string()
+}
+
+pub fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("stored types have only text keys")
+}
+
+/// A statement. Its text can only be put together from literals, so no value can become part of it.
+#[derive(Debug, Clone, Default)]
+pub struct Sql {
+    text: String,
+    values: Vec<Value>,
+}
+
+/// `sql!("… $1 … $2", first, second)`.
+macro_rules! sql {
+    ($text:expr $(, $value:expr)* $(,)?) => {
+        $crate::store::sql::Sql::new($text, vec![$($value.into()),*])
+    };
+}
+
+pub(super) use sql;
+
+impl Sql {
+    pub fn new(text: &'static str, values: Vec<Value>) -> Self {
+        Self { text: text.to_owned(), values }
+    }
+
+    pub fn then(mut self, text: &'static str) -> Self {
+        self.text.push_str(text);
+        self
+    }
+
+    /// Adds text, and a value after it.
+    pub fn with(mut self, text: &'static str, value: impl Into<Value>) -> Self {
+        self.values.push(value.into());
+        write!(self.text, "{text}${}", self.values.len()).expect("a string takes any text");
+        self
+    }
+
+    pub fn with_some(self, text: &'static str, value: Option<impl Into<Value>>) -> Self {
+        value.into_iter().fold(self, |sql, value| sql.with(text, value))
+    }
+
+    /// Adds these values between brackets.
+    pub fn list(self, values: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+        let separators = std::iter::once("").chain(std::iter::repeat(", "));
+        separators
+            .zip(values)
+            .fold(self.then("("), |sql, (separator, value)| sql.with(separator, value))
+            .then(")")
+    }
+
+    /// Executes `head VALUES rows tail`, in as many statements as it takes.
+    pub async fn for_rows<const COLUMNS: usize>(
+        connection: &mut Connection,
+        head: &'static str,
+        rows: Vec<[Value; COLUMNS]>,
+        tail: &'static str,
+    ) -> sqlx::Result<()> {
+        let mut rows = rows.into_iter();
+        while let Some(first) = rows.next() {
+            let sql = sql!(head).then(" VALUES ").list(first);
+            let sql =
+                rows.by_ref().take(ROWS_PER_STATEMENT - 1).fold(sql, |sql, row| sql.then(", ").list(row));
+            sql.then(tail).execute(connection).await?;
+        }
+        Ok(())
+    }
+
+    /// Gives the number of rows that it changed.
+    pub async fn execute(self, connection: &mut Connection) -> sqlx::Result<u64> {
+        Ok(self.query().execute(connection).await?.rows_affected())
+    }
+
+    pub async fn fetch(self, connection: &mut Connection) -> sqlx::Result<Vec<Row>> {
+        self.query().map(Row).fetch_all(connection).await
+    }
+
+    fn query(self) -> Query<'static, Sqlite, SqliteArguments> {
+        self.values.into_iter().fold(sqlx::query(AssertSqlSafe(self.text)), |query, value| match value {
+            Value::Text(text) => query.bind(text),
+            Value::Integer(integer) => query.bind(integer),
+            Value::Flag(flag) => query.bind(flag),
+        })
+    }
+}
+
+pub struct Row(SqliteRow);
+
+impl Row {
+    pub fn get<'r, T: sqlx::Decode<'r, Sqlite> + sqlx::Type<Sqlite>>(
+        &'r self,
+        column: &str,
+    ) -> sqlx::Result<T> {
+        self.0.try_get(column)
+    }
+
+    pub fn number<T: TryFrom<i64, Error: Error + Send + Sync + 'static>>(
+        &self,
+        column: &str,
+    ) -> sqlx::Result<T> {
+        self.get::<i64>(column)?.try_into().map_err(sqlx::Error::decode)
+    }
+
+    pub fn parsed<T: FromStr<Err: Error + Send + Sync + 'static>>(&self, column: &str) -> sqlx::Result<T> {
+        self.get::<&str>(column)?.parse().map_err(sqlx::Error::decode)
+    }
+
+    pub fn optional<T: FromStr<Err: Error + Send + Sync + 'static>>(
+        &self,
+        column: &str,
+    ) -> sqlx::Result<Option<T>> {
+        self.get::<Option<&str>>(column)?.map(str::parse).transpose().map_err(sqlx::Error::decode)
+    }
+
+    /// NULL is read as `null`.
+    pub fn json<T: DeserializeOwned>(&self, column: &str) -> sqlx::Result<T> {
+        serde_json::from_str(self.get::<Option<&str>>(column)?.unwrap_or("null")).map_err(sqlx::Error::decode)
+    }
+}

@@ -1,0 +1,75 @@
+//! JSON Schemas of the documents, for editors. They come from the types that read the documents, and are as
+//! lenient as the reader: a value may be unquoted, a list of one may be its item, and a name may be in any case.
+
+use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
+
+use super::SuiteFile;
+use crate::{
+    model::{Bundle, Scope, Test},
+    text::named_enum,
+};
+
+named_enum! {
+    pub enum Kind as "kind of document" {
+        Test = "test",
+        Suite = "suite",
+        Scope = "scope",
+        Bundle = "bundle",
+    }
+}
+
+impl Kind {
+    pub fn schema(self) -> Value {
+        let mut schema = match self {
+            Self::Test => of::<Test>(),
+            Self::Suite => of::<SuiteFile>(),
+            Self::Scope => of::<Scope>(),
+            Self::Bundle => of::<Bundle>(),
+        };
+        schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
+        schema["title"] = json!(format!("swittest {self}"));
+        schema
+    }
+}
+
+fn of<T: ToSchema>() -> Value {
+    let mut named = Vec::new();
+    T::schemas(&mut named);
+    let mut schema = relaxed(json!(T::schema()));
+    schema["$defs"] = named.into_iter().map(|(name, schema)| (name, relaxed(json!(schema)))).collect();
+    schema
+}
+
+fn relaxed(schema: Value) -> Value {
+    let Value::Object(keywords) = schema else { return schema };
+    let mut schema: Map<_, _> =
+        keywords.into_iter().map(|(keyword, value)| relaxed_keyword(keyword, value)).collect();
+    let types: Vec<_> = schema
+        .get("type")
+        .into_iter()
+        .flat_map(|types| types.as_array().cloned().unwrap_or(vec![types.clone()]))
+        .collect();
+    if types.contains(&json!("array")) {
+        let item = schema.get("items").cloned();
+        json!({"anyOf": [schema, item]})
+    } else {
+        if types.iter().any(|kind| *kind != "object" && *kind != "null") {
+            schema.insert("type".to_owned(), json!(["string", "number", "boolean", "null"]));
+        }
+        schema.into()
+    }
+}
+
+fn relaxed_keyword(keyword: String, value: Value) -> (String, Value) {
+    match (keyword.as_str(), value) {
+        ("$ref", Value::String(path)) => (keyword, path.replace("components/schemas", "$defs").into()),
+        ("enum", names) => ("examples".to_owned(), names),
+        ("oneOf", Value::Array(choices)) => ("anyOf".to_owned(), choices.into_iter().map(relaxed).collect()),
+        ("properties", Value::Object(keys)) => {
+            (keyword, keys.into_iter().map(|(key, schema)| (key, relaxed(schema))).collect())
+        }
+        ("items" | "additionalProperties" | "propertyNames", schema) => (keyword, relaxed(schema)),
+        (_, value) => (keyword, value),
+    }
+}

@@ -1,0 +1,63 @@
+//! Two runs, side by side.
+
+use axum::{Form, extract::State};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::{frame::Shown, history, login::Viewer};
+use crate::{
+    api::Shared,
+    model::{Change, RunDiff, RunId, Side},
+    report::markup::{self, plain},
+    text::plural,
+};
+
+const CHANGES_SHOWN: usize = 500;
+
+#[derive(Deserialize)]
+pub struct Pair {
+    before: RunId,
+    after: RunId,
+}
+
+pub async fn page(State(api): Shared, viewer: Viewer, Form(pair): Form<Pair>) -> Shown {
+    let RunDiff { before, after, changes, unchanged } =
+        api.diff(api.run(pair.before).await?, api.run(pair.after).await?).await?;
+    let content = html! {
+        h1 { "Comparison" }
+        (history::table(&[before, after], false))
+        h2 { (plural(changes.len(), "test")) " changed " small.muted { (unchanged) " unchanged" } }
+        @if !changes.is_empty() {
+            table {
+                thead { tr { th { "Test and field" } th { "Before" } th { "After" } } }
+                @for change in changes.iter().take(CHANGES_SHOWN) { (rows(change, &pair)) }
+            }
+        }
+        @if changes.len() > CHANGES_SHOWN { p.muted { code { "swittest diff " (pair.before) " " (pair.after) } " has the rest." } }
+        p.muted { "Of tags that change with every payment, such as cryptograms and dates, only the presence is compared." }
+    };
+    Ok(viewer.page("Comparison", content))
+}
+
+fn rows(change: &Change, pair: &Pair) -> Markup {
+    let side = |run: RunId, side: Option<Side>| {
+        html!(@match side {
+            Some(side) => a href={ "/runs/" (run) "/tests/" (side.index) } { (markup::verdict(side.verdict)) },
+            None => span.muted { "no such test" },
+        })
+    };
+    let has_several = change.differences.iter().any(|difference| difference.payment > 1);
+    html! {
+        tbody {
+            tr.group { td { b { (plain(&change.name)) } } td { (side(pair.before, change.before)) } td { (side(pair.after, change.after)) } }
+            @for difference in &change.differences {
+                tr {
+                    td { @if has_several { "payment " (difference.payment) ": " } code { (difference.field) } }
+                    @for value in [&difference.before, &difference.after] {
+                        td { @match value { Some(value) => code { (value) }, None => span.muted { "absent" } } }
+                    }
+                }
+            }
+        }
+    }
+}

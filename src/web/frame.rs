@@ -1,0 +1,79 @@
+//! What every page has around it, and the page of an error.
+
+use axum::{
+    http::StatusCode,
+    response::{Html, IntoResponse, Response},
+};
+use maud::{DOCTYPE, Markup, html};
+
+use super::login::Viewer;
+use crate::{model::Problem, report::markup::plain};
+
+pub type Shown<T = Html<String>> = Result<T, Trouble>;
+
+impl Viewer {
+    /// Elements of `content` that have an `id` and `data-live` are kept current.
+    pub fn page(&self, title: &str, content: Markup) -> Html<String> {
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (plain(title)) " – swittest" }
+                    link rel="icon" href="/assets/icon.svg";
+                    link rel="stylesheet" href="/assets/results.css";
+                    link rel="stylesheet" href="/assets/dashboard.css";
+                    script type="module" src="/assets/live.js" {}
+                }
+                body {
+                    a.skip href="#main" { "Skip to the content" }
+                    header {
+                        nav aria-label="Main" {
+                            b { "swittest" }
+                            a href="/" { "Lab" } a href="/runs" { "History" } a href="/tlv" { "TLV decoder" } a href="/docs/" { "API" }
+                        }
+                        @if let Some(name) = &self.name {
+                            form method="post" action="/logout" { (plain(name)) " " button { "Log out" } }
+                        }
+                    }
+                    main #main {
+                        p #stale .notice role="alert" hidden { "The daemon does not answer. This page shows what it last said." }
+                        (content)
+                    }
+                }
+            }
+        };
+        Html(page.into_string())
+    }
+}
+
+/// A path with a query.
+pub fn link<'a>(path: &str, query: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish())
+}
+
+/// A problem, as a page.
+pub struct Trouble(Problem);
+
+impl<E: Into<Problem>> From<E> for Trouble {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl IntoResponse for Trouble {
+    fn into_response(self) -> Response {
+        let Problem { title, status, detail, .. } = self.0;
+        let content = html! {
+            h1 { (title) }
+            pre { @for line in detail.lines() { (plain(line)) "\n" } }
+            p { a href="/" { "Back to the lab" } }
+        };
+        (
+            StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST),
+            Viewer::default().page(&title, content),
+        )
+            .into_response()
+    }
+}

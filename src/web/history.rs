@@ -1,0 +1,114 @@
+//! The list of runs, with their pass rate and a choice of two to compare.
+
+use axum::{Form, extract::State};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::{
+    frame::{Shown, link},
+    login::Viewer,
+    plot,
+};
+use crate::{
+    api::Shared,
+    model::{Run, RunId, Verdict},
+    report::markup::{self, plain},
+    store::RunFilter,
+};
+
+const RUNS_PER_PAGE: usize = 50;
+
+/// A blank field filters nothing.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Filter {
+    suite: String,
+    label: String,
+    verdict: String,
+    after: Option<RunId>,
+}
+
+pub async fn page(
+    State(api): Shared,
+    viewer: Viewer,
+    Form(Filter { suite, label, verdict, after }): Form<Filter>,
+) -> Shown {
+    let given = |field: &str| Some(field.trim().to_owned()).filter(|field| !field.is_empty());
+    let filter = RunFilter {
+        suite: given(&suite),
+        label: given(&label),
+        verdict: verdict.parse().ok(),
+        ..RunFilter::default()
+    };
+    let runs = api.store.runs(filter, after, RUNS_PER_PAGE).await?;
+    let older = runs.next.map(|next| {
+        link("/runs", [("suite", &*suite), ("label", &label), ("verdict", &verdict), ("after", &next)])
+    });
+    let content = html! {
+        h1 { "History" }
+        form.row {
+            label { "Suite" input name="suite" value=(suite) placeholder="any"; }
+            label { "Label" input name="label" value=(label) placeholder="firmware=2.4.1"; }
+            label {
+                "Verdict"
+                select name="verdict" {
+                    option value="" { "any" }
+                    @for choice in Verdict::ALL { option selected[verdict == choice.name()] { (choice) } }
+                }
+            }
+            button { "Filter" }
+        }
+        @if runs.items.is_empty() {
+            p.muted { "No run fits." }
+        } @else {
+            (plot::pass_rate(&runs.items))
+            form action="/compare" {
+                (table(&runs.items, true))
+                p.row {
+                    @if runs.items.len() > 1 { button { "Compare the two chosen runs" } }
+                    @if let Some(older) = older { a href=(older) { "Older runs" } }
+                }
+            }
+        }
+    };
+    Ok(viewer.page("History", content))
+}
+
+pub fn table(runs: &[Run], offers_comparison: bool) -> Markup {
+    html! {
+        table {
+            thead {
+                tr {
+                    th { "Run" } th { "Result" } th { "Tests" } th { "On" } th { "Labels" } th { "Submitted" }
+                    @if offers_comparison { th { "Before" } th { "After" } }
+                }
+            }
+            tbody {
+                @for (row, run) in runs.iter().enumerate() {
+                    tr {
+                        td {
+                            a href={ "/runs/" (run.id) } { (markup::title(run)) }
+                            @if run.rerun_of.is_some() { small.muted { " rerun" } }
+                            @if run.rejudge_of.is_some() { small.muted { " rejudged" } }
+                        }
+                        td { (markup::outcome(run)) }
+                        td {
+                            @if !run.state.has_ended() { progress value=(run.counts.total()) max=(run.tests) {} " " }
+                            (run.counts)
+                            @if let Some(waiting) = &run.waiting { br; small.muted { (plain(waiting)) } }
+                            @if run.held.is_some() { br; small.muted { "a payment waits for a person" } }
+                        }
+                        td { (plain(run.place().unwrap_or_default())) }
+                        td { (markup::labels(&run.labels)) }
+                        td { (markup::time(run.created_at)) }
+                        @if offers_comparison {
+                            @for (side, first_choice) in [("before", 1), ("after", 0)] {
+                                td { input type="radio" name=(side) value=(run.id) checked[row == first_choice] aria-label={ (side) ": " (markup::title(run)) " of " (run.created_at) }; }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

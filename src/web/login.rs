@@ -1,0 +1,125 @@
+//! Who is looking. Where the API needs a token, the dashboard takes one, or a user's password, for a cookie.
+
+use std::sync::Arc;
+
+use axum::{
+    Form,
+    extract::{FromRequestParts, State},
+    http::{
+        HeaderMap, Method, StatusCode, Uri,
+        header::{COOKIE, ORIGIN, SET_COOKIE},
+        request::Parts,
+    },
+    response::{Html, IntoResponse, Redirect, Response},
+};
+use maud::html;
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+
+use super::frame::{Shown, link};
+use crate::{
+    api::{Access, Api, Principal, Shared},
+    model::ProblemCode,
+};
+
+const COOKIE_NAME: &str = "swittest";
+
+#[derive(Default)]
+pub struct Viewer {
+    /// `None` where nobody logs in.
+    pub name: Option<String>,
+    pub may_act: bool,
+}
+
+impl FromRequestParts<Arc<Api>> for Viewer {
+    type Rejection = Redirect;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Arc<Api>) -> Result<Self, Redirect> {
+        if api.keys.is_open() {
+            return Ok(Self { name: None, may_act: true });
+        }
+        let next = (parts.method == Method::GET).then(|| parts.uri.to_string());
+        let Principal { name, access } = cookie(&parts.headers)
+            .and_then(|token| api.keys.visits.holder(token))
+            .ok_or_else(|| Redirect::to(&link("/login", next.as_deref().map(|next| ("next", next)))))?;
+        Ok(Self { name: Some(name), may_act: access == Access::Full })
+    }
+}
+
+impl Viewer {
+    pub fn must_act(&self) -> Shown<()> {
+        let refusal = || {
+            ProblemCode::Forbidden
+                .because(format!("`{}` may only read", self.name.as_deref().unwrap_or_default()))
+        };
+        Ok(self.may_act.then_some(()).ok_or_else(refusal)?)
+    }
+}
+
+fn cookie(headers: &HeaderMap) -> Option<&str> {
+    let cookies = headers
+        .get_all(COOKIE)
+        .iter()
+        .filter_map(|header| header.to_str().ok())
+        .flat_map(|header| header.split(';'));
+    cookies
+        .filter_map(|cookie| cookie.trim().split_once('='))
+        .find(|(name, _)| *name == COOKIE_NAME)
+        .map(|(_, token)| token)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Login {
+    name: String,
+    secret: SecretString,
+    next: String,
+}
+
+pub async fn page(Form(login): Form<Login>) -> Html<String> {
+    form(&login.next, false)
+}
+
+fn form(next: &str, has_failed: bool) -> Html<String> {
+    let content = html! {
+        h1 { "Log in" }
+        @if has_failed { p.notice role="alert" { "That is neither a token of this daemon nor that user's password." } }
+        form.stack method="post" action="/login" {
+            input type="hidden" name="next" value=(next);
+            label { "Token or password" input type="password" name="secret" required autofocus autocomplete="current-password"; }
+            label { "User, with a password" input name="name" autocomplete="username"; }
+            button.primary { "Log in" }
+        }
+    };
+    Viewer::default().page("Log in", content)
+}
+
+pub async fn log_in(
+    State(api): Shared,
+    headers: HeaderMap,
+    Form(Login { name, secret, next }): Form<Login>,
+) -> Response {
+    let holder = match api.keys.token(secret.expose_secret().trim()) {
+        None => api.keys.user(&name, secret.expose_secret().to_owned()).await,
+        holder => holder,
+    };
+    let Some(holder) = holder else { return (StatusCode::UNAUTHORIZED, form(&next, true)).into_response() };
+    let (visits, is_encrypted) = (
+        &api.keys.visits,
+        headers.get(ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:")),
+    );
+    let cookie = format!(
+        "{COOKIE_NAME}={}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{}",
+        visits.issue(holder).expose_secret(),
+        visits.lifetime.as_secs(),
+        if is_encrypted { "; Secure" } else { "" }
+    );
+    // To a browser, `//host` and `/\host` are other sites.
+    let is_ours = next.starts_with('/') && !next[1..].starts_with(['/', '\\']) && next.parse::<Uri>().is_ok();
+    ([(SET_COOKIE, cookie)], Redirect::to(if is_ours { &next } else { "/" })).into_response()
+}
+
+pub async fn log_out(State(api): Shared, headers: HeaderMap) -> impl IntoResponse {
+    cookie(&headers).and_then(|token| api.keys.visits.revoke(token));
+    ([(SET_COOKIE, format!("{COOKIE_NAME}=; Path=/; Max-Age=0"))], Redirect::to("/login"))
+}

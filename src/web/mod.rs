@@ -1,0 +1,60 @@
+//! The dashboard. Its pages are made on the server and work without scripts; `live.js` keeps them current.
+
+mod actions;
+mod compare;
+mod decoder;
+mod frame;
+mod history;
+mod lab;
+mod login;
+mod plot;
+mod run;
+mod test;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    http::{
+        HeaderValue,
+        header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS},
+    },
+    middleware::map_response,
+    response::Response,
+    routing::{get, post},
+};
+
+use crate::{api::Api, report};
+
+/// Should foreign text ever become markup, it still cannot run or fetch anything.
+const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; \
+    form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
+
+pub fn routes() -> Router<Arc<Api>> {
+    let asset = |kind: &'static str, text: &'static str| get(async move || ([(CONTENT_TYPE, kind)], text));
+    Router::new()
+        .route("/", get(lab::page))
+        .route("/benches", post(actions::set_quarantine))
+        .route("/runs", get(history::page).post(actions::start))
+        .route("/runs/{id}", get(run::page).post(actions::steer))
+        .route("/runs/{id}/report", get(run::report))
+        .route("/runs/{id}/tests/{index}", get(test::page))
+        .route("/compare", get(compare::page))
+        .route("/tlv", get(decoder::page).post(decoder::page))
+        .route("/login", get(login::page).post(login::log_in))
+        .route("/logout", post(login::log_out))
+        .route("/assets/results.css", asset("text/css; charset=utf-8", report::STYLE))
+        .route("/assets/dashboard.css", asset("text/css; charset=utf-8", include_str!("dashboard.css")))
+        .route("/assets/live.js", asset("text/javascript; charset=utf-8", include_str!("live.js")))
+        .route("/assets/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
+        .layer(map_response(confine))
+}
+
+async fn confine(mut response: Response) -> Response {
+    for (name, value) in
+        [(CONTENT_SECURITY_POLICY, POLICY), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-store")]
+    {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}

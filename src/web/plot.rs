@@ -1,0 +1,53 @@
+//! The pass rate of some runs, as SVG.
+
+use maud::{Markup, html};
+
+use crate::{
+    model::Run,
+    report::markup::{look, title},
+    text::join,
+};
+
+const LEFT: f64 = 60.0;
+const RIGHT: f64 = 1140.0;
+const TOP: f64 = 16.0;
+const BOTTOM: f64 = 156.0;
+
+/// `runs` are newest first. Each that has ended is a point, marked with its verdict's sign. The rate is of the
+/// tests that ran.
+pub fn pass_rate(runs: &[Run]) -> Markup {
+    let rated = runs.iter().rev().filter_map(|run| {
+        let ran = run.counts.total() - run.counts.not_run;
+        run.verdict
+            .filter(|_| ran > 0)
+            .map(|verdict| (run, verdict, 100.0 * f64::from(run.counts.pass) / f64::from(ran)))
+    });
+    let rated: Vec<_> = rated.collect();
+    let ([(first, ..), .., (last, ..)], gaps) = (&rated[..], rated.len() as f64 - 1.0) else {
+        return html!();
+    };
+    let x = |index: usize| (LEFT + 16.0 + (RIGHT - LEFT - 32.0) * index as f64 / gaps).round();
+    let y = |rate: f64| (BOTTOM - (BOTTOM - TOP) * rate / 100.0).round();
+    let line =
+        join(rated.iter().enumerate().map(|(index, (.., rate))| format!("{},{}", x(index), y(*rate))), " ");
+    html! {
+        h2 { "Pass rate " small.muted { "of the tests that ran" } }
+        svg.plot viewBox="0 0 1150 190" role="img" aria-label="The pass rate of the runs in the table below, oldest first" {
+            @for rate in [0.0, 50.0, 100.0] {
+                line x1=(LEFT) x2=(RIGHT) y1=(y(rate)) y2=(y(rate)) {}
+                text.axis x=(LEFT - 8.0) y=(y(rate)) text-anchor="end" { (rate) "%" }
+            }
+            text.axis x=(LEFT) y="180" { (first.created_at.0.strftime("%F %R UTC")) }
+            text.axis x=(RIGHT) y="180" text-anchor="end" { (last.created_at.0.strftime("%F %R UTC")) }
+            polyline points=(line) {}
+            @for (index, (run, verdict, rate)) in rated.iter().enumerate() {
+                @let (class, sign) = look(*verdict);
+                a.(class) href={ "/runs/" (run.id) } tabindex="-1" {
+                    title { (title(run)) ": " (verdict) ", " (run.counts) }
+                    circle cx=(x(index)) cy=(y(*rate)) r="9" {}
+                    text x=(x(index)) y=(y(*rate)) text-anchor="middle" { (sign) }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! A run's page: its progress, what needs a look, and its tests.
+
+use axum::{Form, extract::State, response::Response};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::{
+    frame::{Shown, link},
+    login::Viewer,
+};
+use crate::{
+    api::{Api, Path, Query, ReportQuery, Shared},
+    model::{History, Run, RunId, TestSummary, Verdict},
+    report::{
+        Format,
+        markup::{self, plain},
+    },
+    store::RunFilter,
+};
+
+const TESTS_PER_PAGE: usize = 200;
+/// Each costs a look at its history.
+const TROUBLES_SHOWN: usize = 30;
+
+#[derive(Deserialize)]
+pub struct View {
+    verdict: Option<Verdict>,
+    after: Option<u32>,
+}
+
+pub async fn page(
+    State(api): Shared,
+    viewer: Viewer,
+    Path(id): Path<RunId>,
+    Form(view): Form<View>,
+) -> Shown {
+    let run = api.run(id).await?;
+    let first = view.after.map_or(0, |after| after.saturating_add(1));
+    let tests = api.store.summaries(id, view.verdict.as_slice(), first, TESTS_PER_PAGE).await?;
+    let troubles = if view.verdict.is_none() && first == 0 { troubles(&api, &run).await? } else { html!() };
+    let same_suite = RunFilter { suite: run.suite.clone(), ..RunFilter::default() };
+    let earlier = api.store.runs(same_suite, Some(id), 1).await?.items.pop();
+    let (here, shown) = (format!("/runs/{id}"), view.verdict.map(|verdict| ("verdict", verdict.name())));
+
+    let content = html! {
+        div #run data-live[!run.state.has_ended()] {
+            h1 { (markup::title(&run)) " " (markup::outcome(&run)) }
+            @if !run.state.has_ended() {
+                p { progress.wide value=(run.counts.total()) max=(run.tests) {} " " (run.counts.total()) " of " (run.tests) }
+            }
+            @if let Some(waiting) = &run.waiting { p.notice { b { "Waiting: " } (plain(waiting)) } }
+            (hold(&run, viewer.may_act))
+            (markup::summary(&run))
+            form.row method="post" action=(here) {
+                @if viewer.may_act { (buttons(&run)) }
+                @if let Some(earlier) = earlier {
+                    a href={ "/compare?before=" (earlier.id) "&after=" (id) } { "Compare with the run before" }
+                }
+                @for (format, name) in [(Format::Html, "HTML report"), (Format::Junit, "JUnit"), (Format::Json, "JSON")] {
+                    a href={ (here) "/report?format=" (format) } download { (name) }
+                }
+            }
+            (troubles)
+            h2 { "Tests" }
+            nav.row aria-label="Filter by verdict" {
+                a href=(here) aria-current=[view.verdict.is_none().then_some("true")] { "All" }
+                @for &verdict in Verdict::ALL.iter().filter(|verdict| run.counts.of(**verdict) > 0) {
+                    a href=(link(&here, [("verdict", verdict.name())])) aria-current=[(view.verdict == Some(verdict)).then_some("true")] { (verdict) }
+                }
+            }
+            table {
+                thead { tr { th.number { "#" } th { "Verdict" } th { "Test" } th { "Reason" } th { "Bench" } } }
+                tbody {
+                    @for test in &tests.items {
+                        tr {
+                            (cells(id, test))
+                            td { @if let Some(reason) = &test.reason { code { (reason.code) } } }
+                            td { @if let Some(poi_id) = &test.poi_id { code { (poi_id) } } }
+                        }
+                    }
+                }
+            }
+            @if let Some(next) = &tests.next { p { a href=(link(&here, shown.into_iter().chain([("after", next.as_str())]))) { "More tests" } } }
+        }
+    };
+    Ok(viewer.page(&markup::title(&run), content))
+}
+
+pub async fn report(State(api): Shared, _: Viewer, run: Run, Query(query): Query<ReportQuery>) -> Response {
+    api.report(run, query)
+}
+
+fn hold(run: &Run, may_act: bool) -> Markup {
+    html! {
+        @if let Some(hold) = &run.held {
+            form.panel method="post" action={ "/runs/" (run.id) } {
+                h2 { "Test " (hold.test) " waits for you" }
+                p { (plain(hold.prompt.as_deref().unwrap_or("Take the last card off the reader."))) }
+                @if may_act { button #continue .primary name="held" value=(hold.event) autofocus { "Start the payment" } }
+            }
+        }
+    }
+}
+
+fn buttons(run: &Run) -> Markup {
+    html! {
+        @if !run.state.has_ended() {
+            button #cancel name="cancel" value="true" { "Cancel" }
+        } @else if run.rejudge_of.is_none() {
+            button #rerun { "Run again" }
+            @if run.counts.fail > 0 { button name="only" value="failed" { "Run the failed again" } }
+            @if run.counts.non_conclusive + run.counts.not_run > 0 { button name="only" value="unfinished" { "Run the unfinished again" } }
+        }
+    }
+}
+
+fn cells(run: RunId, test: &TestSummary) -> Markup {
+    html! {
+        td.number { (test.index) }
+        td {
+            @match test.verdict {
+                None => span.badge.active[test.is_under_way] { @if test.is_under_way { "running" } @else { "queued" } },
+                verdict => (markup::verdict(verdict)),
+            }
+        }
+        td {
+            a href={ "/runs/" (run) "/tests/" (test.index) } { (plain(&test.name)) }
+            @if test.attempts > 1 { " " span.label { "attempt " (test.attempts) } }
+        }
+    }
+}
+
+/// The tests that FAILed and then those that were NON CONCLUSIVE, each with what its history says.
+async fn troubles(api: &Api, run: &Run) -> Shown<Markup> {
+    let mut rows = Vec::new();
+    for verdict in
+        [Verdict::Fail, Verdict::NonConclusive].into_iter().filter(|verdict| run.counts.of(*verdict) > 0)
+    {
+        for test in api.store.summaries(run.id, &[verdict], 0, TROUBLES_SHOWN - rows.len()).await?.items {
+            let history = api
+                .store
+                .history(&test.name, run.suite.as_deref(), Some(run.id), History::USUAL_LENGTH)
+                .await?;
+            let before =
+                history.items.iter().find(|earlier| earlier.run != run.id).map(|earlier| earlier.verdict);
+            rows.push(html! {
+                tr {
+                    (cells(run.id, &test))
+                    td.nowrap {
+                        @match before {
+                            _ if history.flaky => span.badge.doubt { "flaky" },
+                            Some(Verdict::Pass) => b { "passed last time" },
+                            Some(before) => span.muted { (before) " last time" },
+                            None => span.muted { "first run" },
+                        }
+                    }
+                    td { (markup::reason(test.reason.as_ref())) }
+                }
+            });
+        }
+    }
+    let all = (run.counts.fail + run.counts.non_conclusive) as usize;
+    Ok(html! {
+        @if !rows.is_empty() {
+            h2 { "Needs a look " @if all > rows.len() { small.muted { "the first " (rows.len()) " of " (all) } } }
+            table #troubles {
+                thead { tr { th.number { "#" } th { "Verdict" } th { "Test" } th { "History" } th { "Why" } } }
+                tbody { @for row in rows { (row) } }
+            }
+        }
+    })
+}

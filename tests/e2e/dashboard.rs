@@ -1,0 +1,147 @@
+//! The dashboard's pages and forms, over plain HTTP.
+
+use reqwest::{Client, Response, redirect::Policy};
+
+use crate::rig::*;
+
+struct Visitor {
+    client: Client,
+    url: String,
+    cookie: String,
+}
+
+impl Visitor {
+    fn of(daemon: &Daemon) -> Self {
+        drop(http());
+        let client =
+            Client::builder().no_proxy().tls_certs_only([]).redirect(Policy::none()).build().unwrap();
+        Self { client, url: format!("http://{}", daemon.api), cookie: String::new() }
+    }
+
+    async fn get(&self, path: &str) -> Response {
+        self.client.get(format!("{}{path}", self.url)).header("cookie", &self.cookie).send().await.unwrap()
+    }
+
+    async fn post(&self, path: &str, form: &[(&str, &str)]) -> Response {
+        self.client
+            .post(format!("{}{path}", self.url))
+            .header("cookie", &self.cookie)
+            .form(form)
+            .send()
+            .await
+            .unwrap()
+    }
+
+    async fn log_in(&mut self, secret: &str, next: &str) -> String {
+        let response = self.post("/login", &[("secret", secret), ("next", next)]).await;
+        let cookie = response.headers()["set-cookie"].to_str().unwrap();
+        assert_has(cookie, "HttpOnly");
+        cookie.split(';').next().unwrap().clone_into(&mut self.cookie);
+        location(&response)
+    }
+}
+
+fn location(response: &Response) -> String {
+    assert_eq!(response.status(), 303);
+    response.headers()["location"].to_str().unwrap().to_owned()
+}
+
+#[tokio::test]
+async fn with_tokens_every_page_needs_a_login_and_a_reader_cannot_act() {
+    let tokens = "{ name = 'ops', token = 'open-sesame', role = 'full' }, { name = 'wall', token = 'just-look', role = 'read' }";
+    let daemon = Daemon::with(&format!("[auth]\ntokens = [{tokens}]")).await;
+    let mut visitor = Visitor::of(&daemon);
+    let start = [("suite", "example"), ("place", "poi:absent")];
+    assert_eq!(visitor.post("/login", &[("secret", "guess")]).await.status(), 401);
+
+    assert_eq!(visitor.log_in("open-sesame", "//elsewhere.example").await, "/");
+    let run = location(&visitor.post("/runs", &start).await);
+    let foreign =
+        visitor.client.post(format!("{}/runs", visitor.url)).header("origin", "http://elsewhere.example");
+    assert_eq!(foreign.header("cookie", &visitor.cookie).form(&start).send().await.unwrap().status(), 403);
+    visitor.post("/logout", &[]).await;
+
+    let id = run.trim_start_matches("/runs/");
+    let pages = [
+        "/",
+        "/runs",
+        "/tlv",
+        &run,
+        &format!("{run}/tests/0"),
+        &format!("{run}/report"),
+        &format!("/compare?before={id}&after={id}"),
+    ];
+    for page in pages {
+        assert!(location(&visitor.get(page).await).starts_with("/login?next="), "{page}");
+    }
+    assert!(location(&visitor.post("/runs", &start).await).starts_with("/login"));
+
+    assert_eq!(visitor.log_in("just-look", &run).await, run);
+    for page in pages {
+        assert_eq!(visitor.get(page).await.status(), 200, "{page}");
+    }
+    let quarantine = [("poi_id", "absent"), ("quarantine", "true")];
+    for (path, form) in [("/runs", &start[..]), (&run, &[("cancel", "true")]), ("/benches", &quarantine)] {
+        assert_eq!(visitor.post(path, form).await.status(), 403, "{path}");
+    }
+    assert_eq!(visitor.get("/api/v1/runs").await.status(), 401);
+}
+
+#[tokio::test]
+async fn the_forms_start_cancel_rerun_and_quarantine() {
+    let daemon = Daemon::with("[pools.p]\npoi_ids = ['a']").await;
+    let visitor = Visitor::of(&daemon);
+    let refused =
+        visitor.post("/runs", &[("suite", "example"), ("place", "pool:p"), ("labels", "firmware")]).await;
+    assert_has(&refused.text().await.unwrap(), "is not NAME=VALUE");
+
+    let form =
+        [("suite", "example"), ("place", "pool:p"), ("select", "0-1"), ("labels", "firmware = 7, by=me")];
+    let page = location(&visitor.post("/runs", &form).await);
+    visitor.post(&page, &[("cancel", "true")]).await;
+    let run = daemon.ended(page.trim_start_matches("/runs/")).await;
+    assert_eq!((&run["state"], &run["labels"]), (&json!("cancelled"), &json!({"firmware": "7", "by": "me"})));
+
+    let _sim = daemon.sim_as("a", &[]).await;
+    let again = location(&visitor.post(&page, &[("only", "unfinished")]).await);
+    assert_eq!(daemon.verdicts(again.trim_start_matches("/runs/")).await, ["PASS", "PASS"]);
+
+    visitor.post("/benches", &[("poi_id", "a"), ("quarantine", "true")]).await;
+    assert_has(&daemon.text("/").await, "taken out by hand");
+    assert_has(&visitor.post("/tlv", &[("hex", APPROVED)]).await.text().await.unwrap(), "status: APPROVED");
+    assert_has(
+        &visitor.post("/tlv", &[("hex", "9F02 06 00")]).await.text().await.unwrap(),
+        "role=\"alert\">",
+    );
+}
+
+#[tokio::test]
+async fn foreign_text_stays_text_in_every_page_and_report() {
+    const MARKUP: &str = "<x y=\"z\">&lt;]]>";
+    let nasty = format!("{MARKUP}\u{0}\u{1b}[31m\u{202e}\u{ffff}");
+    let daemon = Daemon::with(&format!("[pools.'{MARKUP}']\npoi_ids = ['{MARKUP}']")).await;
+    let mut poi = Device::named(&daemon, MARKUP).await;
+    let test = json!({"name": nasty, "description": nasty, "payments": [{"amount": "1", "prompt": nasty}]});
+    let request =
+        json!({"pool": MARKUP, "name": nasty, "labels": {"a": nasty}, "retries": 1, "tests": [test]});
+    let run = daemon.submit(request).await;
+    poi.log_in().await;
+    for _ in 0..2 {
+        let request = poi.expect(1003).await;
+        poi.answer(&request, json!({"status": {"code": 7, "message": nasty}})).await;
+        poi.identify(MARKUP).await;
+    }
+    daemon.ended(&run).await;
+    poi.alert(1, &nasty).await;
+    until("the alert", async || daemon.items("benches").await[0]["alert"].is_object().then_some(())).await;
+
+    let other = daemon.submit(json!({"poi_id": "absent", "suite": "example"})).await;
+    let pages = ["/".to_owned(), "/runs".to_owned(), format!("/compare?before={run}&after={other}")];
+    let of_run = ["", "/tests/0", "/report?format=html", "/report?format=junit"]
+        .map(|page| format!("/runs/{run}{page}"));
+    for path in pages.iter().chain(&of_run) {
+        let page = daemon.text(path).await;
+        assert_has(&page, "&lt;x y=&quot;z&quot;&gt;&amp;lt;]]&gt;");
+        assert!(!page.contains("<x") && !page.contains(['\0', '\u{1b}', '\u{202e}', '\u{ffff}']), "{path}");
+    }
+}
