@@ -29,7 +29,7 @@ impl ProblemCode {
             Self::Forbidden => StatusCode::FORBIDDEN,
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
-            Self::Conflict => StatusCode::CONFLICT,
+            Self::Conflict | Self::NothingToRun => StatusCode::CONFLICT,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::TooMany => StatusCode::TOO_MANY_REQUESTS,
             Self::InvalidRequest
@@ -85,6 +85,7 @@ impl From<SubmitError> for Problem {
             SubmitError::Plan(PlanError::NotJson(_)) => ProblemCode::BadRequest,
             SubmitError::Plan(PlanError::Invalid(_) | PlanError::Misfit(_)) => ProblemCode::InvalidRequest,
             SubmitError::Plan(PlanError::Pool(_)) => ProblemCode::UnknownPool,
+            SubmitError::NothingToRun(_) => ProblemCode::NothingToRun,
             SubmitError::Conflict(_) => ProblemCode::Conflict,
             SubmitError::Plan(PlanError::Suite(SuiteError::Unknown(..))) => ProblemCode::UnknownSuite,
             SubmitError::Plan(PlanError::Suite(SuiteError::Broken(_))) => ProblemCode::InvalidSuite,

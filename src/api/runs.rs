@@ -59,7 +59,7 @@ pub struct RunsQuery {
     poi_id: Option<PoiId>,
     pool: Option<String>,
     suite: Option<String>,
-    /// `NAME=VALUE`.
+    /// `NAME=VALUE`, or a name with any value.
     label: Option<String>,
     state: Option<RunState>,
     verdict: Option<Verdict>,

@@ -107,7 +107,12 @@ impl ClientError {
 
 impl From<ClientError> for Failure {
     fn from(error: ClientError) -> Self {
-        Exit::Daemon.because(error)
+        match &error {
+            ClientError::Refused(Problem { code: ProblemCode::NothingToRun, .. }) => {
+                Exit::Inconclusive.because(error)
+            }
+            _ => Exit::Daemon.because(error),
+        }
     }
 }
 

@@ -186,11 +186,13 @@ impl<F: FnMut(&Run, &TestResult)> Progress<F> {
                 remark(&format!("bench {poi_id} is quarantined: {message}"))
             }
             (RunEvent::TestStarted { name, .. }, _) => self.bar.set_message(printable(name).into_owned()),
-            (RunEvent::PaymentHeld { step, prompt, .. }, _) => {
+            (RunEvent::PaymentHeld { step, poi_id, prompt }, _) => {
                 self.has_prompted = true;
-                let prompt = prompt.as_deref().unwrap_or("Take the last card off the reader.");
-                remark(&format!("      > {prompt}"));
-                remark(&format!("      Press Enter for the next payment of test {}", step.test));
+                prompt.iter().for_each(|prompt| remark(&format!("      > {prompt}")));
+                remark(&format!(
+                    "      With no card on POI {poi_id}, press Enter for a payment of test {}",
+                    step.test
+                ));
             }
             (RunEvent::PaymentStarted { prompt: Some(prompt), .. }, _) if !self.has_prompted => {
                 remark(&format!("      > {prompt}"))

@@ -162,7 +162,9 @@ impl History {
                 history.items.iter().map(row),
             ));
             if history.flaky {
-                say("\nFlaky: it failed and later passed, with the test and the run's labels unchanged.");
+                say(
+                    "\nFlaky: it failed and later passed, with the test, the labels and the POI or pool unchanged.",
+                );
             }
         }
         Ok(Exit::Done)

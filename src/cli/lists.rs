@@ -163,7 +163,7 @@ pub struct Runs {
     #[arg(long, value_name = "NAME")]
     pool: Option<String>,
     /// Only the runs with this label
-    #[arg(long, value_name = "NAME=VALUE")]
+    #[arg(long, value_name = "NAME[=VALUE]")]
     label: Option<String>,
     /// Only the runs of this suite
     #[arg(long)]

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{Args, builder::NonEmptyStringValueParser, value_parser};
 
 use super::{
     client::{Client, Connect},
@@ -11,7 +11,7 @@ use super::{
     watch::Watch,
 };
 use crate::{
-    model::{Labels, PoiId, RunRequest},
+    model::{Labels, MAX_RETRIES, PoiId, RunRequest},
     script::Parameters,
     suite::{self, Suite},
 };
@@ -75,7 +75,7 @@ pub struct Conduct {
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub priority: Option<i32>,
     /// Repeat up to N times a test that a bench or the backend spoiled; never a FAIL
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_RETRIES)))]
     pub retries: Option<u32>,
     /// Cancel the run at its first FAIL
     #[arg(long)]
@@ -95,6 +95,7 @@ pub struct Set {
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(name, value)| (name.trim().to_owned(), value.to_owned()))
+        .filter(|(name, _)| !name.is_empty())
         .ok_or("expected NAME=VALUE")
 }
 
@@ -143,7 +144,7 @@ pub struct Run {
     #[command(flatten)]
     bench: Bench,
     /// The terminal's capabilities; tests that do not fit them are NOT RUN
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 1)]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 1, value_parser = NonEmptyStringValueParser::new())]
     ics: Option<Vec<String>>,
     #[command(flatten)]
     conduct: Conduct,

@@ -122,7 +122,7 @@ fn say_test(TestDetail { result, definition, config }: &TestDetail) {
         say(format_args!("\nAttempt {number}"));
         attempt.payments.iter().for_each(evidence::say_payment);
     }
-    if !result.earlier_attempts.is_empty() {
+    if !result.earlier_attempts.is_empty() && !result.payments.is_empty() {
         say("\nLast attempt");
     }
     result.trail.iter().for_each(say_trail);

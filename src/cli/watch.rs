@@ -55,6 +55,9 @@ impl Watch {
             }
             return Ok(Exit::Done);
         }
+        if self.junit.is_some() && self.junit == self.html {
+            return Err(Exit::Usage.because("--junit and --html name the same file"));
+        }
         let wanted = [(Format::Junit, self.junit), (Format::Html, self.html)].into_iter();
         let mut reports = wanted
             .filter_map(|(format, path)| Some(Report::create(format, path?)))

@@ -33,6 +33,8 @@ pub struct Station {
     logged_in: Option<Device>,
     uses_probe: bool,
     last_paid: Option<Step>,
+    /// An attempt whose faults are likely the test's, since another bench has had one too.
+    pub excused: Option<Step>,
 }
 
 /// A payment that has been made and judged.
@@ -72,6 +74,7 @@ impl Station {
             engine: engine.clone(),
             terms: terms.clone(),
             last_paid: None,
+            excused: None,
             masking,
             recording: Recording::start(bench.clone(), masking),
             account: terms.tenancy.account(&bench.id),
@@ -256,7 +259,9 @@ impl Station {
         });
         self.last_paid = Some(step);
         match &observed.fault {
-            Some(fault) if fault.code.blames_bench() => self.engine.blame(&self.bench, fault, journal),
+            Some(fault) if fault.code.blames_bench() && self.excused != Some(step) => {
+                self.engine.blame(&self.bench, fault, journal)
+            }
             Some(_) => {}
             None => self.bench.forgive(),
         }

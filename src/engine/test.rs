@@ -23,7 +23,11 @@ impl Tested {
     }
 
     /// What becomes of a test that cannot go on for this reason.
-    pub fn cut_short(has_payment: bool, reason: &Reason) -> Self {
+    pub fn cut_short(step: Step, has_payment: bool, reason: &Reason) -> Self {
+        if step.attempt > 1 && !has_payment {
+            let reason = reason.code.because(format!("the retry was not made: {}", reason.message));
+            return Self { verdict: Verdict::NonConclusive, reason: Some(reason), last: None };
+        }
         let (verdict, code) = match (has_payment, reason.code) {
             (false, ReasonCode::Exception) => (Verdict::NotRun, ReasonCode::Interrupted),
             (false, code) => (Verdict::NotRun, code),

@@ -93,13 +93,14 @@ impl Bench {
 
     pub fn info(&self) -> BenchInfo {
         let seats = self.seats.borrow();
+        let lacks_probe = seats.poi.is_some() && seats.probe.is_none() && seats.has_had_probe;
         BenchInfo {
             poi_id: self.id.clone(),
             state: self.state_with(&seats),
             poi: seats.poi.as_ref().map(|device| device.connection),
             probe: seats.probe.as_ref().map(|device| device.connection),
             run: self.queue.holder(),
-            note: seats.recovering.clone(),
+            note: seats.recovering.clone().or_else(|| lacks_probe.then(|| "its probe is gone".to_owned())),
             alert: seats.alert.clone(),
             pools: self.pools.clone(),
             quarantine: seats.quarantine.clone(),

@@ -51,7 +51,7 @@ pub struct BenchInfo {
     pub probe: Option<Connection>,
     /// The run that holds the bench.
     pub run: Option<RunId>,
-    /// What a recovering bench is waiting for.
+    /// What the bench is waiting for.
     pub note: Option<String>,
     /// The last alert that a device sent with no request open.
     pub alert: Option<BenchAlert>,

@@ -7,8 +7,8 @@ use super::{Labels, PoiId, ReasonCode, RunId, Timestamp, Verdict};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct History {
-    /// Among these results it FAILed and later passed, with its definition, its configuration and the
-    /// run's labels all unchanged.
+    /// Among these results it FAILed and later passed, with its definition, its configuration, the
+    /// run's labels and the POI or pool all unchanged.
     pub flaky: bool,
     /// Newest first.
     pub items: Vec<Appearance>,
@@ -25,6 +25,7 @@ pub struct Appearance {
     pub index: u32,
     /// The same for as long as the test and its configuration are.
     pub revision: String,
+    pub pool: Option<String>,
     pub poi_id: Option<PoiId>,
     pub attempts: u32,
     pub verdict: Verdict,
@@ -39,6 +40,7 @@ impl History {
         let undoes = |newer: &Appearance, older: &Appearance| {
             (older.verdict, newer.verdict) == (Verdict::Fail, Verdict::Pass)
                 && (&older.revision, &older.labels) == (&newer.revision, &newer.labels)
+                && (older.poi_id == newer.poi_id || older.pool.is_some() && older.pool == newer.pool)
         };
         let flaky =
             items.iter().enumerate().any(|(at, newer)| items[at..].iter().any(|older| undoes(newer, older)));

@@ -42,7 +42,7 @@ pub use input::Input;
 pub use message::{Direction, Message, MessagePayload, Redacted, Status};
 pub use pattern::Pattern;
 pub use plan::{Definition, Place, Plan, PlannedTest, RunOptions};
-pub use request::{BarePayment, Credentials, InlineScript, Leftovers, RerunRequest, RunRequest};
+pub use request::{BarePayment, Credentials, InlineScript, Leftovers, MAX_RETRIES, RerunRequest, RunRequest};
 pub use rest::{DaemonStatus, Health, Key, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo, TestInfo};
 pub use result::{PaymentResult, TestDetail, TestResult, TestSummary};
 pub use row::{ABSENT, Assertion, Expected, MAX_CARD_BYTES, PRESENT, Row, boolean};

@@ -9,6 +9,8 @@ use utoipa::ToSchema;
 use super::{Config, Labels, PaymentId, PoiConfig, PoiId, Scope, Test};
 use crate::text::named_enum;
 
+pub const MAX_RETRIES: u32 = 10;
+
 /// Names a `poi_id` or a `pool`, and exactly one of `suite`, `tests`, `payments` and `script`.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]

@@ -37,6 +37,7 @@ named_enum! {
         NotFound = "not_found",
         MethodNotAllowed = "method_not_allowed",
         Conflict = "conflict",
+        NothingToRun = "nothing_to_run",
         TooLarge = "too_large",
         TooMany = "too_many",
         InvalidRequest = "invalid_request",

@@ -84,5 +84,6 @@ pub struct Hold {
     /// The number of its `payment_held` event.
     pub event: u64,
     pub test: u32,
+    pub poi_id: PoiId,
     pub prompt: Option<String>,
 }

@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use super::facts;
-use crate::model::{Change, Difference, FieldPath, PRESENT, PaymentResult, Side, TestResult, Verdict};
+use crate::model::{Change, Difference, FieldPath, PRESENT, Part, PaymentResult, Side, TestResult, Verdict};
 
 /// Equal for two results between which there is no change, so that a whole run need not be kept to compare it.
 #[derive(PartialEq)]
@@ -49,14 +49,31 @@ fn differences(payment: u32, before: &PaymentResult, after: &PaymentResult) -> V
     let find = |facts: &[(FieldPath, String)], path: &FieldPath| {
         facts.iter().find(|(known, _)| known == path).map(|(_, value)| value.clone())
     };
-    let new = after.iter().filter(|(path, _)| find(&before, path).is_none());
-    let both = |(path, _): &(FieldPath, String)| Difference {
+    let has = |facts: &[(FieldPath, String)], part| facts.iter().any(|(path, _)| path.part() == Some(part));
+    // A part that only one of them has is one difference, and not one for each of its fields.
+    let lopsided: Vec<_> =
+        Part::ALL.iter().copied().filter(|part| has(&before, *part) != has(&after, *part)).collect();
+    let presence = |facts, part| has(facts, part).then(|| PRESENT.to_owned());
+    let parts = lopsided.iter().map(|&part| Difference {
         payment,
-        field: path.to_string(),
-        before: find(&before, path),
-        after: find(&after, path),
-    };
-    before.iter().chain(new).map(both).filter(|difference| !is_alike(difference)).collect()
+        field: part.to_string(),
+        before: presence(&before, part),
+        after: presence(&after, part),
+    });
+
+    let paths = before
+        .iter()
+        .chain(after.iter().filter(|(path, _)| find(&before, path).is_none()))
+        .map(|(path, _)| path);
+    let fields = paths.filter(|path| path.part().is_none_or(|part| !lopsided.contains(&part))).map(|path| {
+        Difference {
+            payment,
+            field: path.to_string(),
+            before: find(&before, path),
+            after: find(&after, path),
+        }
+    });
+    fields.filter(|difference| !is_alike(difference)).chain(parts).collect()
 }
 
 /// A masked digit is like any, since one of the runs may have kept card data.

@@ -18,6 +18,7 @@ use crate::{
 pub enum Depth {
     Checks,
     Folded,
+    /// The last payment's authorization is open.
     Unfolded,
 }
 
@@ -123,7 +124,7 @@ fn attempt(trail: Option<&Trail>, payments: &[PaymentResult], depth: Depth) -> M
             }
             @for note in payment.evidence.iter().flat_map(|evidence| &evidence.notes) { p.notice { (plain(note)) } }
             (checks(&payment.checks))
-            @if let Some(evidence) = payment.evidence.as_ref().filter(|_| depth != Depth::Checks) { (parts(evidence, depth)) }
+            @if let Some(evidence) = payment.evidence.as_ref().filter(|_| depth != Depth::Checks) { (parts(evidence, depth == Depth::Unfolded && number == payments.len())) }
         }
     }
 }
@@ -186,7 +187,7 @@ fn path(trail: &Trail) -> Markup {
     }
 }
 
-fn parts(evidence: &Evidence, depth: Depth) -> Markup {
+fn parts(evidence: &Evidence, is_open: bool) -> Markup {
     let part = |name: &str, kept: &Kept, is_tlv: bool, is_open: bool| {
         html! {
             details.part open[is_open] {
@@ -199,7 +200,7 @@ fn parts(evidence: &Evidence, depth: Depth) -> Markup {
         }
     };
     html! {
-        @if let Some(kept) = &evidence.authorization { (part("Authorization", kept, true, depth == Depth::Unfolded)) }
+        @if let Some(kept) = &evidence.authorization { (part("Authorization", kept, true, is_open)) }
         @if let Some(kept) = &evidence.completion { (part("Completion", kept, true, false)) }
         @if let Some(kept) = &evidence.trd { (part("Transaction data, as sent", kept, true, false)) }
         @for (log, kept) in &evidence.logs { (part(&format!("Log: {log}"), kept, log.is_tlv(), false)) }

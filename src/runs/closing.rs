@@ -26,7 +26,9 @@ pub async fn close(store: &Store, run: RunId, reason: &Reason) -> Result<(), Sto
         journal.flush().await;
     }
     for test in store.unsettled(run).await? {
-        journal.record(Tested::cut_short(test.has_payment, reason).ending(test.step, test.name, false));
+        journal.record(
+            Tested::cut_short(test.step, test.has_payment, reason).ending(test.step, test.name, false),
+        );
     }
     journal.record(RunEvent::SessionEnded);
     journal.flush().await;

@@ -35,6 +35,8 @@ pub enum SubmitError {
     /// The run that it starts from is not in a state for it.
     #[error("{0}")]
     Conflict(String),
+    #[error("{0}")]
+    NothingToRun(String),
     #[error("the daemon is stopping, and takes no new run")]
     Stopping,
     #[error("{0} runs are queued or running, which is limits.queued_runs; try again when some have ended")]

@@ -1,8 +1,14 @@
 //! A run on a pool. Each bench has a worker, which claims one test at a time from the store.
 
-use std::{collections::BTreeMap, convert::Infallible, future::pending, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    convert::Infallible,
+    future::pending,
+    sync::Arc,
+};
 
 use futures_util::{FutureExt, future::join_all};
+use parking_lot::Mutex;
 use tokio::{sync::watch, time::timeout};
 
 use super::{Runs, task::Cut, verdicts};
@@ -44,6 +50,8 @@ pub(super) struct Spread<'a> {
     duties: watch::Sender<BTreeMap<PoiId, Duty>>,
     /// Sent when a bench is no longer at hand, and so leaves to the others what they had left to it.
     departures: watch::Sender<()>,
+    /// For each test that has been retried, the bench that spoiled it first.
+    spoilers: Mutex<HashMap<u32, PoiId>>,
 }
 
 impl<'a> Spread<'a> {
@@ -66,6 +74,7 @@ impl<'a> Spread<'a> {
             benches,
             duties: Default::default(),
             departures: Default::default(),
+            spoilers: Default::default(),
         }
     }
 
@@ -176,7 +185,10 @@ impl<'a> Spread<'a> {
             if crew.station(&bench.id).is_none() {
                 crew.add(Station::start(engine, bench.clone(), self.terms, journal).await?);
             }
-            crew.station(&bench.id).expect("it has just been added").prepare(journal).await
+            let station = crew.station(&bench.id).expect("it has just been added");
+            station.excused =
+                self.spoilers.lock().get(&step.test).is_some_and(|first| *first != bench.id).then_some(step);
+            station.prepare(journal).await
         };
         let (is_prepared, tested) = match prepared.await {
             Ok(()) => (true, crew.test(&bench.id, step, test, journal).await),
@@ -189,7 +201,9 @@ impl<'a> Spread<'a> {
             Err(halted) if matches!(halted.code, ReasonCode::Cancelled | ReasonCode::Interrupted) => {
                 return Err(halted);
             }
-            Err(reason) if has_paid || (is_prepared && is_in_service) => Tested::cut_short(has_paid, &reason),
+            Err(reason) if has_paid || (is_prepared && is_in_service) => {
+                Tested::cut_short(step, has_paid, &reason)
+            }
             Err(reason) => {
                 journal.record(RunEvent::TestReturned {
                     step,
@@ -202,7 +216,9 @@ impl<'a> Spread<'a> {
                 return Ok(Some(if is_in_service { Break::CannotLogIn(reason) } else { Break::Called }));
             }
         };
-        verdicts::settle(&tested, step, test, &bench.id, self.terms, journal);
+        if verdicts::settle(&tested, step, test, &bench.id, self.terms, journal) {
+            self.spoilers.lock().entry(step.test).or_insert_with(|| bench.id.clone());
+        }
         Ok(None)
     }
 
@@ -249,7 +265,7 @@ impl<'a> Spread<'a> {
         let each = self.benches.iter().map(|bench| match duties.get(&bench.id) {
             Some(Duty::Out(Some(why))) => format!("{}: {why}", bench.id),
             _ if bench.hindrance(false).is_none() && !bench.is_quarantined() => {
-                format!("{} has no probe", bench.id)
+                format!("{} lacks its probe, which --no-probe does without", bench.id)
             }
             _ => format!("{} is {}", bench.id, bench.state()),
         });

@@ -3,12 +3,11 @@
 use super::planning::MAX_TESTS;
 use crate::{
     document::{Flaw, KeyPath},
-    model::{Config, Labels, RunRequest},
+    model::{Config, Labels, MAX_RETRIES, RunRequest},
     suite::rules,
 };
 
 pub const ONE_PLACE: &str = "a run has exactly one of `poi_id` and `pool`";
-const MAX_RETRIES: u32 = 10;
 const MAX_LABELS: usize = 32;
 const MAX_LABEL_BYTES: usize = 200;
 

@@ -7,7 +7,7 @@ use crate::{
     document::{Document, Format},
     model::{Leftovers, Place, Plan, ReasonCode, RerunRequest, Run, RunId, RunOptions, TestSummary, Verdict},
     switcloud::RunSecrets,
-    text::plural,
+    text::{join, plural},
 };
 
 impl Runs {
@@ -46,11 +46,8 @@ impl Runs {
             )
         });
         if plan.tests.is_empty() {
-            return Err(conflict(
-                &warning.iter().fold("has no such test to run again".to_owned(), |why, warning| {
-                    format!("{why}: {warning}")
-                }),
-            ));
+            let none = format!("run {} has no such test to run again", old.id);
+            return Err(SubmitError::NothingToRun(join([none].into_iter().chain(warning), ": ")));
         }
         // What a pool gave the first run describes its terminals, and not those of another place.
         if let Some(pool) = old.pool.as_ref().and_then(|name| self.engine.lab.pools.get(name)) {

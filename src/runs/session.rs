@@ -137,7 +137,7 @@ impl Session {
         let tested = tested.await;
         let is_cut = tested.is_err();
         let tested = tested.unwrap_or_else(|reason| {
-            let tested = Tested::cut_short(self.crew.has_paid(step), &reason);
+            let tested = Tested::cut_short(step, self.crew.has_paid(step), &reason);
             self.given_up.insert(culprit, reason);
             tested
         });

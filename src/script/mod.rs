@@ -8,6 +8,7 @@ mod parameters;
 pub mod promela;
 mod size;
 mod step;
+mod unjoined;
 mod xml;
 
 use indexmap::IndexMap;
@@ -79,7 +80,11 @@ impl Script {
             complaints.or(text, ())?;
         }
         let script = expand::script(&suite, &templates.unwrap_or_default(), parameters, &mut complaints);
-        complaints.or(text, script)
+        let mut script = complaints.or(text, script)?;
+        script
+            .warnings
+            .extend(script.cases.iter().flat_map(|case| unjoined::warnings(&case.case)).take(MAX_FAULTS));
+        Ok(script)
     }
 }
 

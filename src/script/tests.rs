@@ -142,3 +142,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_pass_that_no_join_comes_before_is_warned_of() {
+    let warnings = |rest| {
+        let thread = "<Thread name='t' asynchronous='true'>STEP</Thread>";
+        read(&format!("<TestSuite><TestCase>{thread}{rest}</TestCase></TestSuite>")).unwrap().warnings
+    };
+    assert_eq!(
+        warnings("STEP<Thread><Pass/></Thread>"),
+        ["line 1, Thread `t`: no join waits for it before line 1, Pass, so its failure would not count"]
+    );
+    assert!(warnings("<Join type='andjoin'><Pass/></Join>").is_empty() && warnings("STEP").is_empty());
+}

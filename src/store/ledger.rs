@@ -70,8 +70,13 @@ impl Ledger {
         );
         match event {
             RunEvent::Messages { .. } | RunEvent::BenchQuarantined { .. } => {}
-            RunEvent::PaymentHeld { step, prompt, .. } => {
-                run.held = Some(Hold { event: run.last_event, test: step.test, prompt: prompt.clone() });
+            RunEvent::PaymentHeld { step, poi_id, prompt } => {
+                run.held = Some(Hold {
+                    event: run.last_event,
+                    test: step.test,
+                    poi_id: poi_id.clone(),
+                    prompt: prompt.clone(),
+                });
             }
             RunEvent::RunContinued { .. } => run.held = None,
             RunEvent::TestReturned { step, .. } => _ = self.advance(*step, AttemptState::Offered),

@@ -18,7 +18,7 @@ pub struct RunFilter {
     pub poi_id: Option<PoiId>,
     pub pool: Option<String>,
     pub suite: Option<String>,
-    /// `NAME=VALUE`.
+    /// `NAME=VALUE`, or a name with any value.
     pub label: Option<String>,
     pub state: Option<RunState>,
     pub verdict: Option<Verdict>,
@@ -34,7 +34,6 @@ pub struct Standing {
 pub struct Unsettled {
     pub step: Step,
     pub name: String,
-    /// It, or an attempt before it, has a payment on record.
     pub has_payment: bool,
 }
 
@@ -70,7 +69,16 @@ impl Store {
             .with_some(" AND verdict = ", filter.verdict.map(text))
             .with_some(" AND id < ", after.map(text));
         if let Some(label) = filter.label {
-            query = query.with(" AND id IN (SELECT run_id FROM labels WHERE label = ", label).then(")");
+            // `>` follows `=`, so a name alone spans all its values.
+            let (least, most) = if label.contains('=') {
+                (label.clone(), label)
+            } else {
+                (format!("{label}="), format!("{label}>"))
+            };
+            query = query
+                .with(" AND id IN (SELECT run_id FROM labels WHERE label BETWEEN ", least)
+                .with(" AND ", most)
+                .then(")");
         }
         let runs = self.read(query.with(" ORDER BY id DESC LIMIT ", limit + 1), rows::run).await?;
         Ok(Page::of(runs.into_iter().map(|run| (run.id, run)), limit))
@@ -94,7 +102,7 @@ impl Store {
         );
         let unsettled = |row: &Row| {
             let step = Step { test: row.number("test")?, attempt: row.number("attempt")? };
-            let has_payment = step.attempt > 1 || row.parsed::<AttemptState>("state")? == AttemptState::Sent;
+            let has_payment = row.parsed::<AttemptState>("state")? == AttemptState::Sent;
             Ok(Unsettled { step, name: row.get("name")?, has_payment })
         };
         self.read(query, unsettled).await

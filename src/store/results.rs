@@ -135,7 +135,7 @@ impl Store {
     ) -> Result<History> {
         // CROSS JOIN keeps SQLite to this order, in which it can stop at the limit.
         let query = sql!(
-            "SELECT id, created_at, suite, labels, tests.test, definition, config,
+            "SELECT id, created_at, suite, pool, labels, tests.test, definition, config,
                 attempts.poi_id, attempt, attempts.verdict, reason
             FROM tests CROSS JOIN runs CROSS JOIN attempts
             WHERE name = $1 AND id = tests.run_id AND rejudge_of IS NULL
@@ -155,6 +155,7 @@ impl Store {
                 created_at: row.parsed("created_at")?,
                 suite: row.get("suite")?,
                 labels: row.json("labels")?,
+                pool: row.get("pool")?,
                 index: row.number("test")?,
                 revision: hex::encode(&revision.finalize()[..4]),
                 poi_id: row.optional("poi_id")?,

@@ -1,12 +1,16 @@
 //! Two runs, side by side.
 
-use axum::{Form, extract::State};
+use axum::extract::State;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::{frame::Shown, history, login::Viewer};
+use super::{
+    frame::{Asked, Shown},
+    history,
+    login::Viewer,
+};
 use crate::{
-    api::Shared,
+    api::{Query, Shared},
     model::{Change, RunDiff, RunId, Side},
     report::markup::{self, plain},
     text::plural,
@@ -20,7 +24,7 @@ pub struct Pair {
     after: RunId,
 }
 
-pub async fn page(State(api): Shared, viewer: Viewer, Form(pair): Form<Pair>) -> Shown {
+pub async fn page(State(api): Shared, viewer: Viewer, Asked(Query(pair)): Asked<Query<Pair>>) -> Shown {
     let RunDiff { before, after, changes, unchanged } =
         api.diff(api.run(pair.before).await?, api.run(pair.after).await?).await?;
     let content = html! {

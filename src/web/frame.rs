@@ -1,7 +1,8 @@
 //! What every page has around it, and the page of an error.
 
 use axum::{
-    http::StatusCode,
+    extract::FromRequestParts,
+    http::{StatusCode, request::Parts},
     response::{Html, IntoResponse, Response},
 };
 use maud::{DOCTYPE, Markup, html};
@@ -51,6 +52,17 @@ impl Viewer {
 /// A path with a query.
 pub fn link<'a>(path: &str, query: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish())
+}
+
+/// An extractor whose refusal is a page.
+pub struct Asked<T>(pub T);
+
+impl<T: FromRequestParts<S, Rejection = Problem>, S: Sync> FromRequestParts<S> for Asked<T> {
+    type Rejection = Trouble;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Shown<Self> {
+        Ok(Self(T::from_request_parts(parts, state).await?))
+    }
 }
 
 /// A problem, as a page.

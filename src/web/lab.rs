@@ -126,9 +126,9 @@ fn bench_table(benches: &[BenchInfo], may_act: bool) -> Markup {
             tbody {
                 @for bench in benches {
                     tr {
-                        td { code { (bench.poi_id) } }
+                        td.nowrap { code { (bench.poi_id) } }
                         td { span.badge.(class(bench.state)) { (bench.state) } }
-                        td { (device(bench.poi)) } td { (device(bench.probe)) }
+                        td.nowrap { (device(bench.poi)) } td.nowrap { (device(bench.probe)) }
                         td { (plain(bench.pools.join(", "))) }
                         td {
                             @if let Some(run) = bench.run { a href={ "/runs/" (run) } { "Its run" } " " }

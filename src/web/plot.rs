@@ -13,10 +13,10 @@ const RIGHT: f64 = 1140.0;
 const TOP: f64 = 16.0;
 const BOTTOM: f64 = 156.0;
 
-/// `runs` are newest first. Each that has ended is a point, marked with its verdict's sign. The rate is of the
+/// `runs` are newest first. Each that has ended on a terminal is a point, marked with its verdict's sign. The rate is of the
 /// tests that ran.
 pub fn pass_rate(runs: &[Run]) -> Markup {
-    let rated = runs.iter().rev().filter_map(|run| {
+    let rated = runs.iter().rev().filter(|run| run.rejudge_of.is_none()).filter_map(|run| {
         let ran = run.counts.total() - run.counts.not_run;
         run.verdict
             .filter(|_| ran > 0)

@@ -1,15 +1,15 @@
 //! A run's page: its progress, what needs a look, and its tests.
 
-use axum::{Form, extract::State, response::Response};
+use axum::{extract::State, response::Response};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{
-    frame::{Shown, link},
+    frame::{Asked, Shown, link},
     login::Viewer,
 };
 use crate::{
-    api::{Api, Path, Query, ReportQuery, Shared},
+    api::{Api, Query, ReportQuery, Shared},
     model::{History, Run, RunId, TestSummary, Verdict},
     report::{
         Format,
@@ -31,10 +31,10 @@ pub struct View {
 pub async fn page(
     State(api): Shared,
     viewer: Viewer,
-    Path(id): Path<RunId>,
-    Form(view): Form<View>,
+    Asked(run): Asked<Run>,
+    Asked(Query(view)): Asked<Query<View>>,
 ) -> Shown {
-    let run = api.run(id).await?;
+    let id = run.id;
     let first = view.after.map_or(0, |after| after.saturating_add(1));
     let tests = api.store.summaries(id, view.verdict.as_slice(), first, TESTS_PER_PAGE).await?;
     let troubles = if view.verdict.is_none() && first == 0 { troubles(&api, &run).await? } else { html!() };
@@ -95,7 +95,8 @@ fn hold(run: &Run, may_act: bool) -> Markup {
         @if let Some(hold) = &run.held {
             form.panel method="post" action={ "/runs/" (run.id) } {
                 h2 { "Test " (hold.test) " waits for you" }
-                p { (plain(hold.prompt.as_deref().unwrap_or("Take the last card off the reader."))) }
+                @if let Some(prompt) = &hold.prompt { p { b { (plain(prompt)) } } }
+                p { "See that no card is on POI " (hold.poi_id) "." }
                 @if may_act { button #continue .primary name="held" value=(hold.event) autofocus { "Start the payment" } }
             }
         }
@@ -147,9 +148,9 @@ async fn troubles(api: &Api, run: &Run) -> Shown<Markup> {
                 tr {
                     (cells(run.id, &test))
                     td.nowrap {
+                        @if history.flaky { span.badge.doubt { "flaky" } br; }
                         @match before {
-                            _ if history.flaky => span.badge.doubt { "flaky" },
-                            Some(Verdict::Pass) => b { "passed last time" },
+                            Some(Verdict::Pass) if !history.flaky => b { "passed last time" },
                             Some(before) => span.muted { (before) " last time" },
                             None => span.muted { "first run" },
                         }

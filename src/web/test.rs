@@ -3,7 +3,10 @@
 use axum::extract::State;
 use maud::{Markup, html};
 
-use super::{frame::Shown, login::Viewer};
+use super::{
+    frame::{Asked, Shown},
+    login::Viewer,
+};
 use crate::{
     api::{Path, Shared},
     model::{Direction, History, MAX_PAGE, Message, RunId, TestDetail},
@@ -12,7 +15,11 @@ use crate::{
     store::MessageCursor,
 };
 
-pub async fn page(State(api): Shared, viewer: Viewer, Path((id, index)): Path<(RunId, u32)>) -> Shown {
+pub async fn page(
+    State(api): Shared,
+    viewer: Viewer,
+    Asked(Path((id, index))): Asked<Path<(RunId, u32)>>,
+) -> Shown {
     let run = api.run(id).await?;
     let TestDetail { result, definition, config } = api.test(&run, index).await?;
     let messages = api.store.messages(id, Some(index), MessageCursor::default(), MAX_PAGE).await?;
@@ -59,7 +66,7 @@ fn past(history: &History, this: RunId) -> Markup {
     html! {
         @if !history.items.is_empty() {
             h2 { "History " @if history.flaky { span.badge.doubt { "flaky" } } }
-            @if history.flaky { p.muted { "It failed and later passed, with the test and the run's labels unchanged." } }
+            @if history.flaky { p.muted { "It failed and later passed, with the test, the labels and the POI or pool unchanged." } }
             table {
                 thead { tr { th { "Run" } th { "Verdict" } th { "Reason" } th.number { "Attempts" } th { "Bench" } th { "Labels" } } }
                 tbody {

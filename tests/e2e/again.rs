@@ -36,7 +36,7 @@ async fn a_payment_id_of_the_users_is_sent_by_neither_a_retry_nor_a_rerun() {
     let request = poi.expect(1003).await;
     poi.reply(&request, 4).await;
     assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE device_error"]);
-    assert_has(&daemon.cli(&["rerun", &run]).await.exits(4).stderr, "which is never sent twice");
+    assert_has(&daemon.cli(&["rerun", &run]).await.exits(3).stderr, "which is never sent twice");
 }
 
 #[tokio::test]
@@ -71,7 +71,8 @@ async fn a_rerun_takes_the_stored_tests_that_were_asked_for() {
         (again.len(), &again[0]["rerun_of"], &again[0]["labels"]["team"]),
         (4, &json!(first), &json!("blue"))
     );
-    assert_has(&daemon.cli(&["rerun", "last", "--failed"]).await.exits(4).stderr, "has no such test");
+    assert_eq!(daemon.items("runs?label=firmware").await.len(), 5);
+    assert_has(&daemon.cli(&["rerun", "last", "--failed"]).await.exits(3).stderr, "has no such test");
 }
 
 #[tokio::test]

@@ -22,7 +22,7 @@ async fn a_recording_fails_just_the_tests_that_a_wrong_terminal_gets_wrong_and_d
         "0 tests changed, 10 unchanged\n"
     );
 
-    let _sim = swap(&daemon, sim, &["--fault", "wrong", "--fault-every", "100"]).await;
+    let sim = swap(&daemon, sim, &["--fault", "wrong", "--fault-every", "100"]).await;
     let run = daemon.cli(&["run", "golden.json", "--json"]).await.exits(1).json();
     assert_eq!((&run["results"][0]["verdict"], &run["counts"]["pass"]), (&json!("FAIL"), &json!(9)));
     let diff = daemon.cli(&["diff", "previous", "last"]).await.exits(0).stdout;
@@ -30,6 +30,13 @@ async fn a_recording_fails_just_the_tests_that_a_wrong_terminal_gets_wrong_and_d
     assert_has(&diff, "authorization.outcome_parameter_set.status: APPROVED -> DECLINED");
     assert_has(&diff, "1 test changed, 9 unchanged");
     assert!(!diff.contains("9F26"), "{diff}");
+
+    let _sim = swap(&daemon, sim, &["--fault", "wrong"]).await;
+    daemon.cli(&["run", "golden.json", "2"]).await.exits(1);
+    assert_has(
+        &daemon.cli(&["diff", "previous", "last"]).await.exits(0).stdout,
+        "    completion: present -> absent\n",
+    );
 }
 
 const PAN: &str = "5413330089020011";
@@ -173,4 +180,17 @@ async fn a_test_is_flaky_only_if_it_recovers_with_nothing_changed() {
     }
     assert_has(&daemon.cli(&["history", "t"]).await.exits(0).stdout, "Flaky:");
     assert_eq!(daemon.items("history?test=t&suite=other").await.len(), 0);
+}
+
+#[tokio::test]
+async fn a_terminal_that_is_always_wrong_makes_no_test_flaky() {
+    let daemon = Daemon::start().await;
+    let _sims = (daemon.sim_as("bad", &["--fault", "wrong"]).await, daemon.sim_as("good", &[]).await);
+    for (poi, verdict) in [("bad", "FAIL"), ("good", "PASS")] {
+        assert_eq!(
+            daemon.ended(&daemon.submit(with(approvals(1), "poi_id", poi)).await).await["verdict"],
+            verdict
+        );
+    }
+    assert_eq!(daemon.get("history?test=test+0").await["flaky"], false);
 }

@@ -217,3 +217,24 @@ async fn a_pools_settings_are_checked() {
         assert_has(&folder.run(&["serve"]).await.exits(2).stderr, cause);
     }
 }
+
+#[tokio::test]
+async fn a_test_that_spoils_everywhere_takes_at_most_one_bench_with_it() {
+    let daemon = lab(&["a", "b"], "").await;
+    let _sims =
+        (daemon.sim_as("a", &["--fault", "error"]).await, daemon.sim_as("b", &["--fault", "error"]).await);
+    let run = daemon.submit(with(on_pool(1), "retries", 9)).await;
+    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE device_error"]);
+    assert!(daemon.get("status").await["benches"]["quarantined"].as_u64() < Some(2));
+}
+
+#[tokio::test]
+async fn a_retry_that_finds_no_bench_says_so() {
+    let daemon = lab(&["a"], "[timeouts]\nbench = '100ms'").await;
+    let mut a = Device::named(&daemon, "a").await;
+    let run = daemon.submit(with(on_pool(1), "retries", 1)).await;
+    a.log_in().await;
+    a.expect(1003).await;
+    drop(a);
+    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE bench_unavailable"]);
+}
