@@ -1,40 +1,47 @@
-//! Measures the real binary. `cargo bench -- WORD` runs the benchmarks whose names have that word.
+//! Measures the real binary. `cargo bench -- WORD` runs the benchmarks whose names have that word, and `--tiny`
+//! makes them so small that they only show that they still work.
 
+mod device;
+mod floor;
+mod idle;
+mod load;
+mod peers;
 mod pool;
+mod rates;
 mod remote;
 #[allow(dead_code, unused_imports, reason = "the benchmarks use part of the tests' rig")]
 #[path = "../tests/e2e/rig/mod.rs"]
 mod rig;
 mod scripts;
+mod size;
+mod trials;
 mod wiki;
 
-use std::time::Duration;
+use std::pin::Pin;
 
-const REPEATS: usize = 5;
-
-#[tokio::main]
-async fn main() {
-    let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
-    if "pool".contains(&word) {
-        pool::measure().await;
-    }
-    if "remote".contains(&word) {
-        remote::measure().await;
-    }
-    if "scripts".contains(&word) {
-        scripts::measure().await;
-    }
-    if "wiki".contains(&word) {
-        wiki::measure().await;
+fn main() {
+    let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    match arguments.split_first() {
+        Some((role, rest)) if role == device::ROLE => runtime.block_on(device::play(rest)),
+        word => runtime.block_on(measure(word.map_or("", |(word, _)| word))),
     }
 }
 
-/// Prints the median and the range of some trials.
-async fn report(name: &str, mut trial: impl AsyncFnMut() -> Duration) {
-    let mut times = Vec::new();
-    for _ in 0..REPEATS {
-        times.push(trial().await);
+async fn measure(word: &str) {
+    type Benchmark = Pin<Box<dyn Future<Output = ()>>>;
+    let all: [(_, Benchmark); _] = [
+        ("rates", Box::pin(rates::measure())),
+        ("idle", Box::pin(idle::measure())),
+        ("large", Box::pin(size::large_run())),
+        ("soak", Box::pin(size::soak())),
+        ("pool", Box::pin(pool::measure())),
+        ("remote", Box::pin(remote::measure())),
+        ("scripts", Box::pin(scripts::measure())),
+        ("wiki", Box::pin(wiki::measure())),
+    ];
+    for (name, benchmark) in all.into_iter().filter(|(name, _)| name.contains(word)) {
+        println!("\n{name}");
+        benchmark.await;
     }
-    times.sort();
-    println!("{name:44} {:>9.1?}  ({:.1?} to {:.1?})", times[REPEATS / 2], times[0], times[REPEATS - 1]);
 }

@@ -2,7 +2,10 @@
 
 use std::time::Instant;
 
-use crate::{report, rig::*};
+use crate::{
+    rig::*,
+    trials::{report, sized},
+};
 
 const BENCHES: usize = 20;
 
@@ -12,18 +15,18 @@ pub async fn measure() {
     let _sims = daemon.sim_as("b", &["--count", &BENCHES.to_string(), "--delay", "100ms"]).await;
     until("the pool", async || (daemon.items("pools").await[0]["benches"]["idle"] == BENCHES).then_some(()))
         .await;
-    report("pool: 1,000 tests of 100 ms on 20 benches", async || {
+    report("1,000 tests of 100 ms on 20 benches", async || {
         let start = Instant::now();
-        let run = daemon.submit(with(approvals(1_000), "pool", "p")).await;
+        let run = daemon.submit(with(approvals(sized(1_000)), "pool", "p")).await;
         assert_eq!(daemon.ended(&run).await["verdict"], "PASS");
         start.elapsed()
     })
     .await;
 
     let _sim = daemon.sim(&["--fault", "wrong", "--fault-every", "50"]).await;
-    let run = daemon.submit(approvals(10_000)).await;
-    assert_eq!(daemon.ended(&run).await["counts"]["fail"], 200);
-    report("pool: the page of a run of 10,000 tests", async || {
+    let run = daemon.submit(approvals(sized(10_000))).await;
+    assert_eq!(daemon.ended(&run).await["counts"]["fail"], sized(10_000) / 50);
+    report("the page of a run of 10,000 tests", async || {
         let start = Instant::now();
         assert_has(&daemon.text(&format!("/runs/{run}")).await, "Needs a look");
         start.elapsed()

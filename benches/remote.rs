@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    report,
     rig::{cloud::Cloud, *},
+    trials::report,
 };
 
 pub async fn measure() {
@@ -18,7 +18,7 @@ pub async fn measure() {
         json!({"emv_config": "MultiScheme", "capk_list": "My CAPK List"}),
     );
     let mut poi = Device::poi(&daemon).await;
-    report("remote: upload of the vendor's configuration", async || {
+    report("upload of the vendor's configuration", async || {
         cloud.books().calls.clear();
         let run = daemon.submit(json!({"tests": vec![&test; 100]})).await;
         let login = poi.expect(1002).await;

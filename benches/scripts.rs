@@ -2,12 +2,15 @@
 
 use std::time::Instant;
 
-use crate::{report, rig::*};
+use crate::{
+    rig::*,
+    trials::{report, sized},
+};
 
 pub async fn measure() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
-    for steps in [1_000, 10_000] {
+    for steps in [1_000, 10_000].map(sized) {
         let step = format!(
             "<TestStep><StartPayment config='shop' amount='5' card='{MASTERCARD}'/><TestAssertion field='status' equals='APPROVED'/></TestStep>\n"
         );
@@ -16,7 +19,7 @@ pub async fn measure() {
             format!("<TestSuite><TestCase>{}</TestCase></TestSuite>", step.repeat(steps)),
         );
         for command in ["verify", "run"] {
-            report(&format!("scripts: {command}, {steps} steps"), async || {
+            report(&format!("{command}, {steps} steps"), async || {
                 let start = Instant::now();
                 daemon.cli(&[command, "suites/long.xml"]).await.exits(0);
                 start.elapsed()

@@ -3,17 +3,17 @@
 use std::time::Instant;
 
 use crate::{
-    report,
     rig::{
         fitnesse::{Fit, Slim, html},
         *,
     },
+    trials::{report, sized},
 };
 
 pub async fn measure() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
-    report("wiki: fit, from launch to exit, one page", async || {
+    report("fit, from launch to exit, one page", async || {
         let start = Instant::now();
         let mut fit = Fit::start(daemon.command(&[])).await;
         fit.page("A page with no table.").await;
@@ -22,10 +22,10 @@ pub async fn measure() {
     })
     .await;
 
-    for rows in [1_000, 10_000] {
+    for rows in [1_000, 10_000].map(sized) {
         let row = format!("\n|5.00|{MASTERCARD}|APPROVED|");
         let page = html(&format!("|Payments|{POI}|shop|\n|amount|card|status?|{}", row.repeat(rows)));
-        report(&format!("wiki: fit, {rows} rows"), async || {
+        report(&format!("fit, {rows} rows"), async || {
             let (mut fit, start) = (Fit::start(daemon.command(&[])).await, Instant::now());
             assert_eq!(fit.page(&page).await.1, [rows, 0, 0, 0]);
             assert_eq!(fit.end().await, Some(0));
@@ -36,7 +36,7 @@ pub async fn measure() {
         let row = ["reset", "setAmount|5.00", &format!("setCard|{MASTERCARD}"), "execute", "status"]
             .map(|call| format!("call|t|{call}"));
         let calls = [vec![format!("make|t|Payments|{POI}|shop")], vec![row.to_vec(); rows].concat()].concat();
-        report(&format!("wiki: slim, {rows} rows"), async || {
+        report(&format!("slim, {rows} rows"), async || {
             let ((mut launcher, mut slim), start) =
                 (Slim::over_tcp(daemon.command(&[])).await, Instant::now());
             assert_eq!(slim.ask(&calls).await.iter().filter(|result| *result == "APPROVED").count(), rows);

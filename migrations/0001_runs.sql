@@ -3,7 +3,9 @@
 -- IDs are lower-case UUIDs, and times are RFC 3339 in UTC, so both sort as text.
 
 CREATE TABLE runs (
-    id              TEXT PRIMARY KEY NOT NULL,
+    -- How tests, attempts and events name their run. A short key halves the pages that a commit writes.
+    number          INTEGER PRIMARY KEY,
+    id              TEXT NOT NULL UNIQUE,
     idempotency_key TEXT UNIQUE,
     state           TEXT NOT NULL,
     -- The state that the run will end in, once it has been told to stop.
@@ -57,38 +59,37 @@ CREATE TABLE configs (
 );
 
 CREATE TABLE tests (
-    run_id     TEXT NOT NULL REFERENCES runs (id),
+    run        BIGINT NOT NULL REFERENCES runs (number),
     test       BIGINT NOT NULL,
     name       TEXT NOT NULL,
     definition TEXT NOT NULL, -- JSON
     config     TEXT NOT NULL REFERENCES configs (digest),
-    PRIMARY KEY (run_id, test)
+    PRIMARY KEY (run, test)
 );
 
-CREATE INDEX tests_by_name ON tests (name, run_id, test);
+CREATE INDEX tests_by_name ON tests (name, run, test);
 
 CREATE TABLE attempts (
-    run_id      TEXT NOT NULL REFERENCES runs (id),
+    run         BIGINT NOT NULL REFERENCES runs (number),
     test        BIGINT NOT NULL,
     attempt     BIGINT NOT NULL,
     -- offered (to the benches of a pool), queued, started, sent (a payment is on record), retried or settled
     state       TEXT NOT NULL,
     -- While it is offered: the bench that spoiled the attempt before.
     poi_id      TEXT,
-    -- Made afresh each time that a daemon starts.
-    daemon      TEXT,
+    daemon      BIGINT,
     verdict     TEXT,
     reason      TEXT,
     -- The attempt's events lie between these two.
     first_event BIGINT,
     last_event  BIGINT,
-    PRIMARY KEY (run_id, test, attempt)
+    PRIMARY KEY (run, test, attempt)
 ) WITHOUT ROWID;
 
-CREATE INDEX attempts_on_offer ON attempts (run_id, test, attempt) WHERE state = 'offered';
+CREATE INDEX attempts_on_offer ON attempts (run, test, attempt) WHERE state = 'offered';
 
 CREATE TABLE events (
-    run_id  TEXT NOT NULL REFERENCES runs (id),
+    run     BIGINT NOT NULL REFERENCES runs (number),
     seq     BIGINT NOT NULL,
     at      TEXT NOT NULL,
     type    TEXT NOT NULL,
@@ -96,7 +97,7 @@ CREATE TABLE events (
     -- The version of the body's format.
     version BIGINT NOT NULL,
     body    TEXT NOT NULL, -- JSON
-    PRIMARY KEY (run_id, seq)
+    PRIMARY KEY (run, seq)
 );
 
 -- So that counting runs takes no longer as they pile up.

@@ -30,15 +30,29 @@ impl Api {
         run: &Run,
         after: u64,
     ) -> Result<impl Stream<Item = Result<Event, StoreError>> + use<>, Problem> {
+        Ok(self.store.follow(run, after).take_until(self.place_to_follow()?))
+    }
+
+    /// Resolves when the run ends or the daemon stops.
+    pub(super) async fn await_end(&self, run: &Run) -> Result<(), Problem> {
+        tokio::select! {
+            () = self.store.until(run.id, |standing| standing.run.state.has_ended()) => {}
+            () = self.place_to_follow()? => {}
+        }
+        Ok(())
+    }
+
+    /// Holds one of `limits.followers`, and resolves when the follower must go.
+    fn place_to_follow(&self) -> Result<impl Future<Output = ()> + use<>, Problem> {
         let full =
             |_| ProblemCode::TooMany.because("too many clients are following runs; see limits.followers");
         let (place, closing) =
             (self.followers.clone().try_acquire_owned().map_err(full)?, self.closing.clone());
-        Ok(self.store.follow(run, after).take_until(async move {
+        Ok(async move {
             let _place = place;
             closing.cancelled().await;
             sleep(LAST_WORDS).await;
-        }))
+        })
     }
 }
 

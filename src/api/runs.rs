@@ -6,7 +6,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header::LOCATION},
     response::IntoResponse,
 };
-use futures_util::TryStreamExt;
+
 use serde::Deserialize;
 use tokio::time::timeout;
 use utoipa::IntoParams;
@@ -95,8 +95,7 @@ pub struct WaitQuery {
 )]
 pub async fn get_run(State(api): Shared, run: Run, Query(query): Query<WaitQuery>) -> Reply<Run> {
     let Some(wait) = query.wait else { return Ok(Json(run)) };
-    let to_its_end = api.follow(&run, run.last_event)?.try_for_each(async |_| Ok(()));
-    timeout(wait.0, to_its_end).await.unwrap_or(Ok(()))?;
+    timeout(wait.0, api.await_end(&run)).await.unwrap_or(Ok(()))?;
     Ok(Json(api.run(run.id).await?))
 }
 

@@ -45,7 +45,8 @@ impl Host for Lab {
             warnings: Throttle::new(),
         };
         async move {
-            let ending = match session.identify(role, &peer, secret).await {
+            // Boxed, like the farewell, so that an idle connection does not keep the memory.
+            let ending = match Box::pin(session.identify(role, &peer, secret)).await {
                 Ok(identity) => session.serve_bench(identity, &peer).await,
                 Err(ending) => ending,
             };
@@ -60,7 +61,7 @@ impl Host for Lab {
                 Ending::Garbled(_) => Trouble::Protocol(ending.to_string()),
                 _ => Trouble::Disconnected(ending.to_string()),
             });
-            session.link.close(&ending).await;
+            Box::pin(session.link.close(&ending)).await;
         }
         .instrument(span)
         .await;
@@ -136,7 +137,7 @@ impl Session {
         let (device, mut commands) = Device::new(role, connection, peer.local, is_trusted);
         self.seat = Some((bench.clone(), role));
         let admission = async {
-            bench.admit(&device).await;
+            Box::pin(bench.admit(&device)).await;
             pending().await
         };
         let ending = tokio::select! {

@@ -1,10 +1,9 @@
 //! How the benches of a pool take a run's tests, each test once.
 
-use uuid::Uuid;
-
 use super::{
     Result, Store,
-    sql::{Connection, sql, text},
+    sql::{sql, text},
+    transaction::Transaction,
 };
 use crate::model::{PoiId, RunId, Step};
 
@@ -20,23 +19,23 @@ impl Claim {
     pub(super) async fn make(
         &self,
         run: RunId,
-        daemon: Uuid,
-        connection: &mut Connection,
+        daemon: u64,
+        transaction: &mut Transaction<'_>,
     ) -> sqlx::Result<Option<Step>> {
         let claim = sql!(
             "UPDATE attempts SET state = 'queued', poi_id = $2, daemon = $3
-            WHERE run_id = $1 AND (test, attempt) = (
+            WHERE run = (SELECT number FROM runs WHERE id = $1) AND (test, attempt) = (
                 SELECT test, attempt FROM attempts INDEXED BY attempts_on_offer
-                WHERE run_id = $1 AND state = 'offered' AND ($4 OR poi_id IS NULL OR poi_id <> $2)
+                WHERE run = (SELECT number FROM runs WHERE id = $1) AND state = 'offered' AND ($4 OR poi_id IS NULL OR poi_id <> $2)
                 ORDER BY test, attempt LIMIT 1
             )
             RETURNING test, attempt",
             text(run),
             self.bench.as_str(),
-            text(daemon),
+            daemon,
             self.is_alone
         );
-        let claimed = claim.fetch(connection).await?.pop();
+        let claimed = transaction.fetch(claim).await?.pop();
         claimed.map(|row| Ok(Step { test: row.number("test")?, attempt: row.number("attempt")? })).transpose()
     }
 }
@@ -45,7 +44,7 @@ impl Store {
     /// Offers again what the last daemon had claimed of a run on a pool, and not begun.
     pub async fn offer_again(&self, run: RunId) -> Result<()> {
         self.change(sql!(
-            "UPDATE attempts SET state = 'offered' WHERE run_id = $1 AND state = 'queued'",
+            "UPDATE attempts SET state = 'offered' WHERE run = (SELECT number FROM runs WHERE id = $1) AND state = 'queued'",
             text(run)
         ))
         .await

@@ -1,20 +1,18 @@
 //! One transaction: numbers a batch's events, stores them, and brings the rows beside them up to date.
 
-use std::collections::BTreeMap;
-
-use sqlx::Connection as _;
-use uuid::Uuid;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     journal::{Entry, Write},
-    ledger::Ledger,
+    ledger::{Changes, Ledger},
     quarantines,
     rows::{self, EVENT_VERSION},
-    sql::{Connection, Sql, json, sql, text},
+    sql::{Connection, json, sql, text},
+    transaction::Transaction,
 };
 use crate::model::{Quarantine, RunEvent, RunId, Step, Verdict};
 
-type Ledgers = BTreeMap<RunId, Ledger>;
+pub type Ledgers = BTreeMap<RunId, Ledger>;
 
 /// What a commit has to tell.
 #[derive(Default)]
@@ -27,13 +25,19 @@ pub struct Committed {
     pub stirred: Vec<RunId>,
 }
 
-pub async fn commit(connection: &mut Connection, batch: &[Write], daemon: Uuid) -> sqlx::Result<Committed> {
-    let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
+/// `known` has the ledgers that earlier commits left, which spares reading them. It is wrong after an error.
+pub async fn commit(
+    connection: &mut Connection,
+    batch: &[Write],
+    daemon: u64,
+    known: &mut Ledgers,
+) -> sqlx::Result<Committed> {
+    let mut transaction = Transaction::begin(connection);
     let (mut committed, mut appended) = (Committed::default(), Vec::new());
     for write in batch {
         match write {
             Write::Append { run, entries, .. } => appended.extend(entries.iter().map(|entry| (*run, entry))),
-            Write::Change { change, .. } => _ = change.clone().execute(&mut transaction).await?,
+            Write::Change { change, .. } => _ = transaction.execute(change.clone()).await?,
             Write::Create { run, .. } => {
                 let id = run.insert(&mut transaction).await?;
                 appended.extend((id == run.id).then_some((id, &run.first)));
@@ -41,11 +45,15 @@ pub async fn commit(connection: &mut Connection, batch: &[Write], daemon: Uuid) 
             }
         }
     }
-    if !appended.is_empty() {
-        let ledgers = append(&mut transaction, &appended, daemon).await?;
-        committed.stirred =
-            ledgers.values().filter(|ledger| ledger.is_stirred).map(|ledger| ledger.run.id).collect();
-    }
+    let mut ledgers =
+        take_ledgers(&mut transaction, appended.iter().map(|(run, _)| *run).collect(), known).await?;
+    append(&mut transaction, &appended, daemon, &mut ledgers).await?;
+    committed.stirred =
+        ledgers.values().filter(|ledger| ledger.changes.is_stirring).map(|ledger| ledger.run.id).collect();
+    ledgers.retain(|_, ledger| !ledger.run.state.has_ended());
+    known.extend(
+        ledgers.into_iter().map(|(run, ledger)| (run, Ledger { changes: Changes::default(), ..ledger })),
+    );
     for write in batch {
         if let Write::Append { run, claim: Some(claim), .. } = write {
             committed.claimed.push(claim.make(*run, daemon, &mut transaction).await?);
@@ -61,11 +69,11 @@ pub async fn probe(connection: &mut Connection) -> sqlx::Result<()> {
 }
 
 async fn append(
-    connection: &mut Connection,
+    transaction: &mut Transaction<'_>,
     appended: &[(RunId, &Entry)],
-    daemon: Uuid,
-) -> sqlx::Result<Ledgers> {
-    let mut ledgers = read_ledgers(connection, appended.iter().map(|(run, _)| *run).collect()).await?;
+    daemon: u64,
+    ledgers: &mut Ledgers,
+) -> sqlx::Result<()> {
     let mut number = |run: RunId, entry: &Entry| ledgers.get_mut(&run)?.take(&entry.event, entry.at);
     let mut numbered: Vec<_> =
         appended.iter().filter_map(|&(run, entry)| Some((run, number(run, entry)?, entry))).collect();
@@ -78,28 +86,43 @@ async fn append(
     numbered.extend(endings.iter().map(|(run, seq, entry)| (*run, *seq, entry)));
 
     for (run, _, entry) in &numbered {
-        entry.tests.insert(*run, ledgers[run].state_of_new_attempts(), connection).await?;
+        entry.tests.insert(ledgers[run].number, ledgers[run].state_of_new_attempts(), transaction).await?;
         if let RunEvent::BenchQuarantined { poi_id, message } = &entry.event {
             let quarantine = Quarantine { since: entry.at, reason: message.clone() };
-            quarantines::impose(poi_id, &quarantine).execute(connection).await?;
+            transaction.execute(quarantines::impose(poi_id, &quarantine)).await?;
         }
     }
-    insert_events(connection, &numbered).await?;
-    update_attempts(connection, &ledgers, daemon).await?;
-    update_runs(connection, &ledgers).await?;
+    insert_events(transaction, &numbered, ledgers).await?;
+    update_attempts(transaction, ledgers, daemon).await?;
+    update_progress(transaction, ledgers).await?;
+    update_headings(transaction, ledgers).await
+}
+
+async fn take_ledgers(
+    transaction: &mut Transaction<'_>,
+    mut runs: BTreeSet<RunId>,
+    known: &mut Ledgers,
+) -> sqlx::Result<Ledgers> {
+    let mut ledgers: Ledgers = runs.iter().filter_map(|run| known.remove_entry(run)).collect();
+    runs.retain(|run| !ledgers.contains_key(run));
+    if !runs.is_empty() {
+        for row in
+            transaction.fetch(rows::select_runs().then("id IN ").list(runs.into_iter().map(text))).await?
+        {
+            ledgers.insert(row.parsed("id")?, rows::ledger(&row)?);
+        }
+    }
     Ok(ledgers)
 }
 
-async fn read_ledgers(connection: &mut Connection, mut runs: Vec<RunId>) -> sqlx::Result<Ledgers> {
-    runs.dedup();
-    let found = rows::select_runs().then("id IN ").list(runs.into_iter().map(text)).fetch(connection).await?;
-    found.iter().map(|row| rows::ledger(row).map(|ledger| (ledger.run.id, ledger))).collect()
-}
-
-async fn insert_events(connection: &mut Connection, events: &[(RunId, u64, &Entry)]) -> sqlx::Result<()> {
+async fn insert_events(
+    transaction: &mut Transaction<'_>,
+    events: &[(RunId, u64, &Entry)],
+    ledgers: &Ledgers,
+) -> sqlx::Result<()> {
     let rows = events.iter().map(|&(run, seq, entry)| {
         [
-            text(run).into(),
+            ledgers[&run].number.into(),
             seq.into(),
             text(entry.at).into(),
             entry.event.kind().into(),
@@ -108,37 +131,37 @@ async fn insert_events(connection: &mut Connection, events: &[(RunId, u64, &Entr
             entry.body.as_str().into(),
         ]
     });
-    Sql::for_rows(
-        connection,
-        "INSERT INTO events (run_id, seq, at, type, test, version, body)",
-        rows.collect(),
-        "",
-    )
-    .await
+    transaction
+        .for_rows("INSERT INTO events (run, seq, at, type, test, version, body)", rows.collect(), "")
+        .await
 }
 
-async fn update_attempts(connection: &mut Connection, ledgers: &Ledgers, daemon: Uuid) -> sqlx::Result<()> {
-    let changed =
-        ledgers.iter().flat_map(|(run, ledger)| ledger.attempts.iter().map(move |attempt| (run, attempt)));
+async fn update_attempts(
+    transaction: &mut Transaction<'_>,
+    ledgers: &Ledgers,
+    daemon: u64,
+) -> sqlx::Result<()> {
+    let changed = ledgers
+        .values()
+        .flat_map(|ledger| ledger.changes.attempts.iter().map(|attempt| (ledger.number, attempt)));
     let rows = changed.map(|(run, (step, attempt))| {
         [
-            text(run).into(),
+            run.into(),
             step.test.into(),
             step.attempt.into(),
             attempt.state.name().into(),
             attempt.poi_id.as_ref().map(text).into(),
-            text(daemon).into(),
+            daemon.into(),
             attempt.verdict.map(Verdict::name).into(),
             attempt.reason.map(text).into(),
             attempt.first_event.into(),
             attempt.last_event.into(),
         ]
     });
-    Sql::for_rows(
-        connection,
-        "INSERT INTO attempts (run_id, test, attempt, state, poi_id, daemon, verdict, reason, first_event, last_event)",
+    transaction.for_rows(
+        "INSERT INTO attempts (run, test, attempt, state, poi_id, daemon, verdict, reason, first_event, last_event)",
         rows.collect(),
-        " ON CONFLICT (run_id, test, attempt) DO UPDATE SET
+        " ON CONFLICT (run, test, attempt) DO UPDATE SET
             state = excluded.state, verdict = excluded.verdict, reason = excluded.reason, daemon = excluded.daemon,
             poi_id = COALESCE(excluded.poi_id, attempts.poi_id),
             first_event = COALESCE(attempts.first_event, excluded.first_event), last_event = excluded.last_event",
@@ -146,42 +169,60 @@ async fn update_attempts(connection: &mut Connection, ledgers: &Ledgers, daemon:
     .await
 }
 
-async fn update_runs(connection: &mut Connection, ledgers: &Ledgers) -> sqlx::Result<()> {
-    let rows = ledgers.values().map(|Ledger { run, stopping, is_open, not_applicable, .. }| {
+/// The columns that every test changes. No index has them.
+async fn update_progress(transaction: &mut Transaction<'_>, ledgers: &Ledgers) -> sqlx::Result<()> {
+    let rows = ledgers.values().map(|Ledger { number, run, not_applicable, .. }| {
         [
-            text(run.id).into(),
-            run.state.name().into(),
-            stopping.map(text).into(),
-            run.verdict.map(Verdict::name).into(),
-            run.probe.into(),
-            run.waiting.as_deref().into(),
-            run.held.as_ref().map(json).into(),
+            (*number).into(),
             run.counts.pass.into(),
             run.counts.fail.into(),
             run.counts.non_conclusive.into(),
             run.counts.not_run.into(),
             (*not_applicable).into(),
             run.last_event.into(),
-            run.started_at.map(text).into(),
-            run.ended_at.map(text).into(),
-            run.tests.into(),
-            run.poi_id.as_ref().map(text).into(),
-            (*is_open).into(),
-            json(&run.objections).into(),
         ]
     });
-    Sql::for_rows(
-        connection,
-        "WITH new (id, state, stopping, verdict, probe, waiting, held, pass, fail, non_conclusive, not_run,
-            not_applicable, last_event, started_at, ended_at, tests, poi_id, is_open, objections) AS (",
+    transaction
+        .for_rows(
+            "WITH new (number, pass, fail, non_conclusive, not_run, not_applicable, last_event) AS (",
+            rows.collect(),
+            ") UPDATE runs SET
+            pass = new.pass, fail = new.fail, non_conclusive = new.non_conclusive, not_run = new.not_run,
+            not_applicable = new.not_applicable, last_event = new.last_event
+        FROM new WHERE runs.number = new.number",
+        )
+        .await
+}
+
+async fn update_headings(transaction: &mut Transaction<'_>, ledgers: &Ledgers) -> sqlx::Result<()> {
+    let rows = ledgers.values().filter(|ledger| ledger.changes.is_beyond_progress).map(
+        |Ledger { number, run, stopping, is_open, .. }| {
+            [
+                (*number).into(),
+                run.state.name().into(),
+                stopping.map(text).into(),
+                run.verdict.map(Verdict::name).into(),
+                run.probe.into(),
+                run.waiting.as_deref().into(),
+                run.held.as_ref().map(json).into(),
+                run.started_at.map(text).into(),
+                run.ended_at.map(text).into(),
+                run.tests.into(),
+                run.poi_id.as_ref().map(text).into(),
+                (*is_open).into(),
+                json(&run.objections).into(),
+            ]
+        },
+    );
+    transaction.for_rows(
+        "WITH new (number, state, stopping, verdict, probe, waiting, held, started_at, ended_at, tests, poi_id, is_open,
+            objections) AS (",
         rows.collect(),
         ") UPDATE runs SET
             state = new.state, stopping = new.stopping, verdict = new.verdict, probe = new.probe,
-            waiting = new.waiting, held = new.held, pass = new.pass, fail = new.fail,
-            non_conclusive = new.non_conclusive, not_run = new.not_run, not_applicable = new.not_applicable,
-            last_event = new.last_event, started_at = new.started_at, ended_at = new.ended_at, tests = new.tests,
-            poi_id = new.poi_id, is_open = new.is_open, objections = new.objections
-        FROM new WHERE runs.id = new.id",
+            waiting = new.waiting, held = new.held, started_at = new.started_at, ended_at = new.ended_at,
+            tests = new.tests, poi_id = new.poi_id, is_open = new.is_open, objections = new.objections
+        FROM new WHERE runs.number = new.number",
     )
     .await
 }

@@ -87,7 +87,12 @@ async fn connect(file: &Path) -> Result<Opened, Cause> {
         .clone()
         .create_if_missing(true)
         .journal_mode(SqliteJournalMode::Wal)
-        .synchronous(SqliteSynchronous::Full);
+        .synchronous(SqliteSynchronous::Full)
+        // A commit changes a few rows in each of many pages, and writes each of those whole.
+        .page_size(2048)
+        .pragma("wal_autocheckpoint", "2000")
+        // What undoes a failed statement needs no file.
+        .pragma("temp_store", "MEMORY");
     let mut connection = durable.connect().await?;
     MIGRATIONS.run(&mut connection).await?;
     let readers = SqlitePoolOptions::new()

@@ -3,11 +3,15 @@
 use std::{
     collections::{HashMap, hash_map::Entry},
     sync::Arc,
+    time::Duration,
 };
 
 use futures_util::{Stream, TryStreamExt, stream};
 use parking_lot::Mutex;
-use tokio::{sync::watch, time::sleep};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, sleep_until},
+};
 
 use super::{
     RETRY_AFTER, Result, Standing, Store, rows,
@@ -16,13 +20,16 @@ use super::{
 use crate::model::{Event, Run, RunEvent, RunId};
 
 const EVENTS_PER_READ: u32 = 200;
+/// A follower that has caught up reads no more often than this, so that it costs a fast run little.
+const PACE: Duration = Duration::from_millis(10);
 
 impl Store {
     /// The run's events after number `after`, to its last, with no gap or repeat.
     pub fn follow(&self, run: &Run, after: u64) -> impl Stream<Item = Result<Event>> + use<> {
         let is_over = run.state.has_ended() && after >= run.last_event;
         let alarm = self.followers.alarm(Topic::Events(run.id));
-        let follower = (!is_over).then(|| Follower { store: self.clone(), run: run.id, after, alarm });
+        let follower =
+            (!is_over).then(|| Follower { store: self.clone(), run: run.id, after, alarm, caught_up: None });
         let reads = stream::try_unfold(follower, async |follower| {
             let Some(mut follower) = follower else { return Result::<_>::Ok(None) };
             let events = follower.next().await?;
@@ -104,24 +111,30 @@ struct Follower {
     run: RunId,
     after: u64,
     alarm: Alarm,
+    caught_up: Option<Instant>,
 }
 
 impl Follower {
     /// At least one further event.
     async fn next(&mut self) -> Result<Vec<Event>> {
         loop {
+            if let Some(caught_up) = self.caught_up {
+                self.alarm.rung().await;
+                sleep_until(caught_up + PACE).await;
+            }
             let query = sql!(
-                "SELECT seq, at, version, body FROM events WHERE run_id = $1 AND seq > $2 ORDER BY seq LIMIT $3",
+                "SELECT seq, at, version, body FROM events
+                WHERE run = (SELECT number FROM runs WHERE id = $1) AND seq > $2 ORDER BY seq LIMIT $3",
                 text(self.run),
                 self.after,
                 EVENTS_PER_READ
             );
             let events = self.store.read(query, rows::event).await?;
+            self.caught_up = (events.len() < EVENTS_PER_READ as usize).then(Instant::now);
             if let Some(last) = events.last() {
                 self.after = last.seq;
                 return Ok(events);
             }
-            self.alarm.rung().await;
         }
     }
 }

@@ -22,15 +22,24 @@ named_enum! {
 }
 
 pub struct Ledger {
+    /// What the rows beside it know the run by.
+    pub number: u64,
     pub run: Run,
     pub stopping: Option<RunState>,
     /// More tests may come, so the last verdict does not end the run.
     pub is_open: bool,
     pub not_applicable: u32,
-    /// The attempts that the events taken so far have changed.
+    pub changes: Changes,
+}
+
+/// What the events of one commit have done.
+#[derive(Default)]
+pub struct Changes {
     pub attempts: BTreeMap<Step, Attempt>,
-    /// One of those events is for the run's task to act on.
-    pub is_stirred: bool,
+    /// More of the run has changed than its counts.
+    pub is_beyond_progress: bool,
+    /// The run's task has something to act on.
+    pub is_stirring: bool,
 }
 
 pub struct Attempt {
@@ -56,11 +65,20 @@ impl Ledger {
             return None;
         }
         run.last_event += 1;
+        self.changes.is_beyond_progress |= run.waiting.is_some()
+            || !matches!(
+                event,
+                RunEvent::TestStarted { .. }
+                    | RunEvent::PaymentStarted { .. }
+                    | RunEvent::PaymentEnded { .. }
+                    | RunEvent::CaseEnded { .. }
+                    | RunEvent::TestEnded { .. }
+            );
         if matches!(event, RunEvent::RunStarted { .. } | RunEvent::RunEnded { .. }) || event.step().is_some()
         {
             run.waiting = None;
         }
-        self.is_stirred |= matches!(
+        self.changes.is_stirring |= matches!(
             event,
             RunEvent::RunStopping { .. }
                 | RunEvent::RunEnded { .. }
@@ -151,7 +169,7 @@ impl Ledger {
         let seq = self.run.last_event;
         let fresh =
             Attempt { state, poi_id: None, verdict: None, reason: None, first_event: seq, last_event: seq };
-        let attempt = self.attempts.entry(step).or_insert(fresh);
+        let attempt = self.changes.attempts.entry(step).or_insert(fresh);
         (attempt.state, attempt.last_event) = (state, seq);
         attempt
     }

@@ -53,7 +53,7 @@ impl Store {
         while found.len() <= limit {
             let query = sql!(
                 "SELECT seq, at, version, body FROM events
-                WHERE run_id = $1 AND seq BETWEEN $2 AND $3 AND type IN ('payment_ended', 'messages')",
+                WHERE run = (SELECT number FROM runs WHERE id = $1) AND seq BETWEEN $2 AND $3 AND type IN ('payment_ended', 'messages')",
                 text(run),
                 next,
                 last

@@ -15,6 +15,7 @@ mod results;
 mod rows;
 mod sql;
 mod tally;
+mod transaction;
 mod upkeep;
 mod uploads;
 mod writer;

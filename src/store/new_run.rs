@@ -4,7 +4,8 @@ use super::{
     journal::Entry,
     new_tests::NewTests,
     queries,
-    sql::{Connection, Sql, json, sql, text},
+    sql::{json, sql, text},
+    transaction::Transaction,
 };
 use crate::model::{Labels, Place, Plan, Run, RunEvent, RunId, RunOptions, RunState};
 
@@ -62,7 +63,7 @@ impl NewRun {
     }
 
     /// Inserts the run and gives its ID, unless another has its idempotency key: then gives that one's.
-    pub(super) async fn insert(&self, connection: &mut Connection) -> sqlx::Result<RunId> {
+    pub(super) async fn insert(&self, transaction: &mut Transaction<'_>) -> sqlx::Result<RunId> {
         let (poi_id, pool) = match &self.place {
             Some(Place::Poi(id)) => (Some(id.as_str()), None),
             Some(Place::Pool(name)) => (None, Some(name.as_str())),
@@ -86,9 +87,9 @@ impl NewRun {
             json(&self.warnings),
             text(self.first.at)
         );
-        if let (0, Some(key)) = (insert.execute(connection).await?, &self.idempotency_key) {
-            return queries::run_with_key(key)
-                .fetch(connection)
+        if let (0, Some(key)) = (transaction.execute(insert).await?, &self.idempotency_key) {
+            return transaction
+                .fetch(queries::run_with_key(key))
                 .await?
                 .pop()
                 .ok_or(sqlx::Error::RowNotFound)?
@@ -96,7 +97,7 @@ impl NewRun {
         }
         let labels =
             self.labels.iter().map(|(name, value)| [format!("{name}={value}").into(), text(self.id).into()]);
-        Sql::for_rows(connection, "INSERT INTO labels (label, run_id)", labels.collect(), "").await?;
+        transaction.for_rows("INSERT INTO labels (label, run_id)", labels.collect(), "").await?;
         Ok(self.id)
     }
 }

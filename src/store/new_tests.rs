@@ -6,9 +6,10 @@ use sha2::{Digest, Sha256};
 
 use super::{
     ledger::AttemptState,
-    sql::{Connection, Sql, json, sql, text},
+    sql::{json, sql},
+    transaction::Transaction,
 };
-use crate::model::{PlannedTest, RunId};
+use crate::model::PlannedTest;
 
 #[derive(Default)]
 pub struct NewTests {
@@ -45,47 +46,33 @@ impl NewTests {
 
     pub async fn insert(
         &self,
-        run: RunId,
+        run: u64,
         state: AttemptState,
-        connection: &mut Connection,
+        transaction: &mut Transaction<'_>,
     ) -> sqlx::Result<()> {
         let Some(first) = self.tests.first() else { return Ok(()) };
-        let id = text(run);
+
         let configs = self
             .configs
             .iter()
             .map(|ConfigRow { digest, body }| [digest.as_str().into(), body.as_str().into()]);
-        Sql::for_rows(
-            connection,
-            "INSERT INTO configs (digest, body)",
-            configs.collect(),
-            " ON CONFLICT DO NOTHING",
-        )
-        .await?;
+        transaction
+            .for_rows("INSERT INTO configs (digest, body)", configs.collect(), " ON CONFLICT DO NOTHING")
+            .await?;
         let tests = self.tests.iter().map(|TestRow { index, name, definition, config }| {
             let digest = self.configs[*config].digest.as_str();
-            [
-                id.as_str().into(),
-                (*index).into(),
-                name.as_str().into(),
-                definition.as_str().into(),
-                digest.into(),
-            ]
+            [run.into(), (*index).into(), name.as_str().into(), definition.as_str().into(), digest.into()]
         });
-        Sql::for_rows(
-            connection,
-            "INSERT INTO tests (run_id, test, name, definition, config)",
-            tests.collect(),
-            "",
-        )
-        .await?;
+        transaction
+            .for_rows("INSERT INTO tests (run, test, name, definition, config)", tests.collect(), "")
+            .await?;
         let attempts = sql!(
-            "INSERT INTO attempts (run_id, test, attempt, state)
-            SELECT run_id, test, 1, $2 FROM tests WHERE run_id = $1 AND test >= $3",
-            id,
+            "INSERT INTO attempts (run, test, attempt, state)
+            SELECT run, test, 1, $2 FROM tests WHERE run = $1 AND test >= $3",
+            run,
             state.name(),
             first.index
         );
-        attempts.execute(connection).await.map(drop)
+        transaction.execute(attempts).await.map(drop)
     }
 }

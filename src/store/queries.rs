@@ -96,8 +96,8 @@ impl Store {
 
     pub async fn unsettled(&self, run: RunId) -> Result<Vec<Unsettled>> {
         let query = sql!(
-            "SELECT test, attempt, name, state FROM attempts JOIN tests USING (run_id, test)
-            WHERE run_id = $1 AND state NOT IN ('retried', 'settled') ORDER BY test",
+            "SELECT test, attempt, name, state FROM attempts JOIN tests USING (run, test)
+            WHERE run = (SELECT number FROM runs WHERE id = $1) AND state NOT IN ('retried', 'settled') ORDER BY test",
             text(run)
         );
         let unsettled = |row: &Row| {
@@ -128,7 +128,8 @@ impl Store {
 
     pub async fn planned_tests(&self, run: RunId, first: u32, count: usize) -> Result<Vec<PlannedTest>> {
         let query = sql!(
-            "SELECT name, definition, config FROM tests WHERE run_id = $1 AND test >= $2 ORDER BY test LIMIT $3",
+            "SELECT name, definition, config FROM tests
+            WHERE run = (SELECT number FROM runs WHERE id = $1) AND test >= $2 ORDER BY test LIMIT $3",
             text(run),
             first,
             count

@@ -24,7 +24,8 @@ impl Store {
     pub async fn tests(&self, run: &Run, first: u32, limit: usize) -> Result<Page<TestResult>> {
         let end = run.tests.min(first.saturating_add(limit as u32));
         let names = sql!(
-            "SELECT test, name FROM tests WHERE run_id = $1 AND test >= $2 AND test < $3",
+            "SELECT test, name FROM tests
+            WHERE run = (SELECT number FROM runs WHERE id = $1) AND test >= $2 AND test < $3",
             text(run.id),
             first,
             end
@@ -36,7 +37,7 @@ impl Store {
         let (first_event, last_event) = self.span(run.id, first, end.saturating_sub(1)).await?;
         let events = sql!(
             "SELECT seq, at, version, body FROM events
-            WHERE run_id = $1 AND seq BETWEEN $2 AND $3 AND test >= $4 AND test < $5 ORDER BY seq",
+            WHERE run = (SELECT number FROM runs WHERE id = $1) AND seq BETWEEN $2 AND $3 AND test >= $4 AND test < $5 ORDER BY seq",
             text(run.id),
             first_event,
             last_event.min(run.last_event),
@@ -64,7 +65,7 @@ impl Store {
     pub(super) async fn span(&self, run: RunId, first: u32, last: u32) -> Result<(u64, u64)> {
         let query = sql!(
             "SELECT COALESCE(min(first_event), 0) AS first, COALESCE(max(last_event), 0) AS last FROM attempts
-            WHERE run_id = $1 AND test BETWEEN $2 AND $3",
+            WHERE run = (SELECT number FROM runs WHERE id = $1) AND test BETWEEN $2 AND $3",
             text(run),
             first,
             last
@@ -96,9 +97,9 @@ impl Store {
     ) -> Result<Page<TestSummary>> {
         let mut query = sql!(
             "SELECT attempts.test, name, attempt, state, poi_id, verdict, body
-            FROM attempts JOIN tests USING (run_id, test)
-            LEFT JOIN events ON reason IS NOT NULL AND events.run_id = attempts.run_id AND seq = last_event
-            WHERE attempts.run_id = $1 AND attempts.test >= $2 AND state <> 'retried'",
+            FROM attempts JOIN tests USING (run, test)
+            LEFT JOIN events ON reason IS NOT NULL AND events.run = attempts.run AND seq = last_event
+            WHERE attempts.run = (SELECT number FROM runs WHERE id = $1) AND attempts.test >= $2 AND state <> 'retried'",
             text(run),
             first
         );
@@ -138,14 +139,14 @@ impl Store {
             "SELECT id, created_at, suite, pool, labels, tests.test, definition, config,
                 attempts.poi_id, attempt, attempts.verdict, reason
             FROM tests CROSS JOIN runs CROSS JOIN attempts
-            WHERE name = $1 AND id = tests.run_id AND rejudge_of IS NULL
-                AND attempts.run_id = id AND attempts.test = tests.test AND attempts.state = 'settled'",
+            WHERE name = $1 AND number = tests.run AND rejudge_of IS NULL
+                AND attempts.run = number AND attempts.test = tests.test AND attempts.state = 'settled'",
             name
         );
         let query = query
             .with_some(" AND suite = ", suite)
-            .with_some(" AND tests.run_id <= ", until.map(text))
-            .with(" ORDER BY tests.run_id DESC, tests.test DESC LIMIT ", limit);
+            .with_some(" AND id <= ", until.map(text))
+            .with(" ORDER BY tests.run DESC, tests.test DESC LIMIT ", limit);
         let appearance = |row: &Row| {
             let revision = Sha256::new()
                 .chain_update(row.get::<&str>("definition")?)

@@ -1,9 +1,7 @@
 //! The rows of runs and events, as types.
 
-use std::collections::BTreeMap;
-
 use super::{
-    ledger::Ledger,
+    ledger::{Changes, Ledger},
     sql::{Row, Sql, sql},
 };
 use crate::model::{Counts, Event, Run};
@@ -14,7 +12,7 @@ pub const EVENT_VERSION: u32 = 1;
 /// To be followed by a condition.
 pub fn select_runs() -> Sql {
     sql!(
-        "SELECT id, state, stopping, verdict, poi_id, pool, suite, labels, priority, rerun_of, rejudge_of, warnings,
+        "SELECT number, id, state, stopping, verdict, poi_id, pool, suite, labels, priority, rerun_of, rejudge_of, warnings,
             objections, is_open, probe, waiting, held, tests, pass, fail, non_conclusive, not_run, not_applicable,
             last_event, created_at, started_at, ended_at
         FROM runs WHERE "
@@ -54,12 +52,12 @@ pub fn run(row: &Row) -> sqlx::Result<Run> {
 
 pub fn ledger(row: &Row) -> sqlx::Result<Ledger> {
     Ok(Ledger {
+        number: row.number("number")?,
         run: run(row)?,
         stopping: row.optional("stopping")?,
         is_open: row.get("is_open")?,
         not_applicable: row.number("not_applicable")?,
-        attempts: BTreeMap::new(),
-        is_stirred: false,
+        changes: Changes::default(),
     })
 }
 

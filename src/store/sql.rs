@@ -11,9 +11,6 @@ use sqlx::{
 
 pub type Connection = SqliteConnection;
 
-/// Keeps a statement well below the limit on bound values.
-const ROWS_PER_STATEMENT: usize = 500;
-
 #[derive(Debug, Clone)]
 pub enum Value {
     Text(Option<String>),
@@ -81,6 +78,20 @@ impl Sql {
         Self { text: text.to_owned(), values }
     }
 
+    /// Appends a statement, or the start of one, whose values are marked `?`.
+    pub fn push(&mut self, text: &'static str, values: impl IntoIterator<Item = Value>) {
+        self.text.push_str(text);
+        self.values.extend(values);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    pub fn values(&self) -> usize {
+        self.values.len()
+    }
+
     pub fn then(mut self, text: &'static str) -> Self {
         self.text.push_str(text);
         self
@@ -104,23 +115,6 @@ impl Sql {
             .zip(values)
             .fold(self.then("("), |sql, (separator, value)| sql.with(separator, value))
             .then(")")
-    }
-
-    /// Executes `head VALUES rows tail`, in as many statements as it takes.
-    pub async fn for_rows<const COLUMNS: usize>(
-        connection: &mut Connection,
-        head: &'static str,
-        rows: Vec<[Value; COLUMNS]>,
-        tail: &'static str,
-    ) -> sqlx::Result<()> {
-        let mut rows = rows.into_iter();
-        while let Some(first) = rows.next() {
-            let sql = sql!(head).then(" VALUES ").list(first);
-            let sql =
-                rows.by_ref().take(ROWS_PER_STATEMENT - 1).fold(sql, |sql, row| sql.then(", ").list(row));
-            sql.then(tail).execute(connection).await?;
-        }
-        Ok(())
     }
 
     /// Gives the number of rows that it changed.

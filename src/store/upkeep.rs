@@ -43,8 +43,8 @@ impl Store {
     }
 
     async fn delete_runs_that_ended_before(&self, limit: Timestamp) -> sqlx::Result<usize> {
-        let old = sqlx::query_scalar("SELECT id FROM runs WHERE ended_at < $1").bind(text(limit));
-        let old: Vec<String> = old.fetch_all(&self.readers).await?;
+        let old = sqlx::query_scalar("SELECT number FROM runs WHERE ended_at < $1").bind(text(limit));
+        let old: Vec<i64> = old.fetch_all(&self.readers).await?;
         if old.is_empty() {
             return Ok(0);
         }
@@ -52,10 +52,10 @@ impl Store {
         for run in &old {
             let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
             for statement in [
-                "DELETE FROM events WHERE run_id = $1",
-                "DELETE FROM attempts WHERE run_id = $1",
-                "DELETE FROM tests WHERE run_id = $1",
-                "DELETE FROM runs WHERE id = $1",
+                "DELETE FROM events WHERE run = $1",
+                "DELETE FROM attempts WHERE run = $1",
+                "DELETE FROM tests WHERE run = $1",
+                "DELETE FROM runs WHERE number = $1",
             ] {
                 sqlx::query(statement).bind(run).execute(&mut *transaction).await?;
             }

@@ -6,21 +6,22 @@ use std::{sync::Arc, time::Instant};
 use sqlx::{Connection, SqliteConnection};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
-use uuid::Uuid;
 
 use super::{
     RETRY_AFTER,
-    commit::{self, Committed},
+    commit::{self, Committed, Ledgers},
     follow::{Followers, Topic},
     journal::Write,
     tally::Tally,
+    transaction::roll_back,
 };
 
 const MAX_BATCH: usize = 500;
 
 pub struct Writer {
     connection: SqliteConnection,
-    daemon: Uuid,
+    daemon: u64,
+    ledgers: Ledgers,
     followers: Arc<Followers>,
     tally: Tally,
     trouble: watch::Sender<Option<String>>,
@@ -33,7 +34,7 @@ impl Writer {
         tally: Tally,
         trouble: watch::Sender<Option<String>>,
     ) -> Self {
-        Self { connection, daemon: Uuid::now_v7(), followers, tally, trouble }
+        Self { connection, daemon: 0, ledgers: Ledgers::new(), followers, tally, trouble }
     }
 
     pub async fn run(mut self, mut writes: mpsc::Receiver<Write>, closing: CancellationToken) {
@@ -53,18 +54,20 @@ impl Writer {
     /// Does not return until the batch's events are on disk: a result is never given up.
     async fn write(&mut self, mut batch: Vec<Write>) {
         let started = Instant::now();
-        let mut outcome = commit::commit(&mut self.connection, &batch, self.daemon).await;
+        let mut outcome = commit::commit(&mut self.connection, &batch, self.daemon, &mut self.ledgers).await;
         let Committed { created, claimed, stirred } = loop {
             match outcome {
                 Ok(committed) => break committed,
                 Err(error) => self.report(Some(error.to_string())),
             }
+            roll_back(&mut self.connection).await;
+            self.ledgers.clear();
             // A run that is not stored yet can simply be refused.
             batch.retain(|write| !matches!(write, Write::Create { .. }));
             tokio::time::sleep(RETRY_AFTER).await;
             outcome = match batch[..] {
                 [] => commit::probe(&mut self.connection).await.map(|()| Committed::default()),
-                _ => commit::commit(&mut self.connection, &batch, self.daemon).await,
+                _ => commit::commit(&mut self.connection, &batch, self.daemon, &mut self.ledgers).await,
             };
         };
         self.report(None);

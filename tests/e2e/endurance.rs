@@ -103,7 +103,7 @@ async fn fifty_kills_under_load_lose_nothing_that_was_seen_and_repeat_no_payment
     let received = received.borrow().clone();
     assert_eq!(received.iter().collect::<HashSet<_>>().len(), received.len());
     assert!(received.iter().all(|payment| recorded.contains(payment)));
-    let most = "SELECT max(payments) FROM (SELECT count(*) AS payments FROM events WHERE type = 'payment_started' GROUP BY run_id, test)";
+    let most = "SELECT max(payments) FROM (SELECT count(*) AS payments FROM events WHERE type = 'payment_started' GROUP BY run, test)";
     assert_eq!(sqlx::query_scalar::<_, i64>(most).fetch_one(&mut store).await.unwrap(), 1);
     assert_eq!(
         sqlx::query_scalar::<_, String>("PRAGMA integrity_check").fetch_one(&mut store).await.unwrap(),

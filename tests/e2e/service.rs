@@ -143,7 +143,7 @@ async fn only_with_retention_set_are_old_runs_deleted_and_only_those_that_have_e
         (daemon.tests(&new).await, &daemon.get("status").await["runs"]["finished"]),
         (kept, &json!(1))
     );
-    let left = "SELECT (SELECT count(*) FROM events WHERE run_id = $1), (SELECT count(*) FROM configs)";
+    let left = "SELECT (SELECT count(*) FROM events WHERE run NOT IN (SELECT number FROM runs WHERE id <> $1)), (SELECT count(*) FROM configs)";
     assert_eq!(sqlx::query_as::<_, (i64, i64)>(left).bind(&old).fetch_one(&mut store).await.unwrap(), (0, 1));
 }
 

@@ -1,0 +1,109 @@
+//! A daemon with instant devices, and the work that is put on it.
+
+use std::{fs, time::Instant};
+
+use futures_util::future::join_all;
+use reqwest::Client;
+
+use crate::{device, rig::*};
+
+#[derive(Clone, Copy)]
+pub enum Work {
+    /// A 1003 and its reply.
+    Bare,
+    /// A payment in the embedded Switcloud, with ten checks.
+    Full,
+}
+
+impl Work {
+    /// The JSON of a request's key that holds this many tests.
+    fn tests(self, count: usize) -> String {
+        let full = |index| {
+            let test = test_of(json!({
+                "outcome_parameter_set": {"status": "APPROVED", "cvm": "NO CVM", "start": "N/A"},
+                "error_indication": {"l2": "OK"},
+                "user_interface_request_data": {"message_identifier": "APPROVED"},
+                "data_record": {"tags_present": ["9F26"], "tags": {"9F02": "000000000500", "5F2A": "0978", "82": "19xx", "9F27": "40"}},
+            }));
+            with(named(&format!("test {index}"), test), "poi_config", json!({"emv_config": "shop"}))
+        };
+        match self {
+            Self::Bare => format!(r#""payments":{}"#, json!(vec![json!({}); count])),
+            Self::Full => format!(r#""tests":{}"#, json!((0..count).map(full).collect::<Vec<_>>())),
+        }
+    }
+}
+
+pub struct Load {
+    pub daemon: Daemon,
+    client: Client,
+    benches: usize,
+    _devices: Process,
+}
+
+impl Load {
+    pub async fn start(benches: usize) -> Self {
+        Self::on(Daemon::start().await, benches).await
+    }
+
+    pub async fn on(daemon: Daemon, benches: usize) -> Self {
+        let _devices = device::connecting(&daemon.poi, "b", benches);
+        until("the devices", async || {
+            (daemon.get("status").await["benches"]["idle"] == benches).then_some(())
+        })
+        .await;
+        Self { daemon, client: http(), benches, _devices }
+    }
+
+    /// On a connection that stays open.
+    pub async fn get(&self, path: &str) -> Vec<u8> {
+        let response = self.client.get(format!("http://{}{path}", self.daemon.api)).send().await.unwrap();
+        response.error_for_status().unwrap().bytes().await.unwrap().into()
+    }
+
+    /// Gives each bench a run of this many tests, and gives the tests a second from the first request to the last verdict.
+    pub async fn rate(&self, work: Work, count: usize) -> f64 {
+        let (tests, start) = (work.tests(count), Instant::now());
+        let run = async |bench| {
+            let request = self
+                .client
+                .post(format!("http://{}/api/v1/runs", self.daemon.api))
+                .body(format!(r#"{{"poi_id":"b{bench}",{tests}}}"#));
+            let run: Value = request.send().await.unwrap().error_for_status().unwrap().json().await.unwrap();
+            let ended = self.get(&format!("/api/v1/runs/{}?wait=1h", text(&run["id"]))).await;
+            assert_eq!(serde_json::from_slice::<Value>(&ended).unwrap()["counts"]["pass"], count);
+        };
+        join_all((0..self.benches).map(run)).await;
+        (self.benches * count) as f64 / start.elapsed().as_secs_f64()
+    }
+}
+
+/// What the kernel knows of a process.
+pub struct Usage(u32);
+
+impl Usage {
+    pub fn of(process: &Process) -> Self {
+        Self(process.child.id().unwrap())
+    }
+
+    /// `VmRSS` or `VmHWM`, in MiB.
+    pub fn memory(&self, key: &str) -> f64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.0)).unwrap();
+        status.split_once(key).unwrap().1.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+    }
+
+    pub fn descriptors(&self) -> usize {
+        fs::read_dir(format!("/proc/{}/fd", self.0)).unwrap().count()
+    }
+
+    /// In all its threads that are alive.
+    pub fn cpu_seconds(&self) -> f64 {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.0)).unwrap();
+        let nanos = |stat: String| stat.split(' ').next().unwrap().parse::<f64>().unwrap();
+        threads
+            .filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("schedstat")).ok())
+            .map(nanos)
+            .sum::<f64>()
+            / 1e9
+    }
+}
