@@ -7,6 +7,7 @@ mod idle;
 mod load;
 mod peers;
 mod pool;
+mod postgres;
 mod rates;
 mod remote;
 #[allow(dead_code, unused_imports, reason = "the benchmarks use part of the tests' rig")]
@@ -36,6 +37,7 @@ async fn measure(word: &str) {
         ("large", Box::pin(size::large_run())),
         ("soak", Box::pin(size::soak())),
         ("pool", Box::pin(pool::measure())),
+        ("postgres", Box::pin(postgres::measure())),
         ("remote", Box::pin(remote::measure())),
         ("scripts", Box::pin(scripts::measure())),
         ("wiki", Box::pin(wiki::measure())),

@@ -72,8 +72,10 @@ pub async fn back_up(State(api): Shared) -> Result<impl IntoResponse, Problem> {
         ProblemCode::StoreUnavailable.because(format!("cannot make the copy: {cause}"))
     };
     // The name is gone when this returns, and the space when the reply has been sent.
-    let copy = tempfile::Builder::new().prefix("backup-").tempfile_in(api.store.folder()).map_err(failed)?;
-    api.store.copy_to(copy.path()).await?;
+    let copy = api.store.back_up().await?;
+    let copy = copy.ok_or_else(|| {
+        ProblemCode::Conflict.because("the store is on PostgreSQL; back it up with pg_dump")
+    })?;
     let file = tokio::fs::File::from_std(copy.into_file());
     let length = file.metadata().await.map_err(failed)?.len();
     let headers =

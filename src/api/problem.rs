@@ -91,7 +91,7 @@ impl From<SubmitError> for Problem {
             SubmitError::Plan(PlanError::Suite(SuiteError::Broken(_))) => ProblemCode::InvalidSuite,
             SubmitError::Plan(PlanError::Selection(_)) => ProblemCode::InvalidSelection,
             SubmitError::Plan(PlanError::KeepCardData) => ProblemCode::Forbidden,
-            SubmitError::Store(_) => ProblemCode::StoreUnavailable,
+            SubmitError::Store(_) | SubmitError::GivenUp => ProblemCode::StoreUnavailable,
             SubmitError::Stopping => ProblemCode::Stopping,
             SubmitError::Full(_) => ProblemCode::TooMany,
             SubmitError::Panic(_) => ProblemCode::Internal,

@@ -22,7 +22,7 @@ use crate::{
     net::tls::{self, Trust},
     protocol::ByteOrder,
     sim::{self, Behaviour, Ports, Target},
-    store::StoreSettings,
+    store::{Location, StoreSettings},
 };
 
 #[derive(Args)]
@@ -48,7 +48,10 @@ impl Demo {
         LogSettings { level: LogLevel::Warn, ..LogSettings::default() }.start_logging();
         let settings = Settings {
             listen: Listen::on_loopback(ports),
-            store: StoreSettings { file: folder.path().join("swittest.db"), keep_days: None },
+            store: StoreSettings {
+                url: Location::Sqlite(folder.path().join("swittest.db")),
+                ..StoreSettings::default()
+            },
             folder: folder.path().into(),
             ..Settings::default()
         };

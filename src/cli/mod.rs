@@ -26,6 +26,7 @@ mod signals;
 mod sim;
 mod slim;
 mod steer;
+mod store;
 mod switcloud;
 mod table;
 mod tlv;
@@ -111,6 +112,9 @@ enum Command {
     HashPassword,
     /// Copy a running daemon's store to a file
     Backup(backup::Backup),
+    /// Move a store
+    #[command(subcommand)]
+    Store(store::Store),
     /// Hold a POI or probe that you are writing to the rules of the protocol
     Conform(conform::Conform),
     /// Print a shell's completion script
@@ -157,6 +161,7 @@ impl Command {
             Self::Switcloud(command) => command.execute().await,
             Self::HashPassword => password::hash(),
             Self::Backup(command) => command.execute().await,
+            Self::Store(command) => command.execute().await,
             Self::Conform(command) => command.execute().await,
             Self::Completions(command) => command.execute(),
             Self::Manual(command) => command.execute(),

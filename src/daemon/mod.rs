@@ -13,6 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use gethostname::gethostname;
 use sd_notify::NotifyState;
 use tokio::{task::JoinSet, time::timeout};
 use tokio_util::task::TaskTracker;
@@ -27,7 +28,7 @@ use crate::{
     lab::{Admission, Lab},
     net::{self, Listen, tls::Listener},
     runs::{Planner, Runs},
-    store::{OpenError, Store, StoreError, StoreSettings},
+    store::{Location, OpenError, Store, StoreError, StoreSettings},
     suite::SuitesFolder,
     switcloud::{
         self, Embedded, Switcloud,
@@ -90,8 +91,16 @@ impl Daemon {
         warn_of_gaps(listen, api_port.is_encrypted(), &admission);
 
         let state = env::var_os("STATE_DIRECTORY").map_or_else(|| folder.clone(), PathBuf::from);
-        let store =
-            Store::open(&StoreSettings { file: state.join(&settings.store.file), ..settings.store }).await?;
+        let url = match settings.store.url.clone() {
+            Location::Sqlite(file) => Location::Sqlite(state.join(file)),
+            shared => shared,
+        };
+        let name = settings
+            .store
+            .daemon_name
+            .clone()
+            .unwrap_or_else(|| format!("{}:{}", gethostname().display(), listen.api.port()));
+        let store = Store::open(&StoreSettings { url, ..settings.store.clone() }, &name).await?;
         let suites = SuitesFolder(folder.join(&settings.suites.dir));
         let lab = Lab::new(
             settings.timeouts,
@@ -99,8 +108,9 @@ impl Daemon {
             settings.pools.clone(),
             admission,
             limits.unidentified_connections.get(),
+            store.is_shared().then_some(name),
         );
-        lab.restore(store.quarantines().await?);
+
         let switcloud = Arc::new(Switcloud {
             remote: server.map(|server| Arc::new(Remote { server, store: store.clone() })),
             trusts_any_device: switcloud.trust_any_device,

@@ -1,6 +1,9 @@
 //! The settings: defaults, then a TOML file, then the environment.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use config::{ConfigError, Environment, File, FileFormat};
 use serde::Deserialize;
@@ -92,6 +95,9 @@ impl Settings {
         ];
         if let Some((key, _)) = waits.iter().find(|(_, wait)| wait.0.is_zero()) {
             return Err(SettingsError(format!("{key} must be longer than 0s")));
+        }
+        if settings.store.lease.0 < Duration::from_secs(1) {
+            return Err(SettingsError("store.lease must be at least 1s".to_owned()));
         }
         if let Some((name, _)) = settings.pools.iter().find(|(_, pool)| pool.poi_ids.is_empty()) {
             return Err(SettingsError(format!("pools.{name}.poi_ids names no POI")));

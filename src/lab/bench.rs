@@ -10,7 +10,7 @@ use std::{
 
 use tokio::{sync::watch, time::timeout};
 
-use super::{Device, Trouble, lease::Queue, transcript::Transcript};
+use super::{Device, Trouble, elsewhere::Site, lease::Queue, transcript::Transcript};
 use crate::{
     model::{BenchAlert, BenchInfo, BenchState, Interval, PoiId, Quarantine, Role, RunId},
     protocol::Request,
@@ -32,6 +32,7 @@ pub struct Bench {
     /// Its own, since its last good payment.
     pub(super) faults: AtomicU32,
     pub(super) reply_limit: Interval,
+    pub(super) site: Arc<Site>,
 }
 
 #[derive(Default)]
@@ -43,9 +44,27 @@ pub(super) struct Seats {
     /// What the bench is waiting for, while it recovers.
     pub recovering: Option<String>,
     alert: Option<BenchAlert>,
+    /// The bench as each other daemon sees it that has one of its devices.
+    pub elsewhere: Vec<BenchInfo>,
 }
 
 impl Seats {
+    pub fn state(&self, bench: &Bench) -> BenchState {
+        self.host()
+            .filter(|_| self.quarantine.is_none())
+            .map_or_else(|| self.state_here(bench), |there| there.state)
+    }
+
+    fn state_here(&self, bench: &Bench) -> BenchState {
+        match self {
+            Self { quarantine: Some(_), .. } => BenchState::Quarantined,
+            Self { poi: None, .. } => BenchState::Offline,
+            Self { recovering: Some(_), .. } => BenchState::Recovering,
+            _ if bench.queue.holder().is_some() => BenchState::Busy,
+            _ => BenchState::Idle,
+        }
+    }
+
     fn of(&mut self, role: Role) -> &mut Option<Device> {
         match role {
             Role::Poi => &mut self.poi,
@@ -59,7 +78,7 @@ impl Seats {
 }
 
 impl Bench {
-    pub(super) fn new(id: PoiId, pools: Vec<String>, reply_limit: Interval) -> Self {
+    pub(super) fn new(id: PoiId, pools: Vec<String>, reply_limit: Interval, site: Arc<Site>) -> Self {
         Self {
             id,
             seats: watch::Sender::default(),
@@ -70,6 +89,7 @@ impl Bench {
             pools,
             faults: AtomicU32::new(0),
             reply_limit,
+            site,
         }
     }
 
@@ -78,25 +98,16 @@ impl Bench {
     }
 
     pub fn state(&self) -> BenchState {
-        self.state_with(&self.seats.borrow())
+        self.seats.borrow().state(self)
     }
 
-    fn state_with(&self, seats: &Seats) -> BenchState {
-        match seats {
-            Seats { quarantine: Some(_), .. } => BenchState::Quarantined,
-            Seats { poi: None, .. } => BenchState::Offline,
-            Seats { recovering: Some(_), .. } => BenchState::Recovering,
-            _ if self.queue.holder().is_some() => BenchState::Busy,
-            _ => BenchState::Idle,
-        }
-    }
-
-    pub fn info(&self) -> BenchInfo {
-        let seats = self.seats.borrow();
+    /// The bench as this daemon alone sees it.
+    pub(super) fn info_here(&self, seats: &Seats) -> BenchInfo {
         let lacks_probe = seats.poi.is_some() && seats.probe.is_none() && seats.has_had_probe;
         BenchInfo {
             poi_id: self.id.clone(),
-            state: self.state_with(&seats),
+            state: seats.state_here(self),
+            daemon: self.site.name.clone().filter(|_| seats.poi.is_some() || seats.probe.is_some()),
             poi: seats.poi.as_ref().map(|device| device.connection),
             probe: seats.probe.as_ref().map(|device| device.connection),
             run: self.queue.holder(),
@@ -116,15 +127,27 @@ impl Bench {
     /// What keeps the bench from taking a payment, and what to do about it.
     pub fn hindrance(&self, with_probe: bool) -> Option<String> {
         let id = &self.id;
-        match &*self.seats.borrow() {
-            Seats { poi: None, .. } => {
-                Some(format!("POI {id} is not connected; `swittest benches` lists those that are"))
-            }
+        let seats = self.seats.borrow();
+        match &*seats {
+            Seats { poi: None, .. } => Some(match seats.host().and_then(|there| there.daemon.as_ref()) {
+                Some(daemon) => format!("POI {id} is at daemon {daemon}, and this run cannot move there"),
+                None => format!("POI {id} is not connected; `swittest benches` lists those that are"),
+            }),
             Seats { recovering: Some(note), .. } => Some(format!("bench {id} is recovering: {note}")),
-            Seats { probe: None, .. } if with_probe => Some(format!(
-                "the probe for POI {id} is not connected; connect it to listen.probe, or run with --no-probe"
-            )),
+            Seats { probe: None, .. } if with_probe => Some(match self.split(&seats) {
+                Some(split) => format!("bench {id} is split: {split}"),
+                None => format!(
+                    "the probe for POI {id} is not connected; connect it to listen.probe, or run with --no-probe"
+                ),
+            }),
             _ => None,
+        }
+    }
+
+    /// `change` says whether it has changed anything.
+    pub(super) fn update(&self, change: impl FnOnce(&mut Seats) -> bool) {
+        if self.seats.send_if_modified(change) {
+            self.site.changes.notify_one();
         }
     }
 
@@ -160,7 +183,7 @@ impl Bench {
     /// Gives the device that is in the way, if there is one.
     fn try_seat(&self, device: &Device) -> Option<Device> {
         let mut holder = None;
-        self.seats.send_if_modified(|seats| {
+        self.update(|seats| {
             seats.has_had_probe |= device.role == Role::Probe;
             holder = seats.of(device.role).clone();
             seats.of(device.role).get_or_insert_with(|| device.clone());
@@ -170,15 +193,14 @@ impl Bench {
     }
 
     pub(super) fn unseat(&self, device: &Device) {
-        self.seats
-            .send_if_modified(|seats| seats.of(device.role).take_if(|seated| seated == device).is_some());
+        self.update(|seats| seats.of(device.role).take_if(|seated| seated == device).is_some());
     }
 
     pub(super) fn show_alert(&self, alert: BenchAlert) {
-        self.seats.send_modify(|seats| seats.alert = Some(alert));
+        self.update(|seats| seats.alert.replace(alert) != seats.alert);
     }
 
     pub(super) fn set_recovering(&self, note: Option<String>) {
-        self.seats.send_modify(|seats| seats.recovering = note);
+        self.update(|seats| std::mem::replace(&mut seats.recovering, note) != seats.recovering);
     }
 }

@@ -1,9 +1,9 @@
 //! Whether a bench is fit to serve its pools.
 
-use std::{collections::BTreeMap, sync::atomic::Ordering};
+use std::sync::atomic::Ordering;
 
 use super::{Bench, Lab, bench::Seats};
-use crate::model::{PoiId, Quarantine, Reason, Timestamp};
+use crate::model::{Quarantine, Reason, Timestamp};
 
 impl Seats {
     fn is_in_service(&self, probe: Option<bool>) -> bool {
@@ -29,7 +29,7 @@ impl Bench {
         self.until(|seats| !seats.is_in_service(probe)).await;
     }
 
-    async fn until(&self, holds: impl FnMut(&Seats) -> bool) {
+    pub(super) async fn until(&self, holds: impl FnMut(&Seats) -> bool) {
         self.seats.subscribe().wait_for(holds).await.expect("the bench holds the sender");
     }
 
@@ -39,7 +39,7 @@ impl Bench {
 
     /// Releasing a bench also forgives its faults.
     pub fn set_quarantine(&self, quarantine: Option<Quarantine>) {
-        self.seats.send_if_modified(|seats| {
+        self.update(|seats| {
             let was = std::mem::replace(&mut seats.quarantine, quarantine);
             if was.is_some() && seats.quarantine.is_none() {
                 self.forgive();
@@ -66,12 +66,5 @@ impl Lab {
         tracing::warn!(poi_id = bench.id.as_str(), reason, "quarantined");
         bench.set_quarantine(Some(Quarantine { since: Timestamp::now(), reason: reason.clone() }));
         Some(reason)
-    }
-
-    /// Takes over the quarantines that are on record.
-    pub fn restore(&self, quarantines: BTreeMap<PoiId, Quarantine>) {
-        quarantines
-            .into_iter()
-            .for_each(|(id, quarantine)| self.known_bench(&id).set_quarantine(Some(quarantine)));
     }
 }

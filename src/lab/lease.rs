@@ -95,6 +95,7 @@ impl Lab {
             }
         }
         drop(benches);
+        self.site.changes.notify_one();
         lease
     }
 }
@@ -146,6 +147,7 @@ impl Drop for Lease {
                 benches.remove(&bench.id);
             }
         }
+        self.lab.site.changes.notify_one();
     }
 }
 
@@ -167,7 +169,7 @@ mod tests {
             wishes in prop::collection::vec(prop::collection::vec("[a-d]", 1..4), 1..8),
             leavers in prop::collection::vec(any::<prop::sample::Index>(), 8),
         ) {
-            let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Default::default(), Default::default(), 1);
+            let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Default::default(), Default::default(), 1, None);
             let wishes = wishes.iter().map(|ids| ids.iter().map(|id| id.parse().unwrap()).collect::<Vec<PoiId>>());
             let mut runs: Vec<_> = wishes.map(|ids| (lab.lease(RunId::now(), Rank::now(0), &ids), ids)).collect();
             for leaver in &leavers[..runs.len()] {
@@ -184,7 +186,7 @@ mod tests {
         fn whatever_their_priorities_runs_get_their_benches_alone_and_keep_them(
             wishes in prop::collection::vec((prop::collection::vec("[a-d]", 1..4), 0..3, any::<bool>()), 1..10),
         ) {
-            let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Default::default(), Default::default(), 1);
+            let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Default::default(), Default::default(), 1, None);
             let mut runs = Vec::new();
             for (ids, priority, looks) in wishes {
                 let ids: Vec<PoiId> = ids.iter().map(|id| id.parse().unwrap()).collect();

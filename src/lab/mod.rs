@@ -4,6 +4,7 @@ mod admission;
 mod bench;
 mod connection;
 mod device;
+mod elsewhere;
 #[cfg(test)]
 mod fake;
 mod health;
@@ -49,6 +50,7 @@ pub struct Lab {
     pub pools: Pools,
     admission: Admission,
     lobby: admission::Lobby,
+    site: Arc<elsewhere::Site>,
     /// Ends every connection, and tells each device why.
     pub closing: CancellationToken,
 }
@@ -60,6 +62,7 @@ impl Lab {
         pools: Pools,
         admission: Admission,
         max_unidentified: usize,
+        daemon_name: Option<String>,
     ) -> Arc<Self> {
         let lab = Self {
             benches: Mutex::default(),
@@ -69,6 +72,7 @@ impl Lab {
             closing: CancellationToken::new(),
             admission,
             lobby: admission::Lobby::new(max_unidentified),
+            site: Arc::new(elsewhere::Site { name: daemon_name, changes: Default::default() }),
         };
         lab.pools.values().flat_map(|pool| &pool.poi_ids).for_each(|id| drop(lab.known_bench(id)));
         Arc::new(lab)
@@ -110,7 +114,9 @@ impl Lab {
     fn bench_in(&self, benches: &mut BTreeMap<PoiId, Arc<Bench>>, id: &PoiId) -> Arc<Bench> {
         benches
             .entry(id.clone())
-            .or_insert_with(|| Arc::new(Bench::new(id.clone(), self.pools_of(id), self.timeouts.reply)))
+            .or_insert_with(|| {
+                Arc::new(Bench::new(id.clone(), self.pools_of(id), self.timeouts.reply, self.site.clone()))
+            })
             .clone()
     }
 }

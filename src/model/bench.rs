@@ -47,6 +47,9 @@ named_enum! {
 pub struct BenchInfo {
     pub poi_id: PoiId,
     pub state: BenchState,
+    /// The daemon that it is connected to, in a lab on PostgreSQL.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub daemon: Option<String>,
     pub poi: Option<Connection>,
     pub probe: Option<Connection>,
     /// The run that holds the bench.
@@ -67,7 +70,9 @@ impl BenchInfo {
             .as_ref()
             .map(|alert| format!("alert from the {}, {}", alert.device.noun(), alert.status));
         let quarantine = self.quarantine.as_ref().map(|quarantine| quarantine.reason.clone());
-        [quarantine, self.note.clone(), alert].into_iter().flatten()
+        [self.daemon.as_ref().map(|daemon| format!("at {daemon}")), quarantine, self.note.clone(), alert]
+            .into_iter()
+            .flatten()
     }
 }
 

@@ -3,43 +3,43 @@
 use std::time::Duration;
 
 use crate::{
-    engine::Tested,
+    engine::{Halt, Tested},
     model::{Reason, ReasonCode, RunEvent, RunId, RunState},
-    store::{Store, StoreError},
+    store::{Scope, Store, Sweep, Unsettled},
 };
 
 /// How long closing may take when the daemon is stopping.
 pub const LIMIT: Duration = Duration::from_secs(3);
-const RETRY_AFTER: Duration = Duration::from_secs(1);
 
-/// Settles every test that has no verdict, with this reason. The last of them ends the run.
-pub async fn close(store: &Store, run: RunId, reason: &Reason) -> Result<(), StoreError> {
+/// Settles, with this reason, every test that has no verdict and is in no other daemon's hands. The last ends the run.
+pub async fn close(store: &Store, run: RunId, reason: &Reason) {
     let journal = store.journal(run);
-    let stopping = match reason.code {
-        ReasonCode::Cancelled => Some(RunState::Cancelled),
-        ReasonCode::Interrupted | ReasonCode::Exception => Some(RunState::Interrupted),
-        _ => None,
-    };
-    if let Some(state) = stopping {
-        // The writer keeps order, so this also waits for whatever an aborted task had handed in.
-        journal.record(RunEvent::RunStopping { state });
-        journal.flush().await;
+    match reason.code {
+        ReasonCode::Cancelled => journal.record(RunEvent::RunStopping { state: RunState::Cancelled }),
+        ReasonCode::Interrupted | ReasonCode::Exception => {
+            journal.record(RunEvent::RunStopping { state: RunState::Interrupted })
+        }
+        _ => {}
     }
-    for test in store.unsettled(run).await? {
-        journal.record(
-            Tested::cut_short(test.step, test.has_payment, reason).ending(test.step, test.name, false),
-        );
-    }
+    journal.sweep(sweep(Scope::Rest, reason.clone())).await;
     journal.record(RunEvent::SessionEnded);
     journal.flush().await;
-    Ok(())
 }
 
-/// Closes a run, however long the store takes to be readable.
-pub async fn close_at_last(store: &Store, run: RunId, reason: &Reason) {
+/// Closes a run that this daemon was carrying out.
+pub async fn end_early(store: &Store, run: RunId, reason: &Reason) {
     tracing::warn!(reason = reason.to_string(), "ended early");
-    while let Err(error) = close(store, run, reason).await {
-        tracing::error!(%error, "cannot end the run yet");
-        tokio::time::sleep(RETRY_AFTER).await;
-    }
+    close(store, run, reason).await;
+}
+
+/// Settles the tests of a shared run that daemons had begun which are gone. The run goes on.
+pub async fn interrupt_abandoned(store: &Store, run: RunId) {
+    store.journal(run).sweep(sweep(Scope::Abandoned, Halt::interrupted())).await;
+}
+
+fn sweep(scope: Scope, reason: Reason) -> Sweep {
+    let ending = move |Unsettled { step, name, has_payment }| {
+        Tested::cut_short(step, has_payment, &reason).ending(step, name, false)
+    };
+    Sweep { scope, ending: Box::new(ending) }
 }

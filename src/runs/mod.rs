@@ -1,16 +1,23 @@
 //! A run's life: it is submitted, waits its turn, is carried out or cancelled, and is put right after a crash.
 
+mod activity;
 mod closing;
 mod planning;
 mod pool;
+mod prospects;
 mod rejudge;
 mod request;
 mod rerun;
+mod roster;
 mod session;
+mod steward;
 mod task;
 mod verdicts;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use parking_lot::Mutex;
 use tokio::{task::spawn_blocking, time::timeout};
@@ -20,8 +27,8 @@ pub use planning::{EvidenceSettings, PlanError, Planner};
 pub use session::Session;
 
 use crate::{
-    engine::{Engine, Halt},
-    model::{Plan, Run, RunEvent, RunId, RunState},
+    engine::Engine,
+    model::{Place, Plan, Run, RunEvent, RunId, RunState},
     store::{NewRun, Store, StoreError},
     switcloud::{Logins, RunSecrets},
 };
@@ -39,6 +46,8 @@ pub enum SubmitError {
     NothingToRun(String),
     #[error("the daemon is stopping, and takes no new run")]
     Stopping,
+    #[error("the other daemons have given this one up; it is joining the lab again")]
+    GivenUp,
     #[error("{0} runs are queued or running, which is limits.queued_runs; try again when some have ended")]
     Full(usize),
     #[error("the run could not be submitted: {0}")]
@@ -77,32 +86,19 @@ impl Runs {
             stop: CancellationToken::new(),
             abort: CancellationToken::new(),
         });
-        if let Some(remote) = runs.engine.switcloud.remote.clone() {
-            let (left, abort) = (remote.runs_with_uploads().await?, runs.stop.clone());
-            runs.tasks
-                .spawn(abort.run_until_cancelled_owned(async move { remote.clean_up_after(left).await }));
-        }
-        for unfinished in runs.store.unfinished().await? {
-            let Run { id, state, .. } = unfinished.run;
-            let is_untouched = state == RunState::Queued
-                && unfinished.stopping.is_none()
-                && unfinished.run.counts.total() == 0;
-            let plan = if is_untouched { runs.store.plan(&unfinished.run).await? } else { None };
-            match plan.filter(|plan| !plan.options.own_credentials) {
-                Some(plan) => {
-                    if unfinished.run.pool.is_some() {
-                        runs.store.offer_again(id).await?;
-                    }
-                    runs.launch(id, plan, RunSecrets::default());
-                }
-                None if unfinished.stopping == Some(RunState::Cancelled) => {
-                    closing::close(&runs.store, id, &Halt::cancelled()).await?
-                }
-                None => {
-                    tracing::warn!(run = %id, "the last daemon left this run unfinished; it is interrupted");
-                    closing::close(&runs.store, id, &Halt::interrupted()).await?;
-                }
-            }
+        let mut quarantines = BTreeMap::new();
+        roster::learn(&runs.store, &runs.engine.lab, &mut quarantines).await?;
+        runs.remove_abandoned_uploads().await?;
+        if runs.store.is_shared() {
+            runs.store.in_term(runs.take_stock()).await.transpose()?;
+            let (steward, teller) = (runs.clone(), runs.clone());
+            runs.tasks.spawn(async move { steward.stop.run_until_cancelled(steward.keep_watch()).await });
+            tokio::spawn(async move {
+                let lab = &teller.engine.lab;
+                lab.closing.run_until_cancelled(roster::exchange(&teller.store, lab, quarantines)).await
+            });
+        } else {
+            runs.adopt_orphans().await?;
         }
         Ok(runs)
     }
@@ -137,41 +133,36 @@ impl Runs {
         self.has_room()?;
         let runs = self.clone();
         // A task of its own, so that a client that hangs up cannot leave a run stored but not queued.
-        let submission = self.tasks.spawn(async move {
-            let planner = runs.planner.clone();
+        let submission = async move {
+            let (planner, store_is_shared) = (runs.planner.clone(), runs.store.is_shared());
             let planned = spawn_blocking(move || {
-                plan(&planner).map(|(plan, secrets)| (NewRun::new(&plan, idempotency_key), plan, secrets))
+                let (plan, secrets) = plan(&planner)?;
+                planner.refuse_if_out_of_reach(&plan)?;
+                // Only this daemon knows the credentials that came with a request.
+                let is_shared =
+                    store_is_shared && matches!(plan.place, Place::Pool(_)) && !plan.options.own_credentials;
+                Ok::<_, PlanError>((NewRun::new(&plan, idempotency_key, is_shared), plan, secrets))
             });
             let (new, plan, secrets) = planned.await??;
-            let new_id = new.id;
+            let (new_id, is_shared) = (new.id, new.is_shared);
             let id = runs.store.create(new).await?;
             if id == new_id {
-                runs.launch(id, plan, secrets);
+                runs.launch(id, plan, secrets, is_shared);
             }
             Ok(id)
-        });
-        submission.await?
+        };
+        self.tasks.spawn(self.store.in_term(submission)).await?.unwrap_or(Err(SubmitError::GivenUp))
     }
 
     /// Lets the payment go that this `payment_held` event holds, if it still does.
     pub async fn resume(&self, run: RunId, held: u64) -> Result<(), StoreError> {
-        self.tell(run, RunEvent::RunContinued { held }).await
+        self.store.tell(run, RunEvent::RunContinued { held }).await
     }
 
     /// Starts no further payment of this run. One that is in flight is seen to its end and judged.
     pub async fn cancel(&self, run: RunId) -> Result<(), StoreError> {
-        if let Some(cancel) = self.active.lock().get(&run) {
-            cancel.cancel();
-        }
-        self.tell(run, RunEvent::RunStopping { state: RunState::Cancelled }).await
-    }
-
-    async fn tell(&self, run: RunId, event: RunEvent) -> Result<(), StoreError> {
-        self.store.health()?;
-        let journal = self.store.journal(run);
-        journal.record(event);
-        journal.flush().await;
-        Ok(())
+        self.halt(run);
+        self.store.tell(run, RunEvent::RunStopping { state: RunState::Cancelled }).await
     }
 
     fn has_room(&self) -> Result<(), SubmitError> {

@@ -94,6 +94,21 @@ impl Planner {
         Ok(plan)
     }
 
+    /// A run goes to the daemon that has its bench, unless it has scripts or its own credentials.
+    pub(super) fn refuse_if_out_of_reach(&self, plan: &Plan) -> Result<(), PlanError> {
+        let Place::Poi(poi) = &plan.place else { return Ok(()) };
+        let is_bound = |test: &&PlannedTest| {
+            plan.options.own_credentials || matches!(test.definition, Definition::Case(_))
+        };
+        let mut benches = plan.tests.iter().filter(is_bound).flat_map(|test| test.benches(poi));
+        match benches.find_map(|id| Some((self.lab.bench(&id)?.host()?, id))) {
+            Some((daemon, id)) => Err(PlanError::Misfit(format!(
+                "bench {id} is at daemon {daemon}; a script, or a run with its own credentials, must be submitted to the daemon that has all its benches"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// The tests that a request asks for, and the warnings about them. Reads files, and so blocks.
     pub(super) fn tests(
         &self,

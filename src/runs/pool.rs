@@ -1,35 +1,17 @@
 //! A run on a pool. Each bench has a worker, which claims one test at a time from the store.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    convert::Infallible,
-    future::pending,
-    sync::Arc,
-};
+use std::{collections::HashMap, convert::Infallible, future::pending, sync::Arc};
 
 use futures_util::{FutureExt, future::join_all};
 use parking_lot::Mutex;
-use tokio::{sync::watch, time::timeout};
 
-use super::{Runs, task::Cut, verdicts};
+use super::{Runs, prospects::Prospects, task::Cut, verdicts};
 use crate::{
     engine::{Crew, Station, Terms, Tested},
     lab::{Bench, Lease, Rank},
     model::{PlannedTest, PoiId, Reason, ReasonCode, RunEvent, RunId, Step},
-    store::{Claim, RunJournal},
-    text::{excerpt, join},
+    store::{Claim, Prospect, RunJournal},
 };
-
-/// What a bench is to the run.
-#[derive(Clone, PartialEq)]
-enum Duty {
-    /// Offline, recovering or quarantined; or, for this reason, unable to log in.
-    Out(Option<String>),
-    /// It serves another run first.
-    Elsewhere,
-    /// It has a test of this run, or would take one at once.
-    AtHand,
-}
 
 /// Why a bench stops taking tests.
 enum Break {
@@ -47,9 +29,9 @@ pub(super) struct Spread<'a> {
     tests: &'a [PlannedTest],
     terms: &'a Terms,
     benches: Vec<Arc<Bench>>,
-    duties: watch::Sender<BTreeMap<PoiId, Duty>>,
-    /// Sent when a bench is no longer at hand, and so leaves to the others what they had left to it.
-    departures: watch::Sender<()>,
+    /// Other daemons take tests of it too.
+    is_shared: bool,
+    prospects: Prospects,
     /// For each test that has been retried, the bench that spoiled it first.
     spoilers: Mutex<HashMap<u32, PoiId>>,
 }
@@ -62,6 +44,7 @@ impl<'a> Spread<'a> {
         rank: Rank,
         tests: &'a [PlannedTest],
         terms: &'a Terms,
+        is_shared: bool,
     ) -> Self {
         let benches = runs.engine.lab.members(pool);
         Self {
@@ -72,8 +55,8 @@ impl<'a> Spread<'a> {
             tests,
             terms,
             benches,
-            duties: Default::default(),
-            departures: Default::default(),
+            is_shared,
+            prospects: Default::default(),
             spoilers: Default::default(),
         }
     }
@@ -85,11 +68,15 @@ impl<'a> Spread<'a> {
             let Err(halted) = halt.unless(pending::<Infallible>()).await;
             halted
         };
+        let limit = self.runs.engine.lab.timeouts.bench;
+        let lack =
+            self.prospects.run_out(self.pool, &self.benches, limit, self.is_shared, store.journal(self.id));
         let halted = tokio::select! {
             biased;
             halted = workers => halted,
             () = store.until(self.id, |standing| standing.run.state.has_ended()) => return Ok(()),
-            lack = self.lack_of_benches() => return Err(Cut::Short(lack)),
+            () = self.prospects.share(store, self.id), if self.is_shared => unreachable!("it never returns"),
+            lack = lack => return Err(Cut::Short(lack)),
         };
         match store.run(self.id).await {
             Ok(Some(run)) if run.started_at.is_none() => Err(Cut::before_start(halted, self.terms)),
@@ -108,23 +95,23 @@ impl<'a> Spread<'a> {
     async fn shift(&self, bench: &Arc<Bench>, journal: &RunJournal) -> Result<(), Reason> {
         let (halt, probe) = (&self.terms.halt, self.terms.probe_at(bench));
         if bench.serves(probe).now_or_never().is_none() {
-            self.assign(bench, Duty::Out(None));
+            self.prospects.set(bench, Prospect::NoneInService, None);
             halt.unless(bench.serves(probe)).await?;
         }
         let lease = self.runs.engine.lab.lease(self.id, self.rank, [&bench.id]);
         if lease.ahead().is_some() {
-            self.assign(bench, Duty::Elsewhere);
+            self.prospects.set(bench, Prospect::Later, None);
             tokio::select! {
                 granted = halt.unless(lease.granted()) => granted?,
                 () = bench.drops_out(probe) => return Ok(()),
             }
         }
         let (mut stirrings, mut departures) =
-            (self.runs.store.stirrings(self.id), self.departures.subscribe());
+            (self.runs.store.stirrings(self.id), self.prospects.departures.subscribe());
         let why = self.take_tests(bench, lease, journal).await?;
         journal.flush().await;
         if let Break::CannotLogIn(reason) = &why {
-            self.assign(bench, Duty::Out(Some(reason.message.clone())));
+            self.prospects.set(bench, Prospect::NoneInService, Some(reason.message.clone()));
         }
         halt.unless(async {
             match why {
@@ -150,7 +137,7 @@ impl<'a> Spread<'a> {
         let mut crew = Crew::default();
         loop {
             if bench.serves(probe).now_or_never().is_none() {
-                self.assign(bench, Duty::Out(None));
+                self.prospects.set(bench, Prospect::NoneInService, None);
                 journal.flush().await;
                 tokio::select! {
                     recovered = halt.unless(bench.serves(probe)) => recovered?,
@@ -160,9 +147,8 @@ impl<'a> Spread<'a> {
             if halt.unless(async { lease.is_outranked() }).await? {
                 return Ok(Break::Called);
             }
-            self.assign(bench, Duty::AtHand);
-            let is_alone =
-                !self.duties.borrow().iter().any(|(id, duty)| *id != bench.id && *duty == Duty::AtHand);
+            self.prospects.set(bench, Prospect::AtHand, None);
+            let is_alone = self.prospects.is_alone(bench);
             let Some(step) = journal.claim(Claim { bench: bench.id.clone(), is_alone }).await else {
                 return Ok(Break::NoneLeft);
             };
@@ -220,55 +206,5 @@ impl<'a> Spread<'a> {
             self.spoilers.lock().entry(step.test).or_insert_with(|| bench.id.clone());
         }
         Ok(None)
-    }
-
-    fn assign(&self, bench: &Bench, duty: Duty) {
-        self.duties.send_if_modified(|duties| {
-            let was = duties.insert(bench.id.clone(), duty.clone());
-            if was == Some(Duty::AtHand) && duty != Duty::AtHand {
-                self.departures.send_replace(());
-            }
-            was != Some(duty)
-        });
-    }
-
-    /// Says what the run waits for, and resolves when every bench has been out for `timeouts.bench`.
-    async fn lack_of_benches(&self) -> Reason {
-        let (journal, limit) = (self.runs.store.journal(self.id), self.runs.engine.lab.timeouts.bench);
-        let say = async |message| {
-            journal.record(RunEvent::RunWaiting { message });
-            journal.flush().await;
-        };
-        let has = |duties: &BTreeMap<PoiId, Duty>, wanted| duties.values().any(|duty| *duty == wanted);
-        let until = async |holds: &(dyn Fn(bool, bool) -> bool + Sync)| {
-            let holds = |duties: &_| holds(has(duties, Duty::AtHand), has(duties, Duty::Elsewhere));
-            self.duties.subscribe().wait_for(holds).await.map(drop).expect("the run holds the sender");
-        };
-        self.duties.subscribe().wait_for(|duties| duties.len() == self.benches.len()).await.map(drop).ok();
-        loop {
-            until(&|at_hand, _| !at_hand).await;
-            if has(&self.duties.borrow(), Duty::Elsewhere) {
-                say(format!("the benches of pool {} serve other runs first", self.pool)).await;
-                until(&|at_hand, elsewhere| at_hand || !elsewhere).await;
-            } else {
-                say(self.hindrances()).await;
-                if timeout(limit.0, until(&|at_hand, elsewhere| at_hand || elsewhere)).await.is_err() {
-                    return ReasonCode::BenchUnavailable
-                        .because(format!("after {limit}, {}", self.hindrances()));
-                }
-            }
-        }
-    }
-
-    fn hindrances(&self) -> String {
-        let duties = self.duties.borrow();
-        let each = self.benches.iter().map(|bench| match duties.get(&bench.id) {
-            Some(Duty::Out(Some(why))) => format!("{}: {why}", bench.id),
-            _ if bench.hindrance(false).is_none() && !bench.is_quarantined() => {
-                format!("{} lacks its probe, which --no-probe does without", bench.id)
-            }
-            _ => format!("{} is {}", bench.id, bench.state()),
-        });
-        format!("pool {} has no bench in service: {}", self.pool, excerpt(&join(each, "; "), 400))
     }
 }

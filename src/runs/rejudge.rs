@@ -29,10 +29,11 @@ impl Runs {
         self.has_room()?;
         let runs = self.clone();
         // A task of its own, so that a client that hangs up cannot leave the run open.
-        self.tasks.spawn(async move { runs.judge_anew(old, json).await }).await?
+        let judging = self.store.in_term(async move { runs.judge_anew(old, json).await });
+        self.tasks.spawn(judging).await?.unwrap_or(Err(SubmitError::GivenUp))
     }
 
-    async fn judge_anew(&self, old: Run, json: String) -> Result<RunId, SubmitError> {
+    async fn judge_anew(self: &Arc<Self>, old: Run, json: String) -> Result<RunId, SubmitError> {
         let planner = self.planner.clone();
         let planned = spawn_blocking(move || {
             let (document, mut request) = planning::read(&json)?;
@@ -63,14 +64,15 @@ impl Runs {
             .store
             .create(NewRun::rejudging(&old, request.suite.or(request.name), labels, warnings))
             .await?;
-        let (journal, halt) = (self.store.journal(id), self.activate(id));
+        let (journal, activity) = (self.store.journal(id), self.activate(id).expect("the ID is new"));
         journal.add_tests(0, &tests);
         let judging = async {
             for ((planned, twin), index) in tests.iter().zip(twins).zip(0..) {
                 let twin = async {
                     if let Some(twin) = twin { self.store.test(&old, twin).await } else { Ok(None) }
                 };
-                let twin = halt
+                let twin = activity
+                    .halt
                     .unless(twin)
                     .await?
                     .map_err(|error| ReasonCode::Exception.because(error.to_string()))?;
@@ -90,9 +92,9 @@ impl Runs {
         let judged = self.guard(judging).await.flatten();
         journal.flush().await;
         if let Err(reason) = judged {
-            closing::close_at_last(&self.store, id, &reason).await;
+            closing::end_early(&self.store, id, &reason).await;
         }
-        self.deactivate(id);
+
         Ok(id)
     }
 }

@@ -43,9 +43,17 @@ impl Runs {
     ) -> Result<Option<Reason>, SubmitError> {
         let _under_way = self.tasks.token();
         self.has_room()?;
+        self.store.in_term(self.host_in_term(name, work)).await.unwrap_or(Err(SubmitError::GivenUp))
+    }
+
+    async fn host_in_term<F: Future<Output = Result<(), Reason>>>(
+        self: &Arc<Self>,
+        name: &str,
+        work: impl FnOnce(Session) -> F,
+    ) -> Result<Option<Reason>, SubmitError> {
         let new = NewRun::session(Some(name.to_owned()));
-        let (id, halt) = (new.id, self.activate(new.id));
-        self.store.create(new).await.inspect_err(|_| self.deactivate(id))?;
+        let activity = self.activate(new.id).expect("the ID is new");
+        let (id, halt) = (self.store.create(new).await?, activity.halt.clone());
         let tenancy = self.engine.switcloud.tenancy(id, RunSecrets::default());
         let options =
             RunOptions { keep_card_data: self.planner.evidence.keep_card_data, ..RunOptions::default() };
@@ -65,7 +73,7 @@ impl Runs {
             tracing::info!(suite = name, "session started");
             let cut = self.guard(work(session)).await.flatten().err();
             match &cut {
-                Some(reason) => closing::close_at_last(&self.store, id, reason).await,
+                Some(reason) => closing::end_early(&self.store, id, reason).await,
                 None => {
                     let journal = self.store.journal(id);
                     journal.record(RunEvent::SessionEnded);
@@ -73,7 +81,7 @@ impl Runs {
                     tracing::info!("ended");
                 }
             }
-            self.deactivate(id);
+
             let abort = self.abort.clone();
             self.tasks.spawn(abort.run_until_cancelled_owned(tenancy.end()));
             Ok(cut)
@@ -184,6 +192,11 @@ impl Session {
         given_up.remove(poi);
         if crew.station(poi).is_some() {
             return Ok(());
+        }
+        if let Some(daemon) = lab.bench(poi).and_then(|bench| bench.host()) {
+            return Err(ReasonCode::BenchUnavailable.because(format!(
+                "bench {poi} is at daemon {daemon}; a wiki session must connect to that one"
+            )));
         }
         let (lease, limit) = (lab.lease(*id, Rank::now(0), [poi]), lab.timeouts.bench);
         let bench = lease.benches()[0].clone();

@@ -1,16 +1,15 @@
 //! The task that carries out one run.
 
-use std::{collections::BTreeSet, panic::AssertUnwindSafe, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
 
-use futures_util::FutureExt;
 use tracing::{Instrument, field};
 
-use super::{Runs, closing, pool::Spread, verdicts};
+use super::{Runs, activity::Activity, closing, pool::Spread, verdicts};
 use crate::{
-    engine::{Crew, Gate, Halt, Station, Terms},
+    engine::{Crew, Gate, Station, Terms},
     lab::{Lease, Rank},
     model::{Place, Plan, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, RunId, Step},
-    store::RunJournal,
+    store::{Prospect, RunJournal},
     switcloud::RunSecrets,
 };
 
@@ -18,14 +17,16 @@ use crate::{
 pub(super) enum Cut {
     /// The tests that are left get this reason.
     Short(Reason),
-    /// The run never started, and the next daemon takes it up.
-    StaysQueued,
+    /// The daemon is stopping, and another or the next takes the run up.
+    Left,
+    /// The run has not started, and its bench is at another daemon.
+    Elsewhere,
 }
 
 impl Cut {
     pub fn before_start(reason: Reason, terms: &Terms) -> Self {
         match reason.code {
-            ReasonCode::Interrupted if !terms.options.own_credentials => Self::StaysQueued,
+            ReasonCode::Interrupted if !terms.options.own_credentials => Self::Left,
             _ => Self::Short(reason),
         }
     }
@@ -34,12 +35,13 @@ impl Cut {
 /// Where a run stands in line.
 enum Line {
     Poi(PoiId, Lease),
-    Pool(String, Rank),
+    Pool { name: String, rank: Rank, is_shared: bool },
 }
 
 impl Runs {
-    /// Puts a stored run in the queue for its benches.
-    pub(super) fn launch(self: &Arc<Self>, id: RunId, plan: Plan, secrets: RunSecrets) {
+    /// Puts a stored run in the queue for its benches. Only for work that is in a term.
+    pub(super) fn launch(self: &Arc<Self>, id: RunId, plan: Plan, secrets: RunSecrets, is_shared: bool) {
+        let Some(activity) = self.activate(id) else { return };
         let Plan { suite, place, options, tests, .. } = plan;
         let span =
             tracing::error_span!(parent: None, "run", run = %id, poi_id = field::Empty, pool = field::Empty);
@@ -47,7 +49,7 @@ impl Runs {
         let terms = Terms {
             gate: options.step.then(|| Arc::new(Gate::new(self.store.clone(), id))),
             is_pooled: matches!(place, Place::Pool(_)),
-            ..Terms::new(options, self.engine.switcloud.tenancy(id, secrets), self.activate(id))
+            ..Terms::new(options, self.engine.switcloud.tenancy(id, secrets), activity.halt.clone())
         };
         let line = match place {
             Place::Poi(poi) => {
@@ -57,54 +59,51 @@ impl Runs {
             }
             Place::Pool(name) => {
                 span.record("pool", &name);
-                Line::Pool(name, rank)
+                Line::Pool { name, rank, is_shared }
             }
         };
         span.in_scope(|| tracing::info!(tests = tests.len(), suite, "queued"));
         let runs = self.clone();
-        self.tasks.spawn(async move { runs.supervise(id, tests, terms, line).await }.instrument(span));
+        let task = async move { runs.supervise(id, tests, terms, line, activity).await };
+        self.tasks.spawn(self.store.in_term(task.instrument(span)));
     }
 
-    /// Sees to it that the run ends, however its work does.
-    async fn supervise(&self, id: RunId, tests: Vec<PlannedTest>, terms: Terms, line: Line) {
-        let journal = self.store.journal(id);
+    /// Sees to it that the run ends, or goes to another daemon, however its work does.
+    async fn supervise(
+        &self,
+        id: RunId,
+        tests: Vec<PlannedTest>,
+        terms: Terms,
+        line: Line,
+        activity: Activity,
+    ) {
+        let (journal, is_shared) =
+            (self.store.journal(id), matches!(line, Line::Pool { is_shared: true, .. }));
         let work = async {
             match line {
                 Line::Poi(poi, lease) => self.carry_out(&poi, lease, &tests, &terms, &journal).await,
-                Line::Pool(name, rank) => {
-                    Box::pin(Spread::new(self, id, &name, rank, &tests, &terms).run()).await
+                Line::Pool { name, rank, .. } => {
+                    Box::pin(Spread::new(self, id, &name, rank, &tests, &terms, is_shared).run()).await
                 }
             }
         };
-        let outcome = self.guard(work).await;
+        let outcome = self.guard(work).await.map_err(Cut::Short).flatten();
         journal.flush().await;
-        match outcome {
-            Ok(Ok(())) => tracing::info!("ended"),
-            Ok(Err(Cut::StaysQueued)) => {}
-            Ok(Err(Cut::Short(reason))) | Err(reason) => {
-                closing::close_at_last(&self.store, id, &reason).await
-            }
+        match &outcome {
+            Ok(()) => tracing::info!("ended"),
+            Err(Cut::Short(reason)) if is_shared && reason.code == ReasonCode::Interrupted => {}
+            Err(Cut::Short(reason)) => closing::end_early(&self.store, id, reason).await,
+            Err(Cut::Left | Cut::Elsewhere) => {}
         }
-        self.deactivate(id);
+        if is_shared {
+            self.store.attend(id, Prospect::NoneInService).await.ok();
+        }
+        drop(activity);
+        if let Err(Cut::Elsewhere) = outcome {
+            tracing::info!("left to the daemon that has its bench");
+            self.store.release(id).await.ok();
+        }
         self.abort.run_until_cancelled(terms.tenancy.end()).await;
-    }
-
-    /// Lets a run be cancelled.
-    pub(super) fn activate(&self, id: RunId) -> Halt {
-        let halt = Halt::under(self.stop.clone());
-        self.active.lock().insert(id, halt.cancel.clone());
-        halt
-    }
-
-    pub(super) fn deactivate(&self, id: RunId) {
-        self.active.lock().remove(&id);
-    }
-
-    /// Awaits a run's work, unless that panics or the daemon can wait for it no longer.
-    pub(super) async fn guard<T>(&self, work: impl Future<Output = T>) -> Result<T, Reason> {
-        let outcome = self.abort.run_until_cancelled(AssertUnwindSafe(work).catch_unwind()).await;
-        let failed = |_| ReasonCode::Exception.because("swittest failed; its log has the cause");
-        outcome.ok_or_else(Halt::interrupted)?.map_err(failed)
     }
 
     /// Owns the lease, so that the bench is free by the time that anyone sees the run's end.
@@ -116,19 +115,13 @@ impl Runs {
         terms: &Terms,
         journal: &RunJournal,
     ) -> Result<(), Cut> {
-        let before_start = |reason| Cut::before_start(reason, terms);
-        while let Some((ahead, bench)) = lease.ahead() {
-            journal
-                .record(RunEvent::RunWaiting { message: format!("bench {bench} serves run {ahead} first") });
-            journal.flush().await;
-            terms.halt.unless(lease.moved()).await.map_err(before_start)?;
-        }
-        let mut crew = Crew::default();
-        for bench in lease.benches() {
-            crew.add(
-                Station::start(&self.engine, bench.clone(), terms, journal).await.map_err(before_start)?,
-            );
-        }
+        let can_move =
+            !terms.options.own_credentials && lease.benches().len() == 1 && lease.benches()[0].id == *poi;
+        let mut crew = tokio::select! {
+            biased;
+            () = lease.benches()[0].appears_elsewhere(), if can_move => return Err(Cut::Elsewhere),
+            crew = self.muster(&lease, terms, journal) => crew.map_err(|reason| Cut::before_start(reason, terms))?,
+        };
         for (test, index) in tests.iter().zip(0..) {
             let mut step = Step::first(index);
             loop {
@@ -140,5 +133,20 @@ impl Runs {
             }
         }
         Ok(())
+    }
+
+    /// Waits for the run's turn at its benches, and for their devices.
+    async fn muster(&self, lease: &Lease, terms: &Terms, journal: &RunJournal) -> Result<Crew, Reason> {
+        while let Some((ahead, bench)) = lease.ahead() {
+            journal
+                .record(RunEvent::RunWaiting { message: format!("bench {bench} serves run {ahead} first") });
+            journal.flush().await;
+            terms.halt.unless(lease.moved()).await?;
+        }
+        let mut crew = Crew::default();
+        for bench in lease.benches() {
+            crew.add(Station::start(&self.engine, bench.clone(), terms, journal).await?);
+        }
+        Ok(crew)
     }
 }

@@ -1,16 +1,19 @@
 //! One transaction: numbers a batch's events, stores them, and brings the rows beside them up to date.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem::take,
+};
 
 use super::{
-    journal::{Entry, Write},
-    ledger::{Changes, Ledger},
-    quarantines,
-    rows::{self, EVENT_VERSION},
-    sql::{Connection, json, sql, text},
+    follow::Topic,
+    journal::{Entry, Then, Write},
+    ledger::Ledger,
+    quarantines, record, rows,
+    sql::text,
     transaction::Transaction,
 };
-use crate::model::{Quarantine, RunEvent, RunId, Step, Verdict};
+use crate::model::{Quarantine, RunEvent, RunId, Step};
 
 pub type Ledgers = BTreeMap<RunId, Ledger>;
 
@@ -19,53 +22,83 @@ pub type Ledgers = BTreeMap<RunId, Ledger>;
 pub struct Committed {
     /// For each `Create`, the run that it stands for.
     pub created: Vec<RunId>,
+    /// For each `Change`, how many rows it touched.
+    pub changed: Vec<u64>,
     /// For each claim, what it got.
     pub claimed: Vec<Option<Step>>,
-    /// The runs whose tasks have something to act on.
-    pub stirred: Vec<RunId>,
+    /// The events that sweeps made.
+    pub swept: Vec<(RunId, Entry)>,
+    pub news: BTreeSet<Topic>,
 }
 
-/// `known` has the ledgers that earlier commits left, which spares reading them. It is wrong after an error.
-pub async fn commit(
-    connection: &mut Connection,
+/// All but the `COMMIT`. `known` has the ledgers that need not be read, and is wrong unless that follows.
+pub async fn apply(
+    transaction: &mut Transaction<'_>,
     batch: &[Write],
     daemon: u64,
     known: &mut Ledgers,
 ) -> sqlx::Result<Committed> {
-    let mut transaction = Transaction::begin(connection);
-    let (mut committed, mut appended) = (Committed::default(), Vec::new());
+    let mut committed = Committed::default();
+    let (mut appended, mut sweeps, mut claims) = (Vec::new(), Vec::new(), Vec::new());
     for write in batch {
         match write {
-            Write::Append { run, entries, .. } => appended.extend(entries.iter().map(|entry| (*run, entry))),
-            Write::Change { change, .. } => _ = transaction.execute(change.clone()).await?,
+            Write::Append { run, entries, then, .. } => {
+                appended.extend(entries.iter().map(|entry| (*run, entry)));
+                match then {
+                    Some(Then::Claim(claim)) => claims.push((*run, claim)),
+                    Some(Then::Sweep(sweep)) => sweeps.push((*run, sweep)),
+                    None => {}
+                }
+            }
+            Write::Change { change, news, .. } => {
+                let rows = transaction.execute(change.clone()).await?;
+                committed.news.extend(news.filter(|_| rows > 0));
+                committed.changed.push(rows);
+            }
             Write::Create { run, .. } => {
-                let id = run.insert(&mut transaction).await?;
+                let id = run.insert(daemon, transaction).await?;
                 appended.extend((id == run.id).then_some((id, &run.first)));
+                committed.news.extend(run.is_shared.then_some(Topic::Work));
                 committed.created.push(id);
             }
         }
     }
-    let mut ledgers =
-        take_ledgers(&mut transaction, appended.iter().map(|(run, _)| *run).collect(), known).await?;
-    append(&mut transaction, &appended, daemon, &mut ledgers).await?;
-    committed.stirred =
-        ledgers.values().filter(|ledger| ledger.changes.is_stirring).map(|ledger| ledger.run.id).collect();
-    ledgers.retain(|_, ledger| !ledger.run.state.has_ended());
-    known.extend(
-        ledgers.into_iter().map(|(run, ledger)| (run, Ledger { changes: Changes::default(), ..ledger })),
-    );
-    for write in batch {
-        if let Write::Append { run, claim: Some(claim), .. } = write {
-            committed.claimed.push(claim.make(*run, daemon, &mut transaction).await?);
-        }
+    let runs = appended.iter().map(|(run, _)| *run).chain(sweeps.iter().map(|(run, _)| *run));
+    let mut ledgers = take_ledgers(transaction, runs.collect(), known).await?;
+    append(transaction, &appended, daemon, &mut ledgers, &mut committed.news).await?;
+    for (run, sweep) in sweeps {
+        let Some(ledger) = ledgers.get(&run) else { continue };
+        let entries: Vec<_> =
+            sweep.endings(ledger.number, daemon, transaction).await?.into_iter().map(Entry::now).collect();
+        let appended: Vec<_> = entries.iter().map(|entry| (run, entry)).collect();
+        append(transaction, &appended, daemon, &mut ledgers, &mut committed.news).await?;
+        committed.swept.extend(entries.into_iter().map(|entry| (run, entry)));
+        committed.news.insert(Topic::Stirrings(run));
     }
-    transaction.commit().await?;
+    for (run, claim) in claims {
+        committed.claimed.push(claim.make(run, daemon, transaction).await?);
+    }
+    known.extend(ledgers.into_iter().filter(|(_, ledger)| !ledger.run.state.has_ended()));
     Ok(committed)
 }
 
-/// Writes something that changes nothing, to learn whether writing works.
-pub async fn probe(connection: &mut Connection) -> sqlx::Result<()> {
-    sql!("PRAGMA user_version = 0").execute(connection).await.map(drop)
+/// On PostgreSQL this locks the runs, in the same order at every daemon.
+async fn take_ledgers(
+    transaction: &mut Transaction<'_>,
+    mut runs: BTreeSet<RunId>,
+    known: &mut Ledgers,
+) -> sqlx::Result<Ledgers> {
+    let mut ledgers: Ledgers = runs.iter().filter_map(|run| known.remove_entry(run)).collect();
+    runs.retain(|run| !ledgers.contains_key(run));
+    if !runs.is_empty() {
+        let query = rows::select_runs().then("id IN ").list(runs.into_iter().map(text));
+        for row in
+            transaction.fetch(query.then(transaction.dialect("", " ORDER BY id FOR NO KEY UPDATE"))).await?
+        {
+            ledgers.insert(row.parsed("id")?, rows::ledger(&row)?);
+        }
+    }
+    Ok(ledgers)
 }
 
 async fn append(
@@ -73,6 +106,7 @@ async fn append(
     appended: &[(RunId, &Entry)],
     daemon: u64,
     ledgers: &mut Ledgers,
+    news: &mut BTreeSet<Topic>,
 ) -> sqlx::Result<()> {
     let mut number = |run: RunId, entry: &Entry| ledgers.get_mut(&run)?.take(&entry.event, entry.at);
     let mut numbered: Vec<_> =
@@ -87,142 +121,20 @@ async fn append(
 
     for (run, _, entry) in &numbered {
         entry.tests.insert(ledgers[run].number, ledgers[run].state_of_new_attempts(), transaction).await?;
-        if let RunEvent::BenchQuarantined { poi_id, message } = &entry.event {
-            let quarantine = Quarantine { since: entry.at, reason: message.clone() };
-            transaction.execute(quarantines::impose(poi_id, &quarantine)).await?;
+        match &entry.event {
+            RunEvent::BenchQuarantined { poi_id, message } => {
+                let quarantine = Quarantine { since: entry.at, reason: message.clone() };
+                transaction.execute(quarantines::impose(poi_id, &quarantine)).await?;
+                news.insert(Topic::Benches);
+            }
+            RunEvent::RunStopping { .. } => _ = news.insert(Topic::Work),
+            _ => {}
         }
     }
-    insert_events(transaction, &numbered, ledgers).await?;
-    update_attempts(transaction, ledgers, daemon).await?;
-    update_progress(transaction, ledgers).await?;
-    update_headings(transaction, ledgers).await
-}
-
-async fn take_ledgers(
-    transaction: &mut Transaction<'_>,
-    mut runs: BTreeSet<RunId>,
-    known: &mut Ledgers,
-) -> sqlx::Result<Ledgers> {
-    let mut ledgers: Ledgers = runs.iter().filter_map(|run| known.remove_entry(run)).collect();
-    runs.retain(|run| !ledgers.contains_key(run));
-    if !runs.is_empty() {
-        for row in
-            transaction.fetch(rows::select_runs().then("id IN ").list(runs.into_iter().map(text))).await?
-        {
-            ledgers.insert(row.parsed("id")?, rows::ledger(&row)?);
-        }
+    record::write(transaction, &numbered, ledgers, daemon).await?;
+    for (run, ledger) in ledgers {
+        news.insert(Topic::Events(*run));
+        news.extend(take(&mut ledger.changes).is_stirring.then_some(Topic::Stirrings(*run)));
     }
-    Ok(ledgers)
-}
-
-async fn insert_events(
-    transaction: &mut Transaction<'_>,
-    events: &[(RunId, u64, &Entry)],
-    ledgers: &Ledgers,
-) -> sqlx::Result<()> {
-    let rows = events.iter().map(|&(run, seq, entry)| {
-        [
-            ledgers[&run].number.into(),
-            seq.into(),
-            text(entry.at).into(),
-            entry.event.kind().into(),
-            entry.event.step().map(|step| step.test).into(),
-            EVENT_VERSION.into(),
-            entry.body.as_str().into(),
-        ]
-    });
-    transaction
-        .for_rows("INSERT INTO events (run, seq, at, type, test, version, body)", rows.collect(), "")
-        .await
-}
-
-async fn update_attempts(
-    transaction: &mut Transaction<'_>,
-    ledgers: &Ledgers,
-    daemon: u64,
-) -> sqlx::Result<()> {
-    let changed = ledgers
-        .values()
-        .flat_map(|ledger| ledger.changes.attempts.iter().map(|attempt| (ledger.number, attempt)));
-    let rows = changed.map(|(run, (step, attempt))| {
-        [
-            run.into(),
-            step.test.into(),
-            step.attempt.into(),
-            attempt.state.name().into(),
-            attempt.poi_id.as_ref().map(text).into(),
-            daemon.into(),
-            attempt.verdict.map(Verdict::name).into(),
-            attempt.reason.map(text).into(),
-            attempt.first_event.into(),
-            attempt.last_event.into(),
-        ]
-    });
-    transaction.for_rows(
-        "INSERT INTO attempts (run, test, attempt, state, poi_id, daemon, verdict, reason, first_event, last_event)",
-        rows.collect(),
-        " ON CONFLICT (run, test, attempt) DO UPDATE SET
-            state = excluded.state, verdict = excluded.verdict, reason = excluded.reason, daemon = excluded.daemon,
-            poi_id = COALESCE(excluded.poi_id, attempts.poi_id),
-            first_event = COALESCE(attempts.first_event, excluded.first_event), last_event = excluded.last_event",
-    )
-    .await
-}
-
-/// The columns that every test changes. No index has them.
-async fn update_progress(transaction: &mut Transaction<'_>, ledgers: &Ledgers) -> sqlx::Result<()> {
-    let rows = ledgers.values().map(|Ledger { number, run, not_applicable, .. }| {
-        [
-            (*number).into(),
-            run.counts.pass.into(),
-            run.counts.fail.into(),
-            run.counts.non_conclusive.into(),
-            run.counts.not_run.into(),
-            (*not_applicable).into(),
-            run.last_event.into(),
-        ]
-    });
-    transaction
-        .for_rows(
-            "WITH new (number, pass, fail, non_conclusive, not_run, not_applicable, last_event) AS (",
-            rows.collect(),
-            ") UPDATE runs SET
-            pass = new.pass, fail = new.fail, non_conclusive = new.non_conclusive, not_run = new.not_run,
-            not_applicable = new.not_applicable, last_event = new.last_event
-        FROM new WHERE runs.number = new.number",
-        )
-        .await
-}
-
-async fn update_headings(transaction: &mut Transaction<'_>, ledgers: &Ledgers) -> sqlx::Result<()> {
-    let rows = ledgers.values().filter(|ledger| ledger.changes.is_beyond_progress).map(
-        |Ledger { number, run, stopping, is_open, .. }| {
-            [
-                (*number).into(),
-                run.state.name().into(),
-                stopping.map(text).into(),
-                run.verdict.map(Verdict::name).into(),
-                run.probe.into(),
-                run.waiting.as_deref().into(),
-                run.held.as_ref().map(json).into(),
-                run.started_at.map(text).into(),
-                run.ended_at.map(text).into(),
-                run.tests.into(),
-                run.poi_id.as_ref().map(text).into(),
-                (*is_open).into(),
-                json(&run.objections).into(),
-            ]
-        },
-    );
-    transaction.for_rows(
-        "WITH new (number, state, stopping, verdict, probe, waiting, held, started_at, ended_at, tests, poi_id, is_open,
-            objections) AS (",
-        rows.collect(),
-        ") UPDATE runs SET
-            state = new.state, stopping = new.stopping, verdict = new.verdict, probe = new.probe,
-            waiting = new.waiting, held = new.held, started_at = new.started_at, ended_at = new.ended_at,
-            tests = new.tests, poi_id = new.poi_id, is_open = new.is_open, objections = new.objections
-        FROM new WHERE runs.number = new.number",
-    )
-    .await
+    Ok(())
 }

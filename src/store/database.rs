@@ -1,62 +1,33 @@
-//! Opening the SQLite file.
+//! The two back ends, as one thing to read and one to write with.
 
-use std::{
-    fs::{File, TryLockError},
-    io,
-    num::NonZeroU32,
-    path::{Path, PathBuf},
+use std::{io, time::Duration};
+
+use sqlx::migrate::MigrateError;
+
+use super::{
+    commit::Committed,
+    journal::Write,
+    postgres::{self, Postgres},
+    settings::Location,
+    sql::{Row, Sql},
+    sqlite::{self, Sqlite},
 };
-
-use serde::Deserialize;
-use sqlx::{
-    ConnectOptions, Connection, SqliteConnection, SqlitePool,
-    migrate::{MigrateError, Migrator},
-    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
-};
-
-const READERS: u32 = 4;
-
-static MIGRATIONS: Migrator = sqlx::migrate!();
-
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct StoreSettings {
-    #[serde(rename = "url", deserialize_with = "file_of_url")]
-    pub file: PathBuf,
-    /// How long a run is kept after it has ended.
-    pub keep_days: Option<NonZeroU32>,
-}
-
-impl Default for StoreSettings {
-    fn default() -> Self {
-        Self { file: "swittest.db".into(), keep_days: None }
-    }
-}
-
-fn file_of_url<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
-    let url = String::deserialize(deserializer)?;
-    let options = url
-        .strip_prefix("sqlite:")
-        .filter(|rest| !rest.contains("memory:"))
-        .and_then(|_| url.parse::<SqliteConnectOptions>().ok());
-    let file =
-        options.map(|options| options.get_filename().to_owned()).filter(|file| file.file_name().is_some());
-    file.ok_or_else(|| serde::de::Error::custom("expected sqlite:// and the path of a file"))
-}
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot open the store {}: {cause}", file.display())]
+#[error("cannot open the store {location}: {cause}")]
 pub struct OpenError {
-    file: PathBuf,
-    cause: Cause,
+    pub(super) location: Location,
+    pub(super) cause: Cause,
 }
 
 #[derive(Debug, thiserror::Error)]
-enum Cause {
+pub enum Cause {
     #[error("another daemon is using it; stop that one, or set store.url to another file")]
     InUse,
     #[error("it was written by a newer version of swittest")]
     Newer,
+    #[error("its encoding is {0}; create it with ENCODING 'UTF8'")]
+    Encoding(String),
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(transparent)]
@@ -65,63 +36,92 @@ enum Cause {
     Migrate(#[from] MigrateError),
 }
 
-pub struct Opened {
-    /// The one connection that writes.
-    pub connection: SqliteConnection,
-    pub readers: SqlitePool,
-    /// Keeps other daemons out for as long as it is held.
-    pub lock: File,
+#[derive(Clone)]
+pub enum Database {
+    Sqlite(Sqlite),
+    Postgres(Postgres),
 }
 
-pub async fn open(settings: &StoreSettings) -> Result<Opened, OpenError> {
-    connect(&settings.file).await.map_err(|cause| OpenError { file: settings.file.clone(), cause })
-}
-
-async fn connect(file: &Path) -> Result<Opened, Cause> {
-    let lock = lock(file)?;
-    let options = SqliteConnectOptions::new().filename(file).disable_statement_logging();
-    if file.exists() {
-        refuse_if_newer(&options).await?;
+impl Database {
+    /// Creates and migrates it as needed.
+    pub async fn open(location: &Location, name: &str, lease: Duration) -> Result<(Self, Pen), Cause> {
+        Ok(match location {
+            Location::Sqlite(file) => {
+                let (database, pen) = Sqlite::open(file).await?;
+                (Self::Sqlite(database), Pen::Sqlite(pen))
+            }
+            Location::Postgres(url) => {
+                let (database, pen) = Postgres::open(url, name, lease).await?;
+                (Self::Postgres(database), Pen::Postgres(Box::new(pen)))
+            }
+        })
     }
-    let durable = options
-        .clone()
-        .create_if_missing(true)
-        .journal_mode(SqliteJournalMode::Wal)
-        .synchronous(SqliteSynchronous::Full)
-        // A commit changes a few rows in each of many pages, and writes each of those whole.
-        .page_size(2048)
-        .pragma("wal_autocheckpoint", "2000")
-        // What undoes a failed statement needs no file.
-        .pragma("temp_store", "MEMORY");
-    let mut connection = durable.connect().await?;
-    MIGRATIONS.run(&mut connection).await?;
-    let readers = SqlitePoolOptions::new()
-        .max_connections(READERS)
-        .test_before_acquire(false)
-        .connect_lazy_with(options.read_only(true));
-    Ok(Opened { connection, readers, lock })
+
+    pub async fn fetch(&self, query: Sql) -> sqlx::Result<Vec<Row>> {
+        match self {
+            Self::Sqlite(database) => query.on_sqlite().map(Row::Sqlite).fetch_all(&database.readers).await,
+            Self::Postgres(database) => {
+                postgres::in_time(query.on_postgres().map(Row::Postgres).fetch_all(&database.readers)).await
+            }
+        }
+    }
+
+    /// One transaction, on a connection beside the writer's.
+    pub async fn delete(&self, statements: Vec<Sql>) -> sqlx::Result<()> {
+        match self {
+            Self::Sqlite(database) => database.delete(statements).await,
+            Self::Postgres(database) => database.delete(statements).await,
+        }
+    }
 }
 
-/// Only reads, so that a newer version's database is left exactly as it is.
-async fn refuse_if_newer(options: &SqliteConnectOptions) -> Result<(), Cause> {
-    let mut reader = options.clone().read_only(true).connect().await?;
-    // A database that has no migrations yet has no table of them.
-    let newest = sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations")
-        .fetch_one(&mut reader)
-        .await
-        .unwrap_or(0);
-    reader.close().await?;
-    if MIGRATIONS.iter().any(|known| known.version >= newest) { Ok(()) } else { Err(Cause::Newer) }
+/// Why a batch is not on disk, as far as is known.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("this daemon was silent for longer than store.lease, and the others have given it up")]
+    Fenced,
+    #[error(transparent)]
+    Sql(#[from] sqlx::Error),
 }
 
-/// A second daemon would take the first one's runs for those of a crash. The lock is a file of its
-/// own, because closing any handle on the database would release SQLite's locks on it.
-fn lock(database: &Path) -> Result<File, Cause> {
-    let database = database.canonicalize().unwrap_or_else(|_| database.to_owned());
-    let lock = File::create(database.with_added_extension("lock"))?;
-    match lock.try_lock() {
-        Ok(()) => Ok(lock),
-        Err(TryLockError::WouldBlock) => Err(Cause::InUse),
-        Err(TryLockError::Error(error)) => Err(error.into()),
+/// The one connection that writes.
+pub enum Pen {
+    Sqlite(sqlite::Pen),
+    Postgres(Box<postgres::Pen>),
+}
+
+impl Pen {
+    pub fn fence(&self) -> u64 {
+        match self {
+            Self::Sqlite(_) => super::term::NOBODY,
+            Self::Postgres(pen) => pen.fence,
+        }
+    }
+
+    pub async fn commit(&mut self, batch: &[Write]) -> Result<Committed, Failure> {
+        match self {
+            Self::Sqlite(pen) => Ok(pen.commit(batch).await?),
+            Self::Postgres(pen) => postgres::in_time(pen.commit(batch)).await,
+        }
+    }
+
+    /// The last batch may be on disk after all, so it must be offered again as it was.
+    pub fn is_in_doubt(&self) -> bool {
+        matches!(self, Self::Postgres(pen) if pen.in_doubt.is_some())
+    }
+
+    /// Takes a new fencing number.
+    pub async fn rejoin(&mut self) -> sqlx::Result<()> {
+        match self {
+            Self::Sqlite(_) => Ok(()),
+            Self::Postgres(pen) => postgres::in_time(pen.join()).await,
+        }
+    }
+
+    pub async fn close(self) -> sqlx::Result<()> {
+        match self {
+            Self::Sqlite(pen) => pen.close().await,
+            Self::Postgres(pen) => pen.leave().await,
+        }
     }
 }

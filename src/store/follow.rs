@@ -8,13 +8,16 @@ use std::{
 
 use futures_util::{Stream, TryStreamExt, stream};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use tokio::{
     sync::watch,
     time::{Instant, sleep, sleep_until},
 };
 
 use super::{
-    RETRY_AFTER, Result, Standing, Store, rows,
+    RETRY_AFTER, Result, Standing, Store,
+    postgres::Herald,
+    rows,
     sql::{sql, text},
 };
 use crate::model::{Event, Run, RunEvent, RunId};
@@ -44,6 +47,16 @@ impl Store {
         self.followers.alarm(Topic::Stirrings(run))
     }
 
+    /// Rings when a run may need this daemon: it is shared, released, orphaned or told to stop.
+    pub fn work(&self) -> Alarm {
+        self.followers.alarm(Topic::Work)
+    }
+
+    /// Rings when a daemon's benches, or the quarantines, have changed.
+    pub fn bench_changes(&self) -> Alarm {
+        self.followers.alarm(Topic::Benches)
+    }
+
     /// Resolves when a stirring has made this true of the run, however long the store takes to be readable.
     pub async fn until(&self, run: RunId, holds: impl Fn(&Standing) -> bool) {
         let mut stirrings = self.stirrings(run);
@@ -57,25 +70,43 @@ impl Store {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Topic {
     Events(RunId),
     Stirrings(RunId),
+    Work,
+    Benches,
 }
 
 /// The topics that someone waits on.
-#[derive(Default)]
-pub struct Followers(Mutex<HashMap<Topic, watch::Sender<()>>>);
+pub struct Followers {
+    topics: Mutex<HashMap<Topic, watch::Sender<()>>>,
+    herald: Option<Herald>,
+}
 
 impl Followers {
+    pub fn new(herald: Option<Herald>) -> Self {
+        Self { topics: Mutex::default(), herald }
+    }
+
+    /// Wakes its followers at every daemon.
+    pub fn announce(&self, topic: Topic) {
+        self.wake(topic);
+        self.herald.iter().for_each(|herald| herald.tell(topic));
+    }
+
     pub fn wake(&self, topic: Topic) {
-        if let Some(followers) = self.0.lock().get(&topic) {
+        if let Some(followers) = self.topics.lock().get(&topic) {
             followers.send_replace(());
         }
     }
 
+    pub fn wake_all(&self) {
+        self.topics.lock().values().for_each(|followers| followers.send_replace(()));
+    }
+
     fn alarm(self: &Arc<Self>, topic: Topic) -> Alarm {
-        let woken = self.0.lock().entry(topic).or_default().subscribe();
+        let woken = self.topics.lock().entry(topic).or_default().subscribe();
         Alarm { woken, _subscription: Subscription(self.clone(), topic) }
     }
 }
@@ -98,7 +129,7 @@ struct Subscription(Arc<Followers>, Topic);
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        if let Entry::Occupied(followers) = self.0.0.lock().entry(self.1)
+        if let Entry::Occupied(followers) = self.0.topics.lock().entry(self.1)
             && followers.get().is_closed()
         {
             followers.remove();
@@ -129,7 +160,14 @@ impl Follower {
                 self.after,
                 EVENTS_PER_READ
             );
-            let events = self.store.read(query, rows::event).await?;
+            let rows = loop {
+                match self.store.database.fetch(query.clone()).await {
+                    // A database on another machine comes and goes, and its runs go on afterwards.
+                    Err(_) if self.store.is_shared() => sleep(RETRY_AFTER).await,
+                    fetched => break fetched?,
+                }
+            };
+            let events = rows.iter().map(rows::event).collect::<sqlx::Result<Vec<_>>>()?;
             self.caught_up = (events.len() < EVENTS_PER_READ as usize).then(Instant::now);
             if let Some(last) = events.last() {
                 self.after = last.seq;

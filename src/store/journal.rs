@@ -7,7 +7,8 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    Claim, NewRun,
+    Claim, NewRun, Sweep,
+    follow::Topic,
     new_tests::NewTests,
     sql::{Sql, json},
 };
@@ -20,7 +21,10 @@ pub enum Write {
     /// To rows that belong to no run's record.
     Change {
         change: Sql,
-        done: oneshot::Sender<()>,
+        /// Whom it concerns, if it changes a row.
+        news: Option<Topic>,
+        /// The number of rows.
+        done: oneshot::Sender<u64>,
     },
     Create {
         run: Box<NewRun>,
@@ -29,9 +33,22 @@ pub enum Write {
     Append {
         run: RunId,
         entries: Vec<Entry>,
-        claim: Option<Claim>,
+        then: Option<Then>,
         done: oneshot::Sender<Option<Step>>,
     },
+}
+
+impl Write {
+    pub fn nothing() -> (Self, oneshot::Receiver<Option<Step>>) {
+        let (done, committed) = oneshot::channel();
+        (Self::Append { run: RunId::now(), entries: Vec::new(), then: None, done }, committed)
+    }
+}
+
+/// What follows an append in the same commit.
+pub enum Then {
+    Claim(Claim),
+    Sweep(Sweep),
 }
 
 /// An event that has no number yet.
@@ -77,6 +94,11 @@ impl Journal {
         (journal.of(run), writer)
     }
 
+    /// Has the writer commit, and so find out how it stands.
+    pub(super) fn poke(&self) {
+        self.0.try_send(Write::nothing().0).ok();
+    }
+
     /// If the writer is gone, the write is dropped, which its `done` tells the sender.
     pub(super) async fn send(&self, write: Write) {
         self.0.send(write).await.ok();
@@ -111,16 +133,21 @@ impl RunJournal {
 
     /// Flushes, and in the same commit takes a test of a run on a pool.
     pub async fn claim(&self, claim: Claim) -> Option<Step> {
-        self.write(Some(claim)).await
+        self.write(Some(Then::Claim(claim))).await
     }
 
-    async fn write(&self, claim: Option<Claim>) -> Option<Step> {
+    /// Flushes, and in the same commit settles attempts that cannot go on.
+    pub async fn sweep(&self, sweep: Sweep) {
+        self.write(Some(Then::Sweep(sweep))).await;
+    }
+
+    async fn write(&self, then: Option<Then>) -> Option<Step> {
         let entries = std::mem::take(&mut *self.buffer.lock());
-        if entries.is_empty() && claim.is_none() {
+        if entries.is_empty() && then.is_none() {
             return None;
         }
         let (done, committed) = oneshot::channel();
-        self.journal.send(Write::Append { run: self.run, entries, claim, done }).await;
+        self.journal.send(Write::Append { run: self.run, entries, then, done }).await;
         match committed.await {
             Ok(claimed) => claimed,
             Err(_) => pending().await,

@@ -2,6 +2,7 @@
 
 mod claim;
 mod commit;
+mod custody;
 mod database;
 mod follow;
 mod journal;
@@ -9,38 +10,52 @@ mod ledger;
 mod messages;
 mod new_run;
 mod new_tests;
+mod postgres;
 mod quarantines;
 mod queries;
+mod record;
 mod results;
 mod rows;
+mod settings;
 mod sql;
+mod sqlite;
+mod sweep;
 mod tally;
+mod term;
 mod transaction;
+mod trouble;
 mod upkeep;
 mod uploads;
 mod writer;
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use sqlx::SqlitePool;
 use tokio::sync::{oneshot, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use claim::Claim;
-pub use database::{OpenError, StoreSettings};
+pub use database::OpenError;
 pub use journal::{Journal, RunJournal};
 pub use messages::MessageCursor;
 pub use new_run::NewRun;
+pub use postgres::{Prospect, copy};
 pub use queries::{RunFilter, Standing};
+pub use settings::{Location, StoreSettings};
+pub use sweep::{Scope, Sweep, Unsettled};
 pub use uploads::Upload;
 
-use crate::model::RunId;
-use follow::Followers;
-use journal::Write;
+use crate::model::{RunEvent, RunId};
+use database::Database;
+use follow::{Followers, Topic};
+use journal::{Entry, Write};
+use postgres::Herald;
 use sql::{Row, Sql};
 use tally::Tally;
+use term::Term;
+use trouble::Trouble;
 use writer::Writer;
 
+const READERS: u32 = 4;
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// How long closing waits for a writer that cannot write.
 const CLOSE_WAIT: Duration = Duration::from_secs(2);
@@ -60,46 +75,55 @@ pub enum StoreError {
 #[derive(Clone)]
 pub struct Store {
     pub tally: Tally,
-    file: Arc<Path>,
-    readers: SqlitePool,
+    database: Database,
     journal: Journal,
     followers: Arc<Followers>,
-    /// Why the last commit failed, until one succeeds.
-    trouble: watch::Receiver<Option<String>>,
+    trouble: Trouble,
+    term: watch::Receiver<Term>,
     closing: CancellationToken,
     writer: TaskTracker,
 }
 
 impl Store {
-    /// Opens the database, creating and migrating it as needed.
-    pub async fn open(settings: &StoreSettings) -> Result<Self, OpenError> {
-        let database::Opened { connection, readers, lock } = database::open(settings).await?;
-        let (journal, writes) = Journal::channel();
-        let (report, trouble) = watch::channel(None);
+    /// Opens the database, creating and migrating it as needed. `name` is what other daemons call this one.
+    pub async fn open(settings: &StoreSettings, name: &str) -> Result<Self, OpenError> {
+        let opened = Database::open(&settings.url, name, settings.lease.0).await;
+        let (database, pen) = opened.map_err(|cause| OpenError { location: settings.url.clone(), cause })?;
+        let ((journal, writes), (herald, outgoing)) = (Journal::channel(), Herald::channel());
+        let term = watch::Sender::new(Term::new(pen.fence()));
         let store = Self {
             tally: Tally::default(),
-            file: settings.file.as_path().into(),
-            readers,
+            followers: Arc::new(Followers::new(matches!(database, Database::Postgres(_)).then_some(herald))),
+            database,
             journal,
-            followers: Arc::default(),
-            trouble,
+            trouble: Trouble::default(),
+            term: term.subscribe(),
             closing: CancellationToken::new(),
             writer: TaskTracker::new(),
         };
-        let writing = Writer::new(connection, store.followers.clone(), store.tally.clone(), report)
-            .run(writes, store.closing.clone());
-        store.writer.spawn(async move {
-            writing.await;
-            drop(lock);
-        });
+        let Self { followers, tally, trouble, closing, .. } = store.clone();
+        store.writer.spawn(Writer { pen, followers, tally, trouble, term }.run(writes, closing));
         store.writer.close();
-        if let Some(days) = settings.keep_days {
-            let (store, age) = (store.clone(), Duration::from_hours(24) * days.get());
-            tokio::spawn(async move {
-                store.closing.run_until_cancelled(store.delete_runs_older_than(age)).await
-            });
-        }
+        let (this, keep_days) = (store.clone(), settings.keep_days);
+        tokio::spawn(store.closing.clone().run_until_cancelled_owned(async move {
+            let retain = async {
+                if let Some(days) = keep_days {
+                    this.delete_runs_older_than(Duration::from_hours(24) * days.get()).await;
+                }
+            };
+            let cooperate = async {
+                if let Database::Postgres(database) = &this.database {
+                    tokio::join!(database.keep_lease(&this), database.pass_notices(&this, outgoing));
+                }
+            };
+            tokio::join!(retain, cooperate)
+        }));
         Ok(store)
+    }
+
+    /// Whether other daemons may use it too.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.database, Database::Postgres(_))
     }
 
     pub fn journal(&self, run: RunId) -> RunJournal {
@@ -108,7 +132,7 @@ impl Store {
 
     /// Whether results can be stored.
     pub fn health(&self) -> Result<(), StoreError> {
-        match &*self.trouble.borrow() {
+        match &*self.trouble.0.borrow() {
             Some(cause) => Err(StoreError::Write(cause.clone())),
             None if self.writer.is_empty() => Err(closed()),
             None => Ok(()),
@@ -117,12 +141,9 @@ impl Store {
 
     /// Resolves once the writer has shown that it is alive, with the reason if it cannot write.
     pub async fn pulse(&self) -> Result<Option<StoreError>, StoreError> {
-        let (done, committed) = oneshot::channel();
-        let mut trouble = self.trouble.clone();
+        let ((nothing, committed), mut trouble) = (Write::nothing(), self.trouble.0.subscribe());
         let commit = async {
-            self.journal
-                .send(Write::Append { run: RunId::now(), entries: Vec::new(), claim: None, done })
-                .await;
+            self.journal.send(nothing).await;
             committed.await.map_err(|_| closed())
         };
         tokio::select! {
@@ -140,21 +161,32 @@ impl Store {
         created.await.map_err(|_| self.health().err().unwrap_or_else(closed))
     }
 
-    /// Returns when the change is on disk, or the store has closed.
-    async fn change(&self, change: Sql) -> Result<()> {
+    /// Returns when the change is on disk, with the number of rows that it touched; or when it never will be.
+    async fn change(&self, change: Sql, news: Option<Topic>) -> Result<u64> {
         let (done, committed) = oneshot::channel();
-        self.journal.send(Write::Change { change, done }).await;
-        committed.await.map_err(|_| closed())
+        self.journal.send(Write::Change { change, news, done }).await;
+        committed.await.map_err(|_| self.health().err().unwrap_or_else(closed))
+    }
+
+    /// Stores one event of a run that this daemon need not have.
+    pub async fn tell(&self, run: RunId, event: RunEvent) -> Result<()> {
+        self.health()?;
+        let (done, committed) = oneshot::channel();
+        self.journal.send(Write::Append { run, entries: vec![Entry::now(event)], then: None, done }).await;
+        committed.await.map(drop).map_err(|_| self.health().err().unwrap_or_else(closed))
     }
 
     async fn read<T>(&self, query: Sql, each: impl Fn(&Row) -> sqlx::Result<T>) -> Result<Vec<T>> {
-        let rows = query.fetch(&mut *self.readers.acquire().await?).await?;
+        let rows = self.database.fetch(query).await?;
         Ok(rows.iter().map(each).collect::<sqlx::Result<_>>()?)
     }
 
     /// Commits what has been handed in, and closes the database.
     pub async fn close(&self) {
-        self.readers.close().await;
+        if let Database::Sqlite(database) = &self.database {
+            // The last connection to close tidies the WAL away, and only the writer can.
+            database.readers.close().await;
+        }
         self.closing.cancel();
         if tokio::time::timeout(CLOSE_WAIT, self.writer.wait()).await.is_err() {
             tracing::error!("stopping with events that could not be stored");

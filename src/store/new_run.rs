@@ -13,6 +13,8 @@ pub struct NewRun {
     pub id: RunId,
     /// The run's first event, which brings its tests.
     pub(super) first: Entry,
+    /// Every daemon takes tests of it, and none has it.
+    pub is_shared: bool,
     idempotency_key: Option<String>,
     place: Option<Place>,
     suite: Option<String>,
@@ -24,11 +26,12 @@ pub struct NewRun {
 }
 
 impl NewRun {
-    pub fn new(plan: &Plan, idempotency_key: Option<String>) -> Self {
+    pub fn new(plan: &Plan, idempotency_key: Option<String>, is_shared: bool) -> Self {
         let queued = RunEvent::RunQueued { tests: plan.tests.len() as u32, warnings: plan.warnings.clone() };
         Self {
             id: RunId::now(),
             first: Entry { tests: NewTests::new(0, &plan.tests), ..Entry::now(queued) },
+            is_shared,
             idempotency_key,
             place: Some(plan.place.clone()),
             suite: plan.suite.clone(),
@@ -45,6 +48,7 @@ impl NewRun {
         Self {
             id: RunId::now(),
             first: Entry::now(RunEvent::SessionStarted),
+            is_shared: false,
             idempotency_key: None,
             place: None,
             suite: name,
@@ -63,7 +67,7 @@ impl NewRun {
     }
 
     /// Inserts the run and gives its ID, unless another has its idempotency key: then gives that one's.
-    pub(super) async fn insert(&self, transaction: &mut Transaction<'_>) -> sqlx::Result<RunId> {
+    pub(super) async fn insert(&self, daemon: u64, transaction: &mut Transaction<'_>) -> sqlx::Result<RunId> {
         let (poi_id, pool) = match &self.place {
             Some(Place::Poi(id)) => (Some(id.as_str()), None),
             Some(Place::Pool(name)) => (None, Some(name.as_str())),
@@ -71,8 +75,9 @@ impl NewRun {
         };
         let insert = sql!(
             "INSERT INTO runs (id, idempotency_key, state, poi_id, pool, suite, labels, priority, rerun_of, rejudge_of,
-                options, warnings, created_at)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ON CONFLICT (idempotency_key) DO NOTHING",
+                options, warnings, created_at, daemon)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+            ON CONFLICT (idempotency_key) DO NOTHING",
             text(self.id),
             self.idempotency_key.as_deref(),
             RunState::Queued.name(),
@@ -85,7 +90,7 @@ impl NewRun {
             self.rejudge_of.map(text),
             self.options.as_ref().map(json),
             json(&self.warnings),
-            text(self.first.at)
+            text(self.first.at), (!self.is_shared).then_some(daemon)
         );
         if let (0, Some(key)) = (transaction.execute(insert).await?, &self.idempotency_key) {
             return transaction

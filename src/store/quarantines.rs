@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     Result, Store,
+    follow::Topic,
     sql::{Row, Sql, sql, text},
 };
 use crate::model::{PoiId, Quarantine};
@@ -23,7 +24,12 @@ impl Store {
     pub async fn set_quarantine(&self, id: &PoiId, quarantine: Option<&Quarantine>) -> Result<()> {
         self.health()?;
         let release = || sql!("DELETE FROM quarantines WHERE poi_id = $1", id.as_str());
-        self.change(quarantine.map_or_else(release, |quarantine| impose(id, quarantine))).await
+        self.change(
+            quarantine.map_or_else(release, |quarantine| impose(id, quarantine)),
+            Some(Topic::Benches),
+        )
+        .await
+        .map(drop)
     }
 
     pub async fn quarantines(&self) -> Result<BTreeMap<PoiId, Quarantine>> {

@@ -7,11 +7,11 @@ use std::{
 
 use super::{
     Result, Store,
-    ledger::{AttemptState, Ledger},
+    ledger::Ledger,
     rows::{self, select_runs},
     sql::{Row, Sql, sql, text},
 };
-use crate::model::{Page, Place, Plan, PlannedTest, PoiId, Run, RunId, RunOptions, RunState, Step, Verdict};
+use crate::model::{Page, Place, Plan, PlannedTest, PoiId, Run, RunId, RunOptions, RunState, Verdict};
 
 #[derive(Debug, Default)]
 pub struct RunFilter {
@@ -30,18 +30,11 @@ pub struct Standing {
     pub stopping: Option<RunState>,
 }
 
-/// An attempt that has no verdict yet.
-pub struct Unsettled {
-    pub step: Step,
-    pub name: String,
-    pub has_payment: bool,
-}
-
 pub(super) fn run_with_key(key: &str) -> Sql {
     sql!("SELECT id FROM runs WHERE idempotency_key = $1", key)
 }
 
-fn standing(row: &Row) -> sqlx::Result<Standing> {
+pub(super) fn standing(row: &Row) -> sqlx::Result<Standing> {
     rows::ledger(row).map(|Ledger { run, stopping, .. }| Standing { run, stopping })
 }
 
@@ -87,25 +80,6 @@ impl Store {
     pub async fn run_counts(&self) -> Result<BTreeMap<RunState, u64>> {
         let count = |row: &Row| Ok((row.parsed("state")?, row.number("runs")?));
         Ok(self.read(sql!("SELECT state, runs FROM run_counts"), count).await?.into_iter().collect())
-    }
-
-    /// Oldest first.
-    pub async fn unfinished(&self) -> Result<Vec<Standing>> {
-        self.read(select_runs().then("state IN ('queued', 'running') ORDER BY id"), standing).await
-    }
-
-    pub async fn unsettled(&self, run: RunId) -> Result<Vec<Unsettled>> {
-        let query = sql!(
-            "SELECT test, attempt, name, state FROM attempts JOIN tests USING (run, test)
-            WHERE run = (SELECT number FROM runs WHERE id = $1) AND state NOT IN ('retried', 'settled') ORDER BY test",
-            text(run)
-        );
-        let unsettled = |row: &Row| {
-            let step = Step { test: row.number("test")?, attempt: row.number("attempt")? };
-            let has_payment = row.parsed::<AttemptState>("state")? == AttemptState::Sent;
-            Ok(Unsettled { step, name: row.get("name")?, has_payment })
-        };
-        self.read(query, unsettled).await
     }
 
     /// What a run was asked to do. `None` for one that was given its tests as it went.

@@ -134,12 +134,12 @@ impl Store {
         until: Option<RunId>,
         limit: usize,
     ) -> Result<History> {
-        // CROSS JOIN keeps SQLite to this order, in which it can stop at the limit.
+        // CROSS JOIN keeps SQLite to this order, in which it can stop at the limit. `substr` is for PostgreSQL's index.
         let query = sql!(
             "SELECT id, created_at, suite, pool, labels, tests.test, definition, config,
                 attempts.poi_id, attempt, attempts.verdict, reason
             FROM tests CROSS JOIN runs CROSS JOIN attempts
-            WHERE name = $1 AND number = tests.run AND rejudge_of IS NULL
+            WHERE name = $1 AND substr(name, 1, 200) = substr($1, 1, 200) AND number = tests.run AND rejudge_of IS NULL
                 AND attempts.run = number AND attempts.test = tests.test AND attempts.state = 'settled'",
             name
         );

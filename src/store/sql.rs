@@ -4,12 +4,11 @@ use std::{error::Error, fmt::Write, str::FromStr};
 
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{
-    AssertSqlSafe, Row as _, Sqlite, SqliteConnection,
+    AssertSqlSafe, Decode, Postgres, Row as _, Sqlite, Type,
+    postgres::{PgArguments, PgRow},
     query::Query,
     sqlite::{SqliteArguments, SqliteRow},
 };
-
-pub type Connection = SqliteConnection;
 
 #[derive(Debug, Clone)]
 pub enum Value {
@@ -73,6 +72,16 @@ macro_rules! sql {
 
 pub(super) use sql;
 
+macro_rules! bound {
+    ($sql:expr) => {
+        $sql.values.into_iter().fold(sqlx::query(AssertSqlSafe($sql.text)), |query, value| match value {
+            Value::Text(text) => query.bind(text),
+            Value::Integer(integer) => query.bind(integer),
+            Value::Flag(flag) => query.bind(flag),
+        })
+    };
+}
+
 impl Sql {
     pub fn new(text: &'static str, values: Vec<Value>) -> Self {
         Self { text: text.to_owned(), values }
@@ -117,32 +126,29 @@ impl Sql {
             .then(")")
     }
 
-    /// Gives the number of rows that it changed.
-    pub async fn execute(self, connection: &mut Connection) -> sqlx::Result<u64> {
-        Ok(self.query().execute(connection).await?.rows_affected())
+    pub fn on_sqlite(self) -> Query<'static, Sqlite, SqliteArguments> {
+        bound!(self)
     }
 
-    pub async fn fetch(self, connection: &mut Connection) -> sqlx::Result<Vec<Row>> {
-        self.query().map(Row).fetch_all(connection).await
-    }
-
-    fn query(self) -> Query<'static, Sqlite, SqliteArguments> {
-        self.values.into_iter().fold(sqlx::query(AssertSqlSafe(self.text)), |query, value| match value {
-            Value::Text(text) => query.bind(text),
-            Value::Integer(integer) => query.bind(integer),
-            Value::Flag(flag) => query.bind(flag),
-        })
+    pub fn on_postgres(self) -> Query<'static, Postgres, PgArguments> {
+        bound!(self)
     }
 }
 
-pub struct Row(SqliteRow);
+pub enum Row {
+    Sqlite(SqliteRow),
+    Postgres(PgRow),
+}
 
 impl Row {
-    pub fn get<'r, T: sqlx::Decode<'r, Sqlite> + sqlx::Type<Sqlite>>(
-        &'r self,
-        column: &str,
-    ) -> sqlx::Result<T> {
-        self.0.try_get(column)
+    pub fn get<'r, T>(&'r self, column: &str) -> sqlx::Result<T>
+    where
+        T: Decode<'r, Sqlite> + Type<Sqlite> + Decode<'r, Postgres> + Type<Postgres>,
+    {
+        match self {
+            Self::Sqlite(row) => row.try_get(column),
+            Self::Postgres(row) => row.try_get(column),
+        }
     }
 
     pub fn number<T: TryFrom<i64, Error: Error + Send + Sync + 'static>>(

@@ -1,76 +1,76 @@
-//! A transaction that writes.
+//! A transaction that writes, on either back end.
 
-use std::mem::take;
+use sqlx::PgConnection;
 
-use super::sql::{Connection, Row, Sql, Value, sql};
+use super::{
+    postgres,
+    sql::{Row, Sql, Value},
+    sqlite::SqliteTransaction,
+};
 
-/// SQLite gets rows in powers of two up to this, so that a few compiled statements serve every batch.
-const MAX_ROWS: usize = 256;
-/// Each call wakes SQLite's thread and then ours, which takes longer than a small statement does. So
-/// statements go together while they have no more values than this: one bench's commit is one call.
-const MAX_VALUES_TOGETHER: usize = 64;
-
-/// After an error, the connection must be given a [`roll_back`].
-pub struct Transaction<'c> {
-    connection: &'c mut Connection,
-    unsent: Sql,
+pub enum Transaction<'c> {
+    Sqlite(SqliteTransaction<'c>),
+    Postgres(&'c mut PgConnection),
 }
 
 impl<'c> Transaction<'c> {
-    pub fn begin(connection: &'c mut Connection) -> Self {
-        Self { connection, unsent: sql!("BEGIN IMMEDIATE;") }
+    /// After an error, the connection must be dropped.
+    pub async fn on_postgres(connection: &'c mut PgConnection) -> sqlx::Result<Self> {
+        sqlx::query("BEGIN").execute(&mut *connection).await?;
+        Ok(Self::Postgres(connection))
+    }
+
+    /// The words that this back end needs.
+    pub fn dialect(&self, sqlite: &'static str, postgres: &'static str) -> &'static str {
+        match self {
+            Self::Sqlite(_) => sqlite,
+            Self::Postgres(_) => postgres,
+        }
     }
 
     /// Gives the number of rows that it changed.
     pub async fn execute(&mut self, statement: Sql) -> sqlx::Result<u64> {
-        self.send().await?;
-        statement.execute(self.connection).await
+        match self {
+            Self::Sqlite(transaction) => transaction.execute(statement).await,
+            Self::Postgres(connection) => {
+                Ok(statement.on_postgres().execute(&mut **connection).await?.rows_affected())
+            }
+        }
     }
 
     pub async fn fetch(&mut self, query: Sql) -> sqlx::Result<Vec<Row>> {
-        self.send().await?;
-        query.fetch(self.connection).await
+        match self {
+            Self::Sqlite(transaction) => transaction.fetch(query).await,
+            Self::Postgres(connection) => {
+                query.on_postgres().map(Row::Postgres).fetch_all(&mut **connection).await
+            }
+        }
     }
 
-    /// Executes `head VALUES rows tail`, in as many statements as it takes.
+    /// Executes `head rows tail`, in as many statements as it takes.
     pub async fn for_rows<const COLUMNS: usize>(
         &mut self,
         head: &'static str,
         rows: Vec<[Value; COLUMNS]>,
         tail: &'static str,
     ) -> sqlx::Result<()> {
-        let mut rows = rows.into_iter();
-        while let Some(power) = rows.len().min(MAX_ROWS).checked_ilog2() {
-            if self.unsent.values() > 0 && self.unsent.values() + (COLUMNS << power) > MAX_VALUES_TOGETHER {
-                self.send().await?;
-            }
-            self.unsent.push(head, []);
-            for (index, row) in rows.by_ref().take(1 << power).enumerate() {
-                // SQLite looks up a `$1` in a list of all the statement's names, and a `?` by its place.
-                self.unsent.push(if index == 0 { " VALUES (?" } else { ", (?" }, row);
-                (1..COLUMNS).for_each(|_| self.unsent.push(",?", []));
-                self.unsent.push(")", []);
-            }
-            self.unsent.push(tail, []);
-            self.unsent.push(";", []);
+        match self {
+            Self::Sqlite(transaction) => transaction.for_rows(head, rows, tail).await,
+            Self::Postgres(connection) => postgres::for_rows(connection, head, rows, tail).await,
         }
-        Ok(())
     }
 
-    pub async fn commit(mut self) -> sqlx::Result<()> {
-        self.unsent.push("COMMIT", []);
-        self.send().await
-    }
-
-    async fn send(&mut self) -> sqlx::Result<()> {
-        if !self.unsent.is_empty() {
-            take(&mut self.unsent).execute(self.connection).await?;
+    pub async fn commit(self) -> sqlx::Result<()> {
+        match self {
+            Self::Sqlite(transaction) => transaction.commit().await,
+            Self::Postgres(connection) => sqlx::query("COMMIT").execute(connection).await.map(drop),
         }
-        Ok(())
     }
-}
 
-/// Some errors end the transaction by themselves, so this may have nothing to do.
-pub async fn roll_back(connection: &mut Connection) {
-    sql!("ROLLBACK").execute(connection).await.ok();
+    pub async fn commit_all(mut self, statements: Vec<Sql>) -> sqlx::Result<()> {
+        for statement in statements {
+            self.execute(statement).await?;
+        }
+        self.commit().await
+    }
 }

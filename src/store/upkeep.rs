@@ -2,10 +2,15 @@
 
 use std::{path::Path, time::Duration};
 
-use sqlx::{ConnectOptions, Connection, SqliteConnection, sqlite::SqliteConnectOptions};
+use tempfile::NamedTempFile;
+
 use tokio::time::sleep;
 
-use super::{Store, StoreError, sql::text};
+use super::{
+    Result, Store, StoreError,
+    database::Database,
+    sql::{sql, text},
+};
 use crate::model::Timestamp;
 
 const SWEEP_EVERY: Duration = Duration::from_hours(1);
@@ -13,20 +18,16 @@ const SWEEP_EVERY: Duration = Duration::from_hours(1);
 const BREATHER: Duration = Duration::from_millis(20);
 
 impl Store {
-    /// The folder of the database, which is where there is room for a copy of it.
-    pub fn folder(&self) -> &Path {
-        self.file.parent().unwrap_or(Path::new(""))
-    }
-
-    /// Writes all that has been committed to an empty file, as a database of its own.
-    pub async fn copy_to(&self, file: &Path) -> Result<(), StoreError> {
-        let mut connection = self.connect().await?;
-        sqlx::query("VACUUM INTO $1")
-            .bind(file.to_string_lossy().as_ref())
-            .execute(&mut connection)
-            .await
+    /// All that has been committed, as a database of its own beside the store. `None` on PostgreSQL.
+    pub async fn back_up(&self) -> Result<Option<NamedTempFile>> {
+        let Database::Sqlite(database) = &self.database else { return Ok(None) };
+        let folder = database.file.parent().unwrap_or(Path::new(""));
+        let copy = tempfile::Builder::new()
+            .prefix("backup-")
+            .tempfile_in(folder)
             .map_err(|error| StoreError::Copy(error.to_string()))?;
-        Ok(connection.close().await?)
+        database.back_up(copy.path()).await.map_err(|error| StoreError::Copy(error.to_string()))?;
+        Ok(Some(copy))
     }
 
     /// Never returns.
@@ -42,42 +43,26 @@ impl Store {
         }
     }
 
-    async fn delete_runs_that_ended_before(&self, limit: Timestamp) -> sqlx::Result<usize> {
-        let old = sqlx::query_scalar("SELECT number FROM runs WHERE ended_at < $1").bind(text(limit));
-        let old: Vec<i64> = old.fetch_all(&self.readers).await?;
-        if old.is_empty() {
-            return Ok(0);
-        }
-        let mut connection = self.connect().await?;
-        for run in &old {
-            let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
-            for statement in [
+    async fn delete_runs_that_ended_before(&self, limit: Timestamp) -> Result<usize> {
+        let old = sql!("SELECT number FROM runs WHERE ended_at < $1", text(limit));
+        let old: Vec<u64> = self.read(old, |row| row.number("number")).await?;
+        for &run in &old {
+            let statements = [
                 "DELETE FROM events WHERE run = $1",
                 "DELETE FROM attempts WHERE run = $1",
                 "DELETE FROM tests WHERE run = $1",
                 "DELETE FROM runs WHERE number = $1",
-            ] {
-                sqlx::query(statement).bind(run).execute(&mut *transaction).await?;
-            }
-            transaction.commit().await?;
+            ];
+            self.database.delete(statements.map(|statement| sql!(statement, run)).into()).await?;
             sleep(BREATHER).await;
         }
-        sqlx::query("DELETE FROM labels WHERE run_id NOT IN (SELECT id FROM runs)")
-            .execute(&mut connection)
-            .await?;
-        sqlx::query("DELETE FROM configs WHERE digest NOT IN (SELECT config FROM tests)")
-            .execute(&mut connection)
-            .await?;
-        connection.close().await.map(|()| old.len())
-    }
-
-    /// A connection beside the writer's. What it deletes is overwritten, since it may be card data.
-    async fn connect(&self) -> sqlx::Result<SqliteConnection> {
-        SqliteConnectOptions::new()
-            .filename(&*self.file)
-            .pragma("secure_delete", "ON")
-            .disable_statement_logging()
-            .connect()
-            .await
+        if !old.is_empty() {
+            let unused = vec![
+                sql!("DELETE FROM labels WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run_id)"),
+                sql!("DELETE FROM configs WHERE digest NOT IN (SELECT DISTINCT config FROM tests)"),
+            ];
+            self.database.delete(unused).await?;
+        }
+        Ok(old.len())
     }
 }

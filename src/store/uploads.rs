@@ -18,18 +18,22 @@ pub struct Upload {
 
 impl Store {
     pub async fn note_upload(&self, Upload { server, run, kind, id }: Upload) {
-        let insert =
-            "INSERT INTO uploads (id, server, run_id, kind) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
-        self.change(sql!(insert, text(id), server, text(run), kind)).await.ok();
+        let insert = "INSERT INTO uploads (id, server, run_id, kind, daemon) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING";
+        self.change(sql!(insert, text(id), server, text(run), kind, self.fence()), None).await.ok();
     }
 
     pub async fn forget_upload(&self, id: Uuid) {
-        self.change(sql!("DELETE FROM uploads WHERE id = $1", text(id))).await.ok();
+        self.change(sql!("DELETE FROM uploads WHERE id = $1", text(id)), None).await.ok();
     }
 
-    /// Those of one run, or of all.
+    /// Those that daemons have left that are gone; or, of one run, those and this daemon's own.
     pub async fn uploads(&self, server: &str, run: Option<RunId>) -> Result<Vec<Upload>> {
-        let query = sql!("SELECT id, run_id, kind FROM uploads WHERE server = $1", server);
+        let query = sql!(
+            "SELECT id, run_id, kind FROM uploads
+            WHERE server = $1 AND (daemon NOT IN (SELECT fence FROM live_daemons) OR daemon = $2)",
+            server,
+            run.map(|_| self.fence())
+        );
         let upload = |row: &Row| {
             Ok(Upload {
                 server: server.to_owned(),

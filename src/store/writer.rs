@@ -3,98 +3,119 @@
 
 use std::{sync::Arc, time::Instant};
 
-use sqlx::{Connection, SqliteConnection};
-use tokio::sync::{mpsc, watch};
+use tokio::{
+    sync::{mpsc, watch},
+    time::sleep,
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{
     RETRY_AFTER,
-    commit::{self, Committed, Ledgers},
+    commit::Committed,
+    database::{Failure, Pen},
     follow::{Followers, Topic},
-    journal::Write,
+    journal::{Then, Write},
     tally::Tally,
-    transaction::roll_back,
+    term::Term,
+    trouble::Trouble,
 };
 
 const MAX_BATCH: usize = 500;
 
 pub struct Writer {
-    connection: SqliteConnection,
-    daemon: u64,
-    ledgers: Ledgers,
-    followers: Arc<Followers>,
-    tally: Tally,
-    trouble: watch::Sender<Option<String>>,
+    pub pen: Pen,
+    pub followers: Arc<Followers>,
+    pub tally: Tally,
+    pub trouble: Trouble,
+    pub term: watch::Sender<Term>,
 }
 
 impl Writer {
-    pub fn new(
-        connection: SqliteConnection,
-        followers: Arc<Followers>,
-        tally: Tally,
-        trouble: watch::Sender<Option<String>>,
-    ) -> Self {
-        Self { connection, daemon: 0, ledgers: Ledgers::new(), followers, tally, trouble }
-    }
-
     pub async fn run(mut self, mut writes: mpsc::Receiver<Write>, closing: CancellationToken) {
         loop {
             let mut batch = Vec::new();
             tokio::select! {
                 biased;
-                1.. = writes.recv_many(&mut batch, MAX_BATCH) => self.write(batch).await,
+                1.. = writes.recv_many(&mut batch, MAX_BATCH) => {}
                 () = closing.cancelled() => break,
             }
+            let started = Instant::now();
+            match self.commit(&mut batch).await {
+                Some(committed) => {
+                    self.tally.commit_seconds.observe(started.elapsed().as_secs_f64());
+                    self.answer(batch, committed);
+                }
+                None => {
+                    drop(batch);
+                    self.begin_anew(&mut writes).await;
+                }
+            }
         }
-        if let Err(error) = self.connection.close().await {
+        if let Err(error) = self.pen.close().await {
             tracing::warn!(%error, "the store did not close cleanly");
         }
     }
 
-    /// Does not return until the batch's events are on disk: a result is never given up.
-    async fn write(&mut self, mut batch: Vec<Write>) {
-        let started = Instant::now();
-        let mut outcome = commit::commit(&mut self.connection, &batch, self.daemon, &mut self.ledgers).await;
-        let Committed { created, claimed, stirred } = loop {
-            match outcome {
-                Ok(committed) => break committed,
-                Err(error) => self.report(Some(error.to_string())),
-            }
-            roll_back(&mut self.connection).await;
-            self.ledgers.clear();
-            // A run that is not stored yet can simply be refused.
-            batch.retain(|write| !matches!(write, Write::Create { .. }));
-            tokio::time::sleep(RETRY_AFTER).await;
-            outcome = match batch[..] {
-                [] => commit::probe(&mut self.connection).await.map(|()| Committed::default()),
-                _ => commit::commit(&mut self.connection, &batch, self.daemon, &mut self.ledgers).await,
+    /// Does not return until the batch's events are on disk, or the daemon has been fenced off.
+    async fn commit(&mut self, batch: &mut Vec<Write>) -> Option<Committed> {
+        let mut is_first = true;
+        loop {
+            let error = match self.pen.commit(batch).await {
+                Ok(committed) => {
+                    self.trouble.report(None);
+                    return Some(committed);
+                }
+                Err(error) => error,
             };
-        };
-        self.report(None);
-        self.tally.commit_seconds.observe(started.elapsed().as_secs_f64());
-        let (mut created, mut claimed) = (created.into_iter(), claimed.into_iter());
-        for write in batch {
-            match write {
-                Write::Change { done, .. } => _ = done.send(()),
-                Write::Create { done, .. } => drop(created.next().map(|id| done.send(id))),
-                Write::Append { run, entries, claim, done } => {
-                    entries.iter().for_each(|entry| self.tally.count(&entry.event));
-                    done.send(claim.and_then(|_| claimed.next()).flatten()).ok();
-                    self.followers.wake(Topic::Events(run));
+            match error {
+                Failure::Fenced => {
+                    self.trouble.report(Some(error.to_string()));
+                    return None;
+                }
+                // A connection that had gone stale, or a deadlock with another daemon, is over at once.
+                Failure::Sql(_) if is_first && matches!(self.pen, Pen::Postgres(_)) => is_first = false,
+                Failure::Sql(_) => {
+                    self.trouble.report(Some(error.to_string()));
+                    // A run that is not stored yet can simply be refused.
+                    batch.retain(|write| self.pen.is_in_doubt() || !matches!(write, Write::Create { .. }));
+                    sleep(RETRY_AFTER).await;
                 }
             }
         }
-        stirred.into_iter().for_each(|run| self.followers.wake(Topic::Stirrings(run)));
     }
 
-    fn report(&self, trouble: Option<String>) {
-        if *self.trouble.borrow() == trouble {
-            return;
+    fn answer(&self, batch: Vec<Write>, Committed { created, changed, claimed, swept, news }: Committed) {
+        let (mut created, mut changed, mut claimed) =
+            (created.into_iter(), changed.into_iter(), claimed.into_iter());
+        swept.iter().for_each(|(_, entry)| self.tally.count(&entry.event));
+        for write in batch {
+            match write {
+                Write::Change { done, .. } => drop(changed.next().map(|rows| done.send(rows))),
+                Write::Create { done, .. } => drop(created.next().map(|id| done.send(id))),
+                Write::Append { entries, then, done, .. } => {
+                    entries.iter().for_each(|entry| self.tally.count(&entry.event));
+                    done.send(if let Some(Then::Claim(_)) = then { claimed.next().flatten() } else { None })
+                        .ok();
+                }
+            }
         }
-        match &trouble {
-            Some(cause) => tracing::error!(cause, "the store cannot write; runs stand still until it can"),
-            None => tracing::info!("the store can write again"),
+        news.into_iter().for_each(|topic| self.followers.announce(topic));
+    }
+
+    /// Discards all that the lost term still hands in, and then joins the lab again.
+    async fn begin_anew(&mut self, writes: &mut mpsc::Receiver<Write>) {
+        let Term { lost, work, .. } = self.term.borrow().clone();
+        lost.cancel();
+        work.close();
+        work.wait().await;
+        while writes.try_recv().is_ok() {}
+        while let Err(error) = self.pen.rejoin().await {
+            self.trouble.report(Some(error.to_string()));
+            sleep(RETRY_AFTER).await;
         }
-        self.trouble.send_replace(trouble);
+        tracing::warn!("joined the lab again; the others have interrupted what this daemon had in hand");
+        self.term.send_replace(Term::new(self.pen.fence()));
+        self.trouble.report(None);
+        [Topic::Work, Topic::Benches].into_iter().for_each(|topic| self.followers.wake(topic));
     }
 }

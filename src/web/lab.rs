@@ -16,6 +16,7 @@ use crate::{
     net::Listen,
     report::markup::{self, plain},
     store::RunFilter,
+    text::join,
 };
 
 const BENCHES_PER_PAGE: usize = 100;
@@ -132,7 +133,7 @@ fn bench_table(benches: &[BenchInfo], may_act: bool) -> Markup {
                         td { (plain(bench.pools.join(", "))) }
                         td {
                             @if let Some(run) = bench.run { a href={ "/runs/" (run) } { "Its run" } " " }
-                            @for remark in bench.remarks() { (plain(remark)) " " }
+                            (plain(join(bench.remarks(), "; ")))
                         }
                         @if may_act { td { (switch(bench)) } }
                     }

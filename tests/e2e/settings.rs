@@ -11,7 +11,7 @@ async fn a_wrong_setting_is_named_and_no_secret_is_repeated() {
         "[listen]\napi = '0.0.0.0:0'",
         "[timeouts]\npayment = 30",
         "[timeouts]\nreply = '0s'",
-        "[store]\nurl = 'postgres://user:hunter2@db/lab'",
+        "[store]\nurl = 'mysql://user:hunter2@db/lab'",
         "[devices]\nbyte_order = 'middle'",
         "[switcloud]\nclient_secret = hunter2",
         "[switcloud]\nurl = 'https://switcloud.example'\nadmin_password = 'hunter2'",

@@ -55,7 +55,8 @@ async fn play(case: &str) -> TestResult {
 }
 
 async fn perform(mut script: Script) -> TestResult {
-    let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Pools::new(), Admission::default(), 1);
+    let lab =
+        Lab::new(Timeouts::default(), DeviceSettings::default(), Pools::new(), Admission::default(), 1, None);
     let engine = Engine {
         lab: lab.clone(),
         switcloud: Arc::new(Switcloud {

@@ -5,7 +5,9 @@ pub mod cloud;
 mod daemon;
 mod device;
 pub mod fitnesse;
+pub mod postgres;
 mod process;
+pub mod till;
 
 use std::time::Duration;
 

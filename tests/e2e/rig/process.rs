@@ -13,17 +13,21 @@ use tokio::{
     task::JoinHandle,
 };
 
-use super::{soon, until};
+use super::{postgres::store_for_all, soon, until};
 
-pub struct Folder(tempfile::TempDir);
+pub struct Folder {
+    folder: tempfile::TempDir,
+    /// Where its daemon keeps its runs, whatever the settings say.
+    store: Option<String>,
+}
 
 impl Folder {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self { folder: tempfile::tempdir().unwrap(), store: None }
     }
 
     pub async fn with_example(settings: &str) -> Self {
-        let folder = Self::new();
+        let folder = Self { store: store_for_all().await, ..Self::new() };
         folder.run(&["init", "."]).await.exits(0);
         folder.write("swittest.toml", settings);
         folder
@@ -41,7 +45,7 @@ impl Folder {
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -57,7 +61,10 @@ impl Folder {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_swittest"));
-        command.args(arguments).current_dir(&self.0).env_clear();
+        command.args(arguments).current_dir(&self.folder).env_clear();
+        if let Some(store) = &self.store {
+            command.env("SWITTEST__STORE__URL", store).env("SWITTEST__STORE__DAEMON_NAME", "only");
+        }
         command
     }
 

@@ -7,6 +7,8 @@ CREATE TABLE runs (
     number          INTEGER PRIMARY KEY,
     id              TEXT NOT NULL UNIQUE,
     idempotency_key TEXT UNIQUE,
+    -- The fencing number of the daemon that has the run. NULL for a run on a pool that all daemons share.
+    daemon          BIGINT,
     state           TEXT NOT NULL,
     -- The state that the run will end in, once it has been told to stop.
     stopping        TEXT,
@@ -126,7 +128,8 @@ CREATE TABLE uploads (
     id     TEXT PRIMARY KEY NOT NULL,
     server TEXT NOT NULL,
     run_id TEXT NOT NULL,
-    kind   TEXT NOT NULL
+    kind   TEXT NOT NULL,
+    daemon BIGINT NOT NULL
 ) WITHOUT ROWID;
 
 -- Benches that are out of their pools until someone releases them.
@@ -135,3 +138,6 @@ CREATE TABLE quarantines (
     since  TEXT NOT NULL,
     reason TEXT NOT NULL
 ) WITHOUT ROWID;
+
+-- The daemons whose work others must leave alone. A file has one daemon at a time, and so none.
+CREATE VIEW live_daemons (fence) AS SELECT 0 WHERE FALSE;

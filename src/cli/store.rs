@@ -1,0 +1,39 @@
+//! `swittest store`.
+
+use clap::Subcommand;
+
+use super::{
+    exit::{Exit, Outcome},
+    output::say,
+};
+use crate::{
+    store::{self, Location},
+    text::plural,
+};
+
+#[derive(Subcommand)]
+pub enum Store {
+    /// Copy a SQLite history into a PostgreSQL database that has no runs, and verify every row
+    Copy {
+        /// sqlite://FILE, whose daemon has been stopped
+        from: String,
+        /// postgres://USER@HOST/DATABASE; the password may be in PGPASSWORD
+        to: String,
+    },
+}
+
+impl Store {
+    pub async fn execute(self) -> Outcome {
+        let Self::Copy { from, to } = self;
+        // Not left to the parser of the command line, whose message would repeat a password.
+        let parse = |name, url: String| {
+            url.parse::<Location>().map_err(|why| Exit::Usage.because(format!("{name}: {why}")))
+        };
+        let (from, to) = (parse("FROM", from)?, parse("TO", to)?);
+        store::copy(&from, &to, |table, rows| say(format_args!("{table}: {}", plural(rows as usize, "row"))))
+            .await
+            .map_err(|error| Exit::Usage.because(error.to_string()))?;
+        say(format_args!("Copied {from} to {to}; every row reads back the same."));
+        Ok(Exit::Done)
+    }
+}

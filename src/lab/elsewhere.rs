@@ -1,0 +1,102 @@
+//! What a lab of several daemons adds: benches, or halves of them, that are at another.
+
+use std::collections::BTreeMap;
+
+use tokio::sync::Notify;
+
+use super::{Bench, Lab, bench::Seats};
+use crate::model::{BenchInfo, PoiId};
+
+/// This daemon, as its benches know it.
+pub(super) struct Site {
+    /// `None` if there can be no other.
+    pub name: Option<String>,
+    pub changes: Notify,
+}
+
+impl Seats {
+    /// The bench as the daemon sees it that has its POI, if that is not this one.
+    pub(super) fn host(&self) -> Option<&BenchInfo> {
+        self.elsewhere.iter().find(|there| self.poi.is_none() && there.poi.is_some())
+    }
+}
+
+impl Bench {
+    /// The other daemon that has its POI.
+    pub fn host(&self) -> Option<String> {
+        self.seats.borrow().host()?.daemon.clone()
+    }
+
+    pub async fn appears_elsewhere(&self) {
+        self.until(|seats| seats.host().is_some()).await;
+    }
+
+    /// The bench as the whole lab sees it.
+    pub fn info(&self) -> BenchInfo {
+        let seats = self.seats.borrow();
+        let here = self.info_here(&seats);
+        let views = || std::iter::once(&here).chain(&seats.elsewhere);
+        let shown = views()
+            .find(|view| view.poi.is_some())
+            .or(views().find(|view| view.probe.is_some()))
+            .unwrap_or(&here);
+        let note =
+            misplacement(shown, views().filter(|view| !std::ptr::eq(*view, shown))).or(shown.note.clone());
+        BenchInfo {
+            state: seats.state(self),
+            note,
+            pools: here.pools.clone(),
+            quarantine: here.quarantine.clone(),
+            ..shown.clone()
+        }
+    }
+
+    /// Says so if its POI is here and its probe is not.
+    pub(super) fn split(&self, seats: &Seats) -> Option<String> {
+        misplacement(&self.info_here(seats), seats.elsewhere.iter().filter(|there| there.probe.is_some()))
+    }
+}
+
+fn misplacement<'a>(shown: &BenchInfo, mut others: impl Iterator<Item = &'a BenchInfo>) -> Option<String> {
+    let at = shown.poi.and(shown.daemon.as_ref())?;
+    others.find_map(|other| match (other.daemon.as_ref()?, other.poi, other.probe) {
+        (there, _, Some(_)) if shown.probe.is_none() => Some(format!(
+            "its POI is at daemon {at} and its probe at daemon {there}; connect both to the same one"
+        )),
+        (there, Some(_), _) => Some(format!("a POI with this ID is also at daemon {there}")),
+        _ => None,
+    })
+}
+
+impl Lab {
+    /// Those that have a device at this daemon.
+    pub fn own_benches(&self) -> BTreeMap<PoiId, BenchInfo> {
+        let benches = self.benches.lock();
+        let infos = benches.values().map(|bench| bench.info_here(&bench.seats.borrow()));
+        infos
+            .filter(|info| info.poi.or(info.probe).is_some())
+            .map(|info| (info.poi_id.clone(), info))
+            .collect()
+    }
+
+    /// Resolves when [`Self::own_benches`] may have changed since this last did.
+    pub async fn changed(&self) {
+        self.site.changes.notified().await;
+    }
+
+    /// Takes in all that the other daemons have.
+    pub fn learn(&self, elsewhere: Vec<BenchInfo>) {
+        let mut by_id = BTreeMap::<_, Vec<_>>::new();
+        for info in elsewhere {
+            self.known_bench(&info.poi_id);
+            by_id.entry(info.poi_id.clone()).or_default().push(info);
+        }
+        for (id, bench) in self.benches.lock().iter() {
+            let views = by_id.remove(id).unwrap_or_default();
+            bench.seats.send_if_modified(|seats| {
+                seats.has_had_probe |= views.iter().any(|view| view.probe.is_some());
+                std::mem::replace(&mut seats.elsewhere, views) != seats.elsewhere
+            });
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The runs that have a task at this daemon.
+
+use std::{collections::hash_map::Entry, panic::AssertUnwindSafe, sync::Arc};
+
+use futures_util::FutureExt;
+
+use super::Runs;
+use crate::{
+    engine::Halt,
+    model::{Reason, ReasonCode, RunId},
+};
+
+/// For as long as this is held, the run can be cancelled, and gets no second task.
+pub struct Activity {
+    runs: Arc<Runs>,
+    id: RunId,
+    pub halt: Halt,
+}
+
+impl Drop for Activity {
+    fn drop(&mut self) {
+        self.runs.active.lock().remove(&self.id);
+    }
+}
+
+impl Runs {
+    /// `None` if the run has a task already.
+    pub(super) fn activate(self: &Arc<Self>, id: RunId) -> Option<Activity> {
+        let halt = Halt::under(self.stop.clone());
+        let mut active = self.active.lock();
+        let Entry::Vacant(place) = active.entry(id) else { return None };
+        place.insert(halt.cancel.clone());
+        Some(Activity { runs: self.clone(), id, halt })
+    }
+
+    pub(super) fn halt(&self, id: RunId) {
+        if let Some(cancel) = self.active.lock().get(&id) {
+            cancel.cancel();
+        }
+    }
+
+    /// Awaits a run's work, unless that panics or the daemon can wait for it no longer.
+    pub(super) async fn guard<T>(&self, work: impl Future<Output = T>) -> Result<T, Reason> {
+        let outcome = self.abort.run_until_cancelled(AssertUnwindSafe(work).catch_unwind()).await;
+        let failed = |_| ReasonCode::Exception.because("swittest failed; its log has the cause");
+        outcome.ok_or_else(Halt::interrupted)?.map_err(failed)
+    }
+}

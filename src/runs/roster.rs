@@ -1,0 +1,66 @@
+//! Telling the other daemons of this one's benches, and learning of theirs.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use tokio::time::sleep;
+
+use crate::{
+    lab::Lab,
+    model::{PoiId, Quarantine},
+    store::{Store, StoreError},
+};
+
+/// Changes that come faster than this go together.
+const PACE: Duration = Duration::from_millis(100);
+
+/// Never returns.
+pub async fn exchange(store: &Store, lab: &Lab, mut quarantines: BTreeMap<PoiId, Quarantine>) {
+    let tell = async {
+        loop {
+            store.in_term(publish(store, lab)).await;
+            sleep(PACE).await;
+        }
+    };
+    let listen = async {
+        let mut changes = store.bench_changes();
+        loop {
+            if let Err(error) = learn(store, lab, &mut quarantines).await {
+                tracing::debug!(%error, "cannot read the other daemons' benches");
+            }
+            tokio::join!(sleep(PACE), changes.rung());
+        }
+    };
+    tokio::join!(tell, listen);
+}
+
+/// Goes on for as long as the term does.
+async fn publish(store: &Store, lab: &Lab) -> Result<(), StoreError> {
+    let mut published = BTreeMap::new();
+    loop {
+        let benches = lab.own_benches();
+        let changed: Vec<_> =
+            benches.values().filter(|bench| published.get(&bench.poi_id) != Some(*bench)).collect();
+        let gone: Vec<_> = published.keys().filter(|id| !benches.contains_key(*id)).collect();
+        store.publish_benches(&changed, &gone).await?;
+        published = benches;
+        tokio::join!(sleep(PACE), lab.changed());
+    }
+}
+
+/// `quarantines` are those that were on record when they were last read.
+pub async fn learn(
+    store: &Store,
+    lab: &Lab,
+    quarantines: &mut BTreeMap<PoiId, Quarantine>,
+) -> Result<(), StoreError> {
+    if store.is_shared() {
+        lab.learn(store.benches_elsewhere().await?);
+    }
+    // Only what has changed, since a quarantine takes effect here before it is on record.
+    let now = store.quarantines().await?;
+    for id in now.keys().chain(quarantines.keys()).filter(|id| now.get(id) != quarantines.get(id)) {
+        lab.known_bench(id).set_quarantine(now.get(id).cloned());
+    }
+    *quarantines = now;
+    Ok(())
+}

@@ -1,0 +1,131 @@
+//! A PostgreSQL database, which several daemons may share.
+
+mod attendance;
+mod copy;
+mod lease;
+mod notices;
+mod pen;
+mod roster;
+
+use std::{io, time::Duration};
+
+use sqlx::{
+    AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool,
+    migrate::{MigrateError, Migrator},
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
+use tokio::time::timeout;
+
+pub use attendance::Prospect;
+pub use copy::copy;
+pub use notices::Herald;
+pub use pen::Pen;
+
+use super::{
+    READERS,
+    database::Cause,
+    sql::{Sql, Value},
+    transaction::Transaction,
+};
+use crate::text::join;
+
+static MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
+
+const CONNECT_WAIT: Duration = Duration::from_secs(5);
+/// After this long without an answer, a connection counts as lost.
+const ANSWER_WAIT: Duration = Duration::from_secs(60);
+const ROWS_PER_STATEMENT: usize = 5_000;
+
+#[derive(Clone)]
+pub struct Postgres {
+    pub readers: PgPool,
+    /// One each to renew the lease, to listen and to notify, so that slow readers delay none of those.
+    errands: PgPool,
+    lease: Duration,
+}
+
+impl Postgres {
+    pub async fn open(url: &PgConnectOptions, name: &str, lease: Duration) -> Result<(Self, Pen), Cause> {
+        let options = url.clone().application_name("swittest").disable_statement_logging();
+        migrated(&options).await?.close().await?;
+        let pool = |size| {
+            PgPoolOptions::new()
+                .max_connections(size)
+                .acquire_timeout(CONNECT_WAIT)
+                .connect_lazy_with(options.clone())
+        };
+        let database = Self { readers: pool(READERS), errands: pool(3), lease };
+        let mut pen = Pen::new(options, name, lease);
+        pen.join().await?;
+        Ok((database, pen))
+    }
+
+    pub async fn delete(&self, statements: Vec<Sql>) -> sqlx::Result<()> {
+        let mut connection = self.readers.acquire().await?.detach();
+        Transaction::on_postgres(&mut connection).await?.commit_all(statements).await?;
+        connection.close().await
+    }
+}
+
+/// Whatever the server's default, its commits wait for the disk.
+async fn connect(options: &PgConnectOptions) -> sqlx::Result<PgConnection> {
+    let mut connection = within(CONNECT_WAIT, options.connect()).await?;
+    sqlx::query("SELECT set_config('synchronous_commit', 'on', FALSE) WHERE current_setting('synchronous_commit') = 'off'")
+        .execute(&mut connection)
+        .await?;
+    Ok(connection)
+}
+
+async fn migrated(options: &PgConnectOptions) -> Result<PgConnection, Cause> {
+    let mut connection = connect(options).await?;
+    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
+    if encoding != "UTF8" {
+        return Err(Cause::Encoding(encoding));
+    }
+    match MIGRATIONS.run(&mut connection).await {
+        Err(MigrateError::VersionMissing(_)) => Err(Cause::Newer),
+        migrated => Ok(migrated.map(|()| connection)?),
+    }
+}
+
+pub async fn in_time<T, E: From<sqlx::Error>>(call: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    within(ANSWER_WAIT, call).await
+}
+
+async fn within<T, E: From<sqlx::Error>>(
+    limit: Duration,
+    call: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    timeout(limit, call).await.map_err(|_| sqlx::Error::Io(io::ErrorKind::TimedOut.into()))?
+}
+
+/// Each column goes as an array, so that one prepared statement serves any number of rows.
+pub async fn for_rows<const COLUMNS: usize>(
+    connection: &mut PgConnection,
+    head: &'static str,
+    rows: Vec<[Value; COLUMNS]>,
+    tail: &'static str,
+) -> sqlx::Result<()> {
+    for rows in rows.chunks(ROWS_PER_STATEMENT) {
+        let arrays = join((1..=COLUMNS).map(|column| format!("${column}")), ", ");
+        let mut query = sqlx::query(AssertSqlSafe(format!("{head} SELECT * FROM unnest({arrays}) {tail}")));
+        for (column, first) in rows[0].iter().enumerate() {
+            macro_rules! array {
+                ($kind:path) => {{
+                    let cells = rows.iter().map(|row| match &row[column] {
+                        $kind(cell) => cell.as_ref(),
+                        _ => unreachable!("one expression makes all of a column"),
+                    });
+                    query.bind(cells.collect::<Vec<_>>())
+                }};
+            }
+            query = match first {
+                Value::Text(_) => array!(Value::Text),
+                Value::Integer(_) => array!(Value::Integer),
+                Value::Flag(_) => array!(Value::Flag),
+            };
+        }
+        query.execute(&mut *connection).await?;
+    }
+    Ok(())
+}

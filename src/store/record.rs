@@ -1,0 +1,136 @@
+//! The rows that a commit's events become.
+
+use super::{
+    commit::Ledgers,
+    journal::Entry,
+    ledger::Ledger,
+    rows::EVENT_VERSION,
+    sql::{json, text},
+    transaction::Transaction,
+};
+use crate::model::{RunId, Verdict};
+
+/// Stores numbered events, and what they have changed in these ledgers.
+pub async fn write(
+    transaction: &mut Transaction<'_>,
+    events: &[(RunId, u64, &Entry)],
+    ledgers: &Ledgers,
+    daemon: u64,
+) -> sqlx::Result<()> {
+    insert_events(transaction, events, ledgers).await?;
+    update_attempts(transaction, ledgers, daemon).await?;
+    update_progress(transaction, ledgers).await?;
+    update_headings(transaction, ledgers).await
+}
+
+async fn insert_events(
+    transaction: &mut Transaction<'_>,
+    events: &[(RunId, u64, &Entry)],
+    ledgers: &Ledgers,
+) -> sqlx::Result<()> {
+    let rows = events.iter().map(|&(run, seq, entry)| {
+        [
+            ledgers[&run].number.into(),
+            seq.into(),
+            text(entry.at).into(),
+            entry.event.kind().into(),
+            entry.event.step().map(|step| step.test).into(),
+            EVENT_VERSION.into(),
+            entry.body.as_str().into(),
+        ]
+    });
+    transaction
+        .for_rows("INSERT INTO events (run, seq, at, type, test, version, body)", rows.collect(), "")
+        .await
+}
+
+async fn update_attempts(
+    transaction: &mut Transaction<'_>,
+    ledgers: &Ledgers,
+    daemon: u64,
+) -> sqlx::Result<()> {
+    let changed = ledgers
+        .values()
+        .flat_map(|ledger| ledger.changes.attempts.iter().map(|attempt| (ledger.number, attempt)));
+    let rows = changed.map(|(run, (step, attempt))| {
+        [
+            run.into(),
+            step.test.into(),
+            step.attempt.into(),
+            attempt.state.name().into(),
+            attempt.poi_id.as_ref().map(text).into(),
+            daemon.into(),
+            attempt.verdict.map(Verdict::name).into(),
+            attempt.reason.map(text).into(),
+            attempt.first_event.into(),
+            attempt.last_event.into(),
+        ]
+    });
+    transaction.for_rows(
+        "INSERT INTO attempts (run, test, attempt, state, poi_id, daemon, verdict, reason, first_event, last_event)",
+        rows.collect(),
+        " ON CONFLICT (run, test, attempt) DO UPDATE SET
+            state = excluded.state, verdict = excluded.verdict, reason = excluded.reason, daemon = excluded.daemon,
+            poi_id = COALESCE(excluded.poi_id, attempts.poi_id),
+            first_event = COALESCE(attempts.first_event, excluded.first_event), last_event = excluded.last_event",
+    )
+    .await
+}
+
+/// The columns that every test changes. No index has them.
+async fn update_progress(transaction: &mut Transaction<'_>, ledgers: &Ledgers) -> sqlx::Result<()> {
+    let rows = ledgers.values().map(|Ledger { number, run, not_applicable, .. }| {
+        [
+            (*number).into(),
+            run.counts.pass.into(),
+            run.counts.fail.into(),
+            run.counts.non_conclusive.into(),
+            run.counts.not_run.into(),
+            (*not_applicable).into(),
+            run.last_event.into(),
+        ]
+    });
+    transaction
+        .for_rows(
+            "WITH new (number, pass, fail, non_conclusive, not_run, not_applicable, last_event) AS (",
+            rows.collect(),
+            ") UPDATE runs SET
+            pass = new.pass, fail = new.fail, non_conclusive = new.non_conclusive, not_run = new.not_run,
+            not_applicable = new.not_applicable, last_event = new.last_event
+        FROM new WHERE runs.number = new.number",
+        )
+        .await
+}
+
+async fn update_headings(transaction: &mut Transaction<'_>, ledgers: &Ledgers) -> sqlx::Result<()> {
+    let rows = ledgers.values().filter(|ledger| ledger.changes.is_beyond_progress).map(
+        |Ledger { number, run, stopping, is_open, .. }| {
+            [
+                (*number).into(),
+                run.state.name().into(),
+                stopping.map(text).into(),
+                run.verdict.map(Verdict::name).into(),
+                run.probe.into(),
+                run.waiting.as_deref().into(),
+                run.held.as_ref().map(json).into(),
+                run.started_at.map(text).into(),
+                run.ended_at.map(text).into(),
+                run.tests.into(),
+                run.poi_id.as_ref().map(text).into(),
+                (*is_open).into(),
+                json(&run.objections).into(),
+            ]
+        },
+    );
+    transaction.for_rows(
+        "WITH new (number, state, stopping, verdict, probe, waiting, held, started_at, ended_at, tests, poi_id, is_open,
+            objections) AS (",
+        rows.collect(),
+        ") UPDATE runs SET
+            state = new.state, stopping = new.stopping, verdict = new.verdict, probe = new.probe,
+            waiting = new.waiting, held = new.held, started_at = new.started_at, ended_at = new.ended_at,
+            tests = new.tests, poi_id = new.poi_id, is_open = new.is_open, objections = new.objections
+        FROM new WHERE runs.number = new.number",
+    )
+    .await
+}

@@ -1,0 +1,76 @@
+//! Where the store is, and how it is kept.
+
+use std::{fmt, num::NonZeroU32, path::PathBuf, str::FromStr, time::Duration};
+
+use serde::Deserialize;
+use serde_with::DeserializeFromStr;
+use sqlx::{postgres::PgConnectOptions, sqlite::SqliteConnectOptions};
+
+use crate::model::Interval;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StoreSettings {
+    pub url: Location,
+    /// How long a run is kept after it has ended.
+    pub keep_days: Option<NonZeroU32>,
+    /// How long this daemon may be silent before the others give it up.
+    pub lease: Interval,
+    /// What the others call it.
+    pub daemon_name: Option<String>,
+}
+
+impl Default for StoreSettings {
+    fn default() -> Self {
+        Self {
+            url: Location::Sqlite("swittest.db".into()),
+            keep_days: None,
+            lease: Interval(Duration::from_secs(15)),
+            daemon_name: None,
+        }
+    }
+}
+
+/// Shown without its password.
+#[derive(Clone, DeserializeFromStr)]
+pub enum Location {
+    Sqlite(PathBuf),
+    Postgres(Box<PgConnectOptions>),
+}
+
+impl FromStr for Location {
+    type Err = &'static str;
+
+    fn from_str(url: &str) -> Result<Self, Self::Err> {
+        match url.split_once(':') {
+            Some(("postgres" | "postgresql", _)) => url.parse().map(|options| Self::Postgres(Box::new(options))).map_err(|_| {
+                "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, with the password's punctuation percent-encoded"
+            }),
+            Some(("sqlite", rest)) if !rest.contains("memory:") => {
+                let file = url.parse().ok().map(|options: SqliteConnectOptions| options.get_filename().to_owned());
+                file.filter(|file| file.file_name().is_some()).map(Self::Sqlite).ok_or(NEITHER)
+            }
+            _ => Err(NEITHER),
+        }
+    }
+}
+
+const NEITHER: &str = "expected sqlite:// and the path of a file, or postgres://";
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sqlite(file) => file.display().fmt(f),
+            Self::Postgres(url) => {
+                let (user, host, port) = (url.get_username(), url.get_host(), url.get_port());
+                write!(f, "postgres://{user}@{host}:{port}/{}", url.get_database().unwrap_or_default())
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

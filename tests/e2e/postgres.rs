@@ -1,0 +1,174 @@
+//! PostgreSQL as the store of one daemon, and moving a history into it.
+
+use std::env;
+
+use sqlx::{Connection, PgConnection};
+use tokio::process::Command;
+
+use crate::rig::{postgres::*, till::*, *};
+
+/// The tests that store and read runs.
+const ON_BOTH: [&str; 12] = [
+    "again::",
+    "api::",
+    "commands::",
+    "crash::",
+    "dashboard::",
+    "faults::",
+    "fit::",
+    "hindsight::",
+    "pools::",
+    "reports::",
+    "runs::",
+    "scripts::",
+];
+/// Those of them that are about the SQLite file, or about a daemon that has it to itself.
+const ONLY_ON_SQLITE: [&str; 3] =
+    ["a_newer_versions_database", "a_second_daemon_on_the_same_store", "while_the_store_cannot_write"];
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn the_tests_of_the_store_pass_on_it_too() {
+    let cluster = Cluster::start();
+    let mut tests = Command::new(env::current_exe().unwrap());
+    tests
+        .args(ON_BOTH)
+        .args(ONLY_ON_SQLITE.iter().flat_map(|name| ["--skip", name]))
+        .env(SERVER_FOR_ALL, cluster.server());
+    let output = tests.output().await.unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    let mut server = PgConnection::connect(&format!("{}/postgres", cluster.server())).await.unwrap();
+    assert!(
+        sqlx::query_scalar::<_, i64>("SELECT count(*) FROM pg_database")
+            .fetch_one(&mut server)
+            .await
+            .unwrap()
+            > 50
+    );
+}
+
+async fn everything(daemon: &Daemon) -> Vec<String> {
+    let mut paths = ["runs", "runs?label=firmware", "runs?suite=example", "history?test=caf%C3%A9"]
+        .map(str::to_owned)
+        .to_vec();
+    for run in daemon.items("runs").await {
+        let parts =
+            ["", "/tests", "/tests/0", "/messages", "/events", "/report?format=junit", "/report?format=html"];
+        paths.extend(parts.map(|part| format!("runs/{}{part}", text(&run["id"]))));
+    }
+    let mut bodies = vec![
+        daemon.get("status").await["runs"].to_string(),
+        daemon.get("benches/spare").await["quarantine"].to_string(),
+    ];
+    for path in paths {
+        bodies.push(daemon.text(&format!("/api/v1/{path}")).await);
+    }
+    bodies
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_history_reads_the_same_after_the_copy_and_goes_on() {
+    let (cluster, mut old) =
+        (Cluster::start(), Daemon::with(&format!("pools.p.poi_ids = ['{POI}', 'spare']")).await);
+    let (store, sim) =
+        (cluster.database().await, old.sim(&["--probe", "--fault", "wrong", "--fault-every", "4"]).await);
+    old.cli(&["quarantine", "spare", "--reason", "it's \"broken\""]).await.exits(0);
+    let long: String = std::iter::repeat_with(fastrand::alphanumeric).take(1_000).collect();
+    let tests = ["café", "a\0b", &long].map(|name| named(name, approvals(1)["tests"][0].take()));
+    let odd = json!({"name": long, "tests": tests});
+    let labelled = json!({"suite": "example", "pool": "p", "labels": {"firmware": "1.10"}});
+    for request in [odd.clone(), labelled, approvals(300)] {
+        old.ended(&old.submit(request).await).await;
+    }
+    let before = everything(&old).await;
+    let copy = async |folder: &Folder| folder.run(&["store", "copy", "sqlite://swittest.db", &store]).await;
+    assert_has(&copy(&old.folder).await.exits(2).stderr, "another daemon is using it");
+    old.process.signal("TERM").await;
+    old.process.end().await;
+    drop(sim);
+
+    assert_has(&copy(&old.folder).await.exits(0).stdout, "runs: 3 rows");
+    assert_has(&copy(&old.folder).await.exits(2).stderr, "already has runs");
+    let new = Daemon::in_lab(&store, "paris", "").await;
+    assert_eq!(everything(&new).await, before);
+    let _sim = new.sim(&[]).await;
+    assert_eq!(new.verdicts(&new.submit(odd).await).await, ["PASS"; 3]);
+    assert_eq!(new.items("history?test=caf%C3%A9").await.len(), 2);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_copy_that_does_not_read_back_leaves_nothing() {
+    let (cluster, mut old) = (Cluster::start(), Daemon::start().await);
+    let store = cluster.database().await;
+    old.submit(payments("queued", 1)).await;
+    old.process.signal("TERM").await;
+    old.process.end().await;
+    let new = Daemon::in_lab(&store, "paris", "").await;
+    let mut database = PgConnection::connect(&store).await.unwrap();
+    sqlx::raw_sql("CREATE RULE forgetful AS ON INSERT TO attempts DO INSTEAD NOTHING")
+        .execute(&mut database)
+        .await
+        .unwrap();
+    let copy = async || old.folder.run(&["store", "copy", "sqlite://swittest.db", &store]).await;
+    assert_has(&copy().await.exits(2).stderr, "row 1 of `attempts` does not read back");
+    assert_eq!(new.items("runs").await.len(), 0);
+
+    sqlx::raw_sql("DROP RULE forgetful ON attempts").execute(&mut database).await.unwrap();
+    copy().await.exits(0);
+    let mut tills = Tills::default();
+    tills.connect(&new, POI).await;
+    assert_eq!(new.verdicts(text(&new.items("runs").await[0]["id"])).await, ["PASS"]);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn old_runs_are_deleted_and_a_backup_is_left_to_pg_dump() {
+    let cluster = Cluster::start();
+    let store = cluster.database().await;
+    let (daemon, mut tills) =
+        (Daemon::in_lab(&store, "paris", "store.keep_days = 30").await, Tills::default());
+    tills.connect(&daemon, POI).await;
+    daemon.ended(&daemon.submit(with(payments("old", 1), "labels", json!({"a": "b"}))).await).await;
+    let mut database = PgConnection::connect(&store).await.unwrap();
+    sqlx::query("UPDATE runs SET ended_at = '2020-01-01T00:00:00.000000Z'")
+        .execute(&mut database)
+        .await
+        .unwrap();
+    daemon.ended(&daemon.submit(payments("new", 1)).await).await;
+    let daemon = daemon.restart("TERM").await;
+    daemon.process.stderr.line_with("older than store.keep_days").await;
+    assert_eq!(daemon.items("runs").await.len(), 1);
+    assert_has(&daemon.cli(&["backup", "copy.db"]).await.stderr, "pg_dump");
+
+    sqlx::query("INSERT INTO _sqlx_migrations VALUES (9999, 'later', now(), TRUE, '', 0)")
+        .execute(&mut database)
+        .await
+        .unwrap();
+    let mut serve = daemon.folder.command(&["serve"]);
+    assert_has(
+        &Process::start(serve.envs(Daemon::listen(["127.0.0.1:0"; 4]))).end().await.stderr,
+        "a newer version",
+    );
+}
+
+#[tokio::test]
+async fn no_message_repeats_the_password_of_a_database() {
+    let folder = Folder::new();
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    for (url, words) in [
+        (format!("postgres://lab:hunter2@{closed}/lab"), "cannot open the store postgres://lab@127.0.0.1"),
+        (format!("postgres://lab:hunter2#@{closed}/lab"), "percent-encoded"),
+        (format!("mysql://lab:hunter2@{closed}/lab"), "or postgres://"),
+    ] {
+        let mut serve = folder.command(&["serve"]);
+        let served =
+            Process::start(serve.envs(Daemon::listen(["127.0.0.1:0"; 4])).env("SWITTEST__STORE__URL", &url))
+                .end()
+                .await;
+        assert_has(&served.stderr, words);
+        let copied = folder.run(&["store", "copy", "sqlite://absent.db", &url]).await.exits(2);
+        assert!(!format!("{served:?}{copied:?}").contains("hunter2"));
+    }
+}

@@ -1,0 +1,101 @@
+//! A scratch PostgreSQL cluster on loopback.
+
+use std::{
+    env, fs,
+    net::TcpListener,
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    process::{Command, Stdio},
+};
+
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+
+use super::{Daemon, Folder};
+
+/// Names a server, as a URL with no database. Each daemon's folder then gets a database of its own there.
+pub const SERVER_FOR_ALL: &str = "SWITTEST_TEST_POSTGRES";
+
+/// Stopped when it is dropped.
+pub struct Cluster {
+    folder: Folder,
+    pub port: u16,
+}
+
+impl Cluster {
+    pub fn start() -> Self {
+        let (folder, port) =
+            (Folder::new(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
+        fs::set_permissions(folder.path(""), fs::Permissions::from_mode(0o777)).unwrap();
+        let cluster = Self { folder, port };
+        assert!(cluster.control(&[
+            "init",
+            "-o",
+            "--no-sync --auth=trust --username=lab --encoding=UTF8 --locale=C.UTF-8"
+        ]));
+        cluster.resume();
+        cluster
+    }
+
+    /// Without a clean shutdown.
+    pub fn crash(&self) {
+        assert!(self.control(&["stop", "--mode=immediate"]));
+    }
+
+    pub fn resume(&self) {
+        let options = format!("-h 127.0.0.1 -p {} -k ''", self.port);
+        assert!(self.control(&["start", "--log=log", "-o", &options]));
+    }
+
+    /// Debian keeps the server's programs out of the path, and they refuse to run as root.
+    fn control(&self, arguments: &[&str]) -> bool {
+        let versions = fs::read_dir("/usr/lib/postgresql").expect("PostgreSQL is installed");
+        let program = versions.map(|version| version.unwrap().path().join("bin/pg_ctl")).max().unwrap();
+        let mut command = Command::new("setpriv");
+        if fs::metadata(self.folder.path("")).unwrap().uid() == 0 {
+            command.args(["--reuid=postgres", "--regid=postgres", "--clear-groups"]);
+        }
+        command.arg(program).arg("--pgdata=data").args(arguments).current_dir(self.folder.path(""));
+        command.stdout(Stdio::null()).status().unwrap().success()
+    }
+
+    pub fn server(&self) -> String {
+        format!("postgres://lab@127.0.0.1:{}", self.port)
+    }
+
+    pub async fn database(&self) -> String {
+        new_database(&self.server()).await
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.control(&["stop", "--mode=immediate"]);
+    }
+}
+
+async fn new_database(server: &str) -> String {
+    let name = format!("lab{}", fastrand::u64(..));
+    let mut connection = PgConnection::connect(&format!("{server}/postgres")).await.unwrap();
+    sqlx::query(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
+    format!("{server}/{name}")
+}
+
+pub(super) async fn store_for_all() -> Option<String> {
+    Some(new_database(&env::var(SERVER_FOR_ALL).ok()?).await)
+}
+
+/// Two daemons on a cluster of their own.
+pub async fn paris_and_oslo(settings: &str) -> (Cluster, Daemon, Daemon) {
+    let cluster = Cluster::start();
+    let store = cluster.database().await;
+    let (paris, oslo) =
+        tokio::join!(Daemon::in_lab(&store, "paris", settings), Daemon::in_lab(&store, "oslo", settings));
+    (cluster, paris, oslo)
+}
+
+impl Daemon {
+    /// One of the daemons that share the store at this URL.
+    pub async fn in_lab(store: &str, name: &str, settings: &str) -> Self {
+        let settings = format!("store.url = '{store}'\nstore.daemon_name = '{name}'\n{settings}");
+        Self::in_folder(Folder::with_example(&settings).await).await
+    }
+}
