@@ -20,7 +20,7 @@ async fn rates() {
         for (work, tests) in [(Work::Bare, sized(500)), (Work::Full, sized(200))] {
             round.push(Load::start(benches).await.rate(work, tests).await);
             let cluster = Cluster::start();
-            let daemon = Daemon::in_lab(&cluster.database().await, "paris", "").await;
+            let daemon = Daemon::in_lab(&cluster.url(), "paris", "").await;
             round.push(Load::on(daemon, benches).await.rate(work, tests).await);
         }
         rounds.push(round);

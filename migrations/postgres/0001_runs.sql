@@ -80,8 +80,9 @@ CREATE TABLE attempts (
 
 CREATE INDEX attempts_on_offer ON attempts (run, test, attempt) WHERE state = 'offered';
 
+-- No foreign key, which would lock the run again for every event.
 CREATE TABLE events (
-    run     BIGINT NOT NULL REFERENCES runs (number),
+    run     BIGINT NOT NULL,
     seq     BIGINT NOT NULL,
     at      TEXT NOT NULL,
     type    TEXT NOT NULL,

@@ -34,7 +34,16 @@ pub async fn end_early(store: &Store, run: RunId, reason: &Reason) {
 
 /// Settles the tests of a shared run that daemons had begun which are gone. The run goes on.
 pub async fn interrupt_abandoned(store: &Store, run: RunId) {
-    store.journal(run).sweep(sweep(Scope::Abandoned, Halt::interrupted())).await;
+    store.journal(run).sweep(sweep(Scope::Abandoned, abandoned(store))).await;
+}
+
+/// Why the work of a daemon that is gone has ended.
+pub fn abandoned(store: &Store) -> Reason {
+    if store.is_shared() {
+        ReasonCode::Interrupted.because("its daemon stopped, or was silent for longer than store.lease")
+    } else {
+        Halt::interrupted()
+    }
 }
 
 fn sweep(scope: Scope, reason: Reason) -> Sweep {

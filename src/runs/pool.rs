@@ -69,8 +69,7 @@ impl<'a> Spread<'a> {
             halted
         };
         let limit = self.runs.engine.lab.timeouts.bench;
-        let lack =
-            self.prospects.run_out(self.pool, &self.benches, limit, self.is_shared, store.journal(self.id));
+        let lack = self.prospects.run_out(self.pool, &self.benches, limit, store, self.id);
         let halted = tokio::select! {
             biased;
             halted = workers => halted,

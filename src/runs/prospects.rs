@@ -2,15 +2,12 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use tokio::{
-    sync::watch,
-    time::{sleep, timeout},
-};
+use tokio::{sync::watch, time::sleep};
 
 use crate::{
     lab::Bench,
     model::{Interval, PoiId, Reason, ReasonCode, RunEvent, RunId},
-    store::{Prospect, RunJournal, Store},
+    store::{Prospect, Store},
     text::{excerpt, join},
 };
 
@@ -94,15 +91,16 @@ impl Prospects {
         pool: &str,
         benches: &[Arc<Bench>],
         limit: Interval,
-        is_shared: bool,
-        journal: RunJournal,
+        store: &Store,
+        run: RunId,
     ) -> Reason {
+        let journal = store.journal(run);
         let say = async |message| {
             journal.record(RunEvent::RunWaiting { message });
             journal.flush().await;
         };
         self.until(|outlook| outlook.benches.len() == benches.len()).await;
-        if is_shared {
+        if store.is_shared() {
             sleep(OTHERS_WAIT).await;
         }
         loop {
@@ -112,12 +110,12 @@ impl Prospects {
                 self.until(|outlook| outlook.best() != Prospect::Later).await;
             } else {
                 say(self.hindrances(pool, benches)).await;
-                if timeout(limit.0, self.until(|outlook| outlook.best() != Prospect::NoneInService))
-                    .await
-                    .is_err()
-                {
-                    return ReasonCode::BenchUnavailable
-                        .because(format!("after {limit}, {}", self.hindrances(pool, benches)));
+                tokio::select! {
+                    () = self.until(|outlook| outlook.best() != Prospect::NoneInService) => {}
+                    // While the store is away, another daemon cannot say that it has a bench.
+                    () = store.untroubled_for(limit.0) => {
+                        return ReasonCode::BenchUnavailable.because(format!("after {limit}, {}", self.hindrances(pool, benches)));
+                    }
                 }
             }
         }

@@ -39,7 +39,7 @@ impl Runs {
                 continue;
             }
             if stopping.is_some() {
-                closing::close(&self.store, run.id, &reason_of(stopping)).await;
+                closing::close(&self.store, run.id, &self.reason_of(stopping)).await;
             } else if let Some(plan) = self.store.plan(&run).await? {
                 self.launch(run.id, plan, RunSecrets::default(), true);
             }
@@ -69,7 +69,7 @@ impl Runs {
                     if stopping != Some(RunState::Cancelled) {
                         tracing::warn!(run = %run.id, "its daemon left this run unfinished; it is interrupted");
                     }
-                    closing::close(&self.store, run.id, &reason_of(stopping)).await;
+                    closing::close(&self.store, run.id, &self.reason_of(stopping)).await;
                 }
             }
         }
@@ -89,8 +89,12 @@ impl Runs {
         }
         Ok(())
     }
-}
 
-fn reason_of(stopping: Option<RunState>) -> Reason {
-    if stopping == Some(RunState::Cancelled) { Halt::cancelled() } else { Halt::interrupted() }
+    fn reason_of(&self, stopping: Option<RunState>) -> Reason {
+        if stopping == Some(RunState::Cancelled) {
+            Halt::cancelled()
+        } else {
+            closing::abandoned(&self.store)
+        }
+    }
 }

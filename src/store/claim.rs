@@ -32,7 +32,7 @@ impl Claim {
         .then(transaction.dialect("INDEXED BY attempts_on_offer", ""))
         .then(
             " WHERE run = (SELECT number FROM runs WHERE id = $1 AND stopping IS NULL) AND state = 'offered'
-            AND (poi_id IS NULL OR poi_id <> $2 OR $4",
+            AND (poi_id IS NULL OR poi_id <> $2 OR daemon <> $3 OR $4",
         )
         .then(transaction.dialect(
             ") ORDER BY test, attempt LIMIT 1",

@@ -11,6 +11,7 @@ use super::{
     settings::Location,
     sql::{Row, Sql},
     sqlite::{self, Sqlite},
+    trouble::describe,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -30,7 +31,7 @@ pub enum Cause {
     Encoding(String),
     #[error(transparent)]
     Io(#[from] io::Error),
-    #[error(transparent)]
+    #[error("{}", describe(.0))]
     Sql(#[from] sqlx::Error),
     #[error(transparent)]
     Migrate(#[from] MigrateError),
@@ -80,7 +81,7 @@ impl Database {
 pub enum Failure {
     #[error("this daemon was silent for longer than store.lease, and the others have given it up")]
     Fenced,
-    #[error(transparent)]
+    #[error("{}", describe(.0))]
     Sql(#[from] sqlx::Error),
 }
 

@@ -64,7 +64,7 @@ type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("the store cannot be read: {0}")]
+    #[error("the store cannot be read: {}", trouble::describe(.0))]
     Read(#[from] sqlx::Error),
     #[error("the store cannot write, so no run goes on: {0}")]
     Write(String),

@@ -102,7 +102,9 @@ impl NewRun {
         }
         let labels =
             self.labels.iter().map(|(name, value)| [format!("{name}={value}").into(), text(self.id).into()]);
-        transaction.for_rows("INSERT INTO labels (label, run_id)", labels.collect(), "").await?;
+        transaction
+            .for_rows("INSERT INTO labels (label, run_id)", labels.collect(), " ON CONFLICT DO NOTHING")
+            .await?;
         Ok(self.id)
     }
 }

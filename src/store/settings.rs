@@ -2,6 +2,7 @@
 
 use std::{fmt, num::NonZeroU32, path::PathBuf, str::FromStr, time::Duration};
 
+use reqwest::Url;
 use serde::Deserialize;
 use serde_with::DeserializeFromStr;
 use sqlx::{postgres::PgConnectOptions, sqlite::SqliteConnectOptions};
@@ -43,16 +44,45 @@ impl FromStr for Location {
 
     fn from_str(url: &str) -> Result<Self, Self::Err> {
         match url.split_once(':') {
-            Some(("postgres" | "postgresql", _)) => url.parse().map(|options| Self::Postgres(Box::new(options))).map_err(|_| {
-                "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, with the password's punctuation percent-encoded"
-            }),
+            Some(("postgres" | "postgresql", _)) => {
+                postgres(url).map(|options| Self::Postgres(Box::new(options)))
+            }
             Some(("sqlite", rest)) if !rest.contains("memory:") => {
-                let file = url.parse().ok().map(|options: SqliteConnectOptions| options.get_filename().to_owned());
+                let file =
+                    url.parse().ok().map(|options: SqliteConnectOptions| options.get_filename().to_owned());
                 file.filter(|file| file.file_name().is_some()).map(Self::Sqlite).ok_or(NEITHER)
             }
             _ => Err(NEITHER),
         }
     }
+}
+
+/// The library skips a parameter that it does not know, so `sslmod=require` would mean no TLS. And punctuation
+/// in a password would move the rest of that to where messages show it.
+fn postgres(text: &str) -> Result<PgConnectOptions, &'static str> {
+    const SHAPE: &str = "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, with the password's punctuation percent-encoded";
+    const KNOWN: [&str; 10] = [
+        "host",
+        "port",
+        "dbname",
+        "user",
+        "password",
+        "options",
+        "sslmode",
+        "sslrootcert",
+        "sslcert",
+        "sslkey",
+    ];
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| url.fragment().is_none() && !url.path().contains('@'))
+        .ok_or(SHAPE)?;
+    if url.query_pairs().any(|(key, _)| !KNOWN.contains(&&*key)) {
+        return Err(
+            "its parameters can be host, port, dbname, user, password, options, sslmode, sslrootcert, sslcert and sslkey",
+        );
+    }
+    text.parse().map_err(|_| "its sslmode or its port is not valid")
 }
 
 const NEITHER: &str = "expected sqlite:// and the path of a file, or postgres://";

@@ -17,6 +17,13 @@ pub enum Value {
     Flag(Option<bool>),
 }
 
+impl Value {
+    /// In bytes, roughly.
+    pub fn size(&self) -> usize {
+        8 + if let Self::Text(Some(text)) = self { text.len() } else { 0 }
+    }
+}
+
 macro_rules! values_from {
     ($($type:ty => $variant:ident($convert:expr),)+) => {$(
         impl From<$type> for Value {

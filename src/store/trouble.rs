@@ -1,6 +1,19 @@
 //! Why the store cannot write, for as long as it cannot.
 
-use tokio::sync::watch;
+use std::time::Duration;
+
+use tokio::{sync::watch, time::timeout};
+
+use super::Store;
+
+/// In the database's own words, without the line of its source code that the library adds.
+pub fn describe(error: &sqlx::Error) -> String {
+    match error {
+        sqlx::Error::Database(error) => error.message().to_owned(),
+        sqlx::Error::PoolTimedOut => "the database does not answer".to_owned(),
+        other => other.to_string(),
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Trouble(pub watch::Sender<Option<String>>);
@@ -21,6 +34,19 @@ impl Trouble {
     pub fn report_first(&self, cause: String) {
         if self.0.borrow().is_none() {
             self.report(Some(cause));
+        }
+    }
+}
+
+impl Store {
+    /// Resolves when the store has been without trouble for this long, from now on.
+    pub async fn untroubled_for(&self, time: Duration) {
+        let mut trouble = self.trouble.0.subscribe();
+        loop {
+            trouble.wait_for(Option::is_none).await.map(drop).expect("the store holds the sender");
+            if timeout(time, trouble.changed()).await.is_err() {
+                return;
+            }
         }
     }
 }

@@ -17,7 +17,7 @@ use super::{
     journal::{Then, Write},
     tally::Tally,
     term::Term,
-    trouble::Trouble,
+    trouble::{Trouble, describe},
 };
 
 const MAX_BATCH: usize = 500;
@@ -110,7 +110,7 @@ impl Writer {
         work.wait().await;
         while writes.try_recv().is_ok() {}
         while let Err(error) = self.pen.rejoin().await {
-            self.trouble.report(Some(error.to_string()));
+            self.trouble.report(Some(describe(&error)));
             sleep(RETRY_AFTER).await;
         }
         tracing::warn!("joined the lab again; the others have interrupted what this daemon had in hand");

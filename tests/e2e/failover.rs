@@ -5,6 +5,7 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
+use sqlx::{Connection, PgConnection};
 use tokio::{
     io::{self, AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
@@ -82,6 +83,25 @@ async fn a_daemon_that_wakes_past_its_lease_writes_nothing_and_joins_again() {
     assert_eq!(paris.events(&direct).await, before);
     assert_eq!(paris.verdicts(&oslo.submit(with(payments("later", 1), "poi_id", "c")).await).await, ["PASS"]);
     assert!(!tills.sent_once().contains(&"direct-1".to_owned()));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_daemon_whose_first_write_on_waking_is_about_its_benches_joins_again_too() {
+    let (cluster, paris, oslo) = paris_and_oslo(LAB).await;
+    let (_poi, probe) = (Device::poi(&paris).await, Device::probe(&paris).await);
+    let run = paris.submit(with(payments("P", 1), "step", true)).await;
+    oslo.bench_where(POI, |bench| bench["probe"].is_object() && bench["run"] == run).await;
+    paris.process.signal("STOP").await;
+    drop(probe);
+    oslo.ended(&run).await;
+    let mut database = PgConnection::connect(&cluster.url()).await.unwrap();
+    let mut rows = async || {
+        sqlx::query_scalar::<_, i64>("SELECT count(*) FROM daemons").fetch_one(&mut database).await.unwrap()
+    };
+    until("Paris to be forgotten", async || (rows().await == 1).then_some(())).await;
+    paris.process.signal("CONT").await;
+    oslo.bench_where(POI, |bench| bench["daemon"] == "paris" && bench["probe"].is_null()).await;
 }
 
 #[tokio::test]
@@ -164,10 +184,8 @@ async fn lose_answers(mut client: TcpStream, port: u16, commits: Arc<AtomicUsize
 async fn a_commit_whose_answer_is_lost_is_not_made_twice() {
     let (cluster, proxy) = (Cluster::start(), TcpListener::bind("127.0.0.1:0").await.unwrap());
     let (port, commits) = (cluster.port, Arc::new(AtomicUsize::new(0)));
-    let store = cluster
-        .database()
-        .await
-        .replace(&format!(":{port}/"), &format!(":{}/", proxy.local_addr().unwrap().port()));
+    let store =
+        cluster.url().replace(&format!(":{port}/"), &format!(":{}/", proxy.local_addr().unwrap().port()));
     let counted = commits.clone();
     tokio::spawn(async move {
         while let Ok((client, _)) = proxy.accept().await {

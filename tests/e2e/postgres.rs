@@ -37,7 +37,7 @@ async fn the_tests_of_the_store_pass_on_it_too() {
         .env(SERVER_FOR_ALL, cluster.server());
     let output = tests.output().await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
-    let mut server = PgConnection::connect(&format!("{}/postgres", cluster.server())).await.unwrap();
+    let mut server = PgConnection::connect(&cluster.url()).await.unwrap();
     assert!(
         sqlx::query_scalar::<_, i64>("SELECT count(*) FROM pg_database")
             .fetch_one(&mut server)
@@ -71,19 +71,18 @@ async fn everything(daemon: &Daemon) -> Vec<String> {
 async fn a_history_reads_the_same_after_the_copy_and_goes_on() {
     let (cluster, mut old) =
         (Cluster::start(), Daemon::with(&format!("pools.p.poi_ids = ['{POI}', 'spare']")).await);
-    let (store, sim) =
-        (cluster.database().await, old.sim(&["--probe", "--fault", "wrong", "--fault-every", "4"]).await);
+    let (store, sim) = (cluster.url(), old.sim(&["--probe", "--fault", "wrong", "--fault-every", "4"]).await);
     old.cli(&["quarantine", "spare", "--reason", "it's \"broken\""]).await.exits(0);
     let long: String = std::iter::repeat_with(fastrand::alphanumeric).take(1_000).collect();
     let tests = ["café", "a\0b", &long].map(|name| named(name, approvals(1)["tests"][0].take()));
-    let odd = json!({"name": long, "tests": tests});
+    let odd = json!({"name": long, "tests": tests, "labels": {"a\0": "c", "a␀": "c"}});
     let labelled = json!({"suite": "example", "pool": "p", "labels": {"firmware": "1.10"}});
     for request in [odd.clone(), labelled, approvals(300)] {
         old.ended(&old.submit(request).await).await;
     }
     let before = everything(&old).await;
     let copy = async |folder: &Folder| folder.run(&["store", "copy", "sqlite://swittest.db", &store]).await;
-    assert_has(&copy(&old.folder).await.exits(2).stderr, "another daemon is using it");
+    assert_has(&copy(&old.folder).await.exits(2).stderr, "stop it first");
     old.process.signal("TERM").await;
     old.process.end().await;
     drop(sim);
@@ -101,7 +100,7 @@ async fn a_history_reads_the_same_after_the_copy_and_goes_on() {
 #[ignore = "needs PostgreSQL"]
 async fn a_copy_that_does_not_read_back_leaves_nothing() {
     let (cluster, mut old) = (Cluster::start(), Daemon::start().await);
-    let store = cluster.database().await;
+    let store = cluster.url();
     old.submit(payments("queued", 1)).await;
     old.process.signal("TERM").await;
     old.process.end().await;
@@ -126,7 +125,7 @@ async fn a_copy_that_does_not_read_back_leaves_nothing() {
 #[ignore = "needs PostgreSQL"]
 async fn old_runs_are_deleted_and_a_backup_is_left_to_pg_dump() {
     let cluster = Cluster::start();
-    let store = cluster.database().await;
+    let store = cluster.url();
     let (daemon, mut tills) =
         (Daemon::in_lab(&store, "paris", "store.keep_days = 30").await, Tills::default());
     tills.connect(&daemon, POI).await;
@@ -160,6 +159,8 @@ async fn no_message_repeats_the_password_of_a_database() {
     for (url, words) in [
         (format!("postgres://lab:hunter2@{closed}/lab"), "cannot open the store postgres://lab@127.0.0.1"),
         (format!("postgres://lab:hunter2#@{closed}/lab"), "percent-encoded"),
+        (format!("postgres://lab:p@{closed}/hunter2@{closed}/lab"), "percent-encoded"),
+        (format!("postgres://lab:hunter2@{closed}/lab?sslmod=require"), "its parameters can be"),
         (format!("mysql://lab:hunter2@{closed}/lab"), "or postgres://"),
     ] {
         let mut serve = folder.command(&["serve"]);

@@ -139,7 +139,7 @@ async fn scripts_sessions_and_split_benches_name_the_daemon() {
 #[ignore = "needs PostgreSQL"]
 async fn a_daemon_that_joins_leaves_the_uploads_of_a_living_one_alone() {
     let (cloud, cluster) = (Cloud::start().await, postgres::Cluster::start());
-    let store = cluster.database().await;
+    let store = cluster.url();
     let paris = Daemon::in_lab(&store, "paris", &cloud.settings()).await;
     let mut poi = Device::poi(&paris).await;
     paris.submit(approvals(1)).await;
@@ -150,4 +150,26 @@ async fn a_daemon_that_joins_leaves_the_uploads_of_a_living_one_alone() {
     assert_eq!(deletions(), 0);
     let _paris = paris.restart("KILL").await;
     until("the clean-up", async || (deletions() > 0).then_some(())).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn one_id_at_two_daemons_is_pointed_out_and_leaves_no_retry_waiting() {
+    let (_cluster, paris, oslo) = paris_and_oslo(POOL).await;
+    let mut twins = [Device::named(&paris, "a").await, Device::named(&oslo, "a").await];
+    paris.bench_where("a", |bench| bench["note"] == "a POI with this ID is also at daemon oslo").await;
+    let run = paris.submit(with(with(approvals(2), "pool", "p"), "retries", 1)).await;
+    let [first, second] = &mut twins;
+    let requests = [first.next_payment("a").await.unwrap(), second.next_payment("a").await.unwrap()];
+    first.reply(&requests[0], 9).await;
+    second.reply(&requests[1], 9).await;
+    let refuse_all = async |twin: &mut Device| {
+        while let Some(request) = twin.next_payment("a").await {
+            twin.reply(&request, 9).await;
+        }
+    };
+    tokio::select! {
+        tests = paris.tests(&run) => assert!(tests.iter().all(|test| test["earlier_attempts"].is_array())),
+        _ = async { tokio::join!(refuse_all(first), refuse_all(second)) } => panic!("the daemons hung up"),
+    }
 }

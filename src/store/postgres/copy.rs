@@ -7,7 +7,7 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, Row, SqliteC
 
 use super::migrated;
 use crate::{
-    store::{Location, OpenError, database::Cause, sqlite},
+    store::{Location, OpenError, database::Cause, sqlite, trouble::describe},
     text::join,
 };
 
@@ -20,6 +20,8 @@ const ROWS_PER_STATEMENT: usize = 1_000;
 pub enum CopyError {
     #[error("a store is copied from sqlite://FILE to postgres://…")]
     Direction,
+    #[error("a daemon is using {0}; stop it first")]
+    InUse(Location),
     #[error(transparent)]
     Open(#[from] OpenError),
     #[error("{0} is not a store of this version; if it is of an older one, run `swittest serve` on it once")]
@@ -28,7 +30,7 @@ pub enum CopyError {
     NotEmpty(Location),
     #[error("row {row} of `{table}` does not read back as it was, so nothing was copied")]
     Differs { table: &'static str, row: u64 },
-    #[error("nothing was copied: {0}")]
+    #[error("nothing was copied: {}", describe(.0))]
     Sql(#[from] sqlx::Error),
 }
 
@@ -38,7 +40,10 @@ pub async fn copy(from: &Location, to: &Location, done: impl Fn(&str, u64)) -> R
         return Err(CopyError::Direction);
     };
     let failed = |location: &Location, cause| OpenError { location: location.clone(), cause };
-    let (mut source, _lock) = open(file).await.map_err(|cause| failed(from, cause))?;
+    let (mut source, _lock) = open(file).await.map_err(|cause| match cause {
+        Cause::InUse => CopyError::InUse(from.clone()),
+        other => failed(from, other).into(),
+    })?;
     if Some(sqlite::version(&mut source).await) != sqlite::MIGRATIONS.iter().map(|known| known.version).max()
     {
         return Err(CopyError::Version(from.clone()));

@@ -7,6 +7,7 @@ use crate::store::{
     Result, Store,
     follow::Topic,
     sql::{Row, sql},
+    trouble::describe,
 };
 
 /// With its fencing number, the `application_name` of a daemon's writer.
@@ -33,7 +34,7 @@ impl Postgres {
                 }
                 Ok(false) => store.journal.poke(),
                 Err(error) => {
-                    store.trouble.report_first(error.to_string());
+                    store.trouble.report_first(describe(&error));
                     store.journal.poke();
                 }
             }

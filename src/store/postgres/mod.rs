@@ -34,7 +34,8 @@ static MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
 const CONNECT_WAIT: Duration = Duration::from_secs(5);
 /// After this long without an answer, a connection counts as lost.
 const ANSWER_WAIT: Duration = Duration::from_secs(60);
-const ROWS_PER_STATEMENT: usize = 5_000;
+/// While a statement is on its way over a slow link, the server takes the transaction for idle.
+const BYTES_PER_STATEMENT: usize = 256 << 10;
 
 #[derive(Clone)]
 pub struct Postgres {
@@ -52,6 +53,7 @@ impl Postgres {
             PgPoolOptions::new()
                 .max_connections(size)
                 .acquire_timeout(CONNECT_WAIT)
+                .acquire_slow_threshold(ANSWER_WAIT)
                 .connect_lazy_with(options.clone())
         };
         let database = Self { readers: pool(READERS), errands: pool(3), lease };
@@ -106,7 +108,15 @@ pub async fn for_rows<const COLUMNS: usize>(
     rows: Vec<[Value; COLUMNS]>,
     tail: &'static str,
 ) -> sqlx::Result<()> {
-    for rows in rows.chunks(ROWS_PER_STATEMENT) {
+    let mut bytes = 0;
+    let fits = |row: &[Value; COLUMNS], _: &_| {
+        bytes += row.iter().map(Value::size).sum::<usize>();
+        if bytes >= BYTES_PER_STATEMENT {
+            bytes = 0;
+        }
+        bytes > 0
+    };
+    for rows in rows.chunk_by(fits) {
         let arrays = join((1..=COLUMNS).map(|column| format!("${column}")), ", ");
         let mut query = sqlx::query(AssertSqlSafe(format!("{head} SELECT * FROM unnest({arrays}) {tail}")));
         for (column, first) in rows[0].iter().enumerate() {

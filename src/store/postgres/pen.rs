@@ -80,8 +80,9 @@ impl Pen {
     }
 
     pub async fn commit(&mut self, batch: &[Write]) -> Result<Committed, Failure> {
+        let has_failed = self.connection.is_none();
         let mut connection = self.take_connection().await?;
-        if self.in_doubt.is_none() || !self.went_through(&mut connection).await? {
+        if !has_failed || !self.went_through(&mut connection).await? {
             self.in_doubt = None;
             let mut transaction = Transaction::on_postgres(&mut connection).await?;
             let committed = commit::apply(&mut transaction, batch, self.fence, &mut Ledgers::new()).await?;
@@ -98,7 +99,8 @@ impl Pen {
         Ok(self.in_doubt.take().expect("it was there, or has been put there"))
     }
 
-    /// The lock waits for the transaction in question, if the server still has that.
+    /// Whether a commit that failed is on disk all the same, and whether it failed for lack of a term. The lock
+    /// waits for its transaction, if the server still has that.
     async fn went_through(&self, connection: &mut PgConnection) -> Result<bool, Failure> {
         let query =
             sql!("SELECT commits FROM daemons WHERE fence = $1 AND NOT is_gone FOR UPDATE", self.fence);

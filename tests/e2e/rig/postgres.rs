@@ -61,8 +61,9 @@ impl Cluster {
         format!("postgres://lab@127.0.0.1:{}", self.port)
     }
 
-    pub async fn database(&self) -> String {
-        new_database(&self.server()).await
+    /// Of the database that it comes with.
+    pub fn url(&self) -> String {
+        format!("{}/postgres", self.server())
     }
 }
 
@@ -72,21 +73,18 @@ impl Drop for Cluster {
     }
 }
 
-async fn new_database(server: &str) -> String {
+pub(super) async fn store_for_all() -> Option<String> {
+    let server = env::var(SERVER_FOR_ALL).ok()?;
     let name = format!("lab{}", fastrand::u64(..));
     let mut connection = PgConnection::connect(&format!("{server}/postgres")).await.unwrap();
     sqlx::query(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
-    format!("{server}/{name}")
-}
-
-pub(super) async fn store_for_all() -> Option<String> {
-    Some(new_database(&env::var(SERVER_FOR_ALL).ok()?).await)
+    Some(format!("{server}/{name}"))
 }
 
 /// Two daemons on a cluster of their own.
 pub async fn paris_and_oslo(settings: &str) -> (Cluster, Daemon, Daemon) {
     let cluster = Cluster::start();
-    let store = cluster.database().await;
+    let store = cluster.url();
     let (paris, oslo) =
         tokio::join!(Daemon::in_lab(&store, "paris", settings), Daemon::in_lab(&store, "oslo", settings));
     (cluster, paris, oslo)
