@@ -54,13 +54,24 @@ async fn newest(load: &Load) -> String {
     text(&load.daemon.items("runs?limit=1").await[0]["id"]).to_owned()
 }
 
+const BATCHES: usize = 10;
+
+/// Ten runs of 100 full tests on each bench.
+async fn fill(load: &Load) {
+    for _ in 0..BATCHES {
+        load.rate(Work::Full, sized(100)).await;
+    }
+}
+
 /// Ten rounds of 100,000 full tests on one daemon, and then the store that they leave beside that of one round.
 pub async fn soak() {
-    let (benches, tests) = (sized(100), sized(1_000));
+    let (benches, tests) = (sized(100), BATCHES * sized(100));
     let load = Load::start(benches).await;
     let usage = Usage::of(&load.daemon.process);
     for round in 1..=10 {
-        let rate = load.rate(Work::Full, tests).await;
+        let start = Instant::now();
+        fill(&load).await;
+        let rate = (benches * tests) as f64 / start.elapsed().as_secs_f64();
         let size =
             |name| fs::metadata(load.daemon.folder.path(name)).unwrap().len() as f64 / f64::from(1 << 20);
         println!(
@@ -74,7 +85,7 @@ pub async fn soak() {
     }
     let large = reads(load, 10 * benches * tests).await;
     let load = Load::start(benches).await;
-    load.rate(Work::Full, tests).await;
+    fill(&load).await;
     for ((name, large), (_, small)) in large.into_iter().zip(reads(load, benches * tests).await) {
         ratio(&format!("{name}, large store to small"), large / small);
     }
