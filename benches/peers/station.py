@@ -7,7 +7,6 @@ import sys
 import openhtf
 from openhtf.output.callbacks import json_factory
 from openhtf.plugs import BasePlug
-
 from terminal import Terminal
 
 # A plug lives for one test, and the connection must outlive it.
