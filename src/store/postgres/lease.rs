@@ -53,6 +53,13 @@ impl Postgres {
     }
 
     async fn give_up_the_silent(&self, store: &Store) -> sqlx::Result<()> {
+        // A daemon may have fallen silent in mid-commit, with runs and its own row locked.
+        let hang_up = sql!(
+            "SELECT pg_terminate_backend(pid) FROM daemons JOIN pg_stat_activity ON application_name = $1 || fence
+            WHERE NOT is_gone AND expires < clock_timestamp() AND datname = current_database() AND usename = current_user",
+            WRITER
+        );
+        hang_up.on_postgres().execute(&self.errands).await?;
         let give_up = sql!(
             "UPDATE daemons SET is_gone = TRUE WHERE fence IN (
                 SELECT fence FROM daemons WHERE NOT is_gone AND expires < clock_timestamp() FOR NO KEY UPDATE SKIP LOCKED
@@ -65,13 +72,6 @@ impl Postgres {
                 "gave up a daemon that has been silent for its lease"
             );
             [Topic::Work, Topic::Benches].into_iter().for_each(|topic| store.followers.announce(topic));
-            // It may have fallen silent with runs locked.
-            let hang_up = sql!(
-                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-                WHERE datname = current_database() AND usename = current_user AND application_name = $1",
-                format!("{WRITER}{}", row.number::<u64>("fence")?)
-            );
-            hang_up.on_postgres().execute(&self.errands).await?;
         }
         Ok(())
     }
