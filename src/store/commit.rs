@@ -27,7 +27,7 @@ pub struct Committed {
     /// For each claim, what it got.
     pub claimed: Vec<Option<Step>>,
     /// The events that sweeps made.
-    pub swept: Vec<(RunId, Entry)>,
+    pub swept: Vec<Entry>,
     pub news: BTreeSet<Topic>,
 }
 
@@ -72,7 +72,7 @@ pub async fn apply(
             sweep.endings(ledger.number, daemon, transaction).await?.into_iter().map(Entry::now).collect();
         let appended: Vec<_> = entries.iter().map(|entry| (run, entry)).collect();
         append(transaction, &appended, daemon, &mut ledgers, &mut committed.news).await?;
-        committed.swept.extend(entries.into_iter().map(|entry| (run, entry)));
+        committed.swept.extend(entries);
         committed.news.insert(Topic::Stirrings(run));
     }
     for (run, claim) in claims {

@@ -156,24 +156,27 @@ impl Store {
     /// Stores a new run, and gives its ID; or the ID of the run that came first with its idempotency key.
     pub async fn create(&self, run: NewRun) -> Result<RunId, StoreError> {
         self.health()?;
-        let (done, created) = oneshot::channel();
-        self.journal.send(Write::Create { run: Box::new(run), done }).await;
-        created.await.map_err(|_| self.health().err().unwrap_or_else(closed))
+        self.submit(|done| Write::Create { run: Box::new(run), done }).await
     }
 
     /// Returns when the change is on disk, with the number of rows that it touched; or when it never will be.
     async fn change(&self, change: Sql, news: Option<Topic>) -> Result<u64> {
-        let (done, committed) = oneshot::channel();
-        self.journal.send(Write::Change { change, news, done }).await;
-        committed.await.map_err(|_| self.health().err().unwrap_or_else(closed))
+        self.submit(|done| Write::Change { change, news, done }).await
     }
 
     /// Stores one event of a run that this daemon need not have.
     pub async fn tell(&self, run: RunId, event: RunEvent) -> Result<()> {
         self.health()?;
-        let (done, committed) = oneshot::channel();
-        self.journal.send(Write::Append { run, entries: vec![Entry::now(event)], then: None, done }).await;
-        committed.await.map(drop).map_err(|_| self.health().err().unwrap_or_else(closed))
+        self.submit(|done| Write::Append { run, entries: vec![Entry::now(event)], then: None, done })
+            .await
+            .map(drop)
+    }
+
+    /// Gives the writer's answer, or the reason why it has dropped the write.
+    async fn submit<T>(&self, write: impl FnOnce(oneshot::Sender<T>) -> Write) -> Result<T> {
+        let (done, answered) = oneshot::channel();
+        self.journal.send(write(done)).await;
+        answered.await.map_err(|_| self.health().err().unwrap_or_else(closed))
     }
 
     async fn read<T>(&self, query: Sql, each: impl Fn(&Row) -> sqlx::Result<T>) -> Result<Vec<T>> {

@@ -87,7 +87,7 @@ impl Writer {
     fn answer(&self, batch: Vec<Write>, Committed { created, changed, claimed, swept, news }: Committed) {
         let (mut created, mut changed, mut claimed) =
             (created.into_iter(), changed.into_iter(), claimed.into_iter());
-        swept.iter().for_each(|(_, entry)| self.tally.count(&entry.event));
+        swept.iter().for_each(|entry| self.tally.count(&entry.event));
         for write in batch {
             match write {
                 Write::Change { done, .. } => drop(changed.next().map(|rows| done.send(rows))),
