@@ -103,7 +103,7 @@ CREATE TABLE uploads (
 CREATE TABLE quarantines (
     poi_id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
     since  TEXT NOT NULL,
-    reason TEXT NOT NULL
+    reason TEXT
 );
 
 -- Counters would be rows that every daemon's commits wait for.

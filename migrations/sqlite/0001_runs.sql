@@ -136,7 +136,7 @@ CREATE TABLE uploads (
 CREATE TABLE quarantines (
     poi_id TEXT PRIMARY KEY NOT NULL,
     since  TEXT NOT NULL,
-    reason TEXT NOT NULL
+    reason TEXT -- NULL once it has been released
 ) WITHOUT ROWID;
 
 -- The daemons whose work others must leave alone. A file has one daemon at a time, and so none.

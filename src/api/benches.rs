@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     lab::Pool,
-    model::{BenchInfo, Page, PoiId, PoolInfo, Problem, ProblemCode, Quarantine, Timestamp},
+    model::{BenchInfo, Page, PoiId, PoolInfo, Problem, ProblemCode, Timestamp},
+    store::Ruling,
     text::excerpt,
 };
 
@@ -82,10 +83,10 @@ impl Api {
     /// With no reason, releases the bench.
     pub async fn quarantine(&self, id: &PoiId, reason: Option<&str>) -> Result<BenchInfo, Problem> {
         self.bench(id).await?;
-        let quarantine = reason
-            .map(|reason| Quarantine { since: Timestamp::now(), reason: excerpt(reason, 500).into_owned() });
-        self.store.set_quarantine(id, quarantine.as_ref()).await?;
-        self.lab.known_bench(id).set_quarantine(quarantine);
+        let reason = reason.map(|reason| excerpt(reason, 500).into_owned());
+        let ruling = Ruling { since: Timestamp::now(), reason };
+        self.store.rule(id, &ruling).await?;
+        self.lab.known_bench(id).set_quarantine(ruling.quarantine());
         self.bench(id).await
     }
 

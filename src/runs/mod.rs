@@ -86,8 +86,8 @@ impl Runs {
             stop: CancellationToken::new(),
             abort: CancellationToken::new(),
         });
-        let mut quarantines = BTreeMap::new();
-        roster::learn(&runs.store, &runs.engine.lab, &mut quarantines).await?;
+        let mut rulings = BTreeMap::new();
+        roster::learn(&runs.store, &runs.engine.lab, &mut rulings).await?;
         runs.remove_abandoned_uploads().await?;
         if runs.store.is_shared() {
             runs.store.in_term(runs.take_stock()).await.transpose()?;
@@ -95,7 +95,7 @@ impl Runs {
             runs.tasks.spawn(async move { steward.stop.run_until_cancelled(steward.keep_watch()).await });
             tokio::spawn(async move {
                 let lab = &teller.engine.lab;
-                lab.closing.run_until_cancelled(roster::exchange(&teller.store, lab, quarantines)).await
+                lab.closing.run_until_cancelled(roster::exchange(&teller.store, lab, rulings)).await
             });
         } else {
             runs.adopt_orphans().await?;

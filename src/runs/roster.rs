@@ -6,15 +6,15 @@ use tokio::time::sleep;
 
 use crate::{
     lab::Lab,
-    model::{PoiId, Quarantine},
-    store::{Store, StoreError},
+    model::PoiId,
+    store::{Ruling, Store, StoreError},
 };
 
 /// Changes that come faster than this go together.
 const PACE: Duration = Duration::from_millis(100);
 
 /// Never returns.
-pub async fn exchange(store: &Store, lab: &Lab, mut quarantines: BTreeMap<PoiId, Quarantine>) {
+pub async fn exchange(store: &Store, lab: &Lab, mut rulings: BTreeMap<PoiId, Ruling>) {
     let tell = async {
         loop {
             store.in_term(publish(store, lab)).await;
@@ -24,7 +24,7 @@ pub async fn exchange(store: &Store, lab: &Lab, mut quarantines: BTreeMap<PoiId,
     let listen = async {
         let mut changes = store.bench_changes();
         loop {
-            if let Err(error) = learn(store, lab, &mut quarantines).await {
+            if let Err(error) = learn(store, lab, &mut rulings).await {
                 tracing::debug!(%error, "cannot read the other daemons' benches");
             }
             tokio::join!(sleep(PACE), changes.rung());
@@ -47,20 +47,21 @@ async fn publish(store: &Store, lab: &Lab) -> Result<(), StoreError> {
     }
 }
 
-/// `quarantines` are those that were on record when they were last read.
+/// `rulings` are those that were on record when they were last read.
 pub async fn learn(
     store: &Store,
     lab: &Lab,
-    quarantines: &mut BTreeMap<PoiId, Quarantine>,
+    rulings: &mut BTreeMap<PoiId, Ruling>,
 ) -> Result<(), StoreError> {
     if store.is_shared() {
         lab.learn(store.benches_elsewhere().await?);
     }
     // Only what has changed, since a quarantine takes effect here before it is on record.
-    let now = store.quarantines().await?;
-    for id in now.keys().chain(quarantines.keys()).filter(|id| now.get(id) != quarantines.get(id)) {
-        lab.known_bench(id).set_quarantine(now.get(id).cloned());
+    let now = store.rulings().await?;
+    for (id, ruling) in now.iter().filter(|(id, ruling)| rulings.get(id) != Some(ruling)) {
+        let bench = if ruling.reason.is_some() { Some(lab.known_bench(id)) } else { lab.bench(id) };
+        bench.iter().for_each(|bench| bench.set_quarantine(ruling.quarantine()));
     }
-    *quarantines = now;
+    *rulings = now;
     Ok(())
 }

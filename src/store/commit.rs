@@ -9,11 +9,12 @@ use super::{
     follow::Topic,
     journal::{Entry, Then, Write},
     ledger::Ledger,
-    quarantines, record, rows,
+    quarantines::Ruling,
+    record, rows,
     sql::text,
     transaction::Transaction,
 };
-use crate::model::{Quarantine, RunEvent, RunId, Step};
+use crate::model::{RunEvent, RunId, Step};
 
 pub type Ledgers = BTreeMap<RunId, Ledger>;
 
@@ -123,8 +124,8 @@ async fn append(
         entry.tests.insert(ledgers[run].number, ledgers[run].state_of_new_attempts(), transaction).await?;
         match &entry.event {
             RunEvent::BenchQuarantined { poi_id, message } => {
-                let quarantine = Quarantine { since: entry.at, reason: message.clone() };
-                transaction.execute(quarantines::impose(poi_id, &quarantine)).await?;
+                let ruling = Ruling { since: entry.at, reason: Some(message.clone()) };
+                transaction.execute(ruling.on(poi_id)).await?;
                 news.insert(Topic::Benches);
             }
             RunEvent::RunStopping { .. } => _ = news.insert(Topic::Work),

@@ -39,6 +39,7 @@ pub use journal::{Journal, RunJournal};
 pub use messages::MessageCursor;
 pub use new_run::NewRun;
 pub use postgres::{Prospect, copy};
+pub use quarantines::Ruling;
 pub use queries::{RunFilter, Standing};
 pub use settings::{Location, StoreSettings};
 pub use sweep::{Scope, Sweep, Unsettled};

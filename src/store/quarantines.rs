@@ -7,37 +7,42 @@ use super::{
     follow::Topic,
     sql::{Row, Sql, sql, text},
 };
-use crate::model::{PoiId, Quarantine};
+use crate::model::{PoiId, Quarantine, Timestamp};
 
-pub(super) fn impose(id: &PoiId, Quarantine { since, reason }: &Quarantine) -> Sql {
-    sql!(
-        "INSERT INTO quarantines (poi_id, since, reason) VALUES ($1, $2, $3)
-        ON CONFLICT (poi_id) DO UPDATE SET since = excluded.since, reason = excluded.reason",
-        id.as_str(),
-        text(since),
-        reason.as_str()
-    )
+/// The last word on a bench. A release stays on record, so that a daemon that had not yet read the
+/// quarantine still sees a change.
+#[derive(PartialEq)]
+pub struct Ruling {
+    pub since: Timestamp,
+    /// `None` for a release.
+    pub reason: Option<String>,
+}
+
+impl Ruling {
+    pub fn quarantine(&self) -> Option<Quarantine> {
+        self.reason.clone().map(|reason| Quarantine { since: self.since, reason })
+    }
+
+    pub(super) fn on(&self, id: &PoiId) -> Sql {
+        sql!(
+            "INSERT INTO quarantines (poi_id, since, reason) VALUES ($1, $2, $3)
+            ON CONFLICT (poi_id) DO UPDATE SET since = excluded.since, reason = excluded.reason",
+            id.as_str(),
+            text(self.since),
+            self.reason.clone()
+        )
+    }
 }
 
 impl Store {
-    /// `None` releases the bench.
-    pub async fn set_quarantine(&self, id: &PoiId, quarantine: Option<&Quarantine>) -> Result<()> {
+    pub async fn rule(&self, id: &PoiId, ruling: &Ruling) -> Result<()> {
         self.health()?;
-        let release = || sql!("DELETE FROM quarantines WHERE poi_id = $1", id.as_str());
-        self.change(
-            quarantine.map_or_else(release, |quarantine| impose(id, quarantine)),
-            Some(Topic::Benches),
-        )
-        .await
-        .map(drop)
+        self.change(ruling.on(id), Some(Topic::Benches)).await.map(drop)
     }
 
-    pub async fn quarantines(&self) -> Result<BTreeMap<PoiId, Quarantine>> {
+    pub async fn rulings(&self) -> Result<BTreeMap<PoiId, Ruling>> {
         let entry = |row: &Row| {
-            Ok((
-                row.parsed("poi_id")?,
-                Quarantine { since: row.parsed("since")?, reason: row.get("reason")? },
-            ))
+            Ok((row.parsed("poi_id")?, Ruling { since: row.parsed("since")?, reason: row.get("reason")? }))
         };
         Ok(self
             .read(sql!("SELECT poi_id, since, reason FROM quarantines"), entry)

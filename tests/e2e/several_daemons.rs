@@ -110,6 +110,18 @@ async fn a_retry_goes_to_a_bench_at_another_daemon_and_a_quarantine_holds_everyw
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn a_release_elsewhere_counts_however_soon_it_follows_the_quarantine() {
+    let (_cluster, paris, oslo) = paris_and_oslo(POOL).await;
+    let _a = Device::named(&paris, "a").await;
+    for _ in 0..10 {
+        assert_eq!(paris.post("benches/a/quarantine", &json!({})).await.1["state"], "quarantined");
+        assert_eq!(oslo.post("benches/a/release", &json!({})).await.0, 200);
+        paris.bench_where("a", |bench| bench["state"] == "idle").await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn scripts_sessions_and_split_benches_name_the_daemon() {
     let (_cluster, paris, oslo) = paris_and_oslo("").await;
     let mut tills = Tills::default();
