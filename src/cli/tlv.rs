@@ -46,6 +46,7 @@ impl Decode {
 
 #[derive(Args)]
 pub struct Explain {
+    /// Hex, or TVR, TSI, AIP, AUC, TTQ, CTQ or CID
     tag: String,
     /// Hex to decode; without it, the tag's bits are listed
     value: Vec<String>,
@@ -53,7 +54,9 @@ pub struct Explain {
 
 impl Explain {
     pub fn execute(self) -> Outcome {
-        let tag: Tag = self.tag.parse().map_err(|cause| Exit::Fail.because(cause))?;
+        let tag = Tag::abbreviated(&self.tag)
+            .map_or_else(|| self.tag.parse(), Ok)
+            .map_err(|cause| Exit::Fail.because(cause))?;
         let value: Hex = self.value.join(" ").parse().map_err(|cause| Exit::Fail.because(cause))?;
         let meaning = tag.meaning(&value).map(|meaning| format!(": {meaning}")).unwrap_or_default();
         say(format_args!("{tag} {}{meaning}", tag.name().unwrap_or("is not in the dictionary")));

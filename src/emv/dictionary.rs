@@ -22,6 +22,20 @@ impl Tag {
         self.entry().map(|(name, _)| name)
     }
 
+    /// The tag that people call TVR, or the like.
+    pub fn abbreviated(name: &str) -> Option<Self> {
+        let known = [
+            ("AIP", 0x82),
+            ("AUC", 0x9F07),
+            ("CID", 0x9F27),
+            ("CTQ", 0x9F6C),
+            ("TSI", 0x9B),
+            ("TTQ", 0x9F66),
+            ("TVR", 0x95),
+        ];
+        known.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, tag)| Self(tag))
+    }
+
     /// Every tag in the dictionary, with its name.
     pub fn known() -> impl Iterator<Item = (Self, &'static str)> {
         TAGS.iter().map(|(tag, name, _)| (Self(*tag), *name))
@@ -46,6 +60,41 @@ impl Tag {
     /// Whether the value is `YYMMDD`.
     pub fn is_date(self) -> bool {
         self.entry().is_some_and(|(_, format)| format == Date)
+    }
+
+    /// Whether only a card or a kernel gives it a value, in the course of a payment.
+    pub fn is_result(self) -> bool {
+        matches!(
+            self.0,
+            0x4F | 0x50
+                | 0x56
+                | 0x57
+                | 0x5A
+                | 0x82
+                | 0x84
+                | 0x8E
+                | 0x95
+                | 0x99
+                | 0x9B
+                | 0x5F20
+                | 0x5F24
+                | 0x5F34
+                | 0x9F07
+                | 0x9F10
+                | 0x9F26
+                | 0x9F27
+                | 0x9F34
+                | 0x9F36
+                | 0x9F4B
+                | 0x9F6B
+                | 0x9F6C
+                | 0x9F8210
+                | 0xDF8115
+                | 0xDF8116
+                | 0xDF8129
+                | 0xFF8105
+                | 0xFF8106
+        )
     }
 
     /// Whether a correct terminal may give another value for the same test: a clock, a counter, a random

@@ -53,6 +53,13 @@ impl Found {
         self.values.get(&column).map_or("", String::as_str)
     }
 
+    /// The exception for a page that would not show this test's FAIL.
+    pub fn unstated_failure(&self) -> Option<String> {
+        let (test, message) = (self.get(Column::Test), self.get(Column::Message));
+        (self.get(Column::Verdict) == Verdict::Fail.name())
+            .then(|| format!("give each test a row with its verdict; `{test}` is FAIL: {message}"))
+    }
+
     fn test(test: &PlannedTest, tested: &Tested) -> Self {
         let (code, message) =
             tested.reason.as_ref().map(|reason| (reason.code.to_string(), reason.message.clone())).unzip();

@@ -188,7 +188,7 @@ async fn tag_and_a_failed_check_name_the_bits() {
     let daemon = Daemon::start().await;
     let listed = daemon.cli(&["tag", "9b"]).await.exits(0).stdout;
     insta::assert_snapshot!(listed + &daemon.cli(&["tag", "9F27", "81"]).await.exits(0).stdout);
-    assert_has(&daemon.cli(&["tag", "95", "80"]).await.exits(1).stderr, "95 has 5 bytes");
+    assert_has(&daemon.cli(&["tag", "tvr", "80"]).await.exits(1).stderr, "95 has 5 bytes");
 
     let _sim = daemon.sim(&[]).await;
     let test = "poi_config: {emv_config: shop}\nvcard: 4F07A0000000041010 95050040008000

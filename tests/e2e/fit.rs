@@ -149,6 +149,23 @@ async fn a_query_counts_missing_and_surplus_rows_and_tells_why_a_test_failed() {
 }
 
 #[tokio::test]
+async fn a_slip_that_would_leave_something_unchecked_is_an_exception() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&["--fault", "wrong"]).await;
+    let mut fit = Fit::start(daemon.command(&[])).await;
+    for (slip, words) in [
+        (page("|Payments|POI|shop|\n|amount|9f27|\n|5.00|80|"), "write `9F27?`"),
+        (page("|Query:Suite|POI|example|0|\n|test|verdict|\n|||"), "is FAIL"),
+        ("<br/>!|Payments|x|<br/>|amount|status?|<br/>|5.00|DECLINED".to_owned(), "did not become a table"),
+    ] {
+        let (answer, counts) = fit.page(&slip).await;
+        assert_has(&answer, words);
+        assert_eq!(counts, [0, 0, 0, 1]);
+    }
+    assert_eq!(fit.page("<pre>!|Payments|x|</pre>").await.1, [0; 4]);
+}
+
+#[tokio::test]
 async fn a_page_that_is_not_green_is_no_pass_even_if_every_payment_is() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;

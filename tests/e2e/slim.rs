@@ -110,6 +110,9 @@ async fn the_table_call_decides_what_an_error_code_means_and_refuses_a_fit_outpu
     assert_eq!(slim.ask(&row).await[2..], [VOID, "32"]);
     assert_exception(&slim.ask(&row).await[2], "device_error");
 
+    slim.ask(&start(&[&["amount", "status code?"], &["5", "32", "ONLINE PIN"]])).await;
+    assert_exception(&slim.ask(&row).await[2], "this row has 3 cells");
+
     assert_exception(&slim.ask(&start(&[&["amount", "9F02()"], &["5", "00"]])).await[1], "write `9F02?`");
     assert_exception(&slim.ask(&row).await[2], "write `9F02?`");
 }
@@ -133,6 +136,25 @@ async fn a_query_spells_its_fields_as_the_table_did_and_is_an_exception_if_a_tes
     );
     assert_exception(&query("absent", &["verdict"]).await, "NOT RUN, bench_unavailable");
     assert_exception(&query(POI, &["verdct"]).await, "did you mean `verdict`");
+}
+
+#[tokio::test]
+async fn a_query_is_an_exception_if_fitnesse_would_pass_over_a_failure_or_a_cell() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&["--fault", "wrong"]).await;
+    let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
+    let mut query = async |cells: &[&[&str]]| {
+        let calls = [
+            format!("make|q|Suite|{POI}|example|0"),
+            format!("call|q|table|{}", table(cells)),
+            "call|q|query".to_owned(),
+        ];
+        slim.ask(&calls).await.remove(2)
+    };
+    assert_eq!(query(&[&["verdict"], &["PASS"]]).await, list([table(&[&["verdict", "FAIL"]])]));
+    assert_exception(&query(&[&["verdict"], &[" "]]).await, "is FAIL");
+    assert_exception(&query(&[&["verdict"]]).await, "is FAIL");
+    assert_exception(&query(&[&["verdict"], &["FAIL", "script"]]).await, "this row has 2 cells");
 }
 
 #[tokio::test]

@@ -14,11 +14,12 @@ pub use marks::error_table;
 
 use super::{
     Reply, Wiki,
+    column::ragged,
     fixture::{Fixture, Till},
 };
-use crate::text::{same_name, squash};
+use crate::text::{excerpt, same_name, squash};
 use marks::Marks;
-use page::{Cell, Row, Table};
+use page::{Cell, Page, Row, Table};
 
 #[derive(Default)]
 pub(super) struct Memory {
@@ -29,8 +30,15 @@ pub(super) struct Memory {
 impl Wiki {
     /// Sends the page back in pieces, each as soon as its table has run.
     pub(super) async fn run_page(&mut self, html: &str, replies: &mpsc::Sender<Reply>) {
-        let mut sent = 0;
-        for table in page::tables(html) {
+        let (Page { tables, broken_table }, mut sent) = (page::read(html), 0);
+        if let Some(line) = broken_table {
+            let message =
+                format!("`{}` did not become a table; end each of its rows with `|`", excerpt(&line, 80));
+            self.session.object(&message);
+            let (html, counts) = error_table(&message);
+            self.reply(Reply::Chunk { html, counts }, replies).await;
+        }
+        for table in tables {
             let mut marks = Marks::default();
             if let Err(message) = self.run_table(&table, &mut marks).await {
                 marks.exception(&table.rows[0].cells[0], &message);
@@ -91,10 +99,7 @@ fn texts(cells: &[Cell]) -> Result<Vec<String>, String> {
 fn is_ragged(row: &Row, header: &Row, marks: &mut Marks) -> bool {
     let (cells, headers) = (row.cells.len(), header.cells.len());
     if cells != headers {
-        marks.exception(
-            &row.cells[0],
-            &format!("this row has {cells} cells and the header has {headers}; give it one for each column"),
-        );
+        marks.exception(&row.cells[0], &ragged(cells, headers));
     }
     cells != headers
 }

@@ -33,19 +33,34 @@ impl Cell {
     }
 }
 
-pub fn tables(html: &str) -> Vec<Table> {
-    let mut reader = Reader { html, ..Reader::default() };
+pub struct Page {
+    pub tables: Vec<Table>,
+    /// The first line of the first table that FitNesse has shown as text, as it does if a row lacks its last `|`.
+    pub broken_table: Option<String>,
+}
+
+pub fn read(html: &str) -> Page {
+    let (mut reader, mut broken_table) = (Reader { html, ..Reader::default() }, None);
+    let mut is_quoted = false;
     for Ok(token) in Tokenizer::new_with_emitter(html, DefaultEmitter::<usize>::new_with_span()) {
         match token {
-            Token::StartTag(tag) => reader.open(&tag.name, tag.span.start, tag.span.end),
+            Token::StartTag(tag) => {
+                is_quoted = matches!(tag.name.as_slice(), b"pre" | b"code");
+                reader.open(&tag.name, tag.span.start, tag.span.end);
+            }
             Token::EndTag(tag) => reader.close(&tag.name, tag.span.start, tag.span.end),
+            Token::String(text)
+                if reader.depth == 0 && !is_quoted && text.trim_ascii_start().starts_with(b"!|") =>
+            {
+                broken_table.get_or_insert_with(|| String::from_utf8_lossy(text.trim_ascii()).into_owned());
+            }
             _ => {}
         }
     }
     if reader.depth > 0 {
         reader.end_table(html.len(), None);
     }
-    reader.tables
+    Page { tables: reader.tables, broken_table }
 }
 
 #[derive(Default)]
@@ -118,7 +133,7 @@ mod tests {
     fn a_nested_or_commented_table_is_not_one_of_the_pages() {
         let html = "<!-- <table><tr><td>x</td></tr></table> --><TABLE><tr><TD colspan=2>a<table><tr><td>b</td></tr></table></td>\
                     <td></td><tr><th>æ</table>";
-        let tables = tables(html);
+        let tables = read(html).tables;
         let texts: Vec<Vec<_>> =
             tables[0].rows.iter().map(|row| row.cells.iter().map(Cell::words).collect()).collect();
         assert_eq!((tables.len(), texts), (1, vec![vec!["ab", ""], vec!["æ"]]));
@@ -132,7 +147,7 @@ mod tests {
             html in "(<table>|</table>|<tr>|</tr>|<td>|<td a='>'>|</td>|<!--|-->|<a>\\[\\?\\]</a>|</a>|<|&amp|\r\n|\r|\0|💳|x){0,40}"
         ) {
             let mut places = vec![0];
-            for table in tables(&html) {
+            for table in read(&html).tables {
                 for cell in table.rows.iter().flat_map(|row| &row.cells) {
                     prop_assert!(html[..cell.name_end].ends_with("<td"));
                     places.extend([cell.name_end, cell.content_end]);

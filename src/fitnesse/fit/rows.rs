@@ -63,6 +63,9 @@ fn compare(cell: &Cell, column: Column, found: &Found, marks: &mut Marks) {
     let (actual, message) = (found.get(column), found.get(Column::Message));
     match (column, &found.doubt, cell.words()) {
         (Column::Verdict, Some(doubt), _) => marks.exception(cell, doubt),
+        (Column::Verdict, _, "") if let Some(failure) = found.unstated_failure() => {
+            marks.exception(cell, &failure)
+        }
         (_, _, "") => marks.show(cell, actual),
         (_, _, written) if column.respell(written) == column.respell(actual) => marks.right(cell),
         (Column::Verdict, ..) if !message.is_empty() => marks.wrong(cell, &format!("{actual}: {message}")),

@@ -6,19 +6,19 @@ use super::{
     codec,
     instruction::{VOID, value},
     plain,
+    rows::{self, QueryTable},
 };
 use crate::{
     engine::Paid,
     fitnesse::{
         action::{Action, NO_PAYMENT},
-        column::Column,
+        column::{Column, ragged},
         fixture::{Fixture, Till},
-        query::{self, Query},
+        query::Query,
     },
     judge::Gap,
     model::{FieldPath, Input, Row},
     runs::Session,
-    text::{excerpt, join},
 };
 
 const UNJUDGED: &str = "judged by FitNesse";
@@ -28,8 +28,8 @@ type Answer = Result<String, String>;
 pub enum Instance {
     Payments(Box<Payments>),
     Bench(Box<Script>),
-    /// With the headers of its table, once they are known.
-    Query(Query, Option<Vec<String>>),
+    /// With its table, once that is known.
+    Query(Query, Option<QueryTable>),
 }
 
 impl From<Fixture> for Instance {
@@ -51,9 +51,7 @@ impl Instance {
         let Some((header, rows)) = rows.split_first() else { return Ok(VOID.to_owned()) };
         match self {
             Self::Payments(payments) => payments.see_table(header, rows)?,
-            Self::Query(_, headers) => {
-                *headers = Some(header.iter().map(|&header| header.to_owned()).collect())
-            }
+            Self::Query(_, table) => *table = Some(QueryTable::new(header, rows)),
             Self::Bench(_) => return Err("Bench is a script; start the table with |script|Bench|".to_owned()),
         }
         Ok(VOID.to_owned())
@@ -68,7 +66,7 @@ impl Instance {
         match self {
             Self::Payments(payments) => payments.call(session, method, arguments).await,
             Self::Bench(script) => script.call(session, method, arguments).await,
-            Self::Query(query, headers) if method == "query" => ask(query, headers.as_deref(), session).await,
+            Self::Query(query, table) if method == "query" => rows::ask(query, table.as_ref(), session).await,
             Self::Query(..) => Err("this is a query; write `Query:` before the table's name".to_owned()),
         }
     }
@@ -78,8 +76,8 @@ pub struct Payments {
     till: Till,
     /// Why no row of this table can be paid.
     refusal: Option<String>,
-    /// For each row still to come, the fields that it has a value for.
-    expected: VecDeque<Vec<FieldPath>>,
+    /// For each row still to come, the fields that it has a value for, or why it cannot be paid.
+    expected: VecDeque<Result<Vec<FieldPath>, String>>,
     row: Result<Row, String>,
     last: Result<Paid, String>,
 }
@@ -99,12 +97,14 @@ impl Payments {
         let headers: Vec<_> = header.iter().map(|header| plain(header).unwrap_or_default()).collect();
         let columns = Column::of_header(&headers);
         let stated = |row: &Vec<&str>| {
+            if row.len() != header.len() {
+                return Err(ragged(row.len(), header.len()));
+            }
             let filled = columns.iter().zip(row).filter(|(_, cell)| !cell.trim().is_empty());
-            filled
-                .filter_map(
-                    |(column, _)| if let Column::Output(Ok(field)) = column { Some(*field) } else { None },
-                )
-                .collect()
+            let field = |(column, _): (&Column, _)| {
+                if let Column::Output(Ok(field)) = column { Some(*field) } else { None }
+            };
+            Ok(filled.filter_map(field).collect())
         };
         self.expected = rows.iter().map(stated).collect();
         self.refusal = headers.iter().zip(&columns).find_map(|(header, column)| {
@@ -156,7 +156,7 @@ impl Payments {
     }
 
     async fn execute(&mut self, session: &mut Session) -> Result<Paid, String> {
-        let expected = self.expected.pop_front().unwrap_or_default();
+        let expected = self.expected.pop_front().transpose()?.unwrap_or_default();
         let mut row = std::mem::replace(&mut self.row, Ok(Row::default()))?;
         self.refusal.clone().map_or(Ok(()), Err)?;
         expected.into_iter().for_each(|field| row.expect(field));
@@ -204,27 +204,5 @@ fn read(last: &Result<Paid, String>, field: FieldPath, if_not_reported: fn(Strin
         Ok(text) => Ok(value(&text)),
         Err(Gap::NotReported(why)) => if_not_reported(why),
         Err(Gap::Unknowable(reason)) => Err(reason.to_string()),
-    }
-}
-
-/// A query's rows, with each field named as its header is. One cell cannot be an exception, so a test
-/// without a verdict on the terminal makes the whole query one.
-async fn ask(query: &Query, headers: Option<&[String]>, session: &mut Session) -> Answer {
-    let all: Vec<_> = query.all_columns().iter().map(ToString::to_string).collect();
-    let headers = headers.unwrap_or(&all);
-    let typed = headers.iter().map(|header| plain(header)).collect::<Result<Vec<_>, _>>()?;
-    let columns = query.columns(&typed).map_err(|(_, message)| message)?;
-    let found = query.ask(session).await?;
-    let doubts = found
-        .iter()
-        .filter_map(|row| Some(format!("`{}` is {}", row.get(query::Column::Test), row.doubt.as_ref()?)));
-    match join(doubts, "; ") {
-        doubts if doubts.is_empty() => Ok(codec::list(found.iter().map(|row| {
-            let field = |(header, column): (&String, &Option<_>)| {
-                codec::list([header, &value(column.map_or("", |column| row.get(column)))])
-            };
-            codec::list(headers.iter().zip(&columns).map(field))
-        }))),
-        doubts => Err(excerpt(&doubts, 2000).into_owned()),
     }
 }

@@ -3,6 +3,7 @@
 pub mod codec;
 mod instance;
 mod instruction;
+mod rows;
 mod symbols;
 
 use std::collections::HashMap;
