@@ -8,7 +8,11 @@ use super::{
     output::{note, say},
     serve::SettingsFile,
 };
-use crate::{model::PoiId, switcloud::remote::Server, text::printable};
+use crate::{
+    model::PoiId,
+    switcloud::remote::{Finding, Server},
+    text::printable,
+};
 
 #[derive(Subcommand)]
 pub enum Switcloud {
@@ -37,15 +41,16 @@ impl Switcloud {
         pois.sort();
         pois.dedup();
         let mut exit = Exit::Done;
-        for (what, finding) in server.map_err(|cause| Exit::Usage.because(cause))?.check(&pois).await {
-            match finding {
-                Ok(()) => say(format_args!("{}     {what}", style("OK").green())),
-                Err(why) => {
-                    say(format_args!("{}  {what}: {}", style("WRONG").red().bold(), printable(&why)));
-                    exit = Exit::Fail;
-                }
-            }
-        }
+        let tell = |what, finding| {
+            let (word, why) = match finding {
+                Finding::Right => return say(format_args!("{}     {what}", style("OK").green())),
+                Finding::Wrong(why) => (style("WRONG").red(), why),
+                Finding::Unsure(why) => (style("UNSURE").yellow(), why),
+            };
+            say(format_args!("{:6} {what}: {}", word.bold(), printable(&why)));
+            exit = Exit::Fail;
+        };
+        server.map_err(|cause| Exit::Usage.because(cause))?.check(&pois, tell).await;
         if pois.is_empty() {
             note("no POI's registration was checked; name one with --poi");
         }

@@ -164,6 +164,21 @@ async fn a_selection_streams_each_verdict_and_is_a_stored_run() {
         ["DF8129", "DF8115", "DF8116"]
     );
     assert_eq!(client.post("/api/tests/example/99", &settings()).await.0, 422);
+    let half_a_login = json!({"settings": {"poi_id": POI, "org_admin_password": "secret"}});
+    assert_has(&client.post("/api/tests/example/0", &half_a_login).await.1.to_string(), "org_admin_email");
+}
+
+#[tokio::test]
+async fn a_stream_that_lacks_a_verdict_does_not_end_as_if_it_were_whole() {
+    let daemon = Daemon::start().await;
+    let _poi = Device::poi(&daemon).await;
+    let held = daemon.submit(with(approvals(1), "step", true)).await;
+    daemon.bench_where(POI, |bench| bench["run"] == held).await;
+    let response =
+        daemon.request(Method::POST, "/api/tests/example/0").json(&settings()).send().await.unwrap();
+    assert_eq!(response.status(), 200);
+    daemon.process.signal("TERM").await;
+    soon("the stream's end", response.text()).await.unwrap_err();
 }
 
 #[tokio::test]

@@ -158,13 +158,18 @@ async fn a_wrong_login_or_an_unregistered_poi_is_named_by_check_and_by_a_run() {
         "body.poi_id: There is no such object",
     );
 
-    let daemon = Daemon::with(&cloud.settings().replace("admin-secret", "wrong secret!")).await;
+    let daemon = Daemon::with(&cloud.settings().replace("admin-secret", "wrong \"secret\"!")).await;
     insta::assert_snapshot!(
         daemon
             .cli(&["switcloud", "check", "--poi", POI, "--poi", stranger, "--poi", "till"])
             .await
             .exits(1)
             .stdout
+    );
+    let locked_out = Daemon::with(&cloud.settings().replace("-secret'", "-guess'")).await;
+    assert_has(
+        &locked_out.cli(&["switcloud", "check", "--poi", POI]).await.exits(1).stdout,
+        "UNSURE the registration",
     );
     let (_sim, before) = (daemon.sim(&[]).await, cloud.count("POST /auth/token"));
     let run = daemon.submit(json!({"tests": vec![in_shop(); 3]})).await;

@@ -1,6 +1,6 @@
 //! Running tests. Each request is a run like any other, with its history and reports.
 
-use std::{collections::HashMap, future::ready};
+use std::{collections::HashMap, future::ready, pin::pin};
 
 use axum::{
     BoxError, Json,
@@ -10,7 +10,7 @@ use axum::{
         sse::{Event, KeepAlive, Sse},
     },
 };
-use futures_util::{Stream, TryStreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
@@ -22,8 +22,7 @@ use crate::{
     },
     document::KeyPath,
     emv::{Decoded, Hex, outcome::Structure},
-    model::{Config, PoiId, ProblemCode, Run, RunId, RunRequest, Test, TestResult, Verdict},
-    store::StoreError,
+    model::{Config, PoiId, Problem, ProblemCode, Run, RunId, RunRequest, Test, TestResult, Verdict},
     suite::rules,
     switcloud::{Login, Logins},
 };
@@ -82,11 +81,14 @@ impl Order {
             user_machine_client_id,
             user_machine_client_secret,
         } = self.settings;
-        let login =
-            |name: Option<String>, secret| name.zip(secret).map(|(name, secret)| Login { name, secret });
+        let login = |key, name, secret| match (name, secret) {
+            (Some(name), Some(secret)) => Ok(Some(Login { name, secret })),
+            (None, None) => Ok(None),
+            _ => Err(Refusal::at(&["body", "settings", key], "a login needs both its name and its secret")),
+        };
         let logins = Logins {
-            admin: login(org_admin_email, org_admin_password),
-            machine: login(user_machine_client_id, user_machine_client_secret),
+            admin: login("org_admin_email", org_admin_email, org_admin_password)?,
+            machine: login("user_machine_client_id", user_machine_client_id, user_machine_client_secret)?,
         };
         let mut request = RunRequest {
             probe: Some(self.probe),
@@ -112,18 +114,20 @@ impl Order {
     }
 }
 
-/// Each test as it ends.
+/// Each test as it ends, and an error if the daemon stops before the last has.
 fn verdicts(
     api: &Api,
     run: &Run,
     verbose: u32,
-) -> Result<impl Stream<Item = Result<Verdicted, StoreError>> + use<>, Refusal> {
+) -> Result<impl Stream<Item = Result<Verdicted, Problem>> + use<>, Refusal> {
     let (run_id, mut under_way) = (run.id, HashMap::new());
-    Ok(api.follow(run, 0)?.try_filter_map(move |event| {
+    let ended = api.follow(run, 0)?.map_err(Problem::from).try_filter_map(move |event| {
         let ended =
             TestResult::gather(&mut under_way, event.what).map(|test| at_verbosity(run_id, test, verbose));
         ready(Ok(ended))
-    }))
+    });
+    let stopped = ProblemCode::Stopping.because(format!("the daemon stopped before run {run_id} ended"));
+    Ok(ended.chain(stream::iter([Err(stopped)])).take(run.tests as usize))
 }
 
 fn at_verbosity(run_id: RunId, mut test: TestResult, verbose: u32) -> Verdicted {
@@ -159,7 +163,8 @@ pub async fn run_tests(
         .submit(&api, |request| (request.suite, request.select) = (Some(suite), Some(selection)))
         .await?;
     let events = verdicts(&api, &run, verbose)?
-        .map_err(BoxError::from)
+        // An error breaks the connection, so that no client takes a part of the verdicts for all.
+        .map_err(|problem| BoxError::from(problem.detail))
         .and_then(async |ended| Ok(Event::default().json_data(ended)?));
     Ok(Sse::new(events).keep_alive(KeepAlive::default()))
 }
@@ -178,8 +183,6 @@ pub async fn run_custom_test(State(api): Shared, Text(json): Text) -> Reply<Verd
     }
     let verbose = order.verbose;
     let run = order.submit(&api, |request| request.name = Some("custom".to_owned())).await?;
-    let mut ended: Vec<_> = verdicts(&api, &run, verbose)?.try_collect().await?;
-    Ok(Json(ended.pop().ok_or_else(|| {
-        ProblemCode::Stopping.because(format!("the daemon stopped before run {} ended", run.id))
-    })?))
+    let ended = pin!(verdicts(&api, &run, verbose)?).try_next().await?;
+    Ok(Json(ended.expect("the run has one test")))
 }

@@ -68,11 +68,7 @@ impl Caller {
         let secrets =
             [&logins.admin, &logins.machine].into_iter().flatten().map(|login| login.secret.clone());
         let secrets = secrets.chain(server.settings.attestation_header.clone().map(|(_, value)| value));
-        // A server may also repeat a secret as the login form spelt it.
-        let in_form = |secret: &SecretString| {
-            form_urlencoded::byte_serialize(secret.expose_secret().as_bytes()).collect::<String>().into()
-        };
-        let secrets = secrets.flat_map(|secret| [in_form(&secret), secret]).collect();
+        let secrets = secrets.flat_map(spellings).collect();
         Self { server, role, login, session: Mutex::default(), secrets }
     }
 
@@ -240,6 +236,13 @@ impl Caller {
             text.replace(secret.expose_secret(), Redacted::Redacted.name())
         })
     }
+}
+
+/// A server may repeat a secret as the login form spelt it, or inside JSON.
+fn spellings(secret: SecretString) -> [SecretString; 3] {
+    let in_form: String = form_urlencoded::byte_serialize(secret.expose_secret().as_bytes()).collect();
+    let quoted = serde_json::to_string(secret.expose_secret()).expect("any text is JSON");
+    [in_form.into(), quoted[1..quoted.len() - 1].into(), secret]
 }
 
 struct Reply {

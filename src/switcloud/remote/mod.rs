@@ -6,7 +6,7 @@ mod upload;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use reqwest::Method;
+use reqwest::{Method, StatusCode};
 use serde::de::IgnoredAny;
 use tokio::sync::{Mutex, Semaphore};
 
@@ -53,31 +53,46 @@ impl Server {
         })))
     }
 
-    /// Tries both logins, and whether each POI is registered. Gives what was tried, and how it went.
-    pub async fn check(self: &Arc<Self>, pois: &[PoiId]) -> Vec<(String, Result<(), String>)> {
+    /// Tries both logins, and whether each POI is registered. Tells of each what was tried, and how it went.
+    pub async fn check(self: &Arc<Self>, pois: &[PoiId], mut tell: impl FnMut(String, Finding)) {
         let [admin, machine] =
             [Role::Admin, Role::Machine].map(|role| Caller::new(self.clone(), role, &self.settings.logins));
-        let mut findings = Vec::new();
+        let mut asker = None;
         for caller in [&admin, &machine] {
-            findings.push((
-                format!("the {}'s login", caller.role),
-                caller.log_in().await.map_err(|failure| failure.to_string()),
-            ));
-        }
-        let asker = if findings[0].1.is_ok() { &admin } else { &machine };
-        for poi in pois {
-            let found = match poi.uuid() {
-                Ok(id) => asker
-                    .call::<IgnoredAny>(Method::GET, &format!("/api/bom/pois/{id}"), None::<&()>)
-                    .await
-                    .map(drop)
-                    .map_err(|failure| failure.to_string()),
-                Err(why) => Err(why),
+            let finding = match caller.log_in().await {
+                Ok(()) => {
+                    asker.get_or_insert(caller);
+                    Finding::Right
+                }
+                Err(failure) if failure.is_final => Finding::Wrong(failure.to_string()),
+                Err(failure) => Finding::Unsure(failure.to_string()),
             };
-            findings.push((format!("the registration of POI {poi}"), found));
+            tell(format!("the {}'s login", caller.role), finding);
         }
-        findings
+        for poi in pois {
+            let finding = match (poi.uuid(), asker) {
+                (Err(why), _) => Finding::Wrong(why),
+                (Ok(_), None) => Finding::Unsure("it takes a login to ask".to_owned()),
+                (Ok(id), Some(asker)) => {
+                    match asker.call(Method::GET, &format!("/api/bom/pois/{id}"), None::<&()>).await {
+                        Ok(IgnoredAny) => Finding::Right,
+                        Err(failure) if failure.status == Some(StatusCode::NOT_FOUND) => {
+                            Finding::Wrong(failure.to_string())
+                        }
+                        Err(failure) => Finding::Unsure(failure.to_string()),
+                    }
+                }
+            };
+            tell(format!("the registration of POI {poi}"), finding);
+        }
     }
+}
+
+pub enum Finding {
+    Right,
+    Wrong(String),
+    /// Switcloud did not say.
+    Unsure(String),
 }
 
 impl PoiId {

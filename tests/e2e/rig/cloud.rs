@@ -205,7 +205,13 @@ impl Books {
         let is_admin = match fields[..] {
             ["grant_type=password", "password=admin-secret", "username=admin%40lab.example"] => true,
             ["client_id=machine", "client_secret=machine-secret", "grant_type=client_credentials"] => false,
-            _ => return Err((401, json!(format!("Incorrect credentials: {form}")))),
+            _ => {
+                let decoded: BTreeMap<_, _> = form_urlencoded::parse(form.as_bytes()).collect();
+                return Err((
+                    401,
+                    json!(format!("Incorrect credentials: {form}, read as {}", json!(decoded))),
+                ));
+            }
         };
         let token = Uuid::new_v4().to_string();
         self.tokens.insert(format!("Bearer {token}"), (is_admin, self.calls_per_token.unwrap_or(usize::MAX)));
