@@ -104,6 +104,7 @@ async fn a_backup_in_mid_run_is_a_store_that_another_daemon_serves() {
     let switcloud = poi.log_in().await;
     poi.pay(&switcloud, APPROVED).await;
     let request = poi.expect(1003).await;
+    let queued = daemon.submit(json!({"tests": [expects_approval()]})).await;
     let elsewhere = Folder::new();
     daemon.cli(&["backup", elsewhere.path("swittest.db").to_str().unwrap()]).await.exits(0);
     assert_has(&daemon.cli(&["backup", "swittest.db"]).await.exits(2).stderr, "a daemon's own store");
@@ -111,10 +112,9 @@ async fn a_backup_in_mid_run_is_a_store_that_another_daemon_serves() {
     poi.reply(&request, 0).await;
 
     assert_eq!(daemon.verdicts(&run).await, ["PASS", "PASS"]);
-    assert_eq!(
-        Daemon::in_folder(elsewhere).await.verdicts(&run).await,
-        ["PASS", "NON CONCLUSIVE interrupted"]
-    );
+    let restored = Daemon::in_folder(elsewhere).await;
+    assert_eq!(restored.verdicts(&run).await, ["PASS", "NON CONCLUSIVE interrupted"]);
+    assert_eq!(restored.verdicts(&queued).await, ["NOT RUN interrupted"]);
 }
 
 #[tokio::test]

@@ -72,7 +72,13 @@ impl Sqlite {
     pub async fn back_up(&self, file: &Path) -> sqlx::Result<()> {
         let mut connection = options(&self.file).connect().await?;
         sqlx::query("VACUUM INTO $1").bind(file.to_string_lossy().as_ref()).execute(&mut connection).await?;
-        connection.close().await
+        connection.close().await?;
+        // By the time that the copy is restored, its queued runs may have made their payments.
+        let mut copy = options(file).connect().await?;
+        sqlx::query("UPDATE runs SET stopping = 'interrupted' WHERE state = 'queued' AND stopping IS NULL")
+            .execute(&mut copy)
+            .await?;
+        copy.close().await
     }
 
     /// What it deletes is overwritten, since it may be card data.
