@@ -79,7 +79,9 @@ impl Connect {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
-    #[error("cannot reach the daemon at {url}: {cause}; start it with `swittest serve`, or give its --url")]
+    #[error(
+        "cannot reach the daemon at {url}: {cause}; start it with `swittest serve`, or check --url and, for TLS, --ca-file"
+    )]
     Unreachable { url: String, cause: String },
     #[error("{}{}", join(.0.detail.lines().map(printable), "\n"), advice(.0))]
     Refused(Problem),

@@ -15,10 +15,10 @@ use crate::{
 pub const HELP: &str = "\
 Exit codes:
   0  PASS, or done
-  1  FAIL, or `verify` or `tlv` found a fault in its input
+  1  FAIL, or `verify`, `tlv`, `tag`, `conform` or `switcloud check` found a fault
   2  Wrong usage or settings
   3  NON CONCLUSIVE, or nothing was run
-  4  The daemon is unreachable, or refused the request";
+  4  The daemon is unreachable, or refused the request; for `serve`, its database or address is not there";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
@@ -84,7 +84,7 @@ impl From<SettingsError> for Failure {
 
 impl From<StartError> for Failure {
     fn from(error: StartError) -> Self {
-        Exit::Usage.because(error)
+        if error.may_pass() { Exit::Daemon } else { Exit::Usage }.because(error)
     }
 }
 

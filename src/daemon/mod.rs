@@ -56,6 +56,18 @@ pub enum StartError {
     Store(#[from] StoreError),
 }
 
+impl StartError {
+    /// Whether the same settings may work later, as when the machine is up before its network or its database.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Settings(_) | Self::OpenApi(_) => false,
+            Self::Listen { cause, .. } => cause.kind() == io::ErrorKind::AddrNotAvailable,
+            Self::Open(error) => error.may_pass(),
+            Self::Store(_) => true,
+        }
+    }
+}
+
 pub struct Daemon {
     /// The addresses as they were bound: a port of 0 has become a real one.
     pub listen: Listen,

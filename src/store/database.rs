@@ -21,6 +21,16 @@ pub struct OpenError {
     pub(super) cause: Cause,
 }
 
+impl OpenError {
+    /// A server can be away, or still starting.
+    pub fn may_pass(&self) -> bool {
+        matches!(
+            (&self.location, &self.cause),
+            (Location::Postgres(_), Cause::Sql(_) | Cause::Migrate(MigrateError::Execute(_)))
+        )
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Cause {
     #[error("another daemon is using it; stop that one, or set store.url to another file")]

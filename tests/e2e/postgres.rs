@@ -173,3 +173,14 @@ async fn no_message_repeats_the_password_of_a_database() {
         assert!(!format!("{served:?}{copied:?}").contains("hunter2"));
     }
 }
+
+#[tokio::test]
+async fn a_database_that_is_away_does_not_exit_as_wrong_settings_do_which_systemd_never_retries() {
+    let (folder, closed) =
+        (Folder::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    let mut serve = folder.command(&["serve"]);
+    serve
+        .envs(Daemon::listen(["127.0.0.1:0"; 4]))
+        .env("SWITTEST__STORE__URL", format!("postgres://lab@{closed}/lab"));
+    Process::start(&mut serve).end().await.exits(4);
+}
