@@ -75,13 +75,10 @@ impl Explain {
                 named.map(|section| [section.place(), section.label.to_owned(), reading(section)]),
             ));
         }
-        match tag.fixed_length() {
-            Some(length) if !value.is_empty() && value.len() != length => {
-                Err(Exit::Fail
-                    .because(format!("{tag} has {length} bytes, and this value has {}", value.len())))
-            }
-            _ => Ok(Exit::Done),
+        if !value.is_empty() {
+            tag.check_length(&value).map_err(|cause| Exit::Fail.because(cause))?;
         }
+        Ok(Exit::Done)
     }
 }
 

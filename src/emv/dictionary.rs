@@ -1,6 +1,7 @@
 //! The names of the common EMV and contactless tags, and what their values mean.
 
-use super::{Currency, Tag};
+use super::{Currency, Tag, layouts::CVM_LIST};
+use crate::text::plural;
 use Format::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +40,18 @@ impl Tag {
     /// Every tag in the dictionary, with its name.
     pub fn known() -> impl Iterator<Item = (Self, &'static str)> {
         TAGS.iter().map(|(tag, name, _)| (Self(*tag), *name))
+    }
+
+    /// Why this cannot be a value of the tag, going by its length.
+    pub fn check_length(self, value: &[u8]) -> Result<(), String> {
+        let wanted = match self.fixed_length() {
+            Some(length) if value.len() != length => plural(length, "byte"),
+            None if self == CVM_LIST && (value.len() < 8 || value.len() % 2 == 1) => {
+                "8 bytes and then 2 for each rule".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(format!("{self} has {wanted}, and this value has {}", value.len()))
     }
 
     /// The length of every value of this tag, if it has one and the dictionary knows it.

@@ -189,6 +189,8 @@ async fn tag_and_a_failed_check_name_the_bits() {
     let listed = daemon.cli(&["tag", "9b"]).await.exits(0).stdout;
     insta::assert_snapshot!(listed + &daemon.cli(&["tag", "9F27", "81"]).await.exits(0).stdout);
     assert_has(&daemon.cli(&["tag", "tvr", "80"]).await.exits(1).stderr, "95 has 5 bytes");
+    daemon.cli(&["tag", "8E", "00000000 00000000 1F03"]).await.exits(0);
+    assert_has(&daemon.cli(&["tag", "8E", "00000000 00000000 1F"]).await.exits(1).stderr, "2 for each rule");
 
     let _sim = daemon.sim(&[]).await;
     let test = "poi_config: {emv_config: shop}\nvcard: 4F07A0000000041010 95050040008000
