@@ -36,17 +36,44 @@ impl Trouble {
             self.report(Some(cause));
         }
     }
+
+    async fn absent_for(&self, time: Duration) {
+        let mut trouble = self.0.subscribe();
+        loop {
+            trouble.wait_for(Option::is_none).await.map(drop).expect("this holds the sender");
+            if timeout(time, trouble.changed()).await.is_err() {
+                return;
+            }
+        }
+    }
 }
 
 impl Store {
     /// Resolves when the store has been without trouble for this long, from now on.
     pub async fn untroubled_for(&self, time: Duration) {
-        let mut trouble = self.trouble.0.subscribe();
-        loop {
-            trouble.wait_for(Option::is_none).await.map(drop).expect("the store holds the sender");
-            if timeout(time, trouble.changed()).await.is_err() {
-                return;
-            }
-        }
+        self.trouble.absent_for(time).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_wait_starts_again_when_the_store_is_back() {
+        let (trouble, start, seconds) = (Trouble::default(), Instant::now(), Duration::from_secs);
+        let outage = async {
+            sleep(seconds(9)).await;
+            trouble.report(Some("away".to_owned()));
+            sleep(seconds(100)).await;
+            trouble.report(None);
+        };
+        let wait = async {
+            trouble.absent_for(seconds(10)).await;
+            start.elapsed()
+        };
+        assert_eq!(tokio::join!(wait, outage).0, seconds(119));
     }
 }
