@@ -14,7 +14,7 @@ use super::{
 use crate::{
     lab::DeviceSettings,
     model::{Interval, PoiId},
-    net::tls::{self, Trust},
+    net::tls::{self, Listener, Trust},
     secret,
     sim::{self, Behaviour, Fault, Faults, Ports, Target},
     text::plural,
@@ -68,12 +68,21 @@ impl Sim {
         let settings = self.settings.load()?;
         settings.log.start_logging();
         let listen = settings.listen;
-        let (address, ports) = if self.websocket {
-            (listen.device_http, Ports::WebSocket(listen.device_http.port()))
+        let (listener, address, ports) = if self.websocket {
+            (Listener::DeviceHttp, listen.device_http, Ports::WebSocket(listen.device_http.port()))
         } else {
             let byte_order = settings.devices.byte_order;
-            (listen.poi, Ports::Framed { poi: listen.poi.port(), probe: listen.probe.port(), byte_order })
+            (
+                Listener::Poi,
+                listen.poi,
+                Ports::Framed { poi: listen.poi.port(), probe: listen.probe.port(), byte_order },
+            )
         };
+        if settings.tls.covers(listener) && self.ca_file.is_none() {
+            return Err(Exit::Usage.because(format!(
+                "the settings give listen.{listener} TLS; name its certificate's authority with --ca-file"
+            )));
+        }
         let own_host =
             || if address.ip().is_unspecified() { "localhost".to_owned() } else { address.ip().to_string() };
         let unusable = |cause| Exit::Usage.because(cause);

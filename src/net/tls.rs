@@ -51,11 +51,15 @@ impl Default for TlsSettings {
 }
 
 impl TlsSettings {
+    pub fn covers(&self, listener: Listener) -> bool {
+        self.certificate_file.is_some() && self.listeners.contains(&listener)
+    }
+
     /// `None` if this listener is not to speak TLS. Files are relative to `folder`.
     pub fn acceptor(&self, listener: Listener, folder: &Path) -> Result<Option<TlsAcceptor>, String> {
         let (certificate, key) = match (&self.certificate_file, &self.key_file, &self.device_ca_file) {
             (None, None, None) => return Ok(None),
-            (Some(_), Some(_), _) if !self.listeners.contains(&listener) => return Ok(None),
+            (Some(_), Some(_), _) if !self.covers(listener) => return Ok(None),
             (Some(certificate), Some(key), _) => {
                 (secret::locate(certificate, folder), secret::locate(key, folder))
             }

@@ -1,24 +1,9 @@
 //! Who gets in: TLS, certificates, the allow-list, the device secret, and web pages.
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use reqwest::Method;
 use tokio::process::Command;
 
 use crate::rig::*;
-
-/// Writes `NAME-ca.pem`, and `NAME.pem` with a certificate from that authority and its key.
-fn write_certificates(folder: &Folder, name: &str) {
-    let mut authority = CertificateParams::default();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    let (authority, key) = (
-        CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap(),
-        KeyPair::generate().unwrap(),
-    );
-    let certificate =
-        CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
-    folder.write(&format!("{name}-ca.pem"), authority.pem());
-    folder.write(&format!("{name}.pem"), certificate.pem() + &key.serialize_pem());
-}
 
 #[tokio::test]
 async fn every_listener_speaks_tls_and_devices_need_a_certificate() {
@@ -37,6 +22,7 @@ async fn every_listener_speaks_tls_and_devices_need_a_certificate() {
         daemon.cli(&["run", "example", "--poi", id, "--url", &url, "--ca-file", "own-ca.pem"]).await.exits(0);
         sim(&[transport]).stderr.line_with("only devices that have a client certificate").await;
     }
+    assert_has(&daemon.cli(&["sim"]).await.exits(2).stderr, "with --ca-file");
     let _stranger = sim(&["--identity-file", "other.pem"]);
     daemon.process.stderr.line_with("invalid peer certificate").await;
     assert_has(

@@ -1,6 +1,7 @@
 //! What the tests work with: the binary, a daemon, and a device that a test drives by hand.
 
 pub mod browser;
+mod certificates;
 pub mod cloud;
 mod daemon;
 mod device;
@@ -11,6 +12,7 @@ pub mod till;
 
 use std::time::Duration;
 
+pub use certificates::write_certificates;
 pub use daemon::Daemon;
 pub use device::{Device, Switcloud};
 pub use process::{Folder, Output, Process};
