@@ -153,6 +153,61 @@ async fn old_runs_are_deleted_and_a_backup_is_left_to_pg_dump() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_dump_that_is_restored_as_the_manual_says_sends_no_payment_again() {
+    let (cluster, folder, pool) = (Cluster::start(), Folder::new(), format!("pools.p.poi_ids = ['{POI}']"));
+    let daemon = Daemon::in_lab(&cluster.url(), "paris", &pool).await;
+    let mut device = Device::named(&daemon, POI).await;
+    let running = daemon.submit(with(payments("running", 2), "pool", "p")).await;
+    device.next_payment(POI).await.unwrap();
+    let queued = daemon.submit(payments("queued", 1)).await;
+    let dump = folder.path("dump.sql").display().to_string();
+    let client = async |program, arguments: &[&str]| {
+        Process::start(Command::new(program).args(arguments)).end().await.exits(0);
+    };
+    client("pg_dump", &["--file", &dump, &cluster.url()]).await;
+    drop(daemon);
+
+    let restored = format!("{}/restored", cluster.server());
+    let statement = include_str!("../../docs/scaling.md").split('`').find(|code| code.starts_with("UPDATE"));
+    client("psql", &["--command", "CREATE DATABASE restored", &cluster.url()]).await;
+    client("psql", &["--set=ON_ERROR_STOP=1", "--quiet", "--file", &dump, &restored]).await;
+    client("psql", &["--command", statement.unwrap(), &restored]).await;
+    let (daemon, mut tills) = (Daemon::in_lab(&restored, "paris", &pool).await, Tills::default());
+    tills.connect(&daemon, POI).await;
+    for run in [running, queued] {
+        assert_eq!(daemon.ended(&run).await["state"], "interrupted");
+    }
+    daemon.ended(&daemon.submit(payments("new", 1)).await).await;
+    assert_eq!(tills.sent_once(), ["new-0"]);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_run_that_takes_many_statements_is_stored_whole() {
+    let cluster = Cluster::start();
+    let daemon = Daemon::in_lab(&cluster.url(), "paris", "").await;
+    let run = daemon.submit(payments("p", 10_000)).await;
+    daemon.cancel(&run).await;
+    assert_whole(&daemon.events(&run).await, 10_000);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn over_tls_the_server_is_trusted_only_by_its_authority() {
+    let (cluster, folder) = (Cluster::start(), Folder::new());
+    let verified = format!("{}?sslmode=verify-full", cluster.url());
+    let trusting = format!("{verified}&sslrootcert={}", cluster.require_tls().display());
+    let (daemon, mut tills) = (Daemon::in_lab(&trusting, "paris", "").await, Tills::default());
+    tills.connect(&daemon, POI).await;
+    assert_eq!(daemon.verdicts(&daemon.submit(payments("p", 1)).await).await, ["PASS"]);
+
+    let mut serve = folder.command(&["serve"]);
+    serve.envs(Daemon::listen(["127.0.0.1:0"; 4])).env("SWITTEST__STORE__URL", verified);
+    assert_has(&Process::start(&mut serve).end().await.stderr, "invalid peer certificate");
+}
+
+#[tokio::test]
 async fn no_message_repeats_the_password_of_a_database() {
     let folder = Folder::new();
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();

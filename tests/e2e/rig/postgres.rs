@@ -3,13 +3,14 @@
 use std::{
     env, fs,
     net::TcpListener,
-    os::unix::fs::{MetadataExt, PermissionsExt},
+    os::unix::fs::{MetadataExt, PermissionsExt, chown},
+    path::PathBuf,
     process::{Command, Stdio},
 };
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
-use super::{Daemon, Folder};
+use super::{Daemon, Folder, write_certificates};
 
 /// Names a server, as a URL with no database. Each daemon's folder then gets a database of its own there.
 pub const SERVER_FOR_ALL: &str = "SWITTEST_TEST_POSTGRES";
@@ -43,6 +44,22 @@ impl Cluster {
     pub fn resume(&self) {
         let options = format!("-h 127.0.0.1 -p {} -k ''", self.port);
         assert!(self.control(&["start", "--log=log", "-o", &options]));
+    }
+
+    /// From now on it takes no other connection. Gives the file of its certificate's authority.
+    pub fn require_tls(&self) -> PathBuf {
+        write_certificates(&self.folder, "server");
+        let key = self.folder.path("server.pem");
+        chown(&key, Some(fs::metadata(self.folder.path("data")).unwrap().uid()), None).unwrap();
+        fs::set_permissions(&key, fs::Permissions::from_mode(0o600)).unwrap();
+        self.folder.write("data/pg_hba.conf", "hostssl all all 127.0.0.1/32 trust");
+        self.folder.write(
+            "data/postgresql.auto.conf",
+            "ssl = on\nssl_cert_file = '../server.pem'\nssl_key_file = '../server.pem'",
+        );
+        self.crash();
+        self.resume();
+        self.folder.path("server-ca.pem")
     }
 
     /// Debian keeps the server's programs out of the path, and they refuse to run as root.
