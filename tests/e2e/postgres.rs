@@ -26,6 +26,13 @@ const ON_BOTH: [&str; 12] = [
 const ONLY_ON_SQLITE: [&str; 3] =
     ["a_newer_versions_database", "a_second_daemon_on_the_same_store", "while_the_store_cannot_write"];
 
+/// How `serve` ends on a store that it cannot open.
+async fn fail_to_serve(folder: &Folder, store: &str) -> Output {
+    let mut serve = folder.command(&["serve"]);
+    serve.envs(Daemon::listen(["127.0.0.1:0"; 4])).env("SWITTEST__STORE__URL", store);
+    Process::start(&mut serve).end().await
+}
+
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn the_tests_of_the_store_pass_on_it_too() {
@@ -202,9 +209,7 @@ async fn over_tls_the_server_is_trusted_only_by_its_authority() {
     tills.connect(&daemon, POI).await;
     assert_eq!(daemon.verdicts(&daemon.submit(payments("p", 1)).await).await, ["PASS"]);
 
-    let mut serve = folder.command(&["serve"]);
-    serve.envs(Daemon::listen(["127.0.0.1:0"; 4])).env("SWITTEST__STORE__URL", verified);
-    assert_has(&Process::start(&mut serve).end().await.stderr, "invalid peer certificate");
+    assert_has(&fail_to_serve(&folder, &verified).await.stderr, "invalid peer certificate");
 }
 
 #[tokio::test]
@@ -218,11 +223,7 @@ async fn no_message_repeats_the_password_of_a_database() {
         (format!("postgres://lab:hunter2@{closed}/lab?sslmod=require"), "its parameters can be"),
         (format!("mysql://lab:hunter2@{closed}/lab"), "or postgres://"),
     ] {
-        let mut serve = folder.command(&["serve"]);
-        let served =
-            Process::start(serve.envs(Daemon::listen(["127.0.0.1:0"; 4])).env("SWITTEST__STORE__URL", &url))
-                .end()
-                .await;
+        let served = fail_to_serve(&folder, &url).await;
         assert_has(&served.stderr, words);
         let copied = folder.run(&["store", "copy", "sqlite://absent.db", &url]).await.exits(2);
         assert!(!format!("{served:?}{copied:?}").contains("hunter2"));
@@ -233,9 +234,5 @@ async fn no_message_repeats_the_password_of_a_database() {
 async fn a_database_that_is_away_does_not_exit_as_wrong_settings_do_which_systemd_never_retries() {
     let (folder, closed) =
         (Folder::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
-    let mut serve = folder.command(&["serve"]);
-    serve
-        .envs(Daemon::listen(["127.0.0.1:0"; 4]))
-        .env("SWITTEST__STORE__URL", format!("postgres://lab@{closed}/lab"));
-    Process::start(&mut serve).end().await.exits(4);
+    fail_to_serve(&folder, &format!("postgres://lab@{closed}/lab")).await.exits(4);
 }
