@@ -1,30 +1,43 @@
 //! What an operator's tools fetch: metrics and backups.
 
+use std::time::Duration;
+
 use axum::{
     body::Body,
     extract::State,
-    http::header::{CONTENT_LENGTH, CONTENT_TYPE},
+    http::{
+        HeaderMap,
+        header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE},
+    },
     response::IntoResponse,
 };
 use prometheus_client::{
-    encoding::text::encode,
+    encoding::{prometheus_text, text},
     metrics::{
         family::Family,
         gauge::{ConstGauge, Gauge},
     },
     registry::Registry,
 };
+use tokio::time::timeout;
 use tokio_util::io::ReaderStream;
 
 use super::Shared;
 use crate::model::{Problem, ProblemCode};
 
+const OPEN_METRICS: &str = "application/openmetrics-text";
+/// A scrape waits no longer than this for the store, since it matters most while that is away.
+const STORE_WAIT: Duration = Duration::from_secs(1);
+
 /// Metrics for Prometheus.
 #[utoipa::path(
     get, path = "/metrics", tag = "daemon",
-    responses((status = OK, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text"))
+    responses((
+        status = OK, description = "OpenMetrics text if `Accept` asks for it, and else Prometheus's text format",
+        content((String = "application/openmetrics-text"), (String = "text/plain"))
+    ))
 )]
-pub async fn metrics(State(api): Shared) -> Result<impl IntoResponse, Problem> {
+pub async fn metrics(State(api): Shared, headers: HeaderMap) -> impl IntoResponse {
     fn by_state(
         counts: impl Iterator<Item = (&'static str, u64)>,
     ) -> Family<[(&'static str, &'static str); 1], Gauge> {
@@ -34,17 +47,18 @@ pub async fn metrics(State(api): Shared) -> Result<impl IntoResponse, Problem> {
         });
         family
     }
-    let (runs, benches) = (api.store.run_counts().await?, api.lab.bench_counts());
     let mut registry = Registry::with_prefix("swittest");
-    registry.register(
-        "runs",
-        "Stored runs",
-        by_state(runs.into_iter().map(|(state, count)| (state.name(), count))),
-    );
+    if let Ok(Ok(runs)) = timeout(STORE_WAIT, api.store.run_counts()).await {
+        registry.register(
+            "runs",
+            "Stored runs",
+            by_state(runs.into_iter().map(|(state, count)| (state.name(), count))),
+        );
+    }
     registry.register(
         "benches",
         "Benches",
-        by_state(benches.into_iter().map(|(state, count)| (state.name(), count))),
+        by_state(api.lab.bench_counts().into_iter().map(|(state, count)| (state.name(), count))),
     );
     registry.register(
         "store_writable",
@@ -57,9 +71,15 @@ pub async fn metrics(State(api): Shared) -> Result<impl IntoResponse, Problem> {
         ConstGauge::new(api.started.elapsed().as_secs_f64()),
     );
     api.store.tally.register(&mut registry);
-    let mut text = String::new();
-    encode(&mut text, &registry).expect("a string takes any text");
-    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+    let mut body = String::new();
+    let accepted = headers.get(ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or_default();
+    let (encoded, media_type) = if accepted.contains(OPEN_METRICS) {
+        (text::encode(&mut body, &registry), format!("{OPEN_METRICS}; version=1.0.0; charset=utf-8"))
+    } else {
+        (prometheus_text::encode(&mut body, &registry), prometheus_text::CONTENT_TYPE.to_owned())
+    };
+    encoded.expect("a string takes any text");
+    ([(CONTENT_TYPE, media_type)], body)
 }
 
 /// A copy of the store as it is now, while runs go on.

@@ -85,13 +85,16 @@ impl Api {
             (CONTENT_SECURITY_POLICY, report::HTML_POLICY.to_owned()),
             (CONTENT_DISPOSITION, format!("inline; filename=\"swittest-{}.{}\"", run.id, format.extension())),
         ];
-        let [head, tail] =
-            [format.head(&run), format.tail().to_owned()].map(|text| stream::once(ready(Ok(text))));
-        let tests = self
-            .store
-            .all_tests(&run)
-            .map_ok(move |tests| tests.iter().map(|test| format.test(&run, test)).collect());
-        (headers, Body::from_stream(head.chain(tests).chain(tail))).into_response()
+        let writer = format.writer();
+        let head = stream::once(ready(Ok(writer.head(&run))));
+        let pages = self.store.all_tests(&run).map_ok(Some).chain(stream::once(ready(Ok(None))));
+        let rest = pages.scan(writer, move |writer, page| {
+            ready(Some(page.map(|page| match page {
+                Some(tests) => tests.iter().map(|test| writer.test(&run, test)).collect(),
+                None => writer.tail(&run),
+            })))
+        });
+        (headers, Body::from_stream(head.chain(rest))).into_response()
     }
 
     /// Tests of the same name are matched in order.

@@ -1,6 +1,7 @@
 //! `swittest rerun` and `swittest rejudge`.
 
 use clap::Args;
+use futures_util::TryFutureExt;
 
 use super::{
     client::{Connect, WhichRun},
@@ -51,7 +52,7 @@ impl Rerun {
         };
         let client = self.connect.client()?;
         let old = client.run(self.run).await?;
-        self.watch.run(&client, client.again(old.id, "rerun", &request)).await
+        self.watch.run(&client, client.again(old.id, "rerun", &request).err_into()).await
     }
 }
 
@@ -69,8 +70,10 @@ pub struct Rejudge {
 
 impl Rejudge {
     pub async fn execute(self) -> Outcome {
-        let (request, client) = (self.what.request()?, self.connect.client()?);
+        let ((request, missing), client) = (self.what.request()?, self.connect.client()?);
         let old = client.run(self.run).await?;
-        self.watch.run(&client, client.again(old.id, "rejudge", &request)).await
+        self.watch
+            .run(&client, client.again(old.id, "rejudge", &request).map_err(|error| missing.explain(error)))
+            .await
     }
 }

@@ -1,32 +1,38 @@
 //! `swittest conform`.
 
+use std::sync::Arc;
+
 use clap::Args;
 use console::style;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     exit::{Exit, Outcome},
+    init,
     output::{note, say},
     serve::Listening,
 };
 use crate::{
-    conform::{Examinee, Finding, RULES, Reception},
+    conform::{Examinee, Finding, RULES, Reception, Setup},
     daemon::DevicePorts,
+    engine,
     lab::Arrival,
-    model::Interval,
-    sim::DEFAULT_ID,
+    model::{Interval, TestPayment},
     switcloud::{self, Embedded},
     text::printable,
 };
 
 #[derive(Args)]
 #[command(
-    after_help = "It listens on the device ports of the settings, so stop the daemon first. Exits 0 if every rule is kept."
+    after_help = "It listens on the device ports of the settings, so stop the daemon first. A POI is asked for one payment of 1.00 EUR. Exits 0 if every rule is kept."
 )]
 pub struct Conform {
-    /// How long the device has for each answer
-    #[arg(long, value_name = "TIME", default_value = "5s")]
-    patience: Interval,
+    /// How long the device has for each answer [default: 5s, and 30s for the payment]
+    #[arg(long, value_name = "TIME")]
+    patience: Option<Interval>,
+    /// The card for the payment, if the POI takes its cards from swittest
+    #[arg(long, value_name = "DATA")]
+    card: Option<String>,
     #[command(flatten)]
     listening: Listening,
 }
@@ -59,8 +65,17 @@ impl Conform {
         let Arrival { link, peer, role, .. } = arrival
             .ok_or_else(|| Exit::Inconclusive.because(format!("no device connected within {wait}")))?;
         say(format_args!("A device on {} from {}\n", link.transport(), peer.remote));
-        let account = switcloud.open_account(DEFAULT_ID.parse().expect("a UUID is a POI ID"));
-        let mut device = Examinee::new(link, role, account.credentials(peer.local, false), self.patience);
+        let payment = TestPayment { amount: "1.00".parse().ok(), ..TestPayment::default() };
+        let setup = Setup {
+            switcloud,
+            reached_at: peer.local,
+            patience: self.patience.unwrap_or(Interval::seconds(5)),
+            payment_patience: self.patience.unwrap_or(Interval::seconds(30)),
+            config: Arc::new(init::example_config()),
+            transaction_data: engine::transaction_data(&payment, None, jiff::ZonedDateTime::now().datetime()),
+            card: self.card,
+        };
+        let mut device = Examinee::new(link, role, setup);
         let mut exit = Exit::Done;
         for &rule in RULES {
             let (word, seen) = match device.examine(rule).await {

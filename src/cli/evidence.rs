@@ -8,7 +8,7 @@ use super::{
     tlv::say_tree,
 };
 use crate::{
-    emv::{Decoded, Kept},
+    emv::{DecodedList, Kept},
     model::{Check, CheckResult, PaymentResult},
     text::printable,
 };
@@ -61,7 +61,7 @@ fn row(check: &Check) -> [String; 4] {
 
 fn say_part(name: &str, kept: &Kept, is_tlv: bool) {
     say(format_args!("\n{}", style(name).bold()));
-    match Decoded::of_kept(kept).filter(|_| is_tlv) {
+    match DecodedList::of_kept(kept).filter(|_| is_tlv) {
         Some(list) => say_tree(&list, 1),
         None => kept.to_string().lines().for_each(|line| say(format_args!("  {}", printable(line)))),
     }

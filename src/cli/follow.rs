@@ -4,7 +4,7 @@ use std::{collections::HashMap, convert::Infallible, pin::pin, time::Duration};
 
 use futures_util::TryStreamExt;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     client::{Client, ClientError},
@@ -22,6 +22,7 @@ use crate::{
 
 /// Long enough to sit out a restart of the daemon.
 const RECONNECT_WAIT: Duration = Duration::from_secs(10);
+const CANCEL_WAIT: Duration = Duration::from_secs(1);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,11 +75,16 @@ async fn cancel_on_signal(
     signals: &mut Signals,
 ) -> Result<Infallible, Failure> {
     signals.next().await;
-    client.cancel(run).await?;
-    bar.suspend(|| {
-        note("cancelled; waiting for the payment in flight, if any (Ctrl-C again leaves at once)")
-    });
-    signals.next().await;
+    let mut cancel = pin!(client.cancel(run));
+    tokio::select! {
+        cancelled = &mut cancel => {
+            cancelled?;
+            bar.suspend(|| note("cancelled; waiting for the payment in flight, if any (Ctrl-C again leaves at once)"));
+            signals.next().await;
+        }
+        // Some CI systems send two signals in a row, and the run must still be cancelled.
+        () = signals.next() => drop(timeout(CANCEL_WAIT, cancel).await),
+    }
     Err(Exit::Inconclusive.because(format!("left run {run} before its end")))
 }
 
@@ -149,6 +155,7 @@ impl<F: FnMut(&Run, &TestResult)> Progress<F> {
                 self.held = Some(seq);
             }
             RunEvent::RunContinued { .. } => self.held = None,
+            RunEvent::Objection { ref message } => self.run.objections.push(message.clone()),
             RunEvent::RunEnded { state, verdict, counts } => {
                 self.run =
                     Run { state, verdict: Some(verdict), counts, ended_at: Some(at), ..self.run.clone() };

@@ -1,4 +1,4 @@
-//! `swittest report`, `diff`, `record` and `history`: what is made of stored runs.
+//! `swittest report`, `diff` and `history`: what is made of stored runs.
 
 use std::{
     io::{self, Write},
@@ -12,12 +12,12 @@ use super::{
     client::{Connect, WhichRun},
     exit::{Exit, Outcome},
     lists::{labels, local_time},
-    output::{note, say, say_json, warn},
+    output::{note, say, say_json},
     table::{Table, cell},
     verdicts::coloured,
 };
 use crate::{
-    model::{self, Appearance, Change, Recording, RunDiff, Side},
+    model::{self, Appearance, Change, RunDiff, Side},
     report::Format,
     text::{plural, printable},
 };
@@ -95,28 +95,6 @@ fn say_change(Change { name, before, after, differences }: &Change) {
         ));
     }
     say("");
-}
-
-#[derive(Args)]
-pub struct Record {
-    /// A run on a terminal that you trust: its ID, or `last`
-    run: WhichRun,
-    #[command(flatten)]
-    connect: Connect,
-}
-
-impl Record {
-    pub async fn execute(self) -> Outcome {
-        let client = self.connect.client()?;
-        let id = client.run(self.run).await?.id.to_string();
-        let Recording { bundle, left_out } = client.get(&["runs", &id, "recording"], &[]).await?;
-        left_out.iter().for_each(|why| warn(&format!("left out {why}")));
-        if bundle.tests.is_empty() {
-            return Err(Exit::Inconclusive.because(format!("run {id} has no test that can be recorded")));
-        }
-        say_json(&bundle);
-        Ok(Exit::Done)
-    }
 }
 
 #[derive(Args)]

@@ -13,7 +13,11 @@ use super::{
     exit::{Exit, Failure, Outcome},
     output::say,
 };
-use crate::daemon::FILE_NAME;
+use crate::{
+    daemon::FILE_NAME,
+    document::{Document, Format},
+    model::Config,
+};
 
 pub const EXAMPLE: &str = "example";
 const SETTINGS: &[u8] = include_bytes!("../../config/swittest.toml");
@@ -35,6 +39,15 @@ impl Init {
         ));
         Ok(Exit::Done)
     }
+}
+
+/// The example's applications, for Mastercard and Visa.
+pub fn example_config() -> Config {
+    let text = SUITES.get_file("configs/shop.yaml").and_then(|file| file.contents_utf8());
+    let scope = text.and_then(|text| Document::parse(text, Format::Yaml).ok()?.read().ok());
+    let mut config = Config::default();
+    config.set(scope.expect("the example has this scope"));
+    config
 }
 
 /// Writes every file or, if one of them is already there, none.

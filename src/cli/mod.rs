@@ -18,7 +18,9 @@ mod manual;
 mod output;
 mod password;
 mod pay;
+mod record;
 mod relay;
+mod report_files;
 mod run;
 mod serve;
 mod show;
@@ -29,6 +31,7 @@ mod steer;
 mod store;
 mod switcloud;
 mod table;
+mod tag;
 mod tlv;
 mod trail;
 mod verdicts;
@@ -91,7 +94,7 @@ enum Command {
     /// Show which verdicts, outcome fields and tags differ between two runs
     Diff(hindsight::Diff),
     /// Print a run's tests, each expecting what the terminal did
-    Record(hindsight::Record),
+    Record(record::Record),
     /// Show a test's results across runs
     History(hindsight::History),
     /// Check suites, tests, scripts and configurations, with no daemon
@@ -104,7 +107,7 @@ enum Command {
     /// Decode BER-TLV
     Tlv(tlv::Decode),
     /// Explain one tag, down to the bit
-    Tag(tlv::Explain),
+    Tag(tag::Explain),
     /// Work with a remote Switcloud
     #[command(subcommand)]
     Switcloud(switcloud::Switcloud),

@@ -3,17 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, builder::NonEmptyStringValueParser, value_parser};
+use futures_util::TryFutureExt;
 
 use super::{
-    client::{Client, Connect},
+    client::{Client, ClientError, Connect},
     exit::{Exit, Failure, Outcome},
     output::warn,
     watch::Watch,
 };
 use crate::{
-    model::{Labels, MAX_RETRIES, PoiId, RunRequest},
+    document::Faults,
+    model::{Labels, MAX_RETRIES, PoiId, ProblemCode, RunRequest},
     script::Parameters,
-    suite::{self, Suite},
+    suite::{self, Elsewhere, Suite},
+    text::printable,
 };
 
 #[derive(Args)]
@@ -119,21 +122,50 @@ pub struct What {
 }
 
 impl What {
-    pub fn request(self) -> Result<RunRequest, Failure> {
+    /// Also gives the faults that a file has unless the daemon knows the scopes that it names.
+    pub fn request(self) -> Result<(RunRequest, MissingScopes), Failure> {
         let mut request = RunRequest {
             select: self.selection,
             parameters: self.set.parameters(),
             labels: self.label.labels(),
             ..RunRequest::default()
         };
-        if is_path(&self.what) {
-            let suite = read(&self.what, request.select.as_deref(), &request.parameters)?;
-            request.name = Some(suite.name);
-            request.set_tests(suite.tests);
-        } else {
+        if !is_path(&self.what) {
             request.suite = Some(self.what.display().to_string());
+            return Ok((request, MissingScopes(None)));
         }
-        Ok(request)
+        let read = |elsewhere| Suite::at(&self.what, &request.parameters, &elsewhere);
+        let (suite, missing) = match read(Elsewhere::Nowhere) {
+            Ok(suite) => (suite, None),
+            Err(faults) => (read(Elsewhere::Daemon)?, Some(faults)),
+        };
+        suite.warnings.iter().for_each(|warning| warn(warning));
+        // The daemon makes the selection; a wrong one is a matter of usage, and is caught here.
+        if let Some(selection) = &request.select {
+            suite::select(&suite.tests, selection).map_err(|error| Exit::Usage.because(error))?;
+        }
+        request.name = Some(suite.name);
+        request.set_tests(suite.tests);
+        Ok((request, MissingScopes(missing)))
+    }
+}
+
+/// The names of scopes that were not found near a local file, each at its line.
+pub struct MissingScopes(Option<Faults>);
+
+impl MissingScopes {
+    /// If the daemon has refused the request, these show where in the file the cause may be.
+    pub fn explain(self, error: ClientError) -> Failure {
+        match (self.0, error) {
+            (Some(faults), ClientError::Refused(problem)) if problem.code == ProblemCode::InvalidRequest => {
+                Exit::Usage.because(format!(
+                    "{}\nand at the daemon: {}",
+                    Failure::from(faults),
+                    printable(&problem.detail)
+                ))
+            }
+            (_, error) => error.into(),
+        }
     }
 }
 
@@ -157,32 +189,22 @@ pub struct Run {
 impl Run {
     pub async fn execute(self) -> Outcome {
         let Conduct { priority, retries, fail_fast, step } = self.conduct;
+        let (request, missing) = self.what.request()?;
         let request = RunRequest {
             ics: self.ics,
             priority,
             retries,
             fail_fast: fail_fast.then_some(true),
             step: step.then_some(true),
-            ..self.what.request()?
+            ..request
         };
         let client = self.connect.client()?;
         let request = self.bench.place(request, &client).await?;
-        self.watch.run(&client, client.submit(&request)).await
+        self.watch.run(&client, client.submit(&request).map_err(|error| missing.explain(error))).await
     }
 }
 
 /// A mistyped path is reported as one, and not sent to the daemon as a suite's name.
 fn is_path(what: &Path) -> bool {
     what.exists() || what.components().count() > 1 || suite::is_document(what) || suite::is_script(what)
-}
-
-/// The daemon makes the selection; a wrong one is a matter of usage, and is caught here.
-fn read(path: &Path, selection: Option<&str>, parameters: &Parameters) -> Result<Suite, Failure> {
-    let suite = Suite::at(path, parameters)?;
-    suite.warnings.iter().for_each(|warning| warn(warning));
-    selection
-        .map(|selection| suite::select(&suite.tests, selection))
-        .transpose()
-        .map_err(|error| Exit::Usage.because(error))?;
-    Ok(suite)
 }

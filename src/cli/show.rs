@@ -1,6 +1,9 @@
 //! `swittest show`: a run, one of its tests, or their messages.
 
+use std::pin::pin;
+
 use clap::Args;
+use futures_util::TryStreamExt;
 use serde::Serialize;
 
 use super::{
@@ -8,13 +11,13 @@ use super::{
     evidence,
     exit::{Exit, Failure, Outcome},
     lists,
-    output::{say, say_json, warn},
+    output::{note, say, say_json, warn},
     table::{Table, cell},
     trail::say_trail,
     verdicts,
 };
 use crate::{
-    model::{Definition, Direction, Message, Page, Run, TestDetail, TestResult},
+    model::{Definition, Direction, Message, Page, Run, RunEvent, TestDetail, TestResult},
     text::{Unknown, join, printable},
 };
 
@@ -72,7 +75,7 @@ impl Show {
 
 async fn index_of(client: &Client, run: &Run, test: &str) -> Result<u32, Failure> {
     if let Ok(index) = test.parse() {
-        return Ok(index);
+        return index_in_run(client, run, index).await;
     }
     let RunWithResults { results, .. } = RunWithResults::fetch(client, run).await?;
     let named: Vec<_> =
@@ -85,6 +88,22 @@ async fn index_of(client: &Client, run: &Run, test: &str) -> Result<u32, Failure
             results.iter().map(|result| result.name.as_str()),
         ))),
         _ => Err(Exit::Usage.because(format!("tests {} have that name; give an index", join(named, ", ")))),
+    }
+}
+
+/// A run counts its tests from 0, even if they are a selection. A number past its end is taken for a test's
+/// index in the suite, since that is how the test was selected.
+async fn index_in_run(client: &Client, run: &Run, index: u32) -> Result<u32, Failure> {
+    let first = pin!(client.events(run.id, 0).await?).try_next().await?;
+    let Some(RunEvent::RunQueued { suite_indexes, .. }) = first.map(|event| event.what) else {
+        return Ok(index);
+    };
+    match suite_indexes.iter().zip(0..).find(|(in_suite, _)| **in_suite == index as usize) {
+        Some((_, in_run)) if in_run != index => {
+            note(format_args!("Test {index} of the suite is test {in_run} of this run."));
+            Ok(if index < run.tests { index } else { in_run })
+        }
+        _ => Ok(index),
     }
 }
 

@@ -1,10 +1,12 @@
-//! Ctrl-C and SIGTERM, which mean the same to every command.
+//! The signals that commands catch.
+
+use std::{fs, future::pending};
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::exit::{Exit, Failure};
 
-/// From its making on, neither signal kills the process.
+/// Ctrl-C and SIGTERM, which mean the same to every command. From its making on, neither kills the process.
 pub struct Signals {
     interrupt: Signal,
     terminate: Signal,
@@ -12,9 +14,6 @@ pub struct Signals {
 
 impl Signals {
     pub fn catch() -> Result<Self, Failure> {
-        let catch = |kind| {
-            signal(kind).map_err(|cause| Exit::Usage.because(format!("cannot catch signals: {cause}")))
-        };
         Ok(Self { interrupt: catch(SignalKind::interrupt())?, terminate: catch(SignalKind::terminate())? })
     }
 
@@ -24,4 +23,30 @@ impl Signals {
             _ = self.terminate.recv() => {}
         }
     }
+}
+
+/// SIGHUP, unless `nohup` has told the process to ignore it.
+pub struct HangUp(Option<Signal>);
+
+impl HangUp {
+    pub fn catch() -> Result<Self, Failure> {
+        let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let ignored = status
+            .lines()
+            .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+        // The lowest bit of the mask is signal 1, which is SIGHUP.
+        let is_ignored = ignored.is_some_and(|mask| mask & 1 == 1);
+        Ok(Self((!is_ignored).then(|| catch(SignalKind::hangup())).transpose()?))
+    }
+
+    pub async fn next(&mut self) {
+        match &mut self.0 {
+            Some(signal) => _ = signal.recv().await,
+            None => pending().await,
+        }
+    }
+}
+
+fn catch(kind: SignalKind) -> Result<Signal, Failure> {
+    signal(kind).map_err(|cause| Exit::Usage.because(format!("cannot catch signals: {cause}")))
 }

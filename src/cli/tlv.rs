@@ -1,25 +1,32 @@
-//! `swittest tlv` and `swittest tag`, and the tree in which every command shows TLV.
+//! `swittest tlv`, and the tree in which every command shows TLV.
 
 use std::io;
 
 use clap::Args;
 use console::style;
+use serde::Serialize;
 
 use super::{
     exit::{Exit, Outcome},
     output::{say, say_json},
-    table::Table,
 };
-use crate::emv::{Decoded, Hex, Reading, Section, Tag, tlv};
+use crate::emv::{Decoded, DecodedList, Pasted};
 
 #[derive(Args)]
 pub struct Decode {
-    /// Hex, in either case and with any spaces; `-` reads standard input
+    /// Hex, in either case and with any spaces or colons, and perhaps a status word; `-` reads standard input
     #[arg(required = true)]
     hex: Vec<String>,
-    /// Print a list of {"tag", "value", "name", "children"}
+    /// Print a list of {"tag", "value", "name", "children"}, and then any {"status_word", "meaning"}
     #[arg(long)]
     json: bool,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum JsonItem {
+    Element(Decoded),
+    StatusWord { status_word: String, meaning: Option<&'static str> },
 }
 
 impl Decode {
@@ -29,69 +36,29 @@ impl Decode {
                 .map_err(|cause| Exit::Fail.because(format!("cannot read standard input: {cause}")))?,
             words => words.join(" "),
         };
-        let bytes: Hex =
-            text.trim_start_matches('\u{FEFF}').parse().map_err(|cause| Exit::Fail.because(cause))?;
-        let list = Decoded::list(
-            &tlv::parse(&bytes).map_err(|cause| Exit::Fail.because(cause))?,
-            &bytes.to_string(),
-        );
+        let Pasted { list, status_word } = text.parse().map_err(|cause| Exit::Fail.because(cause))?;
         if self.json {
-            say_json(&list)
+            let word = status_word
+                .map(|word| JsonItem::StatusWord { status_word: word.hex(), meaning: word.meaning() });
+            say_json(&list.elements.into_iter().map(JsonItem::Element).chain(word).collect::<Vec<_>>());
         } else {
-            say_tree(&list, 0)
+            say_tree(&list, 0);
+            status_word.iter().for_each(|word| say(format_args!("{} {word}", style("Status word:").cyan())));
         }
         Ok(Exit::Done)
     }
 }
 
-#[derive(Args)]
-pub struct Explain {
-    /// Hex, or TVR, TSI, AIP, AUC, TTQ, CTQ or CID
-    tag: String,
-    /// Hex to decode; without it, the tag's bits are listed
-    value: Vec<String>,
-}
-
-impl Explain {
-    pub fn execute(self) -> Outcome {
-        let tag = Tag::abbreviated(&self.tag)
-            .map_or_else(|| self.tag.parse(), Ok)
-            .map_err(|cause| Exit::Fail.because(cause))?;
-        let value: Hex = self.value.join(" ").parse().map_err(|cause| Exit::Fail.because(cause))?;
-        let meaning = tag.meaning(&value).map(|meaning| format!(": {meaning}")).unwrap_or_default();
-        say(format_args!("{tag} {}{meaning}", tag.name().unwrap_or("is not in the dictionary")));
-        let reading = |section: &Section| match &section.reading {
-            _ if value.is_empty() => String::new(),
-            reading @ Reading::Flag(false) => style(reading).dim().to_string(),
-            reading => style(reading).bold().to_string(),
-        };
-        let blank = vec![0; tag.sectioned_length()];
-        let sections = tag.sections(if value.is_empty() { &blank } else { &value });
-        let named =
-            sections.iter().filter(|section| section.label != "reserved" || section.is_worth_showing());
-        if !sections.is_empty() {
-            say(Table::new(
-                ["PLACE", "MEANING", if value.is_empty() { "" } else { "VALUE" }],
-                named.map(|section| [section.place(), section.label.to_owned(), reading(section)]),
-            ));
-        }
-        if !value.is_empty() {
-            tag.check_length(&value).map_err(|cause| Exit::Fail.because(cause))?;
-        }
-        Ok(Exit::Done)
-    }
-}
-
-pub fn say_tree(list: &[Decoded], depth: usize) {
+pub fn say_tree(list: &DecodedList, depth: usize) {
     let indent = "  ".repeat(depth);
-    for Decoded { tag, value, name, children, meaning, sections } in list {
+    for Decoded { tag, value, name, children, meaning, sections } in &list.elements {
         let head = format!(
             "{indent}{}{}",
             style(tag).cyan(),
             name.map(|name| format!(" {name}")).unwrap_or_default()
         );
-        match (children.as_deref(), meaning) {
-            (Some(children @ [_, ..]), _) => {
+        match (children, meaning) {
+            (Some(children), _) if !children.is_empty() => {
                 say(head);
                 say_tree(children, depth + 1);
             }
@@ -101,4 +68,7 @@ pub fn say_tree(list: &[Decoded], depth: usize) {
         }
         sections.iter().for_each(|section| say(format_args!("{indent}    {section}")));
     }
+    list.unread
+        .iter()
+        .for_each(|unread| say(format_args!("{indent}{}", style(format!("({unread})")).yellow())));
 }

@@ -63,7 +63,7 @@ fn say_check(prefix: &str, check: &Check) {
     say(format_args!("        {prefix}{}", printable(&check.field)));
     say(format_args!("          expected: {}", printable(&check.expected)));
     say(format_args!("          actual:   {}", style(printable(&check.found())).red()));
-    check.differences.iter().for_each(|difference| say(format_args!("          {}", printable(difference))));
+    check.remarks().for_each(|remark| say(format_args!("          {}", printable(remark))));
 }
 
 pub fn say_summary(run: &Run) {

@@ -11,10 +11,11 @@ use super::{
     table::{Table, cell},
 };
 use crate::{
+    daemon::Settings,
     lab::Timeouts,
     model::{Case, Interval},
     script::{Outlook, promela},
-    suite::Verified,
+    suite::{Elsewhere, Verified},
     text::{join, plural},
 };
 
@@ -32,7 +33,11 @@ pub struct Verify {
 
 impl Verify {
     pub fn execute(self) -> Outcome {
-        let mut verified = Verified { parameters: self.set.parameters(), ..Verified::default() };
+        // Checking files needs no settings, so broken ones only leave the daemon's scopes out.
+        let elsewhere = Settings::load(None)
+            .map(|settings| Elsewhere::Folder(settings.suites_folder()))
+            .unwrap_or_default();
+        let mut verified = Verified { elsewhere, parameters: self.set.parameters(), ..Verified::default() };
         self.paths.iter().for_each(|path| verified.check(path));
         let Verified { suites, tests, scopes, warnings, faults, cases, .. } = verified;
         warnings.iter().for_each(|warning| warn(warning));

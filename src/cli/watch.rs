@@ -1,21 +1,17 @@
 //! What a command does with the run that it has made: follow it, and write its reports.
 
-use std::{
-    collections::BTreeMap,
-    fs::File,
-    io::{BufWriter, Write},
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 use clap::Args;
 
 use super::{
-    client::{Client, ClientError, WhichRun},
+    client::{Client, WhichRun},
     exit::{Exit, Failure, Outcome},
     follow::{self, Telling},
     output::{say, say_json, warn},
+    report_files::ReportFiles,
     show::RunWithResults,
-    signals::Signals,
+    signals::{HangUp, Signals},
     verdicts,
 };
 use crate::{
@@ -40,11 +36,7 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub async fn run(
-        self,
-        client: &Client,
-        submit: impl Future<Output = Result<Run, ClientError>>,
-    ) -> Outcome {
+    pub async fn run(self, client: &Client, submit: impl Future<Output = Result<Run, Failure>>) -> Outcome {
         if self.detach {
             let run = submit.await?;
             run.warnings.iter().for_each(|warning| warn(warning));
@@ -59,14 +51,21 @@ impl Watch {
             return Err(Exit::Usage.because("--junit and --html name the same file"));
         }
         let wanted = [(Format::Junit, self.junit), (Format::Html, self.html)].into_iter();
-        let mut reports = wanted
-            .filter_map(|(format, path)| Some(Report::create(format, path?)))
-            .collect::<Result<Vec<_>, _>>()?;
-        let (telling, mut signals) =
-            (if self.json { Telling::Remarks } else { Telling::Verdicts }, Signals::catch()?);
-        let each = |run: &Run, test: &TestResult| reports.iter_mut().for_each(|report| report.add(run, test));
-        let run = follow::to_its_end(client, submit.await?, telling, &mut signals, each).await?;
-        reports.into_iter().try_for_each(|report| report.write(&run))?;
+        let mut reports = ReportFiles::prepare(wanted.filter_map(|(format, path)| Some((format, path?))))?;
+        let telling = if self.json { Telling::Remarks } else { Telling::Verdicts };
+        let (mut signals, mut hang_up) = (Signals::catch()?, HangUp::catch()?);
+        let submitted = submit.await?;
+        let each = |run: &Run, test: &TestResult| reports.add(run, test);
+        let followed = tokio::select! {
+            followed = follow::to_its_end(client, submitted.clone(), telling, &mut signals, each) => followed,
+            () = hang_up.next() => {
+                Err(Exit::Inconclusive.because(format!("left run {} on SIGHUP; it goes on at the daemon", submitted.id)))
+            }
+        };
+        let run = match followed {
+            Ok(run) => reports.write(&run).map(|()| run)?,
+            Err(failure) => return reports.write_interrupted(submitted, &failure).and(Err(failure)),
+        };
         if self.json {
             say_json(&RunWithResults::fetch(client, &client.run(WhichRun::Id(run.id)).await?).await?);
         } else {
@@ -74,39 +73,4 @@ impl Watch {
         }
         follow::exit_of(&run)
     }
-}
-
-/// Made from the run's events, since a daemon that stops and so interrupts the run cannot be asked afterwards.
-struct Report {
-    format: Format,
-    path: PathBuf,
-    file: File,
-    tests: BTreeMap<u32, String>,
-}
-
-impl Report {
-    /// Before the run, so that a wrong path costs no night's work and no old report passes for this run's.
-    fn create(format: Format, path: PathBuf) -> Result<Self, Failure> {
-        let file = File::create(&path).map_err(|cause| unwritable(&path, &cause))?;
-        Ok(Self { format, path, file, tests: BTreeMap::new() })
-    }
-
-    fn add(&mut self, run: &Run, test: &TestResult) {
-        self.tests.insert(test.index, self.format.test(run, test));
-    }
-
-    fn write(self, run: &Run) -> Result<(), Failure> {
-        let mut file = BufWriter::new(self.file);
-        let mut pieces = [self.format.head(run)]
-            .into_iter()
-            .chain(self.tests.into_values())
-            .chain([self.format.tail().to_owned()]);
-        let written =
-            pieces.try_for_each(|piece| file.write_all(piece.as_bytes())).and_then(|()| file.flush());
-        written.map_err(|cause| unwritable(&self.path, &cause))
-    }
-}
-
-fn unwritable(path: &Path, cause: &std::io::Error) -> Failure {
-    Exit::Usage.because(format!("cannot write {}: {cause}", path.display()))
 }

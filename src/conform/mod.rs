@@ -2,13 +2,31 @@
 
 mod rules;
 
-use std::{sync::Arc, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use tokio::{sync::mpsc, time::timeout};
 
 pub use rules::{Examinee, Finding, RULES};
 
-use crate::lab::{Arrival, Host};
+use crate::{
+    emv::Hex,
+    lab::{Arrival, Host},
+    model::{Config, Interval},
+    switcloud::Embedded,
+};
+
+/// What the rules are tried with.
+pub struct Setup {
+    pub switcloud: Arc<Embedded>,
+    /// Our address, as the device reached it.
+    pub reached_at: SocketAddr,
+    pub patience: Interval,
+    /// A person may have to present a card for the payment.
+    pub payment_patience: Interval,
+    pub config: Arc<Config>,
+    pub transaction_data: Hex,
+    pub card: Option<String>,
+}
 
 /// Takes the devices that connect, and passes the first on.
 pub struct Reception(mpsc::Sender<Arrival>);

@@ -5,10 +5,13 @@ use std::time::Duration;
 use tokio::time::timeout;
 use uuid::Uuid;
 
+use super::Setup;
 use crate::{
+    emv::{Hex, tlv},
     lab::{Link, Received},
-    model::{Credentials, Interval, PoiId, Role, Transport},
+    model::{Interval, PoiId, Role, Transport},
     protocol::{Header, Incoming, Login, Mid, Request, StartPayment, Xid},
+    switcloud::{EmbeddedAccount, Stage},
     text::{excerpt, named_enum},
 };
 
@@ -21,6 +24,7 @@ named_enum! {
         UnknownFields = "ignores fields that it does not know",
         EarlyPayment = "refuses 1003 before 1002",
         TakesCredentials = "answers 1002 with 2002 and code 0",
+        MakesPayment = "makes a payment through Switcloud",
         NoXid = "answers a request that has no xid",
         UnknownMid = "refuses an unknown mid, and goes on",
         BadJson = "sends an alert for bad JSON, and goes on",
@@ -44,17 +48,28 @@ type Seen = Result<String, String>;
 pub struct Examinee {
     link: Link,
     role: Role,
-    credentials: Credentials,
+    setup: Setup,
+    /// How long the device has for its next answer.
     patience: Interval,
+    /// The account at Switcloud whose credentials the POI has taken.
+    account: Option<EmbeddedAccount>,
     id: Option<PoiId>,
     last_xid: u32,
     is_lost: bool,
 }
 
 impl Examinee {
-    /// `credentials` work, so that a POI can log in before it answers 1002.
-    pub fn new(link: Link, role: Role, credentials: Credentials, patience: Interval) -> Self {
-        Self { link, role, credentials, patience, id: None, last_xid: 0, is_lost: false }
+    pub fn new(link: Link, role: Role, setup: Setup) -> Self {
+        Self {
+            link,
+            role,
+            patience: setup.patience,
+            setup,
+            account: None,
+            id: None,
+            last_xid: 0,
+            is_lost: false,
+        }
     }
 
     pub async fn examine(&mut self, rule: Rule) -> Finding {
@@ -63,7 +78,7 @@ impl Examinee {
             Rule::SplitFrame if self.link.transport() == Transport::WebSocket => {
                 return Finding::Moot("WebSocket has its own frames");
             }
-            Rule::EarlyPayment | Rule::TakesCredentials if self.role == Role::Probe => {
+            Rule::EarlyPayment | Rule::TakesCredentials | Rule::MakesPayment if self.role == Role::Probe => {
                 return Finding::Moot("a probe gets no 1002");
             }
             _ => self.put_to(rule).await,
@@ -111,21 +126,55 @@ impl Examinee {
                     StartPayment { payment_id: Some(Uuid::new_v4().into()), ..StartPayment::default() };
                 self.refuses(Request::StartPayment(payment).json(request), Some(request)).await
             }
-            Rule::TakesCredentials => {
-                let (request, credentials) = (self.header(Mid::CREDENTIALS), self.credentials.clone());
-                self.send(
-                    &[Request::Credentials(Login { credentials, is_users: false }).json(request)],
-                    usize::MAX,
-                )
-                .await?;
-                self.success(request).await.map(|reply| describe(&reply))
-            }
+            Rule::TakesCredentials => self.takes_credentials().await,
+            Rule::MakesPayment => self.makes_payment().await,
             Rule::UnknownMid => {
                 let request = self.header(Mid(1999));
                 self.refuses(Request::Identify.json(request), Some(request)).await
             }
             Rule::BadJson => self.refuses(r#"{"header":"#.to_owned(), None).await,
         }
+    }
+
+    async fn takes_credentials(&mut self) -> Seen {
+        let id =
+            self.id.clone().unwrap_or_else(|| Uuid::nil().to_string().parse().expect("a UUID is a POI ID"));
+        let (request, account) = (self.header(Mid::CREDENTIALS), self.setup.switcloud.open_account(id));
+        let credentials = account.credentials(self.setup.reached_at, false);
+        self.send(&[Request::Credentials(Login { credentials, is_users: false }).json(request)], usize::MAX)
+            .await?;
+        let reply = self.success(request).await?;
+        self.account = Some(account);
+        Ok(describe(&reply))
+    }
+
+    /// Any outcome will do, as long as the POI writes one that can be read.
+    async fn makes_payment(&mut self) -> Seen {
+        let (request, limit) = (self.header(Mid::START_PAYMENT), self.setup.payment_patience);
+        let account = self.account.as_mut().ok_or("it has not taken the credentials")?;
+        let mut payment = account.create_payment(&self.setup.config, &self.setup.transaction_data);
+        let start = StartPayment {
+            payment_id: Some(payment.id()),
+            vcard_data: self.setup.card.clone(),
+            ..StartPayment::default()
+        };
+        self.send(&[Request::StartPayment(start).json(request)], usize::MAX).await?;
+        self.patience = limit;
+        let reply = self.success(request).await;
+        self.patience = self.setup.patience;
+        let reply = describe(&reply?);
+        timeout(limit.0, payment.reach(Stage::Complete)).await.ok();
+        if let Some(shortfall) = payment.shortfall() {
+            return Err(format!("{reply}; but within {limit} it {shortfall}"));
+        }
+        let written = payment.snapshot();
+        written.unreplaced_refusal.map_or(Ok(()), Err)?;
+        let authorization =
+            written.report.authorization.ok_or("it completed the payment with no authorization")?;
+        let bytes: Hex =
+            authorization.parse().map_err(|cause| format!("its authorization is not hex: {cause}"))?;
+        tlv::parse(&bytes).map_err(|cause| format!("its authorization is broken TLV {cause}"))?;
+        Ok(format!("{reply}; it wrote an authorization, and the payment is {}", written.state))
     }
 
     async fn identifies(&mut self, json: String, request: Header, piece: usize) -> Seen {

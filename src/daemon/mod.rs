@@ -113,7 +113,7 @@ impl Daemon {
             .clone()
             .unwrap_or_else(|| format!("{}:{}", gethostname().display(), listen.api.port()));
         let store = Store::open(&StoreSettings { url, ..settings.store.clone() }, &name).await?;
-        let suites = SuitesFolder(folder.join(&settings.suites.dir));
+        let suites = SuitesFolder(settings.suites_folder());
         let lab = Lab::new(
             settings.timeouts,
             settings.devices.clone(),

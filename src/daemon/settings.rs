@@ -78,6 +78,10 @@ fn describe(error: ConfigError) -> String {
 }
 
 impl Settings {
+    pub fn suites_folder(&self) -> PathBuf {
+        self.folder.join(&self.suites.dir)
+    }
+
     pub fn load(file: Option<&Path>) -> Result<Self, SettingsError> {
         let path = file.unwrap_or(Path::new(FILE_NAME));
         let settings: Self = config::Config::builder()

@@ -45,8 +45,28 @@ impl Fault {
             after.chars().take_while(|c| !matches!(c, '\n' | '\r')).take(CONTEXT).collect(),
         ));
         let line = before.matches(['\n', '\r']).count() - before.matches("\r\n").count() + 1;
+        let message = message + &invisible_character_near(text, line).unwrap_or_default();
         Self { file: None, place: Some(Place { line, column, offset, around }), message }
     }
+}
+
+/// Names a character that came with text pasted from a web page, and cannot be seen in an editor. A parser
+/// often notices one only on the next line.
+fn invisible_character_near(text: &str, line: usize) -> Option<String> {
+    let mut near = text.lines().zip(1..).skip(line.saturating_sub(2)).take(line.min(2));
+    near.find_map(|(text, line): (_, usize)| {
+        text.chars().zip(1..).find_map(|(character, column): (_, usize)| {
+            let name = match character {
+                '\u{A0}' | '\u{2007}' | '\u{202F}' => "no-break space",
+                '\u{200B}' | '\u{2060}' => "zero-width space",
+                _ => return None,
+            };
+            Some(format!(
+                " (line {line} has a {name}, U+{:04X}, in column {column}; type a plain space)",
+                u32::from(character)
+            ))
+        })
+    })
 }
 
 /// One line; with `{:#}`, followed by the user's own line and a caret.

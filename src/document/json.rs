@@ -14,7 +14,13 @@ pub fn parse(text: &str) -> Result<Node<'_>, SyntaxError> {
     let root = serde_json::from_str(text).map_err(|error| {
         let line_start: usize =
             text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        (line_start + error.column().saturating_sub(1), describe(&error))
+        let offset = text.floor_char_boundary(line_start + error.column().saturating_sub(1));
+        match (text[..offset].trim_end().strip_suffix(','), text[offset..].chars().next()) {
+            (Some(before), Some(bracket @ ('}' | ']'))) => {
+                (before.len(), format!("not valid JSON: a trailing comma before `{bracket}`; remove it"))
+            }
+            _ => (offset, describe(&error)),
+        }
     })?;
     node(text, root, 0)
 }

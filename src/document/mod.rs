@@ -44,6 +44,11 @@ impl<'a> Document<'a> {
         self.root.child(key).is_some()
     }
 
+    /// Whether the document is a map in which this key is not null.
+    pub fn has_value(&self, key: &str) -> bool {
+        self.root.child(key).is_some_and(|value| !value.is_null())
+    }
+
     /// Reads the value, or reports all that keeps it from being read.
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Faults> {
         let mut faults = Vec::new();
@@ -57,6 +62,19 @@ impl<'a> Document<'a> {
         }
         faults.sort_by_key(|fault| fault.place.as_ref().map(|place| (place.line, place.column)));
         Err(Faults(faults))
+    }
+
+    /// A fault for each key at or under `section` that has nothing after it. Elsewhere such a key is absent.
+    pub fn blanks_in(&self, section: &str) -> Faults {
+        let fault = |key: &Node<'_>| {
+            let name = key.text().unwrap_or_default();
+            Fault::at(
+                self.text,
+                key.offset,
+                format!("`{name}` has no value, and so would check nothing; give it one, or remove it"),
+            )
+        };
+        Faults(self.root.blank_keys(Some(section)).into_iter().take(MAX_FAULTS).map(fault).collect())
     }
 
     /// The keys that lead to where one of this document's faults is.

@@ -99,7 +99,7 @@ impl<'de> Deserializer<'de> for &Node<'_> {
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match &self.value {
-            Value::Null => visitor.visit_unit(),
+            Value::Null | Value::Blank => visitor.visit_unit(),
             Value::Text(text) => visitor.visit_str(text),
             Value::List(items) => visitor.visit_seq(Items(items.iter())),
             Value::Map(_) => self.visit_entries(&[], visitor),
@@ -127,10 +127,7 @@ impl<'de> Deserializer<'de> for &Node<'_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        match self.value {
-            Value::Null => visitor.visit_none(),
-            _ => visitor.visit_some(self),
-        }
+        if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
@@ -209,7 +206,7 @@ impl<'de> MapAccess<'de> for Entries<'_, '_> {
                 ))));
             }
             // A misspelt key is an error even with no value: `{cvm:NO CVM}` is such a key.
-            if value.is_set_aside() || (known.is_some() && matches!(value.value, Value::Null)) {
+            if value.is_set_aside() || (known.is_some() && value.is_null()) {
                 continue;
             }
             self.value = value;

@@ -109,7 +109,7 @@ fn a_syntax_error_shows_the_line_with_a_caret() {
     let fault = Document::parse("{\r\n\t\"é\": 1,\r\n\t\"b\": 2,}", Format::Json).err().unwrap();
     assert_eq!(
         format!("{fault:#}"),
-        "line 3, column 9: not valid JSON: key must be a string\n    3 |  \"b\": 2,}\n      |         ^"
+        "line 3, column 8: not valid JSON: a trailing comma before `}`; remove it\n    3 |  \"b\": 2,}\n      |        ^"
     );
 }
 

@@ -20,6 +20,8 @@ pub struct Node<'a> {
 #[derive(Debug, Clone)]
 pub enum Value<'a> {
     Null,
+    /// A YAML key with nothing after it. It reads as null.
+    Blank,
     Text(Cow<'a, str>),
     List(Vec<Node<'a>>),
     Map(Vec<(Node<'a>, Node<'a>)>),
@@ -28,6 +30,30 @@ pub enum Value<'a> {
 impl<'a> Node<'a> {
     pub fn new(offset: usize, value: Value<'a>) -> Self {
         Self { offset, value, set_aside: Cell::new(false) }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Value::Null | Value::Blank)
+    }
+
+    /// The keys at any depth whose values are blank, if they are `section` or within one.
+    pub fn blank_keys(&self, section: Option<&str>) -> Vec<&Self> {
+        match &self.value {
+            Value::List(items) => items.iter().flat_map(|item| item.blank_keys(section)).collect(),
+            Value::Map(entries) => {
+                let within = entries.iter().flat_map(|(key, value)| {
+                    let section =
+                        section.filter(|name| !key.text().is_some_and(|key| key.eq_ignore_ascii_case(name)));
+                    if matches!((&value.value, section), (Value::Blank, None)) {
+                        vec![key]
+                    } else {
+                        value.blank_keys(section)
+                    }
+                });
+                within.collect()
+            }
+            Value::Null | Value::Blank | Value::Text(_) => Vec::new(),
+        }
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -52,7 +78,7 @@ impl<'a> Node<'a> {
             Value::Map(entries) => {
                 entries.iter().any(|(key, value)| key.is_set_aside() || value.is_set_aside())
             }
-            Value::Null | Value::Text(_) => false,
+            Value::Null | Value::Blank | Value::Text(_) => false,
         }
     }
 
@@ -68,7 +94,7 @@ impl<'a> Node<'a> {
                 let (key, value) = entries.iter().rfind(|(key, _)| key.offset <= offset)?;
                 Some((Key::Name(key.text()?.to_owned()), value))
             }
-            Value::Null | Value::Text(_) => None,
+            Value::Null | Value::Blank | Value::Text(_) => None,
         }
     }
 
@@ -80,7 +106,7 @@ impl<'a> Node<'a> {
                 entries.iter().find(|(key, _)| is_step(key)).map(|(_, value)| value)
             }
             Value::List(items) => items.get(step.parse::<usize>().ok()?),
-            Value::Null | Value::Text(_) => None,
+            Value::Null | Value::Blank | Value::Text(_) => None,
         }
     }
 

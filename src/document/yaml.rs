@@ -10,10 +10,11 @@ use super::tree::{MAX_DEPTH, Node, SyntaxError, Value, too_deep};
 const MAX_COPIED: usize = 1_000_000;
 
 pub fn parse(text: &str) -> Result<Node<'_>, SyntaxError> {
-    let mut builder = Builder { parser: Parser::new_from_str(text), anchors: HashMap::new(), copied: 0 };
+    let mut builder =
+        Builder { text, parser: Parser::new_from_str(text), anchors: HashMap::new(), copied: 0 };
     let root = builder.node(0)?.unwrap_or(Node::new(0, Value::Null));
     while let Some(next) = builder.node(0)? {
-        if !matches!(next.value, Value::Null) {
+        if !next.is_null() {
             return Err((next.offset, "a second document starts here; a file holds one".to_owned()));
         }
     }
@@ -21,6 +22,7 @@ pub fn parse(text: &str) -> Result<Node<'_>, SyntaxError> {
 }
 
 struct Builder<'a> {
+    text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node<'a>>,
     copied: usize,
@@ -40,7 +42,11 @@ impl<'a> Builder<'a> {
         let anchor = event.anchor_id();
         let value = match event {
             Event::Scalar { value, style, tag, .. } => match &*value {
-                "" | "~" | "null" | "Null" | "NULL" if style.is_plain() && tag.is_none() => Value::Null,
+                _ if !style.is_plain() || tag.is_some() => Value::Text(value),
+                // The parser also gives `~` where nothing is written.
+                "~" if self.text.as_bytes().get(offset) == Some(&b'~') => Value::Null,
+                "" | "~" => Value::Blank,
+                "null" | "Null" | "NULL" => Value::Null,
                 _ => Value::Text(value),
             },
             Event::SequenceStart { .. } => Value::List(
@@ -85,7 +91,7 @@ impl<'a> Builder<'a> {
     fn map(&mut self, depth: usize) -> Result<Value<'a>, SyntaxError> {
         let (mut entries, mut sources) = (Vec::new(), Vec::new());
         while let Some(key) = self.node(depth)? {
-            let value = self.node(depth)?.unwrap_or(Node::new(key.offset, Value::Null));
+            let value = self.node(depth)?.unwrap_or(Node::new(key.offset, Value::Blank));
             match (key.text(), value) {
                 (Some("<<"), Node { value: Value::List(maps), .. }) => sources.extend(maps),
                 (Some("<<"), map) => sources.push(map),
@@ -124,6 +130,6 @@ fn charge(copied: &mut usize, node: &Node<'_>, depth: usize, offset: usize) -> R
         Value::Map(entries) => {
             entries.iter().try_for_each(|(key, value)| child(key).and_then(|()| child(value)))
         }
-        Value::Null | Value::Text(_) => Ok(()),
+        Value::Null | Value::Blank | Value::Text(_) => Ok(()),
     }
 }

@@ -2,7 +2,17 @@
 
 use serde::Serialize;
 
-use super::{Kept, Section, Tag, Tlv, tlv};
+use super::{Kept, List, Section, Tag, Tlv, schemes::Scheme};
+use crate::text::plural;
+
+#[derive(Default, Serialize)]
+#[serde(transparent)]
+pub struct DecodedList {
+    pub elements: Vec<Decoded>,
+    /// Says how much of the list's end could not be read.
+    #[serde(skip)]
+    pub unread: Option<String>,
+}
 
 #[derive(Serialize)]
 pub struct Decoded {
@@ -11,49 +21,50 @@ pub struct Decoded {
     pub value: String,
     pub name: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub children: Option<Vec<Self>>,
+    pub children: Option<DecodedList>,
     #[serde(skip)]
     pub meaning: Option<String>,
-    /// Without the flags that are clear.
+    /// The value's bits and bytes, without the flags that are clear.
     #[serde(skip)]
     pub sections: Vec<Section>,
 }
 
+impl DecodedList {
+    pub fn new(list: &List) -> Self {
+        Self::in_scheme(list, Scheme::of(list))
+    }
+
+    /// `None` if what was kept is not hex.
+    pub fn of_kept(kept: &Kept) -> Option<Self> {
+        kept.tlv().as_ref().map(Self::new)
+    }
+
+    fn in_scheme(list: &List, scheme: Option<Scheme>) -> Self {
+        Self {
+            elements: list.elements.iter().map(|element| Decoded::new(element, scheme)).collect(),
+            unread: list.unread.as_ref().map(|rest| format!("{} not read", plural(rest.bytes.len(), "byte"))),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.elements.is_empty() && self.unread.is_none()
+    }
+}
+
 impl Decoded {
-    /// A list that was read from these digits.
-    pub fn list(list: &[Tlv<'_>], digits: &str) -> Vec<Self> {
-        let decode = |element: &Tlv<'_>| {
-            let (tag, value) = (element.tag, &digits[element.digits()]);
-            let bytes = Some(element.value).filter(|_| !value.contains('*'));
-            Self {
-                tag,
-                value: value.to_owned(),
-                name: tag.name(),
-                children: tag.is_constructed().then(|| Self::list(&element.children, digits)),
-                meaning: bytes.and_then(|bytes| tag.meaning(bytes)),
-                sections: tag
-                    .sections(bytes.unwrap_or_default())
-                    .into_iter()
-                    .filter(Section::is_worth_showing)
-                    .collect(),
-            }
-        };
-        list.iter().map(decode).collect()
-    }
-
-    /// `None` if what was kept is not TLV.
-    pub fn of_kept(kept: &Kept) -> Option<Vec<Self>> {
-        let digits = kept.text()?;
-        // Masking keeps every tag and length, so with zeros for its stars the text has the same shape.
-        Some(Self::list(&tlv::parse(&hex::decode(digits.replace('*', "0")).ok()?).ok()?, digits))
-    }
-
-    /// Every element at any depth, each before its children.
-    pub fn walk(list: &[Self]) -> Vec<&Self> {
-        list.iter()
-            .flat_map(|element| {
-                [vec![element], Self::walk(element.children.as_deref().unwrap_or_default())].concat()
-            })
-            .collect()
+    fn new(element: &Tlv, scheme: Option<Scheme>) -> Self {
+        let tag = element.tag;
+        let own_name = scheme.and_then(|scheme| scheme.name_of(tag));
+        // The dictionary's explanation does not fit a scheme's own use of a tag.
+        let bytes = Some(&element.value[..]).filter(|_| !element.is_masked() && own_name.is_none());
+        let sections = tag.sections(bytes.unwrap_or_default());
+        Self {
+            tag,
+            value: element.hex(),
+            name: own_name.or(tag.name()),
+            children: tag.is_constructed().then(|| DecodedList::in_scheme(&element.children, scheme)),
+            meaning: bytes.and_then(|bytes| tag.meaning(bytes)),
+            sections: sections.into_iter().filter(Section::is_worth_showing).collect(),
+        }
     }
 }

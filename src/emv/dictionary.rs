@@ -23,6 +23,10 @@ impl Tag {
         self.entry().map(|(name, _)| name)
     }
 
+    pub fn is_known(self) -> bool {
+        self.entry().is_some()
+    }
+
     /// The tag that people call TVR, or the like.
     pub fn abbreviated(name: &str) -> Option<Self> {
         let known = [
@@ -42,29 +46,31 @@ impl Tag {
         TAGS.iter().map(|(tag, name, _)| (Self(*tag), *name))
     }
 
-    /// Why this cannot be a value of the tag, going by its length.
-    pub fn check_length(self, value: &[u8]) -> Result<(), String> {
+    /// Why a value of this tag cannot have this many bytes in any kernel.
+    pub fn check_length(self, length: usize) -> Result<(), String> {
+        // Mastercard's 9F66 is a bitmap for mag-stripe mode, and JCB's 9F53 an interchange profile.
+        let is_another_kernels = matches!((self.0, length), (0x9F66, 2) | (0x9F53, 3));
         let wanted = match self.fixed_length() {
-            Some(length) if value.len() != length => plural(length, "byte"),
-            None if self == CVM_LIST && (value.len() < 8 || value.len() % 2 == 1) => {
+            Some(fixed) if length != fixed && !is_another_kernels => plural(fixed, "byte"),
+            None if self == CVM_LIST && (length < 8 || length % 2 == 1) => {
                 "8 bytes and then 2 for each rule".to_owned()
             }
             _ => return Ok(()),
         };
-        Err(format!("{self} has {wanted}, and this value has {}", value.len()))
+        Err(format!("{self} has {wanted}, and this value has {length}"))
     }
 
     /// The length of every value of this tag, if it has one and the dictionary knows it.
     pub fn fixed_length(self) -> Option<usize> {
         match (self.0, self.entry()?.1) {
-            (0x8E | 0xDF8116, _) => None,
+            (0x8E | 0x9F8205 | 0xDF8116, _) => None,
             (_, Date | Time) => Some(3),
             (_, TransactionType) | (0x5F34 | 0x5F36 | 0x8F | 0x9F35 | 0x9F39 | 0x9F53, _) => Some(1),
             (_, CurrencyCode) | (0x8A | 0x5F28 | 0x5F30 | 0x9F08 | 0x9F09 | 0x9F15 | 0x9F1A | 0x9F36, _) => {
                 Some(2)
             }
             (0x81 | 0x9F04 | 0x9F1B | 0x9F37, _) => Some(4),
-            (0x89 | 0x9F02 | 0x9F03 | 0xDF8123..=0xDF8126, _) => Some(6),
+            (0x89 | 0x9F02 | 0x9F03 | 0x9F820D | 0x9F820E | 0xDF8123..=0xDF8126, _) => Some(6),
             (0x9F1C | 0x9F1E | 0x9F26, _) => Some(8),
             _ => Some(self.sectioned_length()).filter(|length| *length > 0),
         }
@@ -101,7 +107,11 @@ impl Tag {
                 | 0x9F4B
                 | 0x9F6B
                 | 0x9F6C
+                | 0x9F8204
+                | 0x9F8205
                 | 0x9F8210
+                | 0xBF8102
+                | 0xBF8103
                 | 0xDF8115
                 | 0xDF8116
                 | 0xDF8129
@@ -177,7 +187,7 @@ const TRANSACTION_TYPES: &[(u8, &str)] = &[
     (0x21, "deposit"),
 ];
 
-/// In order of tag. Where kernels disagree on a tag, the name is that of kernel 2.
+/// In order of tag. A tag that card schemes use for different things has all its names here, and each in `schemes.rs`.
 const TAGS: &[(u64, &str, Format)] = &[
     (0x42, "Issuer Identification Number", Binary),
     (0x4F, "Application Identifier (ADF Name)", Binary),
@@ -221,6 +231,9 @@ const TAGS: &[(u64, &str, Format)] = &[
     (0x9D, "Directory Definition File Name", Binary),
     (0xA5, "File Control Information Proprietary Template", Binary),
     (0x5F20, "Cardholder Name", Text),
+    (0x5F21, "Track 1 (ISO 7816)", Binary),
+    (0x5F22, "Track 2 (ISO 7816)", Binary),
+    (0x5F23, "Track 3 (ISO 7816)", Binary),
     (0x5F24, "Application Expiration Date", Date),
     (0x5F25, "Application Effective Date", Date),
     (0x5F28, "Issuer Country Code", Number),
@@ -309,17 +322,41 @@ const TAGS: &[(u64, &str, Format)] = &[
     (0x9F50, "Offline Accumulator Balance", Number),
     (0x9F53, "Transaction Category Code", Text),
     (0x9F5A, "Application Program Identifier", Binary),
-    (0x9F5D, "Application Capabilities Information", Binary),
+    (0x9F5B, "Issuer Script Results, or Data Storage DOL (Mastercard)", Binary),
+    (
+        0x9F5D,
+        "Application Capabilities Information (Mastercard), or Available Offline Spending Amount (Visa)",
+        Binary,
+    ),
+    (0x9F5E, "Data Storage Identifier", Binary),
     (0x9F66, "Terminal Transaction Qualifiers", Binary),
     (0x9F6A, "Unpredictable Number (Numeric)", Binary),
     (0x9F6B, "Track 2 Data", Binary),
     (0x9F6C, "Card Transaction Qualifiers", Binary),
-    (0x9F6D, "Mag-stripe Application Version Number (Reader)", Binary),
-    (0x9F6E, "Third Party Data", Binary),
-    (0x9F7C, "Merchant Custom Data", Binary),
+    (
+        0x9F6D,
+        "Mag-stripe Application Version Number (Mastercard), or Contactless Reader Capabilities (Amex)",
+        Binary,
+    ),
+    (
+        0x9F6E,
+        "Third Party Data (Mastercard), Form Factor Indicator (Visa), or Enhanced Contactless Reader Capabilities (Amex)",
+        Binary,
+    ),
+    (0x9F7C, "Merchant Custom Data (Mastercard), or Customer Exclusive Data (Visa)", Binary),
     (0x9F7E, "Mobile Support Indicator", Binary),
     (0xBF0C, "File Control Information Issuer Discretionary Data", Binary),
+    (0x9F8204, "Error Indication (Kernel 8)", Binary),
+    (0x9F8205, "User Interface Request Data (Kernel 8)", Binary),
+    (0x9F820B, "Terminal Action Code, Denial (Kernel 8)", Binary),
+    (0x9F820C, "Terminal Action Code, Online (Kernel 8)", Binary),
+    (0x9F820D, "Reader Contactless Floor Limit (Kernel 8)", Number),
+    (0x9F820E, "Reader CVM Required Limit (Kernel 8)", Number),
     (0x9F8210, "Outcome Parameter Set (Kernel 8)", Binary),
+    (0x9F8219, "User Interface Request Data on Restart (Kernel 8)", Binary),
+    (0xBF8101, "Data to Send (Kernel 8)", Binary),
+    (0xBF8102, "Data Record (Kernel 8)", Binary),
+    (0xBF8103, "Discretionary Data (Kernel 8)", Binary),
     (0xDF8104, "Balance Read Before Generate AC", Number),
     (0xDF8105, "Balance Read After Generate AC", Number),
     (0xDF8106, "Data Needed", Binary),
@@ -356,6 +393,8 @@ const TAGS: &[(u64, &str, Format)] = &[
     (0xDF8132, "Minimum Relay Resistance Grace Period", Counter),
     (0xDF8133, "Maximum Relay Resistance Grace Period", Counter),
     (0xFF8101, "Torn Record", Binary),
+    (0xFF8102, "Tags to Write Before Generate AC", Binary),
+    (0xFF8103, "Tags to Write After Generate AC", Binary),
     (0xFF8104, "Data to Send", Binary),
     (0xFF8105, "Data Record", Binary),
     (0xFF8106, "Discretionary Data", Binary),

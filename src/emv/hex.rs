@@ -18,6 +18,14 @@ pub enum HexError {
     Odd { digits: usize, position: usize },
 }
 
+impl Hex {
+    /// Also reads hex as tools print it: with `:`, `,` or `-` between the bytes, or `0x` before each.
+    pub fn pasted(text: &str) -> Result<Self, HexError> {
+        // Spaces take the separators' place, so that an error's position is still right.
+        text.trim_start_matches('\u{FEFF}').replace("0x", "  ").replace([':', ',', '-'], " ").parse()
+    }
+}
+
 impl FromStr for Hex {
     type Err = HexError;
 

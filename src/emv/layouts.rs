@@ -26,7 +26,7 @@ pub const CVM_LIST: Tag = Tag(0x8E);
 
 pub fn of(tag: Tag) -> &'static [Byte] {
     match tag.0 {
-        0x95 | 0x9F0D..=0x9F0F | 0xDF8120..=0xDF8122 => TVR,
+        0x95 | 0x9F0D..=0x9F0F | 0x9F820B | 0x9F820C | 0xDF8120..=0xDF8122 => TVR,
         0x9B => TSI,
         0x82 => AIP,
         0x9F07 => AUC,

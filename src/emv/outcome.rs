@@ -1,12 +1,16 @@
 //! The three structures in which a kernel reports its decision, field by field.
 
-use super::{Hex, Reading, Section, Span, Tag, Tlv, tlv};
+use super::{Hex, Reading, Section, Span, Tag};
 use crate::text::{Unknown, excerpt, named_enum, same_name};
 
 /// How a field that does not apply is written.
 pub const NOT_APPLICABLE: &str = "N/A";
+pub const APPROVED: &str = "APPROVED";
+pub const DECLINED: &str = "DECLINED";
 /// The status that leaves a payment open until the issuer has answered.
 pub const ONLINE_REQUEST: &str = "ONLINE REQUEST";
+const SELECT_NEXT: &str = "SELECT NEXT";
+const TRY_AGAIN: &str = "TRY AGAIN";
 
 named_enum! {
     pub enum Structure as "structure" {
@@ -16,19 +20,33 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// The decision as a terminal states it to Switcloud, beside its kernel's own outcome.
+    pub enum OutcomeStatus as "outcome status" {
+        Undefined = "UNDEFINED",
+        Approved = "APPROVED",
+        Declined = "DECLINED",
+        OnlineRequest = "ONLINE_REQUEST",
+        EndApplication = "END_APPLICATION",
+        SelectNext = "SELECT_NEXT",
+        TryAnotherInterface = "TRY_ANOTHER_INTERFACE",
+        TryAgain = "TRY_AGAIN",
+        NotApplicable = "NA",
+    }
+}
+
 impl Structure {
     pub fn of(tag: Tag) -> Option<Self> {
-        match tag {
-            Tag::OUTCOME | Tag::KERNEL_8_OUTCOME => Some(Self::Outcome),
-            Tag::ERROR_INDICATION => Some(Self::Error),
-            Tag::USER_INTERFACE_REQUEST => Some(Self::UserInterface),
-            _ => None,
-        }
+        Self::ALL.iter().copied().find(|structure| structure.tags().contains(&tag))
     }
 
-    /// This structure's value, wherever its tag sits in the list.
-    pub fn find<'a>(self, list: &[Tlv<'a>]) -> Option<&'a [u8]> {
-        tlv::walk(list).find(|element| Self::of(element.tag) == Some(self)).map(|element| element.value)
+    /// The structure's tag in kernel 2, which most other kernels use too, and in kernel 8.
+    pub fn tags(self) -> &'static [Tag] {
+        match self {
+            Self::Outcome => &[Tag::OUTCOME, Tag::KERNEL_8_OUTCOME],
+            Self::Error => &[Tag::ERROR_INDICATION, Tag::KERNEL_8_ERROR_INDICATION],
+            Self::UserInterface => &[Tag::USER_INTERFACE_REQUEST, Tag::KERNEL_8_USER_INTERFACE_REQUEST],
+        }
     }
 
     pub fn fields(self) -> &'static [Field] {
@@ -45,7 +63,7 @@ impl Structure {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Field {
     pub name: &'static str,
     /// The first byte, counted from 1 as the kernel specifications do.
@@ -53,7 +71,7 @@ pub struct Field {
     coding: Coding,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 enum Coding {
     /// The bits of one byte under a mask, with names for the known values.
     Coded(u8, &'static [(u8, &'static str)]),
@@ -126,14 +144,10 @@ impl Field {
     }
 }
 
-/// The outcome's `status` in a list of TLV, if it has one.
-pub fn status(list: &[Tlv<'_>]) -> Option<String> {
-    STATUS.read(Structure::Outcome.find(list)?)
-}
-
-/// The outcome's `start` in a list of TLV, if it has one.
-pub fn start(list: &[Tlv<'_>]) -> Option<String> {
-    START.read(Structure::Outcome.find(list)?)
+/// Whether an outcome parameter set asks for the transaction to be started again.
+pub fn asks_for_restart(outcome: &[u8]) -> bool {
+    START.read(outcome).is_some_and(|start| start != NOT_APPLICABLE)
+        || matches!(STATUS.read(outcome).as_deref(), Some(TRY_AGAIN | SELECT_NEXT))
 }
 
 const fn nibble(name: &'static str, byte: usize, names: &'static [(u8, &'static str)]) -> Field {
@@ -152,22 +166,22 @@ const fn bytes(name: &'static str, byte: usize, count: usize) -> Field {
     Field { name, byte, coding: Coding::Bytes(count) }
 }
 
-const STATUS: Field = nibble(
+pub const STATUS: Field = nibble(
     "status",
     1,
     &[
-        (0x10, "APPROVED"),
-        (0x20, "DECLINED"),
+        (0x10, APPROVED),
+        (0x20, DECLINED),
         (0x30, ONLINE_REQUEST),
         (0x40, "END APPLICATION"),
-        (0x50, "SELECT NEXT"),
+        (0x50, SELECT_NEXT),
         (0x60, "TRY ANOTHER INTERFACE"),
-        (0x70, "TRY AGAIN"),
+        (0x70, TRY_AGAIN),
         (0xF0, NOT_APPLICABLE),
     ],
 );
 
-const START: Field =
+pub const START: Field =
     nibble("start", 2, &[(0x00, "A"), (0x10, "B"), (0x20, "C"), (0x30, "D"), (0xF0, NOT_APPLICABLE)]);
 
 const OUTCOME_FIELDS: &[Field] = &[
@@ -217,6 +231,9 @@ const ERROR_FIELDS: &[Field] = &[
             (0x0D, "IDS DATA ERROR"),
             (0x0E, "IDS NO MATCHING AC"),
             (0x0F, "TERMINAL DATA ERROR"),
+            (0x10, "DECRYPTION FAILED"),
+            (0x12, "IAD MAC FAILED"),
+            (0x13, "EDA MAC FAILED"),
         ],
     ),
     code("l3", 3, &[(0, "OK"), (1, "TIME OUT"), (2, "STOP"), (3, "AMOUNT NOT PRESENT")]),

@@ -25,7 +25,8 @@ pub enum Span {
     Bytes(usize),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[serde(untagged)]
 pub enum Reading {
     Flag(bool),
     Value(String),

@@ -29,15 +29,21 @@ impl Tag {
     pub const CRYPTOGRAM_INFORMATION: Self = Self(0x9F27);
     pub const ERROR_INDICATION: Self = Self(0xDF8115);
     pub const USER_INTERFACE_REQUEST: Self = Self(0xDF8116);
-    pub const FLOOR_LIMIT: Self = Self(0xDF8123);
-    pub const CONTACTLESS_LIMIT: Self = Self(0xDF8124);
-    pub const CVM_LIMIT: Self = Self(0xDF8126);
     pub const OUTCOME: Self = Self(0xDF8129);
-    pub const KERNEL_8_OUTCOME: Self = Self(0x9F8210);
     /// The template that the simulator wraps each of its signals in.
     pub const SIGNAL: Self = Self(0xE1);
     pub const DATA_RECORD: Self = Self(0xFF8105);
     pub const DISCRETIONARY_DATA: Self = Self(0xFF8106);
+    pub const KERNEL_8_OUTCOME: Self = Self(0x9F8210);
+    pub const KERNEL_8_ERROR_INDICATION: Self = Self(0x9F8204);
+    pub const KERNEL_8_USER_INTERFACE_REQUEST: Self = Self(0x9F8205);
+    pub const KERNEL_8_DATA_RECORD: Self = Self(0xBF8102);
+    pub const KERNEL_8_DISCRETIONARY_DATA: Self = Self(0xBF8103);
+
+    /// The tag whose bytes are those of this number.
+    pub const fn new(bytes: u64) -> Self {
+        Self(bytes)
+    }
 
     /// Splits off the tag that `bytes` starts with. `None` if it is cut short or too long.
     pub(super) fn split(bytes: &[u8]) -> Option<(Self, &[u8])> {
@@ -52,6 +58,18 @@ impl Tag {
 
     pub fn bytes(self) -> impl Iterator<Item = u8> {
         self.0.to_be_bytes().into_iter().skip_while(|&byte| byte == 0)
+    }
+
+    /// Whether this tag's bytes are somewhere among these.
+    pub fn occurs_in(self, bytes: &[u8]) -> bool {
+        let own: Vec<_> = self.bytes().collect();
+        bytes.windows(own.len()).any(|window| window == own)
+    }
+
+    /// Whether this tag may really be a filler byte `FF` and then `other`.
+    pub fn may_be_filler_before(self, other: Self) -> bool {
+        let glued = || std::iter::once(0xFF).chain(other.bytes());
+        self.bytes().take(glued().count()).eq(glued()) && !self.is_known()
     }
 
     /// Whether the value is itself a list of TLV.

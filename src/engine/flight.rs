@@ -2,15 +2,15 @@
 
 use std::{future::pending, time::Duration};
 
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use super::stopwatch::Stopwatch;
 use crate::{
-    emv::RawReport,
     judge::Observed,
     lab::{Pending, Trouble, Turn},
     model::{Interval, PaymentState, Reason, ReasonCode, Role, Status},
     protocol::{Request, StartPayment},
-    switcloud::{Payment, Stage},
+    switcloud::{Payment, Snapshot, Stage},
 };
 
 /// A terminal may rightly finish without reading the card, and a probe may answer only once it has
@@ -18,8 +18,8 @@ use crate::{
 const PROBE_GRACE: Duration = Duration::from_secs(2);
 
 /// Some terminals write an offline payment's completion after their reply, and others write none. So
-/// a test that expects one waits this long for it.
-const COMPLETION_GRACE: Duration = Duration::from_secs(2);
+/// a test that expects one waits this long for it. So does any test for what follows a restart.
+const WRITE_GRACE: Duration = Duration::from_secs(2);
 
 pub struct Flight {
     /// What to tell the POI. With a probe, the card goes to that instead.
@@ -36,18 +36,16 @@ pub struct Flight {
 impl Flight {
     /// Sends the payment, which must be on record, and sees it to its end.
     pub async fn fly(mut self, mut turn: Turn) -> Observed {
-        let started = Instant::now();
+        let (mut stopwatch, deadline) = (Stopwatch::start(), Instant::now() + self.limit.0);
         let card = self.start.vcard_data.take_if(|_| turn.probe.is_some());
         let mut probe = turn
             .ask_probe(Request::StartPayment(StartPayment { vcard_data: card, ..StartPayment::default() }));
         let mut poi = None;
+        let lead = if probe.is_some() { self.probe_lead.0 } else { Duration::ZERO };
 
-        let limit = self.limit;
-        let flown = timeout(limit.0, async {
-            let mut lead = Duration::ZERO;
+        let flown = timeout_at(deadline, async {
             if let Some(probe) = &mut probe {
                 probe.sent().await;
-                lead = self.probe_lead.0;
             }
             tokio::select! {
                 biased;
@@ -55,11 +53,22 @@ impl Flight {
                 ended = self.drive_poi(&mut turn, &mut poi, lead) => ended,
             }
         });
-        let mut fault = match flown.await {
-            Ok(ended) => ended.err(),
-            Err(_) => Some(self.overdue(poi.as_ref(), probe.as_ref())),
-        };
-        let duration = started.elapsed();
+        let mut ended = stopwatch.time(flown).await;
+        if let (Ok(Ok(())), Some(0), Some(payment)) = (&ended, code(poi.as_ref()), &mut self.payment)
+            && !payment.has_reached(Stage::PastRestart)
+        {
+            let restarted = stopwatch.time_if_some(async {
+                let past_restart = timeout(WRITE_GRACE, payment.reach(Stage::PastRestart)).await.ok()?;
+                Some(
+                    timeout_at(deadline, async { past_restart.and(payment.reach(Stage::Complete).await) })
+                        .await,
+                )
+            });
+            ended = restarted.await.unwrap_or(ended);
+        }
+        let mut fault = ended.map_or_else(|_| Some(self.overdue(poi.as_ref(), probe.as_ref())), Result::err);
+        let own_delay =
+            stopwatch.stalled + self.payment.as_ref().map_or(Duration::ZERO, Payment::polling_delay);
         if let (None, Some(probe)) = (&fault, &mut probe) {
             fault = timeout(PROBE_GRACE, success(probe, Role::Probe)).await.ok().and_then(Result::err);
         }
@@ -68,30 +77,45 @@ impl Flight {
         if let (None, Some(0), true, Some(payment)) =
             (&fault, status_code, self.expects_completion, &mut self.payment)
         {
-            fault =
-                timeout(COMPLETION_GRACE, payment.reach(Stage::Completion)).await.ok().and_then(Result::err);
+            fault = timeout(WRITE_GRACE, payment.reach(Stage::Completion)).await.ok().and_then(Result::err);
         }
-        let probe_failed = fault.is_some() && probe.is_some() && code(probe.as_ref()) != Some(0);
-        let notes = if fault.is_none() { notes(poi.as_ref(), probe.as_ref()) } else { Vec::new() };
-        let refusal = self.payment.as_ref().and_then(Payment::refusal);
-        let (mut state, mut report) =
-            (self.payment.as_ref().map(|_| PaymentState::Undefined), RawReport::default());
-        if let Some(payment) = self
-            .payment
-            .as_mut()
-            .filter(|_| fault.as_ref().is_none_or(|fault| fault.code != ReasonCode::Switcloud))
-        {
-            match payment.snapshot().await {
-                Ok(snapshot) => (state, report) = (Some(snapshot.0), snapshot.1),
-                Err(unread) => fault = fault.or(Some(unread)),
-            }
-        }
-        if fault.is_none() && status_code == Some(0) && (probe.is_none() || code(probe.as_ref()).is_some()) {
+        let mut observed = Observed {
+            status_code,
+            duration: stopwatch.elapsed.saturating_sub(lead),
+            own_delay,
+            probe_failed: fault.is_some() && probe.is_some() && code(probe.as_ref()) != Some(0),
+            notes: if fault.is_none() { notes(poi.as_ref(), probe.as_ref()) } else { Vec::new() },
+            fault,
+            ..Observed::default()
+        };
+        let unreplaced_refusal = self.read_report(&mut observed).await;
+        let has_every_answer = status_code == Some(0) && (probe.is_none() || code(probe.as_ref()).is_some());
+        if observed.fault.is_none() && has_every_answer {
             turn.finish();
         } else {
             turn.abandon(quiet(poi, self.payment));
         }
-        Observed { status_code, duration, state, report, fault, probe_failed, refusal, notes }
+        let stale = |why| ReasonCode::ProtocolError.because(format!("{why}; no later write replaced it"));
+        Observed { fault: observed.fault.or(unreplaced_refusal.map(stale)), ..observed }
+    }
+
+    /// Adds what the POI has written. Gives the reason for a refused write that leaves the report out of date.
+    async fn read_report(&mut self, observed: &mut Observed) -> Option<String> {
+        let payment = self.payment.as_mut()?;
+        observed.state = Some(PaymentState::Undefined);
+        if observed.fault.as_ref().is_some_and(|fault| fault.code == ReasonCode::Switcloud) {
+            return None;
+        }
+        match payment.snapshot().await {
+            Ok(Snapshot { state, report, refusal, unreplaced_refusal }) => {
+                (observed.state, observed.report, observed.refusal) = (Some(state), report, refusal);
+                unreplaced_refusal
+            }
+            Err(unread) => {
+                observed.fault.get_or_insert(unread);
+                None
+            }
+        }
     }
 
     /// Starts the POI, and waits for its reply and for the payment to be complete, in either order.

@@ -7,6 +7,7 @@ mod halt;
 mod order;
 mod play;
 mod station;
+mod stopwatch;
 mod terms;
 mod test;
 
@@ -17,6 +18,7 @@ use serde::Deserialize;
 pub use crew::Crew;
 pub use gate::Gate;
 pub use halt::Halt;
+pub use order::transaction_data;
 pub use station::{Paid, Station};
 pub use terms::Terms;
 pub use test::Tested;

@@ -11,9 +11,9 @@ use super::{
 };
 use crate::{
     emv::Masking,
-    judge::{Gap, Observed},
+    judge::{Judge, Observed},
     lab::{Bench, Device, Recording, Trouble, Turn},
-    model::{Assertion, Check, FieldPath, PaymentId, Reason, ReasonCode, Role, RunEvent, Step},
+    model::{Check, PaymentId, Reason, ReasonCode, Role, RunEvent, Step},
     protocol::{Answer, Login, Request, StartPayment},
     store::RunJournal,
     switcloud::{Account, Admittance},
@@ -41,23 +41,7 @@ pub struct Station {
 pub struct Paid {
     pub payment_id: Option<PaymentId>,
     pub checks: Vec<Check>,
-    observed: Observed,
-    masking: Masking,
-}
-
-impl Paid {
-    /// What kept the payment from its end.
-    pub fn fault(&self) -> Option<&Reason> {
-        self.observed.fault.as_ref()
-    }
-
-    pub fn assert(&self, assertion: &Assertion) -> Check {
-        self.observed.assert(assertion, self.masking)
-    }
-
-    pub fn read(&self, field: FieldPath) -> Result<String, Gap> {
-        self.observed.read(field, self.masking)
-    }
+    pub judge: Judge,
 }
 
 impl Station {
@@ -214,12 +198,8 @@ impl Station {
                     Ok(payment) => (Some(payment.id()), Some(payment)),
                     Err(fault) => {
                         let observed = Observed { fault: Some(fault), ..Observed::default() };
-                        return Ok(Paid {
-                            payment_id: None,
-                            checks: Vec::new(),
-                            observed,
-                            masking: self.masking,
-                        });
+                        let (judge, _) = observed.examine(self.masking, None);
+                        return Ok(Paid { payment_id: None, checks: Vec::new(), judge });
                     }
                 }
             }
@@ -246,26 +226,26 @@ impl Station {
             limit: order.timeout.unwrap_or(self.engine.lab.timeouts.payment),
             probe_lead: self.engine.lab.devices.probe_lead,
         };
-        let observed = flight.fly(turn).await;
-        let mut checks = observed.judge(&order.expectations, self.masking);
-        checks.extend(order.assertions.iter().map(|assertion| observed.assert(assertion, self.masking)));
+        let (judge, evidence) = flight.fly(turn).await.examine(self.masking, order.card);
+        let mut checks = judge.check_all(&order.expectations);
+        checks.extend(order.assertions.iter().map(|assertion| judge.check(assertion)));
         journal.record(RunEvent::PaymentEnded {
             step,
             poi_id: self.bench.id.clone(),
             payment_id: payment_id.clone(),
             checks: checks.clone(),
-            evidence: Box::new(observed.evidence(self.masking)),
+            evidence: Box::new(evidence),
             messages: self.recording.take(Some(step.test)),
         });
         self.last_paid = Some(step);
-        match &observed.fault {
+        match judge.fault() {
             Some(fault) if fault.code.blames_bench() && self.excused != Some(step) => {
                 self.engine.blame(&self.bench, fault, journal)
             }
             Some(_) => {}
             None => self.bench.forgive(),
         }
-        Ok(Paid { payment_id, checks, observed, masking: self.masking })
+        Ok(Paid { payment_id, checks, judge })
     }
 
     fn record_messages(&self, journal: &RunJournal) {

@@ -98,7 +98,7 @@ impl Station {
                 });
             }
             let paid = last.insert(self.pay(turn, step, order, journal).await?);
-            if let Some((verdict, reason)) = reckoning.take(&paid.checks, paid.fault()) {
+            if let Some((verdict, reason)) = reckoning.take(&paid.checks, paid.judge.fault()) {
                 return Ok(Tested { verdict, reason: Some(reason), last });
             }
         }

@@ -72,7 +72,7 @@ impl Till {
         };
         let tested = session.run(&self.poi, &[test]).await.map_err(|reason| reason.to_string())?.remove(0);
         match tested.last {
-            Some(paid) if paid.fault().is_none() || tested.verdict == Verdict::Fail => Ok(paid),
+            Some(paid) if paid.judge.fault().is_none() || tested.verdict == Verdict::Fail => Ok(paid),
             _ => Err(tested.summary()),
         }
     }

@@ -1,102 +1,78 @@
 //! Holds what a terminal reported against what was expected of it. No I/O.
 //!
-//! Judging sees the raw report, and everything that it hands on is masked.
+//! A test's expectation, a script's assertion and a wiki's cell all become an [`Assertion`]. The [`Judge`] looks
+//! its field up, and the matcher compares. The judge sees the raw report, and everything that it hands on is masked.
 
-mod assertion;
-mod hindsight;
+mod contradiction;
+mod lookup;
+mod matcher;
+mod observed;
 mod reckoning;
+mod rejudge;
 mod signals;
 mod source;
-mod wanted;
 
 use std::time::Duration;
 
-use crate::{
-    emv::{Hex, Log, Masking, RawReport, Tag},
-    model::{
-        Assertion, Check, CheckResult, Evidence, Expectations, Expected, FieldPath, PartExpectations,
-        Pattern, PaymentState, Reason, ReasonCode, SignalExpectations, Verdict,
-    },
-};
-pub use hindsight::rejudge;
+pub use matcher::compare_text;
+pub use observed::Observed;
 pub use reckoning::Reckoning;
+pub use rejudge::rejudge;
 pub use source::Gap;
-use source::{Bytes, Source};
-use wanted::Wanted;
 
-/// All that was seen of one payment, unmasked.
-#[derive(Default)]
-pub struct Observed {
-    pub status_code: Option<u32>,
-    pub duration: Duration,
-    pub state: Option<PaymentState>,
-    pub report: RawReport,
-    /// Why the payment did not reach its end. The report is then not the terminal's last word.
-    pub fault: Option<Reason>,
+use crate::{
+    emv::{Masker, Tlv},
+    model::{Assertion, Check, CheckResult, Expectations, Part, Reason, ReasonCode, Verdict},
+};
+use source::Source;
+
+/// Makes checks of one payment.
+pub struct Judge {
+    status_code: Option<u32>,
+    duration: Duration,
+    /// How much of the duration may be swittest's own doing.
+    own_delay: Duration,
+    /// Why nothing that the terminal reported can be taken for its last word.
+    fault: Option<Reason>,
     /// The probe failed, so not even the POI's status code can be held against it.
-    pub probe_failed: bool,
-    /// Why Switcloud refused a write, which may have held what the report lacks.
-    pub refusal: Option<String>,
-    pub notes: Vec<String>,
+    probe_failed: bool,
+    authorization: Source,
+    completion: Source,
+    all_tags: Source,
+    signals: Result<Vec<Source>, Gap>,
+    /// The PIN block, as an element with tag 99.
+    pin_block: Result<Option<Tlv>, Gap>,
+    masker: Masker,
 }
 
-impl Observed {
-    /// Makes a check of every expectation.
-    pub fn judge(&self, expectations: &Expectations, masking: Masking) -> Vec<Check> {
-        let judge = Judge { report: &self.report, masking };
-        let log = |log| Bytes::of_log(log, self);
-        let (all_tags, signals) = (log(Log::AllTags), log(Log::Signals));
-        let (all_tags, signals) = (all_tags.parse(), signals.parse());
-        let signals = signals.as_deref().map(signals::split);
+impl Judge {
+    pub fn fault(&self) -> Option<&Reason> {
+        self.fault.as_ref()
+    }
 
-        let mut checks: Vec<_> =
-            expectations.status_code.map(|code| self.check_status(code, masking)).into_iter().collect();
-        if let Some(restart) = &expectations.restart {
-            let wanted = Wanted::fields(&restart.outcome_parameter_set)
-                .chain(Wanted::fields(&restart.error_indication));
-            let signal = signals.as_deref().map_err(|gap| (*gap).clone()).and_then(signals::restart);
-            checks.extend(judge.all("restart", wanted, &Source::alone(signal)));
-        }
-        for (name, expected, text) in [
-            ("authorization", &expectations.authorization, &self.report.authorization),
-            ("completion", &expectations.completion, &self.report.completion),
-        ] {
-            let Some(expected @ PartExpectations { intermediate_signals, .. }) = expected else { continue };
-            let bytes = Bytes::of_part(name, text.as_deref(), self);
-            let part = bytes.parse();
-            checks.extend(judge.all(name, Wanted::of_part(expected), &Source::with_log(&part, &all_tags)));
-            let signals = part.as_ref().and(signals.as_deref().map_err(|gap| *gap));
-            checks.extend(signals::check_in_order(&judge, name, intermediate_signals, signals));
+    /// Makes a check of every expectation.
+    pub fn check_all(&self, expectations: &Expectations) -> Vec<Check> {
+        let mut checks: Vec<_> = expectations.of_payment().map(|assertion| self.check(&assertion)).collect();
+        for (part, expected) in expectations.parts() {
+            checks.extend(expected.assertions(part).map(|assertion| self.check(&assertion)));
+            checks.extend(self.check_signals(part, &expected.intermediate_signals));
         }
         checks
     }
 
-    fn check_status(&self, code: u32, masking: Masking) -> Check {
-        let expected = Expected::Numbers(vec![code.into()]);
-        self.assert(&Assertion { field: FieldPath::StatusCode, expected, negated: false }, masking)
-    }
-
-    fn duration_ms(&self) -> u64 {
-        self.duration.as_millis().try_into().unwrap_or(u64::MAX)
-    }
-
-    pub fn evidence(&self, masking: Masking) -> Evidence {
-        let report = &self.report;
-        let tlv = |text: &Option<String>| text.as_deref().map(|text| report.keep_tlv(text, masking));
-        let log = |log: Log, text| {
-            if log.is_tlv() { report.keep_tlv(text, masking) } else { report.keep_text(text, masking) }
-        };
-        Evidence {
-            status_code: self.status_code,
-            duration_ms: self.duration_ms(),
-            state: self.state,
-            trd: tlv(&report.trd),
-            authorization: tlv(&report.authorization),
-            completion: tlv(&report.completion),
-            logs: report.logs.iter().map(|(&name, text)| (name, log(name, text))).collect(),
-            fault: self.fault.clone(),
-            notes: self.notes.iter().chain(&self.refusal).cloned().collect(),
+    pub fn check(&self, assertion: &Assertion) -> Check {
+        let check = matcher::check(assertion, self.look_up(assertion.field), &self.masker);
+        match &self.fault {
+            Some(fault) if self.probe_failed && check.result != CheckResult::Held => {
+                Check { actual: None, result: CheckResult::Unchecked(fault.clone()), ..check }
+            }
+            _ => check,
         }
+    }
+
+    /// The authorization or the completion.
+    fn part(&self, part: Part) -> &Source {
+        if part == Part::Completion { &self.completion } else { &self.authorization }
     }
 }
 
@@ -108,64 +84,9 @@ pub fn objection(checks: &[Check]) -> Option<(Verdict, Reason)> {
             0 => String::new(),
             more => format!(" (and {more} more)"),
         };
-        let message =
-            format!("{}: expected {}, got {}{more}", first.field, first.expected, first.found_in_full());
-        return Some((Verdict::Fail, ReasonCode::Expectation.because(message)));
+        return Some((Verdict::Fail, ReasonCode::Expectation.because(first.summary() + &more)));
     }
     checks.iter().find_map(Check::doubt).map(|reason| (Verdict::NonConclusive, reason.clone()))
-}
-
-/// Whether an entry of `intermediate_signals` checks nothing, and so would fit any signal.
-pub fn is_vacuous(entry: &SignalExpectations) -> bool {
-    Wanted::of_signal(entry).next().is_none()
-}
-
-/// Makes checks of one report.
-struct Judge<'a> {
-    report: &'a RawReport,
-    masking: Masking,
-}
-
-impl Judge<'_> {
-    fn all<'e>(
-        &self,
-        path: &str,
-        wanted: impl Iterator<Item = Wanted<'e>>,
-        source: &Source<'_>,
-    ) -> Vec<Check> {
-        wanted.map(|wanted| self.one(path, &wanted, source)).collect()
-    }
-
-    fn one(&self, path: &str, wanted: &Wanted<'_>, source: &Source<'_>) -> Check {
-        let mask = |tag, digits: &str| self.report.mask_value(tag, digits, self.masking);
-        let check =
-            check(format!("{path}.{}", wanted.path()), wanted.expected(mask), wanted.look(source, mask));
-        if let Wanted::Value(_, tag, patterns) = *wanted { check.explained(tag, patterns) } else { check }
-    }
-}
-
-/// `found` is the value, masked, and whether it is the expected one.
-fn check(field: String, expected: String, found: Result<(String, bool), Gap>) -> Check {
-    let (actual, result) = match found {
-        Ok((actual, true)) => (Some(actual), CheckResult::Held),
-        Ok((actual, false)) => (Some(actual), CheckResult::Failed(None)),
-        Err(Gap::NotReported(what)) => {
-            (None, CheckResult::Failed(Some(ReasonCode::Expectation.because(what))))
-        }
-        Err(Gap::Unknowable(reason)) => (None, CheckResult::Unchecked(reason)),
-    };
-    Check { field, expected, actual, differences: Vec::new(), result }
-}
-
-impl Check {
-    /// Names the bits in which a value that failed differs from the nearest of the patterns.
-    fn explained(self, tag: Tag, patterns: &[Pattern]) -> Self {
-        let failed = self.actual.as_ref().filter(|_| self.result == CheckResult::Failed(None));
-        let Some(actual) = failed.and_then(|digits| digits.parse::<Hex>().ok()) else { return self };
-        let each =
-            patterns.iter().filter_map(|pattern| Some(tag.differences(&pattern.nearest(&actual)?, &actual)));
-        Self { differences: each.min_by_key(Vec::len).unwrap_or_default(), ..self }
-    }
 }
 
 #[cfg(test)]

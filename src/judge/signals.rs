@@ -3,24 +3,26 @@
 use std::collections::HashSet;
 
 use super::{
-    Judge,
-    source::{Gap, Source},
-    wanted::Wanted,
+    Gap, Judge,
+    lookup::in_signal,
+    matcher::Actual,
+    source::{Kind, Source},
 };
 use crate::{
-    emv::{Tag, Tlv, outcome},
-    model::{Check, CheckResult, SignalExpectations},
+    emv::{
+        List, Log, Tag, Tlv,
+        outcome::{NOT_APPLICABLE, START, Structure},
+    },
+    model::{Assertion, Check, CheckResult, FieldPath, Group, Part, Reason, SignalExpectations},
 };
 
-type Signal<'a> = &'a [Tlv<'a>];
-
-/// Cuts the log into signals. A constructed element is a signal, unless it is one of the two that
-/// belong to an outcome; in a flat list, a new signal starts when a tag repeats.
-pub fn split<'a>(log: &'a [Tlv<'a>]) -> Vec<Signal<'a>> {
-    let is_signal =
-        |tag: Tag| tag.is_constructed() && !matches!(tag, Tag::DATA_RECORD | Tag::DISCRETIONARY_DATA);
+/// Cuts the log into signals. A constructed element is a signal, unless it is a data record or discretionary
+/// data; in a flat list, a new signal starts when a tag repeats.
+pub fn split(log: Source) -> Result<Vec<Source>, Gap> {
+    let List { elements, unread } = log.list?;
+    let is_signal = |tag: Tag| tag.is_constructed() && Group::of_container(tag).is_none();
     let mut seen = HashSet::new();
-    let belongs = |last: &Tlv<'_>, next: &Tlv<'_>| {
+    let belongs = |last: &Tlv, next: &Tlv| {
         seen.insert(last.tag);
         let belongs = !is_signal(last.tag) && !is_signal(next.tag) && !seen.contains(&next.tag);
         if !belongs {
@@ -28,46 +30,96 @@ pub fn split<'a>(log: &'a [Tlv<'a>]) -> Vec<Signal<'a>> {
         }
         belongs
     };
-    log.chunk_by(belongs).collect()
+    let mut signals: Vec<_> = elements
+        .chunk_by(belongs)
+        .map(|elements| List { elements: elements.to_vec(), unread: None })
+        .collect();
+    // What could not be read may be the rest of a flat signal, as well as further signals.
+    match signals.last_mut() {
+        Some(last) if !is_signal(last.elements[0].tag) => last.unread = unread,
+        _ if unread.is_some() => signals.push(List { elements: Vec::new(), unread }),
+        _ => {}
+    }
+    Ok(signals.into_iter().map(|list| Source { kind: Kind::Log(Log::Signals), list: Ok(list) }).collect())
 }
 
-/// The first signal that asks for a restart.
-pub fn restart<'a>(signals: &[Signal<'a>]) -> Result<Signal<'a>, Gap> {
-    let restarts =
-        |signal: &&Signal<'_>| outcome::start(signal).is_some_and(|start| start != outcome::NOT_APPLICABLE);
+impl Judge {
+    /// The first signal that asks for a restart.
+    pub(super) fn restart_signal(&self) -> Result<&Source, Gap> {
+        let signals = self.signals.as_deref().map_err(Gap::clone)?;
+        for signal in signals {
+            match in_signal(signal, FieldPath::Coded(Part::Restart, Structure::Outcome, &START)) {
+                Ok(Actual::Name(start)) if start != NOT_APPLICABLE => return Ok(signal),
+                Err(gap @ Gap::Unknowable(_)) => return Err(gap),
+                _ => {}
+            }
+        }
+        Err(first_unread(signals)
+            .unwrap_or_else(|| Gap::NotReported("no signal asks for a restart".to_owned())))
+    }
+
+    /// Holds each entry against the first signal that fits it, after the one that fitted the last entry. If
+    /// none fits, the entry's checks are those of the nearest miss.
+    pub(super) fn check_signals(&self, part: Part, entries: &[SignalExpectations]) -> Vec<Check> {
+        let mut rest = self.part(part).is_reported().and(self.signals.as_deref().map_err(Gap::clone));
+        // Why a signal that was passed over may have fitted after all. A later failure then proves nothing.
+        let mut doubt = match first_unread(rest.as_deref().unwrap_or_default()) {
+            Some(Gap::Unknowable(reason)) => Some(reason),
+            _ => None,
+        };
+        let mut checks = Vec::new();
+        for (index, entry) in entries.iter().enumerate() {
+            let assertions: Vec<_> = entry.assertions(part).collect();
+            let nearest = rest.clone().and_then(|signals| self.nearest(signals, &assertions, &mut doubt));
+            let mut made = self.against(nearest.as_ref().map(|signals| &signals[0]), &assertions);
+            if made.iter().all(|check| check.result == CheckResult::Held) {
+                rest = nearest.map(|signals| &signals[1..]);
+            }
+            for check in &mut made {
+                check.field = check.field.replacen('.', &format!(".intermediate_signals.{index}."), 1);
+                if let (CheckResult::Failed(_), Some(doubt)) = (&check.result, &doubt) {
+                    check.result = CheckResult::Unchecked(doubt.clone());
+                }
+            }
+            checks.extend(made);
+        }
+        checks
+    }
+
+    /// The signals from the first one on that has the fewest checks that do not hold.
+    fn nearest<'s>(
+        &self,
+        signals: &'s [Source],
+        assertions: &[Assertion],
+        doubt: &mut Option<Reason>,
+    ) -> Result<&'s [Source], Gap> {
+        let mut best = None;
+        for (at, signal) in signals.iter().enumerate() {
+            let checks = self.against(Ok(signal), assertions);
+            let misses = checks.iter().filter(|check| check.result != CheckResult::Held).count();
+            if misses == 0 {
+                return Ok(&signals[at..]);
+            }
+            if checks.iter().filter_map(Check::doubt).count() == misses {
+                *doubt = doubt.take().or_else(|| checks.iter().find_map(Check::doubt).cloned());
+            }
+            best = Some(best.map_or((misses, at), |best: (usize, usize)| best.min((misses, at))));
+        }
+        best.map(|(_, at)| &signals[at..])
+            .ok_or_else(|| Gap::NotReported("there is no further signal".to_owned()))
+    }
+
+    fn against(&self, signal: Result<&Source, &Gap>, assertions: &[Assertion]) -> Vec<Check> {
+        let check = |assertion: &Assertion| {
+            let actual = signal.map_err(Gap::clone).and_then(|signal| in_signal(signal, assertion.field));
+            super::matcher::check(assertion, actual, &self.masker)
+        };
+        assertions.iter().map(check).collect()
+    }
+}
+
+fn first_unread(signals: &[Source]) -> Option<Gap> {
     signals
         .iter()
-        .find(restarts)
-        .copied()
-        .ok_or_else(|| Gap::NotReported("no signal asks for a restart".to_owned()))
-}
-
-/// Holds each entry against the first signal that fits it, after the one that fitted the last. If
-/// none fits, the entry's checks are those of the nearest miss.
-pub fn check_in_order(
-    judge: &Judge<'_>,
-    part: &str,
-    entries: &[SignalExpectations],
-    mut rest: Result<&[Signal<'_>], &Gap>,
-) -> Vec<Check> {
-    let mut checks = Vec::new();
-    for (index, entry) in entries.iter().enumerate() {
-        let path = format!("{part}.intermediate_signals.{index}");
-        let against = |signal| judge.all(&path, Wanted::of_signal(entry), &Source::alone(signal));
-        let misses = |signal: Signal<'_>| {
-            let checks = judge.all(&path, Wanted::of_signal(entry), &Source::alone(Ok(signal)));
-            checks.iter().filter(|check| check.result != CheckResult::Held).count()
-        };
-        let nearest = rest.map_err(Gap::clone).and_then(|signals| {
-            let nearest = signals.iter().enumerate().map(|(at, signal)| (misses(signal), at)).min();
-            let (misses, at) =
-                nearest.ok_or_else(|| Gap::NotReported("there is no further signal".to_owned()))?;
-            if misses == 0 {
-                rest = Ok(&signals[at + 1..]);
-            }
-            Ok(signals[at])
-        });
-        checks.extend(against(nearest));
-    }
-    checks
+        .find_map(|signal| Some(signal.kind.gap_of(signal.list.as_ref().ok()?.all_unread().next()?)))
 }

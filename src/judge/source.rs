@@ -1,13 +1,13 @@
-//! Where a check looks for its value, and what it means when that is not there.
+//! Finding a tag in a part, a log or a signal, and what it means when that cannot be done.
 
-use super::Observed;
+use std::fmt;
+
 use crate::{
     emv::{
-        Hex, Log, Tag, Tlv,
-        outcome::{Field, Structure},
-        tlv,
+        List, Log, Tag, Tlv,
+        tlv::{TlvError, Unread},
     },
-    model::{Group, Reason, ReasonCode},
+    model::{Part, Reason, ReasonCode},
 };
 
 /// Why there is no value to compare.
@@ -19,94 +19,119 @@ pub enum Gap {
     Unknowable(Reason),
 }
 
-/// A part or a log, as bytes.
-pub struct Bytes {
-    name: &'static str,
-    is_log: bool,
-    bytes: Result<Hex, Gap>,
+impl Gap {
+    pub(super) fn not_checked(why: impl Into<String>) -> Self {
+        Self::Unknowable(ReasonCode::NotChecked.because(why))
+    }
+
+    pub(super) fn made_elsewhere() -> Self {
+        Self::not_checked("a payment that was made elsewhere has only status_code and duration_ms")
+    }
 }
 
-impl Bytes {
-    pub fn of_part(name: &'static str, text: Option<&str>, observed: &Observed) -> Self {
-        Self::new(name, false, text, observed)
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Part(Part),
+    Log(Log),
+}
+
+impl Kind {
+    /// A terminal must write its parts, but need not write its logs.
+    pub fn gap(self, trouble: &str) -> Gap {
+        let message = format!("the {self} {trouble}");
+        match self {
+            Self::Part(_) => Gap::NotReported(message),
+            Self::Log(_) => Gap::Unknowable(ReasonCode::MissingLog.because(message)),
+        }
     }
 
-    pub fn of_log(log: Log, observed: &Observed) -> Self {
-        Self::new(log.name(), true, observed.report.logs.get(&log).map(String::as_str), observed)
-    }
-
-    fn new(name: &'static str, is_log: bool, text: Option<&str>, observed: &Observed) -> Self {
-        // Padding alone is no report, and must not prove that a tag is absent.
-        let text = text.filter(|text| text.chars().any(|c| c != '0' && !c.is_whitespace()));
-        let bytes = match (&observed.fault, text, &observed.refusal) {
-            (Some(fault), ..) => Err(Gap::Unknowable(fault.clone())),
-            (None, None, Some(refusal)) if !is_log => Err(Gap::Unknowable(
-                ReasonCode::ProtocolError.because(format!("there is no {name}; {refusal}")),
-            )),
-            (None, None, _) => Err(gap(name, is_log, "was not reported")),
-            (None, Some(text), _) => {
-                text.parse().map_err(|error| gap(name, is_log, &format!("is not hex: {error}")))
+    pub fn gap_of(self, unread: &Unread) -> Gap {
+        match &unread.cause {
+            cause @ (TlvError::AmbiguousFiller { .. } | TlvError::Masked { .. }) => {
+                Gap::not_checked(format!("the {self} cannot be read {cause}"))
             }
+            cause => self.gap(&format!("is broken TLV {cause}")),
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Part(part) => part.fmt(f),
+            Self::Log(log) => write!(f, "{log} log"),
+        }
+    }
+}
+
+/// A part, a log or one signal.
+pub struct Source {
+    pub kind: Kind,
+    pub list: Result<List, Gap>,
+}
+
+/// Which value counts if a tag has several.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Repeats {
+    First,
+    Last,
+}
+
+/// Every element that a search has found, in order.
+pub struct Found<'a> {
+    pub counted: &'a Tlv,
+    pub all: Vec<&'a Tlv>,
+    pub repeats: Repeats,
+    pub source: Kind,
+}
+
+impl Source {
+    pub fn list(&self) -> Result<&List, Gap> {
+        self.list.as_ref().map_err(Gap::clone)
+    }
+
+    /// It is a gap if not even the first element can be read.
+    pub fn is_reported(&self) -> Result<(), Gap> {
+        match self.list()? {
+            List { elements, unread: Some(unread) } if elements.is_empty() => Err(self.kind.gap_of(unread)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Looks for any of `tags` inside any of `containers`, or everywhere if there are none. `None` means that
+    /// the tag is known not to be there. It is a gap if bytes that could not be read might change the answer.
+    pub fn find(&self, containers: &[Tag], tags: &[Tag], repeats: Repeats) -> Result<Option<Found<'_>>, Gap> {
+        let whole = self.list()?;
+        let lists: Vec<_> = match containers {
+            [] => vec![whole],
+            _ => whole.walk().filter(|one| containers.contains(&one.tag)).map(|one| &one.children).collect(),
         };
-        Self { name, is_log, bytes }
-    }
+        let elements = || lists.iter().flat_map(|list| list.walk());
+        let all: Vec<_> = elements().filter(|element| tags.contains(&element.tag)).collect();
+        let counted = if repeats == Repeats::First { all.first() } else { all.last() }.copied();
 
-    pub fn parse(&self) -> Result<Vec<Tlv<'_>>, Gap> {
-        let bytes = self.bytes.as_ref().map_err(Gap::clone)?;
-        tlv::parse(bytes).map_err(|error| gap(self.name, self.is_log, &format!("is broken TLV {error}")))
-    }
-}
-
-/// A terminal owes us its parts, but not its logs.
-fn gap(name: &str, is_log: bool, trouble: &str) -> Gap {
-    if is_log {
-        Gap::Unknowable(ReasonCode::MissingLog.because(format!("the {name} log {trouble}")))
-    } else {
-        Gap::NotReported(format!("the {name} {trouble}"))
-    }
-}
-
-/// A part or a signal, and the log in which to look for transaction data that it lacks.
-pub struct Source<'a> {
-    list: Result<&'a [Tlv<'a>], Gap>,
-    log: Result<&'a [Tlv<'a>], Gap>,
-}
-
-impl<'a> Source<'a> {
-    pub fn alone(list: Result<&'a [Tlv<'a>], Gap>) -> Self {
-        Self { list, log: Ok(&[]) }
-    }
-
-    pub fn with_log(part: &'a Result<Vec<Tlv<'a>>, Gap>, log: &'a Result<Vec<Tlv<'a>>, Gap>) -> Self {
-        Self { list: part.as_deref().map_err(Gap::clone), log: log.as_deref().map_err(Gap::clone) }
-    }
-
-    pub fn field(&self, structure: Structure, field: &Field) -> Result<String, Gap> {
-        let value = structure
-            .find(self.list()?)
-            .ok_or_else(|| Gap::NotReported(format!("there is no {structure}")))?;
-        field.read(value).ok_or_else(|| Gap::NotReported(format!("the {structure} ends before this field")))
-    }
-
-    fn list(&self) -> Result<&'a [Tlv<'a>], Gap> {
-        self.list.clone()
-    }
-
-    /// A tag's value, or `None` if the tag is known not to be there.
-    pub fn find(&self, group: Group, tag: Tag) -> Result<Option<&'a [u8]>, Gap> {
-        let list = self.list()?;
-        let within = |container| {
-            let mut copies = tlv::walk(list).filter(|element| element.tag == container);
-            copies.find_map(|copy| tlv::find(&copy.children, tag))
+        let may_hold = |unread: &Unread, tags: &[Tag]| tags.iter().any(|tag| unread.may_hold(*tag));
+        let inside = lists.iter().flat_map(|list| list.all_unread());
+        let outside = whole.all_unread().filter(|unread| lists.is_empty() || may_hold(unread, containers));
+        let might_change_answer = |unread: &&Unread| match (counted, repeats, self.kind) {
+            (None, ..) => true,
+            (Some(counted), Repeats::First, _) => unread.offset < counted.offset && may_hold(unread, tags),
+            // A log that breaks off may have lost its latest values.
+            (Some(counted), Repeats::Last, Kind::Log(_)) => unread.offset > counted.offset,
+            (Some(counted), Repeats::Last, _) => unread.offset > counted.offset && may_hold(unread, tags),
         };
-        let found = match group {
-            Group::DataRecord => within(Tag::DATA_RECORD),
-            Group::DiscretionaryData => within(Tag::DISCRETIONARY_DATA),
-            Group::TransactionData => match tlv::find(list, tag) {
-                None => tlv::find(self.log.clone()?, tag),
-                found => found,
+        if let Some(unread) = inside.chain(outside).find(might_change_answer) {
+            return Err(self.kind.gap_of(unread));
+        }
+        match counted {
+            Some(counted) => Ok(Some(Found { counted, all, repeats, source: self.kind })),
+            None => match elements().find(|one| tags.iter().any(|tag| one.tag.may_be_filler_before(*tag))) {
+                Some(Tlv { tag, .. }) => Err(Gap::not_checked(format!(
+                    "tag {tag} in the {} may be the filler FF and then the tag that is looked for",
+                    self.kind
+                ))),
+                None => Ok(None),
             },
-        };
-        Ok(found.map(|element| element.value))
+        }
     }
 }

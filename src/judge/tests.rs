@@ -1,6 +1,10 @@
+use proptest::prelude::*;
+
 use super::*;
 use crate::{
     document::{Document, Format},
+    emv::{Hex, Log, Masking, RawReport, outcome::OutcomeStatus},
+    model::{Expected, FieldPath, PaymentState},
     text::join,
 };
 
@@ -17,20 +21,37 @@ const RESTART: &str = "DF812908 7010F0F000F0FF00 DF8115060100000000FF";
 fn reported(authorization: &str, logs: &[(Log, &str)]) -> Observed {
     let logs = logs.iter().map(|(log, text)| (*log, (*text).to_owned())).collect();
     let report = RawReport { authorization: Some(authorization.to_owned()), logs, ..RawReport::default() };
-    Observed { status_code: Some(0), report, ..Observed::default() }
+    Observed { status_code: Some(0), state: Some(PaymentState::Completed), report, ..Observed::default() }
+}
+
+fn expectations(yaml: &str) -> Expectations {
+    Document::parse(yaml, Format::Yaml).unwrap().read().unwrap()
+}
+
+fn judge(observed: &Observed) -> Judge {
+    observed.clone().examine(Masking::Full, None).0
 }
 
 fn checks(observed: &Observed, yaml: &str) -> Vec<Check> {
-    observed.judge(&Document::parse(yaml, Format::Yaml).unwrap().read().unwrap(), Masking::Full)
+    judge(observed).check_all(&expectations(yaml))
 }
 
-fn results(observed: &Observed, yaml: &str) -> String {
+fn words(checks: Vec<Check>) -> String {
     let word = |check: Check| match check.result {
         CheckResult::Held => "held",
         CheckResult::Failed(_) => "failed",
         CheckResult::Unchecked(reason) => reason.code.name(),
     };
-    join(checks(observed, yaml).into_iter().map(word), " ")
+    join(checks.into_iter().map(word), " ")
+}
+
+fn results(observed: &Observed, yaml: &str) -> String {
+    words(checks(observed, yaml))
+}
+
+/// The results of judging what would be stored of the payment.
+fn rejudged(observed: &Observed, yaml: &str) -> String {
+    words(rejudge(&observed.clone().examine(Masking::Full, None).1, &[], &expectations(yaml)).0)
 }
 
 #[test]
@@ -177,7 +198,7 @@ fn card_data_is_judged_whole_and_then_masked() {
         (&*checks[0].expected, checks[0].actual.as_deref()),
         ("541333******0011", Some("541333******0011"))
     );
-    assert!(!serde_json::to_string(&observed.evidence(Masking::Full)).unwrap().contains("008902"));
+    assert!(!serde_json::to_string(&observed.examine(Masking::Full, None).1).unwrap().contains("008902"));
 }
 
 #[test]
@@ -196,4 +217,124 @@ fn a_status_code_is_not_held_against_a_poi_whose_probe_failed() {
     let fault = Some(ReasonCode::DeviceError.because("the probe answered with code 1"));
     let observed = Observed { status_code: Some(32), fault, probe_failed: true, ..Observed::default() };
     assert_eq!(results(&observed, "status_code: 0"), "device_error");
+}
+
+#[test]
+fn a_broken_element_spoils_only_the_checks_that_may_need_it() {
+    let observed = reported(
+        "FF81060E DF8115060000000000FF 9F6E0901  DF812908 10F0F000B0F0FF00  FF8105039C0100",
+        &[(Log::AllTags, "9A03261227")],
+    );
+    let holds = "authorization: {outcome_parameter_set: {status: APPROVED}, error_indication: {l2: OK},
+        data_record: {tags: {9C: 00}, tags_not_present: 57}, transaction_data: {tags_present: 9C}}";
+    assert_eq!(results(&observed, holds), "held held held held held");
+    let needs_it = "authorization: {discretionary_data: {tags_not_present: 57},
+        transaction_data: {tags: {9A: 261227}, tags_not_present: 57}}";
+    assert_eq!(results(&observed, needs_it), "failed failed failed");
+    assert_eq!(rejudged(&observed, needs_it), "not_checked not_checked not_checked");
+}
+
+#[test]
+fn a_value_does_not_count_if_one_that_would_win_may_be_unread() {
+    let observed = reported("7003 9C0520 9C0100", &[]);
+    assert_eq!(results(&observed, "authorization: {transaction_data: {tags: {9C: 00}}}"), "failed");
+    let mut observed = reported(APPROVED, &[(Log::AllTags, "9F270180 9F")]);
+    observed.report.completion = observed.report.authorization.clone();
+    let yaml = "{authorization: &same {transaction_data: {tags: {9F27: 80}}}, completion: *same}";
+    assert_eq!(results(&observed, yaml), "held missing_log");
+}
+
+#[test]
+fn no_verdict_rests_on_a_guess_about_ff() {
+    let absent = |tag| format!("authorization: {{data_record: {{tags_not_present: {tag}}}}}");
+    assert_eq!(results(&reported("FF810506 FF50039C0100", &[]), &absent("50")), "not_checked");
+    assert_eq!(results(&reported("FF810505 FFDF010100", &[]), &absent("DF01")), "not_checked");
+}
+
+#[test]
+fn signals_before_a_break_in_their_log_still_count() {
+    let observed = reported(APPROVED, &[(Log::Signals, &format!("E106 {PRESENT_CARD} E17F"))]);
+    let expecting = |message| {
+        format!(
+            "authorization: {{intermediate_signals: {{user_interface_request_data: {{message_identifier: {message}}}}}}}"
+        )
+    };
+    assert_eq!(results(&observed, &expecting("PRESENT CARD")), "held");
+    assert_eq!(results(&observed, &expecting("CARD READ OK")), "missing_log");
+    assert_eq!(results(&observed, "restart: {outcome_parameter_set: {start: B}}"), "missing_log");
+}
+
+#[test]
+fn evidence_that_does_not_say_whether_there_was_a_pin_block_proves_no_absence() {
+    let observed = reported(APPROVED, &[(Log::AllTags, "9C0100")]);
+    let yaml = "authorization: {transaction_data: {tags_not_present: 99}}";
+    assert_eq!(rejudged(&observed, yaml), "held");
+    let mut evidence = observed.examine(Masking::Full, None).1;
+    evidence.has_pin_block = None;
+    assert_eq!(words(rejudge(&evidence, &[], &expectations(yaml)).0), "not_checked");
+}
+
+#[test]
+fn only_an_approval_on_one_side_is_a_contradiction() {
+    use OutcomeStatus::*;
+    let [approved, declined, online, ended] =
+        ["10", "20", "30", "40"].map(|status| format!("DF812901{status}"));
+    for (authorization, completion, stated, is_contradiction) in [
+        (&approved, None, Declined, true),
+        (&approved, None, EndApplication, true),
+        (&declined, None, Approved, true),
+        (&ended, None, Approved, true),
+        (&online, Some(&declined), Approved, true),
+        (&approved, None, Undefined, false),
+        (&ended, None, Declined, false),
+        (&online, None, Approved, false),
+        (&online, None, Declined, false),
+        (&online, Some(&approved), OnlineRequest, false),
+        (&online, Some(&ended), Approved, false),
+    ] {
+        let mut observed = reported(authorization, &[]);
+        (observed.report.completion, observed.report.outcome_status) = (completion.cloned(), Some(stated));
+        assert_eq!(
+            judge(&observed).fault().is_some(),
+            is_contradiction,
+            "{authorization} {completion:?} {stated}"
+        );
+    }
+}
+
+#[test]
+fn a_bound_on_the_duration_is_judged_only_if_our_own_delay_cannot_change_the_answer() {
+    let [duration, own_delay] = [1600, 1500].map(Duration::from_millis);
+    let judge = judge(&Observed { duration, own_delay, ..reported(APPROVED, &[]) });
+    let bounds =
+        [Expected::AtMost(99), Expected::AtMost(1000), Expected::AtMost(1600), Expected::AtLeast(101)];
+    let checks = bounds.map(|bound| judge.check(&FieldPath::Duration.is(bound)));
+    assert_eq!(words(checks.into()), "failed not_checked held not_checked");
+    assert!(judge.read(FieldPath::Duration).is_err());
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, ..crate::seeded() })]
+
+    #[test]
+    fn cutting_a_report_short_or_spoiling_a_length_never_makes_a_check_hold(
+        (field, written) in prop::sample::select(vec![
+            ("status", "DECLINED"), ("not status", "APPROVED"), ("l2", "NO PPSE"), ("not l2", "OK"),
+            ("9F02", "000000000600"), ("not 9F02", "0000000005xx"), ("not data_record.95", "0000008001"),
+            ("not 9F26", "0000000000000000"), ("data_record.57", "present"),
+        ]),
+        at: prop::sample::Index,
+        overlong in prop::option::of(prop::sample::select(vec![3, 15, 18, 26, 36, 45, 49])),
+    ) {
+        let (negated, field) = (field.starts_with("not "), field.trim_start_matches("not "));
+        let assertion = Assertion { negated, ..field.parse::<FieldPath>().unwrap().expects(written).unwrap() };
+        let mut bytes = APPROVED.parse::<Hex>().unwrap().0;
+        prop_assert_ne!(judge(&reported(APPROVED, &[])).check(&assertion).result, CheckResult::Held);
+        match overlong {
+            Some(length) => bytes[length] = 0x7F,
+            None => bytes.truncate(at.index(bytes.len())),
+        }
+        let damaged = reported(&Hex(bytes).to_string(), &[(Log::AllTags, "9C0100")]);
+        prop_assert_ne!(judge(&damaged).check(&assertion).result, CheckResult::Held);
+    }
 }

@@ -2,7 +2,7 @@
 
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::{emv::mask_free_text, model::Redacted, protocol::Request, text::excerpt};
+use crate::{emv::mask_device_text, model::Redacted, protocol::Request, text::excerpt};
 
 /// How much of a device's own words is kept.
 const MAX_WORDS: usize = 1000;
@@ -39,6 +39,6 @@ impl Secrets {
         let secrets = self.credentials.iter().chain(&self.card).chain(&self.own);
         let words =
             secrets.fold(words.to_owned(), |words, secret| words.replace(secret, Redacted::Redacted.name()));
-        excerpt(&mask_free_text(&words), MAX_WORDS).into_owned()
+        excerpt(&mask_device_text(&words), MAX_WORDS).into_owned()
     }
 }

@@ -199,6 +199,15 @@ impl Case {
         self.nodes.iter().filter_map(Node::payment)
     }
 
+    /// The children of a block whose results go to a join. If one of them is false, the block still goes on.
+    pub fn joined_among(&self, children: &[NodeId]) -> BTreeSet<NodeId> {
+        let members = |child: &NodeId| match &self.nodes[*child].does {
+            Does::Join { members, .. } => &members[..],
+            _ => &[],
+        };
+        children.iter().flat_map(members).copied().collect()
+    }
+
     /// The benches that the case may use, in a run on this POI.
     pub fn benches(&self, poi: &PoiId) -> BTreeSet<PoiId> {
         self.payments().filter_map(|pay| pay.bench(poi).ok()).collect()

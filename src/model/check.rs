@@ -15,6 +15,9 @@ pub struct Check {
     /// For a tag whose bits have names: those that differ.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<String>,
+    /// For a tag that was reported with several values: which they are, and which one counts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     #[serde(flatten)]
     #[schema(inline)]
     pub result: CheckResult,
@@ -24,7 +27,8 @@ pub struct Check {
 #[serde(into = "Written", try_from = "Written")]
 pub enum CheckResult {
     Held,
-    /// With a reason when the terminal reported no value at all.
+    /// With a reason when the terminal reported no value that could be compared. Negating such a check does not
+    /// make it hold.
     Failed(Option<Reason>),
     Unchecked(Reason),
 }
@@ -73,19 +77,29 @@ impl Check {
         if let CheckResult::Unchecked(reason) = &self.result { Some(reason) } else { None }
     }
 
-    /// What was found, and how it differs.
-    pub fn found_in_full(&self) -> String {
-        self.differences.iter().fold(self.found(), |found, difference| format!("{found}; {difference}"))
+    /// The field, what was expected of it and what was found, in a line.
+    pub fn summary(&self) -> String {
+        format!("{}: expected {}, got {}", self.field, self.expected, self.found_in_full())
     }
 
-    /// What was found, in words: the value, or why there is none.
+    /// What else a person should know of the value.
+    pub fn remarks(&self) -> impl Iterator<Item = &String> {
+        self.differences.iter().chain(&self.note)
+    }
+
+    /// What was found, with the remarks on it.
+    pub fn found_in_full(&self) -> String {
+        self.remarks().fold(self.found(), |found, remark| format!("{found}; {remark}"))
+    }
+
+    /// What was found, in words: the value if there is one, and why it could not be compared.
     pub fn found(&self) -> String {
-        match (&self.actual, &self.result) {
-            (Some(actual), _) => actual.clone(),
-            (None, CheckResult::Failed(Some(reason)) | CheckResult::Unchecked(reason)) => {
-                format!("nothing ({})", reason.message)
+        let actual = self.actual.as_deref().unwrap_or("nothing");
+        match &self.result {
+            CheckResult::Failed(Some(reason)) | CheckResult::Unchecked(reason) => {
+                format!("{actual} ({})", reason.message)
             }
-            (None, _) => "nothing".to_owned(),
+            CheckResult::Held | CheckResult::Failed(None) => actual.to_owned(),
         }
     }
 }

@@ -40,6 +40,9 @@ impl Step {
 pub enum RunEvent {
     RunQueued {
         tests: u32,
+        /// Where each test is in its suite, if the run is of a selection.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        suite_indexes: Vec<usize>,
         warnings: Vec<String>,
     },
     /// The first event of a run whose tests are added as it goes.

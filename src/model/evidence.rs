@@ -34,6 +34,9 @@ pub struct Evidence {
     pub trd: Option<Kept>,
     pub authorization: Option<Kept>,
     pub completion: Option<Kept>,
+    /// Whether the terminal wrote a PIN block, which itself is never kept. Absent if that is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub has_pin_block: Option<bool>,
     pub logs: BTreeMap<Log, Kept>,
     /// What kept the payment from its end. The rest is then not the terminal's last word.
     #[serde(skip_serializing_if = "Option::is_none")]

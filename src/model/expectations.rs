@@ -1,19 +1,14 @@
 //! What a test expects of a payment.
 
-use std::fmt;
-
 use indexmap::IndexMap;
-use serde::{
-    Deserialize, Deserializer, Serialize, Serializer,
-    de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor},
-};
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-use utoipa::{
-    PartialSchema, ToSchema,
-    openapi::{ArrayBuilder, ObjectBuilder, OneOfBuilder, RefOr, Schema, Type, schema::AdditionalProperties},
-};
+use utoipa::ToSchema;
 
-use super::Pattern;
+use super::{
+    AnyOf, Assertion, Expected, FieldPath, Fields, Group, Part, Pattern,
+    coded_fields::{ErrorFields, OutcomeFields, UserInterfaceFields},
+};
 use crate::emv::{
     Tag,
     outcome::{Field, Structure},
@@ -32,7 +27,7 @@ pub struct Expectations {
 
 /// Checked against the first signal that asks for a restart.
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RestartExpectations {
     #[schema(inline)]
@@ -85,162 +80,112 @@ pub struct TagExpectations {
     pub tags: IndexMap<Tag, AnyOf<Pattern>>,
 }
 
-/// At least one value, any of which will do.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Vec<T>")]
-pub struct AnyOf<T>(Vec<T>);
+impl Expectations {
+    /// The assertions about the status code and the restart.
+    pub fn of_payment(&self) -> impl Iterator<Item = Assertion> {
+        let code =
+            self.status_code.map(|code| FieldPath::StatusCode.is(Expected::Numbers(vec![code.into()])));
+        let restart = self.restart.iter().flat_map(|restart| {
+            coded(Part::Restart, &restart.outcome_parameter_set)
+                .chain(coded(Part::Restart, &restart.error_indication))
+        });
+        code.into_iter().chain(restart)
+    }
 
-impl<T> TryFrom<Vec<T>> for AnyOf<T> {
-    type Error = &'static str;
+    pub fn parts(&self) -> impl Iterator<Item = (Part, &PartExpectations)> {
+        let parts = [(Part::Authorization, &self.authorization), (Part::Completion, &self.completion)];
+        parts.into_iter().filter_map(|(part, expected)| Some((part, expected.as_ref()?)))
+    }
 
-    fn try_from(values: Vec<T>) -> Result<Self, Self::Error> {
-        if values.is_empty() {
-            Err("an empty list matches nothing; give a value, or remove the key")
-        } else {
-            Ok(Self(values))
+    /// Those of the authorization or the completion.
+    pub fn part_mut(&mut self, part: Part) -> &mut PartExpectations {
+        if part == Part::Completion { &mut self.completion } else { &mut self.authorization }
+            .get_or_insert_default()
+    }
+
+    /// Adds an assertion of a kind that a test can state.
+    pub fn add(&mut self, Assertion { field, expected, .. }: Assertion) {
+        match (field, expected) {
+            (FieldPath::StatusCode, Expected::Numbers(codes)) => {
+                self.status_code = codes.first().and_then(|code| u32::try_from(*code).ok());
+            }
+            (FieldPath::Coded(Part::Restart, structure, field), Expected::Names(names)) => {
+                let restart = self.restart.get_or_insert_default();
+                match structure {
+                    Structure::Error => add_coded(&mut restart.error_indication, field, names),
+                    _ => add_coded(&mut restart.outcome_parameter_set, field, names),
+                }
+            }
+            (FieldPath::Coded(part, structure, field), Expected::Names(names)) => {
+                let part = self.part_mut(part);
+                match structure {
+                    Structure::Outcome => add_coded(&mut part.outcome_parameter_set, field, names),
+                    Structure::Error => add_coded(&mut part.error_indication, field, names),
+                    Structure::UserInterface => {
+                        add_coded(&mut part.user_interface_request_data, field, names)
+                    }
+                }
+            }
+            (FieldPath::Value(part, group, tag), Expected::Patterns(patterns)) => {
+                self.part_mut(part).group_mut(group).tags.extend(patterns.try_into().map(|any| (tag, any)));
+            }
+            (FieldPath::Presence(part, group, tag, _), Expected::Present(is_present)) => {
+                let group = self.part_mut(part).group_mut(group);
+                if is_present { &mut group.tags_present } else { &mut group.tags_not_present }.push(tag);
+            }
+            (field, _) => unreachable!("a test cannot expect this of {field}"),
         }
     }
 }
 
-impl<T> AnyOf<T> {
-    pub fn only(value: T) -> Self {
-        Self(vec![value])
-    }
-}
-
-impl<T> std::ops::Deref for AnyOf<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
-}
-
-/// The expected values of some fields of one [`Structure`], spelt as [`Field::read`] spells them.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Fields<const STRUCTURE: usize>(pub Vec<(&'static Field, AnyOf<String>)>);
-
-type OutcomeFields = Fields<{ Structure::Outcome as usize }>;
-type ErrorFields = Fields<{ Structure::Error as usize }>;
-type UserInterfaceFields = Fields<{ Structure::UserInterface as usize }>;
-
-impl<const STRUCTURE: usize> Fields<STRUCTURE> {
-    pub const STRUCTURE: Structure = Structure::ALL[STRUCTURE];
-}
-
-impl<const STRUCTURE: usize> ToSchema for Fields<STRUCTURE> {}
-
-impl<const STRUCTURE: usize> PartialSchema for Fields<STRUCTURE> {
-    fn schema() -> RefOr<Schema> {
-        let closed = ObjectBuilder::new().additional_properties(Some(AdditionalProperties::FreeForm(false)));
-        let with = |fields: ObjectBuilder, field: &Field| {
-            let one = || ObjectBuilder::new().schema_type(Type::String).examples(field.names());
-            fields.property(
-                field.name,
-                OneOfBuilder::new().item(one()).item(bool::schema()).item(ArrayBuilder::new().items(one())),
-            )
-        };
-        Self::STRUCTURE.fields().iter().fold(closed, with).into()
-    }
-}
-
-impl<const STRUCTURE: usize> Serialize for Fields<STRUCTURE> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // As the hosted API has them: three fields are always lists, and the flags are booleans.
-        #[derive(Serialize)]
-        #[serde(untagged)]
-        enum Written<'a> {
-            Flag(bool),
-            One(&'a str),
-            Any(&'a [String]),
+impl PartExpectations {
+    fn group_mut(&mut self, group: Group) -> &mut TagExpectations {
+        match group {
+            Group::DataRecord => self.data_record.get_or_insert_default(),
+            Group::DiscretionaryData => self.discretionary_data.get_or_insert_default(),
+            Group::TransactionData => self.transaction_data.get_or_insert_default(),
         }
-        serializer.collect_map(self.0.iter().map(|(field, values)| {
-            let is_list = matches!(
-                (Self::STRUCTURE, field.name),
-                (Structure::Outcome, "status") | (_, "l2" | "message_identifier")
-            );
-            let written = match &values[..] {
-                [one] if !is_list => one.parse().map_or(Written::One(one), Written::Flag),
-                any => Written::Any(any),
-            };
-            (field.name, written)
-        }))
+    }
+
+    /// All but those about the signals.
+    pub fn assertions(&self, part: Part) -> impl Iterator<Item = Assertion> {
+        coded(part, &self.outcome_parameter_set)
+            .chain(coded(part, &self.error_indication))
+            .chain(coded(part, &self.user_interface_request_data))
+            .chain(tagged(part, Group::DataRecord, &self.data_record))
+            .chain(tagged(part, Group::DiscretionaryData, &self.discretionary_data))
+            .chain(tagged(part, Group::TransactionData, &self.transaction_data))
     }
 }
 
-impl<'de, const STRUCTURE: usize> Deserialize<'de> for Fields<STRUCTURE> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(FieldsOf(Self::STRUCTURE)).map(Self)
+impl SignalExpectations {
+    pub fn assertions(&self, part: Part) -> impl Iterator<Item = Assertion> {
+        coded(part, &self.outcome_parameter_set)
+            .chain(coded(part, &self.error_indication))
+            .chain(coded(part, &self.user_interface_request_data))
+            .chain(tagged(part, Group::TransactionData, &self.transaction_data))
     }
 }
 
-struct FieldsOf(Structure);
-
-impl<'de> Visitor<'de> for FieldsOf {
-    type Value = Vec<(&'static Field, AnyOf<String>)>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the fields of {}, each with its value", self.0)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut fields = Vec::new();
-        while let Some(field) = map.next_key_seed(Word(|name: &str| self.0.field(name)))? {
-            fields.extend(map.next_value_seed(ValuesOf(field))?.map(|values| (field, values)));
-        }
-        Ok(fields)
-    }
+fn add_coded<const S: usize>(fields: &mut Option<Fields<S>>, field: &'static Field, names: Vec<String>) {
+    fields.get_or_insert(Fields(Vec::new())).0.extend(names.try_into().map(|any| (field, any)));
 }
 
-struct ValuesOf(&'static Field);
-
-impl<'de> DeserializeSeed<'de> for ValuesOf {
-    type Value = Option<AnyOf<String>>;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
-        deserializer.deserialize_option(self)
-    }
+fn coded<const S: usize>(part: Part, fields: &Option<Fields<S>>) -> impl Iterator<Item = Assertion> {
+    fields.iter().flat_map(|fields| &fields.0).map(move |(field, names)| {
+        FieldPath::Coded(part, Fields::<S>::STRUCTURE, field).is(Expected::Names(names.to_vec()))
+    })
 }
 
-impl<'de> Visitor<'de> for ValuesOf {
-    type Value = Option<AnyOf<String>>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "a value of {}, or a list of them", self.0.name)
-    }
-
-    fn visit_none<E>(self) -> Result<Self::Value, E> {
-        Ok(None)
-    }
-
-    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-
-    fn visit_str<E: de::Error>(self, written: &str) -> Result<Self::Value, E> {
-        Ok(Some(AnyOf(vec![self.0.spell(written).map_err(E::custom)?])))
-    }
-
-    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<Self::Value, E> {
-        self.visit_str(&flag.to_string())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
-        let mut values = Vec::new();
-        while let Some(value) = list.next_element_seed(Word(|written: &str| self.0.spell(written)))? {
-            values.push(value);
-        }
-        values.try_into().map(Some).map_err(de::Error::custom)
-    }
-}
-
-/// Looks a word up while it is being read, so that an error points at the word itself.
-struct Word<F>(F);
-
-impl<'de, T, E: fmt::Display, F: FnOnce(&str) -> Result<T, E>> DeserializeSeed<'de> for Word<F> {
-    type Value = T;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<T, D::Error> {
-        self.0(&String::deserialize(deserializer)?).map_err(de::Error::custom)
-    }
+fn tagged(part: Part, group: Group, expected: &Option<TagExpectations>) -> impl Iterator<Item = Assertion> {
+    let value = move |(tag, patterns): (&Tag, &AnyOf<Pattern>)| {
+        FieldPath::Value(part, group, *tag).is(Expected::Patterns(patterns.to_vec()))
+    };
+    let presence = move |wanted| {
+        move |tag: &Tag| FieldPath::Presence(part, group, *tag, wanted).is(Expected::Present(wanted))
+    };
+    expected.iter().flat_map(move |TagExpectations { tags, tags_present, tags_not_present }| {
+        let present = tags_present.iter().map(presence(true));
+        tags.iter().map(value).chain(present).chain(tags_not_present.iter().map(presence(false)))
+    })
 }

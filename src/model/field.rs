@@ -31,7 +31,22 @@ named_enum! {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+impl Group {
+    /// The tags that hold this group in kernel 2 and in kernel 8. Transaction data may be anywhere.
+    pub fn containers(self) -> &'static [Tag] {
+        match self {
+            Self::DataRecord => &[Tag::DATA_RECORD, Tag::KERNEL_8_DATA_RECORD],
+            Self::DiscretionaryData => &[Tag::DISCRETIONARY_DATA, Tag::KERNEL_8_DISCRETIONARY_DATA],
+            Self::TransactionData => &[],
+        }
+    }
+
+    pub fn of_container(tag: Tag) -> Option<Self> {
+        Self::ALL.iter().copied().find(|group| group.containers().contains(&tag))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum FieldPath {
     StatusCode,
     Duration,

@@ -1,8 +1,10 @@
 //! The types that are stored or served.
 
+mod assertion;
 mod bench;
 mod case;
 mod check;
+mod coded_fields;
 mod comparison;
 mod event;
 mod evidence;
@@ -25,16 +27,18 @@ mod time;
 mod trd;
 mod verdict;
 
+pub use assertion::{ABSENT, Assertion, Expected, PRESENT, boolean};
 pub use bench::{BenchAlert, BenchInfo, BenchState, Connection, PoolInfo, Quarantine, Role, Transport};
 pub use case::{
     Case, Claim, Comparison, Does, Element, Fate, Footstep, Item, Keep, Node, NodeId, Origin, Pay, Piece,
     ScriptStep, Subject, Template, Trail,
 };
 pub use check::{Check, CheckResult};
+pub use coded_fields::{AnyOf, Fields};
 pub use comparison::{Change, Difference, RunDiff, Side};
 pub use event::{Event, RunEvent, Step};
 pub use evidence::{Evidence, PaymentState};
-pub use expectations::{AnyOf, Expectations, Fields, PartExpectations, SignalExpectations, TagExpectations};
+pub use expectations::{Expectations, SignalExpectations};
 pub use field::{FieldPath, Group, Part};
 pub use history::{Appearance, History};
 pub use ids::{PaymentId, PoiId, RunId};
@@ -45,7 +49,7 @@ pub use plan::{Definition, Place, Plan, PlannedTest, RunOptions};
 pub use request::{BarePayment, Credentials, InlineScript, Leftovers, MAX_RETRIES, RerunRequest, RunRequest};
 pub use rest::{DaemonStatus, Health, Key, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo, TestInfo};
 pub use result::{PaymentResult, TestDetail, TestResult, TestSummary};
-pub use row::{ABSENT, Assertion, Expected, MAX_CARD_BYTES, PRESENT, Row, boolean};
+pub use row::{MAX_CARD_BYTES, Row};
 pub use run::{Hold, Labels, MAX_OBJECTIONS, Run, RunState};
 pub use scope::{Config, PoiConfig, Scope, ScopeKind, TechnologyType};
 pub use test::{Bundle, Environment, Recording, Test, TestPayment};

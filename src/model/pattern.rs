@@ -11,7 +11,7 @@ use utoipa::{
     openapi::{OneOfBuilder, RefOr, Schema},
 };
 
-use crate::emv::Hex;
+use crate::emv::{Hex, Tag};
 
 /// Hex with `x` for any digit, or `{mask, value}` for single bits. The length must match too.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,6 +31,11 @@ impl Pattern {
         let Bits { mask, value } = &self.0;
         actual.len() == mask.len()
             && actual.iter().zip(mask.iter()).map(|(byte, mask)| byte & mask).eq(value.iter().copied())
+    }
+
+    /// Why no well-formed value of this tag can match. Any tag may be empty.
+    pub fn check_length(&self, tag: Tag) -> Result<(), String> {
+        if self.0.mask.is_empty() { Ok(()) } else { tag.check_length(self.0.mask.len()) }
     }
 
     /// The matching value that is nearest to this one, if the length fits.

@@ -15,6 +15,8 @@ pub struct Plan {
     pub rerun_of: Option<RunId>,
     pub options: RunOptions,
     pub tests: Vec<PlannedTest>,
+    /// Where each test is in its suite, if the run is of a selection.
+    pub suite_indexes: Vec<usize>,
     pub warnings: Vec<String>,
 }
 

@@ -86,4 +86,7 @@ pub struct Recording {
     pub bundle: Bundle,
     /// Each test that could not be recorded, and why.
     pub left_out: Vec<String>,
+    /// Each expectation that failed in the run, and that the recording therefore no longer has.
+    #[serde(default)]
+    pub overturned: Vec<String>,
 }

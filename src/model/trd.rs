@@ -40,6 +40,14 @@ const PLACEHOLDERS: [(&str, Pair); 5] = [
 text_type!(TrdValue, "Hex; or six characters in which YY, MM and DD, or HH, MM and SS, stand for now");
 
 impl TrdValue {
+    /// In bytes.
+    pub fn length(&self) -> usize {
+        match &self.0 {
+            Form::Bytes(bytes) => bytes.len(),
+            Form::Clock(pairs) => pairs.len(),
+        }
+    }
+
     /// The bytes to send under `tag` at this local time.
     pub fn bytes(&self, tag: Tag, now: DateTime) -> Vec<u8> {
         let pairs = match &self.0 {

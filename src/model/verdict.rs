@@ -25,6 +25,7 @@ named_enum! {
         DeviceError = "device_error",
         Alert = "alert",
         ProtocolError = "protocol_error",
+        Contradiction = "contradiction",
         Switcloud = "switcloud",
         MissingLog = "missing_log",
         NotChecked = "not_checked",

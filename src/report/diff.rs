@@ -2,8 +2,10 @@
 
 use sha2::{Digest, Sha256};
 
-use super::facts;
-use crate::model::{Change, Difference, FieldPath, PRESENT, Part, PaymentResult, Side, TestResult, Verdict};
+use crate::{
+    judge::Judge,
+    model::{Change, Difference, FieldPath, PRESENT, Part, PaymentResult, Side, TestResult, Verdict},
+};
 
 /// Equal for two results between which there is no change, so that a whole run need not be kept to compare it.
 #[derive(PartialEq)]
@@ -41,7 +43,7 @@ fn stable_facts(payment: &PaymentResult) -> Option<Vec<(FieldPath, String)>> {
         _ => (path, value),
     };
     let evidence = payment.evidence.as_ref().filter(|evidence| evidence.fault.is_none())?;
-    Some(facts::of(evidence).into_iter().map(stable).collect())
+    Some(Judge::of_stored(evidence).fields().into_iter().map(stable).collect())
 }
 
 fn differences(payment: u32, before: &PaymentResult, after: &PaymentResult) -> Vec<Difference> {

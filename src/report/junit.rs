@@ -1,16 +1,62 @@
 //! JUnit XML: FAIL is a failure, NON CONCLUSIVE an error, and a test that did not run or end is skipped.
 
-use std::fmt::Display;
+use std::{collections::HashSet, fmt::Display};
 
 use maud::html;
 
 use super::markup::plain;
 use crate::{
-    model::{CheckResult, Counts, PaymentResult, Run, TestResult, Verdict},
+    model::{CheckResult, Counts, PaymentResult, Reason, ReasonCode, Run, TestResult, Verdict},
     text::join,
 };
 
-pub const TAIL: &str = "</testsuite>\n</testsuites>\n";
+/// The name of the case that stands for the run itself.
+const RUN_CASE: &str = "the run as a whole";
+
+#[derive(Default)]
+pub struct Writer {
+    /// Some CI systems keep only one of the cases that have the same name.
+    names: HashSet<String>,
+    /// Why the first test was not run that should have been.
+    first_not_run: Option<Reason>,
+}
+
+impl Writer {
+    pub fn test(&mut self, run: &Run, test: &TestResult) -> String {
+        if test.verdict == Some(Verdict::NotRun) && self.first_not_run.is_none() {
+            self.first_not_run =
+                test.reason.clone().filter(|reason| reason.code != ReasonCode::NotApplicable);
+        }
+        let mut name = test.name.clone();
+        while !self.names.insert(name.clone()) {
+            name = format!("{name} (test {})", test.index);
+        }
+        case(run, test, &name)
+    }
+
+    pub fn tail(&self, run: &Run) -> String {
+        let verdict =
+            run.verdict.map_or_else(|| "has no verdict yet".to_owned(), |verdict| format!("is {verdict}"));
+        let summary = format!("the run {verdict} ({}; {})", run.state, run.counts);
+        let causes = self.first_not_run.iter().map(Reason::to_string).chain(run.objections.iter().cloned());
+        let lines: Vec<_> = [summary].into_iter().chain(causes).map(plain).collect();
+        let case = html! {
+            @if needs_run_case(run) {
+                testcase name=(RUN_CASE) classname=(plain(suite(run))) time="0.000" {
+                    error type="run" message=(lines.join(": ")) { (lines.join("\n")) }
+                }
+                "\n"
+            }
+        };
+        case.into_string() + "</testsuite>\n</testsuites>\n"
+    }
+}
+
+/// CI systems take a skipped case for harmless, so a run that is not PASS needs a case that is not.
+fn needs_run_case(run: &Run) -> bool {
+    let looks_green = run.counts.fail + run.counts.non_conclusive == 0;
+    !run.objections.is_empty() || looks_green && run.verdict != Some(Verdict::Pass)
+}
 
 fn suite(run: &Run) -> &str {
     run.suite.as_deref().unwrap_or("swittest")
@@ -22,11 +68,12 @@ fn escaped(text: impl Display) -> String {
 
 pub fn head(run: &Run) -> String {
     let Counts { pass, fail, non_conclusive, .. } = run.counts;
+    let run_case = u32::from(needs_run_case(run));
     let totals = format!(
-        r#"name="{}" tests="{}" failures="{fail}" errors="{non_conclusive}" skipped="{}" time="{:.3}""#,
+        r#"name="{}" tests="{}" failures="{fail}" errors="{}" time="{:.3}""#,
         escaped(suite(run)),
-        run.tests,
-        run.tests - pass - fail - non_conclusive,
+        run.tests + run_case,
+        non_conclusive + run_case,
         run.seconds().unwrap_or_default(),
     );
     let properties = html! {
@@ -41,13 +88,14 @@ pub fn head(run: &Run) -> String {
         }
     };
     format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n<testsuite {totals} timestamp=\"{}\">\n{}\n",
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n<testsuite {totals} skipped=\"{}\" timestamp=\"{}\">\n{}\n",
+        run.tests - pass - fail - non_conclusive,
         run.created_at.0.strftime("%FT%T"),
         properties.into_string()
     )
 }
 
-pub fn test(run: &Run, test: &TestResult) -> String {
+fn case(run: &Run, test: &TestResult, name: &str) -> String {
     let (code, message) = test.reason.as_ref().map(|reason| (reason.code, plain(&reason.message))).unzip();
     let unmet = test.checks().filter(|check| check.result != CheckResult::Held).map(|check| {
         format!(
@@ -71,7 +119,7 @@ pub fn test(run: &Run, test: &TestResult) -> String {
     });
     let log = join(earlier.chain(test.payments.iter().map(payment)), "\n");
     let case = html! {
-        testcase name=(plain(&test.name)) classname=(plain(suite(run))) time=(format!("{:.3}", test.duration_ms() as f64 / 1000.0)) {
+        testcase name=(plain(name)) classname=(plain(suite(run))) time=(format!("{:.3}", test.duration_ms() as f64 / 1000.0)) {
             @match test.verdict {
                 Some(Verdict::Pass) => {}
                 Some(Verdict::Fail) => { failure type=[code] message=[message] { (unmet) } }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use maud::{Markup, html};
 
 use crate::{
-    emv::{Decoded, Kept},
+    emv::{Decoded, DecodedList, Kept},
     model::{
         Check, CheckResult, Evidence, Labels, PaymentResult, Reason, Run, RunState, TestResult, Timestamp,
         Trail, Verdict,
@@ -155,7 +155,7 @@ fn checks(checks: &[Check]) -> Markup {
                             }
                             td { code { (plain(&check.field)) } }
                             td { code { (plain(&check.expected)) } }
-                            td { code { (plain(check.found())) } @for difference in &check.differences { br; (difference) } }
+                            td { code { (plain(check.found())) } @for remark in check.remarks() { br; (remark) } }
                         }
                     }
                 }
@@ -176,7 +176,7 @@ fn path(trail: &Trail) -> Markup {
                         td {
                             ("\u{2003}".repeat(step.depth.into())) (step.origin.element) " " (plain(step.origin.name.as_deref().unwrap_or_default()))
                             @for check in step.checks.iter().filter(|check| check.result != CheckResult::Held) {
-                                br; code { (plain(format!("{}: expected {}, got {}", check.field, check.expected, check.found()))) }
+                                br; code { (plain(check.summary())) }
                             }
                         }
                         td { (step.result) } td.number { (step.started_ms) } td.number { (step.ended_ms) }
@@ -192,7 +192,7 @@ fn parts(evidence: &Evidence, is_open: bool) -> Markup {
         html! {
             details.part open[is_open] {
                 summary { (name) }
-                @match Decoded::of_kept(kept).filter(|_| is_tlv) {
+                @match DecodedList::of_kept(kept).filter(|_| is_tlv) {
                     Some(list) => (tlv(&list)),
                     None => pre { @for line in kept.to_string().lines() { (plain(line)) "\n" } },
                 }
@@ -207,13 +207,13 @@ fn parts(evidence: &Evidence, is_open: bool) -> Markup {
     }
 }
 
-pub fn tlv(list: &[Decoded]) -> Markup {
+pub fn tlv(list: &DecodedList) -> Markup {
     html! {
         ul.tlv {
-            @for Decoded { tag, value, name, children, meaning, sections } in list {
+            @for Decoded { tag, value, name, children, meaning, sections } in &list.elements {
                 li {
                     code.tag { (tag) } " " (name.unwrap_or_default()) " "
-                    @if let Some(children @ [_, ..]) = children.as_deref() {
+                    @if let Some(children) = children.as_ref().filter(|children| !children.is_empty()) {
                         (tlv(children))
                     } @else {
                         code.value { @if value.is_empty() { "(empty)" } @else { (value) } }
@@ -222,6 +222,7 @@ pub fn tlv(list: &[Decoded]) -> Markup {
                     }
                 }
             }
+            @if let Some(unread) = &list.unread { li.muted { (unread) } }
         }
     }
 }

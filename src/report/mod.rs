@@ -1,7 +1,6 @@
 //! What is made of stored results: reports, comparisons and recordings. No I/O.
 
 mod diff;
-mod facts;
 mod html;
 mod junit;
 pub mod markup;
@@ -26,11 +25,17 @@ named_enum! {
     }
 }
 
-/// A report is its head, each test in order, and its tail, so that no run is too large for one.
-impl Format {
-    pub fn head(self, run: &Run) -> String {
+/// Writes a report piece by piece: its head, each test in order, and its tail. So no run is too large for one.
+pub enum Writer {
+    Junit(junit::Writer),
+    Html,
+    Json,
+}
+
+impl Writer {
+    pub fn head(&self, run: &Run) -> String {
         match self {
-            Self::Junit => junit::head(run),
+            Self::Junit(_) => junit::head(run),
             Self::Html => html::head(run),
             Self::Json => {
                 format!("{},\"results\":[", json(run).strip_suffix('}').expect("a run is an object"))
@@ -38,19 +43,29 @@ impl Format {
         }
     }
 
-    pub fn test(self, run: &Run, test: &TestResult) -> String {
+    pub fn test(&mut self, run: &Run, test: &TestResult) -> String {
         match self {
-            Self::Junit => junit::test(run, test),
+            Self::Junit(writer) => writer.test(run, test),
             Self::Html => html::test(test),
             Self::Json => format!("{}\n{}", if test.index == 0 { "" } else { "," }, json(test)),
         }
     }
 
-    pub fn tail(self) -> &'static str {
+    pub fn tail(&self, run: &Run) -> String {
         match self {
-            Self::Junit => junit::TAIL,
-            Self::Html => html::TAIL,
-            Self::Json => "\n]}\n",
+            Self::Junit(writer) => writer.tail(run),
+            Self::Html => html::TAIL.to_owned(),
+            Self::Json => "\n]}\n".to_owned(),
+        }
+    }
+}
+
+impl Format {
+    pub fn writer(self) -> Writer {
+        match self {
+            Self::Junit => Writer::Junit(junit::Writer::default()),
+            Self::Html => Writer::Html,
+            Self::Json => Writer::Json,
         }
     }
 

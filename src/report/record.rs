@@ -1,11 +1,12 @@
 //! Tests whose expectations are what a terminal did.
 
-use super::facts;
+use std::collections::HashSet;
+
 use crate::{
-    emv::outcome::{Field, Structure},
+    judge::Judge,
     model::{
-        AnyOf, Evidence, Expectations, FieldPath, Fields, Group, Part, PartExpectations, PlannedTest,
-        Recording, Test, TestResult,
+        Assertion, Check, CheckResult, Evidence, Expectations, Expected, FieldPath, PlannedTest, Recording,
+        Test, TestResult,
     },
     text::join,
 };
@@ -15,10 +16,12 @@ pub struct Recorder(pub Recording);
 
 impl Recorder {
     pub fn add(&mut self, planned: &PlannedTest, result: &TestResult) {
-        let Recording { bundle, left_out } = &mut self.0;
+        let Recording { bundle, left_out, overturned } = &mut self.0;
         match recorded(planned, result) {
             Ok(test) => {
-                bundle.tests.push(Test { poi_config: planned.config.name_in(&mut bundle.configs), ..test })
+                bundle.tests.push(Test { poi_config: planned.config.name_in(&mut bundle.configs), ..test });
+                let failed = result.checks().filter(|check| has_failed(check));
+                overturned.extend(failed.map(|check| format!("{}: {}", planned.name, check.summary())));
             }
             Err(why) => left_out.push(format!("{}: {why}", planned.name)),
         }
@@ -31,12 +34,12 @@ fn recorded(planned: &PlannedTest, result: &TestResult) -> Result<Test, String> 
         .as_test()
         .ok_or("only tests are recorded: not scripts, wiki rows or payments of your own")?
         .clone();
-    let mut made = result.payments.iter().map(|payment| payment.evidence.as_ref());
+    let mut made = result.payments.iter().map(|payment| Some((payment.evidence.as_ref()?, &payment.checks)));
     for payment in &mut test.payments {
-        let evidence = made.next().flatten().filter(|evidence| evidence.fault.is_none());
-        let evidence = evidence
-            .ok_or_else(|| format!("not every payment was completed; {}", join(&result.reason, "")))?;
-        payment.expectations = expectations(evidence);
+        let made = made.next().flatten().filter(|(evidence, _)| evidence.fault.is_none());
+        let (evidence, checks) =
+            made.ok_or_else(|| format!("not every payment was completed; {}", join(&result.reason, "")))?;
+        payment.expectations = expectations(&payment.expectations, checks, evidence);
         if payment.expectations == Expectations::default() {
             return Err("the terminal reported nothing that can be read".to_owned());
         }
@@ -44,45 +47,47 @@ fn recorded(planned: &PlannedTest, result: &TestResult) -> Result<Test, String> 
     Ok(Test { name: Some(planned.name.clone()), ..test })
 }
 
-fn expectations(evidence: &Evidence) -> Expectations {
-    let mut all = Expectations {
-        status_code: evidence.status_code.filter(|code| *code != 0),
-        ..Expectations::default()
-    };
-    for (path, value) in facts::of(evidence) {
-        let part = match path.part() {
-            Some(Part::Authorization) => all.authorization.get_or_insert_default(),
-            Some(Part::Completion) => all.completion.get_or_insert_default(),
-            Some(Part::Restart) | None => continue,
+/// The test's own expectations, unless they failed, and what the terminal reported of every other field.
+fn expectations(own: &Expectations, checks: &[Check], evidence: &Evidence) -> Expectations {
+    let failed: Vec<_> = checks.iter().filter(|check| has_failed(check)).map(|check| &check.field).collect();
+    let of_parts = own.parts().flat_map(|(part, expected)| expected.assertions(part));
+    let kept = own.of_payment().chain(of_parts).filter(|one| !failed.contains(&&one.field.to_string()));
+    let reported = Judge::of_stored(evidence).fields().into_iter().filter_map(assertion_of);
+
+    let (mut all, mut stated) = (Expectations::default(), HashSet::new());
+    for assertion in kept.chain(reported) {
+        let has_own_value = match assertion.field {
+            FieldPath::Presence(part, group, tag, _) => stated.contains(&FieldPath::Value(part, group, tag)),
+            _ => false,
         };
-        expect(part, path, value);
+        if !has_own_value && stated.insert(assertion.field) {
+            all.add(assertion);
+        }
+    }
+    for (part, expected) in own.parts() {
+        for (index, entry) in expected.intermediate_signals.iter().enumerate() {
+            let path = format!("{part}.intermediate_signals.{index}.");
+            if !failed.iter().any(|field| field.starts_with(&path)) {
+                all.part_mut(part).intermediate_signals.push(entry.clone());
+            }
+        }
     }
     all
 }
 
-fn expect(part: &mut PartExpectations, path: FieldPath, value: String) {
-    fn add<const S: usize>(fields: &mut Option<Fields<S>>, field: &'static Field, value: String) {
-        fields.get_or_insert(Fields(Vec::new())).0.push((field, AnyOf::only(value)));
-    }
-    match path {
-        FieldPath::Coded(_, Structure::Outcome, field) => add(&mut part.outcome_parameter_set, field, value),
-        FieldPath::Coded(_, Structure::Error, field) => add(&mut part.error_indication, field, value),
-        FieldPath::Coded(_, Structure::UserInterface, field) => {
-            add(&mut part.user_interface_request_data, field, value)
+/// A tag whose value changes with every payment, is masked or is malformed need only be present.
+fn assertion_of((field, value): (FieldPath, String)) -> Option<Assertion> {
+    match (field, field.expects(&value)) {
+        (FieldPath::StatusCode, _) if value == "0" => None,
+        (FieldPath::Value(part, group, tag), exact)
+            if tag.is_volatile() || value.is_empty() || exact.is_err() =>
+        {
+            Some(FieldPath::Presence(part, group, tag, true).is(Expected::Present(true)))
         }
-        FieldPath::Value(_, group, tag) => {
-            let tags = match group {
-                Group::DataRecord => &mut part.data_record,
-                Group::DiscretionaryData => &mut part.discretionary_data,
-                Group::TransactionData => &mut part.transaction_data,
-            };
-            let tags = tags.get_or_insert_default();
-            // A masked value does not parse.
-            match value.parse().ok().filter(|_| !tag.is_volatile() && !value.is_empty()) {
-                Some(pattern) => _ = tags.tags.insert(tag, AnyOf::only(pattern)),
-                None => tags.tags_present.push(tag),
-            }
-        }
-        FieldPath::StatusCode | FieldPath::Duration | FieldPath::Presence(..) => {}
+        (_, exact) => exact.ok(),
     }
+}
+
+fn has_failed(check: &Check) -> bool {
+    matches!(check.result, CheckResult::Failed(_))
 }

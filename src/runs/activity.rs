@@ -39,10 +39,15 @@ impl Runs {
         }
     }
 
-    /// Awaits a run's work, unless that panics or the daemon can wait for it no longer.
-    pub(super) async fn guard<T>(&self, work: impl Future<Output = T>) -> Result<T, Reason> {
-        let outcome = self.abort.run_until_cancelled(AssertUnwindSafe(work).catch_unwind()).await;
-        let failed = |_| ReasonCode::Exception.because("swittest failed; its log has the cause");
-        outcome.ok_or_else(Halt::interrupted)?.map_err(failed)
+    /// Awaits a run's work, unless that panics, the store refuses its events, or the daemon can wait no longer.
+    pub(super) async fn guard<T>(&self, run: RunId, work: impl Future<Output = T>) -> Result<T, Reason> {
+        tokio::select! {
+            biased;
+            done = AssertUnwindSafe(work).catch_unwind() => {
+                done.map_err(|_| ReasonCode::Exception.because("swittest failed; its log has the cause"))
+            }
+            refused = self.store.journal.refusal(run) => Err(refused.into()),
+            () = self.abort.cancelled() => Err(Halt::interrupted()),
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{
     engine::{Halt, Tested},
     model::{Reason, ReasonCode, RunEvent, RunId, RunState},
-    store::{Scope, Store, Sweep, Unsettled},
+    store::{Refused, Scope, Store, Sweep, Unsettled},
 };
 
 /// How long closing may take when the daemon is stopping.
@@ -13,6 +13,15 @@ pub const LIMIT: Duration = Duration::from_secs(3);
 
 /// Settles, with this reason, every test that has no verdict and is in no other daemon's hands. The last ends the run.
 pub async fn close(store: &Store, run: RunId, reason: &Reason) {
+    store.journal.forget_refusal(run);
+    let Err(refused) = settle_and_end(store, run, reason).await else { return };
+    store.journal.forget_refusal(run);
+    if let Err(error) = store.end_without_events(run, &refused.to_string()).await {
+        tracing::error!(%run, %error, "cannot end the run; the next start tries again");
+    }
+}
+
+async fn settle_and_end(store: &Store, run: RunId, reason: &Reason) -> Result<(), Refused> {
     let journal = store.journal(run);
     match reason.code {
         ReasonCode::Cancelled => journal.record(RunEvent::RunStopping { state: RunState::Cancelled }),
@@ -21,9 +30,15 @@ pub async fn close(store: &Store, run: RunId, reason: &Reason) {
         }
         _ => {}
     }
-    journal.sweep(sweep(Scope::Rest, reason.clone())).await;
+    journal.sweep(sweep(Scope::Rest, reason.clone())).await?;
     journal.record(RunEvent::SessionEnded);
-    journal.flush().await;
+    journal.try_flush().await
+}
+
+impl From<Refused> for Reason {
+    fn from(refused: Refused) -> Self {
+        ReasonCode::Exception.because(refused.to_string())
+    }
 }
 
 /// Closes a run that this daemon was carrying out.
@@ -34,7 +49,9 @@ pub async fn end_early(store: &Store, run: RunId, reason: &Reason) {
 
 /// Settles the tests of a shared run that daemons had begun which are gone. The run goes on.
 pub async fn interrupt_abandoned(store: &Store, run: RunId) {
-    store.journal(run).sweep(sweep(Scope::Abandoned, abandoned(store))).await;
+    if let Err(refused) = store.journal(run).sweep(sweep(Scope::Abandoned, abandoned(store))).await {
+        end_early(store, run, &refused.into()).await;
+    }
 }
 
 /// Why the work of a daemon that is gone has ended.

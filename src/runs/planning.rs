@@ -50,6 +50,15 @@ pub enum PlanError {
     KeepCardData,
 }
 
+/// The tests that a request asks for.
+#[derive(Default)]
+pub(super) struct Selected {
+    pub tests: Vec<PlannedTest>,
+    /// Where each test is in its suite, if the request has a selection.
+    pub suite_indexes: Vec<usize>,
+    pub warnings: Vec<String>,
+}
+
 #[derive(Clone)]
 pub struct Planner {
     pub suites: SuitesFolder,
@@ -69,9 +78,18 @@ impl Planner {
             _ => return Err(document.locate([KeyPath::ROOT.clone().flaw(request::ONE_PLACE)]).into()),
         };
         let options = self.options(&request)?;
-        let (tests, warnings) = self.tests(&mut request, &document)?;
+        let Selected { tests, suite_indexes, warnings } = self.tests(&mut request, &document)?;
         let RunRequest { suite, name, labels, credentials, .. } = request;
-        let plan = Plan { suite: suite.or(name), place, labels, rerun_of: None, options, tests, warnings };
+        let plan = Plan {
+            suite: suite.or(name),
+            place,
+            labels,
+            rerun_of: None,
+            options,
+            tests,
+            suite_indexes,
+            warnings,
+        };
         Ok((self.fit_to_place(plan)?, credentials))
     }
 
@@ -109,12 +127,12 @@ impl Planner {
         }
     }
 
-    /// The tests that a request asks for, and the warnings about them. Reads files, and so blocks.
+    /// Reads files, and so blocks.
     pub(super) fn tests(
         &self,
         request: &mut RunRequest,
         document: &Document<'_>,
-    ) -> Result<(Vec<PlannedTest>, Vec<String>), PlanError> {
+    ) -> Result<Selected, PlanError> {
         if let Some(payments) = request.payments.take() {
             let config = Arc::<Config>::default();
             let test = |(index, payment)| PlannedTest {
@@ -122,9 +140,17 @@ impl Planner {
                 definition: Definition::Payment(payment),
                 config: config.clone(),
             };
-            return Ok((payments.into_iter().enumerate().map(test).collect(), Vec::new()));
+            return Ok(Selected {
+                tests: payments.into_iter().enumerate().map(test).collect(),
+                ..Selected::default()
+            });
         }
-        let (tests, mut warnings) = self.load_tests(request, document)?;
+        let (mut tests, mut warnings) = self.load_tests(request, document)?;
+        let suite_indexes =
+            request.select.as_ref().map(|selection| suite::select(&tests, selection)).transpose()?;
+        if let Some(indexes) = &suite_indexes {
+            tests = indexes.iter().map(|index| tests[*index].clone()).collect();
+        }
         if let Some(bare) = tests
             .iter()
             .find(|test| self.switcloud_is_remote && request.config.is_none() && test.lacks_config())
@@ -135,13 +161,16 @@ impl Planner {
             );
             return Err(document.locate([KeyPath::ROOT.clone().flaw(why)]).into());
         }
-        Ok((configure(tests, request.config.take(), &mut warnings), warnings))
+        let tests = configure(tests, request.config.take(), &mut warnings);
+        Ok(Selected { tests, suite_indexes: suite_indexes.unwrap_or_default(), warnings })
     }
 
     /// The selected tests of a suite. Reads files, and so blocks.
     pub fn suite(&self, name: &str, selection: Option<&str>) -> Result<Vec<PlannedTest>, PlanError> {
         let tests = self.suites.load(name, Scopes::default(), &Parameters::new())?.tests;
-        Ok(configure(suite::select(&tests, selection.unwrap_or("all"))?, None, &mut Vec::new()))
+        let selected =
+            suite::select(&tests, selection.unwrap_or("all"))?.into_iter().map(|index| tests[index].clone());
+        Ok(configure(selected.collect(), None, &mut Vec::new()))
     }
 
     /// Whether to keep card data, for a run that asks this.
@@ -168,7 +197,7 @@ impl Planner {
         })
     }
 
-    /// The selected tests of a suite or of the request itself, and the suite's warnings.
+    /// The tests of a suite or of the request itself, and the suite's warnings.
     fn load_tests(
         &self,
         request: &mut RunRequest,
@@ -202,10 +231,7 @@ impl Planner {
                 .filter(|name| !is_used(name))
                 .map(|name| format!("no script uses the parameter `{}`", excerpt(name, 80))),
         );
-        match &request.select {
-            Some(selection) => Ok((suite::select(&tests, selection)?, warnings)),
-            None => Ok((tests, warnings)),
-        }
+        Ok((tests, warnings))
     }
 }
 

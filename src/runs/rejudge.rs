@@ -9,7 +9,6 @@ use tokio::task::spawn_blocking;
 
 use super::{PlanError, Runs, SubmitError, closing, must_have_ended, planning};
 use crate::{
-    emv::Masking,
     engine::Tested,
     judge::{self, Reckoning},
     model::{
@@ -44,7 +43,7 @@ impl Runs {
             }
             Ok((planner.tests(&mut request, &document)?, request))
         });
-        let ((tests, mut warnings), request) = planned.await??;
+        let (planning::Selected { tests, mut warnings, .. }, request) = planned.await??;
 
         let mut by_name = HashMap::<_, VecDeque<_>>::new();
         for test in self.store.summaries(old.id, &[], 0, old.tests as usize).await?.items {
@@ -89,9 +88,8 @@ impl Runs {
             journal.record(RunEvent::SessionEnded);
             Ok(())
         };
-        let judged = self.guard(judging).await.flatten();
-        journal.flush().await;
-        if let Err(reason) = judged {
+        let judged = self.guard(id, judging).await.flatten();
+        if let Err(reason) = journal.try_flush().await.map_err(Reason::from).and(judged) {
             closing::end_early(&self.store, id, &reason).await;
         }
 
@@ -128,7 +126,7 @@ fn judge_test(step: Step, planned: &PlannedTest, old: Option<TestDetail>, journa
             let (verdict, reason) = reckoning.take(&[], Some(&lack)).expect("a fault ends a test");
             return end(verdict, reason);
         };
-        let (checks, fault) = judge::rejudge(&evidence, &paid.checks, &wanted.expectations, Masking::Full);
+        let (checks, fault) = judge::rejudge(&evidence, &paid.checks, &wanted.expectations);
         let ending = reckoning.take(&checks, fault.as_ref());
         let (poi_id, payment_id, evidence) = (paid.poi_id, paid.payment_id, Box::new(evidence));
         journal.record(RunEvent::PaymentStarted {

@@ -71,15 +71,15 @@ impl Runs {
         };
         let supervised = async {
             tracing::info!(suite = name, "session started");
-            let cut = self.guard(work(session)).await.flatten().err();
+            let mut cut = self.guard(id, work(session)).await.flatten().err();
+            if cut.is_none() {
+                let journal = self.store.journal(id);
+                journal.record(RunEvent::SessionEnded);
+                cut = journal.try_flush().await.err().map(Reason::from);
+            }
             match &cut {
                 Some(reason) => closing::end_early(&self.store, id, reason).await,
-                None => {
-                    let journal = self.store.journal(id);
-                    journal.record(RunEvent::SessionEnded);
-                    journal.flush().await;
-                    tracing::info!("ended");
-                }
+                None => tracing::info!("ended"),
             }
 
             let abort = self.abort.clone();

@@ -87,21 +87,25 @@ impl Runs {
                 }
             }
         };
-        let outcome = self.guard(work).await.map_err(Cut::Short).flatten();
-        journal.flush().await;
+        let outcome = self.guard(id, work).await.map_err(Cut::Short).flatten();
+        let outcome = journal.try_flush().await.map_err(|refused| Cut::Short(refused.into())).and(outcome);
         match &outcome {
             Ok(()) => tracing::info!("ended"),
             Err(Cut::Short(reason)) if is_shared && reason.code == ReasonCode::Interrupted => {}
             Err(Cut::Short(reason)) => closing::end_early(&self.store, id, reason).await,
             Err(Cut::Left | Cut::Elsewhere) => {}
         }
-        if is_shared {
-            self.store.attend(id, Prospect::NoneInService).await.ok();
+        if is_shared && let Err(error) = self.store.attend(id, Prospect::NoneInService).await {
+            tracing::warn!(%error, "cannot tell the other daemons that this one has left the run");
         }
         drop(activity);
         if let Err(Cut::Elsewhere) = outcome {
             tracing::info!("left to the daemon that has its bench");
-            self.store.release(id).await.ok();
+            // Otherwise the run would stay this daemon's, with no task to carry it out.
+            if let Err(error) = self.store.release(id).await {
+                let why = format!("the run could not be passed to the daemon that has its bench: {error}");
+                closing::end_early(&self.store, id, &ReasonCode::Exception.because(why)).await;
+            }
         }
         self.abort.run_until_cancelled(terms.tenancy.end()).await;
     }

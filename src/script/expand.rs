@@ -12,6 +12,7 @@ use super::{
     xml::{Attribute, Tree},
 };
 use crate::{
+    emv::mask_script_text,
     model::{Case, Does, Element, Item, Keep, Node, NodeId, Origin, Piece, Template, boolean},
     text::{Unknown, same_name},
 };
@@ -108,7 +109,7 @@ impl<'t> Expander<'_, 't> {
     }
 
     fn reserve(&mut self, tree: &Tree, element: Element, depth: u8) -> NodeId {
-        let name = tree.attribute("name").and_then(|name| self.known(name));
+        let name = tree.attribute("name").and_then(|name| self.name(name));
         let is_asynchronous = self.flag(tree, "asynchronous").unwrap_or(false);
         let origin = Origin { element, name, line: tree.line };
         self.case.nodes.push(Node { origin, depth, is_asynchronous, does: Does::Block(Vec::new()) });
@@ -158,8 +159,8 @@ impl<'t> Expander<'_, 't> {
                 _ => {
                     let id = self.node(child, depth + 1);
                     ids.push(id);
-                    if let Node { is_asynchronous: true, origin, .. } = &self.case.nodes[id] {
-                        unjoined.entry(origin.name.clone().unwrap_or_default()).or_default().push(id);
+                    if matches!(child.element, Element::TestStep | Element::Thread | Element::ThreadRef) {
+                        unjoined.add(id, &self.case.nodes[id]);
                     }
                 }
             }
@@ -178,18 +179,16 @@ impl<'t> Expander<'_, 't> {
         });
         let mut members = Vec::new();
         match tree.attribute("of") {
-            None if unjoined.is_empty() => self
-                .complaints
-                .add(tree.at, "there is nothing to join: no asynchronous sibling before this is still open"),
-            None => members.extend(std::mem::take(unjoined).into_values().flatten()),
+            None => {
+                members = unjoined.take_all();
+                if members.is_empty() {
+                    self.complaints
+                        .add(tree.at, "there is nothing to join: no step or thread comes before this");
+                }
+            }
             Some(of) => {
-                for name in self.known(of).iter().flat_map(|names| names.split(',')).map(str::trim) {
-                    let named = unjoined.swap_remove(name);
-                    let unknown = || {
-                        Unknown::new("open asynchronous sibling", name, unjoined.keys().map(String::as_str))
-                    };
-                    members
-                        .extend(self.complaints.note(of.at, named.ok_or_else(unknown)).into_iter().flatten());
+                for name in self.name(of).iter().flat_map(|names| names.split(',')).map(str::trim) {
+                    members.extend(self.complaints.note(of.at, unjoined.take(name)).into_iter().flatten());
                 }
             }
         }
@@ -255,6 +254,12 @@ impl<'t> Expander<'_, 't> {
         )
     }
 
+    /// Names are shown in results, so a card that a parameter puts into one is masked.
+    fn name(&mut self, attribute: &Attribute) -> Option<String> {
+        let name = self.known(attribute)?;
+        Some(if attribute.value.contains("${") { mask_script_text(&name) } else { name })
+    }
+
     pub fn flag(&mut self, tree: &Tree, name: &str) -> Option<bool> {
         let attribute = tree.attribute(name)?;
         let flag = boolean(&self.known(attribute)?);
@@ -262,8 +267,33 @@ impl<'t> Expander<'_, 't> {
     }
 }
 
-/// A block's asynchronous children that no join has taken yet, by name.
-type Unjoined = IndexMap<String, Vec<NodeId>>;
+/// A block's steps and threads that no join has taken yet, by name.
+#[derive(Default)]
+struct Unjoined {
+    asynchronous: IndexMap<String, Vec<NodeId>>,
+    in_sequence: IndexMap<String, Vec<NodeId>>,
+}
+
+impl Unjoined {
+    fn add(&mut self, id: NodeId, node: &Node) {
+        let kind = if node.is_asynchronous { &mut self.asynchronous } else { &mut self.in_sequence };
+        kind.entry(node.origin.name.clone().unwrap_or_default()).or_default().push(id);
+    }
+
+    /// The asynchronous ones, or if there are none, those that have run in sequence since the last such join.
+    fn take_all(&mut self) -> Vec<NodeId> {
+        let Self { asynchronous, in_sequence } = std::mem::take(self);
+        if asynchronous.is_empty() { in_sequence } else { asynchronous }.into_values().flatten().collect()
+    }
+
+    fn take(&mut self, name: &str) -> Result<Vec<NodeId>, Unknown> {
+        self.asynchronous.swap_remove(name).or_else(|| self.in_sequence.swap_remove(name)).ok_or_else(|| {
+            let open =
+                self.asynchronous.keys().chain(self.in_sequence.keys()).filter(|name| !name.is_empty());
+            Unknown::new("open sibling", name, open.map(String::as_str))
+        })
+    }
+}
 
 fn split_else(children: &[Tree]) -> (&[Tree], Option<&Tree>) {
     match children {

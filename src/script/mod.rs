@@ -13,7 +13,7 @@ mod xml;
 
 use indexmap::IndexMap;
 
-pub use claim::{assertion, compare_values};
+pub use claim::assertion;
 pub use outlook::Outlook;
 
 use crate::{

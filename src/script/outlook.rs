@@ -77,7 +77,7 @@ struct Explorer<'c> {
     case: &'c Case,
     endings: BTreeSet<Verdict>,
     unreachable: Vec<NodeId>,
-    /// The asynchronous nodes that have been started.
+    /// The nodes whose results wait for a join or for the end of their block.
     started: HashMap<NodeId, Ends>,
 }
 
@@ -135,9 +135,10 @@ impl<'c> Explorer<'c> {
     fn block(&mut self, children: &[NodeId]) -> Ends {
         // The open children that are sure to end the case: a block that waits for one never finishes.
         let (mut endless, mut ends) = (BTreeSet::new(), Ends::default());
+        let joined = self.case.joined_among(children);
         for (index, &child) in children.iter().enumerate() {
             let (own, node) = (self.visit(child), &self.case.nodes[child]);
-            if node.is_asynchronous {
+            if node.is_asynchronous || joined.contains(&child) && own.can_finish() {
                 self.started.insert(child, own);
                 endless.extend((!own.can_finish()).then_some(child));
                 continue;

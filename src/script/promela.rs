@@ -108,17 +108,23 @@ impl Writer<'_> {
 
     fn block(&mut self, children: &[NodeId], lost: &str) -> String {
         let (mut statements, mut waits) = ("r = TRUE;\n".to_owned(), String::new());
+        let joined = self.case.joined_among(children);
         for &child in children {
-            let start = if self.case.nodes[child].is_asynchronous {
+            let is_asynchronous = self.case.nodes[child].is_asynchronous;
+            let start = if is_asynchronous || joined.contains(&child) {
                 let [thread, result, open, own_loss] =
                     ["thread", "result", "open", "lost"].map(|what| self.name(what, child));
                 let body = self.node(child, &format!("{lost} || {own_loss}"));
                 self.variables += &format!("mtype {result} = RUNNING; bool {open}, {own_loss};\n");
-                self.processes += &format!("proctype {thread}() {{\nmtype r;\n{body}{result} = r\n}}\n");
                 waits += &format!(
                     "if :: {open} -> {result} != RUNNING; r = ({result} == STOPPED || r == TRUE -> {result} : r) :: else fi;\n"
                 );
-                format!("{open} = true; run {thread}();\n")
+                if is_asynchronous {
+                    self.processes += &format!("proctype {thread}() {{\nmtype r;\n{body}{result} = r\n}}\n");
+                    format!("{open} = true; run {thread}();\n")
+                } else {
+                    format!("{body}{result} = r; {open} = true; r = (r == STOPPED -> STOPPED : TRUE);\n")
+                }
             } else {
                 self.node(child, lost)
             };

@@ -41,6 +41,10 @@ fn block(random: &mut Rng, depth: u32, step: fn(&mut Rng, &str) -> String) -> St
                 )
             }
             2 => format!("<If>{}<Then>{}</Then>{}</If>", step(random, ""), inner(random), otherwise(random)),
+            4 if !open && random.bool() => {
+                open = true;
+                step(random, "") + &step(random, "")
+            }
             3 => format!("<Thread>{}</Thread>", inner(random)),
             _ => step(random, ""),
         };

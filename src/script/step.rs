@@ -5,9 +5,12 @@ use super::{
     expand::Expander,
     xml::{Attribute, Tree},
 };
-use crate::model::{
-    Claim, Comparison, Element, FieldPath, Input, Interval, Item, Pay, Piece, PoiId, Row, ScriptStep,
-    Subject, Template,
+use crate::{
+    judge,
+    model::{
+        Claim, Comparison, Element, FieldPath, Input, Interval, Item, Pay, Piece, PoiId, Row, ScriptStep,
+        Subject, Template,
+    },
 };
 
 const INPUTS: [(&str, Input); 5] = [
@@ -136,7 +139,7 @@ impl Expander<'_, '_> {
             let tried = operand.known().map(|operand| match &subject {
                 Subject::Field(field) => claim::assertion(*field, comparison, &operand).map(drop),
                 Subject::Value(value) => {
-                    claim::compare_values(value.known().as_deref().unwrap_or("0"), comparison, &operand)
+                    judge::compare_text(value.known().as_deref().or(Some("0")), comparison, Some(&operand))
                         .map(drop)
                 }
             });

@@ -52,7 +52,7 @@ fn each_fault_in_a_case_is_named() {
             "cannot depend on a payment",
         ),
         ("<Thread><SetParameter name='a' value='1'/></Thread><Fail message='${a}'/>", "is seen only there"),
-        ("STEP<Join type='andjoin'/>", "nothing to join"),
+        ("<Join type='andjoin'/>STEP", "nothing to join"),
         ("<TestStep name='tap' asynchronous='true'/><Join type='orjoin' of='tapp'/>", "did you mean `tap`"),
         ("<If>STEP<Else/></If>", "an <If> holds"),
         ("<If><TestStep asynchronous='true'/><Then/></If>", "cannot be asynchronous"),

@@ -19,7 +19,7 @@ pub fn warnings(case: &Case) -> impl Iterator<Item = String> {
         let own = matches!(node.origin.element, Element::Pass | Element::Success).then_some(&node.origin);
         passes[id] = own.or_else(|| below.iter().find_map(|child| passes[*child]));
 
-        let mut open = BTreeMap::new();
+        let (mut open, joined) = (BTreeMap::new(), case.joined_among(&below));
         for (child, node) in below.iter().map(|&child| (child, &case.nodes[child])) {
             if let Does::Join { members, .. } = &node.does {
                 members.iter().for_each(|member| _ = open.remove(member));
@@ -31,7 +31,7 @@ pub fn warnings(case: &Case) -> impl Iterator<Item = String> {
                         .map(|thread: &Origin| (thread.line, (thread, pass))),
                 );
             }
-            if node.is_asynchronous {
+            if node.is_asynchronous || joined.contains(&child) {
                 open.insert(child, &node.origin);
             }
         }

@@ -3,9 +3,17 @@
 use serde::Deserialize;
 
 use crate::{
-    emv::{Hex, Tag, Tlv, tlv},
+    emv::{Hex, List, Tag, Tlv, tlv},
     model::TechnologyType,
 };
+
+/// The tags that hold each limit, in order of preference. The first of each is that of kernels 2 and 4. The
+/// others are those that Switstack's configuration gives kernels 3 and 6, and RuPay's kernel.
+const CONTACTLESS_LIMIT: &[Tag] = &[Tag::new(0xDF8124), Tag::new(0xDFA020), Tag::new(0xDF4C)];
+const FLOOR_LIMIT: &[Tag] = &[Tag::new(0xDF8123), Tag::new(0x9F820D), TERMINAL_FLOOR_LIMIT];
+const CVM_LIMIT: &[Tag] = &[Tag::new(0xDF8126), Tag::new(0x9F820E), Tag::new(0xDF4D)];
+/// Unlike the others, its value is a binary number.
+const TERMINAL_FLOOR_LIMIT: Tag = Tag::new(0x9F1B);
 
 /// What the rules need of an entry in the terminal's configuration.
 #[derive(Deserialize)]
@@ -32,20 +40,20 @@ pub enum Decision {
 }
 
 /// The three lists of tags that a decision rests on.
-pub struct Transaction<'a> {
-    pub terminal: Vec<Tlv<'a>>,
-    pub card: Vec<Tlv<'a>>,
+pub struct Transaction {
+    pub terminal: List,
+    pub card: List,
     /// The settings of the selected application, if one matches the card.
-    pub application: Option<Vec<Tlv<'a>>>,
+    pub application: Option<List>,
 }
 
-impl<'a> Transaction<'a> {
-    pub fn read(trd: &'a [u8], card: &'a [u8], applications: &'a [Application]) -> Result<Self, String> {
+impl Transaction {
+    pub fn read(trd: &[u8], card: &[u8], applications: &[Application]) -> Result<Self, String> {
         let parse =
             |what, bytes| tlv::parse(bytes).map_err(|cause| format!("{what} is not BER-TLV: {cause}"));
         let (terminal, card) = (parse("the transaction data", trd)?, parse("the card", card)?);
-        let kind = tlv::find(&terminal, Tag::TRANSACTION_TYPE).map_or(&[0][..], |kind| kind.value);
-        let selected = tlv::find(&card, Tag::AID).and_then(|aid| select(applications, aid.value, kind));
+        let kind = terminal.find(Tag::TRANSACTION_TYPE).map_or(&[0][..], |kind| &kind.value);
+        let selected = card.find(Tag::AID).and_then(|aid| select(applications, &aid.value, kind));
         let application =
             selected.map(|selected| parse("the application's `tlv`", &selected.tlv)).transpose()?;
         Ok(Self { terminal, card, application })
@@ -53,13 +61,13 @@ impl<'a> Transaction<'a> {
 
     pub fn decide(&self) -> Result<Decision, String> {
         let Some(application) = &self.application else { return Ok(Decision::NoApplication) };
-        let amount = number(&self.terminal, Tag::AMOUNT)?.unwrap_or(0);
+        let amount = number(&self.terminal, &[Tag::AMOUNT])?.unwrap_or(0);
         let is_above =
             |limit| number(application, limit).map(|limit| limit.is_some_and(|limit| amount > limit));
-        let pin = is_above(Tag::CVM_LIMIT)?;
-        Ok(if is_above(Tag::CONTACTLESS_LIMIT)? {
+        let pin = is_above(CVM_LIMIT)?;
+        Ok(if is_above(CONTACTLESS_LIMIT)? {
             Decision::OverLimit
-        } else if is_above(Tag::FLOOR_LIMIT)? {
+        } else if is_above(FLOOR_LIMIT)? {
             Decision::Online { pin }
         } else {
             Decision::Approved { pin }
@@ -79,13 +87,15 @@ fn select<'a>(applications: &'a [Application], aid: &[u8], kind: &[u8]) -> Optio
     })
 }
 
-/// A value in decimal digits. An empty one is absent.
-fn number(list: &[Tlv<'_>], tag: Tag) -> Result<Option<u64>, String> {
-    let digits =
-        tlv::find(list, tag).map(|found| hex::encode_upper(found.value)).filter(|digits| !digits.is_empty());
-    digits
-        .map(|digits| digits.parse().map_err(|_| format!("{tag} is {digits}, which is not a decimal number")))
-        .transpose()
+/// The number in the first of these tags that has a value.
+fn number(list: &List, tags: &[Tag]) -> Result<Option<u64>, String> {
+    let found = tags.iter().filter_map(|tag| list.find(*tag)).find(|found| !found.value.is_empty());
+    let read = |Tlv { tag, value, .. }: &Tlv| {
+        let digits = hex::encode_upper(value);
+        u64::from_str_radix(&digits, if *tag == TERMINAL_FLOOR_LIMIT { 16 } else { 10 })
+            .map_err(|_| format!("{tag} is {digits}, which is not a number of that tag's format"))
+    };
+    found.map(read).transpose()
 }
 
 #[cfg(test)]
@@ -117,6 +127,20 @@ mod tests {
             (30001, Decision::OverLimit),
         ] {
             assert_eq!(decide(cents, "00", &shop), decision, "{cents}");
+        }
+    }
+
+    #[test]
+    fn each_kernels_own_limit_tags_are_obeyed() {
+        for limits in [
+            "9F1B0400000001 9F820D06000000010000 DFA02006000000030000 9F820E06000000001000",
+            "9F1B0400002710 DF4C06000000030000 DF4D06000000001000",
+        ] {
+            let shop = [application("A0000000041010", false, "00", limits)];
+            assert_eq!(decide(1000, "00", &shop), Decision::Approved { pin: false });
+            assert_eq!(decide(10000, "00", &shop), Decision::Approved { pin: true });
+            assert_eq!(decide(10001, "00", &shop), Decision::Online { pin: true });
+            assert_eq!(decide(30001, "00", &shop), Decision::OverLimit);
         }
     }
 

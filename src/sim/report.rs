@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use sha2::{Digest, Sha256};
 
 use super::kernel::{Decision, Transaction};
-use crate::emv::{Hex, Tag, Tlv, tlv};
+use crate::emv::{Hex, List, Tag, tlv};
 
 const NOT_APPLICABLE: u8 = 0xF0;
 const CARD_READ_OK: u8 = 0x17;
@@ -22,7 +22,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(transaction: &Transaction<'_>, decision: Decision, issuer_response: Option<&[u8]>) -> Self {
+    pub fn new(transaction: &Transaction, decision: Decision, issuer_response: Option<&[u8]>) -> Self {
         let last = match decision {
             Decision::Online { .. } if issuer_declines(issuer_response) => Some(Decision::Declined),
             Decision::Online { pin } => Some(Decision::Approved { pin }),
@@ -30,7 +30,7 @@ impl Report {
         };
         let outcome = Outcome::of(decision);
         let Transaction { terminal, card, application } = transaction;
-        let known = terminal.iter().chain(card).chain(application.iter().flatten());
+        let known = [terminal, card].into_iter().chain(application);
         let card_read = outcome.cryptogram.map(|_| user_interface(CARD_READ_OK));
         let signals = card_read.into_iter().chain([outcome.parameters()]);
         Self {
@@ -45,7 +45,7 @@ impl Report {
 
 fn issuer_declines(response: Option<&[u8]>) -> bool {
     let tags = tlv::parse(response.unwrap_or_default()).unwrap_or_default();
-    tlv::find(&tags, Tag::RESPONSE_CODE).is_some_and(|code| code.value != ISSUER_APPROVES)
+    tags.find(Tag::RESPONSE_CODE).is_some_and(|code| code.value != ISSUER_APPROVES)
 }
 
 /// A decision in the codes of EMV Contactless Book C-2.
@@ -83,7 +83,7 @@ impl Outcome {
         )
     }
 
-    fn encode(&self, transaction: &Transaction<'_>) -> Hex {
+    fn encode(&self, transaction: &Transaction) -> Hex {
         let message_on_error = if self.l2 == 0 { 0xFF } else { self.message };
         let error = tlv::encode([(Tag::ERROR_INDICATION, [0, self.l2, 0, 0, 0, message_on_error])]);
         let record = self.cryptogram.map(|kind| (Tag::DATA_RECORD, data_record(transaction, kind)));
@@ -98,17 +98,17 @@ fn user_interface(message: u8) -> (Tag, Vec<u8>) {
 }
 
 /// The terminal's and the card's tags, with a hash of them in place of a cryptogram.
-fn data_record(Transaction { terminal, card, .. }: &Transaction<'_>, kind: u8) -> Vec<u8> {
-    let mut record = tlv::encode(once_each(terminal.iter().chain(card)));
+fn data_record(Transaction { terminal, card, .. }: &Transaction, kind: u8) -> Vec<u8> {
+    let mut record = tlv::encode(once_each([terminal, card]));
     let hash = Sha256::digest(&record);
-    let name = tlv::find(card, Tag::AID).map(|aid| (Tag::DEDICATED_FILE_NAME, aid.value));
+    let name = card.find(Tag::AID).map(|aid| (Tag::DEDICATED_FILE_NAME, &aid.value[..]));
     record.extend(tlv::encode(
         name.into_iter().chain([(Tag::CRYPTOGRAM_INFORMATION, &[kind][..]), (Tag::CRYPTOGRAM, &hash[..8])]),
     ));
     record
 }
 
-fn once_each<'a>(elements: impl Iterator<Item = &'a Tlv<'a>>) -> impl Iterator<Item = (Tag, &'a [u8])> {
-    let mut seen = HashSet::new();
-    elements.filter(move |element| seen.insert(element.tag)).map(|element| (element.tag, element.value))
+fn once_each<'a>(lists: impl IntoIterator<Item = &'a List>) -> impl Iterator<Item = (Tag, &'a [u8])> {
+    let (mut seen, elements) = (HashSet::new(), lists.into_iter().flat_map(|list| &list.elements));
+    elements.filter(move |element| seen.insert(element.tag)).map(|element| (element.tag, &element.value[..]))
 }

@@ -11,10 +11,13 @@ use super::{
     ledger::Ledger,
     quarantines::Ruling,
     record, rows,
-    sql::text,
+    sql::{sql, text},
     transaction::Transaction,
 };
-use crate::model::{RunEvent, RunId, Step};
+use crate::{
+    model::{RunEvent, RunId, Step},
+    text::join,
+};
 
 pub type Ledgers = BTreeMap<RunId, Ledger>;
 
@@ -29,6 +32,8 @@ pub struct Committed {
     pub claimed: Vec<Option<Step>>,
     /// The events that sweeps made.
     pub swept: Vec<Entry>,
+    /// The runs of which a `payment_started` came too late to be stored. Such a payment must not be sent.
+    pub too_late: BTreeSet<RunId>,
     pub news: BTreeSet<Topic>,
 }
 
@@ -55,6 +60,10 @@ pub async fn apply(
                 let rows = transaction.execute(change.clone()).await?;
                 committed.news.extend(news.filter(|_| rows > 0));
                 committed.changed.push(rows);
+                // The change may have been to that run's row.
+                if let Some(Topic::Events(run)) = news {
+                    known.remove(run);
+                }
             }
             Write::Create { run, .. } => {
                 let id = run.insert(daemon, transaction).await?;
@@ -65,14 +74,14 @@ pub async fn apply(
         }
     }
     let runs = appended.iter().map(|(run, _)| *run).chain(sweeps.iter().map(|(run, _)| *run));
-    let mut ledgers = take_ledgers(transaction, runs.collect(), known).await?;
-    append(transaction, &appended, daemon, &mut ledgers, &mut committed.news).await?;
+    let mut ledgers = take_ledgers(transaction, runs.collect(), &appended, known).await?;
+    append(transaction, &appended, daemon, &mut ledgers, &mut committed).await?;
     for (run, sweep) in sweeps {
         let Some(ledger) = ledgers.get(&run) else { continue };
         let entries: Vec<_> =
             sweep.endings(ledger.number, daemon, transaction).await?.into_iter().map(Entry::now).collect();
         let appended: Vec<_> = entries.iter().map(|entry| (run, entry)).collect();
-        append(transaction, &appended, daemon, &mut ledgers, &mut committed.news).await?;
+        append(transaction, &appended, daemon, &mut ledgers, &mut committed).await?;
         committed.swept.extend(entries);
         committed.news.insert(Topic::Stirrings(run));
     }
@@ -87,19 +96,55 @@ pub async fn apply(
 async fn take_ledgers(
     transaction: &mut Transaction<'_>,
     mut runs: BTreeSet<RunId>,
+    appended: &[(RunId, &Entry)],
     known: &mut Ledgers,
 ) -> sqlx::Result<Ledgers> {
     let mut ledgers: Ledgers = runs.iter().filter_map(|run| known.remove_entry(run)).collect();
     runs.retain(|run| !ledgers.contains_key(run));
     if !runs.is_empty() {
         let query = rows::select_runs().then("id IN ").list(runs.into_iter().map(text));
-        for row in
-            transaction.fetch(query.then(transaction.dialect("", " ORDER BY id FOR NO KEY UPDATE"))).await?
-        {
-            ledgers.insert(row.parsed("id")?, rows::ledger(&row)?);
-        }
+        let rows =
+            transaction.fetch(query.then(transaction.dialect("", " ORDER BY id FOR NO KEY UPDATE"))).await?;
+        let mut read = rows
+            .iter()
+            .map(|row| Ok((row.parsed("id")?, rows::ledger(row)?)))
+            .collect::<sqlx::Result<_>>()?;
+        read_ended_attempts(transaction, &mut read, appended).await?;
+        ledgers.append(&mut read);
     }
     Ok(ledgers)
+}
+
+/// With SQLite a ledger is kept for later commits, and so needs all its run's attempts that have ended. With
+/// PostgreSQL it serves one commit, and needs only those of the tests that these events are about.
+async fn read_ended_attempts(
+    transaction: &mut Transaction<'_>,
+    ledgers: &mut Ledgers,
+    appended: &[(RunId, &Entry)],
+) -> sqlx::Result<()> {
+    let select = sql!("SELECT run, test, attempt FROM attempts WHERE state IN ('retried', 'settled') AND ");
+    let query = match transaction {
+        Transaction::Sqlite(_) => select.then("run IN ").list(ledgers.values().map(|ledger| ledger.number)),
+        Transaction::Postgres(_) => {
+            let test =
+                |(run, entry): &(RunId, &Entry)| Some((ledgers.get(run)?.number, entry.event.step()?.test));
+            let tests: BTreeSet<_> = appended.iter().filter_map(test).collect();
+            if tests.is_empty() {
+                return Ok(());
+            }
+            let (runs, tests): (Vec<_>, Vec<_>) = tests.into_iter().unzip();
+            select
+                .with("(run, test) IN (SELECT * FROM unnest(string_to_array(", join(runs, ","))
+                .with(", ',')::bigint[], string_to_array(", join(tests, ","))
+                .then(", ',')::bigint[]))")
+        }
+    };
+    let mut by_number: BTreeMap<_, _> = ledgers.values_mut().map(|ledger| (ledger.number, ledger)).collect();
+    for row in transaction.fetch(query).await? {
+        let step = Step { test: row.number("test")?, attempt: row.number("attempt")? };
+        by_number.entry(row.number("run")?).and_modify(|ledger| _ = ledger.ended.insert(step));
+    }
+    Ok(())
 }
 
 async fn append(
@@ -107,11 +152,15 @@ async fn append(
     appended: &[(RunId, &Entry)],
     daemon: u64,
     ledgers: &mut Ledgers,
-    news: &mut BTreeSet<Topic>,
+    Committed { too_late, news, .. }: &mut Committed,
 ) -> sqlx::Result<()> {
-    let mut number = |run: RunId, entry: &Entry| ledgers.get_mut(&run)?.take(&entry.event, entry.at);
-    let mut numbered: Vec<_> =
-        appended.iter().filter_map(|&(run, entry)| Some((run, number(run, entry)?, entry))).collect();
+    let mut numbered = Vec::new();
+    for &(run, entry) in appended {
+        match ledgers.get_mut(&run).and_then(|ledger| ledger.take(&entry.event, entry.at)) {
+            Some(seq) => numbered.push((run, seq, entry)),
+            None => too_late.extend(matches!(entry.event, RunEvent::PaymentStarted { .. }).then_some(run)),
+        }
+    }
 
     let end = |ledger: &mut Ledger| {
         let entry = Entry::now(ledger.ending()?);

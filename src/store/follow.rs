@@ -148,8 +148,9 @@ struct Follower {
 impl Follower {
     /// At least one further event.
     async fn next(&mut self) -> Result<Vec<Event>> {
+        let mut ending = None;
         loop {
-            if let Some(caught_up) = self.caught_up {
+            if let Some(caught_up) = self.caught_up.filter(|_| ending.is_none()) {
                 self.alarm.rung().await;
                 sleep_until(caught_up + PACE).await;
             }
@@ -173,6 +174,17 @@ impl Follower {
                 self.after = last.seq;
                 return Ok(events);
             }
+            if let Some(ending) = ending {
+                return Ok(vec![ending]);
+            }
+            // The run may have been ended without events. It may also have just ended with them, so they are read again.
+            let run = self.store.run(self.run).await.ok().flatten();
+            ending = run.filter(|run| run.last_event > self.after).and_then(ending_of);
         }
     }
+}
+
+fn ending_of(run: Run) -> Option<Event> {
+    let what = RunEvent::RunEnded { state: run.state, verdict: run.verdict?, counts: run.counts };
+    Some(Event { seq: run.last_event, at: run.ended_at?, what })
 }

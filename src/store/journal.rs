@@ -1,10 +1,10 @@
 //! The way in to the store: a channel to its one writer.
 
-use std::{future::pending, pin::pin};
+use std::{collections::HashMap, future::pending, pin::pin};
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Mutex as AsyncMutex, mpsc, oneshot, watch};
 
 use super::{
     Claim, NewRun, Sweep,
@@ -17,6 +17,15 @@ use crate::model::{PlannedTest, RunEvent, RunId, Step, Timestamp};
 /// Each run has at most one write waiting, so this only fills when the store is stuck.
 const QUEUE: usize = 1024;
 
+/// Why a write can never be stored, though others can.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("the store refused a write: {0}")]
+pub struct Refused(pub String);
+
+/// Where the writer answers. It drops the sender if it is gone, or the daemon has been fenced off.
+pub type Done<T> = oneshot::Sender<Result<T, Refused>>;
+type Answer<T> = oneshot::Receiver<Result<T, Refused>>;
+
 pub enum Write {
     /// To rows that belong to no run's record.
     Change {
@@ -24,24 +33,32 @@ pub enum Write {
         /// Whom it concerns, if it changes a row.
         news: Option<Topic>,
         /// The number of rows.
-        done: oneshot::Sender<u64>,
+        done: Done<u64>,
     },
     Create {
         run: Box<NewRun>,
-        done: oneshot::Sender<RunId>,
+        done: Done<RunId>,
     },
     Append {
         run: RunId,
         entries: Vec<Entry>,
         then: Option<Then>,
-        done: oneshot::Sender<Option<Step>>,
+        done: Done<Option<Step>>,
     },
 }
 
 impl Write {
-    pub fn nothing() -> (Self, oneshot::Receiver<Option<Step>>) {
+    pub fn nothing() -> (Self, Answer<Option<Step>>) {
         let (done, committed) = oneshot::channel();
         (Self::Append { run: RunId::now(), entries: Vec::new(), then: None, done }, committed)
+    }
+
+    pub fn refuse(self, why: Refused) {
+        match self {
+            Self::Change { done, .. } => _ = done.send(Err(why)),
+            Self::Create { done, .. } => _ = done.send(Err(why)),
+            Self::Append { done, .. } => _ = done.send(Err(why)),
+        }
     }
 }
 
@@ -68,16 +85,32 @@ impl Entry {
 }
 
 #[derive(Clone)]
-pub struct Journal(mpsc::Sender<Write>);
+pub struct Journal {
+    writes: mpsc::Sender<Write>,
+    /// The runs that have lost events, until they have been stopped. Nothing more of them is stored meanwhile.
+    refused: watch::Sender<HashMap<RunId, Refused>>,
+}
 
 impl Journal {
     pub fn channel() -> (Self, mpsc::Receiver<Write>) {
-        let (sender, receiver) = mpsc::channel(QUEUE);
-        (Self(sender), receiver)
+        let (writes, receiver) = mpsc::channel(QUEUE);
+        (Self { writes, refused: watch::Sender::default() }, receiver)
     }
 
     pub fn of(&self, run: RunId) -> RunJournal {
-        RunJournal { journal: self.clone(), run, buffer: Mutex::default() }
+        RunJournal { journal: self.clone(), run, buffer: Mutex::default(), in_flight: AsyncMutex::default() }
+    }
+
+    /// Resolves if some of the run's events cannot be stored. Its work then stands still, and must be dropped.
+    pub async fn refusal(&self, run: RunId) -> Refused {
+        let mut refused = self.refused.subscribe();
+        refused.wait_for(|refused| refused.contains_key(&run)).await.expect("this holds the sender")[&run]
+            .clone()
+    }
+
+    /// Lets the run be written to again, so that it can be ended.
+    pub fn forget_refusal(&self, run: RunId) {
+        self.refused.send_if_modified(|refused| refused.remove(&run).is_some());
     }
 
     /// A run's journal without a store, and all its events once it has been dropped.
@@ -87,7 +120,7 @@ impl Journal {
         let writer = tokio::spawn(async move {
             while let Some(Write::Append { entries, done, .. }) = writes.recv().await {
                 events.extend(entries.into_iter().map(|entry| entry.event));
-                done.send(None).ok();
+                done.send(Ok(None)).ok();
             }
             events
         });
@@ -96,22 +129,23 @@ impl Journal {
 
     /// Has the writer commit, and so find out how it stands.
     pub(super) fn poke(&self) {
-        self.0.try_send(Write::nothing().0).ok();
+        self.writes.try_send(Write::nothing().0).ok();
     }
 
     /// If the writer is gone, the write is dropped, which its `done` tells the sender.
     pub(super) async fn send(&self, write: Write) {
-        self.0.send(write).await.ok();
+        self.writes.send(write).await.ok();
     }
 }
 
 /// One run's events on their way to disk. They are buffered, so that one payment's verdict and the
-/// next one's intent share a commit. A script's threads share one: each flushes straight after it records
-/// what must be on disk, so that no other can have taken that along.
+/// next one's intent share a commit. A script's threads share one journal.
 pub struct RunJournal {
     journal: Journal,
     run: RunId,
     buffer: Mutex<Vec<Entry>>,
+    /// The write that has been handed in and not yet answered. It stays here if its caller is cancelled.
+    in_flight: AsyncMutex<Option<Answer<Option<Step>>>>,
 }
 
 impl RunJournal {
@@ -126,32 +160,55 @@ impl RunJournal {
     }
 
     /// Returns when all that was recorded is on disk, and not before: while the store cannot write,
-    /// the run stands still here.
+    /// the run stands still here. After a [`Journal::refusal`] it never returns. Cancelling it loses nothing.
     pub async fn flush(&self) {
-        self.write(None).await;
+        or_stand_still(self.write(None).await).await;
     }
 
     /// Flushes, and in the same commit takes a test of a run on a pool.
     pub async fn claim(&self, claim: Claim) -> Option<Step> {
-        self.write(Some(Then::Claim(claim))).await
+        or_stand_still(self.write(Some(Then::Claim(claim))).await).await
+    }
+
+    /// For those who end a run, and so must go on after a refusal.
+    pub async fn try_flush(&self) -> Result<(), Refused> {
+        self.write(None).await.map(drop)
     }
 
     /// Flushes, and in the same commit settles attempts that cannot go on.
-    pub async fn sweep(&self, sweep: Sweep) {
-        self.write(Some(Then::Sweep(sweep))).await;
+    pub async fn sweep(&self, sweep: Sweep) -> Result<(), Refused> {
+        self.write(Some(Then::Sweep(sweep))).await.map(drop)
     }
 
-    async fn write(&self, then: Option<Then>) -> Option<Step> {
-        let entries = std::mem::take(&mut *self.buffer.lock());
-        if entries.is_empty() && then.is_none() {
-            return None;
+    async fn write(&self, then: Option<Then>) -> Result<Option<Step>, Refused> {
+        let mut in_flight = self.in_flight.lock().await;
+        self.answer(&mut in_flight).await?;
+        if let Some(refused) = self.journal.refused.borrow().get(&self.run) {
+            return Err(refused.clone());
         }
-        let (done, committed) = oneshot::channel();
-        self.journal.send(Write::Append { run: self.run, entries, then, done }).await;
-        match committed.await {
-            Ok(claimed) => claimed,
-            Err(_) => pending().await,
+        if self.buffer.lock().is_empty() && then.is_none() {
+            return Ok(None);
         }
+        // The buffer is taken only when it can be handed in at once.
+        let Ok(place) = self.journal.writes.reserve().await else { return pending().await };
+        let (entries, (done, answer)) = (std::mem::take(&mut *self.buffer.lock()), oneshot::channel());
+        place.send(Write::Append { run: self.run, entries, then, done });
+        *in_flight = Some(answer);
+        self.answer(&mut in_flight).await
+    }
+
+    async fn answer(&self, in_flight: &mut Option<Answer<Option<Step>>>) -> Result<Option<Step>, Refused> {
+        let Some(answer) = in_flight else { return Ok(None) };
+        let answer = answer.await;
+        // A write that the writer has dropped will never be on disk, and so nor may any later one be.
+        let Ok(answer) = answer else {
+            *in_flight = Some(oneshot::channel().1);
+            return pending().await;
+        };
+        *in_flight = None;
+        answer.inspect_err(|why| {
+            self.journal.refused.send_modify(|refused| _ = refused.insert(self.run, why.clone()))
+        })
     }
 
     /// Awaits `wait`. If that takes any time, first records why and flushes.
@@ -164,5 +221,43 @@ impl RunJournal {
             self.record(RunEvent::RunWaiting { message });
         }
         tokio::join!(wait, self.flush()).0
+    }
+}
+
+async fn or_stand_still<T>(written: Result<T, Refused>) -> T {
+    match written {
+        Ok(answer) => answer,
+        Err(_) => pending().await,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_flush_that_is_cancelled_while_the_queue_is_full_loses_no_event() {
+        let (journal, mut writes) = Journal::channel();
+        (0..QUEUE).for_each(|_| journal.poke());
+        let run = journal.of(RunId::now());
+        run.record(RunEvent::SessionEnded);
+        assert!(run.flush().now_or_never().is_none());
+
+        while writes.try_recv().is_ok() {}
+        assert!(run.flush().now_or_never().is_none());
+        assert!(matches!(writes.try_recv(), Ok(Write::Append { entries, .. }) if entries.len() == 1));
+    }
+
+    #[tokio::test]
+    async fn a_flush_waits_for_the_events_that_a_cancelled_one_handed_in() {
+        let (journal, mut writes) = Journal::channel();
+        let run = journal.of(RunId::now());
+        run.record(RunEvent::SessionEnded);
+        assert!(run.flush().now_or_never().is_none());
+        assert!(run.flush().now_or_never().is_none());
+
+        let Ok(Write::Append { done, .. }) = writes.try_recv() else { panic!("nothing was handed in") };
+        done.send(Ok(None)).unwrap();
+        assert!(run.flush().now_or_never().is_some());
     }
 }

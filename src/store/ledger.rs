@@ -1,6 +1,6 @@
 //! What a run's events do to its row and to the rows of its attempts. No I/O.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     model::{Hold, PoiId, ReasonCode, Run, RunEvent, RunState, Step, Timestamp, Verdict},
@@ -29,6 +29,8 @@ pub struct Ledger {
     /// More tests may come, so the last verdict does not end the run.
     pub is_open: bool,
     pub not_applicable: u32,
+    /// The attempts that have their verdict, as far as the events at hand are about them.
+    pub ended: BTreeSet<Step>,
     pub changes: Changes,
 }
 
@@ -59,12 +61,15 @@ impl Ledger {
             RunEvent::RunStopping { .. } => self.stopping.is_some(),
             RunEvent::SessionEnded => !self.is_open,
             RunEvent::RunContinued { held } => run.held.as_ref().is_none_or(|hold| hold.event != *held),
-            _ => false,
+            _ => event.step().is_some_and(|step| self.ended.contains(&step)),
         };
         if is_moot || run.state.has_ended() {
             return None;
         }
         run.last_event += 1;
+        if let RunEvent::TestEnded { step, .. } = event {
+            self.ended.insert(*step);
+        }
         self.changes.is_beyond_progress |= run.waiting.is_some()
             || !matches!(
                 event,

@@ -22,6 +22,8 @@ mod sqlite;
 mod sweep;
 mod tally;
 mod term;
+#[cfg(test)]
+mod tests;
 mod transaction;
 mod trouble;
 mod upkeep;
@@ -35,7 +37,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use claim::Claim;
 pub use database::OpenError;
-pub use journal::{Journal, RunJournal};
+pub use journal::{Journal, Refused, RunJournal};
 pub use messages::MessageCursor;
 pub use new_run::NewRun;
 pub use postgres::{Prospect, copy};
@@ -45,12 +47,12 @@ pub use settings::{Location, StoreSettings};
 pub use sweep::{Scope, Sweep, Unsettled};
 pub use uploads::Upload;
 
-use crate::model::{RunEvent, RunId};
+use crate::model::{RunEvent, RunId, Timestamp};
 use database::Database;
 use follow::{Followers, Topic};
-use journal::{Entry, Write};
+use journal::{Done, Entry, Write};
 use postgres::Herald;
-use sql::{Row, Sql};
+use sql::{Row, Sql, json, sql, text};
 use tally::Tally;
 use term::Term;
 use trouble::Trouble;
@@ -69,6 +71,8 @@ pub enum StoreError {
     Read(#[from] sqlx::Error),
     #[error("the store cannot write, so no run goes on: {0}")]
     Write(String),
+    #[error(transparent)]
+    Refused(#[from] Refused),
     #[error("the store cannot be copied: {0}")]
     Copy(String),
 }
@@ -77,7 +81,7 @@ pub enum StoreError {
 pub struct Store {
     pub tally: Tally,
     database: Database,
-    journal: Journal,
+    pub journal: Journal,
     followers: Arc<Followers>,
     trouble: Trouble,
     term: watch::Receiver<Term>,
@@ -173,11 +177,26 @@ impl Store {
             .map(drop)
     }
 
+    /// Ends a run whose events the store refuses, by changing its row alone.
+    pub async fn end_without_events(&self, run: RunId, why: &str) -> Result<()> {
+        let end = sql!(
+            "UPDATE runs SET state = 'interrupted', verdict = CASE WHEN fail > 0 THEN 'FAIL' ELSE 'NON CONCLUSIVE' END,
+                objections = $2, ended_at = $3, waiting = NULL, held = NULL, last_event = last_event + 1
+            WHERE id = $1 AND state IN ('queued', 'running')",
+            text(run),
+            json(&[why]),
+            text(Timestamp::now())
+        );
+        self.change(end, Some(Topic::Events(run))).await?;
+        self.followers.announce(Topic::Stirrings(run));
+        Ok(())
+    }
+
     /// Gives the writer's answer, or the reason why it has dropped the write.
-    async fn submit<T>(&self, write: impl FnOnce(oneshot::Sender<T>) -> Write) -> Result<T> {
+    async fn submit<T>(&self, write: impl FnOnce(Done<T>) -> Write) -> Result<T> {
         let (done, answered) = oneshot::channel();
         self.journal.send(write(done)).await;
-        answered.await.map_err(|_| self.health().err().unwrap_or_else(closed))
+        Ok(answered.await.map_err(|_| self.health().err().unwrap_or_else(closed))??)
     }
 
     async fn read<T>(&self, query: Sql, each: impl Fn(&Row) -> sqlx::Result<T>) -> Result<Vec<T>> {

@@ -27,7 +27,11 @@ pub struct NewRun {
 
 impl NewRun {
     pub fn new(plan: &Plan, idempotency_key: Option<String>, is_shared: bool) -> Self {
-        let queued = RunEvent::RunQueued { tests: plan.tests.len() as u32, warnings: plan.warnings.clone() };
+        let queued = RunEvent::RunQueued {
+            tests: plan.tests.len() as u32,
+            suite_indexes: plan.suite_indexes.clone(),
+            warnings: plan.warnings.clone(),
+        };
         Self {
             id: RunId::now(),
             first: Entry { tests: NewTests::new(0, &plan.tests), ..Entry::now(queued) },

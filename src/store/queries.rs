@@ -96,6 +96,7 @@ impl Store {
             rerun_of: run.rerun_of,
             options,
             tests: self.planned_tests(run.id, 0, run.tests as usize).await?,
+            suite_indexes: Vec::new(),
             warnings: run.warnings.clone(),
         }))
     }

@@ -1,5 +1,7 @@
 //! The rows of runs and events, as types.
 
+use std::collections::BTreeSet;
+
 use super::{
     ledger::{Changes, Ledger},
     sql::{Row, Sql, sql},
@@ -57,6 +59,7 @@ pub fn ledger(row: &Row) -> sqlx::Result<Ledger> {
         stopping: row.optional("stopping")?,
         is_open: row.get("is_open")?,
         not_applicable: row.number("not_applicable")?,
+        ended: BTreeSet::new(),
         changes: Changes::default(),
     })
 }

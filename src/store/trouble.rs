@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use sqlx::sqlite::SqliteError;
 use tokio::{sync::watch, time::timeout};
 
 use super::Store;
@@ -12,6 +13,31 @@ pub fn describe(error: &sqlx::Error) -> String {
         sqlx::Error::Database(error) => error.message().to_owned(),
         sqlx::Error::PoolTimedOut => "the database does not answer".to_owned(),
         other => other.to_string(),
+    }
+}
+
+/// Whether the data of a write is the cause, so that waiting cannot help. A full disk, a lock or a lost
+/// connection can pass, and so can a missing table or permission, which an operator can put right.
+pub fn cannot_pass(error: &sqlx::Error) -> bool {
+    /// SQLite's TOOBIG, CONSTRAINT, MISMATCH and RANGE.
+    const SQLITE_CODES: [u32; 4] = [18, 19, 20, 25];
+    /// PostgreSQL's classes for cardinality, bad data, constraints, limits, and errors that a trigger raises.
+    const POSTGRES_CLASSES: [&str; 5] = ["21", "22", "23", "54", "P0"];
+    match error {
+        sqlx::Error::Database(error) => {
+            let code = error.code().unwrap_or_default();
+            match error.try_downcast_ref::<SqliteError>() {
+                Some(_) => {
+                    code.parse::<u32>().is_ok_and(|extended| SQLITE_CODES.contains(&(extended & 0xFF)))
+                }
+                None => POSTGRES_CLASSES.iter().any(|class| code.starts_with(class)),
+            }
+        }
+        sqlx::Error::Decode(_)
+        | sqlx::Error::ColumnDecode { .. }
+        | sqlx::Error::Encode(_)
+        | sqlx::Error::RowNotFound => true,
+        _ => false,
     }
 }
 

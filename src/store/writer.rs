@@ -14,13 +14,16 @@ use super::{
     commit::Committed,
     database::{Failure, Pen},
     follow::{Followers, Topic},
-    journal::{Then, Write},
+    journal::{Refused, Then, Write},
     tally::Tally,
     term::Term,
-    trouble::{Trouble, describe},
+    trouble::{Trouble, cannot_pass, describe},
 };
 
 const MAX_BATCH: usize = 500;
+
+/// The other daemons have given this one up.
+struct Fenced;
 
 pub struct Writer {
     pub pen: Pen,
@@ -39,16 +42,8 @@ impl Writer {
                 1.. = writes.recv_many(&mut batch, MAX_BATCH) => {}
                 () = closing.cancelled() => break,
             }
-            let started = Instant::now();
-            match self.commit(&mut batch).await {
-                Some(committed) => {
-                    self.tally.commit_seconds.observe(started.elapsed().as_secs_f64());
-                    self.answer(batch, committed);
-                }
-                None => {
-                    drop(batch);
-                    self.begin_anew(&mut writes).await;
-                }
+            if self.write(batch).await.is_err() {
+                self.begin_anew(&mut writes).await;
             }
         }
         if let Err(error) = self.pen.close().await {
@@ -56,22 +51,47 @@ impl Writer {
         }
     }
 
-    /// Does not return until the batch's events are on disk, or the daemon has been fenced off.
-    async fn commit(&mut self, batch: &mut Vec<Write>) -> Option<Committed> {
+    /// Commits a batch and answers its writes. A batch that the database refuses is halved until the write
+    /// that it refuses is alone, so that the others go on.
+    async fn write(&mut self, batch: Vec<Write>) -> Result<(), Fenced> {
+        let mut batches = vec![batch];
+        while let Some(mut batch) = batches.pop() {
+            let started = Instant::now();
+            match self.commit(&mut batch).await? {
+                Ok(committed) => {
+                    self.tally.commit_seconds.observe(started.elapsed().as_secs_f64());
+                    self.answer(batch, committed);
+                }
+                Err(_) if batch.len() > 1 => {
+                    let second = batch.split_off(batch.len() / 2);
+                    batches.extend([second, batch]);
+                }
+                Err(refused) => {
+                    tracing::error!(cause = refused.0, "the store refused a write");
+                    batch.into_iter().for_each(|write| write.refuse(refused.clone()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Tries again for as long as the cause of a failure may pass.
+    async fn commit(&mut self, batch: &mut Vec<Write>) -> Result<Result<Committed, Refused>, Fenced> {
         let mut is_first = true;
         loop {
             let error = match self.pen.commit(batch).await {
                 Ok(committed) => {
                     self.trouble.report(None);
-                    return Some(committed);
+                    return Ok(Ok(committed));
                 }
                 Err(error) => error,
             };
-            match error {
+            match &error {
                 Failure::Fenced => {
                     self.trouble.report(Some(error.to_string()));
-                    return None;
+                    return Err(Fenced);
                 }
+                Failure::Sql(cause) if cannot_pass(cause) => return Ok(Err(Refused(error.to_string()))),
                 // A connection that had gone stale, or a deadlock with another daemon, is over at once.
                 Failure::Sql(_) if is_first && matches!(self.pen, Pen::Postgres(_)) => is_first = false,
                 Failure::Sql(_) => {
@@ -84,18 +104,24 @@ impl Writer {
         }
     }
 
-    fn answer(&self, batch: Vec<Write>, Committed { created, changed, claimed, swept, news }: Committed) {
+    fn answer(
+        &self,
+        batch: Vec<Write>,
+        Committed { created, changed, claimed, swept, too_late, news }: Committed,
+    ) {
         let (mut created, mut changed, mut claimed) =
             (created.into_iter(), changed.into_iter(), claimed.into_iter());
         swept.iter().for_each(|entry| self.tally.count(&entry.event));
         for write in batch {
             match write {
-                Write::Change { done, .. } => drop(changed.next().map(|rows| done.send(rows))),
-                Write::Create { done, .. } => drop(created.next().map(|id| done.send(id))),
-                Write::Append { entries, then, done, .. } => {
+                Write::Change { done, .. } => drop(changed.next().map(|rows| done.send(Ok(rows)))),
+                Write::Create { done, .. } => drop(created.next().map(|id| done.send(Ok(id)))),
+                Write::Append { run, entries, then, done } => {
                     entries.iter().for_each(|entry| self.tally.count(&entry.event));
-                    done.send(if let Some(Then::Claim(_)) = then { claimed.next().flatten() } else { None })
-                        .ok();
+                    let claimed =
+                        if let Some(Then::Claim(_)) = then { claimed.next().flatten() } else { None };
+                    let refused = || Refused("a payment's test has already ended".to_owned());
+                    done.send(if too_late.contains(&run) { Err(refused()) } else { Ok(claimed) }).ok();
                 }
             }
         }

@@ -15,7 +15,7 @@ use crate::document::{Document, Fault, Faults, Flaw, Format};
 pub const CONFIGS: &str = "configs";
 pub const TESTS: &str = "tests";
 
-const MAX_FILE_BYTES: u64 = 16 << 20;
+pub const MAX_FILE_BYTES: usize = 16 << 20;
 
 pub fn format(path: &Path) -> Option<Format> {
     match &*path.extension()?.to_str()?.to_ascii_lowercase() {
@@ -46,9 +46,17 @@ pub fn list(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Fault> {
         .follow_links(true)
         .sort_by(|a, b| natural(a.file_name().as_ref(), b.file_name().as_ref()))
         .into_iter()
-        .filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        .filter_entry(|entry| !is_hidden(entry.path()))
+        // An editor's lock is a hidden link that leads nowhere.
+        .filter(|entry| {
+            !entry.as_ref().is_err_and(|error| error.depth() > 0 && error.path().is_some_and(is_hidden))
+        })
         .map(|entry| entry.map(walkdir::DirEntry::into_path).map_err(|error| Fault::of(folder, error)))
         .collect()
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 /// The order of file names in which `t2` comes before `t10`.
@@ -87,13 +95,13 @@ pub fn inspect<T>(path: &Path, look: impl FnOnce(&Document<'_>) -> Result<T, Fau
 
 pub fn text(path: &Path) -> io::Result<String> {
     let file = File::open(path)?;
-    if file.metadata()?.len() > MAX_FILE_BYTES {
+    if file.metadata()?.len() > MAX_FILE_BYTES as u64 {
         return Err(io::Error::other(format!(
             "the file is larger than the limit of {} MiB",
             MAX_FILE_BYTES >> 20
         )));
     }
-    io::read_to_string(file.take(MAX_FILE_BYTES))
+    io::read_to_string(file.take(MAX_FILE_BYTES as u64))
 }
 
 /// Whether the name is that of a JSON or YAML file.

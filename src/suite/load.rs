@@ -10,11 +10,12 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{
-    Scopes, bundle,
+    Elsewhere, Scopes,
     files::{self, TESTS},
-    names::{Named, Names},
-    rules,
-    scripts::{Source, load_script},
+    names::Names,
+    scripts::Source,
+    test_file::{DefaultNames, Reader, TestFile},
+    warnings,
 };
 use crate::{
     document::{Fault, Faults, Flaw, KeyPath},
@@ -57,16 +58,13 @@ impl LoadedTest {
     }
 }
 
-/// The tests in one file: a bundle has several, and a script one for each case.
-type TestFile = Named<Vec<LoadedTest>>;
-
 #[derive(Debug)]
 pub struct Suite {
     /// The folder's name, or the test's if it stands alone.
     pub name: String,
     pub file: SuiteFile,
     pub tests: Vec<LoadedTest>,
-    /// About files that look like tests and will not run.
+    /// About files that will not run, and values that look like slips.
     pub warnings: Vec<String>,
 }
 
@@ -89,20 +87,20 @@ pub struct Entry {
 
 impl Suite {
     /// Reads what is at a path: a suite's folder, its suite file or one test.
-    pub fn at(path: &Path, parameters: &Parameters) -> Result<Self, Faults> {
+    pub fn at(path: &Path, parameters: &Parameters, elsewhere: &Elsewhere) -> Result<Self, Faults> {
         path.metadata().map_err(|error| Fault::of(path, error))?;
         let parents = files::parents(path);
         let is_part_of_suite =
             if path.is_dir() { path.ends_with(TESTS) && !Self::is_at(path) } else { is_suite_file(path) };
         if is_part_of_suite {
-            Self::at(
-                path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new(".")),
-                parameters,
-            )
+            let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+            Self::at(folder, parameters, elsewhere)
         } else if path.is_dir() {
-            Self::load(path, Scopes::default().then_beside([path]).then_beside(parents.first()), parameters)
+            let scopes = Scopes::default().then_beside([path]).then_beside(parents.first());
+            Self::load(path, scopes.then_elsewhere(elsewhere), parameters)
         } else {
-            Self::of_one_file(path, &parents, parameters)
+            let scopes = Scopes::default().then_beside(&parents).then_elsewhere(elsewhere);
+            Self::of_one_file(path, &parents, Reader { parameters, scopes, warnings: Vec::new() })
         }
     }
 
@@ -110,20 +108,26 @@ impl Suite {
         folder.join(TESTS).is_dir() || !matches!(suite_file(folder), Ok(None))
     }
 
-    pub(super) fn load(folder: &Path, mut scopes: Scopes, parameters: &Parameters) -> Result<Self, Faults> {
-        let (mut faults, mut warnings, mut found) = (Faults::default(), Vec::new(), Vec::new());
+    pub(super) fn load(folder: &Path, scopes: Scopes, parameters: &Parameters) -> Result<Self, Faults> {
+        let (mut faults, mut found) = (Faults::default(), Vec::new());
+        let mut reader = Reader { parameters, scopes, warnings: Vec::new() };
         let short = |file: &Path| file.strip_prefix(folder).unwrap_or(file).display().to_string();
-        for file in files::under(&folder.join(TESTS))? {
+        let all = files::under(&folder.join(TESTS))?;
+        let names = DefaultNames::among(&folder.join(TESTS), &all);
+        for file in all {
             if files::is_document(&file) || files::is_script(&file) {
-                read_tests(&file, parameters, &mut scopes, &mut warnings)
+                reader
+                    .read(&file, names.of(&file))
                     .map_or_else(|more| faults.merge(more), |test| found.push(test));
             } else if !file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) {
-                warnings.push(format!(
+                reader.warnings.push(format!(
                     "{} is not run: a test's file name ends in .json, .yaml, .yml or .xml",
                     short(&file)
                 ));
             }
         }
+        let Reader { mut scopes, mut warnings, .. } = reader;
+        warnings.extend(warnings::of_names(found.iter().flat_map(|file| &file.value)));
 
         let mut listed = None;
         let all_read = faults.0.is_empty();
@@ -166,12 +170,19 @@ impl Suite {
     }
 
     /// One test or script, with the configuration that its suite gives it if it names none.
-    fn of_one_file(path: &Path, parents: &[PathBuf], parameters: &Parameters) -> Result<Self, Faults> {
-        let mut scopes = Scopes::default().then_beside(parents);
-        let mut warnings = Vec::new();
-        let mut test = read_tests(path, parameters, &mut scopes, &mut warnings)?;
-        let folder =
-            parents.iter().find(|parent| parent.ends_with(TESTS)).map(|tests| tests.with_file_name("."));
+    fn of_one_file(path: &Path, parents: &[PathBuf], mut reader: Reader<'_>) -> Result<Self, Faults> {
+        let tests = parents.iter().find(|parent| parent.ends_with(TESTS));
+        let name = match tests {
+            Some(tests) => {
+                let mut namesakes = files::under(tests).unwrap_or_default();
+                namesakes.retain(|file| file.file_stem() == path.file_stem());
+                DefaultNames::among(tests, &namesakes).of(&parents[0].join(files::name(path)))
+            }
+            None => files::stem(path),
+        };
+        let mut test = reader.read(path, name)?;
+        let Reader { mut scopes, warnings, .. } = reader;
+        let folder = tests.map(|tests| tests.with_file_name("."));
         if let Some(folder) = folder.filter(|_| test.value.iter().any(LoadedTest::lacks_config))
             && let Some(file) = suite_file(&folder)?
         {
@@ -227,35 +238,6 @@ fn in_order(
         }
     }
     tests
-}
-
-fn read_tests(
-    file: &Path,
-    parameters: &Parameters,
-    scopes: &mut Scopes,
-    warnings: &mut Vec<String>,
-) -> Result<TestFile, Faults> {
-    if files::is_script(file) {
-        let text = files::text(file).map_err(|error| Fault::of(file, error))?;
-        let script = load_script(&text, parameters, scopes).map_err(|faults| faults.in_file(file))?;
-        warnings.extend(script.warnings.iter().map(|warning| format!("{}, {warning}", files::name(file))));
-        return Ok(Named {
-            file: file.to_owned(),
-            name: script.name.unwrap_or_else(|| files::stem(file)),
-            value: script.cases,
-        });
-    }
-    let (name, value) = files::inspect(file, |document| {
-        if document.has_key("tests") {
-            return Ok((files::stem(file), bundle::read(document, &files::stem(file), scopes)?));
-        }
-        let test: Test = document.read()?;
-        let mut flaws = rules::test(&test, KeyPath::ROOT);
-        let config = scopes.resolve(test.poi_config.as_ref(), KeyPath::ROOT, &mut flaws);
-        let test = LoadedTest::new(test, config, || files::stem(file));
-        document.locate(flaws).or((test.name.clone(), vec![test]))
-    })?;
-    Ok(Named { file: file.to_owned(), name, value })
 }
 
 pub(super) fn is_suite_file(path: &Path) -> bool {

@@ -1,6 +1,5 @@
 //! Finds, reads, verifies and selects the suites, tests and configuration scopes on disk.
 
-mod bundle;
 mod configs;
 mod files;
 mod folder;
@@ -11,14 +10,16 @@ mod schema;
 mod scopes;
 mod scripts;
 mod selection;
+mod test_file;
 mod verify;
+mod warnings;
 
 pub use configs::Listing;
-pub use files::{is_document, is_script};
+pub use files::{MAX_FILE_BYTES, is_document, is_script};
 pub use folder::{SuiteError, SuitesFolder, SuitesSettings};
 pub use load::{LoadedTest, Suite, SuiteFile};
 pub use schema::Kind;
-pub use scopes::{Scopes, read_scope};
+pub use scopes::{Elsewhere, Scopes, read_scope};
 pub use scripts::load_script;
 pub use selection::{SelectionError, select};
 pub use verify::Verified;

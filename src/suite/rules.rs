@@ -4,9 +4,8 @@ use indexmap::IndexMap;
 
 use crate::{
     document::{Flaw, KeyPath},
-    emv::{Hex, tlv},
-    judge,
-    model::{MAX_CARD_BYTES, Scope, Test, TestPayment},
+    emv::{Hex, Tag, tlv},
+    model::{Assertion, Expected, FieldPath, MAX_CARD_BYTES, Scope, Test, TestPayment},
     text::{Unknown, plural},
 };
 
@@ -36,7 +35,7 @@ pub fn test(test: &Test, at: &KeyPath) -> Vec<Flaw> {
         test.payments
             .iter()
             .enumerate()
-            .flat_map(|(index, one)| payment(one, &at.key("payments").key(index))),
+            .flat_map(|(index, one)| payment(one, test.card(index), &at.key("payments").key(index))),
     );
     flaws
 }
@@ -50,7 +49,7 @@ pub fn card(data: &str, at: KeyPath) -> Option<Flaw> {
     (data.len() > MAX_CARD_BYTES).then(|| at.flaw(format!("a card is at most {} KiB", MAX_CARD_BYTES >> 10)))
 }
 
-fn payment(payment: &TestPayment, at: &KeyPath) -> Vec<Flaw> {
+fn payment(payment: &TestPayment, card: Option<&str>, at: &KeyPath) -> Vec<Flaw> {
     let mut flaws = Vec::new();
     match (&payment.amount, payment.currency) {
         (Some(amount), currency) => flaws.extend(
@@ -64,20 +63,42 @@ fn payment(payment: &TestPayment, at: &KeyPath) -> Vec<Flaw> {
     if let Some(response) = &payment.authorization_response {
         flaws.extend(length(response, 1..=4096, at.key("authorization_response")));
     }
-    for (name, part) in [
-        ("authorization", &payment.expectations.authorization),
-        ("completion", &payment.expectations.completion),
-    ] {
-        let entries = part.iter().flat_map(|part| part.intermediate_signals.iter().enumerate());
-        flaws.extend(entries.filter(|(_, entry)| judge::is_vacuous(entry)).map(|(index, _)| {
-            at.key("expectations")
-                .key(name)
-                .key("intermediate_signals")
-                .key(index)
-                .flaw("this signal expects nothing")
-        }));
+    for (part, expected) in payment.expectations.parts() {
+        let at = at.key("expectations").key(part);
+        flaws.extend(expected.assertions(part).filter_map(|one| impossible_length(&one, payment, card, &at)));
+        for (index, entry) in expected.intermediate_signals.iter().enumerate() {
+            let at = at.key("intermediate_signals").key(index);
+            flaws
+                .extend(entry.assertions(part).filter_map(|one| impossible_length(&one, payment, card, &at)));
+            if entry.assertions(part).next().is_none() {
+                flaws.push(at.flaw("this signal expects nothing"));
+            }
+        }
     }
     flaws
+}
+
+/// No correct terminal reports a value of the wrong length, unless the test itself has given it one.
+fn impossible_length(
+    assertion: &Assertion,
+    payment: &TestPayment,
+    card: Option<&str>,
+    at: &KeyPath,
+) -> Option<Flaw> {
+    let (FieldPath::Value(_, group, tag), Expected::Patterns(patterns)) =
+        (assertion.field, &assertion.expected)
+    else {
+        return None;
+    };
+    let why = patterns.iter().find_map(|pattern| pattern.check_length(tag).err())?;
+    (!sends_malformed(tag, payment, card)).then(|| at.key(group).key("tags").key(tag).flaw(why))
+}
+
+fn sends_malformed(tag: Tag, payment: &TestPayment, card: Option<&str>) -> bool {
+    let card = tlv::read(&card.unwrap_or_default().parse::<Hex>().unwrap_or_default());
+    let lengths =
+        [payment.trd.get(&tag).map(|value| value.length()), card.find(tag).map(|found| found.value.len())];
+    lengths.into_iter().flatten().any(|length| tag.check_length(length).is_err())
 }
 
 pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Flaw> {

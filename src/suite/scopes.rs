@@ -26,6 +26,18 @@ pub struct Scopes {
     combined: HashMap<Vec<String>, Arc<Config>>,
     /// The faults of the files that stood in the way of a search.
     obstacles: Faults,
+    leaves_unknown_names: bool,
+}
+
+/// Where else a scope may be, if it is not near the tests that name it.
+#[derive(Clone, Default)]
+pub enum Elsewhere {
+    #[default]
+    Nowhere,
+    /// Among the shared scopes of this suites folder.
+    Folder(PathBuf),
+    /// At the daemon, which is then left to look the name up.
+    Daemon,
 }
 
 #[derive(Default)]
@@ -53,7 +65,8 @@ impl Scopes {
         given: impl IntoIterator<Item = (String, Scope)>,
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let mut inner = Self::default().then_given(given);
+        let mut inner =
+            Self { leaves_unknown_names: self.leaves_unknown_names, ..Self::default() }.then_given(given);
         inner.layers.append(&mut self.layers);
         let done = work(&mut inner);
         self.layers = inner.layers.split_off(1);
@@ -70,6 +83,15 @@ impl Scopes {
         self
     }
 
+    /// Looks there last.
+    pub fn then_elsewhere(self, elsewhere: &Elsewhere) -> Self {
+        match elsewhere {
+            Elsewhere::Nowhere => self,
+            Elsewhere::Folder(suites) => self.then_beside([suites]),
+            Elsewhere::Daemon => Self { leaves_unknown_names: true, ..self },
+        }
+    }
+
     /// The configuration that `wanted` names, or `None` if it names none or there is trouble. Trouble
     /// with the names goes to `flaws`, and trouble with the files to [`Self::obstacles`].
     pub fn resolve(
@@ -83,15 +105,17 @@ impl Scopes {
             return Some(config.clone());
         }
         let mut config = Config { poi_config: Some(wanted.clone()), ..Config::default() };
+        let mut is_whole = true;
         for (kind, name) in wanted.scopes() {
-            match self.find(Some(kind), name) {
-                Ok(scope) => config.set(scope),
+            let found = self.find(Some(kind), name);
+            is_whole &= found.is_ok();
+            match found {
+                Ok(scope) => scope.into_iter().for_each(|scope| config.set(scope)),
                 Err(Miss::Name(message)) => flaws.push(at.key("poi_config").key(kind).flaw(message)),
                 Err(Miss::Files(faults)) => self.obstacles.merge(faults),
             }
         }
-        (config.scopes().count() == wanted.scopes().count())
-            .then(|| self.found.entry(wanted.clone()).or_insert(Arc::new(config)).clone())
+        is_whole.then(|| self.found.entry(wanted.clone()).or_insert(Arc::new(config)).clone())
     }
 
     pub fn obstacles(self) -> Faults {
@@ -105,7 +129,7 @@ impl Scopes {
         }
         let mut config = Config::default();
         for name in names {
-            let scope = self.find_any(name)?;
+            let Some(scope) = self.find_any(name)? else { continue };
             if config.scopes().any(|other| other.kind() == scope.kind()) {
                 return Err(format!(
                     "`{name}` is a second {}; name at most one scope of each kind",
@@ -117,21 +141,24 @@ impl Scopes {
         Ok(self.combined.entry(names.to_vec()).or_insert(Arc::new(config)).clone())
     }
 
-    /// The scope of this name, whatever its kind.
-    pub fn find_any(&self, name: &str) -> Result<Scope, String> {
+    /// The scope of this name, whatever its kind. `None` if it is left to the daemon.
+    pub fn find_any(&self, name: &str) -> Result<Option<Scope>, String> {
         self.find(None, name).map_err(|miss| match miss {
             Miss::Name(message) => message,
             Miss::Files(faults) => faults.abridged(),
         })
     }
 
-    fn find(&self, kind: Option<ScopeKind>, name: &str) -> Result<Scope, Miss> {
+    fn find(&self, kind: Option<ScopeKind>, name: &str) -> Result<Option<Scope>, Miss> {
         for layer in &self.layers {
             if let Some(found) = Names::of(layer.of_kind(kind)).find(name).map_err(Miss::Name)? {
-                return Ok(found.value.clone());
+                return Ok(Some(found.value.clone()));
             }
             // The scope may be in the broken file, and a farther one of the same name must not stand in for it.
             layer.faults.clone().or(()).map_err(Miss::Files)?;
+        }
+        if self.leaves_unknown_names {
+            return Ok(None);
         }
         let scopes = self.layers.iter().flat_map(|layer| layer.of_kind(kind));
         let mut known: Vec<_> =

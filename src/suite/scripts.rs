@@ -34,7 +34,7 @@ pub fn load_script(text: &str, parameters: &Parameters, scopes: &mut Scopes) -> 
         let mut configs = configs.iter().map(|wanted| {
             let config = scopes.combine(&wanted.names).map_err(|why| missed.insert(wanted.at, why)).ok()?;
             named.extend(
-                wanted.names.iter().filter_map(|name| Some((name.clone(), scopes.find_any(name).ok()?))),
+                wanted.names.iter().filter_map(|name| Some((name.clone(), scopes.find_any(name).ok()??))),
             );
             Some(config).filter(|_| !wanted.names.is_empty())
         });

@@ -18,10 +18,10 @@ pub enum SelectionError {
     Range(String),
 }
 
-/// The tests that a selection names, each once, in the order in which it names them.
-pub fn select(tests: &[LoadedTest], selection: &str) -> Result<Vec<LoadedTest>, SelectionError> {
+/// The indexes of the tests that a selection names, each once, in the order in which it names them.
+pub fn select(tests: &[LoadedTest], selection: &str) -> Result<Vec<usize>, SelectionError> {
     let names: Vec<_> = tests.iter().map(|test| test.name.as_str()).collect();
-    Ok(indexes(&names, selection.trim())?.into_iter().map(|index| tests[index].clone()).collect())
+    Ok(indexes(&names, selection.trim())?.into_iter().collect())
 }
 
 fn indexes(names: &[&str], selection: &str) -> Result<IndexSet<usize>, SelectionError> {
@@ -48,7 +48,13 @@ fn indexes(names: &[&str], selection: &str) -> Result<IndexSet<usize>, Selection
             Ok(found)
         }
     } else {
-        let found = matching(&|name| name.eq_ignore_ascii_case(selection));
+        let mut found = matching(&|name| name.eq_ignore_ascii_case(selection));
+        if found.is_empty() {
+            // Tests that go by their paths are also found by the file name that they share.
+            found = matching(&|name| {
+                name.rsplit_once('/').is_some_and(|(_, file)| file.eq_ignore_ascii_case(selection))
+            });
+        }
         if found.is_empty() {
             Err(Unknown::new("test", selection, names.iter().copied()).into())
         } else {

@@ -1,11 +1,13 @@
 //! Checking whatever is at a path, with no daemon.
 
-use std::path::Path;
+use std::{collections::HashSet, path::Path, sync::Arc};
+
+use indexmap::IndexSet;
 
 use super::{
-    Suite,
+    Elsewhere, Suite,
     files::{self, CONFIGS},
-    load, scopes,
+    load, scopes, warnings,
 };
 use crate::{
     document::{Fault, Faults},
@@ -19,15 +21,16 @@ const SCOPE_KEYS: [&str; 8] =
 /// How far below a path suites are looked for.
 const MAX_DEPTH: usize = 8;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Verified {
+    pub elsewhere: Elsewhere,
     pub parameters: Parameters,
     /// Each script's cases, by name.
     pub cases: Vec<(String, Case)>,
     pub suites: usize,
     pub tests: usize,
     pub scopes: usize,
-    pub warnings: Vec<String>,
+    pub warnings: IndexSet<String>,
     pub faults: Faults,
 }
 
@@ -69,7 +72,7 @@ impl Verified {
         } else if !files::is_script(path)
             && files::inspect(path, |document| Ok(SCOPE_KEYS.iter().any(|key| document.has_key(key))))?
         {
-            scopes::read_scope(path)?;
+            self.warnings.extend(warnings::of_scope(&scopes::read_scope(path)?));
             self.scopes += 1;
         } else {
             self.add_tests(path)?;
@@ -78,12 +81,18 @@ impl Verified {
     }
 
     fn add_tests(&mut self, path: &Path) -> Result<(), Faults> {
-        let suite = Suite::at(path, &self.parameters)?;
+        let suite = Suite::at(path, &self.parameters, &self.elsewhere)?;
         self.tests += suite.tests.len();
         self.warnings.extend(suite.warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
-        for test in suite.tests {
-            if let Definition::Case(case) = test.definition {
-                self.cases.push((test.name, *case));
+        let mut seen = HashSet::new();
+        for test in &suite.tests {
+            let more =
+                if let Definition::Case(case) = &test.definition { &case.more_configs[..] } else { &[] };
+            for config in test.config.iter().chain(more).filter(|config| seen.insert(Arc::as_ptr(config))) {
+                self.warnings.extend(config.scopes().flat_map(|scope| warnings::of_scope(&scope)));
+            }
+            if let Definition::Case(case) = &test.definition {
+                self.cases.push((test.name.clone(), Case::clone(case)));
             }
         }
         Ok(())

@@ -8,8 +8,8 @@ mod settings;
 
 use std::{net::SocketAddr, sync::Arc};
 
-pub use embedded::{Embedded, router};
-pub use payment::{Payment, Stage};
+pub use embedded::{Account as EmbeddedAccount, Embedded, router};
+pub use payment::{Payment, Snapshot, Stage};
 pub use settings::{Login, Logins, SwitcloudSettings, SwitcloudToml};
 
 use crate::{

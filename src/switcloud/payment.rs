@@ -1,11 +1,14 @@
 //! A payment that we created, in either backend.
 
-use super::{
-    embedded::{self, OutcomeStatus},
-    remote,
-};
+use std::time::Duration;
+
+use super::{embedded, remote};
 use crate::{
-    emv::{Hex, RawReport, outcome, tlv},
+    emv::{
+        RawReport,
+        outcome::{self, ONLINE_REQUEST, OutcomeStatus, STATUS},
+        outcomes_in,
+    },
     model::{PaymentId, PaymentState, Reason},
 };
 
@@ -14,26 +17,43 @@ pub enum Payment {
     Remote(Box<remote::Payment>),
 }
 
-/// What to wait for.
+/// What a POI has written so far.
+pub struct Snapshot {
+    pub state: PaymentState,
+    pub report: RawReport,
+    /// Why the latest write that was refused was. Only the embedded Switcloud can tell.
+    pub refusal: Option<String>,
+    /// Why a write to the payment was refused that no later write has replaced.
+    pub unreplaced_refusal: Option<String>,
+}
+
+/// What to wait for. A payment whose state is COMPLETED has reached every stage.
 #[derive(Clone, Copy)]
 pub enum Stage {
-    /// The POI has written its last word.
+    /// The POI has written an outcome that needs no issuer. Some never mark an offline payment COMPLETED.
     Complete,
-    /// There is a completion, or there will be none.
+    /// The latest outcome does not ask for the transaction to be started again.
+    PastRestart,
+    /// There is a completion.
     Completion,
 }
 
 impl Stage {
-    /// Some terminals never mark an offline payment COMPLETED, so an outcome that needs no issuer counts too.
-    pub(super) fn is_reached(self, state: PaymentState, stated: OutcomeStatus, report: &RawReport) -> bool {
-        let needs_issuer = |authorization: &str| {
-            let bytes: Hex = authorization.parse().unwrap_or_default();
-            let status = outcome::status(&tlv::parse(&bytes).unwrap_or_default());
-            status.map_or(stated == OutcomeStatus::OnlineRequest, |status| status == outcome::ONLINE_REQUEST)
+    pub(super) fn is_reached(self, state: PaymentState, report: &RawReport) -> bool {
+        let needs_issuer = || match outcomes_in(report.authorization.as_deref()).first() {
+            Some(outcome) => STATUS.read(outcome).is_some_and(|status| status == ONLINE_REQUEST),
+            None => report.outcome_status == Some(OutcomeStatus::OnlineRequest),
+        };
+        let asks_for_restart = || match report.outcomes().last() {
+            Some(outcome) => outcome::asks_for_restart(outcome),
+            None => {
+                matches!(report.outcome_status, Some(OutcomeStatus::TryAgain | OutcomeStatus::SelectNext))
+            }
         };
         state == PaymentState::Completed
             || match self {
-                Self::Complete => report.authorization.as_deref().is_some_and(|text| !needs_issuer(text)),
+                Self::Complete => report.authorization.is_some() && !needs_issuer(),
+                Self::PastRestart => !asks_for_restart(),
                 Self::Completion => report.completion.is_some(),
             }
     }
@@ -71,13 +91,23 @@ impl Payment {
         }
     }
 
-    /// Why a write of the POI's was refused, where we can know.
-    pub fn refusal(&self) -> Option<String> {
-        if let Self::Embedded(payment) = self { payment.refusal() } else { None }
+    /// Goes by what was last seen of the payment.
+    pub fn has_reached(&self, stage: Stage) -> bool {
+        match self {
+            Self::Embedded(payment) => payment.has_reached(stage),
+            Self::Remote(payment) => payment.has_reached(stage),
+        }
     }
 
-    /// What the POI has written so far.
-    pub async fn snapshot(&mut self) -> Result<(PaymentState, RawReport), Reason> {
+    /// How long the POI's latest write may have been there before we saw it.
+    pub fn polling_delay(&self) -> Duration {
+        match self {
+            Self::Embedded(_) => Duration::ZERO,
+            Self::Remote(payment) => payment.polling_delay,
+        }
+    }
+
+    pub async fn snapshot(&mut self) -> Result<Snapshot, Reason> {
         match self {
             Self::Embedded(payment) => Ok(payment.snapshot()),
             Self::Remote(payment) => Box::pin(payment.snapshot()).await,

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::login::Viewer;
 use crate::{
-    emv::{Decoded, Hex, tlv},
+    emv::Pasted,
     report::markup::{self, plain},
 };
 
@@ -26,19 +26,21 @@ pub async fn page(viewer: Viewer, Form(Input { hex }): Form<Input>) -> Html<Stri
             button.primary { "Decode" }
         }
         @match decode(&hex) {
-            Ok(list) => (markup::tlv(&list)),
+            Ok(Pasted { list, status_word }) => {
+                (markup::tlv(&list))
+                @if let Some(word) = status_word { p { "Status word " code { (word) } } }
+            }
             Err(cause) => p.notice role="alert" { (plain(cause)) },
         }
     };
     viewer.page("TLV decoder", content)
 }
 
-fn decode(text: &str) -> Result<Vec<Decoded>, Box<dyn std::error::Error>> {
+fn decode(text: &str) -> Result<Pasted, Box<dyn std::error::Error>> {
     if text.len() > MAX_TEXT {
         return Err(
             format!("this page takes at most {} KiB; `swittest tlv -` takes more", MAX_TEXT >> 10).into()
         );
     }
-    let bytes: Hex = text.parse()?;
-    Ok(Decoded::list(&tlv::parse(&bytes)?, &bytes.to_string()))
+    Ok(text.parse()?)
 }

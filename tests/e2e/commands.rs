@@ -201,3 +201,42 @@ payments: [{amount: 1, expectations: {authorization: {data_record: {tags: {95: [
         "actual:   0040008000\n          byte 4, bit 8 (floor limit exceeded): expected clear, is set\n\n",
     );
 }
+
+#[tokio::test]
+async fn tlv_takes_a_readers_output_and_names_a_tag_by_the_cards_scheme() {
+    let folder = Folder::new();
+    let decoded = async |hex: &str| folder.run(&["tlv", hex]).await.exits(0).stdout;
+    assert_eq!(
+        decoded("6f:09:84:07:a0:00:00:00:03:10:10:90:00").await,
+        "6F File Control Information Template\n  84 Dedicated File Name: A0000000031010\nStatus word: 9000 = success\n"
+    );
+    assert_has(
+        &decoded("8407A0000000031010 9F6E0420700000 9F5B0100").await,
+        "9F6E Form Factor Indicator: 20700000\n9F5B Issuer Script Results:",
+    );
+    assert_has(&decoded("8407A0000000041010 9F6E0100").await, "9F6E Third Party Data:");
+    assert_has(&decoded("9F6E0100").await, "Third Party Data (Mastercard), Form Factor Indicator (Visa)");
+}
+
+#[tokio::test]
+async fn tag_prints_json() {
+    let tag = Folder::new().run(&["tag", "CID", "88", "--json"]).await.exits(0).json();
+    assert_eq!((&tag["tag"], &tag["value"]), (&json!("9F27"), &json!("88")));
+    assert_eq!(
+        tag["sections"][0],
+        json!({"place": "byte 1, bits 8-7", "label": "cryptogram", "value": "ARQC"})
+    );
+    assert_eq!(tag["sections"][2]["value"], true);
+}
+
+#[tokio::test]
+async fn show_finds_a_selected_test_by_its_index_in_the_suite() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    for suite in ["example", "suites/example"] {
+        daemon.cli(&["run", suite, "5"]).await.exits(0);
+        let shown = daemon.cli(&["show", "last", "5"]).await.exits(0);
+        assert_has(&shown.stdout, "an unknown card is turned away");
+        assert_eq!(shown.stderr, "Test 5 of the suite is test 0 of this run.\n");
+    }
+}

@@ -20,9 +20,9 @@ fn findings(output: &Output) -> String {
 #[tokio::test]
 async fn the_simulator_keeps_every_rule_that_is_for_it() {
     for (flags, expected) in [
-        (&[][..], "PASS PASS PASS PASS PASS PASS PASS PASS PASS PASS"),
-        (&["--websocket"], "PASS PASS N/A PASS PASS PASS PASS PASS PASS PASS"),
-        (&["--probe"], "PASS PASS PASS PASS PASS N/A N/A PASS PASS PASS"),
+        (&[][..], "PASS PASS PASS PASS PASS PASS PASS PASS PASS PASS PASS"),
+        (&["--websocket"], "PASS PASS N/A PASS PASS PASS PASS PASS PASS PASS PASS"),
+        (&["--probe"], "PASS PASS PASS PASS PASS N/A N/A N/A PASS PASS PASS"),
     ] {
         let folder = Folder::new();
         let (mut conform, [poi, probe, device_http]) = conform(&folder, "60s").await;

@@ -138,7 +138,7 @@ async fn a_missing_or_broken_part_fails_and_a_missing_log_does_not() {
     let request = poi.expect(1003).await;
     switcloud.write(&request, json!({"state": "COMPLETED"})).await;
     poi.reply(&request, 0).await;
-    poi.pay(&switcloud, &format!("{APPROVED}9F0206")).await;
+    poi.pay(&switcloud, &APPROVED[..20]).await;
     poi.pay(&switcloud, APPROVED).await;
 
     assert_eq!(

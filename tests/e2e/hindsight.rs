@@ -194,3 +194,61 @@ async fn a_terminal_that_is_always_wrong_makes_no_test_flaky() {
     }
     assert_eq!(daemon.get("history?test=test+0").await["flaky"], false);
 }
+
+#[tokio::test]
+async fn record_names_what_it_overturns_and_keeps_what_held() {
+    let daemon = Daemon::start().await;
+    let mut poi = Device::poi(&daemon).await;
+    let own = json!({"tags": {"9A": ["261227"]}, "tags_not_present": ["57"]});
+    let test = test_of(json!({"outcome_parameter_set": {"status": "DECLINED"}, "data_record": own}));
+    run_with(&daemon, &mut poi, json!({"tests": [test]}), &[&format!("{APPROVED}FF8105059A03261227")]).await;
+
+    let output = daemon.cli(&["record", "last"]).await.exits(0);
+    assert_eq!(
+        output.stderr,
+        "warning: overturned an expectation of test 0: authorization.outcome_parameter_set.status: expected DECLINED, got APPROVED\n"
+    );
+    let recorded = &output.json()["tests"][0]["payments"][0]["expectations"]["authorization"];
+    assert_eq!(
+        (&recorded["data_record"], &recorded["outcome_parameter_set"]["status"]),
+        (&own, &json!(["APPROVED"]))
+    );
+}
+
+#[tokio::test]
+async fn record_writes_nothing_that_is_too_large_to_be_read() {
+    let daemon = Daemon::start().await;
+    let mut poi = Device::poi(&daemon).await;
+    // One file can hold either test, but not both.
+    let mut test = expects_approval();
+    test["description"] = "x".repeat(9 << 20).into();
+    for file in ["a", "b"] {
+        daemon.folder.write(&format!("suites/large/tests/{file}.json"), test.to_string());
+    }
+    run_with(&daemon, &mut poi, json!({"suite": "large"}), &[APPROVED; 2]).await;
+
+    assert_has(&daemon.cli(&["record", "last"]).await.exits(2).stderr, "--into");
+    daemon.cli(&["record", "last", "--into", "suites/golden"]).await.exits(0);
+    assert_has(&daemon.cli(&["verify", "suites/golden"]).await.exits(0).stdout, "2 tests");
+}
+
+#[tokio::test]
+async fn unnamed_tests_whose_files_have_one_name_go_by_their_paths_everywhere() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    for file in ["mastercard/purchase", "visa/purchase", "visa/refund"] {
+        daemon.folder.write(&format!("suites/cards/tests/{file}.json"), approvals(1)["tests"][0].to_string());
+    }
+    for (arguments, names) in [
+        (&["cards"][..], &["mastercard/purchase", "visa/purchase", "refund"][..]),
+        (&["suites/cards", "purchase"], &["mastercard/purchase", "visa/purchase"]),
+        (&["suites/cards/tests/visa/purchase.json"], &["visa/purchase"]),
+    ] {
+        let run = daemon.cli(&[&["run", "--json"], arguments].concat()).await.exits(0).json();
+        assert_eq!(
+            run["results"].as_array().unwrap().iter().map(|test| text(&test["name"])).collect::<Vec<_>>(),
+            names
+        );
+    }
+    assert_eq!(daemon.items("history?test=mastercard/purchase").await.len(), 2);
+}

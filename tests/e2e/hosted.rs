@@ -223,8 +223,13 @@ async fn verify_applies_the_hosted_apis_required_keys_and_says_where() {
     assert_eq!(places("test", &test).await, "");
     assert_eq!(
         places("test", &json!({"payments": [{}]})).await,
-        "[body,name] [body,version] [body,date] [body,environment] [body,poi_config]"
+        "[body,name] [body,version] [body,date] [body,poi_config]"
     );
+    for (environment, missing) in
+        [(Value::Null, ""), (json!({"scheme": "amex"}), ""), (json!({}), "[body,environment,scheme]")]
+    {
+        assert_eq!(places("test", &with(test.clone(), "environment", environment)).await, missing);
+    }
     assert_eq!(
         places("test", &with(test.clone(), "environment", with(environment, "scheme", "visa"))).await,
         "[body,environment,scheme]"

@@ -122,3 +122,52 @@ attestation_header_value = 'planted-header'",
     assert!(traces.contains("I know [redacted], [redacted] and [redacted]"));
     assert!(!traces.contains("planted"));
 }
+
+#[tokio::test]
+async fn a_pan_is_kept_nowhere_under_whichever_tag_and_in_whichever_spelling() {
+    let daemon = Daemon::with("log.level = 'debug'").await;
+    let mut poi = Device::poi(&daemon).await;
+    let test = test_of(json!({"transaction_data": {"tags": {"DF01": "00", "DF02": "00"}}}));
+    let run = daemon.submit(json!({"tests": [test, expects_approval()]})).await;
+    let switcloud = poi.log_in().await;
+    let tags = [
+        tlv("9F5E", &format!("{PAN}01")),
+        tlv("DF01", &format!("0{PAN}F")),
+        tlv("DF02", &hex::encode(PAN)),
+        ["DF812A", "DF812B", "5F53"].map(|tag| tlv(tag, "BADC0FFEE0")).concat(),
+    ];
+    poi.report(&switcloud, json!({"all_tags": tags.concat()}), json!({"authorization": APPROVED})).await;
+    poi.expect(1003).await;
+    let words = format!(
+        "read 5A 08 54 13 33 98 76 54 00 19, or 54:13:33:98:76:54:00:19; PIN c0 ff ee 01 23 45 67 89; %B{PAN}^DOE/JANE^3112201?"
+    );
+    poi.alert(1, &words).await;
+
+    let shown = daemon.cli(&["show", "last", "0"]).await.exits(0).stdout;
+    let traces = all_traces(daemon, &run).await + &shown;
+    assert_has(&traces, "DF01090541333******0019F");
+    for secret in
+        [PAN, &hex::encode(PAN), "BADC0FFEE0", "98 76 54", "98:76:54", "ee 01 23", "DOE/JANE", "^3112201"]
+    {
+        assert!(!traces.contains(secret), "{secret}");
+    }
+}
+
+#[tokio::test]
+async fn a_card_in_a_scripts_names_messages_and_values_is_masked_in_its_reports() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    let script = "<TestSuite><TestCase name='case ${card}'>
+        <TestStep name='pay with ${card}'><StartPayment config='shop' amount='5.00' card='${card}'/></TestStep>
+        <If><TestStep><TestAssertion value='${card}' equals='${card}00'/></TestStep><Then/></If>
+        <Fail message='refused ${card}'/>
+    </TestCase></TestSuite>";
+    let card = format!("{MASTERCARD}5A08{PAN}");
+    let run = daemon.submit(json!({"script": script, "parameters": {"card": card}})).await;
+    assert_eq!(daemon.verdicts(&run).await, ["FAIL script"]);
+    for format in ["html", "junit", "json"] {
+        let report = daemon.cli(&["report", &run, format]).await.exits(0).stdout;
+        assert_has(&report, &format!("refused {MASTERCARD}5A08541333******0019"));
+        assert!(!report.contains(PAN), "{report}");
+    }
+}

@@ -108,6 +108,13 @@ payments:
         assert_has(&daemon.cli(&["run", what]).await.exits(0).stdout, "PASS: 4 tests, 4 passed");
     }
 
+    for aid in ["A0000000031010", "A00000002501", "A0000001523010", "A0000005241010"] {
+        let card = tlv("4F", aid);
+        let paid =
+            daemon.cli(&["pay", "--amount", "9000.00", "--card", &card, "--emv-config", "MultiScheme"]).await;
+        assert_has(&paid.stdout, "l2: MAX LIMIT EXCEEDED");
+    }
+
     daemon.folder.edit(
         "suites/configs/conf-multiScheme.json",
         "DF812606000000001000",

@@ -180,3 +180,19 @@ async fn a_wrong_login_or_an_unregistered_poi_is_named_by_check_and_by_a_run() {
         "one login of the POI's, and one try of the admin's"
     );
 }
+
+#[tokio::test]
+async fn a_lists_applications_are_linked_in_the_order_written() {
+    let cloud = Cloud::start().await;
+    cloud.books().faults.push(("POST /api/config/emv-lists/", Fault::Slow));
+    let daemon = Daemon::with(&cloud.settings()).await;
+    let mut poi = Device::poi(&daemon).await;
+    daemon.submit(json!({"tests": [in_shop()]})).await;
+    poi.log_in().await;
+    poi.expect(1003).await;
+
+    let objects = &cloud.books().objects;
+    let (_, _, members) = objects.values().find(|(kind, ..)| kind == "emv-lists").unwrap();
+    let aids: Vec<_> = members.iter().map(|id| &objects[id].1["aid"]).collect();
+    assert_eq!(aids, ["A0000000041010", "A000000003"]);
+}

@@ -13,7 +13,7 @@ async fn half_done(daemon: &Daemon) -> (Process, Device, String) {
         "run",
         "four.json",
         "--junit",
-        "out.xml",
+        "reports/out.xml",
         "--html",
         "out.html",
     ]));
@@ -34,7 +34,7 @@ async fn the_files_of_an_interrupted_run_are_the_reports_that_the_api_serves() {
 
     let daemon = daemon.restart("TERM").await;
     cli.end().await.exits(1);
-    for (format, file) in [("junit", "out.xml"), ("html", "out.html")] {
+    for (format, file) in [("junit", "reports/out.xml"), ("html", "out.html")] {
         let written = std::fs::read_to_string(daemon.folder.path(file)).unwrap();
         assert_eq!(written, daemon.cli(&["report", &run, format]).await.exits(0).stdout);
         assert_has(&written, "interrupted");
@@ -47,9 +47,51 @@ async fn the_files_of_an_interrupted_run_are_the_reports_that_the_api_serves() {
 async fn a_report_that_cannot_be_written_starts_no_run() {
     let daemon = Daemon::start().await;
     let output =
-        daemon.cli(&["run", "example", "--poi", POI, "--junit", "no/such/folder.xml"]).await.exits(2);
-    assert_has(&output.stderr, "cannot write no/such/folder.xml");
+        daemon.cli(&["run", "example", "--poi", POI, "--junit", "swittest.toml/out.xml"]).await.exits(2);
+    assert_has(&output.stderr, "cannot write swittest.toml/out.xml");
     assert_eq!(daemon.items("runs").await.len(), 0);
+}
+
+#[tokio::test]
+async fn a_command_that_cannot_follow_its_run_to_the_end_still_writes_a_whole_report() {
+    for trouble in ["two SIGTERMs", "SIGHUP", "a dead daemon"] {
+        let daemon = Daemon::start().await;
+        let (mut cli, _poi, _) = half_done(&daemon).await;
+        cli.stdout.line_with("FAIL").await;
+        match trouble {
+            "SIGHUP" => cli.signal("HUP").await,
+            "a dead daemon" => daemon.process.signal("KILL").await,
+            _ => {
+                cli.signal("TERM").await;
+                cli.stderr.line_with("cancelled").await;
+                cli.signal("TERM").await;
+            }
+        }
+        cli.end().await.exits(if trouble == "a dead daemon" { 4 } else { 3 });
+        let junit = std::fs::read_to_string(daemon.folder.path("reports/out.xml")).unwrap();
+        for part in [
+            r#"tests="3" failures="1" errors="1""#,
+            r#"value="interrupted""#,
+            "only 2 of the run's 4 tests",
+            "</testsuites>",
+        ] {
+            assert_has(&junit, part);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_run_whose_bench_never_came_is_an_error_in_junit_and_no_two_cases_have_one_name() {
+    let daemon = Daemon::with("timeouts.bench = '0s'").await;
+    let run = daemon.submit(json!({"tests": vec![named("same", expects_approval()); 2]})).await;
+    daemon.ended(&run).await;
+    let junit = daemon.cli(&["report", &run, "junit"]).await.exits(0).stdout;
+    assert_has(&junit, r#"<testsuites name="swittest" tests="3" failures="0" errors="1" time="0.000">"#);
+    assert_has(&junit, r#"<testcase name="same (test 1)""#);
+    assert_has(
+        &junit,
+        r#"<error type="run" message="the run is NOT RUN (finished; 0 passed, 2 not run): bench_unavailable: "#,
+    );
 }
 
 async fn python(folder: &Folder, program: &str) -> String {

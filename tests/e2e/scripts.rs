@@ -162,8 +162,9 @@ async fn verify_gives_each_cases_outlook_or_every_fault_with_its_place() {
     daemon.folder.write("bad/1.xml", faulty);
     daemon.folder.write("bad/2.xml", script("<TestStpe/>"));
     daemon.folder.write("bad/3.xml", script("<Thread>"));
-    daemon.folder.write("bad/4.xml", script("<TestStep><StartPayment amount='1' config='shop'/></TestStep>"));
+    daemon.folder.write("bad/4.xml", script("<TestStep><StartPayment amount='1' config='shpo'/></TestStep>"));
     daemon.folder.write("bad/5.xml", script("<TestStep stepDelay=5/>"));
+    daemon.folder.write("bad/6.xml", script("<Join type='andjoin'/>"));
     insta::assert_snapshot!(
         daemon.cli(&["verify", "suites/scripts"]).await.exits(0).stdout
             + &daemon.cli(&["verify", "bad"]).await.exits(1).stdout

@@ -97,6 +97,24 @@ async fn metrics_count_what_has_happened() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL and promtool"]
+async fn metrics_satisfy_promtool_and_are_served_while_the_database_is_away() {
+    let cluster = postgres::Cluster::start();
+    let daemon = Daemon::in_lab(&cluster.url(), "paris", "store.lease = '2s'").await;
+    let _sim = daemon.sim(&[]).await;
+    daemon.ended(&daemon.submit(approvals(1)).await).await;
+    daemon.folder.write("metrics", daemon.text("/metrics").await);
+    let mut promtool = Command::new("sh");
+    promtool.args(["-c", "promtool check metrics < metrics"]).current_dir(daemon.folder.path(""));
+    Process::start(&mut promtool).end().await.exits(0);
+
+    cluster.crash();
+    let is_unwritable =
+        async || daemon.text("/metrics").await.contains("swittest_store_writable 0").then_some(());
+    until("the gauge to fall", is_unwritable).await;
+}
+
+#[tokio::test]
 async fn a_backup_in_mid_run_is_a_store_that_another_daemon_serves() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;

@@ -139,6 +139,21 @@ async fn a_query_spells_its_fields_as_the_table_did_and_is_an_exception_if_a_tes
 }
 
 #[tokio::test]
+async fn a_run_whose_query_fitnesse_compared_is_no_pass_and_an_error_in_junit() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
+    let red = format!("call|q|table|{}", table(&[&["verdict"], &["FAIL"]]));
+    slim.ask(&[format!("make|q|Suite|{POI}|example|0"), red, "call|q|query".to_owned()]).await;
+    slim.send("bye").await;
+
+    let run = daemon.ended(text(&daemon.items("runs").await[0]["id"])).await;
+    assert_eq!((&run["verdict"], &run["counts"]["pass"]), (&json!("NON CONCLUSIVE"), &json!(1)));
+    let junit = daemon.cli(&["report", "last", "junit"]).await.exits(0).stdout;
+    assert_has(junit.split_once("<error ").unwrap().1, "FitNesse compared the rows of a query");
+}
+
+#[tokio::test]
 async fn a_query_is_an_exception_if_fitnesse_would_pass_over_a_failure_or_a_cell() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&["--fault", "wrong"]).await;

@@ -17,7 +17,7 @@ use super::{
     Refusal, Reply,
     refusal::{form, query},
 };
-use crate::emv::{Decoded, Hex, Reading, Section, Span, Tag, tlv};
+use crate::emv::{DecodedList, Hex, Reading, Section, Span, Tag, tlv};
 
 #[derive(Deserialize)]
 pub struct TlvForm {
@@ -121,12 +121,9 @@ impl ParsedTag {
     }
 }
 
-pub async fn tlv(given: Result<Form<TlvForm>, FormRejection>) -> Reply<Vec<Decoded>> {
-    let bytes = form(given)?.tlv;
-    Ok(Json(Decoded::list(
-        &tlv::parse(&bytes).map_err(|error| Refusal::at(&["body", "tlv"], error))?,
-        &bytes.to_string(),
-    )))
+pub async fn tlv(given: Result<Form<TlvForm>, FormRejection>) -> Reply<DecodedList> {
+    let list = tlv::parse(&form(given)?.tlv).map_err(|error| Refusal::at(&["body", "tlv"], error))?;
+    Ok(Json(DecodedList::new(&list)))
 }
 
 pub async fn tag(

@@ -21,7 +21,7 @@ use crate::{
         extract::{Path, Text},
     },
     document::KeyPath,
-    emv::{Decoded, Hex, outcome::Structure},
+    emv::{DecodedList, List, outcome::Structure},
     model::{Config, PoiId, Problem, ProblemCode, Run, RunId, RunRequest, Test, TestResult, Verdict},
     suite::rules,
     switcloud::{Login, Logins},
@@ -67,7 +67,7 @@ struct Results {
     test: TestResult,
     /// For each payment.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    parsed_authorizations: Vec<Vec<Decoded>>,
+    parsed_authorizations: Vec<DecodedList>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     parsed_tags: Vec<Vec<ParsedTag>>,
 }
@@ -131,18 +131,16 @@ fn verdicts(
 }
 
 fn at_verbosity(run_id: RunId, mut test: TestResult, verbose: u32) -> Verdicted {
-    let authorizations = test
-        .payments
-        .iter()
-        .map(|payment| Decoded::of_kept(payment.evidence.as_ref()?.authorization.as_ref()?));
-    let parsed: Vec<_> = authorizations.filter(|_| verbose >= 2).map(Option::unwrap_or_default).collect();
-    let structures = |list: &Vec<Decoded>| {
-        let found = Decoded::walk(list).into_iter().filter(|element| Structure::of(element.tag).is_some());
-        found
-            .filter_map(|element| Some(ParsedTag::new(element.tag, &element.value.parse::<Hex>().ok()?)))
-            .collect()
+    let authorizations =
+        test.payments.iter().map(|payment| payment.evidence.as_ref()?.authorization.as_ref()?.tlv());
+    let lists: Vec<_> = authorizations.filter(|_| verbose >= 2).map(Option::unwrap_or_default).collect();
+    let structures = |list: &List| {
+        let found =
+            list.walk().filter(|element| Structure::of(element.tag).is_some() && !element.is_masked());
+        found.map(|element| ParsedTag::new(element.tag, &element.value)).collect()
     };
-    let parsed_tags = parsed.iter().filter(|_| verbose >= 3).map(structures).collect();
+    let parsed = lists.iter().map(DecodedList::new).collect();
+    let parsed_tags = lists.iter().filter(|_| verbose >= 3).map(structures).collect();
     if verbose == 0 {
         test.payments.iter_mut().for_each(|payment| payment.evidence = None);
     }

@@ -43,12 +43,18 @@ pub async fn verify(Path(kind): Path<Kind>, Text(json): Text) -> Reply<()> {
         Kind::Bin => scope(&json, ScopeKind::Bin),
         Kind::Test => body(&json, |test: &Test| {
             let Test { name, version, date, environment, poi_config: names, .. } = test;
-            [heading(name, version, date, environment), poi_config(names, root), rules::test(test, root)]
+            // A custom test needs no environment, and in one only the scheme.
+            let environment =
+                environment.iter().flat_map(|given| environment_flaws(given, &["scheme"])).collect();
+            [heading(name, version, date), environment, poi_config(names, root), rules::test(test, root)]
                 .concat()
         })
         .map(drop),
         Kind::TestSuite => body(&json, |suite: &SuiteFile| {
-            let mut flaws = heading(&suite.name, &suite.version, &suite.date, &suite.environment);
+            let mut flaws = heading(&suite.name, &suite.version, &suite.date);
+            flaws.extend(required(&suite.environment, root.key("environment")));
+            let every_key = ["tool", "type", "scheme", "test_suite_version"];
+            flaws.extend(suite.environment.iter().flat_map(|given| environment_flaws(given, &every_key)));
             flaws.extend(required(&suite.tests, root.key("tests")));
             let entries = suite.tests.iter().flatten().enumerate();
             flaws.extend(
@@ -66,13 +72,8 @@ fn required<T>(value: &Option<T>, at: KeyPath) -> Option<Flaw> {
     value.is_none().then(|| at.flaw("Field required"))
 }
 
-fn heading(
-    name: &Option<String>,
-    version: &Option<String>,
-    date: &Option<String>,
-    environment: &Option<Environment>,
-) -> Vec<Flaw> {
-    let (root, at) = (KeyPath::ROOT, KeyPath::ROOT.key("environment"));
+fn heading(name: &Option<String>, version: &Option<String>, date: &Option<String>) -> Vec<Flaw> {
+    let root = KeyPath::ROOT;
     let mut flaws: Vec<_> = [("name", name), ("version", version), ("date", date)]
         .into_iter()
         .filter_map(|(key, value)| required(value, root.key(key)))
@@ -80,20 +81,27 @@ fn heading(
     if date.as_ref().is_some_and(|date| date.parse::<jiff::civil::Date>().is_err()) {
         flaws.push(root.key("date").flaw("expected a date such as 2025-05-06"));
     }
-    flaws.extend(required(environment, at.clone()));
-    if let Some(Environment { tool, r#type, scheme, test_suite_version }) = environment {
-        for (key, value, known) in
-            [("tool", tool, TOOLS), ("type", r#type, TYPES), ("scheme", scheme, SCHEMES)]
-        {
-            let unknown = value.as_deref().filter(|value| !known.contains(value));
-            flaws.extend(
-                required(value, at.key(key))
-                    .or_else(|| Some(at.key(key).flaw(Unknown::new(key, unknown?, known.iter().copied())))),
-            );
-        }
-        flaws.extend(required(test_suite_version, at.key("test_suite_version")));
-    }
     flaws
+}
+
+fn environment_flaws(environment: &Environment, required_keys: &[&str]) -> Vec<Flaw> {
+    let (Environment { tool, r#type, scheme, test_suite_version }, at) =
+        (environment, KeyPath::ROOT.key("environment"));
+    let flaw = |(key, value, known): (&str, &Option<String>, Option<&[&str]>)| match (value.as_deref(), known)
+    {
+        (None, _) if required_keys.contains(&key) => required(value, at.key(key)),
+        (Some(value), Some(known)) if !known.contains(&value) => {
+            Some(at.key(key).flaw(Unknown::new(key, value, known.iter().copied())))
+        }
+        _ => None,
+    };
+    let keys = [
+        ("tool", tool, Some(TOOLS)),
+        ("type", r#type, Some(TYPES)),
+        ("scheme", scheme, Some(SCHEMES)),
+        ("test_suite_version", test_suite_version, None),
+    ];
+    keys.into_iter().filter_map(flaw).collect()
 }
 
 fn poi_config(names: &Option<PoiConfig>, owner: &KeyPath) -> Vec<Flaw> {

@@ -7,14 +7,25 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::{Ending, Outcome, Play, Start, Thread};
-use crate::model::{Does, Fate, Footstep, NodeId, ReasonCode, Verdict};
+use crate::{
+    emv::mask_script_text,
+    model::{Does, Fate, Footstep, NodeId, ReasonCode, Verdict},
+};
 
-/// A block's asynchronous children that have not been joined.
+/// A block's asynchronous children, and the others that a join is to take, until they have been joined.
 type Open = BTreeMap<NodeId, Child>;
 
 struct Child {
     done: oneshot::Receiver<Outcome>,
     lost: CancellationToken,
+}
+
+impl Child {
+    fn finished(outcome: Outcome) -> Self {
+        let (tell, done) = oneshot::channel();
+        tell.send(outcome).ok();
+        Self { done, lost: CancellationToken::new() }
+    }
 }
 
 impl Play<'_> {
@@ -55,7 +66,7 @@ impl Play<'_> {
                 let message = self
                     .fill(message)
                     .filter(|message| !message.is_empty())
-                    .unwrap_or_else(|| "the script says so".to_owned());
+                    .map_or_else(|| "the script says so".to_owned(), |message| mask_script_text(&message));
                 let ending = match node.origin.element.verdict() {
                     Verdict::Pass => Ending::Verdict(id, Verdict::Pass, None),
                     Verdict::Fail => self.ending(id, Verdict::Fail, ReasonCode::Script.because(message)),
@@ -77,11 +88,15 @@ impl Play<'_> {
     fn block<'s>(&'s self, children: &'s [NodeId], thread: &'s mut Thread) -> BoxFuture<'s, Outcome> {
         async move {
             let (mut open, mut outcome) = (Open::new(), Outcome::True);
+            let joined = self.case.joined_among(children);
             for &child in children {
                 if self.case.nodes[child].is_asynchronous {
                     open.insert(child, self.start(child, thread).await);
                 } else {
                     outcome = self.among(child, thread, &mut open).await;
+                    if joined.contains(&child) && !matches!(outcome, Outcome::Stopped) {
+                        open.insert(child, Child::finished(std::mem::replace(&mut outcome, Outcome::True)));
+                    }
                 }
                 if !matches!(outcome, Outcome::True) {
                     break;

@@ -6,11 +6,12 @@ use tokio::time::sleep;
 
 use super::{Ending, Outcome, Play, Thread};
 use crate::{
+    emv::mask_script_text,
     engine::{Paid, order::Order},
     judge::{self, Gap},
     model::{
-        Assertion, Check, Claim, FieldPath, Footstep, Item, Keep, NodeId, Pay, Reason, ReasonCode, Row,
-        ScriptStep, Subject, Template, Verdict,
+        ABSENT, Check, CheckResult, Claim, Comparison, Footstep, Item, Keep, NodeId, Pay, Piece, Reason,
+        ReasonCode, Row, ScriptStep, Subject, Template,
     },
     script,
 };
@@ -35,7 +36,7 @@ impl Play<'_> {
                         return Ok(Outcome::Stopped);
                     };
                     footstep.payment_id.clone_from(&paid.payment_id);
-                    paid.fault().cloned().map_or(Ok(()), Err)?;
+                    paid.judge.fault().cloned().map_or(Ok(()), Err)?;
                     thread.latest = Some(Arc::new(paid));
                 }
                 Item::Assertion(claim) => footstep.checks.push(self.check(claim, thread)?),
@@ -51,10 +52,16 @@ impl Play<'_> {
         }
         // Unlike a test's, an inverted failure would pass, so one unchecked assertion spoils them all.
         footstep.checks.iter().find_map(Check::doubt).cloned().map_or(Ok(()), Err)?;
-        Ok(match (judge::objection(&footstep.checks), step.is_inverted) {
-            (None, false) | (Some((Verdict::Fail, _)), true) => Outcome::True,
-            (None, true) => Outcome::False(id, "its assertions hold, and matchResult is false".into()),
-            (Some((_, why)), _) => Outcome::False(id, why.message.into()),
+        let lacks_value =
+            footstep.checks.iter().find(|check| matches!(check.result, CheckResult::Failed(Some(_))));
+        Ok(match (judge::objection(&footstep.checks), step.is_inverted, lacks_value) {
+            (None, false, _) | (Some(_), true, None) => Outcome::True,
+            (None, true, _) => Outcome::False(id, "its assertions hold, and matchResult is false".into()),
+            (Some(_), true, Some(check)) => Outcome::False(
+                id,
+                format!("matchResult is false, but that needs a value; {}", check.summary()).into(),
+            ),
+            (Some((_, why)), false, _) => Outcome::False(id, why.message.into()),
         })
     }
 
@@ -75,7 +82,8 @@ impl Play<'_> {
         for item in rest {
             if let Item::Assertion(claim) = item
                 && let Subject::Field(field) = claim.subject
-                && let Ok(assertion) = self.assertion(field, claim)
+                && let Ok(Some(operand)) = self.reported(&claim.operand)
+                && let Ok(assertion) = script::assertion(field, claim.comparison, &operand)
             {
                 row.assert(assertion);
             }
@@ -107,7 +115,7 @@ impl Play<'_> {
     }
 
     pub(super) fn keep(&self, Keep { slot, field }: &Keep, thread: &Thread) -> Result<(), Reason> {
-        let value = latest(thread)?.read(*field).map_err(|gap| match gap {
+        let value = latest(thread)?.judge.read(*field).map_err(|gap| match gap {
             Gap::NotReported(why) => exception(format!("{field} cannot be kept: {why}")),
             Gap::Unknowable(reason) => reason,
         })?;
@@ -120,18 +128,35 @@ impl Play<'_> {
         Ok(())
     }
 
-    fn check(&self, claim: &Claim, thread: &Thread) -> Result<Check, Reason> {
-        match &claim.subject {
-            Subject::Field(field) => Ok(latest(thread)?.assert(&self.assertion(*field, claim)?)),
-            Subject::Value(value) => {
-                script::compare_values(&self.filled(value)?, claim.comparison, &self.filled(&claim.operand)?)
+    fn check(
+        &self,
+        Claim { subject, comparison, operand }: &Claim,
+        thread: &Thread,
+    ) -> Result<Check, Reason> {
+        match (subject, self.reported(operand)?) {
+            (Subject::Field(field), Some(operand)) => {
+                let assertion = script::assertion(*field, *comparison, &operand).map_err(exception)?;
+                Ok(latest(thread)?.judge.check(&assertion))
+            }
+            (Subject::Field(field), None) => {
+                let check = judge::compare_text(None, Comparison::Equals, None).map_err(exception)?;
+                Ok(Check {
+                    field: field.to_string(),
+                    actual: latest(thread)?.judge.read(*field).ok(),
+                    ..check
+                })
+            }
+            (Subject::Value(value), operand) => {
+                judge::compare_text(self.reported(value)?.as_deref(), *comparison, operand.as_deref())
                     .map_err(exception)
             }
         }
     }
 
-    fn assertion(&self, field: FieldPath, claim: &Claim) -> Result<Assertion, Reason> {
-        script::assertion(field, claim.comparison, &self.filled(&claim.operand)?).map_err(exception)
+    /// `None` if the text uses a parameter that was kept from an absent tag.
+    fn reported(&self, template: &Template) -> Result<Option<String>, Reason> {
+        let is_absent = |piece: &Piece| matches!(piece, Piece::Kept(slot) if self.kept.lock().get(slot).is_some_and(|value| value == ABSENT));
+        Ok(Some(self.filled(template)?).filter(|_| !template.0.iter().any(is_absent)))
     }
 
     fn filled(&self, template: &Template) -> Result<String, Reason> {
@@ -143,6 +168,7 @@ fn latest(thread: &Thread) -> Result<&Paid, Reason> {
     thread.latest.as_deref().ok_or_else(|| exception("this thread has made no payment to take a field from"))
 }
 
-fn exception(message: impl Into<String>) -> Reason {
-    ReasonCode::Exception.because(message)
+/// The message may quote a parameter, and so a card.
+fn exception(message: impl AsRef<str>) -> Reason {
+    ReasonCode::Exception.because(mask_script_text(message.as_ref()))
 }

@@ -156,6 +156,12 @@ stories! {
     a_join_or_its_else_may_end_the_case:
         "[&1:yes]<Join type='andjoin'><Success/><Else><Fail/></Else></Join>" => "PASS; 1:yes true 0-1",
         "[&1:no]<Join type='andjoin'><Pass/><Else><Exception/></Else></Join>" => "NON CONCLUSIVE exception; 1:no false 0-1";
+    a_join_takes_the_steps_that_ran_in_sequence_if_none_is_asynchronous:
+        "[1:yes][2:yes]<Join type='andjoin'>[3:yes]</Join>" => "PASS; 1:yes true 0-1, 2:yes true 1-3, 3:yes true 3-6",
+        "[1:no][2:yes]<Join type='andjoin'><Pass/></Join>" => "FAIL expectation; 1:no false 0-1, 2:yes true 1-3",
+        "[1:no][2:yes]<Join type='orjoin'/>" => "PASS; 1:no false 0-1, 2:yes true 1-3",
+        "[1:no]<Join type='andjoin'><Else>[2:yes]</Else></Join>" => "PASS; 1:no false 0-1, 2:yes true 1-3",
+        "[&a 9:yes][b 1:no]<Join type='orjoin'/>" => "FAIL expectation; a 9:yes true 0-9, b 1:no false 0-1";
     a_false_condition_chooses_a_branch_and_fails_nothing:
         "<If>[1:no]<Then>[2:yes]</Then><ElseIf>[3:yes]<Then>[4:yes]</Then></ElseIf><Else>[5:yes]</Else></If>" => "PASS; 1:no false 0-1, 3:yes true 1-4, 4:yes true 4-8",
         "<If>[1:no]<Then>[2:yes]</Then></If>" => "PASS; 1:no false 0-1";

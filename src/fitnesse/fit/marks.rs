@@ -54,7 +54,7 @@ impl Marks {
     }
 
     pub fn show_field(&mut self, cell: &Cell, paid: &Paid, field: FieldPath) {
-        match paid.read(field) {
+        match paid.judge.read(field) {
             Ok(value) => self.show(cell, &value),
             Err(Gap::NotReported(why)) => self.show(cell, &format!("nothing ({why})")),
             Err(Gap::Unknowable(reason)) => self.show(cell, &format!("unknown ({})", reason.message)),

@@ -197,7 +197,7 @@ impl Script {
 }
 
 fn read(last: &Result<Paid, String>, field: FieldPath, if_not_reported: fn(String) -> Answer) -> Answer {
-    match last.as_ref().map_err(String::clone)?.read(field) {
+    match last.as_ref().map_err(String::clone)?.judge.read(field) {
         Ok(text) if text.contains('*') => Err(format!(
             "{field} is masked ({text}), so FitNesse cannot compare it; use FIT, or evidence.keep_card_data"
         )),

@@ -50,6 +50,7 @@ pub async fn ask(query: &Query, table: Option<&QueryTable>, session: &mut Sessio
     if !exceptions.is_empty() {
         return Err(excerpt(&exceptions, 2000).into_owned());
     }
+    session.object("FitNesse compared the rows of a query, and swittest is not told whether they matched");
     Ok(codec::list(found.iter().map(|row| {
         let field = |(header, column): (&String, &Option<_>)| {
             codec::list([header, &value(column.map_or("", |column| row.get(column)))])

@@ -4,6 +4,7 @@ mod account;
 mod catalog;
 mod payment;
 mod refusal;
+mod refused_writes;
 mod routes;
 mod tokens;
 
@@ -12,7 +13,7 @@ use std::{collections::HashMap, net::SocketAddr, sync::Arc};
 use parking_lot::Mutex;
 
 pub use account::Account;
-pub use payment::{OutcomeStatus, Payment};
+pub use payment::Payment;
 pub use routes::router;
 
 use super::SwitcloudSettings;

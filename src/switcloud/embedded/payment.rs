@@ -6,38 +6,21 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use uuid::Uuid;
 
-use super::account::Books;
+use super::{account::Books, refused_writes::RefusedWrites};
 use crate::{
-    emv::{Hex, Log, RawReport},
+    emv::{Hex, Log, RawReport, outcome::OutcomeStatus},
     model::{PaymentId, PaymentState},
-    switcloud::Stage,
-    text::named_enum,
+    switcloud::{Snapshot, Stage},
 };
-
-named_enum! {
-    pub enum OutcomeStatus as "outcome status" {
-        Undefined = "UNDEFINED",
-        Approved = "APPROVED",
-        Declined = "DECLINED",
-        OnlineRequest = "ONLINE_REQUEST",
-        EndApplication = "END_APPLICATION",
-        SelectNext = "SELECT_NEXT",
-        TryAnotherInterface = "TRY_ANOTHER_INTERFACE",
-        TryAgain = "TRY_AGAIN",
-        NotApplicable = "NA",
-    }
-}
 
 pub(super) struct Record {
     pub id: Uuid,
     pub log_id: Uuid,
     pub config_id: Uuid,
     pub state: PaymentState,
-    pub outcome_status: OutcomeStatus,
     pub report: RawReport,
     pub was_fetched: bool,
-    /// Why the POI's last write was refused.
-    pub refusal: Option<String>,
+    pub refused: RefusedWrites,
 }
 
 /// Text that is not empty, as Switcloud's API demands.
@@ -74,7 +57,7 @@ pub(super) type LogUpdate = BTreeMap<Log, Option<Text>>;
 impl Record {
     pub fn update(&mut self, update: PaymentUpdate) {
         self.state = update.state.unwrap_or(self.state);
-        self.outcome_status = update.outcome_status.unwrap_or(self.outcome_status);
+        self.report.outcome_status = update.outcome_status.or(self.report.outcome_status);
         let RawReport { trd, authorization, completion, pin_block, .. } = &mut self.report;
         let fields = [trd, authorization, completion, pin_block];
         for (field, text) in
@@ -87,11 +70,14 @@ impl Record {
     }
 
     pub fn update_log(&mut self, update: LogUpdate) {
-        self.report.logs.extend(update.into_iter().filter_map(|(log, text)| Some((log, text?.0))));
+        for (log, Text(text)) in update.into_iter().filter_map(|(log, text)| Some((log, text?))) {
+            self.refused.logs.remove(&log);
+            self.report.logs.insert(log, text);
+        }
     }
 
     fn has_reached(&self, stage: Stage) -> bool {
-        stage.is_reached(self.state, self.outcome_status, &self.report)
+        stage.is_reached(self.state, &self.report)
     }
 }
 
@@ -109,10 +95,9 @@ impl Payment {
             log_id,
             config_id,
             state: PaymentState::Created,
-            outcome_status: OutcomeStatus::Undefined,
             report: RawReport { trd: (!trd.is_empty()).then(|| trd.to_string()), ..RawReport::default() },
             was_fetched: false,
-            refusal: None,
+            refused: RefusedWrites::default(),
         });
         books.payments.lock().extend([(id, sender.clone()), (log_id, sender)]);
         Self { books, record }
@@ -129,18 +114,23 @@ impl Payment {
             .expect("the books hold the sender until this is dropped");
     }
 
-    pub fn refusal(&self) -> Option<String> {
-        self.record.borrow().refusal.as_ref().map(|why| format!("Switcloud refused a write: {why}"))
+    pub fn has_reached(&self, stage: Stage) -> bool {
+        self.record.borrow().has_reached(stage)
     }
 
-    /// What the POI has written so far. Later writes do not change it.
-    pub fn snapshot(&self) -> (PaymentState, RawReport) {
-        let (state, mut report) = {
-            let record = self.record.borrow();
-            (record.state, record.report.clone())
-        };
+    /// What the POI has written so far, without the logs that it tried in vain to write anew.
+    pub fn snapshot(&self) -> Snapshot {
+        let Record { state, report, refused, .. } = &*self.record.borrow();
+        let mut report = report.clone();
+        report.logs.retain(|log, _| !refused.logs.contains(log));
         report.logs.values_mut().for_each(|log| *log = self.books.redact(log));
-        (state, report)
+        let explain = |why: &str| format!("Switcloud refused a write: {why}");
+        Snapshot {
+            state: *state,
+            report,
+            refusal: refused.latest.as_deref().map(explain),
+            unreplaced_refusal: refused.unreplaced().map(explain),
+        }
     }
 
     /// How far the POI got, if it did not get to the end.
@@ -148,7 +138,7 @@ impl Payment {
         let has_logged_in = self.books.tokens.lock().is_some();
         Some(match &*self.record.borrow() {
             record if record.has_reached(Stage::Complete) => return None,
-            Record { refusal: Some(why), .. } => {
+            Record { refused: RefusedWrites { latest: Some(why), .. }, .. } => {
                 format!("never completed the payment; Switcloud refused its write: {why}")
             }
             _ if !has_logged_in => "never logged in to Switcloud".to_owned(),

@@ -1,11 +1,11 @@
 //! The part of Switcloud's API that a POI needs: tokens, its payment and log, and its configuration.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use axum::{
     Json, Router,
     body::Bytes,
-    extract::{DefaultBodyLimit, Path, Query, Request},
+    extract::{DefaultBodyLimit, FromRequest, Path, Query, Request},
     http::StatusCode,
     middleware::{self, Next},
     response::{IntoResponse, Response},
@@ -18,12 +18,12 @@ use uuid::Uuid;
 
 use super::{
     Embedded,
-    payment::{OutcomeStatus, Record},
+    payment::Record,
     refusal::Refusal,
     tokens::{Caller, log_in, refresh, revoke},
 };
 use crate::{
-    emv::{Log, mask_free_text},
+    emv::{Log, mask_device_text, outcome::OutcomeStatus},
     model::{PaymentState, PoiId},
     net::{BODY_WAIT, Throttle},
     text::excerpt,
@@ -54,8 +54,8 @@ pub fn router(switcloud: Arc<Embedded>) -> Router {
 /// Lets a user see what a terminal wanted and did not get.
 async fn log_refusals(request: Request, next: Next) -> Response {
     let (method, uri) = (request.method().clone(), request.uri().clone());
-    // No route waits for anything but its body.
-    let response = timeout(BODY_WAIT, next.run(request))
+    // No route waits for anything but its body. A write gives up first, so that it can note why.
+    let response = timeout(BODY_WAIT + Duration::from_secs(1), next.run(request))
         .await
         .unwrap_or_else(|_| StatusCode::REQUEST_TIMEOUT.into_response());
     if !response.status().is_success() && REFUSALS.allows() {
@@ -94,7 +94,7 @@ impl Caller {
             poi_config_id: record.config_id,
             log_data_set_id: record.log_id,
             state: record.state,
-            outcome_status: record.outcome_status,
+            outcome_status: record.report.outcome_status.unwrap_or(OutcomeStatus::Undefined),
             trd: &record.report.trd,
             authorization: &record.report.authorization,
             completion: &record.report.completion,
@@ -116,21 +116,32 @@ impl Caller {
     }
 }
 
-/// Applies a write, or notes on the payment why it was refused.
-fn write<T: DeserializeOwned>(
-    record: &watch::Sender<Record>,
-    body: &[u8],
-    apply: fn(&mut Record, T),
-) -> Result<(), Refusal> {
-    match serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(body)) {
-        Ok(update) => {
-            record.send_modify(|record| apply(record, update));
-            Ok(())
-        }
-        Err(error) => {
-            let why = excerpt(&mask_free_text(&error.to_string()), 300).into_owned();
-            record.send_modify(|record| record.refusal = Some(why.clone()));
-            Err(Refusal::Invalid(why))
+/// A write's body, and what it asks for or why it is refused.
+struct Write<T> {
+    body: Bytes,
+    update: Result<T, (String, Response)>,
+}
+
+impl<T: DeserializeOwned> Write<T> {
+    async fn read(request: Request) -> Self {
+        let refused = |why: String, response| Self { body: Bytes::new(), update: Err((why, response)) };
+        match timeout(BODY_WAIT, Bytes::from_request(request, &())).await {
+            Ok(Ok(body)) => {
+                let update =
+                    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&body));
+                let update = update.map_err(|error| {
+                    let why = excerpt(&mask_device_text(&error.to_string()), 300).into_owned();
+                    (why.clone(), Refusal::Invalid(why).into_response())
+                });
+                Self { body, update }
+            }
+            Ok(Err(cause)) if cause.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+                refused(format!("the body is larger than {} MiB", MAX_BODY >> 20), cause.into_response())
+            }
+            Ok(Err(cause)) => refused("the body broke off".to_owned(), cause.into_response()),
+            Err(_) => {
+                refused("the body took too long".to_owned(), StatusCode::REQUEST_TIMEOUT.into_response())
+            }
         }
     }
 }
@@ -145,20 +156,41 @@ async fn read_payment(caller: Caller, Path(id): Path<Uuid>) -> Result<Response, 
     Ok(caller.show_payment(&record.borrow()))
 }
 
-async fn write_payment(caller: Caller, Path(id): Path<Uuid>, body: Bytes) -> Result<Response, Refusal> {
+async fn write_payment(caller: Caller, Path(id): Path<Uuid>, request: Request) -> Result<Response, Refusal> {
     let record = caller.record(id, |record| record.id)?;
-    write(&record, &body, Record::update)?;
-    Ok(caller.show_payment(&record.borrow()))
+    let Write { body, update } = Write::read(request).await;
+    Ok(match update {
+        Ok(update) => {
+            record.send_modify(|record| {
+                record.refused.accept_payment(&body);
+                record.update(update);
+            });
+            caller.show_payment(&record.borrow())
+        }
+        Err((why, response)) => {
+            record.send_modify(|record| record.refused.refuse_payment(why, &body, &record.report));
+            response
+        }
+    })
 }
 
 async fn read_log(caller: Caller, Path(id): Path<Uuid>) -> Result<Response, Refusal> {
     Ok(caller.show_log(&caller.record(id, |record| record.log_id)?.borrow()))
 }
 
-async fn write_log(caller: Caller, Path(id): Path<Uuid>, body: Bytes) -> Result<Response, Refusal> {
+async fn write_log(caller: Caller, Path(id): Path<Uuid>, request: Request) -> Result<Response, Refusal> {
     let record = caller.record(id, |record| record.log_id)?;
-    write(&record, &body, Record::update_log)?;
-    Ok(caller.show_log(&record.borrow()))
+    let Write { body, update } = Write::read(request).await;
+    Ok(match update {
+        Ok(update) => {
+            record.send_modify(|record| record.update_log(update));
+            caller.show_log(&record.borrow())
+        }
+        Err((why, response)) => {
+            record.send_modify(|record| record.refused.refuse_logs(why, &body));
+            response
+        }
+    })
 }
 
 #[derive(Deserialize)]

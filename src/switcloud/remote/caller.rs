@@ -12,7 +12,7 @@ use tokio::{
 
 use super::{Result, Server};
 use crate::{
-    emv::mask_free_text,
+    emv::mask_device_text,
     model::{Key, Reason, ReasonCode, Redacted},
     switcloud::{Login, Logins},
     text::{excerpt, join, named_enum, root_cause},
@@ -187,7 +187,7 @@ impl Caller {
                     words.replace(token.expose_secret(), Redacted::Redacted.name())
                 });
                 return Err(Failure {
-                    message: format!("{method} {path}: {}", excerpt(&mask_free_text(&words), 500)),
+                    message: format!("{method} {path}: {}", excerpt(&mask_device_text(&words), 500)),
                     status,
                     is_final,
                 });

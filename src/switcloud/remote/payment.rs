@@ -10,9 +10,9 @@ use uuid::Uuid;
 
 use super::{Failure, Visit, caller::PAYMENTS};
 use crate::{
-    emv::{Hex, RawReport},
+    emv::{Hex, RawReport, outcome::OutcomeStatus},
     model::{Config, PaymentId, PaymentState, PoiId, Reason, ReasonCode},
-    switcloud::{Stage, embedded::OutcomeStatus},
+    switcloud::{Snapshot, Stage},
 };
 
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
@@ -48,15 +48,8 @@ impl Shown {
     fn report(&self) -> RawReport {
         let [trd, authorization, completion, pin_block] =
             [&self.trd, &self.authorization, &self.completion, &self.pin_block].map(Clone::clone);
-        RawReport { trd, authorization, completion, pin_block, logs: BTreeMap::new() }
-    }
-
-    fn has_reached(&self, stage: Stage) -> bool {
-        stage.is_reached(
-            self.state(),
-            self.outcome_status.unwrap_or(OutcomeStatus::Undefined),
-            &self.report(),
-        )
+        let outcome_status = self.outcome_status;
+        RawReport { outcome_status, trd, authorization, completion, pin_block, logs: BTreeMap::new() }
     }
 }
 
@@ -65,6 +58,7 @@ pub struct Payment {
     shown: Shown,
     /// When the read that is open, or was given up, began.
     asking_since: Option<Instant>,
+    pub polling_delay: Duration,
 }
 
 impl Visit {
@@ -84,6 +78,7 @@ impl Visit {
             visit: self.clone(),
             shown: self.machine.call(Method::POST, PAYMENTS, Some(&new)).await?,
             asking_since: None,
+            polling_delay: Duration::ZERO,
         })
     }
 }
@@ -108,14 +103,20 @@ impl Payment {
         Ok(())
     }
 
+    pub fn has_reached(&self, stage: Stage) -> bool {
+        stage.is_reached(self.shown.state(), &self.shown.report())
+    }
+
     /// The first read is made at once.
     pub async fn reach(&mut self, stage: Stage) -> Result<(), Reason> {
-        let mut pause = Duration::ZERO;
-        while !self.shown.has_reached(stage) {
+        let (mut pause, mut last_asked) = (Duration::ZERO, Instant::now());
+        while !self.has_reached(stage) {
             if !pause.is_zero() {
                 sleep(pause).await;
             }
+            let asked = Instant::now();
             self.refresh().await?;
+            (self.polling_delay, last_asked) = (last_asked.elapsed(), asked);
             pause = (pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
         }
         Ok(())
@@ -127,12 +128,12 @@ impl Payment {
                 .because(format!("GET {PAYMENTS}/{}: no answer within the payment's time", self.shown.id)));
         }
         let state = self.shown.state();
-        Ok((!self.shown.has_reached(Stage::Complete))
+        Ok((!self.has_reached(Stage::Complete))
             .then(|| format!("was not seen to complete the payment, which was {state}")))
     }
 
-    pub async fn snapshot(&mut self) -> Result<(PaymentState, RawReport), Reason> {
-        if !self.shown.has_reached(Stage::Complete) || self.asking_since.is_some() {
+    pub async fn snapshot(&mut self) -> Result<Snapshot, Reason> {
+        if !self.has_reached(Stage::Complete) || self.asking_since.is_some() {
             self.refresh().await?;
         }
         let (machine, path) =
@@ -140,7 +141,8 @@ impl Payment {
         let logs: Logs = machine.call(Method::GET, &path, None::<&()>).await?;
         let logs =
             logs.into_iter().filter_map(|(name, text)| Some((name.parse().ok()?, machine.redact(&text?))));
-        Ok((self.shown.state(), RawReport { logs: logs.collect(), ..self.shown.report() }))
+        let report = RawReport { logs: logs.collect(), ..self.shown.report() };
+        Ok(Snapshot { state: self.shown.state(), report, refusal: None, unreplaced_refusal: None })
     }
 }
 

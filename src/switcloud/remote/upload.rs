@@ -147,12 +147,13 @@ impl Visit {
         self.gather(&format!("{member}-lists"), name, member, all(creations).await?).await
     }
 
-    /// Creates an object, and makes these its members.
+    /// Creates an object, and makes these its members. They are linked one at a time, to keep their order.
     async fn gather(&self, kind: &str, name: &str, member: &str, members: Vec<Uuid>) -> Result<Uuid> {
         let id = self.create(kind, &Holder { name, ..Holder::default() }).await?;
-        let link =
-            async |one| self.bodiless(Method::POST, format!("/api/config/{kind}/{id}/{member}/{one}")).await;
-        all(members.into_iter().map(link)).await.map(|_| id)
+        for one in members {
+            self.bodiless(Method::POST, format!("/api/config/{kind}/{id}/{member}/{one}")).await?;
+        }
+        Ok(id)
     }
 
     async fn create(&self, kind: &str, object: &impl Serialize) -> Result<Uuid> {

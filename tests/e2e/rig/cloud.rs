@@ -38,6 +38,8 @@ const SCHEMAS: [(&str, &str, &str); 13] = [
 pub enum Fault {
     Reply(u16, &'static str),
     Stall,
+    /// The call is served late, so that a later one can overtake it.
+    Slow,
 }
 
 #[derive(Default)]
@@ -107,13 +109,14 @@ async fn handle(
         let due = books.faults.iter().position(|(start, _)| call.starts_with(start));
         (books.latency, due.map(|due| books.faults.remove(due).1))
     };
-    tokio::time::sleep(latency).await;
+    tokio::time::sleep(if let Some(Fault::Slow) = fault { Duration::from_millis(200) } else { latency })
+        .await;
     match fault {
         Some(Fault::Stall) => std::future::pending().await,
         Some(Fault::Reply(status, body)) => {
             (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")], body).into_response()
         }
-        None => match cloud.books().serve(&method, &uri, &headers, &body) {
+        None | Some(Fault::Slow) => match cloud.books().serve(&method, &uri, &headers, &body) {
             Ok(Value::Null) => StatusCode::NO_CONTENT.into_response(),
             Ok(object) => (
                 if method == Method::POST && uri.path() != "/auth/token" {

@@ -169,6 +169,14 @@ impl Device {
         self.reply(&request, 0).await;
         request
     }
+
+    /// Makes the next payment with these logs and this write to the payment.
+    pub async fn report(&mut self, switcloud: &Switcloud, logs: Value, update: Value) {
+        let request = self.expect(1003).await;
+        switcloud.write_log(&request, logs).await;
+        switcloud.write(&request, update).await;
+        self.reply(&request, 0).await;
+    }
 }
 
 pub struct Switcloud {
@@ -218,8 +226,15 @@ impl Switcloud {
     }
 
     pub async fn write_log(&self, request: &Value, update: Value) {
-        let payment = self.get(&Self::path_of(request)).await;
-        let path = format!("/api/payment/logs/{}", text(&payment["log_data_set_id"]));
-        self.request(Method::PATCH, &path).json(&update).send().await.unwrap().error_for_status().unwrap();
+        assert_eq!(self.patch(&self.log_path_of(request).await, &update).await, Some(200));
+    }
+
+    pub async fn log_path_of(&self, request: &Value) -> String {
+        format!("/api/payment/logs/{}", text(&self.get(&Self::path_of(request)).await["log_data_set_id"]))
+    }
+
+    /// The reply's status. A server may close the connection on a body that is too large.
+    pub async fn patch(&self, path: &str, update: &Value) -> Option<u16> {
+        Some(self.request(Method::PATCH, path).json(update).send().await.ok()?.status().as_u16())
     }
 }

@@ -58,6 +58,12 @@ pub fn expects_approval() -> Value {
     test_of(json!({"outcome_parameter_set": {"status": "APPROVED"}}))
 }
 
+/// A short element in hex.
+pub fn tlv(tag: &str, value: &str) -> String {
+    let value = value.replace(' ', "");
+    format!("{tag}{:02X}{value}", value.len() / 2)
+}
+
 pub fn named(name: &str, test: Value) -> Value {
     with(test, "name", name)
 }

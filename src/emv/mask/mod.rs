@@ -1,0 +1,247 @@
+//! Hiding card data and PINs in what a terminal reports. Each hidden hex digit becomes `*`, so that masked
+//! TLV keeps its shape and shows what was masked.
+
+mod words;
+
+use indexmap::IndexMap;
+
+pub use words::{mask_device_text, mask_script_text};
+
+use super::{Hex, Kept, List, Tag, Tlv, tlv};
+
+const TRACK_1: Tag = Tag(0x56);
+const TRACK_2: Tag = Tag(0x57);
+const MAG_STRIPE_TRACK_2: Tag = Tag(0x9F6B);
+const CARDHOLDER_NAME: Tag = Tag(0x5F20);
+/// Kernel 2's data storage identifier is the PAN and its sequence number.
+const DATA_STORAGE_ID: Tag = Tag(0x9F5E);
+const SCRIPT_COMMAND: Tag = Tag(0x86);
+
+/// No digit of these tags is kept.
+const CARD_DATA: &[Tag] = &[
+    TRACK_1,
+    TRACK_2,
+    MAG_STRIPE_TRACK_2,
+    CARDHOLDER_NAME,
+    DATA_STORAGE_ID,
+    // The extended name, and the bank account's number.
+    Tag(0x9F0B),
+    Tag(0x5F53),
+    // The tracks under their ISO tags, and their discretionary parts.
+    Tag(0x5F21),
+    Tag(0x5F22),
+    Tag(0x5F23),
+    Tag(0x9F1F),
+    Tag(0x9F20),
+    Tag(0xDF812A),
+    Tag(0xDF812B),
+    // The card's certificates, from which anyone with the public keys can recover the PAN.
+    Tag(0x9F2D),
+    Tag(0x9F46),
+];
+
+/// How a VERIFY command starts, for a plain and for an enciphered offline PIN.
+const VERIFY_COMMANDS: [&str; 2] = ["00200080", "00200088"];
+/// The instruction of the script command that carries a new PIN.
+const PIN_CHANGE: &str = "24";
+
+/// How many values are searched for under other tags. A real payment has fewer than ten.
+const MAX_KNOWN: usize = 64;
+
+/// What to hide.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Masking {
+    /// PINs and card data.
+    Full,
+    /// PINs alone, for labs that use only test cards.
+    PinsOnly,
+}
+
+/// Masks one payment's data by tag. It also masks the payment's PAN, tracks and PIN wherever else they
+/// turn up, since a terminal may repeat them under tags of its own.
+pub struct Masker {
+    masking: Masking,
+    /// Hex digits, each with what takes their place.
+    known: IndexMap<String, String>,
+    pins: Vec<String>,
+}
+
+impl Masker {
+    /// `lists` are all the TLV that is known of the payment.
+    pub fn new<'a>(
+        masking: Masking,
+        pin_block: Option<&str>,
+        lists: impl IntoIterator<Item = &'a List>,
+    ) -> Self {
+        let mut masker = Self { masking, known: IndexMap::new(), pins: Vec::new() };
+        pin_block.into_iter().for_each(|block| masker.learn_pin(hex_digits(block)));
+        for list in lists.into_iter().flat_map(List::with_nested) {
+            for element in list.elements.iter().filter(|one| !one.tag.is_constructed() && !one.is_masked()) {
+                masker.learn(element, list);
+            }
+        }
+        // A track is hidden whole before its PAN is masked.
+        masker.known.sort_by(|a, _, b, _| b.len().cmp(&a.len()));
+        masker
+    }
+
+    fn learn(&mut self, element: &Tlv, list: &List) {
+        if element.tag == Tag::PIN_DATA {
+            self.learn_pin(element.hex());
+        } else if list.unread.is_some() && self.may_have_swallowed_a_secret(element) {
+            self.learn_secret(element.hex());
+        }
+        if self.masking == Masking::Full {
+            if matches!(element.tag, TRACK_1 | TRACK_2 | MAG_STRIPE_TRACK_2 | CARDHOLDER_NAME) {
+                self.learn_secret(element.hex());
+            }
+            pan_in(element).into_iter().for_each(|pan| self.learn_pan(&pan));
+        }
+    }
+
+    /// A list often breaks because an earlier length is wrong, and that value then holds the elements after it.
+    fn may_have_swallowed_a_secret(&self, Tlv { tag, value, .. }: &Tlv) -> bool {
+        let card_data = CARD_DATA.iter().chain([&Tag::PAN]).filter(|_| self.masking == Masking::Full);
+        *tag != Tag::PAN
+            && tag.fixed_length() != Some(value.len())
+            && card_data.chain([&Tag::PIN_DATA]).any(|secret| secret.occurs_in(value))
+    }
+
+    fn learn_pin(&mut self, digits: String) {
+        if !digits.is_empty() && self.pins.len() < MAX_KNOWN {
+            self.pins.push(digits.clone());
+            self.learn_secret(digits);
+        }
+    }
+
+    fn learn_secret(&mut self, digits: String) {
+        let replacement = hidden(&digits);
+        self.replace(digits, replacement);
+    }
+
+    fn learn_pan(&mut self, pan: &str) {
+        let as_text = |digits: &str| digits.bytes().map(hex_of_character).collect();
+        self.replace(as_text(pan), as_text(&mask_pan(pan)));
+        self.replace(pan.to_owned(), mask_pan(pan));
+    }
+
+    /// Passes over a value that is so short or so plain that other data would have it by chance.
+    fn replace(&mut self, digits: String, replacement: String) {
+        let is_plain = digits.as_bytes().windows(3).all(|three| three[0] == three[2]);
+        if digits.len() >= 12 && !is_plain && self.known.len() < MAX_KNOWN {
+            self.known.insert(digits, replacement);
+        }
+    }
+
+    /// Masks a tag's value, or a pattern for one. `digits` has two characters for each byte.
+    pub fn value(&self, tag: Tag, digits: &str) -> String {
+        let list = || hex::decode(digits.replace(['x', '*'], "0")).map(|bytes| tlv::read(&bytes));
+        match tag.is_constructed().then(list) {
+            Some(Ok(list)) => self.list(digits, &list),
+            Some(Err(_)) => hidden(digits),
+            None => self.without_known(digits, self.by_tag(tag, digits)),
+        }
+    }
+
+    /// Masks TLV. `list` is what was read from `bytes`.
+    pub fn keep_tlv(&self, bytes: &Hex, list: &List) -> Kept {
+        Kept::masked(self.list(&bytes.to_string(), list))
+    }
+
+    /// Keeps text that has no structure to mask by.
+    pub fn keep_text(&self, text: &str) -> Kept {
+        if self.masking == Masking::Full || self.may_show_pin(text) {
+            Kept::withheld(text)
+        } else {
+            Kept::masked(text.to_owned())
+        }
+    }
+
+    /// Keeps text that should have been TLV in hex. Any 99 in it may be the tag of a PIN.
+    pub fn keep_unreadable(&self, text: &str) -> Kept {
+        if text.contains("99") { Kept::withheld(text) } else { self.keep_text(text) }
+    }
+
+    fn list(&self, digits: &str, list: &List) -> String {
+        let mut masked = digits.to_owned();
+        for element in list.walk().filter(|element| !element.tag.is_constructed()) {
+            masked.replace_range(element.digits(), &self.by_tag(element.tag, &digits[element.digits()]));
+        }
+        for unread in list.all_unread().map(tlv::Unread::digits) {
+            if self.keep_unreadable(&digits[unread.clone()]).text().is_none() {
+                masked.replace_range(unread.clone(), &hidden(&digits[unread]));
+            }
+        }
+        self.without_known(digits, masked)
+    }
+
+    fn by_tag(&self, tag: Tag, digits: &str) -> String {
+        match tag {
+            Tag::PIN_DATA => hidden(digits),
+            SCRIPT_COMMAND if digits.get(2..4) == Some(PIN_CHANGE) => hidden(digits),
+            _ if self.masking == Masking::PinsOnly => digits.to_owned(),
+            Tag::PAN => {
+                let pan = digits.trim_end_matches('F');
+                mask_pan(pan) + &digits[pan.len()..]
+            }
+            _ if CARD_DATA.contains(&tag) => hidden(digits),
+            _ => digits.to_owned(),
+        }
+    }
+
+    /// Hides in `masked` each known value that the same `digits` showed before they were masked by tag.
+    fn without_known(&self, digits: &str, masked: String) -> String {
+        let mut masked = masked.into_bytes();
+        for (known, replacement) in &self.known {
+            for (start, _) in digits.match_indices(known) {
+                let pairs = masked[start..].iter_mut().zip(replacement.bytes());
+                pairs.filter(|(_, new)| *new == b'*').for_each(|(digit, _)| *digit = b'*');
+            }
+        }
+        String::from_utf8(masked).expect("hex digits and stars are ASCII")
+    }
+
+    fn may_show_pin(&self, text: &str) -> bool {
+        let digits = hex_digits(text);
+        let letters: String = text.chars().filter(char::is_ascii_alphabetic).collect();
+        self.pins.iter().map(String::as_str).chain(VERIFY_COMMANDS).any(|sign| digits.contains(sign))
+            || letters.to_ascii_lowercase().contains("pinblock")
+    }
+}
+
+/// The PAN that an element holds, if it is one of those that do.
+fn pan_in(element: &Tlv) -> Option<String> {
+    let leading_digits = |text: &str| text.chars().take_while(char::is_ascii_digit).collect::<String>();
+    let pan = match element.tag {
+        Tag::PAN | TRACK_2 | MAG_STRIPE_TRACK_2 => leading_digits(&element.hex()),
+        TRACK_1 => leading_digits(String::from_utf8_lossy(&element.value).trim_start_matches(['%', 'B'])),
+        DATA_STORAGE_ID => {
+            let without_sequence_number = hex::encode(element.value.split_last()?.1);
+            leading_digits(without_sequence_number.trim_start_matches('0'))
+        }
+        _ => return None,
+    };
+    (12..=19).contains(&pan.len()).then_some(pan)
+}
+
+fn hex_of_character(character: u8) -> String {
+    if character == b'*' { "**".to_owned() } else { format!("{character:02X}") }
+}
+
+fn hex_digits(text: &str) -> String {
+    text.chars().filter(char::is_ascii_hexdigit).map(|c| c.to_ascii_uppercase()).collect()
+}
+
+fn mask_pan(pan: &str) -> String {
+    match pan.len() {
+        length @ 12.. => format!("{}{}{}", &pan[..6], hidden(&pan[6..length - 4]), &pan[length - 4..]),
+        _ => hidden(pan),
+    }
+}
+
+fn hidden(text: &str) -> String {
+    "*".repeat(text.len())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,128 @@
+use proptest::prelude::*;
+
+use super::*;
+
+const PAN: &str = "5413330089020011";
+
+fn kept(masking: Masking, text: &str) -> String {
+    let bytes: Hex = text.parse().unwrap();
+    let list = tlv::read(&bytes);
+    Masker::new(masking, Some("1a2b3c4d5e6f7081"), [&list]).keep_tlv(&bytes, &list).to_string()
+}
+
+#[test]
+fn a_pan_keeps_its_first_six_and_last_four_digits() {
+    let masker = Masker::new(Masking::Full, None, []);
+    assert_eq!(masker.value(Tag::PAN, PAN), "541333******0011");
+    assert_eq!(masker.value(Tag::PAN, "374245001751006F"), "374245*****1006F");
+    assert_eq!(masker.value(Tag::PAN, "5413330089"), "**********");
+}
+
+#[test]
+fn card_data_is_masked_at_any_depth_and_pins_always() {
+    let nested = "FF81050E7006570454133300990212349C00";
+    assert_eq!(kept(Masking::Full, nested), "FF81050E70065704********9902****9C00");
+    assert_eq!(kept(Masking::PinsOnly, nested), "FF81050E70065704541333009902****9C00");
+    assert_eq!(kept(Masking::PinsOnly, "df01 08 1a2b3c4d5e6f7081"), "DF0108****************");
+    assert_eq!(kept(Masking::PinsOnly, "7206860484240002"), "72068604********");
+    for tag in ["9F5E", "DF812A", "DF812B", "5F53", "9F46"] {
+        assert_eq!(kept(Masking::Full, &format!("{tag}021234")), format!("{tag}02****"));
+    }
+}
+
+#[test]
+fn a_known_pan_is_masked_under_other_tags_as_digits_and_as_text() {
+    for source in [format!("5A08{PAN}"), format!("570A{PAN}D251"), format!("9F5E09{PAN}01")] {
+        let masked = kept(Masking::Full, &format!("DF01090{PAN}F DF0210{} {source}", hex::encode(PAN)));
+        assert!(
+            masked.starts_with("DF01090541333******0011FDF0210353431333333************30303131"),
+            "{masked}"
+        );
+    }
+}
+
+#[test]
+fn unread_bytes_are_hidden_and_so_is_a_value_that_may_have_swallowed_a_pan() {
+    assert_eq!(kept(Masking::Full, "9C0100 7004 5A085413"), "9C01007004********");
+    assert_eq!(kept(Masking::Full, &format!("9F100B 01 5A08{PAN} 9F")), format!("9F100B{}", "*".repeat(24)));
+    assert_eq!(kept(Masking::PinsOnly, "5A085413"), "5A085413");
+    assert_eq!(kept(Masking::PinsOnly, "99081234"), "********");
+}
+
+#[test]
+fn a_pattern_for_a_constructed_tag_is_masked_inside() {
+    let masker = Masker::new(Masking::Full, None, []);
+    assert_eq!(masker.value(Tag::DATA_RECORD, "9C01xx570254xx"), "9C01xx5702****");
+    assert_eq!(masker.value(Tag::DATA_RECORD, "57095413"), "********");
+}
+
+#[test]
+fn text_is_withheld_unless_card_data_is_kept_and_it_shows_no_pin() {
+    assert_eq!(
+        Masker::new(Masking::Full, None, []).keep_text("abc").to_string(),
+        "withheld: 3 bytes, SHA-256 ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
+    );
+    let tagged = tlv::read(&hex::decode("9908AABBCCDDEEFF0011").unwrap());
+    let masker = Masker::new(Masking::PinsOnly, Some("1a2b3c4d5e6f7081"), [&tagged]);
+    for text in ["pin=1A 2B 3C 4D 5E 6F 70 81", "sent aabbccddeeff0011", "> 00 20 00 80 08 24 12 34"] {
+        assert_eq!(masker.keep_text(text).text(), None, "{text}");
+    }
+    assert_eq!(masker.keep_text("> 00 A4 04 00").text(), Some("> 00 A4 04 00"));
+}
+
+#[test]
+fn a_devices_words_lose_card_data_however_it_is_spaced() {
+    for (words, masked) in [
+        ("kør 5413330089020011, PIN 041234FFFFFFFFFF", "kør 541333******0011, PIN ****************"),
+        ("card 4111 1111-1111 0014, on Friday", "card 411111******0014, on Friday"),
+        ("got 5A 08 54 13 33 00 89 02 00 11.", "got ********************."),
+        ("got 54:13:33:00:89:02:00:11", "got 541333******0011"),
+        ("PIN 0x24, 0x12, 0x34, 0xff, 0xff, 0xff, 0xff, 0xff!", "PIN ****************!"),
+        ("track ;5413330089020011=25122010000?", "track ;541333******0011=***********?"),
+        ("%B5413330089020011^DOE/J ^2512201? ok", "%*****************^**************? ok"),
+    ] {
+        assert_eq!(mask_device_text(words), masked);
+    }
+}
+
+#[test]
+fn a_devices_words_keep_what_is_no_card_data() {
+    for words in [
+        "at 2026-12-25 10:00:59",
+        "payment 019529cd-9418-7071-8703-04a0657f524a is unknown",
+        "AID A0000000041010 or A0 00 00 00 04 10 10 gave 6A 82",
+        "amount=000000001500, limit=50",
+    ] {
+        assert_eq!(mask_device_text(words), words);
+    }
+}
+
+#[test]
+fn a_scripts_words_lose_card_data_and_keep_other_hex() {
+    let card = format!("4F07A00000000410105A08{PAN}");
+    assert_eq!(mask_script_text(&format!("with {card}")), "with 4F07A00000000410105A08541333******0011");
+    assert_eq!(
+        mask_script_text(&format!("{PAN} or {PAN}D2512")),
+        format!("541333******0011 or {}", "*".repeat(21))
+    );
+    let plain = "A0000000041010 gave f5e1b09f6522f566 for 000000001500";
+    assert_eq!(mask_script_text(plain), plain);
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn no_text_around_a_pan_lets_it_through(
+        before in "[ -~é]{0,12}",
+        after in "[ -~é]{0,12}",
+        separator in prop::sample::select(vec!["", " ", ":", "-"]),
+        width in prop::sample::select(vec![2, 4]),
+    ) {
+        let groups: Vec<_> = PAN.as_bytes().chunks(width).map(|group| str::from_utf8(group).unwrap()).collect();
+        let text = format!("{before} {} {after}", groups.join(separator));
+        for masked in [mask_device_text(&text), mask_script_text(&text)] {
+            prop_assert!(!masked.replace(separator, "").contains(&PAN[6..12]), "{}", masked);
+        }
+    }
+}

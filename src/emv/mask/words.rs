@@ -1,0 +1,130 @@
+//! Hiding card data in free text, where there are no tags to go by.
+
+use super::{Masker, Masking, hidden, mask_pan};
+use crate::emv::{Hex, tlv};
+
+/// The shortest PAN that is looked for. Amounts have twelve digits.
+const SHORTEST_PAN: usize = 13;
+const PIN_BLOCK_DIGITS: usize = 16;
+const LONGEST_NAME: usize = 26;
+
+/// Masks whatever could be a PAN, a PIN block or a track in a device's own words.
+pub fn mask_device_text(text: &str) -> String {
+    mask_each_run(text, |run| match run.len() {
+        SHORTEST_PAN..=19 if is_decimal(run) => mask_pan(run),
+        PIN_BLOCK_DIGITS.. => hidden(run),
+        _ => run.to_owned(),
+    })
+}
+
+/// Masks the card data in text that a script has put together from its parameters. Other hex, such as an AID
+/// or a cryptogram, stays readable.
+pub fn mask_script_text(text: &str) -> String {
+    mask_each_run(text, |run| {
+        let bytes: Hex = run.parse().unwrap_or_default();
+        match tlv::parse(&bytes) {
+            Ok(list) if !is_decimal(run) && !list.is_empty() && list.walk().all(|one| one.tag.is_known()) => {
+                let masked = Masker::new(Masking::Full, None, [&list]).keep_tlv(&bytes, &list).to_string();
+                if masked.contains('*') { masked } else { run.to_owned() }
+            }
+            _ => mask_long_number(run),
+        }
+    })
+}
+
+/// A long number among hex digits may be a PAN, and what follows it the rest of a track.
+fn mask_long_number(run: &str) -> String {
+    let mut start = 0;
+    for digits in run.split(|c: char| !c.is_ascii_digit()) {
+        match digits.len() {
+            SHORTEST_PAN..=19 if digits.len() == run.len() => return mask_pan(run),
+            // An AID such as A0000000041010 is no PAN.
+            SHORTEST_PAN.. if !digits.starts_with("000") => {
+                return format!("{}{}", &run[..start], hidden(&run[start..]));
+            }
+            length => start += length + 1,
+        }
+    }
+    run.to_owned()
+}
+
+fn mask_each_run(text: &str, mask: impl Fn(&str) -> String) -> String {
+    let text = hide_rest_of_tracks(&join_groups(text));
+    let chunks = text.as_bytes().chunk_by(|a, b| a.is_ascii_hexdigit() == b.is_ascii_hexdigit());
+    let masked = |chunk: &[u8]| {
+        let word = String::from_utf8_lossy(chunk);
+        if chunk[0].is_ascii_hexdigit() { mask(&word) } else { word.into_owned() }
+    };
+    chunks.map(masked).collect()
+}
+
+/// Closes the gaps in digits that are written in groups, as in `4111 1111 1111 1111` or `5A:08:54:13`, if
+/// together they are long enough to be a PAN or a PIN block.
+fn join_groups(text: &str) -> String {
+    let chunks = text.as_bytes().chunk_by(|a, b| a.is_ascii_alphanumeric() == b.is_ascii_alphanumeric());
+    let words: Vec<_> = chunks.map(|chunk| str::from_utf8(chunk).unwrap_or_default()).collect();
+    let (mut joined, mut rest) = (String::new(), &words[..]);
+    while !rest.is_empty() {
+        let (series, after) = rest.split_at(length_of_series(rest));
+        let digits: String = series.iter().step_by(2).filter_map(|word| group(word)).collect();
+        let is_long = digits.len() >= if is_decimal(&digits) { SHORTEST_PAN } else { PIN_BLOCK_DIGITS };
+        let (written, is_uuid) = (series.concat(), is_start_of_uuid(rest));
+        joined += if is_long && !is_uuid { &digits } else { &written };
+        rest = after;
+    }
+    joined
+}
+
+/// How many of these words, which are groups and separators in turn, belong together. Short groups must all
+/// have the same separator, which sets them apart from a date with a time.
+fn length_of_series(words: &[&str]) -> usize {
+    let kind = |separator: &str| {
+        let mark = separator.trim();
+        (separator.len() <= 4 && ["", ":", "-", ",", "."].contains(&mark)).then(|| mark.to_owned())
+    };
+    let mut length = 1;
+    while let [before, separator, after, ..] = words[length - 1..]
+        && let (Some(before), Some(mark), Some(after)) = (group(before), kind(separator), group(after))
+        && (before.len().min(after.len()) >= 4 || length == 1 || kind(words[length - 2]) == Some(mark))
+    {
+        length += 2;
+    }
+    length
+}
+
+/// The digits of a word that can be one group of a longer number.
+fn group(word: &str) -> Option<&str> {
+    let digits = word.strip_prefix("0x").unwrap_or(word);
+    let is_hex = digits.len().is_multiple_of(2) && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+    ((1..=8).contains(&digits.len()) && (is_hex || is_decimal(digits))).then_some(digits)
+}
+
+fn is_start_of_uuid(words: &[&str]) -> bool {
+    words.get(..9).is_some_and(|words| uuid::Uuid::try_parse(&words.concat()).is_ok())
+}
+
+/// Hides what follows the PAN in a track that is written as text: `PAN=EXPIRY…` or `PAN^NAME^EXPIRY…`.
+fn hide_rest_of_tracks(text: &str) -> String {
+    let (mut result, mut rest) = (String::new(), text);
+    while let Some(at) = rest.find(['=', '^']) {
+        let (before, after) = rest.split_at(at + 1);
+        result += before;
+        rest = after;
+        if before[..at].bytes().rev().take_while(u8::is_ascii_digit).count() < SHORTEST_PAN {
+            continue;
+        }
+        let name = match after.char_indices().take(LONGEST_NAME + 1).find(|(_, c)| *c == '^') {
+            _ if before.ends_with('=') => 0,
+            Some((end, _)) => end + 1,
+            None => after.floor_char_boundary(LONGEST_NAME),
+        };
+        let end = name + after[name..].bytes().take_while(u8::is_ascii_alphanumeric).count();
+        result += &hidden(&after[..end]);
+        rest = &after[end..];
+    }
+    result + rest
+}
+
+fn is_decimal(text: &str) -> bool {
+    text.bytes().all(|digit| digit.is_ascii_digit())
+}

@@ -1,0 +1,108 @@
+//! TLV as people paste it from a card reader's output: with separators, and with the card's status word.
+
+use std::{fmt, str::FromStr};
+
+use super::{
+    DecodedList, Hex,
+    hex::HexError,
+    tlv::{self, TlvError},
+};
+
+pub struct Pasted {
+    pub list: DecodedList,
+    pub status_word: Option<StatusWord>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PasteError {
+    #[error(transparent)]
+    Hex(#[from] HexError),
+    #[error(transparent)]
+    Tlv(#[from] TlvError),
+}
+
+impl FromStr for Pasted {
+    type Err = PasteError;
+
+    fn from_str(text: &str) -> Result<Self, PasteError> {
+        let bytes = Hex::pasted(text)?;
+        let whole = tlv::parse(&bytes);
+        // Some status words also read as an empty element. Then 9000 is taken for a status word, and 6F00 is not.
+        let ends_in_known_tag =
+            whole.as_ref().is_ok_and(|list| list.elements.last().is_some_and(|last| last.tag.is_known()));
+        let split = match *bytes {
+            [ref body @ .., 0x90, 0x00] => Some((body, StatusWord([0x90, 0x00]))),
+            [ref body @ .., first @ 0x61..=0x6F, second] if !ends_in_known_tag => {
+                Some((body, StatusWord([first, second])))
+            }
+            _ => None,
+        };
+        Ok(match split.and_then(|(body, word)| Some((tlv::parse(body).ok()?, word))) {
+            Some((list, word)) => Self { list: DecodedList::new(&list), status_word: Some(word) },
+            None => Self { list: DecodedList::new(&whole?), status_word: None },
+        })
+    }
+}
+
+/// The two bytes that end a card's response.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct StatusWord(pub [u8; 2]);
+
+impl StatusWord {
+    /// What ISO 7816-4 and EMV say that it means.
+    pub fn meaning(self) -> Option<&'static str> {
+        Some(match self.0 {
+            [0x90, 0x00] => "success",
+            [0x61, _] => "more bytes are waiting",
+            [0x62, 0x83] => "the application is blocked",
+            [0x63, 0x00] => "authentication failed",
+            [0x63, 0xC0..=0xCF] => "wrong PIN; the last digit is the number of tries left",
+            [0x67, 0x00] => "wrong length",
+            [0x69, 0x83] => "the PIN is blocked",
+            [0x69, 0x84] => "the referenced data is blocked",
+            [0x69, 0x85] => "conditions of use not satisfied",
+            [0x6A, 0x81] => "function not supported",
+            [0x6A, 0x82] => "file not found",
+            [0x6A, 0x83] => "record not found",
+            [0x6A, 0x86] => "wrong P1 or P2",
+            [0x6A, 0x88] => "data not found",
+            [0x6C, _] => "wrong Le; the second byte is the right one",
+            [0x6D, 0x00] => "instruction not supported",
+            [0x6E, 0x00] => "class not supported",
+            _ => return None,
+        })
+    }
+
+    pub fn hex(self) -> String {
+        hex::encode_upper(self.0)
+    }
+}
+
+impl fmt::Display for StatusWord {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.hex())?;
+        self.meaning().iter().try_for_each(|meaning| write!(f, " = {meaning}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::join;
+
+    fn read(text: &str) -> String {
+        let Pasted { list, status_word } = text.parse().unwrap();
+        let tags = list.elements.iter().map(|element| element.tag.to_string());
+        join(tags.chain(status_word.map(|word| format!("SW {}", word.hex()))), " ")
+    }
+
+    #[test]
+    fn separators_are_skipped_and_a_status_word_is_told_from_data() {
+        assert_eq!(read("6f:09:84:07:a0:00:00:00:03:10:10:90:00"), "6F SW 9000");
+        assert_eq!(read("0x9C, 0x01, 0x00, 0x6A, 0x82"), "9C SW 6A82");
+        assert_eq!(read("6D-00"), "SW 6D00");
+        assert_eq!(read("9F36029000"), "9F36");
+        assert_eq!(read("DF01026A82"), "DF01");
+        assert_eq!(read("9C0100 6F00"), "9C 6F");
+    }
+}

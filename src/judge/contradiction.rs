@@ -1,0 +1,30 @@
+//! A terminal that tells Switcloud one decision while its kernel reports another.
+
+use crate::{
+    emv::{
+        RawReport,
+        outcome::{APPROVED, DECLINED, NOT_APPLICABLE, ONLINE_REQUEST, OutcomeStatus, STATUS},
+    },
+    model::{Reason, ReasonCode},
+};
+
+/// Why the report cannot be judged, if only one of the two decisions is an approval.
+pub fn find(report: &RawReport) -> Option<Reason> {
+    use OutcomeStatus::{Approved, Declined, EndApplication, TryAnotherInterface};
+    let is_final = |stated: &_| matches!(stated, Approved | Declined | EndApplication | TryAnotherInterface);
+    let stated = report.outcome_status.filter(is_final)?;
+    let statuses: Vec<_> = report.outcomes().iter().filter_map(|outcome| STATUS.read(outcome)).collect();
+    let last = statuses.last()?;
+    let contradicts = match last.as_str() {
+        APPROVED => stated != Approved,
+        DECLINED => stated == Approved,
+        NOT_APPLICABLE => false,
+        // Once it has gone online, the decision is the issuer's, however the kernel ends.
+        _ => stated == Approved && statuses.iter().all(|status| status != ONLINE_REQUEST),
+    };
+    contradicts.then(|| {
+        ReasonCode::Contradiction.because(format!(
+            "the terminal wrote the outcome_status {stated}, but its last outcome parameter set says {last}"
+        ))
+    })
+}

@@ -1,0 +1,126 @@
+//! Reading one file of tests: a test, a bundle of tests with their scopes, or a script.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+use super::{LoadedTest, Scopes, files, names::Named, rules, scripts::load_script, warnings};
+use crate::{
+    document::{Document, Fault, Faults, Flaw, KeyPath},
+    model::{Bundle, Test},
+    script::Parameters,
+};
+
+/// The tests in one file: a bundle has several, and a script one for each case.
+pub type TestFile = Named<Vec<LoadedTest>>;
+
+pub struct Reader<'a> {
+    pub parameters: &'a Parameters,
+    pub scopes: Scopes,
+    pub warnings: Vec<String>,
+}
+
+impl Reader<'_> {
+    /// `default_name` is for a test that does not name itself.
+    pub fn read(&mut self, file: &Path, default_name: String) -> Result<TestFile, Faults> {
+        if files::is_script(file) {
+            let text = files::text(file).map_err(|error| Fault::of(file, error))?;
+            let script = load_script(&text, self.parameters, &mut self.scopes)
+                .map_err(|faults| faults.in_file(file))?;
+            self.warnings
+                .extend(script.warnings.iter().map(|warning| format!("{}, {warning}", files::name(file))));
+            return Ok(Named {
+                file: file.to_owned(),
+                name: script.name.unwrap_or(default_name),
+                value: script.cases,
+            });
+        }
+        files::inspect(file, |document| {
+            let mut findings = Findings::default();
+            let (name, value) = if document.has_key("tests") {
+                let tests = self.bundle(document.read()?, &default_name, &mut findings);
+                (default_name, tests)
+            } else {
+                let test = findings.load(document.read()?, KeyPath::ROOT, &mut self.scopes, || default_name);
+                (test.name.clone(), vec![test])
+            };
+            let doubts = document.locate(findings.doubts).0;
+            self.warnings.extend(doubts.iter().map(|doubt| format!("{}, {doubt}", files::name(file))));
+            let mut faults = document.blanks_in("expectations");
+            faults.merge(document.locate(findings.flaws));
+            faults.or(Named { file: file.to_owned(), name, value })
+        })
+    }
+
+    fn bundle(
+        &mut self,
+        Bundle { tests, configs }: Bundle,
+        name: &str,
+        findings: &mut Findings,
+    ) -> Vec<LoadedTest> {
+        let root = KeyPath::ROOT;
+        findings.flaws.extend(
+            configs.iter().flat_map(|(key, scope)| rules::scope(scope, &root.key("configs").key(key))),
+        );
+        findings.flaws.extend(tests.is_empty().then(|| root.key("tests").flaw("there are no tests here")));
+        self.scopes.after(configs, |scopes| {
+            let load = |(index, test)| {
+                findings.load(test, &root.key("tests").key(index), scopes, || format!("{name} {index}"))
+            };
+            tests.into_iter().enumerate().map(load).collect()
+        })
+    }
+}
+
+/// What is wrong in a file, and what may be.
+#[derive(Default)]
+struct Findings {
+    flaws: Vec<Flaw>,
+    doubts: Vec<Flaw>,
+}
+
+impl Findings {
+    fn load(
+        &mut self,
+        test: Test,
+        at: &KeyPath,
+        scopes: &mut Scopes,
+        default_name: impl FnOnce() -> String,
+    ) -> LoadedTest {
+        self.flaws.extend(rules::test(&test, at));
+        self.doubts.extend(warnings::of_test(&test, at));
+        let config = scopes.resolve(test.poi_config.as_ref(), at, &mut self.flaws);
+        LoadedTest::new(test, config, default_name)
+    }
+}
+
+/// The names for the tests in a folder that do not name themselves. Such a test goes by its file's name, unless
+/// another would too. Then each goes by its path within the folder.
+pub struct DefaultNames(HashMap<PathBuf, String>);
+
+impl DefaultNames {
+    pub fn among(folder: &Path, all: &[PathBuf]) -> Self {
+        let mut by_stem = HashMap::<_, Vec<_>>::new();
+        for file in all.iter().filter(|file| files::is_document(file)) {
+            by_stem.entry(files::stem(file)).or_default().push(file);
+        }
+        let has_name =
+            |file: &Path| files::inspect(file, |document: &Document<'_>| Ok(document.has_value("name")));
+        let mut names = HashMap::new();
+        for mut twins in by_stem.into_values().filter(|twins| twins.len() > 1) {
+            twins.retain(|file| has_name(file) != Ok(true));
+            for file in twins.iter().filter(|_| twins.len() > 1) {
+                let path = file.strip_prefix(folder).unwrap_or(file);
+                let needs_extension = twins.iter().any(|twin| twin != file && twin.parent() == file.parent());
+                let name = if needs_extension { path.to_owned() } else { path.with_extension("") };
+                names.insert(PathBuf::clone(file), name.display().to_string());
+            }
+        }
+        Self(names)
+    }
+
+    pub fn of(&self, file: &Path) -> String {
+        self.0.get(file).cloned().unwrap_or_else(|| files::stem(file))
+    }
+}
