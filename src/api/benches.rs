@@ -13,7 +13,7 @@ use super::{
 use crate::{
     lab::Pool,
     model::{BenchInfo, Page, PoiId, PoolInfo, Problem, ProblemCode, Timestamp},
-    store::Ruling,
+    store::QuarantineRecord,
     text::excerpt,
 };
 
@@ -84,9 +84,9 @@ impl Api {
     pub async fn quarantine(&self, id: &PoiId, reason: Option<&str>) -> Result<BenchInfo, Problem> {
         self.bench(id).await?;
         let reason = reason.map(|reason| excerpt(reason, 500).into_owned());
-        let ruling = Ruling { since: Timestamp::now(), reason };
-        self.store.rule(id, &ruling).await?;
-        self.lab.known_bench(id).set_quarantine(ruling.quarantine());
+        let record = QuarantineRecord { since: Timestamp::now(), reason };
+        self.store.set_quarantine(id, &record).await?;
+        self.lab.known_bench(id).set_quarantine(record.quarantine());
         self.bench(id).await
     }
 

@@ -36,7 +36,7 @@ impl Api {
     /// Resolves when the run ends or the daemon stops.
     pub(super) async fn await_end(&self, run: &Run) -> Result<(), Problem> {
         tokio::select! {
-            () = self.store.until(run.id, |standing| standing.run.state.has_ended()) => {}
+            () = self.store.until(run.id, |status| status.run.state.has_ended()) => {}
             () = self.place_to_follow()? => {}
         }
         Ok(())

@@ -70,7 +70,7 @@ pub async fn metrics(State(api): Shared, headers: HeaderMap) -> impl IntoRespons
         "Since the daemon started",
         ConstGauge::new(api.started.elapsed().as_secs_f64()),
     );
-    api.store.tally.register(&mut registry);
+    api.store.metrics.register(&mut registry);
     let mut body = String::new();
     let accepted = headers.get(ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or_default();
     let (encoded, media_type) = if accepted.contains(OPEN_METRICS) {

@@ -83,7 +83,9 @@ impl From<SubmitError> for Problem {
     fn from(error: SubmitError) -> Self {
         let code = match &error {
             SubmitError::Plan(PlanError::NotJson(_)) => ProblemCode::BadRequest,
-            SubmitError::Plan(PlanError::Invalid(_) | PlanError::Misfit(_)) => ProblemCode::InvalidRequest,
+            SubmitError::Plan(PlanError::Invalid(_) | PlanError::Unsuitable(_)) => {
+                ProblemCode::InvalidRequest
+            }
             SubmitError::Plan(PlanError::Pool(_)) => ProblemCode::UnknownPool,
             SubmitError::NothingToRun(_) => ProblemCode::NothingToRun,
             SubmitError::Conflict(_) => ProblemCode::Conflict,

@@ -12,9 +12,9 @@ use indicatif::HumanBytes;
 use tempfile::NamedTempFile;
 
 use super::{
-    client::Connect,
-    exit::{Exit, Outcome},
-    output::say,
+    client::DaemonArgs,
+    exit::{CommandResult, Exit},
+    output::print,
 };
 
 #[derive(Args)]
@@ -22,11 +22,11 @@ pub struct Backup {
     /// Where to write the copy; a file that is there is replaced only by a whole one
     file: PathBuf,
     #[command(flatten)]
-    connect: Connect,
+    connect: DaemonArgs,
 }
 
 impl Backup {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let failed =
             |cause: io::Error| Exit::Usage.because(format!("cannot write {}: {cause}", self.file.display()));
         let mut copy = NamedTempFile::new_in(self.file.parent().unwrap_or(Path::new(""))).map_err(failed)?;
@@ -41,7 +41,7 @@ impl Backup {
         }
         copy.as_file().sync_all().map_err(failed)?;
         copy.persist(&self.file).map_err(|error| failed(error.error))?;
-        say(format_args!("Wrote {} to {}", HumanBytes(size), self.file.display()));
+        print(format_args!("Wrote {} to {}", HumanBytes(size), self.file.display()));
         Ok(Exit::Done)
     }
 }

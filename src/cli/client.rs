@@ -22,7 +22,7 @@ use tokio_tungstenite::{
 };
 use tokio_util::bytes::Bytes;
 
-use super::exit::{Exit, Failure};
+use super::exit::{CommandError, Exit};
 use crate::{
     model::{BenchInfo, Event, MAX_PAGE, Page, PoiId, Problem, ProblemCode, Run, RunId, RunRequest},
     net::tls::{self, Trust},
@@ -39,7 +39,7 @@ pub const SILENCE_WAIT: Duration = Duration::from_secs(60);
 const BACKUP_WAIT: Duration = Duration::from_hours(1);
 
 #[derive(clap::Args)]
-pub struct Connect {
+pub struct DaemonArgs {
     /// The daemon's API. A token comes from SWITTEST_TOKEN, or from the file in SWITTEST_TOKEN_FILE
     #[arg(long, env = "SWITTEST_URL", default_value = "http://127.0.0.1:8090", value_parser = http_url)]
     url: Url,
@@ -55,13 +55,13 @@ fn http_url(text: &str) -> Result<Url, &'static str> {
         .ok_or("expected a URL such as http://127.0.0.1:8090")
 }
 
-impl Connect {
+impl DaemonArgs {
     /// The URL without any password that it may hold.
     pub fn origin(&self) -> String {
         self.url.origin().ascii_serialization()
     }
 
-    pub fn client(self) -> Result<Client, Failure> {
+    pub fn client(self) -> Result<Client, CommandError> {
         let set = |name| env::var(name).ok().filter(|value| !value.is_empty());
         let (token, file) =
             (set("SWITTEST_TOKEN").map(|token| token.trim().into()), set("SWITTEST_TOKEN_FILE"));
@@ -107,7 +107,7 @@ impl ClientError {
     }
 }
 
-impl From<ClientError> for Failure {
+impl From<ClientError> for CommandError {
     fn from(error: ClientError) -> Self {
         match &error {
             ClientError::Refused(Problem { code: ProblemCode::NothingToRun, .. }) => {
@@ -175,7 +175,12 @@ impl Client {
     }
 
     /// Makes a new run from an old one: `how` is `rerun` or `rejudge`.
-    pub async fn again(&self, old: RunId, how: &str, request: &impl Serialize) -> Result<Run, ClientError> {
+    pub async fn rerun_or_rejudge(
+        &self,
+        old: RunId,
+        how: &str,
+        request: &impl Serialize,
+    ) -> Result<Run, ClientError> {
         self.json(self.request(Method::POST, &["runs", &old.to_string(), how]).json(request)).await
     }
 
@@ -227,7 +232,7 @@ impl Client {
     }
 
     /// The POI that was asked for, or else the only one that is connected.
-    pub async fn poi(&self, asked: Option<PoiId>) -> Result<PoiId, Failure> {
+    pub async fn poi(&self, asked: Option<PoiId>) -> Result<PoiId, CommandError> {
         if let Some(id) = asked {
             return Ok(id);
         }
@@ -246,10 +251,10 @@ impl Client {
     }
 
     /// Finds a run by its ID, or the newest.
-    pub async fn run(&self, which: WhichRun) -> Result<Run, Failure> {
+    pub async fn run(&self, which: RunSelector) -> Result<Run, CommandError> {
         match which {
-            WhichRun::Id(id) => Ok(self.get(&["runs", &id.to_string()], &[]).await?),
-            WhichRun::Newest(skipped) => {
+            RunSelector::Id(id) => Ok(self.get(&["runs", &id.to_string()], &[]).await?),
+            RunSelector::Newest(skipped) => {
                 let newest: Page<Run> =
                     self.get(&["runs"], &[("limit", Some((skipped + 1).to_string()))]).await?;
                 let none = if newest.items.is_empty() {
@@ -313,13 +318,13 @@ impl Client {
 }
 
 #[derive(Clone, Copy)]
-pub enum WhichRun {
+pub enum RunSelector {
     Id(RunId),
     /// Once this many newer ones are skipped.
     Newest(usize),
 }
 
-impl FromStr for WhichRun {
+impl FromStr for RunSelector {
     type Err = <RunId as FromStr>::Err;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {

@@ -7,16 +7,16 @@ use console::style;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    exit::{Exit, Outcome},
+    exit::{CommandResult, Exit},
     init,
-    output::{note, say},
-    serve::Listening,
+    output::{note, print},
+    serve::ListenArgs,
 };
 use crate::{
-    conform::{Examinee, Finding, RULES, Reception, Setup},
+    conform::{DeviceUnderTest, Finding, RULES, Reception, Setup},
     daemon::DevicePorts,
     engine,
-    lab::Arrival,
+    lab::NewConnection,
     model::{Interval, TestPayment},
     switcloud::{self, Embedded},
     text::printable,
@@ -34,11 +34,11 @@ pub struct Conform {
     #[arg(long, value_name = "DATA")]
     card: Option<String>,
     #[command(flatten)]
-    listening: Listening,
+    listening: ListenArgs,
 }
 
 impl Conform {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let settings = self.listening.settings()?;
         let ports = DevicePorts::open(&settings)?;
         let DevicePorts { http, poi, probe, .. } = &ports;
@@ -62,9 +62,9 @@ impl Conform {
 
         let wait = settings.timeouts.bench;
         let arrival = first.within(wait.0).await;
-        let Arrival { link, peer, role, .. } = arrival
+        let NewConnection { link, peer, role, .. } = arrival
             .ok_or_else(|| Exit::Inconclusive.because(format!("no device connected within {wait}")))?;
-        say(format_args!("A device on {} from {}\n", link.transport(), peer.remote));
+        print(format_args!("A device on {} from {}\n", link.transport(), peer.remote));
         let payment = TestPayment { amount: "1.00".parse().ok(), ..TestPayment::default() };
         let setup = Setup {
             switcloud,
@@ -75,7 +75,7 @@ impl Conform {
             transaction_data: engine::transaction_data(&payment, None, jiff::ZonedDateTime::now().datetime()),
             card: self.card,
         };
-        let mut device = Examinee::new(link, role, setup);
+        let mut device = DeviceUnderTest::new(link, role, setup);
         let mut exit = Exit::Done;
         for &rule in RULES {
             let (word, seen) = match device.examine(rule).await {
@@ -89,7 +89,7 @@ impl Conform {
                     (style("FAIL").red().bold(), seen)
                 }
             };
-            say(format_args!("{word}  {rule:44}  {}", printable(&seen)));
+            print(format_args!("{word}  {rule:44}  {}", printable(&seen)));
         }
         Ok(exit)
     }

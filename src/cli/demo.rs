@@ -7,10 +7,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     client::Client,
-    exit::{Exit, Outcome},
-    follow::{self, Telling},
+    exit::{CommandResult, Exit},
+    follow::{self, Verbosity},
     init::{self, EXAMPLE},
-    output::say,
+    output::print,
     serve::SettingsFile,
     signals::Signals,
     verdicts,
@@ -35,7 +35,7 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let mut ports = [0; 4];
         if self.stay {
             let Listen { api, device_http, poi, probe } = self.settings.load()?.listen;
@@ -61,7 +61,7 @@ impl Demo {
         outcome
     }
 
-    async fn perform(&self, listen: Listen, signals: &mut Signals) -> Outcome {
+    async fn perform(&self, listen: Listen, signals: &mut Signals) -> CommandResult {
         let id: PoiId = sim::DEFAULT_ID.parse().expect("a UUID is a POI ID");
         let ports = Ports::Framed {
             poi: listen.poi.port(),
@@ -74,7 +74,7 @@ impl Demo {
         let behaviour = Behaviour { has_probe: true, ..Behaviour::default() };
         let _bench = AbortOnDropHandle::new(tokio::spawn(sim::bench(id.clone(), target, behaviour, http)));
 
-        say("A daemon runs the example suite on a simulated terminal and probe, over TCP.\n");
+        print("A daemon runs the example suite on a simulated terminal and probe, over TCP.\n");
         let url = format!("http://{}", listen.api);
         let client = Client::new(url.parse().expect("a socket address makes a URL"), None, Trust::Nobody)
             .map_err(unusable)?;
@@ -84,20 +84,15 @@ impl Demo {
             poi_id: Some(id),
             ..RunRequest::default()
         };
-        let run = follow::to_its_end(
-            &client,
-            client.submit(&request).await?,
-            Telling::Verdicts,
-            signals,
-            |_, _| {},
-        )
-        .await?;
-        verdicts::say_summary(&run);
+        let run =
+            follow::to_end(&client, client.submit(&request).await?, Verbosity::Verdicts, signals, |_, _| {})
+                .await?;
+        verdicts::print_summary(&run);
         if self.stay {
-            say_what_to_try(listen.api, &url);
+            print_what_to_try(listen.api, &url);
             signals.next().await;
         } else {
-            say(
+            print(
                 "\nNext: `swittest demo --stay` to look around, or `swittest init DIR` to write tests of your own.",
             );
         }
@@ -105,14 +100,14 @@ impl Demo {
     }
 }
 
-fn say_what_to_try(api: SocketAddr, url: &str) {
-    say(
+fn print_what_to_try(api: SocketAddr, url: &str) {
+    print(
         "\nThe daemon and the bench stay until Ctrl-C, and then nothing is kept. In another terminal, try:\n",
     );
     if api != Listen::default().api {
-        say(format_args!("  export SWITTEST_URL={url}"));
+        print(format_args!("  export SWITTEST_URL={url}"));
     }
-    say(format_args!(
+    print(format_args!(
         "  swittest benches
   swittest show last 1
   swittest pay --amount 120.00 --card 4F07A0000000041010 --emv-config shop

@@ -3,9 +3,9 @@
 use console::style;
 
 use super::{
-    output::say,
+    output::print,
     table::{Table, cell},
-    tlv::say_tree,
+    tlv::print_tree,
 };
 use crate::{
     emv::{DecodedList, Kept},
@@ -13,18 +13,18 @@ use crate::{
     text::printable,
 };
 
-pub fn say_payment(payment: &PaymentResult) {
+pub fn print_payment(payment: &PaymentResult) {
     let id = cell(payment.payment_id.as_ref().map(|id| &id.0));
     let Some(evidence) = &payment.evidence else {
-        return say(format_args!("Payment {id}: on record as sent, with no result"));
+        return print(format_args!("Payment {id}: on record as sent, with no result"));
     };
     let state = evidence.state.map(|state| format!("{state}, ")).unwrap_or_default();
     let code =
         evidence.status_code.map_or_else(|| "no reply".to_owned(), |code| format!("status code {code}"));
-    say(format_args!("Payment {id} on POI {}: {state}{code}, {} ms", payment.poi_id, evidence.duration_ms));
-    evidence.notes.iter().for_each(|note| say(format_args!("note: {}", printable(note))));
+    print(format_args!("Payment {id} on POI {}: {state}{code}, {} ms", payment.poi_id, evidence.duration_ms));
+    evidence.notes.iter().for_each(|note| print(format_args!("note: {}", printable(note))));
     if !payment.checks.is_empty() {
-        say(format_args!(
+        print(format_args!(
             "\n{}",
             Table::new(["CHECK", "FIELD", "EXPECTED", "ACTUAL"], payment.checks.iter().map(row))
         ));
@@ -35,13 +35,13 @@ pub fn say_payment(payment: &PaymentResult) {
         ("completion", &evidence.completion),
     ];
     for (name, part) in parts {
-        part.iter().for_each(|part| say_part(name, part, true));
+        part.iter().for_each(|part| print_part(name, part, true));
     }
 }
 
-pub fn say_logs(payment: &PaymentResult) {
+pub fn print_logs(payment: &PaymentResult) {
     for (log, kept) in payment.evidence.iter().flat_map(|evidence| &evidence.logs) {
-        say_part(&format!("log {log}"), kept, log.is_tlv());
+        print_part(&format!("log {log}"), kept, log.is_tlv());
     }
 }
 
@@ -59,10 +59,10 @@ fn row(check: &Check) -> [String; 4] {
     ]
 }
 
-fn say_part(name: &str, kept: &Kept, is_tlv: bool) {
-    say(format_args!("\n{}", style(name).bold()));
+fn print_part(name: &str, kept: &Kept, is_tlv: bool) {
+    print(format_args!("\n{}", style(name).bold()));
     match DecodedList::of_kept(kept).filter(|_| is_tlv) {
-        Some(list) => say_tree(&list, 1),
-        None => kept.to_string().lines().for_each(|line| say(format_args!("  {}", printable(line)))),
+        Some(list) => print_tree(&list, 1),
+        None => kept.to_string().lines().for_each(|line| print(format_args!("  {}", printable(line)))),
     }
 }

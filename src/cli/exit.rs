@@ -7,7 +7,7 @@ use console::style;
 use super::output::note;
 use crate::{
     daemon::{SettingsError, StartError},
-    document::Faults,
+    document::Diagnostics,
     model::Verdict,
     text::join,
 };
@@ -31,22 +31,22 @@ pub enum Exit {
     Faults(u8),
 }
 
-pub type Outcome = Result<Exit, Failure>;
+pub type CommandResult = Result<Exit, CommandError>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
-pub struct Failure {
+pub struct CommandError {
     exit: Exit,
     message: String,
 }
 
 impl Exit {
-    pub fn because(self, message: impl Display) -> Failure {
-        Failure { exit: self, message: message.to_string() }
+    pub fn because(self, message: impl Display) -> CommandError {
+        CommandError { exit: self, message: message.to_string() }
     }
 }
 
-impl Failure {
+impl CommandError {
     pub fn report(self) -> Exit {
         note(format_args!("{} {}", style("error:").for_stderr().red().bold(), self.message));
         self.exit
@@ -76,21 +76,21 @@ impl From<Exit> for ExitCode {
     }
 }
 
-impl From<SettingsError> for Failure {
+impl From<SettingsError> for CommandError {
     fn from(error: SettingsError) -> Self {
         Exit::Usage.because(error)
     }
 }
 
-impl From<StartError> for Failure {
+impl From<StartError> for CommandError {
     fn from(error: StartError) -> Self {
-        if error.may_pass() { Exit::Daemon } else { Exit::Usage }.because(error)
+        if error.is_temporary() { Exit::Daemon } else { Exit::Usage }.because(error)
     }
 }
 
 /// A broken file given to `run` or `pay` is not `Fail`, which would blame the terminal.
-impl From<Faults> for Failure {
-    fn from(faults: Faults) -> Self {
+impl From<Diagnostics> for CommandError {
+    fn from(faults: Diagnostics) -> Self {
         Exit::Usage.because(join(faults.0.iter().map(|fault| format!("{fault:#}")), "\n"))
     }
 }

@@ -6,9 +6,9 @@ use clap::Args;
 use tokio::{io::AsyncWriteExt, net::TcpStream, time::timeout};
 
 use super::{
-    client::Connect,
-    exit::{Exit, Outcome},
-    output::say,
+    client::DaemonArgs,
+    exit::{CommandResult, Exit},
+    output::print,
     relay::Relay,
 };
 use crate::{
@@ -35,11 +35,11 @@ pub struct Fit {
     port: u16,
     ticket: u32,
     #[command(flatten)]
-    connect: Connect,
+    connect: DaemonArgs,
 }
 
 impl Fit {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let place = format!("FitNesse at {}:{}", self.host, self.port);
         let failed = |cause: io::Error| {
             let cause = if cause.kind() == io::ErrorKind::UnexpectedEof {
@@ -54,7 +54,8 @@ impl Fit {
         let stream =
             timeout(STATUS_WAIT, self.connect_to_fitnesse()).await.map_err(no_status)?.map_err(failed)?;
         let relay = Relay::open(self.connect, Protocol::Fit).await;
-        let total = Launcher { stream, relay, verbose: self.verbose }.carry().await.map_err(failed)?;
+        let total =
+            FitLauncher { stream, relay, verbose: self.verbose }.relay_session().await.map_err(failed)?;
         Ok(Exit::Faults(total.exit_code()))
     }
 
@@ -69,16 +70,16 @@ impl Fit {
     }
 }
 
-struct Launcher {
+struct FitLauncher {
     stream: TcpStream,
     relay: Relay,
     verbose: bool,
 }
 
-impl Launcher {
-    async fn carry(mut self) -> io::Result<Counts> {
+impl FitLauncher {
+    async fn relay_session(mut self) -> io::Result<Counts> {
         if let Some(run) = self.relay.run.filter(|_| self.verbose) {
-            say(format_args!("run {run}"));
+            print(format_args!("run {run}"));
         }
         let mut total = Counts::default();
         loop {
@@ -90,7 +91,7 @@ impl Launcher {
             let counts = self.answer(page).await?;
             self.stream.write_all(counts.encode().as_bytes()).await?;
             if self.verbose {
-                say(format_args!(
+                print(format_args!(
                     "page: {} right, {} wrong, {} exceptions",
                     counts.right, counts.wrong, counts.exceptions
                 ));

@@ -8,9 +8,9 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     client::{Client, ClientError},
-    exit::{Exit, Failure, Outcome},
+    exit::{CommandError, CommandResult, Exit},
     keyboard::Keyboard,
-    output::{note, say, warn},
+    output::{note, print, warn},
     signals::Signals,
     table::cell,
     verdicts,
@@ -26,7 +26,7 @@ const CANCEL_WAIT: Duration = Duration::from_secs(1);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Telling {
+pub enum Verbosity {
     /// Each test's verdict, on standard output.
     Verdicts,
     /// Only what a person must know meanwhile, on standard error.
@@ -34,13 +34,13 @@ pub enum Telling {
 }
 
 /// Gives a run once it has ended, and meanwhile each of its tests to `each`.
-pub async fn to_its_end(
+pub async fn to_end(
     client: &Client,
     run: Run,
-    telling: Telling,
+    verbosity: Verbosity,
     signals: &mut Signals,
     each: impl FnMut(&Run, &TestResult),
-) -> Result<Run, Failure> {
+) -> Result<Run, CommandError> {
     run.warnings.iter().for_each(|text| warn(text));
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")
         .expect("the template is valid");
@@ -50,7 +50,7 @@ pub async fn to_its_end(
     let run = Run { last_event: 0, state: RunState::Queued, started_at: None, ..run };
     let progress = Progress {
         run,
-        telling,
+        verbosity,
         each,
         bar: bar.clone(),
         under_way: HashMap::new(),
@@ -64,7 +64,7 @@ pub async fn to_its_end(
     }
 }
 
-pub fn exit_of(run: &Run) -> Outcome {
+pub fn exit_of(run: &Run) -> CommandResult {
     Ok(run.verdict.map_or(Exit::Inconclusive, Exit::from))
 }
 
@@ -73,7 +73,7 @@ async fn cancel_on_signal(
     run: RunId,
     bar: &ProgressBar,
     signals: &mut Signals,
-) -> Result<Infallible, Failure> {
+) -> Result<Infallible, CommandError> {
     signals.next().await;
     let mut cancel = pin!(client.cancel(run));
     tokio::select! {
@@ -91,7 +91,7 @@ async fn cancel_on_signal(
 struct Progress<F> {
     /// As the events so far have left it: a daemon that is stopping cannot be asked again.
     run: Run,
-    telling: Telling,
+    verbosity: Verbosity,
     bar: ProgressBar,
     each: F,
     under_way: HashMap<u32, TestResult>,
@@ -103,7 +103,7 @@ struct Progress<F> {
 }
 
 impl<F: FnMut(&Run, &TestResult)> Progress<F> {
-    async fn follow(mut self, client: &Client) -> Result<Run, Failure> {
+    async fn follow(mut self, client: &Client) -> Result<Run, CommandError> {
         let mut last_contact = Instant::now();
         loop {
             match self.read(client, &mut last_contact).await {
@@ -165,8 +165,8 @@ impl<F: FnMut(&Run, &TestResult)> Progress<F> {
         let Some(test) = TestResult::gather(&mut self.under_way, what) else { return };
         (self.each)(&self.run, &test);
         self.bar.inc(1);
-        if self.telling == Telling::Verdicts {
-            self.bar.suspend(|| verdicts::say_test(&test));
+        if self.verbosity == Verbosity::Verdicts {
+            self.bar.suspend(|| verdicts::print_test(&test));
         }
     }
 
@@ -175,7 +175,7 @@ impl<F: FnMut(&Run, &TestResult)> Progress<F> {
         let remark = |text: &str| self.bar.suspend(|| note(printable(text)));
         let heading = |line: String| {
             let line = format!("Run {} {}\n", self.run.id, printable(&line));
-            self.bar.suspend(|| if self.telling == Telling::Verdicts { say(line) } else { note(line) });
+            self.bar.suspend(|| if self.verbosity == Verbosity::Verdicts { print(line) } else { note(line) });
         };
         match (&event.what, &self.run.pool) {
             (RunEvent::RunWaiting { message }, _) => remark(message),
@@ -193,12 +193,12 @@ impl<F: FnMut(&Run, &TestResult)> Progress<F> {
                 remark(&format!("bench {poi_id} is quarantined: {message}"))
             }
             (RunEvent::TestStarted { name, .. }, _) => self.bar.set_message(printable(name).into_owned()),
-            (RunEvent::PaymentHeld { step, poi_id, prompt }, _) => {
+            (RunEvent::PaymentHeld { attempt, poi_id, prompt }, _) => {
                 self.has_prompted = true;
                 prompt.iter().for_each(|prompt| remark(&format!("      > {prompt}")));
                 remark(&format!(
                     "      With no card on POI {poi_id}, press Enter for a payment of test {}",
-                    step.test
+                    attempt.test
                 ));
             }
             (RunEvent::PaymentStarted { prompt: Some(prompt), .. }, _) if !self.has_prompted => {

@@ -9,15 +9,15 @@ use clap::Args;
 use futures_util::TryStreamExt;
 
 use super::{
-    client::{Connect, WhichRun},
-    exit::{Exit, Outcome},
+    client::{DaemonArgs, RunSelector},
+    exit::{CommandResult, Exit},
     lists::{labels, local_time},
-    output::{note, say, say_json},
+    output::{note, print, print_json},
     table::{Table, cell},
     verdicts::coloured,
 };
 use crate::{
-    model::{self, Appearance, Change, RunDiff, Side},
+    model::{self, Change, HistoryEntry, RunDiff, Side},
     report::Format,
     text::{plural, printable},
 };
@@ -25,15 +25,15 @@ use crate::{
 #[derive(Args)]
 pub struct Report {
     /// A run's ID, or `last`
-    run: WhichRun,
+    run: RunSelector,
     /// junit, html or json
     format: Format,
     #[command(flatten)]
-    connect: Connect,
+    connect: DaemonArgs,
 }
 
 impl Report {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let client = self.connect.client()?;
         let mut pieces = pin!(client.report(client.run(self.run).await?.id, self.format).await?);
         while let Some(piece) = pieces.try_next().await? {
@@ -51,50 +51,54 @@ impl Report {
 #[derive(Args)]
 pub struct Diff {
     /// A run's ID, or `previous` for the one before the last
-    before: WhichRun,
+    before: RunSelector,
     /// A run's ID, or `last`
-    after: WhichRun,
+    after: RunSelector,
     /// Print JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connect: Connect,
+    connect: DaemonArgs,
 }
 
 impl Diff {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let client = self.connect.client()?;
         let (before, after) =
             (client.run(self.before).await?.id.to_string(), client.run(self.after).await?.id.to_string());
         let diff: RunDiff = client.get(&["runs", &before, "diff", &after], &[]).await?;
         if self.json {
-            say_json(&diff);
+            print_json(&diff);
         } else {
-            diff.changes.iter().for_each(say_change);
-            say(format_args!("{} changed, {} unchanged", plural(diff.changes.len(), "test"), diff.unchanged));
+            diff.changes.iter().for_each(print_change);
+            print(format_args!(
+                "{} changed, {} unchanged",
+                plural(diff.changes.len(), "test"),
+                diff.unchanged
+            ));
         }
         Ok(Exit::Done)
     }
 }
 
-fn say_change(Change { name, before, after, differences }: &Change) {
+fn print_change(Change { name, before, after, differences }: &Change) {
     let verdict = |side: &Option<Side>| match side.map(|side| side.verdict) {
         Some(Some(verdict)) => coloured(verdict).to_string(),
         Some(None) => "no verdict yet".to_owned(),
         None => "absent".to_owned(),
     };
-    say(format_args!("{}: {} -> {}", printable(name), verdict(before), verdict(after)));
+    print(format_args!("{}: {} -> {}", printable(name), verdict(before), verdict(after)));
     let has_several = differences.iter().any(|difference| difference.payment > 1);
     for difference in differences {
         let payment = if has_several { format!("payment {}: ", difference.payment) } else { String::new() };
         let [before, after] =
             [&difference.before, &difference.after].map(|value| value.as_deref().unwrap_or("absent"));
-        say(format_args!(
+        print(format_args!(
             "    {}",
             printable(&format!("{payment}{}: {before} -> {after}", difference.field))
         ));
     }
-    say("");
+    print("");
 }
 
 #[derive(Args)]
@@ -111,15 +115,15 @@ pub struct History {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connect: Connect,
+    connect: DaemonArgs,
 }
 
 impl History {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let query =
             [("test", Some(self.test)), ("suite", self.suite), ("limit", Some(self.limit.to_string()))];
         let history: model::History = self.connect.client()?.get(&["history"], &query).await?;
-        let row = |one: &Appearance| {
+        let row = |one: &HistoryEntry| {
             [
                 one.run.to_string(),
                 local_time(one.created_at),
@@ -131,16 +135,16 @@ impl History {
             ]
         };
         if self.json {
-            say_json(&history);
+            print_json(&history);
         } else if history.items.is_empty() {
             note("no run has a result for a test of that name");
         } else {
-            say(Table::new(
+            print(Table::new(
                 ["RUN", "CREATED", "VERDICT", "REASON", "ATTEMPTS", "POI ID", "LABELS"],
                 history.items.iter().map(row),
             ));
             if history.flaky {
-                say(
+                print(
                     "\nFlaky: it failed and later passed, with the test, the labels and the POI or pool unchanged.",
                 );
             }

@@ -10,8 +10,8 @@ use clap::Args;
 use include_dir::{Dir, DirEntry, include_dir};
 
 use super::{
-    exit::{Exit, Failure, Outcome},
-    output::say,
+    exit::{CommandError, CommandResult, Exit},
+    output::print,
 };
 use crate::{
     daemon::FILE_NAME,
@@ -30,9 +30,9 @@ pub struct Init {
 }
 
 impl Init {
-    pub fn execute(self) -> Outcome {
+    pub fn execute(self) -> CommandResult {
         write_starter(&self.dir)?;
-        say(format_args!(
+        print(format_args!(
             "Wrote {FILE_NAME} and suites/ to {}. In that folder, each in a terminal of its own:\n\n  \
              swittest serve\n  swittest sim --probe\n  swittest run {EXAMPLE}",
             self.dir.display()
@@ -51,7 +51,7 @@ pub fn example_config() -> Config {
 }
 
 /// Writes every file or, if one of them is already there, none.
-pub fn write_starter(folder: &Path) -> Result<(), Failure> {
+pub fn write_starter(folder: &Path) -> Result<(), CommandError> {
     let mut files = vec![(folder.join(FILE_NAME), SETTINGS)];
     collect(&SUITES, &folder.join("suites"), &mut files);
     if let Some((taken, _)) = files.iter().find(|(path, _)| path.exists()) {

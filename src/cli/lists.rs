@@ -5,9 +5,9 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::{
-    client::Connect,
-    exit::{Exit, Outcome},
-    output::{note, say, say_json, warn},
+    client::DaemonArgs,
+    exit::{CommandResult, Exit},
+    output::{note, print, print_json, warn},
     table::{Table, cell},
     verdicts,
 };
@@ -20,27 +20,27 @@ use crate::{
 };
 
 #[derive(Args)]
-struct Listing {
+struct ListArgs {
     /// Print JSON, as the API serves it
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connect: Connect,
+    connect: DaemonArgs,
 }
 
-fn say_page<T: Serialize, const COLUMNS: usize>(
+fn print_page<T: Serialize, const COLUMNS: usize>(
     page: &Page<T>,
     json: bool,
     heads: [&str; COLUMNS],
     row: impl Fn(&T) -> [String; COLUMNS],
     if_empty: &str,
-) -> Outcome {
+) -> CommandResult {
     if json {
-        say_json(page);
+        print_json(page);
     } else if page.items.is_empty() {
         note(if_empty);
     } else {
-        say(Table::new(heads, page.items.iter().map(row)));
+        print(Table::new(heads, page.items.iter().map(row)));
     }
     Ok(Exit::Done)
 }
@@ -48,11 +48,11 @@ fn say_page<T: Serialize, const COLUMNS: usize>(
 #[derive(Args)]
 pub struct Benches {
     #[command(flatten)]
-    listing: Listing,
+    listing: ListArgs,
 }
 
 impl Benches {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let page = Page { items: self.listing.connect.client()?.all(&["benches"], &[]).await?, next: None };
         let link =
             |link: Option<Connection>| cell(link.map(|link| format!("{} {}", link.transport, link.peer)));
@@ -67,7 +67,7 @@ impl Benches {
                 cell(Some(note)),
             ]
         };
-        say_page(
+        print_page(
             &page,
             self.listing.json,
             ["POI ID", "STATE", "POI", "PROBE", "NOTE"],
@@ -80,11 +80,11 @@ impl Benches {
 #[derive(Args)]
 pub struct Pools {
     #[command(flatten)]
-    listing: Listing,
+    listing: ListArgs,
 }
 
 impl Pools {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let page = Page { items: self.listing.connect.client()?.all(&["pools"], &[]).await?, next: None };
         let row = |pool: &PoolInfo| {
             [
@@ -94,7 +94,7 @@ impl Pools {
                 labels(&pool.labels),
             ]
         };
-        say_page(
+        print_page(
             &page,
             self.listing.json,
             ["POOL", "BENCHES", "ICS", "LABELS"],
@@ -109,19 +109,19 @@ pub struct Suites {
     /// List this suite's tests
     suite: Option<String>,
     #[command(flatten)]
-    listing: Listing,
+    listing: ListArgs,
 }
 
 impl Suites {
-    pub async fn execute(self) -> Outcome {
-        let Listing { json, connect } = self.listing;
+    pub async fn execute(self) -> CommandResult {
+        let ListArgs { json, connect } = self.listing;
         let client = connect.client()?;
         if let Some(name) = self.suite {
             let suite = client.get(&["suites", &name], &[]).await?;
             if json {
-                say_json(&suite)
+                print_json(&suite)
             } else {
-                say_tests(&suite)
+                print_tests(&suite)
             }
             return Ok(Exit::Done);
         }
@@ -138,20 +138,20 @@ impl Suites {
                 cell(error.as_ref().or(suite.title.as_ref())),
             ]
         };
-        say_page(&page, json, ["SUITE", "TESTS", "TITLE"], row, "the daemon's suites.dir holds no suite")
+        print_page(&page, json, ["SUITE", "TESTS", "TITLE"], row, "the daemon's suites.dir holds no suite")
     }
 }
 
-fn say_tests(suite: &SuiteInfo) {
+fn print_tests(suite: &SuiteInfo) {
     suite.warnings.iter().for_each(|warning| warn(warning));
     if let Some(error) = &suite.error {
-        return say(format_args!("This suite is broken:\n{}", join(error.lines().map(printable), "\n")));
+        return print(format_args!("This suite is broken:\n{}", join(error.lines().map(printable), "\n")));
     }
     let rows = suite
         .tests
         .iter()
         .map(|test| [test.index.to_string(), test.payments.to_string(), cell(Some(&test.name))]);
-    say(Table::new(["INDEX", "PAYMENTS", "TEST"], rows));
+    print(Table::new(["INDEX", "PAYMENTS", "TEST"], rows));
 }
 
 #[derive(Args)]
@@ -181,11 +181,11 @@ pub struct Runs {
     #[arg(long, value_name = "RUN")]
     after: Option<String>,
     #[command(flatten)]
-    listing: Listing,
+    listing: ListArgs,
 }
 
 impl Runs {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let query = [
             ("poi_id", self.poi.map(|id| id.to_string())),
             ("pool", self.pool),
@@ -209,7 +209,7 @@ impl Runs {
                 labels(&run.labels),
             ]
         };
-        say_page(
+        print_page(
             &page,
             self.listing.json,
             ["RUN", "CREATED", "SUITE", "STATE", "VERDICT", "TESTS", "ON", "LABELS"],

@@ -7,8 +7,8 @@ use clap_complete::Shell;
 
 use super::{
     Command,
-    exit::{Exit, Outcome},
-    output::say,
+    exit::{CommandResult, Exit},
+    output::print,
 };
 
 #[derive(Args)]
@@ -17,10 +17,10 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn execute(self) -> Outcome {
+    pub fn execute(self) -> CommandResult {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Command::command(), "swittest", &mut script);
-        say(String::from_utf8_lossy(&script));
+        print(String::from_utf8_lossy(&script));
         Ok(Exit::Done)
     }
 }
@@ -32,7 +32,7 @@ pub struct Manual {
 }
 
 impl Manual {
-    pub fn execute(self) -> Outcome {
+    pub fn execute(self) -> CommandResult {
         let written = clap_mangen::generate_to(Command::command(), &self.dir);
         written
             .map(|()| Exit::Done)

@@ -1,6 +1,5 @@
 //! The commands. Those that talk to a daemon use its REST API alone.
 
-mod again;
 mod backup;
 mod client;
 mod conform;
@@ -9,6 +8,7 @@ mod evidence;
 mod exit;
 mod fit;
 mod follow;
+mod follow_args;
 mod hindsight;
 mod init;
 mod inline;
@@ -21,6 +21,7 @@ mod pay;
 mod record;
 mod relay;
 mod report_files;
+mod rerun;
 mod run;
 mod serve;
 mod show;
@@ -36,14 +37,13 @@ mod tlv;
 mod trail;
 mod verdicts;
 mod verify;
-mod watch;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 use tokio::runtime::Runtime;
 
-use exit::{Exit, Outcome};
+use exit::{CommandResult, Exit};
 
 /// Tests payment terminals. Start with `swittest demo`.
 #[derive(Parser)]
@@ -60,9 +60,9 @@ enum Command {
     /// Run a suite, a test or a script, and follow it to its verdict
     Run(run::Run),
     /// Run a run's stored tests again
-    Rerun(again::Rerun),
+    Rerun(rerun::Rerun),
     /// Judge a run's evidence against edited tests, with no terminal
-    Rejudge(again::Rejudge),
+    Rejudge(rerun::Rejudge),
     /// Make one payment, and show its result decoded
     Pay(pay::Pay),
     /// List the benches
@@ -131,7 +131,7 @@ enum Command {
 }
 
 impl Command {
-    async fn execute(self) -> Outcome {
+    async fn execute(self) -> CommandResult {
         match self {
             Self::Demo(command) => command.execute().await,
             Self::Init(command) => command.execute(),
@@ -155,7 +155,7 @@ impl Command {
             Self::Record(command) => command.execute().await,
             Self::History(command) => command.execute().await,
             Self::Schema { kind } => {
-                output::say_json(&kind.schema());
+                output::print_json(&kind.schema());
                 Ok(Exit::Done)
             }
             Self::Verify(command) => command.execute(),
@@ -185,5 +185,5 @@ pub fn main() -> ExitCode {
             runtime.shutdown_background();
             outcome
         });
-    outcome.unwrap_or_else(exit::Failure::report).into()
+    outcome.unwrap_or_else(exit::CommandError::report).into()
 }

@@ -11,12 +11,12 @@ use serde::Serialize;
 
 use crate::text::printable;
 
-pub fn say(result: impl Display) {
+pub fn print(result: impl Display) {
     _ = writeln!(io::stdout(), "{result}");
 }
 
-pub fn say_json(result: &impl Serialize) {
-    say(serde_json::to_string_pretty(result).expect("what the API serves has only text keys"));
+pub fn print_json(result: &impl Serialize) {
+    print(serde_json::to_string_pretty(result).expect("what the API serves has only text keys"));
 }
 
 pub fn note(remark: impl Display) {

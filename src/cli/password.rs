@@ -7,11 +7,11 @@ use console::Term;
 use uuid::Uuid;
 
 use super::{
-    exit::{Exit, Outcome},
-    output::{note, say},
+    exit::{CommandResult, Exit},
+    output::{note, print},
 };
 
-pub fn hash() -> Outcome {
+pub fn hash() -> CommandResult {
     let typed = if io::stdin().is_terminal() {
         note("Password:");
         Term::stderr().read_secure_line()
@@ -22,8 +22,10 @@ pub fn hash() -> Outcome {
     let password = Some(typed.trim_end_matches(['\r', '\n'])).filter(|password| !password.is_empty());
     let password = password.ok_or_else(|| Exit::Usage.because("the password is empty"))?;
     let salt = SaltString::encode_b64(Uuid::new_v4().as_bytes()).expect("16 bytes are a salt");
-    say(Argon2::default()
-        .hash_password(password.as_bytes(), &salt)
-        .map_err(|cause| Exit::Usage.because(cause))?);
+    print(
+        Argon2::default()
+            .hash_password(password.as_bytes(), &salt)
+            .map_err(|cause| Exit::Usage.because(cause))?,
+    );
     Ok(Exit::Done)
 }

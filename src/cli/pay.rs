@@ -5,12 +5,12 @@ use std::path::Path;
 use clap::Args;
 
 use super::{
-    client::Connect,
+    client::DaemonArgs,
     evidence,
-    exit::{Failure, Outcome},
-    follow::{self, Telling},
-    output::{say, say_json},
-    run::Bench,
+    exit::{CommandError, CommandResult},
+    follow::{self, Verbosity},
+    output::{print, print_json},
+    run::BenchArgs,
     signals::Signals,
     verdicts,
 };
@@ -31,24 +31,24 @@ pub struct Pay {
     #[arg(long)]
     currency: Option<Currency>,
     /// Start a payment that was made in your own Switcloud
-    #[arg(long, value_name = "ID", conflicts_with_all = ["amount", "currency", "Scopes"])]
+    #[arg(long, value_name = "ID", conflicts_with_all = ["amount", "currency", "ScopeArgs"])]
     payment_id: Option<String>,
     /// The card, for the probe or the POI to present
     #[arg(long, value_name = "DATA")]
     card: Option<String>,
     #[command(flatten)]
-    scopes: Scopes,
+    scopes: ScopeArgs,
     #[command(flatten)]
-    bench: Bench,
+    bench: BenchArgs,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connect: Connect,
+    connect: DaemonArgs,
 }
 
 #[derive(Args)]
-struct Scopes {
+struct ScopeArgs {
     /// The terminal's applications: a file, or a name from the daemon's suites/configs
     #[arg(long, value_name = "SCOPE")]
     emv_config: Option<String>,
@@ -63,9 +63,9 @@ struct Scopes {
     bin_config: Option<String>,
 }
 
-impl Scopes {
+impl ScopeArgs {
     /// Names the scopes, and adds those that are files to the request.
-    fn name_in(self, request: &mut RunRequest) -> Result<PoiConfig, Failure> {
+    fn name_in(self, request: &mut RunRequest) -> Result<PoiConfig, CommandError> {
         let mut names = PoiConfig::default();
         for (kind, given) in
             ScopeKind::ALL.iter().zip([self.emv_config, self.capk_list, self.cr_list, self.bin_config])
@@ -83,7 +83,7 @@ impl Scopes {
 }
 
 impl Pay {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let client = self.connect.client()?;
         let mut request = self
             .bench
@@ -109,22 +109,22 @@ impl Pay {
             }]);
         }
         let mut signals = Signals::catch()?;
-        let run = follow::to_its_end(
+        let run = follow::to_end(
             &client,
             client.submit(&request).await?,
-            Telling::Remarks,
+            Verbosity::Remarks,
             &mut signals,
             |_, _| {},
         )
         .await?;
         let TestDetail { result, .. } = client.get(&["runs", &run.id.to_string(), "tests", "0"], &[]).await?;
         if self.json {
-            say_json(&result);
+            print_json(&result);
         } else {
-            result.payments.iter().for_each(evidence::say_payment);
+            result.payments.iter().for_each(evidence::print_payment);
             // A PASS is not shown: nothing was expected, so it would say nothing about the outcome.
             if let Some((verdict, reason)) = result.verdict.zip(result.reason) {
-                say(format_args!("{}: {}", verdicts::coloured(verdict), printable(&reason.to_string())));
+                print(format_args!("{}: {}", verdicts::coloured(verdict), printable(&reason.to_string())));
             }
         }
         follow::exit_of(&run)

@@ -8,9 +8,9 @@ use std::{
 use clap::Args;
 
 use super::{
-    client::{Connect, WhichRun},
-    exit::{Exit, Failure, Outcome},
-    output::{note, say, warn},
+    client::{DaemonArgs, RunSelector},
+    exit::{CommandError, CommandResult, Exit},
+    output::{note, print, warn},
 };
 use crate::{
     model::{Bundle, Recording},
@@ -24,16 +24,16 @@ const MAX_BYTES: usize = MAX_FILE_BYTES - (64 << 10);
 #[derive(Args)]
 pub struct Record {
     /// A run on a terminal that you trust: its ID, or `last`
-    run: WhichRun,
+    run: RunSelector,
     /// Write a suite of several files to this new folder, for a run that is too large for one
     #[arg(long, value_name = "DIR")]
     into: Option<PathBuf>,
     #[command(flatten)]
-    connect: Connect,
+    connect: DaemonArgs,
 }
 
 impl Record {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let client = self.connect.client()?;
         let id = client.run(self.run).await?.id.to_string();
         let Recording { bundle, left_out, overturned } = client.get(&["runs", &id, "recording"], &[]).await?;
@@ -44,7 +44,7 @@ impl Record {
         }
         match self.into {
             Some(folder) => write_suite(&folder, bundle)?,
-            None => say(json_within_limit(&bundle).ok_or_else(|| {
+            None => print(json_within_limit(&bundle).ok_or_else(|| {
                 Exit::Usage.because(format!(
                     "the recording is larger than the {} MiB that a file may have; give --into a new folder among the daemon's suites",
                     MAX_FILE_BYTES >> 20
@@ -64,7 +64,7 @@ fn json_within_limit(bundle: &Bundle) -> Option<String> {
         .find(|json| json.len() <= MAX_BYTES)
 }
 
-fn write_suite(folder: &Path, bundle: Bundle) -> Result<(), Failure> {
+fn write_suite(folder: &Path, bundle: Bundle) -> Result<(), CommandError> {
     let (count, files) = (bundle.tests.len(), split(bundle)?);
     let write = || -> io::Result<()> {
         let tests = folder.join("tests");
@@ -83,7 +83,7 @@ fn write_suite(folder: &Path, bundle: Bundle) -> Result<(), Failure> {
 }
 
 /// Halves the bundle until each part fits in a file. Each part has all the scopes.
-fn split(mut bundle: Bundle) -> Result<Vec<String>, Failure> {
+fn split(mut bundle: Bundle) -> Result<Vec<String>, CommandError> {
     match json_within_limit(&bundle) {
         Some(json) => Ok(vec![json]),
         None if bundle.tests.len() < 2 => {

@@ -6,7 +6,7 @@ use futures_util::{FutureExt, SinkExt, StreamExt};
 use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::Message;
 
-use super::client::{Connect, SILENCE_WAIT, Socket};
+use super::client::{DaemonArgs, SILENCE_WAIT, Socket};
 use crate::{
     fitnesse::{Protocol, Reply},
     model::RunId,
@@ -23,7 +23,7 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub async fn open(connect: Connect, protocol: Protocol) -> Self {
+    pub async fn open(connect: DaemonArgs, protocol: Protocol) -> Self {
         let url = connect.origin();
         let socket = match connect.client() {
             Ok(client) => {

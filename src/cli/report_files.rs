@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::exit::{Exit, Failure};
+use super::exit::{CommandError, Exit};
 use crate::{
     model::{Counts, Run, RunState, TestResult},
     report::{Format, Writer},
@@ -31,12 +31,12 @@ struct ReportFile {
 impl ReportFiles {
     /// Tries each path before the run, so that a wrong one costs no night's work. It leaves no file there,
     /// so that neither an old report nor an empty one can pass for this run's.
-    pub fn prepare(wanted: impl IntoIterator<Item = (Format, PathBuf)>) -> Result<Self, Failure> {
+    pub fn prepare(wanted: impl IntoIterator<Item = (Format, PathBuf)>) -> Result<Self, CommandError> {
         let prepare = |(format, path): (Format, PathBuf)| {
             clear(&path).map_err(|cause| unwritable(&path, &cause))?;
             Ok(ReportFile { path, writer: format.writer(), tests: String::new() })
         };
-        let files = wanted.into_iter().map(prepare).collect::<Result<_, Failure>>()?;
+        let files = wanted.into_iter().map(prepare).collect::<Result<_, CommandError>>()?;
         Ok(Self { files, early: BTreeMap::new(), next: 0, counts: Counts::default() })
     }
 
@@ -52,7 +52,7 @@ impl ReportFiles {
         }
     }
 
-    pub fn write(self, run: &Run) -> Result<(), Failure> {
+    pub fn write(self, run: &Run) -> Result<(), CommandError> {
         for mut file in self.files {
             self.early.values().for_each(|test| file.add(run, test));
             let pieces = [file.writer.head(run), file.tests, file.writer.tail(run)];
@@ -64,7 +64,7 @@ impl ReportFiles {
     }
 
     /// Writes the tests that are known to have ended, of a run that was not followed to its end.
-    pub fn write_interrupted(self, run: Run, why: &Failure) -> Result<(), Failure> {
+    pub fn write_interrupted(self, run: Run, why: &CommandError) -> Result<(), CommandError> {
         let (counts, known) = (self.counts, self.counts.total());
         let objection = format!("this report has only {known} of the run's {} tests: {why}", run.tests);
         let verdict = Some(counts.verdict(false, 0));
@@ -92,6 +92,6 @@ fn clear(path: &Path) -> io::Result<()> {
     if path.symlink_metadata()?.is_file() { fs::remove_file(path) } else { Ok(()) }
 }
 
-fn unwritable(path: &Path, cause: &io::Error) -> Failure {
+fn unwritable(path: &Path, cause: &io::Error) -> CommandError {
     Exit::Usage.because(format!("cannot write {}: {cause}", path.display()))
 }

@@ -6,13 +6,13 @@ use clap::{Args, builder::NonEmptyStringValueParser, value_parser};
 use futures_util::TryFutureExt;
 
 use super::{
-    client::{Client, ClientError, Connect},
-    exit::{Exit, Failure, Outcome},
+    client::{Client, ClientError, DaemonArgs},
+    exit::{CommandError, CommandResult, Exit},
+    follow_args::FollowArgs,
     output::warn,
-    watch::Watch,
 };
 use crate::{
-    document::Faults,
+    document::Diagnostics,
     model::{Labels, MAX_RETRIES, PoiId, ProblemCode, RunRequest},
     script::Parameters,
     suite::{self, Elsewhere, Suite},
@@ -20,7 +20,7 @@ use crate::{
 };
 
 #[derive(Args)]
-pub struct Place {
+pub struct PlaceArgs {
     /// The POI to use; needed unless exactly one is connected
     #[arg(long, value_name = "ID")]
     pub poi: Option<PoiId>,
@@ -31,9 +31,9 @@ pub struct Place {
 
 /// Where and how payments are made.
 #[derive(Args)]
-pub struct Bench {
+pub struct BenchArgs {
     #[command(flatten)]
-    place: Place,
+    place: PlaceArgs,
     /// Wait for the probe and send it the cards [default: if the bench has had a probe]
     #[arg(long, conflicts_with = "no_probe")]
     probe: bool,
@@ -45,9 +45,9 @@ pub struct Bench {
     keep_card_data: bool,
 }
 
-impl Bench {
-    pub async fn place(self, request: RunRequest, client: &Client) -> Result<RunRequest, Failure> {
-        let Place { poi, pool } = self.place;
+impl BenchArgs {
+    pub async fn place(self, request: RunRequest, client: &Client) -> Result<RunRequest, CommandError> {
+        let PlaceArgs { poi, pool } = self.place;
         Ok(RunRequest {
             poi_id: if pool.is_none() { Some(client.poi(poi).await?) } else { None },
             pool,
@@ -59,13 +59,13 @@ impl Bench {
 }
 
 #[derive(Args)]
-pub struct Label {
+pub struct LabelArgs {
     /// Label the run, as in firmware=2.4.1
     #[arg(long = "label", value_name = "NAME=VALUE", value_parser = pair)]
     labels: Vec<(String, String)>,
 }
 
-impl Label {
+impl LabelArgs {
     pub fn labels(self) -> Labels {
         self.labels.into_iter().collect()
     }
@@ -73,7 +73,7 @@ impl Label {
 
 /// How a run goes about its tests.
 #[derive(Args)]
-pub struct Conduct {
+pub struct SchedulingArgs {
     /// Go before the runs with a lower number [default: 0]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub priority: Option<i32>,
@@ -89,7 +89,7 @@ pub struct Conduct {
 }
 
 #[derive(Args)]
-pub struct Set {
+pub struct ParameterArgs {
     /// Give a script's parameter a value
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = pair)]
     pairs: Vec<(String, String)>,
@@ -102,39 +102,39 @@ pub fn pair(text: &str) -> Result<(String, String), &'static str> {
         .ok_or("expected NAME=VALUE")
 }
 
-impl Set {
+impl ParameterArgs {
     pub fn parameters(self) -> Parameters {
         self.pairs.into_iter().collect()
     }
 }
 
 #[derive(Args)]
-pub struct What {
+pub struct TestsArgs {
     /// A suite's folder or a test's or script's file, which is read here; or else the name of one of the daemon's suites
     #[arg(value_name = "PATH|SUITE")]
-    what: PathBuf,
+    tests: PathBuf,
     /// Which tests: a name, a name with *, or indexes such as "0-5, 8" [default: all]
     selection: Option<String>,
     #[command(flatten)]
-    set: Set,
+    set: ParameterArgs,
     #[command(flatten)]
-    label: Label,
+    label: LabelArgs,
 }
 
-impl What {
+impl TestsArgs {
     /// Also gives the faults that a file has unless the daemon knows the scopes that it names.
-    pub fn request(self) -> Result<(RunRequest, MissingScopes), Failure> {
+    pub fn request(self) -> Result<(RunRequest, MissingScopes), CommandError> {
         let mut request = RunRequest {
             select: self.selection,
             parameters: self.set.parameters(),
             labels: self.label.labels(),
             ..RunRequest::default()
         };
-        if !is_path(&self.what) {
-            request.suite = Some(self.what.display().to_string());
+        if !is_path(&self.tests) {
+            request.suite = Some(self.tests.display().to_string());
             return Ok((request, MissingScopes(None)));
         }
-        let read = |elsewhere| Suite::at(&self.what, &request.parameters, &elsewhere);
+        let read = |elsewhere| Suite::at(&self.tests, &request.parameters, &elsewhere);
         let (suite, missing) = match read(Elsewhere::Nowhere) {
             Ok(suite) => (suite, None),
             Err(faults) => (read(Elsewhere::Daemon)?, Some(faults)),
@@ -151,16 +151,16 @@ impl What {
 }
 
 /// The names of scopes that were not found near a local file, each at its line.
-pub struct MissingScopes(Option<Faults>);
+pub struct MissingScopes(Option<Diagnostics>);
 
 impl MissingScopes {
     /// If the daemon has refused the request, these show where in the file the cause may be.
-    pub fn explain(self, error: ClientError) -> Failure {
+    pub fn explain(self, error: ClientError) -> CommandError {
         match (self.0, error) {
             (Some(faults), ClientError::Refused(problem)) if problem.code == ProblemCode::InvalidRequest => {
                 Exit::Usage.because(format!(
                     "{}\nand at the daemon: {}",
-                    Failure::from(faults),
+                    CommandError::from(faults),
                     printable(&problem.detail)
                 ))
             }
@@ -172,24 +172,24 @@ impl MissingScopes {
 #[derive(Args)]
 pub struct Run {
     #[command(flatten)]
-    what: What,
+    tests: TestsArgs,
     #[command(flatten)]
-    bench: Bench,
+    bench: BenchArgs,
     /// The terminal's capabilities; tests that do not fit them are NOT RUN
     #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 1, value_parser = NonEmptyStringValueParser::new())]
     ics: Option<Vec<String>>,
     #[command(flatten)]
-    conduct: Conduct,
+    scheduling: SchedulingArgs,
     #[command(flatten)]
-    watch: Watch,
+    follow_args: FollowArgs,
     #[command(flatten)]
-    connect: Connect,
+    connect: DaemonArgs,
 }
 
 impl Run {
-    pub async fn execute(self) -> Outcome {
-        let Conduct { priority, retries, fail_fast, step } = self.conduct;
-        let (request, missing) = self.what.request()?;
+    pub async fn execute(self) -> CommandResult {
+        let SchedulingArgs { priority, retries, fail_fast, step } = self.scheduling;
+        let (request, missing) = self.tests.request()?;
         let request = RunRequest {
             ics: self.ics,
             priority,
@@ -200,11 +200,11 @@ impl Run {
         };
         let client = self.connect.client()?;
         let request = self.bench.place(request, &client).await?;
-        self.watch.run(&client, client.submit(&request).map_err(|error| missing.explain(error))).await
+        self.follow_args.run(&client, client.submit(&request).map_err(|error| missing.explain(error))).await
     }
 }
 
 /// A mistyped path is reported as one, and not sent to the daemon as a suite's name.
-fn is_path(what: &Path) -> bool {
-    what.exists() || what.components().count() > 1 || suite::is_document(what) || suite::is_script(what)
+fn is_path(tests: &Path) -> bool {
+    tests.exists() || tests.components().count() > 1 || suite::is_document(tests) || suite::is_script(tests)
 }

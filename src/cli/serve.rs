@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{
-    exit::{Exit, Failure, Outcome},
+    exit::{CommandError, CommandResult, Exit},
     signals::Signals,
 };
 use crate::daemon::{Daemon, Settings};
@@ -18,13 +18,13 @@ pub struct SettingsFile {
 }
 
 impl SettingsFile {
-    pub fn load(&self) -> Result<Settings, Failure> {
+    pub fn load(&self) -> Result<Settings, CommandError> {
         Ok(Settings::load(self.config.as_deref())?)
     }
 }
 
 #[derive(Args)]
-pub struct Listening {
+pub struct ListenArgs {
     #[command(flatten)]
     file: SettingsFile,
     /// Open the three device listeners, not the API, to the network
@@ -32,8 +32,8 @@ pub struct Listening {
     lan: bool,
 }
 
-impl Listening {
-    pub fn settings(&self) -> Result<Settings, Failure> {
+impl ListenArgs {
+    pub fn settings(&self) -> Result<Settings, CommandError> {
         let mut settings = self.file.load()?;
         if self.lan {
             settings.listen.open_to_lan();
@@ -45,11 +45,11 @@ impl Listening {
 #[derive(Args)]
 pub struct Serve {
     #[command(flatten)]
-    listening: Listening,
+    listening: ListenArgs,
 }
 
 impl Serve {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let settings = self.listening.settings()?;
         settings.log.start_logging();
         let mut signals = Signals::catch()?;

@@ -7,13 +7,13 @@ use futures_util::TryStreamExt;
 use serde::Serialize;
 
 use super::{
-    client::{Client, ClientError, Connect, WhichRun},
+    client::{Client, ClientError, DaemonArgs, RunSelector},
     evidence,
-    exit::{Exit, Failure, Outcome},
+    exit::{CommandError, CommandResult, Exit},
     lists,
-    output::{note, say, say_json, warn},
+    output::{note, print, print_json, warn},
     table::{Table, cell},
-    trail::say_trail,
+    trail::print_trail,
     verdicts,
 };
 use crate::{
@@ -24,7 +24,7 @@ use crate::{
 #[derive(Args)]
 pub struct Show {
     /// A run's ID, or `last`
-    run: WhichRun,
+    run: RunSelector,
     /// A test's index or name
     test: Option<String>,
     /// Show the messages to and from the devices
@@ -34,7 +34,7 @@ pub struct Show {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connect: Connect,
+    connect: DaemonArgs,
 }
 
 #[derive(Serialize)]
@@ -51,7 +51,7 @@ impl<'a> RunWithResults<'a> {
 }
 
 impl Show {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let client = self.connect.client()?;
         let run = client.run(self.run).await?;
         let id = run.id.to_string();
@@ -61,19 +61,19 @@ impl Show {
         };
         if self.messages {
             let items = client.all(&["runs", &id, "messages"], &[("test", test)]).await?;
-            if self.json { say_json(&Page { items, next: None }) } else { say_messages(&items) }
+            if self.json { print_json(&Page { items, next: None }) } else { print_messages(&items) }
         } else if let Some(index) = test {
             let test = client.get(&["runs", &id, "tests", &index], &[]).await?;
-            if self.json { say_json(&test) } else { say_test(&test) }
+            if self.json { print_json(&test) } else { print_test(&test) }
         } else {
             let run = RunWithResults::fetch(&client, &run).await?;
-            if self.json { say_json(&run) } else { say_run(&run) }
+            if self.json { print_json(&run) } else { print_run(&run) }
         }
         Ok(Exit::Done)
     }
 }
 
-async fn index_of(client: &Client, run: &Run, test: &str) -> Result<u32, Failure> {
+async fn index_of(client: &Client, run: &Run, test: &str) -> Result<u32, CommandError> {
     if let Ok(index) = test.parse() {
         return index_in_run(client, run, index).await;
     }
@@ -93,7 +93,7 @@ async fn index_of(client: &Client, run: &Run, test: &str) -> Result<u32, Failure
 
 /// A run counts its tests from 0, even if they are a selection. A number past its end is taken for a test's
 /// index in the suite, since that is how the test was selected.
-async fn index_in_run(client: &Client, run: &Run, index: u32) -> Result<u32, Failure> {
+async fn index_in_run(client: &Client, run: &Run, index: u32) -> Result<u32, CommandError> {
     let first = pin!(client.events(run.id, 0).await?).try_next().await?;
     let Some(RunEvent::RunQueued { suite_indexes, .. }) = first.map(|event| event.what) else {
         return Ok(index);
@@ -107,52 +107,56 @@ async fn index_in_run(client: &Client, run: &Run, index: u32) -> Result<u32, Fai
     }
 }
 
-fn say_run(RunWithResults { run, results }: &RunWithResults<'_>) {
+fn print_run(RunWithResults { run, results }: &RunWithResults<'_>) {
     run.warnings.iter().for_each(|warning| warn(warning));
     let suite = run.suite.as_ref().map(|suite| format!(" of {}", printable(suite))).unwrap_or_default();
     let probe = run.probe.map(|probe| format!(", {}", verdicts::probe_use(probe))).unwrap_or_default();
     let labels =
         if run.labels.is_empty() { String::new() } else { format!(" ({})", lists::labels(&run.labels)) };
-    say(format_args!("Run {}{suite} on {}{probe}{labels}\n", run.id, cell(run.place())));
-    results.iter().for_each(verdicts::say_test);
+    print(format_args!("Run {}{suite} on {}{probe}{labels}\n", run.id, cell(run.place())));
+    results.iter().for_each(verdicts::print_test);
     run.objections
         .iter()
-        .for_each(|objection| say(format_args!("      objection: {}", printable(objection))));
-    verdicts::say_summary(run);
+        .for_each(|objection| print(format_args!("      objection: {}", printable(objection))));
+    verdicts::print_summary(run);
     if let Some(waiting) = &run.waiting {
-        say(printable(waiting));
+        print(printable(waiting));
     }
     if let Some(hold) = &run.held {
-        say(format_args!("test {} waits for `swittest continue`: {}", hold.test, cell(hold.prompt.as_ref())));
+        print(format_args!(
+            "test {} waits for `swittest continue`: {}",
+            hold.test,
+            cell(hold.prompt.as_ref())
+        ));
     }
 }
 
-fn say_test(TestDetail { result, definition, config }: &TestDetail) {
-    verdicts::say_heading(result);
+fn print_test(TestDetail { result, definition, config }: &TestDetail) {
+    verdicts::print_heading(result);
     if let Definition::Test(test) = definition
         && let Some(description) = &test.description
     {
-        say(format_args!("\n{}", join(description.lines().map(printable), "\n")));
+        print(format_args!("\n{}", join(description.lines().map(printable), "\n")));
     }
     for scope in config.scopes() {
-        say(format_args!("{}: {}", scope.kind(), printable(scope.name())));
+        print(format_args!("{}: {}", scope.kind(), printable(scope.name())));
     }
     for (attempt, number) in result.earlier_attempts.iter().zip(1..) {
-        say(format_args!("\nAttempt {number}"));
-        attempt.payments.iter().for_each(evidence::say_payment);
+        print(format_args!("\nAttempt {number}"));
+        attempt.payments.iter().for_each(evidence::print_payment);
     }
     if !result.earlier_attempts.is_empty() && !result.payments.is_empty() {
-        say("\nLast attempt");
+        print("\nLast attempt");
     }
-    result.trail.iter().for_each(say_trail);
+    result.trail.iter().for_each(print_trail);
     for payment in &result.payments {
-        say("");
-        evidence::say_payment(payment);
-        evidence::say_logs(payment);
+        print("");
+        evidence::print_payment(payment);
+        evidence::print_logs(payment);
     }
 }
 
-fn say_messages(messages: &[Message]) {
+fn print_messages(messages: &[Message]) {
     let row = |message: &Message| {
         let arrow = if message.direction == Direction::ToDevice { "->" } else { "<-" };
         let payload = serde_json::to_string(&message.payload).expect("a payload has only text keys");
@@ -166,5 +170,5 @@ fn say_messages(messages: &[Message]) {
             cell(Some(payload + &note)),
         ]
     };
-    say(Table::new(["TIME", "TEST", "DEVICE", "MID", "XID", "PAYLOAD"], messages.iter().map(row)));
+    print(Table::new(["TIME", "TEST", "DEVICE", "MID", "XID", "PAYLOAD"], messages.iter().map(row)));
 }

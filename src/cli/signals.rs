@@ -4,7 +4,7 @@ use std::{fs, future::pending};
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::exit::{Exit, Failure};
+use super::exit::{CommandError, Exit};
 
 /// Ctrl-C and SIGTERM, which mean the same to every command. From its making on, neither kills the process.
 pub struct Signals {
@@ -13,7 +13,7 @@ pub struct Signals {
 }
 
 impl Signals {
-    pub fn catch() -> Result<Self, Failure> {
+    pub fn catch() -> Result<Self, CommandError> {
         Ok(Self { interrupt: catch(SignalKind::interrupt())?, terminate: catch(SignalKind::terminate())? })
     }
 
@@ -29,7 +29,7 @@ impl Signals {
 pub struct HangUp(Option<Signal>);
 
 impl HangUp {
-    pub fn catch() -> Result<Self, Failure> {
+    pub fn catch() -> Result<Self, CommandError> {
         let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
         let ignored = status
             .lines()
@@ -47,6 +47,6 @@ impl HangUp {
     }
 }
 
-fn catch(kind: SignalKind) -> Result<Signal, Failure> {
+fn catch(kind: SignalKind) -> Result<Signal, CommandError> {
     signal(kind).map_err(|cause| Exit::Usage.because(format!("cannot catch signals: {cause}")))
 }

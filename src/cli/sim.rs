@@ -7,7 +7,7 @@ use tokio::task::JoinSet;
 use uuid::Uuid;
 
 use super::{
-    exit::{Exit, Failure, Outcome},
+    exit::{CommandError, CommandResult, Exit},
     serve::SettingsFile,
     signals::Signals,
 };
@@ -64,7 +64,7 @@ pub struct Sim {
 }
 
 impl Sim {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let settings = self.settings.load()?;
         settings.log.start_logging();
         let listen = settings.listen;
@@ -115,7 +115,7 @@ impl Sim {
     }
 }
 
-fn nth_id(first: &PoiId, index: u32) -> Result<PoiId, Failure> {
+fn nth_id(first: &PoiId, index: u32) -> Result<PoiId, CommandError> {
     let id = match Uuid::try_parse(first.as_str()) {
         _ if index == 0 => return Ok(first.clone()),
         Ok(uuid) => Uuid::from_u128(uuid.as_u128().wrapping_add(index.into())).to_string(),

@@ -10,8 +10,8 @@ use tokio::{
 };
 
 use super::{
-    client::Connect,
-    exit::{Exit, Outcome},
+    client::DaemonArgs,
+    exit::{CommandResult, Exit},
     output::note,
     relay::Relay,
 };
@@ -32,19 +32,19 @@ pub struct Slim {
     /// The port to listen on, on loopback, or 1 for standard input and output; FitNesse appends it itself
     port: u16,
     #[command(flatten)]
-    connect: Connect,
+    connect: DaemonArgs,
 }
 
 impl Slim {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let carried = if self.port == PIPES {
-            self.carry(tokio::io::stdin(), tokio::io::stdout()).await
+            self.relay_session(tokio::io::stdin(), tokio::io::stdout()).await
         } else {
             let accepted = self.accept().await;
             let (from, to) = accepted
                 .map_err(|cause| Exit::Usage.because(format!("on port {}: {cause}", self.port)))?
                 .into_split();
-            self.carry(from, to).await
+            self.relay_session(from, to).await
         };
         carried
             .map(|()| Exit::Done)
@@ -63,7 +63,11 @@ impl Slim {
         Ok(stream)
     }
 
-    async fn carry(self, from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin) -> io::Result<()> {
+    async fn relay_session(
+        self,
+        from: impl AsyncRead + Unpin,
+        mut to: impl AsyncWrite + Unpin,
+    ) -> io::Result<()> {
         let mut write = async |text: &str| {
             to.write_all(text.as_bytes()).await?;
             to.flush().await

@@ -3,8 +3,8 @@
 use clap::Subcommand;
 
 use super::{
-    exit::{Exit, Outcome},
-    output::say,
+    exit::{CommandResult, Exit},
+    output::print,
 };
 use crate::{
     store::{self, Location},
@@ -23,17 +23,19 @@ pub enum Store {
 }
 
 impl Store {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let Self::Copy { from, to } = self;
         // Not left to the parser of the command line, whose message would repeat a password.
         let parse = |name, url: String| {
             url.parse::<Location>().map_err(|why| Exit::Usage.because(format!("{name}: {why}")))
         };
         let (from, to) = (parse("FROM", from)?, parse("TO", to)?);
-        store::copy(&from, &to, |table, rows| say(format_args!("{table}: {}", plural(rows as usize, "row"))))
-            .await
-            .map_err(|error| Exit::Usage.because(error.to_string()))?;
-        say(format_args!("Copied {from} to {to}; every row reads back the same."));
+        store::copy(&from, &to, |table, rows| {
+            print(format_args!("{table}: {}", plural(rows as usize, "row")))
+        })
+        .await
+        .map_err(|error| Exit::Usage.because(error.to_string()))?;
+        print(format_args!("Copied {from} to {to}; every row reads back the same."));
         Ok(Exit::Done)
     }
 }

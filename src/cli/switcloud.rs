@@ -4,8 +4,8 @@ use clap::Subcommand;
 use console::style;
 
 use super::{
-    exit::{Exit, Outcome},
-    output::{note, say},
+    exit::{CommandResult, Exit},
+    output::{note, print},
     serve::SettingsFile,
 };
 use crate::{
@@ -27,7 +27,7 @@ pub enum Switcloud {
 }
 
 impl Switcloud {
-    pub async fn execute(self) -> Outcome {
+    pub async fn execute(self) -> CommandResult {
         let Self::Check { poi: mut pois, settings } = self;
         let settings = settings.load()?;
         let server = settings
@@ -41,13 +41,13 @@ impl Switcloud {
         pois.sort();
         pois.dedup();
         let mut exit = Exit::Done;
-        let tell = |what, finding| {
+        let tell = |tests, finding| {
             let (word, why) = match finding {
-                Finding::Right => return say(format_args!("{}     {what}", style("OK").green())),
+                Finding::Right => return print(format_args!("{}     {tests}", style("OK").green())),
                 Finding::Wrong(why) => (style("WRONG").red(), why),
                 Finding::Unsure(why) => (style("UNSURE").yellow(), why),
             };
-            say(format_args!("{:6} {what}: {}", word.bold(), printable(&why)));
+            print(format_args!("{:6} {tests}: {}", word.bold(), printable(&why)));
             exit = Exit::Fail;
         };
         server.map_err(|cause| Exit::Usage.because(cause))?.check(&pois, tell).await;

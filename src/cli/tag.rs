@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::{
-    exit::{Exit, Outcome},
-    output::{say, say_json},
+    exit::{CommandResult, Exit},
+    output::{print, print_json},
     table::Table,
 };
 use crate::emv::{Hex, Reading, Section, Tag};
@@ -30,28 +30,28 @@ struct Explanation {
     name: Option<&'static str>,
     value: Option<Hex>,
     meaning: Option<String>,
-    sections: Vec<Line>,
+    sections: Vec<SectionLine>,
 }
 
 #[skip_serializing_none]
 #[derive(Serialize)]
-struct Line {
+struct SectionLine {
     place: String,
     label: &'static str,
     value: Option<Reading>,
 }
 
 impl Explain {
-    pub fn execute(self) -> Outcome {
+    pub fn execute(self) -> CommandResult {
         let tag = Tag::abbreviated(&self.tag)
             .map_or_else(|| self.tag.parse(), Ok)
             .map_err(|cause| Exit::Fail.because(cause))?;
         let value = Hex::pasted(&self.value.join(" ")).map_err(|cause| Exit::Fail.because(cause))?;
         let explanation = Explanation::new(tag, Some(value).filter(|value| !value.is_empty()));
         if self.json {
-            say_json(&explanation)
+            print_json(&explanation)
         } else {
-            explanation.say()
+            explanation.print()
         }
         if let Some(value) = &explanation.value {
             tag.check_length(value.len()).map_err(|cause| Exit::Fail.because(cause))?;
@@ -65,7 +65,7 @@ impl Explanation {
         let sections = tag.sections(value.as_deref().unwrap_or(&vec![0; tag.sectioned_length()]));
         let named =
             sections.into_iter().filter(|section| section.label != "reserved" || section.is_worth_showing());
-        let line = |section: Section| Line {
+        let line = |section: Section| SectionLine {
             place: section.place(),
             label: section.label,
             value: value.as_ref().map(|_| section.reading),
@@ -74,10 +74,10 @@ impl Explanation {
         Self { tag, name: tag.name(), meaning, sections: named.map(line).collect(), value }
     }
 
-    fn say(&self) {
+    fn print(&self) {
         let meaning = self.meaning.as_ref().map(|meaning| format!(": {meaning}")).unwrap_or_default();
-        say(format_args!("{} {}{meaning}", self.tag, self.name.unwrap_or("is not in the dictionary")));
-        let row = |Line { place, label, value }: &Line| {
+        print(format_args!("{} {}{meaning}", self.tag, self.name.unwrap_or("is not in the dictionary")));
+        let row = |SectionLine { place, label, value }: &SectionLine| {
             let value = match value {
                 None => String::new(),
                 Some(clear @ Reading::Flag(false)) => style(clear).dim().to_string(),
@@ -87,7 +87,7 @@ impl Explanation {
         };
         if !self.sections.is_empty() {
             let last = if self.value.is_some() { "VALUE" } else { "" };
-            say(Table::new(["PLACE", "MEANING", last], self.sections.iter().map(row)));
+            print(Table::new(["PLACE", "MEANING", last], self.sections.iter().map(row)));
         }
     }
 }

@@ -7,8 +7,8 @@ use console::style;
 use serde::Serialize;
 
 use super::{
-    exit::{Exit, Outcome},
-    output::{say, say_json},
+    exit::{CommandResult, Exit},
+    output::{print, print_json},
 };
 use crate::emv::{Decoded, DecodedList, Pasted};
 
@@ -30,7 +30,7 @@ enum JsonItem {
 }
 
 impl Decode {
-    pub fn execute(self) -> Outcome {
+    pub fn execute(self) -> CommandResult {
         let text = match &self.hex[..] {
             [dash] if dash == "-" => io::read_to_string(io::stdin())
                 .map_err(|cause| Exit::Fail.because(format!("cannot read standard input: {cause}")))?,
@@ -40,16 +40,18 @@ impl Decode {
         if self.json {
             let word = status_word
                 .map(|word| JsonItem::StatusWord { status_word: word.hex(), meaning: word.meaning() });
-            say_json(&list.elements.into_iter().map(JsonItem::Element).chain(word).collect::<Vec<_>>());
+            print_json(&list.elements.into_iter().map(JsonItem::Element).chain(word).collect::<Vec<_>>());
         } else {
-            say_tree(&list, 0);
-            status_word.iter().for_each(|word| say(format_args!("{} {word}", style("Status word:").cyan())));
+            print_tree(&list, 0);
+            status_word
+                .iter()
+                .for_each(|word| print(format_args!("{} {word}", style("Status word:").cyan())));
         }
         Ok(Exit::Done)
     }
 }
 
-pub fn say_tree(list: &DecodedList, depth: usize) {
+pub fn print_tree(list: &DecodedList, depth: usize) {
     let indent = "  ".repeat(depth);
     for Decoded { tag, value, name, children, meaning, sections } in &list.elements {
         let head = format!(
@@ -59,16 +61,16 @@ pub fn say_tree(list: &DecodedList, depth: usize) {
         );
         match (children, meaning) {
             (Some(children), _) if !children.is_empty() => {
-                say(head);
-                say_tree(children, depth + 1);
+                print(head);
+                print_tree(children, depth + 1);
             }
-            _ if value.is_empty() => say(format_args!("{head}: (empty)")),
-            (_, Some(meaning)) => say(format_args!("{head}: {value} = {meaning}")),
-            (_, None) => say(format_args!("{head}: {value}")),
+            _ if value.is_empty() => print(format_args!("{head}: (empty)")),
+            (_, Some(meaning)) => print(format_args!("{head}: {value} = {meaning}")),
+            (_, None) => print(format_args!("{head}: {value}")),
         }
-        sections.iter().for_each(|section| say(format_args!("{indent}    {section}")));
+        sections.iter().for_each(|section| print(format_args!("{indent}    {section}")));
     }
     list.unread
         .iter()
-        .for_each(|unread| say(format_args!("{indent}{}", style(format!("({unread})")).yellow())));
+        .for_each(|unread| print(format_args!("{indent}{}", style(format!("({unread})")).yellow())));
 }

@@ -2,7 +2,7 @@
 
 use console::{StyledObject, style};
 
-use super::{output::say, table::cell};
+use super::{output::print, table::cell};
 use crate::{
     model::{Check, CheckResult, ReasonCode, Run, RunState, TestResult, Verdict},
     text::{plural, printable},
@@ -18,8 +18,8 @@ pub fn coloured(verdict: Verdict) -> StyledObject<Verdict> {
 }
 
 /// A test's line, and below it whatever kept it from passing.
-pub fn say_test(test: &TestResult) {
-    say_heading(test);
+pub fn print_test(test: &TestResult) {
+    print_heading(test);
     // In a script a failed check may only have chosen a branch. The reason names the one that mattered.
     if test.trail.is_some() {
         return;
@@ -27,15 +27,15 @@ pub fn say_test(test: &TestResult) {
     for (number, payment) in (1..).zip(&test.payments) {
         let prefix = if test.payments.len() > 1 { format!("payment {number}: ") } else { String::new() };
         for check in payment.checks.iter().filter(|check| check.result != CheckResult::Held) {
-            say_check(&prefix, check);
+            print_check(&prefix, check);
         }
         for note in payment.evidence.iter().flat_map(|evidence| &evidence.notes) {
-            say(format_args!("        {prefix}note: {}", printable(note)));
+            print(format_args!("        {prefix}note: {}", printable(note)));
         }
     }
 }
 
-pub fn say_heading(test: &TestResult) {
+pub fn print_heading(test: &TestResult) {
     let verdict =
         test.verdict.map_or_else(|| format!("{:14}", "…"), |verdict| format!("{:14}", coloured(verdict)));
     let checks = match (test.verdict, test.checks().count()) {
@@ -43,9 +43,9 @@ pub fn say_heading(test: &TestResult) {
         (Some(Verdict::Pass), count) => format!(" {}", style(format!("({})", plural(count, "check"))).dim()),
         _ => String::new(),
     };
-    say(format_args!("{:>4}  {verdict}  {}{checks}", test.index, printable(&test.name)));
+    print(format_args!("{:>4}  {verdict}  {}{checks}", test.index, printable(&test.name)));
     for (attempt, number) in test.earlier_attempts.iter().zip(1..) {
-        say(format_args!(
+        print(format_args!(
             "        attempt {number}, on POI {}, was repeated after {}",
             cell(attempt.poi_id.as_ref()),
             cell(attempt.reason.as_ref())
@@ -55,25 +55,25 @@ pub fn say_heading(test: &TestResult) {
     if let Some(reason) =
         test.reason.as_ref().filter(|reason| reason.code != ReasonCode::Expectation || test.trail.is_some())
     {
-        say(format_args!("        {}", printable(&reason.to_string())));
+        print(format_args!("        {}", printable(&reason.to_string())));
     }
 }
 
-fn say_check(prefix: &str, check: &Check) {
-    say(format_args!("        {prefix}{}", printable(&check.field)));
-    say(format_args!("          expected: {}", printable(&check.expected)));
-    say(format_args!("          actual:   {}", style(printable(&check.found())).red()));
-    check.remarks().for_each(|remark| say(format_args!("          {}", printable(remark))));
+fn print_check(prefix: &str, check: &Check) {
+    print(format_args!("        {prefix}{}", printable(&check.field)));
+    print(format_args!("          expected: {}", printable(&check.expected)));
+    print(format_args!("          actual:   {}", style(printable(&check.found())).red()));
+    check.remarks().for_each(|remark| print(format_args!("          {}", printable(remark))));
 }
 
-pub fn say_summary(run: &Run) {
+pub fn print_summary(run: &Run) {
     let took = run.seconds().map(|seconds| format!(" in {seconds:.2}s")).unwrap_or_default();
     let head = match (run.verdict.map(coloured), run.state) {
         (Some(verdict), RunState::Finished) => verdict.to_string(),
         (Some(verdict), state) => format!("{verdict} ({state})"),
         (None, state) => state.to_string(),
     };
-    say(format_args!("\n{head}: {}, {}{took}", plural(run.tests as usize, "test"), run.counts));
+    print(format_args!("\n{head}: {}, {}{took}", plural(run.tests as usize, "test"), run.counts));
 }
 
 pub fn probe_use(probe: bool) -> &'static str {

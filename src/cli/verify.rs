@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{
-    exit::{Exit, Outcome},
-    output::{say, warn},
-    run::Set,
+    exit::{CommandResult, Exit},
+    output::{print, warn},
+    run::ParameterArgs,
     table::{Table, cell},
 };
 use crate::{
     daemon::Settings,
     lab::Timeouts,
     model::{Case, Interval},
-    script::{Outlook, promela},
+    script::{Reachability, promela},
     suite::{Elsewhere, Verified},
     text::{join, plural},
 };
@@ -25,14 +25,14 @@ pub struct Verify {
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    set: Set,
+    set: ParameterArgs,
     /// Print the scripts' control flow as a Promela model, for SPIN
     #[arg(long)]
     promela: bool,
 }
 
 impl Verify {
-    pub fn execute(self) -> Outcome {
+    pub fn execute(self) -> CommandResult {
         // Checking files needs no settings, so broken ones only leave the daemon's scopes out.
         let elsewhere = Settings::load(None)
             .map(|settings| Elsewhere::Folder(settings.suites_folder()))
@@ -45,20 +45,20 @@ impl Verify {
             if cases.is_empty() {
                 return Err(Exit::Usage.because("--promela needs a script"));
             }
-            say(promela::model(cases.iter().map(|(name, case)| (name.as_str(), case))));
+            print(promela::model(cases.iter().map(|(name, case)| (name.as_str(), case))));
             return Ok(Exit::Done);
         }
         if faults.0.is_empty() {
             if !cases.is_empty() {
-                say(format_args!(
+                print(format_args!(
                     "{}\n",
                     Table::new(
                         ["CASE", "BENCHES", "POSSIBLE VERDICTS", "AT MOST"],
-                        cases.iter().map(outlook)
+                        cases.iter().map(reachability)
                     )
                 ));
             }
-            say(format_args!(
+            print(format_args!(
                 "OK: {}, {}, {}",
                 plural(suites, "suite"),
                 plural(tests, "test"),
@@ -66,13 +66,13 @@ impl Verify {
             ));
             return Ok(Exit::Done);
         }
-        faults.0.iter().for_each(|fault| say(format_args!("{fault:#}\n")));
-        say(plural(faults.0.len(), "error"));
+        faults.0.iter().for_each(|fault| print(format_args!("{fault:#}\n")));
+        print(plural(faults.0.len(), "error"));
         Ok(Exit::Fail)
     }
 }
 
-fn outlook((name, case): &(String, Case)) -> [String; 4] {
-    let Outlook { benches, verdicts, longest } = Outlook::of(case, Timeouts::default().payment.0);
+fn reachability((name, case): &(String, Case)) -> [String; 4] {
+    let Reachability { benches, verdicts, longest } = Reachability::of(case, Timeouts::default().payment.0);
     [cell(Some(name)), cell(Some(join(benches, ", "))), join(verdicts, ", "), Interval(longest).to_string()]
 }

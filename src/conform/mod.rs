@@ -6,11 +6,11 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use tokio::{sync::mpsc, time::timeout};
 
-pub use rules::{Examinee, Finding, RULES};
+pub use rules::{DeviceUnderTest, Finding, RULES};
 
 use crate::{
     emv::Hex,
-    lab::{Arrival, Host},
+    lab::{DeviceHandler, NewConnection},
     model::{Config, Interval},
     switcloud::Embedded,
 };
@@ -29,7 +29,7 @@ pub struct Setup {
 }
 
 /// Takes the devices that connect, and passes the first on.
-pub struct Reception(mpsc::Sender<Arrival>);
+pub struct Reception(mpsc::Sender<NewConnection>);
 
 impl Reception {
     pub fn new() -> (Arc<Self>, FirstDevice) {
@@ -38,16 +38,16 @@ impl Reception {
     }
 }
 
-impl Host for Reception {
-    async fn attend(self: Arc<Self>, arrival: Arrival) {
+impl DeviceHandler for Reception {
+    async fn handle(self: Arc<Self>, arrival: NewConnection) {
         self.0.try_send(arrival).ok();
     }
 }
 
-pub struct FirstDevice(mpsc::Receiver<Arrival>);
+pub struct FirstDevice(mpsc::Receiver<NewConnection>);
 
 impl FirstDevice {
-    pub async fn within(mut self, limit: Duration) -> Option<Arrival> {
+    pub async fn within(mut self, limit: Duration) -> Option<NewConnection> {
         timeout(limit, self.0.recv()).await.ok()?
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     emv::{Hex, tlv},
     lab::{Link, Received},
     model::{Interval, PoiId, Role, Transport},
-    protocol::{Header, Incoming, Login, Mid, Request, StartPayment, Xid},
+    protocol::{Header, Incoming, Mid, Request, SetCredentials, StartPayment, Xid},
     switcloud::{EmbeddedAccount, Stage},
     text::{excerpt, named_enum},
 };
@@ -45,7 +45,7 @@ pub enum Finding {
 
 type Seen = Result<String, String>;
 
-pub struct Examinee {
+pub struct DeviceUnderTest {
     link: Link,
     role: Role,
     setup: Setup,
@@ -58,7 +58,7 @@ pub struct Examinee {
     is_lost: bool,
 }
 
-impl Examinee {
+impl DeviceUnderTest {
     pub fn new(link: Link, role: Role, setup: Setup) -> Self {
         Self {
             link,
@@ -141,8 +141,11 @@ impl Examinee {
             self.id.clone().unwrap_or_else(|| Uuid::nil().to_string().parse().expect("a UUID is a POI ID"));
         let (request, account) = (self.header(Mid::CREDENTIALS), self.setup.switcloud.open_account(id));
         let credentials = account.credentials(self.setup.reached_at, false);
-        self.send(&[Request::Credentials(Login { credentials, is_users: false }).json(request)], usize::MAX)
-            .await?;
+        self.send(
+            &[Request::Credentials(SetCredentials { credentials, is_users: false }).json(request)],
+            usize::MAX,
+        )
+        .await?;
         let reply = self.success(request).await?;
         self.account = Some(account);
         Ok(describe(&reply))

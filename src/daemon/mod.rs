@@ -58,11 +58,11 @@ pub enum StartError {
 
 impl StartError {
     /// Whether the same settings may work later, as when the machine is up before its network or its database.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_temporary(&self) -> bool {
         match self {
             Self::Settings(_) | Self::OpenApi(_) => false,
             Self::Listen { cause, .. } => cause.kind() == io::ErrorKind::AddrNotAvailable,
-            Self::Open(error) => error.may_pass(),
+            Self::Open(error) => error.is_temporary(),
             Self::Store(_) => true,
         }
     }

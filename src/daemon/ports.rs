@@ -9,7 +9,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{Settings, SettingsError, StartError};
 use crate::{
-    lab::{self, Host},
+    lab::{self, DeviceHandler},
     model::Role,
     net::{self, Door, Listen, Port, tls::Listener},
     protocol::ByteOrder,
@@ -84,7 +84,7 @@ impl DevicePorts {
     /// `routes` serve what is not a WebSocket. Each connection is one of `tasks`.
     pub fn serve(
         self,
-        host: &Arc<impl Host>,
+        host: &Arc<impl DeviceHandler>,
         routes: Router,
         closing: &CancellationToken,
         tasks: &TaskTracker,

@@ -28,7 +28,7 @@ impl Daemon {
         notify(&[NotifyState::Ready]);
         let pause = sd_notify::watchdog_enabled().map_or(STATUS_EVERY, |limit| (limit / 4).min(STATUS_EVERY));
         while self.listeners.try_join_next().is_none() {
-            match self.pulse().await {
+            match self.check_writer().await {
                 Ok(status) => notify(&[NotifyState::Watchdog, NotifyState::Status(&status)]),
                 Err(error) => notify(&[NotifyState::Status(&error.to_string())]),
             }
@@ -40,8 +40,8 @@ impl Daemon {
 
     /// Goes through the store's writer, its readers and the lab, and so hangs or fails if one of them does.
     /// A full disk is no reason for a restart, which would free no space and would drop every terminal.
-    async fn pulse(&self) -> Result<String, StoreError> {
-        if let Some(trouble) = self.store.pulse().await? {
+    async fn check_writer(&self) -> Result<String, StoreError> {
+        if let Some(trouble) = self.store.check_writer().await? {
             return Ok(trouble.to_string());
         }
         let (runs, benches) = (self.store.run_counts().await?, self.lab.bench_counts());

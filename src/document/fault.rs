@@ -15,7 +15,7 @@ use crate::{
 const CONTEXT: usize = 60;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Fault {
+pub struct Diagnostic {
     pub file: Option<PathBuf>,
     pub place: Option<Place>,
     pub message: String,
@@ -30,7 +30,7 @@ pub struct Place {
     around: Box<(String, String)>,
 }
 
-impl Fault {
+impl Diagnostic {
     /// A fault of a file or folder as a whole.
     pub fn of(file: &Path, message: impl ToString) -> Self {
         Self { file: Some(file.to_owned()), place: None, message: message.to_string() }
@@ -70,7 +70,7 @@ fn invisible_character_near(text: &str, line: usize) -> Option<String> {
 }
 
 /// One line; with `{:#}`, followed by the user's own line and a caret.
-impl fmt::Display for Fault {
+impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let file = self.file.as_ref().map(|file| printable(&file.to_string_lossy()).into_owned());
         match (file, &self.place) {
@@ -91,9 +91,9 @@ impl fmt::Display for Fault {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, thiserror::Error)]
 #[error("{}", join(.0, "\n"))]
-pub struct Faults(pub Vec<Fault>);
+pub struct Diagnostics(pub Vec<Diagnostic>);
 
-impl Faults {
+impl Diagnostics {
     pub fn in_file(mut self, file: &Path) -> Self {
         for fault in &mut self.0 {
             fault.file = Some(file.to_owned());
@@ -124,15 +124,15 @@ impl Faults {
     }
 }
 
-impl From<Fault> for Faults {
-    fn from(fault: Fault) -> Self {
+impl From<Diagnostic> for Diagnostics {
+    fn from(fault: Diagnostic) -> Self {
         Self(vec![fault])
     }
 }
 
 /// A fault in a value that has been read, placed by the keys that lead to it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Flaw {
+pub struct Violation {
     pub path: KeyPath,
     pub message: String,
 }
@@ -148,8 +148,8 @@ impl KeyPath {
         Self(self.0.iter().cloned().chain([step.to_string()]).collect())
     }
 
-    pub fn flaw(self, message: impl ToString) -> Flaw {
-        Flaw { path: self, message: message.to_string() }
+    pub fn violation(self, message: impl ToString) -> Violation {
+        Violation { path: self, message: message.to_string() }
     }
 
     pub fn keys(&self) -> Vec<Key> {

@@ -12,7 +12,7 @@ mod yaml;
 use serde::de::DeserializeOwned;
 
 use crate::model::Key;
-pub use fault::{Fault, Faults, Flaw, KeyPath};
+pub use fault::{Diagnostic, Diagnostics, KeyPath, Violation};
 use tree::Node;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,13 +30,13 @@ pub struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn parse(text: &'a str, format: Format) -> Result<Self, Fault> {
+    pub fn parse(text: &'a str, format: Format) -> Result<Self, Diagnostic> {
         let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
         let root = match format {
             Format::Json => json::parse(text),
             Format::Yaml => yaml::parse(text),
         };
-        Ok(Self { text, root: root.map_err(|(offset, message)| Fault::at(text, offset, message))? })
+        Ok(Self { text, root: root.map_err(|(offset, message)| Diagnostic::at(text, offset, message))? })
     }
 
     /// Whether the document is a map with this key.
@@ -50,7 +50,7 @@ impl<'a> Document<'a> {
     }
 
     /// Reads the value, or reports all that keeps it from being read.
-    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Faults> {
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Diagnostics> {
         let mut faults = Vec::new();
         // Reading stops at a fault and sets its node aside, so each further pass finds the next.
         while !self.root.is_set_aside() && faults.len() < MAX_FAULTS {
@@ -61,24 +61,24 @@ impl<'a> Document<'a> {
             }
         }
         faults.sort_by_key(|fault| fault.place.as_ref().map(|place| (place.line, place.column)));
-        Err(Faults(faults))
+        Err(Diagnostics(faults))
     }
 
     /// A fault for each key at or under `section` that has nothing after it. Elsewhere such a key is absent.
-    pub fn blanks_in(&self, section: &str) -> Faults {
+    pub fn blanks_in(&self, section: &str) -> Diagnostics {
         let fault = |key: &Node<'_>| {
             let name = key.text().unwrap_or_default();
-            Fault::at(
+            Diagnostic::at(
                 self.text,
                 key.offset,
                 format!("`{name}` has no value, and so would check nothing; give it one, or remove it"),
             )
         };
-        Faults(self.root.blank_keys(Some(section)).into_iter().take(MAX_FAULTS).map(fault).collect())
+        Diagnostics(self.root.blank_keys(Some(section)).into_iter().take(MAX_FAULTS).map(fault).collect())
     }
 
     /// The keys that lead to where one of this document's faults is.
-    pub fn keys_to(&self, fault: &Fault) -> Vec<Key> {
+    pub fn keys_to(&self, fault: &Diagnostic) -> Vec<Key> {
         let (offset, mut node, mut keys) =
             (fault.place.as_ref().map_or(0, |place| place.offset), &self.root, Vec::new());
         while let Some((key, inner)) = node.child_at(offset) {
@@ -89,9 +89,11 @@ impl<'a> Document<'a> {
     }
 
     /// Places flaws that were found in the value after it was read.
-    pub fn locate(&self, flaws: impl IntoIterator<Item = Flaw>) -> Faults {
-        let place = |flaw: Flaw| Fault::at(self.text, self.root.nearest(&flaw.path).offset, flaw.message);
-        Faults(flaws.into_iter().take(MAX_FAULTS).map(place).collect())
+    pub fn locate(&self, violations: impl IntoIterator<Item = Violation>) -> Diagnostics {
+        let place = |violation: Violation| {
+            Diagnostic::at(self.text, self.root.nearest(&violation.path).offset, violation.message)
+        };
+        Diagnostics(violations.into_iter().take(MAX_FAULTS).map(place).collect())
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{
 };
 
 use super::{
-    Fault,
+    Diagnostic,
     tree::{Node, Value},
 };
 use crate::text::{Unknown, excerpt};
@@ -38,8 +38,8 @@ impl Error {
         self
     }
 
-    pub fn into_fault(self, text: &str) -> Option<Fault> {
-        (!self.is_echo).then(|| Fault::at(text, self.offset.unwrap_or_default(), self.message))
+    pub fn into_fault(self, text: &str) -> Option<Diagnostic> {
+        (!self.is_echo).then(|| Diagnostic::at(text, self.offset.unwrap_or_default(), self.message))
     }
 }
 
@@ -195,12 +195,12 @@ impl<'de> MapAccess<'de> for Entries<'_, '_> {
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Error> {
         while let Some((key, value)) = self.rest.find(|(key, _)| !key.is_set_aside()) {
-            let blame = |error: Error| error.at(key);
-            let written = key.text().ok_or_else(|| blame(de::Error::custom("a key must be a word")))?;
+            let count_fault = |error: Error| error.at(key);
+            let written = key.text().ok_or_else(|| count_fault(de::Error::custom("a key must be a word")))?;
             let folded = written.split_whitespace().collect::<String>().to_lowercase();
             let known = self.keys.iter().copied().find(|known| *known == folded);
             if !self.seen.insert(folded) {
-                return Err(blame(de::Error::custom(format!(
+                return Err(count_fault(de::Error::custom(format!(
                     "the key `{}` is given twice",
                     excerpt(written, 80)
                 ))));
@@ -210,7 +210,10 @@ impl<'de> MapAccess<'de> for Entries<'_, '_> {
                 continue;
             }
             self.value = value;
-            return seed.deserialize(known.unwrap_or(written).into_deserializer()).map(Some).map_err(blame);
+            return seed
+                .deserialize(known.unwrap_or(written).into_deserializer())
+                .map(Some)
+                .map_err(count_fault);
         }
         Ok(None)
     }

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::{model::Test, seeded};
 
-fn read(text: &str, format: Format) -> Result<Test, Faults> {
+fn read(text: &str, format: Format) -> Result<Test, Diagnostics> {
     Document::parse(text, format)?.read()
 }
 
@@ -124,7 +124,7 @@ proptest! {
         format in prop::sample::select(vec![Format::Json, Format::Yaml]),
     ) {
         let damaged = format!("{}{put}{}", &CLEAN[..at], CLEAN.get(at + cut..).unwrap_or_default());
-        if let Err(Faults(faults)) = read(&damaged, format) {
+        if let Err(Diagnostics(faults)) = read(&damaged, format) {
             prop_assert!(!faults.is_empty() && faults.iter().all(|fault| fault.place.is_some()));
         }
     }

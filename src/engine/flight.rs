@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::stopwatch::Stopwatch;
 use crate::{
     judge::Observed,
-    lab::{Pending, Trouble, Turn},
+    lab::{BenchGuard, Pending, RequestError},
     model::{Interval, PaymentState, Reason, ReasonCode, Role, Status},
     protocol::{Request, StartPayment},
     switcloud::{Payment, Snapshot, Stage},
@@ -21,7 +21,7 @@ const PROBE_GRACE: Duration = Duration::from_secs(2);
 /// a test that expects one waits this long for it. So does any test for what follows a restart.
 const WRITE_GRACE: Duration = Duration::from_secs(2);
 
-pub struct Flight {
+pub struct PaymentExchange {
     /// What to tell the POI. With a probe, the card goes to that instead.
     pub start: StartPayment,
     /// The payment in Switcloud, unless the user made it elsewhere.
@@ -33,27 +33,27 @@ pub struct Flight {
     pub probe_lead: Interval,
 }
 
-impl Flight {
+impl PaymentExchange {
     /// Sends the payment, which must be on record, and sees it to its end.
-    pub async fn fly(mut self, mut turn: Turn) -> Observed {
+    pub async fn run(mut self, mut guard: BenchGuard) -> Observed {
         let (mut stopwatch, deadline) = (Stopwatch::start(), Instant::now() + self.limit.0);
-        let card = self.start.vcard_data.take_if(|_| turn.probe.is_some());
-        let mut probe = turn
+        let card = self.start.vcard_data.take_if(|_| guard.probe.is_some());
+        let mut probe = guard
             .ask_probe(Request::StartPayment(StartPayment { vcard_data: card, ..StartPayment::default() }));
         let mut poi = None;
         let lead = if probe.is_some() { self.probe_lead.0 } else { Duration::ZERO };
 
-        let flown = timeout_at(deadline, async {
+        let exchange = timeout_at(deadline, async {
             if let Some(probe) = &mut probe {
                 probe.sent().await;
             }
             tokio::select! {
                 biased;
                 fault = fault_of(&mut probe) => Err(fault),
-                ended = self.drive_poi(&mut turn, &mut poi, lead) => ended,
+                ended = self.drive_poi(&mut guard, &mut poi, lead) => ended,
             }
         });
-        let mut ended = stopwatch.time(flown).await;
+        let mut ended = stopwatch.time(exchange).await;
         if let (Ok(Ok(())), Some(0), Some(payment)) = (&ended, code(poi.as_ref()), &mut self.payment)
             && !payment.has_reached(Stage::PastRestart)
         {
@@ -66,7 +66,8 @@ impl Flight {
             });
             ended = restarted.await.unwrap_or(ended);
         }
-        let mut fault = ended.map_or_else(|_| Some(self.overdue(poi.as_ref(), probe.as_ref())), Result::err);
+        let mut fault =
+            ended.map_or_else(|_| Some(self.timeout_reason(poi.as_ref(), probe.as_ref())), Result::err);
         let own_delay =
             stopwatch.stalled + self.payment.as_ref().map_or(Duration::ZERO, Payment::polling_delay);
         if let (None, Some(probe)) = (&fault, &mut probe) {
@@ -91,9 +92,9 @@ impl Flight {
         let unreplaced_refusal = self.read_report(&mut observed).await;
         let has_every_answer = status_code == Some(0) && (probe.is_none() || code(probe.as_ref()).is_some());
         if observed.fault.is_none() && has_every_answer {
-            turn.finish();
+            guard.finish();
         } else {
-            turn.abandon(quiet(poi, self.payment));
+            guard.abandon(poi_is_done(poi, self.payment));
         }
         let stale = |why| ReasonCode::ProtocolError.because(format!("{why}; no later write replaced it"));
         Observed { fault: observed.fault.or(unreplaced_refusal.map(stale)), ..observed }
@@ -121,14 +122,14 @@ impl Flight {
     /// Starts the POI, and waits for its reply and for the payment to be complete, in either order.
     async fn drive_poi(
         &mut self,
-        turn: &mut Turn,
+        guard: &mut BenchGuard,
         request: &mut Option<Pending>,
         lead: Duration,
     ) -> Result<(), Reason> {
         if !lead.is_zero() {
             sleep(lead).await;
         }
-        let request = request.insert(turn.ask_poi(Request::StartPayment(std::mem::take(&mut self.start))));
+        let request = request.insert(guard.ask_poi(Request::StartPayment(std::mem::take(&mut self.start))));
         match success(request, Role::Poi).await {
             Err(_) if self.expects_code && request.status().is_some() => return Ok(()),
             answered => answered?,
@@ -137,14 +138,14 @@ impl Flight {
         tokio::select! {
             biased;
             reached = payment.reach(Stage::Complete) => return reached,
-            () = turn.poi.disconnected() => {}
+            () = guard.poi.disconnected() => {}
         }
         let gone = ReasonCode::Disconnected.because("the POI is gone, and did not complete the payment");
         payment.is_complete().await?.then_some(()).ok_or(gone)
     }
 
     /// Says how far the payment got.
-    fn overdue(&self, poi: Option<&Pending>, probe: Option<&Pending>) -> Reason {
+    fn timeout_reason(&self, poi: Option<&Pending>, probe: Option<&Pending>) -> Reason {
         let answer = if code(poi).is_some() { "answered" } else { "never answered" };
         let shortfall = match self.payment.as_ref().map(Payment::shortfall) {
             Some(Err(backend)) => return backend,
@@ -179,7 +180,7 @@ async fn success(request: &mut Pending, device: Role) -> Result<(), Reason> {
         Ok(status) => {
             Err(ReasonCode::DeviceError.because(format!("the {} answered with {status}", device.noun())))
         }
-        Err(trouble) => Err(trouble.reason(device)),
+        Err(error) => Err(error.reason(device)),
     }
 }
 
@@ -195,13 +196,13 @@ async fn fault_of(probe: &mut Option<Pending>) -> Reason {
 
 /// Resolves if the POI is seen to be done with a request. Until then the payment stays in
 /// Switcloud, so that a slow terminal can finish it.
-pub async fn quiet(request: Option<Pending>, payment: Option<Payment>) {
+pub async fn poi_is_done(request: Option<Pending>, payment: Option<Payment>) {
     let Some(mut request) = request else { return };
     match (request.outcome().await, payment) {
         (Ok(answer), Some(mut payment)) if answer.status.code == 0 => {
             _ = payment.reach(Stage::Complete).await
         }
-        (Err(Trouble::Protocol(_)), _payment) => pending().await,
+        (Err(RequestError::Protocol(_)), _payment) => pending().await,
         _ => {}
     }
 }

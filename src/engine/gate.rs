@@ -10,27 +10,27 @@ use crate::{
 };
 
 /// After this long the person has gone home, and the bench must come back.
-const PATIENCE: Interval = Interval(Duration::from_hours(1));
+const MAX_HOLD: Interval = Interval(Duration::from_hours(1));
 
-pub struct Gate {
+pub struct StepGate {
     store: Store,
     run: RunId,
     /// A script's threads are held one at a time.
-    turn: Mutex<()>,
+    guard: Mutex<()>,
 }
 
-impl Gate {
+impl StepGate {
     pub fn new(store: Store, run: RunId) -> Self {
-        Self { store, run, turn: Mutex::default() }
+        Self { store, run, guard: Mutex::default() }
     }
 
     /// Records a `payment_held`, and returns when the run has been continued.
-    pub(super) async fn pass(&self, held: RunEvent, journal: &RunJournal) -> Result<(), Reason> {
-        let _turn = self.turn.lock().await;
+    pub(super) async fn hold(&self, held: RunEvent, journal: &RunJournal) -> Result<(), Reason> {
+        let _guard = self.guard.lock().await;
         journal.record(held);
         journal.flush().await;
-        timeout(PATIENCE.0, self.store.until(self.run, |standing| standing.run.held.is_none()))
+        timeout(MAX_HOLD.0, self.store.until(self.run, |standing| standing.run.held.is_none()))
             .await
-            .map_err(|_| ReasonCode::Cancelled.because(format!("nobody continued the run within {PATIENCE}")))
+            .map_err(|_| ReasonCode::Cancelled.because(format!("nobody continued the run within {MAX_HOLD}")))
     }
 }

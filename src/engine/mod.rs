@@ -1,27 +1,27 @@
 //! Makes payments and tests on a bench that is already held, and records what happens.
 
-mod crew;
+mod benches;
+mod context;
 mod flight;
 mod gate;
 mod halt;
-mod order;
 mod play;
-mod station;
+mod request;
+mod session;
 mod stopwatch;
-mod terms;
 mod test;
 
 use std::sync::Arc;
 
 use serde::Deserialize;
 
-pub use crew::Crew;
-pub use gate::Gate;
+pub use benches::BenchSessions;
+pub use context::RunContext;
+pub use gate::StepGate;
 pub use halt::Halt;
-pub use order::transaction_data;
-pub use station::{Paid, Station};
-pub use terms::Terms;
-pub use test::Tested;
+pub use request::transaction_data;
+pub use session::{BenchSession, PaymentOutcome};
+pub use test::TestOutcome;
 
 use crate::{
     emv::Tag,
@@ -47,8 +47,8 @@ pub struct Engine {
 
 impl Engine {
     /// Counts a fault against a bench, which may quarantine it.
-    pub fn blame(&self, bench: &Bench, fault: &Reason, journal: &RunJournal) {
-        if let Some(message) = self.lab.blame(bench, fault) {
+    pub fn count_fault(&self, bench: &Bench, fault: &Reason, journal: &RunJournal) {
+        if let Some(message) = self.lab.count_fault(bench, fault) {
             journal.record(RunEvent::BenchQuarantined { poi_id: bench.id.clone(), message });
         }
     }

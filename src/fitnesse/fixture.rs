@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Wiki, query::Query};
 use crate::{
-    engine::Paid,
+    engine::PaymentOutcome,
     model::{Config, Definition, PlannedTest, PoiId, Row, Verdict},
     runs::Session,
     text::named_enum,
@@ -21,9 +21,9 @@ named_enum! {
 
 pub enum Fixture {
     /// A payment for each row.
-    Payments(Till),
+    Payments(BenchFixture),
     /// A script.
-    Bench(Till),
+    Bench(BenchFixture),
     Query(Query),
 }
 
@@ -45,7 +45,7 @@ impl Wiki {
             (name, [id, scopes @ ..]) => {
                 let (poi, config) = (poi(id)?, self.session.config(scopes.to_vec()).await?);
                 self.tables += 1;
-                let till = Till { poi, config, table: self.tables, payments: 0 };
+                let till = BenchFixture { poi, config, table: self.tables, payments: 0 };
                 Ok(if name == Name::Payments { Fixture::Payments(till) } else { Fixture::Bench(till) })
             }
         }
@@ -53,16 +53,16 @@ impl Wiki {
 }
 
 /// Makes one table's payments.
-pub struct Till {
+pub struct BenchFixture {
     poi: PoiId,
     config: Arc<Config>,
     table: u32,
     payments: u32,
 }
 
-impl Till {
+impl BenchFixture {
     /// An error says why there is no answer of the terminal's to show.
-    pub async fn pay(&mut self, session: &mut Session, row: Row) -> Result<Paid, String> {
+    pub async fn pay(&mut self, session: &mut Session, row: Row) -> Result<PaymentOutcome, String> {
         row.check()?;
         self.payments += 1;
         let test = PlannedTest {

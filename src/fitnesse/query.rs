@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    engine::Tested,
+    engine::TestOutcome,
     model::{BenchInfo, BenchState, PlannedTest, PoiId, ReasonCode, Verdict, boolean},
     runs::Session,
     text::{Unknown, named_enum, same_name},
@@ -45,7 +45,7 @@ pub enum Query {
 pub struct Found {
     values: BTreeMap<Column, String>,
     /// Why a test is NON CONCLUSIVE or NOT RUN.
-    pub doubt: Option<String>,
+    pub unchecked_reason: Option<String>,
 }
 
 impl Found {
@@ -60,7 +60,7 @@ impl Found {
             .then(|| format!("give each test a row with its verdict; `{test}` is FAIL: {message}"))
     }
 
-    fn test(test: &PlannedTest, tested: &Tested) -> Self {
+    fn test(test: &PlannedTest, tested: &TestOutcome) -> Self {
         let (code, message) =
             tested.reason.as_ref().map(|reason| (reason.code.to_string(), reason.message.clone())).unzip();
         let values = [
@@ -70,7 +70,7 @@ impl Found {
             (Column::Message, message.unwrap_or_default()),
         ];
         let is_answer = matches!(tested.verdict, Verdict::Pass | Verdict::Fail);
-        Self { values: values.into(), doubt: (!is_answer).then(|| tested.summary()) }
+        Self { values: values.into(), unchecked_reason: (!is_answer).then(|| tested.summary()) }
     }
 
     fn bench(bench: &BenchInfo) -> Self {
@@ -79,7 +79,7 @@ impl Found {
             (Column::State, bench.state.to_string()),
             (Column::Probe, bench.probe.is_some().to_string()),
         ];
-        Self { values: values.into(), doubt: None }
+        Self { values: values.into(), unchecked_reason: None }
     }
 }
 

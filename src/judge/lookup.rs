@@ -5,7 +5,7 @@ use std::time::Duration;
 use indexmap::IndexSet;
 
 use super::{
-    Gap, Judge,
+    Judge, NoValue,
     matcher::Actual,
     source::{Found, Repeats, Source},
 };
@@ -22,13 +22,13 @@ const NEGLIGIBLE_DELAY: Duration = Duration::from_millis(100);
 
 impl Judge {
     /// A field's value, masked, for showing it or for FitNesse to compare.
-    pub fn read(&self, field: FieldPath) -> Result<String, Gap> {
+    pub fn read(&self, field: FieldPath) -> Result<String, NoValue> {
         match (field, self.look_up(field)?) {
             (FieldPath::Presence(.., asked), Actual::Presence(is_present)) => {
                 Ok((is_present == asked).to_string())
             }
             (FieldPath::Duration, _) if self.own_delay > NEGLIGIBLE_DELAY.max(self.duration / 2) => {
-                Err(Gap::not_checked(format!(
+                Err(NoValue::not_checked(format!(
                     "{} ms of the duration may be swittest's own",
                     millis(self.own_delay)
                 )))
@@ -49,19 +49,20 @@ impl Judge {
         paths.into_iter().filter_map(|path| Some((path, self.read(path).ok()?))).collect()
     }
 
-    pub(super) fn look_up(&self, field: FieldPath) -> Result<Actual<'_>, Gap> {
-        let unfinished = self.fault.clone().map(Gap::Unknowable);
+    pub(super) fn look_up(&self, field: FieldPath) -> Result<Actual<'_>, NoValue> {
+        let unfinished = self.fault.clone().map(NoValue::Unknowable);
         match (field, field.part()) {
             (FieldPath::Duration, _) => unfinished.map_or(
                 Ok(Actual::Number { value: millis(self.duration), too_high_by: millis(self.own_delay) }),
                 Err,
             ),
-            (_, None) => match self.status_code {
-                Some(code) => Ok(Actual::Number { value: code.into(), too_high_by: 0 }),
-                None => {
-                    Err(unfinished.unwrap_or_else(|| Gap::NotReported("the POI gave no status code".into())))
+            (_, None) => {
+                match self.status_code {
+                    Some(code) => Ok(Actual::Number { value: code.into(), too_high_by: 0 }),
+                    None => Err(unfinished
+                        .unwrap_or_else(|| NoValue::NotReported("the POI gave no status code".into()))),
                 }
-            },
+            }
             (_, Some(Part::Restart)) => in_signal(self.restart_signal()?, field),
             // An authorization is the payment's first word, and a completion its last.
             (_, Some(part @ Part::Authorization)) => self.in_part(self.part(part), Repeats::First, field),
@@ -75,21 +76,21 @@ impl Judge {
         part: &'a Source,
         repeats: Repeats,
         field: FieldPath,
-    ) -> Result<Actual<'a>, Gap> {
+    ) -> Result<Actual<'a>, NoValue> {
         in_source(part, repeats, field, |tag| {
             let pin_block = if tag == Tag::PIN_DATA { self.pin_block.as_ref() } else { Ok(&None) };
             if let Ok(Some(counted)) = pin_block {
                 return Ok(Some(Found { counted, all: vec![counted], repeats, source: part.kind }));
             }
             match self.all_tags.find(&[], &[tag], repeats)? {
-                None => pin_block.map(|_| None).map_err(Gap::clone),
+                None => pin_block.map(|_| None).map_err(NoValue::clone),
                 found => Ok(found),
             }
         })
     }
 }
 
-pub(super) fn in_signal(signal: &Source, field: FieldPath) -> Result<Actual<'_>, Gap> {
+pub(super) fn in_signal(signal: &Source, field: FieldPath) -> Result<Actual<'_>, NoValue> {
     in_source(signal, Repeats::First, field, |_| Ok(None))
 }
 
@@ -97,8 +98,8 @@ fn in_source<'a>(
     source: &'a Source,
     repeats: Repeats,
     field: FieldPath,
-    elsewhere: impl Fn(Tag) -> Result<Option<Found<'a>>, Gap>,
-) -> Result<Actual<'a>, Gap> {
+    elsewhere: impl Fn(Tag) -> Result<Option<Found<'a>>, NoValue>,
+) -> Result<Actual<'a>, NoValue> {
     let find = |group: Group, tag| match source.find(group.containers(), &[tag], repeats)? {
         None if group == Group::TransactionData => elsewhere(tag),
         found => Ok(found),
@@ -113,17 +114,17 @@ fn in_source<'a>(
     }
 }
 
-fn coded(source: &Source, repeats: Repeats, structure: Structure, field: &Field) -> Result<String, Gap> {
+fn coded(source: &Source, repeats: Repeats, structure: Structure, field: &Field) -> Result<String, NoValue> {
     // A second request to the user interface is the one for a restart, and does not replace the first.
     let repeats = if structure == Structure::UserInterface { Repeats::First } else { repeats };
     let found = source.find(&[], structure.tags(), repeats)?;
-    let element = found.ok_or_else(|| Gap::NotReported(format!("there is no {structure}")))?.counted;
+    let element = found.ok_or_else(|| NoValue::NotReported(format!("there is no {structure}")))?.counted;
     if element.is_masked() {
-        return Err(Gap::not_checked(format!("the {structure} is masked in the evidence")));
+        return Err(NoValue::not_checked(format!("the {structure} is masked in the evidence")));
     }
     field
         .read(&element.value)
-        .ok_or_else(|| Gap::NotReported(format!("the {structure} ends before this field")))
+        .ok_or_else(|| NoValue::NotReported(format!("the {structure} ends before this field")))
 }
 
 fn gather(part: Part, group: Group, list: &List, paths: &mut IndexSet<FieldPath>) {

@@ -6,7 +6,7 @@
 use indexmap::IndexSet;
 
 use super::{
-    Gap,
+    NoValue,
     source::{Found, Repeats},
 };
 use crate::{
@@ -34,9 +34,9 @@ pub enum Actual<'a> {
     Absent(Group, Tag),
 }
 
-pub fn check(assertion: &Assertion, actual: Result<Actual<'_>, Gap>, masker: &Masker) -> Check {
+pub fn check(assertion: &Assertion, actual: Result<Actual<'_>, NoValue>, masker: &Masker) -> Check {
     let Assertion { field, expected, negated } = assertion;
-    let answer = actual.as_ref().map_err(Gap::clone).and_then(|actual| fits(actual, expected));
+    let answer = actual.as_ref().map_err(NoValue::clone).and_then(|actual| fits(actual, expected));
     let actual = actual.ok().filter(|actual| answer.is_ok() || !matches!(actual, Actual::Absent(..)));
     let (differences, note) = match (&actual, expected) {
         (Some(Actual::Value(found)), Expected::Patterns(patterns))
@@ -57,22 +57,22 @@ pub fn check(assertion: &Assertion, actual: Result<Actual<'_>, Gap>, masker: &Ma
     }
 }
 
-fn result(holds: Result<bool, Gap>) -> CheckResult {
+fn result(holds: Result<bool, NoValue>) -> CheckResult {
     match holds {
         Ok(true) => CheckResult::Held,
         Ok(false) => CheckResult::Failed(None),
-        Err(Gap::NotReported(why)) => CheckResult::Failed(Some(ReasonCode::Expectation.because(why))),
-        Err(Gap::Unknowable(reason)) => CheckResult::Unchecked(reason),
+        Err(NoValue::NotReported(why)) => CheckResult::Failed(Some(ReasonCode::Expectation.because(why))),
+        Err(NoValue::Unknowable(reason)) => CheckResult::Unchecked(reason),
     }
 }
 
-fn fits(actual: &Actual<'_>, expected: &Expected) -> Result<bool, Gap> {
+fn fits(actual: &Actual<'_>, expected: &Expected) -> Result<bool, NoValue> {
     match (actual, expected) {
         (Actual::Presence(is_present), Expected::Present(wanted)) => Ok(is_present == wanted),
         (Actual::Value(_), Expected::Present(wanted)) => Ok(*wanted),
         (Actual::Absent(..), Expected::Present(wanted)) => Ok(!wanted),
         (Actual::Absent(group, tag), _) => {
-            Err(Gap::NotReported(format!("there is no tag {tag} in the {group}")))
+            Err(NoValue::NotReported(format!("there is no tag {tag} in the {group}")))
         }
         (Actual::Name(name), Expected::Names(names)) => Ok(names.contains(name)),
         (Actual::Number { value, too_high_by }, _) => number_fits(*value, *too_high_by, expected),
@@ -81,25 +81,25 @@ fn fits(actual: &Actual<'_>, expected: &Expected) -> Result<bool, Gap> {
     }
 }
 
-fn value_fits(element @ Tlv { tag, value, .. }: &Tlv, expected: &Expected) -> Result<bool, Gap> {
+fn value_fits(element @ Tlv { tag, value, .. }: &Tlv, expected: &Expected) -> Result<bool, NoValue> {
     if element.is_masked() {
-        return Err(Gap::not_checked(format!("tag {tag} is masked in the evidence")));
+        return Err(NoValue::not_checked(format!("tag {tag} is masked in the evidence")));
     }
     if matches!(expected, Expected::Patterns(patterns) if patterns.iter().any(|one| one.matches(value))) {
         return Ok(true);
     }
     if value.is_empty() {
-        return Err(Gap::NotReported(format!("tag {tag} is empty")));
+        return Err(NoValue::NotReported(format!("tag {tag} is empty")));
     }
-    tag.check_length(value.len()).map_err(Gap::NotReported)?;
+    tag.check_length(value.len()).map_err(NoValue::NotReported)?;
     match (expected, u64::from_str_radix(&element.hex(), 16)) {
         (Expected::Patterns(_), _) => Ok(false),
         (_, Ok(number)) => number_fits(number, 0, expected),
-        (_, Err(_)) => Err(Gap::NotReported(format!("tag {tag} is too long to be a number"))),
+        (_, Err(_)) => Err(NoValue::NotReported(format!("tag {tag} is too long to be a number"))),
     }
 }
 
-fn number_fits(high: u64, too_high_by: u64, expected: &Expected) -> Result<bool, Gap> {
+fn number_fits(high: u64, too_high_by: u64, expected: &Expected) -> Result<bool, NoValue> {
     let low = high.saturating_sub(too_high_by);
     let (surely, possibly) = match expected {
         Expected::AtLeast(least) => (low >= *least, high >= *least),
@@ -113,13 +113,13 @@ fn number_fits(high: u64, too_high_by: u64, expected: &Expected) -> Result<bool,
     if surely == possibly {
         Ok(surely)
     } else {
-        Err(Gap::not_checked(format!("{too_high_by} ms of the {high} ms may be swittest's own delay")))
+        Err(NoValue::not_checked(format!("{too_high_by} ms of the {high} ms may be swittest's own delay")))
     }
 }
 
 /// Reading an assertion rules this out.
-fn wrong_kind() -> Gap {
-    Gap::not_checked("the field cannot be compared in this way")
+fn wrong_kind() -> NoValue {
+    NoValue::not_checked("the field cannot be compared in this way")
 }
 
 /// Compares a script's parameters: text in any letter case, and bounds as decimal numbers. `None` stands for
@@ -144,7 +144,9 @@ pub fn compare_text(
         (Comparison::OneOf, Some(value), Some(_)) => Ok(is_one_of(value)),
         (Comparison::AtLeast, Some(value), Some(operand)) => Ok(number(value)? >= number(operand)?),
         (Comparison::AtMost, Some(value), Some(operand)) => Ok(number(value)? <= number(operand)?),
-        _ => Err(Gap::NotReported("a parameter was kept from a tag that the terminal did not report".into())),
+        _ => Err(NoValue::NotReported(
+            "a parameter was kept from a tag that the terminal did not report".into(),
+        )),
     };
     let expected = match comparison {
         Comparison::Equals => written.to_owned(),

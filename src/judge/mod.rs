@@ -7,18 +7,18 @@ mod contradiction;
 mod lookup;
 mod matcher;
 mod observed;
-mod reckoning;
 mod rejudge;
 mod signals;
 mod source;
+mod verdict;
 
 use std::time::Duration;
 
 pub use matcher::compare_text;
 pub use observed::Observed;
-pub use reckoning::Reckoning;
 pub use rejudge::rejudge;
-pub use source::Gap;
+pub use source::NoValue;
+pub use verdict::VerdictBuilder;
 
 use crate::{
     emv::{Masker, Tlv},
@@ -39,9 +39,9 @@ pub struct Judge {
     authorization: Source,
     completion: Source,
     all_tags: Source,
-    signals: Result<Vec<Source>, Gap>,
+    signals: Result<Vec<Source>, NoValue>,
     /// The PIN block, as an element with tag 99.
-    pin_block: Result<Option<Tlv>, Gap>,
+    pin_block: Result<Option<Tlv>, NoValue>,
     masker: Masker,
 }
 
@@ -86,7 +86,7 @@ pub fn objection(checks: &[Check]) -> Option<(Verdict, Reason)> {
         };
         return Some((Verdict::Fail, ReasonCode::Expectation.because(first.summary() + &more)));
     }
-    checks.iter().find_map(Check::doubt).map(|reason| (Verdict::NonConclusive, reason.clone()))
+    checks.iter().find_map(Check::unchecked_reason).map(|reason| (Verdict::NonConclusive, reason.clone()))
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
-    Gap, Judge, contradiction, signals,
+    Judge, NoValue, contradiction, signals,
     source::{Kind, Source},
 };
 use crate::{
@@ -113,14 +113,14 @@ impl Observed {
         // Filler alone is no report, and must not prove that a tag is absent.
         let written = written.filter(|written| !written.list().is_some_and(List::is_empty));
         let list = match (&self.fault, written, &self.refusal) {
-            (Some(fault), ..) => Err(Gap::Unknowable(fault.clone())),
-            _ if self.state.is_none() => Err(Gap::made_elsewhere()),
+            (Some(fault), ..) => Err(NoValue::Unknowable(fault.clone())),
+            _ if self.state.is_none() => Err(NoValue::made_elsewhere()),
             (None, Some(Written { read: Ok((_, list)), .. }), _) => Ok(list),
             (None, Some(Written { read: Err(cause), .. }), _) => {
                 Err(kind.gap(&format!("is not hex: {cause}")))
             }
             (None, None, Some(refusal)) => Err(match kind {
-                Kind::Part(part) => Gap::Unknowable(
+                Kind::Part(part) => NoValue::Unknowable(
                     ReasonCode::ProtocolError.because(format!("there is no {part}; {refusal}")),
                 ),
                 Kind::Log(_) => kind.gap(&format!("is missing or out of date; {refusal}")),

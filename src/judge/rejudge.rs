@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    Gap, Judge, signals,
+    Judge, NoValue, signals,
     source::{Kind, Source},
 };
 use crate::{
@@ -41,11 +41,11 @@ fn of_evidence(evidence: &Evidence, earlier: &[Check], fault: Option<Reason>, ma
     };
     let source = |kind, kept: Option<&Kept>| {
         let list = match (&fault, kept.map(Kept::tlv), kind) {
-            (Some(fault), ..) => Err(Gap::Unknowable(fault.clone())),
+            (Some(fault), ..) => Err(NoValue::Unknowable(fault.clone())),
             (None, Some(Some(list)), _) if !list.is_empty() => Ok(list),
-            (None, Some(None), _) => Err(Gap::not_checked(format!("the {kind} was not kept"))),
+            (None, Some(None), _) => Err(NoValue::not_checked(format!("the {kind} was not kept"))),
             (None, None, Kind::Part(part)) if !was_waited_for(part) => {
-                Err(Gap::not_checked(format!("there is no {part}, and none was waited for")))
+                Err(NoValue::not_checked(format!("there is no {part}, and none was waited for")))
             }
             (None, ..) => Err(kind.gap("was not reported")),
         };
@@ -67,7 +67,7 @@ fn of_evidence(evidence: &Evidence, earlier: &[Check], fault: Option<Reason>, ma
         pin_block: match evidence.has_pin_block {
             Some(true) => Ok(tlv::read_masked("9901**").and_then(|mut list| list.elements.pop())),
             Some(false) => Ok(None),
-            None => Err(Gap::not_checked("the evidence does not say whether there was a PIN block")),
+            None => Err(NoValue::not_checked("the evidence does not say whether there was a PIN block")),
         },
         masker: Masker::new(masking, None, lists),
         authorization,

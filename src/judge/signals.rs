@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{
-    Gap, Judge,
+    Judge, NoValue,
     lookup::in_signal,
     matcher::Actual,
     source::{Kind, Source},
@@ -18,7 +18,7 @@ use crate::{
 
 /// Cuts the log into signals. A constructed element is a signal, unless it is a data record or discretionary
 /// data; in a flat list, a new signal starts when a tag repeats.
-pub fn split(log: Source) -> Result<Vec<Source>, Gap> {
+pub fn split(log: Source) -> Result<Vec<Source>, NoValue> {
     let List { elements, unread } = log.list?;
     let is_signal = |tag: Tag| tag.is_constructed() && Group::of_container(tag).is_none();
     let mut seen = HashSet::new();
@@ -45,40 +45,41 @@ pub fn split(log: Source) -> Result<Vec<Source>, Gap> {
 
 impl Judge {
     /// The first signal that asks for a restart.
-    pub(super) fn restart_signal(&self) -> Result<&Source, Gap> {
-        let signals = self.signals.as_deref().map_err(Gap::clone)?;
+    pub(super) fn restart_signal(&self) -> Result<&Source, NoValue> {
+        let signals = self.signals.as_deref().map_err(NoValue::clone)?;
         for signal in signals {
             match in_signal(signal, FieldPath::Coded(Part::Restart, Structure::Outcome, &START)) {
                 Ok(Actual::Name(start)) if start != NOT_APPLICABLE => return Ok(signal),
-                Err(gap @ Gap::Unknowable(_)) => return Err(gap),
+                Err(gap @ NoValue::Unknowable(_)) => return Err(gap),
                 _ => {}
             }
         }
         Err(first_unread(signals)
-            .unwrap_or_else(|| Gap::NotReported("no signal asks for a restart".to_owned())))
+            .unwrap_or_else(|| NoValue::NotReported("no signal asks for a restart".to_owned())))
     }
 
     /// Holds each entry against the first signal that fits it, after the one that fitted the last entry. If
     /// none fits, the entry's checks are those of the nearest miss.
     pub(super) fn check_signals(&self, part: Part, entries: &[SignalExpectations]) -> Vec<Check> {
-        let mut rest = self.part(part).is_reported().and(self.signals.as_deref().map_err(Gap::clone));
+        let mut rest = self.part(part).is_reported().and(self.signals.as_deref().map_err(NoValue::clone));
         // Why a signal that was passed over may have fitted after all. A later failure then proves nothing.
-        let mut doubt = match first_unread(rest.as_deref().unwrap_or_default()) {
-            Some(Gap::Unknowable(reason)) => Some(reason),
+        let mut unchecked_reason = match first_unread(rest.as_deref().unwrap_or_default()) {
+            Some(NoValue::Unknowable(reason)) => Some(reason),
             _ => None,
         };
         let mut checks = Vec::new();
         for (index, entry) in entries.iter().enumerate() {
             let assertions: Vec<_> = entry.assertions(part).collect();
-            let nearest = rest.clone().and_then(|signals| self.nearest(signals, &assertions, &mut doubt));
+            let nearest =
+                rest.clone().and_then(|signals| self.nearest(signals, &assertions, &mut unchecked_reason));
             let mut made = self.against(nearest.as_ref().map(|signals| &signals[0]), &assertions);
             if made.iter().all(|check| check.result == CheckResult::Held) {
                 rest = nearest.map(|signals| &signals[1..]);
             }
             for check in &mut made {
                 check.field = check.field.replacen('.', &format!(".intermediate_signals.{index}."), 1);
-                if let (CheckResult::Failed(_), Some(doubt)) = (&check.result, &doubt) {
-                    check.result = CheckResult::Unchecked(doubt.clone());
+                if let (CheckResult::Failed(_), Some(unchecked_reason)) = (&check.result, &unchecked_reason) {
+                    check.result = CheckResult::Unchecked(unchecked_reason.clone());
                 }
             }
             checks.extend(made);
@@ -91,8 +92,8 @@ impl Judge {
         &self,
         signals: &'s [Source],
         assertions: &[Assertion],
-        doubt: &mut Option<Reason>,
-    ) -> Result<&'s [Source], Gap> {
+        unchecked_reason: &mut Option<Reason>,
+    ) -> Result<&'s [Source], NoValue> {
         let mut best = None;
         for (at, signal) in signals.iter().enumerate() {
             let checks = self.against(Ok(signal), assertions);
@@ -100,25 +101,27 @@ impl Judge {
             if misses == 0 {
                 return Ok(&signals[at..]);
             }
-            if checks.iter().filter_map(Check::doubt).count() == misses {
-                *doubt = doubt.take().or_else(|| checks.iter().find_map(Check::doubt).cloned());
+            if checks.iter().filter_map(Check::unchecked_reason).count() == misses {
+                *unchecked_reason = unchecked_reason
+                    .take()
+                    .or_else(|| checks.iter().find_map(Check::unchecked_reason).cloned());
             }
             best = Some(best.map_or((misses, at), |best: (usize, usize)| best.min((misses, at))));
         }
         best.map(|(_, at)| &signals[at..])
-            .ok_or_else(|| Gap::NotReported("there is no further signal".to_owned()))
+            .ok_or_else(|| NoValue::NotReported("there is no further signal".to_owned()))
     }
 
-    fn against(&self, signal: Result<&Source, &Gap>, assertions: &[Assertion]) -> Vec<Check> {
+    fn against(&self, signal: Result<&Source, &NoValue>, assertions: &[Assertion]) -> Vec<Check> {
         let check = |assertion: &Assertion| {
-            let actual = signal.map_err(Gap::clone).and_then(|signal| in_signal(signal, assertion.field));
+            let actual = signal.map_err(NoValue::clone).and_then(|signal| in_signal(signal, assertion.field));
             super::matcher::check(assertion, actual, &self.masker)
         };
         assertions.iter().map(check).collect()
     }
 }
 
-fn first_unread(signals: &[Source]) -> Option<Gap> {
+fn first_unread(signals: &[Source]) -> Option<NoValue> {
     signals
         .iter()
         .find_map(|signal| Some(signal.kind.gap_of(signal.list.as_ref().ok()?.all_unread().next()?)))

@@ -12,14 +12,14 @@ use crate::{
 
 /// Why there is no value to compare.
 #[derive(Debug, Clone)]
-pub enum Gap {
+pub enum NoValue {
     /// The terminal should have given one, so the check fails.
     NotReported(String),
     /// Nothing can be said against the terminal, so the check is not made.
     Unknowable(Reason),
 }
 
-impl Gap {
+impl NoValue {
     pub(super) fn not_checked(why: impl Into<String>) -> Self {
         Self::Unknowable(ReasonCode::NotChecked.because(why))
     }
@@ -37,18 +37,18 @@ pub enum Kind {
 
 impl Kind {
     /// A terminal must write its parts, but need not write its logs.
-    pub fn gap(self, trouble: &str) -> Gap {
+    pub fn gap(self, trouble: &str) -> NoValue {
         let message = format!("the {self} {trouble}");
         match self {
-            Self::Part(_) => Gap::NotReported(message),
-            Self::Log(_) => Gap::Unknowable(ReasonCode::MissingLog.because(message)),
+            Self::Part(_) => NoValue::NotReported(message),
+            Self::Log(_) => NoValue::Unknowable(ReasonCode::MissingLog.because(message)),
         }
     }
 
-    pub fn gap_of(self, unread: &Unread) -> Gap {
+    pub fn gap_of(self, unread: &Unread) -> NoValue {
         match &unread.cause {
             cause @ (TlvError::AmbiguousFiller { .. } | TlvError::Masked { .. }) => {
-                Gap::not_checked(format!("the {self} cannot be read {cause}"))
+                NoValue::not_checked(format!("the {self} cannot be read {cause}"))
             }
             cause => self.gap(&format!("is broken TLV {cause}")),
         }
@@ -67,7 +67,7 @@ impl fmt::Display for Kind {
 /// A part, a log or one signal.
 pub struct Source {
     pub kind: Kind,
-    pub list: Result<List, Gap>,
+    pub list: Result<List, NoValue>,
 }
 
 /// Which value counts if a tag has several.
@@ -86,12 +86,12 @@ pub struct Found<'a> {
 }
 
 impl Source {
-    pub fn list(&self) -> Result<&List, Gap> {
-        self.list.as_ref().map_err(Gap::clone)
+    pub fn list(&self) -> Result<&List, NoValue> {
+        self.list.as_ref().map_err(NoValue::clone)
     }
 
     /// It is a gap if not even the first element can be read.
-    pub fn is_reported(&self) -> Result<(), Gap> {
+    pub fn is_reported(&self) -> Result<(), NoValue> {
         match self.list()? {
             List { elements, unread: Some(unread) } if elements.is_empty() => Err(self.kind.gap_of(unread)),
             _ => Ok(()),
@@ -100,7 +100,12 @@ impl Source {
 
     /// Looks for any of `tags` inside any of `containers`, or everywhere if there are none. `None` means that
     /// the tag is known not to be there. It is a gap if bytes that could not be read might change the answer.
-    pub fn find(&self, containers: &[Tag], tags: &[Tag], repeats: Repeats) -> Result<Option<Found<'_>>, Gap> {
+    pub fn find(
+        &self,
+        containers: &[Tag],
+        tags: &[Tag],
+        repeats: Repeats,
+    ) -> Result<Option<Found<'_>>, NoValue> {
         let whole = self.list()?;
         let lists: Vec<_> = match containers {
             [] => vec![whole],
@@ -126,7 +131,7 @@ impl Source {
         match counted {
             Some(counted) => Ok(Some(Found { counted, all, repeats, source: self.kind })),
             None => match elements().find(|one| tags.iter().any(|tag| one.tag.may_be_filler_before(*tag))) {
-                Some(Tlv { tag, .. }) => Err(Gap::not_checked(format!(
+                Some(Tlv { tag, .. }) => Err(NoValue::not_checked(format!(
                     "tag {tag} in the {} may be the filler FF and then the tag that is looked for",
                     self.kind
                 ))),

@@ -59,34 +59,38 @@ impl Admission {
 
 /// The connections that have not said who they are. When it is full the oldest must leave, so that
 /// connections that stall cannot keep a real device out.
-pub struct Lobby {
+pub struct UnidentifiedConnections {
     limit: usize,
     waiting: Mutex<(u64, BTreeMap<u64, CancellationToken>)>,
 }
 
-pub struct Visitor<'a> {
-    lobby: &'a Lobby,
+pub struct UnidentifiedSlot<'a> {
+    unidentified: &'a UnidentifiedConnections,
     number: u64,
     pub evicted: CancellationToken,
 }
 
-impl Lobby {
+impl UnidentifiedConnections {
     pub fn new(limit: usize) -> Self {
         Self { limit, waiting: Mutex::default() }
     }
 
-    pub fn enter(&self) -> Visitor<'_> {
+    pub fn enter(&self) -> UnidentifiedSlot<'_> {
         let (count, waiting) = &mut *self.waiting.lock();
         if waiting.len() >= self.limit {
             waiting.pop_first().inspect(|(_, oldest)| oldest.cancel());
         }
         *count += 1;
-        Visitor { lobby: self, number: *count, evicted: waiting.entry(*count).or_default().clone() }
+        UnidentifiedSlot {
+            unidentified: self,
+            number: *count,
+            evicted: waiting.entry(*count).or_default().clone(),
+        }
     }
 }
 
-impl Drop for Visitor<'_> {
+impl Drop for UnidentifiedSlot<'_> {
     fn drop(&mut self) {
-        self.lobby.waiting.lock().1.remove(&self.number);
+        self.unidentified.waiting.lock().1.remove(&self.number);
     }
 }

@@ -10,11 +10,11 @@ use tokio::{
 use tracing::{Instrument, field};
 
 use super::{
-    Arrival, Bench, Host, Lab,
-    device::{Command, Device, Outcome, Trouble},
-    link::{Ending, Link, Received},
+    Bench, DeviceHandler, Lab, NewConnection,
+    device::{Device, DeviceCommand, RequestError, RequestOutcome},
+    link::{CloseReason, Link, Received},
     secrets::Secrets,
-    transcript::Line,
+    transcript::TranscriptLine,
 };
 use crate::{
     emv::{Kept, Masking},
@@ -30,38 +30,40 @@ const MAX_PINGS: u32 = 2;
 /// Connections come and go by the thousand, but a peer can make that happen at will.
 static REFUSALS: Throttle = Throttle::new();
 
-impl Host for Lab {
-    async fn attend(self: Arc<Self>, Arrival { link, peer, role, secret }: Arrival) {
+impl DeviceHandler for Lab {
+    async fn handle(self: Arc<Self>, NewConnection { link, peer, role, secret }: NewConnection) {
         let span =
             tracing::error_span!("device", peer = %peer.remote, poi_id = field::Empty, role = field::Empty);
         let secrets = Secrets::of(self.admission.secret());
-        let mut session = Session {
+        let mut session = DeviceConnection {
             lab: self,
             link,
             conversation: Conversation::new(),
-            seat: None,
+            attachment: None,
             secrets,
             pings: 0,
             warnings: Throttle::new(),
         };
         async move {
             // Boxed, like the farewell, so that an idle connection does not keep the memory.
-            let ending = match Box::pin(session.identify(role, &peer, secret)).await {
+            let reason = match Box::pin(session.identify(role, &peer, secret)).await {
                 Ok(identity) => session.serve_bench(identity, &peer).await,
-                Err(ending) => ending,
+                Err(reason) => reason,
             };
-            match ending {
-                _ if session.seat.is_none() && !REFUSALS.allows() => {}
-                Ending::Garbled(_) | Ending::Dismissed(_) if !session.lab.closing.is_cancelled() => {
-                    tracing::warn!(run = session.run(), cause = ending.to_string(), "closing the connection");
+            match reason {
+                _ if session.attachment.is_none() && !REFUSALS.allows() => {}
+                CloseReason::Unreadable(_) | CloseReason::ClosedByUs(_)
+                    if !session.lab.closing.is_cancelled() =>
+                {
+                    tracing::warn!(run = session.run(), cause = reason.to_string(), "closing the connection");
                 }
-                _ => tracing::info!(run = session.run(), cause = ending.to_string(), "disconnected"),
+                _ => tracing::info!(run = session.run(), cause = reason.to_string(), "disconnected"),
             }
-            session.fail_requests(&match ending {
-                Ending::Garbled(_) => Trouble::Protocol(ending.to_string()),
-                _ => Trouble::Disconnected(ending.to_string()),
+            session.fail_requests(&match reason {
+                CloseReason::Unreadable(_) => RequestError::Protocol(reason.to_string()),
+                _ => RequestError::Disconnected(reason.to_string()),
             });
-            Box::pin(session.link.close(&ending)).await;
+            Box::pin(session.link.close(&reason)).await;
         }
         .instrument(span)
         .await;
@@ -74,82 +76,85 @@ struct Identity {
     is_trusted: bool,
 }
 
-struct Session {
+struct DeviceConnection {
     lab: Arc<Lab>,
     link: Link,
-    conversation: Conversation<oneshot::Sender<Outcome>>,
+    conversation: Conversation<oneshot::Sender<RequestOutcome>>,
     /// Known once the device has said who it is.
-    seat: Option<(Arc<Bench>, Role)>,
+    attachment: Option<(Arc<Bench>, Role)>,
     secrets: Secrets,
     /// Pings sent since the device was last heard.
     pings: u32,
     warnings: Throttle,
 }
 
-impl Session {
+impl DeviceConnection {
     async fn identify(
         &mut self,
         listener_role: Role,
         peer: &Peer,
         secret: Option<SecretString>,
-    ) -> Result<Identity, Ending> {
+    ) -> Result<Identity, CloseReason> {
         let lab = self.lab.clone();
-        let (visitor, limit) = (lab.lobby.enter(), lab.timeouts.identify);
+        let (slot, limit) = (lab.unidentified.enter(), lab.timeouts.identify);
         let asking = async {
             let (outcome, mut answered) = oneshot::channel();
             self.ask(&Request::Identify, outcome).await?;
             loop {
                 let received = self.link.receive().await?;
-                self.hear(received);
+                self.receive(received);
                 if let Ok(outcome) = answered.try_recv() {
-                    return Ok::<_, Ending>(outcome);
+                    return Ok::<_, CloseReason>(outcome);
                 }
             }
         };
         let outcome = tokio::select! {
             outcome = timeout(limit.0, asking) => {
-                outcome.map_err(|_| Ending::Dismissed(format!("no reply to 1001 (get POI ID) within {limit}")))??
+                outcome.map_err(|_| CloseReason::ClosedByUs(format!("no reply to 1001 (get POI ID) within {limit}")))??
             }
-            () = visitor.evicted.cancelled() => {
-                return Err(Ending::Dismissed("too many connections have given no ID; see limits.unidentified_connections".to_owned()));
+            () = slot.evicted.cancelled() => {
+                return Err(CloseReason::ClosedByUs("too many connections have given no ID; see limits.unidentified_connections".to_owned()));
             }
             () = lab.closing.cancelled() => return Err(stopping()),
         };
         let admit = || {
-            let answer = outcome.map_err(|trouble| trouble.reason(listener_role).message)?;
+            let answer = outcome.map_err(|error| error.reason(listener_role).message)?;
             let (id, role) = identity(&answer, listener_role)?;
             let secret = secret.as_ref().map(ExposeSecret::expose_secret).or(answer.device_secret.as_deref());
             Ok(Identity { is_trusted: lab.admission.check(&id, peer, secret)?, id, role })
         };
-        admit().map_err(Ending::Dismissed)
+        admit().map_err(CloseReason::ClosedByUs)
     }
 
     /// The run that holds this device's bench, for the log.
     fn run(&self) -> Option<field::DisplayValue<RunId>> {
-        self.seat.as_ref()?.0.queue.holder().map(field::display)
+        self.attachment.as_ref()?.0.queue.holder().map(field::display)
     }
 
-    async fn serve_bench(&mut self, Identity { id, role, is_trusted }: Identity, peer: &Peer) -> Ending {
+    async fn serve_bench(&mut self, Identity { id, role, is_trusted }: Identity, peer: &Peer) -> CloseReason {
         tracing::Span::current().record("poi_id", id.as_str()).record("role", field::display(role));
         let bench = self.lab.known_bench(&id);
         let connection =
             Connection { transport: self.link.transport(), peer: peer.remote, since: Timestamp::now() };
         let (device, mut commands) = Device::new(role, connection, peer.local, is_trusted);
-        self.seat = Some((bench.clone(), role));
+        self.attachment = Some((bench.clone(), role));
         let admission = async {
             Box::pin(bench.admit(&device)).await;
             pending().await
         };
-        let ending = tokio::select! {
-            Err(ending) = self.serve(&mut commands) => ending,
+        let reason = tokio::select! {
+            Err(reason) = self.serve(&mut commands) => reason,
             never = admission => never,
         };
         // Before anyone learns of the end, so that nobody takes the bench for ready.
-        bench.unseat(&device);
-        ending
+        bench.detach(&device);
+        reason
     }
 
-    async fn serve(&mut self, commands: &mut mpsc::Receiver<Command>) -> Result<Infallible, Ending> {
+    async fn serve(
+        &mut self,
+        commands: &mut mpsc::Receiver<DeviceCommand>,
+    ) -> Result<Infallible, CloseReason> {
         let every = self.lab.devices.keep_alive.0;
         let mut keep_alive = interval_at(Instant::now() + every, every);
         keep_alive.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -157,18 +162,18 @@ impl Session {
         let mut closing = pin!(closing.cancelled());
         loop {
             tokio::select! {
-                received = self.link.receive() => self.hear(received?),
-                Some(command) = commands.recv() => self.obey(command).await?,
+                received = self.link.receive() => self.receive(received?),
+                Some(command) = commands.recv() => self.execute(command).await?,
                 _ = keep_alive.tick(), if has_pings => self.ping().await?,
                 () = &mut closing => return Err(stopping()),
             }
         }
     }
 
-    async fn obey(&mut self, command: Command) -> Result<(), Ending> {
+    async fn execute(&mut self, command: DeviceCommand) -> Result<(), CloseReason> {
         match command {
-            Command::Dismiss(why) => Err(Ending::Dismissed(why)),
-            Command::Ask { request, sent, outcome } => {
+            DeviceCommand::Close(why) => Err(CloseReason::ClosedByUs(why)),
+            DeviceCommand::Ask { request, sent, outcome } => {
                 self.ask(&request, outcome).await?;
                 sent.send(()).ok();
                 Ok(())
@@ -176,7 +181,11 @@ impl Session {
         }
     }
 
-    async fn ask(&mut self, request: &Request, outcome: oneshot::Sender<Outcome>) -> Result<(), Ending> {
+    async fn ask(
+        &mut self,
+        request: &Request,
+        outcome: oneshot::Sender<RequestOutcome>,
+    ) -> Result<(), CloseReason> {
         // Whoever has given up on a request has moved on, and it must not start a payment now.
         if outcome.is_closed() {
             return Ok(());
@@ -190,26 +199,26 @@ impl Session {
             .map_err(|_| not_reading())?
     }
 
-    async fn ping(&mut self) -> Result<(), Ending> {
+    async fn ping(&mut self) -> Result<(), CloseReason> {
         self.conversation.forget(oneshot::Sender::is_closed);
         // A terminal may have no time for pings in mid-payment, and the payment has a limit of its own.
         if !self.conversation.is_open(Mid::START_PAYMENT) {
             self.pings += 1;
         }
         if self.pings > MAX_PINGS {
-            return Err(Ending::Lost("it does not answer pings".to_owned()));
+            return Err(CloseReason::Lost("it does not answer pings".to_owned()));
         }
         timeout(self.lab.timeouts.reply.0, self.link.ping()).await.map_err(|_| not_reading())?
     }
 
-    fn hear(&mut self, received: Received) {
+    fn receive(&mut self, received: Received) {
         self.pings = 0;
         let Received::Message(json) = received else { return };
         self.conversation.forget(oneshot::Sender::is_closed);
         match Incoming::parse(&json) {
             Ok(Incoming { header, payload: mut answer }) => {
                 answer.status.message = answer.status.message.map(|words| self.secrets.scrub(&words));
-                self.hear_answer(header, answer);
+                self.receive_answer(header, answer);
             }
             Err(error) => {
                 let cause = format!("a message cannot be read: {}", self.secrets.scrub(&error.to_string()));
@@ -221,12 +230,12 @@ impl Session {
                     ..MessagePayload::default()
                 };
                 self.transcribe(Direction::FromDevice, None, Some(&cause), unreadable);
-                self.fail_requests(&Trouble::Protocol(cause));
+                self.fail_requests(&RequestError::Protocol(cause));
             }
         }
     }
 
-    fn hear_answer(&mut self, header: Header, answer: Answer) {
+    fn receive_answer(&mut self, header: Header, answer: Answer) {
         let waiter = self.conversation.answer(header);
         let is_stray = waiter.is_none() && header.mid != Mid::ALERT;
         let short = |words: &Option<String>| words.as_deref().map(|words| excerpt(words, 128).into_owned());
@@ -252,8 +261,8 @@ impl Session {
             if self.warnings.allows() {
                 tracing::warn!(run = self.run(), status = answer.status.to_string(), "alert");
             }
-            if self.fail_requests(&Trouble::Alert(answer.status.clone())) == 0
-                && let Some((bench, device)) = &self.seat
+            if self.fail_requests(&RequestError::Alert(answer.status.clone())) == 0
+                && let Some((bench, device)) = &self.attachment
             {
                 bench.show_alert(BenchAlert { at: Timestamp::now(), device: *device, status: answer.status });
             }
@@ -261,9 +270,9 @@ impl Session {
     }
 
     /// Ends every open request, and says how many there were.
-    fn fail_requests(&mut self, trouble: &Trouble) -> usize {
+    fn fail_requests(&mut self, error: &RequestError) -> usize {
         let waiters = self.conversation.abort().into_iter();
-        waiters.filter_map(|waiter| waiter.send(Err(trouble.clone())).ok()).count()
+        waiters.filter_map(|waiter| waiter.send(Err(error.clone())).ok()).count()
     }
 
     fn transcribe(
@@ -273,10 +282,10 @@ impl Session {
         note: Option<&str>,
         payload: impl FnOnce(Masking) -> MessagePayload,
     ) {
-        if let Some((bench, device)) = &self.seat {
+        if let Some((bench, device)) = &self.attachment {
             bench
                 .transcript
-                .add(Line { poi_id: &bench.id, device: *device, direction, header, note }, payload);
+                .add(TranscriptLine { poi_id: &bench.id, device: *device, direction, header, note }, payload);
         }
     }
 }
@@ -295,10 +304,10 @@ fn identity(answer: &Answer, listener_role: Role) -> Result<(PoiId, Role), Strin
     Ok((id.parse::<PoiId>().map_err(|error| error.to_string())?, role.map_err(|error| error.to_string())?))
 }
 
-fn stopping() -> Ending {
-    Ending::Dismissed("the daemon is stopping".to_owned())
+fn stopping() -> CloseReason {
+    CloseReason::ClosedByUs("the daemon is stopping".to_owned())
 }
 
-fn not_reading() -> Ending {
-    Ending::Lost("it does not read what it is sent".to_owned())
+fn not_reading() -> CloseReason {
+    CloseReason::Lost("it does not read what it is sent".to_owned())
 }

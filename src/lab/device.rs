@@ -12,22 +12,22 @@ use crate::{
 /// A device is asked one thing at a time, so this only fills if it has stopped reading.
 const QUEUE: usize = 8;
 
-pub type Outcome = Result<Answer, Trouble>;
+pub type RequestOutcome = Result<Answer, RequestError>;
 
-pub(super) enum Command {
-    Ask { request: Box<Request>, sent: oneshot::Sender<()>, outcome: oneshot::Sender<Outcome> },
-    Dismiss(String),
+pub(super) enum DeviceCommand {
+    Ask { request: Box<Request>, sent: oneshot::Sender<()>, outcome: oneshot::Sender<RequestOutcome> },
+    Close(String),
 }
 
 /// How a request ends, if not with its reply.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Trouble {
+pub enum RequestError {
     Disconnected(String),
     Alert(Status),
     Protocol(String),
 }
 
-impl Trouble {
+impl RequestError {
     pub fn reason(&self, device: Role) -> Reason {
         let device = device.noun();
         match self {
@@ -52,7 +52,7 @@ pub struct Device {
     pub reached_at: SocketAddr,
     /// It has passed a check, or connects from this machine.
     pub is_trusted: bool,
-    commands: mpsc::Sender<Command>,
+    commands: mpsc::Sender<DeviceCommand>,
 }
 
 /// The same connection, not merely the same ID.
@@ -68,7 +68,7 @@ impl Device {
         connection: Connection,
         reached_at: SocketAddr,
         is_trusted: bool,
-    ) -> (Self, mpsc::Receiver<Command>) {
+    ) -> (Self, mpsc::Receiver<DeviceCommand>) {
         let (commands, receiver) = mpsc::channel(QUEUE);
         (Self { role, connection, reached_at, is_trusted, commands }, receiver)
     }
@@ -76,13 +76,13 @@ impl Device {
     pub(super) fn ask(&self, request: Request) -> Pending {
         let ((sent, is_sent), (outcome, receiver)) = (oneshot::channel(), oneshot::channel());
         // A command that cannot be queued is dropped, which `Pending` takes for a lost connection.
-        self.commands.try_send(Command::Ask { request: Box::new(request), sent, outcome }).ok();
+        self.commands.try_send(DeviceCommand::Ask { request: Box::new(request), sent, outcome }).ok();
         Pending { sent: Some(is_sent), receiver, outcome: None }
     }
 
     /// Closes the connection, telling the device why.
-    pub(super) fn dismiss(&self, why: String) {
-        self.commands.try_send(Command::Dismiss(why)).ok();
+    pub(super) fn close(&self, why: String) {
+        self.commands.try_send(DeviceCommand::Close(why)).ok();
     }
 
     pub async fn disconnected(&self) {
@@ -93,8 +93,8 @@ impl Device {
 /// An open request. Dropping it closes the request, so that a late reply answers nothing.
 pub struct Pending {
     sent: Option<oneshot::Receiver<()>>,
-    receiver: oneshot::Receiver<Outcome>,
-    outcome: Option<Outcome>,
+    receiver: oneshot::Receiver<RequestOutcome>,
+    outcome: Option<RequestOutcome>,
 }
 
 impl Pending {
@@ -106,12 +106,12 @@ impl Pending {
     }
 
     /// Waits for the request to end. May be called again, also after it was cancelled.
-    pub async fn outcome(&mut self) -> &Outcome {
+    pub async fn outcome(&mut self) -> &RequestOutcome {
         let outcome = match self.outcome.take() {
             Some(known) => known,
             None => (&mut self.receiver)
                 .await
-                .unwrap_or_else(|_| Err(Trouble::Disconnected("its connection has closed".to_owned()))),
+                .unwrap_or_else(|_| Err(RequestError::Disconnected("its connection has closed".to_owned()))),
         };
         self.outcome.insert(outcome)
     }

@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use tokio::sync::Notify;
 
-use super::{Bench, Lab, bench::Seats};
+use super::{Bench, Lab, bench::BenchStatus};
 use crate::model::{BenchInfo, PoiId};
 
 /// This daemon, as its benches know it.
-pub(super) struct Site {
+pub(super) struct LocalDaemon {
     /// `None` if there can be no other.
     pub name: Option<String>,
     pub changes: Notify,
 }
 
-impl Seats {
+impl BenchStatus {
     /// The bench as the daemon sees it that has its POI, if that is not this one.
     pub(super) fn host(&self) -> Option<&BenchInfo> {
         self.elsewhere.iter().find(|there| self.poi.is_none() && there.poi.is_some())
@@ -24,26 +24,26 @@ impl Seats {
 impl Bench {
     /// The other daemon that has its POI.
     pub fn host(&self) -> Option<String> {
-        self.seats.borrow().host()?.daemon.clone()
+        self.status.borrow().host()?.daemon.clone()
     }
 
     pub async fn appears_elsewhere(&self) {
-        self.until(|seats| seats.host().is_some()).await;
+        self.until(|status| status.host().is_some()).await;
     }
 
     /// The bench as the whole lab sees it.
     pub fn info(&self) -> BenchInfo {
-        let seats = self.seats.borrow();
-        let here = self.info_here(&seats);
-        let views = || std::iter::once(&here).chain(&seats.elsewhere);
+        let status = self.status.borrow();
+        let here = self.info_here(&status);
+        let views = || std::iter::once(&here).chain(&status.elsewhere);
         let shown = views()
             .find(|view| view.poi.is_some())
             .or(views().find(|view| view.probe.is_some()))
             .unwrap_or(&here);
         let note =
-            misplacement(shown, views().filter(|view| !std::ptr::eq(*view, shown))).or(shown.note.clone());
+            split_note(shown, views().filter(|view| !std::ptr::eq(*view, shown))).or(shown.note.clone());
         BenchInfo {
-            state: seats.state(self),
+            state: status.state(self),
             note,
             pools: here.pools.clone(),
             quarantine: here.quarantine.clone(),
@@ -52,12 +52,12 @@ impl Bench {
     }
 
     /// Says so if its POI is here and its probe is not.
-    pub(super) fn split(&self, seats: &Seats) -> Option<String> {
-        misplacement(&self.info_here(seats), seats.elsewhere.iter().filter(|there| there.probe.is_some()))
+    pub(super) fn split(&self, status: &BenchStatus) -> Option<String> {
+        split_note(&self.info_here(status), status.elsewhere.iter().filter(|there| there.probe.is_some()))
     }
 }
 
-fn misplacement<'a>(shown: &BenchInfo, mut others: impl Iterator<Item = &'a BenchInfo>) -> Option<String> {
+fn split_note<'a>(shown: &BenchInfo, mut others: impl Iterator<Item = &'a BenchInfo>) -> Option<String> {
     let at = shown.poi.and(shown.daemon.as_ref())?;
     others.find_map(|other| match (other.daemon.as_ref()?, other.poi, other.probe) {
         (there, _, Some(_)) if shown.probe.is_none() => Some(format!(
@@ -72,7 +72,7 @@ impl Lab {
     /// Those that have a device at this daemon.
     pub fn own_benches(&self) -> BTreeMap<PoiId, BenchInfo> {
         let benches = self.benches.lock();
-        let infos = benches.values().map(|bench| bench.info_here(&bench.seats.borrow()));
+        let infos = benches.values().map(|bench| bench.info_here(&bench.status.borrow()));
         infos
             .filter(|info| info.poi.or(info.probe).is_some())
             .map(|info| (info.poi_id.clone(), info))
@@ -81,7 +81,7 @@ impl Lab {
 
     /// Resolves when [`Self::own_benches`] may have changed since this last did.
     pub async fn changed(&self) {
-        self.site.changes.notified().await;
+        self.local_daemon.changes.notified().await;
     }
 
     /// Takes in all that the other daemons have.
@@ -93,9 +93,9 @@ impl Lab {
         }
         for (id, bench) in self.benches.lock().iter() {
             let views = by_id.remove(id).unwrap_or_default();
-            bench.seats.send_if_modified(|seats| {
-                seats.has_had_probe |= views.iter().any(|view| view.probe.is_some());
-                std::mem::replace(&mut seats.elsewhere, views) != seats.elsewhere
+            bench.status.send_if_modified(|status| {
+                status.has_had_probe |= views.iter().any(|view| view.probe.is_some());
+                std::mem::replace(&mut status.elsewhere, views) != status.elsewhere
             });
         }
     }

@@ -4,7 +4,7 @@ use std::{net::Ipv4Addr, time::Duration};
 
 use super::{
     Device, Lab,
-    device::{Command, Outcome},
+    device::{DeviceCommand, RequestOutcome},
 };
 use crate::{
     model::{Connection, PoiId, Role, Timestamp, Transport},
@@ -13,13 +13,13 @@ use crate::{
 
 impl Lab {
     /// `behave` gives each request's outcome, and how long that takes.
-    pub async fn seat_fake_poi(&self, id: &PoiId, behave: fn(&Request) -> (Duration, Outcome)) {
+    pub async fn attach_fake_poi(&self, id: &PoiId, behave: fn(&Request) -> (Duration, RequestOutcome)) {
         let address = (Ipv4Addr::LOCALHOST, 0).into();
         let connection = Connection { transport: Transport::Tcp, peer: address, since: Timestamp::now() };
         let (device, mut commands) = Device::new(Role::Poi, connection, address, true);
         self.known_bench(id).admit(&device).await;
         tokio::spawn(async move {
-            while let Some(Command::Ask { request, outcome, .. }) = commands.recv().await {
+            while let Some(DeviceCommand::Ask { request, outcome, .. }) = commands.recv().await {
                 let (time, answer) = behave(&request);
                 if !time.is_zero() {
                     tokio::time::sleep(time).await;

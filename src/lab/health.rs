@@ -2,10 +2,10 @@
 
 use std::sync::atomic::Ordering;
 
-use super::{Bench, Lab, bench::Seats};
+use super::{Bench, Lab, bench::BenchStatus};
 use crate::model::{Quarantine, Reason, Timestamp};
 
-impl Seats {
+impl BenchStatus {
     fn is_in_service(&self, probe: Option<bool>) -> bool {
         self.poi.is_some()
             && self.quarantine.is_none()
@@ -17,46 +17,46 @@ impl Seats {
 impl Bench {
     /// Its devices are connected, and it is not quarantined.
     pub fn is_in_service(&self, probe: Option<bool>) -> bool {
-        self.seats.borrow().is_in_service(probe)
+        self.status.borrow().is_in_service(probe)
     }
 
     /// Resolves when it is in service and not recovering.
     pub async fn serves(&self, probe: Option<bool>) {
-        self.until(|seats| seats.is_in_service(probe) && seats.recovering.is_none()).await;
+        self.until(|status| status.is_in_service(probe) && status.recovering.is_none()).await;
     }
 
     pub async fn drops_out(&self, probe: Option<bool>) {
-        self.until(|seats| !seats.is_in_service(probe)).await;
+        self.until(|status| !status.is_in_service(probe)).await;
     }
 
-    pub(super) async fn until(&self, holds: impl FnMut(&Seats) -> bool) {
-        self.seats.subscribe().wait_for(holds).await.expect("the bench holds the sender");
+    pub(super) async fn until(&self, holds: impl FnMut(&BenchStatus) -> bool) {
+        self.status.subscribe().wait_for(holds).await.expect("the bench holds the sender");
     }
 
     pub fn is_quarantined(&self) -> bool {
-        self.seats.borrow().quarantine.is_some()
+        self.status.borrow().quarantine.is_some()
     }
 
     /// Releasing a bench also forgives its faults.
     pub fn set_quarantine(&self, quarantine: Option<Quarantine>) {
-        self.update(|seats| {
-            let was = std::mem::replace(&mut seats.quarantine, quarantine);
-            if was.is_some() && seats.quarantine.is_none() {
-                self.forgive();
+        self.update(|status| {
+            let was = std::mem::replace(&mut status.quarantine, quarantine);
+            if was.is_some() && status.quarantine.is_none() {
+                self.reset_faults();
             }
-            was != seats.quarantine
+            was != status.quarantine
         });
     }
 
     /// The bench has made a payment without a fault.
-    pub fn forgive(&self) {
+    pub fn reset_faults(&self) {
         self.faults.store(0, Ordering::Relaxed);
     }
 }
 
 impl Lab {
     /// Counts a fault of the bench's own. If that quarantines it, gives the reason.
-    pub fn blame(&self, bench: &Bench, fault: &Reason) -> Option<String> {
+    pub fn count_fault(&self, bench: &Bench, fault: &Reason) -> Option<String> {
         let (faults, limit) =
             (bench.faults.fetch_add(1, Ordering::Relaxed) + 1, self.devices.quarantine_after);
         if limit == 0 || faults < limit || bench.pools.is_empty() || bench.is_quarantined() {

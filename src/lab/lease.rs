@@ -33,9 +33,9 @@ impl Rank {
 }
 
 #[derive(Default)]
-pub(super) struct Queue(Mutex<VecDeque<Arc<Claim>>>);
+pub(super) struct Queue(Mutex<VecDeque<Arc<QueueEntry>>>);
 
-struct Claim {
+struct QueueEntry {
     run: RunId,
     rank: Rank,
     /// Set under the lab's lock.
@@ -45,26 +45,26 @@ struct Claim {
 
 impl Queue {
     pub fn holder(&self) -> Option<RunId> {
-        self.0.lock().front().map(|claim| claim.run)
+        self.0.lock().front().map(|entry| entry.run)
     }
 
     fn ahead_of(&self, run: RunId) -> Option<RunId> {
-        self.0.lock().iter().map(|claim| claim.run).take_while(|&other| other != run).last()
+        self.0.lock().iter().map(|entry| entry.run).take_while(|&other| other != run).last()
     }
 
-    fn join(&self, claim: Arc<Claim>) {
-        let mut claims = self.0.lock();
+    fn join(&self, entry: Arc<QueueEntry>) {
+        let mut entries = self.0.lock();
         let stays_ahead =
-            |other: &Arc<Claim>| other.rank <= claim.rank || other.is_granted.load(Ordering::Relaxed);
-        let place = claims.iter().rposition(stays_ahead).map_or(0, |last| last + 1);
-        claims.insert(place, claim);
+            |other: &Arc<QueueEntry>| other.rank <= entry.rank || other.is_granted.load(Ordering::Relaxed);
+        let place = entries.iter().rposition(stays_ahead).map_or(0, |last| last + 1);
+        entries.insert(place, entry);
     }
 
     fn leave(&self, run: RunId) {
-        let mut claims = self.0.lock();
-        if let Some(place) = claims.iter().position(|claim| claim.run == run) {
-            claims.remove(place);
-            claims.get(place).inspect(|next| next.moved.notify_one());
+        let mut entries = self.0.lock();
+        if let Some(place) = entries.iter().position(|entry| entry.run == run) {
+            entries.remove(place);
+            entries.get(place).inspect(|next| next.moved.notify_one());
         }
     }
 }
@@ -72,7 +72,7 @@ impl Queue {
 /// A run's place in the queues of its benches. Dropping it gives the place, or the benches, up.
 pub struct Lease {
     lab: Arc<Lab>,
-    claim: Arc<Claim>,
+    entry: Arc<QueueEntry>,
     benches: Vec<Arc<Bench>>,
 }
 
@@ -84,18 +84,19 @@ impl Lab {
         rank: Rank,
         ids: impl IntoIterator<Item = &'a PoiId>,
     ) -> Lease {
-        let claim = Arc::new(Claim { run, rank, is_granted: AtomicBool::new(false), moved: Notify::new() });
-        let mut lease = Lease { lab: self.clone(), claim, benches: Vec::new() };
+        let entry =
+            Arc::new(QueueEntry { run, rank, is_granted: AtomicBool::new(false), moved: Notify::new() });
+        let mut lease = Lease { lab: self.clone(), entry, benches: Vec::new() };
         let mut benches = self.benches.lock();
         for id in ids {
             if lease.bench(id).is_none() {
                 let bench = self.bench_in(&mut benches, id);
-                bench.queue.join(lease.claim.clone());
+                bench.queue.join(lease.entry.clone());
                 lease.benches.push(bench);
             }
         }
         drop(benches);
-        self.site.changes.notify_one();
+        self.local_daemon.changes.notify_one();
         lease
     }
 }
@@ -106,20 +107,20 @@ impl Lease {
     pub fn ahead(&self) -> Option<(RunId, &PoiId)> {
         let _lab = self.lab.benches.lock();
         let ahead =
-            self.benches.iter().find_map(|bench| Some((bench.queue.ahead_of(self.claim.run)?, &bench.id)));
-        self.claim.is_granted.store(ahead.is_none(), Ordering::Relaxed);
+            self.benches.iter().find_map(|bench| Some((bench.queue.ahead_of(self.entry.run)?, &bench.id)));
+        self.entry.is_granted.store(ahead.is_none(), Ordering::Relaxed);
         ahead
     }
 
     /// Whether a run of a higher priority waits for one of the benches that this one has been given.
     pub fn is_outranked(&self) -> bool {
-        let outranks = |next: &Arc<Claim>| next.rank.priority < self.claim.rank.priority;
+        let outranks = |next: &Arc<QueueEntry>| next.rank.priority < self.entry.rank.priority;
         self.benches.iter().any(|bench| bench.queue.0.lock().get(1).is_some_and(outranks))
     }
 
     /// Resolves when a run that stood just before this one has left.
     pub async fn moved(&self) {
-        self.claim.moved.notified().await;
+        self.entry.moved.notified().await;
     }
 
     /// Resolves when the benches are this run's.
@@ -142,12 +143,12 @@ impl Drop for Lease {
     fn drop(&mut self) {
         let mut benches = self.lab.benches.lock();
         for bench in &self.benches {
-            bench.queue.leave(self.claim.run);
+            bench.queue.leave(self.entry.run);
             if bench.queue.holder().is_none() && !bench.is_known.load(Ordering::Relaxed) {
                 benches.remove(&bench.id);
             }
         }
-        self.lab.site.changes.notify_one();
+        self.lab.local_daemon.changes.notify_one();
     }
 }
 
@@ -166,12 +167,12 @@ mod tests {
 
         #[test]
         fn a_run_holds_its_benches_exactly_when_no_earlier_one_wants_any(
-            wishes in prop::collection::vec(prop::collection::vec("[a-d]", 1..4), 1..8),
+            requests in prop::collection::vec(prop::collection::vec("[a-d]", 1..4), 1..8),
             leavers in prop::collection::vec(any::<prop::sample::Index>(), 8),
         ) {
             let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Default::default(), Default::default(), 1, None);
-            let wishes = wishes.iter().map(|ids| ids.iter().map(|id| id.parse().unwrap()).collect::<Vec<PoiId>>());
-            let mut runs: Vec<_> = wishes.map(|ids| (lab.lease(RunId::now(), Rank::now(0), &ids), ids)).collect();
+            let requests = requests.iter().map(|ids| ids.iter().map(|id| id.parse().unwrap()).collect::<Vec<PoiId>>());
+            let mut runs: Vec<_> = requests.map(|ids| (lab.lease(RunId::now(), Rank::now(0), &ids), ids)).collect();
             for leaver in &leavers[..runs.len()] {
                 for (place, (lease, ids)) in runs.iter().enumerate() {
                     let contested = runs[..place].iter().any(|(_, earlier)| earlier.iter().any(|id| ids.contains(id)));
@@ -184,11 +185,11 @@ mod tests {
 
         #[test]
         fn whatever_their_priorities_runs_get_their_benches_alone_and_keep_them(
-            wishes in prop::collection::vec((prop::collection::vec("[a-d]", 1..4), 0..3, any::<bool>()), 1..10),
+            requests in prop::collection::vec((prop::collection::vec("[a-d]", 1..4), 0..3, any::<bool>()), 1..10),
         ) {
             let lab = Lab::new(Timeouts::default(), DeviceSettings::default(), Default::default(), Default::default(), 1, None);
             let mut runs = Vec::new();
-            for (ids, priority, looks) in wishes {
+            for (ids, priority, looks) in requests {
                 let ids: Vec<PoiId> = ids.iter().map(|id| id.parse().unwrap()).collect();
                 let lease = lab.lease(RunId::now(), Rank::now(priority), &ids);
                 let is_granted = looks && lease.ahead().is_none();

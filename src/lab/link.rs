@@ -20,12 +20,12 @@ use crate::{
 };
 
 /// How long a device gets to take our last words.
-const FAREWELL: Duration = Duration::from_millis(500);
+const CLOSE_WAIT: Duration = Duration::from_millis(500);
 /// The code of the alerts that we send.
 const ALERT_CODE: u32 = 1;
 
 /// The alert that says why a connection is closed.
-pub fn farewell(why: &str) -> String {
+pub fn closing_alert(why: &str) -> String {
     protocol::alert(Status { code: ALERT_CODE, message: Some(why.to_owned()) })
 }
 
@@ -42,29 +42,29 @@ pub enum Received {
 
 /// Why a connection ends.
 #[derive(Debug, Clone, thiserror::Error)]
-pub enum Ending {
+pub enum CloseReason {
     #[error("it closed the connection")]
     Closed,
     #[error("the connection was lost: {0}")]
     Lost(String),
     /// The device sent what cannot be read on from.
     #[error("{0}")]
-    Garbled(String),
+    Unreadable(String),
     /// We end it.
     #[error("{0}")]
-    Dismissed(String),
+    ClosedByUs(String),
 }
 
-impl From<FrameError> for Ending {
+impl From<FrameError> for CloseReason {
     fn from(error: FrameError) -> Self {
         match error {
             FrameError::Io(_) | FrameError::Truncated => Self::Lost(error.to_string()),
-            _ => Self::Garbled(error.to_string()),
+            _ => Self::Unreadable(error.to_string()),
         }
     }
 }
 
-impl From<axum::Error> for Ending {
+impl From<axum::Error> for CloseReason {
     fn from(error: axum::Error) -> Self {
         Self::Lost(error.to_string())
     }
@@ -78,19 +78,19 @@ impl Link {
         }
     }
 
-    pub async fn receive(&mut self) -> Result<Received, Ending> {
+    pub async fn receive(&mut self) -> Result<Received, CloseReason> {
         match self {
-            Self::Tcp(frames) => Ok(Received::Message(frames.next().await.ok_or(Ending::Closed)??)),
-            Self::WebSocket(socket) => match socket.next().await.ok_or(Ending::Closed)?? {
+            Self::Tcp(frames) => Ok(Received::Message(frames.next().await.ok_or(CloseReason::Closed)??)),
+            Self::WebSocket(socket) => match socket.next().await.ok_or(CloseReason::Closed)?? {
                 Message::Text(text) => Ok(Received::Message(text.into())),
                 Message::Binary(bytes) => Ok(Received::Message(bytes)),
                 Message::Ping(_) | Message::Pong(_) => Ok(Received::Heartbeat),
-                Message::Close(_) => Err(Ending::Closed),
+                Message::Close(_) => Err(CloseReason::Closed),
             },
         }
     }
 
-    pub async fn send(&mut self, json: String) -> Result<(), Ending> {
+    pub async fn send(&mut self, json: String) -> Result<(), CloseReason> {
         match self {
             Self::Tcp(frames) => Ok(frames.send(json).await?),
             Self::WebSocket(socket) => Ok(socket.send(Message::text(json)).await?),
@@ -103,7 +103,7 @@ impl Link {
         messages: &[String],
         piece: usize,
         pause: Duration,
-    ) -> Result<(), Ending> {
+    ) -> Result<(), CloseReason> {
         match self {
             Self::Tcp(frames) => {
                 let mut bytes = BytesMut::new();
@@ -122,7 +122,7 @@ impl Link {
     }
 
     /// On framed TCP, the kernel's keep-alive does this.
-    pub async fn ping(&mut self) -> Result<(), Ending> {
+    pub async fn ping(&mut self) -> Result<(), CloseReason> {
         match self {
             Self::Tcp(_) => Ok(()),
             Self::WebSocket(socket) => Ok(socket.send(Message::Ping(Bytes::new())).await?),
@@ -131,10 +131,10 @@ impl Link {
 
     /// Closes the connection. If that is our doing, one alert says why: some devices stop for good
     /// at any alert, so this is the only one that we ever send.
-    pub async fn close(mut self, ending: &Ending) {
+    pub async fn close(mut self, reason: &CloseReason) {
         let parting = async {
-            if let Ending::Garbled(why) | Ending::Dismissed(why) = ending {
-                self.send(farewell(why)).await?;
+            if let CloseReason::Unreadable(why) | CloseReason::ClosedByUs(why) = reason {
+                self.send(closing_alert(why)).await?;
             }
             match &mut self {
                 Self::WebSocket(socket) => socket.close().await?,
@@ -144,8 +144,8 @@ impl Link {
                     while let Ok(1..) = frames.get_mut().read(&mut [0; 256]).await {}
                 }
             }
-            Ok::<(), Ending>(())
+            Ok::<(), CloseReason>(())
         };
-        timeout(FAREWELL, parting).await.ok();
+        timeout(CLOSE_WAIT, parting).await.ok();
     }
 }

@@ -20,7 +20,7 @@ use tokio_util::{
     task::TaskTracker,
 };
 
-use super::link::{Link, farewell};
+use super::link::{Link, closing_alert};
 use crate::{
     model::Role,
     net::{self, Peer, Port, Throttle},
@@ -36,7 +36,7 @@ const SECRET_HEADER: &str = "x-switstack-client-attestation";
 static REFUSALS: Throttle = Throttle::new();
 
 /// A device that has just connected.
-pub struct Arrival {
+pub struct NewConnection {
     pub link: Link,
     pub peer: Peer,
     /// What it is, unless it says otherwise.
@@ -46,8 +46,8 @@ pub struct Arrival {
 }
 
 /// Whoever takes the devices that connect.
-pub trait Host: Send + Sync + 'static {
-    fn attend(self: Arc<Self>, arrival: Arrival) -> impl Future<Output = ()> + Send + 'static;
+pub trait DeviceHandler: Send + Sync + 'static {
+    fn handle(self: Arc<Self>, arrival: NewConnection) -> impl Future<Output = ()> + Send + 'static;
 }
 
 /// Takes framed connections until `closing`.
@@ -55,24 +55,24 @@ pub async fn take_framed(
     port: Port,
     role: Role,
     byte_order: ByteOrder,
-    host: Arc<impl Host>,
+    host: Arc<impl DeviceHandler>,
     closing: CancellationToken,
     tasks: TaskTracker,
 ) {
     let refusal = |why: &str| {
         let mut frame = BytesMut::new();
-        FrameCodec(byte_order).encode(farewell(why), &mut frame).expect("an alert fits in a frame");
+        FrameCodec(byte_order).encode(closing_alert(why), &mut frame).expect("an alert fits in a frame");
         frame.to_vec()
     };
-    let attend = move |stream, peer| {
+    let handle = move |stream, peer| {
         let link = Link::Tcp(Framed::with_capacity(stream, FrameCodec(byte_order), BUFFER));
-        host.clone().attend(Arrival { link, peer, role, secret: None })
+        host.clone().handle(NewConnection { link, peer, role, secret: None })
     };
-    port.serve(&closing, &tasks, refusal, attend).await;
+    port.serve(&closing, &tasks, refusal, handle).await;
 }
 
 /// Takes each request for a WebSocket as a device, and leaves the others to these routes.
-pub fn take_websockets(routes: Router, host: Arc<impl Host>, tasks: TaskTracker) -> Router {
+pub fn take_websockets(routes: Router, host: Arc<impl DeviceHandler>, tasks: TaskTracker) -> Router {
     routes.layer(middleware::from_fn(
         move |Extension(peer): Extension<Peer>, request: Request, next: Next| {
             let (host, tasks) = (host.clone(), tasks.clone());
@@ -99,7 +99,7 @@ pub fn take_websockets(routes: Router, host: Arc<impl Host>, tasks: TaskTracker)
 async fn upgrade(
     request: Request,
     peer: Peer,
-    host: Arc<impl Host>,
+    host: Arc<impl DeviceHandler>,
     tasks: TaskTracker,
 ) -> Result<Response, (StatusCode, String)> {
     let (mut parts, _) = request.into_parts();
@@ -116,7 +116,7 @@ async fn upgrade(
     let upgrade = upgrade.map_err(|rejection| (rejection.status(), rejection.body_text()))?;
     Ok(upgrade.read_buffer_size(BUFFER).max_message_size(MAX_MESSAGE).max_frame_size(MAX_MESSAGE).on_upgrade(
         move |socket| {
-            tasks.track_future(host.attend(Arrival {
+            tasks.track_future(host.handle(NewConnection {
                 link: Link::WebSocket(Box::new(socket)),
                 peer,
                 role: Role::Poi,

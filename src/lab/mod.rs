@@ -7,6 +7,7 @@ mod device;
 mod elsewhere;
 #[cfg(test)]
 mod fake;
+mod guard;
 mod health;
 mod lease;
 mod link;
@@ -16,7 +17,6 @@ mod recovery;
 mod secrets;
 mod settings;
 mod transcript;
-mod turn;
 
 use std::{
     collections::BTreeMap,
@@ -29,14 +29,14 @@ use tokio_util::sync::CancellationToken;
 
 pub use admission::Admission;
 pub use bench::Bench;
-pub use device::{Device, Pending, Trouble};
+pub use device::{Device, Pending, RequestError};
+pub use guard::BenchGuard;
 pub use lease::{Lease, Rank};
 pub use link::{Link, Received};
-pub use listener::{Arrival, Host, take_framed, take_websockets};
+pub use listener::{DeviceHandler, NewConnection, take_framed, take_websockets};
 pub use pools::{Pool, Pools};
 pub use settings::{DeviceSettings, Timeouts};
-pub use transcript::Recording;
-pub use turn::Turn;
+pub use transcript::TranscriptRecorder;
 
 use crate::model::{BenchInfo, BenchState, Page, PoiId};
 
@@ -49,8 +49,8 @@ pub struct Lab {
     pub devices: DeviceSettings,
     pub pools: Pools,
     admission: Admission,
-    lobby: admission::Lobby,
-    site: Arc<elsewhere::Site>,
+    unidentified: admission::UnidentifiedConnections,
+    local_daemon: Arc<elsewhere::LocalDaemon>,
     /// Ends every connection, and tells each device why.
     pub closing: CancellationToken,
 }
@@ -71,8 +71,8 @@ impl Lab {
             pools,
             closing: CancellationToken::new(),
             admission,
-            lobby: admission::Lobby::new(max_unidentified),
-            site: Arc::new(elsewhere::Site { name: daemon_name, changes: Default::default() }),
+            unidentified: admission::UnidentifiedConnections::new(max_unidentified),
+            local_daemon: Arc::new(elsewhere::LocalDaemon { name: daemon_name, changes: Default::default() }),
         };
         lab.pools.values().flat_map(|pool| &pool.poi_ids).for_each(|id| drop(lab.known_bench(id)));
         Arc::new(lab)
@@ -115,7 +115,12 @@ impl Lab {
         benches
             .entry(id.clone())
             .or_insert_with(|| {
-                Arc::new(Bench::new(id.clone(), self.pools_of(id), self.timeouts.reply, self.site.clone()))
+                Arc::new(Bench::new(
+                    id.clone(),
+                    self.pools_of(id),
+                    self.timeouts.reply,
+                    self.local_daemon.clone(),
+                ))
             })
             .clone()
     }

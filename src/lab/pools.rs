@@ -28,11 +28,11 @@ pub struct Pool {
 fn quoted<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "a label's value is text; put it in quotes")]
-    enum Value {
+    enum QuotedLabel {
         Text(String),
     }
     let labels = BTreeMap::deserialize(deserializer)?;
-    Ok(labels.into_iter().map(|(name, Value::Text(value))| (name, value)).collect())
+    Ok(labels.into_iter().map(|(name, QuotedLabel::Text(value))| (name, value)).collect())
 }
 
 impl Lab {

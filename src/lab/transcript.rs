@@ -23,7 +23,7 @@ struct Lines {
     left_out: usize,
 }
 
-pub(super) struct Line<'a> {
+pub(super) struct TranscriptLine<'a> {
     pub poi_id: &'a PoiId,
     pub device: Role,
     pub direction: Direction,
@@ -32,7 +32,7 @@ pub(super) struct Line<'a> {
 }
 
 impl Transcript {
-    pub fn add(&self, line: Line<'_>, payload: impl FnOnce(Masking) -> MessagePayload) {
+    pub fn add(&self, line: TranscriptLine<'_>, payload: impl FnOnce(Masking) -> MessagePayload) {
         let mut lines = self.0.lock();
         let Some(lines) = lines.as_mut() else { return };
         if lines.messages.len() >= MAX_MESSAGES {
@@ -54,9 +54,9 @@ impl Transcript {
 }
 
 /// A bench's messages are kept for as long as this is.
-pub struct Recording(Arc<Bench>);
+pub struct TranscriptRecorder(Arc<Bench>);
 
-impl Recording {
+impl TranscriptRecorder {
     pub fn start(bench: Arc<Bench>, masking: Masking) -> Self {
         *bench.transcript.0.lock() = Some(Lines { masking, messages: Vec::new(), left_out: 0 });
         Self(bench)
@@ -74,7 +74,7 @@ impl Recording {
     }
 }
 
-impl Drop for Recording {
+impl Drop for TranscriptRecorder {
     fn drop(&mut self) {
         *self.0.transcript.0.lock() = None;
     }

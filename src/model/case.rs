@@ -65,12 +65,14 @@ pub struct Node {
     pub origin: Origin,
     pub depth: u8,
     pub is_asynchronous: bool,
-    pub does: Does,
+    #[serde(rename = "does")]
+    pub action: NodeAction,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Does {
+#[schema(as = Does)]
+pub enum NodeAction {
     Block(Vec<usize>),
     Step(Box<ScriptStep>),
     Keep(Keep),
@@ -103,8 +105,8 @@ pub struct ScriptStep {
 pub enum Item {
     Keep(Keep),
     Pay(Pay),
-    Assertion(Claim),
-    Precondition(Claim),
+    Assertion(ScriptCheck),
+    Precondition(ScriptCheck),
 }
 
 /// Puts a field of the latest payment in a slot.
@@ -123,7 +125,8 @@ pub struct Pay {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Claim {
+#[schema(as = Claim)]
+pub struct ScriptCheck {
     pub subject: Subject,
     pub comparison: Comparison,
     pub operand: Template,
@@ -189,7 +192,7 @@ impl Pay {
 
 impl Node {
     pub fn payment(&self) -> Option<&Pay> {
-        let Does::Step(step) = &self.does else { return None };
+        let NodeAction::Step(step) = &self.action else { return None };
         step.items.iter().find_map(|item| if let Item::Pay(pay) = item { Some(pay) } else { None })
     }
 }
@@ -201,8 +204,8 @@ impl Case {
 
     /// The children of a block whose results go to a join. If one of them is false, the block still goes on.
     pub fn joined_among(&self, children: &[NodeId]) -> BTreeSet<NodeId> {
-        let members = |child: &NodeId| match &self.nodes[*child].does {
-            Does::Join { members, .. } => &members[..],
+        let members = |child: &NodeId| match &self.nodes[*child].action {
+            NodeAction::Join { members, .. } => &members[..],
             _ => &[],
         };
         children.iter().flat_map(members).copied().collect()
@@ -218,19 +221,20 @@ impl Case {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Trail {
     /// The elements that were entered, in the order written.
-    pub path: Vec<Footstep>,
+    pub path: Vec<TrailEntry>,
     /// Null if the run was cut short.
     pub decided_by: Option<Origin>,
 }
 
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Footstep {
+#[schema(as = Footstep)]
+pub struct TrailEntry {
     #[serde(flatten)]
     pub origin: Origin,
     pub depth: u8,
     pub asynchronous: bool,
-    pub result: Fate,
+    pub result: NodeResult,
     /// Since the case began.
     pub started_ms: u64,
     pub ended_ms: u64,
@@ -240,7 +244,7 @@ pub struct Footstep {
 }
 
 named_enum! {
-    pub enum Fate as "result" {
+    pub enum NodeResult as "result", schema "Fate" {
         True = "true",
         False = "false",
         Error = "error",

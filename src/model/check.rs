@@ -24,7 +24,7 @@ pub struct Check {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(into = "Written", try_from = "Written")]
+#[serde(into = "CheckResultJson", try_from = "CheckResultJson")]
 pub enum CheckResult {
     Held,
     /// With a reason when the terminal reported no value that could be compared. Negating such a check does not
@@ -34,14 +34,14 @@ pub enum CheckResult {
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-struct Written {
+struct CheckResultJson {
     /// Null when the check could not be made.
     ok: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<Reason>,
 }
 
-impl From<CheckResult> for Written {
+impl From<CheckResult> for CheckResultJson {
     fn from(result: CheckResult) -> Self {
         match result {
             CheckResult::Held => Self { ok: Some(true), reason: None },
@@ -51,10 +51,10 @@ impl From<CheckResult> for Written {
     }
 }
 
-impl TryFrom<Written> for CheckResult {
+impl TryFrom<CheckResultJson> for CheckResult {
     type Error = &'static str;
 
-    fn try_from(written: Written) -> Result<Self, Self::Error> {
+    fn try_from(written: CheckResultJson) -> Result<Self, Self::Error> {
         match written.ok {
             Some(true) => Ok(Self::Held),
             Some(false) => Ok(Self::Failed(written.reason)),
@@ -65,7 +65,7 @@ impl TryFrom<Written> for CheckResult {
 
 impl PartialSchema for CheckResult {
     fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
-        Written::schema()
+        CheckResultJson::schema()
     }
 }
 
@@ -73,7 +73,7 @@ impl ToSchema for CheckResult {}
 
 impl Check {
     /// Why the check could not be made.
-    pub fn doubt(&self) -> Option<&Reason> {
+    pub fn unchecked_reason(&self) -> Option<&Reason> {
         if let CheckResult::Unchecked(reason) = &self.result { Some(reason) } else { None }
     }
 

@@ -18,20 +18,22 @@ pub struct Event {
 
 /// One attempt at one test: the unit of work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-pub struct Step {
+#[schema(as = Step)]
+pub struct AttemptId {
     /// The test's index in the run, from 0.
     pub test: u32,
     /// From 1.
-    pub attempt: u32,
+    #[serde(rename = "attempt")]
+    pub number: u32,
 }
 
-impl Step {
+impl AttemptId {
     pub fn first(test: u32) -> Self {
-        Self { test, attempt: 1 }
+        Self { test, number: 1 }
     }
 
     pub fn again(self) -> Self {
-        Self { attempt: self.attempt + 1, ..self }
+        Self { number: self.number + 1, ..self }
     }
 }
 
@@ -68,21 +70,21 @@ pub enum RunEvent {
     },
     TestStarted {
         #[serde(flatten)]
-        step: Step,
+        attempt: AttemptId,
         name: String,
         poi_id: PoiId,
     },
     /// The bench dropped out before any payment, and the attempt waits for another of the pool.
     TestReturned {
         #[serde(flatten)]
-        step: Step,
+        attempt: AttemptId,
         poi_id: PoiId,
         reason: Reason,
     },
     /// The next payment waits for a person.
     PaymentHeld {
         #[serde(flatten)]
-        step: Step,
+        attempt: AttemptId,
         poi_id: PoiId,
         prompt: Option<String>,
     },
@@ -94,14 +96,14 @@ pub enum RunEvent {
     /// On disk before the payment is sent.
     PaymentStarted {
         #[serde(flatten)]
-        step: Step,
+        attempt: AttemptId,
         poi_id: PoiId,
         payment_id: Option<PaymentId>,
         prompt: Option<String>,
     },
     PaymentEnded {
         #[serde(flatten)]
-        step: Step,
+        attempt: AttemptId,
         poi_id: PoiId,
         payment_id: Option<PaymentId>,
         checks: Vec<Check>,
@@ -111,12 +113,12 @@ pub enum RunEvent {
     /// Just before the `test_ended` of a script's case.
     CaseEnded {
         #[serde(flatten)]
-        step: Step,
+        attempt: AttemptId,
         trail: Trail,
     },
     TestEnded {
         #[serde(flatten)]
-        step: Step,
+        attempt: AttemptId,
         name: String,
         verdict: Verdict,
         reason: Option<Reason>,
@@ -171,15 +173,15 @@ impl RunEvent {
         }
     }
 
-    pub fn step(&self) -> Option<Step> {
+    pub fn attempt(&self) -> Option<AttemptId> {
         match self {
-            Self::TestStarted { step, .. }
-            | Self::TestReturned { step, .. }
-            | Self::PaymentHeld { step, .. }
-            | Self::PaymentStarted { step, .. }
-            | Self::PaymentEnded { step, .. }
-            | Self::CaseEnded { step, .. }
-            | Self::TestEnded { step, .. } => Some(*step),
+            Self::TestStarted { attempt, .. }
+            | Self::TestReturned { attempt, .. }
+            | Self::PaymentHeld { attempt, .. }
+            | Self::PaymentStarted { attempt, .. }
+            | Self::PaymentEnded { attempt, .. }
+            | Self::CaseEnded { attempt, .. }
+            | Self::TestEnded { attempt, .. } => Some(*attempt),
             _ => None,
         }
     }

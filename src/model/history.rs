@@ -11,12 +11,13 @@ pub struct History {
     /// run's labels and the POI or pool all unchanged.
     pub flaky: bool,
     /// Newest first.
-    pub items: Vec<Appearance>,
+    pub items: Vec<HistoryEntry>,
 }
 
 /// A test's result in one run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Appearance {
+#[schema(as = Appearance)]
+pub struct HistoryEntry {
     pub run: RunId,
     pub created_at: Timestamp,
     pub suite: Option<String>,
@@ -36,8 +37,8 @@ impl History {
     /// How many results a history has unless asked otherwise.
     pub const USUAL_LENGTH: usize = 20;
 
-    pub fn of(items: Vec<Appearance>) -> Self {
-        let undoes = |newer: &Appearance, older: &Appearance| {
+    pub fn of(items: Vec<HistoryEntry>) -> Self {
+        let undoes = |newer: &HistoryEntry, older: &HistoryEntry| {
             (older.verdict, newer.verdict) == (Verdict::Fail, Verdict::Pass)
                 && (&older.revision, &older.labels) == (&newer.revision, &newer.labels)
                 && (older.poi_id == newer.poi_id || older.pool.is_some() && older.pool == newer.pool)

@@ -30,27 +30,29 @@ mod verdict;
 pub use assertion::{ABSENT, Assertion, Expected, PRESENT, boolean};
 pub use bench::{BenchAlert, BenchInfo, BenchState, Connection, PoolInfo, Quarantine, Role, Transport};
 pub use case::{
-    Case, Claim, Comparison, Does, Element, Fate, Footstep, Item, Keep, Node, NodeId, Origin, Pay, Piece,
-    ScriptStep, Subject, Template, Trail,
+    Case, Comparison, Element, Item, Keep, Node, NodeAction, NodeId, NodeResult, Origin, Pay, Piece,
+    ScriptCheck, ScriptStep, Subject, Template, Trail, TrailEntry,
 };
 pub use check::{Check, CheckResult};
 pub use coded_fields::{AnyOf, Fields};
 pub use comparison::{Change, Difference, RunDiff, Side};
-pub use event::{Event, RunEvent, Step};
+pub use event::{AttemptId, Event, RunEvent};
 pub use evidence::{Evidence, PaymentState};
 pub use expectations::{Expectations, SignalExpectations};
 pub use field::{FieldPath, Group, Part};
-pub use history::{Appearance, History};
+pub use history::{History, HistoryEntry};
 pub use ids::{PaymentId, PoiId, RunId};
 pub use input::Input;
 pub use message::{Direction, Message, MessagePayload, Redacted, Status};
 pub use pattern::Pattern;
 pub use plan::{Definition, Place, Plan, PlannedTest, RunOptions};
-pub use request::{BarePayment, Credentials, InlineScript, Leftovers, MAX_RETRIES, RerunRequest, RunRequest};
+pub use request::{
+    BarePayment, Credentials, InlineScript, MAX_RETRIES, RerunFilter, RerunRequest, RunRequest,
+};
 pub use rest::{DaemonStatus, Health, Key, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo, TestInfo};
 pub use result::{PaymentResult, TestDetail, TestResult, TestSummary};
 pub use row::{MAX_CARD_BYTES, Row};
-pub use run::{Hold, Labels, MAX_OBJECTIONS, Run, RunState};
+pub use run::{HeldPayment, Labels, MAX_OBJECTIONS, Run, RunState};
 pub use scope::{Config, PoiConfig, Scope, ScopeKind, TechnologyType};
 pub use test::{Bundle, Environment, Recording, Test, TestPayment};
 pub use time::{Interval, Timestamp};

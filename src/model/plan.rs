@@ -81,7 +81,7 @@ impl Definition {
     }
 
     /// Whether it sends a payment that the user made, which is sent once and never again.
-    pub fn has_users_payment(&self) -> bool {
+    pub fn has_own_payment_id(&self) -> bool {
         match self {
             Self::Test(_) => false,
             Self::Payment(payment) => payment.payment_id.is_some(),

@@ -70,7 +70,7 @@ pub struct RunRequest {
 
 named_enum! {
     /// The tests of a run that did not pass.
-    pub enum Leftovers as "choice of tests" {
+    pub enum RerunFilter as "choice of tests", schema "Leftovers" {
         /// FAIL.
         Failed = "failed",
         /// NON CONCLUSIVE, and NOT RUN unless they did not apply.
@@ -84,7 +84,7 @@ named_enum! {
 #[serde(default, deny_unknown_fields)]
 pub struct RerunRequest {
     /// Which tests; all if this is empty.
-    pub only: Vec<Leftovers>,
+    pub only: Vec<RerunFilter>,
     pub poi_id: Option<PoiId>,
     pub pool: Option<String>,
     /// Added to the first run's, or replacing those of the same name.

@@ -73,7 +73,7 @@ impl TestResult {
 
     /// Adds an event to its test among those under way, and gives that test if it has ended.
     pub fn gather(under_way: &mut HashMap<u32, Self>, event: RunEvent) -> Option<Self> {
-        let index = event.step()?.test;
+        let index = event.attempt()?.test;
         let test = under_way.entry(index).or_insert_with(|| Self::new(index, String::new()));
         test.apply(event);
         test.verdict.and_then(|_| under_way.remove(&index))
@@ -124,7 +124,7 @@ impl TestResult {
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
         let of_payments =
             self.payments.iter().filter(|_| self.trail.is_none()).flat_map(|payment| &payment.checks);
-        of_payments.chain(self.trail.iter().flat_map(|trail| &trail.path).flat_map(|step| &step.checks))
+        of_payments.chain(self.trail.iter().flat_map(|trail| &trail.path).flat_map(|entry| &entry.checks))
     }
 }
 

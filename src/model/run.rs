@@ -55,7 +55,7 @@ pub struct Run {
     /// What the run is waiting for.
     pub waiting: Option<String>,
     /// The payment that waits for a person, in a run with `step`.
-    pub held: Option<Hold>,
+    pub held: Option<HeldPayment>,
     pub warnings: Vec<String>,
     /// What a wiki page showed, besides the tests' verdicts, that keeps the run from passing.
     pub objections: Vec<String>,
@@ -80,7 +80,8 @@ impl Run {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Hold {
+#[schema(as = Hold)]
+pub struct HeldPayment {
     /// The number of its `payment_held` event.
     pub event: u64,
     pub test: u32,

@@ -10,17 +10,17 @@ use crate::{
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct TrdValue(Form);
+pub struct TrdValue(TrdForm);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-enum Form {
+enum TrdForm {
     Bytes(Hex),
     /// Three pairs, at least one of them a placeholder.
-    Clock([Pair; 3]),
+    Clock([ClockPair; 3]),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Pair {
+enum ClockPair {
     Digits(u8),
     Year,
     MonthOrMinute,
@@ -29,12 +29,12 @@ enum Pair {
     Second,
 }
 
-const PLACEHOLDERS: [(&str, Pair); 5] = [
-    ("YY", Pair::Year),
-    ("MM", Pair::MonthOrMinute),
-    ("DD", Pair::Day),
-    ("HH", Pair::Hour),
-    ("SS", Pair::Second),
+const PLACEHOLDERS: [(&str, ClockPair); 5] = [
+    ("YY", ClockPair::Year),
+    ("MM", ClockPair::MonthOrMinute),
+    ("DD", ClockPair::Day),
+    ("HH", ClockPair::Hour),
+    ("SS", ClockPair::Second),
 ];
 
 text_type!(TrdValue, "Hex; or six characters in which YY, MM and DD, or HH, MM and SS, stand for now");
@@ -43,35 +43,36 @@ impl TrdValue {
     /// In bytes.
     pub fn length(&self) -> usize {
         match &self.0 {
-            Form::Bytes(bytes) => bytes.len(),
-            Form::Clock(pairs) => pairs.len(),
+            TrdForm::Bytes(bytes) => bytes.len(),
+            TrdForm::Clock(pairs) => pairs.len(),
         }
     }
 
     /// The bytes to send under `tag` at this local time.
     pub fn bytes(&self, tag: Tag, now: DateTime) -> Vec<u8> {
         let pairs = match &self.0 {
-            Form::Bytes(bytes) => return bytes.to_vec(),
-            Form::Clock(pairs) => pairs,
+            TrdForm::Bytes(bytes) => return bytes.to_vec(),
+            TrdForm::Clock(pairs) => pairs,
         };
         let is_time = tag == Tag::TIME || pairs.iter().any(|pair| pair.is_time());
         // `DD` is also hex, and with no other placeholder beside it only the tag can tell.
-        let is_hex = !tag.is_date() && pairs.iter().all(|pair| matches!(pair, Pair::Digits(_) | Pair::Day));
+        let is_hex =
+            !tag.is_date() && pairs.iter().all(|pair| matches!(pair, ClockPair::Digits(_) | ClockPair::Day));
         let decimal = |number: i16| (number / 10 * 16 + number % 10) as u8;
         let byte = |pair| match pair {
-            Pair::Digits(byte) => byte,
-            Pair::Day if is_hex => 0xDD,
-            Pair::Year => decimal(now.year() % 100),
-            Pair::MonthOrMinute => decimal(if is_time { now.minute() } else { now.month() }.into()),
-            Pair::Day => decimal(now.day().into()),
-            Pair::Hour => decimal(now.hour().into()),
-            Pair::Second => decimal(now.second().into()),
+            ClockPair::Digits(byte) => byte,
+            ClockPair::Day if is_hex => 0xDD,
+            ClockPair::Year => decimal(now.year() % 100),
+            ClockPair::MonthOrMinute => decimal(if is_time { now.minute() } else { now.month() }.into()),
+            ClockPair::Day => decimal(now.day().into()),
+            ClockPair::Hour => decimal(now.hour().into()),
+            ClockPair::Second => decimal(now.second().into()),
         };
         pairs.map(byte).to_vec()
     }
 }
 
-impl Pair {
+impl ClockPair {
     fn parse(pair: &[u8]) -> Option<Self> {
         match *pair {
             [high @ b'0'..=b'9', low @ b'0'..=b'9'] => Some(Self::Digits((high - b'0') << 4 | (low - b'0'))),
@@ -96,18 +97,18 @@ impl FromStr for TrdValue {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let compact: String = text.split_whitespace().collect();
-        let pairs: Option<Vec<_>> = compact.as_bytes().chunks(2).map(Pair::parse).collect();
-        match pairs.and_then(|pairs| <[Pair; 3]>::try_from(pairs).ok()) {
+        let pairs: Option<Vec<_>> = compact.as_bytes().chunks(2).map(ClockPair::parse).collect();
+        match pairs.and_then(|pairs| <[ClockPair; 3]>::try_from(pairs).ok()) {
             Some(pairs)
                 if pairs.iter().any(|pair| pair.is_time()) && pairs.iter().any(|pair| pair.is_date()) =>
             {
                 Err(format!("`{compact}` mixes a date with a time"))
             }
-            Some(pairs) if pairs.iter().any(|pair| !matches!(pair, Pair::Digits(_))) => {
-                Ok(Self(Form::Clock(pairs)))
+            Some(pairs) if pairs.iter().any(|pair| !matches!(pair, ClockPair::Digits(_))) => {
+                Ok(Self(TrdForm::Clock(pairs)))
             }
             _ => match text.parse() {
-                Ok(bytes) => Ok(Self(Form::Bytes(bytes))),
+                Ok(bytes) => Ok(Self(TrdForm::Bytes(bytes))),
                 Err(error) => Err(format!("{error}; a value is hex, YYMMDD or HHMMSS")),
             },
         }
@@ -117,9 +118,9 @@ impl FromStr for TrdValue {
 impl fmt::Display for TrdValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Form::Bytes(bytes) => bytes.fmt(f),
-            Form::Clock(pairs) => pairs.iter().try_for_each(|pair| match pair {
-                Pair::Digits(byte) => write!(f, "{byte:02X}"),
+            TrdForm::Bytes(bytes) => bytes.fmt(f),
+            TrdForm::Clock(pairs) => pairs.iter().try_for_each(|pair| match pair {
+                ClockPair::Digits(byte) => write!(f, "{byte:02X}"),
                 _ => PLACEHOLDERS
                     .iter()
                     .filter(|(_, known)| known == pair)

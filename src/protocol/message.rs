@@ -61,13 +61,13 @@ impl<P: Serialize> Envelope<P> {
 
 pub enum Request {
     Identify,
-    Credentials(Login),
+    Credentials(SetCredentials),
     StartPayment(StartPayment),
 }
 
 /// The credentials of a 1002.
 #[derive(Clone)]
-pub struct Login {
+pub struct SetCredentials {
     pub credentials: Credentials,
     /// They came with the run, so not even the URL may be stored.
     pub is_users: bool,
@@ -104,7 +104,7 @@ impl Request {
         match self {
             Self::Identify => Envelope::<()>::json(header, None),
             Self::StartPayment(payment) => Envelope::json(header, Some(payment)),
-            Self::Credentials(Login { credentials, .. }) => Envelope::json(
+            Self::Credentials(SetCredentials { credentials, .. }) => Envelope::json(
                 header,
                 Some(ExposedCredentials {
                     switcloud_url: &credentials.switcloud_url,
@@ -125,7 +125,7 @@ impl Request {
         let hidden = Redacted::Redacted;
         match self {
             Self::Identify => MessagePayload::default(),
-            Self::Credentials(Login { credentials, is_users }) => MessagePayload {
+            Self::Credentials(SetCredentials { credentials, is_users }) => MessagePayload {
                 switcloud_url: Some(if *is_users {
                     hidden.to_string()
                 } else {
@@ -151,7 +151,7 @@ impl Request {
         match self {
             Self::Identify => Vec::new(),
             Self::StartPayment(payment) => payment.vcard_data.as_deref().into_iter().collect(),
-            Self::Credentials(Login { credentials, .. }) => {
+            Self::Credentials(SetCredentials { credentials, .. }) => {
                 let secrets =
                     std::iter::once(&credentials.client_secret).chain(&credentials.attestation_header_value);
                 secrets.map(ExposeSecret::expose_secret).collect()

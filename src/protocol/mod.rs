@@ -6,4 +6,6 @@ mod message;
 
 pub use conversation::Conversation;
 pub use frame::{ByteOrder, FrameCodec, FrameError, MAX_MESSAGE};
-pub use message::{Answer, Envelope, Header, Incoming, Login, Mid, Request, StartPayment, Xid, alert};
+pub use message::{
+    Answer, Envelope, Header, Incoming, Mid, Request, SetCredentials, StartPayment, Xid, alert,
+};

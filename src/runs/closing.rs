@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use crate::{
-    engine::{Halt, Tested},
+    engine::{Halt, TestOutcome},
     model::{Reason, ReasonCode, RunEvent, RunId, RunState},
-    store::{Refused, Scope, Store, Sweep, Unsettled},
+    store::{Refused, Store, Sweep, SweepScope, Unsettled},
 };
 
 /// How long closing may take when the daemon is stopping.
@@ -30,7 +30,7 @@ async fn settle_and_end(store: &Store, run: RunId, reason: &Reason) -> Result<()
         }
         _ => {}
     }
-    journal.sweep(sweep(Scope::Rest, reason.clone())).await?;
+    journal.sweep(sweep(SweepScope::Rest, reason.clone())).await?;
     journal.record(RunEvent::SessionEnded);
     journal.try_flush().await
 }
@@ -49,7 +49,7 @@ pub async fn end_early(store: &Store, run: RunId, reason: &Reason) {
 
 /// Settles the tests of a shared run that daemons had begun which are gone. The run goes on.
 pub async fn interrupt_abandoned(store: &Store, run: RunId) {
-    if let Err(refused) = store.journal(run).sweep(sweep(Scope::Abandoned, abandoned(store))).await {
+    if let Err(refused) = store.journal(run).sweep(sweep(SweepScope::Abandoned, abandoned(store))).await {
         end_early(store, run, &refused.into()).await;
     }
 }
@@ -63,9 +63,9 @@ pub fn abandoned(store: &Store) -> Reason {
     }
 }
 
-fn sweep(scope: Scope, reason: Reason) -> Sweep {
-    let ending = move |Unsettled { step, name, has_payment }| {
-        Tested::cut_short(step, has_payment, &reason).ending(step, name, false)
+fn sweep(scope: SweepScope, reason: Reason) -> Sweep {
+    let ending = move |Unsettled { attempt, name, has_payment }| {
+        TestOutcome::ended_early(attempt, has_payment, &reason).ending(attempt, name, false)
     };
     Sweep { scope, ending: Box::new(ending) }
 }

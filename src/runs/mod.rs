@@ -1,10 +1,10 @@
 //! A run's life: it is submitted, waits its turn, is carried out or cancelled, and is put right after a crash.
 
 mod activity;
+mod availability;
 mod closing;
 mod planning;
 mod pool;
-mod prospects;
 mod rejudge;
 mod request;
 mod rerun;
@@ -86,16 +86,16 @@ impl Runs {
             stop: CancellationToken::new(),
             abort: CancellationToken::new(),
         });
-        let mut rulings = BTreeMap::new();
-        roster::learn(&runs.store, &runs.engine.lab, &mut rulings).await?;
+        let mut quarantines = BTreeMap::new();
+        roster::learn(&runs.store, &runs.engine.lab, &mut quarantines).await?;
         runs.remove_abandoned_uploads().await?;
         if runs.store.is_shared() {
-            runs.store.in_term(runs.take_stock()).await.transpose()?;
+            runs.store.in_epoch(runs.take_over_work()).await.transpose()?;
             let (steward, teller) = (runs.clone(), runs.clone());
-            runs.tasks.spawn(async move { steward.stop.run_until_cancelled(steward.keep_watch()).await });
+            runs.tasks.spawn(async move { steward.stop.run_until_cancelled(steward.watch_for_work()).await });
             tokio::spawn(async move {
                 let lab = &teller.engine.lab;
-                lab.closing.run_until_cancelled(roster::exchange(&teller.store, lab, rulings)).await
+                lab.closing.run_until_cancelled(roster::exchange(&teller.store, lab, quarantines)).await
             });
         } else {
             runs.adopt_orphans().await?;
@@ -151,7 +151,7 @@ impl Runs {
             }
             Ok(id)
         };
-        self.tasks.spawn(self.store.in_term(submission)).await?.unwrap_or(Err(SubmitError::GivenUp))
+        self.tasks.spawn(self.store.in_epoch(submission)).await?.unwrap_or(Err(SubmitError::GivenUp))
     }
 
     /// Lets the payment go that this `payment_held` event holds, if it still does.

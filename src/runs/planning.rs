@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::request;
 use crate::{
-    document::{Document, Fault, Faults, Format, KeyPath},
+    document::{Diagnostic, Diagnostics, Document, Format, KeyPath},
     lab::Lab,
     model::{
         Config, Credentials, Definition, InlineScript, Place, Plan, PlannedTest, PoiId, RunOptions,
@@ -32,14 +32,14 @@ pub struct EvidenceSettings {
 #[derive(Debug, thiserror::Error)]
 pub enum PlanError {
     #[error("{0}")]
-    NotJson(Fault),
+    NotJson(Diagnostic),
     #[error("{}", .0.abridged())]
-    Invalid(#[from] Faults),
+    Invalid(#[from] Diagnostics),
     #[error("{0}")]
     Pool(#[from] Unknown),
     /// The request is sound, but does not fit what it asks for.
     #[error("{0}")]
-    Misfit(String),
+    Unsuitable(String),
     #[error(transparent)]
     Suite(#[from] SuiteError),
     #[error(transparent)]
@@ -75,7 +75,7 @@ impl Planner {
         let place = match (request.poi_id.take(), request.pool.take()) {
             (Some(id), None) => Place::Poi(id),
             (None, Some(name)) => Place::Pool(name),
-            _ => return Err(document.locate([KeyPath::ROOT.clone().flaw(request::ONE_PLACE)]).into()),
+            _ => return Err(document.locate([KeyPath::ROOT.clone().violation(request::ONE_PLACE)]).into()),
         };
         let options = self.options(&request)?;
         let Selected { tests, suite_indexes, warnings } = self.tests(&mut request, &document)?;
@@ -101,7 +101,7 @@ impl Planner {
                 let pool = self.lab.pool(name)?;
                 plan.labels = pool.labels.clone().into_iter().chain(plan.labels).collect();
                 plan.options.ics = plan.options.ics.or(pool.ics.clone());
-                refuse_on_pool(&plan).map_err(PlanError::Misfit)?;
+                refuse_on_pool(&plan).map_err(PlanError::Unsuitable)?;
                 self.lab.members(name)
             }
         };
@@ -120,7 +120,7 @@ impl Planner {
         };
         let mut benches = plan.tests.iter().filter(is_bound).flat_map(|test| test.benches(poi));
         match benches.find_map(|id| Some((self.lab.bench(&id)?.host()?, id))) {
-            Some((daemon, id)) => Err(PlanError::Misfit(format!(
+            Some((daemon, id)) => Err(PlanError::Unsuitable(format!(
                 "bench {id} is at daemon {daemon}; a script, or a run with its own credentials, must be submitted to the daemon that has all its benches"
             ))),
             None => Ok(()),
@@ -159,7 +159,7 @@ impl Planner {
                 "`{}` names no configuration, and a remote Switcloud needs at least one application",
                 bare.name
             );
-            return Err(document.locate([KeyPath::ROOT.clone().flaw(why)]).into());
+            return Err(document.locate([KeyPath::ROOT.clone().violation(why)]).into());
         }
         let tests = configure(tests, request.config.take(), &mut warnings);
         Ok(Selected { tests, suite_indexes: suite_indexes.unwrap_or_default(), warnings })
@@ -215,7 +215,7 @@ impl Planner {
         };
         if tests.len() > MAX_TESTS {
             return Err(document
-                .locate([KeyPath::ROOT.clone().flaw(format!("a run has at most {MAX_TESTS} tests"))])
+                .locate([KeyPath::ROOT.clone().violation(format!("a run has at most {MAX_TESTS} tests"))])
                 .into());
         }
         let is_used = |name: &String| {
@@ -238,7 +238,7 @@ impl Planner {
 pub(super) fn read(json: &str) -> Result<(Document<'_>, RunRequest), PlanError> {
     let document = Document::parse(json, Format::Json).map_err(PlanError::NotJson)?;
     let request = document.read()?;
-    document.locate(request::flaws(&request)).or(())?;
+    document.locate(request::violations(&request)).or(())?;
     Ok((document, request))
 }
 
@@ -259,25 +259,28 @@ fn inline_tests(
     request: &mut RunRequest,
     document: &Document<'_>,
     mut scopes: Scopes,
-) -> Result<(Vec<LoadedTest>, Vec<String>), Faults> {
-    let (mut flaws, mut warnings, mut placed) = (Vec::new(), Vec::new(), Vec::new());
+) -> Result<(Vec<LoadedTest>, Vec<String>), Diagnostics> {
+    let (mut violations, mut warnings, mut placed) = (Vec::new(), Vec::new(), Vec::new());
     let alone = request.script.take().map(|script| InlineScript { script, after: 0, poi_config: None });
     for (index, inline) in alone.iter().chain(&request.scripts).enumerate() {
         let script = suite::load_script(&inline.script, &request.parameters, &mut scopes)
             .map_err(|faults| faults.in_file("script".as_ref()))?;
-        let config =
-            scopes.resolve(inline.poi_config.as_ref(), &KeyPath::ROOT.key("scripts").key(index), &mut flaws);
+        let config = scopes.resolve(
+            inline.poi_config.as_ref(),
+            &KeyPath::ROOT.key("scripts").key(index),
+            &mut violations,
+        );
         placed.extend(script.cases.into_iter().map(|case| (inline.after, case.or_config(config.clone()))));
         warnings.extend(script.warnings);
         request.name = request.name.take().or(script.name.filter(|_| alone.is_some()));
     }
     for (index, test) in request.tests.take().into_iter().flatten().enumerate() {
         let config =
-            scopes.resolve(test.poi_config.as_ref(), &KeyPath::ROOT.key("tests").key(index), &mut flaws);
+            scopes.resolve(test.poi_config.as_ref(), &KeyPath::ROOT.key("tests").key(index), &mut violations);
         placed.push((index, LoadedTest::new(test, config, || format!("test {index}"))));
     }
     placed.sort_by_key(|(place, _)| *place);
-    let mut faults = document.locate(flaws);
+    let mut faults = document.locate(violations);
     faults.merge(scopes.obstacles());
     faults.or((placed.into_iter().map(|(_, test)| test).collect(), warnings))
 }

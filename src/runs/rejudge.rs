@@ -9,11 +9,11 @@ use tokio::task::spawn_blocking;
 
 use super::{PlanError, Runs, SubmitError, closing, must_have_ended, planning};
 use crate::{
-    engine::Tested,
-    judge::{self, Reckoning},
+    engine::TestOutcome,
+    judge::{self, VerdictBuilder},
     model::{
-        Config, Definition, PlannedTest, Reason, ReasonCode, Run, RunEvent, RunId, Step, Test, TestDetail,
-        TestPayment, Verdict,
+        AttemptId, Config, Definition, PlannedTest, Reason, ReasonCode, Run, RunEvent, RunId, Test,
+        TestDetail, TestPayment, Verdict,
     },
     store::{NewRun, RunJournal},
     text::plural,
@@ -28,16 +28,16 @@ impl Runs {
         self.has_room()?;
         let runs = self.clone();
         // A task of its own, so that a client that hangs up cannot leave the run open.
-        let judging = self.store.in_term(async move { runs.judge_anew(old, json).await });
+        let judging = self.store.in_epoch(async move { runs.store_rejudged(old, json).await });
         self.tasks.spawn(judging).await?.unwrap_or(Err(SubmitError::GivenUp))
     }
 
-    async fn judge_anew(self: &Arc<Self>, old: Run, json: String) -> Result<RunId, SubmitError> {
+    async fn store_rejudged(self: &Arc<Self>, old: Run, json: String) -> Result<RunId, SubmitError> {
         let planner = self.planner.clone();
         let planned = spawn_blocking(move || {
             let (document, mut request) = planning::read(&json)?;
             if request.poi_id.is_some() || request.pool.is_some() {
-                return Err(PlanError::Misfit(
+                return Err(PlanError::Unsuitable(
                     "evidence is judged without a terminal; leave out `poi_id` and `pool`".to_owned(),
                 ));
             }
@@ -49,7 +49,7 @@ impl Runs {
         for test in self.store.summaries(old.id, &[], 0, old.tests as usize).await?.items {
             by_name.entry(test.name).or_default().push_back(test.index);
         }
-        let twins: Vec<_> = tests.iter().map(|test| by_name.get_mut(&test.name)?.pop_front()).collect();
+        let old_indexes: Vec<_> = tests.iter().map(|test| by_name.get_mut(&test.name)?.pop_front()).collect();
         if let unmatched @ 1.. = by_name.values().map(VecDeque::len).sum() {
             warnings.push(format!(
                 "left out {} of run {}, for lack of a test of the same name",
@@ -66,18 +66,22 @@ impl Runs {
         let (journal, activity) = (self.store.journal(id), self.activate(id).expect("the ID is new"));
         journal.add_tests(0, &tests);
         let judging = async {
-            for ((planned, twin), index) in tests.iter().zip(twins).zip(0..) {
-                let twin = async {
-                    if let Some(twin) = twin { self.store.test(&old, twin).await } else { Ok(None) }
+            for ((planned, old_result), index) in tests.iter().zip(old_indexes).zip(0..) {
+                let old_result = async {
+                    if let Some(old_result) = old_result {
+                        self.store.test(&old, old_result).await
+                    } else {
+                        Ok(None)
+                    }
                 };
-                let twin = activity
+                let old_result = activity
                     .halt
-                    .unless(twin)
+                    .unless(old_result)
                     .await?
                     .map_err(|error| ReasonCode::Exception.because(error.to_string()))?;
-                let step = Step::first(index);
-                journal.record(judge_test(step, planned, twin, &journal).ending(
-                    step,
+                let attempt = AttemptId::first(index);
+                journal.record(judge_test(attempt, planned, old_result, &journal).ending(
+                    attempt,
                     planned.name.clone(),
                     false,
                 ));
@@ -98,8 +102,13 @@ impl Runs {
 }
 
 /// Records the old payments with their new checks.
-fn judge_test(step: Step, planned: &PlannedTest, old: Option<TestDetail>, journal: &RunJournal) -> Tested {
-    let end = |verdict, reason: Reason| Tested { verdict, reason: Some(reason), last: None };
+fn judge_test(
+    attempt: AttemptId,
+    planned: &PlannedTest,
+    old: Option<TestDetail>,
+    journal: &RunJournal,
+) -> TestOutcome {
+    let end = |verdict, reason: Reason| TestOutcome { verdict, reason: Some(reason), last: None };
     let not_run = |why: &str| end(Verdict::NotRun, ReasonCode::Unsupported.because(why));
     let Some(TestDetail { result, definition, config }) = old else {
         return not_run("the old run has no test of this name");
@@ -113,30 +122,30 @@ fn judge_test(step: Step, planned: &PlannedTest, old: Option<TestDetail>, journa
         );
     }
     let Some(poi_id) = result.poi_id else {
-        return Tested { verdict: Verdict::NotRun, reason: result.reason, last: None };
+        return TestOutcome { verdict: Verdict::NotRun, reason: result.reason, last: None };
     };
 
-    journal.record(RunEvent::TestStarted { step, name: planned.name.clone(), poi_id });
-    let (mut reckoning, mut made) = (Reckoning::of(test.payments.len()), result.payments.into_iter());
+    journal.record(RunEvent::TestStarted { attempt, name: planned.name.clone(), poi_id });
+    let (mut verdicts, mut made) = (VerdictBuilder::of(test.payments.len()), result.payments.into_iter());
     for wanted in &test.payments {
-        let Some((paid, evidence)) =
-            made.next().and_then(|mut paid| paid.evidence.take().map(|evidence| (paid, evidence)))
+        let Some((outcome, evidence)) =
+            made.next().and_then(|mut outcome| outcome.evidence.take().map(|evidence| (outcome, evidence)))
         else {
             let lack = ReasonCode::NotChecked.because("the old run has no result of this payment");
-            let (verdict, reason) = reckoning.take(&[], Some(&lack)).expect("a fault ends a test");
+            let (verdict, reason) = verdicts.take(&[], Some(&lack)).expect("a fault ends a test");
             return end(verdict, reason);
         };
-        let (checks, fault) = judge::rejudge(&evidence, &paid.checks, &wanted.expectations);
-        let ending = reckoning.take(&checks, fault.as_ref());
-        let (poi_id, payment_id, evidence) = (paid.poi_id, paid.payment_id, Box::new(evidence));
+        let (checks, fault) = judge::rejudge(&evidence, &outcome.checks, &wanted.expectations);
+        let ending = verdicts.take(&checks, fault.as_ref());
+        let (poi_id, payment_id, evidence) = (outcome.poi_id, outcome.payment_id, Box::new(evidence));
         journal.record(RunEvent::PaymentStarted {
-            step,
+            attempt,
             poi_id: poi_id.clone(),
             payment_id: payment_id.clone(),
             prompt: None,
         });
         journal.record(RunEvent::PaymentEnded {
-            step,
+            attempt,
             poi_id,
             payment_id,
             checks,
@@ -147,8 +156,8 @@ fn judge_test(step: Step, planned: &PlannedTest, old: Option<TestDetail>, journa
             return end(verdict, reason);
         }
     }
-    let reason = reckoning.doubt();
-    Tested {
+    let reason = verdicts.unchecked_reason();
+    TestOutcome {
         verdict: if reason.is_some() { Verdict::NonConclusive } else { Verdict::Pass },
         reason,
         last: None,

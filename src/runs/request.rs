@@ -2,7 +2,7 @@
 
 use super::planning::MAX_TESTS;
 use crate::{
-    document::{Flaw, KeyPath},
+    document::{KeyPath, Violation},
     model::{Config, Labels, MAX_RETRIES, RunRequest},
     suite::rules,
 };
@@ -12,27 +12,27 @@ const MAX_LABELS: usize = 32;
 const MAX_LABEL_BYTES: usize = 200;
 
 /// Of the keys that a rerun has too.
-pub fn common_flaws(labels: &Labels, retries: Option<u32>) -> Vec<Flaw> {
-    let (mut flaws, at) = (Vec::new(), KeyPath::ROOT.key("labels"));
+pub fn common_violations(labels: &Labels, retries: Option<u32>) -> Vec<Violation> {
+    let (mut violations, at) = (Vec::new(), KeyPath::ROOT.key("labels"));
     if retries > Some(MAX_RETRIES) {
-        flaws.push(
-            KeyPath::ROOT.key("retries").flaw(format!("a test is retried at most {MAX_RETRIES} times")),
+        violations.push(
+            KeyPath::ROOT.key("retries").violation(format!("a test is retried at most {MAX_RETRIES} times")),
         );
     }
     for (name, value) in labels {
         if name.trim().is_empty() || name.contains('=') || name.len().max(value.len()) > MAX_LABEL_BYTES {
-            flaws.push(at.key(name).flaw(format!(
+            violations.push(at.key(name).violation(format!(
                 "a label has a name without `=`, and both it and its value at most {MAX_LABEL_BYTES} bytes"
             )));
         }
     }
-    flaws.extend(
-        (labels.len() > MAX_LABELS).then(|| at.flaw(format!("a run has at most {MAX_LABELS} labels"))),
+    violations.extend(
+        (labels.len() > MAX_LABELS).then(|| at.violation(format!("a run has at most {MAX_LABELS} labels"))),
     );
-    flaws
+    violations
 }
 
-pub fn flaws(request: &RunRequest) -> Vec<Flaw> {
+pub fn violations(request: &RunRequest) -> Vec<Violation> {
     let root = KeyPath::ROOT;
     let is_bare = request.payments.is_some();
     let forms = [request.suite.is_some(), request.tests.is_some(), is_bare, request.script.is_some()];
@@ -45,7 +45,7 @@ pub fn flaws(request: &RunRequest) -> Vec<Flaw> {
         .credentials
         .as_ref()
         .map(|given| (given.attestation_header_name.is_some(), given.attestation_header_value.is_some()));
-    let misfits = [
+    let rules = [
         (
             "",
             forms.iter().filter(|given| **given).count() != 1,
@@ -83,30 +83,32 @@ pub fn flaws(request: &RunRequest) -> Vec<Flaw> {
             "the key `emv_scope` is missing",
         ),
     ];
-    let mut flaws: Vec<_> = misfits
+    let mut violations: Vec<_> = rules
         .iter()
         .filter(|(_, wrong, _)| *wrong)
-        .map(|(key, _, message)| root.key(key).flaw(message))
+        .map(|(key, _, message)| root.key(key).violation(message))
         .collect();
 
-    flaws.extend(common_flaws(&request.labels, request.retries));
-    flaws.extend(request.name.as_deref().and_then(|name| rules::name(name, root.key("name"))));
+    violations.extend(common_violations(&request.labels, request.retries));
+    violations.extend(request.name.as_deref().and_then(|name| rules::name(name, root.key("name"))));
     for (index, capability) in request.ics.iter().flatten().enumerate() {
-        flaws.extend(rules::name(capability, root.key("ics").key(index)));
+        violations.extend(rules::name(capability, root.key("ics").key(index)));
     }
     for (index, test) in request.tests.iter().flatten().enumerate() {
-        flaws.extend(rules::test(test, &root.key("tests").key(index)));
+        violations.extend(rules::test(test, &root.key("tests").key(index)));
     }
     for (index, payment) in request.payments.iter().flatten().enumerate() {
         let at = root.key("payments").key(index);
-        flaws.extend(payment.vcard_data.as_deref().and_then(|card| rules::card(card, at.key("vcard_data"))));
-        flaws.extend(payment.payment_id.as_ref().and_then(|id| rules::name(&id.0, at.key("payment_id"))));
+        violations
+            .extend(payment.vcard_data.as_deref().and_then(|card| rules::card(card, at.key("vcard_data"))));
+        violations
+            .extend(payment.payment_id.as_ref().and_then(|id| rules::name(&id.0, at.key("payment_id"))));
     }
     for (key, scope) in &request.configs {
-        flaws.extend(rules::scope(scope, &root.key("configs").key(key)));
+        violations.extend(rules::scope(scope, &root.key("configs").key(key)));
     }
     for scope in request.config.iter().flat_map(Config::scopes) {
-        flaws.extend(rules::scope(&scope, &root.key("config").key(scope.kind().key_in_config())));
+        violations.extend(rules::scope(&scope, &root.key("config").key(scope.kind().key_in_config())));
     }
-    flaws
+    violations
 }

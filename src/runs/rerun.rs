@@ -5,7 +5,9 @@ use std::{collections::HashSet, sync::Arc};
 use super::{PlanError, Runs, SubmitError, must_have_ended, request};
 use crate::{
     document::{Document, Format},
-    model::{Leftovers, Place, Plan, ReasonCode, RerunRequest, Run, RunId, RunOptions, TestSummary, Verdict},
+    model::{
+        Place, Plan, ReasonCode, RerunFilter, RerunRequest, Run, RunId, RunOptions, TestSummary, Verdict,
+    },
     switcloud::RunSecrets,
     text::{join, plural},
 };
@@ -38,7 +40,7 @@ impl Runs {
                 .map(|(test, _)| test)
                 .collect();
         }
-        let left_out = plan.tests.extract_if(.., |test| test.definition.has_users_payment()).count();
+        let left_out = plan.tests.extract_if(.., |test| test.definition.has_own_payment_id()).count();
         let warning = (left_out > 0).then(|| {
             format!(
                 "left out {} with a payment_id of your own, which is never sent twice",
@@ -71,16 +73,16 @@ fn read(json: &str) -> Result<RerunRequest, PlanError> {
         .map_err(PlanError::NotJson)?;
     let request: RerunRequest = document.read()?;
     if request.poi_id.is_some() && request.pool.is_some() {
-        return Err(PlanError::Misfit(request::ONE_PLACE.to_owned()));
+        return Err(PlanError::Unsuitable(request::ONE_PLACE.to_owned()));
     }
-    Ok(document.locate(request::common_flaws(&request.labels, request.retries)).or(request)?)
+    Ok(document.locate(request::common_violations(&request.labels, request.retries)).or(request)?)
 }
 
-fn kind(test: &TestSummary) -> Option<Leftovers> {
+fn kind(test: &TestSummary) -> Option<RerunFilter> {
     match (test.verdict?, test.reason.as_ref()?.code) {
         (_, ReasonCode::NotApplicable) => None,
-        (Verdict::Fail, _) => Some(Leftovers::Failed),
-        _ => Some(Leftovers::Unfinished),
+        (Verdict::Fail, _) => Some(RerunFilter::Failed),
+        _ => Some(RerunFilter::Unfinished),
     }
 }
 

@@ -7,27 +7,27 @@ use tokio::time::sleep;
 use crate::{
     lab::Lab,
     model::PoiId,
-    store::{Ruling, Store, StoreError},
+    store::{QuarantineRecord, Store, StoreError},
 };
 
 /// Changes that come faster than this go together.
 const PACE: Duration = Duration::from_millis(100);
 
 /// Never returns.
-pub async fn exchange(store: &Store, lab: &Lab, mut rulings: BTreeMap<PoiId, Ruling>) {
+pub async fn exchange(store: &Store, lab: &Lab, mut quarantines: BTreeMap<PoiId, QuarantineRecord>) {
     let tell = async {
         loop {
-            store.in_term(publish(store, lab)).await;
+            store.in_epoch(publish(store, lab)).await;
             sleep(PACE).await;
         }
     };
     let listen = async {
         let mut changes = store.bench_changes();
         loop {
-            if let Err(error) = learn(store, lab, &mut rulings).await {
+            if let Err(error) = learn(store, lab, &mut quarantines).await {
                 tracing::debug!(%error, "cannot read the other daemons' benches");
             }
-            tokio::join!(sleep(PACE), changes.rung());
+            tokio::join!(sleep(PACE), changes.changed());
         }
     };
     tokio::join!(tell, listen);
@@ -51,17 +51,17 @@ async fn publish(store: &Store, lab: &Lab) -> Result<(), StoreError> {
 pub async fn learn(
     store: &Store,
     lab: &Lab,
-    rulings: &mut BTreeMap<PoiId, Ruling>,
+    quarantines: &mut BTreeMap<PoiId, QuarantineRecord>,
 ) -> Result<(), StoreError> {
     if store.is_shared() {
         lab.learn(store.benches_elsewhere().await?);
     }
     // Only what has changed, since a quarantine takes effect here before it is on record.
-    let now = store.rulings().await?;
-    for (id, ruling) in now.iter().filter(|(id, ruling)| rulings.get(id) != Some(ruling)) {
-        let bench = if ruling.reason.is_some() { Some(lab.known_bench(id)) } else { lab.bench(id) };
-        bench.iter().for_each(|bench| bench.set_quarantine(ruling.quarantine()));
+    let now = store.quarantines().await?;
+    for (id, record) in now.iter().filter(|(id, record)| quarantines.get(id) != Some(record)) {
+        let bench = if record.reason.is_some() { Some(lab.known_bench(id)) } else { lab.bench(id) };
+        bench.iter().for_each(|bench| bench.set_quarantine(record.quarantine()));
     }
-    *rulings = now;
+    *quarantines = now;
     Ok(())
 }

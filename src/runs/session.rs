@@ -7,11 +7,11 @@ use tracing::Instrument;
 
 use super::{Planner, Runs, SubmitError, closing, planning::MAX_TESTS, verdicts};
 use crate::{
-    engine::{Crew, Halt, Station, Terms, Tested},
+    engine::{BenchSession, BenchSessions, Halt, RunContext, TestOutcome},
     lab::{Lease, Rank},
     model::{
-        BenchInfo, Config, Definition, MAX_OBJECTIONS, PlannedTest, PoiId, Reason, ReasonCode, RunEvent,
-        RunId, RunOptions, Step,
+        AttemptId, BenchInfo, Config, Definition, MAX_OBJECTIONS, PlannedTest, PoiId, Reason, ReasonCode,
+        RunEvent, RunId, RunOptions,
     },
     store::{NewRun, RunJournal},
     switcloud::RunSecrets,
@@ -23,12 +23,12 @@ pub struct Session {
     pub halt: Halt,
     runs: Arc<Runs>,
     journal: RunJournal,
-    terms: Terms,
+    context: RunContext,
     /// Before the leases, so that it is dropped before its benches go to another run.
-    crew: Crew,
+    benches: BenchSessions,
     leases: Vec<Lease>,
     /// The benches that have been waited for in vain. None is waited for twice.
-    given_up: HashMap<PoiId, Reason>,
+    unavailable: HashMap<PoiId, Reason>,
     tests: u32,
     objections: Vec<String>,
 }
@@ -43,10 +43,10 @@ impl Runs {
     ) -> Result<Option<Reason>, SubmitError> {
         let _under_way = self.tasks.token();
         self.has_room()?;
-        self.store.in_term(self.host_in_term(name, work)).await.unwrap_or(Err(SubmitError::GivenUp))
+        self.store.in_epoch(self.host_in_epoch(name, work)).await.unwrap_or(Err(SubmitError::GivenUp))
     }
 
-    async fn host_in_term<F: Future<Output = Result<(), Reason>>>(
+    async fn host_in_epoch<F: Future<Output = Result<(), Reason>>>(
         self: &Arc<Self>,
         name: &str,
         work: impl FnOnce(Session) -> F,
@@ -54,18 +54,18 @@ impl Runs {
         let new = NewRun::session(Some(name.to_owned()));
         let activity = self.activate(new.id).expect("the ID is new");
         let (id, halt) = (self.store.create(new).await?, activity.halt.clone());
-        let tenancy = self.engine.switcloud.tenancy(id, RunSecrets::default());
+        let backend = self.engine.switcloud.open_session(id, RunSecrets::default());
         let options =
             RunOptions { keep_card_data: self.planner.evidence.keep_card_data, ..RunOptions::default() };
         let session = Session {
-            terms: Terms::new(options, tenancy.clone(), halt.clone()),
+            context: RunContext::new(options, backend.clone(), halt.clone()),
             id,
             halt,
             runs: self.clone(),
             journal: self.store.journal(id),
-            crew: Crew::default(),
+            benches: BenchSessions::default(),
             leases: Vec::new(),
-            given_up: HashMap::new(),
+            unavailable: HashMap::new(),
             tests: 0,
             objections: Vec::new(),
         };
@@ -83,7 +83,7 @@ impl Runs {
             }
 
             let abort = self.abort.clone();
-            self.tasks.spawn(abort.run_until_cancelled_owned(tenancy.end()));
+            self.tasks.spawn(abort.run_until_cancelled_owned(backend.end()));
             Ok(cut)
         };
         supervised.instrument(tracing::error_span!(parent: None, "run", run = %id)).await
@@ -117,7 +117,7 @@ impl Session {
     }
 
     /// Adds tests to the run and runs them. An error means that none was added.
-    pub async fn run(&mut self, poi: &PoiId, tests: &[PlannedTest]) -> Result<Vec<Tested>, Reason> {
+    pub async fn run(&mut self, poi: &PoiId, tests: &[PlannedTest]) -> Result<Vec<TestOutcome>, Reason> {
         self.halt.unless(async {}).await?;
         if self.tests as usize + tests.len() > MAX_TESTS {
             return Err(ReasonCode::Unsupported.because(format!("a session has at most {MAX_TESTS} tests")));
@@ -127,42 +127,46 @@ impl Session {
         self.journal.add_tests(first, tests);
         let mut results = Vec::new();
         for (test, index) in tests.iter().zip(first..) {
-            results.push(self.test(poi, Step::first(index), test).await);
+            results.push(self.test(poi, AttemptId::first(index), test).await);
         }
         Ok(results)
     }
 
-    async fn test(&mut self, poi: &PoiId, step: Step, test: &PlannedTest) -> Tested {
+    async fn test(&mut self, poi: &PoiId, attempt: AttemptId, test: &PlannedTest) -> TestOutcome {
         let probe = if let Definition::Row(row) = &test.definition { row.probe } else { None };
-        let mut culprit = poi.clone();
-        let tested = async {
+        let mut last_bench = poi.clone();
+        let outcome = async {
             for bench in test.benches(poi) {
-                culprit = bench;
-                self.take(&culprit, probe).await?;
+                last_bench = bench;
+                self.take(&last_bench, probe).await?;
             }
-            self.crew.test(poi, step, test, &self.journal).await
+            self.benches.test(poi, attempt, test, &self.journal).await
         };
-        let tested = tested.await;
-        let is_cut = tested.is_err();
-        let tested = tested.unwrap_or_else(|reason| {
-            let tested = Tested::cut_short(step, self.crew.has_paid(step), &reason);
-            self.given_up.insert(culprit, reason);
-            tested
+        let outcome = outcome.await;
+        let is_cut = outcome.is_err();
+        let outcome = outcome.unwrap_or_else(|reason| {
+            let outcome = TestOutcome::ended_early(attempt, self.benches.has_paid(attempt), &reason);
+            self.unavailable.insert(last_bench, reason);
+            outcome
         });
-        verdicts::settle(&tested, step, test, poi, &self.terms, &self.journal);
+        verdicts::settle(&outcome, attempt, test, poi, &self.context, &self.journal);
         if is_cut {
             self.journal.flush().await;
         }
-        tested
+        outcome
     }
 
     /// Sends the POI its credentials, even if it has them.
     pub async fn send_credentials(&mut self, poi: &PoiId) -> Result<(), Reason> {
         let sent = async {
             self.take(poi, Some(false)).await?;
-            self.crew.station(poi).expect("the bench has just been taken").log_in_again(&self.journal).await
+            self.benches
+                .session(poi)
+                .expect("the bench has just been taken")
+                .log_in_again(&self.journal)
+                .await
         };
-        sent.await.inspect_err(|reason| drop(self.given_up.insert(poi.clone(), reason.clone())))
+        sent.await.inspect_err(|reason| drop(self.unavailable.insert(poi.clone(), reason.clone())))
     }
 
     /// Notes something on the page, other than a test's verdict, that must keep the run from passing.
@@ -181,16 +185,16 @@ impl Session {
 
     /// Makes a bench the session's, unless it already is.
     async fn take(&mut self, poi: &PoiId, probe: Option<bool>) -> Result<(), Reason> {
-        let Self { id, halt, runs, journal, terms, crew, leases, given_up, .. } = self;
+        let Self { id, halt, runs, journal, context, benches, leases, unavailable, .. } = self;
         halt.unless(async {}).await?;
         let lab = &runs.engine.lab;
-        if let Some(reason) = given_up.get(poi)
+        if let Some(reason) = unavailable.get(poi)
             && !lab.bench(poi).is_some_and(|bench| bench.is_ready_for(*id, probe))
         {
             return Err(reason.clone());
         }
-        given_up.remove(poi);
-        if crew.station(poi).is_some() {
+        unavailable.remove(poi);
+        if benches.session(poi).is_some() {
             return Ok(());
         }
         if let Some(daemon) = lab.bench(poi).and_then(|bench| bench.host()) {
@@ -204,7 +208,7 @@ impl Session {
         journal.waiting(halt.unless(timeout(limit.0, lease.granted())), whose).await?.map_err(|_| {
             ReasonCode::BenchUnavailable.because(format!("after {limit}, {}", whose().unwrap_or_default()))
         })?;
-        crew.add(Station::start(&runs.engine, bench, terms, journal).await?);
+        benches.add(BenchSession::start(&runs.engine, bench, context, journal).await?);
         leases.push(lease);
         Ok(())
     }

@@ -6,35 +6,35 @@ use super::{Runs, closing};
 use crate::{
     engine::Halt,
     model::{Reason, Run, RunState},
-    store::{Standing, StoreError},
+    store::{RunStatus, StoreError},
     switcloud::RunSecrets,
 };
 
 impl Runs {
     /// For a store that other daemons use too. Never returns.
-    pub(super) async fn keep_watch(self: &Arc<Self>) {
+    pub(super) async fn watch_for_work(self: &Arc<Self>) {
         let mut work = self.store.work();
         loop {
-            if let Some(Err(error)) = self.store.in_term(self.take_stock()).await {
+            if let Some(Err(error)) = self.store.in_epoch(self.take_over_work()).await {
                 tracing::debug!(%error, "cannot look for work");
             }
-            work.rung().await;
+            work.changed().await;
         }
     }
 
     /// Each step can be repeated, and taken by several daemons at once.
-    pub(super) async fn take_stock(self: &Arc<Self>) -> Result<(), StoreError> {
-        self.store.stopping_runs().await?.iter().for_each(|standing| self.halt(standing.run.id));
+    pub(super) async fn take_over_work(self: &Arc<Self>) -> Result<(), StoreError> {
+        self.store.stopping_runs().await?.iter().for_each(|status| self.halt(status.run.id));
         self.adopt_orphans().await?;
         let (gone, shared) = (self.store.gone_daemons().await?, self.store.shared_runs().await?);
         if !gone.is_empty() {
-            for Standing { run, .. } in &shared {
+            for RunStatus { run, .. } in &shared {
                 closing::interrupt_abandoned(&self.store, run.id).await;
             }
             self.remove_abandoned_uploads().await?;
             self.store.forget_daemons(gone).await?;
         }
-        for Standing { run, stopping } in shared {
+        for RunStatus { run, stopping } in shared {
             if self.active.lock().contains_key(&run.id) {
                 continue;
             }
@@ -49,7 +49,7 @@ impl Runs {
 
     /// Takes up the runs that were still queued, and ends those that were under way.
     pub(super) async fn adopt_orphans(self: &Arc<Self>) -> Result<(), StoreError> {
-        for Standing { run, stopping } in self.store.orphans().await? {
+        for RunStatus { run, stopping } in self.store.orphans().await? {
             let is_untouched = run.state == RunState::Queued && stopping.is_none() && run.counts.total() == 0;
             if self.active.lock().contains_key(&run.id) || is_untouched && self.is_for_another_daemon(&run) {
                 continue;

@@ -4,36 +4,36 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use tracing::{Instrument, field};
 
-use super::{Runs, activity::Activity, closing, pool::Spread, verdicts};
+use super::{Runs, activity::Activity, closing, pool::PoolRun, verdicts};
 use crate::{
-    engine::{Crew, Gate, Station, Terms},
+    engine::{BenchSession, BenchSessions, RunContext, StepGate},
     lab::{Lease, Rank},
-    model::{Place, Plan, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, RunId, Step},
-    store::{Prospect, RunJournal},
+    model::{AttemptId, Place, Plan, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, RunId},
+    store::{Availability, RunJournal},
     switcloud::RunSecrets,
 };
 
 /// Why a run's task ends before the run does.
-pub(super) enum Cut {
+pub(super) enum EarlyExit {
     /// The tests that are left get this reason.
-    Short(Reason),
+    Abort(Reason),
     /// The daemon is stopping, and another or the next takes the run up.
-    Left,
+    DaemonStopping,
     /// The run has not started, and its bench is at another daemon.
-    Elsewhere,
+    BenchElsewhere,
 }
 
-impl Cut {
-    pub fn before_start(reason: Reason, terms: &Terms) -> Self {
+impl EarlyExit {
+    pub fn before_start(reason: Reason, context: &RunContext) -> Self {
         match reason.code {
-            ReasonCode::Interrupted if !terms.options.own_credentials => Self::Left,
-            _ => Self::Short(reason),
+            ReasonCode::Interrupted if !context.options.own_credentials => Self::DaemonStopping,
+            _ => Self::Abort(reason),
         }
     }
 }
 
 /// Where a run stands in line.
-enum Line {
+enum QueuePosition {
     Poi(PoiId, Lease),
     Pool { name: String, rank: Rank, is_shared: bool },
 }
@@ -46,26 +46,26 @@ impl Runs {
         let span =
             tracing::error_span!(parent: None, "run", run = %id, poi_id = field::Empty, pool = field::Empty);
         let rank = Rank::now(options.priority);
-        let terms = Terms {
-            gate: options.step.then(|| Arc::new(Gate::new(self.store.clone(), id))),
+        let context = RunContext {
+            gate: options.step.then(|| Arc::new(StepGate::new(self.store.clone(), id))),
             is_pooled: matches!(place, Place::Pool(_)),
-            ..Terms::new(options, self.engine.switcloud.tenancy(id, secrets), activity.halt.clone())
+            ..RunContext::new(options, self.engine.switcloud.open_session(id, secrets), activity.halt.clone())
         };
-        let line = match place {
+        let position = match place {
             Place::Poi(poi) => {
                 span.record("poi_id", poi.as_str());
                 let benches: BTreeSet<_> = tests.iter().flat_map(|test| test.benches(&poi)).collect();
-                Line::Poi(poi, self.engine.lab.lease(id, rank, &benches))
+                QueuePosition::Poi(poi, self.engine.lab.lease(id, rank, &benches))
             }
             Place::Pool(name) => {
                 span.record("pool", &name);
-                Line::Pool { name, rank, is_shared }
+                QueuePosition::Pool { name, rank, is_shared }
             }
         };
         span.in_scope(|| tracing::info!(tests = tests.len(), suite, "queued"));
         let runs = self.clone();
-        let task = async move { runs.supervise(id, tests, terms, line, activity).await };
-        self.tasks.spawn(self.store.in_term(task.instrument(span)));
+        let task = async move { runs.supervise(id, tests, context, position, activity).await };
+        self.tasks.spawn(self.store.in_epoch(task.instrument(span)));
     }
 
     /// Sees to it that the run ends, or goes to another daemon, however its work does.
@@ -73,33 +73,38 @@ impl Runs {
         &self,
         id: RunId,
         tests: Vec<PlannedTest>,
-        terms: Terms,
-        line: Line,
+        context: RunContext,
+        position: QueuePosition,
         activity: Activity,
     ) {
         let (journal, is_shared) =
-            (self.store.journal(id), matches!(line, Line::Pool { is_shared: true, .. }));
+            (self.store.journal(id), matches!(position, QueuePosition::Pool { is_shared: true, .. }));
         let work = async {
-            match line {
-                Line::Poi(poi, lease) => self.carry_out(&poi, lease, &tests, &terms, &journal).await,
-                Line::Pool { name, rank, .. } => {
-                    Box::pin(Spread::new(self, id, &name, rank, &tests, &terms, is_shared).run()).await
+            match position {
+                QueuePosition::Poi(poi, lease) => {
+                    self.run_on_poi(&poi, lease, &tests, &context, &journal).await
+                }
+                QueuePosition::Pool { name, rank, .. } => {
+                    Box::pin(PoolRun::new(self, id, &name, rank, &tests, &context, is_shared).run()).await
                 }
             }
         };
-        let outcome = self.guard(id, work).await.map_err(Cut::Short).flatten();
-        let outcome = journal.try_flush().await.map_err(|refused| Cut::Short(refused.into())).and(outcome);
+        let outcome = self.guard(id, work).await.map_err(EarlyExit::Abort).flatten();
+        let outcome =
+            journal.try_flush().await.map_err(|refused| EarlyExit::Abort(refused.into())).and(outcome);
         match &outcome {
             Ok(()) => tracing::info!("ended"),
-            Err(Cut::Short(reason)) if is_shared && reason.code == ReasonCode::Interrupted => {}
-            Err(Cut::Short(reason)) => closing::end_early(&self.store, id, reason).await,
-            Err(Cut::Left | Cut::Elsewhere) => {}
+            Err(EarlyExit::Abort(reason)) if is_shared && reason.code == ReasonCode::Interrupted => {}
+            Err(EarlyExit::Abort(reason)) => closing::end_early(&self.store, id, reason).await,
+            Err(EarlyExit::DaemonStopping | EarlyExit::BenchElsewhere) => {}
         }
-        if is_shared && let Err(error) = self.store.attend(id, Prospect::NoneInService).await {
+        if is_shared
+            && let Err(error) = self.store.publish_availability(id, Availability::NoneInService).await
+        {
             tracing::warn!(%error, "cannot tell the other daemons that this one has left the run");
         }
         drop(activity);
-        if let Err(Cut::Elsewhere) = outcome {
+        if let Err(EarlyExit::BenchElsewhere) = outcome {
             tracing::info!("left to the daemon that has its bench");
             // Otherwise the run would stay this daemon's, with no task to carry it out.
             if let Err(error) = self.store.release(id).await {
@@ -107,50 +112,55 @@ impl Runs {
                 closing::end_early(&self.store, id, &ReasonCode::Exception.because(why)).await;
             }
         }
-        self.abort.run_until_cancelled(terms.tenancy.end()).await;
+        self.abort.run_until_cancelled(context.backend.end()).await;
     }
 
     /// Owns the lease, so that the bench is free by the time that anyone sees the run's end.
-    async fn carry_out(
+    async fn run_on_poi(
         &self,
         poi: &PoiId,
         lease: Lease,
         tests: &[PlannedTest],
-        terms: &Terms,
+        context: &RunContext,
         journal: &RunJournal,
-    ) -> Result<(), Cut> {
+    ) -> Result<(), EarlyExit> {
         let can_move =
-            !terms.options.own_credentials && lease.benches().len() == 1 && lease.benches()[0].id == *poi;
-        let mut crew = tokio::select! {
+            !context.options.own_credentials && lease.benches().len() == 1 && lease.benches()[0].id == *poi;
+        let mut benches = tokio::select! {
             biased;
-            () = lease.benches()[0].appears_elsewhere(), if can_move => return Err(Cut::Elsewhere),
-            crew = self.muster(&lease, terms, journal) => crew.map_err(|reason| Cut::before_start(reason, terms))?,
+            () = lease.benches()[0].appears_elsewhere(), if can_move => return Err(EarlyExit::BenchElsewhere),
+            benches = self.open_benches(&lease, context, journal) => benches.map_err(|reason| EarlyExit::before_start(reason, context))?,
         };
         for (test, index) in tests.iter().zip(0..) {
-            let mut step = Step::first(index);
+            let mut attempt = AttemptId::first(index);
             loop {
-                let tested = crew.test(poi, step, test, journal).await.map_err(Cut::Short)?;
-                if !verdicts::settle(&tested, step, test, poi, terms, journal) {
+                let outcome = benches.test(poi, attempt, test, journal).await.map_err(EarlyExit::Abort)?;
+                if !verdicts::settle(&outcome, attempt, test, poi, context, journal) {
                     break;
                 }
-                step = step.again();
+                attempt = attempt.again();
             }
         }
         Ok(())
     }
 
     /// Waits for the run's turn at its benches, and for their devices.
-    async fn muster(&self, lease: &Lease, terms: &Terms, journal: &RunJournal) -> Result<Crew, Reason> {
+    async fn open_benches(
+        &self,
+        lease: &Lease,
+        context: &RunContext,
+        journal: &RunJournal,
+    ) -> Result<BenchSessions, Reason> {
         while let Some((ahead, bench)) = lease.ahead() {
             journal
                 .record(RunEvent::RunWaiting { message: format!("bench {bench} serves run {ahead} first") });
             journal.flush().await;
-            terms.halt.unless(lease.moved()).await?;
+            context.halt.unless(lease.moved()).await?;
         }
-        let mut crew = Crew::default();
+        let mut benches = BenchSessions::default();
         for bench in lease.benches() {
-            crew.add(Station::start(&self.engine, bench.clone(), terms, journal).await?);
+            benches.add(BenchSession::start(&self.engine, bench.clone(), context, journal).await?);
         }
-        Ok(crew)
+        Ok(benches)
     }
 }

@@ -6,14 +6,15 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::{
-    Complaints, Parameters, ScopeNames, Script, ScriptCase, outlook,
+    Complaints, Parameters, ScopeNames, Script, ScriptCase,
     parameters::InSight,
+    reachability,
     size::Templates,
     xml::{Attribute, Tree},
 };
 use crate::{
     emv::mask_script_text,
-    model::{Case, Does, Element, Item, Keep, Node, NodeId, Origin, Piece, Template, boolean},
+    model::{Case, Element, Item, Keep, Node, NodeAction, NodeId, Origin, Piece, Template, boolean},
     text::{Unknown, same_name},
 };
 
@@ -83,9 +84,9 @@ impl<'t> Expander<'_, 't> {
         // The run's configuration stands in for the test's own, so that must be the one without scopes.
         if let Some(bare @ 1..) = configs.get_index_of(&Vec::new()) {
             configs.swap_indices(0, bare);
-            let steps = nodes
-                .iter_mut()
-                .filter_map(|node| if let Does::Step(step) = &mut node.does { Some(step) } else { None });
+            let steps = nodes.iter_mut().filter_map(|node| {
+                if let NodeAction::Step(step) = &mut node.action { Some(step) } else { None }
+            });
             for item in steps.flat_map(|step| &mut step.items) {
                 if let Item::Pay(pay) = item
                     && [0, bare].contains(&pay.config)
@@ -96,7 +97,7 @@ impl<'t> Expander<'_, 't> {
         }
         let case = Case { nodes, more_configs: Vec::new() };
         if self.complaints.0.is_empty() {
-            for node in outlook::unreachable(&case) {
+            for node in reachability::unreachable(&case) {
                 self.complaints.add(places[node], "this can never be reached");
             }
         }
@@ -112,14 +113,14 @@ impl<'t> Expander<'_, 't> {
         let name = tree.attribute("name").and_then(|name| self.name(name));
         let is_asynchronous = self.flag(tree, "asynchronous").unwrap_or(false);
         let origin = Origin { element, name, line: tree.line };
-        self.case.nodes.push(Node { origin, depth, is_asynchronous, does: Does::Block(Vec::new()) });
+        self.case.nodes.push(Node { origin, depth, is_asynchronous, action: NodeAction::Block(Vec::new()) });
         self.case.places.push(tree.at);
         self.case.nodes.len() - 1
     }
 
     fn node(&mut self, tree: &'t Tree, depth: u8) -> NodeId {
         let (id, had_paid) = (self.reserve(tree, tree.element, depth), self.case.may_have_paid);
-        let does = match tree.element {
+        let action = match tree.element {
             Element::ThreadRef => match tree.name().and_then(|name| self.templates.get_key_value(name)) {
                 Some((name, template)) => {
                     self.used.insert(name);
@@ -129,29 +130,29 @@ impl<'t> Expander<'_, 't> {
                     }
                     self.block(&template.children, depth)
                 }
-                None => Does::Block(Vec::new()),
+                None => NodeAction::Block(Vec::new()),
             },
-            Element::TestStep => Does::Step(Box::new(self.step(tree))),
+            Element::TestStep => NodeAction::Step(Box::new(self.step(tree))),
             Element::If => self.branches(tree, depth),
-            Element::Pass | Element::Success | Element::Fail | Element::Exception => Does::End(
+            Element::Pass | Element::Success | Element::Fail | Element::Exception => NodeAction::End(
                 tree.attribute("message").and_then(|message| self.template(message)).unwrap_or_default(),
             ),
             _ => self.block(&tree.children, depth),
         };
-        self.case.nodes[id].does = does;
+        self.case.nodes[id].action = action;
         if self.case.nodes[id].is_asynchronous {
             self.case.may_have_paid = had_paid;
         }
         id
     }
 
-    fn block(&mut self, children: &'t [Tree], depth: u8) -> Does {
+    fn block(&mut self, children: &'t [Tree], depth: u8) -> NodeAction {
         let (entered, mut ids, mut unjoined) = (self.in_sight.enter(), Vec::new(), Unjoined::default());
         for child in children {
             match child.element {
                 Element::SetParameter => ids.extend(self.set_parameter(child).map(|keep| {
                     let id = self.reserve(child, child.element, depth + 1);
-                    self.case.nodes[id].does = Does::Keep(keep);
+                    self.case.nodes[id].action = NodeAction::Keep(keep);
                     id
                 })),
                 Element::Join => ids.push(self.join(child, &mut unjoined, depth + 1)),
@@ -166,7 +167,7 @@ impl<'t> Expander<'_, 't> {
             }
         }
         self.in_sight.leave(entered);
-        Does::Block(ids)
+        NodeAction::Block(ids)
     }
 
     fn join(&mut self, tree: &'t Tree, unjoined: &mut Unjoined, depth: u8) -> NodeId {
@@ -195,13 +196,13 @@ impl<'t> Expander<'_, 't> {
         members.sort_unstable();
         let (body, otherwise) = split_else(&tree.children);
         let then = self.reserve(tree, Element::Then, depth + 1);
-        self.case.nodes[then].does = self.block(body, depth + 1);
+        self.case.nodes[then].action = self.block(body, depth + 1);
         let otherwise = otherwise.map(|otherwise| self.node(otherwise, depth + 1));
-        self.case.nodes[id].does = Does::Join { any, members, then, otherwise };
+        self.case.nodes[id].action = NodeAction::Join { any, members, then, otherwise };
         id
     }
 
-    fn branches(&mut self, tree: &'t Tree, depth: u8) -> Does {
+    fn branches(&mut self, tree: &'t Tree, depth: u8) -> NodeAction {
         let (body, otherwise) = split_else(&tree.children);
         let (first, more) = body
             .split_at(body.iter().position(|child| child.element == Element::ElseIf).unwrap_or(body.len()));
@@ -220,7 +221,7 @@ impl<'t> Expander<'_, 't> {
                 _ => self.complaints.add(at, "an <If> holds a step or thread as its condition, <Then>, any <ElseIf> with the same two, and last any <Else>"),
             }
         }
-        Does::If { branches, otherwise: otherwise.map(|otherwise| self.node(otherwise, depth + 1)) }
+        NodeAction::If { branches, otherwise: otherwise.map(|otherwise| self.node(otherwise, depth + 1)) }
     }
 
     /// Gives what must happen when the case runs, if the value is a payment's.

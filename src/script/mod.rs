@@ -3,9 +3,9 @@
 mod claim;
 mod expand;
 mod grammar;
-mod outlook;
 mod parameters;
 pub mod promela;
+mod reachability;
 mod size;
 mod step;
 mod unjoined;
@@ -14,10 +14,10 @@ mod xml;
 use indexmap::IndexMap;
 
 pub use claim::assertion;
-pub use outlook::Outlook;
+pub use reachability::Reachability;
 
 use crate::{
-    document::{Fault, Faults, MAX_FAULTS},
+    document::{Diagnostic, Diagnostics, MAX_FAULTS},
     model::Case,
 };
 
@@ -62,15 +62,16 @@ impl Complaints {
         result.map_err(|error| self.add(at, error)).ok()
     }
 
-    fn or<T>(&mut self, text: &str, value: T) -> Result<T, Faults> {
+    fn or<T>(&mut self, text: &str, value: T) -> Result<T, Diagnostics> {
         self.0.sort();
-        Faults(self.0.drain(..).map(|(at, message)| Fault::at(text, at, message)).collect()).or(value)
+        Diagnostics(self.0.drain(..).map(|(at, message)| Diagnostic::at(text, at, message)).collect())
+            .or(value)
     }
 }
 
 impl Script {
     /// `text` has no byte-order mark.
-    pub fn read(text: &str, parameters: &Parameters) -> Result<Self, Faults> {
+    pub fn read(text: &str, parameters: &Parameters) -> Result<Self, Diagnostics> {
         let mut complaints = Complaints::default();
         let Some(suite) = xml::read(text, &mut complaints) else {
             return Err(complaints.or(text, ()).expect_err("a script that cannot be read has a fault"));

@@ -1,7 +1,7 @@
 //! The control flow of cases as a Promela model, in which each step may be true, false or an error.
 
 use crate::{
-    model::{Case, Does, NodeId, Verdict},
+    model::{Case, NodeAction, NodeId, Verdict},
     text::{join, printable},
 };
 
@@ -59,21 +59,21 @@ impl Writer<'_> {
             let verdict = verdict.name().replace(' ', "_");
             format!("atomic {{ if :: !({lost}) && ({when}) -> verdict = {verdict} :: else fi }}; r = STOPPED")
         };
-        let body = match &node.does {
-            Does::Keep(_) => "r = TRUE;\n".to_owned(),
-            Does::Step(_) => format!(
+        let body = match &node.action {
+            NodeAction::Keep(_) => "r = TRUE;\n".to_owned(),
+            NodeAction::Step(_) => format!(
                 "if :: r = TRUE :: r = FALSE :: {} fi;\n",
                 end("verdict == NONE || verdict == PASS", Verdict::NonConclusive)
             ),
-            Does::End(_) => end("verdict == NONE", node.origin.element.verdict()) + ";\n",
-            Does::Block(children) => self.block(children, lost),
-            Does::If { branches, otherwise } => {
+            NodeAction::End(_) => end("verdict == NONE", node.origin.element.verdict()) + ";\n",
+            NodeAction::Block(children) => self.block(children, lost),
+            NodeAction::If { branches, otherwise } => {
                 let last = otherwise.map_or_else(|| "r = TRUE;\n".to_owned(), |last| self.node(last, lost));
                 branches.iter().rfold(last, |rest, (condition, then)| {
                     self.node(*condition, lost) + &choose(&self.node(*then, lost), &rest)
                 })
             }
-            Does::Join { any, members, then, otherwise } => {
+            NodeAction::Join { any, members, then, otherwise } => {
                 let each = |state: &str, joint| {
                     join(
                         members.iter().map(|member| format!("{} {state}", self.name("result", *member))),

@@ -8,8 +8,8 @@ use super::{
 use crate::{
     judge,
     model::{
-        Claim, Comparison, Element, FieldPath, Input, Interval, Item, Pay, Piece, PoiId, Row, ScriptStep,
-        Subject, Template,
+        Comparison, Element, FieldPath, Input, Interval, Item, Pay, Piece, PoiId, Row, ScriptCheck,
+        ScriptStep, Subject, Template,
     },
 };
 
@@ -120,7 +120,7 @@ impl Expander<'_, '_> {
     }
 
     /// One for each comparison that the element has.
-    fn claims(&mut self, tree: &Tree) -> Vec<Claim> {
+    fn claims(&mut self, tree: &Tree) -> Vec<ScriptCheck> {
         let comparisons: Vec<_> = Comparison::ALL
             .iter()
             .filter_map(|comparison| Some((*comparison, tree.attribute(comparison.name())?)))
@@ -144,7 +144,7 @@ impl Expander<'_, '_> {
                 }
             });
             self.complaints.note(attribute.at, tried.transpose());
-            Some(Claim { subject, comparison, operand })
+            Some(ScriptCheck { subject, comparison, operand })
         };
         comparisons.into_iter().filter_map(claim).collect()
     }

@@ -7,7 +7,7 @@ use crate::text::join;
 
 const PAY: &str = "<StartPayment amount='1'/>";
 
-fn read(text: &str) -> Result<Script, Faults> {
+fn read(text: &str) -> Result<Script, Diagnostics> {
     Script::read(
         &text.replace("PAY", PAY).replace("STEP", &format!("<TestStep>{PAY}</TestStep>")),
         &Parameters::new(),
@@ -19,9 +19,9 @@ fn faults(suite: &str) -> String {
     join(faults.0.iter().map(|fault| &fault.message), "\n")
 }
 
-fn outlook(case: &str) -> Outlook {
+fn reachability(case: &str) -> Reachability {
     let script = read(&format!("<TestSuite><TestCase>{case}</TestCase></TestSuite>")).unwrap();
-    Outlook::of(&script.cases[0].case, Duration::from_secs(120))
+    Reachability::of(&script.cases[0].case, Duration::from_secs(120))
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn the_possible_verdicts_follow_the_control_flow() {
             "PASS, NON CONCLUSIVE",
         ),
     ] {
-        assert_eq!(join(outlook(case).verdicts, ", "), verdicts, "{case}");
+        assert_eq!(join(reachability(case).verdicts, ", "), verdicts, "{case}");
     }
 }
 
@@ -125,9 +125,9 @@ fn the_longest_duration_overlaps_only_threads_on_different_benches() {
             "<TestStep asynchronous='true' stepDelay='1' stepDuration='PT10S'><StartPayment amount='1' bench='{bench}'/></TestStep>"
         )
     };
-    let apart = outlook(&format!("{}{}<Join type='andjoin'>STEP</Join>", step("${poi}"), step("b")));
+    let apart = reachability(&format!("{}{}<Join type='andjoin'>STEP</Join>", step("${poi}"), step("b")));
     assert_eq!((join(apart.benches, " "), apart.longest.as_secs()), ("${poi} b".to_owned(), 11 + 120));
-    assert_eq!(outlook(&step("b").repeat(2)).longest.as_secs(), 22);
+    assert_eq!(reachability(&step("b").repeat(2)).longest.as_secs(), 22);
 }
 
 proptest! {

@@ -4,7 +4,7 @@ use super::{
     sql::{sql, text},
     transaction::Transaction,
 };
-use crate::model::{PoiId, RunId, Step};
+use crate::model::{AttemptId, PoiId, RunId};
 
 /// A bench's wish for its next test.
 pub struct Claim {
@@ -21,7 +21,7 @@ impl Claim {
         run: RunId,
         daemon: u64,
         transaction: &mut Transaction<'_>,
-    ) -> sqlx::Result<Option<Step>> {
+    ) -> sqlx::Result<Option<AttemptId>> {
         let claim = sql!(
             "WITH wanted AS (SELECT run, test, attempt FROM attempts ",
             text(run),
@@ -46,6 +46,8 @@ impl Claim {
             WHERE (run, test, attempt) = (SELECT run, test, attempt FROM wanted) RETURNING test, attempt",
         );
         let claimed = transaction.fetch(claim).await?.pop();
-        claimed.map(|row| Ok(Step { test: row.number("test")?, attempt: row.number("attempt")? })).transpose()
+        claimed
+            .map(|row| Ok(AttemptId { test: row.number("test")?, number: row.number("attempt")? }))
+            .transpose()
     }
 }

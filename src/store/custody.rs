@@ -1,34 +1,34 @@
 //! Which daemon has which unfinished run.
 
 use super::{
-    Result, Standing, Store,
+    Result, RunStatus, Store,
+    epoch::NO_DAEMON,
     follow::Topic,
-    queries::standing,
+    queries::status,
     rows::select_runs,
     sql::{sql, text},
-    term::NOBODY,
 };
 use crate::model::{Run, RunId};
 
 impl Store {
     /// The runs that no living daemon has, oldest first. With SQLite, that is all that have not ended.
-    pub async fn orphans(&self) -> Result<Vec<Standing>> {
+    pub async fn orphans(&self) -> Result<Vec<RunStatus>> {
         self.unfinished("daemon IS NOT NULL AND daemon NOT IN (SELECT fence FROM live_daemons)").await
     }
 
     /// The runs that all daemons share, oldest first.
-    pub async fn shared_runs(&self) -> Result<Vec<Standing>> {
+    pub async fn shared_runs(&self) -> Result<Vec<RunStatus>> {
         self.unfinished("daemon IS NULL").await
     }
 
-    pub async fn stopping_runs(&self) -> Result<Vec<Standing>> {
+    pub async fn stopping_runs(&self) -> Result<Vec<RunStatus>> {
         self.unfinished("stopping IS NOT NULL").await
     }
 
-    async fn unfinished(&self, condition: &'static str) -> Result<Vec<Standing>> {
+    async fn unfinished(&self, condition: &'static str) -> Result<Vec<RunStatus>> {
         self.read(
             select_runs().then("state IN ('queued', 'running') AND ").then(condition).then(" ORDER BY id"),
-            standing,
+            status,
         )
         .await
     }
@@ -46,8 +46,11 @@ impl Store {
 
     /// Leaves a run that has not started to the daemon that has its bench.
     pub async fn release(&self, run: RunId) -> Result<()> {
-        self.change(sql!("UPDATE runs SET daemon = $2 WHERE id = $1", text(run), NOBODY), Some(Topic::Work))
-            .await
-            .map(drop)
+        self.change(
+            sql!("UPDATE runs SET daemon = $2 WHERE id = $1", text(run), NO_DAEMON),
+            Some(Topic::Work),
+        )
+        .await
+        .map(drop)
     }
 }

@@ -6,33 +6,33 @@ use sqlx::migrate::MigrateError;
 
 use super::{
     commit::Committed,
+    health::describe,
     journal::Write,
     postgres::{self, Postgres},
     settings::Location,
-    sql::{Row, Sql},
+    sql::{Sql, SqlRow},
     sqlite::{self, Sqlite},
-    trouble::describe,
 };
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot open the store {location}: {cause}")]
 pub struct OpenError {
     pub(super) location: Location,
-    pub(super) cause: Cause,
+    pub(super) cause: OpenFailure,
 }
 
 impl OpenError {
     /// A server can be away, or still starting.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_temporary(&self) -> bool {
         matches!(
             (&self.location, &self.cause),
-            (Location::Postgres(_), Cause::Sql(_) | Cause::Migrate(MigrateError::Execute(_)))
+            (Location::Postgres(_), OpenFailure::Sql(_) | OpenFailure::Migrate(MigrateError::Execute(_)))
         )
     }
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Cause {
+pub enum OpenFailure {
     #[error("another daemon is using it; stop that one, or set store.url to another file")]
     InUse,
     #[error("it was written by a newer version of swittest")]
@@ -55,24 +55,31 @@ pub enum Database {
 
 impl Database {
     /// Creates and migrates it as needed.
-    pub async fn open(location: &Location, name: &str, lease: Duration) -> Result<(Self, Pen), Cause> {
+    pub async fn open(
+        location: &Location,
+        name: &str,
+        lease: Duration,
+    ) -> Result<(Self, WriteConnection), OpenFailure> {
         Ok(match location {
             Location::Sqlite(file) => {
-                let (database, pen) = Sqlite::open(file).await?;
-                (Self::Sqlite(database), Pen::Sqlite(pen))
+                let (database, connection) = Sqlite::open(file).await?;
+                (Self::Sqlite(database), WriteConnection::Sqlite(connection))
             }
             Location::Postgres(url) => {
-                let (database, pen) = Postgres::open(url, name, lease).await?;
-                (Self::Postgres(database), Pen::Postgres(Box::new(pen)))
+                let (database, connection) = Postgres::open(url, name, lease).await?;
+                (Self::Postgres(database), WriteConnection::Postgres(Box::new(connection)))
             }
         })
     }
 
-    pub async fn fetch(&self, query: Sql) -> sqlx::Result<Vec<Row>> {
+    pub async fn fetch(&self, query: Sql) -> sqlx::Result<Vec<SqlRow>> {
         match self {
-            Self::Sqlite(database) => query.on_sqlite().map(Row::Sqlite).fetch_all(&database.readers).await,
+            Self::Sqlite(database) => {
+                query.on_sqlite().map(SqlRow::Sqlite).fetch_all(&database.readers).await
+            }
             Self::Postgres(database) => {
-                postgres::in_time(query.on_postgres().map(Row::Postgres).fetch_all(&database.readers)).await
+                postgres::in_time(query.on_postgres().map(SqlRow::Postgres).fetch_all(&database.readers))
+                    .await
             }
         }
     }
@@ -88,7 +95,7 @@ impl Database {
 
 /// Why a batch is not on disk, as far as is known.
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum CommitError {
     #[error("this daemon was silent for longer than store.lease, and the others have given it up")]
     Fenced,
     #[error("{}", describe(.0))]
@@ -96,43 +103,43 @@ pub enum Failure {
 }
 
 /// The one connection that writes.
-pub enum Pen {
-    Sqlite(sqlite::Pen),
-    Postgres(Box<postgres::Pen>),
+pub enum WriteConnection {
+    Sqlite(sqlite::SqliteWriter),
+    Postgres(Box<postgres::FencedWriter>),
 }
 
-impl Pen {
+impl WriteConnection {
     pub fn fence(&self) -> u64 {
         match self {
-            Self::Sqlite(_) => super::term::NOBODY,
-            Self::Postgres(pen) => pen.fence,
+            Self::Sqlite(_) => super::epoch::NO_DAEMON,
+            Self::Postgres(connection) => connection.fence,
         }
     }
 
-    pub async fn commit(&mut self, batch: &[Write]) -> Result<Committed, Failure> {
+    pub async fn commit(&mut self, batch: &[Write]) -> Result<Committed, CommitError> {
         match self {
-            Self::Sqlite(pen) => Ok(pen.commit(batch).await?),
-            Self::Postgres(pen) => postgres::in_time(pen.commit(batch)).await,
+            Self::Sqlite(connection) => Ok(connection.commit(batch).await?),
+            Self::Postgres(connection) => postgres::in_time(connection.commit(batch)).await,
         }
     }
 
     /// The last batch may be on disk after all, so it must be offered again as it was.
     pub fn is_in_doubt(&self) -> bool {
-        matches!(self, Self::Postgres(pen) if pen.in_doubt.is_some())
+        matches!(self, Self::Postgres(connection) if connection.in_doubt.is_some())
     }
 
     /// Takes a new fencing number.
     pub async fn rejoin(&mut self) -> sqlx::Result<()> {
         match self {
             Self::Sqlite(_) => Ok(()),
-            Self::Postgres(pen) => postgres::in_time(pen.join()).await,
+            Self::Postgres(connection) => postgres::in_time(connection.join()).await,
         }
     }
 
     pub async fn close(self) -> sqlx::Result<()> {
         match self {
-            Self::Sqlite(pen) => pen.close().await,
-            Self::Postgres(pen) => pen.leave().await,
+            Self::Sqlite(connection) => connection.close().await,
+            Self::Postgres(connection) => connection.leave().await,
         }
     }
 }

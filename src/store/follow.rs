@@ -15,8 +15,8 @@ use tokio::{
 };
 
 use super::{
-    RETRY_AFTER, Result, Standing, Store,
-    postgres::Herald,
+    RETRY_AFTER, Result, RunStatus, Store,
+    postgres::Notifier,
     rows,
     sql::{sql, text},
 };
@@ -30,9 +30,14 @@ impl Store {
     /// The run's events after number `after`, to its last, with no gap or repeat.
     pub fn follow(&self, run: &Run, after: u64) -> impl Stream<Item = Result<Event>> + use<> {
         let is_over = run.state.has_ended() && after >= run.last_event;
-        let alarm = self.followers.alarm(Topic::Events(run.id));
-        let follower =
-            (!is_over).then(|| Follower { store: self.clone(), run: run.id, after, alarm, caught_up: None });
+        let subscription = self.followers.subscription(Topic::Events(run.id));
+        let follower = (!is_over).then(|| Follower {
+            store: self.clone(),
+            run: run.id,
+            after,
+            subscription,
+            caught_up: None,
+        });
         let reads = stream::try_unfold(follower, async |follower| {
             let Some(mut follower) = follower else { return Result::<_>::Ok(None) };
             let events = follower.next().await?;
@@ -43,27 +48,27 @@ impl Store {
     }
 
     /// Rings when a run is told to stop or to continue, has a test on offer again, or ends.
-    pub fn stirrings(&self, run: RunId) -> Alarm {
-        self.followers.alarm(Topic::Stirrings(run))
+    pub fn control_changes(&self, run: RunId) -> Subscription {
+        self.followers.subscription(Topic::Control(run))
     }
 
     /// Rings when a run may need this daemon: it is shared, released, orphaned or told to stop.
-    pub fn work(&self) -> Alarm {
-        self.followers.alarm(Topic::Work)
+    pub fn work(&self) -> Subscription {
+        self.followers.subscription(Topic::Work)
     }
 
     /// Rings when a daemon's benches, or the quarantines, have changed.
-    pub fn bench_changes(&self) -> Alarm {
-        self.followers.alarm(Topic::Benches)
+    pub fn bench_changes(&self) -> Subscription {
+        self.followers.subscription(Topic::Benches)
     }
 
     /// Resolves when a stirring has made this true of the run, however long the store takes to be readable.
-    pub async fn until(&self, run: RunId, holds: impl Fn(&Standing) -> bool) {
-        let mut stirrings = self.stirrings(run);
+    pub async fn until(&self, run: RunId, holds: impl Fn(&RunStatus) -> bool) {
+        let mut control_changes = self.control_changes(run);
         loop {
-            match self.standing(run).await {
-                Ok(Some(standing)) if holds(&standing) => return,
-                Ok(_) => stirrings.rung().await,
+            match self.status(run).await {
+                Ok(Some(status)) if holds(&status) => return,
+                Ok(_) => control_changes.changed().await,
                 Err(_) => sleep(RETRY_AFTER).await,
             }
         }
@@ -73,7 +78,7 @@ impl Store {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Topic {
     Events(RunId),
-    Stirrings(RunId),
+    Control(RunId),
     Work,
     Benches,
 }
@@ -81,18 +86,18 @@ pub enum Topic {
 /// The topics that someone waits on.
 pub struct Followers {
     topics: Mutex<HashMap<Topic, watch::Sender<()>>>,
-    herald: Option<Herald>,
+    notifier: Option<Notifier>,
 }
 
 impl Followers {
-    pub fn new(herald: Option<Herald>) -> Self {
-        Self { topics: Mutex::default(), herald }
+    pub fn new(notifier: Option<Notifier>) -> Self {
+        Self { topics: Mutex::default(), notifier }
     }
 
     /// Wakes its followers at every daemon.
     pub fn announce(&self, topic: Topic) {
         self.wake(topic);
-        self.herald.iter().for_each(|herald| herald.tell(topic));
+        self.notifier.iter().for_each(|notifier| notifier.tell(topic));
     }
 
     pub fn wake(&self, topic: Topic) {
@@ -105,29 +110,29 @@ impl Followers {
         self.topics.lock().values().for_each(|followers| followers.send_replace(()));
     }
 
-    fn alarm(self: &Arc<Self>, topic: Topic) -> Alarm {
+    fn subscription(self: &Arc<Self>, topic: Topic) -> Subscription {
         let woken = self.topics.lock().entry(topic).or_default().subscribe();
-        Alarm { woken, _subscription: Subscription(self.clone(), topic) }
+        Subscription { woken, _guard: TopicGuard(self.clone(), topic) }
     }
 }
 
-pub struct Alarm {
+pub struct Subscription {
     woken: watch::Receiver<()>,
     // After `woken`, so that it is dropped after it.
-    _subscription: Subscription,
+    _guard: TopicGuard,
 }
 
-impl Alarm {
+impl Subscription {
     /// Resolves if it has rung since it was made, or since this last resolved.
-    pub async fn rung(&mut self) {
+    pub async fn changed(&mut self) {
         self.woken.changed().await.expect("the sender stays for as long as it has a receiver");
     }
 }
 
 /// Forgets a topic when its last follower has gone.
-struct Subscription(Arc<Followers>, Topic);
+struct TopicGuard(Arc<Followers>, Topic);
 
-impl Drop for Subscription {
+impl Drop for TopicGuard {
     fn drop(&mut self) {
         if let Entry::Occupied(followers) = self.0.topics.lock().entry(self.1)
             && followers.get().is_closed()
@@ -141,7 +146,7 @@ struct Follower {
     store: Store,
     run: RunId,
     after: u64,
-    alarm: Alarm,
+    subscription: Subscription,
     caught_up: Option<Instant>,
 }
 
@@ -151,7 +156,7 @@ impl Follower {
         let mut ending = None;
         loop {
             if let Some(caught_up) = self.caught_up.filter(|_| ending.is_none()) {
-                self.alarm.rung().await;
+                self.subscription.changed().await;
                 sleep_until(caught_up + PACE).await;
             }
             let query = sql!(

@@ -12,7 +12,7 @@ use super::{
     new_tests::NewTests,
     sql::{Sql, json},
 };
-use crate::model::{PlannedTest, RunEvent, RunId, Step, Timestamp};
+use crate::model::{AttemptId, PlannedTest, RunEvent, RunId, Timestamp};
 
 /// Each run has at most one write waiting, so this only fills when the store is stuck.
 const QUEUE: usize = 1024;
@@ -24,14 +24,14 @@ pub struct Refused(pub String);
 
 /// Where the writer answers. It drops the sender if it is gone, or the daemon has been fenced off.
 pub type Done<T> = oneshot::Sender<Result<T, Refused>>;
-type Answer<T> = oneshot::Receiver<Result<T, Refused>>;
+type WriteAnswer<T> = oneshot::Receiver<Result<T, Refused>>;
 
 pub enum Write {
     /// To rows that belong to no run's record.
     Change {
         change: Sql,
         /// Whom it concerns, if it changes a row.
-        news: Option<Topic>,
+        topics: Option<Topic>,
         /// The number of rows.
         done: Done<u64>,
     },
@@ -41,14 +41,14 @@ pub enum Write {
     },
     Append {
         run: RunId,
-        entries: Vec<Entry>,
-        then: Option<Then>,
-        done: Done<Option<Step>>,
+        entries: Vec<PendingEvent>,
+        then: Option<AfterAppend>,
+        done: Done<Option<AttemptId>>,
     },
 }
 
 impl Write {
-    pub fn nothing() -> (Self, Answer<Option<Step>>) {
+    pub fn nothing() -> (Self, WriteAnswer<Option<AttemptId>>) {
         let (done, committed) = oneshot::channel();
         (Self::Append { run: RunId::now(), entries: Vec::new(), then: None, done }, committed)
     }
@@ -63,13 +63,13 @@ impl Write {
 }
 
 /// What follows an append in the same commit.
-pub enum Then {
+pub enum AfterAppend {
     Claim(Claim),
     Sweep(Sweep),
 }
 
 /// An event that has no number yet.
-pub struct Entry {
+pub struct PendingEvent {
     pub at: Timestamp,
     pub event: RunEvent,
     /// The event as JSON. Making it here spares the writer, which all runs share.
@@ -78,7 +78,7 @@ pub struct Entry {
     pub tests: NewTests,
 }
 
-impl Entry {
+impl PendingEvent {
     pub fn now(event: RunEvent) -> Self {
         Self { at: Timestamp::now(), body: json(&event), event, tests: NewTests::default() }
     }
@@ -128,7 +128,7 @@ impl Journal {
     }
 
     /// Has the writer commit, and so find out how it stands.
-    pub(super) fn poke(&self) {
+    pub(super) fn request_commit(&self) {
         self.writes.try_send(Write::nothing().0).ok();
     }
 
@@ -143,31 +143,33 @@ impl Journal {
 pub struct RunJournal {
     journal: Journal,
     run: RunId,
-    buffer: Mutex<Vec<Entry>>,
+    buffer: Mutex<Vec<PendingEvent>>,
     /// The write that has been handed in and not yet answered. It stays here if its caller is cancelled.
-    in_flight: AsyncMutex<Option<Answer<Option<Step>>>>,
+    in_flight: AsyncMutex<Option<WriteAnswer<Option<AttemptId>>>>,
 }
 
 impl RunJournal {
     pub fn record(&self, event: RunEvent) {
-        self.buffer.lock().push(Entry::now(event));
+        self.buffer.lock().push(PendingEvent::now(event));
     }
 
     /// Adds tests to a session, the first of them at this index.
     pub fn add_tests(&self, first: u32, tests: &[PlannedTest]) {
         let added = RunEvent::TestsAdded { tests: tests.len() as u32 };
-        self.buffer.lock().push(Entry { tests: NewTests::new(first, tests), ..Entry::now(added) });
+        self.buffer
+            .lock()
+            .push(PendingEvent { tests: NewTests::new(first, tests), ..PendingEvent::now(added) });
     }
 
     /// Returns when all that was recorded is on disk, and not before: while the store cannot write,
     /// the run stands still here. After a [`Journal::refusal`] it never returns. Cancelling it loses nothing.
     pub async fn flush(&self) {
-        or_stand_still(self.write(None).await).await;
+        or_wait_forever(self.write(None).await).await;
     }
 
     /// Flushes, and in the same commit takes a test of a run on a pool.
-    pub async fn claim(&self, claim: Claim) -> Option<Step> {
-        or_stand_still(self.write(Some(Then::Claim(claim))).await).await
+    pub async fn claim(&self, claim: Claim) -> Option<AttemptId> {
+        or_wait_forever(self.write(Some(AfterAppend::Claim(claim))).await).await
     }
 
     /// For those who end a run, and so must go on after a refusal.
@@ -177,10 +179,10 @@ impl RunJournal {
 
     /// Flushes, and in the same commit settles attempts that cannot go on.
     pub async fn sweep(&self, sweep: Sweep) -> Result<(), Refused> {
-        self.write(Some(Then::Sweep(sweep))).await.map(drop)
+        self.write(Some(AfterAppend::Sweep(sweep))).await.map(drop)
     }
 
-    async fn write(&self, then: Option<Then>) -> Result<Option<Step>, Refused> {
+    async fn write(&self, then: Option<AfterAppend>) -> Result<Option<AttemptId>, Refused> {
         let mut in_flight = self.in_flight.lock().await;
         self.answer(&mut in_flight).await?;
         if let Some(refused) = self.journal.refused.borrow().get(&self.run) {
@@ -197,7 +199,10 @@ impl RunJournal {
         self.answer(&mut in_flight).await
     }
 
-    async fn answer(&self, in_flight: &mut Option<Answer<Option<Step>>>) -> Result<Option<Step>, Refused> {
+    async fn answer(
+        &self,
+        in_flight: &mut Option<WriteAnswer<Option<AttemptId>>>,
+    ) -> Result<Option<AttemptId>, Refused> {
         let Some(answer) = in_flight else { return Ok(None) };
         let answer = answer.await;
         // A write that the writer has dropped will never be on disk, and so nor may any later one be.
@@ -224,7 +229,7 @@ impl RunJournal {
     }
 }
 
-async fn or_stand_still<T>(written: Result<T, Refused>) -> T {
+async fn or_wait_forever<T>(written: Result<T, Refused>) -> T {
     match written {
         Ok(answer) => answer,
         Err(_) => pending().await,
@@ -238,7 +243,7 @@ mod tests {
     #[tokio::test]
     async fn a_flush_that_is_cancelled_while_the_queue_is_full_loses_no_event() {
         let (journal, mut writes) = Journal::channel();
-        (0..QUEUE).for_each(|_| journal.poke());
+        (0..QUEUE).for_each(|_| journal.request_commit());
         let run = journal.of(RunId::now());
         run.record(RunEvent::SessionEnded);
         assert!(run.flush().now_or_never().is_none());

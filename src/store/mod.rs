@@ -4,13 +4,16 @@ mod claim;
 mod commit;
 mod custody;
 mod database;
+mod epoch;
 mod follow;
+mod health;
 mod journal;
-mod ledger;
 mod messages;
+mod metrics;
 mod new_run;
 mod new_tests;
 mod postgres;
+mod projection;
 mod quarantines;
 mod queries;
 mod record;
@@ -20,12 +23,9 @@ mod settings;
 mod sql;
 mod sqlite;
 mod sweep;
-mod tally;
-mod term;
 #[cfg(test)]
 mod tests;
 mod transaction;
-mod trouble;
 mod upkeep;
 mod uploads;
 mod writer;
@@ -40,22 +40,22 @@ pub use database::OpenError;
 pub use journal::{Journal, Refused, RunJournal};
 pub use messages::MessageCursor;
 pub use new_run::NewRun;
-pub use postgres::{Prospect, copy};
-pub use quarantines::Ruling;
-pub use queries::{RunFilter, Standing};
+pub use postgres::{Availability, copy};
+pub use quarantines::QuarantineRecord;
+pub use queries::{RunFilter, RunStatus};
 pub use settings::{Location, StoreSettings};
-pub use sweep::{Scope, Sweep, Unsettled};
+pub use sweep::{Sweep, SweepScope, Unsettled};
 pub use uploads::Upload;
 
 use crate::model::{RunEvent, RunId, Timestamp};
 use database::Database;
+use epoch::Epoch;
 use follow::{Followers, Topic};
-use journal::{Done, Entry, Write};
-use postgres::Herald;
-use sql::{Row, Sql, json, sql, text};
-use tally::Tally;
-use term::Term;
-use trouble::Trouble;
+use health::WriteHealth;
+use journal::{Done, PendingEvent, Write};
+use metrics::StoreMetrics;
+use postgres::Notifier;
+use sql::{Sql, SqlRow, json, sql, text};
 use writer::Writer;
 
 const READERS: u32 = 4;
@@ -67,7 +67,7 @@ type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("the store cannot be read: {}", trouble::describe(.0))]
+    #[error("the store cannot be read: {}", health::describe(.0))]
     Read(#[from] sqlx::Error),
     #[error("the store cannot write, so no run goes on: {0}")]
     Write(String),
@@ -79,12 +79,12 @@ pub enum StoreError {
 
 #[derive(Clone)]
 pub struct Store {
-    pub tally: Tally,
+    pub metrics: StoreMetrics,
     database: Database,
     pub journal: Journal,
     followers: Arc<Followers>,
-    trouble: Trouble,
-    term: watch::Receiver<Term>,
+    health: WriteHealth,
+    epoch: watch::Receiver<Epoch>,
     closing: CancellationToken,
     writer: TaskTracker,
 }
@@ -93,21 +93,24 @@ impl Store {
     /// Opens the database, creating and migrating it as needed. `name` is what other daemons call this one.
     pub async fn open(settings: &StoreSettings, name: &str) -> Result<Self, OpenError> {
         let opened = Database::open(&settings.url, name, settings.lease.0).await;
-        let (database, pen) = opened.map_err(|cause| OpenError { location: settings.url.clone(), cause })?;
-        let ((journal, writes), (herald, outgoing)) = (Journal::channel(), Herald::channel());
-        let term = watch::Sender::new(Term::new(pen.fence()));
+        let (database, connection) =
+            opened.map_err(|cause| OpenError { location: settings.url.clone(), cause })?;
+        let ((journal, writes), (notifier, outgoing)) = (Journal::channel(), Notifier::channel());
+        let epoch = watch::Sender::new(Epoch::new(connection.fence()));
         let store = Self {
-            tally: Tally::default(),
-            followers: Arc::new(Followers::new(matches!(database, Database::Postgres(_)).then_some(herald))),
+            metrics: StoreMetrics::default(),
+            followers: Arc::new(Followers::new(
+                matches!(database, Database::Postgres(_)).then_some(notifier),
+            )),
             database,
             journal,
-            trouble: Trouble::default(),
-            term: term.subscribe(),
+            health: WriteHealth::default(),
+            epoch: epoch.subscribe(),
             closing: CancellationToken::new(),
             writer: TaskTracker::new(),
         };
-        let Self { followers, tally, trouble, closing, .. } = store.clone();
-        store.writer.spawn(Writer { pen, followers, tally, trouble, term }.run(writes, closing));
+        let Self { followers, metrics, health, closing, .. } = store.clone();
+        store.writer.spawn(Writer { connection, followers, metrics, health, epoch }.run(writes, closing));
         store.writer.close();
         let (this, keep_days) = (store.clone(), settings.keep_days);
         tokio::spawn(store.closing.clone().run_until_cancelled_owned(async move {
@@ -137,7 +140,7 @@ impl Store {
 
     /// Whether results can be stored.
     pub fn health(&self) -> Result<(), StoreError> {
-        match &*self.trouble.0.borrow() {
+        match &*self.health.0.borrow() {
             Some(cause) => Err(StoreError::Write(cause.clone())),
             None if self.writer.is_empty() => Err(closed()),
             None => Ok(()),
@@ -145,15 +148,15 @@ impl Store {
     }
 
     /// Resolves once the writer has shown that it is alive, with the reason if it cannot write.
-    pub async fn pulse(&self) -> Result<Option<StoreError>, StoreError> {
-        let ((nothing, committed), mut trouble) = (Write::nothing(), self.trouble.0.subscribe());
+    pub async fn check_writer(&self) -> Result<Option<StoreError>, StoreError> {
+        let ((nothing, committed), mut health) = (Write::nothing(), self.health.0.subscribe());
         let commit = async {
             self.journal.send(nothing).await;
             committed.await.map_err(|_| closed())
         };
         tokio::select! {
             biased;
-            Ok(cause) = trouble.wait_for(Option::is_some) => Ok(cause.clone().map(StoreError::Write)),
+            Ok(cause) = health.wait_for(Option::is_some) => Ok(cause.clone().map(StoreError::Write)),
             committed = commit => committed.map(|_| None),
         }
     }
@@ -165,14 +168,14 @@ impl Store {
     }
 
     /// Returns when the change is on disk, with the number of rows that it touched; or when it never will be.
-    async fn change(&self, change: Sql, news: Option<Topic>) -> Result<u64> {
-        self.submit(|done| Write::Change { change, news, done }).await
+    async fn change(&self, change: Sql, topics: Option<Topic>) -> Result<u64> {
+        self.submit(|done| Write::Change { change, topics, done }).await
     }
 
     /// Stores one event of a run that this daemon need not have.
     pub async fn tell(&self, run: RunId, event: RunEvent) -> Result<()> {
         self.health()?;
-        self.submit(|done| Write::Append { run, entries: vec![Entry::now(event)], then: None, done })
+        self.submit(|done| Write::Append { run, entries: vec![PendingEvent::now(event)], then: None, done })
             .await
             .map(drop)
     }
@@ -188,7 +191,7 @@ impl Store {
             text(Timestamp::now())
         );
         self.change(end, Some(Topic::Events(run))).await?;
-        self.followers.announce(Topic::Stirrings(run));
+        self.followers.announce(Topic::Control(run));
         Ok(())
     }
 
@@ -199,7 +202,7 @@ impl Store {
         Ok(answered.await.map_err(|_| self.health().err().unwrap_or_else(closed))??)
     }
 
-    async fn read<T>(&self, query: Sql, each: impl Fn(&Row) -> sqlx::Result<T>) -> Result<Vec<T>> {
+    async fn read<T>(&self, query: Sql, each: impl Fn(&SqlRow) -> sqlx::Result<T>) -> Result<Vec<T>> {
         let rows = self.database.fetch(query).await?;
         Ok(rows.iter().map(each).collect::<sqlx::Result<_>>()?)
     }

@@ -1,7 +1,7 @@
 //! The row of a run that has just been asked for.
 
 use super::{
-    journal::Entry,
+    journal::PendingEvent,
     new_tests::NewTests,
     queries,
     sql::{json, sql, text},
@@ -12,7 +12,7 @@ use crate::model::{Labels, Place, Plan, Run, RunEvent, RunId, RunOptions, RunSta
 pub struct NewRun {
     pub id: RunId,
     /// The run's first event, which brings its tests.
-    pub(super) first: Entry,
+    pub(super) first: PendingEvent,
     /// Every daemon takes tests of it, and none has it.
     pub is_shared: bool,
     idempotency_key: Option<String>,
@@ -34,7 +34,7 @@ impl NewRun {
         };
         Self {
             id: RunId::now(),
-            first: Entry { tests: NewTests::new(0, &plan.tests), ..Entry::now(queued) },
+            first: PendingEvent { tests: NewTests::new(0, &plan.tests), ..PendingEvent::now(queued) },
             is_shared,
             idempotency_key,
             place: Some(plan.place.clone()),
@@ -51,7 +51,7 @@ impl NewRun {
     pub fn session(name: Option<String>) -> Self {
         Self {
             id: RunId::now(),
-            first: Entry::now(RunEvent::SessionStarted),
+            first: PendingEvent::now(RunEvent::SessionStarted),
             is_shared: false,
             idempotency_key: None,
             place: None,

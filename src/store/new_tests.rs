@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use sha2::{Digest, Sha256};
 
 use super::{
-    ledger::AttemptState,
+    projection::AttemptState,
     sql::{json, sql},
     transaction::Transaction,
 };

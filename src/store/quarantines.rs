@@ -5,20 +5,20 @@ use std::collections::BTreeMap;
 use super::{
     Result, Store,
     follow::Topic,
-    sql::{Row, Sql, sql, text},
+    sql::{Sql, SqlRow, sql, text},
 };
 use crate::model::{PoiId, Quarantine, Timestamp};
 
 /// The last word on a bench. A release stays on record, so that a daemon that had not yet read the
 /// quarantine still sees a change.
 #[derive(PartialEq)]
-pub struct Ruling {
+pub struct QuarantineRecord {
     pub since: Timestamp,
     /// `None` for a release.
     pub reason: Option<String>,
 }
 
-impl Ruling {
+impl QuarantineRecord {
     pub fn quarantine(&self) -> Option<Quarantine> {
         self.reason.clone().map(|reason| Quarantine { since: self.since, reason })
     }
@@ -35,14 +35,17 @@ impl Ruling {
 }
 
 impl Store {
-    pub async fn rule(&self, id: &PoiId, ruling: &Ruling) -> Result<()> {
+    pub async fn set_quarantine(&self, id: &PoiId, record: &QuarantineRecord) -> Result<()> {
         self.health()?;
-        self.change(ruling.on(id), Some(Topic::Benches)).await.map(drop)
+        self.change(record.on(id), Some(Topic::Benches)).await.map(drop)
     }
 
-    pub async fn rulings(&self) -> Result<BTreeMap<PoiId, Ruling>> {
-        let entry = |row: &Row| {
-            Ok((row.parsed("poi_id")?, Ruling { since: row.parsed("since")?, reason: row.get("reason")? }))
+    pub async fn quarantines(&self) -> Result<BTreeMap<PoiId, QuarantineRecord>> {
+        let entry = |row: &SqlRow| {
+            Ok((
+                row.parsed("poi_id")?,
+                QuarantineRecord { since: row.parsed("since")?, reason: row.get("reason")? },
+            ))
         };
         Ok(self
             .read(sql!("SELECT poi_id, since, reason FROM quarantines"), entry)

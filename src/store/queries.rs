@@ -7,9 +7,9 @@ use std::{
 
 use super::{
     Result, Store,
-    ledger::Ledger,
+    projection::RunProjection,
     rows::{self, select_runs},
-    sql::{Row, Sql, sql, text},
+    sql::{Sql, SqlRow, sql, text},
 };
 use crate::model::{Page, Place, Plan, PlannedTest, PoiId, Run, RunId, RunOptions, RunState, Verdict};
 
@@ -25,7 +25,7 @@ pub struct RunFilter {
 }
 
 /// A run, and the state that it has been told to end in.
-pub struct Standing {
+pub struct RunStatus {
     pub run: Run,
     pub stopping: Option<RunState>,
 }
@@ -34,17 +34,17 @@ pub(super) fn run_with_key(key: &str) -> Sql {
     sql!("SELECT id FROM runs WHERE idempotency_key = $1", key)
 }
 
-pub(super) fn standing(row: &Row) -> sqlx::Result<Standing> {
-    rows::ledger(row).map(|Ledger { run, stopping, .. }| Standing { run, stopping })
+pub(super) fn status(row: &SqlRow) -> sqlx::Result<RunStatus> {
+    rows::projection(row).map(|RunProjection { run, stopping, .. }| RunStatus { run, stopping })
 }
 
 impl Store {
     pub async fn run(&self, id: RunId) -> Result<Option<Run>> {
-        Ok(self.standing(id).await?.map(|standing| standing.run))
+        Ok(self.status(id).await?.map(|status| status.run))
     }
 
-    pub async fn standing(&self, id: RunId) -> Result<Option<Standing>> {
-        Ok(self.read(select_runs().with("id = ", text(id)), standing).await?.pop())
+    pub async fn status(&self, id: RunId) -> Result<Option<RunStatus>> {
+        Ok(self.read(select_runs().with("id = ", text(id)), status).await?.pop())
     }
 
     pub async fn run_with_key(&self, idempotency_key: &str) -> Result<Option<RunId>> {
@@ -78,7 +78,7 @@ impl Store {
     }
 
     pub async fn run_counts(&self) -> Result<BTreeMap<RunState, u64>> {
-        let count = |row: &Row| Ok((row.parsed("state")?, row.number("runs")?));
+        let count = |row: &SqlRow| Ok((row.parsed("state")?, row.number("runs")?));
         Ok(self.read(sql!("SELECT state, runs FROM run_counts"), count).await?.into_iter().collect())
     }
 

@@ -1,9 +1,9 @@
 //! The rows that a commit's events become.
 
 use super::{
-    commit::Ledgers,
-    journal::Entry,
-    ledger::Ledger,
+    commit::Projections,
+    journal::PendingEvent,
+    projection::RunProjection,
     rows::EVENT_VERSION,
     sql::{json, text},
     transaction::Transaction,
@@ -13,28 +13,28 @@ use crate::model::{RunId, Verdict};
 /// Stores numbered events, and what they have changed in these ledgers.
 pub async fn write(
     transaction: &mut Transaction<'_>,
-    events: &[(RunId, u64, &Entry)],
-    ledgers: &Ledgers,
+    events: &[(RunId, u64, &PendingEvent)],
+    projections: &Projections,
     daemon: u64,
 ) -> sqlx::Result<()> {
-    insert_events(transaction, events, ledgers).await?;
-    update_attempts(transaction, ledgers, daemon).await?;
-    update_progress(transaction, ledgers).await?;
-    update_headings(transaction, ledgers).await
+    insert_events(transaction, events, projections).await?;
+    update_attempts(transaction, projections, daemon).await?;
+    update_progress(transaction, projections).await?;
+    update_run_state(transaction, projections).await
 }
 
 async fn insert_events(
     transaction: &mut Transaction<'_>,
-    events: &[(RunId, u64, &Entry)],
-    ledgers: &Ledgers,
+    events: &[(RunId, u64, &PendingEvent)],
+    projections: &Projections,
 ) -> sqlx::Result<()> {
     let rows = events.iter().map(|&(run, seq, entry)| {
         [
-            ledgers[&run].number.into(),
+            projections[&run].number.into(),
             seq.into(),
             text(entry.at).into(),
             entry.event.kind().into(),
-            entry.event.step().map(|step| step.test).into(),
+            entry.event.attempt().map(|attempt| attempt.test).into(),
             EVENT_VERSION.into(),
             entry.body.as_str().into(),
         ]
@@ -46,24 +46,24 @@ async fn insert_events(
 
 async fn update_attempts(
     transaction: &mut Transaction<'_>,
-    ledgers: &Ledgers,
+    projections: &Projections,
     daemon: u64,
 ) -> sqlx::Result<()> {
-    let changed = ledgers
-        .values()
-        .flat_map(|ledger| ledger.changes.attempts.iter().map(|attempt| (ledger.number, attempt)));
-    let rows = changed.map(|(run, (step, attempt))| {
+    let changed = projections.values().flat_map(|projection| {
+        projection.changes.attempts.iter().map(|attempt| (projection.number, attempt))
+    });
+    let rows = changed.map(|(run, (attempt, row))| {
         [
             run.into(),
-            step.test.into(),
-            step.attempt.into(),
-            attempt.state.name().into(),
-            attempt.poi_id.as_ref().map(text).into(),
+            attempt.test.into(),
+            attempt.number.into(),
+            row.state.name().into(),
+            row.poi_id.as_ref().map(text).into(),
             daemon.into(),
-            attempt.verdict.map(Verdict::name).into(),
-            attempt.reason.map(text).into(),
-            attempt.first_event.into(),
-            attempt.last_event.into(),
+            row.verdict.map(Verdict::name).into(),
+            row.reason.map(text).into(),
+            row.first_event.into(),
+            row.last_event.into(),
         ]
     });
     transaction.for_rows(
@@ -78,8 +78,8 @@ async fn update_attempts(
 }
 
 /// The columns that every test changes. No index has them.
-async fn update_progress(transaction: &mut Transaction<'_>, ledgers: &Ledgers) -> sqlx::Result<()> {
-    let rows = ledgers.values().map(|Ledger { number, run, not_applicable, .. }| {
+async fn update_progress(transaction: &mut Transaction<'_>, projections: &Projections) -> sqlx::Result<()> {
+    let rows = projections.values().map(|RunProjection { number, run, not_applicable, .. }| {
         [
             (*number).into(),
             run.counts.pass.into(),
@@ -102,9 +102,9 @@ async fn update_progress(transaction: &mut Transaction<'_>, ledgers: &Ledgers) -
         .await
 }
 
-async fn update_headings(transaction: &mut Transaction<'_>, ledgers: &Ledgers) -> sqlx::Result<()> {
-    let rows = ledgers.values().filter(|ledger| ledger.changes.is_beyond_progress).map(
-        |Ledger { number, run, stopping, is_open, .. }| {
+async fn update_run_state(transaction: &mut Transaction<'_>, projections: &Projections) -> sqlx::Result<()> {
+    let rows = projections.values().filter(|projection| projection.changes.is_beyond_progress).map(
+        |RunProjection { number, run, stopping, is_open, .. }| {
             [
                 (*number).into(),
                 run.state.name().into(),

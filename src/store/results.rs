@@ -7,12 +7,12 @@ use sha2::{Digest, Sha256};
 
 use super::{
     Result, Store,
-    ledger::AttemptState,
+    projection::AttemptState,
     rows,
-    sql::{Row, sql, text},
+    sql::{SqlRow, sql, text},
 };
 use crate::model::{
-    Appearance, Config, Event, History, Page, PlannedTest, Run, RunEvent, RunId, TestDetail, TestResult,
+    Config, Event, History, HistoryEntry, Page, PlannedTest, Run, RunEvent, RunId, TestDetail, TestResult,
     TestSummary, Verdict,
 };
 
@@ -45,7 +45,7 @@ impl Store {
             end
         );
         for Event { what, .. } in self.read(events, rows::event).await? {
-            if let Some(result) = what.step().and_then(|step| results.get_mut(&step.test)) {
+            if let Some(result) = what.attempt().and_then(|attempt| results.get_mut(&attempt.test)) {
                 result.apply(what);
             }
         }
@@ -106,7 +106,7 @@ impl Store {
         if !verdicts.is_empty() {
             query = query.then(" AND verdict IN ").list(verdicts.iter().map(text));
         }
-        let summary = |row: &Row| {
+        let summary = |row: &SqlRow| {
             let state = row.parsed("state")?;
             Ok(TestSummary {
                 index: row.number("test")?,
@@ -147,11 +147,11 @@ impl Store {
             .with_some(" AND suite = ", suite)
             .with_some(" AND id <= ", until.map(text))
             .with(" ORDER BY tests.run DESC, tests.test DESC LIMIT ", limit);
-        let appearance = |row: &Row| {
+        let appearance = |row: &SqlRow| {
             let revision = Sha256::new()
                 .chain_update(row.get::<&str>("definition")?)
                 .chain_update(row.get::<&str>("config")?);
-            Ok(Appearance {
+            Ok(HistoryEntry {
                 run: row.parsed("id")?,
                 created_at: row.parsed("created_at")?,
                 suite: row.get("suite")?,

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{
-    ledger::{Changes, Ledger},
-    sql::{Row, Sql, sql},
+    projection::{Changes, RunProjection},
+    sql::{Sql, SqlRow, sql},
 };
 use crate::model::{Counts, Event, Run};
 
@@ -21,7 +21,7 @@ pub fn select_runs() -> Sql {
     )
 }
 
-pub fn run(row: &Row) -> sqlx::Result<Run> {
+pub fn run(row: &SqlRow) -> sqlx::Result<Run> {
     Ok(Run {
         id: row.parsed("id")?,
         state: row.parsed("state")?,
@@ -52,8 +52,8 @@ pub fn run(row: &Row) -> sqlx::Result<Run> {
     })
 }
 
-pub fn ledger(row: &Row) -> sqlx::Result<Ledger> {
-    Ok(Ledger {
+pub fn projection(row: &SqlRow) -> sqlx::Result<RunProjection> {
+    Ok(RunProjection {
         number: row.number("number")?,
         run: run(row)?,
         stopping: row.optional("stopping")?,
@@ -64,7 +64,7 @@ pub fn ledger(row: &Row) -> sqlx::Result<Ledger> {
     })
 }
 
-pub fn event(row: &Row) -> sqlx::Result<Event> {
+pub fn event(row: &SqlRow) -> sqlx::Result<Event> {
     match row.number("version")? {
         EVENT_VERSION => {
             Ok(Event { seq: row.number("seq")?, at: row.parsed("at")?, what: row.json("body")? })

@@ -11,13 +11,13 @@ use sqlx::{
 };
 
 #[derive(Debug, Clone)]
-pub enum Value {
+pub enum SqlValue {
     Text(Option<String>),
     Integer(Option<i64>),
     Flag(Option<bool>),
 }
 
-impl Value {
+impl SqlValue {
     /// In bytes, roughly.
     pub fn size(&self) -> usize {
         8 + if let Self::Text(Some(text)) = self { text.len() } else { 0 }
@@ -26,13 +26,13 @@ impl Value {
 
 macro_rules! values_from {
     ($($type:ty => $variant:ident($convert:expr),)+) => {$(
-        impl From<$type> for Value {
+        impl From<$type> for SqlValue {
             fn from(value: $type) -> Self {
                 Some(value).into()
             }
         }
 
-        impl From<Option<$type>> for Value {
+        impl From<Option<$type>> for SqlValue {
             fn from(value: Option<$type>) -> Self {
                 Self::$variant(value.map($convert))
             }
@@ -67,7 +67,7 @@ pub fn json(value: &impl Serialize) -> String {
 #[derive(Debug, Clone, Default)]
 pub struct Sql {
     text: String,
-    values: Vec<Value>,
+    values: Vec<SqlValue>,
 }
 
 /// `sql!("… $1 … $2", first, second)`.
@@ -82,20 +82,20 @@ pub(super) use sql;
 macro_rules! bound {
     ($sql:expr) => {
         $sql.values.into_iter().fold(sqlx::query(AssertSqlSafe($sql.text)), |query, value| match value {
-            Value::Text(text) => query.bind(text),
-            Value::Integer(integer) => query.bind(integer),
-            Value::Flag(flag) => query.bind(flag),
+            SqlValue::Text(text) => query.bind(text),
+            SqlValue::Integer(integer) => query.bind(integer),
+            SqlValue::Flag(flag) => query.bind(flag),
         })
     };
 }
 
 impl Sql {
-    pub fn new(text: &'static str, values: Vec<Value>) -> Self {
+    pub fn new(text: &'static str, values: Vec<SqlValue>) -> Self {
         Self { text: text.to_owned(), values }
     }
 
     /// Appends a statement, or the start of one, whose values are marked `?`.
-    pub fn push(&mut self, text: &'static str, values: impl IntoIterator<Item = Value>) {
+    pub fn push(&mut self, text: &'static str, values: impl IntoIterator<Item = SqlValue>) {
         self.text.push_str(text);
         self.values.extend(values);
     }
@@ -114,18 +114,18 @@ impl Sql {
     }
 
     /// Adds text, and a value after it.
-    pub fn with(mut self, text: &'static str, value: impl Into<Value>) -> Self {
+    pub fn with(mut self, text: &'static str, value: impl Into<SqlValue>) -> Self {
         self.values.push(value.into());
         write!(self.text, "{text}${}", self.values.len()).expect("a string takes any text");
         self
     }
 
-    pub fn with_some(self, text: &'static str, value: Option<impl Into<Value>>) -> Self {
+    pub fn with_some(self, text: &'static str, value: Option<impl Into<SqlValue>>) -> Self {
         value.into_iter().fold(self, |sql, value| sql.with(text, value))
     }
 
     /// Adds these values between brackets.
-    pub fn list(self, values: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+    pub fn list(self, values: impl IntoIterator<Item = impl Into<SqlValue>>) -> Self {
         let separators = std::iter::once("").chain(std::iter::repeat(", "));
         separators
             .zip(values)
@@ -142,12 +142,12 @@ impl Sql {
     }
 }
 
-pub enum Row {
+pub enum SqlRow {
     Sqlite(SqliteRow),
     Postgres(PgRow),
 }
 
-impl Row {
+impl SqlRow {
     pub fn get<'r, T>(&'r self, column: &str) -> sqlx::Result<T>
     where
         T: Decode<'r, Sqlite> + Type<Sqlite> + Decode<'r, Postgres> + Type<Postgres>,

@@ -1,20 +1,20 @@
 //! Settling attempts that cannot go on. It is done under the run's lock, so each is settled once, whoever tries.
 
 use super::{
-    ledger::AttemptState,
-    sql::{Row, sql},
+    projection::AttemptState,
+    sql::{SqlRow, sql},
     transaction::Transaction,
 };
-use crate::model::{RunEvent, Step};
+use crate::model::{AttemptId, RunEvent};
 
 pub struct Sweep {
-    pub scope: Scope,
+    pub scope: SweepScope,
     /// Makes an attempt's `test_ended`.
     pub ending: Box<dyn Fn(Unsettled) -> RunEvent + Send + Sync>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Scope {
+pub enum SweepScope {
     /// All that no other daemon has in hand.
     Rest,
     /// What daemons that are gone had begun. What they had only claimed is offered again.
@@ -23,7 +23,7 @@ pub enum Scope {
 
 /// An attempt that has no verdict yet.
 pub struct Unsettled {
-    pub step: Step,
+    pub attempt: AttemptId,
     pub name: String,
     pub has_payment: bool,
 }
@@ -41,7 +41,7 @@ impl Sweep {
         );
         let (first, select) = match self.scope {
             // A claim takes no lock on the run, so first nothing is left to claim.
-            Scope::Rest => (
+            SweepScope::Rest => (
                 sql!(
                     "UPDATE attempts SET state = 'queued', daemon = NULL WHERE run = $1 AND state = 'offered'",
                     run
@@ -54,7 +54,7 @@ impl Sweep {
                     )
                     .then(")"),
             ),
-            Scope::Abandoned => (
+            SweepScope::Abandoned => (
                 sql!(
                     "UPDATE attempts SET state = 'offered'
                     WHERE run = $1 AND state = 'queued' AND daemon NOT IN (SELECT fence FROM live_daemons)",
@@ -66,10 +66,10 @@ impl Sweep {
             ),
         };
         transaction.execute(first).await?;
-        let ending = |row: &Row| {
-            let step = Step { test: row.number("test")?, attempt: row.number("attempt")? };
+        let ending = |row: &SqlRow| {
+            let attempt = AttemptId { test: row.number("test")?, number: row.number("attempt")? };
             let has_payment = row.parsed::<AttemptState>("state")? == AttemptState::Sent;
-            Ok((self.ending)(Unsettled { step, name: row.get("name")?, has_payment }))
+            Ok((self.ending)(Unsettled { attempt, name: row.get("name")?, has_payment }))
         };
         transaction.fetch(select.then(" ORDER BY test")).await?.iter().map(ending).collect()
     }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::model::{BarePayment, Definition, PlannedTest, Step, Verdict};
+use crate::model::{AttemptId, BarePayment, Definition, PlannedTest, Verdict};
 
 async fn open(folder: &tempfile::TempDir) -> Store {
     let url = Location::Sqlite(folder.path().join("store.db"));
@@ -9,7 +9,13 @@ async fn open(folder: &tempfile::TempDir) -> Store {
 }
 
 fn ended(verdict: Verdict) -> RunEvent {
-    RunEvent::TestEnded { step: Step::first(0), name: String::new(), verdict, reason: None, retried: false }
+    RunEvent::TestEnded {
+        attempt: AttemptId::first(0),
+        name: String::new(),
+        verdict,
+        reason: None,
+        retried: false,
+    }
 }
 
 #[tokio::test]
@@ -36,6 +42,11 @@ async fn an_attempt_that_has_ended_is_not_counted_again_and_gets_no_further_paym
     assert_eq!((counts.non_conclusive, counts.total()), (1, 1));
 
     let poi_id = "till".parse().unwrap();
-    journal.record(RunEvent::PaymentStarted { step: Step::first(0), poi_id, payment_id: None, prompt: None });
+    journal.record(RunEvent::PaymentStarted {
+        attempt: AttemptId::first(0),
+        poi_id,
+        payment_id: None,
+        prompt: None,
+    });
     assert!(journal.try_flush().await.is_err());
 }

@@ -4,7 +4,7 @@ use sqlx::PgConnection;
 
 use super::{
     postgres,
-    sql::{Row, Sql, Value},
+    sql::{Sql, SqlRow, SqlValue},
     sqlite::SqliteTransaction,
 };
 
@@ -38,11 +38,11 @@ impl<'c> Transaction<'c> {
         }
     }
 
-    pub async fn fetch(&mut self, query: Sql) -> sqlx::Result<Vec<Row>> {
+    pub async fn fetch(&mut self, query: Sql) -> sqlx::Result<Vec<SqlRow>> {
         match self {
             Self::Sqlite(transaction) => transaction.fetch(query).await,
             Self::Postgres(connection) => {
-                query.on_postgres().map(Row::Postgres).fetch_all(&mut **connection).await
+                query.on_postgres().map(SqlRow::Postgres).fetch_all(&mut **connection).await
             }
         }
     }
@@ -51,7 +51,7 @@ impl<'c> Transaction<'c> {
     pub async fn for_rows<const COLUMNS: usize>(
         &mut self,
         head: &'static str,
-        rows: Vec<[Value; COLUMNS]>,
+        rows: Vec<[SqlValue; COLUMNS]>,
         tail: &'static str,
     ) -> sqlx::Result<()> {
         match self {

@@ -13,9 +13,9 @@ use super::{
 };
 use crate::model::Timestamp;
 
-const SWEEP_EVERY: Duration = Duration::from_hours(1);
+const DELETE_EVERY: Duration = Duration::from_hours(1);
 /// Lets the writer in between two deletions.
-const BREATHER: Duration = Duration::from_millis(20);
+const PAUSE_BETWEEN_RUNS: Duration = Duration::from_millis(20);
 
 impl Store {
     /// All that has been committed, as a database of its own beside the store. `None` on PostgreSQL.
@@ -39,7 +39,7 @@ impl Store {
                 Ok(runs) => tracing::info!(runs, "deleted the runs that are older than store.keep_days"),
                 Err(error) => tracing::warn!(%error, "cannot delete old runs"),
             }
-            sleep(SWEEP_EVERY).await;
+            sleep(DELETE_EVERY).await;
         }
     }
 
@@ -54,7 +54,7 @@ impl Store {
                 "DELETE FROM runs WHERE number = $1",
             ];
             self.database.delete(statements.map(|statement| sql!(statement, run)).into()).await?;
-            sleep(BREATHER).await;
+            sleep(PAUSE_BETWEEN_RUNS).await;
         }
         if !old.is_empty() {
             let unused = vec![

@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::{
     Result, Store,
-    sql::{Row, sql, text},
+    sql::{SqlRow, sql, text},
 };
 use crate::model::RunId;
 
@@ -34,7 +34,7 @@ impl Store {
             server,
             run.map(|_| self.fence())
         );
-        let upload = |row: &Row| {
+        let upload = |row: &SqlRow| {
             Ok(Upload {
                 server: server.to_owned(),
                 run: row.parsed("run_id")?,

@@ -12,12 +12,12 @@ use tokio_util::sync::CancellationToken;
 use super::{
     RETRY_AFTER,
     commit::Committed,
-    database::{Failure, Pen},
+    database::{CommitError, WriteConnection},
+    epoch::Epoch,
     follow::{Followers, Topic},
-    journal::{Refused, Then, Write},
-    tally::Tally,
-    term::Term,
-    trouble::{Trouble, cannot_pass, describe},
+    health::{WriteHealth, describe, is_permanent},
+    journal::{AfterAppend, Refused, Write},
+    metrics::StoreMetrics,
 };
 
 const MAX_BATCH: usize = 500;
@@ -26,11 +26,11 @@ const MAX_BATCH: usize = 500;
 struct Fenced;
 
 pub struct Writer {
-    pub pen: Pen,
+    pub connection: WriteConnection,
     pub followers: Arc<Followers>,
-    pub tally: Tally,
-    pub trouble: Trouble,
-    pub term: watch::Sender<Term>,
+    pub metrics: StoreMetrics,
+    pub health: WriteHealth,
+    pub epoch: watch::Sender<Epoch>,
 }
 
 impl Writer {
@@ -43,10 +43,10 @@ impl Writer {
                 () = closing.cancelled() => break,
             }
             if self.write(batch).await.is_err() {
-                self.begin_anew(&mut writes).await;
+                self.start_new_epoch(&mut writes).await;
             }
         }
-        if let Err(error) = self.pen.close().await {
+        if let Err(error) = self.connection.close().await {
             tracing::warn!(%error, "the store did not close cleanly");
         }
     }
@@ -59,7 +59,7 @@ impl Writer {
             let started = Instant::now();
             match self.commit(&mut batch).await? {
                 Ok(committed) => {
-                    self.tally.commit_seconds.observe(started.elapsed().as_secs_f64());
+                    self.metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
                     self.answer(batch, committed);
                 }
                 Err(_) if batch.len() > 1 => {
@@ -79,25 +79,31 @@ impl Writer {
     async fn commit(&mut self, batch: &mut Vec<Write>) -> Result<Result<Committed, Refused>, Fenced> {
         let mut is_first = true;
         loop {
-            let error = match self.pen.commit(batch).await {
+            let error = match self.connection.commit(batch).await {
                 Ok(committed) => {
-                    self.trouble.report(None);
+                    self.health.report(None);
                     return Ok(Ok(committed));
                 }
                 Err(error) => error,
             };
             match &error {
-                Failure::Fenced => {
-                    self.trouble.report(Some(error.to_string()));
+                CommitError::Fenced => {
+                    self.health.report(Some(error.to_string()));
                     return Err(Fenced);
                 }
-                Failure::Sql(cause) if cannot_pass(cause) => return Ok(Err(Refused(error.to_string()))),
+                CommitError::Sql(cause) if is_permanent(cause) => return Ok(Err(Refused(error.to_string()))),
                 // A connection that had gone stale, or a deadlock with another daemon, is over at once.
-                Failure::Sql(_) if is_first && matches!(self.pen, Pen::Postgres(_)) => is_first = false,
-                Failure::Sql(_) => {
-                    self.trouble.report(Some(error.to_string()));
+                CommitError::Sql(_)
+                    if is_first && matches!(self.connection, WriteConnection::Postgres(_)) =>
+                {
+                    is_first = false
+                }
+                CommitError::Sql(_) => {
+                    self.health.report(Some(error.to_string()));
                     // A run that is not stored yet can simply be refused.
-                    batch.retain(|write| self.pen.is_in_doubt() || !matches!(write, Write::Create { .. }));
+                    batch.retain(|write| {
+                        self.connection.is_in_doubt() || !matches!(write, Write::Create { .. })
+                    });
                     sleep(RETRY_AFTER).await;
                 }
             }
@@ -107,41 +113,41 @@ impl Writer {
     fn answer(
         &self,
         batch: Vec<Write>,
-        Committed { created, changed, claimed, swept, too_late, news }: Committed,
+        Committed { created, changed, claimed, swept, too_late, topics }: Committed,
     ) {
         let (mut created, mut changed, mut claimed) =
             (created.into_iter(), changed.into_iter(), claimed.into_iter());
-        swept.iter().for_each(|entry| self.tally.count(&entry.event));
+        swept.iter().for_each(|entry| self.metrics.count(&entry.event));
         for write in batch {
             match write {
                 Write::Change { done, .. } => drop(changed.next().map(|rows| done.send(Ok(rows)))),
                 Write::Create { done, .. } => drop(created.next().map(|id| done.send(Ok(id)))),
                 Write::Append { run, entries, then, done } => {
-                    entries.iter().for_each(|entry| self.tally.count(&entry.event));
+                    entries.iter().for_each(|entry| self.metrics.count(&entry.event));
                     let claimed =
-                        if let Some(Then::Claim(_)) = then { claimed.next().flatten() } else { None };
+                        if let Some(AfterAppend::Claim(_)) = then { claimed.next().flatten() } else { None };
                     let refused = || Refused("a payment's test has already ended".to_owned());
                     done.send(if too_late.contains(&run) { Err(refused()) } else { Ok(claimed) }).ok();
                 }
             }
         }
-        news.into_iter().for_each(|topic| self.followers.announce(topic));
+        topics.into_iter().for_each(|topic| self.followers.announce(topic));
     }
 
     /// Discards all that the lost term still hands in, and then joins the lab again.
-    async fn begin_anew(&mut self, writes: &mut mpsc::Receiver<Write>) {
-        let Term { lost, work, .. } = self.term.borrow().clone();
+    async fn start_new_epoch(&mut self, writes: &mut mpsc::Receiver<Write>) {
+        let Epoch { lost, work, .. } = self.epoch.borrow().clone();
         lost.cancel();
         work.close();
         work.wait().await;
         while writes.try_recv().is_ok() {}
-        while let Err(error) = self.pen.rejoin().await {
-            self.trouble.report(Some(describe(&error)));
+        while let Err(error) = self.connection.rejoin().await {
+            self.health.report(Some(describe(&error)));
             sleep(RETRY_AFTER).await;
         }
         tracing::warn!("joined the lab again; the others have interrupted what this daemon had in hand");
-        self.term.send_replace(Term::new(self.pen.fence()));
-        self.trouble.report(None);
+        self.epoch.send_replace(Epoch::new(self.connection.fence()));
+        self.health.report(None);
         [Topic::Work, Topic::Benches].into_iter().for_each(|topic| self.followers.wake(topic));
     }
 }

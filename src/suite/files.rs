@@ -10,7 +10,7 @@ use std::{
 use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
 
-use crate::document::{Document, Fault, Faults, Flaw, Format};
+use crate::document::{Diagnostic, Diagnostics, Document, Format, Violation};
 
 pub const CONFIGS: &str = "configs";
 pub const TESTS: &str = "tests";
@@ -36,8 +36,8 @@ pub fn name(path: &Path) -> String {
 
 /// What a folder holds, down to `depth`, in natural order and without hidden entries. A folder that
 /// does not exist is empty.
-pub fn list(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Fault> {
-    if !folder.try_exists().map_err(|error| Fault::of(folder, error))? {
+pub fn list(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Diagnostic> {
+    if !folder.try_exists().map_err(|error| Diagnostic::of(folder, error))? {
         return Ok(Vec::new());
     }
     WalkDir::new(folder)
@@ -51,7 +51,7 @@ pub fn list(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Fault> {
         .filter(|entry| {
             !entry.as_ref().is_err_and(|error| error.depth() > 0 && error.path().is_some_and(is_hidden))
         })
-        .map(|entry| entry.map(walkdir::DirEntry::into_path).map_err(|error| Fault::of(folder, error)))
+        .map(|entry| entry.map(walkdir::DirEntry::into_path).map_err(|error| Diagnostic::of(folder, error)))
         .collect()
 }
 
@@ -65,7 +65,7 @@ pub fn natural(a: &Path, b: &Path) -> Ordering {
 }
 
 /// Every file under a folder, at any depth.
-pub fn under(folder: &Path) -> Result<Vec<PathBuf>, Fault> {
+pub fn under(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     Ok(list(folder, usize::MAX)?.into_iter().filter(|path| path.is_file()).collect())
 }
 
@@ -77,18 +77,25 @@ pub fn parents(path: &Path) -> Vec<PathBuf> {
 }
 
 /// Reads a file's value, and holds it against `rules`.
-pub fn read<T: DeserializeOwned>(path: &Path, rules: impl FnOnce(&T) -> Vec<Flaw>) -> Result<T, Faults> {
+pub fn read<T: DeserializeOwned>(
+    path: &Path,
+    rules: impl FnOnce(&T) -> Vec<Violation>,
+) -> Result<T, Diagnostics> {
     inspect(path, |document| {
         let value = document.read()?;
         document.locate(rules(&value)).or(value)
     })
 }
 
-pub fn inspect<T>(path: &Path, look: impl FnOnce(&Document<'_>) -> Result<T, Faults>) -> Result<T, Faults> {
-    let format = format(path).ok_or_else(|| Fault::of(path, "the name must end in .json, .yaml or .yml"))?;
-    let text = text(path).map_err(|error| Fault::of(path, error))?;
+pub fn inspect<T>(
+    path: &Path,
+    look: impl FnOnce(&Document<'_>) -> Result<T, Diagnostics>,
+) -> Result<T, Diagnostics> {
+    let format =
+        format(path).ok_or_else(|| Diagnostic::of(path, "the name must end in .json, .yaml or .yml"))?;
+    let text = text(path).map_err(|error| Diagnostic::of(path, error))?;
     Document::parse(&text, format)
-        .map_err(Faults::from)
+        .map_err(Diagnostics::from)
         .and_then(|document| look(&document))
         .map_err(|faults| faults.in_file(path))
 }

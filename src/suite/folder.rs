@@ -12,7 +12,7 @@ use super::{
     files::{self, CONFIGS},
 };
 use crate::{
-    document::{Fault, Faults},
+    document::{Diagnostic, Diagnostics},
     model::{Config, Page, SuiteInfo, TestInfo},
     script::Parameters,
     text::Unknown,
@@ -35,14 +35,14 @@ pub enum SuiteError {
     #[error("{0} (in {folder})", folder = .1.display())]
     Unknown(Unknown, PathBuf),
     #[error("{}", .0.abridged())]
-    Broken(#[from] Faults),
+    Broken(#[from] Diagnostics),
 }
 
 #[derive(Debug, Clone)]
 pub struct SuitesFolder(pub PathBuf);
 
 impl SuitesFolder {
-    pub fn names(&self) -> Result<Vec<String>, Fault> {
+    pub fn names(&self) -> Result<Vec<String>, Diagnostic> {
         let folders = files::list(&self.0, 1)?.into_iter().filter(|path| path.is_dir());
         Ok(folders.map(|folder| files::name(&folder)).filter(|name| name != CONFIGS).collect())
     }
@@ -50,7 +50,7 @@ impl SuitesFolder {
     /// Reads a suite. Its scopes are looked for in `given`, then in the suite, then among those that all suites share.
     pub fn load(&self, name: &str, given: Scopes, parameters: &Parameters) -> Result<Suite, SuiteError> {
         // Only a listed name becomes a path, so no request can read outside the folder.
-        let names = self.names().map_err(Faults::from)?;
+        let names = self.names().map_err(Diagnostics::from)?;
         if !names.iter().any(|known| known == name) {
             return Err(SuiteError::Unknown(
                 Unknown::new("suite", name, names.iter().map(String::as_str)),
@@ -67,7 +67,7 @@ impl SuitesFolder {
     }
 
     /// The suites whose names come after this one, in natural order.
-    pub fn page(&self, after: Option<&str>, limit: usize) -> Result<Page<SuiteInfo>, Fault> {
+    pub fn page(&self, after: Option<&str>, limit: usize) -> Result<Page<SuiteInfo>, Diagnostic> {
         let mut names = self.names()?;
         names.retain(|name| after.is_none_or(|after| files::natural(name.as_ref(), after.as_ref()).is_gt()));
         Ok(Page::of(names.iter().filter_map(|name| Some((name, self.describe(name).ok()?))), limit))

@@ -18,7 +18,7 @@ use super::{
     warnings,
 };
 use crate::{
-    document::{Fault, Faults, Flaw, KeyPath},
+    document::{Diagnostic, Diagnostics, KeyPath, Violation},
     model::{Config, Definition, Environment, Input, Pay, PoiConfig, Test},
     script::Parameters,
     text::Unknown,
@@ -87,8 +87,8 @@ pub struct Entry {
 
 impl Suite {
     /// Reads what is at a path: a suite's folder, its suite file or one test.
-    pub fn at(path: &Path, parameters: &Parameters, elsewhere: &Elsewhere) -> Result<Self, Faults> {
-        path.metadata().map_err(|error| Fault::of(path, error))?;
+    pub fn at(path: &Path, parameters: &Parameters, elsewhere: &Elsewhere) -> Result<Self, Diagnostics> {
+        path.metadata().map_err(|error| Diagnostic::of(path, error))?;
         let parents = files::parents(path);
         let is_part_of_suite =
             if path.is_dir() { path.ends_with(TESTS) && !Self::is_at(path) } else { is_suite_file(path) };
@@ -108,8 +108,8 @@ impl Suite {
         folder.join(TESTS).is_dir() || !matches!(suite_file(folder), Ok(None))
     }
 
-    pub(super) fn load(folder: &Path, scopes: Scopes, parameters: &Parameters) -> Result<Self, Faults> {
-        let (mut faults, mut found) = (Faults::default(), Vec::new());
+    pub(super) fn load(folder: &Path, scopes: Scopes, parameters: &Parameters) -> Result<Self, Diagnostics> {
+        let (mut faults, mut found) = (Diagnostics::default(), Vec::new());
         let mut reader = Reader { parameters, scopes, warnings: Vec::new() };
         let short = |file: &Path| file.strip_prefix(folder).unwrap_or(file).display().to_string();
         let all = files::under(&folder.join(TESTS))?;
@@ -133,11 +133,11 @@ impl Suite {
         let all_read = faults.0.is_empty();
         let file = suite_file(folder)?.map(|path| {
             files::read(&path, |file: &SuiteFile| {
-                let mut flaws = Vec::new();
+                let mut violations = Vec::new();
                 // An entry may name a test that could not be read, and would be blamed for it.
                 let entries = file.tests.as_deref().filter(|_| all_read);
-                listed = entries.map(|entries| in_order(entries, &found, &mut scopes, &mut flaws));
-                flaws
+                listed = entries.map(|entries| in_order(entries, &found, &mut scopes, &mut violations));
+                violations
             })
         });
         let file =
@@ -156,7 +156,7 @@ impl Suite {
         };
         faults.merge(scopes.obstacles());
         if tests.is_empty() && faults.0.is_empty() {
-            faults.merge(Fault::of(
+            faults.merge(Diagnostic::of(
                 folder,
                 format!("there are no tests here; a suite keeps them in a folder named `{TESTS}`"),
             ));
@@ -170,7 +170,7 @@ impl Suite {
     }
 
     /// One test or script, with the configuration that its suite gives it if it names none.
-    fn of_one_file(path: &Path, parents: &[PathBuf], mut reader: Reader<'_>) -> Result<Self, Faults> {
+    fn of_one_file(path: &Path, parents: &[PathBuf], mut reader: Reader<'_>) -> Result<Self, Diagnostics> {
         let tests = parents.iter().find(|parent| parent.ends_with(TESTS));
         let name = match tests {
             Some(tests) => {
@@ -187,15 +187,15 @@ impl Suite {
             && let Some(file) = suite_file(&folder)?
         {
             files::read(&file, |file: &SuiteFile| {
-                let mut flaws = Vec::new();
+                let mut violations = Vec::new();
                 let mut entries = file.tests.iter().flatten().enumerate();
                 let names = Names::of([&test]);
                 if let Some((index, entry)) =
                     entries.find(|(_, entry)| matches!(names.find(&entry.name), Ok(Some(_))))
                 {
-                    test.value = entry.configure(&test.value, index, &mut scopes, &mut flaws);
+                    test.value = entry.configure(&test.value, index, &mut scopes, &mut violations);
                 }
-                flaws
+                violations
             })?;
         }
         scopes.obstacles().or(Self {
@@ -214,9 +214,10 @@ impl Entry {
         tests: &[LoadedTest],
         index: usize,
         scopes: &mut Scopes,
-        flaws: &mut Vec<Flaw>,
+        violations: &mut Vec<Violation>,
     ) -> Vec<LoadedTest> {
-        let config = scopes.resolve(self.poi_config.as_ref(), &KeyPath::ROOT.key("tests").key(index), flaws);
+        let config =
+            scopes.resolve(self.poi_config.as_ref(), &KeyPath::ROOT.key("tests").key(index), violations);
         tests.iter().map(|test| test.clone().or_config(config.clone())).collect()
     }
 }
@@ -226,15 +227,19 @@ fn in_order(
     entries: &[Entry],
     found: &[TestFile],
     scopes: &mut Scopes,
-    flaws: &mut Vec<Flaw>,
+    violations: &mut Vec<Violation>,
 ) -> Vec<(PathBuf, Vec<LoadedTest>)> {
     let names = Names::of(found);
     let mut tests = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
         let unknown = || Unknown::new("test", &entry.name, found.iter().map(|test| &*test.name)).to_string();
         match names.find(&entry.name).and_then(|test| test.ok_or_else(unknown)) {
-            Ok(test) => tests.push((test.file.clone(), entry.configure(&test.value, index, scopes, flaws))),
-            Err(message) => flaws.push(KeyPath::ROOT.key("tests").key(index).key("name").flaw(message)),
+            Ok(test) => {
+                tests.push((test.file.clone(), entry.configure(&test.value, index, scopes, violations)))
+            }
+            Err(message) => {
+                violations.push(KeyPath::ROOT.key("tests").key(index).key("name").violation(message))
+            }
         }
     }
     tests
@@ -244,10 +249,10 @@ pub(super) fn is_suite_file(path: &Path) -> bool {
     files::stem(path).eq_ignore_ascii_case("suite") && files::is_document(path)
 }
 
-fn suite_file(folder: &Path) -> Result<Option<PathBuf>, Fault> {
+fn suite_file(folder: &Path) -> Result<Option<PathBuf>, Diagnostic> {
     let mut found = files::list(folder, 1)?.into_iter().filter(|path| is_suite_file(path));
     match (found.next(), found.next()) {
-        (Some(first), Some(second)) => Err(Fault::of(
+        (Some(first), Some(second)) => Err(Diagnostic::of(
             &second,
             format!("a suite has one suite file, and {} is another", files::name(&first)),
         )),

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::{
-    document::{Flaw, KeyPath},
+    document::{KeyPath, Violation},
     emv::{Hex, Tag, tlv},
     model::{Assertion, Expected, FieldPath, MAX_CARD_BYTES, Scope, Test, TestPayment},
     text::{Unknown, plural},
@@ -12,70 +12,71 @@ use crate::{
 const MAX_PAYMENTS: usize = 1_000;
 const MAX_NAME_BYTES: usize = 1_000;
 
-pub fn test(test: &Test, at: &KeyPath) -> Vec<Flaw> {
-    let mut flaws = Vec::new();
+pub fn test(test: &Test, at: &KeyPath) -> Vec<Violation> {
+    let mut violations = Vec::new();
     let (payments, cards) = (test.payments.len(), test.vcard.len());
     if !(1..=MAX_PAYMENTS).contains(&payments) {
-        flaws.push(
-            at.key("payments").flaw(format!("a test has 1 to {MAX_PAYMENTS} payments, not {payments}")),
+        violations.push(
+            at.key("payments").violation(format!("a test has 1 to {MAX_PAYMENTS} payments, not {payments}")),
         );
     } else if cards > 1 && cards != payments {
         let message =
             format!("{cards} cards for {}; give one for each, or one for all", plural(payments, "payment"));
-        flaws.push(at.key("vcard").flaw(message));
+        violations.push(at.key("vcard").violation(message));
     }
     if test.timeout.is_some_and(|timeout| timeout.0.is_zero()) {
-        flaws.push(at.key("timeout").flaw("no payment can finish in no time"));
+        violations.push(at.key("timeout").violation("no payment can finish in no time"));
     }
-    flaws.extend(test.name.as_deref().and_then(|written| name(written, at.key("name"))));
-    flaws.extend(
+    violations.extend(test.name.as_deref().and_then(|written| name(written, at.key("name"))));
+    violations.extend(
         test.vcard.iter().enumerate().filter_map(|(index, data)| card(data, at.key("vcard").key(index))),
     );
-    flaws.extend(
+    violations.extend(
         test.payments
             .iter()
             .enumerate()
             .flat_map(|(index, one)| payment(one, test.card(index), &at.key("payments").key(index))),
     );
-    flaws
+    violations
 }
 
-pub fn name(name: &str, at: KeyPath) -> Option<Flaw> {
+pub fn name(name: &str, at: KeyPath) -> Option<Violation> {
     (name.trim().is_empty() || name.len() > MAX_NAME_BYTES)
-        .then(|| at.flaw(format!("expected text of 1 to {MAX_NAME_BYTES} bytes")))
+        .then(|| at.violation(format!("expected text of 1 to {MAX_NAME_BYTES} bytes")))
 }
 
-pub fn card(data: &str, at: KeyPath) -> Option<Flaw> {
-    (data.len() > MAX_CARD_BYTES).then(|| at.flaw(format!("a card is at most {} KiB", MAX_CARD_BYTES >> 10)))
+pub fn card(data: &str, at: KeyPath) -> Option<Violation> {
+    (data.len() > MAX_CARD_BYTES)
+        .then(|| at.violation(format!("a card is at most {} KiB", MAX_CARD_BYTES >> 10)))
 }
 
-fn payment(payment: &TestPayment, card: Option<&str>, at: &KeyPath) -> Vec<Flaw> {
-    let mut flaws = Vec::new();
+fn payment(payment: &TestPayment, card: Option<&str>, at: &KeyPath) -> Vec<Violation> {
+    let mut violations = Vec::new();
     match (&payment.amount, payment.currency) {
-        (Some(amount), currency) => flaws.extend(
-            amount.encode(currency.unwrap_or_default()).err().map(|error| at.key("amount").flaw(error)),
+        (Some(amount), currency) => violations.extend(
+            amount.encode(currency.unwrap_or_default()).err().map(|error| at.key("amount").violation(error)),
         ),
-        (None, Some(_)) => {
-            flaws.push(at.key("currency").flaw("`currency` goes with `amount`; in `trd`, write tag 5F2A"))
-        }
+        (None, Some(_)) => violations
+            .push(at.key("currency").violation("`currency` goes with `amount`; in `trd`, write tag 5F2A")),
         (None, None) => {}
     }
     if let Some(response) = &payment.authorization_response {
-        flaws.extend(length(response, 1..=4096, at.key("authorization_response")));
+        violations.extend(length(response, 1..=4096, at.key("authorization_response")));
     }
     for (part, expected) in payment.expectations.parts() {
         let at = at.key("expectations").key(part);
-        flaws.extend(expected.assertions(part).filter_map(|one| impossible_length(&one, payment, card, &at)));
+        violations
+            .extend(expected.assertions(part).filter_map(|one| impossible_length(&one, payment, card, &at)));
         for (index, entry) in expected.intermediate_signals.iter().enumerate() {
             let at = at.key("intermediate_signals").key(index);
-            flaws
+            violations
                 .extend(entry.assertions(part).filter_map(|one| impossible_length(&one, payment, card, &at)));
             if entry.assertions(part).next().is_none() {
-                flaws.push(at.flaw("this signal expects nothing"));
+                violations.push(at.violation("this signal expects nothing"));
             }
         }
     }
-    flaws
+    violations
 }
 
 /// No correct terminal reports a value of the wrong length, unless the test itself has given it one.
@@ -84,14 +85,14 @@ fn impossible_length(
     payment: &TestPayment,
     card: Option<&str>,
     at: &KeyPath,
-) -> Option<Flaw> {
+) -> Option<Violation> {
     let (FieldPath::Value(_, group, tag), Expected::Patterns(patterns)) =
         (assertion.field, &assertion.expected)
     else {
         return None;
     };
     let why = patterns.iter().find_map(|pattern| pattern.check_length(tag).err())?;
-    (!sends_malformed(tag, payment, card)).then(|| at.key(group).key("tags").key(tag).flaw(why))
+    (!sends_malformed(tag, payment, card)).then(|| at.key(group).key("tags").key(tag).violation(why))
 }
 
 fn sends_malformed(tag: Tag, payment: &TestPayment, card: Option<&str>) -> bool {
@@ -101,8 +102,8 @@ fn sends_malformed(tag: Tag, payment: &TestPayment, card: Option<&str>) -> bool 
     lengths.into_iter().flatten().any(|length| tag.check_length(length).is_err())
 }
 
-pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Flaw> {
-    let mut flaws = Vec::new();
+pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Violation> {
+    let mut violations = Vec::new();
     match scope {
         Scope::Emv(scope) => {
             for (key, emv) in &scope.emvs {
@@ -110,22 +111,25 @@ pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Flaw> {
                 if !matches!(emv.kernel.len(), 1 | 2)
                     || !emv.kernel.bytes().all(|digit| digit.is_ascii_hexdigit())
                 {
-                    flaws.push(at.key("kernel").flaw("a kernel is one or two hex digits, such as 02"));
+                    violations
+                        .push(at.key("kernel").violation("a kernel is one or two hex digits, such as 02"));
                 }
-                flaws.extend(length(&emv.aid, 1..=16, at.key("aid")));
-                flaws.extend(
-                    tlv::parse(&emv.tlv).err().map(|error| at.key("tlv").flaw(format!("broken TLV {error}"))),
+                violations.extend(length(&emv.aid, 1..=16, at.key("aid")));
+                violations.extend(
+                    tlv::parse(&emv.tlv)
+                        .err()
+                        .map(|error| at.key("tlv").violation(format!("broken TLV {error}"))),
                 );
             }
             for (key, list) in &scope.emv_lists {
-                flaws.extend(members(&list.emvs, "emvs", &scope.emvs, &at.key("emv_lists").key(key)));
+                violations.extend(members(&list.emvs, "emvs", &scope.emvs, &at.key("emv_lists").key(key)));
             }
             let config = &scope.emv_config;
             for (key, list) in [
                 ("emv_nominal_list", Some(&config.emv_nominal_list)),
                 ("emv_failsafe_list", config.emv_failsafe_list.as_ref()),
             ] {
-                flaws.extend(list.and_then(|list| {
+                violations.extend(list.and_then(|list| {
                     dangling(list, "emv_lists", &scope.emv_lists, at.key("emv_config").key(key))
                 }));
             }
@@ -133,31 +137,31 @@ pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Flaw> {
         Scope::Capk(scope) => {
             for (key, capk) in &scope.capks {
                 let at = at.key("capks").key(key);
-                flaws.extend(length(&capk.rid, 5..=5, at.key("rid")));
-                flaws.extend(length(&capk.index, 1..=1, at.key("index")));
-                flaws.extend(length(&capk.modulus, 1..=512, at.key("modulus")));
-                flaws.extend(length(&capk.exponent, 1..=3, at.key("exponent")));
+                violations.extend(length(&capk.rid, 5..=5, at.key("rid")));
+                violations.extend(length(&capk.index, 1..=1, at.key("index")));
+                violations.extend(length(&capk.modulus, 1..=512, at.key("modulus")));
+                violations.extend(length(&capk.exponent, 1..=3, at.key("exponent")));
             }
-            flaws.extend(members(&scope.capk_list.capks, "capks", &scope.capks, &at.key("capk_list")));
+            violations.extend(members(&scope.capk_list.capks, "capks", &scope.capks, &at.key("capk_list")));
         }
         Scope::Cr(scope) => {
             for (key, cr) in &scope.crs {
                 let at = at.key("crs").key(key);
-                flaws.extend(length(&cr.rid, 5..=5, at.key("rid")));
-                flaws.extend(length(&cr.index, 1..=1, at.key("index")));
-                flaws.extend(length(&cr.serial_number, 3..=3, at.key("serial_number")));
+                violations.extend(length(&cr.rid, 5..=5, at.key("rid")));
+                violations.extend(length(&cr.index, 1..=1, at.key("index")));
+                violations.extend(length(&cr.serial_number, 3..=3, at.key("serial_number")));
             }
-            flaws.extend(members(&scope.cr_list.crs, "crs", &scope.crs, &at.key("cr_list")));
+            violations.extend(members(&scope.cr_list.crs, "crs", &scope.crs, &at.key("cr_list")));
         }
         Scope::Bin(scope) => {
             let backwards = scope.bins.iter().filter(|(_, bin)| bin.min_range > bin.max_range);
-            flaws.extend(backwards.map(|(key, _)| {
-                at.key("bins").key(key).key("min_range").flaw("min_range is above max_range")
+            violations.extend(backwards.map(|(key, _)| {
+                at.key("bins").key(key).key("min_range").violation("min_range is above max_range")
             }));
             for (key, list) in &scope.bin_lists {
-                flaws.extend(members(&list.bins, "bins", &scope.bins, &at.key("bin_lists").key(key)));
+                violations.extend(members(&list.bins, "bins", &scope.bins, &at.key("bin_lists").key(key)));
             }
-            flaws.extend(members(
+            violations.extend(members(
                 &scope.bin_config.bin_lists,
                 "bin_lists",
                 &scope.bin_lists,
@@ -165,11 +169,11 @@ pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Flaw> {
             ));
         }
     }
-    flaws
+    violations
 }
 
 /// The members of the list at `at` that name nothing in `map`. List and map have the same key.
-fn members<T>(members: &[String], key: &str, map: &IndexMap<String, T>, at: &KeyPath) -> Vec<Flaw> {
+fn members<T>(members: &[String], key: &str, map: &IndexMap<String, T>, at: &KeyPath) -> Vec<Violation> {
     members
         .iter()
         .enumerate()
@@ -177,14 +181,15 @@ fn members<T>(members: &[String], key: &str, map: &IndexMap<String, T>, at: &Key
         .collect()
 }
 
-fn dangling<T>(wanted: &str, key: &str, map: &IndexMap<String, T>, at: KeyPath) -> Option<Flaw> {
-    (!map.contains_key(wanted))
-        .then(|| at.flaw(Unknown::new(&format!("entry of {key}"), wanted, map.keys().map(String::as_str))))
+fn dangling<T>(wanted: &str, key: &str, map: &IndexMap<String, T>, at: KeyPath) -> Option<Violation> {
+    (!map.contains_key(wanted)).then(|| {
+        at.violation(Unknown::new(&format!("entry of {key}"), wanted, map.keys().map(String::as_str)))
+    })
 }
 
-fn length(bytes: &Hex, allowed: std::ops::RangeInclusive<usize>, at: KeyPath) -> Option<Flaw> {
+fn length(bytes: &Hex, allowed: std::ops::RangeInclusive<usize>, at: KeyPath) -> Option<Violation> {
     let (least, most) = (*allowed.start(), *allowed.end());
     let allowed_text = if least == most { plural(most, "byte") } else { format!("{least} to {most} bytes") };
     (!allowed.contains(&bytes.len()))
-        .then(|| at.flaw(format!("expected {allowed_text}, found {}", bytes.len())))
+        .then(|| at.violation(format!("expected {allowed_text}, found {}", bytes.len())))
 }

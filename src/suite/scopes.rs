@@ -13,7 +13,7 @@ use super::{
     rules,
 };
 use crate::{
-    document::{Faults, Flaw, KeyPath},
+    document::{Diagnostics, KeyPath, Violation},
     model::{Config, PoiConfig, Scope, ScopeKind},
     text::Unknown,
 };
@@ -25,7 +25,7 @@ pub struct Scopes {
     found: HashMap<PoiConfig, Arc<Config>>,
     combined: HashMap<Vec<String>, Arc<Config>>,
     /// The faults of the files that stood in the way of a search.
-    obstacles: Faults,
+    obstacles: Diagnostics,
     leaves_unknown_names: bool,
 }
 
@@ -43,7 +43,7 @@ pub enum Elsewhere {
 #[derive(Default)]
 struct Layer {
     scopes: Vec<Named<Scope>>,
-    faults: Faults,
+    faults: Diagnostics,
 }
 
 impl Scopes {
@@ -55,7 +55,7 @@ impl Scopes {
             value: scope,
         };
         let scopes = given.into_iter().map(named).collect();
-        self.layers.push(LazyCell::new(Box::new(|| Layer { scopes, faults: Faults::default() })));
+        self.layers.push(LazyCell::new(Box::new(|| Layer { scopes, faults: Diagnostics::default() })));
         self
     }
 
@@ -98,7 +98,7 @@ impl Scopes {
         &mut self,
         wanted: Option<&PoiConfig>,
         at: &KeyPath,
-        flaws: &mut Vec<Flaw>,
+        violations: &mut Vec<Violation>,
     ) -> Option<Arc<Config>> {
         let wanted = wanted.filter(|wanted| wanted.scopes().next().is_some())?;
         if let Some(config) = self.found.get(wanted) {
@@ -111,14 +111,16 @@ impl Scopes {
             is_whole &= found.is_ok();
             match found {
                 Ok(scope) => scope.into_iter().for_each(|scope| config.set(scope)),
-                Err(Miss::Name(message)) => flaws.push(at.key("poi_config").key(kind).flaw(message)),
+                Err(Miss::Name(message)) => {
+                    violations.push(at.key("poi_config").key(kind).violation(message))
+                }
                 Err(Miss::Files(faults)) => self.obstacles.merge(faults),
             }
         }
         is_whole.then(|| self.found.entry(wanted.clone()).or_insert(Arc::new(config)).clone())
     }
 
-    pub fn obstacles(self) -> Faults {
+    pub fn obstacles(self) -> Diagnostics {
         self.obstacles
     }
 
@@ -173,7 +175,7 @@ impl Scopes {
 
 enum Miss {
     Name(String),
-    Files(Faults),
+    Files(Diagnostics),
 }
 
 impl Layer {
@@ -197,6 +199,6 @@ impl Layer {
     }
 }
 
-pub fn read_scope(file: &Path) -> Result<Scope, Faults> {
+pub fn read_scope(file: &Path) -> Result<Scope, Diagnostics> {
     files::read(file, |scope| rules::scope(scope, KeyPath::ROOT))
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::{LoadedTest, Scopes};
 use crate::{
-    document::{Fault, Faults, MAX_FAULTS},
+    document::{Diagnostic, Diagnostics, MAX_FAULTS},
     model::{Definition, Scope},
     script::{Parameters, Script, ScriptCase},
 };
@@ -26,7 +26,11 @@ pub struct LoadedScript {
     pub warnings: Vec<String>,
 }
 
-pub fn load_script(text: &str, parameters: &Parameters, scopes: &mut Scopes) -> Result<LoadedScript, Faults> {
+pub fn load_script(
+    text: &str,
+    parameters: &Parameters,
+    scopes: &mut Scopes,
+) -> Result<LoadedScript, Diagnostics> {
     let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
     let Script { name, cases, warnings } = Script::read(text, parameters)?;
     let (mut named, mut missed, mut tests) = (IndexMap::new(), IndexMap::new(), Vec::new());
@@ -43,6 +47,6 @@ pub fn load_script(text: &str, parameters: &Parameters, scopes: &mut Scopes) -> 
         tests.push(LoadedTest { name, definition: Definition::Case(Box::new(case)), config, source: None });
     }
     tests[0].source = Some(Arc::new(Source { text: text.to_owned(), scopes: named }));
-    let faults = missed.into_iter().take(MAX_FAULTS).map(|(at, why)| Fault::at(text, at, why));
-    Faults(faults.collect()).or(LoadedScript { name, cases: tests, warnings })
+    let faults = missed.into_iter().take(MAX_FAULTS).map(|(at, why)| Diagnostic::at(text, at, why));
+    Diagnostics(faults.collect()).or(LoadedScript { name, cases: tests, warnings })
 }

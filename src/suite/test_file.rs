@@ -7,7 +7,7 @@ use std::{
 
 use super::{LoadedTest, Scopes, files, names::Named, rules, scripts::load_script, warnings};
 use crate::{
-    document::{Document, Fault, Faults, Flaw, KeyPath},
+    document::{Diagnostic, Diagnostics, Document, KeyPath, Violation},
     model::{Bundle, Test},
     script::Parameters,
 };
@@ -23,9 +23,9 @@ pub struct Reader<'a> {
 
 impl Reader<'_> {
     /// `default_name` is for a test that does not name itself.
-    pub fn read(&mut self, file: &Path, default_name: String) -> Result<TestFile, Faults> {
+    pub fn read(&mut self, file: &Path, default_name: String) -> Result<TestFile, Diagnostics> {
         if files::is_script(file) {
-            let text = files::text(file).map_err(|error| Fault::of(file, error))?;
+            let text = files::text(file).map_err(|error| Diagnostic::of(file, error))?;
             let script = load_script(&text, self.parameters, &mut self.scopes)
                 .map_err(|faults| faults.in_file(file))?;
             self.warnings
@@ -46,9 +46,11 @@ impl Reader<'_> {
                 (test.name.clone(), vec![test])
             };
             let doubts = document.locate(findings.doubts).0;
-            self.warnings.extend(doubts.iter().map(|doubt| format!("{}, {doubt}", files::name(file))));
+            self.warnings.extend(
+                doubts.iter().map(|unchecked_reason| format!("{}, {unchecked_reason}", files::name(file))),
+            );
             let mut faults = document.blanks_in("expectations");
-            faults.merge(document.locate(findings.flaws));
+            faults.merge(document.locate(findings.violations));
             faults.or(Named { file: file.to_owned(), name, value })
         })
     }
@@ -60,10 +62,12 @@ impl Reader<'_> {
         findings: &mut Findings,
     ) -> Vec<LoadedTest> {
         let root = KeyPath::ROOT;
-        findings.flaws.extend(
+        findings.violations.extend(
             configs.iter().flat_map(|(key, scope)| rules::scope(scope, &root.key("configs").key(key))),
         );
-        findings.flaws.extend(tests.is_empty().then(|| root.key("tests").flaw("there are no tests here")));
+        findings
+            .violations
+            .extend(tests.is_empty().then(|| root.key("tests").violation("there are no tests here")));
         self.scopes.after(configs, |scopes| {
             let load = |(index, test)| {
                 findings.load(test, &root.key("tests").key(index), scopes, || format!("{name} {index}"))
@@ -76,8 +80,8 @@ impl Reader<'_> {
 /// What is wrong in a file, and what may be.
 #[derive(Default)]
 struct Findings {
-    flaws: Vec<Flaw>,
-    doubts: Vec<Flaw>,
+    violations: Vec<Violation>,
+    doubts: Vec<Violation>,
 }
 
 impl Findings {
@@ -88,9 +92,9 @@ impl Findings {
         scopes: &mut Scopes,
         default_name: impl FnOnce() -> String,
     ) -> LoadedTest {
-        self.flaws.extend(rules::test(&test, at));
+        self.violations.extend(rules::test(&test, at));
         self.doubts.extend(warnings::of_test(&test, at));
-        let config = scopes.resolve(test.poi_config.as_ref(), at, &mut self.flaws);
+        let config = scopes.resolve(test.poi_config.as_ref(), at, &mut self.violations);
         LoadedTest::new(test, config, default_name)
     }
 }

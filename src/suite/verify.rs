@@ -10,7 +10,7 @@ use super::{
     load, scopes, warnings,
 };
 use crate::{
-    document::{Fault, Faults},
+    document::{Diagnostic, Diagnostics},
     model::{Case, Definition},
     script::Parameters,
 };
@@ -31,7 +31,7 @@ pub struct Verified {
     pub tests: usize,
     pub scopes: usize,
     pub warnings: IndexSet<String>,
-    pub faults: Faults,
+    pub faults: Diagnostics,
 }
 
 impl Verified {
@@ -40,7 +40,7 @@ impl Verified {
         let found_before = self.tests + self.scopes;
         self.add(path, 0);
         if self.tests + self.scopes == found_before && self.faults.0.is_empty() {
-            self.faults.merge(Fault::of(path, "there is no suite, test or scope here"));
+            self.faults.merge(Diagnostic::of(path, "there is no suite, test or scope here"));
         }
     }
 
@@ -50,8 +50,8 @@ impl Verified {
         }
     }
 
-    fn try_add(&mut self, path: &Path, depth: usize) -> Result<(), Faults> {
-        path.metadata().map_err(|error| Fault::of(path, error))?;
+    fn try_add(&mut self, path: &Path, depth: usize) -> Result<(), Diagnostics> {
+        path.metadata().map_err(|error| Diagnostic::of(path, error))?;
         if path.is_dir() && !Suite::is_at(path) {
             let inside = files::list(path, 1)?.into_iter();
             for inner in inside.filter(|inner| {
@@ -80,7 +80,7 @@ impl Verified {
         Ok(())
     }
 
-    fn add_tests(&mut self, path: &Path) -> Result<(), Faults> {
+    fn add_tests(&mut self, path: &Path) -> Result<(), Diagnostics> {
         let suite = Suite::at(path, &self.parameters, &self.elsewhere)?;
         self.tests += suite.tests.len();
         self.warnings.extend(suite.warnings.iter().map(|warning| format!("{}: {warning}", path.display())));

@@ -4,22 +4,24 @@ use std::collections::HashSet;
 
 use super::LoadedTest;
 use crate::{
-    document::{Flaw, KeyPath},
+    document::{KeyPath, Violation},
     emv::{Tag, tlv},
     model::{Scope, Test},
     text::excerpt,
 };
 
-pub fn of_test(test: &Test, at: &KeyPath) -> Vec<Flaw> {
+pub fn of_test(test: &Test, at: &KeyPath) -> Vec<Violation> {
     let mut doubts = Vec::new();
     for (index, payment) in test.payments.iter().enumerate() {
         let at = at.key("payments").key(index);
         for (tag, value) in &payment.trd {
-            doubts.extend(wrong_length(*tag, value.length()).map(|why| at.key("trd").key(tag).flaw(why)));
+            doubts
+                .extend(wrong_length(*tag, value.length()).map(|why| at.key("trd").key(tag).violation(why)));
         }
         let broken = payment.authorization_response.as_ref().and_then(|response| tlv::parse(response).err());
         doubts.extend(broken.map(|error| {
-            at.key("authorization_response").flaw(format!("the authorization_response is broken TLV {error}"))
+            at.key("authorization_response")
+                .violation(format!("the authorization_response is broken TLV {error}"))
         }));
     }
     doubts

@@ -2,7 +2,7 @@
 
 /// Gives a type with `Display` and `FromStr` the matching serde and OpenAPI forms.
 macro_rules! text_type {
-    ($type:ty, $description:expr $(, $names:expr)?) => {
+    ($type:ty, $description:expr $(, $names:expr $(, $schema:literal)?)?) => {
         impl serde::Serialize for $type {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> ::std::result::Result<S::Ok, S::Error> {
                 serializer.collect_str(self)
@@ -15,7 +15,11 @@ macro_rules! text_type {
             }
         }
 
-        impl utoipa::ToSchema for $type {}
+        impl utoipa::ToSchema for $type {
+            $($(fn name() -> ::std::borrow::Cow<'static, str> {
+                $schema.into()
+            })?)?
+        }
 
         impl utoipa::PartialSchema for $type {
             fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
@@ -30,11 +34,12 @@ macro_rules! text_type {
 }
 
 /// Declares an enum whose variants each have one name. The name is read in any letter case and
-/// punctuation, and a misspelt one is an error that suggests the nearest.
+/// punctuation, and a misspelt one is an error that suggests the nearest. `schema` gives the type
+/// another name in the OpenAPI description.
 macro_rules! named_enum {
     (
         $(#[$attribute:meta])*
-        $visibility:vis enum $type:ident as $what:literal {
+        $visibility:vis enum $type:ident as $what:literal $(, schema $schema:literal)? {
             $($(#[$variant_attribute:meta])* $variant:ident = $name:literal,)+
         }
     ) => {
@@ -69,7 +74,7 @@ macro_rules! named_enum {
             }
         }
 
-        $crate::text::text_type!($type, $what, [$($name),+]);
+        $crate::text::text_type!($type, $what, [$($name),+] $(, $schema)?);
     };
 }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::{frame::Shown, login::Viewer};
 use crate::{
     api::Shared,
-    model::{Labels, Leftovers, PoiId, Problem, ProblemCode, RerunRequest, Run, RunId, RunRequest},
+    model::{Labels, PoiId, Problem, ProblemCode, RerunFilter, RerunRequest, Run, RunId, RunRequest},
 };
 
 fn to_run(id: RunId) -> Shown<Redirect> {
@@ -66,7 +66,7 @@ pub struct Steer {
     cancel: Option<bool>,
     held: Option<u64>,
     /// With neither of the others, the run is run again.
-    only: Option<Leftovers>,
+    only: Option<RerunFilter>,
 }
 
 pub async fn steer(

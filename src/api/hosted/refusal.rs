@@ -9,7 +9,7 @@ use axum::{
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    document::{Document, Faults, Flaw, Format},
+    document::{Diagnostics, Document, Format, Violation},
     model::{Key, Problem},
 };
 
@@ -66,22 +66,26 @@ pub fn query<T>(query: Result<axum::extract::Query<T>, QueryRejection>) -> Resul
 }
 
 /// Reads a JSON body, and holds it against `rules`.
-pub fn body<T: DeserializeOwned>(json: &str, rules: impl FnOnce(&T) -> Vec<Flaw>) -> Result<T, Refusal> {
+pub fn body<T: DeserializeOwned>(json: &str, rules: impl FnOnce(&T) -> Vec<Violation>) -> Result<T, Refusal> {
     let document = Document::parse(json, Format::Json).map_err(|fault| Refusal::at(&["body"], fault))?;
     let invalid = |keys: Vec<Key>, msg| Invalid {
         loc: [vec![Key::Name("body".to_owned())], keys].concat(),
         msg,
         r#type: "value_error",
     };
-    let value = document.read().map_err(|Faults(faults)| {
+    let value = document.read().map_err(|Diagnostics(faults)| {
         Refusal::Invalid(
             faults.into_iter().map(|fault| invalid(document.keys_to(&fault), fault.message)).collect(),
         )
     })?;
     match rules(&value) {
-        flaws if flaws.is_empty() => Ok(value),
-        flaws => Err(Refusal::Invalid(
-            flaws.into_iter().take(100).map(|flaw| invalid(flaw.path.keys(), flaw.message)).collect(),
+        violations if violations.is_empty() => Ok(value),
+        violations => Err(Refusal::Invalid(
+            violations
+                .into_iter()
+                .take(100)
+                .map(|violation| invalid(violation.path.keys(), violation.message))
+                .collect(),
         )),
     }
 }

@@ -173,7 +173,7 @@ pub async fn run_custom_test(State(api): Shared, Text(json): Text) -> Reply<Verd
         order
             .test
             .as_ref()
-            .map_or_else(|| vec![at.clone().flaw("Field required")], |test| rules::test(test, &at))
+            .map_or_else(|| vec![at.clone().violation("Field required")], |test| rules::test(test, &at))
     })?;
     // The request's `config` is the test's, whatever the test calls its scopes.
     if let (Some(test), Some(config)) = (&mut order.test, &mut order.config) {

@@ -6,7 +6,7 @@ use tokio::task::spawn_blocking;
 use super::{Refusal, Reply, refusal::body};
 use crate::{
     api::extract::{Path, Text},
-    document::{Flaw, KeyPath},
+    document::{KeyPath, Violation},
     model::{Environment, PoiConfig, Scope, ScopeKind, Test},
     suite::{SuiteFile, rules},
     text::{Unknown, named_enum},
@@ -51,60 +51,61 @@ pub async fn verify(Path(kind): Path<Kind>, Text(json): Text) -> Reply<()> {
         })
         .map(drop),
         Kind::TestSuite => body(&json, |suite: &SuiteFile| {
-            let mut flaws = heading(&suite.name, &suite.version, &suite.date);
-            flaws.extend(required(&suite.environment, root.key("environment")));
+            let mut violations = heading(&suite.name, &suite.version, &suite.date);
+            violations.extend(required(&suite.environment, root.key("environment")));
             let every_key = ["tool", "type", "scheme", "test_suite_version"];
-            flaws.extend(suite.environment.iter().flat_map(|given| environment_flaws(given, &every_key)));
-            flaws.extend(required(&suite.tests, root.key("tests")));
+            violations
+                .extend(suite.environment.iter().flat_map(|given| environment_flaws(given, &every_key)));
+            violations.extend(required(&suite.tests, root.key("tests")));
             let entries = suite.tests.iter().flatten().enumerate();
-            flaws.extend(
+            violations.extend(
                 entries
                     .flat_map(|(index, entry)| poi_config(&entry.poi_config, &root.key("tests").key(index))),
             );
-            flaws
+            violations
         })
         .map(drop),
     });
     verified.await?.map(Json)
 }
 
-fn required<T>(value: &Option<T>, at: KeyPath) -> Option<Flaw> {
-    value.is_none().then(|| at.flaw("Field required"))
+fn required<T>(value: &Option<T>, at: KeyPath) -> Option<Violation> {
+    value.is_none().then(|| at.violation("Field required"))
 }
 
-fn heading(name: &Option<String>, version: &Option<String>, date: &Option<String>) -> Vec<Flaw> {
+fn heading(name: &Option<String>, version: &Option<String>, date: &Option<String>) -> Vec<Violation> {
     let root = KeyPath::ROOT;
-    let mut flaws: Vec<_> = [("name", name), ("version", version), ("date", date)]
+    let mut violations: Vec<_> = [("name", name), ("version", version), ("date", date)]
         .into_iter()
         .filter_map(|(key, value)| required(value, root.key(key)))
         .collect();
     if date.as_ref().is_some_and(|date| date.parse::<jiff::civil::Date>().is_err()) {
-        flaws.push(root.key("date").flaw("expected a date such as 2025-05-06"));
+        violations.push(root.key("date").violation("expected a date such as 2025-05-06"));
     }
-    flaws
+    violations
 }
 
-fn environment_flaws(environment: &Environment, required_keys: &[&str]) -> Vec<Flaw> {
+fn environment_flaws(environment: &Environment, required_keys: &[&str]) -> Vec<Violation> {
     let (Environment { tool, r#type, scheme, test_suite_version }, at) =
         (environment, KeyPath::ROOT.key("environment"));
-    let flaw = |(key, value, known): (&str, &Option<String>, Option<&[&str]>)| match (value.as_deref(), known)
-    {
-        (None, _) if required_keys.contains(&key) => required(value, at.key(key)),
-        (Some(value), Some(known)) if !known.contains(&value) => {
-            Some(at.key(key).flaw(Unknown::new(key, value, known.iter().copied())))
-        }
-        _ => None,
-    };
+    let violation =
+        |(key, value, known): (&str, &Option<String>, Option<&[&str]>)| match (value.as_deref(), known) {
+            (None, _) if required_keys.contains(&key) => required(value, at.key(key)),
+            (Some(value), Some(known)) if !known.contains(&value) => {
+                Some(at.key(key).violation(Unknown::new(key, value, known.iter().copied())))
+            }
+            _ => None,
+        };
     let keys = [
         ("tool", tool, Some(TOOLS)),
         ("type", r#type, Some(TYPES)),
         ("scheme", scheme, Some(SCHEMES)),
         ("test_suite_version", test_suite_version, None),
     ];
-    keys.into_iter().filter_map(flaw).collect()
+    keys.into_iter().filter_map(violation).collect()
 }
 
-fn poi_config(names: &Option<PoiConfig>, owner: &KeyPath) -> Vec<Flaw> {
+fn poi_config(names: &Option<PoiConfig>, owner: &KeyPath) -> Vec<Violation> {
     let at = owner.key("poi_config");
     let inner = names.iter().flat_map(|names| {
         [required(&names.name, at.key("name")), required(&names.emv_config, at.key("emv_config"))]

@@ -6,99 +6,102 @@ use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnord
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use super::{Ending, Outcome, Play, Start, Thread};
+use super::{CaseEnding, CaseRun, NodeOutcome, Thread, ThreadStart};
 use crate::{
     emv::mask_script_text,
-    model::{Does, Fate, Footstep, NodeId, ReasonCode, Verdict},
+    model::{NodeAction, NodeId, NodeResult, ReasonCode, TrailEntry, Verdict},
 };
 
 /// A block's asynchronous children, and the others that a join is to take, until they have been joined.
 type Open = BTreeMap<NodeId, Child>;
 
 struct Child {
-    done: oneshot::Receiver<Outcome>,
+    done: oneshot::Receiver<NodeOutcome>,
     lost: CancellationToken,
 }
 
 impl Child {
-    fn finished(outcome: Outcome) -> Self {
+    fn finished(outcome: NodeOutcome) -> Self {
         let (tell, done) = oneshot::channel();
         tell.send(outcome).ok();
         Self { done, lost: CancellationToken::new() }
     }
 }
 
-impl Play<'_> {
-    pub(super) fn node<'s>(&'s self, id: NodeId, thread: &'s mut Thread) -> BoxFuture<'s, Outcome> {
-        async move { self.among(id, thread, &mut Open::new()).await }.boxed()
+impl CaseRun<'_> {
+    pub(super) fn node<'s>(&'s self, id: NodeId, thread: &'s mut Thread) -> BoxFuture<'s, NodeOutcome> {
+        async move { self.run_among(id, thread, &mut Open::new()).await }.boxed()
     }
 
     /// Runs a node whose open siblings these are, and leaves its footstep.
-    async fn among(&self, id: NodeId, thread: &mut Thread, open: &mut Open) -> Outcome {
+    async fn run_among(&self, id: NodeId, thread: &mut Thread, open: &mut Open) -> NodeOutcome {
         if self.must_stop(thread) {
-            return Outcome::Stopped;
+            return NodeOutcome::Stopped;
         }
         let (node, now) = (&self.case.nodes[id], || self.began.elapsed().as_millis() as u64);
-        let mut footstep = Footstep {
+        let mut entry = TrailEntry {
             origin: node.origin.clone(),
             depth: node.depth,
             asynchronous: node.is_asynchronous,
-            result: Fate::Stopped,
+            result: NodeResult::Stopped,
             started_ms: now(),
             ended_ms: 0,
             payment_id: None,
             checks: Vec::new(),
         };
-        let outcome = match &node.does {
-            Does::Block(children) => Ok(self.block(children, thread).await),
-            Does::Step(step) => Box::pin(self.step(id, step, thread, &mut footstep)).await,
-            Does::Keep(keep) => self.keep(keep, thread).map(|()| Outcome::True),
-            Does::If { branches, otherwise } => Ok(self.branch(branches, *otherwise, thread).await),
-            Does::Join { any, members, then, otherwise } => {
+        let outcome = match &node.action {
+            NodeAction::Block(children) => Ok(self.block(children, thread).await),
+            NodeAction::Step(step) => Box::pin(self.step(id, step, thread, &mut entry)).await,
+            NodeAction::Keep(keep) => self.keep(keep, thread).map(|()| NodeOutcome::True),
+            NodeAction::If { branches, otherwise } => Ok(self.branch(branches, *otherwise, thread).await),
+            NodeAction::Join { any, members, then, otherwise } => {
                 let members = members.iter().filter_map(|member| open.remove(member)).collect();
                 Ok(match (if *any { first_true(members).await } else { all(members).await }, otherwise) {
-                    (Outcome::True, _) => self.node(*then, thread).await,
-                    (Outcome::False(..), Some(otherwise)) => self.node(*otherwise, thread).await,
+                    (NodeOutcome::True, _) => self.node(*then, thread).await,
+                    (NodeOutcome::False(..), Some(otherwise)) => self.node(*otherwise, thread).await,
                     (outcome, _) => outcome,
                 })
             }
-            Does::End(message) => {
+            NodeAction::End(message) => {
                 let message = self
                     .fill(message)
                     .filter(|message| !message.is_empty())
                     .map_or_else(|| "the script says so".to_owned(), |message| mask_script_text(&message));
                 let ending = match node.origin.element.verdict() {
-                    Verdict::Pass => Ending::Verdict(id, Verdict::Pass, None),
+                    Verdict::Pass => CaseEnding::Verdict(id, Verdict::Pass, None),
                     Verdict::Fail => self.ending(id, Verdict::Fail, ReasonCode::Script.because(message)),
                     other => self.ending(id, other, ReasonCode::Exception.because(message)),
                 };
                 Ok(self.end(thread, ending))
             }
         };
-        footstep.result = match &outcome {
-            Ok(Outcome::True) => Fate::True,
-            Ok(Outcome::False(..)) => Fate::False,
-            Ok(Outcome::Stopped) => Fate::Stopped,
-            Err(_) => Fate::Error,
+        entry.result = match &outcome {
+            Ok(NodeOutcome::True) => NodeResult::True,
+            Ok(NodeOutcome::False(..)) => NodeResult::False,
+            Ok(NodeOutcome::Stopped) => NodeResult::Stopped,
+            Err(_) => NodeResult::Error,
         };
-        self.path.lock().insert(id, Footstep { ended_ms: now(), ..footstep });
-        outcome.unwrap_or_else(|reason| self.fail_to_judge(thread, id, reason))
+        self.path.lock().insert(id, TrailEntry { ended_ms: now(), ..entry });
+        outcome.unwrap_or_else(|reason| self.end_with_error(thread, id, reason))
     }
 
-    fn block<'s>(&'s self, children: &'s [NodeId], thread: &'s mut Thread) -> BoxFuture<'s, Outcome> {
+    fn block<'s>(&'s self, children: &'s [NodeId], thread: &'s mut Thread) -> BoxFuture<'s, NodeOutcome> {
         async move {
-            let (mut open, mut outcome) = (Open::new(), Outcome::True);
+            let (mut open, mut outcome) = (Open::new(), NodeOutcome::True);
             let joined = self.case.joined_among(children);
             for &child in children {
                 if self.case.nodes[child].is_asynchronous {
                     open.insert(child, self.start(child, thread).await);
                 } else {
-                    outcome = self.among(child, thread, &mut open).await;
-                    if joined.contains(&child) && !matches!(outcome, Outcome::Stopped) {
-                        open.insert(child, Child::finished(std::mem::replace(&mut outcome, Outcome::True)));
+                    outcome = self.run_among(child, thread, &mut open).await;
+                    if joined.contains(&child) && !matches!(outcome, NodeOutcome::Stopped) {
+                        open.insert(
+                            child,
+                            Child::finished(std::mem::replace(&mut outcome, NodeOutcome::True)),
+                        );
                     }
                 }
-                if !matches!(outcome, Outcome::True) {
+                if !matches!(outcome, NodeOutcome::True) {
                     break;
                 }
             }
@@ -113,7 +116,7 @@ impl Play<'_> {
             (oneshot::channel(), oneshot::channel(), parent.lost.child_token());
         let thread = Thread { latest: parent.latest.clone(), lost: lost.clone() };
         if !self.must_stop(parent) {
-            self.starts.send(Start { node, thread, started, done: tell }).ok();
+            self.starts.send(ThreadStart { node, thread, started, done: tell }).ok();
             has_started.await.ok();
         }
         Child { done, lost }
@@ -124,22 +127,22 @@ impl Play<'_> {
         branches: &[(NodeId, NodeId)],
         otherwise: Option<NodeId>,
         thread: &mut Thread,
-    ) -> Outcome {
+    ) -> NodeOutcome {
         for (condition, then) in branches {
             match self.node(*condition, thread).await {
-                Outcome::True => return self.node(*then, thread).await,
-                Outcome::False(..) => {}
-                Outcome::Stopped => return Outcome::Stopped,
+                NodeOutcome::True => return self.node(*then, thread).await,
+                NodeOutcome::False(..) => {}
+                NodeOutcome::Stopped => return NodeOutcome::Stopped,
             }
         }
         match otherwise {
             Some(otherwise) => self.node(otherwise, thread).await,
-            None => Outcome::True,
+            None => NodeOutcome::True,
         }
     }
 }
 
-impl Outcome {
+impl NodeOutcome {
     fn and(self, other: Self) -> Self {
         match (self, other) {
             (_, Self::Stopped) => Self::Stopped,
@@ -149,23 +152,23 @@ impl Outcome {
     }
 }
 
-async fn all(children: Vec<Child>) -> Outcome {
-    let mut outcome = Outcome::True;
+async fn all(children: Vec<Child>) -> NodeOutcome {
+    let mut outcome = NodeOutcome::True;
     for child in children {
-        outcome = outcome.and(child.done.await.unwrap_or(Outcome::Stopped));
+        outcome = outcome.and(child.done.await.unwrap_or(NodeOutcome::Stopped));
     }
     outcome
 }
 
-async fn first_true(children: Vec<Child>) -> Outcome {
+async fn first_true(children: Vec<Child>) -> NodeOutcome {
     let (mut running, losses): (FuturesUnordered<_>, Vec<_>) =
         children.into_iter().map(|child| (child.done, child.lost)).unzip();
-    let mut outcome = Outcome::True;
+    let mut outcome = NodeOutcome::True;
     while let Some(done) = running.next().await {
-        match done.unwrap_or(Outcome::Stopped) {
-            Outcome::True => {
+        match done.unwrap_or(NodeOutcome::Stopped) {
+            NodeOutcome::True => {
                 losses.iter().for_each(CancellationToken::cancel);
-                return Outcome::True;
+                return NodeOutcome::True;
             }
             other => outcome = outcome.and(other),
         }

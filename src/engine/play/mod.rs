@@ -19,18 +19,18 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Crew, Halt, Paid, Tested};
+use super::{BenchSessions, Halt, PaymentOutcome, TestOutcome};
 use crate::{
     model::{
-        Case, Footstep, NodeId, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, Step, Template, Trail,
-        Verdict,
+        AttemptId, Case, NodeId, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, Template, Trail,
+        TrailEntry, Verdict,
     },
     store::RunJournal,
 };
 
 /// How a node came out.
 #[derive(Clone)]
-enum Outcome {
+enum NodeOutcome {
     True,
     /// Because of this step, for this reason.
     False(NodeId, Arc<str>),
@@ -41,58 +41,58 @@ enum Outcome {
 /// What a thread carries with it.
 #[derive(Clone)]
 struct Thread {
-    latest: Option<Arc<Paid>>,
+    latest: Option<Arc<PaymentOutcome>>,
     /// It, or a thread that it descends from, has lost an orjoin, so nothing that it does counts.
     lost: CancellationToken,
 }
 
 /// An asynchronous node that is to run.
-struct Start {
+struct ThreadStart {
     node: NodeId,
     thread: Thread,
     started: oneshot::Sender<()>,
-    done: oneshot::Sender<Outcome>,
+    done: oneshot::Sender<NodeOutcome>,
 }
 
-enum Ending {
+enum CaseEnding {
     Verdict(NodeId, Verdict, Option<Reason>),
     /// The whole run cannot go on.
-    Cut(Reason),
+    RunEnded(Reason),
 }
 
-struct Play<'a> {
-    crew: &'a Crew,
+struct CaseRun<'a> {
+    benches: &'a BenchSessions,
     poi: &'a PoiId,
-    step: Step,
+    attempt: AttemptId,
     planned: &'a PlannedTest,
     case: &'a Case,
     journal: &'a RunJournal,
     halt: &'a Halt,
     began: Instant,
     /// Holds at most one start for each node.
-    starts: mpsc::UnboundedSender<Start>,
+    starts: mpsc::UnboundedSender<ThreadStart>,
     over: CancellationToken,
-    ending: Mutex<Option<Ending>>,
+    ending: Mutex<Option<CaseEnding>>,
     kept: Mutex<HashMap<usize, String>>,
-    path: Mutex<BTreeMap<NodeId, Footstep>>,
+    path: Mutex<BTreeMap<NodeId, TrailEntry>>,
 }
 
 pub async fn run(
-    crew: &Crew,
+    benches: &BenchSessions,
     poi: &PoiId,
-    step: Step,
+    attempt: AttemptId,
     planned: &PlannedTest,
     case: &Case,
     journal: &RunJournal,
-) -> Result<Tested, Reason> {
-    let halt = crew.0.values().next().expect("a crew has a bench").lock().await.terms.halt.clone();
+) -> Result<TestOutcome, Reason> {
+    let halt = benches.0.values().next().expect("a crew has a bench").lock().await.context.halt.clone();
     halt.unless(async {}).await?;
-    journal.record(RunEvent::TestStarted { step, name: planned.name.clone(), poi_id: poi.clone() });
+    journal.record(RunEvent::TestStarted { attempt, name: planned.name.clone(), poi_id: poi.clone() });
     let (starts, mut to_start) = mpsc::unbounded_channel();
-    let play = Play {
-        crew,
+    let case_run = CaseRun {
+        benches,
         poi,
-        step,
+        attempt,
         planned,
         case,
         journal,
@@ -107,43 +107,43 @@ pub async fn run(
     let mut threads = FuturesUnordered::new();
     let others = async {
         // Ends when the case has, and every thread with it.
-        while !(play.over.is_cancelled() && threads.is_empty() && to_start.is_empty()) {
+        while !(case_run.over.is_cancelled() && threads.is_empty() && to_start.is_empty()) {
             tokio::select! {
-                Some(start) = to_start.recv() => threads.push(play.asynchronously(start)),
+                Some(start) = to_start.recv() => threads.push(case_run.asynchronously(start)),
                 Some(()) = threads.next() => {}
-                () = play.over.cancelled(), if !play.over.is_cancelled() => {}
+                () = case_run.over.cancelled(), if !case_run.over.is_cancelled() => {}
             }
         }
     };
-    tokio::join!(play.main_thread(), others);
+    tokio::join!(case_run.main_thread(), others);
     drop(threads);
 
-    let (decided_by, result) = match play.ending.into_inner().expect("the main thread ends the case") {
-        Ending::Verdict(node, verdict, reason) => {
-            (Some(case.nodes[node].origin.clone()), Ok(Tested { verdict, reason, last: None }))
+    let (decided_by, result) = match case_run.ending.into_inner().expect("the main thread ends the case") {
+        CaseEnding::Verdict(node, verdict, reason) => {
+            (Some(case.nodes[node].origin.clone()), Ok(TestOutcome { verdict, reason, last: None }))
         }
-        Ending::Cut(reason) => (None, Err(reason)),
+        CaseEnding::RunEnded(reason) => (None, Err(reason)),
     };
     journal.record(RunEvent::CaseEnded {
-        step,
-        trail: Trail { path: play.path.into_inner().into_values().collect(), decided_by },
+        attempt,
+        trail: Trail { path: case_run.path.into_inner().into_values().collect(), decided_by },
     });
     result
 }
 
-impl Play<'_> {
+impl CaseRun<'_> {
     async fn main_thread(&self) {
         let mut thread = Thread { latest: None, lost: CancellationToken::new() };
         match self.node(0, &mut thread).await {
-            Outcome::True => self.end(&thread, Ending::Verdict(0, Verdict::Pass, None)),
-            Outcome::False(step, why) => {
-                self.end(&thread, self.ending(step, Verdict::Fail, ReasonCode::Expectation.because(&*why)))
+            NodeOutcome::True => self.end(&thread, CaseEnding::Verdict(0, Verdict::Pass, None)),
+            NodeOutcome::False(attempt, why) => {
+                self.end(&thread, self.ending(attempt, Verdict::Fail, ReasonCode::Expectation.because(&*why)))
             }
-            Outcome::Stopped => Outcome::Stopped,
+            NodeOutcome::Stopped => NodeOutcome::Stopped,
         };
     }
 
-    async fn asynchronously(&self, Start { node, mut thread, started, done }: Start) {
+    async fn asynchronously(&self, ThreadStart { node, mut thread, started, done }: ThreadStart) {
         started.send(()).ok();
         done.send(self.node(node, &mut thread).await).ok();
         // The other threads may wait for a long time yet.
@@ -160,12 +160,12 @@ impl Play<'_> {
         self.journal
             .waiting(waited, || None)
             .await??
-            .map_err(|halted| self.end(thread, Ending::Cut(halted)))
+            .map_err(|halted| self.end(thread, CaseEnding::RunEnded(halted)))
             .ok()
     }
 
-    fn ending(&self, node: NodeId, verdict: Verdict, reason: Reason) -> Ending {
-        Ending::Verdict(
+    fn ending(&self, node: NodeId, verdict: Verdict, reason: Reason) -> CaseEnding {
+        CaseEnding::Verdict(
             node,
             verdict,
             Some(reason.code.because(format!("{}: {}", self.case.nodes[node].origin, reason.message))),
@@ -173,18 +173,18 @@ impl Play<'_> {
     }
 
     /// The first ending stands.
-    fn end(&self, thread: &Thread, ending: Ending) -> Outcome {
+    fn end(&self, thread: &Thread, ending: CaseEnding) -> NodeOutcome {
         if !thread.lost.is_cancelled() {
             self.ending.lock().get_or_insert(ending);
             self.over.cancel();
         }
-        Outcome::Stopped
+        NodeOutcome::Stopped
     }
 
     /// An error ends the case too, and also takes back a PASS that was given while it was in flight.
-    fn fail_to_judge(&self, thread: &Thread, node: NodeId, reason: Reason) -> Outcome {
+    fn end_with_error(&self, thread: &Thread, node: NodeId, reason: Reason) -> NodeOutcome {
         if !thread.lost.is_cancelled() {
-            self.ending.lock().take_if(|ending| matches!(ending, Ending::Verdict(_, Verdict::Pass, _)));
+            self.ending.lock().take_if(|ending| matches!(ending, CaseEnding::Verdict(_, Verdict::Pass, _)));
         }
         self.end(thread, self.ending(node, Verdict::NonConclusive, reason))
     }

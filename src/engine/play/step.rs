@@ -4,64 +4,64 @@ use std::sync::Arc;
 
 use tokio::time::sleep;
 
-use super::{Ending, Outcome, Play, Thread};
+use super::{CaseEnding, CaseRun, NodeOutcome, Thread};
 use crate::{
     emv::mask_script_text,
-    engine::{Paid, order::Order},
-    judge::{self, Gap},
+    engine::{PaymentOutcome, request::PaymentRequest},
+    judge::{self, NoValue},
     model::{
-        ABSENT, Check, CheckResult, Claim, Comparison, Footstep, Item, Keep, NodeId, Pay, Piece, Reason,
-        ReasonCode, Row, ScriptStep, Subject, Template,
+        ABSENT, Check, CheckResult, Comparison, Item, Keep, NodeId, Pay, Piece, Reason, ReasonCode, Row,
+        ScriptCheck, ScriptStep, Subject, Template, TrailEntry,
     },
     script,
 };
 
-impl Play<'_> {
+impl CaseRun<'_> {
     /// An error is neither true nor false, and ends the case.
     pub(super) async fn step(
         &self,
         id: NodeId,
         step: &ScriptStep,
         thread: &mut Thread,
-        footstep: &mut Footstep,
-    ) -> Result<Outcome, Reason> {
+        entry: &mut TrailEntry,
+    ) -> Result<NodeOutcome, Reason> {
         if !step.delay.0.is_zero() && self.unless_stopped(thread, sleep(step.delay.0)).await.is_none() {
-            return Ok(Outcome::Stopped);
+            return Ok(NodeOutcome::Stopped);
         }
         for (index, item) in step.items.iter().enumerate() {
             match item {
                 Item::Keep(keep) => self.keep(keep, thread)?,
                 Item::Pay(pay) => {
-                    let Some(paid) = self.pay(pay, step, &step.items[index..], thread).await? else {
-                        return Ok(Outcome::Stopped);
+                    let Some(outcome) = self.pay(pay, step, &step.items[index..], thread).await? else {
+                        return Ok(NodeOutcome::Stopped);
                     };
-                    footstep.payment_id.clone_from(&paid.payment_id);
-                    paid.judge.fault().cloned().map_or(Ok(()), Err)?;
-                    thread.latest = Some(Arc::new(paid));
+                    entry.payment_id.clone_from(&outcome.payment_id);
+                    outcome.judge.fault().cloned().map_or(Ok(()), Err)?;
+                    thread.latest = Some(Arc::new(outcome));
                 }
-                Item::Assertion(claim) => footstep.checks.push(self.check(claim, thread)?),
+                Item::Assertion(claim) => entry.checks.push(self.check(claim, thread)?),
                 Item::Precondition(claim) => {
                     let check = self.check(claim, thread)?;
                     if let Some((_, why)) = judge::objection(std::slice::from_ref(&check)) {
-                        footstep.checks.push(check);
+                        entry.checks.push(check);
                         return Err(ReasonCode::Precondition.because(why.message));
                     }
-                    footstep.checks.push(check);
+                    entry.checks.push(check);
                 }
             }
         }
         // Unlike a test's, an inverted failure would pass, so one unchecked assertion spoils them all.
-        footstep.checks.iter().find_map(Check::doubt).cloned().map_or(Ok(()), Err)?;
+        entry.checks.iter().find_map(Check::unchecked_reason).cloned().map_or(Ok(()), Err)?;
         let lacks_value =
-            footstep.checks.iter().find(|check| matches!(check.result, CheckResult::Failed(Some(_))));
-        Ok(match (judge::objection(&footstep.checks), step.is_inverted, lacks_value) {
-            (None, false, _) | (Some(_), true, None) => Outcome::True,
-            (None, true, _) => Outcome::False(id, "its assertions hold, and matchResult is false".into()),
-            (Some(_), true, Some(check)) => Outcome::False(
+            entry.checks.iter().find(|check| matches!(check.result, CheckResult::Failed(Some(_))));
+        Ok(match (judge::objection(&entry.checks), step.is_inverted, lacks_value) {
+            (None, false, _) | (Some(_), true, None) => NodeOutcome::True,
+            (None, true, _) => NodeOutcome::False(id, "its assertions hold, and matchResult is false".into()),
+            (Some(_), true, Some(check)) => NodeOutcome::False(
                 id,
                 format!("matchResult is false, but that needs a value; {}", check.summary()).into(),
             ),
-            (Some((_, why)), false, _) => Outcome::False(id, why.message.into()),
+            (Some((_, why)), false, _) => NodeOutcome::False(id, why.message.into()),
         })
     }
 
@@ -72,7 +72,7 @@ impl Play<'_> {
         step: &ScriptStep,
         rest: &[Item],
         thread: &Thread,
-    ) -> Result<Option<Paid>, Reason> {
+    ) -> Result<Option<PaymentOutcome>, Reason> {
         let mut row = Row::default();
         for (input, value) in &pay.inputs {
             input.fill(&mut row, &self.filled(value)?).map_err(exception)?;
@@ -90,34 +90,34 @@ impl Play<'_> {
         }
         let config =
             pay.config.checked_sub(1).map_or(&self.planned.config, |more| &self.case.more_configs[more]);
-        let order = Order { timeout: step.duration, ..Order::of_row(&row, config) };
+        let request = PaymentRequest { timeout: step.duration, ..PaymentRequest::of_row(&row, config) };
 
-        let station = self
-            .crew
+        let session = self
+            .benches
             .0
             .get(&pay.bench(self.poi).map_err(exception)?)
             .expect("the crew has the case's benches");
-        let Some(mut station) = self.unless_stopped(thread, station.lock()).await else { return Ok(None) };
-        let turn = match station.ready(self.step, &order, self.journal).await {
+        let Some(mut session) = self.unless_stopped(thread, session.lock()).await else { return Ok(None) };
+        let guard = match session.ready(self.attempt, &request, self.journal).await {
             _ if self.must_stop(thread) => return Ok(None),
-            Ok(turn) => turn,
+            Ok(guard) => guard,
             Err(reason) => {
-                self.end(thread, Ending::Cut(reason));
+                self.end(thread, CaseEnding::RunEnded(reason));
                 return Ok(None);
             }
         };
-        station.obstacle_to(&order).or_else(|| order.unsendable(&turn)).map_or(Ok(()), Err)?;
-        Ok(station
-            .pay(turn, self.step, &order, self.journal)
+        session.obstacle_to(&request).or_else(|| request.why_unsendable(&guard)).map_or(Ok(()), Err)?;
+        Ok(session
+            .pay(guard, self.attempt, &request, self.journal)
             .await
-            .map_err(|reason| self.end(thread, Ending::Cut(reason)))
+            .map_err(|reason| self.end(thread, CaseEnding::RunEnded(reason)))
             .ok())
     }
 
     pub(super) fn keep(&self, Keep { slot, field }: &Keep, thread: &Thread) -> Result<(), Reason> {
         let value = latest(thread)?.judge.read(*field).map_err(|gap| match gap {
-            Gap::NotReported(why) => exception(format!("{field} cannot be kept: {why}")),
-            Gap::Unknowable(reason) => reason,
+            NoValue::NotReported(why) => exception(format!("{field} cannot be kept: {why}")),
+            NoValue::Unknowable(reason) => reason,
         })?;
         if value.contains('*') {
             return Err(exception(format!(
@@ -130,7 +130,7 @@ impl Play<'_> {
 
     fn check(
         &self,
-        Claim { subject, comparison, operand }: &Claim,
+        ScriptCheck { subject, comparison, operand }: &ScriptCheck,
         thread: &Thread,
     ) -> Result<Check, Reason> {
         match (subject, self.reported(operand)?) {
@@ -164,7 +164,7 @@ impl Play<'_> {
     }
 }
 
-fn latest(thread: &Thread) -> Result<&Paid, Reason> {
+fn latest(thread: &Thread) -> Result<&PaymentOutcome, Reason> {
     thread.latest.as_deref().ok_or_else(|| exception("this thread has made no payment to take a field from"))
 }
 

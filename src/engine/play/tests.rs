@@ -7,23 +7,23 @@ use fastrand::Rng;
 
 use super::*;
 use crate::{
-    engine::{Engine, PaymentSettings, Station, Terms},
-    lab::{Admission, DeviceSettings, Lab, Pools, Rank, Timeouts, Trouble},
-    model::{BenchState, Definition, Fate, RunId, RunOptions, Status, TestResult},
+    engine::{BenchSession, Engine, PaymentSettings, RunContext},
+    lab::{Admission, DeviceSettings, Lab, Pools, Rank, RequestError, Timeouts},
+    model::{BenchState, Definition, NodeResult, RunId, RunOptions, Status, TestResult},
     protocol::{Answer, Request},
-    script::{self, Outlook, Parameters, Script},
+    script::{self, Parameters, Reachability, Script},
     store::Journal,
     switcloud::{Embedded, RunSecrets, Switcloud, SwitcloudSettings},
     text::join,
 };
 
-fn behave(request: &Request) -> (Duration, Result<Answer, Trouble>) {
+fn behave(request: &Request) -> (Duration, Result<Answer, RequestError>) {
     let Request::StartPayment(payment) = request else { return (Duration::ZERO, Ok(Answer::default())) };
     let (millis, word) = payment.payment_id.as_ref().unwrap().0.split_once(':').unwrap();
     let status = Status { code: u32::from(word != "yes"), message: None };
     (
         Duration::from_millis(millis.parse().unwrap()),
-        if word == "alert" { Err(Trouble::Alert(status)) } else { Ok(status.into()) },
+        if word == "alert" { Err(RequestError::Alert(status)) } else { Ok(status.into()) },
     )
 }
 
@@ -50,7 +50,7 @@ async fn play_suite(templates: &str, case: &str) -> TestResult {
     perform(Script::read(&script, &Parameters::new()).unwrap()).await
 }
 
-async fn play(case: &str) -> TestResult {
+async fn case_run(case: &str) -> TestResult {
     play_suite("", case).await
 }
 
@@ -69,32 +69,34 @@ async fn perform(mut script: Script) -> TestResult {
     let ids = ["a", "b", "c"].map(|id| id.parse::<PoiId>().unwrap());
     let (run, halt) = (RunId::now(), Halt::default());
     let (journal, recorded) = Journal::in_memory(run);
-    let (lease, mut crew) = (lab.lease(run, Rank::now(0), &ids), Crew::default());
+    let (lease, mut benches) = (lab.lease(run, Rank::now(0), &ids), BenchSessions::default());
     for id in &ids {
-        lab.seat_fake_poi(id, behave).await;
-        let terms = Terms::new(
+        lab.attach_fake_poi(id, behave).await;
+        let context = RunContext::new(
             RunOptions::default(),
-            engine.switcloud.tenancy(run, RunSecrets::default()),
+            engine.switcloud.open_session(run, RunSecrets::default()),
             halt.clone(),
         );
-        crew.add(Station::start(&engine, lease.bench(id).unwrap().clone(), &terms, &journal).await.unwrap());
+        benches.add(
+            BenchSession::start(&engine, lease.bench(id).unwrap().clone(), &context, &journal).await.unwrap(),
+        );
     }
     let planned = PlannedTest {
         name: String::new(),
         definition: Definition::Case(Box::new(script.cases.remove(0).case)),
         config: Arc::default(),
     };
-    let tested = tokio::time::timeout(
+    let outcome = tokio::time::timeout(
         Duration::from_hours(24),
-        crew.test(&ids[0], Step::first(0), &planned, &journal),
+        benches.test(&ids[0], AttemptId::first(0), &planned, &journal),
     );
-    journal.record(tested.await.expect("the case ends").unwrap().ending(
-        Step::first(0),
+    journal.record(outcome.await.expect("the case ends").unwrap().ending(
+        AttemptId::first(0),
         String::new(),
         false,
     ));
     journal.flush().await;
-    drop((crew, lease, journal));
+    drop((benches, lease, journal));
 
     tokio::time::sleep(Duration::from_hours(1)).await;
     assert_eq!(lab.bench_counts()[&BenchState::Idle], 3);
@@ -129,7 +131,7 @@ macro_rules! stories {
     ($($name:ident: $($case:literal => $story:literal),+;)+) => {$(
         #[tokio::test(start_paused = true)]
         async fn $name() {
-            $(assert_eq!(story(play($case).await), $story, $case);)+
+            $(assert_eq!(story(case_run($case).await), $story, $case);)+
         }
     )+};
 }
@@ -206,18 +208,18 @@ async fn a_template_at_the_top_is_reached_by_name_and_sees_the_parameters_of_its
 async fn a_kept_field_is_that_of_the_threads_own_latest_payment() {
     let case = "<Thread>[7:yes]</Thread>[&b 1:yes]<Join type='andjoin'/><SetParameter name='took' field='duration_ms'/>
         <TestStep name='again'><StartPayment paymentId='${took}${took}:yes'/></TestStep>";
-    assert_eq!(story(play(case).await), "PASS; 7:yes true 0-7, b 1:yes true 7-8, again true 8-85");
+    assert_eq!(story(case_run(case).await), "PASS; 7:yes true 0-7, b 1:yes true 7-8, again true 8-85");
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_element_that_decided_is_named_by_its_line() {
-    let result = play("\n<Thread name='outer'>\n[1:no]</Thread>").await;
+    let result = case_run("\n<Thread name='outer'>\n[1:no]</Thread>").await;
     assert_eq!(result.reason.unwrap().message, "line 3, TestStep `1:no`: status_code: expected 0, got 1");
     let trail = result.trail.unwrap();
     assert_eq!(trail.decided_by.unwrap().line, 3);
     assert_eq!(
         trail.path.iter().map(|step| (step.depth, step.result)).collect::<Vec<_>>(),
-        [0, 1, 2].map(|depth| (depth, Fate::False))
+        [0, 1, 2].map(|depth| (depth, NodeResult::False))
     );
 }
 
@@ -231,9 +233,9 @@ async fn any_script_ends_frees_its_benches_and_gives_a_verdict_that_was_foreseen
     let (mut random, mut seen) = (Rng::with_seed(0x9F02), BTreeMap::<_, u32>::new());
     for _ in 0..300 {
         let (text, script) = script::random::script(&mut random, random_step);
-        let outlook = Outlook::of(&script.cases[0].case, Duration::ZERO);
+        let reachability = Reachability::of(&script.cases[0].case, Duration::ZERO);
         let verdict = perform(script).await.verdict.unwrap();
-        assert!(outlook.verdicts.contains(&verdict), "{verdict}: {text}");
+        assert!(reachability.verdicts.contains(&verdict), "{verdict}: {text}");
         *seen.entry(verdict).or_default() += 1;
     }
     assert!(seen.len() == 3 && seen.values().all(|count| *count > 30), "{seen:?}");

@@ -7,8 +7,8 @@ use super::{
     page::{Cell, Table},
 };
 use crate::{
-    engine::Paid,
-    judge::Gap,
+    engine::PaymentOutcome,
+    judge::NoValue,
     model::{Check, CheckResult, FieldPath},
     text::printable,
 };
@@ -53,11 +53,11 @@ impl Marks {
         self.insertions.push((cell.content_end, format!(" {}", grey(value))));
     }
 
-    pub fn show_field(&mut self, cell: &Cell, paid: &Paid, field: FieldPath) {
+    pub fn show_field(&mut self, cell: &Cell, paid: &PaymentOutcome, field: FieldPath) {
         match paid.judge.read(field) {
             Ok(value) => self.show(cell, &value),
-            Err(Gap::NotReported(why)) => self.show(cell, &format!("nothing ({why})")),
-            Err(Gap::Unknowable(reason)) => self.show(cell, &format!("unknown ({})", reason.message)),
+            Err(NoValue::NotReported(why)) => self.show(cell, &format!("nothing ({why})")),
+            Err(NoValue::Unknowable(reason)) => self.show(cell, &format!("unknown ({})", reason.message)),
         }
     }
 

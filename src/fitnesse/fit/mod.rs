@@ -15,7 +15,7 @@ pub use marks::error_table;
 use super::{
     Reply, Wiki,
     column::ragged,
-    fixture::{Fixture, Till},
+    fixture::{BenchFixture, Fixture},
 };
 use crate::text::{excerpt, same_name, squash};
 use marks::Marks;
@@ -24,7 +24,7 @@ use page::{Cell, Page, Row, Table};
 #[derive(Default)]
 pub(super) struct Memory {
     /// The last script's bench, which a table that says only `script` goes on with.
-    actor: Option<Till>,
+    actor: Option<BenchFixture>,
 }
 
 impl Wiki {

@@ -5,7 +5,7 @@ use super::{
     page::{Cell, Row},
 };
 use crate::{
-    fitnesse::{column::Column, fixture::Till},
+    fitnesse::{column::Column, fixture::BenchFixture},
     model::{self, FieldPath},
     runs::Session,
 };
@@ -18,7 +18,7 @@ enum Output {
 }
 
 pub async fn run(
-    mut till: Till,
+    mut till: BenchFixture,
     session: &mut Session,
     rows: &[Row],
     marks: &mut Marks,
@@ -50,7 +50,7 @@ pub async fn run(
 
 /// An error is the one exception of a row that cannot be paid.
 async fn pay<'r>(
-    till: &mut Till,
+    till: &mut BenchFixture,
     session: &mut Session,
     columns: &[Column],
     row: &'r Row,

@@ -61,8 +61,8 @@ fn cells<'r>(row: &'r Row, columns: &[Option<Column>]) -> impl Iterator<Item = (
 
 fn compare(cell: &Cell, column: Column, found: &Found, marks: &mut Marks) {
     let (actual, message) = (found.get(column), found.get(Column::Message));
-    match (column, &found.doubt, cell.words()) {
-        (Column::Verdict, Some(doubt), _) => marks.exception(cell, doubt),
+    match (column, &found.unchecked_reason, cell.words()) {
+        (Column::Verdict, Some(unchecked_reason), _) => marks.exception(cell, unchecked_reason),
         (Column::Verdict, _, "") if let Some(failure) = found.unstated_failure() => {
             marks.exception(cell, &failure)
         }

@@ -7,11 +7,11 @@ use super::{
     texts,
 };
 use crate::{
-    engine::Paid,
+    engine::PaymentOutcome,
     fitnesse::{
         Wiki,
         action::{Action, NO_PAYMENT},
-        fixture::{Fixture, Till},
+        fixture::{BenchFixture, Fixture},
     },
     model::{self, Assertion, FieldPath, boolean},
     runs::Session,
@@ -104,8 +104,8 @@ impl Wiki {
 }
 
 /// Runs steps of which only the first may be a payment.
-async fn run_steps(till: &mut Till, session: &mut Session, steps: &[Step<'_>], marks: &mut Marks) {
-    let paid: Option<Result<Paid, String>> = match &steps[0].deed {
+async fn run_steps(till: &mut BenchFixture, session: &mut Session, steps: &[Step<'_>], marks: &mut Marks) {
+    let paid: Option<Result<PaymentOutcome, String>> = match &steps[0].deed {
         Ok(Deed::Pay(Ok(payment), _)) => Some(till.pay(session, with_checks(*payment.clone(), steps)).await),
         Ok(Deed::Pay(Err(message), _)) => Some(Err(message.clone())),
         _ => None,

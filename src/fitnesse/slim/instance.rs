@@ -9,14 +9,14 @@ use super::{
     rows::{self, QueryTable},
 };
 use crate::{
-    engine::Paid,
+    engine::PaymentOutcome,
     fitnesse::{
         action::{Action, NO_PAYMENT},
         column::{Column, ragged},
-        fixture::{Fixture, Till},
+        fixture::{BenchFixture, Fixture},
         query::Query,
     },
-    judge::Gap,
+    judge::NoValue,
     model::{FieldPath, Input, Row},
     runs::Session,
 };
@@ -73,17 +73,17 @@ impl Instance {
 }
 
 pub struct Payments {
-    till: Till,
+    till: BenchFixture,
     /// Why no row of this table can be paid.
     refusal: Option<String>,
     /// For each row still to come, the fields that it has a value for, or why it cannot be paid.
     expected: VecDeque<Result<Vec<FieldPath>, String>>,
     row: Result<Row, String>,
-    last: Result<Paid, String>,
+    last: Result<PaymentOutcome, String>,
 }
 
 impl Payments {
-    fn new(till: Till) -> Self {
+    fn new(till: BenchFixture) -> Self {
         Self {
             till,
             refusal: None,
@@ -155,7 +155,7 @@ impl Payments {
         }
     }
 
-    async fn execute(&mut self, session: &mut Session) -> Result<Paid, String> {
+    async fn execute(&mut self, session: &mut Session) -> Result<PaymentOutcome, String> {
         let expected = self.expected.pop_front().transpose()?.unwrap_or_default();
         let mut row = std::mem::replace(&mut self.row, Ok(Row::default()))?;
         self.refusal.clone().map_or(Ok(()), Err)?;
@@ -165,8 +165,8 @@ impl Payments {
 }
 
 pub struct Script {
-    till: Till,
-    last: Result<Paid, String>,
+    till: BenchFixture,
+    last: Result<PaymentOutcome, String>,
 }
 
 impl Script {
@@ -196,13 +196,17 @@ impl Script {
     }
 }
 
-fn read(last: &Result<Paid, String>, field: FieldPath, if_not_reported: fn(String) -> Answer) -> Answer {
+fn read(
+    last: &Result<PaymentOutcome, String>,
+    field: FieldPath,
+    if_not_reported: fn(String) -> Answer,
+) -> Answer {
     match last.as_ref().map_err(String::clone)?.judge.read(field) {
         Ok(text) if text.contains('*') => Err(format!(
             "{field} is masked ({text}), so FitNesse cannot compare it; use FIT, or evidence.keep_card_data"
         )),
         Ok(text) => Ok(value(&text)),
-        Err(Gap::NotReported(why)) => if_not_reported(why),
-        Err(Gap::Unknowable(reason)) => Err(reason.to_string()),
+        Err(NoValue::NotReported(why)) => if_not_reported(why),
+        Err(NoValue::Unknowable(reason)) => Err(reason.to_string()),
     }
 }

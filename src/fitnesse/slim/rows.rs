@@ -42,8 +42,8 @@ pub async fn ask(query: &Query, table: Option<&QueryTable>, session: &mut Sessio
     // FitNesse passes over a blank cell, and in a subset query over a test that has no row.
     let verdicts = columns.iter().position(|column| *column == Some(Column::Verdict));
     let has_gaps = table.zip(verdicts).is_some_and(|(table, column)| table.stating(column) < found.len());
-    let exception = |row: &Found| match &row.doubt {
-        Some(doubt) => Some(format!("`{}` is {doubt}", row.get(Column::Test))),
+    let exception = |row: &Found| match &row.unchecked_reason {
+        Some(unchecked_reason) => Some(format!("`{}` is {unchecked_reason}", row.get(Column::Test))),
         None => row.unstated_failure().filter(|_| has_gaps),
     };
     let exceptions = join(found.iter().filter_map(exception), "; ");

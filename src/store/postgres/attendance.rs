@@ -11,19 +11,19 @@ use crate::{
 
 /// The best that some benches hold out to a run.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Prospect {
+pub enum Availability {
     #[default]
     NoneInService,
     /// They serve other runs first.
     Later,
     /// One has a test of the run, or would take one at once.
-    AtHand,
+    Ready,
 }
 
 impl Store {
-    pub async fn attend(&self, run: RunId, prospect: Prospect) -> Result<()> {
-        let change = match prospect {
-            Prospect::NoneInService => {
+    pub async fn publish_availability(&self, run: RunId, availability: Availability) -> Result<()> {
+        let change = match availability {
+            Availability::NoneInService => {
                 sql!("DELETE FROM attendance WHERE run_id = $1 AND daemon = $2", text(run), self.fence())
             }
             _ => sql!(
@@ -31,20 +31,21 @@ impl Store {
                 ON CONFLICT (run_id, daemon) DO UPDATE SET is_at_hand = excluded.is_at_hand",
                 text(run),
                 self.fence(),
-                prospect == Prospect::AtHand
+                availability == Availability::Ready
             ),
         };
-        self.change(change, Some(Topic::Stirrings(run))).await.map(drop)
+        self.change(change, Some(Topic::Control(run))).await.map(drop)
     }
 
-    pub async fn prospect_elsewhere(&self, run: RunId) -> Result<Prospect> {
+    pub async fn availability_elsewhere(&self, run: RunId) -> Result<Availability> {
         let query = sql!(
             "SELECT is_at_hand FROM attendance JOIN live_daemons ON daemon = fence WHERE run_id = $1 AND daemon <> $2",
             text(run),
             self.fence()
         );
-        let prospects = self
-            .read(query, |row| Ok(if row.get("is_at_hand")? { Prospect::AtHand } else { Prospect::Later }));
-        Ok(prospects.await?.into_iter().max().unwrap_or_default())
+        let availabilities = self.read(query, |row| {
+            Ok(if row.get("is_at_hand")? { Availability::Ready } else { Availability::Later })
+        });
+        Ok(availabilities.await?.into_iter().max().unwrap_or_default())
     }
 }

@@ -7,7 +7,7 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, Row, SqliteC
 
 use super::migrated;
 use crate::{
-    store::{Location, OpenError, database::Cause, sqlite, trouble::describe},
+    store::{Location, OpenError, database::OpenFailure, health::describe, sqlite},
     text::join,
 };
 
@@ -41,7 +41,7 @@ pub async fn copy(from: &Location, to: &Location, done: impl Fn(&str, u64)) -> R
     };
     let failed = |location: &Location, cause| OpenError { location: location.clone(), cause };
     let (mut source, _lock) = open(file).await.map_err(|cause| match cause {
-        Cause::InUse => CopyError::InUse(from.clone()),
+        OpenFailure::InUse => CopyError::InUse(from.clone()),
         other => failed(from, other).into(),
     })?;
     if Some(sqlite::version(&mut source).await) != sqlite::MIGRATIONS.iter().map(|known| known.version).max()
@@ -56,7 +56,7 @@ pub async fn copy(from: &Location, to: &Location, done: impl Fn(&str, u64)) -> R
         return Err(CopyError::NotEmpty(to.clone()));
     }
     for name in TABLES {
-        let table = Table::describe(name, &mut source).await?;
+        let table = CopiedTable::describe(name, &mut source).await?;
         table.transfer(&mut source, &mut target).await?;
         done(name, table.verify(&mut source, &mut target).await?);
     }
@@ -68,21 +68,21 @@ pub async fn copy(from: &Location, to: &Location, done: impl Fn(&str, u64)) -> R
 }
 
 /// A daemon that went on with the file would carry out its queued runs a second time.
-async fn open(file: &Path) -> Result<(SqliteConnection, Option<std::fs::File>), Cause> {
+async fn open(file: &Path) -> Result<(SqliteConnection, Option<std::fs::File>), OpenFailure> {
     let has_served = file.canonicalize()?.with_added_extension("lock").exists();
     let lock = has_served.then(|| sqlite::lock(file)).transpose()?;
     Ok((sqlite::options(file).read_only(true).connect().await?, lock))
 }
 
 /// Every value travels as text.
-struct Table {
+struct CopiedTable {
     name: &'static str,
     /// Their names, quoted, and their types.
     columns: Vec<(String, &'static str)>,
     key: String,
 }
 
-impl Table {
+impl CopiedTable {
     async fn describe(name: &'static str, source: &mut SqliteConnection) -> sqlx::Result<Self> {
         let query = r#"SELECT format('"%w"', name), type, pk FROM pragma_table_info($1) ORDER BY pk"#;
         let found: Vec<(String, String, i64)> = sqlx::query_as(query).bind(name).fetch_all(source).await?;

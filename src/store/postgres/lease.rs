@@ -6,8 +6,8 @@ use super::{Postgres, within};
 use crate::store::{
     Result, Store,
     follow::Topic,
-    sql::{Row, sql},
-    trouble::describe,
+    health::describe,
+    sql::{SqlRow, sql},
 };
 
 /// With its fencing number, the `application_name` of a daemon's writer.
@@ -27,15 +27,15 @@ impl Postgres {
                     last_beat = Instant::now();
                     // When the database has been away, every lease has run out. So the others first get one's time.
                     if in_touch_since.elapsed() >= self.lease
-                        && let Err(error) = within(self.lease / 2, self.give_up_the_silent(store)).await
+                        && let Err(error) = within(self.lease / 2, self.expire_silent_daemons(store)).await
                     {
                         tracing::warn!(%error, "cannot look for silent daemons");
                     }
                 }
-                Ok(false) => store.journal.poke(),
+                Ok(false) => store.journal.request_commit(),
                 Err(error) => {
-                    store.trouble.report_first(describe(&error));
-                    store.journal.poke();
+                    store.health.report_first(describe(&error));
+                    store.journal.request_commit();
                 }
             }
             sleep(self.lease / BEATS_PER_LEASE).await;
@@ -49,24 +49,24 @@ impl Postgres {
             fence,
             self.lease.as_millis() as u64
         );
-        Ok(renew.on_postgres().execute(&self.errands).await?.rows_affected() == 1)
+        Ok(renew.on_postgres().execute(&self.maintenance).await?.rows_affected() == 1)
     }
 
-    async fn give_up_the_silent(&self, store: &Store) -> sqlx::Result<()> {
+    async fn expire_silent_daemons(&self, store: &Store) -> sqlx::Result<()> {
         // A daemon may have fallen silent in mid-commit, with runs and its own row locked.
         let hang_up = sql!(
             "SELECT pg_terminate_backend(pid) FROM daemons JOIN pg_stat_activity ON application_name = $1 || fence
             WHERE NOT is_gone AND expires < clock_timestamp() AND datname = current_database() AND usename = current_user",
             WRITER
         );
-        hang_up.on_postgres().execute(&self.errands).await?;
+        hang_up.on_postgres().execute(&self.maintenance).await?;
         let give_up = sql!(
             "UPDATE daemons SET is_gone = TRUE WHERE fence IN (
                 SELECT fence FROM daemons WHERE NOT is_gone AND expires < clock_timestamp() FOR NO KEY UPDATE SKIP LOCKED
             )
             RETURNING fence, name"
         );
-        for row in give_up.on_postgres().map(Row::Postgres).fetch_all(&self.errands).await? {
+        for row in give_up.on_postgres().map(SqlRow::Postgres).fetch_all(&self.maintenance).await? {
             tracing::warn!(
                 daemon = row.get::<&str>("name")?,
                 "gave up a daemon that has been silent for its lease"

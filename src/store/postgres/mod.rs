@@ -1,10 +1,10 @@
 //! A PostgreSQL database, which several daemons may share.
 
 mod attendance;
+mod connection;
 mod copy;
 mod lease;
 mod notices;
-mod pen;
 mod roster;
 
 use std::{io, time::Duration};
@@ -16,15 +16,15 @@ use sqlx::{
 };
 use tokio::time::timeout;
 
-pub use attendance::Prospect;
+pub use attendance::Availability;
+pub use connection::FencedWriter;
 pub use copy::copy;
-pub use notices::Herald;
-pub use pen::Pen;
+pub use notices::Notifier;
 
 use super::{
     READERS,
-    database::Cause,
-    sql::{Sql, Value},
+    database::OpenFailure,
+    sql::{Sql, SqlValue},
     transaction::Transaction,
 };
 use crate::text::join;
@@ -41,12 +41,16 @@ const BYTES_PER_STATEMENT: usize = 256 << 10;
 pub struct Postgres {
     pub readers: PgPool,
     /// One each to renew the lease, to listen and to notify, so that slow readers delay none of those.
-    errands: PgPool,
+    maintenance: PgPool,
     lease: Duration,
 }
 
 impl Postgres {
-    pub async fn open(url: &PgConnectOptions, name: &str, lease: Duration) -> Result<(Self, Pen), Cause> {
+    pub async fn open(
+        url: &PgConnectOptions,
+        name: &str,
+        lease: Duration,
+    ) -> Result<(Self, FencedWriter), OpenFailure> {
         let options = url.clone().application_name("swittest").disable_statement_logging();
         migrated(&options).await?.close().await?;
         let pool = |size| {
@@ -56,10 +60,10 @@ impl Postgres {
                 .acquire_slow_threshold(ANSWER_WAIT)
                 .connect_lazy_with(options.clone())
         };
-        let database = Self { readers: pool(READERS), errands: pool(3), lease };
-        let mut pen = Pen::new(options, name, lease);
-        pen.join().await?;
-        Ok((database, pen))
+        let database = Self { readers: pool(READERS), maintenance: pool(3), lease };
+        let mut connection = FencedWriter::new(options, name, lease);
+        connection.join().await?;
+        Ok((database, connection))
     }
 
     pub async fn delete(&self, statements: Vec<Sql>) -> sqlx::Result<()> {
@@ -78,14 +82,14 @@ async fn connect(options: &PgConnectOptions) -> sqlx::Result<PgConnection> {
     Ok(connection)
 }
 
-async fn migrated(options: &PgConnectOptions) -> Result<PgConnection, Cause> {
+async fn migrated(options: &PgConnectOptions) -> Result<PgConnection, OpenFailure> {
     let mut connection = connect(options).await?;
     let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
     if encoding != "UTF8" {
-        return Err(Cause::Encoding(encoding));
+        return Err(OpenFailure::Encoding(encoding));
     }
     match MIGRATIONS.run(&mut connection).await {
-        Err(MigrateError::VersionMissing(_)) => Err(Cause::Newer),
+        Err(MigrateError::VersionMissing(_)) => Err(OpenFailure::Newer),
         migrated => Ok(migrated.map(|()| connection)?),
     }
 }
@@ -105,12 +109,12 @@ async fn within<T, E: From<sqlx::Error>>(
 pub async fn for_rows<const COLUMNS: usize>(
     connection: &mut PgConnection,
     head: &'static str,
-    rows: Vec<[Value; COLUMNS]>,
+    rows: Vec<[SqlValue; COLUMNS]>,
     tail: &'static str,
 ) -> sqlx::Result<()> {
     let mut bytes = 0;
-    let fits = |row: &[Value; COLUMNS], _: &_| {
-        bytes += row.iter().map(Value::size).sum::<usize>();
+    let fits = |row: &[SqlValue; COLUMNS], _: &_| {
+        bytes += row.iter().map(SqlValue::size).sum::<usize>();
         if bytes >= BYTES_PER_STATEMENT {
             bytes = 0;
         }
@@ -130,9 +134,9 @@ pub async fn for_rows<const COLUMNS: usize>(
                 }};
             }
             query = match first {
-                Value::Text(_) => array!(Value::Text),
-                Value::Integer(_) => array!(Value::Integer),
-                Value::Flag(_) => array!(Value::Flag),
+                SqlValue::Text(_) => array!(SqlValue::Text),
+                SqlValue::Integer(_) => array!(SqlValue::Integer),
+                SqlValue::Flag(_) => array!(SqlValue::Flag),
             };
         }
         query.execute(&mut *connection).await?;

@@ -35,9 +35,9 @@ pub fn notify(from: u64, topics: &[Topic]) -> Query<'static, sqlx::Postgres, PgA
 }
 
 /// Takes the topics to tell the other daemons of.
-pub struct Herald(mpsc::Sender<Topic>);
+pub struct Notifier(mpsc::Sender<Topic>);
 
-impl Herald {
+impl Notifier {
     pub fn channel() -> (Self, mpsc::Receiver<Topic>) {
         let (sender, receiver) = mpsc::channel(QUEUE);
         (Self(sender), receiver)
@@ -54,7 +54,7 @@ impl Postgres {
         let send = async {
             let mut topics = Vec::new();
             while outgoing.recv_many(&mut topics, TOPICS_PER_NOTICE).await > 0 {
-                in_time(notify(store.fence(), &topics).execute(&self.errands)).await.ok();
+                in_time(notify(store.fence(), &topics).execute(&self.maintenance)).await.ok();
                 topics.clear();
             }
         };
@@ -77,7 +77,7 @@ impl Postgres {
 
     /// Returns when the connection is lost, or so quiet that it may be.
     async fn listen(&self, store: &Store) -> sqlx::Result<()> {
-        let mut listener = PgListener::connect_with(&self.errands).await?;
+        let mut listener = PgListener::connect_with(&self.maintenance).await?;
         listener.eager_reconnect(false);
         in_time(listener.listen(CHANNEL)).await?;
         store.followers.wake_all();

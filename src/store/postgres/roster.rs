@@ -5,7 +5,7 @@ use crate::{
     store::{
         Result, Store,
         follow::Topic,
-        sql::{Value, json, sql},
+        sql::{SqlValue, json, sql},
     },
 };
 
@@ -15,7 +15,7 @@ impl Store {
     /// Tells the other daemons of this one's benches that have changed, and of those that have no device here now.
     pub async fn publish_benches(&self, changed: &[&BenchInfo], gone: &[&PoiId]) -> Result<()> {
         for benches in changed.chunks(BENCHES_PER_STATEMENT) {
-            let rows = benches.iter().map(|bench| -> [Value; 3] {
+            let rows = benches.iter().map(|bench| -> [SqlValue; 3] {
                 [self.fence().into(), bench.poi_id.as_str().into(), json(bench).into()]
             });
             let insert = rows

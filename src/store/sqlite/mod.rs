@@ -18,11 +18,11 @@ pub use transaction::SqliteTransaction;
 
 use super::{
     READERS,
-    commit::{self, Committed, Ledgers},
-    database::Cause,
+    commit::{self, Committed, Projections},
+    database::OpenFailure,
+    epoch::NO_DAEMON,
     journal::Write,
     sql::Sql,
-    term::NOBODY,
     transaction::Transaction,
 };
 
@@ -39,7 +39,7 @@ pub fn options(file: &Path) -> SqliteConnectOptions {
 }
 
 impl Sqlite {
-    pub async fn open(file: &Path) -> Result<(Self, Pen), Cause> {
+    pub async fn open(file: &Path) -> Result<(Self, SqliteWriter), OpenFailure> {
         let (_lock, read_only) = (lock(file)?, options(file).read_only(true));
         if file.exists() {
             // Only reads, so that a newer version's database is left exactly as it is.
@@ -47,7 +47,7 @@ impl Sqlite {
             let version = version(&mut reader).await;
             reader.close().await?;
             if MIGRATIONS.iter().all(|known| known.version < version) {
-                return Err(Cause::Newer);
+                return Err(OpenFailure::Newer);
             }
         }
         let durable = options(file)
@@ -65,7 +65,10 @@ impl Sqlite {
             .max_connections(READERS)
             .test_before_acquire(false)
             .connect_lazy_with(read_only);
-        Ok((Self { file: file.into(), readers }, Pen { connection, ledgers: Ledgers::new(), _lock }))
+        Ok((
+            Self { file: file.into(), readers },
+            SqliteWriter { connection, projections: Projections::new(), _lock },
+        ))
     }
 
     /// Writes all that has been committed to an empty file, as a database of its own.
@@ -96,24 +99,24 @@ pub async fn version(connection: &mut SqliteConnection) -> i64 {
 
 /// A second daemon would take the first one's runs for those of a crash. The lock is a file of its
 /// own, because closing any handle on the database would release SQLite's locks on it.
-pub fn lock(database: &Path) -> Result<File, Cause> {
+pub fn lock(database: &Path) -> Result<File, OpenFailure> {
     let database = database.canonicalize().unwrap_or_else(|_| database.to_owned());
     let lock = File::create(database.with_added_extension("lock"))?;
     match lock.try_lock() {
         Ok(()) => Ok(lock),
-        Err(TryLockError::WouldBlock) => Err(Cause::InUse),
+        Err(TryLockError::WouldBlock) => Err(OpenFailure::InUse),
         Err(TryLockError::Error(error)) => Err(error.into()),
     }
 }
 
-pub struct Pen {
+pub struct SqliteWriter {
     connection: SqliteConnection,
     /// Those of unfinished runs. Nobody else writes them, so they need not be read again.
-    ledgers: Ledgers,
+    projections: Projections,
     _lock: File,
 }
 
-impl Pen {
+impl SqliteWriter {
     /// Without a batch, writes something that changes nothing, to learn whether writing works.
     pub async fn commit(&mut self, batch: &[Write]) -> sqlx::Result<Committed> {
         let attempt = async {
@@ -121,12 +124,12 @@ impl Pen {
             if batch.is_empty() {
                 transaction.execute(Sql::new("PRAGMA user_version = 0", Vec::new())).await?;
             }
-            let committed = commit::apply(&mut transaction, batch, NOBODY, &mut self.ledgers).await?;
+            let committed = commit::apply(&mut transaction, batch, NO_DAEMON, &mut self.projections).await?;
             transaction.commit().await.map(|()| committed)
         };
         let outcome = attempt.await;
         if outcome.is_err() {
-            self.ledgers.clear();
+            self.projections.clear();
             // Some errors end the transaction by themselves, so this may have nothing to do.
             sqlx::query("ROLLBACK").execute(&mut self.connection).await.ok();
         }

@@ -4,7 +4,7 @@ use std::mem::take;
 
 use sqlx::SqliteConnection;
 
-use crate::store::sql::{Row, Sql, Value, sql};
+use crate::store::sql::{Sql, SqlRow, SqlValue, sql};
 
 /// SQLite gets rows in powers of two up to this, so that a few compiled statements serve every batch.
 const MAX_ROWS: usize = 256;
@@ -28,15 +28,15 @@ impl<'c> SqliteTransaction<'c> {
         Ok(statement.on_sqlite().execute(&mut *self.connection).await?.rows_affected())
     }
 
-    pub async fn fetch(&mut self, query: Sql) -> sqlx::Result<Vec<Row>> {
+    pub async fn fetch(&mut self, query: Sql) -> sqlx::Result<Vec<SqlRow>> {
         self.send().await?;
-        query.on_sqlite().map(Row::Sqlite).fetch_all(&mut *self.connection).await
+        query.on_sqlite().map(SqlRow::Sqlite).fetch_all(&mut *self.connection).await
     }
 
     pub async fn for_rows<const COLUMNS: usize>(
         &mut self,
         head: &'static str,
-        rows: Vec<[Value; COLUMNS]>,
+        rows: Vec<[SqlValue; COLUMNS]>,
         tail: &'static str,
     ) -> sqlx::Result<()> {
         let mut rows = rows.into_iter();

@@ -108,11 +108,11 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub(super) fn visit(&self, run: RunId, logins: Option<Logins>) -> Arc<Visit> {
+    pub(super) fn open_session(&self, run: RunId, logins: Option<Logins>) -> Arc<RemoteSession> {
         let logins = logins.unwrap_or_else(|| self.server.settings.logins.clone());
         let [admin, machine] =
             [Role::Admin, Role::Machine].map(|role| Caller::new(self.server.clone(), role, &logins));
-        Arc::new(Visit {
+        Arc::new(RemoteSession {
             run,
             store: self.store.clone(),
             admin,
@@ -129,13 +129,13 @@ impl Remote {
     /// Removes what these runs of an earlier daemon have left.
     pub async fn clean_up_after(&self, runs: BTreeSet<RunId>) {
         for run in runs {
-            self.visit(run, None).clean_up().await;
+            self.open_session(run, None).clean_up().await;
         }
     }
 }
 
 /// One run's logins and uploads.
-pub struct Visit {
+pub struct RemoteSession {
     run: RunId,
     store: Store,
     admin: Caller,
@@ -144,7 +144,7 @@ pub struct Visit {
     calls: Semaphore,
 }
 
-impl Visit {
+impl RemoteSession {
     pub(super) fn credentials(&self) -> Option<Credentials> {
         let (Server { url, settings, .. }, login) = (&*self.machine.server, self.machine.login.clone()?);
         let (attestation_header_name, attestation_header_value) = settings.attestation_header.clone().unzip();

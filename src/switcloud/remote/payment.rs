@@ -8,7 +8,7 @@ use serde_with::skip_serializing_none;
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
-use super::{Failure, Visit, caller::PAYMENTS};
+use super::{Failure, RemoteSession, caller::PAYMENTS};
 use crate::{
     emv::{Hex, RawReport, outcome::OutcomeStatus},
     model::{Config, PaymentId, PaymentState, PoiId, Reason, ReasonCode},
@@ -54,14 +54,14 @@ impl Shown {
 }
 
 pub struct Payment {
-    visit: Arc<Visit>,
+    visit: Arc<RemoteSession>,
     shown: Shown,
     /// When the read that is open, or was given up, began.
     asking_since: Option<Instant>,
     pub polling_delay: Duration,
 }
 
-impl Visit {
+impl RemoteSession {
     pub(in crate::switcloud) async fn create_payment(
         self: &Arc<Self>,
         poi: &PoiId,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
-use super::{Failure, Result, Visit};
+use super::{Failure, RemoteSession, Result};
 use crate::{
     model::{Config, Scope},
     store::Upload,
@@ -53,7 +53,7 @@ async fn all<T>(calls: impl IntoIterator<Item = impl Future<Output = Result<T>>>
     join_all(calls).await.into_iter().collect()
 }
 
-impl Visit {
+impl RemoteSession {
     /// Gives the ID of the POI config.
     pub(super) async fn upload(&self, config: &Arc<Config>) -> Result<Uuid> {
         let mut uploaded = self.uploaded.lock().await;

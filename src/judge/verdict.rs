@@ -3,15 +3,15 @@
 use super::objection;
 use crate::model::{Check, Reason, Verdict};
 
-pub struct Reckoning {
+pub struct VerdictBuilder {
     payments: usize,
     taken: usize,
-    doubt: Option<Reason>,
+    unchecked_reason: Option<Reason>,
 }
 
-impl Reckoning {
+impl VerdictBuilder {
     pub fn of(payments: usize) -> Self {
-        Self { payments, taken: 0, doubt: None }
+        Self { payments, taken: 0, unchecked_reason: None }
     }
 
     /// Takes the next payment, and gives the test's verdict if that ends it.
@@ -26,14 +26,14 @@ impl Reckoning {
             (Some((Verdict::Fail, reason)), _) => return Some((Verdict::Fail, placed(&reason))),
             (_, Some(fault)) => return Some((Verdict::NonConclusive, placed(fault))),
             // A later payment may still fail, which says more than this does.
-            (Some((_, reason)), None) => _ = self.doubt.get_or_insert_with(|| placed(&reason)),
+            (Some((_, reason)), None) => _ = self.unchecked_reason.get_or_insert_with(|| placed(&reason)),
             (None, None) => {}
         }
         None
     }
 
     /// Once every payment has been taken: what keeps the test from passing.
-    pub fn doubt(self) -> Option<Reason> {
-        self.doubt
+    pub fn unchecked_reason(self) -> Option<Reason> {
+        self.unchecked_reason
     }
 }

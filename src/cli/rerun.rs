@@ -4,19 +4,19 @@ use clap::Args;
 use futures_util::TryFutureExt;
 
 use super::{
-    client::{Connect, WhichRun},
-    exit::Outcome,
-    run::{Conduct, Label, Place, What},
-    watch::Watch,
+    client::{DaemonArgs, RunSelector},
+    exit::CommandResult,
+    follow_args::FollowArgs,
+    run::{LabelArgs, PlaceArgs, SchedulingArgs, TestsArgs},
 };
-use crate::model::{Leftovers, RerunRequest};
+use crate::model::{RerunFilter, RerunRequest};
 
 #[derive(Args)]
 #[command(after_help = "What is not given is as in the first run.")]
 #[command(mut_arg("poi", |poi| poi.help("Run on this POI")), mut_arg("priority", |it| it.help("Go before the runs with a lower number")))]
 pub struct Rerun {
     /// A run's ID, or `last`
-    run: WhichRun,
+    run: RunSelector,
     /// Only the tests that FAILed
     #[arg(long)]
     failed: bool,
@@ -24,22 +24,22 @@ pub struct Rerun {
     #[arg(long)]
     unfinished: bool,
     #[command(flatten)]
-    place: Place,
+    place: PlaceArgs,
     #[command(flatten)]
-    label: Label,
+    label: LabelArgs,
     #[command(flatten)]
-    conduct: Conduct,
+    scheduling: SchedulingArgs,
     #[command(flatten)]
-    watch: Watch,
+    follow_args: FollowArgs,
     #[command(flatten)]
-    connect: Connect,
+    connect: DaemonArgs,
 }
 
 impl Rerun {
-    pub async fn execute(self) -> Outcome {
-        let Conduct { priority, retries, fail_fast, step } = self.conduct;
+    pub async fn execute(self) -> CommandResult {
+        let SchedulingArgs { priority, retries, fail_fast, step } = self.scheduling;
         let only =
-            [self.failed.then_some(Leftovers::Failed), self.unfinished.then_some(Leftovers::Unfinished)];
+            [self.failed.then_some(RerunFilter::Failed), self.unfinished.then_some(RerunFilter::Unfinished)];
         let request = RerunRequest {
             only: only.into_iter().flatten().collect(),
             poi_id: self.place.poi,
@@ -52,28 +52,31 @@ impl Rerun {
         };
         let client = self.connect.client()?;
         let old = client.run(self.run).await?;
-        self.watch.run(&client, client.again(old.id, "rerun", &request).err_into()).await
+        self.follow_args.run(&client, client.rerun_or_rejudge(old.id, "rerun", &request).err_into()).await
     }
 }
 
 #[derive(Args)]
 pub struct Rejudge {
     /// The run that has the evidence: its ID, or `last`
-    run: WhichRun,
+    run: RunSelector,
     #[command(flatten)]
-    what: What,
+    tests: TestsArgs,
     #[command(flatten)]
-    watch: Watch,
+    follow_args: FollowArgs,
     #[command(flatten)]
-    connect: Connect,
+    connect: DaemonArgs,
 }
 
 impl Rejudge {
-    pub async fn execute(self) -> Outcome {
-        let ((request, missing), client) = (self.what.request()?, self.connect.client()?);
+    pub async fn execute(self) -> CommandResult {
+        let ((request, missing), client) = (self.tests.request()?, self.connect.client()?);
         let old = client.run(self.run).await?;
-        self.watch
-            .run(&client, client.again(old.id, "rejudge", &request).map_err(|error| missing.explain(error)))
+        self.follow_args
+            .run(
+                &client,
+                client.rerun_or_rejudge(old.id, "rejudge", &request).map_err(|error| missing.explain(error)),
+            )
             .await
     }
 }

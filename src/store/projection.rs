@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    model::{Hold, PoiId, ReasonCode, Run, RunEvent, RunState, Step, Timestamp, Verdict},
+    model::{AttemptId, HeldPayment, PoiId, ReasonCode, Run, RunEvent, RunState, Timestamp, Verdict},
     text::named_enum,
 };
 
@@ -21,7 +21,7 @@ named_enum! {
     }
 }
 
-pub struct Ledger {
+pub struct RunProjection {
     /// What the rows beside it know the run by.
     pub number: u64,
     pub run: Run,
@@ -30,21 +30,21 @@ pub struct Ledger {
     pub is_open: bool,
     pub not_applicable: u32,
     /// The attempts that have their verdict, as far as the events at hand are about them.
-    pub ended: BTreeSet<Step>,
+    pub ended: BTreeSet<AttemptId>,
     pub changes: Changes,
 }
 
 /// What the events of one commit have done.
 #[derive(Default)]
 pub struct Changes {
-    pub attempts: BTreeMap<Step, Attempt>,
+    pub attempts: BTreeMap<AttemptId, AttemptRow>,
     /// More of the run has changed than its counts.
     pub is_beyond_progress: bool,
     /// The run's task has something to act on.
-    pub is_stirring: bool,
+    pub affects_control: bool,
 }
 
-pub struct Attempt {
+pub struct AttemptRow {
     pub state: AttemptState,
     pub poi_id: Option<PoiId>,
     pub verdict: Option<Verdict>,
@@ -53,22 +53,22 @@ pub struct Attempt {
     pub last_event: u64,
 }
 
-impl Ledger {
+impl RunProjection {
     /// Takes an event and gives it its number. `None` if it comes too late to be part of the run.
     pub fn take(&mut self, event: &RunEvent, at: Timestamp) -> Option<u64> {
         let run = &mut self.run;
-        let is_moot = match event {
+        let is_redundant = match event {
             RunEvent::RunStopping { .. } => self.stopping.is_some(),
             RunEvent::SessionEnded => !self.is_open,
             RunEvent::RunContinued { held } => run.held.as_ref().is_none_or(|hold| hold.event != *held),
-            _ => event.step().is_some_and(|step| self.ended.contains(&step)),
+            _ => event.attempt().is_some_and(|attempt| self.ended.contains(&attempt)),
         };
-        if is_moot || run.state.has_ended() {
+        if is_redundant || run.state.has_ended() {
             return None;
         }
         run.last_event += 1;
-        if let RunEvent::TestEnded { step, .. } = event {
-            self.ended.insert(*step);
+        if let RunEvent::TestEnded { attempt, .. } = event {
+            self.ended.insert(*attempt);
         }
         self.changes.is_beyond_progress |= run.waiting.is_some()
             || !matches!(
@@ -79,11 +79,12 @@ impl Ledger {
                     | RunEvent::CaseEnded { .. }
                     | RunEvent::TestEnded { .. }
             );
-        if matches!(event, RunEvent::RunStarted { .. } | RunEvent::RunEnded { .. }) || event.step().is_some()
+        if matches!(event, RunEvent::RunStarted { .. } | RunEvent::RunEnded { .. })
+            || event.attempt().is_some()
         {
             run.waiting = None;
         }
-        self.changes.is_stirring |= matches!(
+        self.changes.affects_control |= matches!(
             event,
             RunEvent::RunStopping { .. }
                 | RunEvent::RunEnded { .. }
@@ -93,16 +94,16 @@ impl Ledger {
         );
         match event {
             RunEvent::Messages { .. } | RunEvent::BenchQuarantined { .. } => {}
-            RunEvent::PaymentHeld { step, poi_id, prompt } => {
-                run.held = Some(Hold {
+            RunEvent::PaymentHeld { attempt, poi_id, prompt } => {
+                run.held = Some(HeldPayment {
                     event: run.last_event,
-                    test: step.test,
+                    test: attempt.test,
                     poi_id: poi_id.clone(),
                     prompt: prompt.clone(),
                 });
             }
             RunEvent::RunContinued { .. } => run.held = None,
-            RunEvent::TestReturned { step, .. } => _ = self.advance(*step, AttemptState::Offered),
+            RunEvent::TestReturned { attempt, .. } => _ = self.advance(*attempt, AttemptState::Offered),
             RunEvent::RunQueued { tests, .. } | RunEvent::TestsAdded { tests } => run.tests += tests,
             RunEvent::SessionStarted => {
                 (self.is_open, run.state, run.started_at) = (true, RunState::Running, Some(at))
@@ -122,34 +123,35 @@ impl Ledger {
             RunEvent::RunEnded { state, verdict, .. } => {
                 (run.state, run.verdict, run.ended_at, run.held) = (*state, Some(*verdict), Some(at), None);
             }
-            RunEvent::TestStarted { step, poi_id, .. } => {
-                self.advance(*step, AttemptState::Started).poi_id = Some(poi_id.clone())
+            RunEvent::TestStarted { attempt, poi_id, .. } => {
+                self.advance(*attempt, AttemptState::Started).poi_id = Some(poi_id.clone())
             }
-            RunEvent::PaymentStarted { step, poi_id, .. } | RunEvent::PaymentEnded { step, poi_id, .. } => {
+            RunEvent::PaymentStarted { attempt, poi_id, .. }
+            | RunEvent::PaymentEnded { attempt, poi_id, .. } => {
                 let is_pooled = run.pool.is_some();
-                let attempt = self.advance(*step, AttemptState::Sent);
+                let row = self.advance(*attempt, AttemptState::Sent);
                 // A script on several benches stays filed under its first.
                 if is_pooled {
-                    attempt.poi_id = Some(poi_id.clone());
+                    row.poi_id = Some(poi_id.clone());
                 }
             }
-            RunEvent::CaseEnded { step, trail } => {
-                let has_paid = trail.path.iter().any(|step| step.payment_id.is_some());
-                self.advance(*step, if has_paid { AttemptState::Sent } else { AttemptState::Started });
+            RunEvent::CaseEnded { attempt, trail } => {
+                let has_paid = trail.path.iter().any(|entry| entry.payment_id.is_some());
+                self.advance(*attempt, if has_paid { AttemptState::Sent } else { AttemptState::Started });
             }
-            RunEvent::TestEnded { step, verdict, reason, retried: true, .. } => {
-                let spoiled = self.advance(*step, AttemptState::Retried);
+            RunEvent::TestEnded { attempt, verdict, reason, retried: true, .. } => {
+                let spoiled = self.advance(*attempt, AttemptState::Retried);
                 (spoiled.verdict, spoiled.reason) =
                     (Some(*verdict), reason.as_ref().map(|reason| reason.code));
                 let bench = spoiled.poi_id.clone();
-                self.advance(step.again(), self.state_of_new_attempts()).poi_id = bench;
+                self.advance(attempt.again(), self.state_of_new_attempts()).poi_id = bench;
             }
-            RunEvent::TestEnded { step, verdict, reason, .. } => {
+            RunEvent::TestEnded { attempt, verdict, reason, .. } => {
                 let reason = reason.as_ref().map(|reason| reason.code);
                 run.counts.add(*verdict);
                 self.not_applicable += u32::from(reason == Some(ReasonCode::NotApplicable));
-                let attempt = self.advance(*step, AttemptState::Settled);
-                (attempt.verdict, attempt.reason) = (Some(*verdict), reason);
+                let row = self.advance(*attempt, AttemptState::Settled);
+                (row.verdict, row.reason) = (Some(*verdict), reason);
             }
         }
         Some(self.run.last_event)
@@ -170,12 +172,18 @@ impl Ledger {
         })
     }
 
-    fn advance(&mut self, step: Step, state: AttemptState) -> &mut Attempt {
+    fn advance(&mut self, attempt: AttemptId, state: AttemptState) -> &mut AttemptRow {
         let seq = self.run.last_event;
-        let fresh =
-            Attempt { state, poi_id: None, verdict: None, reason: None, first_event: seq, last_event: seq };
-        let attempt = self.changes.attempts.entry(step).or_insert(fresh);
-        (attempt.state, attempt.last_event) = (state, seq);
-        attempt
+        let fresh = AttemptRow {
+            state,
+            poi_id: None,
+            verdict: None,
+            reason: None,
+            first_event: seq,
+            last_event: seq,
+        };
+        let row = self.changes.attempts.entry(attempt).or_insert(fresh);
+        (row.state, row.last_event) = (state, seq);
+        row
     }
 }

@@ -6,19 +6,19 @@ use sqlx::{Connection, PgConnection, postgres::PgConnectOptions};
 
 use super::{connect, lease::WRITER, notices};
 use crate::store::{
-    commit::{self, Committed, Ledgers},
-    database::Failure,
+    commit::{self, Committed, Projections},
+    database::CommitError,
+    epoch::NO_DAEMON,
     follow::Topic,
     journal::Write,
-    sql::{Row, sql},
-    term::NOBODY,
+    sql::{SqlRow, sql},
     transaction::Transaction,
 };
 
 /// A daemon that is paused in mid-commit holds up the others' commits for no longer than this.
 const LONGEST_PAUSE: &str = "5s";
 
-pub struct Pen {
+pub struct FencedWriter {
     options: PgConnectOptions,
     name: String,
     lease: Duration,
@@ -30,14 +30,14 @@ pub struct Pen {
     pub in_doubt: Option<Committed>,
 }
 
-impl Pen {
+impl FencedWriter {
     pub fn new(options: PgConnectOptions, name: &str, lease: Duration) -> Self {
         Self {
             options,
             name: name.to_owned(),
             lease,
             connection: None,
-            fence: NOBODY,
+            fence: NO_DAEMON,
             commits: 0,
             in_doubt: None,
         }
@@ -61,10 +61,10 @@ impl Pen {
             self.lease.as_millis() as u64
         );
         self.fence =
-            insert.on_postgres().map(Row::Postgres).fetch_one(&mut connection).await?.number("fence")?;
+            insert.on_postgres().map(SqlRow::Postgres).fetch_one(&mut connection).await?.number("fence")?;
         (self.commits, self.in_doubt) = (0, None);
         notices::notify(self.fence, &[Topic::Work, Topic::Benches]).execute(&mut connection).await?;
-        self.connection = Some(self.introduce(connection).await?);
+        self.connection = Some(self.configure(connection).await?);
         Ok(())
     }
 
@@ -79,18 +79,19 @@ impl Pen {
         connection.close().await
     }
 
-    pub async fn commit(&mut self, batch: &[Write]) -> Result<Committed, Failure> {
+    pub async fn commit(&mut self, batch: &[Write]) -> Result<Committed, CommitError> {
         let has_failed = self.connection.is_none();
         let mut connection = self.take_connection().await?;
-        if !has_failed || !self.went_through(&mut connection).await? {
+        if !has_failed || !self.was_committed(&mut connection).await? {
             self.in_doubt = None;
             let mut transaction = Transaction::on_postgres(&mut connection).await?;
-            let committed = commit::apply(&mut transaction, batch, self.fence, &mut Ledgers::new()).await?;
+            let committed =
+                commit::apply(&mut transaction, batch, self.fence, &mut Projections::new()).await?;
             // The row stays locked to the end, so nobody can give the daemon up in between.
-            let vouch =
+            let count_commit =
                 sql!("UPDATE daemons SET commits = commits + 1 WHERE fence = $1 AND NOT is_gone", self.fence);
-            if transaction.execute(vouch).await? == 0 {
-                return Err(Failure::Fenced);
+            if transaction.execute(count_commit).await? == 0 {
+                return Err(CommitError::Fenced);
             }
             self.in_doubt = Some(committed);
             transaction.commit().await?;
@@ -101,21 +102,21 @@ impl Pen {
 
     /// Whether a commit that failed is on disk all the same, and whether it failed for lack of a term. The lock
     /// waits for its transaction, if the server still has that.
-    async fn went_through(&self, connection: &mut PgConnection) -> Result<bool, Failure> {
+    async fn was_committed(&self, connection: &mut PgConnection) -> Result<bool, CommitError> {
         let query =
             sql!("SELECT commits FROM daemons WHERE fence = $1 AND NOT is_gone FOR UPDATE", self.fence);
-        let row = query.on_postgres().map(Row::Postgres).fetch_optional(connection).await?;
-        Ok(row.ok_or(Failure::Fenced)?.number::<u64>("commits")? > self.commits)
+        let row = query.on_postgres().map(SqlRow::Postgres).fetch_optional(connection).await?;
+        Ok(row.ok_or(CommitError::Fenced)?.number::<u64>("commits")? > self.commits)
     }
 
     async fn take_connection(&mut self) -> sqlx::Result<PgConnection> {
         match self.connection.take() {
             Some(connection) => Ok(connection),
-            None => self.introduce(connect(&self.options).await?).await,
+            None => self.configure(connect(&self.options).await?).await,
         }
     }
 
-    async fn introduce(&self, mut connection: PgConnection) -> sqlx::Result<PgConnection> {
+    async fn configure(&self, mut connection: PgConnection) -> sqlx::Result<PgConnection> {
         let settings = sql!(
             "SELECT set_config('application_name', $1, FALSE), set_config('idle_in_transaction_session_timeout', $2, FALSE),
                 set_config('default_transaction_isolation', 'read committed', FALSE)",

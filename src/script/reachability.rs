@@ -5,9 +5,9 @@ use std::{
     time::Duration,
 };
 
-use crate::model::{Case, Does, Element, NodeId, Piece, Verdict};
+use crate::model::{Case, Element, NodeAction, NodeId, Piece, Verdict};
 
-pub struct Outlook {
+pub struct Reachability {
     /// As written, with `${poi}` for the run's own.
     pub benches: BTreeSet<String>,
     pub verdicts: BTreeSet<Verdict>,
@@ -15,7 +15,7 @@ pub struct Outlook {
     pub longest: Duration,
 }
 
-impl Outlook {
+impl Reachability {
     /// `payment_limit` is the time of a payment whose step sets none.
     pub fn of(case: &Case, payment_limit: Duration) -> Self {
         let mut explorer = Explorer::new(case);
@@ -88,18 +88,18 @@ impl<'c> Explorer<'c> {
 
     fn visit(&mut self, id: NodeId) -> Ends {
         let node = &self.case.nodes[id];
-        match &node.does {
-            Does::Block(children) => self.block(children),
-            Does::Keep(_) => Ends::TRUE,
-            Does::Step(_) => {
+        match &node.action {
+            NodeAction::Block(children) => self.block(children),
+            NodeAction::Keep(_) => Ends::TRUE,
+            NodeAction::Step(_) => {
                 self.endings.insert(Verdict::NonConclusive);
                 Ends::TRUE.either(Ends::FALSE)
             }
-            Does::End(_) => {
+            NodeAction::End(_) => {
                 self.endings.insert(node.origin.element.verdict());
                 Ends::default()
             }
-            Does::Join { any, members, then, otherwise } => {
+            NodeAction::Join { any, members, then, otherwise } => {
                 let members = members.iter().filter_map(|member| self.started.remove(member));
                 let joined = members.reduce(if *any { Ends::or } else { Ends::and }).unwrap_or_default();
                 let if_false = match otherwise {
@@ -108,7 +108,7 @@ impl<'c> Explorer<'c> {
                 };
                 self.visit_if(joined.can_be_true, *then).either(if_false)
             }
-            Does::If { branches, otherwise } => {
+            NodeAction::If { branches, otherwise } => {
                 let (mut ends, mut gets_here) = (Ends::default(), true);
                 for (condition, then) in branches {
                     let condition = self.visit_if(gets_here, *condition);
@@ -126,7 +126,7 @@ impl<'c> Explorer<'c> {
         if is_reached {
             return self.visit(id);
         }
-        if !matches!(&self.case.nodes[id].does, Does::Block(children) if children.is_empty()) {
+        if !matches!(&self.case.nodes[id].action, NodeAction::Block(children) if children.is_empty()) {
             self.unreachable.push(id);
         }
         Ends::default()
@@ -143,7 +143,7 @@ impl<'c> Explorer<'c> {
                 endless.extend((!own.can_finish()).then_some(child));
                 continue;
             }
-            if let Does::Join { members, .. } = &node.does {
+            if let NodeAction::Join { members, .. } = &node.action {
                 members.iter().for_each(|member| _ = endless.remove(member));
             }
             ends.can_be_false |= own.can_be_false && endless.is_empty();
@@ -192,9 +192,9 @@ impl Span {
 /// An upper bound: an orjoin counts as waiting for all, and threads that share a bench as taking turns throughout.
 fn span(case: &Case, id: NodeId, payment_limit: Duration) -> Span {
     let (node, inner) = (&case.nodes[id], |id: &NodeId| span(case, *id, payment_limit));
-    match &node.does {
-        Does::Keep(_) | Does::End(_) => Span::default(),
-        Does::Step(step) => {
+    match &node.action {
+        NodeAction::Keep(_) | NodeAction::End(_) => Span::default(),
+        NodeAction::Step(step) => {
             let name = |piece: &Piece| {
                 if let Piece::Text(text) = piece { text.clone() } else { "${poi}".to_owned() }
             };
@@ -204,17 +204,17 @@ fn span(case: &Case, id: NodeId, payment_limit: Duration) -> Span {
                 step.delay.0 + step.duration.map_or(payment_limit, |limit| limit.0) * benches.len() as u32;
             Span { benches, longest, in_turns: longest }
         }
-        Does::Join { then, otherwise, .. } => otherwise.iter().map(inner).fold(inner(then), Span::or),
-        Does::If { branches, otherwise } => {
+        NodeAction::Join { then, otherwise, .. } => otherwise.iter().map(inner).fold(inner(then), Span::or),
+        NodeAction::If { branches, otherwise } => {
             let last = otherwise.as_ref().map(inner).unwrap_or_default();
             branches.iter().rfold(last, |rest, (condition, then)| inner(condition).then(inner(then).or(rest)))
         }
-        Does::Block(children) => {
+        NodeAction::Block(children) => {
             let (mut all, mut now, mut due) = (Span::default(), Duration::ZERO, HashMap::new());
             let (mut busy, mut shares_a_bench) = (BTreeSet::new(), false);
             for child in children {
                 let (own, node) = (inner(child), &case.nodes[*child]);
-                if let Does::Join { members, .. } = &node.does {
+                if let NodeAction::Join { members, .. } = &node.action {
                     now = members.iter().filter_map(|member| due.remove(member)).fold(now, Duration::max);
                 }
                 if due.is_empty() {

@@ -5,17 +5,17 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use super::Store;
 
 /// The fencing number of no daemon on PostgreSQL.
-pub const NOBODY: u64 = 0;
+pub const NO_DAEMON: u64 = 0;
 
 #[derive(Clone)]
-pub struct Term {
+pub struct Epoch {
     pub fence: u64,
     pub lost: CancellationToken,
     /// No new term begins until all this is gone, so that none of it can write under the new number.
     pub work: TaskTracker,
 }
 
-impl Term {
+impl Epoch {
     pub fn new(fence: u64) -> Self {
         Self { fence, lost: CancellationToken::new(), work: TaskTracker::new() }
     }
@@ -24,12 +24,12 @@ impl Term {
 impl Store {
     /// Awaits work that rests on what this daemon has in hand. If the others give the daemon up, they take
     /// that over, and the work is dropped where it stands.
-    pub fn in_term<F: Future>(&self, work: F) -> impl Future<Output = Option<F::Output>> + use<F> {
-        let Term { lost, work: tracker, .. } = &*self.term.borrow();
+    pub fn in_epoch<F: Future>(&self, work: F) -> impl Future<Output = Option<F::Output>> + use<F> {
+        let Epoch { lost, work: tracker, .. } = &*self.epoch.borrow();
         tracker.track_future(lost.clone().run_until_cancelled_owned(Box::pin(work)))
     }
 
     pub(super) fn fence(&self) -> u64 {
-        self.term.borrow().fence
+        self.epoch.borrow().fence
     }
 }

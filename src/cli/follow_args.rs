@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{
-    client::{Client, WhichRun},
-    exit::{Exit, Failure, Outcome},
-    follow::{self, Telling},
-    output::{say, say_json, warn},
+    client::{Client, RunSelector},
+    exit::{CommandError, CommandResult, Exit},
+    follow::{self, Verbosity},
+    output::{print, print_json, warn},
     report_files::ReportFiles,
     show::RunWithResults,
     signals::{HangUp, Signals},
@@ -20,7 +20,7 @@ use crate::{
 };
 
 #[derive(Args)]
-pub struct Watch {
+pub struct FollowArgs {
     /// Write a JUnit XML report
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -35,15 +35,19 @@ pub struct Watch {
     json: bool,
 }
 
-impl Watch {
-    pub async fn run(self, client: &Client, submit: impl Future<Output = Result<Run, Failure>>) -> Outcome {
+impl FollowArgs {
+    pub async fn run(
+        self,
+        client: &Client,
+        submit: impl Future<Output = Result<Run, CommandError>>,
+    ) -> CommandResult {
         if self.detach {
             let run = submit.await?;
             run.warnings.iter().for_each(|warning| warn(warning));
             if self.json {
-                say_json(&run)
+                print_json(&run)
             } else {
-                say(run.id)
+                print(run.id)
             }
             return Ok(Exit::Done);
         }
@@ -52,12 +56,12 @@ impl Watch {
         }
         let wanted = [(Format::Junit, self.junit), (Format::Html, self.html)].into_iter();
         let mut reports = ReportFiles::prepare(wanted.filter_map(|(format, path)| Some((format, path?))))?;
-        let telling = if self.json { Telling::Remarks } else { Telling::Verdicts };
+        let verbosity = if self.json { Verbosity::Remarks } else { Verbosity::Verdicts };
         let (mut signals, mut hang_up) = (Signals::catch()?, HangUp::catch()?);
         let submitted = submit.await?;
         let each = |run: &Run, test: &TestResult| reports.add(run, test);
         let followed = tokio::select! {
-            followed = follow::to_its_end(client, submitted.clone(), telling, &mut signals, each) => followed,
+            followed = follow::to_end(client, submitted.clone(), verbosity, &mut signals, each) => followed,
             () = hang_up.next() => {
                 Err(Exit::Inconclusive.because(format!("left run {} on SIGHUP; it goes on at the daemon", submitted.id)))
             }
@@ -67,9 +71,9 @@ impl Watch {
             Err(failure) => return reports.write_interrupted(submitted, &failure).and(Err(failure)),
         };
         if self.json {
-            say_json(&RunWithResults::fetch(client, &client.run(WhichRun::Id(run.id)).await?).await?);
+            print_json(&RunWithResults::fetch(client, &client.run(RunSelector::Id(run.id)).await?).await?);
         } else {
-            verdicts::say_summary(&run);
+            verdicts::print_summary(&run);
         }
         follow::exit_of(&run)
     }

@@ -7,15 +7,15 @@ use jiff::civil::DateTime;
 
 use crate::{
     emv::{Hex, Tag, tlv},
-    lab::Turn,
+    lab::BenchGuard,
     model::{
         Assertion, BarePayment, Config, Definition, Expectations, Interval, PaymentId, PlannedTest, Reason,
         ReasonCode, Row, TestPayment, Transport,
     },
 };
 
-pub struct Order<'a> {
-    pub origin: Origin<'a>,
+pub struct PaymentRequest<'a> {
+    pub source: PaymentSource<'a>,
     pub card: Option<&'a str>,
     pub expectations: Cow<'a, Expectations>,
     pub assertions: &'a [Assertion],
@@ -29,34 +29,34 @@ pub struct Order<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub enum Origin<'a> {
+pub enum PaymentSource<'a> {
     /// We create the payment in Switcloud.
-    Ours(&'a TestPayment, &'a Arc<Config>),
+    Created(&'a TestPayment, &'a Arc<Config>),
     /// The user did, elsewhere.
-    Users(Option<&'a PaymentId>),
+    Given(Option<&'a PaymentId>),
 }
 
-impl<'a> Order<'a> {
+impl<'a> PaymentRequest<'a> {
     pub fn all_of(planned: &'a PlannedTest) -> Vec<Self> {
         match &planned.definition {
             Definition::Payment(BarePayment { payment_id, vcard_data, status_code }) => {
                 let expectations = Expectations { status_code: *status_code, ..Expectations::default() };
                 vec![Self::new(
-                    Origin::Users(payment_id.as_ref()),
+                    PaymentSource::Given(payment_id.as_ref()),
                     vcard_data.as_deref(),
                     Cow::Owned(expectations),
                 )]
             }
             Definition::Test(test) => {
-                let order = |(index, payment): (usize, &'a TestPayment)| Self {
+                let request = |(index, payment): (usize, &'a TestPayment)| Self {
                     timeout: test.timeout,
                     ..Self::new(
-                        Origin::Ours(payment, &planned.config),
+                        PaymentSource::Created(payment, &planned.config),
                         test.card(index),
                         Cow::Borrowed(&payment.expectations),
                     )
                 };
-                test.payments.iter().enumerate().map(order).collect()
+                test.payments.iter().enumerate().map(request).collect()
             }
             Definition::Row(row) => vec![Self::of_row(row, &planned.config)],
             // Its payments are not known beforehand.
@@ -65,31 +65,34 @@ impl<'a> Order<'a> {
     }
 
     pub fn of_row(row: &'a Row, config: &'a Arc<Config>) -> Self {
-        let origin =
-            row.payment_id.as_ref().map_or(Origin::Ours(&row.payment, config), |id| Origin::Users(Some(id)));
+        let source = row
+            .payment_id
+            .as_ref()
+            .map_or(PaymentSource::Created(&row.payment, config), |id| PaymentSource::Given(Some(id)));
         Self {
             assertions: &row.assertions,
             expects_code: row.expects_code,
             expects_completion: row.expects_completion,
             probe: row.probe,
-            ..Self::new(origin, row.card.as_deref(), Cow::default())
+            ..Self::new(source, row.card.as_deref(), Cow::default())
         }
     }
 
     /// A start-payment message without a UUID stops the known WebSocket terminals for good.
-    pub fn unsendable(&self, turn: &Turn) -> Option<Reason> {
-        let lacks_uuid = matches!(self.origin, Origin::Users(id) if !id.is_some_and(|id| id.is_uuid()));
-        (lacks_uuid && turn.poi.connection.transport == Transport::WebSocket).then(|| {
+    pub fn why_unsendable(&self, guard: &BenchGuard) -> Option<Reason> {
+        let lacks_uuid =
+            matches!(self.source, PaymentSource::Given(id) if !id.is_some_and(|id| id.is_uuid()));
+        (lacks_uuid && guard.poi.connection.transport == Transport::WebSocket).then(|| {
             ReasonCode::Unsupported
                 .because("a WebSocket POI is only sent a payment whose payment_id is a UUID")
         })
     }
 
-    fn new(origin: Origin<'a>, card: Option<&'a str>, expectations: Cow<'a, Expectations>) -> Self {
+    fn new(source: PaymentSource<'a>, card: Option<&'a str>, expectations: Cow<'a, Expectations>) -> Self {
         let (expects_code, expects_completion) =
             (expectations.status_code.is_some(), expectations.completion.is_some());
         Self {
-            origin,
+            source,
             card,
             expectations,
             assertions: &[],
@@ -106,9 +109,9 @@ impl<'a> Order<'a> {
 
     /// The payment as its test describes it, if we are the ones to create it.
     pub fn described(&self) -> Option<&'a TestPayment> {
-        match self.origin {
-            Origin::Ours(payment, _) => Some(payment),
-            Origin::Users(_) => None,
+        match self.source {
+            PaymentSource::Created(payment, _) => Some(payment),
+            PaymentSource::Given(_) => None,
         }
     }
 }

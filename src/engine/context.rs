@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use super::{Gate, Halt};
-use crate::{lab::Bench, model::RunOptions, switcloud::Tenancy};
+use super::{Halt, StepGate};
+use crate::{lab::Bench, model::RunOptions, switcloud::BackendSession};
 
 #[derive(Clone)]
-pub struct Terms {
+pub struct RunContext {
     pub options: Arc<RunOptions>,
-    pub tenancy: Tenancy,
+    pub backend: BackendSession,
     pub halt: Halt,
-    pub gate: Option<Arc<Gate>>,
+    pub gate: Option<Arc<StepGate>>,
     /// Another bench can take a test that this one has not begun, so it is not waited for.
     pub is_pooled: bool,
 }
 
-impl Terms {
-    pub fn new(options: RunOptions, tenancy: Tenancy, halt: Halt) -> Self {
-        Self { options: Arc::new(options), tenancy, halt, gate: None, is_pooled: false }
+impl RunContext {
+    pub fn new(options: RunOptions, backend: BackendSession, halt: Halt) -> Self {
+        Self { options: Arc::new(options), backend, halt, gate: None, is_pooled: false }
     }
 
     /// Whether a bench needs its probe. `None` leaves that to whether it has had one.

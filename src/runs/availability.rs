@@ -7,7 +7,7 @@ use tokio::{sync::watch, time::sleep};
 use crate::{
     lab::Bench,
     model::{Interval, PoiId, Reason, ReasonCode, RunEvent, RunId},
-    store::{Prospect, Store},
+    store::{Availability, Store},
     text::{excerpt, join},
 };
 
@@ -15,78 +15,78 @@ use crate::{
 const OTHERS_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-struct Outlook {
+struct AvailabilityState {
     /// With the reason, for a bench that cannot log in.
-    benches: BTreeMap<PoiId, (Prospect, Option<String>)>,
-    elsewhere: Prospect,
+    benches: BTreeMap<PoiId, (Availability, Option<String>)>,
+    elsewhere: Availability,
 }
 
-impl Outlook {
-    fn here(&self) -> Prospect {
-        self.benches.values().map(|(prospect, _)| *prospect).max().unwrap_or_default()
+impl AvailabilityState {
+    fn here(&self) -> Availability {
+        self.benches.values().map(|(availability, _)| *availability).max().unwrap_or_default()
     }
 
-    fn best(&self) -> Prospect {
+    fn best(&self) -> Availability {
         self.here().max(self.elsewhere)
     }
 }
 
 #[derive(Default)]
-pub struct Prospects {
-    outlook: watch::Sender<Outlook>,
+pub struct PoolAvailability {
+    state: watch::Sender<AvailabilityState>,
     /// Sent when a bench is no longer at hand, and so leaves to the others what they had left to it.
     pub departures: watch::Sender<()>,
 }
 
-impl Prospects {
-    pub fn set(&self, bench: &Bench, prospect: Prospect, why: Option<String>) {
-        self.outlook.send_if_modified(|outlook| {
-            let was = outlook.benches.insert(bench.id.clone(), (prospect, why)).map(|(was, _)| was);
-            if was == Some(Prospect::AtHand) && prospect != Prospect::AtHand {
+impl PoolAvailability {
+    pub fn set(&self, bench: &Bench, availability: Availability, why: Option<String>) {
+        self.state.send_if_modified(|state| {
+            let was = state.benches.insert(bench.id.clone(), (availability, why)).map(|(was, _)| was);
+            if was == Some(Availability::Ready) && availability != Availability::Ready {
                 self.departures.send_replace(());
             }
-            was != Some(prospect)
+            was != Some(availability)
         });
     }
 
     /// Whether no other bench of this daemon is at hand.
     pub fn is_alone(&self, bench: &Bench) -> bool {
         !self
-            .outlook
+            .state
             .borrow()
             .benches
             .iter()
-            .any(|(id, (prospect, _))| *id != bench.id && *prospect == Prospect::AtHand)
+            .any(|(id, (availability, _))| *id != bench.id && *availability == Availability::Ready)
     }
 
-    async fn until(&self, holds: impl FnMut(&Outlook) -> bool) {
-        self.outlook.subscribe().wait_for(holds).await.map(drop).expect("the run holds the sender");
+    async fn until(&self, holds: impl FnMut(&AvailabilityState) -> bool) {
+        self.state.subscribe().wait_for(holds).await.map(drop).expect("the run holds the sender");
     }
 
     /// Tells the other daemons what this one can do for the run, and learns what they can. Never returns.
     pub async fn share(&self, store: &Store, run: RunId) {
         let tell = async {
-            let mut told = Prospect::NoneInService;
+            let mut told = Availability::NoneInService;
             loop {
-                self.until(|outlook| outlook.here() != told).await;
-                told = self.outlook.borrow().here();
-                store.attend(run, told).await.ok();
+                self.until(|state| state.here() != told).await;
+                told = self.state.borrow().here();
+                store.publish_availability(run, told).await.ok();
             }
         };
         let learn = async {
-            let mut stirrings = store.stirrings(run);
+            let mut control_changes = store.control_changes(run);
             loop {
-                if let Ok(elsewhere) = store.prospect_elsewhere(run).await {
-                    self.outlook.send_modify(|outlook| outlook.elsewhere = elsewhere);
+                if let Ok(elsewhere) = store.availability_elsewhere(run).await {
+                    self.state.send_modify(|state| state.elsewhere = elsewhere);
                 }
-                stirrings.rung().await;
+                control_changes.changed().await;
             }
         };
         tokio::join!(tell, learn);
     }
 
     /// Says what the run waits for, and resolves when no bench has been in service for `limit`.
-    pub async fn run_out(
+    pub async fn wait_until_none_serves(
         &self,
         pool: &str,
         benches: &[Arc<Bench>],
@@ -99,34 +99,34 @@ impl Prospects {
             journal.record(RunEvent::RunWaiting { message });
             journal.flush().await;
         };
-        self.until(|outlook| outlook.benches.len() == benches.len()).await;
+        self.until(|state| state.benches.len() == benches.len()).await;
         if store.is_shared() {
             sleep(OTHERS_WAIT).await;
         }
         loop {
-            self.until(|outlook| outlook.best() != Prospect::AtHand).await;
-            if self.outlook.borrow().best() == Prospect::Later {
+            self.until(|state| state.best() != Availability::Ready).await;
+            if self.state.borrow().best() == Availability::Later {
                 say(format!("the benches of pool {pool} serve other runs first")).await;
-                self.until(|outlook| outlook.best() != Prospect::Later).await;
+                self.until(|state| state.best() != Availability::Later).await;
             } else {
-                say(self.hindrances(pool, benches)).await;
+                say(self.why_none_serves(pool, benches)).await;
                 tokio::select! {
-                    () = self.until(|outlook| outlook.best() != Prospect::NoneInService) => {}
+                    () = self.until(|state| state.best() != Availability::NoneInService) => {}
                     // While the store is away, another daemon cannot say that it has a bench.
-                    () = store.untroubled_for(limit.0) => {
-                        return ReasonCode::BenchUnavailable.because(format!("after {limit}, {}", self.hindrances(pool, benches)));
+                    () = store.healthy_for(limit.0) => {
+                        return ReasonCode::BenchUnavailable.because(format!("after {limit}, {}", self.why_none_serves(pool, benches)));
                     }
                 }
             }
         }
     }
 
-    fn hindrances(&self, pool: &str, benches: &[Arc<Bench>]) -> String {
-        let outlook = self.outlook.borrow();
-        let each = benches.iter().map(|bench| match (outlook.benches.get(&bench.id), bench.host()) {
+    fn why_none_serves(&self, pool: &str, benches: &[Arc<Bench>]) -> String {
+        let state = self.state.borrow();
+        let each = benches.iter().map(|bench| match (state.benches.get(&bench.id), bench.host()) {
             (Some((_, Some(why))), _) => format!("{}: {why}", bench.id),
             (_, Some(daemon)) => format!("{} is {} at daemon {daemon}", bench.id, bench.state()),
-            _ if bench.hindrance(false).is_none() && !bench.is_quarantined() => {
+            _ if bench.why_not_ready(false).is_none() && !bench.is_quarantined() => {
                 format!("{} lacks its probe, which --no-probe does without", bench.id)
             }
             _ => format!("{} is {}", bench.id, bench.state()),

@@ -12,13 +12,13 @@ use prometheus_client::{
 use crate::model::RunEvent;
 
 #[derive(Clone)]
-pub struct Tally {
+pub struct StoreMetrics {
     tests: Family<[(&'static str, &'static str); 2], Counter>,
     payment_seconds: Histogram,
     pub(super) commit_seconds: Histogram,
 }
 
-impl Default for Tally {
+impl Default for StoreMetrics {
     fn default() -> Self {
         Self {
             tests: Family::default(),
@@ -28,7 +28,7 @@ impl Default for Tally {
     }
 }
 
-impl Tally {
+impl StoreMetrics {
     pub(super) fn count(&self, event: &RunEvent) {
         match event {
             RunEvent::TestEnded { verdict, reason, retried: false, .. } => {

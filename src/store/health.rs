@@ -18,7 +18,7 @@ pub fn describe(error: &sqlx::Error) -> String {
 
 /// Whether the data of a write is the cause, so that waiting cannot help. A full disk, a lock or a lost
 /// connection can pass, and so can a missing table or permission, which an operator can put right.
-pub fn cannot_pass(error: &sqlx::Error) -> bool {
+pub fn is_permanent(error: &sqlx::Error) -> bool {
     /// SQLite's TOOBIG, CONSTRAINT, MISMATCH and RANGE.
     const SQLITE_CODES: [u32; 4] = [18, 19, 20, 25];
     /// PostgreSQL's classes for cardinality, bad data, constraints, limits, and errors that a trigger raises.
@@ -42,18 +42,18 @@ pub fn cannot_pass(error: &sqlx::Error) -> bool {
 }
 
 #[derive(Clone, Default)]
-pub struct Trouble(pub watch::Sender<Option<String>>);
+pub struct WriteHealth(pub watch::Sender<Option<String>>);
 
-impl Trouble {
-    pub fn report(&self, trouble: Option<String>) {
-        if *self.0.borrow() == trouble {
+impl WriteHealth {
+    pub fn report(&self, health: Option<String>) {
+        if *self.0.borrow() == health {
             return;
         }
-        match &trouble {
+        match &health {
             Some(cause) => tracing::error!(cause, "the store cannot write; runs stand still until it can"),
             None => tracing::info!("the store can write again"),
         }
-        self.0.send_replace(trouble);
+        self.0.send_replace(health);
     }
 
     /// Leaves a cause that is already known. Only the writer's next commit clears it.
@@ -63,11 +63,11 @@ impl Trouble {
         }
     }
 
-    async fn absent_for(&self, time: Duration) {
-        let mut trouble = self.0.subscribe();
+    async fn healthy_for(&self, time: Duration) {
+        let mut health = self.0.subscribe();
         loop {
-            trouble.wait_for(Option::is_none).await.map(drop).expect("this holds the sender");
-            if timeout(time, trouble.changed()).await.is_err() {
+            health.wait_for(Option::is_none).await.map(drop).expect("this holds the sender");
+            if timeout(time, health.changed()).await.is_err() {
                 return;
             }
         }
@@ -76,8 +76,8 @@ impl Trouble {
 
 impl Store {
     /// Resolves when the store has been without trouble for this long, from now on.
-    pub async fn untroubled_for(&self, time: Duration) {
-        self.trouble.absent_for(time).await;
+    pub async fn healthy_for(&self, time: Duration) {
+        self.health.healthy_for(time).await;
     }
 }
 
@@ -89,15 +89,15 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_wait_starts_again_when_the_store_is_back() {
-        let (trouble, start, seconds) = (Trouble::default(), Instant::now(), Duration::from_secs);
+        let (health, start, seconds) = (WriteHealth::default(), Instant::now(), Duration::from_secs);
         let outage = async {
             sleep(seconds(9)).await;
-            trouble.report(Some("away".to_owned()));
+            health.report(Some("away".to_owned()));
             sleep(seconds(100)).await;
-            trouble.report(None);
+            health.report(None);
         };
         let wait = async {
-            trouble.absent_for(seconds(10)).await;
+            health.healthy_for(seconds(10)).await;
             start.elapsed()
         };
         assert_eq!(tokio::join!(wait, outage).0, seconds(119));
