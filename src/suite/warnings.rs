@@ -18,6 +18,11 @@ pub fn of_test(test: &Test, at: &KeyPath) -> Vec<Violation> {
             doubts
                 .extend(wrong_length(*tag, value.length()).map(|why| at.key("trd").key(tag).violation(why)));
         }
+        for (part, expected) in payment.expectations.parts() {
+            if expected.assertions(part).next().is_none() && expected.intermediate_signals.is_empty() {
+                doubts.push(at.key("expectations").key(part).violation(format!("`{part}` expects nothing")));
+            }
+        }
         let broken = payment.authorization_response.as_ref().and_then(|response| tlv::parse(response).err());
         doubts.extend(broken.map(|error| {
             at.key("authorization_response")

@@ -156,12 +156,13 @@ async fn verify_warns_of_bad_data_that_a_test_may_mean_to_send() {
 payments:
 - trd: {9F02: 1500}
   authorization_response: 8A0230
-  expectations: {authorization: {data_record: {tags: {9F02: 1500}}}}",
+  expectations: {authorization: {data_record: {tags: {9F02: 1500}}}, completion: {}}",
     );
     let warnings = folder.run(&["verify", "suites/odd"]).await.exits(0).stderr;
     assert_has(&warnings, "DF8126 has 6 bytes, and this value has 4");
     assert_has(&warnings, "t.yaml, line 3, column 15: 9F02 has 6 bytes");
     assert_has(&warnings, "t.yaml, line 4, column 27: the authorization_response is broken TLV");
+    assert_has(&warnings, "`completion` expects nothing");
 }
 
 #[tokio::test]

@@ -80,6 +80,29 @@ async fn a_terminal_that_states_another_decision_than_its_kernel_does_not_pass()
 }
 
 #[tokio::test]
+async fn a_value_that_cannot_be_read_chooses_no_branch() {
+    let daemon = Daemon::start().await;
+    let mut poi = Device::poi(&daemon).await;
+    let step = "<TestStep><StartPayment amount='5.00'/><TestAssertion field='data_record.57' present='true'/></TestStep>";
+    for case in [
+        format!("<If>{step}<Then><Fail/></Then></If>"),
+        format!("{step}<Join type='andjoin'><Fail/><Else><Pass/></Else></Join>"),
+    ] {
+        for (record, verdict) in [
+            ("FF81050357015F", "FAIL script"),
+            ("FF8105039C0100", "PASS"),
+            ("FF81052057015F", "NON CONCLUSIVE not_checked"),
+        ] {
+            let script = format!("<TestSuite><TestCase>{case}</TestCase></TestSuite>");
+            let run = daemon.submit(json!({"script": script})).await;
+            let switcloud = poi.log_in().await;
+            poi.report(&switcloud, json!({}), json!({"authorization": format!("{APPROVED}{record}")})).await;
+            assert_eq!(daemon.verdicts(&run).await, [verdict], "{case} {record}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn negation_never_makes_a_missing_tag_hold() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;

@@ -86,9 +86,10 @@ impl Masker {
     }
 
     fn learn(&mut self, element: &Tlv, list: &List) {
+        let is_suspect = list.unread.is_some() || element.tag.check_length(element.value.len()).is_err();
         if element.tag == Tag::PIN_DATA {
             self.learn_pin(element.hex());
-        } else if list.unread.is_some() && self.may_have_swallowed_a_secret(element) {
+        } else if is_suspect && self.may_have_swallowed_a_secret(element) {
             self.learn_secret(element.hex());
         }
         if self.masking == Masking::Full {
@@ -99,7 +100,7 @@ impl Masker {
         }
     }
 
-    /// A list often breaks because an earlier length is wrong, and that value then holds the elements after it.
+    /// A value whose length is too great holds the elements after it, and often breaks its list.
     fn may_have_swallowed_a_secret(&self, Tlv { tag, value, .. }: &Tlv) -> bool {
         let card_data = CARD_DATA.iter().chain([&Tag::PAN]).filter(|_| self.masking == Masking::Full);
         *tag != Tag::PAN

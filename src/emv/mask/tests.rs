@@ -45,6 +45,7 @@ fn a_known_pan_is_masked_under_other_tags_as_digits_and_as_text() {
 fn unread_bytes_are_hidden_and_so_is_a_value_that_may_have_swallowed_a_pan() {
     assert_eq!(kept(Masking::Full, "9C0100 7004 5A085413"), "9C01007004********");
     assert_eq!(kept(Masking::Full, &format!("9F100B 01 5A08{PAN} 9F")), format!("9F100B{}", "*".repeat(24)));
+    assert_eq!(kept(Masking::Full, &format!("9F020B 01 5A08{PAN}")), format!("9F020B{}", "*".repeat(22)));
     assert_eq!(kept(Masking::PinsOnly, "5A085413"), "5A085413");
     assert_eq!(kept(Masking::PinsOnly, "99081234"), "********");
 }
@@ -83,6 +84,8 @@ fn a_devices_words_lose_card_data_however_it_is_spaced() {
     ] {
         assert_eq!(mask_device_text(words), masked);
     }
+    assert_eq!(mask_device_text("block 04 97 31 98 76 54 32 10"), format!("block {}", "*".repeat(16)));
+    assert_eq!(mask_device_text("5A 08 54:13:33:87:65:43:00:11"), "*".repeat(20));
 }
 
 #[test]

@@ -11,7 +11,7 @@ const LONGEST_NAME: usize = 26;
 /// Masks whatever could be a PAN, a PIN block or a track in a device's own words.
 pub fn mask_device_text(text: &str) -> String {
     mask_each_run(text, |run| match run.len() {
-        SHORTEST_PAN..=19 if is_decimal(run) => mask_pan(run),
+        SHORTEST_PAN..=19 if is_decimal(run) => mask_number(run),
         PIN_BLOCK_DIGITS.. => hidden(run),
         _ => run.to_owned(),
     })
@@ -32,12 +32,18 @@ pub fn mask_script_text(text: &str) -> String {
     })
 }
 
+/// A clear PIN block starts with its format, 0 to 3, and has the PIN where a PAN has the digits that are shown.
+fn mask_number(number: &str) -> String {
+    let may_be_pin_block = number.len() == PIN_BLOCK_DIGITS && number.starts_with(['0', '1', '2', '3']);
+    if may_be_pin_block { hidden(number) } else { mask_pan(number) }
+}
+
 /// A long number among hex digits may be a PAN, and what follows it the rest of a track.
 fn mask_long_number(run: &str) -> String {
     let mut start = 0;
     for digits in run.split(|c: char| !c.is_ascii_digit()) {
         match digits.len() {
-            SHORTEST_PAN..=19 if digits.len() == run.len() => return mask_pan(run),
+            SHORTEST_PAN..=19 if digits.len() == run.len() => return mask_number(run),
             // An AID such as A0000000041010 is no PAN.
             SHORTEST_PAN.. if !digits.starts_with("000") => {
                 return format!("{}{}", &run[..start], hidden(&run[start..]));
@@ -65,19 +71,40 @@ fn join_groups(text: &str) -> String {
     let words: Vec<_> = chunks.map(|chunk| str::from_utf8(chunk).unwrap_or_default()).collect();
     let (mut joined, mut rest) = (String::new(), &words[..]);
     while !rest.is_empty() {
-        let (series, after) = rest.split_at(length_of_series(rest));
-        let digits: String = series.iter().step_by(2).filter_map(|word| group(word)).collect();
-        let is_long = digits.len() >= if is_decimal(&digits) { SHORTEST_PAN } else { PIN_BLOCK_DIGITS };
-        let (written, is_uuid) = (series.concat(), is_start_of_uuid(rest));
-        joined += if is_long && !is_uuid { &digits } else { &written };
+        let (series, after) = rest.split_at(length_of_series(rest, Separators::Any));
+        let is_number = has_long_number(series) && !is_start_of_uuid(rest);
+        joined += &if is_number { digits_of(series) } else { series.concat() };
         rest = after;
     }
     joined
 }
 
-/// How many of these words, which are groups and separators in turn, belong together. Short groups must all
-/// have the same separator, which sets them apart from a date with a time.
-fn length_of_series(words: &[&str]) -> usize {
+/// Short groups count only while they have the same separator, which sets them apart from a date with a time.
+fn has_long_number(mut series: &[&str]) -> bool {
+    while !series.is_empty() {
+        let length = length_of_series(series, Separators::Same);
+        let digits = digits_of(&series[..length]);
+        if digits.len() >= if is_decimal(&digits) { SHORTEST_PAN } else { PIN_BLOCK_DIGITS } {
+            return true;
+        }
+        // The group at which the separator changes belongs to both sides.
+        series = if length == series.len() { &[] } else { &series[length - 1..] };
+    }
+    false
+}
+
+fn digits_of(series: &[&str]) -> String {
+    series.iter().step_by(2).filter_map(|word| group(word)).collect()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Separators {
+    Any,
+    Same,
+}
+
+/// How many of these words, which are groups and separators in turn, belong together.
+fn length_of_series(words: &[&str], separators: Separators) -> usize {
     let kind = |separator: &str| {
         let mark = separator.trim();
         (separator.len() <= 4 && ["", ":", "-", ",", "."].contains(&mark)).then(|| mark.to_owned())
@@ -85,7 +112,10 @@ fn length_of_series(words: &[&str]) -> usize {
     let mut length = 1;
     while let [before, separator, after, ..] = words[length - 1..]
         && let (Some(before), Some(mark), Some(after)) = (group(before), kind(separator), group(after))
-        && (before.len().min(after.len()) >= 4 || length == 1 || kind(words[length - 2]) == Some(mark))
+        && (separators == Separators::Any
+            || before.len().min(after.len()) >= 4
+            || length == 1
+            || kind(words[length - 2]) == Some(mark))
     {
         length += 2;
     }

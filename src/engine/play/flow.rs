@@ -6,7 +6,7 @@ use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnord
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use super::{CaseEnding, CaseRun, NodeOutcome, Thread, ThreadStart};
+use super::{CaseEnding, CaseRun, FalseStep, NodeOutcome, Thread, ThreadStart};
 use crate::{
     emv::mask_script_text,
     model::{NodeAction, NodeId, NodeResult, ReasonCode, TrailEntry, Verdict},
@@ -58,6 +58,9 @@ impl CaseRun<'_> {
                 let members = members.iter().filter_map(|member| open.remove(member)).collect();
                 Ok(match (if *any { first_true(members).await } else { all(members).await }, otherwise) {
                     (NodeOutcome::True, _) => self.node(*then, thread).await,
+                    (NodeOutcome::False(step), Some(_)) if step.lacks_value => {
+                        self.cannot_branch(&step, thread)
+                    }
                     (NodeOutcome::False(..), Some(otherwise)) => self.node(*otherwise, thread).await,
                     (outcome, _) => outcome,
                 })
@@ -122,6 +125,11 @@ impl CaseRun<'_> {
         Child { done, lost }
     }
 
+    fn cannot_branch(&self, step: &FalseStep, thread: &Thread) -> NodeOutcome {
+        let why = format!("no branch can be chosen without a value; {}", step.why);
+        self.end_with_error(thread, step.node, ReasonCode::NotChecked.because(why))
+    }
+
     async fn branch(
         &self,
         branches: &[(NodeId, NodeId)],
@@ -131,6 +139,7 @@ impl CaseRun<'_> {
         for (condition, then) in branches {
             match self.node(*condition, thread).await {
                 NodeOutcome::True => return self.node(*then, thread).await,
+                NodeOutcome::False(step) if step.lacks_value => return self.cannot_branch(&step, thread),
                 NodeOutcome::False(..) => {}
                 NodeOutcome::Stopped => return NodeOutcome::Stopped,
             }

@@ -32,10 +32,17 @@ use crate::{
 #[derive(Clone)]
 enum NodeOutcome {
     True,
-    /// Because of this step, for this reason.
-    False(NodeId, Arc<str>),
+    False(Arc<FalseStep>),
     /// The case has ended, or the thread has lost an orjoin.
     Stopped,
+}
+
+/// The step that made a node false.
+struct FalseStep {
+    node: NodeId,
+    why: String,
+    /// The terminal reported no value to compare. That fails a case, but cannot choose a branch.
+    lacks_value: bool,
 }
 
 /// What a thread carries with it.
@@ -136,9 +143,10 @@ impl CaseRun<'_> {
         let mut thread = Thread { latest: None, lost: CancellationToken::new() };
         match self.node(0, &mut thread).await {
             NodeOutcome::True => self.end(&thread, CaseEnding::Verdict(0, Verdict::Pass, None)),
-            NodeOutcome::False(attempt, why) => {
-                self.end(&thread, self.ending(attempt, Verdict::Fail, ReasonCode::Expectation.because(&*why)))
-            }
+            NodeOutcome::False(step) => self.end(
+                &thread,
+                self.ending(step.node, Verdict::Fail, ReasonCode::Expectation.because(&step.why)),
+            ),
             NodeOutcome::Stopped => NodeOutcome::Stopped,
         };
     }

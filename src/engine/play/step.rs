@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::time::sleep;
 
-use super::{CaseEnding, CaseRun, NodeOutcome, Thread};
+use super::{CaseEnding, CaseRun, FalseStep, NodeOutcome, Thread};
 use crate::{
     emv::mask_script_text,
     engine::{PaymentOutcome, request::PaymentRequest},
@@ -52,17 +52,19 @@ impl CaseRun<'_> {
         }
         // Unlike a test's, an inverted failure would pass, so one unchecked assertion spoils them all.
         entry.checks.iter().find_map(Check::unchecked_reason).cloned().map_or(Ok(()), Err)?;
-        let lacks_value =
+        let without_value =
             entry.checks.iter().find(|check| matches!(check.result, CheckResult::Failed(Some(_))));
-        Ok(match (judge::objection(&entry.checks), step.is_inverted, lacks_value) {
-            (None, false, _) | (Some(_), true, None) => NodeOutcome::True,
-            (None, true, _) => NodeOutcome::False(id, "its assertions hold, and matchResult is false".into()),
-            (Some(_), true, Some(check)) => NodeOutcome::False(
-                id,
-                format!("matchResult is false, but that needs a value; {}", check.summary()).into(),
-            ),
-            (Some((_, why)), false, _) => NodeOutcome::False(id, why.message.into()),
-        })
+        let why = match (judge::objection(&entry.checks), step.is_inverted, without_value) {
+            (None, false, _) | (Some(_), true, None) => return Ok(NodeOutcome::True),
+            (None, true, _) => "its assertions hold, and matchResult is false".to_owned(),
+            (Some(_), true, Some(check)) => {
+                format!("matchResult is false, but that needs a value; {}", check.summary())
+            }
+            (Some((_, why)), false, _) => why.message,
+        };
+        let has_wrong_value = entry.checks.iter().any(|check| check.result == CheckResult::Failed(None));
+        let lacks_value = without_value.is_some() && (step.is_inverted || !has_wrong_value);
+        Ok(NodeOutcome::False(Arc::new(FalseStep { node: id, why, lacks_value })))
     }
 
     /// `None` if the thread had to stop before the payment was sent. `rest` is the step from here on.
