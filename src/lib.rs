@@ -25,7 +25,7 @@ mod switcloud;
 mod text;
 mod web;
 
-pub use cli::main;
+pub use crate::cli::main;
 
 /// Property tests run the same cases every time, and write no files.
 #[cfg(test)]

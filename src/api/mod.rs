@@ -1,21 +1,21 @@
 //! The REST API. Its handlers are thin: they parse, ask another room, and serialize.
 
-mod again;
 mod auth;
-mod benches;
 mod description;
-mod events;
 mod extract;
 mod hosted;
-mod logins;
-mod operations;
 mod problem;
-mod reports;
-mod results;
-mod runs;
-mod sessions;
-mod status;
-mod suites;
+/// The routes under `/api/v1`, and `/health` and `/metrics`.
+mod v1 {
+    pub mod benches;
+    pub mod events;
+    pub mod operations;
+    pub mod reports;
+    pub mod results;
+    pub mod runs;
+    pub mod sessions;
+    pub mod suites;
+}
 
 use std::{sync::Arc, time::Instant};
 
@@ -31,7 +31,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 pub use auth::{Access, AuthSettings, Keys, Principal};
 pub use extract::{Path, Query};
-pub use reports::ReportQuery;
+pub use v1::reports::ReportQuery;
 
 use crate::{
     lab::Lab,
@@ -42,6 +42,7 @@ use crate::{
     suite::SuitesFolder,
     text::excerpt,
 };
+use v1::{benches, events, operations, reports, results, runs, sessions, suites};
 
 pub struct Api {
     pub store: Store,
@@ -64,8 +65,8 @@ type Reply<T> = Result<axum::Json<T>, Problem>;
 pub fn router(api: Api, pages: Router<Arc<Api>>) -> Router {
     let api = Arc::new(api);
     let (routes, spec) = OpenApiRouter::with_openapi(description::base())
-        .routes(routes!(status::health))
-        .routes(routes!(status::status))
+        .routes(routes!(operations::health))
+        .routes(routes!(operations::status))
         .routes(routes!(operations::metrics))
         .routes(routes!(operations::back_up))
         .routes(routes!(benches::list_benches))
@@ -79,8 +80,8 @@ pub fn router(api: Api, pages: Router<Arc<Api>>) -> Router {
         .routes(routes!(runs::get_run))
         .routes(routes!(runs::cancel_run))
         .routes(routes!(runs::continue_run))
-        .routes(routes!(again::rerun))
-        .routes(routes!(again::rejudge))
+        .routes(routes!(runs::rerun))
+        .routes(routes!(runs::rejudge))
         .routes(routes!(reports::get_report))
         .routes(routes!(reports::get_diff))
         .routes(routes!(reports::get_recording))

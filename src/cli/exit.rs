@@ -4,7 +4,7 @@ use std::{fmt::Display, process::ExitCode};
 
 use console::style;
 
-use super::output::note;
+use super::render::output::note;
 use crate::{
     daemon::{SettingsError, StartError},
     document::Diagnostics,

@@ -1,133 +1,141 @@
 //! The commands. Those that talk to a daemon use its REST API alone.
 
-mod backup;
+/// The flags of each command, and what it does.
+mod commands {
+    pub mod backup;
+    pub mod conform;
+    pub mod control;
+    pub mod demo;
+    pub mod fit;
+    pub mod init;
+    pub mod lists;
+    pub mod manual;
+    pub mod password;
+    pub mod pay;
+    pub mod record;
+    pub mod reports;
+    pub mod rerun;
+    pub mod run;
+    pub mod serve;
+    pub mod show;
+    pub mod sim;
+    pub mod slim;
+    pub mod store;
+    pub mod switcloud;
+    pub mod tag;
+    pub mod tlv;
+    pub mod verify;
+}
+/// How results are printed.
+mod render {
+    pub mod evidence;
+    pub mod output;
+    pub mod table;
+    pub mod tlv;
+    pub mod trail;
+    pub mod verdicts;
+}
 mod client;
-mod conform;
-mod demo;
-mod evidence;
 mod exit;
-mod fit;
+mod flags;
 mod follow;
-mod follow_args;
-mod hindsight;
-mod init;
-mod inline;
-mod keyboard;
-mod lists;
-mod manual;
-mod output;
-mod password;
-mod pay;
-mod record;
-mod relay;
-mod report_files;
-mod rerun;
-mod run;
-mod serve;
-mod show;
 mod signals;
-mod sim;
-mod slim;
-mod steer;
-mod store;
-mod switcloud;
-mod table;
-mod tag;
-mod tlv;
-mod trail;
-mod verdicts;
-mod verify;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 use tokio::runtime::Runtime;
 
+use commands::{
+    backup, conform, control, demo, fit, init, lists, manual, password, pay, record, reports, rerun, run,
+    serve, show, sim, slim, store, switcloud, tag, tlv, verify,
+};
 use exit::{CommandResult, Exit};
+use render::output;
 
 /// Tests payment terminals. Start with `swittest demo`.
 #[derive(Parser)]
 #[command(name = "swittest", version, after_help = exit::HELP)]
 enum Command {
     /// Run the example suite on a simulated bench, with nothing to set up
-    Demo(demo::Demo),
+    Demo(demo::DemoCommand),
     /// Write a settings file and the example suite, to start from
-    Init(init::Init),
+    Init(init::InitCommand),
     /// Run the daemon
-    Serve(serve::Serve),
+    Serve(serve::ServeCommand),
     /// Connect simulated benches to a daemon
-    Sim(sim::Sim),
+    Sim(sim::SimCommand),
     /// Run a suite, a test or a script, and follow it to its verdict
-    Run(run::Run),
+    Run(run::RunCommand),
     /// Run a run's stored tests again
-    Rerun(rerun::Rerun),
+    Rerun(rerun::RerunCommand),
     /// Judge a run's evidence against edited tests, with no terminal
-    Rejudge(rerun::Rejudge),
+    Rejudge(rerun::RejudgeCommand),
     /// Make one payment, and show its result decoded
-    Pay(pay::Pay),
+    Pay(pay::PayCommand),
     /// List the benches
-    Benches(lists::Benches),
+    Benches(lists::BenchesCommand),
     /// List the pools
-    Pools(lists::Pools),
+    Pools(lists::PoolsCommand),
     /// Take a bench out of its pools
     Quarantine {
         #[command(flatten)]
-        bench: steer::OneBench,
+        bench: control::OneBench,
         /// Why, for whoever finds it so
         #[arg(long)]
         reason: Option<String>,
     },
     /// Return a quarantined bench to its pools
-    Release(steer::OneBench),
+    Release(control::OneBench),
     /// List the daemon's suites, or the tests of one
-    Suites(lists::Suites),
+    Suites(lists::SuitesCommand),
     /// List the runs, newest first
-    Runs(lists::Runs),
+    Runs(lists::RunsCommand),
     /// Show a run, or one of its tests with its evidence
-    Show(show::Show),
+    Show(show::ShowCommand),
     /// Start no further payment of a run
-    Cancel(steer::OneRun),
+    Cancel(control::OneRun),
     /// Let the payment go that a run with --step holds
-    Continue(steer::OneRun),
+    Continue(control::OneRun),
     /// Print a run's report
-    Report(hindsight::Report),
+    Report(reports::ReportCommand),
     /// Show which verdicts, outcome fields and tags differ between two runs
-    Diff(hindsight::Diff),
+    Diff(reports::DiffCommand),
     /// Print a run's tests, each expecting what the terminal did
-    Record(record::Record),
+    Record(record::RecordCommand),
     /// Show a test's results across runs
-    History(hindsight::History),
+    History(reports::HistoryCommand),
     /// Check suites, tests, scripts and configurations, with no daemon
-    Verify(verify::Verify),
+    Verify(verify::VerifyCommand),
     /// Print the JSON Schema of a document, for your editor
     Schema {
         /// test, suite, scope or bundle
         kind: crate::suite::Kind,
     },
     /// Decode BER-TLV
-    Tlv(tlv::Decode),
+    Tlv(tlv::TlvCommand),
     /// Explain one tag, down to the bit
-    Tag(tag::Explain),
+    Tag(tag::TagCommand),
     /// Work with a remote Switcloud
     #[command(subcommand)]
-    Switcloud(switcloud::Switcloud),
+    Switcloud(switcloud::SwitcloudCommand),
     /// Read a password from standard input, and print its hash for auth.users
     HashPassword,
     /// Copy a running daemon's store to a file
-    Backup(backup::Backup),
+    Backup(backup::BackupCommand),
     /// Move a store
     #[command(subcommand)]
-    Store(store::Store),
+    Store(store::StoreCommand),
     /// Hold a POI or probe that you are writing to the rules of the protocol
-    Conform(conform::Conform),
+    Conform(conform::ConformCommand),
     /// Print a shell's completion script
-    Completions(manual::Completions),
+    Completions(manual::CompletionsCommand),
     /// Write the manual pages to a folder
-    Manual(manual::Manual),
+    Manual(manual::ManualCommand),
     /// Carry a FitNesse session in the FIT protocol; FitNesse launches this
-    Fit(fit::Fit),
+    Fit(fit::FitCommand),
     /// Carry a FitNesse session in the SLIM protocol; FitNesse launches this
-    Slim(slim::Slim),
+    Slim(slim::SlimCommand),
 }
 
 impl Command {

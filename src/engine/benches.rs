@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tokio::sync::Mutex;
 
-use super::{BenchSession, TestOutcome, play};
+use super::{BenchSession, TestOutcome, case};
 use crate::{
     model::{AttemptId, Definition, PlannedTest, PoiId, Reason},
     store::RunJournal,
@@ -36,7 +36,7 @@ impl BenchSessions {
         journal: &RunJournal,
     ) -> Result<TestOutcome, Reason> {
         match &planned.definition {
-            Definition::Case(case) => play::run(self, poi, attempt, planned, case, journal).await,
+            Definition::Case(case) => case::run(self, poi, attempt, planned, case, journal).await,
             _ => {
                 self.session(poi)
                     .expect("the crew has the test's bench")

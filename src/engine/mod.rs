@@ -1,11 +1,11 @@
 //! Makes payments and tests on a bench that is already held, and records what happens.
 
 mod benches;
+mod case;
 mod context;
-mod flight;
+mod exchange;
 mod gate;
 mod halt;
-mod play;
 mod request;
 mod session;
 mod stopwatch;

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use tokio::time::timeout;
 
 use super::{
-    Engine, RunContext,
-    flight::{self, PaymentExchange},
-    request::{self, PaymentRequest, PaymentSource},
+    Engine, RunContext, exchange,
+    exchange::PaymentExchange,
+    request,
+    request::{PaymentRequest, PaymentSource},
 };
 use crate::{
     emv::Masking,
@@ -181,7 +182,7 @@ impl BenchSession {
                 .because(format!("within {limit}, the POI never answered 1002 (set credentials)")),
             Err(halted) => halted,
         };
-        guard.abandon(flight::poi_is_done(Some(request), None));
+        guard.abandon(exchange::poi_is_done(Some(request), None));
         Err(reason)
     }
 

@@ -1,22 +1,17 @@
 //! The devices: their connections, their pairing into benches, and who holds which bench.
 
-mod admission;
 mod bench;
 mod connection;
 mod device;
-mod elsewhere;
 #[cfg(test)]
 mod fake;
-mod guard;
-mod health;
-mod lease;
-mod link;
-mod listener;
-mod pools;
-mod recovery;
-mod secrets;
+/// Which run gets which bench.
+mod scheduling {
+    pub mod lease;
+    pub mod pools;
+    pub mod queue;
+}
 mod settings;
-mod transcript;
 
 use std::{
     collections::BTreeMap,
@@ -27,18 +22,23 @@ use std::{
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-pub use admission::Admission;
-pub use bench::Bench;
+pub use bench::{Bench, guard::BenchGuard, transcript::TranscriptRecorder};
+pub use connection::{
+    admission::Admission,
+    link::{Link, Received},
+    listener::{DeviceHandler, NewConnection, take_framed, take_websockets},
+};
 pub use device::{Device, Pending, RequestError};
-pub use guard::BenchGuard;
-pub use lease::{Lease, Rank};
-pub use link::{Link, Received};
-pub use listener::{DeviceHandler, NewConnection, take_framed, take_websockets};
-pub use pools::{Pool, Pools};
+pub use scheduling::{
+    lease::Lease,
+    pools::{Pool, Pools},
+    queue::Rank,
+};
 pub use settings::{DeviceSettings, Timeouts};
-pub use transcript::TranscriptRecorder;
 
 use crate::model::{BenchInfo, BenchState, Page, PoiId};
+use bench::LocalDaemon;
+use connection::admission::UnidentifiedConnections;
 
 /// Beyond this many benches, those that are offline are forgotten.
 const MAX_BENCHES: usize = 200_000;
@@ -49,8 +49,8 @@ pub struct Lab {
     pub devices: DeviceSettings,
     pub pools: Pools,
     admission: Admission,
-    unidentified: admission::UnidentifiedConnections,
-    local_daemon: Arc<elsewhere::LocalDaemon>,
+    unidentified: UnidentifiedConnections,
+    local_daemon: Arc<LocalDaemon>,
     /// Ends every connection, and tells each device why.
     pub closing: CancellationToken,
 }
@@ -71,8 +71,8 @@ impl Lab {
             pools,
             closing: CancellationToken::new(),
             admission,
-            unidentified: admission::UnidentifiedConnections::new(max_unidentified),
-            local_daemon: Arc::new(elsewhere::LocalDaemon { name: daemon_name, changes: Default::default() }),
+            unidentified: UnidentifiedConnections::new(max_unidentified),
+            local_daemon: Arc::new(LocalDaemon { name: daemon_name, changes: Default::default() }),
         };
         lab.pools.values().flat_map(|pool| &pool.poi_ids).for_each(|id| drop(lab.known_bench(id)));
         Arc::new(lab)

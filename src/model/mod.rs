@@ -1,59 +1,79 @@
 //! The types that are stored or served.
 
-mod assertion;
-mod bench;
-mod case;
-mod check;
-mod coded_fields;
-mod comparison;
-mod event;
-mod evidence;
-mod expectations;
-mod field;
-mod history;
+/// What users write: tests, scripts, wiki rows and configurations.
+mod definition {
+    pub mod assertion;
+    pub mod case;
+    pub mod coded_fields;
+    pub mod expectations;
+    pub mod field;
+    pub mod input;
+    pub mod pattern;
+    pub mod row;
+    pub mod scope;
+    pub mod test;
+    pub mod trd;
+}
+/// What comes of a test.
+mod result {
+    pub mod check;
+    pub mod diff;
+    pub mod evidence;
+    pub mod history;
+    pub mod message;
+    pub mod test;
+    pub mod trail;
+    pub mod verdict;
+}
+/// A run: what it is to do, its events, and its state.
+mod run {
+    pub mod event;
+    pub mod plan;
+    pub mod summary;
+}
+/// The other bodies of the REST API.
+mod api {
+    pub mod bench;
+    pub mod bodies;
+    pub mod request;
+}
 mod ids;
-mod input;
-mod message;
-mod pattern;
-mod plan;
-mod request;
-mod rest;
-mod result;
-mod row;
-mod run;
-mod scope;
-mod test;
 mod time;
-mod trd;
-mod verdict;
 
-pub use assertion::{ABSENT, Assertion, Expected, PRESENT, boolean};
-pub use bench::{BenchAlert, BenchInfo, BenchState, Connection, PoolInfo, Quarantine, Role, Transport};
-pub use case::{
-    Case, Comparison, Element, Item, Keep, Node, NodeAction, NodeId, NodeResult, Origin, Pay, Piece,
-    ScriptCheck, ScriptStep, Subject, Template, Trail, TrailEntry,
+pub use api::{
+    bench::{BenchAlert, BenchInfo, BenchState, Connection, PoolInfo, Quarantine, Transport},
+    bodies::{DaemonStatus, Health, Key, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo, TestInfo},
+    request::{BarePayment, Credentials, InlineScript, MAX_RETRIES, RerunFilter, RerunRequest, RunRequest},
 };
-pub use check::{Check, CheckResult};
-pub use coded_fields::{AnyOf, Fields};
-pub use comparison::{Change, Difference, RunDiff, Side};
-pub use event::{AttemptId, Event, RunEvent};
-pub use evidence::{Evidence, PaymentState};
-pub use expectations::{Expectations, SignalExpectations};
-pub use field::{FieldPath, Group, Part};
-pub use history::{History, HistoryEntry};
+pub use definition::{
+    assertion::{ABSENT, Assertion, Expected, PRESENT, boolean},
+    case::{
+        Case, Comparison, Element, Item, Keep, Node, NodeAction, NodeId, Origin, Pay, Piece, ScriptCheck,
+        ScriptStep, Subject, Template,
+    },
+    coded_fields::{AnyOf, Fields},
+    expectations::{Expectations, SignalExpectations},
+    field::{FieldPath, Group, Part},
+    input::Input,
+    pattern::Pattern,
+    row::{MAX_CARD_BYTES, Row},
+    scope::{Config, PoiConfig, Scope, ScopeKind, TechnologyType},
+    test::{Bundle, Environment, Recording, Test, TestPayment},
+};
 pub use ids::{PaymentId, PoiId, RunId};
-pub use input::Input;
-pub use message::{Direction, Message, MessagePayload, Redacted, Status};
-pub use pattern::Pattern;
-pub use plan::{Definition, Place, Plan, PlannedTest, RunOptions};
-pub use request::{
-    BarePayment, Credentials, InlineScript, MAX_RETRIES, RerunFilter, RerunRequest, RunRequest,
+pub use result::{
+    check::{Check, CheckResult},
+    diff::{Change, Difference, RunDiff, Side},
+    evidence::{Evidence, PaymentState},
+    history::{History, HistoryEntry},
+    message::{Direction, Message, MessagePayload, Redacted, Role, Status},
+    test::{PaymentResult, TestDetail, TestResult, TestSummary},
+    trail::{NodeResult, Trail, TrailEntry},
+    verdict::{Counts, Reason, ReasonCode, Verdict},
 };
-pub use rest::{DaemonStatus, Health, Key, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo, TestInfo};
-pub use result::{PaymentResult, TestDetail, TestResult, TestSummary};
-pub use row::{MAX_CARD_BYTES, Row};
-pub use run::{HeldPayment, Labels, MAX_OBJECTIONS, Run, RunState};
-pub use scope::{Config, PoiConfig, Scope, ScopeKind, TechnologyType};
-pub use test::{Bundle, Environment, Recording, Test, TestPayment};
+pub use run::{
+    event::{AttemptId, Event, RunEvent},
+    plan::{Definition, Place, Plan, PlannedTest, RunOptions},
+    summary::{HeldPayment, Labels, MAX_OBJECTIONS, Run, RunState},
+};
 pub use time::{Interval, Timestamp};
-pub use verdict::{Counts, Reason, ReasonCode, Verdict};

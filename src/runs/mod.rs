@@ -1,18 +1,27 @@
 //! A run's life: it is submitted, waits its turn, is carried out or cancelled, and is put right after a crash.
 
-mod activity;
-mod availability;
-mod closing;
-mod planning;
-mod pool;
-mod rejudge;
-mod request;
-mod rerun;
-mod roster;
-mod session;
-mod steward;
-mod task;
-mod verdicts;
+/// From a request to a stored run.
+mod submit {
+    pub mod planning;
+    pub mod rejudge;
+    pub mod request;
+    pub mod rerun;
+}
+/// Carrying out a run that is stored.
+mod execute {
+    pub mod activity;
+    pub mod availability;
+    pub mod closing;
+    pub mod pool;
+    pub mod session;
+    pub mod task;
+    pub mod verdicts;
+}
+/// Working with other daemons.
+mod cluster {
+    pub mod benches;
+    pub mod takeover;
+}
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -23,8 +32,8 @@ use parking_lot::Mutex;
 use tokio::{task::spawn_blocking, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub use planning::{EvidenceSettings, PlanError, Planner};
-pub use session::Session;
+pub use execute::session::Session;
+pub use submit::planning::{EvidenceSettings, PlanError, Planner};
 
 use crate::{
     engine::Engine,
@@ -32,6 +41,8 @@ use crate::{
     store::{NewRun, Store, StoreError},
     switcloud::{Logins, RunSecrets},
 };
+use cluster::benches;
+use execute::closing;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SubmitError {
@@ -87,7 +98,7 @@ impl Runs {
             abort: CancellationToken::new(),
         });
         let mut quarantines = BTreeMap::new();
-        roster::learn(&runs.store, &runs.engine.lab, &mut quarantines).await?;
+        benches::learn(&runs.store, &runs.engine.lab, &mut quarantines).await?;
         runs.remove_abandoned_uploads().await?;
         if runs.store.is_shared() {
             runs.store.in_epoch(runs.take_over_work()).await.transpose()?;
@@ -95,7 +106,7 @@ impl Runs {
             runs.tasks.spawn(async move { steward.stop.run_until_cancelled(steward.watch_for_work()).await });
             tokio::spawn(async move {
                 let lab = &teller.engine.lab;
-                lab.closing.run_until_cancelled(roster::exchange(&teller.store, lab, quarantines)).await
+                lab.closing.run_until_cancelled(benches::exchange(&teller.store, lab, quarantines)).await
             });
         } else {
             runs.adopt_orphans().await?;

@@ -1,62 +1,92 @@
 //! All the SQL: the journal that writes events, and the queries that read them.
 
-mod claim;
-mod commit;
-mod custody;
-mod database;
-mod epoch;
-mod follow;
-mod health;
-mod journal;
-mod messages;
-mod metrics;
-mod new_run;
-mod new_tests;
-mod postgres;
-mod projection;
+/// The two databases, and what hides their differences.
+mod backend {
+    pub mod copy;
+    pub mod database;
+    pub mod error;
+    pub mod postgres;
+    pub mod sql;
+    pub mod sqlite;
+    pub mod transaction;
+}
+/// The way from an event to the disk: each run's journal, the one writer, and what it does in a commit.
+mod write {
+    pub mod claim;
+    pub mod commit;
+    pub mod connection;
+    pub mod health;
+    pub mod journal;
+    pub mod metrics;
+    pub mod new_run;
+    pub mod pending;
+    pub mod projection;
+    pub mod sweep;
+    pub mod tables;
+    pub mod writer;
+}
+/// The queries.
+mod read {
+    pub mod follow;
+    pub mod messages;
+    pub mod results;
+    pub mod rows;
+    pub mod runs;
+}
+/// What is needed only when several daemons share a PostgreSQL database.
+mod cluster {
+    pub mod availability;
+    pub mod benches;
+    pub mod epoch;
+    pub mod fenced_writer;
+    pub mod lease;
+    pub mod notices;
+    pub mod ownership;
+}
 mod quarantines;
-mod queries;
-mod record;
-mod results;
-mod rows;
 mod settings;
-mod sql;
-mod sqlite;
-mod sweep;
 #[cfg(test)]
 mod tests;
-mod transaction;
+mod topics;
 mod upkeep;
 mod uploads;
-mod writer;
 
 use std::{sync::Arc, time::Duration};
 
 use tokio::sync::{oneshot, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub use claim::Claim;
-pub use database::OpenError;
-pub use journal::{Journal, Refused, RunJournal};
-pub use messages::MessageCursor;
-pub use new_run::NewRun;
-pub use postgres::{Availability, copy};
+pub use backend::{copy::copy, error::OpenError};
+pub use cluster::availability::Availability;
 pub use quarantines::QuarantineRecord;
-pub use queries::{RunFilter, RunStatus};
+pub use read::{
+    messages::MessageCursor,
+    runs::{RunFilter, RunStatus},
+};
 pub use settings::{Location, StoreSettings};
-pub use sweep::{Sweep, SweepScope, Unsettled};
 pub use uploads::Upload;
+pub use write::{
+    claim::Claim,
+    journal::{Journal, Refused, RunJournal},
+    new_run::NewRun,
+    sweep::{Sweep, SweepScope, Unsettled},
+};
 
 use crate::model::{RunEvent, RunId, Timestamp};
-use database::Database;
-use epoch::Epoch;
-use follow::{Followers, Topic};
-use health::WriteHealth;
-use journal::{Done, PendingEvent, Write};
-use metrics::StoreMetrics;
-use postgres::Notifier;
-use sql::{Sql, SqlRow, json, sql, text};
-use writer::Writer;
+use backend::{
+    database::Database,
+    sql::{Sql, SqlRow, json, sql, text},
+};
+use cluster::epoch::Epoch;
+use topics::{Followers, Notifier, Topic};
+use write::{
+    connection::WriteConnection,
+    health::WriteHealth,
+    journal::{Done, Write},
+    metrics::StoreMetrics,
+    pending::PendingEvent,
+    writer::Writer,
+};
 
 const READERS: u32 = 4;
 const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -67,7 +97,7 @@ type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("the store cannot be read: {}", health::describe(.0))]
+    #[error("the store cannot be read: {}", backend::error::describe(.0))]
     Read(#[from] sqlx::Error),
     #[error("the store cannot write, so no run goes on: {0}")]
     Write(String),
@@ -92,7 +122,7 @@ pub struct Store {
 impl Store {
     /// Opens the database, creating and migrating it as needed. `name` is what other daemons call this one.
     pub async fn open(settings: &StoreSettings, name: &str) -> Result<Self, OpenError> {
-        let opened = Database::open(&settings.url, name, settings.lease.0).await;
+        let opened = WriteConnection::open(settings, name).await;
         let (database, connection) =
             opened.map_err(|cause| OpenError { location: settings.url.clone(), cause })?;
         let ((journal, writes), (notifier, outgoing)) = (Journal::channel(), Notifier::channel());

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{
     Result, Store,
-    follow::Topic,
-    sql::{Sql, SqlRow, sql, text},
+    backend::sql::{Sql, SqlRow, sql, text},
+    topics::Topic,
 };
 use crate::model::{PoiId, Quarantine, Timestamp};
 

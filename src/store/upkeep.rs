@@ -3,13 +3,14 @@
 use std::{path::Path, time::Duration};
 
 use tempfile::NamedTempFile;
-
 use tokio::time::sleep;
 
 use super::{
     Result, Store, StoreError,
-    database::Database,
-    sql::{sql, text},
+    backend::{
+        database::Database,
+        sql::{sql, text},
+    },
 };
 use crate::model::Timestamp;
 

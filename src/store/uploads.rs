@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::{
     Result, Store,
-    sql::{SqlRow, sql, text},
+    backend::sql::{SqlRow, sql, text},
 };
 use crate::model::RunId;
 

@@ -78,4 +78,5 @@ macro_rules! named_enum {
     };
 }
 
-pub(crate) use {named_enum, text_type};
+pub(crate) use named_enum;
+pub(crate) use text_type;

@@ -1,0 +1,59 @@
+//! Short-lived tokens, for clients that log in.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use secrecy::{ExposeSecret, SecretString};
+use sha2::{Digest, Sha256};
+
+use crate::secret;
+
+/// Beyond this many tokens, the one that expires first is forgotten.
+const MAX_TOKENS: usize = 10_000;
+
+/// Tokens of one kind, by their hashes, so that looking one up tells nothing of the others.
+pub struct Issued<T> {
+    pub lifetime: Duration,
+    tokens: Mutex<HashMap<[u8; 32], (T, Instant)>>,
+}
+
+impl<T: Clone> Issued<T> {
+    pub fn lasting(seconds: u64) -> Self {
+        Self { lifetime: Duration::from_secs(seconds), tokens: Mutex::default() }
+    }
+
+    pub fn issue(&self, holder: T) -> SecretString {
+        let (token, mut tokens) = (secret::random(), self.tokens.lock());
+        if tokens.len() >= MAX_TOKENS
+            && let Some(first) = tokens.iter().min_by_key(|(_, (_, expires))| *expires).map(|(hash, _)| *hash)
+        {
+            tokens.remove(&first);
+        }
+        tokens.insert(hash(token.expose_secret()), (holder, Instant::now() + self.lifetime));
+        token
+    }
+
+    pub fn holder(&self, token: &str) -> Option<T> {
+        self.tokens
+            .lock()
+            .get(&hash(token))
+            .filter(|(_, expires)| Instant::now() < *expires)
+            .map(|(holder, _)| holder.clone())
+    }
+
+    /// Gives the holder, if the token was still good.
+    pub fn revoke(&self, token: &str) -> Option<T> {
+        self.tokens
+            .lock()
+            .remove(&hash(token))
+            .filter(|(_, expires)| Instant::now() < *expires)
+            .map(|(holder, _)| holder)
+    }
+}
+
+fn hash(token: &str) -> [u8; 32] {
+    Sha256::digest(token).into()
+}

@@ -1,0 +1,129 @@
+//! What an operator's tools fetch: health, status, metrics and backups.
+
+use std::time::Duration;
+
+use axum::{
+    Json,
+    body::Body,
+    extract::State,
+    http::{
+        HeaderMap,
+        header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE},
+    },
+    response::IntoResponse,
+};
+use prometheus_client::{
+    encoding::{prometheus_text, text},
+    metrics::{
+        family::Family,
+        gauge::{ConstGauge, Gauge},
+    },
+    registry::Registry,
+};
+use tokio::time::timeout;
+use tokio_util::io::ReaderStream;
+
+use crate::{
+    api::{Reply, Shared},
+    model::{DaemonStatus, Health, Problem, ProblemCode},
+    runs::SubmitError,
+};
+
+const OPEN_METRICS: &str = "application/openmetrics-text";
+/// A scrape waits no longer than this for the store, since it matters most while that is away.
+const STORE_WAIT: Duration = Duration::from_secs(1);
+
+/// Metrics for Prometheus.
+#[utoipa::path(
+    get, path = "/metrics", tag = "daemon",
+    responses((
+        status = OK, description = "OpenMetrics text if `Accept` asks for it, and else Prometheus's text format",
+        content((String = "application/openmetrics-text"), (String = "text/plain"))
+    ))
+)]
+pub async fn metrics(State(api): Shared, headers: HeaderMap) -> impl IntoResponse {
+    fn by_state(
+        counts: impl Iterator<Item = (&'static str, u64)>,
+    ) -> Family<[(&'static str, &'static str); 1], Gauge> {
+        let family = Family::<_, Gauge>::default();
+        counts.for_each(|(state, count)| {
+            _ = family.get_or_create(&[("state", state)]).set(count.cast_signed())
+        });
+        family
+    }
+    let mut registry = Registry::with_prefix("swittest");
+    if let Ok(Ok(runs)) = timeout(STORE_WAIT, api.store.run_counts()).await {
+        registry.register(
+            "runs",
+            "Stored runs",
+            by_state(runs.into_iter().map(|(state, count)| (state.name(), count))),
+        );
+    }
+    registry.register(
+        "benches",
+        "Benches",
+        by_state(api.lab.bench_counts().into_iter().map(|(state, count)| (state.name(), count))),
+    );
+    registry.register(
+        "store_writable",
+        "1 while results can be stored",
+        ConstGauge::new(i64::from(api.store.health().is_ok())),
+    );
+    registry.register(
+        "uptime_seconds",
+        "Since the daemon started",
+        ConstGauge::new(api.started.elapsed().as_secs_f64()),
+    );
+    api.store.metrics.register(&mut registry);
+    let mut body = String::new();
+    let accepted = headers.get(ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or_default();
+    let (encoded, media_type) = if accepted.contains(OPEN_METRICS) {
+        (text::encode(&mut body, &registry), format!("{OPEN_METRICS}; version=1.0.0; charset=utf-8"))
+    } else {
+        (prometheus_text::encode(&mut body, &registry), prometheus_text::CONTENT_TYPE.to_owned())
+    };
+    encoded.expect("a string takes any text");
+    ([(CONTENT_TYPE, media_type)], body)
+}
+
+/// A copy of the store as it is now, while runs go on.
+#[utoipa::path(
+    post, path = "/api/v1/backup", tag = "daemon",
+    responses((status = OK, description = "An SQLite database", content_type = "application/vnd.sqlite3"))
+)]
+pub async fn back_up(State(api): Shared) -> Result<impl IntoResponse, Problem> {
+    let failed = |cause: std::io::Error| {
+        ProblemCode::StoreUnavailable.because(format!("cannot make the copy: {cause}"))
+    };
+    // The name is gone when this returns, and the space when the reply has been sent.
+    let copy = api.store.back_up().await?;
+    let copy = copy.ok_or_else(|| {
+        ProblemCode::Conflict.because("the store is on PostgreSQL; back it up with pg_dump")
+    })?;
+    let file = tokio::fs::File::from_std(copy.into_file());
+    let length = file.metadata().await.map_err(failed)?.len();
+    let headers =
+        [(CONTENT_TYPE, "application/vnd.sqlite3".to_owned()), (CONTENT_LENGTH, length.to_string())];
+    Ok((headers, Body::from_stream(ReaderStream::with_capacity(file, 1 << 18))))
+}
+
+/// Whether the daemon can take runs and store results; 503 if not.
+#[utoipa::path(get, path = "/health", tag = "daemon", security(()), responses((status = OK, description = "It can", body = Health)))]
+pub async fn health(State(api): Shared) -> Reply<Health> {
+    api.store.health()?;
+    if api.runs.is_stopping() {
+        return Err(SubmitError::Stopping.into());
+    }
+    Ok(Json(Health { status: "ok" }))
+}
+
+/// The version, the uptime, and how many benches and runs are in each state.
+#[utoipa::path(get, path = "/api/v1/status", tag = "daemon", responses((status = OK, description = "The status", body = DaemonStatus)))]
+pub async fn status(State(api): Shared) -> Reply<DaemonStatus> {
+    Ok(Json(DaemonStatus {
+        version: env!("CARGO_PKG_VERSION"),
+        uptime_seconds: api.started.elapsed().as_secs(),
+        benches: api.lab.bench_counts(),
+        runs: api.store.run_counts().await?,
+    }))
+}

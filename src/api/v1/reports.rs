@@ -1,0 +1,132 @@
+//! What is made of a whole run: its reports, its comparison with another, and its recording.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    future::ready,
+    pin::pin,
+};
+
+use axum::{
+    Json,
+    body::Body,
+    extract::State,
+    http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE},
+    response::{IntoResponse, Response},
+};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::{
+    api::{
+        Api, Reply, Shared,
+        extract::{Path, Query, RunPath},
+    },
+    model::{Problem, Recording, Run, RunDiff, RunId},
+    report,
+    report::{Fingerprint, Format, Recorder},
+};
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ReportQuery {
+    /// `json` if not given.
+    #[param(inline)]
+    format: Option<Format>,
+}
+
+/// A report of the run as it is now, whether or not it has ended.
+#[utoipa::path(
+    get, path = "/api/v1/runs/{id}/report", tag = "results", params(RunPath, ReportQuery),
+    responses((status = OK, description = "The report", content((String = "application/xml"), (String = "text/html"), (Object = "application/json"))))
+)]
+pub async fn get_report(State(api): Shared, run: Run, Query(query): Query<ReportQuery>) -> Response {
+    api.report(run, query)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct LaterRun {
+    after: RunId,
+}
+
+/// Which verdicts, outcome fields and tags differ in another run.
+#[utoipa::path(
+    get, path = "/api/v1/runs/{id}/diff/{after}", tag = "results", params(RunPath, LaterRun),
+    responses((status = OK, description = "The changes", body = RunDiff))
+)]
+pub async fn get_diff(
+    State(api): Shared,
+    before: Run,
+    Path(LaterRun { after }): Path<LaterRun>,
+) -> Reply<RunDiff> {
+    api.diff(before, api.run(after).await?).await.map(Json)
+}
+
+/// The run's tests, each expecting what the terminal did.
+#[utoipa::path(
+    get, path = "/api/v1/runs/{id}/recording", tag = "results", params(RunPath),
+    responses((status = OK, description = "The tests", body = Recording))
+)]
+pub async fn get_recording(State(api): Shared, run: Run) -> Reply<Recording> {
+    let (mut recorder, mut pages) = (Recorder::default(), pin!(api.store.all_tests(&run)));
+    while let Some(results) = pages.try_next().await? {
+        let planned = api.store.planned_tests(run.id, results[0].index, results.len()).await?;
+        planned.iter().zip(&results).for_each(|(planned, result)| recorder.add(planned, result));
+    }
+    Ok(Json(recorder.0))
+}
+
+impl Api {
+    pub fn report(&self, run: Run, query: ReportQuery) -> Response {
+        let format = query.format.unwrap_or(Format::Json);
+        let headers = [
+            (CONTENT_TYPE, format.media_type().to_owned()),
+            (CONTENT_SECURITY_POLICY, report::HTML_POLICY.to_owned()),
+            (CONTENT_DISPOSITION, format!("inline; filename=\"swittest-{}.{}\"", run.id, format.extension())),
+        ];
+        let writer = format.writer();
+        let head = stream::once(ready(Ok(writer.head(&run))));
+        let pages = self.store.all_tests(&run).map_ok(Some).chain(stream::once(ready(Ok(None))));
+        let rest = pages.scan(writer, move |writer, page| {
+            ready(Some(page.map(|page| match page {
+                Some(tests) => tests.iter().map(|test| writer.test(&run, test)).collect(),
+                None => writer.tail(&run),
+            })))
+        });
+        (headers, Body::from_stream(head.chain(rest))).into_response()
+    }
+
+    /// Tests of the same name are matched in order.
+    pub async fn diff(&self, before: Run, after: Run) -> Result<RunDiff, Problem> {
+        let (mut earlier, mut pages) =
+            (HashMap::<_, VecDeque<_>>::new(), pin!(self.store.all_tests(&before)));
+        while let Some(tests) = pages.try_next().await? {
+            for test in tests {
+                let print = (test.index, Fingerprint::of(&test));
+                earlier.entry(test.name).or_default().push_back(print);
+            }
+        }
+        let of_before =
+            async |index| Ok::<_, Problem>(self.store.tests(&before, index, 1).await?.items.pop());
+
+        let (mut changes, mut pages) = (Vec::new(), pin!(self.store.all_tests(&after)));
+        while let Some(tests) = pages.try_next().await? {
+            for test in &tests {
+                changes.extend(match earlier.get_mut(&test.name).and_then(VecDeque::pop_front) {
+                    Some((_, print)) if print == Fingerprint::of(test) => None,
+                    Some((index, _)) => report::change(of_before(index).await?.as_ref(), Some(test)),
+                    None => report::change(None, Some(test)),
+                });
+            }
+        }
+        let unchanged = after.tests - changes.len() as u32;
+        let mut gone: Vec<_> = earlier.into_values().flatten().map(|(index, _)| index).collect();
+        gone.sort_unstable();
+        for index in gone {
+            changes.extend(report::change(of_before(index).await?.as_ref(), None));
+        }
+        Ok(RunDiff { before, after, changes, unchanged })
+    }
+}

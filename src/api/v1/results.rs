@@ -1,0 +1,106 @@
+//! What a run has stored: its tests' results and its messages.
+
+use axum::{Json, extract::State};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::{
+    api::{
+        Api, Reply, Shared,
+        extract::{Limit, Paging, Path, Query, RunPath},
+    },
+    model::{History, Message, Page, Problem, ProblemCode, Run, TestDetail, TestResult},
+    store::MessageCursor,
+};
+
+/// A run's tests, in order, with their results so far.
+#[utoipa::path(
+    get, path = "/api/v1/runs/{id}/tests", tag = "results", params(RunPath, Paging<u32>),
+    responses((status = OK, description = "A page of tests", body = Page<TestResult>))
+)]
+pub async fn list_tests(
+    State(api): Shared,
+    run: Run,
+    Query(page): Query<Paging<u32>>,
+) -> Reply<Page<TestResult>> {
+    let first = page.after.map_or(0, |after| after.saturating_add(1));
+    Ok(Json(api.store.tests(&run, first, page.limit.0).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct TestPath {
+    /// From 0.
+    index: u32,
+}
+
+/// One test's result, with the definition and the configuration that it ran with.
+#[utoipa::path(
+    get, path = "/api/v1/runs/{id}/tests/{index}", tag = "results", params(RunPath, TestPath),
+    responses((status = OK, description = "The test", body = TestDetail))
+)]
+pub async fn get_test(
+    State(api): Shared,
+    run: Run,
+    Path(TestPath { index }): Path<TestPath>,
+) -> Reply<TestDetail> {
+    api.test(&run, index).await.map(Json)
+}
+
+impl Api {
+    pub async fn test(&self, run: &Run, index: u32) -> Result<TestDetail, Problem> {
+        let last = run.tests.saturating_sub(1);
+        let unknown =
+            || ProblemCode::NotFound.because(format!("there is no test {index}; this run has 0 to {last}"));
+        self.store.test(run, index).await?.ok_or_else(unknown)
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct MessagesQuery {
+    /// Only the messages of the test with this index.
+    test: Option<u32>,
+    #[serde(default)]
+    #[param(inline)]
+    after: MessageCursor,
+    #[serde(default)]
+    #[param(inline)]
+    limit: Limit,
+}
+
+/// Every message to and from the devices, with secrets redacted.
+#[utoipa::path(
+    get, path = "/api/v1/runs/{id}/messages", tag = "results", params(RunPath, MessagesQuery),
+    responses((status = OK, description = "A page of messages", body = Page<Message>))
+)]
+pub async fn list_messages(
+    State(api): Shared,
+    run: Run,
+    Query(query): Query<MessagesQuery>,
+) -> Reply<Page<Message>> {
+    Ok(Json(api.store.messages(run.id, query.test, query.after, query.limit.0).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct HistoryQuery {
+    /// The test's name.
+    test: String,
+    suite: Option<String>,
+    /// How many results, up to 1000; 20 if not given.
+    #[param(value_type = Option<usize>)]
+    limit: Option<Limit>,
+}
+
+/// A test's latest results across runs, and whether it is flaky.
+#[utoipa::path(
+    get, path = "/api/v1/history", tag = "results", params(HistoryQuery),
+    responses((status = OK, description = "The history", body = History))
+)]
+pub async fn get_history(State(api): Shared, Query(query): Query<HistoryQuery>) -> Reply<History> {
+    let limit = query.limit.map_or(History::USUAL_LENGTH, |limit| limit.0);
+    Ok(Json(api.store.history(&query.test, query.suite.as_deref(), None, limit).await?))
+}

@@ -1,0 +1,152 @@
+//! Submitting, finding and cancelling runs.
+
+use axum::{
+    Json,
+    extract::State,
+    http::{HeaderMap, StatusCode, header::LOCATION},
+    response::IntoResponse,
+};
+use serde::Deserialize;
+use tokio::time::timeout;
+use utoipa::IntoParams;
+
+use crate::{
+    api::{
+        Api, Reply, Shared,
+        extract::{Limit, Query, RunPath, Text},
+    },
+    model::{
+        Interval, Page, PoiId, Problem, ProblemCode, RerunRequest, Run, RunId, RunRequest, RunState, Verdict,
+    },
+    store::RunFilter,
+};
+
+const MAX_KEY: usize = 255;
+
+/// Submits a run. It is on disk before this replies.
+#[utoipa::path(
+    post, path = "/api/v1/runs", tag = "runs", request_body = RunRequest,
+    params(("Idempotency-Key" = Option<String>, Header, description = "A repeated key returns the first run")),
+    responses((status = CREATED, description = "The run", body = Run, headers(("Location" = String))))
+)]
+pub async fn create_run(
+    State(api): Shared,
+    headers: HeaderMap,
+    Text(json): Text,
+) -> Result<impl IntoResponse, Problem> {
+    let id = api.runs.submit(json, idempotency_key(&headers)?, None).await?;
+    created(&api, id).await
+}
+
+pub async fn created(api: &Api, id: RunId) -> Result<impl IntoResponse + use<>, Problem> {
+    Ok((StatusCode::CREATED, [(LOCATION, format!("/api/v1/runs/{id}"))], Json(api.run(id).await?)))
+}
+
+fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
+    match headers.get("idempotency-key").map(|key| key.to_str()) {
+        None => Ok(None),
+        Some(Ok(key)) if (1..=MAX_KEY).contains(&key.len()) => Ok(Some(key.to_owned())),
+        Some(_) => {
+            Err(ProblemCode::BadRequest
+                .because(format!("Idempotency-Key has 1 to {MAX_KEY} ASCII characters")))
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RunsQuery {
+    poi_id: Option<PoiId>,
+    pool: Option<String>,
+    suite: Option<String>,
+    /// `NAME=VALUE`, or a name with any value.
+    label: Option<String>,
+    state: Option<RunState>,
+    verdict: Option<Verdict>,
+    /// The `next` of the page before.
+    after: Option<RunId>,
+    #[serde(default)]
+    #[param(inline)]
+    limit: Limit,
+}
+
+/// The runs, newest first.
+#[utoipa::path(
+    get, path = "/api/v1/runs", tag = "runs", params(RunsQuery),
+    responses((status = OK, description = "A page of runs", body = Page<Run>))
+)]
+pub async fn list_runs(State(api): Shared, Query(query): Query<RunsQuery>) -> Reply<Page<Run>> {
+    let RunsQuery { poi_id, pool, suite, label, state, verdict, after, limit } = query;
+    Ok(Json(api.store.runs(RunFilter { poi_id, pool, suite, label, state, verdict }, after, limit.0).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct WaitQuery {
+    /// Holds the reply until the run ends, or for this long.
+    wait: Option<Interval>,
+}
+
+/// One run.
+#[utoipa::path(
+    get, path = "/api/v1/runs/{id}", tag = "runs", params(RunPath, WaitQuery),
+    responses((status = OK, description = "The run", body = Run))
+)]
+pub async fn get_run(State(api): Shared, run: Run, Query(query): Query<WaitQuery>) -> Reply<Run> {
+    let Some(wait) = query.wait else { return Ok(Json(run)) };
+    timeout(wait.0, api.await_end(&run)).await.unwrap_or(Ok(()))?;
+    Ok(Json(api.run(run.id).await?))
+}
+
+/// Starts no further payment. One that is in flight is seen to its end and judged.
+#[utoipa::path(
+    post, path = "/api/v1/runs/{id}/cancel", tag = "runs", params(RunPath),
+    responses((status = OK, description = "The run, which may not have ended yet", body = Run))
+)]
+pub async fn cancel_run(State(api): Shared, run: Run) -> Reply<Run> {
+    if !run.state.has_ended() {
+        api.runs.cancel(run.id).await?;
+    }
+    Ok(Json(api.run(run.id).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ContinueQuery {
+    /// The `event` of the run's `held`, so that a repeated request cannot let the next payment go too.
+    held: Option<u64>,
+}
+
+/// Lets the payment go that a run with `step` holds.
+#[utoipa::path(
+    post, path = "/api/v1/runs/{id}/continue", tag = "runs", params(RunPath, ContinueQuery),
+    responses((status = OK, description = "The run", body = Run))
+)]
+pub async fn continue_run(State(api): Shared, run: Run, Query(query): Query<ContinueQuery>) -> Reply<Run> {
+    let none = || ProblemCode::Conflict.because(format!("run {} holds no payment", run.id));
+    api.runs
+        .resume(run.id, query.held.or(run.held.as_ref().map(|hold| hold.event)).ok_or_else(none)?)
+        .await?;
+    Ok(Json(api.run(run.id).await?))
+}
+
+/// Runs the stored definitions of a run's tests again.
+#[utoipa::path(
+    post, path = "/api/v1/runs/{id}/rerun", tag = "runs", params(RunPath), request_body = Option<RerunRequest>,
+    responses((status = CREATED, description = "The new run", body = Run, headers(("Location" = String))))
+)]
+pub async fn rerun(State(api): Shared, run: Run, Text(json): Text) -> Result<impl IntoResponse, Problem> {
+    created(&api, api.runs.rerun(&run, &json).await?).await
+}
+
+/// Judges a run's evidence against the `suite` or the `tests` of the request, which names no POI or pool.
+#[utoipa::path(
+    post, path = "/api/v1/runs/{id}/rejudge", tag = "runs", params(RunPath), request_body = RunRequest,
+    responses((status = CREATED, description = "The new run, which has ended", body = Run, headers(("Location" = String))))
+)]
+pub async fn rejudge(State(api): Shared, run: Run, Text(json): Text) -> Result<impl IntoResponse, Problem> {
+    created(&api, api.runs.rejudge(run, json).await?).await
+}

@@ -1,0 +1,120 @@
+//! The daemon's end of a FitNesse launcher's connection.
+
+use std::time::Duration;
+
+use axum::{
+    Extension,
+    extract::{
+        State, WebSocketUpgrade,
+        ws::{Message, WebSocket, rejection::WebSocketUpgradeRejection},
+    },
+    response::Response,
+};
+use tokio::{
+    sync::mpsc,
+    time::{sleep, timeout},
+};
+
+use crate::{
+    api::{Shared, extract::Path},
+    engine::Halt,
+    fitnesse::{MAX_MESSAGE, Protocol, Reply, Wiki},
+    model::{Interval, Problem, ProblemCode, Reason, ReasonCode},
+    net::Peer,
+    runs::Session,
+};
+
+/// The suite name that sessions are filed under.
+const NAME: &str = "fitnesse";
+/// How often a launcher that waits for an answer hears that the daemon is still there.
+const PING_EVERY: Duration = Duration::from_secs(15);
+
+/// The WebSocket over which `swittest fit` and `swittest slim` carry a session. Its messages are theirs alone.
+#[utoipa::path(
+    get, path = "/api/v1/sessions/{protocol}", tag = "runs", params(("protocol" = inline(Protocol), Path)),
+    responses((status = SWITCHING_PROTOCOLS, description = "The session has begun"))
+)]
+pub async fn open_session(
+    State(api): Shared,
+    Path(protocol): Path<Protocol>,
+    Extension(peer): Extension<Peer>,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> Result<Response, Problem> {
+    let upgrade = upgrade.map_err(|rejection| ProblemCode::BadRequest.because(rejection.body_text()))?;
+    Ok(upgrade.max_message_size(MAX_MESSAGE).max_frame_size(MAX_MESSAGE).on_upgrade(async move |socket| {
+        let mut launcher = Launcher { socket, _peer: peer, patience: api.lab.timeouts.session };
+        let why = match api.runs.host(NAME, |session| launcher.serve(protocol, session)).await {
+            Ok(cut) => cut.map(|reason| reason.message),
+            Err(refusal) => Some(refusal.to_string()),
+        };
+        launcher.send(&Reply::Ended { why }).await.ok();
+    }))
+}
+
+struct Launcher {
+    socket: WebSocket,
+    _peer: Peer,
+    patience: Interval,
+}
+
+impl Launcher {
+    async fn serve(&mut self, protocol: Protocol, session: Session) -> Result<(), Reason> {
+        let halt = session.halt.clone();
+        self.send(&Reply::Opened { run: session.id }).await?;
+        let mut wiki = Wiki::new(session);
+        loop {
+            let patience = self.patience;
+            let message = halt.unless(timeout(patience.0, self.receive())).await?.map_err(|_| {
+                ReasonCode::Cancelled
+                    .because(format!("FitNesse sent nothing for {patience} (timeouts.session)"))
+            })??;
+            if message.is_empty() {
+                return Ok(());
+            }
+            let (replies, outbox) = mpsc::channel(1);
+            tokio::join!(wiki.answer(protocol, &message, replies), self.deliver(outbox, &halt));
+        }
+    }
+
+    /// Passes replies on, and cancels the run if the launcher goes away meanwhile.
+    async fn deliver(&mut self, mut outbox: mpsc::Receiver<Reply>, halt: &Halt) {
+        loop {
+            let sent = tokio::select! {
+                // After the last reply, the launcher's next message is no longer out of turn.
+                biased;
+                reply = outbox.recv() => match reply {
+                    Some(reply) => self.send(&reply).await,
+                    None => return,
+                },
+                () = sleep(PING_EVERY) => self.write(Message::Ping(Default::default())).await,
+                _ = self.receive() => Err(gone()),
+            };
+            if sent.is_err() {
+                halt.cancel.cancel();
+                return tracing::warn!("the launcher went away; no further payment starts");
+            }
+        }
+    }
+
+    async fn receive(&mut self) -> Result<String, Reason> {
+        loop {
+            match self.socket.recv().await {
+                Some(Ok(Message::Text(text))) => return Ok(text.as_str().to_owned()),
+                Some(Ok(Message::Ping(_) | Message::Pong(_))) => {}
+                _ => return Err(gone()),
+            }
+        }
+    }
+
+    async fn send(&mut self, reply: &Reply) -> Result<(), Reason> {
+        self.write(Message::text(serde_json::to_string(reply).expect("a reply has only text keys"))).await
+    }
+
+    async fn write(&mut self, message: Message) -> Result<(), Reason> {
+        timeout(self.patience.0, self.socket.send(message)).await.map_err(|_| gone())?.map_err(|_| gone())
+    }
+}
+
+fn gone() -> Reason {
+    ReasonCode::Cancelled.because("the launcher went away")
+}

@@ -1,0 +1,352 @@
+//! The daemon's REST API, from the outside.
+
+mod inline;
+pub mod relay;
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+    str::FromStr,
+    time::Duration,
+};
+
+use eventsource_stream::{EventStreamError, Eventsource};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use reqwest::{Method, RequestBuilder, Response, Upgraded, Url};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Serialize, de::DeserializeOwned};
+use tokio::time::timeout;
+use tokio_tungstenite::{
+    WebSocketStream,
+    tungstenite::{
+        handshake::client::generate_key,
+        protocol::{Role, WebSocketConfig},
+    },
+};
+use tokio_util::bytes::Bytes;
+
+use super::exit::{CommandError, Exit};
+use crate::{
+    model::{
+        BenchInfo, Event, MAX_PAGE, Page, PoiId, Problem, ProblemCode, Run, RunId, RunRequest, TestResult,
+    },
+    net::{tls, tls::Trust},
+    report::Format,
+    secret,
+    text::{join, printable, root_cause},
+};
+
+const CONNECT_WAIT: Duration = Duration::from_secs(10);
+/// Well above the 15 s between the keep-alives of an event stream.
+pub const SILENCE_WAIT: Duration = Duration::from_secs(60);
+
+/// The daemon says nothing until it has copied its whole store.
+const BACKUP_WAIT: Duration = Duration::from_hours(1);
+
+#[derive(clap::Args)]
+pub struct DaemonArgs {
+    /// The daemon's API. A token comes from SWITTEST_TOKEN, or from the file in SWITTEST_TOKEN_FILE
+    #[arg(long, env = "SWITTEST_URL", default_value = "http://127.0.0.1:8090", value_parser = http_url)]
+    url: Url,
+    /// For https: trust the authorities in this PEM file, and not the system's
+    #[arg(long, env = "SWITTEST_CA_FILE", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+}
+
+fn http_url(text: &str) -> Result<Url, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|url: &Url| matches!(url.scheme(), "http" | "https"))
+        .ok_or("expected a URL such as http://127.0.0.1:8090")
+}
+
+impl DaemonArgs {
+    /// The URL without any password that it may hold.
+    pub fn origin(&self) -> String {
+        self.url.origin().ascii_serialization()
+    }
+
+    pub fn client(self) -> Result<Client, CommandError> {
+        let set = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let (token, file) =
+            (set("SWITTEST_TOKEN").map(|token| token.trim().into()), set("SWITTEST_TOKEN_FILE"));
+        let token = secret::resolve("SWITTEST_TOKEN", token, file.map(Into::into), Path::new(""));
+        let trust = match &self.ca_file {
+            _ if self.url.scheme() == "http" => Trust::Nobody,
+            Some(file) => Trust::Only(file),
+            None => Trust::SystemAnd(None),
+        };
+        token
+            .and_then(|token| Client::new(self.url, token, trust))
+            .map_err(|cause| Exit::Usage.because(cause))
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    #[error(
+        "cannot reach the daemon at {url}: {cause}; start it with `swittest serve`, or check --url and, for TLS, --ca-file"
+    )]
+    Unreachable { url: String, cause: String },
+    #[error("{}{}", join(.0.detail.lines().map(printable), "\n"), advice(.0))]
+    Refused(Problem),
+    #[error("the answer from {url} is not that of swittest's API: {cause}")]
+    Foreign { url: String, cause: String },
+}
+
+fn advice(problem: &Problem) -> &'static str {
+    if problem.code == ProblemCode::Unauthorized {
+        " (set SWITTEST_TOKEN or SWITTEST_TOKEN_FILE)"
+    } else {
+        ""
+    }
+}
+
+impl ClientError {
+    /// The message, sure to name the daemon's URL.
+    pub fn naming(&self, url: &str) -> String {
+        match self {
+            Self::Refused(_) => format!("the daemon at {url} refused: {self}"),
+            _ => self.to_string(),
+        }
+    }
+}
+
+impl From<ClientError> for CommandError {
+    fn from(error: ClientError) -> Self {
+        match &error {
+            ClientError::Refused(Problem { code: ProblemCode::NothingToRun, .. }) => {
+                Exit::Inconclusive.because(error)
+            }
+            _ => Exit::Daemon.because(error),
+        }
+    }
+}
+
+pub type Socket = WebSocketStream<Upgraded>;
+
+pub struct Client {
+    http: reqwest::Client,
+    url: Url,
+    token: Option<SecretString>,
+}
+
+impl Client {
+    pub fn new(url: Url, token: Option<SecretString>, trust: Trust<'_>) -> Result<Self, String> {
+        let http = tls::http_client(tls::client(trust, None)?).connect_timeout(CONNECT_WAIT).build();
+        Ok(Self { http: http.map_err(|cause| root_cause(&cause))?, url, token })
+    }
+
+    /// The bytes of a copy of the store.
+    pub async fn backup(&self) -> Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError> {
+        let response = self.send_within(self.request(Method::POST, &["backup"]), BACKUP_WAIT).await?;
+        Ok(self.body(response))
+    }
+
+    /// Gets a path under `/api/v1`. A query parameter with no value is left out.
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, Option<String>)],
+    ) -> Result<T, ClientError> {
+        self.json(self.request(Method::GET, path).query(query)).await
+    }
+
+    /// Every item of a list, from however many pages.
+    pub async fn all<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, Option<String>)],
+    ) -> Result<Vec<T>, ClientError> {
+        let (mut items, mut after) = (Vec::new(), None);
+        loop {
+            let paging = [("limit", Some(MAX_PAGE.to_string())), ("after", after)];
+            let page: Page<T> = self.get(path, &[query, &paging].concat()).await?;
+            items.extend(page.items);
+            after = page.next;
+            if after.is_none() {
+                return Ok(items);
+            }
+        }
+    }
+
+    /// Posts to a path under `/api/v1`, with no body.
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, Option<String>)],
+    ) -> Result<T, ClientError> {
+        self.json(self.request(Method::POST, path).query(query)).await
+    }
+
+    /// Makes a new run from an old one: `how` is `rerun` or `rejudge`.
+    pub async fn rerun_or_rejudge(
+        &self,
+        old: RunId,
+        how: &str,
+        request: &impl Serialize,
+    ) -> Result<Run, ClientError> {
+        self.json(self.request(Method::POST, &["runs", &old.to_string(), how]).json(request)).await
+    }
+
+    pub async fn report(
+        &self,
+        run: RunId,
+        format: Format,
+    ) -> Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError> {
+        let request =
+            self.request(Method::GET, &["runs", &run.to_string(), "report"]).query(&[("format", format)]);
+        Ok(self.body(self.send(request).await?))
+    }
+
+    pub async fn submit(&self, request: &RunRequest) -> Result<Run, ClientError> {
+        self.json(self.request(Method::POST, &["runs"]).json(request)).await
+    }
+
+    pub async fn cancel(&self, run: RunId) -> Result<Run, ClientError> {
+        self.post(&["runs", &run.to_string(), "cancel"], &[]).await
+    }
+
+    pub async fn events(
+        &self,
+        run: RunId,
+        after: u64,
+    ) -> Result<impl Stream<Item = Result<Event, ClientError>>, ClientError> {
+        let request =
+            self.request(Method::GET, &["runs", &run.to_string(), "events"]).header("Last-Event-ID", after);
+        Ok(self.body(self.send(request).await?).eventsource().map(|event| {
+            let event = event.map_err(|cause| match cause {
+                EventStreamError::Transport(error) => error,
+                other => self.foreign(other),
+            })?;
+            serde_json::from_str(&event.data).map_err(|cause| self.foreign(cause))
+        }))
+    }
+
+    pub async fn websocket(&self, path: &[&str]) -> Result<Socket, ClientError> {
+        let request = self
+            .request(Method::GET, path)
+            .header("Connection", "Upgrade")
+            .header("Upgrade", "websocket")
+            .header("Sec-WebSocket-Version", "13")
+            .header("Sec-WebSocket-Key", generate_key());
+        let upgraded = self.send(request).await?.upgrade().await.map_err(|cause| self.foreign(cause))?;
+        // An answer is as large as its page and the marks in it.
+        let unlimited = WebSocketConfig::default().max_message_size(None).max_frame_size(None);
+        Ok(WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(unlimited)).await)
+    }
+
+    /// The POI that was asked for, or else the only one that is connected.
+    pub async fn poi(&self, asked: Option<PoiId>) -> Result<PoiId, CommandError> {
+        if let Some(id) = asked {
+            return Ok(id);
+        }
+        let benches: Vec<BenchInfo> = self.all(&["benches"], &[]).await?;
+        let connected: Vec<_> = benches.iter().filter(|bench| bench.poi.is_some()).collect();
+        match connected[..] {
+            [only] => Ok(only.poi_id.clone()),
+            [] => Err(Exit::Usage.because(
+                "no POI is connected; connect one, start `swittest sim`, or wait for one with --poi",
+            )),
+            _ => Err(Exit::Usage.because(format!(
+                "{} POIs are connected; choose one of `swittest benches` with --poi, or a pool with --pool",
+                connected.len()
+            ))),
+        }
+    }
+
+    /// Finds a run by its ID, or the newest.
+    pub async fn run(&self, which: RunSelector) -> Result<Run, CommandError> {
+        match which {
+            RunSelector::Id(id) => Ok(self.get(&["runs", &id.to_string()], &[]).await?),
+            RunSelector::Newest(skipped) => {
+                let newest: Page<Run> =
+                    self.get(&["runs"], &[("limit", Some((skipped + 1).to_string()))]).await?;
+                let none = if newest.items.is_empty() {
+                    "the daemon has no run yet"
+                } else {
+                    "the daemon has only one run"
+                };
+                newest.items.into_iter().nth(skipped).ok_or_else(|| Exit::Daemon.because(none))
+            }
+        }
+    }
+
+    fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        let mut url = self.url.clone();
+        url.path_segments_mut()
+            .expect("an HTTP URL has a path")
+            .pop_if_empty()
+            .extend(["api", "v1"])
+            .extend(path);
+        let request = self.http.request(method, url);
+        self.token.iter().fold(request, |request, token| request.bearer_auth(token.expose_secret()))
+    }
+
+    async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ClientError> {
+        let body: Vec<_> = self.body(self.send(request).await?).try_collect().await?;
+        serde_json::from_slice(&body.concat()).map_err(|cause| self.foreign(cause))
+    }
+
+    /// A response's bytes, for as long as the daemon does not fall silent.
+    fn body(&self, response: Response) -> impl Stream<Item = Result<Bytes, ClientError>> {
+        stream::try_unfold(response, async |mut response| {
+            let piece =
+                timeout(SILENCE_WAIT, response.chunk()).await.map_err(|cause| self.unreachable(&cause))?;
+            Ok(piece.map_err(|cause| self.unreachable(&cause))?.map(|piece| (piece, response)))
+        })
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Response, ClientError> {
+        self.send_within(request, SILENCE_WAIT).await
+    }
+
+    async fn send_within(&self, request: RequestBuilder, limit: Duration) -> Result<Response, ClientError> {
+        let response = timeout(limit, request.send()).await.map_err(|cause| self.unreachable(&cause))?;
+        let response = response.map_err(|cause| self.unreachable(&cause))?;
+        match response.status() {
+            status if status.is_success() || status.is_informational() => Ok(response),
+            status => Err(response.json().await.map_or_else(|_| self.foreign(status), ClientError::Refused)),
+        }
+    }
+
+    fn unreachable(&self, cause: &dyn std::error::Error) -> ClientError {
+        ClientError::Unreachable { url: self.url.origin().ascii_serialization(), cause: root_cause(cause) }
+    }
+
+    fn foreign(&self, cause: impl ToString) -> ClientError {
+        ClientError::Foreign {
+            url: self.url.origin().ascii_serialization(),
+            cause: printable(&cause.to_string()).into_owned(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum RunSelector {
+    Id(RunId),
+    /// Once this many newer ones are skipped.
+    Newest(usize),
+}
+
+impl FromStr for RunSelector {
+    type Err = <RunId as FromStr>::Err;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let skipped = ["last", "previous"].iter().position(|word| text.eq_ignore_ascii_case(word));
+        skipped.map_or_else(|| text.parse().map(Self::Id), |skipped| Ok(Self::Newest(skipped)))
+    }
+}
+
+#[derive(Serialize)]
+pub struct RunWithResults<'a> {
+    #[serde(flatten)]
+    pub run: &'a Run,
+    pub results: Vec<TestResult>,
+}
+
+impl<'a> RunWithResults<'a> {
+    pub async fn fetch(client: &Client, run: &'a Run) -> Result<Self, ClientError> {
+        Ok(Self { run, results: client.all(&["runs", &run.id.to_string(), "tests"], &[]).await? })
+    }
+}

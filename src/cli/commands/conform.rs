@@ -1,0 +1,97 @@
+//! `swittest conform`.
+
+use std::sync::Arc;
+
+use clap::Args;
+use console::style;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::init;
+use crate::{
+    cli::{
+        exit::{CommandResult, Exit},
+        flags::ListenArgs,
+        render::output::{note, print},
+    },
+    conform::{DeviceUnderTest, Finding, RULES, Reception, Setup},
+    daemon::DevicePorts,
+    engine,
+    lab::NewConnection,
+    model::{Interval, TestPayment},
+    switcloud,
+    switcloud::Embedded,
+    text::printable,
+};
+
+#[derive(Args)]
+#[command(
+    after_help = "It listens on the device ports of the settings, so stop the daemon first. A POI is asked for one payment of 1.00 EUR. Exits 0 if every rule is kept."
+)]
+pub struct ConformCommand {
+    /// How long the device has for each answer [default: 5s, and 30s for the payment]
+    #[arg(long, value_name = "TIME")]
+    patience: Option<Interval>,
+    /// The card for the payment, if the POI takes its cards from swittest
+    #[arg(long, value_name = "DATA")]
+    card: Option<String>,
+    #[command(flatten)]
+    listening: ListenArgs,
+}
+
+impl ConformCommand {
+    pub async fn execute(self) -> CommandResult {
+        let settings = self.listening.settings()?;
+        let ports = DevicePorts::open(&settings)?;
+        let DevicePorts { http, poi, probe, .. } = &ports;
+        note(format_args!(
+            "Connect one device: poi={} probe={} device_http={}",
+            poi.address, probe.address, http.address
+        ));
+        let backend = settings
+            .switcloud
+            .clone()
+            .resolve(&settings.folder)
+            .map_err(|cause| Exit::Usage.because(cause))?;
+        let switcloud = Embedded::new(backend, http.address.port(), http.is_encrypted());
+        let (reception, first) = Reception::new();
+        let _listeners = ports.serve(
+            &reception,
+            switcloud::router(switcloud.clone()),
+            &CancellationToken::new(),
+            &TaskTracker::new(),
+        );
+
+        let wait = settings.timeouts.bench;
+        let arrival = first.within(wait.0).await;
+        let NewConnection { link, peer, role, .. } = arrival
+            .ok_or_else(|| Exit::Inconclusive.because(format!("no device connected within {wait}")))?;
+        print(format_args!("A device on {} from {}\n", link.transport(), peer.remote));
+        let payment = TestPayment { amount: "1.00".parse().ok(), ..TestPayment::default() };
+        let setup = Setup {
+            switcloud,
+            reached_at: peer.local,
+            patience: self.patience.unwrap_or(Interval::seconds(5)),
+            payment_patience: self.patience.unwrap_or(Interval::seconds(30)),
+            config: Arc::new(init::example_config()),
+            transaction_data: engine::transaction_data(&payment, None, jiff::ZonedDateTime::now().datetime()),
+            card: self.card,
+        };
+        let mut device = DeviceUnderTest::new(link, role, setup);
+        let mut exit = Exit::Done;
+        for &rule in RULES {
+            let (word, seen) = match device.examine(rule).await {
+                Finding::Kept(seen) => (style("PASS").green(), seen),
+                Finding::Moot(why) => (style("N/A ").dim(), why.to_owned()),
+                Finding::Untried => {
+                    (style("----").yellow(), "not tried: the device had stopped answering".to_owned())
+                }
+                Finding::Broken(seen) => {
+                    exit = Exit::Fail;
+                    (style("FAIL").red().bold(), seen)
+                }
+            };
+            print(format_args!("{word}  {rule:44}  {}", printable(&seen)));
+        }
+        Ok(exit)
+    }
+}

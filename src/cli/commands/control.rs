@@ -1,0 +1,78 @@
+//! `swittest cancel`, `continue`, `quarantine` and `release`.
+
+use clap::Args;
+
+use crate::{
+    cli::{
+        client::{DaemonArgs, RunSelector},
+        exit::{CommandResult, Exit},
+        render::output::{print, print_json},
+    },
+    model::{BenchInfo, PoiId, Run},
+};
+
+#[derive(Args)]
+pub struct OneRun {
+    /// A run's ID, or `last`
+    run: RunSelector,
+    /// Print the run as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connect: DaemonArgs,
+}
+
+impl OneRun {
+    pub async fn cancel(self) -> CommandResult {
+        let client = self.connect.client()?;
+        let before = client.run(self.run).await?;
+        let run = client.cancel(before.id).await?;
+        match before.state {
+            _ if self.json => print_json(&run),
+            state if state.has_ended() => {
+                print(format_args!("Run {} had already ended: it is {state}", run.id))
+            }
+            _ => print(format_args!("Run {} starts no further payment", run.id)),
+        }
+        Ok(Exit::Done)
+    }
+
+    pub async fn resume(self) -> CommandResult {
+        let client = self.connect.client()?;
+        let run: Run =
+            client.post(&["runs", &client.run(self.run).await?.id.to_string(), "continue"], &[]).await?;
+        if self.json {
+            print_json(&run)
+        } else {
+            print(format_args!("Run {} goes on", run.id))
+        }
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct OneBench {
+    #[arg(value_name = "POI_ID")]
+    poi: PoiId,
+    /// Print the bench as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connect: DaemonArgs,
+}
+
+impl OneBench {
+    pub async fn post(self, action: &str, reason: Option<String>) -> CommandResult {
+        let bench: BenchInfo = self
+            .connect
+            .client()?
+            .post(&["benches", self.poi.as_str(), action], &[("reason", reason)])
+            .await?;
+        if self.json {
+            print_json(&bench)
+        } else {
+            print(format_args!("Bench {} is {}", bench.poi_id, bench.state))
+        }
+        Ok(Exit::Done)
+    }
+}

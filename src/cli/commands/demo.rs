@@ -1,0 +1,119 @@
+//! `swittest demo`: a daemon, a simulated bench and a client, in one process and over real sockets.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use clap::Args;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{init, init::EXAMPLE};
+use crate::{
+    cli::{
+        client::Client,
+        exit::{CommandResult, Exit},
+        flags::SettingsFile,
+        follow,
+        follow::Verbosity,
+        render::{output::print, verdicts},
+        signals::Signals,
+    },
+    daemon::{Daemon, LogLevel, LogSettings, Settings},
+    model::{PoiId, RunRequest},
+    net::{Listen, tls, tls::Trust},
+    protocol::ByteOrder,
+    sim,
+    sim::{Behaviour, Ports, Target},
+    store::{Location, StoreSettings},
+};
+
+#[derive(Args)]
+pub struct DemoCommand {
+    /// Keep the daemon and the bench running afterwards, on the ports of the settings
+    #[arg(long)]
+    stay: bool,
+    #[command(flatten)]
+    settings: SettingsFile,
+}
+
+impl DemoCommand {
+    pub async fn execute(self) -> CommandResult {
+        let mut ports = [0; 4];
+        if self.stay {
+            let Listen { api, device_http, poi, probe } = self.settings.load()?.listen;
+            ports = [api, device_http, poi, probe].map(|address: SocketAddr| address.port());
+        }
+        let mut signals = Signals::catch()?;
+        let folder = tempfile::tempdir()
+            .map_err(|cause| Exit::Usage.because(format!("cannot make a temporary folder: {cause}")))?;
+        init::write_starter(folder.path())?;
+        LogSettings { level: LogLevel::Warn, ..LogSettings::default() }.start_logging();
+        let settings = Settings {
+            listen: Listen::on_loopback(ports),
+            store: StoreSettings {
+                url: Location::Sqlite(folder.path().join("swittest.db")),
+                ..StoreSettings::default()
+            },
+            folder: folder.path().into(),
+            ..Settings::default()
+        };
+        let daemon = Daemon::start(settings).await?;
+        let outcome = self.perform(daemon.listen, &mut signals).await;
+        daemon.stop().await;
+        outcome
+    }
+
+    async fn perform(&self, listen: Listen, signals: &mut Signals) -> CommandResult {
+        let id: PoiId = sim::DEFAULT_ID.parse().expect("a UUID is a POI ID");
+        let ports = Ports::Framed {
+            poi: listen.poi.port(),
+            probe: listen.probe.port(),
+            byte_order: ByteOrder::default(),
+        };
+        let target = Target { host: Ipv4Addr::LOCALHOST.to_string(), ports, tls: None, secret: None };
+        let unusable = |cause| Exit::Usage.because(cause);
+        let http = sim::http_client(tls::client(Trust::Nobody, None).map_err(unusable)?);
+        let behaviour = Behaviour { has_probe: true, ..Behaviour::default() };
+        let _bench = AbortOnDropHandle::new(tokio::spawn(sim::bench(id.clone(), target, behaviour, http)));
+
+        print("A daemon runs the example suite on a simulated terminal and probe, over TCP.\n");
+        let url = format!("http://{}", listen.api);
+        let client = Client::new(url.parse().expect("a socket address makes a URL"), None, Trust::Nobody)
+            .map_err(unusable)?;
+        let request = RunRequest {
+            suite: Some(EXAMPLE.to_owned()),
+            probe: Some(true),
+            poi_id: Some(id),
+            ..RunRequest::default()
+        };
+        let run =
+            follow::to_end(&client, client.submit(&request).await?, Verbosity::Verdicts, signals, |_, _| {})
+                .await?;
+        verdicts::print_summary(&run);
+        if self.stay {
+            print_what_to_try(listen.api, &url);
+            signals.next().await;
+        } else {
+            print(
+                "\nNext: `swittest demo --stay` to look around, or `swittest init DIR` to write tests of your own.",
+            );
+        }
+        follow::exit_of(&run)
+    }
+}
+
+fn print_what_to_try(api: SocketAddr, url: &str) {
+    print(
+        "\nThe daemon and the bench stay until Ctrl-C, and then nothing is kept. In another terminal, try:\n",
+    );
+    if api != Listen::default().api {
+        print(format_args!("  export SWITTEST_URL={url}"));
+    }
+    print(format_args!(
+        "  swittest benches
+  swittest show last 1
+  swittest pay --amount 120.00 --card 4F07A0000000041010 --emv-config shop
+  swittest run {EXAMPLE} '*limit*'
+  curl {url}/api/v1/runs
+
+The dashboard is at {url}/ and the API's routes are at {url}/docs"
+    ));
+}

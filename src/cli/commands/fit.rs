@@ -1,0 +1,128 @@
+//! `swittest fit`: the FitServer that FitNesse launches.
+
+use std::{io, time::Duration};
+
+use clap::Args;
+use tokio::{io::AsyncWriteExt, net::TcpStream, time::timeout};
+
+use crate::{
+    cli::{
+        client::{DaemonArgs, relay::Relay},
+        exit::{CommandResult, Exit},
+        render::output::print,
+    },
+    fitnesse::{
+        Protocol, Reply, fit,
+        fit::{Counts, codec},
+    },
+    text::printable,
+};
+
+/// FitNesse never answers a wrong ticket.
+const STATUS_WAIT: Duration = Duration::from_secs(10);
+
+#[derive(Args)]
+#[command(
+    after_help = "The exit code is the number of wrong cells and exceptions, up to 255; 255 too if FitNesse is lost."
+)]
+pub struct FitCommand {
+    /// Print the run's ID, and each page's counts
+    #[arg(short, long)]
+    verbose: bool,
+    /// Where FitNesse listens; it appends these three itself
+    host: String,
+    port: u16,
+    ticket: u32,
+    #[command(flatten)]
+    connect: DaemonArgs,
+}
+
+impl FitCommand {
+    pub async fn execute(self) -> CommandResult {
+        let place = format!("FitNesse at {}:{}", self.host, self.port);
+        let failed = |cause: io::Error| {
+            let cause = if cause.kind() == io::ErrorKind::UnexpectedEof {
+                "it closed the connection".to_owned()
+            } else {
+                cause.to_string()
+            };
+            Exit::Faults(u8::MAX).because(format!("{place}: {}", printable(&cause)))
+        };
+        let no_status =
+            |_| failed(io::Error::other(format!("no answer to ticket {} within 10s", self.ticket)));
+        let stream =
+            timeout(STATUS_WAIT, self.connect_to_fitnesse()).await.map_err(no_status)?.map_err(failed)?;
+        let relay = Relay::open(self.connect, Protocol::Fit).await;
+        let total =
+            FitLauncher { stream, relay, verbose: self.verbose }.relay_session().await.map_err(failed)?;
+        Ok(Exit::Faults(total.exit_code()))
+    }
+
+    async fn connect_to_fitnesse(&self) -> io::Result<TcpStream> {
+        let mut stream = TcpStream::connect((self.host.as_str(), self.port)).await?;
+        stream.set_nodelay(true)?;
+        stream.write_all(codec::greeting(self.ticket).as_bytes()).await?;
+        match &codec::read(&mut stream).await?[..] {
+            [] => Ok(stream),
+            refusal => Err(io::Error::other(String::from_utf8_lossy(refusal))),
+        }
+    }
+}
+
+struct FitLauncher {
+    stream: TcpStream,
+    relay: Relay,
+    verbose: bool,
+}
+
+impl FitLauncher {
+    async fn relay_session(mut self) -> io::Result<Counts> {
+        if let Some(run) = self.relay.run.filter(|_| self.verbose) {
+            print(format_args!("run {run}"));
+        }
+        let mut total = Counts::default();
+        loop {
+            let page = codec::read(&mut self.stream).await?;
+            if page.is_empty() {
+                self.relay.finish().await;
+                return Ok(total);
+            }
+            let counts = self.answer(page).await?;
+            self.stream.write_all(counts.encode().as_bytes()).await?;
+            if self.verbose {
+                print(format_args!(
+                    "page: {} right, {} wrong, {} exceptions",
+                    counts.right, counts.wrong, counts.exceptions
+                ));
+            }
+            total.add(counts);
+        }
+    }
+
+    /// Passes the daemon's answer on. Where there is none, FitNesse gets an exception: it takes silence for a pass.
+    async fn answer(&mut self, page: Vec<u8>) -> io::Result<Counts> {
+        let (page, mut counts, mut has_begun) = (String::from_utf8(page), Counts::default(), false);
+        let why = match &page {
+            Err(cause) => format!("the page is not UTF-8: {cause}"),
+            Ok(page) => {
+                self.relay.send(page).await;
+                loop {
+                    match self.relay.receive().await {
+                        Ok(Reply::Chunk { html, counts: more }) => {
+                            self.stream.write_all(codec::chunk(&html).as_bytes()).await?;
+                            counts.add(more);
+                            has_begun = true;
+                        }
+                        Ok(_) => return Ok(counts),
+                        Err(why) => break why,
+                    }
+                }
+            }
+        };
+        let (table, exception) = fit::error_table(&why);
+        let untouched = page.ok().filter(|_| !has_begun).unwrap_or_default();
+        self.stream.write_all(codec::chunk(&(table + &untouched)).as_bytes()).await?;
+        counts.add(exception);
+        Ok(counts)
+    }
+}

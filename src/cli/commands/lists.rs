@@ -1,0 +1,218 @@
+//! `swittest benches`, `pools`, `suites` and `runs`.
+
+use clap::Args;
+use serde::Serialize;
+
+use crate::{
+    cli::{
+        client::DaemonArgs,
+        exit::{CommandResult, Exit},
+        render::{
+            output::{note, print, print_json, warn},
+            table::{Table, cell, labels, local_time},
+            verdicts,
+        },
+    },
+    model::{BenchInfo, BenchState, Connection, Page, PoiId, PoolInfo, Run, RunState, SuiteInfo, Verdict},
+    text::{join, printable},
+};
+
+#[derive(Args)]
+struct ListArgs {
+    /// Print JSON, as the API serves it
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connect: DaemonArgs,
+}
+
+fn print_page<T: Serialize, const COLUMNS: usize>(
+    page: &Page<T>,
+    json: bool,
+    heads: [&str; COLUMNS],
+    row: impl Fn(&T) -> [String; COLUMNS],
+    if_empty: &str,
+) -> CommandResult {
+    if json {
+        print_json(page);
+    } else if page.items.is_empty() {
+        note(if_empty);
+    } else {
+        print(Table::new(heads, page.items.iter().map(row)));
+    }
+    Ok(Exit::Done)
+}
+
+#[derive(Args)]
+pub struct BenchesCommand {
+    #[command(flatten)]
+    listing: ListArgs,
+}
+
+impl BenchesCommand {
+    pub async fn execute(self) -> CommandResult {
+        let page = Page { items: self.listing.connect.client()?.all(&["benches"], &[]).await?, next: None };
+        let link =
+            |link: Option<Connection>| cell(link.map(|link| format!("{} {}", link.transport, link.peer)));
+        let row = |bench: &BenchInfo| {
+            let run = bench.run.map(|run| format!("run {run}"));
+            let note = join(run.into_iter().chain(bench.remarks()), "; ");
+            [
+                bench.poi_id.to_string(),
+                bench.state.to_string(),
+                link(bench.poi),
+                link(bench.probe),
+                cell(Some(note)),
+            ]
+        };
+        print_page(
+            &page,
+            self.listing.json,
+            ["POI ID", "STATE", "POI", "PROBE", "NOTE"],
+            row,
+            "no device has connected yet",
+        )
+    }
+}
+
+#[derive(Args)]
+pub struct PoolsCommand {
+    #[command(flatten)]
+    listing: ListArgs,
+}
+
+impl PoolsCommand {
+    pub async fn execute(self) -> CommandResult {
+        let page = Page { items: self.listing.connect.client()?.all(&["pools"], &[]).await?, next: None };
+        let row = |pool: &PoolInfo| {
+            [
+                cell(Some(&pool.name)),
+                BenchState::tally(&pool.benches),
+                cell(pool.ics.as_ref().map(|ics| ics.join(","))),
+                labels(&pool.labels),
+            ]
+        };
+        print_page(
+            &page,
+            self.listing.json,
+            ["POOL", "BENCHES", "ICS", "LABELS"],
+            row,
+            "the daemon's settings name no pool",
+        )
+    }
+}
+
+#[derive(Args)]
+pub struct SuitesCommand {
+    /// List this suite's tests
+    suite: Option<String>,
+    #[command(flatten)]
+    listing: ListArgs,
+}
+
+impl SuitesCommand {
+    pub async fn execute(self) -> CommandResult {
+        let ListArgs { json, connect } = self.listing;
+        let client = connect.client()?;
+        if let Some(name) = self.suite {
+            let suite = client.get(&["suites", &name], &[]).await?;
+            if json {
+                print_json(&suite)
+            } else {
+                print_tests(&suite)
+            }
+            return Ok(Exit::Done);
+        }
+        let page = Page { items: client.all(&["suites"], &[]).await?, next: None };
+        let row = |suite: &SuiteInfo| {
+            let error = suite
+                .error
+                .as_ref()
+                .and_then(|error| error.lines().next())
+                .map(|first| format!("broken: {first}"));
+            [
+                cell(Some(&suite.name)),
+                suite.tests.len().to_string(),
+                cell(error.as_ref().or(suite.title.as_ref())),
+            ]
+        };
+        print_page(&page, json, ["SUITE", "TESTS", "TITLE"], row, "the daemon's suites.dir holds no suite")
+    }
+}
+
+fn print_tests(suite: &SuiteInfo) {
+    suite.warnings.iter().for_each(|warning| warn(warning));
+    if let Some(error) = &suite.error {
+        return print(format_args!("This suite is broken:\n{}", join(error.lines().map(printable), "\n")));
+    }
+    let rows = suite
+        .tests
+        .iter()
+        .map(|test| [test.index.to_string(), test.payments.to_string(), cell(Some(&test.name))]);
+    print(Table::new(["INDEX", "PAYMENTS", "TEST"], rows));
+}
+
+#[derive(Args)]
+pub struct RunsCommand {
+    /// Only the runs on this POI
+    #[arg(long, value_name = "ID")]
+    poi: Option<PoiId>,
+    /// Only the runs on this pool
+    #[arg(long, value_name = "NAME")]
+    pool: Option<String>,
+    /// Only the runs with this label
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    label: Option<String>,
+    /// Only the runs of this suite
+    #[arg(long)]
+    suite: Option<String>,
+    /// queued, running, finished, cancelled or interrupted
+    #[arg(long)]
+    state: Option<RunState>,
+    /// pass, fail, non-conclusive or not-run
+    #[arg(long)]
+    verdict: Option<Verdict>,
+    /// How many runs, up to 1000
+    #[arg(long, default_value_t = 20)]
+    limit: usize,
+    /// Only the runs older than this one
+    #[arg(long, value_name = "RUN")]
+    after: Option<String>,
+    #[command(flatten)]
+    listing: ListArgs,
+}
+
+impl RunsCommand {
+    pub async fn execute(self) -> CommandResult {
+        let query = [
+            ("poi_id", self.poi.map(|id| id.to_string())),
+            ("pool", self.pool),
+            ("label", self.label),
+            ("suite", self.suite),
+            ("state", self.state.map(|state| state.to_string())),
+            ("verdict", self.verdict.map(|verdict| verdict.to_string())),
+            ("limit", Some(self.limit.to_string())),
+            ("after", self.after),
+        ];
+        let page = self.listing.connect.client()?.get(&["runs"], &query).await?;
+        let row = |run: &Run| {
+            [
+                run.id.to_string(),
+                local_time(run.created_at),
+                cell(run.suite.as_ref()),
+                run.state.to_string(),
+                run.verdict.map_or_else(|| "-".to_owned(), |verdict| verdicts::coloured(verdict).to_string()),
+                run.counts.to_string(),
+                cell(run.place()),
+                labels(&run.labels),
+            ]
+        };
+        print_page(
+            &page,
+            self.listing.json,
+            ["RUN", "CREATED", "SUITE", "STATE", "VERDICT", "TESTS", "ON", "LABELS"],
+            row,
+            "no run fits",
+        )
+    }
+}

@@ -1,0 +1,41 @@
+//! `swittest completions` and `swittest manual`, which describe the other commands.
+
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
+
+use crate::cli::{
+    Command,
+    exit::{CommandResult, Exit},
+    render::output::print,
+};
+
+#[derive(Args)]
+pub struct CompletionsCommand {
+    shell: Shell,
+}
+
+impl CompletionsCommand {
+    pub fn execute(self) -> CommandResult {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Command::command(), "swittest", &mut script);
+        print(String::from_utf8_lossy(&script));
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct ManualCommand {
+    /// An existing folder
+    dir: PathBuf,
+}
+
+impl ManualCommand {
+    pub fn execute(self) -> CommandResult {
+        let written = clap_mangen::generate_to(Command::command(), &self.dir);
+        written
+            .map(|()| Exit::Done)
+            .map_err(|cause| Exit::Usage.because(format!("cannot write to {}: {cause}", self.dir.display())))
+    }
+}

@@ -1,0 +1,135 @@
+//! `swittest pay`: one payment, with no expectations.
+
+use std::path::Path;
+
+use clap::Args;
+
+use crate::{
+    cli::{
+        client::DaemonArgs,
+        exit::{CommandError, CommandResult},
+        flags::BenchArgs,
+        follow,
+        follow::Verbosity,
+        render::{
+            evidence,
+            output::{print, print_json},
+            verdicts,
+        },
+        signals::Signals,
+    },
+    emv::{Amount, Currency},
+    model::{BarePayment, PaymentId, PoiConfig, RunRequest, ScopeKind, Test, TestDetail, TestPayment},
+    suite,
+    text::printable,
+};
+
+const NAME: &str = "pay";
+
+#[derive(Args)]
+pub struct PayCommand {
+    #[arg(long, default_value = "5.00")]
+    amount: Amount,
+    /// An ISO 4217 code or number [default: EUR]
+    #[arg(long)]
+    currency: Option<Currency>,
+    /// Start a payment that was made in your own Switcloud
+    #[arg(long, value_name = "ID", conflicts_with_all = ["amount", "currency", "ScopeArgs"])]
+    payment_id: Option<String>,
+    /// The card, for the probe or the POI to present
+    #[arg(long, value_name = "DATA")]
+    card: Option<String>,
+    #[command(flatten)]
+    scopes: ScopeArgs,
+    #[command(flatten)]
+    bench: BenchArgs,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connect: DaemonArgs,
+}
+
+#[derive(Args)]
+struct ScopeArgs {
+    /// The terminal's applications: a file, or a name from the daemon's suites/configs
+    #[arg(long, value_name = "SCOPE")]
+    emv_config: Option<String>,
+    /// Its public keys, likewise
+    #[arg(long, value_name = "SCOPE")]
+    capk_list: Option<String>,
+    /// Its revoked certificates, likewise
+    #[arg(long, value_name = "SCOPE")]
+    cr_list: Option<String>,
+    /// Its BIN ranges, likewise
+    #[arg(long, value_name = "SCOPE")]
+    bin_config: Option<String>,
+}
+
+impl ScopeArgs {
+    /// Names the scopes, and adds those that are files to the request.
+    fn name_in(self, request: &mut RunRequest) -> Result<PoiConfig, CommandError> {
+        let mut names = PoiConfig::default();
+        for (kind, given) in
+            ScopeKind::ALL.iter().zip([self.emv_config, self.capk_list, self.cr_list, self.bin_config])
+        {
+            match given {
+                Some(file) if Path::new(&file).is_file() => {
+                    names.set(*kind, suite::read_scope(file.as_ref())?.add_to(&mut request.configs))
+                }
+                Some(name) => names.set(*kind, name),
+                None => {}
+            }
+        }
+        Ok(names)
+    }
+}
+
+impl PayCommand {
+    pub async fn execute(self) -> CommandResult {
+        let client = self.connect.client()?;
+        let mut request = self
+            .bench
+            .place(RunRequest { name: Some(NAME.to_owned()), ..RunRequest::default() }, &client)
+            .await?;
+        if let Some(id) = self.payment_id {
+            request.payments = Some(vec![BarePayment {
+                payment_id: Some(PaymentId(id)),
+                vcard_data: self.card,
+                status_code: None,
+            }]);
+        } else {
+            request.tests = Some(vec![Test {
+                name: Some(NAME.to_owned()),
+                poi_config: Some(self.scopes.name_in(&mut request)?),
+                vcard: self.card.into_iter().collect(),
+                payments: vec![TestPayment {
+                    amount: Some(self.amount),
+                    currency: self.currency,
+                    ..TestPayment::default()
+                }],
+                ..Test::default()
+            }]);
+        }
+        let mut signals = Signals::catch()?;
+        let run = follow::to_end(
+            &client,
+            client.submit(&request).await?,
+            Verbosity::Remarks,
+            &mut signals,
+            |_, _| {},
+        )
+        .await?;
+        let TestDetail { result, .. } = client.get(&["runs", &run.id.to_string(), "tests", "0"], &[]).await?;
+        if self.json {
+            print_json(&result);
+        } else {
+            result.payments.iter().for_each(evidence::print_payment);
+            // A PASS is not shown: nothing was expected, so it would say nothing about the outcome.
+            if let Some((verdict, reason)) = result.verdict.zip(result.reason) {
+                print(format_args!("{}: {}", verdicts::coloured(verdict), printable(&reason.to_string())));
+            }
+        }
+        follow::exit_of(&run)
+    }
+}

@@ -1,0 +1,153 @@
+//! `swittest report`, `diff` and `history`: what is made of stored runs.
+
+use std::{io, io::Write, pin::pin};
+
+use clap::Args;
+use futures_util::TryStreamExt;
+
+use crate::{
+    cli::{
+        client::{DaemonArgs, RunSelector},
+        exit::{CommandResult, Exit},
+        render::{
+            output::{note, print, print_json},
+            table::{Table, cell, labels, local_time},
+            verdicts::coloured,
+        },
+    },
+    model,
+    model::{Change, HistoryEntry, RunDiff, Side},
+    report::Format,
+    text::{plural, printable},
+};
+
+#[derive(Args)]
+pub struct ReportCommand {
+    /// A run's ID, or `last`
+    run: RunSelector,
+    /// junit, html or json
+    format: Format,
+    #[command(flatten)]
+    connect: DaemonArgs,
+}
+
+impl ReportCommand {
+    pub async fn execute(self) -> CommandResult {
+        let client = self.connect.client()?;
+        let mut pieces = pin!(client.report(client.run(self.run).await?.id, self.format).await?);
+        while let Some(piece) = pieces.try_next().await? {
+            match io::stdout().write_all(&piece) {
+                Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                    return Err(Exit::Usage.because(format!("cannot write the report: {cause}")));
+                }
+                _ => {}
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct DiffCommand {
+    /// A run's ID, or `previous` for the one before the last
+    before: RunSelector,
+    /// A run's ID, or `last`
+    after: RunSelector,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connect: DaemonArgs,
+}
+
+impl DiffCommand {
+    pub async fn execute(self) -> CommandResult {
+        let client = self.connect.client()?;
+        let (before, after) =
+            (client.run(self.before).await?.id.to_string(), client.run(self.after).await?.id.to_string());
+        let diff: RunDiff = client.get(&["runs", &before, "diff", &after], &[]).await?;
+        if self.json {
+            print_json(&diff);
+        } else {
+            diff.changes.iter().for_each(print_change);
+            print(format_args!(
+                "{} changed, {} unchanged",
+                plural(diff.changes.len(), "test"),
+                diff.unchanged
+            ));
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn print_change(Change { name, before, after, differences }: &Change) {
+    let verdict = |side: &Option<Side>| match side.map(|side| side.verdict) {
+        Some(Some(verdict)) => coloured(verdict).to_string(),
+        Some(None) => "no verdict yet".to_owned(),
+        None => "absent".to_owned(),
+    };
+    print(format_args!("{}: {} -> {}", printable(name), verdict(before), verdict(after)));
+    let has_several = differences.iter().any(|difference| difference.payment > 1);
+    for difference in differences {
+        let payment = if has_several { format!("payment {}: ", difference.payment) } else { String::new() };
+        let [before, after] =
+            [&difference.before, &difference.after].map(|value| value.as_deref().unwrap_or("absent"));
+        print(format_args!(
+            "    {}",
+            printable(&format!("{payment}{}: {before} -> {after}", difference.field))
+        ));
+    }
+    print("");
+}
+
+#[derive(Args)]
+pub struct HistoryCommand {
+    /// The test's name
+    test: String,
+    /// Only its results in this suite
+    #[arg(long)]
+    suite: Option<String>,
+    /// How many results, up to 1000
+    #[arg(long, default_value_t = model::History::USUAL_LENGTH)]
+    limit: usize,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connect: DaemonArgs,
+}
+
+impl HistoryCommand {
+    pub async fn execute(self) -> CommandResult {
+        let query =
+            [("test", Some(self.test)), ("suite", self.suite), ("limit", Some(self.limit.to_string()))];
+        let history: model::History = self.connect.client()?.get(&["history"], &query).await?;
+        let row = |one: &HistoryEntry| {
+            [
+                one.run.to_string(),
+                local_time(one.created_at),
+                coloured(one.verdict).to_string(),
+                cell(one.reason),
+                one.attempts.to_string(),
+                cell(one.poi_id.as_ref()),
+                labels(&one.labels),
+            ]
+        };
+        if self.json {
+            print_json(&history);
+        } else if history.items.is_empty() {
+            note("no run has a result for a test of that name");
+        } else {
+            print(Table::new(
+                ["RUN", "CREATED", "VERDICT", "REASON", "ATTEMPTS", "POI ID", "LABELS"],
+                history.items.iter().map(row),
+            ));
+            if history.flaky {
+                print(
+                    "\nFlaky: it failed and later passed, with the test, the labels and the POI or pool unchanged.",
+                );
+            }
+        }
+        Ok(Exit::Done)
+    }
+}

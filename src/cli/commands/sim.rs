@@ -1,0 +1,128 @@
+//! `swittest sim`.
+
+use std::{num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
+
+use clap::{Args, value_parser};
+use tokio::task::JoinSet;
+use uuid::Uuid;
+
+use crate::{
+    cli::{
+        exit::{CommandError, CommandResult, Exit},
+        flags::SettingsFile,
+        signals::Signals,
+    },
+    lab::DeviceSettings,
+    model::{Interval, PoiId},
+    net::{
+        tls,
+        tls::{Listener, Trust},
+    },
+    secret, sim,
+    sim::{Behaviour, Fault, Faults, Ports, Target},
+    text::plural,
+};
+
+#[derive(Args)]
+#[command(
+    after_help = "The simulator is not an EMV kernel. It selects an application by the card's AID (tag 4F), \
+                        and compares the amount with that application's limits DF8123, DF8124 and DF8126."
+)]
+pub struct SimCommand {
+    /// The daemon's host; the ports are those of the settings [default: the address in the settings]
+    #[arg(long)]
+    host: Option<String>,
+    /// The first bench's ID; the others count up from it
+    #[arg(long, value_name = "ID", default_value = sim::DEFAULT_ID)]
+    poi_id: PoiId,
+    /// Give each POI a probe, which is then its only way to a card
+    #[arg(long)]
+    probe: bool,
+    /// How many benches
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100_000))]
+    count: u32,
+    /// Connect by WebSocket, and not by framed TCP
+    #[arg(long)]
+    websocket: bool,
+    /// Get payments wrong: hang, disconnect, alert, error, late or wrong; several, with commas, take turns
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    fault: Vec<Fault>,
+    /// Let a fault strike only the first payment, and every Nth after it
+    #[arg(long, value_name = "N", default_value = "1", requires = "fault")]
+    fault_every: NonZeroU32,
+    /// Let the faults strike at random instead, one payment in N, the same way each time
+    #[arg(long, requires = "fault")]
+    seed: Option<u64>,
+    /// Connect with TLS, trusting the authorities in this PEM file
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// A client certificate and its key, in one PEM file
+    #[arg(long, value_name = "FILE", requires = "ca_file")]
+    identity_file: Option<PathBuf>,
+    /// How long each payment takes, such as 500ms
+    #[arg(long, value_name = "TIME")]
+    delay: Option<Interval>,
+    #[command(flatten)]
+    settings: SettingsFile,
+}
+
+impl SimCommand {
+    pub async fn execute(self) -> CommandResult {
+        let settings = self.settings.load()?;
+        settings.log.start_logging();
+        let listen = settings.listen;
+        let (listener, address, ports) = if self.websocket {
+            (Listener::DeviceHttp, listen.device_http, Ports::WebSocket(listen.device_http.port()))
+        } else {
+            let byte_order = settings.devices.byte_order;
+            (
+                Listener::Poi,
+                listen.poi,
+                Ports::Framed { poi: listen.poi.port(), probe: listen.probe.port(), byte_order },
+            )
+        };
+        if settings.tls.covers(listener) && self.ca_file.is_none() {
+            return Err(Exit::Usage.because(format!(
+                "the settings give listen.{listener} TLS; name its certificate's authority with --ca-file"
+            )));
+        }
+        let own_host =
+            || if address.ip().is_unspecified() { "localhost".to_owned() } else { address.ip().to_string() };
+        let unusable = |cause| Exit::Usage.because(cause);
+        let trust = self.ca_file.as_deref().map_or(Trust::SystemAnd(None), Trust::Only);
+        let tls = tls::client(trust, self.identity_file.as_deref()).map_err(unusable)?;
+        let DeviceSettings { secret, secret_file, .. } = settings.devices;
+        let target = Target {
+            host: self.host.unwrap_or_else(own_host),
+            ports,
+            tls: self.ca_file.map(|_| Arc::new(tls.clone())),
+            secret: secret::resolve("devices.secret", secret, secret_file, &settings.folder)
+                .map_err(unusable)?,
+        };
+        let delay = self.delay.map_or(Duration::ZERO, |delay| delay.0);
+        rlimit::increase_nofile_limit(u64::MAX).ok();
+
+        let (mut signals, mut benches, http) = (Signals::catch()?, JoinSet::new(), sim::http_client(tls));
+        for index in 0..self.count {
+            let faults = Faults::new(
+                self.fault.clone(),
+                self.fault_every,
+                self.seed.map(|seed| seed.wrapping_add(index.into())),
+            );
+            let behaviour = Behaviour { has_probe: self.probe, delay, faults };
+            benches.spawn(sim::bench(nth_id(&self.poi_id, index)?, target.clone(), behaviour, http.clone()));
+        }
+        tracing::info!(first = %self.poi_id, "simulating {}; this is not an EMV kernel", plural(benches.len(), "POI"));
+        signals.next().await;
+        Ok(Exit::Done)
+    }
+}
+
+fn nth_id(first: &PoiId, index: u32) -> Result<PoiId, CommandError> {
+    let id = match Uuid::try_parse(first.as_str()) {
+        _ if index == 0 => return Ok(first.clone()),
+        Ok(uuid) => Uuid::from_u128(uuid.as_u128().wrapping_add(index.into())).to_string(),
+        Err(_) => format!("{first}-{}", index + 1),
+    };
+    id.parse().map_err(|cause| Exit::Usage.because(cause))
+}

@@ -1,0 +1,42 @@
+//! `swittest store`.
+
+use clap::Subcommand;
+
+use crate::{
+    cli::{
+        exit::{CommandResult, Exit},
+        render::output::print,
+    },
+    store,
+    store::Location,
+    text::plural,
+};
+
+#[derive(Subcommand)]
+pub enum StoreCommand {
+    /// Copy a SQLite history into a PostgreSQL database that has no runs, and verify every row
+    Copy {
+        /// sqlite://FILE, whose daemon has been stopped
+        from: String,
+        /// postgres://USER@HOST/DATABASE; the password may be in PGPASSWORD
+        to: String,
+    },
+}
+
+impl StoreCommand {
+    pub async fn execute(self) -> CommandResult {
+        let Self::Copy { from, to } = self;
+        // Not left to the parser of the command line, whose message would repeat a password.
+        let parse = |name, url: String| {
+            url.parse::<Location>().map_err(|why| Exit::Usage.because(format!("{name}: {why}")))
+        };
+        let (from, to) = (parse("FROM", from)?, parse("TO", to)?);
+        store::copy(&from, &to, |table, rows| {
+            print(format_args!("{table}: {}", plural(rows as usize, "row")))
+        })
+        .await
+        .map_err(|error| Exit::Usage.because(error.to_string()))?;
+        print(format_args!("Copied {from} to {to}; every row reads back the same."));
+        Ok(Exit::Done)
+    }
+}

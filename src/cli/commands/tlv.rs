@@ -1,0 +1,57 @@
+//! `swittest tlv`.
+
+use std::io;
+
+use clap::Args;
+use console::style;
+use serde::Serialize;
+
+use crate::{
+    cli::{
+        exit::{CommandResult, Exit},
+        render::{
+            output::{print, print_json},
+            tlv::print_tree,
+        },
+    },
+    emv::{Decoded, Pasted},
+};
+
+#[derive(Args)]
+pub struct TlvCommand {
+    /// Hex, in either case and with any spaces or colons, and perhaps a status word; `-` reads standard input
+    #[arg(required = true)]
+    hex: Vec<String>,
+    /// Print a list of {"tag", "value", "name", "children"}, and then any {"status_word", "meaning"}
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum JsonItem {
+    Element(Decoded),
+    StatusWord { status_word: String, meaning: Option<&'static str> },
+}
+
+impl TlvCommand {
+    pub fn execute(self) -> CommandResult {
+        let text = match &self.hex[..] {
+            [dash] if dash == "-" => io::read_to_string(io::stdin())
+                .map_err(|cause| Exit::Fail.because(format!("cannot read standard input: {cause}")))?,
+            words => words.join(" "),
+        };
+        let Pasted { list, status_word } = text.parse().map_err(|cause| Exit::Fail.because(cause))?;
+        if self.json {
+            let word = status_word
+                .map(|word| JsonItem::StatusWord { status_word: word.hex(), meaning: word.meaning() });
+            print_json(&list.elements.into_iter().map(JsonItem::Element).chain(word).collect::<Vec<_>>());
+        } else {
+            print_tree(&list, 0);
+            status_word
+                .iter()
+                .for_each(|word| print(format_args!("{} {word}", style("Status word:").cyan())));
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,207 @@
+//! The flags that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, value_parser};
+
+use super::{
+    client::{Client, ClientError},
+    exit::{CommandError, Exit},
+    render::output::warn,
+};
+use crate::{
+    daemon::Settings,
+    document::Diagnostics,
+    model::{Labels, MAX_RETRIES, PoiId, ProblemCode, RunRequest},
+    script::Parameters,
+    suite,
+    suite::{Elsewhere, Suite},
+    text::printable,
+};
+
+#[derive(Args)]
+pub struct SettingsFile {
+    /// The settings [default: swittest.toml in the working folder, if it is there]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl SettingsFile {
+    pub fn load(&self) -> Result<Settings, CommandError> {
+        Ok(Settings::load(self.config.as_deref())?)
+    }
+}
+
+#[derive(Args)]
+pub struct ListenArgs {
+    #[command(flatten)]
+    file: SettingsFile,
+    /// Open the three device listeners, not the API, to the network
+    #[arg(long)]
+    lan: bool,
+}
+
+impl ListenArgs {
+    pub fn settings(&self) -> Result<Settings, CommandError> {
+        let mut settings = self.file.load()?;
+        if self.lan {
+            settings.listen.open_to_lan();
+        }
+        Ok(settings)
+    }
+}
+
+#[derive(Args)]
+pub struct PlaceArgs {
+    /// The POI to use; needed unless exactly one is connected
+    #[arg(long, value_name = "ID")]
+    pub poi: Option<PoiId>,
+    /// Spread the tests over the benches of this pool
+    #[arg(long, value_name = "NAME", conflicts_with = "poi")]
+    pub pool: Option<String>,
+}
+
+/// Where and how payments are made.
+#[derive(Args)]
+pub struct BenchArgs {
+    #[command(flatten)]
+    place: PlaceArgs,
+    /// Wait for the probe and send it the cards [default: if the bench has had a probe]
+    #[arg(long, conflicts_with = "no_probe")]
+    probe: bool,
+    /// Send the cards to the POI itself
+    #[arg(long)]
+    no_probe: bool,
+    /// Store card data unmasked
+    #[arg(long)]
+    keep_card_data: bool,
+}
+
+impl BenchArgs {
+    pub async fn place(self, request: RunRequest, client: &Client) -> Result<RunRequest, CommandError> {
+        let PlaceArgs { poi, pool } = self.place;
+        Ok(RunRequest {
+            poi_id: if pool.is_none() { Some(client.poi(poi).await?) } else { None },
+            pool,
+            probe: (self.probe || self.no_probe).then_some(self.probe),
+            keep_card_data: self.keep_card_data.then_some(true),
+            ..request
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct LabelArgs {
+    /// Label the run, as in firmware=2.4.1
+    #[arg(long = "label", value_name = "NAME=VALUE", value_parser = pair)]
+    labels: Vec<(String, String)>,
+}
+
+impl LabelArgs {
+    pub fn labels(self) -> Labels {
+        self.labels.into_iter().collect()
+    }
+}
+
+/// How a run goes about its tests.
+#[derive(Args)]
+pub struct SchedulingArgs {
+    /// Go before the runs with a lower number [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub priority: Option<i32>,
+    /// Repeat up to N times a test that a bench or the backend spoiled; never a FAIL
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_RETRIES)))]
+    pub retries: Option<u32>,
+    /// Cancel the run at its first FAIL
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// Hold each payment until you press Enter, or the dashboard's button
+    #[arg(long, conflicts_with = "pool")]
+    pub step: bool,
+}
+
+#[derive(Args)]
+pub struct ParameterArgs {
+    /// Give a script's parameter a value
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = pair)]
+    pairs: Vec<(String, String)>,
+}
+
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(name, value)| (name.trim().to_owned(), value.to_owned()))
+        .filter(|(name, _)| !name.is_empty())
+        .ok_or("expected NAME=VALUE")
+}
+
+impl ParameterArgs {
+    pub fn parameters(self) -> Parameters {
+        self.pairs.into_iter().collect()
+    }
+}
+
+#[derive(Args)]
+pub struct TestsArgs {
+    /// A suite's folder or a test's or script's file, which is read here; or else the name of one of the daemon's suites
+    #[arg(value_name = "PATH|SUITE")]
+    tests: PathBuf,
+    /// Which tests: a name, a name with *, or indexes such as "0-5, 8" [default: all]
+    selection: Option<String>,
+    #[command(flatten)]
+    set: ParameterArgs,
+    #[command(flatten)]
+    label: LabelArgs,
+}
+
+impl TestsArgs {
+    /// Also gives the faults that a file has unless the daemon knows the scopes that it names.
+    pub fn request(self) -> Result<(RunRequest, MissingScopes), CommandError> {
+        let mut request = RunRequest {
+            select: self.selection,
+            parameters: self.set.parameters(),
+            labels: self.label.labels(),
+            ..RunRequest::default()
+        };
+        if !is_path(&self.tests) {
+            request.suite = Some(self.tests.display().to_string());
+            return Ok((request, MissingScopes(None)));
+        }
+        let read = |elsewhere| Suite::at(&self.tests, &request.parameters, &elsewhere);
+        let (suite, missing) = match read(Elsewhere::Nowhere) {
+            Ok(suite) => (suite, None),
+            Err(faults) => (read(Elsewhere::Daemon)?, Some(faults)),
+        };
+        suite.warnings.iter().for_each(|warning| warn(warning));
+        // The daemon makes the selection; a wrong one is a matter of usage, and is caught here.
+        if let Some(selection) = &request.select {
+            suite::select(&suite.tests, selection).map_err(|error| Exit::Usage.because(error))?;
+        }
+        request.name = Some(suite.name);
+        request.set_tests(suite.tests);
+        Ok((request, MissingScopes(missing)))
+    }
+}
+
+/// The names of scopes that were not found near a local file, each at its line.
+pub struct MissingScopes(Option<Diagnostics>);
+
+impl MissingScopes {
+    /// If the daemon has refused the request, these show where in the file the cause may be.
+    pub fn explain(self, error: ClientError) -> CommandError {
+        match (self.0, error) {
+            (Some(faults), ClientError::Refused(problem)) if problem.code == ProblemCode::InvalidRequest => {
+                Exit::Usage.because(format!(
+                    "{}\nand at the daemon: {}",
+                    CommandError::from(faults),
+                    printable(&problem.detail)
+                ))
+            }
+            (_, error) => error.into(),
+        }
+    }
+}
+
+/// A mistyped path is reported as one, and not sent to the daemon as a suite's name.
+fn is_path(tests: &Path) -> bool {
+    tests.exists() || tests.components().count() > 1 || suite::is_document(tests) || suite::is_script(tests)
+}

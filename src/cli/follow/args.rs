@@ -1,0 +1,81 @@
+//! What a command does with the run that it has made: follow it, and write its reports.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Verbosity, report_files::ReportFiles};
+use crate::{
+    cli::{
+        client::{Client, RunSelector, RunWithResults},
+        exit::{CommandError, CommandResult, Exit},
+        follow,
+        render::{
+            output::{print, print_json, warn},
+            verdicts,
+        },
+        signals::{HangUp, Signals},
+    },
+    model::{Run, TestResult},
+    report::Format,
+};
+
+#[derive(Args)]
+pub struct FollowArgs {
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write an HTML report
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Print the run's ID and return at once
+    #[arg(long, conflicts_with_all = ["junit", "html"])]
+    detach: bool,
+    /// Print the run and its results as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl FollowArgs {
+    pub async fn run(
+        self,
+        client: &Client,
+        submit: impl Future<Output = Result<Run, CommandError>>,
+    ) -> CommandResult {
+        if self.detach {
+            let run = submit.await?;
+            run.warnings.iter().for_each(|warning| warn(warning));
+            if self.json {
+                print_json(&run)
+            } else {
+                print(run.id)
+            }
+            return Ok(Exit::Done);
+        }
+        if self.junit.is_some() && self.junit == self.html {
+            return Err(Exit::Usage.because("--junit and --html name the same file"));
+        }
+        let wanted = [(Format::Junit, self.junit), (Format::Html, self.html)].into_iter();
+        let mut reports = ReportFiles::prepare(wanted.filter_map(|(format, path)| Some((format, path?))))?;
+        let verbosity = if self.json { Verbosity::Remarks } else { Verbosity::Verdicts };
+        let (mut signals, mut hang_up) = (Signals::catch()?, HangUp::catch()?);
+        let submitted = submit.await?;
+        let each = |run: &Run, test: &TestResult| reports.add(run, test);
+        let followed = tokio::select! {
+            followed = follow::to_end(client, submitted.clone(), verbosity, &mut signals, each) => followed,
+            () = hang_up.next() => {
+                Err(Exit::Inconclusive.because(format!("left run {} on SIGHUP; it goes on at the daemon", submitted.id)))
+            }
+        };
+        let run = match followed {
+            Ok(run) => reports.write(&run).map(|()| run)?,
+            Err(failure) => return reports.write_interrupted(submitted, &failure).and(Err(failure)),
+        };
+        if self.json {
+            print_json(&RunWithResults::fetch(client, &client.run(RunSelector::Id(run.id)).await?).await?);
+        } else {
+            verdicts::print_summary(&run);
+        }
+        follow::exit_of(&run)
+    }
+}

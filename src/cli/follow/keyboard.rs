@@ -1,0 +1,36 @@
+//! The Enter key, for a run that holds its payments.
+
+use std::{
+    io,
+    io::{BufRead, IsTerminal},
+    thread,
+};
+
+use tokio::sync::mpsc;
+
+/// Leaves standard input alone until it is first needed.
+#[derive(Default)]
+pub struct Keyboard(Option<mpsc::Receiver<()>>);
+
+impl Keyboard {
+    /// A person must have seen the prompt, so what they typed before it does not count. A pipe's lines all do.
+    pub fn forget_typing(&mut self) {
+        while io::stdin().is_terminal() && self.0.as_mut().is_some_and(|lines| lines.try_recv().is_ok()) {}
+    }
+
+    /// `None` once standard input has ended.
+    pub async fn enter(&mut self) -> Option<()> {
+        let listen = || {
+            let (sender, lines) = mpsc::channel(64);
+            thread::spawn(move || {
+                io::stdin()
+                    .lock()
+                    .split(b'\n')
+                    .map_while(Result::ok)
+                    .try_for_each(|_| sender.blocking_send(()))
+            });
+            lines
+        };
+        self.0.get_or_insert_with(listen).recv().await
+    }
+}

@@ -1,0 +1,216 @@
+//! Following a run to its end: a progress bar, and a cancel on Ctrl-C.
+
+pub mod args;
+mod keyboard;
+mod report_files;
+
+use std::{collections::HashMap, convert::Infallible, pin::pin, time::Duration};
+
+use futures_util::TryStreamExt;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{
+    client::{Client, ClientError},
+    exit::{CommandError, CommandResult, Exit},
+    render::{
+        output::{note, print, warn},
+        table::cell,
+        verdicts,
+    },
+    signals::Signals,
+};
+use crate::{
+    model::{Event, Run, RunEvent, RunId, RunState, TestResult},
+    text::printable,
+};
+use keyboard::Keyboard;
+
+/// Long enough to sit out a restart of the daemon.
+const RECONNECT_WAIT: Duration = Duration::from_secs(10);
+const CANCEL_WAIT: Duration = Duration::from_secs(1);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verbosity {
+    /// Each test's verdict, on standard output.
+    Verdicts,
+    /// Only what a person must know meanwhile, on standard error.
+    Remarks,
+}
+
+/// Gives a run once it has ended, and meanwhile each of its tests to `each`.
+pub async fn to_end(
+    client: &Client,
+    run: Run,
+    verbosity: Verbosity,
+    signals: &mut Signals,
+    each: impl FnMut(&Run, &TestResult),
+) -> Result<Run, CommandError> {
+    run.warnings.iter().for_each(|text| warn(text));
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")
+        .expect("the template is valid");
+    let bar = ProgressBar::new(run.tests.into()).with_style(style).with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(500));
+    let id = run.id;
+    let run = Run { last_event: 0, state: RunState::Queued, started_at: None, ..run };
+    let progress = Progress {
+        run,
+        verbosity,
+        each,
+        bar: bar.clone(),
+        under_way: HashMap::new(),
+        held: None,
+        has_prompted: false,
+        keyboard: Keyboard::default(),
+    };
+    tokio::select! {
+        ended = progress.follow(client) => ended,
+        Err(failure) = cancel_on_signal(client, id, &bar, signals) => Err(failure),
+    }
+}
+
+pub fn exit_of(run: &Run) -> CommandResult {
+    Ok(run.verdict.map_or(Exit::Inconclusive, Exit::from))
+}
+
+async fn cancel_on_signal(
+    client: &Client,
+    run: RunId,
+    bar: &ProgressBar,
+    signals: &mut Signals,
+) -> Result<Infallible, CommandError> {
+    signals.next().await;
+    let mut cancel = pin!(client.cancel(run));
+    tokio::select! {
+        cancelled = &mut cancel => {
+            cancelled?;
+            bar.suspend(|| note("cancelled; waiting for the payment in flight, if any (Ctrl-C again leaves at once)"));
+            signals.next().await;
+        }
+        // Some CI systems send two signals in a row, and the run must still be cancelled.
+        () = signals.next() => drop(timeout(CANCEL_WAIT, cancel).await),
+    }
+    Err(Exit::Inconclusive.because(format!("left run {run} before its end")))
+}
+
+struct Progress<F> {
+    /// As the events so far have left it: a daemon that is stopping cannot be asked again.
+    run: Run,
+    verbosity: Verbosity,
+    bar: ProgressBar,
+    each: F,
+    under_way: HashMap<u32, TestResult>,
+    /// The event of the payment that waits for Enter.
+    held: Option<u64>,
+    keyboard: Keyboard,
+    /// Prompts come when a payment is held, and need not again when it starts.
+    has_prompted: bool,
+}
+
+impl<F: FnMut(&Run, &TestResult)> Progress<F> {
+    async fn follow(mut self, client: &Client) -> Result<Run, CommandError> {
+        let mut last_contact = Instant::now();
+        loop {
+            match self.read(client, &mut last_contact).await {
+                Ok(()) if self.run.state.has_ended() => return Ok(self.run),
+                Ok(()) => {}
+                Err(ClientError::Unreachable { .. }) if last_contact.elapsed() < RECONNECT_WAIT => {}
+                Err(error) => {
+                    return Err(Exit::Daemon.because(format!("lost sight of run {}: {error}", self.run.id)));
+                }
+            }
+            sleep(RECONNECT_PAUSE).await;
+        }
+    }
+
+    /// Reads until the run or the connection ends.
+    async fn read(&mut self, client: &Client, last_contact: &mut Instant) -> Result<(), ClientError> {
+        let mut events = pin!(client.events(self.run.id, self.run.last_event).await?);
+        loop {
+            let event = tokio::select! {
+                biased;
+                event = events.try_next() => event,
+                entered = self.keyboard.enter(), if self.held.is_some() => {
+                    let held = [("held", self.held.take().map(|event| event.to_string()))];
+                    match entered {
+                        Some(()) => drop(client.post::<Run>(&["runs", &self.run.id.to_string(), "continue"], &held).await?),
+                        None => self.bar.suspend(|| note("standard input has ended; continue on the dashboard, or with `swittest continue`")),
+                    }
+                    continue;
+                }
+            };
+            *last_contact = Instant::now();
+            let Some(event) = event? else { return Ok(()) };
+            self.tell(&event);
+            self.take(event);
+            if self.run.state.has_ended() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn take(&mut self, Event { seq, at, what }: Event) {
+        self.run.last_event = seq;
+        match what {
+            RunEvent::SessionStarted | RunEvent::RunStarted { .. } => {
+                _ = self.run.started_at.get_or_insert(at)
+            }
+            RunEvent::PaymentHeld { .. } => {
+                self.keyboard.forget_typing();
+                self.held = Some(seq);
+            }
+            RunEvent::RunContinued { .. } => self.held = None,
+            RunEvent::Objection { ref message } => self.run.objections.push(message.clone()),
+            RunEvent::RunEnded { state, verdict, counts } => {
+                self.run =
+                    Run { state, verdict: Some(verdict), counts, ended_at: Some(at), ..self.run.clone() };
+            }
+            _ => {}
+        }
+        let Some(test) = TestResult::gather(&mut self.under_way, what) else { return };
+        (self.each)(&self.run, &test);
+        self.bar.inc(1);
+        if self.verbosity == Verbosity::Verdicts {
+            self.bar.suspend(|| verdicts::print_test(&test));
+        }
+    }
+
+    /// Says what a person must know of an event, other than a verdict.
+    fn tell(&mut self, event: &Event) {
+        let remark = |text: &str| self.bar.suspend(|| note(printable(text)));
+        let heading = |line: String| {
+            let line = format!("Run {} {}\n", self.run.id, printable(&line));
+            self.bar.suspend(|| if self.verbosity == Verbosity::Verdicts { print(line) } else { note(line) });
+        };
+        match (&event.what, &self.run.pool) {
+            (RunEvent::RunWaiting { message }, _) => remark(message),
+            (RunEvent::SessionStarted, _) => {
+                heading(format!("on the evidence of run {}", cell(self.run.rejudge_of)))
+            }
+            (RunEvent::RunStarted { .. }, Some(pool)) if self.run.started_at.is_none() => {
+                heading(format!("on pool {pool}"))
+            }
+            (RunEvent::RunStarted { poi_id, probe }, None) => {
+                heading(format!("on POI {poi_id}, {}", verdicts::probe_use(*probe)));
+                self.run.probe.get_or_insert(*probe);
+            }
+            (RunEvent::BenchQuarantined { poi_id, message }, _) => {
+                remark(&format!("bench {poi_id} is quarantined: {message}"))
+            }
+            (RunEvent::TestStarted { name, .. }, _) => self.bar.set_message(printable(name).into_owned()),
+            (RunEvent::PaymentHeld { attempt, poi_id, prompt }, _) => {
+                self.has_prompted = true;
+                prompt.iter().for_each(|prompt| remark(&format!("      > {prompt}")));
+                remark(&format!(
+                    "      With no card on POI {poi_id}, press Enter for a payment of test {}",
+                    attempt.test
+                ));
+            }
+            (RunEvent::PaymentStarted { prompt: Some(prompt), .. }, _) if !self.has_prompted => {
+                remark(&format!("      > {prompt}"))
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The report files of `run`, `rerun` and `rejudge`. They are made from the run's events, since a daemon that
+//! has stopped cannot be asked afterwards.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    fs::File,
+    io,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    cli::exit::{CommandError, Exit},
+    model::{Counts, Run, RunState, TestResult},
+    report::{Format, Writer},
+};
+
+pub struct ReportFiles {
+    files: Vec<ReportFile>,
+    /// Tests that ended before an earlier one did. A report has them in order.
+    early: BTreeMap<u32, TestResult>,
+    next: u32,
+    counts: Counts,
+}
+
+struct ReportFile {
+    path: PathBuf,
+    writer: Writer,
+    tests: String,
+}
+
+impl ReportFiles {
+    /// Tries each path before the run, so that a wrong one costs no night's work. It leaves no file there,
+    /// so that neither an old report nor an empty one can pass for this run's.
+    pub fn prepare(wanted: impl IntoIterator<Item = (Format, PathBuf)>) -> Result<Self, CommandError> {
+        let prepare = |(format, path): (Format, PathBuf)| {
+            clear(&path).map_err(|cause| unwritable(&path, &cause))?;
+            Ok(ReportFile { path, writer: format.writer(), tests: String::new() })
+        };
+        let files = wanted.into_iter().map(prepare).collect::<Result<_, CommandError>>()?;
+        Ok(Self { files, early: BTreeMap::new(), next: 0, counts: Counts::default() })
+    }
+
+    pub fn add(&mut self, run: &Run, test: &TestResult) {
+        if self.files.is_empty() {
+            return;
+        }
+        test.verdict.into_iter().for_each(|verdict| self.counts.add(verdict));
+        self.early.insert(test.index, test.clone());
+        while let Some(test) = self.early.remove(&self.next) {
+            self.files.iter_mut().for_each(|file| file.add(run, &test));
+            self.next += 1;
+        }
+    }
+
+    pub fn write(self, run: &Run) -> Result<(), CommandError> {
+        for mut file in self.files {
+            self.early.values().for_each(|test| file.add(run, test));
+            let pieces = [file.writer.head(run), file.tests, file.writer.tail(run)];
+            File::create(&file.path)
+                .and_then(|mut open| pieces.iter().try_for_each(|piece| open.write_all(piece.as_bytes())))
+                .map_err(|cause| unwritable(&file.path, &cause))?;
+        }
+        Ok(())
+    }
+
+    /// Writes the tests that are known to have ended, of a run that was not followed to its end.
+    pub fn write_interrupted(self, run: Run, why: &CommandError) -> Result<(), CommandError> {
+        let (counts, known) = (self.counts, self.counts.total());
+        let objection = format!("this report has only {known} of the run's {} tests: {why}", run.tests);
+        let verdict = Some(counts.verdict(false, 0));
+        self.write(&Run {
+            state: RunState::Interrupted,
+            verdict,
+            counts,
+            tests: known,
+            objections: vec![objection],
+            ..run
+        })
+    }
+}
+
+impl ReportFile {
+    fn add(&mut self, run: &Run, test: &TestResult) {
+        self.tests += &self.writer.test(run, test);
+    }
+}
+
+fn clear(path: &Path) -> io::Result<()> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    File::create(path)?;
+    // A link, or a device such as /dev/stdout, stays.
+    if path.symlink_metadata()?.is_file() { fs::remove_file(path) } else { Ok(()) }
+}
+
+fn unwritable(path: &Path, cause: &io::Error) -> CommandError {
+    Exit::Usage.because(format!("cannot write {}: {cause}", path.display()))
+}

@@ -1,0 +1,177 @@
+//! A script's step: its delay, its payment and its checks.
+
+use std::sync::Arc;
+
+use tokio::time::sleep;
+
+use super::{CaseEnding, CaseRun, FalseStep, NodeOutcome, Thread};
+use crate::{
+    emv::mask_script_text,
+    engine::{PaymentOutcome, request::PaymentRequest},
+    judge,
+    judge::NoValue,
+    model::{
+        ABSENT, Check, CheckResult, Comparison, Item, Keep, NodeId, Pay, Piece, Reason, ReasonCode, Row,
+        ScriptCheck, ScriptStep, Subject, Template, TrailEntry,
+    },
+    script,
+};
+
+impl CaseRun<'_> {
+    /// An error is neither true nor false, and ends the case.
+    pub(super) async fn step(
+        &self,
+        id: NodeId,
+        step: &ScriptStep,
+        thread: &mut Thread,
+        entry: &mut TrailEntry,
+    ) -> Result<NodeOutcome, Reason> {
+        if !step.delay.0.is_zero() && self.unless_stopped(thread, sleep(step.delay.0)).await.is_none() {
+            return Ok(NodeOutcome::Stopped);
+        }
+        for (index, item) in step.items.iter().enumerate() {
+            match item {
+                Item::Keep(keep) => self.keep(keep, thread)?,
+                Item::Pay(pay) => {
+                    let Some(outcome) = self.pay(pay, step, &step.items[index..], thread).await? else {
+                        return Ok(NodeOutcome::Stopped);
+                    };
+                    entry.payment_id.clone_from(&outcome.payment_id);
+                    outcome.judge.fault().cloned().map_or(Ok(()), Err)?;
+                    thread.latest = Some(Arc::new(outcome));
+                }
+                Item::Assertion(claim) => entry.checks.push(self.check(claim, thread)?),
+                Item::Precondition(claim) => {
+                    let check = self.check(claim, thread)?;
+                    if let Some((_, why)) = judge::objection(std::slice::from_ref(&check)) {
+                        entry.checks.push(check);
+                        return Err(ReasonCode::Precondition.because(why.message));
+                    }
+                    entry.checks.push(check);
+                }
+            }
+        }
+        // Unlike a test's, an inverted failure would pass, so one unchecked assertion spoils them all.
+        entry.checks.iter().find_map(Check::unchecked_reason).cloned().map_or(Ok(()), Err)?;
+        let without_value =
+            entry.checks.iter().find(|check| matches!(check.result, CheckResult::Failed(Some(_))));
+        let why = match (judge::objection(&entry.checks), step.is_inverted, without_value) {
+            (None, false, _) | (Some(_), true, None) => return Ok(NodeOutcome::True),
+            (None, true, _) => "its assertions hold, and matchResult is false".to_owned(),
+            (Some(_), true, Some(check)) => {
+                format!("matchResult is false, but that needs a value; {}", check.summary())
+            }
+            (Some((_, why)), false, _) => why.message,
+        };
+        let has_wrong_value = entry.checks.iter().any(|check| check.result == CheckResult::Failed(None));
+        let lacks_value = without_value.is_some() && (step.is_inverted || !has_wrong_value);
+        Ok(NodeOutcome::False(Arc::new(FalseStep { node: id, why, lacks_value })))
+    }
+
+    /// `None` if the thread had to stop before the payment was sent. `rest` is the step from here on.
+    async fn pay(
+        &self,
+        pay: &Pay,
+        step: &ScriptStep,
+        rest: &[Item],
+        thread: &Thread,
+    ) -> Result<Option<PaymentOutcome>, Reason> {
+        let mut row = Row::default();
+        for (input, value) in &pay.inputs {
+            input.fill(&mut row, &self.filled(value)?).map_err(exception)?;
+        }
+        row.check().map_err(exception)?;
+        // So that they are stored with the payment, and a stated status code is an answer.
+        for item in rest {
+            if let Item::Assertion(claim) = item
+                && let Subject::Field(field) = claim.subject
+                && let Ok(Some(operand)) = self.reported(&claim.operand)
+                && let Ok(assertion) = script::assertion(field, claim.comparison, &operand)
+            {
+                row.assert(assertion);
+            }
+        }
+        let config =
+            pay.config.checked_sub(1).map_or(&self.planned.config, |more| &self.case.more_configs[more]);
+        let request = PaymentRequest { timeout: step.duration, ..PaymentRequest::of_row(&row, config) };
+
+        let session = self
+            .benches
+            .0
+            .get(&pay.bench(self.poi).map_err(exception)?)
+            .expect("the crew has the case's benches");
+        let Some(mut session) = self.unless_stopped(thread, session.lock()).await else { return Ok(None) };
+        let guard = match session.ready(self.attempt, &request, self.journal).await {
+            _ if self.must_stop(thread) => return Ok(None),
+            Ok(guard) => guard,
+            Err(reason) => {
+                self.end(thread, CaseEnding::RunEnded(reason));
+                return Ok(None);
+            }
+        };
+        session.obstacle_to(&request).or_else(|| request.why_unsendable(&guard)).map_or(Ok(()), Err)?;
+        Ok(session
+            .pay(guard, self.attempt, &request, self.journal)
+            .await
+            .map_err(|reason| self.end(thread, CaseEnding::RunEnded(reason)))
+            .ok())
+    }
+
+    pub(super) fn keep(&self, Keep { slot, field }: &Keep, thread: &Thread) -> Result<(), Reason> {
+        let value = latest(thread)?.judge.read(*field).map_err(|gap| match gap {
+            NoValue::NotReported(why) => exception(format!("{field} cannot be kept: {why}")),
+            NoValue::Unknowable(reason) => reason,
+        })?;
+        if value.contains('*') {
+            return Err(exception(format!(
+                "{field} is masked, so it cannot be kept; assert on it, or keep card data"
+            )));
+        }
+        self.kept.lock().insert(*slot, value);
+        Ok(())
+    }
+
+    fn check(
+        &self,
+        ScriptCheck { subject, comparison, operand }: &ScriptCheck,
+        thread: &Thread,
+    ) -> Result<Check, Reason> {
+        match (subject, self.reported(operand)?) {
+            (Subject::Field(field), Some(operand)) => {
+                let assertion = script::assertion(*field, *comparison, &operand).map_err(exception)?;
+                Ok(latest(thread)?.judge.check(&assertion))
+            }
+            (Subject::Field(field), None) => {
+                let check = judge::compare_text(None, Comparison::Equals, None).map_err(exception)?;
+                Ok(Check {
+                    field: field.to_string(),
+                    actual: latest(thread)?.judge.read(*field).ok(),
+                    ..check
+                })
+            }
+            (Subject::Value(value), operand) => {
+                judge::compare_text(self.reported(value)?.as_deref(), *comparison, operand.as_deref())
+                    .map_err(exception)
+            }
+        }
+    }
+
+    /// `None` if the text uses a parameter that was kept from an absent tag.
+    fn reported(&self, template: &Template) -> Result<Option<String>, Reason> {
+        let is_absent = |piece: &Piece| matches!(piece, Piece::Kept(slot) if self.kept.lock().get(slot).is_some_and(|value| value == ABSENT));
+        Ok(Some(self.filled(template)?).filter(|_| !template.0.iter().any(is_absent)))
+    }
+
+    fn filled(&self, template: &Template) -> Result<String, Reason> {
+        self.fill(template).ok_or_else(|| exception("a parameter has no value yet"))
+    }
+}
+
+fn latest(thread: &Thread) -> Result<&PaymentOutcome, Reason> {
+    thread.latest.as_deref().ok_or_else(|| exception("this thread has made no payment to take a field from"))
+}
+
+/// The message may quote a parameter, and so a card.
+fn exception(message: impl AsRef<str>) -> Reason {
+    ReasonCode::Exception.because(mask_script_text(message.as_ref()))
+}

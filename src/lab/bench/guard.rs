@@ -1,0 +1,80 @@
+//! One exchange with a bench that is ready for it.
+
+use std::{future::pending, sync::Arc};
+
+use futures_util::future::BoxFuture;
+use tokio::sync::OwnedMutexGuard;
+
+use super::{BenchStatus, recovery};
+use crate::{
+    lab::{Bench, Device, Pending},
+    protocol::Request,
+};
+
+/// The right to speak to a bench's devices. If anything was asked, dropping it sends the bench into
+/// recovery; only [`BenchGuard::finish`] leaves it ready. So a panic cannot leave a payment unaccounted for.
+pub struct BenchGuard {
+    bench: Arc<Bench>,
+    pub poi: Device,
+    /// Present if it was asked for.
+    pub probe: Option<Device>,
+    /// Resolves when what was asked can no longer be running on the POI.
+    unsettled: Option<BoxFuture<'static, ()>>,
+    _exclusive: OwnedMutexGuard<()>,
+}
+
+impl Bench {
+    /// Waits until the POI, and if need be the probe, are connected and ready.
+    pub async fn lock(self: &Arc<Self>, with_probe: bool) -> BenchGuard {
+        let devices = |status: &BenchStatus| {
+            let probe = if with_probe { Some(status.probe.clone()?) } else { None };
+            Some((status.poi.clone().filter(|_| status.recovering.is_none())?, probe))
+        };
+        let mut status = self.status.subscribe();
+        loop {
+            let exclusive = self.exclusive.clone().lock_owned().await;
+            if let Some((poi, probe)) = devices(&status.borrow_and_update()) {
+                return BenchGuard {
+                    bench: self.clone(),
+                    poi,
+                    probe,
+                    unsettled: None,
+                    _exclusive: exclusive,
+                };
+            }
+            drop(exclusive);
+            status.changed().await.expect("the bench holds the sender");
+        }
+    }
+}
+
+impl BenchGuard {
+    pub fn ask_poi(&mut self, request: Request) -> Pending {
+        self.unsettled = Some(Box::pin(pending()));
+        self.poi.ask(request)
+    }
+
+    pub fn ask_probe(&mut self, request: Request) -> Option<Pending> {
+        let pending = self.probe.as_ref()?.ask(request);
+        self.unsettled.get_or_insert_with(|| Box::pin(async {}));
+        Some(pending)
+    }
+
+    /// Everything was answered as it should be.
+    pub fn finish(mut self) {
+        self.unsettled = None;
+    }
+
+    /// The bench is in an unknown state. `quiet` resolves if the POI is seen to be done with the request.
+    pub fn abandon(mut self, poi_is_done: impl Future<Output = ()> + Send + 'static) {
+        self.unsettled = Some(Box::pin(poi_is_done));
+    }
+}
+
+impl Drop for BenchGuard {
+    fn drop(&mut self) {
+        if let Some(poi_is_done) = self.unsettled.take() {
+            recovery::start(self.bench.clone(), self.poi.clone(), self.probe.take(), poi_is_done);
+        }
+    }
+}

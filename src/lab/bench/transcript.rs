@@ -1,0 +1,81 @@
+//! The messages that pass on a bench while a run holds it.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::{
+    emv::Masking,
+    lab::Bench,
+    model::{Direction, Message, MessagePayload, PoiId, Role, Timestamp},
+    protocol::Header,
+};
+
+/// Beyond this many between two takings, a device is flooding, and its messages are only counted.
+const MAX_MESSAGES: usize = 200;
+
+#[derive(Default)]
+pub struct Transcript(Mutex<Option<Lines>>);
+
+struct Lines {
+    masking: Masking,
+    messages: Vec<Message>,
+    left_out: usize,
+}
+
+pub struct TranscriptLine<'a> {
+    pub poi_id: &'a PoiId,
+    pub device: Role,
+    pub direction: Direction,
+    pub header: Option<Header>,
+    pub note: Option<&'a str>,
+}
+
+impl Transcript {
+    pub fn add(&self, line: TranscriptLine<'_>, payload: impl FnOnce(Masking) -> MessagePayload) {
+        let mut lines = self.0.lock();
+        let Some(lines) = lines.as_mut() else { return };
+        if lines.messages.len() >= MAX_MESSAGES {
+            lines.left_out += 1;
+            return;
+        }
+        lines.messages.push(Message {
+            at: Timestamp::now(),
+            test: None,
+            poi_id: line.poi_id.clone(),
+            device: line.device,
+            direction: line.direction,
+            xid: line.header.and_then(|header| header.xid).map(|xid| xid.0),
+            mid: line.header.map(|header| header.mid.0),
+            payload: payload(lines.masking),
+            note: line.note.map(str::to_owned),
+        });
+    }
+}
+
+/// A bench's messages are kept for as long as this is.
+pub struct TranscriptRecorder(Arc<Bench>);
+
+impl TranscriptRecorder {
+    pub fn start(bench: Arc<Bench>, masking: Masking) -> Self {
+        *bench.transcript.0.lock() = Some(Lines { masking, messages: Vec::new(), left_out: 0 });
+        Self(bench)
+    }
+
+    /// The messages since the last taking, as those of this test.
+    pub fn take(&self, test: Option<u32>) -> Vec<Message> {
+        let mut lines = self.0.transcript.0.lock();
+        let Some(lines) = lines.as_mut() else { return Vec::new() };
+        if let (Some(last), left_out @ 1..) = (lines.messages.last_mut(), std::mem::take(&mut lines.left_out))
+        {
+            last.note = Some(format!("{left_out} further messages were not kept"));
+        }
+        lines.messages.drain(..).map(|message| Message { test, ..message }).collect()
+    }
+}
+
+impl Drop for TranscriptRecorder {
+    fn drop(&mut self) {
+        *self.0.transcript.0.lock() = None;
+    }
+}

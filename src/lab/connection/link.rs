@@ -1,0 +1,152 @@
+//! The two transports, as one thing that carries messages.
+
+use std::time::Duration;
+
+use axum::extract::ws::{Message, WebSocket};
+use futures_util::{SinkExt, StreamExt, stream};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    time::{sleep, timeout},
+};
+use tokio_util::{
+    bytes::{Bytes, BytesMut},
+    codec::{Encoder, Framed},
+};
+
+use crate::{
+    model::{Status, Transport},
+    net::Stream,
+    protocol,
+    protocol::{FrameCodec, FrameError},
+};
+
+/// How long a device gets to take our last words.
+const CLOSE_WAIT: Duration = Duration::from_millis(500);
+/// The code of the alerts that we send.
+const ALERT_CODE: u32 = 1;
+
+/// The alert that says why a connection is closed.
+pub fn closing_alert(why: &str) -> String {
+    protocol::alert(Status { code: ALERT_CODE, message: Some(why.to_owned()) })
+}
+
+pub enum Link {
+    Tcp(Framed<Stream, FrameCodec>),
+    WebSocket(Box<WebSocket>),
+}
+
+pub enum Received {
+    Message(Bytes),
+    /// A sign of life with nothing in it.
+    Heartbeat,
+}
+
+/// Why a connection ends.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum CloseReason {
+    #[error("it closed the connection")]
+    Closed,
+    #[error("the connection was lost: {0}")]
+    Lost(String),
+    /// The device sent what cannot be read on from.
+    #[error("{0}")]
+    Unreadable(String),
+    /// We end it.
+    #[error("{0}")]
+    ClosedByUs(String),
+}
+
+impl From<FrameError> for CloseReason {
+    fn from(error: FrameError) -> Self {
+        match error {
+            FrameError::Io(_) | FrameError::Truncated => Self::Lost(error.to_string()),
+            _ => Self::Unreadable(error.to_string()),
+        }
+    }
+}
+
+impl From<axum::Error> for CloseReason {
+    fn from(error: axum::Error) -> Self {
+        Self::Lost(error.to_string())
+    }
+}
+
+impl Link {
+    pub fn transport(&self) -> Transport {
+        match self {
+            Self::Tcp(_) => Transport::Tcp,
+            Self::WebSocket(_) => Transport::WebSocket,
+        }
+    }
+
+    pub async fn receive(&mut self) -> Result<Received, CloseReason> {
+        match self {
+            Self::Tcp(frames) => Ok(Received::Message(frames.next().await.ok_or(CloseReason::Closed)??)),
+            Self::WebSocket(socket) => match socket.next().await.ok_or(CloseReason::Closed)?? {
+                Message::Text(text) => Ok(Received::Message(text.into())),
+                Message::Binary(bytes) => Ok(Received::Message(bytes)),
+                Message::Ping(_) | Message::Pong(_) => Ok(Received::Heartbeat),
+                Message::Close(_) => Err(CloseReason::Closed),
+            },
+        }
+    }
+
+    pub async fn send(&mut self, json: String) -> Result<(), CloseReason> {
+        match self {
+            Self::Tcp(frames) => Ok(frames.send(json).await?),
+            Self::WebSocket(socket) => Ok(socket.send(Message::text(json)).await?),
+        }
+    }
+
+    /// Sends messages back to back. On framed TCP their bytes go out `piece` at a time.
+    pub async fn send_in_pieces(
+        &mut self,
+        messages: &[String],
+        piece: usize,
+        pause: Duration,
+    ) -> Result<(), CloseReason> {
+        match self {
+            Self::Tcp(frames) => {
+                let mut bytes = BytesMut::new();
+                messages.iter().try_for_each(|json| frames.codec_mut().encode(json.clone(), &mut bytes))?;
+                for piece in bytes.chunks(piece) {
+                    frames.get_mut().write_all(piece).await.map_err(FrameError::Io)?;
+                    frames.get_mut().flush().await.map_err(FrameError::Io)?;
+                    sleep(pause).await;
+                }
+                Ok(())
+            }
+            Self::WebSocket(socket) => {
+                Ok(socket.send_all(&mut stream::iter(messages).map(|json| Ok(Message::text(json)))).await?)
+            }
+        }
+    }
+
+    /// On framed TCP, the kernel's keep-alive does this.
+    pub async fn ping(&mut self) -> Result<(), CloseReason> {
+        match self {
+            Self::Tcp(_) => Ok(()),
+            Self::WebSocket(socket) => Ok(socket.send(Message::Ping(Bytes::new())).await?),
+        }
+    }
+
+    /// Closes the connection. If that is our doing, one alert says why: some devices stop for good
+    /// at any alert, so this is the only one that we ever send.
+    pub async fn close(mut self, reason: &CloseReason) {
+        let parting = async {
+            if let CloseReason::Unreadable(why) | CloseReason::ClosedByUs(why) = reason {
+                self.send(closing_alert(why)).await?;
+            }
+            match &mut self {
+                Self::WebSocket(socket) => socket.close().await?,
+                Self::Tcp(frames) => {
+                    frames.close().await?;
+                    // Closing with input unread would reset the connection, and could lose the alert.
+                    while let Ok(1..) = frames.get_mut().read(&mut [0; 256]).await {}
+                }
+            }
+            Ok::<(), CloseReason>(())
+        };
+        timeout(CLOSE_WAIT, parting).await.ok();
+    }
+}

@@ -1,0 +1,133 @@
+//! One expectation of one field. Tests, scripts and wiki cells all come to this before they are judged.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    emv::Tag,
+    model::{FieldPath, Pattern},
+    text::{excerpt, same_name},
+};
+
+pub const PRESENT: &str = "present";
+pub const ABSENT: &str = "absent";
+
+/// One expectation of one field.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Assertion {
+    pub field: FieldPath,
+    pub expected: Expected,
+    /// The value must be there, and be any other.
+    pub negated: bool,
+}
+
+/// A list means any of its members.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Expected {
+    Names(Vec<String>),
+    Patterns(Vec<Pattern>),
+    Present(bool),
+    Numbers(Vec<u64>),
+    AtLeast(u64),
+    AtMost(u64),
+}
+
+impl FieldPath {
+    /// Reads what someone expects of this field. Commas separate values of which any will do.
+    pub fn expects(self, written: &str) -> Result<Assertion, String> {
+        fn each<T, E: ToString>(
+            written: &str,
+            read: impl Fn(&str) -> Result<T, E>,
+        ) -> Result<Vec<T>, String> {
+            written.split(',').map(|value| read(value.trim()).map_err(|error| error.to_string())).collect()
+        }
+        let expected = match self {
+            Self::Coded(_, _, field) => Expected::Names(each(written, |value| field.spell(value))?),
+            Self::Presence(.., asked) => Expected::Present(boolean(written)? == asked),
+            Self::Value(..) if same_name(written, PRESENT) => Expected::Present(true),
+            Self::Value(..) if same_name(written, ABSENT) => Expected::Present(false),
+            Self::Value(_, _, tag) => Expected::Patterns(each(written, |value| pattern_for(tag, value))?),
+            Self::StatusCode | Self::Duration => match bound(written.trim()) {
+                Some(bound) => bound?,
+                None => Expected::Numbers(each(written, number)?),
+            },
+        };
+        Ok(self.is(expected))
+    }
+
+    pub fn is(self, expected: Expected) -> Assertion {
+        Assertion { field: self, expected, negated: false }
+    }
+}
+
+fn pattern_for(tag: Tag, written: &str) -> Result<Pattern, String> {
+    let pattern: Pattern = written.parse()?;
+    pattern.check_length(tag).map(|()| pattern)
+}
+
+pub fn boolean(written: &str) -> Result<bool, String> {
+    match written.trim().to_ascii_lowercase().as_str() {
+        "true" | "yes" => Ok(true),
+        "false" | "no" => Ok(false),
+        _ => Err(format!("`{}` is neither true nor false", excerpt(written, 40))),
+    }
+}
+
+/// A comparison such as `<500`, if that is what is written.
+fn bound(written: &str) -> Option<Result<Expected, String>> {
+    let sign = ["<=", ">=", "<", ">"].into_iter().find(|sign| written.starts_with(sign))?;
+    Some(number(written[sign.len()..].trim()).and_then(|limit| {
+        let bound = match sign {
+            "<=" => Some(Expected::AtMost(limit)),
+            ">=" => Some(Expected::AtLeast(limit)),
+            "<" => limit.checked_sub(1).map(Expected::AtMost),
+            _ => limit.checked_add(1).map(Expected::AtLeast),
+        };
+        bound.ok_or_else(|| format!("no number is {written}"))
+    }))
+}
+
+fn number(written: &str) -> Result<u64, String> {
+    let parsed = match written.to_ascii_lowercase().strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16),
+        None => written.parse(),
+    };
+    parsed.map_err(|_| {
+        format!("`{}` is not a whole number, or a comparison such as <500", excerpt(written, 40))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn expected(field: &str, written: &str) -> Result<Expected, String> {
+        Ok(field.parse::<FieldPath>().unwrap().expects(written)?.expected)
+    }
+
+    #[test]
+    fn a_value_is_read_as_its_field_demands() {
+        assert_eq!(
+            expected("cvm", "no cvm, online_pin"),
+            Ok(Expected::Names(vec!["NO CVM".into(), "ONLINE PIN".into()]))
+        );
+        assert_eq!(expected("9F02", "Absent"), Ok(Expected::Present(false)));
+        assert_eq!(expected("status code", "0x20, 16"), Ok(Expected::Numbers(vec![32, 16])));
+        assert_eq!(expected("duration ms", "< 500"), Ok(Expected::AtMost(499)));
+        assert_eq!(expected("duration ms", ">=5"), Ok(Expected::AtLeast(5)));
+    }
+
+    #[test]
+    fn a_value_that_the_field_cannot_have_is_refused() {
+        for (field, written) in [
+            ("status", "APROVED"),
+            ("9F02", "123"),
+            ("9F02", "1500"),
+            ("status code", "ok"),
+            ("duration ms", "<0"),
+        ] {
+            assert!(expected(field, written).is_err(), "{written}");
+        }
+    }
+}

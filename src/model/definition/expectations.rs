@@ -1,0 +1,191 @@
+//! What a test expects of a payment.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use utoipa::ToSchema;
+
+use super::coded_fields::{ErrorFields, OutcomeFields, UserInterfaceFields};
+use crate::{
+    emv::{
+        Tag,
+        outcome::{Field, Structure},
+    },
+    model::{AnyOf, Assertion, Expected, FieldPath, Fields, Group, Part, Pattern},
+};
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Expectations {
+    /// The code of the POI's reply. Without it, any code but 0 is a device error.
+    pub status_code: Option<u32>,
+    pub restart: Option<RestartExpectations>,
+    pub authorization: Option<PartExpectations>,
+    pub completion: Option<PartExpectations>,
+}
+
+/// Checked against the first signal that asks for a restart.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RestartExpectations {
+    #[schema(inline)]
+    pub outcome_parameter_set: Option<OutcomeFields>,
+    #[schema(inline)]
+    pub error_indication: Option<ErrorFields>,
+}
+
+/// Checked against a payment's authorization or its completion.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PartExpectations {
+    #[schema(inline)]
+    pub outcome_parameter_set: Option<OutcomeFields>,
+    #[schema(inline)]
+    pub error_indication: Option<ErrorFields>,
+    #[schema(inline)]
+    pub user_interface_request_data: Option<UserInterfaceFields>,
+    pub data_record: Option<TagExpectations>,
+    pub discretionary_data: Option<TagExpectations>,
+    pub transaction_data: Option<TagExpectations>,
+    /// Signals that must appear in this order; others may lie between.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub intermediate_signals: Vec<SignalExpectations>,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SignalExpectations {
+    #[schema(inline)]
+    pub outcome_parameter_set: Option<OutcomeFields>,
+    #[schema(inline)]
+    pub error_indication: Option<ErrorFields>,
+    #[schema(inline)]
+    pub user_interface_request_data: Option<UserInterfaceFields>,
+    pub transaction_data: Option<TagExpectations>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TagExpectations {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags_present: Vec<Tag>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags_not_present: Vec<Tag>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, Vec<Pattern>>)]
+    pub tags: IndexMap<Tag, AnyOf<Pattern>>,
+}
+
+impl Expectations {
+    /// The assertions about the status code and the restart.
+    pub fn of_payment(&self) -> impl Iterator<Item = Assertion> {
+        let code =
+            self.status_code.map(|code| FieldPath::StatusCode.is(Expected::Numbers(vec![code.into()])));
+        let restart = self.restart.iter().flat_map(|restart| {
+            coded(Part::Restart, &restart.outcome_parameter_set)
+                .chain(coded(Part::Restart, &restart.error_indication))
+        });
+        code.into_iter().chain(restart)
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = (Part, &PartExpectations)> {
+        let parts = [(Part::Authorization, &self.authorization), (Part::Completion, &self.completion)];
+        parts.into_iter().filter_map(|(part, expected)| Some((part, expected.as_ref()?)))
+    }
+
+    /// Those of the authorization or the completion.
+    pub fn part_mut(&mut self, part: Part) -> &mut PartExpectations {
+        if part == Part::Completion { &mut self.completion } else { &mut self.authorization }
+            .get_or_insert_default()
+    }
+
+    /// Adds an assertion of a kind that a test can state.
+    pub fn add(&mut self, Assertion { field, expected, .. }: Assertion) {
+        match (field, expected) {
+            (FieldPath::StatusCode, Expected::Numbers(codes)) => {
+                self.status_code = codes.first().and_then(|code| u32::try_from(*code).ok());
+            }
+            (FieldPath::Coded(Part::Restart, structure, field), Expected::Names(names)) => {
+                let restart = self.restart.get_or_insert_default();
+                match structure {
+                    Structure::Error => add_coded(&mut restart.error_indication, field, names),
+                    _ => add_coded(&mut restart.outcome_parameter_set, field, names),
+                }
+            }
+            (FieldPath::Coded(part, structure, field), Expected::Names(names)) => {
+                let part = self.part_mut(part);
+                match structure {
+                    Structure::Outcome => add_coded(&mut part.outcome_parameter_set, field, names),
+                    Structure::Error => add_coded(&mut part.error_indication, field, names),
+                    Structure::UserInterface => {
+                        add_coded(&mut part.user_interface_request_data, field, names)
+                    }
+                }
+            }
+            (FieldPath::Value(part, group, tag), Expected::Patterns(patterns)) => {
+                self.part_mut(part).group_mut(group).tags.extend(patterns.try_into().map(|any| (tag, any)));
+            }
+            (FieldPath::Presence(part, group, tag, _), Expected::Present(is_present)) => {
+                let group = self.part_mut(part).group_mut(group);
+                if is_present { &mut group.tags_present } else { &mut group.tags_not_present }.push(tag);
+            }
+            (field, _) => unreachable!("a test cannot expect this of {field}"),
+        }
+    }
+}
+
+impl PartExpectations {
+    fn group_mut(&mut self, group: Group) -> &mut TagExpectations {
+        match group {
+            Group::DataRecord => self.data_record.get_or_insert_default(),
+            Group::DiscretionaryData => self.discretionary_data.get_or_insert_default(),
+            Group::TransactionData => self.transaction_data.get_or_insert_default(),
+        }
+    }
+
+    /// All but those about the signals.
+    pub fn assertions(&self, part: Part) -> impl Iterator<Item = Assertion> {
+        coded(part, &self.outcome_parameter_set)
+            .chain(coded(part, &self.error_indication))
+            .chain(coded(part, &self.user_interface_request_data))
+            .chain(tagged(part, Group::DataRecord, &self.data_record))
+            .chain(tagged(part, Group::DiscretionaryData, &self.discretionary_data))
+            .chain(tagged(part, Group::TransactionData, &self.transaction_data))
+    }
+}
+
+impl SignalExpectations {
+    pub fn assertions(&self, part: Part) -> impl Iterator<Item = Assertion> {
+        coded(part, &self.outcome_parameter_set)
+            .chain(coded(part, &self.error_indication))
+            .chain(coded(part, &self.user_interface_request_data))
+            .chain(tagged(part, Group::TransactionData, &self.transaction_data))
+    }
+}
+
+fn add_coded<const S: usize>(fields: &mut Option<Fields<S>>, field: &'static Field, names: Vec<String>) {
+    fields.get_or_insert(Fields(Vec::new())).0.extend(names.try_into().map(|any| (field, any)));
+}
+
+fn coded<const S: usize>(part: Part, fields: &Option<Fields<S>>) -> impl Iterator<Item = Assertion> {
+    fields.iter().flat_map(|fields| &fields.0).map(move |(field, names)| {
+        FieldPath::Coded(part, Fields::<S>::STRUCTURE, field).is(Expected::Names(names.to_vec()))
+    })
+}
+
+fn tagged(part: Part, group: Group, expected: &Option<TagExpectations>) -> impl Iterator<Item = Assertion> {
+    let value = move |(tag, patterns): (&Tag, &AnyOf<Pattern>)| {
+        FieldPath::Value(part, group, *tag).is(Expected::Patterns(patterns.to_vec()))
+    };
+    let presence = move |wanted| {
+        move |tag: &Tag| FieldPath::Presence(part, group, *tag, wanted).is(Expected::Present(wanted))
+    };
+    expected.iter().flat_map(move |TagExpectations { tags, tags_present, tags_not_present }| {
+        let present = tags_present.iter().map(presence(true));
+        tags.iter().map(value).chain(present).chain(tags_not_present.iter().map(presence(false)))
+    })
+}

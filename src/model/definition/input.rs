@@ -1,0 +1,74 @@
+//! The things that describe a payment in a wiki table or a script.
+
+use std::{fmt, str::FromStr};
+
+use crate::{
+    emv::Tag,
+    model::{FieldPath, PaymentId, Row, boolean},
+    text::{Unknown, same_name, text_type},
+};
+
+const NAMED: [(&str, Input); 5] = [
+    ("amount", Input::Amount),
+    ("currency", Input::Currency),
+    ("card", Input::Card),
+    ("payment id", Input::PaymentId),
+    ("probe", Input::Probe),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Input {
+    Amount,
+    Currency,
+    Card,
+    PaymentId,
+    Probe,
+    Tag(Tag),
+}
+
+text_type!(Input, "amount, currency, card, payment id, probe, or a tag");
+
+impl FromStr for Input {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let named = NAMED.iter().find(|(known, _)| same_name(known, name)).map(|(_, input)| *input);
+        named.or_else(|| name.parse().ok().map(Self::Tag)).ok_or_else(|| match name.parse::<FieldPath>() {
+            Ok(_) => format!("`{name}` is an output; write `{name}?`"),
+            Err(_) => Unknown::new("input column", name, NAMED.map(|(known, _)| known)).to_string(),
+        })
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tag(tag) => tag.fmt(f),
+            named => {
+                NAMED.iter().filter(|(_, input)| input == named).try_for_each(|(name, _)| f.write_str(name))
+            }
+        }
+    }
+}
+
+impl Input {
+    /// For a table's cell, where a blank leaves the input out.
+    pub fn set(self, row: &mut Row, value: &str) -> Result<(), String> {
+        if value.is_empty() { Ok(()) } else { self.fill(row, value) }
+    }
+
+    pub fn fill(self, row: &mut Row, value: &str) -> Result<(), String> {
+        fn parse<T: FromStr<Err: ToString>>(value: &str) -> Result<T, String> {
+            value.parse().map_err(|error: T::Err| error.to_string())
+        }
+        match self {
+            Self::Amount => row.payment.amount = Some(parse(value)?),
+            Self::Currency => row.payment.currency = Some(parse(value)?),
+            Self::Card => row.card = Some(value.to_owned()).filter(|card| !card.is_empty()),
+            Self::PaymentId => row.payment_id = Some(PaymentId(value.to_owned())),
+            Self::Probe => row.probe = Some(boolean(value)?),
+            Self::Tag(tag) => drop(row.payment.trd.insert(tag, parse(value)?)),
+        }
+        Ok(())
+    }
+}

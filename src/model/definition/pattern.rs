@@ -1,0 +1,175 @@
+//! What a tag's value is expected to look like.
+
+use std::{fmt, str::FromStr};
+
+use serde::{
+    Deserialize, Deserializer, Serialize, Serializer, de,
+    de::{MapAccess, Visitor, value::MapAccessDeserializer},
+};
+use utoipa::{
+    PartialSchema, ToSchema,
+    openapi::{OneOfBuilder, RefOr, Schema},
+};
+
+use crate::emv::{Hex, Tag};
+
+/// Hex with `x` for any digit, or `{mask, value}` for single bits. The length must match too.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pattern(Bits);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Bits {
+    #[schema(inline)]
+    mask: Hex,
+    #[schema(inline)]
+    value: Hex,
+}
+
+impl Pattern {
+    pub fn matches(&self, actual: &[u8]) -> bool {
+        let Bits { mask, value } = &self.0;
+        actual.len() == mask.len()
+            && actual.iter().zip(mask.iter()).map(|(byte, mask)| byte & mask).eq(value.iter().copied())
+    }
+
+    /// Why no well-formed value of this tag can match. Any tag may be empty.
+    pub fn check_length(&self, tag: Tag) -> Result<(), String> {
+        if self.0.mask.is_empty() { Ok(()) } else { tag.check_length(self.0.mask.len()) }
+    }
+
+    /// The matching value that is nearest to this one, if the length fits.
+    pub fn nearest(&self, actual: &[u8]) -> Option<Vec<u8>> {
+        let Bits { mask, value } = &self.0;
+        (actual.len() == mask.len())
+            .then(|| (0..actual.len()).map(|at| actual[at] & !mask[at] | value[at]).collect())
+    }
+
+    /// The value's digits, with `x` for those that do not count; and the mask, if that is not all of it.
+    pub fn written(&self) -> (String, Option<&Hex>) {
+        let Bits { mask, value } = &self.0;
+        let (mask_digits, digits) = (mask.to_string(), value.to_string());
+        if mask_digits.contains(|digit| digit != '0' && digit != 'F') {
+            return (digits, Some(mask));
+        }
+        let shown = digits
+            .chars()
+            .zip(mask_digits.chars())
+            .map(|(digit, mask)| if mask == '0' { 'x' } else { digit });
+        (shown.collect(), None)
+    }
+
+    fn from_bits(bits: Bits) -> Result<Self, String> {
+        let Bits { mask, value } = &bits;
+        if mask.len() != value.len() {
+            Err(format!("mask {mask} and value {value} differ in length"))
+        } else if value.iter().zip(mask.iter()).any(|(value, mask)| value & !mask != 0) {
+            Err(format!("value {value} sets bits that mask {mask} leaves out, so they would not be checked"))
+        } else {
+            Ok(Self(bits))
+        }
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parse = |digits: String| {
+            digits.parse::<Hex>().map_err(|error| format!("{error}; a value is hex, with x for any digit"))
+        };
+        let value = parse(text.replace(['x', 'X'], "0"))?;
+        let mask = parse(text.replace(|c: char| c.is_ascii_hexdigit(), "F").replace(['x', 'X'], "0"))?;
+        Ok(Self(Bits { mask, value }))
+    }
+}
+
+impl Serialize for Pattern {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.written() {
+            (digits, None) => digits.serialize(serializer),
+            (_, Some(_)) => self.0.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct TextOrBits;
+
+        impl<'de> Visitor<'de> for TextOrBits {
+            type Value = Pattern;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("hex, or {mask, value}")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Pattern, E> {
+                text.parse().map_err(E::custom)
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Pattern, A::Error> {
+                Pattern::from_bits(Bits::deserialize(MapAccessDeserializer::new(map))?)
+                    .map_err(de::Error::custom)
+            }
+        }
+
+        deserializer.deserialize_any(TextOrBits)
+    }
+}
+
+impl PartialSchema for Pattern {
+    fn schema() -> RefOr<Schema> {
+        let description = "Hex with x for any digit, or a mask and the value under it";
+        OneOfBuilder::new().item(String::schema()).item(Bits::schema()).description(Some(description)).into()
+    }
+}
+
+impl ToSchema for Pattern {}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::seeded;
+
+    fn read(json: &str) -> Result<Pattern, String> {
+        serde_json::from_str(json).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn x_matches_any_digit_but_not_another_length() {
+        let pattern = read(r#""1x Xf""#).unwrap();
+        assert!(pattern.matches(&[0x19, 0xAF]));
+        assert!(!pattern.matches(&[0x29, 0xAF]));
+        assert!(!pattern.matches(&[0x19]));
+        assert!(!pattern.matches(&[0x19, 0xAF, 0]));
+    }
+
+    #[test]
+    fn a_mask_picks_single_bits() {
+        let pattern = read(r#"{"mask": "C0", "value": "80"}"#).unwrap();
+        assert!(pattern.matches(&[0xBF]));
+        assert!(!pattern.matches(&[0xC0]));
+    }
+
+    #[test]
+    fn a_mask_that_does_not_fit_its_value_is_refused() {
+        assert!(read(r#"{"mask": "C0", "value": "81"}"#).unwrap_err().contains("would not be checked"));
+        assert!(read(r#"{"mask": "C0", "value": "8000"}"#).unwrap_err().contains("differ in length"));
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_pattern_is_stored_without_loss(
+            bytes in prop::collection::vec((prop_oneof![Just(0xF0), Just(0xFF), any::<u8>()], any::<u8>()), 0..4)
+        ) {
+            let (mask, value) = bytes.iter().map(|(mask, value)| (mask, mask & value)).unzip();
+            let pattern = Pattern(Bits { mask: Hex(mask), value: Hex(value) });
+            prop_assert_eq!(read(&serde_json::to_string(&pattern).unwrap()), Ok(pattern));
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! A test, as its author writes it.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use utoipa::ToSchema;
+
+use super::trd::TrdValue;
+use crate::{
+    emv::{Amount, Currency, Hex, Tag},
+    model::{Expectations, Interval, PoiConfig, Scope},
+};
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Test {
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub version: Option<String>,
+    pub date: Option<String>,
+    pub environment: Option<Environment>,
+    pub poi_config: Option<PoiConfig>,
+    /// Replaces `timeouts.payment` for this test.
+    pub timeout: Option<Interval>,
+    /// One card for each payment, or one for all. The daemon passes them on unread.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vcard: Vec<String>,
+    /// Capabilities that the terminal must have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ics: Vec<String>,
+    /// Capabilities that the terminal must lack.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ics_not: Vec<String>,
+    pub payments: Vec<TestPayment>,
+}
+
+impl Test {
+    /// The card for the payment at this index.
+    pub fn card(&self, payment: usize) -> Option<&str> {
+        self.vcard.get(payment).or(self.vcard.first()).map(String::as_str).filter(|card| !card.is_empty())
+    }
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TestPayment {
+    pub amount: Option<Amount>,
+    pub currency: Option<Currency>,
+    /// Tags and values, sent in this order. They win over those that `amount` stands for.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, TrdValue>)]
+    pub trd: IndexMap<Tag, TrdValue>,
+    /// What a person at the terminal must do.
+    pub prompt: Option<String>,
+    /// The issuer's answer, for the POI to finish an online payment with.
+    pub authorization_response: Option<Hex>,
+    /// Values for the kernel to use as its random numbers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub randoms: Vec<Hex>,
+    #[serde(default)]
+    pub expectations: Expectations,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Environment {
+    pub tool: Option<String>,
+    pub r#type: Option<String>,
+    pub scheme: Option<String>,
+    pub test_suite_version: Option<String>,
+}
+
+/// Several tests in one file, with the scopes that they name.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Bundle {
+    pub tests: Vec<Test>,
+    /// Looked at before the scopes on disk.
+    #[serde(default)]
+    pub configs: IndexMap<String, Scope>,
+}
+
+/// Tests that expect what a terminal did in one run.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Recording {
+    pub bundle: Bundle,
+    /// Each test that could not be recorded, and why.
+    pub left_out: Vec<String>,
+    /// Each expectation that failed in the run, and that the recording therefore no longer has.
+    #[serde(default)]
+    pub overturned: Vec<String>,
+}

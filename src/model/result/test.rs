@@ -1,0 +1,138 @@
+//! A test's result, as its events add up to it.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::model::{Check, Config, Definition, Evidence, PaymentId, PoiId, Reason, RunEvent, Trail, Verdict};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct TestResult {
+    pub index: u32,
+    pub name: String,
+    /// The bench that the test ran on.
+    pub poi_id: Option<PoiId>,
+    /// Null until the test ends.
+    pub verdict: Option<Verdict>,
+    pub reason: Option<Reason>,
+    pub payments: Vec<PaymentResult>,
+    /// For a script's case: the way that it took.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trail: Option<Trail>,
+    /// The attempts that were spoiled and repeated, oldest first. The other keys are of the last attempt.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_attempts: Vec<Attempt>,
+}
+
+/// An attempt that a bench or the backend spoiled.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Attempt {
+    pub poi_id: Option<PoiId>,
+    pub verdict: Verdict,
+    pub reason: Option<Reason>,
+    pub payments: Vec<PaymentResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trail: Option<Trail>,
+}
+
+/// A test's line in a list.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TestSummary {
+    pub index: u32,
+    pub name: String,
+    pub poi_id: Option<PoiId>,
+    pub attempts: u32,
+    pub is_under_way: bool,
+    pub verdict: Option<Verdict>,
+    pub reason: Option<Reason>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PaymentResult {
+    pub payment_id: Option<PaymentId>,
+    pub poi_id: PoiId,
+    pub checks: Vec<Check>,
+    /// Null while the payment is in flight, and if the daemon died meanwhile.
+    pub evidence: Option<Evidence>,
+}
+
+impl TestResult {
+    pub fn new(index: u32, name: String) -> Self {
+        Self {
+            index,
+            name,
+            poi_id: None,
+            verdict: None,
+            reason: None,
+            payments: Vec::new(),
+            trail: None,
+            earlier_attempts: Vec::new(),
+        }
+    }
+
+    /// Adds an event to its test among those under way, and gives that test if it has ended.
+    pub fn gather(under_way: &mut HashMap<u32, Self>, event: RunEvent) -> Option<Self> {
+        let index = event.attempt()?.test;
+        let test = under_way.entry(index).or_insert_with(|| Self::new(index, String::new()));
+        test.apply(event);
+        test.verdict.and_then(|_| under_way.remove(&index))
+    }
+
+    /// Adds what one of this test's events says.
+    pub fn apply(&mut self, event: RunEvent) {
+        match event {
+            RunEvent::TestStarted { name, poi_id, .. } => (self.name, self.poi_id) = (name, Some(poi_id)),
+            RunEvent::PaymentStarted { payment_id, poi_id, .. } => {
+                self.payments.push(PaymentResult { payment_id, poi_id, checks: Vec::new(), evidence: None });
+            }
+            RunEvent::PaymentEnded { payment_id, poi_id, checks, evidence, .. } => {
+                if let Some(payment) = self
+                    .payments
+                    .iter_mut()
+                    .rfind(|payment| payment.payment_id == payment_id && payment.poi_id == poi_id)
+                {
+                    (payment.checks, payment.evidence) = (checks, Some(*evidence));
+                }
+            }
+            RunEvent::CaseEnded { trail, .. } => self.trail = Some(trail),
+            RunEvent::TestReturned { .. } => (self.poi_id, self.trail) = (None, None),
+            RunEvent::TestEnded { name, verdict, reason, retried: true, .. } => {
+                let (poi_id, payments) = (self.poi_id.take(), std::mem::take(&mut self.payments));
+                self.earlier_attempts.push(Attempt {
+                    poi_id,
+                    verdict,
+                    reason,
+                    payments,
+                    trail: self.trail.take(),
+                });
+                self.name = name;
+            }
+            RunEvent::TestEnded { name, verdict, reason, .. } => {
+                (self.name, self.verdict, self.reason) = (name, Some(verdict), reason);
+            }
+            _ => {}
+        }
+    }
+
+    /// The time that its last attempt's payments took.
+    pub fn duration_ms(&self) -> u64 {
+        self.payments.iter().flat_map(|payment| &payment.evidence).map(|evidence| evidence.duration_ms).sum()
+    }
+
+    /// A case's trail has its payments' checks, and others besides.
+    pub fn checks(&self) -> impl Iterator<Item = &Check> {
+        let of_payments =
+            self.payments.iter().filter(|_| self.trail.is_none()).flat_map(|payment| &payment.checks);
+        of_payments.chain(self.trail.iter().flat_map(|trail| &trail.path).flat_map(|entry| &entry.checks))
+    }
+}
+
+/// A test's result, with the definition and the configuration that it ran with.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TestDetail {
+    #[serde(flatten)]
+    pub result: TestResult,
+    pub definition: Definition,
+    pub config: Config,
+}

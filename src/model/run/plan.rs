@@ -1,0 +1,98 @@
+//! What a run is to do, complete in itself, so that later edits on disk do not change it.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::model::{BarePayment, Case, Config, Input, Labels, PoiId, Row, RunId, Test};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Plan {
+    pub suite: Option<String>,
+    pub place: Place,
+    pub labels: Labels,
+    pub rerun_of: Option<RunId>,
+    pub options: RunOptions,
+    pub tests: Vec<PlannedTest>,
+    /// Where each test is in its suite, if the run is of a selection.
+    pub suite_indexes: Vec<usize>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Place {
+    Poi(PoiId),
+    Pool(String),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunOptions {
+    /// `None` leaves it to whether the bench has had a probe when the run starts.
+    pub probe: Option<bool>,
+    /// The benches that had a probe when the run was submitted, so that it still waits for one after a restart.
+    pub had_probe: BTreeSet<PoiId>,
+    pub ics: Option<Vec<String>>,
+    pub priority: i32,
+    pub retries: u32,
+    pub fail_fast: bool,
+    pub step: bool,
+    pub skips_checks: bool,
+    pub keep_card_data: bool,
+    /// Credentials came with the request. They are never stored, so the run cannot outlive the daemon.
+    pub own_credentials: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct PlannedTest {
+    pub name: String,
+    pub definition: Definition,
+    /// Shared between the tests that have the same one.
+    pub config: Arc<Config>,
+}
+
+impl PlannedTest {
+    /// The benches that the test needs, in a run on this POI. Never none.
+    pub fn benches(&self, poi: &PoiId) -> BTreeSet<PoiId> {
+        let named =
+            if let Definition::Case(case) = &self.definition { case.benches(poi) } else { BTreeSet::new() };
+        if named.is_empty() { BTreeSet::from([poi.clone()]) } else { named }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Definition {
+    Test(Box<Test>),
+    Payment(BarePayment),
+    Row(Box<Row>),
+    Case(Box<Case>),
+}
+
+impl Definition {
+    /// How many payments it makes at most.
+    pub fn payments(&self) -> usize {
+        match self {
+            Self::Test(test) => test.payments.len(),
+            Self::Case(case) => case.payments().count(),
+            Self::Payment(_) | Self::Row(_) => 1,
+        }
+    }
+
+    /// Whether it sends a payment that the user made, which is sent once and never again.
+    pub fn has_own_payment_id(&self) -> bool {
+        match self {
+            Self::Test(_) => false,
+            Self::Payment(payment) => payment.payment_id.is_some(),
+            Self::Row(row) => row.payment_id.is_some(),
+            Self::Case(case) => {
+                case.payments().flat_map(|pay| &pay.inputs).any(|(input, _)| *input == Input::PaymentId)
+            }
+        }
+    }
+
+    pub fn as_test(&self) -> Option<&Test> {
+        if let Self::Test(test) = self { Some(test) } else { None }
+    }
+}

@@ -1,0 +1,316 @@
+//! From a request to a plan. All that can be known to be wrong is refused here, before anything is stored.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use indexmap::IndexSet;
+use serde::Deserialize;
+
+use super::{request, request::MAX_TESTS};
+use crate::{
+    document::{Diagnostic, Diagnostics, Document, Format, KeyPath},
+    lab::Lab,
+    model::{
+        Config, Credentials, Definition, InlineScript, Place, Plan, PlannedTest, PoiId, RunOptions,
+        RunRequest,
+    },
+    script::Parameters,
+    suite,
+    suite::{LoadedTest, Scopes, SelectionError, SuiteError, SuitesFolder},
+    text::{Unknown, excerpt, join, plural, same_name},
+};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EvidenceSettings {
+    /// Store card data unmasked, unless a run says otherwise.
+    pub keep_card_data: bool,
+    /// Let a run ask for that even though the API is open to the network.
+    pub runs_may_keep_card_data: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PlanError {
+    #[error("{0}")]
+    NotJson(Diagnostic),
+    #[error("{}", .0.abridged())]
+    Invalid(#[from] Diagnostics),
+    #[error("{0}")]
+    Pool(#[from] Unknown),
+    /// The request is sound, but does not fit what it asks for.
+    #[error("{0}")]
+    Unsuitable(String),
+    #[error(transparent)]
+    Suite(#[from] SuiteError),
+    #[error(transparent)]
+    Selection(#[from] SelectionError),
+    #[error(
+        "keep_card_data is refused, since the API is open to the network; evidence.runs_may_keep_card_data allows it"
+    )]
+    KeepCardData,
+}
+
+/// The tests that a request asks for.
+#[derive(Default)]
+pub struct Selected {
+    pub tests: Vec<PlannedTest>,
+    /// Where each test is in its suite, if the request has a selection.
+    pub suite_indexes: Vec<usize>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Planner {
+    pub suites: SuitesFolder,
+    pub evidence: EvidenceSettings,
+    pub api_is_local: bool,
+    pub switcloud_is_remote: bool,
+    pub lab: Arc<Lab>,
+}
+
+impl Planner {
+    /// Reads files, and so blocks. The credentials stay out of the plan, which is stored.
+    pub fn plan(&self, json: &str) -> Result<(Plan, Option<Credentials>), PlanError> {
+        let (document, mut request) = read(json)?;
+        let place = match (request.poi_id.take(), request.pool.take()) {
+            (Some(id), None) => Place::Poi(id),
+            (None, Some(name)) => Place::Pool(name),
+            _ => return Err(document.locate([KeyPath::ROOT.clone().violation(request::ONE_PLACE)]).into()),
+        };
+        let options = self.options(&request)?;
+        let Selected { tests, suite_indexes, warnings } = self.tests(&mut request, &document)?;
+        let RunRequest { suite, name, labels, credentials, .. } = request;
+        let plan = Plan {
+            suite: suite.or(name),
+            place,
+            labels,
+            rerun_of: None,
+            options,
+            tests,
+            suite_indexes,
+            warnings,
+        };
+        Ok((self.fit_to_place(plan)?, credentials))
+    }
+
+    /// Gives a plan what its pool adds, and notes which of its benches have had a probe.
+    pub fn fit_to_place(&self, mut plan: Plan) -> Result<Plan, PlanError> {
+        let benches = match &plan.place {
+            Place::Poi(id) => self.lab.bench(id).into_iter().collect(),
+            Place::Pool(name) => {
+                let pool = self.lab.pool(name)?;
+                plan.labels = pool.labels.clone().into_iter().chain(plan.labels).collect();
+                plan.options.ics = plan.options.ics.or(pool.ics.clone());
+                refuse_on_pool(&plan).map_err(PlanError::Unsuitable)?;
+                self.lab.members(name)
+            }
+        };
+        plan.options.had_probe =
+            benches.iter().filter(|bench| bench.has_had_probe()).map(|bench| bench.id.clone()).collect();
+        plan.warnings
+            .extend(unused_capabilities(plan.options.ics.as_deref().unwrap_or_default(), &plan.tests));
+        Ok(plan)
+    }
+
+    /// A run goes to the daemon that has its bench, unless it has scripts or its own credentials.
+    pub fn refuse_if_out_of_reach(&self, plan: &Plan) -> Result<(), PlanError> {
+        let Place::Poi(poi) = &plan.place else { return Ok(()) };
+        let is_bound = |test: &&PlannedTest| {
+            plan.options.own_credentials || matches!(test.definition, Definition::Case(_))
+        };
+        let mut benches = plan.tests.iter().filter(is_bound).flat_map(|test| test.benches(poi));
+        match benches.find_map(|id| Some((self.lab.bench(&id)?.host()?, id))) {
+            Some((daemon, id)) => Err(PlanError::Unsuitable(format!(
+                "bench {id} is at daemon {daemon}; a script, or a run with its own credentials, must be submitted to the daemon that has all its benches"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Reads files, and so blocks.
+    pub fn tests(&self, request: &mut RunRequest, document: &Document<'_>) -> Result<Selected, PlanError> {
+        if let Some(payments) = request.payments.take() {
+            let config = Arc::<Config>::default();
+            let test = |(index, payment)| PlannedTest {
+                name: format!("payment {index}"),
+                definition: Definition::Payment(payment),
+                config: config.clone(),
+            };
+            return Ok(Selected {
+                tests: payments.into_iter().enumerate().map(test).collect(),
+                ..Selected::default()
+            });
+        }
+        let (mut tests, mut warnings) = self.load_tests(request, document)?;
+        let suite_indexes =
+            request.select.as_ref().map(|selection| suite::select(&tests, selection)).transpose()?;
+        if let Some(indexes) = &suite_indexes {
+            tests = indexes.iter().map(|index| tests[*index].clone()).collect();
+        }
+        if let Some(bare) = tests
+            .iter()
+            .find(|test| self.switcloud_is_remote && request.config.is_none() && test.lacks_config())
+        {
+            let why = format!(
+                "`{}` names no configuration, and a remote Switcloud needs at least one application",
+                bare.name
+            );
+            return Err(document.locate([KeyPath::ROOT.clone().violation(why)]).into());
+        }
+        let tests = configure(tests, request.config.take(), &mut warnings);
+        Ok(Selected { tests, suite_indexes: suite_indexes.unwrap_or_default(), warnings })
+    }
+
+    /// The selected tests of a suite. Reads files, and so blocks.
+    pub fn suite(&self, name: &str, selection: Option<&str>) -> Result<Vec<PlannedTest>, PlanError> {
+        let tests = self.suites.load(name, Scopes::default(), &Parameters::new())?.tests;
+        let selected =
+            suite::select(&tests, selection.unwrap_or("all"))?.into_iter().map(|index| tests[index].clone());
+        Ok(configure(selected.collect(), None, &mut Vec::new()))
+    }
+
+    /// Whether to keep card data, for a run that asks this.
+    pub fn keeps_card_data(&self, asked: Option<bool>) -> Result<bool, PlanError> {
+        let EvidenceSettings { keep_card_data, runs_may_keep_card_data } = self.evidence;
+        if asked == Some(true) && !(self.api_is_local || keep_card_data || runs_may_keep_card_data) {
+            return Err(PlanError::KeepCardData);
+        }
+        Ok(asked.unwrap_or(keep_card_data))
+    }
+
+    fn options(&self, request: &RunRequest) -> Result<RunOptions, PlanError> {
+        Ok(RunOptions {
+            probe: request.probe,
+            had_probe: BTreeSet::new(),
+            priority: request.priority.unwrap_or_default(),
+            retries: request.retries.unwrap_or_default(),
+            fail_fast: request.fail_fast.unwrap_or_default(),
+            step: request.step.unwrap_or_default(),
+            ics: request.ics.clone(),
+            skips_checks: request.check_expectations == Some(false),
+            keep_card_data: self.keeps_card_data(request.keep_card_data)?,
+            own_credentials: request.credentials.is_some(),
+        })
+    }
+
+    /// The tests of a suite or of the request itself, and the suite's warnings.
+    fn load_tests(
+        &self,
+        request: &mut RunRequest,
+        document: &Document<'_>,
+    ) -> Result<(Vec<LoadedTest>, Vec<String>), PlanError> {
+        let in_config =
+            request.config.iter().flat_map(Config::scopes).map(|scope| (scope.name().to_owned(), scope));
+        let given = Scopes::default().then_given(std::mem::take(&mut request.configs)).then_given(in_config);
+        let (tests, mut warnings) = match &request.suite {
+            Some(name) => self
+                .suites
+                .load(name, given, &request.parameters)
+                .map(|suite| (suite.tests, suite.warnings))?,
+            None => inline_tests(request, document, given.then_beside([&self.suites]))?,
+        };
+        if tests.len() > MAX_TESTS {
+            return Err(document
+                .locate([KeyPath::ROOT.clone().violation(format!("a run has at most {MAX_TESTS} tests"))])
+                .into());
+        }
+        let is_used = |name: &String| {
+            tests
+                .iter()
+                .flat_map(|test| &test.source)
+                .any(|source| name == "poi" || source.text.contains(&format!("${{{name}}}")))
+        };
+        warnings.extend(
+            request
+                .parameters
+                .keys()
+                .filter(|name| !is_used(name))
+                .map(|name| format!("no script uses the parameter `{}`", excerpt(name, 80))),
+        );
+        Ok((tests, warnings))
+    }
+}
+
+pub fn read(json: &str) -> Result<(Document<'_>, RunRequest), PlanError> {
+    let document = Document::parse(json, Format::Json).map_err(PlanError::NotJson)?;
+    let request = document.read()?;
+    document.locate(request::violations(&request)).or(())?;
+    Ok((document, request))
+}
+
+/// On a pool, a test has whichever one bench comes free, and nobody stands beside it.
+fn refuse_on_pool(plan: &Plan) -> Result<(), String> {
+    let any: PoiId = "(any)".parse().expect("that is printable");
+    if plan.options.step {
+        Err("`step` needs a person at one bench; give a poi_id, and not a pool".to_owned())
+    } else if let Some(test) = plan.tests.iter().find(|test| test.benches(&any).iter().any(|id| *id != any)) {
+        Err(format!("`{}` names its own benches, so it cannot run on a pool", excerpt(&test.name, 200)))
+    } else {
+        Ok(())
+    }
+}
+
+/// The request's own tests and scripts' cases, in their order, and the scripts' warnings.
+fn inline_tests(
+    request: &mut RunRequest,
+    document: &Document<'_>,
+    mut scopes: Scopes,
+) -> Result<(Vec<LoadedTest>, Vec<String>), Diagnostics> {
+    let (mut violations, mut warnings, mut placed) = (Vec::new(), Vec::new(), Vec::new());
+    let alone = request.script.take().map(|script| InlineScript { script, after: 0, poi_config: None });
+    for (index, inline) in alone.iter().chain(&request.scripts).enumerate() {
+        let script = suite::load_script(&inline.script, &request.parameters, &mut scopes)
+            .map_err(|faults| faults.in_file("script".as_ref()))?;
+        let config = scopes.resolve(
+            inline.poi_config.as_ref(),
+            &KeyPath::ROOT.key("scripts").key(index),
+            &mut violations,
+        );
+        placed.extend(script.cases.into_iter().map(|case| (inline.after, case.or_config(config.clone()))));
+        warnings.extend(script.warnings);
+        request.name = request.name.take().or(script.name.filter(|_| alone.is_some()));
+    }
+    for (index, test) in request.tests.take().into_iter().flatten().enumerate() {
+        let config =
+            scopes.resolve(test.poi_config.as_ref(), &KeyPath::ROOT.key("tests").key(index), &mut violations);
+        placed.push((index, LoadedTest::new(test, config, || format!("test {index}"))));
+    }
+    placed.sort_by_key(|(place, _)| *place);
+    let mut faults = document.locate(violations);
+    faults.merge(scopes.obstacles());
+    faults.or((placed.into_iter().map(|(_, test)| test).collect(), warnings))
+}
+
+/// Gives the tests that name no configuration the run's, or else an empty one.
+fn configure(tests: Vec<LoadedTest>, config: Option<Config>, warnings: &mut Vec<String>) -> Vec<PlannedTest> {
+    if let (None, bare @ 1..) = (&config, tests.iter().filter(|test| test.lacks_config()).count()) {
+        warnings.push(format!(
+            "no poi_config names a scope for {}: the terminal gets an empty configuration",
+            plural(bare, "test")
+        ));
+    }
+    let fallback = Arc::new(config.unwrap_or_default());
+    let plan = |LoadedTest { name, definition, config, .. }| PlannedTest {
+        name,
+        definition,
+        config: config.unwrap_or_else(|| fallback.clone()),
+    };
+    tests.into_iter().map(plan).collect()
+}
+
+/// A misspelt capability would leave tests out of a run that passes.
+fn unused_capabilities(declared: &[String], tests: &[PlannedTest]) -> Option<String> {
+    let named: IndexSet<_> = tests
+        .iter()
+        .filter_map(|planned| planned.definition.as_test())
+        .flat_map(|test| test.ics.iter().chain(&test.ics_not))
+        .collect();
+    let unused: Vec<_> =
+        declared.iter().filter(|name| !named.iter().any(|named| same_name(named, name))).collect();
+    let is_undeclared = |named: &&String| !declared.iter().any(|name| same_name(named, name));
+    (!unused.is_empty() && named.iter().any(is_undeclared)).then(|| {
+        format!(
+            "no test names these capabilities, so check their spelling: {}",
+            excerpt(&join(unused, ", "), 300)
+        )
+    })
+}

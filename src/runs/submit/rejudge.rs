@@ -1,0 +1,179 @@
+//! Judging an old run's evidence against edited tests, as a new run that needs no terminal.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
+
+use tokio::task::spawn_blocking;
+
+use super::planning;
+use crate::{
+    engine::TestOutcome,
+    judge,
+    judge::VerdictBuilder,
+    model::{
+        AttemptId, Config, Definition, PlannedTest, Reason, ReasonCode, Run, RunEvent, RunId, Test,
+        TestDetail, TestPayment, Verdict,
+    },
+    runs::{PlanError, Runs, SubmitError, execute::closing, must_have_ended},
+    store::{NewRun, RunJournal},
+    text::plural,
+};
+
+const TESTS_PER_COMMIT: u32 = 100;
+
+impl Runs {
+    /// `json` is a request for a run, without a POI or a pool. Returns when the new run has ended.
+    pub async fn rejudge(self: &Arc<Self>, old: Run, json: String) -> Result<RunId, SubmitError> {
+        must_have_ended(&old)?;
+        self.has_room()?;
+        let runs = self.clone();
+        // A task of its own, so that a client that hangs up cannot leave the run open.
+        let judging = self.store.in_epoch(async move { runs.store_rejudged(old, json).await });
+        self.tasks.spawn(judging).await?.unwrap_or(Err(SubmitError::GivenUp))
+    }
+
+    async fn store_rejudged(self: &Arc<Self>, old: Run, json: String) -> Result<RunId, SubmitError> {
+        let planner = self.planner.clone();
+        let planned = spawn_blocking(move || {
+            let (document, mut request) = planning::read(&json)?;
+            if request.poi_id.is_some() || request.pool.is_some() {
+                return Err(PlanError::Unsuitable(
+                    "evidence is judged without a terminal; leave out `poi_id` and `pool`".to_owned(),
+                ));
+            }
+            Ok((planner.tests(&mut request, &document)?, request))
+        });
+        let (planning::Selected { tests, mut warnings, .. }, request) = planned.await??;
+
+        let mut by_name = HashMap::<_, VecDeque<_>>::new();
+        for test in self.store.summaries(old.id, &[], 0, old.tests as usize).await?.items {
+            by_name.entry(test.name).or_default().push_back(test.index);
+        }
+        let old_indexes: Vec<_> = tests.iter().map(|test| by_name.get_mut(&test.name)?.pop_front()).collect();
+        if let unmatched @ 1.. = by_name.values().map(VecDeque::len).sum() {
+            warnings.push(format!(
+                "left out {} of run {}, for lack of a test of the same name",
+                plural(unmatched, "result"),
+                old.id
+            ));
+        }
+
+        let labels = old.labels.clone().into_iter().chain(request.labels).collect();
+        let id = self
+            .store
+            .create(NewRun::rejudging(&old, request.suite.or(request.name), labels, warnings))
+            .await?;
+        let (journal, activity) = (self.store.journal(id), self.activate(id).expect("the ID is new"));
+        journal.add_tests(0, &tests);
+        let judging = async {
+            for ((planned, old_result), index) in tests.iter().zip(old_indexes).zip(0..) {
+                let old_result = async {
+                    if let Some(old_result) = old_result {
+                        self.store.test(&old, old_result).await
+                    } else {
+                        Ok(None)
+                    }
+                };
+                let old_result = activity
+                    .halt
+                    .unless(old_result)
+                    .await?
+                    .map_err(|error| ReasonCode::Exception.because(error.to_string()))?;
+                let attempt = AttemptId::first(index);
+                journal.record(judge_test(attempt, planned, old_result, &journal).ending(
+                    attempt,
+                    planned.name.clone(),
+                    false,
+                ));
+                if index % TESTS_PER_COMMIT == 0 {
+                    journal.flush().await;
+                }
+            }
+            journal.record(RunEvent::SessionEnded);
+            Ok(())
+        };
+        let judged = self.guard(id, judging).await.flatten();
+        if let Err(reason) = journal.try_flush().await.map_err(Reason::from).and(judged) {
+            closing::end_early(&self.store, id, &reason).await;
+        }
+
+        Ok(id)
+    }
+}
+
+/// Records the old payments with their new checks.
+fn judge_test(
+    attempt: AttemptId,
+    planned: &PlannedTest,
+    old: Option<TestDetail>,
+    journal: &RunJournal,
+) -> TestOutcome {
+    let end = |verdict, reason: Reason| TestOutcome { verdict, reason: Some(reason), last: None };
+    let not_run = |why: &str| end(Verdict::NotRun, ReasonCode::Unsupported.because(why));
+    let Some(TestDetail { result, definition, config }) = old else {
+        return not_run("the old run has no test of this name");
+    };
+    let (Definition::Test(test), Definition::Test(before)) = (&planned.definition, &definition) else {
+        return not_run("only tests are judged anew: a script's path depends on its checks");
+    };
+    if !has_same_inputs((test, &planned.config), (before, &config)) {
+        return not_run(
+            "the test asks the terminal something else than it did then; only expectations may change",
+        );
+    }
+    let Some(poi_id) = result.poi_id else {
+        return TestOutcome { verdict: Verdict::NotRun, reason: result.reason, last: None };
+    };
+
+    journal.record(RunEvent::TestStarted { attempt, name: planned.name.clone(), poi_id });
+    let (mut verdicts, mut made) = (VerdictBuilder::of(test.payments.len()), result.payments.into_iter());
+    for wanted in &test.payments {
+        let Some((outcome, evidence)) =
+            made.next().and_then(|mut outcome| outcome.evidence.take().map(|evidence| (outcome, evidence)))
+        else {
+            let lack = ReasonCode::NotChecked.because("the old run has no result of this payment");
+            let (verdict, reason) = verdicts.take(&[], Some(&lack)).expect("a fault ends a test");
+            return end(verdict, reason);
+        };
+        let (checks, fault) = judge::rejudge(&evidence, &outcome.checks, &wanted.expectations);
+        let ending = verdicts.take(&checks, fault.as_ref());
+        let (poi_id, payment_id, evidence) = (outcome.poi_id, outcome.payment_id, Box::new(evidence));
+        journal.record(RunEvent::PaymentStarted {
+            attempt,
+            poi_id: poi_id.clone(),
+            payment_id: payment_id.clone(),
+            prompt: None,
+        });
+        journal.record(RunEvent::PaymentEnded {
+            attempt,
+            poi_id,
+            payment_id,
+            checks,
+            evidence,
+            messages: Vec::new(),
+        });
+        if let Some((verdict, reason)) = ending {
+            return end(verdict, reason);
+        }
+    }
+    let reason = verdicts.unchecked_reason();
+    TestOutcome {
+        verdict: if reason.is_some() { Verdict::NonConclusive } else { Verdict::Pass },
+        reason,
+        last: None,
+    }
+}
+
+fn has_same_inputs((new, new_config): (&Test, &Config), (old, old_config): (&Test, &Config)) -> bool {
+    let input = |test: &'_ Test, index| {
+        let payment = test.payments.get(index).cloned();
+        (
+            payment.map(|payment| TestPayment { prompt: None, expectations: Default::default(), ..payment }),
+            test.card(index).map(str::to_owned),
+        )
+    };
+    new_config.scopes().eq(old_config.scopes())
+        && (0..new.payments.len()).all(|index| input(new, index) == input(old, index))
+}

@@ -1,0 +1,115 @@
+//! A PostgreSQL database, which several daemons may share.
+
+use std::{io, time::Duration};
+
+use sqlx::{
+    AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool,
+    migrate::{MigrateError, Migrator},
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
+use tokio::time::timeout;
+
+use super::{error::OpenFailure, sql::SqlValue};
+use crate::{store::READERS, text::join};
+
+static MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
+
+const CONNECT_WAIT: Duration = Duration::from_secs(5);
+/// After this long without an answer, a connection counts as lost.
+const ANSWER_WAIT: Duration = Duration::from_secs(60);
+/// While a statement is on its way over a slow link, the server takes the transaction for idle.
+const BYTES_PER_STATEMENT: usize = 256 << 10;
+
+#[derive(Clone)]
+pub struct Postgres {
+    pub readers: PgPool,
+    /// One each to renew the lease, to listen and to notify, so that slow readers delay none of those.
+    pub maintenance: PgPool,
+    pub lease: Duration,
+}
+
+impl Postgres {
+    pub async fn open(url: &PgConnectOptions, lease: Duration) -> Result<Self, OpenFailure> {
+        let options = url.clone().application_name("swittest").disable_statement_logging();
+        migrated(&options).await?.close().await?;
+        let pool = |size| {
+            PgPoolOptions::new()
+                .max_connections(size)
+                .acquire_timeout(CONNECT_WAIT)
+                .acquire_slow_threshold(ANSWER_WAIT)
+                .connect_lazy_with(options.clone())
+        };
+        Ok(Self { readers: pool(READERS), maintenance: pool(3), lease })
+    }
+}
+
+/// Whatever the server's default, its commits wait for the disk.
+pub async fn connect(options: &PgConnectOptions) -> sqlx::Result<PgConnection> {
+    let mut connection = within(CONNECT_WAIT, options.connect()).await?;
+    sqlx::query("SELECT set_config('synchronous_commit', 'on', FALSE) WHERE current_setting('synchronous_commit') = 'off'")
+        .execute(&mut connection)
+        .await?;
+    Ok(connection)
+}
+
+pub async fn migrated(options: &PgConnectOptions) -> Result<PgConnection, OpenFailure> {
+    let mut connection = connect(options).await?;
+    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
+    if encoding != "UTF8" {
+        return Err(OpenFailure::Encoding(encoding));
+    }
+    match MIGRATIONS.run(&mut connection).await {
+        Err(MigrateError::VersionMissing(_)) => Err(OpenFailure::Newer),
+        migrated => Ok(migrated.map(|()| connection)?),
+    }
+}
+
+pub async fn in_time<T, E: From<sqlx::Error>>(call: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    within(ANSWER_WAIT, call).await
+}
+
+pub async fn within<T, E: From<sqlx::Error>>(
+    limit: Duration,
+    call: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    timeout(limit, call).await.map_err(|_| sqlx::Error::Io(io::ErrorKind::TimedOut.into()))?
+}
+
+/// Each column goes as an array, so that one prepared statement serves any number of rows.
+pub async fn for_rows<const COLUMNS: usize>(
+    connection: &mut PgConnection,
+    head: &'static str,
+    rows: Vec<[SqlValue; COLUMNS]>,
+    tail: &'static str,
+) -> sqlx::Result<()> {
+    let mut bytes = 0;
+    let fits = |row: &[SqlValue; COLUMNS], _: &_| {
+        bytes += row.iter().map(SqlValue::size).sum::<usize>();
+        if bytes >= BYTES_PER_STATEMENT {
+            bytes = 0;
+        }
+        bytes > 0
+    };
+    for rows in rows.chunk_by(fits) {
+        let arrays = join((1..=COLUMNS).map(|column| format!("${column}")), ", ");
+        let mut query = sqlx::query(AssertSqlSafe(format!("{head} SELECT * FROM unnest({arrays}) {tail}")));
+        for (column, first) in rows[0].iter().enumerate() {
+            macro_rules! array {
+                ($kind:path) => {{
+                    let cells = rows.iter().map(|row| match &row[column] {
+                        $kind(cell) => cell.as_ref(),
+                        _ => unreachable!("one expression makes all of a column"),
+                    });
+                    query.bind(cells.collect::<Vec<_>>())
+                }};
+            }
+            query = match first {
+                SqlValue::Text(_) => array!(SqlValue::Text),
+                SqlValue::Integer(_) => array!(SqlValue::Integer),
+                SqlValue::Flag(_) => array!(SqlValue::Flag),
+            };
+        }
+        query.execute(&mut *connection).await?;
+    }
+    Ok(())
+}

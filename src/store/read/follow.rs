@@ -1,0 +1,121 @@
+//! Following a run. A commit only wakes its followers; what they see comes from the database.
+
+use std::time::Duration;
+
+use futures_util::{Stream, TryStreamExt, stream};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::rows;
+use crate::{
+    model::{Event, Run, RunEvent, RunId},
+    store::{
+        RETRY_AFTER, Result, RunStatus, Store,
+        backend::sql::{sql, text},
+        topics::{Subscription, Topic},
+    },
+};
+
+const EVENTS_PER_READ: u32 = 200;
+/// A follower that has caught up reads no more often than this, so that it costs a fast run little.
+const PACE: Duration = Duration::from_millis(10);
+
+impl Store {
+    /// The run's events after number `after`, to its last, with no gap or repeat.
+    pub fn follow(&self, run: &Run, after: u64) -> impl Stream<Item = Result<Event>> + use<> {
+        let is_over = run.state.has_ended() && after >= run.last_event;
+        let subscription = self.followers.subscription(Topic::Events(run.id));
+        let follower = (!is_over).then(|| Follower {
+            store: self.clone(),
+            run: run.id,
+            after,
+            subscription,
+            caught_up: None,
+        });
+        let reads = stream::try_unfold(follower, async |follower| {
+            let Some(mut follower) = follower else { return Result::<_>::Ok(None) };
+            let events = follower.next().await?;
+            let is_over = matches!(events.last(), Some(Event { what: RunEvent::RunEnded { .. }, .. }));
+            Ok(Some((stream::iter(events.into_iter().map(Ok)), (!is_over).then_some(follower))))
+        });
+        reads.try_flatten()
+    }
+
+    /// Rings when a run is told to stop or to continue, has a test on offer again, or ends.
+    pub fn control_changes(&self, run: RunId) -> Subscription {
+        self.followers.subscription(Topic::Control(run))
+    }
+
+    /// Rings when a run may need this daemon: it is shared, released, orphaned or told to stop.
+    pub fn work(&self) -> Subscription {
+        self.followers.subscription(Topic::Work)
+    }
+
+    /// Rings when a daemon's benches, or the quarantines, have changed.
+    pub fn bench_changes(&self) -> Subscription {
+        self.followers.subscription(Topic::Benches)
+    }
+
+    /// Resolves when a stirring has made this true of the run, however long the store takes to be readable.
+    pub async fn until(&self, run: RunId, holds: impl Fn(&RunStatus) -> bool) {
+        let mut control_changes = self.control_changes(run);
+        loop {
+            match self.status(run).await {
+                Ok(Some(status)) if holds(&status) => return,
+                Ok(_) => control_changes.changed().await,
+                Err(_) => sleep(RETRY_AFTER).await,
+            }
+        }
+    }
+}
+
+struct Follower {
+    store: Store,
+    run: RunId,
+    after: u64,
+    subscription: Subscription,
+    caught_up: Option<Instant>,
+}
+
+impl Follower {
+    /// At least one further event.
+    async fn next(&mut self) -> Result<Vec<Event>> {
+        let mut ending = None;
+        loop {
+            if let Some(caught_up) = self.caught_up.filter(|_| ending.is_none()) {
+                self.subscription.changed().await;
+                sleep_until(caught_up + PACE).await;
+            }
+            let query = sql!(
+                "SELECT seq, at, version, body FROM events
+                WHERE run = (SELECT number FROM runs WHERE id = $1) AND seq > $2 ORDER BY seq LIMIT $3",
+                text(self.run),
+                self.after,
+                EVENTS_PER_READ
+            );
+            let rows = loop {
+                match self.store.database.fetch(query.clone()).await {
+                    // A database on another machine comes and goes, and its runs go on afterwards.
+                    Err(_) if self.store.is_shared() => sleep(RETRY_AFTER).await,
+                    fetched => break fetched?,
+                }
+            };
+            let events = rows.iter().map(rows::event).collect::<sqlx::Result<Vec<_>>>()?;
+            self.caught_up = (events.len() < EVENTS_PER_READ as usize).then(Instant::now);
+            if let Some(last) = events.last() {
+                self.after = last.seq;
+                return Ok(events);
+            }
+            if let Some(ending) = ending {
+                return Ok(vec![ending]);
+            }
+            // The run may have been ended without events. It may also have just ended with them, so they are read again.
+            let run = self.store.run(self.run).await.ok().flatten();
+            ending = run.filter(|run| run.last_event > self.after).and_then(ending_of);
+        }
+    }
+}
+
+fn ending_of(run: Run) -> Option<Event> {
+    let what = RunEvent::RunEnded { state: run.state, verdict: run.verdict?, counts: run.counts };
+    Some(Event { seq: run.last_event, at: run.ended_at?, what })
+}

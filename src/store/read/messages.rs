@@ -1,0 +1,76 @@
+//! Reading a run's messages, which lie inside its events.
+
+use std::{fmt, str::FromStr};
+
+use super::rows;
+use crate::{
+    model::{Message, Page, RunEvent, RunId},
+    store::{
+        Result, Store,
+        backend::sql::{sql, text},
+    },
+    text::text_type,
+};
+
+/// A message's place in its run: its event, and its index within that.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct MessageCursor(u64, usize);
+
+text_type!(MessageCursor, "The `next` of the page before");
+
+impl FromStr for MessageCursor {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parse = || {
+            text.split_once('.').and_then(|(seq, index)| Some(Self(seq.parse().ok()?, index.parse().ok()?)))
+        };
+        parse().ok_or("not the `next` of a page of messages")
+    }
+}
+
+impl fmt::Display for MessageCursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+const EVENTS_PER_READ: usize = 200;
+
+impl Store {
+    /// A run's messages, or those of one of its tests.
+    pub async fn messages(
+        &self,
+        run: RunId,
+        test: Option<u32>,
+        after: MessageCursor,
+        limit: usize,
+    ) -> Result<Page<Message>> {
+        let (first, last) = match test {
+            Some(test) => self.span(run, test, test).await?,
+            None => (0, i64::MAX.cast_unsigned()),
+        };
+        let (mut next, mut found) = (after.0.max(first), Vec::new());
+        while found.len() <= limit {
+            let query = sql!(
+                "SELECT seq, at, version, body FROM events
+                WHERE run = (SELECT number FROM runs WHERE id = $1) AND seq BETWEEN $2 AND $3 AND type IN ('payment_ended', 'messages')",
+                text(run),
+                next,
+                last
+            );
+            let query = query.with_some(" AND test = ", test).with(" ORDER BY seq LIMIT ", EVENTS_PER_READ);
+            let events = self.read(query, rows::event).await?;
+            let Some(newest) = events.last() else { break };
+            next = newest.seq + 1;
+            for event in events {
+                if let RunEvent::PaymentEnded { messages, .. } | RunEvent::Messages { messages } = event.what
+                {
+                    let placed = (0..).map(|index| MessageCursor(event.seq, index)).zip(messages);
+                    found.extend(placed.filter(|(cursor, _)| *cursor > after));
+                }
+            }
+        }
+        Ok(Page::of(found, limit))
+    }
+}

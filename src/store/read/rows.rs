@@ -1,0 +1,78 @@
+//! The rows of runs and events, as types.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    model::{Counts, Event, Run},
+    store::{
+        backend::sql::{Sql, SqlRow, sql},
+        write::projection::{Changes, RunProjection},
+    },
+};
+
+/// The format of the events that this version writes.
+pub const EVENT_VERSION: u32 = 1;
+
+/// To be followed by a condition.
+pub fn select_runs() -> Sql {
+    sql!(
+        "SELECT number, id, state, stopping, verdict, poi_id, pool, suite, labels, priority, rerun_of, rejudge_of, warnings,
+            objections, is_open, probe, waiting, held, tests, pass, fail, non_conclusive, not_run, not_applicable,
+            last_event, created_at, started_at, ended_at
+        FROM runs WHERE "
+    )
+}
+
+pub fn run(row: &SqlRow) -> sqlx::Result<Run> {
+    Ok(Run {
+        id: row.parsed("id")?,
+        state: row.parsed("state")?,
+        verdict: row.optional("verdict")?,
+        counts: Counts {
+            pass: row.number("pass")?,
+            fail: row.number("fail")?,
+            non_conclusive: row.number("non_conclusive")?,
+            not_run: row.number("not_run")?,
+        },
+        tests: row.number("tests")?,
+        poi_id: row.optional("poi_id")?,
+        pool: row.get("pool")?,
+        suite: row.get("suite")?,
+        labels: row.json("labels")?,
+        priority: row.number("priority")?,
+        rerun_of: row.optional("rerun_of")?,
+        rejudge_of: row.optional("rejudge_of")?,
+        probe: row.get("probe")?,
+        waiting: row.get("waiting")?,
+        held: row.json("held")?,
+        warnings: row.json("warnings")?,
+        objections: row.json("objections")?,
+        created_at: row.parsed("created_at")?,
+        started_at: row.optional("started_at")?,
+        ended_at: row.optional("ended_at")?,
+        last_event: row.number("last_event")?,
+    })
+}
+
+pub fn projection(row: &SqlRow) -> sqlx::Result<RunProjection> {
+    Ok(RunProjection {
+        number: row.number("number")?,
+        run: run(row)?,
+        stopping: row.optional("stopping")?,
+        is_open: row.get("is_open")?,
+        not_applicable: row.number("not_applicable")?,
+        ended: BTreeSet::new(),
+        changes: Changes::default(),
+    })
+}
+
+pub fn event(row: &SqlRow) -> sqlx::Result<Event> {
+    match row.number("version")? {
+        EVENT_VERSION => {
+            Ok(Event { seq: row.number("seq")?, at: row.parsed("at")?, what: row.json("body")? })
+        }
+        other => Err(sqlx::Error::Decode(
+            format!("an event has format {other}, which this version does not know").into(),
+        )),
+    }
+}

@@ -1,0 +1,130 @@
+//! Reading runs, and what they were asked to do.
+
+use std::{
+    collections::{BTreeMap, HashMap, hash_map::Entry},
+    sync::Arc,
+};
+
+use super::{rows, rows::select_runs};
+use crate::{
+    model::{Page, Place, Plan, PlannedTest, PoiId, Run, RunId, RunOptions, RunState, Verdict},
+    store::{
+        Result, Store,
+        backend::sql::{Sql, SqlRow, sql, text},
+        write::projection::RunProjection,
+    },
+};
+
+#[derive(Debug, Default)]
+pub struct RunFilter {
+    pub poi_id: Option<PoiId>,
+    pub pool: Option<String>,
+    pub suite: Option<String>,
+    /// `NAME=VALUE`, or a name with any value.
+    pub label: Option<String>,
+    pub state: Option<RunState>,
+    pub verdict: Option<Verdict>,
+}
+
+/// A run, and the state that it has been told to end in.
+pub struct RunStatus {
+    pub run: Run,
+    pub stopping: Option<RunState>,
+}
+
+pub fn run_with_key(key: &str) -> Sql {
+    sql!("SELECT id FROM runs WHERE idempotency_key = $1", key)
+}
+
+pub fn status(row: &SqlRow) -> sqlx::Result<RunStatus> {
+    rows::projection(row).map(|RunProjection { run, stopping, .. }| RunStatus { run, stopping })
+}
+
+impl Store {
+    pub async fn run(&self, id: RunId) -> Result<Option<Run>> {
+        Ok(self.status(id).await?.map(|status| status.run))
+    }
+
+    pub async fn status(&self, id: RunId) -> Result<Option<RunStatus>> {
+        Ok(self.read(select_runs().with("id = ", text(id)), status).await?.pop())
+    }
+
+    pub async fn run_with_key(&self, idempotency_key: &str) -> Result<Option<RunId>> {
+        Ok(self.read(run_with_key(idempotency_key), |row| row.parsed("id")).await?.pop())
+    }
+
+    /// Newest first.
+    pub async fn runs(&self, filter: RunFilter, after: Option<RunId>, limit: usize) -> Result<Page<Run>> {
+        let mut query = select_runs()
+            .then("TRUE")
+            .with_some(" AND poi_id = ", filter.poi_id.map(text))
+            .with_some(" AND pool = ", filter.pool)
+            .with_some(" AND suite = ", filter.suite)
+            .with_some(" AND state = ", filter.state.map(text))
+            .with_some(" AND verdict = ", filter.verdict.map(text))
+            .with_some(" AND id < ", after.map(text));
+        if let Some(label) = filter.label {
+            // `>` follows `=`, so a name alone spans all its values.
+            let (least, most) = if label.contains('=') {
+                (label.clone(), label)
+            } else {
+                (format!("{label}="), format!("{label}>"))
+            };
+            query = query
+                .with(" AND id IN (SELECT run_id FROM labels WHERE label BETWEEN ", least)
+                .with(" AND ", most)
+                .then(")");
+        }
+        let runs = self.read(query.with(" ORDER BY id DESC LIMIT ", limit + 1), rows::run).await?;
+        Ok(Page::of(runs.into_iter().map(|run| (run.id, run)), limit))
+    }
+
+    pub async fn run_counts(&self) -> Result<BTreeMap<RunState, u64>> {
+        let count = |row: &SqlRow| Ok((row.parsed("state")?, row.number("runs")?));
+        Ok(self.read(sql!("SELECT state, runs FROM run_counts"), count).await?.into_iter().collect())
+    }
+
+    /// What a run was asked to do. `None` for one that was given its tests as it went.
+    pub async fn plan(&self, run: &Run) -> Result<Option<Plan>> {
+        let options = sql!("SELECT options FROM runs WHERE id = $1", text(run.id));
+        let options: Option<RunOptions> =
+            self.read(options, |row| row.json("options")).await?.pop().flatten();
+        let place = run.pool.clone().map(Place::Pool).or(run.poi_id.clone().map(Place::Poi));
+        let Some((options, place)) = options.zip(place) else { return Ok(None) };
+        Ok(Some(Plan {
+            suite: run.suite.clone(),
+            place,
+            labels: run.labels.clone(),
+            rerun_of: run.rerun_of,
+            options,
+            tests: self.planned_tests(run.id, 0, run.tests as usize).await?,
+            suite_indexes: Vec::new(),
+            warnings: run.warnings.clone(),
+        }))
+    }
+
+    pub async fn planned_tests(&self, run: RunId, first: u32, count: usize) -> Result<Vec<PlannedTest>> {
+        let query = sql!(
+            "SELECT name, definition, config FROM tests
+            WHERE run = (SELECT number FROM runs WHERE id = $1) AND test >= $2 ORDER BY test LIMIT $3",
+            text(run),
+            first,
+            count
+        );
+        let rows =
+            self.read(query, |row| Ok((row.get("name")?, row.json("definition")?, row.get("config")?)));
+        let (mut tests, mut configs) = (Vec::new(), HashMap::<String, _>::new());
+        for (name, definition, digest) in rows.await? {
+            let config = match configs.entry(digest) {
+                Entry::Occupied(known) => Arc::clone(known.get()),
+                Entry::Vacant(new) => {
+                    let query = sql!("SELECT body FROM configs WHERE digest = $1", new.key().as_str());
+                    let config = self.read(query, |row| row.json("body")).await?.pop();
+                    Arc::clone(new.insert(config.ok_or(sqlx::Error::RowNotFound)?))
+                }
+            };
+            tests.push(PlannedTest { name, definition, config });
+        }
+        Ok(tests)
+    }
+}

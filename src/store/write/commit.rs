@@ -1,0 +1,205 @@
+//! One transaction: numbers a batch's events, stores them, and brings the rows beside them up to date.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem::take,
+};
+
+use super::{
+    journal::{AfterAppend, Write},
+    pending::PendingEvent,
+    projection::{Projections, RunProjection},
+    tables,
+};
+use crate::{
+    model::{AttemptId, RunEvent, RunId},
+    store::{
+        backend::{
+            sql::{sql, text},
+            transaction::Transaction,
+        },
+        quarantines::QuarantineRecord,
+        read::rows,
+        topics::Topic,
+    },
+    text::join,
+};
+
+/// What a commit has to tell.
+#[derive(Default)]
+pub struct Committed {
+    /// For each `Create`, the run that it stands for.
+    pub created: Vec<RunId>,
+    /// For each `Change`, how many rows it touched.
+    pub changed: Vec<u64>,
+    /// For each claim, what it got.
+    pub claimed: Vec<Option<AttemptId>>,
+    /// The events that sweeps made.
+    pub swept: Vec<PendingEvent>,
+    /// The runs of which a `payment_started` came too late to be stored. Such a payment must not be sent.
+    pub too_late: BTreeSet<RunId>,
+    pub topics: BTreeSet<Topic>,
+}
+
+/// All but the `COMMIT`. `known` has the ledgers that need not be read, and is wrong unless that follows.
+pub async fn apply(
+    transaction: &mut Transaction<'_>,
+    batch: &[Write],
+    daemon: u64,
+    known: &mut Projections,
+) -> sqlx::Result<Committed> {
+    let mut committed = Committed::default();
+    let (mut appended, mut sweeps, mut claims) = (Vec::new(), Vec::new(), Vec::new());
+    for write in batch {
+        match write {
+            Write::Append { run, entries, then, .. } => {
+                appended.extend(entries.iter().map(|entry| (*run, entry)));
+                match then {
+                    Some(AfterAppend::Claim(claim)) => claims.push((*run, claim)),
+                    Some(AfterAppend::Sweep(sweep)) => sweeps.push((*run, sweep)),
+                    None => {}
+                }
+            }
+            Write::Change { change, topics, .. } => {
+                let rows = transaction.execute(change.clone()).await?;
+                committed.topics.extend(topics.filter(|_| rows > 0));
+                committed.changed.push(rows);
+                // The change may have been to that run's row.
+                if let Some(Topic::Events(run)) = topics {
+                    known.remove(run);
+                }
+            }
+            Write::Create { run, .. } => {
+                let id = run.insert(daemon, transaction).await?;
+                appended.extend((id == run.id).then_some((id, &run.first)));
+                committed.topics.extend(run.is_shared.then_some(Topic::Work));
+                committed.created.push(id);
+            }
+        }
+    }
+    let runs = appended.iter().map(|(run, _)| *run).chain(sweeps.iter().map(|(run, _)| *run));
+    let mut projections = take_projections(transaction, runs.collect(), &appended, known).await?;
+    append(transaction, &appended, daemon, &mut projections, &mut committed).await?;
+    for (run, sweep) in sweeps {
+        let Some(projection) = projections.get(&run) else { continue };
+        let entries: Vec<_> = sweep
+            .endings(projection.number, daemon, transaction)
+            .await?
+            .into_iter()
+            .map(PendingEvent::now)
+            .collect();
+        let appended: Vec<_> = entries.iter().map(|entry| (run, entry)).collect();
+        append(transaction, &appended, daemon, &mut projections, &mut committed).await?;
+        committed.swept.extend(entries);
+        committed.topics.insert(Topic::Control(run));
+    }
+    for (run, claim) in claims {
+        committed.claimed.push(claim.make(run, daemon, transaction).await?);
+    }
+    known.extend(projections.into_iter().filter(|(_, projection)| !projection.run.state.has_ended()));
+    Ok(committed)
+}
+
+/// On PostgreSQL this locks the runs, in the same order at every daemon.
+async fn take_projections(
+    transaction: &mut Transaction<'_>,
+    mut runs: BTreeSet<RunId>,
+    appended: &[(RunId, &PendingEvent)],
+    known: &mut Projections,
+) -> sqlx::Result<Projections> {
+    let mut projections: Projections = runs.iter().filter_map(|run| known.remove_entry(run)).collect();
+    runs.retain(|run| !projections.contains_key(run));
+    if !runs.is_empty() {
+        let query = rows::select_runs().then("id IN ").list(runs.into_iter().map(text));
+        let rows =
+            transaction.fetch(query.then(transaction.dialect("", " ORDER BY id FOR NO KEY UPDATE"))).await?;
+        let mut read = rows
+            .iter()
+            .map(|row| Ok((row.parsed("id")?, rows::projection(row)?)))
+            .collect::<sqlx::Result<_>>()?;
+        read_ended_attempts(transaction, &mut read, appended).await?;
+        projections.append(&mut read);
+    }
+    Ok(projections)
+}
+
+/// With SQLite a ledger is kept for later commits, and so needs all its run's attempts that have ended. With
+/// PostgreSQL it serves one commit, and needs only those of the tests that these events are about.
+async fn read_ended_attempts(
+    transaction: &mut Transaction<'_>,
+    projections: &mut Projections,
+    appended: &[(RunId, &PendingEvent)],
+) -> sqlx::Result<()> {
+    let select = sql!("SELECT run, test, attempt FROM attempts WHERE state IN ('retried', 'settled') AND ");
+    let query = match transaction {
+        Transaction::Sqlite(_) => {
+            select.then("run IN ").list(projections.values().map(|projection| projection.number))
+        }
+        Transaction::Postgres(_) => {
+            let test = |(run, entry): &(RunId, &PendingEvent)| {
+                Some((projections.get(run)?.number, entry.event.attempt()?.test))
+            };
+            let tests: BTreeSet<_> = appended.iter().filter_map(test).collect();
+            if tests.is_empty() {
+                return Ok(());
+            }
+            let (runs, tests): (Vec<_>, Vec<_>) = tests.into_iter().unzip();
+            select
+                .with("(run, test) IN (SELECT * FROM unnest(string_to_array(", join(runs, ","))
+                .with(", ',')::bigint[], string_to_array(", join(tests, ","))
+                .then(", ',')::bigint[]))")
+        }
+    };
+    let mut by_number: BTreeMap<_, _> =
+        projections.values_mut().map(|projection| (projection.number, projection)).collect();
+    for row in transaction.fetch(query).await? {
+        let attempt = AttemptId { test: row.number("test")?, number: row.number("attempt")? };
+        by_number.entry(row.number("run")?).and_modify(|projection| _ = projection.ended.insert(attempt));
+    }
+    Ok(())
+}
+
+async fn append(
+    transaction: &mut Transaction<'_>,
+    appended: &[(RunId, &PendingEvent)],
+    daemon: u64,
+    projections: &mut Projections,
+    Committed { too_late, topics, .. }: &mut Committed,
+) -> sqlx::Result<()> {
+    let mut numbered = Vec::new();
+    for &(run, entry) in appended {
+        match projections.get_mut(&run).and_then(|projection| projection.take(&entry.event, entry.at)) {
+            Some(seq) => numbered.push((run, seq, entry)),
+            None => too_late.extend(matches!(entry.event, RunEvent::PaymentStarted { .. }).then_some(run)),
+        }
+    }
+
+    let end = |projection: &mut RunProjection| {
+        let entry = PendingEvent::now(projection.ending()?);
+        Some((projection.run.id, projection.take(&entry.event, entry.at)?, entry))
+    };
+    let endings: Vec<_> = projections.values_mut().filter_map(end).collect();
+    numbered.extend(endings.iter().map(|(run, seq, entry)| (*run, *seq, entry)));
+
+    for (run, _, entry) in &numbered {
+        entry
+            .tests
+            .insert(projections[run].number, projections[run].state_of_new_attempts(), transaction)
+            .await?;
+        match &entry.event {
+            RunEvent::BenchQuarantined { poi_id, message } => {
+                let record = QuarantineRecord { since: entry.at, reason: Some(message.clone()) };
+                transaction.execute(record.on(poi_id)).await?;
+                topics.insert(Topic::Benches);
+            }
+            RunEvent::RunStopping { .. } => _ = topics.insert(Topic::Work),
+            _ => {}
+        }
+    }
+    tables::write(transaction, &numbered, projections, daemon).await?;
+    for (run, projection) in projections {
+        topics.insert(Topic::Events(*run));
+        topics.extend(take(&mut projection.changes).affects_control.then_some(Topic::Control(*run)));
+    }
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! The one connection that writes, to either database.
+
+use std::fs::File;
+
+use sqlx::{Connection, SqliteConnection};
+
+use super::{commit, commit::Committed, journal::Write, projection::Projections};
+use crate::store::{
+    backend::{
+        database::Database,
+        error::{CommitError, OpenFailure},
+        postgres,
+        postgres::Postgres,
+        sql::Sql,
+        sqlite::{Sqlite, SqliteTransaction},
+        transaction::Transaction,
+    },
+    cluster::{epoch::NO_DAEMON, fenced_writer::FencedWriter},
+    settings::{Location, StoreSettings},
+};
+
+pub enum WriteConnection {
+    Sqlite(SqliteWriter),
+    Postgres(Box<FencedWriter>),
+}
+
+impl WriteConnection {
+    /// Opens the database, and creates or migrates it as needed. `name` is what other daemons call this one.
+    pub async fn open(settings: &StoreSettings, name: &str) -> Result<(Database, Self), OpenFailure> {
+        Ok(match &settings.url {
+            Location::Sqlite(file) => {
+                let (database, connection, _lock) = Sqlite::open(file).await?;
+                let writer = SqliteWriter { connection, projections: Projections::new(), _lock };
+                (Database::Sqlite(database), Self::Sqlite(writer))
+            }
+            Location::Postgres(url) => {
+                let database = Postgres::open(url, settings.lease.0).await?;
+                let mut writer = FencedWriter::new(&database, name);
+                writer.join().await?;
+                (Database::Postgres(database), Self::Postgres(Box::new(writer)))
+            }
+        })
+    }
+
+    pub fn fence(&self) -> u64 {
+        match self {
+            Self::Sqlite(_) => NO_DAEMON,
+            Self::Postgres(connection) => connection.fence,
+        }
+    }
+
+    pub async fn commit(&mut self, batch: &[Write]) -> Result<Committed, CommitError> {
+        match self {
+            Self::Sqlite(connection) => Ok(connection.commit(batch).await?),
+            Self::Postgres(connection) => postgres::in_time(connection.commit(batch)).await,
+        }
+    }
+
+    /// The last batch may be on disk after all, so it must be offered again as it was.
+    pub fn is_in_doubt(&self) -> bool {
+        matches!(self, Self::Postgres(connection) if connection.in_doubt.is_some())
+    }
+
+    /// Takes a new fencing number.
+    pub async fn rejoin(&mut self) -> sqlx::Result<()> {
+        match self {
+            Self::Sqlite(_) => Ok(()),
+            Self::Postgres(connection) => postgres::in_time(connection.join()).await,
+        }
+    }
+
+    pub async fn close(self) -> sqlx::Result<()> {
+        match self {
+            Self::Sqlite(connection) => connection.close().await,
+            Self::Postgres(connection) => connection.leave().await,
+        }
+    }
+}
+
+pub struct SqliteWriter {
+    connection: SqliteConnection,
+    /// Those of unfinished runs. Nobody else writes them, so they need not be read again.
+    projections: Projections,
+    _lock: File,
+}
+
+impl SqliteWriter {
+    /// Without a batch, writes something that changes nothing, to learn whether writing works.
+    pub async fn commit(&mut self, batch: &[Write]) -> sqlx::Result<Committed> {
+        let attempt = async {
+            let mut transaction = Transaction::Sqlite(SqliteTransaction::begin(&mut self.connection));
+            if batch.is_empty() {
+                transaction.execute(Sql::new("PRAGMA user_version = 0", Vec::new())).await?;
+            }
+            let committed = commit::apply(&mut transaction, batch, NO_DAEMON, &mut self.projections).await?;
+            transaction.commit().await.map(|()| committed)
+        };
+        let outcome = attempt.await;
+        if outcome.is_err() {
+            self.projections.clear();
+            // Some errors end the transaction by themselves, so this may have nothing to do.
+            sqlx::query("ROLLBACK").execute(&mut self.connection).await.ok();
+        }
+        outcome
+    }
+
+    pub async fn close(self) -> sqlx::Result<()> {
+        self.connection.close().await
+    }
+}

@@ -1,0 +1,117 @@
+//! The row of a run that has just been asked for.
+
+use super::pending::{NewTests, PendingEvent};
+use crate::{
+    model::{Labels, Place, Plan, Run, RunEvent, RunId, RunOptions, RunState},
+    store::{
+        backend::{
+            sql::{json, sql, text},
+            transaction::Transaction,
+        },
+        read::runs,
+    },
+};
+
+pub struct NewRun {
+    pub id: RunId,
+    /// The run's first event, which brings its tests.
+    pub first: PendingEvent,
+    /// Every daemon takes tests of it, and none has it.
+    pub is_shared: bool,
+    idempotency_key: Option<String>,
+    place: Option<Place>,
+    suite: Option<String>,
+    labels: Labels,
+    rerun_of: Option<RunId>,
+    rejudge_of: Option<RunId>,
+    options: Option<RunOptions>,
+    warnings: Vec<String>,
+}
+
+impl NewRun {
+    pub fn new(plan: &Plan, idempotency_key: Option<String>, is_shared: bool) -> Self {
+        let queued = RunEvent::RunQueued {
+            tests: plan.tests.len() as u32,
+            suite_indexes: plan.suite_indexes.clone(),
+            warnings: plan.warnings.clone(),
+        };
+        Self {
+            id: RunId::now(),
+            first: PendingEvent { tests: NewTests::new(0, &plan.tests), ..PendingEvent::now(queued) },
+            is_shared,
+            idempotency_key,
+            place: Some(plan.place.clone()),
+            suite: plan.suite.clone(),
+            labels: plan.labels.clone(),
+            rerun_of: plan.rerun_of,
+            rejudge_of: None,
+            options: Some(plan.options.clone()),
+            warnings: plan.warnings.clone(),
+        }
+    }
+
+    /// A run whose tests are added as it goes.
+    pub fn session(name: Option<String>) -> Self {
+        Self {
+            id: RunId::now(),
+            first: PendingEvent::now(RunEvent::SessionStarted),
+            is_shared: false,
+            idempotency_key: None,
+            place: None,
+            suite: name,
+            labels: Labels::new(),
+            rerun_of: None,
+            rejudge_of: None,
+            options: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// A session in which an old run's evidence is judged anew.
+    pub fn rejudging(old: &Run, name: Option<String>, labels: Labels, warnings: Vec<String>) -> Self {
+        let place = old.pool.clone().map(Place::Pool).or(old.poi_id.clone().map(Place::Poi));
+        Self { place, labels, rejudge_of: Some(old.id), warnings, ..Self::session(name) }
+    }
+
+    /// Inserts the run and gives its ID, unless another has its idempotency key: then gives that one's.
+    pub async fn insert(&self, daemon: u64, transaction: &mut Transaction<'_>) -> sqlx::Result<RunId> {
+        let (poi_id, pool) = match &self.place {
+            Some(Place::Poi(id)) => (Some(id.as_str()), None),
+            Some(Place::Pool(name)) => (None, Some(name.as_str())),
+            None => (None, None),
+        };
+        let insert = sql!(
+            "INSERT INTO runs (id, idempotency_key, state, poi_id, pool, suite, labels, priority, rerun_of, rejudge_of,
+                options, warnings, created_at, daemon)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+            ON CONFLICT (idempotency_key) DO NOTHING",
+            text(self.id),
+            self.idempotency_key.as_deref(),
+            RunState::Queued.name(),
+            poi_id,
+            pool,
+            self.suite.as_deref(),
+            json(&self.labels),
+            self.options.as_ref().map_or(0, |options| options.priority),
+            self.rerun_of.map(text),
+            self.rejudge_of.map(text),
+            self.options.as_ref().map(json),
+            json(&self.warnings),
+            text(self.first.at), (!self.is_shared).then_some(daemon)
+        );
+        if let (0, Some(key)) = (transaction.execute(insert).await?, &self.idempotency_key) {
+            return transaction
+                .fetch(runs::run_with_key(key))
+                .await?
+                .pop()
+                .ok_or(sqlx::Error::RowNotFound)?
+                .parsed("id");
+        }
+        let labels =
+            self.labels.iter().map(|(name, value)| [format!("{name}={value}").into(), text(self.id).into()]);
+        transaction
+            .for_rows("INSERT INTO labels (label, run_id)", labels.collect(), " ON CONFLICT DO NOTHING")
+            .await?;
+        Ok(self.id)
+    }
+}

@@ -1,0 +1,98 @@
+//! Events and tests that wait for a commit. They are turned into JSON beforehand, so that the writer, which all
+//! runs share, has less to do.
+
+use std::{collections::HashMap, sync::Arc};
+
+use sha2::{Digest, Sha256};
+
+use super::projection::AttemptState;
+use crate::{
+    model::{PlannedTest, RunEvent, Timestamp},
+    store::backend::{
+        sql::{json, sql},
+        transaction::Transaction,
+    },
+};
+
+/// An event that has no number yet.
+pub struct PendingEvent {
+    pub at: Timestamp,
+    pub event: RunEvent,
+    /// The event as JSON. Making it here spares the writer, which all runs share.
+    pub body: String,
+    /// The tests that the event adds to its run.
+    pub tests: NewTests,
+}
+
+impl PendingEvent {
+    pub fn now(event: RunEvent) -> Self {
+        Self { at: Timestamp::now(), body: json(&event), event, tests: NewTests::default() }
+    }
+}
+
+/// The rows of the tests that an event adds to its run.
+#[derive(Default)]
+pub struct NewTests {
+    tests: Vec<TestRow>,
+    configs: Vec<ConfigRow>,
+}
+
+struct TestRow {
+    index: u32,
+    name: String,
+    definition: String,
+    /// An index into `configs`.
+    config: usize,
+}
+
+struct ConfigRow {
+    digest: String,
+    body: String,
+}
+
+impl NewTests {
+    pub fn new(first: u32, tests: &[PlannedTest]) -> Self {
+        let (mut configs, mut seen) = (Vec::new(), HashMap::new());
+        let row = |(test, index): (&PlannedTest, u32)| {
+            let config = *seen.entry(Arc::as_ptr(&test.config)).or_insert_with(|| {
+                let body = json(&test.config);
+                configs.push(ConfigRow { digest: hex::encode(Sha256::digest(&body)), body });
+                configs.len() - 1
+            });
+            TestRow { index, name: test.name.clone(), definition: json(&test.definition), config }
+        };
+        Self { tests: tests.iter().zip(first..).map(row).collect(), configs }
+    }
+
+    pub async fn insert(
+        &self,
+        run: u64,
+        state: AttemptState,
+        transaction: &mut Transaction<'_>,
+    ) -> sqlx::Result<()> {
+        let Some(first) = self.tests.first() else { return Ok(()) };
+
+        let configs = self
+            .configs
+            .iter()
+            .map(|ConfigRow { digest, body }| [digest.as_str().into(), body.as_str().into()]);
+        transaction
+            .for_rows("INSERT INTO configs (digest, body)", configs.collect(), " ON CONFLICT DO NOTHING")
+            .await?;
+        let tests = self.tests.iter().map(|TestRow { index, name, definition, config }| {
+            let digest = self.configs[*config].digest.as_str();
+            [run.into(), (*index).into(), name.as_str().into(), definition.as_str().into(), digest.into()]
+        });
+        transaction
+            .for_rows("INSERT INTO tests (run, test, name, definition, config)", tests.collect(), "")
+            .await?;
+        let attempts = sql!(
+            "INSERT INTO attempts (run, test, attempt, state)
+            SELECT run, test, 1, $2 FROM tests WHERE run = $1 AND test >= $3",
+            run,
+            state.name(),
+            first.index
+        );
+        transaction.execute(attempts).await.map(drop)
+    }
+}

@@ -1,0 +1,78 @@
+//! Settling attempts that cannot go on. It is done under the run's lock, so each is settled once, whoever tries.
+
+use super::projection::AttemptState;
+use crate::{
+    model::{AttemptId, RunEvent},
+    store::backend::{
+        sql::{SqlRow, sql},
+        transaction::Transaction,
+    },
+};
+
+pub struct Sweep {
+    pub scope: SweepScope,
+    /// Makes an attempt's `test_ended`.
+    pub ending: Box<dyn Fn(Unsettled) -> RunEvent + Send + Sync>,
+}
+
+#[derive(Clone, Copy)]
+pub enum SweepScope {
+    /// All that no other daemon has in hand.
+    Rest,
+    /// What daemons that are gone had begun. What they had only claimed is offered again.
+    Abandoned,
+}
+
+/// An attempt that has no verdict yet.
+pub struct Unsettled {
+    pub attempt: AttemptId,
+    pub name: String,
+    pub has_payment: bool,
+}
+
+impl Sweep {
+    pub async fn endings(
+        &self,
+        run: u64,
+        daemon: u64,
+        transaction: &mut Transaction<'_>,
+    ) -> sqlx::Result<Vec<RunEvent>> {
+        let select = sql!(
+            "SELECT test, attempt, name, state FROM attempts JOIN tests USING (run, test) WHERE run = $1",
+            run
+        );
+        let (first, select) = match self.scope {
+            // A claim takes no lock on the run, so first nothing is left to claim.
+            SweepScope::Rest => (
+                sql!(
+                    "UPDATE attempts SET state = 'queued', daemon = NULL WHERE run = $1 AND state = 'offered'",
+                    run
+                ),
+                select
+                    .with(
+                        " AND state NOT IN ('retried', 'settled')
+                    AND (daemon IS NULL OR daemon NOT IN (SELECT fence FROM live_daemons) OR daemon = ",
+                        daemon,
+                    )
+                    .then(")"),
+            ),
+            SweepScope::Abandoned => (
+                sql!(
+                    "UPDATE attempts SET state = 'offered'
+                    WHERE run = $1 AND state = 'queued' AND daemon NOT IN (SELECT fence FROM live_daemons)",
+                    run
+                ),
+                select.then(
+                    " AND state IN ('started', 'sent') AND daemon NOT IN (SELECT fence FROM live_daemons)",
+                ),
+            ),
+        };
+        transaction.execute(first).await?;
+        let ending = |row: &SqlRow| {
+            let attempt = AttemptId { test: row.number("test")?, number: row.number("attempt")? };
+            let has_payment = row.parsed::<AttemptState>("state")? == AttemptState::Sent;
+            Ok((self.ending)(Unsettled { attempt, name: row.get("name")?, has_payment }))
+        };
+        transaction.fetch(select.then(" ORDER BY test")).await?.iter().map(ending).collect()
+    }
+}
