@@ -1,27 +1,30 @@
-//! What a run brings to each of its benches.
+//! What all the benches of one run have in common.
 
-use std::sync::Arc;
+use super::{Engine, Halt, StepGate};
+use crate::{
+    lab::{Bench, ProbeUse},
+    model::RunOptions,
+    switcloud::BackendSession,
+};
 
-use super::{Halt, StepGate};
-use crate::{lab::Bench, model::RunOptions, switcloud::BackendSession};
-
-#[derive(Clone)]
 pub struct RunContext {
-    pub options: Arc<RunOptions>,
+    pub engine: Engine,
+    pub options: RunOptions,
     pub backend: BackendSession,
     pub halt: Halt,
-    pub gate: Option<Arc<StepGate>>,
-    /// Another bench can take a test that this one has not begun, so it is not waited for.
+    /// Present if each payment waits for a person.
+    pub gate: Option<StepGate>,
+    /// On a pool, a bench that drops out is not waited for, since another can take the test.
     pub is_pooled: bool,
 }
 
 impl RunContext {
-    pub fn new(options: RunOptions, backend: BackendSession, halt: Halt) -> Self {
-        Self { options: Arc::new(options), backend, halt, gate: None, is_pooled: false }
+    pub fn new(engine: Engine, options: RunOptions, backend: BackendSession, halt: Halt) -> Self {
+        Self { engine, options, backend, halt, gate: None, is_pooled: false }
     }
 
-    /// Whether a bench needs its probe. `None` leaves that to whether it has had one.
-    pub fn probe_at(&self, bench: &Bench) -> Option<bool> {
-        self.options.probe.or(self.options.had_probe.contains(&bench.id).then_some(true))
+    /// Whether this run sends its cards to the bench's probe.
+    pub fn probe_use(&self, bench: &Bench) -> ProbeUse {
+        self.options.probe.or(self.options.had_probe.contains(&bench.id).then_some(true)).into()
     }
 }

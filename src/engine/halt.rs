@@ -34,14 +34,29 @@ impl Halt {
         self.cancel.cancel();
     }
 
+    /// Returns why the run has been halted, if it has.
+    pub fn check(&self) -> Result<(), Reason> {
+        match self.first_failure.get() {
+            Some(test) if self.cancel.is_cancelled() => {
+                Err(ReasonCode::Cancelled.because(format!("test {test} failed, and the run has fail_fast")))
+            }
+            None if self.cancel.is_cancelled() => Err(Self::cancelled()),
+            _ if self.stop.is_cancelled() => Err(Self::interrupted()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Resolves when the run is halted.
+    pub async fn halted(&self) -> Reason {
+        self.cancel.run_until_cancelled(self.stop.cancelled()).await;
+        self.check().expect_err("one of the two tokens has been cancelled")
+    }
+
     /// Awaits `work`, unless the run is halted first, or already has been.
     pub async fn unless<T>(&self, work: impl Future<Output = T>) -> Result<T, Reason> {
-        let failed =
-            |test| ReasonCode::Cancelled.because(format!("test {test} failed, and the run has fail_fast"));
         tokio::select! {
             biased;
-            () = self.cancel.cancelled() => Err(self.first_failure.get().map_or_else(Self::cancelled, failed)),
-            () = self.stop.cancelled() => Err(Self::interrupted()),
+            reason = self.halted() => Err(reason),
             done = work => Ok(done),
         }
     }

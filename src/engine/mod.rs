@@ -1,27 +1,30 @@
-//! Makes payments and tests on a bench that is already held, and records what happens.
+//! Makes one attempt at a test, on benches that the run already holds, and records what happens.
 
-mod benches;
+mod attempt;
 mod case;
 mod context;
 mod exchange;
+#[cfg(test)]
+pub mod fake;
 mod gate;
 mod halt;
+mod outcome;
+mod payment;
 mod request;
 mod session;
 mod stopwatch;
-mod test;
 
 use std::sync::Arc;
 
 use serde::Deserialize;
 
-pub use benches::BenchSessions;
+pub use attempt::run_attempt;
 pub use context::RunContext;
 pub use gate::StepGate;
 pub use halt::Halt;
+pub use outcome::{Finality, PaymentOutcome, TestOutcome};
 pub use request::transaction_data;
-pub use session::{BenchSession, PaymentOutcome};
-pub use test::TestOutcome;
+pub use session::{BenchSession, BenchSessions};
 
 use crate::{
     emv::Tag,

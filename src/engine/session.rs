@@ -1,94 +1,116 @@
-//! A bench in the hands of a run: waiting for it, logging it in, and making one payment on it.
+//! A bench while a run holds it: waiting until it is ready, and sending its POI the credentials.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
-use tokio::time::timeout;
+use tokio::{sync::Mutex, time::timeout};
 
-use super::{
-    Engine, RunContext, exchange,
-    exchange::PaymentExchange,
-    request,
-    request::{PaymentRequest, PaymentSource},
-};
+use super::{RunContext, exchange, request::PaymentRequest};
 use crate::{
     emv::Masking,
-    judge::{Judge, Observed},
-    lab::{Bench, BenchGuard, Device, RequestError, TranscriptRecorder},
-    model::{AttemptId, Check, PaymentId, Reason, ReasonCode, Role, RunEvent},
-    protocol::{Answer, Request, SetCredentials, StartPayment},
-    store::RunJournal,
+    lab::{Bench, BenchGuard, Device, ProbeUse, RequestError, TranscriptRecorder},
+    model::{AttemptId, PoiId, Reason, ReasonCode, Role, RunEvent},
+    protocol::{Answer, Request, SetCredentials},
+    store::{Progress, RunJournal},
     switcloud::{BenchAccount, PoiCredentials},
 };
 
-/// How often a POI that drops or garbles its credentials is sent them before the run gives up.
+/// How often a POI that loses its credentials is sent them before the run gives up.
 const LOGIN_TRIES: u32 = 3;
 
-pub struct BenchSession {
-    pub(super) engine: Engine,
-    pub(super) context: RunContext,
-    pub(super) bench: Arc<Bench>,
-    masking: Masking,
-    recorder: TranscriptRecorder,
-    account: BenchAccount,
-    /// The connection that has taken the credentials.
-    logged_in: Option<Device>,
-    uses_probe: bool,
-    last_paid: Option<AttemptId>,
-    /// An attempt whose faults are likely the test's, since another bench has had one too.
-    pub excused_attempt: Option<AttemptId>,
+/// The benches that a run holds. A script's threads lock each one in turn.
+pub struct BenchSessions {
+    pub context: Arc<RunContext>,
+    sessions: BTreeMap<PoiId, Mutex<BenchSession>>,
 }
 
-/// A payment that has been made and judged.
-pub struct PaymentOutcome {
-    pub payment_id: Option<PaymentId>,
-    pub checks: Vec<Check>,
-    pub judge: Judge,
+impl BenchSessions {
+    pub fn new(context: Arc<RunContext>) -> Self {
+        Self { context, sessions: BTreeMap::new() }
+    }
+
+    /// Returns the session of a bench that the run has leased. The first time, this waits for its devices.
+    pub async fn open(
+        &mut self,
+        bench: &Arc<Bench>,
+        journal: &RunJournal,
+    ) -> Result<&mut BenchSession, Reason> {
+        if !self.sessions.contains_key(&bench.id) {
+            let session = BenchSession::start(self.context.clone(), bench.clone(), journal).await?;
+            self.sessions.insert(bench.id.clone(), Mutex::new(session));
+        }
+        Ok(self.get_mut(&bench.id).expect("it was there, or has just been added"))
+    }
+
+    pub(super) fn get_mut(&mut self, id: &PoiId) -> Option<&mut BenchSession> {
+        self.sessions.get_mut(id).map(Mutex::get_mut)
+    }
+
+    pub(super) fn get(&self, id: &PoiId) -> Option<&Mutex<BenchSession>> {
+        self.sessions.get(id)
+    }
+
+    /// How far the latest attempt has come.
+    pub fn progress(&mut self, attempt: AttemptId) -> Progress {
+        let has_paid = self.sessions.values_mut().any(|session| session.get_mut().last_paid == Some(attempt));
+        if has_paid { Progress::PaymentSent } else { Progress::NothingSent }
+    }
+}
+
+pub struct BenchSession {
+    pub(super) context: Arc<RunContext>,
+    pub(super) bench: Arc<Bench>,
+    pub(super) masking: Masking,
+    pub(super) recorder: TranscriptRecorder,
+    pub(super) account: BenchAccount,
+    /// The attempt that the latest payment belonged to.
+    pub(super) last_paid: Option<AttemptId>,
+    /// An attempt whose faults do not count against this bench, because the test caused one on another bench too.
+    pub excused_attempt: Option<AttemptId>,
+    /// The connection that has accepted the credentials.
+    logged_in: Option<Device>,
+    probe: ProbeUse,
 }
 
 impl BenchSession {
-    /// Waits for a bench that the run holds, and starts the run on it.
-    pub async fn start(
-        engine: &Engine,
+    async fn start(
+        context: Arc<RunContext>,
         bench: Arc<Bench>,
-        context: &RunContext,
         journal: &RunJournal,
     ) -> Result<Self, Reason> {
         let masking = if context.options.keep_card_data { Masking::PinsOnly } else { Masking::Full };
-        let probe = context.probe_at(&bench);
+        let probe = context.probe_use(&bench);
         let mut session = Self {
-            engine: engine.clone(),
-            context: context.clone(),
+            masking,
+            recorder: bench.record_messages(masking),
+            account: context.backend.account(&bench.id),
             last_paid: None,
             excused_attempt: None,
-            masking,
-            recorder: TranscriptRecorder::start(bench.clone(), masking),
-            account: context.backend.account(&bench.id),
             logged_in: None,
-            uses_probe: false,
+            probe: ProbeUse::Never,
+            context,
             bench,
         };
-        session.wait(probe == Some(true), None, journal).await?;
-        session.uses_probe = probe.unwrap_or_else(|| session.bench.has_had_probe());
-        journal.record(RunEvent::RunStarted { poi_id: session.bench.id.clone(), probe: session.uses_probe });
+        // Unless the run insists on a probe, whether it uses one is settled only when the POI is there.
+        let awaited = if probe == ProbeUse::Always { probe } else { ProbeUse::Never };
+        session.lock(awaited, None, journal).await?;
+        let uses_probe = session.bench.needs_probe(probe);
+        session.probe = Some(uses_probe).into();
+        journal.record(RunEvent::RunStarted { poi_id: session.bench.id.clone(), probe: uses_probe });
         Ok(session)
     }
 
-    pub(super) fn has_paid(&self, attempt: AttemptId) -> bool {
-        self.last_paid == Some(attempt)
+    /// Sends the POI its credentials, unless it has them.
+    pub async fn log_in(&mut self, journal: &RunJournal) -> Result<(), Reason> {
+        self.lock_logged_in(ProbeUse::Never, None, journal).await.map(BenchGuard::finish)
     }
 
     pub async fn log_in_again(&mut self, journal: &RunJournal) -> Result<(), Reason> {
         self.logged_in = None;
-        self.prepare(journal).await
+        self.log_in(journal).await
     }
 
-    /// Logs the POI in, unless it is.
-    pub async fn prepare(&mut self, journal: &RunJournal) -> Result<(), Reason> {
-        self.lock_logged_in(false, None, journal).await.map(BenchGuard::finish)
-    }
-
-    /// Waits until the bench can take this order. An error ends the run.
-    pub(super) async fn ready(
+    /// Waits until the bench can make this payment. An error ends the attempt.
+    pub(super) async fn lock_for(
         &mut self,
         attempt: AttemptId,
         request: &PaymentRequest<'_>,
@@ -99,32 +121,36 @@ impl BenchSession {
                 RunEvent::PaymentHeld { attempt, poi_id: self.bench.id.clone(), prompt: request.prompt() };
             self.context.halt.unless(gate.hold(held, journal)).await??;
         }
-        let with_probe = request.probe.unwrap_or(self.uses_probe) && request.card.is_some();
-        self.lock_logged_in(with_probe, Some(attempt), journal).await
+        let probe = match (request.card, request.probe) {
+            (None, _) => ProbeUse::Never,
+            (Some(_), None) => self.probe,
+            (Some(_), asked) => asked.into(),
+        };
+        self.lock_logged_in(probe, Some(attempt), journal).await
     }
 
     async fn lock_logged_in(
         &mut self,
-        with_probe: bool,
+        probe: ProbeUse,
         attempt: Option<AttemptId>,
         journal: &RunJournal,
     ) -> Result<BenchGuard, Reason> {
         let mut tries = 0;
         loop {
-            let guard = self.wait(with_probe, attempt, journal).await;
+            let guard = self.lock(probe, attempt, journal).await;
             self.record_messages(journal);
             let guard = guard?;
             if self.logged_in.as_ref() == Some(&guard.poi) {
                 return Ok(guard);
             }
             tries += 1;
-            let logged_in = self.log_in(guard, journal).await;
+            let sent = self.send_credentials(guard, journal).await;
             self.record_messages(journal);
-            match logged_in {
+            match sent {
                 Err(reason) if reason.code == ReasonCode::CredentialsRefused || tries >= LOGIN_TRIES => {
                     return Err(reason);
                 }
-                // A POI that takes its credentials and then reconnects, every time.
+                // This POI accepts its credentials and then reconnects, every time.
                 Ok(()) if tries > LOGIN_TRIES => {
                     return Err(ReasonCode::BenchUnavailable.because("the POI keeps reconnecting"));
                 }
@@ -133,39 +159,39 @@ impl BenchSession {
         }
     }
 
-    async fn wait(
+    /// Waits for the bench's devices, for at most `timeouts.bench`.
+    async fn lock(
         &self,
-        with_probe: bool,
+        probe: ProbeUse,
         attempt: Option<AttemptId>,
         journal: &RunJournal,
     ) -> Result<BenchGuard, Reason> {
-        let limit = self.engine.lab.timeouts.bench;
-        let is_replaceable = self.context.is_pooled && (attempt.is_none() || attempt != self.last_paid);
-        let why_not_ready =
-            |otherwise: &str| self.bench.why_not_ready(with_probe).unwrap_or_else(|| otherwise.to_owned());
-        let guard = async {
+        let Self { context, bench, .. } = self;
+        let limit = context.engine.lab.timeouts.bench;
+        let is_replaceable = context.is_pooled && (attempt.is_none() || attempt != self.last_paid);
+        let why = |otherwise: &str| bench.why_not_ready(probe).unwrap_or_else(|| otherwise.to_owned());
+        let locked = async {
             tokio::select! {
                 biased;
-                () = self.bench.drops_out(Some(self.uses_probe)), if is_replaceable => Err(why_not_ready("the bench has left its pool")),
-                guard = timeout(limit.0, self.bench.lock(with_probe)) => {
-                    guard.map_err(|_| format!("after {limit}, {}", why_not_ready("the bench was not free")))
+                () = bench.drops_out(self.probe), if is_replaceable => Err(why("the bench has left its pool")),
+                guard = timeout(limit.0, bench.lock(probe)) => {
+                    guard.map_err(|_| format!("after {limit}, {}", why("the bench was not free")))
                 }
             }
         };
-        let guard =
-            journal.waiting(self.context.halt.unless(guard), || self.bench.why_not_ready(with_probe)).await?;
-        let guard = guard.map_err(|why| ReasonCode::BenchUnavailable.because(why))?;
-        // The flush may have outlasted the wait, and a cancel have come meanwhile.
-        self.context.halt.unless(async { guard }).await
+        let locked = journal.waiting(context.halt.unless(locked), || bench.why_not_ready(probe)).await?;
+        let guard = locked.map_err(|why| ReasonCode::BenchUnavailable.because(why))?;
+        // The journal's flush may have taken longer than the wait, and the run may have been cancelled meanwhile.
+        context.halt.check().map(|()| guard)
     }
 
-    async fn log_in(&mut self, mut guard: BenchGuard, journal: &RunJournal) -> Result<(), Reason> {
+    async fn send_credentials(&mut self, mut guard: BenchGuard, journal: &RunJournal) -> Result<(), Reason> {
         let PoiCredentials { credentials, is_users } =
             self.account.poi_credentials(guard.poi.reached_at, guard.poi.is_trusted)?;
         let login = SetCredentials { credentials, is_users };
         journal.flush().await;
         let mut request = guard.ask_poi(Request::Credentials(login));
-        let limit = self.engine.lab.timeouts.reply;
+        let limit = self.context.engine.lab.timeouts.reply;
         let reason = match self.context.halt.unless(timeout(limit.0, request.outcome())).await {
             Ok(Ok(Ok(answer))) if answer.status.code == 0 => {
                 self.logged_in = Some(guard.poi.clone());
@@ -184,78 +210,6 @@ impl BenchSession {
         };
         guard.abandon(exchange::poi_is_done(Some(request), None));
         Err(reason)
-    }
-
-    /// Makes one payment and judges it. It is on record before it is sent. An error ends the run.
-    pub(super) async fn pay(
-        &mut self,
-        guard: BenchGuard,
-        attempt: AttemptId,
-        request: &PaymentRequest<'_>,
-        journal: &RunJournal,
-    ) -> Result<PaymentOutcome, Reason> {
-        let (payment_id, payment) = match request.source {
-            PaymentSource::Given(id) => (id.cloned(), None),
-            PaymentSource::Created(described, config) => {
-                let trd = request::transaction_data(
-                    described,
-                    self.engine.payments.randoms_tag,
-                    jiff::ZonedDateTime::now().datetime(),
-                );
-                let created = journal.waiting(self.account.create_payment(config, &trd), || None).await;
-                self.context.halt.unless(async {}).await?;
-                match created {
-                    Ok(payment) => (Some(payment.id()), Some(payment)),
-                    Err(fault) => {
-                        let observed = Observed { fault: Some(fault), ..Observed::default() };
-                        let (judge, _) = observed.examine(self.masking, None);
-                        return Ok(PaymentOutcome { payment_id: None, checks: Vec::new(), judge });
-                    }
-                }
-            }
-        };
-        journal.record(RunEvent::PaymentStarted {
-            attempt,
-            poi_id: self.bench.id.clone(),
-            payment_id: payment_id.clone(),
-            prompt: request.prompt(),
-        });
-        journal.flush().await;
-
-        let flight = PaymentExchange {
-            start: StartPayment {
-                payment_id: payment_id.clone(),
-                vcard_data: request.card.map(str::to_owned),
-                authorization_response: request
-                    .described()
-                    .and_then(|payment| payment.authorization_response.clone()),
-            },
-            payment,
-            expects_code: request.expects_code,
-            expects_completion: request.expects_completion,
-            limit: request.timeout.unwrap_or(self.engine.lab.timeouts.payment),
-            probe_lead: self.engine.lab.devices.probe_lead,
-        };
-        let (judge, evidence) = flight.run(guard).await.examine(self.masking, request.card);
-        let mut checks = judge.check_all(&request.expectations);
-        checks.extend(request.assertions.iter().map(|assertion| judge.check(assertion)));
-        journal.record(RunEvent::PaymentEnded {
-            attempt,
-            poi_id: self.bench.id.clone(),
-            payment_id: payment_id.clone(),
-            checks: checks.clone(),
-            evidence: Box::new(evidence),
-            messages: self.recorder.take(Some(attempt.test)),
-        });
-        self.last_paid = Some(attempt);
-        match judge.fault() {
-            Some(fault) if fault.code.blames_bench() && self.excused_attempt != Some(attempt) => {
-                self.engine.count_fault(&self.bench, fault, journal)
-            }
-            Some(_) => {}
-            None => self.bench.reset_faults(),
-        }
-        Ok(PaymentOutcome { payment_id, checks, judge })
     }
 
     fn record_messages(&self, journal: &RunJournal) {

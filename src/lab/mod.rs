@@ -22,7 +22,7 @@ use std::{
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-pub use bench::{Bench, guard::BenchGuard, transcript::TranscriptRecorder};
+pub use bench::{Bench, ProbeUse, guard::BenchGuard, transcript::TranscriptRecorder};
 pub use connection::{
     admission::Admission,
     link::{Link, Received},

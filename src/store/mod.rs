@@ -68,8 +68,8 @@ pub use uploads::Upload;
 pub use write::{
     claim::Claim,
     journal::{Journal, Refused, RunJournal},
-    new_run::NewRun,
-    sweep::{Sweep, SweepScope, Unsettled},
+    new_run::{NewRun, Ownership},
+    sweep::{Progress, Sweep, SweepScope, Unsettled},
 };
 
 use crate::model::{RunEvent, RunId, Timestamp};
@@ -203,7 +203,7 @@ impl Store {
     }
 
     /// Stores one event of a run that this daemon need not have.
-    pub async fn tell(&self, run: RunId, event: RunEvent) -> Result<()> {
+    pub async fn append(&self, run: RunId, event: RunEvent) -> Result<()> {
         self.health()?;
         self.submit(|done| Write::Append { run, entries: vec![PendingEvent::now(event)], then: None, done })
             .await

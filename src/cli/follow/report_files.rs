@@ -69,7 +69,7 @@ impl ReportFiles {
     pub fn write_interrupted(self, run: Run, why: &CommandError) -> Result<(), CommandError> {
         let (counts, known) = (self.counts, self.counts.total());
         let objection = format!("this report has only {known} of the run's {} tests: {why}", run.tests);
-        let verdict = Some(counts.verdict(false, 0));
+        let verdict = Some(counts.verdict_other_than_pass());
         self.write(&Run {
             state: RunState::Interrupted,
             verdict,

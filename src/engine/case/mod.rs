@@ -92,8 +92,8 @@ pub async fn run(
     case: &Case,
     journal: &RunJournal,
 ) -> Result<TestOutcome, Reason> {
-    let halt = benches.0.values().next().expect("a crew has a bench").lock().await.context.halt.clone();
-    halt.unless(async {}).await?;
+    let halt = &benches.context.halt;
+    halt.check()?;
     journal.record(RunEvent::TestStarted { attempt, name: planned.name.clone(), poi_id: poi.clone() });
     let (starts, mut to_start) = mpsc::unbounded_channel();
     let case_run = CaseRun {
@@ -103,7 +103,7 @@ pub async fn run(
         planned,
         case,
         journal,
-        halt: &halt,
+        halt,
         began: Instant::now(),
         starts,
         over: CancellationToken::new(),

@@ -95,13 +95,10 @@ impl CaseRun<'_> {
             pay.config.checked_sub(1).map_or(&self.planned.config, |more| &self.case.more_configs[more]);
         let request = PaymentRequest { timeout: step.duration, ..PaymentRequest::of_row(&row, config) };
 
-        let session = self
-            .benches
-            .0
-            .get(&pay.bench(self.poi).map_err(exception)?)
-            .expect("the crew has the case's benches");
+        let bench = pay.bench(self.poi).map_err(exception)?;
+        let session = self.benches.get(&bench).expect("the run holds the case's benches");
         let Some(mut session) = self.unless_stopped(thread, session.lock()).await else { return Ok(None) };
-        let guard = match session.ready(self.attempt, &request, self.journal).await {
+        let guard = match session.lock_for(self.attempt, &request, self.journal).await {
             _ if self.must_stop(thread) => return Ok(None),
             Ok(guard) => guard,
             Err(reason) => {
@@ -109,7 +106,7 @@ impl CaseRun<'_> {
                 return Ok(None);
             }
         };
-        session.obstacle_to(&request).or_else(|| request.why_unsendable(&guard)).map_or(Ok(()), Err)?;
+        session.why_unsupported(&request).or_else(|| request.why_unsendable(&guard)).map_or(Ok(()), Err)?;
         Ok(session
             .pay(guard, self.attempt, &request, self.journal)
             .await

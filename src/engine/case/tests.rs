@@ -1,32 +1,18 @@
-//! Cases on a paused clock, with the real engine and POIs that do as a payment's ID says: `250:yes`
-//! answers 0 after 250 ms, `no` answers 1, and `alert` is an error.
+//! Cases on a paused clock, with the real engine and the POIs of [`FakeRun`].
 
 use std::time::Duration;
 
 use fastrand::Rng;
+use tokio::time::timeout;
 
 use super::*;
 use crate::{
-    engine::{BenchSession, Engine, PaymentSettings, RunContext},
-    lab::{Admission, DeviceSettings, Lab, Pools, Rank, RequestError, Timeouts},
-    model::{BenchState, Definition, NodeResult, RunId, RunOptions, Status, TestResult},
-    protocol::{Answer, Request},
+    engine::{Finality, fake::FakeRun, run_attempt},
+    model::{BenchState, Definition, NodeResult, RunOptions, TestResult},
     script,
     script::{Parameters, Reachability, Script},
-    store::Journal,
-    switcloud::{Embedded, RunSecrets, Switcloud, SwitcloudSettings},
     text::join,
 };
-
-fn behave(request: &Request) -> (Duration, Result<Answer, RequestError>) {
-    let Request::StartPayment(payment) = request else { return (Duration::ZERO, Ok(Answer::default())) };
-    let (millis, word) = payment.payment_id.as_ref().unwrap().0.split_once(':').unwrap();
-    let status = Status { code: u32::from(word != "yes"), message: None };
-    (
-        Duration::from_millis(millis.parse().unwrap()),
-        if word == "alert" { Err(RequestError::Alert(status)) } else { Ok(status.into()) },
-    )
-}
 
 /// A step named after its payment, as in `b 250:yes` for bench `b`.
 fn step(payment: &str, attributes: &str) -> String {
@@ -56,45 +42,20 @@ async fn case_run(case: &str) -> TestResult {
 }
 
 async fn perform(mut script: Script) -> TestResult {
-    let lab =
-        Lab::new(Timeouts::default(), DeviceSettings::default(), Pools::new(), Admission::default(), 1, None);
-    let engine = Engine {
-        lab: lab.clone(),
-        switcloud: Arc::new(Switcloud {
-            embedded: Embedded::new(SwitcloudSettings::default(), 0, false),
-            remote: None,
-            trusts_any_device: false,
-        }),
-        payments: PaymentSettings::default(),
-    };
-    let ids = ["a", "b", "c"].map(|id| id.parse::<PoiId>().unwrap());
-    let (run, halt) = (RunId::now(), Halt::default());
-    let (journal, recorded) = Journal::in_memory(run);
-    let (lease, mut benches) = (lab.lease(run, Rank::now(0), &ids), BenchSessions::default());
-    for id in &ids {
-        lab.attach_fake_poi(id, behave).await;
-        let context = RunContext::new(
-            RunOptions::default(),
-            engine.switcloud.open_session(run, RunSecrets::default()),
-            halt.clone(),
-        );
-        benches.add(
-            BenchSession::start(&engine, lease.bench(id).unwrap().clone(), &context, &journal).await.unwrap(),
-        );
-    }
+    let FakeRun { mut benches, journal, events, lease, poi } = FakeRun::start(RunOptions::default()).await;
+    let lab = benches.context.engine.lab.clone();
     let planned = PlannedTest {
         name: String::new(),
         definition: Definition::Case(Box::new(script.cases.remove(0).case)),
         config: Arc::default(),
     };
-    let outcome = tokio::time::timeout(
-        Duration::from_hours(24),
-        benches.test(&ids[0], AttemptId::first(0), &planned, &journal),
-    );
-    journal.record(outcome.await.expect("the case ends").unwrap().ending(
-        AttemptId::first(0),
+    let attempt = AttemptId::first(0);
+    let outcome =
+        timeout(Duration::from_hours(24), run_attempt(&mut benches, &poi, attempt, &planned, &journal));
+    journal.record(outcome.await.expect("the case ends").unwrap().event(
+        attempt,
         String::new(),
-        false,
+        Finality::Final,
     ));
     journal.flush().await;
     drop((benches, lease, journal));
@@ -102,7 +63,7 @@ async fn perform(mut script: Script) -> TestResult {
     tokio::time::sleep(Duration::from_hours(1)).await;
     assert_eq!(lab.bench_counts()[&BenchState::Idle], 3);
     let mut result = TestResult::new(0, String::new());
-    recorded.await.unwrap().into_iter().for_each(|event| result.apply(event));
+    events.await.unwrap().into_iter().for_each(|event| result.apply(event));
     assert!(result.payments.iter().all(|payment| payment.evidence.is_some()));
     result
 }

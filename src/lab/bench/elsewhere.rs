@@ -63,6 +63,11 @@ fn split_note<'a>(shown: &BenchInfo, mut others: impl Iterator<Item = &'a BenchI
 }
 
 impl Lab {
+    /// The name of the other daemon that has this POI, if one has.
+    pub fn other_daemon_of(&self, id: &PoiId) -> Option<String> {
+        self.bench(id)?.host()
+    }
+
     /// Those that have a device at this daemon.
     pub fn own_benches(&self) -> BTreeMap<PoiId, BenchInfo> {
         let benches = self.benches.lock();

@@ -5,7 +5,7 @@ use std::{future::pending, sync::Arc};
 use futures_util::future::BoxFuture;
 use tokio::sync::OwnedMutexGuard;
 
-use super::{BenchStatus, recovery};
+use super::{BenchStatus, ProbeUse, recovery};
 use crate::{
     lab::{Bench, Device, Pending},
     protocol::Request,
@@ -25,9 +25,9 @@ pub struct BenchGuard {
 
 impl Bench {
     /// Waits until the POI, and if need be the probe, are connected and ready.
-    pub async fn lock(self: &Arc<Self>, with_probe: bool) -> BenchGuard {
+    pub async fn lock(self: &Arc<Self>, probe: ProbeUse) -> BenchGuard {
         let devices = |status: &BenchStatus| {
-            let probe = if with_probe { Some(status.probe.clone()?) } else { None };
+            let probe = if status.needs_probe(probe) { Some(status.probe.clone()?) } else { None };
             Some((status.poi.clone().filter(|_| status.recovering.is_none())?, probe))
         };
         let mut status = self.status.subscribe();

@@ -2,33 +2,30 @@
 
 use std::sync::atomic::Ordering;
 
-use super::BenchStatus;
+use super::{BenchStatus, ProbeUse};
 use crate::{
     lab::{Bench, Lab},
     model::{Quarantine, Reason, Timestamp},
 };
 
 impl BenchStatus {
-    fn is_in_service(&self, probe: Option<bool>) -> bool {
-        self.poi.is_some()
-            && self.quarantine.is_none()
-            && (self.probe.is_some() || !probe.unwrap_or(self.has_had_probe))
+    fn is_in_service(&self, probe: ProbeUse) -> bool {
+        self.poi.is_some() && self.quarantine.is_none() && (self.probe.is_some() || !self.needs_probe(probe))
     }
 }
 
-/// `probe` is whether one is needed; `None` leaves that to whether the bench has had one.
 impl Bench {
     /// Its devices are connected, and it is not quarantined.
-    pub fn is_in_service(&self, probe: Option<bool>) -> bool {
+    pub fn is_in_service(&self, probe: ProbeUse) -> bool {
         self.status.borrow().is_in_service(probe)
     }
 
     /// Resolves when it is in service and not recovering.
-    pub async fn serves(&self, probe: Option<bool>) {
+    pub async fn serves(&self, probe: ProbeUse) {
         self.until(|status| status.is_in_service(probe) && status.recovering.is_none()).await;
     }
 
-    pub async fn drops_out(&self, probe: Option<bool>) {
+    pub async fn drops_out(&self, probe: ProbeUse) {
         self.until(|status| !status.is_in_service(probe)).await;
     }
 

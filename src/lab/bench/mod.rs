@@ -21,10 +21,11 @@ use tokio::{
 
 use super::{Device, RequestError, scheduling::queue::Queue};
 use crate::{
+    emv::Masking,
     model::{BenchAlert, BenchInfo, BenchState, Interval, PoiId, Quarantine, Role, RunId},
     protocol::Request,
 };
-use transcript::Transcript;
+use transcript::{Transcript, TranscriptRecorder};
 
 /// How long a seated device has to show that it is alive when another claims its seat.
 const CHALLENGE: Duration = Duration::from_secs(2);
@@ -35,7 +36,7 @@ pub struct Bench {
     /// Held by whoever is speaking to the devices, so that nobody interrupts a payment.
     pub(super) exclusive: Arc<tokio::sync::Mutex<()>>,
     pub(super) queue: Queue,
-    pub(super) transcript: Transcript,
+    pub(super) transcript: Arc<Transcript>,
     /// False for a bench that only a run has asked for.
     pub(super) is_known: AtomicBool,
     pub(super) pools: Vec<String>,
@@ -65,7 +66,26 @@ pub(super) struct BenchStatus {
     pub elsewhere: Vec<BenchInfo>,
 }
 
+/// Whether cards go to a bench's probe, which must then be connected.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ProbeUse {
+    Always,
+    Never,
+    /// Only if the bench has had a probe since the daemon started.
+    IfSeen,
+}
+
+impl From<Option<bool>> for ProbeUse {
+    fn from(asked: Option<bool>) -> Self {
+        asked.map_or(Self::IfSeen, |asked| if asked { Self::Always } else { Self::Never })
+    }
+}
+
 impl BenchStatus {
+    fn needs_probe(&self, probe: ProbeUse) -> bool {
+        probe == ProbeUse::Always || probe == ProbeUse::IfSeen && self.has_had_probe
+    }
+
     pub fn state(&self, bench: &Bench) -> BenchState {
         self.host()
             .filter(|_| self.quarantine.is_none())
@@ -106,7 +126,7 @@ impl Bench {
             status: watch::Sender::default(),
             exclusive: Arc::default(),
             queue: Queue::default(),
-            transcript: Transcript::default(),
+            transcript: Arc::default(),
             is_known: AtomicBool::new(false),
             pools,
             faults: AtomicU32::new(0),
@@ -117,6 +137,15 @@ impl Bench {
 
     pub fn has_had_probe(&self) -> bool {
         self.status.borrow().has_had_probe
+    }
+
+    pub fn needs_probe(&self, probe: ProbeUse) -> bool {
+        self.status.borrow().needs_probe(probe)
+    }
+
+    /// Keeps the messages to and from the bench's devices, until the recorder is dropped.
+    pub fn record_messages(&self, masking: Masking) -> TranscriptRecorder {
+        TranscriptRecorder::start(self.transcript.clone(), masking)
     }
 
     pub fn state(&self) -> BenchState {
@@ -141,13 +170,12 @@ impl Bench {
     }
 
     /// Whether this run could make a payment without waiting.
-    pub fn is_ready_for(&self, run: RunId, probe: Option<bool>) -> bool {
-        self.queue.holder().is_none_or(|holder| holder == run)
-            && self.why_not_ready(probe.unwrap_or_else(|| self.has_had_probe())).is_none()
+    pub fn is_ready_for(&self, run: RunId, probe: ProbeUse) -> bool {
+        self.queue.holder().is_none_or(|holder| holder == run) && self.why_not_ready(probe).is_none()
     }
 
     /// What keeps the bench from taking a payment, and what to do about it.
-    pub fn why_not_ready(&self, with_probe: bool) -> Option<String> {
+    pub fn why_not_ready(&self, probe: ProbeUse) -> Option<String> {
         let id = &self.id;
         let status = self.status.borrow();
         match &*status {
@@ -158,7 +186,7 @@ impl Bench {
                 })
             }
             BenchStatus { recovering: Some(note), .. } => Some(format!("bench {id} is recovering: {note}")),
-            BenchStatus { probe: None, .. } if with_probe => Some(match self.split(&status) {
+            BenchStatus { probe: None, .. } if status.needs_probe(probe) => Some(match self.split(&status) {
                 Some(split) => format!("bench {id} is split: {split}"),
                 None => format!(
                     "the probe for POI {id} is not connected; connect it to listen.probe, or run with --no-probe"

@@ -6,7 +6,6 @@ use parking_lot::Mutex;
 
 use crate::{
     emv::Masking,
-    lab::Bench,
     model::{Direction, Message, MessagePayload, PoiId, Role, Timestamp},
     protocol::Header,
 };
@@ -54,17 +53,17 @@ impl Transcript {
 }
 
 /// A bench's messages are kept for as long as this is.
-pub struct TranscriptRecorder(Arc<Bench>);
+pub struct TranscriptRecorder(Arc<Transcript>);
 
 impl TranscriptRecorder {
-    pub fn start(bench: Arc<Bench>, masking: Masking) -> Self {
-        *bench.transcript.0.lock() = Some(Lines { masking, messages: Vec::new(), left_out: 0 });
-        Self(bench)
+    pub(super) fn start(transcript: Arc<Transcript>, masking: Masking) -> Self {
+        *transcript.0.lock() = Some(Lines { masking, messages: Vec::new(), left_out: 0 });
+        Self(transcript)
     }
 
     /// The messages since the last taking, as those of this test.
     pub fn take(&self, test: Option<u32>) -> Vec<Message> {
-        let mut lines = self.0.transcript.0.lock();
+        let mut lines = self.0.0.lock();
         let Some(lines) = lines.as_mut() else { return Vec::new() };
         if let (Some(last), left_out @ 1..) = (lines.messages.last_mut(), std::mem::take(&mut lines.left_out))
         {
@@ -76,6 +75,6 @@ impl TranscriptRecorder {
 
 impl Drop for TranscriptRecorder {
     fn drop(&mut self) {
-        *self.0.transcript.0.lock() = None;
+        *self.0.0.lock() = None;
     }
 }

@@ -111,15 +111,21 @@ impl Counts {
         self.pass + self.fail + self.non_conclusive + self.not_run
     }
 
-    /// The verdict of a run that ended with these counts, of whose NOT RUN tests `not_applicable`
-    /// were rightly left out.
-    pub fn verdict(self, finished: bool, not_applicable: u32) -> Verdict {
+    /// The verdict of a run that finished with these counts. `not_applicable` of its NOT RUN tests were rightly left out.
+    pub fn verdict(self, not_applicable: u32) -> Verdict {
+        if self.pass > 0 && self.pass + not_applicable == self.total() {
+            Verdict::Pass
+        } else {
+            self.verdict_other_than_pass()
+        }
+    }
+
+    /// The verdict of a run that cannot pass, for example because it was cancelled.
+    pub fn verdict_other_than_pass(self) -> Verdict {
         if self.fail > 0 {
             Verdict::Fail
         } else if self.not_run == self.total() {
             Verdict::NotRun
-        } else if finished && self.pass + not_applicable == self.total() {
-            Verdict::Pass
         } else {
             Verdict::NonConclusive
         }
@@ -133,11 +139,11 @@ mod tests {
     #[test]
     fn a_run_passes_only_if_it_finished_and_nothing_was_left_in_doubt() {
         let counts = |pass, fail, non_conclusive, not_run| Counts { pass, fail, non_conclusive, not_run };
-        assert_eq!(counts(2, 0, 0, 1).verdict(true, 1), Verdict::Pass);
-        assert_eq!(counts(2, 0, 0, 1).verdict(true, 0), Verdict::NonConclusive);
-        assert_eq!(counts(2, 0, 1, 0).verdict(true, 0), Verdict::NonConclusive);
-        assert_eq!(counts(2, 0, 0, 0).verdict(false, 0), Verdict::NonConclusive);
-        assert_eq!(counts(0, 0, 0, 3).verdict(true, 3), Verdict::NotRun);
-        assert_eq!(counts(9, 1, 1, 1).verdict(false, 0), Verdict::Fail);
+        assert_eq!(counts(2, 0, 0, 1).verdict(1), Verdict::Pass);
+        assert_eq!(counts(2, 0, 0, 1).verdict(0), Verdict::NonConclusive);
+        assert_eq!(counts(2, 0, 1, 0).verdict(0), Verdict::NonConclusive);
+        assert_eq!(counts(2, 0, 0, 0).verdict_other_than_pass(), Verdict::NonConclusive);
+        assert_eq!(counts(0, 0, 0, 3).verdict(3), Verdict::NotRun);
+        assert_eq!(counts(9, 1, 1, 1).verdict_other_than_pass(), Verdict::Fail);
     }
 }

@@ -32,7 +32,7 @@ impl AttemptId {
         Self { test, number: 1 }
     }
 
-    pub fn again(self) -> Self {
+    pub fn retry(self) -> Self {
         Self { number: self.number + 1, ..self }
     }
 }

@@ -24,7 +24,7 @@ pub async fn exchange(store: &Store, lab: &Lab, mut quarantines: BTreeMap<PoiId,
     let listen = async {
         let mut changes = store.bench_changes();
         loop {
-            if let Err(error) = learn(store, lab, &mut quarantines).await {
+            if let Err(error) = read_changes(store, lab, &mut quarantines).await {
                 tracing::debug!(%error, "cannot read the other daemons' benches");
             }
             tokio::join!(sleep(PACE), changes.changed());
@@ -48,7 +48,7 @@ async fn publish(store: &Store, lab: &Lab) -> Result<(), StoreError> {
 }
 
 /// `rulings` are those that were on record when they were last read.
-pub async fn learn(
+pub async fn read_changes(
     store: &Store,
     lab: &Lab,
     quarantines: &mut BTreeMap<PoiId, QuarantineRecord>,

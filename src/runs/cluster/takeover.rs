@@ -1,18 +1,38 @@
-//! Seeing to the runs that this daemon was not asked for: those of daemons that are gone, and those that all share.
+//! Taking over the runs that were not submitted to this process: those of daemons that are gone, including this
+//! daemon before its last start, and those that all daemons share.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
+use super::benches;
 use crate::{
     engine::Halt,
-    model::{Reason, Run, RunState},
+    model::{Reason, ReasonCode, Run, RunId, RunState},
     runs::{Runs, execute::closing},
-    store::{RunStatus, StoreError},
+    store::{Ownership, RunStatus, StoreError, SweepScope},
     switcloud::RunSecrets,
 };
 
 impl Runs {
-    /// For a store that other daemons use too. Never returns.
-    pub async fn watch_for_work(self: &Arc<Self>) {
+    /// Takes over what is there now and, if other daemons use the store too, keeps doing so in the background.
+    pub async fn take_over(self: &Arc<Self>) -> Result<(), StoreError> {
+        let mut quarantines = BTreeMap::new();
+        benches::read_changes(&self.store, &self.engine.lab, &mut quarantines).await?;
+        self.remove_abandoned_uploads().await?;
+        if !self.store.is_shared() {
+            return self.adopt_orphans().await;
+        }
+        self.store.in_epoch(self.take_over_work()).await.transpose()?;
+        let runs = self.clone();
+        self.tasks.spawn(async move { runs.stop.run_until_cancelled(runs.watch_for_work()).await });
+        let (store, lab) = (self.store.clone(), self.engine.lab.clone());
+        tokio::spawn(async move {
+            lab.closing.run_until_cancelled(benches::exchange(&store, &lab, quarantines)).await
+        });
+        Ok(())
+    }
+
+    /// Never returns.
+    async fn watch_for_work(self: &Arc<Self>) {
         let mut work = self.store.work();
         loop {
             if let Some(Err(error)) = self.store.in_epoch(self.take_over_work()).await {
@@ -23,13 +43,13 @@ impl Runs {
     }
 
     /// Each step can be repeated, and taken by several daemons at once.
-    pub async fn take_over_work(self: &Arc<Self>) -> Result<(), StoreError> {
+    async fn take_over_work(self: &Arc<Self>) -> Result<(), StoreError> {
         self.store.stopping_runs().await?.iter().for_each(|status| self.halt(status.run.id));
         self.adopt_orphans().await?;
         let (gone, shared) = (self.store.gone_daemons().await?, self.store.shared_runs().await?);
         if !gone.is_empty() {
             for RunStatus { run, .. } in &shared {
-                closing::interrupt_abandoned(&self.store, run.id).await;
+                self.interrupt_abandoned_tests(run.id).await;
             }
             self.remove_abandoned_uploads().await?;
             self.store.forget_daemons(gone).await?;
@@ -39,16 +59,16 @@ impl Runs {
                 continue;
             }
             if stopping.is_some() {
-                closing::close(&self.store, run.id, &self.reason_of(stopping)).await;
+                closing::close(&self.store, run.id, &self.why_ended(stopping)).await;
             } else if let Some(plan) = self.store.plan(&run).await? {
-                self.launch(run.id, plan, RunSecrets::default(), true);
+                self.launch(run.id, plan, RunSecrets::default(), Ownership::Shared);
             }
         }
         Ok(())
     }
 
     /// Takes up the runs that were still queued, and ends those that were under way.
-    pub async fn adopt_orphans(self: &Arc<Self>) -> Result<(), StoreError> {
+    async fn adopt_orphans(self: &Arc<Self>) -> Result<(), StoreError> {
         for RunStatus { run, stopping } in self.store.orphans().await? {
             let is_untouched = run.state == RunState::Queued && stopping.is_none() && run.counts.total() == 0;
             if self.active.lock().contains_key(&run.id) || is_untouched && self.is_for_another_daemon(&run) {
@@ -61,15 +81,15 @@ impl Runs {
             match plan.filter(|plan| !plan.options.own_credentials) {
                 Some(plan) => {
                     if run.pool.is_some() {
-                        closing::interrupt_abandoned(&self.store, run.id).await;
+                        self.interrupt_abandoned_tests(run.id).await;
                     }
-                    self.launch(run.id, plan, RunSecrets::default(), false);
+                    self.launch(run.id, plan, RunSecrets::default(), Ownership::OneDaemon);
                 }
                 None => {
                     if stopping != Some(RunState::Cancelled) {
                         tracing::warn!(run = %run.id, "its daemon left this run unfinished; it is interrupted");
                     }
-                    closing::close(&self.store, run.id, &self.reason_of(stopping)).await;
+                    closing::close(&self.store, run.id, &self.why_ended(stopping)).await;
                 }
             }
         }
@@ -77,11 +97,11 @@ impl Runs {
     }
 
     fn is_for_another_daemon(&self, run: &Run) -> bool {
-        run.poi_id.as_ref().and_then(|id| self.engine.lab.bench(id)?.host()).is_some()
+        run.poi_id.as_ref().and_then(|id| self.engine.lab.other_daemon_of(id)).is_some()
     }
 
     /// From a remote Switcloud, in the background.
-    pub async fn remove_abandoned_uploads(&self) -> Result<(), StoreError> {
+    async fn remove_abandoned_uploads(&self) -> Result<(), StoreError> {
         if let Some(remote) = self.engine.switcloud.remote.clone() {
             let (left, stop) = (remote.runs_with_uploads().await?, self.stop.clone());
             self.tasks
@@ -90,11 +110,22 @@ impl Runs {
         Ok(())
     }
 
-    fn reason_of(&self, stopping: Option<RunState>) -> Reason {
+    /// Ends the tests of a pool run that were begun by daemons that are gone. The run goes on.
+    async fn interrupt_abandoned_tests(&self, run: RunId) {
+        let sweep = closing::sweep(SweepScope::Abandoned, self.why_ended(None));
+        if let Err(refused) = self.store.journal(run).sweep(sweep).await {
+            closing::end_early(&self.store, run, &refused.into()).await;
+        }
+    }
+
+    /// Why the work of a daemon that is gone has ended. `stopping` is the state that its run was told to end in.
+    fn why_ended(&self, stopping: Option<RunState>) -> Reason {
         if stopping == Some(RunState::Cancelled) {
             Halt::cancelled()
+        } else if self.store.is_shared() {
+            ReasonCode::Interrupted.because("its daemon stopped, or was silent for longer than store.lease")
         } else {
-            closing::abandoned(&self.store)
+            Halt::interrupted()
         }
     }
 }

@@ -1,18 +1,15 @@
-//! What a pool's benches hold out to a run, and when there has been nothing for too long.
+//! Whether any bench of a pool can serve a run, and when none has for too long.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc};
 
-use tokio::{sync::watch, time::sleep};
+use tokio::sync::watch;
 
 use crate::{
-    lab::Bench,
+    lab::{Bench, ProbeUse},
     model::{Interval, PoiId, Reason, ReasonCode, RunEvent, RunId},
     store::{Availability, Store},
     text::{excerpt, join},
 };
-
-/// How long the other daemons get to offer their benches before a run says that it waits.
-const OTHERS_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct AvailabilityState {
@@ -63,26 +60,19 @@ impl PoolAvailability {
         self.state.subscribe().wait_for(holds).await.map(drop).expect("the run holds the sender");
     }
 
-    /// Tells the other daemons what this one can do for the run, and learns what they can. Never returns.
-    pub async fn share(&self, store: &Store, run: RunId) {
-        let tell = async {
-            let mut told = Availability::NoneInService;
-            loop {
-                self.until(|state| state.here() != told).await;
-                told = self.state.borrow().here();
-                store.publish_availability(run, told).await.ok();
-            }
-        };
-        let learn = async {
-            let mut control_changes = store.control_changes(run);
-            loop {
-                if let Ok(elsewhere) = store.availability_elsewhere(run).await {
-                    self.state.send_modify(|state| state.elsewhere = elsewhere);
-                }
-                control_changes.changed().await;
-            }
-        };
-        tokio::join!(tell, learn);
+    /// Resolves when this daemon's benches offer something other than `known`, and returns that.
+    pub async fn changed_from(&self, known: Availability) -> Availability {
+        self.until(|state| state.here() != known).await;
+        self.state.borrow().here()
+    }
+
+    pub fn set_elsewhere(&self, elsewhere: Availability) {
+        self.state.send_modify(|state| state.elsewhere = elsewhere);
+    }
+
+    /// Resolves when this many benches have reported.
+    pub async fn wait_until_known(&self, benches: usize) {
+        self.until(|state| state.benches.len() == benches).await;
     }
 
     /// Says what the run waits for, and resolves when no bench has been in service for `limit`.
@@ -99,10 +89,6 @@ impl PoolAvailability {
             journal.record(RunEvent::RunWaiting { message });
             journal.flush().await;
         };
-        self.until(|state| state.benches.len() == benches.len()).await;
-        if store.is_shared() {
-            sleep(OTHERS_WAIT).await;
-        }
         loop {
             self.until(|state| state.best() != Availability::Ready).await;
             if self.state.borrow().best() == Availability::Later {
@@ -126,7 +112,7 @@ impl PoolAvailability {
         let each = benches.iter().map(|bench| match (state.benches.get(&bench.id), bench.host()) {
             (Some((_, Some(why))), _) => format!("{}: {why}", bench.id),
             (_, Some(daemon)) => format!("{} is {} at daemon {daemon}", bench.id, bench.state()),
-            _ if bench.why_not_ready(false).is_none() && !bench.is_quarantined() => {
+            _ if bench.why_not_ready(ProbeUse::Never).is_none() && !bench.is_quarantined() => {
                 format!("{} lacks its probe, which --no-probe does without", bench.id)
             }
             _ => format!("{} is {}", bench.id, bench.state()),

@@ -3,13 +3,32 @@
 use std::time::Duration;
 
 use crate::{
-    engine::{Halt, TestOutcome},
-    model::{Reason, ReasonCode, RunEvent, RunId, RunState},
+    engine::{Finality, TestOutcome},
+    model::{Reason, ReasonCode, RunEvent, RunId, RunOptions, RunState},
     store::{Refused, Store, Sweep, SweepScope, Unsettled},
 };
 
 /// How long closing may take when the daemon is stopping.
 pub const LIMIT: Duration = Duration::from_secs(3);
+
+/// Why a run's task ends before the run does.
+pub enum EarlyExit {
+    /// The tests that are left end early, for this reason.
+    Abort(Reason),
+    /// The run has not started. It stays queued, for another daemon or for the next start of this one.
+    DaemonStopping,
+    /// The run has not started, and its bench is at another daemon.
+    BenchElsewhere,
+}
+
+impl EarlyExit {
+    pub fn before_start(reason: Reason, options: &RunOptions) -> Self {
+        match reason.code {
+            ReasonCode::Interrupted if !options.own_credentials => Self::DaemonStopping,
+            _ => Self::Abort(reason),
+        }
+    }
+}
 
 /// Settles, with this reason, every test that has no verdict and is in no other daemon's hands. The last ends the run.
 pub async fn close(store: &Store, run: RunId, reason: &Reason) {
@@ -47,25 +66,10 @@ pub async fn end_early(store: &Store, run: RunId, reason: &Reason) {
     close(store, run, reason).await;
 }
 
-/// Settles the tests of a shared run that daemons had begun which are gone. The run goes on.
-pub async fn interrupt_abandoned(store: &Store, run: RunId) {
-    if let Err(refused) = store.journal(run).sweep(sweep(SweepScope::Abandoned, abandoned(store))).await {
-        end_early(store, run, &refused.into()).await;
-    }
-}
-
-/// Why the work of a daemon that is gone has ended.
-pub fn abandoned(store: &Store) -> Reason {
-    if store.is_shared() {
-        ReasonCode::Interrupted.because("its daemon stopped, or was silent for longer than store.lease")
-    } else {
-        Halt::interrupted()
-    }
-}
-
-fn sweep(scope: SweepScope, reason: Reason) -> Sweep {
-    let ending = move |Unsettled { attempt, name, has_payment }| {
-        TestOutcome::ended_early(attempt, has_payment, &reason).ending(attempt, name, false)
+/// Ends each attempt in this scope early, for this reason.
+pub fn sweep(scope: SweepScope, reason: Reason) -> Sweep {
+    let ending = move |Unsettled { attempt, name, progress }| {
+        TestOutcome::ended_early(attempt, progress, &reason).event(attempt, name, Finality::Final)
     };
     Sweep { scope, ending: Box::new(ending) }
 }

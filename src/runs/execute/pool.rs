@@ -1,104 +1,109 @@
-//! A run on a pool. Each bench has a worker, which claims one test at a time from the store.
+//! A run on a pool. Each bench has an executor of its own, which claims one attempt at a time from the store.
 
-use std::{collections::HashMap, convert::Infallible, future::pending, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 use futures_util::{FutureExt, future::join_all};
 use parking_lot::Mutex;
 
-use super::{availability::PoolAvailability, task::EarlyExit, verdicts};
+use super::{
+    availability::PoolAvailability,
+    closing::EarlyExit,
+    executor::{AttemptSource, Executor},
+};
 use crate::{
-    engine::{BenchSession, BenchSessions, RunContext, TestOutcome},
+    engine::{BenchSessions, Finality, RunContext, TestOutcome},
     lab::{Bench, Lease, Rank},
     model::{AttemptId, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, RunId},
-    runs::Runs,
-    store::{Availability, Claim, RunJournal},
+    runs::cluster::shared_pool,
+    store::{Availability, Claim, Ownership, Progress, RunJournal, Store},
 };
 
-/// Why a bench stops taking tests.
-enum Break {
-    NoneLeft,
-    /// It has dropped out, or a run of a higher priority wants it.
-    Called,
-    CannotLogIn(Reason),
-}
-
 pub struct PoolRun<'a> {
-    runs: &'a Runs,
+    store: &'a Store,
     id: RunId,
     pool: &'a str,
     rank: Rank,
     tests: &'a [PlannedTest],
-    context: &'a RunContext,
-    benches: Vec<Arc<Bench>>,
-    /// Other daemons take tests of it too.
-    is_shared: bool,
+    context: &'a Arc<RunContext>,
     availability: PoolAvailability,
-    /// For each test that has been retried, the bench that spoiled it first.
+    /// For each test that has been retried, the bench on which it first had a fault.
     first_faults: Mutex<HashMap<u32, PoiId>>,
+}
+
+/// Why a bench stops taking tests.
+enum Pause {
+    NoTestOnOffer,
+    /// It has dropped out, or a run of a higher priority wants it.
+    BenchLost,
+    CannotLogIn(Reason),
+    RunHalted,
 }
 
 impl<'a> PoolRun<'a> {
     pub fn new(
-        runs: &'a Runs,
+        store: &'a Store,
         id: RunId,
         pool: &'a str,
         rank: Rank,
         tests: &'a [PlannedTest],
-        context: &'a RunContext,
-        is_shared: bool,
+        context: &'a Arc<RunContext>,
     ) -> Self {
-        let benches = runs.engine.lab.members(pool);
         Self {
-            runs,
+            store,
             id,
             pool,
             rank,
             tests,
             context,
-            benches,
-            is_shared,
             availability: Default::default(),
             first_faults: Default::default(),
         }
     }
 
-    pub async fn run(self) -> Result<(), EarlyExit> {
-        let (store, halt) = (&self.runs.store, &self.context.halt);
+    pub async fn run(self, ownership: Ownership) -> Result<(), EarlyExit> {
+        let Self { store, id, pool, context, ref availability, .. } = self;
+        let benches = context.engine.lab.members(pool);
         let workers = async {
-            join_all(self.benches.iter().map(|bench| self.work(bench))).await;
-            let Err(halted) = halt.unless(pending::<Infallible>()).await;
-            halted
+            join_all(benches.iter().map(|bench| self.work(bench))).await;
+            context.halt.halted().await
         };
-        let limit = self.runs.engine.lab.timeouts.bench;
-        let lack = self.availability.wait_until_none_serves(self.pool, &self.benches, limit, store, self.id);
+        let none_serves = async {
+            availability.wait_until_known(benches.len()).await;
+            shared_pool::wait_for_other_daemons(store).await;
+            availability
+                .wait_until_none_serves(pool, &benches, context.engine.lab.timeouts.bench, store, id)
+                .await
+        };
         let halted = tokio::select! {
             biased;
             halted = workers => halted,
-            () = store.until(self.id, |status| status.run.state.has_ended()) => return Ok(()),
-            () = self.availability.share(store, self.id), if self.is_shared => unreachable!("it never returns"),
-            lack = lack => return Err(EarlyExit::Abort(lack)),
+            () = store.until(id, |status| status.run.state.has_ended()) => return Ok(()),
+            never = shared_pool::exchange_availability(availability, store, id), if ownership == Ownership::Shared => never,
+            reason = none_serves => return Err(EarlyExit::Abort(reason)),
         };
-        match store.run(self.id).await {
-            Ok(Some(run)) if run.started_at.is_none() => Err(EarlyExit::before_start(halted, self.context)),
+        match store.run(id).await {
+            Ok(Some(run)) if run.started_at.is_none() => {
+                Err(EarlyExit::before_start(halted, &context.options))
+            }
             _ => Err(EarlyExit::Abort(halted)),
         }
     }
 
-    /// Returns when the run is halted and the bench's test has ended.
+    /// Returns when the run has been halted and the bench's test has ended.
     async fn work(&self, bench: &Arc<Bench>) {
-        let journal = self.runs.store.journal(self.id);
-        while self.shift(bench, &journal).await.is_ok() {}
+        let journal = self.store.journal(self.id);
+        while self.use_bench(bench, &journal).await.is_ok() {}
         journal.flush().await;
     }
 
-    /// Waits for the bench, uses it for as long as it can, and waits for a reason to do so again.
-    async fn shift(&self, bench: &Arc<Bench>, journal: &RunJournal) -> Result<(), Reason> {
-        let (halt, probe) = (&self.context.halt, self.context.probe_at(bench));
+    /// Leases the bench, runs tests on it for as long as it can, and waits until it is worth trying again.
+    async fn use_bench(&self, bench: &Arc<Bench>, journal: &RunJournal) -> Result<(), Reason> {
+        let (halt, probe) = (&self.context.halt, self.context.probe_use(bench));
         if bench.serves(probe).now_or_never().is_none() {
             self.availability.set(bench, Availability::NoneInService, None);
             halt.unless(bench.serves(probe)).await?;
         }
-        let lease = self.runs.engine.lab.lease(self.id, self.rank, [&bench.id]);
+        let lease = self.context.engine.lab.lease(self.id, self.rank, [&bench.id]);
         if lease.ahead().is_some() {
             self.availability.set(bench, Availability::Later, None);
             tokio::select! {
@@ -106,18 +111,23 @@ impl<'a> PoolRun<'a> {
                 () = bench.drops_out(probe) => return Ok(()),
             }
         }
-        let (mut control_changes, mut departures) =
-            (self.runs.store.control_changes(self.id), self.availability.departures.subscribe());
-        let why = self.take_tests(bench, lease, journal).await?;
+        let mut control_changes = self.store.control_changes(self.id);
+        let mut departures = self.availability.departures.subscribe();
+        let pause = {
+            // The sessions are dropped first, and then the lease.
+            let mut claims = Claims { run: self, bench, lease, journal, is_logged_in: false };
+            let benches = &mut BenchSessions::new(self.context.clone());
+            Executor { poi: &bench.id, benches, journal }.run(&mut claims).await
+        };
         journal.flush().await;
-        if let Break::CannotLogIn(reason) = &why {
-            self.availability.set(bench, Availability::NoneInService, Some(reason.message.clone()));
-        }
         halt.unless(async {
-            match why {
-                Break::Called => {}
-                Break::CannotLogIn(_) => bench.drops_out(probe).await,
-                Break::NoneLeft => tokio::select! {
+            match pause {
+                Pause::BenchLost | Pause::RunHalted => {}
+                Pause::CannotLogIn(reason) => {
+                    self.availability.set(bench, Availability::NoneInService, Some(reason.message));
+                    bench.drops_out(probe).await;
+                }
+                Pause::NoTestOnOffer => tokio::select! {
                     () = control_changes.changed() => {}
                     _ = departures.changed() => {}
                     () = bench.drops_out(probe) => {}
@@ -126,89 +136,76 @@ impl<'a> PoolRun<'a> {
         })
         .await
     }
+}
 
-    async fn take_tests(
-        &self,
-        bench: &Arc<Bench>,
-        lease: Lease,
-        journal: &RunJournal,
-    ) -> Result<Break, Reason> {
-        let (halt, probe) = (&self.context.halt, self.context.probe_at(bench));
-        let mut benches = BenchSessions::default();
-        loop {
-            if bench.serves(probe).now_or_never().is_none() {
-                self.availability.set(bench, Availability::NoneInService, None);
-                journal.flush().await;
-                tokio::select! {
-                    recovered = halt.unless(bench.serves(probe)) => recovered?,
-                    () = bench.drops_out(probe) => return Ok(Break::Called),
-                }
-            }
-            if halt.unless(async { lease.is_outranked() }).await? {
-                return Ok(Break::Called);
-            }
-            self.availability.set(bench, Availability::Ready, None);
-            let is_alone = self.availability.is_alone(bench);
-            let Some(attempt) = journal.claim(Claim { bench: bench.id.clone(), is_alone }).await else {
-                return Ok(Break::NoneLeft);
-            };
-            if let Some(why) = self.attempt(bench, &mut benches, attempt, journal).await? {
-                return Ok(why);
+/// The attempts that one bench of the pool claims while the run has leased it.
+struct Claims<'a> {
+    run: &'a PoolRun<'a>,
+    bench: &'a Arc<Bench>,
+    lease: Lease,
+    journal: &'a RunJournal,
+    /// Whether the POI had its credentials when the latest attempt began.
+    is_logged_in: bool,
+}
+
+impl AttemptSource for Claims<'_> {
+    type End = Pause;
+
+    async fn next(&mut self) -> Result<AttemptId, Pause> {
+        let Self { run: PoolRun { context, availability, .. }, bench, journal, .. } = *self;
+        let probe = context.probe_use(bench);
+        if bench.serves(probe).now_or_never().is_none() {
+            availability.set(bench, Availability::NoneInService, None);
+            journal.flush().await;
+            tokio::select! {
+                recovered = context.halt.unless(bench.serves(probe)) => recovered.map_err(|_| Pause::RunHalted)?,
+                () = bench.drops_out(probe) => return Err(Pause::BenchLost),
             }
         }
+        context.halt.check().map_err(|_| Pause::RunHalted)?;
+        if self.lease.is_outranked() {
+            return Err(Pause::BenchLost);
+        }
+        availability.set(bench, Availability::Ready, None);
+        let claim = Claim { bench: bench.id.clone(), is_alone: availability.is_alone(bench) };
+        journal.claim(claim).await.ok_or(Pause::NoTestOnOffer)
     }
 
-    /// Gives a claimed attempt its verdict, or else returns it and says why the bench must stop.
-    async fn attempt(
-        &self,
-        bench: &Arc<Bench>,
-        benches: &mut BenchSessions,
-        attempt: AttemptId,
-        journal: &RunJournal,
-    ) -> Result<Option<Break>, Reason> {
-        let (engine, test) = (&self.runs.engine, &self.tests[attempt.test as usize]);
-        let prepared = async {
-            if benches.session(&bench.id).is_none() {
-                benches.add(BenchSession::start(engine, bench.clone(), self.context, journal).await?);
-            }
-            let session = benches.session(&bench.id).expect("it has just been added");
-            session.excused_attempt = self
-                .first_faults
-                .lock()
-                .get(&attempt.test)
-                .is_some_and(|first| *first != bench.id)
-                .then_some(attempt);
-            session.prepare(journal).await
-        };
-        let (is_prepared, outcome) = match prepared.await {
-            Ok(()) => (true, benches.test(&bench.id, attempt, test, journal).await),
-            Err(reason) => (false, Err(reason)),
-        };
-        let (has_paid, is_in_service) =
-            (benches.has_paid(attempt), bench.is_in_service(self.context.probe_at(bench)));
-        let outcome = match outcome {
-            Ok(outcome) => outcome,
-            Err(halted) if matches!(halted.code, ReasonCode::Cancelled | ReasonCode::Interrupted) => {
-                return Err(halted);
-            }
-            Err(reason) if has_paid || (is_prepared && is_in_service) => {
-                TestOutcome::ended_early(attempt, has_paid, &reason)
-            }
-            Err(reason) => {
-                journal.record(RunEvent::TestReturned {
-                    attempt,
-                    poi_id: bench.id.clone(),
-                    reason: reason.clone(),
-                });
-                if !is_prepared {
-                    engine.count_fault(bench, &reason, journal);
-                }
-                return Ok(Some(if is_in_service { Break::CannotLogIn(reason) } else { Break::Called }));
-            }
-        };
-        if verdicts::settle(&outcome, attempt, test, &bench.id, self.context, journal) {
-            self.first_faults.lock().entry(attempt.test).or_insert_with(|| bench.id.clone());
+    fn test(&self, attempt: AttemptId) -> &PlannedTest {
+        &self.run.tests[attempt.test as usize]
+    }
+
+    async fn prepare(&mut self, attempt: AttemptId, benches: &mut BenchSessions) -> Result<(), Reason> {
+        self.is_logged_in = false;
+        let session = benches.open(self.bench, self.journal).await?;
+        let had_fault_elsewhere =
+            self.run.first_faults.lock().get(&attempt.test).is_some_and(|first| *first != self.bench.id);
+        session.excused_attempt = had_fault_elsewhere.then_some(attempt);
+        session.log_in(self.journal).await?;
+        self.is_logged_in = true;
+        Ok(())
+    }
+
+    /// If the bench is at fault and nothing was sent, the attempt goes back on offer for another bench.
+    fn on_obstacle(&mut self, attempt: AttemptId, progress: Progress, reason: &Reason) -> Result<(), Pause> {
+        let Self { run: PoolRun { context, .. }, bench, journal, is_logged_in, .. } = *self;
+        if matches!(reason.code, ReasonCode::Cancelled | ReasonCode::Interrupted) {
+            return Err(Pause::RunHalted);
         }
-        Ok(None)
+        let is_in_service = bench.is_in_service(context.probe_use(bench));
+        if progress == Progress::PaymentSent || is_logged_in && is_in_service {
+            return Ok(());
+        }
+        journal.record(RunEvent::TestReturned { attempt, poi_id: bench.id.clone(), reason: reason.clone() });
+        if !is_logged_in {
+            context.engine.count_fault(bench, reason, journal);
+        }
+        Err(if is_in_service { Pause::CannotLogIn(reason.clone()) } else { Pause::BenchLost })
+    }
+
+    fn on_verdict(&mut self, attempt: AttemptId, _: TestOutcome, finality: Finality) {
+        if finality == Finality::Retried {
+            self.run.first_faults.lock().entry(attempt.test).or_insert_with(|| self.bench.id.clone());
+        }
     }
 }

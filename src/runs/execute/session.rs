@@ -1,20 +1,23 @@
-//! A run that is given its tests as it goes. It holds each bench from first use to its end.
+//! A wiki session: a run that is given its tests as it goes. It holds each bench from first use to its end.
 
 use std::{collections::HashMap, sync::Arc};
 
 use tokio::{task::spawn_blocking, time::timeout};
 use tracing::Instrument;
 
-use super::{closing, verdicts};
+use super::{
+    closing,
+    executor::{AttemptSource, Executor},
+};
 use crate::{
-    engine::{BenchSession, BenchSessions, Halt, RunContext, TestOutcome},
-    lab::{Lease, Rank},
+    engine::{BenchSession, BenchSessions, Finality, Halt, RunContext, TestOutcome},
+    lab::{Lease, ProbeUse, Rank},
     model::{
         AttemptId, BenchInfo, Config, Definition, MAX_OBJECTIONS, PlannedTest, PoiId, Reason, ReasonCode,
         RunEvent, RunId, RunOptions,
     },
-    runs::{Planner, Runs, SubmitError, submit::request::MAX_TESTS},
-    store::{NewRun, RunJournal},
+    runs::{Planner, Runs, SubmitError, cluster::placement, submit::request::MAX_TESTS},
+    store::{NewRun, Progress, RunJournal},
     switcloud::RunSecrets,
     text::excerpt,
 };
@@ -24,26 +27,23 @@ pub struct Session {
     pub halt: Halt,
     runs: Arc<Runs>,
     journal: RunJournal,
-    context: RunContext,
-    /// Before the leases, so that it is dropped before its benches go to another run.
+    /// This comes before the leases, so that it is dropped before its benches go to another run.
     benches: BenchSessions,
-    leases: Vec<Lease>,
-    /// The benches that have been waited for in vain. None is waited for twice.
-    unavailable: HashMap<PoiId, Reason>,
+    leases: Leases,
     tests: u32,
     objections: Vec<String>,
 }
 
 impl Runs {
-    /// Stores a session, lends it to `work`, and ends its run however that ends. Gives the reason if
-    /// it was cut short.
+    /// Stores a session, passes it to `work`, and ends its run however that goes. If the run ended early, this
+    /// returns the reason.
     pub async fn host<F: Future<Output = Result<(), Reason>>>(
         self: &Arc<Self>,
         name: &str,
         work: impl FnOnce(Session) -> F,
     ) -> Result<Option<Reason>, SubmitError> {
         let _under_way = self.tasks.token();
-        self.has_room()?;
+        self.check_capacity()?;
         self.store.in_epoch(self.host_in_epoch(name, work)).await.unwrap_or(Err(SubmitError::GivenUp))
     }
 
@@ -58,34 +58,31 @@ impl Runs {
         let backend = self.engine.switcloud.open_session(id, RunSecrets::default());
         let options =
             RunOptions { keep_card_data: self.planner.evidence.keep_card_data, ..RunOptions::default() };
+        let context = RunContext::new(self.engine.clone(), options, backend.clone(), halt.clone());
         let session = Session {
-            context: RunContext::new(options, backend.clone(), halt.clone()),
             id,
             halt,
             runs: self.clone(),
             journal: self.store.journal(id),
-            benches: BenchSessions::default(),
-            leases: Vec::new(),
-            unavailable: HashMap::new(),
+            benches: BenchSessions::new(Arc::new(context)),
+            leases: Leases { run: id, held: Vec::new(), unavailable: HashMap::new() },
             tests: 0,
             objections: Vec::new(),
         };
         let supervised = async {
             tracing::info!(suite = name, "session started");
-            let mut cut = self.guard(id, work(session)).await.flatten().err();
-            if cut.is_none() {
+            let mut ended = self.guard(id, work(session)).await.flatten();
+            if ended.is_ok() {
                 let journal = self.store.journal(id);
                 journal.record(RunEvent::SessionEnded);
-                cut = journal.try_flush().await.err().map(Reason::from);
+                ended = journal.try_flush().await.map_err(Reason::from);
             }
-            match &cut {
-                Some(reason) => closing::end_early(&self.store, id, reason).await,
-                None => tracing::info!("ended"),
+            match &ended {
+                Ok(()) => tracing::info!("ended"),
+                Err(reason) => closing::end_early(&self.store, id, reason).await,
             }
-
-            let abort = self.abort.clone();
-            self.tasks.spawn(abort.run_until_cancelled_owned(backend.end()));
-            Ok(cut)
+            self.tasks.spawn(self.abort.clone().run_until_cancelled_owned(backend.end()));
+            Ok(ended.err())
         };
         supervised.instrument(tracing::error_span!(parent: None, "run", run = %id)).await
     }
@@ -119,55 +116,26 @@ impl Session {
 
     /// Adds tests to the run and runs them. An error means that none was added.
     pub async fn run(&mut self, poi: &PoiId, tests: &[PlannedTest]) -> Result<Vec<TestOutcome>, Reason> {
-        self.halt.unless(async {}).await?;
+        self.halt.check()?;
         if self.tests as usize + tests.len() > MAX_TESTS {
             return Err(ReasonCode::Unsupported.because(format!("a session has at most {MAX_TESTS} tests")));
         }
         let first = self.tests;
         self.tests += tests.len() as u32;
         self.journal.add_tests(first, tests);
-        let mut results = Vec::new();
-        for (test, index) in tests.iter().zip(first..) {
-            results.push(self.test(poi, AttemptId::first(index), test).await);
-        }
-        Ok(results)
-    }
-
-    async fn test(&mut self, poi: &PoiId, attempt: AttemptId, test: &PlannedTest) -> TestOutcome {
-        let probe = if let Definition::Row(row) = &test.definition { row.probe } else { None };
-        let mut last_bench = poi.clone();
-        let outcome = async {
-            for bench in test.benches(poi) {
-                last_bench = bench;
-                self.take(&last_bench, probe).await?;
-            }
-            self.benches.test(poi, attempt, test, &self.journal).await
-        };
-        let outcome = outcome.await;
-        let is_cut = outcome.is_err();
-        let outcome = outcome.unwrap_or_else(|reason| {
-            let outcome = TestOutcome::ended_early(attempt, self.benches.has_paid(attempt), &reason);
-            self.unavailable.insert(last_bench, reason);
-            outcome
-        });
-        verdicts::settle(&outcome, attempt, test, poi, &self.context, &self.journal);
-        if is_cut {
-            self.journal.flush().await;
-        }
-        outcome
+        let Self { journal, benches, leases, .. } = self;
+        let mut source =
+            PageTests { first, tests, poi, last_bench: poi.clone(), leases, journal, outcomes: Vec::new() };
+        Executor { poi, benches, journal }.run(&mut source).await;
+        Ok(source.outcomes)
     }
 
     /// Sends the POI its credentials, even if it has them.
     pub async fn send_credentials(&mut self, poi: &PoiId) -> Result<(), Reason> {
-        let sent = async {
-            self.take(poi, Some(false)).await?;
-            self.benches
-                .session(poi)
-                .expect("the bench has just been taken")
-                .log_in_again(&self.journal)
-                .await
-        };
-        sent.await.inspect_err(|reason| drop(self.unavailable.insert(poi.clone(), reason.clone())))
+        let Self { journal, benches, leases, .. } = self;
+        let sent =
+            async { leases.open(poi, ProbeUse::Never, benches, journal).await?.log_in_again(journal).await };
+        sent.await.inspect_err(|reason| drop(leases.unavailable.insert(poi.clone(), reason.clone())))
     }
 
     /// Notes something on the page, other than a test's verdict, that must keep the run from passing.
@@ -183,34 +151,92 @@ impl Session {
     pub async fn flush(&mut self) {
         self.journal.flush().await;
     }
+}
 
-    /// Makes a bench the session's, unless it already is.
-    async fn take(&mut self, poi: &PoiId, probe: Option<bool>) -> Result<(), Reason> {
-        let Self { id, halt, runs, journal, context, benches, leases, unavailable, .. } = self;
-        halt.unless(async {}).await?;
-        let lab = &runs.engine.lab;
-        if let Some(reason) = unavailable.get(poi)
-            && !lab.bench(poi).is_some_and(|bench| bench.is_ready_for(*id, probe))
+/// The benches that a session has asked for.
+struct Leases {
+    run: RunId,
+    held: Vec<Lease>,
+    /// The benches that were waited for in vain. None is waited for twice.
+    unavailable: HashMap<PoiId, Reason>,
+}
+
+impl Leases {
+    /// Leases and opens a bench, unless the session already has it.
+    async fn open<'b>(
+        &mut self,
+        poi: &PoiId,
+        probe: ProbeUse,
+        benches: &'b mut BenchSessions,
+        journal: &RunJournal,
+    ) -> Result<&'b mut BenchSession, Reason> {
+        let context = benches.context.clone();
+        let (lab, halt) = (&context.engine.lab, &context.halt);
+        halt.check()?;
+        if let Some(reason) = self.unavailable.get(poi)
+            && !lab.bench(poi).is_some_and(|bench| bench.is_ready_for(self.run, probe))
         {
             return Err(reason.clone());
         }
-        unavailable.remove(poi);
-        if benches.session(poi).is_some() {
-            return Ok(());
+        self.unavailable.remove(poi);
+        if let Some(bench) = self.held.iter().find_map(|lease| lease.bench(poi)) {
+            return benches.open(bench, journal).await;
         }
-        if let Some(daemon) = lab.bench(poi).and_then(|bench| bench.host()) {
-            return Err(ReasonCode::BenchUnavailable.because(format!(
-                "bench {poi} is at daemon {daemon}; a wiki session must connect to that one"
-            )));
-        }
-        let (lease, limit) = (lab.lease(*id, Rank::now(0), [poi]), lab.timeouts.bench);
-        let bench = lease.benches()[0].clone();
-        let whose = || bench.info().run.map(|holder| format!("bench {poi} is held by run {holder}"));
-        journal.waiting(halt.unless(timeout(limit.0, lease.granted())), whose).await?.map_err(|_| {
-            ReasonCode::BenchUnavailable.because(format!("after {limit}, {}", whose().unwrap_or_default()))
+        placement::check_within_reach_of_session(lab, poi)?;
+        let (lease, limit) = (lab.lease(self.run, Rank::now(0), [poi]), lab.timeouts.bench);
+        let bench = &lease.benches()[0];
+        let holder = || bench.info().run.map(|holder| format!("bench {poi} is held by run {holder}"));
+        journal.waiting(halt.unless(timeout(limit.0, lease.granted())), holder).await?.map_err(|_| {
+            ReasonCode::BenchUnavailable.because(format!("after {limit}, {}", holder().unwrap_or_default()))
         })?;
-        benches.add(BenchSession::start(&runs.engine, bench, context, journal).await?);
-        leases.push(lease);
+        let session = benches.open(bench, journal).await?;
+        self.held.push(lease);
+        Ok(session)
+    }
+}
+
+/// The tests of one table or row. An obstacle ends only its own test, so that the rest of the page still runs.
+struct PageTests<'t> {
+    /// The index in the run of the first of these tests.
+    first: u32,
+    tests: &'t [PlannedTest],
+    poi: &'t PoiId,
+    /// The bench that was opened last, which an obstacle is put down to.
+    last_bench: PoiId,
+    leases: &'t mut Leases,
+    journal: &'t RunJournal,
+    outcomes: Vec<TestOutcome>,
+}
+
+impl AttemptSource for PageTests<'_> {
+    type End = ();
+
+    async fn next(&mut self) -> Result<AttemptId, ()> {
+        let done = self.outcomes.len();
+        (done < self.tests.len()).then(|| AttemptId::first(self.first + done as u32)).ok_or(())
+    }
+
+    fn test(&self, attempt: AttemptId) -> &PlannedTest {
+        &self.tests[(attempt.test - self.first) as usize]
+    }
+
+    async fn prepare(&mut self, attempt: AttemptId, benches: &mut BenchSessions) -> Result<(), Reason> {
+        let test = self.test(attempt);
+        let probe = if let Definition::Row(row) = &test.definition { row.probe } else { None };
+        for bench in test.benches(self.poi) {
+            self.last_bench = bench;
+            self.leases.open(&self.last_bench, probe.into(), benches, self.journal).await?;
+        }
         Ok(())
+    }
+
+    fn on_obstacle(&mut self, _: AttemptId, _: Progress, reason: &Reason) -> Result<(), ()> {
+        self.leases.unavailable.insert(self.last_bench.clone(), reason.clone());
+        Ok(())
+    }
+
+    /// A session has no retries, so each verdict is final.
+    fn on_verdict(&mut self, _: AttemptId, outcome: TestOutcome, _: Finality) {
+        self.outcomes.push(outcome);
     }
 }

@@ -111,21 +111,6 @@ impl Planner {
         Ok(plan)
     }
 
-    /// A run goes to the daemon that has its bench, unless it has scripts or its own credentials.
-    pub fn refuse_if_out_of_reach(&self, plan: &Plan) -> Result<(), PlanError> {
-        let Place::Poi(poi) = &plan.place else { return Ok(()) };
-        let is_bound = |test: &&PlannedTest| {
-            plan.options.own_credentials || matches!(test.definition, Definition::Case(_))
-        };
-        let mut benches = plan.tests.iter().filter(is_bound).flat_map(|test| test.benches(poi));
-        match benches.find_map(|id| Some((self.lab.bench(&id)?.host()?, id))) {
-            Some((daemon, id)) => Err(PlanError::Unsuitable(format!(
-                "bench {id} is at daemon {daemon}; a script, or a run with its own credentials, must be submitted to the daemon that has all its benches"
-            ))),
-            None => Ok(()),
-        }
-    }
-
     /// Reads files, and so blocks.
     pub fn tests(&self, request: &mut RunRequest, document: &Document<'_>) -> Result<Selected, PlanError> {
         if let Some(payments) = request.payments.take() {
@@ -168,16 +153,18 @@ impl Planner {
         Ok(configure(selected.collect(), None, &mut Vec::new()))
     }
 
-    /// Whether to keep card data, for a run that asks this.
-    pub fn keeps_card_data(&self, asked: Option<bool>) -> Result<bool, PlanError> {
+    /// Refuses a run's own wish to keep card data, unless the settings allow it.
+    pub fn may_keep_card_data(&self) -> Result<(), PlanError> {
         let EvidenceSettings { keep_card_data, runs_may_keep_card_data } = self.evidence;
-        if asked == Some(true) && !(self.api_is_local || keep_card_data || runs_may_keep_card_data) {
-            return Err(PlanError::KeepCardData);
-        }
-        Ok(asked.unwrap_or(keep_card_data))
+        (self.api_is_local || keep_card_data || runs_may_keep_card_data)
+            .then_some(())
+            .ok_or(PlanError::KeepCardData)
     }
 
     fn options(&self, request: &RunRequest) -> Result<RunOptions, PlanError> {
+        if request.keep_card_data == Some(true) {
+            self.may_keep_card_data()?;
+        }
         Ok(RunOptions {
             probe: request.probe,
             had_probe: BTreeSet::new(),
@@ -187,7 +174,7 @@ impl Planner {
             step: request.step.unwrap_or_default(),
             ics: request.ics.clone(),
             skips_checks: request.check_expectations == Some(false),
-            keep_card_data: self.keeps_card_data(request.keep_card_data)?,
+            keep_card_data: request.keep_card_data.unwrap_or(self.evidence.keep_card_data),
             own_credentials: request.credentials.is_some(),
         })
     }

@@ -7,16 +7,16 @@ use std::{
 
 use tokio::task::spawn_blocking;
 
-use super::planning;
+use super::{SubmitError, must_have_ended, planning, planning::PlanError};
 use crate::{
-    engine::TestOutcome,
+    engine::{Finality, TestOutcome},
     judge,
     judge::VerdictBuilder,
     model::{
         AttemptId, Config, Definition, PlannedTest, Reason, ReasonCode, Run, RunEvent, RunId, Test,
         TestDetail, TestPayment, Verdict,
     },
-    runs::{PlanError, Runs, SubmitError, execute::closing, must_have_ended},
+    runs::{Runs, execute::closing},
     store::{NewRun, RunJournal},
     text::plural,
 };
@@ -27,11 +27,8 @@ impl Runs {
     /// `json` is a request for a run, without a POI or a pool. Returns when the new run has ended.
     pub async fn rejudge(self: &Arc<Self>, old: Run, json: String) -> Result<RunId, SubmitError> {
         must_have_ended(&old)?;
-        self.has_room()?;
         let runs = self.clone();
-        // A task of its own, so that a client that hangs up cannot leave the run open.
-        let judging = self.store.in_epoch(async move { runs.store_rejudged(old, json).await });
-        self.tasks.spawn(judging).await?.unwrap_or(Err(SubmitError::GivenUp))
+        self.detached(async move { runs.store_rejudged(old, json).await }).await
     }
 
     async fn store_rejudged(self: &Arc<Self>, old: Run, json: String) -> Result<RunId, SubmitError> {
@@ -82,11 +79,8 @@ impl Runs {
                     .await?
                     .map_err(|error| ReasonCode::Exception.because(error.to_string()))?;
                 let attempt = AttemptId::first(index);
-                journal.record(judge_test(attempt, planned, old_result, &journal).ending(
-                    attempt,
-                    planned.name.clone(),
-                    false,
-                ));
+                let outcome = judge_test(attempt, planned, old_result, &journal);
+                journal.record(outcome.event(attempt, planned.name.clone(), Finality::Final));
                 if index % TESTS_PER_COMMIT == 0 {
                     journal.flush().await;
                 }
@@ -110,8 +104,7 @@ fn judge_test(
     old: Option<TestDetail>,
     journal: &RunJournal,
 ) -> TestOutcome {
-    let end = |verdict, reason: Reason| TestOutcome { verdict, reason: Some(reason), last: None };
-    let not_run = |why: &str| end(Verdict::NotRun, ReasonCode::Unsupported.because(why));
+    let not_run = |why: &str| TestOutcome::new(Verdict::NotRun, ReasonCode::Unsupported.because(why));
     let Some(TestDetail { result, definition, config }) = old else {
         return not_run("the old run has no test of this name");
     };
@@ -135,7 +128,7 @@ fn judge_test(
         else {
             let lack = ReasonCode::NotChecked.because("the old run has no result of this payment");
             let (verdict, reason) = verdicts.take(&[], Some(&lack)).expect("a fault ends a test");
-            return end(verdict, reason);
+            return TestOutcome::new(verdict, reason);
         };
         let (checks, fault) = judge::rejudge(&evidence, &outcome.checks, &wanted.expectations);
         let ending = verdicts.take(&checks, fault.as_ref());
@@ -155,15 +148,10 @@ fn judge_test(
             messages: Vec::new(),
         });
         if let Some((verdict, reason)) = ending {
-            return end(verdict, reason);
+            return TestOutcome::new(verdict, reason);
         }
     }
-    let reason = verdicts.unchecked_reason();
-    TestOutcome {
-        verdict: if reason.is_some() { Verdict::NonConclusive } else { Verdict::Pass },
-        reason,
-        last: None,
-    }
+    TestOutcome::without_failure(verdicts.unchecked_reason())
 }
 
 fn has_same_inputs((new, new_config): (&Test, &Config), (old, old_config): (&Test, &Config)) -> bool {

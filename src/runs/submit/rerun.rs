@@ -2,13 +2,13 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use super::request;
+use super::{SubmitError, must_have_ended, planning::PlanError, request};
 use crate::{
     document::{Document, Format},
     model::{
         Place, Plan, ReasonCode, RerunFilter, RerunRequest, Run, RunId, RunOptions, TestSummary, Verdict,
     },
-    runs::{PlanError, Runs, SubmitError, must_have_ended},
+    runs::Runs,
     switcloud::RunSecrets,
     text::{join, plural},
 };
@@ -62,7 +62,9 @@ impl Runs {
             request,
         );
         self.enqueue(None, |planner| {
-            planner.keeps_card_data(Some(plan.options.keep_card_data))?;
+            if plan.options.keep_card_data {
+                planner.may_keep_card_data()?;
+            }
             Ok((planner.fit_to_place(plan)?, RunSecrets::default()))
         })
         .await

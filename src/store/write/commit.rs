@@ -7,6 +7,7 @@ use std::{
 
 use super::{
     journal::{AfterAppend, Write},
+    new_run::Ownership,
     pending::PendingEvent,
     projection::{Projections, RunProjection},
     tables,
@@ -72,7 +73,7 @@ pub async fn apply(
             Write::Create { run, .. } => {
                 let id = run.insert(daemon, transaction).await?;
                 appended.extend((id == run.id).then_some((id, &run.first)));
-                committed.topics.extend(run.is_shared.then_some(Topic::Work));
+                committed.topics.extend((run.ownership == Ownership::Shared).then_some(Topic::Work));
                 committed.created.push(id);
             }
         }
@@ -168,15 +169,15 @@ async fn append(
 ) -> sqlx::Result<()> {
     let mut numbered = Vec::new();
     for &(run, entry) in appended {
-        match projections.get_mut(&run).and_then(|projection| projection.take(&entry.event, entry.at)) {
+        match projections.get_mut(&run).and_then(|projection| projection.apply(&entry.event, entry.at)) {
             Some(seq) => numbered.push((run, seq, entry)),
             None => too_late.extend(matches!(entry.event, RunEvent::PaymentStarted { .. }).then_some(run)),
         }
     }
 
     let end = |projection: &mut RunProjection| {
-        let entry = PendingEvent::now(projection.ending()?);
-        Some((projection.run.id, projection.take(&entry.event, entry.at)?, entry))
+        let entry = PendingEvent::now(projection.final_event()?);
+        Some((projection.run.id, projection.apply(&entry.event, entry.at)?, entry))
     };
     let endings: Vec<_> = projections.values_mut().filter_map(end).collect();
     numbered.extend(endings.iter().map(|(run, seq, entry)| (*run, *seq, entry)));

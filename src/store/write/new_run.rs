@@ -12,12 +12,19 @@ use crate::{
     },
 };
 
+/// Which daemons carry a run out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ownership {
+    OneDaemon,
+    /// Every daemon that has a bench of the run's pool takes tests of it.
+    Shared,
+}
+
 pub struct NewRun {
     pub id: RunId,
     /// The run's first event, which brings its tests.
     pub first: PendingEvent,
-    /// Every daemon takes tests of it, and none has it.
-    pub is_shared: bool,
+    pub ownership: Ownership,
     idempotency_key: Option<String>,
     place: Option<Place>,
     suite: Option<String>,
@@ -29,7 +36,7 @@ pub struct NewRun {
 }
 
 impl NewRun {
-    pub fn new(plan: &Plan, idempotency_key: Option<String>, is_shared: bool) -> Self {
+    pub fn new(plan: &Plan, idempotency_key: Option<String>, ownership: Ownership) -> Self {
         let queued = RunEvent::RunQueued {
             tests: plan.tests.len() as u32,
             suite_indexes: plan.suite_indexes.clone(),
@@ -38,7 +45,7 @@ impl NewRun {
         Self {
             id: RunId::now(),
             first: PendingEvent { tests: NewTests::new(0, &plan.tests), ..PendingEvent::now(queued) },
-            is_shared,
+            ownership,
             idempotency_key,
             place: Some(plan.place.clone()),
             suite: plan.suite.clone(),
@@ -55,7 +62,7 @@ impl NewRun {
         Self {
             id: RunId::now(),
             first: PendingEvent::now(RunEvent::SessionStarted),
-            is_shared: false,
+            ownership: Ownership::OneDaemon,
             idempotency_key: None,
             place: None,
             suite: name,
@@ -97,7 +104,7 @@ impl NewRun {
             self.rejudge_of.map(text),
             self.options.as_ref().map(json),
             json(&self.warnings),
-            text(self.first.at), (!self.is_shared).then_some(daemon)
+            text(self.first.at), (self.ownership == Ownership::OneDaemon).then_some(daemon)
         );
         if let (0, Some(key)) = (transaction.execute(insert).await?, &self.idempotency_key) {
             return transaction

@@ -57,7 +57,7 @@ pub struct AttemptRow {
 
 impl RunProjection {
     /// Takes an event and gives it its number. `None` if it comes too late to be part of the run.
-    pub fn take(&mut self, event: &RunEvent, at: Timestamp) -> Option<u64> {
+    pub fn apply(&mut self, event: &RunEvent, at: Timestamp) -> Option<u64> {
         let run = &mut self.run;
         let is_redundant = match event {
             RunEvent::RunStopping { .. } => self.stopping.is_some(),
@@ -146,7 +146,7 @@ impl RunProjection {
                 (spoiled.verdict, spoiled.reason) =
                     (Some(*verdict), reason.as_ref().map(|reason| reason.code));
                 let bench = spoiled.poi_id.clone();
-                self.advance(attempt.again(), self.state_of_new_attempts()).poi_id = bench;
+                self.advance(attempt.retry(), self.state_of_new_attempts()).poi_id = bench;
             }
             RunEvent::TestEnded { attempt, verdict, reason, .. } => {
                 let reason = reason.as_ref().map(|reason| reason.code);
@@ -164,12 +164,14 @@ impl RunProjection {
     }
 
     /// The event that ends the run, if its last test has been settled.
-    pub fn ending(&self) -> Option<RunEvent> {
+    pub fn final_event(&self) -> Option<RunEvent> {
         let Run { state, counts, tests, .. } = self.run;
         (!state.has_ended() && !self.is_open && counts.total() == tests).then(|| RunEvent::RunEnded {
             state: self.stopping.unwrap_or(RunState::Finished),
-            verdict: counts
-                .verdict(self.stopping.is_none() && self.run.objections.is_empty(), self.not_applicable),
+            verdict: match self.stopping {
+                None if self.run.objections.is_empty() => counts.verdict(self.not_applicable),
+                _ => counts.verdict_other_than_pass(),
+            },
             counts,
         })
     }
@@ -187,5 +189,99 @@ impl RunProjection {
         let row = self.changes.attempts.entry(attempt).or_insert(fresh);
         (row.state, row.last_event) = (state, seq);
         row
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Reason;
+
+    fn projection(pool: Option<&str>, tests: u32) -> RunProjection {
+        let run = serde_json::json!({
+            "id": RunId::now(), "state": "queued", "counts": crate::model::Counts::default(), "tests": tests, "pool": pool,
+            "labels": {}, "priority": 0, "warnings": [], "objections": [], "created_at": Timestamp::now(), "last_event": 1,
+        });
+        let run = serde_json::from_value(run).unwrap();
+        RunProjection {
+            number: 1,
+            run,
+            stopping: None,
+            is_open: false,
+            not_applicable: 0,
+            ended: BTreeSet::new(),
+            changes: Changes::default(),
+        }
+    }
+
+    fn ended(attempt: AttemptId, verdict: Verdict, code: Option<ReasonCode>) -> RunEvent {
+        let (reason, retried) =
+            (code.map(|code| Reason { code, message: String::new() }), code == Some(ReasonCode::Timeout));
+        RunEvent::TestEnded { attempt, name: String::new(), verdict, reason, retried }
+    }
+
+    fn passed(test: u32) -> RunEvent {
+        ended(AttemptId::first(test), Verdict::Pass, None)
+    }
+
+    fn apply(projection: &mut RunProjection, events: &[RunEvent]) -> Vec<Option<u64>> {
+        events.iter().map(|event| projection.apply(event, Timestamp::now())).collect()
+    }
+
+    fn ending(projection: &RunProjection) -> Option<(RunState, Verdict)> {
+        let RunEvent::RunEnded { state, verdict, .. } = projection.final_event()? else { unreachable!() };
+        Some((state, verdict))
+    }
+
+    #[test]
+    fn events_are_numbered_without_a_gap_and_one_about_an_ended_attempt_is_left_out() {
+        let mut run = projection(None, 2);
+        assert_eq!(apply(&mut run, &[passed(0), passed(0)]), [Some(2), None]);
+        assert_eq!(ending(&run), None);
+        assert_eq!(apply(&mut run, &[passed(1)]), [Some(3)]);
+        assert_eq!(ending(&run), Some((RunState::Finished, Verdict::Pass)));
+    }
+
+    #[test]
+    fn a_retried_attempt_is_not_counted_and_on_a_pool_the_next_is_on_offer() {
+        for (pool, state) in [(None, AttemptState::Queued), (Some("night"), AttemptState::Offered)] {
+            let (mut run, first) = (projection(pool, 1), AttemptId::first(0));
+            apply(&mut run, &[ended(first, Verdict::NonConclusive, Some(ReasonCode::Timeout))]);
+            assert_eq!((run.run.counts.total(), run.changes.attempts[&first.retry()].state), (0, state));
+            apply(&mut run, &[ended(first.retry(), Verdict::Pass, None)]);
+            assert_eq!(ending(&run), Some((RunState::Finished, Verdict::Pass)));
+        }
+    }
+
+    #[test]
+    fn a_run_passes_beside_a_test_that_does_not_apply_but_not_after_a_stop_or_an_objection() {
+        let not_run = |code| ended(AttemptId::first(1), Verdict::NotRun, Some(code));
+        let stop = |state| RunEvent::RunStopping { state };
+        for (events, expected) in [
+            (vec![not_run(ReasonCode::NotApplicable)], (RunState::Finished, Verdict::Pass)),
+            (vec![not_run(ReasonCode::Unsupported)], (RunState::Finished, Verdict::NonConclusive)),
+            (
+                vec![RunEvent::Objection { message: String::new() }, passed(1)],
+                (RunState::Finished, Verdict::NonConclusive),
+            ),
+            (
+                vec![stop(RunState::Cancelled), stop(RunState::Interrupted), passed(1)],
+                (RunState::Cancelled, Verdict::NonConclusive),
+            ),
+        ] {
+            let mut run = projection(None, 2);
+            apply(&mut run, &[&[passed(0)], &events[..]].concat());
+            assert_eq!(ending(&run), Some(expected), "{events:?}");
+        }
+    }
+
+    #[test]
+    fn a_session_ends_only_when_it_says_so_and_nothing_follows_the_end() {
+        let mut run = projection(None, 0);
+        apply(&mut run, &[RunEvent::SessionStarted, RunEvent::TestsAdded { tests: 1 }, passed(0)]);
+        assert_eq!(ending(&run), None);
+        apply(&mut run, &[RunEvent::SessionEnded]);
+        let events = [run.final_event().unwrap(), RunEvent::TestsAdded { tests: 1 }];
+        assert_eq!(apply(&mut run, &events), [Some(6), None]);
     }
 }

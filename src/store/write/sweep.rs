@@ -27,7 +27,15 @@ pub enum SweepScope {
 pub struct Unsettled {
     pub attempt: AttemptId,
     pub name: String,
-    pub has_payment: bool,
+    pub progress: Progress,
+}
+
+/// How far an attempt has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    NothingSent,
+    /// A payment is on record, and so counts as sent.
+    PaymentSent,
 }
 
 impl Sweep {
@@ -70,8 +78,11 @@ impl Sweep {
         transaction.execute(first).await?;
         let ending = |row: &SqlRow| {
             let attempt = AttemptId { test: row.number("test")?, number: row.number("attempt")? };
-            let has_payment = row.parsed::<AttemptState>("state")? == AttemptState::Sent;
-            Ok((self.ending)(Unsettled { attempt, name: row.get("name")?, has_payment }))
+            let progress = match row.parsed("state")? {
+                AttemptState::Sent => Progress::PaymentSent,
+                _ => Progress::NothingSent,
+            };
+            Ok((self.ending)(Unsettled { attempt, name: row.get("name")?, progress }))
         };
         transaction.fetch(select.then(" ORDER BY test")).await?.iter().map(ending).collect()
     }
