@@ -1,4 +1,4 @@
-//! A payment from the start-payment message to its end.
+//! The exchange with the devices, from the start-payment message to the payment's end.
 
 use std::{future::pending, time::Duration};
 
@@ -22,11 +22,11 @@ const PROBE_GRACE: Duration = Duration::from_secs(2);
 const WRITE_GRACE: Duration = Duration::from_secs(2);
 
 pub struct PaymentExchange {
-    /// What to tell the POI. With a probe, the card goes to that instead.
+    /// What to send the POI. If there is a probe, the card goes to the probe instead.
     pub start: StartPayment,
     /// The payment in Switcloud, unless the user made it elsewhere.
     pub payment: Option<Payment>,
-    /// The test says which code the POI should answer with, so any code is an answer and none a fault.
+    /// The test states a status code, so any code is an answer to be checked and none is a fault.
     pub expects_code: bool,
     pub expects_completion: bool,
     pub limit: Interval,
@@ -34,7 +34,7 @@ pub struct PaymentExchange {
 }
 
 impl PaymentExchange {
-    /// Sends the payment, which must be on record, and sees it to its end.
+    /// Sends the payment, which must be on record, and waits for its end.
     pub async fn run(mut self, mut guard: BenchGuard) -> Observed {
         let (mut stopwatch, deadline) = (Stopwatch::start(), Instant::now() + self.limit.0);
         let card = self.start.vcard_data.take_if(|_| guard.probe.is_some());
@@ -100,7 +100,7 @@ impl PaymentExchange {
         Observed { fault: observed.fault.or(unreplaced_refusal.map(stale)), ..observed }
     }
 
-    /// Adds what the POI has written. Gives the reason for a refused write that leaves the report out of date.
+    /// Adds what the POI has written. If a write was refused and the report is therefore out of date, returns why.
     async fn read_report(&mut self, observed: &mut Observed) -> Option<String> {
         let payment = self.payment.as_mut()?;
         observed.state = Some(PaymentState::Undefined);
@@ -144,7 +144,7 @@ impl PaymentExchange {
         payment.is_complete().await?.then_some(()).ok_or(gone)
     }
 
-    /// Says how far the payment got.
+    /// Describes a time-out, with how far the payment got.
     fn timeout_reason(&self, poi: Option<&Pending>, probe: Option<&Pending>) -> Reason {
         let answer = if code(poi).is_some() { "answered" } else { "never answered" };
         let shortfall = match self.payment.as_ref().map(Payment::shortfall) {

@@ -9,7 +9,7 @@ use crate::{
     store::{RunJournal, Store},
 };
 
-/// After this long the person has gone home, and the bench must come back.
+/// After this long the run is cancelled, so that it does not keep the bench for ever.
 const MAX_HOLD: Interval = Interval(Duration::from_hours(1));
 
 pub struct StepGate {

@@ -8,9 +8,9 @@ use crate::model::{Reason, ReasonCode};
 
 #[derive(Clone, Default)]
 pub struct Halt {
-    /// This run is to stop.
+    /// Cancelled when this run is to stop.
     pub cancel: CancellationToken,
-    /// The daemon is stopping.
+    /// Cancelled when the daemon is stopping.
     pub stop: CancellationToken,
     /// The test that made the run cancel itself.
     first_failure: Arc<OnceLock<u32>>,

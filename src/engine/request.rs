@@ -1,4 +1,4 @@
-//! What one payment is to be, whichever kind of test it comes from. No I/O.
+//! The description of one payment, whichever kind of test it comes from. No I/O.
 
 use std::{borrow::Cow, sync::Arc};
 
@@ -19,7 +19,7 @@ pub struct PaymentRequest<'a> {
     pub card: Option<&'a str>,
     pub expectations: Cow<'a, Expectations>,
     pub assertions: &'a [Assertion],
-    /// Any status code is an answer, and none a fault.
+    /// The test states a status code, so no code is a fault.
     pub expects_code: bool,
     pub expects_completion: bool,
     /// Replaces the run's choice of whether to use the probe.
@@ -30,9 +30,9 @@ pub struct PaymentRequest<'a> {
 
 #[derive(Clone, Copy)]
 pub enum PaymentSource<'a> {
-    /// We create the payment in Switcloud.
+    /// swittest creates the payment in Switcloud.
     Created(&'a TestPayment, &'a Arc<Config>),
-    /// The user did, elsewhere.
+    /// The user has created the payment elsewhere.
     Given(Option<&'a PaymentId>),
 }
 
@@ -59,7 +59,7 @@ impl<'a> PaymentRequest<'a> {
                 test.payments.iter().enumerate().map(request).collect()
             }
             Definition::Row(row) => vec![Self::of_row(row, &planned.config)],
-            // Its payments are not known beforehand.
+            // A script's payments are not known beforehand.
             Definition::Case(_) => Vec::new(),
         }
     }
@@ -116,7 +116,8 @@ impl<'a> PaymentRequest<'a> {
     }
 }
 
-/// A payment's transaction data at this local time: what its amount stands for, its own tags, and its randoms.
+/// The transaction data at this local time: the tags that the amount stands for, the payment's own, and its
+/// randoms.
 pub fn transaction_data(payment: &TestPayment, randoms_tag: Option<Tag>, now: DateTime) -> Hex {
     let mut tags = IndexMap::new();
     if let Some(amount) = &payment.amount {

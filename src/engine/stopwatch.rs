@@ -1,4 +1,4 @@
-//! Timing a payment, and noticing when swittest itself stood still meanwhile.
+//! Timing a payment, and noticing when swittest itself was held up meanwhile.
 
 use std::{pin::pin, time::Duration};
 
@@ -42,7 +42,7 @@ impl Stopwatch {
         }
     }
 
-    /// Like [`Self::time`], but a wait that brings nothing does not count.
+    /// Like [`Self::time`], but the wait does not count if it returns `None`.
     pub async fn time_if_some<T>(&mut self, work: impl Future<Output = Option<T>>) -> Option<T> {
         let mut longer = *self;
         longer.time(work).await.inspect(|_| *self = longer)

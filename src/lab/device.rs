@@ -1,4 +1,4 @@
-//! A handle on a connected device, through which it is asked things.
+//! A handle for sending requests to a connected device.
 
 use std::net::SocketAddr;
 
@@ -55,7 +55,7 @@ pub struct Device {
     commands: mpsc::Sender<DeviceCommand>,
 }
 
-/// The same connection, not merely the same ID.
+/// Two handles are equal if they are for the same connection.
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
         self.commands.same_channel(&other.commands)

@@ -12,7 +12,7 @@ use crate::{
 };
 
 impl Lab {
-    /// `behave` gives each request's outcome, and how long that takes.
+    /// `behave` returns each request's outcome, and how long that takes.
     pub async fn attach_fake_poi(&self, id: &PoiId, behave: fn(&Request) -> (Duration, RequestOutcome)) {
         let address = (Ipv4Addr::LOCALHOST, 0).into();
         let connection = Connection { transport: Transport::Tcp, peer: address, since: Timestamp::now() };

@@ -82,7 +82,7 @@ impl Lab {
         self.benches.lock().get(id).cloned()
     }
 
-    /// In order of ID.
+    /// Lists the benches in order of ID.
     pub fn benches(&self, after: Option<&PoiId>, limit: usize) -> Page<BenchInfo> {
         let benches = self.benches.lock();
         let from = after.map_or(Bound::Unbounded, Bound::Excluded);
@@ -97,7 +97,7 @@ impl Lab {
         counts
     }
 
-    /// A bench that stays listed when no run waits for it.
+    /// Finds or creates a bench, and keeps it listed even when no run waits for it.
     pub fn known_bench(&self, id: &PoiId) -> Arc<Bench> {
         let mut benches = self.benches.lock();
         if benches.len() >= MAX_BENCHES {

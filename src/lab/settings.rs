@@ -40,7 +40,7 @@ pub struct DeviceSettings {
     pub byte_order: ByteOrder,
     pub probe_lead: Interval,
     pub keep_alive: Interval,
-    /// Zero is never.
+    /// Zero means never.
     pub quarantine_after: u32,
     pub allow: Option<BTreeSet<PoiId>>,
     pub secret: Option<SecretString>,

@@ -177,7 +177,7 @@ impl Store {
         }
     }
 
-    /// Resolves once the writer has shown that it is alive, with the reason if it cannot write.
+    /// Resolves once the writer has shown that it is alive. If it cannot write, this returns the cause.
     pub async fn check_writer(&self) -> Result<Option<StoreError>, StoreError> {
         let ((nothing, committed), mut health) = (Write::nothing(), self.health.0.subscribe());
         let commit = async {
@@ -191,18 +191,19 @@ impl Store {
         }
     }
 
-    /// Stores a new run, and gives its ID; or the ID of the run that came first with its idempotency key.
+    /// Stores a new run and returns its ID. If an earlier run has the same idempotency key, returns that run's ID
+    /// instead.
     pub async fn create(&self, run: NewRun) -> Result<RunId, StoreError> {
         self.health()?;
         self.submit(|done| Write::Create { run: Box::new(run), done }).await
     }
 
-    /// Returns when the change is on disk, with the number of rows that it touched; or when it never will be.
+    /// Commits a statement, and returns the number of rows that it changed.
     async fn change(&self, change: Sql, topics: Option<Topic>) -> Result<u64> {
         self.submit(|done| Write::Change { change, topics, done }).await
     }
 
-    /// Stores one event of a run that this daemon need not have.
+    /// Stores one event of a run, which may belong to another daemon.
     pub async fn append(&self, run: RunId, event: RunEvent) -> Result<()> {
         self.health()?;
         self.submit(|done| Write::Append { run, entries: vec![PendingEvent::now(event)], then: None, done })
@@ -225,7 +226,7 @@ impl Store {
         Ok(())
     }
 
-    /// Gives the writer's answer, or the reason why it has dropped the write.
+    /// Sends a write to the writer, and returns its answer or the reason why the write was dropped.
     async fn submit<T>(&self, write: impl FnOnce(Done<T>) -> Write) -> Result<T> {
         let (done, answered) = oneshot::channel();
         self.journal.send(write(done)).await;
@@ -237,10 +238,10 @@ impl Store {
         Ok(rows.iter().map(each).collect::<sqlx::Result<_>>()?)
     }
 
-    /// Commits what has been handed in, and closes the database.
+    /// Commits the writes that are queued, and closes the database.
     pub async fn close(&self) {
         if let Database::Sqlite(database) = &self.database {
-            // The last connection to close tidies the WAL away, and only the writer can.
+            // The last connection to close deletes the WAL, and only the writer may, so it closes last.
             database.readers.close().await;
         }
         self.closing.cancel();

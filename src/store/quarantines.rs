@@ -9,8 +9,8 @@ use super::{
 };
 use crate::model::{PoiId, Quarantine, Timestamp};
 
-/// The last word on a bench. A release stays on record, so that a daemon that had not yet read the
-/// quarantine still sees a change.
+/// The latest quarantine or release of a bench. A release stays on record, so that a daemon that had not yet read
+/// the quarantine still sees a change.
 #[derive(PartialEq)]
 pub struct QuarantineRecord {
     pub since: Timestamp,

@@ -15,9 +15,9 @@ pub struct StoreSettings {
     pub url: Location,
     /// How long a run is kept after it has ended.
     pub keep_days: Option<NonZeroU32>,
-    /// How long this daemon may be silent before the others give it up.
+    /// How long this daemon may be silent before the others declare it gone.
     pub lease: Interval,
-    /// What the others call it.
+    /// The name by which the other daemons know this one.
     pub daemon_name: Option<String>,
 }
 
@@ -32,7 +32,7 @@ impl Default for StoreSettings {
     }
 }
 
-/// Shown without its password.
+/// Where the database is. It is displayed without its password.
 #[derive(Clone, DeserializeFromStr)]
 pub enum Location {
     Sqlite(PathBuf),
@@ -57,8 +57,9 @@ impl FromStr for Location {
     }
 }
 
-/// The library skips a parameter that it does not know, so `sslmod=require` would mean no TLS. And punctuation
-/// in a password would move the rest of that to where messages show it.
+/// Checks the URL more strictly than sqlx does. sqlx skips a parameter that it does not know, so `sslmod=require`
+/// would mean no TLS. And punctuation in a password would move the rest of the password into the path, which
+/// messages show.
 fn postgres(text: &str) -> Result<PgConnectOptions, &'static str> {
     const SHAPE: &str = "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, with the password's punctuation percent-encoded";
     const KNOWN: [&str; 10] = [

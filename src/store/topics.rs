@@ -33,7 +33,7 @@ impl Followers {
         Self { topics: Mutex::default(), notifier }
     }
 
-    /// Wakes its followers at every daemon.
+    /// Wakes the topic's followers at every daemon.
     pub fn announce(&self, topic: Topic) {
         self.wake(topic);
         self.notifier.iter().for_each(|notifier| notifier.tell(topic));
@@ -57,12 +57,12 @@ impl Followers {
 
 pub struct Subscription {
     woken: watch::Receiver<()>,
-    // After `woken`, so that it is dropped after it.
+    // This comes after `woken`, so that it is dropped after it.
     _guard: TopicGuard,
 }
 
 impl Subscription {
-    /// Resolves if it has rung since it was made, or since this last resolved.
+    /// Resolves if the topic has fired since this was made, or since this last resolved.
     pub async fn changed(&mut self) {
         self.woken.changed().await.expect("the sender stays for as long as it has a receiver");
     }
@@ -81,7 +81,7 @@ impl Drop for TopicGuard {
     }
 }
 
-/// Takes the topics to tell the other daemons of.
+/// The queue of topics to send to the other daemons.
 pub struct Notifier(mpsc::Sender<Topic>);
 
 impl Notifier {

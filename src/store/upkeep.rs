@@ -15,11 +15,11 @@ use super::{
 use crate::model::Timestamp;
 
 const DELETE_EVERY: Duration = Duration::from_hours(1);
-/// Lets the writer in between two deletions.
+/// This pause lets the writer commit between two deletions.
 const PAUSE_BETWEEN_RUNS: Duration = Duration::from_millis(20);
 
 impl Store {
-    /// All that has been committed, as a database of its own beside the store. `None` on PostgreSQL.
+    /// Copies all that has been committed to a file beside the store. Returns `None` on PostgreSQL.
     pub async fn back_up(&self) -> Result<Option<NamedTempFile>> {
         let Database::Sqlite(database) = &self.database else { return Ok(None) };
         let folder = database.file.parent().unwrap_or(Path::new(""));

@@ -1,4 +1,4 @@
-//! What has been created in a remote Switcloud and not yet removed, so that a crash leaves nothing there for good.
+//! What has been created in a remote Switcloud and not yet removed, so that it can be removed after a crash too.
 
 use uuid::Uuid;
 
@@ -9,7 +9,7 @@ use super::{
 use crate::model::RunId;
 
 pub struct Upload {
-    /// Its URL. Only the same server is ever asked to delete the object.
+    /// The server's URL. Only the same server is ever asked to delete the object.
     pub server: String,
     pub run: RunId,
     pub kind: String,
@@ -26,7 +26,7 @@ impl Store {
         self.change(sql!("DELETE FROM uploads WHERE id = $1", text(id)), None).await.ok();
     }
 
-    /// Those that daemons have left that are gone; or, of one run, those and this daemon's own.
+    /// The uploads of daemons that are gone. With `run`, only that run's, and this daemon's own are included.
     pub async fn uploads(&self, server: &str, run: Option<RunId>) -> Result<Vec<Upload>> {
         let query = sql!(
             "SELECT id, run_id, kind FROM uploads

@@ -6,14 +6,14 @@ use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnord
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use super::{CaseEnding, CaseRun, FalseStep, NodeOutcome, Thread, ThreadStart};
+use super::{CaseEnding, CaseRun, FalseStep, NodeOutcome, ThreadStart, ThreadState};
 use crate::{
     emv::mask_script_text,
     model::{NodeAction, NodeId, NodeResult, ReasonCode, TrailEntry, Verdict},
 };
 
 /// A block's asynchronous children, and the others that a join is to take, until they have been joined.
-type Open = BTreeMap<NodeId, Child>;
+type OpenChildren = BTreeMap<NodeId, Child>;
 
 struct Child {
     done: oneshot::Receiver<NodeOutcome>,
@@ -29,12 +29,12 @@ impl Child {
 }
 
 impl CaseRun<'_> {
-    pub(super) fn node<'s>(&'s self, id: NodeId, thread: &'s mut Thread) -> BoxFuture<'s, NodeOutcome> {
-        async move { self.run_among(id, thread, &mut Open::new()).await }.boxed()
+    pub(super) fn node<'s>(&'s self, id: NodeId, thread: &'s mut ThreadState) -> BoxFuture<'s, NodeOutcome> {
+        async move { self.run_among(id, thread, &mut OpenChildren::new()).await }.boxed()
     }
 
-    /// Runs a node whose open siblings these are, and leaves its footstep.
-    async fn run_among(&self, id: NodeId, thread: &mut Thread, open: &mut Open) -> NodeOutcome {
+    /// Runs a node, and adds it to the trail. `open` has its siblings that have not been joined.
+    async fn run_among(&self, id: NodeId, thread: &mut ThreadState, open: &mut OpenChildren) -> NodeOutcome {
         if self.must_stop(thread) {
             return NodeOutcome::Stopped;
         }
@@ -88,9 +88,13 @@ impl CaseRun<'_> {
         outcome.unwrap_or_else(|reason| self.end_with_error(thread, id, reason))
     }
 
-    fn block<'s>(&'s self, children: &'s [NodeId], thread: &'s mut Thread) -> BoxFuture<'s, NodeOutcome> {
+    fn block<'s>(
+        &'s self,
+        children: &'s [NodeId],
+        thread: &'s mut ThreadState,
+    ) -> BoxFuture<'s, NodeOutcome> {
         async move {
-            let (mut open, mut outcome) = (Open::new(), NodeOutcome::True);
+            let (mut open, mut outcome) = (OpenChildren::new(), NodeOutcome::True);
             let joined = self.case.joined_among(children);
             for &child in children {
                 if self.case.nodes[child].is_asynchronous {
@@ -114,10 +118,10 @@ impl CaseRun<'_> {
     }
 
     /// Returns once the child has begun, so that children reach a bench in the order written.
-    async fn start(&self, node: NodeId, parent: &Thread) -> Child {
+    async fn start(&self, node: NodeId, parent: &ThreadState) -> Child {
         let ((started, has_started), (tell, done), lost) =
             (oneshot::channel(), oneshot::channel(), parent.lost.child_token());
-        let thread = Thread { latest: parent.latest.clone(), lost: lost.clone() };
+        let thread = ThreadState { latest: parent.latest.clone(), lost: lost.clone() };
         if !self.must_stop(parent) {
             self.starts.send(ThreadStart { node, thread, started, done: tell }).ok();
             has_started.await.ok();
@@ -125,7 +129,7 @@ impl CaseRun<'_> {
         Child { done, lost }
     }
 
-    fn cannot_branch(&self, step: &FalseStep, thread: &Thread) -> NodeOutcome {
+    fn cannot_branch(&self, step: &FalseStep, thread: &ThreadState) -> NodeOutcome {
         let why = format!("no branch can be chosen without a value; {}", step.why);
         self.end_with_error(thread, step.node, ReasonCode::NotChecked.because(why))
     }
@@ -134,7 +138,7 @@ impl CaseRun<'_> {
         &self,
         branches: &[(NodeId, NodeId)],
         otherwise: Option<NodeId>,
-        thread: &mut Thread,
+        thread: &mut ThreadState,
     ) -> NodeOutcome {
         for (condition, then) in branches {
             match self.node(*condition, thread).await {

@@ -1,5 +1,5 @@
-//! Runs a script's case. Its threads are futures of one task, and none is ever dropped: a thread that
-//! is told to stop starts nothing new, and sees its payment to the end.
+//! Runs a script's case. Its threads are futures of one task, and none is ever dropped: a thread that is told to
+//! stop starts nothing new, and finishes its payment.
 
 mod flow;
 mod step;
@@ -45,18 +45,18 @@ struct FalseStep {
     lacks_value: bool,
 }
 
-/// What a thread carries with it.
+/// The state of one thread of a script.
 #[derive(Clone)]
-struct Thread {
+struct ThreadState {
     latest: Option<Arc<PaymentOutcome>>,
-    /// It, or a thread that it descends from, has lost an orjoin, so nothing that it does counts.
+    /// Cancelled when this thread or an ancestor loses an orjoin. After that, nothing that it does counts.
     lost: CancellationToken,
 }
 
 /// An asynchronous node that is to run.
 struct ThreadStart {
     node: NodeId,
-    thread: Thread,
+    thread: ThreadState,
     started: oneshot::Sender<()>,
     done: oneshot::Sender<NodeOutcome>,
 }
@@ -113,7 +113,7 @@ pub async fn run(
     };
     let mut threads = FuturesUnordered::new();
     let others = async {
-        // Ends when the case has, and every thread with it.
+        // This loop ends when the case and all its threads have ended.
         while !(case_run.over.is_cancelled() && threads.is_empty() && to_start.is_empty()) {
             tokio::select! {
                 Some(start) = to_start.recv() => threads.push(case_run.asynchronously(start)),
@@ -140,7 +140,7 @@ pub async fn run(
 
 impl CaseRun<'_> {
     async fn main_thread(&self) {
-        let mut thread = Thread { latest: None, lost: CancellationToken::new() };
+        let mut thread = ThreadState { latest: None, lost: CancellationToken::new() };
         match self.node(0, &mut thread).await {
             NodeOutcome::True => self.end(&thread, CaseEnding::Verdict(0, Verdict::Pass, None)),
             NodeOutcome::False(step) => self.end(
@@ -154,16 +154,16 @@ impl CaseRun<'_> {
     async fn asynchronously(&self, ThreadStart { node, mut thread, started, done }: ThreadStart) {
         started.send(()).ok();
         done.send(self.node(node, &mut thread).await).ok();
-        // The other threads may wait for a long time yet.
+        // The other threads may not flush for a long time.
         self.journal.flush().await;
     }
 
-    fn must_stop(&self, thread: &Thread) -> bool {
+    fn must_stop(&self, thread: &ThreadState) -> bool {
         self.over.is_cancelled() || thread.lost.is_cancelled()
     }
 
-    /// Awaits something that may be given up, unless the thread must stop first.
-    async fn unless_stopped<T>(&self, thread: &Thread, wait: impl Future<Output = T>) -> Option<T> {
+    /// Awaits a future that is safe to drop, unless the thread must stop first.
+    async fn unless_stopped<T>(&self, thread: &ThreadState, wait: impl Future<Output = T>) -> Option<T> {
         let waited = self.over.run_until_cancelled(thread.lost.run_until_cancelled(self.halt.unless(wait)));
         self.journal
             .waiting(waited, || None)
@@ -180,8 +180,8 @@ impl CaseRun<'_> {
         )
     }
 
-    /// The first ending stands.
-    fn end(&self, thread: &Thread, ending: CaseEnding) -> NodeOutcome {
+    /// Ends the case, unless it has already ended.
+    fn end(&self, thread: &ThreadState, ending: CaseEnding) -> NodeOutcome {
         if !thread.lost.is_cancelled() {
             self.ending.lock().get_or_insert(ending);
             self.over.cancel();
@@ -189,8 +189,9 @@ impl CaseRun<'_> {
         NodeOutcome::Stopped
     }
 
-    /// An error ends the case too, and also takes back a PASS that was given while it was in flight.
-    fn end_with_error(&self, thread: &Thread, node: NodeId, reason: Reason) -> NodeOutcome {
+    /// Ends the case as NON CONCLUSIVE. This also replaces a PASS that was reached while the failing step was
+    /// running.
+    fn end_with_error(&self, thread: &ThreadState, node: NodeId, reason: Reason) -> NodeOutcome {
         if !thread.lost.is_cancelled() {
             self.ending.lock().take_if(|ending| matches!(ending, CaseEnding::Verdict(_, Verdict::Pass, _)));
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::time::sleep;
 
-use super::{CaseEnding, CaseRun, FalseStep, NodeOutcome, Thread};
+use super::{CaseEnding, CaseRun, FalseStep, NodeOutcome, ThreadState};
 use crate::{
     emv::mask_script_text,
     engine::{PaymentOutcome, request::PaymentRequest},
@@ -23,7 +23,7 @@ impl CaseRun<'_> {
         &self,
         id: NodeId,
         step: &ScriptStep,
-        thread: &mut Thread,
+        thread: &mut ThreadState,
         entry: &mut TrailEntry,
     ) -> Result<NodeOutcome, Reason> {
         if !step.delay.0.is_zero() && self.unless_stopped(thread, sleep(step.delay.0)).await.is_none() {
@@ -51,7 +51,8 @@ impl CaseRun<'_> {
                 }
             }
         }
-        // Unlike a test's, an inverted failure would pass, so one unchecked assertion spoils them all.
+        // An inverted step would turn a failure into a pass, so it needs every one of its assertions to be
+        // checked.
         entry.checks.iter().find_map(Check::unchecked_reason).cloned().map_or(Ok(()), Err)?;
         let without_value =
             entry.checks.iter().find(|check| matches!(check.result, CheckResult::Failed(Some(_))));
@@ -74,14 +75,15 @@ impl CaseRun<'_> {
         pay: &Pay,
         step: &ScriptStep,
         rest: &[Item],
-        thread: &Thread,
+        thread: &ThreadState,
     ) -> Result<Option<PaymentOutcome>, Reason> {
         let mut row = Row::default();
         for (input, value) in &pay.inputs {
             input.fill(&mut row, &self.filled(value)?).map_err(exception)?;
         }
         row.check().map_err(exception)?;
-        // So that they are stored with the payment, and a stated status code is an answer.
+        // The assertions go with the payment, so that they are stored with it and an expected error code is no
+        // fault.
         for item in rest {
             if let Item::Assertion(claim) = item
                 && let Subject::Field(field) = claim.subject
@@ -114,7 +116,7 @@ impl CaseRun<'_> {
             .ok())
     }
 
-    pub(super) fn keep(&self, Keep { slot, field }: &Keep, thread: &Thread) -> Result<(), Reason> {
+    pub(super) fn keep(&self, Keep { slot, field }: &Keep, thread: &ThreadState) -> Result<(), Reason> {
         let value = latest(thread)?.judge.read(*field).map_err(|gap| match gap {
             NoValue::NotReported(why) => exception(format!("{field} cannot be kept: {why}")),
             NoValue::Unknowable(reason) => reason,
@@ -131,7 +133,7 @@ impl CaseRun<'_> {
     fn check(
         &self,
         ScriptCheck { subject, comparison, operand }: &ScriptCheck,
-        thread: &Thread,
+        thread: &ThreadState,
     ) -> Result<Check, Reason> {
         match (subject, self.reported(operand)?) {
             (Subject::Field(field), Some(operand)) => {
@@ -164,7 +166,7 @@ impl CaseRun<'_> {
     }
 }
 
-fn latest(thread: &Thread) -> Result<&PaymentOutcome, Reason> {
+fn latest(thread: &ThreadState) -> Result<&PaymentOutcome, Reason> {
     thread.latest.as_deref().ok_or_else(|| exception("this thread has made no payment to take a field from"))
 }
 

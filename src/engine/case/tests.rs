@@ -23,7 +23,7 @@ fn step(payment: &str, attributes: &str) -> String {
 }
 
 /// In `case`, `[payment]` is a step and `[&payment]` an asynchronous one; attributes may follow a `|`.
-async fn play_suite(templates: &str, case: &str) -> TestResult {
+async fn run_suite(templates: &str, case: &str) -> TestResult {
     let text = format!("<TestSuite>{templates}<TestCase>{case}</TestCase></TestSuite>");
     let mut parts = text.split('[');
     let mut script = parts.next().unwrap().to_owned();
@@ -34,14 +34,14 @@ async fn play_suite(templates: &str, case: &str) -> TestResult {
             &(step(payment.trim_start_matches('&'), &format!("{attributes} asynchronous='{asynchronous}'"))
                 + rest);
     }
-    perform(Script::read(&script, &Parameters::new()).unwrap()).await
+    run_script(Script::read(&script, &Parameters::new()).unwrap()).await
 }
 
 async fn case_run(case: &str) -> TestResult {
-    play_suite("", case).await
+    run_suite("", case).await
 }
 
-async fn perform(mut script: Script) -> TestResult {
+async fn run_script(mut script: Script) -> TestResult {
     let FakeRun { mut benches, journal, events, lease, poi } = FakeRun::start(RunOptions::default()).await;
     let lab = benches.context.engine.lab.clone();
     let planned = PlannedTest {
@@ -69,7 +69,7 @@ async fn perform(mut script: Script) -> TestResult {
 }
 
 /// The verdict and its reason's code; then each step that was entered, with its result and times.
-fn story(result: TestResult) -> String {
+fn summary(result: TestResult) -> String {
     let steps = result
         .trail
         .unwrap()
@@ -89,16 +89,16 @@ fn story(result: TestResult) -> String {
     format!("{}{code}; {}", result.verdict.unwrap(), join(steps, ", "))
 }
 
-macro_rules! stories {
-    ($($name:ident: $($case:literal => $story:literal),+;)+) => {$(
+macro_rules! cases {
+    ($($name:ident: $($case:literal => $summary:literal),+;)+) => {$(
         #[tokio::test(start_paused = true)]
         async fn $name() {
-            $(assert_eq!(story(case_run($case).await), $story, $case);)+
+            $(assert_eq!(summary(case_run($case).await), $summary, $case);)+
         }
     )+};
 }
 
-stories! {
+cases! {
     children_run_in_order_and_stop_at_the_first_that_is_false:
         "[10:yes][20:no][30:yes]" => "FAIL expectation; 10:yes true 0-10, 20:no false 10-30";
     asynchronous_children_run_at_once_and_their_thread_waits_for_them:
@@ -161,7 +161,7 @@ async fn a_template_at_the_top_is_reached_by_name_and_sees_the_parameters_of_its
         <Thread asynchronous='true'>[b 100:yes]<ThreadRef name='pay'/></Thread>
         <SetParameter name='ms' value='3'/><ThreadRef name='pay'/>";
     assert_eq!(
-        story(play_suite("<Thread name='pay'>[${ms}:yes]</Thread>", case).await),
+        summary(run_suite("<Thread name='pay'>[${ms}:yes]</Thread>", case).await),
         "PASS; 10:yes true 0-10, b 100:yes true 10-110, 1:yes true 110-111, 3:yes true 10-13"
     );
 }
@@ -170,7 +170,7 @@ async fn a_template_at_the_top_is_reached_by_name_and_sees_the_parameters_of_its
 async fn a_kept_field_is_that_of_the_threads_own_latest_payment() {
     let case = "<Thread>[7:yes]</Thread>[&b 1:yes]<Join type='andjoin'/><SetParameter name='took' field='duration_ms'/>
         <TestStep name='again'><StartPayment paymentId='${took}${took}:yes'/></TestStep>";
-    assert_eq!(story(case_run(case).await), "PASS; 7:yes true 0-7, b 1:yes true 7-8, again true 8-85");
+    assert_eq!(summary(case_run(case).await), "PASS; 7:yes true 0-7, b 1:yes true 7-8, again true 8-85");
 }
 
 #[tokio::test(start_paused = true)]
@@ -196,7 +196,7 @@ async fn any_script_ends_frees_its_benches_and_gives_a_verdict_that_was_foreseen
     for _ in 0..300 {
         let (text, script) = script::random::script(&mut random, random_step);
         let reachability = Reachability::of(&script.cases[0].case, Duration::ZERO);
-        let verdict = perform(script).await.verdict.unwrap();
+        let verdict = run_script(script).await.verdict.unwrap();
         assert!(reachability.verdicts.contains(&verdict), "{verdict}: {text}");
         *seen.entry(verdict).or_default() += 1;
     }

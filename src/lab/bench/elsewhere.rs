@@ -1,4 +1,4 @@
-//! What a lab of several daemons adds: benches, or halves of them, that are at another.
+//! Benches whose POI or probe is connected to another daemon.
 
 use std::collections::BTreeMap;
 
@@ -9,14 +9,14 @@ use crate::{
 };
 
 impl BenchStatus {
-    /// The bench as the daemon sees it that has its POI, if that is not this one.
+    /// If another daemon has the POI, the bench as that daemon sees it.
     pub fn host(&self) -> Option<&BenchInfo> {
         self.elsewhere.iter().find(|there| self.poi.is_none() && there.poi.is_some())
     }
 }
 
 impl Bench {
-    /// The other daemon that has its POI.
+    /// The name of the other daemon that has the bench's POI.
     pub fn host(&self) -> Option<String> {
         self.status.borrow().host()?.daemon.clone()
     }
@@ -45,7 +45,7 @@ impl Bench {
         }
     }
 
-    /// Says so if its POI is here and its probe is not.
+    /// A note that says so, if the POI is at this daemon and the probe at another.
     pub(super) fn split(&self, status: &BenchStatus) -> Option<String> {
         split_note(&self.info_here(status), status.elsewhere.iter().filter(|there| there.probe.is_some()))
     }
@@ -68,7 +68,7 @@ impl Lab {
         self.bench(id)?.host()
     }
 
-    /// Those that have a device at this daemon.
+    /// The benches that have a device at this daemon.
     pub fn own_benches(&self) -> BTreeMap<PoiId, BenchInfo> {
         let benches = self.benches.lock();
         let infos = benches.values().map(|bench| bench.info_here(&bench.status.borrow()));
@@ -78,12 +78,12 @@ impl Lab {
             .collect()
     }
 
-    /// Resolves when [`Self::own_benches`] may have changed since this last did.
+    /// Resolves when [`Self::own_benches`] may have changed since this last resolved.
     pub async fn changed(&self) {
         self.local_daemon.changes.notified().await;
     }
 
-    /// Takes in all that the other daemons have.
+    /// Replaces what is known of the other daemons' benches.
     pub fn learn(&self, elsewhere: Vec<BenchInfo>) {
         let mut by_id = BTreeMap::<_, Vec<_>>::new();
         for info in elsewhere {

@@ -1,4 +1,4 @@
-//! One exchange with a bench that is ready for it.
+//! Exclusive use of a bench's devices, for one request or one payment.
 
 use std::{future::pending, sync::Arc};
 
@@ -11,14 +11,15 @@ use crate::{
     protocol::Request,
 };
 
-/// The right to speak to a bench's devices. If anything was asked, dropping it sends the bench into
-/// recovery; only [`BenchGuard::finish`] leaves it ready. So a panic cannot leave a payment unaccounted for.
+/// The right to send requests to a bench's devices. Dropping it after a request sends the bench into recovery,
+/// unless [`BenchGuard::finish`] is called. So even after a panic, the next payment waits until the bench is
+/// ready.
 pub struct BenchGuard {
     bench: Arc<Bench>,
     pub poi: Device,
-    /// Present if it was asked for.
+    /// The probe, if the payment uses it.
     pub probe: Option<Device>,
-    /// Resolves when what was asked can no longer be running on the POI.
+    /// Resolves when the request can no longer be running on the POI.
     unsettled: Option<BoxFuture<'static, ()>>,
     _exclusive: OwnedMutexGuard<()>,
 }
@@ -60,12 +61,12 @@ impl BenchGuard {
         Some(pending)
     }
 
-    /// Everything was answered as it should be.
+    /// Leaves the bench ready, since every request was answered as it should be.
     pub fn finish(mut self) {
         self.unsettled = None;
     }
 
-    /// The bench is in an unknown state. `quiet` resolves if the POI is seen to be done with the request.
+    /// Sends the bench into recovery. `poi_is_done` resolves if the POI is seen to have finished the request.
     pub fn abandon(mut self, poi_is_done: impl Future<Output = ()> + Send + 'static) {
         self.unsettled = Some(Box::pin(poi_is_done));
     }

@@ -15,7 +15,7 @@ impl BenchStatus {
 }
 
 impl Bench {
-    /// Its devices are connected, and it is not quarantined.
+    /// Whether the bench's devices are connected, and it is not quarantined.
     pub fn is_in_service(&self, probe: ProbeUse) -> bool {
         self.status.borrow().is_in_service(probe)
     }
@@ -37,7 +37,7 @@ impl Bench {
         self.status.borrow().quarantine.is_some()
     }
 
-    /// Releasing a bench also forgives its faults.
+    /// Releasing a bench also resets its count of faults.
     pub fn set_quarantine(&self, quarantine: Option<Quarantine>) {
         self.update(|status| {
             let was = std::mem::replace(&mut status.quarantine, quarantine);
@@ -48,14 +48,14 @@ impl Bench {
         });
     }
 
-    /// The bench has made a payment without a fault.
+    /// Call this when the bench has made a payment without a fault.
     pub fn reset_faults(&self) {
         self.faults.store(0, Ordering::Relaxed);
     }
 }
 
 impl Lab {
-    /// Counts a fault of the bench's own. If that quarantines it, gives the reason.
+    /// Counts a fault that the bench is to blame for. If that quarantines the bench, returns the reason.
     pub fn count_fault(&self, bench: &Bench, fault: &Reason) -> Option<String> {
         let (faults, limit) =
             (bench.faults.fetch_add(1, Ordering::Relaxed) + 1, self.devices.quarantine_after);

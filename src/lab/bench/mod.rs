@@ -1,4 +1,4 @@
-//! A bench: a seat for a POI and one for its probe.
+//! A bench: a POI and its probe, which have the same ID.
 
 mod elsewhere;
 pub mod guard;
@@ -27,28 +27,28 @@ use crate::{
 };
 use transcript::{Transcript, TranscriptRecorder};
 
-/// How long a seated device has to show that it is alive when another claims its seat.
+/// How long a connected device has to show that it is alive when another connects with its ID and role.
 const CHALLENGE: Duration = Duration::from_secs(2);
 
 pub struct Bench {
     pub id: PoiId,
     pub(super) status: watch::Sender<BenchStatus>,
-    /// Held by whoever is speaking to the devices, so that nobody interrupts a payment.
+    /// Held while requests are sent to the devices, so that nothing interrupts a payment.
     pub(super) exclusive: Arc<tokio::sync::Mutex<()>>,
     pub(super) queue: Queue,
     pub(super) transcript: Arc<Transcript>,
-    /// False for a bench that only a run has asked for.
+    /// This is false if no device has connected, and the bench exists only because a run waits for it.
     pub(super) is_known: AtomicBool,
     pub(super) pools: Vec<String>,
-    /// Its own, since its last good payment.
+    /// How many faults the bench has had since its last good payment.
     pub(super) faults: AtomicU32,
     pub(super) reply_limit: Interval,
     pub(super) local_daemon: Arc<LocalDaemon>,
 }
 
-/// This daemon, as its benches know it.
+/// What a bench needs to know of this daemon.
 pub struct LocalDaemon {
-    /// `None` if there can be no other.
+    /// `None` if the store allows no other daemon.
     pub name: Option<String>,
     pub changes: Notify,
 }
@@ -62,7 +62,7 @@ pub(super) struct BenchStatus {
     /// What the bench is waiting for, while it recovers.
     pub recovering: Option<String>,
     alert: Option<BenchAlert>,
-    /// The bench as each other daemon sees it that has one of its devices.
+    /// The bench as it is seen by each other daemon that has one of its devices.
     pub elsewhere: Vec<BenchInfo>,
 }
 
@@ -196,14 +196,15 @@ impl Bench {
         }
     }
 
-    /// `change` says whether it has changed anything.
+    /// `change` returns whether it has changed anything.
     pub(super) fn update(&self, change: impl FnOnce(&mut BenchStatus) -> bool) {
         if self.status.send_if_modified(change) {
             self.local_daemon.changes.notify_one();
         }
     }
 
-    /// Seats a device. If the seat is taken, whoever has it keeps it by answering.
+    /// Attaches a device. If the bench already has one in that role, the old one stays as long as it still
+    /// answers.
     pub(super) async fn admit(&self, newcomer: &Device) {
         while let Some(holder) = self.try_attach(newcomer) {
             let _exclusive = self.exclusive.lock().await;
@@ -232,7 +233,7 @@ impl Bench {
         tracing::info!(transport = %newcomer.connection.transport, "connected");
     }
 
-    /// Gives the device that is in the way, if there is one.
+    /// Returns the device that already has the role, if there is one.
     fn try_attach(&self, device: &Device) -> Option<Device> {
         let mut holder = None;
         self.update(|status| {

@@ -10,7 +10,7 @@ use crate::{
     protocol::Header,
 };
 
-/// Beyond this many between two takings, a device is flooding, and its messages are only counted.
+/// Beyond this many messages in one payment, a device is flooding, and its messages are only counted.
 const MAX_MESSAGES: usize = 200;
 
 #[derive(Default)]
@@ -52,7 +52,7 @@ impl Transcript {
     }
 }
 
-/// A bench's messages are kept for as long as this is.
+/// A bench's messages are kept until this is dropped.
 pub struct TranscriptRecorder(Arc<Transcript>);
 
 impl TranscriptRecorder {
@@ -61,7 +61,7 @@ impl TranscriptRecorder {
         Self(transcript)
     }
 
-    /// The messages since the last taking, as those of this test.
+    /// Returns the messages since the last call, marked as belonging to this test.
     pub fn take(&self, test: Option<u32>) -> Vec<Message> {
         let mut lines = self.0.0.lock();
         let Some(lines) = lines.as_mut() else { return Vec::new() };

@@ -1,4 +1,4 @@
-//! The two transports, as one thing that carries messages.
+//! A connection that carries messages, over framed TCP or WebSocket.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ use crate::{
     protocol::{FrameCodec, FrameError},
 };
 
-/// How long a device gets to take our last words.
+/// How long a device has to read the closing alert.
 const CLOSE_WAIT: Duration = Duration::from_millis(500);
 /// The code of the alerts that we send.
 const ALERT_CODE: u32 = 1;
@@ -37,7 +37,7 @@ pub enum Link {
 
 pub enum Received {
     Message(Bytes),
-    /// A sign of life with nothing in it.
+    /// A WebSocket ping or pong.
     Heartbeat,
 }
 
@@ -48,10 +48,10 @@ pub enum CloseReason {
     Closed,
     #[error("the connection was lost: {0}")]
     Lost(String),
-    /// The device sent what cannot be read on from.
+    /// The device sent bytes after which the next message cannot be found.
     #[error("{0}")]
     Unreadable(String),
-    /// We end it.
+    /// The daemon closes the connection, for this reason.
     #[error("{0}")]
     ClosedByUs(String),
 }
@@ -122,7 +122,7 @@ impl Link {
         }
     }
 
-    /// On framed TCP, the kernel's keep-alive does this.
+    /// On framed TCP this does nothing, since TCP's keep-alive serves the purpose.
     pub async fn ping(&mut self) -> Result<(), CloseReason> {
         match self {
             Self::Tcp(_) => Ok(()),
@@ -133,7 +133,7 @@ impl Link {
     /// Closes the connection. If that is our doing, one alert says why: some devices stop for good
     /// at any alert, so this is the only one that we ever send.
     pub async fn close(mut self, reason: &CloseReason) {
-        let parting = async {
+        let closing = async {
             if let CloseReason::Unreadable(why) | CloseReason::ClosedByUs(why) = reason {
                 self.send(closing_alert(why)).await?;
             }
@@ -147,6 +147,6 @@ impl Link {
             }
             Ok::<(), CloseReason>(())
         };
-        timeout(CLOSE_WAIT, parting).await.ok();
+        timeout(CLOSE_WAIT, closing).await.ok();
     }
 }

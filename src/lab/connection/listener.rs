@@ -41,13 +41,13 @@ static REFUSALS: Throttle = Throttle::new();
 pub struct NewConnection {
     pub link: Link,
     pub peer: Peer,
-    /// What it is, unless it says otherwise.
+    /// The device's role, unless it states another.
     pub role: Role,
     /// The secret in its WebSocket request.
     pub secret: Option<SecretString>,
 }
 
-/// Whoever takes the devices that connect.
+/// Handles the devices that connect. The lab does, and so does `conform`.
 pub trait DeviceHandler: Send + Sync + 'static {
     fn handle(self: Arc<Self>, arrival: NewConnection) -> impl Future<Output = ()> + Send + 'static;
 }

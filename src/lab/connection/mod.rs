@@ -1,4 +1,4 @@
-//! One device's connection, from the question "who are you?" to its end.
+//! One device's connection, from the request for its ID to its end.
 
 pub mod admission;
 pub mod link;
@@ -32,7 +32,7 @@ use secrets::Secrets;
 /// A WebSocket is dead when it has left this many pings in a row unanswered.
 const MAX_PINGS: u32 = 2;
 
-/// Connections come and go by the thousand, but a peer can make that happen at will.
+/// Limits the log lines about refused connections, which a peer can cause at will.
 static REFUSALS: Throttle = Throttle::new();
 
 impl DeviceHandler for Lab {
@@ -50,7 +50,7 @@ impl DeviceHandler for Lab {
             warnings: Throttle::new(),
         };
         async move {
-            // Boxed, like the farewell, so that an idle connection does not keep the memory.
+            // This future and the closing one are boxed, so that an idle connection does not keep their memory.
             let reason = match Box::pin(session.identify(role, &peer, secret)).await {
                 Ok(identity) => session.serve_bench(identity, &peer).await,
                 Err(reason) => reason,
@@ -151,7 +151,7 @@ impl DeviceConnection {
             Err(reason) = self.serve(&mut commands) => reason,
             never = admission => never,
         };
-        // Before anyone learns of the end, so that nobody takes the bench for ready.
+        // This comes before the requests fail, so that nobody who sees that takes the bench for ready.
         bench.detach(&device);
         reason
     }
@@ -191,7 +191,7 @@ impl DeviceConnection {
         request: &Request,
         outcome: oneshot::Sender<RequestOutcome>,
     ) -> Result<(), CloseReason> {
-        // Whoever has given up on a request has moved on, and it must not start a payment now.
+        // A request that nobody waits for any more must not start a payment.
         if outcome.is_closed() {
             return Ok(());
         }
@@ -222,7 +222,7 @@ impl DeviceConnection {
         self.conversation.forget(oneshot::Sender::is_closed);
         match Incoming::parse(&json) {
             Ok(Incoming { header, payload: mut answer }) => {
-                answer.status.message = answer.status.message.map(|words| self.secrets.scrub(&words));
+                answer.status.message = answer.status.message.map(|text| self.secrets.scrub(&text));
                 self.receive_answer(header, answer);
             }
             Err(error) => {
@@ -243,7 +243,7 @@ impl DeviceConnection {
     fn receive_answer(&mut self, header: Header, answer: Answer) {
         let waiter = self.conversation.answer(header);
         let is_stray = waiter.is_none() && header.mid != Mid::ALERT;
-        let short = |words: &Option<String>| words.as_deref().map(|words| excerpt(words, 128).into_owned());
+        let short = |text: &Option<String>| text.as_deref().map(|text| excerpt(text, 128).into_owned());
         self.transcribe(
             Direction::FromDevice,
             Some(header),
@@ -274,7 +274,7 @@ impl DeviceConnection {
         }
     }
 
-    /// Ends every open request, and says how many there were.
+    /// Ends every open request, and returns how many there were.
     fn fail_requests(&mut self, error: &RequestError) -> usize {
         let waiters = self.conversation.abort().into_iter();
         waiters.filter_map(|waiter| waiter.send(Err(error.clone())).ok()).count()
@@ -295,7 +295,7 @@ impl DeviceConnection {
     }
 }
 
-/// Who a device says that it is.
+/// The POI ID and the role that a device states.
 fn identity(answer: &Answer, listener_role: Role) -> Result<(PoiId, Role), String> {
     if answer.status.code != 0 {
         return Err(format!("1001 (get POI ID) was answered with {}", answer.status));

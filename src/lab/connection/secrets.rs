@@ -1,13 +1,13 @@
-//! Keeping what a device repeats of our secrets out of logs and results.
+//! Removing our secrets from the text that a device sends, since it may repeat them.
 
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{emv::mask_device_text, model::Redacted, protocol::Request, text::excerpt};
 
-/// How much of a device's own words is kept.
-const MAX_WORDS: usize = 1000;
+/// How many characters of a device's text are kept.
+const MAX_TEXT_CHARS: usize = 1000;
 
-/// What this device was last told in confidence.
+/// The secrets and the card that this device was last sent.
 pub struct Secrets {
     own: Option<String>,
     credentials: Vec<String>,
@@ -15,7 +15,7 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// `own` is what the device proves itself with.
+    /// `own` is the secret with which devices are admitted.
     pub fn of(own: Option<&SecretString>) -> Self {
         Self {
             own: own.map(|secret| secret.expose_secret().to_owned()),
@@ -34,11 +34,11 @@ impl Secrets {
         *slot = request.secrets().into_iter().filter(|secret| secret.len() > 3).map(str::to_owned).collect();
     }
 
-    /// A device's own words, without the secrets and card data that it may have put in them.
-    pub fn scrub(&self, words: &str) -> String {
+    /// Returns a device's text without the secrets and card data that it may contain.
+    pub fn scrub(&self, text: &str) -> String {
         let secrets = self.credentials.iter().chain(&self.card).chain(&self.own);
-        let words =
-            secrets.fold(words.to_owned(), |words, secret| words.replace(secret, Redacted::Redacted.name()));
-        excerpt(&mask_device_text(&words), MAX_WORDS).into_owned()
+        let text =
+            secrets.fold(text.to_owned(), |text, secret| text.replace(secret, Redacted::Redacted.name()));
+        excerpt(&mask_device_text(&text), MAX_TEXT_CHARS).into_owned()
     }
 }

@@ -16,7 +16,7 @@ use crate::{
     model::{PoiId, RunId},
 };
 
-/// A run's place in the queues of its benches. Dropping it gives the place, or the benches, up.
+/// A run's place in the queues of its benches. Dropping it releases the place, or the benches.
 pub struct Lease {
     lab: Arc<Lab>,
     entry: Arc<QueueEntry>,
@@ -49,8 +49,8 @@ impl Lab {
 }
 
 impl Lease {
-    /// A run that stands just before this one, and the bench for which it does. With none, the
-    /// benches are this run's.
+    /// A run that is just ahead of this one in a queue, and that queue's bench. With none, the benches are this
+    /// run's.
     pub fn ahead(&self) -> Option<(RunId, &PoiId)> {
         let _lab = self.lab.benches.lock();
         let ahead =
@@ -64,7 +64,7 @@ impl Lease {
         self.benches.iter().any(|bench| bench.queue.next_outranks(self.entry.rank))
     }
 
-    /// Resolves when a run that stood just before this one has left.
+    /// Resolves when a run that was just ahead of this one has left the queue.
     pub async fn moved(&self) {
         self.entry.moved.notified().await;
     }

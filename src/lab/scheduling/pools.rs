@@ -24,7 +24,7 @@ pub struct Pool {
     pub ics: Option<Vec<String>>,
 }
 
-/// Unquoted, version 1.10 would become 1.1.
+/// Refuses a label that is not in quotes, since version 1.10 would become 1.1.
 fn quoted<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "a label's value is text; put it in quotes")]
@@ -40,7 +40,7 @@ impl Lab {
         self.pools.get(name).ok_or_else(|| Unknown::new("pool", name, self.pools.keys().map(String::as_str)))
     }
 
-    /// None, if the settings no longer have that pool.
+    /// The benches of a pool. There are none if the settings no longer have that pool.
     pub fn members(&self, pool: &str) -> Vec<Arc<Bench>> {
         self.pools
             .get(pool)

@@ -1,4 +1,4 @@
-//! Telling the other daemons of this one's benches, and learning of theirs.
+//! Publishing this daemon's benches to the others, and reading theirs and the quarantines.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -10,12 +10,12 @@ use crate::{
     store::{QuarantineRecord, Store, StoreError},
 };
 
-/// Changes that come faster than this go together.
+/// Changes that come faster than this are sent together.
 const PACE: Duration = Duration::from_millis(100);
 
 /// Never returns.
 pub async fn exchange(store: &Store, lab: &Lab, mut quarantines: BTreeMap<PoiId, QuarantineRecord>) {
-    let tell = async {
+    let publish_changes = async {
         loop {
             store.in_epoch(publish(store, lab)).await;
             sleep(PACE).await;
@@ -30,10 +30,10 @@ pub async fn exchange(store: &Store, lab: &Lab, mut quarantines: BTreeMap<PoiId,
             tokio::join!(sleep(PACE), changes.changed());
         }
     };
-    tokio::join!(tell, listen);
+    tokio::join!(publish_changes, listen);
 }
 
-/// Goes on for as long as the term does.
+/// Runs until the epoch ends.
 async fn publish(store: &Store, lab: &Lab) -> Result<(), StoreError> {
     let mut published = BTreeMap::new();
     loop {
@@ -47,7 +47,7 @@ async fn publish(store: &Store, lab: &Lab) -> Result<(), StoreError> {
     }
 }
 
-/// `rulings` are those that were on record when they were last read.
+/// `quarantines` are the records as they were last read.
 pub async fn read_changes(
     store: &Store,
     lab: &Lab,
@@ -56,7 +56,7 @@ pub async fn read_changes(
     if store.is_shared() {
         lab.learn(store.benches_elsewhere().await?);
     }
-    // Only what has changed, since a quarantine takes effect here before it is on record.
+    // Only changed records are applied, since a quarantine takes effect here before it is on record.
     let now = store.quarantines().await?;
     for (id, record) in now.iter().filter(|(id, record)| quarantines.get(id) != Some(record)) {
         let bench = if record.reason.is_some() { Some(lab.known_bench(id)) } else { lab.bench(id) };

@@ -67,7 +67,7 @@ impl Runs {
         Ok(())
     }
 
-    /// Takes up the runs that were still queued, and ends those that were under way.
+    /// Starts the orphaned runs that were still queued, and ends those that were under way.
     async fn adopt_orphans(self: &Arc<Self>) -> Result<(), StoreError> {
         for RunStatus { run, stopping } in self.store.orphans().await? {
             let is_untouched = run.state == RunState::Queued && stopping.is_none() && run.counts.total() == 0;
@@ -100,7 +100,7 @@ impl Runs {
         run.poi_id.as_ref().and_then(|id| self.engine.lab.other_daemon_of(id)).is_some()
     }
 
-    /// From a remote Switcloud, in the background.
+    /// Removes, in the background, what daemons that are gone have left in a remote Switcloud.
     async fn remove_abandoned_uploads(&self) -> Result<(), StoreError> {
         if let Some(remote) = self.engine.switcloud.remote.clone() {
             let (left, stop) = (remote.runs_with_uploads().await?, self.stop.clone());

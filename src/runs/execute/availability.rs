@@ -13,7 +13,7 @@ use crate::{
 
 #[derive(Default)]
 struct AvailabilityState {
-    /// With the reason, for a bench that cannot log in.
+    /// Each bench's availability, with the reason if its POI cannot log in.
     benches: BTreeMap<PoiId, (Availability, Option<String>)>,
     elsewhere: Availability,
 }
@@ -31,7 +31,7 @@ impl AvailabilityState {
 #[derive(Default)]
 pub struct PoolAvailability {
     state: watch::Sender<AvailabilityState>,
-    /// Sent when a bench is no longer at hand, and so leaves to the others what they had left to it.
+    /// Fires when a bench stops being ready. The others may then take the retries that they had left to it.
     pub departures: watch::Sender<()>,
 }
 
@@ -46,7 +46,7 @@ impl PoolAvailability {
         });
     }
 
-    /// Whether no other bench of this daemon is at hand.
+    /// Whether no other bench of this daemon is ready.
     pub fn is_alone(&self, bench: &Bench) -> bool {
         !self
             .state
@@ -85,20 +85,20 @@ impl PoolAvailability {
         run: RunId,
     ) -> Reason {
         let journal = store.journal(run);
-        let say = async |message| {
+        let record_waiting = async |message| {
             journal.record(RunEvent::RunWaiting { message });
             journal.flush().await;
         };
         loop {
             self.until(|state| state.best() != Availability::Ready).await;
             if self.state.borrow().best() == Availability::Later {
-                say(format!("the benches of pool {pool} serve other runs first")).await;
+                record_waiting(format!("the benches of pool {pool} serve other runs first")).await;
                 self.until(|state| state.best() != Availability::Later).await;
             } else {
-                say(self.why_none_serves(pool, benches)).await;
+                record_waiting(self.why_none_serves(pool, benches)).await;
                 tokio::select! {
                     () = self.until(|state| state.best() != Availability::NoneInService) => {}
-                    // While the store is away, another daemon cannot say that it has a bench.
+                    // While the store is down, another daemon cannot report that it has a bench.
                     () = store.healthy_for(limit.0) => {
                         return ReasonCode::BenchUnavailable.because(format!("after {limit}, {}", self.why_none_serves(pool, benches)));
                     }

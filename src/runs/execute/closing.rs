@@ -1,4 +1,4 @@
-//! Ending a run that cannot go on. It works from the stored rows alone, so it serves after a crash too.
+//! Ending a run that cannot go on. This needs only the stored rows, so it works after a crash too.
 
 use std::time::Duration;
 
@@ -30,7 +30,7 @@ impl EarlyExit {
     }
 }
 
-/// Settles, with this reason, every test that has no verdict and is in no other daemon's hands. The last ends the run.
+/// Ends every test that has no verdict and that no other daemon is working on. The last test to end ends the run.
 pub async fn close(store: &Store, run: RunId, reason: &Reason) {
     store.journal.forget_refusal(run);
     let Err(refused) = settle_and_end(store, run, reason).await else { return };

@@ -36,7 +36,7 @@ pub enum PlanError {
     Invalid(#[from] Diagnostics),
     #[error("{0}")]
     Pool(#[from] Unknown),
-    /// The request is sound, but does not fit what it asks for.
+    /// The request is valid, but its tests cannot run where it asks.
     #[error("{0}")]
     Unsuitable(String),
     #[error(transparent)]
@@ -92,7 +92,7 @@ impl Planner {
         Ok((self.fit_to_place(plan)?, credentials))
     }
 
-    /// Gives a plan what its pool adds, and notes which of its benches have had a probe.
+    /// Adds the pool's labels and capabilities to a plan, and notes which of its benches have had a probe.
     pub fn fit_to_place(&self, mut plan: Plan) -> Result<Plan, PlanError> {
         let benches = match &plan.place {
             Place::Poi(id) => self.lab.bench(id).into_iter().collect(),
@@ -153,7 +153,7 @@ impl Planner {
         Ok(configure(selected.collect(), None, &mut Vec::new()))
     }
 
-    /// Refuses a run's own wish to keep card data, unless the settings allow it.
+    /// Refuses a run that asks to keep card data, unless the settings allow it.
     pub fn may_keep_card_data(&self) -> Result<(), PlanError> {
         let EvidenceSettings { keep_card_data, runs_may_keep_card_data } = self.evidence;
         (self.api_is_local || keep_card_data || runs_may_keep_card_data)
@@ -224,7 +224,7 @@ pub fn read(json: &str) -> Result<(Document<'_>, RunRequest), PlanError> {
     Ok((document, request))
 }
 
-/// On a pool, a test has whichever one bench comes free, and nobody stands beside it.
+/// On a pool, a test runs on any one bench, and no person stands beside it.
 fn refuse_on_pool(plan: &Plan) -> Result<(), String> {
     let any: PoiId = "(any)".parse().expect("that is printable");
     if plan.options.step {
@@ -267,7 +267,7 @@ fn inline_tests(
     faults.or((placed.into_iter().map(|(_, test)| test).collect(), warnings))
 }
 
-/// Gives the tests that name no configuration the run's, or else an empty one.
+/// A test that names no configuration gets the run's, or else an empty one.
 fn configure(tests: Vec<LoadedTest>, config: Option<Config>, warnings: &mut Vec<String>) -> Vec<PlannedTest> {
     if let (None, bare @ 1..) = (&config, tests.iter().filter(|test| test.lacks_config()).count()) {
         warnings.push(format!(
@@ -284,7 +284,7 @@ fn configure(tests: Vec<LoadedTest>, config: Option<Config>, warnings: &mut Vec<
     tests.into_iter().map(plan).collect()
 }
 
-/// A misspelt capability would leave tests out of a run that passes.
+/// Warns of capabilities that no test names. A misspelt one would leave tests out of a run that passes.
 fn unused_capabilities(declared: &[String], tests: &[PlannedTest]) -> Option<String> {
     let named: IndexSet<_> = tests
         .iter()

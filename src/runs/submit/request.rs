@@ -11,7 +11,7 @@ pub const ONE_PLACE: &str = "a run has exactly one of `poi_id` and `pool`";
 const MAX_LABELS: usize = 32;
 const MAX_LABEL_BYTES: usize = 200;
 
-/// Of the keys that a rerun has too.
+/// Checks the keys that the request for a rerun has too.
 pub fn common_violations(labels: &Labels, retries: Option<u32>) -> Vec<Violation> {
     let (mut violations, at) = (Vec::new(), KeyPath::ROOT.key("labels"));
     if retries > Some(MAX_RETRIES) {

@@ -52,7 +52,8 @@ impl Runs {
             let none = format!("run {} has no such test to run again", old.id);
             return Err(SubmitError::NothingToRun(join([none].into_iter().chain(warning), ": ")));
         }
-        // What a pool gave the first run describes its terminals, and not those of another place.
+        // The labels and capabilities that a pool gave the first run do not describe the terminals of another
+        // place.
         if let Some(pool) = old.pool.as_ref().and_then(|name| self.engine.lab.pools.get(name)) {
             plan.labels.retain(|name, value| pool.labels.get(name) != Some(value));
             plan.options.ics.take_if(|ics| request.poi_id.is_none() && pool.ics.as_ref() == Some(ics));

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, Row, SqliteConnection};
 
 use super::{
-    error::{OpenFailure, describe},
+    error::{OpenCause, describe},
     postgres::migrated,
     sqlite,
 };
@@ -15,7 +15,7 @@ use crate::{
     text::join,
 };
 
-/// Each after those that it refers to.
+/// Each table comes after the tables that it refers to.
 const TABLES: [&str; 8] =
     ["runs", "labels", "configs", "tests", "attempts", "events", "uploads", "quarantines"];
 const ROWS_PER_STATEMENT: usize = 1_000;
@@ -38,14 +38,15 @@ pub enum CopyError {
     Sql(#[from] sqlx::Error),
 }
 
-/// Copies every row and reads it back, in one transaction. `done` is told of each table and its number of rows.
+/// Copies every row and reads it back, in one transaction. `done` is called with each table and its number of
+/// rows.
 pub async fn copy(from: &Location, to: &Location, done: impl Fn(&str, u64)) -> Result<(), CopyError> {
     let (Location::Sqlite(file), Location::Postgres(url)) = (from, to) else {
         return Err(CopyError::Direction);
     };
     let failed = |location: &Location, cause| OpenError { location: location.clone(), cause };
     let (mut source, _lock) = open(file).await.map_err(|cause| match cause {
-        OpenFailure::InUse => CopyError::InUse(from.clone()),
+        OpenCause::InUse => CopyError::InUse(from.clone()),
         other => failed(from, other).into(),
     })?;
     if Some(sqlite::version(&mut source).await) != sqlite::MIGRATIONS.iter().map(|known| known.version).max()
@@ -71,17 +72,18 @@ pub async fn copy(from: &Location, to: &Location, done: impl Fn(&str, u64)) -> R
     Ok(target.commit().await?)
 }
 
-/// A daemon that went on with the file would carry out its queued runs a second time.
-async fn open(file: &Path) -> Result<(SqliteConnection, Option<std::fs::File>), OpenFailure> {
+/// Takes the file's lock, since a daemon that went on using the file would carry out its queued runs a second
+/// time.
+async fn open(file: &Path) -> Result<(SqliteConnection, Option<std::fs::File>), OpenCause> {
     let has_served = file.canonicalize()?.with_added_extension("lock").exists();
     let lock = has_served.then(|| sqlite::lock(file)).transpose()?;
     Ok((sqlite::options(file).read_only(true).connect().await?, lock))
 }
 
-/// Every value travels as text.
+/// A table whose values are all copied as text.
 struct CopiedTable {
     name: &'static str,
-    /// Their names, quoted, and their types.
+    /// The quoted name and the PostgreSQL type of each column.
     columns: Vec<(String, &'static str)>,
     key: String,
 }
@@ -102,7 +104,7 @@ impl CopiedTable {
         Ok(Self { name, key, columns: found.into_iter().map(typed).collect() })
     }
 
-    /// Reads the same on both.
+    /// A query that returns the same text from both databases.
     fn select(&self) -> AssertSqlSafe<String> {
         let cells = self.columns.iter().map(|(column, kind)| match *kind {
             "boolean" => format!("CAST(CAST({column} AS INTEGER) AS TEXT)"),
@@ -131,7 +133,7 @@ impl CopiedTable {
         Ok(())
     }
 
-    /// Gives the number of rows.
+    /// Compares every row, and returns how many there are.
     async fn verify(
         &self,
         source: &mut SqliteConnection,

@@ -24,13 +24,13 @@ impl Database {
                 query.on_sqlite().map(SqlRow::Sqlite).fetch_all(&database.readers).await
             }
             Self::Postgres(database) => {
-                postgres::in_time(query.on_postgres().map(SqlRow::Postgres).fetch_all(&database.readers))
+                postgres::with_timeout(query.on_postgres().map(SqlRow::Postgres).fetch_all(&database.readers))
                     .await
             }
         }
     }
 
-    /// One transaction, on a connection beside the writer's.
+    /// Runs the statements in one transaction, on a connection other than the writer's.
     pub async fn delete(&self, statements: Vec<Sql>) -> sqlx::Result<()> {
         match self {
             Self::Sqlite(database) => {

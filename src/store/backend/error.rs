@@ -10,21 +10,21 @@ use crate::store::settings::Location;
 #[error("cannot open the store {location}: {cause}")]
 pub struct OpenError {
     pub location: Location,
-    pub cause: OpenFailure,
+    pub cause: OpenCause,
 }
 
 impl OpenError {
-    /// A server can be away, or still starting.
+    /// Whether a later try may succeed. A server can be down for a while, or still starting.
     pub fn is_temporary(&self) -> bool {
         matches!(
             (&self.location, &self.cause),
-            (Location::Postgres(_), OpenFailure::Sql(_) | OpenFailure::Migrate(MigrateError::Execute(_)))
+            (Location::Postgres(_), OpenCause::Sql(_) | OpenCause::Migrate(MigrateError::Execute(_)))
         )
     }
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum OpenFailure {
+pub enum OpenCause {
     #[error("another daemon is using it; stop that one, or set store.url to another file")]
     InUse,
     #[error("it was written by a newer version of swittest")]
@@ -48,7 +48,7 @@ pub enum CommitError {
     Sql(#[from] sqlx::Error),
 }
 
-/// In the database's own words, without the line of its source code that the library adds.
+/// The database's own message, without the source location that sqlx adds.
 pub fn describe(error: &sqlx::Error) -> String {
     match error {
         sqlx::Error::Database(error) => error.message().to_owned(),
@@ -57,8 +57,8 @@ pub fn describe(error: &sqlx::Error) -> String {
     }
 }
 
-/// Whether the data of a write is the cause, so that waiting cannot help. A full disk, a lock or a lost
-/// connection can pass, and so can a missing table or permission, which an operator can put right.
+/// Whether the data of a write is the cause, so that trying again cannot help. A full disk, a lock or a lost
+/// connection can go away, and an operator can repair a missing table or permission.
 pub fn is_permanent(error: &sqlx::Error) -> bool {
     /// SQLite's TOOBIG, CONSTRAINT, MISMATCH and RANGE.
     const SQLITE_CODES: [u32; 4] = [18, 19, 20, 25];

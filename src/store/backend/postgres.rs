@@ -9,7 +9,7 @@ use sqlx::{
 };
 use tokio::time::timeout;
 
-use super::{error::OpenFailure, sql::SqlValue};
+use super::{error::OpenCause, sql::SqlValue};
 use crate::{store::READERS, text::join};
 
 static MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
@@ -17,19 +17,19 @@ static MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
 const CONNECT_WAIT: Duration = Duration::from_secs(5);
 /// After this long without an answer, a connection counts as lost.
 const ANSWER_WAIT: Duration = Duration::from_secs(60);
-/// While a statement is on its way over a slow link, the server takes the transaction for idle.
+/// Statements are kept small, because the server counts a transaction as idle while a statement is still arriving.
 const BYTES_PER_STATEMENT: usize = 256 << 10;
 
 #[derive(Clone)]
 pub struct Postgres {
     pub readers: PgPool,
-    /// One each to renew the lease, to listen and to notify, so that slow readers delay none of those.
+    /// Three connections, to renew the lease, to listen and to notify, so that slow readers delay none of those.
     pub maintenance: PgPool,
     pub lease: Duration,
 }
 
 impl Postgres {
-    pub async fn open(url: &PgConnectOptions, lease: Duration) -> Result<Self, OpenFailure> {
+    pub async fn open(url: &PgConnectOptions, lease: Duration) -> Result<Self, OpenCause> {
         let options = url.clone().application_name("swittest").disable_statement_logging();
         migrated(&options).await?.close().await?;
         let pool = |size| {
@@ -43,7 +43,7 @@ impl Postgres {
     }
 }
 
-/// Whatever the server's default, its commits wait for the disk.
+/// Opens a connection whose commits wait for the disk, whatever the server's default is.
 pub async fn connect(options: &PgConnectOptions) -> sqlx::Result<PgConnection> {
     let mut connection = within(CONNECT_WAIT, options.connect()).await?;
     sqlx::query("SELECT set_config('synchronous_commit', 'on', FALSE) WHERE current_setting('synchronous_commit') = 'off'")
@@ -52,19 +52,19 @@ pub async fn connect(options: &PgConnectOptions) -> sqlx::Result<PgConnection> {
     Ok(connection)
 }
 
-pub async fn migrated(options: &PgConnectOptions) -> Result<PgConnection, OpenFailure> {
+pub async fn migrated(options: &PgConnectOptions) -> Result<PgConnection, OpenCause> {
     let mut connection = connect(options).await?;
     let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
     if encoding != "UTF8" {
-        return Err(OpenFailure::Encoding(encoding));
+        return Err(OpenCause::Encoding(encoding));
     }
     match MIGRATIONS.run(&mut connection).await {
-        Err(MigrateError::VersionMissing(_)) => Err(OpenFailure::Newer),
+        Err(MigrateError::VersionMissing(_)) => Err(OpenCause::Newer),
         migrated => Ok(migrated.map(|()| connection)?),
     }
 }
 
-pub async fn in_time<T, E: From<sqlx::Error>>(call: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+pub async fn with_timeout<T, E: From<sqlx::Error>>(call: impl Future<Output = Result<T, E>>) -> Result<T, E> {
     within(ANSWER_WAIT, call).await
 }
 

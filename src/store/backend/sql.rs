@@ -18,7 +18,7 @@ pub enum SqlValue {
 }
 
 impl SqlValue {
-    /// In bytes, roughly.
+    /// The approximate size in bytes.
     pub fn size(&self) -> usize {
         8 + if let Self::Text(Some(text)) = self { text.len() } else { 0 }
     }
@@ -50,7 +50,7 @@ values_from! {
     usize => Integer(|count| count as i64),
 }
 
-/// Not every database can hold U+0000. JSON has it escaped, so this only touches names that are also in events.
+/// PostgreSQL cannot store U+0000. JSON escapes it, so this changes only names, which events also hold unchanged.
 fn without_nul(text: String) -> String {
     if text.contains('\0') { text.replace('\0', "␀") } else { text }
 }
@@ -70,7 +70,7 @@ pub struct Sql {
     values: Vec<SqlValue>,
 }
 
-/// `sql!("… $1 … $2", first, second)`.
+/// Makes a statement with its values, as in `sql!("… $1 … $2", first, second)`.
 macro_rules! sql {
     ($text:expr $(, $value:expr)* $(,)?) => {
         $crate::store::backend::sql::Sql::new($text, vec![$($value.into()),*])

@@ -14,7 +14,7 @@ use sqlx::{
 };
 
 use super::{
-    error::OpenFailure,
+    error::OpenCause,
     sql::{Sql, SqlRow, SqlValue, sql},
 };
 use crate::store::READERS;
@@ -32,26 +32,27 @@ pub fn options(file: &Path) -> SqliteConnectOptions {
 }
 
 impl Sqlite {
-    /// Also gives the connection that writes, and the lock that keeps other daemons out.
-    pub async fn open(file: &Path) -> Result<(Self, SqliteConnection, File), OpenFailure> {
+    /// Also returns the connection that writes, and the lock that keeps other daemons out.
+    pub async fn open(file: &Path) -> Result<(Self, SqliteConnection, File), OpenCause> {
         let (lock, read_only) = (lock(file)?, options(file).read_only(true));
         if file.exists() {
-            // Only reads, so that a newer version's database is left exactly as it is.
+            // This connection only reads, so that a newer version's database is left exactly as it is.
             let mut reader = read_only.connect().await?;
             let version = version(&mut reader).await;
             reader.close().await?;
             if MIGRATIONS.iter().all(|known| known.version < version) {
-                return Err(OpenFailure::Newer);
+                return Err(OpenCause::Newer);
             }
         }
         let durable = options(file)
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
-            // A commit changes a few rows in each of many pages, and writes each of those whole.
+            // Pages are small, because a commit changes a few rows in each of many pages and writes each page
+            // whole.
             .page_size(2048)
             .pragma("wal_autocheckpoint", "2000")
-            // What undoes a failed statement needs no file.
+            // Statement journals stay in memory.
             .pragma("temp_store", "MEMORY");
         let mut connection = durable.connect().await?;
         MIGRATIONS.run(&mut connection).await?;
@@ -76,27 +77,28 @@ impl Sqlite {
     }
 }
 
-/// The last migration. A database that has had none has no table of them.
+/// The number of the last migration, or 0 if the database has had none.
 pub async fn version(connection: &mut SqliteConnection) -> i64 {
     sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations").fetch_one(connection).await.unwrap_or(0)
 }
 
-/// A second daemon would take the first one's runs for those of a crash. The lock is a file of its
-/// own, because closing any handle on the database would release SQLite's locks on it.
-pub fn lock(database: &Path) -> Result<File, OpenFailure> {
+/// Keeps a second daemon out, which would take the first one's runs for the remains of a crash. The lock is a file
+/// of its own, because closing any handle on the database would release SQLite's locks on it.
+pub fn lock(database: &Path) -> Result<File, OpenCause> {
     let database = database.canonicalize().unwrap_or_else(|_| database.to_owned());
     let lock = File::create(database.with_added_extension("lock"))?;
     match lock.try_lock() {
         Ok(()) => Ok(lock),
-        Err(TryLockError::WouldBlock) => Err(OpenFailure::InUse),
+        Err(TryLockError::WouldBlock) => Err(OpenCause::InUse),
         Err(TryLockError::Error(error)) => Err(error.into()),
     }
 }
 
-/// SQLite gets rows in powers of two up to this, so that a few compiled statements serve every batch.
+/// Rows are sent in groups whose size is a power of two up to this, so that a few compiled statements serve every
+/// batch.
 const MAX_ROWS: usize = 256;
-/// Each call wakes SQLite's thread and then ours, which takes longer than a small statement does. So
-/// statements go together while they have no more values than this: one bench's commit is one call.
+/// Each call wakes SQLite's thread and then ours, which takes longer than a small statement does. So statements
+/// are sent together while they have no more values than this, which makes one bench's commit a single call.
 const MAX_VALUES_TOGETHER: usize = 64;
 
 /// A transaction that makes as few calls to SQLite's thread as it can. Dropping it does not roll it back.
@@ -133,7 +135,7 @@ impl<'c> SqliteTransaction<'c> {
             }
             self.unsent.push(head, []);
             for (index, row) in rows.by_ref().take(1 << power).enumerate() {
-                // SQLite looks up a `$1` in a list of all the statement's names, and a `?` by its place.
+                // `?` is faster than `$1`, which SQLite looks up in a list of all the statement's names.
                 self.unsent.push(if index == 0 { " VALUES (?" } else { ", (?" }, row);
                 (1..COLUMNS).for_each(|_| self.unsent.push(",?", []));
                 self.unsent.push(")", []);

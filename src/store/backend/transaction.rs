@@ -20,7 +20,7 @@ impl<'c> Transaction<'c> {
         Ok(Self::Postgres(connection))
     }
 
-    /// The words that this back end needs.
+    /// Chooses the SQL for this database.
     pub fn dialect(&self, sqlite: &'static str, postgres: &'static str) -> &'static str {
         match self {
             Self::Sqlite(_) => sqlite,
@@ -28,7 +28,7 @@ impl<'c> Transaction<'c> {
         }
     }
 
-    /// Gives the number of rows that it changed.
+    /// Returns the number of rows that the statement changed.
     pub async fn execute(&mut self, statement: Sql) -> sqlx::Result<u64> {
         match self {
             Self::Sqlite(transaction) => transaction.execute(statement).await,

@@ -9,14 +9,14 @@ use crate::{
     },
 };
 
-/// The best that some benches hold out to a run.
+/// How soon the best of some benches can serve a run.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Availability {
     #[default]
     NoneInService,
-    /// They serve other runs first.
+    /// The benches serve other runs first.
     Later,
-    /// One has a test of the run, or would take one at once.
+    /// A bench has a test of the run, or would take one at once.
     Ready,
 }
 

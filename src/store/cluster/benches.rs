@@ -12,7 +12,7 @@ use crate::{
 const BENCHES_PER_STATEMENT: usize = 1_000;
 
 impl Store {
-    /// Tells the other daemons of this one's benches that have changed, and of those that have no device here now.
+    /// Stores this daemon's benches that have changed, and deletes those that no longer have a device here.
     pub async fn publish_benches(&self, changed: &[&BenchInfo], gone: &[&PoiId]) -> Result<()> {
         for benches in changed.chunks(BENCHES_PER_STATEMENT) {
             let rows = benches.iter().map(|bench| -> [SqlValue; 3] {
@@ -36,7 +36,7 @@ impl Store {
         Ok(())
     }
 
-    /// The latest daemon's first.
+    /// The other daemons' benches. Those of the daemon that joined last come first.
     pub async fn benches_elsewhere(&self) -> Result<Vec<BenchInfo>> {
         let query = sql!(
             "SELECT info FROM benches JOIN live_daemons ON daemon = fence WHERE daemon <> $1 ORDER BY daemon DESC",

@@ -1,4 +1,4 @@
-//! Writing under a fencing number, each batch exactly once.
+//! The writer for PostgreSQL. It writes under a fencing number, and stores each batch exactly once.
 
 use std::{sync::Arc, time::Duration};
 
@@ -23,11 +23,11 @@ pub struct FencedWriter {
     options: Arc<PgConnectOptions>,
     name: String,
     lease: Duration,
-    /// Taken for each commit, and put back only after one that went well.
+    /// This is taken for each commit, and put back only if the commit succeeds.
     connection: Option<PgConnection>,
     pub fence: u64,
     commits: u64,
-    /// What a commit did, if it went through: its answer was lost.
+    /// The result of a commit whose answer from the server was lost. It counts only if the commit succeeded.
     pub in_doubt: Option<Committed>,
 }
 
@@ -44,18 +44,19 @@ impl FencedWriter {
         }
     }
 
-    /// Begins a term.
+    /// Begins an epoch.
     pub async fn join(&mut self) -> sqlx::Result<()> {
         let mut connection = connect(&self.options).await?;
-        // After a crash, the daemon's own last term need not run out. A namesake that is alive has a connection.
-        let succeed = sql!(
+        // After a crash, the daemon need not wait for its own last lease to run out. A living daemon of the same
+        // name has a connection, and is left alone.
+        let replace_own = sql!(
             "UPDATE daemons SET is_gone = TRUE WHERE name = $1 AND NOT EXISTS (
                 SELECT FROM pg_stat_activity WHERE datname = current_database() AND application_name = $2 || fence
             )",
             self.name.as_str(),
             WRITER
         );
-        succeed.on_postgres().execute(&mut connection).await?;
+        replace_own.on_postgres().execute(&mut connection).await?;
         let insert = sql!(
             "INSERT INTO daemons (name, expires) VALUES ($1, clock_timestamp() + $2 * interval '1 ms') RETURNING fence",
             self.name.as_str(),
@@ -69,7 +70,7 @@ impl FencedWriter {
         Ok(())
     }
 
-    /// Ends the term, so that the others need not wait for the lease.
+    /// Ends the epoch, so that the other daemons need not wait for the lease to run out.
     pub async fn leave(mut self) -> sqlx::Result<()> {
         let mut connection = self.take_connection().await?;
         sql!("UPDATE daemons SET is_gone = TRUE WHERE fence = $1", self.fence)
@@ -88,7 +89,7 @@ impl FencedWriter {
             let mut transaction = Transaction::on_postgres(&mut connection).await?;
             let committed =
                 commit::apply(&mut transaction, batch, self.fence, &mut Projections::new()).await?;
-            // The row stays locked to the end, so nobody can give the daemon up in between.
+            // The row stays locked until the commit, so nobody can declare the daemon gone in between.
             let count_commit =
                 sql!("UPDATE daemons SET commits = commits + 1 WHERE fence = $1 AND NOT is_gone", self.fence);
             if transaction.execute(count_commit).await? == 0 {
@@ -101,8 +102,8 @@ impl FencedWriter {
         Ok(self.in_doubt.take().expect("it was there, or has been put there"))
     }
 
-    /// Whether a commit that failed is on disk all the same, and whether it failed for lack of a term. The lock
-    /// waits for its transaction, if the server still has that.
+    /// Whether a commit that reported an error is on disk all the same. It is an error if the epoch is over. The
+    /// row lock waits for that commit's transaction, if the server still has it open.
     async fn was_committed(&self, connection: &mut PgConnection) -> Result<bool, CommitError> {
         let query =
             sql!("SELECT commits FROM daemons WHERE fence = $1 AND NOT is_gone FOR UPDATE", self.fence);

@@ -1,4 +1,5 @@
-//! Keeping this daemon's lease, and giving up the daemons whose leases have run out. The database's clock decides.
+//! Renewing this daemon's lease, and declaring daemons gone whose leases have run out. The database's clock
+//! decides.
 
 use tokio::time::{Instant, sleep};
 
@@ -12,23 +13,24 @@ use crate::store::{
     topics::Topic,
 };
 
-/// With its fencing number, the `application_name` of a daemon's writer.
+/// The `application_name` of a daemon's writer is this and its fencing number.
 pub const WRITER: &str = "swittest writer ";
-const BEATS_PER_LEASE: u32 = 10;
+const RENEWALS_PER_LEASE: u32 = 10;
 
 impl Postgres {
     /// Never returns.
     pub async fn keep_lease(&self, store: &Store) {
-        let (mut in_touch_since, mut last_beat) = (Instant::now(), Instant::now());
+        let (mut connected_since, mut last_renewal) = (Instant::now(), Instant::now());
         loop {
             match within(self.lease / 2, self.renew(store.fence())).await {
                 Ok(true) => {
-                    if last_beat.elapsed() > self.lease / 2 {
-                        in_touch_since = Instant::now();
+                    if last_renewal.elapsed() > self.lease / 2 {
+                        connected_since = Instant::now();
                     }
-                    last_beat = Instant::now();
-                    // When the database has been away, every lease has run out. So the others first get one's time.
-                    if in_touch_since.elapsed() >= self.lease
+                    last_renewal = Instant::now();
+                    // After an outage of the database every lease has run out, so the other daemons get the time
+                    // of one lease to renew theirs.
+                    if connected_since.elapsed() >= self.lease
                         && let Err(error) = within(self.lease / 2, self.expire_silent_daemons(store)).await
                     {
                         tracing::warn!(%error, "cannot look for silent daemons");
@@ -40,11 +42,11 @@ impl Postgres {
                     store.journal.request_commit();
                 }
             }
-            sleep(self.lease / BEATS_PER_LEASE).await;
+            sleep(self.lease / RENEWALS_PER_LEASE).await;
         }
     }
 
-    /// False if the daemon has been given up.
+    /// Returns false if the daemon has been declared gone.
     async fn renew(&self, fence: u64) -> sqlx::Result<bool> {
         let renew = sql!(
             "UPDATE daemons SET expires = clock_timestamp() + $2 * interval '1 ms' WHERE fence = $1 AND NOT is_gone",
@@ -56,19 +58,19 @@ impl Postgres {
 
     async fn expire_silent_daemons(&self, store: &Store) -> sqlx::Result<()> {
         // A daemon may have fallen silent in mid-commit, with runs and its own row locked.
-        let hang_up = sql!(
+        let terminate = sql!(
             "SELECT pg_terminate_backend(pid) FROM daemons JOIN pg_stat_activity ON application_name = $1 || fence
             WHERE NOT is_gone AND expires < clock_timestamp() AND datname = current_database() AND usename = current_user",
             WRITER
         );
-        hang_up.on_postgres().execute(&self.maintenance).await?;
-        let give_up = sql!(
+        terminate.on_postgres().execute(&self.maintenance).await?;
+        let mark_gone = sql!(
             "UPDATE daemons SET is_gone = TRUE WHERE fence IN (
                 SELECT fence FROM daemons WHERE NOT is_gone AND expires < clock_timestamp() FOR NO KEY UPDATE SKIP LOCKED
             )
             RETURNING fence, name"
         );
-        for row in give_up.on_postgres().map(SqlRow::Postgres).fetch_all(&self.maintenance).await? {
+        for row in mark_gone.on_postgres().map(SqlRow::Postgres).fetch_all(&self.maintenance).await? {
             tracing::warn!(
                 daemon = row.get::<&str>("name")?,
                 "gave up a daemon that has been silent for its lease"
@@ -80,12 +82,13 @@ impl Postgres {
 }
 
 impl Store {
-    /// The fencing numbers of the daemons that have left, or been given up, with work perhaps still in hand.
+    /// The fencing numbers of the daemons that have left or were declared gone. They may have left work
+    /// unfinished.
     pub async fn gone_daemons(&self) -> Result<Vec<u64>> {
         self.read(sql!("SELECT fence FROM daemons WHERE is_gone"), |row| row.number("fence")).await
     }
 
-    /// For when their work has been seen to.
+    /// Deletes daemons that are gone, once their work has been taken over.
     pub async fn forget_daemons(&self, fences: Vec<u64>) -> Result<()> {
         self.change(sql!("DELETE FROM daemons WHERE fence IN ").list(fences), None).await.map(drop)
     }

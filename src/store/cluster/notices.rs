@@ -14,7 +14,7 @@ use tokio::{sync::mpsc, time::sleep};
 use crate::store::{
     RETRY_AFTER, Store,
     backend::{
-        postgres::{Postgres, in_time},
+        postgres::{Postgres, with_timeout},
         sql::{json, sql},
     },
     topics::Topic,
@@ -41,7 +41,7 @@ impl Postgres {
         let send = async {
             let mut topics = Vec::new();
             while outgoing.recv_many(&mut topics, TOPICS_PER_NOTICE).await > 0 {
-                in_time(notify(store.fence(), &topics).execute(&self.maintenance)).await.ok();
+                with_timeout(notify(store.fence(), &topics).execute(&self.maintenance)).await.ok();
                 topics.clear();
             }
         };
@@ -66,9 +66,9 @@ impl Postgres {
     async fn listen(&self, store: &Store) -> sqlx::Result<()> {
         let mut listener = PgListener::connect_with(&self.maintenance).await?;
         listener.eager_reconnect(false);
-        in_time(listener.listen(CHANNEL)).await?;
+        with_timeout(listener.listen(CHANNEL)).await?;
         store.followers.wake_all();
-        while let Ok(Some(notice)) = in_time(listener.try_recv()).await {
+        while let Ok(Some(notice)) = with_timeout(listener.try_recv()).await {
             if let Ok(Notice { from, topics }) = serde_json::from_str(notice.payload())
                 && from != store.fence()
             {

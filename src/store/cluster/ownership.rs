@@ -34,7 +34,7 @@ impl Store {
         .await
     }
 
-    /// Takes an orphan, unless another daemon was quicker or the run is no longer as it was read.
+    /// Becomes the owner of an orphan, unless another daemon was quicker or the run has changed since it was read.
     pub async fn adopt(&self, run: &Run) -> Result<bool> {
         let adopt = sql!(
             "UPDATE runs SET daemon = $2 WHERE id = $1 AND last_event = $3 AND daemon NOT IN (SELECT fence FROM live_daemons)",

@@ -40,22 +40,22 @@ impl Store {
         reads.try_flatten()
     }
 
-    /// Rings when a run is told to stop or to continue, has a test on offer again, or ends.
+    /// Fires when a run is told to stop or to continue, has a test on offer again, or ends.
     pub fn control_changes(&self, run: RunId) -> Subscription {
         self.followers.subscription(Topic::Control(run))
     }
 
-    /// Rings when a run may need this daemon: it is shared, released, orphaned or told to stop.
+    /// Fires when a run may need this daemon: it is shared, released, orphaned or told to stop.
     pub fn work(&self) -> Subscription {
         self.followers.subscription(Topic::Work)
     }
 
-    /// Rings when a daemon's benches, or the quarantines, have changed.
+    /// Fires when a daemon's benches, or the quarantines, have changed.
     pub fn bench_changes(&self) -> Subscription {
         self.followers.subscription(Topic::Benches)
     }
 
-    /// Resolves when a stirring has made this true of the run, however long the store takes to be readable.
+    /// Resolves when this is true of the run. It is tested after each of the run's [`Self::control_changes`].
     pub async fn until(&self, run: RunId, holds: impl Fn(&RunStatus) -> bool) {
         let mut control_changes = self.control_changes(run);
         loop {
@@ -77,7 +77,7 @@ struct Follower {
 }
 
 impl Follower {
-    /// At least one further event.
+    /// Waits for at least one further event.
     async fn next(&mut self) -> Result<Vec<Event>> {
         let mut ending = None;
         loop {
@@ -94,7 +94,7 @@ impl Follower {
             );
             let rows = loop {
                 match self.store.database.fetch(query.clone()).await {
-                    // A database on another machine comes and goes, and its runs go on afterwards.
+                    // A database on another machine may be down for a while, and its runs go on afterwards.
                     Err(_) if self.store.is_shared() => sleep(RETRY_AFTER).await,
                     fetched => break fetched?,
                 }

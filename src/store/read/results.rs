@@ -1,4 +1,4 @@
-//! Reading what became of tests.
+//! Reading the results of tests.
 
 use std::collections::BTreeMap;
 
@@ -63,7 +63,7 @@ impl Store {
         })
     }
 
-    /// The numbers between which the events of these tests lie.
+    /// The numbers of the first and the last event of these tests.
     pub async fn span(&self, run: RunId, first: u32, last: u32) -> Result<(u64, u64)> {
         let query = sql!(
             "SELECT COALESCE(min(first_event), 0) AS first, COALESCE(max(last_event), 0) AS last FROM attempts
@@ -89,7 +89,7 @@ impl Store {
         }))
     }
 
-    /// The tests from index `first` on that have one of these verdicts; with no verdict, all of them.
+    /// The tests from index `first` on that have one of these verdicts. An empty list of verdicts selects all.
     pub async fn summaries(
         &self,
         run: RunId,

@@ -13,7 +13,7 @@ use crate::{
 /// The format of the events that this version writes.
 pub const EVENT_VERSION: u32 = 1;
 
-/// To be followed by a condition.
+/// The start of a query for runs. The caller appends a condition.
 pub fn select_runs() -> Sql {
     sql!(
         "SELECT number, id, state, stopping, verdict, poi_id, pool, suite, labels, priority, rerun_of, rejudge_of, warnings,

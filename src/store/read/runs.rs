@@ -64,7 +64,7 @@ impl Store {
             .with_some(" AND verdict = ", filter.verdict.map(text))
             .with_some(" AND id < ", after.map(text));
         if let Some(label) = filter.label {
-            // `>` follows `=`, so a name alone spans all its values.
+            // In ASCII, `>` follows `=`, so this range has all the values of a name.
             let (least, most) = if label.contains('=') {
                 (label.clone(), label)
             } else {

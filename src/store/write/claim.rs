@@ -8,11 +8,11 @@ use crate::{
     },
 };
 
-/// A bench's wish for its next test.
+/// A bench's request for its next attempt.
 pub struct Claim {
     pub bench: PoiId,
-    /// No other bench of this daemon is at hand. Unless another daemon has one, it then also repeats the
-    /// tests that it has spoiled itself.
+    /// No other bench of this daemon is ready. Unless another daemon has one, this bench then also retries the
+    /// tests that had a fault on it.
     pub is_alone: bool,
 }
 

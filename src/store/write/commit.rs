@@ -1,4 +1,4 @@
-//! One transaction: numbers a batch's events, stores them, and brings the rows beside them up to date.
+//! One transaction: it numbers a batch's events, stores them, and updates the rows of their runs and attempts.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -26,14 +26,14 @@ use crate::{
     text::join,
 };
 
-/// What a commit has to tell.
+/// The results of a commit.
 #[derive(Default)]
 pub struct Committed {
-    /// For each `Create`, the run that it stands for.
+    /// The ID of the run, for each `Create`.
     pub created: Vec<RunId>,
     /// For each `Change`, how many rows it touched.
     pub changed: Vec<u64>,
-    /// For each claim, what it got.
+    /// The attempt that was claimed, for each claim.
     pub claimed: Vec<Option<AttemptId>>,
     /// The events that sweeps made.
     pub swept: Vec<PendingEvent>,
@@ -42,7 +42,8 @@ pub struct Committed {
     pub topics: BTreeSet<Topic>,
 }
 
-/// All but the `COMMIT`. `known` has the ledgers that need not be read, and is wrong unless that follows.
+/// Does everything but the `COMMIT`. `known` caches projections between commits, and the caller must clear it
+/// unless the commit succeeds.
 pub async fn apply(
     transaction: &mut Transaction<'_>,
     batch: &[Write],
@@ -124,7 +125,7 @@ async fn take_projections(
     Ok(projections)
 }
 
-/// With SQLite a ledger is kept for later commits, and so needs all its run's attempts that have ended. With
+/// With SQLite a projection is kept for later commits, and so needs all its run's attempts that have ended. With
 /// PostgreSQL it serves one commit, and needs only those of the tests that these events are about.
 async fn read_ended_attempts(
     transaction: &mut Transaction<'_>,

@@ -8,7 +8,7 @@ use super::{commit, commit::Committed, journal::Write, projection::Projections};
 use crate::store::{
     backend::{
         database::Database,
-        error::{CommitError, OpenFailure},
+        error::{CommitError, OpenCause},
         postgres,
         postgres::Postgres,
         sql::Sql,
@@ -26,7 +26,7 @@ pub enum WriteConnection {
 
 impl WriteConnection {
     /// Opens the database, and creates or migrates it as needed. `name` is what other daemons call this one.
-    pub async fn open(settings: &StoreSettings, name: &str) -> Result<(Database, Self), OpenFailure> {
+    pub async fn open(settings: &StoreSettings, name: &str) -> Result<(Database, Self), OpenCause> {
         Ok(match &settings.url {
             Location::Sqlite(file) => {
                 let (database, connection, _lock) = Sqlite::open(file).await?;
@@ -52,11 +52,11 @@ impl WriteConnection {
     pub async fn commit(&mut self, batch: &[Write]) -> Result<Committed, CommitError> {
         match self {
             Self::Sqlite(connection) => Ok(connection.commit(batch).await?),
-            Self::Postgres(connection) => postgres::in_time(connection.commit(batch)).await,
+            Self::Postgres(connection) => postgres::with_timeout(connection.commit(batch)).await,
         }
     }
 
-    /// The last batch may be on disk after all, so it must be offered again as it was.
+    /// Whether the last batch may be on disk although it reported an error. It must then be retried unchanged.
     pub fn is_in_doubt(&self) -> bool {
         matches!(self, Self::Postgres(connection) if connection.in_doubt.is_some())
     }
@@ -65,7 +65,7 @@ impl WriteConnection {
     pub async fn rejoin(&mut self) -> sqlx::Result<()> {
         match self {
             Self::Sqlite(_) => Ok(()),
-            Self::Postgres(connection) => postgres::in_time(connection.join()).await,
+            Self::Postgres(connection) => postgres::with_timeout(connection.join()).await,
         }
     }
 
@@ -79,7 +79,7 @@ impl WriteConnection {
 
 pub struct SqliteWriter {
     connection: SqliteConnection,
-    /// Those of unfinished runs. Nobody else writes them, so they need not be read again.
+    /// The projections of unfinished runs. Nobody else writes those rows, so they need not be read again.
     projections: Projections,
     _lock: File,
 }

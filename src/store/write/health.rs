@@ -21,7 +21,7 @@ impl WriteHealth {
         self.0.send_replace(health);
     }
 
-    /// Leaves a cause that is already known. Only the writer's next commit clears it.
+    /// Reports this cause unless one is already known. Only the writer's next commit clears it.
     pub fn report_first(&self, cause: String) {
         if self.0.borrow().is_none() {
             self.report(Some(cause));
@@ -40,7 +40,7 @@ impl WriteHealth {
 }
 
 impl Store {
-    /// Resolves when the store has been without trouble for this long, from now on.
+    /// Resolves when the store has been able to write for this long without a break, counted from now.
     pub async fn healthy_for(&self, time: Duration) {
         self.health.healthy_for(time).await;
     }

@@ -20,17 +20,17 @@ const QUEUE: usize = 1024;
 #[error("the store refused a write: {0}")]
 pub struct Refused(pub String);
 
-/// Where the writer answers. It drops the sender if it is gone, or the daemon has been fenced off.
+/// The channel for the writer's answer. It is dropped if the writer is gone, or the daemon's epoch is over.
 pub type Done<T> = oneshot::Sender<Result<T, Refused>>;
 type WriteAnswer<T> = oneshot::Receiver<Result<T, Refused>>;
 
 pub enum Write {
-    /// To rows that belong to no run's record.
+    /// A statement that changes rows other than a run's events.
     Change {
         change: Sql,
-        /// Whom it concerns, if it changes a row.
+        /// The topic to fire if a row changes.
         topics: Option<Topic>,
-        /// The number of rows.
+        /// Receives the number of rows that changed.
         done: Done<u64>,
     },
     Create {
@@ -83,7 +83,8 @@ impl Journal {
         RunJournal { journal: self.clone(), run, buffer: Mutex::default(), in_flight: AsyncMutex::default() }
     }
 
-    /// Resolves if some of the run's events cannot be stored. Its work then stands still, and must be dropped.
+    /// Resolves if some of the run's events cannot be stored. The run's work then waits for ever, and must be
+    /// dropped.
     pub async fn refusal(&self, run: RunId) -> Refused {
         let mut refused = self.refused.subscribe();
         refused.wait_for(|refused| refused.contains_key(&run)).await.expect("this holds the sender")[&run]
@@ -109,24 +110,24 @@ impl Journal {
         (journal.of(run), writer)
     }
 
-    /// Has the writer commit, and so find out how it stands.
+    /// Makes the writer commit, so that it learns whether it can.
     pub fn request_commit(&self) {
         self.writes.try_send(Write::nothing().0).ok();
     }
 
-    /// If the writer is gone, the write is dropped, which its `done` tells the sender.
+    /// If the writer is gone, the write is dropped, and the sender learns that from its `done`.
     pub async fn send(&self, write: Write) {
         self.writes.send(write).await.ok();
     }
 }
 
-/// One run's events on their way to disk. They are buffered, so that one payment's verdict and the
-/// next one's intent share a commit. A script's threads share one journal.
+/// One run's events on their way to disk. They are buffered, so that one payment's verdict and the record of the
+/// next payment share a commit. A script's threads share one journal.
 pub struct RunJournal {
     journal: Journal,
     run: RunId,
     buffer: Mutex<Vec<PendingEvent>>,
-    /// The write that has been handed in and not yet answered. It stays here if its caller is cancelled.
+    /// The write that has been sent to the writer and not yet answered. It stays here if its caller is cancelled.
     in_flight: AsyncMutex<Option<WriteAnswer<Option<AttemptId>>>>,
 }
 
@@ -143,8 +144,8 @@ impl RunJournal {
             .push(PendingEvent { tests: NewTests::new(first, tests), ..PendingEvent::now(added) });
     }
 
-    /// Returns when all that was recorded is on disk, and not before: while the store cannot write,
-    /// the run stands still here. After a [`Journal::refusal`] it never returns. Cancelling it loses nothing.
+    /// Returns only when all that was recorded is on disk, so a run waits here while the store cannot write. After
+    /// a [`Journal::refusal`] it never returns. Cancelling it loses nothing.
     pub async fn flush(&self) {
         or_wait_forever(self.write(None).await).await;
     }
@@ -154,7 +155,7 @@ impl RunJournal {
         or_wait_forever(self.write(Some(AfterAppend::Claim(claim))).await).await
     }
 
-    /// For those who end a run, and so must go on after a refusal.
+    /// Like [`Self::flush`], but returns a refusal. This is for code that ends a run.
     pub async fn try_flush(&self) -> Result<(), Refused> {
         self.write(None).await.map(drop)
     }
@@ -173,7 +174,7 @@ impl RunJournal {
         if self.buffer.lock().is_empty() && then.is_none() {
             return Ok(None);
         }
-        // The buffer is taken only when it can be handed in at once.
+        // The buffer is taken only when it can be sent at once.
         let Ok(place) = self.journal.writes.reserve().await else { return pending().await };
         let (entries, (done, answer)) = (std::mem::take(&mut *self.buffer.lock()), oneshot::channel());
         place.send(Write::Append { run: self.run, entries, then, done });
@@ -187,7 +188,7 @@ impl RunJournal {
     ) -> Result<Option<AttemptId>, Refused> {
         let Some(answer) = in_flight else { return Ok(None) };
         let answer = answer.await;
-        // A write that the writer has dropped will never be on disk, and so nor may any later one be.
+        // A write that the writer has dropped will never be on disk, so no later one may be stored either.
         let Ok(answer) = answer else {
             *in_flight = Some(oneshot::channel().1);
             return pending().await;

@@ -80,7 +80,7 @@ impl NewRun {
         Self { place, labels, rejudge_of: Some(old.id), warnings, ..Self::session(name) }
     }
 
-    /// Inserts the run and gives its ID, unless another has its idempotency key: then gives that one's.
+    /// Inserts the run and returns its ID. If another run has its idempotency key, returns that run's ID instead.
     pub async fn insert(&self, daemon: u64, transaction: &mut Transaction<'_>) -> sqlx::Result<RunId> {
         let (poi_id, pool) = match &self.place {
             Some(Place::Poi(id)) => (Some(id.as_str()), None),

@@ -18,7 +18,7 @@ use crate::{
 pub struct PendingEvent {
     pub at: Timestamp,
     pub event: RunEvent,
-    /// The event as JSON. Making it here spares the writer, which all runs share.
+    /// The event as JSON.
     pub body: String,
     /// The tests that the event adds to its run.
     pub tests: NewTests,

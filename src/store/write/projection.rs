@@ -15,7 +15,7 @@ named_enum! {
         Started = "started",
         /// A payment is on record, and so counts as sent.
         Sent = "sent",
-        /// Spoiled, and followed by another.
+        /// It had a fault, and another attempt follows.
         Retried = "retried",
         Settled = "settled",
     }
@@ -24,14 +24,14 @@ named_enum! {
 pub type Projections = BTreeMap<RunId, RunProjection>;
 
 pub struct RunProjection {
-    /// What the rows beside it know the run by.
+    /// The key by which other tables refer to the run.
     pub number: u64,
     pub run: Run,
     pub stopping: Option<RunState>,
     /// More tests may come, so the last verdict does not end the run.
     pub is_open: bool,
     pub not_applicable: u32,
-    /// The attempts that have their verdict, as far as the events at hand are about them.
+    /// The attempts that have their verdict. It has at least those that the current batch is about.
     pub ended: BTreeSet<AttemptId>,
     pub changes: Changes,
 }
@@ -41,8 +41,8 @@ pub struct RunProjection {
 pub struct Changes {
     pub attempts: BTreeMap<AttemptId, AttemptRow>,
     /// More of the run has changed than its counts.
-    pub is_beyond_progress: bool,
-    /// The run's task has something to act on.
+    pub changes_state: bool,
+    /// The run's task must be woken, because it has something to act on.
     pub affects_control: bool,
 }
 
@@ -56,7 +56,7 @@ pub struct AttemptRow {
 }
 
 impl RunProjection {
-    /// Takes an event and gives it its number. `None` if it comes too late to be part of the run.
+    /// Applies an event and returns its number, or `None` if it comes too late to be part of the run.
     pub fn apply(&mut self, event: &RunEvent, at: Timestamp) -> Option<u64> {
         let run = &mut self.run;
         let is_redundant = match event {
@@ -72,7 +72,7 @@ impl RunProjection {
         if let RunEvent::TestEnded { attempt, .. } = event {
             self.ended.insert(*attempt);
         }
-        self.changes.is_beyond_progress |= run.waiting.is_some()
+        self.changes.changes_state |= run.waiting.is_some()
             || !matches!(
                 event,
                 RunEvent::TestStarted { .. }

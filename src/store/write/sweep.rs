@@ -1,4 +1,5 @@
-//! Settling attempts that cannot go on. It is done under the run's lock, so each is settled once, whoever tries.
+//! Ending attempts that cannot go on. This is done under the run's lock, so each is ended once, whichever daemon
+//! tries.
 
 use super::projection::AttemptState;
 use crate::{
@@ -17,9 +18,9 @@ pub struct Sweep {
 
 #[derive(Clone, Copy)]
 pub enum SweepScope {
-    /// All that no other daemon has in hand.
+    /// All the attempts that no other living daemon is working on.
     Rest,
-    /// What daemons that are gone had begun. What they had only claimed is offered again.
+    /// The attempts that were begun by daemons that are gone. Those that were only claimed are offered again.
     Abandoned,
 }
 
@@ -50,7 +51,7 @@ impl Sweep {
             run
         );
         let (first, select) = match self.scope {
-            // A claim takes no lock on the run, so first nothing is left to claim.
+            // A claim takes no lock on the run, so the offers are withdrawn first.
             SweepScope::Rest => (
                 sql!(
                     "UPDATE attempts SET state = 'queued', daemon = NULL WHERE run = $1 AND state = 'offered'",

@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-/// Stores numbered events, and what they have changed in these ledgers.
+/// Stores numbered events, and what they have changed in these projections.
 pub async fn write(
     transaction: &mut Transaction<'_>,
     events: &[(RunId, u64, &PendingEvent)],
@@ -82,7 +82,7 @@ async fn update_attempts(
     .await
 }
 
-/// The columns that every test changes. No index has them.
+/// Updates the columns that every test changes. No index covers them.
 async fn update_progress(transaction: &mut Transaction<'_>, projections: &Projections) -> sqlx::Result<()> {
     let rows = projections.values().map(|RunProjection { number, run, not_applicable, .. }| {
         [
@@ -108,7 +108,7 @@ async fn update_progress(transaction: &mut Transaction<'_>, projections: &Projec
 }
 
 async fn update_run_state(transaction: &mut Transaction<'_>, projections: &Projections) -> sqlx::Result<()> {
-    let rows = projections.values().filter(|projection| projection.changes.is_beyond_progress).map(
+    let rows = projections.values().filter(|projection| projection.changes.changes_state).map(
         |RunProjection { number, run, stopping, is_open, .. }| {
             [
                 (*number).into(),

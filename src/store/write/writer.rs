@@ -25,7 +25,7 @@ use crate::store::{
 
 const MAX_BATCH: usize = 500;
 
-/// The other daemons have given this one up.
+/// The other daemons have declared this one gone.
 struct Fenced;
 
 pub struct Writer {
@@ -78,7 +78,7 @@ impl Writer {
         Ok(())
     }
 
-    /// Tries again for as long as the cause of a failure may pass.
+    /// Tries again for as long as the cause of a failure may go away.
     async fn commit(&mut self, batch: &mut Vec<Write>) -> Result<Result<Committed, Refused>, Fenced> {
         let mut is_first = true;
         loop {
@@ -95,7 +95,7 @@ impl Writer {
                     return Err(Fenced);
                 }
                 CommitError::Sql(cause) if is_permanent(cause) => return Ok(Err(Refused(error.to_string()))),
-                // A connection that had gone stale, or a deadlock with another daemon, is over at once.
+                // After a stale connection, or a deadlock with another daemon, the next try can follow at once.
                 CommitError::Sql(_)
                     if is_first && matches!(self.connection, WriteConnection::Postgres(_)) =>
                 {
@@ -137,7 +137,7 @@ impl Writer {
         topics.into_iter().for_each(|topic| self.followers.announce(topic));
     }
 
-    /// Discards all that the lost term still hands in, and then joins the lab again.
+    /// Drops the work and the writes of the epoch that is over, and then joins the lab again.
     async fn start_new_epoch(&mut self, writes: &mut mpsc::Receiver<Write>) {
         let Epoch { lost, work, .. } = self.epoch.borrow().clone();
         lost.cancel();
