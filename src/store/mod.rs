@@ -5,6 +5,7 @@ mod backend {
     pub mod copy;
     pub mod database;
     pub mod error;
+    pub mod migrations;
     pub mod postgres;
     pub mod sql;
     pub mod sqlite;

@@ -7,6 +7,7 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, Row, SqliteC
 
 use super::{
     error::{OpenCause, describe},
+    migrations,
     postgres::migrated,
     sqlite,
 };
@@ -49,8 +50,7 @@ pub async fn copy(from: &Location, to: &Location, done: impl Fn(&str, u64)) -> R
         OpenCause::InUse => CopyError::InUse(from.clone()),
         other => failed(from, other).into(),
     })?;
-    if Some(sqlite::version(&mut source).await) != sqlite::MIGRATIONS.iter().map(|known| known.version).max()
-    {
+    if sqlite::version(&mut source).await != migrations::LATEST {
         return Err(CopyError::Version(from.clone()));
     }
     let mut target =

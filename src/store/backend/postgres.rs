@@ -4,15 +4,13 @@ use std::{io, time::Duration};
 
 use sqlx::{
     AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool,
-    migrate::{MigrateError, Migrator},
+    migrate::MigrateError,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 use tokio::time::timeout;
 
-use super::{error::OpenCause, sql::SqlValue};
+use super::{error::OpenCause, migrations, sql::SqlValue};
 use crate::{store::READERS, text::join};
-
-static MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
 
 const CONNECT_WAIT: Duration = Duration::from_secs(5);
 /// After this long without an answer, a connection counts as lost.
@@ -58,7 +56,7 @@ pub async fn migrated(options: &PgConnectOptions) -> Result<PgConnection, OpenCa
     if encoding != "UTF8" {
         return Err(OpenCause::Encoding(encoding));
     }
-    match MIGRATIONS.run(&mut connection).await {
+    match migrations::postgres().run(&mut connection).await {
         Err(MigrateError::VersionMissing(_)) => Err(OpenCause::Newer),
         migrated => Ok(migrated.map(|()| connection)?),
     }

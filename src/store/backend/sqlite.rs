@@ -9,17 +9,15 @@ use std::{
 
 use sqlx::{
     ConnectOptions, Connection, SqliteConnection, SqlitePool,
-    migrate::Migrator,
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 
 use super::{
     error::OpenCause,
+    migrations,
     sql::{Sql, SqlRow, SqlValue, sql},
 };
 use crate::store::READERS;
-
-pub static MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
 
 #[derive(Clone)]
 pub struct Sqlite {
@@ -40,7 +38,7 @@ impl Sqlite {
             let mut reader = read_only.connect().await?;
             let version = version(&mut reader).await;
             reader.close().await?;
-            if MIGRATIONS.iter().all(|known| known.version < version) {
+            if version > migrations::LATEST {
                 return Err(OpenCause::Newer);
             }
         }
@@ -55,7 +53,7 @@ impl Sqlite {
             // Statement journals stay in memory.
             .pragma("temp_store", "MEMORY");
         let mut connection = durable.connect().await?;
-        MIGRATIONS.run(&mut connection).await?;
+        migrations::sqlite().run(&mut connection).await?;
         let readers = SqlitePoolOptions::new()
             .max_connections(READERS)
             .test_before_acquire(false)

@@ -1,0 +1,29 @@
+//! The migrations of both databases. A released one is never edited, since each store keeps its checksum.
+//!
+//! They are listed here because sqlx's `migrate!` would build sqlx, SQLite and rustls a second time, for the macro.
+
+use sqlx::{
+    SqlStr,
+    migrate::{Migration, MigrationType, Migrator},
+};
+
+const SQLITE: &[(&str, &str)] = &[("runs", include_str!("../../../migrations/sqlite/0001_runs.sql"))];
+const POSTGRES: &[(&str, &str)] = &[("runs", include_str!("../../../migrations/postgres/0001_runs.sql"))];
+
+/// The number of the last migration.
+pub const LATEST: i64 = SQLITE.len() as i64;
+
+pub fn sqlite() -> Migrator {
+    migrator(SQLITE)
+}
+
+pub fn postgres() -> Migrator {
+    migrator(POSTGRES)
+}
+
+fn migrator(migrations: &[(&'static str, &'static str)]) -> Migrator {
+    let migration = |(&(description, sql), version): (&(&'static str, _), _)| {
+        Migration::new(version, description.into(), MigrationType::Simple, SqlStr::from_static(sql), false)
+    };
+    Migrator::with_migrations(migrations.iter().zip(1..).map(migration).collect())
+}
