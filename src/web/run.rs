@@ -148,7 +148,7 @@ async fn troubles(api: &Api, run: &Run) -> Shown<Markup> {
                 tr {
                     (cells(run.id, &test))
                     td.nowrap {
-                        @if history.flaky { span.badge.unchecked_reason { "flaky" } br; }
+                        @if history.flaky { span.badge.doubt { "flaky" } br; }
                         @match before {
                             Some(Verdict::Pass) if !history.flaky => b { "passed last time" },
                             Some(before) => span.muted { (before) " last time" },

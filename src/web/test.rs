@@ -65,7 +65,7 @@ fn timeline(messages: &[Message]) -> Markup {
 fn past(history: &History, this: RunId) -> Markup {
     html! {
         @if !history.items.is_empty() {
-            h2 { "History " @if history.flaky { span.badge.unchecked_reason { "flaky" } } }
+            h2 { "History " @if history.flaky { span.badge.doubt { "flaky" } } }
             @if history.flaky { p.muted { "It failed and later passed, with the test, the labels and the POI or pool unchanged." } }
             table {
                 thead { tr { th { "Run" } th { "Verdict" } th { "Reason" } th.number { "Attempts" } th { "Bench" } th { "Labels" } } }
