@@ -1,4 +1,4 @@
-//! The parts of a request, each refused with a problem document.
+//! Extractors for the parts of a request. Unlike axum's own, they reject with a problem document.
 
 use std::sync::Arc;
 
@@ -18,10 +18,10 @@ use crate::{
 
 pub const MAX_BODY: usize = 16 << 20;
 
-/// A path's parameters. One that cannot be read names nothing that exists.
-pub struct Path<T>(pub T);
+/// The parameters of a path. One that does not parse cannot name anything, so the reply is 404.
+pub struct ApiPath<T>(pub T);
 
-impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for ApiPath<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
@@ -32,9 +32,9 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
     }
 }
 
-pub struct Query<T>(pub T);
+pub struct ApiQuery<T>(pub T);
 
-impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for ApiQuery<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
@@ -45,10 +45,10 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     }
 }
 
-/// A body, whatever its `Content-Type`.
-pub struct Text(pub String);
+/// A request's body as text, whatever its `Content-Type`.
+pub struct TextBody(pub String);
 
-impl<S: Send + Sync> FromRequest<S> for Text {
+impl<S: Send + Sync> FromRequest<S> for TextBody {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
@@ -61,12 +61,11 @@ impl<S: Send + Sync> FromRequest<S> for Text {
         }
         let too_slow =
             |_| ProblemCode::BadRequest.because(format!("the body did not arrive within {BODY_WAIT:?}"));
-        timeout(BODY_WAIT, String::from_request(request, state)).await.map_err(too_slow)?.map(Self).map_err(
-            |rejection| match rejection.status() {
-                StatusCode::PAYLOAD_TOO_LARGE => too_large(),
-                _ => ProblemCode::BadRequest.because(rejection.body_text()),
-            },
-        )
+        match timeout(BODY_WAIT, String::from_request(request, state)).await.map_err(too_slow)? {
+            Ok(text) => Ok(Self(text)),
+            Err(rejection) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => Err(too_large()),
+            Err(rejection) => Err(ProblemCode::BadRequest.because(rejection.body_text())),
+        }
     }
 }
 
@@ -76,12 +75,12 @@ pub struct RunPath {
     id: RunId,
 }
 
-/// The run that the path names, as it is now.
+/// Loads the run whose ID is in the path.
 impl FromRequestParts<Arc<Api>> for Run {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, api: &Arc<Api>) -> Result<Self, Problem> {
-        let Path(RunPath { id }) = Path::from_request_parts(parts, api).await?;
+        let ApiPath(RunPath { id }) = ApiPath::from_request_parts(parts, api).await?;
         api.run(id).await
     }
 }

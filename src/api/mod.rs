@@ -1,9 +1,9 @@
-//! The REST API. Its handlers are thin: they parse, ask another room, and serialize.
+//! The REST API. A handler only parses the request, calls another module and serializes the result.
 
 mod auth;
-mod description;
 mod extract;
 mod hosted;
+mod openapi;
 mod problem;
 /// The routes under `/api/v1`, and `/health` and `/metrics`.
 mod v1 {
@@ -29,8 +29,8 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-pub use auth::{Access, AuthSettings, Keys, Principal};
-pub use extract::{Path, Query};
+pub use auth::{Access, AuthSettings, Authenticator, Principal};
+pub use extract::{ApiPath, ApiQuery};
 pub use v1::reports::ReportQuery;
 
 use crate::{
@@ -49,22 +49,22 @@ pub struct Api {
     pub lab: Arc<Lab>,
     pub runs: Arc<Runs>,
     pub suites: SuitesFolder,
-    pub keys: Keys,
+    pub auth: Authenticator,
     pub listen: Listen,
-    /// A place for each reply that waits for a run.
+    /// Each request that waits for a run holds one of these permits.
     pub followers: Arc<Semaphore>,
     pub started: Instant,
-    /// Ends the replies that wait for a run.
+    /// Cancelled when the daemon stops, which ends the requests that wait for a run.
     pub closing: CancellationToken,
 }
 
-pub type Shared = State<Arc<Api>>;
-type Reply<T> = Result<axum::Json<T>, Problem>;
+pub type ApiState = State<Arc<Api>>;
+type JsonReply<T> = Result<axum::Json<T>, Problem>;
 
-/// `pages` are served beside the API's own routes, behind the same guard.
+/// Builds the API's router. The dashboard's `pages` are served beside it, behind the same guard.
 pub fn router(api: Api, pages: Router<Arc<Api>>) -> Router {
     let api = Arc::new(api);
-    let (routes, spec) = OpenApiRouter::with_openapi(description::base())
+    let (routes, spec) = OpenApiRouter::with_openapi(openapi::base())
         .routes(routes!(operations::health))
         .routes(routes!(operations::status))
         .routes(routes!(operations::metrics))
@@ -95,7 +95,7 @@ pub fn router(api: Api, pages: Router<Arc<Api>>) -> Router {
     routes
         .merge(hosted::routes())
         .merge(pages)
-        .merge(description::browser(spec))
+        .merge(openapi::swagger_ui(spec))
         .fallback(async |uri: Uri| {
             let path = excerpt(uri.path(), 200);
             ProblemCode::NotFound.because(format!("there is no route {path}; /docs lists the routes"))

@@ -27,8 +27,8 @@ pub enum Exit {
     Usage,
     Inconclusive,
     Daemon,
-    /// `fit` alone: how many cells were wrong or exceptions.
-    Faults(u8),
+    /// The number of wrong cells and exceptions, which FitNesse expects as the exit code of `fit`.
+    FitErrors(u8),
 }
 
 pub type CommandResult = Result<Exit, CommandError>;
@@ -71,7 +71,7 @@ impl From<Exit> for ExitCode {
             Exit::Usage => 2,
             Exit::Inconclusive => 3,
             Exit::Daemon => 4,
-            Exit::Faults(count) => count,
+            Exit::FitErrors(count) => count,
         })
     }
 }
@@ -88,9 +88,9 @@ impl From<StartError> for CommandError {
     }
 }
 
-/// A broken file given to `run` or `pay` is not `Fail`, which would blame the terminal.
+/// A broken file is a usage error. `Fail` would blame the terminal.
 impl From<Diagnostics> for CommandError {
-    fn from(faults: Diagnostics) -> Self {
-        Exit::Usage.because(join(faults.0.iter().map(|fault| format!("{fault:#}")), "\n"))
+    fn from(diagnostics: Diagnostics) -> Self {
+        Exit::Usage.because(join(diagnostics.0.iter().map(|diagnostic| format!("{diagnostic:#}")), "\n"))
     }
 }

@@ -52,7 +52,7 @@ impl ListenArgs {
 }
 
 #[derive(Args)]
-pub struct PlaceArgs {
+pub struct PoiOrPoolArgs {
     /// The POI to use; needed unless exactly one is connected
     #[arg(long, value_name = "ID")]
     pub poi: Option<PoiId>,
@@ -65,7 +65,7 @@ pub struct PlaceArgs {
 #[derive(Args)]
 pub struct BenchArgs {
     #[command(flatten)]
-    place: PlaceArgs,
+    place: PoiOrPoolArgs,
     /// Wait for the probe and send it the cards [default: if the bench has had a probe]
     #[arg(long, conflicts_with = "no_probe")]
     probe: bool,
@@ -78,8 +78,8 @@ pub struct BenchArgs {
 }
 
 impl BenchArgs {
-    pub async fn place(self, request: RunRequest, client: &Client) -> Result<RunRequest, CommandError> {
-        let PlaceArgs { poi, pool } = self.place;
+    pub async fn apply_to(self, request: RunRequest, client: &Client) -> Result<RunRequest, CommandError> {
+        let PoiOrPoolArgs { poi, pool } = self.place;
         Ok(RunRequest {
             poi_id: if pool.is_none() { Some(client.poi(poi).await?) } else { None },
             pool,
@@ -103,13 +103,13 @@ impl LabelArgs {
     }
 }
 
-/// How a run goes about its tests.
+/// How a run's tests are scheduled.
 #[derive(Args)]
 pub struct SchedulingArgs {
     /// Go before the runs with a lower number [default: 0]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub priority: Option<i32>,
-    /// Repeat up to N times a test that a bench or the backend spoiled; never a FAIL
+    /// Repeat a test up to N times after a fault of the bench or the backend; a FAIL is never repeated
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_RETRIES)))]
     pub retries: Option<u32>,
     /// Cancel the run at its first FAIL
@@ -142,7 +142,7 @@ impl ParameterArgs {
 
 #[derive(Args)]
 pub struct TestsArgs {
-    /// A suite's folder or a test's or script's file, which is read here; or else the name of one of the daemon's suites
+    /// A local suite folder, test file or script; or the name of one of the daemon's suites
     #[arg(value_name = "PATH|SUITE")]
     tests: PathBuf,
     /// Which tests: a name, a name with *, or indexes such as "0-5, 8" [default: all]
@@ -154,7 +154,8 @@ pub struct TestsArgs {
 }
 
 impl TestsArgs {
-    /// Also gives the faults that a file has unless the daemon knows the scopes that it names.
+    /// Builds the request. Also returns the errors about scopes that were not found locally, which the daemon
+    /// may still know.
     pub fn request(self) -> Result<(RunRequest, MissingScopes), CommandError> {
         let mut request = RunRequest {
             select: self.selection,
@@ -169,10 +170,10 @@ impl TestsArgs {
         let read = |elsewhere| Suite::at(&self.tests, &request.parameters, &elsewhere);
         let (suite, missing) = match read(Elsewhere::Nowhere) {
             Ok(suite) => (suite, None),
-            Err(faults) => (read(Elsewhere::Daemon)?, Some(faults)),
+            Err(diagnostics) => (read(Elsewhere::Daemon)?, Some(diagnostics)),
         };
         suite.warnings.iter().for_each(|warning| warn(warning));
-        // The daemon makes the selection; a wrong one is a matter of usage, and is caught here.
+        // The daemon applies the selection. It is tried here so that a wrong one exits as a usage error.
         if let Some(selection) = &request.select {
             suite::select(&suite.tests, selection).map_err(|error| Exit::Usage.because(error))?;
         }
@@ -182,17 +183,20 @@ impl TestsArgs {
     }
 }
 
-/// The names of scopes that were not found near a local file, each at its line.
+/// The errors about scopes that a local file names and that were not found near it.
 pub struct MissingScopes(Option<Diagnostics>);
 
 impl MissingScopes {
-    /// If the daemon has refused the request, these show where in the file the cause may be.
+    /// Adds these errors to the daemon's, if it refused the request as invalid, since they show the likely
+    /// line.
     pub fn explain(self, error: ClientError) -> CommandError {
         match (self.0, error) {
-            (Some(faults), ClientError::Refused(problem)) if problem.code == ProblemCode::InvalidRequest => {
+            (Some(diagnostics), ClientError::Refused(problem))
+                if problem.code == ProblemCode::InvalidRequest =>
+            {
                 Exit::Usage.because(format!(
                     "{}\nand at the daemon: {}",
-                    CommandError::from(faults),
+                    CommandError::from(diagnostics),
                     printable(&problem.detail)
                 ))
             }
@@ -201,7 +205,7 @@ impl MissingScopes {
     }
 }
 
-/// A mistyped path is reported as one, and not sent to the daemon as a suite's name.
+/// Whether the argument looks like a path, so that a mistyped path is not sent to the daemon as a suite's name.
 fn is_path(tests: &Path) -> bool {
     tests.exists() || tests.components().count() > 1 || suite::is_document(tests) || suite::is_script(tests)
 }

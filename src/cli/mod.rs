@@ -67,7 +67,7 @@ enum Command {
     Sim(sim::SimCommand),
     /// Run a suite, a test or a script, and follow it to its verdict
     Run(run::RunCommand),
-    /// Run a run's stored tests again
+    /// Run the tests of an earlier run again
     Rerun(rerun::RerunCommand),
     /// Judge a run's evidence against edited tests, with no terminal
     Rejudge(rerun::RejudgeCommand),
@@ -80,23 +80,23 @@ enum Command {
     /// Take a bench out of its pools
     Quarantine {
         #[command(flatten)]
-        bench: control::OneBench,
-        /// Why, for whoever finds it so
+        bench: control::BenchIdArgs,
+        /// The reason, which is shown with the bench
         #[arg(long)]
         reason: Option<String>,
     },
     /// Return a quarantined bench to its pools
-    Release(control::OneBench),
+    Release(control::BenchIdArgs),
     /// List the daemon's suites, or the tests of one
     Suites(lists::SuitesCommand),
     /// List the runs, newest first
     Runs(lists::RunsCommand),
     /// Show a run, or one of its tests with its evidence
     Show(show::ShowCommand),
-    /// Start no further payment of a run
-    Cancel(control::OneRun),
-    /// Let the payment go that a run with --step holds
-    Continue(control::OneRun),
+    /// Cancel a run; a payment in flight still finishes
+    Cancel(control::RunIdArgs),
+    /// Start the payment that a run with --step is holding
+    Continue(control::RunIdArgs),
     /// Print a run's report
     Report(reports::ReportCommand),
     /// Show which verdicts, outcome fields and tags differ between two runs
@@ -123,18 +123,18 @@ enum Command {
     HashPassword,
     /// Copy a running daemon's store to a file
     Backup(backup::BackupCommand),
-    /// Move a store
+    /// Move a store from SQLite to PostgreSQL
     #[command(subcommand)]
     Store(store::StoreCommand),
-    /// Hold a POI or probe that you are writing to the rules of the protocol
+    /// Check that a POI or probe follows the protocol
     Conform(conform::ConformCommand),
     /// Print a shell's completion script
     Completions(manual::CompletionsCommand),
     /// Write the manual pages to a folder
     Manual(manual::ManualCommand),
-    /// Carry a FitNesse session in the FIT protocol; FitNesse launches this
+    /// Relay a FIT session to the daemon; FitNesse launches this
     Fit(fit::FitCommand),
-    /// Carry a FitNesse session in the SLIM protocol; FitNesse launches this
+    /// Relay a SLIM session to the daemon; FitNesse launches this
     Slim(slim::SlimCommand),
 }
 

@@ -48,7 +48,7 @@ impl LogSettings {
             LogLevel::Info => LevelFilter::INFO,
             LogLevel::Debug => LevelFilter::DEBUG,
         };
-        // Below warnings, libraries log what passes through them, which may be a secret.
+        // Libraries log only warnings and errors, since their lower levels may show secrets.
         let filter = Targets::new().with_default(level.min(LevelFilter::WARN)).with_target("swittest", level);
         let lines = tracing_subscriber::fmt::layer()
             .with_writer(io::stderr)
@@ -56,24 +56,26 @@ impl LogSettings {
             .log_internal_errors(false);
         let lines = match self.format {
             LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
-            LogFormat::Text if goes_to_the_journal() => lines.with_ansi(false).event_format(Journal).boxed(),
+            LogFormat::Text if goes_to_the_journal() => {
+                lines.with_ansi(false).event_format(JournalFormat).boxed()
+            }
             LogFormat::Text => lines.with_ansi(console::colors_enabled_stderr()).boxed(),
         };
         tracing_subscriber::registry().with(lines).with(filter).init();
     }
 }
 
-/// The variable is inherited, so it counts only if it names our own standard error.
+/// Child processes inherit `JOURNAL_STREAM`, so it counts only if it names this process's standard error.
 fn goes_to_the_journal() -> bool {
     let stderr = fs::metadata("/proc/self/fd/2").map(|file| format!("{}:{}", file.dev(), file.ino()));
     env::var("JOURNAL_STREAM").is_ok_and(|stream| stderr.is_ok_and(|stderr| stderr == stream))
 }
 
-/// The journal keeps the time itself, and takes a line's priority from a prefix.
-struct Journal;
+/// The format for systemd's journal, which adds the time itself and reads a line's priority from a prefix.
+struct JournalFormat;
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N>
-    for Journal
+    for JournalFormat
 {
     fn format_event(
         &self,

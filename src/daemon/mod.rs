@@ -1,4 +1,4 @@
-//! Wires the rooms together, starts them, and stops them in order.
+//! Builds the daemon's components from the settings, starts them, and stops them in order.
 
 mod log;
 mod ports;
@@ -20,7 +20,7 @@ use tokio_util::task::TaskTracker;
 
 pub use log::{LogLevel, LogSettings};
 pub use ports::DevicePorts;
-pub use settings::{FILE_NAME, Settings, SettingsError};
+pub use settings::{SETTINGS_FILE, Settings, SettingsError};
 
 use crate::{
     api::{self, Api},
@@ -38,7 +38,7 @@ use crate::{
 };
 
 /// How long devices and HTTP clients have to finish once the runs have stopped.
-const HANG_UP_WAIT: Duration = Duration::from_secs(2);
+const DISCONNECT_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -47,7 +47,7 @@ pub enum StartError {
     #[error(
         "listen.api is {0}, which others can reach, and auth.tokens is empty; add a token, or listen on 127.0.0.1"
     )]
-    OpenApi(SocketAddr),
+    UnprotectedApi(SocketAddr),
     #[error("cannot listen on {address}: {cause}; stop what uses it, or change listen.{listener}")]
     Listen { listener: Listener, address: SocketAddr, cause: io::Error },
     #[error(transparent)]
@@ -57,10 +57,10 @@ pub enum StartError {
 }
 
 impl StartError {
-    /// Whether the same settings may work later, as when the machine is up before its network or its database.
+    /// Whether the same settings may work later, for example once the network or the database is up.
     pub fn is_temporary(&self) -> bool {
         match self {
-            Self::Settings(_) | Self::OpenApi(_) => false,
+            Self::Settings(_) | Self::UnprotectedApi(_) => false,
             Self::Listen { cause, .. } => cause.kind() == io::ErrorKind::AddrNotAvailable,
             Self::Open(error) => error.is_temporary(),
             Self::Store(_) => true,
@@ -69,7 +69,7 @@ impl StartError {
 }
 
 pub struct Daemon {
-    /// The addresses as they were bound: a port of 0 has become a real one.
+    /// The addresses that were bound. A port of 0 in the settings is the real port here.
     pub listen: Listen,
     store: Store,
     lab: Arc<Lab>,
@@ -81,17 +81,18 @@ pub struct Daemon {
 impl Daemon {
     pub async fn start(settings: Settings) -> Result<Self, StartError> {
         let Settings { folder, limits, .. } = &settings;
-        let keys = settings.auth.resolve(folder).map_err(SettingsError)?;
+        let auth = settings.auth.resolve(folder).map_err(SettingsError)?;
         let switcloud = settings.switcloud.clone().resolve(folder).map_err(SettingsError)?;
         let server = Server::new(&switcloud, settings.timeouts.reply.0).map_err(SettingsError)?;
         let admission = Admission::new(&settings.devices, settings.tls.device_ca_file.is_some(), folder)
             .map_err(SettingsError)?;
         let api_is_local = is_local(settings.listen.api);
-        if keys.is_open() && !api_is_local {
-            return Err(StartError::OpenApi(settings.listen.api));
+        if auth.is_open() && !api_is_local {
+            return Err(StartError::UnprotectedApi(settings.listen.api));
         }
 
-        // Ports first: a daemon that cannot serve must not touch the runs that it finds.
+        // The ports are opened before the store, so that a daemon that cannot listen leaves stored runs
+        // untouched.
         let (api_port, device_ports) = (ports::api_port(&settings)?, DevicePorts::open(&settings)?);
         let DevicePorts { http, poi, probe, .. } = &device_ports;
         let listen = Listen {
@@ -100,7 +101,7 @@ impl Daemon {
             poi: poi.address,
             probe: probe.address,
         };
-        warn_of_gaps(listen, api_port.is_encrypted(), &admission);
+        warn_of_risky_settings(listen, api_port.is_encrypted(), &admission);
 
         let state = env::var_os("STATE_DIRECTORY").map_or_else(|| folder.clone(), PathBuf::from);
         let url = match settings.store.url.clone() {
@@ -144,9 +145,9 @@ impl Daemon {
             lab: lab.clone(),
             runs: runs.clone(),
             suites,
-            keys,
+            auth,
             listen,
-            followers: ports::places(limits.followers),
+            followers: ports::semaphore(limits.followers),
             started: Instant::now(),
             closing: closing.clone(),
         };
@@ -163,16 +164,16 @@ impl Daemon {
         Ok(Self { listen, store, lab, runs, listeners, connections })
     }
 
-    /// Runs stop first, since a payment in flight needs its devices and Switcloud; the store stops last.
+    /// Stops the runs first, since a payment in flight needs its devices and Switcloud, and the store last.
     pub async fn stop(self) {
         tracing::info!("stopping");
-        let patience =
-            (self.lab.timeouts.stop.0 + 5 * HANG_UP_WAIT).as_micros().try_into().unwrap_or(u32::MAX);
-        supervision::notify(&[NotifyState::Stopping, NotifyState::ExtendTimeoutUsec(patience)]);
+        let stop_micros =
+            (self.lab.timeouts.stop.0 + 5 * DISCONNECT_WAIT).as_micros().try_into().unwrap_or(u32::MAX);
+        supervision::notify(&[NotifyState::Stopping, NotifyState::ExtendTimeoutUsec(stop_micros)]);
         self.runs.stop().await;
         self.lab.closing.cancel();
         self.connections.close();
-        if timeout(HANG_UP_WAIT, self.connections.wait()).await.is_err() {
+        if timeout(DISCONNECT_WAIT, self.connections.wait()).await.is_err() {
             tracing::warn!("stopping with HTTP requests still open");
         }
         self.store.close().await;
@@ -184,7 +185,7 @@ fn is_local(address: SocketAddr) -> bool {
     address.ip().to_canonical().is_loopback()
 }
 
-fn warn_of_gaps(listen: Listen, api_is_encrypted: bool, admission: &Admission) {
+fn warn_of_risky_settings(listen: Listen, api_is_encrypted: bool, admission: &Admission) {
     if is_local(listen.device_http) && !is_local(listen.poi) {
         tracing::warn!(
             "POIs on the network cannot reach the embedded Switcloud: listen.device_http is loopback"

@@ -1,4 +1,4 @@
-//! Opening the four ports, and handing the devices' three to whoever takes devices.
+//! Opens the four ports, and passes the connections on the three device ports to a handler.
 
 use std::{io, net::SocketAddr, num::NonZeroUsize, sync::Arc};
 
@@ -15,7 +15,7 @@ use crate::{
     protocol::ByteOrder,
 };
 
-/// Descriptors that devices may not take, so that the store and the API go on working.
+/// The file descriptors that are kept back from devices, so that the store and the API go on working.
 const RESERVED_FILES: u64 = 128;
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -37,7 +37,7 @@ impl Default for Limits {
     }
 }
 
-pub fn places(limit: NonZeroUsize) -> Arc<Semaphore> {
+pub fn semaphore(limit: NonZeroUsize) -> Arc<Semaphore> {
     Arc::new(Semaphore::new(limit.get().min(Semaphore::MAX_PERMITS)))
 }
 
@@ -45,7 +45,7 @@ pub fn api_port(settings: &Settings) -> Result<Port, StartError> {
     let keep_alive = settings.devices.keep_alive.0;
     let door = Door {
         limit_key: "limits.api_connections",
-        places: places(settings.limits.api_connections),
+        places: semaphore(settings.limits.api_connections),
         keep_alive,
     };
     bind(Listener::Api, settings.listen.api, settings, door)
@@ -59,7 +59,7 @@ pub struct DevicePorts {
 }
 
 impl DevicePorts {
-    /// Also raises the limit on open files, as far as it goes.
+    /// Opens the three device ports, after raising the limit on open files as far as the system allows.
     pub fn open(settings: &Settings) -> Result<Self, StartError> {
         let files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
         let spare = usize::try_from(files.saturating_sub(RESERVED_FILES).max(files / 2))
@@ -71,7 +71,7 @@ impl DevicePorts {
             }
             (_, limit) => ("limits.device_connections", limit),
         };
-        let door = Door { limit_key, places: places(limit), keep_alive: settings.devices.keep_alive.0 };
+        let door = Door { limit_key, places: semaphore(limit), keep_alive: settings.devices.keep_alive.0 };
         let Listen { device_http, poi, probe, .. } = settings.listen;
         Ok(Self {
             http: bind(Listener::DeviceHttp, device_http, settings, door.clone())?,
@@ -81,23 +81,24 @@ impl DevicePorts {
         })
     }
 
-    /// `routes` serve what is not a WebSocket. Each connection is one of `tasks`.
+    /// Starts accepting devices. `routes` answer the HTTP requests that are not WebSockets, and `tasks` tracks
+    /// each connection.
     pub fn serve(
         self,
-        host: &Arc<impl DeviceHandler>,
+        handler: &Arc<impl DeviceHandler>,
         routes: Router,
         closing: &CancellationToken,
         tasks: &TaskTracker,
     ) -> JoinSet<()> {
         let mut listeners = JoinSet::new();
-        let routes = lab::take_websockets(routes, host.clone(), tasks.clone());
+        let routes = lab::take_websockets(routes, handler.clone(), tasks.clone());
         listeners.spawn(net::serve_http(self.http, routes, closing.clone(), tasks.clone()));
         for (port, role) in [(self.poi, Role::Poi), (self.probe, Role::Probe)] {
             listeners.spawn(lab::take_framed(
                 port,
                 role,
                 self.byte_order,
-                host.clone(),
+                handler.clone(),
                 closing.clone(),
                 tasks.clone(),
             ));

@@ -21,8 +21,8 @@ use crate::{
     text::join,
 };
 
-/// Read from the working folder, if it is there and no other file is named.
-pub const FILE_NAME: &str = "swittest.toml";
+/// The settings file that is read from the working folder when no other is named. It need not exist.
+pub const SETTINGS_FILE: &str = "swittest.toml";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -40,7 +40,7 @@ pub struct Settings {
     pub tls: TlsSettings,
     pub limits: Limits,
     pub log: LogSettings,
-    /// What relative paths start from: the folder of the file.
+    /// The folder of the settings file, which relative paths start from.
     #[serde(skip)]
     pub folder: PathBuf,
 }
@@ -55,7 +55,7 @@ impl From<ConfigError> for SettingsError {
     }
 }
 
-/// The place and the cause, but not the line or the value that the library quotes: it may be a secret.
+/// Says where the error is and why, without the line or value that the library quotes, which may be a secret.
 fn describe(error: ConfigError) -> String {
     match error {
         ConfigError::FileParse { uri, cause } => {
@@ -83,7 +83,7 @@ impl Settings {
     }
 
     pub fn load(file: Option<&Path>) -> Result<Self, SettingsError> {
-        let path = file.unwrap_or(Path::new(FILE_NAME));
+        let path = file.unwrap_or(Path::new(SETTINGS_FILE));
         let settings: Self = config::Config::builder()
             .add_source(File::from(path).format(FileFormat::Toml).required(file.is_some()))
             .add_source(Environment::with_prefix("SWITTEST").separator("__"))

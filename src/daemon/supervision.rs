@@ -1,4 +1,4 @@
-//! Telling systemd how the daemon is. Without systemd, none of this does anything.
+//! Reports the daemon's state to systemd. Without systemd, this module does nothing.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ pub fn notify(states: &[NotifyState<'_>]) {
 }
 
 impl Daemon {
-    /// Says that the daemon is ready, and then keeps its status and its watchdog going. Never returns.
+    /// Tells systemd that the daemon is ready, then keeps updating its status and watchdog. Never returns.
     pub async fn report_to_systemd(&mut self) {
         if std::env::var_os("NOTIFY_SOCKET").is_none() {
             return std::future::pending().await;
@@ -28,7 +28,7 @@ impl Daemon {
         notify(&[NotifyState::Ready]);
         let pause = sd_notify::watchdog_enabled().map_or(STATUS_EVERY, |limit| (limit / 4).min(STATUS_EVERY));
         while self.listeners.try_join_next().is_none() {
-            match self.check_writer().await {
+            match self.status_line().await {
                 Ok(status) => notify(&[NotifyState::Watchdog, NotifyState::Status(&status)]),
                 Err(error) => notify(&[NotifyState::Status(&error.to_string())]),
             }
@@ -38,11 +38,12 @@ impl Daemon {
         std::future::pending().await
     }
 
-    /// Goes through the store's writer, its readers and the lab, and so hangs or fails if one of them does.
-    /// A full disk is no reason for a restart, which would free no space and would drop every terminal.
-    async fn check_writer(&self) -> Result<String, StoreError> {
-        if let Some(trouble) = self.store.check_writer().await? {
-            return Ok(trouble.to_string());
+    /// Builds the status line. It uses the store's writer, its readers and the lab, so the watchdog fires if
+    /// any of them hangs or fails. A full disk is only reported: a restart would free no space and would drop
+    /// every terminal.
+    async fn status_line(&self) -> Result<String, StoreError> {
+        if let Some(error) = self.store.check_writer().await? {
+            return Ok(error.to_string());
         }
         let (runs, benches) = (self.store.run_counts().await?, self.lab.bench_counts());
         let runs = |state| runs.get(&state).copied().unwrap_or_default();

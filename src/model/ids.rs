@@ -1,4 +1,4 @@
-//! The names of POIs, runs and payments.
+//! The IDs of POIs, runs and payments.
 
 use std::{fmt, str::FromStr, sync::Arc};
 
@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use crate::text::{excerpt, is_unprintable, text_type};
 
-/// What a POI and its probe both call themselves. A UUID is kept in lower case, anything else as it is.
+/// The ID that a POI and its probe share. A UUID is stored in lower case, and any other text unchanged.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PoiId(Arc<str>);
 
@@ -94,7 +94,7 @@ impl fmt::Display for PaymentId {
     }
 }
 
-/// Only the hyphenated form counts: it is the one that devices read.
+/// Only the hyphenated form counts as a UUID, since that is the form that devices parse.
 fn is_uuid(text: &str) -> bool {
     text.len() == uuid::fmt::Hyphenated::LENGTH && Uuid::try_parse(text).is_ok()
 }

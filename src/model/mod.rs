@@ -14,7 +14,7 @@ mod definition {
     pub mod test;
     pub mod trd;
 }
-/// What comes of a test.
+/// The results of tests.
 mod result {
     pub mod check;
     pub mod diff;
@@ -25,7 +25,7 @@ mod result {
     pub mod trail;
     pub mod verdict;
 }
-/// A run: what it is to do, its events, and its state.
+/// A run's plan, its events and its state.
 mod run {
     pub mod event;
     pub mod plan;

@@ -1,4 +1,4 @@
-//! Moments and lengths of time, as they are written.
+//! Timestamps and durations, with their text forms.
 
 use std::{fmt, str::FromStr, time::Duration};
 
@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use crate::text::{excerpt, text_type};
 
-/// A moment, written to the microsecond so that the written forms sort.
+/// A point in time. Its text always has six decimals, so that sorting the text sorts by time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Timestamp(pub jiff::Timestamp);
 

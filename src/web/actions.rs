@@ -1,15 +1,15 @@
-//! What the dashboard's forms do. Each ends on the page that shows its result.
+//! The handlers of the dashboard's forms. Each redirects to the page that shows its result.
 
 use axum::{Form, extract::State, response::Redirect};
 use serde::Deserialize;
 
-use super::{frame::Shown, login::Viewer};
+use super::{layout::PageResult, login::Viewer};
 use crate::{
-    api::Shared,
+    api::ApiState,
     model::{Labels, PoiId, Problem, ProblemCode, RerunFilter, RerunRequest, Run, RunId, RunRequest},
 };
 
-fn to_run(id: RunId) -> Shown<Redirect> {
+fn redirect_to_run(id: RunId) -> PageResult<Redirect> {
     Ok(Redirect::to(&format!("/runs/{id}")))
 }
 
@@ -19,12 +19,12 @@ fn json(request: &impl serde::Serialize) -> String {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Start {
+pub struct StartForm {
     suite: String,
     /// `pool:NAME` or `poi:ID`.
     place: String,
     select: String,
-    /// `NAME=VALUE`, with commas between.
+    /// `NAME=VALUE` pairs, separated by commas.
     labels: String,
     retries: Option<u32>,
     priority: Option<i32>,
@@ -32,9 +32,13 @@ pub struct Start {
     step: Option<bool>,
 }
 
-pub async fn start(State(api): Shared, viewer: Viewer, Form(form): Form<Start>) -> Shown<Redirect> {
-    viewer.must_act()?;
-    let Start { suite, place, select, labels, retries, priority, fail_fast, step } = form;
+pub async fn start(
+    State(api): ApiState,
+    viewer: Viewer,
+    Form(form): Form<StartForm>,
+) -> PageResult<Redirect> {
+    viewer.require_full_access()?;
+    let StartForm { suite, place, select, labels, retries, priority, fail_fast, step } = form;
     let request = RunRequest {
         suite: Some(suite),
         poi_id: place.strip_prefix("poi:").and_then(|id| id.parse().ok()),
@@ -47,7 +51,7 @@ pub async fn start(State(api): Shared, viewer: Viewer, Form(form): Form<Start>) 
         step,
         ..RunRequest::default()
     };
-    to_run(api.runs.submit(json(&request), None, None).await?)
+    redirect_to_run(api.runs.submit(json(&request), None, None).await?)
 }
 
 fn read_labels(text: &str) -> Result<Labels, Problem> {
@@ -62,44 +66,44 @@ fn read_labels(text: &str) -> Result<Labels, Problem> {
 
 /// The button that was pressed on a run's page.
 #[derive(Deserialize)]
-pub struct Steer {
+pub struct RunControlForm {
     cancel: Option<bool>,
     held: Option<u64>,
-    /// With neither of the others, the run is run again.
+    /// Which tests to run again. A form with neither `cancel` nor `held` asks for a rerun.
     only: Option<RerunFilter>,
 }
 
-pub async fn steer(
-    State(api): Shared,
+pub async fn control_run(
+    State(api): ApiState,
     viewer: Viewer,
     run: Run,
-    Form(pressed): Form<Steer>,
-) -> Shown<Redirect> {
-    viewer.must_act()?;
+    Form(pressed): Form<RunControlForm>,
+) -> PageResult<Redirect> {
+    viewer.require_full_access()?;
     match pressed {
-        Steer { cancel: Some(_), .. } => api.runs.cancel(run.id).await?,
-        Steer { held: Some(held), .. } => api.runs.resume(run.id, held).await?,
-        Steer { only, .. } => {
+        RunControlForm { cancel: Some(_), .. } => api.runs.cancel(run.id).await?,
+        RunControlForm { held: Some(held), .. } => api.runs.resume(run.id, held).await?,
+        RunControlForm { only, .. } => {
             let request = RerunRequest { only: only.into_iter().collect(), ..RerunRequest::default() };
-            return to_run(api.runs.rerun(&run, &json(&request)).await?);
+            return redirect_to_run(api.runs.rerun(&run, &json(&request)).await?);
         }
     }
-    to_run(run.id)
+    redirect_to_run(run.id)
 }
 
 #[derive(Deserialize)]
-pub struct Switch {
+pub struct QuarantineForm {
     poi_id: PoiId,
     quarantine: bool,
 }
 
 pub async fn set_quarantine(
-    State(api): Shared,
+    State(api): ApiState,
     viewer: Viewer,
-    Form(switch): Form<Switch>,
-) -> Shown<Redirect> {
-    viewer.must_act()?;
+    Form(form): Form<QuarantineForm>,
+) -> PageResult<Redirect> {
+    viewer.require_full_access()?;
     let reason = format!("taken out by {}", viewer.name.as_deref().unwrap_or("hand"));
-    api.quarantine(&switch.poi_id, switch.quarantine.then_some(&reason)).await?;
+    api.set_quarantine(&form.poi_id, form.quarantine.then_some(&reason)).await?;
     Ok(Redirect::to("/"))
 }

@@ -13,12 +13,12 @@ use crate::{
 const MAX_TEXT: usize = 256 << 10;
 
 #[derive(Deserialize)]
-pub struct Input {
+pub struct DecoderForm {
     #[serde(default)]
     hex: String,
 }
 
-pub async fn page(viewer: Viewer, Form(Input { hex }): Form<Input>) -> Html<String> {
+pub async fn page(viewer: Viewer, Form(DecoderForm { hex }): Form<DecoderForm>) -> Html<String> {
     let content = html! {
         h1 { "TLV decoder" }
         form.stack.wide method="post" action="/tlv" {

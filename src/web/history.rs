@@ -1,16 +1,16 @@
-//! The list of runs, with their pass rate and a choice of two to compare.
+//! The list of runs, with a plot of their pass rate and a form to compare two of them.
 
 use axum::{Form, extract::State};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{
-    frame::{Shown, link},
+    layout::{PageResult, link},
     login::Viewer,
     plot,
 };
 use crate::{
-    api::Shared,
+    api::ApiState,
     model::{Run, RunId, Verdict},
     report::markup::{self, plain},
     store::RunFilter,
@@ -21,7 +21,7 @@ const RUNS_PER_PAGE: usize = 50;
 /// A blank field filters nothing.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Filter {
+pub struct HistoryFilter {
     suite: String,
     label: String,
     verdict: String,
@@ -29,10 +29,10 @@ pub struct Filter {
 }
 
 pub async fn page(
-    State(api): Shared,
+    State(api): ApiState,
     viewer: Viewer,
-    Form(Filter { suite, label, verdict, after }): Form<Filter>,
-) -> Shown {
+    Form(HistoryFilter { suite, label, verdict, after }): Form<HistoryFilter>,
+) -> PageResult {
     let given = |field: &str| Some(field.trim().to_owned()).filter(|field| !field.is_empty());
     let filter = RunFilter {
         suite: given(&suite),

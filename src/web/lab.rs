@@ -6,12 +6,12 @@ use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
 use super::{
-    frame::{Shown, link},
     history,
+    layout::{PageResult, link},
     login::Viewer,
 };
 use crate::{
-    api::Shared,
+    api::ApiState,
     model::{BenchInfo, BenchState, Connection, PoiId, PoolInfo, RunState},
     net::Listen,
     report::markup::{self, plain},
@@ -23,11 +23,15 @@ const BENCHES_PER_PAGE: usize = 100;
 const RUNS_SHOWN: usize = 8;
 
 #[derive(Deserialize)]
-pub struct Paging {
+pub struct BenchPaging {
     after: Option<PoiId>,
 }
 
-pub async fn page(State(api): Shared, viewer: Viewer, Form(Paging { after }): Form<Paging>) -> Shown {
+pub async fn page(
+    State(api): ApiState,
+    viewer: Viewer,
+    Form(BenchPaging { after }): Form<BenchPaging>,
+) -> PageResult {
     let (benches, counts) = (api.lab.benches(after.as_ref(), BENCHES_PER_PAGE), api.lab.bench_counts());
     let (pools, folder) = (api.pools().await?, api.suites.clone());
     let suites = spawn_blocking(move || folder.names()).await?.unwrap_or_default();
@@ -42,7 +46,7 @@ pub async fn page(State(api): Shared, viewer: Viewer, Form(Paging { after }): Fo
     let content = html! {
         h1 { "Lab" }
         div #welcome data-live {
-            @if let Err(trouble) = api.store.health() { p.notice role="alert" { (plain(trouble)) } }
+            @if let Err(error) = api.store.health() { p.notice role="alert" { (plain(error)) } }
             @if is_empty { (welcome(&api.listen)) }
         }
         @if viewer.may_act { (start_form(&suites, &pools, &benches.items)) }
@@ -135,7 +139,7 @@ fn bench_table(benches: &[BenchInfo], may_act: bool) -> Markup {
                             @if let Some(run) = bench.run { a href={ "/runs/" (run) } { "Its run" } " " }
                             (plain(join(bench.remarks(), "; ")))
                         }
-                        @if may_act { td { (switch(bench)) } }
+                        @if may_act { td { (quarantine_button(bench)) } }
                     }
                 }
             }
@@ -143,7 +147,7 @@ fn bench_table(benches: &[BenchInfo], may_act: bool) -> Markup {
     }
 }
 
-fn switch(bench: &BenchInfo) -> Markup {
+fn quarantine_button(bench: &BenchInfo) -> Markup {
     let action = if bench.quarantine.is_some() { "Release" } else { "Take out" };
     html! {
         @if bench.quarantine.is_some() || !bench.pools.is_empty() {

@@ -1,7 +1,7 @@
 // Keeps a page current: fetches it again, and replaces each element with `data-live` whose content has changed.
 
 const PAUSE_MS = 1000;
-const PATIENCE_MS = 10000;
+const TIMEOUT_MS = 10000;
 
 /** What the server last sent for each live element. The element itself may have been opened or typed in. */
 const sent = new Map([...document.querySelectorAll("[data-live]")].map((live) => [live.id, live.innerHTML]));
@@ -16,7 +16,7 @@ function selectorOf(control) {
 }
 
 /**
- * Keeps the focus and a list's choice where they were.
+ * Replaces an element's content, keeping the focus and the selected option.
  * @param {Element} live
  * @param {Element} fresh
  * @returns {void}
@@ -28,7 +28,7 @@ function replace(live, fresh) {
   live.replaceChildren(...fresh.childNodes);
   if (live instanceof HTMLSelectElement) {
     const option = [...live.options].find((option) => option.value === choice);
-    // A run must not go to another bench than the one that was chosen.
+    // If the chosen option is gone, nothing is selected, so that a run cannot start on the wrong bench.
     live.selectedIndex = option?.index ?? (choice ? -1 : 0);
   }
   const next = hadFocus ? live.querySelector(selectorOf(focused)) : null;
@@ -40,7 +40,7 @@ function replace(live, fresh) {
 
 /** @returns {Promise<void>} */
 async function refresh() {
-  const response = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const response = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (response.redirected) {
     location.assign(response.url);
     return;

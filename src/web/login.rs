@@ -1,4 +1,4 @@
-//! Who is looking. Where the API needs a token, the dashboard takes one, or a user's password, for a cookie.
+//! Logging in to the dashboard. If the API needs a token, a token or a password is exchanged for a cookie.
 
 use std::sync::Arc;
 
@@ -16,17 +16,18 @@ use maud::html;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-use super::frame::{Shown, link};
+use super::layout::{PageResult, link};
 use crate::{
-    api::{Access, Api, Principal, Shared},
+    api::{Access, Api, ApiState, Principal},
     model::ProblemCode,
 };
 
 const COOKIE_NAME: &str = "swittest";
 
+/// The person who requests a page. Extracting it redirects to the login page if necessary.
 #[derive(Default)]
 pub struct Viewer {
-    /// `None` where nobody logs in.
+    /// The user's or the token's name, or `None` if the API is open and nobody logs in.
     pub name: Option<String>,
     pub may_act: bool,
 }
@@ -35,24 +36,24 @@ impl FromRequestParts<Arc<Api>> for Viewer {
     type Rejection = Redirect;
 
     async fn from_request_parts(parts: &mut Parts, api: &Arc<Api>) -> Result<Self, Redirect> {
-        if api.keys.is_open() {
+        if api.auth.is_open() {
             return Ok(Self { name: None, may_act: true });
         }
         let next = (parts.method == Method::GET).then(|| parts.uri.to_string());
         let Principal { name, access } = cookie(&parts.headers)
-            .and_then(|token| api.keys.visits.holder(token))
+            .and_then(|token| api.auth.dashboard_logins.holder(token))
             .ok_or_else(|| Redirect::to(&link("/login", next.as_deref().map(|next| ("next", next)))))?;
         Ok(Self { name: Some(name), may_act: access == Access::Full })
     }
 }
 
 impl Viewer {
-    pub fn must_act(&self) -> Shown<()> {
-        let refusal = || {
-            ProblemCode::Forbidden
-                .because(format!("`{}` may only read", self.name.as_deref().unwrap_or_default()))
-        };
-        Ok(self.may_act.then_some(()).ok_or_else(refusal)?)
+    pub fn require_full_access(&self) -> PageResult<()> {
+        if self.may_act {
+            return Ok(());
+        }
+        let name = self.name.as_deref().unwrap_or_default();
+        Err(ProblemCode::Forbidden.because(format!("`{name}` may only read")).into())
     }
 }
 
@@ -70,13 +71,13 @@ fn cookie(headers: &HeaderMap) -> Option<&str> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Login {
+pub struct LoginForm {
     name: String,
     secret: SecretString,
     next: String,
 }
 
-pub async fn page(Form(login): Form<Login>) -> Html<String> {
+pub async fn page(Form(login): Form<LoginForm>) -> Html<String> {
     form(&login.next, false)
 }
 
@@ -95,31 +96,30 @@ fn form(next: &str, has_failed: bool) -> Html<String> {
 }
 
 pub async fn log_in(
-    State(api): Shared,
+    State(api): ApiState,
     headers: HeaderMap,
-    Form(Login { name, secret, next }): Form<Login>,
+    Form(LoginForm { name, secret, next }): Form<LoginForm>,
 ) -> Response {
-    let holder = match api.keys.token(secret.expose_secret().trim()) {
-        None => api.keys.user(&name, secret.expose_secret().to_owned()).await,
+    let holder = match api.auth.check_token(secret.expose_secret().trim()) {
+        None => api.auth.check_password(&name, secret.expose_secret().to_owned()).await,
         holder => holder,
     };
     let Some(holder) = holder else { return (StatusCode::UNAUTHORIZED, form(&next, true)).into_response() };
-    let (visits, is_encrypted) = (
-        &api.keys.visits,
-        headers.get(ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:")),
-    );
+    let logins = &api.auth.dashboard_logins;
+    let is_encrypted = headers.get(ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
     let cookie = format!(
         "{COOKIE_NAME}={}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{}",
-        visits.issue(holder).expose_secret(),
-        visits.lifetime.as_secs(),
+        logins.issue(holder).expose_secret(),
+        logins.lifetime.as_secs(),
         if is_encrypted { "; Secure" } else { "" }
     );
     // To a browser, `//host` and `/\host` are other sites.
-    let is_ours = next.starts_with('/') && !next[1..].starts_with(['/', '\\']) && next.parse::<Uri>().is_ok();
-    ([(SET_COOKIE, cookie)], Redirect::to(if is_ours { &next } else { "/" })).into_response()
+    let is_local_path =
+        next.starts_with('/') && !next[1..].starts_with(['/', '\\']) && next.parse::<Uri>().is_ok();
+    ([(SET_COOKIE, cookie)], Redirect::to(if is_local_path { &next } else { "/" })).into_response()
 }
 
-pub async fn log_out(State(api): Shared, headers: HeaderMap) -> impl IntoResponse {
-    cookie(&headers).and_then(|token| api.keys.visits.revoke(token));
+pub async fn log_out(State(api): ApiState, headers: HeaderMap) -> impl IntoResponse {
+    cookie(&headers).and_then(|token| api.auth.dashboard_logins.revoke(token));
     ([(SET_COOKIE, format!("{COOKIE_NAME}=; Path=/; Max-Age=0"))], Redirect::to("/login"))
 }

@@ -3,9 +3,9 @@
 mod actions;
 mod compare;
 mod decoder;
-mod frame;
 mod history;
 mod lab;
+mod layout;
 mod login;
 mod plot;
 mod run;
@@ -26,7 +26,7 @@ use axum::{
 
 use crate::{api::Api, report};
 
-/// Should foreign text ever become markup, it still cannot run or fetch anything.
+/// The content security policy. If untrusted text ever became markup, it still could not run or fetch anything.
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; \
     form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
 
@@ -36,7 +36,7 @@ pub fn routes() -> Router<Arc<Api>> {
         .route("/", get(lab::page))
         .route("/benches", post(actions::set_quarantine))
         .route("/runs", get(history::page).post(actions::start))
-        .route("/runs/{id}", get(run::page).post(actions::steer))
+        .route("/runs/{id}", get(run::page).post(actions::control_run))
         .route("/runs/{id}/report", get(run::report))
         .route("/runs/{id}/tests/{index}", get(test::page))
         .route("/compare", get(compare::page))
@@ -47,10 +47,10 @@ pub fn routes() -> Router<Arc<Api>> {
         .route("/assets/dashboard.css", asset("text/css; charset=utf-8", include_str!("dashboard.css")))
         .route("/assets/live.js", asset("text/javascript; charset=utf-8", include_str!("live.js")))
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
-        .layer(map_response(confine))
+        .layer(map_response(add_security_headers))
 }
 
-async fn confine(mut response: Response) -> Response {
+async fn add_security_headers(mut response: Response) -> Response {
     for (name, value) in
         [(CONTENT_SECURITY_POLICY, POLICY), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-store")]
     {

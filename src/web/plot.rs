@@ -13,8 +13,8 @@ const RIGHT: f64 = 1140.0;
 const TOP: f64 = 16.0;
 const BOTTOM: f64 = 156.0;
 
-/// `runs` are newest first. Each that has ended on a terminal is a point, marked with its verdict's sign. The rate is of the
-/// tests that ran.
+/// Plots the share of passes among the tests that ran. `runs` are newest first. Each run that ended on a
+/// terminal is a point, marked with the symbol of its verdict.
 pub fn pass_rate(runs: &[Run]) -> Markup {
     let rated = runs.iter().rev().filter(|run| run.rejudge_of.is_none()).filter_map(|run| {
         let ran = run.counts.total() - run.counts.not_run;
@@ -23,9 +23,8 @@ pub fn pass_rate(runs: &[Run]) -> Markup {
             .map(|verdict| (run, verdict, 100.0 * f64::from(run.counts.pass) / f64::from(ran)))
     });
     let rated: Vec<_> = rated.collect();
-    let ([(first, ..), .., (last, ..)], gaps) = (&rated[..], rated.len() as f64 - 1.0) else {
-        return html!();
-    };
+    let [(first, ..), .., (last, ..)] = &rated[..] else { return html!() };
+    let gaps = rated.len() as f64 - 1.0;
     let x = |index: usize| (LEFT + 16.0 + (RIGHT - LEFT - 32.0) * index as f64 / gaps).round();
     let y = |rate: f64| (BOTTOM - (BOTTOM - TOP) * rate / 100.0).round();
     let line =

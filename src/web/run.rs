@@ -1,15 +1,15 @@
-//! A run's page: its progress, what needs a look, and its tests.
+//! A run's page: its progress, the tests that failed or were inconclusive, and the list of all its tests.
 
 use axum::{extract::State, response::Response};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{
-    frame::{Asked, Shown, link},
+    layout::{OrErrorPage, PageResult, link},
     login::Viewer,
 };
 use crate::{
-    api::{Api, Query, ReportQuery, Shared},
+    api::{Api, ApiQuery, ApiState, ReportQuery},
     model::{History, Run, RunId, TestSummary, Verdict},
     report::{
         Format,
@@ -19,28 +19,30 @@ use crate::{
 };
 
 const TESTS_PER_PAGE: usize = 200;
-/// Each costs a look at its history.
-const TROUBLES_SHOWN: usize = 30;
+/// The limit is low because each of these tests needs a query for its history.
+const PROBLEM_TESTS_SHOWN: usize = 30;
 
 #[derive(Deserialize)]
-pub struct View {
+pub struct TestFilter {
     verdict: Option<Verdict>,
     after: Option<u32>,
 }
 
 pub async fn page(
-    State(api): Shared,
+    State(api): ApiState,
     viewer: Viewer,
-    Asked(run): Asked<Run>,
-    Asked(Query(view)): Asked<Query<View>>,
-) -> Shown {
+    OrErrorPage(run): OrErrorPage<Run>,
+    OrErrorPage(ApiQuery(filter)): OrErrorPage<ApiQuery<TestFilter>>,
+) -> PageResult {
     let id = run.id;
-    let first = view.after.map_or(0, |after| after.saturating_add(1));
-    let tests = api.store.summaries(id, view.verdict.as_slice(), first, TESTS_PER_PAGE).await?;
-    let troubles = if view.verdict.is_none() && first == 0 { troubles(&api, &run).await? } else { html!() };
+    let first = filter.after.map_or(0, |after| after.saturating_add(1));
+    let tests = api.store.summaries(id, filter.verdict.as_slice(), first, TESTS_PER_PAGE).await?;
+    let problem_tests =
+        if filter.verdict.is_none() && first == 0 { problem_tests(&api, &run).await? } else { html!() };
     let same_suite = RunFilter { suite: run.suite.clone(), ..RunFilter::default() };
     let earlier = api.store.runs(same_suite, Some(id), 1).await?.items.pop();
-    let (here, shown) = (format!("/runs/{id}"), view.verdict.map(|verdict| ("verdict", verdict.name())));
+    let here = format!("/runs/{id}");
+    let verdict_query = filter.verdict.map(|verdict| ("verdict", verdict.name()));
 
     let content = html! {
         div #run data-live[!run.state.has_ended()] {
@@ -60,12 +62,12 @@ pub async fn page(
                     a href={ (here) "/report?format=" (format) } download { (name) }
                 }
             }
-            (troubles)
+            (problem_tests)
             h2 { "Tests" }
             nav.row aria-label="Filter by verdict" {
-                a href=(here) aria-current=[view.verdict.is_none().then_some("true")] { "All" }
+                a href=(here) aria-current=[filter.verdict.is_none().then_some("true")] { "All" }
                 @for &verdict in Verdict::ALL.iter().filter(|verdict| run.counts.of(**verdict) > 0) {
-                    a href=(link(&here, [("verdict", verdict.name())])) aria-current=[(view.verdict == Some(verdict)).then_some("true")] { (verdict) }
+                    a href=(link(&here, [("verdict", verdict.name())])) aria-current=[(filter.verdict == Some(verdict)).then_some("true")] { (verdict) }
                 }
             }
             table {
@@ -80,13 +82,18 @@ pub async fn page(
                     }
                 }
             }
-            @if let Some(next) = &tests.next { p { a href=(link(&here, shown.into_iter().chain([("after", next.as_str())]))) { "More tests" } } }
+            @if let Some(next) = &tests.next { p { a href=(link(&here, verdict_query.into_iter().chain([("after", next.as_str())]))) { "More tests" } } }
         }
     };
     Ok(viewer.page(&markup::title(&run), content))
 }
 
-pub async fn report(State(api): Shared, _: Viewer, run: Run, Query(query): Query<ReportQuery>) -> Response {
+pub async fn report(
+    State(api): ApiState,
+    _: Viewer,
+    run: Run,
+    ApiQuery(query): ApiQuery<ReportQuery>,
+) -> Response {
     api.report(run, query)
 }
 
@@ -131,13 +138,14 @@ fn cells(run: RunId, test: &TestSummary) -> Markup {
     }
 }
 
-/// The tests that FAILed and then those that were NON CONCLUSIVE, each with what its history says.
-async fn troubles(api: &Api, run: &Run) -> Shown<Markup> {
+/// Lists the FAIL tests and then the NON CONCLUSIVE ones, each with its previous verdict.
+async fn problem_tests(api: &Api, run: &Run) -> PageResult<Markup> {
     let mut rows = Vec::new();
     for verdict in
         [Verdict::Fail, Verdict::NonConclusive].into_iter().filter(|verdict| run.counts.of(*verdict) > 0)
     {
-        for test in api.store.summaries(run.id, &[verdict], 0, TROUBLES_SHOWN - rows.len()).await?.items {
+        let room = PROBLEM_TESTS_SHOWN - rows.len();
+        for test in api.store.summaries(run.id, &[verdict], 0, room).await?.items {
             let history = api
                 .store
                 .history(&test.name, run.suite.as_deref(), Some(run.id), History::USUAL_LENGTH)

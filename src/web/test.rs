@@ -4,11 +4,11 @@ use axum::extract::State;
 use maud::{Markup, html};
 
 use super::{
-    frame::{Asked, Shown},
+    layout::{OrErrorPage, PageResult},
     login::Viewer,
 };
 use crate::{
-    api::{Path, Shared},
+    api::{ApiPath, ApiState},
     model::{Direction, History, MAX_PAGE, Message, RunId, TestDetail},
     protocol::Mid,
     report::markup::{self, Depth, plain},
@@ -16,10 +16,10 @@ use crate::{
 };
 
 pub async fn page(
-    State(api): Shared,
+    State(api): ApiState,
     viewer: Viewer,
-    Asked(Path((id, index))): Asked<Path<(RunId, u32)>>,
-) -> Shown {
+    OrErrorPage(ApiPath((id, index))): OrErrorPage<ApiPath<(RunId, u32)>>,
+) -> PageResult {
     let run = api.run(id).await?;
     let TestDetail { result, definition, config } = api.test(&run, index).await?;
     let messages = api.store.messages(id, Some(index), MessageCursor::default(), MAX_PAGE).await?;
@@ -33,7 +33,7 @@ pub async fn page(
             (markup::result(&result, Depth::Unfolded))
             (timeline(&messages.items))
             @if messages.next.is_some() { p.muted { code { "swittest show " (id) " " (index) " --messages" } " has the rest." } }
-            (past(&history, id))
+            (history_table(&history, id))
         }
     };
     Ok(viewer.page(&result.name, content))
@@ -62,7 +62,7 @@ fn timeline(messages: &[Message]) -> Markup {
     }
 }
 
-fn past(history: &History, this: RunId) -> Markup {
+fn history_table(history: &History, this: RunId) -> Markup {
     html! {
         @if !history.items.is_empty() {
             h2 { "History " @if history.flaky { span.badge.doubt { "flaky" } } }
@@ -70,14 +70,14 @@ fn past(history: &History, this: RunId) -> Markup {
             table {
                 thead { tr { th { "Run" } th { "Verdict" } th { "Reason" } th.number { "Attempts" } th { "Bench" } th { "Labels" } } }
                 tbody {
-                    @for one in &history.items {
+                    @for entry in &history.items {
                         tr {
-                            td { a href={ "/runs/" (one.run) "/tests/" (one.index) } aria-current=[(one.run == this).then_some("true")] { (markup::time(one.created_at)) } }
-                            td { (markup::verdict(Some(one.verdict))) }
-                            td { @if let Some(reason) = one.reason { code { (reason) } } }
-                            td.number { (one.attempts) }
-                            td { @if let Some(poi_id) = &one.poi_id { code { (poi_id) } } }
-                            td { (markup::labels(&one.labels)) }
+                            td { a href={ "/runs/" (entry.run) "/tests/" (entry.index) } aria-current=[(entry.run == this).then_some("true")] { (markup::time(entry.created_at)) } }
+                            td { (markup::verdict(Some(entry.verdict))) }
+                            td { @if let Some(reason) = entry.reason { code { (reason) } } }
+                            td.number { (entry.attempts) }
+                            td { @if let Some(poi_id) = &entry.poi_id { code { (poi_id) } } }
+                            td { (markup::labels(&entry.labels)) }
                         }
                     }
                 }

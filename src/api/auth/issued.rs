@@ -14,15 +14,16 @@ use crate::secret;
 /// Beyond this many tokens, the one that expires first is forgotten.
 const MAX_TOKENS: usize = 10_000;
 
-/// Tokens of one kind, by their hashes, so that looking one up tells nothing of the others.
-pub struct Issued<T> {
+/// The tokens of one kind, each with its holder. They are stored by hash, so that the time a lookup takes
+/// reveals nothing about a valid token.
+pub struct IssuedTokens<T> {
     pub lifetime: Duration,
     tokens: Mutex<HashMap<[u8; 32], (T, Instant)>>,
 }
 
-impl<T: Clone> Issued<T> {
-    pub fn lasting(seconds: u64) -> Self {
-        Self { lifetime: Duration::from_secs(seconds), tokens: Mutex::default() }
+impl<T: Clone> IssuedTokens<T> {
+    pub fn new(lifetime: Duration) -> Self {
+        Self { lifetime, tokens: Mutex::default() }
     }
 
     pub fn issue(&self, holder: T) -> SecretString {
@@ -44,7 +45,7 @@ impl<T: Clone> Issued<T> {
             .map(|(holder, _)| holder.clone())
     }
 
-    /// Gives the holder, if the token was still good.
+    /// Removes a token, and returns its holder unless it had expired.
     pub fn revoke(&self, token: &str) -> Option<T> {
         self.tokens
             .lock()

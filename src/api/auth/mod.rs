@@ -2,7 +2,10 @@
 
 mod issued;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use argon2::{Argon2, PasswordHash, PasswordVerifier};
 use axum::{
@@ -15,13 +18,13 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tokio::{sync::Semaphore, task::spawn_blocking};
 
-use super::Shared;
+use super::ApiState;
 use crate::{
     model::{Problem, ProblemCode},
     net, secret,
     text::named_enum,
 };
-use issued::Issued;
+use issued::IssuedTokens;
 
 named_enum! {
     pub enum Access as "role" {
@@ -33,13 +36,13 @@ named_enum! {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AuthSettings {
-    tokens: Vec<TokenToml>,
-    users: Vec<User>,
+    tokens: Vec<TokenSettings>,
+    users: Vec<UserSettings>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `name`, `role`, and `token` or `token_file`")]
-struct TokenToml {
+struct TokenSettings {
     name: String,
     token: Option<SecretString>,
     token_file: Option<PathBuf>,
@@ -48,46 +51,51 @@ struct TokenToml {
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `name`, `password_hash` and `role`")]
-struct User {
+struct UserSettings {
     name: String,
     password_hash: SecretString,
     role: Access,
 }
 
+/// A caller who has been authenticated.
 #[derive(Clone)]
 pub struct Principal {
     pub name: String,
     pub access: Access,
 }
 
-/// With no token and no user, the API is open to whoever can reach it.
-pub struct Keys {
+/// Checks tokens and passwords. If the settings have neither, the API is open to anyone who can reach it.
+pub struct Authenticator {
     tokens: Vec<(SecretString, Principal)>,
-    users: Vec<User>,
-    pub(super) access_tokens: Issued<Principal>,
-    /// Each with the access token that it came with.
-    pub(super) refresh_tokens: Issued<(Principal, SecretString)>,
-    /// Those who have logged in to the dashboard.
-    pub visits: Issued<Principal>,
-    /// Checking a password takes some 20 MiB and a core.
+    users: Vec<UserSettings>,
+    pub(super) access_tokens: IssuedTokens<Principal>,
+    /// Each refresh token is stored with the access token that was issued with it.
+    pub(super) refresh_tokens: IssuedTokens<(Principal, SecretString)>,
+    /// The tokens in the dashboard's login cookies.
+    pub dashboard_logins: IssuedTokens<Principal>,
+    /// Lets one password be checked at a time, since a check takes about 20 MiB and a core.
     hashing: Semaphore,
 }
 
-impl Keys {
+impl Authenticator {
     pub fn is_open(&self) -> bool {
         self.tokens.is_empty() && self.users.is_empty()
     }
 
-    /// Whose token of the settings this is.
-    pub fn token(&self, guess: &str) -> Option<Principal> {
-        self.tokens.iter().find(|(token, _)| secret::is(token, guess)).map(|(_, principal)| principal.clone())
+    /// Returns the owner of a token from the settings.
+    pub fn check_token(&self, presented: &str) -> Option<Principal> {
+        self.tokens
+            .iter()
+            .find(|(token, _)| secret::is(token, presented))
+            .map(|(_, principal)| principal.clone())
     }
 
-    pub async fn user(&self, name: &str, password: String) -> Option<Principal> {
+    pub async fn check_password(&self, name: &str, password: String) -> Option<Principal> {
         let user = self.users.iter().find(|user| user.name.eq_ignore_ascii_case(name.trim()));
-        // An unknown name takes as long as a wrong password.
+        // An unknown name is checked against the first user's hash, so that it takes as long as a wrong
+        // password.
         let hash = user.or(self.users.first())?.password_hash.clone();
-        let _turn = self.hashing.acquire().await;
+        let _permit = self.hashing.acquire().await;
         let verify = move || {
             PasswordHash::new(hash.expose_secret())
                 .and_then(|hash| Argon2::default().verify_password(password.as_bytes(), &hash))
@@ -98,9 +106,9 @@ impl Keys {
 }
 
 impl AuthSettings {
-    /// Reads the tokens that are in files, which are relative to `folder`.
-    pub fn resolve(&self, folder: &Path) -> Result<Keys, String> {
-        let is_argon2 = |user: &User| {
+    /// Validates the settings and reads the token files, whose paths are relative to `folder`.
+    pub fn resolve(&self, folder: &Path) -> Result<Authenticator, String> {
+        let is_argon2 = |user: &UserSettings| {
             PasswordHash::new(user.password_hash.expose_secret())
                 .is_ok_and(|hash| hash.algorithm.as_str().starts_with("argon2"))
         };
@@ -110,45 +118,46 @@ impl AuthSettings {
                 user.name
             ));
         }
-        let mut keys = Keys {
+        let mut auth = Authenticator {
             tokens: Vec::new(),
             users: self.users.clone(),
-            access_tokens: Issued::lasting(300),
-            refresh_tokens: Issued::lasting(1800),
-            visits: Issued::lasting(12 * 3600),
+            access_tokens: IssuedTokens::new(Duration::from_mins(5)),
+            refresh_tokens: IssuedTokens::new(Duration::from_mins(30)),
+            dashboard_logins: IssuedTokens::new(Duration::from_hours(12)),
             hashing: Semaphore::new(1),
         };
-        for TokenToml { name, token, token_file, role } in self.tokens.iter().cloned() {
+        for TokenSettings { name, token, token_file, role } in self.tokens.iter().cloned() {
             let key = format!("the token `{name}` of auth.tokens");
             let secret = secret::resolve(&key, token, token_file, folder)?
                 .ok_or_else(|| format!("{key} has neither `token` nor `token_file`"))?;
             if !secret.expose_secret().bytes().all(|byte| byte.is_ascii_graphic()) {
                 return Err(format!("{key} must be printable ASCII without spaces, to fit in a header"));
             }
-            if let Some(twin) = keys.token(secret.expose_secret()) {
-                return Err(format!("{key} is the same as `{}`; give each its own", twin.name));
+            if let Some(other) = auth.check_token(secret.expose_secret()) {
+                return Err(format!("{key} is the same as `{}`; give each its own", other.name));
             }
-            keys.tokens.push((secret, Principal { name, access: role }));
+            auth.tokens.push((secret, Principal { name, access: role }));
         }
-        Ok(keys)
+        Ok(auth)
     }
 }
 
-pub async fn guard(State(api): Shared, request: Request, next: Next) -> Result<Response, Problem> {
-    let (keys, headers, path) = (&api.keys, request.headers(), request.uri().path());
+/// Refuses a request that comes from another site, or that lacks the token or the role that it needs.
+pub async fn guard(State(api): ApiState, request: Request, next: Next) -> Result<Response, Problem> {
+    let (auth, headers, path) = (&api.auth, request.headers(), request.uri().path());
     if net::is_from_another_site(headers) {
         return Err(ProblemCode::Forbidden.because("a page of another site may not call this API"));
     }
-    if keys.is_open() && !net::names_this_machine(headers) {
+    if auth.is_open() && !net::names_this_machine(headers) {
         return Err(ProblemCode::Forbidden
             .because("without auth.tokens, the API answers only to localhost or its address"));
     }
-    if !keys.is_open() && (path.starts_with("/api") || path == "/metrics") {
-        let guess = secret::bearer(headers.get(AUTHORIZATION));
-        let guess = guess.ok_or_else(|| {
+    if !auth.is_open() && (path.starts_with("/api") || path == "/metrics") {
+        let presented = secret::bearer(headers.get(AUTHORIZATION));
+        let presented = presented.ok_or_else(|| {
             ProblemCode::Unauthorized.because("this daemon needs a token; send `Authorization: Bearer TOKEN`")
         })?;
-        let caller = keys.token(guess).or_else(|| keys.access_tokens.holder(guess));
+        let caller = auth.check_token(presented).or_else(|| auth.access_tokens.holder(presented));
         let caller = caller.ok_or_else(|| {
             ProblemCode::Unauthorized.because("this token is not in auth.tokens, or has expired")
         })?;

@@ -1,4 +1,4 @@
-//! Browsing the shared scopes.
+//! Lists and loads the configuration scopes that suites share.
 
 use std::path::PathBuf;
 
@@ -9,27 +9,33 @@ use axum::{
 use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
-use super::{Refusal, Reply, refusal::query};
-use crate::{api::Shared, model::Scope, suite::Listing};
+use super::{HostedError, HostedReply, error::query};
+use crate::{api::ApiState, model::Scope, suite::Listing};
 
 #[derive(Deserialize)]
-pub struct Place {
+pub struct ConfigQuery {
     #[serde(default)]
     path: PathBuf,
 }
 
-pub async fn list(State(api): Shared, place: Result<Query<Place>, QueryRejection>) -> Reply<Listing> {
-    let path = query(place)?.path;
+pub async fn list(
+    State(api): ApiState,
+    given: Result<Query<ConfigQuery>, QueryRejection>,
+) -> HostedReply<Listing> {
+    let path = query(given)?.path;
     spawn_blocking(move || api.suites.list_configs(&path))
         .await?
         .map(Json)
-        .map_err(|why| Refusal::at(&["query", "path"], why))
+        .map_err(|why| HostedError::at(&["query", "path"], why))
 }
 
-pub async fn load(State(api): Shared, place: Result<Query<Place>, QueryRejection>) -> Reply<Scope> {
-    let path = query(place)?.path;
+pub async fn load(
+    State(api): ApiState,
+    given: Result<Query<ConfigQuery>, QueryRejection>,
+) -> HostedReply<Scope> {
+    let path = query(given)?.path;
     spawn_blocking(move || api.suites.load_config(&path))
         .await?
         .map(Json)
-        .map_err(|why| Refusal::at(&["query", "path"], why))
+        .map_err(|why| HostedError::at(&["query", "path"], why))
 }

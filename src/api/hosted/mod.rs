@@ -1,8 +1,8 @@
 //! The API of Switstack's hosted Swittest 0.13.0, as a translation onto our own suites and runs.
 
 mod configs;
+mod error;
 mod parse;
-mod refusal;
 mod runs;
 mod suites;
 mod tokens;
@@ -17,16 +17,16 @@ use axum::{
 };
 
 use super::Api;
-use refusal::Refusal;
+use error::HostedError;
 
-type Reply<T> = Result<Json<T>, Refusal>;
+type HostedReply<T> = Result<Json<T>, HostedError>;
 
 pub fn routes() -> Router<Arc<Api>> {
     Router::new()
         .route("/auth/token", post(tokens::log_in))
         .route("/auth/refresh-token", post(tokens::refresh))
         .route("/auth/revoke-token", post(tokens::revoke))
-        // Anyone may send those three, so they are small.
+        // The three routes above need no token, so their bodies must be small.
         .layer(DefaultBodyLimit::max(16 << 10))
         .route("/api/configs/list", get(configs::list))
         .route("/api/configs/load", get(configs::load))

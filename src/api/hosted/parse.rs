@@ -14,8 +14,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Refusal, Reply,
-    refusal::{form, query},
+    HostedError, HostedReply,
+    error::{form, query},
 };
 use crate::emv::{DecodedList, Hex, Reading, Section, Span, Tag, tlv};
 
@@ -31,7 +31,7 @@ pub struct TagForm {
 }
 
 #[derive(Deserialize)]
-pub struct Verbosity {
+pub struct VerboseQuery {
     verbose: Option<String>,
 }
 
@@ -83,9 +83,10 @@ impl ParsedTag {
             let bits = |section: &Section| {
                 let Span::Bits(mask) = section.span else { return None };
                 let (length, bits) = (mask.count_ones(), (bytes[0] & mask) >> mask.trailing_zeros());
-                let meaning =
-                    if let Reading::Value(meaning) = &section.reading { meaning } else { section.label }
-                        .to_owned();
+                let meaning = match &section.reading {
+                    Reading::Value(meaning) => meaning.clone(),
+                    _ => section.label.to_owned(),
+                };
                 Some(BitSection {
                     value: format!("{bits:0width$b}", width = length as usize),
                     length,
@@ -121,47 +122,35 @@ impl ParsedTag {
     }
 }
 
-pub async fn tlv(given: Result<Form<TlvForm>, FormRejection>) -> Reply<DecodedList> {
-    let list = tlv::parse(&form(given)?.tlv).map_err(|error| Refusal::at(&["body", "tlv"], error))?;
+pub async fn tlv(given: Result<Form<TlvForm>, FormRejection>) -> HostedReply<DecodedList> {
+    let list = tlv::parse(&form(given)?.tlv).map_err(|error| HostedError::at(&["body", "tlv"], error))?;
     Ok(Json(DecodedList::new(&list)))
 }
 
 pub async fn tag(
-    verbosity: Result<Query<Verbosity>, QueryRejection>,
+    verbosity: Result<Query<VerboseQuery>, QueryRejection>,
     given: Result<Form<TagForm>, FormRejection>,
-) -> Reply<TagReply> {
+) -> HostedReply<TagReply> {
     let TagForm { tag, value } = form(given)?;
-    if !query(verbosity)?.verbose.is_some_and(|flag| flag.eq_ignore_ascii_case("false") || flag == "0") {
+    let is_brief =
+        query(verbosity)?.verbose.is_some_and(|flag| flag.eq_ignore_ascii_case("false") || flag == "0");
+    if !is_brief {
         return Ok(Json(TagReply::Full(ParsedTag::new(tag, &value))));
     }
     let sections = tag.sections(&value).into_iter().filter(Section::is_worth_showing);
-    let whole = (
-        tag.name().unwrap_or("Unknown").to_owned(),
-        tag.meaning(&value).unwrap_or_else(|| value.to_string()),
-    );
-    Ok(Json(TagReply::Brief(
-        [whole]
-            .into_iter()
-            .chain(sections.map(|section| {
-                (format!("{} ({})", section.label, section.place()), section.reading.to_string())
-            }))
-            .collect(),
-    )))
+    let name = tag.name().unwrap_or("Unknown").to_owned();
+    let mut brief = IndexMap::from([(name, tag.meaning(&value).unwrap_or_else(|| value.to_string()))]);
+    for section in sections {
+        brief.insert(format!("{} ({})", section.label, section.place()), section.reading.to_string());
+    }
+    Ok(Json(TagReply::Brief(brief)))
 }
 
 pub async fn list_tags() -> Json<BTreeMap<Tag, TagDescription>> {
     let describe = |(tag, name): (Tag, _)| {
         let length = tag.fixed_length();
-        (
-            tag,
-            TagDescription {
-                name,
-                description: name,
-                tag,
-                length: length.unwrap_or(0),
-                max_length: length.is_none().then_some(255),
-            },
-        )
+        let max_length = length.is_none().then_some(255);
+        (tag, TagDescription { name, description: name, tag, length: length.unwrap_or(0), max_length })
     };
     Json(Tag::known().map(describe).collect())
 }

@@ -14,11 +14,11 @@ use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
-use super::{Refusal, Reply, parse::ParsedTag, refusal::body, suites::suite_name};
+use super::{HostedError, HostedReply, error::body, parse::ParsedTag, suites::suite_name};
 use crate::{
     api::{
-        Api, Shared,
-        extract::{Path, Text},
+        Api, ApiState,
+        extract::{ApiPath, TextBody},
     },
     document::KeyPath,
     emv::{DecodedList, List, outcome::Structure},
@@ -29,14 +29,14 @@ use crate::{
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Order {
-    settings: Settings,
+struct HostedRun {
+    settings: HostedSettings,
     #[serde(default)]
     probe: bool,
     check_expectations: Option<bool>,
     #[serde(default)]
     verbose: u32,
-    /// What it does is not published.
+    /// Accepted and ignored, since the hosted API does not document it.
     #[serde(rename = "sync_run")]
     _sync_run: Option<bool>,
     test: Option<Test>,
@@ -46,7 +46,7 @@ struct Order {
 /// The logins are needed only with a remote Switcloud whose settings lack them.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Settings {
+struct HostedSettings {
     poi_id: PoiId,
     org_admin_email: Option<String>,
     org_admin_password: Option<SecretString>,
@@ -55,71 +55,63 @@ struct Settings {
 }
 
 #[derive(Serialize)]
-pub struct Verdicted {
+pub struct HostedVerdict {
     status: Verdict,
-    results: Results,
+    results: HostedResults,
 }
 
 #[derive(Serialize)]
-struct Results {
+struct HostedResults {
     run_id: RunId,
     #[serde(flatten)]
     test: TestResult,
-    /// For each payment.
+    /// This list and the next have one entry for each payment.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     parsed_authorizations: Vec<DecodedList>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     parsed_tags: Vec<Vec<ParsedTag>>,
 }
 
-impl Order {
-    async fn submit(self, api: &Api, what: impl FnOnce(&mut RunRequest)) -> Result<Run, Refusal> {
-        let Settings {
-            poi_id,
-            org_admin_email,
-            org_admin_password,
-            user_machine_client_id,
-            user_machine_client_secret,
-        } = self.settings;
+impl HostedRun {
+    async fn submit(self, api: &Api, choose_tests: impl FnOnce(&mut RunRequest)) -> Result<Run, HostedError> {
+        let settings = self.settings;
         let login = |key, name, secret| match (name, secret) {
             (Some(name), Some(secret)) => Ok(Some(Login { name, secret })),
             (None, None) => Ok(None),
-            _ => Err(Refusal::at(&["body", "settings", key], "a login needs both its name and its secret")),
+            _ => {
+                Err(HostedError::at(&["body", "settings", key], "a login needs both its name and its secret"))
+            }
         };
         let logins = Logins {
-            admin: login("org_admin_email", org_admin_email, org_admin_password)?,
-            machine: login("user_machine_client_id", user_machine_client_id, user_machine_client_secret)?,
+            admin: login("org_admin_email", settings.org_admin_email, settings.org_admin_password)?,
+            machine: login(
+                "user_machine_client_id",
+                settings.user_machine_client_id,
+                settings.user_machine_client_secret,
+            )?,
         };
         let mut request = RunRequest {
             probe: Some(self.probe),
             check_expectations: self.check_expectations,
             tests: self.test.map(|test| vec![test]),
             config: self.config,
-            poi_id: Some(poi_id),
+            poi_id: Some(settings.poi_id),
             ..RunRequest::default()
         };
-        what(&mut request);
+        choose_tests(&mut request);
         let json = serde_json::to_string(&request).expect("a request has only text keys");
-        Ok(api
-            .run(
-                api.runs
-                    .submit(
-                        json,
-                        None,
-                        Some(logins).filter(|logins| logins.admin.is_some() || logins.machine.is_some()),
-                    )
-                    .await?,
-            )
-            .await?)
+        let logins = (logins.admin.is_some() || logins.machine.is_some()).then_some(logins);
+        let id = api.runs.submit(json, None, logins).await?;
+        Ok(api.run(id).await?)
     }
 }
 
-/// Each test as it ends, and an error if the daemon stops before the last has.
+/// Streams each test's result as the test ends. If the daemon stops first, the stream ends with an error.
 fn verdicts(
     api: &Api,
     run: &Run,
     verbose: u32,
-) -> Result<impl Stream<Item = Result<Verdicted, Problem>> + use<>, Refusal> {
+) -> Result<impl Stream<Item = Result<HostedVerdict, Problem>> + use<>, HostedError> {
     let (run_id, mut under_way) = (run.id, HashMap::new());
     let ended = api.follow(run, 0)?.map_err(Problem::from).try_filter_map(move |event| {
         let ended =
@@ -130,7 +122,8 @@ fn verdicts(
     Ok(ended.chain(stream::iter([Err(stopped)])).take(run.tests as usize))
 }
 
-fn at_verbosity(run_id: RunId, mut test: TestResult, verbose: u32) -> Verdicted {
+/// Verbosity 1 adds the evidence, 2 the decoded authorizations, and 3 the outcome tags bit by bit.
+fn at_verbosity(run_id: RunId, mut test: TestResult, verbose: u32) -> HostedVerdict {
     let authorizations =
         test.payments.iter().map(|payment| payment.evidence.as_ref()?.authorization.as_ref()?.tlv());
     let lists: Vec<_> = authorizations.filter(|_| verbose >= 2).map(Option::unwrap_or_default).collect();
@@ -144,43 +137,41 @@ fn at_verbosity(run_id: RunId, mut test: TestResult, verbose: u32) -> Verdicted 
     if verbose == 0 {
         test.payments.iter_mut().for_each(|payment| payment.evidence = None);
     }
-    Verdicted {
+    HostedVerdict {
         status: test.verdict.unwrap_or(Verdict::NotRun),
-        results: Results { run_id, test, parsed_authorizations: parsed, parsed_tags },
+        results: HostedResults { run_id, test, parsed_authorizations: parsed, parsed_tags },
     }
 }
 
 pub async fn run_tests(
-    State(api): Shared,
-    Path((suite, selection)): Path<(String, String)>,
-    Text(json): Text,
-) -> Result<impl IntoResponse, Refusal> {
-    let (order, suite) = (body(&json, |_: &Order| Vec::new())?, suite_name(&api, &suite).await?);
-    let verbose = order.verbose;
-    let run = order
+    State(api): ApiState,
+    ApiPath((suite, selection)): ApiPath<(String, String)>,
+    TextBody(json): TextBody,
+) -> Result<impl IntoResponse, HostedError> {
+    let (hosted, suite) = (body(&json, |_: &HostedRun| Vec::new())?, suite_name(&api, &suite).await?);
+    let verbose = hosted.verbose;
+    let run = hosted
         .submit(&api, |request| (request.suite, request.select) = (Some(suite), Some(selection)))
         .await?;
     let events = verdicts(&api, &run, verbose)?
-        // An error breaks the connection, so that no client takes a part of the verdicts for all.
+        // An error breaks the connection, so that a client cannot mistake some of the verdicts for all of them.
         .map_err(|problem| BoxError::from(problem.detail))
         .and_then(async |ended| Ok(Event::default().json_data(ended)?));
     Ok(Sse::new(events).keep_alive(KeepAlive::default()))
 }
 
-pub async fn run_custom_test(State(api): Shared, Text(json): Text) -> Reply<Verdicted> {
+pub async fn run_custom_test(State(api): ApiState, TextBody(json): TextBody) -> HostedReply<HostedVerdict> {
     let at = KeyPath::ROOT.key("test");
-    let mut order = body(&json, |order: &Order| {
-        order
-            .test
-            .as_ref()
-            .map_or_else(|| vec![at.clone().violation("Field required")], |test| rules::test(test, &at))
+    let mut hosted = body(&json, |hosted: &HostedRun| match &hosted.test {
+        Some(test) => rules::test(test, &at),
+        None => vec![at.clone().violation("Field required")],
     })?;
-    // The request's `config` is the test's, whatever the test calls its scopes.
-    if let (Some(test), Some(config)) = (&mut order.test, &mut order.config) {
+    // The test uses the scopes in the request's `config`, whatever names it has for them.
+    if let (Some(test), Some(config)) = (&mut hosted.test, &mut hosted.config) {
         config.poi_config = test.poi_config.take();
     }
-    let verbose = order.verbose;
-    let run = order.submit(&api, |request| request.name = Some("custom".to_owned())).await?;
+    let verbose = hosted.verbose;
+    let run = hosted.submit(&api, |request| request.name = Some("custom".to_owned())).await?;
     let ended = pin!(verdicts(&api, &run, verbose)?).try_next().await?;
     Ok(Json(ended.expect("the run has one test")))
 }

@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 use tokio::task::spawn_blocking;
 
-use super::{Refusal, Reply};
+use super::{HostedError, HostedReply};
 use crate::{
-    api::{Api, Shared, extract::Path},
+    api::{Api, ApiState, extract::ApiPath},
     model::{Config, Environment, PoiConfig, Test},
     script::Parameters,
     suite::{LoadedTest, Scopes, Suite},
@@ -23,61 +23,63 @@ pub struct SuiteDocument {
     version: Option<String>,
     date: Option<String>,
     environment: Option<Environment>,
-    tests: Vec<Entry>,
+    tests: Vec<SuiteDocumentTest>,
 }
 
 #[skip_serializing_none]
 #[derive(Serialize)]
-struct Entry {
+struct SuiteDocumentTest {
     name: String,
     poi_config: Option<PoiConfig>,
 }
 
-/// A name wins over an index.
+/// Finds `wanted` among `names`: as a name if possible, and otherwise as an index.
 fn find<'a>(
     what: &str,
     wanted: &str,
     names: impl Iterator<Item = &'a str> + Clone,
-) -> Result<usize, Refusal> {
+) -> Result<usize, HostedError> {
     let by_index = || wanted.parse().ok().filter(|index| *index < names.clone().count());
     names
         .clone()
         .position(|name| name == wanted)
         .or_else(by_index)
-        .ok_or_else(|| Refusal::at(&["path", what], Unknown::new(what, wanted, names.clone())))
+        .ok_or_else(|| HostedError::at(&["path", what], Unknown::new(what, wanted, names.clone())))
 }
 
-pub async fn names(State(api): Shared) -> Reply<Vec<String>> {
-    spawn_blocking(move || api.suites.names()).await?.map(Json).map_err(|fault| Refusal::at(&[], fault))
+pub async fn names(State(api): ApiState) -> HostedReply<Vec<String>> {
+    spawn_blocking(move || api.suites.names()).await?.map(Json).map_err(|error| HostedError::at(&[], error))
 }
 
-pub async fn suite_name(api: &Arc<Api>, wanted: &str) -> Result<String, Refusal> {
+pub async fn suite_name(api: &Arc<Api>, wanted: &str) -> Result<String, HostedError> {
     let Json(mut names) = names(State(api.clone())).await?;
     Ok(names.swap_remove(find("suite", wanted, names.iter().map(String::as_str))?))
 }
 
-async fn load(api: Arc<Api>, wanted: &str) -> Result<Suite, Refusal> {
+async fn load(api: Arc<Api>, wanted: &str) -> Result<Suite, HostedError> {
     let name = suite_name(&api, wanted).await?;
     let loaded =
         spawn_blocking(move || api.suites.load(&name, Scopes::default(), &Parameters::new())).await?;
-    loaded.map_err(|error| Refusal::at(&["path", "suite"], error))
+    loaded.map_err(|error| HostedError::at(&["path", "suite"], error))
 }
 
-async fn load_test(api: Arc<Api>, (suite, test): (String, String)) -> Result<LoadedTest, Refusal> {
+async fn load_test(api: Arc<Api>, (suite, test): (String, String)) -> Result<LoadedTest, HostedError> {
     let mut tests = load(api, &suite).await?.tests;
     Ok(tests.swap_remove(find("test", &test, tests.iter().map(|test| test.name.as_str()))?))
 }
 
-/// With the `name` that the hosted API always has.
+/// Returns the test's `poi_config`, with the `name` that the hosted API always includes.
 fn poi_config(test: &LoadedTest) -> Option<PoiConfig> {
     let names = test.config.as_ref()?.poi_config.clone()?;
     Some(PoiConfig { name: names.name.clone().or_else(|| names.emv_config.clone()), ..names })
 }
 
-pub async fn suite(State(api): Shared, Path(suite): Path<String>) -> Reply<SuiteDocument> {
+pub async fn suite(State(api): ApiState, ApiPath(suite): ApiPath<String>) -> HostedReply<SuiteDocument> {
     let Suite { name, file, tests, .. } = load(api, &suite).await?;
-    let tests =
-        tests.iter().map(|test| Entry { name: test.name.clone(), poi_config: poi_config(test) }).collect();
+    let tests = tests
+        .iter()
+        .map(|test| SuiteDocumentTest { name: test.name.clone(), poi_config: poi_config(test) })
+        .collect();
     Ok(Json(SuiteDocument {
         name: file.name.unwrap_or(name),
         version: file.version,
@@ -87,30 +89,27 @@ pub async fn suite(State(api): Shared, Path(suite): Path<String>) -> Reply<Suite
     }))
 }
 
-pub async fn test(State(api): Shared, Path(path): Path<(String, String)>) -> Reply<Test> {
+pub async fn test(State(api): ApiState, ApiPath(path): ApiPath<(String, String)>) -> HostedReply<Test> {
     let loaded = load_test(api, path).await?;
     let test = loaded.definition.as_test().ok_or_else(|| {
-        Refusal::at(&["path", "test"], "this is a script's case, which this API cannot show")
+        HostedError::at(&["path", "test"], "this is a script's case, which this API cannot show")
     })?;
     Ok(Json(Test { name: Some(loaded.name.clone()), poi_config: poi_config(&loaded), ..test.clone() }))
 }
 
-pub async fn config(State(api): Shared, Path(path): Path<(String, String)>) -> Reply<Config> {
+pub async fn config(State(api): ApiState, ApiPath(path): ApiPath<(String, String)>) -> HostedReply<Config> {
     let loaded = load_test(api, path).await?;
     let config = loaded
         .config
         .as_deref()
-        .ok_or_else(|| Refusal::at(&["path", "test"], "this test names no configuration"))?;
+        .ok_or_else(|| HostedError::at(&["path", "test"], "this test names no configuration"))?;
     Ok(Json(Config { poi_config: poi_config(&loaded), ..config.clone() }))
 }
 
-pub async fn vcard(State(api): Shared, Path(path): Path<(String, String)>) -> Reply<Option<Vec<String>>> {
-    Ok(Json(
-        load_test(api, path)
-            .await?
-            .definition
-            .as_test()
-            .map(|test| test.vcard.clone())
-            .filter(|cards| !cards.is_empty()),
-    ))
+pub async fn vcard(
+    State(api): ApiState,
+    ApiPath(path): ApiPath<(String, String)>,
+) -> HostedReply<Option<Vec<String>>> {
+    let loaded = load_test(api, path).await?;
+    Ok(Json(loaded.definition.as_test().map(|test| test.vcard.clone()).filter(|cards| !cards.is_empty())))
 }

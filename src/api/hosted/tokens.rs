@@ -7,25 +7,25 @@ use axum::{
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 
-use super::{Reply, refusal::form};
+use super::{HostedReply, error::form};
 use crate::{
     api::{
-        Shared,
-        auth::{Access, Keys, Principal},
+        ApiState,
+        auth::{Access, Authenticator, Principal},
     },
     model::ProblemCode,
 };
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Grant {
+enum GrantType {
     Password,
     ClientCredentials,
 }
 
 #[derive(Deserialize)]
-pub struct Login {
-    grant_type: Grant,
+pub struct TokenForm {
+    grant_type: GrantType,
     #[serde(default)]
     username: String,
     #[serde(default)]
@@ -37,13 +37,13 @@ pub struct Login {
 }
 
 #[derive(Deserialize)]
-pub struct Refresh {
+pub struct RefreshForm {
     #[serde(default)]
     refresh_token: String,
 }
 
 #[derive(Serialize)]
-pub struct Granted {
+pub struct TokenPair {
     token_type: &'static str,
     access_token: String,
     expires_in: u64,
@@ -51,44 +51,53 @@ pub struct Granted {
     refresh_expires_in: u64,
 }
 
-fn grant(keys: &Keys, holder: Option<Principal>) -> Reply<Granted> {
+fn grant(auth: &Authenticator, holder: Option<Principal>) -> HostedReply<TokenPair> {
     let holder = holder
         .ok_or_else(|| ProblemCode::Unauthorized.because("these credentials are wrong, or have expired"))?;
-    let access = keys.access_tokens.issue(holder.clone());
-    Ok(Json(Granted {
+    let access = auth.access_tokens.issue(holder.clone());
+    Ok(Json(TokenPair {
         token_type: "Bearer",
         access_token: access.expose_secret().to_owned(),
-        expires_in: keys.access_tokens.lifetime.as_secs(),
-        refresh_token: keys.refresh_tokens.issue((holder, access)).expose_secret().to_owned(),
-        refresh_expires_in: keys.refresh_tokens.lifetime.as_secs(),
+        expires_in: auth.access_tokens.lifetime.as_secs(),
+        refresh_token: auth.refresh_tokens.issue((holder, access)).expose_secret().to_owned(),
+        refresh_expires_in: auth.refresh_tokens.lifetime.as_secs(),
     }))
 }
 
-/// Ends a refresh token, and the access token that came with it.
-fn retire(keys: &Keys, refresh_token: &str) -> Option<Principal> {
-    let (holder, access) = keys.refresh_tokens.revoke(refresh_token)?;
-    keys.access_tokens.revoke(access.expose_secret());
+/// Revokes a refresh token and the access token that was issued with it.
+fn revoke_pair(auth: &Authenticator, refresh_token: &str) -> Option<Principal> {
+    let (holder, access) = auth.refresh_tokens.revoke(refresh_token)?;
+    auth.access_tokens.revoke(access.expose_secret());
     Some(holder)
 }
 
-pub async fn log_in(State(api): Shared, login: Result<Form<Login>, FormRejection>) -> Reply<Granted> {
-    let (keys, login) = (&api.keys, form(login)?);
+pub async fn log_in(
+    State(api): ApiState,
+    login: Result<Form<TokenForm>, FormRejection>,
+) -> HostedReply<TokenPair> {
+    let (auth, login) = (&api.auth, form(login)?);
     let holder = match login.grant_type {
         // An open API needs no token, but its clients still ask for one.
-        _ if keys.is_open() => Some(Principal { name: "anyone".to_owned(), access: Access::Full }),
-        Grant::Password => keys.user(&login.username, login.password).await,
-        Grant::ClientCredentials => {
-            keys.token(&login.client_secret).filter(|holder| holder.name == login.client_id)
+        _ if auth.is_open() => Some(Principal { name: "anyone".to_owned(), access: Access::Full }),
+        GrantType::Password => auth.check_password(&login.username, login.password).await,
+        GrantType::ClientCredentials => {
+            auth.check_token(&login.client_secret).filter(|holder| holder.name == login.client_id)
         }
     };
-    grant(keys, holder)
+    grant(auth, holder)
 }
 
-pub async fn refresh(State(api): Shared, refresh: Result<Form<Refresh>, FormRejection>) -> Reply<Granted> {
-    grant(&api.keys, retire(&api.keys, &form(refresh)?.refresh_token))
+pub async fn refresh(
+    State(api): ApiState,
+    refresh: Result<Form<RefreshForm>, FormRejection>,
+) -> HostedReply<TokenPair> {
+    grant(&api.auth, revoke_pair(&api.auth, &form(refresh)?.refresh_token))
 }
 
-pub async fn revoke(State(api): Shared, refresh: Result<Form<Refresh>, FormRejection>) -> Reply<()> {
-    retire(&api.keys, &form(refresh)?.refresh_token);
+pub async fn revoke(
+    State(api): ApiState,
+    refresh: Result<Form<RefreshForm>, FormRejection>,
+) -> HostedReply<()> {
+    revoke_pair(&api.auth, &form(refresh)?.refresh_token);
     Ok(Json(()))
 }

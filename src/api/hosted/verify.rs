@@ -3,9 +3,9 @@
 use axum::Json;
 use tokio::task::spawn_blocking;
 
-use super::{Refusal, Reply, refusal::body};
+use super::{HostedError, HostedReply, error::body};
 use crate::{
-    api::extract::{Path, Text},
+    api::extract::{ApiPath, TextBody},
     document::{KeyPath, Violation},
     model::{Environment, PoiConfig, Scope, ScopeKind, Test},
     suite::{SuiteFile, rules},
@@ -13,7 +13,7 @@ use crate::{
 };
 
 named_enum! {
-    pub enum Kind as "kind of document" {
+    pub enum VerifyKind as "kind of document" {
         TestSuite = "test-suite",
         Test = "test",
         Emv = "emv",
@@ -27,46 +27,46 @@ const TOOLS: &[&str] = &["swittest", "fime", "gallit"];
 const TYPES: &[&str] = &["l2", "l3"];
 const SCHEMES: &[&str] = &["mastercard", "amex", "discover", "jcb", "cup", "rupay", "eftpos", "cpace"];
 
-pub async fn verify(Path(kind): Path<Kind>, Text(json): Text) -> Reply<()> {
+pub async fn verify(ApiPath(kind): ApiPath<VerifyKind>, TextBody(json): TextBody) -> HostedReply<()> {
     let root = KeyPath::ROOT;
-    let scope =
-        move |json: &str, wanted: ScopeKind| match body(json, |scope: &Scope| rules::scope(scope, root))?
-            .kind()
-        {
-            kind if kind == wanted => Ok(()),
-            _ => Err(Refusal::at(&["body", wanted.name()], "Field required")),
-        };
+    let scope = move |json: &str, wanted: ScopeKind| {
+        let scope = body(json, |scope: &Scope| rules::scope(scope, root))?;
+        if scope.kind() != wanted {
+            return Err(HostedError::at(&["body", wanted.name()], "Field required"));
+        }
+        Ok(())
+    };
     let verified = spawn_blocking(move || match kind {
-        Kind::Emv => scope(&json, ScopeKind::Emv),
-        Kind::Capk => scope(&json, ScopeKind::Capk),
-        Kind::Cr => scope(&json, ScopeKind::Cr),
-        Kind::Bin => scope(&json, ScopeKind::Bin),
-        Kind::Test => body(&json, |test: &Test| {
-            let Test { name, version, date, environment, poi_config: names, .. } = test;
-            // A custom test needs no environment, and in one only the scheme.
-            let environment =
-                environment.iter().flat_map(|given| environment_flaws(given, &["scheme"])).collect();
-            [heading(name, version, date), environment, poi_config(names, root), rules::test(test, root)]
-                .concat()
-        })
-        .map(drop),
-        Kind::TestSuite => body(&json, |suite: &SuiteFile| {
-            let mut violations = heading(&suite.name, &suite.version, &suite.date);
-            violations.extend(required(&suite.environment, root.key("environment")));
-            let every_key = ["tool", "type", "scheme", "test_suite_version"];
-            violations
-                .extend(suite.environment.iter().flat_map(|given| environment_flaws(given, &every_key)));
-            violations.extend(required(&suite.tests, root.key("tests")));
-            let entries = suite.tests.iter().flatten().enumerate();
-            violations.extend(
-                entries
-                    .flat_map(|(index, entry)| poi_config(&entry.poi_config, &root.key("tests").key(index))),
-            );
-            violations
-        })
-        .map(drop),
+        VerifyKind::Emv => scope(&json, ScopeKind::Emv),
+        VerifyKind::Capk => scope(&json, ScopeKind::Capk),
+        VerifyKind::Cr => scope(&json, ScopeKind::Cr),
+        VerifyKind::Bin => scope(&json, ScopeKind::Bin),
+        VerifyKind::Test => body(&json, test_violations).map(drop),
+        VerifyKind::TestSuite => body(&json, suite_violations).map(drop),
     });
     verified.await?.map(Json)
+}
+
+fn test_violations(test: &Test) -> Vec<Violation> {
+    let mut violations = heading(&test.name, &test.version, &test.date);
+    // A custom test may omit its environment. If it has one, only the scheme is required.
+    violations.extend(test.environment.iter().flat_map(|given| environment_violations(given, &["scheme"])));
+    violations.extend(poi_config(&test.poi_config, KeyPath::ROOT));
+    violations.extend(rules::test(test, KeyPath::ROOT));
+    violations
+}
+
+fn suite_violations(suite: &SuiteFile) -> Vec<Violation> {
+    let root = KeyPath::ROOT;
+    let mut violations = heading(&suite.name, &suite.version, &suite.date);
+    violations.extend(required(&suite.environment, root.key("environment")));
+    let every_key = ["tool", "type", "scheme", "test_suite_version"];
+    violations.extend(suite.environment.iter().flat_map(|given| environment_violations(given, &every_key)));
+    violations.extend(required(&suite.tests, root.key("tests")));
+    for (index, entry) in suite.tests.iter().flatten().enumerate() {
+        violations.extend(poi_config(&entry.poi_config, &root.key("tests").key(index)));
+    }
+    violations
 }
 
 fn required<T>(value: &Option<T>, at: KeyPath) -> Option<Violation> {
@@ -85,9 +85,9 @@ fn heading(name: &Option<String>, version: &Option<String>, date: &Option<String
     violations
 }
 
-fn environment_flaws(environment: &Environment, required_keys: &[&str]) -> Vec<Violation> {
-    let (Environment { tool, r#type, scheme, test_suite_version }, at) =
-        (environment, KeyPath::ROOT.key("environment"));
+fn environment_violations(environment: &Environment, required_keys: &[&str]) -> Vec<Violation> {
+    let Environment { tool, r#type, scheme, test_suite_version } = environment;
+    let at = KeyPath::ROOT.key("environment");
     let violation =
         |(key, value, known): (&str, &Option<String>, Option<&[&str]>)| match (value.as_deref(), known) {
             (None, _) if required_keys.contains(&key) => required(value, at.key(key)),

@@ -8,8 +8,8 @@ use utoipa::IntoParams;
 
 use crate::{
     api::{
-        Api, Reply, Shared,
-        extract::{Paging, Path, Query},
+        Api, ApiState, JsonReply,
+        extract::{ApiPath, ApiQuery, Paging},
     },
     lab::Pool,
     model::{BenchInfo, Page, PoiId, PoolInfo, Problem, ProblemCode, Timestamp},
@@ -22,7 +22,10 @@ use crate::{
     get, path = "/api/v1/benches", tag = "benches", params(Paging<PoiId>),
     responses((status = OK, description = "A page of benches", body = Page<BenchInfo>))
 )]
-pub async fn list_benches(State(api): Shared, Query(page): Query<Paging<PoiId>>) -> Json<Page<BenchInfo>> {
+pub async fn list_benches(
+    State(api): ApiState,
+    ApiQuery(page): ApiQuery<Paging<PoiId>>,
+) -> Json<Page<BenchInfo>> {
     Json(api.lab.benches(page.after.as_ref(), page.limit.0))
 }
 
@@ -31,7 +34,7 @@ pub async fn list_benches(State(api): Shared, Query(page): Query<Paging<PoiId>>)
     get, path = "/api/v1/benches/{poi_id}", tag = "benches", params(("poi_id" = PoiId, Path)),
     responses((status = OK, description = "The bench", body = BenchInfo))
 )]
-pub async fn get_bench(State(api): Shared, Path(id): Path<PoiId>) -> Reply<BenchInfo> {
+pub async fn get_bench(State(api): ApiState, ApiPath(id): ApiPath<PoiId>) -> JsonReply<BenchInfo> {
     api.bench(&id).await.map(Json)
 }
 
@@ -48,11 +51,11 @@ pub struct QuarantineQuery {
     responses((status = OK, description = "The bench", body = BenchInfo))
 )]
 pub async fn quarantine_bench(
-    State(api): Shared,
-    Path(id): Path<PoiId>,
-    Query(query): Query<QuarantineQuery>,
-) -> Reply<BenchInfo> {
-    api.quarantine(&id, Some(query.reason.as_deref().unwrap_or("taken out by hand"))).await.map(Json)
+    State(api): ApiState,
+    ApiPath(id): ApiPath<PoiId>,
+    ApiQuery(query): ApiQuery<QuarantineQuery>,
+) -> JsonReply<BenchInfo> {
+    api.set_quarantine(&id, Some(query.reason.as_deref().unwrap_or("taken out by hand"))).await.map(Json)
 }
 
 /// Returns a quarantined bench to its pools.
@@ -60,8 +63,8 @@ pub async fn quarantine_bench(
     post, path = "/api/v1/benches/{poi_id}/release", tag = "benches", params(("poi_id" = PoiId, Path)),
     responses((status = OK, description = "The bench", body = BenchInfo))
 )]
-pub async fn release_bench(State(api): Shared, Path(id): Path<PoiId>) -> Reply<BenchInfo> {
-    api.quarantine(&id, None).await.map(Json)
+pub async fn release_bench(State(api): ApiState, ApiPath(id): ApiPath<PoiId>) -> JsonReply<BenchInfo> {
+    api.set_quarantine(&id, None).await.map(Json)
 }
 
 /// The pools of the settings.
@@ -69,7 +72,10 @@ pub async fn release_bench(State(api): Shared, Path(id): Path<PoiId>) -> Reply<B
     get, path = "/api/v1/pools", tag = "benches", params(Paging<String>),
     responses((status = OK, description = "A page of pools", body = Page<PoolInfo>))
 )]
-pub async fn list_pools(State(api): Shared, Query(page): Query<Paging<String>>) -> Reply<Page<PoolInfo>> {
+pub async fn list_pools(
+    State(api): ApiState,
+    ApiQuery(page): ApiQuery<Paging<String>>,
+) -> JsonReply<Page<PoolInfo>> {
     let pools = api.pools().await?.into_iter().map(|pool| (pool.name.clone(), pool));
     Ok(Json(Page::of(pools.filter(|(name, _)| Some(name) > page.after.as_ref()), page.limit.0)))
 }
@@ -80,8 +86,8 @@ impl Api {
         Ok(self.lab.bench(id).ok_or_else(unknown)?.info())
     }
 
-    /// With no reason, releases the bench.
-    pub async fn quarantine(&self, id: &PoiId, reason: Option<&str>) -> Result<BenchInfo, Problem> {
+    /// Quarantines a bench for this reason, or releases it if the reason is `None`.
+    pub async fn set_quarantine(&self, id: &PoiId, reason: Option<&str>) -> Result<BenchInfo, Problem> {
         self.bench(id).await?;
         let reason = reason.map(|reason| excerpt(reason, 500).into_owned());
         let record = QuarantineRecord { since: Timestamp::now(), reason };
@@ -93,7 +99,9 @@ impl Api {
     pub async fn pools(&self) -> Result<Vec<PoolInfo>, Problem> {
         let describe = |(name, Pool { poi_ids, labels, ics }): (&String, &Pool)| {
             let mut benches = BTreeMap::new();
-            self.lab.members(name).iter().for_each(|bench| *benches.entry(bench.state()).or_default() += 1);
+            for bench in self.lab.members(name) {
+                *benches.entry(bench.state()).or_default() += 1;
+            }
             PoolInfo {
                 name: name.clone(),
                 poi_ids: poi_ids.iter().cloned().collect(),

@@ -15,43 +15,43 @@ use futures_util::{Stream, StreamExt};
 use tokio::time::sleep;
 
 use crate::{
-    api::{Api, Shared, extract::RunPath},
+    api::{Api, ApiState, extract::RunPath},
     model::{Event, Problem, ProblemCode, Run},
     store::StoreError,
 };
 
-/// How long a follower has, when the daemon stops, to read the events that the stop itself caused.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+/// How long a client may go on reading when the daemon stops, so that it gets the events that the stop caused.
+const SHUTDOWN_GRACE: Duration = Duration::from_millis(500);
 
 impl Api {
-    /// The run's events after this one, until it ends or the daemon stops.
+    /// Streams the run's events whose number is above `after`, until the run ends or the daemon stops.
     pub fn follow(
         &self,
         run: &Run,
         after: u64,
     ) -> Result<impl Stream<Item = Result<Event, StoreError>> + use<>, Problem> {
-        Ok(self.store.follow(run, after).take_until(self.place_to_follow()?))
+        Ok(self.store.follow(run, after).take_until(self.admit_follower()?))
     }
 
     /// Resolves when the run ends or the daemon stops.
     pub async fn await_end(&self, run: &Run) -> Result<(), Problem> {
         tokio::select! {
             () = self.store.until(run.id, |status| status.run.state.has_ended()) => {}
-            () = self.place_to_follow()? => {}
+            () = self.admit_follower()? => {}
         }
         Ok(())
     }
 
-    /// Holds one of `limits.followers`, and resolves when the follower must go.
-    fn place_to_follow(&self) -> Result<impl Future<Output = ()> + use<>, Problem> {
+    /// Takes one of the `limits.followers` permits. The future holds it, and resolves when the daemon stops.
+    fn admit_follower(&self) -> Result<impl Future<Output = ()> + use<>, Problem> {
         let full =
             |_| ProblemCode::TooMany.because("too many clients are following runs; see limits.followers");
-        let (place, closing) =
-            (self.followers.clone().try_acquire_owned().map_err(full)?, self.closing.clone());
+        let permit = self.followers.clone().try_acquire_owned().map_err(full)?;
+        let closing = self.closing.clone();
         Ok(async move {
-            let _place = place;
+            let _permit = permit;
             closing.cancelled().await;
-            sleep(LAST_WORDS).await;
+            sleep(SHUTDOWN_GRACE).await;
         })
     }
 }
@@ -63,7 +63,7 @@ impl Api {
     responses((status = OK, description = "The events", body = Event, content_type = "text/event-stream"))
 )]
 pub async fn follow_run(
-    State(api): Shared,
+    State(api): ApiState,
     run: Run,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, Problem> {

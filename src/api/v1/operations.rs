@@ -24,13 +24,13 @@ use tokio::time::timeout;
 use tokio_util::io::ReaderStream;
 
 use crate::{
-    api::{Reply, Shared},
+    api::{ApiState, JsonReply},
     model::{DaemonStatus, Health, Problem, ProblemCode},
     runs::SubmitError,
 };
 
 const OPEN_METRICS: &str = "application/openmetrics-text";
-/// A scrape waits no longer than this for the store, since it matters most while that is away.
+/// How long `/metrics` waits for the store. The other metrics matter most while the store is unreachable.
 const STORE_WAIT: Duration = Duration::from_secs(1);
 
 /// Metrics for Prometheus.
@@ -41,14 +41,14 @@ const STORE_WAIT: Duration = Duration::from_secs(1);
         content((String = "application/openmetrics-text"), (String = "text/plain"))
     ))
 )]
-pub async fn metrics(State(api): Shared, headers: HeaderMap) -> impl IntoResponse {
+pub async fn metrics(State(api): ApiState, headers: HeaderMap) -> impl IntoResponse {
     fn by_state(
         counts: impl Iterator<Item = (&'static str, u64)>,
     ) -> Family<[(&'static str, &'static str); 1], Gauge> {
         let family = Family::<_, Gauge>::default();
-        counts.for_each(|(state, count)| {
-            _ = family.get_or_create(&[("state", state)]).set(count.cast_signed())
-        });
+        for (state, count) in counts {
+            family.get_or_create(&[("state", state)]).set(count.cast_signed());
+        }
         family
     }
     let mut registry = Registry::with_prefix("swittest");
@@ -91,11 +91,11 @@ pub async fn metrics(State(api): Shared, headers: HeaderMap) -> impl IntoRespons
     post, path = "/api/v1/backup", tag = "daemon",
     responses((status = OK, description = "An SQLite database", content_type = "application/vnd.sqlite3"))
 )]
-pub async fn back_up(State(api): Shared) -> Result<impl IntoResponse, Problem> {
+pub async fn back_up(State(api): ApiState) -> Result<impl IntoResponse, Problem> {
     let failed = |cause: std::io::Error| {
         ProblemCode::StoreUnavailable.because(format!("cannot make the copy: {cause}"))
     };
-    // The name is gone when this returns, and the space when the reply has been sent.
+    // The copy is a temporary file. It is unlinked here, and its space is freed once the reply has been sent.
     let copy = api.store.back_up().await?;
     let copy = copy.ok_or_else(|| {
         ProblemCode::Conflict.because("the store is on PostgreSQL; back it up with pg_dump")
@@ -109,7 +109,7 @@ pub async fn back_up(State(api): Shared) -> Result<impl IntoResponse, Problem> {
 
 /// Whether the daemon can take runs and store results; 503 if not.
 #[utoipa::path(get, path = "/health", tag = "daemon", security(()), responses((status = OK, description = "It can", body = Health)))]
-pub async fn health(State(api): Shared) -> Reply<Health> {
+pub async fn health(State(api): ApiState) -> JsonReply<Health> {
     api.store.health()?;
     if api.runs.is_stopping() {
         return Err(SubmitError::Stopping.into());
@@ -119,7 +119,7 @@ pub async fn health(State(api): Shared) -> Reply<Health> {
 
 /// The version, the uptime, and how many benches and runs are in each state.
 #[utoipa::path(get, path = "/api/v1/status", tag = "daemon", responses((status = OK, description = "The status", body = DaemonStatus)))]
-pub async fn status(State(api): Shared) -> Reply<DaemonStatus> {
+pub async fn status(State(api): ApiState) -> JsonReply<DaemonStatus> {
     Ok(Json(DaemonStatus {
         version: env!("CARGO_PKG_VERSION"),
         uptime_seconds: api.started.elapsed().as_secs(),

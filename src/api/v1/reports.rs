@@ -1,4 +1,4 @@
-//! What is made of a whole run: its reports, its comparison with another, and its recording.
+//! A run's reports, its comparison with another run, and its recording.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -19,8 +19,8 @@ use utoipa::IntoParams;
 
 use crate::{
     api::{
-        Api, Reply, Shared,
-        extract::{Path, Query, RunPath},
+        Api, ApiState, JsonReply,
+        extract::{ApiPath, ApiQuery, RunPath},
     },
     model::{Problem, Recording, Run, RunDiff, RunId},
     report,
@@ -41,7 +41,7 @@ pub struct ReportQuery {
     get, path = "/api/v1/runs/{id}/report", tag = "results", params(RunPath, ReportQuery),
     responses((status = OK, description = "The report", content((String = "application/xml"), (String = "text/html"), (Object = "application/json"))))
 )]
-pub async fn get_report(State(api): Shared, run: Run, Query(query): Query<ReportQuery>) -> Response {
+pub async fn get_report(State(api): ApiState, run: Run, ApiQuery(query): ApiQuery<ReportQuery>) -> Response {
     api.report(run, query)
 }
 
@@ -57,10 +57,10 @@ pub struct LaterRun {
     responses((status = OK, description = "The changes", body = RunDiff))
 )]
 pub async fn get_diff(
-    State(api): Shared,
+    State(api): ApiState,
     before: Run,
-    Path(LaterRun { after }): Path<LaterRun>,
-) -> Reply<RunDiff> {
+    ApiPath(LaterRun { after }): ApiPath<LaterRun>,
+) -> JsonReply<RunDiff> {
     api.diff(before, api.run(after).await?).await.map(Json)
 }
 
@@ -69,7 +69,7 @@ pub async fn get_diff(
     get, path = "/api/v1/runs/{id}/recording", tag = "results", params(RunPath),
     responses((status = OK, description = "The tests", body = Recording))
 )]
-pub async fn get_recording(State(api): Shared, run: Run) -> Reply<Recording> {
+pub async fn get_recording(State(api): ApiState, run: Run) -> JsonReply<Recording> {
     let (mut recorder, mut pages) = (Recorder::default(), pin!(api.store.all_tests(&run)));
     while let Some(results) = pages.try_next().await? {
         let planned = api.store.planned_tests(run.id, results[0].index, results.len()).await?;
@@ -88,6 +88,7 @@ impl Api {
         ];
         let writer = format.writer();
         let head = stream::once(ready(Ok(writer.head(&run))));
+        // A final `None` marks the place for the report's tail.
         let pages = self.store.all_tests(&run).map_ok(Some).chain(stream::once(ready(Ok(None))));
         let rest = pages.scan(writer, move |writer, page| {
             ready(Some(page.map(|page| match page {
@@ -98,25 +99,26 @@ impl Api {
         (headers, Body::from_stream(head.chain(rest))).into_response()
     }
 
-    /// Tests of the same name are matched in order.
+    /// Compares two runs test by test. Tests are matched by name, and in order where several share a name.
     pub async fn diff(&self, before: Run, after: Run) -> Result<RunDiff, Problem> {
-        let (mut earlier, mut pages) =
-            (HashMap::<_, VecDeque<_>>::new(), pin!(self.store.all_tests(&before)));
+        // Only fingerprints stay in memory. A test of the first run is read again if it has changed.
+        let mut earlier = HashMap::<_, VecDeque<_>>::new();
+        let mut pages = pin!(self.store.all_tests(&before));
         while let Some(tests) = pages.try_next().await? {
             for test in tests {
-                let print = (test.index, Fingerprint::of(&test));
-                earlier.entry(test.name).or_default().push_back(print);
+                let entry = (test.index, Fingerprint::of(&test));
+                earlier.entry(test.name).or_default().push_back(entry);
             }
         }
-        let of_before =
+        let earlier_test =
             async |index| Ok::<_, Problem>(self.store.tests(&before, index, 1).await?.items.pop());
 
         let (mut changes, mut pages) = (Vec::new(), pin!(self.store.all_tests(&after)));
         while let Some(tests) = pages.try_next().await? {
             for test in &tests {
                 changes.extend(match earlier.get_mut(&test.name).and_then(VecDeque::pop_front) {
-                    Some((_, print)) if print == Fingerprint::of(test) => None,
-                    Some((index, _)) => report::change(of_before(index).await?.as_ref(), Some(test)),
+                    Some((_, fingerprint)) if fingerprint == Fingerprint::of(test) => None,
+                    Some((index, _)) => report::change(earlier_test(index).await?.as_ref(), Some(test)),
                     None => report::change(None, Some(test)),
                 });
             }
@@ -125,7 +127,7 @@ impl Api {
         let mut gone: Vec<_> = earlier.into_values().flatten().map(|(index, _)| index).collect();
         gone.sort_unstable();
         for index in gone {
-            changes.extend(report::change(of_before(index).await?.as_ref(), None));
+            changes.extend(report::change(earlier_test(index).await?.as_ref(), None));
         }
         Ok(RunDiff { before, after, changes, unchanged })
     }

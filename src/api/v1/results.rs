@@ -6,8 +6,8 @@ use utoipa::IntoParams;
 
 use crate::{
     api::{
-        Api, Reply, Shared,
-        extract::{Limit, Paging, Path, Query, RunPath},
+        Api, ApiState, JsonReply,
+        extract::{ApiPath, ApiQuery, Limit, Paging, RunPath},
     },
     model::{History, Message, Page, Problem, ProblemCode, Run, TestDetail, TestResult},
     store::MessageCursor,
@@ -19,10 +19,10 @@ use crate::{
     responses((status = OK, description = "A page of tests", body = Page<TestResult>))
 )]
 pub async fn list_tests(
-    State(api): Shared,
+    State(api): ApiState,
     run: Run,
-    Query(page): Query<Paging<u32>>,
-) -> Reply<Page<TestResult>> {
+    ApiQuery(page): ApiQuery<Paging<u32>>,
+) -> JsonReply<Page<TestResult>> {
     let first = page.after.map_or(0, |after| after.saturating_add(1));
     Ok(Json(api.store.tests(&run, first, page.limit.0).await?))
 }
@@ -40,10 +40,10 @@ pub struct TestPath {
     responses((status = OK, description = "The test", body = TestDetail))
 )]
 pub async fn get_test(
-    State(api): Shared,
+    State(api): ApiState,
     run: Run,
-    Path(TestPath { index }): Path<TestPath>,
-) -> Reply<TestDetail> {
+    ApiPath(TestPath { index }): ApiPath<TestPath>,
+) -> JsonReply<TestDetail> {
     api.test(&run, index).await.map(Json)
 }
 
@@ -76,10 +76,10 @@ pub struct MessagesQuery {
     responses((status = OK, description = "A page of messages", body = Page<Message>))
 )]
 pub async fn list_messages(
-    State(api): Shared,
+    State(api): ApiState,
     run: Run,
-    Query(query): Query<MessagesQuery>,
-) -> Reply<Page<Message>> {
+    ApiQuery(query): ApiQuery<MessagesQuery>,
+) -> JsonReply<Page<Message>> {
     Ok(Json(api.store.messages(run.id, query.test, query.after, query.limit.0).await?))
 }
 
@@ -100,7 +100,10 @@ pub struct HistoryQuery {
     get, path = "/api/v1/history", tag = "results", params(HistoryQuery),
     responses((status = OK, description = "The history", body = History))
 )]
-pub async fn get_history(State(api): Shared, Query(query): Query<HistoryQuery>) -> Reply<History> {
+pub async fn get_history(
+    State(api): ApiState,
+    ApiQuery(query): ApiQuery<HistoryQuery>,
+) -> JsonReply<History> {
     let limit = query.limit.map_or(History::USUAL_LENGTH, |limit| limit.0);
     Ok(Json(api.store.history(&query.test, query.suite.as_deref(), None, limit).await?))
 }

@@ -12,8 +12,8 @@ use utoipa::IntoParams;
 
 use crate::{
     api::{
-        Api, Reply, Shared,
-        extract::{Limit, Query, RunPath, Text},
+        Api, ApiState, JsonReply,
+        extract::{ApiQuery, Limit, RunPath, TextBody},
     },
     model::{
         Interval, Page, PoiId, Problem, ProblemCode, RerunRequest, Run, RunId, RunRequest, RunState, Verdict,
@@ -30,9 +30,9 @@ const MAX_KEY: usize = 255;
     responses((status = CREATED, description = "The run", body = Run, headers(("Location" = String))))
 )]
 pub async fn create_run(
-    State(api): Shared,
+    State(api): ApiState,
     headers: HeaderMap,
-    Text(json): Text,
+    TextBody(json): TextBody,
 ) -> Result<impl IntoResponse, Problem> {
     let id = api.runs.submit(json, idempotency_key(&headers)?, None).await?;
     created(&api, id).await
@@ -76,7 +76,7 @@ pub struct RunsQuery {
     get, path = "/api/v1/runs", tag = "runs", params(RunsQuery),
     responses((status = OK, description = "A page of runs", body = Page<Run>))
 )]
-pub async fn list_runs(State(api): Shared, Query(query): Query<RunsQuery>) -> Reply<Page<Run>> {
+pub async fn list_runs(State(api): ApiState, ApiQuery(query): ApiQuery<RunsQuery>) -> JsonReply<Page<Run>> {
     let RunsQuery { poi_id, pool, suite, label, state, verdict, after, limit } = query;
     Ok(Json(api.store.runs(RunFilter { poi_id, pool, suite, label, state, verdict }, after, limit.0).await?))
 }
@@ -94,7 +94,7 @@ pub struct WaitQuery {
     get, path = "/api/v1/runs/{id}", tag = "runs", params(RunPath, WaitQuery),
     responses((status = OK, description = "The run", body = Run))
 )]
-pub async fn get_run(State(api): Shared, run: Run, Query(query): Query<WaitQuery>) -> Reply<Run> {
+pub async fn get_run(State(api): ApiState, run: Run, ApiQuery(query): ApiQuery<WaitQuery>) -> JsonReply<Run> {
     let Some(wait) = query.wait else { return Ok(Json(run)) };
     timeout(wait.0, api.await_end(&run)).await.unwrap_or(Ok(()))?;
     Ok(Json(api.run(run.id).await?))
@@ -105,7 +105,7 @@ pub async fn get_run(State(api): Shared, run: Run, Query(query): Query<WaitQuery
     post, path = "/api/v1/runs/{id}/cancel", tag = "runs", params(RunPath),
     responses((status = OK, description = "The run, which may not have ended yet", body = Run))
 )]
-pub async fn cancel_run(State(api): Shared, run: Run) -> Reply<Run> {
+pub async fn cancel_run(State(api): ApiState, run: Run) -> JsonReply<Run> {
     if !run.state.has_ended() {
         api.runs.cancel(run.id).await?;
     }
@@ -125,7 +125,11 @@ pub struct ContinueQuery {
     post, path = "/api/v1/runs/{id}/continue", tag = "runs", params(RunPath, ContinueQuery),
     responses((status = OK, description = "The run", body = Run))
 )]
-pub async fn continue_run(State(api): Shared, run: Run, Query(query): Query<ContinueQuery>) -> Reply<Run> {
+pub async fn continue_run(
+    State(api): ApiState,
+    run: Run,
+    ApiQuery(query): ApiQuery<ContinueQuery>,
+) -> JsonReply<Run> {
     let none = || ProblemCode::Conflict.because(format!("run {} holds no payment", run.id));
     api.runs
         .resume(run.id, query.held.or(run.held.as_ref().map(|hold| hold.event)).ok_or_else(none)?)
@@ -138,7 +142,11 @@ pub async fn continue_run(State(api): Shared, run: Run, Query(query): Query<Cont
     post, path = "/api/v1/runs/{id}/rerun", tag = "runs", params(RunPath), request_body = Option<RerunRequest>,
     responses((status = CREATED, description = "The new run", body = Run, headers(("Location" = String))))
 )]
-pub async fn rerun(State(api): Shared, run: Run, Text(json): Text) -> Result<impl IntoResponse, Problem> {
+pub async fn rerun(
+    State(api): ApiState,
+    run: Run,
+    TextBody(json): TextBody,
+) -> Result<impl IntoResponse, Problem> {
     created(&api, api.runs.rerun(&run, &json).await?).await
 }
 
@@ -147,6 +155,10 @@ pub async fn rerun(State(api): Shared, run: Run, Text(json): Text) -> Result<imp
     post, path = "/api/v1/runs/{id}/rejudge", tag = "runs", params(RunPath), request_body = RunRequest,
     responses((status = CREATED, description = "The new run, which has ended", body = Run, headers(("Location" = String))))
 )]
-pub async fn rejudge(State(api): Shared, run: Run, Text(json): Text) -> Result<impl IntoResponse, Problem> {
+pub async fn rejudge(
+    State(api): ApiState,
+    run: Run,
+    TextBody(json): TextBody,
+) -> Result<impl IntoResponse, Problem> {
     created(&api, api.runs.rejudge(run, json).await?).await
 }

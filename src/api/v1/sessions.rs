@@ -16,7 +16,7 @@ use tokio::{
 };
 
 use crate::{
-    api::{Shared, extract::Path},
+    api::{ApiState, extract::ApiPath},
     engine::Halt,
     fitnesse::{MAX_MESSAGE, Protocol, Reply, Wiki},
     model::{Interval, Problem, ProblemCode, Reason, ReasonCode},
@@ -25,8 +25,8 @@ use crate::{
 };
 
 /// The suite name that sessions are filed under.
-const NAME: &str = "fitnesse";
-/// How often a launcher that waits for an answer hears that the daemon is still there.
+const SUITE_NAME: &str = "fitnesse";
+/// How often the daemon pings a launcher that is waiting for an answer.
 const PING_EVERY: Duration = Duration::from_secs(15);
 
 /// The WebSocket over which `swittest fit` and `swittest slim` carry a session. Its messages are theirs alone.
@@ -35,26 +35,28 @@ const PING_EVERY: Duration = Duration::from_secs(15);
     responses((status = SWITCHING_PROTOCOLS, description = "The session has begun"))
 )]
 pub async fn open_session(
-    State(api): Shared,
-    Path(protocol): Path<Protocol>,
+    State(api): ApiState,
+    ApiPath(protocol): ApiPath<Protocol>,
     Extension(peer): Extension<Peer>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
     let upgrade = upgrade.map_err(|rejection| ProblemCode::BadRequest.because(rejection.body_text()))?;
     Ok(upgrade.max_message_size(MAX_MESSAGE).max_frame_size(MAX_MESSAGE).on_upgrade(async move |socket| {
-        let mut launcher = Launcher { socket, _peer: peer, patience: api.lab.timeouts.session };
-        let why = match api.runs.host(NAME, |session| launcher.serve(protocol, session)).await {
-            Ok(cut) => cut.map(|reason| reason.message),
+        let mut launcher = Launcher { socket, _peer: peer, timeout: api.lab.timeouts.session };
+        let why = match api.runs.host(SUITE_NAME, |session| launcher.serve(protocol, session)).await {
+            Ok(reason) => reason.map(|reason| reason.message),
             Err(refusal) => Some(refusal.to_string()),
         };
         launcher.send(&Reply::Ended { why }).await.ok();
     }))
 }
 
+/// The connection to one `swittest fit` or `swittest slim` process.
 struct Launcher {
     socket: WebSocket,
+    /// Held so that the connection counts against `limits.api_connections` until it closes.
     _peer: Peer,
-    patience: Interval,
+    timeout: Interval,
 }
 
 impl Launcher {
@@ -63,11 +65,11 @@ impl Launcher {
         self.send(&Reply::Opened { run: session.id }).await?;
         let mut wiki = Wiki::new(session);
         loop {
-            let patience = self.patience;
-            let message = halt.unless(timeout(patience.0, self.receive())).await?.map_err(|_| {
-                ReasonCode::Cancelled
-                    .because(format!("FitNesse sent nothing for {patience} (timeouts.session)"))
-            })??;
+            let limit = self.timeout;
+            let silent = |_| {
+                ReasonCode::Cancelled.because(format!("FitNesse sent nothing for {limit} (timeouts.session)"))
+            };
+            let message = halt.unless(timeout(limit.0, self.receive())).await?.map_err(silent)??;
             if message.is_empty() {
                 return Ok(());
             }
@@ -76,11 +78,12 @@ impl Launcher {
         }
     }
 
-    /// Passes replies on, and cancels the run if the launcher goes away meanwhile.
+    /// Forwards replies to the launcher, and cancels the run if the launcher disconnects meanwhile.
     async fn deliver(&mut self, mut outbox: mpsc::Receiver<Reply>, halt: &Halt) {
         loop {
             let sent = tokio::select! {
-                // After the last reply, the launcher's next message is no longer out of turn.
+                // The outbox is polled first: once it has closed, a message from the launcher is its next
+                // request and not an error.
                 biased;
                 reply = outbox.recv() => match reply {
                     Some(reply) => self.send(&reply).await,
@@ -111,7 +114,7 @@ impl Launcher {
     }
 
     async fn write(&mut self, message: Message) -> Result<(), Reason> {
-        timeout(self.patience.0, self.socket.send(message)).await.map_err(|_| gone())?.map_err(|_| gone())
+        timeout(self.timeout.0, self.socket.send(message)).await.map_err(|_| gone())?.map_err(|_| gone())
     }
 }
 

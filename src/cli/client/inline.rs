@@ -1,4 +1,4 @@
-//! Turning tests that were read from local files into a request that needs no file.
+//! Puts tests from local files into a request, so that the daemon needs none of the files.
 
 use crate::{
     model::{Definition, InlineScript, RunRequest, Test},
@@ -7,12 +7,13 @@ use crate::{
 
 impl RunRequest {
     pub fn set_tests(&mut self, loaded: Vec<LoadedTest>) {
-        // First, since a script's names for its scopes cannot be changed.
+        // The scripts' scopes are added first, because a script's text refers to them by names that cannot
+        // change.
         self.configs
             .extend(loaded.iter().flat_map(|test| &test.source).flat_map(|source| source.scopes.clone()));
         let mut tests = Vec::new();
         for LoadedTest { name, definition, config, source } in loaded {
-            // A script's own scopes have no `poi_config`; one that has came from the suite file.
+            // Only a configuration from the suite file has a `poi_config`. A script's own has none.
             let poi_config = config
                 .filter(|config| config.poi_config.is_some())
                 .and_then(|config| config.name_in(&mut self.configs));

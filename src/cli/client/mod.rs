@@ -1,4 +1,4 @@
-//! The daemon's REST API, from the outside.
+//! The client of the daemon's REST API.
 
 mod inline;
 pub mod relay;
@@ -37,10 +37,10 @@ use crate::{
 };
 
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
-/// Well above the 15 s between the keep-alives of an event stream.
+/// How long the daemon may send nothing. It is well above the 15 s between an event stream's keep-alives.
 pub const SILENCE_WAIT: Duration = Duration::from_secs(60);
 
-/// The daemon says nothing until it has copied its whole store.
+/// A backup needs longer, since the daemon sends nothing until it has copied its whole store.
 const BACKUP_WAIT: Duration = Duration::from_hours(1);
 
 #[derive(clap::Args)]
@@ -61,16 +61,16 @@ fn http_url(text: &str) -> Result<Url, &'static str> {
 }
 
 impl DaemonArgs {
-    /// The URL without any password that it may hold.
+    /// Returns the scheme, host and port, without any password that the URL may hold.
     pub fn origin(&self) -> String {
         self.url.origin().ascii_serialization()
     }
 
     pub fn client(self) -> Result<Client, CommandError> {
-        let set = |name| env::var(name).ok().filter(|value| !value.is_empty());
-        let (token, file) =
-            (set("SWITTEST_TOKEN").map(|token| token.trim().into()), set("SWITTEST_TOKEN_FILE"));
-        let token = secret::resolve("SWITTEST_TOKEN", token, file.map(Into::into), Path::new(""));
+        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let token = variable("SWITTEST_TOKEN").map(|token| token.trim().into());
+        let file = variable("SWITTEST_TOKEN_FILE").map(Into::into);
+        let token = secret::resolve("SWITTEST_TOKEN", token, file, Path::new(""));
         let trust = match &self.ca_file {
             _ if self.url.scheme() == "http" => Trust::Nobody,
             Some(file) => Trust::Only(file),
@@ -91,7 +91,7 @@ pub enum ClientError {
     #[error("{}{}", join(.0.detail.lines().map(printable), "\n"), advice(.0))]
     Refused(Problem),
     #[error("the answer from {url} is not that of swittest's API: {cause}")]
-    Foreign { url: String, cause: String },
+    UnexpectedAnswer { url: String, cause: String },
 }
 
 fn advice(problem: &Problem) -> &'static str {
@@ -103,8 +103,8 @@ fn advice(problem: &Problem) -> &'static str {
 }
 
 impl ClientError {
-    /// The message, sure to name the daemon's URL.
-    pub fn naming(&self, url: &str) -> String {
+    /// Returns the message, with the daemon's URL added if the message lacks it.
+    pub fn message_with_url(&self, url: &str) -> String {
         match self {
             Self::Refused(_) => format!("the daemon at {url} refused: {self}"),
             _ => self.to_string(),
@@ -137,7 +137,7 @@ impl Client {
         Ok(Self { http: http.map_err(|cause| root_cause(&cause))?, url, token })
     }
 
-    /// The bytes of a copy of the store.
+    /// Streams a copy of the store.
     pub async fn backup(&self) -> Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError> {
         let response = self.send_within(self.request(Method::POST, &["backup"]), BACKUP_WAIT).await?;
         Ok(self.body(response))
@@ -152,7 +152,7 @@ impl Client {
         self.json(self.request(Method::GET, path).query(query)).await
     }
 
-    /// Every item of a list, from however many pages.
+    /// Gets every item of a list, page by page.
     pub async fn all<T: DeserializeOwned>(
         &self,
         path: &[&str],
@@ -217,9 +217,9 @@ impl Client {
         Ok(self.body(self.send(request).await?).eventsource().map(|event| {
             let event = event.map_err(|cause| match cause {
                 EventStreamError::Transport(error) => error,
-                other => self.foreign(other),
+                other => self.unexpected_answer(other),
             })?;
-            serde_json::from_str(&event.data).map_err(|cause| self.foreign(cause))
+            serde_json::from_str(&event.data).map_err(|cause| self.unexpected_answer(cause))
         }))
     }
 
@@ -230,13 +230,14 @@ impl Client {
             .header("Upgrade", "websocket")
             .header("Sec-WebSocket-Version", "13")
             .header("Sec-WebSocket-Key", generate_key());
-        let upgraded = self.send(request).await?.upgrade().await.map_err(|cause| self.foreign(cause))?;
-        // An answer is as large as its page and the marks in it.
+        let upgraded =
+            self.send(request).await?.upgrade().await.map_err(|cause| self.unexpected_answer(cause))?;
+        // There is no size limit, since an answer holds a whole wiki page and the results marked in it.
         let unlimited = WebSocketConfig::default().max_message_size(None).max_frame_size(None);
         Ok(WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(unlimited)).await)
     }
 
-    /// The POI that was asked for, or else the only one that is connected.
+    /// Returns the POI that was asked for, or else the only one that is connected.
     pub async fn poi(&self, asked: Option<PoiId>) -> Result<PoiId, CommandError> {
         if let Some(id) = asked {
             return Ok(id);
@@ -280,15 +281,18 @@ impl Client {
             .extend(["api", "v1"])
             .extend(path);
         let request = self.http.request(method, url);
-        self.token.iter().fold(request, |request, token| request.bearer_auth(token.expose_secret()))
+        match &self.token {
+            Some(token) => request.bearer_auth(token.expose_secret()),
+            None => request,
+        }
     }
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ClientError> {
         let body: Vec<_> = self.body(self.send(request).await?).try_collect().await?;
-        serde_json::from_slice(&body.concat()).map_err(|cause| self.foreign(cause))
+        serde_json::from_slice(&body.concat()).map_err(|cause| self.unexpected_answer(cause))
     }
 
-    /// A response's bytes, for as long as the daemon does not fall silent.
+    /// Streams a response's body, and fails if nothing arrives for [`SILENCE_WAIT`].
     fn body(&self, response: Response) -> impl Stream<Item = Result<Bytes, ClientError>> {
         stream::try_unfold(response, async |mut response| {
             let piece =
@@ -306,7 +310,10 @@ impl Client {
         let response = response.map_err(|cause| self.unreachable(&cause))?;
         match response.status() {
             status if status.is_success() || status.is_informational() => Ok(response),
-            status => Err(response.json().await.map_or_else(|_| self.foreign(status), ClientError::Refused)),
+            status => Err(response
+                .json()
+                .await
+                .map_or_else(|_| self.unexpected_answer(status), ClientError::Refused)),
         }
     }
 
@@ -314,8 +321,8 @@ impl Client {
         ClientError::Unreachable { url: self.url.origin().ascii_serialization(), cause: root_cause(cause) }
     }
 
-    fn foreign(&self, cause: impl ToString) -> ClientError {
-        ClientError::Foreign {
+    fn unexpected_answer(&self, cause: impl ToString) -> ClientError {
+        ClientError::UnexpectedAnswer {
             url: self.url.origin().ascii_serialization(),
             cause: printable(&cause.to_string()).into_owned(),
         }
@@ -325,7 +332,7 @@ impl Client {
 #[derive(Clone, Copy)]
 pub enum RunSelector {
     Id(RunId),
-    /// Once this many newer ones are skipped.
+    /// The newest run after skipping this many: 0 for `last` and 1 for `previous`.
     Newest(usize),
 }
 
@@ -333,8 +340,11 @@ impl FromStr for RunSelector {
     type Err = <RunId as FromStr>::Err;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let skipped = ["last", "previous"].iter().position(|word| text.eq_ignore_ascii_case(word));
-        skipped.map_or_else(|| text.parse().map(Self::Id), |skipped| Ok(Self::Newest(skipped)))
+        match text.to_ascii_lowercase().as_str() {
+            "last" => Ok(Self::Newest(0)),
+            "previous" => Ok(Self::Newest(1)),
+            _ => text.parse().map(Self::Id),
+        }
     }
 }
 

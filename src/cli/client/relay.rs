@@ -1,4 +1,5 @@
-//! A launcher's connection to the daemon. Once it is lost it stays lost, and every use says why.
+//! The connection from `swittest fit` or `swittest slim` to the daemon. It never reconnects: once it is lost,
+//! every later use returns the reason.
 
 use std::time::Duration;
 
@@ -23,12 +24,13 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub async fn open(connect: DaemonArgs, protocol: Protocol) -> Self {
-        let url = connect.origin();
-        let socket = match connect.client() {
-            Ok(client) => {
-                client.websocket(&["sessions", protocol.name()]).await.map_err(|error| error.naming(&url))
-            }
+    pub async fn open(daemon: DaemonArgs, protocol: Protocol) -> Self {
+        let url = daemon.origin();
+        let socket = match daemon.client() {
+            Ok(client) => client
+                .websocket(&["sessions", protocol.name()])
+                .await
+                .map_err(|error| error.message_with_url(&url)),
             Err(failure) => Err(failure.to_string()),
         };
         let mut relay = Self { url, socket, run: None };
@@ -40,12 +42,13 @@ impl Relay {
 
     /// Sends a page or a SLIM message. If that fails, [`Self::receive`] says why.
     pub async fn send(&mut self, message: &str) {
-        // The daemon may have ended the session meanwhile, and writing now could lose its reason.
+        // The daemon may have ended the session. Its reason is read first, since a failed write could discard
+        // it.
         self.receive().now_or_never();
         if let Ok(socket) = &mut self.socket
             && let Ok(Err(cause)) = timeout(SILENCE_WAIT, socket.send(Message::text(message))).await
         {
-            self.lose(&root_cause(&cause));
+            self.mark_lost(&root_cause(&cause));
         }
     }
 
@@ -54,18 +57,18 @@ impl Relay {
             let socket = self.socket.as_mut().map_err(|why| why.clone())?;
             match timeout(SILENCE_WAIT, socket.next()).await {
                 Ok(Some(Ok(Message::Text(json)))) => match serde_json::from_str(&json) {
-                    Ok(Reply::Ended { why }) => self.lose(why.as_deref().unwrap_or("it is over")),
+                    Ok(Reply::Ended { why }) => self.mark_lost(why.as_deref().unwrap_or("it is over")),
                     Ok(reply) => return Ok(reply),
-                    Err(cause) => self.lose(&format!("the daemon is of another version: {cause}")),
+                    Err(cause) => self.mark_lost(&format!("the daemon is of another version: {cause}")),
                 },
                 Ok(Some(Ok(_))) => {}
-                Ok(Some(Err(_)) | None) => self.lose("the daemon went away"),
-                Err(_) => self.lose("the daemon has fallen silent"),
+                Ok(Some(Err(_)) | None) => self.mark_lost("the daemon went away"),
+                Err(_) => self.mark_lost("the daemon has fallen silent"),
             }
         }
     }
 
-    /// Ends the session as a finished one, and waits for its verdict to be stored.
+    /// Ends the session normally, and waits for its verdict to be stored.
     pub async fn finish(mut self) {
         let ending = async {
             self.send("").await;
@@ -74,7 +77,7 @@ impl Relay {
         timeout(END_WAIT, ending).await.ok();
     }
 
-    fn lose(&mut self, why: &str) {
+    fn mark_lost(&mut self, why: &str) {
         self.socket = Err(format!("the session with the daemon at {} has ended: {why}", self.url));
     }
 }

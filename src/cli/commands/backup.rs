@@ -20,10 +20,10 @@ use crate::cli::{
 
 #[derive(Args)]
 pub struct BackupCommand {
-    /// Where to write the copy; a file that is there is replaced only by a whole one
+    /// Where to write the copy; an existing file is replaced only once the copy is complete
     file: PathBuf,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
 impl BackupCommand {
@@ -34,7 +34,7 @@ impl BackupCommand {
         if self.file.with_added_extension("lock").exists() {
             return Err(failed(io::Error::other("it is a daemon's own store")));
         }
-        let client = self.connect.client()?;
+        let client = self.daemon.client()?;
         let (mut pieces, mut size) = (pin!(client.backup().await?), 0);
         while let Some(piece) = pieces.try_next().await? {
             copy.write_all(&piece).map_err(failed)?;

@@ -12,19 +12,19 @@ use crate::{
 };
 
 #[derive(Args)]
-pub struct OneRun {
+pub struct RunIdArgs {
     /// A run's ID, or `last`
     run: RunSelector,
     /// Print the run as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
-impl OneRun {
+impl RunIdArgs {
     pub async fn cancel(self) -> CommandResult {
-        let client = self.connect.client()?;
+        let client = self.daemon.client()?;
         let before = client.run(self.run).await?;
         let run = client.cancel(before.id).await?;
         match before.state {
@@ -38,7 +38,7 @@ impl OneRun {
     }
 
     pub async fn resume(self) -> CommandResult {
-        let client = self.connect.client()?;
+        let client = self.daemon.client()?;
         let run: Run =
             client.post(&["runs", &client.run(self.run).await?.id.to_string(), "continue"], &[]).await?;
         if self.json {
@@ -51,20 +51,20 @@ impl OneRun {
 }
 
 #[derive(Args)]
-pub struct OneBench {
+pub struct BenchIdArgs {
     #[arg(value_name = "POI_ID")]
     poi: PoiId,
     /// Print the bench as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
-impl OneBench {
+impl BenchIdArgs {
     pub async fn post(self, action: &str, reason: Option<String>) -> CommandResult {
         let bench: BenchInfo = self
-            .connect
+            .daemon
             .client()?
             .post(&["benches", self.poi.as_str(), action], &[("reason", reason)])
             .await?;

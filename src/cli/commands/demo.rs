@@ -56,12 +56,12 @@ impl DemoCommand {
             ..Settings::default()
         };
         let daemon = Daemon::start(settings).await?;
-        let outcome = self.perform(daemon.listen, &mut signals).await;
+        let outcome = self.run_example(daemon.listen, &mut signals).await;
         daemon.stop().await;
         outcome
     }
 
-    async fn perform(&self, listen: Listen, signals: &mut Signals) -> CommandResult {
+    async fn run_example(&self, listen: Listen, signals: &mut Signals) -> CommandResult {
         let id: PoiId = sim::DEFAULT_ID.parse().expect("a UUID is a POI ID");
         let ports = Ports::Framed {
             poi: listen.poi.port(),
@@ -84,9 +84,8 @@ impl DemoCommand {
             poi_id: Some(id),
             ..RunRequest::default()
         };
-        let run =
-            follow::to_end(&client, client.submit(&request).await?, Verbosity::Verdicts, signals, |_, _| {})
-                .await?;
+        let run = client.submit(&request).await?;
+        let run = follow::to_end(&client, run, Verbosity::Verdicts, signals, |_, _| {}).await?;
         verdicts::print_summary(&run);
         if self.stay {
             print_what_to_try(listen.api, &url);

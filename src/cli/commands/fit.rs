@@ -18,7 +18,7 @@ use crate::{
     text::printable,
 };
 
-/// FitNesse never answers a wrong ticket.
+/// The greeting needs a time limit, because FitNesse never answers a wrong ticket.
 const STATUS_WAIT: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
@@ -29,33 +29,33 @@ pub struct FitCommand {
     /// Print the run's ID, and each page's counts
     #[arg(short, long)]
     verbose: bool,
-    /// Where FitNesse listens; it appends these three itself
+    /// Where FitNesse listens; FitNesse appends the host, the port and the ticket itself
     host: String,
     port: u16,
     ticket: u32,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
 impl FitCommand {
     pub async fn execute(self) -> CommandResult {
-        let place = format!("FitNesse at {}:{}", self.host, self.port);
+        let peer = format!("FitNesse at {}:{}", self.host, self.port);
         let failed = |cause: io::Error| {
             let cause = if cause.kind() == io::ErrorKind::UnexpectedEof {
                 "it closed the connection".to_owned()
             } else {
                 cause.to_string()
             };
-            Exit::Faults(u8::MAX).because(format!("{place}: {}", printable(&cause)))
+            Exit::FitErrors(u8::MAX).because(format!("{peer}: {}", printable(&cause)))
         };
         let no_status =
             |_| failed(io::Error::other(format!("no answer to ticket {} within 10s", self.ticket)));
         let stream =
             timeout(STATUS_WAIT, self.connect_to_fitnesse()).await.map_err(no_status)?.map_err(failed)?;
-        let relay = Relay::open(self.connect, Protocol::Fit).await;
+        let relay = Relay::open(self.daemon, Protocol::Fit).await;
         let total =
             FitLauncher { stream, relay, verbose: self.verbose }.relay_session().await.map_err(failed)?;
-        Ok(Exit::Faults(total.exit_code()))
+        Ok(Exit::FitErrors(total.exit_code()))
     }
 
     async fn connect_to_fitnesse(&self) -> io::Result<TcpStream> {
@@ -99,7 +99,8 @@ impl FitLauncher {
         }
     }
 
-    /// Passes the daemon's answer on. Where there is none, FitNesse gets an exception: it takes silence for a pass.
+    /// Forwards the daemon's answer to a page. If there is none, it sends an exception, because FitNesse would
+    /// count an empty answer as a pass.
     async fn answer(&mut self, page: Vec<u8>) -> io::Result<Counts> {
         let (page, mut counts, mut has_begun) = (String::from_utf8(page), Counts::default(), false);
         let why = match &page {

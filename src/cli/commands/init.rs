@@ -16,7 +16,7 @@ use crate::{
         exit::{CommandError, CommandResult, Exit},
         render::output::print,
     },
-    daemon::FILE_NAME,
+    daemon::SETTINGS_FILE,
     document::{Document, Format},
     model::Config,
 };
@@ -35,7 +35,7 @@ impl InitCommand {
     pub fn execute(self) -> CommandResult {
         write_starter(&self.dir)?;
         print(format_args!(
-            "Wrote {FILE_NAME} and suites/ to {}. In that folder, each in a terminal of its own:\n\n  \
+            "Wrote {SETTINGS_FILE} and suites/ to {}. In that folder, each in a terminal of its own:\n\n  \
              swittest serve\n  swittest sim --probe\n  swittest run {EXAMPLE}",
             self.dir.display()
         ));
@@ -43,7 +43,7 @@ impl InitCommand {
     }
 }
 
-/// The example's applications, for Mastercard and Visa.
+/// Returns the example suite's configuration, which has applications for Mastercard and Visa.
 pub fn example_config() -> Config {
     let text = SUITES.get_file("configs/shop.yaml").and_then(|file| file.contents_utf8());
     let scope = text.and_then(|text| Document::parse(text, Format::Yaml).ok()?.read().ok());
@@ -54,7 +54,7 @@ pub fn example_config() -> Config {
 
 /// Writes every file or, if one of them is already there, none.
 pub fn write_starter(folder: &Path) -> Result<(), CommandError> {
-    let mut files = vec![(folder.join(FILE_NAME), SETTINGS)];
+    let mut files = vec![(folder.join(SETTINGS_FILE), SETTINGS)];
     collect(&SUITES, &folder.join("suites"), &mut files);
     if let Some((taken, _)) = files.iter().find(|(path, _)| path.exists()) {
         return Err(Exit::Usage.because(format!("{} already exists; nothing was written", taken.display())));

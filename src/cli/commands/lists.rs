@@ -9,7 +9,7 @@ use crate::{
         exit::{CommandResult, Exit},
         render::{
             output::{note, print, print_json, warn},
-            table::{Table, cell, labels, local_time},
+            table::{TextTable, cell, labels, local_time},
             verdicts,
         },
     },
@@ -23,7 +23,7 @@ struct ListArgs {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
 fn print_page<T: Serialize, const COLUMNS: usize>(
@@ -38,7 +38,7 @@ fn print_page<T: Serialize, const COLUMNS: usize>(
     } else if page.items.is_empty() {
         note(if_empty);
     } else {
-        print(Table::new(heads, page.items.iter().map(row)));
+        print(TextTable::new(heads, page.items.iter().map(row)));
     }
     Ok(Exit::Done)
 }
@@ -51,7 +51,7 @@ pub struct BenchesCommand {
 
 impl BenchesCommand {
     pub async fn execute(self) -> CommandResult {
-        let page = Page { items: self.listing.connect.client()?.all(&["benches"], &[]).await?, next: None };
+        let page = Page { items: self.listing.daemon.client()?.all(&["benches"], &[]).await?, next: None };
         let link =
             |link: Option<Connection>| cell(link.map(|link| format!("{} {}", link.transport, link.peer)));
         let row = |bench: &BenchInfo| {
@@ -83,7 +83,7 @@ pub struct PoolsCommand {
 
 impl PoolsCommand {
     pub async fn execute(self) -> CommandResult {
-        let page = Page { items: self.listing.connect.client()?.all(&["pools"], &[]).await?, next: None };
+        let page = Page { items: self.listing.daemon.client()?.all(&["pools"], &[]).await?, next: None };
         let row = |pool: &PoolInfo| {
             [
                 cell(Some(&pool.name)),
@@ -112,8 +112,8 @@ pub struct SuitesCommand {
 
 impl SuitesCommand {
     pub async fn execute(self) -> CommandResult {
-        let ListArgs { json, connect } = self.listing;
-        let client = connect.client()?;
+        let ListArgs { json, daemon } = self.listing;
+        let client = daemon.client()?;
         if let Some(name) = self.suite {
             let suite = client.get(&["suites", &name], &[]).await?;
             if json {
@@ -149,7 +149,7 @@ fn print_tests(suite: &SuiteInfo) {
         .tests
         .iter()
         .map(|test| [test.index.to_string(), test.payments.to_string(), cell(Some(&test.name))]);
-    print(Table::new(["INDEX", "PAYMENTS", "TEST"], rows));
+    print(TextTable::new(["INDEX", "PAYMENTS", "TEST"], rows));
 }
 
 #[derive(Args)]
@@ -194,7 +194,7 @@ impl RunsCommand {
             ("limit", Some(self.limit.to_string())),
             ("after", self.after),
         ];
-        let page = self.listing.connect.client()?.get(&["runs"], &query).await?;
+        let page = self.listing.daemon.client()?.get(&["runs"], &query).await?;
         let row = |run: &Run| {
             [
                 run.id.to_string(),

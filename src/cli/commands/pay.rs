@@ -47,7 +47,7 @@ pub struct PayCommand {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
 #[derive(Args)]
@@ -55,19 +55,19 @@ struct ScopeArgs {
     /// The terminal's applications: a file, or a name from the daemon's suites/configs
     #[arg(long, value_name = "SCOPE")]
     emv_config: Option<String>,
-    /// Its public keys, likewise
+    /// The certification authorities' public keys: a file or a name
     #[arg(long, value_name = "SCOPE")]
     capk_list: Option<String>,
-    /// Its revoked certificates, likewise
+    /// The revoked certificates: a file or a name
     #[arg(long, value_name = "SCOPE")]
     cr_list: Option<String>,
-    /// Its BIN ranges, likewise
+    /// The BIN ranges: a file or a name
     #[arg(long, value_name = "SCOPE")]
     bin_config: Option<String>,
 }
 
 impl ScopeArgs {
-    /// Names the scopes, and adds those that are files to the request.
+    /// Returns the names of the scopes, and adds those that are files to the request.
     fn name_in(self, request: &mut RunRequest) -> Result<PoiConfig, CommandError> {
         let mut names = PoiConfig::default();
         for (kind, given) in
@@ -87,10 +87,10 @@ impl ScopeArgs {
 
 impl PayCommand {
     pub async fn execute(self) -> CommandResult {
-        let client = self.connect.client()?;
+        let client = self.daemon.client()?;
         let mut request = self
             .bench
-            .place(RunRequest { name: Some(NAME.to_owned()), ..RunRequest::default() }, &client)
+            .apply_to(RunRequest { name: Some(NAME.to_owned()), ..RunRequest::default() }, &client)
             .await?;
         if let Some(id) = self.payment_id {
             request.payments = Some(vec![BarePayment {
@@ -112,14 +112,8 @@ impl PayCommand {
             }]);
         }
         let mut signals = Signals::catch()?;
-        let run = follow::to_end(
-            &client,
-            client.submit(&request).await?,
-            Verbosity::Remarks,
-            &mut signals,
-            |_, _| {},
-        )
-        .await?;
+        let run = client.submit(&request).await?;
+        let run = follow::to_end(&client, run, Verbosity::NotesOnly, &mut signals, |_, _| {}).await?;
         let TestDetail { result, .. } = client.get(&["runs", &run.id.to_string(), "tests", "0"], &[]).await?;
         if self.json {
             print_json(&result);

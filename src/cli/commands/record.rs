@@ -18,7 +18,7 @@ use crate::{
     text::plural,
 };
 
-/// A file must leave room for the rest of the request that `run` makes of it.
+/// The largest file to write. It leaves room for the rest of the request in which `run` sends the file.
 const MAX_BYTES: usize = MAX_FILE_BYTES - (64 << 10);
 
 #[derive(Args)]
@@ -29,12 +29,12 @@ pub struct RecordCommand {
     #[arg(long, value_name = "DIR")]
     into: Option<PathBuf>,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
 impl RecordCommand {
     pub async fn execute(self) -> CommandResult {
-        let client = self.connect.client()?;
+        let client = self.daemon.client()?;
         let id = client.run(self.run).await?.id.to_string();
         let Recording { bundle, left_out, overturned } = client.get(&["runs", &id, "recording"], &[]).await?;
         left_out.iter().for_each(|why| warn(&format!("left out {why}")));
@@ -55,7 +55,7 @@ impl RecordCommand {
     }
 }
 
-/// Indented if that fits, and else without any white space.
+/// Returns indented JSON if that fits in a file, compact JSON if only that fits, and otherwise `None`.
 fn json_within_limit(bundle: &Bundle) -> Option<String> {
     let writers = [serde_json::to_string_pretty, serde_json::to_string];
     writers

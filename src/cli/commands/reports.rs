@@ -1,4 +1,4 @@
-//! `swittest report`, `diff` and `history`: what is made of stored runs.
+//! `swittest report`, `diff` and `history`.
 
 use std::{io, io::Write, pin::pin};
 
@@ -11,7 +11,7 @@ use crate::{
         exit::{CommandResult, Exit},
         render::{
             output::{note, print, print_json},
-            table::{Table, cell, labels, local_time},
+            table::{TextTable, cell, labels, local_time},
             verdicts::coloured,
         },
     },
@@ -28,12 +28,12 @@ pub struct ReportCommand {
     /// junit, html or json
     format: Format,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
 impl ReportCommand {
     pub async fn execute(self) -> CommandResult {
-        let client = self.connect.client()?;
+        let client = self.daemon.client()?;
         let mut pieces = pin!(client.report(client.run(self.run).await?.id, self.format).await?);
         while let Some(piece) = pieces.try_next().await? {
             match io::stdout().write_all(&piece) {
@@ -57,12 +57,12 @@ pub struct DiffCommand {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
 impl DiffCommand {
     pub async fn execute(self) -> CommandResult {
-        let client = self.connect.client()?;
+        let client = self.daemon.client()?;
         let (before, after) =
             (client.run(self.before).await?.id.to_string(), client.run(self.after).await?.id.to_string());
         let diff: RunDiff = client.get(&["runs", &before, "diff", &after], &[]).await?;
@@ -87,9 +87,10 @@ fn print_change(Change { name, before, after, differences }: &Change) {
         None => "absent".to_owned(),
     };
     print(format_args!("{}: {} -> {}", printable(name), verdict(before), verdict(after)));
-    let has_several = differences.iter().any(|difference| difference.payment > 1);
+    let has_several_payments = differences.iter().any(|difference| difference.payment > 1);
     for difference in differences {
-        let payment = if has_several { format!("payment {}: ", difference.payment) } else { String::new() };
+        let payment =
+            if has_several_payments { format!("payment {}: ", difference.payment) } else { String::new() };
         let [before, after] =
             [&difference.before, &difference.after].map(|value| value.as_deref().unwrap_or("absent"));
         print(format_args!(
@@ -114,23 +115,23 @@ pub struct HistoryCommand {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
 impl HistoryCommand {
     pub async fn execute(self) -> CommandResult {
         let query =
             [("test", Some(self.test)), ("suite", self.suite), ("limit", Some(self.limit.to_string()))];
-        let history: model::History = self.connect.client()?.get(&["history"], &query).await?;
-        let row = |one: &HistoryEntry| {
+        let history: model::History = self.daemon.client()?.get(&["history"], &query).await?;
+        let row = |entry: &HistoryEntry| {
             [
-                one.run.to_string(),
-                local_time(one.created_at),
-                coloured(one.verdict).to_string(),
-                cell(one.reason),
-                one.attempts.to_string(),
-                cell(one.poi_id.as_ref()),
-                labels(&one.labels),
+                entry.run.to_string(),
+                local_time(entry.created_at),
+                coloured(entry.verdict).to_string(),
+                cell(entry.reason),
+                entry.attempts.to_string(),
+                cell(entry.poi_id.as_ref()),
+                labels(&entry.labels),
             ]
         };
         if self.json {
@@ -138,7 +139,7 @@ impl HistoryCommand {
         } else if history.items.is_empty() {
             note("no run has a result for a test of that name");
         } else {
-            print(Table::new(
+            print(TextTable::new(
                 ["RUN", "CREATED", "VERDICT", "REASON", "ATTEMPTS", "POI ID", "LABELS"],
                 history.items.iter().map(row),
             ));

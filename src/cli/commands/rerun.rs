@@ -7,7 +7,7 @@ use crate::{
     cli::{
         client::{DaemonArgs, RunSelector},
         exit::CommandResult,
-        flags::{LabelArgs, PlaceArgs, SchedulingArgs, TestsArgs},
+        flags::{LabelArgs, PoiOrPoolArgs, SchedulingArgs, TestsArgs},
         follow::args::FollowArgs,
     },
     model::{RerunFilter, RerunRequest},
@@ -26,7 +26,7 @@ pub struct RerunCommand {
     #[arg(long)]
     unfinished: bool,
     #[command(flatten)]
-    place: PlaceArgs,
+    place: PoiOrPoolArgs,
     #[command(flatten)]
     label: LabelArgs,
     #[command(flatten)]
@@ -34,7 +34,7 @@ pub struct RerunCommand {
     #[command(flatten)]
     follow_args: FollowArgs,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
 impl RerunCommand {
@@ -52,7 +52,7 @@ impl RerunCommand {
             fail_fast: fail_fast.then_some(true),
             step: step.then_some(true),
         };
-        let client = self.connect.client()?;
+        let client = self.daemon.client()?;
         let old = client.run(self.run).await?;
         self.follow_args.run(&client, client.rerun_or_rejudge(old.id, "rerun", &request).err_into()).await
     }
@@ -67,18 +67,15 @@ pub struct RejudgeCommand {
     #[command(flatten)]
     follow_args: FollowArgs,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
 impl RejudgeCommand {
     pub async fn execute(self) -> CommandResult {
-        let ((request, missing), client) = (self.tests.request()?, self.connect.client()?);
+        let (request, missing) = self.tests.request()?;
+        let client = self.daemon.client()?;
         let old = client.run(self.run).await?;
-        self.follow_args
-            .run(
-                &client,
-                client.rerun_or_rejudge(old.id, "rejudge", &request).map_err(|error| missing.explain(error)),
-            )
-            .await
+        let submit = client.rerun_or_rejudge(old.id, "rejudge", &request);
+        self.follow_args.run(&client, submit.map_err(|error| missing.explain(error))).await
     }
 }

@@ -27,7 +27,7 @@ pub struct RunCommand {
     #[command(flatten)]
     follow_args: FollowArgs,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
 impl RunCommand {
@@ -42,8 +42,8 @@ impl RunCommand {
             step: step.then_some(true),
             ..request
         };
-        let client = self.connect.client()?;
-        let request = self.bench.place(request, &client).await?;
+        let client = self.daemon.client()?;
+        let request = self.bench.apply_to(request, &client).await?;
         self.follow_args.run(&client, client.submit(&request).map_err(|error| missing.explain(error))).await
     }
 }

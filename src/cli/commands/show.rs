@@ -12,7 +12,7 @@ use crate::{
         render::{
             evidence,
             output::{note, print, print_json, warn},
-            table::{Table, cell, labels},
+            table::{TextTable, cell, labels},
             trail::print_trail,
             verdicts,
         },
@@ -34,12 +34,12 @@ pub struct ShowCommand {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
 impl ShowCommand {
     pub async fn execute(self) -> CommandResult {
-        let client = self.connect.client()?;
+        let client = self.daemon.client()?;
         let run = client.run(self.run).await?;
         let id = run.id.to_string();
         let test = match self.test {
@@ -78,8 +78,8 @@ async fn index_of(client: &Client, run: &Run, test: &str) -> Result<u32, Command
     }
 }
 
-/// A run counts its tests from 0, even if they are a selection. A number past its end is taken for a test's
-/// index in the suite, since that is how the test was selected.
+/// Converts a number that the user gave into an index in the run. A run numbers its tests from 0 even if they
+/// are a selection, so a number past its end is taken as the test's index in the suite.
 async fn index_in_run(client: &Client, run: &Run, index: u32) -> Result<u32, CommandError> {
     let first = pin!(client.events(run.id, 0).await?).try_next().await?;
     let Some(RunEvent::RunQueued { suite_indexes, .. }) = first.map(|event| event.what) else {
@@ -156,5 +156,5 @@ fn print_messages(messages: &[Message]) {
             cell(Some(payload + &note)),
         ]
     };
-    print(Table::new(["TIME", "TEST", "DEVICE", "MID", "XID", "PAYLOAD"], messages.iter().map(row)));
+    print(TextTable::new(["TIME", "TEST", "DEVICE", "MID", "XID", "PAYLOAD"], messages.iter().map(row)));
 }

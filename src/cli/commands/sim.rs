@@ -35,7 +35,7 @@ pub struct SimCommand {
     /// The first bench's ID; the others count up from it
     #[arg(long, value_name = "ID", default_value = sim::DEFAULT_ID)]
     poi_id: PoiId,
-    /// Give each POI a probe, which is then its only way to a card
+    /// Give each POI a probe; the POI then gets its cards only from the probe
     #[arg(long)]
     probe: bool,
     /// How many benches
@@ -44,13 +44,13 @@ pub struct SimCommand {
     /// Connect by WebSocket, and not by framed TCP
     #[arg(long)]
     websocket: bool,
-    /// Get payments wrong: hang, disconnect, alert, error, late or wrong; several, with commas, take turns
+    /// Inject a fault: hang, disconnect, alert, error, late or wrong; several, separated by commas, take turns
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     fault: Vec<Fault>,
-    /// Let a fault strike only the first payment, and every Nth after it
+    /// Inject a fault only into the first payment and every Nth after it
     #[arg(long, value_name = "N", default_value = "1", requires = "fault")]
     fault_every: NonZeroU32,
-    /// Let the faults strike at random instead, one payment in N, the same way each time
+    /// Inject the faults at random instead, into one payment in N; the same seed repeats the same choice
     #[arg(long, requires = "fault")]
     seed: Option<u64>,
     /// Connect with TLS, trusting the authorities in this PEM file

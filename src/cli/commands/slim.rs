@@ -18,8 +18,8 @@ use crate::{
     fitnesse::{Protocol, Reply, slim, slim::codec},
 };
 
-/// The "port" that means standard input and output.
-const PIPES: u16 = 1;
+/// The port number by which FitNesse asks for standard input and output.
+const STDIO_PORT: u16 = 1;
 const CONNECT_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
@@ -27,15 +27,15 @@ pub struct SlimCommand {
     /// Print the port and the run's ID, on standard error
     #[arg(short, long)]
     verbose: bool,
-    /// The port to listen on, on loopback, or 1 for standard input and output; FitNesse appends it itself
+    /// The loopback port to listen on, or 1 for standard input and output; FitNesse appends it itself
     port: u16,
     #[command(flatten)]
-    connect: DaemonArgs,
+    daemon: DaemonArgs,
 }
 
 impl SlimCommand {
     pub async fn execute(self) -> CommandResult {
-        let carried = if self.port == PIPES {
+        let relayed = if self.port == STDIO_PORT {
             self.relay_session(tokio::io::stdin(), tokio::io::stdout()).await
         } else {
             let accepted = self.accept().await;
@@ -44,7 +44,7 @@ impl SlimCommand {
                 .into_split();
             self.relay_session(from, to).await
         };
-        carried
+        relayed
             .map(|()| Exit::Done)
             .map_err(|cause| Exit::Fail.because(format!("the session with FitNesse broke: {cause}")))
     }
@@ -71,7 +71,7 @@ impl SlimCommand {
             to.flush().await
         };
         write(codec::GREETING).await?;
-        let (mut from, mut relay) = (BufReader::new(from), Relay::open(self.connect, Protocol::Slim).await);
+        let (mut from, mut relay) = (BufReader::new(from), Relay::open(self.daemon, Protocol::Slim).await);
         if let Some(run) = relay.run.filter(|_| self.verbose) {
             note(format_args!("run {run}"));
         }

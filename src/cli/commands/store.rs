@@ -26,7 +26,7 @@ pub enum StoreCommand {
 impl StoreCommand {
     pub async fn execute(self) -> CommandResult {
         let Self::Copy { from, to } = self;
-        // Not left to the parser of the command line, whose message would repeat a password.
+        // The URLs are parsed here and not by clap, whose error message would repeat a password.
         let parse = |name, url: String| {
             url.parse::<Location>().map_err(|why| Exit::Usage.because(format!("{name}: {why}")))
         };

@@ -41,16 +41,16 @@ impl SwitcloudCommand {
         pois.sort();
         pois.dedup();
         let mut exit = Exit::Done;
-        let tell = |tests, finding| {
+        let print_finding = |subject, finding| {
             let (word, why) = match finding {
-                Finding::Right => return print(format_args!("{}     {tests}", style("OK").green())),
+                Finding::Right => return print(format_args!("{}     {subject}", style("OK").green())),
                 Finding::Wrong(why) => (style("WRONG").red(), why),
                 Finding::Unsure(why) => (style("UNSURE").yellow(), why),
             };
-            print(format_args!("{:6} {tests}: {}", word.bold(), printable(&why)));
+            print(format_args!("{:6} {subject}: {}", word.bold(), printable(&why)));
             exit = Exit::Fail;
         };
-        server.map_err(|cause| Exit::Usage.because(cause))?.check(&pois, tell).await;
+        server.map_err(|cause| Exit::Usage.because(cause))?.check(&pois, print_finding).await;
         if pois.is_empty() {
             note("no POI's registration was checked; name one with --poi");
         }

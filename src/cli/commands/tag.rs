@@ -10,7 +10,7 @@ use crate::{
         exit::{CommandResult, Exit},
         render::{
             output::{print, print_json},
-            table::Table,
+            table::TextTable,
         },
     },
     emv::{Hex, Reading, Section, Tag},
@@ -91,7 +91,7 @@ impl Explanation {
         };
         if !self.sections.is_empty() {
             let last = if self.value.is_some() { "VALUE" } else { "" };
-            print(Table::new(["PLACE", "MEANING", last], self.sections.iter().map(row)));
+            print(TextTable::new(["PLACE", "MEANING", last], self.sections.iter().map(row)));
         }
     }
 }

@@ -10,10 +10,11 @@ use crate::{
         flags::ParameterArgs,
         render::{
             output::{print, warn},
-            table::{Table, cell},
+            table::{TextTable, cell},
         },
     },
     daemon::Settings,
+    document::Diagnostics,
     lab::Timeouts,
     model::{Case, Interval},
     script::{Reachability, promela},
@@ -35,42 +36,33 @@ pub struct VerifyCommand {
 
 impl VerifyCommand {
     pub fn execute(self) -> CommandResult {
-        // Checking files needs no settings, so broken ones only leave the daemon's scopes out.
+        // The settings only say where the daemon's scopes are, so broken settings are not an error here.
         let elsewhere = Settings::load(None)
             .map(|settings| Elsewhere::Folder(settings.suites_folder()))
             .unwrap_or_default();
         let mut verified = Verified { elsewhere, parameters: self.set.parameters(), ..Verified::default() };
         self.paths.iter().for_each(|path| verified.check(path));
-        let Verified { suites, tests, scopes, warnings, faults, cases, .. } = verified;
+        let Verified { suites, tests, scopes, warnings, faults: Diagnostics(errors), cases, .. } = verified;
         warnings.iter().for_each(|warning| warn(warning));
-        if faults.0.is_empty() && self.promela {
+        if !errors.is_empty() {
+            errors.iter().for_each(|error| print(format_args!("{error:#}\n")));
+            print(plural(errors.len(), "error"));
+            return Ok(Exit::Fail);
+        }
+        if self.promela {
             if cases.is_empty() {
                 return Err(Exit::Usage.because("--promela needs a script"));
             }
             print(promela::model(cases.iter().map(|(name, case)| (name.as_str(), case))));
             return Ok(Exit::Done);
         }
-        if faults.0.is_empty() {
-            if !cases.is_empty() {
-                print(format_args!(
-                    "{}\n",
-                    Table::new(
-                        ["CASE", "BENCHES", "POSSIBLE VERDICTS", "AT MOST"],
-                        cases.iter().map(reachability)
-                    )
-                ));
-            }
-            print(format_args!(
-                "OK: {}, {}, {}",
-                plural(suites, "suite"),
-                plural(tests, "test"),
-                plural(scopes, "scope")
-            ));
-            return Ok(Exit::Done);
+        if !cases.is_empty() {
+            let heads = ["CASE", "BENCHES", "POSSIBLE VERDICTS", "AT MOST"];
+            print(format_args!("{}\n", TextTable::new(heads, cases.iter().map(reachability))));
         }
-        faults.0.iter().for_each(|fault| print(format_args!("{fault:#}\n")));
-        print(plural(faults.0.len(), "error"));
-        Ok(Exit::Fail)
+        let counts = [plural(suites, "suite"), plural(tests, "test"), plural(scopes, "scope")];
+        print(format_args!("OK: {}", counts.join(", ")));
+        Ok(Exit::Done)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a command does with the run that it has made: follow it, and write its reports.
+//! The flags for following a submitted run and writing its reports.
 
 use std::path::PathBuf;
 
@@ -57,12 +57,12 @@ impl FollowArgs {
         }
         let wanted = [(Format::Junit, self.junit), (Format::Html, self.html)].into_iter();
         let mut reports = ReportFiles::prepare(wanted.filter_map(|(format, path)| Some((format, path?))))?;
-        let verbosity = if self.json { Verbosity::Remarks } else { Verbosity::Verdicts };
+        let verbosity = if self.json { Verbosity::NotesOnly } else { Verbosity::Verdicts };
         let (mut signals, mut hang_up) = (Signals::catch()?, HangUp::catch()?);
         let submitted = submit.await?;
-        let each = |run: &Run, test: &TestResult| reports.add(run, test);
+        let on_test = |run: &Run, test: &TestResult| reports.add(run, test);
         let followed = tokio::select! {
-            followed = follow::to_end(client, submitted.clone(), verbosity, &mut signals, each) => followed,
+            followed = follow::to_end(client, submitted.clone(), verbosity, &mut signals, on_test) => followed,
             () = hang_up.next() => {
                 Err(Exit::Inconclusive.because(format!("left run {} on SIGHUP; it goes on at the daemon", submitted.id)))
             }

@@ -8,17 +8,18 @@ use std::{
 
 use tokio::sync::mpsc;
 
-/// Leaves standard input alone until it is first needed.
+/// Reads standard input, but only from the first call of [`Self::enter`] on.
 #[derive(Default)]
 pub struct Keyboard(Option<mpsc::Receiver<()>>);
 
 impl Keyboard {
-    /// A person must have seen the prompt, so what they typed before it does not count. A pipe's lines all do.
-    pub fn forget_typing(&mut self) {
+    /// Discards what was typed before a prompt, since the person must see the prompt first. Piped lines are
+    /// kept.
+    pub fn discard_typed_lines(&mut self) {
         while io::stdin().is_terminal() && self.0.as_mut().is_some_and(|lines| lines.try_recv().is_ok()) {}
     }
 
-    /// `None` once standard input has ended.
+    /// Waits for a line. Returns `None` once standard input has ended.
     pub async fn enter(&mut self) -> Option<()> {
         let listen = || {
             let (sender, lines) = mpsc::channel(64);

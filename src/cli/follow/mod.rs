@@ -1,4 +1,4 @@
-//! Following a run to its end: a progress bar, and a cancel on Ctrl-C.
+//! Follows a run to its end, showing a progress bar and cancelling the run on Ctrl-C.
 
 pub mod args;
 mod keyboard;
@@ -26,26 +26,26 @@ use crate::{
 };
 use keyboard::Keyboard;
 
-/// Long enough to sit out a restart of the daemon.
+/// How long to keep reconnecting, which is enough for the daemon to restart.
 const RECONNECT_WAIT: Duration = Duration::from_secs(10);
 const CANCEL_WAIT: Duration = Duration::from_secs(1);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verbosity {
-    /// Each test's verdict, on standard output.
+    /// Prints each test's verdict on standard output.
     Verdicts,
-    /// Only what a person must know meanwhile, on standard error.
-    Remarks,
+    /// Prints only notes, such as prompts and reasons for waiting, on standard error.
+    NotesOnly,
 }
 
-/// Gives a run once it has ended, and meanwhile each of its tests to `each`.
+/// Waits for the run to end and returns it. Calls `on_test` for each test as it ends.
 pub async fn to_end(
     client: &Client,
     run: Run,
     verbosity: Verbosity,
     signals: &mut Signals,
-    each: impl FnMut(&Run, &TestResult),
+    on_test: impl FnMut(&Run, &TestResult),
 ) -> Result<Run, CommandError> {
     run.warnings.iter().for_each(|text| warn(text));
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")
@@ -57,7 +57,7 @@ pub async fn to_end(
     let progress = Progress {
         run,
         verbosity,
-        each,
+        on_test,
         bar: bar.clone(),
         under_way: HashMap::new(),
         held: None,
@@ -95,16 +95,16 @@ async fn cancel_on_signal(
 }
 
 struct Progress<F> {
-    /// As the events so far have left it: a daemon that is stopping cannot be asked again.
+    /// The run's state, built from its events, since a daemon that is stopping cannot be asked for it.
     run: Run,
     verbosity: Verbosity,
     bar: ProgressBar,
-    each: F,
+    on_test: F,
     under_way: HashMap<u32, TestResult>,
-    /// The event of the payment that waits for Enter.
+    /// The number of the `payment_held` event, while a payment waits for Enter.
     held: Option<u64>,
     keyboard: Keyboard,
-    /// Prompts come when a payment is held, and need not again when it starts.
+    /// Whether prompts are shown when payments are held. If so, they are not repeated when the payments start.
     has_prompted: bool,
 }
 
@@ -142,22 +142,22 @@ impl<F: FnMut(&Run, &TestResult)> Progress<F> {
             };
             *last_contact = Instant::now();
             let Some(event) = event? else { return Ok(()) };
-            self.tell(&event);
-            self.take(event);
+            self.announce(&event);
+            self.apply(event);
             if self.run.state.has_ended() {
                 return Ok(());
             }
         }
     }
 
-    fn take(&mut self, Event { seq, at, what }: Event) {
+    fn apply(&mut self, Event { seq, at, what }: Event) {
         self.run.last_event = seq;
         match what {
             RunEvent::SessionStarted | RunEvent::RunStarted { .. } => {
                 _ = self.run.started_at.get_or_insert(at)
             }
             RunEvent::PaymentHeld { .. } => {
-                self.keyboard.forget_typing();
+                self.keyboard.discard_typed_lines();
                 self.held = Some(seq);
             }
             RunEvent::RunContinued { .. } => self.held = None,
@@ -169,15 +169,15 @@ impl<F: FnMut(&Run, &TestResult)> Progress<F> {
             _ => {}
         }
         let Some(test) = TestResult::gather(&mut self.under_way, what) else { return };
-        (self.each)(&self.run, &test);
+        (self.on_test)(&self.run, &test);
         self.bar.inc(1);
         if self.verbosity == Verbosity::Verdicts {
             self.bar.suspend(|| verdicts::print_test(&test));
         }
     }
 
-    /// Says what a person must know of an event, other than a verdict.
-    fn tell(&mut self, event: &Event) {
+    /// Prints whatever the user needs to know about an event, other than a verdict.
+    fn announce(&mut self, event: &Event) {
         let remark = |text: &str| self.bar.suspend(|| note(printable(text)));
         let heading = |line: String| {
             let line = format!("Run {} {}\n", self.run.id, printable(&line));

@@ -18,8 +18,8 @@ use crate::{
 
 pub struct ReportFiles {
     files: Vec<ReportFile>,
-    /// Tests that ended before an earlier one did. A report has them in order.
-    early: BTreeMap<u32, TestResult>,
+    /// Tests that ended out of order. They wait here, since a report lists tests by index.
+    out_of_order: BTreeMap<u32, TestResult>,
     next: u32,
     counts: Counts,
 }
@@ -31,15 +31,15 @@ struct ReportFile {
 }
 
 impl ReportFiles {
-    /// Tries each path before the run, so that a wrong one costs no night's work. It leaves no file there,
-    /// so that neither an old report nor an empty one can pass for this run's.
+    /// Checks before the run that each path can be written, so that a wrong path does not waste a long run. It
+    /// leaves no file there, so that an old or empty report cannot be mistaken for this run's.
     pub fn prepare(wanted: impl IntoIterator<Item = (Format, PathBuf)>) -> Result<Self, CommandError> {
         let prepare = |(format, path): (Format, PathBuf)| {
             clear(&path).map_err(|cause| unwritable(&path, &cause))?;
             Ok(ReportFile { path, writer: format.writer(), tests: String::new() })
         };
         let files = wanted.into_iter().map(prepare).collect::<Result<_, CommandError>>()?;
-        Ok(Self { files, early: BTreeMap::new(), next: 0, counts: Counts::default() })
+        Ok(Self { files, out_of_order: BTreeMap::new(), next: 0, counts: Counts::default() })
     }
 
     pub fn add(&mut self, run: &Run, test: &TestResult) {
@@ -47,8 +47,8 @@ impl ReportFiles {
             return;
         }
         test.verdict.into_iter().for_each(|verdict| self.counts.add(verdict));
-        self.early.insert(test.index, test.clone());
-        while let Some(test) = self.early.remove(&self.next) {
+        self.out_of_order.insert(test.index, test.clone());
+        while let Some(test) = self.out_of_order.remove(&self.next) {
             self.files.iter_mut().for_each(|file| file.add(run, &test));
             self.next += 1;
         }
@@ -56,7 +56,7 @@ impl ReportFiles {
 
     pub fn write(self, run: &Run) -> Result<(), CommandError> {
         for mut file in self.files {
-            self.early.values().for_each(|test| file.add(run, test));
+            self.out_of_order.values().for_each(|test| file.add(run, test));
             let pieces = [file.writer.head(run), file.tests, file.writer.tail(run)];
             File::create(&file.path)
                 .and_then(|mut open| pieces.iter().try_for_each(|piece| open.write_all(piece.as_bytes())))
@@ -65,7 +65,8 @@ impl ReportFiles {
         Ok(())
     }
 
-    /// Writes the tests that are known to have ended, of a run that was not followed to its end.
+    /// Writes the reports of a run that was not followed to its end, with the tests that are known to have
+    /// ended.
     pub fn write_interrupted(self, run: Run, why: &CommandError) -> Result<(), CommandError> {
         let (counts, known) = (self.counts, self.counts.total());
         let objection = format!("this report has only {known} of the run's {} tests: {why}", run.tests);
@@ -90,7 +91,7 @@ impl ReportFile {
 fn clear(path: &Path) -> io::Result<()> {
     path.parent().map(fs::create_dir_all).transpose()?;
     File::create(path)?;
-    // A link, or a device such as /dev/stdout, stays.
+    // Only a regular file is removed, and not a link or a device such as /dev/stdout.
     if path.symlink_metadata()?.is_file() { fs::remove_file(path) } else { Ok(()) }
 }
 

@@ -4,7 +4,7 @@ use console::style;
 
 use super::{
     output::print,
-    table::{Table, cell},
+    table::{TextTable, cell},
     tlv::print_tree,
 };
 use crate::{
@@ -26,7 +26,7 @@ pub fn print_payment(payment: &PaymentResult) {
     if !payment.checks.is_empty() {
         print(format_args!(
             "\n{}",
-            Table::new(["CHECK", "FIELD", "EXPECTED", "ACTUAL"], payment.checks.iter().map(row))
+            TextTable::new(["CHECK", "FIELD", "EXPECTED", "ACTUAL"], payment.checks.iter().map(row))
         ));
     }
     let parts = [

@@ -1,4 +1,4 @@
-//! Columns that line up.
+//! Text tables with aligned columns.
 
 use std::fmt;
 
@@ -10,16 +10,16 @@ use crate::{
     text::{join, printable},
 };
 
-pub struct Table<const COLUMNS: usize>(Vec<[String; COLUMNS]>);
+pub struct TextTable<const COLUMNS: usize>(Vec<[String; COLUMNS]>);
 
-impl<const COLUMNS: usize> Table<COLUMNS> {
-    /// Cells may be styled, so foreign text in them must already be printable.
+impl<const COLUMNS: usize> TextTable<COLUMNS> {
+    /// Cells may contain colour codes and are not escaped here, so pass untrusted text through [`cell`].
     pub fn new(heads: [&str; COLUMNS], rows: impl IntoIterator<Item = [String; COLUMNS]>) -> Self {
         Self([heads.map(|head| style(head).bold().to_string())].into_iter().chain(rows).collect())
     }
 }
 
-impl<const COLUMNS: usize> fmt::Display for Table<COLUMNS> {
+impl<const COLUMNS: usize> fmt::Display for TextTable<COLUMNS> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let widths: [usize; COLUMNS] = std::array::from_fn(|column| {
             self.0.iter().map(|row| measure_text_width(&row[column])).fold(0, usize::max)
@@ -33,7 +33,7 @@ impl<const COLUMNS: usize> fmt::Display for Table<COLUMNS> {
     }
 }
 
-/// A cell for a value that may be absent, and may be foreign text.
+/// Formats a value for a cell, with control characters escaped, or `-` if there is no value.
 pub fn cell(value: Option<impl fmt::Display>) -> String {
     value.map_or_else(|| "-".to_owned(), |value| printable(&value.to_string()).into_owned())
 }

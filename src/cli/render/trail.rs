@@ -4,7 +4,7 @@ use console::style;
 
 use super::{
     output::print,
-    table::{Table, cell},
+    table::{TextTable, cell},
 };
 use crate::{
     model::{NodeResult, Trail, TrailEntry},
@@ -30,7 +30,7 @@ pub fn print_trail(trail: &Trail) {
     };
     print(format_args!(
         "\n{}",
-        Table::new(["LINE", "ELEMENT", "RESULT", "FROM MS", "TO MS"], trail.path.iter().map(row))
+        TextTable::new(["LINE", "ELEMENT", "RESULT", "FROM MS", "TO MS"], trail.path.iter().map(row))
     ));
     print(format_args!("Decided by {}", cell(trail.decided_by.as_ref())));
 }

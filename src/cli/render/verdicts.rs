@@ -17,7 +17,7 @@ pub fn coloured(verdict: Verdict) -> StyledObject<Verdict> {
     }
 }
 
-/// A test's line, and below it whatever kept it from passing.
+/// Prints a test's verdict, and below it whatever kept the test from passing.
 pub fn print_test(test: &TestResult) {
     print_heading(test);
     // In a script a failed check may only have chosen a branch. The reason names the one that mattered.
@@ -51,7 +51,7 @@ pub fn print_heading(test: &TestResult) {
             cell(attempt.reason.as_ref())
         ));
     }
-    // A failed expectation is told by its check.
+    // The reason for a failed expectation is left out, since the failed check is printed instead.
     if let Some(reason) =
         test.reason.as_ref().filter(|reason| reason.code != ReasonCode::Expectation || test.trail.is_some())
     {

@@ -48,7 +48,7 @@ pub struct BenchInfo {
 }
 
 impl BenchInfo {
-    /// What a person should know of it, beyond its state.
+    /// Returns the notes to show beside the bench's state.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
         let alert = self
             .alert
@@ -82,7 +82,7 @@ pub struct PoolInfo {
 }
 
 impl BenchState {
-    /// `3 idle, 1 offline`.
+    /// Formats counts of benches, as in `3 idle, 1 offline`.
     pub fn tally(counts: &BTreeMap<Self, u64>) -> String {
         join(
             counts.iter().filter(|(_, count)| **count > 0).map(|(state, count)| format!("{count} {state}")),

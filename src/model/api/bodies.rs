@@ -22,8 +22,8 @@ pub struct Page<T> {
 }
 
 impl<T> Page<T> {
-    /// The first `limit` of these items, each of which comes with its cursor. To know whether more
-    /// follow, this needs to see one item beyond them.
+    /// Makes a page of the first `limit` items, each given with its cursor. Pass at least one more item if
+    /// there is one, since that is how the page knows that more follow.
     pub fn of<C: ToString>(items: impl IntoIterator<Item = (C, T)>, limit: usize) -> Self {
         let mut rest = items.into_iter();
         let (cursors, items): (Vec<_>, _) = rest.by_ref().take(limit).unzip();
@@ -100,7 +100,7 @@ pub struct TestInfo {
     pub payments: usize,
 }
 
-/// A step on the way to a value in a JSON document.
+/// One segment of the path to a value in a JSON document.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Key {

@@ -1,4 +1,4 @@
-//! One expectation of one field. Tests, scripts and wiki cells all come to this before they are judged.
+//! Assertions. Tests, scripts and wiki cells are all converted to these before they are judged.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -34,7 +34,7 @@ pub enum Expected {
 }
 
 impl FieldPath {
-    /// Reads what someone expects of this field. Commas separate values of which any will do.
+    /// Parses the expected value of this field. Commas separate alternatives.
     pub fn expects(self, written: &str) -> Result<Assertion, String> {
         fn each<T, E: ToString>(
             written: &str,
@@ -74,7 +74,7 @@ pub fn boolean(written: &str) -> Result<bool, String> {
     }
 }
 
-/// A comparison such as `<500`, if that is what is written.
+/// Parses a comparison such as `<500`. Returns `None` if the text does not start with a comparison sign.
 fn bound(written: &str) -> Option<Result<Expected, String>> {
     let sign = ["<=", ">=", "<", ">"].into_iter().find(|sign| written.starts_with(sign))?;
     Some(number(written[sign.len()..].trim()).and_then(|limit| {

@@ -1,4 +1,4 @@
-//! A script's test case, with its templates expanded and its parameters put in.
+//! A script's test case, with its templates expanded and its parameters substituted.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -164,7 +164,7 @@ pub enum Piece {
 }
 
 impl Template {
-    /// `None` if a hole has nothing to fill it.
+    /// Substitutes the POI's ID and the kept values. Returns `None` if one that is needed is missing.
     pub fn fill(&self, poi: Option<&PoiId>, kept: impl Fn(usize) -> Option<String>) -> Option<String> {
         let fill = |piece: &Piece| match piece {
             Piece::Text(text) => Some(text.clone()),
@@ -174,7 +174,7 @@ impl Template {
         self.0.iter().map(fill).collect::<Option<String>>().map(|text| text.trim().to_owned())
     }
 
-    /// The text, if it has no holes.
+    /// Returns the text, unless part of it is known only when the case runs.
     pub fn known(&self) -> Option<String> {
         self.fill(None, |_| None)
     }
@@ -202,7 +202,8 @@ impl Case {
         self.nodes.iter().filter_map(Node::payment)
     }
 
-    /// The children of a block whose results go to a join. If one of them is false, the block still goes on.
+    /// Returns the nodes that the joins among `children` wait for. A block goes on even if such a node is
+    /// false.
     pub fn joined_among(&self, children: &[NodeId]) -> BTreeSet<NodeId> {
         let members = |child: &NodeId| match &self.nodes[*child].action {
             NodeAction::Join { members, .. } => &members[..],

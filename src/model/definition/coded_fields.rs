@@ -13,7 +13,7 @@ use utoipa::{
 
 use crate::emv::outcome::{Field, Structure};
 
-/// At least one value, any of which will do.
+/// One or more alternative values.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<T>")]
 pub struct AnyOf<T>(Vec<T>);
@@ -68,7 +68,7 @@ impl<const STRUCTURE: usize> PartialSchema for Fields<STRUCTURE> {
 
 impl<const STRUCTURE: usize> Serialize for Fields<STRUCTURE> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // As the hosted API has them: three fields are always lists, and the flags are booleans.
+        // This follows the hosted API, in which three fields are always lists and the flags are booleans.
         #[derive(Serialize)]
         #[serde(untagged)]
         enum Written<'a> {

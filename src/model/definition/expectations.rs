@@ -97,7 +97,7 @@ impl Expectations {
         parts.into_iter().filter_map(|(part, expected)| Some((part, expected.as_ref()?)))
     }
 
-    /// Those of the authorization or the completion.
+    /// Returns the expectations of the authorization or the completion, creating them if there are none.
     pub fn part_mut(&mut self, part: Part) -> &mut PartExpectations {
         if part == Part::Completion { &mut self.completion } else { &mut self.authorization }
             .get_or_insert_default()
@@ -147,7 +147,7 @@ impl PartExpectations {
         }
     }
 
-    /// All but those about the signals.
+    /// Returns every assertion except those about the intermediate signals.
     pub fn assertions(&self, part: Part) -> impl Iterator<Item = Assertion> {
         coded(part, &self.outcome_parameter_set)
             .chain(coded(part, &self.error_indication))

@@ -84,12 +84,13 @@ impl FieldPath {
     }
 }
 
-/// The choice that a word starts with, and the rest of the word.
+/// Returns the choice that `word` starts with, and the rest of the word.
 fn split<'w, T: Copy + ToString>(choices: &[T], word: &'w str) -> Option<(T, &'w str)> {
     choices.iter().find_map(|choice| Some((*choice, word.strip_prefix(&squash(&choice.to_string()))?)))
 }
 
-/// Any leading steps may be left out. Punctuation counts for nothing, since SLIM drops it from a column's name.
+/// The leading segments of a path may be left out. Punctuation is ignored, since SLIM drops it from a column's
+/// name.
 impl FromStr for FieldPath {
     type Err = Unknown;
 

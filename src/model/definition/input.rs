@@ -1,4 +1,4 @@
-//! The things that describe a payment in a wiki table or a script.
+//! The inputs that describe a payment in a wiki table or a script.
 
 use std::{fmt, str::FromStr};
 
@@ -52,7 +52,7 @@ impl fmt::Display for Input {
 }
 
 impl Input {
-    /// For a table's cell, where a blank leaves the input out.
+    /// Sets this input from a table's cell. A blank cell leaves the input unset.
     pub fn set(self, row: &mut Row, value: &str) -> Result<(), String> {
         if value.is_empty() { Ok(()) } else { self.fill(row, value) }
     }

@@ -33,19 +33,20 @@ impl Pattern {
             && actual.iter().zip(mask.iter()).map(|(byte, mask)| byte & mask).eq(value.iter().copied())
     }
 
-    /// Why no well-formed value of this tag can match. Any tag may be empty.
+    /// Fails if the pattern has a length that the tag cannot have. An empty pattern is allowed for any tag.
     pub fn check_length(&self, tag: Tag) -> Result<(), String> {
         if self.0.mask.is_empty() { Ok(()) } else { tag.check_length(self.0.mask.len()) }
     }
 
-    /// The matching value that is nearest to this one, if the length fits.
+    /// Returns the matching value that differs least from `actual`, or `None` if the lengths differ.
     pub fn nearest(&self, actual: &[u8]) -> Option<Vec<u8>> {
         let Bits { mask, value } = &self.0;
         (actual.len() == mask.len())
             .then(|| (0..actual.len()).map(|at| actual[at] & !mask[at] | value[at]).collect())
     }
 
-    /// The value's digits, with `x` for those that do not count; and the mask, if that is not all of it.
+    /// Returns the digits, with `x` for those that are ignored. If the mask splits a digit, `x` cannot express
+    /// it, so the mask is returned as well.
     pub fn written(&self) -> (String, Option<&Hex>) {
         let Bits { mask, value } = &self.0;
         let (mask_digits, digits) = (mask.to_string(), value.to_string());

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::model::{Assertion, FieldPath, Part, PaymentId, TestPayment};
 
-/// Leaves room for the rest of the message within the protocol's limit.
+/// The longest card or payment ID. It leaves room for the rest of the message within the protocol's limit.
 pub const MAX_CARD_BYTES: usize = 256 << 10;
 
 #[skip_serializing_none]
@@ -29,7 +29,7 @@ pub struct Row {
 }
 
 impl Row {
-    /// Whether the inputs make a payment.
+    /// Checks that the inputs describe a valid payment.
     pub fn check(&self) -> Result<(), String> {
         let TestPayment { amount, currency, trd, .. } = &self.payment;
         let id = self.payment_id.as_ref().map(|id| &id.0).filter(|id| !id.is_empty());
@@ -48,7 +48,7 @@ impl Row {
         }
     }
 
-    /// Prepares for the page's comparing this field.
+    /// Records that the page will compare this field.
     pub fn expect(&mut self, field: FieldPath) {
         self.expects_code |= field == FieldPath::StatusCode;
         self.expects_completion |= field.part() == Some(Part::Completion);

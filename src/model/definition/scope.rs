@@ -86,7 +86,7 @@ impl Config {
         .flatten()
     }
 
-    /// Adds its scopes to `configs`, and gives the names by which a test finds them there.
+    /// Adds the scopes to `configs`, and returns the names by which a test finds them there.
     pub fn name_in(&self, configs: &mut IndexMap<String, Scope>) -> Option<PoiConfig> {
         let mut names =
             self.poi_config.clone().or_else(|| self.scopes().next().map(|_| PoiConfig::default()))?;
@@ -115,7 +115,8 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// Adds it once, and gives the key that it goes by. Copies of a file share the name inside it.
+    /// Adds the scope unless `configs` has an equal one, and returns its key. The key is the scope's name, with
+    /// a number added if a different scope already has that name.
     pub fn add_to(self, configs: &mut IndexMap<String, Self>) -> String {
         if let Some((key, _)) = configs.iter().find(|(_, known)| **known == self) {
             return key.clone();
@@ -147,8 +148,8 @@ impl Scope {
     }
 }
 
-/// Every key that a scope may have. Reading through this, and not by trying each kind in turn,
-/// keeps the place and the cause of an error.
+/// Every key that a scope may have. A scope is parsed through this type, because trying each kind in turn would
+/// lose the position and the cause of an error.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ScopeKeys {

@@ -40,7 +40,7 @@ const PLACEHOLDERS: [(&str, ClockPair); 5] = [
 text_type!(TrdValue, "Hex; or six characters in which YY, MM and DD, or HH, MM and SS, stand for now");
 
 impl TrdValue {
-    /// In bytes.
+    /// Returns the length in bytes.
     pub fn length(&self) -> usize {
         match &self.0 {
             TrdForm::Bytes(bytes) => bytes.len(),
@@ -55,7 +55,7 @@ impl TrdValue {
             TrdForm::Clock(pairs) => pairs,
         };
         let is_time = tag == Tag::TIME || pairs.iter().any(|pair| pair.is_time());
-        // `DD` is also hex, and with no other placeholder beside it only the tag can tell.
+        // `DD` is also valid hex. If it is the only placeholder, it means the day only under a date tag.
         let is_hex =
             !tag.is_date() && pairs.iter().all(|pair| matches!(pair, ClockPair::Digits(_) | ClockPair::Day));
         let decimal = |number: i16| (number / 10 * 16 + number % 10) as u8;

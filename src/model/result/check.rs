@@ -1,4 +1,4 @@
-//! One expectation, held against what the terminal reported.
+//! The result of comparing one expectation with what the terminal reported.
 
 use serde::{Deserialize, Serialize};
 use utoipa::{PartialSchema, ToSchema};
@@ -27,8 +27,8 @@ pub struct Check {
 #[serde(into = "CheckResultJson", try_from = "CheckResultJson")]
 pub enum CheckResult {
     Held,
-    /// With a reason when the terminal reported no value that could be compared. Negating such a check does not
-    /// make it hold.
+    /// The check failed. It has a reason if the terminal reported no value that could be compared, and negating
+    /// such a check does not make it hold.
     Failed(Option<Reason>),
     Unchecked(Reason),
 }
@@ -82,7 +82,7 @@ impl Check {
         format!("{}: expected {}, got {}", self.field, self.expected, self.found_in_full())
     }
 
-    /// What else a person should know of the value.
+    /// Returns the bits that differ and the note, if there are any.
     pub fn remarks(&self) -> impl Iterator<Item = &String> {
         self.differences.iter().chain(&self.note)
     }

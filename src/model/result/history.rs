@@ -1,4 +1,4 @@
-//! One test across runs.
+//! One test's results across runs.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

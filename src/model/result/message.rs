@@ -1,4 +1,4 @@
-//! The log of what was said to and by the devices.
+//! The log of the messages to and from the devices.
 
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;

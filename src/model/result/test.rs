@@ -1,4 +1,4 @@
-//! A test's result, as its events add up to it.
+//! A test's result, which is built from its events.
 
 use std::collections::HashMap;
 
@@ -36,7 +36,7 @@ pub struct Attempt {
     pub trail: Option<Trail>,
 }
 
-/// A test's line in a list.
+/// The short form of a test's result, for lists.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TestSummary {
     pub index: u32,
@@ -71,7 +71,7 @@ impl TestResult {
         }
     }
 
-    /// Adds an event to its test among those under way, and gives that test if it has ended.
+    /// Applies an event to its test in `under_way`. If that ends the test, removes the test and returns it.
     pub fn gather(under_way: &mut HashMap<u32, Self>, event: RunEvent) -> Option<Self> {
         let index = event.attempt()?.test;
         let test = under_way.entry(index).or_insert_with(|| Self::new(index, String::new()));
@@ -79,7 +79,7 @@ impl TestResult {
         test.verdict.and_then(|_| under_way.remove(&index))
     }
 
-    /// Adds what one of this test's events says.
+    /// Updates the result with one of this test's events.
     pub fn apply(&mut self, event: RunEvent) {
         match event {
             RunEvent::TestStarted { name, poi_id, .. } => (self.name, self.poi_id) = (name, Some(poi_id)),
@@ -120,7 +120,8 @@ impl TestResult {
         self.payments.iter().flat_map(|payment| &payment.evidence).map(|evidence| evidence.duration_ms).sum()
     }
 
-    /// A case's trail has its payments' checks, and others besides.
+    /// Returns all the checks. For a script's case they come from the trail, which includes the payments'
+    /// checks.
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
         let of_payments =
             self.payments.iter().filter(|_| self.trail.is_none()).flat_map(|payment| &payment.checks);

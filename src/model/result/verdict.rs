@@ -1,4 +1,4 @@
-//! Verdicts, their reasons, and how a run's follows from its tests'.
+//! Verdicts, their reasons, and how a run's verdict follows from those of its tests.
 
 use std::fmt;
 
@@ -48,7 +48,7 @@ pub struct Reason {
 }
 
 impl ReasonCode {
-    /// Whether the bench, and neither the test nor the backend, is what went wrong.
+    /// Whether the fault lies with the bench, and not with the test or the backend.
     pub fn blames_bench(self) -> bool {
         matches!(
             self,

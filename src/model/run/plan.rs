@@ -1,4 +1,4 @@
-//! What a run is to do, complete in itself, so that later edits on disk do not change it.
+//! A run's plan. It holds copies of everything that the run needs, so later edits on disk do not change it.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -29,9 +29,10 @@ pub enum Place {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunOptions {
-    /// `None` leaves it to whether the bench has had a probe when the run starts.
+    /// Whether to use the probe. `None` means to use it if the bench has had one by the time the run starts.
     pub probe: Option<bool>,
-    /// The benches that had a probe when the run was submitted, so that it still waits for one after a restart.
+    /// The benches that had a probe when the run was submitted. After a restart, the run still waits for their
+    /// probes.
     pub had_probe: BTreeSet<PoiId>,
     pub ics: Option<Vec<String>>,
     pub priority: i32,
@@ -48,12 +49,12 @@ pub struct RunOptions {
 pub struct PlannedTest {
     pub name: String,
     pub definition: Definition,
-    /// Shared between the tests that have the same one.
+    /// Tests with equal configurations share one copy.
     pub config: Arc<Config>,
 }
 
 impl PlannedTest {
-    /// The benches that the test needs, in a run on this POI. Never none.
+    /// Returns the benches that the test needs in a run on this POI. There is always at least one.
     pub fn benches(&self, poi: &PoiId) -> BTreeSet<PoiId> {
         let named =
             if let Definition::Case(case) = &self.definition { case.benches(poi) } else { BTreeSet::new() };
@@ -71,7 +72,7 @@ pub enum Definition {
 }
 
 impl Definition {
-    /// How many payments it makes at most.
+    /// Returns the most payments that the test can make.
     pub fn payments(&self) -> usize {
         match self {
             Self::Test(test) => test.payments.len(),
@@ -80,7 +81,7 @@ impl Definition {
         }
     }
 
-    /// Whether it sends a payment that the user made, which is sent once and never again.
+    /// Whether the test uses a payment ID that the user supplied. Such a payment is never sent twice.
     pub fn has_own_payment_id(&self) -> bool {
         match self {
             Self::Test(_) => false,

@@ -13,7 +13,7 @@ use crate::{
 /// How many objections a run keeps. One is enough to decide its verdict.
 pub const MAX_OBJECTIONS: usize = 20;
 
-/// Whatever the lab wants to know of a run later, such as the firmware's version.
+/// Free-form names and values that describe a run, such as the firmware's version.
 pub type Labels = BTreeMap<String, String>;
 
 named_enum! {
@@ -69,13 +69,13 @@ pub struct Run {
 }
 
 impl Run {
-    /// `POI …` or `pool …`.
+    /// Says where the run takes place, as `POI …` or `pool …`.
     pub fn place(&self) -> Option<String> {
         let pool = self.pool.as_ref().map(|pool| format!("pool {pool}"));
         pool.or_else(|| self.poi_id.as_ref().map(|id| format!("POI {id}")))
     }
 
-    /// From its start to its end.
+    /// Returns the time from the run's start to its end.
     pub fn seconds(&self) -> Option<f64> {
         Some(self.ended_at?.0.duration_since(self.started_at?.0).as_secs_f64())
     }

@@ -1,4 +1,4 @@
-//! What every page has around it, and the page of an error.
+//! The layout that all pages share, and the error page.
 
 use axum::{
     extract::FromRequestParts,
@@ -10,10 +10,10 @@ use maud::{DOCTYPE, Markup, html};
 use super::login::Viewer;
 use crate::{model::Problem, report::markup::plain};
 
-pub type Shown<T = Html<String>> = Result<T, Trouble>;
+pub type PageResult<T = Html<String>> = Result<T, ErrorPage>;
 
 impl Viewer {
-    /// Elements of `content` that have an `id` and `data-live` are kept current.
+    /// Wraps `content` in the layout. `live.js` refreshes the elements that have an `id` and `data-live`.
     pub fn page(&self, title: &str, content: Markup) -> Html<String> {
         let page = html! {
             (DOCTYPE)
@@ -49,32 +49,32 @@ impl Viewer {
     }
 }
 
-/// A path with a query.
+/// Returns a URL made of a path and a query.
 pub fn link<'a>(path: &str, query: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish())
 }
 
-/// An extractor whose refusal is a page.
-pub struct Asked<T>(pub T);
+/// Wraps an extractor of the API, so that its rejection is shown as a page.
+pub struct OrErrorPage<T>(pub T);
 
-impl<T: FromRequestParts<S, Rejection = Problem>, S: Sync> FromRequestParts<S> for Asked<T> {
-    type Rejection = Trouble;
+impl<T: FromRequestParts<S, Rejection = Problem>, S: Sync> FromRequestParts<S> for OrErrorPage<T> {
+    type Rejection = ErrorPage;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Shown<Self> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> PageResult<Self> {
         Ok(Self(T::from_request_parts(parts, state).await?))
     }
 }
 
-/// A problem, as a page.
-pub struct Trouble(Problem);
+/// A problem document, rendered as HTML.
+pub struct ErrorPage(Problem);
 
-impl<E: Into<Problem>> From<E> for Trouble {
+impl<E: Into<Problem>> From<E> for ErrorPage {
     fn from(error: E) -> Self {
         Self(error.into())
     }
 }
 
-impl IntoResponse for Trouble {
+impl IntoResponse for ErrorPage {
     fn into_response(self) -> Response {
         let Problem { title, status, detail, .. } = self.0;
         let content = html! {

@@ -12,7 +12,7 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 use super::problem;
 use crate::model::Problem;
 
-/// What the routes do not say about themselves.
+/// Returns the parts of the description that belong to no route: the error schema and the authentication.
 pub fn base() -> openapi::OpenApi {
     #[derive(OpenApi)]
     #[openapi(components(schemas(Problem)), security((), ("token" = [])))]
@@ -25,7 +25,7 @@ pub fn base() -> openapi::OpenApi {
 }
 
 /// Serves `/openapi.json` and `/docs`.
-pub fn browser(mut spec: openapi::OpenApi) -> SwaggerUi {
+pub fn swagger_ui(mut spec: openapi::OpenApi) -> SwaggerUi {
     let problem = ResponseBuilder::new()
         .description("The request was refused, or failed")
         .content(problem::MEDIA_TYPE, Content::new(Some(Ref::from_schema_name("Problem"))))
