@@ -3,7 +3,6 @@
 use std::{io, net::SocketAddr, num::NonZeroUsize, sync::Arc};
 
 use axum::Router;
-use serde::Deserialize;
 use tokio::{sync::Semaphore, task::JoinSet};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -17,25 +16,6 @@ use crate::{
 
 /// The file descriptors that are kept back from devices, so that the store and the API go on working.
 const RESERVED_FILES: u64 = 128;
-
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Limits {
-    pub device_connections: NonZeroUsize,
-    pub unidentified_connections: NonZeroUsize,
-    pub api_connections: NonZeroUsize,
-    pub followers: NonZeroUsize,
-    pub queued_runs: NonZeroUsize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        let [device_connections, unidentified_connections, api_connections, followers, queued_runs] =
-            [100_000, 20_000, 10_000, 5_000, 10_000]
-                .map(|limit| NonZeroUsize::new(limit).expect("none is zero"));
-        Self { device_connections, unidentified_connections, api_connections, followers, queued_runs }
-    }
-}
 
 pub fn semaphore(limit: NonZeroUsize) -> Arc<Semaphore> {
     Arc::new(Semaphore::new(limit.get().min(Semaphore::MAX_PERMITS)))

@@ -1,6 +1,7 @@
 //! The settings: defaults, then a TOML file, then the environment.
 
 use std::{
+    num::NonZeroUsize,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -8,7 +9,7 @@ use std::{
 use config::{ConfigError, Environment, File, FileFormat};
 use serde::Deserialize;
 
-use super::{log::LogSettings, ports::Limits};
+use super::log::LogSettings;
 use crate::{
     api::AuthSettings,
     engine::PaymentSettings,
@@ -43,6 +44,25 @@ pub struct Settings {
     /// The folder of the settings file, which relative paths start from.
     #[serde(skip)]
     pub folder: PathBuf,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub device_connections: NonZeroUsize,
+    pub unidentified_connections: NonZeroUsize,
+    pub api_connections: NonZeroUsize,
+    pub followers: NonZeroUsize,
+    pub queued_runs: NonZeroUsize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let [device_connections, unidentified_connections, api_connections, followers, queued_runs] =
+            [100_000, 20_000, 10_000, 5_000, 10_000]
+                .map(|limit| NonZeroUsize::new(limit).expect("none is zero"));
+        Self { device_connections, unidentified_connections, api_connections, followers, queued_runs }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

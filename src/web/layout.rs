@@ -7,46 +7,43 @@ use axum::{
 };
 use maud::{DOCTYPE, Markup, html};
 
-use super::login::Viewer;
 use crate::{model::Problem, report::markup::plain};
 
 pub type PageResult<T = Html<String>> = Result<T, ErrorPage>;
 
-impl Viewer {
-    /// Wraps `content` in the layout. `live.js` refreshes the elements that have an `id` and `data-live`.
-    pub fn page(&self, title: &str, content: Markup) -> Html<String> {
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    title { (plain(title)) " – swittest" }
-                    link rel="icon" href="/assets/icon.svg";
-                    link rel="stylesheet" href="/assets/results.css";
-                    link rel="stylesheet" href="/assets/dashboard.css";
-                    script type="module" src="/assets/live.js" {}
+/// Wraps `content` in the layout. `live.js` refreshes the elements that have an `id` and `data-live`.
+pub fn page(user: Option<&str>, title: &str, content: Markup) -> Html<String> {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (plain(title)) " – swittest" }
+                link rel="icon" href="/assets/icon.svg";
+                link rel="stylesheet" href="/assets/results.css";
+                link rel="stylesheet" href="/assets/dashboard.css";
+                script type="module" src="/assets/live.js" {}
+            }
+            body {
+                a.skip href="#main" { "Skip to the content" }
+                header {
+                    nav aria-label="Main" {
+                        b { "swittest" }
+                        a href="/" { "Lab" } a href="/runs" { "History" } a href="/tlv" { "TLV decoder" } a href="/docs/" { "API" }
+                    }
+                    @if let Some(name) = user {
+                        form method="post" action="/logout" { (plain(name)) " " button { "Log out" } }
+                    }
                 }
-                body {
-                    a.skip href="#main" { "Skip to the content" }
-                    header {
-                        nav aria-label="Main" {
-                            b { "swittest" }
-                            a href="/" { "Lab" } a href="/runs" { "History" } a href="/tlv" { "TLV decoder" } a href="/docs/" { "API" }
-                        }
-                        @if let Some(name) = &self.name {
-                            form method="post" action="/logout" { (plain(name)) " " button { "Log out" } }
-                        }
-                    }
-                    main #main {
-                        p #stale .notice role="alert" hidden { "The daemon does not answer. This page shows what it last said." }
-                        (content)
-                    }
+                main #main {
+                    p #stale .notice role="alert" hidden { "The daemon does not answer. This page shows what it last said." }
+                    (content)
                 }
             }
-        };
-        Html(page.into_string())
-    }
+        }
+    };
+    Html(page.into_string())
 }
 
 /// Returns a URL made of a path and a query.
@@ -82,10 +79,7 @@ impl IntoResponse for ErrorPage {
             pre { @for line in detail.lines() { (plain(line)) "\n" } }
             p { a href="/" { "Back to the lab" } }
         };
-        (
-            StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST),
-            Viewer::default().page(&title, content),
-        )
-            .into_response()
+        let status = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST);
+        (status, page(None, &title, content)).into_response()
     }
 }

@@ -12,11 +12,11 @@ use axum::{
     },
     response::{Html, IntoResponse, Redirect, Response},
 };
-use maud::html;
+use maud::{Markup, html};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-use super::layout::{PageResult, link};
+use super::layout::{self, PageResult, link};
 use crate::{
     api::{Access, Api, ApiState, Principal},
     model::ProblemCode,
@@ -25,7 +25,6 @@ use crate::{
 const COOKIE_NAME: &str = "swittest";
 
 /// The person who requests a page. Extracting it redirects to the login page if necessary.
-#[derive(Default)]
 pub struct Viewer {
     /// The user's or the token's name, or `None` if the API is open and nobody logs in.
     pub name: Option<String>,
@@ -48,6 +47,10 @@ impl FromRequestParts<Arc<Api>> for Viewer {
 }
 
 impl Viewer {
+    pub fn page(&self, title: &str, content: Markup) -> Html<String> {
+        layout::page(self.name.as_deref(), title, content)
+    }
+
     pub fn require_full_access(&self) -> PageResult<()> {
         if self.may_act {
             return Ok(());
@@ -92,7 +95,7 @@ fn form(next: &str, has_failed: bool) -> Html<String> {
             button.primary { "Log in" }
         }
     };
-    Viewer::default().page("Log in", content)
+    layout::page(None, "Log in", content)
 }
 
 pub async fn log_in(
