@@ -26,7 +26,7 @@ use crate::{
     api::{self, Api},
     engine::Engine,
     lab::{Admission, Lab},
-    net::{self, Listen, tls::Listener},
+    net::{self, Listen, Port, tls::Listener},
     runs::{Planner, Runs},
     store::{Location, OpenError, Store, StoreError, StoreSettings},
     suite::SuitesFolder,
@@ -101,7 +101,7 @@ impl Daemon {
             poi: poi.address,
             probe: probe.address,
         };
-        warn_of_risky_settings(listen, api_port.is_encrypted(), &admission);
+        warn_of_risky_settings(listen, &api_port, &admission);
 
         let state = env::var_os("STATE_DIRECTORY").map_or_else(|| folder.clone(), PathBuf::from);
         let url = match settings.store.url.clone() {
@@ -185,13 +185,13 @@ fn is_local(address: SocketAddr) -> bool {
     address.ip().to_canonical().is_loopback()
 }
 
-fn warn_of_risky_settings(listen: Listen, api_is_encrypted: bool, admission: &Admission) {
+fn warn_of_risky_settings(listen: Listen, api_port: &Port, admission: &Admission) {
     if is_local(listen.device_http) && !is_local(listen.poi) {
         tracing::warn!(
             "POIs on the network cannot reach the embedded Switcloud: listen.device_http is loopback"
         );
     }
-    if !is_local(listen.api) && !api_is_encrypted {
+    if !is_local(listen.api) && !api_port.is_encrypted() {
         tracing::warn!("tokens cross the network in the clear: listen.api has no TLS");
     }
     if admission.is_open_to_all() && ![listen.device_http, listen.poi, listen.probe].into_iter().all(is_local)

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{
-    history,
+    history::{self, RunTable},
     layout::{OrErrorPage, PageResult},
     login::Viewer,
 };
@@ -33,7 +33,7 @@ pub async fn page(
         api.diff(api.run(runs.before).await?, api.run(runs.after).await?).await?;
     let content = html! {
         h1 { "Comparison" }
-        (history::table(&[before, after], false))
+        (history::table(&[before, after], RunTable::Plain))
         h2 { (plural(changes.len(), "test")) " changed " small.muted { (unchanged) " unchanged" } }
         @if !changes.is_empty() {
             table {

@@ -63,7 +63,7 @@ pub async fn page(
         } @else {
             (plot::pass_rate(&runs.items))
             form action="/compare" {
-                (table(&runs.items, true))
+                (table(&runs.items, RunTable::Comparable))
                 p.row {
                     @if runs.items.len() > 1 { button { "Compare the two chosen runs" } }
                     @if let Some(older) = older { a href=(older) { "Older runs" } }
@@ -74,13 +74,20 @@ pub async fn page(
     Ok(viewer.page("History", content))
 }
 
-pub fn table(runs: &[Run], offers_comparison: bool) -> Markup {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RunTable {
+    Plain,
+    /// Has radio buttons for choosing two runs to compare.
+    Comparable,
+}
+
+pub fn table(runs: &[Run], kind: RunTable) -> Markup {
     html! {
         table {
             thead {
                 tr {
                     th { "Run" } th { "Result" } th { "Tests" } th { "On" } th { "Labels" } th { "Submitted" }
-                    @if offers_comparison { th { "Before" } th { "After" } }
+                    @if kind == RunTable::Comparable { th { "Before" } th { "After" } }
                 }
             }
             tbody {
@@ -101,7 +108,7 @@ pub fn table(runs: &[Run], offers_comparison: bool) -> Markup {
                         td { (plain(run.place().unwrap_or_default())) }
                         td { (markup::labels(&run.labels)) }
                         td { (markup::time(run.created_at)) }
-                        @if offers_comparison {
+                        @if kind == RunTable::Comparable {
                             @for (side, first_choice) in [("before", 1), ("after", 0)] {
                                 td { input type="radio" name=(side) value=(run.id) checked[row == first_choice] aria-label={ (side) ": " (markup::title(run)) " of " (run.created_at) }; }
                             }

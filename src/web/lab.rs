@@ -6,7 +6,7 @@ use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
 use super::{
-    history,
+    history::{self, RunTable},
     layout::{PageResult, link},
     login::Viewer,
 };
@@ -53,7 +53,7 @@ pub async fn page(
         div #runs data-live {
             @if !runs.is_empty() {
                 h2 { "Latest runs" }
-                (history::table(&runs, false))
+                (history::table(&runs, RunTable::Plain))
             }
         }
         div #benches data-live {
@@ -62,7 +62,7 @@ pub async fn page(
                 @for pool in &pools {
                     p { "Pool " b { (plain(&pool.name)) } ": " (BenchState::tally(&pool.benches)) " " (markup::labels(&pool.labels)) }
                 }
-                (bench_table(&benches.items, viewer.may_act))
+                (bench_table(&benches.items, &viewer))
                 @if let Some(next) = &benches.next { p { a href=(link("/", [("after", next.as_str())])) { "More benches" } } }
             }
         }
@@ -114,7 +114,7 @@ fn start_form(suites: &[String], pools: &[PoolInfo], benches: &[BenchInfo]) -> M
     }
 }
 
-fn bench_table(benches: &[BenchInfo], may_act: bool) -> Markup {
+fn bench_table(benches: &[BenchInfo], viewer: &Viewer) -> Markup {
     let device = |device: Option<Connection>| {
         device.map_or("–".to_owned(), |device| format!("{} {}", device.transport, device.peer.ip()))
     };
@@ -127,7 +127,7 @@ fn bench_table(benches: &[BenchInfo], may_act: bool) -> Markup {
     };
     html! {
         table {
-            thead { tr { th { "POI ID" } th { "State" } th { "POI" } th { "Probe" } th { "Pools" } th { "Note" } @if may_act { th { "Action" } } } }
+            thead { tr { th { "POI ID" } th { "State" } th { "POI" } th { "Probe" } th { "Pools" } th { "Note" } @if viewer.may_act { th { "Action" } } } }
             tbody {
                 @for bench in benches {
                     tr {
@@ -139,7 +139,7 @@ fn bench_table(benches: &[BenchInfo], may_act: bool) -> Markup {
                             @if let Some(run) = bench.run { a href={ "/runs/" (run) } { "Its run" } " " }
                             (plain(join(bench.remarks(), "; ")))
                         }
-                        @if may_act { td { (quarantine_button(bench)) } }
+                        @if viewer.may_act { td { (quarantine_button(bench)) } }
                     }
                 }
             }

@@ -81,13 +81,13 @@ pub struct LoginForm {
 }
 
 pub async fn page(Form(login): Form<LoginForm>) -> Html<String> {
-    form(&login.next, false)
+    form(&login.next, None)
 }
 
-fn form(next: &str, has_failed: bool) -> Html<String> {
+fn form(next: &str, error: Option<&str>) -> Html<String> {
     let content = html! {
         h1 { "Log in" }
-        @if has_failed { p.notice role="alert" { "That is neither a token of this daemon nor that user's password." } }
+        @if let Some(error) = error { p.notice role="alert" { (error) } }
         form.stack method="post" action="/login" {
             input type="hidden" name="next" value=(next);
             label { "Token or password" input type="password" name="secret" required autofocus autocomplete="current-password"; }
@@ -107,7 +107,10 @@ pub async fn log_in(
         None => api.auth.check_password(&name, secret.expose_secret().to_owned()).await,
         holder => holder,
     };
-    let Some(holder) = holder else { return (StatusCode::UNAUTHORIZED, form(&next, true)).into_response() };
+    let Some(holder) = holder else {
+        let error = "That is neither a token of this daemon nor that user's password.";
+        return (StatusCode::UNAUTHORIZED, form(&next, Some(error))).into_response();
+    };
     let logins = &api.auth.dashboard_logins;
     let is_encrypted = headers.get(ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
     let cookie = format!(

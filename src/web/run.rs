@@ -51,7 +51,7 @@ pub async fn page(
                 p { progress.wide value=(run.counts.total()) max=(run.tests) {} " " (run.counts.total()) " of " (run.tests) }
             }
             @if let Some(waiting) = &run.waiting { p.notice { b { "Waiting: " } (plain(waiting)) } }
-            (hold(&run, viewer.may_act))
+            (hold(&run, &viewer))
             (markup::summary(&run))
             form.row method="post" action=(here) {
                 @if viewer.may_act { (buttons(&run)) }
@@ -97,14 +97,14 @@ pub async fn report(
     api.report(run, query)
 }
 
-fn hold(run: &Run, may_act: bool) -> Markup {
+fn hold(run: &Run, viewer: &Viewer) -> Markup {
     html! {
         @if let Some(hold) = &run.held {
             form.panel method="post" action={ "/runs/" (run.id) } {
                 h2 { "Test " (hold.test) " waits for you" }
                 @if let Some(prompt) = &hold.prompt { p { b { (plain(prompt)) } } }
                 p { "See that no card is on POI " (hold.poi_id) "." }
-                @if may_act { button #continue .primary name="held" value=(hold.event) autofocus { "Start the payment" } }
+                @if viewer.may_act { button #continue .primary name="held" value=(hold.event) autofocus { "Start the payment" } }
             }
         }
     }

@@ -66,7 +66,7 @@ impl DaemonArgs {
         self.url.origin().ascii_serialization()
     }
 
-    pub fn client(self) -> Result<Client, CommandError> {
+    pub fn client(&self) -> Result<Client, CommandError> {
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
         let token = variable("SWITTEST_TOKEN").map(|token| token.trim().into());
         let file = variable("SWITTEST_TOKEN_FILE").map(Into::into);
@@ -77,7 +77,7 @@ impl DaemonArgs {
             None => Trust::SystemAnd(None),
         };
         token
-            .and_then(|token| Client::new(self.url, token, trust))
+            .and_then(|token| Client::new(self.url.clone(), token, trust))
             .map_err(|cause| Exit::Usage.because(cause))
     }
 }

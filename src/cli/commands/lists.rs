@@ -26,21 +26,23 @@ struct ListArgs {
     daemon: DaemonArgs,
 }
 
-fn print_page<T: Serialize, const COLUMNS: usize>(
-    page: &Page<T>,
-    json: bool,
-    heads: [&str; COLUMNS],
-    row: impl Fn(&T) -> [String; COLUMNS],
-    if_empty: &str,
-) -> CommandResult {
-    if json {
-        print_json(page);
-    } else if page.items.is_empty() {
-        note(if_empty);
-    } else {
-        print(TextTable::new(heads, page.items.iter().map(row)));
+impl ListArgs {
+    fn print<T: Serialize, const COLUMNS: usize>(
+        &self,
+        page: &Page<T>,
+        heads: [&str; COLUMNS],
+        row: impl Fn(&T) -> [String; COLUMNS],
+        if_empty: &str,
+    ) -> CommandResult {
+        if self.json {
+            print_json(page);
+        } else if page.items.is_empty() {
+            note(if_empty);
+        } else {
+            print(TextTable::new(heads, page.items.iter().map(row)));
+        }
+        Ok(Exit::Done)
     }
-    Ok(Exit::Done)
 }
 
 #[derive(Args)]
@@ -65,9 +67,8 @@ impl BenchesCommand {
                 cell(Some(note)),
             ]
         };
-        print_page(
+        self.listing.print(
             &page,
-            self.listing.json,
             ["POI ID", "STATE", "POI", "PROBE", "NOTE"],
             row,
             "no device has connected yet",
@@ -92,9 +93,8 @@ impl PoolsCommand {
                 labels(&pool.labels),
             ]
         };
-        print_page(
+        self.listing.print(
             &page,
-            self.listing.json,
             ["POOL", "BENCHES", "ICS", "LABELS"],
             row,
             "the daemon's settings name no pool",
@@ -112,11 +112,10 @@ pub struct SuitesCommand {
 
 impl SuitesCommand {
     pub async fn execute(self) -> CommandResult {
-        let ListArgs { json, daemon } = self.listing;
-        let client = daemon.client()?;
+        let client = self.listing.daemon.client()?;
         if let Some(name) = self.suite {
             let suite = client.get(&["suites", &name], &[]).await?;
-            if json {
+            if self.listing.json {
                 print_json(&suite)
             } else {
                 print_tests(&suite)
@@ -136,7 +135,7 @@ impl SuitesCommand {
                 cell(error.as_ref().or(suite.title.as_ref())),
             ]
         };
-        print_page(&page, json, ["SUITE", "TESTS", "TITLE"], row, "the daemon's suites.dir holds no suite")
+        self.listing.print(&page, ["SUITE", "TESTS", "TITLE"], row, "the daemon's suites.dir holds no suite")
     }
 }
 
@@ -207,9 +206,8 @@ impl RunsCommand {
                 labels(&run.labels),
             ]
         };
-        print_page(
+        self.listing.print(
             &page,
-            self.listing.json,
             ["RUN", "CREATED", "SUITE", "STATE", "VERDICT", "TESTS", "ON", "LABELS"],
             row,
             "no run fits",
