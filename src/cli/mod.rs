@@ -39,11 +39,12 @@ mod client;
 mod exit;
 mod flags;
 mod follow;
+mod help;
 mod signals;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use tokio::runtime::Runtime;
 
 use commands::{
@@ -184,7 +185,8 @@ impl Command {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let command = Command::parse();
+    let matches = help::group_commands(Command::command()).get_matches();
+    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = Runtime::new()
         .map_err(|cause| Exit::Usage.because(format!("cannot start: {cause}")))
         .and_then(|runtime| {
