@@ -74,13 +74,13 @@ fn cookie(headers: &HeaderMap) -> Option<&str> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct LoginForm {
+pub struct DashboardLogin {
     name: String,
     secret: SecretString,
     next: String,
 }
 
-pub async fn page(Form(login): Form<LoginForm>) -> Html<String> {
+pub async fn page(Form(login): Form<DashboardLogin>) -> Html<String> {
     form(&login.next, None)
 }
 
@@ -101,7 +101,7 @@ fn form(next: &str, error: Option<&str>) -> Html<String> {
 pub async fn log_in(
     State(api): ApiState,
     headers: HeaderMap,
-    Form(LoginForm { name, secret, next }): Form<LoginForm>,
+    Form(DashboardLogin { name, secret, next }): Form<DashboardLogin>,
 ) -> Response {
     let holder = match api.auth.check_token(secret.expose_secret().trim()) {
         None => api.auth.check_password(&name, secret.expose_secret().to_owned()).await,

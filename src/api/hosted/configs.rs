@@ -13,14 +13,14 @@ use super::{HostedError, HostedReply, error::query};
 use crate::{api::ApiState, model::Scope, suite::Listing};
 
 #[derive(Deserialize)]
-pub struct ConfigQuery {
+pub struct ScopePathQuery {
     #[serde(default)]
     path: PathBuf,
 }
 
 pub async fn list(
     State(api): ApiState,
-    given: Result<Query<ConfigQuery>, QueryRejection>,
+    given: Result<Query<ScopePathQuery>, QueryRejection>,
 ) -> HostedReply<Listing> {
     let path = query(given)?.path;
     spawn_blocking(move || api.suites.list_configs(&path))
@@ -31,7 +31,7 @@ pub async fn list(
 
 pub async fn load(
     State(api): ApiState,
-    given: Result<Query<ConfigQuery>, QueryRejection>,
+    given: Result<Query<ScopePathQuery>, QueryRejection>,
 ) -> HostedReply<Scope> {
     let path = query(given)?.path;
     spawn_blocking(move || api.suites.load_config(&path))

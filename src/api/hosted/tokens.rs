@@ -37,7 +37,7 @@ pub struct TokenForm {
 }
 
 #[derive(Deserialize)]
-pub struct RefreshForm {
+pub struct RefreshTokenForm {
     #[serde(default)]
     refresh_token: String,
 }
@@ -89,14 +89,14 @@ pub async fn log_in(
 
 pub async fn refresh(
     State(api): ApiState,
-    refresh: Result<Form<RefreshForm>, FormRejection>,
+    refresh: Result<Form<RefreshTokenForm>, FormRejection>,
 ) -> HostedReply<TokenPair> {
     grant(&api.auth, revoke_pair(&api.auth, &form(refresh)?.refresh_token))
 }
 
 pub async fn revoke(
     State(api): ApiState,
-    refresh: Result<Form<RefreshForm>, FormRejection>,
+    refresh: Result<Form<RefreshTokenForm>, FormRejection>,
 ) -> HostedReply<()> {
     revoke_pair(&api.auth, &form(refresh)?.refresh_token);
     Ok(Json(()))
