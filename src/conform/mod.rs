@@ -1,4 +1,4 @@
-//! Holds one device to the rules of the protocol, for whoever is writing it.
+//! Checks that one device follows the rules of the protocol, as an aid to the device's developer.
 
 mod rules;
 
@@ -6,7 +6,7 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use tokio::{sync::mpsc, time::timeout};
 
-pub use rules::{DeviceUnderTest, Finding, RULES};
+pub use rules::{DeviceUnderTest, RULES, RuleResult};
 
 use crate::{
     emv::Hex,
@@ -15,32 +15,32 @@ use crate::{
     switcloud::Embedded,
 };
 
-/// What the rules are tried with.
-pub struct Setup {
+/// The inputs and time limits of a conformance check.
+pub struct ConformSetup {
     pub switcloud: Arc<Embedded>,
     /// Our address, as the device reached it.
     pub reached_at: SocketAddr,
-    pub patience: Interval,
-    /// A person may have to present a card for the payment.
-    pub payment_patience: Interval,
+    pub reply_timeout: Interval,
+    /// The payment has its own time limit, because a person may have to present a card.
+    pub payment_timeout: Interval,
     pub config: Arc<Config>,
     pub transaction_data: Hex,
     pub card: Option<String>,
 }
 
-/// Takes the devices that connect, and passes the first on.
-pub struct Reception(mpsc::Sender<NewConnection>);
+/// Accepts device connections, and passes the first one to [`FirstDevice`].
+pub struct FirstDeviceHandler(mpsc::Sender<NewConnection>);
 
-impl Reception {
+impl FirstDeviceHandler {
     pub fn new() -> (Arc<Self>, FirstDevice) {
         let (sender, receiver) = mpsc::channel(1);
         (Arc::new(Self(sender)), FirstDevice(receiver))
     }
 }
 
-impl DeviceHandler for Reception {
-    async fn handle(self: Arc<Self>, arrival: NewConnection) {
-        self.0.try_send(arrival).ok();
+impl DeviceHandler for FirstDeviceHandler {
+    async fn handle(self: Arc<Self>, connection: NewConnection) {
+        self.0.try_send(connection).ok();
     }
 }
 

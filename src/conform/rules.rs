@@ -1,11 +1,11 @@
-//! The rules, in an order that leaves for last those that a fragile device may not survive.
+//! The conformance rules. Those that could crash a fragile device are checked last.
 
 use std::time::Duration;
 
 use tokio::time::timeout;
 use uuid::Uuid;
 
-use super::Setup;
+use super::ConformSetup;
 use crate::{
     emv::{Hex, tlv},
     lab::{Link, Received},
@@ -17,7 +17,7 @@ use crate::{
 
 named_enum! {
     pub enum Rule as "rule" {
-        GivesId = "answers 1001 with 2001, code 0 and a poi_id",
+        ReturnsId = "answers 1001 with 2001, code 0 and a poi_id",
         EchoesXid = "echoes the xid, up to 2147483647",
         SplitFrame = "reads a frame that comes a byte at a time",
         JoinedFrames = "reads two messages that come at once",
@@ -33,127 +33,130 @@ named_enum! {
 
 pub const RULES: &[Rule] = Rule::ALL;
 
-/// Each with what was seen.
-pub enum Finding {
-    Kept(String),
-    Broken(String),
-    /// The rule is not for this device.
-    Moot(&'static str),
+/// The piece size that sends a message in one write.
+const WHOLE: usize = usize::MAX;
+
+/// The result of checking one rule. `Passed` and `Failed` describe what the device did.
+pub enum RuleResult {
+    Passed(String),
+    Failed(String),
+    /// The rule does not apply to this device, for the given reason.
+    NotApplicable(&'static str),
     /// The device had stopped answering.
-    Untried,
+    NotTried,
 }
 
-type Seen = Result<String, String>;
+/// A description of what the device did, which is `Ok` if it followed the rule.
+type Observation = Result<String, String>;
 
 pub struct DeviceUnderTest {
     link: Link,
     role: Role,
-    setup: Setup,
+    setup: ConformSetup,
     /// How long the device has for its next answer.
-    patience: Interval,
+    reply_timeout: Interval,
     /// The account at Switcloud whose credentials the POI has taken.
     account: Option<EmbeddedAccount>,
     id: Option<PoiId>,
     last_xid: u32,
-    is_lost: bool,
+    is_unresponsive: bool,
 }
 
 impl DeviceUnderTest {
-    pub fn new(link: Link, role: Role, setup: Setup) -> Self {
+    pub fn new(link: Link, role: Role, setup: ConformSetup) -> Self {
         Self {
             link,
             role,
-            patience: setup.patience,
+            reply_timeout: setup.reply_timeout,
             setup,
             account: None,
             id: None,
             last_xid: 0,
-            is_lost: false,
+            is_unresponsive: false,
         }
     }
 
-    pub async fn examine(&mut self, rule: Rule) -> Finding {
-        let seen = match rule {
-            _ if self.is_lost => return Finding::Untried,
+    pub async fn check(&mut self, rule: Rule) -> RuleResult {
+        let observation = match rule {
+            _ if self.is_unresponsive => return RuleResult::NotTried,
             Rule::SplitFrame if self.link.transport() == Transport::WebSocket => {
-                return Finding::Moot("WebSocket has its own frames");
+                return RuleResult::NotApplicable("WebSocket has its own frames");
             }
             Rule::EarlyPayment | Rule::TakesCredentials | Rule::MakesPayment if self.role == Role::Probe => {
-                return Finding::Moot("a probe gets no 1002");
+                return RuleResult::NotApplicable("a probe gets no 1002");
             }
-            _ => self.put_to(rule).await,
+            _ => self.exercise(rule).await,
         };
-        // Whatever went wrong must not be taken for an answer to the next rule.
-        if seen.is_err() && !self.is_lost {
-            self.is_lost = self.catch_up().await.is_err();
+        // A late message from a failed check must not be mistaken for the answer to the next one.
+        if observation.is_err() && !self.is_unresponsive {
+            self.is_unresponsive = self.resynchronize().await.is_err();
         }
-        seen.map_or_else(Finding::Broken, Finding::Kept)
+        observation.map_or_else(RuleResult::Failed, RuleResult::Passed)
     }
 
-    async fn put_to(&mut self, rule: Rule) -> Seen {
+    async fn exercise(&mut self, rule: Rule) -> Observation {
         let identify = self.header(Mid::IDENTIFY);
         match rule {
-            Rule::GivesId => self.identifies(Request::Identify.json(identify), identify, usize::MAX).await,
-            Rule::SplitFrame => self.identifies(Request::Identify.json(identify), identify, 1).await,
+            Rule::ReturnsId => self.expect_id(Request::Identify.json(identify), identify, WHOLE).await,
+            Rule::SplitFrame => self.expect_id(Request::Identify.json(identify), identify, 1).await,
             Rule::EchoesXid => {
                 let largest = Header { xid: Some(Xid(i32::MAX.unsigned_abs())), ..identify };
-                self.identifies(Request::Identify.json(largest), largest, usize::MAX).await
+                self.expect_id(Request::Identify.json(largest), largest, WHOLE).await
             }
             Rule::NoXid => {
                 let bare = Header { xid: None, ..identify };
-                self.identifies(Request::Identify.json(bare), bare, usize::MAX).await
+                self.expect_id(Request::Identify.json(bare), bare, WHOLE).await
             }
             Rule::UnknownFields => {
                 let json = format!(
                     r#"{{"header":{{"xid":{},"mid":1001,"new":1}},"payload":{{"new":"æ"}}}}"#,
                     self.last_xid
                 );
-                self.identifies(json, identify, usize::MAX).await
+                self.expect_id(json, identify, WHOLE).await
             }
             Rule::JoinedFrames => {
                 let second = self.header(Mid::IDENTIFY);
-                self.send(&[Request::Identify.json(identify), Request::Identify.json(second)], usize::MAX)
-                    .await?;
+                self.send(&[Request::Identify.json(identify), Request::Identify.json(second)], WHOLE).await?;
                 self.id_in_reply_to(identify).await?;
                 self.id_in_reply_to(second)
                     .await
                     .map(|_| "both were answered".to_owned())
-                    .map_err(|seen| format!("to the second, {seen}"))
+                    .map_err(|observation| format!("to the second, {observation}"))
             }
             Rule::EarlyPayment => {
                 let request = self.header(Mid::START_PAYMENT);
                 let payment =
                     StartPayment { payment_id: Some(Uuid::new_v4().into()), ..StartPayment::default() };
-                self.refuses(Request::StartPayment(payment).json(request), Some(request)).await
+                self.expect_refusal(Request::StartPayment(payment).json(request), Some(request)).await
             }
             Rule::TakesCredentials => self.takes_credentials().await,
             Rule::MakesPayment => self.makes_payment().await,
             Rule::UnknownMid => {
                 let request = self.header(Mid(1999));
-                self.refuses(Request::Identify.json(request), Some(request)).await
+                self.expect_refusal(Request::Identify.json(request), Some(request)).await
             }
-            Rule::BadJson => self.refuses(r#"{"header":"#.to_owned(), None).await,
+            Rule::BadJson => self.expect_refusal(r#"{"header":"#.to_owned(), None).await,
         }
     }
 
-    async fn takes_credentials(&mut self) -> Seen {
+    async fn takes_credentials(&mut self) -> Observation {
         let id =
             self.id.clone().unwrap_or_else(|| Uuid::nil().to_string().parse().expect("a UUID is a POI ID"));
         let (request, account) = (self.header(Mid::CREDENTIALS), self.setup.switcloud.open_account(id));
         let credentials = account.credentials(self.setup.reached_at, false);
         self.send(
             &[Request::Credentials(SetCredentials { credentials, is_users: false }).json(request)],
-            usize::MAX,
+            WHOLE,
         )
         .await?;
-        let reply = self.success(request).await?;
+        let reply = self.expect_success(request).await?;
         self.account = Some(account);
         Ok(describe(&reply))
     }
 
-    /// Any outcome will do, as long as the POI writes one that can be read.
-    async fn makes_payment(&mut self) -> Seen {
-        let (request, limit) = (self.header(Mid::START_PAYMENT), self.setup.payment_patience);
+    /// Checks a whole payment. Any outcome passes, as long as the POI writes one that can be parsed.
+    async fn makes_payment(&mut self) -> Observation {
+        let (request, limit) = (self.header(Mid::START_PAYMENT), self.setup.payment_timeout);
         let account = self.account.as_mut().ok_or("it has not taken the credentials")?;
         let mut payment = account.create_payment(&self.setup.config, &self.setup.transaction_data);
         let start = StartPayment {
@@ -161,10 +164,10 @@ impl DeviceUnderTest {
             vcard_data: self.setup.card.clone(),
             ..StartPayment::default()
         };
-        self.send(&[Request::StartPayment(start).json(request)], usize::MAX).await?;
-        self.patience = limit;
-        let reply = self.success(request).await;
-        self.patience = self.setup.patience;
+        self.send(&[Request::StartPayment(start).json(request)], WHOLE).await?;
+        self.reply_timeout = limit;
+        let reply = self.expect_success(request).await;
+        self.reply_timeout = self.setup.reply_timeout;
         let reply = describe(&reply?);
         timeout(limit.0, payment.reach(Stage::Complete)).await.ok();
         if let Some(shortfall) = payment.shortfall() {
@@ -180,13 +183,13 @@ impl DeviceUnderTest {
         Ok(format!("{reply}; it wrote an authorization, and the payment is {}", written.state))
     }
 
-    async fn identifies(&mut self, json: String, request: Header, piece: usize) -> Seen {
-        self.send(&[json], piece).await?;
+    async fn expect_id(&mut self, json: String, request: Header, piece_size: usize) -> Observation {
+        self.send(&[json], piece_size).await?;
         self.id_in_reply_to(request).await
     }
 
-    async fn id_in_reply_to(&mut self, request: Header) -> Seen {
-        let reply = self.success(request).await?;
+    async fn id_in_reply_to(&mut self, request: Header) -> Observation {
+        let reply = self.expect_success(request).await?;
         let id: PoiId = reply
             .payload
             .poi_id
@@ -203,8 +206,9 @@ impl DeviceUnderTest {
         }
     }
 
-    async fn success(&mut self, request: Header) -> Result<Incoming, String> {
-        let reply = self.next().await?;
+    /// Waits for the reply to `request`, which must have code 0 and echo the xid.
+    async fn expect_success(&mut self, request: Header) -> Result<Incoming, String> {
+        let reply = self.next_message().await?;
         match request.xid {
             _ if reply.header.mid != request.mid.reply() || reply.payload.status.code != 0 => {
                 Err(describe(&reply))
@@ -216,28 +220,29 @@ impl DeviceUnderTest {
         }
     }
 
-    /// An alert will do, or an error in reply to a request that could be read.
-    async fn refuses(&mut self, json: String, request: Option<Header>) -> Seen {
-        self.send(&[json], usize::MAX).await?;
-        let reply = self.next().await?;
+    /// Sends an invalid message. The device must answer with an alert, or with an error reply if the message
+    /// has a readable header, and must then keep answering.
+    async fn expect_refusal(&mut self, json: String, request: Option<Header>) -> Observation {
+        self.send(&[json], WHOLE).await?;
+        let reply = self.next_message().await?;
         let is_error = request.is_some_and(|request| reply.header.mid == request.mid.reply())
             && reply.payload.status.code != 0;
         if !is_error && reply.header.mid != Mid::ALERT {
             return Err(describe(&reply));
         }
-        self.catch_up()
+        self.resynchronize()
             .await
-            .inspect_err(|_| self.is_lost = true)
-            .map_err(|seen| format!("{}; then to 1001, {seen}", describe(&reply)))?;
+            .inspect_err(|_| self.is_unresponsive = true)
+            .map_err(|observation| format!("{}; then to 1001, {observation}", describe(&reply)))?;
         Ok(describe(&reply))
     }
 
-    /// Asks 1001, and passes over whatever comes before its reply.
-    async fn catch_up(&mut self) -> Result<(), String> {
+    /// Sends 1001 (get POI ID), and skips any messages that arrive before its reply.
+    async fn resynchronize(&mut self) -> Result<(), String> {
         let request = self.header(Mid::IDENTIFY);
-        self.send(&[Request::Identify.json(request)], usize::MAX).await?;
+        self.send(&[Request::Identify.json(request)], WHOLE).await?;
         for _ in 0..10 {
-            let Header { xid, mid } = self.next().await?.header;
+            let Header { xid, mid } = self.next_message().await?.header;
             if mid == request.mid.reply() && xid.is_none_or(|xid| Some(xid) == request.xid) {
                 return Ok(());
             }
@@ -250,30 +255,29 @@ impl DeviceUnderTest {
         Header { xid: Some(Xid(self.last_xid)), mid }
     }
 
-    async fn send(&mut self, messages: &[String], piece: usize) -> Result<(), String> {
+    async fn send(&mut self, messages: &[String], piece_size: usize) -> Result<(), String> {
         self.link
-            .send_in_pieces(messages, piece, Duration::from_millis(5))
+            .send_in_pieces(messages, piece_size, Duration::from_millis(5))
             .await
             .map_err(|ending| ending.to_string())
     }
 
-    async fn next(&mut self) -> Result<Incoming, String> {
+    async fn next_message(&mut self) -> Result<Incoming, String> {
         let message = async {
             loop {
-                if let Received::Message(json) = self
-                    .link
-                    .receive()
-                    .await
-                    .inspect_err(|_| self.is_lost = true)
-                    .map_err(|ending| ending.to_string())?
-                {
-                    return Ok::<_, String>(json);
+                match self.link.receive().await {
+                    Ok(Received::Message(json)) => return Ok(json),
+                    Ok(_) => {}
+                    Err(ending) => {
+                        self.is_unresponsive = true;
+                        return Err(ending.to_string());
+                    }
                 }
             }
         };
-        let json = timeout(self.patience.0, message)
+        let json = timeout(self.reply_timeout.0, message)
             .await
-            .map_err(|_| format!("no answer within {}", self.patience))??;
+            .map_err(|_| format!("no answer within {}", self.reply_timeout))??;
         Incoming::parse(&json)
             .map_err(|cause| format!("{cause}, in {}", excerpt(&String::from_utf8_lossy(&json), 200)))
     }

@@ -10,7 +10,7 @@ use super::{Settings, SettingsError, StartError};
 use crate::{
     lab::{self, DeviceHandler},
     model::Role,
-    net::{self, Door, Listen, Port, tls::Listener},
+    net::{self, ConnectionPolicy, Listen, Port, tls::Listener},
     protocol::ByteOrder,
 };
 
@@ -23,12 +23,12 @@ pub fn semaphore(limit: NonZeroUsize) -> Arc<Semaphore> {
 
 pub fn api_port(settings: &Settings) -> Result<Port, StartError> {
     let keep_alive = settings.devices.keep_alive.0;
-    let door = Door {
+    let policy = ConnectionPolicy {
         limit_key: "limits.api_connections",
         places: semaphore(settings.limits.api_connections),
         keep_alive,
     };
-    bind(Listener::Api, settings.listen.api, settings, door)
+    bind(Listener::Api, settings.listen.api, settings, policy)
 }
 
 pub struct DevicePorts {
@@ -54,9 +54,9 @@ impl DevicePorts {
         let door = Door { limit_key, places: semaphore(limit), keep_alive: settings.devices.keep_alive.0 };
         let Listen { device_http, poi, probe, .. } = settings.listen;
         Ok(Self {
-            http: bind(Listener::DeviceHttp, device_http, settings, door.clone())?,
-            poi: bind(Listener::Poi, poi, settings, door.clone())?,
-            probe: bind(Listener::Probe, probe, settings, door)?,
+            http: bind(Listener::DeviceHttp, device_http, settings, policy.clone())?,
+            poi: bind(Listener::Poi, poi, settings, policy.clone())?,
+            probe: bind(Listener::Probe, probe, settings, policy)?,
             byte_order: settings.devices.byte_order,
         })
     }
@@ -91,8 +91,12 @@ fn bind(
     listener: Listener,
     address: SocketAddr,
     settings: &Settings,
-    door: Door,
+    policy: ConnectionPolicy,
 ) -> Result<Port, StartError> {
     let tls = settings.tls.acceptor(listener, &settings.folder).map_err(SettingsError)?;
-    Port::bind(address, tls, door).map_err(|cause: io::Error| StartError::Listen { listener, address, cause })
+    Port::bind(address, tls, policy).map_err(|cause: io::Error| StartError::Listen {
+        listener,
+        address,
+        cause,
+    })
 }

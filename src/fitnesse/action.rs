@@ -18,8 +18,8 @@ pub const NO_PAYMENT: &str = "there is no payment to look at; put `pay` or `star
 
 pub enum Action {
     SendCredentials,
-    /// A step with arguments is meant as a payment even when it is wrong, so that the steps after it
-    /// never look at an earlier one.
+    /// A payment, or the reason why it is invalid. Any invalid step with arguments counts as a payment, so
+    /// that the checks after it never read an earlier payment by mistake.
     Pay(Result<Box<Row>, String>),
     Read(FieldPath),
 }
@@ -32,13 +32,9 @@ impl Action {
             (Some((_, [])), []) => Self::SendCredentials,
             (Some((_, inputs)), _) if inputs.len() == arguments.len() => {
                 let mut row = Box::<Row>::default();
-                Self::Pay(
-                    inputs
-                        .iter()
-                        .zip(arguments)
-                        .try_for_each(|(input, value)| input.set(&mut row, value))
-                        .map(|()| row),
-                )
+                let filled =
+                    inputs.iter().zip(arguments).try_for_each(|(input, value)| input.set(&mut row, value));
+                Self::Pay(filled.map(|()| row))
             }
             (Some((name, inputs)), _) => {
                 Self::Pay(Err(format!("`{name}` takes {}", plural(inputs.len(), "argument"))))

@@ -4,20 +4,19 @@ use std::collections::HashSet;
 
 use crate::model::{FieldPath, Input};
 
+/// A column, as its header defines it. An `Err` holds the reason why the header is invalid.
 #[derive(Debug, Clone)]
-pub enum Column {
+pub enum PaymentColumn {
     Comment,
     Input(Result<Input, String>),
     Output(Result<FieldPath, String>),
 }
 
-impl Column {
-    pub fn of_header(headers: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Self> {
+impl PaymentColumn {
+    pub fn parse_headers(headers: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Self> {
         let mut seen = HashSet::new();
-        let mut column = |header: &str| match ["?", "!", "()"]
-            .iter()
-            .find_map(|mark| header.strip_suffix(mark))
-        {
+
+        let mut column = |header: &str| match output_name(header) {
             _ if header.starts_with('#') => Self::Comment,
             Some(field) => Self::Output(field.trim().parse::<FieldPath>().map_err(|error| error.to_string())),
             None => Self::Input(header.parse().and_then(|input| match input {
@@ -32,6 +31,12 @@ impl Column {
     }
 }
 
-pub fn ragged(cells: usize, headers: usize) -> String {
+/// Returns the name in an output column's header, or `None` if the header has no output suffix.
+fn output_name(header: &str) -> Option<&str> {
+    ["?", "!", "()"].iter().find_map(|suffix| header.strip_suffix(suffix))
+}
+
+/// Returns the message for a row that has more or fewer cells than the header.
+pub fn wrong_width_message(cells: usize, headers: usize) -> String {
     format!("this row has {cells} cells and the header has {headers}; give it one for each column")
 }

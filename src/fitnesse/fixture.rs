@@ -1,8 +1,8 @@
-//! What a table's first row makes: its name and arguments, checked.
+//! A fixture is the code behind a table. It is created from the name and arguments in the table's first row.
 
 use std::sync::Arc;
 
-use super::{Wiki, query::Query};
+use super::{WikiRunner, query::WikiQuery};
 use crate::{
     engine::PaymentOutcome,
     model::{Config, Definition, PlannedTest, PoiId, Row, Verdict},
@@ -11,7 +11,7 @@ use crate::{
 };
 
 named_enum! {
-    enum Name as "table" {
+    enum FixtureName as "table" {
         Payments = "Payments",
         Suite = "Suite",
         Benches = "Benches",
@@ -20,33 +20,41 @@ named_enum! {
 }
 
 pub enum Fixture {
-    /// A payment for each row.
+    /// A table that makes one payment for each row.
     Payments(BenchFixture),
-    /// A script.
+    /// A script, in which each row is a step.
     Bench(BenchFixture),
-    Query(Query),
+    Query(WikiQuery),
 }
 
-impl Wiki {
-    pub(super) async fn make(&mut self, name: &str, mut arguments: Vec<String>) -> Result<Fixture, String> {
+impl WikiRunner {
+    pub(super) async fn create_fixture(
+        &mut self,
+        name: &str,
+        mut arguments: Vec<String>,
+    ) -> Result<Fixture, String> {
         arguments.retain(|argument| !argument.is_empty());
         let poi = |id: &String| id.parse::<PoiId>().map_err(|error| error.to_string());
-        match (name.parse::<Name>().map_err(|error| error.to_string())?, &arguments[..]) {
-            (Name::Benches, []) => Ok(Fixture::Query(Query::Benches)),
-            (Name::Benches, _) => Err("Benches takes no argument".to_owned()),
-            (Name::Suite, [id, suite, selection @ ..]) if selection.len() < 2 => {
+        match (name.parse::<FixtureName>().map_err(|error| error.to_string())?, &arguments[..]) {
+            (FixtureName::Benches, []) => Ok(Fixture::Query(WikiQuery::Benches)),
+            (FixtureName::Benches, _) => Err("Benches takes no argument".to_owned()),
+            (FixtureName::Suite, [id, suite, selection @ ..]) if selection.len() < 2 => {
                 let tests = self.session.suite(suite.clone(), selection.first().cloned());
-                Ok(Fixture::Query(Query::Suite(poi(id)?, tests.await?)))
+                Ok(Fixture::Query(WikiQuery::Suite(poi(id)?, tests.await?)))
             }
-            (Name::Suite, _) => {
+            (FixtureName::Suite, _) => {
                 Err("Suite takes a POI ID, a suite's name and, if you like, a selection".to_owned())
             }
             (name, []) => Err(format!("{name} takes a POI ID, and then the names of configuration scopes")),
             (name, [id, scopes @ ..]) => {
                 let (poi, config) = (poi(id)?, self.session.config(scopes.to_vec()).await?);
                 self.tables += 1;
-                let till = BenchFixture { poi, config, table: self.tables, payments: 0 };
-                Ok(if name == Name::Payments { Fixture::Payments(till) } else { Fixture::Bench(till) })
+                let fixture = BenchFixture { poi, config, table: self.tables, payments: 0 };
+                Ok(if name == FixtureName::Payments {
+                    Fixture::Payments(fixture)
+                } else {
+                    Fixture::Bench(fixture)
+                })
             }
         }
     }
@@ -61,7 +69,7 @@ pub struct BenchFixture {
 }
 
 impl BenchFixture {
-    /// An error says why there is no answer of the terminal's to show.
+    /// Makes one payment. An error explains why there is no answer from the terminal to show.
     pub async fn pay(&mut self, session: &mut Session, row: Row) -> Result<PaymentOutcome, String> {
         row.check()?;
         self.payments += 1;
@@ -70,10 +78,13 @@ impl BenchFixture {
             definition: Definition::Row(Box::new(row)),
             config: self.config.clone(),
         };
-        let tested = session.run(&self.poi, &[test]).await.map_err(|reason| reason.to_string())?.remove(0);
-        match tested.last {
-            Some(paid) if paid.judge.fault().is_none() || tested.verdict == Verdict::Fail => Ok(paid),
-            _ => Err(tested.summary()),
+        let test_outcome =
+            session.run(&self.poi, &[test]).await.map_err(|reason| reason.to_string())?.remove(0);
+        match test_outcome.last {
+            Some(outcome) if outcome.judge.fault().is_none() || test_outcome.verdict == Verdict::Fail => {
+                Ok(outcome)
+            }
+            _ => Err(test_outcome.summary()),
         }
     }
 

@@ -1,14 +1,14 @@
-//! What a tester typed, from the HTML that FitNesse made of it.
+//! Recovers the text that a tester typed from the HTML that FitNesse rendered it as.
 
 use html5gum::{Token, Tokenizer};
 
 /// The link that FitNesse puts after a word such as `MasterCard`, to create a page of that name.
 const CREATE_PAGE: &str = "[?]";
 
-/// The text, with its spaces collapsed. Where FitNesse put a complaint in place of a value, as it does
-/// for an undefined variable, that is an error.
+/// Returns the text with its spaces collapsed. Fails if FitNesse put an error message in place of a value, as
+/// it does for an undefined variable.
 pub fn text_of(html: &str) -> Result<String, String> {
-    let (mut text, mut link_start, mut is_complaint) = (String::new(), 0, false);
+    let (mut text, mut link_start, mut has_error) = (String::new(), 0, false);
     for Ok(token) in Tokenizer::new(html) {
         match token {
             Token::String(piece) => text.push_str(&String::from_utf8_lossy(&piece)),
@@ -16,7 +16,7 @@ pub fn text_of(html: &str) -> Result<String, String> {
                 b"a" => link_start = text.len(),
                 b"br" => text.push(' '),
                 b"span" => {
-                    is_complaint |= tag
+                    has_error |= tag
                         .attributes
                         .get(b"class".as_slice())
                         .is_some_and(|class| class.as_slice() == b"meta")
@@ -30,7 +30,7 @@ pub fn text_of(html: &str) -> Result<String, String> {
         }
     }
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    if is_complaint {
+    if has_error {
         Err(format!("FitNesse says \"{text}\"; fix that, or write the value itself"))
     } else {
         Ok(text)

@@ -1,5 +1,5 @@
-//! FitNesse's two protocols, and the tables that both run on a session. The daemon answers; a launcher
-//! beside FitNesse only carries the messages.
+//! Runs FitNesse tables over its two protocols, FIT and SLIM. The tables run in the daemon. FitNesse starts a
+//! launcher (`swittest fit` or `swittest slim`), which only relays the messages.
 
 mod action;
 mod column;
@@ -24,57 +24,58 @@ named_enum! {
     }
 }
 
-/// What the daemon sends a launcher, as JSON. The launcher sends each page or SLIM message as it is,
-/// and an empty one at the end.
+/// A message from the daemon to a launcher, sent as JSON. In the other direction, the launcher sends each
+/// page or SLIM message unchanged, and an empty message to end the session.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Reply {
+pub enum WikiReply {
     Opened {
         run: RunId,
     },
     /// The next piece of a page, and the counts of the cells in it.
     Chunk {
         html: String,
-        counts: fit::Counts,
+        counts: fit::CellCounts,
     },
     PageEnded,
     /// The answer to a SLIM message.
     Results {
         message: String,
     },
-    /// Always the last. `why` is absent if the launcher asked for it.
+    /// The last message of every session. `why` is absent if the launcher asked to end the session.
     Ended {
         why: Option<String>,
     },
 }
 
-/// A session, and what the tables so far have left behind.
-pub struct Wiki {
+/// Runs the tables of one session, and keeps the state that carries over from one table to the next.
+pub struct WikiRunner {
     pub session: Session,
-    /// How many tables have made payments, for naming their tests.
+    /// The number of `Payments` and `Bench` tables so far, which is used to name their tests.
     tables: u32,
-    fit: fit::Memory,
-    slim: slim::Memory,
+    fit: fit::FitState,
+    slim: slim::SlimState,
 }
 
-impl Wiki {
+impl WikiRunner {
     pub fn new(session: Session) -> Self {
-        Self { session, tables: 0, fit: fit::Memory::default(), slim: slim::Memory::default() }
+        Self { session, tables: 0, fit: fit::FitState::default(), slim: slim::SlimState::default() }
     }
 
-    /// Runs a page or a SLIM message to its end, even if nobody is left to take the replies.
-    pub async fn answer(&mut self, protocol: Protocol, message: &str, replies: mpsc::Sender<Reply>) {
+    /// Runs a page or a SLIM message to its end, even if the receiver of `replies` has been dropped.
+    pub async fn answer(&mut self, protocol: Protocol, message: &str, replies: mpsc::Sender<WikiReply>) {
         let last = match protocol {
             Protocol::Fit => {
                 self.run_page(message, &replies).await;
-                Reply::PageEnded
+                WikiReply::PageEnded
             }
-            Protocol::Slim => Reply::Results { message: self.run_instructions(message).await },
+            Protocol::Slim => WikiReply::Results { message: self.run_instructions(message).await },
         };
         self.reply(last, &replies).await;
     }
 
-    async fn reply(&mut self, reply: Reply, replies: &mpsc::Sender<Reply>) {
+    /// Sends a reply once the results in it are on disk.
+    async fn reply(&mut self, reply: WikiReply, replies: &mpsc::Sender<WikiReply>) {
         self.session.flush().await;
         replies.send(reply).await.ok();
     }

@@ -10,7 +10,7 @@ use crate::{
 };
 
 named_enum! {
-    pub enum Column as "column" {
+    pub enum QueryColumn as "column" {
         Test = "test",
         Verdict = "verdict",
         Reason = "reason",
@@ -21,10 +21,11 @@ named_enum! {
     }
 }
 
-impl Column {
-    /// A value as the daemon would spell it, if it is one that this column can have.
-    pub fn respell(self, written: &str) -> String {
-        let respelt = match self {
+impl QueryColumn {
+    /// Returns a value in the daemon's own spelling, so that two values can be compared as text. A value that
+    /// is not valid for this column only has its spaces collapsed.
+    pub fn normalize(self, written: &str) -> String {
+        let normalized = match self {
             Self::Verdict => written.parse::<Verdict>().ok().map(|value| value.to_string()),
             Self::Reason => written.parse::<ReasonCode>().ok().map(|value| value.to_string()),
             Self::State => written.parse::<BenchState>().ok().map(|value| value.to_string()),
@@ -32,67 +33,73 @@ impl Column {
             Self::Probe => boolean(written).ok().map(|value| value.to_string()),
             Self::Test | Self::Message => None,
         };
-        respelt.unwrap_or_else(|| written.split_whitespace().collect::<Vec<_>>().join(" "))
+        normalized.unwrap_or_else(|| written.split_whitespace().collect::<Vec<_>>().join(" "))
     }
 }
 
-pub enum Query {
+pub enum WikiQuery {
     Suite(PoiId, Vec<PlannedTest>),
     Benches,
 }
 
 /// One row of a query's answer.
-pub struct Found {
-    values: BTreeMap<Column, String>,
+pub struct QueryRow {
+    values: BTreeMap<QueryColumn, String>,
     /// Why a test is NON CONCLUSIVE or NOT RUN.
     pub unchecked_reason: Option<String>,
 }
 
-impl Found {
-    pub fn get(&self, column: Column) -> &str {
+impl QueryRow {
+    pub fn get(&self, column: QueryColumn) -> &str {
         self.values.get(&column).map_or("", String::as_str)
     }
 
-    /// The exception for a page that would not show this test's FAIL.
+    /// If this row is a failed test, returns the exception to raise when the page states no verdict for it.
     pub fn unstated_failure(&self) -> Option<String> {
-        let (test, message) = (self.get(Column::Test), self.get(Column::Message));
-        (self.get(Column::Verdict) == Verdict::Fail.name())
+        let (test, message) = (self.get(QueryColumn::Test), self.get(QueryColumn::Message));
+        (self.get(QueryColumn::Verdict) == Verdict::Fail.name())
             .then(|| format!("give each test a row with its verdict; `{test}` is FAIL: {message}"))
     }
 
-    fn test(test: &PlannedTest, tested: &TestOutcome) -> Self {
-        let (code, message) =
-            tested.reason.as_ref().map(|reason| (reason.code.to_string(), reason.message.clone())).unzip();
+    fn test(test: &PlannedTest, test_outcome: &TestOutcome) -> Self {
+        let (code, message) = test_outcome
+            .reason
+            .as_ref()
+            .map(|reason| (reason.code.to_string(), reason.message.clone()))
+            .unzip();
         let values = [
-            (Column::Test, test.name.clone()),
-            (Column::Verdict, tested.verdict.to_string()),
-            (Column::Reason, code.unwrap_or_default()),
-            (Column::Message, message.unwrap_or_default()),
+            (QueryColumn::Test, test.name.clone()),
+            (QueryColumn::Verdict, test_outcome.verdict.to_string()),
+            (QueryColumn::Reason, code.unwrap_or_default()),
+            (QueryColumn::Message, message.unwrap_or_default()),
         ];
-        let is_answer = matches!(tested.verdict, Verdict::Pass | Verdict::Fail);
-        Self { values: values.into(), unchecked_reason: (!is_answer).then(|| tested.summary()) }
+        let is_answer = matches!(test_outcome.verdict, Verdict::Pass | Verdict::Fail);
+        Self { values: values.into(), unchecked_reason: (!is_answer).then(|| test_outcome.summary()) }
     }
 
     fn bench(bench: &BenchInfo) -> Self {
         let values = [
-            (Column::PoiId, bench.poi_id.to_string()),
-            (Column::State, bench.state.to_string()),
-            (Column::Probe, bench.probe.is_some().to_string()),
+            (QueryColumn::PoiId, bench.poi_id.to_string()),
+            (QueryColumn::State, bench.state.to_string()),
+            (QueryColumn::Probe, bench.probe.is_some().to_string()),
         ];
         Self { values: values.into(), unchecked_reason: None }
     }
 }
 
-impl Query {
-    pub fn all_columns(&self) -> &'static [Column] {
+impl WikiQuery {
+    pub fn all_columns(&self) -> &'static [QueryColumn] {
         match self {
-            Self::Suite(..) => &[Column::Test, Column::Verdict, Column::Reason, Column::Message],
-            Self::Benches => &[Column::PoiId, Column::State, Column::Probe],
+            Self::Suite(..) => {
+                &[QueryColumn::Test, QueryColumn::Verdict, QueryColumn::Reason, QueryColumn::Message]
+            }
+            Self::Benches => &[QueryColumn::PoiId, QueryColumn::State, QueryColumn::Probe],
         }
     }
 
-    /// The column under each header, or `None` under a comment. An error comes with its header's index.
-    pub fn columns(&self, headers: &[String]) -> Result<Vec<Option<Column>>, (usize, String)> {
+    /// Returns the column for each header, or `None` for a comment header. An error includes the index of the
+    /// header that caused it.
+    pub fn columns(&self, headers: &[String]) -> Result<Vec<Option<QueryColumn>>, (usize, String)> {
         let (known, mut columns) = (self.all_columns(), Vec::new());
         for (index, header) in headers.iter().enumerate() {
             let column =
@@ -112,7 +119,7 @@ impl Query {
             }
             columns.push(column);
         }
-        if matches!(self, Self::Suite(..)) && !columns.contains(&Some(Column::Verdict)) {
+        if matches!(self, Self::Suite(..)) && !columns.contains(&Some(QueryColumn::Verdict)) {
             return Err((
                 0,
                 "a Suite table needs a `verdict` column, or a test that fails would not show".to_owned(),
@@ -121,12 +128,16 @@ impl Query {
         Ok(columns)
     }
 
-    pub async fn ask(&self, session: &mut Session) -> Result<Vec<Found>, String> {
+    pub async fn run(&self, session: &mut Session) -> Result<Vec<QueryRow>, String> {
         match self {
-            Self::Benches => Ok(session.benches().iter().map(Found::bench).collect()),
+            Self::Benches => Ok(session.benches().iter().map(QueryRow::bench).collect()),
             Self::Suite(poi, tests) => {
                 let results = session.run(poi, tests).await.map_err(|reason| reason.to_string())?;
-                Ok(tests.iter().zip(&results).map(|(test, tested)| Found::test(test, tested)).collect())
+                Ok(tests
+                    .iter()
+                    .zip(&results)
+                    .map(|(test, test_outcome)| QueryRow::test(test, test_outcome))
+                    .collect())
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Serving routes on a port.
+//! Serves HTTP routes on a port.
 
 use std::{pin::pin, time::Duration};
 
@@ -17,15 +17,17 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{Peer, Port, Stream};
 
-/// For a request's head, and so also between requests. Common clients drop an idle connection sooner.
+/// The time limit for a request's head, which also limits the idle time between requests. Common clients
+/// close an idle connection sooner.
 const HEAD_WAIT: Duration = Duration::from_secs(120);
 const MAX_HEAD: usize = 64 << 10;
 pub const BODY_WAIT: Duration = Duration::from_secs(60);
 
-/// Each request has its [`Peer`] as an extension. After `closing`, requests under way may finish.
+/// Serves `routes` until `closing` is cancelled, and then lets requests in progress finish. Each request
+/// carries its [`Peer`] as an extension.
 pub async fn serve_http(port: Port, routes: Router, closing: CancellationToken, tasks: TaskTracker) {
     let (routes, ending) = (TowerToHyperService::new(routes), closing.clone());
-    let attend = move |stream: Stream, peer: Peer| {
+    let handle = move |stream: Stream, peer: Peer| {
         let (routes, ending) = (routes.clone(), ending.clone());
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(peer.clone());
@@ -48,5 +50,5 @@ pub async fn serve_http(port: Port, routes: Router, closing: CancellationToken, 
         )
         .into_bytes()
     };
-    port.serve(&closing, &tasks, refusal, attend).await;
+    port.serve(&closing, &tasks, refusal, handle).await;
 }

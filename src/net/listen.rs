@@ -29,7 +29,7 @@ impl Listen {
         Self { api, device_http, poi, probe }
     }
 
-    /// Lets devices connect from the network. The API stays as it is.
+    /// Lets devices connect from the network. The API's address does not change.
     pub fn open_to_lan(&mut self) {
         for address in [&mut self.device_http, &mut self.poi, &mut self.probe] {
             if address.ip().is_loopback() {

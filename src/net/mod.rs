@@ -1,4 +1,5 @@
-//! What every listener needs: accepting within limits, TLS, and HTTP that no slow peer can hold up.
+//! The code that all listeners share: connection limits, TLS, and an HTTP server that a slow peer cannot
+//! block.
 
 mod http;
 mod listen;
@@ -10,5 +11,5 @@ pub mod tls;
 pub use http::{BODY_WAIT, serve_http};
 pub use listen::Listen;
 pub use origin::{is_from_another_site, names_this_machine};
-pub use port::{Door, Peer, Port, Stream};
+pub use port::{ConnectionPolicy, Peer, Port, Stream};
 pub use throttle::Throttle;

@@ -1,5 +1,5 @@
-//! Telling a web page's request from a program's. A page can make a browser call any address, also
-//! under a name of the page's own that resolves to this machine.
+//! Tells requests sent by a web page from those sent by a program. A page can make a browser call any
+//! address, and can point its own host name at this machine (DNS rebinding).
 
 use std::net::IpAddr;
 
@@ -9,7 +9,7 @@ use axum::http::{
     uri::Authority,
 };
 
-/// Whether a page that this listener did not serve has sent the request.
+/// Returns whether the request comes from a page that this listener did not serve.
 pub fn is_from_another_site(headers: &HeaderMap) -> bool {
     let Some(origin) = headers.get(ORIGIN) else { return false };
     let site =
@@ -17,7 +17,8 @@ pub fn is_from_another_site(headers: &HeaderMap) -> bool {
     !site.zip(headers.get(HOST)).is_some_and(|(site, host)| site.eq_ignore_ascii_case(host.as_bytes()))
 }
 
-/// Whether `Host` is absent, an address or `localhost`: not a name that someone else's DNS controls.
+/// Returns whether `Host` is absent, an IP address or `localhost`. Any other name could be controlled by
+/// someone else's DNS.
 pub fn names_this_machine(headers: &HeaderMap) -> bool {
     headers.get(HOST).is_none_or(|host| {
         Authority::try_from(host.as_bytes()).is_ok_and(|authority| {

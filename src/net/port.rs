@@ -1,4 +1,4 @@
-//! A listening port, and the connections that it lets in.
+//! A listening port, which accepts connections up to a limit.
 
 use std::{
     io::{self, Write},
@@ -18,10 +18,10 @@ use tokio_util::{either::Either, sync::CancellationToken, task::TaskTracker};
 
 use super::Throttle;
 
-/// After a restart, a whole lab connects at once. The kernel may allow less.
+/// The backlog is large because a whole lab reconnects at once after a restart. The kernel may cap it.
 const BACKLOG: u32 = 8192;
-/// How long to wait for a descriptor to come free.
-const ACCEPT_AGAIN: Duration = Duration::from_millis(100);
+/// The pause after a failed `accept`, which gives a file descriptor time to become free.
+const ACCEPT_RETRY_PAUSE: Duration = Duration::from_millis(100);
 const HANDSHAKE_WAIT: Duration = Duration::from_secs(10);
 
 static REFUSALS: Throttle = Throttle::new();
@@ -34,17 +34,17 @@ pub struct Peer {
     pub remote: SocketAddr,
     /// Our address, as the peer reached it.
     pub local: SocketAddr,
-    /// It showed a client certificate that we trust.
+    /// Whether the peer presented a trusted client certificate.
     pub is_certified: bool,
-    _place: Arc<OwnedSemaphorePermit>,
+    _permit: Arc<OwnedSemaphorePermit>,
 }
 
-/// What one or more ports admit.
+/// The connection limit and the keep-alive time of a port. Ports with clones of one policy share the limit.
 #[derive(Clone)]
-pub struct Door {
+pub struct ConnectionPolicy {
     /// The setting that limits the connections, for the message that refuses one.
     pub limit_key: &'static str,
-    pub places: Arc<Semaphore>,
+    pub permits: Arc<Semaphore>,
     pub keep_alive: Duration,
 }
 
@@ -52,29 +52,29 @@ pub struct Port {
     listener: TcpListener,
     pub address: SocketAddr,
     tls: Option<TlsAcceptor>,
-    door: Door,
+    policy: ConnectionPolicy,
 }
 
 impl Port {
-    pub fn bind(address: SocketAddr, tls: Option<TlsAcceptor>, door: Door) -> io::Result<Self> {
+    pub fn bind(address: SocketAddr, tls: Option<TlsAcceptor>, policy: ConnectionPolicy) -> io::Result<Self> {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
-        Ok(Self { address: socket.local_addr()?, listener: socket.listen(BACKLOG)?, tls, door })
+        Ok(Self { address: socket.local_addr()?, listener: socket.listen(BACKLOG)?, tls, policy })
     }
 
     pub fn is_encrypted(&self) -> bool {
         self.tls.is_some()
     }
 
-    /// Attends to each connection in a task of its own, until `closing`. One past the limit is told
-    /// so in the words that `refusal` spells.
+    /// Runs `handle` for each connection in its own task, until `closing` is cancelled. A connection over the
+    /// limit is closed; `refusal` encodes the explanation that it is sent first, unless the port uses TLS.
     pub async fn serve<F: Future<Output = ()> + Send + 'static>(
         self,
         closing: &CancellationToken,
         tasks: &TaskTracker,
         refusal: impl Fn(&str) -> Vec<u8>,
-        attend: impl Fn(Stream, Peer) -> F + Clone + Send + 'static,
+        handle: impl Fn(Stream, Peer) -> F + Clone + Send + 'static,
     ) {
         while let Some(accepted) = closing.run_until_cancelled(self.listener.accept()).await {
             let (stream, remote) = match accepted {
@@ -83,21 +83,21 @@ impl Port {
                     if REFUSALS.allows() {
                         tracing::error!(port = %self.address, %error, "cannot accept a connection; trying again");
                     }
-                    sleep(ACCEPT_AGAIN).await;
+                    sleep(ACCEPT_RETRY_PAUSE).await;
                     continue;
                 }
             };
-            let Ok(place) = self.door.places.clone().try_acquire_owned() else {
-                self.turn_away(stream, remote, &refusal);
+            let Ok(permit) = self.policy.permits.clone().try_acquire_owned() else {
+                self.refuse(stream, remote, &refusal);
                 continue;
             };
-            let (tls, keep_alive, attend, closing) =
-                (self.tls.clone(), self.door.keep_alive, attend.clone(), closing.clone());
+            let (tls, keep_alive, handle, closing) =
+                (self.tls.clone(), self.policy.keep_alive, handle.clone(), closing.clone());
             tasks.spawn(async move {
-                // Boxed, so that an idle connection does not keep the memory of its handshake.
+                // The future is boxed so that an idle connection does not keep the memory of its handshake.
                 match closing.run_until_cancelled(Box::pin(prepare(stream, tls, keep_alive))).await {
                     Some(Ok((stream, local, is_certified))) => {
-                        attend(stream, Peer { remote, local, is_certified, _place: Arc::new(place) }).await;
+                        handle(stream, Peer { remote, local, is_certified, _permit: Arc::new(permit) }).await;
                     }
                     Some(Err(error)) if REFUSALS.allows() => {
                         tracing::warn!(peer = %remote, %error, "dropped a new connection")
@@ -108,8 +108,8 @@ impl Port {
         }
     }
 
-    fn turn_away(&self, stream: TcpStream, peer: SocketAddr, refusal: impl Fn(&str) -> Vec<u8>) {
-        let why = format!("there are too many connections; see {}", self.door.limit_key);
+    fn refuse(&self, stream: TcpStream, peer: SocketAddr, refusal: impl Fn(&str) -> Vec<u8>) {
+        let why = format!("there are too many connections; see {}", self.policy.limit_key);
         if REFUSALS.allows() {
             tracing::warn!(%peer, "{why}");
         }
@@ -119,7 +119,8 @@ impl Port {
     }
 }
 
-/// Makes a connection send at once, and end when its peer has died or has stopped reading.
+/// Sets a connection to send without delay and to close when its peer dies or stops reading, and then does
+/// the TLS handshake. Returns the stream, the local address and whether the peer has a trusted certificate.
 async fn prepare(
     stream: TcpStream,
     tls: Option<TlsAcceptor>,

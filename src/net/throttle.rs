@@ -1,4 +1,4 @@
-//! Keeping a flood of events from becoming a flood of log lines.
+//! Limits the rate of log lines, so that a flood of events does not flood the log.
 
 use std::time::{Duration, Instant};
 
@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 const LINES: u32 = 20;
 const PERIOD: Duration = Duration::from_secs(10);
 
+/// Holds the start of the current period, and the number of events in it.
 pub struct Throttle(Mutex<Option<(Instant, u32)>>);
 
 impl Throttle {
@@ -14,7 +15,7 @@ impl Throttle {
         Self(Mutex::new(None))
     }
 
-    /// Whether to log this event.
+    /// Counts an event, and returns whether to log it.
     pub fn allows(&self) -> bool {
         let mut period = self.0.lock();
         period.take_if(|(start, _)| start.elapsed() > PERIOD);

@@ -1,4 +1,4 @@
-//! TLS: the `[tls]` settings, and the client's side of it.
+//! The `[tls]` settings, and the TLS configurations for servers and clients.
 
 use std::{
     path::{Path, PathBuf},
@@ -21,7 +21,7 @@ use crate::{secret, text::named_enum};
 const VERSIONS: &str = "ring has TLS 1.2 and 1.3";
 
 named_enum! {
-    /// Named by its key under `[listen]`.
+    /// A listener, named by its key under `[listen]`.
     pub enum Listener as "listener" {
         Api = "api",
         DeviceHttp = "device_http",
@@ -55,7 +55,7 @@ impl TlsSettings {
         self.certificate_file.is_some() && self.listeners.contains(&listener)
     }
 
-    /// `None` if this listener is not to speak TLS. Files are relative to `folder`.
+    /// Returns `None` if this listener does not use TLS. File paths are relative to `folder`.
     pub fn acceptor(&self, listener: Listener, folder: &Path) -> Result<Option<TlsAcceptor>, String> {
         let (certificate, key) = match (&self.certificate_file, &self.key_file, &self.device_ca_file) {
             (None, None, None) => return Ok(None),
@@ -66,7 +66,7 @@ impl TlsSettings {
             _ => return Err("TLS needs both tls.certificate_file and tls.key_file".to_owned()),
         };
         let verifier = match self.device_ca_file.as_ref().filter(|_| listener != Listener::Api) {
-            // A device without a certificate is refused later, with words that it can show.
+            // A device without a certificate is refused after the handshake, with a message that it can show.
             Some(ca) => WebPkiClientVerifier::builder_with_provider(
                 roots(&secret::locate(ca, folder))?.into(),
                 provider(),
@@ -90,7 +90,7 @@ impl TlsSettings {
 /// Whose certificates a client accepts.
 #[derive(Clone, Copy)]
 pub enum Trust<'a> {
-    /// For plain HTTP, which need not spend time on reading certificates.
+    /// No authority. This saves a client that uses only plain HTTP the time to load certificates.
     Nobody,
     /// The system's authorities, and those in this PEM file.
     SystemAnd(Option<&'a Path>),
@@ -98,7 +98,7 @@ pub enum Trust<'a> {
     Only(&'a Path),
 }
 
-/// `identity` is a PEM file with a client certificate and its key.
+/// Builds a client's configuration. `identity` is a PEM file with a client certificate and its key.
 pub fn client(trust: Trust<'_>, identity: Option<&Path>) -> Result<ClientConfig, String> {
     let mut authorities = RootCertStore::empty();
     match trust {
@@ -121,7 +121,7 @@ pub fn client(trust: Trust<'_>, identity: Option<&Path>) -> Result<ClientConfig,
     }
 }
 
-/// The start of an HTTP client that connects directly, with this TLS.
+/// Returns a builder for an HTTP client that uses this TLS configuration and no proxy.
 pub fn http_client(tls: ClientConfig) -> reqwest::ClientBuilder {
     reqwest::Client::builder().no_proxy().tls_backend_preconfigured(tls)
 }

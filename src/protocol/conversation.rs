@@ -1,11 +1,11 @@
-//! Which requests are open on one connection.
+//! Matches the replies on one connection to the requests that are still open.
 
 use super::{Header, Mid, message::Xid};
 
 /// Some devices read an `xid` as a signed number.
 const MAX_XID: u32 = i32::MAX.unsigned_abs();
 
-/// The open requests, each with whoever waits for its reply.
+/// The open requests, each with a `W` that waits for its reply.
 pub struct Conversation<W> {
     last_xid: u32,
     open: Vec<(Header, W)>,
@@ -16,7 +16,7 @@ impl<W> Conversation<W> {
         Self { last_xid: 0, open: Vec::new() }
     }
 
-    /// Opens a request, and gives the header to send it with.
+    /// Opens a request, and returns the header to send it with.
     pub fn open(&mut self, mid: Mid, waiter: W) -> Header {
         self.last_xid = self.last_xid % MAX_XID + 1;
         let header = Header { xid: Some(Xid(self.last_xid)), mid };
@@ -24,7 +24,8 @@ impl<W> Conversation<W> {
         header
     }
 
-    /// Closes the request that a reply answers, if it answers any.
+    /// Closes the request that a reply answers and returns its waiter, or returns `None` if no request
+    /// matches.
     pub fn answer(&mut self, reply: Header) -> Option<W> {
         let fits = |request: &Header| {
             request.mid.reply() == reply.mid && (reply.xid.is_none() || reply.xid == request.xid)
@@ -33,7 +34,7 @@ impl<W> Conversation<W> {
         Some(self.open.remove(index).1)
     }
 
-    /// Closes every open request.
+    /// Closes every open request, and returns their waiters.
     pub fn abort(&mut self) -> Vec<W> {
         self.open.drain(..).map(|(_, waiter)| waiter).collect()
     }

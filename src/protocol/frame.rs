@@ -1,4 +1,4 @@
-//! Framing on TCP: the magic `swittest`, a 32-bit length, and that many bytes of JSON.
+//! The framing on TCP. A frame is the magic `swittest`, a 32-bit length, and that many bytes of JSON.
 
 use std::io;
 
@@ -24,7 +24,7 @@ named_enum! {
     }
 }
 
-/// After any of these, nothing tells where the next frame starts.
+/// A framing error. Each ends the connection, because the start of the next frame cannot be found.
 #[derive(Debug, thiserror::Error)]
 pub enum FrameError {
     #[error(

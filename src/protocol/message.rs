@@ -9,7 +9,7 @@ use crate::{
     model::{Credentials, MessagePayload, PaymentId, Redacted, Status},
 };
 
-/// What kind of message this is.
+/// The message ID, which identifies the kind of message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mid(pub u32);
 
@@ -35,7 +35,7 @@ impl Mid {
     }
 }
 
-/// Ties a reply to its request.
+/// The exchange ID, which a reply repeats from its request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Xid(pub u32);
 
@@ -65,11 +65,11 @@ pub enum Request {
     StartPayment(StartPayment),
 }
 
-/// The credentials of a 1002.
+/// The payload of message 1002 (set credentials).
 #[derive(Clone)]
 pub struct SetCredentials {
     pub credentials: Credentials,
-    /// They came with the run, so not even the URL may be stored.
+    /// Whether the user submitted the credentials with the run. If so, not even the URL may be stored.
     pub is_users: bool,
 }
 
@@ -120,7 +120,7 @@ impl Request {
         }
     }
 
-    /// The payload as the message log may keep it.
+    /// Returns the payload without its secrets, for the message log.
     pub fn redacted(&self, masking: Masking) -> MessagePayload {
         let hidden = Redacted::Redacted;
         match self {
@@ -146,7 +146,7 @@ impl Request {
         }
     }
 
-    /// What a device must not be able to get into a log by repeating it.
+    /// Returns the secrets in this request, which must be kept out of the logs if a device echoes them.
     pub fn secrets(&self) -> Vec<&str> {
         match self {
             Self::Identify => Vec::new(),
@@ -167,7 +167,7 @@ pub struct Answer {
     pub status: Status,
     pub poi_id: Option<String>,
     pub device_type: Option<String>,
-    /// How a device that cannot send a header gives `devices.secret`.
+    /// The value of `devices.secret`, from a device that cannot send it in an HTTP header.
     pub device_secret: Option<String>,
 }
 

@@ -26,7 +26,7 @@ use crate::{
 
 const CALL_WAIT: Duration = Duration::from_secs(30);
 
-/// One serves any number of benches.
+/// Builds an HTTP client, which any number of simulated benches can share.
 pub fn http_client(tls: ClientConfig) -> Client {
     tls::http_client(tls)
         .timeout(CALL_WAIT)
@@ -42,7 +42,7 @@ pub struct Backend {
     config: Option<(Uuid, Arc<[Application]>)>,
 }
 
-pub struct Payment {
+pub struct FetchedPayment {
     id: Uuid,
     log_id: Uuid,
     pub trd: Hex,
@@ -56,65 +56,70 @@ impl Backend {
         Ok(backend)
     }
 
-    pub async fn fetch(&mut self, id: &PaymentId) -> Result<Payment, Status> {
+    pub async fn fetch(&mut self, id: &PaymentId) -> Result<FetchedPayment, Status> {
         #[derive(Deserialize)]
-        struct Fetched {
+        struct PaymentFields {
             poi_config_id: Uuid,
             log_data_set_id: Uuid,
             trd: Option<Hex>,
         }
         let id: Uuid = id.0.parse().map_err(|_| error(FORMAT_ERROR, "the payment_id is not a UUID"))?;
         let fetched = self.call(Method::GET, &format!("/api/payment/payments/{id}"), |request| request).await;
-        let Fetched { poi_config_id, log_data_set_id, trd } =
+        let PaymentFields { poi_config_id, log_data_set_id, trd } =
             fetched.map_err(|cause| failed("fetch the payment", cause))?;
         let applications = self.applications(poi_config_id).await;
         let applications = applications.map_err(|cause| failed("fetch the configuration", cause))?;
-        Ok(Payment { id, log_id: log_data_set_id, trd: trd.unwrap_or_default(), applications })
+        Ok(FetchedPayment { id, log_id: log_data_set_id, trd: trd.unwrap_or_default(), applications })
     }
 
     async fn applications(&mut self, id: Uuid) -> reqwest::Result<Arc<[Application]>> {
         #[derive(Deserialize)]
-        struct PoiConfig {
-            emv_config: Option<EmvConfig>,
+        struct PoiConfigReply {
+            emv_config: Option<EmvConfigReply>,
         }
         #[derive(Deserialize)]
-        struct EmvConfig {
-            emv_nominal_list: EmvList,
+        struct EmvConfigReply {
+            emv_nominal_list: EmvListReply,
         }
         #[derive(Deserialize)]
-        struct EmvList {
+        struct EmvListReply {
             emvs: Arc<[Application]>,
         }
         if let Some((_, applications)) = self.config.as_ref().filter(|(known, _)| *known == id) {
             return Ok(applications.clone());
         }
         let path = format!("/api/config/poi-configs/{id}?with_related=true");
-        let config: PoiConfig = self.call(Method::GET, &path, |request| request).await?;
+        let config: PoiConfigReply = self.call(Method::GET, &path, |request| request).await?;
         let applications = config.emv_config.map(|config| config.emv_nominal_list.emvs).unwrap_or_default();
         Ok(self.config.insert((id, applications)).1.clone())
     }
 
-    /// The logs go first: once the payment is complete, it may be judged.
-    pub async fn write(&mut self, payment: &Payment, report: &Report) -> Result<(), Status> {
+    /// Writes the result. The logs go first, because the daemon may judge the payment as soon as it is
+    /// complete.
+    pub async fn write(&mut self, payment: &FetchedPayment, report: &Report) -> Result<(), Status> {
         #[skip_serializing_none]
         #[derive(Serialize)]
-        struct Logs<'a> {
+        struct LogsPatch<'a> {
             all_tags: Option<&'a Hex>,
             signals: &'a Hex,
         }
         #[skip_serializing_none]
         #[derive(Serialize)]
-        struct Update<'a> {
+        struct PaymentPatch<'a> {
             state: PaymentState,
             outcome_status: &'a str,
             authorization: &'a Hex,
             completion: &'a Option<Hex>,
         }
         let Report { status, authorization, completion, all_tags, signals } = report;
-        let logs = Logs { all_tags: Some(all_tags).filter(|tags| !tags.is_empty()), signals };
+        let logs = LogsPatch { all_tags: Some(all_tags).filter(|tags| !tags.is_empty()), signals };
         self.patch(&format!("/api/payment/logs/{}", payment.log_id), &logs).await?;
-        let update =
-            Update { state: PaymentState::Completed, outcome_status: status, authorization, completion };
+        let update = PaymentPatch {
+            state: PaymentState::Completed,
+            outcome_status: status,
+            authorization,
+            completion,
+        };
         self.patch(&format!("/api/payment/payments/{}", payment.id), &update).await
     }
 
@@ -123,7 +128,7 @@ impl Backend {
         written.map(drop).map_err(|cause| failed("write the result", cause))
     }
 
-    /// Logs in again if the token has expired.
+    /// Makes an authenticated call, and logs in again if the token has expired.
     async fn call<T: DeserializeOwned>(
         &mut self,
         method: Method,
@@ -143,7 +148,7 @@ impl Backend {
 
     async fn renew_token(&mut self) -> reqwest::Result<()> {
         #[derive(Deserialize)]
-        struct Granted {
+        struct AccessTokenReply {
             access_token: SecretString,
         }
         let request = self.request(Method::POST, "/auth/token").form(&[
@@ -151,7 +156,7 @@ impl Backend {
             ("client_id", &self.credentials.client_id),
             ("client_secret", self.credentials.client_secret.expose_secret()),
         ]);
-        self.token = request.send().await?.error_for_status()?.json::<Granted>().await?.access_token;
+        self.token = request.send().await?.error_for_status()?.json::<AccessTokenReply>().await?.access_token;
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! What the POI and the probe have in common: connecting, giving an ID, and answering requests.
+//! The behaviour that the POI and the probe share: connecting, identifying themselves and answering requests.
 
 use std::{convert::Infallible, time::Duration};
 
@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use tokio::{sync::Notify, time::sleep};
 
-use super::link::{Link, Lost, Target};
+use super::link::{DaemonLink, LinkError, Target};
 use crate::{
     model::{Credentials, PoiId, Role, Status},
     protocol::{self, Answer, Envelope, Header, Mid, StartPayment},
@@ -40,15 +40,16 @@ impl From<Result<(), Status>> for Reaction {
     }
 }
 
-/// A new request drops the future of the one before.
-pub trait Device {
+/// The request handlers of a simulated device. A new request cancels the handler of the previous one.
+pub trait SimulatedDevice {
     async fn log_in(&mut self, credentials: Credentials) -> Result<(), Status>;
-    async fn start_payment(&mut self, order: StartPayment) -> Reaction;
+    async fn start_payment(&mut self, request: StartPayment) -> Reaction;
 }
 
-/// Never returns. `identified` is told each time that the device has given its ID.
+/// Serves the daemon's requests and reconnects whenever the connection ends, so it never returns.
+/// `identified` is notified after each reply, the first of which carries the device's ID.
 pub async fn stay_connected(
-    mut device: impl Device,
+    mut device: impl SimulatedDevice,
     role: Role,
     id: &PoiId,
     target: &Target,
@@ -57,9 +58,11 @@ pub async fn stay_connected(
     let (host, port, mut last_cause) = (&target.host, target.port(role), String::new());
     loop {
         let Err(cause) = async {
-            let link = Link::connect(target, role).await?;
+            let link = DaemonLink::connect(target, role).await?;
             tracing::debug!(poi_id = %id, "the simulated {} connected to {host}:{port}", role.noun());
-            Session { link, role, id, secret: target.secret.as_ref(), identified }.converse(&mut device).await
+            DeviceSession { link, role, id, secret: target.secret.as_ref(), identified }
+                .serve(&mut device)
+                .await
         }
         .await;
         let cause = printable(&cause.to_string()).into_owned();
@@ -71,30 +74,30 @@ pub async fn stay_connected(
     }
 }
 
-type Request = Envelope<Box<RawValue>>;
+type RawRequest = Envelope<Box<RawValue>>;
 
-struct Session<'a> {
-    link: Link,
+struct DeviceSession<'a> {
+    link: DaemonLink,
     role: Role,
     id: &'a PoiId,
     secret: Option<&'a SecretString>,
     identified: Option<&'a Notify>,
 }
 
-impl Session<'_> {
-    async fn converse(mut self, device: &mut impl Device) -> Result<Infallible, Lost> {
+impl DeviceSession<'_> {
+    async fn serve(mut self, device: &mut impl SimulatedDevice) -> Result<Infallible, LinkError> {
         let mut request = self.receive().await?;
         loop {
             request = tokio::select! {
                 biased;
-                reaction = react(device, &request) => self.carry_out(reaction, request.header).await?,
+                reaction = react(device, &request) => self.perform(reaction, request.header).await?,
                 newer = self.receive() => newer?,
             };
         }
     }
 
-    /// Gives the next request.
-    async fn carry_out(&mut self, reaction: Reaction, request: Header) -> Result<Request, Lost> {
+    /// Carries out a reaction, and then returns the next request.
+    async fn perform(&mut self, reaction: Reaction, request: Header) -> Result<RawRequest, LinkError> {
         match reaction {
             Reaction::Reply(status) => self.reply(request, status).await?,
             Reaction::ReplyLate(status) => {
@@ -108,8 +111,8 @@ impl Session<'_> {
         self.receive().await
     }
 
-    async fn receive(&mut self) -> Result<Request, Lost> {
-        let request: Request = loop {
+    async fn receive(&mut self) -> Result<RawRequest, LinkError> {
+        let request: RawRequest = loop {
             match serde_json::from_slice(&self.link.receive().await?) {
                 Ok(request) => break request,
                 Err(cause) => self.link.send(protocol::alert(error(FORMAT_ERROR, cause))).await?,
@@ -122,7 +125,7 @@ impl Session<'_> {
         Ok(request)
     }
 
-    async fn reply(&mut self, request: Header, status: Status) -> Result<(), Lost> {
+    async fn reply(&mut self, request: Header, status: Status) -> Result<(), LinkError> {
         let mut answer = Answer::from(status);
         if request.mid == Mid::IDENTIFY {
             (answer.poi_id, answer.device_type) = (Some(self.id.to_string()), Some(self.role.to_string()));
@@ -134,7 +137,7 @@ impl Session<'_> {
     }
 }
 
-async fn react(device: &mut impl Device, request: &Request) -> Reaction {
+async fn react(device: &mut impl SimulatedDevice, request: &RawRequest) -> Reaction {
     let reaction = async {
         Ok(match request.header.mid {
             Mid::IDENTIFY => Ok(()).into(),
@@ -146,7 +149,7 @@ async fn react(device: &mut impl Device, request: &Request) -> Reaction {
     reaction.await.unwrap_or_else(Reaction::Reply)
 }
 
-fn payload<T: DeserializeOwned>(request: &Request) -> Result<T, Status> {
+fn payload<T: DeserializeOwned>(request: &RawRequest) -> Result<T, Status> {
     let json = request.payload.as_deref().map_or("{}", RawValue::get);
     serde_json::from_str(json).map_err(|cause| error(FORMAT_ERROR, cause))
 }

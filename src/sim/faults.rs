@@ -1,4 +1,4 @@
-//! Which payments the simulated POI gets wrong, and how.
+//! Chooses which payments the simulated POI gets wrong, and how.
 
 use std::num::NonZeroU32;
 
@@ -29,7 +29,8 @@ impl Default for Faults {
 }
 
 impl Faults {
-    /// The kinds take turns on the first payment and every nth after it. With a seed, both are by chance.
+    /// The first payment and every nth after it get a fault, and the kinds are used in rotation. With a seed,
+    /// both the payments and the kinds are chosen at random.
     pub fn new(kinds: Vec<Fault>, every: NonZeroU32, seed: Option<u64>) -> Self {
         Self { kinds, every, random: seed.map(fastrand::Rng::with_seed), payments: 0 }
     }
@@ -37,7 +38,7 @@ impl Faults {
     pub(super) fn for_next_payment(&mut self) -> Option<Fault> {
         let draw = self.random.as_mut().map_or(self.payments, |random| random.u32(..));
         self.payments = self.payments.wrapping_add(1);
-        let turn = ((draw / self.every) as usize).checked_rem(self.kinds.len())?;
-        (draw % self.every == 0).then(|| self.kinds[turn])
+        let index = ((draw / self.every) as usize).checked_rem(self.kinds.len())?;
+        (draw % self.every == 0).then(|| self.kinds[index])
     }
 }

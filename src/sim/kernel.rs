@@ -1,4 +1,5 @@
-//! The simulator's few rules. This is not an EMV kernel: it selects an application and compares limits.
+//! The simulator's decision rules. This is not an EMV kernel: it only selects an application and compares
+//! limits.
 
 use serde::Deserialize;
 
@@ -7,18 +8,19 @@ use crate::{
     model::TechnologyType,
 };
 
-/// The tags that hold each limit, in order of preference. The first of each is that of kernels 2 and 4. The
-/// others are those that Switstack's configuration gives kernels 3 and 6, and RuPay's kernel.
+/// The tags that hold each limit, in order of preference. Kernels 2 and 4 use the first tag in each list.
+/// Switstack's configuration uses the others for kernels 3 and 6 and for RuPay's kernel.
 const CONTACTLESS_LIMIT: &[Tag] = &[Tag::new(0xDF8124), Tag::new(0xDFA020), Tag::new(0xDF4C)];
 const FLOOR_LIMIT: &[Tag] = &[Tag::new(0xDF8123), Tag::new(0x9F820D), TERMINAL_FLOOR_LIMIT];
 const CVM_LIMIT: &[Tag] = &[Tag::new(0xDF8126), Tag::new(0x9F820E), Tag::new(0xDF4D)];
-/// Unlike the others, its value is a binary number.
+/// Unlike the other limits, which are BCD, this tag holds a binary number.
 const TERMINAL_FLOOR_LIMIT: Tag = Tag::new(0x9F1B);
 
-/// What the rules need of an entry in the terminal's configuration.
+/// The fields that the rules use from an application in the terminal's configuration.
 #[derive(Deserialize)]
 pub struct Application {
     aid: Hex,
+    /// The application selection flag, which allows `aid` to match as a prefix of the card's AID.
     asf: bool,
     technology_type: TechnologyType,
     transaction_type: Hex,
@@ -35,19 +37,19 @@ pub enum Decision {
     Online {
         pin: bool,
     },
-    /// No rule leads here: it is the issuer's word, or a simulated fault.
+    /// The rules never decline. This comes from the issuer's response or from a simulated fault.
     Declined,
 }
 
-/// The three lists of tags that a decision rests on.
-pub struct Transaction {
+/// The three lists of tags that a decision is based on.
+pub struct TransactionTags {
     pub terminal: List,
     pub card: List,
     /// The settings of the selected application, if one matches the card.
     pub application: Option<List>,
 }
 
-impl Transaction {
+impl TransactionTags {
     pub fn read(trd: &[u8], card: &[u8], applications: &[Application]) -> Result<Self, String> {
         let parse =
             |what, bytes| tlv::parse(bytes).map_err(|cause| format!("{what} is not BER-TLV: {cause}"));
@@ -75,7 +77,8 @@ impl Transaction {
     }
 }
 
-/// Of the applications that match the AID, the first that fits best.
+/// Selects among the applications that match the AID. It prefers a contactless one, then one for this
+/// transaction type, then the longest AID, and then the first in the list.
 fn select<'a>(applications: &'a [Application], aid: &[u8], kind: &[u8]) -> Option<&'a Application> {
     let matches = |entry: &&Application| *entry.aid == *aid || entry.asf && aid.starts_with(&entry.aid);
     applications.iter().filter(matches).rev().max_by_key(|entry| {
@@ -87,7 +90,7 @@ fn select<'a>(applications: &'a [Application], aid: &[u8], kind: &[u8]) -> Optio
     })
 }
 
-/// The number in the first of these tags that has a value.
+/// Returns the number in the first of these tags that has a value.
 fn number(list: &List, tags: &[Tag]) -> Result<Option<u64>, String> {
     let found = tags.iter().filter_map(|tag| list.find(*tag)).find(|found| !found.value.is_empty());
     let read = |Tlv { tag, value, .. }: &Tlv| {
@@ -112,12 +115,12 @@ mod tests {
     fn decide(cents: u64, kind: &str, applications: &[Application]) -> Decision {
         let trd: Hex = format!("9F0206{cents:012} 9C01{kind}").parse().unwrap();
         let card: Hex = "4F07A0000000041010".parse().unwrap();
-        Transaction::read(&trd, &card, applications).unwrap().decide().unwrap()
+        TransactionTags::read(&trd, &card, applications).unwrap().decide().unwrap()
     }
 
     #[test]
     fn an_amount_at_a_limit_is_not_above_it() {
-        let shop = [application("A0000000041010", false, "00", LIMITS)];
+        let applications = [application("A0000000041010", false, "00", LIMITS)];
         for (cents, decision) in [
             (1000, Decision::Approved { pin: false }),
             (1001, Decision::Approved { pin: true }),
@@ -126,7 +129,7 @@ mod tests {
             (30000, Decision::Online { pin: true }),
             (30001, Decision::OverLimit),
         ] {
-            assert_eq!(decide(cents, "00", &shop), decision, "{cents}");
+            assert_eq!(decide(cents, "00", &applications), decision, "{cents}");
         }
     }
 
@@ -136,11 +139,11 @@ mod tests {
             "9F1B0400000001 9F820D06000000010000 DFA02006000000030000 9F820E06000000001000",
             "9F1B0400002710 DF4C06000000030000 DF4D06000000001000",
         ] {
-            let shop = [application("A0000000041010", false, "00", limits)];
-            assert_eq!(decide(1000, "00", &shop), Decision::Approved { pin: false });
-            assert_eq!(decide(10000, "00", &shop), Decision::Approved { pin: true });
-            assert_eq!(decide(10001, "00", &shop), Decision::Online { pin: true });
-            assert_eq!(decide(30001, "00", &shop), Decision::OverLimit);
+            let applications = [application("A0000000041010", false, "00", limits)];
+            assert_eq!(decide(1000, "00", &applications), Decision::Approved { pin: false });
+            assert_eq!(decide(10000, "00", &applications), Decision::Approved { pin: true });
+            assert_eq!(decide(10001, "00", &applications), Decision::Online { pin: true });
+            assert_eq!(decide(30001, "00", &applications), Decision::OverLimit);
         }
     }
 
@@ -155,8 +158,9 @@ mod tests {
 
     #[test]
     fn the_entry_for_the_transaction_type_is_preferred() {
-        let shop = [application("A000000004", true, "00", LIMITS), application("A000000004", true, "20", "")];
-        assert_eq!(decide(40000, "00", &shop), Decision::OverLimit);
-        assert_eq!(decide(40000, "20", &shop), Decision::Approved { pin: false });
+        let applications =
+            [application("A000000004", true, "00", LIMITS), application("A000000004", true, "20", "")];
+        assert_eq!(decide(40000, "00", &applications), Decision::OverLimit);
+        assert_eq!(decide(40000, "20", &applications), Decision::Approved { pin: false });
     }
 }

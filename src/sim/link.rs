@@ -17,7 +17,7 @@ use crate::{
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
 
 /// Why a connection ended. It is only ever logged.
-pub type Lost = Box<dyn Error + Send + Sync>;
+pub type LinkError = Box<dyn Error + Send + Sync>;
 
 /// Where the daemon listens.
 #[derive(Debug, Clone)]
@@ -44,15 +44,15 @@ impl Target {
     }
 }
 
-type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
+type ClientStream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
-pub enum Link {
-    Framed(Framed<Stream, FrameCodec>),
-    WebSocket(Box<WebSocketStream<Stream>>),
+pub enum DaemonLink {
+    Framed(Framed<ClientStream, FrameCodec>),
+    WebSocket(Box<WebSocketStream<ClientStream>>),
 }
 
-impl Link {
-    pub async fn connect(target: &Target, role: Role) -> Result<Self, Lost> {
+impl DaemonLink {
+    pub async fn connect(target: &Target, role: Role) -> Result<Self, LinkError> {
         let connect = async {
             let stream = TcpStream::connect((target.host.as_str(), target.port(role))).await?;
             stream.set_nodelay(true)?;
@@ -73,8 +73,8 @@ impl Link {
         timeout(CONNECT_WAIT, connect).await?
     }
 
-    /// Loses nothing if it is dropped before it resolves.
-    pub async fn receive(&mut self) -> Result<Bytes, Lost> {
+    /// Receives the next message. This is cancel-safe: dropping the future loses no data.
+    pub async fn receive(&mut self) -> Result<Bytes, LinkError> {
         const CLOSED: &str = "the daemon closed the connection";
         match self {
             Self::Framed(frames) => Ok(frames.next().await.ok_or(CLOSED)??),
@@ -86,7 +86,7 @@ impl Link {
         }
     }
 
-    pub async fn send(&mut self, json: String) -> Result<(), Lost> {
+    pub async fn send(&mut self, json: String) -> Result<(), LinkError> {
         match self {
             Self::Framed(frames) => Ok(frames.send(json).await?),
             Self::WebSocket(socket) => Ok(socket.send(Message::text(json)).await?),

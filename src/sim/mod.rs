@@ -1,4 +1,4 @@
-//! A simulated POI and probe. They are clients like any other: all that they know comes over the network.
+//! A simulated POI and probe. They are ordinary clients, which learn everything over the network.
 
 mod backend;
 mod device;
@@ -29,13 +29,13 @@ pub struct Behaviour {
     pub faults: Faults,
 }
 
-/// Keeps a bench connected, for as long as this is polled.
+/// Keeps a simulated bench connected until the future is dropped.
 pub async fn bench(id: PoiId, target: Target, behaviour: Behaviour, http: reqwest::Client) {
     let probe = behaviour.has_probe.then(Probe::default);
     let poi = Poi::new(behaviour, probe.clone(), http);
     let (id, target) = (&id, &target);
     let Some(probe) = probe else { return device::stay_connected(poi, Role::Poi, id, target, None).await };
-    // The probe goes first, so that whoever sees the POI also sees that it has a probe.
+    // The probe connects first, so that the bench already has its probe when the POI appears.
     let probe_is_known = tokio::sync::Notify::new();
     tokio::join!(device::stay_connected(probe, Role::Probe, id, target, Some(&probe_is_known)), async {
         probe_is_known.notified().await;

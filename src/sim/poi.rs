@@ -5,8 +5,8 @@ use tokio::time::sleep;
 use super::{
     Behaviour, Fault,
     backend::Backend,
-    device::{Device, FORMAT_ERROR, INTERNAL_ERROR, RUNTIME_ERROR, Reaction, error},
-    kernel::{Decision, Transaction},
+    device::{FORMAT_ERROR, INTERNAL_ERROR, RUNTIME_ERROR, Reaction, SimulatedDevice, error},
+    kernel::{Decision, TransactionTags},
     probe::Probe,
     report::Report,
 };
@@ -28,11 +28,11 @@ impl Poi {
         Self { behaviour, probe, http, backend: None }
     }
 
-    async fn pay(&mut self, order: StartPayment, decides_wrongly: bool) -> Result<(), Status> {
+    async fn pay(&mut self, request: StartPayment, decides_wrongly: bool) -> Result<(), Status> {
         let backend = self.backend.as_mut().ok_or_else(|| error(INTERNAL_ERROR, "no credentials yet"))?;
-        let id = order.payment_id.ok_or_else(|| error(FORMAT_ERROR, "there is no payment_id"))?;
+        let id = request.payment_id.ok_or_else(|| error(FORMAT_ERROR, "there is no payment_id"))?;
         let payment = backend.fetch(&id).await?;
-        let card = match (&self.probe, order.vcard_data) {
+        let card = match (&self.probe, request.vcard_data) {
             (None, card) => card,
             (Some(probe), None) => probe.read_card().await,
             (Some(_), Some(_)) => {
@@ -50,32 +50,34 @@ impl Poi {
 
         let unreadable = |cause| error(RUNTIME_ERROR, cause);
         let transaction =
-            Transaction::read(&payment.trd, &card, &payment.applications).map_err(unreadable)?;
+            TransactionTags::read(&payment.trd, &card, &payment.applications).map_err(unreadable)?;
         let decision =
             if decides_wrongly { Decision::Declined } else { transaction.decide().map_err(unreadable)? };
         backend
-            .write(&payment, &Report::new(&transaction, decision, order.authorization_response.as_deref()))
+            .write(&payment, &Report::new(&transaction, decision, request.authorization_response.as_deref()))
             .await
     }
 }
 
-impl Device for Poi {
+impl SimulatedDevice for Poi {
     async fn log_in(&mut self, credentials: Credentials) -> Result<(), Status> {
         self.backend = None;
         self.backend = Some(Backend::log_in(self.http.clone(), credentials).await?);
         Ok(())
     }
 
-    async fn start_payment(&mut self, order: StartPayment) -> Reaction {
+    async fn start_payment(&mut self, request: StartPayment) -> Reaction {
         let simulated = || error(RUNTIME_ERROR, "a simulated fault");
         let fault = self.behaviour.faults.for_next_payment();
-        if let Some((fault, id)) = fault.zip(order.payment_id.as_ref()) {
+        if let Some((fault, id)) = fault.zip(request.payment_id.as_ref()) {
             tracing::info!(%fault, payment_id = id.0, "simulating a fault");
         }
         match fault {
-            None => self.pay(order, false).await.into(),
-            Some(Fault::Wrong) => self.pay(order, true).await.into(),
-            Some(Fault::Late) => Reaction::ReplyLate(self.pay(order, false).await.err().unwrap_or_default()),
+            None => self.pay(request, false).await.into(),
+            Some(Fault::Wrong) => self.pay(request, true).await.into(),
+            Some(Fault::Late) => {
+                Reaction::ReplyLate(self.pay(request, false).await.err().unwrap_or_default())
+            }
             Some(Fault::Hang) => Reaction::Ignore,
             Some(Fault::Disconnect) => Reaction::Disconnect,
             Some(Fault::Alert) => Reaction::Alert(simulated()),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::{sync::watch, time::timeout};
 
-use super::device::{Device, FORMAT_ERROR, Reaction, error};
+use super::device::{FORMAT_ERROR, Reaction, SimulatedDevice, error};
 use crate::{
     model::{Credentials, Status},
     protocol::StartPayment,
@@ -18,30 +18,30 @@ const CARD_WAIT: Duration = Duration::from_secs(2);
 pub struct Probe(watch::Sender<Option<String>>);
 
 impl Probe {
-    /// The POI's side.
+    /// Waits for a card and takes it. The simulated POI calls this.
     pub async fn read_card(&self) -> Option<String> {
         timeout(CARD_WAIT, self.0.subscribe().wait_for(Option::is_some)).await.ok()?.ok()?;
         self.0.send_replace(None)
     }
 }
 
-/// Takes the card away when the payment is given up, so that it cannot serve the next.
-struct Presented<'a>(&'a Probe);
+/// Removes the card when a payment is abandoned, so that the next payment cannot read it.
+struct CardGuard<'a>(&'a Probe);
 
-impl Drop for Presented<'_> {
+impl Drop for CardGuard<'_> {
     fn drop(&mut self) {
         self.0.0.send_replace(None);
     }
 }
 
-impl Device for Probe {
+impl SimulatedDevice for Probe {
     async fn log_in(&mut self, _: Credentials) -> Result<(), Status> {
         Err(error(FORMAT_ERROR, "a probe takes no credentials"))
     }
 
-    async fn start_payment(&mut self, order: StartPayment) -> Reaction {
-        self.0.send_replace(order.vcard_data);
-        let _presented = Presented(self);
+    async fn start_payment(&mut self, request: StartPayment) -> Reaction {
+        self.0.send_replace(request.vcard_data);
+        let _guard = CardGuard(self);
         self.0.subscribe().wait_for(Option::is_none).await.expect("this probe is the sender");
         Ok(()).into()
     }

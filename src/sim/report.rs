@@ -1,10 +1,10 @@
-//! A decision, written as the TLV that a contactless kernel would report.
+//! Encodes a decision as the TLV that a contactless kernel would report.
 
 use std::collections::HashSet;
 
 use sha2::{Digest, Sha256};
 
-use super::kernel::{Decision, Transaction};
+use super::kernel::{Decision, TransactionTags};
 use crate::emv::{Hex, List, Tag, tlv};
 
 const NOT_APPLICABLE: u8 = 0xF0;
@@ -22,14 +22,14 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(transaction: &Transaction, decision: Decision, issuer_response: Option<&[u8]>) -> Self {
+    pub fn new(transaction: &TransactionTags, decision: Decision, issuer_response: Option<&[u8]>) -> Self {
         let last = match decision {
             Decision::Online { .. } if issuer_declines(issuer_response) => Some(Decision::Declined),
             Decision::Online { pin } => Some(Decision::Approved { pin }),
             _ => None,
         };
         let outcome = Outcome::of(decision);
-        let Transaction { terminal, card, application } = transaction;
+        let TransactionTags { terminal, card, application } = transaction;
         let known = [terminal, card].into_iter().chain(application);
         let card_read = outcome.cryptogram.map(|_| user_interface(CARD_READ_OK));
         let signals = card_read.into_iter().chain([outcome.parameters()]);
@@ -37,7 +37,7 @@ impl Report {
             status: Outcome::of(last.unwrap_or(decision)).name,
             authorization: outcome.encode(transaction),
             completion: last.map(|last| Outcome::of(last).encode(transaction)),
-            all_tags: Hex(tlv::encode(once_each(known))),
+            all_tags: Hex(tlv::encode(unique_tags(known))),
             signals: Hex(tlv::encode(signals.map(|signal| (Tag::SIGNAL, tlv::encode([signal]))))),
         }
     }
@@ -75,7 +75,7 @@ impl Outcome {
     }
 
     fn parameters(&self) -> (Tag, Vec<u8>) {
-        // A UI request and discretionary data always; a data record with a cryptogram.
+        // A UI request and discretionary data are always present. A data record comes only with a cryptogram.
         let present = if self.cryptogram.is_some() { 0xB0 } else { 0x90 };
         (
             Tag::OUTCOME,
@@ -83,7 +83,7 @@ impl Outcome {
         )
     }
 
-    fn encode(&self, transaction: &Transaction) -> Hex {
+    fn encode(&self, transaction: &TransactionTags) -> Hex {
         let message_on_error = if self.l2 == 0 { 0xFF } else { self.message };
         let error = tlv::encode([(Tag::ERROR_INDICATION, [0, self.l2, 0, 0, 0, message_on_error])]);
         let record = self.cryptogram.map(|kind| (Tag::DATA_RECORD, data_record(transaction, kind)));
@@ -97,9 +97,9 @@ fn user_interface(message: u8) -> (Tag, Vec<u8>) {
     (Tag::USER_INTERFACE_REQUEST, [&status[..], &hold_time, &language].concat())
 }
 
-/// The terminal's and the card's tags, with a hash of them in place of a cryptogram.
-fn data_record(Transaction { terminal, card, .. }: &Transaction, kind: u8) -> Vec<u8> {
-    let mut record = tlv::encode(once_each([terminal, card]));
+/// Builds a data record from the terminal's and the card's tags, with a hash of them as the cryptogram.
+fn data_record(TransactionTags { terminal, card, .. }: &TransactionTags, kind: u8) -> Vec<u8> {
+    let mut record = tlv::encode(unique_tags([terminal, card]));
     let hash = Sha256::digest(&record);
     let name = card.find(Tag::AID).map(|aid| (Tag::DEDICATED_FILE_NAME, &aid.value[..]));
     record.extend(tlv::encode(
@@ -108,7 +108,8 @@ fn data_record(Transaction { terminal, card, .. }: &Transaction, kind: u8) -> Ve
     record
 }
 
-fn once_each<'a>(lists: impl IntoIterator<Item = &'a List>) -> impl Iterator<Item = (Tag, &'a [u8])> {
+/// Returns the elements of all the lists, keeping only the first occurrence of each tag.
+fn unique_tags<'a>(lists: impl IntoIterator<Item = &'a List>) -> impl Iterator<Item = (Tag, &'a [u8])> {
     let (mut seen, elements) = (HashSet::new(), lists.into_iter().flat_map(|list| &list.elements));
     elements.filter(move |element| seen.insert(element.tag)).map(|element| (element.tag, &element.value[..]))
 }

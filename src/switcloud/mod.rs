@@ -1,5 +1,5 @@
-//! The backend from which a POI reads its payment and configuration, and to which it writes its
-//! result. It is embedded or remote, and only this room knows which.
+//! Switcloud is the backend from which a POI reads its payment and configuration, and to which it writes its
+//! result. It is either embedded in the daemon or remote, and only this module knows which.
 
 mod embedded;
 mod payment;
@@ -8,9 +8,9 @@ mod settings;
 
 use std::{net::SocketAddr, sync::Arc};
 
-pub use embedded::{Account as EmbeddedAccount, Embedded, router};
+pub use embedded::{Embedded, EmbeddedAccount, router};
 pub use payment::{Payment, Snapshot, Stage};
-pub use settings::{Login, Logins, SwitcloudSettings, SwitcloudToml};
+pub use settings::{Logins, SwitcloudLogin, SwitcloudSettings, SwitcloudToml};
 
 use crate::{
     emv::Hex,
@@ -24,16 +24,16 @@ pub struct Switcloud {
     pub trusts_any_device: bool,
 }
 
-/// Secrets that came with a run. They serve it alone, and are never stored.
+/// Secrets that were submitted with a run. Only that run uses them, and they are never stored.
 #[derive(Default)]
 pub struct RunSecrets {
-    /// To pass on to the POI as they are.
+    /// Credentials to send to the POI unchanged.
     pub credentials: Option<Credentials>,
-    /// For a remote Switcloud, in place of the settings'.
+    /// Logins for a remote Switcloud, which replace those in the settings.
     pub logins: Option<Logins>,
 }
 
-/// All that one run has in the backend.
+/// One run's use of Switcloud: its credentials and what it has uploaded.
 #[derive(Clone)]
 pub struct BackendSession {
     switcloud: Arc<Switcloud>,
@@ -41,10 +41,10 @@ pub struct BackendSession {
     remote_session: Option<Arc<RemoteSession>>,
 }
 
-/// What a POI is to log in with.
+/// The credentials that a POI logs in to Switcloud with.
 pub struct PoiCredentials {
     pub credentials: Credentials,
-    /// They came with the run, so not even the URL may be stored.
+    /// Whether the user submitted the credentials with the run. If so, not even the URL may be stored.
     pub is_users: bool,
 }
 
@@ -65,7 +65,7 @@ impl Switcloud {
 impl BackendSession {
     pub fn account(&self, poi: &PoiId) -> BenchAccount {
         BenchAccount {
-            open_session: self.clone(),
+            session: self.clone(),
             poi: poi.clone(),
             embedded: self.switcloud.embedded.open_account(poi.clone()),
         }
@@ -79,21 +79,22 @@ impl BackendSession {
     }
 }
 
-/// One bench's part of a tenancy.
+/// One bench's part of a [`BackendSession`].
 pub struct BenchAccount {
-    open_session: BackendSession,
+    session: BackendSession,
     poi: PoiId,
-    embedded: embedded::Account,
+    embedded: EmbeddedAccount,
 }
 
 impl BenchAccount {
-    /// For a POI that reached the daemon at this address, and has passed a check or has not.
+    /// Returns the credentials for a POI that reached the daemon at `reached_at`. A POI is trusted if it
+    /// passed an admission check, such as the allow list.
     pub fn poi_credentials(
         &self,
         reached_at: SocketAddr,
         is_trusted: bool,
     ) -> Result<PoiCredentials, Reason> {
-        let BackendSession { switcloud, credentials: given, remote_session } = &self.open_session;
+        let BackendSession { switcloud, credentials: given, remote_session } = &self.session;
         let is_trusted = is_trusted || switcloud.trusts_any_device;
         let credentials = match (given, remote_session) {
             (None, None) => Ok(self.embedded.credentials(reached_at, is_trusted)),
@@ -111,7 +112,7 @@ impl BenchAccount {
     }
 
     pub async fn create_payment(&mut self, config: &Arc<Config>, trd: &Hex) -> Result<Payment, Reason> {
-        Ok(match &self.open_session.remote_session {
+        Ok(match &self.session.remote_session {
             Some(remote_session) => Payment::Remote(Box::new(
                 Box::pin(remote_session.create_payment(&self.poi, config, trd)).await?,
             )),

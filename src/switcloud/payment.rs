@@ -1,4 +1,4 @@
-//! A payment that we created, in either backend.
+//! A payment that swittest created, in either the embedded or a remote Switcloud.
 
 use std::time::Duration;
 
@@ -13,28 +13,29 @@ use crate::{
 };
 
 pub enum Payment {
-    Embedded(embedded::Payment),
-    Remote(Box<remote::Payment>),
+    Embedded(embedded::EmbeddedPayment),
+    Remote(Box<remote::RemotePayment>),
 }
 
 /// What a POI has written so far.
 pub struct Snapshot {
     pub state: PaymentState,
     pub report: RawReport,
-    /// Why the latest write that was refused was. Only the embedded Switcloud can tell.
+    /// The reason for the most recent refused write. Only the embedded Switcloud reports refusals.
     pub refusal: Option<String>,
-    /// Why a write to the payment was refused that no later write has replaced.
+    /// The reason for a refused write to the payment, if no later write has replaced what it would have set.
     pub unreplaced_refusal: Option<String>,
 }
 
-/// What to wait for. A payment whose state is COMPLETED has reached every stage.
+/// A point in a payment that the engine can wait for. A COMPLETED payment has reached every stage.
 #[derive(Clone, Copy)]
 pub enum Stage {
-    /// The POI has written an outcome that needs no issuer. Some never mark an offline payment COMPLETED.
+    /// The POI has written an outcome that needs no issuer. This is enough because some POIs never mark an
+    /// offline payment COMPLETED.
     Complete,
     /// The latest outcome does not ask for the transaction to be started again.
     PastRestart,
-    /// There is a completion.
+    /// The POI has written the `completion` field.
     Completion,
 }
 
@@ -67,6 +68,7 @@ impl Payment {
         }
     }
 
+    /// Waits until the payment has reached `stage`.
     pub async fn reach(&mut self, stage: Stage) -> Result<(), Reason> {
         match self {
             Self::Embedded(payment) => payment.reach(stage).await,
@@ -75,7 +77,7 @@ impl Payment {
         Ok(())
     }
 
-    /// Looks once more, for a POI that has gone.
+    /// Reads the payment once more and returns whether it is complete. Used after the POI has disconnected.
     pub async fn is_complete(&mut self) -> Result<bool, Reason> {
         if let Self::Remote(payment) = self {
             Box::pin(payment.refresh()).await?;
@@ -83,7 +85,8 @@ impl Payment {
         Ok(self.shortfall()?.is_none())
     }
 
-    /// How far the POI got, if it did not get to the end. An error if the backend has kept us from knowing.
+    /// Describes how far the POI got, or returns `None` if it completed the payment. Fails if Switcloud was
+    /// too slow to tell.
     pub fn shortfall(&self) -> Result<Option<String>, Reason> {
         match self {
             Self::Embedded(payment) => Ok(payment.shortfall()),
@@ -91,7 +94,7 @@ impl Payment {
         }
     }
 
-    /// Goes by what was last seen of the payment.
+    /// Answers from the last state that was read, without calling Switcloud.
     pub fn has_reached(&self, stage: Stage) -> bool {
         match self {
             Self::Embedded(payment) => payment.has_reached(stage),
@@ -99,7 +102,7 @@ impl Payment {
         }
     }
 
-    /// How long the POI's latest write may have been there before we saw it.
+    /// The longest time that polling may have taken to notice the POI's latest write.
     pub fn polling_delay(&self) -> Duration {
         match self {
             Self::Embedded(_) => Duration::ZERO,

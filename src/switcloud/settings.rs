@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::secret;
 
-/// The settings as they are written.
+/// The settings as they are written in the file.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SwitcloudToml {
@@ -27,10 +27,11 @@ pub struct SwitcloudToml {
     trust_any_device: bool,
 }
 
+/// The settings after they have been checked and their secret files have been read.
 #[derive(Debug, Clone, Default)]
 pub struct SwitcloudSettings {
     pub(super) public_url: Option<String>,
-    /// Of a remote Switcloud.
+    /// The URL of a remote Switcloud. Without it, the embedded one is used.
     pub(super) url: Option<String>,
     pub(super) ca_file: Option<PathBuf>,
     pub(super) logins: Logins,
@@ -40,26 +41,27 @@ pub struct SwitcloudSettings {
 
 #[derive(Debug, Clone, Default)]
 pub struct Logins {
-    /// Writes configuration.
-    pub admin: Option<Login>,
-    /// Creates and reads payments. The POI gets this one, and never the admin's.
-    pub machine: Option<Login>,
+    /// The login that uploads configurations.
+    pub admin: Option<SwitcloudLogin>,
+    /// The login that creates and reads payments. A POI is sent this login, never the admin's.
+    pub machine: Option<SwitcloudLogin>,
 }
 
 #[derive(Debug, Clone)]
-pub struct Login {
+pub struct SwitcloudLogin {
     pub name: String,
     pub secret: SecretString,
 }
 
 impl SwitcloudToml {
-    /// Reads the secrets that are in files, which are relative to `folder`, and checks that the keys fit together.
+    /// Reads the secret files, whose paths are relative to `folder`, and checks that the settings are
+    /// consistent.
     pub fn resolve(self, folder: &Path) -> Result<SwitcloudSettings, String> {
         let pair = |keys: [&str; 2], name: Option<String>, given, file| match (
             name,
             secret::resolve(&format!("switcloud.{}", keys[1]), given, file, folder)?,
         ) {
-            (Some(name), Some(secret)) => Ok(Some(Login { name, secret })),
+            (Some(name), Some(secret)) => Ok(Some(SwitcloudLogin { name, secret })),
             (None, None) => Ok(None),
             _ => Err(format!("switcloud.{} and switcloud.{} go together", keys[0], keys[1])),
         };
@@ -109,7 +111,7 @@ impl SwitcloudToml {
             url: self.url,
             ca_file: self.ca_file.map(|file| secret::locate(&file, folder)),
             logins: Logins { admin, machine },
-            attestation_header: header.map(|Login { name, secret }| (name, secret)),
+            attestation_header: header.map(|SwitcloudLogin { name, secret }| (name, secret)),
             trust_any_device: self.trust_any_device,
         })
     }

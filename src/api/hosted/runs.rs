@@ -24,7 +24,7 @@ use crate::{
     emv::{DecodedList, List, outcome::Structure},
     model::{Config, PoiId, Problem, ProblemCode, Run, RunId, RunRequest, Test, TestResult, Verdict},
     suite::rules,
-    switcloud::{Login, Logins},
+    switcloud::{Logins, SwitcloudLogin},
 };
 
 #[derive(Deserialize)]
@@ -76,7 +76,7 @@ impl HostedRun {
     async fn submit(self, api: &Api, choose_tests: impl FnOnce(&mut RunRequest)) -> Result<Run, HostedError> {
         let settings = self.settings;
         let login = |key, name, secret| match (name, secret) {
-            (Some(name), Some(secret)) => Ok(Some(Login { name, secret })),
+            (Some(name), Some(secret)) => Ok(Some(SwitcloudLogin { name, secret })),
             (None, None) => Ok(None),
             _ => {
                 Err(HostedError::at(&["body", "settings", key], "a login needs both its name and its secret"))

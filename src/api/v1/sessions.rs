@@ -18,7 +18,7 @@ use tokio::{
 use crate::{
     api::{ApiState, extract::ApiPath},
     engine::Halt,
-    fitnesse::{MAX_MESSAGE, Protocol, Reply, Wiki},
+    fitnesse::{MAX_MESSAGE, Protocol, WikiReply, WikiRunner},
     model::{Interval, Problem, ProblemCode, Reason, ReasonCode},
     net::Peer,
     runs::Session,
@@ -47,7 +47,7 @@ pub async fn open_session(
             Ok(reason) => reason.map(|reason| reason.message),
             Err(refusal) => Some(refusal.to_string()),
         };
-        launcher.send(&Reply::Ended { why }).await.ok();
+        launcher.send(&WikiReply::Ended { why }).await.ok();
     }))
 }
 
@@ -62,8 +62,8 @@ struct Launcher {
 impl Launcher {
     async fn serve(&mut self, protocol: Protocol, session: Session) -> Result<(), Reason> {
         let halt = session.halt.clone();
-        self.send(&Reply::Opened { run: session.id }).await?;
-        let mut wiki = Wiki::new(session);
+        self.send(&WikiReply::Opened { run: session.id }).await?;
+        let mut wiki = WikiRunner::new(session);
         loop {
             let limit = self.timeout;
             let silent = |_| {
@@ -109,7 +109,7 @@ impl Launcher {
         }
     }
 
-    async fn send(&mut self, reply: &Reply) -> Result<(), Reason> {
+    async fn send(&mut self, reply: &WikiReply) -> Result<(), Reason> {
         self.write(Message::text(serde_json::to_string(reply).expect("a reply has only text keys"))).await
     }
 

@@ -9,7 +9,7 @@ use tokio_tungstenite::tungstenite::Message;
 
 use super::{DaemonArgs, SILENCE_WAIT, Socket};
 use crate::{
-    fitnesse::{Protocol, Reply},
+    fitnesse::{Protocol, WikiReply},
     model::RunId,
     text::root_cause,
 };
@@ -34,7 +34,7 @@ impl Relay {
             Err(failure) => Err(failure.to_string()),
         };
         let mut relay = Self { url, socket, run: None };
-        if let Ok(Reply::Opened { run }) = relay.receive().await {
+        if let Ok(WikiReply::Opened { run }) = relay.receive().await {
             relay.run = Some(run);
         }
         relay
@@ -52,7 +52,7 @@ impl Relay {
         }
     }
 
-    pub async fn receive(&mut self) -> Result<Reply, String> {
+    pub async fn receive(&mut self) -> Result<WikiReply, String> {
         loop {
             let socket = self.socket.as_mut().map_err(|why| why.clone())?;
             match timeout(SILENCE_WAIT, socket.next()).await {

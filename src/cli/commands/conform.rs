@@ -13,7 +13,7 @@ use crate::{
         flags::ListenArgs,
         render::output::{note, print},
     },
-    conform::{DeviceUnderTest, Finding, RULES, Reception, Setup},
+    conform::{ConformSetup, DeviceUnderTest, FirstDeviceHandler, RULES, RuleResult},
     daemon::DevicePorts,
     engine,
     lab::NewConnection,
@@ -53,9 +53,9 @@ impl ConformCommand {
             .resolve(&settings.folder)
             .map_err(|cause| Exit::Usage.because(cause))?;
         let switcloud = Embedded::new(backend, http.address.port(), http.is_encrypted());
-        let (reception, first) = Reception::new();
+        let (handler, first) = FirstDeviceHandler::new();
         let _listeners = ports.serve(
-            &reception,
+            &handler,
             switcloud::router(switcloud.clone()),
             &CancellationToken::new(),
             &TaskTracker::new(),
@@ -67,11 +67,11 @@ impl ConformCommand {
             .ok_or_else(|| Exit::Inconclusive.because(format!("no device connected within {wait}")))?;
         print(format_args!("A device on {} from {}\n", link.transport(), peer.remote));
         let payment = TestPayment { amount: "1.00".parse().ok(), ..TestPayment::default() };
-        let setup = Setup {
+        let setup = ConformSetup {
             switcloud,
             reached_at: peer.local,
-            patience: self.patience.unwrap_or(Interval::seconds(5)),
-            payment_patience: self.patience.unwrap_or(Interval::seconds(30)),
+            reply_timeout: self.patience.unwrap_or(Interval::seconds(5)),
+            payment_timeout: self.patience.unwrap_or(Interval::seconds(30)),
             config: Arc::new(init::example_config()),
             transaction_data: engine::transaction_data(&payment, None, jiff::ZonedDateTime::now().datetime()),
             card: self.card,
@@ -79,13 +79,13 @@ impl ConformCommand {
         let mut device = DeviceUnderTest::new(link, role, setup);
         let mut exit = Exit::Done;
         for &rule in RULES {
-            let (word, seen) = match device.examine(rule).await {
-                Finding::Kept(seen) => (style("PASS").green(), seen),
-                Finding::Moot(why) => (style("N/A ").dim(), why.to_owned()),
-                Finding::Untried => {
+            let (word, seen) = match device.check(rule).await {
+                RuleResult::Passed(seen) => (style("PASS").green(), seen),
+                RuleResult::NotApplicable(why) => (style("N/A ").dim(), why.to_owned()),
+                RuleResult::NotTried => {
                     (style("----").yellow(), "not tried: the device had stopped answering".to_owned())
                 }
-                Finding::Broken(seen) => {
+                RuleResult::Failed(seen) => {
                     exit = Exit::Fail;
                     (style("FAIL").red().bold(), seen)
                 }

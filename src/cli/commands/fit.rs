@@ -12,8 +12,8 @@ use crate::{
         render::output::print,
     },
     fitnesse::{
-        Protocol, Reply, fit,
-        fit::{Counts, codec},
+        Protocol, WikiReply, fit,
+        fit::{CellCounts, codec},
     },
     text::printable,
 };
@@ -76,11 +76,11 @@ struct FitLauncher {
 }
 
 impl FitLauncher {
-    async fn relay_session(mut self) -> io::Result<Counts> {
+    async fn relay_session(mut self) -> io::Result<CellCounts> {
         if let Some(run) = self.relay.run.filter(|_| self.verbose) {
             print(format_args!("run {run}"));
         }
-        let mut total = Counts::default();
+        let mut total = CellCounts::default();
         loop {
             let page = codec::read(&mut self.stream).await?;
             if page.is_empty() {
@@ -109,7 +109,7 @@ impl FitLauncher {
                 self.relay.send(page).await;
                 loop {
                     match self.relay.receive().await {
-                        Ok(Reply::Chunk { html, counts: more }) => {
+                        Ok(WikiReply::Chunk { html, counts: more }) => {
                             self.stream.write_all(codec::chunk(&html).as_bytes()).await?;
                             counts.add(more);
                             has_begun = true;

@@ -15,7 +15,7 @@ use crate::{
         exit::{CommandResult, Exit},
         render::output::note,
     },
-    fitnesse::{Protocol, Reply, slim, slim::codec},
+    fitnesse::{Protocol, WikiReply, slim, slim::codec},
 };
 
 /// The port number by which FitNesse asks for standard input and output.
@@ -80,7 +80,7 @@ impl SlimCommand {
                 .ok_or_else(|| io::Error::other("a message is not a list of instructions"))?;
             relay.send(&message).await;
             let results = match relay.receive().await {
-                Ok(Reply::Results { message }) => message,
+                Ok(WikiReply::Results { message }) => message,
                 Ok(_) => slim::refuse_all(&instructions, "the daemon answered out of turn"),
                 Err(why) => slim::refuse_all(&instructions, &why),
             };

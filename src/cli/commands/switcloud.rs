@@ -10,7 +10,7 @@ use crate::{
         render::output::{note, print},
     },
     model::PoiId,
-    switcloud::remote::{Finding, Server},
+    switcloud::remote::{Server, SetupCheck},
     text::printable,
 };
 

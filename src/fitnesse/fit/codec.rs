@@ -1,4 +1,4 @@
-//! The FitServer protocol's bytes: ten-digit numbers, and text after its length.
+//! The wire format of the FitServer protocol. Numbers have ten digits, and text is preceded by its length.
 
 use std::io;
 
@@ -8,25 +8,26 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use crate::fitnesse::MAX_MESSAGE;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Counts {
+pub struct CellCounts {
     pub right: u32,
     pub wrong: u32,
     pub exceptions: u32,
 }
 
-impl Counts {
+impl CellCounts {
     pub fn add(&mut self, more: Self) {
         self.right = self.right.saturating_add(more.right);
         self.wrong = self.wrong.saturating_add(more.wrong);
         self.exceptions = self.exceptions.saturating_add(more.exceptions);
     }
 
-    /// The end of a page. No cell is ever counted as ignored.
+    /// Encodes the message that ends a page: a zero length, then the right, wrong, ignored and exception
+    /// counts. No cell is ever counted as ignored.
     pub fn encode(self) -> String {
         [0, self.right, self.wrong, 0, self.exceptions].map(|number| format!("{number:010}")).concat()
     }
 
-    /// 256 would wrap to success.
+    /// Returns the number of failed cells, capped at 255 because an exit code of 256 would mean success.
     pub fn exit_code(self) -> u8 {
         self.wrong.saturating_add(self.exceptions).try_into().unwrap_or(u8::MAX)
     }
@@ -36,12 +37,13 @@ pub fn greeting(ticket: u32) -> String {
     format!("GET /?responder=socketCatcher&ticket={ticket} HTTP/1.1\r\n\r\n")
 }
 
-/// Nothing for empty text, whose length would end the page.
+/// Encodes a piece of a page. Empty text is not sent at all, because a zero length would end the page.
 pub fn chunk(html: &str) -> String {
     if html.is_empty() { String::new() } else { format!("{:010}{html}", html.len()) }
 }
 
-/// A page or a status. An empty one is the last page, or a good status.
+/// Reads a page or the connection status. An empty page means that there are no more pages, and an empty
+/// status means success.
 pub async fn read(from: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
     let mut digits = [0; 10];
     from.read_exact(&mut digits).await?;
@@ -50,7 +52,7 @@ pub async fn read(from: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
     Ok(text)
 }
 
-/// A length in decimal digits, as both protocols write it.
+/// Parses a length in decimal digits, as both FIT and SLIM write it.
 pub fn length(digits: &[u8]) -> io::Result<usize> {
     let parsed = str::from_utf8(digits)
         .ok()

@@ -1,80 +1,81 @@
-//! Finding the tables of a page, and where in its text each cell lies.
+//! Finds the tables in a page's HTML, and the byte offsets of their cells.
 
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 
 use crate::fitnesse::markup::text_of;
 
 /// A table that is not inside another.
-pub struct Table {
-    pub rows: Vec<Row>,
-    /// After `</table>`; `None` if the page ends first.
+pub struct HtmlTable {
+    pub rows: Vec<HtmlRow>,
+    /// The offset after `</table>`, or `None` if the table is never closed.
     pub end: Option<usize>,
-    /// Where a row can be added.
+    /// The offset at which a row can be appended.
     pub rows_end: usize,
 }
 
-/// Never empty.
-pub struct Row {
-    pub cells: Vec<Cell>,
+/// A row, which has at least one cell.
+pub struct HtmlRow {
+    pub cells: Vec<HtmlCell>,
 }
 
-pub struct Cell {
+pub struct HtmlCell {
     pub text: Result<String, String>,
-    /// Where an attribute can be added.
+    /// The offset after the tag's name, where an attribute can be inserted.
     pub name_end: usize,
-    /// Where content can be added.
+    /// The offset at which content can be appended.
     pub content_end: usize,
 }
 
-impl Cell {
-    /// The text, or the complaint that FitNesse put in its place.
+impl HtmlCell {
+    /// Returns the text, or the error message that FitNesse put in its place.
     pub fn words(&self) -> &str {
         self.text.as_deref().unwrap_or_else(String::as_str)
     }
 }
 
-pub struct Page {
-    pub tables: Vec<Table>,
-    /// The first line of the first table that FitNesse has shown as text, as it does if a row lacks its last `|`.
+pub struct HtmlPage {
+    pub tables: Vec<HtmlTable>,
+    /// The first line of the first table that FitNesse rendered as plain text, which happens when a row lacks
+    /// its final `|`.
     pub broken_table: Option<String>,
 }
 
-pub fn read(html: &str) -> Page {
-    let (mut reader, mut broken_table) = (Reader { html, ..Reader::default() }, None);
+pub fn read(html: &str) -> HtmlPage {
+    let (mut parser, mut broken_table) = (TableParser { html, ..TableParser::default() }, None);
     let mut is_quoted = false;
     for Ok(token) in Tokenizer::new_with_emitter(html, DefaultEmitter::<usize>::new_with_span()) {
         match token {
             Token::StartTag(tag) => {
                 is_quoted = matches!(tag.name.as_slice(), b"pre" | b"code");
-                reader.open(&tag.name, tag.span.start, tag.span.end);
+                parser.open(&tag.name, tag.span.start, tag.span.end);
             }
-            Token::EndTag(tag) => reader.close(&tag.name, tag.span.start, tag.span.end),
+            Token::EndTag(tag) => parser.close(&tag.name, tag.span.start, tag.span.end),
             Token::String(text)
-                if reader.depth == 0 && !is_quoted && text.trim_ascii_start().starts_with(b"!|") =>
+                if parser.depth == 0 && !is_quoted && text.trim_ascii_start().starts_with(b"!|") =>
             {
                 broken_table.get_or_insert_with(|| String::from_utf8_lossy(text.trim_ascii()).into_owned());
             }
             _ => {}
         }
     }
-    if reader.depth > 0 {
-        reader.end_table(html.len(), None);
+    if parser.depth > 0 {
+        parser.end_table(html.len(), None);
     }
-    Page { tables: reader.tables, broken_table }
+    HtmlPage { tables: parser.tables, broken_table }
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct TableParser<'a> {
     html: &'a str,
     depth: usize,
-    tables: Vec<Table>,
-    rows: Vec<Row>,
-    cells: Vec<Cell>,
-    /// Where the open cell's tag and content start.
+    tables: Vec<HtmlTable>,
+    rows: Vec<HtmlRow>,
+    cells: Vec<HtmlCell>,
+    /// The offsets at which the current cell's tag and its content start.
     cell: Option<(usize, usize)>,
 }
 
-impl Reader<'_> {
+impl TableParser<'_> {
     fn open(&mut self, name: &[u8], start: usize, end: usize) {
         match (name, self.depth) {
             (b"table", _) => self.depth += 1,
@@ -99,7 +100,7 @@ impl Reader<'_> {
 
     fn end_cell(&mut self, at: usize) {
         if let Some((tag, content)) = self.cell.take() {
-            self.cells.push(Cell {
+            self.cells.push(HtmlCell {
                 text: text_of(&self.html[content..at]),
                 name_end: tag + "<td".len(),
                 content_end: at,
@@ -110,7 +111,7 @@ impl Reader<'_> {
     fn end_row(&mut self, at: usize) {
         self.end_cell(at);
         if !self.cells.is_empty() {
-            self.rows.push(Row { cells: std::mem::take(&mut self.cells) });
+            self.rows.push(HtmlRow { cells: std::mem::take(&mut self.cells) });
         }
     }
 
@@ -118,7 +119,7 @@ impl Reader<'_> {
         self.end_row(at);
         self.depth = 0;
         if !self.rows.is_empty() {
-            self.tables.push(Table { rows: std::mem::take(&mut self.rows), end, rows_end: at });
+            self.tables.push(HtmlTable { rows: std::mem::take(&mut self.rows), end, rows_end: at });
         }
     }
 }
@@ -135,7 +136,7 @@ mod tests {
                     <td></td><tr><th>æ</table>";
         let tables = read(html).tables;
         let texts: Vec<Vec<_>> =
-            tables[0].rows.iter().map(|row| row.cells.iter().map(Cell::words).collect()).collect();
+            tables[0].rows.iter().map(|row| row.cells.iter().map(HtmlCell::words).collect()).collect();
         assert_eq!((tables.len(), texts), (1, vec![vec!["ab", ""], vec!["æ"]]));
     }
 

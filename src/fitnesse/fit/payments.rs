@@ -1,26 +1,26 @@
-//! The `Payments` table: a payment for each row, and a check for each output cell.
+//! The `Payments` table, which makes a payment for each row and a check for each output cell.
 
 use super::{
-    Marks, is_ragged,
-    page::{Cell, Row},
+    Marks, check_width,
+    page::{HtmlCell, HtmlRow},
 };
 use crate::{
-    fitnesse::{column::Column, fixture::BenchFixture},
-    model::{self, FieldPath},
+    fitnesse::{column::PaymentColumn, fixture::BenchFixture},
+    model::{FieldPath, Row},
     runs::Session,
 };
 
 /// What an output cell asks for.
-enum Output {
+enum OutputCell {
     Check,
     Show(FieldPath),
     Unreadable(String),
 }
 
 pub async fn run(
-    mut till: BenchFixture,
+    mut fixture: BenchFixture,
     session: &mut Session,
-    rows: &[Row],
+    rows: &[HtmlRow],
     marks: &mut Marks,
 ) -> Result<(), String> {
     let Some((header, rows @ [_, ..])) = rows.split_first() else {
@@ -28,19 +28,19 @@ pub async fn run(
             "a Payments table needs a row of column names, and then a row for each payment".to_owned()
         );
     };
-    let columns = Column::of_header(header.cells.iter().map(Cell::words));
+    let columns = PaymentColumn::parse_headers(header.cells.iter().map(HtmlCell::words));
     for (cell, column) in header.cells.iter().zip(&columns) {
-        if let Column::Input(Err(message)) | Column::Output(Err(message)) = column {
+        if let PaymentColumn::Input(Err(message)) | PaymentColumn::Output(Err(message)) = column {
             marks.exception(cell, message);
         }
     }
     // Without one of its inputs, a payment would not be the one that the page describes.
-    if columns.iter().any(|column| matches!(column, Column::Input(Err(_)))) {
+    if columns.iter().any(|column| matches!(column, PaymentColumn::Input(Err(_)))) {
         return Ok(());
     }
     for row in rows {
-        if !is_ragged(row, header, marks)
-            && let Err((cell, message)) = pay(&mut till, session, &columns, row, marks).await
+        if check_width(row, header, marks)
+            && let Err((cell, message)) = pay(&mut fixture, session, &columns, row, marks).await
         {
             marks.exception(cell, &message);
         }
@@ -48,47 +48,48 @@ pub async fn run(
     Ok(())
 }
 
-/// An error is the one exception of a row that cannot be paid.
+/// Makes a row's payment and marks its output cells. If the payment cannot be made, returns the cell to mark
+/// and the exception to show in it.
 async fn pay<'r>(
-    till: &mut BenchFixture,
+    fixture: &mut BenchFixture,
     session: &mut Session,
-    columns: &[Column],
-    row: &'r Row,
+    columns: &[PaymentColumn],
+    row: &'r HtmlRow,
     marks: &mut Marks,
-) -> Result<(), (&'r Cell, String)> {
-    let (mut payment, mut outputs) = (model::Row::default(), Vec::new());
+) -> Result<(), (&'r HtmlCell, String)> {
+    let (mut payment, mut outputs) = (Row::default(), Vec::new());
     for (cell, column) in row.cells.iter().zip(columns) {
         match (column, cell.text.as_deref()) {
-            (Column::Input(Ok(input)), text) => {
+            (PaymentColumn::Input(Ok(input)), text) => {
                 text.map_err(String::clone)
                     .and_then(|text| input.set(&mut payment, text))
                     .map_err(|message| (cell, message))?;
             }
-            (Column::Output(Ok(field)), Ok("")) => outputs.push((cell, Output::Show(*field))),
-            (Column::Output(Ok(field)), text) => {
+            (PaymentColumn::Output(Ok(field)), Ok("")) => outputs.push((cell, OutputCell::Show(*field))),
+            (PaymentColumn::Output(Ok(field)), text) => {
                 match text.map_err(String::clone).and_then(|text| field.expects(text)) {
                     Ok(assertion) => {
                         payment.assert(assertion);
-                        outputs.push((cell, Output::Check));
+                        outputs.push((cell, OutputCell::Check));
                     }
                     Err(message) => {
                         payment.unjudged = Some(message.clone());
-                        outputs.push((cell, Output::Unreadable(message)));
+                        outputs.push((cell, OutputCell::Unreadable(message)));
                     }
                 }
             }
-            (Column::Output(Err(message)), _) => payment.unjudged = Some(message.clone()),
-            (Column::Comment | Column::Input(Err(_)), _) => {}
+            (PaymentColumn::Output(Err(message)), _) => payment.unjudged = Some(message.clone()),
+            (PaymentColumn::Comment | PaymentColumn::Input(Err(_)), _) => {}
         }
     }
     let first_output = outputs.first().map_or(&row.cells[0], |(cell, _)| cell);
-    let paid = till.pay(session, payment).await.map_err(|message| (first_output, message))?;
-    let mut checks = paid.checks.iter();
+    let outcome = fixture.pay(session, payment).await.map_err(|message| (first_output, message))?;
+    let mut checks = outcome.checks.iter();
     for (cell, output) in outputs {
         match output {
-            Output::Check => marks.check(cell, checks.next().expect("each assertion has its check")),
-            Output::Show(field) => marks.show_field(cell, &paid, field),
-            Output::Unreadable(message) => marks.exception(cell, &message),
+            OutputCell::Check => marks.check(cell, checks.next().expect("each assertion has its check")),
+            OutputCell::Show(field) => marks.show_field(cell, &outcome, field),
+            OutputCell::Unreadable(message) => marks.exception(cell, &message),
         }
     }
     Ok(())

@@ -1,4 +1,5 @@
-//! SLIM's bytes. A message's length counts UTF-8 bytes, and every length inside it counts UTF-16 units.
+//! The wire format of SLIM. A message's length counts UTF-8 bytes, but the lengths inside it count UTF-16
+//! units.
 
 use std::{fmt::Write, io};
 
@@ -10,7 +11,7 @@ pub const GREETING: &str = "Slim -- V0.5\n";
 /// More digits than any length within the limit needs.
 const MAX_DIGITS: u64 = 12;
 
-/// The next message, or `None` at `bye` or when the connection closes between messages.
+/// Reads the next message. Returns `None` for `bye`, or if the connection closes between messages.
 pub async fn read(from: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<String>> {
     let mut head = Vec::new();
     if (&mut *from).take(MAX_DIGITS + 1).read_until(b':', &mut head).await? == 0 {
@@ -36,7 +37,8 @@ pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     format!("[{count:06}:{body}]")
 }
 
-/// The items of a list, each of which may be a list in turn. `None` if this is not one.
+/// Splits a list into its items, each of which may itself be a list. Returns `None` if the text is not a
+/// list.
 pub fn items(list: &str) -> Option<Vec<&str>> {
     let (count, mut rest) = number(list.strip_prefix('[')?)?;
     let mut items = Vec::new();

@@ -1,4 +1,4 @@
-//! SLIM's instructions, and the spelling of their results.
+//! Parses SLIM's instructions and encodes their results.
 
 use super::codec;
 use crate::text::{excerpt, printable};
@@ -13,7 +13,7 @@ pub enum Instruction<'m> {
         class: &'m str,
         arguments: &'m [&'m str],
     },
-    /// With a symbol, the result is assigned to it.
+    /// Calls a method, and assigns the result to `symbol` if there is one.
     Call {
         symbol: Option<&'m str>,
         instance: &'m str,
@@ -26,7 +26,7 @@ pub enum Instruction<'m> {
     },
 }
 
-/// A message's instructions, each as its ID and its other words.
+/// Splits a message into its instructions, each as an ID and the remaining words.
 pub fn split(message: &str) -> Option<Vec<(&str, Vec<&str>)>> {
     let split_one =
         |one| codec::items(one).filter(|words| !words.is_empty()).map(|mut words| (words.remove(0), words));
@@ -55,42 +55,42 @@ impl<'m> Instruction<'m> {
 }
 
 pub enum Exception {
-    /// FitNesse shows and counts it.
-    Shown(String),
-    /// FitNesse passes over it where the call was an optional one.
+    /// An error that FitNesse shows on the page and counts.
+    Message(String),
+    /// The instance does not exist. FitNesse ignores this if the call was optional.
     NoInstance(String),
 }
 
 impl From<String> for Exception {
     fn from(message: String) -> Self {
-        Self::Shown(message)
+        Self::Message(message)
     }
 }
 
 impl Exception {
     pub fn encode(&self) -> String {
         let message = match self {
-            Self::NoInstance(name) => format!("NO_INSTANCE {}", defuse(name)),
-            Self::Shown(message) => defuse(message),
+            Self::NoInstance(name) => format!("NO_INSTANCE {}", sanitize(name)),
+            Self::Message(message) => sanitize(message),
         };
         format!("__EXCEPTION__:message:<<{message}>>")
     }
 }
 
-/// FitNesse looks through an exception for words such as `IGNORE_ALL_TESTS`, which a device could have
-/// said, and some versions put its text on the page as HTML.
-fn defuse(message: &str) -> String {
+/// Makes an exception's text harmless, since it may come from a device. FitNesse searches exceptions for
+/// keywords such as `IGNORE_ALL_TESTS`, and some versions insert the text into the page as HTML.
+fn sanitize(message: &str) -> String {
     let mut is_after_underscore = false;
-    let tame = |c: char| match (std::mem::replace(&mut is_after_underscore, c == '_'), c) {
+    let sanitize_char = |c: char| match (std::mem::replace(&mut is_after_underscore, c == '_'), c) {
         (true, 'A'..='Z') => c.to_ascii_lowercase(),
         (_, '<') => '‹',
         (_, '>') => '›',
         _ => c,
     };
-    printable(message).chars().map(tame).collect()
+    printable(message).chars().map(sanitize_char).collect()
 }
 
-/// A result. FitNesse would take one that starts as HTML, or as a symbol's assignment, for HTML.
+/// Encodes a result. Text that starts with `<` or `$` is escaped, because FitNesse could treat it as HTML.
 pub fn value(text: &str) -> String {
     let text = printable(text);
     if text.starts_with(['<', '$']) {
@@ -100,9 +100,9 @@ pub fn value(text: &str) -> String {
     }
 }
 
-/// The answer to a message that cannot be run: an exception for each instruction.
+/// Returns the answer to a message that cannot be run, which is an exception for each instruction.
 pub fn refuse_all(instructions: &[(&str, Vec<&str>)], why: &str) -> String {
-    let exception = Exception::Shown(why.to_owned()).encode();
+    let exception = Exception::Message(why.to_owned()).encode();
     codec::list(instructions.iter().map(|(id, _)| codec::list([id, exception.as_str()])))
 }
 
@@ -113,7 +113,7 @@ mod tests {
     #[test]
     fn a_device_can_neither_silence_an_exception_nor_put_html_in_it() {
         assert_eq!(
-            Exception::Shown("IGNORE_ALL_TESTS NO_INSTANCE\n<b>>>".to_owned()).encode(),
+            Exception::Message("IGNORE_ALL_TESTS NO_INSTANCE\n<b>>>".to_owned()).encode(),
             r"__EXCEPTION__:message:<<IGNORE_aLL_tESTS NO_iNSTANCE\n‹b›››>>"
         );
     }

@@ -1,16 +1,16 @@
-//! SLIM: FitNesse turns its tables into calls, and compares the answers itself.
+//! In the SLIM protocol, FitNesse turns its tables into method calls and compares the results itself.
 
 pub mod codec;
 mod instance;
 mod instruction;
-mod rows;
+mod query;
 mod symbols;
 
 use std::collections::HashMap;
 
 pub use instruction::{refuse_all, split};
 
-use super::{Wiki, markup};
+use super::{WikiRunner, markup};
 use instance::Instance;
 use instruction::{Exception, Instruction, OK};
 use symbols::Symbols;
@@ -18,19 +18,19 @@ use symbols::Symbols;
 const MAX_INSTANCES: usize = 1_000;
 
 #[derive(Default)]
-pub(super) struct Memory {
+pub(super) struct SlimState {
     instances: HashMap<String, Instance>,
     symbols: Symbols,
 }
 
-impl Wiki {
-    /// Gives the list of results.
+impl WikiRunner {
+    /// Runs a message's instructions, and returns the encoded list of their results.
     pub(super) async fn run_instructions(&mut self, message: &str) -> String {
         let mut results = Vec::new();
         let instructions = split(message).unwrap_or_else(|| vec![("", Vec::new())]);
         for (id, words) in instructions {
-            let result = self.carry_out(&words).await.unwrap_or_else(|exception| {
-                if let Exception::Shown(message) = &exception {
+            let result = self.execute(&words).await.unwrap_or_else(|exception| {
+                if let Exception::Message(message) = &exception {
                     self.session.object(message);
                 }
                 exception.encode()
@@ -40,18 +40,20 @@ impl Wiki {
         codec::list(results)
     }
 
-    async fn carry_out(&mut self, words: &[&str]) -> Result<String, Exception> {
+    async fn execute(&mut self, words: &[&str]) -> Result<String, Exception> {
         match Instruction::read(words)? {
             Instruction::Import => {}
-            Instruction::Assign { symbol, value } => self.slim.symbols.set(symbol, &plain(value)?)?,
+            Instruction::Assign { symbol, value } => self.slim.symbols.set(symbol, &typed_text(value)?)?,
             Instruction::Make { instance, class, arguments } => {
-                // First, so that after a failure no call reaches an earlier table's bench.
+                // The old instance goes first, so that later calls cannot reach its bench if this instruction
+                // fails.
                 self.slim.instances.remove(instance);
                 if self.slim.instances.len() >= MAX_INSTANCES {
                     return Err(format!("a session has at most {MAX_INSTANCES} tables open").into());
                 }
-                let fixture =
-                    self.make(&self.slim.symbols.replace_in(class)?, self.slim.resolve(arguments)?).await?;
+                let fixture = self
+                    .create_fixture(&self.slim.symbols.replace_in(class)?, self.slim.resolve(arguments)?)
+                    .await?;
                 self.slim.instances.insert(instance.to_owned(), fixture.into());
             }
             Instruction::Call { symbol, instance, method, arguments } => {
@@ -72,7 +74,7 @@ impl Wiki {
         let instance =
             self.slim.instances.get_mut(name).ok_or_else(|| Exception::NoInstance(name.to_owned()))?;
         let result = match (method, arguments) {
-            ("table", [table]) => instance.see_table(table),
+            ("table", [table]) => instance.set_table(table),
             _ => instance.call(&mut self.session, method, resolved).await,
         };
         if matches!(method, "endTable" | "query") {
@@ -82,13 +84,14 @@ impl Wiki {
     }
 }
 
-impl Memory {
+impl SlimState {
     fn resolve(&self, arguments: &[&str]) -> Result<Vec<String>, String> {
-        arguments.iter().map(|argument| self.symbols.replace_in(&plain(argument)?)).collect()
+        arguments.iter().map(|argument| self.symbols.replace_in(&typed_text(argument)?)).collect()
     }
 }
 
-/// What was typed. FitNesse has undone the entities of an argument, but left in its own links and spans.
-fn plain(argument: &str) -> Result<String, String> {
+/// Returns the text that the tester typed. FitNesse has already decoded the HTML entities in an argument, but
+/// leaves its own links and spans in it.
+fn typed_text(argument: &str) -> Result<String, String> {
     if argument.contains("</") { markup::text_of(argument) } else { Ok(argument.trim().to_owned()) }
 }

@@ -1,4 +1,4 @@
-//! What one run has in Switcloud for one bench.
+//! An account holds the credentials, payments and configurations of one run on one bench.
 
 use std::{collections::HashMap, net::SocketAddr, sync::Arc};
 
@@ -7,32 +7,32 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
 use uuid::Uuid;
 
-use super::{Embedded, Payment, catalog::Catalog, payment::Record};
+use super::{Embedded, EmbeddedPayment, catalog::Catalog, payment::PaymentRecord};
 use crate::{
     emv::Hex,
     model::{Config, Credentials, PoiId, Redacted},
     secret,
 };
 
-/// The engine's side of an account. Dropping it closes the account.
-pub struct Account {
+/// The engine's handle to an account. Dropping it closes the account.
+pub struct EmbeddedAccount {
     switcloud: Arc<Embedded>,
-    books: Arc<Books>,
+    state: Arc<AccountState>,
     /// The configurations in the catalog, with their IDs there.
     published: Vec<(Arc<Config>, Uuid)>,
 }
 
-/// What the POI's requests see of an account.
-pub(super) struct Books {
+/// The contents of an account, which the engine shares with the HTTP handlers.
+pub(super) struct AccountState {
     pub client_id: String,
     pub client_secret: SecretString,
     attestation: Option<SecretString>,
     pub organization_id: Uuid,
     pub poi_id: PoiId,
-    /// Made at the first login.
+    /// The tokens, which are created at the first login.
     pub tokens: Mutex<Option<Tokens>>,
     /// Each payment is here twice: under its own ID, and under its log's.
-    pub payments: Mutex<HashMap<Uuid, watch::Sender<Record>>>,
+    pub payments: Mutex<HashMap<Uuid, watch::Sender<PaymentRecord>>>,
     pub catalog: Mutex<Catalog>,
 }
 
@@ -42,8 +42,8 @@ pub(super) struct Tokens {
     pub refresh: SecretString,
 }
 
-impl Books {
-    /// Takes out the secrets that a POI may have copied into a log.
+impl AccountState {
+    /// Removes the secrets that a POI may have copied into a log.
     pub fn redact(&self, text: &str) -> String {
         let tokens =
             self.tokens.lock().clone().into_iter().flat_map(|tokens| [tokens.access, tokens.refresh]);
@@ -54,10 +54,10 @@ impl Books {
     }
 }
 
-impl Account {
+impl EmbeddedAccount {
     pub(super) fn open(switcloud: Arc<Embedded>, poi_id: PoiId) -> Self {
         let organization_id = Uuid::new_v4();
-        let books = Arc::new(Books {
+        let state = Arc::new(AccountState {
             client_id: Uuid::new_v4().simple().to_string(),
             client_secret: secret::random(),
             attestation: switcloud.settings.attestation_header.clone().map(|(_, value)| value),
@@ -67,37 +67,38 @@ impl Account {
             payments: Mutex::default(),
             catalog: Mutex::new(Catalog::new(organization_id)),
         });
-        switcloud.accounts.lock().insert(books.client_id.clone(), books.clone());
-        Self { switcloud, books, published: Vec::new() }
+        switcloud.accounts.lock().insert(state.client_id.clone(), state.clone());
+        Self { switcloud, state, published: Vec::new() }
     }
 
-    /// For a POI that reached the daemon at this address. Only a trusted one gets the attestation header.
+    /// Returns the credentials for a POI that reached the daemon at `reached_at`. Only a trusted POI is sent
+    /// the attestation header.
     pub fn credentials(&self, reached_at: SocketAddr, is_trusted: bool) -> Credentials {
         let (attestation_header_name, attestation_header_value) =
             self.switcloud.settings.attestation_header.clone().filter(|_| is_trusted).unzip();
         Credentials {
             switcloud_url: self.switcloud.url_for(reached_at),
-            client_id: self.books.client_id.clone(),
-            client_secret: self.books.client_secret.clone(),
+            client_id: self.state.client_id.clone(),
+            client_secret: self.state.client_secret.clone(),
             attestation_header_name,
             attestation_header_value,
         }
     }
 
-    pub fn create_payment(&mut self, config: &Arc<Config>, trd: &Hex) -> Payment {
+    pub fn create_payment(&mut self, config: &Arc<Config>, trd: &Hex) -> EmbeddedPayment {
         let known =
             self.published.iter().rfind(|(published, _)| Arc::ptr_eq(published, config)).map(|(_, id)| *id);
         let config_id = known.unwrap_or_else(|| {
-            let id = self.books.catalog.lock().publish(config);
+            let id = self.state.catalog.lock().publish(config);
             self.published.push((config.clone(), id));
             id
         });
-        Payment::create(self.books.clone(), config_id, trd)
+        EmbeddedPayment::create(self.state.clone(), config_id, trd)
     }
 }
 
-impl Drop for Account {
+impl Drop for EmbeddedAccount {
     fn drop(&mut self) {
-        self.switcloud.accounts.lock().remove(&self.books.client_id);
+        self.switcloud.accounts.lock().remove(&self.state.client_id);
     }
 }

@@ -1,4 +1,4 @@
-//! A configuration as Switcloud shows it: a tree of objects that each have an ID.
+//! Configurations as Switcloud's API serves them: trees of objects that each have an ID.
 
 use std::collections::HashMap;
 
@@ -12,31 +12,31 @@ use crate::model::Config;
 /// The objects of an account, as JSON that is ready to send.
 pub(super) struct Catalog {
     organization_id: Uuid,
-    objects: HashMap<Uuid, Published>,
+    objects: HashMap<Uuid, CatalogEntry>,
 }
 
-struct Published {
-    /// The object's place in the path: `/api/config/{kind}/{id}`.
+struct CatalogEntry {
+    /// The `kind` in the object's path, `/api/config/{kind}/{id}`.
     kind: &'static str,
-    alone: Box<RawValue>,
+    without_related: Box<RawValue>,
     with_related: Box<RawValue>,
 }
 
 /// A key under which an object refers to others.
 #[derive(Clone, Copy)]
 enum Relation<'a> {
-    /// Shown as `key_id`, and inlined as `key`.
+    /// A single object, whose ID is under `{key}_id` and which is inlined under `{key}`.
     One(&'static str, Option<Uuid>),
-    /// Only ever inlined.
+    /// A list of objects, which appears only when related objects are inlined.
     Many(&'static str, &'a [Uuid]),
 }
 
 #[derive(Serialize)]
-struct Object<'a, T> {
+struct CatalogObject<'a, T> {
     id: Uuid,
     organization_id: Uuid,
     #[serde(flatten)]
-    own: &'a T,
+    fields: &'a T,
     #[serde(flatten)]
     related: IndexMap<String, Option<Related<'a>>>,
 }
@@ -50,7 +50,7 @@ enum Related<'a> {
 }
 
 #[derive(Serialize)]
-struct Name<'a> {
+struct NameOnly<'a> {
     name: &'a str,
 }
 
@@ -61,10 +61,10 @@ impl Catalog {
 
     pub fn get(&self, kind: &str, id: Uuid, with_related: bool) -> Option<Box<RawValue>> {
         let object = self.objects.get(&id).filter(|object| object.kind == kind)?;
-        Some(if with_related { &object.with_related } else { &object.alone }.clone())
+        Some(if with_related { &object.with_related } else { &object.without_related }.clone())
     }
 
-    /// Adds a configuration, and gives the ID of its POI config.
+    /// Adds a configuration, and returns the ID of its POI config.
     pub fn publish(&mut self, config: &Config) -> Uuid {
         let emv_config = config.emv_scope.as_ref().map(|scope| {
             let mut list = |key: &String| {
@@ -76,7 +76,7 @@ impl Catalog {
                 "emv_failsafe_list",
                 scope.emv_config.emv_failsafe_list.as_ref().and_then(list),
             );
-            self.add("emv-configs", &Name { name: &scope.emv_config.name }, &[nominal, failsafe])
+            self.add("emv-configs", &NameOnly { name: &scope.emv_config.name }, &[nominal, failsafe])
         });
         let capk_list = config.capk_scope.as_ref().map(|scope| {
             self.add_list("capk-lists", &scope.capk_list.name, "capks", &scope.capk_list.capks, &scope.capks)
@@ -91,7 +91,7 @@ impl Catalog {
                 .collect();
             self.add(
                 "bin-configs",
-                &Name { name: &scope.bin_config.name },
+                &NameOnly { name: &scope.bin_config.name },
                 &[Relation::Many("bin_lists", &lists)],
             )
         });
@@ -102,7 +102,7 @@ impl Catalog {
             ("cr_list", cr_list),
             ("bin_config", bin_config),
         ];
-        self.add("poi-configs", &Name { name }, &scopes.map(|(key, id)| Relation::One(key, id)))
+        self.add("poi-configs", &NameOnly { name }, &scopes.map(|(key, id)| Relation::One(key, id)))
     }
 
     fn add_list<T: Serialize>(
@@ -118,10 +118,10 @@ impl Catalog {
             .filter_map(|key| entries.get(key))
             .map(|entry| self.add(member_kind, entry, &[]))
             .collect();
-        self.add(kind, &Name { name }, &[Relation::Many(member_kind, &members)])
+        self.add(kind, &NameOnly { name }, &[Relation::Many(member_kind, &members)])
     }
 
-    fn add<T: Serialize>(&mut self, kind: &'static str, own: &T, relations: &[Relation<'_>]) -> Uuid {
+    fn add<T: Serialize>(&mut self, kind: &'static str, fields: &T, relations: &[Relation<'_>]) -> Uuid {
         let id = Uuid::new_v4();
         let inlined = |id: &Uuid| &*self.objects[id].with_related;
         let json = |inline: bool| {
@@ -136,10 +136,10 @@ impl Catalog {
                 };
                 related.insert(key.to_owned(), objects.filter(|_| inline));
             }
-            to_raw_value(&Object { id, organization_id: self.organization_id, own, related })
+            to_raw_value(&CatalogObject { id, organization_id: self.organization_id, fields, related })
                 .expect("a scope has only text keys")
         };
-        let object = Published { kind, alone: json(false), with_related: json(true) };
+        let object = CatalogEntry { kind, without_related: json(false), with_related: json(true) };
         self.objects.insert(id, object);
         id
     }

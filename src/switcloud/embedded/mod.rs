@@ -1,9 +1,9 @@
-//! The embedded Switcloud: POIs reach it over HTTP, and the engine in-process.
+//! The embedded Switcloud. POIs call it over HTTP, and the engine calls it directly.
 
 mod account;
 mod catalog;
+mod error;
 mod payment;
-mod refusal;
 mod refused_writes;
 mod routes;
 mod tokens;
@@ -12,13 +12,13 @@ use std::{collections::HashMap, net::SocketAddr, sync::Arc};
 
 use parking_lot::Mutex;
 
-pub use account::Account;
-pub use payment::Payment;
+pub use account::EmbeddedAccount;
+pub use payment::EmbeddedPayment;
 pub use routes::router;
 
 use super::SwitcloudSettings;
 use crate::model::PoiId;
-use account::Books;
+use account::AccountState;
 
 pub struct Embedded {
     settings: SwitcloudSettings,
@@ -26,7 +26,7 @@ pub struct Embedded {
     port: u16,
     is_encrypted: bool,
     /// The open accounts, by client ID.
-    accounts: Mutex<HashMap<String, Arc<Books>>>,
+    accounts: Mutex<HashMap<String, Arc<AccountState>>>,
 }
 
 impl Embedded {
@@ -34,12 +34,12 @@ impl Embedded {
         Arc::new(Self { settings, port, is_encrypted, accounts: Mutex::default() })
     }
 
-    /// Makes credentials for one run on one bench. They die with the account.
-    pub fn open_account(self: &Arc<Self>, poi_id: PoiId) -> Account {
-        Account::open(self.clone(), poi_id)
+    /// Opens an account for one run on one bench. Its credentials are valid until the account is dropped.
+    pub fn open_account(self: &Arc<Self>, poi_id: PoiId) -> EmbeddedAccount {
+        EmbeddedAccount::open(self.clone(), poi_id)
     }
 
-    /// The URL that works for a POI that reached the daemon at this address.
+    /// Returns the Switcloud URL for a POI that reached the daemon at `reached_at`.
     fn url_for(&self, reached_at: SocketAddr) -> String {
         let scheme = if self.is_encrypted { "https" } else { "http" };
         let direct = || format!("{scheme}://{}", SocketAddr::new(reached_at.ip().to_canonical(), self.port));

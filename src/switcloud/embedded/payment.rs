@@ -1,4 +1,4 @@
-//! A payment, which lives in memory from its creation until its evidence has been taken.
+//! A payment in the embedded Switcloud. It stays in memory until the engine has collected its evidence.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use uuid::Uuid;
 
-use super::{account::Books, refused_writes::RefusedWrites};
+use super::{account::AccountState, refused_writes::RefusedWrites};
 use crate::{
     emv::{Hex, Log, RawReport, outcome::OutcomeStatus},
     model::{PaymentId, PaymentState},
     switcloud::{Snapshot, Stage},
 };
 
-pub(super) struct Record {
+pub(super) struct PaymentRecord {
     pub id: Uuid,
     pub log_id: Uuid,
     pub config_id: Uuid,
@@ -26,9 +26,9 @@ pub(super) struct Record {
 /// Text that is not empty, as Switcloud's API demands.
 #[derive(Serialize, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct Text(String);
+pub(super) struct NonEmptyText(String);
 
-impl TryFrom<String> for Text {
+impl TryFrom<String> for NonEmptyText {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
@@ -40,37 +40,38 @@ impl TryFrom<String> for Text {
     }
 }
 
-/// A write to a payment. What it leaves out, or gives as null, stays as it is.
+/// A write to a payment. Fields that are absent or null keep their values.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PaymentUpdate {
     state: Option<PaymentState>,
     outcome_status: Option<OutcomeStatus>,
-    trd: Option<Text>,
-    authorization: Option<Text>,
-    completion: Option<Text>,
-    pin_block: Option<Text>,
+    trd: Option<NonEmptyText>,
+    authorization: Option<NonEmptyText>,
+    completion: Option<NonEmptyText>,
+    pin_block: Option<NonEmptyText>,
 }
 
-pub(super) type LogUpdate = BTreeMap<Log, Option<Text>>;
+pub(super) type LogUpdate = BTreeMap<Log, Option<NonEmptyText>>;
 
-impl Record {
+impl PaymentRecord {
     pub fn update(&mut self, update: PaymentUpdate) {
         self.state = update.state.unwrap_or(self.state);
         self.report.outcome_status = update.outcome_status.or(self.report.outcome_status);
-        let RawReport { trd, authorization, completion, pin_block, .. } = &mut self.report;
-        let fields = [trd, authorization, completion, pin_block];
-        for (field, text) in
-            fields.into_iter().zip([update.trd, update.authorization, update.completion, update.pin_block])
-        {
-            if let Some(Text(text)) = text {
+        for (field, text) in [
+            (&mut self.report.trd, update.trd),
+            (&mut self.report.authorization, update.authorization),
+            (&mut self.report.completion, update.completion),
+            (&mut self.report.pin_block, update.pin_block),
+        ] {
+            if let Some(NonEmptyText(text)) = text {
                 *field = Some(text);
             }
         }
     }
 
     pub fn update_log(&mut self, update: LogUpdate) {
-        for (log, Text(text)) in update.into_iter().filter_map(|(log, text)| Some((log, text?))) {
+        for (log, NonEmptyText(text)) in update.into_iter().filter_map(|(log, text)| Some((log, text?))) {
             self.refused.logs.remove(&log);
             self.report.logs.insert(log, text);
         }
@@ -81,16 +82,16 @@ impl Record {
     }
 }
 
-/// The engine's side of a payment. Dropping it removes the payment.
-pub struct Payment {
-    books: Arc<Books>,
-    record: watch::Receiver<Record>,
+/// The engine's handle to a payment. Dropping it removes the payment.
+pub struct EmbeddedPayment {
+    account: Arc<AccountState>,
+    record: watch::Receiver<PaymentRecord>,
 }
 
-impl Payment {
-    pub(super) fn create(books: Arc<Books>, config_id: Uuid, trd: &Hex) -> Self {
+impl EmbeddedPayment {
+    pub(super) fn create(account: Arc<AccountState>, config_id: Uuid, trd: &Hex) -> Self {
         let (id, log_id) = (Uuid::new_v4(), Uuid::new_v4());
-        let (sender, record) = watch::channel(Record {
+        let (sender, record) = watch::channel(PaymentRecord {
             id,
             log_id,
             config_id,
@@ -99,8 +100,8 @@ impl Payment {
             was_fetched: false,
             refused: RefusedWrites::default(),
         });
-        books.payments.lock().extend([(id, sender.clone()), (log_id, sender)]);
-        Self { books, record }
+        account.payments.lock().extend([(id, sender.clone()), (log_id, sender)]);
+        Self { account, record }
     }
 
     pub fn id(&self) -> PaymentId {
@@ -111,19 +112,20 @@ impl Payment {
         self.record
             .wait_for(|record| record.has_reached(stage))
             .await
-            .expect("the books hold the sender until this is dropped");
+            .expect("the account holds the sender until this is dropped");
     }
 
     pub fn has_reached(&self, stage: Stage) -> bool {
         self.record.borrow().has_reached(stage)
     }
 
-    /// What the POI has written so far, without the logs that it tried in vain to write anew.
+    /// Returns what the POI has written so far. A log whose latest write was refused is out of date, so it is
+    /// left out.
     pub fn snapshot(&self) -> Snapshot {
-        let Record { state, report, refused, .. } = &*self.record.borrow();
+        let PaymentRecord { state, report, refused, .. } = &*self.record.borrow();
         let mut report = report.clone();
         report.logs.retain(|log, _| !refused.logs.contains(log));
-        report.logs.values_mut().for_each(|log| *log = self.books.redact(log));
+        report.logs.values_mut().for_each(|log| *log = self.account.redact(log));
         let explain = |why: &str| format!("Switcloud refused a write: {why}");
         Snapshot {
             state: *state,
@@ -133,25 +135,25 @@ impl Payment {
         }
     }
 
-    /// How far the POI got, if it did not get to the end.
+    /// Describes how far the POI got, or returns `None` if it completed the payment.
     pub fn shortfall(&self) -> Option<String> {
-        let has_logged_in = self.books.tokens.lock().is_some();
+        let has_logged_in = self.account.tokens.lock().is_some();
         Some(match &*self.record.borrow() {
             record if record.has_reached(Stage::Complete) => return None,
-            Record { refused: RefusedWrites { latest: Some(why), .. }, .. } => {
+            PaymentRecord { refused: RefusedWrites { latest: Some(why), .. }, .. } => {
                 format!("never completed the payment; Switcloud refused its write: {why}")
             }
             _ if !has_logged_in => "never logged in to Switcloud".to_owned(),
-            Record { was_fetched: false, .. } => "never fetched the payment".to_owned(),
-            Record { state, .. } => format!("never completed the payment, which is {state}"),
+            PaymentRecord { was_fetched: false, .. } => "never fetched the payment".to_owned(),
+            PaymentRecord { state, .. } => format!("never completed the payment, which is {state}"),
         })
     }
 }
 
-impl Drop for Payment {
+impl Drop for EmbeddedPayment {
     fn drop(&mut self) {
-        let Record { id, log_id, .. } = *self.record.borrow();
-        let mut payments = self.books.payments.lock();
+        let PaymentRecord { id, log_id, .. } = *self.record.borrow();
+        let mut payments = self.account.payments.lock();
         payments.remove(&id);
         payments.remove(&log_id);
     }

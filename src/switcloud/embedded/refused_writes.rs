@@ -1,4 +1,5 @@
-//! What the writes that were refused would have changed, for as long as no later write has replaced it.
+//! Tracks the fields and logs that a POI failed to write, until a later write replaces them. This keeps a
+//! verdict from being based on data that the POI meant to change.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,64 +8,67 @@ use serde_json::value::RawValue;
 use crate::emv::{Log, RawReport};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Field {
+enum ReportField {
     OutcomeStatus,
     Authorization,
     Completion,
     PinBlock,
 }
 
-/// The keys of a payment that a verdict rests on.
-const FIELDS: [(&str, Field); 4] = [
-    ("outcome_status", Field::OutcomeStatus),
-    ("authorization", Field::Authorization),
-    ("completion", Field::Completion),
-    ("pin_block", Field::PinBlock),
+/// The keys of a payment that a verdict depends on.
+const FIELDS: [(&str, ReportField); 4] = [
+    ("outcome_status", ReportField::OutcomeStatus),
+    ("authorization", ReportField::Authorization),
+    ("completion", ReportField::Completion),
+    ("pin_block", ReportField::PinBlock),
 ];
 const OTHER_KEYS: [&str; 2] = ["state", "trd"];
 
 #[derive(Default)]
 pub struct RefusedWrites {
-    /// Why the latest of them was refused.
+    /// The reason for the most recent refusal.
     pub latest: Option<String>,
-    /// Why a write to the payment was refused, and the fields that have not been written since.
-    payment: Option<(String, BTreeSet<Field>)>,
+    /// The reason why a write to the payment was refused, and the fields that have not been written since.
+    payment: Option<(String, BTreeSet<ReportField>)>,
     /// The logs whose latest write was refused.
     pub logs: BTreeSet<Log>,
 }
 
 impl RefusedWrites {
-    /// Why the payment may not be what the terminal meant to write.
+    /// Returns the reason for a refused write to the payment that no later write has replaced.
     pub fn unreplaced(&self) -> Option<&str> {
         self.payment.as_ref().map(|(why, _)| why.as_str())
     }
 
-    /// If the body does not tell what it was about, it may have been about anything in the report.
-    pub fn refuse_payment(&mut self, why: String, body: &[u8], report: &RawReport) {
+    /// Records a refused write to the payment. If the body does not show which fields it meant to set, every
+    /// part of the report that has been written counts as out of date.
+    pub fn payment_refused(&mut self, why: String, body: &[u8], report: &RawReport) {
         let is_known =
             |key: &String| OTHER_KEYS.contains(&&**key) || FIELDS.iter().any(|(name, _)| name == key);
-        let lost: Vec<_> = match keys_with_values(body).map(|keys| (fields(&keys), keys)) {
+        let stale: Vec<_> = match keys_with_values(body).map(|keys| (fields(&keys), keys)) {
             Some((fields, keys)) if !fields.is_empty() || keys.iter().all(is_known) => fields,
-            _ => written(report),
+            _ => written_fields(report),
         };
         let earlier = self.payment.take().into_iter().flat_map(|(_, fields)| fields);
-        self.payment = Some((why.clone(), earlier.chain(lost).collect()));
+        self.payment = Some((why.clone(), earlier.chain(stale).collect()));
         self.latest = Some(why);
     }
 
-    pub fn accept_payment(&mut self, body: &[u8]) {
-        let Some((_, lost)) = &mut self.payment else { return };
+    /// Records an accepted write to the payment, which brings the fields that it sets up to date.
+    pub fn payment_accepted(&mut self, body: &[u8]) {
+        let Some((_, stale)) = &mut self.payment else { return };
         for field in fields(&keys_with_values(body).unwrap_or_default()) {
-            lost.remove(&field);
-            // A later outcome says what a refused status would have said.
-            if matches!(field, Field::Authorization | Field::Completion) {
-                lost.remove(&Field::OutcomeStatus);
+            stale.remove(&field);
+            // These fields contain an outcome, which supersedes a refused `outcome_status`.
+            if matches!(field, ReportField::Authorization | ReportField::Completion) {
+                stale.remove(&ReportField::OutcomeStatus);
             }
         }
-        self.payment.take_if(|(_, lost)| lost.is_empty());
+        self.payment.take_if(|(_, stale)| stale.is_empty());
     }
 
-    pub fn refuse_logs(&mut self, why: String, body: &[u8]) {
+    /// Records a refused write to the logs. If the body does not name known logs, all count as out of date.
+    pub fn logs_refused(&mut self, why: String, body: &[u8]) {
         let keys = keys_with_values(body);
         let named = keys.and_then(|keys| keys.iter().map(|key| key.parse().ok()).collect::<Option<Vec<_>>>());
         self.logs.extend(named.unwrap_or_else(|| Log::ALL.to_vec()));
@@ -72,7 +76,7 @@ impl RefusedWrites {
     }
 }
 
-/// `None` if the body is not a JSON object.
+/// Returns the keys whose values are neither null nor empty, or `None` if the body is not a JSON object.
 fn keys_with_values(body: &[u8]) -> Option<Vec<String>> {
     let entries: BTreeMap<String, &RawValue> = serde_json::from_slice(body).ok()?;
     Some(
@@ -84,7 +88,7 @@ fn keys_with_values(body: &[u8]) -> Option<Vec<String>> {
     )
 }
 
-fn fields(keys: &[String]) -> Vec<Field> {
+fn fields(keys: &[String]) -> Vec<ReportField> {
     FIELDS
         .into_iter()
         .filter(|(name, _)| keys.iter().any(|key| key == name))
@@ -92,7 +96,8 @@ fn fields(keys: &[String]) -> Vec<Field> {
         .collect()
 }
 
-fn written(report: &RawReport) -> Vec<Field> {
-    let parts = [(&report.authorization, Field::Authorization), (&report.completion, Field::Completion)];
+fn written_fields(report: &RawReport) -> Vec<ReportField> {
+    let parts =
+        [(&report.authorization, ReportField::Authorization), (&report.completion, ReportField::Completion)];
     parts.into_iter().filter(|(text, _)| text.is_some()).map(|(_, field)| field).collect()
 }

@@ -18,9 +18,9 @@ use uuid::Uuid;
 
 use super::{
     Embedded,
-    payment::Record,
-    refusal::Refusal,
-    tokens::{Caller, log_in, refresh, revoke},
+    error::RequestFailure,
+    payment::PaymentRecord,
+    tokens::{AuthenticatedAccount, log_in, refresh, revoke},
 };
 use crate::{
     emv::{Log, mask_device_text, outcome::OutcomeStatus},
@@ -30,7 +30,7 @@ use crate::{
 };
 
 const MAX_BODY: usize = 4 << 20;
-/// Anyone may send a login form.
+/// Login forms need no authentication, so their limit is much lower.
 const MAX_FORM: usize = 16 << 10;
 
 static REFUSALS: Throttle = Throttle::new();
@@ -45,16 +45,16 @@ pub fn router(switcloud: Arc<Embedded>) -> Router {
         .route("/api/payment/payments/{id}", get(read_payment).put(write_payment).patch(write_payment))
         .route("/api/payment/logs/{id}", get(read_log).put(write_log).patch(write_log))
         .route("/api/config/{kind}/{id}", get(read_config))
-        .fallback(async || Refusal::NotFound)
+        .fallback(async || RequestFailure::NotFound)
         .layer(DefaultBodyLimit::max(MAX_BODY))
         .layer(middleware::from_fn(log_refusals))
         .with_state(switcloud)
 }
 
-/// Lets a user see what a terminal wanted and did not get.
+/// Logs each failed request, so that a user can see what a terminal asked for.
 async fn log_refusals(request: Request, next: Next) -> Response {
     let (method, uri) = (request.method().clone(), request.uri().clone());
-    // No route waits for anything but its body. A write gives up first, so that it can note why.
+    // Routes wait only for the request body. The extra second lets a write time out first and record why.
     let response = timeout(BODY_WAIT + Duration::from_secs(1), next.run(request))
         .await
         .unwrap_or_else(|_| StatusCode::REQUEST_TIMEOUT.into_response());
@@ -65,16 +65,20 @@ async fn log_refusals(request: Request, next: Next) -> Response {
     response
 }
 
-impl Caller {
-    /// The payment of which `id_of` is this ID.
-    fn record(&self, id: Uuid, id_of: fn(&Record) -> Uuid) -> Result<watch::Sender<Record>, Refusal> {
+impl AuthenticatedAccount {
+    /// Finds a payment by its own ID or by its log's ID. `id_of` selects which of the two `id` must be.
+    fn record(
+        &self,
+        id: Uuid,
+        id_of: fn(&PaymentRecord) -> Uuid,
+    ) -> Result<watch::Sender<PaymentRecord>, RequestFailure> {
         let record = self.0.payments.lock().get(&id).cloned();
-        record.filter(|record| id_of(&record.borrow()) == id).ok_or(Refusal::NotFound)
+        record.filter(|record| id_of(&record.borrow()) == id).ok_or(RequestFailure::NotFound)
     }
 
-    fn show_payment(&self, record: &Record) -> Response {
+    fn payment_response(&self, record: &PaymentRecord) -> Response {
         #[derive(Serialize)]
-        struct Shown<'a> {
+        struct PaymentBody<'a> {
             id: Uuid,
             organization_id: Uuid,
             poi_id: &'a PoiId,
@@ -87,7 +91,7 @@ impl Caller {
             completion: &'a Option<String>,
             pin_block: &'a Option<String>,
         }
-        Json(Shown {
+        Json(PaymentBody {
             id: record.id,
             organization_id: self.0.organization_id,
             poi_id: &self.0.poi_id,
@@ -103,26 +107,26 @@ impl Caller {
         .into_response()
     }
 
-    fn show_log(&self, record: &Record) -> Response {
+    fn log_response(&self, record: &PaymentRecord) -> Response {
         #[derive(Serialize)]
-        struct Shown<'a> {
+        struct LogBody<'a> {
             id: Uuid,
             organization_id: Uuid,
             #[serde(flatten)]
             logs: BTreeMap<Log, Option<&'a String>>,
         }
         let logs = Log::ALL.iter().map(|log| (*log, record.report.logs.get(log))).collect();
-        Json(Shown { id: record.log_id, organization_id: self.0.organization_id, logs }).into_response()
+        Json(LogBody { id: record.log_id, organization_id: self.0.organization_id, logs }).into_response()
     }
 }
 
-/// A write's body, and what it asks for or why it is refused.
-struct Write<T> {
+/// The body of a write, with either the parsed update or the reason and the response for refusing it.
+struct WriteRequest<T> {
     body: Bytes,
     update: Result<T, (String, Response)>,
 }
 
-impl<T: DeserializeOwned> Write<T> {
+impl<T: DeserializeOwned> WriteRequest<T> {
     async fn read(request: Request) -> Self {
         let refused = |why: String, response| Self { body: Bytes::new(), update: Err((why, response)) };
         match timeout(BODY_WAIT, Bytes::from_request(request, &())).await {
@@ -131,7 +135,7 @@ impl<T: DeserializeOwned> Write<T> {
                     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&body));
                 let update = update.map_err(|error| {
                     let why = excerpt(&mask_device_text(&error.to_string()), 300).into_owned();
-                    (why.clone(), Refusal::Invalid(why).into_response())
+                    (why.clone(), RequestFailure::Invalid(why).into_response())
                 });
                 Self { body, update }
             }
@@ -146,48 +150,59 @@ impl<T: DeserializeOwned> Write<T> {
     }
 }
 
-async fn read_payment(caller: Caller, Path(id): Path<Uuid>) -> Result<Response, Refusal> {
+async fn read_payment(
+    caller: AuthenticatedAccount,
+    Path(id): Path<Uuid>,
+) -> Result<Response, RequestFailure> {
     let record = caller.record(id, |record| record.id)?;
-    // Nobody waits for this, so it wakes nobody.
+    // Nothing waits for this flag, so the closure returns `false` to notify no one.
     record.send_if_modified(|record| {
         record.was_fetched = true;
         false
     });
-    Ok(caller.show_payment(&record.borrow()))
+    Ok(caller.payment_response(&record.borrow()))
 }
 
-async fn write_payment(caller: Caller, Path(id): Path<Uuid>, request: Request) -> Result<Response, Refusal> {
+async fn write_payment(
+    caller: AuthenticatedAccount,
+    Path(id): Path<Uuid>,
+    request: Request,
+) -> Result<Response, RequestFailure> {
     let record = caller.record(id, |record| record.id)?;
-    let Write { body, update } = Write::read(request).await;
+    let WriteRequest { body, update } = WriteRequest::read(request).await;
     Ok(match update {
         Ok(update) => {
             record.send_modify(|record| {
-                record.refused.accept_payment(&body);
+                record.refused.payment_accepted(&body);
                 record.update(update);
             });
-            caller.show_payment(&record.borrow())
+            caller.payment_response(&record.borrow())
         }
         Err((why, response)) => {
-            record.send_modify(|record| record.refused.refuse_payment(why, &body, &record.report));
+            record.send_modify(|record| record.refused.payment_refused(why, &body, &record.report));
             response
         }
     })
 }
 
-async fn read_log(caller: Caller, Path(id): Path<Uuid>) -> Result<Response, Refusal> {
-    Ok(caller.show_log(&caller.record(id, |record| record.log_id)?.borrow()))
+async fn read_log(caller: AuthenticatedAccount, Path(id): Path<Uuid>) -> Result<Response, RequestFailure> {
+    Ok(caller.log_response(&caller.record(id, |record| record.log_id)?.borrow()))
 }
 
-async fn write_log(caller: Caller, Path(id): Path<Uuid>, request: Request) -> Result<Response, Refusal> {
+async fn write_log(
+    caller: AuthenticatedAccount,
+    Path(id): Path<Uuid>,
+    request: Request,
+) -> Result<Response, RequestFailure> {
     let record = caller.record(id, |record| record.log_id)?;
-    let Write { body, update } = Write::read(request).await;
+    let WriteRequest { body, update } = WriteRequest::read(request).await;
     Ok(match update {
         Ok(update) => {
             record.send_modify(|record| record.update_log(update));
-            caller.show_log(&record.borrow())
+            caller.log_response(&record.borrow())
         }
         Err((why, response)) => {
-            record.send_modify(|record| record.refused.refuse_logs(why, &body));
+            record.send_modify(|record| record.refused.logs_refused(why, &body));
             response
         }
     })
@@ -199,11 +214,11 @@ struct ConfigQuery {
 }
 
 async fn read_config(
-    Caller(books): Caller,
+    AuthenticatedAccount(account): AuthenticatedAccount,
     Path((kind, id)): Path<(String, Uuid)>,
     Query(query): Query<ConfigQuery>,
-) -> Result<Json<Box<RawValue>>, Refusal> {
+) -> Result<Json<Box<RawValue>>, RequestFailure> {
     let with_related =
         query.with_related.is_some_and(|flag| flag.eq_ignore_ascii_case("true") || flag == "1");
-    books.catalog.lock().get(&kind, id, with_related).map(Json).ok_or(Refusal::NotFound)
+    account.catalog.lock().get(&kind, id, with_related).map(Json).ok_or(RequestFailure::NotFound)
 }

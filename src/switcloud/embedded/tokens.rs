@@ -1,4 +1,4 @@
-//! Logging in, and knowing who calls.
+//! The OAuth endpoints, and the authentication of requests by their bearer tokens.
 
 use std::sync::Arc;
 
@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Embedded,
-    account::{Books, Tokens},
-    refusal::Refusal,
+    account::{AccountState, Tokens},
+    error::RequestFailure,
 };
 use crate::secret;
 
@@ -39,30 +39,36 @@ pub struct TokenReply {
 }
 
 impl Embedded {
-    fn books(&self, client_id: &str) -> Result<Arc<Books>, Refusal> {
-        self.accounts.lock().get(client_id).cloned().ok_or(Refusal::Unauthorized)
+    fn account(&self, client_id: &str) -> Result<Arc<AccountState>, RequestFailure> {
+        self.accounts.lock().get(client_id).cloned().ok_or(RequestFailure::Unauthorized)
     }
 
-    /// A token is its account's client ID, a dot, and a secret.
-    fn books_of_token(
+    /// Finds the account that a token belongs to. A token is the client ID, a dot and a secret.
+    fn account_of_token(
         &self,
         token: &str,
         secret_of: fn(&Tokens) -> &SecretString,
-    ) -> Result<Arc<Books>, Refusal> {
-        let (client_id, guess) = token.split_once('.').ok_or(Refusal::Unauthorized)?;
-        let books = self.books(client_id)?;
-        let is_right =
-            books.tokens.lock().as_ref().is_some_and(|tokens| secret::is(secret_of(tokens), guess));
-        is_right.then_some(books).ok_or(Refusal::Unauthorized)
+    ) -> Result<Arc<AccountState>, RequestFailure> {
+        let (client_id, presented) = token.split_once('.').ok_or(RequestFailure::Unauthorized)?;
+        let account = self.account(client_id)?;
+        let is_valid =
+            account.tokens.lock().as_ref().is_some_and(|tokens| secret::is(secret_of(tokens), presented));
+        is_valid.then_some(account).ok_or(RequestFailure::Unauthorized)
     }
 }
 
-impl Books {
-    /// The tokens last as long as the account; the lifetimes are those that a POI expects to be told.
-    fn grant(&self) -> Json<TokenReply> {
+impl Tokens {
+    fn random() -> Self {
+        Self { access: secret::random(), refresh: secret::random() }
+    }
+}
+
+impl AccountState {
+    /// Issues the account's tokens. They are valid as long as the account is open; the reply states lifetimes
+    /// only because POIs expect them.
+    fn issue_tokens(&self) -> Json<TokenReply> {
         let mut tokens = self.tokens.lock();
-        let tokens =
-            tokens.get_or_insert_with(|| Tokens { access: secret::random(), refresh: secret::random() });
+        let tokens = tokens.get_or_insert_with(Tokens::random);
         let token = |secret: &SecretString| format!("{}.{}", self.client_id, secret.expose_secret());
         Json(TokenReply {
             token_type: "Bearer",
@@ -77,38 +83,41 @@ impl Books {
 pub async fn log_in(
     State(switcloud): State<Arc<Embedded>>,
     form: Result<Form<LoginForm>, FormRejection>,
-) -> Result<Json<TokenReply>, Refusal> {
+) -> Result<Json<TokenReply>, RequestFailure> {
     let Form(form) = form?;
-    let books = switcloud.books(&form.client_id.unwrap_or_default())?;
-    let is_right = form.grant_type == "client_credentials"
-        && secret::is(&books.client_secret, &form.client_secret.unwrap_or_default());
-    is_right.then(|| books.grant()).ok_or(Refusal::Unauthorized)
+    let account = switcloud.account(&form.client_id.unwrap_or_default())?;
+    let is_valid = form.grant_type == "client_credentials"
+        && secret::is(&account.client_secret, &form.client_secret.unwrap_or_default());
+    is_valid.then(|| account.issue_tokens()).ok_or(RequestFailure::Unauthorized)
 }
 
 pub async fn refresh(
     State(switcloud): State<Arc<Embedded>>,
     form: Result<Form<RefreshForm>, FormRejection>,
-) -> Result<Json<TokenReply>, Refusal> {
-    Ok(switcloud.books_of_token(&form?.refresh_token, |tokens| &tokens.refresh)?.grant())
+) -> Result<Json<TokenReply>, RequestFailure> {
+    Ok(switcloud.account_of_token(&form?.refresh_token, |tokens| &tokens.refresh)?.issue_tokens())
 }
 
 pub async fn revoke(
     State(switcloud): State<Arc<Embedded>>,
     form: Result<Form<RefreshForm>, FormRejection>,
-) -> Result<Json<()>, Refusal> {
-    let books = switcloud.books_of_token(&form?.refresh_token, |tokens| &tokens.refresh)?;
-    *books.tokens.lock() = Some(Tokens { access: secret::random(), refresh: secret::random() });
+) -> Result<Json<()>, RequestFailure> {
+    let account = switcloud.account_of_token(&form?.refresh_token, |tokens| &tokens.refresh)?;
+    *account.tokens.lock() = Some(Tokens::random());
     Ok(Json(()))
 }
 
-/// The account whose token a request bears.
-pub struct Caller(pub(super) Arc<Books>);
+/// The account that a request's bearer token belongs to.
+pub struct AuthenticatedAccount(pub(super) Arc<AccountState>);
 
-impl FromRequestParts<Arc<Embedded>> for Caller {
-    type Rejection = Refusal;
+impl FromRequestParts<Arc<Embedded>> for AuthenticatedAccount {
+    type Rejection = RequestFailure;
 
-    async fn from_request_parts(parts: &mut Parts, switcloud: &Arc<Embedded>) -> Result<Self, Refusal> {
-        let token = secret::bearer(parts.headers.get(AUTHORIZATION)).ok_or(Refusal::Unauthorized)?;
-        switcloud.books_of_token(token, |tokens| &tokens.access).map(Self)
+    async fn from_request_parts(
+        parts: &mut Parts,
+        switcloud: &Arc<Embedded>,
+    ) -> Result<Self, RequestFailure> {
+        let token = secret::bearer(parts.headers.get(AUTHORIZATION)).ok_or(RequestFailure::Unauthorized)?;
+        switcloud.account_of_token(token, |tokens| &tokens.access).map(Self)
     }
 }

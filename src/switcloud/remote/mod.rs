@@ -1,6 +1,6 @@
-//! A Switcloud elsewhere, through its published API.
+//! A remote Switcloud, which is called through its published API.
 
-mod caller;
+mod client;
 mod payment;
 mod upload;
 
@@ -10,7 +10,7 @@ use reqwest::{Method, StatusCode};
 use serde::de::IgnoredAny;
 use tokio::sync::{Mutex, Semaphore};
 
-pub use payment::Payment;
+pub use payment::RemotePayment;
 
 use super::{Logins, SwitcloudSettings};
 use crate::{
@@ -19,23 +19,22 @@ use crate::{
     store::{Store, StoreError},
     text::root_cause,
 };
-use caller::{Caller, Failure, Role};
+use client::{UserClient, UserRole};
 
-/// How many calls an upload or a clean-up has under way.
-const AT_ONCE: usize = 16;
+/// The most calls that an upload or a clean-up makes at the same time.
+const MAX_CONCURRENT_CALLS: usize = 16;
 
-/// Where a remote Switcloud is, and how to speak to it.
+/// The address of a remote Switcloud, and the HTTP client for it.
 pub struct Server {
     http: reqwest::Client,
     url: String,
     settings: SwitcloudSettings,
-    /// The time for each call.
-    patience: Duration,
+    call_timeout: Duration,
 }
 
 impl Server {
-    /// `None` if the settings name none.
-    pub fn new(settings: &SwitcloudSettings, patience: Duration) -> Result<Option<Arc<Self>>, String> {
+    /// Returns `None` if the settings name no remote Switcloud.
+    pub fn new(settings: &SwitcloudSettings, call_timeout: Duration) -> Result<Option<Arc<Self>>, String> {
         let Some(url) = settings.url.clone() else { return Ok(None) };
         let trust = if url.starts_with("https") {
             Trust::SystemAnd(settings.ca_file.as_deref())
@@ -43,56 +42,57 @@ impl Server {
             Trust::Nobody
         };
         let http = tls::http_client(tls::client(trust, None)?)
-            .timeout(patience)
+            .timeout(call_timeout)
             .redirect(reqwest::redirect::Policy::none());
         Ok(Some(Arc::new(Self {
             http: http.build().map_err(|cause| root_cause(&cause))?,
             url,
             settings: settings.clone(),
-            patience,
+            call_timeout,
         })))
     }
 
-    /// Tries both logins, and whether each POI is registered. Tells of each what was tried, and how it went.
-    pub async fn check(self: &Arc<Self>, pois: &[PoiId], mut tell: impl FnMut(String, Finding)) {
-        let [admin, machine] =
-            [Role::Admin, Role::Machine].map(|role| Caller::new(self.clone(), role, &self.settings.logins));
-        let mut asker = None;
-        for caller in [&admin, &machine] {
-            let finding = match caller.log_in().await {
+    /// Checks both logins, and that each POI is registered. Calls `report` with the description and the
+    /// result of each check.
+    pub async fn check(self: &Arc<Self>, pois: &[PoiId], mut report: impl FnMut(String, SetupCheck)) {
+        let [admin, machine] = [UserRole::Admin, UserRole::Machine]
+            .map(|role| UserClient::new(self.clone(), role, &self.settings.logins));
+        let mut logged_in = None;
+        for client in [&admin, &machine] {
+            let finding = match client.log_in().await {
                 Ok(()) => {
-                    asker.get_or_insert(caller);
-                    Finding::Right
+                    logged_in.get_or_insert(client);
+                    SetupCheck::Passed
                 }
-                Err(failure) if failure.is_final => Finding::Wrong(failure.to_string()),
-                Err(failure) => Finding::Unsure(failure.to_string()),
+                Err(failure) if failure.is_final => SetupCheck::Failed(failure.to_string()),
+                Err(failure) => SetupCheck::Inconclusive(failure.to_string()),
             };
-            tell(format!("the {}'s login", caller.role), finding);
+            report(format!("the {}'s login", client.role), finding);
         }
         for poi in pois {
-            let finding = match (poi.uuid(), asker) {
-                (Err(why), _) => Finding::Wrong(why),
-                (Ok(_), None) => Finding::Unsure("it takes a login to ask".to_owned()),
-                (Ok(id), Some(asker)) => {
-                    match asker.call(Method::GET, &format!("/api/bom/pois/{id}"), None::<&()>).await {
-                        Ok(IgnoredAny) => Finding::Right,
+            let finding = match (poi.uuid(), logged_in) {
+                (Err(why), _) => SetupCheck::Failed(why),
+                (Ok(_), None) => SetupCheck::Inconclusive("it takes a login to ask".to_owned()),
+                (Ok(id), Some(logged_in)) => {
+                    match logged_in.call(Method::GET, &format!("/api/bom/pois/{id}"), None::<&()>).await {
+                        Ok(IgnoredAny) => SetupCheck::Passed,
                         Err(failure) if failure.status == Some(StatusCode::NOT_FOUND) => {
-                            Finding::Wrong(failure.to_string())
+                            SetupCheck::Failed(failure.to_string())
                         }
-                        Err(failure) => Finding::Unsure(failure.to_string()),
+                        Err(failure) => SetupCheck::Inconclusive(failure.to_string()),
                     }
                 }
             };
-            tell(format!("the registration of POI {poi}"), finding);
+            report(format!("the registration of POI {poi}"), finding);
         }
     }
 }
 
-pub enum Finding {
-    Right,
-    Wrong(String),
-    /// Switcloud did not say.
-    Unsure(String),
+pub enum SetupCheck {
+    Passed,
+    Failed(String),
+    /// Switcloud gave no definite answer.
+    Inconclusive(String),
 }
 
 impl PoiId {
@@ -103,22 +103,22 @@ impl PoiId {
 
 pub struct Remote {
     pub server: Arc<Server>,
-    /// Where what is uploaded is noted, until it has been removed.
+    /// Records each uploaded object until it has been removed from Switcloud.
     pub store: Store,
 }
 
 impl Remote {
     pub(super) fn open_session(&self, run: RunId, logins: Option<Logins>) -> Arc<RemoteSession> {
         let logins = logins.unwrap_or_else(|| self.server.settings.logins.clone());
-        let [admin, machine] =
-            [Role::Admin, Role::Machine].map(|role| Caller::new(self.server.clone(), role, &logins));
+        let [admin, machine] = [UserRole::Admin, UserRole::Machine]
+            .map(|role| UserClient::new(self.server.clone(), role, &logins));
         Arc::new(RemoteSession {
             run,
             store: self.store.clone(),
             admin,
             machine,
             uploaded: Mutex::default(),
-            calls: Semaphore::new(AT_ONCE),
+            calls: Semaphore::new(MAX_CONCURRENT_CALLS),
         })
     }
 
@@ -126,7 +126,7 @@ impl Remote {
         Ok(self.store.uploads(&self.server.url, None).await?.iter().map(|upload| upload.run).collect())
     }
 
-    /// Removes what these runs of an earlier daemon have left.
+    /// Removes the objects that these runs uploaded before the daemon that ran them stopped.
     pub async fn clean_up_after(&self, runs: BTreeSet<RunId>) {
         for run in runs {
             self.open_session(run, None).clean_up().await;
@@ -138,9 +138,9 @@ impl Remote {
 pub struct RemoteSession {
     run: RunId,
     store: Store,
-    admin: Caller,
-    machine: Caller,
-    uploaded: Mutex<upload::Uploaded>,
+    admin: UserClient,
+    machine: UserClient,
+    uploaded: Mutex<upload::UploadCache>,
     calls: Semaphore,
 }
 
@@ -157,5 +157,3 @@ impl RemoteSession {
         })
     }
 }
-
-type Result<T, E = Failure> = std::result::Result<T, E>;

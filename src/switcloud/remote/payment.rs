@@ -8,7 +8,10 @@ use serde_with::skip_serializing_none;
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
-use super::{Failure, RemoteSession, caller::PAYMENTS};
+use super::{
+    RemoteSession,
+    client::{CallError, PAYMENTS},
+};
 use crate::{
     emv::{Hex, RawReport, outcome::OutcomeStatus},
     model::{Config, PaymentId, PaymentState, PoiId, Reason, ReasonCode},
@@ -17,19 +20,20 @@ use crate::{
 
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
-/// A call that has been open for this long when the payment's time runs out is to blame, not the POI.
+/// If a read has been waiting this long when the payment times out, Switcloud is to blame and not the POI.
 const STALLED: Duration = Duration::from_secs(1);
 
 #[skip_serializing_none]
 #[derive(Serialize)]
-struct New<'a> {
+struct NewPayment<'a> {
     poi_id: Uuid,
     poi_config_id: Uuid,
     trd: Option<&'a Hex>,
 }
 
+/// A payment as Switcloud's API returns it.
 #[derive(Deserialize)]
-struct Shown {
+struct PaymentResource {
     id: Uuid,
     log_data_set_id: Uuid,
     state: Option<PaymentState>,
@@ -40,24 +44,28 @@ struct Shown {
     pin_block: Option<String>,
 }
 
-impl Shown {
+impl PaymentResource {
     fn state(&self) -> PaymentState {
         self.state.unwrap_or(PaymentState::Undefined)
     }
 
     fn report(&self) -> RawReport {
-        let [trd, authorization, completion, pin_block] =
-            [&self.trd, &self.authorization, &self.completion, &self.pin_block].map(Clone::clone);
-        let outcome_status = self.outcome_status;
-        RawReport { outcome_status, trd, authorization, completion, pin_block, logs: BTreeMap::new() }
+        RawReport {
+            outcome_status: self.outcome_status,
+            trd: self.trd.clone(),
+            authorization: self.authorization.clone(),
+            completion: self.completion.clone(),
+            pin_block: self.pin_block.clone(),
+            logs: BTreeMap::new(),
+        }
     }
 }
 
-pub struct Payment {
-    visit: Arc<RemoteSession>,
-    shown: Shown,
-    /// When the read that is open, or was given up, began.
-    asking_since: Option<Instant>,
+pub struct RemotePayment {
+    session: Arc<RemoteSession>,
+    latest: PaymentResource,
+    /// The start time of a read that is still in progress or was cancelled.
+    read_started: Option<Instant>,
     pub polling_delay: Duration,
 }
 
@@ -67,84 +75,82 @@ impl RemoteSession {
         poi: &PoiId,
         config: &Arc<Config>,
         trd: &Hex,
-    ) -> Result<Payment, Reason> {
-        let poi_id = poi.uuid().map_err(Failure::of_ours)?;
-        let new = New {
+    ) -> Result<RemotePayment, Reason> {
+        let poi_id = poi.uuid().map_err(CallError::local)?;
+        let new = NewPayment {
             poi_id,
             poi_config_id: self.upload(config).await?,
             trd: Some(trd).filter(|trd| !trd.is_empty()),
         };
-        Ok(Payment {
-            visit: self.clone(),
-            shown: self.machine.call(Method::POST, PAYMENTS, Some(&new)).await?,
-            asking_since: None,
+        Ok(RemotePayment {
+            session: self.clone(),
+            latest: self.machine.call(Method::POST, PAYMENTS, Some(&new)).await?,
+            read_started: None,
             polling_delay: Duration::ZERO,
         })
     }
 }
 
-impl Payment {
+impl RemotePayment {
     pub fn id(&self) -> PaymentId {
-        self.shown.id.into()
+        self.latest.id.into()
     }
 
     pub async fn refresh(&mut self) -> Result<(), Reason> {
-        self.asking_since = Some(Instant::now());
-        let shown: Shown = self
-            .visit
+        self.read_started = Some(Instant::now());
+        let latest: PaymentResource = self
+            .session
             .machine
-            .call(Method::GET, &format!("{PAYMENTS}/{}", self.shown.id), None::<&()>)
+            .call(Method::GET, &format!("{PAYMENTS}/{}", self.latest.id), None::<&()>)
             .await?;
-        if shown.id != self.shown.id {
+        if latest.id != self.latest.id {
             return Err(ReasonCode::Switcloud
-                .because(format!("asked for payment {}, and was shown {}", self.shown.id, shown.id)));
+                .because(format!("asked for payment {}, and was shown {}", self.latest.id, latest.id)));
         }
-        (self.shown, self.asking_since) = (shown, None);
+        (self.latest, self.read_started) = (latest, None);
         Ok(())
     }
 
     pub fn has_reached(&self, stage: Stage) -> bool {
-        stage.is_reached(self.shown.state(), &self.shown.report())
+        stage.is_reached(self.latest.state(), &self.latest.report())
     }
 
-    /// The first read is made at once.
+    /// Polls until the payment has reached `stage`. The first read is immediate, and then the pauses grow.
     pub async fn reach(&mut self, stage: Stage) -> Result<(), Reason> {
-        let (mut pause, mut last_asked) = (Duration::ZERO, Instant::now());
+        let (mut pause, mut last_read_at) = (Duration::ZERO, Instant::now());
         while !self.has_reached(stage) {
             if !pause.is_zero() {
                 sleep(pause).await;
             }
-            let asked = Instant::now();
+            let read_at = Instant::now();
             self.refresh().await?;
-            (self.polling_delay, last_asked) = (last_asked.elapsed(), asked);
+            (self.polling_delay, last_read_at) = (last_read_at.elapsed(), read_at);
             pause = (pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
         }
         Ok(())
     }
 
     pub fn shortfall(&self) -> Result<Option<String>, Reason> {
-        if self.asking_since.is_some_and(|since| since.elapsed() > STALLED) {
+        if self.read_started.is_some_and(|since| since.elapsed() > STALLED) {
             return Err(ReasonCode::Switcloud
-                .because(format!("GET {PAYMENTS}/{}: no answer within the payment's time", self.shown.id)));
+                .because(format!("GET {PAYMENTS}/{}: no answer within the payment's time", self.latest.id)));
         }
-        let state = self.shown.state();
+        let state = self.latest.state();
         Ok((!self.has_reached(Stage::Complete))
             .then(|| format!("was not seen to complete the payment, which was {state}")))
     }
 
     pub async fn snapshot(&mut self) -> Result<Snapshot, Reason> {
-        if !self.has_reached(Stage::Complete) || self.asking_since.is_some() {
+        if !self.has_reached(Stage::Complete) || self.read_started.is_some() {
             self.refresh().await?;
         }
-        let (machine, path) =
-            (&self.visit.machine, format!("/api/payment/logs/{}", self.shown.log_data_set_id));
-        let logs: Logs = machine.call(Method::GET, &path, None::<&()>).await?;
+        let machine = &self.session.machine;
+        let path = format!("/api/payment/logs/{}", self.latest.log_data_set_id);
+        // The reply also has keys that are not logs, such as `id`, which are dropped below.
+        let logs: BTreeMap<String, Option<String>> = machine.call(Method::GET, &path, None::<&()>).await?;
         let logs =
             logs.into_iter().filter_map(|(name, text)| Some((name.parse().ok()?, machine.redact(&text?))));
-        let report = RawReport { logs: logs.collect(), ..self.shown.report() };
-        Ok(Snapshot { state: self.shown.state(), report, refusal: None, unreplaced_refusal: None })
+        let report = RawReport { logs: logs.collect(), ..self.latest.report() };
+        Ok(Snapshot { state: self.latest.state(), report, refusal: None, unreplaced_refusal: None })
     }
 }
-
-/// The logs by name, among the IDs of their set.
-type Logs = BTreeMap<String, Option<String>>;

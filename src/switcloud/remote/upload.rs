@@ -1,4 +1,4 @@
-//! Uploading configurations, each once for a run, and removing them.
+//! Uploads each configuration once for a run, and removes it afterwards.
 
 use std::sync::Arc;
 
@@ -9,13 +9,16 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
-use super::{Failure, RemoteSession, Result};
+use super::{
+    RemoteSession,
+    client::{CallError, CallResult},
+};
 use crate::{
     model::{Config, Scope},
     store::Upload,
 };
 
-/// The kinds of object, each after all that may refer to it.
+/// The kinds of object in the order of deletion, so that no object is deleted while another refers to it.
 const REMOVAL_ORDER: [&[&str]; 4] = [
     &["poi-configs"],
     &["emv-configs", "bin-configs"],
@@ -23,21 +26,22 @@ const REMOVAL_ORDER: [&[&str]; 4] = [
     &["emvs", "capks", "crs", "bins"],
 ];
 
+/// The configurations and scopes that a run has already uploaded, with their IDs in Switcloud.
 #[derive(Default)]
-pub struct Uploaded {
-    configs: Vec<(Arc<Config>, Result<Uuid>)>,
+pub struct UploadCache {
+    configs: Vec<(Arc<Config>, CallResult<Uuid>)>,
     scopes: Vec<(Scope, Uuid)>,
 }
 
 #[derive(Deserialize)]
-struct Created {
+struct CreatedObject {
     id: Uuid,
 }
 
-/// Any object that is a name and references to others.
+/// The body for creating any object that consists of a name and references to other objects.
 #[skip_serializing_none]
 #[derive(Default, Serialize)]
-struct Holder<'a> {
+struct NamedObject<'a> {
     name: &'a str,
     emv_nominal_list_id: Option<Uuid>,
     emv_failsafe_list_id: Option<Uuid>,
@@ -47,15 +51,17 @@ struct Holder<'a> {
     bin_config_id: Option<Uuid>,
 }
 
-/// Lets every call end before it gives the first failure: one that was dropped might still create
-/// something, which nobody would then remove.
-async fn all<T>(calls: impl IntoIterator<Item = impl Future<Output = Result<T>>>) -> Result<Vec<T>> {
+/// Waits for every call before returning the first error. A cancelled call might still create an object,
+/// which would then never be removed.
+async fn finish_all<T>(
+    calls: impl IntoIterator<Item = impl Future<Output = CallResult<T>>>,
+) -> CallResult<Vec<T>> {
     join_all(calls).await.into_iter().collect()
 }
 
 impl RemoteSession {
-    /// Gives the ID of the POI config.
-    pub(super) async fn upload(&self, config: &Arc<Config>) -> Result<Uuid> {
+    /// Uploads a configuration unless this run already has, and returns the ID of its POI config.
+    pub(super) async fn upload(&self, config: &Arc<Config>) -> CallResult<Uuid> {
         let mut uploaded = self.uploaded.lock().await;
         if let Some((_, known)) =
             uploaded.configs.iter().find(|(known, _)| Arc::ptr_eq(known, config) || known == config)
@@ -63,56 +69,62 @@ impl RemoteSession {
             return known.clone();
         }
         let id = self.upload_config(config, &mut uploaded.scopes).await;
-        if id.as_ref().err().is_none_or(|failure| failure.is_final) {
+        if matches!(id, Ok(_) | Err(CallError { is_final: true, .. })) {
             uploaded.configs.push((config.clone(), id.clone()));
         }
         id
     }
 
-    async fn upload_config(&self, config: &Config, known: &mut Vec<(Scope, Uuid)>) -> Result<Uuid> {
+    async fn upload_config(&self, config: &Config, known: &mut Vec<(Scope, Uuid)>) -> CallResult<Uuid> {
         if config.emv_scope.is_none() {
-            return Err(Failure::of_ours(
+            return Err(CallError::local(
                 "a remote Switcloud needs at least one application; give the payment an emv_config",
             ));
         }
         let name = config.poi_config.as_ref().and_then(|names| names.name.as_deref());
-        let mut holder = Holder { name: name.unwrap_or("swittest"), ..Holder::default() };
+        let mut poi_config = NamedObject { name: name.unwrap_or("swittest"), ..NamedObject::default() };
         for scope in config.scopes() {
             let id = match known.iter().find(|(other, _)| *other == scope) {
                 Some((_, id)) => *id,
                 None => known.push_mut((scope.clone(), self.upload_scope(&scope).await?)).1,
             };
-            *match scope {
-                Scope::Emv(_) => &mut holder.emv_config_id,
-                Scope::Capk(_) => &mut holder.capk_list_id,
-                Scope::Cr(_) => &mut holder.cr_list_id,
-                Scope::Bin(_) => &mut holder.bin_config_id,
-            } = Some(id);
+            match scope {
+                Scope::Emv(_) => poi_config.emv_config_id = Some(id),
+                Scope::Capk(_) => poi_config.capk_list_id = Some(id),
+                Scope::Cr(_) => poi_config.cr_list_id = Some(id),
+                Scope::Bin(_) => poi_config.bin_config_id = Some(id),
+            }
         }
-        self.create("poi-configs", &holder).await
+        self.create("poi-configs", &poi_config).await
     }
 
-    async fn upload_scope(&self, scope: &Scope) -> Result<Uuid> {
+    async fn upload_scope(&self, scope: &Scope) -> CallResult<Uuid> {
         let name = scope.name();
         match scope {
-            Scope::Capk(scope) => self.list("capk", name, &scope.capk_list.capks, &scope.capks).await,
-            Scope::Cr(scope) => self.list("cr", name, &scope.cr_list.crs, &scope.crs).await,
+            Scope::Capk(scope) => self.upload_list("capk", name, &scope.capk_list.capks, &scope.capks).await,
+            Scope::Cr(scope) => self.upload_list("cr", name, &scope.cr_list.crs, &scope.crs).await,
             Scope::Emv(scope) => {
                 let list = |key: &String| {
-                    self.list("emv", &scope.emv_lists[key].name, &scope.emv_lists[key].emvs, &scope.emvs)
+                    self.upload_list(
+                        "emv",
+                        &scope.emv_lists[key].name,
+                        &scope.emv_lists[key].emvs,
+                        &scope.emvs,
+                    )
                 };
                 let nominal = list(&scope.emv_config.emv_nominal_list).await?;
                 let failsafe = match &scope.emv_config.emv_failsafe_list {
-                    Some(key) if *key != scope.emv_config.emv_nominal_list => Some(list(key).await?),
-                    same => same.as_ref().map(|_| nominal),
+                    Some(key) if *key == scope.emv_config.emv_nominal_list => Some(nominal),
+                    Some(key) => Some(list(key).await?),
+                    None => None,
                 };
                 self.create(
                     "emv-configs",
-                    &Holder {
+                    &NamedObject {
                         name,
                         emv_nominal_list_id: Some(nominal),
                         emv_failsafe_list_id: failsafe,
-                        ..Holder::default()
+                        ..NamedObject::default()
                     },
                 )
                 .await
@@ -123,20 +135,20 @@ impl RemoteSession {
                     .bin_lists
                     .iter()
                     .map(|key| &scope.bin_lists[key])
-                    .map(|list| self.list("bin", &list.name, &list.bins, &scope.bins))
+                    .map(|list| self.upload_list("bin", &list.name, &list.bins, &scope.bins))
                     .collect();
-                self.gather("bin-configs", name, "bin-list", all(lists).await?).await
+                self.create_with_members("bin-configs", name, "bin-list", finish_all(lists).await?).await
             }
         }
     }
 
-    async fn list(
+    async fn upload_list(
         &self,
         member: &str,
         name: &str,
         keys: &[String],
         entries: &IndexMap<String, impl Serialize>,
-    ) -> Result<Uuid> {
+    ) -> CallResult<Uuid> {
         let kind = format!("{member}s");
         let creations: Vec<_> = keys
             .iter()
@@ -144,24 +156,30 @@ impl RemoteSession {
             .into_iter()
             .map(|key| self.create(&kind, &entries[key]))
             .collect();
-        self.gather(&format!("{member}-lists"), name, member, all(creations).await?).await
+        self.create_with_members(&format!("{member}-lists"), name, member, finish_all(creations).await?).await
     }
 
-    /// Creates an object, and makes these its members. They are linked one at a time, to keep their order.
-    async fn gather(&self, kind: &str, name: &str, member: &str, members: Vec<Uuid>) -> Result<Uuid> {
-        let id = self.create(kind, &Holder { name, ..Holder::default() }).await?;
+    /// Creates an object and links the members to it, one at a time so that they keep their order.
+    async fn create_with_members(
+        &self,
+        kind: &str,
+        name: &str,
+        member: &str,
+        members: Vec<Uuid>,
+    ) -> CallResult<Uuid> {
+        let id = self.create(kind, &NamedObject { name, ..NamedObject::default() }).await?;
         for one in members {
-            self.bodiless(Method::POST, format!("/api/config/{kind}/{id}/{member}/{one}")).await?;
+            self.call_without_body(Method::POST, format!("/api/config/{kind}/{id}/{member}/{one}")).await?;
         }
         Ok(id)
     }
 
-    async fn create(&self, kind: &str, object: &impl Serialize) -> Result<Uuid> {
-        self.store.health().map_err(|trouble| Failure::of_ours(trouble.to_string()))?;
-        let turn = self.calls.acquire().await;
-        let Created { id } =
+    async fn create(&self, kind: &str, object: &impl Serialize) -> CallResult<Uuid> {
+        self.store.health().map_err(|trouble| CallError::local(trouble.to_string()))?;
+        let permit = self.calls.acquire().await;
+        let CreatedObject { id } =
             self.admin.call(Method::POST, &format!("/api/config/{kind}"), Some(object)).await?;
-        drop(turn);
+        drop(permit);
         self.store
             .note_upload(Upload {
                 server: self.admin.server.url.clone(),
@@ -173,13 +191,13 @@ impl RemoteSession {
         Ok(id)
     }
 
-    async fn bodiless(&self, method: Method, path: String) -> Result<()> {
-        let _turn = self.calls.acquire().await;
+    async fn call_without_body(&self, method: Method, path: String) -> CallResult<()> {
+        let _permit = self.calls.acquire().await;
         self.admin.call::<IgnoredAny>(method, &path, None::<&()>).await.map(drop)
     }
 
-    /// Deletes what the store says that this run created, and nothing else. What cannot be deleted now
-    /// stays noted, for the next start.
+    /// Deletes exactly the objects that the store has recorded for this run. An object that cannot be deleted
+    /// now stays recorded, and the daemon tries again at its next start.
     pub(in crate::switcloud) async fn clean_up(&self) {
         let uploads = match self.store.uploads(&self.admin.server.url, Some(self.run)).await {
             Ok(uploads) => uploads,
@@ -191,15 +209,18 @@ impl RemoteSession {
                 .filter(|upload| kinds.contains(&upload.kind.as_str()))
                 .map(|upload| self.remove(upload))
                 .collect();
-            if let Err(failure) = all(removals).await {
+            if let Err(failure) = finish_all(removals).await {
                 return tracing::warn!(run = %self.run, cause = failure.to_string(), "cannot remove a configuration from Switcloud; the next start tries again");
             }
         }
     }
 
-    async fn remove(&self, upload: &Upload) -> Result<()> {
-        match self.bodiless(Method::DELETE, format!("/api/config/{}/{}", upload.kind, upload.id)).await {
-            Ok(()) | Err(Failure { status: Some(StatusCode::NOT_FOUND), .. }) => {
+    async fn remove(&self, upload: &Upload) -> CallResult<()> {
+        match self
+            .call_without_body(Method::DELETE, format!("/api/config/{}/{}", upload.kind, upload.id))
+            .await
+        {
+            Ok(()) | Err(CallError { status: Some(StatusCode::NOT_FOUND), .. }) => {
                 self.store.forget_upload(upload.id).await
             }
             Err(failure) => return Err(failure),

@@ -1,4 +1,4 @@
-//! Errors, in the shapes that Switcloud gives them.
+//! Error responses, in the same JSON format as a real Switcloud's.
 
 use axum::{
     Json,
@@ -8,20 +8,20 @@ use axum::{
 };
 use serde::Serialize;
 
-pub enum Refusal {
+pub enum RequestFailure {
     Unauthorized,
     NotFound,
     Invalid(String),
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for RequestFailure {
     fn into_response(self) -> Response {
         #[derive(Serialize)]
-        struct Body<T> {
+        struct DetailBody<T> {
             detail: T,
         }
         #[derive(Serialize)]
-        struct Cause {
+        struct ValidationDetail {
             loc: [&'static str; 1],
             msg: String,
             r#type: &'static str,
@@ -29,21 +29,22 @@ impl IntoResponse for Refusal {
         match self {
             Self::Unauthorized => {
                 let detail = "unknown credentials or token; they are good only for the run that sent them";
-                (StatusCode::UNAUTHORIZED, Json(Body { detail })).into_response()
+                (StatusCode::UNAUTHORIZED, Json(DetailBody { detail })).into_response()
             }
-            Self::NotFound => {
-                (StatusCode::NOT_FOUND, Json(Body { detail: "not found in swittest's embedded Switcloud" }))
-                    .into_response()
-            }
+            Self::NotFound => (
+                StatusCode::NOT_FOUND,
+                Json(DetailBody { detail: "not found in swittest's embedded Switcloud" }),
+            )
+                .into_response(),
             Self::Invalid(msg) => {
-                let detail = [Cause { loc: ["body"], msg, r#type: "value_error" }];
-                (StatusCode::UNPROCESSABLE_ENTITY, Json(Body { detail })).into_response()
+                let detail = [ValidationDetail { loc: ["body"], msg, r#type: "value_error" }];
+                (StatusCode::UNPROCESSABLE_ENTITY, Json(DetailBody { detail })).into_response()
             }
         }
     }
 }
 
-impl From<FormRejection> for Refusal {
+impl From<FormRejection> for RequestFailure {
     fn from(rejection: FormRejection) -> Self {
         Self::Invalid(rejection.body_text())
     }
