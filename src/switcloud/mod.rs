@@ -3,13 +3,15 @@
 
 mod embedded;
 mod payment;
+mod progress;
 pub mod remote;
 mod settings;
 
 use std::{net::SocketAddr, sync::Arc};
 
 pub use embedded::{Embedded, EmbeddedAccount, router};
-pub use payment::{Payment, Snapshot, Stage};
+pub use payment::Payment;
+pub use progress::{Snapshot, Stage};
 pub use settings::{Logins, SwitcloudLogin, SwitcloudSettings, SwitcloudToml};
 
 use crate::{

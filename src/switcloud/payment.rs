@@ -2,62 +2,12 @@
 
 use std::time::Duration;
 
-use super::{embedded, remote};
-use crate::{
-    emv::{
-        RawReport,
-        outcome::{self, ONLINE_REQUEST, OutcomeStatus, STATUS},
-        outcomes_in,
-    },
-    model::{PaymentId, PaymentState, Reason},
-};
+use super::{Snapshot, Stage, embedded::EmbeddedPayment, remote::RemotePayment};
+use crate::model::{PaymentId, Reason};
 
 pub enum Payment {
-    Embedded(embedded::EmbeddedPayment),
-    Remote(Box<remote::RemotePayment>),
-}
-
-/// What a POI has written so far.
-pub struct Snapshot {
-    pub state: PaymentState,
-    pub report: RawReport,
-    /// The reason for the most recent refused write. Only the embedded Switcloud reports refusals.
-    pub refusal: Option<String>,
-    /// The reason for a refused write to the payment, if no later write has replaced what it would have set.
-    pub unreplaced_refusal: Option<String>,
-}
-
-/// A point in a payment that the engine can wait for. A COMPLETED payment has reached every stage.
-#[derive(Clone, Copy)]
-pub enum Stage {
-    /// The POI has written an outcome that needs no issuer. This is enough because some POIs never mark an
-    /// offline payment COMPLETED.
-    Complete,
-    /// The latest outcome does not ask for the transaction to be started again.
-    PastRestart,
-    /// The POI has written the `completion` field.
-    Completion,
-}
-
-impl Stage {
-    pub(super) fn is_reached(self, state: PaymentState, report: &RawReport) -> bool {
-        let needs_issuer = || match outcomes_in(report.authorization.as_deref()).first() {
-            Some(outcome) => STATUS.read(outcome).is_some_and(|status| status == ONLINE_REQUEST),
-            None => report.outcome_status == Some(OutcomeStatus::OnlineRequest),
-        };
-        let asks_for_restart = || match report.outcomes().last() {
-            Some(outcome) => outcome::asks_for_restart(outcome),
-            None => {
-                matches!(report.outcome_status, Some(OutcomeStatus::TryAgain | OutcomeStatus::SelectNext))
-            }
-        };
-        state == PaymentState::Completed
-            || match self {
-                Self::Complete => report.authorization.is_some() && !needs_issuer(),
-                Self::PastRestart => !asks_for_restart(),
-                Self::Completion => report.completion.is_some(),
-            }
-    }
+    Embedded(EmbeddedPayment),
+    Remote(Box<RemotePayment>),
 }
 
 impl Payment {

@@ -7,9 +7,8 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
 use uuid::Uuid;
 
-use super::{Embedded, EmbeddedPayment, catalog::Catalog, payment::PaymentRecord};
+use super::{Embedded, catalog::Catalog, record::PaymentRecord};
 use crate::{
-    emv::Hex,
     model::{Config, Credentials, PoiId, Redacted},
     secret,
 };
@@ -17,7 +16,7 @@ use crate::{
 /// The engine's handle to an account. Dropping it closes the account.
 pub struct EmbeddedAccount {
     switcloud: Arc<Embedded>,
-    state: Arc<AccountState>,
+    pub(super) state: Arc<AccountState>,
     /// The configurations in the catalog, with their IDs there.
     published: Vec<(Arc<Config>, Uuid)>,
 }
@@ -85,15 +84,14 @@ impl EmbeddedAccount {
         }
     }
 
-    pub fn create_payment(&mut self, config: &Arc<Config>, trd: &Hex) -> EmbeddedPayment {
-        let known =
-            self.published.iter().rfind(|(published, _)| Arc::ptr_eq(published, config)).map(|(_, id)| *id);
-        let config_id = known.unwrap_or_else(|| {
-            let id = self.state.catalog.lock().publish(config);
-            self.published.push((config.clone(), id));
-            id
-        });
-        EmbeddedPayment::create(self.state.clone(), config_id, trd)
+    /// Adds a configuration to the catalog unless it is already there, and returns its ID.
+    pub(super) fn publish(&mut self, config: &Arc<Config>) -> Uuid {
+        if let Some((_, id)) = self.published.iter().rfind(|(known, _)| Arc::ptr_eq(known, config)) {
+            return *id;
+        }
+        let id = self.state.catalog.lock().publish(config);
+        self.published.push((config.clone(), id));
+        id
     }
 }
 

@@ -4,6 +4,7 @@ mod account;
 mod catalog;
 mod error;
 mod payment;
+mod record;
 mod refused_writes;
 mod routes;
 mod tokens;

@@ -19,7 +19,7 @@ use uuid::Uuid;
 use super::{
     Embedded,
     error::RequestFailure,
-    payment::PaymentRecord,
+    record::PaymentRecord,
     tokens::{AuthenticatedAccount, log_in, refresh, revoke},
 };
 use crate::{
