@@ -25,7 +25,7 @@ pub fn api_port(settings: &Settings) -> Result<Port, StartError> {
     let keep_alive = settings.devices.keep_alive.0;
     let policy = ConnectionPolicy {
         limit_key: "limits.api_connections",
-        places: semaphore(settings.limits.api_connections),
+        permits: semaphore(settings.limits.api_connections),
         keep_alive,
     };
     bind(Listener::Api, settings.listen.api, settings, policy)
@@ -51,7 +51,11 @@ impl DevicePorts {
             }
             (_, limit) => ("limits.device_connections", limit),
         };
-        let door = Door { limit_key, places: semaphore(limit), keep_alive: settings.devices.keep_alive.0 };
+        let policy = ConnectionPolicy {
+            limit_key,
+            permits: semaphore(limit),
+            keep_alive: settings.devices.keep_alive.0,
+        };
         let Listen { device_http, poi, probe, .. } = settings.listen;
         Ok(Self {
             http: bind(Listener::DeviceHttp, device_http, settings, policy.clone())?,

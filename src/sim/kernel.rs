@@ -31,14 +31,17 @@ pub struct Application {
 pub enum Decision {
     NoApplication,
     OverLimit,
-    Approved {
-        pin: bool,
-    },
-    Online {
-        pin: bool,
-    },
+    Approved(Cvm),
+    Online(Cvm),
     /// The rules never decline. This comes from the issuer's response or from a simulated fault.
     Declined,
+}
+
+/// The cardholder verification method, with its code in the outcome parameter set.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cvm {
+    None = 0x00,
+    OnlinePin = 0x20,
 }
 
 /// The three lists of tags that a decision is based on.
@@ -66,13 +69,13 @@ impl TransactionTags {
         let amount = number(&self.terminal, &[Tag::AMOUNT])?.unwrap_or(0);
         let is_above =
             |limit| number(application, limit).map(|limit| limit.is_some_and(|limit| amount > limit));
-        let pin = is_above(CVM_LIMIT)?;
+        let cvm = if is_above(CVM_LIMIT)? { Cvm::OnlinePin } else { Cvm::None };
         Ok(if is_above(CONTACTLESS_LIMIT)? {
             Decision::OverLimit
         } else if is_above(FLOOR_LIMIT)? {
-            Decision::Online { pin }
+            Decision::Online(cvm)
         } else {
-            Decision::Approved { pin }
+            Decision::Approved(cvm)
         })
     }
 }
@@ -107,9 +110,13 @@ mod tests {
 
     const LIMITS: &str = "DF812306000000010000 DF812406000000030000 DF812606000000001000";
 
-    fn application(aid: &str, asf: bool, kind: &str, tlv: &str) -> Application {
+    fn application(aid: &str, kind: &str, tlv: &str) -> Application {
         let [aid, transaction_type, tlv] = [aid, kind, tlv].map(|text| text.parse().unwrap());
-        Application { aid, asf, technology_type: TechnologyType::Contactless, transaction_type, tlv }
+        Application { aid, asf: false, technology_type: TechnologyType::Contactless, transaction_type, tlv }
+    }
+
+    fn prefix_application(aid: &str, kind: &str, tlv: &str) -> Application {
+        Application { asf: true, ..application(aid, kind, tlv) }
     }
 
     fn decide(cents: u64, kind: &str, applications: &[Application]) -> Decision {
@@ -120,13 +127,13 @@ mod tests {
 
     #[test]
     fn an_amount_at_a_limit_is_not_above_it() {
-        let applications = [application("A0000000041010", false, "00", LIMITS)];
+        let applications = [application("A0000000041010", "00", LIMITS)];
         for (cents, decision) in [
-            (1000, Decision::Approved { pin: false }),
-            (1001, Decision::Approved { pin: true }),
-            (10000, Decision::Approved { pin: true }),
-            (10001, Decision::Online { pin: true }),
-            (30000, Decision::Online { pin: true }),
+            (1000, Decision::Approved(Cvm::None)),
+            (1001, Decision::Approved(Cvm::OnlinePin)),
+            (10000, Decision::Approved(Cvm::OnlinePin)),
+            (10001, Decision::Online(Cvm::OnlinePin)),
+            (30000, Decision::Online(Cvm::OnlinePin)),
             (30001, Decision::OverLimit),
         ] {
             assert_eq!(decide(cents, "00", &applications), decision, "{cents}");
@@ -139,10 +146,10 @@ mod tests {
             "9F1B0400000001 9F820D06000000010000 DFA02006000000030000 9F820E06000000001000",
             "9F1B0400002710 DF4C06000000030000 DF4D06000000001000",
         ] {
-            let applications = [application("A0000000041010", false, "00", limits)];
-            assert_eq!(decide(1000, "00", &applications), Decision::Approved { pin: false });
-            assert_eq!(decide(10000, "00", &applications), Decision::Approved { pin: true });
-            assert_eq!(decide(10001, "00", &applications), Decision::Online { pin: true });
+            let applications = [application("A0000000041010", "00", limits)];
+            assert_eq!(decide(1000, "00", &applications), Decision::Approved(Cvm::None));
+            assert_eq!(decide(10000, "00", &applications), Decision::Approved(Cvm::OnlinePin));
+            assert_eq!(decide(10001, "00", &applications), Decision::Online(Cvm::OnlinePin));
             assert_eq!(decide(30001, "00", &applications), Decision::OverLimit);
         }
     }
@@ -150,17 +157,17 @@ mod tests {
     #[test]
     fn a_prefix_matches_only_where_asf_allows_and_an_absent_limit_is_none() {
         assert_eq!(
-            decide(99999, "00", &[application("A000000004", true, "00", "")]),
-            Decision::Approved { pin: false }
+            decide(99999, "00", &[prefix_application("A000000004", "00", "")]),
+            Decision::Approved(Cvm::None)
         );
-        assert_eq!(decide(1, "00", &[application("A000000004", false, "00", "")]), Decision::NoApplication);
+        assert_eq!(decide(1, "00", &[application("A000000004", "00", "")]), Decision::NoApplication);
     }
 
     #[test]
     fn the_entry_for_the_transaction_type_is_preferred() {
         let applications =
-            [application("A000000004", true, "00", LIMITS), application("A000000004", true, "20", "")];
+            [prefix_application("A000000004", "00", LIMITS), prefix_application("A000000004", "20", "")];
         assert_eq!(decide(40000, "00", &applications), Decision::OverLimit);
-        assert_eq!(decide(40000, "20", &applications), Decision::Approved { pin: false });
+        assert_eq!(decide(40000, "20", &applications), Decision::Approved(Cvm::None));
     }
 }

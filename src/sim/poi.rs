@@ -28,7 +28,8 @@ impl Poi {
         Self { behaviour, probe, http, backend: None }
     }
 
-    async fn pay(&mut self, request: StartPayment, decides_wrongly: bool) -> Result<(), Status> {
+    /// Makes a payment. A `forced` decision replaces the one that the rules would make.
+    async fn pay(&mut self, request: StartPayment, forced: Option<Decision>) -> Result<(), Status> {
         let backend = self.backend.as_mut().ok_or_else(|| error(INTERNAL_ERROR, "no credentials yet"))?;
         let id = request.payment_id.ok_or_else(|| error(FORMAT_ERROR, "there is no payment_id"))?;
         let payment = backend.fetch(&id).await?;
@@ -51,8 +52,10 @@ impl Poi {
         let unreadable = |cause| error(RUNTIME_ERROR, cause);
         let transaction =
             TransactionTags::read(&payment.trd, &card, &payment.applications).map_err(unreadable)?;
-        let decision =
-            if decides_wrongly { Decision::Declined } else { transaction.decide().map_err(unreadable)? };
+        let decision = match forced {
+            Some(decision) => decision,
+            None => transaction.decide().map_err(unreadable)?,
+        };
         backend
             .write(&payment, &Report::new(&transaction, decision, request.authorization_response.as_deref()))
             .await
@@ -73,11 +76,9 @@ impl SimulatedDevice for Poi {
             tracing::info!(%fault, payment_id = id.0, "simulating a fault");
         }
         match fault {
-            None => self.pay(request, false).await.into(),
-            Some(Fault::Wrong) => self.pay(request, true).await.into(),
-            Some(Fault::Late) => {
-                Reaction::ReplyLate(self.pay(request, false).await.err().unwrap_or_default())
-            }
+            None => self.pay(request, None).await.into(),
+            Some(Fault::Wrong) => self.pay(request, Some(Decision::Declined)).await.into(),
+            Some(Fault::Late) => Reaction::ReplyLate(self.pay(request, None).await.err().unwrap_or_default()),
             Some(Fault::Hang) => Reaction::Ignore,
             Some(Fault::Disconnect) => Reaction::Disconnect,
             Some(Fault::Alert) => Reaction::Alert(simulated()),

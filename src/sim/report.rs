@@ -24,8 +24,8 @@ pub struct Report {
 impl Report {
     pub fn new(transaction: &TransactionTags, decision: Decision, issuer_response: Option<&[u8]>) -> Self {
         let last = match decision {
-            Decision::Online { .. } if issuer_declines(issuer_response) => Some(Decision::Declined),
-            Decision::Online { pin } => Some(Decision::Approved { pin }),
+            Decision::Online(_) if issuer_declines(issuer_response) => Some(Decision::Declined),
+            Decision::Online(cvm) => Some(Decision::Approved(cvm)),
             _ => None,
         };
         let outcome = Outcome::of(decision);
@@ -62,12 +62,11 @@ struct Outcome {
 
 impl Outcome {
     fn of(decision: Decision) -> Self {
-        let cvm = |pin| if pin { 0x20 } else { 0x00 };
         let none = NOT_APPLICABLE;
         let (name, status, start, cvm, l2, message, cryptogram) = match decision {
-            Decision::Approved { pin } => ("APPROVED", 0x10, none, cvm(pin), 0x00, 0x03, Some(0x40)),
+            Decision::Approved(cvm) => ("APPROVED", 0x10, none, cvm as u8, 0x00, 0x03, Some(0x40)),
             Decision::Declined => ("DECLINED", 0x20, none, none, 0x00, 0x07, Some(0x00)),
-            Decision::Online { pin } => ("ONLINE_REQUEST", 0x30, none, cvm(pin), 0x00, 0x1B, Some(0x80)),
+            Decision::Online(cvm) => ("ONLINE_REQUEST", 0x30, none, cvm as u8, 0x00, 0x1B, Some(0x80)),
             Decision::NoApplication => ("END_APPLICATION", 0x40, none, none, 0x0A, 0x1C, None),
             Decision::OverLimit => ("SELECT_NEXT", 0x50, 0x20, none, 0x05, 0x1C, None),
         };

@@ -79,7 +79,7 @@ impl Launcher {
     }
 
     /// Forwards replies to the launcher, and cancels the run if the launcher disconnects meanwhile.
-    async fn deliver(&mut self, mut outbox: mpsc::Receiver<Reply>, halt: &Halt) {
+    async fn deliver(&mut self, mut outbox: mpsc::Receiver<WikiReply>, halt: &Halt) {
         loop {
             let sent = tokio::select! {
                 // The outbox is polled first: once it has closed, a message from the launcher is its next

@@ -57,7 +57,7 @@ impl Relay {
             let socket = self.socket.as_mut().map_err(|why| why.clone())?;
             match timeout(SILENCE_WAIT, socket.next()).await {
                 Ok(Some(Ok(Message::Text(json)))) => match serde_json::from_str(&json) {
-                    Ok(Reply::Ended { why }) => self.mark_lost(why.as_deref().unwrap_or("it is over")),
+                    Ok(WikiReply::Ended { why }) => self.mark_lost(why.as_deref().unwrap_or("it is over")),
                     Ok(reply) => return Ok(reply),
                     Err(cause) => self.mark_lost(&format!("the daemon is of another version: {cause}")),
                 },

@@ -101,8 +101,8 @@ impl FitLauncher {
 
     /// Forwards the daemon's answer to a page. If there is none, it sends an exception, because FitNesse would
     /// count an empty answer as a pass.
-    async fn answer(&mut self, page: Vec<u8>) -> io::Result<Counts> {
-        let (page, mut counts, mut has_begun) = (String::from_utf8(page), Counts::default(), false);
+    async fn answer(&mut self, page: Vec<u8>) -> io::Result<CellCounts> {
+        let (page, mut counts, mut has_begun) = (String::from_utf8(page), CellCounts::default(), false);
         let why = match &page {
             Err(cause) => format!("the page is not UTF-8: {cause}"),
             Ok(page) => {

@@ -43,9 +43,9 @@ impl SwitcloudCommand {
         let mut exit = Exit::Done;
         let print_finding = |subject, finding| {
             let (word, why) = match finding {
-                Finding::Right => return print(format_args!("{}     {subject}", style("OK").green())),
-                Finding::Wrong(why) => (style("WRONG").red(), why),
-                Finding::Unsure(why) => (style("UNSURE").yellow(), why),
+                SetupCheck::Passed => return print(format_args!("{}     {subject}", style("OK").green())),
+                SetupCheck::Failed(why) => (style("WRONG").red(), why),
+                SetupCheck::Inconclusive(why) => (style("UNSURE").yellow(), why),
             };
             print(format_args!("{:6} {subject}: {}", word.bold(), printable(&why)));
             exit = Exit::Fail;

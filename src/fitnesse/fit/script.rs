@@ -27,12 +27,25 @@ struct ScriptRow<'r> {
 enum StepKind {
     /// Switches to another fixture, given by its name and arguments.
     Start(Vec<String>),
-    /// Sends the credentials. Here and in `Pay`, the `Option<bool>` is the result that the page expects, if
-    /// any. An action that succeeds has the result `true`.
-    SendCredentials(Option<bool>),
-    Pay(Result<Box<Row>, String>, Option<bool>),
+    SendCredentials(ExpectedResult),
+    Pay(Result<Box<Row>, String>, ExpectedResult),
     Assert(Assertion),
     Show(FieldPath),
+}
+
+/// The result that the page expects of an action. An action that succeeds has the result `true`.
+#[derive(Clone, Copy)]
+enum ExpectedResult {
+    True,
+    False,
+    Unstated,
+}
+
+/// Whether a row expects the value that it states or, as `check not` does, any other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Comparison {
+    Is,
+    IsNot,
 }
 
 impl<'r> ScriptRow<'r> {
@@ -48,16 +61,17 @@ impl<'r> ScriptRow<'r> {
                 (first, texts(fixture).map(StepKind::Start))
             }
             ("check" | "checknot", [_, action @ .., last]) if !action.is_empty() => {
+                let comparison = if keyword == "check" { Comparison::Is } else { Comparison::IsNot };
                 let expected = last.text.as_deref().map_err(String::clone);
-                (last, expected.and_then(|expected| StepKind::parse(action, expected, keyword == "checknot")))
+                (last, expected.and_then(|expected| StepKind::parse(action, expected, comparison)))
             }
             ("check" | "checknot", _) => {
                 (first, Err("a check needs a field and the expected value".to_owned()))
             }
-            ("ensure", [_, action @ ..]) => (first, StepKind::parse(action, "true", false)),
-            ("reject", [_, action @ ..]) => (first, StepKind::parse(action, "false", false)),
-            ("show", [_, action @ ..]) => (cells.last()?, StepKind::parse(action, "", false)),
-            _ => (first, StepKind::parse(cells, "true", false)),
+            ("ensure", [_, action @ ..]) => (first, StepKind::parse(action, "true", Comparison::Is)),
+            ("reject", [_, action @ ..]) => (first, StepKind::parse(action, "false", Comparison::Is)),
+            ("show", [_, action @ ..]) => (cells.last()?, StepKind::parse(action, "", Comparison::Is)),
+            _ => (first, StepKind::parse(cells, "true", Comparison::Is)),
         };
         Some(Self { cell, kind })
     }
@@ -66,19 +80,24 @@ impl<'r> ScriptRow<'r> {
 impl StepKind {
     /// Parses an action. The cells alternate between a piece of its name and an argument, but after a piece
     /// that ends in `;` all the remaining cells are arguments.
-    fn parse(cells: &[HtmlCell], expected: &str, negated: bool) -> Result<Self, String> {
+    fn parse(cells: &[HtmlCell], expected: &str, comparison: Comparison) -> Result<Self, String> {
         let (mut name, mut arguments, mut words) = (Vec::new(), Vec::new(), texts(cells)?.into_iter());
         while let Some(piece) = words.next() {
             arguments.extend(words.by_ref().take(if piece.ends_with(';') { usize::MAX } else { 1 }));
             name.push(piece);
         }
-        let expected_result =
-            || (!expected.is_empty()).then(|| boolean(expected).map(|result| result != negated)).transpose();
+        let negated = comparison == Comparison::IsNot;
+        let result = match expected {
+            "" => Ok(ExpectedResult::Unstated),
+            _ => boolean(expected)
+                .map(|stated| if stated != negated { ExpectedResult::True } else { ExpectedResult::False }),
+        };
         Ok(match Action::parse(&name.join(" "), &arguments)? {
-            Action::SendCredentials => Self::SendCredentials(expected_result()?),
-            Action::Pay(payment) => {
-                Self::Pay(expected_result().and(payment), expected_result().unwrap_or_default())
-            }
+            Action::SendCredentials => Self::SendCredentials(result?),
+            Action::Pay(payment) => match result {
+                Ok(result) => Self::Pay(payment, result),
+                Err(message) => Self::Pay(Err(message), ExpectedResult::Unstated),
+            },
             Action::Read(field) if expected.is_empty() => Self::Show(field),
             Action::Read(field) => Self::Assert(Assertion { negated, ..field.expects(expected)? }),
         })
@@ -155,10 +174,10 @@ fn with_checks(mut payment: Row, steps: &[ScriptRow<'_>]) -> Row {
     payment
 }
 
-fn mark_success(cell: &HtmlCell, expected: Option<bool>, marks: &mut Marks) {
+fn mark_success(cell: &HtmlCell, expected: ExpectedResult, marks: &mut Marks) {
     match expected {
-        Some(true) => marks.right(cell),
-        Some(false) => marks.wrong(cell, "true"),
-        None => marks.show(cell, "true"),
+        ExpectedResult::True => marks.right(cell),
+        ExpectedResult::False => marks.wrong(cell, "true"),
+        ExpectedResult::Unstated => marks.show(cell, "true"),
     }
 }

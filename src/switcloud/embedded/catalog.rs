@@ -22,6 +22,13 @@ struct CatalogEntry {
     with_related: Box<RawValue>,
 }
 
+/// Whether an object is served with the objects that it refers to inlined.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Depth {
+    WithoutRelated,
+    WithRelated,
+}
+
 /// A key under which an object refers to others.
 #[derive(Clone, Copy)]
 enum Relation<'a> {
@@ -59,9 +66,12 @@ impl Catalog {
         Self { organization_id, objects: HashMap::new() }
     }
 
-    pub fn get(&self, kind: &str, id: Uuid, with_related: bool) -> Option<Box<RawValue>> {
+    pub fn get(&self, kind: &str, id: Uuid, depth: Depth) -> Option<Box<RawValue>> {
         let object = self.objects.get(&id).filter(|object| object.kind == kind)?;
-        Some(if with_related { &object.with_related } else { &object.without_related }.clone())
+        Some(match depth {
+            Depth::WithoutRelated => object.without_related.clone(),
+            Depth::WithRelated => object.with_related.clone(),
+        })
     }
 
     /// Adds a configuration, and returns the ID of its POI config.
@@ -124,7 +134,7 @@ impl Catalog {
     fn add<T: Serialize>(&mut self, kind: &'static str, fields: &T, relations: &[Relation<'_>]) -> Uuid {
         let id = Uuid::new_v4();
         let inlined = |id: &Uuid| &*self.objects[id].with_related;
-        let json = |inline: bool| {
+        let json = |depth: Depth| {
             let mut related = IndexMap::new();
             for relation in relations {
                 let (key, objects) = match *relation {
@@ -134,12 +144,16 @@ impl Catalog {
                         (key, id.as_ref().map(inlined).map(Related::One))
                     }
                 };
-                related.insert(key.to_owned(), objects.filter(|_| inline));
+                related.insert(key.to_owned(), objects.filter(|_| depth == Depth::WithRelated));
             }
             to_raw_value(&CatalogObject { id, organization_id: self.organization_id, fields, related })
                 .expect("a scope has only text keys")
         };
-        let object = CatalogEntry { kind, without_related: json(false), with_related: json(true) };
+        let object = CatalogEntry {
+            kind,
+            without_related: json(Depth::WithoutRelated),
+            with_related: json(Depth::WithRelated),
+        };
         self.objects.insert(id, object);
         id
     }

@@ -18,6 +18,7 @@ use uuid::Uuid;
 
 use super::{
     Embedded,
+    catalog::Depth,
     error::RequestFailure,
     record::PaymentRecord,
     tokens::{AuthenticatedAccount, log_in, refresh, revoke},
@@ -218,7 +219,9 @@ async fn read_config(
     Path((kind, id)): Path<(String, Uuid)>,
     Query(query): Query<ConfigQuery>,
 ) -> Result<Json<Box<RawValue>>, RequestFailure> {
-    let with_related =
-        query.with_related.is_some_and(|flag| flag.eq_ignore_ascii_case("true") || flag == "1");
-    account.catalog.lock().get(&kind, id, with_related).map(Json).ok_or(RequestFailure::NotFound)
+    let depth = match query.with_related {
+        Some(flag) if flag.eq_ignore_ascii_case("true") || flag == "1" => Depth::WithRelated,
+        _ => Depth::WithoutRelated,
+    };
+    account.catalog.lock().get(&kind, id, depth).map(Json).ok_or(RequestFailure::NotFound)
 }
