@@ -1,4 +1,4 @@
-//! Secrets: where they are read from, how they are made, and how they are compared.
+//! Reads, generates and compares secrets.
 
 use std::{
     env, fs,
@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
-/// The secret that is given under `key`, or in the file that is given under `key_file`.
+/// Returns the secret that the settings hold under `key`, or that is in the file that they name under `key_file`.
 pub fn resolve(
     key: &str,
     given: Option<SecretString>,
@@ -33,8 +33,8 @@ pub fn resolve(
     }
 }
 
-/// Where a file of the settings is. systemd's `LoadCredential=` hands in a copy of a file that only
-/// root may read, named after its path with `_` for `/`.
+/// Returns the path to read for a file that the settings name. A copy from systemd's `LoadCredential=` is
+/// preferred, since only root may be able to read the original. The copy is named after the path, with `_` for `/`.
 pub fn locate(file: &Path, folder: &Path) -> PathBuf {
     let name = file.to_string_lossy().replace('/', "_");
     let credential =
@@ -46,13 +46,13 @@ pub fn random() -> SecretString {
     Uuid::new_v4().simple().to_string().into()
 }
 
-/// Compares in a time that does not tell how much of a guess is right.
+/// Compares in constant time, so that timing does not reveal how much of a guess is right.
 pub fn is(secret: &SecretString, guess: &str) -> bool {
-    // Hashes, so that not even the secret's length shows.
+    // Comparing hashes also hides the secret's length.
     Sha256::digest(secret.expose_secret()).as_slice().ct_eq(Sha256::digest(guess).as_slice()).into()
 }
 
-/// The token in an `Authorization: Bearer` header.
+/// Returns the token in an `Authorization: Bearer` header.
 pub fn bearer(header: Option<&HeaderValue>) -> Option<&str> {
     let (scheme, token) = header?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())

@@ -15,7 +15,7 @@ use crate::{
     model::{Labels, MAX_RETRIES, PoiId, ProblemCode, RunRequest},
     script::Parameters,
     suite,
-    suite::{Elsewhere, Suite},
+    suite::{ScopeFallback, Suite},
     text::printable,
 };
 
@@ -168,7 +168,7 @@ impl TestsArgs {
             return Ok((request, MissingScopes(None)));
         }
         let read = |elsewhere| Suite::at(&self.tests, &request.parameters, &elsewhere);
-        let (suite, missing) = match read(Elsewhere::Nowhere) {
+        let (suite, missing) = match read(ScopeFallback::Nowhere) {
             Ok(suite) => (suite, None),
             Err(diagnostics) => (read(Elsewhere::Daemon)?, Some(diagnostics)),
         };

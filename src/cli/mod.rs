@@ -111,7 +111,7 @@ enum Command {
     /// Print the JSON Schema of a document, for your editor
     Schema {
         /// test, suite, scope or bundle
-        kind: crate::suite::Kind,
+        kind: crate::suite::DocumentKind,
     },
     /// Decode BER-TLV
     Tlv(tlv::TlvCommand),

@@ -1,4 +1,4 @@
-//! JSON text to a tree.
+//! Parses JSON text into a tree.
 
 use std::{borrow::Cow, fmt};
 
@@ -8,9 +8,9 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::tree::{MAX_DEPTH, Node, SyntaxError, Value, too_deep};
+use super::tree::{DocumentNode, MAX_DEPTH, SyntaxError, Value, too_deep};
 
-pub fn parse(text: &str) -> Result<Node<'_>, SyntaxError> {
+pub fn parse(text: &str) -> Result<DocumentNode<'_>, SyntaxError> {
     let root = serde_json::from_str(text).map_err(|error| {
         let line_start: usize =
             text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
@@ -25,7 +25,7 @@ pub fn parse(text: &str) -> Result<Node<'_>, SyntaxError> {
     node(text, root, 0)
 }
 
-fn node<'a>(text: &'a str, raw: &'a RawValue, depth: usize) -> Result<Node<'a>, SyntaxError> {
+fn node<'a>(text: &'a str, raw: &'a RawValue, depth: usize) -> Result<DocumentNode<'a>, SyntaxError> {
     let source = raw.get();
     let offset = source.as_ptr().addr() - text.as_ptr().addr();
     if depth > MAX_DEPTH {
@@ -35,7 +35,7 @@ fn node<'a>(text: &'a str, raw: &'a RawValue, depth: usize) -> Result<Node<'a>, 
     let child = |raw| node(text, raw, depth + 1);
     let value = match source.as_bytes() {
         [b'{', ..] => {
-            let entries = raw.deserialize_map(Entries).map_err(here)?.into_iter();
+            let entries = raw.deserialize_map(RawEntries).map_err(here)?.into_iter();
             Value::Map(
                 entries.map(|(key, value)| Ok((child(key)?, child(value)?))).collect::<Result<_, _>>()?,
             )
@@ -48,19 +48,19 @@ fn node<'a>(text: &'a str, raw: &'a RawValue, depth: usize) -> Result<Node<'a>, 
         b"null" => Value::Null,
         _ => Value::Text(Cow::Borrowed(source)),
     };
-    Ok(Node::new(offset, value))
+    Ok(DocumentNode::new(offset, value))
 }
 
-/// The error without the position that it ends with.
+/// Returns the error's message without the position that serde_json appends.
 fn describe(error: &serde_json::Error) -> String {
     let message = error.to_string();
     format!("not valid JSON: {}", message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause))
 }
 
-/// An object's entries, in order and with any repeats.
-struct Entries;
+/// Collects an object's entries in order, including repeated keys.
+struct RawEntries;
 
-impl<'de> Visitor<'de> for Entries {
+impl<'de> Visitor<'de> for RawEntries {
     type Value = Vec<(&'de RawValue, &'de RawValue)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,9 +1,9 @@
-//! Reads JSON and YAML, as people write them, into typed values, and says where each fault is. No I/O.
+//! Reads hand-written JSON and YAML into typed values, and says where each error is. No I/O.
 //!
 //! A document first becomes a tree in which every scalar is still the text that was typed, so that
 //! `0978`, `1E10` and `15.00` keep their digits even where a value may also be a list or a map.
 
-mod fault;
+mod diagnostic;
 mod json;
 mod reader;
 mod tree;
@@ -12,8 +12,8 @@ mod yaml;
 use serde::de::DeserializeOwned;
 
 use crate::model::Key;
-pub use fault::{Diagnostic, Diagnostics, KeyPath, Violation};
-use tree::Node;
+pub use diagnostic::{Diagnostic, Diagnostics, KeyPath, Violation};
+use tree::DocumentNode;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -21,12 +21,12 @@ pub enum Format {
     Yaml,
 }
 
-/// After this many faults in a document, the rest of it is not looked at.
-pub const MAX_FAULTS: usize = 20;
+/// The most diagnostics that are reported for one document.
+pub const MAX_DIAGNOSTICS: usize = 20;
 
 pub struct Document<'a> {
     text: &'a str,
-    root: Node<'a>,
+    root: DocumentNode<'a>,
 }
 
 impl<'a> Document<'a> {
@@ -49,24 +49,27 @@ impl<'a> Document<'a> {
         self.root.child(key).is_some_and(|value| !value.is_null())
     }
 
-    /// Reads the value, or reports all that keeps it from being read.
+    /// Reads the value, or returns every error that prevents it.
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Diagnostics> {
-        let mut faults = Vec::new();
-        // Reading stops at a fault and sets its node aside, so each further pass finds the next.
-        while !self.root.is_set_aside() && faults.len() < MAX_FAULTS {
+        let mut diagnostics = Vec::new();
+        // Serde stops at the first error. The failing node is then marked as skipped, so the next pass finds the
+        // next error.
+        while !self.root.is_skipped() && diagnostics.len() < MAX_DIAGNOSTICS {
             match reader::read(&self.root) {
-                Ok(value) if faults.is_empty() => return Ok(value),
+                Ok(value) if diagnostics.is_empty() => return Ok(value),
                 Ok(_) => break,
-                Err(error) => faults.extend(error.into_fault(self.text)),
+                Err(error) => diagnostics.extend(error.into_diagnostic(self.text)),
             }
         }
-        faults.sort_by_key(|fault| fault.place.as_ref().map(|place| (place.line, place.column)));
-        Err(Diagnostics(faults))
+        diagnostics
+            .sort_by_key(|diagnostic| diagnostic.place.as_ref().map(|place| (place.line, place.column)));
+        Err(Diagnostics(diagnostics))
     }
 
-    /// A fault for each key at or under `section` that has nothing after it. Elsewhere such a key is absent.
+    /// Returns a diagnostic for each key at or under `section` that has nothing after it. Outside `section`, such a
+    /// key simply counts as absent.
     pub fn blanks_in(&self, section: &str) -> Diagnostics {
-        let fault = |key: &Node<'_>| {
+        let diagnostic = |key: &DocumentNode<'_>| {
             let name = key.text().unwrap_or_default();
             Diagnostic::at(
                 self.text,
@@ -74,13 +77,15 @@ impl<'a> Document<'a> {
                 format!("`{name}` has no value, and so would check nothing; give it one, or remove it"),
             )
         };
-        Diagnostics(self.root.blank_keys(Some(section)).into_iter().take(MAX_FAULTS).map(fault).collect())
+        Diagnostics(
+            self.root.blank_keys(Some(section)).into_iter().take(MAX_DIAGNOSTICS).map(diagnostic).collect(),
+        )
     }
 
-    /// The keys that lead to where one of this document's faults is.
-    pub fn keys_to(&self, fault: &Diagnostic) -> Vec<Key> {
+    /// Returns the keys that lead to the position of a diagnostic of this document.
+    pub fn keys_to(&self, diagnostic: &Diagnostic) -> Vec<Key> {
         let (offset, mut node, mut keys) =
-            (fault.place.as_ref().map_or(0, |place| place.offset), &self.root, Vec::new());
+            (diagnostic.place.as_ref().map_or(0, |place| place.offset), &self.root, Vec::new());
         while let Some((key, inner)) = node.child_at(offset) {
             keys.push(key);
             node = inner;
@@ -88,12 +93,12 @@ impl<'a> Document<'a> {
         keys
     }
 
-    /// Places flaws that were found in the value after it was read.
+    /// Turns violations into diagnostics that have a line and a column.
     pub fn locate(&self, violations: impl IntoIterator<Item = Violation>) -> Diagnostics {
         let place = |violation: Violation| {
             Diagnostic::at(self.text, self.root.nearest(&violation.path).offset, violation.message)
         };
-        Diagnostics(violations.into_iter().take(MAX_FAULTS).map(place).collect())
+        Diagnostics(violations.into_iter().take(MAX_DIAGNOSTICS).map(place).collect())
     }
 }
 

@@ -1,5 +1,5 @@
-//! A tree as a serde `Deserializer`. The allowances for how people write are all here: null is an
-//! absent key, a single value is a list of one, and a key's letter case does not count.
+//! A serde `Deserializer` for a document's tree. It is lenient in three ways: null counts as an absent key, a
+//! single value counts as a list of one, and keys may be in any letter case.
 
 use std::{collections::HashSet, fmt};
 
@@ -10,42 +10,42 @@ use serde::{
 
 use super::{
     Diagnostic,
-    tree::{Node, Value},
+    tree::{DocumentNode, Value},
 };
 use crate::text::{Unknown, excerpt};
 
-pub fn read<'de, T: Deserialize<'de>>(root: &Node<'_>) -> Result<T, Error> {
+pub fn read<'de, T: Deserialize<'de>>(root: &DocumentNode<'_>) -> Result<T, ReadError> {
     T::deserialize(root).map_err(|error| error.at(root))
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
-pub struct Error {
+pub struct ReadError {
     message: String,
     offset: Option<usize>,
-    /// The error only follows from one that was found before, as a key is missing once it is set aside.
-    is_echo: bool,
+    /// Whether an earlier error caused this one. For example, a misspelt key that is skipped is then missing.
+    is_consequence: bool,
 }
 
-impl Error {
-    /// Blames `node`, unless something within it has been blamed already.
-    fn at(mut self, node: &Node<'_>) -> Self {
+impl ReadError {
+    /// Attributes the error to `node` and marks the node as skipped, unless an inner node already has the error.
+    fn at(mut self, node: &DocumentNode<'_>) -> Self {
         if self.offset.is_none() {
             self.offset = Some(node.offset);
-            self.is_echo = node.has_child_set_aside();
-            node.set_aside();
+            self.is_consequence = node.has_skipped_child();
+            node.skip();
         }
         self
     }
 
-    pub fn into_fault(self, text: &str) -> Option<Diagnostic> {
-        (!self.is_echo).then(|| Diagnostic::at(text, self.offset.unwrap_or_default(), self.message))
+    pub fn into_diagnostic(self, text: &str) -> Option<Diagnostic> {
+        (!self.is_consequence).then(|| Diagnostic::at(text, self.offset.unwrap_or_default(), self.message))
     }
 }
 
-impl de::Error for Error {
+impl de::Error for ReadError {
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Self { message: message.to_string(), offset: None, is_echo: false }
+        Self { message: message.to_string(), offset: None, is_consequence: false }
     }
 
     fn unknown_field(key: &str, known: &'static [&'static str]) -> Self {
@@ -73,8 +73,8 @@ impl de::Error for Error {
     }
 }
 
-impl Node<'_> {
-    fn scalar<T>(&self, what: &str, parse: impl FnOnce(&str) -> Option<T>) -> Result<T, Error> {
+impl DocumentNode<'_> {
+    fn scalar<T>(&self, what: &str, parse: impl FnOnce(&str) -> Option<T>) -> Result<T, ReadError> {
         let text = self.text().ok_or_else(|| de::Error::custom(format!("expected {what}")))?;
         let value = parse(&text.trim().to_ascii_lowercase());
         value.ok_or_else(|| de::Error::custom(format!("expected {what}, found `{}`", excerpt(text, 40))))
@@ -84,24 +84,24 @@ impl Node<'_> {
         &self,
         keys: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Error> {
+    ) -> Result<V::Value, ReadError> {
         match &self.value {
             Value::Map(entries) => {
-                visitor.visit_map(Entries { rest: entries.iter(), keys, seen: HashSet::new(), value: self })
+                visitor.visit_map(MapReader { rest: entries.iter(), keys, seen: HashSet::new(), value: self })
             }
             _ => self.deserialize_any(visitor),
         }
     }
 }
 
-impl<'de> Deserializer<'de> for &Node<'_> {
-    type Error = Error;
+impl<'de> Deserializer<'de> for &DocumentNode<'_> {
+    type Error = ReadError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         match &self.value {
             Value::Null | Value::Blank => visitor.visit_unit(),
             Value::Text(text) => visitor.visit_str(text),
-            Value::List(items) => visitor.visit_seq(Items(items.iter())),
+            Value::List(items) => visitor.visit_seq(ListReader(items.iter())),
             Value::Map(_) => self.visit_entries(&[], visitor),
         }
     }
@@ -111,7 +111,7 @@ impl<'de> Deserializer<'de> for &Node<'_> {
         _: &'static str,
         keys: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Error> {
+    ) -> Result<V::Value, ReadError> {
         match self.value {
             // Serde would fill a struct from a list, by position.
             Value::List(_) => Err(de::Error::invalid_type(Unexpected::Seq, &visitor)),
@@ -119,14 +119,14 @@ impl<'de> Deserializer<'de> for &Node<'_> {
         }
     }
 
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         match &self.value {
-            Value::List(items) => visitor.visit_seq(Items(items.iter())),
-            _ => visitor.visit_seq(Items(std::slice::from_ref(self).iter())),
+            Value::List(items) => visitor.visit_seq(ListReader(items.iter())),
+            _ => visitor.visit_seq(ListReader(std::slice::from_ref(self).iter())),
         }
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
@@ -134,11 +134,11 @@ impl<'de> Deserializer<'de> for &Node<'_> {
         self,
         _: &'static str,
         visitor: V,
-    ) -> Result<V::Value, Error> {
+    ) -> Result<V::Value, ReadError> {
         visitor.visit_newtype_struct(self)
     }
 
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         visitor.visit_bool(self.scalar("true or false", |text| match text {
             "true" | "yes" => Some(true),
             "false" | "no" => Some(false),
@@ -146,17 +146,17 @@ impl<'de> Deserializer<'de> for &Node<'_> {
         })?)
     }
 
-    fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         visitor.visit_u32(
             self.scalar("a whole number from 0 to 0xFFFFFFFF", |text| whole_number(text)?.try_into().ok())?,
         )
     }
 
-    fn deserialize_i32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_i32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         visitor.visit_i32(self.scalar("a whole number, which may be negative", |text| text.parse().ok())?)
     }
 
-    fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         visitor.visit_u64(self.scalar("a whole number", whole_number)?)
     }
 
@@ -170,55 +170,52 @@ fn whole_number(text: &str) -> Option<u64> {
     text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16)).ok()
 }
 
-struct Items<'n, 'a>(std::slice::Iter<'n, Node<'a>>);
+struct ListReader<'n, 'a>(std::slice::Iter<'n, DocumentNode<'a>>);
 
-impl<'de> SeqAccess<'de> for Items<'_, '_> {
-    type Error = Error;
+impl<'de> SeqAccess<'de> for ListReader<'_, '_> {
+    type Error = ReadError;
 
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Error> {
-        let item = self.0.find(|item| !item.is_set_aside());
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, ReadError> {
+        let item = self.0.find(|item| !item.is_skipped());
         item.map(|item| seed.deserialize(item).map_err(|error| error.at(item))).transpose()
     }
 }
 
-struct Entries<'n, 'a> {
-    rest: std::slice::Iter<'n, (Node<'a>, Node<'a>)>,
-    /// The keys of the struct that is being read; none for a map with keys of the user's choice.
+struct MapReader<'n, 'a> {
+    rest: std::slice::Iter<'n, (DocumentNode<'a>, DocumentNode<'a>)>,
+    /// The keys of the struct that is being read. This is empty for a map whose keys the user chooses.
     keys: &'static [&'static str],
     seen: HashSet<String>,
     /// The value of the key that was read last.
-    value: &'n Node<'a>,
+    value: &'n DocumentNode<'a>,
 }
 
-impl<'de> MapAccess<'de> for Entries<'_, '_> {
-    type Error = Error;
+impl<'de> MapAccess<'de> for MapReader<'_, '_> {
+    type Error = ReadError;
 
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Error> {
-        while let Some((key, value)) = self.rest.find(|(key, _)| !key.is_set_aside()) {
-            let count_fault = |error: Error| error.at(key);
-            let written = key.text().ok_or_else(|| count_fault(de::Error::custom("a key must be a word")))?;
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, ReadError> {
+        while let Some((key, value)) = self.rest.find(|(key, _)| !key.is_skipped()) {
+            let at_key = |error: ReadError| error.at(key);
+            let written = key.text().ok_or_else(|| at_key(de::Error::custom("a key must be a word")))?;
             let folded = written.split_whitespace().collect::<String>().to_lowercase();
             let known = self.keys.iter().copied().find(|known| *known == folded);
             if !self.seen.insert(folded) {
-                return Err(count_fault(de::Error::custom(format!(
+                return Err(at_key(de::Error::custom(format!(
                     "the key `{}` is given twice",
                     excerpt(written, 80)
                 ))));
             }
-            // A misspelt key is an error even with no value: `{cvm:NO CVM}` is such a key.
-            if value.is_set_aside() || (known.is_some() && value.is_null()) {
+            // An unknown key is an error even if it has no value, because YAML reads `{cvm:NO CVM}` as such a key.
+            if value.is_skipped() || (known.is_some() && value.is_null()) {
                 continue;
             }
             self.value = value;
-            return seed
-                .deserialize(known.unwrap_or(written).into_deserializer())
-                .map(Some)
-                .map_err(count_fault);
+            return seed.deserialize(known.unwrap_or(written).into_deserializer()).map(Some).map_err(at_key);
         }
         Ok(None)
     }
 
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, ReadError> {
         seed.deserialize(self.value).map_err(|error| error.at(self.value))
     }
 }

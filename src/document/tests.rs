@@ -7,7 +7,7 @@ fn read(text: &str, format: Format) -> Result<Test, Diagnostics> {
     Document::parse(text, format)?.read()
 }
 
-fn faults(yaml: &str) -> String {
+fn diagnostics(yaml: &str) -> String {
     read(yaml, Format::Yaml).unwrap_err().to_string()
 }
 
@@ -55,7 +55,7 @@ payments:
           start: []
 ";
     assert_eq!(
-        faults(yaml),
+        diagnostics(yaml),
         "line 1, column 1: unknown key `nmae`; did you mean `name`?\n\
          line 3, column 21: the key `9f02` is given twice\n\
          line 7, column 11: unknown key `cmv`; did you mean `cvm`?\n\
@@ -66,13 +66,17 @@ payments:
 
 #[test]
 fn a_misspelt_key_is_not_also_reported_as_missing() {
-    assert_eq!(faults("paymnets: []"), "line 1, column 1: unknown key `paymnets`; did you mean `payments`?");
-    assert_eq!(faults("name: x"), "line 1, column 1: the key `payments` is missing");
+    assert_eq!(
+        diagnostics("paymnets: []"),
+        "line 1, column 1: unknown key `paymnets`; did you mean `payments`?"
+    );
+    assert_eq!(diagnostics("name: x"), "line 1, column 1: the key `payments` is missing");
 }
 
 #[test]
 fn nothing_that_looks_like_an_expectation_is_dropped() {
-    let expecting = |what: &str| faults(&format!("payments: [{{expectations: {{authorization: {what}}}}}]"));
+    let expecting =
+        |what: &str| diagnostics(&format!("payments: [{{expectations: {{authorization: {what}}}}}]"));
     assert!(expecting("{outcome_parameter_set: {status: !DECLINED }}").contains("`!DECLINED` is a YAML tag"));
     assert!(expecting("{outcome_parameter_set: {APPROVED}}").contains("unknown key `APPROVED`"));
     assert!(
@@ -83,7 +87,9 @@ fn nothing_that_looks_like_an_expectation_is_dropped() {
         expecting("{data_record: {tags: {9F26}}}").contains("expected hex, or {mask, value}, found nothing")
     );
     assert!(expecting("[]").contains("expected keys with values, found a list"));
-    assert!(faults("payments: [{}]\n---\npayments: [{}]").contains("line 3, column 1: a second document"));
+    assert!(
+        diagnostics("payments: [{}]\n---\npayments: [{}]").contains("line 3, column 1: a second document")
+    );
 }
 
 #[test]
@@ -98,17 +104,17 @@ fn anchors_and_merge_keys_are_resolved() {
 fn documents_past_the_limits_are_refused() {
     let doubling = (1..30)
         .fold("a0: &a0 [x]\n".to_owned(), |text, n| format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1));
-    assert!(faults(&doubling).contains("aliases expand to more than"));
+    assert!(diagnostics(&doubling).contains("aliases expand to more than"));
     let deep = "[".repeat(40) + &"]".repeat(40);
-    assert!(faults(&deep).contains("nested more than 32"));
+    assert!(diagnostics(&deep).contains("nested more than 32"));
     assert!(read(&deep, Format::Json).unwrap_err().to_string().contains("nested more than 32"));
 }
 
 #[test]
 fn a_syntax_error_shows_the_line_with_a_caret() {
-    let fault = Document::parse("{\r\n\t\"é\": 1,\r\n\t\"b\": 2,}", Format::Json).err().unwrap();
+    let diagnostic = Document::parse("{\r\n\t\"é\": 1,\r\n\t\"b\": 2,}", Format::Json).err().unwrap();
     assert_eq!(
-        format!("{fault:#}"),
+        format!("{diagnostic:#}"),
         "line 3, column 8: not valid JSON: a trailing comma before `}`; remove it\n    3 |  \"b\": 2,}\n      |        ^"
     );
 }
@@ -124,8 +130,8 @@ proptest! {
         format in prop::sample::select(vec![Format::Json, Format::Yaml]),
     ) {
         let damaged = format!("{}{put}{}", &CLEAN[..at], CLEAN.get(at + cut..).unwrap_or_default());
-        if let Err(Diagnostics(faults)) = read(&damaged, format) {
-            prop_assert!(!faults.is_empty() && faults.iter().all(|fault| fault.place.is_some()));
+        if let Err(Diagnostics(diagnostics)) = read(&damaged, format) {
+            prop_assert!(!diagnostics.is_empty() && diagnostics.iter().all(|diagnostic| diagnostic.place.is_some()));
         }
     }
 }

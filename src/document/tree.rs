@@ -1,4 +1,4 @@
-//! A document's structure, with each node's place in the text.
+//! A document's structure, with each node's offset in the text.
 
 use std::{borrow::Cow, cell::Cell};
 
@@ -7,14 +7,14 @@ use crate::model::Key;
 
 pub const MAX_DEPTH: usize = 32;
 
-/// What is wrong with a document's syntax, and at which byte.
+/// The byte offset and the message of a syntax error.
 pub type SyntaxError = (usize, String);
 
 #[derive(Debug, Clone)]
-pub struct Node<'a> {
+pub struct DocumentNode<'a> {
     pub offset: usize,
     pub value: Value<'a>,
-    set_aside: Cell<bool>,
+    skipped: Cell<bool>,
 }
 
 #[derive(Debug, Clone)]
@@ -23,20 +23,21 @@ pub enum Value<'a> {
     /// A YAML key with nothing after it. It reads as null.
     Blank,
     Text(Cow<'a, str>),
-    List(Vec<Node<'a>>),
-    Map(Vec<(Node<'a>, Node<'a>)>),
+    List(Vec<DocumentNode<'a>>),
+    Map(Vec<(DocumentNode<'a>, DocumentNode<'a>)>),
 }
 
-impl<'a> Node<'a> {
+impl<'a> DocumentNode<'a> {
     pub fn new(offset: usize, value: Value<'a>) -> Self {
-        Self { offset, value, set_aside: Cell::new(false) }
+        Self { offset, value, skipped: Cell::new(false) }
     }
 
     pub fn is_null(&self) -> bool {
         matches!(self.value, Value::Null | Value::Blank)
     }
 
-    /// The keys at any depth whose values are blank, if they are `section` or within one.
+    /// Returns the keys with blank values that are named `section` or lie within a key of that name. `None` means
+    /// that this node is already within the section.
     pub fn blank_keys(&self, section: Option<&str>) -> Vec<&Self> {
         match &self.value {
             Value::List(items) => items.iter().flat_map(|item| item.blank_keys(section)).collect(),
@@ -63,26 +64,24 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Leaves this node out of further reading, because its fault has been found.
-    pub fn set_aside(&self) {
-        self.set_aside.set(true);
+    /// Leaves this node out of later passes, because its error has been reported.
+    pub fn skip(&self) {
+        self.skipped.set(true);
     }
 
-    pub fn is_set_aside(&self) -> bool {
-        self.set_aside.get()
+    pub fn is_skipped(&self) -> bool {
+        self.skipped.get()
     }
 
-    pub fn has_child_set_aside(&self) -> bool {
+    pub fn has_skipped_child(&self) -> bool {
         match &self.value {
-            Value::List(items) => items.iter().any(Self::is_set_aside),
-            Value::Map(entries) => {
-                entries.iter().any(|(key, value)| key.is_set_aside() || value.is_set_aside())
-            }
+            Value::List(items) => items.iter().any(Self::is_skipped),
+            Value::Map(entries) => entries.iter().any(|(key, value)| key.is_skipped() || value.is_skipped()),
             Value::Null | Value::Blank | Value::Text(_) => false,
         }
     }
 
-    /// The last child that starts at or before this offset.
+    /// Returns the last child that starts at or before this offset.
     pub fn child_at(&self, offset: usize) -> Option<(Key, &Self)> {
         match &self.value {
             Value::List(items) => items
@@ -98,7 +97,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// The value under a key of a map, or at an index of a list.
+    /// Returns the value under a key of a map, or at an index of a list.
     pub fn child(&self, step: &str) -> Option<&Self> {
         match &self.value {
             Value::Map(entries) => {
@@ -110,8 +109,8 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// The node at the end of a path. A step that is not in the text is passed over: it may be
-    /// index 0 of a list that was written as a single value.
+    /// Returns the node at the end of a path. A step that is not in the text is ignored, since it may be index 0 of
+    /// a list that was written as a single value.
     pub fn nearest(&self, path: &KeyPath) -> &Self {
         path.steps().fold(self, |node, step| node.child(step).unwrap_or(node))
     }

@@ -1,18 +1,18 @@
-//! YAML text to a tree, with anchors and merge keys resolved.
+//! Parses YAML text into a tree, and resolves anchors and merge keys.
 
 use std::collections::{HashMap, HashSet};
 
 use granit_parser::{Event, Marker, Parser, StrInput};
 
-use super::tree::{MAX_DEPTH, Node, SyntaxError, Value, too_deep};
+use super::tree::{DocumentNode, MAX_DEPTH, SyntaxError, Value, too_deep};
 
 /// How much anchors and aliases may copy, counting each node and each byte of text as one.
 const MAX_COPIED: usize = 1_000_000;
 
-pub fn parse(text: &str) -> Result<Node<'_>, SyntaxError> {
+pub fn parse(text: &str) -> Result<DocumentNode<'_>, SyntaxError> {
     let mut builder =
-        Builder { text, parser: Parser::new_from_str(text), anchors: HashMap::new(), copied: 0 };
-    let root = builder.node(0)?.unwrap_or(Node::new(0, Value::Null));
+        TreeBuilder { text, parser: Parser::new_from_str(text), anchors: HashMap::new(), copied: 0 };
+    let root = builder.node(0)?.unwrap_or(DocumentNode::new(0, Value::Null));
     while let Some(next) = builder.node(0)? {
         if !next.is_null() {
             return Err((next.offset, "a second document starts here; a file holds one".to_owned()));
@@ -21,21 +21,22 @@ pub fn parse(text: &str) -> Result<Node<'_>, SyntaxError> {
     Ok(root)
 }
 
-struct Builder<'a> {
+struct TreeBuilder<'a> {
     text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
-    anchors: HashMap<usize, Node<'a>>,
+    anchors: HashMap<usize, DocumentNode<'a>>,
     copied: usize,
 }
 
-impl<'a> Builder<'a> {
-    /// The next node, or `None` at the end of a list, a map or the text.
-    fn node(&mut self, depth: usize) -> Result<Option<Node<'a>>, SyntaxError> {
+impl<'a> TreeBuilder<'a> {
+    /// Returns the next node, or `None` at the end of a list, a map or the text.
+    fn node(&mut self, depth: usize) -> Result<Option<DocumentNode<'a>>, SyntaxError> {
         let Some((event, offset)) = self.event()? else { return Ok(None) };
         if depth > MAX_DEPTH {
             return Err(too_deep(offset));
         }
-        // `!DECLINED` looks like "not declined", but is a YAML tag on nothing, which would check nothing.
+        // `!DECLINED` looks like "not declined", but YAML reads it as a tag on an empty value, which checks
+        // nothing.
         if let Some(tag) = event.tag().filter(|tag| !tag.is_yaml_core_schema_tag("str")) {
             return Err((offset, format!("`{}` is a YAML tag, which has no meaning here", tag.original())));
         }
@@ -43,7 +44,7 @@ impl<'a> Builder<'a> {
         let value = match event {
             Event::Scalar { value, style, tag, .. } => match &*value {
                 _ if !style.is_plain() || tag.is_some() => Value::Text(value),
-                // The parser also gives `~` where nothing is written.
+                // The parser also reports `~` for an empty value, so the text is needed to tell the two apart.
                 "~" if self.text.as_bytes().get(offset) == Some(&b'~') => Value::Null,
                 "" | "~" => Value::Blank,
                 "null" | "Null" | "NULL" => Value::Null,
@@ -58,14 +59,14 @@ impl<'a> Builder<'a> {
                     .anchors
                     .get(&anchor_id)
                     .ok_or((offset, "an alias within its own anchor".to_owned()))?;
-                charge(&mut self.copied, node, depth, offset)?;
+                count_copy(&mut self.copied, node, depth, offset)?;
                 node.value.clone()
             }
             _ => return Err((offset, "not valid YAML".to_owned())),
         };
-        let node = Node::new(offset, value);
+        let node = DocumentNode::new(offset, value);
         if let Some(anchor) = anchor {
-            charge(&mut self.copied, &node, depth, offset)?;
+            count_copy(&mut self.copied, &node, depth, offset)?;
             self.anchors.insert(anchor, node.clone());
         }
         Ok(Some(node))
@@ -91,15 +92,15 @@ impl<'a> Builder<'a> {
     fn map(&mut self, depth: usize) -> Result<Value<'a>, SyntaxError> {
         let (mut entries, mut sources) = (Vec::new(), Vec::new());
         while let Some(key) = self.node(depth)? {
-            let value = self.node(depth)?.unwrap_or(Node::new(key.offset, Value::Blank));
+            let value = self.node(depth)?.unwrap_or(DocumentNode::new(key.offset, Value::Blank));
             match (key.text(), value) {
-                (Some("<<"), Node { value: Value::List(maps), .. }) => sources.extend(maps),
+                (Some("<<"), DocumentNode { value: Value::List(maps), .. }) => sources.extend(maps),
                 (Some("<<"), map) => sources.push(map),
                 (_, value) => entries.push((key, value)),
             }
         }
         if !sources.is_empty() {
-            let name = |key: &Node<'_>| key.text().map(str::to_owned);
+            let name = |key: &DocumentNode<'_>| key.text().map(str::to_owned);
             let mut taken: HashSet<_> = entries.iter().map(|(key, _)| name(key)).collect();
             for source in sources {
                 let Value::Map(merged) = source.value else {
@@ -113,7 +114,12 @@ impl<'a> Builder<'a> {
 }
 
 /// Counts a copy of `node`, placed at `depth`, against the limits.
-fn charge(copied: &mut usize, node: &Node<'_>, depth: usize, offset: usize) -> Result<(), SyntaxError> {
+fn count_copy(
+    copied: &mut usize,
+    node: &DocumentNode<'_>,
+    depth: usize,
+    offset: usize,
+) -> Result<(), SyntaxError> {
     *copied += 1 + node.text().map_or(0, str::len);
     if *copied > MAX_COPIED {
         return Err((
@@ -124,7 +130,7 @@ fn charge(copied: &mut usize, node: &Node<'_>, depth: usize, offset: usize) -> R
     if depth > MAX_DEPTH {
         return Err(too_deep(offset));
     }
-    let mut child = |child| charge(copied, child, depth + 1, offset);
+    let mut child = |child| count_copy(copied, child, depth + 1, offset);
     match &node.value {
         Value::List(items) => items.iter().try_for_each(child),
         Value::Map(entries) => {

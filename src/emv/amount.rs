@@ -27,10 +27,10 @@ pub enum AmountError {
 }
 
 impl Amount {
-    /// The value of tag 9F02.
+    /// Returns the value of tag 9F02.
     pub fn encode(&self, currency: Currency) -> Result<Vec<u8>, AmountError> {
         let places = usize::from(currency.exponent);
-        // `1.000` may mean a thousand, so surplus zeros pass only where they cannot be a group.
+        // Trailing zeros are dropped, except from three decimals: `1.000` may have been meant as a thousand.
         let fraction =
             if self.fraction.len() == 3 { &self.fraction } else { self.fraction.trim_end_matches('0') };
         if fraction.len() > places {
@@ -69,14 +69,14 @@ impl fmt::Display for Amount {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Currency {
     iso: iso_currency::Currency,
-    /// The number of decimal places; the value of tag 5F36.
+    /// The number of decimal places, which is the value of tag 5F36.
     pub exponent: u8,
 }
 
 text_type!(Currency, "An ISO 4217 currency, by its letters (EUR) or its number (978)");
 
 impl Currency {
-    /// The value of tag 5F2A.
+    /// Returns the value of tag 5F2A.
     pub fn encode(self) -> Vec<u8> {
         hex::decode(format!("{:04}", self.iso.numeric())).expect("four decimal digits are hex")
     }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Kept, List, Section, Tag, Tlv, schemes::Scheme};
+use super::{List, MaskedText, Section, Tag, Tlv, schemes::Scheme};
 use crate::text::plural;
 
 #[derive(Default, Serialize)]
@@ -34,9 +34,9 @@ impl DecodedList {
         Self::in_scheme(list, Scheme::of(list))
     }
 
-    /// `None` if what was kept is not hex.
-    pub fn of_kept(kept: &Kept) -> Option<Self> {
-        kept.tlv().as_ref().map(Self::new)
+    /// Returns `None` if the text was withheld or is not hex.
+    pub fn of_masked(stored: &MaskedText) -> Option<Self> {
+        stored.tlv().as_ref().map(Self::new)
     }
 
     fn in_scheme(list: &List, scheme: Option<Scheme>) -> Self {

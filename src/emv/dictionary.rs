@@ -2,10 +2,10 @@
 
 use super::{Currency, Tag, layouts::CVM_LIST};
 use crate::text::plural;
-use Format::*;
+use ValueFormat::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Format {
+enum ValueFormat {
     Binary,
     Text,
     /// Decimal digits, two to a byte.
@@ -27,7 +27,7 @@ impl Tag {
         self.entry().is_some()
     }
 
-    /// The tag that people call TVR, or the like.
+    /// Returns the tag that has this common abbreviation, such as TVR.
     pub fn abbreviated(name: &str) -> Option<Self> {
         let known = [
             ("AIP", 0x82),
@@ -46,7 +46,7 @@ impl Tag {
         TAGS.iter().map(|(tag, name, _)| (Self(*tag), *name))
     }
 
-    /// Why a value of this tag cannot have this many bytes in any kernel.
+    /// Returns an error if no kernel allows a value of this length for this tag.
     pub fn check_length(self, length: usize) -> Result<(), String> {
         // Mastercard's 9F66 is a bitmap for mag-stripe mode, and JCB's 9F53 an interchange profile.
         let is_another_kernels = matches!((self.0, length), (0x9F66, 2) | (0x9F53, 3));
@@ -60,7 +60,7 @@ impl Tag {
         Err(format!("{self} has {wanted}, and this value has {length}"))
     }
 
-    /// The length of every value of this tag, if it has one and the dictionary knows it.
+    /// Returns the length that every value of this tag has, if it is fixed and known.
     pub fn fixed_length(self) -> Option<usize> {
         match (self.0, self.entry()?.1) {
             (0x8E | 0x9F8205 | 0xDF8116, _) => None,
@@ -81,7 +81,7 @@ impl Tag {
         self.entry().is_some_and(|(_, format)| format == Date)
     }
 
-    /// Whether only a card or a kernel gives it a value, in the course of a payment.
+    /// Whether the tag gets its value only from a card or a kernel, during a payment.
     pub fn is_result(self) -> bool {
         matches!(
             self.0,
@@ -120,8 +120,8 @@ impl Tag {
         )
     }
 
-    /// Whether a correct terminal may give another value for the same test: a clock, a counter, a random
-    /// number, a cryptogram over these, or the terminal's own identity.
+    /// Whether the value may differ between two correct runs of one test. This is so for clocks, counters, random
+    /// numbers, cryptograms over them, and the terminal's own identity.
     pub fn is_volatile(self) -> bool {
         matches!(
             self.0,
@@ -145,7 +145,7 @@ impl Tag {
         )
     }
 
-    /// The value in plain words, where hex is not the best way to read it.
+    /// Returns the value in plain words, for tags whose values are hard to read in hex.
     pub fn meaning(self, value: &[u8]) -> Option<String> {
         let decimal = || hex::encode(value).parse::<u64>().ok();
         match (self.entry()?.1, value) {
@@ -172,7 +172,7 @@ impl Tag {
         }
     }
 
-    fn entry(self) -> Option<(&'static str, Format)> {
+    fn entry(self) -> Option<(&'static str, ValueFormat)> {
         let index = TAGS.binary_search_by_key(&self.0, |entry| entry.0).ok()?;
         Some((TAGS[index].1, TAGS[index].2))
     }
@@ -187,8 +187,9 @@ const TRANSACTION_TYPES: &[(u8, &str)] = &[
     (0x21, "deposit"),
 ];
 
-/// In order of tag. A tag that card schemes use for different things has all its names here, and each in `schemes.rs`.
-const TAGS: &[(u64, &str, Format)] = &[
+/// The known tags, sorted for binary search. A tag that card schemes use for different things has all its names in
+/// one entry here, and `schemes.rs` has the name for each scheme.
+const TAGS: &[(u64, &str, ValueFormat)] = &[
     (0x42, "Issuer Identification Number", Binary),
     (0x4F, "Application Identifier (ADF Name)", Binary),
     (0x50, "Application Label", Text),

@@ -4,7 +4,7 @@ use std::{fmt, ops::Deref, str::FromStr};
 
 use crate::text::text_type;
 
-/// Bytes that read as hex in either case, with any white space, and display in upper case.
+/// Bytes that are parsed from hex in either case with any white space, and displayed in upper case.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Hex(pub Vec<u8>);
 
@@ -19,9 +19,9 @@ pub enum HexError {
 }
 
 impl Hex {
-    /// Also reads hex as tools print it: with `:`, `,` or `-` between the bytes, or `0x` before each.
+    /// Parses hex as tools print it, allowing `:`, `,` or `-` between the bytes and `0x` before each.
     pub fn pasted(text: &str) -> Result<Self, HexError> {
-        // Spaces take the separators' place, so that an error's position is still right.
+        // Separators are replaced by spaces, so that an error still has the right position.
         text.trim_start_matches('\u{FEFF}').replace("0x", "  ").replace([':', ',', '-'], " ").parse()
     }
 }

@@ -1,30 +1,37 @@
-//! What the bits of the tags that people read by hand mean, from EMV Books 3 and 4 and Contactless Books A, C-2 and C-3.
+//! The meaning of each bit of the common bit-coded tags, from EMV Books 3 and 4 and Contactless Books A, C-2 and
+//! C-3.
 
 use super::Tag;
 
-/// The bits of a byte under a mask, with names for their values. With no names it is a flag.
-pub struct Bits {
+/// The bits of a byte under a mask, with names for their values. A group without names is a flag.
+pub struct BitGroup {
     pub mask: u8,
     pub label: &'static str,
     pub names: &'static [(u8, &'static str)],
 }
 
-/// One byte.
-pub enum Byte {
-    /// A name for each bit from the highest; an empty one is reserved.
+/// The layout of one byte.
+pub enum ByteLayout {
+    /// A name for each bit, starting at the highest. An empty name marks a reserved bit.
     Flags(&'static [&'static str]),
-    Groups(&'static [Bits]),
+    Groups(&'static [BitGroup]),
 }
 
-use Byte::{Flags, Groups};
+use ByteLayout::{Flags, Groups};
 
-const fn bits(mask: u8, label: &'static str, names: &'static [(u8, &'static str)]) -> Bits {
-    Bits { mask, label, names }
+const fn bits(mask: u8, label: &'static str, names: &'static [(u8, &'static str)]) -> BitGroup {
+    BitGroup { mask, label, names }
+}
+
+/// Returns the name of a code, or the code as two hex digits if it has no name.
+pub fn name_or_hex(names: &[(u8, &str)], code: u8) -> String {
+    let named = names.iter().find(|(known, _)| *known == code);
+    named.map_or_else(|| format!("{code:02X}"), |(_, name)| (*name).to_owned())
 }
 
 pub const CVM_LIST: Tag = Tag(0x8E);
 
-pub fn of(tag: Tag) -> &'static [Byte] {
+pub fn of(tag: Tag) -> &'static [ByteLayout] {
     match tag.0 {
         0x95 | 0x9F0D..=0x9F0F | 0x9F820B | 0x9F820C | 0xDF8120..=0xDF8122 => TVR,
         0x9B => TSI,
@@ -43,7 +50,7 @@ pub fn of(tag: Tag) -> &'static [Byte] {
     }
 }
 
-const TVR: &[Byte] = &[
+const TVR: &[ByteLayout] = &[
     Flags(&[
         "offline data authentication was not performed",
         "SDA failed",
@@ -90,7 +97,7 @@ const TVR: &[Byte] = &[
     ]),
 ];
 
-const TSI: &[Byte] = &[
+const TSI: &[ByteLayout] = &[
     Flags(&[
         "offline data authentication was performed",
         "cardholder verification was performed",
@@ -102,7 +109,7 @@ const TSI: &[Byte] = &[
     Flags(&[]),
 ];
 
-const AIP: &[Byte] = &[
+const AIP: &[ByteLayout] = &[
     Flags(&[
         "",
         "SDA supported",
@@ -116,7 +123,7 @@ const AIP: &[Byte] = &[
     Flags(&["EMV mode supported", "", "", "", "", "", "", "relay resistance protocol supported"]),
 ];
 
-const AUC: &[Byte] = &[
+const AUC: &[ByteLayout] = &[
     Flags(&[
         "domestic cash",
         "international cash",
@@ -130,7 +137,7 @@ const AUC: &[Byte] = &[
     Flags(&["domestic cashback", "international cashback"]),
 ];
 
-const CAPABILITIES: &[Byte] = &[
+const CAPABILITIES: &[ByteLayout] = &[
     Flags(&["manual key entry", "magnetic stripe", "IC with contacts"]),
     Flags(&[
         "plaintext PIN for the card to verify",
@@ -142,7 +149,7 @@ const CAPABILITIES: &[Byte] = &[
     Flags(&["SDA", "DDA", "card capture", "", "CDA"]),
 ];
 
-const ADDITIONAL_CAPABILITIES: &[Byte] = &[
+const ADDITIONAL_CAPABILITIES: &[ByteLayout] = &[
     Flags(&["cash", "goods", "services", "cashback", "inquiry", "transfer", "payment", "administrative"]),
     Flags(&["cash deposit"]),
     Flags(&["numeric keys", "alphabetic and special keys", "command keys", "function keys"]),
@@ -168,7 +175,7 @@ const ADDITIONAL_CAPABILITIES: &[Byte] = &[
     ]),
 ];
 
-const TTQ: &[Byte] = &[
+const TTQ: &[ByteLayout] = &[
     Flags(&[
         "mag-stripe mode supported",
         "",
@@ -184,7 +191,7 @@ const TTQ: &[Byte] = &[
     Flags(&[]),
 ];
 
-const CTQ: &[Byte] = &[
+const CTQ: &[ByteLayout] = &[
     Flags(&[
         "online PIN required",
         "signature required",
@@ -197,7 +204,7 @@ const CTQ: &[Byte] = &[
     Flags(&["consumer device CVM performed", "issuer update processing supported"]),
 ];
 
-const CID: &[Byte] = &[Groups(&[
+const CID: &[ByteLayout] = &[Groups(&[
     bits(0xC0, "cryptogram", &[(0x00, "AAC"), (0x40, "TC"), (0x80, "ARQC")]),
     bits(0x30, "payment system's own", &[(0, "none")]),
     bits(0x08, "advice required", &[]),
@@ -213,8 +220,8 @@ const CID: &[Byte] = &[Groups(&[
     ),
 ])];
 
-/// Its first two bytes are also a rule of a CVM list.
-pub const CVM_RESULTS: &[Byte] = &[
+/// The layout of tag 9F34. A rule of a CVM list has the layout of its first two bytes.
+pub const CVM_RESULTS: &[ByteLayout] = &[
     Groups(&[
         bits(0x40, "go on to the next rule if this fails", &[]),
         bits(

@@ -1,9 +1,9 @@
 //! The three structures in which a kernel reports its decision, field by field.
 
-use super::{Hex, Reading, Section, Span, Tag};
+use super::{Extent, Hex, Reading, Section, Tag, layouts::name_or_hex};
 use crate::text::{Unknown, excerpt, named_enum, same_name};
 
-/// How a field that does not apply is written.
+/// The name for a field that does not apply.
 pub const NOT_APPLICABLE: &str = "N/A";
 pub const APPROVED: &str = "APPROVED";
 pub const DECLINED: &str = "DECLINED";
@@ -21,7 +21,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// The decision as a terminal states it to Switcloud, beside its kernel's own outcome.
+    /// The decision that a terminal sends to Switcloud, separately from its kernel's outcome parameter set.
     pub enum OutcomeStatus as "outcome status" {
         Undefined = "UNDEFINED",
         Approved = "APPROVED",
@@ -40,7 +40,7 @@ impl Structure {
         Self::ALL.iter().copied().find(|structure| structure.tags().contains(&tag))
     }
 
-    /// The structure's tag in kernel 2, which most other kernels use too, and in kernel 8.
+    /// Returns the structure's two tags: that of kernel 2, which most kernels use, and that of kernel 8.
     pub fn tags(self) -> &'static [Tag] {
         match self {
             Self::Outcome => &[Tag::OUTCOME, Tag::KERNEL_8_OUTCOME],
@@ -49,7 +49,7 @@ impl Structure {
         }
     }
 
-    pub fn fields(self) -> &'static [Field] {
+    pub fn fields(self) -> &'static [StructureField] {
         match self {
             Self::Outcome => OUTCOME_FIELDS,
             Self::Error => ERROR_FIELDS,
@@ -57,14 +57,14 @@ impl Structure {
         }
     }
 
-    pub fn field(self, name: &str) -> Result<&'static Field, Unknown> {
+    pub fn field(self, name: &str) -> Result<&'static StructureField, Unknown> {
         let found = self.fields().iter().find(|field| same_name(field.name, name));
         found.ok_or_else(|| Unknown::new("key", name, self.fields().iter().map(|field| field.name)))
     }
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Field {
+pub struct StructureField {
     pub name: &'static str,
     /// The first byte, counted from 1 as the kernel specifications do.
     byte: usize,
@@ -75,7 +75,7 @@ pub struct Field {
 enum Coding {
     /// The bits of one byte under a mask, with names for the known values.
     Coded(u8, &'static [(u8, &'static str)]),
-    /// One bit, with names for set and clear.
+    /// One bit, with a name for when it is set and one for when it is clear.
     Flag(u8, [&'static str; 2]),
     /// This many bytes, shown as hex.
     Bytes(usize),
@@ -89,17 +89,17 @@ pub enum ValueError {
     Digits { field: &'static str, digits: usize, written: String },
 }
 
-impl Field {
-    /// The field in a structure's value, or `None` if the value ends before it. A code without a
-    /// name is two hex digits, so that it can never be taken for the `start` named `A`.
+impl StructureField {
+    /// Reads this field from a structure's value, or returns `None` if the value is too short. A code that has no
+    /// name is returned as two hex digits, so that it cannot be confused with the `start` value `A`.
     pub fn read(&self, value: &[u8]) -> Option<String> {
         self.show(value.get(self.byte - 1..)?)
     }
 
     pub(super) fn section(&self, value: &[u8]) -> Option<Section> {
         let span = match self.coding {
-            Coding::Coded(mask, _) | Coding::Flag(mask, _) => Span::Bits(mask),
-            Coding::Bytes(count) => Span::Bytes(count),
+            Coding::Coded(mask, _) | Coding::Flag(mask, _) => Extent::Bits(mask),
+            Coding::Bytes(count) => Extent::Bytes(count),
         };
         Some(Section { byte: self.byte, span, label: self.name, reading: Reading::Value(self.read(value)?) })
     }
@@ -108,15 +108,11 @@ impl Field {
         Some(match self.coding {
             Coding::Bytes(count) => hex::encode_upper(bytes.get(..count)?),
             Coding::Flag(bit, [set, clear]) => if bytes.first()? & bit == 0 { clear } else { set }.to_owned(),
-            Coding::Coded(mask, names) => {
-                let code = bytes.first()? & mask;
-                let named = names.iter().find(|(known, _)| *known == code);
-                named.map_or_else(|| format!("{code:02X}"), |(_, name)| (*name).to_owned())
-            }
+            Coding::Coded(mask, names) => name_or_hex(names, bytes.first()? & mask),
         })
     }
 
-    /// What [`Self::read`] gives for the value that someone wrote.
+    /// Converts a value that a user wrote to the spelling that [`Self::read`] returns.
     pub fn spell(&self, written: &str) -> Result<String, ValueError> {
         if let Some(name) = self.names().into_iter().find(|name| same_name(name, written)) {
             return Ok(name.to_owned());
@@ -134,7 +130,7 @@ impl Field {
         Ok(shown.ok_or_else(|| Unknown::new(self.name, written, self.names()))?)
     }
 
-    /// The values that have names.
+    /// Returns the names of the field's known values.
     pub fn names(&self) -> Vec<&'static str> {
         match self.coding {
             Coding::Coded(_, names) => names.iter().map(|(_, name)| *name).collect(),
@@ -150,23 +146,23 @@ pub fn asks_for_restart(outcome: &[u8]) -> bool {
         || matches!(STATUS.read(outcome).as_deref(), Some(TRY_AGAIN | SELECT_NEXT))
 }
 
-const fn nibble(name: &'static str, byte: usize, names: &'static [(u8, &'static str)]) -> Field {
-    Field { name, byte, coding: Coding::Coded(0xF0, names) }
+const fn nibble(name: &'static str, byte: usize, names: &'static [(u8, &'static str)]) -> StructureField {
+    StructureField { name, byte, coding: Coding::Coded(0xF0, names) }
 }
 
-const fn code(name: &'static str, byte: usize, names: &'static [(u8, &'static str)]) -> Field {
-    Field { name, byte, coding: Coding::Coded(0xFF, names) }
+const fn code(name: &'static str, byte: usize, names: &'static [(u8, &'static str)]) -> StructureField {
+    StructureField { name, byte, coding: Coding::Coded(0xFF, names) }
 }
 
-const fn flag(name: &'static str, byte: usize, bit: u8) -> Field {
-    Field { name, byte, coding: Coding::Flag(bit, ["true", "false"]) }
+const fn flag(name: &'static str, byte: usize, bit: u8) -> StructureField {
+    StructureField { name, byte, coding: Coding::Flag(bit, ["true", "false"]) }
 }
 
-const fn bytes(name: &'static str, byte: usize, count: usize) -> Field {
-    Field { name, byte, coding: Coding::Bytes(count) }
+const fn bytes(name: &'static str, byte: usize, count: usize) -> StructureField {
+    StructureField { name, byte, coding: Coding::Bytes(count) }
 }
 
-pub const STATUS: Field = nibble(
+pub const STATUS: StructureField = nibble(
     "status",
     1,
     &[
@@ -181,10 +177,10 @@ pub const STATUS: Field = nibble(
     ],
 );
 
-pub const START: Field =
+pub const START: StructureField =
     nibble("start", 2, &[(0x00, "A"), (0x10, "B"), (0x20, "C"), (0x30, "D"), (0xF0, NOT_APPLICABLE)]);
 
-const OUTCOME_FIELDS: &[Field] = &[
+const OUTCOME_FIELDS: &[StructureField] = &[
     STATUS,
     START,
     nibble("online_response_data", 3, &[(0xF0, NOT_APPLICABLE)]),
@@ -203,13 +199,13 @@ const OUTCOME_FIELDS: &[Field] = &[
     flag("ui_request_on_restart_present", 5, 0x40),
     flag("data_record_present", 5, 0x20),
     flag("discretionary_data_present", 5, 0x10),
-    Field { name: "receipt", byte: 5, coding: Coding::Flag(0x08, ["YES", NOT_APPLICABLE]) },
+    StructureField { name: "receipt", byte: 5, coding: Coding::Flag(0x08, ["YES", NOT_APPLICABLE]) },
     nibble("alternate_interface_preference", 6, &[(0xF0, NOT_APPLICABLE)]),
     code("field_off_request", 7, &[(0xFF, NOT_APPLICABLE)]),
     bytes("removal_timeout", 8, 1),
 ];
 
-const ERROR_FIELDS: &[Field] = &[
+const ERROR_FIELDS: &[StructureField] = &[
     code("l1", 1, &[(0, "OK"), (1, "TIME OUT ERROR"), (2, "TRANSMISSION ERROR"), (3, "PROTOCOL ERROR")]),
     code(
         "l2",
@@ -241,7 +237,7 @@ const ERROR_FIELDS: &[Field] = &[
     code("message_on_error", 6, MESSAGES),
 ];
 
-const USER_INTERFACE_FIELDS: &[Field] = &[
+const USER_INTERFACE_FIELDS: &[StructureField] = &[
     code("message_identifier", 1, MESSAGES),
     code(
         "status",

@@ -27,7 +27,8 @@ impl FromStr for Pasted {
     fn from_str(text: &str) -> Result<Self, PasteError> {
         let bytes = Hex::pasted(text)?;
         let whole = tlv::parse(&bytes);
-        // Some status words also read as an empty element. Then 9000 is taken for a status word, and 6F00 is not.
+        // Some status words are also valid empty elements. 9000 is then read as a status word, but a known tag such
+        // as 6F00 is read as an element.
         let ends_in_known_tag =
             whole.as_ref().is_ok_and(|list| list.elements.last().is_some_and(|last| last.tag.is_known()));
         let split = match *bytes {
@@ -49,7 +50,7 @@ impl FromStr for Pasted {
 pub struct StatusWord(pub [u8; 2]);
 
 impl StatusWord {
-    /// What ISO 7816-4 and EMV say that it means.
+    /// Returns the meaning that ISO 7816-4 and EMV give this status word.
     pub fn meaning(self) -> Option<&'static str> {
         Some(match self.0 {
             [0x90, 0x00] => "success",

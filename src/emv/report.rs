@@ -1,4 +1,4 @@
-//! What a terminal reports about a payment, and the form in which it may be kept.
+//! What a terminal reports about a payment, before masking.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -32,8 +32,8 @@ impl Log {
     }
 }
 
-/// A terminal's report, as it wrote it. This has neither `Serialize` nor `Debug`: the only way from
-/// here to the store or a log is through [`Kept`].
+/// A terminal's report, as the terminal wrote it. It has neither `Serialize` nor `Debug`, so it cannot reach the
+/// store or a log until it has been turned into [`MaskedText`].
 #[derive(Clone, Default)]
 pub struct RawReport {
     pub outcome_status: Option<OutcomeStatus>,
@@ -44,7 +44,7 @@ pub struct RawReport {
     pub logs: BTreeMap<Log, String>,
 }
 
-/// The value of each outcome parameter set in an authorization or a completion, in order.
+/// Returns the value of each outcome parameter set in an authorization or a completion, in order.
 pub fn outcomes_in(part: Option<&str>) -> Vec<Hex> {
     let list = tlv::read(&part.unwrap_or_default().parse::<Hex>().unwrap_or_default());
     let outcomes = list.walk().filter(|element| Structure::of(element.tag) == Some(Structure::Outcome));
@@ -52,7 +52,7 @@ pub fn outcomes_in(part: Option<&str>) -> Vec<Hex> {
 }
 
 impl RawReport {
-    /// The value of each outcome parameter set, in the order in which the kernel gave them.
+    /// Returns the value of each outcome parameter set, in the order in which the kernel reported them.
     pub fn outcomes(&self) -> Vec<Hex> {
         [&self.authorization, &self.completion].iter().flat_map(|part| outcomes_in(part.as_deref())).collect()
     }
@@ -61,7 +61,8 @@ impl RawReport {
 /// Text that is safe to store. In TLV, `*` stands for each masked digit; text that cannot be masked
 /// is kept as its length and hash.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Kept(#[schema(inline)] Form);
+#[schema(as = MaskedText)]
+pub struct MaskedText(#[schema(inline)] Form);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged)]
@@ -70,12 +71,12 @@ enum Form {
     Withheld { length: usize, sha256: String },
 }
 
-impl Kept {
+impl MaskedText {
     pub(super) fn masked(text: String) -> Self {
         Self(Form::Text(text))
     }
 
-    /// Keeps text that may hold card data in a form that we do not know.
+    /// Wraps text of an unknown format. It may hold card data, so full masking withholds it.
     pub fn opaque(text: &str, masking: Masking) -> Self {
         match masking {
             Masking::Full => Self::withheld(text),
@@ -83,6 +84,7 @@ impl Kept {
         }
     }
 
+    /// Keeps only the length and the hash of these bytes.
     pub fn withheld(bytes: impl AsRef<[u8]>) -> Self {
         Self(Form::Withheld { length: bytes.as_ref().len(), sha256: hex::encode(Sha256::digest(bytes)) })
     }
@@ -94,13 +96,13 @@ impl Kept {
         }
     }
 
-    /// `None` if the text was withheld, or is not hex.
+    /// Reads the text as TLV. Returns `None` if the text was withheld or is not hex.
     pub fn tlv(&self) -> Option<List> {
         tlv::read_masked(self.text()?)
     }
 }
 
-impl fmt::Display for Kept {
+impl fmt::Display for MaskedText {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Form::Text(text) => f.write_str(text),

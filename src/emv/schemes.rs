@@ -34,7 +34,7 @@ const NAMES: &[(u64, Scheme, &str)] = &[
 ];
 
 impl Scheme {
-    /// The scheme of the applications that a list names, unless it names those of several schemes.
+    /// Returns the scheme of the AIDs in a list, or `None` if they belong to no known scheme or to several.
     pub fn of(list: &List) -> Option<Self> {
         let aids = list.walk().filter(|element| AID_TAGS.contains(&element.tag));
         let mut schemes = aids.filter_map(|aid| match *aid.value {
@@ -47,7 +47,7 @@ impl Scheme {
         schemes.next().filter(|first| schemes.all(|other| other == *first))
     }
 
-    /// The name of a tag that this scheme uses in a way of its own.
+    /// Returns the scheme's name for a tag that has a special meaning in this scheme.
     pub fn name_of(self, tag: Tag) -> Option<&'static str> {
         NAMES.iter().find(|entry| (entry.0, entry.1) == (tag.0, self)).map(|entry| entry.2)
     }

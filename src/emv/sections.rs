@@ -1,26 +1,26 @@
-//! A tag's value, taken apart into its bits and bytes.
+//! Splits a tag's value into named bits and bytes.
 
 use std::{collections::BTreeMap, fmt};
 
 use super::{
     Tag,
-    layouts::{self, Bits, Byte, CVM_LIST, CVM_RESULTS},
+    layouts::{self, BitGroup, ByteLayout, CVM_LIST, CVM_RESULTS},
     outcome::Structure,
 };
 
 /// Some bits of one byte, or some whole bytes.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Section {
-    /// From 1.
+    /// The number of the first byte, counted from 1.
     pub byte: usize,
-    pub span: Span,
+    pub span: Extent,
     pub label: &'static str,
     pub reading: Reading,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Span {
-    /// Under this mask.
+pub enum Extent {
+    /// The bits of one byte under this mask.
     Bits(u8),
     Bytes(usize),
 }
@@ -33,21 +33,21 @@ pub enum Reading {
 }
 
 impl Section {
-    /// `byte 1, bit 8`, with bits counted from 1 at the lowest as EMV does.
+    /// Returns a position such as `byte 1, bit 8`. As in EMV, bit 1 is the lowest.
     pub fn place(&self) -> String {
         match self.span {
-            Span::Bits(0xFF) | Span::Bytes(1) => format!("byte {}", self.byte),
-            Span::Bytes(count) => format!("bytes {}-{}", self.byte, self.byte + count - 1),
-            Span::Bits(mask) if mask.count_ones() == 1 => {
+            Extent::Bits(0xFF) | Extent::Bytes(1) => format!("byte {}", self.byte),
+            Extent::Bytes(count) => format!("bytes {}-{}", self.byte, self.byte + count - 1),
+            Extent::Bits(mask) if mask.count_ones() == 1 => {
                 format!("byte {}, bit {}", self.byte, mask.ilog2() + 1)
             }
-            Span::Bits(mask) => {
+            Extent::Bits(mask) => {
                 format!("byte {}, bits {}-{}", self.byte, mask.ilog2() + 1, mask.trailing_zeros() + 1)
             }
         }
     }
 
-    /// All but a flag that is clear.
+    /// Whether the section is anything other than a clear flag.
     pub fn is_worth_showing(&self) -> bool {
         self.reading != Reading::Flag(false)
     }
@@ -73,15 +73,17 @@ impl fmt::Display for Section {
 }
 
 impl Tag {
-    /// How long a value with all its sections is. Zero for a tag that has none.
+    /// Returns the length of a value that has all the tag's sections, or zero if the tag has none.
     pub fn sectioned_length(self) -> usize {
         let end = |section: &Section| {
-            section.byte + if let Span::Bytes(count) = section.span { count - 1 } else { 0 }
+            section.byte + if let Extent::Bytes(count) = section.span { count - 1 } else { 0 }
         };
-        self.sections(&[0; 32][..if self == CVM_LIST { 10 } else { 32 }]).iter().map(end).max().unwrap_or(0)
+        // A CVM list has no fixed length, so it counts as its two amounts and one rule.
+        let zeros: &[u8] = if self == CVM_LIST { &[0; 10] } else { &[0; 32] };
+        self.sections(zeros).iter().map(end).max().unwrap_or(0)
     }
 
-    /// As many of the tag's sections as the value has bytes for. Every bit of such a byte is in one.
+    /// Returns the sections that the value is long enough for. Bits without a name become "reserved" flags.
     pub fn sections(self, value: &[u8]) -> Vec<Section> {
         let mut sections = Vec::new();
         if let Some(structure) = Structure::of(self) {
@@ -92,7 +94,7 @@ impl Tag {
             {
                 sections.push(Section {
                     byte,
-                    span: Span::Bytes(4),
+                    span: Extent::Bytes(4),
                     label,
                     reading: Reading::Value(u32::from_be_bytes(*amount).to_string()),
                 });
@@ -101,25 +103,24 @@ impl Tag {
         } else {
             describe(layouts::of(self).iter().zip(value).zip(1..), &mut sections);
         }
-        let named = sections.iter().filter_map(|section| {
-            if let Span::Bits(mask) = section.span { Some((section.byte, mask)) } else { None }
-        });
-        let covered = named.fold(BTreeMap::new(), |mut covered, (byte, mask)| {
-            *covered.entry(byte).or_insert(0) |= mask;
-            covered
-        });
+        let mut covered = BTreeMap::new();
+        for section in &sections {
+            if let Extent::Bits(mask) = section.span {
+                *covered.entry(section.byte).or_insert(0) |= mask;
+            }
+        }
         for (byte, mask) in covered {
             sections.extend(
                 each_bit().filter(|bit| mask & bit == 0).map(|bit| flag(byte, bit, "", value[byte - 1])),
             );
         }
         sections.sort_by_key(|section| {
-            (section.byte, if let Span::Bits(mask) = section.span { !mask } else { 0 })
+            (section.byte, if let Extent::Bits(mask) = section.span { !mask } else { 0 })
         });
         sections
     }
 
-    /// Names each section in which two values of one length differ.
+    /// Describes each section in which two values of the same length differ.
     pub fn differences(self, expected: &[u8], actual: &[u8]) -> Vec<String> {
         let pairs = self
             .sections(expected)
@@ -140,27 +141,23 @@ impl Tag {
     }
 }
 
-fn describe<'a>(bytes: impl Iterator<Item = ((&'a Byte, &'a u8), usize)>, sections: &mut Vec<Section>) {
+fn describe<'a>(bytes: impl Iterator<Item = ((&'a ByteLayout, &'a u8), usize)>, sections: &mut Vec<Section>) {
     for ((layout, &value), byte) in bytes {
         match layout {
-            Byte::Flags(labels) => sections.extend(
+            ByteLayout::Flags(labels) => sections.extend(
                 each_bit()
                     .enumerate()
                     .map(|(index, bit)| flag(byte, bit, labels.get(index).unwrap_or(&""), value)),
             ),
-            Byte::Groups(groups) => sections.extend(groups.iter().map(|&Bits { mask, label, names }| {
-                let name =
-                    names.iter().find(|(code, _)| *code == value & mask).map(|(_, name)| (*name).to_owned());
-                match names {
-                    [] => flag(byte, mask, label, value),
-                    _ => Section {
-                        byte,
-                        span: Span::Bits(mask),
-                        label,
-                        reading: Reading::Value(name.unwrap_or_else(|| format!("{:02X}", value & mask))),
-                    },
-                }
-            })),
+            ByteLayout::Groups(groups) => {
+                sections.extend(groups.iter().map(|&BitGroup { mask, label, names }| {
+                    if names.is_empty() {
+                        return flag(byte, mask, label, value);
+                    }
+                    let reading = Reading::Value(layouts::name_or_hex(names, value & mask));
+                    Section { byte, span: Extent::Bits(mask), label, reading }
+                }))
+            }
         }
     }
 }
@@ -172,7 +169,7 @@ fn each_bit() -> impl Iterator<Item = u8> {
 fn flag(byte: usize, bit: u8, label: &'static str, value: u8) -> Section {
     Section {
         byte,
-        span: Span::Bits(bit),
+        span: Extent::Bits(bit),
         label: if label.is_empty() { "reserved" } else { label },
         reading: Reading::Flag(value & bit != 0),
     }

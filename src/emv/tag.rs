@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use super::{Hex, hex::HexError};
 use crate::text::{excerpt, text_type};
 
-/// A tag, kept as its bytes: EMV's `9F02` is not minimal BER, and as a number it would equal `82`.
+/// A tag, stored as its bytes. EMV's `9F02` is not minimal BER, and its tag number would equal that of `82`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Tag(pub(super) u64);
 
@@ -40,12 +40,12 @@ impl Tag {
     pub const KERNEL_8_DATA_RECORD: Self = Self(0xBF8102);
     pub const KERNEL_8_DISCRETIONARY_DATA: Self = Self(0xBF8103);
 
-    /// The tag whose bytes are those of this number.
+    /// Makes a tag from its bytes written as one number, such as `0x9F02`.
     pub const fn new(bytes: u64) -> Self {
         Self(bytes)
     }
 
-    /// Splits off the tag that `bytes` starts with. `None` if it is cut short or too long.
+    /// Splits off the tag that `bytes` starts with. Returns `None` if the tag is incomplete or too long.
     pub(super) fn split(bytes: &[u8]) -> Option<(Self, &[u8])> {
         let (first, rest) = bytes.split_first()?;
         let length = match first & 0x1F {
@@ -60,16 +60,16 @@ impl Tag {
         self.0.to_be_bytes().into_iter().skip_while(|&byte| byte == 0)
     }
 
-    /// Whether this tag's bytes are somewhere among these.
+    /// Whether this tag's bytes occur anywhere in `bytes`.
     pub fn occurs_in(self, bytes: &[u8]) -> bool {
         let own: Vec<_> = self.bytes().collect();
         bytes.windows(own.len()).any(|window| window == own)
     }
 
-    /// Whether this tag may really be a filler byte `FF` and then `other`.
+    /// Whether this tag may really be a filler byte `FF` followed by the tag `other`.
     pub fn may_be_filler_before(self, other: Self) -> bool {
-        let glued = || std::iter::once(0xFF).chain(other.bytes());
-        self.bytes().take(glued().count()).eq(glued()) && !self.is_known()
+        let with_filler = || std::iter::once(0xFF).chain(other.bytes());
+        self.bytes().take(with_filler().count()).eq(with_filler()) && !self.is_known()
     }
 
     /// Whether the value is itself a list of TLV.

@@ -1,4 +1,4 @@
-//! A terminal that tells Switcloud one decision while its kernel reports another.
+//! Detects a terminal that tells Switcloud one decision while its kernel reports another.
 
 use crate::{
     emv::{
@@ -8,7 +8,7 @@ use crate::{
     model::{Reason, ReasonCode},
 };
 
-/// Why the report cannot be judged, if only one of the two decisions is an approval.
+/// Returns why the report cannot be judged, if exactly one of the two decisions is an approval.
 pub fn find(report: &RawReport) -> Option<Reason> {
     use OutcomeStatus::{Approved, Declined, EndApplication, TryAnotherInterface};
     let is_final = |stated: &_| matches!(stated, Approved | Declined | EndApplication | TryAnotherInterface);
@@ -19,7 +19,7 @@ pub fn find(report: &RawReport) -> Option<Reason> {
         APPROVED => stated != Approved,
         DECLINED => stated == Approved,
         NOT_APPLICABLE => false,
-        // Once it has gone online, the decision is the issuer's, however the kernel ends.
+        // After an online request the issuer decides, so any final status of the kernel may go with an approval.
         _ => stated == Approved && statuses.iter().all(|status| status != ONLINE_REQUEST),
     };
     contradicts.then(|| {

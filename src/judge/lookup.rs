@@ -1,4 +1,4 @@
-//! From a field's path to its value.
+//! Looks up the value of a field by its path.
 
 use std::time::Duration;
 
@@ -7,21 +7,21 @@ use indexmap::IndexSet;
 use super::{
     Judge, NoValue,
     matcher::Actual,
-    source::{Found, Repeats, Source},
+    source::{Occurrence, TagMatches, TlvSource},
 };
 use crate::{
     emv::{
         List, Tag,
-        outcome::{Field, Structure},
+        outcome::{Structure, StructureField},
     },
     model::{FieldPath, Group, Part},
 };
 
-/// A shorter delay of swittest's own does not keep a duration from being shown.
+/// A delay in swittest up to this long never prevents a payment's duration from being read.
 const NEGLIGIBLE_DELAY: Duration = Duration::from_millis(100);
 
 impl Judge {
-    /// A field's value, masked, for showing it or for FitNesse to compare.
+    /// Returns a field's masked value, for display or for FitNesse to compare.
     pub fn read(&self, field: FieldPath) -> Result<String, NoValue> {
         match (field, self.look_up(field)?) {
             (FieldPath::Presence(.., asked), Actual::Presence(is_present)) => {
@@ -37,14 +37,14 @@ impl Judge {
         }
     }
 
-    /// Every field of the authorization and the completion that can be read, with its value.
+    /// Returns every readable field of the authorization and the completion, with its value.
     pub fn fields(&self) -> Vec<(FieldPath, String)> {
         let mut paths = IndexSet::from([FieldPath::StatusCode]);
         for part in [Part::Authorization, Part::Completion] {
             self.part(part)
                 .list
                 .iter()
-                .for_each(|list| gather(part, Group::TransactionData, list, &mut paths));
+                .for_each(|list| collect_paths(part, Group::TransactionData, list, &mut paths));
         }
         paths.into_iter().filter_map(|path| Some((path, self.read(path).ok()?))).collect()
     }
@@ -64,25 +64,26 @@ impl Judge {
                 }
             }
             (_, Some(Part::Restart)) => in_signal(self.restart_signal()?, field),
-            // An authorization is the payment's first word, and a completion its last.
-            (_, Some(part @ Part::Authorization)) => self.in_part(self.part(part), Repeats::First, field),
-            (_, Some(part @ Part::Completion)) => self.in_part(self.part(part), Repeats::Last, field),
+            // If a tag repeats, its first value counts in the authorization and its last in the completion.
+            (_, Some(part @ Part::Authorization)) => self.in_part(self.part(part), Occurrence::First, field),
+            (_, Some(part @ Part::Completion)) => self.in_part(self.part(part), Occurrence::Last, field),
         }
     }
 
-    /// Transaction data that the part lacks may be the PIN block, or be in the log of all tags.
+    /// Looks a field up in a part. Transaction data that the part lacks is then looked for in the PIN block and in
+    /// the `all_tags` log.
     fn in_part<'a>(
         &'a self,
-        part: &'a Source,
-        repeats: Repeats,
+        part: &'a TlvSource,
+        occurrence: Occurrence,
         field: FieldPath,
     ) -> Result<Actual<'a>, NoValue> {
-        in_source(part, repeats, field, |tag| {
+        in_source(part, occurrence, field, |tag| {
             let pin_block = if tag == Tag::PIN_DATA { self.pin_block.as_ref() } else { Ok(&None) };
             if let Ok(Some(counted)) = pin_block {
-                return Ok(Some(Found { counted, all: vec![counted], repeats, source: part.kind }));
+                return Ok(Some(TagMatches { counted, all: vec![counted], occurrence, source: part.kind }));
             }
-            match self.all_tags.find(&[], &[tag], repeats)? {
+            match self.all_tags.find(&[], &[tag], occurrence)? {
                 None => pin_block.map(|_| None).map_err(NoValue::clone),
                 found => Ok(found),
             }
@@ -90,22 +91,24 @@ impl Judge {
     }
 }
 
-pub(super) fn in_signal(signal: &Source, field: FieldPath) -> Result<Actual<'_>, NoValue> {
-    in_source(signal, Repeats::First, field, |_| Ok(None))
+pub(super) fn in_signal(signal: &TlvSource, field: FieldPath) -> Result<Actual<'_>, NoValue> {
+    in_source(signal, Occurrence::First, field, |_| Ok(None))
 }
 
 fn in_source<'a>(
-    source: &'a Source,
-    repeats: Repeats,
+    source: &'a TlvSource,
+    occurrence: Occurrence,
     field: FieldPath,
-    elsewhere: impl Fn(Tag) -> Result<Option<Found<'a>>, NoValue>,
+    fallback: impl Fn(Tag) -> Result<Option<TagMatches<'a>>, NoValue>,
 ) -> Result<Actual<'a>, NoValue> {
-    let find = |group: Group, tag| match source.find(group.containers(), &[tag], repeats)? {
-        None if group == Group::TransactionData => elsewhere(tag),
+    let find = |group: Group, tag| match source.find(group.containers(), &[tag], occurrence)? {
+        None if group == Group::TransactionData => fallback(tag),
         found => Ok(found),
     };
     match field {
-        FieldPath::Coded(_, structure, field) => coded(source, repeats, structure, field).map(Actual::Name),
+        FieldPath::Coded(_, structure, field) => {
+            coded(source, occurrence, structure, field).map(Actual::Name)
+        }
         FieldPath::Value(_, group, tag) => {
             Ok(find(group, tag)?.map_or(Actual::Absent(group, tag), Actual::Value))
         }
@@ -114,10 +117,15 @@ fn in_source<'a>(
     }
 }
 
-fn coded(source: &Source, repeats: Repeats, structure: Structure, field: &Field) -> Result<String, NoValue> {
-    // A second request to the user interface is the one for a restart, and does not replace the first.
-    let repeats = if structure == Structure::UserInterface { Repeats::First } else { repeats };
-    let found = source.find(&[], structure.tags(), repeats)?;
+fn coded(
+    source: &TlvSource,
+    occurrence: Occurrence,
+    structure: Structure,
+    field: &StructureField,
+) -> Result<String, NoValue> {
+    // A second user interface request is the one for a restart, and does not replace the first.
+    let occurrence = if structure == Structure::UserInterface { Occurrence::First } else { occurrence };
+    let found = source.find(&[], structure.tags(), occurrence)?;
     let element = found.ok_or_else(|| NoValue::NotReported(format!("there is no {structure}")))?.counted;
     if element.is_masked() {
         return Err(NoValue::not_checked(format!("the {structure} is masked in the evidence")));
@@ -127,12 +135,12 @@ fn coded(source: &Source, repeats: Repeats, structure: Structure, field: &Field)
         .ok_or_else(|| NoValue::NotReported(format!("the {structure} ends before this field")))
 }
 
-fn gather(part: Part, group: Group, list: &List, paths: &mut IndexSet<FieldPath>) {
+fn collect_paths(part: Part, group: Group, list: &List, paths: &mut IndexSet<FieldPath>) {
     for element in &list.elements {
         if let Some(structure) = Structure::of(element.tag) {
             paths.extend(structure.fields().iter().map(|field| FieldPath::Coded(part, structure, field)));
         } else if element.tag.is_constructed() {
-            gather(part, Group::of_container(element.tag).unwrap_or(group), &element.children, paths);
+            collect_paths(part, Group::of_container(element.tag).unwrap_or(group), &element.children, paths);
         } else {
             paths.insert(FieldPath::Value(part, group, element.tag));
         }

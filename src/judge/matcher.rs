@@ -1,13 +1,13 @@
 //! The one place where a value is compared with what is expected of it.
 //!
-//! A comparison is true, false, or has no answer. Negation swaps only true and false, so a value that is
-//! absent, malformed or unknown never holds, whichever way the question is put.
+//! A comparison is true, false, or has no answer. Negation swaps only true and false, so a value that is absent,
+//! malformed or unknown never satisfies an assertion, negated or not.
 
 use indexmap::IndexSet;
 
 use super::{
     NoValue,
-    source::{Found, Repeats},
+    source::{Occurrence, TagMatches},
 };
 use crate::{
     emv::{Masker, Tag, Tlv, mask_script_text},
@@ -21,7 +21,7 @@ use crate::{
 /// How many of a repeated tag's values a check shows.
 const MAX_REPEATS_SHOWN: usize = 10;
 
-/// What a field has turned out to be.
+/// The value that was found for a field.
 pub enum Actual<'a> {
     Name(String),
     /// The true number may be lower than the measured one by as much as `too_high_by`.
@@ -30,7 +30,7 @@ pub enum Actual<'a> {
         too_high_by: u64,
     },
     Presence(bool),
-    Value(Found<'a>),
+    Value(TagMatches<'a>),
     Absent(Group, Tag),
 }
 
@@ -42,9 +42,9 @@ pub fn check(assertion: &Assertion, actual: Result<Actual<'_>, NoValue>, masker:
         (Some(Actual::Value(found)), Expected::Patterns(patterns))
             if matches!(answer, Ok(false)) && !negated =>
         {
-            (differences(found.counted, patterns, masker), repeats(found, masker))
+            (differences(found.counted, patterns, masker), repeats_note(found, masker))
         }
-        (Some(Actual::Value(found)), _) => (Vec::new(), repeats(found, masker)),
+        (Some(Actual::Value(found)), _) => (Vec::new(), repeats_note(found, masker)),
         _ => (Vec::new(), None),
     };
     Check {
@@ -99,6 +99,8 @@ fn value_fits(element @ Tlv { tag, value, .. }: &Tlv, expected: &Expected) -> Re
     }
 }
 
+/// Compares a number that lies between `high - too_high_by` and `high`. There is no answer if the result depends on
+/// where in that range it lies.
 fn number_fits(high: u64, too_high_by: u64, expected: &Expected) -> Result<bool, NoValue> {
     let low = high.saturating_sub(too_high_by);
     let (surely, possibly) = match expected {
@@ -117,13 +119,14 @@ fn number_fits(high: u64, too_high_by: u64, expected: &Expected) -> Result<bool,
     }
 }
 
-/// Reading an assertion rules this out.
+/// The answer for an assertion that does not suit its field. Parsing rejects such assertions, so this should not
+/// occur.
 fn wrong_kind() -> NoValue {
     NoValue::not_checked("the field cannot be compared in this way")
 }
 
-/// Compares a script's parameters: text in any letter case, and bounds as decimal numbers. `None` stands for
-/// text that was made from a tag that the terminal did not report. An error is a mistake in the script.
+/// Compares a script's parameters: text in any letter case, and bounds as decimal numbers. `None` stands for text
+/// that depends on a tag that the terminal did not report. An error means a mistake in the script.
 pub fn compare_text(
     value: Option<&str>,
     comparison: Comparison,
@@ -197,7 +200,7 @@ fn describe(Assertion { field, expected, negated }: &Assertion, masker: &Masker)
     if *negated { format!("not {wanted}") } else { wanted }
 }
 
-/// Names the bits in which a value differs from the nearest of the patterns.
+/// Describes the bits in which a value differs from the closest of the patterns.
 fn differences(element @ Tlv { tag, value, .. }: &Tlv, patterns: &[Pattern], masker: &Masker) -> Vec<String> {
     if masked(element, masker).contains('*') {
         return Vec::new();
@@ -206,13 +209,16 @@ fn differences(element @ Tlv { tag, value, .. }: &Tlv, patterns: &[Pattern], mas
     each.min_by_key(Vec::len).unwrap_or_default()
 }
 
-/// Says so if the tag has different values, and which of them counts.
-fn repeats(Found { counted, all, repeats, source }: &Found<'_>, masker: &Masker) -> Option<String> {
+/// Returns a note if the tag occurs with different values, which says which of them counts.
+fn repeats_note(
+    TagMatches { counted, all, occurrence, source }: &TagMatches<'_>,
+    masker: &Masker,
+) -> Option<String> {
     let values: IndexSet<_> = all.iter().map(|element| &element.value).collect();
     (values.len() > 1).then(|| {
         let shown = join(all.iter().take(MAX_REPEATS_SHOWN).map(|element| masked(element, masker)), ", ");
         let more = if all.len() > MAX_REPEATS_SHOWN { ", …" } else { "" };
-        let which = if *repeats == Repeats::First { "first" } else { "last" };
+        let which = if *occurrence == Occurrence::First { "first" } else { "last" };
         format!(
             "the {source} has {} values of {} ({shown}{more}), and the {which} counts",
             all.len(),

@@ -1,7 +1,8 @@
-//! Holds what a terminal reported against what was expected of it. No I/O.
+//! Compares what a terminal reported with what was expected of it. No I/O.
 //!
-//! A test's expectation, a script's assertion and a wiki's cell all become an [`Assertion`]. The [`Judge`] looks
-//! its field up, and the matcher compares. The judge sees the raw report, and everything that it hands on is masked.
+//! A test's expectation, a script's assertion and a wiki's cell all become an [`Assertion`]. The [`Judge`] looks up
+//! the assertion's field, and the matcher compares the value. The judge sees the raw report, but everything that it
+//! returns is masked.
 
 mod contradiction;
 mod lookup;
@@ -24,22 +25,22 @@ use crate::{
     emv::{Masker, Tlv},
     model::{Assertion, Check, CheckResult, Expectations, Part, Reason, ReasonCode, Verdict},
 };
-use source::Source;
+use source::TlvSource;
 
-/// Makes checks of one payment.
+/// Checks assertions against one payment.
 pub struct Judge {
     status_code: Option<u32>,
     duration: Duration,
-    /// How much of the duration may be swittest's own doing.
+    /// How much of the duration may have been spent in swittest and not in the terminal.
     own_delay: Duration,
-    /// Why nothing that the terminal reported can be taken for its last word.
+    /// Why the terminal's report cannot be treated as final.
     fault: Option<Reason>,
-    /// The probe failed, so not even the POI's status code can be held against it.
+    /// Whether the probe failed. If so, even a wrong status code is not the POI's fault.
     probe_failed: bool,
-    authorization: Source,
-    completion: Source,
-    all_tags: Source,
-    signals: Result<Vec<Source>, NoValue>,
+    authorization: TlvSource,
+    completion: TlvSource,
+    all_tags: TlvSource,
+    signals: Result<Vec<TlvSource>, NoValue>,
     /// The PIN block, as an element with tag 99.
     pin_block: Result<Option<Tlv>, NoValue>,
     masker: Masker,
@@ -50,7 +51,7 @@ impl Judge {
         self.fault.as_ref()
     }
 
-    /// Makes a check of every expectation.
+    /// Checks every expectation.
     pub fn check_all(&self, expectations: &Expectations) -> Vec<Check> {
         let mut checks: Vec<_> = expectations.of_payment().map(|assertion| self.check(&assertion)).collect();
         for (part, expected) in expectations.parts() {
@@ -70,13 +71,13 @@ impl Judge {
         }
     }
 
-    /// The authorization or the completion.
-    fn part(&self, part: Part) -> &Source {
+    /// Returns the authorization or the completion.
+    fn part(&self, part: Part) -> &TlvSource {
         if part == Part::Completion { &self.completion } else { &self.authorization }
     }
 }
 
-/// What a payment's checks mean for its test: `None` if they all held.
+/// Returns the verdict and reason that keep a test with these checks from passing, or `None` if they all held.
 pub fn objection(checks: &[Check]) -> Option<(Verdict, Reason)> {
     let mut failed = checks.iter().filter(|check| matches!(check.result, CheckResult::Failed(_)));
     if let Some(first) = failed.next() {

@@ -1,18 +1,19 @@
-//! Judging stored evidence. It is masked, and was gathered for other expectations, so some checks cannot be made.
+//! Judges stored evidence. The evidence is masked and was gathered for other expectations, so some checks cannot be
+//! made.
 
 use std::time::Duration;
 
 use super::{
     Judge, NoValue, signals,
-    source::{Kind, Source},
+    source::{SourceKind, TlvSource},
 };
 use crate::{
-    emv::{Kept, Log, Masker, Masking, tlv},
+    emv::{Log, MaskedText, Masker, Masking, tlv},
     model::{Check, CheckResult, Evidence, Expectations, Part, Reason, ReasonCode, Status},
 };
 
-/// The checks that these expectations make of a stored payment, and what kept it from its end.
-/// `earlier` are the checks that were made of it at the time.
+/// Checks a stored payment against these expectations. Returns the checks, and why the payment did not finish if it
+/// did not. `earlier` holds the checks that were made when the payment ran.
 pub fn rejudge(
     evidence: &Evidence,
     earlier: &[Check],
@@ -27,34 +28,35 @@ pub fn rejudge(
 }
 
 impl Judge {
-    /// A judge that shows stored values just as they are stored.
+    /// Makes a judge that returns stored values without masking them further.
     pub fn of_stored(evidence: &Evidence) -> Self {
         of_evidence(evidence, &[], evidence.fault.clone(), Masking::PinsOnly)
     }
 }
 
 fn of_evidence(evidence: &Evidence, earlier: &[Check], fault: Option<Reason>, masking: Masking) -> Judge {
-    // The terminal had to write a part only if it was waited for, and a failed check of it shows that it was.
+    // A missing part is the terminal's fault only if swittest waited for it. An earlier failed check of that part
+    // shows that swittest did.
     let was_waited_for = |part: Part| {
         let has_failed = |check: &Check| matches!(check.result, CheckResult::Failed(_));
         earlier.iter().any(|check| check.field.starts_with(part.name()) && has_failed(check))
     };
-    let source = |kind, kept: Option<&Kept>| {
-        let list = match (&fault, kept.map(Kept::tlv), kind) {
+    let source = |kind, stored: Option<&MaskedText>| {
+        let list = match (&fault, stored.map(MaskedText::tlv), kind) {
             (Some(fault), ..) => Err(NoValue::Unknowable(fault.clone())),
             (None, Some(Some(list)), _) if !list.is_empty() => Ok(list),
             (None, Some(None), _) => Err(NoValue::not_checked(format!("the {kind} was not kept"))),
-            (None, None, Kind::Part(part)) if !was_waited_for(part) => {
+            (None, None, SourceKind::Part(part)) if !was_waited_for(part) => {
                 Err(NoValue::not_checked(format!("there is no {part}, and none was waited for")))
             }
-            (None, ..) => Err(kind.gap("was not reported")),
+            (None, ..) => Err(kind.no_value("was not reported")),
         };
-        Source { kind, list }
+        TlvSource { kind, list }
     };
-    let log = |log| source(Kind::Log(log), evidence.logs.get(&log));
+    let log = |log| source(SourceKind::Log(log), evidence.logs.get(&log));
     let [authorization, completion, all_tags] = [
-        source(Kind::Part(Part::Authorization), evidence.authorization.as_ref()),
-        source(Kind::Part(Part::Completion), evidence.completion.as_ref()),
+        source(SourceKind::Part(Part::Authorization), evidence.authorization.as_ref()),
+        source(SourceKind::Part(Part::Completion), evidence.completion.as_ref()),
         log(Log::AllTags),
     ];
     let lists = [&authorization, &completion, &all_tags].into_iter().flat_map(|source| &source.list);

@@ -1,4 +1,4 @@
-//! Finding a tag in a part, a log or a signal, and what it means when that cannot be done.
+//! Finds a tag in a part, a log or a signal, and decides what it means when the search has no answer.
 
 use std::fmt;
 
@@ -13,9 +13,9 @@ use crate::{
 /// Why there is no value to compare.
 #[derive(Debug, Clone)]
 pub enum NoValue {
-    /// The terminal should have given one, so the check fails.
+    /// The terminal should have reported a value, so the check fails.
     NotReported(String),
-    /// Nothing can be said against the terminal, so the check is not made.
+    /// The terminal is not to blame, so the check is left unchecked.
     Unknowable(Reason),
 }
 
@@ -30,32 +30,33 @@ impl NoValue {
 }
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum SourceKind {
     Part(Part),
     Log(Log),
 }
 
-impl Kind {
-    /// A terminal must write its parts, but need not write its logs.
-    pub fn gap(self, trouble: &str) -> NoValue {
-        let message = format!("the {self} {trouble}");
+impl SourceKind {
+    /// Classifies a problem with this source. A terminal must write its parts, so a bad part fails a check. Logs
+    /// are optional, so a bad log leaves it unchecked.
+    pub fn no_value(self, problem: &str) -> NoValue {
+        let message = format!("the {self} {problem}");
         match self {
             Self::Part(_) => NoValue::NotReported(message),
             Self::Log(_) => NoValue::Unknowable(ReasonCode::MissingLog.because(message)),
         }
     }
 
-    pub fn gap_of(self, unread: &Unread) -> NoValue {
+    pub fn unreadable(self, unread: &Unread) -> NoValue {
         match &unread.cause {
             cause @ (TlvError::AmbiguousFiller { .. } | TlvError::Masked { .. }) => {
                 NoValue::not_checked(format!("the {self} cannot be read {cause}"))
             }
-            cause => self.gap(&format!("is broken TLV {cause}")),
+            cause => self.no_value(&format!("is broken TLV {cause}")),
         }
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for SourceKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Part(part) => part.fmt(f),
@@ -65,47 +66,49 @@ impl fmt::Display for Kind {
 }
 
 /// A part, a log or one signal.
-pub struct Source {
-    pub kind: Kind,
+pub struct TlvSource {
+    pub kind: SourceKind,
     pub list: Result<List, NoValue>,
 }
 
-/// Which value counts if a tag has several.
+/// Which value counts if a tag occurs several times.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Repeats {
+pub enum Occurrence {
     First,
     Last,
 }
 
-/// Every element that a search has found, in order.
-pub struct Found<'a> {
+/// The elements that a search found, in order, and the one among them that counts.
+pub struct TagMatches<'a> {
     pub counted: &'a Tlv,
     pub all: Vec<&'a Tlv>,
-    pub repeats: Repeats,
-    pub source: Kind,
+    pub occurrence: Occurrence,
+    pub source: SourceKind,
 }
 
-impl Source {
+impl TlvSource {
     pub fn list(&self) -> Result<&List, NoValue> {
         self.list.as_ref().map_err(NoValue::clone)
     }
 
-    /// It is a gap if not even the first element can be read.
+    /// Returns an error unless at least the first element can be read.
     pub fn is_reported(&self) -> Result<(), NoValue> {
         match self.list()? {
-            List { elements, unread: Some(unread) } if elements.is_empty() => Err(self.kind.gap_of(unread)),
+            List { elements, unread: Some(unread) } if elements.is_empty() => {
+                Err(self.kind.unreadable(unread))
+            }
             _ => Ok(()),
         }
     }
 
-    /// Looks for any of `tags` inside any of `containers`, or everywhere if there are none. `None` means that
-    /// the tag is known not to be there. It is a gap if bytes that could not be read might change the answer.
+    /// Looks for any of `tags` inside any of `containers`, or everywhere if there are none. Returns `None` if the
+    /// tag is known to be absent, and an error if unreadable bytes might change the answer.
     pub fn find(
         &self,
         containers: &[Tag],
         tags: &[Tag],
-        repeats: Repeats,
-    ) -> Result<Option<Found<'_>>, NoValue> {
+        occurrence: Occurrence,
+    ) -> Result<Option<TagMatches<'_>>, NoValue> {
         let whole = self.list()?;
         let lists: Vec<_> = match containers {
             [] => vec![whole],
@@ -113,23 +116,23 @@ impl Source {
         };
         let elements = || lists.iter().flat_map(|list| list.walk());
         let all: Vec<_> = elements().filter(|element| tags.contains(&element.tag)).collect();
-        let counted = if repeats == Repeats::First { all.first() } else { all.last() }.copied();
+        let counted = if occurrence == Occurrence::First { all.first() } else { all.last() }.copied();
 
         let may_hold = |unread: &Unread, tags: &[Tag]| tags.iter().any(|tag| unread.may_hold(*tag));
         let inside = lists.iter().flat_map(|list| list.all_unread());
         let outside = whole.all_unread().filter(|unread| lists.is_empty() || may_hold(unread, containers));
-        let might_change_answer = |unread: &&Unread| match (counted, repeats, self.kind) {
+        let might_change_answer = |unread: &&Unread| match (counted, occurrence, self.kind) {
             (None, ..) => true,
-            (Some(counted), Repeats::First, _) => unread.offset < counted.offset && may_hold(unread, tags),
-            // A log that breaks off may have lost its latest values.
-            (Some(counted), Repeats::Last, Kind::Log(_)) => unread.offset > counted.offset,
-            (Some(counted), Repeats::Last, _) => unread.offset > counted.offset && may_hold(unread, tags),
+            (Some(counted), Occurrence::First, _) => unread.offset < counted.offset && may_hold(unread, tags),
+            // A truncated log may have lost its latest values.
+            (Some(counted), Occurrence::Last, SourceKind::Log(_)) => unread.offset > counted.offset,
+            (Some(counted), Occurrence::Last, _) => unread.offset > counted.offset && may_hold(unread, tags),
         };
         if let Some(unread) = inside.chain(outside).find(might_change_answer) {
-            return Err(self.kind.gap_of(unread));
+            return Err(self.kind.unreadable(unread));
         }
         match counted {
-            Some(counted) => Ok(Some(Found { counted, all, repeats, source: self.kind })),
+            Some(counted) => Ok(Some(TagMatches { counted, all, occurrence, source: self.kind })),
             None => match elements().find(|one| tags.iter().any(|tag| one.tag.may_be_filler_before(*tag))) {
                 Some(Tlv { tag, .. }) => Err(NoValue::not_checked(format!(
                     "tag {tag} in the {} may be the filler FF and then the tag that is looked for",

@@ -49,7 +49,7 @@ fn results(observed: &Observed, yaml: &str) -> String {
     words(checks(observed, yaml))
 }
 
-/// The results of judging what would be stored of the payment.
+/// Returns the results of judging the payment's stored evidence.
 fn rejudged(observed: &Observed, yaml: &str) -> String {
     words(rejudge(&observed.clone().examine(Masking::Full, None).1, &[], &expectations(yaml)).0)
 }

@@ -1,4 +1,4 @@
-//! From the checks of a test's payments, in order, to its verdict.
+//! Derives a test's verdict from the checks of its payments, in order.
 
 use super::objection;
 use crate::model::{Check, Reason, Verdict};
@@ -14,25 +14,27 @@ impl VerdictBuilder {
         Self { payments, taken: 0, unchecked_reason: None }
     }
 
-    /// Takes the next payment, and gives the test's verdict if that ends it.
+    /// Adds the next payment. Returns the test's verdict if this payment ends the test early.
     pub fn take(&mut self, checks: &[Check], fault: Option<&Reason>) -> Option<(Verdict, Reason)> {
         self.taken += 1;
         let (number, count) = (self.taken, self.payments);
-        let placed = |reason: &Reason| match count {
+        let with_payment_number = |reason: &Reason| match count {
             1 => reason.clone(),
             _ => reason.code.because(format!("payment {number} of {count}: {}", reason.message)),
         };
         match (objection(checks), fault) {
-            (Some((Verdict::Fail, reason)), _) => return Some((Verdict::Fail, placed(&reason))),
-            (_, Some(fault)) => return Some((Verdict::NonConclusive, placed(fault))),
-            // A later payment may still fail, which says more than this does.
-            (Some((_, reason)), None) => _ = self.unchecked_reason.get_or_insert_with(|| placed(&reason)),
+            (Some((Verdict::Fail, reason)), _) => return Some((Verdict::Fail, with_payment_number(&reason))),
+            (_, Some(fault)) => return Some((Verdict::NonConclusive, with_payment_number(fault))),
+            // The test goes on, because a later payment may still fail, and FAIL says more than NON CONCLUSIVE.
+            (Some((_, reason)), None) => {
+                _ = self.unchecked_reason.get_or_insert_with(|| with_payment_number(&reason))
+            }
             (None, None) => {}
         }
         None
     }
 
-    /// Once every payment has been taken: what keeps the test from passing.
+    /// Returns the unchecked expectation that keeps the test from passing. Call it after the last payment.
     pub fn unchecked_reason(self) -> Option<Reason> {
         self.unchecked_reason
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::{
-    emv::{Hex, Kept, Masking},
+    emv::{Hex, MaskedText, Masking},
     model::{Credentials, MessagePayload, PaymentId, Redacted, Status},
 };
 
@@ -139,7 +139,7 @@ impl Request {
             },
             Self::StartPayment(payment) => MessagePayload {
                 payment_id: payment.payment_id.clone(),
-                vcard_data: payment.vcard_data.as_deref().map(|card| Kept::opaque(card, masking)),
+                vcard_data: payment.vcard_data.as_deref().map(|card| MaskedText::opaque(card, masking)),
                 authorization_response: payment.authorization_response.clone(),
                 ..MessagePayload::default()
             },

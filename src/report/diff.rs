@@ -1,4 +1,4 @@
-//! How two results of a test differ.
+//! Compares two results of a test.
 
 use sha2::{Digest, Sha256};
 
@@ -7,7 +7,8 @@ use crate::{
     model::{Change, Difference, FieldPath, PRESENT, Part, PaymentResult, Side, TestResult, Verdict},
 };
 
-/// Equal for two results between which there is no change, so that a whole run need not be kept to compare it.
+/// A digest that is equal for two results that do not differ. It lets two runs be compared without holding either
+/// in memory.
 #[derive(PartialEq)]
 pub struct Fingerprint(Option<Verdict>, [u8; 32]);
 
@@ -15,7 +16,7 @@ impl Fingerprint {
     pub fn of(test: &TestResult) -> Self {
         let mut hash = Sha256::new();
         for (number, payment) in test.payments.iter().enumerate() {
-            stable_facts(payment)
+            stable_fields(payment)
                 .iter()
                 .flatten()
                 .for_each(|(path, value)| hash.update(format!("{number} {path} {value}\n")));
@@ -24,7 +25,7 @@ impl Fingerprint {
     }
 }
 
-/// `None` if nothing has changed. Only payments that reached their end in both are compared.
+/// Returns the change between two results, if any. Only payments that finished in both results are compared.
 pub fn change(before: Option<&TestResult>, after: Option<&TestResult>) -> Option<Change> {
     let side = |test: &TestResult| Side { index: test.index, verdict: test.verdict };
     let pairs =
@@ -36,8 +37,9 @@ pub fn change(before: Option<&TestResult>, after: Option<&TestResult>) -> Option
     (!is_same).then(|| Change { name, before: before.map(side), after: after.map(side), differences })
 }
 
-/// Of a tag that changes with every payment, only that it is there.
-fn stable_facts(payment: &PaymentResult) -> Option<Vec<(FieldPath, String)>> {
+/// Returns the fields of a finished payment. A tag whose value changes with every payment is only marked as
+/// present.
+fn stable_fields(payment: &PaymentResult) -> Option<Vec<(FieldPath, String)>> {
     let stable = |(path, value)| match path {
         FieldPath::Value(_, _, tag) if tag.is_volatile() => (path, PRESENT.to_owned()),
         _ => (path, value),
@@ -47,16 +49,16 @@ fn stable_facts(payment: &PaymentResult) -> Option<Vec<(FieldPath, String)>> {
 }
 
 fn differences(payment: u32, before: &PaymentResult, after: &PaymentResult) -> Vec<Difference> {
-    let Some((before, after)) = stable_facts(before).zip(stable_facts(after)) else { return Vec::new() };
-    let find = |facts: &[(FieldPath, String)], path: &FieldPath| {
-        facts.iter().find(|(known, _)| known == path).map(|(_, value)| value.clone())
+    let Some((before, after)) = stable_fields(before).zip(stable_fields(after)) else { return Vec::new() };
+    let find = |fields: &[(FieldPath, String)], path: &FieldPath| {
+        fields.iter().find(|(known, _)| known == path).map(|(_, value)| value.clone())
     };
-    let has = |facts: &[(FieldPath, String)], part| facts.iter().any(|(path, _)| path.part() == Some(part));
-    // A part that only one of them has is one difference, and not one for each of its fields.
-    let lopsided: Vec<_> =
+    let has = |fields: &[(FieldPath, String)], part| fields.iter().any(|(path, _)| path.part() == Some(part));
+    // A part that only one payment has counts as one difference, and not as one for each of its fields.
+    let one_sided: Vec<_> =
         Part::ALL.iter().copied().filter(|part| has(&before, *part) != has(&after, *part)).collect();
-    let presence = |facts, part| has(facts, part).then(|| PRESENT.to_owned());
-    let parts = lopsided.iter().map(|&part| Difference {
+    let presence = |fields, part| has(fields, part).then(|| PRESENT.to_owned());
+    let parts = one_sided.iter().map(|&part| Difference {
         payment,
         field: part.to_string(),
         before: presence(&before, part),
@@ -67,7 +69,7 @@ fn differences(payment: u32, before: &PaymentResult, after: &PaymentResult) -> V
         .iter()
         .chain(after.iter().filter(|(path, _)| find(&before, path).is_none()))
         .map(|(path, _)| path);
-    let fields = paths.filter(|path| path.part().is_none_or(|part| !lopsided.contains(&part))).map(|path| {
+    let fields = paths.filter(|path| path.part().is_none_or(|part| !one_sided.contains(&part))).map(|path| {
         Difference {
             payment,
             field: path.to_string(),
@@ -78,7 +80,7 @@ fn differences(payment: u32, before: &PaymentResult, after: &PaymentResult) -> V
     fields.filter(|difference| !is_alike(difference)).chain(parts).collect()
 }
 
-/// A masked digit is like any, since one of the runs may have kept card data.
+/// Whether both values are equal. A masked digit matches any digit, since only one run may have masked card data.
 fn is_alike(Difference { before, after, .. }: &Difference) -> bool {
     before.as_ref().zip(after.as_ref()).is_some_and(|(before, after)| {
         before.len() == after.len()

@@ -1,4 +1,4 @@
-//! One HTML file that needs nothing else, and prints well.
+//! The HTML report, which is one self-contained file that prints well.
 
 use maud::{DOCTYPE, PreEscaped, html};
 
@@ -8,7 +8,7 @@ use super::{
 };
 use crate::model::{Run, TestResult, Verdict};
 
-/// The report runs nothing and fetches nothing.
+/// A content security policy that lets the report run and fetch nothing.
 pub const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 pub const TAIL: &str = "</body></html>\n";
 
@@ -31,7 +31,7 @@ pub fn head(run: &Run) -> String {
     head.into_string()
 }
 
-/// A test that passed is folded, and so is one line in print.
+/// Writes one test. A test that passed is collapsed, so it takes one line in print.
 pub fn test(test: &TestResult) -> String {
     let passed = test.verdict == Some(Verdict::Pass);
     let section = html! {

@@ -1,4 +1,5 @@
-//! JUnit XML: FAIL is a failure, NON CONCLUSIVE an error, and a test that did not run or end is skipped.
+//! The JUnit XML report. FAIL is a failure, NON CONCLUSIVE is an error, and a test that did not run or end is
+//! skipped.
 
 use std::{collections::HashSet, fmt::Display};
 
@@ -14,14 +15,14 @@ use crate::{
 const RUN_CASE: &str = "the run as a whole";
 
 #[derive(Default)]
-pub struct Writer {
-    /// Some CI systems keep only one of the cases that have the same name.
+pub struct JunitWriter {
+    /// The case names used so far. Some CI systems keep only one of several cases with the same name.
     names: HashSet<String>,
-    /// Why the first test was not run that should have been.
+    /// The reason of the first test that should have run but did not.
     first_not_run: Option<Reason>,
 }
 
-impl Writer {
+impl JunitWriter {
     pub fn test(&mut self, run: &Run, test: &TestResult) -> String {
         if test.verdict == Some(Verdict::NotRun) && self.first_not_run.is_none() {
             self.first_not_run =
@@ -52,7 +53,8 @@ impl Writer {
     }
 }
 
-/// CI systems take a skipped case for harmless, so a run that is not PASS needs a case that is not.
+/// Whether to add an error case for the run itself. CI systems treat skipped cases as harmless, so without it a run
+/// that did not pass could look green.
 fn needs_run_case(run: &Run) -> bool {
     let looks_green = run.counts.fail + run.counts.non_conclusive == 0;
     !run.objections.is_empty() || looks_green && run.verdict != Some(Verdict::Pass)

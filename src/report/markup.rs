@@ -5,7 +5,7 @@ use std::fmt::Display;
 use maud::{Markup, html};
 
 use crate::{
-    emv::{Decoded, DecodedList, Kept},
+    emv::{Decoded, DecodedList, MaskedText},
     model::{
         Check, CheckResult, Evidence, Labels, PaymentResult, Reason, Run, RunState, TestResult, Timestamp,
         Trail, Verdict,
@@ -16,19 +16,21 @@ use crate::{
 /// How much of a payment's evidence is shown.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
+    /// Only the checks are shown.
     Checks,
+    /// The parts and logs are included, but collapsed.
     Folded,
-    /// The last payment's authorization is open.
+    /// The last payment's authorization is expanded as well.
     Unfolded,
 }
 
-/// Foreign text with its control characters made visible. The templates escape the rest.
+/// Makes the control characters in untrusted text visible. The templates escape HTML themselves.
 pub fn plain(text: impl Display) -> String {
     printable(&text.to_string()).into_owned()
 }
 
-/// A verdict's class, and the sign that tells it apart without colour.
-pub fn look(verdict: Verdict) -> (&'static str, &'static str) {
+/// Returns a verdict's CSS class, and the symbol that identifies it without colour.
+pub fn class_and_symbol(verdict: Verdict) -> (&'static str, &'static str) {
     match verdict {
         Verdict::Pass => ("pass", "✓"),
         Verdict::Fail => ("fail", "✗"),
@@ -38,15 +40,15 @@ pub fn look(verdict: Verdict) -> (&'static str, &'static str) {
 }
 
 fn badge(like: Verdict, words: impl Display) -> Markup {
-    let (class, sign) = look(like);
-    html!(span.badge.(class) { span aria-hidden="true" { (sign) " " } (words) })
+    let (class, symbol) = class_and_symbol(like);
+    html!(span.badge.(class) { span aria-hidden="true" { (symbol) " " } (words) })
 }
 
 pub fn verdict(verdict: Option<Verdict>) -> Markup {
     verdict.map_or_else(|| html!(span.badge { "no verdict yet" }), |verdict| badge(verdict, verdict))
 }
 
-/// A run's verdict and, unless it simply finished, its state.
+/// Shows a run's verdict, and its state unless that is `Finished`.
 pub fn outcome(run: &Run) -> Markup {
     html! {
         @if run.verdict.is_some() { (verdict(run.verdict)) " " }
@@ -95,7 +97,7 @@ pub fn reason(reason: Option<&Reason>) -> Markup {
     html!(@if let Some(reason) = reason { code { (reason.code) } " " (plain(&reason.message)) })
 }
 
-/// Why a test did not pass, its payments, and its earlier attempts.
+/// Shows why a test did not pass, its payments, and its earlier attempts.
 pub fn result(test: &TestResult, depth: Depth) -> Markup {
     html! {
         @if test.reason.is_some() { p.reason { (reason(test.reason.as_ref())) } }
@@ -188,22 +190,22 @@ fn path(trail: &Trail) -> Markup {
 }
 
 fn parts(evidence: &Evidence, is_open: bool) -> Markup {
-    let part = |name: &str, kept: &Kept, is_tlv: bool, is_open: bool| {
+    let part = |name: &str, text: &MaskedText, is_tlv: bool, is_open: bool| {
         html! {
             details.part open[is_open] {
                 summary { (name) }
-                @match DecodedList::of_kept(kept).filter(|_| is_tlv) {
+                @match DecodedList::of_masked(text).filter(|_| is_tlv) {
                     Some(list) => (tlv(&list)),
-                    None => pre { @for line in kept.to_string().lines() { (plain(line)) "\n" } },
+                    None => pre { @for line in text.to_string().lines() { (plain(line)) "\n" } },
                 }
             }
         }
     };
     html! {
-        @if let Some(kept) = &evidence.authorization { (part("Authorization", kept, true, is_open)) }
-        @if let Some(kept) = &evidence.completion { (part("Completion", kept, true, false)) }
-        @if let Some(kept) = &evidence.trd { (part("Transaction data, as sent", kept, true, false)) }
-        @for (log, kept) in &evidence.logs { (part(&format!("Log: {log}"), kept, log.is_tlv(), false)) }
+        @if let Some(text) = &evidence.authorization { (part("Authorization", text, true, is_open)) }
+        @if let Some(text) = &evidence.completion { (part("Completion", text, true, false)) }
+        @if let Some(text) = &evidence.trd { (part("Transaction data, as sent", text, true, false)) }
+        @for (log, text) in &evidence.logs { (part(&format!("Log: {log}"), text, log.is_tlv(), false)) }
     }
 }
 

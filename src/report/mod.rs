@@ -1,4 +1,4 @@
-//! What is made of stored results: reports, comparisons and recordings. No I/O.
+//! Makes reports, comparisons and recordings from stored results. No I/O.
 
 mod diff;
 mod html;
@@ -18,21 +18,21 @@ use crate::{
 pub const STYLE: &str = include_str!("style.css");
 
 named_enum! {
-    pub enum Format as "report format" {
+    pub enum ReportFormat as "report format", schema "Format" {
         Junit = "junit",
         Html = "html",
         Json = "json",
     }
 }
 
-/// Writes a report piece by piece: its head, each test in order, and its tail. So no run is too large for one.
-pub enum Writer {
-    Junit(junit::Writer),
+/// Writes a report piece by piece: the head, each test in order, and the tail. A large run need not fit in memory.
+pub enum ReportWriter {
+    Junit(junit::JunitWriter),
     Html,
     Json,
 }
 
-impl Writer {
+impl ReportWriter {
     pub fn head(&self, run: &Run) -> String {
         match self {
             Self::Junit(_) => junit::head(run),
@@ -60,12 +60,12 @@ impl Writer {
     }
 }
 
-impl Format {
-    pub fn writer(self) -> Writer {
+impl ReportFormat {
+    pub fn writer(self) -> ReportWriter {
         match self {
-            Self::Junit => Writer::Junit(junit::Writer::default()),
-            Self::Html => Writer::Html,
-            Self::Json => Writer::Json,
+            Self::Junit => ReportWriter::Junit(junit::JunitWriter::default()),
+            Self::Html => ReportWriter::Html,
+            Self::Json => ReportWriter::Json,
         }
     }
 

@@ -1,4 +1,4 @@
-//! Tests whose expectations are what a terminal did.
+//! Records tests, by turning what a terminal reported into expectations.
 
 use std::collections::HashSet;
 
@@ -47,7 +47,7 @@ fn recorded(planned: &PlannedTest, result: &TestResult) -> Result<Test, String> 
     Ok(Test { name: Some(planned.name.clone()), ..test })
 }
 
-/// The test's own expectations, unless they failed, and what the terminal reported of every other field.
+/// Returns the test's own expectations that did not fail, plus the reported value of every other field.
 fn expectations(own: &Expectations, checks: &[Check], evidence: &Evidence) -> Expectations {
     let failed: Vec<_> = checks.iter().filter(|check| has_failed(check)).map(|check| &check.field).collect();
     let of_parts = own.parts().flat_map(|(part, expected)| expected.assertions(part));
@@ -75,7 +75,7 @@ fn expectations(own: &Expectations, checks: &[Check], evidence: &Evidence) -> Ex
     all
 }
 
-/// A tag whose value changes with every payment, is masked or is malformed need only be present.
+/// Turns a reported field into an assertion. A tag that is volatile, masked or malformed need only be present.
 fn assertion_of((field, value): (FieldPath, String)) -> Option<Assertion> {
     match (field, field.expects(&value)) {
         (FieldPath::StatusCode, _) if value == "0" => None,

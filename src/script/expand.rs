@@ -1,16 +1,16 @@
-//! From the tree to each case's nodes: templates are expanded, parameters put in, and joins tied to
-//! what they wait for.
+//! Turns the XML tree into the nodes of each case. Templates are expanded, parameters are substituted, and each
+//! join is linked to the nodes that it waits for.
 
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
 use super::{
-    Complaints, Parameters, ScopeNames, Script, ScriptCase,
-    parameters::InSight,
+    Parameters, ScopeNames, Script, ScriptCase, ScriptErrors,
+    parameters::VisibleParameters,
     reachability,
     size::Templates,
-    xml::{Attribute, Tree},
+    xml::{Attribute, XmlElement},
 };
 use crate::{
     emv::mask_script_text,
@@ -21,42 +21,43 @@ use crate::{
 pub(super) struct Expander<'a, 't> {
     templates: &'a Templates<'t>,
     used: HashSet<&'t str>,
-    pub in_sight: InSight,
-    pub complaints: &'a mut Complaints,
-    pub case: Draft,
+    pub parameters: VisibleParameters,
+    pub errors: &'a mut ScriptErrors,
+    pub case: CaseDraft,
 }
 
 /// The case that is being expanded.
 #[derive(Default)]
-pub(super) struct Draft {
+pub(super) struct CaseDraft {
     nodes: Vec<Node>,
     /// Each node's offset in the script.
-    places: Vec<usize>,
-    /// The scopes of each configuration, and where they were first named.
+    offsets: Vec<usize>,
+    /// The scope names of each configuration, with the offset at which they were first used.
     pub configs: IndexMap<Vec<String>, usize>,
+    /// How many payment fields the case has saved in parameters so far.
     slots: usize,
-    /// Whether the thread at this place can have a latest payment.
+    /// Whether the current thread may have made a payment by this point.
     pub may_have_paid: bool,
 }
 
 pub fn script<'t>(
-    suite: &'t Tree,
+    suite: &'t XmlElement,
     templates: &Templates<'t>,
     given: &Parameters,
-    complaints: &mut Complaints,
+    errors: &mut ScriptErrors,
 ) -> Script {
     let mut expander = Expander {
         templates,
         used: HashSet::new(),
-        in_sight: InSight::new(given),
-        complaints,
-        case: Draft::default(),
+        parameters: VisibleParameters::new(given),
+        errors,
+        case: CaseDraft::default(),
     };
     let mut cases = Vec::new();
     for child in &suite.children {
         match child.element {
             Element::TestCase => cases.push(expander.case(child, cases.len())),
-            // At the top it is a default, and the run's own value wins.
+            // A parameter at the top of the suite is a default, which the run's own value overrides.
             Element::SetParameter if !child.name().is_some_and(|name| given.contains_key(name)) => {
                 _ = expander.set_parameter(child)
             }
@@ -64,7 +65,7 @@ pub fn script<'t>(
         }
     }
     if cases.is_empty() {
-        expander.complaints.add(suite.at, "the script has no <TestCase>");
+        expander.errors.add(suite.at, "the script has no <TestCase>");
     }
     let unused = templates.iter().filter(|(name, _)| !expander.used.contains(*name));
     let warnings = unused.map(|(name, tree)| {
@@ -74,14 +75,14 @@ pub fn script<'t>(
 }
 
 impl<'t> Expander<'_, 't> {
-    fn case(&mut self, tree: &'t Tree, index: usize) -> ScriptCase {
-        self.case = Draft::default();
+    fn case(&mut self, tree: &'t XmlElement, index: usize) -> ScriptCase {
+        self.case = CaseDraft::default();
         self.node(tree, 0);
-        let Draft { mut nodes, places, mut configs, .. } = std::mem::take(&mut self.case);
+        let CaseDraft { mut nodes, offsets, mut configs, .. } = std::mem::take(&mut self.case);
         if nodes.len() == 1 {
-            self.complaints.add(tree.at, "this case does nothing, and would pass");
+            self.errors.add(tree.at, "this case does nothing, and would pass");
         }
-        // The run's configuration stands in for the test's own, so that must be the one without scopes.
+        // The run's configuration replaces the one at index 0, so the one that names no scopes must be there.
         if let Some(bare @ 1..) = configs.get_index_of(&Vec::new()) {
             configs.swap_indices(0, bare);
             let steps = nodes.iter_mut().filter_map(|node| {
@@ -96,9 +97,9 @@ impl<'t> Expander<'_, 't> {
             }
         }
         let case = Case { nodes, more_configs: Vec::new() };
-        if self.complaints.0.is_empty() {
+        if self.errors.0.is_empty() {
             for node in reachability::unreachable(&case) {
-                self.complaints.add(places[node], "this can never be reached");
+                self.errors.add(offsets[node], "this can never be reached");
             }
         }
         let name = case.nodes[0].origin.name.clone().unwrap_or_else(|| format!("case {index}"));
@@ -109,16 +110,17 @@ impl<'t> Expander<'_, 't> {
         }
     }
 
-    fn reserve(&mut self, tree: &Tree, element: Element, depth: u8) -> NodeId {
+    /// Adds a node whose action the caller fills in later, so that a parent comes before its children.
+    fn reserve(&mut self, tree: &XmlElement, element: Element, depth: u8) -> NodeId {
         let name = tree.attribute("name").and_then(|name| self.name(name));
         let is_asynchronous = self.flag(tree, "asynchronous").unwrap_or(false);
         let origin = Origin { element, name, line: tree.line };
         self.case.nodes.push(Node { origin, depth, is_asynchronous, action: NodeAction::Block(Vec::new()) });
-        self.case.places.push(tree.at);
+        self.case.offsets.push(tree.at);
         self.case.nodes.len() - 1
     }
 
-    fn node(&mut self, tree: &'t Tree, depth: u8) -> NodeId {
+    fn node(&mut self, tree: &'t XmlElement, depth: u8) -> NodeId {
         let (id, had_paid) = (self.reserve(tree, tree.element, depth), self.case.may_have_paid);
         let action = match tree.element {
             Element::ThreadRef => match tree.name().and_then(|name| self.templates.get_key_value(name)) {
@@ -146,8 +148,8 @@ impl<'t> Expander<'_, 't> {
         id
     }
 
-    fn block(&mut self, children: &'t [Tree], depth: u8) -> NodeAction {
-        let (entered, mut ids, mut unjoined) = (self.in_sight.enter(), Vec::new(), Unjoined::default());
+    fn block(&mut self, children: &'t [XmlElement], depth: u8) -> NodeAction {
+        let (entered, mut ids, mut unjoined) = (self.parameters.enter(), Vec::new(), Unjoined::default());
         for child in children {
             match child.element {
                 Element::SetParameter => ids.extend(self.set_parameter(child).map(|keep| {
@@ -156,7 +158,7 @@ impl<'t> Expander<'_, 't> {
                     id
                 })),
                 Element::Join => ids.push(self.join(child, &mut unjoined, depth + 1)),
-                Element::Else => self.complaints.add(child.at, "<Else> comes once, and last"),
+                Element::Else => self.errors.add(child.at, "<Else> comes once, and last"),
                 _ => {
                     let id = self.node(child, depth + 1);
                     ids.push(id);
@@ -166,30 +168,30 @@ impl<'t> Expander<'_, 't> {
                 }
             }
         }
-        self.in_sight.leave(entered);
+        self.parameters.leave(entered);
         NodeAction::Block(ids)
     }
 
-    fn join(&mut self, tree: &'t Tree, unjoined: &mut Unjoined, depth: u8) -> NodeId {
+    fn join(&mut self, tree: &'t XmlElement, unjoined: &mut Unjoined, depth: u8) -> NodeId {
         let id = self.reserve(tree, Element::Join, depth);
         let any = tree.attribute("type").is_some_and(|kind| {
             const KINDS: [&str; 2] = ["andjoin", "orjoin"];
-            let index = KINDS.iter().position(|known| same_name(known, &kind.value));
-            self.complaints.note(kind.at, index.ok_or_else(|| Unknown::new("type", &kind.value, KINDS)))
-                == Some(1)
+            if !KINDS.iter().any(|known| same_name(known, &kind.value)) {
+                self.errors.add(kind.at, Unknown::new("type", &kind.value, KINDS));
+            }
+            same_name("orjoin", &kind.value)
         });
         let mut members = Vec::new();
         match tree.attribute("of") {
             None => {
                 members = unjoined.take_all();
                 if members.is_empty() {
-                    self.complaints
-                        .add(tree.at, "there is nothing to join: no step or thread comes before this");
+                    self.errors.add(tree.at, "there is nothing to join: no step or thread comes before this");
                 }
             }
             Some(of) => {
                 for name in self.name(of).iter().flat_map(|names| names.split(',')).map(str::trim) {
-                    members.extend(self.complaints.note(of.at, unjoined.take(name)).into_iter().flatten());
+                    members.extend(self.errors.ok_or_add(of.at, unjoined.take(name)).into_iter().flatten());
                 }
             }
         }
@@ -202,7 +204,7 @@ impl<'t> Expander<'_, 't> {
         id
     }
 
-    fn branches(&mut self, tree: &'t Tree, depth: u8) -> NodeAction {
+    fn branches(&mut self, tree: &'t XmlElement, depth: u8) -> NodeAction {
         let (body, otherwise) = split_else(&tree.children);
         let (first, more) = body
             .split_at(body.iter().position(|child| child.element == Element::ElseIf).unwrap_or(body.len()));
@@ -211,21 +213,21 @@ impl<'t> Expander<'_, 't> {
             [(tree.at, first)].into_iter().chain(more.iter().map(|more| (more.at, &more.children[..])))
         {
             match pair {
-                [condition @ Tree { element: Element::TestStep | Element::Thread | Element::ThreadRef, .. }, then @ Tree { element: Element::Then, .. }] => {
+                [condition @ XmlElement { element: Element::TestStep | Element::Thread | Element::ThreadRef, .. }, then @ XmlElement { element: Element::Then, .. }] => {
                     let branch = (self.node(condition, depth + 1), self.node(then, depth + 1));
                     if self.case.nodes[branch.0].is_asynchronous {
-                        self.complaints.add(condition.at, "a condition cannot be asynchronous");
+                        self.errors.add(condition.at, "a condition cannot be asynchronous");
                     }
                     branches.push(branch);
                 }
-                _ => self.complaints.add(at, "an <If> holds a step or thread as its condition, <Then>, any <ElseIf> with the same two, and last any <Else>"),
+                _ => self.errors.add(at, "an <If> holds a step or thread as its condition, <Then>, any <ElseIf> with the same two, and last any <Else>"),
             }
         }
         NodeAction::If { branches, otherwise: otherwise.map(|otherwise| self.node(otherwise, depth + 1)) }
     }
 
-    /// Gives what must happen when the case runs, if the value is a payment's.
-    pub fn set_parameter(&mut self, tree: &Tree) -> Option<Keep> {
+    /// Sets a parameter. If its value is a payment's field, returns the action that saves the field at run time.
+    pub fn set_parameter(&mut self, tree: &XmlElement) -> Option<Keep> {
         let (value, keep) = match (tree.attribute("value"), tree.attribute("field")) {
             (Some(value), None) => (self.template(value).unwrap_or_default(), None),
             (None, Some(field)) => {
@@ -234,37 +236,37 @@ impl<'t> Expander<'_, 't> {
                 (Template(vec![Piece::Kept(slot)]), self.field(field).map(|field| Keep { slot, field }))
             }
             _ => {
-                self.complaints.add(tree.at, "<SetParameter> needs either `value` or `field`");
+                self.errors.add(tree.at, "<SetParameter> needs either `value` or `field`");
                 (Template::default(), None)
             }
         };
-        self.in_sight.set(tree.name()?, value);
+        self.parameters.set(tree.name()?, value);
         keep
     }
 
     pub fn template(&mut self, attribute: &Attribute) -> Option<Template> {
-        self.complaints.note(attribute.at, self.in_sight.expand(&attribute.value))
+        self.errors.ok_or_add(attribute.at, self.parameters.expand(&attribute.value))
     }
 
-    /// A value that must be known before the case runs.
+    /// Expands an attribute whose value must be known before the case runs.
     pub fn known(&mut self, attribute: &Attribute) -> Option<String> {
         let known = self.template(attribute)?.known();
-        self.complaints.note(
+        self.errors.ok_or_add(
             attribute.at,
             known.ok_or("this must be known before the run, so it can use neither a kept field nor ${poi}"),
         )
     }
 
-    /// Names are shown in results, so a card that a parameter puts into one is masked.
+    /// Expands a name. Names are shown in results, so card data that comes from a parameter is masked.
     fn name(&mut self, attribute: &Attribute) -> Option<String> {
         let name = self.known(attribute)?;
         Some(if attribute.value.contains("${") { mask_script_text(&name) } else { name })
     }
 
-    pub fn flag(&mut self, tree: &Tree, name: &str) -> Option<bool> {
+    pub fn flag(&mut self, tree: &XmlElement, name: &str) -> Option<bool> {
         let attribute = tree.attribute(name)?;
         let flag = boolean(&self.known(attribute)?);
-        self.complaints.note(attribute.at, flag)
+        self.errors.ok_or_add(attribute.at, flag)
     }
 }
 
@@ -281,7 +283,7 @@ impl Unjoined {
         kind.entry(node.origin.name.clone().unwrap_or_default()).or_default().push(id);
     }
 
-    /// The asynchronous ones, or if there are none, those that have run in sequence since the last such join.
+    /// Takes all asynchronous nodes. If there are none, takes the sequential nodes since the last call.
     fn take_all(&mut self) -> Vec<NodeId> {
         let Self { asynchronous, in_sequence } = std::mem::take(self);
         if asynchronous.is_empty() { in_sequence } else { asynchronous }.into_values().flatten().collect()
@@ -296,7 +298,7 @@ impl Unjoined {
     }
 }
 
-fn split_else(children: &[Tree]) -> (&[Tree], Option<&Tree>) {
+fn split_else(children: &[XmlElement]) -> (&[XmlElement], Option<&XmlElement>) {
     match children {
         [body @ .., last] if last.element == Element::Else => (body, Some(last)),
         _ => (children, None),

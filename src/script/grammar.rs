@@ -4,7 +4,7 @@ use crate::model::Element::{self, *};
 
 const FLOW: [Element; 10] =
     [Thread, ThreadRef, TestStep, SetParameter, Join, If, Pass, Success, Fail, Exception];
-const CLAIM: &[&str] = &["field", "value", "equals", "oneOf", "present", "atLeast", "atMost"];
+const CHECK_ATTRIBUTES: &[&str] = &["field", "value", "equals", "oneOf", "present", "atLeast", "atMost"];
 
 impl Element {
     pub(super) fn attributes(self) -> &'static [&'static str] {
@@ -14,7 +14,7 @@ impl Element {
             TestStep => &["name", "asynchronous", "stepDelay", "stepDuration", "matchResult"],
             StartPayment => &["bench", "config", "amount", "currency", "card", "paymentId", "probe"],
             Data => &["tag", "value"],
-            TestAssertion | TestPrecondition => CLAIM,
+            TestAssertion | TestPrecondition => CHECK_ATTRIBUTES,
             SetParameter => &["name", "value", "field"],
             Join => &["type", "of"],
             Pass | Success | Fail | Exception => &["message"],

@@ -1,6 +1,6 @@
 //! Reads XML scripts, and checks all that can be known before a payment is made. No I/O.
 
-mod claim;
+mod assertion;
 mod expand;
 mod grammar;
 mod parameters;
@@ -13,15 +13,15 @@ mod xml;
 
 use indexmap::IndexMap;
 
-pub use claim::assertion;
+pub use assertion::assertion;
 pub use reachability::Reachability;
 
 use crate::{
-    document::{Diagnostic, Diagnostics, MAX_FAULTS},
+    document::{Diagnostic, Diagnostics, MAX_DIAGNOSTICS},
     model::Case,
 };
 
-/// Values that come with a run.
+/// The parameter values that are submitted with a run.
 pub type Parameters = IndexMap<String, String>;
 
 pub struct Script {
@@ -32,7 +32,7 @@ pub struct Script {
 
 pub struct ScriptCase {
     pub name: String,
-    /// Its configurations are still to be found.
+    /// The case, whose configurations have not been looked up yet.
     pub case: Case,
     /// The scopes that make up each configuration. Only the first may have none.
     pub configs: Vec<ScopeNames>,
@@ -40,25 +40,25 @@ pub struct ScriptCase {
 
 pub struct ScopeNames {
     pub names: Vec<String>,
-    /// Where in the script they were first named.
+    /// The offset in the script at which the names were first used.
     pub at: usize,
 }
 
-/// What is wrong, each at its offset in the script.
+/// The errors in a script, each with its byte offset.
 #[derive(Default)]
-struct Complaints(Vec<(usize, String)>);
+struct ScriptErrors(Vec<(usize, String)>);
 
-impl Complaints {
-    /// A template's fault is found each time that it is expanded, and reported once.
+impl ScriptErrors {
+    /// Adds an error unless it is a duplicate. An error in a template is found each time the template is expanded.
     fn add(&mut self, at: usize, message: impl ToString) {
-        if self.0.len() < MAX_FAULTS
-            && !self.0.iter().any(|known| known.0 == at && known.1 == message.to_string())
-        {
-            self.0.push((at, message.to_string()));
+        let error = (at, message.to_string());
+        if self.0.len() < MAX_DIAGNOSTICS && !self.0.contains(&error) {
+            self.0.push(error);
         }
     }
 
-    fn note<T>(&mut self, at: usize, result: Result<T, impl ToString>) -> Option<T> {
+    /// Returns the result's value, or adds its error.
+    fn ok_or_add<T>(&mut self, at: usize, result: Result<T, impl ToString>) -> Option<T> {
         result.map_err(|error| self.add(at, error)).ok()
     }
 
@@ -70,21 +70,21 @@ impl Complaints {
 }
 
 impl Script {
-    /// `text` has no byte-order mark.
+    /// Reads and checks a script. `text` must have no byte-order mark.
     pub fn read(text: &str, parameters: &Parameters) -> Result<Self, Diagnostics> {
-        let mut complaints = Complaints::default();
-        let Some(suite) = xml::read(text, &mut complaints) else {
-            return Err(complaints.or(text, ()).expect_err("a script that cannot be read has a fault"));
+        let mut errors = ScriptErrors::default();
+        let Some(suite) = xml::read(text, &mut errors) else {
+            return Err(errors.or(text, ()).expect_err("a script that cannot be read has a fault"));
         };
-        let templates = size::templates(&suite, &mut complaints);
+        let templates = size::templates(&suite, &mut errors);
         if templates.is_none() {
-            complaints.or(text, ())?;
+            errors.or(text, ())?;
         }
-        let script = expand::script(&suite, &templates.unwrap_or_default(), parameters, &mut complaints);
-        let mut script = complaints.or(text, script)?;
-        script
-            .warnings
-            .extend(script.cases.iter().flat_map(|case| unjoined::warnings(&case.case)).take(MAX_FAULTS));
+        let script = expand::script(&suite, &templates.unwrap_or_default(), parameters, &mut errors);
+        let mut script = errors.or(text, script)?;
+        script.warnings.extend(
+            script.cases.iter().flat_map(|case| unjoined::warnings(&case.case)).take(MAX_DIAGNOSTICS),
+        );
         Ok(script)
     }
 }

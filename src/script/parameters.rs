@@ -1,4 +1,4 @@
-//! The parameters in sight at one place in a script. A block's own are forgotten when it ends.
+//! The parameters that are visible at one point in a script. Those that a block sets are dropped when it ends.
 
 use std::collections::HashMap;
 
@@ -8,19 +8,20 @@ use crate::{
     text::Unknown,
 };
 
-/// Of all the text that a script's parameters expand to, counting each hole as some bytes too.
+/// The most bytes that all of a script's parameters may expand to.
 const MAX_EXPANDED: usize = 64 << 20;
-const HOLE_BYTES: usize = 32;
+/// The size that is counted for a placeholder, whose value is known only at run time.
+const PLACEHOLDER_BYTES: usize = 32;
 
-pub struct InSight {
-    /// Each name's values, the innermost last.
+pub struct VisibleParameters {
+    /// The values of each name, with the innermost last.
     values: HashMap<String, Vec<Template>>,
     /// The names in the order in which they were set.
     history: Vec<String>,
     expanded: usize,
 }
 
-impl InSight {
+impl VisibleParameters {
     pub fn new(given: &Parameters) -> Self {
         let mut this = Self { values: HashMap::new(), history: Vec::new(), expanded: 0 };
         this.set("poi", Template(vec![Piece::Poi]));
@@ -33,7 +34,7 @@ impl InSight {
         self.history.push(name.to_owned());
     }
 
-    /// What to give [`Self::leave`] at the end of a block that starts now.
+    /// Starts a block, and returns the mark to pass to [`Self::leave`] at its end.
     pub fn enter(&self) -> usize {
         self.history.len()
     }
@@ -65,7 +66,7 @@ impl InSight {
     }
 
     fn append(&mut self, pieces: &mut Vec<Piece>, piece: Piece, before: usize) -> Result<(), String> {
-        self.expanded += if let Piece::Text(text) = &piece { text.len() } else { HOLE_BYTES };
+        self.expanded += if let Piece::Text(text) = &piece { text.len() } else { PLACEHOLDER_BYTES };
         if self.expanded - before > MAX_CARD_BYTES || self.expanded > MAX_EXPANDED {
             return Err(format!(
                 "a value expands to at most {} KiB, and all together to {} MiB",

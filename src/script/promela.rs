@@ -1,4 +1,4 @@
-//! The control flow of cases as a Promela model, in which each step may be true, false or an error.
+//! Writes the control flow of cases as a Promela model, in which each step may be true, false or an error.
 
 use crate::{
     model::{Case, NodeAction, NodeId, Verdict},
@@ -20,7 +20,7 @@ mtype verdict = NONE;
 pub fn model<'c>(cases: impl IntoIterator<Item = (&'c str, &'c Case)>) -> String {
     let (mut model, mut choices) = (PREAMBLE.to_owned(), String::new());
     for (number, (name, case)) in cases.into_iter().enumerate() {
-        let mut writer = Writer { case, number, variables: String::new(), processes: String::new() };
+        let mut writer = PromelaWriter { case, number, variables: String::new(), processes: String::new() };
         let body = writer.node(0, "false");
         model += &format!(
             "\n/* Case {number}: {} */\n{}{}",
@@ -40,19 +40,20 @@ pub fn model<'c>(cases: impl IntoIterator<Item = (&'c str, &'c Case)>) -> String
         )
 }
 
-struct Writer<'c> {
+struct PromelaWriter<'c> {
     case: &'c Case,
     number: usize,
     variables: String,
     processes: String,
 }
 
-impl Writer<'_> {
+impl PromelaWriter<'_> {
     fn name(&self, what: &str, id: NodeId) -> String {
         format!("{what}{}_{id}", self.number)
     }
 
-    /// Statements that leave the node's result in `r`. `lost` says whether its thread has lost an orjoin.
+    /// Returns statements that leave the node's result in `r`. `lost` is a Promela expression that is true once
+    /// another thread has won an orjoin against this one.
     fn node(&mut self, id: NodeId, lost: &str) -> String {
         let node = &self.case.nodes[id];
         let end = |when: &str, verdict: Verdict| {

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::{Parameters, Script};
 
-/// A script of one case that has no fault. `step` writes a step with these attributes.
+/// Generates a valid script with one case. `step` must write a step that has the attributes passed to it.
 pub fn script(random: &mut Rng, step: fn(&mut Rng, &str) -> String) -> (String, Script) {
     loop {
         let text = format!("<TestSuite><TestCase>{}</TestCase></TestSuite>", block(random, 3, step));

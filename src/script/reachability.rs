@@ -1,4 +1,5 @@
-//! What a case can come to, if each step may be true, false or an error, and threads run at any speed.
+//! Works out which verdicts a case can reach and how long it can take. Each step may be true, false or an error,
+//! and threads may run at any speed.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -8,40 +9,40 @@ use std::{
 use crate::model::{Case, Element, NodeAction, NodeId, Piece, Verdict};
 
 pub struct Reachability {
-    /// As written, with `${poi}` for the run's own.
+    /// The benches as the script names them, with `${poi}` for the run's own bench.
     pub benches: BTreeSet<String>,
     pub verdicts: BTreeSet<Verdict>,
-    /// Not counting waits for a bench to connect or recover.
+    /// The longest possible duration, without waits for a bench to connect or recover.
     pub longest: Duration,
 }
 
 impl Reachability {
-    /// `payment_limit` is the time of a payment whose step sets none.
+    /// Analyses a case. `payment_limit` is the time limit of a payment whose step sets none.
     pub fn of(case: &Case, payment_limit: Duration) -> Self {
-        let mut explorer = Explorer::new(case);
-        let ends = explorer.visit(0);
-        let natural = [(ends.can_be_true, Verdict::Pass), (ends.can_be_false, Verdict::Fail)];
-        explorer.endings.extend(natural.into_iter().filter_map(|(can, verdict)| can.then_some(verdict)));
-        let Span { benches, longest, .. } = span(case, 0, payment_limit);
-        Self { benches, verdicts: explorer.endings, longest }
+        let mut analysis = FlowAnalysis::new(case);
+        let results = analysis.visit(0);
+        let natural = [(results.can_be_true, Verdict::Pass), (results.can_be_false, Verdict::Fail)];
+        analysis.verdicts.extend(natural.into_iter().filter_map(|(can, verdict)| can.then_some(verdict)));
+        let Usage { benches, longest, .. } = usage(case, 0, payment_limit);
+        Self { benches, verdicts: analysis.verdicts, longest }
     }
 }
 
-/// The first node of each part of the case that no run can reach.
+/// Returns the first node of each part of the case that no run can reach.
 pub fn unreachable(case: &Case) -> Vec<NodeId> {
-    let mut explorer = Explorer::new(case);
-    explorer.visit(0);
-    explorer.unreachable
+    let mut analysis = FlowAnalysis::new(case);
+    analysis.visit(0);
+    analysis.unreachable
 }
 
-/// How a node can finish without the case having ended.
+/// The results that a node can have. A node that always ends the whole case has neither.
 #[derive(Clone, Copy, Default)]
-struct Ends {
+struct PossibleResults {
     can_be_true: bool,
     can_be_false: bool,
 }
 
-impl Ends {
+impl PossibleResults {
     const TRUE: Self = Self { can_be_true: true, can_be_false: false };
     const FALSE: Self = Self { can_be_true: false, can_be_false: true };
 
@@ -56,7 +57,7 @@ impl Ends {
         }
     }
 
-    /// When both are waited for.
+    /// Combines two nodes that are both waited for.
     fn and(self, other: Self) -> Self {
         Self {
             can_be_true: self.can_be_true && other.can_be_true,
@@ -64,7 +65,7 @@ impl Ends {
         }
     }
 
-    /// When the first that is true decides.
+    /// Combines two nodes of which the first to be true decides.
     fn or(self, other: Self) -> Self {
         Self {
             can_be_true: self.can_be_true || other.can_be_true,
@@ -73,68 +74,74 @@ impl Ends {
     }
 }
 
-struct Explorer<'c> {
+struct FlowAnalysis<'c> {
     case: &'c Case,
-    endings: BTreeSet<Verdict>,
+    verdicts: BTreeSet<Verdict>,
     unreachable: Vec<NodeId>,
     /// The nodes whose results wait for a join or for the end of their block.
-    started: HashMap<NodeId, Ends>,
+    started: HashMap<NodeId, PossibleResults>,
 }
 
-impl<'c> Explorer<'c> {
+impl<'c> FlowAnalysis<'c> {
     fn new(case: &'c Case) -> Self {
-        Self { case, endings: BTreeSet::new(), unreachable: Vec::new(), started: HashMap::new() }
+        Self { case, verdicts: BTreeSet::new(), unreachable: Vec::new(), started: HashMap::new() }
     }
 
-    fn visit(&mut self, id: NodeId) -> Ends {
+    fn visit(&mut self, id: NodeId) -> PossibleResults {
         let node = &self.case.nodes[id];
         match &node.action {
             NodeAction::Block(children) => self.block(children),
-            NodeAction::Keep(_) => Ends::TRUE,
+            NodeAction::Keep(_) => PossibleResults::TRUE,
             NodeAction::Step(_) => {
-                self.endings.insert(Verdict::NonConclusive);
-                Ends::TRUE.either(Ends::FALSE)
+                self.verdicts.insert(Verdict::NonConclusive);
+                PossibleResults::TRUE.either(PossibleResults::FALSE)
             }
             NodeAction::End(_) => {
-                self.endings.insert(node.origin.element.verdict());
-                Ends::default()
+                self.verdicts.insert(node.origin.element.verdict());
+                PossibleResults::default()
             }
             NodeAction::Join { any, members, then, otherwise } => {
                 let members = members.iter().filter_map(|member| self.started.remove(member));
-                let joined = members.reduce(if *any { Ends::or } else { Ends::and }).unwrap_or_default();
+                let joined = members
+                    .reduce(if *any { PossibleResults::or } else { PossibleResults::and })
+                    .unwrap_or_default();
                 let if_false = match otherwise {
                     Some(otherwise) => self.visit_if(joined.can_be_false, *otherwise),
-                    None => Ends { can_be_true: false, ..joined },
+                    None => PossibleResults { can_be_true: false, ..joined },
                 };
                 self.visit_if(joined.can_be_true, *then).either(if_false)
             }
             NodeAction::If { branches, otherwise } => {
-                let (mut ends, mut gets_here) = (Ends::default(), true);
+                let (mut results, mut gets_here) = (PossibleResults::default(), true);
                 for (condition, then) in branches {
                     let condition = self.visit_if(gets_here, *condition);
-                    ends = ends.either(self.visit_if(condition.can_be_true, *then));
+                    results = results.either(self.visit_if(condition.can_be_true, *then));
                     gets_here = condition.can_be_false;
                 }
-                ends.either(otherwise.map_or(Ends { can_be_true: gets_here, can_be_false: false }, |last| {
-                    self.visit_if(gets_here, last)
-                }))
+                results.either(
+                    otherwise
+                        .map_or(PossibleResults { can_be_true: gets_here, can_be_false: false }, |last| {
+                            self.visit_if(gets_here, last)
+                        }),
+                )
             }
         }
     }
 
-    fn visit_if(&mut self, is_reached: bool, id: NodeId) -> Ends {
+    fn visit_if(&mut self, is_reached: bool, id: NodeId) -> PossibleResults {
         if is_reached {
             return self.visit(id);
         }
         if !matches!(&self.case.nodes[id].action, NodeAction::Block(children) if children.is_empty()) {
             self.unreachable.push(id);
         }
-        Ends::default()
+        PossibleResults::default()
     }
 
-    fn block(&mut self, children: &[NodeId]) -> Ends {
-        // The open children that are sure to end the case: a block that waits for one never finishes.
-        let (mut endless, mut ends) = (BTreeSet::new(), Ends::default());
+    fn block(&mut self, children: &[NodeId]) -> PossibleResults {
+        // `endless` holds the unjoined children that always end the case. A block that waits for one never
+        // finishes.
+        let (mut endless, mut results) = (BTreeSet::new(), PossibleResults::default());
         let joined = self.case.joined_among(children);
         for (index, &child) in children.iter().enumerate() {
             let (own, node) = (self.visit(child), &self.case.nodes[child]);
@@ -146,20 +153,23 @@ impl<'c> Explorer<'c> {
             if let NodeAction::Join { members, .. } = &node.action {
                 members.iter().for_each(|member| _ = endless.remove(member));
             }
-            ends.can_be_false |= own.can_be_false && endless.is_empty();
+            results.can_be_false |= own.can_be_false && endless.is_empty();
             if !own.can_be_true {
                 self.unreachable.extend(children.get(index + 1));
-                return ends;
+                return results;
             }
         }
-        ends.either(
-            children.iter().filter_map(|child| self.started.remove(child)).fold(Ends::TRUE, Ends::and),
+        results.either(
+            children
+                .iter()
+                .filter_map(|child| self.started.remove(child))
+                .fold(PossibleResults::TRUE, PossibleResults::and),
         )
     }
 }
 
 impl Element {
-    /// The verdict of one of the four endings.
+    /// Returns the verdict of a `Pass`, `Success`, `Fail` or `Exception` element.
     pub fn verdict(self) -> Verdict {
         match self {
             Self::Pass | Self::Success => Verdict::Pass,
@@ -169,31 +179,37 @@ impl Element {
     }
 }
 
+/// The benches that a node uses, and how long it can take.
 #[derive(Default)]
-struct Span {
+struct Usage {
     benches: BTreeSet<String>,
     longest: Duration,
-    /// If its threads all had to take turns.
-    in_turns: Duration,
+    /// The longest duration if all the node's threads had to run one after another.
+    sequential: Duration,
 }
 
-impl Span {
+impl Usage {
     fn then(mut self, next: Self) -> Self {
         self.benches.extend(next.benches);
-        Self { longest: self.longest + next.longest, in_turns: self.in_turns + next.in_turns, ..self }
+        Self { longest: self.longest + next.longest, sequential: self.sequential + next.sequential, ..self }
     }
 
     fn or(mut self, other: Self) -> Self {
         self.benches.extend(other.benches);
-        Self { longest: self.longest.max(other.longest), in_turns: self.in_turns.max(other.in_turns), ..self }
+        Self {
+            longest: self.longest.max(other.longest),
+            sequential: self.sequential.max(other.sequential),
+            ..self
+        }
     }
 }
 
-/// An upper bound: an orjoin counts as waiting for all, and threads that share a bench as taking turns throughout.
-fn span(case: &Case, id: NodeId, payment_limit: Duration) -> Span {
-    let (node, inner) = (&case.nodes[id], |id: &NodeId| span(case, *id, payment_limit));
+/// Returns an upper bound. An orjoin counts as waiting for all its members, and threads that share a bench count as
+/// running one after another.
+fn usage(case: &Case, id: NodeId, payment_limit: Duration) -> Usage {
+    let (node, inner) = (&case.nodes[id], |id: &NodeId| usage(case, *id, payment_limit));
     match &node.action {
-        NodeAction::Keep(_) | NodeAction::End(_) => Span::default(),
+        NodeAction::Keep(_) | NodeAction::End(_) => Usage::default(),
         NodeAction::Step(step) => {
             let name = |piece: &Piece| {
                 if let Piece::Text(text) = piece { text.clone() } else { "${poi}".to_owned() }
@@ -202,15 +218,15 @@ fn span(case: &Case, id: NodeId, payment_limit: Duration) -> Span {
                 node.payment().map(|pay| pay.bench.0.iter().map(name).collect()).into_iter().collect();
             let longest =
                 step.delay.0 + step.duration.map_or(payment_limit, |limit| limit.0) * benches.len() as u32;
-            Span { benches, longest, in_turns: longest }
+            Usage { benches, longest, sequential: longest }
         }
-        NodeAction::Join { then, otherwise, .. } => otherwise.iter().map(inner).fold(inner(then), Span::or),
+        NodeAction::Join { then, otherwise, .. } => otherwise.iter().map(inner).fold(inner(then), Usage::or),
         NodeAction::If { branches, otherwise } => {
             let last = otherwise.as_ref().map(inner).unwrap_or_default();
             branches.iter().rfold(last, |rest, (condition, then)| inner(condition).then(inner(then).or(rest)))
         }
         NodeAction::Block(children) => {
-            let (mut all, mut now, mut due) = (Span::default(), Duration::ZERO, HashMap::new());
+            let (mut all, mut now, mut due) = (Usage::default(), Duration::ZERO, HashMap::new());
             let (mut busy, mut shares_a_bench) = (BTreeSet::new(), false);
             for child in children {
                 let (own, node) = (inner(child), &case.nodes[*child]);
@@ -229,9 +245,9 @@ fn span(case: &Case, id: NodeId, payment_limit: Duration) -> Span {
                 }
                 all = all.then(own);
             }
-            Span {
+            Usage {
                 longest: if shares_a_bench {
-                    all.in_turns
+                    all.sequential
                 } else {
                     due.into_values().fold(now, Duration::max)
                 },

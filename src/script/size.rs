@@ -1,11 +1,11 @@
-//! The templates of a script, and how large it would grow if they were expanded. Each template is
-//! measured once, so a script that would explode is refused without the explosion.
+//! Collects a script's templates, and measures how large the script would be with them expanded. Each template is
+//! measured once, so an oversized script is refused without being expanded.
 
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::{Complaints, xml::Tree};
+use super::{ScriptErrors, xml::XmlElement};
 use crate::{
     model::Element,
     text::{Unknown, join},
@@ -15,34 +15,34 @@ pub const MAX_LEVELS: usize = 64;
 const MAX_STEPS: usize = 100_000;
 const MAX_ELEMENTS: usize = 1_000_000;
 
-pub type Templates<'t> = IndexMap<&'t str, &'t Tree>;
+pub type Templates<'t> = IndexMap<&'t str, &'t XmlElement>;
 
-/// `None` if the script cannot be expanded.
-pub fn templates<'t>(suite: &'t Tree, complaints: &mut Complaints) -> Option<Templates<'t>> {
+/// Returns the templates by name, or `None` if the script cannot be expanded.
+pub fn templates<'t>(suite: &'t XmlElement, errors: &mut ScriptErrors) -> Option<Templates<'t>> {
     let mut templates = Templates::new();
     for thread in suite.children.iter().filter(|child| child.element == Element::Thread) {
         match thread.name() {
-            None => complaints
+            None => errors
                 .add(thread.at, "a <Thread> at the top of the suite needs a `name`, for <ThreadRef> to use"),
             Some(name) if templates.insert(name, thread).is_some() => {
-                complaints.add(thread.at, format!("there is already a thread `{name}`"))
+                errors.add(thread.at, format!("there is already a thread `{name}`"))
             }
             Some(_) => {}
         }
     }
-    let mut ruler = Ruler { templates: &templates, known: HashMap::new(), trail: Vec::new(), complaints };
+    let mut meter = SizeMeter { templates: &templates, known: HashMap::new(), stack: Vec::new(), errors };
     let mut total = Size::default();
     for child in &suite.children {
-        let size = ruler.measure(child, 1)?;
+        let size = meter.measure(child, 1)?;
         if child.element == Element::TestCase {
-            total = total.beside(size);
+            total = total.plus(size);
         }
         for (count, limit, what) in
             [(total.steps, MAX_STEPS, "steps"), (total.elements, MAX_ELEMENTS, "elements")]
         {
             if count > limit {
-                ruler
-                    .complaints
+                meter
+                    .errors
                     .add(child.at, format!("with this case, the script expands to more than {limit} {what}"));
                 return None;
             }
@@ -59,7 +59,7 @@ struct Size {
 }
 
 impl Size {
-    fn beside(self, other: Self) -> Self {
+    fn plus(self, other: Self) -> Self {
         Self {
             steps: self.steps.saturating_add(other.steps),
             elements: self.elements.saturating_add(other.elements),
@@ -68,16 +68,16 @@ impl Size {
     }
 }
 
-struct Ruler<'a, 't> {
+struct SizeMeter<'a, 't> {
     templates: &'a Templates<'t>,
     known: HashMap<&'t str, Size>,
     /// The templates that are being measured, outermost first.
-    trail: Vec<&'t str>,
-    complaints: &'a mut Complaints,
+    stack: Vec<&'t str>,
+    errors: &'a mut ScriptErrors,
 }
 
-impl<'t> Ruler<'_, 't> {
-    fn measure(&mut self, tree: &'t Tree, level: usize) -> Option<Size> {
+impl<'t> SizeMeter<'_, 't> {
+    fn measure(&mut self, tree: &'t XmlElement, level: usize) -> Option<Size> {
         let size = match tree.name().filter(|_| tree.element == Element::ThreadRef) {
             _ if level > MAX_LEVELS => Size { levels: 1, ..Size::default() },
             Some(name) => self.template(name, tree.at, level)?,
@@ -87,12 +87,12 @@ impl<'t> Ruler<'_, 't> {
                 let inner = tree
                     .children
                     .iter()
-                    .try_fold(own, |sum, child| Some(sum.beside(self.measure(child, level + 1)?)))?;
+                    .try_fold(own, |sum, child| Some(sum.plus(self.measure(child, level + 1)?)))?;
                 Size { levels: inner.levels + 1, ..inner }
             }
         };
         if level + size.levels > MAX_LEVELS + 1 {
-            self.complaints.add(tree.at, format!("here the script expands to more than {MAX_LEVELS} levels"));
+            self.errors.add(tree.at, format!("here the script expands to more than {MAX_LEVELS} levels"));
             return None;
         }
         Some(size)
@@ -103,22 +103,22 @@ impl<'t> Ruler<'_, 't> {
             return Some(*size);
         }
         let Some(template) = self.templates.get(name) else {
-            self.complaints.add(at, Unknown::new("thread", name, self.templates.keys().copied()));
+            self.errors.add(at, Unknown::new("thread", name, self.templates.keys().copied()));
             return Some(Size::default());
         };
-        if let Some(start) = self.trail.iter().position(|outer| *outer == name) {
-            self.complaints.add(
+        if let Some(start) = self.stack.iter().position(|outer| *outer == name) {
+            self.errors.add(
                 at,
                 format!(
                     "these threads refer to each other in a cycle: {} > {name}",
-                    join(&self.trail[start..], " > ")
+                    join(&self.stack[start..], " > ")
                 ),
             );
             return None;
         }
-        self.trail.push(name);
+        self.stack.push(name);
         let size = self.measure(template, level)?;
-        self.trail.pop();
+        self.stack.pop();
         self.known.insert(name, size);
         Some(size)
     }

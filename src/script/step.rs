@@ -1,9 +1,9 @@
-//! Expanding a `TestStep`. Every value that is known by now is tried as it will be used.
+//! Expands a `TestStep`. Every value that is known before the run is validated here.
 
 use super::{
-    claim,
+    assertion,
     expand::Expander,
-    xml::{Attribute, Tree},
+    xml::{Attribute, XmlElement},
 };
 use crate::{
     judge,
@@ -22,50 +22,49 @@ const INPUTS: [(&str, Input); 5] = [
 ];
 
 impl Expander<'_, '_> {
-    pub fn step(&mut self, tree: &Tree) -> ScriptStep {
+    pub fn step(&mut self, tree: &XmlElement) -> ScriptStep {
         let mut step = ScriptStep {
             delay: self.interval(tree, "stepDelay").unwrap_or_default(),
             duration: self.interval(tree, "stepDuration"),
             is_inverted: self.flag(tree, "matchResult") == Some(false),
             items: Vec::new(),
         };
-        let entered = self.in_sight.enter();
+        let entered = self.parameters.enter();
         for child in &tree.children {
             match child.element {
                 Element::SetParameter => step.items.extend(self.set_parameter(child).map(Item::Keep)),
                 Element::TestPrecondition => {
-                    step.items.extend(self.claims(child).into_iter().map(Item::Precondition))
+                    step.items.extend(self.checks(child).into_iter().map(Item::Precondition))
                 }
                 Element::TestAssertion => {
-                    step.items.extend(self.claims(child).into_iter().map(Item::Assertion))
+                    step.items.extend(self.checks(child).into_iter().map(Item::Assertion))
                 }
                 _ if step.items.iter().any(|item| matches!(item, Item::Pay(_))) => {
-                    self.complaints.add(child.at, "a step has at most one <StartPayment>")
+                    self.errors.add(child.at, "a step has at most one <StartPayment>")
                 }
                 _ => step.items.push(Item::Pay(self.payment(child))),
             }
         }
-        self.in_sight.leave(entered);
+        self.parameters.leave(entered);
         if step.is_inverted && !tree.children.iter().any(|child| child.element == Element::TestAssertion) {
-            self.complaints
-                .add(tree.at, "matchResult=\"false\" inverts the step's assertions, and it has none");
+            self.errors.add(tree.at, "matchResult=\"false\" inverts the step's assertions, and it has none");
         }
         if step.duration.is_some_and(|duration| duration.0.is_zero()) {
-            self.complaints.add(tree.at, "no step can finish in no time");
+            self.errors.add(tree.at, "no step can finish in no time");
         }
         step
     }
 
-    /// A bare number is seconds.
-    fn interval(&mut self, tree: &Tree, name: &str) -> Option<Interval> {
+    /// Reads a length of time. A number without a unit is in seconds.
+    fn interval(&mut self, tree: &XmlElement, name: &str) -> Option<Interval> {
         let attribute = tree.attribute(name)?;
         let written = self.known(attribute)?;
         let interval =
             written.parse::<Interval>().or_else(|error| format!("{written}s").parse().map_err(|_| error));
-        self.complaints.note(attribute.at, interval)
+        self.errors.ok_or_add(attribute.at, interval)
     }
 
-    fn payment(&mut self, tree: &Tree) -> Pay {
+    fn payment(&mut self, tree: &XmlElement) -> Pay {
         let mut given: Vec<_> =
             INPUTS.iter().filter_map(|(name, input)| Some((*input, tree.attribute(name)?))).collect();
         for (tag, value) in
@@ -73,10 +72,10 @@ impl Expander<'_, '_> {
         {
             match self
                 .known(tag)
-                .and_then(|written| self.complaints.note(tag.at, written.parse().map(Input::Tag)))
+                .and_then(|written| self.errors.ok_or_add(tag.at, written.parse().map(Input::Tag)))
             {
                 Some(input) if given.iter().any(|(other, _)| *other == input) => {
-                    self.complaints.add(tag.at, format!("tag {input} is given twice"))
+                    self.errors.add(tag.at, format!("tag {input} is given twice"))
                 }
                 input => given.extend(input.map(|input| (input, value))),
             }
@@ -87,12 +86,12 @@ impl Expander<'_, '_> {
             let set = value
                 .as_ref()
                 .and_then(Template::known)
-                .and_then(|value| self.complaints.note(attribute.at, input.fill(&mut row, &value)));
+                .and_then(|value| self.errors.ok_or_add(attribute.at, input.fill(&mut row, &value)));
             is_known &= set.is_some();
             inputs.extend(value.map(|value| (input, value)));
         }
         if is_known {
-            self.complaints.note(tree.at, row.check());
+            self.errors.ok_or_add(tree.at, row.check());
         }
 
         let scopes = tree.attribute("config");
@@ -106,21 +105,21 @@ impl Expander<'_, '_> {
         Pay { bench: self.bench(tree).unwrap_or_default(), config: index, inputs }
     }
 
-    fn bench(&mut self, tree: &Tree) -> Option<Template> {
+    fn bench(&mut self, tree: &XmlElement) -> Option<Template> {
         let (at, written) =
             tree.attribute("bench").map_or((tree.at, "${poi}"), |bench| (bench.at, &bench.value));
-        let bench = self.complaints.note(at, self.in_sight.expand(written))?;
+        let bench = self.errors.ok_or_add(at, self.parameters.expand(written))?;
         if bench.0.iter().any(|piece| matches!(piece, Piece::Kept(_))) {
-            self.complaints
+            self.errors
                 .add(at, "a run takes its benches before it starts, so `bench` cannot depend on a payment");
         } else if let Some(id) = bench.known() {
-            self.complaints.note(at, id.parse::<PoiId>());
+            self.errors.ok_or_add(at, id.parse::<PoiId>());
         }
         Some(bench)
     }
 
-    /// One for each comparison that the element has.
-    fn claims(&mut self, tree: &Tree) -> Vec<ScriptCheck> {
+    /// Returns a check for each comparison attribute of the element.
+    fn checks(&mut self, tree: &XmlElement) -> Vec<ScriptCheck> {
         let comparisons: Vec<_> = Comparison::ALL
             .iter()
             .filter_map(|comparison| Some((*comparison, tree.attribute(comparison.name())?)))
@@ -130,33 +129,33 @@ impl Expander<'_, '_> {
             (None, Some(value)) if !comparisons.is_empty() => self.template(value).map(Subject::Value),
             _ => {
                 let needs = "either `field` or `value`, and one of `equals`, `oneOf`, `present`, `atLeast` and `atMost`";
-                self.complaints.add(tree.at, format!("<{}> needs {needs}", tree.element));
+                self.errors.add(tree.at, format!("<{}> needs {needs}", tree.element));
                 None
             }
         };
-        let claim = |(comparison, attribute): (Comparison, &Attribute)| {
+        let check = |(comparison, attribute): (Comparison, &Attribute)| {
             let (subject, operand) = (subject.clone()?, self.template(attribute)?);
             let tried = operand.known().map(|operand| match &subject {
-                Subject::Field(field) => claim::assertion(*field, comparison, &operand).map(drop),
+                Subject::Field(field) => assertion(*field, comparison, &operand).map(drop),
                 Subject::Value(value) => {
                     judge::compare_text(value.known().as_deref().or(Some("0")), comparison, Some(&operand))
                         .map(drop)
                 }
             });
-            self.complaints.note(attribute.at, tried.transpose());
+            self.errors.ok_or_add(attribute.at, tried.transpose());
             Some(ScriptCheck { subject, comparison, operand })
         };
-        comparisons.into_iter().filter_map(claim).collect()
+        comparisons.into_iter().filter_map(check).collect()
     }
 
     pub fn field(&mut self, attribute: &Attribute) -> Option<FieldPath> {
         if !self.case.may_have_paid {
-            self.complaints.add(
+            self.errors.add(
                 attribute.at,
                 "this thread has made no payment to take a field from; an asynchronous child's is its own",
             );
         }
         let field = self.known(attribute)?.parse::<FieldPath>();
-        self.complaints.note(attribute.at, field)
+        self.errors.ok_or_add(attribute.at, field)
     }
 }

@@ -14,9 +14,9 @@ fn read(text: &str) -> Result<Script, Diagnostics> {
     )
 }
 
-fn faults(suite: &str) -> String {
-    let Err(faults) = read(&format!("<TestSuite>{suite}</TestSuite>")) else { return String::new() };
-    join(faults.0.iter().map(|fault| &fault.message), "\n")
+fn diagnostics(suite: &str) -> String {
+    let Err(diagnostics) = read(&format!("<TestSuite>{suite}</TestSuite>")) else { return String::new() };
+    join(diagnostics.0.iter().map(|diagnostic| &diagnostic.message), "\n")
 }
 
 fn reachability(case: &str) -> Reachability {
@@ -64,7 +64,7 @@ fn each_fault_in_a_case_is_named() {
         ),
         ("STEP pay here", "text means nothing"),
     ] {
-        let found = faults(&format!("<TestCase>{case}</TestCase>"));
+        let found = diagnostics(&format!("<TestCase>{case}</TestCase>"));
         assert!(found.contains(words) && !found.contains('\n'), "{case}: {found}");
     }
 }
@@ -83,21 +83,25 @@ fn cycles_entities_and_what_expands_past_a_limit_are_refused() {
             (0..count).map(link).collect::<String>()
         )
     };
-    assert!(faults(&chain(2, 1, "<ThreadRef name='t1'/>")).contains("cycle: t1 > t2 > t1"));
-    assert!(faults(&chain(50, 10, "STEP")).contains("more than 100000 steps"));
-    assert!(faults(&chain(50, 10, "")).contains("more than 1000000 elements"));
-    assert!(faults(&chain(10_000, 1, "STEP")).contains("more than 64 levels"));
-    assert_eq!(faults(&chain(60, 1, "STEP")), "");
-    assert!(faults(&chain(61, 1, "STEP")).contains("more than 64 levels"));
-    assert!(faults(&format!("<TestCase>{}", "<Thread>".repeat(100_000))).contains("more than 64 levels"));
+    assert!(diagnostics(&chain(2, 1, "<ThreadRef name='t1'/>")).contains("cycle: t1 > t2 > t1"));
+    assert!(diagnostics(&chain(50, 10, "STEP")).contains("more than 100000 steps"));
+    assert!(diagnostics(&chain(50, 10, "")).contains("more than 1000000 elements"));
+    assert!(diagnostics(&chain(10_000, 1, "STEP")).contains("more than 64 levels"));
+    assert_eq!(diagnostics(&chain(60, 1, "STEP")), "");
+    assert!(diagnostics(&chain(61, 1, "STEP")).contains("more than 64 levels"));
+    assert!(
+        diagnostics(&format!("<TestCase>{}", "<Thread>".repeat(100_000))).contains("more than 64 levels")
+    );
     let doubling = "<SetParameter name='a' value='${a}${a}'/>".repeat(60);
     assert!(
-        faults(&format!("<TestCase><SetParameter name='a' value='${{poi}}x'/>{doubling}STEP</TestCase>"))
-            .contains("at most 256 KiB")
+        diagnostics(&format!(
+            "<TestCase><SetParameter name='a' value='${{poi}}x'/>{doubling}STEP</TestCase>"
+        ))
+        .contains("at most 256 KiB")
     );
     assert!(
         read("<!DOCTYPE a [<!ENTITY b 'c'>]><TestSuite/>")
-            .is_err_and(|faults| faults.to_string().contains("no DTD"))
+            .is_err_and(|diagnostics| diagnostics.to_string().contains("no DTD"))
     );
 }
 
@@ -137,8 +141,8 @@ proptest! {
     fn a_damaged_script_is_read_or_refused_with_a_place(seed: u64, cut: prop::sample::Index, junk in "[<>/'=&${}æ\r a]{0,3}") {
         let (text, _) = random::script(&mut fastrand::Rng::with_seed(seed), |_, more| format!("<TestStep {more}>{PAY}</TestStep>"));
         let (head, tail) = text.split_at(cut.index(text.len()));
-        if let Err(faults) = read(&format!("{head}{junk}{}", &tail[1..])) {
-            prop_assert!(!faults.0.is_empty() && faults.0.iter().all(|fault| fault.place.is_some()));
+        if let Err(diagnostics) = read(&format!("{head}{junk}{}", &tail[1..])) {
+            prop_assert!(!diagnostics.0.is_empty() && diagnostics.0.iter().all(|diagnostic| diagnostic.place.is_some()));
         }
     }
 }

@@ -1,23 +1,23 @@
-//! From a script's text to a tree of known elements with known attributes.
+//! Parses a script's text into a tree of known elements with known attributes.
 
 use quick_xml::{
     Reader, XmlVersion,
     events::{BytesStart, Event},
 };
 
-use super::{Complaints, size::MAX_LEVELS};
+use super::{ScriptErrors, size::MAX_LEVELS};
 use crate::{
     model::Element,
     text::{Unknown, join, root_cause, same_name},
 };
 
-pub struct Tree {
+pub struct XmlElement {
     pub element: Element,
-    /// The offset of its `<`.
+    /// The byte offset of the element's `<`.
     pub at: usize,
     pub line: u32,
     attributes: Vec<Attribute>,
-    pub children: Vec<Tree>,
+    pub children: Vec<XmlElement>,
 }
 
 pub struct Attribute {
@@ -26,7 +26,7 @@ pub struct Attribute {
     pub at: usize,
 }
 
-impl Tree {
+impl XmlElement {
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
         self.attributes.iter().find(|attribute| attribute.name == name)
     }
@@ -36,19 +36,19 @@ impl Tree {
     }
 }
 
-/// `None` if any element had to be left out, since what is left would mislead.
-pub fn read(text: &str, complaints: &mut Complaints) -> Option<Tree> {
-    let (mut reader, mut open, mut root) = (Reader::from_str(text), Vec::<Option<Tree>>::new(), None);
-    let (mut line, mut counted, mut is_whole) = (1, 0, true);
+/// Returns `None` if any element had to be left out, since checking the rest would report misleading errors.
+pub fn read(text: &str, errors: &mut ScriptErrors) -> Option<XmlElement> {
+    let (mut reader, mut open, mut root) = (Reader::from_str(text), Vec::<Option<XmlElement>>::new(), None);
+    let (mut line, mut counted, mut is_complete) = (1, 0, true);
     loop {
         let at = reader.buffer_position() as usize;
         let event = reader.read_event().map_err(|error| format!("not valid XML: {}", root_cause(&error)));
-        let event = complaints.note(reader.error_position() as usize, event)?;
+        let event = errors.ok_or_add(reader.error_position() as usize, event)?;
         if let Event::Start(tag) | Event::Empty(tag) = &event {
             let passed = &text[std::mem::replace(&mut counted, at)..at];
             line += (passed.matches(['\n', '\r']).count() - passed.matches("\r\n").count()) as u32;
             if open.len() > MAX_LEVELS {
-                complaints.add(at, format!("nested more than {MAX_LEVELS} levels deep"));
+                errors.add(at, format!("nested more than {MAX_LEVELS} levels deep"));
                 return None;
             }
             let allowed = match open.last() {
@@ -59,13 +59,13 @@ pub fn read(text: &str, complaints: &mut Complaints) -> Option<Tree> {
                 }
             };
             let element =
-                allowed.and_then(|(parent, allowed)| complaints.note(at, element(tag, parent, &allowed)));
-            is_whole &= element.is_some();
-            open.push(element.map(|element| Tree {
+                allowed.and_then(|(parent, allowed)| errors.ok_or_add(at, element(tag, parent, &allowed)));
+            is_complete &= element.is_some();
+            open.push(element.map(|element| XmlElement {
                 element,
                 at,
                 line,
-                attributes: attributes(text, tag, element, at, complaints),
+                attributes: attributes(text, tag, element, at, errors),
                 children: Vec::new(),
             }));
         }
@@ -76,13 +76,13 @@ pub fn read(text: &str, complaints: &mut Complaints) -> Option<Tree> {
                 _ => {}
             },
             Event::DocType(_) => {
-                complaints.add(at, "a script may have no DTD, and so no entities of its own");
+                errors.add(at, "a script may have no DTD, and so no entities of its own");
                 return None;
             }
             Event::Text(_) if text[at..reader.buffer_position() as usize].trim().is_empty() => {}
             Event::Text(_) | Event::CData(_) | Event::GeneralRef(_) => {
                 let spaces = text[at..].len() - text[at..].trim_start().len();
-                complaints.add(
+                errors.add(
                     at + spaces,
                     "text means nothing here; values go in attributes, and remarks in <!-- -->",
                 );
@@ -90,14 +90,14 @@ pub fn read(text: &str, complaints: &mut Complaints) -> Option<Tree> {
             Event::Eof => {
                 match open.iter().flatten().last() {
                     Some(unclosed) => {
-                        complaints.add(unclosed.at, format!("<{}> is never closed", unclosed.element))
+                        errors.add(unclosed.at, format!("<{}> is never closed", unclosed.element))
                     }
-                    None if root.is_none() && is_whole => {
-                        complaints.add(at, "expected <TestSuite>, found nothing")
+                    None if root.is_none() && is_complete => {
+                        errors.add(at, "expected <TestSuite>, found nothing")
                     }
                     None => {}
                 }
-                return root.filter(|_| is_whole);
+                return root.filter(|_| is_complete);
             }
             _ => {}
         }
@@ -121,21 +121,21 @@ fn attributes(
     tag: &BytesStart<'_>,
     element: Element,
     start: usize,
-    complaints: &mut Complaints,
+    errors: &mut ScriptErrors,
 ) -> Vec<Attribute> {
-    let (known, mut attributes, mut is_whole) = (element.attributes(), Vec::<Attribute>::new(), true);
+    let (known, mut attributes, mut is_complete) = (element.attributes(), Vec::<Attribute>::new(), true);
     for attribute in tag.attributes().with_checks(false) {
         let attribute =
             attribute.map_err(|error| format!("not valid XML: {error}; an attribute is name=\"value\""));
-        let Some(attribute) = complaints.note(start, attribute) else { return attributes };
+        let Some(attribute) = errors.ok_or_add(start, attribute) else { return attributes };
         let (written, at) = (attribute.key.0, attribute.key.0.as_ptr().addr() - text.as_ptr().addr());
         if written.starts_with("xmlns") || written.starts_with("xsi:") {
             continue;
         }
         let name = known.iter().copied().find(|name| same_name(name, written));
-        let name = complaints
-            .note(at, name.ok_or_else(|| Unknown::new("attribute", written, known.iter().copied())));
-        let value = complaints.note(
+        let name = errors
+            .ok_or_add(at, name.ok_or_else(|| Unknown::new("attribute", written, known.iter().copied())));
+        let value = errors.ok_or_add(
             at,
             attribute
                 .normalized_value(XmlVersion::Implicit1_0)
@@ -143,15 +143,15 @@ fn attributes(
         );
         match name.zip(value) {
             Some((name, _)) if attributes.iter().any(|other| other.name == name) => {
-                complaints.add(at, format!("`{name}` is given twice"))
+                errors.add(at, format!("`{name}` is given twice"))
             }
             Some((name, value)) => attributes.push(Attribute { name, value: value.trim().to_owned(), at }),
-            None => is_whole = false,
+            None => is_complete = false,
         }
     }
     for name in element.required_attributes() {
-        if is_whole && !attributes.iter().any(|attribute| attribute.name == *name) {
-            complaints.add(start, format!("<{element}> needs `{name}`"));
+        if is_complete && !attributes.iter().any(|attribute| attribute.name == *name) {
+            errors.add(start, format!("<{element}> needs `{name}`"));
         }
     }
     attributes

@@ -1,4 +1,4 @@
-//! Browsing the shared scopes, by paths that a client gives.
+//! Lists and reads the shared scopes, by paths that come from a client.
 
 use std::path::{Path, PathBuf};
 
@@ -23,7 +23,7 @@ impl SuitesFolder {
             .inside_configs(path)
             .filter(|folder| folder.is_dir())
             .ok_or("there is no such folder among the configs")?;
-        let entries = files::list(&folder, 1).map_err(|fault| fault.message)?.into_iter();
+        let entries = files::list(&folder, 1).map_err(|diagnostic| diagnostic.message)?.into_iter();
         let (folders, files): (Vec<_>, _) =
             entries.filter(|entry| self.inside_configs(entry).is_some()).partition(|entry| entry.is_dir());
         let names = |paths: Vec<PathBuf>| paths.iter().map(|path| files::name(path)).collect();
@@ -35,11 +35,11 @@ impl SuitesFolder {
             .inside_configs(path)
             .filter(|file| file.is_file())
             .ok_or("there is no such file among the configs")?;
-        read_scope(&file).map_err(|faults| faults.in_file(path).abridged())
+        read_scope(&file).map_err(|diagnostics| diagnostics.in_file(path).abridged())
     }
 
-    /// Where a path leads, with every link followed, unless that is outside. What is outside cannot be
-    /// told from what does not exist.
+    /// Resolves a path and its links. Returns `None` both for a path outside the configs folder and for one that
+    /// does not exist, so that a client cannot probe for other files.
     fn inside_configs(&self, path: &Path) -> Option<PathBuf> {
         let root = self.0.join(CONFIGS).canonicalize().ok()?;
         root.join(path).canonicalize().ok().filter(|target| target.starts_with(&root))

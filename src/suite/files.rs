@@ -1,4 +1,4 @@
-//! The JSON and YAML files in a folder, and reading one.
+//! Lists the files in a folder, and reads JSON and YAML files.
 
 use std::{
     cmp::Ordering,
@@ -25,7 +25,7 @@ pub fn format(path: &Path) -> Option<Format> {
     }
 }
 
-/// The file's name without its extension.
+/// Returns the file's name without its extension.
 pub fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
@@ -34,8 +34,8 @@ pub fn name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// What a folder holds, down to `depth`, in natural order and without hidden entries. A folder that
-/// does not exist is empty.
+/// Lists a folder down to `depth`, in natural order and without hidden entries. A folder that does not exist counts
+/// as empty.
 pub fn list(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Diagnostic> {
     if !folder.try_exists().map_err(|error| Diagnostic::of(folder, error))? {
         return Ok(Vec::new());
@@ -47,7 +47,7 @@ pub fn list(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Diagnostic> {
         .sort_by(|a, b| natural(a.file_name().as_ref(), b.file_name().as_ref()))
         .into_iter()
         .filter_entry(|entry| !is_hidden(entry.path()))
-        // An editor's lock is a hidden link that leads nowhere.
+        // An editor's lock file is a hidden, dangling link, which must not count as an error.
         .filter(|entry| {
             !entry.as_ref().is_err_and(|error| error.depth() > 0 && error.path().is_some_and(is_hidden))
         })
@@ -59,24 +59,24 @@ fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-/// The order of file names in which `t2` comes before `t10`.
+/// Orders file names so that `t2` comes before `t10`.
 pub fn natural(a: &Path, b: &Path) -> Ordering {
     natord::compare_ignore_case(&stem(a), &stem(b)).then_with(|| a.cmp(b))
 }
 
-/// Every file under a folder, at any depth.
+/// Lists every file under a folder, at any depth.
 pub fn under(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     Ok(list(folder, usize::MAX)?.into_iter().filter(|path| path.is_file()).collect())
 }
 
-/// The folders above a path, nearest first, written relative to the working folder where they are in it.
+/// Returns the folders above a path, nearest first. Those within the working folder are relative to it.
 pub fn parents(path: &Path) -> Vec<PathBuf> {
     let (path, here) =
         (fs::canonicalize(path).unwrap_or_default(), fs::canonicalize(".").unwrap_or_default());
     path.ancestors().skip(1).map(|parent| parent.strip_prefix(&here).unwrap_or(parent).to_owned()).collect()
 }
 
-/// Reads a file's value, and holds it against `rules`.
+/// Reads a file's value, and checks it with `rules`.
 pub fn read<T: DeserializeOwned>(
     path: &Path,
     rules: impl FnOnce(&T) -> Vec<Violation>,
@@ -87,6 +87,7 @@ pub fn read<T: DeserializeOwned>(
     })
 }
 
+/// Parses a file and passes the document to `look`. Every diagnostic is labelled with the file's path.
 pub fn inspect<T>(
     path: &Path,
     look: impl FnOnce(&Document<'_>) -> Result<T, Diagnostics>,
@@ -97,7 +98,7 @@ pub fn inspect<T>(
     Document::parse(&text, format)
         .map_err(Diagnostics::from)
         .and_then(|document| look(&document))
-        .map_err(|faults| faults.in_file(path))
+        .map_err(|diagnostics| diagnostics.in_file(path))
 }
 
 pub fn text(path: &Path) -> io::Result<String> {

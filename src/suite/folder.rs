@@ -61,27 +61,27 @@ impl SuitesFolder {
         Ok(Suite::load(&folder, given.then_beside([&folder, &self.0]), parameters)?)
     }
 
-    /// The configuration that these shared scopes make up, each of a different kind.
+    /// Combines these shared scopes, which must be of different kinds, into a configuration.
     pub fn config(&self, names: &[String]) -> Result<Arc<Config>, String> {
         Scopes::default().then_beside([&self.0]).combine(names)
     }
 
-    /// The suites whose names come after this one, in natural order.
+    /// Returns a page of the suites whose names come after `after` in natural order.
     pub fn page(&self, after: Option<&str>, limit: usize) -> Result<Page<SuiteInfo>, Diagnostic> {
         let mut names = self.names()?;
         names.retain(|name| after.is_none_or(|after| files::natural(name.as_ref(), after.as_ref()).is_gt()));
         Ok(Page::of(names.iter().filter_map(|name| Some((name, self.describe(name).ok()?))), limit))
     }
 
-    /// Describes a suite; a broken one with its error.
+    /// Describes a suite. If the suite is broken, the description holds the error.
     pub fn describe(&self, name: &str) -> Result<SuiteInfo, SuiteError> {
         let Suite { name, file, tests, warnings } =
             match self.load(name, Scopes::default(), &Parameters::new()) {
                 Ok(suite) => suite,
-                Err(SuiteError::Broken(faults)) => {
+                Err(SuiteError::Broken(diagnostics)) => {
                     return Ok(SuiteInfo {
                         name: name.to_owned(),
-                        error: Some(faults.abridged()),
+                        error: Some(diagnostics.abridged()),
                         ..SuiteInfo::default()
                     });
                 }

@@ -1,4 +1,4 @@
-//! Reading a suite, or a single test, with the configuration that it names.
+//! Reads a suite, or a single test, with the configuration that it names.
 
 use std::{
     collections::HashSet,
@@ -10,11 +10,11 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{
-    Elsewhere, Scopes,
+    ScopeFallback, Scopes,
     files::{self, TESTS},
     names::Names,
-    scripts::Source,
-    test_file::{DefaultNames, Reader, TestFile},
+    scripts::ScriptSource,
+    test_file::{DefaultNames, TestFile, TestFileReader},
     warnings,
 };
 use crate::{
@@ -28,10 +28,10 @@ use crate::{
 pub struct LoadedTest {
     pub name: String,
     pub definition: Definition,
-    /// `None` if neither the test nor its suite names a scope.
+    /// The configuration, or `None` if neither the test nor its suite names a scope.
     pub config: Option<Arc<Config>>,
-    /// On the first case of a script.
-    pub source: Option<Arc<Source>>,
+    /// The script's source. Only the first case of a script has it.
+    pub source: Option<Arc<ScriptSource>>,
 }
 
 impl LoadedTest {
@@ -44,12 +44,12 @@ impl LoadedTest {
         }
     }
 
-    /// With this configuration, unless it has its own.
+    /// Sets the configuration, unless the test has its own.
     pub fn or_config(self, config: Option<Arc<Config>>) -> Self {
         Self { config: self.config.or(config), ..self }
     }
 
-    /// Whether it has a payment of ours to make, and nothing to configure the terminal with.
+    /// Whether swittest must create a payment for this test but has no configuration for it.
     pub fn lacks_config(&self) -> bool {
         let is_ours =
             |pay: &Pay| pay.config == 0 && pay.inputs.iter().all(|(input, _)| *input != Input::PaymentId);
@@ -64,7 +64,7 @@ pub struct Suite {
     pub name: String,
     pub file: SuiteFile,
     pub tests: Vec<LoadedTest>,
-    /// About files that will not run, and values that look like slips.
+    /// Warnings about files that will not run, and about values that look like mistakes.
     pub warnings: Vec<String>,
 }
 
@@ -75,32 +75,33 @@ pub struct SuiteFile {
     pub version: Option<String>,
     pub date: Option<String>,
     pub environment: Option<Environment>,
-    pub tests: Option<Vec<Entry>>,
+    pub tests: Option<Vec<SuiteEntry>>,
 }
 
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Entry {
+#[schema(as = SuiteEntry)]
+pub struct SuiteEntry {
     name: String,
     pub poi_config: Option<PoiConfig>,
 }
 
 impl Suite {
     /// Reads what is at a path: a suite's folder, its suite file or one test.
-    pub fn at(path: &Path, parameters: &Parameters, elsewhere: &Elsewhere) -> Result<Self, Diagnostics> {
+    pub fn at(path: &Path, parameters: &Parameters, fallback: &ScopeFallback) -> Result<Self, Diagnostics> {
         path.metadata().map_err(|error| Diagnostic::of(path, error))?;
         let parents = files::parents(path);
         let is_part_of_suite =
             if path.is_dir() { path.ends_with(TESTS) && !Self::is_at(path) } else { is_suite_file(path) };
         if is_part_of_suite {
             let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-            Self::at(folder, parameters, elsewhere)
+            Self::at(folder, parameters, fallback)
         } else if path.is_dir() {
             let scopes = Scopes::default().then_beside([path]).then_beside(parents.first());
-            Self::load(path, scopes.then_elsewhere(elsewhere), parameters)
+            Self::load(path, scopes.then_fallback(fallback), parameters)
         } else {
-            let scopes = Scopes::default().then_beside(&parents).then_elsewhere(elsewhere);
-            Self::of_one_file(path, &parents, Reader { parameters, scopes, warnings: Vec::new() })
+            let scopes = Scopes::default().then_beside(&parents).then_fallback(fallback);
+            Self::of_one_file(path, &parents, TestFileReader { parameters, scopes, warnings: Vec::new() })
         }
     }
 
@@ -109,16 +110,17 @@ impl Suite {
     }
 
     pub(super) fn load(folder: &Path, scopes: Scopes, parameters: &Parameters) -> Result<Self, Diagnostics> {
-        let (mut faults, mut found) = (Diagnostics::default(), Vec::new());
-        let mut reader = Reader { parameters, scopes, warnings: Vec::new() };
+        let (mut diagnostics, mut found) = (Diagnostics::default(), Vec::new());
+        let mut reader = TestFileReader { parameters, scopes, warnings: Vec::new() };
         let short = |file: &Path| file.strip_prefix(folder).unwrap_or(file).display().to_string();
         let all = files::under(&folder.join(TESTS))?;
         let names = DefaultNames::among(&folder.join(TESTS), &all);
         for file in all {
             if files::is_document(&file) || files::is_script(&file) {
-                reader
-                    .read(&file, names.of(&file))
-                    .map_or_else(|more| faults.merge(more), |test| found.push(test));
+                match reader.read(&file, names.of(&file)) {
+                    Ok(tests) => found.push(tests),
+                    Err(more) => diagnostics.merge(more),
+                }
             } else if !file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) {
                 reader.warnings.push(format!(
                     "{} is not run: a test's file name ends in .json, .yaml, .yml or .xml",
@@ -126,22 +128,25 @@ impl Suite {
                 ));
             }
         }
-        let Reader { mut scopes, mut warnings, .. } = reader;
+        let TestFileReader { mut scopes, mut warnings, .. } = reader;
         warnings.extend(warnings::of_names(found.iter().flat_map(|file| &file.value)));
 
         let mut listed = None;
-        let all_read = faults.0.is_empty();
+        let all_read = diagnostics.0.is_empty();
         let file = suite_file(folder)?.map(|path| {
             files::read(&path, |file: &SuiteFile| {
                 let mut violations = Vec::new();
-                // An entry may name a test that could not be read, and would be blamed for it.
+                // Entries are not resolved if a test file is broken, since that test would also be reported as
+                // unknown.
                 let entries = file.tests.as_deref().filter(|_| all_read);
                 listed = entries.map(|entries| in_order(entries, &found, &mut scopes, &mut violations));
                 violations
             })
         });
-        let file =
-            file.transpose().map_err(|more| faults.merge(more)).unwrap_or_default().unwrap_or_default();
+        let file = file.unwrap_or_else(|| Ok(SuiteFile::default())).unwrap_or_else(|more| {
+            diagnostics.merge(more);
+            SuiteFile::default()
+        });
 
         let tests: Vec<_> = match listed {
             None => found.into_iter().flat_map(|file| file.value).collect(),
@@ -154,9 +159,9 @@ impl Suite {
                 listed.into_iter().flat_map(|(_, tests)| tests).collect()
             }
         };
-        faults.merge(scopes.obstacles());
-        if tests.is_empty() && faults.0.is_empty() {
-            faults.merge(Diagnostic::of(
+        diagnostics.merge(scopes.obstacles());
+        if tests.is_empty() && diagnostics.0.is_empty() {
+            diagnostics.merge(Diagnostic::of(
                 folder,
                 format!("there are no tests here; a suite keeps them in a folder named `{TESTS}`"),
             ));
@@ -166,22 +171,26 @@ impl Suite {
         } else {
             folder.canonicalize().unwrap_or_default()
         });
-        faults.or(Self { name, file, tests, warnings })
+        diagnostics.or(Self { name, file, tests, warnings })
     }
 
-    /// One test or script, with the configuration that its suite gives it if it names none.
-    fn of_one_file(path: &Path, parents: &[PathBuf], mut reader: Reader<'_>) -> Result<Self, Diagnostics> {
+    /// Reads one file of tests. A test that names no configuration gets the one from its entry in the suite file.
+    fn of_one_file(
+        path: &Path,
+        parents: &[PathBuf],
+        mut reader: TestFileReader<'_>,
+    ) -> Result<Self, Diagnostics> {
         let tests = parents.iter().find(|parent| parent.ends_with(TESTS));
         let name = match tests {
             Some(tests) => {
-                let mut namesakes = files::under(tests).unwrap_or_default();
-                namesakes.retain(|file| file.file_stem() == path.file_stem());
-                DefaultNames::among(tests, &namesakes).of(&parents[0].join(files::name(path)))
+                let mut same_stem = files::under(tests).unwrap_or_default();
+                same_stem.retain(|file| file.file_stem() == path.file_stem());
+                DefaultNames::among(tests, &same_stem).of(&parents[0].join(files::name(path)))
             }
             None => files::stem(path),
         };
         let mut test = reader.read(path, name)?;
-        let Reader { mut scopes, warnings, .. } = reader;
+        let TestFileReader { mut scopes, warnings, .. } = reader;
         let folder = tests.map(|tests| tests.with_file_name("."));
         if let Some(folder) = folder.filter(|_| test.value.iter().any(LoadedTest::lacks_config))
             && let Some(file) = suite_file(&folder)?
@@ -207,8 +216,8 @@ impl Suite {
     }
 }
 
-impl Entry {
-    /// The tests, with this entry's configuration unless they have their own.
+impl SuiteEntry {
+    /// Returns the tests with this entry's configuration, unless they have their own.
     fn configure(
         &self,
         tests: &[LoadedTest],
@@ -222,9 +231,9 @@ impl Entry {
     }
 }
 
-/// The tests that a suite file lists, each with its file.
+/// Returns the tests that a suite file lists, in its order and each with its file.
 fn in_order(
-    entries: &[Entry],
+    entries: &[SuiteEntry],
     found: &[TestFile],
     scopes: &mut Scopes,
     violations: &mut Vec<Violation>,

@@ -1,4 +1,4 @@
-//! Looking up a test or a scope, which goes by the name inside it and by its file's.
+//! Looks up a test or a scope, either by the name inside it or by its file's name.
 
 use std::{collections::HashMap, ffi::OsStr, path::PathBuf};
 
@@ -13,7 +13,7 @@ pub struct Named<T> {
 pub struct Names<'a, T> {
     by_file: HashMap<&'a OsStr, Vec<&'a Named<T>>>,
     by_name: HashMap<&'a str, Vec<&'a Named<T>>>,
-    /// By either name, whatever its letter case and the spaces around it.
+    /// The entries by either name, ignoring letter case and surrounding spaces.
     loosely: HashMap<String, Vec<&'a Named<T>>>,
 }
 
@@ -35,7 +35,8 @@ impl<'a, T> Names<'a, T> {
         names
     }
 
-    /// The one entry that goes by this name. A file's name wins, since copies of a file share the other.
+    /// Returns the one entry with this name. File names are tried first, since copies of a file have the same name
+    /// inside.
     pub fn find(&self, wanted: &str) -> Result<Option<&'a Named<T>>, String> {
         let found = self
             .by_file

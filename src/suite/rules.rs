@@ -1,4 +1,4 @@
-//! What must hold between the keys of a test or a scope, beyond each one's own form.
+//! The rules for a test or a scope that cannot be checked while a single value is parsed.
 
 use indexmap::IndexMap;
 
@@ -28,15 +28,12 @@ pub fn test(test: &Test, at: &KeyPath) -> Vec<Violation> {
         violations.push(at.key("timeout").violation("no payment can finish in no time"));
     }
     violations.extend(test.name.as_deref().and_then(|written| name(written, at.key("name"))));
-    violations.extend(
-        test.vcard.iter().enumerate().filter_map(|(index, data)| card(data, at.key("vcard").key(index))),
-    );
-    violations.extend(
-        test.payments
-            .iter()
-            .enumerate()
-            .flat_map(|(index, one)| payment(one, test.card(index), &at.key("payments").key(index))),
-    );
+    for (index, data) in test.vcard.iter().enumerate() {
+        violations.extend(card(data, at.key("vcard").key(index)));
+    }
+    for (index, one) in test.payments.iter().enumerate() {
+        violations.extend(payment(one, test.card(index), &at.key("payments").key(index)));
+    }
     violations
 }
 
@@ -79,7 +76,7 @@ fn payment(payment: &TestPayment, card: Option<&str>, at: &KeyPath) -> Vec<Viola
     violations
 }
 
-/// No correct terminal reports a value of the wrong length, unless the test itself has given it one.
+/// Rejects an expected value of the wrong length. A correct terminal reports one only if the test itself sent it.
 fn impossible_length(
     assertion: &Assertion,
     payment: &TestPayment,
@@ -172,7 +169,7 @@ pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Violation> {
     violations
 }
 
-/// The members of the list at `at` that name nothing in `map`. List and map have the same key.
+/// Reports the members of a list that name nothing in `map`. In the document, both list and map are named `key`.
 fn members<T>(members: &[String], key: &str, map: &IndexMap<String, T>, at: &KeyPath) -> Vec<Violation> {
     members
         .iter()

@@ -11,7 +11,7 @@ use crate::{
 };
 
 named_enum! {
-    pub enum Kind as "kind of document" {
+    pub enum DocumentKind as "kind of document" {
         Test = "test",
         Suite = "suite",
         Scope = "scope",
@@ -19,7 +19,7 @@ named_enum! {
     }
 }
 
-impl Kind {
+impl DocumentKind {
     pub fn schema(self) -> Value {
         let mut schema = match self {
             Self::Test => of::<Test>(),

@@ -24,30 +24,31 @@ pub struct Scopes {
     layers: Vec<LazyCell<Layer, Box<dyn FnOnce() -> Layer>>>,
     found: HashMap<PoiConfig, Arc<Config>>,
     combined: HashMap<Vec<String>, Arc<Config>>,
-    /// The faults of the files that stood in the way of a search.
+    /// The errors of the broken scope files that stopped a search.
     obstacles: Diagnostics,
-    leaves_unknown_names: bool,
+    /// Whether a name that is not found here is left for the daemon to look up.
+    defers_to_daemon: bool,
 }
 
-/// Where else a scope may be, if it is not near the tests that name it.
+/// Where to look for a scope that is not near the tests that name it.
 #[derive(Clone, Default)]
-pub enum Elsewhere {
+pub enum ScopeFallback {
     #[default]
     Nowhere,
     /// Among the shared scopes of this suites folder.
     Folder(PathBuf),
-    /// At the daemon, which is then left to look the name up.
+    /// At the daemon, which looks the name up when the run is submitted.
     Daemon,
 }
 
 #[derive(Default)]
 struct Layer {
     scopes: Vec<Named<Scope>>,
-    faults: Diagnostics,
+    diagnostics: Diagnostics,
 }
 
 impl Scopes {
-    /// Looks next among scopes that were given with a request, each under a key.
+    /// Appends the scopes that came with a request, each under a key, to the places to search.
     pub fn then_given(mut self, given: impl IntoIterator<Item = (String, Scope)>) -> Self {
         let named = |(key, scope): (String, Scope)| Named {
             file: PathBuf::from(key),
@@ -55,18 +56,17 @@ impl Scopes {
             value: scope,
         };
         let scopes = given.into_iter().map(named).collect();
-        self.layers.push(LazyCell::new(Box::new(|| Layer { scopes, faults: Diagnostics::default() })));
+        self.layers.push(LazyCell::new(Box::new(|| Layer { scopes, diagnostics: Diagnostics::default() })));
         self
     }
 
-    /// For the time of `work`, looks first among these scopes.
-    pub fn after<T>(
+    /// Calls `work` with these scopes searched before all others.
+    pub fn with_first<T>(
         &mut self,
         given: impl IntoIterator<Item = (String, Scope)>,
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let mut inner =
-            Self { leaves_unknown_names: self.leaves_unknown_names, ..Self::default() }.then_given(given);
+        let mut inner = Self { defers_to_daemon: self.defers_to_daemon, ..Self::default() }.then_given(given);
         inner.layers.append(&mut self.layers);
         let done = work(&mut inner);
         self.layers = inner.layers.split_off(1);
@@ -74,7 +74,7 @@ impl Scopes {
         done
     }
 
-    /// Looks next in the `configs` of each of these folders.
+    /// Appends the `configs` folder within each of these folders to the places to search.
     pub fn then_beside(mut self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         for folder in folders {
             let configs = folder.as_ref().join(CONFIGS);
@@ -83,17 +83,17 @@ impl Scopes {
         self
     }
 
-    /// Looks there last.
-    pub fn then_elsewhere(self, elsewhere: &Elsewhere) -> Self {
-        match elsewhere {
-            Elsewhere::Nowhere => self,
-            Elsewhere::Folder(suites) => self.then_beside([suites]),
-            Elsewhere::Daemon => Self { leaves_unknown_names: true, ..self },
+    /// Appends the last place to search.
+    pub fn then_fallback(self, fallback: &ScopeFallback) -> Self {
+        match fallback {
+            ScopeFallback::Nowhere => self,
+            ScopeFallback::Folder(suites) => self.then_beside([suites]),
+            ScopeFallback::Daemon => Self { defers_to_daemon: true, ..self },
         }
     }
 
-    /// The configuration that `wanted` names, or `None` if it names none or there is trouble. Trouble
-    /// with the names goes to `flaws`, and trouble with the files to [`Self::obstacles`].
+    /// Returns the configuration that `wanted` names, or `None` if it names no scope or a lookup fails. A bad name
+    /// is added to `violations`, and a broken file to [`Self::obstacles`].
     pub fn resolve(
         &mut self,
         wanted: Option<&PoiConfig>,
@@ -105,26 +105,27 @@ impl Scopes {
             return Some(config.clone());
         }
         let mut config = Config { poi_config: Some(wanted.clone()), ..Config::default() };
-        let mut is_whole = true;
+        let mut is_complete = true;
         for (kind, name) in wanted.scopes() {
             let found = self.find(Some(kind), name);
-            is_whole &= found.is_ok();
+            is_complete &= found.is_ok();
             match found {
                 Ok(scope) => scope.into_iter().for_each(|scope| config.set(scope)),
-                Err(Miss::Name(message)) => {
+                Err(LookupError::Name(message)) => {
                     violations.push(at.key("poi_config").key(kind).violation(message))
                 }
-                Err(Miss::Files(faults)) => self.obstacles.merge(faults),
+                Err(LookupError::Files(diagnostics)) => self.obstacles.merge(diagnostics),
             }
         }
-        is_whole.then(|| self.found.entry(wanted.clone()).or_insert(Arc::new(config)).clone())
+        is_complete.then(|| self.found.entry(wanted.clone()).or_insert(Arc::new(config)).clone())
     }
 
+    /// Returns the errors of the broken scope files that stopped a search.
     pub fn obstacles(self) -> Diagnostics {
         self.obstacles
     }
 
-    /// The configuration that these scopes make up, each of a different kind.
+    /// Combines these scopes, which must be of different kinds, into a configuration.
     pub fn combine(&mut self, names: &[String]) -> Result<Arc<Config>, String> {
         if let Some(config) = self.combined.get(names) {
             return Ok(config.clone());
@@ -143,37 +144,37 @@ impl Scopes {
         Ok(self.combined.entry(names.to_vec()).or_insert(Arc::new(config)).clone())
     }
 
-    /// The scope of this name, whatever its kind. `None` if it is left to the daemon.
+    /// Returns the scope of this name and of any kind, or `None` if the lookup is left to the daemon.
     pub fn find_any(&self, name: &str) -> Result<Option<Scope>, String> {
-        self.find(None, name).map_err(|miss| match miss {
-            Miss::Name(message) => message,
-            Miss::Files(faults) => faults.abridged(),
+        self.find(None, name).map_err(|error| match error {
+            LookupError::Name(message) => message,
+            LookupError::Files(diagnostics) => diagnostics.abridged(),
         })
     }
 
-    fn find(&self, kind: Option<ScopeKind>, name: &str) -> Result<Option<Scope>, Miss> {
+    fn find(&self, kind: Option<ScopeKind>, name: &str) -> Result<Option<Scope>, LookupError> {
         for layer in &self.layers {
-            if let Some(found) = Names::of(layer.of_kind(kind)).find(name).map_err(Miss::Name)? {
+            if let Some(found) = Names::of(layer.of_kind(kind)).find(name).map_err(LookupError::Name)? {
                 return Ok(Some(found.value.clone()));
             }
-            // The scope may be in the broken file, and a farther one of the same name must not stand in for it.
-            layer.faults.clone().or(()).map_err(Miss::Files)?;
+            // The scope may be in a broken file, so a more distant scope of the same name must not be used instead.
+            layer.diagnostics.clone().or(()).map_err(LookupError::Files)?;
         }
-        if self.leaves_unknown_names {
+        if self.defers_to_daemon {
             return Ok(None);
         }
         let scopes = self.layers.iter().flat_map(|layer| layer.of_kind(kind));
         let mut known: Vec<_> =
             scopes.flat_map(|scope| [scope.name.clone(), files::stem(&scope.file)]).collect();
         known.dedup();
-        Err(Miss::Name(
+        Err(LookupError::Name(
             Unknown::new(kind.map_or("scope", ScopeKind::name), name, known.iter().map(String::as_str))
                 .to_string(),
         ))
     }
 }
 
-enum Miss {
+enum LookupError {
     Name(String),
     Files(Diagnostics),
 }
@@ -181,14 +182,14 @@ enum Miss {
 impl Layer {
     fn read(folder: &Path) -> Self {
         let mut layer = Self::default();
-        let paths = files::under(folder).unwrap_or_else(|fault| {
-            layer.faults.merge(fault);
+        let paths = files::under(folder).unwrap_or_else(|diagnostic| {
+            layer.diagnostics.merge(diagnostic);
             Vec::new()
         });
         for file in paths.into_iter().filter(|path| files::is_document(path)) {
             match read_scope(&file) {
                 Ok(scope) => layer.scopes.push(Named { file, name: scope.name().to_owned(), value: scope }),
-                Err(faults) => layer.faults.merge(faults),
+                Err(diagnostics) => layer.diagnostics.merge(diagnostics),
             }
         }
         layer

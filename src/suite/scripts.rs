@@ -1,4 +1,4 @@
-//! Making tests of a script's cases, with the configurations that they name.
+//! Turns a script's cases into tests, with the configurations that they name.
 
 use std::sync::Arc;
 
@@ -6,22 +6,22 @@ use indexmap::IndexMap;
 
 use super::{LoadedTest, Scopes};
 use crate::{
-    document::{Diagnostic, Diagnostics, MAX_FAULTS},
+    document::{Diagnostic, Diagnostics, MAX_DIAGNOSTICS},
     model::{Definition, Scope},
     script::{Parameters, Script, ScriptCase},
 };
 
-/// What it takes to load a script again, somewhere else.
+/// Everything that is needed to load a script again on another machine.
 #[derive(Debug)]
-pub struct Source {
+pub struct ScriptSource {
     pub text: String,
-    /// By the names that the script uses.
+    /// The scopes, by the names that the script uses for them.
     pub scopes: IndexMap<String, Scope>,
 }
 
 pub struct LoadedScript {
     pub name: Option<String>,
-    /// The first has the script's source.
+    /// The cases, of which the first holds the script's source.
     pub cases: Vec<LoadedTest>,
     pub warnings: Vec<String>,
 }
@@ -33,10 +33,11 @@ pub fn load_script(
 ) -> Result<LoadedScript, Diagnostics> {
     let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
     let Script { name, cases, warnings } = Script::read(text, parameters)?;
-    let (mut named, mut missed, mut tests) = (IndexMap::new(), IndexMap::new(), Vec::new());
+    let (mut named, mut unresolved, mut tests) = (IndexMap::new(), IndexMap::new(), Vec::new());
     for ScriptCase { name, mut case, configs } in cases {
         let mut configs = configs.iter().map(|wanted| {
-            let config = scopes.combine(&wanted.names).map_err(|why| missed.insert(wanted.at, why)).ok()?;
+            let config =
+                scopes.combine(&wanted.names).map_err(|why| unresolved.insert(wanted.at, why)).ok()?;
             named.extend(
                 wanted.names.iter().filter_map(|name| Some((name.clone(), scopes.find_any(name).ok()??))),
             );
@@ -46,7 +47,8 @@ pub fn load_script(
         case.more_configs = configs.flatten().collect();
         tests.push(LoadedTest { name, definition: Definition::Case(Box::new(case)), config, source: None });
     }
-    tests[0].source = Some(Arc::new(Source { text: text.to_owned(), scopes: named }));
-    let faults = missed.into_iter().take(MAX_FAULTS).map(|(at, why)| Diagnostic::at(text, at, why));
-    Diagnostics(faults.collect()).or(LoadedScript { name, cases: tests, warnings })
+    tests[0].source = Some(Arc::new(ScriptSource { text: text.to_owned(), scopes: named }));
+    let diagnostics =
+        unresolved.into_iter().take(MAX_DIAGNOSTICS).map(|(at, why)| Diagnostic::at(text, at, why));
+    Diagnostics(diagnostics.collect()).or(LoadedScript { name, cases: tests, warnings })
 }

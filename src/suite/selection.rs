@@ -1,4 +1,4 @@
-//! Choosing some of a suite's tests.
+//! Selects some of a suite's tests.
 
 use indexmap::IndexSet;
 use wildmatch::WildMatchPattern;
@@ -18,7 +18,7 @@ pub enum SelectionError {
     Range(String),
 }
 
-/// The indexes of the tests that a selection names, each once, in the order in which it names them.
+/// Returns the indexes of the selected tests, each once and in the order of the selection.
 pub fn select(tests: &[LoadedTest], selection: &str) -> Result<Vec<usize>, SelectionError> {
     let names: Vec<_> = tests.iter().map(|test| test.name.as_str()).collect();
     Ok(indexes(&names, selection.trim())?.into_iter().collect())
@@ -50,7 +50,7 @@ fn indexes(names: &[&str], selection: &str) -> Result<IndexSet<usize>, Selection
     } else {
         let mut found = matching(&|name| name.eq_ignore_ascii_case(selection));
         if found.is_empty() {
-            // Tests that go by their paths are also found by the file name that they share.
+            // A test that is named after its path can also be selected by its file name alone.
             found = matching(&|name| {
                 name.rsplit_once('/').is_some_and(|(_, file)| file.eq_ignore_ascii_case(selection))
             });

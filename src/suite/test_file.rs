@@ -1,4 +1,4 @@
-//! Reading one file of tests: a test, a bundle of tests with their scopes, or a script.
+//! Reads one file of tests: a test, a bundle of tests with their scopes, or a script.
 
 use std::{
     collections::HashMap,
@@ -15,19 +15,19 @@ use crate::{
 /// The tests in one file: a bundle has several, and a script one for each case.
 pub type TestFile = Named<Vec<LoadedTest>>;
 
-pub struct Reader<'a> {
+pub struct TestFileReader<'a> {
     pub parameters: &'a Parameters,
     pub scopes: Scopes,
     pub warnings: Vec<String>,
 }
 
-impl Reader<'_> {
-    /// `default_name` is for a test that does not name itself.
+impl TestFileReader<'_> {
+    /// Reads a file. `default_name` is used for a test that has no name of its own.
     pub fn read(&mut self, file: &Path, default_name: String) -> Result<TestFile, Diagnostics> {
         if files::is_script(file) {
             let text = files::text(file).map_err(|error| Diagnostic::of(file, error))?;
             let script = load_script(&text, self.parameters, &mut self.scopes)
-                .map_err(|faults| faults.in_file(file))?;
+                .map_err(|diagnostics| diagnostics.in_file(file))?;
             self.warnings
                 .extend(script.warnings.iter().map(|warning| format!("{}, {warning}", files::name(file))));
             return Ok(Named {
@@ -45,13 +45,11 @@ impl Reader<'_> {
                 let test = findings.load(document.read()?, KeyPath::ROOT, &mut self.scopes, || default_name);
                 (test.name.clone(), vec![test])
             };
-            let doubts = document.locate(findings.doubts).0;
-            self.warnings.extend(
-                doubts.iter().map(|unchecked_reason| format!("{}, {unchecked_reason}", files::name(file))),
-            );
-            let mut faults = document.blanks_in("expectations");
-            faults.merge(document.locate(findings.violations));
-            faults.or(Named { file: file.to_owned(), name, value })
+            let warnings = document.locate(findings.warnings).0;
+            self.warnings.extend(warnings.iter().map(|warning| format!("{}, {warning}", files::name(file))));
+            let mut diagnostics = document.blanks_in("expectations");
+            diagnostics.merge(document.locate(findings.violations));
+            diagnostics.or(Named { file: file.to_owned(), name, value })
         })
     }
 
@@ -68,7 +66,7 @@ impl Reader<'_> {
         findings
             .violations
             .extend(tests.is_empty().then(|| root.key("tests").violation("there are no tests here")));
-        self.scopes.after(configs, |scopes| {
+        self.scopes.with_first(configs, |scopes| {
             let load = |(index, test)| {
                 findings.load(test, &root.key("tests").key(index), scopes, || format!("{name} {index}"))
             };
@@ -77,11 +75,11 @@ impl Reader<'_> {
     }
 }
 
-/// What is wrong in a file, and what may be.
+/// The errors and warnings that have been found in a file.
 #[derive(Default)]
 struct Findings {
     violations: Vec<Violation>,
-    doubts: Vec<Violation>,
+    warnings: Vec<Violation>,
 }
 
 impl Findings {
@@ -93,14 +91,14 @@ impl Findings {
         default_name: impl FnOnce() -> String,
     ) -> LoadedTest {
         self.violations.extend(rules::test(&test, at));
-        self.doubts.extend(warnings::of_test(&test, at));
+        self.warnings.extend(warnings::of_test(&test, at));
         let config = scopes.resolve(test.poi_config.as_ref(), at, &mut self.violations);
         LoadedTest::new(test, config, default_name)
     }
 }
 
-/// The names for the tests in a folder that do not name themselves. Such a test goes by its file's name, unless
-/// another would too. Then each goes by its path within the folder.
+/// The names for the tests in a folder that have no name of their own. Such a test is named after its file. If
+/// several would get the same name, each is named after its path within the folder.
 pub struct DefaultNames(HashMap<PathBuf, String>);
 
 impl DefaultNames {
@@ -112,11 +110,12 @@ impl DefaultNames {
         let has_name =
             |file: &Path| files::inspect(file, |document: &Document<'_>| Ok(document.has_value("name")));
         let mut names = HashMap::new();
-        for mut twins in by_stem.into_values().filter(|twins| twins.len() > 1) {
-            twins.retain(|file| has_name(file) != Ok(true));
-            for file in twins.iter().filter(|_| twins.len() > 1) {
+        for mut same_stem in by_stem.into_values().filter(|same_stem| same_stem.len() > 1) {
+            same_stem.retain(|file| has_name(file) != Ok(true));
+            for file in same_stem.iter().filter(|_| same_stem.len() > 1) {
                 let path = file.strip_prefix(folder).unwrap_or(file);
-                let needs_extension = twins.iter().any(|twin| twin != file && twin.parent() == file.parent());
+                let needs_extension =
+                    same_stem.iter().any(|other| other != file && other.parent() == file.parent());
                 let name = if needs_extension { path.to_owned() } else { path.with_extension("") };
                 names.insert(PathBuf::clone(file), name.display().to_string());
             }

@@ -1,11 +1,11 @@
-//! Checking whatever is at a path, with no daemon.
+//! Checks the suites, tests and scopes at a path, without a daemon.
 
 use std::{collections::HashSet, path::Path, sync::Arc};
 
 use indexmap::IndexSet;
 
 use super::{
-    Elsewhere, Suite,
+    ScopeFallback, Suite,
     files::{self, CONFIGS},
     load, scopes, warnings,
 };
@@ -15,15 +15,15 @@ use crate::{
     script::Parameters,
 };
 
-/// Keys of which a scope has at least one, and a test none.
+/// A scope has at least one of these keys, and a test has none.
 const SCOPE_KEYS: [&str; 8] =
     ["emvs", "emv_lists", "capks", "capk_list", "crs", "cr_list", "bins", "bin_lists"];
-/// How far below a path suites are looked for.
+/// How many folders deep the search for suites goes.
 const MAX_DEPTH: usize = 8;
 
 #[derive(Default)]
 pub struct Verified {
-    pub elsewhere: Elsewhere,
+    pub fallback: ScopeFallback,
     pub parameters: Parameters,
     /// Each script's cases, by name.
     pub cases: Vec<(String, Case)>,
@@ -31,7 +31,7 @@ pub struct Verified {
     pub tests: usize,
     pub scopes: usize,
     pub warnings: IndexSet<String>,
-    pub faults: Diagnostics,
+    pub diagnostics: Diagnostics,
 }
 
 impl Verified {
@@ -39,29 +39,26 @@ impl Verified {
     pub fn check(&mut self, path: &Path) {
         let found_before = self.tests + self.scopes;
         self.add(path, 0);
-        if self.tests + self.scopes == found_before && self.faults.0.is_empty() {
-            self.faults.merge(Diagnostic::of(path, "there is no suite, test or scope here"));
+        if self.tests + self.scopes == found_before && self.diagnostics.0.is_empty() {
+            self.diagnostics.merge(Diagnostic::of(path, "there is no suite, test or scope here"));
         }
     }
 
     fn add(&mut self, path: &Path, depth: usize) {
-        if let Err(faults) = self.try_add(path, depth) {
-            self.faults.merge(faults);
+        if let Err(diagnostics) = self.try_add(path, depth) {
+            self.diagnostics.merge(diagnostics);
         }
     }
 
     fn try_add(&mut self, path: &Path, depth: usize) -> Result<(), Diagnostics> {
         path.metadata().map_err(|error| Diagnostic::of(path, error))?;
         if path.is_dir() && !Suite::is_at(path) {
-            let inside = files::list(path, 1)?.into_iter();
-            for inner in inside.filter(|inner| {
-                if inner.is_dir() {
-                    depth < MAX_DEPTH
-                } else {
-                    files::is_document(inner) || files::is_script(inner)
+            for inner in files::list(path, 1)? {
+                let has_known_format = files::is_document(&inner) || files::is_script(&inner);
+                let is_wanted = if inner.is_dir() { depth < MAX_DEPTH } else { has_known_format };
+                if is_wanted {
+                    self.add(&inner, depth + 1);
                 }
-            }) {
-                self.add(&inner, depth + 1);
             }
         } else if path.is_dir() || load::is_suite_file(path) {
             if path.join(CONFIGS).is_dir() {
@@ -81,7 +78,7 @@ impl Verified {
     }
 
     fn add_tests(&mut self, path: &Path) -> Result<(), Diagnostics> {
-        let suite = Suite::at(path, &self.parameters, &self.elsewhere)?;
+        let suite = Suite::at(path, &self.parameters, &self.fallback)?;
         self.tests += suite.tests.len();
         self.warnings.extend(suite.warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
         let mut seen = HashSet::new();

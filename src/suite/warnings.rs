@@ -1,4 +1,4 @@
-//! What looks like a slip in a test or a scope. It is no error, since a test may give a terminal bad data on purpose.
+//! Warns of likely mistakes in a test or a scope. They are not errors, since a test may send bad data on purpose.
 
 use std::collections::HashSet;
 
@@ -11,39 +11,40 @@ use crate::{
 };
 
 pub fn of_test(test: &Test, at: &KeyPath) -> Vec<Violation> {
-    let mut doubts = Vec::new();
+    let mut warnings = Vec::new();
     for (index, payment) in test.payments.iter().enumerate() {
         let at = at.key("payments").key(index);
         for (tag, value) in &payment.trd {
-            doubts
+            warnings
                 .extend(wrong_length(*tag, value.length()).map(|why| at.key("trd").key(tag).violation(why)));
         }
         for (part, expected) in payment.expectations.parts() {
             if expected.assertions(part).next().is_none() && expected.intermediate_signals.is_empty() {
-                doubts.push(at.key("expectations").key(part).violation(format!("`{part}` expects nothing")));
+                warnings
+                    .push(at.key("expectations").key(part).violation(format!("`{part}` expects nothing")));
             }
         }
         let broken = payment.authorization_response.as_ref().and_then(|response| tlv::parse(response).err());
-        doubts.extend(broken.map(|error| {
+        warnings.extend(broken.map(|error| {
             at.key("authorization_response")
                 .violation(format!("the authorization_response is broken TLV {error}"))
         }));
     }
-    doubts
+    warnings
 }
 
 pub fn of_scope(scope: &Scope) -> Vec<String> {
     let Scope::Emv(applications) = scope else { return Vec::new() };
-    let mut doubts = Vec::new();
+    let mut warnings = Vec::new();
     for (key, application) in &applications.emvs {
         let settings = tlv::read(&application.tlv);
         let wrong = settings.walk().filter_map(|element| wrong_length(element.tag, element.value.len()));
-        doubts.extend(wrong.map(|why| format!("scope `{}`, application `{key}`: {why}", scope.name())));
+        warnings.extend(wrong.map(|why| format!("scope `{}`, application `{key}`: {why}", scope.name())));
     }
-    doubts
+    warnings
 }
 
-/// `diff`, `history` and `rejudge` tell tests apart by name.
+/// Warns of a repeated name, because `diff`, `history` and `rejudge` identify tests by name.
 pub fn of_names<'a>(tests: impl IntoIterator<Item = &'a LoadedTest>) -> Option<String> {
     let mut seen = HashSet::new();
     let repeated = tests.into_iter().find(|test| !seen.insert(&test.name))?;
@@ -53,7 +54,8 @@ pub fn of_names<'a>(tests: impl IntoIterator<Item = &'a LoadedTest>) -> Option<S
     ))
 }
 
-/// An empty value is how a configuration says that a tag has none.
+/// Describes a wrong length. An empty value is allowed, since a configuration uses it to say that a tag has no
+/// value.
 fn wrong_length(tag: Tag, length: usize) -> Option<String> {
     tag.check_length(length).err().filter(|_| length > 0)
 }

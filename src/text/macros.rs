@@ -1,6 +1,6 @@
 //! Types that are written as one piece of text in files, JSON and the API's description.
 
-/// Gives a type with `Display` and `FromStr` the matching serde and OpenAPI forms.
+/// Implements the serde and OpenAPI traits for a type through its `Display` and `FromStr`.
 macro_rules! text_type {
     ($type:ty, $description:expr $(, $names:expr $(, $schema:literal)?)?) => {
         impl serde::Serialize for $type {
@@ -33,9 +33,8 @@ macro_rules! text_type {
     };
 }
 
-/// Declares an enum whose variants each have one name. The name is read in any letter case and
-/// punctuation, and a misspelt one is an error that suggests the nearest. `schema` gives the type
-/// another name in the OpenAPI description.
+/// Declares an enum whose variants each have one name. Parsing ignores letter case and punctuation, and the error
+/// for a misspelt name suggests the closest one. `schema` sets the type's name in the OpenAPI description.
 macro_rules! named_enum {
     (
         $(#[$attribute:meta])*

@@ -8,8 +8,8 @@ use std::borrow::Cow;
 pub(crate) use macros::{named_enum, text_type};
 pub use spelling::{Unknown, same_name, squash};
 
-/// Escapes the characters with which foreign text could move a terminal's cursor, start a line of
-/// its own or reorder the line around it.
+/// Escapes the characters with which untrusted text could move a console's cursor, start a new line or reorder the
+/// line around it.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return Cow::Borrowed(text);
@@ -25,12 +25,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(escaped)
 }
 
-/// Control characters, line separators, bidirectional overrides, and the two that XML forbids.
+/// Whether this is a control character, a line separator, a bidirectional override, or forbidden in XML.
 pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
 }
 
-/// The start of a text that may be too long to repeat in a message.
+/// Shortens a text that may be too long to repeat in a message.
 pub fn excerpt(text: &str, chars: usize) -> Cow<'_, str> {
     match text.char_indices().nth(chars) {
         Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
@@ -38,18 +38,18 @@ pub fn excerpt(text: &str, chars: usize) -> Cow<'_, str> {
     }
 }
 
-/// `1 test`, `2 tests`.
+/// Returns a count with its noun, such as `1 test` or `2 tests`.
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// The items, displayed, with a separator between them.
+/// Displays the items with a separator between them.
 pub fn join(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
     let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
     items.join(separator)
 }
 
-/// The innermost cause of an error, which is where an HTTP client keeps what went wrong.
+/// Returns the innermost cause of an error. HTTP clients put the useful message there.
 pub fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }

@@ -1,4 +1,4 @@
-//! Recognising a name however it was typed, and suggesting one when it was misspelt.
+//! Recognises a name however it was typed, and suggests one when it was misspelt.
 
 use super::{excerpt, join};
 
@@ -10,7 +10,7 @@ pub fn same_name(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
-/// A name's letters and digits alone, in lower case.
+/// Returns only the letters and digits of a name, in lower case.
 pub fn squash(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect()
 }
@@ -21,7 +21,7 @@ fn letters(name: &str) -> impl Iterator<Item = char> {
         .map(|c| c.to_ascii_lowercase())
 }
 
-/// A word that is none of the known ones.
+/// The error for a word that is not one of the known names.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("unknown {what} `{word}`{advice}")]
 pub struct Unknown {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use crate::{
     model::Run,
-    report::markup::{look, title},
+    report::markup::{class_and_symbol, title},
     text::join,
 };
 
@@ -40,7 +40,7 @@ pub fn pass_rate(runs: &[Run]) -> Markup {
             text.axis x=(RIGHT) y="180" text-anchor="end" { (last.created_at.0.strftime("%F %R UTC")) }
             polyline points=(line) {}
             @for (index, (run, verdict, rate)) in rated.iter().enumerate() {
-                @let (class, sign) = look(*verdict);
+                @let (class, sign) = class_and_symbol(*verdict);
                 a.(class) href={ "/runs/" (run.id) } tabindex="-1" {
                     title { (title(run)) ": " (verdict) ", " (run.counts) }
                     circle cx=(x(index)) cy=(y(*rate)) r="9" {}

@@ -12,7 +12,7 @@ use crate::{
     api::{Api, ApiQuery, ApiState, ReportQuery},
     model::{History, Run, RunId, TestSummary, Verdict},
     report::{
-        Format,
+        ReportFormat,
         markup::{self, plain},
     },
     store::RunFilter,
@@ -58,7 +58,7 @@ pub async fn page(
                 @if let Some(earlier) = earlier {
                     a href={ "/compare?before=" (earlier.id) "&after=" (id) } { "Compare with the run before" }
                 }
-                @for (format, name) in [(Format::Html, "HTML report"), (Format::Junit, "JUnit"), (Format::Json, "JSON")] {
+                @for (format, name) in [(ReportFormat::Html, "HTML report"), (ReportFormat::Junit, "JUnit"), (ReportFormat::Json, "JSON")] {
                     a href={ (here) "/report?format=" (format) } download { (name) }
                 }
             }

@@ -17,7 +17,7 @@ use super::{
     HostedError, HostedReply,
     error::{form, query},
 };
-use crate::emv::{DecodedList, Hex, Reading, Section, Span, Tag, tlv};
+use crate::emv::{DecodedList, Extent, Hex, Reading, Section, Tag, tlv};
 
 #[derive(Deserialize)]
 pub struct TlvForm {
@@ -81,7 +81,7 @@ impl ParsedTag {
         let block = |sections: &[Section]| {
             let (first, bytes) = (&sections[0], &value[sections[0].byte - 1..]);
             let bits = |section: &Section| {
-                let Span::Bits(mask) = section.span else { return None };
+                let Extent::Bits(mask) = section.span else { return None };
                 let (length, bits) = (mask.count_ones(), (bytes[0] & mask) >> mask.trailing_zeros());
                 let meaning = match &section.reading {
                     Reading::Value(meaning) => meaning.clone(),
@@ -96,13 +96,13 @@ impl ParsedTag {
                 })
             };
             match first.span {
-                Span::Bytes(length) => Block::Byte {
+                Extent::Bytes(length) => Block::Byte {
                     value: hex::encode_upper(&bytes[..length]),
                     length,
                     label: first.label,
                     meaning: first.reading.to_string(),
                 },
-                Span::Bits(_) => Block::Bit {
+                Extent::Bits(_) => Block::Bit {
                     value: hex::encode_upper(&bytes[..1]),
                     sections: sections.iter().filter_map(bits).collect(),
                 },

@@ -24,7 +24,7 @@ use crate::{
     },
     model::{Problem, Recording, Run, RunDiff, RunId},
     report,
-    report::{Fingerprint, Format, Recorder},
+    report::{Fingerprint, Recorder, ReportFormat},
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -33,7 +33,7 @@ use crate::{
 pub struct ReportQuery {
     /// `json` if not given.
     #[param(inline)]
-    format: Option<Format>,
+    format: Option<ReportFormat>,
 }
 
 /// A report of the run as it is now, whether or not it has ended.
@@ -80,7 +80,7 @@ pub async fn get_recording(State(api): ApiState, run: Run) -> JsonReply<Recordin
 
 impl Api {
     pub fn report(&self, run: Run, query: ReportQuery) -> Response {
-        let format = query.format.unwrap_or(Format::Json);
+        let format = query.format.unwrap_or(ReportFormat::Json);
         let headers = [
             (CONTENT_TYPE, format.media_type().to_owned()),
             (CONTENT_SECURITY_POLICY, report::HTML_POLICY.to_owned()),

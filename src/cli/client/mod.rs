@@ -31,7 +31,7 @@ use crate::{
         BenchInfo, Event, MAX_PAGE, Page, PoiId, Problem, ProblemCode, Run, RunId, RunRequest, TestResult,
     },
     net::{tls, tls::Trust},
-    report::Format,
+    report::ReportFormat,
     secret,
     text::{join, printable, root_cause},
 };
@@ -192,7 +192,7 @@ impl Client {
     pub async fn report(
         &self,
         run: RunId,
-        format: Format,
+        format: ReportFormat,
     ) -> Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError> {
         let request =
             self.request(Method::GET, &["runs", &run.to_string(), "report"]).query(&[("format", format)]);

@@ -17,7 +17,7 @@ use crate::{
     },
     model,
     model::{Change, HistoryEntry, RunDiff, Side},
-    report::Format,
+    report::ReportFormat,
     text::{plural, printable},
 };
 
@@ -26,7 +26,7 @@ pub struct ReportCommand {
     /// A run's ID, or `last`
     run: RunSelector,
     /// junit, html or json
-    format: Format,
+    format: ReportFormat,
     #[command(flatten)]
     daemon: DaemonArgs,
 }

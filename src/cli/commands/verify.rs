@@ -18,7 +18,7 @@ use crate::{
     lab::Timeouts,
     model::{Case, Interval},
     script::{Reachability, promela},
-    suite::{Elsewhere, Verified},
+    suite::{ScopeFallback, Verified},
     text::{join, plural},
 };
 
@@ -40,7 +40,7 @@ impl VerifyCommand {
         let elsewhere = Settings::load(None)
             .map(|settings| Elsewhere::Folder(settings.suites_folder()))
             .unwrap_or_default();
-        let mut verified = Verified { elsewhere, parameters: self.set.parameters(), ..Verified::default() };
+        let mut verified = Verified { fallback, parameters: self.set.parameters(), ..Verified::default() };
         self.paths.iter().for_each(|path| verified.check(path));
         let Verified { suites, tests, scopes, warnings, faults: Diagnostics(errors), cases, .. } = verified;
         warnings.iter().for_each(|warning| warn(warning));

@@ -17,7 +17,7 @@ use crate::{
         signals::{HangUp, Signals},
     },
     model::{Run, TestResult},
-    report::Format,
+    report::ReportFormat,
 };
 
 #[derive(Args)]
@@ -55,7 +55,7 @@ impl FollowArgs {
         if self.junit.is_some() && self.junit == self.html {
             return Err(Exit::Usage.because("--junit and --html name the same file"));
         }
-        let wanted = [(Format::Junit, self.junit), (Format::Html, self.html)].into_iter();
+        let wanted = [(ReportFormat::Junit, self.junit), (ReportFormat::Html, self.html)].into_iter();
         let mut reports = ReportFiles::prepare(wanted.filter_map(|(format, path)| Some((format, path?))))?;
         let verbosity = if self.json { Verbosity::NotesOnly } else { Verbosity::Verdicts };
         let (mut signals, mut hang_up) = (Signals::catch()?, HangUp::catch()?);

@@ -13,7 +13,7 @@ use std::{
 use crate::{
     cli::exit::{CommandError, Exit},
     model::{Counts, Run, RunState, TestResult},
-    report::{Format, Writer},
+    report::{ReportFormat, ReportWriter},
 };
 
 pub struct ReportFiles {
@@ -26,7 +26,7 @@ pub struct ReportFiles {
 
 struct ReportFile {
     path: PathBuf,
-    writer: Writer,
+    writer: ReportWriter,
     tests: String,
 }
 

@@ -8,7 +8,7 @@ use super::{
     tlv::print_tree,
 };
 use crate::{
-    emv::{DecodedList, Kept},
+    emv::{DecodedList, MaskedText},
     model::{Check, CheckResult, PaymentResult},
     text::printable,
 };

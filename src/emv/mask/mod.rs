@@ -1,13 +1,13 @@
-//! Hiding card data and PINs in what a terminal reports. Each hidden hex digit becomes `*`, so that masked
-//! TLV keeps its shape and shows what was masked.
+//! Hides card data and PINs in what a terminal reports. Each hidden hex digit becomes `*`, so that masked TLV keeps
+//! its shape and shows what was masked.
 
-mod words;
+mod free_text;
 
 use indexmap::IndexMap;
 
-pub use words::{mask_device_text, mask_script_text};
+pub use free_text::{mask_device_text, mask_script_text};
 
-use super::{Hex, Kept, List, Tag, Tlv, tlv};
+use super::{Hex, List, MaskedText, Tag, Tlv, tlv};
 
 const TRACK_1: Tag = Tag(0x56);
 const TRACK_2: Tag = Tag(0x57);
@@ -17,17 +17,17 @@ const CARDHOLDER_NAME: Tag = Tag(0x5F20);
 const DATA_STORAGE_ID: Tag = Tag(0x9F5E);
 const SCRIPT_COMMAND: Tag = Tag(0x86);
 
-/// No digit of these tags is kept.
+/// The tags whose values are hidden completely.
 const CARD_DATA: &[Tag] = &[
     TRACK_1,
     TRACK_2,
     MAG_STRIPE_TRACK_2,
     CARDHOLDER_NAME,
     DATA_STORAGE_ID,
-    // The extended name, and the bank account's number.
+    // These are the extended cardholder name and the IBAN.
     Tag(0x9F0B),
     Tag(0x5F53),
-    // The tracks under their ISO tags, and their discretionary parts.
+    // These are the tracks under their ISO tags, and the tracks' discretionary data.
     Tag(0x5F21),
     Tag(0x5F22),
     Tag(0x5F23),
@@ -35,25 +35,25 @@ const CARD_DATA: &[Tag] = &[
     Tag(0x9F20),
     Tag(0xDF812A),
     Tag(0xDF812B),
-    // The card's certificates, from which anyone with the public keys can recover the PAN.
+    // These are the card's certificates, from which anyone with the public keys can recover the PAN.
     Tag(0x9F2D),
     Tag(0x9F46),
 ];
 
-/// How a VERIFY command starts, for a plain and for an enciphered offline PIN.
+/// The first bytes of a VERIFY command, for a plain and for an enciphered offline PIN.
 const VERIFY_COMMANDS: [&str; 2] = ["00200080", "00200088"];
 /// The instruction of the script command that carries a new PIN.
 const PIN_CHANGE: &str = "24";
 
-/// How many values are searched for under other tags. A real payment has fewer than ten.
-const MAX_KNOWN: usize = 64;
+/// The most secret values that are searched for under other tags. A real payment has fewer than ten.
+const MAX_SECRETS: usize = 64;
 
 /// What to hide.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Masking {
     /// PINs and card data.
     Full,
-    /// PINs alone, for labs that use only test cards.
+    /// Only PINs, for labs that use only test cards.
     PinsOnly,
 }
 
@@ -61,13 +61,13 @@ pub enum Masking {
 /// turn up, since a terminal may repeat them under tags of its own.
 pub struct Masker {
     masking: Masking,
-    /// Hex digits, each with what takes their place.
+    /// The hex digits of each secret value of the payment, with their masked form.
     known: IndexMap<String, String>,
     pins: Vec<String>,
 }
 
 impl Masker {
-    /// `lists` are all the TLV that is known of the payment.
+    /// Makes a masker for one payment. `lists` must include all of the payment's TLV.
     pub fn new<'a>(
         masking: Masking,
         pin_block: Option<&str>,
@@ -80,7 +80,7 @@ impl Masker {
                 masker.learn(element, list);
             }
         }
-        // A track is hidden whole before its PAN is masked.
+        // Longer values come first, so that a track is hidden completely before the PAN in it is masked.
         masker.known.sort_by(|a, _, b, _| b.len().cmp(&a.len()));
         masker
     }
@@ -89,7 +89,7 @@ impl Masker {
         let is_suspect = list.unread.is_some() || element.tag.check_length(element.value.len()).is_err();
         if element.tag == Tag::PIN_DATA {
             self.learn_pin(element.hex());
-        } else if is_suspect && self.may_have_swallowed_a_secret(element) {
+        } else if is_suspect && self.may_contain_secret_element(element) {
             self.learn_secret(element.hex());
         }
         if self.masking == Masking::Full {
@@ -100,8 +100,9 @@ impl Masker {
         }
     }
 
-    /// A value whose length is too great holds the elements after it, and often breaks its list.
-    fn may_have_swallowed_a_secret(&self, Tlv { tag, value, .. }: &Tlv) -> bool {
+    /// Whether the value may contain a secret element. If a length byte is too large, the value takes in the
+    /// elements that follow it.
+    fn may_contain_secret_element(&self, Tlv { tag, value, .. }: &Tlv) -> bool {
         let card_data = CARD_DATA.iter().chain([&Tag::PAN]).filter(|_| self.masking == Masking::Full);
         *tag != Tag::PAN
             && tag.fixed_length() != Some(value.len())
@@ -109,7 +110,7 @@ impl Masker {
     }
 
     fn learn_pin(&mut self, digits: String) {
-        if !digits.is_empty() && self.pins.len() < MAX_KNOWN {
+        if !digits.is_empty() && self.pins.len() < MAX_SECRETS {
             self.pins.push(digits.clone());
             self.learn_secret(digits);
         }
@@ -117,19 +118,19 @@ impl Masker {
 
     fn learn_secret(&mut self, digits: String) {
         let replacement = hidden(&digits);
-        self.replace(digits, replacement);
+        self.add_replacement(digits, replacement);
     }
 
     fn learn_pan(&mut self, pan: &str) {
         let as_text = |digits: &str| digits.bytes().map(hex_of_character).collect();
-        self.replace(as_text(pan), as_text(&mask_pan(pan)));
-        self.replace(pan.to_owned(), mask_pan(pan));
+        self.add_replacement(as_text(pan), as_text(&mask_pan(pan)));
+        self.add_replacement(pan.to_owned(), mask_pan(pan));
     }
 
-    /// Passes over a value that is so short or so plain that other data would have it by chance.
-    fn replace(&mut self, digits: String, replacement: String) {
-        let is_plain = digits.as_bytes().windows(3).all(|three| three[0] == three[2]);
-        if digits.len() >= 12 && !is_plain && self.known.len() < MAX_KNOWN {
+    /// Records a value to mask under any tag, unless it is so short or repetitive that it could occur by chance.
+    fn add_replacement(&mut self, digits: String, replacement: String) {
+        let is_repetitive = digits.as_bytes().windows(3).all(|three| three[0] == three[2]);
+        if digits.len() >= 12 && !is_repetitive && self.known.len() < MAX_SECRETS {
             self.known.insert(digits, replacement);
         }
     }
@@ -140,27 +141,27 @@ impl Masker {
         match tag.is_constructed().then(list) {
             Some(Ok(list)) => self.list(digits, &list),
             Some(Err(_)) => hidden(digits),
-            None => self.without_known(digits, self.by_tag(tag, digits)),
+            None => self.hide_known(digits, self.by_tag(tag, digits)),
         }
     }
 
-    /// Masks TLV. `list` is what was read from `bytes`.
-    pub fn keep_tlv(&self, bytes: &Hex, list: &List) -> Kept {
-        Kept::masked(self.list(&bytes.to_string(), list))
+    /// Masks TLV. `list` must have been read from `bytes`.
+    pub fn mask_tlv(&self, bytes: &Hex, list: &List) -> MaskedText {
+        MaskedText::masked(self.list(&bytes.to_string(), list))
     }
 
-    /// Keeps text that has no structure to mask by.
-    pub fn keep_text(&self, text: &str) -> Kept {
+    /// Withholds text that has no tags to mask by, unless card data may be stored and the text shows no PIN.
+    pub fn mask_text(&self, text: &str) -> MaskedText {
         if self.masking == Masking::Full || self.may_show_pin(text) {
-            Kept::withheld(text)
+            MaskedText::withheld(text)
         } else {
-            Kept::masked(text.to_owned())
+            MaskedText::masked(text.to_owned())
         }
     }
 
-    /// Keeps text that should have been TLV in hex. Any 99 in it may be the tag of a PIN.
-    pub fn keep_unreadable(&self, text: &str) -> Kept {
-        if text.contains("99") { Kept::withheld(text) } else { self.keep_text(text) }
+    /// Masks text that should have been TLV in hex. Any `99` in it may be the tag of a PIN.
+    pub fn mask_unreadable(&self, text: &str) -> MaskedText {
+        if text.contains("99") { MaskedText::withheld(text) } else { self.mask_text(text) }
     }
 
     fn list(&self, digits: &str, list: &List) -> String {
@@ -169,11 +170,11 @@ impl Masker {
             masked.replace_range(element.digits(), &self.by_tag(element.tag, &digits[element.digits()]));
         }
         for unread in list.all_unread().map(tlv::Unread::digits) {
-            if self.keep_unreadable(&digits[unread.clone()]).text().is_none() {
+            if self.mask_unreadable(&digits[unread.clone()]).text().is_none() {
                 masked.replace_range(unread.clone(), &hidden(&digits[unread]));
             }
         }
-        self.without_known(digits, masked)
+        self.hide_known(digits, masked)
     }
 
     fn by_tag(&self, tag: Tag, digits: &str) -> String {
@@ -190,8 +191,8 @@ impl Masker {
         }
     }
 
-    /// Hides in `masked` each known value that the same `digits` showed before they were masked by tag.
-    fn without_known(&self, digits: &str, masked: String) -> String {
+    /// Finds each known secret in the unmasked `digits`, and hides the same positions in `masked`.
+    fn hide_known(&self, digits: &str, masked: String) -> String {
         let mut masked = masked.into_bytes();
         for (known, replacement) in &self.known {
             for (start, _) in digits.match_indices(known) {
@@ -210,7 +211,7 @@ impl Masker {
     }
 }
 
-/// The PAN that an element holds, if it is one of those that do.
+/// Returns the PAN in an element whose tag is known to hold one.
 fn pan_in(element: &Tlv) -> Option<String> {
     let leading_digits = |text: &str| text.chars().take_while(char::is_ascii_digit).collect::<String>();
     let pan = match element.tag {

@@ -4,10 +4,10 @@ use super::*;
 
 const PAN: &str = "5413330089020011";
 
-fn kept(masking: Masking, text: &str) -> String {
+fn stored(masking: Masking, text: &str) -> String {
     let bytes: Hex = text.parse().unwrap();
     let list = tlv::read(&bytes);
-    Masker::new(masking, Some("1a2b3c4d5e6f7081"), [&list]).keep_tlv(&bytes, &list).to_string()
+    Masker::new(masking, Some("1a2b3c4d5e6f7081"), [&list]).mask_tlv(&bytes, &list).to_string()
 }
 
 #[test]
@@ -21,19 +21,19 @@ fn a_pan_keeps_its_first_six_and_last_four_digits() {
 #[test]
 fn card_data_is_masked_at_any_depth_and_pins_always() {
     let nested = "FF81050E7006570454133300990212349C00";
-    assert_eq!(kept(Masking::Full, nested), "FF81050E70065704********9902****9C00");
-    assert_eq!(kept(Masking::PinsOnly, nested), "FF81050E70065704541333009902****9C00");
-    assert_eq!(kept(Masking::PinsOnly, "df01 08 1a2b3c4d5e6f7081"), "DF0108****************");
-    assert_eq!(kept(Masking::PinsOnly, "7206860484240002"), "72068604********");
+    assert_eq!(stored(Masking::Full, nested), "FF81050E70065704********9902****9C00");
+    assert_eq!(stored(Masking::PinsOnly, nested), "FF81050E70065704541333009902****9C00");
+    assert_eq!(stored(Masking::PinsOnly, "df01 08 1a2b3c4d5e6f7081"), "DF0108****************");
+    assert_eq!(stored(Masking::PinsOnly, "7206860484240002"), "72068604********");
     for tag in ["9F5E", "DF812A", "DF812B", "5F53", "9F46"] {
-        assert_eq!(kept(Masking::Full, &format!("{tag}021234")), format!("{tag}02****"));
+        assert_eq!(stored(Masking::Full, &format!("{tag}021234")), format!("{tag}02****"));
     }
 }
 
 #[test]
 fn a_known_pan_is_masked_under_other_tags_as_digits_and_as_text() {
     for source in [format!("5A08{PAN}"), format!("570A{PAN}D251"), format!("9F5E09{PAN}01")] {
-        let masked = kept(Masking::Full, &format!("DF01090{PAN}F DF0210{} {source}", hex::encode(PAN)));
+        let masked = stored(Masking::Full, &format!("DF01090{PAN}F DF0210{} {source}", hex::encode(PAN)));
         assert!(
             masked.starts_with("DF01090541333******0011FDF0210353431333333************30303131"),
             "{masked}"
@@ -43,11 +43,14 @@ fn a_known_pan_is_masked_under_other_tags_as_digits_and_as_text() {
 
 #[test]
 fn unread_bytes_are_hidden_and_so_is_a_value_that_may_have_swallowed_a_pan() {
-    assert_eq!(kept(Masking::Full, "9C0100 7004 5A085413"), "9C01007004********");
-    assert_eq!(kept(Masking::Full, &format!("9F100B 01 5A08{PAN} 9F")), format!("9F100B{}", "*".repeat(24)));
-    assert_eq!(kept(Masking::Full, &format!("9F020B 01 5A08{PAN}")), format!("9F020B{}", "*".repeat(22)));
-    assert_eq!(kept(Masking::PinsOnly, "5A085413"), "5A085413");
-    assert_eq!(kept(Masking::PinsOnly, "99081234"), "********");
+    assert_eq!(stored(Masking::Full, "9C0100 7004 5A085413"), "9C01007004********");
+    assert_eq!(
+        stored(Masking::Full, &format!("9F100B 01 5A08{PAN} 9F")),
+        format!("9F100B{}", "*".repeat(24))
+    );
+    assert_eq!(stored(Masking::Full, &format!("9F020B 01 5A08{PAN}")), format!("9F020B{}", "*".repeat(22)));
+    assert_eq!(stored(Masking::PinsOnly, "5A085413"), "5A085413");
+    assert_eq!(stored(Masking::PinsOnly, "99081234"), "********");
 }
 
 #[test]
@@ -60,15 +63,15 @@ fn a_pattern_for_a_constructed_tag_is_masked_inside() {
 #[test]
 fn text_is_withheld_unless_card_data_is_kept_and_it_shows_no_pin() {
     assert_eq!(
-        Masker::new(Masking::Full, None, []).keep_text("abc").to_string(),
+        Masker::new(Masking::Full, None, []).mask_text("abc").to_string(),
         "withheld: 3 bytes, SHA-256 ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
     );
     let tagged = tlv::read(&hex::decode("9908AABBCCDDEEFF0011").unwrap());
     let masker = Masker::new(Masking::PinsOnly, Some("1a2b3c4d5e6f7081"), [&tagged]);
     for text in ["pin=1A 2B 3C 4D 5E 6F 70 81", "sent aabbccddeeff0011", "> 00 20 00 80 08 24 12 34"] {
-        assert_eq!(masker.keep_text(text).text(), None, "{text}");
+        assert_eq!(masker.mask_text(text).text(), None, "{text}");
     }
-    assert_eq!(masker.keep_text("> 00 A4 04 00").text(), Some("> 00 A4 04 00"));
+    assert_eq!(masker.mask_text("> 00 A4 04 00").text(), Some("> 00 A4 04 00"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Reading and writing BER-TLV as EMV uses it: with filler, repeats and lengths that are not minimal.
+//! Reads and writes BER-TLV as EMV uses it, with filler bytes, repeated tags and lengths that are not minimal.
 //!
 //! A malformed element ends the list that holds it, and everything outside that list is still read.
 
@@ -20,9 +20,9 @@ pub struct List {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Tlv {
     pub tag: Tag,
-    /// A masked digit reads as zero here.
+    /// The value, in which a masked digit is zero.
     pub value: Bytes,
-    /// What the value holds, if the tag is constructed.
+    /// The elements within the value, if the tag is constructed.
     pub children: List,
     /// Where the value starts in the whole input.
     pub offset: usize,
@@ -61,7 +61,7 @@ pub enum TlvError {
 }
 
 impl List {
-    /// Every element at any depth, each before its children.
+    /// Returns every element at any depth, each before its children.
     pub fn walk(&self) -> impl Iterator<Item = &Tlv> {
         let mut levels = vec![self.elements.iter()];
         std::iter::from_fn(move || {
@@ -75,22 +75,22 @@ impl List {
         })
     }
 
-    /// The first element with this tag, depth first.
+    /// Returns the first element with this tag, searching depth first.
     pub fn find(&self, tag: Tag) -> Option<&Tlv> {
         self.walk().find(|element| element.tag == tag)
     }
 
-    /// This list and every list within it.
+    /// Returns this list and every list within it.
     pub fn with_nested(&self) -> impl Iterator<Item = &Self> {
         std::iter::once(self).chain(self.walk().map(|element| &element.children))
     }
 
-    /// Everything that could not be read, at any depth.
+    /// Returns everything that could not be read, at any depth.
     pub fn all_unread(&self) -> impl Iterator<Item = &Unread> {
         self.with_nested().filter_map(|list| list.unread.as_deref())
     }
 
-    /// Why the list could not be read to its end, going by the earliest cause.
+    /// Returns the earliest error in the input, at any depth.
     pub fn error(&self) -> Option<&TlvError> {
         self.all_unread().min_by_key(|unread| unread.offset).map(|unread| &unread.cause)
     }
@@ -102,7 +102,7 @@ impl List {
 }
 
 impl Tlv {
-    /// The value in hex, with `*` for each masked digit.
+    /// Returns the value in hex, with `*` for each masked digit.
     pub fn hex(&self) -> String {
         self.masked.as_deref().map_or_else(|| hex::encode_upper(&self.value), str::to_owned)
     }
@@ -111,14 +111,14 @@ impl Tlv {
         self.masked.is_some()
     }
 
-    /// Where the value is in the input's hex form.
+    /// Returns the position of the value in the input's hex form.
     pub fn digits(&self) -> Range<usize> {
         digits(self.offset..self.offset + self.value.len())
     }
 }
 
 impl Unread {
-    /// Where the bytes are in the input's hex form.
+    /// Returns the position of the bytes in the input's hex form.
     pub fn digits(&self) -> Range<usize> {
         digits(self.offset..self.offset + self.bytes.len())
     }
@@ -133,35 +133,35 @@ fn digits(bytes: Range<usize>) -> Range<usize> {
     bytes.start * 2..bytes.end * 2
 }
 
-/// Reads as much as can be read.
+/// Reads as much as possible. Bytes that are malformed end up in [`List::unread`].
 pub fn read(bytes: &[u8]) -> List {
-    Reader { bytes: Bytes::copy_from_slice(bytes), stored: None }.list(0..bytes.len(), 1)
+    TlvReader { bytes: Bytes::copy_from_slice(bytes), stored: None }.list(0..bytes.len(), 1)
 }
 
-/// Reads all of the bytes, or says why that cannot be done.
+/// Reads all of the bytes, or returns the first error.
 pub fn parse(bytes: &[u8]) -> Result<List, TlvError> {
     let list = read(bytes);
     list.error().cloned().map_or(Ok(list), Err)
 }
 
-/// Reads stored hex, in which `*` stands for a masked digit. `None` if the text is anything else.
+/// Reads stored hex, in which `*` stands for a masked digit. Returns `None` for any other text.
 pub fn read_masked(digits: &str) -> Option<List> {
     let bytes = Bytes::from(hex::decode(digits.replace('*', "0")).ok()?);
-    Some(Reader { stored: Some(digits), bytes }.list(0..digits.len() / 2, 1))
+    Some(TlvReader { stored: Some(digits), bytes }.list(0..digits.len() / 2, 1))
 }
 
-struct Reader<'a> {
+struct TlvReader<'a> {
     bytes: Bytes,
     /// The same bytes as stored hex, which shows which of them are masked.
     stored: Option<&'a str>,
 }
 
-struct Header {
+struct TlvHeader {
     tag: Tag,
     value: Range<usize>,
 }
 
-impl Reader<'_> {
+impl TlvReader<'_> {
     fn list(&self, whole: Range<usize>, depth: usize) -> List {
         let (mut list, mut rest) = (List::default(), whole);
         loop {
@@ -176,7 +176,7 @@ impl Reader<'_> {
         }
     }
 
-    fn element(&self, Header { tag, value }: Header, depth: usize) -> Tlv {
+    fn element(&self, TlvHeader { tag, value }: TlvHeader, depth: usize) -> Tlv {
         Tlv {
             tag,
             children: if tag.is_constructed() {
@@ -190,8 +190,9 @@ impl Reader<'_> {
         }
     }
 
-    /// Skips filler, and moves `rest` past the next element. After an error, `rest` starts at the cause.
-    fn next_header(&self, rest: &mut Range<usize>, depth: usize) -> Result<Option<Header>, TlvError> {
+    /// Skips filler, and moves `rest` past the next element. After an error, `rest` starts at the malformed
+    /// element.
+    fn next_header(&self, rest: &mut Range<usize>, depth: usize) -> Result<Option<TlvHeader>, TlvError> {
         let start = rest.start;
         while rest.start < rest.end {
             let offset = rest.start;
@@ -211,8 +212,8 @@ impl Reader<'_> {
         Ok(None)
     }
 
-    /// Whether the `FF` that `rest` starts with is filler, which cards put between elements. It may also start
-    /// a tag such as `FF8105`, and it is an error if both readings are likely. `skipped` is the filler before it.
+    /// Whether the `FF` that `rest` starts with is filler, which cards put between elements, or the start of a tag
+    /// such as `FF8105`. It is an error if both readings are plausible. `skipped` is the filler just before `rest`.
     fn is_filler(&self, rest: Range<usize>, skipped: &[u8]) -> Result<bool, TlvError> {
         let bytes = &self.bytes[rest.clone()];
         if matches!(bytes.get(1), None | Some(0x00 | 0xFF)) {
@@ -236,12 +237,12 @@ impl Reader<'_> {
         }
     }
 
-    fn starts_a_list(&self, Header { value, .. }: &Header) -> bool {
+    fn starts_a_list(&self, TlvHeader { value, .. }: &TlvHeader) -> bool {
         self.bytes[value.clone()].first().is_some_and(|first| *first != 0)
             && self.header(value.clone(), 1).is_ok()
     }
 
-    fn header(&self, rest: Range<usize>, depth: usize) -> Result<Header, TlvError> {
+    fn header(&self, rest: Range<usize>, depth: usize) -> Result<TlvHeader, TlvError> {
         let (offset, bytes) = (rest.start, &self.bytes[rest.clone()]);
         let first = bytes.first().copied().unwrap_or_default();
         let (tag, after_tag) = Tag::split(bytes).ok_or(TlvError::Tag { offset, first })?;
@@ -256,11 +257,11 @@ impl Reader<'_> {
             let within = if depth == 1 { "the input" } else { "its parent" };
             Err(TlvError::Overrun { offset, tag, length, left, within })
         } else {
-            Ok(Header { tag, value: start..start + length })
+            Ok(TlvHeader { tag, value: start..start + length })
         }
     }
 
-    /// The stored digits of these bytes, if any of them is masked.
+    /// Returns the stored digits of these bytes, if any of them is masked.
     fn masked(&self, bytes: Range<usize>) -> Option<&str> {
         self.stored.map(|stored| &stored[digits(bytes)]).filter(|digits| digits.contains('*'))
     }

@@ -20,7 +20,7 @@ use super::{
     device::{Device, DeviceCommand, RequestError, RequestOutcome},
 };
 use crate::{
-    emv::{Kept, Masking},
+    emv::{MaskedText, Masking},
     model::{BenchAlert, Connection, Direction, MessagePayload, PoiId, Role, RunId, Timestamp, Transport},
     net::{Peer, Throttle},
     protocol::{Answer, Conversation, Header, Incoming, Mid, Request},
@@ -231,7 +231,7 @@ impl DeviceConnection {
                     tracing::warn!(run = self.run(), cause, "protocol error");
                 }
                 let unreadable = |_| MessagePayload {
-                    unreadable: Some(Kept::withheld(&json)),
+                    unreadable: Some(MaskedText::withheld(&json)),
                     ..MessagePayload::default()
                 };
                 self.transcribe(Direction::FromDevice, None, Some(&cause), unreadable);

@@ -11,7 +11,7 @@ use utoipa::{
     openapi::{ArrayBuilder, ObjectBuilder, OneOfBuilder, RefOr, Schema, Type, schema::AdditionalProperties},
 };
 
-use crate::emv::outcome::{Field, Structure};
+use crate::emv::outcome::{Structure, StructureField};
 
 /// One or more alternative values.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -38,9 +38,9 @@ impl<T> std::ops::Deref for AnyOf<T> {
     }
 }
 
-/// The expected values of some fields of one [`Structure`], spelt as [`Field::read`] spells them.
+/// The expected values of some fields of one [`Structure`], spelt as [`StructureField::read`] spells them.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Fields<const STRUCTURE: usize>(pub Vec<(&'static Field, AnyOf<String>)>);
+pub struct Fields<const STRUCTURE: usize>(pub Vec<(&'static StructureField, AnyOf<String>)>);
 
 pub type OutcomeFields = Fields<{ Structure::Outcome as usize }>;
 pub type ErrorFields = Fields<{ Structure::Error as usize }>;
@@ -55,7 +55,7 @@ impl<const STRUCTURE: usize> ToSchema for Fields<STRUCTURE> {}
 impl<const STRUCTURE: usize> PartialSchema for Fields<STRUCTURE> {
     fn schema() -> RefOr<Schema> {
         let closed = ObjectBuilder::new().additional_properties(Some(AdditionalProperties::FreeForm(false)));
-        let with = |fields: ObjectBuilder, field: &Field| {
+        let with = |fields: ObjectBuilder, field: &StructureField| {
             let one = || ObjectBuilder::new().schema_type(Type::String).examples(field.names());
             fields.property(
                 field.name,
@@ -99,7 +99,7 @@ impl<'de, const STRUCTURE: usize> Deserialize<'de> for Fields<STRUCTURE> {
 struct FieldsOf(Structure);
 
 impl<'de> Visitor<'de> for FieldsOf {
-    type Value = Vec<(&'static Field, AnyOf<String>)>;
+    type Value = Vec<(&'static StructureField, AnyOf<String>)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the fields of {}, each with its value", self.0)
@@ -114,7 +114,7 @@ impl<'de> Visitor<'de> for FieldsOf {
     }
 }
 
-struct ValuesOf(&'static Field);
+struct ValuesOf(&'static StructureField);
 
 impl<'de> DeserializeSeed<'de> for ValuesOf {
     type Value = Option<AnyOf<String>>;

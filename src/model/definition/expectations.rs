@@ -9,7 +9,7 @@ use super::coded_fields::{ErrorFields, OutcomeFields, UserInterfaceFields};
 use crate::{
     emv::{
         Tag,
-        outcome::{Field, Structure},
+        outcome::{Structure, StructureField},
     },
     model::{AnyOf, Assertion, Expected, FieldPath, Fields, Group, Part, Pattern},
 };
@@ -167,7 +167,11 @@ impl SignalExpectations {
     }
 }
 
-fn add_coded<const S: usize>(fields: &mut Option<Fields<S>>, field: &'static Field, names: Vec<String>) {
+fn add_coded<const S: usize>(
+    fields: &mut Option<Fields<S>>,
+    field: &'static StructureField,
+    names: Vec<String>,
+) {
     fields.get_or_insert(Fields(Vec::new())).0.extend(names.try_into().map(|any| (field, any)));
 }
 

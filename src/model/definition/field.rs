@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use crate::{
     emv::{
         Tag,
-        outcome::{Field, Structure},
+        outcome::{Structure, StructureField},
     },
     text::{Unknown, named_enum, squash, text_type},
 };
@@ -50,7 +50,7 @@ impl Group {
 pub enum FieldPath {
     StatusCode,
     Duration,
-    Coded(Part, Structure, &'static Field),
+    Coded(Part, Structure, &'static StructureField),
     Value(Part, Group, Tag),
     /// Whether the tag is present or, with `false`, absent.
     Presence(Part, Group, Tag, bool),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    emv::{Kept, Log},
+    emv::{Log, MaskedText},
     model::Reason,
     text::named_enum,
 };
@@ -31,13 +31,13 @@ pub struct Evidence {
     /// From the start-payment message to the payment's end.
     pub duration_ms: u64,
     pub state: Option<PaymentState>,
-    pub trd: Option<Kept>,
-    pub authorization: Option<Kept>,
-    pub completion: Option<Kept>,
+    pub trd: Option<MaskedText>,
+    pub authorization: Option<MaskedText>,
+    pub completion: Option<MaskedText>,
     /// Whether the terminal wrote a PIN block, which itself is never kept. Absent if that is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub has_pin_block: Option<bool>,
-    pub logs: BTreeMap<Log, Kept>,
+    pub logs: BTreeMap<Log, MaskedText>,
     /// What kept the payment from its end. The rest is then not the terminal's last word.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Reason>,

@@ -5,7 +5,7 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::{
-    emv::{Hex, Kept},
+    emv::{Hex, MaskedText},
     model::{PaymentId, PoiId, Timestamp},
     text::named_enum,
 };
@@ -71,10 +71,10 @@ pub struct MessagePayload {
     pub attestation_header_name: Option<Redacted>,
     pub attestation_header_value: Option<Redacted>,
     pub payment_id: Option<PaymentId>,
-    pub vcard_data: Option<Kept>,
+    pub vcard_data: Option<MaskedText>,
     pub authorization_response: Option<Hex>,
     /// Stands for a message that could not be read.
-    pub unreadable: Option<Kept>,
+    pub unreadable: Option<MaskedText>,
 }
 
 /// A device's own verdict on a request: 0 is success.

@@ -1,4 +1,4 @@
-//! Hiding card data in free text, where there are no tags to go by.
+//! Hides card data in free text, which has no tags to mask by.
 
 use super::{Masker, Masking, hidden, mask_pan};
 use crate::emv::{Hex, tlv};
@@ -8,7 +8,7 @@ const SHORTEST_PAN: usize = 13;
 const PIN_BLOCK_DIGITS: usize = 16;
 const LONGEST_NAME: usize = 26;
 
-/// Masks whatever could be a PAN, a PIN block or a track in a device's own words.
+/// Masks anything that could be a PAN, a PIN block or a track in text from a device.
 pub fn mask_device_text(text: &str) -> String {
     mask_each_run(text, |run| match run.len() {
         SHORTEST_PAN..=19 if is_decimal(run) => mask_number(run),
@@ -24,7 +24,7 @@ pub fn mask_script_text(text: &str) -> String {
         let bytes: Hex = run.parse().unwrap_or_default();
         match tlv::parse(&bytes) {
             Ok(list) if !is_decimal(run) && !list.is_empty() && list.walk().all(|one| one.tag.is_known()) => {
-                let masked = Masker::new(Masking::Full, None, [&list]).keep_tlv(&bytes, &list).to_string();
+                let masked = Masker::new(Masking::Full, None, [&list]).mask_tlv(&bytes, &list).to_string();
                 if masked.contains('*') { masked } else { run.to_owned() }
             }
             _ => mask_long_number(run),
@@ -32,19 +32,21 @@ pub fn mask_script_text(text: &str) -> String {
     })
 }
 
-/// A clear PIN block starts with its format, 0 to 3, and has the PIN where a PAN has the digits that are shown.
+/// Masks a number as a PAN, unless it may be a clear PIN block. Such a block starts with its format, 0 to 3, and is
+/// hidden completely because its PIN lies in the digits that a masked PAN shows.
 fn mask_number(number: &str) -> String {
     let may_be_pin_block = number.len() == PIN_BLOCK_DIGITS && number.starts_with(['0', '1', '2', '3']);
     if may_be_pin_block { hidden(number) } else { mask_pan(number) }
 }
 
-/// A long number among hex digits may be a PAN, and what follows it the rest of a track.
+/// Masks a run of hex digits from its first long decimal number on, since that may be a PAN followed by the rest of
+/// a track.
 fn mask_long_number(run: &str) -> String {
     let mut start = 0;
     for digits in run.split(|c: char| !c.is_ascii_digit()) {
         match digits.len() {
             SHORTEST_PAN..=19 if digits.len() == run.len() => return mask_number(run),
-            // An AID such as A0000000041010 is no PAN.
+            // An AID such as A0000000041010 is not a PAN.
             SHORTEST_PAN.. if !digits.starts_with("000") => {
                 return format!("{}{}", &run[..start], hidden(&run[start..]));
             }
@@ -54,6 +56,7 @@ fn mask_long_number(run: &str) -> String {
     run.to_owned()
 }
 
+/// Applies `mask` to each run of hex digits in the text.
 fn mask_each_run(text: &str, mask: impl Fn(&str) -> String) -> String {
     let text = hide_rest_of_tracks(&join_groups(text));
     let chunks = text.as_bytes().chunk_by(|a, b| a.is_ascii_hexdigit() == b.is_ascii_hexdigit());
@@ -79,7 +82,8 @@ fn join_groups(text: &str) -> String {
     joined
 }
 
-/// Short groups count only while they have the same separator, which sets them apart from a date with a time.
+/// Whether the series holds enough digits for a PAN or a PIN block. Short groups count together only while they
+/// have the same separator, so that a date followed by a time is not taken for one number.
 fn has_long_number(mut series: &[&str]) -> bool {
     while !series.is_empty() {
         let length = length_of_series(series, Separators::Same);
@@ -103,7 +107,7 @@ enum Separators {
     Same,
 }
 
-/// How many of these words, which are groups and separators in turn, belong together.
+/// Returns how many of the first words form one series of digit groups. Groups and separators alternate in `words`.
 fn length_of_series(words: &[&str], separators: Separators) -> usize {
     let kind = |separator: &str| {
         let mark = separator.trim();
@@ -122,7 +126,7 @@ fn length_of_series(words: &[&str], separators: Separators) -> usize {
     length
 }
 
-/// The digits of a word that can be one group of a longer number.
+/// Returns the digits of a word if it can be one group of a longer number.
 fn group(word: &str) -> Option<&str> {
     let digits = word.strip_prefix("0x").unwrap_or(word);
     let is_hex = digits.len().is_multiple_of(2) && digits.bytes().all(|digit| digit.is_ascii_hexdigit());

@@ -1,41 +1,42 @@
-//! What is wrong with a document, and where.
+//! Diagnostics, which say what is wrong with a document and where.
 
 use std::{
     fmt,
     path::{Path, PathBuf},
 };
 
-use super::MAX_FAULTS;
+use super::MAX_DIAGNOSTICS;
 use crate::{
     model::Key,
     text::{join, printable},
 };
 
-/// How much of a long line is shown on each side of a fault.
+/// How many characters of a long line are shown on each side of an error.
 const CONTEXT: usize = 60;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Diagnostic {
     pub file: Option<PathBuf>,
-    pub place: Option<Place>,
+    pub place: Option<Position>,
     pub message: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Place {
+pub struct Position {
     pub line: usize,
     pub column: usize,
     pub(super) offset: usize,
-    /// The line's text before the fault, and from it on.
+    /// The line's text before the error, and from the error on.
     around: Box<(String, String)>,
 }
 
 impl Diagnostic {
-    /// A fault of a file or folder as a whole.
+    /// Makes a diagnostic about a whole file or folder.
     pub fn of(file: &Path, message: impl ToString) -> Self {
         Self { file: Some(file.to_owned()), place: None, message: message.to_string() }
     }
 
+    /// Makes a diagnostic that points at a byte offset in `text`.
     pub fn at(text: &str, offset: usize, message: String) -> Self {
         let (before, after) = text.split_at(text.floor_char_boundary(offset));
         let start = &before[before.rfind(['\n', '\r']).map_or(0, |end| end + 1)..];
@@ -46,12 +47,12 @@ impl Diagnostic {
         ));
         let line = before.matches(['\n', '\r']).count() - before.matches("\r\n").count() + 1;
         let message = message + &invisible_character_near(text, line).unwrap_or_default();
-        Self { file: None, place: Some(Place { line, column, offset, around }), message }
+        Self { file: None, place: Some(Position { line, column, offset, around }), message }
     }
 }
 
-/// Names a character that came with text pasted from a web page, and cannot be seen in an editor. A parser
-/// often notices one only on the next line.
+/// Describes an invisible character on this line or the one before, since a parser often fails a line late. Such
+/// characters come with text that is pasted from a web page.
 fn invisible_character_near(text: &str, line: usize) -> Option<String> {
     let mut near = text.lines().zip(1..).skip(line.saturating_sub(2)).take(line.min(2));
     near.find_map(|(text, line): (_, usize)| {
@@ -69,7 +70,7 @@ fn invisible_character_near(text: &str, line: usize) -> Option<String> {
     })
 }
 
-/// One line; with `{:#}`, followed by the user's own line and a caret.
+/// Writes one line. With `{:#}`, the line of the document and a caret follow.
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let file = self.file.as_ref().map(|file| printable(&file.to_string_lossy()).into_owned());
@@ -80,7 +81,7 @@ impl fmt::Display for Diagnostic {
             (None, None) => {}
         }
         f.write_str(&printable(&self.message))?;
-        if let Some(Place { line, around, .. }) = self.place.as_ref().filter(|_| f.alternate()) {
+        if let Some(Position { line, around, .. }) = self.place.as_ref().filter(|_| f.alternate()) {
             let shown = |text: &str| printable(&text.replace('\t', " ")).into_owned();
             let (before, after) = (shown(&around.0), shown(&around.1));
             write!(f, "\n{line:>5} | {before}{after}\n      | {}^", " ".repeat(before.chars().count()))?;
@@ -95,42 +96,42 @@ pub struct Diagnostics(pub Vec<Diagnostic>);
 
 impl Diagnostics {
     pub fn in_file(mut self, file: &Path) -> Self {
-        for fault in &mut self.0 {
-            fault.file = Some(file.to_owned());
+        for diagnostic in &mut self.0 {
+            diagnostic.file = Some(file.to_owned());
         }
         self
     }
 
-    /// Adds the faults that are not here yet: many tests may stumble over one broken scope.
+    /// Adds diagnostics and skips duplicates, which arise when many tests use one broken scope.
     pub fn merge(&mut self, more: impl Into<Self>) {
-        for fault in more.into().0 {
-            if !self.0.contains(&fault) {
-                self.0.push(fault);
+        for diagnostic in more.into().0 {
+            if !self.0.contains(&diagnostic) {
+                self.0.push(diagnostic);
             }
         }
     }
 
-    /// The first few, a line each.
+    /// Returns the first few diagnostics, one on each line.
     pub fn abridged(&self) -> String {
-        match self.0.split_at_checked(MAX_FAULTS) {
+        match self.0.split_at_checked(MAX_DIAGNOSTICS) {
             Some((first, rest @ [_, ..])) => format!("{}\nand {} more", join(first, "\n"), rest.len()),
             _ => self.to_string(),
         }
     }
 
-    /// The value, unless there are faults.
+    /// Returns `value` if there are no diagnostics, and the diagnostics otherwise.
     pub fn or<T>(self, value: T) -> Result<T, Self> {
         if self.0.is_empty() { Ok(value) } else { Err(self) }
     }
 }
 
 impl From<Diagnostic> for Diagnostics {
-    fn from(fault: Diagnostic) -> Self {
-        Self(vec![fault])
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![diagnostic])
     }
 }
 
-/// A fault in a value that has been read, placed by the keys that lead to it.
+/// An error in a value that was read successfully. It is located by the keys that lead to it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Violation {
     pub path: KeyPath,

@@ -1,4 +1,4 @@
-//! What an assertion's or a precondition's attributes mean.
+//! Turns the attributes of a `TestAssertion` or a `TestPrecondition` into an assertion.
 
 use crate::{
     model::{ABSENT, Assertion, Comparison, Expected, FieldPath, PRESENT, boolean},
@@ -6,13 +6,8 @@ use crate::{
 };
 
 pub fn assertion(field: FieldPath, comparison: Comparison, operand: &str) -> Result<Assertion, String> {
-    let bound = |limit| {
-        field.is(if comparison == Comparison::AtLeast {
-            Expected::AtLeast(limit)
-        } else {
-            Expected::AtMost(limit)
-        })
-    };
+    let expected = if comparison == Comparison::AtLeast { Expected::AtLeast } else { Expected::AtMost };
+    let bound = |limit| field.is(expected(limit));
     let not_a_number = |_| format!("`{}` is not a whole number", excerpt(operand, 40));
     match (comparison, field) {
         (Comparison::Equals, _) if operand.contains(',') => {
@@ -24,7 +19,7 @@ pub fn assertion(field: FieldPath, comparison: Comparison, operand: &str) -> Res
         }
         (Comparison::Present, _) => Err("`present` goes with a tag".to_owned()),
         (_, FieldPath::StatusCode | FieldPath::Duration) => operand.parse().map(bound).map_err(not_a_number),
-        // Written in the tag's own digits, a bound orders decimal and binary values alike.
+        // The bound is read as hex like the value, which orders both BCD and binary values correctly.
         (_, FieldPath::Value(..)) => u64::from_str_radix(operand, 16).map(bound).map_err(not_a_number),
         _ => Err(format!("`{comparison}` goes with a number or a tag")),
     }
