@@ -1,6 +1,6 @@
 //! The three structures in which a kernel reports its decision, field by field.
 
-use super::{Extent, Hex, Reading, Section, Tag, layouts::name_or_hex};
+use super::{Hex, Tag, layouts::name_or_hex};
 use crate::text::{Unknown, excerpt, named_enum, same_name};
 
 /// The name for a field that does not apply.
@@ -67,12 +67,12 @@ impl Structure {
 pub struct StructureField {
     pub name: &'static str,
     /// The first byte, counted from 1 as the kernel specifications do.
-    byte: usize,
-    coding: Coding,
+    pub(super) byte: usize,
+    pub(super) coding: Coding,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-enum Coding {
+pub(super) enum Coding {
     /// The bits of one byte under a mask, with names for the known values.
     Coded(u8, &'static [(u8, &'static str)]),
     /// One bit, with a name for when it is set and one for when it is clear.
@@ -94,14 +94,6 @@ impl StructureField {
     /// name is returned as two hex digits, so that it cannot be confused with the `start` value `A`.
     pub fn read(&self, value: &[u8]) -> Option<String> {
         self.show(value.get(self.byte - 1..)?)
-    }
-
-    pub(super) fn section(&self, value: &[u8]) -> Option<Section> {
-        let span = match self.coding {
-            Coding::Coded(mask, _) | Coding::Flag(mask, _) => Extent::Bits(mask),
-            Coding::Bytes(count) => Extent::Bytes(count),
-        };
-        Some(Section { byte: self.byte, span, label: self.name, reading: Reading::Value(self.read(value)?) })
     }
 
     fn show(&self, bytes: &[u8]) -> Option<String> {

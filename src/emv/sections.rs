@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use super::{
     Tag,
     layouts::{self, BitGroup, ByteLayout, CVM_LIST, CVM_RESULTS},
-    outcome::Structure,
+    outcome::{Coding, Structure, StructureField},
 };
 
 /// Some bits of one byte, or some whole bytes.
@@ -87,7 +87,7 @@ impl Tag {
     pub fn sections(self, value: &[u8]) -> Vec<Section> {
         let mut sections = Vec::new();
         if let Some(structure) = Structure::of(self) {
-            sections.extend(structure.fields().iter().filter_map(|field| field.section(value)));
+            sections.extend(structure.fields().iter().filter_map(|field| field_section(field, value)));
         } else if self == CVM_LIST {
             for ((byte, label), amount) in
                 [(1, "amount X"), (5, "amount Y")].into_iter().zip(value.as_chunks().0)
@@ -139,6 +139,14 @@ impl Tag {
             })
             .collect()
     }
+}
+
+fn field_section(field: &StructureField, value: &[u8]) -> Option<Section> {
+    let span = match field.coding {
+        Coding::Coded(mask, _) | Coding::Flag(mask, _) => Extent::Bits(mask),
+        Coding::Bytes(count) => Extent::Bytes(count),
+    };
+    Some(Section { byte: field.byte, span, label: field.name, reading: Reading::Value(field.read(value)?) })
 }
 
 fn describe<'a>(bytes: impl Iterator<Item = ((&'a ByteLayout, &'a u8), usize)>, sections: &mut Vec<Section>) {

@@ -5,13 +5,15 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::{ScriptErrors, xml::XmlElement};
+use super::{
+    ScriptErrors,
+    xml::{MAX_LEVELS, XmlElement},
+};
 use crate::{
     model::Element,
     text::{Unknown, join},
 };
 
-pub const MAX_LEVELS: usize = 64;
 const MAX_STEPS: usize = 100_000;
 const MAX_ELEMENTS: usize = 1_000_000;
 

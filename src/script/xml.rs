@@ -5,11 +5,14 @@ use quick_xml::{
     events::{BytesStart, Event},
 };
 
-use super::{ScriptErrors, size::MAX_LEVELS};
+use super::ScriptErrors;
 use crate::{
     model::Element,
     text::{Unknown, join, root_cause, same_name},
 };
+
+/// How deep elements may be nested, both as written and with templates expanded.
+pub const MAX_LEVELS: usize = 64;
 
 pub struct XmlElement {
     pub element: Element,

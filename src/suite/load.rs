@@ -3,60 +3,24 @@
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{
-    ScopeFallback, Scopes,
+    LoadedTest, ScopeFallback, Scopes,
     files::{self, TESTS},
     names::Names,
-    scripts::ScriptSource,
     test_file::{DefaultNames, TestFile, TestFileReader},
     warnings,
 };
 use crate::{
     document::{Diagnostic, Diagnostics, KeyPath, Violation},
-    model::{Config, Definition, Environment, Input, Pay, PoiConfig, Test},
+    model::{Environment, PoiConfig},
     script::Parameters,
     text::Unknown,
 };
-
-#[derive(Debug, Clone)]
-pub struct LoadedTest {
-    pub name: String,
-    pub definition: Definition,
-    /// The configuration, or `None` if neither the test nor its suite names a scope.
-    pub config: Option<Arc<Config>>,
-    /// The script's source. Only the first case of a script has it.
-    pub source: Option<Arc<ScriptSource>>,
-}
-
-impl LoadedTest {
-    pub fn new(test: Test, config: Option<Arc<Config>>, default_name: impl FnOnce() -> String) -> Self {
-        Self {
-            name: test.name.clone().unwrap_or_else(default_name),
-            definition: Definition::Test(Box::new(test)),
-            config,
-            source: None,
-        }
-    }
-
-    /// Sets the configuration, unless the test has its own.
-    pub fn or_config(self, config: Option<Arc<Config>>) -> Self {
-        Self { config: self.config.or(config), ..self }
-    }
-
-    /// Whether swittest must create a payment for this test but has no configuration for it.
-    pub fn lacks_config(&self) -> bool {
-        let is_ours =
-            |pay: &Pay| pay.config == 0 && pay.inputs.iter().all(|(input, _)| *input != Input::PaymentId);
-        self.config.is_none()
-            && !matches!(&self.definition, Definition::Case(case) if !case.payments().any(is_ours))
-    }
-}
 
 #[derive(Debug)]
 pub struct Suite {

@@ -4,20 +4,12 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{LoadedTest, Scopes};
+use super::{LoadedTest, Scopes, loaded_test::ScriptSource};
 use crate::{
     document::{Diagnostic, Diagnostics, MAX_DIAGNOSTICS},
-    model::{Definition, Scope},
+    model::Definition,
     script::{Parameters, Script, ScriptCase},
 };
-
-/// Everything that is needed to load a script again on another machine.
-#[derive(Debug)]
-pub struct ScriptSource {
-    pub text: String,
-    /// The scopes, by the names that the script uses for them.
-    pub scopes: IndexMap<String, Scope>,
-}
 
 pub struct LoadedScript {
     pub name: Option<String>,

@@ -2,12 +2,14 @@
 //! its shape and shows what was masked.
 
 mod free_text;
+mod masked_text;
 
 use indexmap::IndexMap;
 
 pub use free_text::{mask_device_text, mask_script_text};
+pub use masked_text::MaskedText;
 
-use super::{Hex, List, MaskedText, Tag, Tlv, tlv};
+use super::{Hex, List, Tag, Tlv, tlv};
 
 const TRACK_1: Tag = Tag(0x56);
 const TRACK_2: Tag = Tag(0x57);

@@ -1,0 +1,68 @@
+//! The form in which text from a terminal may be stored.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+use super::Masking;
+use crate::{
+    emv::{List, tlv},
+    text::plural,
+};
+
+/// Text that is safe to store. In TLV, `*` stands for each masked digit; text that cannot be masked
+/// is kept as its length and hash.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[schema(as = MaskedText)]
+pub struct MaskedText(#[schema(inline)] Form);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(untagged)]
+enum Form {
+    Text(String),
+    Withheld { length: usize, sha256: String },
+}
+
+impl MaskedText {
+    pub(super) fn masked(text: String) -> Self {
+        Self(Form::Text(text))
+    }
+
+    /// Wraps text of an unknown format. It may hold card data, so full masking withholds it.
+    pub fn opaque(text: &str, masking: Masking) -> Self {
+        match masking {
+            Masking::Full => Self::withheld(text),
+            Masking::PinsOnly => Self(Form::Text(text.to_owned())),
+        }
+    }
+
+    /// Keeps only the length and the hash of these bytes.
+    pub fn withheld(bytes: impl AsRef<[u8]>) -> Self {
+        Self(Form::Withheld { length: bytes.as_ref().len(), sha256: hex::encode(Sha256::digest(bytes)) })
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        match &self.0 {
+            Form::Text(text) => Some(text),
+            Form::Withheld { .. } => None,
+        }
+    }
+
+    /// Reads the text as TLV. Returns `None` if the text was withheld or is not hex.
+    pub fn tlv(&self) -> Option<List> {
+        tlv::read_masked(self.text()?)
+    }
+}
+
+impl fmt::Display for MaskedText {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Form::Text(text) => f.write_str(text),
+            Form::Withheld { length, sha256 } => {
+                write!(f, "withheld: {}, SHA-256 {sha256}", plural(*length, "byte"))
+            }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! A test or a script's case that has been read, with its configuration.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use crate::model::{Config, Definition, Input, Pay, Scope, Test};
+
+#[derive(Debug, Clone)]
+pub struct LoadedTest {
+    pub name: String,
+    pub definition: Definition,
+    /// The configuration, or `None` if neither the test nor its suite names a scope.
+    pub config: Option<Arc<Config>>,
+    /// The script's source. Only the first case of a script has it.
+    pub source: Option<Arc<ScriptSource>>,
+}
+
+impl LoadedTest {
+    pub fn new(test: Test, config: Option<Arc<Config>>, default_name: impl FnOnce() -> String) -> Self {
+        Self {
+            name: test.name.clone().unwrap_or_else(default_name),
+            definition: Definition::Test(Box::new(test)),
+            config,
+            source: None,
+        }
+    }
+
+    /// Sets the configuration, unless the test has its own.
+    pub fn or_config(self, config: Option<Arc<Config>>) -> Self {
+        Self { config: self.config.or(config), ..self }
+    }
+
+    /// Whether swittest must create a payment for this test but has no configuration for it.
+    pub fn lacks_config(&self) -> bool {
+        let is_ours =
+            |pay: &Pay| pay.config == 0 && pay.inputs.iter().all(|(input, _)| *input != Input::PaymentId);
+        self.config.is_none()
+            && !matches!(&self.definition, Definition::Case(case) if !case.payments().any(is_ours))
+    }
+}
+
+/// Everything that is needed to load a script again on another machine.
+#[derive(Debug)]
+pub struct ScriptSource {
+    pub text: String,
+    /// The scopes, by the names that the script uses for them.
+    pub scopes: IndexMap<String, Scope>,
+}
