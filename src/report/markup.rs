@@ -126,7 +126,9 @@ fn attempt(trail: Option<&Trail>, payments: &[PaymentResult], depth: Depth) -> M
             }
             @for note in payment.evidence.iter().flat_map(|evidence| &evidence.notes) { p.notice { (plain(note)) } }
             (checks(&payment.checks))
-            @if let Some(evidence) = payment.evidence.as_ref().filter(|_| depth != Depth::Checks) { (parts(evidence, depth == Depth::Unfolded && number == payments.len())) }
+            @if let Some(evidence) = payment.evidence.as_ref().filter(|_| depth != Depth::Checks) {
+                (parts(evidence, if number == payments.len() { depth } else { Depth::Folded }))
+            }
         }
     }
 }
@@ -189,23 +191,18 @@ fn path(trail: &Trail) -> Markup {
     }
 }
 
-fn parts(evidence: &Evidence, is_open: bool) -> Markup {
-    let part = |name: &str, text: &MaskedText, is_tlv: bool, is_open: bool| {
-        html! {
-            details.part open[is_open] {
-                summary { (name) }
-                @match DecodedList::of_masked(text).filter(|_| is_tlv) {
-                    Some(list) => (tlv(&list)),
-                    None => pre { @for line in text.to_string().lines() { (plain(line)) "\n" } },
-                }
-            }
-        }
-    };
+fn parts(evidence: &Evidence, depth: Depth) -> Markup {
+    let part = |name: &str, content: Markup, depth: Depth| html!(details.part open[depth == Depth::Unfolded] { summary { (name) } (content) });
+    let lines =
+        |text: &MaskedText| html!(pre { @for line in text.to_string().lines() { (plain(line)) "\n" } });
+    let decoded = |text| DecodedList::of_masked(text).map_or_else(|| lines(text), |list| tlv(&list));
     html! {
-        @if let Some(text) = &evidence.authorization { (part("Authorization", text, true, is_open)) }
-        @if let Some(text) = &evidence.completion { (part("Completion", text, true, false)) }
-        @if let Some(text) = &evidence.trd { (part("Transaction data, as sent", text, true, false)) }
-        @for (log, text) in &evidence.logs { (part(&format!("Log: {log}"), text, log.is_tlv(), false)) }
+        @if let Some(text) = &evidence.authorization { (part("Authorization", decoded(text), depth)) }
+        @if let Some(text) = &evidence.completion { (part("Completion", decoded(text), Depth::Folded)) }
+        @if let Some(text) = &evidence.trd { (part("Transaction data, as sent", decoded(text), Depth::Folded)) }
+        @for (log, text) in &evidence.logs {
+            (part(&format!("Log: {log}"), if log.is_tlv() { decoded(text) } else { lines(text) }, Depth::Folded))
+        }
     }
 }
 

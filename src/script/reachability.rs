@@ -106,32 +106,35 @@ impl<'c> FlowAnalysis<'c> {
                     .reduce(if *any { PossibleResults::or } else { PossibleResults::and })
                     .unwrap_or_default();
                 let if_false = match otherwise {
-                    Some(otherwise) => self.visit_if(joined.can_be_false, *otherwise),
+                    Some(otherwise) => self.visit_if_false(joined, *otherwise),
                     None => PossibleResults { can_be_true: false, ..joined },
                 };
-                self.visit_if(joined.can_be_true, *then).either(if_false)
+                self.visit_if_true(joined, *then).either(if_false)
             }
             NodeAction::If { branches, otherwise } => {
-                let (mut results, mut gets_here) = (PossibleResults::default(), true);
+                // A branch is tried if the condition before it is false, and the first is always tried.
+                let (mut results, mut previous) = (PossibleResults::default(), PossibleResults::FALSE);
                 for (condition, then) in branches {
-                    let condition = self.visit_if(gets_here, *condition);
-                    results = results.either(self.visit_if(condition.can_be_true, *then));
-                    gets_here = condition.can_be_false;
+                    previous = self.visit_if_false(previous, *condition);
+                    results = results.either(self.visit_if_true(previous, *then));
                 }
-                results.either(
-                    otherwise
-                        .map_or(PossibleResults { can_be_true: gets_here, can_be_false: false }, |last| {
-                            self.visit_if(gets_here, last)
-                        }),
-                )
+                results.either(match otherwise {
+                    Some(otherwise) => self.visit_if_false(previous, *otherwise),
+                    None => PossibleResults { can_be_true: previous.can_be_false, can_be_false: false },
+                })
             }
         }
     }
 
-    fn visit_if(&mut self, is_reached: bool, id: NodeId) -> PossibleResults {
-        if is_reached {
-            return self.visit(id);
-        }
+    fn visit_if_true(&mut self, condition: PossibleResults, id: NodeId) -> PossibleResults {
+        if condition.can_be_true { self.visit(id) } else { self.mark_unreachable(id) }
+    }
+
+    fn visit_if_false(&mut self, condition: PossibleResults, id: NodeId) -> PossibleResults {
+        if condition.can_be_false { self.visit(id) } else { self.mark_unreachable(id) }
+    }
+
+    fn mark_unreachable(&mut self, id: NodeId) -> PossibleResults {
         if !matches!(&self.case.nodes[id].action, NodeAction::Block(children) if children.is_empty()) {
             self.unreachable.push(id);
         }
