@@ -37,3 +37,4 @@ mod several_daemons;
 mod simulator;
 mod slim;
 mod switcloud;
+mod tutorial;
