@@ -15,7 +15,7 @@ emvs:
       9F1A   02 0250
   visa:
     kernel: 03
-    # `asf` is true by default, so this takes every AID that starts so.
+    # `asf` is true by default, so this matches every AID that starts with these bytes.
     aid: A000000003
     # A floor limit of zero: always online.
     tlv: DF8123 06 000000000000

@@ -1,8 +1,8 @@
 # The smallest useful test: a configuration, a card, an amount, and what the terminal must decide.
 name: a small amount is approved with no CVM
 poi_config: { emv_config: shop }
-# The card goes to the probe if the bench has one, and else to the POI. Its form is the device's
-# own: the simulator takes TLV with the AID in tag 4F.
+# The card goes to the probe if the bench has one, and otherwise to the POI. Its format depends
+# on the device: the simulator takes TLV with the AID in tag 4F.
 vcard: 4F07A0000000041010
 payments:
   - amount: 5.00

@@ -5,5 +5,5 @@ payments:
   - amount: 75.00
     expectations:
       authorization:
-        # A list means any of these.
+        # A list accepts any one of its values.
         outcome_parameter_set: { status: [APPROVED, ONLINE REQUEST], cvm: ONLINE PIN }

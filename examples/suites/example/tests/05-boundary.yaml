@@ -1,7 +1,7 @@
 name: the CVM limit itself needs no PIN, and a cent more does
 description: Payments are made in order, and the first that fails ends the test.
 poi_config: { emv_config: shop }
-# One card serves every payment.
+# A single card is used for every payment.
 vcard: 4F07A0000000041010
 payments:
   - amount: 50.00

@@ -1,9 +1,9 @@
 name: the data record carries the transaction
 poi_config: { emv_config: shop }
-# This card has a PAN (5A). It is judged whole and stored masked.
+# This card has a PAN (5A). Checks see the whole number, but it is stored masked.
 vcard: 4F07A0000000041010 5A085413330000000019
 payments:
-  # In place of `amount`, the transaction data tag by tag. YYMMDD is today.
+  # In place of `amount`, `trd` gives the transaction data tag by tag. YYMMDD is today.
   - trd: { 9F02: 000000001234, 5F2A: 0826, 9A: YYMMDD, 9C: 00 }
     expectations:
       authorization:

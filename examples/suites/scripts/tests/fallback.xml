@@ -1,10 +1,10 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Branches: what happens next depends on what the terminal decided. -->
 <TestSuite name="fallback">
-  <!-- At the top, a parameter is a default: `swittest run` can give it another value. -->
+  <!-- At the top level, a parameter is a default: `swittest run` can give it another value. -->
   <SetParameter name="card" value="4F07A0000000041010"/>
 
-  <!-- A thread at the top is a template. It sees the parameters of the place that refers to it. -->
+  <!-- A thread at the top level is a template. It sees the parameters of the place that refers to it. -->
   <Thread name="purchase">
     <TestStep name="pay ${amount}" stepDuration="30s">
       <StartPayment config="shop" amount="${amount}" card="${card}"/>
