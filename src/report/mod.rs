@@ -18,7 +18,7 @@ use crate::{
 pub const STYLE: &str = include_str!("style.css");
 
 named_enum! {
-    pub enum ReportFormat as "report format", schema "Format" {
+    pub enum ReportFormat as "report format" {
         Junit = "junit",
         Html = "html",
         Json = "json",

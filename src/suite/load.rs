@@ -44,7 +44,7 @@ pub struct SuiteFile {
 
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(as = SuiteEntry)]
+#[schema(as = Entry)]
 pub struct SuiteEntry {
     name: String,
     pub poi_config: Option<PoiConfig>,

@@ -15,7 +15,7 @@ use crate::{
 /// Text that is safe to store. In TLV, `*` stands for each masked digit; text that cannot be masked
 /// is kept as its length and hash.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[schema(as = MaskedText)]
+#[schema(as = Kept)]
 pub struct MaskedText(#[schema(inline)] Form);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
