@@ -167,10 +167,10 @@ impl TestsArgs {
             request.suite = Some(self.tests.display().to_string());
             return Ok((request, MissingScopes(None)));
         }
-        let read = |elsewhere| Suite::at(&self.tests, &request.parameters, &elsewhere);
+        let read = |fallback| Suite::at(&self.tests, &request.parameters, &fallback);
         let (suite, missing) = match read(ScopeFallback::Nowhere) {
             Ok(suite) => (suite, None),
-            Err(diagnostics) => (read(Elsewhere::Daemon)?, Some(diagnostics)),
+            Err(diagnostics) => (read(ScopeFallback::Daemon)?, Some(diagnostics)),
         };
         suite.warnings.iter().for_each(|warning| warn(warning));
         // The daemon applies the selection. It is tried here so that a wrong one exits as a usage error.

@@ -145,7 +145,7 @@ impl DeviceUnderTest {
         let (request, account) = (self.header(Mid::CREDENTIALS), self.setup.switcloud.open_account(id));
         let credentials = account.credentials(self.setup.reached_at, false);
         self.send(
-            &[Request::Credentials(SetCredentials { credentials, is_users: false }).json(request)],
+            &[Request::Credentials(SetCredentials { credentials, came_with_run: false }).json(request)],
             WHOLE,
         )
         .await?;
@@ -170,8 +170,8 @@ impl DeviceUnderTest {
         self.reply_timeout = self.setup.reply_timeout;
         let reply = describe(&reply?);
         timeout(limit.0, payment.reach(Stage::Complete)).await.ok();
-        if let Some(shortfall) = payment.shortfall() {
-            return Err(format!("{reply}; but within {limit} it {shortfall}"));
+        if let Some(what_is_missing) = payment.what_is_missing() {
+            return Err(format!("{reply}; but within {limit} it {what_is_missing}"));
         }
         let written = payment.snapshot();
         written.unreplaced_refusal.map_or(Ok(()), Err)?;

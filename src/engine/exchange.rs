@@ -147,15 +147,15 @@ impl PaymentExchange {
     /// Describes a time-out, with how far the payment got.
     fn timeout_reason(&self, poi: Option<&Pending>, probe: Option<&Pending>) -> Reason {
         let answer = if code(poi).is_some() { "answered" } else { "never answered" };
-        let shortfall = match self.payment.as_ref().map(Payment::shortfall) {
+        let what_is_missing = match self.payment.as_ref().map(Payment::what_is_missing) {
             Some(Err(backend)) => return backend,
-            Some(Ok(Some(shortfall))) => format!(", and {shortfall}"),
+            Some(Ok(Some(what_is_missing))) => format!(", and {what_is_missing}"),
             Some(Ok(None)) => ", though it completed the payment".to_owned(),
             None => String::new(),
         };
         let probe = if probe.is_some() && code(probe).is_none() { "; the probe never answered" } else { "" };
         ReasonCode::Timeout.because(format!(
-            "within {}, the POI {answer} 1003 (start payment){shortfall}{probe}",
+            "within {}, the POI {answer} 1003 (start payment){what_is_missing}{probe}",
             self.limit
         ))
     }

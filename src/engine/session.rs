@@ -186,9 +186,9 @@ impl BenchSession {
     }
 
     async fn send_credentials(&mut self, mut guard: BenchGuard, journal: &RunJournal) -> Result<(), Reason> {
-        let PoiCredentials { credentials, is_users } =
+        let PoiCredentials { credentials, came_with_run } =
             self.account.poi_credentials(guard.poi.reached_at, guard.poi.is_trusted)?;
-        let login = SetCredentials { credentials, is_users };
+        let login = SetCredentials { credentials, came_with_run };
         journal.flush().await;
         let mut request = guard.ask_poi(Request::Credentials(login));
         let limit = self.context.engine.lab.timeouts.reply;

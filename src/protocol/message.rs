@@ -70,7 +70,7 @@ pub enum Request {
 pub struct SetCredentials {
     pub credentials: Credentials,
     /// Whether the user submitted the credentials with the run. If so, not even the URL may be stored.
-    pub is_users: bool,
+    pub came_with_run: bool,
 }
 
 #[skip_serializing_none]
@@ -125,8 +125,8 @@ impl Request {
         let hidden = Redacted::Redacted;
         match self {
             Self::Identify => MessagePayload::default(),
-            Self::Credentials(SetCredentials { credentials, is_users }) => MessagePayload {
-                switcloud_url: Some(if *is_users {
+            Self::Credentials(SetCredentials { credentials, came_with_run }) => MessagePayload {
+                switcloud_url: Some(if *came_with_run {
                     hidden.to_string()
                 } else {
                     credentials.switcloud_url.clone()

@@ -47,7 +47,7 @@ pub struct BackendSession {
 pub struct PoiCredentials {
     pub credentials: Credentials,
     /// Whether the user submitted the credentials with the run. If so, not even the URL may be stored.
-    pub is_users: bool,
+    pub came_with_run: bool,
 }
 
 impl Switcloud {
@@ -110,7 +110,7 @@ impl BenchAccount {
             ),
         };
         let credentials = credentials.map_err(|why| ReasonCode::CredentialsRefused.because(why))?;
-        Ok(PoiCredentials { credentials, is_users: given.is_some() })
+        Ok(PoiCredentials { credentials, came_with_run: given.is_some() })
     }
 
     pub async fn create_payment(&mut self, config: &Arc<Config>, trd: &Hex) -> Result<Payment, Reason> {

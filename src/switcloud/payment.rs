@@ -32,15 +32,15 @@ impl Payment {
         if let Self::Remote(payment) = self {
             Box::pin(payment.refresh()).await?;
         }
-        Ok(self.shortfall()?.is_none())
+        Ok(self.what_is_missing()?.is_none())
     }
 
     /// Describes how far the POI got, or returns `None` if it completed the payment. Fails if Switcloud was
     /// too slow to tell.
-    pub fn shortfall(&self) -> Result<Option<String>, Reason> {
+    pub fn what_is_missing(&self) -> Result<Option<String>, Reason> {
         match self {
-            Self::Embedded(payment) => Ok(payment.shortfall()),
-            Self::Remote(payment) => payment.shortfall(),
+            Self::Embedded(payment) => Ok(payment.what_is_missing()),
+            Self::Remote(payment) => payment.what_is_missing(),
         }
     }
 

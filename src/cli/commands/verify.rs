@@ -37,12 +37,13 @@ pub struct VerifyCommand {
 impl VerifyCommand {
     pub fn execute(self) -> CommandResult {
         // The settings only say where the daemon's scopes are, so broken settings are not an error here.
-        let elsewhere = Settings::load(None)
-            .map(|settings| Elsewhere::Folder(settings.suites_folder()))
+        let fallback = Settings::load(None)
+            .map(|settings| ScopeFallback::Folder(settings.suites_folder()))
             .unwrap_or_default();
         let mut verified = Verified { fallback, parameters: self.set.parameters(), ..Verified::default() };
         self.paths.iter().for_each(|path| verified.check(path));
-        let Verified { suites, tests, scopes, warnings, faults: Diagnostics(errors), cases, .. } = verified;
+        let Verified { suites, tests, scopes, warnings, diagnostics: Diagnostics(errors), cases, .. } =
+            verified;
         warnings.iter().for_each(|warning| warn(warning));
         if !errors.is_empty() {
             errors.iter().for_each(|error| print(format_args!("{error:#}\n")));

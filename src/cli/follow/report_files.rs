@@ -33,8 +33,8 @@ struct ReportFile {
 impl ReportFiles {
     /// Checks before the run that each path can be written, so that a wrong path does not waste a long run. It
     /// leaves no file there, so that an old or empty report cannot be mistaken for this run's.
-    pub fn prepare(wanted: impl IntoIterator<Item = (Format, PathBuf)>) -> Result<Self, CommandError> {
-        let prepare = |(format, path): (Format, PathBuf)| {
+    pub fn prepare(wanted: impl IntoIterator<Item = (ReportFormat, PathBuf)>) -> Result<Self, CommandError> {
+        let prepare = |(format, path): (ReportFormat, PathBuf)| {
             clear(&path).map_err(|cause| unwritable(&path, &cause))?;
             Ok(ReportFile { path, writer: format.writer(), tests: String::new() })
         };

@@ -35,13 +35,13 @@ pub fn print_payment(payment: &PaymentResult) {
         ("completion", &evidence.completion),
     ];
     for (name, part) in parts {
-        part.iter().for_each(|part| print_part(name, part, DecodedList::of_kept(part)));
+        part.iter().for_each(|part| print_part(name, part, DecodedList::of_masked(part)));
     }
 }
 
 pub fn print_logs(payment: &PaymentResult) {
     for (log, kept) in payment.evidence.iter().flat_map(|evidence| &evidence.logs) {
-        print_part(&format!("log {log}"), kept, DecodedList::of_kept(kept).filter(|_| log.is_tlv()));
+        print_part(&format!("log {log}"), kept, DecodedList::of_masked(kept).filter(|_| log.is_tlv()));
     }
 }
 
@@ -59,7 +59,7 @@ fn row(check: &Check) -> [String; 4] {
     ]
 }
 
-fn print_part(name: &str, kept: &Kept, decoded: Option<DecodedList>) {
+fn print_part(name: &str, kept: &MaskedText, decoded: Option<DecodedList>) {
     print(format_args!("\n{}", style(name).bold()));
     match decoded {
         Some(list) => print_tree(&list, 1),

@@ -34,7 +34,7 @@ impl WikiRunner {
         if let Some(line) = broken_table {
             let message =
                 format!("`{}` did not become a table; end each of its rows with `|`", excerpt(&line, 80));
-            self.session.object(&message);
+            self.session.add_objection(&message);
             let (html, counts) = error_table(&message);
             self.reply(WikiReply::Chunk { html, counts }, replies).await;
         }
@@ -43,7 +43,7 @@ impl WikiRunner {
             if let Err(message) = self.run_table(&table, &mut marks).await {
                 marks.exception(&table.rows[0].cells[0], &message);
             }
-            marks.problems.iter().for_each(|problem| self.session.object(problem));
+            marks.problems.iter().for_each(|problem| self.session.add_objection(problem));
             let (counts, end) = (marks.counts, table.end.unwrap_or(html.len()));
             self.reply(WikiReply::Chunk { html: marks.apply(html, sent..end), counts }, replies).await;
             sent = end;

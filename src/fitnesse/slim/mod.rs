@@ -31,7 +31,7 @@ impl WikiRunner {
         for (id, words) in instructions {
             let result = self.execute(&words).await.unwrap_or_else(|exception| {
                 if let Exception::Message(message) = &exception {
-                    self.session.object(message);
+                    self.session.add_objection(message);
                 }
                 exception.encode()
             });

@@ -57,7 +57,9 @@ pub async fn run(
     if !exceptions.is_empty() {
         return Err(excerpt(&exceptions, 2000).into_owned());
     }
-    session.object("FitNesse compared the rows of a query, and swittest is not told whether they matched");
+    session.add_objection(
+        "FitNesse compared the rows of a query, and swittest is not told whether they matched",
+    );
     Ok(codec::list(results.iter().map(|row| {
         let field = |(header, column): (&String, &Option<_>)| {
             codec::list([header, &value(column.map_or("", |column| row.get(column)))])

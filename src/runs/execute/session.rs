@@ -139,7 +139,7 @@ impl Session {
     }
 
     /// Notes something on the page, other than a test's verdict, that must keep the run from passing.
-    pub fn object(&mut self, message: &str) {
+    pub fn add_objection(&mut self, message: &str) {
         let message = excerpt(message, 500).into_owned();
         if self.objections.len() < MAX_OBJECTIONS && !self.objections.contains(&message) {
             self.objections.push(message.clone());

@@ -73,7 +73,7 @@ impl EmbeddedPayment {
     }
 
     /// Describes how far the POI got, or returns `None` if it completed the payment.
-    pub fn shortfall(&self) -> Option<String> {
+    pub fn what_is_missing(&self) -> Option<String> {
         let has_logged_in = self.account.tokens.lock().is_some();
         Some(match &*self.record.borrow() {
             record if record.has_reached(Stage::Complete) => return None,

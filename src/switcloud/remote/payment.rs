@@ -130,7 +130,7 @@ impl RemotePayment {
         Ok(())
     }
 
-    pub fn shortfall(&self) -> Result<Option<String>, Reason> {
+    pub fn what_is_missing(&self) -> Result<Option<String>, Reason> {
         if self.read_started.is_some_and(|since| since.elapsed() > STALLED) {
             return Err(ReasonCode::Switcloud
                 .because(format!("GET {PAYMENTS}/{}: no answer within the payment's time", self.latest.id)));
