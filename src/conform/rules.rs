@@ -10,6 +10,7 @@ use crate::{
     emv::{Hex, tlv},
     lab::{Link, Received},
     model::{Interval, PoiId, Role, Transport},
+    net::DeviceTrust,
     protocol::{Header, Incoming, Mid, Request, SetCredentials, StartPayment, Xid},
     switcloud::{EmbeddedAccount, Stage},
     text::{excerpt, named_enum},
@@ -143,7 +144,7 @@ impl DeviceUnderTest {
         let id =
             self.id.clone().unwrap_or_else(|| Uuid::nil().to_string().parse().expect("a UUID is a POI ID"));
         let (request, account) = (self.header(Mid::CREDENTIALS), self.setup.switcloud.open_account(id));
-        let credentials = account.credentials(self.setup.reached_at, false);
+        let credentials = account.credentials(self.setup.reached_at, DeviceTrust::Untrusted);
         self.send(
             &[Request::Credentials(SetCredentials { credentials, came_with_run: false }).json(request)],
             WHOLE,

@@ -23,15 +23,18 @@ pub use ports::DevicePorts;
 pub use settings::{SETTINGS_FILE, Settings, SettingsError};
 
 use crate::{
-    api::{self, Api},
+    api,
+    api::Api,
     engine::Engine,
     lab::{Admission, Lab},
-    net::{self, Listen, Port, tls::Listener},
+    net,
+    net::{Listen, Port, tls::Listener},
     runs::{Planner, Runs},
     store::{Location, OpenError, Store, StoreError, StoreSettings},
     suite::SuitesFolder,
+    switcloud,
     switcloud::{
-        self, Embedded, Switcloud,
+        Embedded, Switcloud,
         remote::{Remote, Server},
     },
     web,
@@ -84,7 +87,7 @@ impl Daemon {
         let auth = settings.auth.resolve(folder).map_err(SettingsError)?;
         let switcloud = settings.switcloud.clone().resolve(folder).map_err(SettingsError)?;
         let server = Server::new(&switcloud, settings.timeouts.reply.0).map_err(SettingsError)?;
-        let admission = Admission::new(&settings.devices, settings.tls.device_ca_file.is_some(), folder)
+        let admission = Admission::new(&settings.devices, settings.tls.device_ca_file.as_deref(), folder)
             .map_err(SettingsError)?;
         let api_is_local = is_local(settings.listen.api);
         if auth.is_open() && !api_is_local {
@@ -127,7 +130,7 @@ impl Daemon {
         let switcloud = Arc::new(Switcloud {
             remote: server.map(|server| Arc::new(Remote { server, store: store.clone() })),
             trusts_any_device: switcloud.trust_any_device,
-            embedded: Embedded::new(switcloud, http.address.port(), http.is_encrypted()),
+            embedded: Embedded::new(switcloud, http.address.port(), http.url_scheme()),
         });
         let engine = Engine { lab: lab.clone(), switcloud: switcloud.clone(), payments: settings.payments };
         let planner = Planner {

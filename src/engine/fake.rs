@@ -34,7 +34,7 @@ impl FakeRun {
             1,
             None,
         );
-        let embedded = Embedded::new(SwitcloudSettings::default(), 0, false);
+        let embedded = Embedded::new(SwitcloudSettings::default(), 0, axum::http::uri::Scheme::HTTP);
         let switcloud = Arc::new(Switcloud { embedded, remote: None, trusts_any_device: false });
         let run = RunId::now();
         let backend = switcloud.open_session(run, RunSecrets::default());

@@ -187,7 +187,7 @@ impl BenchSession {
 
     async fn send_credentials(&mut self, mut guard: BenchGuard, journal: &RunJournal) -> Result<(), Reason> {
         let PoiCredentials { credentials, came_with_run } =
-            self.account.poi_credentials(guard.poi.reached_at, guard.poi.is_trusted)?;
+            self.account.poi_credentials(guard.poi.reached_at, guard.poi.trust)?;
         let login = SetCredentials { credentials, came_with_run };
         journal.flush().await;
         let mut request = guard.ask_poi(Request::Credentials(login));

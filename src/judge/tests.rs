@@ -220,7 +220,7 @@ fn a_status_code_is_not_held_against_a_poi_whose_probe_failed() {
 }
 
 #[test]
-fn a_broken_element_spoils_only_the_checks_that_may_need_it() {
+fn a_broken_element_affects_only_the_checks_that_may_need_it() {
     let observed = reported(
         "FF81060E DF8115060000000000FF 9F6E0901  DF812908 10F0F000B0F0FF00  FF8105039C0100",
         &[(Log::AllTags, "9A03261227")],

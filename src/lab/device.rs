@@ -6,6 +6,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::{
     model::{Connection, Reason, ReasonCode, Role, Status},
+    net::DeviceTrust,
     protocol::{Answer, Request},
 };
 
@@ -50,8 +51,7 @@ pub struct Device {
     pub connection: Connection,
     /// Our address, as this device reached it.
     pub reached_at: SocketAddr,
-    /// It has passed a check, or connects from this machine.
-    pub is_trusted: bool,
+    pub trust: DeviceTrust,
     commands: mpsc::Sender<DeviceCommand>,
 }
 
@@ -67,10 +67,10 @@ impl Device {
         role: Role,
         connection: Connection,
         reached_at: SocketAddr,
-        is_trusted: bool,
+        trust: DeviceTrust,
     ) -> (Self, mpsc::Receiver<DeviceCommand>) {
         let (commands, receiver) = mpsc::channel(QUEUE);
-        (Self { role, connection, reached_at, is_trusted, commands }, receiver)
+        (Self { role, connection, reached_at, trust, commands }, receiver)
     }
 
     pub(super) fn ask(&self, request: Request) -> Pending {

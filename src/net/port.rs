@@ -1,12 +1,8 @@
 //! A listening port, which accepts connections up to a limit.
 
-use std::{
-    io::{self, Write},
-    net::SocketAddr,
-    sync::Arc,
-    time::Duration,
-};
+use std::{io, io::Write, net::SocketAddr, sync::Arc, time::Duration};
 
+use axum::http::uri::Scheme;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::{
     net::{TcpListener, TcpSocket, TcpStream},
@@ -48,6 +44,14 @@ pub struct ConnectionPolicy {
     pub keep_alive: Duration,
 }
 
+/// Whether a device may be sent the credentials of a real backend.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DeviceTrust {
+    /// It has passed one of the admission checks, or connects from this machine.
+    Trusted,
+    Untrusted,
+}
+
 pub struct Port {
     listener: TcpListener,
     pub address: SocketAddr,
@@ -61,6 +65,11 @@ impl Port {
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
         Ok(Self { address: socket.local_addr()?, listener: socket.listen(BACKLOG)?, tls, policy })
+    }
+
+    /// The start of a URL for this port.
+    pub fn url_scheme(&self) -> Scheme {
+        if self.is_encrypted() { Scheme::HTTPS } else { Scheme::HTTP }
     }
 
     pub fn is_encrypted(&self) -> bool {

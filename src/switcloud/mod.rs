@@ -17,6 +17,7 @@ pub use settings::{Logins, SwitcloudLogin, SwitcloudSettings, SwitcloudToml};
 use crate::{
     emv::Hex,
     model::{Config, Credentials, PoiId, Reason, ReasonCode, RunId},
+    net::DeviceTrust,
 };
 use remote::{Remote, RemoteSession};
 
@@ -94,13 +95,13 @@ impl BenchAccount {
     pub fn poi_credentials(
         &self,
         reached_at: SocketAddr,
-        is_trusted: bool,
+        trust: DeviceTrust,
     ) -> Result<PoiCredentials, Reason> {
         let BackendSession { switcloud, credentials: given, remote_session } = &self.session;
-        let is_trusted = is_trusted || switcloud.trusts_any_device;
+        let trust = if switcloud.trusts_any_device { DeviceTrust::Trusted } else { trust };
         let credentials = match (given, remote_session) {
-            (None, None) => Ok(self.embedded.credentials(reached_at, is_trusted)),
-            _ if !is_trusted => Err(
+            (None, None) => Ok(self.embedded.credentials(reached_at, trust)),
+            _ if trust == DeviceTrust::Untrusted => Err(
                 "a Switcloud's credentials are not sent to a POI that has passed no check; set devices.allow, \
                                      devices.secret or tls.device_ca_file, or else switcloud.trust_any_device",
             ),

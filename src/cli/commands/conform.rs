@@ -52,7 +52,7 @@ impl ConformCommand {
             .clone()
             .resolve(&settings.folder)
             .map_err(|cause| Exit::Usage.because(cause))?;
-        let switcloud = Embedded::new(backend, http.address.port(), http.is_encrypted());
+        let switcloud = Embedded::new(backend, http.address.port(), http.url_scheme());
         let (handler, first) = FirstDeviceHandler::new();
         let _listeners = ports.serve(
             &handler,

@@ -54,7 +54,7 @@ pub async fn to_end(
     bar.enable_steady_tick(Duration::from_millis(500));
     let id = run.id;
     let run = Run { last_event: 0, state: RunState::Queued, started_at: None, ..run };
-    let progress = Progress {
+    let progress = RunFollower {
         run,
         verbosity,
         on_test,
@@ -94,7 +94,7 @@ async fn cancel_on_signal(
     Err(Exit::Inconclusive.because(format!("left run {run} before its end")))
 }
 
-struct Progress<F> {
+struct RunFollower<F> {
     /// The run's state, built from its events, since a daemon that is stopping cannot be asked for it.
     run: Run,
     verbosity: Verbosity,
@@ -108,7 +108,7 @@ struct Progress<F> {
     has_prompted: bool,
 }
 
-impl<F: FnMut(&Run, &TestResult)> Progress<F> {
+impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
     async fn follow(mut self, client: &Client) -> Result<Run, CommandError> {
         let mut last_contact = Instant::now();
         loop {

@@ -43,7 +43,7 @@ enum ExpectedResult {
 
 /// Whether a row expects the value that it states or, as `check not` does, any other.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Comparison {
+enum CellComparison {
     Is,
     IsNot,
 }
@@ -61,17 +61,17 @@ impl<'r> ScriptRow<'r> {
                 (first, texts(fixture).map(StepKind::Start))
             }
             ("check" | "checknot", [_, action @ .., last]) if !action.is_empty() => {
-                let comparison = if keyword == "check" { Comparison::Is } else { Comparison::IsNot };
+                let comparison = if keyword == "check" { CellComparison::Is } else { CellComparison::IsNot };
                 let expected = last.text.as_deref().map_err(String::clone);
                 (last, expected.and_then(|expected| StepKind::parse(action, expected, comparison)))
             }
             ("check" | "checknot", _) => {
                 (first, Err("a check needs a field and the expected value".to_owned()))
             }
-            ("ensure", [_, action @ ..]) => (first, StepKind::parse(action, "true", Comparison::Is)),
-            ("reject", [_, action @ ..]) => (first, StepKind::parse(action, "false", Comparison::Is)),
-            ("show", [_, action @ ..]) => (cells.last()?, StepKind::parse(action, "", Comparison::Is)),
-            _ => (first, StepKind::parse(cells, "true", Comparison::Is)),
+            ("ensure", [_, action @ ..]) => (first, StepKind::parse(action, "true", CellComparison::Is)),
+            ("reject", [_, action @ ..]) => (first, StepKind::parse(action, "false", CellComparison::Is)),
+            ("show", [_, action @ ..]) => (cells.last()?, StepKind::parse(action, "", CellComparison::Is)),
+            _ => (first, StepKind::parse(cells, "true", CellComparison::Is)),
         };
         Some(Self { cell, kind })
     }
@@ -80,13 +80,13 @@ impl<'r> ScriptRow<'r> {
 impl StepKind {
     /// Parses an action. The cells alternate between a piece of its name and an argument, but after a piece
     /// that ends in `;` all the remaining cells are arguments.
-    fn parse(cells: &[HtmlCell], expected: &str, comparison: Comparison) -> Result<Self, String> {
+    fn parse(cells: &[HtmlCell], expected: &str, comparison: CellComparison) -> Result<Self, String> {
         let (mut name, mut arguments, mut words) = (Vec::new(), Vec::new(), texts(cells)?.into_iter());
         while let Some(piece) = words.next() {
             arguments.extend(words.by_ref().take(if piece.ends_with(';') { usize::MAX } else { 1 }));
             name.push(piece);
         }
-        let negated = comparison == Comparison::IsNot;
+        let negated = comparison == CellComparison::IsNot;
         let result = match expected {
             "" => Ok(ExpectedResult::Unstated),
             _ => boolean(expected)

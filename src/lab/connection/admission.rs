@@ -9,7 +9,12 @@ use parking_lot::Mutex;
 use secrecy::SecretString;
 use tokio_util::sync::CancellationToken;
 
-use crate::{lab::DeviceSettings, model::PoiId, net::Peer, secret};
+use crate::{
+    lab::DeviceSettings,
+    model::PoiId,
+    net::{DeviceTrust, Peer},
+    secret,
+};
 
 #[derive(Default)]
 pub struct Admission {
@@ -19,11 +24,14 @@ pub struct Admission {
 }
 
 impl Admission {
-    /// `asks_certificate`: an authority for devices' certificates is set.
-    pub fn new(settings: &DeviceSettings, asks_certificate: bool, folder: &Path) -> Result<Self, String> {
+    pub fn new(
+        settings: &DeviceSettings,
+        device_ca_file: Option<&Path>,
+        folder: &Path,
+    ) -> Result<Self, String> {
         let secret =
             secret::resolve("devices.secret", settings.secret.clone(), settings.secret_file.clone(), folder)?;
-        Ok(Self { allowed: settings.allow.clone(), secret, asks_certificate })
+        Ok(Self { allowed: settings.allow.clone(), secret, asks_certificate: device_ca_file.is_some() })
     }
 
     pub fn secret(&self) -> Option<&SecretString> {
@@ -36,7 +44,7 @@ impl Admission {
 
     /// Refuses a device, or returns whether it can be trusted with a backend's credentials. Where both a secret
     /// and a certificate are set, either will do, since few devices can give both.
-    pub fn check(&self, id: &PoiId, peer: &Peer, given: Option<&str>) -> Result<bool, String> {
+    pub fn check(&self, id: &PoiId, peer: &Peer, given: Option<&str>) -> Result<DeviceTrust, String> {
         let knows_secret =
             self.secret.as_ref().zip(given).is_some_and(|(secret, given)| secret::is(secret, given));
         let lacks = match (&self.secret, self.asks_certificate) {
@@ -50,8 +58,10 @@ impl Admission {
             Err(format!("this daemon admits only devices that have {proof}"))
         } else if self.allowed.as_ref().is_some_and(|allowed| !allowed.contains(id)) {
             Err(format!("the POI ID {id} is not in devices.allow"))
+        } else if self.is_open_to_all() && !peer.remote.ip().to_canonical().is_loopback() {
+            Ok(DeviceTrust::Untrusted)
         } else {
-            Ok(!self.is_open_to_all() || peer.remote.ip().to_canonical().is_loopback())
+            Ok(DeviceTrust::Trusted)
         }
     }
 }

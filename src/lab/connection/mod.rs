@@ -22,7 +22,7 @@ use super::{
 use crate::{
     emv::{MaskedText, Masking},
     model::{BenchAlert, Connection, Direction, MessagePayload, PoiId, Role, RunId, Timestamp, Transport},
-    net::{Peer, Throttle},
+    net::{DeviceTrust, Peer, Throttle},
     protocol::{Answer, Conversation, Header, Incoming, Mid, Request},
     text::excerpt,
 };
@@ -78,7 +78,7 @@ impl DeviceHandler for Lab {
 struct Identity {
     id: PoiId,
     role: Role,
-    is_trusted: bool,
+    trust: DeviceTrust,
 }
 
 struct DeviceConnection {
@@ -126,7 +126,7 @@ impl DeviceConnection {
             let answer = outcome.map_err(|error| error.reason(listener_role).message)?;
             let (id, role) = identity(&answer, listener_role)?;
             let secret = secret.as_ref().map(ExposeSecret::expose_secret).or(answer.device_secret.as_deref());
-            Ok(Identity { is_trusted: lab.admission.check(&id, peer, secret)?, id, role })
+            Ok(Identity { trust: lab.admission.check(&id, peer, secret)?, id, role })
         };
         admit().map_err(CloseReason::ClosedByUs)
     }
@@ -136,12 +136,12 @@ impl DeviceConnection {
         self.attachment.as_ref()?.0.queue.holder().map(field::display)
     }
 
-    async fn serve_bench(&mut self, Identity { id, role, is_trusted }: Identity, peer: &Peer) -> CloseReason {
+    async fn serve_bench(&mut self, Identity { id, role, trust }: Identity, peer: &Peer) -> CloseReason {
         tracing::Span::current().record("poi_id", id.as_str()).record("role", field::display(role));
         let bench = self.lab.known_bench(&id);
         let connection =
             Connection { transport: self.link.transport(), peer: peer.remote, since: Timestamp::now() };
-        let (device, mut commands) = Device::new(role, connection, peer.local, is_trusted);
+        let (device, mut commands) = Device::new(role, connection, peer.local, trust);
         self.attachment = Some((bench.clone(), role));
         let admission = async {
             Box::pin(bench.admit(&device)).await;

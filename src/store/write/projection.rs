@@ -142,10 +142,10 @@ impl RunProjection {
                 self.advance(*attempt, if has_paid { AttemptState::Sent } else { AttemptState::Started });
             }
             RunEvent::TestEnded { attempt, verdict, reason, retried: true, .. } => {
-                let spoiled = self.advance(*attempt, AttemptState::Retried);
-                (spoiled.verdict, spoiled.reason) =
+                let retried_row = self.advance(*attempt, AttemptState::Retried);
+                (retried_row.verdict, retried_row.reason) =
                     (Some(*verdict), reason.as_ref().map(|reason| reason.code));
-                let bench = spoiled.poi_id.clone();
+                let bench = retried_row.poi_id.clone();
                 self.advance(attempt.retry(), self.state_of_new_attempts()).poi_id = bench;
             }
             RunEvent::TestEnded { attempt, verdict, reason, .. } => {

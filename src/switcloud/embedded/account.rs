@@ -10,6 +10,7 @@ use uuid::Uuid;
 use super::{Embedded, catalog::Catalog, record::PaymentRecord};
 use crate::{
     model::{Config, Credentials, PoiId, Redacted},
+    net::DeviceTrust,
     secret,
 };
 
@@ -72,9 +73,14 @@ impl EmbeddedAccount {
 
     /// Returns the credentials for a POI that reached the daemon at `reached_at`. Only a trusted POI is sent
     /// the attestation header.
-    pub fn credentials(&self, reached_at: SocketAddr, is_trusted: bool) -> Credentials {
-        let (attestation_header_name, attestation_header_value) =
-            self.switcloud.settings.attestation_header.clone().filter(|_| is_trusted).unzip();
+    pub fn credentials(&self, reached_at: SocketAddr, trust: DeviceTrust) -> Credentials {
+        let (attestation_header_name, attestation_header_value) = self
+            .switcloud
+            .settings
+            .attestation_header
+            .clone()
+            .filter(|_| trust == DeviceTrust::Trusted)
+            .unzip();
         Credentials {
             switcloud_url: self.switcloud.url_for(reached_at),
             client_id: self.state.client_id.clone(),

@@ -24,7 +24,7 @@ struct CatalogEntry {
 
 /// Whether an object is served with the objects that it refers to inlined.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Depth {
+pub(super) enum Expansion {
     WithoutRelated,
     WithRelated,
 }
@@ -66,11 +66,11 @@ impl Catalog {
         Self { organization_id, objects: HashMap::new() }
     }
 
-    pub fn get(&self, kind: &str, id: Uuid, depth: Depth) -> Option<Box<RawValue>> {
+    pub fn get(&self, kind: &str, id: Uuid, depth: Expansion) -> Option<Box<RawValue>> {
         let object = self.objects.get(&id).filter(|object| object.kind == kind)?;
         Some(match depth {
-            Depth::WithoutRelated => object.without_related.clone(),
-            Depth::WithRelated => object.with_related.clone(),
+            Expansion::WithoutRelated => object.without_related.clone(),
+            Expansion::WithRelated => object.with_related.clone(),
         })
     }
 
@@ -134,7 +134,7 @@ impl Catalog {
     fn add<T: Serialize>(&mut self, kind: &'static str, fields: &T, relations: &[Relation<'_>]) -> Uuid {
         let id = Uuid::new_v4();
         let inlined = |id: &Uuid| &*self.objects[id].with_related;
-        let json = |depth: Depth| {
+        let json = |depth: Expansion| {
             let mut related = IndexMap::new();
             for relation in relations {
                 let (key, objects) = match *relation {
@@ -144,15 +144,15 @@ impl Catalog {
                         (key, id.as_ref().map(inlined).map(Related::One))
                     }
                 };
-                related.insert(key.to_owned(), objects.filter(|_| depth == Depth::WithRelated));
+                related.insert(key.to_owned(), objects.filter(|_| depth == Expansion::WithRelated));
             }
             to_raw_value(&CatalogObject { id, organization_id: self.organization_id, fields, related })
                 .expect("a scope has only text keys")
         };
         let object = CatalogEntry {
             kind,
-            without_related: json(Depth::WithoutRelated),
-            with_related: json(Depth::WithRelated),
+            without_related: json(Expansion::WithoutRelated),
+            with_related: json(Expansion::WithRelated),
         };
         self.objects.insert(id, object);
         id

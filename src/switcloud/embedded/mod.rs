@@ -11,6 +11,7 @@ mod tokens;
 
 use std::{collections::HashMap, net::SocketAddr, sync::Arc};
 
+use axum::http::uri::Scheme;
 use parking_lot::Mutex;
 
 pub use account::EmbeddedAccount;
@@ -25,14 +26,14 @@ pub struct Embedded {
     settings: SwitcloudSettings,
     /// The port of `listen.device_http`.
     port: u16,
-    is_encrypted: bool,
+    scheme: Scheme,
     /// The open accounts, by client ID.
     accounts: Mutex<HashMap<String, Arc<AccountState>>>,
 }
 
 impl Embedded {
-    pub fn new(settings: SwitcloudSettings, port: u16, is_encrypted: bool) -> Arc<Self> {
-        Arc::new(Self { settings, port, is_encrypted, accounts: Mutex::default() })
+    pub fn new(settings: SwitcloudSettings, port: u16, scheme: Scheme) -> Arc<Self> {
+        Arc::new(Self { settings, port, scheme, accounts: Mutex::default() })
     }
 
     /// Opens an account for one run on one bench. Its credentials are valid until the account is dropped.
@@ -42,7 +43,7 @@ impl Embedded {
 
     /// Returns the Switcloud URL for a POI that reached the daemon at `reached_at`.
     fn url_for(&self, reached_at: SocketAddr) -> String {
-        let scheme = if self.is_encrypted { "https" } else { "http" };
+        let scheme = &self.scheme;
         let direct = || format!("{scheme}://{}", SocketAddr::new(reached_at.ip().to_canonical(), self.port));
         self.settings.public_url.clone().unwrap_or_else(direct)
     }

@@ -7,7 +7,8 @@ use axum::{
     body::Bytes,
     extract::{DefaultBodyLimit, FromRequest, Path, Query, Request},
     http::StatusCode,
-    middleware::{self, Next},
+    middleware,
+    middleware::Next,
     response::{IntoResponse, Response},
     routing::{get, post},
 };
@@ -18,7 +19,7 @@ use uuid::Uuid;
 
 use super::{
     Embedded,
-    catalog::Depth,
+    catalog::Expansion,
     error::RequestFailure,
     record::PaymentRecord,
     tokens::{AuthenticatedAccount, log_in, refresh, revoke},
@@ -220,8 +221,8 @@ async fn read_config(
     Query(query): Query<ConfigQuery>,
 ) -> Result<Json<Box<RawValue>>, RequestFailure> {
     let depth = match query.with_related {
-        Some(flag) if flag.eq_ignore_ascii_case("true") || flag == "1" => Depth::WithRelated,
-        _ => Depth::WithoutRelated,
+        Some(flag) if flag.eq_ignore_ascii_case("true") || flag == "1" => Expansion::WithRelated,
+        _ => Expansion::WithoutRelated,
     };
     account.catalog.lock().get(&kind, id, depth).map(Json).ok_or(RequestFailure::NotFound)
 }
