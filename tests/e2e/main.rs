@@ -3,6 +3,7 @@
 mod access;
 mod again;
 mod api;
+mod architecture;
 mod browser;
 mod commands;
 mod conform;
