@@ -89,6 +89,8 @@ async fn only_the_run_that_cannot_be_stored_ends(daemon: &Daemon) {
     daemon.folder.write("cursed.json", expects_approval().to_string());
     daemon.cli(&["run", "cursed.json", "--poi", POI]).await.exits(3);
     assert_has(&daemon.cli(&["show", "last"]).await.exits(0).stdout, "the store refused a write");
+    let ended = daemon.items("runs?limit=1").await[0]["id"].take();
+    assert_eq!(daemon.events(text(&ended)).await.last().unwrap()["type"], "run_ended");
     assert_eq!(daemon.verdicts(&daemon.submit(payments("next", 1)).await).await, ["PASS"]);
     assert_eq!(daemon.health().await.0, 200);
 }

@@ -86,7 +86,7 @@ impl Follower {
                 sleep_until(caught_up + PACE).await;
             }
             let query = sql!(
-                "SELECT seq, at, version, body FROM events
+                "SELECT seq, at, version, body, (SELECT last_event FROM runs WHERE id = $1) AS last_event FROM events
                 WHERE run = (SELECT number FROM runs WHERE id = $1) AND seq > $2 ORDER BY seq LIMIT $3",
                 text(self.run),
                 self.after,
@@ -100,7 +100,9 @@ impl Follower {
                 }
             };
             let events = rows.iter().map(rows::event).collect::<sqlx::Result<Vec<_>>>()?;
-            self.caught_up = (events.len() < EVENTS_PER_READ as usize).then(Instant::now);
+            // The end of a run that was ended without events counts in `last_event`, but has no row.
+            let newest = rows.last().map(|row| row.number::<u64>("last_event")).transpose()?;
+            self.caught_up = (newest <= events.last().map(|last| last.seq)).then(Instant::now);
             if let Some(last) = events.last() {
                 self.after = last.seq;
                 return Ok(events);
