@@ -1,6 +1,7 @@
 //! Measures the real binary. `cargo bench -- WORD` runs the benchmarks whose names have that word, and `--tiny`
 //! makes them so small that they only show that they still work.
 
+mod card;
 mod device;
 mod floor;
 mod idle;
@@ -36,6 +37,7 @@ async fn measure(word: &str) {
         ("idle", Box::pin(idle::measure())),
         ("large", Box::pin(size::large_run())),
         ("soak", Box::pin(size::soak())),
+        ("card", Box::pin(card::measure())),
         ("pool", Box::pin(pool::measure())),
         ("postgres", Box::pin(postgres::measure())),
         ("remote", Box::pin(remote::measure())),

@@ -2,9 +2,11 @@
 //! settings and files. `docs/architecture.md` says what is where.
 
 mod api;
+mod card;
 mod cli;
 mod conform;
 mod daemon;
+mod device;
 mod document;
 mod emv;
 mod engine;
@@ -13,6 +15,7 @@ mod judge;
 mod lab;
 mod model;
 mod net;
+mod probe;
 mod protocol;
 mod report;
 mod runs;

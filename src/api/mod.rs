@@ -76,6 +76,7 @@ pub fn router(api: Api, pages: Router<Arc<Api>>) -> Router {
         .routes(routes!(benches::list_pools))
         .routes(routes!(suites::list_suites))
         .routes(routes!(suites::get_suite))
+        .routes(routes!(suites::list_cards))
         .routes(routes!(runs::create_run, runs::list_runs))
         .routes(routes!(runs::get_run))
         .routes(routes!(runs::cancel_run))

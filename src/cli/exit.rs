@@ -15,7 +15,7 @@ use crate::{
 pub const HELP: &str = "\
 Exit codes:
   0  PASS, or done
-  1  FAIL, or `verify`, `tlv`, `tag`, `conform` or `switcloud check` found a fault
+  1  FAIL, or `verify`, `tlv`, `tag`, `apdus`, `conform` or `switcloud check` found a fault
   2  Wrong usage or settings
   3  NON CONCLUSIVE, or nothing was run
   4  The daemon is unreachable, or refused the request; for `serve`, its database or address is not there";

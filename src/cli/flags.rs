@@ -209,3 +209,9 @@ impl MissingScopes {
 fn is_path(tests: &Path) -> bool {
     tests.exists() || tests.components().count() > 1 || suite::is_document(tests) || suite::is_script(tests)
 }
+
+/// Where the daemon of this folder's settings keeps its shared scopes and cards. Nothing else is taken from the
+/// settings, so broken ones are not an error here.
+pub fn daemon_folder() -> ScopeFallback {
+    Settings::load(None).map(|settings| ScopeFallback::Folder(settings.suites_folder())).unwrap_or_default()
+}

@@ -5,11 +5,11 @@ use clap::Command;
 /// Each heading with its commands. The commands' descriptions are the doc comments in [`super::Command`].
 const GROUPS: &[(&str, &[&str])] = &[
     ("Get started", &["demo", "init", "serve", "sim"]),
-    ("Write tests", &["suites", "verify", "schema", "record"]),
+    ("Write tests", &["suites", "verify", "schema", "record", "card"]),
     ("Run tests", &["run", "pay", "rerun", "continue", "cancel"]),
     ("Read results", &["runs", "show", "report", "diff", "history", "rejudge"]),
-    ("Manage benches", &["benches", "pools", "quarantine", "release", "conform"]),
-    ("Decode EMV data", &["tlv", "tag"]),
+    ("Manage benches", &["benches", "pools", "quarantine", "release", "probe", "conform"]),
+    ("Decode EMV data", &["tlv", "tag", "apdus"]),
     ("Connect other tools", &["switcloud", "fit", "slim"]),
     ("Administer", &["backup", "store", "hash-password", "completions", "manual"]),
 ];
@@ -51,6 +51,6 @@ mod tests {
     #[test]
     fn help_lists_commands_under_their_heading() {
         let help = group_commands(crate::cli::Command::command()).render_help().to_string();
-        assert!(help.contains("\n\nDecode EMV data:\n  tlv  Decode BER-TLV\n  tag  Explain"), "{help}");
+        assert!(help.contains("\n\nDecode EMV data:\n  tlv    Decode BER-TLV\n  tag    Explain"), "{help}");
     }
 }

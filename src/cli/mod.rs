@@ -2,7 +2,9 @@
 
 /// The flags of each command, and what it does.
 mod commands {
+    pub mod apdus;
     pub mod backup;
+    pub mod card;
     pub mod conform;
     pub mod control;
     pub mod demo;
@@ -12,6 +14,7 @@ mod commands {
     pub mod manual;
     pub mod password;
     pub mod pay;
+    pub mod probe;
     pub mod record;
     pub mod reports;
     pub mod rerun;
@@ -29,6 +32,7 @@ mod commands {
 /// How results are printed.
 mod render {
     pub mod evidence;
+    pub mod exchanges;
     pub mod output;
     pub mod table;
     pub mod tlv;
@@ -36,6 +40,7 @@ mod render {
     pub mod verdicts;
 }
 mod client;
+mod device_args;
 mod exit;
 mod flags;
 mod follow;
@@ -48,8 +53,8 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use tokio::runtime::Runtime;
 
 use commands::{
-    backup, conform, control, demo, fit, init, lists, manual, password, pay, record, reports, rerun, run,
-    serve, show, sim, slim, store, switcloud, tag, tlv, verify,
+    apdus, backup, card, conform, control, demo, fit, init, lists, manual, password, pay, probe, record,
+    reports, rerun, run, serve, show, sim, slim, store, switcloud, tag, tlv, verify,
 };
 use exit::{CommandResult, Exit};
 use render::output;
@@ -66,6 +71,13 @@ enum Command {
     Serve(serve::ServeCommand),
     /// Connect simulated benches to a daemon
     Sim(sim::SimCommand),
+    /// Play software cards for a terminal, and record their exchanges
+    Probe(probe::ProbeCommand),
+    /// List and show software cards, and make their keys
+    #[command(subcommand)]
+    Card(card::CardCommand),
+    /// Decode a log of commands to a card and its responses
+    Apdus(apdus::ApdusCommand),
     /// Run a suite, a test or a script, and follow it to its verdict
     Run(run::RunCommand),
     /// Run the tests of an earlier run again
@@ -106,11 +118,11 @@ enum Command {
     Record(record::RecordCommand),
     /// Show a test's results across runs
     History(reports::HistoryCommand),
-    /// Check suites, tests, scripts and configurations, with no daemon
+    /// Check suites, tests, scripts, cards and configurations, with no daemon
     Verify(verify::VerifyCommand),
     /// Print the JSON Schema of a document, for your editor
     Schema {
-        /// test, suite, scope or bundle
+        /// test, suite, scope, bundle or card
         kind: crate::suite::DocumentKind,
     },
     /// Decode BER-TLV
@@ -146,6 +158,9 @@ impl Command {
             Self::Init(command) => command.execute(),
             Self::Serve(command) => command.execute().await,
             Self::Sim(command) => command.execute().await,
+            Self::Probe(command) => command.execute().await,
+            Self::Card(command) => command.execute(),
+            Self::Apdus(command) => command.execute(),
             Self::Run(command) => command.execute().await,
             Self::Pay(command) => command.execute().await,
             Self::Benches(command) => command.execute().await,

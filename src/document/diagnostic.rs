@@ -95,11 +95,18 @@ impl fmt::Display for Diagnostic {
 pub struct Diagnostics(pub Vec<Diagnostic>);
 
 impl Diagnostics {
+    /// Labels each diagnostic with this file, unless it is about another.
     pub fn in_file(mut self, file: &Path) -> Self {
         for diagnostic in &mut self.0 {
-            diagnostic.file = Some(file.to_owned());
+            diagnostic.file.get_or_insert_with(|| file.to_owned());
         }
         self
+    }
+
+    /// Labels every diagnostic with this path, in place of one that a client is not to see.
+    pub fn renaming_file(mut self, file: &Path) -> Self {
+        self.0.iter_mut().for_each(|diagnostic| diagnostic.file = None);
+        self.in_file(file)
     }
 
     /// Adds diagnostics and skips duplicates, which arise when many tests use one broken scope.
@@ -136,6 +143,13 @@ impl From<Diagnostic> for Diagnostics {
 pub struct Violation {
     pub path: KeyPath,
     pub message: String,
+}
+
+impl Violation {
+    /// Moves a violation of an inner value to where that value is in the document.
+    pub fn under(self, outer: &KeyPath) -> Self {
+        Self { path: KeyPath([&outer.0[..], &self.path.0].concat()), ..self }
+    }
 }
 
 /// The keys and indexes that lead from the top of a document to a value.

@@ -1,6 +1,7 @@
 //! A serde `Deserializer` for a document's tree. It is lenient in three ways: null counts as an absent key, a
 //! single value counts as a list of one, and keys may be in any letter case.
 
+use crate::model::TEXT_OR_MAP;
 use std::{collections::HashSet, fmt};
 
 use serde::{
@@ -132,10 +133,13 @@ impl<'de> Deserializer<'de> for &DocumentNode<'_> {
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        name: &'static str,
         visitor: V,
     ) -> Result<V::Value, ReadError> {
-        visitor.visit_newtype_struct(self)
+        match self.value {
+            Value::Map(_) if name == TEXT_OR_MAP => visitor.visit_some(self),
+            _ => visitor.visit_newtype_struct(self),
+        }
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {

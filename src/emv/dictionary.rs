@@ -131,6 +131,7 @@ impl Tag {
                 | 0x9F41
                 | 0x9F37
                 | 0x9F4C
+                | 0x9F69
                 | 0x9F6A
                 | 0x9F10
                 | 0x9F26
@@ -331,6 +332,7 @@ const TAGS: &[(u64, &str, ValueFormat)] = &[
     ),
     (0x9F5E, "Data Storage Identifier", Binary),
     (0x9F66, "Terminal Transaction Qualifiers", Binary),
+    (0x9F69, "Card Authentication Related Data (Visa), or UDOL (Mastercard)", Binary),
     (0x9F6A, "Unpredictable Number (Numeric)", Binary),
     (0x9F6B, "Track 2 Data", Binary),
     (0x9F6C, "Card Transaction Qualifiers", Binary),

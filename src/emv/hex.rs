@@ -1,6 +1,11 @@
 //! Bytes written as hex digits.
 
-use std::{fmt, ops::Deref, str::FromStr};
+use crate::text::plural;
+use std::{
+    fmt,
+    ops::{Deref, RangeInclusive},
+    str::FromStr,
+};
 
 use crate::text::text_type;
 
@@ -19,6 +24,16 @@ pub enum HexError {
 }
 
 impl Hex {
+    pub fn check_length(&self, allowed: RangeInclusive<usize>) -> Result<(), String> {
+        let (least, most) = (*allowed.start(), *allowed.end());
+        let expected =
+            || if least == most { plural(most, "byte") } else { format!("{least} to {most} bytes") };
+        allowed
+            .contains(&self.len())
+            .then_some(())
+            .ok_or_else(|| format!("expected {}, found {}", expected(), self.len()))
+    }
+
     /// Parses hex as tools print it, allowing `:`, `,` or `-` between the bytes and `0x` before each.
     pub fn pasted(text: &str) -> Result<Self, HexError> {
         // Separators are replaced by spaces, so that an error still has the right position.

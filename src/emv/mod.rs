@@ -1,6 +1,7 @@
-//! EMV data: BER-TLV, the tag dictionary, the kernel's outcome data, and masking. No I/O.
+//! EMV data: BER-TLV, the tag dictionary, the kernel's outcome data, APDUs, and masking. No I/O.
 
 mod amount;
+pub mod apdu;
 mod decoded;
 mod dictionary;
 mod hex;
@@ -17,7 +18,7 @@ pub mod tlv;
 pub use amount::{Amount, Currency};
 pub use decoded::{Decoded, DecodedList};
 pub use hex::Hex;
-pub use mask::{MaskedText, Masker, Masking, mask_device_text, mask_script_text};
+pub use mask::{MaskedExchange, MaskedText, Masker, Masking, mask_device_text, mask_script_text};
 pub use pasted::Pasted;
 pub use report::{Log, RawReport, outcomes_in};
 pub use sections::{Extent, Reading, Section};

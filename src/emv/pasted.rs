@@ -1,9 +1,10 @@
 //! TLV as people paste it from a card reader's output: with separators, and with the card's status word.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use super::{
     DecodedList, Hex,
+    apdu::StatusWord,
     hex::HexError,
     tlv::{self, TlvError},
 };
@@ -42,47 +43,6 @@ impl FromStr for Pasted {
             Some((list, word)) => Self { list: DecodedList::new(&list), status_word: Some(word) },
             None => Self { list: DecodedList::new(&whole?), status_word: None },
         })
-    }
-}
-
-/// The two bytes that end a card's response.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct StatusWord(pub [u8; 2]);
-
-impl StatusWord {
-    /// Returns the meaning that ISO 7816-4 and EMV give this status word.
-    pub fn meaning(self) -> Option<&'static str> {
-        Some(match self.0 {
-            [0x90, 0x00] => "success",
-            [0x61, _] => "more bytes are waiting",
-            [0x62, 0x83] => "the application is blocked",
-            [0x63, 0x00] => "authentication failed",
-            [0x63, 0xC0..=0xCF] => "wrong PIN; the last digit is the number of tries left",
-            [0x67, 0x00] => "wrong length",
-            [0x69, 0x83] => "the PIN is blocked",
-            [0x69, 0x84] => "the referenced data is blocked",
-            [0x69, 0x85] => "conditions of use not satisfied",
-            [0x6A, 0x81] => "function not supported",
-            [0x6A, 0x82] => "file not found",
-            [0x6A, 0x83] => "record not found",
-            [0x6A, 0x86] => "wrong P1 or P2",
-            [0x6A, 0x88] => "data not found",
-            [0x6C, _] => "wrong Le; the second byte is the right one",
-            [0x6D, 0x00] => "instruction not supported",
-            [0x6E, 0x00] => "class not supported",
-            _ => return None,
-        })
-    }
-
-    pub fn hex(self) -> String {
-        hex::encode_upper(self.0)
-    }
-}
-
-impl fmt::Display for StatusWord {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.hex())?;
-        self.meaning().iter().try_for_each(|meaning| write!(f, " = {meaning}"))
     }
 }
 

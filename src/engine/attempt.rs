@@ -47,7 +47,10 @@ async fn pay_all(
     for (index, request) in requests.iter().enumerate() {
         let guard = session.lock_for(attempt, request, journal).await?;
         if let Some(reason) = request.why_unsendable(&guard) {
-            return Ok(TestOutcome::new(Verdict::NotRun, reason));
+            return Ok(TestOutcome::new(
+                if index == 0 { Verdict::NotRun } else { Verdict::NonConclusive },
+                reason,
+            ));
         }
         if index == 0 {
             let (name, poi_id) = (planned.name.clone(), session.bench.id.clone());

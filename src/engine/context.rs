@@ -1,6 +1,6 @@
 //! What all the benches of one run have in common.
 
-use super::{Engine, Halt, StepGate};
+use super::{Engine, Halt, StepGate, software_card::ConfigsWithCaKey};
 use crate::{
     lab::{Bench, ProbeUse},
     model::RunOptions,
@@ -16,11 +16,20 @@ pub struct RunContext {
     pub gate: Option<StepGate>,
     /// On a pool, a bench that drops out is not waited for, since another can take the test.
     pub is_pooled: bool,
+    pub configs_with_ca_key: ConfigsWithCaKey,
 }
 
 impl RunContext {
     pub fn new(engine: Engine, options: RunOptions, backend: BackendSession, halt: Halt) -> Self {
-        Self { engine, options, backend, halt, gate: None, is_pooled: false }
+        Self {
+            engine,
+            options,
+            backend,
+            halt,
+            gate: None,
+            is_pooled: false,
+            configs_with_ca_key: ConfigsWithCaKey::default(),
+        }
     }
 
     /// Whether this run sends its cards to the bench's probe.

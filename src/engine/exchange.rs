@@ -2,20 +2,21 @@
 
 use std::{future::pending, time::Duration};
 
+use futures_util::future::OptionFuture;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::stopwatch::Stopwatch;
+use super::{
+    probe::{ProbeRequest, RemovedCard},
+    stopwatch::Stopwatch,
+};
 use crate::{
+    card::CardState,
     judge::Observed,
     lab::{BenchGuard, Pending, RequestError},
-    model::{Interval, PaymentState, Reason, ReasonCode, Role, Status},
-    protocol::{Request, StartPayment},
+    model::{Interval, PaymentState, Reason, ReasonCode, Role},
+    protocol::{Answer, Request, StartPayment},
     switcloud::{Payment, Snapshot, Stage},
 };
-
-/// A terminal may rightly finish without reading the card, and a probe may answer only once it has
-/// been read. So a probe gets this long after the POI is done.
-const PROBE_GRACE: Duration = Duration::from_secs(2);
 
 /// Some terminals write an offline payment's completion after their reply, and others write none. So
 /// a test that expects one waits this long for it. So does any test for what follows a restart.
@@ -31,25 +32,28 @@ pub struct PaymentExchange {
     pub expects_completion: bool,
     pub limit: Interval,
     pub probe_lead: Interval,
+    /// How long a probe that traces has for each of its replies.
+    pub reply_limit: Interval,
 }
 
 impl PaymentExchange {
-    /// Sends the payment, which must be on record, and waits for its end.
-    pub async fn run(mut self, mut guard: BenchGuard) -> Observed {
+    /// Sends the payment, which must be on record, and waits for its end. Also returns what a software card then
+    /// remembers.
+    pub async fn run(mut self, mut guard: BenchGuard) -> (Observed, Option<CardState>) {
+        let mut probe = ProbeRequest::send(&mut guard, &mut self.start, self.reply_limit);
+        let ready = OptionFuture::from(probe.as_mut().map(ProbeRequest::ready)).await.unwrap_or(Ok(()));
         let (mut stopwatch, deadline) = (Stopwatch::start(), Instant::now() + self.limit.0);
-        let card = self.start.vcard_data.take_if(|_| guard.probe.is_some());
-        let mut probe = guard
-            .ask_probe(Request::StartPayment(StartPayment { vcard_data: card, ..StartPayment::default() }));
         let mut poi = None;
-        let lead = if probe.is_some() { self.probe_lead.0 } else { Duration::ZERO };
-
+        let lead = if probe.as_ref().is_some_and(|probe| !probe.traces()) {
+            self.probe_lead.0
+        } else {
+            Duration::ZERO
+        };
         let exchange = timeout_at(deadline, async {
-            if let Some(probe) = &mut probe {
-                probe.sent().await;
-            }
+            ready?;
             tokio::select! {
                 biased;
-                fault = fault_of(&mut probe) => Err(fault),
+                Some(fault) = OptionFuture::from(probe.as_mut().map(ProbeRequest::fault)) => Err(fault),
                 ended = self.drive_poi(&mut guard, &mut poi, lead) => ended,
             }
         });
@@ -71,7 +75,7 @@ impl PaymentExchange {
         let own_delay =
             stopwatch.stalled + self.payment.as_ref().map_or(Duration::ZERO, Payment::polling_delay);
         if let (None, Some(probe)) = (&fault, &mut probe) {
-            fault = timeout(PROBE_GRACE, success(probe, Role::Probe)).await.ok().and_then(Result::err);
+            fault = probe.late_fault().await;
         }
 
         let status_code = code(poi.as_ref());
@@ -84,20 +88,27 @@ impl PaymentExchange {
             status_code,
             duration: stopwatch.elapsed.saturating_sub(lead),
             own_delay,
-            probe_failed: fault.is_some() && probe.is_some() && code(probe.as_ref()) != Some(0),
+            probe_failed: fault.is_some() && probe.as_ref().is_some_and(|probe| probe.code() != Some(0)),
             notes: if fault.is_none() { notes(poi.as_ref(), probe.as_ref()) } else { Vec::new() },
             fault,
             ..Observed::default()
         };
+        let mut card_state = None;
+        match OptionFuture::from(probe.as_ref().map(|probe| probe.remove_card(&mut guard))).await.flatten() {
+            Some(Ok(RemovedCard { trace, state })) => (observed.trace, card_state) = (Some(trace), state),
+            // Whatever the terminal did then, it may have done because its card was gone.
+            Some(Err(fault)) => (observed.fault, observed.probe_failed) = (Some(fault), true),
+            None => {}
+        }
         let unreplaced_refusal = self.read_report(&mut observed).await;
-        let has_every_answer = status_code == Some(0) && (probe.is_none() || code(probe.as_ref()).is_some());
+        let has_every_answer = status_code == Some(0) && !is_silent(probe.as_ref());
         if observed.fault.is_none() && has_every_answer {
             guard.finish();
         } else {
             guard.abandon(poi_is_done(poi, self.payment));
         }
         let stale = |why| ReasonCode::ProtocolError.because(format!("{why}; no later write replaced it"));
-        Observed { fault: observed.fault.or(unreplaced_refusal.map(stale)), ..observed }
+        (Observed { fault: observed.fault.or(unreplaced_refusal.map(stale)), ..observed }, card_state)
     }
 
     /// Adds what the POI has written. If a write was refused and the report is therefore out of date, returns why.
@@ -130,7 +141,7 @@ impl PaymentExchange {
             sleep(lead).await;
         }
         let request = request.insert(guard.ask_poi(Request::StartPayment(std::mem::take(&mut self.start))));
-        match success(request, Role::Poi).await {
+        match success(request, Role::Poi).await.map(drop) {
             Err(_) if self.expects_code && request.status().is_some() => return Ok(()),
             answered => answered?,
         }
@@ -145,7 +156,7 @@ impl PaymentExchange {
     }
 
     /// Describes a time-out, with how far the payment got.
-    fn timeout_reason(&self, poi: Option<&Pending>, probe: Option<&Pending>) -> Reason {
+    fn timeout_reason(&self, poi: Option<&Pending>, probe: Option<&ProbeRequest>) -> Reason {
         let answer = if code(poi).is_some() { "answered" } else { "never answered" };
         let what_is_missing = match self.payment.as_ref().map(Payment::what_is_missing) {
             Some(Err(backend)) => return backend,
@@ -153,7 +164,7 @@ impl PaymentExchange {
             Some(Ok(None)) => ", though it completed the payment".to_owned(),
             None => String::new(),
         };
-        let probe = if probe.is_some() && code(probe).is_none() { "; the probe never answered" } else { "" };
+        let probe = if is_silent(probe) { "; the probe never answered" } else { "" };
         ReasonCode::Timeout.because(format!(
             "within {}, the POI {answer} 1003 (start payment){what_is_missing}{probe}",
             self.limit
@@ -162,10 +173,10 @@ impl PaymentExchange {
 }
 
 /// What is unusual about a payment that ended without a fault.
-fn notes(poi: Option<&Pending>, probe: Option<&Pending>) -> Vec<String> {
+fn notes(poi: Option<&Pending>, probe: Option<&ProbeRequest>) -> Vec<String> {
     let error = poi.and_then(Pending::status).filter(|status| status.code != 0);
-    let silence = (probe.is_some() && code(probe).is_none())
-        .then(|| "the probe never answered, so its card may not have been read".to_owned());
+    let silence =
+        is_silent(probe).then(|| "the probe never answered, so its card may not have been read".to_owned());
     error.map(|status| format!("the POI answered with {status}")).into_iter().chain(silence).collect()
 }
 
@@ -173,25 +184,19 @@ fn code(request: Option<&Pending>) -> Option<u32> {
     request?.status().map(|status| status.code)
 }
 
+fn is_silent(probe: Option<&ProbeRequest>) -> bool {
+    probe.is_some_and(|probe| probe.code().is_none())
+}
+
 /// Waits for a reply with code 0.
-async fn success(request: &mut Pending, device: Role) -> Result<(), Reason> {
-    match request.outcome().await.as_ref().map(|answer| &answer.status) {
-        Ok(Status { code: 0, .. }) => Ok(()),
-        Ok(status) => {
+pub async fn success(request: &mut Pending, device: Role) -> Result<&Answer, Reason> {
+    match request.outcome().await {
+        Ok(answer) if answer.status.code == 0 => Ok(answer),
+        Ok(Answer { status, .. }) => {
             Err(ReasonCode::DeviceError.because(format!("the {} answered with {status}", device.noun())))
         }
         Err(error) => Err(error.reason(device)),
     }
-}
-
-/// Resolves only if there is a probe and it fails.
-async fn fault_of(probe: &mut Option<Pending>) -> Reason {
-    if let Some(probe) = probe
-        && let Err(fault) = success(probe, Role::Probe).await
-    {
-        return fault;
-    }
-    pending().await
 }
 
 /// Resolves if the POI is seen to be done with a request. Until then the payment stays in

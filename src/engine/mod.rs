@@ -10,8 +10,10 @@ mod gate;
 mod halt;
 mod outcome;
 mod payment;
+mod probe;
 mod request;
 mod session;
+mod software_card;
 mod stopwatch;
 
 use std::sync::Arc;

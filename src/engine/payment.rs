@@ -3,23 +3,32 @@
 use super::{
     BenchSession, PaymentOutcome,
     exchange::PaymentExchange,
-    request::{PaymentRequest, PaymentSource, transaction_data},
+    request::{NEEDS_TRACING_PROBE, PaymentCard, PaymentRequest, PaymentSource, transaction_data},
+    software_card::tags_to_mask,
 };
 use crate::{
+    card,
     judge::Observed,
-    lab::BenchGuard,
+    lab::{BenchGuard, ProbeUse},
     model::{AttemptId, Reason, ReasonCode, RunEvent},
     protocol::StartPayment,
     store::RunJournal,
 };
 
 impl BenchSession {
-    /// Why the daemon's settings do not allow this payment.
+    /// Why the daemon's settings or this bench do not allow this payment.
     pub(super) fn why_unsupported(&self, request: &PaymentRequest<'_>) -> Option<Reason> {
-        let why =
-            "the test has randoms; set payments.randoms_tag to the tag under which the terminal takes them";
-        (!request.described()?.randoms.is_empty() && self.context.engine.payments.randoms_tag.is_none())
-            .then(|| ReasonCode::Unsupported.because(why))
+        let has_randoms = request.described().is_some_and(|payment| !payment.randoms.is_empty());
+        let may_trace = request.probe.unwrap_or(self.probe == ProbeUse::Always)
+            && self.bench.probe_traces() != Some(false);
+        let why = if has_randoms && self.context.engine.payments.randoms_tag.is_none() {
+            "the test has randoms; set payments.randoms_tag to the tag under which the terminal takes them"
+        } else if request.software_card().is_some() && !may_trace {
+            NEEDS_TRACING_PROBE
+        } else {
+            return None;
+        };
+        Some(ReasonCode::Unsupported.because(why))
     }
 
     /// The payment is on disk before it is sent. An error means that the run was halted, and nothing was sent.
@@ -31,12 +40,16 @@ impl BenchSession {
         journal: &RunJournal,
     ) -> Result<PaymentOutcome, Reason> {
         let (engine, poi_id) = (&self.context.engine, &self.bench.id);
+        let card = request
+            .software_card()
+            .map(|card| card::complete(card).expect("a planned card extends only a shipped one"));
         let (payment_id, payment) = match request.source {
             PaymentSource::Given(id) => (id.cloned(), None),
             PaymentSource::Created(described, config) => {
                 let now = jiff::ZonedDateTime::now().datetime();
                 let trd = transaction_data(described, engine.payments.randoms_tag, now);
-                let created = journal.waiting(self.account.create_payment(config, &trd), || None).await;
+                let config = self.context.configs_with_ca_key.get(config, card.as_ref());
+                let created = journal.waiting(self.account.create_payment(&config, &trd), || None).await;
                 self.context.halt.check()?;
                 match created {
                     Ok(payment) => (Some(payment.id()), Some(payment)),
@@ -56,10 +69,14 @@ impl BenchSession {
         });
         journal.flush().await;
 
+        let opaque = if let Some(PaymentCard::Opaque(text)) = request.card { Some(text) } else { None };
+        let as_json = |card| serde_json::to_string(card).expect("a card has only text keys");
         let exchange = PaymentExchange {
             start: StartPayment {
                 payment_id: payment_id.clone(),
-                vcard_data: request.card.map(str::to_owned),
+                vcard_data: card.as_ref().map(as_json).or(opaque.map(str::to_owned)),
+                has_software_card: card.is_some(),
+                card_state: card.as_ref().and_then(|card| self.card_states.get(attempt, card)),
                 authorization_response: request
                     .described()
                     .and_then(|payment| payment.authorization_response.clone()),
@@ -69,8 +86,14 @@ impl BenchSession {
             expects_completion: request.expects_completion,
             limit: request.timeout.unwrap_or(engine.lab.timeouts.payment),
             probe_lead: engine.lab.devices.probe_lead,
+            reply_limit: engine.lab.timeouts.reply,
         };
-        let (judge, evidence) = exchange.run(guard).await.examine(self.masking, request.card);
+        let (observed, card_state) = exchange.run(guard).await;
+        let (judge, evidence) =
+            observed.examine(self.masking, card.as_ref().map(tags_to_mask).as_deref().or(opaque));
+        if let Some((card, state)) = card.zip(card_state) {
+            self.card_states.set(attempt, card, state);
+        }
         let mut checks = judge.check_all(&request.expectations);
         checks.extend(request.assertions.iter().map(|assertion| judge.check(assertion)));
         journal.record(RunEvent::PaymentEnded {

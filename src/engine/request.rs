@@ -9,14 +9,16 @@ use crate::{
     emv::{Hex, Tag, tlv},
     lab::BenchGuard,
     model::{
-        Assertion, BarePayment, Config, Definition, Expectations, Interval, PaymentId, PlannedTest, Reason,
-        ReasonCode, Row, TestPayment, Transport,
+        Assertion, BarePayment, Card, Config, Definition, Expectations, Interval, PaymentId, PlannedTest,
+        Reason, ReasonCode, Row, TestPayment, Transport,
     },
 };
 
+pub const NEEDS_TRACING_PROBE: &str = "a software card needs a probe that can play it, such as `swittest probe`, and the run has none on this bench";
+
 pub struct PaymentRequest<'a> {
     pub source: PaymentSource<'a>,
-    pub card: Option<&'a str>,
+    pub card: Option<PaymentCard<'a>>,
     pub expectations: Cow<'a, Expectations>,
     pub assertions: &'a [Assertion],
     /// The test states a status code, so no code is a fault.
@@ -36,6 +38,18 @@ pub enum PaymentSource<'a> {
     Given(Option<&'a PaymentId>),
 }
 
+#[derive(Clone, Copy)]
+pub enum PaymentCard<'a> {
+    Opaque(&'a str),
+    Software(&'a Card),
+}
+
+impl<'a> PaymentCard<'a> {
+    fn of(software: Option<&'a Card>, opaque: Option<&'a str>) -> Option<Self> {
+        software.map(Self::Software).or(opaque.map(Self::Opaque))
+    }
+}
+
 impl<'a> PaymentRequest<'a> {
     pub fn all_of(planned: &'a PlannedTest) -> Vec<Self> {
         match &planned.definition {
@@ -43,7 +57,7 @@ impl<'a> PaymentRequest<'a> {
                 let expectations = Expectations { status_code: *status_code, ..Expectations::default() };
                 vec![Self::new(
                     PaymentSource::Given(payment_id.as_ref()),
-                    vcard_data.as_deref(),
+                    vcard_data.as_deref().map(PaymentCard::Opaque),
                     Cow::Owned(expectations),
                 )]
             }
@@ -52,7 +66,7 @@ impl<'a> PaymentRequest<'a> {
                     timeout: test.timeout,
                     ..Self::new(
                         PaymentSource::Created(payment, &planned.config),
-                        test.card(index),
+                        PaymentCard::of(test.card(index), test.vcard(index)),
                         Cow::Borrowed(&payment.expectations),
                     )
                 };
@@ -74,21 +88,38 @@ impl<'a> PaymentRequest<'a> {
             expects_code: row.expects_code,
             expects_completion: row.expects_completion,
             probe: row.probe,
-            ..Self::new(source, row.card.as_deref(), Cow::default())
+            ..Self::new(
+                source,
+                PaymentCard::of(row.payment.card.as_ref().map(|card| &*card.0), row.card.as_deref()),
+                Cow::default(),
+            )
         }
     }
 
-    /// A start-payment message without a UUID stops the known WebSocket terminals for good.
+    /// Why the devices that are connected now cannot make this payment.
     pub fn why_unsendable(&self, guard: &BenchGuard) -> Option<Reason> {
+        // A start-payment message without a UUID stops the known WebSocket terminals for good.
         let lacks_uuid =
             matches!(self.source, PaymentSource::Given(id) if !id.is_some_and(|id| id.is_uuid()));
-        (lacks_uuid && guard.poi.connection.transport == Transport::WebSocket).then(|| {
-            ReasonCode::Unsupported
-                .because("a WebSocket POI is only sent a payment whose payment_id is a UUID")
-        })
+        let why = if lacks_uuid && guard.poi.connection.transport == Transport::WebSocket {
+            "a WebSocket POI is only sent a payment whose payment_id is a UUID"
+        } else if self.software_card().is_some() && !guard.probe.as_ref().is_some_and(|probe| probe.traces) {
+            NEEDS_TRACING_PROBE
+        } else {
+            return None;
+        };
+        Some(ReasonCode::Unsupported.because(why))
     }
 
-    fn new(source: PaymentSource<'a>, card: Option<&'a str>, expectations: Cow<'a, Expectations>) -> Self {
+    pub fn software_card(&self) -> Option<&'a Card> {
+        if let PaymentCard::Software(card) = self.card? { Some(card) } else { None }
+    }
+
+    fn new(
+        source: PaymentSource<'a>,
+        card: Option<PaymentCard<'a>>,
+        expectations: Cow<'a, Expectations>,
+    ) -> Self {
         let (expects_code, expects_completion) =
             (expectations.status_code.is_some(), expectations.completion.is_some());
         Self {

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use tokio::{sync::Mutex, time::timeout};
 
-use super::{RunContext, exchange, request::PaymentRequest};
+use super::{RunContext, exchange, request::PaymentRequest, software_card::CardStates};
 use crate::{
     emv::Masking,
     lab::{Bench, BenchGuard, Device, ProbeUse, RequestError, TranscriptRecorder},
@@ -68,7 +68,8 @@ pub struct BenchSession {
     pub excused_attempt: Option<AttemptId>,
     /// The connection that has accepted the credentials.
     logged_in: Option<Device>,
-    probe: ProbeUse,
+    pub(super) probe: ProbeUse,
+    pub(super) card_states: CardStates,
 }
 
 impl BenchSession {
@@ -87,6 +88,7 @@ impl BenchSession {
             excused_attempt: None,
             logged_in: None,
             probe: ProbeUse::Never,
+            card_states: CardStates::default(),
             context,
             bench,
         };

@@ -70,8 +70,13 @@ pub struct BenchFixture {
 
 impl BenchFixture {
     /// Makes one payment. An error explains why there is no answer from the terminal to show.
-    pub async fn pay(&mut self, session: &mut Session, row: Row) -> Result<PaymentOutcome, String> {
+    pub async fn pay(&mut self, session: &mut Session, mut row: Row) -> Result<PaymentOutcome, String> {
         row.check()?;
+        if let Some(text) = row.card.clone()
+            && let Some(card) = session.card(text).await?
+        {
+            row.use_software_card(card);
+        }
         self.payments += 1;
         let test = PlannedTest {
             name: format!("table {}, payment {}", self.table, self.payments),

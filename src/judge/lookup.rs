@@ -1,5 +1,6 @@
 //! Looks up the value of a field by its path.
 
+use crate::{emv::outcome::OutcomeStatus, model::Occurrence};
 use std::time::Duration;
 
 use indexmap::IndexSet;
@@ -7,7 +8,7 @@ use indexmap::IndexSet;
 use super::{
     Judge, NoValue,
     matcher::Actual,
-    source::{Occurrence, TagMatches, TlvSource},
+    source::{TagMatches, TlvSource},
 };
 use crate::{
     emv::{
@@ -37,36 +38,48 @@ impl Judge {
         }
     }
 
-    /// Returns every readable field of the authorization and the completion, with its value.
+    /// Returns every readable field of the authorization and the completion, and the main ones of the exchanges, with its value.
     pub fn fields(&self) -> Vec<(FieldPath, String)> {
-        let mut paths = IndexSet::from([FieldPath::StatusCode]);
+        let mut paths = IndexSet::from([FieldPath::StatusCode, FieldPath::OutcomeStatus]);
         for part in [Part::Authorization, Part::Completion] {
             self.part(part)
                 .list
                 .iter()
                 .for_each(|list| collect_paths(part, Group::TransactionData, list, &mut paths));
         }
+        paths.extend(self.card_paths());
         paths.into_iter().filter_map(|path| Some((path, self.read(path).ok()?))).collect()
     }
 
     pub(super) fn look_up(&self, field: FieldPath) -> Result<Actual<'_>, NoValue> {
         let unfinished = self.fault.clone().map(NoValue::Unknowable);
-        match (field, field.part()) {
-            (FieldPath::Duration, _) => unfinished.map_or(
+        match field {
+            FieldPath::Duration => unfinished.map_or(
                 Ok(Actual::Number { value: millis(self.duration), too_high_by: millis(self.own_delay) }),
                 Err,
             ),
-            (_, None) => {
+            FieldPath::StatusCode => {
                 match self.status_code {
                     Some(code) => Ok(Actual::Number { value: code.into(), too_high_by: 0 }),
                     None => Err(unfinished
                         .unwrap_or_else(|| NoValue::NotReported("the POI gave no status code".into()))),
                 }
             }
-            (_, Some(Part::Restart)) => in_signal(self.restart_signal()?, field),
-            // If a tag repeats, its first value counts in the authorization and its last in the completion.
-            (_, Some(part @ Part::Authorization)) => self.in_part(self.part(part), Occurrence::First, field),
-            (_, Some(part @ Part::Completion)) => self.in_part(self.part(part), Occurrence::Last, field),
+            FieldPath::OutcomeStatus => match unfinished.map_or_else(|| self.outcome_status.clone(), Err)? {
+                OutcomeStatus::Undefined => {
+                    Err(NoValue::NotReported("the terminal wrote no outcome_status".into()))
+                }
+                status => Ok(Actual::Name(status.to_string())),
+            },
+            FieldPath::Card(field) => self.in_exchanges(field),
+            FieldPath::Coded(part, ..) | FieldPath::Value(part, ..) | FieldPath::Presence(part, ..) => {
+                match part {
+                    Part::Restart => in_signal(self.restart_signal()?, field),
+                    // If a tag repeats, its first value counts in the authorization and its last in the completion.
+                    Part::Authorization => self.in_part(self.part(part), Occurrence::First, field),
+                    Part::Completion => self.in_part(self.part(part), Occurrence::Last, field),
+                }
+            }
         }
     }
 
@@ -113,7 +126,9 @@ fn in_source<'a>(
             Ok(find(group, tag)?.map_or(Actual::Absent(group, tag), Actual::Value))
         }
         FieldPath::Presence(_, group, tag, _) => Ok(Actual::Presence(find(group, tag)?.is_some())),
-        FieldPath::StatusCode | FieldPath::Duration => unreachable!("these are in no part"),
+        FieldPath::StatusCode | FieldPath::Duration | FieldPath::OutcomeStatus | FieldPath::Card(_) => {
+            unreachable!("these are in no part")
+        }
     }
 }
 

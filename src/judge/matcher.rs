@@ -3,12 +3,15 @@
 //! A comparison is true, false, or has no answer. Negation swaps only true and false, so a value that is absent,
 //! malformed or unknown never satisfies an assertion, negated or not.
 
+use super::source::SourceKind;
+use crate::{
+    emv::apdu::Exchange,
+    model::{CardField, CommandField, Occurrence, ValueKind},
+    text::plural,
+};
 use indexmap::IndexSet;
 
-use super::{
-    NoValue,
-    source::{Occurrence, TagMatches},
-};
+use super::{NoValue, source::TagMatches};
 use crate::{
     emv::{Masker, Tag, Tlv, mask_script_text},
     model::{
@@ -32,6 +35,11 @@ pub enum Actual<'a> {
     Presence(bool),
     Value(TagMatches<'a>),
     Absent(Group, Tag),
+    /// Hex that has no tag and is not card data.
+    Bytes(String),
+    CommandData(&'a Exchange),
+    /// Whether the report agrees with the exchanges: it does if there are no differences.
+    Agreement(Vec<String>),
 }
 
 pub fn check(assertion: &Assertion, actual: Result<Actual<'_>, NoValue>, masker: &Masker) -> Check {
@@ -45,6 +53,7 @@ pub fn check(assertion: &Assertion, actual: Result<Actual<'_>, NoValue>, masker:
             (differences(found.counted, patterns, masker), repeats_note(found, masker))
         }
         (Some(Actual::Value(found)), _) => (Vec::new(), repeats_note(found, masker)),
+        (Some(Actual::Agreement(differences)), _) => (differences.clone(), None),
         _ => (Vec::new(), None),
     };
     Check {
@@ -76,12 +85,31 @@ fn fits(actual: &Actual<'_>, expected: &Expected) -> Result<bool, NoValue> {
         }
         (Actual::Name(name), Expected::Names(names)) => Ok(names.contains(name)),
         (Actual::Number { value, too_high_by }, _) => number_fits(*value, *too_high_by, expected),
-        (Actual::Value(found), _) => value_fits(found.counted, expected),
-        (Actual::Name(_) | Actual::Presence(_), _) => Err(wrong_kind()),
+        (Actual::Value(found), _) => value_fits(found, expected),
+        (Actual::Agreement(differences), Expected::Names(names)) => {
+            Ok(names.contains(&differences.is_empty().to_string()))
+        }
+        (Actual::Bytes(digits), Expected::Patterns(patterns)) => bytes_fit(digits, patterns),
+        (Actual::CommandData(exchange), Expected::Patterns(patterns)) => bytes_fit(exchange.data(), patterns),
+        (
+            Actual::Name(_)
+            | Actual::Presence(_)
+            | Actual::Agreement(_)
+            | Actual::Bytes(_)
+            | Actual::CommandData(_),
+            _,
+        ) => Err(wrong_kind()),
     }
 }
 
-fn value_fits(element @ Tlv { tag, value, .. }: &Tlv, expected: &Expected) -> Result<bool, NoValue> {
+fn bytes_fit(digits: &str, patterns: &[Pattern]) -> Result<bool, NoValue> {
+    let bytes =
+        hex::decode(digits).map_err(|_| NoValue::not_checked("the data is masked in the evidence"))?;
+    Ok(patterns.iter().any(|pattern| pattern.matches(&bytes)))
+}
+
+fn value_fits(found: &TagMatches<'_>, expected: &Expected) -> Result<bool, NoValue> {
+    let element @ Tlv { tag, value, .. } = found.counted;
     if element.is_masked() {
         return Err(NoValue::not_checked(format!("tag {tag} is masked in the evidence")));
     }
@@ -91,7 +119,19 @@ fn value_fits(element @ Tlv { tag, value, .. }: &Tlv, expected: &Expected) -> Re
     if value.is_empty() {
         return Err(NoValue::NotReported(format!("tag {tag} is empty")));
     }
-    tag.check_length(value.len()).map_err(NoValue::NotReported)?;
+    match (found.source, expected) {
+        // The card chose the length, so a pattern of another length is the test's mistake and not the terminal's.
+        (SourceKind::Exchanges, Expected::Patterns(patterns))
+            if patterns.iter().all(|one| one.length() != value.len()) =>
+        {
+            return Err(NoValue::not_checked(format!(
+                "the card asked for {} of tag {tag}",
+                plural(value.len(), "byte")
+            )));
+        }
+        (SourceKind::Exchanges, _) => {}
+        _ => tag.check_length(value.len()).map_err(NoValue::NotReported)?,
+    }
     match (expected, u64::from_str_radix(&element.hex(), 16)) {
         (Expected::Patterns(_), _) => Ok(false),
         (_, Ok(number)) => number_fits(number, 0, expected),
@@ -171,7 +211,9 @@ pub fn compare_text(
 impl Actual<'_> {
     pub fn show(&self, masker: &Masker) -> String {
         match self {
-            Self::Name(name) => name.clone(),
+            Self::Name(text) | Self::Bytes(text) => text.clone(),
+            Self::CommandData(exchange) => masker.command_data(exchange),
+            Self::Agreement(differences) => differences.is_empty().to_string(),
             Self::Number { value, .. } => value.to_string(),
             Self::Presence(is_present) => presence(*is_present),
             Self::Value(found) => masked(found.counted, masker),
@@ -181,10 +223,17 @@ impl Actual<'_> {
 }
 
 fn describe(Assertion { field, expected, negated }: &Assertion, masker: &Masker) -> String {
-    let tag = if let FieldPath::Value(_, _, tag) = field { Some(*tag) } else { None };
-    let mask = |digits: String| tag.map_or_else(|| digits.clone(), |tag| masker.value(tag, &digits));
-    let bound =
-        |limit: &u64| if tag.is_some() { mask_script_text(&format!("{limit:X}")) } else { limit.to_string() };
+    let mask = |digits: String| match (field, field.kind()) {
+        (_, ValueKind::Tag(tag)) => masker.value(tag, &digits),
+        (FieldPath::Card(CardField::Command(_, instruction, CommandField::Data)), _) => {
+            masker.untagged_data(*instruction, &digits)
+        }
+        _ => digits,
+    };
+    let bound = |limit: &u64| match field.kind() {
+        ValueKind::Number => limit.to_string(),
+        _ => mask_script_text(&format!("{limit:X}")),
+    };
     let pattern = |pattern: &Pattern| match pattern.written() {
         (digits, None) => mask(digits),
         (digits, Some(bits)) => format!("{} under mask {bits}", mask(digits)),

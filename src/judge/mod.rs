@@ -4,7 +4,10 @@
 //! the assertion's field, and the matcher compares the value. The judge sees the raw report, but everything that it
 //! returns is masked.
 
+mod agreement;
+mod card;
 mod contradiction;
+mod in_order;
 mod lookup;
 mod matcher;
 mod observed;
@@ -13,6 +16,10 @@ mod signals;
 mod source;
 mod verdict;
 
+use crate::{
+    emv::{apdu::Exchange, outcome::OutcomeStatus},
+    model::Agreement,
+};
 use std::time::Duration;
 
 pub use matcher::compare_text;
@@ -37,12 +44,15 @@ pub struct Judge {
     fault: Option<Reason>,
     /// Whether the probe failed. If so, even a wrong status code is not the POI's fault.
     probe_failed: bool,
+    outcome_status: Result<OutcomeStatus, NoValue>,
     authorization: TlvSource,
     completion: TlvSource,
     all_tags: TlvSource,
     signals: Result<Vec<TlvSource>, NoValue>,
     /// The PIN block, as an element with tag 99.
     pin_block: Result<Option<Tlv>, NoValue>,
+    exchanges: Result<Vec<Exchange>, NoValue>,
+    agreement: Agreement,
     masker: Masker,
 }
 
@@ -54,6 +64,7 @@ impl Judge {
     /// Checks every expectation.
     pub fn check_all(&self, expectations: &Expectations) -> Vec<Check> {
         let mut checks: Vec<_> = expectations.of_payment().map(|assertion| self.check(&assertion)).collect();
+        checks.extend(expectations.card.iter().flat_map(|card| self.check_commands(card)));
         for (part, expected) in expectations.parts() {
             checks.extend(expected.assertions(part).map(|assertion| self.check(&assertion)));
             checks.extend(self.check_signals(part, &expected.intermediate_signals));

@@ -1,5 +1,13 @@
 //! Turns the observations of a payment into a judge and the evidence to store.
 
+use super::card;
+use crate::{
+    emv::{
+        apdu::{Exchange, Trace, TraceSource, read_log},
+        outcome::OutcomeStatus,
+    },
+    model::Agreement,
+};
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
@@ -21,6 +29,8 @@ pub struct Observed {
     /// The payment's state in Switcloud, or `None` for a payment that swittest did not create.
     pub state: Option<PaymentState>,
     pub report: RawReport,
+    /// The exchanges with the card, if a probe recorded them.
+    pub trace: Option<Trace>,
     /// Why the payment did not finish. The report may then be incomplete.
     pub fault: Option<Reason>,
     /// Whether the probe failed. If so, even a wrong status code is not the POI's fault.
@@ -63,6 +73,8 @@ impl Observed {
     /// If the card is TLV, its PAN is masked wherever it occurs.
     pub fn examine(mut self, masking: Masking, card: Option<&str>) -> (Judge, Evidence) {
         self.fault = self.fault.or_else(|| contradiction::find(&self.report));
+        let (source, trace) = self.take_trace().unzip();
+        let exchanges = trace.as_ref().map(Trace::read);
         let report = &self.report;
         let [trd, authorization, completion, card] =
             [report.trd.as_deref(), report.authorization.as_deref(), report.completion.as_deref(), card]
@@ -70,7 +82,12 @@ impl Observed {
         let tlv_logs = report.logs.iter().filter(|(log, _)| log.is_tlv());
         let mut logs: BTreeMap<_, _> = tlv_logs.map(|(log, text)| (*log, ReportedTlv::new(text))).collect();
         let all = [&authorization, &completion, &trd, &card].into_iter().flatten().chain(logs.values());
-        let masker = Masker::new(masking, report.pin_block.as_deref(), all.filter_map(ReportedTlv::list));
+        let on_the_wire = exchanges.iter().flatten().flat_map(Exchange::lists);
+        let masker = Masker::new(
+            masking,
+            report.pin_block.as_deref(),
+            all.filter_map(ReportedTlv::list).chain(on_the_wire),
+        );
 
         let mask = |reported: &ReportedTlv<'_>| reported.mask(&masker);
         let mask_log = |log, text| logs.get(log).map_or_else(|| masker.mask_text(text), mask);
@@ -78,15 +95,23 @@ impl Observed {
         let broken = parts.into_iter().filter_map(|(part, reported)| {
             Some(format!("the {part} cannot be read to its end: {}", reported.as_ref()?.list()?.error()?))
         });
+        let outcome_status = self.outcome_status();
         let evidence = Evidence {
             status_code: self.status_code,
             duration_ms: self.duration.as_millis().try_into().unwrap_or(u64::MAX),
             state: self.state,
+            outcome_status: outcome_status.clone().ok(),
             trd: trd.as_ref().map(mask),
             authorization: authorization.as_ref().map(mask),
             completion: completion.as_ref().map(mask),
             has_pin_block: self.state.map(|_| report.pin_block.is_some()),
             logs: report.logs.iter().map(|(log, text)| (*log, mask_log(log, text))).collect(),
+            exchanges: exchanges
+                .as_ref()
+                .map(|all| all.iter().map(|one| masker.mask_exchange(one)).collect()),
+            exchanges_source: source,
+            exchanges_cut: trace.is_some_and(|trace| trace.is_cut),
+            agreement: None,
             fault: self.fault.clone(),
             notes: self.notes.iter().chain(&self.refusal).cloned().chain(broken).collect(),
         };
@@ -105,9 +130,37 @@ impl Observed {
             all_tags: self.source(SourceKind::Log(Log::AllTags), logs.remove(&Log::AllTags)),
             signals: signals::split(self.source(SourceKind::Log(Log::Signals), logs.remove(&Log::Signals))),
             pin_block: Ok(pin_block),
+            outcome_status,
+            exchanges: card::usable(exchanges, evidence.exchanges_cut, self.fault.as_ref()),
+            agreement: Agreement::default(),
             masker,
         };
-        (judge, evidence)
+        let agreement = judge.compare_with_exchanges();
+        (
+            Judge { agreement: agreement.clone().unwrap_or_default(), ..judge },
+            Evidence { agreement, ..evidence },
+        )
+    }
+
+    /// Returns the probe's trace, or else the one in the terminal's `apdus` log.
+    fn take_trace(&mut self) -> Option<(TraceSource, Trace)> {
+        if let Some(trace) = self.trace.take() {
+            return Some((TraceSource::Probe, trace));
+        }
+        let read = read_log(self.report.logs.get(&Log::Apdus)?);
+        let read =
+            read.map_err(|why| self.notes.push(format!("the apdus log is not read as exchanges: {why}")));
+        Some((TraceSource::Terminal, read.ok()?))
+    }
+
+    fn outcome_status(&self) -> Result<OutcomeStatus, NoValue> {
+        match (self.state, self.report.outcome_status, &self.refusal) {
+            (None, ..) => Err(NoValue::made_elsewhere()),
+            (_, None, Some(refusal)) => Err(NoValue::Unknowable(
+                ReasonCode::ProtocolError.because(format!("there is no outcome_status; {refusal}")),
+            )),
+            (_, status, _) => Ok(status.unwrap_or(OutcomeStatus::Undefined)),
+        }
     }
 
     fn source(&self, kind: SourceKind, reported: Option<ReportedTlv<'_>>) -> TlvSource {
@@ -124,7 +177,7 @@ impl Observed {
                 SourceKind::Part(part) => NoValue::Unknowable(
                     ReasonCode::ProtocolError.because(format!("there is no {part}; {refusal}")),
                 ),
-                SourceKind::Log(_) => kind.no_value(&format!("is missing or out of date; {refusal}")),
+                _ => kind.no_value(&format!("is missing or out of date; {refusal}")),
             }),
             (None, None, None) => Err(kind.no_value("was not reported")),
         };

@@ -1,6 +1,8 @@
 //! Judges stored evidence. The evidence is masked and was gathered for other expectations, so some checks cannot be
 //! made.
 
+use super::card;
+use crate::emv::{MaskedExchange, apdu::Exchange};
 use std::time::Duration;
 
 use super::{
@@ -60,6 +62,9 @@ fn of_evidence(evidence: &Evidence, earlier: &[Check], fault: Option<Reason>, ma
         log(Log::AllTags),
     ];
     let lists = [&authorization, &completion, &all_tags].into_iter().flat_map(|source| &source.list);
+    let exchanges = evidence.exchanges.as_deref().map(MaskedExchange::read_all);
+    let masker =
+        Masker::new(masking, None, lists.chain(exchanges.iter().flatten().flat_map(Exchange::lists)));
     Judge {
         status_code: evidence.status_code,
         duration: Duration::from_millis(evidence.duration_ms),
@@ -71,7 +76,12 @@ fn of_evidence(evidence: &Evidence, earlier: &[Check], fault: Option<Reason>, ma
             Some(false) => Ok(None),
             None => Err(NoValue::not_checked("the evidence does not say whether there was a PIN block")),
         },
-        masker: Masker::new(masking, None, lists),
+        outcome_status: evidence
+            .outcome_status
+            .ok_or_else(|| NoValue::not_checked("the evidence has no outcome_status")),
+        exchanges: card::usable(exchanges, evidence.exchanges_cut, fault.as_ref()),
+        agreement: evidence.agreement.clone().unwrap_or_default(),
+        masker,
         authorization,
         completion,
         all_tags,

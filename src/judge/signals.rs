@@ -1,5 +1,6 @@
 //! Checks the signals that a kernel sent before its outcome.
 
+use super::in_order::InOrder;
 use std::collections::HashSet;
 
 use super::{
@@ -13,7 +14,7 @@ use crate::{
         List, Log, Tag, Tlv,
         outcome::{NOT_APPLICABLE, START, Structure},
     },
-    model::{Assertion, Check, CheckResult, FieldPath, Group, Part, Reason, SignalExpectations},
+    model::{Assertion, Check, FieldPath, Group, Part, SignalExpectations},
 };
 
 /// Splits the log into signals. A constructed element is a signal, unless it is a data record or discretionary
@@ -61,66 +62,30 @@ impl Judge {
             .unwrap_or_else(|| NoValue::NotReported("no signal asks for a restart".to_owned())))
     }
 
-    /// Matches the entries to signals in order: each entry takes the first matching signal after the previous
-    /// entry's. If no signal matches an entry, its checks are made against the closest one.
+    /// Matches the entries to the signals, in order.
     pub(super) fn check_signals(&self, part: Part, entries: &[SignalExpectations]) -> Vec<Check> {
-        let mut rest = self.part(part).is_reported().and(self.signals.as_deref().map_err(NoValue::clone));
-        // This is set if a signal that could not be checked may have matched. A failure then proves nothing.
-        let mut unchecked_reason = match first_unread(rest.as_deref().unwrap_or_default()) {
+        let rest = self.part(part).is_reported().and(self.signals.as_deref().map_err(NoValue::clone));
+        let unchecked_reason = match first_unread(rest.as_deref().unwrap_or_default()) {
             Some(NoValue::Unknowable(reason)) => Some(reason),
             _ => None,
         };
-        let mut checks = Vec::new();
-        for (index, entry) in entries.iter().enumerate() {
-            let assertions: Vec<_> = entry.assertions(part).collect();
-            let closest =
-                rest.clone().and_then(|signals| self.closest(signals, &assertions, &mut unchecked_reason));
-            let mut entry_checks =
-                self.check_signal(closest.as_ref().map(|signals| &signals[0]), &assertions);
-            if entry_checks.iter().all(|check| check.result == CheckResult::Held) {
-                rest = closest.map(|signals| &signals[1..]);
-            }
-            for check in &mut entry_checks {
-                check.field = check.field.replacen('.', &format!(".intermediate_signals.{index}."), 1);
-                if let (CheckResult::Failed(_), Some(unchecked_reason)) = (&check.result, &unchecked_reason) {
-                    check.result = CheckResult::Unchecked(unchecked_reason.clone());
+        let mut signals = InOrder { rest, unchecked_reason };
+        let check_entry = |(index, entry): (usize, &SignalExpectations)| {
+            let check = |signal: &Result<&TlvSource, NoValue>, assertion: Assertion| {
+                let actual = signal.clone().and_then(|signal| in_signal(signal, assertion.field));
+                let check = super::matcher::check(&assertion, actual, &self.masker);
+                Check {
+                    field: check.field.replacen('.', &format!(".intermediate_signals.{index}."), 1),
+                    ..check
                 }
-            }
-            checks.extend(entry_checks);
-        }
-        checks
-    }
-
-    /// Finds the first signal with the fewest checks that do not hold, and returns the signals from that one on.
-    fn closest<'s>(
-        &self,
-        signals: &'s [TlvSource],
-        assertions: &[Assertion],
-        unchecked_reason: &mut Option<Reason>,
-    ) -> Result<&'s [TlvSource], NoValue> {
-        let mut scores = Vec::new();
-        for (at, signal) in signals.iter().enumerate() {
-            let checks = self.check_signal(Ok(signal), assertions);
-            let unmet = checks.iter().filter(|check| check.result != CheckResult::Held).count();
-            if unmet == 0 {
-                return Ok(&signals[at..]);
-            }
-            let unchecked: Vec<_> = checks.iter().filter_map(Check::unchecked_reason).collect();
-            if unchecked.len() == unmet {
-                unchecked_reason.get_or_insert_with(|| unchecked[0].clone());
-            }
-            scores.push((unmet, at));
-        }
-        let best = scores.into_iter().min().map(|(_, at)| &signals[at..]);
-        best.ok_or_else(|| NoValue::NotReported("there is no further signal".to_owned()))
-    }
-
-    fn check_signal(&self, signal: Result<&TlvSource, &NoValue>, assertions: &[Assertion]) -> Vec<Check> {
-        let check = |assertion: &Assertion| {
-            let actual = signal.map_err(NoValue::clone).and_then(|signal| in_signal(signal, assertion.field));
-            super::matcher::check(assertion, actual, &self.masker)
+            };
+            signals.next_entry(
+                "signal",
+                |_| true,
+                |signal| entry.assertions(part).map(|one| check(&signal, one)).collect(),
+            )
         };
-        assertions.iter().map(check).collect()
+        entries.iter().enumerate().flat_map(check_entry).collect()
     }
 }
 

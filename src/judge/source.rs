@@ -1,5 +1,6 @@
 //! Finds a tag in a part, a log or a signal, and decides what it means when the search has no answer.
 
+use crate::model::Occurrence;
 use std::fmt;
 
 use crate::{
@@ -33,6 +34,7 @@ impl NoValue {
 pub enum SourceKind {
     Part(Part),
     Log(Log),
+    Exchanges,
 }
 
 impl SourceKind {
@@ -42,7 +44,7 @@ impl SourceKind {
         let message = format!("the {self} {problem}");
         match self {
             Self::Part(_) => NoValue::NotReported(message),
-            Self::Log(_) => NoValue::Unknowable(ReasonCode::MissingLog.because(message)),
+            Self::Log(_) | Self::Exchanges => NoValue::Unknowable(ReasonCode::MissingLog.because(message)),
         }
     }
 
@@ -61,6 +63,7 @@ impl fmt::Display for SourceKind {
         match self {
             Self::Part(part) => part.fmt(f),
             Self::Log(log) => write!(f, "{log} log"),
+            Self::Exchanges => f.write_str("trace of the card"),
         }
     }
 }
@@ -69,13 +72,6 @@ impl fmt::Display for SourceKind {
 pub struct TlvSource {
     pub kind: SourceKind,
     pub list: Result<List, NoValue>,
-}
-
-/// Which value counts if a tag occurs several times.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Occurrence {
-    First,
-    Last,
 }
 
 /// The elements that a search found, in order, and the one among them that counts.

@@ -52,6 +52,8 @@ pub struct Device {
     /// Our address, as this device reached it.
     pub reached_at: SocketAddr,
     pub trust: DeviceTrust,
+    /// Whether it is a probe that plays software cards and records their exchanges.
+    pub traces: bool,
     commands: mpsc::Sender<DeviceCommand>,
 }
 
@@ -70,7 +72,7 @@ impl Device {
         trust: DeviceTrust,
     ) -> (Self, mpsc::Receiver<DeviceCommand>) {
         let (commands, receiver) = mpsc::channel(QUEUE);
-        (Self { role, connection, reached_at, trust, commands }, receiver)
+        (Self { role, connection, reached_at, trust, traces: false, commands }, receiver)
     }
 
     pub(super) fn ask(&self, request: Request) -> Pending {

@@ -3,6 +3,9 @@
 /// What users write: tests, scripts, wiki rows and configurations.
 mod definition {
     pub mod assertion;
+    pub mod card;
+    pub mod card_expectations;
+    pub mod card_field;
     pub mod case;
     pub mod coded_fields;
     pub mod expectations;
@@ -12,6 +15,7 @@ mod definition {
     pub mod row;
     pub mod scope;
     pub mod test;
+    pub mod text_or_map;
     pub mod trd;
 }
 /// The results of tests.
@@ -42,29 +46,38 @@ mod time;
 
 pub use api::{
     bench::{BenchAlert, BenchInfo, BenchState, Connection, PoolInfo, Quarantine, Transport},
-    bodies::{DaemonStatus, Health, Key, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo, TestInfo},
+    bodies::{
+        CardInfo, DaemonStatus, Health, Key, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo, TestInfo,
+    },
     request::{BarePayment, Credentials, InlineScript, MAX_RETRIES, RerunFilter, RerunRequest, RunRequest},
 };
 pub use definition::{
     assertion::{ABSENT, Assertion, Expected, PRESENT, boolean},
+    card::{Card, CardKeys, CardRecord, CardRule, Interface, Primes, RuleCondition, Spoil, TestCard},
+    card_expectations::{CardExpectations, CommandExpectations},
+    card_field::{CardField, CommandField, Occurrence},
     case::{
         Case, Comparison, Element, Item, Keep, Node, NodeAction, NodeId, Origin, Pay, Piece, ScriptCheck,
         ScriptStep, Subject, Template,
     },
     coded_fields::{AnyOf, Fields},
     expectations::{Expectations, SignalExpectations},
-    field::{FieldPath, Group, Part},
+    field::{FieldPath, Group, Part, ValueKind},
     input::Input,
     pattern::Pattern,
     row::{MAX_CARD_BYTES, Row},
-    scope::{Config, PoiConfig, Scope, ScopeKind, TechnologyType},
-    test::{Bundle, Environment, Recording, Test, TestPayment},
+    scope::{
+        AlgorithmType, Capk, CapkList, CapkScope, Config, HashType, PoiConfig, Scope, ScopeKind,
+        TechnologyType,
+    },
+    test::{Bundle, Environment, Recording, Test, TestDefaults, TestPayment},
+    text_or_map::{TEXT_OR_MAP, TextOrMap},
 };
 pub use ids::{PaymentId, PoiId, RunId};
 pub use result::{
     check::{Check, CheckResult},
     diff::{Change, Difference, RunDiff, Side},
-    evidence::{Evidence, PaymentState},
+    evidence::{Agreement, Evidence, PaymentState},
     history::{History, HistoryEntry},
     message::{Direction, Message, MessagePayload, Redacted, Role, Status},
     test::{PaymentResult, TestDetail, TestResult, TestSummary},

@@ -1,13 +1,17 @@
-//! The JSON messages: three requests, their replies, and the alert.
+//! The JSON messages: four requests, their replies, and the alert.
 
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::{
-    emv::{Hex, MaskedText, Masking},
+    card::CardState,
+    emv::{Hex, MaskedText, Masking, apdu::RawExchange},
     model::{Credentials, MessagePayload, PaymentId, Redacted, Status},
 };
+
+/// A probe with this among its `features` plays software cards, and records their exchanges.
+pub const TRACE_FEATURE: &str = "trace";
 
 /// The message ID, which identifies the kind of message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +22,8 @@ impl Mid {
     pub const IDENTIFY: Self = Self(1001);
     pub const CREDENTIALS: Self = Self(1002);
     pub const START_PAYMENT: Self = Self(1003);
+    /// Only a probe with [`TRACE_FEATURE`] is sent this.
+    pub const REMOVE_CARD: Self = Self(1101);
 
     pub fn meaning(self) -> &'static str {
         match self {
@@ -25,7 +31,8 @@ impl Mid {
             Self::IDENTIFY => "get POI ID",
             Self::CREDENTIALS => "set credentials",
             Self::START_PAYMENT => "start payment",
-            Self(2001..=2003) => "reply",
+            Self::REMOVE_CARD => "remove card",
+            Self(2001..=2003 | 2101) => "reply",
             _ => "unknown",
         }
     }
@@ -63,6 +70,7 @@ pub enum Request {
     Identify,
     Credentials(SetCredentials),
     StartPayment(StartPayment),
+    RemoveCard,
 }
 
 /// The payload of message 1002 (set credentials).
@@ -79,6 +87,11 @@ pub struct StartPayment {
     pub payment_id: Option<PaymentId>,
     pub vcard_data: Option<String>,
     pub authorization_response: Option<Hex>,
+    /// What the software card remembered at the end of the test's previous payment.
+    pub card_state: Option<CardState>,
+    /// Whether `vcard_data` is a software card, whose PIN and keys must not be stored.
+    #[serde(skip)]
+    pub has_software_card: bool,
 }
 
 #[skip_serializing_none]
@@ -97,12 +110,13 @@ impl Request {
             Self::Identify => Mid::IDENTIFY,
             Self::Credentials(_) => Mid::CREDENTIALS,
             Self::StartPayment(_) => Mid::START_PAYMENT,
+            Self::RemoveCard => Mid::REMOVE_CARD,
         }
     }
 
     pub fn json(&self, header: Header) -> String {
         match self {
-            Self::Identify => Envelope::<()>::json(header, None),
+            Self::Identify | Self::RemoveCard => Envelope::<()>::json(header, None),
             Self::StartPayment(payment) => Envelope::json(header, Some(payment)),
             Self::Credentials(SetCredentials { credentials, .. }) => Envelope::json(
                 header,
@@ -124,7 +138,7 @@ impl Request {
     pub fn redacted(&self, masking: Masking) -> MessagePayload {
         let hidden = Redacted::Redacted;
         match self {
-            Self::Identify => MessagePayload::default(),
+            Self::Identify | Self::RemoveCard => MessagePayload::default(),
             Self::Credentials(SetCredentials { credentials, came_with_run }) => MessagePayload {
                 switcloud_url: Some(if *came_with_run {
                     hidden.to_string()
@@ -139,7 +153,9 @@ impl Request {
             },
             Self::StartPayment(payment) => MessagePayload {
                 payment_id: payment.payment_id.clone(),
-                vcard_data: payment.vcard_data.as_deref().map(|card| MaskedText::opaque(card, masking)),
+                vcard_data: payment.vcard_data.as_deref().map(|card| {
+                    MaskedText::opaque(card, if payment.has_software_card { Masking::Full } else { masking })
+                }),
                 authorization_response: payment.authorization_response.clone(),
                 ..MessagePayload::default()
             },
@@ -149,7 +165,7 @@ impl Request {
     /// Returns the secrets in this request, which must be kept out of the logs if a device echoes them.
     pub fn secrets(&self) -> Vec<&str> {
         match self {
-            Self::Identify => Vec::new(),
+            Self::Identify | Self::RemoveCard => Vec::new(),
             Self::StartPayment(payment) => payment.vcard_data.as_deref().into_iter().collect(),
             Self::Credentials(SetCredentials { credentials, .. }) => {
                 let secrets =
@@ -169,6 +185,12 @@ pub struct Answer {
     pub device_type: Option<String>,
     /// The value of `devices.secret`, from a device that cannot send it in an HTTP header.
     pub device_secret: Option<String>,
+    pub features: Option<Vec<String>>,
+    /// In the reply to 1101: the card's exchanges.
+    pub apdus: Option<Vec<RawExchange>>,
+    /// Whether exchanges are missing at the end of `apdus`, because there were too many.
+    pub apdus_cut: Option<bool>,
+    pub card_state: Option<CardState>,
 }
 
 impl From<Status> for Answer {

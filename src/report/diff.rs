@@ -4,7 +4,10 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     judge::Judge,
-    model::{Change, Difference, FieldPath, PRESENT, Part, PaymentResult, Side, TestResult, Verdict},
+    model::{
+        Change, Difference, Evidence, FieldPath, PRESENT, Part, PaymentResult, Side, TestResult, ValueKind,
+        Verdict,
+    },
 };
 
 /// A digest that is equal for two results that do not differ. It lets two runs be compared without holding either
@@ -40,8 +43,8 @@ pub fn change(before: Option<&TestResult>, after: Option<&TestResult>) -> Option
 /// Returns the fields of a finished payment. A tag whose value changes with every payment is only marked as
 /// present.
 fn stable_fields(payment: &PaymentResult) -> Option<Vec<(FieldPath, String)>> {
-    let stable = |(path, value)| match path {
-        FieldPath::Value(_, _, tag) if tag.is_volatile() => (path, PRESENT.to_owned()),
+    let stable = |(path, value): (FieldPath, _)| match path.kind() {
+        ValueKind::Tag(tag) if tag.is_volatile() => (path, PRESENT.to_owned()),
         _ => (path, value),
     };
     let evidence = payment.evidence.as_ref().filter(|evidence| evidence.fault.is_none())?;
@@ -49,6 +52,10 @@ fn stable_fields(payment: &PaymentResult) -> Option<Vec<(FieldPath, String)>> {
 }
 
 fn differences(payment: u32, before: &PaymentResult, after: &PaymentResult) -> Vec<Difference> {
+    let both_have =
+        |has: fn(&Evidence) -> bool| [before, after].iter().all(|one| one.evidence.as_ref().is_some_and(has));
+    let has_traces = both_have(|evidence| evidence.exchanges.is_some() && !evidence.exchanges_cut);
+    let has_statuses = both_have(|evidence| evidence.outcome_status.is_some());
     let Some((before, after)) = stable_fields(before).zip(stable_fields(after)) else { return Vec::new() };
     let find = |fields: &[(FieldPath, String)], path: &FieldPath| {
         fields.iter().find(|(known, _)| known == path).map(|(_, value)| value.clone())
@@ -69,13 +76,16 @@ fn differences(payment: u32, before: &PaymentResult, after: &PaymentResult) -> V
         .iter()
         .chain(after.iter().filter(|(path, _)| find(&before, path).is_none()))
         .map(|(path, _)| path);
-    let fields = paths.filter(|path| path.part().is_none_or(|part| !one_sided.contains(&part))).map(|path| {
-        Difference {
-            payment,
-            field: path.to_string(),
-            before: find(&before, path),
-            after: find(&after, path),
-        }
+    let is_comparable = |path: &&FieldPath| match path {
+        FieldPath::Card(_) => has_traces,
+        FieldPath::OutcomeStatus => has_statuses,
+        _ => path.part().is_none_or(|part| !one_sided.contains(&part)),
+    };
+    let fields = paths.filter(is_comparable).map(|path| Difference {
+        payment,
+        field: path.to_string(),
+        before: find(&before, path),
+        after: find(&after, path),
     });
     fields.filter(|difference| !is_alike(difference)).chain(parts).collect()
 }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use maud::{Markup, html};
 
 use crate::{
-    emv::{Decoded, DecodedList, MaskedText},
+    emv::{Decoded, DecodedList, MaskedText, apdu::Exchange},
     model::{
         Check, CheckResult, Evidence, Labels, PaymentResult, Reason, Run, RunState, TestResult, Timestamp,
         Trail, Verdict,
@@ -120,7 +120,7 @@ fn attempt(trail: Option<&Trail>, payments: &[PaymentResult], depth: Depth) -> M
                 @if let Some(id) = &payment.payment_id { code { (plain(id)) } " " }
                 "on POI " (payment.poi_id) ": "
                 @match &payment.evidence {
-                    Some(evidence) => (ending(evidence)),
+                    Some(evidence) => (evidence.ending()),
                     None => "on record as sent, with no result",
                 }
             }
@@ -131,13 +131,6 @@ fn attempt(trail: Option<&Trail>, payments: &[PaymentResult], depth: Depth) -> M
             }
         }
     }
-}
-
-fn ending(evidence: &Evidence) -> String {
-    let state = evidence.state.map(|state| format!("{state}, ")).unwrap_or_default();
-    let code =
-        evidence.status_code.map_or_else(|| "no reply".to_owned(), |code| format!("status code {code}"));
-    format!("{state}{code}, {} ms", evidence.duration_ms)
 }
 
 fn checks(checks: &[Check]) -> Markup {
@@ -199,9 +192,25 @@ fn parts(evidence: &Evidence, depth: Depth) -> Markup {
     html! {
         @if let Some(text) = &evidence.authorization { (part("Authorization", decoded(text), depth)) }
         @if let Some(text) = &evidence.completion { (part("Completion", decoded(text), Depth::Folded)) }
+        @if let Some((heading, all)) = evidence.read_exchanges() { (part(&heading, exchanges(&all), Depth::Folded)) }
         @if let Some(text) = &evidence.trd { (part("Transaction data, as sent", decoded(text), Depth::Folded)) }
         @for (log, text) in &evidence.logs {
             (part(&format!("Log: {log}"), if log.is_tlv() { decoded(text) } else { lines(text) }, Depth::Folded))
+        }
+    }
+}
+
+fn exchanges(exchanges: &[Exchange]) -> Markup {
+    html! {
+        @for exchange in exchanges.iter().map(Exchange::decoded) {
+            details.exchange {
+                summary { (plain(&exchange.title)) " → " span.doubt[!exchange.has_succeeded] { (exchange.status) } }
+                p { "Command " code.value { (exchange.command) } }
+                @if !exchange.fields.is_empty() { (tlv(&exchange.fields)) }
+                @if let Some(note) = &exchange.command_note { p.muted { "(" (note) ")" } }
+                @if !exchange.elements.is_empty() { p { "Response" } (tlv(&exchange.elements)) }
+                @if let Some(note) = &exchange.response_note { p.muted { "(" (note) ")" } }
+            }
         }
     }
 }

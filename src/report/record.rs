@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use crate::{
+    emv::apdu::{Exchange, Instruction},
     judge::Judge,
     model::{
-        Assertion, Check, CheckResult, Evidence, Expectations, Expected, FieldPath, PlannedTest, Recording,
-        Test, TestResult,
+        Assertion, Check, CheckResult, CommandExpectations, Evidence, Expectations, Expected, FieldPath,
+        Pattern, PlannedTest, Recording, Test, TestResult,
     },
     text::join,
 };
@@ -72,13 +73,50 @@ fn expectations(own: &Expectations, checks: &[Check], evidence: &Evidence) -> Ex
             }
         }
     }
+    if let Some((_, exchanges)) = evidence.read_exchanges().filter(|_| !evidence.exchanges_cut) {
+        let has_held = |path: &str| !failed.iter().any(|field| field.starts_with(path));
+        let (own, card) = (own.card.clone().unwrap_or_default(), all.card.get_or_insert_default());
+        let never = own
+            .never
+            .into_iter()
+            .enumerate()
+            .filter(|(index, _)| !failed.contains(&&format!("card.never.{index}")));
+        card.never = never.map(|(_, entry)| entry).collect();
+        card.sequence = if !own.sequence.is_empty() && has_held("card.sequence.") {
+            own.sequence
+        } else {
+            exchanges.iter().map(command_of).collect()
+        };
+    }
     all
+}
+
+/// Expects a command as it was sent, without the values that change from one payment to the next.
+fn command_of(exchange: &Exchange) -> CommandExpectations {
+    let exactly = |digits: &str| digits.parse::<Pattern>().ok();
+    let has_parameters = !matches!(exchange.instruction, Instruction::GenerateAc | Instruction::Select);
+    let [p1, p2] = [2, 3]
+        .map(|index| exchange.header(index).filter(|byte| has_parameters && *byte != "00").and_then(exactly));
+    let stable = exchange.fields.iter().flat_map(|list| &list.elements).filter(|one| !one.tag.is_volatile());
+    let (cryptogram, cda) = exchange.request().unzip();
+    let only = |digits: &str| vec![exactly(digits)?].try_into().ok();
+    CommandExpectations {
+        command: Some(exchange.instruction),
+        data: only(exchange.data()).filter(|_| exchange.instruction == Instruction::Select),
+        tags: stable.filter_map(|one| Some((one.tag, only(&one.hex())?))).collect(),
+        p1,
+        p2,
+        cryptogram,
+        cda,
+        ..CommandExpectations::default()
+    }
 }
 
 /// Turns a reported field into an assertion. A tag that is volatile, masked or malformed need only be present.
 fn assertion_of((field, value): (FieldPath, String)) -> Option<Assertion> {
     match (field, field.expects(&value)) {
         (FieldPath::StatusCode, _) if value == "0" => None,
+        (FieldPath::Card(_), _) => None,
         (FieldPath::Value(part, group, tag), exact)
             if tag.is_volatile() || value.is_empty() || exact.is_err() =>
         {

@@ -34,6 +34,8 @@ pub(super) struct CaseDraft {
     offsets: Vec<usize>,
     /// The scope names of each configuration, with the offset at which they were first used.
     pub configs: IndexMap<Vec<String>, usize>,
+    /// Each `card` that is known before the run, with the offset at which it was first used.
+    pub card_texts: IndexMap<String, usize>,
     /// How many payment fields the case has saved in parameters so far.
     slots: usize,
     /// Whether the current thread may have made a payment by this point.
@@ -78,7 +80,7 @@ impl<'t> Expander<'_, 't> {
     fn case(&mut self, tree: &'t XmlElement, index: usize) -> ScriptCase {
         self.case = CaseDraft::default();
         self.node(tree, 0);
-        let CaseDraft { mut nodes, offsets, mut configs, .. } = std::mem::take(&mut self.case);
+        let CaseDraft { mut nodes, offsets, mut configs, card_texts, .. } = std::mem::take(&mut self.case);
         if nodes.len() == 1 {
             self.errors.add(tree.at, "this case does nothing, and would pass");
         }
@@ -96,7 +98,7 @@ impl<'t> Expander<'_, 't> {
                 }
             }
         }
-        let case = Case { nodes, more_configs: Vec::new() };
+        let case = Case { nodes, more_configs: Vec::new(), cards: IndexMap::new() };
         if self.errors.0.is_empty() {
             for node in reachability::unreachable(&case) {
                 self.errors.add(offsets[node], "this can never be reached");
@@ -106,6 +108,7 @@ impl<'t> Expander<'_, 't> {
         ScriptCase {
             name,
             case,
+            card_texts,
             configs: configs.into_iter().map(|(names, at)| ScopeNames { names, at }).collect(),
         }
     }

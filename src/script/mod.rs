@@ -31,6 +31,8 @@ pub struct Script {
 }
 
 pub struct ScriptCase {
+    /// Each `card`, which may be the name of a software card, with its offset in the script.
+    pub card_texts: IndexMap<String, usize>,
     pub name: String,
     /// The case, whose configurations have not been looked up yet.
     pub case: Case,

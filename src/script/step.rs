@@ -90,6 +90,9 @@ impl Expander<'_, '_> {
             is_known &= set.is_some();
             inputs.extend(value.map(|value| (input, value)));
         }
+        if let Some((text, attribute)) = row.card.clone().zip(tree.attribute("card")) {
+            self.case.card_texts.entry(text).or_insert(attribute.at);
+        }
         if is_known {
             self.errors.ok_or_add(tree.at, row.check());
         }

@@ -12,12 +12,9 @@ use serde_with::skip_serializing_none;
 use tokio_rustls::rustls::ClientConfig;
 use uuid::Uuid;
 
-use super::{
-    device::{FORMAT_ERROR, RUNTIME_ERROR, error},
-    kernel::Application,
-    report::Report,
-};
+use super::{kernel::Application, report::Report};
 use crate::{
+    device::{FORMAT_ERROR, RUNTIME_ERROR, error},
     emv::Hex,
     model::{Credentials, PaymentId, PaymentState, Status},
     net::tls,

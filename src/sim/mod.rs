@@ -1,10 +1,8 @@
 //! A simulated POI and probe. They are ordinary clients, which learn everything over the network.
 
 mod backend;
-mod device;
 mod faults;
 mod kernel;
-mod link;
 mod poi;
 mod probe;
 mod report;
@@ -13,9 +11,11 @@ use std::time::Duration;
 
 pub use backend::http_client;
 pub use faults::{Fault, Faults};
-pub use link::{Ports, Target};
 
-use crate::model::{PoiId, Role};
+use crate::{
+    device::{self, Target},
+    model::{PoiId, Role},
+};
 use poi::Poi;
 use probe::Probe;
 

@@ -5,12 +5,12 @@ use tokio::time::sleep;
 use super::{
     Behaviour, Fault,
     backend::Backend,
-    device::{FORMAT_ERROR, INTERNAL_ERROR, RUNTIME_ERROR, Reaction, SimulatedDevice, error},
     kernel::{Decision, TransactionTags},
     probe::Probe,
     report::Report,
 };
 use crate::{
+    device::{FORMAT_ERROR, INTERNAL_ERROR, RUNTIME_ERROR, Reaction, Responder, error},
     emv::Hex,
     model::{Credentials, Status},
     protocol::StartPayment,
@@ -62,7 +62,7 @@ impl Poi {
     }
 }
 
-impl SimulatedDevice for Poi {
+impl Responder for Poi {
     async fn log_in(&mut self, credentials: Credentials) -> Result<(), Status> {
         self.backend = None;
         self.backend = Some(Backend::log_in(self.http.clone(), credentials).await?);
@@ -82,7 +82,7 @@ impl SimulatedDevice for Poi {
             Some(Fault::Hang) => Reaction::Ignore,
             Some(Fault::Disconnect) => Reaction::Disconnect,
             Some(Fault::Alert) => Reaction::Alert(simulated()),
-            Some(Fault::Error) => Reaction::Reply(simulated()),
+            Some(Fault::Error) => Err(simulated()).into(),
         }
     }
 }

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use tokio::{sync::watch, time::timeout};
 
-use super::device::{FORMAT_ERROR, Reaction, SimulatedDevice, error};
 use crate::{
-    model::{Credentials, Status},
+    device::{Reaction, Responder},
     protocol::StartPayment,
 };
 
@@ -34,11 +33,7 @@ impl Drop for CardGuard<'_> {
     }
 }
 
-impl SimulatedDevice for Probe {
-    async fn log_in(&mut self, _: Credentials) -> Result<(), Status> {
-        Err(error(FORMAT_ERROR, "a probe takes no credentials"))
-    }
-
+impl Responder for Probe {
     async fn start_payment(&mut self, request: StartPayment) -> Reaction {
         self.0.send_replace(request.vcard_data);
         let _guard = CardGuard(self);

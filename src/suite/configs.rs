@@ -35,7 +35,7 @@ impl SuitesFolder {
             .inside_configs(path)
             .filter(|file| file.is_file())
             .ok_or("there is no such file among the configs")?;
-        read_scope(&file).map_err(|diagnostics| diagnostics.in_file(path).abridged())
+        read_scope(&file).map_err(|diagnostics| diagnostics.renaming_file(path).abridged())
     }
 
     /// Resolves a path and its links. Returns `None` both for a path outside the configs folder and for one that

@@ -12,6 +12,7 @@ use walkdir::WalkDir;
 
 use crate::document::{Diagnostic, Diagnostics, Document, Format, Violation};
 
+pub const CARDS: &str = "cards";
 pub const CONFIGS: &str = "configs";
 pub const TESTS: &str = "tests";
 

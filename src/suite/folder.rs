@@ -8,8 +8,8 @@ use std::{
 use serde::Deserialize;
 
 use super::{
-    Scopes, Suite,
-    files::{self, CONFIGS},
+    Cards, Scopes, Suite,
+    files::{self, CARDS, CONFIGS},
 };
 use crate::{
     document::{Diagnostic, Diagnostics},
@@ -44,6 +44,7 @@ pub struct SuitesFolder(pub PathBuf);
 impl SuitesFolder {
     pub fn names(&self) -> Result<Vec<String>, Diagnostic> {
         let folders = files::list(&self.0, 1)?.into_iter().filter(|path| path.is_dir());
+        let folders = folders.filter(|folder| !folder.ends_with(CARDS) || Suite::is_at(folder));
         Ok(folders.map(|folder| files::name(&folder)).filter(|name| name != CONFIGS).collect())
     }
 
@@ -64,6 +65,11 @@ impl SuitesFolder {
     /// Combines these shared scopes, which must be of different kinds, into a configuration.
     pub fn config(&self, names: &[String]) -> Result<Arc<Config>, String> {
         Scopes::default().then_beside([&self.0]).combine(names)
+    }
+
+    /// Returns the cards that all suites share.
+    pub fn cards(&self) -> Cards {
+        Scopes::default().then_beside([&self.0]).cards
     }
 
     /// Returns a page of the suites whose names come after `after` in natural order.

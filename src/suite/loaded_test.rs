@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::model::{Config, Definition, Input, Pay, Scope, Test};
+use super::Scopes;
+use crate::{
+    document::{KeyPath, Violation},
+    model::{Card, Config, Definition, Input, Pay, Scope, Test},
+};
 
 #[derive(Debug, Clone)]
 pub struct LoadedTest {
@@ -17,11 +21,27 @@ pub struct LoadedTest {
 }
 
 impl LoadedTest {
-    pub fn new(test: Test, config: Option<Arc<Config>>, default_name: impl FnOnce() -> String) -> Self {
+    /// Looks up the scopes and the cards that a test names, and adds each mistake in them to `violations`.
+    pub fn new(
+        mut test: Test,
+        at: &KeyPath,
+        scopes: &mut Scopes,
+        violations: &mut Vec<Violation>,
+        default_name: impl FnOnce() -> String,
+    ) -> Self {
+        if let Some(card) = &mut test.card {
+            violations.extend(scopes.cards.resolve(&mut card.0, &at.key("card")));
+        }
+        for (index, payment) in test.payments.iter_mut().enumerate() {
+            if let Some(card) = &mut payment.card {
+                violations
+                    .extend(scopes.cards.resolve(&mut card.0, &at.key("payments").key(index).key("card")));
+            }
+        }
         Self {
             name: test.name.clone().unwrap_or_else(default_name),
+            config: scopes.resolve(test.poi_config.as_ref(), at, violations),
             definition: Definition::Test(Box::new(test)),
-            config,
             source: None,
         }
     }
@@ -46,4 +66,6 @@ pub struct ScriptSource {
     pub text: String,
     /// The scopes, by the names that the script uses for them.
     pub scopes: IndexMap<String, Scope>,
+    /// The cards from files, by the names that the script uses for them.
+    pub cards: IndexMap<String, Card>,
 }

@@ -1,5 +1,6 @@
-//! Finds, reads, verifies and selects the suites, tests and configuration scopes on disk.
+//! Finds, reads, verifies and selects the suites, tests, cards and configuration scopes on disk.
 
+mod cards;
 mod configs;
 mod files;
 mod folder;
@@ -11,17 +12,20 @@ mod schema;
 mod scopes;
 mod scripts;
 mod selection;
+mod suite_file;
 mod test_file;
 mod verify;
 mod warnings;
 
+pub use cards::{Cards, read_card};
 pub use configs::Listing;
 pub use files::{MAX_FILE_BYTES, is_document, is_script};
 pub use folder::{SuiteError, SuitesFolder, SuitesSettings};
-pub use load::{Suite, SuiteFile};
+pub use load::Suite;
 pub use loaded_test::LoadedTest;
 pub use schema::DocumentKind;
 pub use scopes::{ScopeFallback, Scopes, read_scope};
 pub use scripts::load_script;
 pub use selection::{SelectionError, select};
+pub use suite_file::SuiteFile;
 pub use verify::Verified;

@@ -5,12 +5,16 @@ use indexmap::IndexMap;
 use crate::{
     document::{KeyPath, Violation},
     emv::{Hex, Tag, tlv},
-    model::{Assertion, Expected, FieldPath, MAX_CARD_BYTES, Scope, Test, TestPayment},
+    model::{
+        Assertion, CardField, CommandExpectations, CommandField, Expected, FieldPath, MAX_CARD_BYTES, Scope,
+        Test, TestPayment,
+    },
     text::{Unknown, plural},
 };
 
 const MAX_PAYMENTS: usize = 1_000;
 const MAX_NAME_BYTES: usize = 1_000;
+const TWO_KINDS_OF_CARD: &str = "a test has either `card` or `vcard`";
 
 pub fn test(test: &Test, at: &KeyPath) -> Vec<Violation> {
     let mut violations = Vec::new();
@@ -28,11 +32,18 @@ pub fn test(test: &Test, at: &KeyPath) -> Vec<Violation> {
         violations.push(at.key("timeout").violation("no payment can finish in no time"));
     }
     violations.extend(test.name.as_deref().and_then(|written| name(written, at.key("name"))));
+    if !test.vcard.is_empty() && test.card.is_some() {
+        violations.push(at.key("card").violation(TWO_KINDS_OF_CARD));
+    }
     for (index, data) in test.vcard.iter().enumerate() {
         violations.extend(card(data, at.key("vcard").key(index)));
     }
     for (index, one) in test.payments.iter().enumerate() {
-        violations.extend(payment(one, test.card(index), &at.key("payments").key(index)));
+        let at = at.key("payments").key(index);
+        if !test.vcard.is_empty() && one.card.is_some() {
+            violations.push(at.key("card").violation(TWO_KINDS_OF_CARD));
+        }
+        violations.extend(payment(one, &|tag| sends_malformed(tag, test, index), &at));
     }
     violations
 }
@@ -47,7 +58,7 @@ pub fn card(data: &str, at: KeyPath) -> Option<Violation> {
         .then(|| at.violation(format!("a card is at most {} KiB", MAX_CARD_BYTES >> 10)))
 }
 
-fn payment(payment: &TestPayment, card: Option<&str>, at: &KeyPath) -> Vec<Violation> {
+fn payment(payment: &TestPayment, sends_malformed: &dyn Fn(Tag) -> bool, at: &KeyPath) -> Vec<Violation> {
     let mut violations = Vec::new();
     match (&payment.amount, payment.currency) {
         (Some(amount), currency) => violations.extend(
@@ -60,14 +71,26 @@ fn payment(payment: &TestPayment, card: Option<&str>, at: &KeyPath) -> Vec<Viola
     if let Some(response) = &payment.authorization_response {
         violations.extend(length(response, 1..=4096, at.key("authorization_response")));
     }
+    for (key, entries) in payment
+        .expectations
+        .card
+        .iter()
+        .flat_map(|card| [("sequence", &card.sequence), ("never", &card.never)])
+    {
+        let at = at.key("expectations").key("card").key(key);
+        violations
+            .extend(entries.iter().enumerate().flat_map(|(index, entry)| command(entry, &at.key(index))));
+    }
     for (part, expected) in payment.expectations.parts() {
         let at = at.key("expectations").key(part);
-        violations
-            .extend(expected.assertions(part).filter_map(|one| impossible_length(&one, payment, card, &at)));
+        violations.extend(
+            expected.assertions(part).filter_map(|one| impossible_length(&one, sends_malformed, &at)),
+        );
         for (index, entry) in expected.intermediate_signals.iter().enumerate() {
             let at = at.key("intermediate_signals").key(index);
-            violations
-                .extend(entry.assertions(part).filter_map(|one| impossible_length(&one, payment, card, &at)));
+            violations.extend(
+                entry.assertions(part).filter_map(|one| impossible_length(&one, sends_malformed, &at)),
+            );
             if entry.assertions(part).next().is_none() {
                 violations.push(at.violation("this signal expects nothing"));
             }
@@ -79,8 +102,7 @@ fn payment(payment: &TestPayment, card: Option<&str>, at: &KeyPath) -> Vec<Viola
 /// Rejects an expected value of the wrong length. A correct terminal reports one only if the test itself sent it.
 fn impossible_length(
     assertion: &Assertion,
-    payment: &TestPayment,
-    card: Option<&str>,
+    sends_malformed: &dyn Fn(Tag) -> bool,
     at: &KeyPath,
 ) -> Option<Violation> {
     let (FieldPath::Value(_, group, tag), Expected::Patterns(patterns)) =
@@ -89,14 +111,43 @@ fn impossible_length(
         return None;
     };
     let why = patterns.iter().find_map(|pattern| pattern.check_length(tag).err())?;
-    (!sends_malformed(tag, payment, card)).then(|| at.key(group).key("tags").key(tag).violation(why))
+    (!sends_malformed(tag)).then(|| at.key(group).key("tags").key(tag).violation(why))
 }
 
-fn sends_malformed(tag: Tag, payment: &TestPayment, card: Option<&str>) -> bool {
-    let card = tlv::read(&card.unwrap_or_default().parse::<Hex>().unwrap_or_default());
-    let lengths =
-        [payment.trd.get(&tag).map(|value| value.length()), card.find(tag).map(|found| found.value.len())];
+fn sends_malformed(tag: Tag, test: &Test, payment: usize) -> bool {
+    let opaque = tlv::read(&test.vcard(payment).unwrap_or_default().parse::<Hex>().unwrap_or_default());
+    let lengths = [
+        test.payments[payment].trd.get(&tag).map(|value| value.length()),
+        test.card(payment).and_then(|card| card.tag(tag)).map(<[u8]>::len),
+        opaque.find(tag).map(|found| found.value.len()),
+    ];
     lengths.into_iter().flatten().any(|length| tag.check_length(length).is_err())
+}
+
+/// Checks an entry of `sequence` or `never`. An entry of `never` that nothing can fit would always hold.
+fn command(entry: &CommandExpectations, at: &KeyPath) -> Vec<Violation> {
+    if entry.identity().next().is_none() {
+        return vec![
+            at.clone().violation("name a `command`, or bytes of its header: `cla`, `ins`, `p1` or `p2`"),
+        ];
+    }
+    let wrong = |Assertion { field: path, expected, .. }| {
+        let FieldPath::Card(CardField::Command(_, instruction, field)) = path else { return None };
+        let at = if let CommandField::Tag(tag) = field { at.key("tags").key(tag) } else { at.key(field) };
+        match expected {
+            _ if !field.exists_in(instruction) => Some(at.violation(match field {
+                CommandField::Tag(_) => {
+                    "only a command whose data follows a data object list has `tags`".to_owned()
+                }
+                _ => format!("only GENERATE AC has `{field}`"),
+            })),
+            Expected::Patterns(patterns) => {
+                patterns.iter().find_map(|one| path.check_length(one).err()).map(|why| at.violation(why))
+            }
+            _ => None,
+        }
+    };
+    entry.assertions().filter_map(wrong).collect()
 }
 
 pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Violation> {
@@ -185,8 +236,5 @@ fn dangling<T>(wanted: &str, key: &str, map: &IndexMap<String, T>, at: KeyPath) 
 }
 
 fn length(bytes: &Hex, allowed: std::ops::RangeInclusive<usize>, at: KeyPath) -> Option<Violation> {
-    let (least, most) = (*allowed.start(), *allowed.end());
-    let allowed_text = if least == most { plural(most, "byte") } else { format!("{least} to {most} bytes") };
-    (!allowed.contains(&bytes.len()))
-        .then(|| at.violation(format!("expected {allowed_text}, found {}", bytes.len())))
+    bytes.check_length(allowed).err().map(|why| at.violation(why))
 }

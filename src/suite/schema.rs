@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::SuiteFile;
 use crate::{
-    model::{Bundle, Scope, Test},
+    model::{Bundle, Card, Scope, Test},
     text::named_enum,
 };
 
@@ -16,6 +16,7 @@ named_enum! {
         Suite = "suite",
         Scope = "scope",
         Bundle = "bundle",
+Card = "card",
     }
 }
 
@@ -26,6 +27,7 @@ impl DocumentKind {
             Self::Suite => of::<SuiteFile>(),
             Self::Scope => of::<Scope>(),
             Self::Bundle => of::<Bundle>(),
+            Self::Card => of::<Card>(),
         };
         schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
         schema["title"] = json!(format!("swittest {self}"));

@@ -8,6 +8,7 @@ use std::{
 };
 
 use super::{
+    cards::Cards,
     files::{self, CONFIGS},
     names::{Named, Names},
     rules,
@@ -18,9 +19,10 @@ use crate::{
     text::Unknown,
 };
 
-/// The places to look for a scope, nearest first. A folder is read when it is first needed.
+/// The places to look for a scope or a card, nearest first. A folder is read when it is first needed.
 #[derive(Default)]
 pub struct Scopes {
+    pub cards: Cards,
     layers: Vec<LazyCell<Layer, Box<dyn FnOnce() -> Layer>>>,
     found: HashMap<PoiConfig, Arc<Config>>,
     combined: HashMap<Vec<String>, Arc<Config>>,
@@ -68,15 +70,17 @@ impl Scopes {
     ) -> T {
         let mut inner = Self { defers_to_daemon: self.defers_to_daemon, ..Self::default() }.then_given(given);
         inner.layers.append(&mut self.layers);
+        inner.cards = std::mem::take(&mut self.cards);
         let done = work(&mut inner);
-        self.layers = inner.layers.split_off(1);
+        (self.layers, self.cards) = (inner.layers.split_off(1), inner.cards);
         self.obstacles.merge(inner.obstacles);
         done
     }
 
-    /// Appends the `configs` folder within each of these folders to the places to search.
+    /// Appends the `configs` and `cards` folders within each of these folders to the places to search.
     pub fn then_beside(mut self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         for folder in folders {
+            self.cards.add_beside(folder.as_ref());
             let configs = folder.as_ref().join(CONFIGS);
             self.layers.push(LazyCell::new(Box::new(move || Layer::read(&configs))));
         }
@@ -84,11 +88,14 @@ impl Scopes {
     }
 
     /// Appends the last place to search.
-    pub fn then_fallback(self, fallback: &ScopeFallback) -> Self {
+    pub fn then_fallback(mut self, fallback: &ScopeFallback) -> Self {
         match fallback {
             ScopeFallback::Nowhere => self,
             ScopeFallback::Folder(suites) => self.then_beside([suites]),
-            ScopeFallback::Daemon => Self { defers_to_daemon: true, ..self },
+            ScopeFallback::Daemon => {
+                self.cards.defers_to_daemon = true;
+                Self { defers_to_daemon: true, ..self }
+            }
         }
     }
 
@@ -120,8 +127,9 @@ impl Scopes {
         is_complete.then(|| self.found.entry(wanted.clone()).or_insert(Arc::new(config)).clone())
     }
 
-    /// Returns the errors of the broken scope files that stopped a search.
-    pub fn obstacles(self) -> Diagnostics {
+    /// Returns the errors of the broken scope and card files that stopped a search.
+    pub fn obstacles(mut self) -> Diagnostics {
+        self.obstacles.merge(self.cards.obstacles);
         self.obstacles
     }
 
@@ -146,10 +154,7 @@ impl Scopes {
 
     /// Returns the scope of this name and of any kind, or `None` if the lookup is left to the daemon.
     pub fn find_any(&self, name: &str) -> Result<Option<Scope>, String> {
-        self.find(None, name).map_err(|error| match error {
-            LookupError::Name(message) => message,
-            LookupError::Files(diagnostics) => diagnostics.abridged(),
-        })
+        self.find(None, name).map_err(LookupError::message)
     }
 
     fn find(&self, kind: Option<ScopeKind>, name: &str) -> Result<Option<Scope>, LookupError> {
@@ -174,9 +179,18 @@ impl Scopes {
     }
 }
 
-enum LookupError {
+pub(super) enum LookupError {
     Name(String),
     Files(Diagnostics),
+}
+
+impl LookupError {
+    pub fn message(self) -> String {
+        match self {
+            Self::Name(message) => message,
+            Self::Files(diagnostics) => diagnostics.abridged(),
+        }
+    }
 }
 
 impl Layer {

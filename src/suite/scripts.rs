@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::{LoadedTest, Scopes, loaded_test::ScriptSource};
 use crate::{
+    card::shipped,
     document::{Diagnostic, Diagnostics, MAX_DIAGNOSTICS},
     model::Definition,
     script::{Parameters, Script, ScriptCase},
@@ -26,7 +27,13 @@ pub fn load_script(
     let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
     let Script { name, cases, warnings } = Script::read(text, parameters)?;
     let (mut named, mut unresolved, mut tests) = (IndexMap::new(), IndexMap::new(), Vec::new());
-    for ScriptCase { name, mut case, configs } in cases {
+    let mut cards = IndexMap::new();
+    for ScriptCase { name, mut case, configs, card_texts } in cases {
+        for (text, at) in card_texts {
+            let card = scopes.cards.named(&text).map_err(|why| unresolved.insert(at, why)).ok().flatten();
+            case.cards.extend(card.map(|card| (text, card)));
+        }
+        cards.extend(case.cards.clone().into_iter().filter(|(name, _)| shipped(name).is_none()));
         let mut configs = configs.iter().map(|wanted| {
             let config =
                 scopes.combine(&wanted.names).map_err(|why| unresolved.insert(wanted.at, why)).ok()?;
@@ -39,7 +46,7 @@ pub fn load_script(
         case.more_configs = configs.flatten().collect();
         tests.push(LoadedTest { name, definition: Definition::Case(Box::new(case)), config, source: None });
     }
-    tests[0].source = Some(Arc::new(ScriptSource { text: text.to_owned(), scopes: named }));
+    tests[0].source = Some(Arc::new(ScriptSource { text: text.to_owned(), scopes: named, cards }));
     let diagnostics =
         unresolved.into_iter().take(MAX_DIAGNOSTICS).map(|(at, why)| Diagnostic::at(text, at, why));
     Diagnostics(diagnostics.collect()).or(LoadedScript { name, cases: tests, warnings })

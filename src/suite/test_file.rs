@@ -8,7 +8,7 @@ use std::{
 use super::{LoadedTest, Scopes, files, names::Named, rules, scripts::load_script, warnings};
 use crate::{
     document::{Diagnostic, Diagnostics, Document, KeyPath, Violation},
-    model::{Bundle, Test},
+    model::{Bundle, Test, TestDefaults},
     script::Parameters,
 };
 
@@ -17,6 +17,7 @@ pub type TestFile = Named<Vec<LoadedTest>>;
 
 pub struct TestFileReader<'a> {
     pub parameters: &'a Parameters,
+    pub defaults: &'a TestDefaults,
     pub scopes: Scopes,
     pub warnings: Vec<String>,
 }
@@ -37,7 +38,8 @@ impl TestFileReader<'_> {
             });
         }
         files::inspect(file, |document| {
-            let mut findings = Findings::default();
+            let mut findings =
+                Findings { defaults: self.defaults, violations: Vec::new(), warnings: Vec::new() };
             let (name, value) = if document.has_key("tests") {
                 let tests = self.bundle(document.read()?, &default_name, &mut findings);
                 (default_name, tests)
@@ -57,7 +59,7 @@ impl TestFileReader<'_> {
         &mut self,
         Bundle { tests, configs }: Bundle,
         name: &str,
-        findings: &mut Findings,
+        findings: &mut Findings<'_>,
     ) -> Vec<LoadedTest> {
         let root = KeyPath::ROOT;
         findings.violations.extend(
@@ -76,24 +78,24 @@ impl TestFileReader<'_> {
 }
 
 /// The errors and warnings that have been found in a file.
-#[derive(Default)]
-struct Findings {
+struct Findings<'a> {
+    defaults: &'a TestDefaults,
     violations: Vec<Violation>,
     warnings: Vec<Violation>,
 }
 
-impl Findings {
+impl Findings<'_> {
     fn load(
         &mut self,
-        test: Test,
+        mut test: Test,
         at: &KeyPath,
         scopes: &mut Scopes,
         default_name: impl FnOnce() -> String,
     ) -> LoadedTest {
         self.violations.extend(rules::test(&test, at));
         self.warnings.extend(warnings::of_test(&test, at));
-        let config = scopes.resolve(test.poi_config.as_ref(), at, &mut self.violations);
-        LoadedTest::new(test, config, default_name)
+        self.defaults.apply_to(&mut test);
+        LoadedTest::new(test, at, scopes, &mut self.violations, default_name)
     }
 }
 

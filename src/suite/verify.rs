@@ -1,13 +1,13 @@
-//! Checks the suites, tests and scopes at a path, without a daemon.
+//! Checks the suites, tests, cards and scopes at a path, without a daemon.
 
 use std::{collections::HashSet, path::Path, sync::Arc};
 
 use indexmap::IndexSet;
 
 use super::{
-    ScopeFallback, Suite,
-    files::{self, CONFIGS},
-    load, scopes, warnings,
+    ScopeFallback, Suite, SuiteFile,
+    files::{self, CARDS, CONFIGS},
+    read_card, scopes, warnings,
 };
 use crate::{
     document::{Diagnostic, Diagnostics},
@@ -30,6 +30,7 @@ pub struct Verified {
     pub suites: usize,
     pub tests: usize,
     pub scopes: usize,
+    pub cards: usize,
     pub warnings: IndexSet<String>,
     pub diagnostics: Diagnostics,
 }
@@ -37,9 +38,9 @@ pub struct Verified {
 impl Verified {
     /// Checks a scope, a test, a suite, or a folder of any of them.
     pub fn check(&mut self, path: &Path) {
-        let found_before = self.tests + self.scopes;
+        let found_before = self.tests + self.scopes + self.cards;
         self.add(path, 0);
-        if self.tests + self.scopes == found_before && self.diagnostics.0.is_empty() {
+        if self.tests + self.scopes + self.cards == found_before && self.diagnostics.0.is_empty() {
             self.diagnostics.merge(Diagnostic::of(path, "there is no suite, test or scope here"));
         }
     }
@@ -60,9 +61,10 @@ impl Verified {
                     self.add(&inner, depth + 1);
                 }
             }
-        } else if path.is_dir() || load::is_suite_file(path) {
-            if path.join(CONFIGS).is_dir() {
-                self.add(&path.join(CONFIGS), depth + 1);
+        } else if path.is_dir() || SuiteFile::is_named_so(path) {
+            for folder in [CONFIGS, CARDS].map(|name| path.join(name)).iter().filter(|folder| folder.is_dir())
+            {
+                self.add(folder, depth + 1);
             }
             self.add_tests(path)?;
             self.suites += 1;
@@ -71,6 +73,9 @@ impl Verified {
         {
             self.warnings.extend(warnings::of_scope(&scopes::read_scope(path)?));
             self.scopes += 1;
+        } else if is_card(path)? {
+            read_card(path, &self.fallback)?;
+            self.cards += 1;
         } else {
             self.add_tests(path)?;
         }
@@ -94,4 +99,15 @@ impl Verified {
         }
         Ok(())
     }
+}
+
+/// A card is in a folder named `cards`, or has a key that only a card has at its top.
+fn is_card(path: &Path) -> Result<bool, Diagnostics> {
+    let is_among_cards = files::parents(path).iter().any(|parent| parent.ends_with(CARDS));
+    Ok(!files::is_script(path)
+        && files::inspect(path, |document| {
+            let has_any = |keys: &[&str]| keys.iter().any(|key| document.has_key(key));
+            Ok(!has_any(&["payments", "tests"])
+                && (is_among_cards || has_any(&["card", "extends", "applications"])))
+        })?)
 }

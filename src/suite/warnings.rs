@@ -24,6 +24,9 @@ pub fn of_test(test: &Test, at: &KeyPath) -> Vec<Violation> {
                     .push(at.key("expectations").key(part).violation(format!("`{part}` expects nothing")));
             }
         }
+        if payment.expectations.card == Some(Default::default()) {
+            warnings.push(at.key("expectations").key("card").violation("`card` expects nothing"));
+        }
         let broken = payment.authorization_response.as_ref().and_then(|response| tlv::parse(response).err());
         warnings.extend(broken.map(|error| {
             at.key("authorization_response")

@@ -4,7 +4,7 @@ use std::fs;
 
 use reqwest::Method;
 
-use crate::rig::*;
+use crate::rig::{kernel::KernelBench, *};
 
 const PAN: &str = "5413339876540019";
 const PIN_BLOCK: &str = "C0FFEE0123456789";
@@ -13,7 +13,7 @@ const PIN_BLOCK: &str = "C0FFEE0123456789";
 async fn all_traces(mut daemon: Daemon, run: &str) -> String {
     daemon.ended(run).await;
     let mut traces = String::new();
-    for route in ["", "/tests", "/messages", "/events"] {
+    for route in ["", "/tests", "/messages", "/events", "/report?format=html", "/report?format=junit"] {
         let response =
             daemon.request(Method::GET, &format!("/api/v1/runs/{run}{route}")).send().await.unwrap();
         traces += &response.text().await.unwrap();
@@ -169,5 +169,28 @@ async fn a_card_in_a_scripts_names_messages_and_values_is_masked_in_its_reports(
         let report = daemon.cli(&["report", &run, format]).await.exits(0).stdout;
         assert_has(&report, &format!("refused {MASTERCARD}5A08541333******0019"));
         assert!(!report.contains(PAN), "{report}");
+    }
+}
+
+/// The test names a shipped card, so its data can only come from the card itself.
+#[tokio::test]
+async fn a_software_cards_data_and_pin_are_kept_nowhere() {
+    let KernelBench { daemon, mut probe, _poi } = KernelBench::start("log.level = 'debug'", &[]).await;
+    let expectations = json!({"card": {"never": [{"command": "VERIFY"}], "agrees": true}});
+    let test = |card| json!({"card": card, "poi_config": {"emv_config": "contact"}, "payments": [{"amount": "1.00", "expectations": expectations}]});
+    let run = daemon.submit(json!({"tests": [test("contact-sda"), test("contact-cda")]})).await;
+    assert_eq!(daemon.verdicts(&run).await, ["FAIL expectation"; 2]);
+    let mut traces = daemon.text(&format!("/runs/{run}/tests/0")).await;
+    traces += &daemon.cli(&["show", "last", "0"]).await.stdout;
+    traces += &all_traces(daemon, &run).await;
+    probe.process.signal("TERM").await;
+    traces += &probe.process.end().await.stderr;
+
+    assert_has(&traces, "541333******0011");
+    let name = hex::encode_upper("TEST/SWITTEST");
+    for secret in
+        ["5413330089020011", "241234FF", "\"pin\"", "0123456789ABCDEFFEDCBA", "TEST/SWITTEST", &name]
+    {
+        assert!(!traces.contains(secret), "{secret}");
     }
 }

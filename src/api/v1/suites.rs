@@ -1,4 +1,6 @@
-//! The suites in the daemon's folder.
+//! The suites and cards in the daemon's folder.
+
+use std::collections::BTreeSet;
 
 use axum::{Json, extract::State};
 use tokio::task::spawn_blocking;
@@ -8,7 +10,7 @@ use crate::{
         ApiState, JsonReply,
         extract::{ApiPath, ApiQuery, Paging},
     },
-    model::{Page, ProblemCode, SuiteInfo},
+    model::{CardInfo, Page, ProblemCode, SuiteInfo},
 };
 
 /// The suites as they are on disk now. A broken one is listed with its error.
@@ -32,4 +34,19 @@ pub async fn list_suites(
 pub async fn get_suite(State(api): ApiState, ApiPath(name): ApiPath<String>) -> JsonReply<SuiteInfo> {
     let suite = spawn_blocking(move || api.suites.describe(&name)).await?;
     suite.map(Json).map_err(|unknown| ProblemCode::NotFound.because(unknown))
+}
+
+/// The software cards that any test can name: the shipped ones, and those in the suites folder's `cards`.
+#[utoipa::path(
+    get, path = "/api/v1/cards", tag = "suites", params(Paging<String>),
+    responses((status = OK, description = "A page of cards", body = Page<CardInfo>))
+)]
+pub async fn list_cards(
+    State(api): ApiState,
+    ApiQuery(page): ApiQuery<Paging<String>>,
+) -> JsonReply<Page<CardInfo>> {
+    let names =
+        spawn_blocking(move || BTreeSet::from_iter(api.suites.cards().names().map(str::to_owned))).await?;
+    let rest = names.into_iter().filter(|name| page.after.as_ref().is_none_or(|after| name > after));
+    Ok(Json(Page::of(rest.map(|name| (name.clone(), CardInfo { name })), page.limit.0)))
 }

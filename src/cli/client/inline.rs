@@ -11,6 +11,8 @@ impl RunRequest {
         // change.
         self.configs
             .extend(loaded.iter().flat_map(|test| &test.source).flat_map(|source| source.scopes.clone()));
+        self.cards
+            .extend(loaded.iter().flat_map(|test| &test.source).flat_map(|source| source.cards.clone()));
         let mut tests = Vec::new();
         for LoadedTest { name, definition, config, source } in loaded {
             // Only a configuration from the suite file has a `poi_config`. A script's own has none.

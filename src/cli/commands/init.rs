@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use include_dir::{Dir, DirEntry, include_dir};
 
 use crate::{
@@ -24,21 +24,46 @@ use crate::{
 pub const EXAMPLE: &str = "example";
 const SETTINGS: &[u8] = include_bytes!("../../../config/swittest.toml");
 static SUITES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/examples/suites");
+static CARD_SUITES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/examples/card-suites");
 
 #[derive(Args)]
 pub struct InitCommand {
     /// The folder to write to; no file in it is overwritten
+    #[arg(default_value = ".")]
     dir: PathBuf,
+    /// Write this suite of card tests instead of the examples; the folder may already have settings and other suites
+    #[arg(long, value_enum, ignore_case = true)]
+    suite: Option<CardSuite>,
+}
+
+/// The suites whose cards `swittest probe` plays.
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum CardSuite {
+    /// Four tests that teach the format
+    #[default]
+    CardExample,
+}
+
+impl CardSuite {
+    pub fn name(self) -> String {
+        self.to_possible_value().expect("no suite is hidden").get_name().to_owned()
+    }
 }
 
 impl InitCommand {
     pub fn execute(self) -> CommandResult {
-        write_starter(&self.dir)?;
-        print(format_args!(
-            "Wrote {SETTINGS_FILE} and suites/ to {}. In that folder, each in a terminal of its own:\n\n  \
-             swittest serve\n  swittest sim --probe\n  swittest run {EXAMPLE}",
-            self.dir.display()
-        ));
+        write_starter(&self.dir, self.suite)?;
+        let dir = self.dir.display();
+        match self.suite.map(CardSuite::name) {
+            None => print(format_args!(
+                "Wrote {SETTINGS_FILE} and suites/ to {dir}. In that folder, each in a terminal of its own:\n\n  \
+                 swittest serve\n  swittest sim --probe\n  swittest run {EXAMPLE}"
+            )),
+            Some(name) => print(format_args!(
+                "Wrote suites/{name} to {dir}. In that folder, each in a terminal of its own, with your POI's ID:\n\n  \
+                 swittest serve\n  swittest probe --poi-id ID --listen 127.0.0.1:7200\n  swittest run {name}"
+            )),
+        }
         Ok(Exit::Done)
     }
 }
@@ -53,9 +78,12 @@ pub fn example_config() -> Config {
 }
 
 /// Writes every file or, if one of them is already there, none.
-pub fn write_starter(folder: &Path) -> Result<(), CommandError> {
-    let mut files = vec![(folder.join(SETTINGS_FILE), SETTINGS)];
-    collect(&SUITES, &folder.join("suites"), &mut files);
+pub fn write_starter(folder: &Path, suite: Option<CardSuite>) -> Result<(), CommandError> {
+    let settings = folder.join(SETTINGS_FILE);
+    let mut files = Vec::from_iter((suite.is_none() || !settings.exists()).then_some((settings, SETTINGS)));
+    let source =
+        suite.map_or(&SUITES, |suite| CARD_SUITES.get_dir(suite.name()).expect("each suite has its folder"));
+    collect(source, &folder.join("suites"), &mut files);
     if let Some((taken, _)) = files.iter().find(|(path, _)| path.exists()) {
         return Err(Exit::Usage.because(format!("{} already exists; nothing was written", taken.display())));
     }

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use clap::Args;
+use futures_util::future::OptionFuture;
 
 use crate::{
     cli::{
-        client::DaemonArgs,
+        client::{Client, DaemonArgs},
         exit::{CommandError, CommandResult},
         flags::BenchArgs,
         follow,
@@ -19,9 +20,13 @@ use crate::{
         signals::Signals,
     },
     emv::{Amount, Currency},
-    model::{BarePayment, PaymentId, PoiConfig, RunRequest, ScopeKind, Test, TestDetail, TestPayment},
+    model::{
+        BarePayment, Card, CardInfo, PaymentId, PoiConfig, RunRequest, ScopeKind, Test, TestDetail,
+        TestPayment,
+    },
     suite,
-    text::printable,
+    suite::ScopeFallback,
+    text::{printable, same_name},
 };
 
 const NAME: &str = "pay";
@@ -36,8 +41,8 @@ pub struct PayCommand {
     /// Start a payment that was made in your own Switcloud
     #[arg(long, value_name = "ID", conflicts_with_all = ["amount", "currency", "ScopeArgs"])]
     payment_id: Option<String>,
-    /// The card, for the probe or the POI to present
-    #[arg(long, value_name = "DATA")]
+    /// A software card's name or file; any other text is passed on for the probe or the POI to present
+    #[arg(long, value_name = "CARD")]
     card: Option<String>,
     #[command(flatten)]
     scopes: ScopeArgs,
@@ -99,10 +104,15 @@ impl PayCommand {
                 status_code: None,
             }]);
         } else {
+            let card = OptionFuture::from(self.card.as_deref().map(|text| software_card(text, &client)))
+                .await
+                .transpose()?
+                .flatten();
             request.tests = Some(vec![Test {
                 name: Some(NAME.to_owned()),
                 poi_config: Some(self.scopes.name_in(&mut request)?),
-                vcard: self.card.into_iter().collect(),
+                vcard: self.card.filter(|_| card.is_none()).into_iter().collect(),
+                card: card.map(Into::into),
                 payments: vec![TestPayment {
                     amount: Some(self.amount),
                     currency: self.currency,
@@ -126,4 +136,13 @@ impl PayCommand {
         }
         follow::exit_of(&run)
     }
+}
+
+/// Returns the card in this file or of this name, or `None` if the text is neither.
+async fn software_card(text: &str, client: &Client) -> Result<Option<Card>, CommandError> {
+    if suite::is_document(Path::new(text)) {
+        return Ok(Some(suite::read_card(Path::new(text), &ScopeFallback::Daemon)?));
+    }
+    let known: Vec<CardInfo> = client.all(&["cards"], &[]).await?;
+    Ok(known.iter().find(|card| same_name(&card.name, text)).map(|card| Card::named(&card.name)))
 }

@@ -1,6 +1,6 @@
 //! `swittest sim`.
 
-use std::{num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
+use std::{num::NonZeroU32, time::Duration};
 
 use clap::{Args, value_parser};
 use tokio::task::JoinSet;
@@ -8,18 +8,12 @@ use uuid::Uuid;
 
 use crate::{
     cli::{
+        device_args::DeviceArgs,
         exit::{CommandError, CommandResult, Exit},
-        flags::SettingsFile,
         signals::Signals,
     },
-    lab::DeviceSettings,
-    model::{Interval, PoiId},
-    net::{
-        tls,
-        tls::{Listener, Trust},
-    },
-    secret, sim,
-    sim::{Behaviour, Fault, Faults, Ports, Target},
+    model::{Interval, PoiId, Role},
+    sim::{self, Behaviour, Fault, Faults},
     text::plural,
 };
 
@@ -29,9 +23,6 @@ use crate::{
                         and compares the amount with that application's limits DF8123, DF8124 and DF8126."
 )]
 pub struct SimCommand {
-    /// The daemon's host; the ports are those of the settings [default: the address in the settings]
-    #[arg(long)]
-    host: Option<String>,
     /// The first bench's ID; the others count up from it
     #[arg(long, value_name = "ID", default_value = sim::DEFAULT_ID)]
     poi_id: PoiId,
@@ -41,9 +32,6 @@ pub struct SimCommand {
     /// How many benches
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100_000))]
     count: u32,
-    /// Connect by WebSocket, and not by framed TCP
-    #[arg(long)]
-    websocket: bool,
     /// Inject a fault: hang, disconnect, alert, error, late or wrong; several, separated by commas, take turns
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     fault: Vec<Fault>,
@@ -53,52 +41,16 @@ pub struct SimCommand {
     /// Inject the faults at random instead, into one payment in N; the same seed repeats the same choice
     #[arg(long, requires = "fault")]
     seed: Option<u64>,
-    /// Connect with TLS, trusting the authorities in this PEM file
-    #[arg(long, value_name = "FILE")]
-    ca_file: Option<PathBuf>,
-    /// A client certificate and its key, in one PEM file
-    #[arg(long, value_name = "FILE", requires = "ca_file")]
-    identity_file: Option<PathBuf>,
     /// How long each payment takes, such as 500ms
     #[arg(long, value_name = "TIME")]
     delay: Option<Interval>,
     #[command(flatten)]
-    settings: SettingsFile,
+    device: DeviceArgs,
 }
 
 impl SimCommand {
     pub async fn execute(self) -> CommandResult {
-        let settings = self.settings.load()?;
-        settings.log.start_logging();
-        let listen = settings.listen;
-        let (listener, address, ports) = if self.websocket {
-            (Listener::DeviceHttp, listen.device_http, Ports::WebSocket(listen.device_http.port()))
-        } else {
-            let byte_order = settings.devices.byte_order;
-            (
-                Listener::Poi,
-                listen.poi,
-                Ports::Framed { poi: listen.poi.port(), probe: listen.probe.port(), byte_order },
-            )
-        };
-        if settings.tls.covers(listener) && self.ca_file.is_none() {
-            return Err(Exit::Usage.because(format!(
-                "the settings give listen.{listener} TLS; name its certificate's authority with --ca-file"
-            )));
-        }
-        let own_host =
-            || if address.ip().is_unspecified() { "localhost".to_owned() } else { address.ip().to_string() };
-        let unusable = |cause| Exit::Usage.because(cause);
-        let trust = self.ca_file.as_deref().map_or(Trust::SystemAnd(None), Trust::Only);
-        let tls = tls::client(trust, self.identity_file.as_deref()).map_err(unusable)?;
-        let DeviceSettings { secret, secret_file, .. } = settings.devices;
-        let target = Target {
-            host: self.host.unwrap_or_else(own_host),
-            ports,
-            tls: self.ca_file.map(|_| Arc::new(tls.clone())),
-            secret: secret::resolve("devices.secret", secret, secret_file, &settings.folder)
-                .map_err(unusable)?,
-        };
+        let (target, tls) = self.device.target(Role::Poi)?;
         let delay = self.delay.map_or(Duration::ZERO, |delay| delay.0);
         rlimit::increase_nofile_limit(u64::MAX).ok();
 

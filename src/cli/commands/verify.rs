@@ -7,24 +7,23 @@ use clap::Args;
 use crate::{
     cli::{
         exit::{CommandResult, Exit},
-        flags::ParameterArgs,
+        flags::{ParameterArgs, daemon_folder},
         render::{
             output::{print, warn},
             table::{TextTable, cell},
         },
     },
-    daemon::Settings,
     document::Diagnostics,
     lab::Timeouts,
     model::{Case, Interval},
     script::{Reachability, promela},
-    suite::{ScopeFallback, Verified},
+    suite::Verified,
     text::{join, plural},
 };
 
 #[derive(Args)]
 pub struct VerifyCommand {
-    /// Suites, tests, scripts, configuration scopes, or folders of them
+    /// Suites, tests, scripts, cards, configuration scopes, or folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -36,14 +35,12 @@ pub struct VerifyCommand {
 
 impl VerifyCommand {
     pub fn execute(self) -> CommandResult {
-        // The settings only say where the daemon's scopes are, so broken settings are not an error here.
-        let fallback = Settings::load(None)
-            .map(|settings| ScopeFallback::Folder(settings.suites_folder()))
-            .unwrap_or_default();
-        let mut verified = Verified { fallback, parameters: self.set.parameters(), ..Verified::default() };
+        let mut verified =
+            Verified { fallback: daemon_folder(), parameters: self.set.parameters(), ..Verified::default() };
         self.paths.iter().for_each(|path| verified.check(path));
-        let Verified { suites, tests, scopes, warnings, diagnostics: Diagnostics(errors), cases, .. } =
-            verified;
+        let Verified {
+            suites, tests, scopes, cards, warnings, diagnostics: Diagnostics(errors), cases, ..
+        } = verified;
         warnings.iter().for_each(|warning| warn(warning));
         if !errors.is_empty() {
             errors.iter().for_each(|error| print(format_args!("{error:#}\n")));
@@ -62,7 +59,10 @@ impl VerifyCommand {
             print(format_args!("{}\n", TextTable::new(heads, cases.iter().map(reachability))));
         }
         let counts = [plural(suites, "suite"), plural(tests, "test"), plural(scopes, "scope")];
-        print(format_args!("OK: {}", counts.join(", ")));
+        print(format_args!(
+            "OK: {}",
+            join(counts.into_iter().chain((cards > 0).then(|| plural(cards, "card"))), ", ")
+        ));
         Ok(Exit::Done)
     }
 }

@@ -3,6 +3,7 @@
 use console::style;
 
 use super::{
+    exchanges::print_exchanges,
     output::print,
     table::{TextTable, cell},
     tlv::print_tree,
@@ -18,10 +19,7 @@ pub fn print_payment(payment: &PaymentResult) {
     let Some(evidence) = &payment.evidence else {
         return print(format_args!("Payment {id}: on record as sent, with no result"));
     };
-    let state = evidence.state.map(|state| format!("{state}, ")).unwrap_or_default();
-    let code =
-        evidence.status_code.map_or_else(|| "no reply".to_owned(), |code| format!("status code {code}"));
-    print(format_args!("Payment {id} on POI {}: {state}{code}, {} ms", payment.poi_id, evidence.duration_ms));
+    print(format_args!("Payment {id} on POI {}: {}", payment.poi_id, evidence.ending()));
     evidence.notes.iter().for_each(|note| print(format_args!("note: {}", printable(note))));
     if !payment.checks.is_empty() {
         print(format_args!(
@@ -36,6 +34,10 @@ pub fn print_payment(payment: &PaymentResult) {
     ];
     for (name, part) in parts {
         part.iter().for_each(|part| print_part(name, part, DecodedList::of_masked(part)));
+    }
+    if let Some((heading, exchanges)) = evidence.read_exchanges() {
+        print(format_args!("\n{}", style(heading).bold()));
+        print_exchanges(&exchanges);
     }
 }
 

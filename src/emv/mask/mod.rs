@@ -1,11 +1,13 @@
 //! Hides card data and PINs in what a terminal reports. Each hidden hex digit becomes `*`, so that masked TLV keeps
 //! its shape and shows what was masked.
 
+mod exchange;
 mod free_text;
 mod masked_text;
 
 use indexmap::IndexMap;
 
+pub use exchange::MaskedExchange;
 pub use free_text::{mask_device_text, mask_script_text};
 pub use masked_text::MaskedText;
 

@@ -60,6 +60,12 @@ pub enum TlvError {
     Masked { offset: usize },
 }
 
+impl FromIterator<Tlv> for List {
+    fn from_iter<I: IntoIterator<Item = Tlv>>(elements: I) -> Self {
+        Self { elements: elements.into_iter().collect(), unread: None }
+    }
+}
+
 impl List {
     /// Returns every element at any depth, each before its children.
     pub fn walk(&self) -> impl Iterator<Item = &Tlv> {
@@ -102,6 +108,19 @@ impl List {
 }
 
 impl Tlv {
+    /// Makes an element from a value that was sent without its tag. `within` is hex, in which `*` stands for a masked
+    /// digit, and `bytes` is the value's position in it.
+    pub fn untagged(tag: Tag, within: &str, bytes: Range<usize>) -> Self {
+        let written = &within[digits(bytes.clone())];
+        Self {
+            tag,
+            value: zeroing_masked(written).unwrap_or_default().into(),
+            children: List::default(),
+            offset: bytes.start,
+            masked: written.contains('*').then(|| written.into()),
+        }
+    }
+
     /// Returns the value in hex, with `*` for each masked digit.
     pub fn hex(&self) -> String {
         self.masked.as_deref().map_or_else(|| hex::encode_upper(&self.value), str::to_owned)
@@ -146,8 +165,13 @@ pub fn parse(bytes: &[u8]) -> Result<List, TlvError> {
 
 /// Reads stored hex, in which `*` stands for a masked digit. Returns `None` for any other text.
 pub fn read_masked(digits: &str) -> Option<List> {
-    let bytes = Bytes::from(hex::decode(digits.replace('*', "0")).ok()?);
+    let bytes = Bytes::from(zeroing_masked(digits)?);
     Some(TlvReader { stored: Some(digits), bytes }.list(0..digits.len() / 2, 1))
+}
+
+/// Decodes stored hex, with zero for each masked digit.
+pub(super) fn zeroing_masked(digits: &str) -> Option<Vec<u8>> {
+    hex::decode(digits.replace('*', "0")).ok()
 }
 
 struct TlvReader<'a> {

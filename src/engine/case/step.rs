@@ -82,6 +82,9 @@ impl CaseRun<'_> {
             input.fill(&mut row, &self.filled(value)?).map_err(exception)?;
         }
         row.check().map_err(exception)?;
+        if let Some(card) = row.card.as_ref().and_then(|name| self.case.cards.get(name)) {
+            row.use_software_card(card.clone());
+        }
         // The assertions go with the payment, so that they are stored with it and an expected error code is no
         // fault.
         for item in rest {

@@ -139,6 +139,11 @@ impl Bench {
         self.status.borrow().has_had_probe
     }
 
+    /// Whether the probe plays software cards, or `None` while no probe is connected.
+    pub fn probe_traces(&self) -> Option<bool> {
+        self.status.borrow().probe.as_ref().map(|probe| probe.traces)
+    }
+
     pub fn needs_probe(&self, probe: ProbeUse) -> bool {
         self.status.borrow().needs_probe(probe)
     }

@@ -23,7 +23,7 @@ use crate::{
     emv::{MaskedText, Masking},
     model::{BenchAlert, Connection, Direction, MessagePayload, PoiId, Role, RunId, Timestamp, Transport},
     net::{DeviceTrust, Peer, Throttle},
-    protocol::{Answer, Conversation, Header, Incoming, Mid, Request},
+    protocol::{Answer, Conversation, Header, Incoming, Mid, Request, TRACE_FEATURE},
     text::excerpt,
 };
 use link::{CloseReason, Link, Received};
@@ -79,6 +79,7 @@ struct Identity {
     id: PoiId,
     role: Role,
     trust: DeviceTrust,
+    traces: bool,
 }
 
 struct DeviceConnection {
@@ -126,7 +127,9 @@ impl DeviceConnection {
             let answer = outcome.map_err(|error| error.reason(listener_role).message)?;
             let (id, role) = identity(&answer, listener_role)?;
             let secret = secret.as_ref().map(ExposeSecret::expose_secret).or(answer.device_secret.as_deref());
-            Ok(Identity { trust: lab.admission.check(&id, peer, secret)?, id, role })
+            let traces = role == Role::Probe
+                && answer.features.iter().flatten().any(|feature| feature == TRACE_FEATURE);
+            Ok(Identity { trust: lab.admission.check(&id, peer, secret)?, id, role, traces })
         };
         admit().map_err(CloseReason::ClosedByUs)
     }
@@ -136,12 +139,17 @@ impl DeviceConnection {
         self.attachment.as_ref()?.0.queue.holder().map(field::display)
     }
 
-    async fn serve_bench(&mut self, Identity { id, role, trust }: Identity, peer: &Peer) -> CloseReason {
+    async fn serve_bench(
+        &mut self,
+        Identity { id, role, trust, traces }: Identity,
+        peer: &Peer,
+    ) -> CloseReason {
         tracing::Span::current().record("poi_id", id.as_str()).record("role", field::display(role));
         let bench = self.lab.known_bench(&id);
         let connection =
             Connection { transport: self.link.transport(), peer: peer.remote, since: Timestamp::now() };
-        let (device, mut commands) = Device::new(role, connection, peer.local, trust);
+        let (mut device, mut commands) = Device::new(role, connection, peer.local, trust);
+        device.traces = traces;
         self.attachment = Some((bench.clone(), role));
         let admission = async {
             Box::pin(bench.admit(&device)).await;

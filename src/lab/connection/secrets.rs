@@ -26,7 +26,7 @@ impl Secrets {
 
     pub fn learn(&mut self, request: &Request) {
         let slot = match request {
-            Request::Identify => return,
+            Request::Identify | Request::RemoveCard => return,
             Request::Credentials(_) => &mut self.credentials,
             Request::StartPayment(_) => &mut self.card,
         };

@@ -116,3 +116,9 @@ impl std::fmt::Display for Key {
         }
     }
 }
+
+/// A software card that a test, a script or a wiki page can name.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct CardInfo {
+    pub name: String,
+}

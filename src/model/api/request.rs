@@ -1,5 +1,6 @@
 //! A request for a run.
 
+use crate::model::Card;
 use indexmap::IndexMap;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,9 @@ pub struct RunRequest {
     /// Scopes for the names that tests use; looked at before the daemon's own.
     #[serde(default)]
     pub configs: IndexMap<String, Scope>,
+    /// Software cards for the names that tests and scripts use; looked at before the daemon's own.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub cards: IndexMap<String, Card>,
     /// True waits for a probe and false uses none. Absent: true if the bench has had a probe since
     /// the daemon started.
     pub probe: Option<bool>,

@@ -1,10 +1,19 @@
 //! Assertions. Tests, scripts and wiki cells are all converted to these before they are judged.
 
+use crate::{
+    model::{CardField, CommandField, ValueKind},
+    text::plural,
+};
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    emv::Tag,
+    emv::{
+        apdu::{CryptogramType, Instruction},
+        outcome::OutcomeStatus,
+    },
     model::{FieldPath, Pattern},
     text::{excerpt, same_name},
 };
@@ -42,13 +51,27 @@ impl FieldPath {
         ) -> Result<Vec<T>, String> {
             written.split(',').map(|value| read(value.trim()).map_err(|error| error.to_string())).collect()
         }
-        let expected = match self {
-            Self::Coded(_, _, field) => Expected::Names(each(written, |value| field.spell(value))?),
-            Self::Presence(.., asked) => Expected::Present(boolean(written)? == asked),
-            Self::Value(..) if same_name(written, PRESENT) => Expected::Present(true),
-            Self::Value(..) if same_name(written, ABSENT) => Expected::Present(false),
-            Self::Value(_, _, tag) => Expected::Patterns(each(written, |value| pattern_for(tag, value))?),
-            Self::StatusCode | Self::Duration => match bound(written.trim()) {
+        fn names<T: FromStr<Err: ToString> + ToString>(written: &str) -> Result<Expected, String> {
+            each(written, |value| value.parse::<T>().map(|name| name.to_string())).map(Expected::Names)
+        }
+        let expected = match (self, self.kind()) {
+            (Self::Coded(_, _, field), _) => Expected::Names(each(written, |value| field.spell(value))?),
+            (Self::Presence(.., asked), _) => Expected::Present(boolean(written)? == asked),
+            (Self::Value(..), _) if same_name(written, PRESENT) => Expected::Present(true),
+            (Self::Value(..), _) if same_name(written, ABSENT) => Expected::Present(false),
+            (Self::OutcomeStatus, _) => names::<OutcomeStatus>(written)?,
+            (Self::Card(CardField::Command(.., CommandField::Name)), _) => names::<Instruction>(written)?,
+            (Self::Card(CardField::Command(.., CommandField::Cryptogram)), _) => {
+                names::<CryptogramType>(written)?
+            }
+            (_, ValueKind::Name) => Expected::Names(vec![boolean(written)?.to_string()]),
+            (_, ValueKind::Tag(_) | ValueKind::Bytes) => {
+                let pattern = |value: &str| {
+                    value.parse().and_then(|pattern| self.check_length(&pattern).map(|()| pattern))
+                };
+                Expected::Patterns(each(written, pattern)?)
+            }
+            (_, ValueKind::Number) => match bound(written.trim()) {
                 Some(bound) => bound?,
                 None => Expected::Numbers(each(written, number)?),
             },
@@ -56,14 +79,23 @@ impl FieldPath {
         Ok(self.is(expected))
     }
 
+    /// Fails if the field cannot have a value of the pattern's length. A card may ask for a tag in any length.
+    pub fn check_length(self, pattern: &Pattern) -> Result<(), String> {
+        let wanted = match self {
+            Self::Value(.., tag) => return pattern.check_length(tag),
+            Self::Card(CardField::Command(.., CommandField::Header(_))) => 1,
+            Self::Card(CardField::Command(.., CommandField::Status)) => 2,
+            _ => return Ok(()),
+        };
+        let length = pattern.length();
+        (length == wanted)
+            .then_some(())
+            .ok_or_else(|| format!("expected {}, found {length}", plural(wanted, "byte")))
+    }
+
     pub fn is(self, expected: Expected) -> Assertion {
         Assertion { field: self, expected, negated: false }
     }
-}
-
-fn pattern_for(tag: Tag, written: &str) -> Result<Pattern, String> {
-    let pattern: Pattern = written.parse()?;
-    pattern.check_length(tag).map(|()| pattern)
 }
 
 pub fn boolean(written: &str) -> Result<bool, String> {

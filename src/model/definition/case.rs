@@ -1,5 +1,7 @@
 //! A script's test case, with its templates expanded and its parameters substituted.
 
+use crate::model::Card;
+use indexmap::IndexMap;
 use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
@@ -19,6 +21,9 @@ pub struct Case {
     pub nodes: Vec<Node>,
     /// The configurations from index 1 on. Index 0 is the test's own.
     pub more_configs: Vec<Arc<Config>>,
+    /// The software cards, by the names that its payments use.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub cards: IndexMap<String, Card>,
 }
 
 named_enum! {

@@ -30,6 +30,12 @@ impl<T> TryFrom<Vec<T>> for AnyOf<T> {
     }
 }
 
+impl<T> From<T> for AnyOf<T> {
+    fn from(only: T) -> Self {
+        Self(vec![only])
+    }
+}
+
 impl<T> std::ops::Deref for AnyOf<T> {
     type Target = [T];
 

@@ -1,5 +1,9 @@
 //! What a test expects of a payment.
 
+use crate::{
+    emv::outcome::OutcomeStatus,
+    model::{CardExpectations, CardField},
+};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -20,6 +24,10 @@ use crate::{
 pub struct Expectations {
     /// The code of the POI's reply. Without it, any code but 0 is a device error.
     pub status_code: Option<u32>,
+    /// The decision that the terminal wrote to Switcloud.
+    #[schema(value_type = Option<Vec<OutcomeStatus>>)]
+    pub outcome_status: Option<AnyOf<OutcomeStatus>>,
+    pub card: Option<CardExpectations>,
     pub restart: Option<RestartExpectations>,
     pub authorization: Option<PartExpectations>,
     pub completion: Option<PartExpectations>,
@@ -81,7 +89,7 @@ pub struct TagExpectations {
 }
 
 impl Expectations {
-    /// The assertions about the status code and the restart.
+    /// The assertions about the status code, the outcome status, the restart and `card.agrees`.
     pub fn of_payment(&self) -> impl Iterator<Item = Assertion> {
         let code =
             self.status_code.map(|code| FieldPath::StatusCode.is(Expected::Numbers(vec![code.into()])));
@@ -89,7 +97,13 @@ impl Expectations {
             coded(Part::Restart, &restart.outcome_parameter_set)
                 .chain(coded(Part::Restart, &restart.error_indication))
         });
-        code.into_iter().chain(restart)
+        let status = self.outcome_status.iter().map(|any| {
+            FieldPath::OutcomeStatus.is(Expected::Names(any.iter().map(ToString::to_string).collect()))
+        });
+        let agrees = self.card.iter().filter(|card| card.agrees);
+        let agrees =
+            agrees.map(|_| FieldPath::Card(CardField::Agrees).is(Expected::Names(vec![true.to_string()])));
+        code.into_iter().chain(status).chain(agrees).chain(restart)
     }
 
     pub fn parts(&self) -> impl Iterator<Item = (Part, &PartExpectations)> {
@@ -109,6 +123,11 @@ impl Expectations {
             (FieldPath::StatusCode, Expected::Numbers(codes)) => {
                 self.status_code = codes.first().and_then(|code| u32::try_from(*code).ok());
             }
+            (FieldPath::OutcomeStatus, Expected::Names(names)) => {
+                self.outcome_status =
+                    Vec::from_iter(names.iter().flat_map(|name| name.parse())).try_into().ok();
+            }
+            (FieldPath::Card(CardField::Agrees), _) => self.card.get_or_insert_default().agrees = true,
             (FieldPath::Coded(Part::Restart, structure, field), Expected::Names(names)) => {
                 let restart = self.restart.get_or_insert_default();
                 match structure {

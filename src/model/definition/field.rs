@@ -1,5 +1,6 @@
 //! The name of one value in a payment's result, as wiki tables write it.
 
+use crate::model::{CardField, CommandField};
 use std::{fmt, str::FromStr};
 
 use crate::{
@@ -12,6 +13,7 @@ use crate::{
 
 const STATUS_CODE: &str = "status_code";
 const DURATION: &str = "duration_ms";
+const OUTCOME_STATUS: &str = "outcome_status";
 
 named_enum! {
     pub enum Part as "part" {
@@ -50,6 +52,9 @@ impl Group {
 pub enum FieldPath {
     StatusCode,
     Duration,
+    /// The decision that the terminal wrote to Switcloud.
+    OutcomeStatus,
+    Card(CardField),
     Coded(Part, Structure, &'static StructureField),
     Value(Part, Group, Tag),
     /// Whether the tag is present or, with `false`, absent.
@@ -58,10 +63,34 @@ pub enum FieldPath {
 
 text_type!(FieldPath, "A field of a payment's result, such as authorization.outcome_parameter_set.cvm");
 
+/// What sort of value a field has, which decides how it can be compared.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ValueKind {
+    Number,
+    Name,
+    Tag(Tag),
+    /// Bytes that have no tag.
+    Bytes,
+}
+
 impl FieldPath {
+    pub fn kind(self) -> ValueKind {
+        match self {
+            Self::StatusCode | Self::Duration | Self::Card(CardField::Count(_)) => ValueKind::Number,
+            Self::Value(.., tag) | Self::Card(CardField::Command(.., CommandField::Tag(tag))) => {
+                ValueKind::Tag(tag)
+            }
+            Self::Card(CardField::Command(
+                ..,
+                CommandField::Header(_) | CommandField::Data | CommandField::Status,
+            )) => ValueKind::Bytes,
+            Self::OutcomeStatus | Self::Card(_) | Self::Coded(..) | Self::Presence(..) => ValueKind::Name,
+        }
+    }
+
     pub fn part(self) -> Option<Part> {
         match self {
-            Self::StatusCode | Self::Duration => None,
+            Self::StatusCode | Self::Duration | Self::OutcomeStatus | Self::Card(_) => None,
             Self::Coded(part, ..) | Self::Value(part, ..) | Self::Presence(part, ..) => Some(part),
         }
     }
@@ -97,12 +126,18 @@ impl FromStr for FieldPath {
     fn from_str(text: &str) -> Result<Self, Unknown> {
         let word = squash(text);
         let (part, rest) = split(Part::ALL, &word).unwrap_or((Part::Authorization, &word));
-        let own =
-            [Self::StatusCode, Self::Duration].into_iter().find(|path| squash(&path.to_string()) == word);
+        let own = [Self::StatusCode, Self::Duration, Self::OutcomeStatus]
+            .into_iter()
+            .find(|path| squash(&path.to_string()) == word);
+        let own = own.or_else(|| CardField::parse(word.strip_prefix("card")?).map(Self::Card));
         own.or_else(|| Self::coded(part, rest)).or_else(|| Self::tagged(part, rest)).ok_or_else(|| {
             let fields =
                 Structure::ALL.iter().flat_map(|structure| structure.fields()).map(|field| field.name);
-            Unknown::new("field", text, fields.chain([STATUS_CODE, DURATION]))
+            Unknown::new(
+                "field",
+                text,
+                fields.chain([STATUS_CODE, DURATION, OUTCOME_STATUS, "card.agrees", "card.generate_ac.95"]),
+            )
         })
     }
 }
@@ -112,6 +147,8 @@ impl fmt::Display for FieldPath {
         match self {
             Self::StatusCode => f.write_str(STATUS_CODE),
             Self::Duration => f.write_str(DURATION),
+            Self::OutcomeStatus => f.write_str(OUTCOME_STATUS),
+            Self::Card(field) => field.fmt(f),
             Self::Coded(part, structure, field) => write!(f, "{part}.{structure}.{}", field.name),
             Self::Value(part, group, tag) => write!(f, "{part}.{group}.tags.{tag}"),
             Self::Presence(part, group, tag, true) => write!(f, "{part}.{group}.tags_present.{tag}"),

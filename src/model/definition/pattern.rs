@@ -1,16 +1,11 @@
 //! What a tag's value is expected to look like.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
-use serde::{
-    Deserialize, Deserializer, Serialize, Serializer, de,
-    de::{MapAccess, Visitor, value::MapAccessDeserializer},
-};
-use utoipa::{
-    PartialSchema, ToSchema,
-    openapi::{OneOfBuilder, RefOr, Schema},
-};
+use serde::{Deserialize, Serialize, Serializer};
+use utoipa::ToSchema;
 
+use super::text_or_map::text_or_map;
 use crate::emv::{Hex, Tag};
 
 /// Hex with `x` for any digit, or `{mask, value}` for single bits. The length must match too.
@@ -27,6 +22,21 @@ struct Bits {
 }
 
 impl Pattern {
+    /// Matches the bits under `mask` only.
+    pub fn under_mask(value: &[u8], mask: &[u8]) -> Self {
+        let value = Hex(value.iter().zip(mask).map(|(value, mask)| value & mask).collect());
+        Self(Bits { mask: Hex(mask[..value.len()].to_vec()), value })
+    }
+
+    pub fn exactly(value: &[u8]) -> Self {
+        Self::under_mask(value, &vec![0xFF; value.len()])
+    }
+
+    /// Returns the length in bytes of the values that match.
+    pub fn length(&self) -> usize {
+        self.0.mask.len()
+    }
+
     pub fn matches(&self, actual: &[u8]) -> bool {
         let Bits { mask, value } = &self.0;
         actual.len() == mask.len()
@@ -94,39 +104,7 @@ impl Serialize for Pattern {
     }
 }
 
-impl<'de> Deserialize<'de> for Pattern {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct TextOrBits;
-
-        impl<'de> Visitor<'de> for TextOrBits {
-            type Value = Pattern;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("hex, or {mask, value}")
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Pattern, E> {
-                text.parse().map_err(E::custom)
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Pattern, A::Error> {
-                Pattern::from_bits(Bits::deserialize(MapAccessDeserializer::new(map))?)
-                    .map_err(de::Error::custom)
-            }
-        }
-
-        deserializer.deserialize_any(TextOrBits)
-    }
-}
-
-impl PartialSchema for Pattern {
-    fn schema() -> RefOr<Schema> {
-        let description = "Hex with x for any digit, or a mask and the value under it";
-        OneOfBuilder::new().item(String::schema()).item(Bits::schema()).description(Some(description)).into()
-    }
-}
-
-impl ToSchema for Pattern {}
+text_or_map!(Pattern, "hex, or {mask, value}", Bits => Self::from_bits);
 
 #[cfg(test)]
 mod tests {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
-use crate::model::{Assertion, FieldPath, Part, PaymentId, TestPayment};
+use crate::model::{Assertion, Card, FieldPath, Part, PaymentId, TestPayment};
 
 /// The longest card or payment ID. It leaves room for the rest of the message within the protocol's limit.
 pub const MAX_CARD_BYTES: usize = 256 << 10;
@@ -16,6 +16,7 @@ pub struct Row {
     pub payment: TestPayment,
     /// A payment that was made elsewhere.
     pub payment_id: Option<PaymentId>,
+    /// An opaque card. A software card is in `payment`.
     pub card: Option<String>,
     /// Absent: true if the bench has had a probe.
     pub probe: Option<bool>,
@@ -46,6 +47,11 @@ impl Row {
             (None, Some(_)) => Err("a currency goes with an amount; without one, give tag 5F2A".to_owned()),
             (None, None) => Ok(()),
         }
+    }
+
+    /// Replaces the text in `card` with the software card that it names.
+    pub fn use_software_card(&mut self, card: Card) {
+        (self.card, self.payment.card) = (None, Some(card.into()));
     }
 
     /// Records that the page will compare this field.

@@ -269,7 +269,7 @@ pub struct EmvConfig {
 }
 
 /// The certification authorities' public keys.
-#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CapkScope {
     pub capks: IndexMap<String, Capk>,
@@ -277,7 +277,7 @@ pub struct CapkScope {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Capk {
     pub name: Option<String>,
@@ -313,7 +313,7 @@ named_enum! {
     }
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CapkList {
     pub name: String,

@@ -1,5 +1,6 @@
 //! A test, as its author writes it.
 
+use crate::model::{Card, TestCard};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -26,6 +27,8 @@ pub struct Test {
     /// One card for each payment, or one for all. The daemon passes them on unread.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub vcard: Vec<String>,
+    /// The software card of each payment that names none.
+    pub card: Option<TestCard>,
     /// Capabilities that the terminal must have.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ics: Vec<String>,
@@ -36,8 +39,13 @@ pub struct Test {
 }
 
 impl Test {
-    /// The card for the payment at this index.
-    pub fn card(&self, payment: usize) -> Option<&str> {
+    /// Returns the software card for the payment at this index.
+    pub fn card(&self, payment: usize) -> Option<&Card> {
+        self.payments.get(payment)?.card.as_ref().or(self.card.as_ref()).map(|card| &*card.0)
+    }
+
+    /// Returns the opaque card for the payment at this index.
+    pub fn vcard(&self, payment: usize) -> Option<&str> {
         self.vcard.get(payment).or(self.vcard.first()).map(String::as_str).filter(|card| !card.is_empty())
     }
 }
@@ -52,6 +60,8 @@ pub struct TestPayment {
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     #[schema(value_type = BTreeMap<String, TrdValue>)]
     pub trd: IndexMap<Tag, TrdValue>,
+    /// The software card, if it is not the test's.
+    pub card: Option<TestCard>,
     /// What a person at the terminal must do.
     pub prompt: Option<String>,
     /// The issuer's answer, for the POI to finish an online payment with.
@@ -61,6 +71,21 @@ pub struct TestPayment {
     pub randoms: Vec<Hex>,
     #[serde(default)]
     pub expectations: Expectations,
+}
+
+/// The keys that a suite gives to each of its tests that lacks them.
+#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TestDefaults {
+    pub card: Option<TestCard>,
+}
+
+impl TestDefaults {
+    pub fn apply_to(&self, test: &mut Test) {
+        if test.card.is_none() && test.vcard.is_empty() {
+            test.card.clone_from(&self.card);
+        }
+    }
 }
 
 #[skip_serializing_none]

@@ -1,5 +1,14 @@
 //! What is kept of a payment's result.
 
+use crate::{
+    emv::{
+        MaskedExchange,
+        apdu::{Exchange, TraceSource},
+        outcome::OutcomeStatus,
+    },
+    model::Check,
+    text::join,
+};
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -31,6 +40,9 @@ pub struct Evidence {
     /// From the start-payment message to the payment's end.
     pub duration_ms: u64,
     pub state: Option<PaymentState>,
+    /// The decision that the terminal wrote; UNDEFINED if it wrote none. Absent if that is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome_status: Option<OutcomeStatus>,
     pub trd: Option<MaskedText>,
     pub authorization: Option<MaskedText>,
     pub completion: Option<MaskedText>,
@@ -38,9 +50,58 @@ pub struct Evidence {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub has_pin_block: Option<bool>,
     pub logs: BTreeMap<Log, MaskedText>,
+    /// The commands to the card and its responses. Absent if there is no trace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exchanges: Option<Vec<MaskedExchange>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exchanges_source: Option<TraceSource>,
+    /// Whether there were more exchanges than are kept. The trace then counts as none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exchanges_cut: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agreement: Option<Agreement>,
     /// What kept the payment from its end. The rest is then not the terminal's last word.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Reason>,
     /// What else was seen that may explain the result, such as a probe that never answered.
     pub notes: Vec<String>,
+}
+
+/// The comparison of the terminal's report with the exchanges. It is made before masking, and so cannot be made later.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Agreement {
+    /// How many values were found equal.
+    pub equal: u32,
+    /// The comparisons that failed or could not be made. Each expects what was on the wire.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub objections: Vec<Check>,
+}
+
+impl Evidence {
+    /// Says in one line how the payment ended.
+    pub fn ending(&self) -> String {
+        let outcome = self.outcome_status.filter(|status| *status != OutcomeStatus::Undefined);
+        let parts = [
+            self.state.map(|state| state.to_string()),
+            outcome.map(|status| format!("outcome {status}")),
+            Some(
+                self.status_code.map_or_else(|| "no reply".to_owned(), |code| format!("status code {code}")),
+            ),
+            Some(format!("{} ms", self.duration_ms)),
+        ];
+        join(parts.into_iter().flatten(), ", ")
+    }
+
+    /// Returns the exchanges, split into tags, under a heading that says how far they can be trusted.
+    pub fn read_exchanges(&self) -> Option<(String, Vec<Exchange>)> {
+        let source = match self.exchanges_source? {
+            TraceSource::Probe => "as the probe recorded them",
+            TraceSource::Terminal => "by the terminal's own word",
+        };
+        let cut = if self.exchanges_cut { ", cut at the limit" } else { "" };
+        Some((
+            format!("Exchanges with the card, {source}{cut}"),
+            MaskedExchange::read_all(self.exchanges.as_ref()?),
+        ))
+    }
 }

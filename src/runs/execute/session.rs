@@ -13,8 +13,8 @@ use crate::{
     engine::{BenchSession, BenchSessions, Finality, Halt, RunContext, TestOutcome},
     lab::{Lease, ProbeUse, Rank},
     model::{
-        AttemptId, BenchInfo, Config, Definition, MAX_OBJECTIONS, PlannedTest, PoiId, Reason, ReasonCode,
-        RunEvent, RunId, RunOptions,
+        AttemptId, BenchInfo, Card, Config, Definition, MAX_OBJECTIONS, PlannedTest, PoiId, Reason,
+        ReasonCode, RunEvent, RunId, RunOptions,
     },
     runs::{Planner, Runs, SubmitError, cluster::placement, submit::request::MAX_TESTS},
     store::{NewRun, Progress, RunJournal},
@@ -92,6 +92,11 @@ impl Session {
     /// The configuration that these shared scopes make up.
     pub async fn config(&self, scopes: Vec<String>) -> Result<Arc<Config>, String> {
         self.read_files(move |planner| planner.suites.config(&scopes)).await
+    }
+
+    /// The software card of this name, if there is one.
+    pub async fn card(&self, name: String) -> Result<Option<Card>, String> {
+        self.read_files(move |planner| planner.suites.cards().named(&name)).await
     }
 
     /// The selected tests of one of the daemon's suites.

@@ -187,7 +187,9 @@ impl Planner {
     ) -> Result<(Vec<LoadedTest>, Vec<String>), PlanError> {
         let in_config =
             request.config.iter().flat_map(Config::scopes).map(|scope| (scope.name().to_owned(), scope));
-        let given = Scopes::default().then_given(std::mem::take(&mut request.configs)).then_given(in_config);
+        let mut given =
+            Scopes::default().then_given(std::mem::take(&mut request.configs)).then_given(in_config);
+        given.cards.given = std::mem::take(&mut request.cards);
         let (tests, mut warnings) = match &request.suite {
             Some(name) => self
                 .suites
@@ -257,9 +259,11 @@ fn inline_tests(
         request.name = request.name.take().or(script.name.filter(|_| alone.is_some()));
     }
     for (index, test) in request.tests.take().into_iter().flatten().enumerate() {
-        let config =
-            scopes.resolve(test.poi_config.as_ref(), &KeyPath::ROOT.key("tests").key(index), &mut violations);
-        placed.push((index, LoadedTest::new(test, config, || format!("test {index}"))));
+        let at = KeyPath::ROOT.key("tests").key(index);
+        placed.push((
+            index,
+            LoadedTest::new(test, &at, &mut scopes, &mut violations, || format!("test {index}")),
+        ));
     }
     placed.sort_by_key(|(place, _)| *place);
     let mut faults = document.locate(violations);

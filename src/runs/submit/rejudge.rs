@@ -158,8 +158,14 @@ fn has_same_inputs((new, new_config): (&Test, &Config), (old, old_config): (&Tes
     let input = |test: &'_ Test, index| {
         let payment = test.payments.get(index).cloned();
         (
-            payment.map(|payment| TestPayment { prompt: None, expectations: Default::default(), ..payment }),
-            test.card(index).map(str::to_owned),
+            payment.map(|payment| TestPayment {
+                prompt: None,
+                card: None,
+                expectations: Default::default(),
+                ..payment
+            }),
+            test.vcard(index).map(str::to_owned),
+            test.card(index).cloned(),
         )
     };
     new_config.scopes().eq(old_config.scopes())

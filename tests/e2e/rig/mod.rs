@@ -6,8 +6,10 @@ pub mod cloud;
 mod daemon;
 mod device;
 pub mod fitnesse;
+pub mod kernel;
 pub mod postgres;
 mod process;
+pub mod reader;
 pub mod till;
 
 use std::time::Duration;

@@ -1,11 +1,19 @@
 //! `swittest demo`: a daemon, a simulated bench and a client, in one process and over real sockets.
 
-use std::net::{Ipv4Addr, SocketAddr};
+mod terminal;
+
+use std::{
+    ffi::OsString,
+    net::{Ipv4Addr, SocketAddr},
+};
 
 use clap::Args;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{init, init::EXAMPLE};
+use super::{
+    init,
+    init::{CardSuite, EXAMPLE},
+};
 use crate::{
     cli::{
         client::Client,
@@ -13,15 +21,16 @@ use crate::{
         flags::SettingsFile,
         follow,
         follow::Verbosity,
-        render::{output::print, verdicts},
+        render::{evidence, output::print, verdicts},
         signals::Signals,
     },
     daemon::{Daemon, LogLevel, LogSettings, Settings},
-    model::{PoiId, RunRequest},
+    device::{Ports, Target},
+    model::{PoiId, RunRequest, TestDetail},
     net::{Listen, tls, tls::Trust},
     protocol::ByteOrder,
     sim,
-    sim::{Behaviour, Ports, Target},
+    sim::Behaviour,
     store::{Location, StoreSettings},
 };
 
@@ -32,6 +41,9 @@ pub struct DemoCommand {
     stay: bool,
     #[command(flatten)]
     settings: SettingsFile,
+    /// Run card tests on this terminal instead; it is given POI_ID, POI_DAEMON and POI_CARD in its environment
+    #[arg(last = true, value_name = "COMMAND")]
+    terminal: Vec<OsString>,
 }
 
 impl DemoCommand {
@@ -44,7 +56,7 @@ impl DemoCommand {
         let mut signals = Signals::catch()?;
         let folder = tempfile::tempdir()
             .map_err(|cause| Exit::Usage.because(format!("cannot make a temporary folder: {cause}")))?;
-        init::write_starter(folder.path())?;
+        init::write_starter(folder.path(), self.card_suite())?;
         LogSettings { level: LogLevel::Warn, ..LogSettings::default() }.start_logging();
         let settings = Settings {
             listen: Listen::on_loopback(ports),
@@ -61,6 +73,10 @@ impl DemoCommand {
         outcome
     }
 
+    fn card_suite(&self) -> Option<CardSuite> {
+        (!self.terminal.is_empty()).then(CardSuite::default)
+    }
+
     async fn run_example(&self, listen: Listen, signals: &mut Signals) -> CommandResult {
         let id: PoiId = sim::DEFAULT_ID.parse().expect("a UUID is a POI ID");
         let ports = Ports::Framed {
@@ -70,22 +86,37 @@ impl DemoCommand {
         };
         let target = Target { host: Ipv4Addr::LOCALHOST.to_string(), ports, tls: None, secret: None };
         let unusable = |cause| Exit::Usage.because(cause);
-        let http = sim::http_client(tls::client(Trust::Nobody, None).map_err(unusable)?);
-        let behaviour = Behaviour { has_probe: true, ..Behaviour::default() };
-        let _bench = AbortOnDropHandle::new(tokio::spawn(sim::bench(id.clone(), target, behaviour, http)));
-
-        print("A daemon runs the example suite on a simulated terminal and probe, over TCP.\n");
         let url = format!("http://{}", listen.api);
         let client = Client::new(url.parse().expect("a socket address makes a URL"), None, Trust::Nobody)
             .map_err(unusable)?;
+        let (_simulated, _terminals) = if self.terminal.is_empty() {
+            let http = sim::http_client(tls::client(Trust::Nobody, None).map_err(unusable)?);
+            let behaviour = Behaviour { has_probe: true, ..Behaviour::default() };
+            let bench = AbortOnDropHandle::new(tokio::spawn(sim::bench(id.clone(), target, behaviour, http)));
+            print("A daemon runs the example suite on a simulated terminal and probe, over TCP.\n");
+            (Some(bench), None)
+        } else {
+            let benches = tokio::select! {
+                started = terminal::start_benches(&self.terminal, std::slice::from_ref(&id), &target, &client) => started?,
+                _ = signals.next() => return Ok(Exit::Inconclusive),
+            };
+            print("A daemon runs tests on your terminal, and a probe plays their cards.\n");
+            (None, Some(benches))
+        };
         let request = RunRequest {
-            suite: Some(EXAMPLE.to_owned()),
+            suite: Some(self.card_suite().map_or(EXAMPLE.to_owned(), CardSuite::name)),
             probe: Some(true),
             poi_id: Some(id),
             ..RunRequest::default()
         };
         let run = client.submit(&request).await?;
         let run = follow::to_end(&client, run, Verbosity::Verdicts, signals, |_, _| {}).await?;
+        if self.card_suite() == Some(CardSuite::CardExample) {
+            let TestDetail { result, .. } =
+                client.get(&["runs", &run.id.to_string(), "tests", "0"], &[]).await?;
+            print(format_args!("\nThis is what was kept of the first test, `{}`.\n", result.name));
+            result.payments.iter().for_each(evidence::print_payment);
+        }
         verdicts::print_summary(&run);
         if self.stay {
             print_what_to_try(listen.api, &url);

@@ -1,4 +1,4 @@
-//! A simulated device's connection to the daemon.
+//! A device's connection to the daemon.
 
 use std::{error::Error, sync::Arc, time::Duration};
 

@@ -1,4 +1,9 @@
-//! The behaviour that the POI and the probe share: connecting, identifying themselves and answering requests.
+//! The devices' side of the protocol, which the simulator and the probe share: connecting to the daemon, giving an ID
+//! and answering requests.
+
+mod link;
+
+pub use link::{Ports, Target};
 
 use std::{convert::Infallible, time::Duration};
 
@@ -7,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use tokio::{sync::Notify, time::sleep};
 
-use super::link::{DaemonLink, LinkError, Target};
+use self::link::{DaemonLink, LinkError};
 use crate::{
     model::{Credentials, PoiId, Role, Status},
     protocol::{self, Answer, Envelope, Header, Mid, StartPayment},
@@ -26,7 +31,7 @@ pub fn error(code: u32, message: impl ToString) -> Status {
 }
 
 pub enum Reaction {
-    Reply(Status),
+    Reply(Box<Answer>),
     /// Holds the reply back until the next request comes.
     ReplyLate(Status),
     Alert(Status),
@@ -36,20 +41,34 @@ pub enum Reaction {
 
 impl From<Result<(), Status>> for Reaction {
     fn from(result: Result<(), Status>) -> Self {
-        Self::Reply(result.err().unwrap_or_default())
+        Self::Reply(Box::new(result.err().unwrap_or_default().into()))
     }
 }
 
-/// The request handlers of a simulated device. A new request cancels the handler of the previous one.
-pub trait SimulatedDevice {
-    async fn log_in(&mut self, credentials: Credentials) -> Result<(), Status>;
+/// The request handlers of a device. A new request cancels the handler of the previous one.
+pub trait Responder {
+    const FEATURES: &[&str] = &[];
+
+    async fn log_in(&mut self, _: Credentials) -> Result<(), Status> {
+        Err(error(FORMAT_ERROR, "this device takes no credentials"))
+    }
+
     async fn start_payment(&mut self, request: StartPayment) -> Reaction;
+
+    /// Also called, and its result ignored, when the daemon has given a payment up: it asks for the ID, or is gone.
+    fn remove_card(&mut self) -> Reaction {
+        unknown(Mid::REMOVE_CARD)
+    }
+}
+
+fn unknown(Mid(mid): Mid) -> Reaction {
+    Reaction::Alert(error(FORMAT_ERROR, format!("unknown message {mid}")))
 }
 
 /// Serves the daemon's requests and reconnects whenever the connection ends, so it never returns.
 /// `identified` is notified after each reply, the first of which carries the device's ID.
-pub async fn stay_connected(
-    mut device: impl SimulatedDevice,
+pub async fn stay_connected<D: Responder>(
+    mut device: D,
     role: Role,
     id: &PoiId,
     target: &Target,
@@ -59,15 +78,23 @@ pub async fn stay_connected(
     loop {
         let Err(cause) = async {
             let link = DaemonLink::connect(target, role).await?;
-            tracing::debug!(poi_id = %id, "the simulated {} connected to {host}:{port}", role.noun());
-            DeviceSession { link, role, id, secret: target.secret.as_ref(), identified }
-                .serve(&mut device)
-                .await
+            tracing::debug!(poi_id = %id, "the {} connected to {host}:{port}", role.noun());
+            DeviceSession {
+                link,
+                role,
+                id,
+                features: D::FEATURES,
+                secret: target.secret.as_ref(),
+                identified,
+            }
+            .serve(&mut device)
+            .await
         }
         .await;
+        device.remove_card();
         let cause = printable(&cause.to_string()).into_owned();
         if cause != last_cause {
-            tracing::warn!(poi_id = %id, "the simulated {} is off {host}:{port} and keeps trying: {cause}", role.noun());
+            tracing::warn!(poi_id = %id, "the {} is off {host}:{port} and keeps trying: {cause}", role.noun());
             last_cause = cause;
         }
         sleep(RECONNECT_PAUSE).await;
@@ -80,12 +107,13 @@ struct DeviceSession<'a> {
     link: DaemonLink,
     role: Role,
     id: &'a PoiId,
+    features: &'a [&'a str],
     secret: Option<&'a SecretString>,
     identified: Option<&'a Notify>,
 }
 
 impl DeviceSession<'_> {
-    async fn serve(mut self, device: &mut impl SimulatedDevice) -> Result<Infallible, LinkError> {
+    async fn serve(mut self, device: &mut impl Responder) -> Result<Infallible, LinkError> {
         let mut request = self.receive().await?;
         loop {
             request = tokio::select! {
@@ -99,10 +127,10 @@ impl DeviceSession<'_> {
     /// Carries out a reaction, and then returns the next request.
     async fn perform(&mut self, reaction: Reaction, request: Header) -> Result<RawRequest, LinkError> {
         match reaction {
-            Reaction::Reply(status) => self.reply(request, status).await?,
+            Reaction::Reply(answer) => self.reply(request, *answer).await?,
             Reaction::ReplyLate(status) => {
                 let next = self.receive().await?;
-                return self.reply(request, status).await.map(|()| next);
+                return self.reply(request, status.into()).await.map(|()| next);
             }
             Reaction::Alert(status) => self.link.send(protocol::alert(status)).await?,
             Reaction::Ignore => {}
@@ -125,10 +153,11 @@ impl DeviceSession<'_> {
         Ok(request)
     }
 
-    async fn reply(&mut self, request: Header, status: Status) -> Result<(), LinkError> {
-        let mut answer = Answer::from(status);
+    async fn reply(&mut self, request: Header, mut answer: Answer) -> Result<(), LinkError> {
         if request.mid == Mid::IDENTIFY {
             (answer.poi_id, answer.device_type) = (Some(self.id.to_string()), Some(self.role.to_string()));
+            answer.features =
+                (!self.features.is_empty()).then(|| self.features.iter().map(ToString::to_string).collect());
             answer.device_secret = self.secret.map(|secret| secret.expose_secret().to_owned());
         }
         self.link.send(Envelope::json(Header { mid: request.mid.reply(), ..request }, Some(answer))).await?;
@@ -137,16 +166,20 @@ impl DeviceSession<'_> {
     }
 }
 
-async fn react(device: &mut impl SimulatedDevice, request: &RawRequest) -> Reaction {
+async fn react(device: &mut impl Responder, request: &RawRequest) -> Reaction {
     let reaction = async {
         Ok(match request.header.mid {
-            Mid::IDENTIFY => Ok(()).into(),
+            Mid::IDENTIFY => {
+                device.remove_card();
+                Ok(()).into()
+            }
             Mid::CREDENTIALS => device.log_in(payload(request)?).await.into(),
             Mid::START_PAYMENT => device.start_payment(payload(request)?).await,
-            Mid(unknown) => Reaction::Alert(error(FORMAT_ERROR, format!("unknown message {unknown}"))),
+            Mid::REMOVE_CARD => device.remove_card(),
+            other => unknown(other),
         })
     };
-    reaction.await.unwrap_or_else(Reaction::Reply)
+    reaction.await.unwrap_or_else(|status| Err(status).into())
 }
 
 fn payload<T: DeserializeOwned>(request: &RawRequest) -> Result<T, Status> {

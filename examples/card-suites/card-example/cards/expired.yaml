@@ -1,0 +1,3 @@
+extends: contact-dda
+tags:
+  5F24: 200131

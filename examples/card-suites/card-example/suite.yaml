@@ -1,0 +1,4 @@
+# These tests need a contact kernel, and `swittest probe` to play their cards. The simulator cannot run them.
+name: A contact terminal and the software card
+defaults:
+  card: contact-dda

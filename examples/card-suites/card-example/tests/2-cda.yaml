@@ -1,0 +1,11 @@
+name: CDA is asked for and verified
+poi_config: { emv_config: contact }
+card: contact-cda
+payments:
+  - amount: 15.00
+    prompt: Enter the PIN 1234.
+    expectations:
+      outcome_status: APPROVED
+      card:
+        sequence: [{ command: GENERATE AC, cryptogram: TC, cda: true }]
+        agrees: true

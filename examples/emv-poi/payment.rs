@@ -1,0 +1,126 @@
+//! One payment: drives the kernel from step to step, and reports what it decided.
+
+use std::io;
+
+use emv::{
+    Tag, Tlv,
+    contact::{
+        dol_resolve::DolResolveExt,
+        online_processing::{OnlineAuthorisationOutcome, OnlineAuthorisationResponse},
+        transaction::TransactionContext,
+        transaction_driver::Transaction,
+        transaction_flow::{self as flow, HostMediated, TransactionFlowResult, TransactionFlowStep as Step},
+    },
+    core::{dol::Dol, generate_ac::GenerateAcResponse},
+    de::authorisation_response_code::AuthorisationResponseCode,
+};
+use jiff::civil::Date;
+
+use crate::{
+    Options, Result, StartPayment,
+    config::{self, Tags},
+    reader::Reader,
+    switcloud::{Outcome, State, Switcloud, Update},
+};
+
+type Kernel<'t> = Transaction<'t, Reader, HostMediated>;
+
+/// The terminal's values to report, as a data object list.
+const TERMINAL_DATA: &str = "9F02069F03069F1A0295055F2A029A039C019F37049B029F33039F3501";
+/// The values to report from those that the kernel has stored.
+const STORED_DATA: [u32; 6] = [0x5A, 0x5F34, 0x5F24, 0x57, 0x9F34, 0x8A];
+/// The response codes of ISO 8583 that approve a payment.
+const APPROVALS: [&[u8; 2]; 4] = [b"00", b"08", b"10", b"11"];
+
+pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> Result<()> {
+    let payment = switcloud.payment(&start.payment_id)?;
+    let config = switcloud.config(&payment.poi_config_id)?;
+    let inputs = config::inputs(&payment.trd.unwrap_or_default())?;
+    let today = Date::strptime("%y%m%d", hex::encode(inputs.transaction_date))?;
+    let (terminal, keys, revoked) = (config.terminal()?, config.ca_keys(today)?, config.revoked()?);
+    let mut kernel = Transaction::new(Reader::power_on(&options.card)?, &terminal, inputs, HostMediated);
+
+    let mut step = flow::start(&mut kernel, &keys, &[], &revoked, None);
+    let mut went_online = false;
+    let (outcome, cryptogram) = loop {
+        step = match step {
+            Ok(Step::CardholderVerification { .. }) => {
+                let digits: Vec<_> = options.pin.bytes().map(|digit| digit & 0x0F).collect();
+                flow::submit_pin(&mut kernel, &keys, None, &digits, |bytes| getrandom::fill(bytes).is_ok())
+            }
+            Ok(Step::OnlineRequest { first_generate_ac }) => {
+                let authorization = Some(report(&kernel.ctx, Some(&first_generate_ac))?);
+                let update = Update {
+                    state: State::Requested,
+                    outcome_status: Outcome::OnlineRequest,
+                    authorization,
+                    completion: None,
+                };
+                switcloud.write(&start.payment_id, &update)?;
+                went_online = true;
+                let answer = start.authorization_response.as_deref().map(issuer_answer).transpose()?;
+                complete(&mut kernel, &first_generate_ac, answer)
+            }
+            Ok(Step::Approved { generate_ac }) => break (Outcome::Approved, Some(generate_ac)),
+            Ok(Step::Declined { generate_ac }) => break (Outcome::Declined, Some(generate_ac)),
+            // This terminal lets no cardholder choose an application, so the kernel never asks for that.
+            Ok(Step::Terminated { .. } | Step::SelectApplication { .. }) | Err(_) => {
+                break (Outcome::EndApplication, None);
+            }
+        };
+    };
+    let data = Some(report(&kernel.ctx, cryptogram.as_ref())?);
+    let (authorization, completion) = if went_online { (None, data) } else { (data, None) };
+    switcloud
+        .write(
+            &start.payment_id,
+            &Update { state: State::Completed, outcome_status: outcome, authorization, completion },
+        )
+        .map(drop)
+}
+
+fn issuer_answer(digits: &str) -> Result<OnlineAuthorisationResponse> {
+    let tags = Tags::read(digits)?;
+    Ok(OnlineAuthorisationResponse {
+        authorisation_response_code: AuthorisationResponseCode(
+            tags.array(0x8A)?.ok_or("the issuer's answer has no tag 8A")?,
+        ),
+        issuer_authentication_data: tags.get(0x91).map(Vec::from),
+        issuer_scripts: tags.0.into_iter().filter(|element| matches!(element.tag().0, 0x71 | 0x72)).collect(),
+    })
+}
+
+fn complete(
+    kernel: &mut Kernel<'_>,
+    first: &GenerateAcResponse,
+    answer: Option<OnlineAuthorisationResponse>,
+) -> TransactionFlowResult<Step, io::Error> {
+    let Some(answer) = answer else { return flow::submit_unable_to_go_online(kernel, first) };
+    let outcome = if APPROVALS.contains(&&answer.authorisation_response_code.0) {
+        OnlineAuthorisationOutcome::Approved
+    } else {
+        OnlineAuthorisationOutcome::Declined
+    };
+    flow::submit_authorisation_response(kernel, first, &answer, outcome)
+}
+
+/// Returns the data of an authorization or a completion, as TLV in hex.
+fn report(context: &TransactionContext<'_>, response: Option<&GenerateAcResponse>) -> Result<String> {
+    let stored = |tag| context.tag_store.get(Tag(tag)).map(Vec::from);
+    let of_terminal = Dol::parse(&hex::decode(TERMINAL_DATA)?)?.0.into_iter();
+    let mut values: Vec<_> =
+        of_terminal.map(|entry| (entry.tag.0, Some(Dol(vec![entry]).resolve(context)))).collect();
+    values.extend(STORED_DATA.map(|tag| (tag, stored(tag))));
+    values.push((0x84, context.selected.as_ref().map(|selected| selected.df_name.clone())));
+    values.push((0x82, context.aip.map(|aip| aip.to_bytes().into())));
+    if let Some(response) = response {
+        // With CDA, the kernel has taken the cryptogram out of the signature.
+        let signed = || stored(0x9F26).filter(|_| !context.tvr.cda_failed);
+        values.push((0x9F26, response.ac.map(Vec::from).or_else(signed)));
+        values.push((0x9F27, Some(vec![response.cid.to_byte()])));
+        values.push((0x9F36, Some(response.atc.into())));
+        values.push((0x9F10, response.iad.clone()));
+    }
+    let elements = values.into_iter().filter_map(|(tag, value)| Some(Tlv::primitive(Tag(tag), value?)));
+    Ok(hex::encode_upper(Vec::from_iter(elements.flat_map(|element| element.encode()))))
+}

@@ -1,0 +1,60 @@
+//! `swittest probe`.
+
+use std::net::SocketAddr;
+
+use clap::{ArgGroup, Args};
+use tokio::net::TcpListener;
+
+use crate::{
+    cli::{
+        device_args::DeviceArgs,
+        exit::{CommandResult, Exit},
+        signals::Signals,
+    },
+    device,
+    model::{PoiId, Role},
+    probe::{Probe, Reader},
+};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("reader").required(true))]
+pub struct ProbeCommand {
+    /// The ID of the terminal that reads the cards
+    #[arg(long, value_name = "ID")]
+    poi_id: PoiId,
+    /// Connect to vsmartcard's vpcd, so that each card appears in a PC/SC reader; usually 127.0.0.1:35963
+    #[arg(long, value_name = "HOST:PORT", group = "reader", value_parser = host_and_port)]
+    vpcd: Option<String>,
+    /// Let the terminal connect to this address, such as 127.0.0.1:7200, and speak vpcd's framing
+    #[arg(long, value_name = "IP:PORT", group = "reader")]
+    listen: Option<SocketAddr>,
+    #[command(flatten)]
+    device: DeviceArgs,
+}
+
+impl ProbeCommand {
+    pub async fn execute(self) -> CommandResult {
+        let (mut signals, (target, _)) = (Signals::catch()?, self.device.target(Role::Probe)?);
+        let reader = if let Some(address) = self.listen {
+            let unusable = |cause| Exit::Usage.because(format!("cannot listen on {address}: {cause}"));
+            let listener = TcpListener::bind(address).await.map_err(unusable)?;
+            tracing::info!(poi_id = %self.poi_id, "the terminal can reach its cards at {}", listener.local_addr().map_err(unusable)?);
+            Reader::listening(listener)
+        } else {
+            let address = self.vpcd.expect("one of the two flags is required");
+            tracing::info!(poi_id = %self.poi_id, "each card goes into vpcd's reader at {address}");
+            Reader::vpcd(address)
+        };
+        tokio::select! {
+            () = device::stay_connected(Probe::new(reader), Role::Probe, &self.poi_id, &target, None) => {}
+            _ = signals.next() => {}
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn host_and_port(text: &str) -> Result<String, &'static str> {
+    let is_valid =
+        text.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
+    is_valid.then(|| text.to_owned()).ok_or("expected a host and a port, such as 127.0.0.1:35963")
+}

@@ -1,0 +1,204 @@
+//! A command and its response, split into tags.
+
+use std::ops::Range;
+
+use super::{Apdu, CryptogramType, Dol, Instruction, P1_CDA, StatusWord};
+use crate::emv::{Hex, List, Tag, Tlv, tlv};
+
+/// All text here is hex, in which `*` stands for a masked digit. So fresh and stored exchanges are read alike.
+pub struct Exchange {
+    pub instruction: Instruction,
+    pub command: String,
+    /// The command's data by tag, with positions in `command`.
+    pub fields: Result<List, NoFields>,
+    /// With its status word. A mute card gives none.
+    pub response: Option<String>,
+    /// The response's data by tag, with positions in `response`.
+    pub elements: List,
+    pub time_us: Option<u64>,
+    /// The cryptogram, if the response has it only inside a CDA signature.
+    pub signed_cryptogram: Option<Hex>,
+}
+
+/// Why a command's data cannot be split into tags.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum NoFields {
+    #[error("the exchanges show no data object list for this command")]
+    NoDol,
+    #[error("the card asked for {asked} bytes of data, and was sent {sent}")]
+    WrongLength { asked: usize, sent: usize },
+    #[error("the command is malformed")]
+    Malformed,
+}
+
+/// The data object lists of the selected application, as far as the card has given them.
+#[derive(Default)]
+struct KnownDols {
+    pdol: Option<Dol>,
+    ddol: Option<Dol>,
+    cdols: [Option<Dol>; 2],
+    has_first_cryptogram: bool,
+}
+
+impl Exchange {
+    /// Reads an exchange alone. Its `fields` are known only after [`Self::read_all`].
+    pub fn new(command: String, response: Option<String>) -> Self {
+        let instruction = Instruction::of(&bytes(&command));
+        let data = response.as_deref().map_or("", |response| &response[..response.len().saturating_sub(4)]);
+        let elements = match instruction {
+            Instruction::GetChallenge => List::default(),
+            _ => split_format_1(instruction, data, tlv::read_masked(data).unwrap_or_default()),
+        };
+        let fields = Err(NoFields::NoDol);
+        Self { instruction, command, fields, response, elements, time_us: None, signed_cryptogram: None }
+    }
+
+    /// Splits each command's data by the list that the card gave for it earlier.
+    pub fn read_all(exchanges: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut dols = KnownDols::default();
+        let read = |mut exchange: Self| {
+            exchange.fields = exchange.split_data(&dols);
+            dols.learn(&exchange);
+            exchange
+        };
+        exchanges.into_iter().map(read).collect()
+    }
+
+    /// Returns the tags of the command and those of the response.
+    pub fn lists(&self) -> impl Iterator<Item = &List> {
+        self.fields.iter().chain([&self.elements])
+    }
+
+    /// Returns a byte of the header: CLA, INS, P1 or P2 for 0 to 3.
+    pub fn header(&self, index: usize) -> Option<&str> {
+        self.command.get(index * 2..index * 2 + 2)
+    }
+
+    /// Returns the position of the data in `command`. In a malformed command, everything after Lc counts as data.
+    pub fn data_digits(&self) -> Range<usize> {
+        let start = self.command.len().min(Apdu::DATA_OFFSET * 2);
+        start
+            ..Apdu::parse(&bytes(&self.command))
+                .map_or(self.command.len(), |apdu| start + apdu.data.len() * 2)
+    }
+
+    pub fn data(&self) -> &str {
+        &self.command[self.data_digits()]
+    }
+
+    pub fn status(&self) -> Option<StatusWord> {
+        bytes(self.response.as_deref()?).last_chunk().copied().map(StatusWord)
+    }
+
+    pub fn has_succeeded(&self) -> bool {
+        self.status() == Some(StatusWord::SUCCESS)
+    }
+
+    /// For GENERATE AC: the type of cryptogram that it asks for, and whether it asks for CDA.
+    pub fn request(&self) -> Option<(CryptogramType, bool)> {
+        let p1 = *bytes(&self.command).get(2).filter(|_| self.instruction == Instruction::GenerateAc)?;
+        Some((CryptogramType::of(p1)?, p1 & 0x18 == P1_CDA))
+    }
+
+    /// Returns the command's name, with what its parameters mean.
+    pub fn title(&self) -> String {
+        let detail = match (self.instruction, &bytes(&self.command)[..], self.request()) {
+            (_, _, Some((cryptogram, true))) => format!("{cryptogram} with CDA"),
+            (_, _, Some((cryptogram, false))) => cryptogram.to_string(),
+            (Instruction::Select, [_, _, _, p2, ..], _) => {
+                let name = String::from_utf8(bytes(self.data())).ok();
+                let name = name.filter(|name| name.bytes().all(|byte| byte.is_ascii_graphic()));
+                format!("{}{}", name.as_deref().unwrap_or(self.data()), if *p2 == 2 { ", next" } else { "" })
+            }
+            (Instruction::ReadRecord, [_, _, record, p2, ..], _) => {
+                format!("file {}, record {record}", p2 >> 3)
+            }
+            (Instruction::GetData, [_, _, _, _, ..], _) => {
+                self.command[4..8].trim_start_matches("00").to_owned()
+            }
+            (Instruction::Verify, [_, _, _, 0x80, ..], _) => "plain PIN".to_owned(),
+            (Instruction::Verify, [_, _, _, 0x88, ..], _) => "enciphered PIN".to_owned(),
+            _ => return self.instruction.to_string(),
+        };
+        format!("{} {detail}", self.instruction)
+    }
+
+    fn split_data(&self, dols: &KnownDols) -> Result<List, NoFields> {
+        let data = self.data_digits();
+        let mut data = data.start / 2..data.end / 2;
+        let whole_as = |tag| Ok(List::from_iter([Tlv::untagged(tag, &self.command, data.clone())]));
+        let dol = match self.instruction {
+            instruction if instruction.carries_pin() => return whole_as(Tag::PIN_DATA),
+            _ if Apdu::parse(&bytes(&self.command)).is_none() => return Err(NoFields::Malformed),
+            Instruction::ExternalAuthenticate => return whole_as(Tag::ISSUER_AUTHENTICATION_DATA),
+            Instruction::GetProcessingOptions => {
+                match &tlv::read_masked(self.data()).unwrap_or_default() {
+                    List { elements, unread: None }
+                        if elements.len() == 1 && elements[0].tag == Tag::COMMAND_TEMPLATE =>
+                    {
+                        data.start += elements[0].offset;
+                    }
+                    _ => return Err(NoFields::Malformed),
+                }
+                &dols.pdol
+            }
+            Instruction::InternalAuthenticate => &dols.ddol,
+            Instruction::GenerateAc => &dols.cdols[usize::from(dols.has_first_cryptogram)],
+            _ => &None,
+        };
+        let dol = dol.as_ref().ok_or(NoFields::NoDol)?;
+        if dol.length() != data.len() {
+            return Err(NoFields::WrongLength { asked: dol.length(), sent: data.len() });
+        }
+        Ok(dol.positions(data.start).map(|(tag, at)| Tlv::untagged(tag, &self.command, at)).collect())
+    }
+}
+
+impl KnownDols {
+    fn learn(&mut self, exchange: &Exchange) {
+        let given = |tag| {
+            exchange.elements.find(tag).map(|list| Dol::parse(&list.value).filter(|_| !list.is_masked()))
+        };
+        match exchange.instruction {
+            Instruction::Select if !exchange.elements.is_empty() => {
+                *self = Self { pdol: given(Tag::PDOL).unwrap_or(Some(Dol::default())), ..Self::default() };
+            }
+            Instruction::ReadRecord => {
+                let [cdol_1, cdol_2] = &mut self.cdols;
+                for (known, tag) in
+                    [(cdol_1, Tag::CDOL_1), (cdol_2, Tag::CDOL_2), (&mut self.ddol, Tag::DDOL)]
+                {
+                    *known = known.take().or(given(tag).flatten());
+                }
+            }
+            Instruction::GenerateAc => self.has_first_cryptogram |= exchange.has_succeeded(),
+            _ => {}
+        }
+    }
+}
+
+/// In format 1, a response has its values under tag 80, in a fixed order and without their own tags.
+fn split_format_1(instruction: Instruction, data: &str, list: List) -> List {
+    let (fixed, last): (&[_], _) = match instruction {
+        Instruction::GetProcessingOptions => (&[(Tag::AIP, 2)], Tag::AFL),
+        Instruction::InternalAuthenticate => (&[], Tag::DYNAMIC_SIGNATURE),
+        Instruction::GenerateAc => (
+            &[(Tag::CRYPTOGRAM_INFORMATION, 1), (Tag::ATC, 2), (Tag::CRYPTOGRAM, 8)],
+            Tag::ISSUER_APPLICATION_DATA,
+        ),
+        _ => return list,
+    };
+    let ([Tlv { tag: Tag::RESPONSE_FORMAT_1, offset, value, .. }], None) = (&list.elements[..], &list.unread)
+    else {
+        return list;
+    };
+    let Some(rest) = value.len().checked_sub(fixed.iter().map(|(_, length)| length).sum()) else {
+        return list;
+    };
+    let layout = Dol::from_iter(fixed.iter().copied().chain((rest > 0).then_some((last, rest))));
+    layout.positions(*offset).map(|(tag, at)| Tlv::untagged(tag, data, at)).collect()
+}
+
+fn bytes(digits: &str) -> Vec<u8> {
+    tlv::zeroing_masked(digits).unwrap_or_default()
+}

@@ -1,0 +1,56 @@
+//! Matches expected entries to things that came one after the other: a kernel's signals, or a card's commands.
+
+use super::NoValue;
+use crate::model::{Check, CheckResult, Reason};
+
+/// Each entry takes the first item that matches it after the previous entry's.
+pub struct InOrder<'a, T> {
+    /// The items that later entries may still take.
+    pub rest: Result<&'a [T], NoValue>,
+    /// This is set if an item that could not be checked may have matched. A failure then proves nothing.
+    pub unchecked_reason: Option<Reason>,
+}
+
+impl<'a, T> InOrder<'a, T> {
+    /// Returns the checks of the next entry. If no item matches it, they are made against the closest candidate.
+    pub fn next_entry(
+        &mut self,
+        noun: &str,
+        is_candidate: impl Fn(&T) -> bool,
+        check: impl Fn(Result<&'a T, NoValue>) -> Vec<Check>,
+    ) -> Vec<Check> {
+        let items = match &self.rest {
+            Ok(items) => *items,
+            Err(no_value) => return check(Err(no_value.clone())),
+        };
+        let mut closest: Option<Vec<Check>> = None;
+        for (at, item) in items.iter().enumerate().filter(|(_, item)| is_candidate(item)) {
+            let checks = check(Ok(item));
+            if unmet(&checks) == 0 {
+                self.rest = Ok(&items[at + 1..]);
+                return checks;
+            }
+            self.unchecked_reason =
+                self.unchecked_reason.take().or_else(|| why_it_may_match(&checks).cloned());
+            closest = closest.filter(|closest| unmet(closest) <= unmet(&checks)).or(Some(checks));
+        }
+        let mut checks = closest
+            .unwrap_or_else(|| check(Err(NoValue::NotReported(format!("there is no further {noun}")))));
+        for check in &mut checks {
+            if let (CheckResult::Failed(_), Some(reason)) = (&check.result, &self.unchecked_reason) {
+                check.result = CheckResult::Unchecked(reason.clone());
+            }
+        }
+        checks
+    }
+}
+
+pub fn unmet(checks: &[Check]) -> usize {
+    checks.iter().filter(|check| check.result != CheckResult::Held).count()
+}
+
+/// Returns why a check could not be made, if no check failed.
+pub fn why_it_may_match(checks: &[Check]) -> Option<&Reason> {
+    let has_failed = checks.iter().any(|check| matches!(check.result, CheckResult::Failed(_)));
+    checks.iter().find_map(Check::unchecked_reason).filter(|_| !has_failed)
+}

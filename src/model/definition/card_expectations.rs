@@ -1,0 +1,98 @@
+//! What a test expects the terminal to send to the card.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use utoipa::ToSchema;
+
+use crate::{
+    emv::{
+        Tag,
+        apdu::{CryptogramType, Instruction},
+    },
+    model::{AnyOf, Assertion, CardField, CommandField, Expected, FieldPath, Occurrence, Pattern},
+};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CardExpectations {
+    /// Commands that must come in this order; others may lie between.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sequence: Vec<CommandExpectations>,
+    /// Commands that must not come.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub never: Vec<CommandExpectations>,
+    /// Checks each tag that is both in the terminal's report and in the exchanges.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub agrees: bool,
+}
+
+/// A command goes by its name, or by bytes of its header.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CommandExpectations {
+    pub command: Option<Instruction>,
+    pub cla: Option<Pattern>,
+    pub ins: Option<Pattern>,
+    pub p1: Option<Pattern>,
+    pub p2: Option<Pattern>,
+    #[schema(value_type = Option<Vec<Pattern>>)]
+    pub data: Option<AnyOf<Pattern>>,
+    /// The card's status word.
+    #[schema(value_type = Option<Vec<Pattern>>)]
+    pub status: Option<AnyOf<Pattern>>,
+    /// What GENERATE AC asks for.
+    pub cryptogram: Option<CryptogramType>,
+    pub cda: Option<bool>,
+    /// The command's data, by the data object list that the card gave.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, Vec<Pattern>>)]
+    pub tags: IndexMap<Tag, AnyOf<Pattern>>,
+}
+
+impl CommandExpectations {
+    /// Returns the command that `command` or `ins` names, if they name one.
+    pub fn instruction(&self) -> Option<Instruction> {
+        let by_byte = || {
+            let fits = |known: &Instruction| {
+                known.header().is_some_and(|[_, ins]| self.ins == Some(Pattern::exactly(&[ins])))
+            };
+            Instruction::ALL.iter().copied().find(fits)
+        };
+        self.command.or_else(by_byte)
+    }
+
+    /// Returns the assertions that say which command is meant.
+    pub fn identity(&self) -> impl Iterator<Item = Assertion> {
+        let header = [&self.cla, &self.ins, &self.p1, &self.p2].into_iter().enumerate();
+        let header = header.filter_map(|(index, byte)| {
+            Some((CommandField::Header(index), Expected::Patterns(vec![byte.clone()?])))
+        });
+        let name = self.command.map(|command| (CommandField::Name, name(command)));
+        name.into_iter().chain(header).map(|(field, expected)| self.assertion(field, expected))
+    }
+
+    /// Returns every assertion, starting with those of [`Self::identity`].
+    pub fn assertions(&self) -> impl Iterator<Item = Assertion> {
+        let any_of = |patterns: &AnyOf<Pattern>| Expected::Patterns(patterns.to_vec());
+        let named = [
+            (CommandField::Data, self.data.as_ref().map(any_of)),
+            (CommandField::Status, self.status.as_ref().map(any_of)),
+            (CommandField::Cryptogram, self.cryptogram.map(name)),
+            (CommandField::Cda, self.cda.map(name)),
+        ];
+        let named = named.into_iter().filter_map(|(field, expected)| Some((field, expected?)));
+        let tags = self.tags.iter().map(move |(tag, patterns)| (CommandField::Tag(*tag), any_of(patterns)));
+        self.identity().chain(named.chain(tags).map(|(field, expected)| self.assertion(field, expected)))
+    }
+
+    fn assertion(&self, field: CommandField, expected: Expected) -> Assertion {
+        let instruction = self.instruction().unwrap_or(Instruction::Unknown);
+        FieldPath::Card(CardField::Command(Occurrence::First, instruction, field)).is(expected)
+    }
+}
+
+fn name(value: impl ToString) -> Expected {
+    Expected::Names(vec![value.to_string()])
+}

@@ -1,0 +1,81 @@
+//! The two ways for a terminal to reach the card.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::watch,
+    time::sleep,
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::inserted::InsertedCard;
+
+/// The pause after a failed `accept`, such as for lack of descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+pub struct Reader(Connection);
+
+enum Connection {
+    /// The probe connects to this address for each card, which then appears in a PC/SC reader.
+    Vpcd(String),
+    /// The terminal connects to the probe.
+    Listening { latest_card: watch::Sender<Option<Arc<InsertedCard>>>, _accepting: AbortOnDropHandle<()> },
+}
+
+impl Reader {
+    pub fn vpcd(address: String) -> Self {
+        Self(Connection::Vpcd(address))
+    }
+
+    pub fn listening(listener: TcpListener) -> Self {
+        let (latest_card, cards) = watch::channel(None);
+        Self(Connection::Listening {
+            latest_card,
+            _accepting: AbortOnDropHandle::new(tokio::spawn(accept(listener, cards))),
+        })
+    }
+
+    /// Returns when a terminal can read the card.
+    pub(super) async fn insert(&self, card: Arc<InsertedCard>) -> Result<(), String> {
+        match &self.0 {
+            Connection::Listening { latest_card, .. } => {
+                latest_card.send_replace(Some(card));
+                Ok(())
+            }
+            Connection::Vpcd(address) => insert_into_vpcd(address, card).await,
+        }
+    }
+}
+
+async fn insert_into_vpcd(address: &str, card: Arc<InsertedCard>) -> Result<(), String> {
+    let stream = TcpStream::connect(address)
+        .await
+        .map_err(|cause| format!("cannot reach vpcd at {address}: {cause}"))?;
+    let served = card.clone();
+    let serving = tokio::spawn(async move {
+        if let Err(cause) = served.serve(stream).await {
+            served
+                .loss
+                .get_or_init(|| format!("the connection to vpcd ended with the card in the reader: {cause}"));
+        }
+    });
+    tokio::select! {
+        () = card.is_seen.notified() => Ok(()),
+        _ = serving => Err(card.loss.get().cloned().unwrap_or_default()),
+    }
+}
+
+/// A card is in one reader at a time, so a new connection replaces the one before. Without a card, it is closed at once.
+async fn accept(listener: TcpListener, latest_card: watch::Receiver<Option<Arc<InsertedCard>>>) {
+    let mut _serving = None;
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            sleep(ACCEPT_PAUSE).await;
+            continue;
+        };
+        let card = latest_card.borrow().clone();
+        _serving =
+            card.map(|card| AbortOnDropHandle::new(tokio::spawn(async move { card.serve(stream).await })));
+    }
+}

@@ -1,0 +1,203 @@
+//! Finding the software cards that a test, a script or a wiki page names.
+
+use std::{
+    cell::LazyCell,
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::{
+    ScopeFallback, Scopes,
+    files::{self, CARDS},
+    names::{Named, Names},
+    scopes::LookupError,
+};
+use crate::{
+    card::{check_own_keys, check_whole, complete, shipped, shipped_names},
+    document::{Diagnostic, Diagnostics, Document, KeyPath, Violation},
+    emv::Tag,
+    model::{Card, TestCard},
+    text::{Unknown, same_name},
+};
+
+/// How many cards a chain of `extends` may have.
+const MAX_CHAIN: usize = 16;
+
+type Listing = Result<Vec<Named<()>>, Diagnostic>;
+
+/// The places to look for a card, nearest first.
+///
+/// A card that is found has everything that it inherits from files, so that later edits do not change a run. It still
+/// extends a shipped card by name, which keeps it small and keeps that card's data out of the store.
+#[derive(Default)]
+pub struct Cards {
+    /// The cards that came with a request.
+    pub given: IndexMap<String, Card>,
+    folders: Vec<LazyCell<Listing, Box<dyn FnOnce() -> Listing>>>,
+    /// Whether a name that is not found here is left for the daemon to look up.
+    pub(super) defers_to_daemon: bool,
+    /// The errors of the broken card files that were needed.
+    pub(super) obstacles: Diagnostics,
+    found: HashMap<String, Card>,
+    /// The names that are being looked up, each of which extends the next.
+    chain: Vec<String>,
+    /// Most tests have the same card as the one before, which then need not be laid out again.
+    last_checked: Option<Card>,
+}
+
+/// A card's file may have its keys under `card`, as a test has.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Wrapped {
+    card: TestCard,
+}
+
+impl Cards {
+    /// Appends the `cards` folder within this folder to the places to search.
+    pub(super) fn add_beside(&mut self, folder: &Path) {
+        let folder = folder.join(CARDS);
+        self.folders.push(LazyCell::new(Box::new(move || {
+            let paths = files::under(&folder)?.into_iter().filter(|path| files::is_document(path));
+            Ok(paths.map(|file| Named { name: files::stem(&file), file, value: () }).collect())
+        })));
+    }
+
+    /// Adds what a test's card inherits from files, and returns the card's mistakes.
+    pub fn resolve(&mut self, card: &mut Card, at: &KeyPath) -> Vec<Violation> {
+        match self.inherit(card, at) {
+            Ok(()) => self.check(card, at).err().into_iter().collect(),
+            Err(violations) => violations,
+        }
+    }
+
+    /// Returns the card of this name, or `None` if there is none. The text may then be an opaque card.
+    pub fn named(&mut self, name: &str) -> Result<Option<Card>, String> {
+        let Some(card) = self.find(name).map_err(LookupError::message)? else { return Ok(None) };
+        self.check(&card, KeyPath::ROOT)
+            .map_err(|violation| format!("card `{name}`: {}", violation.message))?;
+        Ok(Some(card))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let files = self.folders.iter().flat_map(|folder| folder.iter().flatten()).map(|file| &file.name);
+        self.given.keys().chain(files).map(String::as_str).chain(shipped_names().map(|name| -> &str { name }))
+    }
+
+    /// Reads a card's file. It may be only a part, which other cards extend.
+    pub fn read(&mut self, file: &Path) -> Result<Card, Diagnostics> {
+        files::inspect(file, |document| {
+            let (mut card, at) = keys_of(document)?;
+            let mut violations = self.inherit(&mut card, &at).err().unwrap_or_default();
+            let is_whole =
+                card.extends.is_some() || card.applications.is_some() || card.tag(Tag::AID).is_some();
+            if is_whole && violations.is_empty() {
+                violations.extend(self.check(&card, &at).err());
+            }
+            let mut diagnostics = document.locate(violations);
+            diagnostics.merge(std::mem::take(&mut self.obstacles));
+            diagnostics.or(card)
+        })
+    }
+
+    /// If the card extends a broken file, this fails with no violation, and adds to the obstacles.
+    fn inherit(&mut self, card: &mut Card, at: &KeyPath) -> Result<(), Vec<Violation>> {
+        let mut violations = check_own_keys(card, at);
+        let Some(name) = card.extends.clone() else {
+            return if violations.is_empty() { Ok(()) } else { Err(violations) };
+        };
+        match self.find(&name) {
+            Ok(Some(base)) => *card = std::mem::take(card).inheriting(&base),
+            Ok(None) if self.defers_to_daemon => {}
+            Ok(None) => {
+                violations.push(at.key("extends").violation(Unknown::new("card", &name, self.names())))
+            }
+            Err(LookupError::Name(why)) => violations.push(at.key("extends").violation(why)),
+            Err(LookupError::Files(diagnostics)) => {
+                self.obstacles.merge(diagnostics);
+                return Err(violations);
+            }
+        }
+        if violations.is_empty() { Ok(()) } else { Err(violations) }
+    }
+
+    /// A card that extends one of the daemon's is checked there.
+    fn check(&mut self, card: &Card, at: &KeyPath) -> Result<(), Violation> {
+        if self.last_checked.as_ref() != Some(card) {
+            complete(card).map_or(Ok(()), |whole| check_whole(&whole, at))?;
+            self.last_checked = Some(card.clone());
+        }
+        Ok(())
+    }
+
+    fn find(&mut self, name: &str) -> Result<Option<Card>, LookupError> {
+        if let Some(card) = self.found.get(name) {
+            return Ok(Some(card.clone()));
+        }
+        let given = self.given.iter().find(|(known, _)| same_name(known, name)).map(|(_, card)| card.clone());
+        let file = self.file_of(name)?;
+        let card = match shipped_names().find(|known| same_name(known, name)) {
+            Some(own) if given.is_none() && file.is_none() => Some(Card::named(own)),
+            _ if shipped(name).is_some() => {
+                return Err(LookupError::Name(format!(
+                    "`{name}` is a shipped card, so rename your card of that name"
+                )));
+            }
+            _ if self.chain.iter().any(|outer| outer == name) => {
+                return Err(LookupError::Name(format!(
+                    "`{name}` extends itself, by way of `{}`",
+                    self.chain.join("`, `")
+                )));
+            }
+            _ if self.chain.len() == MAX_CHAIN => {
+                return Err(LookupError::Name(format!("at most {MAX_CHAIN} cards extend one another")));
+            }
+            _ => {
+                self.chain.push(name.to_owned());
+                let card = match given {
+                    Some(card) => self.inherit_given(name, card).map(Some),
+                    None => file.map(|file| self.read(&file).map_err(LookupError::Files)).transpose(),
+                };
+                self.chain.pop();
+                card?
+            }
+        };
+        self.found.extend(card.clone().map(|card| (name.to_owned(), card)));
+        Ok(card)
+    }
+
+    fn inherit_given(&mut self, name: &str, mut card: Card) -> Result<Card, LookupError> {
+        match self.inherit(&mut card, KeyPath::ROOT).as_ref().map_err(|violations| violations.first()) {
+            Ok(()) => Ok(card),
+            Err(Some(violation)) => Err(LookupError::Name(format!("card `{name}`: {}", violation.message))),
+            Err(None) => Err(LookupError::Files(std::mem::take(&mut self.obstacles))),
+        }
+    }
+
+    fn file_of(&self, name: &str) -> Result<Option<PathBuf>, LookupError> {
+        for folder in &self.folders {
+            let listing =
+                folder.as_ref().map_err(|diagnostic| LookupError::Files(diagnostic.clone().into()))?;
+            if let Some(found) = Names::of(listing).find(name).map_err(LookupError::Name)? {
+                return Ok(Some(found.file.clone()));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Reads a card's file. The cards that it extends are looked for as they would be for a test beside it.
+pub fn read_card(file: &Path, fallback: &ScopeFallback) -> Result<Card, Diagnostics> {
+    Scopes::default().then_beside(files::parents(file)).then_fallback(fallback).cards.read(file)
+}
+
+/// Returns the card in a file, and where its keys are.
+fn keys_of(document: &Document<'_>) -> Result<(Card, KeyPath), Diagnostics> {
+    if document.has_key("card") {
+        Ok((*document.read::<Wrapped>()?.card.0, KeyPath::ROOT.key("card")))
+    } else {
+        Ok((document.read()?, KeyPath::ROOT.clone()))
+    }
+}

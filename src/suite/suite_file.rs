@@ -1,0 +1,134 @@
+//! A suite's own file: its description, the defaults of its tests, and which of them run.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::{LoadedTest, Scopes, files, names::Names, test_file::TestFile};
+use crate::{
+    document::{Diagnostic, Diagnostics, KeyPath, MAX_DIAGNOSTICS, Violation},
+    model::{Environment, PoiConfig, TestDefaults},
+    text::Unknown,
+};
+
+#[derive(Debug, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SuiteFile {
+    pub name: Option<String>,
+    pub version: Option<String>,
+    pub date: Option<String>,
+    pub environment: Option<Environment>,
+    #[serde(default)]
+    pub defaults: TestDefaults,
+    pub tests: Option<Vec<SuiteEntry>>,
+    #[serde(skip)]
+    path: PathBuf,
+}
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = Entry)]
+pub struct SuiteEntry {
+    name: String,
+    pub poi_config: Option<PoiConfig>,
+}
+
+/// The tests of one entry, and their file.
+type ListedTests<'f> = (&'f Path, Vec<LoadedTest>);
+
+impl SuiteFile {
+    pub(super) fn is_named_so(path: &Path) -> bool {
+        files::stem(path).eq_ignore_ascii_case("suite") && files::is_document(path)
+    }
+
+    pub(super) fn path_in(folder: &Path) -> Result<Option<PathBuf>, Diagnostic> {
+        let mut found = files::list(folder, 1)?.into_iter().filter(|path| Self::is_named_so(path));
+        match (found.next(), found.next()) {
+            (Some(first), Some(second)) => Err(Diagnostic::of(
+                &second,
+                format!("a suite has one suite file, and {} is another", files::name(&first)),
+            )),
+            (only, _) => Ok(only),
+        }
+    }
+
+    /// Reads a folder's suite file and checks its defaults. A folder without one has an empty one.
+    pub(super) fn read(folder: &Path, scopes: &mut Scopes) -> Result<Self, Diagnostics> {
+        let Some(path) = Self::path_in(folder)? else { return Ok(Self::default()) };
+        files::inspect(&path, |document| {
+            let mut file = Self { path: path.clone(), ..document.read()? };
+            let at = KeyPath::ROOT.key("defaults").key("card");
+            let violations =
+                file.defaults.card.iter_mut().flat_map(|card| scopes.cards.resolve(&mut card.0, &at));
+            document.locate(violations).or(()).map(|()| file)
+        })
+    }
+
+    /// Returns the tests that this file lists, in its order and each with its own file. `None` means all tests.
+    pub(super) fn listed<'f>(
+        &self,
+        found: &'f [TestFile],
+        scopes: &mut Scopes,
+    ) -> Result<Option<Vec<ListedTests<'f>>>, Diagnostics> {
+        let Some(entries) = &self.tests else { return Ok(None) };
+        let (names, mut tests, mut violations) = (Names::of(found), Vec::new(), Vec::new());
+        for (index, entry) in entries.iter().enumerate() {
+            let unknown =
+                || Unknown::new("test", &entry.name, found.iter().map(|test| &*test.name)).to_string();
+            match names.find(&entry.name).and_then(|test| test.ok_or_else(unknown)) {
+                Ok(test) => {
+                    tests.push((&*test.file, entry.configure(&test.value, index, scopes, &mut violations)))
+                }
+                Err(message) => {
+                    violations.push(KeyPath::ROOT.key("tests").key(index).key("name").violation(message))
+                }
+            }
+            if violations.len() >= MAX_DIAGNOSTICS {
+                break;
+            }
+        }
+        self.locate(violations).map(|()| Some(tests))
+    }
+
+    /// Returns one file's tests. Those that name no configuration get the one from the file's entry here.
+    pub(super) fn configure(
+        &self,
+        test: TestFile,
+        scopes: &mut Scopes,
+    ) -> Result<Vec<LoadedTest>, Diagnostics> {
+        let names = Names::of([&test]);
+        let mut entries = self.tests.iter().flatten().enumerate();
+        match entries.find(|(_, entry)| matches!(names.find(&entry.name), Ok(Some(_)))) {
+            Some((index, entry)) if test.value.iter().any(LoadedTest::lacks_config) => {
+                let mut violations = Vec::new();
+                let tests = entry.configure(&test.value, index, scopes, &mut violations);
+                self.locate(violations).map(|()| tests)
+            }
+            _ => Ok(test.value),
+        }
+    }
+
+    fn locate(&self, violations: Vec<Violation>) -> Result<(), Diagnostics> {
+        if violations.is_empty() {
+            Ok(())
+        } else {
+            files::inspect(&self.path, |document| Err(document.locate(violations)))
+        }
+    }
+}
+
+impl SuiteEntry {
+    /// Returns the tests with this entry's configuration, unless they have their own.
+    fn configure(
+        &self,
+        tests: &[LoadedTest],
+        index: usize,
+        scopes: &mut Scopes,
+        violations: &mut Vec<Violation>,
+    ) -> Vec<LoadedTest> {
+        let config =
+            scopes.resolve(self.poi_config.as_ref(), &KeyPath::ROOT.key("tests").key(index), violations);
+        tests.iter().map(|test| test.clone().or_config(config.clone())).collect()
+    }
+}
