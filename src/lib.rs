@@ -11,6 +11,7 @@ mod document;
 mod emv;
 mod engine;
 mod fitnesse;
+mod issuer;
 mod judge;
 mod lab;
 mod model;

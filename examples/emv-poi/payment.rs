@@ -56,9 +56,13 @@ pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> R
                     authorization,
                     completion: None,
                 };
-                switcloud.write(&start.payment_id, &update)?;
+                let answer = switcloud.write(&start.payment_id, &update)?.authorization_response;
                 went_online = true;
-                let answer = start.authorization_response.as_deref().map(issuer_answer).transpose()?;
+                let answer = answer
+                    .as_deref()
+                    .or(start.authorization_response.as_deref())
+                    .map(issuer_answer)
+                    .transpose()?;
                 complete(&mut kernel, &first_generate_ac, answer)
             }
             Ok(Step::Approved { generate_ac }) => break (Outcome::Approved, Some(generate_ac)),

@@ -28,6 +28,8 @@ pub struct Payment {
     pub poi_config_id: String,
     /// The transaction data, as TLV in hex.
     pub trd: Option<String>,
+    /// The issuer's answer, as TLV in hex, once the authorization has been written.
+    pub authorization_response: Option<String>,
 }
 
 /// A write to a payment. A field that is `None` keeps its value.

@@ -5,7 +5,10 @@ use des::{
     cipher::{BlockCipherEncrypt, KeyInit},
 };
 
-use crate::{emv::Tag, model::Card};
+use crate::{
+    emv::{Tag, apdu::Dol},
+    model::Card,
+};
 
 pub type Cryptogram = [u8; 8];
 
@@ -21,6 +24,15 @@ pub const TERMINAL_DATA: [(Tag, usize); 8] = [
     (Tag::TRANSACTION_TYPE, 1),
     (Tag::UNPREDICTABLE_NUMBER, 4),
 ];
+
+/// Whether an application asks for a value in its usual length, before its first cryptogram. If it does not, the
+/// cryptogram covers zeros in its place.
+pub fn is_asked_for(application: &Card, tag: Tag, length: usize) -> bool {
+    let lists =
+        [Tag::PDOL, Tag::CDOL_1].map(|list| application.tag(list).and_then(Dol::parse).unwrap_or_default());
+    let asked = lists.iter().flat_map(|list| list.positions(0)).filter(|(asked, _)| *asked == tag).last();
+    asked.is_some_and(|(_, at)| at.len() == length)
+}
 
 /// The bit of the card status update's second byte with which the issuer approves.
 pub const ISSUER_APPROVES: u8 = 0x80;

@@ -159,7 +159,7 @@ impl DeviceUnderTest {
     async fn makes_payment(&mut self) -> Observation {
         let (request, limit) = (self.header(Mid::START_PAYMENT), self.setup.payment_timeout);
         let account = self.account.as_mut().ok_or("it has not taken the credentials")?;
-        let mut payment = account.create_payment(&self.setup.config, &self.setup.transaction_data);
+        let mut payment = account.create_payment(&self.setup.config, &self.setup.transaction_data, None);
         let start = StartPayment {
             payment_id: Some(payment.id()),
             vcard_data: self.setup.card.clone(),

@@ -119,7 +119,8 @@ impl PaymentExchange {
             return None;
         }
         match payment.snapshot().await {
-            Ok(Snapshot { state, report, refusal, unreplaced_refusal }) => {
+            Ok(Snapshot { state, report, refusal, unreplaced_refusal, online_request }) => {
+                observed.online_request = online_request;
                 (observed.state, observed.report, observed.refusal) = (Some(state), report, refusal);
                 unreplaced_refusal
             }

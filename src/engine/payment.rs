@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     card,
+    issuer::Issuer,
     judge::Observed,
     lab::{BenchGuard, ProbeUse},
     model::{AttemptId, Reason, ReasonCode, RunEvent},
@@ -25,6 +26,8 @@ impl BenchSession {
             "the test has randoms; set payments.randoms_tag to the tag under which the terminal takes them"
         } else if request.software_card().is_some() && !may_trace {
             NEEDS_TRACING_PROBE
+        } else if request.issuer().is_some() && !self.account.takes_an_issuer() {
+            "swittest plays the issuer only with the embedded Switcloud"
         } else {
             return None;
         };
@@ -43,13 +46,20 @@ impl BenchSession {
         let card = request
             .software_card()
             .map(|card| card::complete(card).expect("a planned card extends only a shipped one"));
+        let issuer = card.as_ref().zip(request.issuer()).map(|(card, settings)| Issuer::new(card, settings));
+        let has_issuer = issuer.is_some();
+        let authorization_response = match &issuer {
+            Some(issuer) => issuer.answer_in_advance(),
+            None => request.described().and_then(|payment| payment.authorization_response.clone()),
+        };
         let (payment_id, payment) = match request.source {
             PaymentSource::Given(id) => (id.cloned(), None),
             PaymentSource::Created(described, config) => {
                 let now = jiff::ZonedDateTime::now().datetime();
                 let trd = transaction_data(described, engine.payments.randoms_tag, now);
                 let config = self.context.configs_with_ca_key.get(config, card.as_ref());
-                let created = journal.waiting(self.account.create_payment(&config, &trd), || None).await;
+                let created =
+                    journal.waiting(self.account.create_payment(&config, &trd, issuer), || None).await;
                 self.context.halt.check()?;
                 match created {
                     Ok(payment) => (Some(payment.id()), Some(payment)),
@@ -77,9 +87,7 @@ impl BenchSession {
                 vcard_data: card.as_ref().map(as_json).or(opaque.map(str::to_owned)),
                 has_software_card: card.is_some(),
                 card_state: card.as_ref().and_then(|card| self.card_states.get(attempt, card)),
-                authorization_response: request
-                    .described()
-                    .and_then(|payment| payment.authorization_response.clone()),
+                authorization_response,
             },
             payment,
             expects_code: request.expects_code,
@@ -89,8 +97,8 @@ impl BenchSession {
             reply_limit: engine.lab.timeouts.reply,
         };
         let (observed, card_state) = exchange.run(guard).await;
-        let (judge, evidence) =
-            observed.examine(self.masking, card.as_ref().map(tags_to_mask).as_deref().or(opaque));
+        let (judge, evidence) = Observed { has_issuer, ..observed }
+            .examine(self.masking, card.as_ref().map(tags_to_mask).as_deref().or(opaque));
         if let Some((card, state)) = card.zip(card_state) {
             self.card_states.set(attempt, card, state);
         }

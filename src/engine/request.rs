@@ -9,8 +9,8 @@ use crate::{
     emv::{Hex, Tag, tlv},
     lab::BenchGuard,
     model::{
-        Assertion, BarePayment, Card, Config, Definition, Expectations, Interval, PaymentId, PlannedTest,
-        Reason, ReasonCode, Row, TestPayment, Transport,
+        Assertion, BarePayment, Card, Config, Definition, Expectations, FieldPath, Interval, IssuerSettings,
+        PaymentId, PlannedTest, Reason, ReasonCode, Row, TestPayment, Transport,
     },
 };
 
@@ -113,6 +113,12 @@ impl<'a> PaymentRequest<'a> {
 
     pub fn software_card(&self) -> Option<&'a Card> {
         if let PaymentCard::Software(card) = self.card? { Some(card) } else { None }
+    }
+
+    /// A wiki row that checks the ARQC has an issuer that approves, as a test does.
+    pub fn issuer(&self) -> Option<IssuerSettings> {
+        let checks_arqc = self.assertions.iter().any(|assertion| assertion.field == FieldPath::Arqc);
+        self.described()?.issuer().or_else(|| checks_arqc.then(IssuerSettings::default))
     }
 
     fn new(

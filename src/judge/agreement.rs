@@ -79,7 +79,7 @@ impl Judge {
 }
 
 /// Returns the tags of the transaction that led to the first or the last cryptogram, each with its latest value.
-fn on_the_wire(exchanges: &[Exchange], occurrence: Occurrence) -> IndexMap<Tag, &[u8]> {
+pub fn on_the_wire(exchanges: &[Exchange], occurrence: Occurrence) -> IndexMap<Tag, &[u8]> {
     use Instruction::{GenerateAc, GetProcessingOptions, ReadRecord, Select};
     let position = |is_wanted: &dyn Fn(&Exchange) -> bool| match occurrence {
         Occurrence::First => exchanges.iter().position(is_wanted),

@@ -185,11 +185,11 @@ fn agreement(Agreement { equal, objections }: &Agreement) -> Result<Actual<'_>, 
         .map(|check| format!("{} is {}, but {} in the exchanges", check.field, check.found(), check.expected))
         .collect();
     match objections.iter().find_map(Check::unchecked_reason) {
-        _ if !differences.is_empty() => Ok(Actual::Agreement(differences)),
+        _ if !differences.is_empty() => Ok(Actual::Explained(false.to_string(), differences)),
         Some(reason) => Err(NoValue::Unknowable(reason.clone())),
         None if *equal == 0 => {
             Err(NoValue::not_checked("no tag is both in the terminal's report and in the exchanges"))
         }
-        None => Ok(Actual::Agreement(differences)),
+        None => Ok(Actual::Name(true.to_string())),
     }
 }

@@ -40,7 +40,7 @@ impl Judge {
 
     /// Returns every readable field of the authorization and the completion, and the main ones of the exchanges, with its value.
     pub fn fields(&self) -> Vec<(FieldPath, String)> {
-        let mut paths = IndexSet::from([FieldPath::StatusCode, FieldPath::OutcomeStatus]);
+        let mut paths = IndexSet::from([FieldPath::StatusCode, FieldPath::OutcomeStatus, FieldPath::Arqc]);
         for part in [Part::Authorization, Part::Completion] {
             self.part(part)
                 .list
@@ -70,6 +70,11 @@ impl Judge {
                     Err(NoValue::NotReported("the terminal wrote no outcome_status".into()))
                 }
                 status => Ok(Actual::Name(status.to_string())),
+            },
+            FieldPath::Arqc => match (unfinished, &self.issuer) {
+                (Some(unfinished), _) => Err(unfinished),
+                (None, None) => Err(NoValue::not_checked("swittest did not play the issuer in this payment")),
+                (None, Some(issuer)) => Ok(Actual::Explained(issuer.arqc.to_string(), issuer.causes.clone())),
             },
             FieldPath::Card(field) => self.in_exchanges(field),
             FieldPath::Coded(part, ..) | FieldPath::Value(part, ..) | FieldPath::Presence(part, ..) => {
@@ -126,7 +131,11 @@ fn in_source<'a>(
             Ok(find(group, tag)?.map_or(Actual::Absent(group, tag), Actual::Value))
         }
         FieldPath::Presence(_, group, tag, _) => Ok(Actual::Presence(find(group, tag)?.is_some())),
-        FieldPath::StatusCode | FieldPath::Duration | FieldPath::OutcomeStatus | FieldPath::Card(_) => {
+        FieldPath::StatusCode
+        | FieldPath::Duration
+        | FieldPath::OutcomeStatus
+        | FieldPath::Arqc
+        | FieldPath::Card(_) => {
             unreachable!("these are in no part")
         }
     }

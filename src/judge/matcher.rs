@@ -38,8 +38,8 @@ pub enum Actual<'a> {
     /// Hex that has no tag and is not card data.
     Bytes(String),
     CommandData(&'a Exchange),
-    /// Whether the report agrees with the exchanges: it does if there are no differences.
-    Agreement(Vec<String>),
+    /// A name, with the findings that led to it.
+    Explained(String, Vec<String>),
 }
 
 pub fn check(assertion: &Assertion, actual: Result<Actual<'_>, NoValue>, masker: &Masker) -> Check {
@@ -53,7 +53,7 @@ pub fn check(assertion: &Assertion, actual: Result<Actual<'_>, NoValue>, masker:
             (differences(found.counted, patterns, masker), repeats_note(found, masker))
         }
         (Some(Actual::Value(found)), _) => (Vec::new(), repeats_note(found, masker)),
-        (Some(Actual::Agreement(differences)), _) => (differences.clone(), None),
+        (Some(Actual::Explained(_, findings)), _) => (findings.clone(), None),
         _ => (Vec::new(), None),
     };
     Check {
@@ -83,18 +83,16 @@ fn fits(actual: &Actual<'_>, expected: &Expected) -> Result<bool, NoValue> {
         (Actual::Absent(group, tag), _) => {
             Err(NoValue::NotReported(format!("there is no tag {tag} in the {group}")))
         }
-        (Actual::Name(name), Expected::Names(names)) => Ok(names.contains(name)),
+        (Actual::Name(name) | Actual::Explained(name, _), Expected::Names(names)) => Ok(names.contains(name)),
         (Actual::Number { value, too_high_by }, _) => number_fits(*value, *too_high_by, expected),
         (Actual::Value(found), _) => value_fits(found, expected),
-        (Actual::Agreement(differences), Expected::Names(names)) => {
-            Ok(names.contains(&differences.is_empty().to_string()))
-        }
+
         (Actual::Bytes(digits), Expected::Patterns(patterns)) => bytes_fit(digits, patterns),
         (Actual::CommandData(exchange), Expected::Patterns(patterns)) => bytes_fit(exchange.data(), patterns),
         (
             Actual::Name(_)
             | Actual::Presence(_)
-            | Actual::Agreement(_)
+            | Actual::Explained(..)
             | Actual::Bytes(_)
             | Actual::CommandData(_),
             _,
@@ -211,9 +209,9 @@ pub fn compare_text(
 impl Actual<'_> {
     pub fn show(&self, masker: &Masker) -> String {
         match self {
-            Self::Name(text) | Self::Bytes(text) => text.clone(),
+            Self::Name(text) | Self::Bytes(text) | Self::Explained(text, _) => text.clone(),
             Self::CommandData(exchange) => masker.command_data(exchange),
-            Self::Agreement(differences) => differences.is_empty().to_string(),
+
             Self::Number { value, .. } => value.to_string(),
             Self::Presence(is_present) => presence(*is_present),
             Self::Value(found) => masked(found.counted, masker),

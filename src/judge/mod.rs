@@ -5,6 +5,7 @@
 //! returns is masked.
 
 mod agreement;
+mod arqc;
 mod card;
 mod contradiction;
 mod in_order;
@@ -18,7 +19,7 @@ mod verdict;
 
 use crate::{
     emv::{apdu::Exchange, outcome::OutcomeStatus},
-    model::Agreement,
+    model::{Agreement, IssuerEvidence},
 };
 use std::time::Duration;
 
@@ -53,6 +54,7 @@ pub struct Judge {
     pin_block: Result<Option<Tlv>, NoValue>,
     exchanges: Result<Vec<Exchange>, NoValue>,
     agreement: Agreement,
+    issuer: Option<IssuerEvidence>,
     masker: Masker,
 }
 

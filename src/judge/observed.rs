@@ -1,11 +1,12 @@
 //! Turns the observations of a payment into a judge and the evidence to store.
 
-use super::card;
+use super::{arqc, card};
 use crate::{
     emv::{
         apdu::{Exchange, Trace, TraceSource, read_log},
         outcome::OutcomeStatus,
     },
+    issuer::Authorization,
     model::Agreement,
 };
 use std::{collections::BTreeMap, time::Duration};
@@ -31,6 +32,9 @@ pub struct Observed {
     pub report: RawReport,
     /// The exchanges with the card, if a probe recorded them.
     pub trace: Option<Trace>,
+    /// Whether swittest played the issuer, and if so the terminal's latest request to it.
+    pub has_issuer: bool,
+    pub online_request: Option<Authorization>,
     /// Why the payment did not finish. The report may then be incomplete.
     pub fault: Option<Reason>,
     /// Whether the probe failed. If so, even a wrong status code is not the POI's fault.
@@ -112,6 +116,13 @@ impl Observed {
             exchanges_source: source,
             exchanges_cut: trace.is_some_and(|trace| trace.is_cut),
             agreement: None,
+            issuer: self.has_issuer.then(|| {
+                arqc::evidence(
+                    self.online_request.as_ref(),
+                    exchanges.as_deref().unwrap_or_default(),
+                    &masker,
+                )
+            }),
             fault: self.fault.clone(),
             notes: self.notes.iter().chain(&self.refusal).cloned().chain(broken).collect(),
         };
@@ -133,6 +144,7 @@ impl Observed {
             outcome_status,
             exchanges: card::usable(exchanges, evidence.exchanges_cut, self.fault.as_ref()),
             agreement: Agreement::default(),
+            issuer: evidence.issuer.clone(),
             masker,
         };
         let agreement = judge.compare_with_exchanges();

@@ -81,6 +81,7 @@ fn of_evidence(evidence: &Evidence, earlier: &[Check], fault: Option<Reason>, ma
             .ok_or_else(|| NoValue::not_checked("the evidence has no outcome_status")),
         exchanges: card::usable(exchanges, evidence.exchanges_cut, fault.as_ref()),
         agreement: evidence.agreement.clone().unwrap_or_default(),
+        issuer: evidence.issuer.clone(),
         masker,
         authorization,
         completion,

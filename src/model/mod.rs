@@ -11,6 +11,7 @@ mod definition {
     pub mod expectations;
     pub mod field;
     pub mod input;
+    pub mod issuer;
     pub mod pattern;
     pub mod row;
     pub mod scope;
@@ -64,6 +65,10 @@ pub use definition::{
     expectations::{Expectations, SignalExpectations},
     field::{FieldPath, Group, Part, ValueKind},
     input::Input,
+    issuer::{
+        Arpc, ArqcStatus, IssuerDecision, IssuerExpectations, IssuerScript, IssuerSettings, ResponseCode,
+        ScriptCommand,
+    },
     pattern::Pattern,
     row::{MAX_CARD_BYTES, Row},
     scope::{
@@ -77,7 +82,7 @@ pub use ids::{PaymentId, PoiId, RunId};
 pub use result::{
     check::{Check, CheckResult},
     diff::{Change, Difference, RunDiff, Side},
-    evidence::{Agreement, Evidence, PaymentState},
+    evidence::{Agreement, Evidence, IssuerEvidence, PaymentState},
     history::{History, HistoryEntry},
     message::{Direction, Message, MessagePayload, Redacted, Role, Status},
     test::{PaymentResult, TestDetail, TestResult, TestSummary},

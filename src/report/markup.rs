@@ -193,6 +193,10 @@ fn parts(evidence: &Evidence, depth: Depth) -> Markup {
         @if let Some(text) = &evidence.authorization { (part("Authorization", decoded(text), depth)) }
         @if let Some(text) = &evidence.completion { (part("Completion", decoded(text), Depth::Folded)) }
         @if let Some((heading, all)) = evidence.read_exchanges() { (part(&heading, exchanges(&all), Depth::Folded)) }
+        @if let Some(issuer) = &evidence.issuer {
+            @let both = html!(@for (name, text) in issuer.parts() { p { (name) } (decoded(text)) });
+            (part(&plain(format_args!("Issuer: {}", issuer.summary())), both, Depth::Folded))
+        }
         @if let Some(text) = &evidence.trd { (part("Transaction data, as sent", decoded(text), Depth::Folded)) }
         @for (log, text) in &evidence.logs {
             (part(&format!("Log: {log}"), if log.is_tlv() { decoded(text) } else { lines(text) }, Depth::Folded))

@@ -40,6 +40,7 @@ fn recorded(planned: &PlannedTest, result: &TestResult) -> Result<Test, String> 
         let made = made.next().flatten().filter(|(evidence, _)| evidence.fault.is_none());
         let (evidence, checks) =
             made.ok_or_else(|| format!("not every payment was completed; {}", join(&result.reason, "")))?;
+        payment.issuer = payment.issuer();
         payment.expectations = expectations(&payment.expectations, checks, evidence);
         if payment.expectations == Expectations::default() {
             return Err("the terminal reported nothing that can be read".to_owned());

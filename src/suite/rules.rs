@@ -6,13 +6,14 @@ use crate::{
     document::{KeyPath, Violation},
     emv::{Hex, Tag, tlv},
     model::{
-        Assertion, CardField, CommandExpectations, CommandField, Expected, FieldPath, MAX_CARD_BYTES, Scope,
-        Test, TestPayment,
+        Assertion, Card, CardField, CommandExpectations, CommandField, Expected, FieldPath, IssuerDecision,
+        IssuerSettings, MAX_CARD_BYTES, Scope, Test, TestPayment,
     },
     text::{Unknown, plural},
 };
 
 const MAX_PAYMENTS: usize = 1_000;
+const MAX_SCRIPT_BYTES: usize = 8 << 10;
 const MAX_NAME_BYTES: usize = 1_000;
 const TWO_KINDS_OF_CARD: &str = "a test has either `card` or `vcard`";
 
@@ -43,6 +44,7 @@ pub fn test(test: &Test, at: &KeyPath) -> Vec<Violation> {
         if !test.vcard.is_empty() && one.card.is_some() {
             violations.push(at.key("card").violation(TWO_KINDS_OF_CARD));
         }
+        violations.extend(issuer(one, test.card(index), &at));
         violations.extend(payment(one, &|tag| sends_malformed(tag, test, index), &at));
     }
     violations
@@ -97,6 +99,26 @@ fn payment(payment: &TestPayment, sends_malformed: &dyn Fn(Tag) -> bool, at: &Ke
         }
     }
     violations
+}
+
+fn issuer(payment: &TestPayment, card: Option<&Card>, at: &KeyPath) -> Option<Violation> {
+    let IssuerSettings { decision, response_code, arpc, scripts } = payment.issuer()?;
+    let at = if payment.issuer.is_some() { at.key("issuer") } else { at.key("expectations").key("issuer") };
+    let script_bytes = serde_json::to_vec(&scripts).expect("scripts are text").len();
+    let why = if card.is_none() {
+        "the issuer needs the key of a software card; give the test a `card`"
+    } else if payment.authorization_response.is_some() {
+        "a payment has either `issuer` or `authorization_response`"
+    } else if decision.is_some() && response_code.is_some() {
+        "the issuer has either `decision` or `response_code`"
+    } else if decision == Some(IssuerDecision::Unreachable) && (arpc.is_some() || !scripts.is_empty()) {
+        "an issuer that cannot be reached sends no `arpc` and no `scripts`"
+    } else if script_bytes > MAX_SCRIPT_BYTES {
+        &format!("the issuer's scripts are at most {} KiB of text", MAX_SCRIPT_BYTES >> 10)
+    } else {
+        return None;
+    };
+    Some(at.violation(why))
 }
 
 /// Rejects an expected value of the wrong length. A correct terminal reports one only if the test itself sent it.

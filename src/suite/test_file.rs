@@ -92,9 +92,9 @@ impl Findings<'_> {
         scopes: &mut Scopes,
         default_name: impl FnOnce() -> String,
     ) -> LoadedTest {
+        self.defaults.apply_to(&mut test);
         self.violations.extend(rules::test(&test, at));
         self.warnings.extend(warnings::of_test(&test, at));
-        self.defaults.apply_to(&mut test);
         LoadedTest::new(test, at, scopes, &mut self.violations, default_name)
     }
 }

@@ -16,6 +16,7 @@ pub use settings::{Logins, SwitcloudLogin, SwitcloudSettings, SwitcloudToml};
 
 use crate::{
     emv::Hex,
+    issuer::Issuer,
     model::{Config, Credentials, PoiId, Reason, ReasonCode, RunId},
     net::DeviceTrust,
 };
@@ -114,12 +115,22 @@ impl BenchAccount {
         Ok(PoiCredentials { credentials, came_with_run: given.is_some() })
     }
 
-    pub async fn create_payment(&mut self, config: &Arc<Config>, trd: &Hex) -> Result<Payment, Reason> {
+    /// Only the embedded Switcloud can pass an authorization to an issuer.
+    pub fn takes_an_issuer(&self) -> bool {
+        self.session.remote_session.is_none()
+    }
+
+    pub async fn create_payment(
+        &mut self,
+        config: &Arc<Config>,
+        trd: &Hex,
+        issuer: Option<Issuer>,
+    ) -> Result<Payment, Reason> {
         Ok(match &self.session.remote_session {
             Some(remote_session) => Payment::Remote(Box::new(
                 Box::pin(remote_session.create_payment(&self.poi, config, trd)).await?,
             )),
-            None => Payment::Embedded(self.embedded.create_payment(config, trd)),
+            None => Payment::Embedded(self.embedded.create_payment(config, trd, issuer)),
         })
     }
 }

@@ -6,6 +6,7 @@ use crate::{
         outcome::{self, ONLINE_REQUEST, OutcomeStatus, STATUS},
         outcomes_in,
     },
+    issuer::Authorization,
     model::PaymentState,
 };
 
@@ -17,6 +18,8 @@ pub struct Snapshot {
     pub refusal: Option<String>,
     /// The reason for a refused write to the payment, if no later write has replaced what it would have set.
     pub unreplaced_refusal: Option<String>,
+    /// The latest request to the issuer. Only the embedded Switcloud has an issuer.
+    pub online_request: Option<Authorization>,
 }
 
 /// A point in a payment that the engine can wait for. A COMPLETED payment has reached every stage.
@@ -33,10 +36,6 @@ pub enum Stage {
 
 impl Stage {
     pub(super) fn is_reached(self, state: PaymentState, report: &RawReport) -> bool {
-        let needs_issuer = || match outcomes_in(report.authorization.as_deref()).first() {
-            Some(outcome) => STATUS.read(outcome).is_some_and(|status| status == ONLINE_REQUEST),
-            None => report.outcome_status == Some(OutcomeStatus::OnlineRequest),
-        };
         let asks_for_restart = || match report.outcomes().last() {
             Some(outcome) => outcome::asks_for_restart(outcome),
             None => {
@@ -45,9 +44,17 @@ impl Stage {
         };
         state == PaymentState::Completed
             || match self {
-                Self::Complete => report.authorization.is_some() && !needs_issuer(),
+                Self::Complete => report.authorization.is_some() && !needs_issuer(report),
                 Self::PastRestart => !asks_for_restart(),
                 Self::Completion => report.completion.is_some(),
             }
+    }
+}
+
+/// Whether the outcome of the authorization is ONLINE REQUEST.
+pub(super) fn needs_issuer(report: &RawReport) -> bool {
+    match outcomes_in(report.authorization.as_deref()).first() {
+        Some(outcome) => STATUS.read(outcome).is_some_and(|status| status == ONLINE_REQUEST),
+        None => report.outcome_status == Some(OutcomeStatus::OnlineRequest),
     }
 }

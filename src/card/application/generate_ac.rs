@@ -76,7 +76,11 @@ impl Application {
         let granted = CryptogramType::of(information).unwrap_or(CryptogramType::Aac);
         let (atc, issuer_data) =
             (self.state.atc.to_be_bytes(), self.layout.card.tag(Tag::ISSUER_APPLICATION_DATA));
-        let terminal_data = TERMINAL_DATA.map(|(tag, length)| self.terminal_value(tag, length)).concat();
+        let covered = |(tag, length)| match self.terminal_value(tag, length) {
+            value if value.len() == length => value,
+            _ => vec![0; length],
+        };
+        let terminal_data = TERMINAL_DATA.map(covered).concat();
         let data = [&terminal_data[..], self.layout.aip(), &atc, issuer_data.unwrap_or_default()].concat();
         let mut cryptogram = self.layout.master_key.cryptogram(self.state.atc, &data);
         cryptogram[7] ^= u8::from(self.layout.card.spoil.contains(&Spoil::Cryptogram));

@@ -39,6 +39,10 @@ pub fn print_payment(payment: &PaymentResult) {
         print(format_args!("\n{}", style(heading).bold()));
         print_exchanges(&exchanges);
     }
+    if let Some(issuer) = &evidence.issuer {
+        issuer.parts().for_each(|(name, part)| print_part(name, part, DecodedList::of_masked(part)));
+        print(format_args!("\n{}", printable(&issuer.summary())));
+    }
 }
 
 pub fn print_logs(payment: &PaymentResult) {

@@ -1,7 +1,7 @@
 //! Assertions. Tests, scripts and wiki cells are all converted to these before they are judged.
 
 use crate::{
-    model::{CardField, CommandField, ValueKind},
+    model::{ArqcStatus, CardField, CommandField, ValueKind},
     text::plural,
 };
 use std::str::FromStr;
@@ -60,6 +60,7 @@ impl FieldPath {
             (Self::Value(..), _) if same_name(written, PRESENT) => Expected::Present(true),
             (Self::Value(..), _) if same_name(written, ABSENT) => Expected::Present(false),
             (Self::OutcomeStatus, _) => names::<OutcomeStatus>(written)?,
+            (Self::Arqc, _) => names::<ArqcStatus>(written)?,
             (Self::Card(CardField::Command(.., CommandField::Name)), _) => names::<Instruction>(written)?,
             (Self::Card(CardField::Command(.., CommandField::Cryptogram)), _) => {
                 names::<CryptogramType>(written)?

@@ -2,11 +2,12 @@
 
 use crate::{
     emv::outcome::OutcomeStatus,
-    model::{CardExpectations, CardField},
+    model::{CardExpectations, CardField, IssuerExpectations},
 };
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use std::str::FromStr;
 use utoipa::ToSchema;
 
 use super::coded_fields::{ErrorFields, OutcomeFields, UserInterfaceFields};
@@ -28,6 +29,7 @@ pub struct Expectations {
     #[schema(value_type = Option<Vec<OutcomeStatus>>)]
     pub outcome_status: Option<AnyOf<OutcomeStatus>>,
     pub card: Option<CardExpectations>,
+    pub issuer: Option<IssuerExpectations>,
     pub restart: Option<RestartExpectations>,
     pub authorization: Option<PartExpectations>,
     pub completion: Option<PartExpectations>,
@@ -89,7 +91,7 @@ pub struct TagExpectations {
 }
 
 impl Expectations {
-    /// The assertions about the status code, the outcome status, the restart and `card.agrees`.
+    /// The assertions about the status code, the outcome status, the restart, the issuer and `card.agrees`.
     pub fn of_payment(&self) -> impl Iterator<Item = Assertion> {
         let code =
             self.status_code.map(|code| FieldPath::StatusCode.is(Expected::Numbers(vec![code.into()])));
@@ -97,13 +99,12 @@ impl Expectations {
             coded(Part::Restart, &restart.outcome_parameter_set)
                 .chain(coded(Part::Restart, &restart.error_indication))
         });
-        let status = self.outcome_status.iter().map(|any| {
-            FieldPath::OutcomeStatus.is(Expected::Names(any.iter().map(ToString::to_string).collect()))
-        });
+        let status = self.outcome_status.iter().map(|any| FieldPath::OutcomeStatus.is(names(any)));
+        let arqc = self.issuer.iter().map(|issuer| FieldPath::Arqc.is(names(&issuer.arqc)));
         let agrees = self.card.iter().filter(|card| card.agrees);
         let agrees =
             agrees.map(|_| FieldPath::Card(CardField::Agrees).is(Expected::Names(vec![true.to_string()])));
-        code.into_iter().chain(status).chain(agrees).chain(restart)
+        code.into_iter().chain(status).chain(agrees).chain(arqc).chain(restart)
     }
 
     pub fn parts(&self) -> impl Iterator<Item = (Part, &PartExpectations)> {
@@ -124,8 +125,10 @@ impl Expectations {
                 self.status_code = codes.first().and_then(|code| u32::try_from(*code).ok());
             }
             (FieldPath::OutcomeStatus, Expected::Names(names)) => {
-                self.outcome_status =
-                    Vec::from_iter(names.iter().flat_map(|name| name.parse())).try_into().ok();
+                self.outcome_status = parse_each(&names);
+            }
+            (FieldPath::Arqc, Expected::Names(names)) => {
+                self.issuer = parse_each(&names).map(|arqc| IssuerExpectations { arqc });
             }
             (FieldPath::Card(CardField::Agrees), _) => self.card.get_or_insert_default().agrees = true,
             (FieldPath::Coded(Part::Restart, structure, field), Expected::Names(names)) => {
@@ -184,6 +187,14 @@ impl SignalExpectations {
             .chain(coded(part, &self.user_interface_request_data))
             .chain(tagged(part, Group::TransactionData, &self.transaction_data))
     }
+}
+
+fn names(any: &[impl ToString]) -> Expected {
+    Expected::Names(any.iter().map(ToString::to_string).collect())
+}
+
+fn parse_each<T: FromStr>(names: &[String]) -> Option<AnyOf<T>> {
+    Vec::from_iter(names.iter().flat_map(|name| name.parse())).try_into().ok()
 }
 
 fn add_coded<const S: usize>(

@@ -14,6 +14,7 @@ use crate::{
 const STATUS_CODE: &str = "status_code";
 const DURATION: &str = "duration_ms";
 const OUTCOME_STATUS: &str = "outcome_status";
+const ARQC: &str = "issuer.arqc";
 
 named_enum! {
     pub enum Part as "part" {
@@ -54,6 +55,8 @@ pub enum FieldPath {
     Duration,
     /// The decision that the terminal wrote to Switcloud.
     OutcomeStatus,
+    /// What the issuer found of the ARQC.
+    Arqc,
     Card(CardField),
     Coded(Part, Structure, &'static StructureField),
     Value(Part, Group, Tag),
@@ -84,13 +87,15 @@ impl FieldPath {
                 ..,
                 CommandField::Header(_) | CommandField::Data | CommandField::Status,
             )) => ValueKind::Bytes,
-            Self::OutcomeStatus | Self::Card(_) | Self::Coded(..) | Self::Presence(..) => ValueKind::Name,
+            Self::OutcomeStatus | Self::Arqc | Self::Card(_) | Self::Coded(..) | Self::Presence(..) => {
+                ValueKind::Name
+            }
         }
     }
 
     pub fn part(self) -> Option<Part> {
         match self {
-            Self::StatusCode | Self::Duration | Self::OutcomeStatus | Self::Card(_) => None,
+            Self::StatusCode | Self::Duration | Self::OutcomeStatus | Self::Arqc | Self::Card(_) => None,
             Self::Coded(part, ..) | Self::Value(part, ..) | Self::Presence(part, ..) => Some(part),
         }
     }
@@ -126,7 +131,7 @@ impl FromStr for FieldPath {
     fn from_str(text: &str) -> Result<Self, Unknown> {
         let word = squash(text);
         let (part, rest) = split(Part::ALL, &word).unwrap_or((Part::Authorization, &word));
-        let own = [Self::StatusCode, Self::Duration, Self::OutcomeStatus]
+        let own = [Self::StatusCode, Self::Duration, Self::OutcomeStatus, Self::Arqc]
             .into_iter()
             .find(|path| squash(&path.to_string()) == word);
         let own = own.or_else(|| CardField::parse(word.strip_prefix("card")?).map(Self::Card));
@@ -136,7 +141,14 @@ impl FromStr for FieldPath {
             Unknown::new(
                 "field",
                 text,
-                fields.chain([STATUS_CODE, DURATION, OUTCOME_STATUS, "card.agrees", "card.generate_ac.95"]),
+                fields.chain([
+                    STATUS_CODE,
+                    DURATION,
+                    OUTCOME_STATUS,
+                    ARQC,
+                    "card.agrees",
+                    "card.generate_ac.95",
+                ]),
             )
         })
     }
@@ -148,6 +160,7 @@ impl fmt::Display for FieldPath {
             Self::StatusCode => f.write_str(STATUS_CODE),
             Self::Duration => f.write_str(DURATION),
             Self::OutcomeStatus => f.write_str(OUTCOME_STATUS),
+            Self::Arqc => f.write_str(ARQC),
             Self::Card(field) => field.fmt(f),
             Self::Coded(part, structure, field) => write!(f, "{part}.{structure}.{}", field.name),
             Self::Value(part, group, tag) => write!(f, "{part}.{group}.tags.{tag}"),

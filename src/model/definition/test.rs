@@ -1,6 +1,6 @@
 //! A test, as its author writes it.
 
-use crate::model::{Card, TestCard};
+use crate::model::{Card, IssuerSettings, TestCard};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -66,11 +66,20 @@ pub struct TestPayment {
     pub prompt: Option<String>,
     /// The issuer's answer, for the POI to finish an online payment with.
     pub authorization_response: Option<Hex>,
+    /// Has swittest answer as the software card's issuer.
+    pub issuer: Option<IssuerSettings>,
     /// Values for the kernel to use as its random numbers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub randoms: Vec<Hex>,
     #[serde(default)]
     pub expectations: Expectations,
+}
+
+impl TestPayment {
+    /// A payment that only expects something of the issuer has one that approves.
+    pub fn issuer(&self) -> Option<IssuerSettings> {
+        self.issuer.clone().or_else(|| self.expectations.issuer.as_ref().map(|_| IssuerSettings::default()))
+    }
 }
 
 /// The keys that a suite gives to each of its tests that lacks them.

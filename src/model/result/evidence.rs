@@ -6,7 +6,7 @@ use crate::{
         apdu::{Exchange, TraceSource},
         outcome::OutcomeStatus,
     },
-    model::Check,
+    model::{ArqcStatus, Check},
     text::join,
 };
 use std::collections::BTreeMap;
@@ -60,6 +60,9 @@ pub struct Evidence {
     pub exchanges_cut: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agreement: Option<Agreement>,
+    /// Absent if swittest did not play the issuer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issuer: Option<IssuerEvidence>,
     /// What kept the payment from its end. The rest is then not the terminal's last word.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Reason>,
@@ -75,6 +78,35 @@ pub struct Agreement {
     /// The comparisons that failed or could not be made. Each expects what was on the wire.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub objections: Vec<Check>,
+}
+
+/// The terminal's latest request to the issuer, and the answer.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct IssuerEvidence {
+    pub arqc: ArqcStatus,
+    /// Why the ARQC is invalid.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<String>,
+    /// The elements of the authorization that the issuer looked at.
+    pub request: Option<MaskedText>,
+    pub answer: Option<MaskedText>,
+}
+
+impl IssuerEvidence {
+    /// Says in one line what the issuer found and did.
+    pub fn summary(&self) -> String {
+        let answer = if self.answer.is_some() { "" } else { ", and the issuer could not be reached" };
+        let causes = self.causes.iter().map(|cause| format!("; {cause}"));
+        match self.arqc {
+            ArqcStatus::None => "The terminal did not ask the issuer".to_owned(),
+            arqc => format!("The ARQC is {arqc}{answer}{}", join(causes, "")),
+        }
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = (&'static str, &MaskedText)> {
+        let parts = [("Request to the issuer", &self.request), ("The issuer's answer", &self.answer)];
+        parts.into_iter().filter_map(|(name, text)| Some((name, text.as_ref()?)))
+    }
 }
 
 impl Evidence {

@@ -155,12 +155,13 @@ fn judge_test(
 }
 
 fn has_same_inputs((new, new_config): (&Test, &Config), (old, old_config): (&Test, &Config)) -> bool {
-    let input = |test: &'_ Test, index| {
+    let input = |test: &'_ Test, index: usize| {
         let payment = test.payments.get(index).cloned();
         (
             payment.map(|payment| TestPayment {
                 prompt: None,
                 card: None,
+                issuer: payment.issuer(),
                 expectations: Default::default(),
                 ..payment
             }),

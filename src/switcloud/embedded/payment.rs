@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     emv::{Hex, RawReport},
+    issuer::Issuer,
     model::{Config, PaymentId, PaymentState},
     switcloud::{Snapshot, Stage},
 };
@@ -23,7 +24,12 @@ pub struct EmbeddedPayment {
 }
 
 impl EmbeddedAccount {
-    pub fn create_payment(&mut self, config: &Arc<Config>, trd: &Hex) -> EmbeddedPayment {
+    pub fn create_payment(
+        &mut self,
+        config: &Arc<Config>,
+        trd: &Hex,
+        issuer: Option<Issuer>,
+    ) -> EmbeddedPayment {
         let config_id = self.publish(config);
         let (id, log_id) = (Uuid::new_v4(), Uuid::new_v4());
         let (sender, record) = watch::channel(PaymentRecord {
@@ -34,6 +40,8 @@ impl EmbeddedAccount {
             report: RawReport { trd: (!trd.is_empty()).then(|| trd.to_string()), ..RawReport::default() },
             was_fetched: false,
             refused: RefusedWrites::default(),
+            issuer,
+            online_request: None,
         });
         self.state.payments.lock().extend([(id, sender.clone()), (log_id, sender)]);
         EmbeddedPayment { account: self.state.clone(), record }
@@ -59,7 +67,7 @@ impl EmbeddedPayment {
     /// Returns what the POI has written so far. A log whose latest write was refused is out of date, so it is
     /// left out.
     pub fn snapshot(&self) -> Snapshot {
-        let PaymentRecord { state, report, refused, .. } = &*self.record.borrow();
+        let PaymentRecord { state, report, refused, online_request, .. } = &*self.record.borrow();
         let mut report = report.clone();
         report.logs.retain(|log, _| !refused.logs.contains(log));
         report.logs.values_mut().for_each(|log| *log = self.account.redact(log));
@@ -69,6 +77,7 @@ impl EmbeddedPayment {
             report,
             refusal: refused.latest.as_deref().map(explain),
             unreplaced_refusal: refused.unreplaced().map(explain),
+            online_request: online_request.clone(),
         }
     }
 

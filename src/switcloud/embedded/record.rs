@@ -7,9 +7,10 @@ use uuid::Uuid;
 
 use super::refused_writes::RefusedWrites;
 use crate::{
-    emv::{Log, RawReport, outcome::OutcomeStatus},
+    emv::{Hex, Log, RawReport, Tag, apdu::CryptogramType, outcome::OutcomeStatus, tlv},
+    issuer::{Authorization, Issuer},
     model::PaymentState,
-    switcloud::Stage,
+    switcloud::{Stage, progress::needs_issuer},
 };
 
 pub(super) struct PaymentRecord {
@@ -20,6 +21,9 @@ pub(super) struct PaymentRecord {
     pub report: RawReport,
     pub was_fetched: bool,
     pub refused: RefusedWrites,
+    pub issuer: Option<Issuer>,
+    /// The latest request to the issuer.
+    pub online_request: Option<Authorization>,
 }
 
 /// Text that is not empty, as Switcloud's API demands.
@@ -67,6 +71,20 @@ impl PaymentRecord {
                 *field = Some(text);
             }
         }
+        self.online_request = self.ask_issuer().or(self.online_request.take());
+    }
+
+    /// Returns `None` unless the authorization is a request to the issuer. One with a TC or an AAC is not, even if it
+    /// replaces a request.
+    fn ask_issuer(&self) -> Option<Authorization> {
+        let issuer = self.issuer.as_ref()?;
+        let report = tlv::read(&self.report.authorization.as_ref()?.parse::<Hex>().unwrap_or_default());
+        let is_request =
+            match report.find(Tag::CRYPTOGRAM_INFORMATION).and_then(|element| element.value.first()) {
+                Some(information) => CryptogramType::of(*information) == Some(CryptogramType::Arqc),
+                None => self.state == PaymentState::Requested || needs_issuer(&self.report),
+            };
+        is_request.then(|| issuer.authorize(&report))
     }
 
     pub fn update_log(&mut self, update: LogUpdate) {

@@ -25,7 +25,7 @@ use super::{
     tokens::{AuthenticatedAccount, log_in, refresh, revoke},
 };
 use crate::{
-    emv::{Log, mask_device_text, outcome::OutcomeStatus},
+    emv::{Hex, Log, mask_device_text, outcome::OutcomeStatus},
     model::{PaymentState, PoiId},
     net::{BODY_WAIT, Throttle},
     text::excerpt,
@@ -92,6 +92,8 @@ impl AuthenticatedAccount {
             authorization: &'a Option<String>,
             completion: &'a Option<String>,
             pin_block: &'a Option<String>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            authorization_response: Option<&'a Hex>,
         }
         Json(PaymentBody {
             id: record.id,
@@ -105,6 +107,7 @@ impl AuthenticatedAccount {
             authorization: &record.report.authorization,
             completion: &record.report.completion,
             pin_block: &record.report.pin_block,
+            authorization_response: record.online_request.as_ref().and_then(|latest| latest.answer.as_ref()),
         })
         .into_response()
     }

@@ -151,6 +151,12 @@ impl RemotePayment {
         let logs =
             logs.into_iter().filter_map(|(name, text)| Some((name.parse().ok()?, machine.redact(&text?))));
         let report = RawReport { logs: logs.collect(), ..self.latest.report() };
-        Ok(Snapshot { state: self.latest.state(), report, refusal: None, unreplaced_refusal: None })
+        Ok(Snapshot {
+            state: self.latest.state(),
+            report,
+            refusal: None,
+            unreplaced_refusal: None,
+            online_request: None,
+        })
     }
 }

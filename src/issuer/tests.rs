@@ -1,0 +1,53 @@
+use super::*;
+use crate::card;
+
+/// An independent implementation gave the ARQC here, and the ARPC below.
+const REPORT: &str = "9F0206000000001500 9F0306000000000000 9F1A020250 95050000008000 5F2A020978 9A03261227 9C0100 \
+                      9F370411223344 82023900 9F36020001 9F100706011203A00000 9F2608F5E1B09F6522F566";
+const CARD: &str = r#"{"extends": "contact-dda", "tags": {"5A": "4761739001010010"}}"#;
+
+fn authorize(card: &str, settings: &str, report: &str) -> (String, Result<(), ArqcError>) {
+    let card = card::complete(&serde_json::from_str(card).unwrap()).unwrap();
+    let issuer = Issuer::new(&card, serde_json::from_str(settings).unwrap());
+    let Authorization { answer, arqc, .. } = issuer.authorize(&tlv::read(&report.parse::<Hex>().unwrap()));
+    (answer.unwrap_or_default().to_string(), arqc)
+}
+
+#[test]
+fn a_right_arqc_gets_the_answer_that_the_test_describes() {
+    for (settings, answer) in [
+        ("{}", "8A02303091088C3AC83F00800000"),
+        (r#"{"arpc": "wrong"}"#, "8A02303091088D3AC83F00800000"),
+        (r#"{"response_code": "51", "arpc": "none"}"#, "8A023531"),
+        (r#"{"decision": "unreachable"}"#, ""),
+        (r#"{"arpc": "none", "scripts": ["7101FF", "80CA9F3600"]}"#, "8A0230307101FF7207860580CA9F3600"),
+    ] {
+        assert_eq!(authorize(CARD, settings, REPORT), (answer.to_owned(), Ok(())));
+    }
+    assert!(authorize(CARD, r#"{"decision": "decline"}"#, REPORT).0.ends_with("00000000"));
+}
+
+#[test]
+fn a_wrong_or_incomplete_request_is_declined() {
+    let declined = |error| ("8A023035".to_owned(), Err(error));
+    assert_eq!(authorize(CARD, "{}", &REPORT.replace("1500", "1501")), declined(ArqcError::Wrong));
+    assert_eq!(authorize(CARD, "{}", &REPORT.replace("9F36020001", "9F360101")), declined(ArqcError::Wrong));
+    assert_eq!(
+        authorize(CARD, "{}", &REPORT.replace("9C0100", "")),
+        declined(ArqcError::Missing(vec![Tag::TRANSACTION_TYPE]))
+    );
+}
+
+#[test]
+fn any_application_of_the_card_may_have_made_the_arqc() {
+    let card = r#"{"extends": "contact-dda", "applications": [{}, {"tags": {"5A": "4761739001010010"}}]}"#;
+    assert_eq!(authorize(card, "{}", REPORT).1, Ok(()));
+}
+
+#[test]
+fn a_value_that_the_card_does_not_ask_for_is_not_covered() {
+    let card = CARD.replace("{\"5A", r#"{"8C": "9F0206 9F1A02 9505 5F2A02 9A03 9C01 9F3704", "5A"#);
+    let report = REPORT.replace("9F0306000000000000", "9F0306000000000500");
+    assert_eq!(authorize(&card, "{}", &report).1, Ok(()));
+    assert_eq!(authorize(CARD, "{}", &report).1, Err(ArqcError::Wrong));
+}
