@@ -1,22 +1,15 @@
 //! The flags that several commands share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 
-use super::{
-    client::{Client, ClientError},
-    exit::{CommandError, Exit},
-    render::output::warn,
-};
+use super::{client::Client, exit::CommandError};
 use crate::{
     daemon::Settings,
-    document::Diagnostics,
-    model::{Labels, MAX_RETRIES, PoiId, ProblemCode, RunRequest},
+    model::{Labels, MAX_RETRIES, PoiId, RunRequest},
     script::Parameters,
-    suite,
-    suite::{ScopeFallback, Suite},
-    text::printable,
+    suite::ScopeFallback,
 };
 
 #[derive(Args)]
@@ -138,76 +131,6 @@ impl ParameterArgs {
     pub fn parameters(self) -> Parameters {
         self.pairs.into_iter().collect()
     }
-}
-
-#[derive(Args)]
-pub struct TestsArgs {
-    /// A local suite folder, test file or script; or the name of one of the daemon's suites
-    #[arg(value_name = "PATH|SUITE")]
-    tests: PathBuf,
-    /// Which tests: a name, a name with *, or indexes such as "0-5, 8" [default: all]
-    selection: Option<String>,
-    #[command(flatten)]
-    set: ParameterArgs,
-    #[command(flatten)]
-    label: LabelArgs,
-}
-
-impl TestsArgs {
-    /// Builds the request. Also returns the errors about scopes that were not found locally, which the daemon
-    /// may still know.
-    pub fn request(self) -> Result<(RunRequest, MissingScopes), CommandError> {
-        let mut request = RunRequest {
-            select: self.selection,
-            parameters: self.set.parameters(),
-            labels: self.label.labels(),
-            ..RunRequest::default()
-        };
-        if !is_path(&self.tests) {
-            request.suite = Some(self.tests.display().to_string());
-            return Ok((request, MissingScopes(None)));
-        }
-        let read = |fallback| Suite::at(&self.tests, &request.parameters, &fallback);
-        let (suite, missing) = match read(ScopeFallback::Nowhere) {
-            Ok(suite) => (suite, None),
-            Err(diagnostics) => (read(ScopeFallback::Daemon)?, Some(diagnostics)),
-        };
-        suite.warnings.iter().for_each(|warning| warn(warning));
-        // The daemon applies the selection. It is tried here so that a wrong one exits as a usage error.
-        if let Some(selection) = &request.select {
-            suite::select(&suite.tests, selection).map_err(|error| Exit::Usage.because(error))?;
-        }
-        request.name = Some(suite.name);
-        request.set_tests(suite.tests);
-        Ok((request, MissingScopes(missing)))
-    }
-}
-
-/// The errors about scopes that a local file names and that were not found near it.
-pub struct MissingScopes(Option<Diagnostics>);
-
-impl MissingScopes {
-    /// Adds these errors to the daemon's, if it refused the request as invalid, since they show the likely
-    /// line.
-    pub fn explain(self, error: ClientError) -> CommandError {
-        match (self.0, error) {
-            (Some(diagnostics), ClientError::Refused(problem))
-                if problem.code == ProblemCode::InvalidRequest =>
-            {
-                Exit::Usage.because(format!(
-                    "{}\nand at the daemon: {}",
-                    CommandError::from(diagnostics),
-                    printable(&problem.detail)
-                ))
-            }
-            (_, error) => error.into(),
-        }
-    }
-}
-
-/// Whether the argument looks like a path, so that a mistyped path is not sent to the daemon as a suite's name.
-fn is_path(tests: &Path) -> bool {
-    tests.exists() || tests.components().count() > 1 || suite::is_document(tests) || suite::is_script(tests)
 }
 
 /// Where the daemon of this folder's settings keeps its shared scopes and cards. Nothing else is taken from the

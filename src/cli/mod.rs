@@ -34,6 +34,7 @@ mod render {
     pub mod evidence;
     pub mod exchanges;
     pub mod output;
+    pub mod suite;
     pub mod table;
     pub mod tlv;
     pub mod trail;
@@ -46,6 +47,7 @@ mod flags;
 mod follow;
 mod help;
 mod signals;
+mod tests_args;
 
 use std::process::ExitCode;
 

@@ -3,6 +3,7 @@
 //! A document first becomes a tree in which every scalar is still the text that was typed, so that
 //! `0978`, `1E10` and `15.00` keep their digits even where a value may also be a list or a map.
 
+mod cases;
 mod diagnostic;
 mod json;
 mod reader;
@@ -13,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use crate::model::Key;
 pub use diagnostic::{Diagnostic, Diagnostics, KeyPath, Violation};
-use tree::DocumentNode;
+use tree::{DocumentNode, SyntaxError, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -47,6 +48,21 @@ impl<'a> Document<'a> {
     /// Whether the document is a map in which this key is not null.
     pub fn has_value(&self, key: &str) -> bool {
         self.root.child(key).is_some_and(|value| !value.is_null())
+    }
+
+    /// Takes the items of the list under this key out as documents of their own, and leaves the list empty. They keep
+    /// their positions in the text.
+    pub fn take_items(&mut self, key: &str) -> Vec<Self> {
+        let Some(list) = self.root.child_mut(key).filter(|list| !list.is_null()) else { return Vec::new() };
+        let items = match std::mem::replace(&mut list.value, Value::List(Vec::new())) {
+            Value::List(items) => items,
+            only => vec![DocumentNode::new(list.offset, only)],
+        };
+        items.into_iter().map(|root| Self { text: self.text, root }).collect()
+    }
+
+    fn diagnostic(&self, (offset, message): SyntaxError) -> Diagnostic {
+        Diagnostic::at(self.text, offset, message)
     }
 
     /// Reads the value, or returns every error that prevents it.

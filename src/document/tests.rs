@@ -84,7 +84,8 @@ fn nothing_that_looks_like_an_expectation_is_dropped() {
     );
     assert!(expecting("{data_record: {tags: {9F02:00}}}").contains("`9F02:00` is not a tag"));
     assert!(
-        expecting("{data_record: {tags: {9F26}}}").contains("expected hex, or {mask, value}, found nothing")
+        expecting("{data_record: {tags: {9F26}}}")
+            .contains("expected hex, or a matcher such as {mask, value}, found nothing")
     );
     assert!(expecting("[]").contains("expected keys with values, found a list"));
     assert!(

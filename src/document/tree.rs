@@ -109,6 +109,13 @@ impl<'a> DocumentNode<'a> {
         }
     }
 
+    pub fn child_mut(&mut self, name: &str) -> Option<&mut Self> {
+        let Value::Map(entries) = &mut self.value else { return None };
+        let found =
+            entries.iter_mut().find(|(key, _)| key.text().is_some_and(|key| key.eq_ignore_ascii_case(name)));
+        found.map(|(_, value)| value)
+    }
+
     /// Returns the node at the end of a path. A step that is not in the text is ignored, since it may be index 0 of
     /// a list that was written as a single value.
     pub fn nearest(&self, path: &KeyPath) -> &Self {

@@ -75,8 +75,17 @@ impl<'a> TreeBuilder<'a> {
     fn event(&mut self) -> Result<Option<(Event<'a>, usize)>, SyntaxError> {
         let offset = |marker: &Marker| marker.byte_offset().unwrap_or_default();
         for next in &mut self.parser {
-            let (event, span) =
-                next.map_err(|error| (offset(error.marker()), format!("not valid YAML: {}", error.info())))?;
+            let (event, span) = next.map_err(|error| {
+                let at = offset(error.marker());
+                let is_at_variable =
+                    self.text.get(at.saturating_sub(1)..).is_some_and(|rest| rest.starts_with("${"));
+                let advice = if is_at_variable {
+                    "; within { } or [ ], put a value that has ${…} in quotes"
+                } else {
+                    ""
+                };
+                (at, format!("not valid YAML: {}{advice}", error.info()))
+            })?;
             match event {
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } | Event::StreamEnd { .. } => break,
                 Event::StreamStart { .. }

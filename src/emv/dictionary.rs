@@ -76,6 +76,13 @@ impl Tag {
         }
     }
 
+    /// Whether the tag has format n, in which each half of a byte is a decimal digit.
+    pub fn is_decimal(self) -> bool {
+        let format = self.entry().map(|(_, format)| format);
+        matches!(format, Some(Number | Date | Time | CurrencyCode | TransactionType))
+            || matches!(self.0, 0x42 | 0x5F57 | 0x9F35 | 0x9F39 | 0x9F3B | 0x9F43)
+    }
+
     /// Whether the value is `YYMMDD`.
     pub fn is_date(self) -> bool {
         self.entry().is_some_and(|(_, format)| format == Date)

@@ -10,7 +10,7 @@ use std::{
 use crate::text::text_type;
 
 /// Bytes that are parsed from hex in either case with any white space, and displayed in upper case.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Hex(pub Vec<u8>);
 
 text_type!(Hex, "Hex digits in either case; white space is ignored");

@@ -2,6 +2,7 @@
 
 mod amount;
 pub mod apdu;
+mod bit;
 mod decoded;
 mod dictionary;
 mod hex;
@@ -16,6 +17,7 @@ mod tag;
 pub mod tlv;
 
 pub use amount::{Amount, Currency};
+pub use bit::Bit;
 pub use decoded::{Decoded, DecodedList};
 pub use hex::Hex;
 pub use mask::{MaskedExchange, MaskedText, Masker, Masking, mask_device_text, mask_script_text};

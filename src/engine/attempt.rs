@@ -3,9 +3,8 @@
 use super::{BenchSession, BenchSessions, TestOutcome, case, request::PaymentRequest};
 use crate::{
     judge::VerdictBuilder,
-    model::{AttemptId, Definition, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, Test, Verdict},
+    model::{AttemptId, Capabilities, Definition, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, Verdict},
     store::RunJournal,
-    text::same_name,
 };
 
 /// `benches` must include the test's [`PlannedTest::benches`]. An error leaves the attempt without a verdict.
@@ -28,8 +27,10 @@ pub async fn run_attempt(
             .for_each(|request| (request.expectations, request.assertions) = Default::default());
     }
     let test = planned.definition.as_test();
-    let not_applicable =
-        test.zip(options.ics.as_deref()).and_then(|(test, ics)| why_not_applicable(test, ics));
+    let not_applicable = test
+        .zip(options.ics.as_deref())
+        .and_then(|(test, ics)| Capabilities(ics).why_not_applicable(&test.ics, &test.ics_not));
+    let not_applicable = not_applicable.map(|why| ReasonCode::NotApplicable.because(why));
     match not_applicable.or_else(|| requests.iter().find_map(|request| session.why_unsupported(request))) {
         Some(reason) => Ok(TestOutcome::new(Verdict::NotRun, reason)),
         None => pay_all(session, attempt, planned, &requests, journal).await,
@@ -68,14 +69,4 @@ async fn pay_all(
         _ => verdicts.unchecked_reason(),
     };
     Ok(TestOutcome { last, ..TestOutcome::without_failure(unchecked) })
-}
-
-fn why_not_applicable(test: &Test, capabilities: &[String]) -> Option<Reason> {
-    let has = |wanted: &&String| capabilities.iter().any(|capability| same_name(capability, wanted));
-    let why = match (test.ics.iter().find(|wanted| !has(wanted)), test.ics_not.iter().find(has)) {
-        (Some(name), _) => format!("the test needs `{name}`, which the terminal lacks"),
-        (None, Some(name)) => format!("the test is for terminals without `{name}`"),
-        (None, None) => return None,
-    };
-    Some(ReasonCode::NotApplicable.because(why))
 }

@@ -1,6 +1,6 @@
 //! What all the benches of one run have in common.
 
-use super::{Engine, Halt, StepGate, software_card::ConfigsWithCaKey};
+use super::{Engine, Halt, StepGate, terminal_config::TerminalConfigs};
 use crate::{
     lab::{Bench, ProbeUse},
     model::RunOptions,
@@ -16,7 +16,7 @@ pub struct RunContext {
     pub gate: Option<StepGate>,
     /// On a pool, a bench that drops out is not waited for, since another can take the test.
     pub is_pooled: bool,
-    pub configs_with_ca_key: ConfigsWithCaKey,
+    pub terminal_configs: TerminalConfigs,
 }
 
 impl RunContext {
@@ -28,7 +28,7 @@ impl RunContext {
             halt,
             gate: None,
             is_pooled: false,
-            configs_with_ca_key: ConfigsWithCaKey::default(),
+            terminal_configs: TerminalConfigs::default(),
         }
     }
 

@@ -15,6 +15,7 @@ mod request;
 mod session;
 mod software_card;
 mod stopwatch;
+mod terminal_config;
 
 use std::sync::Arc;
 

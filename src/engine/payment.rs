@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     card,
+    emv::Hex,
     issuer::Issuer,
     judge::Observed,
     lab::{BenchGuard, ProbeUse},
@@ -52,17 +53,17 @@ impl BenchSession {
             Some(issuer) => issuer.answer_in_advance(),
             None => request.described().and_then(|payment| payment.authorization_response.clone()),
         };
-        let (payment_id, payment) = match request.source {
-            PaymentSource::Given(id) => (id.cloned(), None),
+        let (payment_id, payment, sent_trd) = match request.source {
+            PaymentSource::Given(id) => (id.cloned(), None, Hex::default()),
             PaymentSource::Created(described, config) => {
                 let now = jiff::ZonedDateTime::now().datetime();
                 let trd = transaction_data(described, engine.payments.randoms_tag, now);
-                let config = self.context.configs_with_ca_key.get(config, card.as_ref());
+                let config = self.context.terminal_configs.get(config, card.as_ref());
                 let created =
                     journal.waiting(self.account.create_payment(&config, &trd, issuer), || None).await;
                 self.context.halt.check()?;
                 match created {
-                    Ok(payment) => (Some(payment.id()), Some(payment)),
+                    Ok(payment) => (Some(payment.id()), Some(payment), trd),
                     Err(fault) => {
                         let observed = Observed { fault: Some(fault), ..Observed::default() };
                         let (judge, _) = observed.examine(self.masking, None);
@@ -97,7 +98,7 @@ impl BenchSession {
             reply_limit: engine.lab.timeouts.reply,
         };
         let (observed, card_state) = exchange.run(guard).await;
-        let (judge, evidence) = Observed { has_issuer, ..observed }
+        let (judge, evidence) = Observed { has_issuer, sent_trd, ..observed }
             .examine(self.masking, card.as_ref().map(tags_to_mask).as_deref().or(opaque));
         if let Some((card, state)) = card.zip(card_state) {
             self.card_states.set(attempt, card, state);

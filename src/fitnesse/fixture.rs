@@ -7,7 +7,8 @@ use crate::{
     engine::PaymentOutcome,
     model::{Config, Definition, PlannedTest, PoiId, Row, Verdict},
     runs::Session,
-    text::named_enum,
+    suite::Selection,
+    text::{named_enum, same_name, split_list},
 };
 
 named_enum! {
@@ -38,8 +39,8 @@ impl WikiRunner {
         match (name.parse::<FixtureName>().map_err(|error| error.to_string())?, &arguments[..]) {
             (FixtureName::Benches, []) => Ok(Fixture::Query(WikiQuery::Benches)),
             (FixtureName::Benches, _) => Err("Benches takes no argument".to_owned()),
-            (FixtureName::Suite, [id, suite, selection @ ..]) if selection.len() < 2 => {
-                let tests = self.session.suite(suite.clone(), selection.first().cloned());
+            (FixtureName::Suite, [id, suite, cells @ ..]) => {
+                let tests = self.session.suite(suite.clone(), selection(cells)?);
                 Ok(Fixture::Query(WikiQuery::Suite(poi(id)?, tests.await?)))
             }
             (FixtureName::Suite, _) => {
@@ -96,4 +97,22 @@ impl BenchFixture {
     pub async fn send_credentials(&self, session: &mut Session) -> Result<(), String> {
         session.send_credentials(&self.poi).await.map_err(|reason| reason.to_string())
     }
+}
+
+/// Reads the cells after a suite's name: a selection of tests, `tags: …` and `skip tags: …`, each of which is optional.
+fn selection(cells: &[String]) -> Result<Selection, String> {
+    let mut selection = Selection::default();
+    for cell in cells {
+        match cell.split_once([':', '=']) {
+            Some((key, tags)) if same_name(key, "tags") || same_name(key, "tag") => {
+                selection.tags.extend(split_list(tags))
+            }
+            Some((key, tags)) if same_name(key, "skip tags") || same_name(key, "skip tag") => {
+                selection.skip_tags.extend(split_list(tags))
+            }
+            _ if selection.tests.is_none() => selection.tests = Some(cell.clone()),
+            _ => return Err("Suite takes one selection, and then `tags: …` or `skip tags: …`".to_owned()),
+        }
+    }
+    Ok(selection)
 }

@@ -12,6 +12,7 @@ use crate::{
 named_enum! {
     pub enum QueryColumn as "column" {
         Test = "test",
+        Id = "id",
         Verdict = "verdict",
         Reason = "reason",
         Message = "message",
@@ -31,7 +32,7 @@ impl QueryColumn {
             Self::State => written.parse::<BenchState>().ok().map(|value| value.to_string()),
             Self::PoiId => written.parse::<PoiId>().ok().map(|value| value.to_string()),
             Self::Probe => boolean(written).ok().map(|value| value.to_string()),
-            Self::Test | Self::Message => None,
+            Self::Test | Self::Id | Self::Message => None,
         };
         normalized.unwrap_or_else(|| written.split_whitespace().collect::<Vec<_>>().join(" "))
     }
@@ -69,6 +70,7 @@ impl QueryRow {
             .unzip();
         let values = [
             (QueryColumn::Test, test.name.clone()),
+            (QueryColumn::Id, test.definition.identity().id.unwrap_or_default()),
             (QueryColumn::Verdict, test_outcome.verdict.to_string()),
             (QueryColumn::Reason, code.unwrap_or_default()),
             (QueryColumn::Message, message.unwrap_or_default()),
@@ -90,9 +92,13 @@ impl QueryRow {
 impl WikiQuery {
     pub fn all_columns(&self) -> &'static [QueryColumn] {
         match self {
-            Self::Suite(..) => {
-                &[QueryColumn::Test, QueryColumn::Verdict, QueryColumn::Reason, QueryColumn::Message]
-            }
+            Self::Suite(..) => &[
+                QueryColumn::Test,
+                QueryColumn::Verdict,
+                QueryColumn::Reason,
+                QueryColumn::Message,
+                QueryColumn::Id,
+            ],
             Self::Benches => &[QueryColumn::PoiId, QueryColumn::State, QueryColumn::Probe],
         }
     }

@@ -2,16 +2,13 @@
 
 use indexmap::IndexMap;
 
-use super::{
-    Judge,
-    matcher::{self, Actual},
-};
+use super::{Judge, matcher::Actual};
 use crate::{
     emv::{
         Tag,
         apdu::{Exchange, Instruction},
     },
-    model::{Agreement, Check, CheckResult, Expected, FieldPath, Group, Occurrence, Part, Pattern},
+    model::{Agreement, Check, CheckResult, Expected, FieldPath, Group, Matcher, Occurrence, Part, Pattern},
 };
 
 /// A correct terminal changes these after it has sent them.
@@ -43,7 +40,7 @@ impl Judge {
             [(Part::Authorization, Occurrence::First), (Part::Completion, Occurrence::Last)]
         {
             for (tag, value) in on_the_wire(exchanges, occurrence) {
-                match self.compare(part, occurrence, tag, value) {
+                match self.compare_tag(part, occurrence, tag, value) {
                     Some(Check { result: CheckResult::Held, .. }) => agreement.equal += 1,
                     objection => agreement.objections.extend(objection),
                 }
@@ -53,7 +50,7 @@ impl Judge {
     }
 
     /// Returns `None` if the part has no value for the tag.
-    fn compare(&self, part: Part, occurrence: Occurrence, tag: Tag, sent: &[u8]) -> Option<Check> {
+    fn compare_tag(&self, part: Part, occurrence: Occurrence, tag: Tag, sent: &[u8]) -> Option<Check> {
         let source = Some(self.part(part)).filter(|source| source.list.is_ok())?;
         let found = source.find(&[], &[tag], occurrence).transpose()?;
         let reported = found.as_ref().map_or(sent, |found| &found.counted.value);
@@ -68,12 +65,12 @@ impl Judge {
             _ if is_resized(reported, sent) => Pattern::exactly(reported),
             _ => Pattern::exactly(sent),
         };
-        let assertion =
-            FieldPath::Value(part, Group::TransactionData, tag).is(Expected::Patterns(vec![expected]));
+        let assertion = FieldPath::Value(part, Group::TransactionData, tag)
+            .is(Expected::Patterns(vec![Matcher::Pattern(expected)]));
         Some(Check {
             field: format!("{part}.{tag}"),
             expected: self.masker.value(tag, &hex::encode_upper(sent)),
-            ..matcher::check(&assertion, found.map(Actual::Value), &self.masker)
+            ..self.compare(&assertion, found.map(Actual::Value))
         })
     }
 }

@@ -3,7 +3,7 @@
 use super::{
     Judge, NoValue,
     in_order::{InOrder, unmet, why_it_may_match},
-    matcher::{self, Actual},
+    matcher::Actual,
     source::{SourceKind, TagMatches},
 };
 use crate::{
@@ -107,7 +107,7 @@ impl Judge {
                 unreachable!("a command's assertions are about that command")
             };
             let actual = exchange.clone().and_then(|exchange| in_command(exchange, field));
-            Check { field: field.to_string(), ..matcher::check(&assertion, actual, &self.masker) }
+            Check { field: field.to_string(), ..self.compare(&assertion, actual) }
         };
         assertions.map(check).collect()
     }
@@ -130,7 +130,7 @@ impl Judge {
         Check {
             field: format!("card.never.{index}"),
             expected: format!("no {}", join(described, ", ")),
-            ..matcher::check(&none, count, &self.masker)
+            ..self.compare(&none, count)
         }
     }
 }

@@ -171,6 +171,6 @@ fn collect_paths(part: Part, group: Group, list: &List, paths: &mut IndexSet<Fie
     }
 }
 
-fn millis(duration: Duration) -> u64 {
+pub fn millis(duration: Duration) -> u64 {
     duration.as_millis().try_into().unwrap_or(u64::MAX)
 }

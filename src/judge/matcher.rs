@@ -3,20 +3,18 @@
 //! A comparison is true, false, or has no answer. Negation swaps only true and false, so a value that is absent,
 //! malformed or unknown never satisfies an assertion, negated or not.
 
-use super::source::SourceKind;
-use crate::{
-    emv::apdu::Exchange,
-    model::{CardField, CommandField, Occurrence, ValueKind},
-    text::plural,
-};
 use indexmap::IndexSet;
 
-use super::{NoValue, source::TagMatches};
+use super::{
+    Judge, NoValue,
+    bytes::{self, Fit, Subject},
+    source::{SourceKind, TagMatches},
+};
 use crate::{
-    emv::{Masker, Tag, Tlv, mask_script_text},
+    emv::{Masker, Tag, Tlv, apdu::Exchange, mask_script_text},
     model::{
-        ABSENT, Assertion, Check, CheckResult, Comparison, Expected, FieldPath, Group, PRESENT, Pattern,
-        ReasonCode, boolean,
+        ABSENT, Assertion, CardField, Check, CheckResult, CommandField, Comparison, Expected, FieldPath,
+        Group, Matcher, Occurrence, PRESENT, ReasonCode, ValueKind, boolean,
     },
     text::{excerpt, join},
 };
@@ -42,27 +40,84 @@ pub enum Actual<'a> {
     Explained(String, Vec<String>),
 }
 
-pub fn check(assertion: &Assertion, actual: Result<Actual<'_>, NoValue>, masker: &Masker) -> Check {
-    let Assertion { field, expected, negated } = assertion;
-    let answer = actual.as_ref().map_err(NoValue::clone).and_then(|actual| fits(actual, expected));
-    let actual = actual.ok().filter(|actual| answer.is_ok() || !matches!(actual, Actual::Absent(..)));
-    let (differences, note) = match (&actual, expected) {
-        (Some(Actual::Value(found)), Expected::Patterns(patterns))
-            if matches!(answer, Ok(false)) && !negated =>
-        {
-            (differences(found.counted, patterns, masker), repeats_note(found, masker))
+impl Judge {
+    pub(super) fn compare(&self, assertion: &Assertion, actual: Result<Actual<'_>, NoValue>) -> Check {
+        let Assertion { field, expected, negated } = assertion;
+        let answer = actual.as_ref().map_err(NoValue::clone).and_then(|actual| self.fits(actual, expected));
+        let actual = actual.ok().filter(|actual| answer.is_ok() || !matches!(actual, Actual::Absent(..)));
+        let shown = actual.as_ref().map(|actual| actual.show(&self.masker));
+        let is_masked = shown.as_ref().is_some_and(|shown| shown.contains('*'));
+        let differences = match (&actual, &answer) {
+            (Some(Actual::Explained(_, findings)), _) => findings.clone(),
+            (_, Ok(Fit::Differs(differences))) if !negated && !is_masked => differences.clone(),
+            _ => Vec::new(),
+        };
+        Check {
+            field: field.to_string(),
+            expected: describe(assertion, &self.masker),
+            actual: shown,
+            differences,
+            note: if let Some(Actual::Value(found)) = &actual {
+                repeats_note(found, &self.masker)
+            } else {
+                None
+            },
+            result: result(answer.map(|fit| matches!(fit, Fit::Holds) != *negated)),
         }
-        (Some(Actual::Value(found)), _) => (Vec::new(), repeats_note(found, masker)),
-        (Some(Actual::Explained(_, findings)), _) => (findings.clone(), None),
-        _ => (Vec::new(), None),
-    };
-    Check {
-        field: field.to_string(),
-        expected: describe(assertion, masker),
-        actual: actual.map(|actual| actual.show(masker)),
-        differences,
-        note,
-        result: result(answer.map(|fits| fits != *negated)),
+    }
+
+    fn fits(&self, actual: &Actual<'_>, expected: &Expected) -> Result<Fit, NoValue> {
+        let holds = match (actual, expected) {
+            (Actual::Presence(is_present), Expected::Present(wanted)) => is_present == wanted,
+            (Actual::Value(_), Expected::Present(wanted)) => *wanted,
+            (Actual::Absent(..), Expected::Present(wanted)) => !wanted,
+            (Actual::Absent(group, tag), _) => {
+                return Err(NoValue::NotReported(format!("there is no tag {tag} in the {group}")));
+            }
+            (Actual::Name(name) | Actual::Explained(name, _), Expected::Names(names)) => names.contains(name),
+            (Actual::Number { value, too_high_by }, _) => number_fits(*value, *too_high_by, expected)?,
+            (Actual::Value(found), Expected::Patterns(matchers)) => {
+                return self.subject(found)?.fits_any(matchers);
+            }
+            (Actual::Value(found), _) => {
+                self.subject(found)?.is_well_formed()?;
+                let too_long =
+                    |_| NoValue::NotReported(format!("tag {} is too long to be a number", found.counted.tag));
+                number_fits(u64::from_str_radix(&found.counted.hex(), 16).map_err(too_long)?, 0, expected)?
+            }
+            (Actual::Bytes(digits), Expected::Patterns(matchers)) => {
+                return self.digits_fit(digits, matchers);
+            }
+            (Actual::CommandData(exchange), Expected::Patterns(matchers)) => {
+                return self.digits_fit(exchange.data(), matchers);
+            }
+            (
+                Actual::Name(_)
+                | Actual::Presence(_)
+                | Actual::Explained(..)
+                | Actual::Bytes(_)
+                | Actual::CommandData(_),
+                _,
+            ) => {
+                return Err(wrong_kind());
+            }
+        };
+        Ok(if holds { Fit::Holds } else { Fit::Differs(Vec::new()) })
+    }
+
+    fn subject<'a>(&'a self, found: &TagMatches<'a>) -> Result<Subject<'a>, NoValue> {
+        let element @ Tlv { tag, value, .. } = found.counted;
+        if element.is_masked() {
+            return Err(NoValue::not_checked(format!("tag {tag} is masked in the evidence")));
+        }
+        let is_sized_by_card = matches!(found.source, SourceKind::Exchanges);
+        Ok(Subject { tag: Some(*tag), value, is_sized_by_card, trd: &self.sent_trd })
+    }
+
+    fn digits_fit(&self, digits: &str, matchers: &[Matcher]) -> Result<Fit, NoValue> {
+        let value =
+            hex::decode(digits).map_err(|_| NoValue::not_checked("the data is masked in the evidence"))?;
+        Subject { tag: None, value: &value, is_sized_by_card: false, trd: &self.sent_trd }.fits_any(matchers)
     }
 }
 
@@ -72,68 +127,6 @@ fn result(holds: Result<bool, NoValue>) -> CheckResult {
         Ok(false) => CheckResult::Failed(None),
         Err(NoValue::NotReported(why)) => CheckResult::Failed(Some(ReasonCode::Expectation.because(why))),
         Err(NoValue::Unknowable(reason)) => CheckResult::Unchecked(reason),
-    }
-}
-
-fn fits(actual: &Actual<'_>, expected: &Expected) -> Result<bool, NoValue> {
-    match (actual, expected) {
-        (Actual::Presence(is_present), Expected::Present(wanted)) => Ok(is_present == wanted),
-        (Actual::Value(_), Expected::Present(wanted)) => Ok(*wanted),
-        (Actual::Absent(..), Expected::Present(wanted)) => Ok(!wanted),
-        (Actual::Absent(group, tag), _) => {
-            Err(NoValue::NotReported(format!("there is no tag {tag} in the {group}")))
-        }
-        (Actual::Name(name) | Actual::Explained(name, _), Expected::Names(names)) => Ok(names.contains(name)),
-        (Actual::Number { value, too_high_by }, _) => number_fits(*value, *too_high_by, expected),
-        (Actual::Value(found), _) => value_fits(found, expected),
-
-        (Actual::Bytes(digits), Expected::Patterns(patterns)) => bytes_fit(digits, patterns),
-        (Actual::CommandData(exchange), Expected::Patterns(patterns)) => bytes_fit(exchange.data(), patterns),
-        (
-            Actual::Name(_)
-            | Actual::Presence(_)
-            | Actual::Explained(..)
-            | Actual::Bytes(_)
-            | Actual::CommandData(_),
-            _,
-        ) => Err(wrong_kind()),
-    }
-}
-
-fn bytes_fit(digits: &str, patterns: &[Pattern]) -> Result<bool, NoValue> {
-    let bytes =
-        hex::decode(digits).map_err(|_| NoValue::not_checked("the data is masked in the evidence"))?;
-    Ok(patterns.iter().any(|pattern| pattern.matches(&bytes)))
-}
-
-fn value_fits(found: &TagMatches<'_>, expected: &Expected) -> Result<bool, NoValue> {
-    let element @ Tlv { tag, value, .. } = found.counted;
-    if element.is_masked() {
-        return Err(NoValue::not_checked(format!("tag {tag} is masked in the evidence")));
-    }
-    if matches!(expected, Expected::Patterns(patterns) if patterns.iter().any(|one| one.matches(value))) {
-        return Ok(true);
-    }
-    if value.is_empty() {
-        return Err(NoValue::NotReported(format!("tag {tag} is empty")));
-    }
-    match (found.source, expected) {
-        // The card chose the length, so a pattern of another length is the test's mistake and not the terminal's.
-        (SourceKind::Exchanges, Expected::Patterns(patterns))
-            if patterns.iter().all(|one| one.length() != value.len()) =>
-        {
-            return Err(NoValue::not_checked(format!(
-                "the card asked for {} of tag {tag}",
-                plural(value.len(), "byte")
-            )));
-        }
-        (SourceKind::Exchanges, _) => {}
-        _ => tag.check_length(value.len()).map_err(NoValue::NotReported)?,
-    }
-    match (expected, u64::from_str_radix(&element.hex(), 16)) {
-        (Expected::Patterns(_), _) => Ok(false),
-        (_, Ok(number)) => number_fits(number, 0, expected),
-        (_, Err(_)) => Err(NoValue::NotReported(format!("tag {tag} is too long to be a number"))),
     }
 }
 
@@ -232,28 +225,15 @@ fn describe(Assertion { field, expected, negated }: &Assertion, masker: &Masker)
         ValueKind::Number => limit.to_string(),
         _ => mask_script_text(&format!("{limit:X}")),
     };
-    let pattern = |pattern: &Pattern| match pattern.written() {
-        (digits, None) => mask(digits),
-        (digits, Some(bits)) => format!("{} under mask {bits}", mask(digits)),
-    };
     let wanted = match expected {
         Expected::Names(names) => names.join(" or "),
-        Expected::Patterns(patterns) => join(patterns.iter().map(pattern), " or "),
+        Expected::Patterns(matchers) => bytes::describe(matchers, &mask),
         Expected::Present(present) => presence(*present),
         Expected::Numbers(numbers) => join(numbers, " or "),
         Expected::AtLeast(least) => format!("at least {}", bound(least)),
         Expected::AtMost(most) => format!("at most {}", bound(most)),
     };
     if *negated { format!("not {wanted}") } else { wanted }
-}
-
-/// Describes the bits in which a value differs from the closest of the patterns.
-fn differences(element @ Tlv { tag, value, .. }: &Tlv, patterns: &[Pattern], masker: &Masker) -> Vec<String> {
-    if masked(element, masker).contains('*') {
-        return Vec::new();
-    }
-    let each = patterns.iter().filter_map(|pattern| Some(tag.differences(&pattern.nearest(value)?, value)));
-    each.min_by_key(Vec::len).unwrap_or_default()
 }
 
 /// Returns a note if the tag occurs with different values, which says which of them counts.

@@ -6,6 +6,7 @@
 
 mod agreement;
 mod arqc;
+mod bytes;
 mod card;
 mod contradiction;
 mod in_order;
@@ -16,6 +17,7 @@ mod rejudge;
 mod signals;
 mod source;
 mod verdict;
+mod written;
 
 use crate::{
     emv::{apdu::Exchange, outcome::OutcomeStatus},
@@ -28,6 +30,7 @@ pub use observed::Observed;
 pub use rejudge::rejudge;
 pub use source::NoValue;
 pub use verdict::VerdictBuilder;
+pub use written::assertion;
 
 use crate::{
     emv::{Masker, Tlv},
@@ -49,6 +52,8 @@ pub struct Judge {
     authorization: TlvSource,
     completion: TlvSource,
     all_tags: TlvSource,
+    /// The transaction data as swittest gave it, whatever the terminal has written over it since.
+    sent_trd: TlvSource,
     signals: Result<Vec<TlvSource>, NoValue>,
     /// The PIN block, as an element with tag 99.
     pin_block: Result<Option<Tlv>, NoValue>,
@@ -75,7 +80,7 @@ impl Judge {
     }
 
     pub fn check(&self, assertion: &Assertion) -> Check {
-        let check = matcher::check(assertion, self.look_up(assertion.field), &self.masker);
+        let check = self.compare(assertion, self.look_up(assertion.field));
         match &self.fault {
             Some(fault) if self.probe_failed && check.result != CheckResult::Held => {
                 Check { actual: None, result: CheckResult::Unchecked(fault.clone()), ..check }

@@ -1,6 +1,6 @@
 //! Turns the observations of a payment into a judge and the evidence to store.
 
-use super::{arqc, card};
+use super::{arqc, card, lookup::millis};
 use crate::{
     emv::{
         apdu::{Exchange, Trace, TraceSource, read_log},
@@ -30,6 +30,8 @@ pub struct Observed {
     /// The payment's state in Switcloud, or `None` for a payment that swittest did not create.
     pub state: Option<PaymentState>,
     pub report: RawReport,
+    /// The transaction data as swittest gave it. The terminal may write over that in `report`.
+    pub sent_trd: Hex,
     /// The exchanges with the card, if a probe recorded them.
     pub trace: Option<Trace>,
     /// Whether swittest played the issuer, and if so the terminal's latest request to it.
@@ -83,6 +85,9 @@ impl Observed {
         let [trd, authorization, completion, card] =
             [report.trd.as_deref(), report.authorization.as_deref(), report.completion.as_deref(), card]
                 .map(|text| text.map(ReportedTlv::new));
+        let sent_trd = tlv::read(&self.sent_trd);
+        let is_trd_rewritten =
+            trd.as_ref().is_some_and(|trd| trd.read.as_ref().is_ok_and(|(bytes, _)| *bytes != self.sent_trd));
         let tlv_logs = report.logs.iter().filter(|(log, _)| log.is_tlv());
         let mut logs: BTreeMap<_, _> = tlv_logs.map(|(log, text)| (*log, ReportedTlv::new(text))).collect();
         let all = [&authorization, &completion, &trd, &card].into_iter().flatten().chain(logs.values());
@@ -90,7 +95,7 @@ impl Observed {
         let masker = Masker::new(
             masking,
             report.pin_block.as_deref(),
-            all.filter_map(ReportedTlv::list).chain(on_the_wire),
+            all.filter_map(ReportedTlv::list).chain(on_the_wire).chain([&sent_trd]),
         );
 
         let mask = |reported: &ReportedTlv<'_>| reported.mask(&masker);
@@ -102,10 +107,12 @@ impl Observed {
         let outcome_status = self.outcome_status();
         let evidence = Evidence {
             status_code: self.status_code,
-            duration_ms: self.duration.as_millis().try_into().unwrap_or(u64::MAX),
+            duration_ms: millis(self.duration),
+            own_delay_ms: Some(millis(self.own_delay)).filter(|delay| *delay > 0),
             state: self.state,
             outcome_status: outcome_status.clone().ok(),
             trd: trd.as_ref().map(mask),
+            sent_trd: is_trd_rewritten.then(|| masker.mask_tlv(&self.sent_trd, &sent_trd)),
             authorization: authorization.as_ref().map(mask),
             completion: completion.as_ref().map(mask),
             has_pin_block: self.state.map(|_| report.pin_block.is_some()),
@@ -140,6 +147,7 @@ impl Observed {
             completion: self.source(SourceKind::Part(Part::Completion), completion),
             all_tags: self.source(SourceKind::Log(Log::AllTags), logs.remove(&Log::AllTags)),
             signals: signals::split(self.source(SourceKind::Log(Log::Signals), logs.remove(&Log::Signals))),
+            sent_trd: TlvSource { kind: SourceKind::Log(Log::Trd), list: Ok(sent_trd) },
             pin_block: Ok(pin_block),
             outcome_status,
             exchanges: card::usable(exchanges, evidence.exchanges_cut, self.fault.as_ref()),

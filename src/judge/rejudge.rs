@@ -68,7 +68,8 @@ fn of_evidence(evidence: &Evidence, earlier: &[Check], fault: Option<Reason>, ma
     Judge {
         status_code: evidence.status_code,
         duration: Duration::from_millis(evidence.duration_ms),
-        own_delay: Duration::ZERO,
+        own_delay: Duration::from_millis(evidence.own_delay_ms.unwrap_or(0)),
+        sent_trd: source(SourceKind::Log(Log::Trd), evidence.sent_trd.as_ref().or(evidence.trd.as_ref())),
         probe_failed: fault.is_some(),
         signals: signals::split(log(Log::Signals)),
         pin_block: match evidence.has_pin_block {

@@ -73,7 +73,7 @@ impl Judge {
         let check_entry = |(index, entry): (usize, &SignalExpectations)| {
             let check = |signal: &Result<&TlvSource, NoValue>, assertion: Assertion| {
                 let actual = signal.clone().and_then(|signal| in_signal(signal, assertion.field));
-                let check = super::matcher::check(&assertion, actual, &self.masker);
+                let check = self.compare(&assertion, actual);
                 Check {
                     field: check.field.replacen('.', &format!(".intermediate_signals.{index}."), 1),
                     ..check

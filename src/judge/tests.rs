@@ -327,7 +327,7 @@ proptest! {
         overlong in prop::option::of(prop::sample::select(vec![3, 15, 18, 26, 36, 45, 49])),
     ) {
         let (negated, field) = (field.starts_with("not "), field.trim_start_matches("not "));
-        let assertion = Assertion { negated, ..field.parse::<FieldPath>().unwrap().expects(written).unwrap() };
+        let assertion = Assertion { negated, ..assertion(field.parse().unwrap(), written).unwrap() };
         let mut bytes = APPROVED.parse::<Hex>().unwrap().0;
         prop_assert_ne!(judge(&reported(APPROVED, &[])).check(&assertion).result, CheckResult::Held);
         match overlong {
@@ -337,4 +337,60 @@ proptest! {
         let damaged = reported(&Hex(bytes).to_string(), &[(Log::AllTags, "9C0100")]);
         prop_assert_ne!(judge(&damaged).check(&assertion).result, CheckResult::Held);
     }
+}
+
+#[test]
+fn each_matcher_holds_fails_or_has_no_answer() {
+    let report = "95050040000000 9F0206000000001500 9F36020100 500456495341 8407A0000000041010 9F030600000000001A 9F1A0102";
+    let observed =
+        Observed { sent_trd: "9F0206000000001500 9F36020001".parse().unwrap(), ..reported(report, &[(Log::AllTags, "9C0100")]) };
+    for (tag, matcher, expected) in [
+        ("95", "{bits: {B2b7: true, new card: false}}", "held"),
+        ("95", "{bits: {expired application: false}}", "failed"),
+        ("84", "{prefix: A000000004, length: 7}", "held"),
+        ("84", "{prefix: A000000004, length: 8}", "failed"),
+        ("84", "{prefix: A000000004101000}", "failed"),
+        ("9F02", "{min: 1500, max: 1500}", "held"),
+        ("9F02", "{max: 1499}", "failed"),
+        ("9F36", "{min: 256, max: 256}", "held"),
+        ("50", "{text: VISA}", "held"),
+        ("50", "{text: visa}", "failed"),
+        ("84", "{not: [A0000000031010, {prefix: B0}]}", "held"),
+        ("84", "{not: {not: A0000000031010}}", "failed"),
+        ("9F02", "{same_as: trd}", "held"),
+        ("9F36", "{same_as: trd}", "failed"),
+        ("95", "{not: {same_as: trd}}", "not_checked"),
+        // A value that is absent or malformed holds under no negation.
+        ("9F26", "{not: 0000000000000000}", "failed"),
+        ("9F1A", "{not: 0250}", "failed"),
+        ("9F03", "{not: {min: 5}}", "failed"),
+        ("50", "{not: {bits: {B5b1: true}}}", "failed"),
+    ] {
+        let yaml = format!("authorization: {{transaction_data: {{tags: {{{tag}: {matcher}}}}}}}");
+        assert_eq!(results(&observed, &yaml), expected, "{tag}: {matcher}");
+        let in_a_cell = assertion(tag.parse().unwrap(), matcher).unwrap();
+        assert_eq!(words(vec![judge(&observed).check(&in_a_cell)]), expected, "{tag}: {matcher}");
+    }
+}
+
+#[test]
+fn a_terminal_that_rewrites_its_transaction_data_is_still_held_to_what_it_was_sent() {
+    let mut observed = reported("9F0206000000000001", &[]);
+    (observed.sent_trd, observed.report.trd) =
+        ("9F0206000000001500".parse().unwrap(), Some("9F0206000000000001".into()));
+    let yaml = "authorization: {transaction_data: {tags: {9F02: {same_as: trd}}}}";
+    assert_eq!([results(&observed, yaml), rejudged(&observed, yaml)], ["failed"; 2]);
+}
+
+#[test]
+fn a_failed_matcher_shows_what_differs_unless_that_is_card_data() {
+    let judge = judge(&reported("95050040000000 9F0206000000001500 5F200441424344", &[]));
+    let check = |tag: &str, matcher| judge.check(&assertion(tag.parse().unwrap(), matcher).unwrap());
+    assert_eq!(
+        check("95", "{bits: {B2b7: false}}").differences,
+        ["byte 2, bit 7 (expired application): expected clear, is set"]
+    );
+    assert_eq!(check("9F02", "{max: 1000}").differences, ["its number is 1500"]);
+    let name = check("5F20", "{text: ABCE}");
+    assert_eq!((&*name.expected, name.differences.len()), ("********", 0));
 }

@@ -3,6 +3,7 @@
 /// What users write: tests, scripts, wiki rows and configurations.
 mod definition {
     pub mod assertion;
+    pub mod capabilities;
     pub mod card;
     pub mod card_expectations;
     pub mod card_field;
@@ -10,8 +11,11 @@ mod definition {
     pub mod coded_fields;
     pub mod expectations;
     pub mod field;
+    pub mod identity;
     pub mod input;
     pub mod issuer;
+    pub mod matcher;
+    pub mod overrides;
     pub mod pattern;
     pub mod row;
     pub mod scope;
@@ -54,6 +58,7 @@ pub use api::{
 };
 pub use definition::{
     assertion::{ABSENT, Assertion, Expected, PRESENT, boolean},
+    capabilities::Capabilities,
     card::{Card, CardKeys, CardRecord, CardRule, Interface, Primes, RuleCondition, Spoil, TestCard},
     card_expectations::{CardExpectations, CommandExpectations},
     card_field::{CardField, CommandField, Occurrence},
@@ -64,18 +69,21 @@ pub use definition::{
     coded_fields::{AnyOf, Fields},
     expectations::{Expectations, SignalExpectations},
     field::{FieldPath, Group, Part, ValueKind},
+    identity::{Counterparts, TestIdentity},
     input::Input,
     issuer::{
         Arpc, ArqcStatus, IssuerDecision, IssuerExpectations, IssuerScript, IssuerSettings, ResponseCode,
         ScriptCommand,
     },
+    matcher::{Conditions, Matcher},
+    overrides::Overrides,
     pattern::Pattern,
     row::{MAX_CARD_BYTES, Row},
     scope::{
         AlgorithmType, Capk, CapkList, CapkScope, Config, HashType, PoiConfig, Scope, ScopeKind,
         TechnologyType,
     },
-    test::{Bundle, Environment, Recording, Test, TestDefaults, TestPayment},
+    test::{Bundle, Environment, Recording, Test, TestPayment},
     text_or_map::{TEXT_OR_MAP, TextOrMap},
 };
 pub use ids::{PaymentId, PoiId, RunId};
@@ -91,7 +99,7 @@ pub use result::{
 };
 pub use run::{
     event::{AttemptId, Event, RunEvent},
-    plan::{Definition, Place, Plan, PlannedTest, RunOptions},
+    plan::{Definition, MAX_TESTS, Place, Plan, PlannedTest, RunOptions},
     summary::{HeldPayment, Labels, MAX_OBJECTIONS, Run, RunState},
 };
 pub use time::{Interval, Timestamp};

@@ -37,6 +37,7 @@ pub fn test(test: &TestResult) -> String {
     let section = html! {
         details.test open[!passed] {
             summary { span.index { (test.index) } (markup::verdict(test.verdict)) " " (plain(&test.name)) }
+            (markup::identity(&test.identity))
             (markup::result(test, if passed { markup::Depth::Checks } else { markup::Depth::Folded }))
         }
     };

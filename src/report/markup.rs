@@ -7,8 +7,8 @@ use maud::{Markup, html};
 use crate::{
     emv::{Decoded, DecodedList, MaskedText, apdu::Exchange},
     model::{
-        Check, CheckResult, Evidence, Labels, PaymentResult, Reason, Run, RunState, TestResult, Timestamp,
-        Trail, Verdict,
+        Check, CheckResult, Evidence, Labels, PaymentResult, Reason, Run, RunState, TestIdentity, TestResult,
+        Timestamp, Trail, Verdict,
     },
     text::{plural, printable},
 };
@@ -68,6 +68,15 @@ pub fn labels(labels: &Labels) -> Markup {
     html!(@for (name, value) in labels { span.label { (plain(name)) "=" (plain(value)) } " " })
 }
 
+pub fn identity(TestIdentity { id, tags, requirements }: &TestIdentity) -> Markup {
+    let all = [("id", id.as_slice()), ("tag", tags), ("requirement", requirements)];
+    html! {
+        @if all.iter().any(|(_, names)| !names.is_empty()) {
+            p { @for (kind, names) in all { @for name in names { span.label { (kind) ": " (plain(name)) } " " } } }
+        }
+    }
+}
+
 pub fn summary(run: &Run) -> Markup {
     html! {
         ul.counts {
@@ -80,6 +89,7 @@ pub fn summary(run: &Run) -> Markup {
             @if let Some(place) = run.place() { dt { "On" } dd { (place_and_probe(place, run.probe)) } }
             dt { "Submitted" } dd { (time(run.created_at)) }
             dt { "Tests" } dd { (run.tests) @if let Some(seconds) = run.seconds() { (format!(", in {seconds:.1} s")) } }
+            @if let Some(counts) = run.left_out() { dt { "Left out" } dd { (plain(counts)) } }
             @if !run.labels.is_empty() { dt { "Labels" } dd { (labels(&run.labels)) } }
             @if let Some(old) = run.rerun_of { dt { "Rerun of" } dd { code { (old) } } }
             @if let Some(old) = run.rejudge_of { dt { "Evidence of" } dd { code { (old) } } }

@@ -5,6 +5,7 @@ mod html;
 mod junit;
 pub mod markup;
 mod record;
+mod trace;
 
 pub use diff::{Fingerprint, change};
 pub use html::POLICY as HTML_POLICY;
@@ -22,21 +23,24 @@ named_enum! {
         Junit = "junit",
         Html = "html",
         Json = "json",
+        Trace = "trace",
     }
 }
 
 /// Writes a report piece by piece: the head, each test in order, and the tail. A large run need not fit in memory.
 pub enum ReportWriter {
     Junit(junit::JunitWriter),
-    Html,
+    Html(trace::Trace),
     Json,
+    Trace(trace::Trace),
 }
 
 impl ReportWriter {
     pub fn head(&self, run: &Run) -> String {
         match self {
             Self::Junit(_) => junit::head(run),
-            Self::Html => html::head(run),
+            Self::Html(_) => html::head(run),
+            Self::Trace(_) => String::new(),
             Self::Json => {
                 format!("{},\"results\":[", json(run).strip_suffix('}').expect("a run is an object"))
             }
@@ -46,7 +50,14 @@ impl ReportWriter {
     pub fn test(&mut self, run: &Run, test: &TestResult) -> String {
         match self {
             Self::Junit(writer) => writer.test(run, test),
-            Self::Html => html::test(test),
+            Self::Html(trace) => {
+                trace.add(test);
+                html::test(test)
+            }
+            Self::Trace(trace) => {
+                trace.add(test);
+                String::new()
+            }
             Self::Json => format!("{}\n{}", if test.index == 0 { "" } else { "," }, json(test)),
         }
     }
@@ -54,7 +65,8 @@ impl ReportWriter {
     pub fn tail(&self, run: &Run) -> String {
         match self {
             Self::Junit(writer) => writer.tail(run),
-            Self::Html => html::TAIL.to_owned(),
+            Self::Html(trace) => trace.html().into_string() + html::TAIL,
+            Self::Trace(trace) => trace.csv(),
             Self::Json => "\n]}\n".to_owned(),
         }
     }
@@ -64,7 +76,8 @@ impl ReportFormat {
     pub fn writer(self) -> ReportWriter {
         match self {
             Self::Junit => ReportWriter::Junit(junit::JunitWriter::default()),
-            Self::Html => ReportWriter::Html,
+            Self::Html => ReportWriter::Html(trace::Trace::default()),
+            Self::Trace => ReportWriter::Trace(trace::Trace::default()),
             Self::Json => ReportWriter::Json,
         }
     }
@@ -74,11 +87,16 @@ impl ReportFormat {
             Self::Junit => "application/xml; charset=utf-8",
             Self::Html => "text/html; charset=utf-8",
             Self::Json => "application/json",
+            Self::Trace => "text/csv; charset=utf-8",
         }
     }
 
     pub fn extension(self) -> &'static str {
-        if self == Self::Junit { "xml" } else { self.name() }
+        match self {
+            Self::Junit => "xml",
+            Self::Trace => "csv",
+            Self::Html | Self::Json => self.name(),
+        }
     }
 }
 

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use crate::{
     emv::apdu::{Exchange, Instruction},
+    judge,
     judge::Judge,
     model::{
         Assertion, Check, CheckResult, CommandExpectations, Evidence, Expectations, Expected, FieldPath,
-        Pattern, PlannedTest, Recording, Test, TestResult,
+        Matcher, Pattern, PlannedTest, Recording, Test, TestResult,
     },
     text::join,
 };
@@ -100,7 +101,7 @@ fn command_of(exchange: &Exchange) -> CommandExpectations {
         .map(|index| exchange.header(index).filter(|byte| has_parameters && *byte != "00").and_then(exactly));
     let stable = exchange.fields.iter().flat_map(|list| &list.elements).filter(|one| !one.tag.is_volatile());
     let (cryptogram, cda) = exchange.request().unzip();
-    let only = |digits: &str| vec![exactly(digits)?].try_into().ok();
+    let only = |digits: &str| vec![Matcher::Pattern(exactly(digits)?)].try_into().ok();
     CommandExpectations {
         command: Some(exchange.instruction),
         data: only(exchange.data()).filter(|_| exchange.instruction == Instruction::Select),
@@ -115,7 +116,7 @@ fn command_of(exchange: &Exchange) -> CommandExpectations {
 
 /// Turns a reported field into an assertion. A tag that is volatile, masked or malformed need only be present.
 fn assertion_of((field, value): (FieldPath, String)) -> Option<Assertion> {
-    match (field, field.expects(&value)) {
+    match (field, judge::assertion(field, &value)) {
         (FieldPath::StatusCode, _) if value == "0" => None,
         (FieldPath::Card(_), _) => None,
         (FieldPath::Value(part, group, tag), exact)

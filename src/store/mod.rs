@@ -29,6 +29,7 @@ mod write {
 /// The queries.
 mod read {
     pub mod follow;
+    pub mod history;
     pub mod messages;
     pub mod results;
     pub mod rows;
@@ -61,6 +62,7 @@ pub use backend::{copy::copy, error::OpenError};
 pub use cluster::availability::Availability;
 pub use quarantines::QuarantineRecord;
 pub use read::{
+    history::HistoryFilter,
     messages::MessageCursor,
     runs::{RunFilter, RunStatus},
 };

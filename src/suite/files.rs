@@ -91,14 +91,14 @@ pub fn read<T: DeserializeOwned>(
 /// Parses a file and passes the document to `look`. Every diagnostic is labelled with the file's path.
 pub fn inspect<T>(
     path: &Path,
-    look: impl FnOnce(&Document<'_>) -> Result<T, Diagnostics>,
+    look: impl FnOnce(&mut Document<'_>) -> Result<T, Diagnostics>,
 ) -> Result<T, Diagnostics> {
     let format =
         format(path).ok_or_else(|| Diagnostic::of(path, "the name must end in .json, .yaml or .yml"))?;
     let text = text(path).map_err(|error| Diagnostic::of(path, error))?;
     Document::parse(&text, format)
         .map_err(Diagnostics::from)
-        .and_then(|document| look(&document))
+        .and_then(|mut document| look(&mut document))
         .map_err(|diagnostics| diagnostics.in_file(path))
 }
 

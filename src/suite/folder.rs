@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     document::{Diagnostic, Diagnostics},
-    model::{Config, Page, SuiteInfo, TestInfo},
+    model::{Config, Page, SuiteInfo},
     script::Parameters,
     text::Unknown,
 };
@@ -81,34 +81,14 @@ impl SuitesFolder {
 
     /// Describes a suite. If the suite is broken, the description holds the error.
     pub fn describe(&self, name: &str) -> Result<SuiteInfo, SuiteError> {
-        let Suite { name, file, tests, warnings } =
-            match self.load(name, Scopes::default(), &Parameters::new()) {
-                Ok(suite) => suite,
-                Err(SuiteError::Broken(diagnostics)) => {
-                    return Ok(SuiteInfo {
-                        name: name.to_owned(),
-                        error: Some(diagnostics.abridged()),
-                        ..SuiteInfo::default()
-                    });
-                }
-                Err(unknown) => return Err(unknown),
-            };
-        let tests = tests.into_iter().enumerate().map(|(index, loaded)| TestInfo {
-            index,
-            payments: loaded.definition.payments(),
-            description: loaded.definition.as_test().and_then(|test| test.description.clone()),
-            name: loaded.name,
-        });
-        Ok(SuiteInfo {
-            name,
-            title: file.name,
-            version: file.version,
-            date: file.date,
-            environment: file.environment,
-            tests: tests.collect(),
-            warnings,
-            error: None,
-        })
+        match self.load(name, Scopes::default(), &Parameters::new()) {
+            Err(SuiteError::Broken(diagnostics)) => Ok(SuiteInfo {
+                name: name.to_owned(),
+                error: Some(diagnostics.abridged()),
+                ..SuiteInfo::default()
+            }),
+            loaded => loaded.map(Suite::describe),
+        }
     }
 }
 

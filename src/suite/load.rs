@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     document::{Diagnostic, Diagnostics},
+    model::{SuiteInfo, Test, TestInfo},
     script::Parameters,
 };
 
@@ -48,6 +49,33 @@ impl Suite {
         }
     }
 
+    pub fn describe(self) -> SuiteInfo {
+        let Self { name, file, tests, warnings } = self;
+        let describe = |(index, LoadedTest { name, definition, .. })| {
+            let Test { description, ics, ics_not, .. } = definition.as_test().cloned().unwrap_or_default();
+            TestInfo {
+                index,
+                name,
+                identity: definition.identity(),
+                description,
+                payments: definition.payments(),
+                ics,
+                ics_not,
+            }
+        };
+        SuiteInfo {
+            name,
+            title: file.name,
+            version: file.version,
+            date: file.date,
+            environment: file.environment,
+            capabilities: file.capabilities,
+            tests: tests.into_iter().enumerate().map(describe).collect(),
+            warnings,
+            error: None,
+        }
+    }
+
     pub(super) fn is_at(folder: &Path) -> bool {
         folder.join(TESTS).is_dir() || !matches!(SuiteFile::path_in(folder), Ok(None))
     }
@@ -60,8 +88,7 @@ impl Suite {
         let (mut diagnostics, mut found) = (Diagnostics::default(), Vec::new());
         let file =
             SuiteFile::read(folder, &mut scopes).map_err(|more| diagnostics.merge(more)).unwrap_or_default();
-        let mut reader =
-            TestFileReader { parameters, defaults: &file.defaults, scopes, warnings: Vec::new() };
+        let mut reader = TestFileReader::new(&file, parameters, scopes);
         let short = |file: &Path| file.strip_prefix(folder).unwrap_or(file).display().to_string();
         let all = files::under(&folder.join(TESTS))?;
         let names = DefaultNames::among(&folder.join(TESTS), &all);
@@ -95,6 +122,7 @@ impl Suite {
                 listed.into_iter().flat_map(|(_, tests)| tests).collect()
             }
         };
+        let tests = file.with_default_config(tests);
         diagnostics.merge(scopes.obstacles());
         if tests.is_empty() && diagnostics.0.is_empty() {
             diagnostics.merge(Diagnostic::of(
@@ -130,11 +158,10 @@ impl Suite {
             .map(|tests| SuiteFile::read(&tests.with_file_name("."), &mut scopes))
             .transpose()?
             .unwrap_or_default();
-        let mut reader =
-            TestFileReader { parameters, defaults: &file.defaults, scopes, warnings: Vec::new() };
+        let mut reader = TestFileReader::new(&file, parameters, scopes);
         let test = reader.read(path, name)?;
         let TestFileReader { mut scopes, warnings, .. } = reader;
-        let (name, tests) = (test.name.clone(), file.configure(test, &mut scopes)?);
+        let (name, tests) = (test.name.clone(), file.with_default_config(file.configure(test, &mut scopes)?));
         scopes.obstacles().or(Self { name, file, tests, warnings })
     }
 }

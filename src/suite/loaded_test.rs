@@ -24,11 +24,11 @@ impl LoadedTest {
     /// Looks up the scopes and the cards that a test names, and adds each mistake in them to `violations`.
     pub fn new(
         mut test: Test,
-        at: &KeyPath,
         scopes: &mut Scopes,
         violations: &mut Vec<Violation>,
-        default_name: impl FnOnce() -> String,
+        default_name: &str,
     ) -> Self {
+        let at = KeyPath::ROOT;
         if let Some(card) = &mut test.card {
             violations.extend(scopes.cards.resolve(&mut card.0, &at.key("card")));
         }
@@ -39,11 +39,15 @@ impl LoadedTest {
             }
         }
         Self {
-            name: test.name.clone().unwrap_or_else(default_name),
+            name: test.name.clone().unwrap_or_else(|| default_name.to_owned()),
             config: scopes.resolve(test.poi_config.as_ref(), at, violations),
             definition: Definition::Test(Box::new(test)),
             source: None,
         }
+    }
+
+    pub fn id(&self) -> Option<&str> {
+        self.definition.as_test()?.id.as_deref()
     }
 
     /// Sets the configuration, unless the test has its own.

@@ -3,19 +3,21 @@
 use indexmap::IndexMap;
 
 use crate::{
-    document::{KeyPath, Violation},
+    document::{KeyPath, MAX_DIAGNOSTICS, Violation},
     emv::{Hex, Tag, tlv},
     model::{
-        Assertion, Card, CardField, CommandExpectations, CommandField, Expected, FieldPath, IssuerDecision,
-        IssuerSettings, MAX_CARD_BYTES, Scope, Test, TestPayment,
+        Assertion, Capabilities, Card, CardField, CommandExpectations, CommandField, Expected, FieldPath,
+        IssuerDecision, IssuerSettings, MAX_CARD_BYTES, Matcher, Scope, Test, TestCard, TestPayment,
     },
     text::{Unknown, plural},
 };
 
 const MAX_PAYMENTS: usize = 1_000;
 const MAX_SCRIPT_BYTES: usize = 8 << 10;
-const MAX_NAME_BYTES: usize = 1_000;
-const TWO_KINDS_OF_CARD: &str = "a test has either `card` or `vcard`";
+const MAX_ID_BYTES: usize = 200;
+/// The most tags or requirements of one test.
+const MAX_NAMES: usize = 100;
+pub const MAX_NAME_BYTES: usize = 1_000;
 
 pub fn test(test: &Test, at: &KeyPath) -> Vec<Violation> {
     let mut violations = Vec::new();
@@ -33,21 +35,63 @@ pub fn test(test: &Test, at: &KeyPath) -> Vec<Violation> {
         violations.push(at.key("timeout").violation("no payment can finish in no time"));
     }
     violations.extend(test.name.as_deref().and_then(|written| name(written, at.key("name"))));
-    if !test.vcard.is_empty() && test.card.is_some() {
-        violations.push(at.key("card").violation(TWO_KINDS_OF_CARD));
-    }
+    violations.extend(identity(test, at));
+    violations.extend(one_kind_of_card(test.card.as_ref(), &test.vcard, at));
     for (index, data) in test.vcard.iter().enumerate() {
         violations.extend(card(data, at.key("vcard").key(index)));
     }
     for (index, one) in test.payments.iter().enumerate() {
         let at = at.key("payments").key(index);
-        if !test.vcard.is_empty() && one.card.is_some() {
-            violations.push(at.key("card").violation(TWO_KINDS_OF_CARD));
-        }
+        violations.extend(one_kind_of_card(one.card.as_ref(), &test.vcard, &at));
         violations.extend(issuer(one, test.card(index), &at));
         violations.extend(payment(one, &|tag| sends_malformed(tag, test, index), &at));
     }
     violations
+}
+
+fn identity(test: &Test, at: &KeyPath) -> Vec<Violation> {
+    let is_wrong = |id: &&String| id.is_empty() || id.trim() != *id || id.len() > MAX_ID_BYTES;
+    let id = test.id.as_ref().filter(is_wrong);
+    let id = id.map(|_| {
+        at.key("id")
+            .violation(format!("an id is text of 1 to {MAX_ID_BYTES} bytes, with no space at its ends"))
+    });
+    let mut violations = Vec::from_iter(id);
+    for (key, names) in [("tags", &test.tags), ("requirements", &test.requirements)] {
+        violations.extend(
+            (names.len() > MAX_NAMES)
+                .then(|| at.key(key).violation(format!("a test has at most {MAX_NAMES} {key}"))),
+        );
+        violations
+            .extend(names.iter().enumerate().filter_map(|(index, one)| name(one, at.key(key).key(index))));
+    }
+    let with_comma = test.tags.iter().position(|tag| tag.contains(','));
+    violations.extend(with_comma.map(|index| {
+        at.key("tags").key(index).violation("a tag has no comma; write a list, as in [cvm, visa]")
+    }));
+    violations
+}
+
+/// Checks a test's `ics` and `ics_not` against the capabilities that its suite lists, if it lists any.
+pub fn capabilities(
+    listed: Option<&[String]>,
+    ics: &[String],
+    ics_not: &[String],
+    at: &KeyPath,
+) -> Vec<Violation> {
+    let Some(listed) = listed.map(Capabilities) else { return Vec::new() };
+    let each = [("ics", ics), ("ics_not", ics_not)].into_iter().flat_map(|(key, names)| {
+        let unknown = move |(index, name): (_, &String)| {
+            Some(at.key(key).key(index).violation(listed.check(name).err()?))
+        };
+        names.iter().enumerate().filter_map(unknown)
+    });
+    each.take(MAX_DIAGNOSTICS).collect()
+}
+
+pub fn one_kind_of_card(card: Option<&TestCard>, vcard: &[String], at: &KeyPath) -> Option<Violation> {
+    (card.is_some() && !vcard.is_empty())
+        .then(|| at.key("card").violation("a test has either `card` or `vcard`"))
 }
 
 pub fn name(name: &str, at: KeyPath) -> Option<Violation> {
@@ -80,18 +124,19 @@ fn payment(payment: &TestPayment, sends_malformed: &dyn Fn(Tag) -> bool, at: &Ke
         .flat_map(|card| [("sequence", &card.sequence), ("never", &card.never)])
     {
         let at = at.key("expectations").key("card").key(key);
-        violations
-            .extend(entries.iter().enumerate().flat_map(|(index, entry)| command(entry, &at.key(index))));
+        violations.extend(
+            entries.iter().enumerate().flat_map(|(index, entry)| command(entry, payment, &at.key(index))),
+        );
     }
     for (part, expected) in payment.expectations.parts() {
         let at = at.key("expectations").key(part);
         violations.extend(
-            expected.assertions(part).filter_map(|one| impossible_length(&one, sends_malformed, &at)),
+            expected.assertions(part).filter_map(|one| impossible(&one, payment, sends_malformed, &at)),
         );
         for (index, entry) in expected.intermediate_signals.iter().enumerate() {
             let at = at.key("intermediate_signals").key(index);
             violations.extend(
-                entry.assertions(part).filter_map(|one| impossible_length(&one, sends_malformed, &at)),
+                entry.assertions(part).filter_map(|one| impossible(&one, payment, sends_malformed, &at)),
             );
             if entry.assertions(part).next().is_none() {
                 violations.push(at.violation("this signal expects nothing"));
@@ -121,19 +166,30 @@ fn issuer(payment: &TestPayment, card: Option<&Card>, at: &KeyPath) -> Option<Vi
     Some(at.violation(why))
 }
 
-/// Rejects an expected value of the wrong length. A correct terminal reports one only if the test itself sent it.
-fn impossible_length(
+/// Rejects a matcher that cannot hold. A correct terminal reports a value of the wrong length only if the test sent it.
+fn impossible(
     assertion: &Assertion,
+    payment: &TestPayment,
     sends_malformed: &dyn Fn(Tag) -> bool,
     at: &KeyPath,
 ) -> Option<Violation> {
-    let (FieldPath::Value(_, group, tag), Expected::Patterns(patterns)) =
+    let (field @ FieldPath::Value(_, group, tag), Expected::Patterns(matchers)) =
         (assertion.field, &assertion.expected)
     else {
         return None;
     };
-    let why = patterns.iter().find_map(|pattern| pattern.check_length(tag).err())?;
-    (!sends_malformed(tag)).then(|| at.key(group).key("tags").key(tag).violation(why))
+    let why = matchers.iter().find_map(|matcher| match field.check(matcher) {
+        Err(_) if sends_malformed(tag) => matcher.check(Some(tag), &|_| Ok(())).err(),
+        checked => checked.and_then(|()| is_sent(field, matcher, payment)).err(),
+    })?;
+    Some(at.key(group).key("tags").key(tag).violation(why))
+}
+
+fn is_sent(field: FieldPath, matcher: &Matcher, payment: &TestPayment) -> Result<(), String> {
+    match field.tag().filter(|tag| matcher.refers_to_trd() && !payment.sends(*tag)) {
+        Some(tag) => Err(format!("this payment's transaction data has no tag {tag}")),
+        None => Ok(()),
+    }
 }
 
 fn sends_malformed(tag: Tag, test: &Test, payment: usize) -> bool {
@@ -147,7 +203,7 @@ fn sends_malformed(tag: Tag, test: &Test, payment: usize) -> bool {
 }
 
 /// Checks an entry of `sequence` or `never`. An entry of `never` that nothing can fit would always hold.
-fn command(entry: &CommandExpectations, at: &KeyPath) -> Vec<Violation> {
+fn command(entry: &CommandExpectations, payment: &TestPayment, at: &KeyPath) -> Vec<Violation> {
     if entry.identity().next().is_none() {
         return vec![
             at.clone().violation("name a `command`, or bytes of its header: `cla`, `ins`, `p1` or `p2`"),
@@ -163,9 +219,10 @@ fn command(entry: &CommandExpectations, at: &KeyPath) -> Vec<Violation> {
                 }
                 _ => format!("only GENERATE AC has `{field}`"),
             })),
-            Expected::Patterns(patterns) => {
-                patterns.iter().find_map(|one| path.check_length(one).err()).map(|why| at.violation(why))
-            }
+            Expected::Patterns(patterns) => patterns
+                .iter()
+                .find_map(|one| path.check(one).and_then(|()| is_sent(path, one, payment)).err())
+                .map(|why| at.violation(why)),
             _ => None,
         }
     };

@@ -16,7 +16,7 @@ named_enum! {
         Suite = "suite",
         Scope = "scope",
         Bundle = "bundle",
-Card = "card",
+        Card = "card",
     }
 }
 
@@ -29,10 +29,31 @@ impl DocumentKind {
             Self::Bundle => of::<Bundle>(),
             Self::Card => of::<Card>(),
         };
+        match self {
+            Self::Test => schema = with_cases(schema),
+            Self::Bundle => schema["$defs"]["Test"] = with_cases(schema["$defs"]["Test"].take()),
+            Self::Suite | Self::Scope | Self::Card => {}
+        }
         schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
         schema["title"] = json!(format!("swittest {self}"));
         schema
     }
+}
+
+/// Lets a test have `cases` and `matrix`. Since any value in it may then be a variable, only its own keys are checked.
+fn with_cases(mut test: Value) -> Value {
+    let mut keys = test["properties"].take();
+    test["if"] = json!({"anyOf": [{"required": ["cases"]}, {"required": ["matrix"]}]});
+    test["else"] = json!({"properties": keys});
+    for key in keys.as_object_mut().into_iter().flat_map(Map::values_mut) {
+        *key = json!({"anyOf": [key.take(), true]});
+    }
+    keys["cases"] =
+        json!({"description": "Each is a test, with these variables.", "type": ["array", "object", "null"]});
+    keys["matrix"] =
+        json!({"description": "Each combination of the keys' values is a test.", "type": ["object", "null"]});
+    test["properties"] = keys;
+    test
 }
 
 fn of<T: ToSchema>() -> Value {

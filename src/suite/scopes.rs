@@ -107,6 +107,12 @@ impl Scopes {
         at: &KeyPath,
         violations: &mut Vec<Violation>,
     ) -> Option<Arc<Config>> {
+        if wanted.is_some_and(|wanted| wanted.emv_config.is_none() && !wanted.r#override.is_empty()) {
+            violations.push(
+                at.key("poi_config").key("override").violation("`override` needs an `emv_config` to change"),
+            );
+            return None;
+        }
         let wanted = wanted.filter(|wanted| wanted.scopes().next().is_some())?;
         if let Some(config) = self.found.get(wanted) {
             return Some(config.clone());
@@ -122,6 +128,12 @@ impl Scopes {
                     violations.push(at.key("poi_config").key(kind).violation(message))
                 }
                 Err(LookupError::Files(diagnostics)) => self.obstacles.merge(diagnostics),
+            }
+        }
+        for target in wanted.r#override.keys() {
+            if let Some(Err(why)) = config.emv_scope.as_ref().map(|scope| scope.check_target(target)) {
+                violations.push(at.key("poi_config").key("override").key(target).violation(why));
+                is_complete = false;
             }
         }
         is_complete.then(|| self.found.entry(wanted.clone()).or_insert(Arc::new(config)).clone())

@@ -1,14 +1,18 @@
 //! A suite's own file: its description, the defaults of its tests, and which of them run.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{LoadedTest, Scopes, files, names::Names, test_file::TestFile};
+use super::{LoadedTest, Scopes, TestDefaults, files, names::Names, rules, test_file::TestFile};
 use crate::{
     document::{Diagnostic, Diagnostics, KeyPath, MAX_DIAGNOSTICS, Violation},
-    model::{Environment, PoiConfig, TestDefaults},
+    model::{Config, Environment, PoiConfig},
     text::Unknown,
 };
 
@@ -19,11 +23,15 @@ pub struct SuiteFile {
     pub version: Option<String>,
     pub date: Option<String>,
     pub environment: Option<Environment>,
+    /// The only capabilities that its tests and its runs may name.
+    pub capabilities: Option<Vec<String>>,
     #[serde(default)]
     pub defaults: TestDefaults,
     pub tests: Option<Vec<SuiteEntry>>,
     #[serde(skip)]
     path: PathBuf,
+    #[serde(skip)]
+    default_config: Option<Arc<Config>>,
 }
 
 #[derive(Debug, Deserialize, ToSchema)]
@@ -58,11 +66,20 @@ impl SuiteFile {
         let Some(path) = Self::path_in(folder)? else { return Ok(Self::default()) };
         files::inspect(&path, |document| {
             let mut file = Self { path: path.clone(), ..document.read()? };
-            let at = KeyPath::ROOT.key("defaults").key("card");
-            let violations =
-                file.defaults.card.iter_mut().flat_map(|card| scopes.cards.resolve(&mut card.0, &at));
+            let (defaults, at) = (&mut file.defaults, KeyPath::ROOT.key("defaults"));
+            let mut violations =
+                rules::capabilities(file.capabilities.as_deref(), &defaults.ics, &defaults.ics_not, &at);
+            violations.extend(rules::one_kind_of_card(defaults.card.as_ref(), &defaults.vcard, &at));
+            violations.extend(
+                defaults.card.iter_mut().flat_map(|card| scopes.cards.resolve(&mut card.0, &at.key("card"))),
+            );
+            file.default_config = scopes.resolve(defaults.poi_config.as_ref(), &at, &mut violations);
             document.locate(violations).or(()).map(|()| file)
         })
+    }
+
+    pub(super) fn with_default_config(&self, tests: Vec<LoadedTest>) -> Vec<LoadedTest> {
+        tests.into_iter().map(|test| test.or_config(self.default_config.clone())).collect()
     }
 
     /// Returns the tests that this file lists, in its order and each with its own file. `None` means all tests.
@@ -73,10 +90,21 @@ impl SuiteFile {
     ) -> Result<Option<Vec<ListedTests<'f>>>, Diagnostics> {
         let Some(entries) = &self.tests else { return Ok(None) };
         let (names, mut tests, mut violations) = (Names::of(found), Vec::new(), Vec::new());
+        let mut listed_files = HashSet::new();
+        let mut once_if_it_has_an_id = |test: &'f TestFile| match test.value.iter().find_map(LoadedTest::id) {
+            Some(id) if !listed_files.insert(&test.file) => {
+                Err(format!("two tests would have the id `{id}`"))
+            }
+            _ => Ok(test),
+        };
         for (index, entry) in entries.iter().enumerate() {
             let unknown =
                 || Unknown::new("test", &entry.name, found.iter().map(|test| &*test.name)).to_string();
-            match names.find(&entry.name).and_then(|test| test.ok_or_else(unknown)) {
+            match names
+                .find(&entry.name)
+                .and_then(|test| test.ok_or_else(unknown))
+                .and_then(&mut once_if_it_has_an_id)
+            {
                 Ok(test) => {
                     tests.push((&*test.file, entry.configure(&test.value, index, scopes, &mut violations)))
                 }

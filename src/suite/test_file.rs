@@ -5,10 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{LoadedTest, Scopes, files, names::Named, rules, scripts::load_script, warnings};
+use super::{LoadedTest, Scopes, SuiteFile, TestLoader, files, names::Named, rules, scripts::load_script};
 use crate::{
-    document::{Diagnostic, Diagnostics, Document, KeyPath, Violation},
-    model::{Bundle, Test, TestDefaults},
+    document::{Diagnostic, Diagnostics, Document, KeyPath},
+    model::Bundle,
     script::Parameters,
 };
 
@@ -16,13 +16,18 @@ use crate::{
 pub type TestFile = Named<Vec<LoadedTest>>;
 
 pub struct TestFileReader<'a> {
-    pub parameters: &'a Parameters,
-    pub defaults: &'a TestDefaults,
+    parameters: &'a Parameters,
+    loader: TestLoader<'a>,
     pub scopes: Scopes,
     pub warnings: Vec<String>,
 }
 
-impl TestFileReader<'_> {
+impl<'a> TestFileReader<'a> {
+    pub fn new(suite: &'a SuiteFile, parameters: &'a Parameters, scopes: Scopes) -> Self {
+        let loader = TestLoader::new(&suite.defaults, suite.capabilities.as_deref());
+        Self { parameters, loader, scopes, warnings: Vec::new() }
+    }
+
     /// Reads a file. `default_name` is used for a test that has no name of its own.
     pub fn read(&mut self, file: &Path, default_name: String) -> Result<TestFile, Diagnostics> {
         if files::is_script(file) {
@@ -37,65 +42,30 @@ impl TestFileReader<'_> {
                 value: script.cases,
             });
         }
-        files::inspect(file, |document| {
-            let mut findings =
-                Findings { defaults: self.defaults, violations: Vec::new(), warnings: Vec::new() };
-            let (name, value) = if document.has_key("tests") {
-                let tests = self.bundle(document.read()?, &default_name, &mut findings);
-                (default_name, tests)
-            } else {
-                let test = findings.load(document.read()?, KeyPath::ROOT, &mut self.scopes, || default_name);
-                (test.name.clone(), vec![test])
-            };
-            let warnings = document.locate(findings.warnings).0;
-            self.warnings.extend(warnings.iter().map(|warning| format!("{}, {warning}", files::name(file))));
-            let mut diagnostics = document.blanks_in("expectations");
-            diagnostics.merge(document.locate(findings.violations));
-            diagnostics.or(Named { file: file.to_owned(), name, value })
-        })
+        let named = files::inspect(file, |document| {
+            if document.has_key("tests") {
+                return Ok((self.bundle(document, &default_name)?, default_name));
+            }
+            let tests = self.loader.load(document, &mut self.scopes, &default_name)?;
+            let has_cases = document.cases()?.is_some();
+            let name = if has_cases { default_name } else { tests[0].name.clone() };
+            Ok((tests, name))
+        });
+        let warnings = std::mem::take(&mut self.loader.warnings).0;
+        self.warnings.extend(warnings.iter().map(|warning| format!("{}, {warning}", files::name(file))));
+        named.map(|(value, name)| Named { file: file.to_owned(), name, value })
     }
 
-    fn bundle(
-        &mut self,
-        Bundle { tests, configs }: Bundle,
-        name: &str,
-        findings: &mut Findings<'_>,
-    ) -> Vec<LoadedTest> {
-        let root = KeyPath::ROOT;
-        findings.violations.extend(
-            configs.iter().flat_map(|(key, scope)| rules::scope(scope, &root.key("configs").key(key))),
-        );
-        findings
-            .violations
-            .extend(tests.is_empty().then(|| root.key("tests").violation("there are no tests here")));
-        self.scopes.with_first(configs, |scopes| {
-            let load = |(index, test)| {
-                findings.load(test, &root.key("tests").key(index), scopes, || format!("{name} {index}"))
-            };
-            tests.into_iter().enumerate().map(load).collect()
-        })
-    }
-}
-
-/// The errors and warnings that have been found in a file.
-struct Findings<'a> {
-    defaults: &'a TestDefaults,
-    violations: Vec<Violation>,
-    warnings: Vec<Violation>,
-}
-
-impl Findings<'_> {
-    fn load(
-        &mut self,
-        mut test: Test,
-        at: &KeyPath,
-        scopes: &mut Scopes,
-        default_name: impl FnOnce() -> String,
-    ) -> LoadedTest {
-        self.defaults.apply_to(&mut test);
-        self.violations.extend(rules::test(&test, at));
-        self.warnings.extend(warnings::of_test(&test, at));
-        LoadedTest::new(test, at, scopes, &mut self.violations, default_name)
+    fn bundle(&mut self, document: &mut Document<'_>, name: &str) -> Result<Vec<LoadedTest>, Diagnostics> {
+        let (tests, root) = (document.take_items("tests"), KeyPath::ROOT);
+        let Bundle { configs, .. } = document.read()?;
+        let of_scopes =
+            configs.iter().flat_map(|(key, scope)| rules::scope(scope, &root.key("configs").key(key)));
+        let no_tests = tests.is_empty().then(|| root.key("tests").violation("there are no tests here"));
+        let mut errors = document.locate(of_scopes.chain(no_tests));
+        let loaded = self.scopes.with_first(configs, |scopes| self.loader.load_list(tests, scopes, name));
+        let loaded = loaded.map_err(|more| errors.merge(more)).unwrap_or_default();
+        errors.or(loaded.into_iter().flatten().collect())
     }
 }
 
@@ -109,8 +79,7 @@ impl DefaultNames {
         for file in all.iter().filter(|file| files::is_document(file)) {
             by_stem.entry(files::stem(file)).or_default().push(file);
         }
-        let has_name =
-            |file: &Path| files::inspect(file, |document: &Document<'_>| Ok(document.has_value("name")));
+        let has_name = |file: &Path| files::inspect(file, |document| Ok(document.has_value("name")));
         let mut names = HashMap::new();
         for mut same_stem in by_stem.into_values().filter(|same_stem| same_stem.len() > 1) {
             same_stem.retain(|file| has_name(file) != Ok(true));

@@ -12,6 +12,13 @@ use crate::{
 
 pub fn of_test(test: &Test, at: &KeyPath) -> Vec<Violation> {
     let mut warnings = Vec::new();
+    for (target, tags) in test.poi_config.iter().flat_map(|config| &config.r#override) {
+        let at = at.key("poi_config").key("override").key(target);
+        warnings.extend(
+            tags.iter()
+                .filter_map(|(tag, value)| Some(at.key(tag).violation(wrong_length(*tag, value.len())?))),
+        );
+    }
     for (index, payment) in test.payments.iter().enumerate() {
         let at = at.key("payments").key(index);
         for (tag, value) in &payment.trd {
@@ -47,10 +54,11 @@ pub fn of_scope(scope: &Scope) -> Vec<String> {
     warnings
 }
 
-/// Warns of a repeated name, because `diff`, `history` and `rejudge` identify tests by name.
+/// Warns of a repeated name, because `diff`, `history` and `rejudge` identify tests without an ID by name.
 pub fn of_names<'a>(tests: impl IntoIterator<Item = &'a LoadedTest>) -> Option<String> {
     let mut seen = HashSet::new();
-    let repeated = tests.into_iter().find(|test| !seen.insert(&test.name))?;
+    let repeated =
+        tests.into_iter().filter(|test| test.id().is_none()).find(|test| !seen.insert(&test.name))?;
     Some(format!(
         "several tests are named `{}`, so history cannot tell them apart",
         excerpt(&repeated.name, 200)

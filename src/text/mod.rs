@@ -6,7 +6,7 @@ mod spelling;
 use std::borrow::Cow;
 
 pub(crate) use macros::{named_enum, text_type};
-pub use spelling::{Unknown, same_name, squash};
+pub use spelling::{Unknown, is_one_slip_from, same_name, squash};
 
 /// Escapes the characters with which untrusted text could move a console's cursor, start a new line or reorder the
 /// line around it.
@@ -47,6 +47,11 @@ pub fn plural(count: usize, noun: &str) -> String {
 pub fn join(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
     let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
     items.join(separator)
+}
+
+/// Returns the items of a list that has commas between them.
+pub fn split_list(list: &str) -> Vec<String> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
 }
 
 /// Returns the innermost cause of an error. HTTP clients put the useful message there.

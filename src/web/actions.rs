@@ -7,6 +7,7 @@ use super::{layout::PageResult, login::Viewer};
 use crate::{
     api::ApiState,
     model::{Labels, PoiId, Problem, ProblemCode, RerunFilter, RerunRequest, Run, RunId, RunRequest},
+    text::split_list,
 };
 
 fn redirect_to_run(id: RunId) -> PageResult<Redirect> {
@@ -24,6 +25,9 @@ pub struct StartForm {
     /// `pool:NAME` or `poi:ID`.
     place: String,
     select: String,
+    /// Each of these two has commas between its tags.
+    tags: String,
+    skip_tags: String,
     /// `NAME=VALUE` pairs, separated by commas.
     labels: String,
     retries: Option<u32>,
@@ -38,12 +42,15 @@ pub async fn start(
     Form(form): Form<StartForm>,
 ) -> PageResult<Redirect> {
     viewer.require_full_access()?;
-    let StartForm { suite, place, select, labels, retries, priority, fail_fast, step } = form;
+    let StartForm { suite, place, select, tags, skip_tags, labels, retries, priority, fail_fast, step } =
+        form;
     let request = RunRequest {
         suite: Some(suite),
         poi_id: place.strip_prefix("poi:").and_then(|id| id.parse().ok()),
         pool: place.strip_prefix("pool:").map(str::to_owned),
         select: Some(select).filter(|select| !select.trim().is_empty()),
+        tags: split_list(&tags),
+        skip_tags: split_list(&skip_tags),
         labels: read_labels(&labels)?,
         retries,
         priority,

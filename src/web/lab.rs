@@ -102,6 +102,8 @@ fn start_form(suites: &[String], pools: &[PoolInfo], benches: &[BenchInfo]) -> M
                 }
             }
             label { "Tests" input name="select" placeholder="all" size="8"; }
+            label { "With tags" input name="tags" size="8"; }
+            label { "Without tags" input name="skip_tags" size="8"; }
             label { "Labels" input name="labels" placeholder="firmware=2.4.1" size="16"; }
             label { "Retries" input type="number" name="retries" value="0" min="0" max="10" required; }
             label { "Priority" input type="number" name="priority" value="0" min="-999" max="999" required; }

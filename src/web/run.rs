@@ -15,7 +15,7 @@ use crate::{
         ReportFormat,
         markup::{self, plain},
     },
-    store::RunFilter,
+    store::{HistoryFilter, RunFilter},
 };
 
 const TESTS_PER_PAGE: usize = 200;
@@ -58,7 +58,7 @@ pub async fn page(
                 @if let Some(earlier) = earlier {
                     a href={ "/compare?before=" (earlier.id) "&after=" (id) } { "Compare with the run before" }
                 }
-                @for (format, name) in [(ReportFormat::Html, "HTML report"), (ReportFormat::Junit, "JUnit"), (ReportFormat::Json, "JSON")] {
+                @for (format, name) in [(ReportFormat::Html, "HTML report"), (ReportFormat::Junit, "JUnit"), (ReportFormat::Json, "JSON"), (ReportFormat::Trace, "Requirements")] {
                     a href={ (here) "/report?format=" (format) } download { (name) }
                 }
             }
@@ -146,10 +146,12 @@ async fn problem_tests(api: &Api, run: &Run) -> PageResult<Markup> {
     {
         let room = PROBLEM_TESTS_SHOWN - rows.len();
         for test in api.store.summaries(run.id, &[verdict], 0, room).await?.items {
-            let history = api
-                .store
-                .history(&test.name, run.suite.as_deref(), Some(run.id), History::USUAL_LENGTH)
-                .await?;
+            let filter = HistoryFilter {
+                suite: run.suite.as_deref(),
+                until: Some(run.id),
+                limit: History::USUAL_LENGTH,
+            };
+            let history = api.store.history(&test.name, test.id.as_deref(), filter).await?;
             let before =
                 history.items.iter().find(|earlier| earlier.run != run.id).map(|earlier| earlier.verdict);
             rows.push(html! {

@@ -12,7 +12,7 @@ use crate::{
     model::{Direction, History, MAX_PAGE, Message, RunId, TestDetail},
     protocol::Mid,
     report::markup::{self, Depth, plain},
-    store::MessageCursor,
+    store::{HistoryFilter, MessageCursor},
 };
 
 pub async fn page(
@@ -23,12 +23,14 @@ pub async fn page(
     let run = api.run(id).await?;
     let TestDetail { result, definition, config } = api.test(&run, index).await?;
     let messages = api.store.messages(id, Some(index), MessageCursor::default(), MAX_PAGE).await?;
-    let history = api.store.history(&result.name, run.suite.as_deref(), None, History::USUAL_LENGTH).await?;
+    let filter = HistoryFilter { suite: run.suite.as_deref(), until: None, limit: History::USUAL_LENGTH };
+    let history = api.store.history(&result.name, result.identity.id.as_deref(), filter).await?;
     let content = html! {
         p { a href={ "/runs/" (id) } { "← " (markup::title(&run)) } " " span.muted { "test " (index) ", " (markup::time(run.created_at)) } }
         div #test data-live[result.verdict.is_none()] {
             h1 { (plain(&result.name)) " " (markup::verdict(result.verdict)) }
             @for line in definition.as_test().iter().flat_map(|test| &test.description).flat_map(|text| text.lines()) { p { (plain(line)) } }
+            (markup::identity(&result.identity))
             p { @for scope in config.scopes() { span.label { (scope.kind()) ": " (plain(scope.name())) } " " } }
             (markup::result(&result, Depth::Unfolded))
             (timeline(&messages.items))

@@ -23,6 +23,7 @@ mod limits;
 mod one_judge;
 mod outside_kernel;
 mod pairing;
+mod plans;
 mod pools;
 mod postgres;
 mod privacy;

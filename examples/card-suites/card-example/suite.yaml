@@ -1,4 +1,5 @@
 # These tests need a contact kernel, and `swittest probe` to play their cards. The simulator cannot run them.
 name: A contact terminal and the software card
 defaults:
+  poi_config: { emv_config: contact }
   card: contact-dda

@@ -1,10 +1,6 @@
 //! A run's reports, its comparison with another run, and its recording.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    future::ready,
-    pin::pin,
-};
+use std::{future::ready, pin::pin};
 
 use axum::{
     Json,
@@ -22,7 +18,7 @@ use crate::{
         Api, ApiState, JsonReply,
         extract::{ApiPath, ApiQuery, RunPath},
     },
-    model::{Problem, Recording, Run, RunDiff, RunId},
+    model::{Counterparts, Problem, Recording, Run, RunDiff, RunId},
     report,
     report::{Fingerprint, Recorder, ReportFormat},
 };
@@ -39,7 +35,7 @@ pub struct ReportQuery {
 /// A report of the run as it is now, whether or not it has ended.
 #[utoipa::path(
     get, path = "/api/v1/runs/{id}/report", tag = "results", params(RunPath, ReportQuery),
-    responses((status = OK, description = "The report", content((String = "application/xml"), (String = "text/html"), (Object = "application/json"))))
+    responses((status = OK, description = "The report", content((String = "application/xml"), (String = "text/html"), (String = "text/csv"), (Object = "application/json"))))
 )]
 pub async fn get_report(State(api): ApiState, run: Run, ApiQuery(query): ApiQuery<ReportQuery>) -> Response {
     api.report(run, query)
@@ -99,15 +95,15 @@ impl Api {
         (headers, Body::from_stream(head.chain(rest))).into_response()
     }
 
-    /// Compares two runs test by test. Tests are matched by name, and in order where several share a name.
+    /// Compares two runs test by test.
     pub async fn diff(&self, before: Run, after: Run) -> Result<RunDiff, Problem> {
         // Only fingerprints stay in memory. A test of the first run is read again if it has changed.
-        let mut earlier = HashMap::<_, VecDeque<_>>::new();
+        let mut earlier = Counterparts::default();
         let mut pages = pin!(self.store.all_tests(&before));
         while let Some(tests) = pages.try_next().await? {
             for test in tests {
                 let entry = (test.index, Fingerprint::of(&test));
-                earlier.entry(test.name).or_default().push_back(entry);
+                earlier.add(test.name, test.identity.id, entry);
             }
         }
         let earlier_test =
@@ -116,7 +112,7 @@ impl Api {
         let (mut changes, mut pages) = (Vec::new(), pin!(self.store.all_tests(&after)));
         while let Some(tests) = pages.try_next().await? {
             for test in &tests {
-                changes.extend(match earlier.get_mut(&test.name).and_then(VecDeque::pop_front) {
+                changes.extend(match earlier.take(&test.name, test.identity.id.as_deref()) {
                     Some((_, fingerprint)) if fingerprint == Fingerprint::of(test) => None,
                     Some((index, _)) => report::change(earlier_test(index).await?.as_ref(), Some(test)),
                     None => report::change(None, Some(test)),
@@ -124,9 +120,7 @@ impl Api {
             }
         }
         let unchanged = after.tests - changes.len() as u32;
-        let mut gone: Vec<_> = earlier.into_values().flatten().map(|(index, _)| index).collect();
-        gone.sort_unstable();
-        for index in gone {
+        for (index, _) in earlier.rest() {
             changes.extend(report::change(earlier_test(index).await?.as_ref(), None));
         }
         Ok(RunDiff { before, after, changes, unchanged })

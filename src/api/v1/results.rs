@@ -10,7 +10,7 @@ use crate::{
         extract::{ApiPath, ApiQuery, Limit, Paging, RunPath},
     },
     model::{History, Message, Page, Problem, ProblemCode, Run, TestDetail, TestResult},
-    store::MessageCursor,
+    store::{HistoryFilter, MessageCursor},
 };
 
 /// A run's tests, in order, with their results so far.
@@ -87,7 +87,7 @@ pub async fn list_messages(
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct HistoryQuery {
-    /// The test's name.
+    /// The test's ID or name.
     test: String,
     suite: Option<String>,
     /// How many results, up to 1000; 20 if not given.
@@ -105,5 +105,6 @@ pub async fn get_history(
     ApiQuery(query): ApiQuery<HistoryQuery>,
 ) -> JsonReply<History> {
     let limit = query.limit.map_or(History::USUAL_LENGTH, |limit| limit.0);
-    Ok(Json(api.store.history(&query.test, query.suite.as_deref(), None, limit).await?))
+    let filter = HistoryFilter { suite: query.suite.as_deref(), until: None, limit };
+    Ok(Json(api.store.history_of(&query.test, filter).await?))
 }

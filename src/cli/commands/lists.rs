@@ -8,13 +8,14 @@ use crate::{
         client::DaemonArgs,
         exit::{CommandResult, Exit},
         render::{
-            output::{note, print, print_json, warn},
+            output::{note, print, print_json},
+            suite::print_tests,
             table::{TextTable, cell, labels, local_time},
             verdicts,
         },
     },
     model::{BenchInfo, BenchState, Connection, Page, PoiId, PoolInfo, Run, RunState, SuiteInfo, Verdict},
-    text::{join, printable},
+    text::join,
 };
 
 #[derive(Args)]
@@ -118,7 +119,7 @@ impl SuitesCommand {
             if self.listing.json {
                 print_json(&suite)
             } else {
-                print_tests(&suite)
+                print_tests(&suite, None)
             }
             return Ok(Exit::Done);
         }
@@ -137,18 +138,6 @@ impl SuitesCommand {
         };
         self.listing.print(&page, ["SUITE", "TESTS", "TITLE"], row, "the daemon's suites.dir holds no suite")
     }
-}
-
-fn print_tests(suite: &SuiteInfo) {
-    suite.warnings.iter().for_each(|warning| warn(warning));
-    if let Some(error) = &suite.error {
-        return print(format_args!("This suite is broken:\n{}", join(error.lines().map(printable), "\n")));
-    }
-    let rows = suite
-        .tests
-        .iter()
-        .map(|test| [test.index.to_string(), test.payments.to_string(), cell(Some(&test.name))]);
-    print(TextTable::new(["INDEX", "PAYMENTS", "TEST"], rows));
 }
 
 #[derive(Args)]

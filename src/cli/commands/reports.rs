@@ -25,7 +25,7 @@ use crate::{
 pub struct ReportCommand {
     /// A run's ID, or `last`
     run: RunSelector,
-    /// junit, html or json
+    /// junit, html, json, or trace for a CSV of the requirements and their tests
     format: ReportFormat,
     #[command(flatten)]
     daemon: DaemonArgs,
@@ -103,7 +103,7 @@ fn print_change(Change { name, before, after, differences }: &Change) {
 
 #[derive(Args)]
 pub struct HistoryCommand {
-    /// The test's name
+    /// The test's ID or name
     test: String,
     /// Only its results in this suite
     #[arg(long)]

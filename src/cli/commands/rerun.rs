@@ -7,8 +7,9 @@ use crate::{
     cli::{
         client::{DaemonArgs, RunSelector},
         exit::CommandResult,
-        flags::{LabelArgs, PoiOrPoolArgs, SchedulingArgs, TestsArgs},
+        flags::{LabelArgs, PoiOrPoolArgs, SchedulingArgs},
         follow::args::FollowArgs,
+        tests_args::TestsArgs,
     },
     model::{RerunFilter, RerunRequest},
 };

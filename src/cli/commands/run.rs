@@ -6,11 +6,13 @@ use futures_util::TryFutureExt;
 use crate::{
     cli::{
         client::DaemonArgs,
-        exit::CommandResult,
-        flags::{BenchArgs, SchedulingArgs, TestsArgs},
+        exit::{CommandError, CommandResult, Exit},
+        flags::{BenchArgs, SchedulingArgs},
         follow::args::FollowArgs,
+        render::{output::print_json, suite::print_tests},
+        tests_args::TestsArgs,
     },
-    model::RunRequest,
+    model::{Capabilities, RunRequest},
 };
 
 #[derive(Args)]
@@ -22,6 +24,9 @@ pub struct RunCommand {
     /// The terminal's capabilities; tests that do not fit them are NOT RUN
     #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 1, value_parser = NonEmptyStringValueParser::new())]
     ics: Option<Vec<String>>,
+    /// List the tests that would run, with their cases expanded, and run nothing
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     scheduling: SchedulingArgs,
     #[command(flatten)]
@@ -33,7 +38,18 @@ pub struct RunCommand {
 impl RunCommand {
     pub async fn execute(self) -> CommandResult {
         let SchedulingArgs { priority, retries, fail_fast, step } = self.scheduling;
+        if self.dry_run {
+            let suite = self.tests.describe(&self.daemon).await?;
+            check_capabilities(self.ics.as_deref(), suite.capabilities.as_deref())?;
+            if self.follow_args.json {
+                print_json(&suite)
+            } else {
+                print_tests(&suite, self.ics.as_deref().map(Capabilities))
+            }
+            return Ok(Exit::Done);
+        }
         let (request, missing) = self.tests.request()?;
+        check_capabilities(self.ics.as_deref(), request.capabilities.as_deref())?;
         let request = RunRequest {
             ics: self.ics,
             priority,
@@ -46,4 +62,12 @@ impl RunCommand {
         let request = self.bench.apply_to(request, &client).await?;
         self.follow_args.run(&client, client.submit(&request).map_err(|error| missing.explain(error))).await
     }
+}
+
+fn check_capabilities(declared: Option<&[String]>, listed: Option<&[String]>) -> Result<(), CommandError> {
+    let Some((declared, listed)) = declared.zip(listed) else { return Ok(()) };
+    declared
+        .iter()
+        .try_for_each(|name| Capabilities(listed).check(name))
+        .map_err(|error| Exit::Usage.because(error))
 }

@@ -33,7 +33,7 @@ pub struct FollowArgs {
     detach: bool,
     /// Print the run and its results as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 impl FollowArgs {
@@ -68,7 +68,7 @@ impl FollowArgs {
             }
         };
         let run = match followed {
-            Ok(run) => reports.write(&run).map(|()| run)?,
+            Ok(run) => reports.download(client, &run).await.map(|()| run)?,
             Err(failure) => return reports.write_interrupted(submitted, &failure).and(Err(failure)),
         };
         if self.json {

@@ -1,5 +1,5 @@
-//! The report files of `run`, `rerun` and `rejudge`. They are made from the run's events, since a daemon that
-//! has stopped cannot be asked afterwards.
+//! The report files of `run`, `rerun` and `rejudge`. They come from the daemon when the run has ended. They are
+//! also made from the run's events, with fewer details, since a daemon that has stopped cannot be asked.
 
 use std::{
     collections::BTreeMap,
@@ -10,8 +10,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use futures_util::TryStreamExt;
+
 use crate::{
-    cli::exit::{CommandError, Exit},
+    cli::{
+        client::Client,
+        exit::{CommandError, Exit},
+    },
     model::{Counts, Run, RunState, TestResult},
     report::{ReportFormat, ReportWriter},
 };
@@ -26,6 +31,7 @@ pub struct ReportFiles {
 
 struct ReportFile {
     path: PathBuf,
+    format: ReportFormat,
     writer: ReportWriter,
     tests: String,
 }
@@ -36,7 +42,7 @@ impl ReportFiles {
     pub fn prepare(wanted: impl IntoIterator<Item = (ReportFormat, PathBuf)>) -> Result<Self, CommandError> {
         let prepare = |(format, path): (ReportFormat, PathBuf)| {
             clear(&path).map_err(|cause| unwritable(&path, &cause))?;
-            Ok(ReportFile { path, writer: format.writer(), tests: String::new() })
+            Ok(ReportFile { path, format, writer: format.writer(), tests: String::new() })
         };
         let files = wanted.into_iter().map(prepare).collect::<Result<_, CommandError>>()?;
         Ok(Self { files, out_of_order: BTreeMap::new(), next: 0, counts: Counts::default() })
@@ -54,13 +60,21 @@ impl ReportFiles {
         }
     }
 
-    pub fn write(self, run: &Run) -> Result<(), CommandError> {
+    pub async fn download(mut self, client: &Client, run: &Run) -> Result<(), CommandError> {
+        for file in std::mem::take(&mut self.files) {
+            let pieces = async { client.report(run.id, file.format).await?.try_collect::<Vec<_>>().await };
+            match pieces.await {
+                Ok(pieces) => write_pieces(&file.path, &pieces)?,
+                Err(_) => self.files.push(file),
+            }
+        }
+        self.write(run)
+    }
+
+    fn write(self, run: &Run) -> Result<(), CommandError> {
         for mut file in self.files {
             self.out_of_order.values().for_each(|test| file.add(run, test));
-            let pieces = [file.writer.head(run), file.tests, file.writer.tail(run)];
-            File::create(&file.path)
-                .and_then(|mut open| pieces.iter().try_for_each(|piece| open.write_all(piece.as_bytes())))
-                .map_err(|cause| unwritable(&file.path, &cause))?;
+            write_pieces(&file.path, &[file.writer.head(run), file.tests, file.writer.tail(run)])?;
         }
         Ok(())
     }
@@ -86,6 +100,12 @@ impl ReportFile {
     fn add(&mut self, run: &Run, test: &TestResult) {
         self.tests += &self.writer.test(run, test);
     }
+}
+
+fn write_pieces(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<(), CommandError> {
+    File::create(path)
+        .and_then(|mut open| pieces.iter().try_for_each(|piece| open.write_all(piece.as_ref())))
+        .map_err(|cause| unwritable(path, &cause))
 }
 
 fn clear(path: &Path) -> io::Result<()> {

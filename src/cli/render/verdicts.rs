@@ -73,6 +73,9 @@ pub fn print_summary(run: &Run) {
         (Some(verdict), state) => format!("{verdict} ({state})"),
         (None, state) => state.to_string(),
     };
+    run.left_out()
+        .into_iter()
+        .for_each(|counts| print(format_args!("\nLeft out for a capability: {}", printable(&counts))));
     print(format_args!("\n{head}: {}, {}{took}", plural(run.tests as usize, "test"), run.counts));
 }
 

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     fitnesse::{column::PaymentColumn, fixture::BenchFixture},
+    judge,
     model::{FieldPath, Row},
     runs::Session,
 };
@@ -67,7 +68,7 @@ async fn pay<'r>(
             }
             (PaymentColumn::Output(Ok(field)), Ok("")) => outputs.push((cell, OutputCell::Show(*field))),
             (PaymentColumn::Output(Ok(field)), text) => {
-                match text.map_err(String::clone).and_then(|text| field.expects(text)) {
+                match text.map_err(String::clone).and_then(|text| judge::assertion(*field, text)) {
                     Ok(assertion) => {
                         payment.assert(assertion);
                         outputs.push((cell, OutputCell::Check));

@@ -13,6 +13,7 @@ use crate::{
         action::{Action, NO_PAYMENT},
         fixture::{BenchFixture, Fixture},
     },
+    judge,
     model::{Assertion, FieldPath, Row, boolean},
     runs::Session,
     text::squash,
@@ -99,7 +100,7 @@ impl StepKind {
                 Err(message) => Self::Pay(Err(message), ExpectedResult::Unstated),
             },
             Action::Read(field) if expected.is_empty() => Self::Show(field),
-            Action::Read(field) => Self::Assert(Assertion { negated, ..field.expects(expected)? }),
+            Action::Read(field) => Self::Assert(Assertion { negated, ..judge::assertion(field, expected)? }),
         })
     }
 }

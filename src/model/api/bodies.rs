@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    model::{BenchState, Environment, RunState},
+    model::{BenchState, Environment, RunState, TestIdentity},
     text::named_enum,
 };
 
@@ -86,6 +86,9 @@ pub struct SuiteInfo {
     pub version: Option<String>,
     pub date: Option<String>,
     pub environment: Option<Environment>,
+    /// The only capabilities that its tests and its runs may name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub capabilities: Option<Vec<String>>,
     pub tests: Vec<TestInfo>,
     pub warnings: Vec<String>,
     /// Why the suite cannot run.
@@ -96,8 +99,14 @@ pub struct SuiteInfo {
 pub struct TestInfo {
     pub index: usize,
     pub name: String,
+    #[serde(flatten)]
+    pub identity: TestIdentity,
     pub description: Option<String>,
     pub payments: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ics: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ics_not: Vec<String>,
 }
 
 /// One segment of the path to a value in a JSON document.

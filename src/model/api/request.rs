@@ -24,6 +24,7 @@ pub struct RunRequest {
     pub pool: Option<String>,
     /// A suite in the daemon's suites folder.
     pub suite: Option<String>,
+    /// Each may have `cases` and `matrix`, as in a file.
     pub tests: Option<Vec<Test>>,
     /// Payments that were made elsewhere; each is a test.
     pub payments: Option<Vec<BarePayment>>,
@@ -35,8 +36,14 @@ pub struct RunRequest {
     /// Values for the scripts' parameters.
     #[serde(default)]
     pub parameters: IndexMap<String, String>,
-    /// Which of the suite's tests to run: `all`, a name, a name with `*`, or indexes such as `0-5, 8`.
+    /// Which of the suite's tests to run: `all`, or names, IDs, names with `*` and indexes such as `0-5, 8`.
     pub select: Option<String>,
+    /// Only the tests that have all of these tags.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    /// Only the tests that have none of these tags.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skip_tags: Vec<String>,
     /// The suite name to file a run of `tests` or `payments` under.
     pub name: Option<String>,
     /// Scopes for the tests that name none.
@@ -52,6 +59,8 @@ pub struct RunRequest {
     pub probe: Option<bool>,
     /// The terminal's capabilities. Tests that do not fit them are NOT RUN.
     pub ics: Option<Vec<String>>,
+    /// With `tests`: the only capabilities that they and `ics` may name.
+    pub capabilities: Option<Vec<String>>,
     /// Free text to find the run by, such as the firmware's version.
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, String>)]

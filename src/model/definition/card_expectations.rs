@@ -10,7 +10,7 @@ use crate::{
         Tag,
         apdu::{CryptogramType, Instruction},
     },
-    model::{AnyOf, Assertion, CardField, CommandField, Expected, FieldPath, Occurrence, Pattern},
+    model::{AnyOf, Assertion, CardField, CommandField, Expected, FieldPath, Matcher, Occurrence, Pattern},
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -37,18 +37,18 @@ pub struct CommandExpectations {
     pub ins: Option<Pattern>,
     pub p1: Option<Pattern>,
     pub p2: Option<Pattern>,
-    #[schema(value_type = Option<Vec<Pattern>>)]
-    pub data: Option<AnyOf<Pattern>>,
+    #[schema(value_type = Option<Vec<Matcher>>)]
+    pub data: Option<AnyOf<Matcher>>,
     /// The card's status word.
-    #[schema(value_type = Option<Vec<Pattern>>)]
-    pub status: Option<AnyOf<Pattern>>,
+    #[schema(value_type = Option<Vec<Matcher>>)]
+    pub status: Option<AnyOf<Matcher>>,
     /// What GENERATE AC asks for.
     pub cryptogram: Option<CryptogramType>,
     pub cda: Option<bool>,
     /// The command's data, by the data object list that the card gave.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
-    #[schema(value_type = BTreeMap<String, Vec<Pattern>>)]
-    pub tags: IndexMap<Tag, AnyOf<Pattern>>,
+    #[schema(value_type = BTreeMap<String, Vec<Matcher>>)]
+    pub tags: IndexMap<Tag, AnyOf<Matcher>>,
 }
 
 impl CommandExpectations {
@@ -67,7 +67,7 @@ impl CommandExpectations {
     pub fn identity(&self) -> impl Iterator<Item = Assertion> {
         let header = [&self.cla, &self.ins, &self.p1, &self.p2].into_iter().enumerate();
         let header = header.filter_map(|(index, byte)| {
-            Some((CommandField::Header(index), Expected::Patterns(vec![byte.clone()?])))
+            Some((CommandField::Header(index), Expected::Patterns(vec![Matcher::Pattern(byte.clone()?)])))
         });
         let name = self.command.map(|command| (CommandField::Name, name(command)));
         name.into_iter().chain(header).map(|(field, expected)| self.assertion(field, expected))
@@ -75,7 +75,7 @@ impl CommandExpectations {
 
     /// Returns every assertion, starting with those of [`Self::identity`].
     pub fn assertions(&self) -> impl Iterator<Item = Assertion> {
-        let any_of = |patterns: &AnyOf<Pattern>| Expected::Patterns(patterns.to_vec());
+        let any_of = |patterns: &AnyOf<Matcher>| Expected::Patterns(patterns.to_vec());
         let named = [
             (CommandField::Data, self.data.as_ref().map(any_of)),
             (CommandField::Status, self.status.as_ref().map(any_of)),

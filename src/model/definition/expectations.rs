@@ -7,7 +7,7 @@ use crate::{
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-use std::str::FromStr;
+use std::{str::FromStr, time::Duration};
 use utoipa::ToSchema;
 
 use super::coded_fields::{ErrorFields, OutcomeFields, UserInterfaceFields};
@@ -16,7 +16,7 @@ use crate::{
         Tag,
         outcome::{Structure, StructureField},
     },
-    model::{AnyOf, Assertion, Expected, FieldPath, Fields, Group, Part, Pattern},
+    model::{AnyOf, Assertion, Expected, FieldPath, Fields, Group, Interval, Matcher, Part},
 };
 
 #[skip_serializing_none]
@@ -28,11 +28,19 @@ pub struct Expectations {
     /// The decision that the terminal wrote to Switcloud.
     #[schema(value_type = Option<Vec<OutcomeStatus>>)]
     pub outcome_status: Option<AnyOf<OutcomeStatus>>,
+    pub duration: Option<DurationExpectation>,
     pub card: Option<CardExpectations>,
     pub issuer: Option<IssuerExpectations>,
     pub restart: Option<RestartExpectations>,
     pub authorization: Option<PartExpectations>,
     pub completion: Option<PartExpectations>,
+}
+
+/// Bounds the time from the start-payment message to the payment's end.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DurationExpectation {
+    pub max: Interval,
 }
 
 /// Checked against the first signal that asks for a restart.
@@ -86,12 +94,12 @@ pub struct TagExpectations {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tags_not_present: Vec<Tag>,
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
-    #[schema(value_type = BTreeMap<String, Vec<Pattern>>)]
-    pub tags: IndexMap<Tag, AnyOf<Pattern>>,
+    #[schema(value_type = BTreeMap<String, Vec<Matcher>>)]
+    pub tags: IndexMap<Tag, AnyOf<Matcher>>,
 }
 
 impl Expectations {
-    /// The assertions about the status code, the outcome status, the restart, the issuer and `card.agrees`.
+    /// Returns every assertion except those about a part or a command to the card.
     pub fn of_payment(&self) -> impl Iterator<Item = Assertion> {
         let code =
             self.status_code.map(|code| FieldPath::StatusCode.is(Expected::Numbers(vec![code.into()])));
@@ -104,7 +112,11 @@ impl Expectations {
         let agrees = self.card.iter().filter(|card| card.agrees);
         let agrees =
             agrees.map(|_| FieldPath::Card(CardField::Agrees).is(Expected::Names(vec![true.to_string()])));
-        code.into_iter().chain(status).chain(agrees).chain(arqc).chain(restart)
+        let duration = self
+            .duration
+            .iter()
+            .map(|duration| FieldPath::Duration.is(Expected::AtMost(duration.max.0.as_millis() as u64)));
+        code.into_iter().chain(duration).chain(status).chain(agrees).chain(arqc).chain(restart)
     }
 
     pub fn parts(&self) -> impl Iterator<Item = (Part, &PartExpectations)> {
@@ -129,6 +141,9 @@ impl Expectations {
             }
             (FieldPath::Arqc, Expected::Names(names)) => {
                 self.issuer = parse_each(&names).map(|arqc| IssuerExpectations { arqc });
+            }
+            (FieldPath::Duration, Expected::AtMost(millis)) => {
+                self.duration = Some(DurationExpectation { max: Interval(Duration::from_millis(millis)) });
             }
             (FieldPath::Card(CardField::Agrees), _) => self.card.get_or_insert_default().agrees = true,
             (FieldPath::Coded(Part::Restart, structure, field), Expected::Names(names)) => {
@@ -212,7 +227,7 @@ fn coded<const S: usize>(part: Part, fields: &Option<Fields<S>>) -> impl Iterato
 }
 
 fn tagged(part: Part, group: Group, expected: &Option<TagExpectations>) -> impl Iterator<Item = Assertion> {
-    let value = move |(tag, patterns): (&Tag, &AnyOf<Pattern>)| {
+    let value = move |(tag, patterns): (&Tag, &AnyOf<Matcher>)| {
         FieldPath::Value(part, group, *tag).is(Expected::Patterns(patterns.to_vec()))
     };
     let presence = move |wanted| {

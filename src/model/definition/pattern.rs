@@ -1,4 +1,4 @@
-//! What a tag's value is expected to look like.
+//! Bytes in which some bits may have any state.
 
 use std::str::FromStr;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use utoipa::ToSchema;
 
 use super::text_or_map::text_or_map;
-use crate::emv::{Hex, Tag};
+use crate::emv::Hex;
 
 /// Hex with `x` for any digit, or `{mask, value}` for single bits. The length must match too.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,6 +28,16 @@ impl Pattern {
         Self(Bits { mask: Hex(mask[..value.len()].to_vec()), value })
     }
 
+    pub fn masked(mask: Hex, value: Hex) -> Result<Self, String> {
+        if mask.len() != value.len() {
+            Err(format!("mask {mask} and value {value} differ in length"))
+        } else if value.iter().zip(mask.iter()).any(|(value, mask)| value & !mask != 0) {
+            Err(format!("value {value} sets bits that mask {mask} leaves out, so they would not be checked"))
+        } else {
+            Ok(Self(Bits { mask, value }))
+        }
+    }
+
     pub fn exactly(value: &[u8]) -> Self {
         Self::under_mask(value, &vec![0xFF; value.len()])
     }
@@ -41,11 +51,6 @@ impl Pattern {
         let Bits { mask, value } = &self.0;
         actual.len() == mask.len()
             && actual.iter().zip(mask.iter()).map(|(byte, mask)| byte & mask).eq(value.iter().copied())
-    }
-
-    /// Fails if the pattern has a length that the tag cannot have. An empty pattern is allowed for any tag.
-    pub fn check_length(&self, tag: Tag) -> Result<(), String> {
-        if self.0.mask.is_empty() { Ok(()) } else { tag.check_length(self.0.mask.len()) }
     }
 
     /// Returns the matching value that differs least from `actual`, or `None` if the lengths differ.
@@ -68,17 +73,6 @@ impl Pattern {
             .zip(mask_digits.chars())
             .map(|(digit, mask)| if mask == '0' { 'x' } else { digit });
         (shown.collect(), None)
-    }
-
-    fn from_bits(bits: Bits) -> Result<Self, String> {
-        let Bits { mask, value } = &bits;
-        if mask.len() != value.len() {
-            Err(format!("mask {mask} and value {value} differ in length"))
-        } else if value.iter().zip(mask.iter()).any(|(value, mask)| value & !mask != 0) {
-            Err(format!("value {value} sets bits that mask {mask} leaves out, so they would not be checked"))
-        } else {
-            Ok(Self(bits))
-        }
     }
 }
 
@@ -104,7 +98,7 @@ impl Serialize for Pattern {
     }
 }
 
-text_or_map!(Pattern, "hex, or {mask, value}", Bits => Self::from_bits);
+text_or_map!(Pattern, "hex, or {mask, value}", Bits => |Bits { mask, value }| Self::masked(mask, value));
 
 #[cfg(test)]
 mod tests {

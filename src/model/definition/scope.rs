@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use crate::{
     emv::Hex,
+    model::Overrides,
     text::{named_enum, same_name},
 };
 
@@ -43,6 +44,10 @@ pub struct PoiConfig {
     pub capk_list: Option<String>,
     pub cr_list: Option<String>,
     pub bin_config: Option<String>,
+    /// Tags to replace or add in the applications of `emv_config`, by AID or for `all`.
+    #[serde(default, skip_serializing_if = "Overrides::is_empty")]
+    #[schema(value_type = BTreeMap<String, BTreeMap<String, Hex>>)]
+    pub r#override: Overrides,
 }
 
 impl PoiConfig {
@@ -84,6 +89,12 @@ impl Config {
         ]
         .into_iter()
         .flatten()
+    }
+
+    /// Returns the changes that `poi_config` asks for. They are made only in what the terminal gets, so that tests
+    /// with different overrides still share their scopes.
+    pub fn overrides(&self) -> Option<&Overrides> {
+        self.poi_config.as_ref().map(|names| &names.r#override).filter(|overrides| !overrides.is_empty())
     }
 
     /// Adds the scopes to `configs`, and returns the names by which a test finds them there.
@@ -199,7 +210,7 @@ impl TryFrom<ScopeKeys> for Scope {
 }
 
 /// The applications that the terminal accepts.
-#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EmvScope {
     pub emvs: IndexMap<String, Emv>,
@@ -208,7 +219,7 @@ pub struct EmvScope {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Emv {
     pub name: Option<String>,
@@ -252,7 +263,7 @@ named_enum! {
     }
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EmvList {
     pub name: String,
@@ -260,7 +271,7 @@ pub struct EmvList {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EmvConfig {
     pub name: String,

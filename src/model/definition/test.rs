@@ -1,6 +1,6 @@
 //! A test, as its author writes it.
 
-use crate::model::{Card, IssuerSettings, TestCard};
+use crate::model::{Card, IssuerSettings, TestCard, TestIdentity};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -16,7 +16,15 @@ use crate::{
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Test {
+    /// History, comparisons and waivers go by this, so that the test can be renamed.
+    pub id: Option<String>,
     pub name: Option<String>,
+    /// Words to select the test by.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    /// The clauses of your own plan that the test covers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requirements: Vec<String>,
     pub description: Option<String>,
     pub version: Option<String>,
     pub date: Option<String>,
@@ -39,6 +47,10 @@ pub struct Test {
 }
 
 impl Test {
+    pub fn identity(&self) -> TestIdentity {
+        TestIdentity { id: self.id.clone(), tags: self.tags.clone(), requirements: self.requirements.clone() }
+    }
+
     /// Returns the software card for the payment at this index.
     pub fn card(&self, payment: usize) -> Option<&Card> {
         self.payments.get(payment)?.card.as_ref().or(self.card.as_ref()).map(|card| &*card.0)
@@ -76,24 +88,16 @@ pub struct TestPayment {
 }
 
 impl TestPayment {
+    /// Whether the transaction data has this tag.
+    pub fn sends(&self, tag: Tag) -> bool {
+        let of_amount =
+            [Tag::AMOUNT, Tag::CURRENCY, Tag::CURRENCY_EXPONENT, Tag::DATE, Tag::TIME, Tag::TRANSACTION_TYPE];
+        self.trd.contains_key(&tag) || (self.amount.is_some() && of_amount.contains(&tag))
+    }
+
     /// A payment that only expects something of the issuer has one that approves.
     pub fn issuer(&self) -> Option<IssuerSettings> {
         self.issuer.clone().or_else(|| self.expectations.issuer.as_ref().map(|_| IssuerSettings::default()))
-    }
-}
-
-/// The keys that a suite gives to each of its tests that lacks them.
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct TestDefaults {
-    pub card: Option<TestCard>,
-}
-
-impl TestDefaults {
-    pub fn apply_to(&self, test: &mut Test) {
-        if test.card.is_none() && test.vcard.is_empty() {
-            test.card.clone_from(&self.card);
-        }
     }
 }
 

@@ -39,11 +39,17 @@ pub struct Evidence {
     pub status_code: Option<u32>,
     /// From the start-payment message to the payment's end.
     pub duration_ms: u64,
+    /// How much of that may have been spent in swittest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_delay_ms: Option<u64>,
     pub state: Option<PaymentState>,
     /// The decision that the terminal wrote; UNDEFINED if it wrote none. Absent if that is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome_status: Option<OutcomeStatus>,
     pub trd: Option<MaskedText>,
+    /// The transaction data as swittest gave it, if the terminal has written other data to `trd`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sent_trd: Option<MaskedText>,
     pub authorization: Option<MaskedText>,
     pub completion: Option<MaskedText>,
     /// Whether the terminal wrote a PIN block, which itself is never kept. Absent if that is not known.

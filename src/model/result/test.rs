@@ -5,12 +5,16 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::model::{Check, Config, Definition, Evidence, PaymentId, PoiId, Reason, RunEvent, Trail, Verdict};
+use crate::model::{
+    Check, Config, Definition, Evidence, PaymentId, PoiId, Reason, RunEvent, TestIdentity, Trail, Verdict,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct TestResult {
     pub index: u32,
     pub name: String,
+    #[serde(flatten)]
+    pub identity: TestIdentity,
     /// The bench that the test ran on.
     pub poi_id: Option<PoiId>,
     /// Null until the test ends.
@@ -41,6 +45,7 @@ pub struct Attempt {
 pub struct TestSummary {
     pub index: u32,
     pub name: String,
+    pub id: Option<String>,
     pub poi_id: Option<PoiId>,
     pub attempts: u32,
     pub is_under_way: bool,
@@ -62,6 +67,7 @@ impl TestResult {
         Self {
             index,
             name,
+            identity: TestIdentity::default(),
             poi_id: None,
             verdict: None,
             reason: None,

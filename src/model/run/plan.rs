@@ -5,7 +5,9 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::model::{BarePayment, Case, Config, Input, Labels, PoiId, Row, RunId, Test};
+use crate::model::{BarePayment, Case, Config, Input, Labels, PoiId, Row, RunId, Test, TestIdentity};
+
+pub const MAX_TESTS: usize = 100_000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plan {
@@ -18,6 +20,13 @@ pub struct Plan {
     /// Where each test is in its suite, if the run is of a selection.
     pub suite_indexes: Vec<usize>,
     pub warnings: Vec<String>,
+}
+
+impl Plan {
+    /// Returns the tests that can name capabilities.
+    pub fn definitions(&self) -> impl Iterator<Item = &Test> {
+        self.tests.iter().filter_map(|planned| planned.definition.as_test())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,6 +44,9 @@ pub struct RunOptions {
     /// probes.
     pub had_probe: BTreeSet<PoiId>,
     pub ics: Option<Vec<String>>,
+    /// The capabilities that the suite lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capabilities: Option<Vec<String>>,
     pub priority: i32,
     pub retries: u32,
     pub fail_fast: bool,
@@ -91,6 +103,10 @@ impl Definition {
                 case.payments().flat_map(|pay| &pay.inputs).any(|(input, _)| *input == Input::PaymentId)
             }
         }
+    }
+
+    pub fn identity(&self) -> TestIdentity {
+        self.as_test().map(Test::identity).unwrap_or_default()
     }
 
     pub fn as_test(&self) -> Option<&Test> {

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::{
     model::{Counts, PoiId, RunId, Timestamp, Verdict},
-    text::named_enum,
+    text::{join, named_enum, plural},
 };
 
 /// How many objections a run keeps. One is enough to decide its verdict.
@@ -59,6 +59,9 @@ pub struct Run {
     /// The payment that waits for a person, in a run with `step`.
     pub held: Option<HeldPayment>,
     pub warnings: Vec<String>,
+    /// How many tests do not apply because of each capability.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub left_out: BTreeMap<String, u32>,
     /// What a wiki page showed, besides the tests' verdicts, that keeps the run from passing.
     pub objections: Vec<String>,
     pub created_at: Timestamp,
@@ -73,6 +76,15 @@ impl Run {
     pub fn place(&self) -> Option<String> {
         let pool = self.pool.as_ref().map(|pool| format!("pool {pool}"));
         pool.or_else(|| self.poi_id.as_ref().map(|id| format!("POI {id}")))
+    }
+
+    /// Says how many tests each capability left out, if any did.
+    pub fn left_out(&self) -> Option<String> {
+        let each = self
+            .left_out
+            .iter()
+            .map(|(name, count)| format!("{} by `{name}`", plural(*count as usize, "test")));
+        (!self.left_out.is_empty()).then(|| join(each, ", "))
     }
 
     /// Returns the time from the run's start to its end.

@@ -13,11 +13,12 @@ use crate::{
     engine::{BenchSession, BenchSessions, Finality, Halt, RunContext, TestOutcome},
     lab::{Lease, ProbeUse, Rank},
     model::{
-        AttemptId, BenchInfo, Card, Config, Definition, MAX_OBJECTIONS, PlannedTest, PoiId, Reason,
-        ReasonCode, RunEvent, RunId, RunOptions,
+        AttemptId, BenchInfo, Card, Config, Definition, MAX_OBJECTIONS, MAX_TESTS, PlannedTest, PoiId,
+        Reason, ReasonCode, RunEvent, RunId, RunOptions,
     },
-    runs::{Planner, Runs, SubmitError, cluster::placement, submit::request::MAX_TESTS},
+    runs::{Planner, Runs, SubmitError, cluster::placement},
     store::{NewRun, Progress, RunJournal},
+    suite::Selection,
     switcloud::RunSecrets,
     text::excerpt,
 };
@@ -100,11 +101,9 @@ impl Session {
     }
 
     /// The selected tests of one of the daemon's suites.
-    pub async fn suite(&self, name: String, selection: Option<String>) -> Result<Vec<PlannedTest>, String> {
-        self.read_files(move |planner| {
-            planner.suite(&name, selection.as_deref()).map_err(|error| error.to_string())
-        })
-        .await
+    pub async fn suite(&self, name: String, selection: Selection) -> Result<Vec<PlannedTest>, String> {
+        self.read_files(move |planner| planner.suite(&name, &selection).map_err(|error| error.to_string()))
+            .await
     }
 
     async fn read_files<T: Send + 'static>(

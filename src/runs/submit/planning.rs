@@ -2,21 +2,23 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use indexmap::IndexSet;
 use serde::Deserialize;
 
-use super::{request, request::MAX_TESTS};
+use super::request;
 use crate::{
     document::{Diagnostic, Diagnostics, Document, Format, KeyPath},
     lab::Lab,
     model::{
-        Config, Credentials, Definition, InlineScript, Place, Plan, PlannedTest, PoiId, RunOptions,
-        RunRequest,
+        Capabilities, Config, Credentials, Definition, InlineScript, MAX_TESTS, Place, Plan, PlannedTest,
+        PoiId, RunOptions, RunRequest,
     },
     script::Parameters,
     suite,
-    suite::{LoadedTest, Scopes, SelectionError, SuiteError, SuitesFolder},
-    text::{Unknown, excerpt, join, plural, same_name},
+    suite::{
+        LoadedTest, Scopes, Selection, SelectionError, SuiteError, SuitesFolder, TestDefaults, TestLoader,
+        rules,
+    },
+    text::{Unknown, excerpt, plural},
 };
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
@@ -70,14 +72,21 @@ pub struct Planner {
 impl Planner {
     /// Reads files, and so blocks. The credentials stay out of the plan, which is stored.
     pub fn plan(&self, json: &str) -> Result<(Plan, Option<Credentials>), PlanError> {
-        let (document, mut request) = read(json)?;
+        let (mut written, mut request) = read(json)?;
+        let document = &written.document;
         let place = match (request.poi_id.take(), request.pool.take()) {
             (Some(id), None) => Place::Poi(id),
             (None, Some(name)) => Place::Pool(name),
             _ => return Err(document.locate([KeyPath::ROOT.clone().violation(request::ONE_PLACE)]).into()),
         };
         let options = self.options(&request)?;
-        let Selected { tests, suite_indexes, warnings } = self.tests(&mut request, &document)?;
+        let Selected { tests, suite_indexes, warnings } = self.tests(&mut request, &mut written)?;
+        let ics = options.ics.as_deref().unwrap_or_default();
+        written
+            .document
+            .locate(rules::capabilities(request.capabilities.as_deref(), ics, &[], KeyPath::ROOT))
+            .or(())?;
+        let options = RunOptions { capabilities: request.capabilities.take(), ..options };
         let RunRequest { suite, name, labels, credentials, .. } = request;
         let plan = Plan {
             suite: suite.or(name),
@@ -106,13 +115,22 @@ impl Planner {
         };
         plan.options.had_probe =
             benches.iter().filter(|bench| bench.has_had_probe()).map(|bench| bench.id.clone()).collect();
-        plan.warnings
-            .extend(unused_capabilities(plan.options.ics.as_deref().unwrap_or_default(), &plan.tests));
+        // Where the suite lists its capabilities, only a pool's can be misspelt.
+        let is_listed = |name: &&String| {
+            plan.options.capabilities.as_deref().is_some_and(|listed| Capabilities(listed).has(name))
+        };
+        let unlisted: Vec<_> =
+            plan.options.ics.iter().flatten().filter(|name| !is_listed(name)).cloned().collect();
+        plan.warnings.extend(Capabilities(&unlisted).warnings(plan.definitions()));
         Ok(plan)
     }
 
     /// Reads files, and so blocks.
-    pub fn tests(&self, request: &mut RunRequest, document: &Document<'_>) -> Result<Selected, PlanError> {
+    pub fn tests(
+        &self,
+        request: &mut RunRequest,
+        written: &mut WrittenRequest<'_>,
+    ) -> Result<Selected, PlanError> {
         if let Some(payments) = request.payments.take() {
             let config = Arc::<Config>::default();
             let test = |(index, payment)| PlannedTest {
@@ -125,9 +143,9 @@ impl Planner {
                 ..Selected::default()
             });
         }
-        let (mut tests, mut warnings) = self.load_tests(request, document)?;
-        let suite_indexes =
-            request.select.as_ref().map(|selection| suite::select(&tests, selection)).transpose()?;
+        let (mut tests, mut warnings) = self.load_tests(request, written)?;
+        let selection = Selection::of(request);
+        let suite_indexes = selection.is_given().then(|| selection.indexes(&tests)).transpose()?;
         if let Some(indexes) = &suite_indexes {
             tests = indexes.iter().map(|index| tests[*index].clone()).collect();
         }
@@ -139,17 +157,16 @@ impl Planner {
                 "`{}` names no configuration, and a remote Switcloud needs at least one application",
                 bare.name
             );
-            return Err(document.locate([KeyPath::ROOT.clone().violation(why)]).into());
+            return Err(written.document.locate([KeyPath::ROOT.clone().violation(why)]).into());
         }
         let tests = configure(tests, request.config.take(), &mut warnings);
         Ok(Selected { tests, suite_indexes: suite_indexes.unwrap_or_default(), warnings })
     }
 
     /// The selected tests of a suite. Reads files, and so blocks.
-    pub fn suite(&self, name: &str, selection: Option<&str>) -> Result<Vec<PlannedTest>, PlanError> {
+    pub fn suite(&self, name: &str, selection: &Selection) -> Result<Vec<PlannedTest>, PlanError> {
         let tests = self.suites.load(name, Scopes::default(), &Parameters::new())?.tests;
-        let selected =
-            suite::select(&tests, selection.unwrap_or("all"))?.into_iter().map(|index| tests[index].clone());
+        let selected = selection.indexes(&tests)?.into_iter().map(|index| tests[index].clone());
         Ok(configure(selected.collect(), None, &mut Vec::new()))
     }
 
@@ -173,17 +190,18 @@ impl Planner {
             fail_fast: request.fail_fast.unwrap_or_default(),
             step: request.step.unwrap_or_default(),
             ics: request.ics.clone(),
+            capabilities: None,
             skips_checks: request.check_expectations == Some(false),
             keep_card_data: request.keep_card_data.unwrap_or(self.evidence.keep_card_data),
             own_credentials: request.credentials.is_some(),
         })
     }
 
-    /// The tests of a suite or of the request itself, and the suite's warnings.
+    /// The tests of a suite or of the request itself, and the suite's warnings. Gives the request the suite's capabilities.
     fn load_tests(
         &self,
         request: &mut RunRequest,
-        document: &Document<'_>,
+        written: &mut WrittenRequest<'_>,
     ) -> Result<(Vec<LoadedTest>, Vec<String>), PlanError> {
         let in_config =
             request.config.iter().flat_map(Config::scopes).map(|scope| (scope.name().to_owned(), scope));
@@ -191,14 +209,16 @@ impl Planner {
             Scopes::default().then_given(std::mem::take(&mut request.configs)).then_given(in_config);
         given.cards.given = std::mem::take(&mut request.cards);
         let (tests, mut warnings) = match &request.suite {
-            Some(name) => self
-                .suites
-                .load(name, given, &request.parameters)
-                .map(|suite| (suite.tests, suite.warnings))?,
-            None => inline_tests(request, document, given.then_beside([&self.suites]))?,
+            Some(name) => {
+                let suite = self.suites.load(name, given, &request.parameters)?;
+                request.capabilities = suite.file.capabilities;
+                (suite.tests, suite.warnings)
+            }
+            None => inline_tests(request, written, given.then_beside([&self.suites]))?,
         };
         if tests.len() > MAX_TESTS {
-            return Err(document
+            return Err(written
+                .document
                 .locate([KeyPath::ROOT.clone().violation(format!("a run has at most {MAX_TESTS} tests"))])
                 .into());
         }
@@ -219,11 +239,18 @@ impl Planner {
     }
 }
 
-pub fn read(json: &str) -> Result<(Document<'_>, RunRequest), PlanError> {
-    let document = Document::parse(json, Format::Json).map_err(PlanError::NotJson)?;
-    let request = document.read()?;
-    document.locate(request::violations(&request)).or(())?;
-    Ok((document, request))
+/// The text of a request, for errors to point into.
+pub struct WrittenRequest<'a> {
+    document: Document<'a>,
+    /// These are read apart from the rest, since each may stand for many tests.
+    tests: Vec<Document<'a>>,
+}
+
+pub fn read(json: &str) -> Result<(WrittenRequest<'_>, RunRequest), PlanError> {
+    let mut document = Document::parse(json, Format::Json).map_err(PlanError::NotJson)?;
+    let (tests, request) = (document.take_items("tests"), document.read()?);
+    document.locate(request::violations(&request, tests.len())).or(())?;
+    Ok((WrittenRequest { document, tests }, request))
 }
 
 /// On a pool, a test runs on any one bench, and no person stands beside it.
@@ -241,7 +268,7 @@ fn refuse_on_pool(plan: &Plan) -> Result<(), String> {
 /// The request's own tests and scripts' cases, in their order, and the scripts' warnings.
 fn inline_tests(
     request: &mut RunRequest,
-    document: &Document<'_>,
+    written: &mut WrittenRequest<'_>,
     mut scopes: Scopes,
 ) -> Result<(Vec<LoadedTest>, Vec<String>), Diagnostics> {
     let (mut violations, mut warnings, mut placed) = (Vec::new(), Vec::new(), Vec::new());
@@ -258,15 +285,13 @@ fn inline_tests(
         warnings.extend(script.warnings);
         request.name = request.name.take().or(script.name.filter(|_| alone.is_some()));
     }
-    for (index, test) in request.tests.take().into_iter().flatten().enumerate() {
-        let at = KeyPath::ROOT.key("tests").key(index);
-        placed.push((
-            index,
-            LoadedTest::new(test, &at, &mut scopes, &mut violations, || format!("test {index}")),
-        ));
+    let (mut faults, defaults) = (written.document.locate(violations), TestDefaults::default());
+    let mut loader = TestLoader::new(&defaults, request.capabilities.as_deref());
+    let loaded = loader.load_list(std::mem::take(&mut written.tests), &mut scopes, "test");
+    for (index, tests) in loaded.map_err(|more| faults.merge(more)).into_iter().flatten().enumerate() {
+        placed.extend(tests.into_iter().map(|test| (index, test)));
     }
     placed.sort_by_key(|(place, _)| *place);
-    let mut faults = document.locate(violations);
     faults.merge(scopes.obstacles());
     faults.or((placed.into_iter().map(|(_, test)| test).collect(), warnings))
 }
@@ -286,22 +311,4 @@ fn configure(tests: Vec<LoadedTest>, config: Option<Config>, warnings: &mut Vec<
         config: config.unwrap_or_else(|| fallback.clone()),
     };
     tests.into_iter().map(plan).collect()
-}
-
-/// Warns of capabilities that no test names. A misspelt one would leave tests out of a run that passes.
-fn unused_capabilities(declared: &[String], tests: &[PlannedTest]) -> Option<String> {
-    let named: IndexSet<_> = tests
-        .iter()
-        .filter_map(|planned| planned.definition.as_test())
-        .flat_map(|test| test.ics.iter().chain(&test.ics_not))
-        .collect();
-    let unused: Vec<_> =
-        declared.iter().filter(|name| !named.iter().any(|named| same_name(named, name))).collect();
-    let is_undeclared = |named: &&String| !declared.iter().any(|name| same_name(named, name));
-    (!unused.is_empty() && named.iter().any(is_undeclared)).then(|| {
-        format!(
-            "no test names these capabilities, so check their spelling: {}",
-            excerpt(&join(unused, ", "), 300)
-        )
-    })
 }

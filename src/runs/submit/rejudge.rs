@@ -1,9 +1,6 @@
 //! Judging an old run's evidence against edited tests, as a new run that needs no terminal.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use tokio::task::spawn_blocking;
 
@@ -13,8 +10,8 @@ use crate::{
     judge,
     judge::VerdictBuilder,
     model::{
-        AttemptId, Config, Definition, PlannedTest, Reason, ReasonCode, Run, RunEvent, RunId, Test,
-        TestDetail, TestPayment, Verdict,
+        AttemptId, Config, Counterparts, Definition, PlannedTest, Reason, ReasonCode, Run, RunEvent, RunId,
+        Test, TestDetail, TestPayment, Verdict,
     },
     runs::{Runs, execute::closing},
     store::{NewRun, RunJournal},
@@ -34,24 +31,27 @@ impl Runs {
     async fn store_rejudged(self: &Arc<Self>, old: Run, json: String) -> Result<RunId, SubmitError> {
         let planner = self.planner.clone();
         let planned = spawn_blocking(move || {
-            let (document, mut request) = planning::read(&json)?;
+            let (mut written, mut request) = planning::read(&json)?;
             if request.poi_id.is_some() || request.pool.is_some() {
                 return Err(PlanError::Unsuitable(
                     "evidence is judged without a terminal; leave out `poi_id` and `pool`".to_owned(),
                 ));
             }
-            Ok((planner.tests(&mut request, &document)?, request))
+            Ok((planner.tests(&mut request, &mut written)?, request))
         });
         let (planning::Selected { tests, mut warnings, .. }, request) = planned.await??;
 
-        let mut by_name = HashMap::<_, VecDeque<_>>::new();
+        let mut old_tests = Counterparts::default();
         for test in self.store.summaries(old.id, &[], 0, old.tests as usize).await?.items {
-            by_name.entry(test.name).or_default().push_back(test.index);
+            old_tests.add(test.name, test.id, test.index);
         }
-        let old_indexes: Vec<_> = tests.iter().map(|test| by_name.get_mut(&test.name)?.pop_front()).collect();
-        if let unmatched @ 1.. = by_name.values().map(VecDeque::len).sum() {
+        let old_indexes: Vec<_> = tests
+            .iter()
+            .map(|test| old_tests.take(&test.name, test.definition.identity().id.as_deref()))
+            .collect();
+        if let unmatched @ 1.. = old_tests.rest().count() {
             warnings.push(format!(
-                "left out {} of run {}, for lack of a test of the same name",
+                "left out {} of run {}, for lack of a test of the same id or name",
                 plural(unmatched, "result"),
                 old.id
             ));
@@ -106,7 +106,7 @@ fn judge_test(
 ) -> TestOutcome {
     let not_run = |why: &str| TestOutcome::new(Verdict::NotRun, ReasonCode::Unsupported.because(why));
     let Some(TestDetail { result, definition, config }) = old else {
-        return not_run("the old run has no test of this name");
+        return not_run("the old run has no test of this id or name");
     };
     let (Definition::Test(test), Definition::Test(before)) = (&planned.definition, &definition) else {
         return not_run("only tests are judged anew: a script's path depends on its checks");
@@ -170,5 +170,6 @@ fn has_same_inputs((new, new_config): (&Test, &Config), (old, old_config): (&Tes
         )
     };
     new_config.scopes().eq(old_config.scopes())
+        && new_config.overrides() == old_config.overrides()
         && (0..new.payments.len()).all(|index| input(new, index) == input(old, index))
 }

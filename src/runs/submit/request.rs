@@ -2,11 +2,10 @@
 
 use crate::{
     document::{KeyPath, Violation},
-    model::{Config, Labels, MAX_RETRIES, RunRequest},
+    model::{Config, Labels, MAX_RETRIES, MAX_TESTS, RunRequest},
     suite::rules,
 };
 
-pub const MAX_TESTS: usize = 100_000;
 pub const ONE_PLACE: &str = "a run has exactly one of `poi_id` and `pool`";
 const MAX_LABELS: usize = 32;
 const MAX_LABEL_BYTES: usize = 200;
@@ -32,14 +31,15 @@ pub fn common_violations(labels: &Labels, retries: Option<u32>) -> Vec<Violation
     violations
 }
 
-pub fn violations(request: &RunRequest) -> Vec<Violation> {
+/// `tests` is how many were taken out of the request, to be read one by one.
+pub fn violations(request: &RunRequest, tests: usize) -> Vec<Violation> {
     let root = KeyPath::ROOT;
     let is_bare = request.payments.is_some();
     let forms = [request.suite.is_some(), request.tests.is_some(), is_bare, request.script.is_some()];
     let count = request
         .tests
         .as_ref()
-        .map(|tests| tests.len() + request.scripts.len())
+        .map(|_| tests + request.scripts.len())
         .or(request.payments.as_ref().map(Vec::len));
     let header = request
         .credentials
@@ -68,6 +68,16 @@ pub fn violations(request: &RunRequest) -> Vec<Violation> {
         ),
         ("select", request.select.is_some() && is_bare, "`select` goes with `suite` or `tests`"),
         (
+            "tags",
+            is_bare && request.tags.len() + request.skip_tags.len() > 0,
+            "tags go with `suite` or `tests`",
+        ),
+        (
+            "capabilities",
+            request.capabilities.is_some() && request.tests.is_none(),
+            "`capabilities` go with `tests`; a suite lists its own",
+        ),
+        (
             "credentials",
             request.credentials.is_some() && !is_bare,
             "`credentials` go with `payments`, which were made in your own Switcloud",
@@ -93,9 +103,6 @@ pub fn violations(request: &RunRequest) -> Vec<Violation> {
     violations.extend(request.name.as_deref().and_then(|name| rules::name(name, root.key("name"))));
     for (index, capability) in request.ics.iter().flatten().enumerate() {
         violations.extend(rules::name(capability, root.key("ics").key(index)));
-    }
-    for (index, test) in request.tests.iter().flatten().enumerate() {
-        violations.extend(rules::test(test, &root.key("tests").key(index)));
     }
     for (index, payment) in request.payments.iter().flatten().enumerate() {
         let at = root.key("payments").key(index);

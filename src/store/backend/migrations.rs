@@ -7,8 +7,14 @@ use sqlx::{
     migrate::{Migration, MigrationType, Migrator},
 };
 
-const SQLITE: &[(&str, &str)] = &[("runs", include_str!("../../../migrations/sqlite/0001_runs.sql"))];
-const POSTGRES: &[(&str, &str)] = &[("runs", include_str!("../../../migrations/postgres/0001_runs.sql"))];
+const SQLITE: &[(&str, &str)] = &[
+    ("runs", include_str!("../../../migrations/sqlite/0001_runs.sql")),
+    ("plans", include_str!("../../../migrations/sqlite/0002_plans.sql")),
+];
+const POSTGRES: &[(&str, &str)] = &[
+    ("runs", include_str!("../../../migrations/postgres/0001_runs.sql")),
+    ("plans", include_str!("../../../migrations/postgres/0002_plans.sql")),
+];
 
 /// The number of the last migration.
 pub const LATEST: i64 = SQLITE.len() as i64;

@@ -176,6 +176,10 @@ impl SqlRow {
         self.get::<Option<&str>>(column)?.map(str::parse).transpose().map_err(sqlx::Error::decode)
     }
 
+    pub fn json_or_default<T: DeserializeOwned + Default>(&self, column: &str) -> sqlx::Result<T> {
+        self.json(column).map(Option::unwrap_or_default)
+    }
+
     /// NULL is read as `null`.
     pub fn json<T: DeserializeOwned>(&self, column: &str) -> sqlx::Result<T> {
         serde_json::from_str(self.get::<Option<&str>>(column)?.unwrap_or("null")).map_err(sqlx::Error::decode)

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use futures_util::{Stream, stream};
-use sha2::{Digest, Sha256};
 
 use super::rows;
 use crate::{
     model::{
-        Config, Event, History, HistoryEntry, Page, PlannedTest, Run, RunEvent, RunId, TestDetail,
-        TestResult, TestSummary, Verdict,
+        Config, Event, Page, PlannedTest, Run, RunEvent, RunId, TestDetail, TestIdentity, TestResult,
+        TestSummary, Verdict,
     },
     store::{
         Result, Store,
@@ -26,15 +25,22 @@ impl Store {
     pub async fn tests(&self, run: &Run, first: u32, limit: usize) -> Result<Page<TestResult>> {
         let end = run.tests.min(first.saturating_add(limit as u32));
         let names = sql!(
-            "SELECT test, name FROM tests
+            "SELECT test, name, test_id, tags, requirements FROM tests
             WHERE run = (SELECT number FROM runs WHERE id = $1) AND test >= $2 AND test < $3",
             text(run.id),
             first,
             end
         );
-        let names = self.read(names, |row| Ok((row.number("test")?, row.get("name")?))).await?;
-        let mut results: BTreeMap<_, _> =
-            names.into_iter().map(|(index, name)| (index, TestResult::new(index, name))).collect();
+        let unstarted = |row: &SqlRow| {
+            let identity = TestIdentity {
+                id: row.get("test_id")?,
+                tags: row.json_or_default("tags")?,
+                requirements: row.json_or_default("requirements")?,
+            };
+            let result = TestResult { identity, ..TestResult::new(row.number("test")?, row.get("name")?) };
+            Ok((result.index, result))
+        };
+        let mut results = BTreeMap::from_iter(self.read(names, unstarted).await?);
 
         let (first_event, last_event) = self.span(run.id, first, end.saturating_sub(1)).await?;
         let events = sql!(
@@ -98,7 +104,7 @@ impl Store {
         limit: usize,
     ) -> Result<Page<TestSummary>> {
         let mut query = sql!(
-            "SELECT attempts.test, name, attempt, state, poi_id, verdict, body
+            "SELECT attempts.test, name, test_id, attempt, state, poi_id, verdict, body
             FROM attempts JOIN tests USING (run, test)
             LEFT JOIN events ON reason IS NOT NULL AND events.run = attempts.run AND seq = last_event
             WHERE attempts.run = (SELECT number FROM runs WHERE id = $1) AND attempts.test >= $2 AND state <> 'retried'",
@@ -113,6 +119,7 @@ impl Store {
             Ok(TestSummary {
                 index: row.number("test")?,
                 name: row.get("name")?,
+                id: row.get("test_id")?,
                 poi_id: row.optional("poi_id")?.filter(|_| state != AttemptState::Offered),
                 attempts: row.number("attempt")?,
                 is_under_way: matches!(state, AttemptState::Started | AttemptState::Sent),
@@ -126,47 +133,5 @@ impl Store {
         };
         let found = self.read(query.with(" ORDER BY attempts.test LIMIT ", limit + 1), summary).await?;
         Ok(Page::of(found.into_iter().map(|summary| (summary.index, summary)), limit))
-    }
-
-    /// The latest results that terminals have given the tests of this name, up to those of run `until`.
-    pub async fn history(
-        &self,
-        name: &str,
-        suite: Option<&str>,
-        until: Option<RunId>,
-        limit: usize,
-    ) -> Result<History> {
-        // CROSS JOIN keeps SQLite to this order, in which it can stop at the limit. `substr` is for PostgreSQL's index.
-        let query = sql!(
-            "SELECT id, created_at, suite, pool, labels, tests.test, definition, config,
-                attempts.poi_id, attempt, attempts.verdict, reason
-            FROM tests CROSS JOIN runs CROSS JOIN attempts
-            WHERE name = $1 AND substr(name, 1, 200) = substr($1, 1, 200) AND number = tests.run AND rejudge_of IS NULL
-                AND attempts.run = number AND attempts.test = tests.test AND attempts.state = 'settled'",
-            name
-        );
-        let query = query
-            .with_some(" AND suite = ", suite)
-            .with_some(" AND id <= ", until.map(text))
-            .with(" ORDER BY tests.run DESC, tests.test DESC LIMIT ", limit);
-        let appearance = |row: &SqlRow| {
-            let revision = Sha256::new()
-                .chain_update(row.get::<&str>("definition")?)
-                .chain_update(row.get::<&str>("config")?);
-            Ok(HistoryEntry {
-                run: row.parsed("id")?,
-                created_at: row.parsed("created_at")?,
-                suite: row.get("suite")?,
-                labels: row.json("labels")?,
-                pool: row.get("pool")?,
-                index: row.number("test")?,
-                revision: hex::encode(&revision.finalize()[..4]),
-                poi_id: row.optional("poi_id")?,
-                attempts: row.number("attempt")?,
-                verdict: row.parsed("verdict")?,
-                reason: row.optional("reason")?,
-            })
-        };
-        self.read(query, appearance).await.map(History::of)
     }
 }

@@ -18,7 +18,7 @@ pub fn select_runs() -> Sql {
     sql!(
         "SELECT number, id, state, stopping, verdict, poi_id, pool, suite, labels, priority, rerun_of, rejudge_of, warnings,
             objections, is_open, probe, waiting, held, tests, pass, fail, non_conclusive, not_run, not_applicable,
-            last_event, created_at, started_at, ended_at
+            left_out, last_event, created_at, started_at, ended_at
         FROM runs WHERE "
     )
 }
@@ -46,6 +46,7 @@ pub fn run(row: &SqlRow) -> sqlx::Result<Run> {
         waiting: row.get("waiting")?,
         held: row.json("held")?,
         warnings: row.json("warnings")?,
+        left_out: row.json_or_default("left_out")?,
         objections: row.json("objections")?,
         created_at: row.parsed("created_at")?,
         started_at: row.optional("started_at")?,

@@ -2,7 +2,7 @@
 
 use super::pending::{NewTests, PendingEvent};
 use crate::{
-    model::{Labels, Place, Plan, Run, RunEvent, RunId, RunOptions, RunState},
+    model::{Capabilities, Labels, Place, Plan, Run, RunEvent, RunId, RunOptions, RunState},
     store::{
         backend::{
             sql::{json, sql, text},
@@ -11,6 +11,7 @@ use crate::{
         read::runs,
     },
 };
+use std::collections::BTreeMap;
 
 /// Which daemons carry a run out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,6 +34,7 @@ pub struct NewRun {
     rejudge_of: Option<RunId>,
     options: Option<RunOptions>,
     warnings: Vec<String>,
+    left_out: Option<BTreeMap<String, u32>>,
 }
 
 impl NewRun {
@@ -53,6 +55,7 @@ impl NewRun {
             rerun_of: plan.rerun_of,
             rejudge_of: None,
             options: Some(plan.options.clone()),
+            left_out: plan.options.ics.as_deref().map(|ics| Capabilities(ics).left_out(plan.definitions())),
             warnings: plan.warnings.clone(),
         }
     }
@@ -70,6 +73,7 @@ impl NewRun {
             rerun_of: None,
             rejudge_of: None,
             options: None,
+            left_out: None,
             warnings: Vec::new(),
         }
     }
@@ -89,8 +93,8 @@ impl NewRun {
         };
         let insert = sql!(
             "INSERT INTO runs (id, idempotency_key, state, poi_id, pool, suite, labels, priority, rerun_of, rejudge_of,
-                options, warnings, created_at, daemon)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+                options, warnings, created_at, daemon, left_out)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
             ON CONFLICT (idempotency_key) DO NOTHING",
             text(self.id),
             self.idempotency_key.as_deref(),
@@ -104,7 +108,8 @@ impl NewRun {
             self.rejudge_of.map(text),
             self.options.as_ref().map(json),
             json(&self.warnings),
-            text(self.first.at), (self.ownership == Ownership::OneDaemon).then_some(daemon)
+            text(self.first.at), (self.ownership == Ownership::OneDaemon).then_some(daemon),
+            self.left_out.as_ref().map(json)
         );
         if let (0, Some(key)) = (transaction.execute(insert).await?, &self.idempotency_key) {
             return transaction

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::projection::AttemptState;
 use crate::{
-    model::{PlannedTest, RunEvent, Timestamp},
+    model::{PlannedTest, RunEvent, TestIdentity, Timestamp},
     store::backend::{
         sql::{json, sql},
         transaction::Transaction,
@@ -40,6 +40,9 @@ pub struct NewTests {
 struct TestRow {
     index: u32,
     name: String,
+    id: Option<String>,
+    tags: Option<String>,
+    requirements: Option<String>,
     definition: String,
     /// An index into `configs`.
     config: usize,
@@ -59,7 +62,18 @@ impl NewTests {
                 configs.push(ConfigRow { digest: hex::encode(Sha256::digest(&body)), body });
                 configs.len() - 1
             });
-            TestRow { index, name: test.name.clone(), definition: json(&test.definition), config }
+            let TestIdentity { id, tags, requirements } = test.definition.identity();
+            let [tags, requirements] =
+                [tags, requirements].map(|names| (!names.is_empty()).then(|| json(&names)));
+            TestRow {
+                index,
+                name: test.name.clone(),
+                id,
+                tags,
+                requirements,
+                definition: json(&test.definition),
+                config,
+            }
         };
         Self { tests: tests.iter().zip(first..).map(row).collect(), configs }
     }
@@ -79,12 +93,27 @@ impl NewTests {
         transaction
             .for_rows("INSERT INTO configs (digest, body)", configs.collect(), " ON CONFLICT DO NOTHING")
             .await?;
-        let tests = self.tests.iter().map(|TestRow { index, name, definition, config }| {
-            let digest = self.configs[*config].digest.as_str();
-            [run.into(), (*index).into(), name.as_str().into(), definition.as_str().into(), digest.into()]
-        });
+        let tests =
+            self.tests.iter().map(|TestRow { index, name, id, tags, requirements, definition, config }| {
+                let digest = self.configs[*config].digest.as_str();
+                let [id, tags, requirements] = [id, tags, requirements].map(|value| value.as_deref().into());
+                [
+                    run.into(),
+                    (*index).into(),
+                    name.as_str().into(),
+                    id,
+                    tags,
+                    requirements,
+                    definition.as_str().into(),
+                    digest.into(),
+                ]
+            });
         transaction
-            .for_rows("INSERT INTO tests (run, test, name, definition, config)", tests.collect(), "")
+            .for_rows(
+                "INSERT INTO tests (run, test, name, test_id, tags, requirements, definition, config)",
+                tests.collect(),
+                "",
+            )
             .await?;
         let attempts = sql!(
             "INSERT INTO attempts (run, test, attempt, state)

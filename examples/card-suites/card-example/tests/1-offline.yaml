@@ -1,5 +1,4 @@
 name: an offline payment with DDA and a PIN
-poi_config: { emv_config: contact }
 payments:
   - amount: 15.00
     prompt: Enter the PIN 1234.

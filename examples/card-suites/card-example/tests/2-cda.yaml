@@ -1,5 +1,4 @@
 name: CDA is asked for and verified
-poi_config: { emv_config: contact }
 card: contact-cda
 payments:
   - amount: 15.00

@@ -1,5 +1,4 @@
 name: a forged signature is noticed
-poi_config: { emv_config: contact }
 card: { extends: contact-dda, spoil: [dynamic_signature] }
 payments:
   - amount: 15.00
@@ -8,5 +7,4 @@ payments:
       outcome_status: DECLINED
       card:
         sequence:
-          # The TVR says "DDA failed".
-          - { command: GENERATE AC, cryptogram: ARQC, tags: { 95: 0800000000 } }
+          - { command: GENERATE AC, cryptogram: ARQC, tags: { 95: { bits: { DDA failed: true } } } }

@@ -1,5 +1,4 @@
 name: an expired card goes online
-poi_config: { emv_config: contact }
 card: expired
 payments:
   - amount: 15.00

@@ -1,6 +1,6 @@
 name: above the CVM limit asks for a PIN
-poi_config: { emv_config: shop }
-vcard: 4F07A0000000041010
+# `swittest run example --tag limits` runs the tests with this tag.
+tags: [limits]
 payments:
   - amount: 75.00
     expectations:

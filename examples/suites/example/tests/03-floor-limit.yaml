@@ -1,6 +1,5 @@
 name: above the floor limit goes online
-poi_config: { emv_config: shop }
-vcard: 4F07A0000000041010
+tags: [limits]
 payments:
   - amount: 150.00
     expectations:

@@ -1,6 +1,5 @@
 name: above the contactless limit is not read
-poi_config: { emv_config: shop }
-vcard: 4F07A0000000041010
+tags: [limits]
 payments:
   - amount: 500.01
     expectations:

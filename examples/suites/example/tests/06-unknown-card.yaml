@@ -1,5 +1,4 @@
 name: an unknown card is turned away
-poi_config: { emv_config: shop }
 vcard: 4F07F0000000010203
 payments:
   - amount: 5.00

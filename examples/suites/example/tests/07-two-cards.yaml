@@ -1,5 +1,4 @@
 name: each card gets its own application's settings
-poi_config: { emv_config: shop }
 # A card for each payment. A probe presents each in turn, with nobody at the bench.
 vcard: [4F07A0000000041010, 4F07A0000000031010]
 payments:

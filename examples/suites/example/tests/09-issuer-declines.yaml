@@ -1,6 +1,4 @@
 name: the issuer's refusal declines the payment
-poi_config: { emv_config: shop }
-vcard: 4F07A0000000041010
 payments:
   - amount: 150.00
     # The response code (8A) "05": do not honour.

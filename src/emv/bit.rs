@@ -1,0 +1,82 @@
+//! One bit of a tag's value, found by its place or by its name.
+
+use super::{Tag, sections::Extent};
+use crate::text::{Unknown, excerpt, squash};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Bit {
+    /// Counted from 1.
+    pub byte: usize,
+    pub mask: u8,
+}
+
+impl Bit {
+    /// Takes a place such as `B1b8`, in which bit 8 is the highest, or the name that the tag's layout gives the bit.
+    pub fn named(name: &str, tag: Option<Tag>) -> Result<Self, String> {
+        let word = squash(name);
+        let numbers = word.strip_prefix('b').and_then(|rest| rest.split_once('b'));
+        match numbers.and_then(|(byte, bit)| Some((byte.parse().ok()?, bit.parse::<u32>().ok()?))) {
+            Some((byte @ 1.., bit @ 1..=8)) => return Ok(Self { byte, mask: 1 << (bit - 1) }),
+            Some(_) => {
+                return Err(format!(
+                    "`{}` is no bit: bytes count from 1, and bits from 1 to 8",
+                    excerpt(name, 40)
+                ));
+            }
+            None => {}
+        }
+        let known = tag.map(Tag::named_bits).unwrap_or_default();
+        match known.iter().find(|(label, _)| squash(label) == word) {
+            Some((_, bit)) => Ok(*bit),
+            None if known.is_empty() => {
+                Err("these bits have no names; write a bit's place, as in B1b8".to_owned())
+            }
+            None => Err(Unknown::new("bit", name, known.iter().map(|(label, _)| *label)).to_string()),
+        }
+    }
+
+    /// Returns `None` if the value is too short to have this bit.
+    pub fn is_set_in(self, value: &[u8]) -> Option<bool> {
+        Some(value.get(self.byte - 1)? & self.mask != 0)
+    }
+
+    /// Returns the bit's place, with its name if it has one.
+    pub fn describe(self, tag: Option<Tag>) -> String {
+        let name = tag.into_iter().flat_map(Tag::named_bits).find(|(_, bit)| *bit == self);
+        let name = name.map(|(label, _)| format!(" ({label})")).unwrap_or_default();
+        format!("byte {}, bit {}{name}", self.byte, self.mask.ilog2() + 1)
+    }
+}
+
+impl Tag {
+    fn named_bits(self) -> Vec<(&'static str, Bit)> {
+        let sections = self.sections(&vec![0; self.sectioned_length()]).into_iter();
+        let bits = sections.filter_map(|section| match section.span {
+            Extent::Bits(mask) if mask.is_power_of_two() && section.label != "reserved" => {
+                Some((section.label, Bit { byte: section.byte, mask }))
+            }
+            _ => None,
+        });
+        bits.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bit_goes_by_its_place_or_its_name() {
+        let named = |name| Bit::named(name, Some(Tag::TVR));
+        for name in ["B2b7", "b2 B7", "Expired_Application"] {
+            assert_eq!(named(name), Ok(Bit { byte: 2, mask: 0x40 }));
+        }
+        assert_eq!(
+            named("expird application").unwrap_err(),
+            "unknown bit `expird application`; did you mean `expired application`?"
+        );
+        for wrong in ["B0b1", "B1b9", "B1b0", "reserved", ""] {
+            assert!(named(wrong).is_err(), "{wrong}");
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Turns a written test into the tests that it stands for: one, or one for each of its cases.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{LoadedTest, Scopes, TestDefaults, rules, warnings};
+use crate::{
+    document::{Diagnostic, Diagnostics, Document, KeyPath, MAX_DIAGNOSTICS},
+    model::{Definition, MAX_TESTS, Test},
+    text::excerpt,
+};
+
+/// Loads the tests of one suite or one request.
+pub struct TestLoader<'a> {
+    defaults: &'a TestDefaults,
+    /// The only names that `ics` and `ics_not` may have, if the suite lists them.
+    capabilities: Option<&'a [String]>,
+    ids: HashSet<String>,
+    count: usize,
+    pub warnings: Diagnostics,
+}
+
+impl<'a> TestLoader<'a> {
+    pub fn new(defaults: &'a TestDefaults, capabilities: Option<&'a [String]>) -> Self {
+        Self { defaults, capabilities, ids: HashSet::new(), count: 0, warnings: Diagnostics::default() }
+    }
+
+    /// Returns the tests of each document. One that has no name gets `name` and its number.
+    pub fn load_list(
+        &mut self,
+        documents: Vec<Document<'_>>,
+        scopes: &mut Scopes,
+        name: &str,
+    ) -> Result<Vec<Vec<LoadedTest>>, Diagnostics> {
+        let (mut loaded, mut errors) = (Vec::new(), Diagnostics::default());
+        for (index, document) in documents.into_iter().enumerate() {
+            match self.load(&document, scopes, &format!("{name} {index}")) {
+                Ok(tests) => loaded.push(tests),
+                Err(more) => errors.merge(more),
+            }
+            if errors.0.len() >= MAX_DIAGNOSTICS || self.count > MAX_TESTS {
+                break;
+            }
+        }
+        errors.or(loaded)
+    }
+
+    pub fn load(
+        &mut self,
+        document: &Document<'_>,
+        scopes: &mut Scopes,
+        name: &str,
+    ) -> Result<Vec<LoadedTest>, Diagnostics> {
+        let Some(cases) = document.cases()? else { return Ok(vec![self.load_one(document, scopes, name)?]) };
+        let count =
+            cases.count(MAX_TESTS.saturating_sub(self.count), &format!("a run has at most {MAX_TESTS}"))?;
+        let (mut tests, mut errors) = (Vec::with_capacity(count), Vec::<(Diagnostic, usize)>::new());
+        let mut failed_cases = 0;
+        for index in 0..count {
+            match cases
+                .expand(index)
+                .map_err(Diagnostics::from)
+                .and_then(|case| self.load_one(&case, scopes, name))
+            {
+                Ok(test) => tests.push(test),
+                Err(found) => {
+                    // An error that many cases share is reported for the first of them.
+                    let is_new = |error: &Diagnostic| errors.iter().all(|(known, _)| known != error);
+                    let new: Vec<_> = found.0.into_iter().filter(is_new).collect();
+                    errors.extend(new.into_iter().map(|error| (error, index)));
+                    failed_cases += 1;
+                }
+            }
+            if failed_cases == MAX_DIAGNOSTICS {
+                break;
+            }
+        }
+        let in_case = |(error, index): (Diagnostic, _)| Diagnostic {
+            message: format!("{} (in the case {})", error.message, cases.label(index)),
+            ..error
+        };
+        Diagnostics(errors.into_iter().map(in_case).collect()).or(())?;
+        tell_apart(&mut tests, |index| cases.label(index));
+        Ok(tests)
+    }
+
+    fn load_one(
+        &mut self,
+        document: &Document<'_>,
+        scopes: &mut Scopes,
+        name: &str,
+    ) -> Result<LoadedTest, Diagnostics> {
+        self.count += 1;
+        let (mut test, root): (Test, _) = (document.read()?, KeyPath::ROOT);
+        self.defaults.apply_to(&mut test, document);
+        let mut violations = rules::test(&test, root);
+        violations.extend(rules::capabilities(self.capabilities, &test.ics, &test.ics_not, root));
+        if let Some(id) = test.id.as_ref().filter(|id| !self.ids.insert(id.to_lowercase())) {
+            violations
+                .push(root.key("id").violation(format!("another test has the id `{}`", excerpt(id, 80))));
+        }
+        if self.warnings.0.len() < MAX_DIAGNOSTICS {
+            self.warnings.merge(document.locate(warnings::of_test(&test, root)));
+        }
+        let loaded = LoadedTest::new(test, scopes, &mut violations, name);
+        let mut errors = document.blanks_in("expectations");
+        errors.merge(document.locate(violations));
+        errors.or(loaded)
+    }
+}
+
+/// Appends its variables to each name that several cases have.
+fn tell_apart(tests: &mut [LoadedTest], label: impl Fn(usize) -> String) {
+    let mut counts = HashMap::<String, usize>::new();
+    tests.iter().for_each(|test| *counts.entry(test.name.clone()).or_default() += 1);
+    for (index, loaded) in tests.iter_mut().enumerate().filter(|(_, test)| counts[&test.name] > 1) {
+        let name = format!("{} [{}]", loaded.name, label(index));
+        loaded.name = name[..name.floor_char_boundary(rules::MAX_NAME_BYTES)].to_owned();
+        if let Definition::Test(test) = &mut loaded.definition {
+            test.name = Some(loaded.name.clone());
+        }
+    }
+}
