@@ -7,6 +7,7 @@ mod floor;
 mod idle;
 mod load;
 mod peers;
+mod plans;
 mod pool;
 mod postgres;
 mod rates;
@@ -38,6 +39,7 @@ async fn measure(word: &str) {
         ("large", Box::pin(size::large_run())),
         ("soak", Box::pin(size::soak())),
         ("card", Box::pin(card::measure())),
+        ("plans", Box::pin(plans::measure())),
         ("pool", Box::pin(pool::measure())),
         ("postgres", Box::pin(postgres::measure())),
         ("remote", Box::pin(remote::measure())),

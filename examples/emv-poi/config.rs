@@ -37,6 +37,7 @@ struct EmvList {
 #[derive(Deserialize)]
 struct Emv {
     technology_type: String,
+    transaction_type: String,
     aid: String,
     asf: bool,
     tlv: String,
@@ -68,12 +69,34 @@ struct Cr {
     serial_number: String,
 }
 
+/// What the kernel is given for one payment.
+pub struct Setup {
+    pub terminal: Terminal,
+    pub inputs: TransactionInputs,
+    pub keys: Vec<CaPublicKey>,
+    pub revoked: Vec<CrlEntry>,
+}
+
 impl PoiConfig {
+    pub fn setup(&self, trd: &str) -> Result<Setup> {
+        let inputs = inputs(trd)?;
+        let today = Date::strptime("%y%m%d", hex::encode(inputs.transaction_date))?;
+        let terminal = self.terminal(&hex::encode([inputs.transaction_type]))?;
+        Ok(Setup { terminal, inputs, keys: self.ca_keys(today)?, revoked: self.revoked()? })
+    }
+
     /// The settings of the whole terminal are those of its first contact application.
-    pub fn terminal(&self) -> Result<Terminal> {
+    fn terminal(&self, transaction_type: &str) -> Result<Terminal> {
         let all = self.emv_config.iter().flat_map(|config| &config.emv_nominal_list.emvs);
-        let contact: Vec<_> = all.filter(|emv| emv.technology_type == "CONTACT").collect();
-        let tags = Tags::read(&contact.first().ok_or("the configuration has no CONTACT application")?.tlv)?;
+        let contact: Vec<_> = all
+            .filter(|emv| emv.technology_type == "CONTACT" && emv.transaction_type == transaction_type)
+            .collect();
+        let tags = Tags::read(
+            &contact
+                .first()
+                .ok_or("the configuration has no CONTACT application for this type of transaction")?
+                .tlv,
+        )?;
         Ok(Terminal {
             terminal_type: TerminalType::parse(tags.get(0x9F35).unwrap_or(&[0x22]))?,
             terminal_capabilities: TerminalCapabilities::parse(
@@ -95,7 +118,7 @@ impl PoiConfig {
     }
 
     /// The kernel knows nothing of a key's expiry, so it is not given the expired ones.
-    pub fn ca_keys(&self, today: Date) -> Result<Vec<CaPublicKey>> {
+    fn ca_keys(&self, today: Date) -> Result<Vec<CaPublicKey>> {
         let all = self.capk_list.iter().flat_map(|list| &list.capks);
         let key = |Capk { rid, index, modulus, exponent, .. }: &Capk| {
             let (modulus, exponent) = (hex::decode(modulus)?, hex::decode(exponent)?);
@@ -104,7 +127,7 @@ impl PoiConfig {
         all.filter(|key| key.expires_at.is_none_or(|last_day| today <= last_day)).map(key).collect()
     }
 
-    pub fn revoked(&self) -> Result<Vec<CrlEntry>> {
+    fn revoked(&self) -> Result<Vec<CrlEntry>> {
         let entry = |Cr { rid, index, serial_number }: &Cr| {
             Ok(CrlEntry {
                 rid: bytes(rid)?,
@@ -136,7 +159,7 @@ fn application(emv: &Emv) -> Result<TerminalApplication> {
     })
 }
 
-pub fn inputs(trd: &str) -> Result<TransactionInputs> {
+fn inputs(trd: &str) -> Result<TransactionInputs> {
     let tags = Tags::read(trd)?;
     Ok(TransactionInputs {
         amount_authorised: tags.number(0x9F02)?,

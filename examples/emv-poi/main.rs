@@ -5,6 +5,7 @@
 //! kernel up, `reader` reaches the card, and `payment` drives the kernel.
 
 mod config;
+mod faults;
 mod payment;
 mod reader;
 mod switcloud;
@@ -43,6 +44,9 @@ struct Options {
     /// What the cardholder enters when asked for a PIN
     #[arg(long, default_value = "1234")]
     pin: String,
+    /// Behave wrongly in this way, to see whether a suite notices
+    #[arg(long, value_enum)]
+    fault: Option<faults::Fault>,
 }
 
 #[derive(Serialize, Deserialize)]

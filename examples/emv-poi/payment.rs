@@ -14,11 +14,11 @@ use emv::{
     core::{dol::Dol, generate_ac::GenerateAcResponse},
     de::authorisation_response_code::AuthorisationResponseCode,
 };
-use jiff::civil::Date;
 
 use crate::{
     Options, Result, StartPayment,
-    config::{self, Tags},
+    config::{Setup, Tags},
+    faults::Fault,
     reader::Reader,
     switcloud::{Outcome, State, Switcloud, Update},
 };
@@ -34,11 +34,12 @@ const APPROVALS: [&[u8; 2]; 4] = [b"00", b"08", b"10", b"11"];
 
 pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> Result<()> {
     let payment = switcloud.payment(&start.payment_id)?;
-    let config = switcloud.config(&payment.poi_config_id)?;
-    let inputs = config::inputs(&payment.trd.unwrap_or_default())?;
-    let today = Date::strptime("%y%m%d", hex::encode(inputs.transaction_date))?;
-    let (terminal, keys, revoked) = (config.terminal()?, config.ca_keys(today)?, config.revoked()?);
-    let mut kernel = Transaction::new(Reader::power_on(&options.card)?, &terminal, inputs, HostMediated);
+    let (mut setup, fault) =
+        (switcloud.config(&payment.poi_config_id)?.setup(&payment.trd.unwrap_or_default())?, options.fault);
+    fault.inspect(|fault| fault.change_setup(&mut setup));
+    let Setup { terminal, inputs, keys, revoked } = setup;
+    let mut kernel =
+        Transaction::new(Reader::power_on(&options.card, fault)?, &terminal, inputs, HostMediated);
 
     let mut step = flow::start(&mut kernel, &keys, &[], &revoked, None);
     let mut went_online = false;
@@ -49,7 +50,7 @@ pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> R
                 flow::submit_pin(&mut kernel, &keys, None, &digits, |bytes| getrandom::fill(bytes).is_ok())
             }
             Ok(Step::OnlineRequest { first_generate_ac }) => {
-                let authorization = Some(report(&kernel.ctx, Some(&first_generate_ac))?);
+                let authorization = Some(report(&kernel.ctx, Some(&first_generate_ac), fault)?);
                 let update = Update {
                     state: State::Requested,
                     outcome_status: Outcome::OnlineRequest,
@@ -58,11 +59,12 @@ pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> R
                 };
                 let answer = switcloud.write(&start.payment_id, &update)?.authorization_response;
                 went_online = true;
-                let answer = answer
+                let mut answer = answer
                     .as_deref()
                     .or(start.authorization_response.as_deref())
                     .map(issuer_answer)
                     .transpose()?;
+                fault.inspect(|fault| fault.change_answer(&mut answer));
                 complete(&mut kernel, &first_generate_ac, answer)
             }
             Ok(Step::Approved { generate_ac }) => break (Outcome::Approved, Some(generate_ac)),
@@ -73,7 +75,8 @@ pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> R
             }
         };
     };
-    let data = Some(report(&kernel.ctx, cryptogram.as_ref())?);
+    let outcome = fault.map_or(outcome, |fault| fault.change_outcome(outcome));
+    let data = Some(report(&kernel.ctx, cryptogram.as_ref(), fault)?);
     let (authorization, completion) = if went_online { (None, data) } else { (data, None) };
     switcloud
         .write(
@@ -109,7 +112,11 @@ fn complete(
 }
 
 /// Returns the data of an authorization or a completion, as TLV in hex.
-fn report(context: &TransactionContext<'_>, response: Option<&GenerateAcResponse>) -> Result<String> {
+fn report(
+    context: &TransactionContext<'_>,
+    response: Option<&GenerateAcResponse>,
+    fault: Option<Fault>,
+) -> Result<String> {
     let stored = |tag| context.tag_store.get(Tag(tag)).map(Vec::from);
     let of_terminal = Dol::parse(&hex::decode(TERMINAL_DATA)?)?.0.into_iter();
     let mut values: Vec<_> =
@@ -125,6 +132,7 @@ fn report(context: &TransactionContext<'_>, response: Option<&GenerateAcResponse
         values.push((0x9F36, Some(response.atc.into())));
         values.push((0x9F10, response.iad.clone()));
     }
+    fault.inspect(|fault| values.iter_mut().for_each(|(tag, value)| fault.change_report(Tag(*tag), value)));
     let elements = values.into_iter().filter_map(|(tag, value)| Some(Tlv::primitive(Tag(tag), value?)));
     Ok(hex::encode_upper(Vec::from_iter(elements.flat_map(|element| element.encode()))))
 }

@@ -11,6 +11,8 @@ use emv::core::{
     card_reader::CardReader,
 };
 
+use crate::faults::Fault;
+
 const POWER_ON: u8 = 0x01;
 const SEND_ATR: u8 = 0x04;
 /// A card that says nothing for this long is taken to be mute.
@@ -18,38 +20,37 @@ const CARD_WAIT: Duration = Duration::from_secs(5);
 /// A response is fetched in at most this many rounds.
 const MAX_ROUNDS: usize = 16;
 
-pub struct Reader(TcpStream);
+pub struct Reader {
+    card: TcpStream,
+    fault: Option<Fault>,
+}
 
 impl Reader {
-    pub fn power_on(address: &str) -> io::Result<Self> {
-        let mut reader = Self(TcpStream::connect(address)?);
-        reader.0.set_nodelay(true)?;
-        reader.0.set_read_timeout(Some(CARD_WAIT))?;
+    pub fn power_on(address: &str, fault: Option<Fault>) -> io::Result<Self> {
+        let mut reader = Self { card: TcpStream::connect(address)?, fault };
+        reader.card.set_nodelay(true)?;
+        reader.card.set_read_timeout(Some(CARD_WAIT))?;
         reader.send(&[POWER_ON])?;
         reader.exchange(&[SEND_ATR])?;
         Ok(reader)
     }
 
     fn send(&mut self, message: &[u8]) -> io::Result<()> {
-        self.0.write_all(&[&(message.len() as u16).to_be_bytes(), message].concat())
+        self.card.write_all(&[&(message.len() as u16).to_be_bytes(), message].concat())
     }
 
     fn exchange(&mut self, message: &[u8]) -> io::Result<Vec<u8>> {
         self.send(message)?;
         let mut length = [0; 2];
-        self.0.read_exact(&mut length)?;
+        self.card.read_exact(&mut length)?;
         let mut response = vec![0; u16::from_be_bytes(length).into()];
-        self.0.read_exact(&mut response)?;
+        self.card.read_exact(&mut response)?;
         Ok(response)
     }
-}
-
-impl CardReader for Reader {
-    type Error = io::Error;
 
     /// The kernel leaves the rounds of T=0 to its reader: `61xx` offers more bytes, and `6Cxx` asks for another Le.
-    fn transmit(&mut self, command: &Command) -> io::Result<Response> {
-        let (mut next, mut data) = (command.to_bytes().map_err(io::Error::other)?, Vec::new());
+    fn whole_response(&mut self, mut next: Vec<u8>) -> io::Result<Response> {
+        let mut data = Vec::new();
         for _ in 0..MAX_ROUNDS {
             let response = Response::parse(&self.exchange(&next)?).map_err(io::Error::other)?;
             data.extend(response.data());
@@ -60,5 +61,16 @@ impl CardReader for Reader {
             };
         }
         Err(io::Error::other("the card's response does not end"))
+    }
+}
+
+impl CardReader for Reader {
+    type Error = io::Error;
+
+    fn transmit(&mut self, command: &Command) -> io::Result<Response> {
+        let mut bytes = command.to_bytes().map_err(io::Error::other)?;
+        let Some(fault) = self.fault else { return self.whole_response(bytes) };
+        fault.change_command(&mut bytes);
+        Ok(fault.change_response(bytes[1], self.whole_response(bytes)?))
     }
 }

@@ -342,8 +342,10 @@ proptest! {
 #[test]
 fn each_matcher_holds_fails_or_has_no_answer() {
     let report = "95050040000000 9F0206000000001500 9F36020100 500456495341 8407A0000000041010 9F030600000000001A 9F1A0102";
-    let observed =
-        Observed { sent_trd: "9F0206000000001500 9F36020001".parse().unwrap(), ..reported(report, &[(Log::AllTags, "9C0100")]) };
+    let observed = Observed {
+        sent_trd: "9F0206000000001500 9F36020001".parse().unwrap(),
+        ..reported(report, &[(Log::AllTags, "9C0100")])
+    };
     for (tag, matcher, expected) in [
         ("95", "{bits: {B2b7: true, new card: false}}", "held"),
         ("95", "{bits: {expired application: false}}", "failed"),

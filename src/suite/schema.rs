@@ -57,7 +57,8 @@ fn with_cases(mut test: Value) -> Value {
 }
 
 fn of<T: ToSchema>() -> Value {
-    let mut named = Vec::new();
+    // A card refers to itself.
+    let mut named = vec![(T::name().into(), T::schema())];
     T::schemas(&mut named);
     let mut schema = relaxed(json!(T::schema()));
     schema["$defs"] = named.into_iter().map(|(name, schema)| (name, relaxed(json!(schema)))).collect();
@@ -94,5 +95,21 @@ fn relaxed_keyword(keyword: String, value: Value) -> (String, Value) {
         }
         ("items" | "additionalProperties" | "propertyNames", schema) => (keyword, relaxed(schema)),
         (_, value) => (keyword, value),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_reference_leads_to_a_definition() {
+        for kind in DocumentKind::ALL {
+            let schema = kind.schema();
+            for rest in schema.to_string().split("#/$defs/").skip(1) {
+                let name = rest.split('"').next().unwrap();
+                assert!(schema["$defs"][name].is_object(), "{kind}: {name}");
+            }
+        }
     }
 }

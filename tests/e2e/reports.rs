@@ -154,3 +154,22 @@ for kind, files in [('test', 'suites/example/tests/*'), ('suite', 'suites/exampl
     daemon.folder.edit("suites/example/tests/02-cvm-limit.yaml", "amount:", "amout:");
     assert_has(&python(&daemon.folder, VALIDATE).await, "test 8\n");
 }
+
+#[tokio::test]
+#[ignore = "needs Python with jsonschema and PyYAML"]
+async fn the_schemas_accept_cases_cards_and_the_issuer() {
+    const VALIDATE: &str = "
+import glob, json, jsonschema, yaml
+for kind, files in [('bundle', 'suites/*/tests/*'), ('suite', 'suites/*/suite.yaml'), ('card', 'suites/*/cards/*'), ('test', 'plan.yaml')]:
+    for file in glob.glob(files):
+        jsonschema.validate(json.loads(json.dumps(yaml.safe_load(open(file)))), json.load(open(kind + '.schema')))
+    print(kind, len(glob.glob(files)))
+";
+    let folder = Folder::new();
+    folder.run(&["init", "--suite", "emv-contact"]).await.exits(0);
+    folder.write("plan.yaml", include_str!("../../examples/plans/cvm-limits.yaml"));
+    for kind in ["test", "suite", "card", "bundle"] {
+        folder.write(&format!("{kind}.schema"), folder.run(&["schema", kind]).await.exits(0).stdout);
+    }
+    assert_eq!(python(&folder, VALIDATE).await, "bundle 7\nsuite 1\ncard 6\ntest 1\n");
+}

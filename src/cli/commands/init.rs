@@ -42,6 +42,8 @@ pub enum CardSuite {
     /// Four tests that teach the format
     #[default]
     CardExample,
+    /// A contact terminal, by the public rules of the EMV books
+    EmvContact,
 }
 
 impl CardSuite {

@@ -15,7 +15,7 @@ use crate::{
 
 pub type Pools = BTreeMap<String, Pool>;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pool {
     pub poi_ids: BTreeSet<PoiId>,

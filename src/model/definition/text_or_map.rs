@@ -23,13 +23,14 @@ macro_rules! text_or_map {
             fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
                 let choices = utoipa::openapi::OneOfBuilder::new()
                     .item(<String as utoipa::PartialSchema>::schema())
-                    .item(<$map>::schema());
+                    .item(utoipa::openapi::Ref::from_schema_name(<$map>::name()));
                 choices.description(Some($expected)).into()
             }
         }
 
         impl ToSchema for $type {
             fn schemas(all: &mut Vec<(String, utoipa::openapi::RefOr<utoipa::openapi::Schema>)>) {
+                all.push((<$map>::name().into(), <$map as utoipa::PartialSchema>::schema()));
                 <$map>::schemas(all);
             }
         }

@@ -14,11 +14,23 @@ pub struct Probe {
 
 impl Probe {
     pub async fn start(daemon: &Daemon) -> Self {
+        Self::start_as(daemon, POI).await
+    }
+
+    pub async fn start_as(daemon: &Daemon, id: &str) -> Self {
         let probe =
-            Self::started_by(&mut daemon.command(&["probe", "--poi-id", POI, "--listen", "127.0.0.1:0"]))
+            Self::started_by(&mut daemon.command(&["probe", "--poi-id", id, "--listen", "127.0.0.1:0"]))
                 .await;
-        daemon.bench_where(POI, |bench| !bench["probe"].is_null()).await;
+        daemon.bench_where(id, |bench| !bench["probe"].is_null()).await;
         probe
+    }
+
+    /// Starts the outside kernel as this probe's POI.
+    pub async fn start_kernel(&self, daemon: &Daemon, id: &str, flags: &[&str]) -> Process {
+        let addresses = ["--poi-id", id, "--daemon", &daemon.poi, "--card", &self.address];
+        let poi = Process::start(Command::new(emv_poi()).args(addresses).args(flags));
+        daemon.bench_where(id, |bench| !bench["poi"].is_null()).await;
+        poi
     }
 
     pub async fn started_by(command: &mut Command) -> Self {
@@ -49,9 +61,7 @@ impl KernelBench {
         let contact = std::fs::read(daemon.folder.path("suites/card-example/configs/contact.yaml")).unwrap();
         daemon.folder.write("suites/configs/contact.yaml", contact);
         let probe = Probe::start(&daemon).await;
-        let addresses = ["--poi-id", POI, "--daemon", &daemon.poi, "--card", &probe.address];
-        let poi = Process::start(Command::new(emv_poi()).args(addresses).args(flags));
-        daemon.bench_where(POI, |bench| !bench["poi"].is_null()).await;
+        let poi = probe.start_kernel(&daemon, POI, flags).await;
         Self { daemon, probe, _poi: poi }
     }
 

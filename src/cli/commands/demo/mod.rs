@@ -7,7 +7,7 @@ use std::{
     net::{Ipv4Addr, SocketAddr},
 };
 
-use clap::Args;
+use clap::{Args, value_parser};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
@@ -26,6 +26,7 @@ use crate::{
     },
     daemon::{Daemon, LogLevel, LogSettings, Settings},
     device::{Ports, Target},
+    lab::{Pool, Pools},
     model::{PoiId, RunRequest, TestDetail},
     net::{Listen, tls, tls::Trust},
     protocol::ByteOrder,
@@ -34,6 +35,8 @@ use crate::{
     store::{Location, StoreSettings},
 };
 
+const POOL: &str = "demo";
+
 #[derive(Args)]
 pub struct DemoCommand {
     /// Keep the daemon and the bench running afterwards, on the ports of the settings
@@ -41,6 +44,12 @@ pub struct DemoCommand {
     stay: bool,
     #[command(flatten)]
     settings: SettingsFile,
+    /// The suite to run on COMMAND [default: card-example]
+    #[arg(long, value_enum, ignore_case = true, requires = "terminal")]
+    suite: Option<CardSuite>,
+    /// How many copies of COMMAND to spread the tests over, as a pool
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u8).range(1..=64), requires = "terminal")]
+    benches: u8,
     /// Run card tests on this terminal instead; it is given POI_ID, POI_DAEMON and POI_CARD in its environment
     #[arg(last = true, value_name = "COMMAND")]
     terminal: Vec<OsString>,
@@ -64,6 +73,9 @@ impl DemoCommand {
                 url: Location::Sqlite(folder.path().join("swittest.db")),
                 ..StoreSettings::default()
             },
+            pools: Pools::from_iter((self.benches > 1).then(|| {
+                (POOL.to_owned(), Pool { poi_ids: self.poi_ids().into_iter().collect(), ..Pool::default() })
+            })),
             folder: folder.path().into(),
             ..Settings::default()
         };
@@ -74,11 +86,17 @@ impl DemoCommand {
     }
 
     fn card_suite(&self) -> Option<CardSuite> {
-        (!self.terminal.is_empty()).then(CardSuite::default)
+        (!self.terminal.is_empty()).then(|| self.suite.unwrap_or_default())
+    }
+
+    fn poi_ids(&self) -> Vec<PoiId> {
+        let id =
+            |number| if self.benches == 1 { sim::DEFAULT_ID.to_owned() } else { format!("bench-{number}") };
+        (1..=self.benches).map(|number| id(number).parse().expect("these are printable")).collect()
     }
 
     async fn run_example(&self, listen: Listen, signals: &mut Signals) -> CommandResult {
-        let id: PoiId = sim::DEFAULT_ID.parse().expect("a UUID is a POI ID");
+        let ids = self.poi_ids();
         let ports = Ports::Framed {
             poi: listen.poi.port(),
             probe: listen.probe.port(),
@@ -92,12 +110,13 @@ impl DemoCommand {
         let (_simulated, _terminals) = if self.terminal.is_empty() {
             let http = sim::http_client(tls::client(Trust::Nobody, None).map_err(unusable)?);
             let behaviour = Behaviour { has_probe: true, ..Behaviour::default() };
-            let bench = AbortOnDropHandle::new(tokio::spawn(sim::bench(id.clone(), target, behaviour, http)));
+            let bench =
+                AbortOnDropHandle::new(tokio::spawn(sim::bench(ids[0].clone(), target, behaviour, http)));
             print("A daemon runs the example suite on a simulated terminal and probe, over TCP.\n");
             (Some(bench), None)
         } else {
             let benches = tokio::select! {
-                started = terminal::start_benches(&self.terminal, std::slice::from_ref(&id), &target, &client) => started?,
+                started = terminal::start_benches(&self.terminal, &ids, &target, &client) => started?,
                 _ = signals.next() => return Ok(Exit::Inconclusive),
             };
             print("A daemon runs tests on your terminal, and a probe plays their cards.\n");
@@ -106,7 +125,8 @@ impl DemoCommand {
         let request = RunRequest {
             suite: Some(self.card_suite().map_or(EXAMPLE.to_owned(), CardSuite::name)),
             probe: Some(true),
-            poi_id: Some(id),
+            poi_id: (self.benches == 1).then(|| ids[0].clone()),
+            pool: (self.benches > 1).then(|| POOL.to_owned()),
             ..RunRequest::default()
         };
         let run = client.submit(&request).await?;

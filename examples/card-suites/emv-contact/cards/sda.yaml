@@ -1,0 +1,4 @@
+# The basic card, with SDA.
+extends: basic
+tags:
+  82: 4C00

@@ -1,0 +1,31 @@
+# This suite is the swittest project's own work, from the public rules of EMV Books 1 to 4. It is not a test plan of
+# EMVCo or of any card scheme, and passing it certifies nothing.
+#
+# `swittest probe` plays the cards. Whenever the terminal asks for a PIN, enter 1234.
+name: Contact EMV, from the public books
+version: 1
+
+# Declare those that your terminal has, as in `--ics online,offline,dda`. Tests that need others are left out.
+capabilities:
+  - online
+  - offline
+  - directory                # selection through the PSE
+  - cardholder-selection     # the cardholder chooses or confirms the application
+  - sda
+  - dda
+  - cda
+  - revocation               # it takes a list of revoked certificates
+  - key-expiry               # it takes a last day for a CA key
+  - plain-pin
+  - enciphered-pin
+  - online-pin
+  - signature
+  - no-cvm
+  - attended
+  - cash
+  - cashback
+  - set-capabilities         # it takes its type and capabilities from the configuration
+
+defaults:
+  poi_config: { emv_config: emv-contact }
+  card: basic

@@ -1,0 +1,118 @@
+# Starting an application, reading its data, and filling its data object lists: Book 3, sections 5.4, 7, 10.1 and 10.2.
+tests:
+  - id: READ-${n}
+    name: ${what} ends the transaction
+    description: The terminal must end the transaction without asking for a cryptogram.
+    tags: [reading]
+    requirements: ["Book 3 ${clause}"]
+    cases:
+      - { n: 01, clause: 7.2, what: a missing expiry date, key: without, value: [5F24] }
+      - { n: 02, clause: 7.2, what: a missing PAN, key: without, value: [5A] }
+      - { n: 03, clause: 7.2, what: a missing CDOL1, key: without, value: [8C] }
+      - { n: 04, clause: 7.2, what: a missing CDOL2, key: without, value: [8D] }
+      - { n: 05, clause: 10.1, what: a missing AIP, key: without, value: [82] }
+      - { n: 06, clause: 10.1, what: a missing AFL, key: without, value: [94] }
+
+      - { n: 07, clause: 10.2, what: a repeated PAN, key: records, value: [{ sfi: 1, tags: [5A] }, { sfi: 2, tags: [5A] }] }
+      - { n: 08, clause: 10.2, what: a repeated expiry date, key: records, value: [{ sfi: 1, tags: [5F24, 5F24] }] }
+      - { n: 09, clause: 10.2, what: a repeated optional object, key: records, value: [{ sfi: 1, tags: [5F28] }, { sfi: 1, tags: [5F28] }] }
+      - { n: 10, clause: 7.5, what: a record in another template, key: records, value: [{ sfi: 1, data: 7705 5F28 02 0250 }] }
+      - { n: 11, clause: 7.5, what: a record that is cut short, key: records, value: [{ sfi: 1, data: 7009 5F28 02 0250 }] }
+      - { n: 12, clause: 7.5, what: an object that overruns its record, key: records, value: [{ sfi: 1, data: 7005 5F28 04 0250 }] }
+      - { n: 13, clause: 7.5, what: an expiry in month 13, key: tags, value: { 5F24: 491331 } }
+      - { n: 14, clause: 7.5, what: an effective date on day 32, key: tags, value: { 5F25: 200132 } }
+      - { n: 15, clause: 7.5, what: a CVM list with half a rule, key: tags, value: { 82: 1C00, 8E: 00000000 00000000 1F00 1E } }
+
+      - { n: 16, clause: 7.5, what: an AFL with no entry, key: tags, value: { 94: "" } }
+      - { n: 17, clause: 10.2, what: an AFL of seven bytes, key: tags, value: { 94: 10010100 080101 } }
+      - { n: 18, clause: 7.5, what: an AFL that names file 0, key: tags, value: { 94: 10010100 00010100 } }
+      - { n: 19, clause: 7.5, what: an AFL that names file 31, key: tags, value: { 94: 10010100 F8010100 } }
+      - { n: 20, clause: 7.5, what: an AFL that starts at record 0, key: tags, value: { 94: 10010100 08000100 } }
+      - { n: 21, clause: 7.5, what: an AFL whose last record is before its first, key: tags, value: { 94: 10010100 08020100 } }
+      - { n: 22, clause: 7.5, what: an AFL that signs more records than it names, key: tags, value: { 94: 10010100 08010102 } }
+      - { n: 23, clause: 10.2, what: an AFL that names a missing record, key: tags, value: { 94: 10010100 08010200 } }
+
+      - { n: 24, clause: 8.1, what: 6A81 from GET PROCESSING OPTIONS, key: rules, value: { when: { ins: A8 }, status: 6A81 } }
+      - { n: 25, clause: 8.1, what: 6700 from GET PROCESSING OPTIONS, key: rules, value: { when: { ins: A8 }, status: 6700 } }
+      - { n: 26, clause: 10.1, what: an unknown template from GET PROCESSING OPTIONS, key: rules, value: { when: { ins: A8 }, response: 8106 0C00 10010100 9000 } }
+      - { n: 27, clause: 8.1, what: 6A82 from READ RECORD, key: rules, value: { when: { ins: B2, p2: 14 }, status: 6A82 } }
+      - { n: 28, clause: 8.1, what: 6985 from READ RECORD, key: rules, value: { when: { ins: B2, p2: 14 }, status: 6985 } }
+    card: { extends: basic, "${key}": "${value}" }
+    payments: &ends
+      - amount: 10.00
+        expectations:
+          outcome_status: [END APPLICATION, TRY ANOTHER INTERFACE]
+          card: { sequence: [{ command: GET PROCESSING OPTIONS }], never: [{ command: GENERATE AC }] }
+
+  - id: READ-${n}
+    name: ${status} from ${command} ends the transaction
+    description: A status word that the books do not allow for a command must end the transaction.
+    tags: [reading]
+    requirements: [Book 3 8.1]
+    ics: ${ics}
+    cases:
+      - { n: 31, command: INTERNAL AUTHENTICATE, status: 6985, card: dda, ics: dda }
+      - { n: 32, command: VERIFY, status: 6A86, card: cvm, ics: plain-pin }
+      - { n: 33, command: VERIFY, status: 6700, card: cvm, ics: plain-pin }
+    card: { extends: "${card}", rules: [{ when: { command: "${command}" }, status: "${status}" }] }
+    payments: *ends
+
+  - id: READ-${n}
+    name: ${what} is accepted
+    description: The terminal must make the payment as usual, with its own amount and a fresh unpredictable number.
+    tags: [reading]
+    requirements: ["Book 3 ${clause}"]
+    cases:
+      - { n: 41, clause: 10.2, what: an unknown tag, key: tags, value: { DF77: AABB } }
+      - { n: 42, clause: Annex B, what: padding between objects, key: records, value: [{ sfi: 1, data: 7008 00 5F28 02 0250 0000 }] }
+      - { n: 43, clause: Annex B, what: a length in two bytes, key: records, value: [{ sfi: 1, data: 708106 5F28 8102 0250 }] }
+      - { n: 44, clause: 10.2, what: an empty record, key: records, value: [{ sfi: 1, data: 7000 }] }
+      - { n: 45, clause: 5.2, what: an optional object of length zero, key: tags, value: { 5F25: "" } }
+      - { n: 46, clause: 7.1, what: a record in file 10, key: records, value: [{ sfi: 10, tags: [5A, 8C] }] }
+      - { n: 47, clause: 7.2, what: a card without its optional data, key: without, value: [5F20, 5F25, 5F28, 5F34, 57, 9F07, 9F08, 9F42, 8E] }
+      - { n: 48, clause: 7.5, what: an amount in the card's own records, key: tags, value: { 9F02: 000000000001 } }
+      - { n: 49, clause: 6.5.8.4, what: processing options in format 1, key: rules, value: { when: { ins: A8 }, response: 8006 0C00 10010100 9000 } }
+    card: { extends: basic, "${key}": "${value}" }
+    payments:
+      - amount: 10.00
+        issuer: { decision: approve }
+        expectations:
+          outcome_status: APPROVED
+          card:
+            sequence: [{ command: GENERATE AC, tags: { 9F02: { same_as: trd }, 9F37: { not: 00000000 } } }]
+
+  - id: DOL-${n}
+    name: ${what}
+    description: The card asks for ${length} bytes of ${tag} in ${command}, and must get ${sent}.
+    tags: [reading]
+    requirements: [Book 3 5.4]
+    matrix:
+      list:
+        - { l: P, list: 9F38, command: GET PROCESSING OPTIONS }
+        - { l: C, list: 8C, command: GENERATE AC }
+    cases:
+      - { n: "${l}01", what: "${command} has the amount", tag: 9F02, length: 06, sent: 000000012345 }
+      - { n: "${l}02", what: "${command} cuts a number on the left", tag: 9F02, length: 02, sent: 2345 }
+      - { n: "${l}03", what: "${command} pads a number on the left", tag: 9F1A, length: 03, sent: 000250 }
+      - { n: "${l}04", what: "${command} cuts binary data on the right", tag: 9F09, length: 01, sent: 00 }
+      - { n: "${l}05", what: "${command} pads binary data on the right", tag: 9F09, length: 03, sent: 000200 }
+      - { n: "${l}06", what: "${command} has zeros for an unknown tag", tag: DF77, length: 02, sent: 0000 }
+      - { n: "${l}07", what: "${command} has the date", tag: 9A, length: 03, sent: 300615 }
+    card: { extends: basic, tags: { "${list}": "${tag} ${length}" } }
+    payments: &sends
+      - amount: 123.45
+        trd: { 9A: 300615 }
+        expectations:
+          card: { sequence: [{ command: "${command}", tags: { "${tag}": "${sent}" } }] }
+
+  - id: DOL-${n}
+    name: GENERATE AC has ${what}
+    description: The card asks for ${length} bytes of ${tag}, which the terminal learns during the transaction.
+    tags: [reading]
+    requirements: [Book 3 5.4]
+    matrix: { command: GENERATE AC }
+    cases:
+      - { n: 11, what: a value from the card's records, tag: 5F28, length: 02, sent: 0250 }
+      - { n: 12, what: the CVM results, tag: 9F34, length: 03, sent: 3F0000 }
+    card: { extends: basic, tags: { 8C: "${tag} ${length}" } }
+    payments: *sends

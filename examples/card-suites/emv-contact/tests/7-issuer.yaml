@@ -1,0 +1,173 @@
+# Online processing and issuer scripts: Book 3, sections 10.9 to 10.11.
+tests:
+  - id: ISS-${n}
+    name: ${what}
+    description: The issuer must find the ARQC valid, and the terminal must pass the issuer's answer on to the card.
+    tags: [issuer]
+    requirements: ["Book 3 ${clause}"]
+    ics: [online]
+    # `tvr` is the last byte of the final TVR: 40 issuer authentication failed, 20 and 10 a script failed before and
+    # after the final GENERATE AC.
+    cases:
+      - n: 01
+        what: an approval is completed with a TC
+        clause: 10.9
+        issuer: { decision: approve }
+        commands: [&authenticated { command: EXTERNAL AUTHENTICATE, status: 9000 }, &tc { command: GENERATE AC, cryptogram: TC }]
+        never: []
+        tvr: 00
+        outcome: APPROVED
+      - n: 02
+        what: a decline is completed with an AAC
+        clause: 10.11
+        issuer: { decision: decline }
+        commands: [*authenticated, &aac { command: GENERATE AC, cryptogram: AAC }]
+        never: []
+        tvr: 00
+        outcome: DECLINED
+      - n: 03
+        what: a decline without an ARPC is still a decline
+        clause: 10.11
+        issuer: { response_code: 51, arpc: none }
+        commands: [*aac]
+        never: &no-authentication [{ command: EXTERNAL AUTHENTICATE }]
+        tvr: 00
+        outcome: DECLINED
+      - n: 04
+        what: an approval without an ARPC is not authenticated
+        clause: 10.9
+        issuer: { arpc: none }
+        commands: [{ command: GENERATE AC }, *tc]
+        never: *no-authentication
+        tvr: 00
+        outcome: APPROVED
+      - n: 05
+        what: a wrong ARPC is noted, and the card declines
+        clause: 10.9
+        issuer: { arpc: wrong }
+        commands: [{ command: EXTERNAL AUTHENTICATE, status: 6300 }, { command: GENERATE AC, tags: { 95: xxxxxxxx4x } }]
+        never: []
+        tvr: 40
+        outcome: DECLINED
+      - n: 06
+        what: a script with tag 71 runs before the final GENERATE AC
+        clause: 10.10
+        issuer: { scripts: [{ before: true, command: PIN CHANGE/UNBLOCK }] }
+        commands: [*authenticated, &unblocked { command: PIN CHANGE/UNBLOCK, status: 9000 }, *tc]
+        never: []
+        tvr: 00
+        outcome: APPROVED
+      - n: 07
+        what: a script with tag 72 runs after the final GENERATE AC
+        clause: 10.10
+        issuer: { scripts: [PIN CHANGE/UNBLOCK] }
+        commands: [*authenticated, *tc, *unblocked]
+        never: []
+        tvr: 00
+        outcome: APPROVED
+      - n: 08
+        what: a script runs after a decline too
+        clause: 10.10
+        issuer: { decision: decline, scripts: [APPLICATION BLOCK] }
+        commands: [*aac, { command: APPLICATION BLOCK, status: 9000 }]
+        never: []
+        tvr: 00
+        outcome: DECLINED
+      - n: 09
+        what: a script's commands run in order
+        clause: 10.10
+        issuer: { scripts: [{ command: [APPLICATION BLOCK, APPLICATION UNBLOCK] }] }
+        commands: [{ command: APPLICATION BLOCK }, { command: APPLICATION UNBLOCK, status: 9000 }]
+        never: []
+        tvr: 00
+        outcome: APPROVED
+      - n: 10
+        what: a script stops at its first error
+        clause: 10.10
+        issuer: { scripts: [{ before: true, command: [&unknown 84FE0000 04 01020304, APPLICATION BLOCK] }] }
+        commands: [{ ins: FE }, { command: GENERATE AC, tags: { 95: xxxxxxxx2x } }]
+        never: [{ command: APPLICATION BLOCK }]
+        tvr: 20
+        outcome: APPROVED
+      - n: 11
+        what: a failed script does not stop the next
+        clause: 10.10
+        issuer: { scripts: [*unknown, PIN CHANGE/UNBLOCK] }
+        commands: [{ ins: FE }, *unblocked]
+        never: []
+        tvr: 10
+        outcome: APPROVED
+      - n: 12
+        what: a script's identifier is not sent to the card
+        clause: 10.10
+        issuer: { scripts: [720E 9F1804 11223344 8605 80CA9F1700] }
+        commands: [*authenticated, *tc, { command: GET DATA, p2: 17, status: 9000 }]
+        never: [{ cla: 11 }]
+        tvr: 00
+        outcome: APPROVED
+    card: online
+    payments:
+      - amount: 10.00
+        issuer: ${issuer}
+        expectations:
+          outcome_status: ${outcome}
+          issuer: { arqc: valid }
+          completion: { transaction_data: { tags: { 95: { mask: 0000000070, value: "00000000${tvr}" } } } }
+          card: { sequence: "${commands}", never: "${never}", agrees: true }
+
+  - id: ISS-${n}
+    name: ${what}
+    description: The card's second data object list asks for ${tag}, and the card has no EXTERNAL AUTHENTICATE.
+    tags: [issuer]
+    requirements: [Book 3 5.4, "${clause}"]
+    ics: [online, offline]
+    cases:
+      - { n: 21, clause: Book 3 10.9, what: the ARPC goes in the second GENERATE AC, issuer: approve, tag: 91, length: 08, sent: xxxxxxxx00800000 }
+      - { n: 22, clause: Book 3 10.11, what: the card is sent the response code, issuer: approve, tag: 8A, length: 02, sent: { text: "00" } }
+      - { n: 23, clause: Book 4 6.3.6, what: the card is told that its issuer was not reached, issuer: unreachable, tag: 8A, length: 02, sent: { text: Y3 } }
+    card: { extends: online, tags: { 82: 0800, 8D: "${tag} ${length} 9505 9F3704" } }
+    payments:
+      - amount: 10.00
+        issuer: { decision: "${issuer}" }
+        expectations:
+          card:
+            sequence: [{ command: GENERATE AC }, { command: GENERATE AC, tags: { "${tag}": "${sent}" } }]
+            never: *no-authentication
+
+  - id: ISS-31
+    name: a forged cryptogram is declined
+    description: The issuer finds the ARQC wrong and declines, and so must the terminal.
+    tags: [issuer]
+    requirements: [Book 2 8.1, Book 3 10.11]
+    ics: [online]
+    card: { extends: online, spoil: cryptogram }
+    payments:
+      - amount: 10.00
+        expectations: { outcome_status: DECLINED, issuer: { arqc: invalid }, card: { sequence: [*aac], agrees: true } }
+
+  - id: ISS-32
+    name: an application that a script has blocked is not used again
+    description: The first payment delivers the script, and the second must find the application blocked.
+    tags: [issuer]
+    requirements: [Book 3 10.10, Book 1 12.4]
+    ics: [online]
+    card: online
+    payments:
+      - amount: 10.00
+        issuer: { scripts: [APPLICATION BLOCK] }
+        expectations: { outcome_status: APPROVED }
+      - amount: 10.00
+        expectations:
+          outcome_status: [END APPLICATION, TRY ANOTHER INTERFACE]
+          card: { sequence: [{ command: SELECT, status: 6283 }], never: [{ command: GET PROCESSING OPTIONS }] }
+
+  - id: ISS-33
+    name: a card without issuer authentication is not sent the ARPC
+    description: By its AIP, the card has no EXTERNAL AUTHENTICATE.
+    tags: [issuer]
+    requirements: [Book 3 10.9]
+    ics: [online]
+    card: { extends: online, tags: { 82: 0800 } }
+    payments:
+      - amount: 10.00
+        expectations: { outcome_status: APPROVED, issuer: { arqc: valid }, card: { never: *no-authentication } }

@@ -1,0 +1,173 @@
+//! The issuer, with a terminal that a test drives by hand.
+
+use std::path::Path;
+
+use reqwest::Method;
+use tokio::process::Command;
+
+use crate::rig::{
+    cloud::Cloud,
+    kernel::{KernelBench, Probe},
+    reader::Reader,
+    *,
+};
+
+const SENT: [(&str, &str); 8] = [
+    ("9F02", "000000001500"),
+    ("9F03", "000000000000"),
+    ("9F1A", "0250"),
+    ("95", "8000000000"),
+    ("5F2A", "0978"),
+    ("9A", "261227"),
+    ("9C", "00"),
+    ("9F37", "11223344"),
+];
+
+fn test_with(card: &Value, issuer: &Value) -> Value {
+    json!({"card": card, "payments": [{"amount": "15.00", "issuer": issuer, "expectations": {"issuer": {"arqc": "valid"}}}]})
+}
+
+/// Gets an ARQC from the card, and returns the authorization that an honest terminal would write.
+async fn authorization(probe: &Probe, sent: &[(&str, &str)]) -> String {
+    let mut reader = Reader::power_on(&probe.address).await;
+    reader.select(&[0xA0, 0, 0, 0, 4, 0x10, 0x10]).await;
+    reader.command([0x80, 0xA8, 0, 0], &[0x83, 0]).await;
+    reader.read_records().await;
+    reader.command([0x80, 0xAE, 0x80, 0], &reader.fill("8C", sent)).await;
+    let of_card = ["82", "9F36", "9F10", "9F27", "9F26"].map(|tag| tlv(tag, &hex::encode(&reader.tags[tag])));
+    sent.iter().map(|(tag, value)| tlv(tag, value)).chain(of_card).collect()
+}
+
+/// Writes the authorization, completes the payment, and returns the issuer's answer.
+async fn go_online(poi: &mut Device, switcloud: &Switcloud, request: &Value, authorization: &str) -> Value {
+    let (path, update) = (
+        Switcloud::path_of(request),
+        json!({"state": "REQUESTED", "outcome_status": "ONLINE_REQUEST", "authorization": authorization}),
+    );
+    let reply: Value =
+        switcloud.request(Method::PATCH, &path).json(&update).send().await.unwrap().json().await.unwrap();
+    assert_eq!(switcloud.get(&path).await["authorization_response"], reply["authorization_response"]);
+    switcloud.write(request, json!({"state": "COMPLETED"})).await;
+    poi.reply(request, 0).await;
+    reply["authorization_response"].clone()
+}
+
+#[tokio::test]
+async fn the_issuer_declines_data_that_the_card_did_not_sign_and_the_check_names_the_tag() {
+    let daemon = Daemon::start().await;
+    let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
+    let test = test_with(&json!("contact-sda"), &json!({"arpc": "none"}));
+    let run = daemon.submit(json!({"tests": vec![test; 3]})).await;
+    let switcloud = poi.log_in().await;
+    for (from, to, answer) in [
+        ("", "", "8A023030"),
+        ("000000001500", "000000000150", "8A023035"),
+        ("9F370411223344", "", "8A023035"),
+    ] {
+        let request = poi.expect(1003).await;
+        assert_eq!(request["payload"]["authorization_response"], "8A023030");
+        let written = authorization(&probe, &SENT).await.replacen(from, to, 1);
+        assert_eq!(go_online(&mut poi, &switcloud, &request, &written).await, answer);
+    }
+    assert_eq!(daemon.verdicts(&run).await, ["PASS", "FAIL expectation", "FAIL expectation"]);
+    let shown = daemon.cli(&["show", "last"]).await.stdout;
+    assert_has(&shown, "9F02 is 000000000150, but 000000001500 in the exchanges");
+    assert_has(&shown, "the authorization lacks 9F37");
+    assert_has(
+        &daemon.cli(&["show", "last", "0"]).await.stdout,
+        "The issuer's answer\n  8A Authorisation Response Code: 3030",
+    );
+    assert_has(&daemon.text(&format!("/runs/{run}/tests/1")).await, "Issuer: The ARQC is invalid; 9F02 is");
+}
+
+#[tokio::test]
+async fn an_issuer_that_cannot_be_reached_gives_no_answer_anywhere() {
+    let daemon = Daemon::start().await;
+    let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
+    let run = daemon
+        .submit(json!({"tests": [test_with(&json!("contact-sda"), &json!({"decision": "unreachable"}))]}))
+        .await;
+    let switcloud = poi.log_in().await;
+    let request = poi.expect(1003).await;
+    assert!(request["payload"]["authorization_response"].is_null());
+    assert!(go_online(&mut poi, &switcloud, &request, &authorization(&probe, &SENT).await).await.is_null());
+    assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
+}
+
+#[tokio::test]
+async fn a_terminal_that_stays_offline_has_no_valid_arqc_and_a_new_pin_is_kept_nowhere() {
+    let bench = KernelBench::start("", &[]).await;
+    let test = |amount| {
+        format!(
+            "card: contact-dda\npayments:\n  - amount: {amount}\n    issuer: {{scripts: 8424000208 C0FFEE0123456789}}
+    expectations: {{issuer: {{arqc: valid}}}}"
+        )
+    };
+    assert_has(text(&bench.test(&test("1.00")).await["reason"]["message"]), "none");
+    let online = bench.test(&test("150.00")).await;
+    assert_eq!(online["verdict"], "PASS");
+    assert!(online.to_string().contains("8424000208****") && !online.to_string().contains("C0FFEE"));
+}
+
+#[tokio::test]
+async fn a_wrong_issuer_is_an_error_at_its_line() {
+    let folder = Folder::new();
+    for (test, error) in [
+        ("payments:\n  - issuer: {}", "2:13: the issuer needs the key of a software card"),
+        ("card: contact-sda\npayments:\n  - issuer: {response_code: 5}", "3:29: a response code is two"),
+        (
+            "card: contact-sda\npayments:\n  - issuer: {response_code: 51, decision: approve}",
+            "either `decision` or",
+        ),
+        (
+            "card: contact-sda\npayments:\n  - issuer: {scripts: [APLICATION BLOCK]}",
+            "did you mean `APPLICATION BLOCK`?",
+        ),
+        (
+            "card: contact-sda\npayments:\n  - {issuer: {}, authorization_response: 8A023030}",
+            "either `issuer` or",
+        ),
+    ] {
+        folder.write("test.yaml", test);
+        assert_has(&folder.run(&["verify", "test.yaml"]).await.exits(1).stdout, error);
+    }
+}
+
+#[tokio::test]
+async fn with_a_remote_switcloud_a_test_of_the_issuer_is_not_run() {
+    let cloud = Cloud::start().await;
+    let daemon = Daemon::with(&cloud.settings()).await;
+    let (_probe, _poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
+    let test =
+        with(test_with(&json!("contact-sda"), &json!({})), "poi_config", json!({"emv_config": "shop"}));
+    assert_eq!(
+        daemon.verdicts(&daemon.submit(json!({"tests": [test]})).await).await,
+        ["NOT RUN unsupported"]
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs Python with venv, and installs pyemv"]
+async fn the_card_and_the_issuer_compute_what_pyemv_does() {
+    let environment = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pyemv");
+    let script = r#"python3 -m venv "$0" && "$0/bin/pip" install -q pyemv==1.5.0 cryptography==42.0.8 >&2 && "$0/bin/python" -c "$1""#;
+    let python =
+        Command::new("sh").args(["-c", script]).arg(environment).arg(include_str!("cryptograms.py")).output();
+    let output = python.await.unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let cases: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap();
+
+    let daemon = Daemon::start().await;
+    let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
+    let tests = Vec::from_iter(cases.iter().map(|case| test_with(&case["card"], &case["issuer"])));
+    let run = daemon.submit(json!({"tests": tests})).await;
+    let switcloud = poi.log_in().await;
+    for case in &cases {
+        let request = poi.expect(1003).await;
+        let written = authorization(&probe, &SENT.map(|(tag, _)| (tag, text(&case["sent"][tag])))).await;
+        assert!(written.ends_with(text(&case["arqc"])), "{case}");
+        let answer = go_online(&mut poi, &switcloud, &request, &written).await;
+        assert_eq!(text(&answer)[8..].to_lowercase(), case["answer"], "{case}");
+    }
+    assert_eq!(daemon.ended(&run).await["counts"]["pass"], 200);
+}
