@@ -28,6 +28,7 @@ mod suite;
 mod switcloud;
 mod text;
 mod web;
+mod webhooks;
 
 pub use crate::cli::main;
 

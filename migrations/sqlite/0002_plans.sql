@@ -7,3 +7,39 @@ CREATE INDEX tests_by_id ON tests (test_id, run, test) WHERE test_id IS NOT NULL
 
 -- How many tests each capability left out.
 ALTER TABLE runs ADD COLUMN left_out TEXT; -- JSON
+
+-- The run's waivers, and how many of its FAILs they cover.
+ALTER TABLE runs ADD COLUMN waivers TEXT; -- JSON
+ALTER TABLE runs ADD COLUMN waived BIGINT NOT NULL DEFAULT 0;
+
+-- The run that this one finishes, and the results that it took from that one.
+ALTER TABLE runs ADD COLUMN resume_of TEXT;
+ALTER TABLE runs ADD COLUMN carried BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE attempts ADD COLUMN is_carried BOOLEAN NOT NULL DEFAULT FALSE;
+
+-- Whether the attempt has checked anything. That is not known of earlier ones.
+ALTER TABLE attempts ADD COLUMN has_checks BOOLEAN NOT NULL DEFAULT TRUE;
+
+-- The suite's heading, swittest's version, and whether card data is unmasked.
+ALTER TABLE runs ADD COLUMN provenance TEXT; -- JSON
+UPDATE runs SET provenance = '{"keep_card_data":true}' WHERE options LIKE '%"keep_card_data":true%';
+
+-- The last eight digits of a run's ID.
+CREATE INDEX runs_by_digits ON runs (substr(id, 29));
+
+-- What each webhook has yet to be told.
+CREATE TABLE deliveries (
+    id         TEXT PRIMARY KEY NOT NULL,
+    -- A digest of the URL, which is a secret.
+    webhook    TEXT NOT NULL,
+    kind       TEXT NOT NULL,
+    -- The ID of a run or a POI.
+    subject    TEXT NOT NULL,
+    -- The reason for a quarantine.
+    detail     TEXT,
+    created_at TEXT NOT NULL,
+    due_at     TEXT NOT NULL,
+    failures   BIGINT NOT NULL DEFAULT 0
+);
+
+CREATE INDEX deliveries_by_time ON deliveries (webhook, due_at);

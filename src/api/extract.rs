@@ -12,8 +12,10 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::Api;
 use crate::{
-    model::{MAX_PAGE, Problem, ProblemCode, Run, RunId},
+    model::{MAX_PAGE, Problem, ProblemCode, Run, RunId, RunName},
     net::BODY_WAIT,
+    store::RunFilter,
+    text::{excerpt, join},
 };
 
 pub const MAX_BODY: usize = 16 << 20;
@@ -72,20 +74,51 @@ impl<S: Send + Sync> FromRequest<S> for TextBody {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
 pub struct RunPath {
-    id: RunId,
+    id: RunName,
 }
 
-/// Loads the run whose ID is in the path.
+/// Loads the run that the path names.
 impl FromRequestParts<Arc<Api>> for Run {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, api: &Arc<Api>) -> Result<Self, Problem> {
         let ApiPath(RunPath { id }) = ApiPath::from_request_parts(parts, api).await?;
-        api.run(id).await
+        api.run_named(&id).await
     }
 }
 
 impl Api {
+    pub async fn run_named(&self, name: &RunName) -> Result<Run, Problem> {
+        let none = |why: &str| ProblemCode::NotFound.because(why);
+        let newest = async |label, count| {
+            self.store.runs(RunFilter { label, ..RunFilter::default() }, None, count).await
+        };
+        match name {
+            RunName::Id(id) => self.run(*id).await,
+            RunName::Last => {
+                newest(None, 1).await?.items.pop().ok_or_else(|| none("the daemon has no run yet"))
+            }
+            RunName::Previous => newest(None, 2)
+                .await?
+                .items
+                .into_iter()
+                .nth(1)
+                .ok_or_else(|| none("the daemon has fewer than two runs")),
+            RunName::Label(label) => {
+                let latest = newest(Some(label.clone()), 1).await?.items.pop();
+                latest.ok_or_else(|| none(&format!("no run has the label {}", excerpt(label, 200))))
+            }
+            RunName::Digits(digits) => match <[Run; 1]>::try_from(self.store.runs_ending_in(digits).await?) {
+                Ok([only]) => Ok(only),
+                Err(all) if all.is_empty() => Err(none(&format!("no run's ID ends in {digits}"))),
+                Err(all) => Err(ProblemCode::Conflict.because(format!(
+                    "{digits} fits the runs {}; give more digits",
+                    join(all.iter().map(|run| run.id), " and ")
+                ))),
+            },
+        }
+    }
+
     pub async fn run(&self, id: RunId) -> Result<Run, Problem> {
         self.store
             .run(id)

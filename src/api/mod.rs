@@ -5,6 +5,7 @@ mod extract;
 mod hosted;
 mod openapi;
 mod problem;
+mod reporting;
 /// The routes under `/api/v1`, and `/health` and `/metrics`.
 mod v1 {
     pub mod benches;
@@ -82,7 +83,10 @@ pub fn router(api: Api, pages: Router<Arc<Api>>) -> Router {
         .routes(routes!(runs::cancel_run))
         .routes(routes!(runs::continue_run))
         .routes(routes!(runs::rerun))
+        .routes(routes!(runs::resume))
         .routes(routes!(runs::rejudge))
+        .routes(routes!(reports::export))
+        .routes(routes!(reports::list_waivers))
         .routes(routes!(reports::get_report))
         .routes(routes!(reports::get_diff))
         .routes(routes!(reports::get_recording))

@@ -10,12 +10,12 @@ use utoipa::{
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::problem;
-use crate::model::Problem;
+use crate::model::{Problem, RunName};
 
 /// Returns the parts of the description that belong to no route: the error schema and the authentication.
 pub fn base() -> openapi::OpenApi {
     #[derive(OpenApi)]
-    #[openapi(components(schemas(Problem)), security((), ("token" = [])))]
+    #[openapi(components(schemas(Problem, RunName)), security((), ("token" = [])))]
     struct Base;
 
     let mut spec = Base::openapi();

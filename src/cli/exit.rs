@@ -14,7 +14,7 @@ use crate::{
 
 pub const HELP: &str = "\
 Exit codes:
-  0  PASS, or done
+  0  PASS, or only waived failures, or done
   1  FAIL, or `verify`, `tlv`, `tag`, `apdus`, `conform` or `switcloud check` found a fault
   2  Wrong usage or settings
   3  NON CONCLUSIVE, or nothing was run

@@ -7,9 +7,9 @@ use clap::{Args, value_parser};
 use super::{client::Client, exit::CommandError};
 use crate::{
     daemon::Settings,
-    model::{Labels, MAX_RETRIES, PoiId, RunRequest},
+    model::{Labels, MAX_RETRIES, PoiId, RunRequest, Waiver},
     script::Parameters,
-    suite::ScopeFallback,
+    suite::{ScopeFallback, waivers},
 };
 
 #[derive(Args)]
@@ -111,6 +111,19 @@ pub struct SchedulingArgs {
     /// Hold each payment until you press Enter, or the dashboard's button
     #[arg(long, conflicts_with = "pool")]
     pub step: bool,
+}
+
+#[derive(Args)]
+pub struct WaiverArgs {
+    /// Known failures, which stay FAIL but do not make the exit code 1
+    #[arg(long, value_name = "FILE")]
+    waivers: Option<PathBuf>,
+}
+
+impl WaiverArgs {
+    pub fn read(&self) -> Result<Option<Vec<Waiver>>, CommandError> {
+        Ok(self.waivers.as_deref().map(waivers::read).transpose()?)
+    }
 }
 
 #[derive(Args)]

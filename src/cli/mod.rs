@@ -8,6 +8,7 @@ mod commands {
     pub mod conform;
     pub mod control;
     pub mod demo;
+    pub mod export;
     pub mod fit;
     pub mod init;
     pub mod lists;
@@ -28,6 +29,7 @@ mod commands {
     pub mod tag;
     pub mod tlv;
     pub mod verify;
+    pub mod wait;
 }
 /// How results are printed.
 mod render {
@@ -42,6 +44,7 @@ mod render {
 }
 mod client;
 mod device_args;
+mod download;
 mod exit;
 mod flags;
 mod follow;
@@ -55,8 +58,8 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use tokio::runtime::Runtime;
 
 use commands::{
-    apdus, backup, card, conform, control, demo, fit, init, lists, manual, password, pay, probe, record,
-    reports, rerun, run, serve, show, sim, slim, store, switcloud, tag, tlv, verify,
+    apdus, backup, card, conform, control, demo, export, fit, init, lists, manual, password, pay, probe,
+    record, reports, rerun, run, serve, show, sim, slim, store, switcloud, tag, tlv, verify, wait,
 };
 use exit::{CommandResult, Exit};
 use render::output;
@@ -84,6 +87,10 @@ enum Command {
     Run(run::RunCommand),
     /// Run the tests of an earlier run again
     Rerun(rerun::RerunCommand),
+    /// Finish a run that was cut short, keeping every PASS and FAIL that it has
+    Resume(rerun::AgainArgs),
+    /// Follow a run to its verdict; Ctrl-C leaves it going
+    Wait(wait::WaitCommand),
     /// Judge a run's evidence against edited tests, with no terminal
     Rejudge(rerun::RejudgeCommand),
     /// Make one payment, and show its result decoded
@@ -114,6 +121,8 @@ enum Command {
     Continue(control::RunIdArgs),
     /// Print a run's report
     Report(reports::ReportCommand),
+    /// Write a run's reports, evidence and tests to a ZIP archive, with their sums
+    Export(export::ExportCommand),
     /// Show which verdicts, outcome fields and tags differ between two runs
     Diff(reports::DiffCommand),
     /// Print a run's tests, each expecting what the terminal did
@@ -170,8 +179,11 @@ impl Command {
             Self::Runs(command) => command.execute().await,
             Self::Show(command) => command.execute().await,
             Self::Cancel(run) => run.cancel().await,
-            Self::Continue(run) => run.resume().await,
+            Self::Continue(run) => run.release_payment().await,
             Self::Rerun(command) => command.execute().await,
+            Self::Resume(again) => again.submit("resume", Vec::new()).await,
+            Self::Wait(command) => command.execute().await,
+            Self::Export(command) => command.execute().await,
             Self::Rejudge(command) => command.execute().await,
             Self::Pools(command) => command.execute().await,
             Self::Quarantine { bench, reason } => bench.post("quarantine", reason).await,

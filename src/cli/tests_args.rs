@@ -7,7 +7,7 @@ use clap::Args;
 use super::{
     client::{ClientError, DaemonArgs},
     exit::{CommandError, Exit},
-    flags::{LabelArgs, ParameterArgs, daemon_folder},
+    flags::{LabelArgs, ParameterArgs, WaiverArgs, daemon_folder},
     render::output::warn,
 };
 use crate::{
@@ -35,6 +35,8 @@ pub struct TestsArgs {
     set: ParameterArgs,
     #[command(flatten)]
     label: LabelArgs,
+    #[command(flatten)]
+    waivers: WaiverArgs,
 }
 
 impl TestsArgs {
@@ -47,6 +49,7 @@ impl TestsArgs {
             skip_tags: self.skip_tags,
             parameters: self.set.parameters(),
             labels: self.label.labels(),
+            waivers: self.waivers.read()?.unwrap_or_default(),
             ..RunRequest::default()
         };
         if !is_path(&self.tests) {
@@ -61,6 +64,7 @@ impl TestsArgs {
         suite.warnings.iter().for_each(|warning| warn(warning));
         // The daemon applies the selection. It is tried here so that a wrong one exits as a usage error.
         Selection::of(&request).indexes(&suite.tests).map_err(|error| Exit::Usage.because(error))?;
+        request.suite_heading = suite.file.heading();
         request.capabilities = suite.file.capabilities;
         request.name = Some(suite.name);
         request.set_tests(suite.tests);
@@ -69,6 +73,7 @@ impl TestsArgs {
 
     /// Returns the suite with only the selected tests. Local files need no daemon.
     pub async fn describe(self, daemon: &DaemonArgs) -> Result<SuiteInfo, CommandError> {
+        self.waivers.read()?;
         let mut suite: SuiteInfo = if is_path(&self.tests) {
             Suite::at(&self.tests, &self.set.parameters(), &daemon_folder())?.describe()
         } else {

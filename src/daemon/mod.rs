@@ -38,6 +38,7 @@ use crate::{
         remote::{Remote, Server},
     },
     web,
+    webhooks::Webhooks,
 };
 
 /// How long devices and HTTP clients have to finish once the runs have stopped.
@@ -89,6 +90,7 @@ impl Daemon {
         let server = Server::new(&switcloud, settings.timeouts.reply.0).map_err(SettingsError)?;
         let admission = Admission::new(&settings.devices, settings.tls.device_ca_file.as_deref(), folder)
             .map_err(SettingsError)?;
+        let webhooks = Webhooks::new(settings.webhooks()?).map_err(SettingsError)?;
         let api_is_local = is_local(settings.listen.api);
         if auth.is_open() && !api_is_local {
             return Err(StartError::UnprotectedApi(settings.listen.api));
@@ -116,7 +118,9 @@ impl Daemon {
             .daemon_name
             .clone()
             .unwrap_or_else(|| format!("{}:{}", gethostname().display(), listen.api.port()));
-        let store = Store::open(&StoreSettings { url, ..settings.store.clone() }, &name).await?;
+        let store =
+            Store::open(&StoreSettings { url, ..settings.store.clone() }, &name, webhooks.subscribers())
+                .await?;
         let suites = SuitesFolder(settings.suites_folder());
         let lab = Lab::new(
             settings.timeouts,
@@ -142,6 +146,7 @@ impl Daemon {
         };
         let runs = Runs::start(store.clone(), engine, planner, limits.queued_runs.get()).await?;
 
+        webhooks.start(&store, &lab);
         let (closing, connections) = (lab.closing.clone(), TaskTracker::new());
         let api = Api {
             store: store.clone(),

@@ -1,13 +1,14 @@
 //! The settings: defaults, then a TOML file, then the environment.
 
 use std::{
+    fs,
     num::NonZeroUsize,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use config::{ConfigError, Environment, File, FileFormat};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::log::LogSettings;
 use crate::{
@@ -20,6 +21,7 @@ use crate::{
     suite::SuitesSettings,
     switcloud::SwitcloudToml,
     text::join,
+    webhooks::Webhook,
 };
 
 /// The settings file that is read from the working folder when no other is named. It need not exist.
@@ -37,6 +39,8 @@ pub struct Settings {
     pub evidence: EvidenceSettings,
     pub switcloud: SwitcloudToml,
     pub pools: Pools,
+    /// [`Self::webhooks`] reads these.
+    pub webhooks: IgnoredAny,
     pub auth: AuthSettings,
     pub tls: TlsSettings,
     pub limits: Limits,
@@ -44,6 +48,8 @@ pub struct Settings {
     /// The folder of the settings file, which relative paths start from.
     #[serde(skip)]
     pub folder: PathBuf,
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -87,19 +93,30 @@ fn describe(error: ConfigError) -> String {
         ConfigError::Type { expected, key, .. } => {
             format!("{}: expected {expected}", key.unwrap_or_default())
         }
-        other => {
-            let message = other.to_string();
-            match message.strip_prefix("invalid type").and_then(|rest| rest.rsplit_once(", expected ")) {
-                Some((_, expected)) => format!("expected {expected}"),
-                None => message,
-            }
-        }
+        other => without_value(other.to_string()),
+    }
+}
+
+/// Removes the value that serde quotes when a key has the wrong type.
+fn without_value(message: String) -> String {
+    match message.strip_prefix("invalid type").and_then(|rest| rest.rsplit_once(", expected ")) {
+        Some((_, expected)) => format!("expected {expected}"),
+        None => message,
     }
 }
 
 impl Settings {
     pub fn suites_folder(&self) -> PathBuf {
         self.folder.join(&self.suites.dir)
+    }
+
+    pub fn webhooks(&self) -> Result<Vec<Webhook>, SettingsError> {
+        let Some(file) = &self.file else { return Ok(Vec::new()) };
+        let toml = fs::read_to_string(file)
+            .map_err(|cause| SettingsError(format!("{}: {cause}", file.display())))?;
+        Webhook::read_all(&toml, &self.folder).map_err(|(line, message)| {
+            SettingsError(format!("{}:{line}: webhooks: {}", file.display(), without_value(message)))
+        })
     }
 
     pub fn load(file: Option<&Path>) -> Result<Self, SettingsError> {
@@ -126,7 +143,8 @@ impl Settings {
         if let Some((name, _)) = settings.pools.iter().find(|(_, pool)| pool.poi_ids.is_empty()) {
             return Err(SettingsError(format!("pools.{name}.poi_ids names no POI")));
         }
-        Ok(Self { folder: path.parent().map(Path::to_owned).unwrap_or_default(), ..settings })
+        let folder = path.parent().map(Path::to_owned).unwrap_or_default();
+        Ok(Self { folder, file: path.is_file().then(|| path.to_owned()), ..settings })
     }
 }
 
@@ -157,7 +175,9 @@ mod tests {
             let known = error.split_once("expected").unwrap().1.split(" for key").next().unwrap();
             known.split('`').skip(1).step_by(2).map(str::to_owned).collect::<Vec<_>>()
         };
-        assert_eq!(keys("unknown = 1"), tables.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+        let mut top_keys = keys("unknown = 1");
+        top_keys.retain(|key| !SHIPPED.contains(&format!("# [[{key}]]")));
+        assert_eq!(top_keys, tables.iter().map(|(name, _)| *name).collect::<Vec<_>>());
         for (name, body) in tables {
             let name = if name == "pools" { "pools.any" } else { name };
             for key in keys(&format!("{name}.unknown = 1")) {

@@ -120,14 +120,14 @@ impl Tag {
         sections
     }
 
-    /// Describes each section in which two values of the same length differ.
+    /// Pairs the sections in which two values of the same length differ.
+    pub fn differing_sections(self, one: &[u8], other: &[u8]) -> impl Iterator<Item = (Section, Section)> {
+        self.sections(one).into_iter().zip(self.sections(other)).filter(|(one, other)| one != other)
+    }
+
+    /// Describes each of those sections.
     pub fn differences(self, expected: &[u8], actual: &[u8]) -> Vec<String> {
-        let pairs = self
-            .sections(expected)
-            .into_iter()
-            .zip(self.sections(actual))
-            .filter(|(expected, actual)| expected != actual);
-        pairs
+        self.differing_sections(expected, actual)
             .map(|(expected, actual)| {
                 format!(
                     "{} ({}): expected {}, is {}",

@@ -59,7 +59,7 @@ async fn pay_all(
         }
         let payment = last.insert(session.pay(guard, attempt, request, journal).await?);
         if let Some((verdict, reason)) = verdicts.take(&payment.checks, payment.judge.fault()) {
-            return Ok(TestOutcome { verdict, reason: Some(reason), last });
+            return Ok(TestOutcome { verdict, reason: Some(reason), last, unmet: verdicts.unmet });
         }
     }
     let not_checked = |why: &str| ReasonCode::NotChecked.because(why);

@@ -2,7 +2,9 @@
 
 use crate::{
     judge::Judge,
-    model::{AttemptId, Check, PaymentId, Reason, ReasonCode, RunEvent, Verdict},
+    model::{
+        AttemptId, Check, PaymentId, PlannedTest, Reason, ReasonCode, RunEvent, Verdict, Waiver, Waivers,
+    },
     store::Progress,
 };
 
@@ -19,6 +21,8 @@ pub struct TestOutcome {
     pub reason: Option<Reason>,
     /// The last payment that was made.
     pub last: Option<PaymentOutcome>,
+    /// For a FAIL: the checks that did not hold, for waivers to be held against.
+    pub unmet: Vec<Check>,
 }
 
 /// Whether an attempt's verdict is also that of its test.
@@ -30,13 +34,17 @@ pub enum Finality {
 
 impl TestOutcome {
     pub fn new(verdict: Verdict, reason: Reason) -> Self {
-        Self { verdict, reason: Some(reason), last: None }
+        Self::of(verdict, Some(reason))
+    }
+
+    pub fn of(verdict: Verdict, reason: Option<Reason>) -> Self {
+        Self { verdict, reason, last: None, unmet: Vec::new() }
     }
 
     /// The outcome of a test in which no check failed. It passes unless something was left unchecked.
     pub fn without_failure(unchecked: Option<Reason>) -> Self {
         let verdict = if unchecked.is_some() { Verdict::NonConclusive } else { Verdict::Pass };
-        Self { verdict, reason: unchecked, last: None }
+        Self::of(verdict, unchecked)
     }
 
     /// The outcome of an attempt that cannot go on for this reason.
@@ -70,9 +78,20 @@ impl TestOutcome {
         self.verdict == Verdict::NonConclusive && self.reason.as_ref().is_some_and(is_fault)
     }
 
+    /// Returns the waiver that covers this outcome of the test.
+    pub fn waiver(&self, test: &PlannedTest, waivers: &Waivers) -> Option<Box<Waiver>> {
+        waivers.covering(&test.name, test.definition.id(), self.verdict, &self.unmet)
+    }
+
     /// The event that ends the attempt.
-    pub fn event(&self, attempt: AttemptId, name: String, finality: Finality) -> RunEvent {
-        let retried = finality == Finality::Retried;
-        RunEvent::TestEnded { attempt, name, verdict: self.verdict, reason: self.reason.clone(), retried }
+    pub fn event(
+        &self,
+        attempt: AttemptId,
+        name: String,
+        finality: Finality,
+        waiver: Option<Box<Waiver>>,
+    ) -> RunEvent {
+        let (verdict, reason, retried) = (self.verdict, self.reason.clone(), finality == Finality::Retried);
+        RunEvent::TestEnded { attempt, name, verdict, reason, retried, waiver, carried_from: None }
     }
 }

@@ -51,6 +51,22 @@ impl Judge {
         paths.into_iter().filter_map(|path| Some((path, self.read(path).ok()?))).collect()
     }
 
+    /// Returns the readable fields of each signal, or `None` if there is no log of them.
+    pub fn signal_fields(&self) -> Option<Vec<Vec<(FieldPath, String)>>> {
+        let fields = |signal: &TlvSource| {
+            let mut paths = IndexSet::new();
+            signal
+                .list
+                .iter()
+                .for_each(|list| collect_paths(Part::Restart, Group::TransactionData, list, &mut paths));
+            paths
+                .into_iter()
+                .filter_map(|path| Some((path, in_signal(signal, path).ok()?.show(&self.masker))))
+                .collect()
+        };
+        Some(self.signals.as_ref().ok()?.iter().map(fields).collect())
+    }
+
     pub(super) fn look_up(&self, field: FieldPath) -> Result<Actual<'_>, NoValue> {
         let unfinished = self.fault.clone().map(NoValue::Unknowable);
         match field {

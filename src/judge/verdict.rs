@@ -1,22 +1,25 @@
 //! Derives a test's verdict from the checks of its payments, in order.
 
 use super::objection;
-use crate::model::{Check, Reason, Verdict};
+use crate::model::{Check, CheckResult, Reason, Verdict};
 
 pub struct VerdictBuilder {
     payments: usize,
     taken: usize,
     unchecked_reason: Option<Reason>,
+    /// The checks so far that did not hold.
+    pub unmet: Vec<Check>,
 }
 
 impl VerdictBuilder {
     pub fn of(payments: usize) -> Self {
-        Self { payments, taken: 0, unchecked_reason: None }
+        Self { payments, taken: 0, unchecked_reason: None, unmet: Vec::new() }
     }
 
     /// Adds the next payment. Returns the test's verdict if this payment ends the test early.
     pub fn take(&mut self, checks: &[Check], fault: Option<&Reason>) -> Option<(Verdict, Reason)> {
         self.taken += 1;
+        self.unmet.extend(checks.iter().filter(|check| check.result != CheckResult::Held).cloned());
         let (number, count) = (self.taken, self.payments);
         let with_payment_number = |reason: &Reason| match count {
             1 => reason.clone(),

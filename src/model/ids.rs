@@ -48,8 +48,21 @@ impl fmt::Display for PoiId {
 pub struct RunId(Uuid);
 
 impl RunId {
+    /// How many of an ID's last digits are random, and so are enough to tell runs apart.
+    pub const SHORT: usize = 8;
+
     pub fn now() -> Self {
         Self(Uuid::now_v7())
+    }
+
+    /// Returns the hex digits, without hyphens.
+    pub fn digits(self) -> String {
+        self.0.simple().to_string()
+    }
+
+    /// Returns the last digits, which lists show.
+    pub fn short(self) -> String {
+        self.digits().split_off(uuid::fmt::Simple::LENGTH - Self::SHORT)
     }
 }
 
@@ -72,7 +85,7 @@ impl fmt::Display for RunId {
 }
 
 /// A payment's ID: a UUID when we made the payment, and whatever the user gave otherwise.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(transparent)]
 pub struct PaymentId(pub String);
 

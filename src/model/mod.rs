@@ -22,6 +22,7 @@ mod definition {
     pub mod test;
     pub mod text_or_map;
     pub mod trd;
+    pub mod waiver;
 }
 /// The results of tests.
 mod result {
@@ -37,6 +38,7 @@ mod result {
 /// A run's plan, its events and its state.
 mod run {
     pub mod event;
+    pub mod name;
     pub mod plan;
     pub mod summary;
 }
@@ -44,6 +46,7 @@ mod run {
 mod api {
     pub mod bench;
     pub mod bodies;
+    pub mod notice;
     pub mod request;
 }
 mod ids;
@@ -54,6 +57,7 @@ pub use api::{
     bodies::{
         CardInfo, DaemonStatus, Health, Key, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo, TestInfo,
     },
+    notice::NoticeKind,
     request::{BarePayment, Credentials, InlineScript, MAX_RETRIES, RerunFilter, RerunRequest, RunRequest},
 };
 pub use definition::{
@@ -85,11 +89,12 @@ pub use definition::{
     },
     test::{Bundle, Environment, Recording, Test, TestPayment},
     text_or_map::{TEXT_OR_MAP, TextOrMap},
+    waiver::{MAX_WAIVERS, Waiver, WaiverUse, Waivers},
 };
 pub use ids::{PaymentId, PoiId, RunId};
 pub use result::{
-    check::{Check, CheckResult},
-    diff::{Change, Difference, RunDiff, Side},
+    check::{Check, CheckResult, describe_bytes, differing_bytes},
+    diff::{Change, Difference, RunDiff, Side, Slowdown},
     evidence::{Agreement, Evidence, IssuerEvidence, PaymentState},
     history::{History, HistoryEntry},
     message::{Direction, Message, MessagePayload, Redacted, Role, Status},
@@ -99,7 +104,8 @@ pub use result::{
 };
 pub use run::{
     event::{AttemptId, Event, RunEvent},
+    name::RunName,
     plan::{Definition, MAX_TESTS, Place, Plan, PlannedTest, RunOptions},
-    summary::{HeldPayment, Labels, MAX_OBJECTIONS, Run, RunState},
+    summary::{HeldPayment, Labels, MAX_OBJECTIONS, Provenance, Run, RunState, SuiteHeading},
 };
 pub use time::{Interval, Timestamp};

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr, time::Duration};
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, civil::DateTime, tz::TimeZone};
 
 use crate::text::{excerpt, text_type};
 
@@ -15,6 +15,11 @@ text_type!(Timestamp, "A time in RFC 3339, in UTC");
 impl Timestamp {
     pub fn now() -> Self {
         Self(jiff::Timestamp::now())
+    }
+
+    /// The time in this machine's time zone.
+    pub fn local(self) -> DateTime {
+        TimeZone::system().to_datetime(self.0)
     }
 }
 

@@ -3,16 +3,16 @@
 use maud::{DOCTYPE, PreEscaped, html};
 
 use super::{
-    STYLE,
+    ReportedTest, STYLE,
     markup::{self, plain},
 };
-use crate::model::{Run, TestResult, Verdict};
+use crate::model::{Run, Verdict, WaiverUse};
 
 /// A content security policy that lets the report run and fetch nothing.
 pub const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 pub const TAIL: &str = "</body></html>\n";
 
-pub fn head(run: &Run) -> String {
+pub fn head(run: &Run, waivers: &[WaiverUse]) -> String {
     let head = html! {
         (DOCTYPE)
         (PreEscaped("<html lang=\"en\">"))
@@ -25,20 +25,23 @@ pub fn head(run: &Run) -> String {
         }
         (PreEscaped("<body class=\"report\">"))
         h1 { (markup::title(run)) " " (markup::outcome(run)) }
-        (markup::summary(run))
+        (markup::summary(run, waivers, |id| html!(code { (id) })))
         h2 { "Tests" }
     };
     head.into_string()
 }
 
-/// Writes one test. A test that passed is collapsed, so it takes one line in print.
-pub fn test(test: &TestResult) -> String {
-    let passed = test.verdict == Some(Verdict::Pass);
+/// Writes one test. One that passed is collapsed, so that in print it only says what was tested.
+pub fn test(ReportedTest { result, planned, messages }: &ReportedTest) -> String {
+    let passed = result.verdict == Some(Verdict::Pass);
     let section = html! {
         details.test open[!passed] {
-            summary { span.index { (test.index) } (markup::verdict(test.verdict)) " " (plain(&test.name)) }
-            (markup::identity(&test.identity))
-            (markup::result(test, if passed { markup::Depth::Checks } else { markup::Depth::Folded }))
+            summary {
+                span.index { (result.index) } (markup::test_verdict(result)) " " (plain(&result.name))
+                (markup::about(result, planned.as_ref().map(|planned| (&planned.definition, &*planned.config))))
+            }
+            (markup::result(result, if passed { markup::Depth::Checks } else { markup::Depth::Folded }))
+            (markup::timeline(messages))
         }
     };
     section.into_string() + "\n"

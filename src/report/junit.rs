@@ -1,5 +1,5 @@
-//! The JUnit XML report. FAIL is a failure, NON CONCLUSIVE is an error, and a test that did not run or end is
-//! skipped.
+//! The JUnit XML report. FAIL is a failure, and NON CONCLUSIVE is an error. A test that is waived, or did not run or
+//! end, is skipped.
 
 use std::{collections::HashSet, fmt::Display};
 
@@ -38,7 +38,7 @@ impl JunitWriter {
     pub fn tail(&self, run: &Run) -> String {
         let verdict =
             run.verdict.map_or_else(|| "has no verdict yet".to_owned(), |verdict| format!("is {verdict}"));
-        let summary = format!("the run {verdict} ({}; {})", run.state, run.counts);
+        let summary = format!("the run {verdict} ({}; {})", run.state, run.tally());
         let causes = self.first_not_run.iter().map(Reason::to_string).chain(run.objections.iter().cloned());
         let lines: Vec<_> = [summary].into_iter().chain(causes).map(plain).collect();
         let case = html! {
@@ -56,8 +56,8 @@ impl JunitWriter {
 /// Whether to add an error case for the run itself. CI systems treat skipped cases as harmless, so without it a run
 /// that did not pass could look green.
 fn needs_run_case(run: &Run) -> bool {
-    let looks_green = run.counts.fail + run.counts.non_conclusive == 0;
-    !run.objections.is_empty() || looks_green && run.verdict != Some(Verdict::Pass)
+    let looks_green = run.counts.fail + run.counts.non_conclusive == run.waived;
+    !run.objections.is_empty() || looks_green && !run.is_acceptable()
 }
 
 fn suite(run: &Run) -> &str {
@@ -70,6 +70,7 @@ fn escaped(text: impl Display) -> String {
 
 pub fn head(run: &Run) -> String {
     let Counts { pass, fail, non_conclusive, .. } = run.counts;
+    let fail = fail - run.waived;
     let run_case = u32::from(needs_run_case(run));
     let totals = format!(
         r#"name="{}" tests="{}" failures="{fail}" errors="{}" time="{:.3}""#,
@@ -119,12 +120,16 @@ fn case(run: &Run, test: &TestResult, name: &str) -> String {
         let ending = format!("attempt {number} was {}: {}", attempt.verdict, join(&attempt.reason, ""));
         attempt.payments.iter().map(payment).chain([plain(ending)])
     });
-    let log = join(earlier.chain(test.payments.iter().map(payment)), "\n");
+    let carried = test.carried_from.map(|run| format!("carried over from run {run}"));
+    let log = join(earlier.chain(test.payments.iter().map(payment)).chain(carried), "\n");
     let case = html! {
         testcase name=(plain(name)) classname=(plain(suite(run))) time=(format!("{:.3}", test.duration_ms() as f64 / 1000.0)) {
             @match test.verdict {
                 Some(Verdict::Pass) => {}
-                Some(Verdict::Fail) => { failure type=[code] message=[message] { (unmet) } }
+                Some(Verdict::Fail) => @match &test.waiver {
+                    Some(waiver) => skipped message={ "waived FAIL: " (plain(waiver)) } { (unmet) },
+                    None => failure type=[code] message=[message] { (unmet) },
+                },
                 Some(Verdict::NonConclusive) => { error type=[code] message=[message] { (unmet) } }
                 Some(Verdict::NotRun) => { skipped message=[test.reason.as_ref().map(plain)] {} }
                 None => { skipped message="the test has not ended yet" {} }

@@ -1,5 +1,7 @@
 //! Makes reports, comparisons and recordings from stored results. No I/O.
 
+mod archive;
+mod bundle;
 mod diff;
 mod html;
 mod junit;
@@ -7,12 +9,14 @@ pub mod markup;
 mod record;
 mod trace;
 
+pub use archive::Archive;
+pub use bundle::{BundleWriter, other_tests};
 pub use diff::{Fingerprint, change};
 pub use html::POLICY as HTML_POLICY;
 pub use record::Recorder;
 
 use crate::{
-    model::{Run, TestResult},
+    model::{Message, PlannedTest, Run, TestResult, WaiverUse},
     text::named_enum,
 };
 
@@ -27,6 +31,20 @@ named_enum! {
     }
 }
 
+/// A result, with what only the HTML report says besides.
+pub struct ReportedTest {
+    pub result: TestResult,
+    pub planned: Option<PlannedTest>,
+    /// The messages of a test that is NON CONCLUSIVE.
+    pub messages: Vec<Message>,
+}
+
+impl From<TestResult> for ReportedTest {
+    fn from(result: TestResult) -> Self {
+        Self { result, planned: None, messages: Vec::new() }
+    }
+}
+
 /// Writes a report piece by piece: the head, each test in order, and the tail. A large run need not fit in memory.
 pub enum ReportWriter {
     Junit(junit::JunitWriter),
@@ -36,23 +54,29 @@ pub enum ReportWriter {
 }
 
 impl ReportWriter {
-    pub fn head(&self, run: &Run) -> String {
+    pub fn head(&self, run: &Run, waivers: &[WaiverUse]) -> String {
         match self {
             Self::Junit(_) => junit::head(run),
-            Self::Html(_) => html::head(run),
+            Self::Html(_) => html::head(run, waivers),
             Self::Trace(_) => String::new(),
             Self::Json => {
-                format!("{},\"results\":[", json(run).strip_suffix('}').expect("a run is an object"))
+                let waivers = if waivers.is_empty() {
+                    String::new()
+                } else {
+                    format!(",\"waivers\":{}", json(&waivers))
+                };
+                format!("{}{waivers},\"results\":[", json(run).strip_suffix('}').expect("a run is an object"))
             }
         }
     }
 
-    pub fn test(&mut self, run: &Run, test: &TestResult) -> String {
+    pub fn test(&mut self, run: &Run, reported: &ReportedTest) -> String {
+        let test = &reported.result;
         match self {
             Self::Junit(writer) => writer.test(run, test),
             Self::Html(trace) => {
                 trace.add(test);
-                html::test(test)
+                html::test(reported)
             }
             Self::Trace(trace) => {
                 trace.add(test);

@@ -21,10 +21,11 @@ struct CoveringTest {
     id: String,
     name: String,
     verdict: Option<Verdict>,
+    is_waived: bool,
 }
 
 impl Trace {
-    pub fn add(&mut self, TestResult { name, identity, verdict, .. }: &TestResult) {
+    pub fn add(&mut self, TestResult { name, identity, verdict, waiver, .. }: &TestResult) {
         for requirement in &identity.requirements {
             self.by_requirement.entry(requirement.clone()).or_default().push(self.tests.len());
         }
@@ -33,6 +34,7 @@ impl Trace {
                 id: identity.id.clone().unwrap_or_default(),
                 name: name.clone(),
                 verdict: *verdict,
+                is_waived: waiver.is_some(),
             });
         }
     }
@@ -60,9 +62,9 @@ impl Trace {
                     tbody {
                         @for (requirement, tests) in self.in_order() {
                             tr {
-                                td { (plain(requirement)) }
+                                td.text { (plain(requirement)) }
                                 td { (markup::verdict(tests.iter().map(|test| test.verdict).max_by_key(gravity).flatten())) }
-                                td { @for test in tests { div { (markup::verdict(test.verdict)) " " code { (plain(&test.id)) } " " (plain(&test.name)) } } }
+                                td.text.line { @for test in tests { div { (markup::verdict(test.verdict)) @if test.is_waived { " " span.badge { "waived" } } " " code { (plain(&test.id)) } " " (plain(&test.name)) } } }
                             }
                         }
                     }

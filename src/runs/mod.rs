@@ -76,7 +76,7 @@ impl Runs {
     }
 
     /// Releases the payment of this `payment_held` event, if it is still held.
-    pub async fn resume(&self, run: RunId, held: u64) -> Result<(), StoreError> {
+    pub async fn release_payment(&self, run: RunId, held: u64) -> Result<(), StoreError> {
         self.store.append(run, RunEvent::RunContinued { held }).await
     }
 

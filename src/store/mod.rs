@@ -45,6 +45,7 @@ mod cluster {
     pub mod notices;
     pub mod ownership;
 }
+mod deliveries;
 mod quarantines;
 mod settings;
 #[cfg(test)]
@@ -60,6 +61,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use backend::{copy::copy, error::OpenError};
 pub use cluster::availability::Availability;
+pub use deliveries::{Delivery, Notice, Subscribers};
 pub use quarantines::QuarantineRecord;
 pub use read::{
     history::HistoryFilter,
@@ -124,7 +126,11 @@ pub struct Store {
 
 impl Store {
     /// Opens the database, creating and migrating it as needed. `name` is what other daemons call this one.
-    pub async fn open(settings: &StoreSettings, name: &str) -> Result<Self, OpenError> {
+    pub async fn open(
+        settings: &StoreSettings,
+        name: &str,
+        subscribers: Subscribers,
+    ) -> Result<Self, OpenError> {
         let opened = WriteConnection::open(settings, name).await;
         let (database, connection) =
             opened.map_err(|cause| OpenError { location: settings.url.clone(), cause })?;
@@ -143,7 +149,9 @@ impl Store {
             writer: TaskTracker::new(),
         };
         let Self { followers, metrics, health, closing, .. } = store.clone();
-        store.writer.spawn(Writer { connection, followers, metrics, health, epoch }.run(writes, closing));
+        store.writer.spawn(
+            Writer { connection, subscribers, followers, metrics, health, epoch }.run(writes, closing),
+        );
         store.writer.close();
         let (this, keep_days) = (store.clone(), settings.keep_days);
         tokio::spawn(store.closing.clone().run_until_cancelled_owned(async move {
@@ -203,7 +211,17 @@ impl Store {
 
     /// Commits a statement, and returns the number of rows that it changed.
     async fn change(&self, change: Sql, topics: Option<Topic>) -> Result<u64> {
-        self.submit(|done| Write::Change { change, topics, done }).await
+        self.change_and_tell(change, topics, None).await
+    }
+
+    /// The notice goes to the webhooks if the statement changes a row.
+    async fn change_and_tell(
+        &self,
+        change: Sql,
+        topics: Option<Topic>,
+        notice: Option<Notice>,
+    ) -> Result<u64> {
+        self.submit(|done| Write::Change { change, topics, notice, done }).await
     }
 
     /// Stores one event of a run, which may belong to another daemon.
@@ -224,7 +242,7 @@ impl Store {
             json(&[why]),
             text(Timestamp::now())
         );
-        self.change(end, Some(Topic::Events(run))).await?;
+        self.change_and_tell(end, Some(Topic::Events(run)), Some(Notice::RunEnded(run))).await?;
         self.followers.announce(Topic::Control(run));
         Ok(())
     }

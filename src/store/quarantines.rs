@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Result, Store,
+    Notice, Result, Store,
     backend::sql::{Sql, SqlRow, sql, text},
     topics::Topic,
 };
@@ -37,7 +37,9 @@ impl QuarantineRecord {
 impl Store {
     pub async fn set_quarantine(&self, id: &PoiId, record: &QuarantineRecord) -> Result<()> {
         self.health()?;
-        self.change(record.on(id), Some(Topic::Benches)).await.map(drop)
+        let notice =
+            record.reason.clone().map(|reason| Notice::BenchQuarantined { poi_id: id.clone(), reason });
+        self.change_and_tell(record.on(id), Some(Topic::Benches), notice).await.map(drop)
     }
 
     pub async fn quarantines(&self) -> Result<BTreeMap<PoiId, QuarantineRecord>> {

@@ -5,7 +5,9 @@ use crate::model::{AttemptId, BarePayment, Definition, PlannedTest, Verdict};
 
 async fn open(folder: &tempfile::TempDir) -> Store {
     let url = Location::Sqlite(folder.path().join("store.db"));
-    Store::open(&StoreSettings { url, ..StoreSettings::default() }, "test").await.unwrap()
+    Store::open(&StoreSettings { url, ..StoreSettings::default() }, "test", Subscribers::default())
+        .await
+        .unwrap()
 }
 
 fn ended(verdict: Verdict) -> RunEvent {
@@ -15,6 +17,8 @@ fn ended(verdict: Verdict) -> RunEvent {
         verdict,
         reason: None,
         retried: false,
+        waiver: None,
+        carried_from: None,
     }
 }
 
@@ -22,7 +26,7 @@ fn ended(verdict: Verdict) -> RunEvent {
 async fn an_attempt_that_has_ended_is_not_counted_again_and_gets_no_further_payment() {
     let folder = tempfile::tempdir().unwrap();
     let store = open(&folder).await;
-    let run = store.create(NewRun::session(None)).await.unwrap();
+    let run = store.create(NewRun::session(None, Default::default())).await.unwrap();
     let payment = BarePayment { payment_id: None, vcard_data: None, status_code: None };
     let test =
         PlannedTest { name: String::new(), definition: Definition::Payment(payment), config: Arc::default() };

@@ -20,6 +20,7 @@ pub enum Topic {
     Control(RunId),
     Work,
     Benches,
+    Deliveries,
 }
 
 /// The topics that someone waits on.

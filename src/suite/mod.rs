@@ -17,6 +17,7 @@ mod selection;
 mod suite_file;
 mod test_file;
 mod verify;
+pub mod waivers;
 mod warnings;
 
 pub use cards::{Cards, read_card};

@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use super::{LoadedTest, Scopes, TestDefaults, files, names::Names, rules, test_file::TestFile};
 use crate::{
     document::{Diagnostic, Diagnostics, KeyPath, MAX_DIAGNOSTICS, Violation},
-    model::{Config, Environment, PoiConfig},
+    model::{Config, Environment, PoiConfig, SuiteHeading},
     text::Unknown,
 };
 
@@ -46,6 +46,17 @@ pub struct SuiteEntry {
 type ListedTests<'f> = (&'f Path, Vec<LoadedTest>);
 
 impl SuiteFile {
+    pub fn heading(&self) -> Option<SuiteHeading> {
+        let Self { name, version, date, environment, .. } = self;
+        let heading = SuiteHeading {
+            name: name.clone(),
+            version: version.clone(),
+            date: date.clone(),
+            environment: environment.clone(),
+        };
+        (heading != SuiteHeading::default()).then_some(heading)
+    }
+
     pub(super) fn is_named_so(path: &Path) -> bool {
         files::stem(path).eq_ignore_ascii_case("suite") && files::is_document(path)
     }

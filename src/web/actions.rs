@@ -89,7 +89,7 @@ pub async fn control_run(
     viewer.require_full_access()?;
     match pressed {
         RunControlForm { cancel: Some(_), .. } => api.runs.cancel(run.id).await?,
-        RunControlForm { held: Some(held), .. } => api.runs.resume(run.id, held).await?,
+        RunControlForm { held: Some(held), .. } => api.runs.release_payment(run.id, held).await?,
         RunControlForm { only, .. } => {
             let request = RerunRequest { only: only.into_iter().collect(), ..RerunRequest::default() };
             return redirect_to_run(api.runs.rerun(&run, &json(&request)).await?);

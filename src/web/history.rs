@@ -101,7 +101,7 @@ pub fn table(runs: &[Run], kind: RunTable) -> Markup {
                         td { (markup::outcome(run)) }
                         td {
                             @if !run.state.has_ended() { progress value=(run.counts.total()) max=(run.tests) {} " " }
-                            (run.counts)
+                            (run.tally())
                             @if let Some(waiting) = &run.waiting { br; small.muted { (plain(waiting)) } }
                             @if run.held.is_some() { br; small.muted { "a payment waits for a person" } }
                         }

@@ -42,7 +42,7 @@ pub fn pass_rate(runs: &[Run]) -> Markup {
             @for (index, (run, verdict, rate)) in rated.iter().enumerate() {
                 @let (class, sign) = class_and_symbol(*verdict);
                 a.(class) href={ "/runs/" (run.id) } tabindex="-1" {
-                    title { (title(run)) ": " (verdict) ", " (run.counts) }
+                    title { (title(run)) ": " (verdict) ", " (run.tally()) }
                     circle cx=(x(index)) cy=(y(*rate)) r="9" {}
                     text x=(x(index)) y=(y(*rate)) text-anchor="middle" { (sign) }
                 }

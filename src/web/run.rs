@@ -52,7 +52,7 @@ pub async fn page(
             }
             @if let Some(waiting) = &run.waiting { p.notice { b { "Waiting: " } (plain(waiting)) } }
             (hold(&run, &viewer))
-            (markup::summary(&run))
+            (markup::summary(&run, &api.waiver_uses(&run).await?, |id| html!(code { (id) })))
             form.row method="post" action=(here) {
                 @if viewer.may_act { (buttons(&run)) }
                 @if let Some(earlier) = earlier {
@@ -93,8 +93,8 @@ pub async fn report(
     _: Viewer,
     run: Run,
     ApiQuery(query): ApiQuery<ReportQuery>,
-) -> Response {
-    api.report(run, query)
+) -> PageResult<Response> {
+    Ok(api.report(&run, query).await?)
 }
 
 fn hold(run: &Run, viewer: &Viewer) -> Markup {
@@ -133,7 +133,7 @@ fn cells(run: RunId, test: &TestSummary) -> Markup {
         }
         td {
             a href={ "/runs/" (run) "/tests/" (test.index) } { (plain(&test.name)) }
-            @if test.attempts > 1 { " " span.label { "attempt " (test.attempts) } }
+            (markup::verdict_marks(test))
         }
     }
 }

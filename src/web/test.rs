@@ -9,8 +9,7 @@ use super::{
 };
 use crate::{
     api::{ApiPath, ApiState},
-    model::{Direction, History, MAX_PAGE, Message, RunId, TestDetail},
-    protocol::Mid,
+    model::{History, MAX_PAGE, RunId, TestDetail},
     report::markup::{self, Depth, plain},
     store::{HistoryFilter, MessageCursor},
 };
@@ -26,42 +25,17 @@ pub async fn page(
     let filter = HistoryFilter { suite: run.suite.as_deref(), until: None, limit: History::USUAL_LENGTH };
     let history = api.store.history(&result.name, result.identity.id.as_deref(), filter).await?;
     let content = html! {
-        p { a href={ "/runs/" (id) } { "← " (markup::title(&run)) } " " span.muted { "test " (index) ", " (markup::time(run.created_at)) } }
-        div #test data-live[result.verdict.is_none()] {
-            h1 { (plain(&result.name)) " " (markup::verdict(result.verdict)) }
-            @for line in definition.as_test().iter().flat_map(|test| &test.description).flat_map(|text| text.lines()) { p { (plain(line)) } }
-            (markup::identity(&result.identity))
-            p { @for scope in config.scopes() { span.label { (scope.kind()) ": " (plain(scope.name())) } " " } }
-            (markup::result(&result, Depth::Unfolded))
-            (timeline(&messages.items))
-            @if messages.next.is_some() { p.muted { code { "swittest show " (id) " " (index) " --messages" } " has the rest." } }
-            (history_table(&history, id))
-        }
-    };
-    Ok(viewer.page(&result.name, content))
-}
-
-fn timeline(messages: &[Message]) -> Markup {
-    let Some(first) = messages.first() else { return html!() };
-    html! {
-        h2 { "Messages " small.muted { "from " (markup::time(first.at)) } }
-        table {
-            thead { tr { th.number { "ms" } th { "Way" } th { "Message" } th { "Payload" } } }
-            tbody {
-                @for message in messages {
-                    tr {
-                        td.number { (format!("{:.1}", message.at.0.duration_since(first.at.0).as_secs_f64() * 1000.0)) }
-                        td.nowrap title=(message.poi_id) { @if message.direction == Direction::ToDevice { "→ to the " } @else { "← from the " } (message.device.noun()) }
-                        td.nowrap { @if let Some(mid) = message.mid { (mid) " " (Mid(mid).meaning()) } @else { "unreadable" } }
-                        td {
-                            code { (plain(serde_json::to_string(&message.payload).expect("a payload has only text keys"))) }
-                            @if let Some(note) = &message.note { br; b { (plain(note)) } }
-                        }
-                    }
-                }
+            p { a href={ "/runs/" (id) } { "← " (markup::title(&run)) } " " span.muted { "test " (index) ", " (markup::time(run.created_at)) } }
+            div #test data-live[result.verdict.is_none()] {
+                h1 { (plain(&result.name)) " " (markup::test_verdict(&result)) }
+    p { (markup::about(&result, Some((&definition, &config)))) }
+    (markup::result(&result, Depth::Unfolded))
+                (markup::timeline(&messages.items))
+                @if messages.next.is_some() { p.muted { code { "swittest show " (id) " " (index) " --messages" } " has the rest." } }
+                (history_table(&history, id))
             }
-        }
-    }
+        };
+    Ok(viewer.page(&result.name, content))
 }
 
 fn history_table(history: &History, this: RunId) -> Markup {

@@ -4,17 +4,13 @@ use tokio::io::AsyncWriteExt;
 
 use crate::rig::*;
 
-async fn last(daemon: &Daemon) -> String {
-    text(&daemon.items("runs").await[0]["id"]).to_owned()
-}
-
 #[tokio::test]
 async fn retries_repeat_what_the_bench_spoiled_and_never_a_fail() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&["--fault", "error,alert,error,error,wrong"]).await;
     let output = daemon.cli(&["run", "example", "0-1", "--retries", "2"]).await.exits(1);
     assert_has(&output.stdout, "attempt 2, on POI");
-    let run = last(&daemon).await;
+    let run = daemon.last_run().await;
     assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE device_error", "FAIL expectation"]);
     let tests = daemon.tests(&run).await;
     assert_eq!(
@@ -44,7 +40,7 @@ async fn a_rerun_takes_the_stored_tests_that_were_asked_for() {
     let daemon = Daemon::start().await;
     let sim = daemon.sim(&["--fault", "wrong,error", "--fault-every", "2"]).await;
     daemon.cli(&["run", "example", "0-3", "--label", "firmware=1", "--label", "team=blue"]).await.exits(1);
-    let first = last(&daemon).await;
+    let first = daemon.last_run().await;
     let names = async |run: &str| {
         daemon.tests(run).await.iter().map(|test| text(&test["name"]).to_owned()).collect::<Vec<_>>()
     };
@@ -62,7 +58,7 @@ async fn a_rerun_takes_the_stored_tests_that_were_asked_for() {
     ] {
         daemon.cli(&[&["rerun", &first, "--label", "firmware=2"], flags].concat()).await.exits(0);
         assert_eq!(
-            names(&last(&daemon).await).await,
+            names(&daemon.last_run().await).await,
             indexes.iter().map(|&index: &usize| all[index].clone()).collect::<Vec<_>>()
         );
     }
@@ -98,7 +94,7 @@ async fn step_holds_each_payment_until_enter_or_a_continue() {
     daemon.folder.write("cards.json", json!({"vcard": MASTERCARD, "payments": payments}).to_string());
     let mut cli = Process::start(&mut daemon.command(&["run", "cards.json", "--step"]));
     cli.stderr.line_with("> Tap the blue card").await;
-    let run = last(&daemon).await;
+    let run = daemon.last_run().await;
     let made =
         async || daemon.get(&format!("runs/{run}/tests/0")).await["payments"].as_array().unwrap().len();
     let first_hold = daemon.get(&format!("runs/{run}")).await["held"]["event"].clone();

@@ -134,7 +134,7 @@ async fn a_detached_run_can_be_listed_and_cancelled() {
     let daemon = Daemon::start().await;
     let run = daemon.cli(&["run", "example", "--poi", "absent", "--detach"]).await.exits(0).stdout;
     let run = run.trim();
-    assert_has(&daemon.cli(&["runs", "--state", "queued"]).await.exits(0).stdout, run);
+    assert_has(&daemon.cli(&["runs", "--state", "queued"]).await.exits(0).stdout, &run[28..]);
     daemon.cli(&["cancel", run]).await.exits(0);
     daemon.ended(run).await;
     assert_eq!(daemon.cli(&["runs", "--json"]).await.json()["items"][0]["state"], "cancelled");

@@ -79,6 +79,7 @@ async fn diff_and_record_leave_out_what_changes_with_every_payment() {
     let changes = diff["changes"].as_array().unwrap();
     assert_eq!(changes.iter().map(|change| text(&change["name"])).collect::<Vec<_>>(), ["b", "new", "gone"]);
     let difference = json!({"payment": 1, "field": "authorization.data_record.tags.82", "before": "1980", "after": "1900"});
+    let difference = with(difference, "details", ["byte 2, bit 8 (EMV mode supported): set -> clear"]);
     assert_eq!((&changes[0]["differences"], &diff["unchanged"]), (&json!([difference]), &json!(1)));
 
     let recorded = daemon.cli(&["record", &first]).await.exits(0).json();

@@ -159,7 +159,7 @@ async fn the_trace_has_a_row_for_each_requirement_and_test_and_its_cells_stay_te
     daemon.cli(&["run", "plan", "0-1, 4", "--html", "report.html"]).await.exits(1);
     insta::assert_snapshot!(daemon.cli(&["report", "last", "trace"]).await.exits(0).stdout);
     let report = fs::read_to_string(daemon.folder.path("report.html")).unwrap();
-    assert_has(&report, "<td>LIM-3</td><td><span class=\"badge fail\">");
+    assert_has(&report, ">LIM-3</td><td><span class=\"badge fail\">");
     assert!(!report.contains("<c>"));
 }
 

@@ -8,7 +8,7 @@ use tokio::process::Command;
 use crate::rig::{postgres::*, till::*, *};
 
 /// The tests that store and read runs.
-const ON_BOTH: [&str; 12] = [
+const ON_BOTH: [&str; 15] = [
     "again::",
     "api::",
     "commands::",
@@ -21,10 +21,17 @@ const ON_BOTH: [&str; 12] = [
     "reports::",
     "runs::",
     "scripts::",
+    "nightly::",
+    "waivers::",
+    "webhooks::",
 ];
 /// Those of them that are about the SQLite file, or about a daemon that has it to itself.
-const ONLY_ON_SQLITE: [&str; 3] =
-    ["a_newer_versions_database", "a_second_daemon_on_the_same_store", "while_the_store_cannot_write"];
+const ONLY_ON_SQLITE: [&str; 4] = [
+    "a_newer_versions_database",
+    "a_second_daemon_on_the_same_store",
+    "while_the_store_cannot_write",
+    "digits_that_fit_two_runs",
+];
 
 /// How `serve` ends on a store that it cannot open.
 async fn fail_to_serve(folder: &Folder, store: &str) -> Output {

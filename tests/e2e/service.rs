@@ -196,6 +196,10 @@ async fn the_package_works_where_it_is_unpacked_and_its_unit_is_sound_and_sandbo
     folder.edit(unit, "=/usr/bin/swittest", &format!("={}", binary.display()));
     assert_eq!(run("systemd-analyze", &["verify", unit]).await.stderr, "");
     run("systemd-analyze", &["security", "--offline=true", "--threshold=15", unit]).await;
+    let nightly = "root/usr/lib/systemd/system/swittest-nightly@";
+    folder.edit(&format!("{nightly}.service"), "=/usr/bin/swittest", &format!("={}", binary.display()));
+    let instance = ["service", "timer"].map(|kind| format!("{nightly}example.{kind}"));
+    assert_eq!(run("systemd-analyze", &["verify", &instance[0], &instance[1]]).await.stderr, "");
     assert_has(&run(binary.to_str().unwrap(), &["demo"]).await.stdout, "PASS: ");
     reports_to_systemd(in_folder(&binary, &["serve", "--config", "root/etc/swittest/swittest.toml"]), folder)
         .await;

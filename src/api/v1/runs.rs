@@ -132,7 +132,7 @@ pub async fn continue_run(
 ) -> JsonReply<Run> {
     let none = || ProblemCode::Conflict.because(format!("run {} holds no payment", run.id));
     api.runs
-        .resume(run.id, query.held.or(run.held.as_ref().map(|hold| hold.event)).ok_or_else(none)?)
+        .release_payment(run.id, query.held.or(run.held.as_ref().map(|hold| hold.event)).ok_or_else(none)?)
         .await?;
     Ok(Json(api.run(run.id).await?))
 }
@@ -148,6 +148,19 @@ pub async fn rerun(
     TextBody(json): TextBody,
 ) -> Result<impl IntoResponse, Problem> {
     created(&api, api.runs.rerun(&run, &json).await?).await
+}
+
+/// Makes a run that carries over every PASS and FAIL of this one, and runs the other tests.
+#[utoipa::path(
+    post, path = "/api/v1/runs/{id}/resume", tag = "runs", params(RunPath), request_body = Option<RerunRequest>,
+    responses((status = CREATED, description = "The new run", body = Run, headers(("Location" = String))))
+)]
+pub async fn resume(
+    State(api): ApiState,
+    run: Run,
+    TextBody(json): TextBody,
+) -> Result<impl IntoResponse, Problem> {
+    created(&api, api.runs.resume(run, &json).await?).await
 }
 
 /// Judges a run's evidence against the `suite` or the `tests` of the request, which names no POI or pool.

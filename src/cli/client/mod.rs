@@ -6,7 +6,6 @@ pub mod relay;
 use std::{
     env,
     path::{Path, PathBuf},
-    str::FromStr,
     time::Duration,
 };
 
@@ -28,7 +27,8 @@ use tokio_util::bytes::Bytes;
 use super::exit::{CommandError, Exit};
 use crate::{
     model::{
-        BenchInfo, Event, MAX_PAGE, Page, PoiId, Problem, ProblemCode, Run, RunId, RunRequest, TestResult,
+        BenchInfo, Event, MAX_PAGE, Page, PoiId, Problem, ProblemCode, Run, RunId, RunName, RunRequest,
+        TestResult, WaiverUse,
     },
     net::{tls, tls::Trust},
     report::ReportFormat,
@@ -179,8 +179,8 @@ impl Client {
         self.json(self.request(Method::POST, path).query(query)).await
     }
 
-    /// Makes a new run from an old one: `how` is `rerun` or `rejudge`.
-    pub async fn rerun_or_rejudge(
+    /// Makes a new run from an old one: `how` is `rerun`, `resume` or `rejudge`.
+    pub async fn derive_run(
         &self,
         old: RunId,
         how: &str,
@@ -197,6 +197,13 @@ impl Client {
         let request =
             self.request(Method::GET, &["runs", &run.to_string(), "report"]).query(&[("format", format)]);
         Ok(self.body(self.send(request).await?))
+    }
+
+    pub async fn export(
+        &self,
+        run: RunId,
+    ) -> Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError> {
+        Ok(self.body(self.send(self.request(Method::GET, &["runs", &run.to_string(), "export"])).await?))
     }
 
     pub async fn submit(&self, request: &RunRequest) -> Result<Run, ClientError> {
@@ -256,21 +263,12 @@ impl Client {
         }
     }
 
-    /// Finds a run by its ID, or the newest.
-    pub async fn run(&self, which: RunSelector) -> Result<Run, CommandError> {
-        match which {
-            RunSelector::Id(id) => Ok(self.get(&["runs", &id.to_string()], &[]).await?),
-            RunSelector::Newest(skipped) => {
-                let newest: Page<Run> =
-                    self.get(&["runs"], &[("limit", Some((skipped + 1).to_string()))]).await?;
-                let none = if newest.items.is_empty() {
-                    "the daemon has no run yet"
-                } else {
-                    "the daemon has only one run"
-                };
-                newest.items.into_iter().nth(skipped).ok_or_else(|| Exit::Daemon.because(none))
-            }
-        }
+    pub async fn run(&self, name: &RunName) -> Result<Run, ClientError> {
+        self.get(&["runs", &name.to_string()], &[]).await
+    }
+
+    pub async fn waivers(&self, run: RunId) -> Result<Vec<WaiverUse>, ClientError> {
+        Ok(self.get::<Page<_>>(&["runs", &run.to_string(), "waivers"], &[]).await?.items)
     }
 
     fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
@@ -325,25 +323,6 @@ impl Client {
         ClientError::UnexpectedAnswer {
             url: self.url.origin().ascii_serialization(),
             cause: printable(&cause.to_string()).into_owned(),
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub enum RunSelector {
-    Id(RunId),
-    /// The newest run after skipping this many: 0 for `last` and 1 for `previous`.
-    Newest(usize),
-}
-
-impl FromStr for RunSelector {
-    type Err = <RunId as FromStr>::Err;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.to_ascii_lowercase().as_str() {
-            "last" => Ok(Self::Newest(0)),
-            "previous" => Ok(Self::Newest(1)),
-            _ => text.parse().map(Self::Id),
         }
     }
 }

@@ -4,17 +4,17 @@ use clap::Args;
 
 use crate::{
     cli::{
-        client::{DaemonArgs, RunSelector},
+        client::DaemonArgs,
         exit::{CommandResult, Exit},
         render::output::{print, print_json},
     },
-    model::{BenchInfo, PoiId, Run},
+    model::{BenchInfo, PoiId, Run, RunName},
 };
 
 #[derive(Args)]
 pub struct RunIdArgs {
-    /// A run's ID, or `last`
-    run: RunSelector,
+    /// A run: its ID or the last 8 digits of that, a label as NAME=VALUE, or `last`
+    run: RunName,
     /// Print the run as JSON
     #[arg(long)]
     json: bool,
@@ -25,7 +25,7 @@ pub struct RunIdArgs {
 impl RunIdArgs {
     pub async fn cancel(self) -> CommandResult {
         let client = self.daemon.client()?;
-        let before = client.run(self.run).await?;
+        let before = client.run(&self.run).await?;
         let run = client.cancel(before.id).await?;
         match before.state {
             _ if self.json => print_json(&run),
@@ -37,10 +37,10 @@ impl RunIdArgs {
         Ok(Exit::Done)
     }
 
-    pub async fn resume(self) -> CommandResult {
+    pub async fn release_payment(self) -> CommandResult {
         let client = self.daemon.client()?;
         let run: Run =
-            client.post(&["runs", &client.run(self.run).await?.id.to_string(), "continue"], &[]).await?;
+            client.post(&["runs", &client.run(&self.run).await?.id.to_string(), "continue"], &[]).await?;
         if self.json {
             print_json(&run)
         } else {

@@ -14,7 +14,9 @@ use crate::{
             verdicts,
         },
     },
-    model::{BenchInfo, BenchState, Connection, Page, PoiId, PoolInfo, Run, RunState, SuiteInfo, Verdict},
+    model::{
+        BenchInfo, BenchState, Connection, Page, PoiId, PoolInfo, Run, RunName, RunState, SuiteInfo, Verdict,
+    },
     text::join,
 };
 
@@ -165,13 +167,19 @@ pub struct RunsCommand {
     limit: usize,
     /// Only the runs older than this one
     #[arg(long, value_name = "RUN")]
-    after: Option<String>,
+    after: Option<RunName>,
     #[command(flatten)]
     listing: ListArgs,
 }
 
 impl RunsCommand {
     pub async fn execute(self) -> CommandResult {
+        let client = self.listing.daemon.client()?;
+        let after = match self.after {
+            None => None,
+            Some(RunName::Id(id)) => Some(id),
+            Some(name) => Some(client.run(&name).await?.id),
+        };
         let query = [
             ("poi_id", self.poi.map(|id| id.to_string())),
             ("pool", self.pool),
@@ -180,17 +188,17 @@ impl RunsCommand {
             ("state", self.state.map(|state| state.to_string())),
             ("verdict", self.verdict.map(|verdict| verdict.to_string())),
             ("limit", Some(self.limit.to_string())),
-            ("after", self.after),
+            ("after", after.map(|id| id.to_string())),
         ];
-        let page = self.listing.daemon.client()?.get(&["runs"], &query).await?;
+        let page = client.get(&["runs"], &query).await?;
         let row = |run: &Run| {
             [
-                run.id.to_string(),
+                run.id.short(),
                 local_time(run.created_at),
                 cell(run.suite.as_ref()),
                 run.state.to_string(),
                 run.verdict.map_or_else(|| "-".to_owned(), |verdict| verdicts::coloured(verdict).to_string()),
-                run.counts.to_string(),
+                run.tally(),
                 cell(run.place()),
                 labels(&run.labels),
             ]

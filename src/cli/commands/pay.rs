@@ -11,7 +11,7 @@ use crate::{
         exit::{CommandError, CommandResult},
         flags::BenchArgs,
         follow,
-        follow::Verbosity,
+        follow::{OnSignal, Verbosity},
         render::{
             evidence,
             output::{print, print_json},
@@ -123,7 +123,9 @@ impl PayCommand {
         }
         let mut signals = Signals::catch()?;
         let run = client.submit(&request).await?;
-        let run = follow::to_end(&client, run, Verbosity::NotesOnly, &mut signals, |_, _| {}).await?;
+        let run =
+            follow::to_end(&client, run, Verbosity::NotesOnly, &mut signals, OnSignal::Cancel, |_, _| {})
+                .await?;
         let TestDetail { result, .. } = client.get(&["runs", &run.id.to_string(), "tests", "0"], &[]).await?;
         if self.json {
             print_json(&result);

@@ -9,11 +9,11 @@ use clap::Args;
 
 use crate::{
     cli::{
-        client::{DaemonArgs, RunSelector},
+        client::DaemonArgs,
         exit::{CommandError, CommandResult, Exit},
         render::output::{note, print, warn},
     },
-    model::{Bundle, Recording},
+    model::{Bundle, Recording, RunName},
     suite::MAX_FILE_BYTES,
     text::plural,
 };
@@ -24,7 +24,7 @@ const MAX_BYTES: usize = MAX_FILE_BYTES - (64 << 10);
 #[derive(Args)]
 pub struct RecordCommand {
     /// A run on a terminal that you trust: its ID, or `last`
-    run: RunSelector,
+    run: RunName,
     /// Write a suite of several files to this new folder, for a run that is too large for one
     #[arg(long, value_name = "DIR")]
     into: Option<PathBuf>,
@@ -35,7 +35,7 @@ pub struct RecordCommand {
 impl RecordCommand {
     pub async fn execute(self) -> CommandResult {
         let client = self.daemon.client()?;
-        let id = client.run(self.run).await?.id.to_string();
+        let id = client.run(&self.run).await?.id.to_string();
         let Recording { bundle, left_out, overturned } = client.get(&["runs", &id, "recording"], &[]).await?;
         left_out.iter().for_each(|why| warn(&format!("left out {why}")));
         overturned.iter().for_each(|check| warn(&format!("overturned an expectation of {check}")));

@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 
 use crate::{
     cli::{
-        client::{DaemonArgs, RunSelector},
+        client::DaemonArgs,
         exit::{CommandResult, Exit},
         render::{
             output::{note, print, print_json},
@@ -16,15 +16,15 @@ use crate::{
         },
     },
     model,
-    model::{Change, HistoryEntry, RunDiff, Side},
+    model::{Change, HistoryEntry, RunDiff, RunName, Side},
     report::ReportFormat,
     text::{plural, printable},
 };
 
 #[derive(Args)]
 pub struct ReportCommand {
-    /// A run's ID, or `last`
-    run: RunSelector,
+    /// A run: its ID or the last 8 digits of that, a label as NAME=VALUE, or `last`
+    run: RunName,
     /// junit, html, json, or trace for a CSV of the requirements and their tests
     format: ReportFormat,
     #[command(flatten)]
@@ -34,7 +34,7 @@ pub struct ReportCommand {
 impl ReportCommand {
     pub async fn execute(self) -> CommandResult {
         let client = self.daemon.client()?;
-        let mut pieces = pin!(client.report(client.run(self.run).await?.id, self.format).await?);
+        let mut pieces = pin!(client.report(client.run(&self.run).await?.id, self.format).await?);
         while let Some(piece) = pieces.try_next().await? {
             match io::stdout().write_all(&piece) {
                 Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
@@ -49,10 +49,13 @@ impl ReportCommand {
 
 #[derive(Args)]
 pub struct DiffCommand {
-    /// A run's ID, or `previous` for the one before the last
-    before: RunSelector,
-    /// A run's ID, or `last`
-    after: RunSelector,
+    /// A run, or `previous` for the one before the last
+    before: RunName,
+    /// A run: its ID or the last 8 digits of that, a label as NAME=VALUE, or `last`
+    after: RunName,
+    /// Exit with 1 if a verdict or a field has changed
+    #[arg(long)]
+    exit_code: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -64,7 +67,7 @@ impl DiffCommand {
     pub async fn execute(self) -> CommandResult {
         let client = self.daemon.client()?;
         let (before, after) =
-            (client.run(self.before).await?.id.to_string(), client.run(self.after).await?.id.to_string());
+            (client.run(&self.before).await?.id.to_string(), client.run(&self.after).await?.id.to_string());
         let diff: RunDiff = client.get(&["runs", &before, "diff", &after], &[]).await?;
         if self.json {
             print_json(&diff);
@@ -76,14 +79,19 @@ impl DiffCommand {
                 diff.unchanged
             ));
         }
-        Ok(Exit::Done)
+        Ok(if self.exit_code && diff.changes.iter().any(Change::is_in_result) {
+            Exit::Fail
+        } else {
+            Exit::Done
+        })
     }
 }
 
-fn print_change(Change { name, before, after, differences }: &Change) {
-    let verdict = |side: &Option<Side>| match side.map(|side| side.verdict) {
-        Some(Some(verdict)) => coloured(verdict).to_string(),
-        Some(None) => "no verdict yet".to_owned(),
+fn print_change(Change { name, before, after, differences, slower }: &Change) {
+    let verdict = |side: &Option<Side>| match side {
+        Some(Side { is_waived: true, .. }) => "FAIL (waived)".to_owned(),
+        Some(Side { verdict: Some(verdict), .. }) => coloured(*verdict).to_string(),
+        Some(_) => "no verdict yet".to_owned(),
         None => "absent".to_owned(),
     };
     print(format_args!("{}: {} -> {}", printable(name), verdict(before), verdict(after)));
@@ -97,7 +105,11 @@ fn print_change(Change { name, before, after, differences }: &Change) {
             "    {}",
             printable(&format!("{payment}{}: {before} -> {after}", difference.field))
         ));
+        difference.details.iter().for_each(|detail| print(format_args!("        {}", printable(detail))));
     }
+    slower.iter().for_each(|time| {
+        print(format_args!("    much slower: {} ms -> {} ms", time.before_ms, time.after_ms))
+    });
     print("");
 }
 
@@ -125,7 +137,7 @@ impl HistoryCommand {
         let history: model::History = self.daemon.client()?.get(&["history"], &query).await?;
         let row = |entry: &HistoryEntry| {
             [
-                entry.run.to_string(),
+                entry.run.short(),
                 local_time(entry.created_at),
                 coloured(entry.verdict).to_string(),
                 cell(entry.reason),

@@ -41,7 +41,7 @@ impl RunCommand {
         if self.dry_run {
             let suite = self.tests.describe(&self.daemon).await?;
             check_capabilities(self.ics.as_deref(), suite.capabilities.as_deref())?;
-            if self.follow_args.json {
+            if self.follow_args.output.json {
                 print_json(&suite)
             } else {
                 print_tests(&suite, self.ics.as_deref().map(Capabilities))

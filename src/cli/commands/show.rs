@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 
 use crate::{
     cli::{
-        client::{Client, DaemonArgs, RunSelector, RunWithResults},
+        client::{Client, DaemonArgs, RunWithResults},
         exit::{CommandError, CommandResult, Exit},
         render::{
             evidence,
@@ -17,14 +17,14 @@ use crate::{
             verdicts,
         },
     },
-    model::{Definition, Direction, Message, Page, Run, RunEvent, TestDetail},
+    model::{Definition, Direction, Message, Page, Run, RunEvent, RunName, TestDetail, WaiverUse},
     text::{Unknown, join, printable},
 };
 
 #[derive(Args)]
 pub struct ShowCommand {
-    /// A run's ID, or `last`
-    run: RunSelector,
+    /// A run: its ID or the last 8 digits of that, a label as NAME=VALUE, or `last`
+    run: RunName,
     /// A test's index or name
     test: Option<String>,
     /// Show the messages to and from the devices
@@ -40,7 +40,7 @@ pub struct ShowCommand {
 impl ShowCommand {
     pub async fn execute(self) -> CommandResult {
         let client = self.daemon.client()?;
-        let run = client.run(self.run).await?;
+        let run = client.run(&self.run).await?;
         let id = run.id.to_string();
         let test = match self.test {
             Some(test) => Some(index_of(&client, &run, &test).await?.to_string()),
@@ -54,7 +54,7 @@ impl ShowCommand {
             if self.json { print_json(&test) } else { print_test(&test) }
         } else {
             let run = RunWithResults::fetch(&client, &run).await?;
-            if self.json { print_json(&run) } else { print_run(&run) }
+            if self.json { print_json(&run) } else { print_run(&run, &client.waivers(run.run.id).await?) }
         }
         Ok(Exit::Done)
     }
@@ -94,7 +94,7 @@ async fn index_in_run(client: &Client, run: &Run, index: u32) -> Result<u32, Com
     }
 }
 
-fn print_run(RunWithResults { run, results }: &RunWithResults<'_>) {
+fn print_run(RunWithResults { run, results }: &RunWithResults<'_>, waivers: &[WaiverUse]) {
     run.warnings.iter().for_each(|warning| warn(warning));
     let suite = run.suite.as_ref().map(|suite| format!(" of {}", printable(suite))).unwrap_or_default();
     let probe = run.probe.map(|probe| format!(", {}", verdicts::probe_use(probe))).unwrap_or_default();
@@ -104,7 +104,7 @@ fn print_run(RunWithResults { run, results }: &RunWithResults<'_>) {
     run.objections
         .iter()
         .for_each(|objection| print(format_args!("      objection: {}", printable(objection))));
-    verdicts::print_summary(run);
+    verdicts::print_summary(run, waivers);
     if let Some(waiting) = &run.waiting {
         print(printable(waiting));
     }
@@ -143,6 +143,7 @@ fn print_test(TestDetail { result, definition, config }: &TestDetail) {
 }
 
 fn print_messages(messages: &[Message]) {
+    let has_several_benches = messages.iter().any(|message| message.poi_id != messages[0].poi_id);
     let row = |message: &Message| {
         let arrow = if message.direction == Direction::ToDevice { "->" } else { "<-" };
         let payload = serde_json::to_string(&message.payload).expect("a payload has only text keys");
@@ -150,11 +151,15 @@ fn print_messages(messages: &[Message]) {
         [
             message.at.to_string(),
             cell(message.test),
-            format!("{arrow} {}", message.device.noun()),
+            format!("{arrow} {}", message.device.noun())
+                + &if has_several_benches { format!(" {}", message.poi_id) } else { String::new() },
             cell(message.mid),
             cell(message.xid),
             cell(Some(payload + &note)),
         ]
     };
-    print(TextTable::new(["TIME", "TEST", "DEVICE", "MID", "XID", "PAYLOAD"], messages.iter().map(row)));
+    print(TextTable::new(
+        ["TIME", "TEST", "DEVICE", "MID", "XID", "PAYLOAD"],
+        Message::in_time_order(messages).into_iter().map(row),
+    ));
 }

@@ -1,4 +1,4 @@
-//! Follows a run to its end, showing a progress bar and cancelling the run on Ctrl-C.
+//! Follows a run to its end, showing a progress bar.
 
 pub mod args;
 mod keyboard;
@@ -15,13 +15,12 @@ use super::{
     exit::{CommandError, CommandResult, Exit},
     render::{
         output::{note, print, warn},
-        table::cell,
         verdicts,
     },
     signals::Signals,
 };
 use crate::{
-    model::{Event, Run, RunEvent, RunId, RunState, TestResult},
+    model::{Event, ReasonCode, Run, RunEvent, RunId, RunState, TestResult},
     text::printable,
 };
 use keyboard::Keyboard;
@@ -39,12 +38,20 @@ pub enum Verbosity {
     NotesOnly,
 }
 
+/// What Ctrl-C and SIGTERM do to the run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnSignal {
+    Cancel,
+    Leave,
+}
+
 /// Waits for the run to end and returns it. Calls `on_test` for each test as it ends.
 pub async fn to_end(
     client: &Client,
     run: Run,
     verbosity: Verbosity,
     signals: &mut Signals,
+    on_signal: OnSignal,
     on_test: impl FnMut(&Run, &TestResult),
 ) -> Result<Run, CommandError> {
     run.warnings.iter().for_each(|text| warn(text));
@@ -53,7 +60,16 @@ pub async fn to_end(
     let bar = ProgressBar::new(run.tests.into()).with_style(style).with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(500));
     let id = run.id;
-    let run = Run { last_event: 0, state: RunState::Queued, started_at: None, ..run };
+    let run = Run {
+        last_event: 0,
+        state: RunState::Queued,
+        is_stopping: false,
+        started_at: None,
+        waived: 0,
+        not_applicable: 0,
+        objections: Vec::new(),
+        ..run
+    };
     let progress = RunFollower {
         run,
         verbosity,
@@ -66,21 +82,25 @@ pub async fn to_end(
     };
     tokio::select! {
         ended = progress.follow(client) => ended,
-        Err(failure) = cancel_on_signal(client, id, &bar, signals) => Err(failure),
+        Err(failure) = leave_on_signal(client, id, &bar, signals, on_signal) => Err(failure),
     }
 }
 
 pub fn exit_of(run: &Run) -> CommandResult {
-    Ok(run.verdict.map_or(Exit::Inconclusive, Exit::from))
+    Ok(if run.is_acceptable() { Exit::Done } else { run.verdict.map_or(Exit::Inconclusive, Exit::from) })
 }
 
-async fn cancel_on_signal(
+async fn leave_on_signal(
     client: &Client,
     run: RunId,
     bar: &ProgressBar,
     signals: &mut Signals,
+    on_signal: OnSignal,
 ) -> Result<Infallible, CommandError> {
     signals.next().await;
+    if on_signal == OnSignal::Leave {
+        return Err(Exit::Inconclusive.because(format!("left run {run}; it goes on at the daemon")));
+    }
     let mut cancel = pin!(client.cancel(run));
     tokio::select! {
         cancelled = &mut cancel => {
@@ -163,12 +183,22 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
             RunEvent::RunContinued { .. } => self.held = None,
             RunEvent::Objection { ref message } => self.run.objections.push(message.clone()),
             RunEvent::RunEnded { state, verdict, counts } => {
-                self.run =
-                    Run { state, verdict: Some(verdict), counts, ended_at: Some(at), ..self.run.clone() };
+                let tests = self.run.tests.max(counts.total());
+                self.run = Run {
+                    state,
+                    verdict: Some(verdict),
+                    counts,
+                    tests,
+                    ended_at: Some(at),
+                    ..self.run.clone()
+                };
             }
             _ => {}
         }
         let Some(test) = TestResult::gather(&mut self.under_way, what) else { return };
+        self.run.waived += u32::from(test.waiver.is_some());
+        self.run.not_applicable +=
+            u32::from(test.reason.as_ref().is_some_and(|reason| reason.code == ReasonCode::NotApplicable));
         (self.on_test)(&self.run, &test);
         self.bar.inc(1);
         if self.verbosity == Verbosity::Verdicts {
@@ -186,7 +216,10 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
         match (&event.what, &self.run.pool) {
             (RunEvent::RunWaiting { message }, _) => remark(message),
             (RunEvent::SessionStarted, _) => {
-                heading(format!("on the evidence of run {}", cell(self.run.rejudge_of)))
+                self.run.rejudge_of.iter().for_each(|old| heading(format!("on the evidence of run {old}")))
+            }
+            (RunEvent::RunQueued { .. }, _) => {
+                self.run.resume_of.iter().for_each(|old| heading(format!("resumes run {old}")))
             }
             (RunEvent::RunStarted { .. }, Some(pool)) if self.run.started_at.is_none() => {
                 heading(format!("on pool {pool}"))

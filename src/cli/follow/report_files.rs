@@ -1,4 +1,4 @@
-//! The report files of `run`, `rerun` and `rejudge`. They come from the daemon when the run has ended. They are
+//! The report files of the commands that follow a run. They come from the daemon when the run has ended. They are
 //! also made from the run's events, with fewer details, since a daemon that has stopped cannot be asked.
 
 use std::{
@@ -13,20 +13,18 @@ use std::{
 use futures_util::TryStreamExt;
 
 use crate::{
-    cli::{
-        client::Client,
-        exit::{CommandError, Exit},
-    },
+    cli::{client::Client, download::unwritable, exit::CommandError},
     model::{Counts, Run, RunState, TestResult},
-    report::{ReportFormat, ReportWriter},
+    report::{ReportFormat, ReportWriter, ReportedTest},
 };
 
 pub struct ReportFiles {
     files: Vec<ReportFile>,
     /// Tests that ended out of order. They wait here, since a report lists tests by index.
-    out_of_order: BTreeMap<u32, TestResult>,
+    out_of_order: BTreeMap<u32, ReportedTest>,
     next: u32,
     counts: Counts,
+    waived: u32,
 }
 
 struct ReportFile {
@@ -45,7 +43,7 @@ impl ReportFiles {
             Ok(ReportFile { path, format, writer: format.writer(), tests: String::new() })
         };
         let files = wanted.into_iter().map(prepare).collect::<Result<_, CommandError>>()?;
-        Ok(Self { files, out_of_order: BTreeMap::new(), next: 0, counts: Counts::default() })
+        Ok(Self { files, out_of_order: BTreeMap::new(), next: 0, counts: Counts::default(), waived: 0 })
     }
 
     pub fn add(&mut self, run: &Run, test: &TestResult) {
@@ -53,7 +51,8 @@ impl ReportFiles {
             return;
         }
         test.verdict.into_iter().for_each(|verdict| self.counts.add(verdict));
-        self.out_of_order.insert(test.index, test.clone());
+        self.waived += u32::from(test.waiver.is_some());
+        self.out_of_order.insert(test.index, test.clone().into());
         while let Some(test) = self.out_of_order.remove(&self.next) {
             self.files.iter_mut().for_each(|file| file.add(run, &test));
             self.next += 1;
@@ -74,7 +73,7 @@ impl ReportFiles {
     fn write(self, run: &Run) -> Result<(), CommandError> {
         for mut file in self.files {
             self.out_of_order.values().for_each(|test| file.add(run, test));
-            write_pieces(&file.path, &[file.writer.head(run), file.tests, file.writer.tail(run)])?;
+            write_pieces(&file.path, &[file.writer.head(run, &[]), file.tests, file.writer.tail(run)])?;
         }
         Ok(())
     }
@@ -82,13 +81,14 @@ impl ReportFiles {
     /// Writes the reports of a run that was not followed to its end, with the tests that are known to have
     /// ended.
     pub fn write_interrupted(self, run: Run, why: &CommandError) -> Result<(), CommandError> {
-        let (counts, known) = (self.counts, self.counts.total());
+        let (counts, waived, known) = (self.counts, self.waived, self.counts.total());
         let objection = format!("this report has only {known} of the run's {} tests: {why}", run.tests);
         let verdict = Some(counts.verdict_other_than_pass());
         self.write(&Run {
             state: RunState::Interrupted,
             verdict,
             counts,
+            waived,
             tests: known,
             objections: vec![objection],
             ..run
@@ -97,7 +97,7 @@ impl ReportFiles {
 }
 
 impl ReportFile {
-    fn add(&mut self, run: &Run, test: &TestResult) {
+    fn add(&mut self, run: &Run, test: &ReportedTest) {
         self.tests += &self.writer.test(run, test);
     }
 }
@@ -113,8 +113,4 @@ fn clear(path: &Path) -> io::Result<()> {
     File::create(path)?;
     // Only a regular file is removed, and not a link or a device such as /dev/stdout.
     if path.symlink_metadata()?.is_file() { fs::remove_file(path) } else { Ok(()) }
-}
-
-fn unwritable(path: &Path, cause: &io::Error) -> CommandError {
-    Exit::Usage.because(format!("cannot write {}: {cause}", path.display()))
 }

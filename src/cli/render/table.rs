@@ -3,7 +3,6 @@
 use std::fmt;
 
 use console::{Alignment, measure_text_width, pad_str, style};
-use jiff::tz::TimeZone;
 
 use crate::{
     model::{Labels, Timestamp},
@@ -39,7 +38,7 @@ pub fn cell(value: Option<impl fmt::Display>) -> String {
 }
 
 pub fn local_time(at: Timestamp) -> String {
-    TimeZone::system().to_datetime(at.0).strftime("%F %T").to_string()
+    at.local().strftime("%F %T").to_string()
 }
 
 pub fn labels(labels: &Labels) -> String {

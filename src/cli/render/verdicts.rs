@@ -4,8 +4,8 @@ use console::{StyledObject, style};
 
 use super::{output::print, table::cell};
 use crate::{
-    model::{Check, CheckResult, ReasonCode, Run, RunState, TestResult, Verdict},
-    text::{plural, printable},
+    model::{Check, CheckResult, ReasonCode, Run, RunState, TestResult, Verdict, WaiverUse},
+    text::{join, plural, printable},
 };
 
 pub fn coloured(verdict: Verdict) -> StyledObject<Verdict> {
@@ -36,14 +36,26 @@ pub fn print_test(test: &TestResult) {
 }
 
 pub fn print_heading(test: &TestResult) {
-    let verdict =
-        test.verdict.map_or_else(|| format!("{:14}", "…"), |verdict| format!("{:14}", coloured(verdict)));
+    let verdict = match test.verdict {
+        Some(_) if test.waiver.is_some() => format!("{:14}", style("FAIL (waived)").dim()),
+        Some(verdict) => format!("{:14}", coloured(verdict)),
+        None => format!("{:14}", "…"),
+    };
+    let carried = test.carried_from.map(|run| style(format!(" (from run {})", run.short())).dim());
     let checks = match (test.verdict, test.checks().count()) {
         (Some(Verdict::Pass), 0) => format!(" {}", style("(0 checks)").yellow()),
         (Some(Verdict::Pass), count) => format!(" {}", style(format!("({})", plural(count, "check"))).dim()),
         _ => String::new(),
     };
-    print(format_args!("{:>4}  {verdict}  {}{checks}", test.index, printable(&test.name)));
+    print(format_args!(
+        "{:>4}  {verdict}  {}{checks}{}",
+        test.index,
+        printable(&test.name),
+        join(carried, "")
+    ));
+    test.waiver
+        .iter()
+        .for_each(|waiver| print(format_args!("        waived: {}", printable(&waiver.to_string()))));
     for (attempt, number) in test.earlier_attempts.iter().zip(1..) {
         print(format_args!(
             "        attempt {number}, on POI {}, was repeated after {}",
@@ -63,10 +75,14 @@ fn print_check(prefix: &str, check: &Check) {
     print(format_args!("        {prefix}{}", printable(&check.field)));
     print(format_args!("          expected: {}", printable(&check.expected)));
     print(format_args!("          actual:   {}", style(printable(&check.found())).red()));
-    check.remarks().for_each(|remark| print(format_args!("          {}", printable(remark))));
+    check.remarks().for_each(|remark| print(format_args!("          {}", printable(&remark))));
 }
 
-pub fn print_summary(run: &Run) {
+pub fn print_summary(run: &Run, waivers: &[WaiverUse]) {
+    waivers
+        .iter()
+        .filter_map(WaiverUse::remark)
+        .for_each(|remark| print(format_args!("\n{}", printable(&remark))));
     let took = run.seconds().map(|seconds| format!(" in {seconds:.2}s")).unwrap_or_default();
     let head = match (run.verdict.map(coloured), run.state) {
         (Some(verdict), RunState::Finished) => verdict.to_string(),
@@ -76,7 +92,7 @@ pub fn print_summary(run: &Run) {
     run.left_out()
         .into_iter()
         .for_each(|counts| print(format_args!("\nLeft out for a capability: {}", printable(&counts))));
-    print(format_args!("\n{head}: {}, {}{took}", plural(run.tests as usize, "test"), run.counts));
+    print(format_args!("\n{head}: {}, {}{took}", plural(run.tests as usize, "test"), run.tally()));
 }
 
 pub fn probe_use(probe: bool) -> &'static str {

@@ -22,8 +22,8 @@ use tokio_util::sync::CancellationToken;
 use super::{BenchSessions, Halt, PaymentOutcome, TestOutcome};
 use crate::{
     model::{
-        AttemptId, Case, NodeId, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, Template, Trail,
-        TrailEntry, Verdict,
+        AttemptId, Case, CheckResult, NodeId, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, Template,
+        Trail, TrailEntry, Verdict,
     },
     store::RunJournal,
 };
@@ -125,16 +125,16 @@ pub async fn run(
     tokio::join!(case_run.main_thread(), others);
     drop(threads);
 
+    let path: Vec<_> = case_run.path.into_inner().into_values().collect();
     let (decided_by, result) = match case_run.ending.into_inner().expect("the main thread ends the case") {
         CaseEnding::Verdict(node, verdict, reason) => {
-            (Some(case.nodes[node].origin.clone()), Ok(TestOutcome { verdict, reason, last: None }))
+            let checks = path.iter().flat_map(|entry| &entry.checks);
+            let unmet = checks.filter(|check| check.result != CheckResult::Held).cloned().collect();
+            (Some(case.nodes[node].origin.clone()), Ok(TestOutcome { verdict, reason, last: None, unmet }))
         }
         CaseEnding::RunEnded(reason) => (None, Err(reason)),
     };
-    journal.record(RunEvent::CaseEnded {
-        attempt,
-        trail: Trail { path: case_run.path.into_inner().into_values().collect(), decided_by },
-    });
+    journal.record(RunEvent::CaseEnded { attempt, trail: Trail { path, decided_by } });
     result
 }
 

@@ -54,7 +54,8 @@ named_enum! {
 }
 
 /// An error, as RFC 9457 describes it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema, thiserror::Error)]
+#[error("{detail}")]
 pub struct Problem {
     pub r#type: String,
     pub title: String,

@@ -1,6 +1,6 @@
 //! A request for a run.
 
-use crate::model::Card;
+use crate::model::{Card, SuiteHeading, Waiver};
 use indexmap::IndexMap;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,8 @@ pub struct RunRequest {
     pub skip_tags: Vec<String>,
     /// The suite name to file a run of `tests` or `payments` under.
     pub name: Option<String>,
+    /// With `tests`: what the report is to say of their suite.
+    pub suite_heading: Option<SuiteHeading>,
     /// Scopes for the tests that name none.
     pub config: Option<Config>,
     /// Scopes for the names that tests use; looked at before the daemon's own.
@@ -65,6 +67,9 @@ pub struct RunRequest {
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, String>)]
     pub labels: Labels,
+    /// Known failures. They stay FAIL, and are shown apart from new ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waivers: Vec<Waiver>,
     /// A run goes before those with a lower number. The default is 0.
     pub priority: Option<i32>,
     /// How often to repeat a test that a bench or the backend spoiled. A FAIL is never repeated.
@@ -98,13 +103,16 @@ named_enum! {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RerunRequest {
-    /// Which tests; all if this is empty.
+    /// For a rerun: which tests; all if this is empty.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub only: Vec<RerunFilter>,
     pub poi_id: Option<PoiId>,
     pub pool: Option<String>,
     /// Added to the first run's, or replacing those of the same name.
     #[schema(value_type = BTreeMap<String, String>)]
     pub labels: Labels,
+    /// Replaces the first run's waivers.
+    pub waivers: Option<Vec<Waiver>>,
     pub priority: Option<i32>,
     pub retries: Option<u32>,
     pub fail_fast: Option<bool>,

@@ -102,13 +102,27 @@ impl TestPayment {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Environment {
     pub tool: Option<String>,
     pub r#type: Option<String>,
     pub scheme: Option<String>,
     pub test_suite_version: Option<String>,
+}
+
+impl Environment {
+    /// Returns the keys that have a value.
+    pub fn entries(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let Self { tool, r#type, scheme, test_suite_version } = self;
+        let all = [
+            ("tool", tool),
+            ("type", r#type),
+            ("scheme", scheme),
+            ("test suite version", test_suite_version),
+        ];
+        all.into_iter().filter_map(|(key, value)| Some((key, value.as_deref()?)))
+    }
 }
 
 /// Several tests in one file, with the scopes that they name.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{PartialSchema, ToSchema};
 
-use crate::model::Reason;
+use crate::{emv::Tag, model::Reason, text::join};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Check {
@@ -82,9 +82,22 @@ impl Check {
         format!("{}: expected {}, got {}", self.field, self.expected, self.found_in_full())
     }
 
-    /// Returns the bits that differ and the note, if there are any.
-    pub fn remarks(&self) -> impl Iterator<Item = &String> {
-        self.differences.iter().chain(&self.note)
+    /// Returns the bits or bytes that differ and the note, if there are any.
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let bytes =
+            self.differing_bytes().filter(|_| self.differences.is_empty()).and_then(
+                |numbers| match numbers[..] {
+                    [] if self.found().contains('*') => Some("the digits that differ are masked".to_owned()),
+                    _ => describe_bytes(&numbers),
+                },
+            );
+        self.differences.iter().cloned().chain(bytes).chain(self.note.clone())
+    }
+
+    /// For a failed check of some bytes: the numbers of those that can be seen to differ.
+    pub fn differing_bytes(&self) -> Option<Vec<usize>> {
+        let actual = self.actual.as_ref().filter(|_| self.result == CheckResult::Failed(None))?;
+        differing_bytes(&self.field, &self.expected, actual)
     }
 
     /// What was found, with the remarks on it.
@@ -101,5 +114,30 @@ impl Check {
             }
             CheckResult::Held | CheckResult::Failed(None) => actual.to_owned(),
         }
+    }
+}
+
+/// Returns the numbers, from 1, of the bytes in which two values of a field differ. Returns `None` unless both are hex
+/// of one length, and longer than a byte. A masked or ignored digit differs from none.
+pub fn differing_bytes(field: &str, one: &str, other: &str) -> Option<Vec<usize>> {
+    let name = field.rsplit('.').next()?;
+    let is_hex = |text: &str| text.bytes().all(|digit| digit.is_ascii_hexdigit() || b"x*".contains(&digit));
+    let are_bytes = (name == "data" || name.parse::<Tag>().is_ok()) && is_hex(one) && is_hex(other);
+    let differs =
+        |(one, other): (u8, u8)| one != other && one.is_ascii_hexdigit() && other.is_ascii_hexdigit();
+    (are_bytes && one.len() == other.len() && one.len() > 2).then(|| {
+        let digits = one.bytes().zip(other.bytes()).enumerate().filter(|(_, pair)| differs(*pair));
+        let mut numbers: Vec<_> = digits.map(|(index, _)| index / 2 + 1).collect();
+        numbers.dedup();
+        numbers
+    })
+}
+
+/// Names a few bytes that differ. A longer list would not help.
+pub fn describe_bytes(numbers: &[usize]) -> Option<String> {
+    match numbers.len() {
+        1 => Some(format!("byte {} differs", numbers[0])),
+        2..=4 => Some(format!("bytes {} differ", join(numbers, ", "))),
+        _ => None,
     }
 }

@@ -15,7 +15,7 @@ pub struct RunDiff {
     pub unchanged: u32,
 }
 
-/// A test that came out differently. Tests are matched by name.
+/// A test that came out differently. Tests are matched by ID, or else by name.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Change {
     pub name: String,
@@ -23,21 +23,49 @@ pub struct Change {
     pub before: Option<Side>,
     pub after: Option<Side>,
     pub differences: Vec<Difference>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slower: Option<Slowdown>,
+}
+
+impl Change {
+    /// Whether a verdict or a field has changed, and not only the time.
+    pub fn is_in_result(&self) -> bool {
+        !self.differences.is_empty()
+            || self.before.map(|side| side.verdict) != self.after.map(|side| side.verdict)
+    }
+}
+
+/// The terminal's time for a test that has come to take more than twice as long, and at least half a second longer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Slowdown {
+    pub before_ms: u64,
+    pub after_ms: u64,
+}
+
+impl Slowdown {
+    pub fn of(before_ms: u64, after_ms: u64) -> Option<Self> {
+        (after_ms > 2 * before_ms && after_ms >= before_ms + 500).then_some(Self { before_ms, after_ms })
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Side {
     pub index: u32,
     pub verdict: Option<Verdict>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_waived: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Difference {
-    /// From 1.
+    /// From 1, in the second run.
     pub payment: u32,
     /// As a check names it.
     pub field: String,
     /// Null if it was not reported.
     pub before: Option<String>,
     pub after: Option<String>,
+    /// The bits or bytes that differ.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub details: Vec<String>,
 }

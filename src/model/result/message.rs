@@ -57,6 +57,15 @@ pub struct Message {
     pub note: Option<String>,
 }
 
+impl Message {
+    /// Messages are stored payment by payment, and the payments of a script may overlap.
+    pub fn in_time_order(messages: &[Self]) -> Vec<&Self> {
+        let mut sorted = Vec::from_iter(messages);
+        sorted.sort_by_key(|message| message.at);
+        sorted
+    }
+}
+
 /// The keys of a message that the protocol knows. Others are not kept, since they could hold anything.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

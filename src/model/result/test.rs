@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::model::{
-    Check, Config, Definition, Evidence, PaymentId, PoiId, Reason, RunEvent, TestIdentity, Trail, Verdict,
+    Check, Config, Definition, Evidence, PaymentId, PoiId, Reason, RunEvent, RunId, TestIdentity, Trail,
+    Verdict, Waiver,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -20,6 +21,12 @@ pub struct TestResult {
     /// Null until the test ends.
     pub verdict: Option<Verdict>,
     pub reason: Option<Reason>,
+    /// The waiver that covers this FAIL.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiver: Option<Box<Waiver>>,
+    /// In a run that resumes another: the run that made this result, if it is not this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub carried_from: Option<RunId>,
     pub payments: Vec<PaymentResult>,
     /// For a script's case: the way that it took.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,8 +56,12 @@ pub struct TestSummary {
     pub poi_id: Option<PoiId>,
     pub attempts: u32,
     pub is_under_way: bool,
+    /// This is true of every test that a version before format 2 stored.
+    pub has_checks: bool,
     pub verdict: Option<Verdict>,
     pub reason: Option<Reason>,
+    pub waiver: Option<Box<Waiver>>,
+    pub carried_from: Option<RunId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -71,6 +82,8 @@ impl TestResult {
             poi_id: None,
             verdict: None,
             reason: None,
+            waiver: None,
+            carried_from: None,
             payments: Vec::new(),
             trail: None,
             earlier_attempts: Vec::new(),
@@ -114,10 +127,27 @@ impl TestResult {
                 });
                 self.name = name;
             }
-            RunEvent::TestEnded { name, verdict, reason, .. } => {
+            RunEvent::TestEnded { name, verdict, reason, waiver, carried_from, .. } => {
+                (self.waiver, self.carried_from) = (waiver, carried_from);
                 (self.name, self.verdict, self.reason) = (name, Some(verdict), reason);
             }
             _ => {}
+        }
+    }
+
+    pub fn summary(&self) -> TestSummary {
+        TestSummary {
+            index: self.index,
+            name: self.name.clone(),
+            id: self.identity.id.clone(),
+            poi_id: self.poi_id.clone(),
+            attempts: self.earlier_attempts.len() as u32 + 1,
+            is_under_way: self.verdict.is_none() && self.poi_id.is_some(),
+            has_checks: self.checks().next().is_some(),
+            verdict: self.verdict,
+            reason: self.reason.clone(),
+            waiver: self.waiver.clone(),
+            carried_from: self.carried_from,
         }
     }
 

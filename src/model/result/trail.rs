@@ -1,11 +1,13 @@
 //! The path that one run of a script's case took.
 
+use std::collections::{HashMap, VecDeque};
+
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::{
-    model::{Check, Origin, PaymentId},
+    model::{Check, Origin, PaymentId, PaymentResult},
     text::named_enum,
 };
 
@@ -16,6 +18,19 @@ pub struct Trail {
     pub path: Vec<TrailEntry>,
     /// Null if the run was cut short.
     pub decided_by: Option<Origin>,
+}
+
+impl Trail {
+    /// Returns the steps that made these payments, in the order written, each with its payment's index.
+    pub fn steps_that_paid(&self, payments: &[PaymentResult]) -> Vec<(&TrailEntry, usize)> {
+        let mut indexes = HashMap::<_, VecDeque<_>>::new();
+        for (index, payment) in payments.iter().enumerate() {
+            indexes.entry(payment.payment_id.as_ref()).or_default().push_back(index);
+        }
+        let paid = self.path.iter().filter(|step| step.payment_id.is_some());
+        paid.filter_map(|step| Some((step, indexes.get_mut(&step.payment_id.as_ref())?.pop_front()?)))
+            .collect()
+    }
 }
 
 #[skip_serializing_none]

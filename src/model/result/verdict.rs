@@ -76,18 +76,6 @@ pub struct Counts {
     pub not_run: u32,
 }
 
-impl fmt::Display for Counts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} passed", self.pass)?;
-        let others =
-            [(self.fail, "failed"), (self.non_conclusive, "non conclusive"), (self.not_run, "not run")];
-        others
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .try_for_each(|(count, word)| write!(f, ", {count} {word}"))
-    }
-}
-
 impl Counts {
     pub fn of(self, verdict: Verdict) -> u32 {
         match verdict {

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::model::{
-    Check, Counts, Evidence, Message, PaymentId, PoiId, Reason, RunState, Timestamp, Trail, Verdict,
+    Check, Counts, Evidence, Message, PaymentId, PoiId, Reason, RunId, RunState, Timestamp, Trail, Verdict,
+    Waiver,
 };
 
 /// An event, with the number that the store gave it. A run's events count from 1 with no gap.
@@ -125,6 +126,12 @@ pub enum RunEvent {
         /// Another attempt follows, so this is not the test's verdict.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         retried: bool,
+        /// The waiver that covers this FAIL.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        waiver: Option<Box<Waiver>>,
+        /// The run that made this result, if it is another.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        carried_from: Option<RunId>,
     },
     /// The bench has had too many faults in a row, and leaves its pools.
     BenchQuarantined {

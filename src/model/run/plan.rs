@@ -5,7 +5,9 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::model::{BarePayment, Case, Config, Input, Labels, PoiId, Row, RunId, Test, TestIdentity};
+use crate::model::{
+    BarePayment, Case, Config, Input, Labels, PoiId, Provenance, Row, RunId, Test, TestIdentity, Waivers,
+};
 
 pub const MAX_TESTS: usize = 100_000;
 
@@ -14,7 +16,11 @@ pub struct Plan {
     pub suite: Option<String>,
     pub place: Place,
     pub labels: Labels,
+    pub provenance: Provenance,
     pub rerun_of: Option<RunId>,
+    pub resume_of: Option<RunId>,
+    /// The tests whose results come from the run that this one resumes.
+    pub carried: BTreeSet<u32>,
     pub options: RunOptions,
     pub tests: Vec<PlannedTest>,
     /// Where each test is in its suite, if the run is of a selection.
@@ -55,6 +61,9 @@ pub struct RunOptions {
     pub keep_card_data: bool,
     /// Credentials came with the request. They are never stored, so the run cannot outlive the daemon.
     pub own_credentials: bool,
+    /// These have a column of their own.
+    #[serde(skip)]
+    pub waivers: Waivers,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -103,6 +112,10 @@ impl Definition {
                 case.payments().flat_map(|pay| &pay.inputs).any(|(input, _)| *input == Input::PaymentId)
             }
         }
+    }
+
+    pub fn id(&self) -> Option<&str> {
+        self.as_test()?.id.as_deref()
     }
 
     pub fn identity(&self) -> TestIdentity {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::{
-    model::{Counts, PoiId, RunId, Timestamp, Verdict},
+    model::{Counts, Environment, PoiId, RunId, Timestamp, Verdict},
     text::{join, named_enum, plural},
 };
 
@@ -36,9 +37,21 @@ impl RunState {
 pub struct Run {
     pub id: RunId,
     pub state: RunState,
+    /// The run has been cancelled or interrupted, and waits for its payments in flight.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_stopping: bool,
     /// Null until the run ends.
     pub verdict: Option<Verdict>,
     pub counts: Counts,
+    /// How many of the FAILs a waiver covers.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub waived: u32,
+    /// How many of the NOT RUN tests do not apply to the terminal.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub not_applicable: u32,
+    /// How many results are carried over from the run that this one resumes.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub carried: u32,
     /// How many tests the run has.
     pub tests: u32,
     /// The POI that the run was asked of, or the first that a session used.
@@ -52,6 +65,11 @@ pub struct Run {
     pub rerun_of: Option<RunId>,
     /// The run whose evidence this one judges anew, with no terminal.
     pub rejudge_of: Option<RunId>,
+    /// The run that this one finishes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resume_of: Option<RunId>,
+    #[serde(flatten)]
+    pub provenance: Provenance,
     /// Whether cards go to the probe; null until the run starts.
     pub probe: Option<bool>,
     /// What the run is waiting for.
@@ -71,7 +89,54 @@ pub struct Run {
     pub last_event: u64,
 }
 
+fn is_zero(count: &u32) -> bool {
+    *count == 0
+}
+
+/// What a report says of how its results were made.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Provenance {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suite_heading: Option<SuiteHeading>,
+    /// Absent for a run of a version that did not record it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub swittest_version: Option<String>,
+    /// Whether card data is stored unmasked.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keep_card_data: bool,
+}
+
+/// What a suite's file says of the suite.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SuiteHeading {
+    pub name: Option<String>,
+    pub version: Option<String>,
+    pub date: Option<String>,
+    pub environment: Option<Environment>,
+}
+
 impl Run {
+    /// Whether the run passed, or would have passed but for failures that are waived.
+    pub fn is_acceptable(&self) -> bool {
+        let is_only_waived =
+            self.waived > 0 && self.counts.pass + self.waived + self.not_applicable == self.counts.total();
+        self.verdict == Some(Verdict::Pass)
+            || self.state == RunState::Finished && self.objections.is_empty() && is_only_waived
+    }
+
+    /// Says how many tests have each verdict, as in `8 passed, 2 failed (1 waived)`.
+    pub fn tally(&self) -> String {
+        let Counts { pass, fail, non_conclusive, not_run } = self.counts;
+        let failed =
+            if self.waived > 0 { format!("failed ({} waived)", self.waived) } else { "failed".to_owned() };
+        let others = [(fail, &*failed), (non_conclusive, "non conclusive"), (not_run, "not run")];
+        let shown = [(pass, "passed")].into_iter().chain(others.into_iter().filter(|(count, _)| *count > 0));
+        join(shown.map(|(count, word)| format!("{count} {word}")), ", ")
+    }
+
     /// Says where the run takes place, as `POI …` or `pool …`.
     pub fn place(&self) -> Option<String> {
         let pool = self.pool.as_ref().map(|pool| format!("pool {pool}"));

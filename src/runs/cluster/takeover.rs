@@ -70,7 +70,8 @@ impl Runs {
     /// Starts the orphaned runs that were still queued, and ends those that were under way.
     async fn adopt_orphans(self: &Arc<Self>) -> Result<(), StoreError> {
         for RunStatus { run, stopping } in self.store.orphans().await? {
-            let is_untouched = run.state == RunState::Queued && stopping.is_none() && run.counts.total() == 0;
+            let is_untouched =
+                run.state == RunState::Queued && stopping.is_none() && run.counts.total() == run.carried;
             if self.active.lock().contains_key(&run.id) || is_untouched && self.is_for_another_daemon(&run) {
                 continue;
             }

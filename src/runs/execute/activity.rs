@@ -13,7 +13,7 @@ use crate::{
 /// For as long as this is held, the run can be cancelled, and gets no second task.
 pub struct Activity {
     runs: Arc<Runs>,
-    id: RunId,
+    pub id: RunId,
     pub halt: Halt,
 }
 

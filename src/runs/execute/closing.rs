@@ -69,7 +69,7 @@ pub async fn end_early(store: &Store, run: RunId, reason: &Reason) {
 /// Ends each attempt in this scope early, for this reason.
 pub fn sweep(scope: SweepScope, reason: Reason) -> Sweep {
     let ending = move |Unsettled { attempt, name, progress }| {
-        TestOutcome::ended_early(attempt, progress, &reason).event(attempt, name, Finality::Final)
+        TestOutcome::ended_early(attempt, progress, &reason).event(attempt, name, Finality::Final, None)
     };
     Sweep { scope, ending: Box::new(ending) }
 }

@@ -85,8 +85,10 @@ impl Executor<'_> {
             && outcome.is_retryable()
             && !planned.definition.has_own_payment_id();
         let finality = if is_retried { Finality::Retried } else { Finality::Final };
-        self.journal.record(outcome.event(attempt, planned.name.clone(), finality));
-        if context.options.fail_fast && outcome.verdict == Verdict::Fail {
+        let waiver = outcome.waiver(planned, &context.options.waivers);
+        let is_new_failure = outcome.verdict == Verdict::Fail && waiver.is_none();
+        self.journal.record(outcome.event(attempt, planned.name.clone(), finality, waiver));
+        if context.options.fail_fast && is_new_failure {
             context.halt.fail_fast(test);
         }
         finality
@@ -142,7 +144,7 @@ mod tests {
     async fn a_fault_is_retried_as_often_as_asked_but_neither_a_fail_nor_a_users_payment_is() {
         let tests = [faulty(), own("1:no"), own("1:alert"), own("1:yes")];
         let options = RunOptions { retries: 2, ..RunOptions::default() };
-        let (end, verdicts) = execute(options, Sequence::new(&tests)).await;
+        let (end, verdicts) = execute(options, Sequence::new(&tests, &Default::default())).await;
         assert_eq!(end, Ok(()));
         assert_eq!(
             verdicts,
@@ -161,7 +163,7 @@ mod tests {
     async fn fail_fast_stops_at_the_first_fail_and_leaves_the_rest_without_a_verdict() {
         let tests = [own("1:alert"), own("1:no"), own("1:yes")];
         let options = RunOptions { fail_fast: true, ..RunOptions::default() };
-        let (end, verdicts) = execute(options, Sequence::new(&tests)).await;
+        let (end, verdicts) = execute(options, Sequence::new(&tests, &Default::default())).await;
         assert_eq!(end, Err(ReasonCode::Cancelled.because("test 1 failed, and the run has fail_fast")));
         assert_eq!(verdicts, ["0.1 NON CONCLUSIVE", "1.1 FAIL"]);
     }

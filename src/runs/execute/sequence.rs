@@ -1,5 +1,7 @@
 //! The attempts of a run on one POI: its tests in order, each retried at once.
 
+use std::collections::BTreeSet;
+
 use super::executor::AttemptSource;
 use crate::{
     engine::{Finality, TestOutcome},
@@ -9,12 +11,14 @@ use crate::{
 
 pub struct Sequence<'t> {
     tests: &'t [PlannedTest],
+    /// The tests that already have their results.
+    carried: &'t BTreeSet<u32>,
     next: AttemptId,
 }
 
 impl<'t> Sequence<'t> {
-    pub fn new(tests: &'t [PlannedTest]) -> Self {
-        Self { tests, next: AttemptId::first(0) }
+    pub fn new(tests: &'t [PlannedTest], carried: &'t BTreeSet<u32>) -> Self {
+        Self { tests, carried, next: AttemptId::first(0) }
     }
 }
 
@@ -23,6 +27,9 @@ impl AttemptSource for Sequence<'_> {
     type End = Result<(), Reason>;
 
     async fn next(&mut self) -> Result<AttemptId, Self::End> {
+        while self.carried.contains(&self.next.test) {
+            self.next.test += 1;
+        }
         if (self.next.test as usize) < self.tests.len() { Ok(self.next) } else { Err(Ok(())) }
     }
 

@@ -14,7 +14,7 @@ use crate::{
     lab::{Lease, ProbeUse, Rank},
     model::{
         AttemptId, BenchInfo, Card, Config, Definition, MAX_OBJECTIONS, MAX_TESTS, PlannedTest, PoiId,
-        Reason, ReasonCode, RunEvent, RunId, RunOptions,
+        Provenance, Reason, ReasonCode, RunEvent, RunId, RunOptions,
     },
     runs::{Planner, Runs, SubmitError, cluster::placement},
     store::{NewRun, Progress, RunJournal},
@@ -53,12 +53,13 @@ impl Runs {
         name: &str,
         work: impl FnOnce(Session) -> F,
     ) -> Result<Option<Reason>, SubmitError> {
-        let new = NewRun::session(Some(name.to_owned()));
+        let keep_card_data = self.planner.evidence.keep_card_data;
+        let new =
+            NewRun::session(Some(name.to_owned()), Provenance { keep_card_data, ..Provenance::default() });
         let activity = self.activate(new.id).expect("the ID is new");
         let (id, halt) = (self.store.create(new).await?, activity.halt.clone());
         let backend = self.engine.switcloud.open_session(id, RunSecrets::default());
-        let options =
-            RunOptions { keep_card_data: self.planner.evidence.keep_card_data, ..RunOptions::default() };
+        let options = RunOptions { keep_card_data, ..RunOptions::default() };
         let context = RunContext::new(self.engine.clone(), options, backend.clone(), halt.clone());
         let session = Session {
             id,

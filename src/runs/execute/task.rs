@@ -23,6 +23,7 @@ use crate::{
 struct QueuedRun {
     id: RunId,
     tests: Vec<PlannedTest>,
+    carried: BTreeSet<u32>,
     context: Arc<RunContext>,
     position: QueuePosition,
     ownership: Ownership,
@@ -39,8 +40,19 @@ impl Runs {
     ///
     /// [`Store::in_epoch`]: crate::store::Store::in_epoch
     pub fn launch(self: &Arc<Self>, id: RunId, plan: Plan, secrets: RunSecrets, ownership: Ownership) {
-        let Some(activity) = self.activate(id) else { return };
-        let Plan { suite, place, options, tests, .. } = plan;
+        if let Some(activity) = self.activate(id) {
+            self.launch_active(activity, plan, secrets, ownership);
+        }
+    }
+
+    pub fn launch_active(
+        self: &Arc<Self>,
+        activity: Activity,
+        plan: Plan,
+        secrets: RunSecrets,
+        ownership: Ownership,
+    ) {
+        let (id, Plan { suite, place, options, tests, carried, .. }) = (activity.id, plan);
         let span =
             tracing::error_span!(parent: None, "run", run = %id, poi_id = field::Empty, pool = field::Empty);
         let (rank, backend) = (Rank::now(options.priority), self.engine.switcloud.open_session(id, secrets));
@@ -52,7 +64,8 @@ impl Runs {
         let position = match place {
             Place::Poi(poi) => {
                 span.record("poi_id", poi.as_str());
-                let benches: BTreeSet<_> = tests.iter().flat_map(|test| test.benches(&poi)).collect();
+                let to_run = tests.iter().zip(0..).filter(|(_, index)| !carried.contains(index));
+                let benches: BTreeSet<_> = to_run.flat_map(|(test, _)| test.benches(&poi)).collect();
                 QueuePosition::Poi(poi, self.engine.lab.lease(id, rank, &benches))
             }
             Place::Pool(name) => {
@@ -61,18 +74,20 @@ impl Runs {
             }
         };
         span.in_scope(|| tracing::info!(tests = tests.len(), suite, "queued"));
-        let (runs, run) = (self.clone(), QueuedRun { id, tests, context, position, ownership });
+        let (runs, run) = (self.clone(), QueuedRun { id, tests, carried, context, position, ownership });
         let task = async move { runs.supervise(run, activity).await };
         self.tasks.spawn(self.store.in_epoch(task.instrument(span)));
     }
 
     /// Carries the run out. However that goes, the run then ends or is left to another daemon.
     async fn supervise(&self, run: QueuedRun, activity: Activity) {
-        let QueuedRun { id, tests, context, position, ownership } = run;
+        let QueuedRun { id, tests, carried, context, position, ownership } = run;
         let journal = self.store.journal(id);
         let work = async {
             match position {
-                QueuePosition::Poi(poi, lease) => run_on_poi(&poi, lease, &tests, &context, &journal).await,
+                QueuePosition::Poi(poi, lease) => {
+                    run_on_poi(&poi, lease, Sequence::new(&tests, &carried), &context, &journal).await
+                }
                 QueuePosition::Pool(name, rank) => {
                     Box::pin(PoolRun::new(&self.store, id, &name, rank, &tests, &context).run(ownership))
                         .await
@@ -105,7 +120,7 @@ impl Runs {
 async fn run_on_poi(
     poi: &PoiId,
     lease: Lease,
-    tests: &[PlannedTest],
+    mut sequence: Sequence<'_>,
     context: &Arc<RunContext>,
     journal: &RunJournal,
 ) -> Result<(), EarlyExit> {
@@ -118,7 +133,7 @@ async fn run_on_poi(
         }
     }
     let executor = Executor { poi, benches: &mut benches, journal };
-    executor.run(&mut Sequence::new(tests)).await.map_err(EarlyExit::Abort)
+    executor.run(&mut sequence).await.map_err(EarlyExit::Abort)
 }
 
 /// Waits until the leased benches are the run's, and their devices are connected.

@@ -4,6 +4,7 @@ pub mod planning;
 mod rejudge;
 pub mod request;
 mod rerun;
+mod resume;
 
 use std::sync::Arc;
 

@@ -10,7 +10,7 @@ use crate::{
     lab::Lab,
     model::{
         Capabilities, Config, Credentials, Definition, InlineScript, MAX_TESTS, Place, Plan, PlannedTest,
-        PoiId, RunOptions, RunRequest,
+        PoiId, Provenance, RunOptions, RunRequest, Timestamp, Waiver, Waivers,
     },
     script::Parameters,
     suite,
@@ -87,22 +87,28 @@ impl Planner {
             .locate(rules::capabilities(request.capabilities.as_deref(), ics, &[], KeyPath::ROOT))
             .or(())?;
         let options = RunOptions { capabilities: request.capabilities.take(), ..options };
-        let RunRequest { suite, name, labels, credentials, .. } = request;
+        let RunRequest { suite, name, suite_heading, labels, waivers, credentials, .. } = request;
+        let provenance =
+            Provenance { suite_heading, keep_card_data: options.keep_card_data, ..Provenance::default() };
         let plan = Plan {
             suite: suite.or(name),
             place,
             labels,
+            provenance,
             rerun_of: None,
+            resume_of: None,
+            carried: BTreeSet::new(),
             options,
             tests,
             suite_indexes,
             warnings,
         };
-        Ok((self.fit_to_place(plan)?, credentials))
+        Ok((self.fit_to_place(plan, waivers)?, credentials))
     }
 
-    /// Adds the pool's labels and capabilities to a plan, and notes which of its benches have had a probe.
-    pub fn fit_to_place(&self, mut plan: Plan) -> Result<Plan, PlanError> {
+    /// Adds the pool's labels and capabilities to a plan, and notes which of its benches have had a probe and which
+    /// waivers are in force.
+    pub fn fit_to_place(&self, mut plan: Plan, waivers: Vec<Waiver>) -> Result<Plan, PlanError> {
         let benches = match &plan.place {
             Place::Poi(id) => self.lab.bench(id).into_iter().collect(),
             Place::Pool(name) => {
@@ -113,6 +119,7 @@ impl Planner {
                 self.lab.members(name)
             }
         };
+        plan.options.waivers = Waivers::new(waivers, &plan.labels, Timestamp::now().local().date());
         plan.options.had_probe =
             benches.iter().filter(|bench| bench.has_had_probe()).map(|bench| bench.id.clone()).collect();
         // Where the suite lists its capabilities, only a pool's can be misspelt.
@@ -184,20 +191,22 @@ impl Planner {
         }
         Ok(RunOptions {
             probe: request.probe,
-            had_probe: BTreeSet::new(),
+
             priority: request.priority.unwrap_or_default(),
             retries: request.retries.unwrap_or_default(),
             fail_fast: request.fail_fast.unwrap_or_default(),
             step: request.step.unwrap_or_default(),
             ics: request.ics.clone(),
-            capabilities: None,
+
             skips_checks: request.check_expectations == Some(false),
             keep_card_data: request.keep_card_data.unwrap_or(self.evidence.keep_card_data),
             own_credentials: request.credentials.is_some(),
+            ..RunOptions::default()
         })
     }
 
-    /// The tests of a suite or of the request itself, and the suite's warnings. Gives the request the suite's capabilities.
+    /// The tests of a suite or of the request itself, and the suite's warnings. Gives the request the suite's heading
+    /// and capabilities.
     fn load_tests(
         &self,
         request: &mut RunRequest,
@@ -211,6 +220,7 @@ impl Planner {
         let (tests, mut warnings) = match &request.suite {
             Some(name) => {
                 let suite = self.suites.load(name, given, &request.parameters)?;
+                request.suite_heading = suite.file.heading();
                 request.capabilities = suite.file.capabilities;
                 (suite.tests, suite.warnings)
             }

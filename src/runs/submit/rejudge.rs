@@ -11,7 +11,7 @@ use crate::{
     judge::VerdictBuilder,
     model::{
         AttemptId, Config, Counterparts, Definition, PlannedTest, Reason, ReasonCode, Run, RunEvent, RunId,
-        Test, TestDetail, TestPayment, Verdict,
+        Test, TestDetail, TestPayment, Timestamp, Verdict, Waivers,
     },
     runs::{Runs, execute::closing},
     store::{NewRun, RunJournal},
@@ -45,10 +45,8 @@ impl Runs {
         for test in self.store.summaries(old.id, &[], 0, old.tests as usize).await?.items {
             old_tests.add(test.name, test.id, test.index);
         }
-        let old_indexes: Vec<_> = tests
-            .iter()
-            .map(|test| old_tests.take(&test.name, test.definition.identity().id.as_deref()))
-            .collect();
+        let old_indexes: Vec<_> =
+            tests.iter().map(|test| old_tests.take(&test.name, test.definition.id())).collect();
         if let unmatched @ 1.. = old_tests.rest().count() {
             warnings.push(format!(
                 "left out {} of run {}, for lack of a test of the same id or name",
@@ -58,10 +56,10 @@ impl Runs {
         }
 
         let labels = old.labels.clone().into_iter().chain(request.labels).collect();
-        let id = self
-            .store
-            .create(NewRun::rejudging(&old, request.suite.or(request.name), labels, warnings))
-            .await?;
+        let waivers = Waivers::new(request.waivers, &labels, Timestamp::now().local().date());
+        let name = request.suite.or(request.name);
+        let new = NewRun::rejudging(&old, name, request.suite_heading, labels, warnings, &waivers);
+        let id = self.store.create(new).await?;
         let (journal, activity) = (self.store.journal(id), self.activate(id).expect("the ID is new"));
         journal.add_tests(0, &tests);
         let judging = async {
@@ -80,7 +78,12 @@ impl Runs {
                     .map_err(|error| ReasonCode::Exception.because(error.to_string()))?;
                 let attempt = AttemptId::first(index);
                 let outcome = judge_test(attempt, planned, old_result, &journal);
-                journal.record(outcome.event(attempt, planned.name.clone(), Finality::Final));
+                journal.record(outcome.event(
+                    attempt,
+                    planned.name.clone(),
+                    Finality::Final,
+                    outcome.waiver(planned, &waivers),
+                ));
                 if index % TESTS_PER_COMMIT == 0 {
                     journal.flush().await;
                 }
@@ -117,7 +120,7 @@ fn judge_test(
         );
     }
     let Some(poi_id) = result.poi_id else {
-        return TestOutcome { verdict: Verdict::NotRun, reason: result.reason, last: None };
+        return TestOutcome::of(Verdict::NotRun, result.reason);
     };
 
     journal.record(RunEvent::TestStarted { attempt, name: planned.name.clone(), poi_id });
@@ -148,7 +151,7 @@ fn judge_test(
             messages: Vec::new(),
         });
         if let Some((verdict, reason)) = ending {
-            return TestOutcome::new(verdict, reason);
+            return TestOutcome { unmet: verdicts.unmet, ..TestOutcome::new(verdict, reason) };
         }
     }
     TestOutcome::without_failure(verdicts.unchecked_reason())

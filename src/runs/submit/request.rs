@@ -2,8 +2,8 @@
 
 use crate::{
     document::{KeyPath, Violation},
-    model::{Config, Labels, MAX_RETRIES, MAX_TESTS, RunRequest},
-    suite::rules,
+    model::{Config, Labels, MAX_RETRIES, MAX_TESTS, RunRequest, Waiver},
+    suite::{rules, waivers},
 };
 
 pub const ONE_PLACE: &str = "a run has exactly one of `poi_id` and `pool`";
@@ -11,8 +11,9 @@ const MAX_LABELS: usize = 32;
 const MAX_LABEL_BYTES: usize = 200;
 
 /// Checks the keys that the request for a rerun has too.
-pub fn common_violations(labels: &Labels, retries: Option<u32>) -> Vec<Violation> {
-    let (mut violations, at) = (Vec::new(), KeyPath::ROOT.key("labels"));
+pub fn common_violations(labels: &Labels, retries: Option<u32>, waivers: &[Waiver]) -> Vec<Violation> {
+    let (mut violations, at) =
+        (waivers::violations(waivers, &KeyPath::ROOT.key("waivers")), KeyPath::ROOT.key("labels"));
     if retries > Some(MAX_RETRIES) {
         violations.push(
             KeyPath::ROOT.key("retries").violation(format!("a test is retried at most {MAX_RETRIES} times")),
@@ -78,6 +79,11 @@ pub fn violations(request: &RunRequest, tests: usize) -> Vec<Violation> {
             "`capabilities` go with `tests`; a suite lists its own",
         ),
         (
+            "suite_heading",
+            request.suite_heading.is_some() && request.suite.is_some(),
+            "a `suite` has its own heading",
+        ),
+        (
             "credentials",
             request.credentials.is_some() && !is_bare,
             "`credentials` go with `payments`, which were made in your own Switcloud",
@@ -99,7 +105,7 @@ pub fn violations(request: &RunRequest, tests: usize) -> Vec<Violation> {
         .map(|(key, _, message)| root.key(key).violation(message))
         .collect();
 
-    violations.extend(common_violations(&request.labels, request.retries));
+    violations.extend(common_violations(&request.labels, request.retries, &request.waivers));
     violations.extend(request.name.as_deref().and_then(|name| rules::name(name, root.key("name"))));
     for (index, capability) in request.ics.iter().flatten().enumerate() {
         violations.extend(rules::name(capability, root.key("ics").key(index)));

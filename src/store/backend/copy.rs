@@ -17,8 +17,8 @@ use crate::{
 };
 
 /// Each table comes after the tables that it refers to.
-const TABLES: [&str; 8] =
-    ["runs", "labels", "configs", "tests", "attempts", "events", "uploads", "quarantines"];
+const TABLES: [&str; 9] =
+    ["runs", "labels", "configs", "tests", "attempts", "events", "uploads", "quarantines", "deliveries"];
 const ROWS_PER_STATEMENT: usize = 1_000;
 
 #[derive(Debug, thiserror::Error)]

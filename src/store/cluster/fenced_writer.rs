@@ -6,6 +6,7 @@ use sqlx::{Connection, PgConnection, postgres::PgConnectOptions};
 
 use super::{epoch::NO_DAEMON, lease::WRITER, notices};
 use crate::store::{
+    Subscribers,
     backend::{
         error::CommitError,
         postgres::{Postgres, connect},
@@ -81,14 +82,19 @@ impl FencedWriter {
         connection.close().await
     }
 
-    pub async fn commit(&mut self, batch: &[Write]) -> Result<Committed, CommitError> {
+    pub async fn commit(
+        &mut self,
+        batch: &[Write],
+        subscribers: &Subscribers,
+    ) -> Result<Committed, CommitError> {
         let has_failed = self.connection.is_none();
         let mut connection = self.take_connection().await?;
         if !has_failed || !self.was_committed(&mut connection).await? {
             self.in_doubt = None;
             let mut transaction = Transaction::on_postgres(&mut connection).await?;
             let committed =
-                commit::apply(&mut transaction, batch, self.fence, &mut Projections::new()).await?;
+                commit::apply(&mut transaction, batch, subscribers, self.fence, &mut Projections::new())
+                    .await?;
             // The row stays locked until the commit, so nobody can declare the daemon gone in between.
             let count_commit =
                 sql!("UPDATE daemons SET commits = commits + 1 WHERE fence = $1 AND NOT is_gone", self.fence);

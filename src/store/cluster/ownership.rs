@@ -45,6 +45,13 @@ impl Store {
         Ok(self.change(adopt, None).await? == 1)
     }
 
+    /// Lets every daemon take tests of a run that this one has had to itself.
+    pub async fn share(&self, run: RunId) -> Result<()> {
+        self.change(sql!("UPDATE runs SET daemon = NULL WHERE id = $1", text(run)), Some(Topic::Work))
+            .await
+            .map(drop)
+    }
+
     /// Leaves a run that has not started to the daemon that has its bench.
     pub async fn release(&self, run: RunId) -> Result<()> {
         self.change(

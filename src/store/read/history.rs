@@ -66,7 +66,7 @@ fn results(key: &str) -> Sql {
             attempts.poi_id, attempt, attempts.verdict, reason
         FROM tests CROSS JOIN runs CROSS JOIN attempts
         WHERE number = tests.run AND rejudge_of IS NULL
-            AND attempts.run = number AND attempts.test = tests.test AND attempts.state = 'settled'",
+            AND attempts.run = number AND attempts.test = tests.test AND attempts.state = 'settled' AND NOT is_carried",
         key
     )
 }

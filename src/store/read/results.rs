@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// How many tests are in memory at once when a whole run is read.
-const TESTS_PER_READ: usize = 250;
+pub const TESTS_PER_READ: usize = 250;
 
 impl Store {
     /// The tests from index `first` on, with the results that they had when `run` was read.
@@ -104,9 +104,9 @@ impl Store {
         limit: usize,
     ) -> Result<Page<TestSummary>> {
         let mut query = sql!(
-            "SELECT attempts.test, name, test_id, attempt, state, poi_id, verdict, body
+            "SELECT attempts.test, name, test_id, attempt, state, poi_id, has_checks, verdict, body
             FROM attempts JOIN tests USING (run, test)
-            LEFT JOIN events ON reason IS NOT NULL AND events.run = attempts.run AND seq = last_event
+            LEFT JOIN events ON (reason IS NOT NULL OR is_carried) AND events.run = attempts.run AND seq = last_event
             WHERE attempts.run = (SELECT number FROM runs WHERE id = $1) AND attempts.test >= $2 AND state <> 'retried'",
             text(run),
             first
@@ -116,6 +116,12 @@ impl Store {
         }
         let summary = |row: &SqlRow| {
             let state = row.parsed("state")?;
+            let (reason, waiver, carried_from) = match row.json("body")? {
+                Some(RunEvent::TestEnded { reason, waiver, carried_from, .. }) => {
+                    (reason, waiver, carried_from)
+                }
+                _ => (None, None, None),
+            };
             Ok(TestSummary {
                 index: row.number("test")?,
                 name: row.get("name")?,
@@ -123,12 +129,11 @@ impl Store {
                 poi_id: row.optional("poi_id")?.filter(|_| state != AttemptState::Offered),
                 attempts: row.number("attempt")?,
                 is_under_way: matches!(state, AttemptState::Started | AttemptState::Sent),
+                has_checks: row.get("has_checks")?,
                 verdict: row.optional("verdict")?,
-                reason: if let Some(RunEvent::TestEnded { reason, .. }) = row.json("body")? {
-                    reason
-                } else {
-                    None
-                },
+                reason,
+                waiver,
+                carried_from,
             })
         };
         let found = self.read(query.with(" ORDER BY attempts.test LIMIT ", limit + 1), summary).await?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    model::{Counts, Event, Run},
+    model::{Counts, Event, Run, RunState},
     store::{
         backend::sql::{Sql, SqlRow, sql},
         write::projection::{Changes, RunProjection},
@@ -18,15 +18,18 @@ pub fn select_runs() -> Sql {
     sql!(
         "SELECT number, id, state, stopping, verdict, poi_id, pool, suite, labels, priority, rerun_of, rejudge_of, warnings,
             objections, is_open, probe, waiting, held, tests, pass, fail, non_conclusive, not_run, not_applicable,
-            left_out, last_event, created_at, started_at, ended_at
+            waived, carried,
+                resume_of, provenance, left_out, last_event, created_at, started_at, ended_at
         FROM runs WHERE "
     )
 }
 
 pub fn run(row: &SqlRow) -> sqlx::Result<Run> {
+    let state: RunState = row.parsed("state")?;
     Ok(Run {
         id: row.parsed("id")?,
-        state: row.parsed("state")?,
+        state,
+        is_stopping: !state.has_ended() && row.get::<Option<&str>>("stopping")?.is_some(),
         verdict: row.optional("verdict")?,
         counts: Counts {
             pass: row.number("pass")?,
@@ -34,6 +37,9 @@ pub fn run(row: &SqlRow) -> sqlx::Result<Run> {
             non_conclusive: row.number("non_conclusive")?,
             not_run: row.number("not_run")?,
         },
+        waived: row.number("waived")?,
+        not_applicable: row.number("not_applicable")?,
+        carried: row.number("carried")?,
         tests: row.number("tests")?,
         poi_id: row.optional("poi_id")?,
         pool: row.get("pool")?,
@@ -42,6 +48,8 @@ pub fn run(row: &SqlRow) -> sqlx::Result<Run> {
         priority: row.number("priority")?,
         rerun_of: row.optional("rerun_of")?,
         rejudge_of: row.optional("rejudge_of")?,
+        resume_of: row.optional("resume_of")?,
+        provenance: row.json_or_default("provenance")?,
         probe: row.get("probe")?,
         waiting: row.get("waiting")?,
         held: row.json("held")?,
@@ -61,7 +69,6 @@ pub fn projection(row: &SqlRow) -> sqlx::Result<RunProjection> {
         run: run(row)?,
         stopping: row.optional("stopping")?,
         is_open: row.get("is_open")?,
-        not_applicable: row.number("not_applicable")?,
         ended: BTreeSet::new(),
         changes: Changes::default(),
     })

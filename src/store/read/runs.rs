@@ -5,7 +5,10 @@ use std::{
     sync::Arc,
 };
 
-use super::{rows, rows::select_runs};
+use crate::model::Waivers;
+use futures_util::{Stream, stream};
+
+use super::{results::TESTS_PER_READ, rows, rows::select_runs};
 use crate::{
     model::{Page, Place, Plan, PlannedTest, PoiId, Run, RunId, RunOptions, RunState, Verdict},
     store::{
@@ -84,23 +87,57 @@ impl Store {
         Ok(self.read(sql!("SELECT state, runs FROM run_counts"), count).await?.into_iter().collect())
     }
 
+    /// The runs whose IDs end in these digits, of which there are at least [`RunId::SHORT`].
+    pub async fn runs_ending_in(&self, digits: &str) -> Result<Vec<Run>> {
+        let query = select_runs().with("substr(id, 29) = ", &digits[digits.len() - RunId::SHORT..]);
+        let mut runs = self.read(query.then(" ORDER BY id"), rows::run).await?;
+        runs.retain(|run| run.id.digits().ends_with(digits));
+        Ok(runs)
+    }
+
+    pub async fn waivers(&self, run: RunId) -> Result<Waivers> {
+        let query = sql!("SELECT waivers FROM runs WHERE id = $1", text(run));
+        Ok(self.read(query, |row| row.json_or_default("waivers")).await?.pop().unwrap_or_default())
+    }
+
+    /// A run's options, without its waivers. `None` for one that was given its tests as it went.
+    pub async fn options(&self, run: RunId) -> Result<Option<RunOptions>> {
+        let query = sql!("SELECT options FROM runs WHERE id = $1", text(run));
+        Ok(self.read(query, |row| row.json("options")).await?.pop().flatten())
+    }
+
     /// What a run was asked to do. `None` for one that was given its tests as it went.
     pub async fn plan(&self, run: &Run) -> Result<Option<Plan>> {
-        let options = sql!("SELECT options FROM runs WHERE id = $1", text(run.id));
-        let options: Option<RunOptions> =
-            self.read(options, |row| row.json("options")).await?.pop().flatten();
+        let options = self.options(run.id).await?;
         let place = run.pool.clone().map(Place::Pool).or(run.poi_id.clone().map(Place::Poi));
         let Some((options, place)) = options.zip(place) else { return Ok(None) };
+        let options = RunOptions { waivers: self.waivers(run.id).await?, ..options };
+        let carried = sql!(
+            "SELECT test FROM attempts WHERE run = (SELECT number FROM runs WHERE id = $1 AND carried > 0) AND is_carried",
+            text(run.id)
+        );
         Ok(Some(Plan {
             suite: run.suite.clone(),
             place,
             labels: run.labels.clone(),
+            provenance: run.provenance.clone(),
             rerun_of: run.rerun_of,
+            resume_of: run.resume_of,
+            carried: self.read(carried, |row| row.number("test")).await?.into_iter().collect(),
             options,
             tests: self.planned_tests(run.id, 0, run.tests as usize).await?,
             suite_indexes: Vec::new(),
             warnings: run.warnings.clone(),
         }))
+    }
+
+    /// All that a run was asked to do, some tests at a time.
+    pub fn all_planned_tests(&self, run: &Run) -> impl Stream<Item = Result<Vec<PlannedTest>>> + use<> {
+        stream::try_unfold((self.clone(), run.id, 0), async |(store, run, first)| {
+            let tests = store.planned_tests(run, first, TESTS_PER_READ).await?;
+            let next = first + tests.len() as u32;
+            Ok((next > first).then_some((tests, (store, run, next))))
+        })
     }
 
     pub async fn planned_tests(&self, run: RunId, first: u32, count: usize) -> Result<Vec<PlannedTest>> {

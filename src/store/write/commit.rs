@@ -15,6 +15,7 @@ use super::{
 use crate::{
     model::{AttemptId, RunEvent, RunId},
     store::{
+        Notice, Subscribers,
         backend::{
             sql::{sql, text},
             transaction::Transaction,
@@ -40,6 +41,8 @@ pub struct Committed {
     /// The runs of which a `payment_started` came too late to be stored. Such a payment must not be sent.
     pub too_late: BTreeSet<RunId>,
     pub topics: BTreeSet<Topic>,
+    /// What the webhooks are told.
+    notices: Vec<Notice>,
 }
 
 /// Does everything but the `COMMIT`. `known` caches projections between commits, and the caller must clear it
@@ -47,6 +50,7 @@ pub struct Committed {
 pub async fn apply(
     transaction: &mut Transaction<'_>,
     batch: &[Write],
+    subscribers: &Subscribers,
     daemon: u64,
     known: &mut Projections,
 ) -> sqlx::Result<Committed> {
@@ -62,9 +66,10 @@ pub async fn apply(
                     None => {}
                 }
             }
-            Write::Change { change, topics, .. } => {
+            Write::Change { change, topics, notice, .. } => {
                 let rows = transaction.execute(change.clone()).await?;
                 committed.topics.extend(topics.filter(|_| rows > 0));
+                committed.notices.extend(notice.clone().filter(|_| rows > 0));
                 committed.changed.push(rows);
                 // The change may have been to that run's row.
                 if let Some(Topic::Events(run)) = topics {
@@ -97,6 +102,9 @@ pub async fn apply(
     }
     for (run, claim) in claims {
         committed.claimed.push(claim.make(run, daemon, transaction).await?);
+    }
+    for notice in &committed.notices {
+        committed.topics.extend(subscribers.tell(notice, transaction).await?);
     }
     known.extend(projections.into_iter().filter(|(_, projection)| !projection.run.state.has_ended()));
     Ok(committed)
@@ -166,7 +174,7 @@ async fn append(
     appended: &[(RunId, &PendingEvent)],
     daemon: u64,
     projections: &mut Projections,
-    Committed { too_late, topics, .. }: &mut Committed,
+    Committed { too_late, topics, notices, .. }: &mut Committed,
 ) -> sqlx::Result<()> {
     let mut numbered = Vec::new();
     for &(run, entry) in appended {
@@ -193,7 +201,9 @@ async fn append(
                 let record = QuarantineRecord { since: entry.at, reason: Some(message.clone()) };
                 transaction.execute(record.on(poi_id)).await?;
                 topics.insert(Topic::Benches);
+                notices.push(Notice::BenchQuarantined { poi_id: poi_id.clone(), reason: message.clone() });
             }
+            RunEvent::RunEnded { .. } => notices.push(Notice::RunEnded(*run)),
             RunEvent::RunStopping { .. } => _ = topics.insert(Topic::Work),
             _ => {}
         }

@@ -6,6 +6,7 @@ use sqlx::{Connection, SqliteConnection};
 
 use super::{commit, commit::Committed, journal::Write, projection::Projections};
 use crate::store::{
+    Subscribers,
     backend::{
         database::Database,
         error::{CommitError, OpenCause},
@@ -49,10 +50,14 @@ impl WriteConnection {
         }
     }
 
-    pub async fn commit(&mut self, batch: &[Write]) -> Result<Committed, CommitError> {
+    pub async fn commit(
+        &mut self,
+        batch: &[Write],
+        subscribers: &Subscribers,
+    ) -> Result<Committed, CommitError> {
         match self {
-            Self::Sqlite(connection) => Ok(connection.commit(batch).await?),
-            Self::Postgres(connection) => postgres::with_timeout(connection.commit(batch)).await,
+            Self::Sqlite(connection) => Ok(connection.commit(batch, subscribers).await?),
+            Self::Postgres(connection) => postgres::with_timeout(connection.commit(batch, subscribers)).await,
         }
     }
 
@@ -86,13 +91,14 @@ pub struct SqliteWriter {
 
 impl SqliteWriter {
     /// Without a batch, writes something that changes nothing, to learn whether writing works.
-    pub async fn commit(&mut self, batch: &[Write]) -> sqlx::Result<Committed> {
+    pub async fn commit(&mut self, batch: &[Write], subscribers: &Subscribers) -> sqlx::Result<Committed> {
         let attempt = async {
             let mut transaction = Transaction::Sqlite(SqliteTransaction::begin(&mut self.connection));
             if batch.is_empty() {
                 transaction.execute(Sql::new("PRAGMA user_version = 0", Vec::new())).await?;
             }
-            let committed = commit::apply(&mut transaction, batch, NO_DAEMON, &mut self.projections).await?;
+            let committed =
+                commit::apply(&mut transaction, batch, subscribers, NO_DAEMON, &mut self.projections).await?;
             transaction.commit().await.map(|()| committed)
         };
         let outcome = attempt.await;

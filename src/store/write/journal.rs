@@ -9,7 +9,7 @@ use tokio::sync::{Mutex as AsyncMutex, mpsc, oneshot, watch};
 use super::pending::{NewTests, PendingEvent};
 use crate::{
     model::{AttemptId, PlannedTest, RunEvent, RunId},
-    store::{Claim, NewRun, Sweep, backend::sql::Sql, topics::Topic},
+    store::{Claim, NewRun, Notice, Sweep, backend::sql::Sql, topics::Topic},
 };
 
 /// Each run has at most one write waiting, so this only fills when the store is stuck.
@@ -30,6 +30,8 @@ pub enum Write {
         change: Sql,
         /// The topic to fire if a row changes.
         topics: Option<Topic>,
+        /// What to tell the webhooks if a row changes.
+        notice: Option<Notice>,
         /// Receives the number of rows that changed.
         done: Done<u64>,
     },
@@ -134,6 +136,11 @@ pub struct RunJournal {
 impl RunJournal {
     pub fn record(&self, event: RunEvent) {
         self.buffer.lock().push(PendingEvent::now(event));
+    }
+
+    /// Records an event of another run.
+    pub fn record_copy(&self, event: RunEvent) {
+        self.buffer.lock().push(PendingEvent { is_copy: true, ..PendingEvent::now(event) });
     }
 
     /// Adds tests to a session, the first of them at this index.

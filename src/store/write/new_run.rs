@@ -2,7 +2,10 @@
 
 use super::pending::{NewTests, PendingEvent};
 use crate::{
-    model::{Capabilities, Labels, Place, Plan, Run, RunEvent, RunId, RunOptions, RunState},
+    model::{
+        Capabilities, Labels, Place, Plan, Provenance, Run, RunEvent, RunId, RunOptions, RunState,
+        SuiteHeading, Waivers,
+    },
     store::{
         backend::{
             sql::{json, sql, text},
@@ -32,6 +35,10 @@ pub struct NewRun {
     labels: Labels,
     rerun_of: Option<RunId>,
     rejudge_of: Option<RunId>,
+    resume_of: Option<RunId>,
+    carried: usize,
+    provenance: Provenance,
+    waivers: Waivers,
     options: Option<RunOptions>,
     warnings: Vec<String>,
     left_out: Option<BTreeMap<String, u32>>,
@@ -53,6 +60,10 @@ impl NewRun {
             suite: plan.suite.clone(),
             labels: plan.labels.clone(),
             rerun_of: plan.rerun_of,
+            resume_of: plan.resume_of,
+            carried: plan.carried.len(),
+            provenance: plan.provenance.clone(),
+            waivers: plan.options.waivers.clone(),
             rejudge_of: None,
             options: Some(plan.options.clone()),
             left_out: plan.options.ics.as_deref().map(|ics| Capabilities(ics).left_out(plan.definitions())),
@@ -61,7 +72,7 @@ impl NewRun {
     }
 
     /// A run whose tests are added as it goes.
-    pub fn session(name: Option<String>) -> Self {
+    pub fn session(name: Option<String>, provenance: Provenance) -> Self {
         Self {
             id: RunId::now(),
             first: PendingEvent::now(RunEvent::SessionStarted),
@@ -71,6 +82,10 @@ impl NewRun {
             suite: name,
             labels: Labels::new(),
             rerun_of: None,
+            resume_of: None,
+            carried: 0,
+            provenance,
+            waivers: Waivers::default(),
             rejudge_of: None,
             options: None,
             left_out: None,
@@ -79,9 +94,24 @@ impl NewRun {
     }
 
     /// A session in which an old run's evidence is judged anew.
-    pub fn rejudging(old: &Run, name: Option<String>, labels: Labels, warnings: Vec<String>) -> Self {
+    pub fn rejudging(
+        old: &Run,
+        name: Option<String>,
+        suite_heading: Option<SuiteHeading>,
+        labels: Labels,
+        warnings: Vec<String>,
+        waivers: &Waivers,
+    ) -> Self {
+        let provenance = Provenance { suite_heading, ..old.provenance.clone() };
         let place = old.pool.clone().map(Place::Pool).or(old.poi_id.clone().map(Place::Poi));
-        Self { place, labels, rejudge_of: Some(old.id), warnings, ..Self::session(name) }
+        Self {
+            place,
+            labels,
+            rejudge_of: Some(old.id),
+            warnings,
+            waivers: waivers.clone(),
+            ..Self::session(name, provenance)
+        }
     }
 
     /// Inserts the run and returns its ID. If another run has its idempotency key, returns that run's ID instead.
@@ -91,10 +121,12 @@ impl NewRun {
             Some(Place::Pool(name)) => (None, Some(name.as_str())),
             None => (None, None),
         };
+        let swittest_version = Some(env!("CARGO_PKG_VERSION").to_owned());
         let insert = sql!(
             "INSERT INTO runs (id, idempotency_key, state, poi_id, pool, suite, labels, priority, rerun_of, rejudge_of,
-                options, warnings, created_at, daemon, left_out)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+                options, warnings, created_at, daemon, left_out,
+                               resume_of, carried, provenance, waivers)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
             ON CONFLICT (idempotency_key) DO NOTHING",
             text(self.id),
             self.idempotency_key.as_deref(),
@@ -109,7 +141,7 @@ impl NewRun {
             self.options.as_ref().map(json),
             json(&self.warnings),
             text(self.first.at), (self.ownership == Ownership::OneDaemon).then_some(daemon),
-            self.left_out.as_ref().map(json)
+            self.left_out.as_ref().map(json), self.resume_of.map(text), self.carried, json(&Provenance { swittest_version, ..self.provenance.clone() }), (!self.waivers.0.is_empty()).then(|| json(&self.waivers))
         );
         if let (0, Some(key)) = (transaction.execute(insert).await?, &self.idempotency_key) {
             return transaction

@@ -22,11 +22,13 @@ pub struct PendingEvent {
     pub body: String,
     /// The tests that the event adds to its run.
     pub tests: NewTests,
+    /// The event is copied from another run, and so is not counted again in the metrics.
+    pub is_copy: bool,
 }
 
 impl PendingEvent {
     pub fn now(event: RunEvent) -> Self {
-        Self { at: Timestamp::now(), body: json(&event), event, tests: NewTests::default() }
+        Self { at: Timestamp::now(), body: json(&event), event, tests: NewTests::default(), is_copy: false }
     }
 }
 
@@ -116,8 +118,8 @@ impl NewTests {
             )
             .await?;
         let attempts = sql!(
-            "INSERT INTO attempts (run, test, attempt, state)
-            SELECT run, test, 1, $2 FROM tests WHERE run = $1 AND test >= $3",
+            "INSERT INTO attempts (run, test, attempt, state, has_checks)
+             SELECT run, test, 1, $2, FALSE FROM tests WHERE run = $1 AND test >= $3",
             run,
             state.name(),
             first.index

@@ -30,7 +30,7 @@ pub struct RunProjection {
     pub stopping: Option<RunState>,
     /// More tests may come, so the last verdict does not end the run.
     pub is_open: bool,
-    pub not_applicable: u32,
+
     /// The attempts that have their verdict. It has at least those that the current batch is about.
     pub ended: BTreeSet<AttemptId>,
     pub changes: Changes,
@@ -51,6 +51,8 @@ pub struct AttemptRow {
     pub poi_id: Option<PoiId>,
     pub verdict: Option<Verdict>,
     pub reason: Option<ReasonCode>,
+    pub is_carried: bool,
+    pub has_checks: bool,
     pub first_event: u64,
     pub last_event: u64,
 }
@@ -132,6 +134,8 @@ impl RunProjection {
             | RunEvent::PaymentEnded { attempt, poi_id, .. } => {
                 let is_pooled = run.pool.is_some();
                 let row = self.advance(*attempt, AttemptState::Sent);
+                row.has_checks |=
+                    matches!(event, RunEvent::PaymentEnded { checks, .. } if !checks.is_empty());
                 // A script on several benches stays filed under its first.
                 if is_pooled {
                     row.poi_id = Some(poi_id.clone());
@@ -139,7 +143,9 @@ impl RunProjection {
             }
             RunEvent::CaseEnded { attempt, trail } => {
                 let has_paid = trail.path.iter().any(|entry| entry.payment_id.is_some());
-                self.advance(*attempt, if has_paid { AttemptState::Sent } else { AttemptState::Started });
+                let row =
+                    self.advance(*attempt, if has_paid { AttemptState::Sent } else { AttemptState::Started });
+                row.has_checks |= trail.path.iter().any(|entry| !entry.checks.is_empty());
             }
             RunEvent::TestEnded { attempt, verdict, reason, retried: true, .. } => {
                 let retried_row = self.advance(*attempt, AttemptState::Retried);
@@ -148,12 +154,13 @@ impl RunProjection {
                 let bench = retried_row.poi_id.clone();
                 self.advance(attempt.retry(), self.state_of_new_attempts()).poi_id = bench;
             }
-            RunEvent::TestEnded { attempt, verdict, reason, .. } => {
+            RunEvent::TestEnded { attempt, verdict, reason, waiver, carried_from, .. } => {
                 let reason = reason.as_ref().map(|reason| reason.code);
                 run.counts.add(*verdict);
-                self.not_applicable += u32::from(reason == Some(ReasonCode::NotApplicable));
+                run.waived += u32::from(waiver.is_some());
+                run.not_applicable += u32::from(reason == Some(ReasonCode::NotApplicable));
                 let row = self.advance(*attempt, AttemptState::Settled);
-                (row.verdict, row.reason) = (Some(*verdict), reason);
+                (row.verdict, row.reason, row.is_carried) = (Some(*verdict), reason, carried_from.is_some());
             }
         }
         Some(self.run.last_event)
@@ -169,7 +176,7 @@ impl RunProjection {
         (!state.has_ended() && !self.is_open && counts.total() == tests).then(|| RunEvent::RunEnded {
             state: self.stopping.unwrap_or(RunState::Finished),
             verdict: match self.stopping {
-                None if self.run.objections.is_empty() => counts.verdict(self.not_applicable),
+                None if self.run.objections.is_empty() => counts.verdict(self.run.not_applicable),
                 _ => counts.verdict_other_than_pass(),
             },
             counts,
@@ -183,6 +190,8 @@ impl RunProjection {
             poi_id: None,
             verdict: None,
             reason: None,
+            is_carried: false,
+            has_checks: false,
             first_event: seq,
             last_event: seq,
         };
@@ -208,7 +217,6 @@ mod tests {
             run,
             stopping: None,
             is_open: false,
-            not_applicable: 0,
             ended: BTreeSet::new(),
             changes: Changes::default(),
         }
@@ -217,7 +225,15 @@ mod tests {
     fn ended(attempt: AttemptId, verdict: Verdict, code: Option<ReasonCode>) -> RunEvent {
         let (reason, retried) =
             (code.map(|code| Reason { code, message: String::new() }), code == Some(ReasonCode::Timeout));
-        RunEvent::TestEnded { attempt, name: String::new(), verdict, reason, retried }
+        RunEvent::TestEnded {
+            attempt,
+            name: String::new(),
+            verdict,
+            reason,
+            retried,
+            waiver: None,
+            carried_from: None,
+        }
     }
 
     fn passed(test: u32) -> RunEvent {

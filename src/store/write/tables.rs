@@ -67,15 +67,18 @@ async fn update_attempts(
             daemon.into(),
             row.verdict.map(Verdict::name).into(),
             row.reason.map(text).into(),
+            row.is_carried.into(),
+            row.has_checks.into(),
             row.first_event.into(),
             row.last_event.into(),
         ]
     });
     transaction.for_rows(
-        "INSERT INTO attempts (run, test, attempt, state, poi_id, daemon, verdict, reason, first_event, last_event)",
+        "INSERT INTO attempts (run, test, attempt, state, poi_id, daemon, verdict, reason, is_carried, has_checks, first_event, last_event)",
         rows.collect(),
         " ON CONFLICT (run, test, attempt) DO UPDATE SET
             state = excluded.state, verdict = excluded.verdict, reason = excluded.reason, daemon = excluded.daemon,
+            is_carried = excluded.is_carried, has_checks = attempts.has_checks OR excluded.has_checks,
             poi_id = COALESCE(excluded.poi_id, attempts.poi_id),
             first_event = COALESCE(attempts.first_event, excluded.first_event), last_event = excluded.last_event",
     )
@@ -84,24 +87,25 @@ async fn update_attempts(
 
 /// Updates the columns that every test changes. No index covers them.
 async fn update_progress(transaction: &mut Transaction<'_>, projections: &Projections) -> sqlx::Result<()> {
-    let rows = projections.values().map(|RunProjection { number, run, not_applicable, .. }| {
+    let rows = projections.values().map(|RunProjection { number, run, .. }| {
         [
             (*number).into(),
             run.counts.pass.into(),
             run.counts.fail.into(),
             run.counts.non_conclusive.into(),
             run.counts.not_run.into(),
-            (*not_applicable).into(),
+            run.not_applicable.into(),
+            run.waived.into(),
             run.last_event.into(),
         ]
     });
     transaction
         .for_rows(
-            "WITH new (number, pass, fail, non_conclusive, not_run, not_applicable, last_event) AS (",
+            "WITH new (number, pass, fail, non_conclusive, not_run, not_applicable, waived, last_event) AS (",
             rows.collect(),
             ") UPDATE runs SET
             pass = new.pass, fail = new.fail, non_conclusive = new.non_conclusive, not_run = new.not_run,
-            not_applicable = new.not_applicable, last_event = new.last_event
+            not_applicable = new.not_applicable, waived = new.waived, last_event = new.last_event
         FROM new WHERE runs.number = new.number",
         )
         .await

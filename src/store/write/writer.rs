@@ -17,7 +17,7 @@ use super::{
     metrics::StoreMetrics,
 };
 use crate::store::{
-    RETRY_AFTER,
+    RETRY_AFTER, Subscribers,
     backend::error::{CommitError, describe, is_permanent},
     cluster::epoch::Epoch,
     topics::{Followers, Topic},
@@ -30,6 +30,7 @@ struct Fenced;
 
 pub struct Writer {
     pub connection: WriteConnection,
+    pub subscribers: Subscribers,
     pub followers: Arc<Followers>,
     pub metrics: StoreMetrics,
     pub health: WriteHealth,
@@ -82,7 +83,7 @@ impl Writer {
     async fn commit(&mut self, batch: &mut Vec<Write>) -> Result<Result<Committed, Refused>, Fenced> {
         let mut is_first = true;
         loop {
-            let error = match self.connection.commit(batch).await {
+            let error = match self.connection.commit(batch, &self.subscribers).await {
                 Ok(committed) => {
                     self.health.report(None);
                     return Ok(Ok(committed));
@@ -116,7 +117,7 @@ impl Writer {
     fn answer(
         &self,
         batch: Vec<Write>,
-        Committed { created, changed, claimed, swept, too_late, topics }: Committed,
+        Committed { created, changed, claimed, swept, too_late, topics, .. }: Committed,
     ) {
         let (mut created, mut changed, mut claimed) =
             (created.into_iter(), changed.into_iter(), claimed.into_iter());
@@ -126,7 +127,10 @@ impl Writer {
                 Write::Change { done, .. } => drop(changed.next().map(|rows| done.send(Ok(rows)))),
                 Write::Create { done, .. } => drop(created.next().map(|id| done.send(Ok(id)))),
                 Write::Append { run, entries, then, done } => {
-                    entries.iter().for_each(|entry| self.metrics.count(&entry.event));
+                    entries
+                        .iter()
+                        .filter(|entry| !entry.is_copy)
+                        .for_each(|entry| self.metrics.count(&entry.event));
                     let claimed =
                         if let Some(AfterAppend::Claim(_)) = then { claimed.next().flatten() } else { None };
                     let refused = || Refused("a payment's test has already ended".to_owned());

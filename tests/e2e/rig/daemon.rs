@@ -139,6 +139,10 @@ impl Daemon {
         text(&run["id"]).to_owned()
     }
 
+    pub async fn last_run(&self) -> String {
+        text(&self.get("runs/last").await["id"]).to_owned()
+    }
+
     pub async fn cancel(&self, run: &str) {
         assert_eq!(self.post(&format!("runs/{run}/cancel"), &json!({})).await.0, 200);
     }

@@ -10,6 +10,7 @@ pub mod kernel;
 pub mod postgres;
 mod process;
 pub mod reader;
+pub mod receiver;
 pub mod till;
 
 use std::time::Duration;

@@ -20,7 +20,7 @@ use crate::{
         exit::{CommandResult, Exit},
         flags::SettingsFile,
         follow,
-        follow::Verbosity,
+        follow::{OnSignal, Verbosity},
         render::{evidence, output::print, verdicts},
         signals::Signals,
     },
@@ -130,14 +130,15 @@ impl DemoCommand {
             ..RunRequest::default()
         };
         let run = client.submit(&request).await?;
-        let run = follow::to_end(&client, run, Verbosity::Verdicts, signals, |_, _| {}).await?;
+        let run =
+            follow::to_end(&client, run, Verbosity::Verdicts, signals, OnSignal::Cancel, |_, _| {}).await?;
         if self.card_suite() == Some(CardSuite::CardExample) {
             let TestDetail { result, .. } =
                 client.get(&["runs", &run.id.to_string(), "tests", "0"], &[]).await?;
             print(format_args!("\nThis is what was kept of the first test, `{}`.\n", result.name));
             result.payments.iter().for_each(evidence::print_payment);
         }
-        verdicts::print_summary(&run);
+        verdicts::print_summary(&run, &[]);
         if self.stay {
             print_what_to_try(listen.api, &url);
             signals.next().await;

@@ -1,0 +1,186 @@
+//! Everything that is made from all the results of a run. The results are read a page at a time, and each page is worked
+//! on outside the async workers. So a large run neither fills the memory nor delays others, and the work stops when its
+//! client leaves.
+
+use std::{future::ready, pin::pin};
+
+use futures_util::{Stream, StreamExt, TryStreamExt, stream, stream::BoxStream};
+use tokio::task::spawn_blocking;
+
+use super::Api;
+use crate::{
+    model::{
+        Counterparts, MAX_PAGE, Problem, ProblemCode, Recording, Run, RunDiff, TestResult, Verdict, WaiverUse,
+    },
+    report,
+    report::{Archive, BundleWriter, Fingerprint, Recorder, ReportFormat, ReportedTest},
+    store::{MessageCursor, Store, StoreError},
+};
+
+type Pieces = BoxStream<'static, Result<String, Problem>>;
+
+impl Api {
+    /// What became of each of the run's waivers.
+    pub async fn waiver_uses(&self, run: &Run) -> Result<Vec<WaiverUse>, Problem> {
+        let mut uses: Vec<_> = self.store.waivers(run.id).await?.0.into_iter().map(WaiverUse::new).collect();
+        for first in (0..if uses.is_empty() { 0 } else { run.tests }).step_by(MAX_PAGE) {
+            let tests = self.store.summaries(run.id, &[], first, MAX_PAGE).await?.items;
+            uses = update(uses, move |uses| uses.iter_mut().for_each(|one| one.count(&tests))).await?;
+        }
+        Ok(uses)
+    }
+
+    pub fn report_pieces(&self, run: &Run, waivers: &[WaiverUse], format: ReportFormat) -> Pieces {
+        let (writer, store, same_run) = (format.writer(), self.store.clone(), run.clone());
+        let pages = self
+            .store
+            .all_tests(run)
+            .and_then(move |results| reported(store.clone(), same_run.clone(), results, format));
+        pieces(
+            writer.head(run, waivers),
+            (writer, run.clone()),
+            pages.err_into(),
+            |(writer, run), tests| Ok(tests.iter().map(|test| writer.test(run, test)).collect()),
+            |(writer, run)| Ok(writer.tail(&run)),
+        )
+    }
+
+    /// The bytes of a ZIP archive with the run's reports and tests.
+    pub fn archive(&self, run: &Run, waivers: &[WaiverUse]) -> BoxStream<'static, Result<Vec<u8>, Problem>> {
+        let report = |format| self.report_pieces(run, waivers, format);
+        let planned = || self.store.all_planned_tests(run).err_into();
+        let bundle = pieces(
+            BundleWriter::HEAD.to_owned(),
+            BundleWriter::default(),
+            planned(),
+            |bundle, tests| Ok(bundle.tests(&tests)),
+            |bundle| Ok(bundle.tail()),
+        );
+        let others = pieces(
+            String::new(),
+            (),
+            planned(),
+            |(), tests| Ok(report::other_tests(&tests)),
+            |()| Ok(String::new()),
+        );
+        let files = [
+            ("report.html", report(ReportFormat::Html)),
+            ("junit.xml", report(ReportFormat::Junit)),
+            ("trace.csv", report(ReportFormat::Trace)),
+            ("run.json", report(ReportFormat::Json)),
+            ("tests.json", bundle),
+            ("other-tests.jsonl", others),
+        ];
+        let named: Vec<_> =
+            files.into_iter().map(|(name, pieces)| pieces.map_ok(move |text| (name, text)).boxed()).collect();
+        let archive = Archive::new(run.ended_at.unwrap_or(run.created_at));
+        pieces(
+            Vec::new(),
+            archive,
+            stream::iter(named).flatten(),
+            |archive, (name, text)| archive.write(name, &text),
+            Archive::finish,
+        )
+    }
+
+    pub async fn recording(&self, run: &Run) -> Result<Recording, Problem> {
+        let (mut recorder, mut pages) = (Recorder::default(), pin!(self.store.all_tests(run)));
+        while let Some(results) = pages.try_next().await? {
+            let planned = self.store.planned_tests(run.id, results[0].index, results.len()).await?;
+            let add = move |recorder: &mut Recorder| {
+                planned.iter().zip(&results).for_each(|(planned, result)| recorder.add(planned, result))
+            };
+            recorder = update(recorder, add).await?;
+        }
+        Ok(recorder.0)
+    }
+
+    /// Compares two runs test by test.
+    pub async fn diff(&self, before: Run, after: Run) -> Result<RunDiff, Problem> {
+        // Only fingerprints stay in memory. A test of the first run is read again if it has changed.
+        let mut earlier = Counterparts::default();
+        let mut pages = pin!(self.store.all_tests(&before));
+        while let Some(tests) = pages.try_next().await? {
+            for (fingerprint, test) in with_fingerprints(tests).await? {
+                earlier.add(test.name, test.identity.id, (test.index, fingerprint));
+            }
+        }
+        let earlier_test =
+            async |index| Ok::<_, Problem>(self.store.tests(&before, index, 1).await?.items.pop());
+        let (mut changes, mut pages) = (Vec::new(), pin!(self.store.all_tests(&after)));
+        while let Some(tests) = pages.try_next().await? {
+            for (fingerprint, test) in with_fingerprints(tests).await? {
+                let old = match earlier.take(&test.name, test.identity.id.as_deref()) {
+                    Some((_, old)) if old.is_unchanged_in(&fingerprint) => continue,
+                    Some((index, _)) => earlier_test(index).await?,
+                    None => None,
+                };
+                changes.extend(spawn_blocking(move || report::change(old.as_ref(), Some(&test))).await?);
+            }
+        }
+        let unchanged = after.tests - changes.len() as u32;
+        for (index, _) in earlier.rest() {
+            changes.extend(report::change(earlier_test(index).await?.as_ref(), None));
+        }
+        Ok(RunDiff { before, after, changes, unchanged })
+    }
+}
+
+async fn with_fingerprints(tests: Vec<TestResult>) -> Result<Vec<(Fingerprint, TestResult)>, Problem> {
+    Ok(spawn_blocking(move || tests.into_iter().map(|test| (Fingerprint::of(&test), test)).collect()).await?)
+}
+
+/// Adds to a page of results what a report of this format needs besides.
+async fn reported(
+    store: Store,
+    run: Run,
+    results: Vec<TestResult>,
+    format: ReportFormat,
+) -> Result<Vec<ReportedTest>, StoreError> {
+    let mut tests: Vec<_> = results.into_iter().map(ReportedTest::from).collect();
+    if format == ReportFormat::Html {
+        let planned = store.planned_tests(run.id, tests[0].result.index, tests.len()).await?;
+        for (test, planned) in tests.iter_mut().zip(planned) {
+            test.planned = Some(planned);
+            if test.result.verdict == Some(Verdict::NonConclusive) {
+                test.messages = store
+                    .messages(run.id, Some(test.result.index), MessageCursor::default(), MAX_PAGE)
+                    .await?
+                    .items;
+            }
+        }
+    }
+    Ok(tests)
+}
+
+async fn update<S: Send + 'static>(
+    mut state: S,
+    change: impl FnOnce(&mut S) + Send + 'static,
+) -> Result<S, Problem> {
+    Ok(spawn_blocking(move || {
+        change(&mut state);
+        state
+    })
+    .await?)
+}
+
+/// Streams `head`, then what `write` makes of each item, and then what `finish` makes.
+fn pieces<W: Send + 'static, T: Send + 'static, P: Send + 'static>(
+    head: P,
+    writer: W,
+    items: impl Stream<Item = Result<T, Problem>> + Send + 'static,
+    write: fn(&mut W, T) -> std::io::Result<P>,
+    finish: fn(W) -> std::io::Result<P>,
+) -> BoxStream<'static, Result<P, Problem>> {
+    let rest = stream::try_unfold((Some(writer), items.boxed()), move |(writer, mut items)| async move {
+        let Some(mut writer) = writer else { return Ok(None) };
+        let item = items.try_next().await?;
+        let (piece, writer) = spawn_blocking(move || match item {
+            Some(item) => (write(&mut writer, item), Some(writer)),
+            None => (finish(writer), None),
+        })
+        .await?;
+        Ok(Some((piece.map_err(|cause| ProblemCode::Internal.because(cause))?, (writer, items))))
+    });
+    stream::once(ready(Ok(head))).chain(rest).boxed()
+}

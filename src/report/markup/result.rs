@@ -1,0 +1,177 @@
+//! One test's result: what was tested, its payments and their checks.
+
+use std::collections::HashMap;
+
+use maud::{Markup, html};
+
+use super::{Depth, badge, evidence, plain, reason, verdict};
+use crate::{
+    model::{
+        Check, CheckResult, Config, Definition, PaymentResult, TestIdentity, TestResult, TestSummary, Trail,
+        Verdict,
+    },
+    text::{join, plural},
+};
+
+pub fn test_verdict(test: &TestResult) -> Markup {
+    let summary = test.summary();
+    html!((verdict(test.verdict))(verdict_marks(&summary)))
+}
+
+/// Shows what a verdict alone would hide.
+pub fn verdict_marks(test: &TestSummary) -> Markup {
+    html! {
+        @if test.waiver.is_some() { " " span.badge { "waived" } }
+        @if test.verdict == Some(Verdict::Pass) && !test.has_checks { " " span.badge.doubt { "0 checks" } }
+        @if test.attempts > 1 { " " span.badge.doubt { "attempt " (test.attempts) } }
+        @if test.carried_from.is_some() { " " span.badge { "carried over" } }
+    }
+}
+
+/// Says what was tested, and with what.
+pub fn about(result: &TestResult, planned: Option<(&Definition, &Config)>) -> Markup {
+    let (test, config) =
+        (planned.and_then(|(definition, _)| definition.as_test()), planned.map(|(_, config)| config));
+    let TestIdentity { id, tags, requirements } = &result.identity;
+    let label = |kind: &str, name: &str| html!(span.label { (kind) ": " (plain(name)) } " ");
+    html! {
+        span.about {
+            @for line in test.iter().flat_map(|test| &test.description).flat_map(|text| text.lines()) { (plain(line)) br; }
+            @for (kind, names) in [("id", id.as_slice()), ("tag", tags), ("requirement", requirements)] {
+                @for name in names { (label(kind, name)) }
+            }
+            @for version in test.iter().flat_map(|test| &test.version) { (label("version", version)) }
+            @for (key, value) in test.iter().flat_map(|test| &test.environment).flat_map(|all| all.entries()) { (label(key, value)) }
+            @for scope in config.iter().flat_map(|config| config.scopes()) { (label(scope.kind().name(), scope.name())) }
+            @for (target, tags) in config.and_then(Config::overrides).into_iter().flatten() {
+                (label(&format!("override for {target}"), &join(tags.iter().map(|(tag, value)| format!("{tag}={value}")), ", ")))
+            }
+            @if let Some(poi_id) = &result.poi_id { (label("POI", poi_id.as_str())) }
+            @if let Some(run) = result.carried_from { (label("made by run", &run.to_string())) }
+        }
+    }
+}
+
+/// Shows why a test did not pass, its payments, and its earlier attempts.
+pub fn result(test: &TestResult, depth: Depth) -> Markup {
+    html! {
+        @if test.reason.is_some() { p.reason { (reason(test.reason.as_ref())) } }
+        @if let Some(waiver) = &test.waiver { p.reason { b { "Waived: " } (plain(waiver)) } }
+        (attempt(&format!("test-{}", test.index), test.trail.as_ref(), &test.payments, depth))
+        @for (earlier, number) in test.earlier_attempts.iter().zip(1..) {
+            details.attempt {
+                summary { "Attempt " (number) " was repeated: " (verdict(Some(earlier.verdict))) " " (reason(earlier.reason.as_ref())) }
+                (attempt(&format!("test-{}-attempt-{number}", test.index), earlier.trail.as_ref(), &earlier.payments, Depth::Folded))
+            }
+        }
+    }
+}
+
+/// The IDs of the payments' headings start with `anchor`.
+fn attempt(anchor: &str, trail: Option<&Trail>, payments: &[PaymentResult], depth: Depth) -> Markup {
+    let steps: HashMap<_, _> = trail
+        .iter()
+        .flat_map(|trail| trail.steps_that_paid(payments))
+        .map(|(step, index)| (index, step))
+        .collect();
+    let went_wrong = |payment: &PaymentResult| {
+        payment.checks.iter().any(|check| check.result != CheckResult::Held)
+            || payment.evidence.as_ref().is_some_and(|evidence| evidence.fault.is_some())
+    };
+    let any_went_wrong = payments.iter().any(went_wrong);
+    html! {
+        @if let Some(trail) = trail { (path(anchor, trail, payments)) }
+        @for (index, payment) in payments.iter().enumerate() {
+            h3 id={ (anchor) "-payment-" (index + 1) } {
+                "Payment" @if payments.len() > 1 { " " (index + 1) }
+                @if let Some(step) = steps.get(&index) { " " small.muted { (plain(&step.origin)) } }
+            }
+            p.muted {
+                @if let Some(id) = &payment.payment_id { code { (plain(id)) } " " }
+                "on POI " (payment.poi_id) ": "
+                @match &payment.evidence {
+                    Some(evidence) => (evidence.ending()),
+                    None => "on record as sent, with no result",
+                }
+            }
+            @for note in payment.evidence.iter().flat_map(|evidence| &evidence.notes) { p.notice { (plain(note)) } }
+            (checks(&payment.checks))
+            @if let Some(evidence) = payment.evidence.as_ref().filter(|_| depth != Depth::Checks) {
+                @let matters = if any_went_wrong { went_wrong(payment) } else { index + 1 == payments.len() };
+                (evidence::parts(evidence, if matters { depth } else { Depth::Folded }))
+            }
+        }
+    }
+}
+
+fn checks(checks: &[Check]) -> Markup {
+    let mut checks: Vec<_> = checks.iter().collect();
+    checks.sort_by_key(|check| check.result == CheckResult::Held);
+    html! {
+        @if !checks.is_empty() {
+            table.checks {
+                thead { tr { th { "Check" } th { "Field" } th { "Expected" } th { "Actual" } } }
+                tbody {
+                    @for check in checks {
+                        @let bytes = check.differing_bytes().unwrap_or_default();
+                        tr.failed[matches!(check.result, CheckResult::Failed(_))] {
+                            td {
+                                @match check.result {
+                                    CheckResult::Held => (badge(Verdict::Pass, "held")),
+                                    CheckResult::Failed(_) => (badge(Verdict::Fail, "failed")),
+                                    CheckResult::Unchecked(_) => (badge(Verdict::NonConclusive, "unchecked")),
+                                }
+                            }
+                            td.text { code { (plain(&check.field)) } }
+                            td.text.line data-label="Expected" { (marked_bytes(&check.expected, &bytes)) }
+                            td.text.line data-label="Actual" {
+                                (marked_bytes(&check.found(), &bytes))
+                                @for remark in check.remarks() { br; (plain(remark)) }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Shows a value. If it is hex, the bytes with these numbers are marked.
+pub fn marked_bytes(value: &str, numbers: &[usize]) -> Markup {
+    let bytes = value.as_bytes().chunks(2).map(String::from_utf8_lossy).zip(1..);
+    html! {
+        code {
+            @if numbers.is_empty() { (plain(value)) }
+            @else { @for (byte, number) in bytes { @if numbers.binary_search(&number).is_ok() { mark { (byte) } } @else { (byte) } } }
+        }
+    }
+}
+
+fn path(anchor: &str, trail: &Trail, payments: &[PaymentResult]) -> Markup {
+    let mut paid = trail.steps_that_paid(payments).into_iter().peekable();
+    html! {
+        table.path {
+            caption { "The path taken: " (plural(trail.path.len(), "element")) }
+            thead { tr { th { "Line" } th { "Element" } th { "Result" } th { "Evidence" } th.number { "From, ms" } th.number { "To, ms" } } }
+            tbody {
+                @for step in &trail.path {
+                    tr {
+                        td data-label="Line" { (step.origin.line) }
+                        td.text {
+                            ("\u{2003}".repeat(step.depth.into())) (step.origin.element) " " (plain(step.origin.name.as_deref().unwrap_or_default()))
+                            @for check in step.checks.iter().filter(|check| check.result != CheckResult::Held) { br; code { (plain(check.summary())) } }
+                        }
+                        td { (step.result) }
+                        td.text {
+                            @if let Some((_, index)) = paid.next_if(|(next, _)| std::ptr::eq(*next, step)) {
+                                a href={ "#" (anchor) "-payment-" (index + 1) } { "payment " (index + 1) } " on " code { (payments[index].poi_id) }
+                            }
+                        }
+                        td.number data-label="From, ms" { (step.started_ms) }
+                        td.number data-label="To, ms" { (step.ended_ms) }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Finishing a run that was cut short, as a new run that carries over the results that the first one has.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    pin::pin,
+    sync::Arc,
+};
+
+use futures_util::TryStreamExt;
+use tokio::task::spawn_blocking;
+
+use super::{SubmitError, planning::PlanError, rerun};
+use crate::{
+    model::{
+        Check, Plan, Reason, ReasonCode, RerunFilter, RerunRequest, Run, RunEvent, RunId, TestResult,
+        TestSummary,
+    },
+    runs::{
+        Runs,
+        cluster::placement,
+        execute::{activity::Activity, closing},
+    },
+    store::{NewRun, Ownership, StoreError},
+    switcloud::RunSecrets,
+};
+
+const EVENTS_PER_COMMIT: u64 = 200;
+
+impl Runs {
+    /// `json` is a [`RerunRequest`]. Returns when the results have been carried over.
+    pub async fn resume(self: &Arc<Self>, old: Run, json: &str) -> Result<RunId, SubmitError> {
+        let request = rerun::read(json)?;
+        self.check_resumption(&old, &request)?;
+        let plan = self.stored_plan(&old).await?;
+        let results = self.store.summaries(old.id, &[], 0, old.tests as usize).await?.items;
+        let is_carried = |test: &&TestSummary| {
+            let is_unfinished = rerun::kind(test) == Some(RerunFilter::Unfinished);
+            test.verdict.is_some() && !is_unfinished
+                || plan.tests[test.index as usize].definition.has_own_payment_id()
+        };
+        let carried = results.iter().filter(is_carried).map(|test| test.index).collect();
+        let (runs, plan) = (self.clone(), Plan { resume_of: Some(old.id), carried, ..plan });
+        self.detached(async move { runs.store_resumed(old, plan, request).await }).await
+    }
+
+    /// The new run's labels describe the carried results too, so none of them may change.
+    fn check_resumption(&self, old: &Run, request: &RerunRequest) -> Result<(), PlanError> {
+        let pool = request.pool.as_ref().and_then(|name| self.engine.lab.pools.get(name));
+        let mut labels: BTreeMap<_, _> = pool.iter().flat_map(|pool| &pool.labels).collect();
+        labels.extend(&request.labels);
+        let changed =
+            old.labels.iter().find(|(name, value)| labels.get(name).is_some_and(|new| new != value));
+        match changed {
+            Some((name, value)) => Err(PlanError::Unsuitable(format!(
+                "the results that are carried over were made under {name}={value}, so that label cannot change; use `rerun`"
+            ))),
+            None if !request.only.is_empty() => {
+                Err(PlanError::Unsuitable("`only` goes with a rerun".to_owned()))
+            }
+            None => Ok(()),
+        }
+    }
+
+    async fn store_resumed(
+        self: &Arc<Self>,
+        old: Run,
+        plan: Plan,
+        request: RerunRequest,
+    ) -> Result<RunId, SubmitError> {
+        let runs = self.clone();
+        let prepare = move || {
+            let plan = runs.planner.amend(plan, request)?;
+            let ownership =
+                placement::ownership(&plan, &runs.engine.lab, &runs.store).map_err(PlanError::Unsuitable)?;
+            // No other daemon may take a test of the run until it is known which ones are left.
+            Ok::<_, PlanError>((NewRun::new(&plan, None, Ownership::OneDaemon), plan, ownership))
+        };
+        let (new, plan, ownership) = spawn_blocking(prepare).await??;
+        let activity = self.activate(new.id).expect("the ID is new");
+        let id = self.store.create(new).await?;
+        match self.guard(id, self.carry_over(&old, &plan, &activity, ownership)).await.flatten() {
+            Err(reason) => closing::end_early(&self.store, id, &reason).await,
+            Ok(()) if plan.carried.len() == plan.tests.len() => {}
+            Ok(()) => self.launch_active(activity, plan, RunSecrets::default(), ownership),
+        }
+        Ok(id)
+    }
+
+    /// Copies the events of the carried tests, and holds each FAIL against the new run's waivers.
+    async fn carry_over(
+        &self,
+        old: &Run,
+        plan: &Plan,
+        new: &Activity,
+        ownership: Ownership,
+    ) -> Result<(), Reason> {
+        let failed = |error: StoreError| ReasonCode::Exception.because(error.to_string());
+        let (journal, mut under_way) = (self.store.journal(new.id), HashMap::new());
+        let mut events = pin!(self.store.follow(old, 0));
+        while let Some(event) = events.try_next().await.map_err(failed)? {
+            if event.seq % EVENTS_PER_COMMIT == 0 {
+                journal.flush().await;
+            }
+            let mut event = event.what;
+            let Some(attempt) = event.attempt().filter(|attempt| plan.carried.contains(&attempt.test)) else {
+                continue;
+            };
+            let result = TestResult::gather(&mut under_way, event.clone());
+            match &mut event {
+                RunEvent::PaymentHeld { .. } => continue,
+                // A prompt would ask a person for a card that is not needed.
+                RunEvent::PaymentStarted { prompt, .. } => *prompt = None,
+                RunEvent::TestEnded { name, verdict, waiver, carried_from, retried: false, .. } => {
+                    let id = plan.tests[attempt.test as usize].definition.id();
+                    let checks: Vec<&Check> = result.iter().flat_map(TestResult::checks).collect();
+                    *waiver = plan.options.waivers.covering(name, id, *verdict, checks);
+                    carried_from.get_or_insert(old.id);
+                }
+                _ => {}
+            }
+            journal.record_copy(event);
+        }
+        journal.flush().await;
+        if ownership == Ownership::Shared {
+            self.store.share(new.id).await.map_err(failed)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,118 @@
+//! What webhooks have yet to be told. A delivery is written in the commit that it tells of, so no crash loses one.
+
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::{
+    Result, Store,
+    backend::{
+        sql::{SqlRow, sql, text},
+        transaction::Transaction,
+    },
+    topics::{Subscription, Topic},
+};
+use crate::model::{NoticeKind, PoiId, RunId, Timestamp};
+
+/// Something that has happened.
+#[derive(Debug, Clone)]
+pub enum Notice {
+    RunEnded(RunId),
+    BenchQuarantined { poi_id: PoiId, reason: String },
+}
+
+impl Notice {
+    pub fn kind(&self) -> NoticeKind {
+        match self {
+            Self::RunEnded(_) => NoticeKind::RunEnded,
+            Self::BenchQuarantined { .. } => NoticeKind::BenchQuarantined,
+        }
+    }
+}
+
+/// The key of each webhook, once for each kind of notice that it wants.
+#[derive(Clone, Default)]
+pub struct Subscribers(pub Arc<[(String, NoticeKind)]>);
+
+impl Subscribers {
+    /// Adds a delivery for each webhook that wants this notice.
+    pub(super) async fn tell(
+        &self,
+        notice: &Notice,
+        transaction: &mut Transaction<'_>,
+    ) -> sqlx::Result<Option<Topic>> {
+        let (subject, detail) = match notice {
+            Notice::RunEnded(run) => (text(run), None),
+            Notice::BenchQuarantined { poi_id, reason } => (text(poi_id), Some(reason.as_str())),
+        };
+        let now = text(Timestamp::now());
+        let wanting = self.0.iter().filter(|(_, kind)| *kind == notice.kind());
+        let rows: Vec<_> = wanting
+            .map(|(webhook, kind)| {
+                let id = text(Uuid::now_v7());
+                [Some(&*id), Some(webhook), Some(kind.name()), Some(&subject), detail, Some(&now), Some(&now)]
+                    .map(Into::into)
+            })
+            .collect();
+        let topic = (!rows.is_empty()).then_some(Topic::Deliveries);
+        let insert = "INSERT INTO deliveries (id, webhook, kind, subject, detail, created_at, due_at)";
+        transaction.for_rows(insert, rows, "").await.map(|()| topic)
+    }
+}
+
+pub struct Delivery {
+    pub id: Uuid,
+    pub notice: Notice,
+    pub created_at: Timestamp,
+    pub due_at: Timestamp,
+    pub failures: u32,
+}
+
+impl Store {
+    /// Fires when a delivery is added.
+    pub fn new_deliveries(&self) -> Subscription {
+        self.followers.subscription(Topic::Deliveries)
+    }
+
+    /// The webhook's delivery that is due first.
+    pub async fn next_delivery(&self, webhook: &str) -> Result<Option<Delivery>> {
+        let query = sql!(
+            "SELECT id, kind, subject, detail, created_at, due_at, failures FROM deliveries WHERE webhook = $1 ORDER BY due_at LIMIT 1",
+            webhook
+        );
+        let delivery = |row: &SqlRow| {
+            let notice = match row.parsed("kind")? {
+                NoticeKind::RunEnded => Notice::RunEnded(row.parsed("subject")?),
+                NoticeKind::BenchQuarantined => {
+                    Notice::BenchQuarantined { poi_id: row.parsed("subject")?, reason: row.get("detail")? }
+                }
+            };
+            Ok(Delivery {
+                id: row.parsed("id")?,
+                notice,
+                created_at: row.parsed("created_at")?,
+                due_at: row.parsed("due_at")?,
+                failures: row.number("failures")?,
+            })
+        };
+        Ok(self.read(query, delivery).await?.pop())
+    }
+
+    /// Stores a later time and the number of failures. Returns false if another daemon has changed the delivery since
+    /// it was read.
+    pub async fn postpone_delivery(&self, delivery: &mut Delivery, until: Timestamp) -> Result<bool> {
+        let update = sql!(
+            "UPDATE deliveries SET due_at = $3, failures = $4 WHERE id = $1 AND due_at = $2",
+            text(delivery.id),
+            text(delivery.due_at),
+            text(until),
+            delivery.failures
+        );
+        delivery.due_at = until;
+        Ok(self.change(update, None).await? == 1)
+    }
+
+    pub async fn remove_delivery(&self, id: Uuid) -> Result<()> {
+        self.change(sql!("DELETE FROM deliveries WHERE id = $1", text(id)), None).await.map(drop)
+    }
+}

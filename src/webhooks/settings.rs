@@ -1,0 +1,118 @@
+//! The `[[webhooks]]` of the settings. They are read from the file's own text, so that an error can name its line.
+
+use std::{
+    collections::BTreeSet,
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use base64::{
+    Engine,
+    alphabet::STANDARD,
+    engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
+};
+use reqwest::Url;
+use secrecy::{ExposeSecret, SecretSlice, SecretString};
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use toml::Spanned;
+
+use crate::{model::NoticeKind, secret};
+
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &STANDARD,
+    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
+
+pub struct Webhook {
+    /// This is a secret, since a chat tool's URL lets anyone post.
+    pub url: Url,
+    pub events: BTreeSet<NoticeKind>,
+    pub signing_key: Option<SecretSlice<u8>>,
+}
+
+#[derive(Deserialize)]
+struct SettingsFile {
+    #[serde(default)]
+    webhooks: Vec<Spanned<WebhookToml>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a [[webhooks]] table")]
+struct WebhookToml {
+    url: Option<Spanned<SecretString>>,
+    url_file: Option<Spanned<PathBuf>>,
+    events: Option<Spanned<Vec<NoticeKind>>>,
+    secret: Option<Spanned<SecretString>>,
+    secret_file: Option<Spanned<PathBuf>>,
+}
+
+/// Where in the file something is wrong, and what.
+type Fault = (Range<usize>, String);
+
+impl Webhook {
+    /// Reads the webhooks of a settings file. An error comes with its line.
+    pub fn read_all(toml: &str, folder: &Path) -> Result<Vec<Self>, (usize, String)> {
+        let read = || {
+            let file: SettingsFile = toml::from_str(toml)
+                .map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()))?;
+            file.webhooks.into_iter().try_fold(Vec::new(), |mut all: Vec<Self>, written| {
+                let span = written.span();
+                let webhook = Self::read(written, folder)?;
+                if all.iter().any(|earlier| earlier.url == webhook.url) {
+                    return Err((
+                        span,
+                        "an earlier webhook has the same url; list all its events there".to_owned(),
+                    ));
+                }
+                all.push(webhook);
+                Ok(all)
+            })
+        };
+        read().map_err(|(span, message): Fault| (toml[..span.start].matches('\n').count() + 1, message))
+    }
+
+    fn read(written: Spanned<WebhookToml>, folder: &Path) -> Result<Self, Fault> {
+        let table = written.span();
+        let WebhookToml { url, url_file, events, secret, secret_file } = written.into_inner();
+        let url = resolve("url", url, url_file, folder, |text| {
+            let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+            url.ok_or("the url must be a whole address that starts with https:// or http://")
+        })?;
+        let signing_key = resolve("secret", secret, secret_file, folder, |text| {
+            let key = text
+                .strip_prefix("whsec_")
+                .and_then(|key| BASE64.decode(key).ok())
+                .filter(|key| !key.is_empty());
+            key.map(Into::into)
+                .ok_or("the secret must be whsec_ and then base64, such as `openssl rand -base64 32` prints")
+        })?;
+        let events = match events {
+            Some(none) if none.get_ref().is_empty() => {
+                return Err((none.span(), "name an event, or leave `events` out to get all".to_owned()));
+            }
+            events => events.map_or_else(|| NoticeKind::ALL.to_vec(), Spanned::into_inner),
+        };
+        let url = url.ok_or_else(|| (table, "a webhook needs `url` or `url_file`".to_owned()))?;
+        Ok(Self { url, events: events.into_iter().collect(), signing_key })
+    }
+
+    /// The name under which the store keeps its deliveries.
+    pub fn key(&self) -> String {
+        hex::encode(Sha256::digest(self.url.as_str()))
+    }
+}
+
+/// Parses a secret that is given directly or as a file.
+fn resolve<T>(
+    key: &str,
+    given: Option<Spanned<SecretString>>,
+    file: Option<Spanned<PathBuf>>,
+    folder: &Path,
+    parse: impl Fn(&str) -> Result<T, &'static str>,
+) -> Result<Option<T>, Fault> {
+    let span = file.as_ref().map(Spanned::span).or(given.as_ref().map(Spanned::span)).unwrap_or_default();
+    let text = secret::resolve(key, given.map(Spanned::into_inner), file.map(Spanned::into_inner), folder);
+    text.and_then(|text| Ok(text.map(|text| parse(text.expose_secret().trim())).transpose()?))
+        .map_err(|message| (span, message))
+}
