@@ -127,6 +127,10 @@ fn rule(
         (*when == RuleCondition::default())
             .then(|| at.key("when").violation("name a command, or bytes of its header")),
         long_byte.map(|(key, _)| at.key("when").key(key).violation("expected 1 byte")),
+        when.command
+            .zip(when.ins.as_ref())
+            .and_then(|(command, ins)| command.check_byte(|byte| ins.matches(byte)).err())
+            .map(|why| at.key("when").key("ins").violation(why)),
         (*instance == Some(0)).then(|| at.key("instance").violation("the first instance is 1")),
         (answers > 1).then(|| at.clone().violation("a rule has only one of `status`, `response` and `mute`")),
         (answers == 0 && delay.is_none())

@@ -2,13 +2,16 @@
 
 use indexmap::IndexMap;
 
-use super::{Judge, matcher::Actual};
+use super::{Judge, NoValue, matcher::Actual};
 use crate::{
     emv::{
         Tag,
         apdu::{Exchange, Instruction},
     },
-    model::{Agreement, Check, CheckResult, Expected, FieldPath, Group, Matcher, Occurrence, Part, Pattern},
+    model::{
+        Agreement, CardField, Check, CheckResult, Expected, FieldPath, Group, Matcher, Occurrence, Part,
+        Pattern,
+    },
 };
 
 /// A correct terminal changes these after it has sent them.
@@ -24,6 +27,9 @@ const OF_ONE_CRYPTOGRAM: [Tag; 7] = [
     Tag::ISSUER_APPLICATION_DATA,
     Tag::DYNAMIC_SIGNATURE,
 ];
+
+/// These cannot change during a payment, so each of several reported values must agree.
+const FIXED: [Tag; 5] = [Tag::AMOUNT, Tag::new(0x9F03), Tag::CURRENCY, Tag::DATE, Tag::TRANSACTION_TYPE];
 
 /// The bits of the TVR that a terminal can set only after GENERATE AC: "CDA failed", and in the completion also
 /// "script processing failed after final GENERATE AC".
@@ -46,13 +52,29 @@ impl Judge {
                 }
             }
         }
+        let asked = exchanges.iter().filter(|one| gives_cryptogram(one));
+        agreement.objections.extend(asked.filter_map(|one| one.fields.as_ref().err()).take(1).map(|why| {
+            let unknown = NoValue::not_checked(format!(
+                "what the card was sent for its cryptogram is not known: {why}"
+            ));
+            self.compare(
+                &FieldPath::Card(CardField::Agrees).is(Expected::Names(vec![true.to_string()])),
+                Err(unknown),
+            )
+        }));
         Some(agreement)
     }
 
     /// Returns `None` if the part has no value for the tag.
     fn compare_tag(&self, part: Part, occurrence: Occurrence, tag: Tag, sent: &[u8]) -> Option<Check> {
         let source = Some(self.part(part)).filter(|source| source.list.is_ok())?;
-        let found = source.find(&[], &[tag], occurrence).transpose()?;
+        let mut found = source.find(&[], &[tag], occurrence).transpose()?;
+        if let Ok(found) = &mut found
+            && FIXED.contains(&tag)
+        {
+            found.counted =
+                found.all.iter().copied().find(|one| !is_resized(&one.value, sent)).unwrap_or(found.counted);
+        }
         let reported = found.as_ref().map_or(sent, |found| &found.counted.value);
         if reported.is_empty() {
             return None;
@@ -82,12 +104,8 @@ pub fn on_the_wire(exchanges: &[Exchange], occurrence: Occurrence) -> IndexMap<T
         Occurrence::First => exchanges.iter().position(is_wanted),
         Occurrence::Last => exchanges.iter().rposition(is_wanted),
     };
-    // In kernel 3, the cryptogram comes with GET PROCESSING OPTIONS, and the records are read after it.
-    let has_cryptogram = |one: &Exchange| match one.instruction {
-        GetProcessingOptions => one.elements.find(Tag::CRYPTOGRAM).is_some(),
-        instruction => instruction == GenerateAc && one.has_succeeded(),
-    };
-    let anchor = position(&has_cryptogram);
+    let anchor = position(&gives_cryptogram);
+    // In kernel 3, the records are read after the cryptogram.
     let records_after =
         |at: usize| exchanges[at + 1..].iter().take_while(|one| one.instruction == ReadRecord).count();
     let end = anchor.map_or(exchanges.len(), |at| at + 1 + records_after(at));
@@ -108,6 +126,14 @@ pub fn on_the_wire(exchanges: &[Exchange], occurrence: Occurrence) -> IndexMap<T
     }
     tags.retain(|tag, _| !tag.is_constructed() && !NEVER_COMPARED.contains(tag));
     tags
+}
+
+/// In kernel 3, the cryptogram comes with GET PROCESSING OPTIONS.
+fn gives_cryptogram(exchange: &Exchange) -> bool {
+    match exchange.instruction {
+        Instruction::GetProcessingOptions => exchange.elements.find(Tag::CRYPTOGRAM).is_some(),
+        instruction => instruction == Instruction::GenerateAc && exchange.has_succeeded(),
+    }
 }
 
 /// Whether `sent` is `reported`, cut or padded to another length as a data object list may demand.

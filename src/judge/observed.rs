@@ -8,6 +8,7 @@ use crate::{
     },
     issuer::Authorization,
     model::Agreement,
+    text::plural,
 };
 use std::{collections::BTreeMap, time::Duration};
 
@@ -170,7 +171,14 @@ impl Observed {
         let read = read_log(self.report.logs.get(&Log::Apdus)?);
         let read =
             read.map_err(|why| self.notes.push(format!("the apdus log is not read as exchanges: {why}")));
-        Some((TraceSource::Terminal, read.ok()?))
+        let trace = read.ok()?;
+        if trace.skipped_lines > 0 {
+            self.notes.push(format!(
+                "the exchanges leave out {} of the apdus log, for lack of a known mark",
+                plural(trace.skipped_lines, "line")
+            ));
+        }
+        Some((TraceSource::Terminal, trace))
     }
 
     fn outcome_status(&self) -> Result<OutcomeStatus, NoValue> {

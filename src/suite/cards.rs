@@ -20,7 +20,7 @@ use crate::{
     document::{Diagnostic, Diagnostics, Document, KeyPath, Violation},
     emv::Tag,
     model::{Card, TestCard},
-    text::{Unknown, same_name},
+    text::{Unknown, is_one_slip_from, same_name},
 };
 
 /// How many cards a chain of `extends` may have.
@@ -73,9 +73,17 @@ impl Cards {
         }
     }
 
-    /// Returns the card of this name, or `None` if there is none. The text may then be an opaque card.
+    /// Returns the card of this name, or `None` if there is none. The text may then be an opaque card, unless
+    /// it is one slip away from a name.
     pub fn named(&mut self, name: &str) -> Result<Option<Card>, String> {
-        let Some(card) = self.find(name).map_err(LookupError::message)? else { return Ok(None) };
+        let Some(card) = self.find(name).map_err(LookupError::message)? else {
+            let is_misspelt = self.names().any(|known| is_one_slip_from(known, name));
+            return if is_misspelt {
+                Err(Unknown::new("card", name, self.names()).to_string())
+            } else {
+                Ok(None)
+            };
+        };
         self.check(&card, KeyPath::ROOT)
             .map_err(|violation| format!("card `{name}`: {}", violation.message))?;
         Ok(Some(card))

@@ -59,7 +59,9 @@ impl TestDefaults {
             && own.scopes().next().is_none()
             && !own.r#override.is_empty()
         {
-            *own = PoiConfig { r#override: std::mem::take(&mut own.r#override), ..default.clone() };
+            for (target, tags) in std::mem::replace(own, default.clone()).r#override {
+                own.r#override.entry(target).or_default().extend(tags);
+            }
         }
     }
 }

@@ -65,9 +65,15 @@ fn identity(test: &Test, at: &KeyPath) -> Vec<Violation> {
         violations
             .extend(names.iter().enumerate().filter_map(|(index, one)| name(one, at.key(key).key(index))));
     }
-    let with_comma = test.tags.iter().position(|tag| tag.contains(','));
-    violations.extend(with_comma.map(|index| {
-        at.key("tags").key(index).violation("a tag has no comma; write a list, as in [cvm, visa]")
+    for (key, names) in [("tags", &test.tags), ("ics", &test.ics), ("ics_not", &test.ics_not)] {
+        let with_comma = names.iter().position(|name| name.contains(','));
+        violations.extend(with_comma.map(|index| {
+            at.key(key).key(index).violation("a name has no comma; write a list, as in [one, other]")
+        }));
+    }
+    let both = test.ics_not.iter().position(|name| Capabilities(&test.ics).has(name));
+    violations.extend(both.map(|index| {
+        at.key("ics_not").key(index).violation("this is in `ics` too, so the test would fit no terminal")
     }));
     violations
 }
@@ -208,6 +214,11 @@ fn command(entry: &CommandExpectations, payment: &TestPayment, at: &KeyPath) -> 
         return vec![
             at.clone().violation("name a `command`, or bytes of its header: `cla`, `ins`, `p1` or `p2`"),
         ];
+    }
+    if let (Some(command), Some(ins)) = (entry.command, &entry.ins)
+        && let Err(why) = command.check_byte(|byte| ins.matches(byte))
+    {
+        return vec![at.key("ins").violation(why)];
     }
     let wrong = |Assertion { field: path, expected, .. }| {
         let FieldPath::Card(CardField::Command(_, instruction, field)) = path else { return None };

@@ -171,3 +171,53 @@ async fn the_card_and_the_issuer_compute_what_pyemv_does() {
     }
     assert_eq!(daemon.ended(&run).await["counts"]["pass"], 200);
 }
+
+#[tokio::test]
+async fn no_later_write_and_no_second_value_hides_a_wrong_amount() {
+    let daemon = Daemon::start().await;
+    let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
+    let agrees = json!({"card": "contact-sda", "payments": [{"amount": "15.00", "expectations": {"card": {"agrees": true}}}]});
+    let run =
+        daemon.submit(json!({"tests": [test_with(&json!("contact-sda"), &json!({})), agrees, agrees]})).await;
+    let switcloud = poi.log_in().await;
+
+    let request = poi.expect(1003).await;
+    let honest = authorization(&probe, &SENT).await;
+    switcloud
+        .write(&request, json!({"state": "REQUESTED", "authorization": honest.replacen("1500", "9900", 1)}))
+        .await;
+    assert_eq!(go_online(&mut poi, &switcloud, &request, &honest).await, "8A023035");
+
+    let request = poi.expect(1003).await;
+    let twice = authorization(&probe, &SENT).await + &tlv("9F02", "000000009900");
+    go_online(&mut poi, &switcloud, &request, &twice).await;
+
+    // This terminal reads no record, so the exchanges do not show what the data of GENERATE AC means.
+    let request = poi.expect(1003).await;
+    let mut reader = Reader::power_on(&probe.address).await;
+    reader.select(&[0xA0, 0, 0, 0, 4, 0x10, 0x10]).await;
+    reader.command([0x80, 0xA8, 0, 0], &[0x83, 0]).await;
+    reader.command([0x80, 0xAE, 0x80, 0], &hex::decode(SENT.map(|(_, value)| value).concat()).unwrap()).await;
+    go_online(&mut poi, &switcloud, &request, &(tlv("82", "5C00") + &tlv("9F02", "000000009900"))).await;
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["FAIL expectation", "FAIL expectation", "NON CONCLUSIVE not_checked"]
+    );
+}
+
+#[tokio::test]
+async fn the_second_cryptogram_differs_from_the_first() {
+    let daemon = Daemon::start().await;
+    let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
+    daemon.submit(json!({"tests": [test_with(&json!("contact-sda"), &json!({}))]})).await;
+    poi.log_in().await;
+    poi.expect(1003).await;
+    let mut reader = Reader::power_on(&probe.address).await;
+    reader.select(&[0xA0, 0, 0, 0, 4, 0x10, 0x10]).await;
+    reader.command([0x80, 0xA8, 0, 0], &[0x83, 0]).await;
+    reader.read_records().await;
+    reader.command([0x80, 0xAE, 0x80, 0], &reader.fill("8C", &SENT)).await;
+    let first = reader.tags["9F26"].clone();
+    reader.command([0x80, 0xAE, 0x40, 0], &reader.fill("8D", &SENT)).await;
+    assert_ne!(reader.tags["9F26"], first);
+}

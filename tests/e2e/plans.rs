@@ -223,3 +223,44 @@ async fn the_plan_of_54_tests_runs_with_the_vendors_configuration() {
     assert_has(&daemon.cli(&["run", "plan.yaml"]).await.exits(0).stdout, "54 tests, 54 passed");
     assert!(plan.lines().count() < 40);
 }
+
+#[tokio::test]
+async fn what_could_never_apply_or_never_fit_is_an_error() {
+    let folder = Folder::new();
+    for (keys, expectations, error) in [
+        ("ics: online, dda", "{}", "a name has no comma"),
+        ("ics: [online]\nics_not: [Online]", "{}", "would fit no terminal"),
+        ("", "{ card: { never: [{ command: VERIFY, ins: AE }] } }", "no command would fit"),
+        (
+            "card: { extends: contact-sda, rules: [{ when: { command: SELECT, ins: B2 }, mute: true }] }",
+            "{}",
+            "no command would fit",
+        ),
+    ] {
+        folder
+            .write("test.yaml", format!("{keys}\npayments: [{{ amount: 1, expectations: {expectations} }}]"));
+        let output = folder.run(&["verify", "test.yaml"]).await.exits(1);
+        assert_has(&(output.stdout + &output.stderr), error);
+    }
+    folder.write("case.xml", r#"<TestSuite><TestCase name="a"><TestStep><StartPayment amount="1" card="contact-ddaa"/></TestStep></TestCase></TestSuite>"#);
+    let output = folder.run(&["verify", "case.xml"]).await.exits(1);
+    assert_has(&(output.stdout + &output.stderr), "did you mean `contact-dda`?");
+}
+
+#[tokio::test]
+async fn a_tests_override_adds_to_that_of_the_defaults() {
+    let daemon = Daemon::start().await;
+    let defaults =
+        "defaults: { poi_config: { emv_config: shop, override: { all: { 9F1B: 00000001, 9F1A: 0250 } } } }";
+    daemon.folder.write("suites/plan/suite.yaml", defaults);
+    daemon.folder.write(
+        "suites/plan/tests/a.yaml",
+        "poi_config: { override: { all: { 9F1A: 0840 } } }\npayments: [{ amount: 1 }]",
+    );
+    let run = daemon.submit(json!({"suite": "plan"})).await;
+    let test = daemon.get(&format!("runs/{run}/tests/0")).await;
+    assert_eq!(
+        test["config"]["poi_config"]["override"],
+        json!({"all": {"9F1A": "0840", "9F1B": "00000001"}})
+    );
+}

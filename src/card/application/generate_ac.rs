@@ -12,6 +12,7 @@ use crate::{
     emv::{
         Hex, Tag,
         apdu::{Apdu, CryptogramType, P1_CDA, StatusWord},
+        tlv,
     },
     model::Spoil,
 };
@@ -74,14 +75,14 @@ impl Application {
     pub(super) fn decide(&mut self, asked: CryptogramType) -> Decision {
         let information = self.cryptogram_information(asked.min(self.limit()));
         let granted = CryptogramType::of(information).unwrap_or(CryptogramType::Aac);
-        let (atc, issuer_data) =
-            (self.state.atc.to_be_bytes(), self.layout.card.tag(Tag::ISSUER_APPLICATION_DATA));
+        let (atc, issuer_data) = (self.state.atc.to_be_bytes(), self.issuer_data(granted));
         let covered = |(tag, length)| match self.terminal_value(tag, length) {
             value if value.len() == length => value,
             _ => vec![0; length],
         };
         let terminal_data = TERMINAL_DATA.map(covered).concat();
-        let data = [&terminal_data[..], self.layout.aip(), &atc, issuer_data.unwrap_or_default()].concat();
+        let data = [&terminal_data[..], self.layout.aip(), &atc, issuer_data.as_deref().unwrap_or_default()]
+            .concat();
         let mut cryptogram = self.layout.master_key.cryptogram(self.state.atc, &data);
         cryptogram[7] ^= u8::from(self.layout.card.spoil.contains(&Spoil::Cryptogram));
 
@@ -92,9 +93,21 @@ impl Application {
         let details = [
             self.layout.element(Tag::CRYPTOGRAM_INFORMATION, &[information]),
             self.counter(Tag::ATC, &atc),
-            self.layout.element(Tag::ISSUER_APPLICATION_DATA, &[]),
+            tlv::encode(issuer_data.map(|data| (Tag::ISSUER_APPLICATION_DATA, data))),
         ];
         Decision { granted, cryptogram, details: details.concat() }
+    }
+
+    /// Returns tag 9F10. In the form that the shipped cards have, its card verification results say what the second
+    /// cryptogram is. Without that, the second would often equal the first, and a terminal could report either.
+    fn issuer_data(&self, granted: CryptogramType) -> Option<Vec<u8>> {
+        let mut data = self.layout.card.tag(Tag::ISSUER_APPLICATION_DATA)?.to_vec();
+        if let ([0x06, _, _, 0x03, results, _, _, ..], Stage::Online) =
+            (&mut data[..], self.transaction.stage)
+        {
+            *results = *results & 0x3F | granted.bits();
+        }
+        Some(data)
     }
 
     /// A card whose tags include 9F27 always answers with that, whatever was asked for.

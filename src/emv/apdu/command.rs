@@ -91,6 +91,16 @@ impl Instruction {
         })
     }
 
+    /// Fails if no command can have both this name and an instruction byte for which `fits` is true.
+    pub fn check_byte(self, fits: impl Fn(&[u8]) -> bool) -> Result<(), String> {
+        match self.header() {
+            Some([_, ins]) if !fits(&[ins]) => {
+                Err(format!("{self} has the instruction byte {ins:02X}, so no command would fit"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn carries_pin(self) -> bool {
         matches!(self, Self::Verify | Self::PinChangeUnblock)
     }

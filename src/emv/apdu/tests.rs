@@ -41,6 +41,8 @@ fn a_log_that_may_hide_a_command_is_refused_whole() {
     assert_eq!(error("00A4040000"), LogError::NoCommand);
     assert_eq!(error(">> 0084000000\n<< 6985\n>> 00820"), LogError::NotHex(3));
     assert_eq!(error(">> 0084000000\n<< 6985\n<< 9000"), LogError::NoCommandBefore(3));
+    assert_eq!(error(">> 0020008008\n<< 20\n>> 248642FFFFFFFFFF\n<< 9000"), LogError::SplitCommand(3));
+    assert_eq!(error(">> 0020008008\n>> 248642FFFFFFFFFF\n<< 9000"), LogError::SplitCommand(2));
 }
 
 #[test]
@@ -113,6 +115,7 @@ proptest! {
     fn any_exchanges_keep_their_length_through_masking(
         log in r"(>> (00|80)?(A4|A8|B2|AE|20|C0|CA)?(0000)?(0[0-4])?(8302|[0-9A-F]{2}){0,4}\n(<< (7004|8002|8C02|9501|5A02|[0-9A-F]{2}){0,5}(9000|6101|6C01)?\n)?){1,8}"
     ) {
+        prop_assume!(read_log(&log).is_ok());
         let stored = MaskedExchange::read_all(&serde_json::from_str::<Vec<_>>(&masked(&log, Masking::Full)).unwrap());
         let shape = |all: Vec<Exchange>| -> Vec<_> {
             all.iter().map(|one| (one.title().len().min(1), one.command.len(), one.status())).collect()

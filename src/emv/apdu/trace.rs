@@ -36,6 +36,8 @@ pub struct Trace {
     bytes: usize,
     /// Whether exchanges are missing at the end, because there were too many.
     pub is_cut: bool,
+    /// How many lines of a log were neither a command nor a response.
+    pub skipped_lines: usize,
 }
 
 impl Trace {

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::refused_writes::RefusedWrites;
 use crate::{
     emv::{Hex, Log, RawReport, Tag, apdu::CryptogramType, outcome::OutcomeStatus, tlv},
-    issuer::{Authorization, Issuer},
+    issuer::{ArqcError, Authorization, Issuer},
     model::PaymentState,
     switcloud::{Stage, progress::needs_issuer},
 };
@@ -22,7 +22,7 @@ pub(super) struct PaymentRecord {
     pub was_fetched: bool,
     pub refused: RefusedWrites,
     pub issuer: Option<Issuer>,
-    /// The latest request to the issuer.
+    /// The latest request to the issuer, or the first whose ARQC was wrong.
     pub online_request: Option<Authorization>,
 }
 
@@ -71,7 +71,10 @@ impl PaymentRecord {
                 *field = Some(text);
             }
         }
-        self.online_request = self.ask_issuer().or(self.online_request.take());
+        // The issuer has declined a wrong ARQC, and no later write undoes that.
+        if self.online_request.as_ref().is_none_or(|request| request.arqc != Err(ArqcError::Wrong)) {
+            self.online_request = self.ask_issuer().or(self.online_request.take());
+        }
     }
 
     /// Returns `None` unless the authorization is a request to the issuer. One with a TC or an AAC is not, even if it
