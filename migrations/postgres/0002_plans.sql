@@ -11,11 +11,12 @@ ALTER TABLE runs ADD COLUMN left_out TEXT; -- JSON
 -- The run's waivers, and how many of its FAILs they cover.
 ALTER TABLE runs ADD COLUMN waivers TEXT; -- JSON
 ALTER TABLE runs ADD COLUMN waived BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE attempts ADD COLUMN is_waived BOOLEAN NOT NULL DEFAULT FALSE;
 
 -- The run that this one finishes, and the results that it took from that one.
 ALTER TABLE runs ADD COLUMN resume_of TEXT;
 ALTER TABLE runs ADD COLUMN carried BIGINT NOT NULL DEFAULT 0;
-ALTER TABLE attempts ADD COLUMN is_carried BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE attempts ADD COLUMN carried_from TEXT COLLATE "C";
 
 -- Whether the attempt has checked anything. That is not known of earlier ones.
 ALTER TABLE attempts ADD COLUMN has_checks BOOLEAN NOT NULL DEFAULT TRUE;

@@ -22,7 +22,7 @@ use crate::{
 pub const MEDIA_TYPE: &str = "application/problem+json";
 
 impl ProblemCode {
-    fn status(self) -> StatusCode {
+    pub fn status(self) -> StatusCode {
         match self {
             Self::BadRequest => StatusCode::BAD_REQUEST,
             Self::Unauthorized => StatusCode::UNAUTHORIZED,

@@ -13,6 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use axum::middleware::from_fn;
 use gethostname::gethostname;
 use sd_notify::NotifyState;
 use tokio::{task::JoinSet, time::timeout};
@@ -163,7 +164,7 @@ impl Daemon {
             device_ports.serve(&lab, switcloud::router(switcloud.embedded.clone()), &closing, &connections);
         listeners.spawn(net::serve_http(
             api_port,
-            api::router(api, web::routes()),
+            api::router(api, web::routes()).layer(from_fn(web::pages_for_browsers)),
             closing,
             connections.clone(),
         ));

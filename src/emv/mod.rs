@@ -21,7 +21,7 @@ pub use bit::Bit;
 pub use decoded::{Decoded, DecodedList};
 pub use hex::Hex;
 pub use mask::{MaskedExchange, MaskedText, Masker, Masking, mask_device_text, mask_script_text};
-pub use pasted::Pasted;
+pub use pasted::{PasteError, Pasted};
 pub use report::{Log, RawReport, outcomes_in};
 pub use sections::{Extent, Reading, Section};
 pub use tag::Tag;

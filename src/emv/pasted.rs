@@ -5,7 +5,7 @@ use std::str::FromStr;
 use super::{
     DecodedList, Hex,
     apdu::StatusWord,
-    hex::HexError,
+    hex::{HexError, as_typed, without_separators},
     tlv::{self, TlvError},
 };
 
@@ -20,6 +20,37 @@ pub enum PasteError {
     Hex(#[from] HexError),
     #[error(transparent)]
     Tlv(#[from] TlvError),
+}
+
+impl PasteError {
+    /// Splits the pasted text into what comes before the error, the byte or character at fault, and the rest.
+    pub fn locate(&self, text: &str) -> [String; 3] {
+        let (start, end) = match self {
+            Self::Hex(HexError::Character { position, .. } | HexError::Odd { position, .. }) => {
+                (position - 1, *position)
+            }
+            Self::Tlv(error) => {
+                let spaced = without_separators(text);
+                let digits =
+                    spaced.chars().enumerate().filter(|(_, character)| character.is_ascii_hexdigit());
+                let mut byte = digits.skip(error.offset() * 2).map(|(index, _)| index);
+                byte.next()
+                    .zip(byte.next())
+                    .map_or((text.len(), text.len()), |(first, second)| (first, second + 1))
+            }
+        };
+        let typed = as_typed(text);
+        [(0, start), (start, end - start), (end, usize::MAX)]
+            .map(|(skip, take)| typed.chars().skip(skip).take(take).collect())
+    }
+
+    /// Decodes as much as can be read in spite of the error.
+    pub fn readable_part(&self, text: &str) -> DecodedList {
+        let [before, ..] = self.locate(text);
+        let readable = if let Self::Hex(_) = self { &before } else { text };
+        let digits: String = without_separators(readable).split_whitespace().collect();
+        DecodedList::new(&tlv::read(&hex::decode(&digits[..digits.len() / 2 * 2]).unwrap_or_default()))
+    }
 }
 
 impl FromStr for Pasted {

@@ -30,6 +30,8 @@ pub use execute::session::Session;
 pub use submit::{
     SubmitError,
     planning::{EvidenceSettings, PlanError, Planner},
+    request::label_error,
+    rerun::RerunChoices,
 };
 
 use crate::{

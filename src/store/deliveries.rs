@@ -1,6 +1,6 @@
 //! What webhooks have yet to be told. A delivery is written in the commit that it tells of, so no crash loses one.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use uuid::Uuid;
 
@@ -72,6 +72,16 @@ impl Store {
     /// Fires when a delivery is added.
     pub fn new_deliveries(&self) -> Subscription {
         self.followers.subscription(Topic::Deliveries)
+    }
+
+    /// How many deliveries have failed and wait for another try. Those of a webhook that is gone are long overdue.
+    pub async fn failing_deliveries(&self) -> Result<u64> {
+        let overdue = Timestamp(Timestamp::now().0 - Duration::from_hours(1));
+        let query = sql!(
+            "SELECT count(*) AS failing FROM deliveries WHERE failures > 0 AND due_at > $1",
+            text(overdue)
+        );
+        Ok(self.read(query, |row| row.number("failing")).await?.pop().unwrap_or_default())
     }
 
     /// The webhook's delivery that is due first.

@@ -28,12 +28,14 @@ mod write {
 }
 /// The queries.
 mod read {
+    pub mod baseline;
     pub mod follow;
     pub mod history;
     pub mod messages;
     pub mod results;
     pub mod rows;
     pub mod runs;
+    pub mod summaries;
 }
 /// What is needed only when several daemons share a PostgreSQL database.
 mod cluster {

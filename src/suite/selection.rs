@@ -13,6 +13,10 @@ use crate::{
 pub enum SelectionError {
     #[error(transparent)]
     Unknown(#[from] Unknown),
+    #[error(transparent)]
+    Tag(Unknown),
+    #[error(transparent)]
+    SkippedTag(Unknown),
     #[error("no test's name matches `{0}`")]
     NoMatch(String),
     #[error("there is no test {index}: indexes run from 0 to {last}")]
@@ -77,8 +81,14 @@ impl Selection {
         let tests: Vec<Candidate<'_>> = tests.into_iter().map(Into::into).collect();
         let known: IndexSet<_> = tests.iter().flat_map(|test| test.tags).map(String::as_str).collect();
         let is_unknown = |tag: &&String| !known.iter().any(|known| same_name(known, tag));
-        if let Some(tag) = self.tags.iter().chain(&self.skip_tags).find(is_unknown) {
-            return Err(Unknown::new("tag", tag, known).into());
+        let unknown = |tags: &[String]| {
+            tags.iter().find(is_unknown).map(|tag| Unknown::new("tag", tag, known.iter().copied()))
+        };
+        if let Some(error) = unknown(&self.tags)
+            .map(SelectionError::Tag)
+            .or(unknown(&self.skip_tags).map(SelectionError::SkippedTag))
+        {
+            return Err(error);
         }
         let mut chosen = listed(&tests, self.tests.as_deref().unwrap_or("all").trim())?;
         chosen.retain(|index| {

@@ -1,107 +1,74 @@
-//! The handlers of the dashboard's forms. Each redirects to the page that shows its result.
+//! The buttons for a run and for a bench. Each redirects to the page that shows its result.
 
 use axum::{Form, extract::State, response::Redirect};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-use super::{layout::PageResult, login::Viewer};
+use super::{
+    lab,
+    layout::{PageResult, link},
+    login::Viewer,
+};
 use crate::{
     api::ApiState,
-    model::{Labels, PoiId, Problem, ProblemCode, RerunFilter, RerunRequest, Run, RunId, RunRequest},
-    text::split_list,
+    model::{PoiId, RerunFilter, RerunRequest, Run, RunId},
 };
 
-fn redirect_to_run(id: RunId) -> PageResult<Redirect> {
-    Ok(Redirect::to(&format!("/runs/{id}")))
+pub fn redirect_to_run(id: RunId) -> Redirect {
+    Redirect::to(&format!("/runs/{id}"))
 }
 
-fn json(request: &impl serde::Serialize) -> String {
+pub fn json(request: &impl Serialize) -> String {
     serde_json::to_string(request).expect("a request has only text keys")
 }
 
+/// Each copy of a form has a random `form_id`. Sending the same request from it twice makes one run.
+pub fn idempotency_key(form_id: &str, request: &str) -> Option<String> {
+    (!form_id.is_empty())
+        .then(|| hex::encode(Sha256::new().chain_update(form_id).chain_update(request).finalize()))
+}
+
+/// The button that was pressed on a run's page. A form with none of the first three asks for a rerun.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct StartForm {
-    suite: String,
-    /// `pool:NAME` or `poi:ID`.
-    place: String,
-    select: String,
-    /// Each of these two has commas between its tags.
-    tags: String,
-    skip_tags: String,
-    /// `NAME=VALUE` pairs, separated by commas.
-    labels: String,
-    retries: Option<u32>,
-    priority: Option<i32>,
-    fail_fast: Option<bool>,
-    step: Option<bool>,
-}
-
-pub async fn start(
-    State(api): ApiState,
-    viewer: Viewer,
-    Form(form): Form<StartForm>,
-) -> PageResult<Redirect> {
-    viewer.require_full_access()?;
-    let StartForm { suite, place, select, tags, skip_tags, labels, retries, priority, fail_fast, step } =
-        form;
-    let request = RunRequest {
-        suite: Some(suite),
-        poi_id: place.strip_prefix("poi:").and_then(|id| id.parse().ok()),
-        pool: place.strip_prefix("pool:").map(str::to_owned),
-        select: Some(select).filter(|select| !select.trim().is_empty()),
-        tags: split_list(&tags),
-        skip_tags: split_list(&skip_tags),
-        labels: read_labels(&labels)?,
-        retries,
-        priority,
-        fail_fast,
-        step,
-        ..RunRequest::default()
-    };
-    redirect_to_run(api.runs.submit(json(&request), None, None).await?)
-}
-
-fn read_labels(text: &str) -> Result<Labels, Problem> {
-    let read =
-        |label: &str| match label.split_once('=') {
-            Some((name, value)) => Ok((name.trim().to_owned(), value.trim().to_owned())),
-            None => Err(ProblemCode::InvalidRequest
-                .because(format!("the label `{}` is not NAME=VALUE", label.trim()))),
-        };
-    text.split(',').filter(|label| !label.trim().is_empty()).map(read).collect()
-}
-
-/// The button that was pressed on a run's page.
-#[derive(Deserialize)]
 pub struct RunControlForm {
-    cancel: Option<bool>,
+    cancel: bool,
     held: Option<u64>,
-    /// Which tests to run again. A form with neither `cancel` nor `held` asks for a rerun.
+    resume: bool,
     only: Option<RerunFilter>,
+    fail_fast: bool,
+    form_id: String,
 }
 
 pub async fn control_run(
     State(api): ApiState,
     viewer: Viewer,
     run: Run,
-    Form(pressed): Form<RunControlForm>,
+    Form(form): Form<RunControlForm>,
 ) -> PageResult<Redirect> {
     viewer.require_full_access()?;
-    match pressed {
-        RunControlForm { cancel: Some(_), .. } => api.runs.cancel(run.id).await?,
-        RunControlForm { held: Some(held), .. } => api.runs.release_payment(run.id, held).await?,
-        RunControlForm { only, .. } => {
-            let request = RerunRequest { only: only.into_iter().collect(), ..RerunRequest::default() };
-            return redirect_to_run(api.runs.rerun(&run, &json(&request)).await?);
+    let request = json(&RerunRequest {
+        only: form.only.into_iter().collect(),
+        fail_fast: Some(form.fail_fast),
+        ..RerunRequest::default()
+    });
+    let key = idempotency_key(&form.form_id, &format!("{} {request}", form.resume));
+    Ok(redirect_to_run(match form {
+        RunControlForm { cancel: true, .. } => api.runs.cancel(run.id).await.map(|()| run.id)?,
+        RunControlForm { held: Some(held), .. } => {
+            api.runs.release_payment(run.id, held).await.map(|()| run.id)?
         }
-    }
-    redirect_to_run(run.id)
+        RunControlForm { resume: true, .. } => api.runs.resume(run, &request, key).await?,
+        RunControlForm { .. } => api.runs.rerun(&run, &request, key).await?,
+    }))
 }
 
 #[derive(Deserialize)]
 pub struct QuarantineForm {
     poi_id: PoiId,
     quarantine: bool,
+    /// The page of benches that the form is on.
+    after: Option<PoiId>,
 }
 
 pub async fn set_quarantine(
@@ -112,5 +79,6 @@ pub async fn set_quarantine(
     viewer.require_full_access()?;
     let reason = format!("taken out by {}", viewer.name.as_deref().unwrap_or("hand"));
     api.set_quarantine(&form.poi_id, form.quarantine.then_some(&reason)).await?;
-    Ok(Redirect::to("/"))
+    let page = form.after.map_or_else(|| "/".to_owned(), |after| link("/", [("after", after.as_str())]));
+    Ok(Redirect::to(&format!("{page}#{}", lab::row_id(&form.poi_id))))
 }

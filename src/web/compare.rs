@@ -1,70 +1,111 @@
 //! Two runs, side by side.
 
-use axum::extract::State;
+use axum::{
+    extract::State,
+    response::{IntoResponse, Redirect, Response},
+};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{
     history::{self, RunTable},
-    layout::{OrErrorPage, PageResult},
+    layout::PageResult,
     login::Viewer,
 };
 use crate::{
     api::{ApiQuery, ApiState},
-    model::{Change, RunDiff, RunId, Side},
+    model::{Change, Difference, RunDiff, RunId, RunName, Side, differing_bytes},
     report::markup::{self, plain},
     text::plural,
 };
 
 const CHANGES_SHOWN: usize = 500;
+const DIFFERENCES_SHOWN: usize = 100;
 
 #[derive(Deserialize)]
 pub struct ComparedRuns {
-    before: RunId,
-    after: RunId,
+    /// If this is absent, it is the last run of the same tests.
+    before: Option<RunName>,
+    after: RunName,
 }
 
 pub async fn page(
     State(api): ApiState,
     viewer: Viewer,
-    OrErrorPage(ApiQuery(runs)): OrErrorPage<ApiQuery<ComparedRuns>>,
-) -> PageResult {
-    let RunDiff { before, after, changes, unchanged } =
-        api.diff(api.run(runs.before).await?, api.run(runs.after).await?).await?;
+    ApiQuery(runs): ApiQuery<ComparedRuns>,
+) -> PageResult<Response> {
+    let after = api.run_named(&runs.after).await?;
+    let Some(before) = runs.before else {
+        let none = html!(h1 { "Comparison" } p { "No earlier run has results of these tests." });
+        return Ok(match api.store.baseline(&after).await? {
+            Some(before) => {
+                Redirect::to(&format!("/compare?before={before}&after={}", after.id)).into_response()
+            }
+            None => viewer.page("Comparison", none).into_response(),
+        });
+    };
+    let RunDiff { before, after, mut changes, unchanged } =
+        api.diff(api.run_named(&before).await?, after).await?;
+    changes.sort_by_key(|change| {
+        change.before.zip(change.after).is_none_or(|(before, after)| before.verdict == after.verdict)
+    });
+    let ids = [before.id, after.id];
     let content = html! {
         h1 { "Comparison" }
         (history::table(&[before, after], RunTable::Plain))
         h2 { (plural(changes.len(), "test")) " changed " small.muted { (unchanged) " unchanged" } }
         @if !changes.is_empty() {
-            table {
+            table.changes {
                 thead { tr { th { "Test and field" } th { "Before" } th { "After" } } }
-                @for change in changes.iter().take(CHANGES_SHOWN) { (rows(change, &runs)) }
+                @for change in changes.iter().take(CHANGES_SHOWN) { (rows(change, ids)) }
             }
         }
-        @if changes.len() > CHANGES_SHOWN { p.muted { code { "swittest diff " (runs.before) " " (runs.after) } " has the rest." } }
-        p.muted { "Of tags that change with every payment, such as cryptograms and dates, only the presence is compared." }
+        @if changes.len() > CHANGES_SHOWN || changes.iter().any(|change| change.differences.len() > DIFFERENCES_SHOWN) {
+            p.muted { code { "swittest diff " (ids[0].short()) " " (ids[1].short()) } " has the rest." }
+        }
+        p.muted { "Of tags that change with every payment, such as cryptograms and dates, only the presence and the length are compared." }
     };
-    Ok(viewer.page("Comparison", content))
+    Ok(viewer.page("Comparison", content).into_response())
 }
 
-fn rows(change: &Change, runs: &ComparedRuns) -> Markup {
+fn rows(change: &Change, [before, after]: [RunId; 2]) -> Markup {
     let side = |run: RunId, side: Option<Side>| {
         html!(@match side {
-            Some(side) => a href={ "/runs/" (run) "/tests/" (side.index) } { (markup::verdict(side.verdict)) },
+            Some(side) => {
+                a href={ "/runs/" (run) "/tests/" (side.index) } { (markup::verdict(side.verdict)) }
+                @if side.is_waived { " " span.badge { "waived" } }
+            }
             None => span.muted { "no such test" },
         })
     };
     let has_several_payments = change.differences.iter().any(|difference| difference.payment > 1);
     html! {
         tbody {
-            tr.group { td { b { (plain(&change.name)) } } td { (side(runs.before, change.before)) } td { (side(runs.after, change.after)) } }
-            @for difference in &change.differences {
+            tr.group {
+                td.text.line { b { (plain(&change.name)) } }
+                td data-label="Before" { (side(before, change.before)) }
+                td data-label="After" { (side(after, change.after)) }
+            }
+            @for Difference { payment, field, before, after, details } in change.differences.iter().take(DIFFERENCES_SHOWN) {
+                @let bytes = before.as_ref().zip(after.as_ref()).and_then(|(before, after)| differing_bytes(field, before, after));
                 tr {
-                    td { @if has_several_payments { "payment " (difference.payment) ": " } code { (difference.field) } }
-                    @for value in [&difference.before, &difference.after] {
-                        td { @match value { Some(value) => code { (value) }, None => span.muted { "absent" } } }
+                    td.text.line {
+                        @if has_several_payments { "payment " (payment) ": " }
+                        code { (plain(field)) }
+                        @for detail in details { br; small { (plain(detail)) } }
+                    }
+                    @for (label, value) in [("Before", before), ("After", after)] {
+                        td.text data-label=(label) {
+                            @match value {
+                                Some(value) => (markup::marked_bytes(value, bytes.as_deref().unwrap_or_default())),
+                                None => span.muted { "absent" },
+                            }
+                        }
                     }
                 }
+            }
+            @if let Some(time) = change.slower {
+                tr { td.line { "much slower" } td data-label="Before" { (time.before_ms) " ms" } td data-label="After" { (time.after_ms) " ms" } }
             }
         }
     }

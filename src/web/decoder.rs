@@ -1,13 +1,14 @@
 //! The TLV decoder. Its form is posted, so that card data stays out of URLs and their logs.
 
 use axum::{Form, response::Html};
-use maud::html;
+use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::login::Viewer;
 use crate::{
     emv::Pasted,
     report::markup::{self, plain},
+    text::join,
 };
 
 const MAX_TEXT: usize = 256 << 10;
@@ -25,22 +26,28 @@ pub async fn page(viewer: Viewer, Form(DecoderForm { hex }): Form<DecoderForm>) 
             label { "BER-TLV in hex. It is not stored." textarea name="hex" rows="5" required autofocus spellcheck="false" placeholder="DF8129 08 10F0F000B0F0FF00" { (hex) } }
             button.primary { "Decode" }
         }
-        @match decode(&hex) {
-            Ok(Pasted { list, status_word }) => {
-                (markup::tlv(&list))
-                @if let Some(word) = status_word { p { "Status word " code { (word) } } }
-            }
-            Err(cause) => p.notice role="alert" { (plain(cause)) },
+        @if hex.len() > MAX_TEXT {
+            p.notice role="alert" { "This page takes at most " (MAX_TEXT >> 10) " KiB; " code { "swittest tlv -" } " takes more." }
+        } @else {
+            (decoded(&hex))
         }
     };
     viewer.page("TLV decoder", content)
 }
 
-fn decode(text: &str) -> Result<Pasted, Box<dyn std::error::Error>> {
-    if text.len() > MAX_TEXT {
-        return Err(
-            format!("this page takes at most {} KiB; `swittest tlv -` takes more", MAX_TEXT >> 10).into()
-        );
+fn decoded(text: &str) -> Markup {
+    html! {
+        @match text.parse::<Pasted>() {
+            Ok(Pasted { list, status_word }) => {
+                (markup::tlv(&list))
+                @if let Some(word) = status_word { p { "Status word " code { (word) } } }
+            }
+            Err(error) => {
+                @let [before, wrong, after] = error.locate(text).map(|part| join(part.split('\n').map(plain), "\n"));
+                p.notice role="alert" { (plain(&error)) }
+                pre { (before) mark { (wrong) } (after) }
+                (markup::tlv(&error.readable_part(text)))
+            }
+        }
     }
-    Ok(text.parse()?)
 }

@@ -11,9 +11,10 @@ use super::{
 };
 use crate::{
     api::ApiState,
-    model::{Run, RunId, Verdict},
+    model::{ProblemCode, Run, RunId, RunState, Verdict},
     report::markup::{self, plain},
     store::RunFilter,
+    text::Unknown,
 };
 
 const RUNS_PER_PAGE: usize = 50;
@@ -25,28 +26,34 @@ pub struct HistoryFilter {
     suite: String,
     label: String,
     verdict: String,
+    state: Option<RunState>,
     after: Option<RunId>,
 }
 
 pub async fn page(
     State(api): ApiState,
     viewer: Viewer,
-    Form(HistoryFilter { suite, label, verdict, after }): Form<HistoryFilter>,
+    Form(HistoryFilter { suite, label, verdict, state, after }): Form<HistoryFilter>,
 ) -> PageResult {
     let given = |field: &str| Some(field.trim().to_owned()).filter(|field| !field.is_empty());
     let filter = RunFilter {
         suite: given(&suite),
         label: given(&label),
-        verdict: verdict.parse().ok(),
+        verdict: given(&verdict)
+            .map(|verdict| verdict.parse())
+            .transpose()
+            .map_err(|error: Unknown| ProblemCode::InvalidRequest.because(error))?,
+        state,
         ..RunFilter::default()
     };
     let runs = api.store.runs(filter, after, RUNS_PER_PAGE).await?;
     let older = runs.next.map(|next| {
-        link("/runs", [("suite", &*suite), ("label", &label), ("verdict", &verdict), ("after", &next)])
+        let query = [("suite", &*suite), ("label", &label), ("verdict", &verdict), ("after", &next)];
+        link("/runs", query.into_iter().chain(state.map(|state| ("state", state.name()))))
     });
     let content = html! {
-        h1 { "History" }
-        form.row {
+        h1 { "History" @if let Some(state) = state { " " small.muted { "of the " (state) " runs" } } }
+        form.row.fields {
             label { "Suite" input name="suite" value=(suite) placeholder="any"; }
             label { "Label" input name="label" value=(label) placeholder="firmware=2.4.1"; }
             label {
@@ -92,25 +99,26 @@ pub fn table(runs: &[Run], kind: RunTable) -> Markup {
             }
             tbody {
                 @for (row, run) in runs.iter().enumerate() {
-                    tr {
-                        td {
-                            a href={ "/runs/" (run.id) } { (markup::title(run)) }
+                    tr id={ "run-" (run.id) } {
+                        td.text.line {
+                            a href={ "/runs/" (run.id) } { (markup::title(run)) } " " code.muted.nowrap { (run.id.short()) }
                             @if run.rerun_of.is_some() { small.muted { " rerun" } }
+                            @if run.resume_of.is_some() { small.muted { " resumed" } }
                             @if run.rejudge_of.is_some() { small.muted { " rejudged" } }
                         }
                         td { (markup::outcome(run)) }
-                        td {
+                        td.text {
                             @if !run.state.has_ended() { progress value=(run.counts.total()) max=(run.tests) {} " " }
                             (run.tally())
                             @if let Some(waiting) = &run.waiting { br; small.muted { (plain(waiting)) } }
                             @if run.held.is_some() { br; small.muted { "a payment waits for a person" } }
                         }
-                        td { (plain(run.place().unwrap_or_default())) }
-                        td { (markup::labels(&run.labels)) }
+                        td.text { (plain(run.place().unwrap_or_default())) }
+                        td.text { (markup::labels(&run.labels)) }
                         td { (markup::time(run.created_at)) }
                         @if kind == RunTable::Comparable {
                             @for (side, first_choice) in [("before", 1), ("after", 0)] {
-                                td { input type="radio" name=(side) value=(run.id) checked[row == first_choice] aria-label={ (side) ": " (markup::title(run)) " of " (run.created_at) }; }
+                                td data-label=(side) { input type="radio" name=(side) value=(run.id) checked[row == first_choice] aria-label={ (side) ": " (markup::title(run)) " of " (run.created_at) }; }
                             }
                         }
                     }

@@ -1,4 +1,6 @@
-//! The front page: the latest runs, a form to start one, and the benches.
+//! The front page: the runs under way and the latest ones, a form to start one, and the benches.
+
+use std::collections::BTreeMap;
 
 use axum::{Form, extract::State};
 use maud::{Markup, html};
@@ -9,10 +11,11 @@ use super::{
     history::{self, RunTable},
     layout::{PageResult, link},
     login::Viewer,
+    start::StartForm,
 };
 use crate::{
-    api::ApiState,
-    model::{BenchInfo, BenchState, Connection, PoiId, PoolInfo, RunState},
+    api::{Api, ApiState},
+    model::{BenchInfo, BenchState, Connection, Page, PoiId, RunState},
     net::Listen,
     report::markup::{self, plain},
     store::RunFilter,
@@ -20,7 +23,9 @@ use crate::{
 };
 
 const BENCHES_PER_PAGE: usize = 100;
-const RUNS_SHOWN: usize = 8;
+const LATEST_RUNS: usize = 8;
+/// How many running and how many queued runs are shown.
+const UNFINISHED_RUNS: usize = 50;
 
 #[derive(Deserialize)]
 pub struct BenchPaging {
@@ -32,42 +37,70 @@ pub async fn page(
     viewer: Viewer,
     Form(BenchPaging { after }): Form<BenchPaging>,
 ) -> PageResult {
-    let (benches, counts) = (api.lab.benches(after.as_ref(), BENCHES_PER_PAGE), api.lab.bench_counts());
-    let (pools, folder) = (api.pools().await?, api.suites.clone());
-    let suites = spawn_blocking(move || folder.names()).await?.unwrap_or_default();
-    let mut runs = api.store.runs(RunFilter::default(), None, RUNS_SHOWN).await?.items;
-    let running = RunFilter { state: Some(RunState::Running), ..RunFilter::default() };
-    if let Some(oldest) = runs.last() {
-        runs.extend(api.store.runs(running, Some(oldest.id), RUNS_SHOWN).await?.items);
-    }
-    let is_empty =
-        after.is_none() && benches.next.is_none() && benches.items.iter().all(|bench| bench.poi.is_none());
+    render(&api, &viewer, after, &StartForm::default()).await
+}
 
+pub async fn render(api: &Api, viewer: &Viewer, after: Option<PoiId>, form: &StartForm) -> PageResult {
+    let (all, pools, folder) =
+        (api.lab.benches(None, usize::MAX).items, api.pools().await?, api.suites.clone());
+    let suites = spawn_blocking(move || folder.names()).await?.unwrap_or_default();
+    let from_here = all.iter().filter(|bench| Some(&bench.poi_id) > after.as_ref());
+    let benches = Page::of(from_here.map(|bench| (&bench.poi_id, bench)), BENCHES_PER_PAGE);
+    let failing_deliveries = api.store.failing_deliveries().await?;
     let content = html! {
         h1 { "Lab" }
         div #welcome data-live {
             @if let Err(error) = api.store.health() { p.notice role="alert" { (plain(error)) } }
-            @if is_empty { (welcome(&api.listen)) }
-        }
-        @if viewer.may_act { (start_form(&suites, &pools, &benches.items)) }
-        div #runs data-live {
-            @if !runs.is_empty() {
-                h2 { "Latest runs" }
-                (history::table(&runs, RunTable::Plain))
+            @if failing_deliveries > 0 {
+                p.notice { "Webhook deliveries that have failed and will be tried again: " (failing_deliveries) ". The daemon's log says why." }
             }
+            @if all.iter().all(|bench| bench.poi.is_none()) { (welcome(&api.listen)) }
         }
+        @if viewer.may_act { (form.render(&suites, &pools, &all)) }
+        div #runs data-live { (runs(api).await?) }
         div #benches data-live {
-            @if !benches.items.is_empty() {
-                h2 { "Benches " small.muted { (BenchState::tally(&counts)) } }
+            @if !all.is_empty() {
+                h2 { "Benches " small.muted { (tally(&all)) } }
                 @for pool in &pools {
-                    p { "Pool " b { (plain(&pool.name)) } ": " (BenchState::tally(&pool.benches)) " " (markup::labels(&pool.labels)) }
+                    @let members = all.iter().filter(|bench| bench.pools.contains(&pool.name));
+                    p { "Pool " b { (plain(&pool.name)) } ": " (tally(members)) " " (markup::labels(&pool.labels)) }
                 }
-                (bench_table(&benches.items, &viewer))
-                @if let Some(next) = &benches.next { p { a href=(link("/", [("after", next.as_str())])) { "More benches" } } }
+                (bench_table(&benches.items, after.as_ref(), viewer))
+                p.row {
+                    @if after.is_some() { a href="/#benches" { "First benches" } }
+                    @if let Some(next) = &benches.next { a href={ (link("/", [("after", next.as_str())])) "#benches" } { "More benches" } }
+                }
             }
         }
     };
     Ok(viewer.page("Lab", content))
+}
+
+/// Shows every run that has not ended, however old, and the latest ones.
+async fn runs(api: &Api) -> PageResult<Markup> {
+    let (mut runs, mut cut_off) =
+        (api.store.runs(RunFilter::default(), None, LATEST_RUNS).await?.items, Vec::new());
+    let oldest = runs.last().map(|run| run.id);
+    for state in [RunState::Running, RunState::Queued] {
+        let older = api
+            .store
+            .runs(RunFilter { state: Some(state), ..RunFilter::default() }, oldest, UNFINISHED_RUNS)
+            .await?;
+        runs.extend(older.items);
+        cut_off.extend(older.next.map(|_| state));
+    }
+    Ok(html! {
+        @if !runs.is_empty() { h2 { "Latest runs" } (history::table(&runs, RunTable::Plain)) }
+        @for state in cut_off { p { a href=(link("/runs", [("state", state.name())])) { "All " (state) " runs" } } }
+    })
+}
+
+fn tally<'a>(benches: impl IntoIterator<Item = &'a BenchInfo>) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    benches
+        .into_iter()
+        .for_each(|bench| *counts.entry((bench.state, bench.state_in_words())).or_default() += 1);
+    join(counts.iter().map(|((_, state), count)| format!("{count} {state}")), ", ")
 }
 
 fn welcome(listen: &Listen) -> Markup {
@@ -88,42 +121,18 @@ fn welcome(listen: &Listen) -> Markup {
     }
 }
 
-fn start_form(suites: &[String], pools: &[PoolInfo], benches: &[BenchInfo]) -> Markup {
-    html! {
-        h2 { "Start a run" }
-        @if suites.is_empty() { p.muted { "The daemon has no suite yet. " code { "swittest init ." } " in its folder writes one to start from." } }
-        form.row method="post" action="/runs" {
-            label { "Suite" select #suite name="suite" required data-live { @for suite in suites { option value=(suite) { (plain(suite)) } } } }
-            label {
-                "On"
-                select #place name="place" required data-live {
-                    @for pool in pools { option value={ "pool:" (pool.name) } { "pool " (plain(&pool.name)) } }
-                    @for bench in benches.iter().filter(|bench| bench.poi.is_some()) { option value={ "poi:" (bench.poi_id) } { (bench.poi_id) } }
-                }
-            }
-            label { "Tests" input name="select" placeholder="all" size="8"; }
-            label { "With tags" input name="tags" size="8"; }
-            label { "Without tags" input name="skip_tags" size="8"; }
-            label { "Labels" input name="labels" placeholder="firmware=2.4.1" size="16"; }
-            label { "Retries" input type="number" name="retries" value="0" min="0" max="10" required; }
-            label { "Priority" input type="number" name="priority" value="0" min="-999" max="999" required; }
-            div {
-                label.check { input type="checkbox" name="fail_fast" value="true"; "Stop at the first FAIL" }
-                label.check { input type="checkbox" name="step" value="true"; "Hold each payment" }
-            }
-            button #start .primary { "Start" }
-        }
-    }
+pub fn row_id(bench: &PoiId) -> String {
+    format!("bench-{}", hex::encode(bench.as_str()))
 }
 
-fn bench_table(benches: &[BenchInfo], viewer: &Viewer) -> Markup {
+fn bench_table(benches: &[&BenchInfo], after: Option<&PoiId>, viewer: &Viewer) -> Markup {
     let device = |device: Option<Connection>| {
         device.map_or("–".to_owned(), |device| format!("{} {}", device.transport, device.peer.ip()))
     };
-    let class = |state| match state {
-        BenchState::Idle => "pass",
+    let class = |bench: &BenchInfo| match bench.state {
+        BenchState::Idle if !bench.lacks_probe => "pass",
         BenchState::Busy => "active",
-        BenchState::Recovering => "doubt",
+        BenchState::Idle | BenchState::Recovering => "doubt",
         BenchState::Quarantined => "fail",
         BenchState::Offline => "none",
     };
@@ -132,16 +141,17 @@ fn bench_table(benches: &[BenchInfo], viewer: &Viewer) -> Markup {
             thead { tr { th { "POI ID" } th { "State" } th { "POI" } th { "Probe" } th { "Pools" } th { "Note" } @if viewer.may_act { th { "Action" } } } }
             tbody {
                 @for bench in benches {
-                    tr {
-                        td.nowrap { code { (bench.poi_id) } }
-                        td { span.badge.(class(bench.state)) { (bench.state) } }
-                        td.nowrap { (device(bench.poi)) } td.nowrap { (device(bench.probe)) }
-                        td { (plain(bench.pools.join(", "))) }
-                        td {
+                    tr id=(row_id(&bench.poi_id)) {
+                        td.text.line { code { (bench.poi_id) } }
+                        td { span.badge.(class(bench)) { (bench.state_in_words()) } }
+                        td.nowrap data-label="POI" { (device(bench.poi)) }
+                        td.nowrap data-label="Probe" { (device(bench.probe)) }
+                        td.text data-label="Pools" { (plain(bench.pools.join(", "))) }
+                        td.text {
                             @if let Some(run) = bench.run { a href={ "/runs/" (run) } { "Its run" } " " }
                             (plain(join(bench.remarks(), "; ")))
                         }
-                        @if viewer.may_act { td { (quarantine_button(bench)) } }
+                        @if viewer.may_act { td { (quarantine_button(bench, after)) } }
                     }
                 }
             }
@@ -149,13 +159,14 @@ fn bench_table(benches: &[BenchInfo], viewer: &Viewer) -> Markup {
     }
 }
 
-fn quarantine_button(bench: &BenchInfo) -> Markup {
+fn quarantine_button(bench: &BenchInfo, after: Option<&PoiId>) -> Markup {
     let action = if bench.quarantine.is_some() { "Release" } else { "Take out" };
     html! {
         @if bench.quarantine.is_some() || !bench.pools.is_empty() {
-            form method="post" action="/benches" {
+            form method="post" action="/benches" data-stay {
                 input type="hidden" name="poi_id" value=(bench.poi_id);
-                button id={ "switch-" (hex::encode(bench.poi_id.as_str())) } name="quarantine" value=(bench.quarantine.is_none()) aria-label={ (action) " " (bench.poi_id) } { (action) }
+                @if let Some(after) = after { input type="hidden" name="after" value=(after); }
+                button name="quarantine" value=(bench.quarantine.is_none()) aria-label={ (action) " " (bench.poi_id) } { (action) }
             }
         }
     }

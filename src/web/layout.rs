@@ -1,15 +1,11 @@
-//! The layout that all pages share, and the error page.
+//! The layout that all pages share.
 
-use axum::{
-    extract::FromRequestParts,
-    http::{StatusCode, request::Parts},
-    response::{Html, IntoResponse, Response},
-};
+use axum::response::Html;
 use maud::{DOCTYPE, Markup, html};
 
 use crate::{model::Problem, report::markup::plain};
 
-pub type PageResult<T = Html<String>> = Result<T, ErrorPage>;
+pub type PageResult<T = Html<String>> = Result<T, Problem>;
 
 /// Wraps `content` in the layout. `live.js` refreshes the elements that have an `id` and `data-live`.
 pub fn page(user: Option<&str>, title: &str, content: Markup) -> Html<String> {
@@ -36,10 +32,8 @@ pub fn page(user: Option<&str>, title: &str, content: Markup) -> Html<String> {
                         form method="post" action="/logout" { (plain(name)) " " button { "Log out" } }
                     }
                 }
-                main #main {
-                    p #stale .notice role="alert" hidden { "The daemon does not answer. This page shows what it last said." }
-                    (content)
-                }
+                p #stale .notice role="alert" hidden { "The daemon does not answer. This page shows what it last said." }
+                main #main { (content) }
             }
         }
     };
@@ -49,37 +43,4 @@ pub fn page(user: Option<&str>, title: &str, content: Markup) -> Html<String> {
 /// Returns a URL made of a path and a query.
 pub fn link<'a>(path: &str, query: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish())
-}
-
-/// Wraps an extractor of the API, so that its rejection is shown as a page.
-pub struct OrErrorPage<T>(pub T);
-
-impl<T: FromRequestParts<S, Rejection = Problem>, S: Sync> FromRequestParts<S> for OrErrorPage<T> {
-    type Rejection = ErrorPage;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> PageResult<Self> {
-        Ok(Self(T::from_request_parts(parts, state).await?))
-    }
-}
-
-/// A problem document, rendered as HTML.
-pub struct ErrorPage(Problem);
-
-impl<E: Into<Problem>> From<E> for ErrorPage {
-    fn from(error: E) -> Self {
-        Self(error.into())
-    }
-}
-
-impl IntoResponse for ErrorPage {
-    fn into_response(self) -> Response {
-        let Problem { title, status, detail, .. } = self.0;
-        let content = html! {
-            h1 { (title) }
-            pre { @for line in detail.lines() { (plain(line)) "\n" } }
-            p { a href="/" { "Back to the lab" } }
-        };
-        let status = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST);
-        (status, page(None, &title, content)).into_response()
-    }
 }

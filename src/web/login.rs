@@ -7,7 +7,7 @@ use axum::{
     extract::{FromRequestParts, State},
     http::{
         HeaderMap, Method, StatusCode, Uri,
-        header::{COOKIE, ORIGIN, SET_COOKIE},
+        header::{COOKIE, ORIGIN, REFERER, SET_COOKIE},
         request::Parts,
     },
     response::{Html, IntoResponse, Redirect, Response},
@@ -38,12 +38,20 @@ impl FromRequestParts<Arc<Api>> for Viewer {
         if api.auth.is_open() {
             return Ok(Self { name: None, may_act: true });
         }
-        let next = (parts.method == Method::GET).then(|| parts.uri.to_string());
-        let Principal { name, access } = cookie(&parts.headers)
-            .and_then(|token| api.auth.dashboard_logins.holder(token))
-            .ok_or_else(|| Redirect::to(&link("/login", next.as_deref().map(|next| ("next", next)))))?;
+        let holder = cookie(&parts.headers).and_then(|token| api.auth.dashboard_logins.holder(token));
+        let Principal { name, access } = holder.ok_or_else(|| to_login(parts))?;
         Ok(Self { name: Some(name), may_act: access == Access::Full })
     }
+}
+
+/// After the login, the browser returns to the page that it asked for, or that had the form.
+fn to_login(request: &Parts) -> Redirect {
+    if request.method == Method::GET {
+        return Redirect::to(&link("/login", [("next", request.uri.to_string().as_str())]));
+    }
+    let referer = request.headers.get(REFERER).and_then(|referer| Uri::try_from(referer.as_bytes()).ok());
+    let next = referer.as_ref().and_then(Uri::path_and_query).map_or("/", |path| path.as_str());
+    Redirect::to(&link("/login", [("next", next), ("was_acting", "true")]))
 }
 
 impl Viewer {
@@ -56,7 +64,7 @@ impl Viewer {
             return Ok(());
         }
         let name = self.name.as_deref().unwrap_or_default();
-        Err(ProblemCode::Forbidden.because(format!("`{name}` may only read")).into())
+        Err(ProblemCode::Forbidden.because(format!("`{name}` may only read")))
     }
 }
 
@@ -78,20 +86,23 @@ pub struct DashboardLogin {
     name: String,
     secret: SecretString,
     next: String,
+    /// The login was found to have expired when a form was sent.
+    was_acting: bool,
 }
 
 pub async fn page(Form(login): Form<DashboardLogin>) -> Html<String> {
-    form(&login.next, None)
+    let notice = "Your login has expired, so that was not done. Log in, and do it again.";
+    form(&login.next, "", login.was_acting.then_some(notice))
 }
 
-fn form(next: &str, error: Option<&str>) -> Html<String> {
+fn form(next: &str, name: &str, error: Option<&str>) -> Html<String> {
     let content = html! {
         h1 { "Log in" }
         @if let Some(error) = error { p.notice role="alert" { (error) } }
         form.stack method="post" action="/login" {
             input type="hidden" name="next" value=(next);
             label { "Token or password" input type="password" name="secret" required autofocus autocomplete="current-password"; }
-            label { "User, with a password" input name="name" autocomplete="username"; }
+            label { "User, with a password" input name="name" value=(name) autocomplete="username"; }
             button.primary { "Log in" }
         }
     };
@@ -101,7 +112,7 @@ fn form(next: &str, error: Option<&str>) -> Html<String> {
 pub async fn log_in(
     State(api): ApiState,
     headers: HeaderMap,
-    Form(DashboardLogin { name, secret, next }): Form<DashboardLogin>,
+    Form(DashboardLogin { name, secret, next, .. }): Form<DashboardLogin>,
 ) -> Response {
     let holder = match api.auth.check_token(secret.expose_secret().trim()) {
         None => api.auth.check_password(&name, secret.expose_secret().to_owned()).await,
@@ -109,7 +120,7 @@ pub async fn log_in(
     };
     let Some(holder) = holder else {
         let error = "That is neither a token of this daemon nor that user's password.";
-        return (StatusCode::UNAUTHORIZED, form(&next, Some(error))).into_response();
+        return (StatusCode::UNAUTHORIZED, form(&next, &name, Some(error))).into_response();
     };
     let logins = &api.auth.dashboard_logins;
     let is_encrypted = headers.get(ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));

@@ -3,13 +3,16 @@
 mod actions;
 mod compare;
 mod decoder;
+mod errors;
 mod history;
 mod lab;
 mod layout;
 mod login;
 mod plot;
 mod run;
+mod start;
 mod test;
+mod test_list;
 
 use std::sync::Arc;
 
@@ -24,6 +27,8 @@ use axum::{
     routing::{get, post},
 };
 
+pub use errors::pages_for_browsers;
+
 use crate::{api::Api, report};
 
 /// The content security policy. If untrusted text ever became markup, it still could not run or fetch anything.
@@ -33,11 +38,12 @@ const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; c
 pub fn routes() -> Router<Arc<Api>> {
     let asset = |kind: &'static str, text: &'static str| get(async move || ([(CONTENT_TYPE, kind)], text));
     Router::new()
-        .route("/", get(lab::page))
+        .route("/", get(lab::page).post(start::submit))
         .route("/benches", post(actions::set_quarantine))
-        .route("/runs", get(history::page).post(actions::start))
+        .route("/runs", get(history::page).post(start::submit))
         .route("/runs/{id}", get(run::page).post(actions::control_run))
         .route("/runs/{id}/report", get(run::report))
+        .route("/runs/{id}/export", get(run::export))
         .route("/runs/{id}/tests/{index}", get(test::page))
         .route("/compare", get(compare::page))
         .route("/tlv", get(decoder::page).post(decoder::page))
@@ -47,6 +53,7 @@ pub fn routes() -> Router<Arc<Api>> {
         .route("/assets/dashboard.css", asset("text/css; charset=utf-8", include_str!("dashboard.css")))
         .route("/assets/live.js", asset("text/javascript; charset=utf-8", include_str!("live.js")))
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
+        .layer(map_response(errors::as_page))
         .layer(map_response(add_security_headers))
 }
 

@@ -8,7 +8,7 @@ use crate::{
     text::join,
 };
 
-const LEFT: f64 = 60.0;
+const LEFT: f64 = 84.0;
 const RIGHT: f64 = 1140.0;
 const TOP: f64 = 16.0;
 const BOTTOM: f64 = 156.0;

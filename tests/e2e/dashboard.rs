@@ -145,3 +145,66 @@ async fn foreign_text_stays_text_in_every_page_and_report() {
         assert!(!page.contains("<x") && !page.contains(['\0', '\u{1b}', '\u{202e}', '\u{ffff}']), "{path}");
     }
 }
+
+#[tokio::test]
+async fn an_unknown_address_or_a_bad_query_gets_a_page() {
+    let daemon = Daemon::start().await;
+    for (path, status) in [
+        ("/nowhere", 404),
+        ("/runs/nonsense", 404),
+        ("/runs?after=1", 400),
+        ("/runs?verdict=maybe", 422),
+        ("/compare", 422),
+        ("/runs/last/report", 404),
+    ] {
+        let response =
+            daemon.request(reqwest::Method::GET, path).header("accept", "text/html").send().await.unwrap();
+        assert_eq!(response.status(), status, "{path}");
+        assert!(response.headers().contains_key("content-security-policy"));
+        assert_has(&response.text().await.unwrap(), "Back to the lab");
+    }
+}
+
+#[tokio::test]
+async fn the_lab_keeps_an_old_queued_run_and_does_not_call_a_bench_without_its_probe_idle() {
+    let daemon = Daemon::start().await;
+    let (_poi, probe) = (Device::poi(&daemon).await, Device::probe(&daemon).await);
+    drop(probe);
+    daemon.bench_where(POI, |bench| bench["lacks_probe"] == true).await;
+    let queued = daemon.submit(with(approvals(1), "poi_id", "absent")).await;
+    for _ in 0..9 {
+        daemon.cancel(&daemon.submit(with(approvals(1), "poi_id", "absent")).await).await;
+    }
+    let page = daemon.text("/").await;
+    assert_has(&page, &queued);
+    assert!(page.contains("1 no probe") && !page.contains("idle"));
+    assert_has(&daemon.cli(&["benches"]).await.stdout, "no probe");
+}
+
+#[tokio::test]
+async fn only_a_rerun_that_can_run_something_is_offered() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    let left_out = with(expects_approval(), "ics", json!(["absent"]));
+    for (request, is_offered) in [
+        (json!({"tests": [left_out], "ics": []}), true),
+        (json!({"payments": [{"payment_id": "mine"}]}), false),
+    ] {
+        daemon.ended(&daemon.submit(request).await).await;
+        let page = daemon.text("/runs/last").await;
+        assert_eq!((page.contains("Run again"), page.contains("unfinished")), (is_offered, false));
+    }
+}
+
+#[tokio::test]
+async fn the_decoder_marks_an_error_and_shows_what_comes_before_it() {
+    let daemon = Daemon::start().await;
+    let decode = async |hex| Visitor::of(&daemon).post("/tlv", &[("hex", hex)]).await.text().await.unwrap();
+    for (hex, parts) in [
+        ("0x9C, 0x01, 0x00,\r\n0x9F, 0x02, 0x06", ["at byte 3", "0x<mark>9F</mark>"]),
+        ("9C\r\n01\r\n00 9G", ["at position 11", "9<mark>G</mark>"]),
+    ] {
+        let page = decode(hex).await;
+        parts.into_iter().chain(["Transaction Type"]).for_each(|part| assert_has(&page, part));
+    }
+}

@@ -47,6 +47,7 @@ mod several_daemons;
 mod simulator;
 mod slim;
 mod switcloud;
+mod triage;
 mod tutorial;
 mod waivers;
 mod webhooks;

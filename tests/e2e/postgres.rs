@@ -8,7 +8,7 @@ use tokio::process::Command;
 use crate::rig::{postgres::*, till::*, *};
 
 /// The tests that store and read runs.
-const ON_BOTH: [&str; 15] = [
+const ON_BOTH: [&str; 16] = [
     "again::",
     "api::",
     "commands::",
@@ -22,15 +22,17 @@ const ON_BOTH: [&str; 15] = [
     "runs::",
     "scripts::",
     "nightly::",
+    "triage::",
     "waivers::",
     "webhooks::",
 ];
 /// Those of them that are about the SQLite file, or about a daemon that has it to itself.
-const ONLY_ON_SQLITE: [&str; 4] = [
+const ONLY_ON_SQLITE: [&str; 5] = [
     "a_newer_versions_database",
     "a_second_daemon_on_the_same_store",
     "while_the_store_cannot_write",
     "digits_that_fit_two_runs",
+    "a_pooled_run_with_waived_failures_is_killed",
 ];
 
 /// How `serve` ends on a store that it cannot open.

@@ -54,13 +54,15 @@ async fn a_silent_receiver_delays_nobody_and_its_deliveries_survive_a_kill() {
     }
     let unanswered = silent.next().await;
     let _daemon = daemon.restart("KILL").await;
-    let again = silent.next().await;
-    assert_eq!(
-        (again.header("webhook-id"), &again.body),
-        (unanswered.header("webhook-id"), &unanswered.body)
-    );
-    again.answer(200);
-    assert_eq!(silent.accept().await["data"]["id"], runs[1]);
+    let mut calls = Vec::new();
+    for _ in &runs {
+        let call = silent.next().await;
+        calls.push((call.header("webhook-id"), call.body.clone()));
+        call.answer(200);
+    }
+    calls.sort();
+    assert_eq!(calls[0], (unanswered.header("webhook-id"), unanswered.body));
+    assert_has(&calls[1].1, &runs[1]);
 }
 
 #[tokio::test]

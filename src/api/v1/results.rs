@@ -9,7 +9,7 @@ use crate::{
         Api, ApiState, JsonReply,
         extract::{ApiPath, ApiQuery, Limit, Paging, RunPath},
     },
-    model::{History, Message, Page, Problem, ProblemCode, Run, TestDetail, TestResult},
+    model::{History, Message, Page, Problem, ProblemCode, Run, RunId, TestDetail, TestResult},
     store::{HistoryFilter, MessageCursor},
 };
 
@@ -90,12 +90,14 @@ pub struct HistoryQuery {
     /// The test's ID or name.
     test: String,
     suite: Option<String>,
+    /// The `next` of the page before.
+    after: Option<RunId>,
     /// How many results, up to 1000; 20 if not given.
     #[param(value_type = Option<usize>)]
     limit: Option<Limit>,
 }
 
-/// A test's latest results across runs, and whether it is flaky.
+/// A test's latest results across runs, and whether it is flaky or broken.
 #[utoipa::path(
     get, path = "/api/v1/history", tag = "results", params(HistoryQuery),
     responses((status = OK, description = "The history", body = History))
@@ -105,6 +107,6 @@ pub async fn get_history(
     ApiQuery(query): ApiQuery<HistoryQuery>,
 ) -> JsonReply<History> {
     let limit = query.limit.map_or(History::USUAL_LENGTH, |limit| limit.0);
-    let filter = HistoryFilter { suite: query.suite.as_deref(), until: None, limit };
+    let filter = HistoryFilter { suite: query.suite.as_deref(), until: None, after: query.after, limit };
     Ok(Json(api.store.history_of(&query.test, filter).await?))
 }

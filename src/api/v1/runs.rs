@@ -139,28 +139,32 @@ pub async fn continue_run(
 
 /// Runs the stored definitions of a run's tests again.
 #[utoipa::path(
-    post, path = "/api/v1/runs/{id}/rerun", tag = "runs", params(RunPath), request_body = Option<RerunRequest>,
+    post, path = "/api/v1/runs/{id}/rerun", tag = "runs", request_body = Option<RerunRequest>,
+    params(RunPath, ("Idempotency-Key" = Option<String>, Header, description = "A repeated key returns the first run")),
     responses((status = CREATED, description = "The new run", body = Run, headers(("Location" = String))))
 )]
 pub async fn rerun(
     State(api): ApiState,
     run: Run,
+    headers: HeaderMap,
     TextBody(json): TextBody,
 ) -> Result<impl IntoResponse, Problem> {
-    created(&api, api.runs.rerun(&run, &json).await?).await
+    created(&api, api.runs.rerun(&run, &json, idempotency_key(&headers)?).await?).await
 }
 
 /// Makes a run that carries over every PASS and FAIL of this one, and runs the other tests.
 #[utoipa::path(
-    post, path = "/api/v1/runs/{id}/resume", tag = "runs", params(RunPath), request_body = Option<RerunRequest>,
+    post, path = "/api/v1/runs/{id}/resume", tag = "runs", request_body = Option<RerunRequest>,
+    params(RunPath, ("Idempotency-Key" = Option<String>, Header, description = "A repeated key returns the first run")),
     responses((status = CREATED, description = "The new run", body = Run, headers(("Location" = String))))
 )]
 pub async fn resume(
     State(api): ApiState,
     run: Run,
+    headers: HeaderMap,
     TextBody(json): TextBody,
 ) -> Result<impl IntoResponse, Problem> {
-    created(&api, api.runs.resume(run, &json).await?).await
+    created(&api, api.runs.resume(run, &json, idempotency_key(&headers)?).await?).await
 }
 
 /// Judges a run's evidence against the `suite` or the `tests` of the request, which names no POI or pool.

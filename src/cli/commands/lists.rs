@@ -64,7 +64,7 @@ impl BenchesCommand {
             let note = join(run.into_iter().chain(bench.remarks()), "; ");
             [
                 bench.poi_id.to_string(),
-                bench.state.to_string(),
+                bench.state_in_words().to_owned(),
                 link(bench.poi),
                 link(bench.probe),
                 cell(Some(note)),

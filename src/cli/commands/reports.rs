@@ -144,6 +144,7 @@ impl HistoryCommand {
                 entry.attempts.to_string(),
                 cell(entry.poi_id.as_ref()),
                 labels(&entry.labels),
+                if entry.edited { "the test was edited" } else { "" }.to_owned(),
             ]
         };
         if self.json {
@@ -152,9 +153,19 @@ impl HistoryCommand {
             note("no run has a result for a test of that name");
         } else {
             print(TextTable::new(
-                ["RUN", "CREATED", "VERDICT", "REASON", "ATTEMPTS", "POI ID", "LABELS"],
+                ["RUN", "CREATED", "VERDICT", "REASON", "ATTEMPTS", "POI ID", "LABELS", ""],
                 history.items.iter().map(row),
             ));
+            if let Some(first) = &history.broken_since {
+                let edited = if first.edited { ", where the test was edited" } else { "" };
+                let line = format!(
+                    "\nBroken since run {} of {}{edited} {}",
+                    first.run.short(),
+                    local_time(first.created_at),
+                    labels(&first.labels)
+                );
+                print(line.trim_end());
+            }
             if history.flaky {
                 print(
                     "\nFlaky: it failed and later passed, with the test, the labels and the POI or pool unchanged.",

@@ -14,7 +14,7 @@ use crate::{
             tlv::print_tree,
         },
     },
-    emv::{Decoded, Pasted},
+    emv::{Decoded, PasteError, Pasted},
 };
 
 #[derive(Args)]
@@ -41,7 +41,12 @@ impl TlvCommand {
                 .map_err(|cause| Exit::Fail.because(format!("cannot read standard input: {cause}")))?,
             words => words.join(" "),
         };
-        let Pasted { list, status_word } = text.parse().map_err(|cause| Exit::Fail.because(cause))?;
+        let Pasted { list, status_word } = text.parse().map_err(|cause: PasteError| {
+            if !self.json {
+                print_tree(&cause.readable_part(&text), 0);
+            }
+            Exit::Fail.because(cause)
+        })?;
         if self.json {
             let word = status_word
                 .map(|word| JsonItem::StatusWord { status_word: word.hex(), meaning: word.meaning() });

@@ -60,6 +60,19 @@ pub enum TlvError {
     Masked { offset: usize },
 }
 
+impl TlvError {
+    pub fn offset(&self) -> usize {
+        let (Self::Tag { offset, .. }
+        | Self::NoLength { offset, .. }
+        | Self::BadLength { offset, .. }
+        | Self::Overrun { offset, .. }
+        | Self::TooDeep { offset, .. }
+        | Self::AmbiguousFiller { offset, .. }
+        | Self::Masked { offset }) = self;
+        *offset
+    }
+}
+
 impl FromIterator<Tlv> for List {
     fn from_iter<I: IntoIterator<Item = Tlv>>(elements: I) -> Self {
         Self { elements: elements.into_iter().collect(), unread: None }

@@ -166,6 +166,7 @@ impl Bench {
             daemon: self.local_daemon.name.clone().filter(|_| status.poi.is_some() || status.probe.is_some()),
             poi: status.poi.as_ref().map(|device| device.connection),
             probe: status.probe.as_ref().map(|device| device.connection),
+            lacks_probe,
             run: self.queue.holder(),
             note: status.recovering.clone().or_else(|| lacks_probe.then(|| "its probe is gone".to_owned())),
             alert: status.alert.clone(),

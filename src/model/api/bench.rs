@@ -37,6 +37,9 @@ pub struct BenchInfo {
     pub daemon: Option<String>,
     pub poi: Option<Connection>,
     pub probe: Option<Connection>,
+    /// The POI is connected, and the probe that it has had is not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_probe: bool,
     /// The run that holds the bench.
     pub run: Option<RunId>,
     /// What the bench is waiting for.
@@ -48,6 +51,11 @@ pub struct BenchInfo {
 }
 
 impl BenchInfo {
+    /// Returns the state, unless that would call a bench idle that takes no test.
+    pub fn state_in_words(&self) -> &'static str {
+        if self.state == BenchState::Idle && self.lacks_probe { "no probe" } else { self.state.name() }
+    }
+
     /// Returns the notes to show beside the bench's state.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
         let alert = self

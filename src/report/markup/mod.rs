@@ -11,7 +11,7 @@ use maud::{Markup, html};
 
 pub use evidence::tlv;
 pub use messages::timeline;
-pub use result::{about, result, test_verdict, verdict_marks};
+pub use result::{about, marked_bytes, result, test_verdict, verdict_marks};
 pub use run::{outcome, summary, title};
 
 use crate::{

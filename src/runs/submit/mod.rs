@@ -3,7 +3,7 @@
 pub mod planning;
 mod rejudge;
 pub mod request;
-mod rerun;
+pub mod rerun;
 mod resume;
 
 use std::sync::Arc;

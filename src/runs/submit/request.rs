@@ -10,6 +10,10 @@ pub const ONE_PLACE: &str = "a run has exactly one of `poi_id` and `pool`";
 const MAX_LABELS: usize = 32;
 const MAX_LABEL_BYTES: usize = 200;
 
+pub fn label_error(labels: &Labels) -> Option<String> {
+    common_violations(labels, None, &[]).pop().map(|violation| violation.message)
+}
+
 /// Checks the keys that the request for a rerun has too.
 pub fn common_violations(labels: &Labels, retries: Option<u32>, waivers: &[Waiver]) -> Vec<Violation> {
     let (mut violations, at) =

@@ -9,15 +9,28 @@ use std::{
 use super::{SubmitError, must_have_ended, planning::PlanError, request};
 use crate::{
     document::{Document, Format},
-    model::{Place, Plan, ReasonCode, RerunFilter, RerunRequest, Run, RunId, TestSummary, Verdict},
+    model::{MAX_PAGE, Place, Plan, ReasonCode, RerunFilter, RerunRequest, Run, RunId, TestSummary, Verdict},
     runs::{Planner, Runs},
+    store::StoreError,
     switcloud::RunSecrets,
     text::{join, plural},
 };
 
+pub struct RerunChoices {
+    pub has_failed: bool,
+    pub has_unfinished: bool,
+    /// Whether the first run stopped at its first FAIL, as a new one will unless it is told otherwise.
+    pub fail_fast: bool,
+}
+
 impl Runs {
     /// `json` is a [`RerunRequest`].
-    pub async fn rerun(self: &Arc<Self>, old: &Run, json: &str) -> Result<RunId, SubmitError> {
+    pub async fn rerun(
+        self: &Arc<Self>,
+        old: &Run,
+        json: &str,
+        idempotency_key: Option<String>,
+    ) -> Result<RunId, SubmitError> {
         let request = read(json)?;
         let mut plan = self.stored_plan(old).await?;
         let mut warnings = Vec::new();
@@ -54,7 +67,41 @@ impl Runs {
             plan.options.ics.take_if(|ics| request.poi_id.is_none() && pool.ics.as_ref() == Some(ics));
         }
         let plan = Plan { rerun_of: Some(old.id), warnings, ..plan };
-        self.enqueue(None, |planner| Ok((planner.amend(plan, request)?, RunSecrets::default()))).await
+        self.enqueue(idempotency_key, |planner| Ok((planner.amend(plan, request)?, RunSecrets::default())))
+            .await
+    }
+
+    /// Returns what can be run again of a run that has ended, or `None` if nothing can.
+    pub async fn rerun_choices(&self, run: &Run) -> Result<Option<RerunChoices>, StoreError> {
+        let has_place = run.pool.as_ref().is_none_or(|pool| self.engine.lab.pools.contains_key(pool));
+        let Some(options) =
+            self.store.options(run.id).await?.filter(|options| has_place && !options.own_credentials)
+        else {
+            return Ok(None);
+        };
+        let has_any = async |verdicts: &[Verdict], is_wanted: fn(&TestSummary) -> bool| {
+            let mut first = 0;
+            loop {
+                let tests = self.store.summaries(run.id, verdicts, first, MAX_PAGE).await?.items;
+                let Some(last) = tests.last() else { return Ok::<_, StoreError>(false) };
+                first = last.index + 1;
+                for test in tests.iter().filter(|test| is_wanted(test)) {
+                    let planned = self.store.planned_tests(run.id, test.index, 1).await?;
+                    if planned.iter().any(|test| !test.definition.has_own_payment_id()) {
+                        return Ok(true);
+                    }
+                }
+            }
+        };
+        if !has_any(&[], |_| true).await? {
+            return Ok(None);
+        }
+        Ok(Some(RerunChoices {
+            has_failed: has_any(&[Verdict::Fail], |_| true).await?,
+            has_unfinished: has_any(&[Verdict::NonConclusive, Verdict::NotRun], |test| kind(test).is_some())
+                .await?,
+            fail_fast: options.fail_fast,
+        }))
     }
 
     /// Returns what a run was asked to do, as the plan of a new run.

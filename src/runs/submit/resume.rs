@@ -28,7 +28,12 @@ const EVENTS_PER_COMMIT: u64 = 200;
 
 impl Runs {
     /// `json` is a [`RerunRequest`]. Returns when the results have been carried over.
-    pub async fn resume(self: &Arc<Self>, old: Run, json: &str) -> Result<RunId, SubmitError> {
+    pub async fn resume(
+        self: &Arc<Self>,
+        old: Run,
+        json: &str,
+        idempotency_key: Option<String>,
+    ) -> Result<RunId, SubmitError> {
         let request = rerun::read(json)?;
         self.check_resumption(&old, &request)?;
         let plan = self.stored_plan(&old).await?;
@@ -40,7 +45,7 @@ impl Runs {
         };
         let carried = results.iter().filter(is_carried).map(|test| test.index).collect();
         let (runs, plan) = (self.clone(), Plan { resume_of: Some(old.id), carried, ..plan });
-        self.detached(async move { runs.store_resumed(old, plan, request).await }).await
+        self.detached(async move { runs.store_resumed(old, plan, request, idempotency_key).await }).await
     }
 
     /// The new run's labels describe the carried results too, so none of them may change.
@@ -66,6 +71,7 @@ impl Runs {
         old: Run,
         plan: Plan,
         request: RerunRequest,
+        idempotency_key: Option<String>,
     ) -> Result<RunId, SubmitError> {
         let runs = self.clone();
         let prepare = move || {
@@ -73,11 +79,14 @@ impl Runs {
             let ownership =
                 placement::ownership(&plan, &runs.engine.lab, &runs.store).map_err(PlanError::Unsuitable)?;
             // No other daemon may take a test of the run until it is known which ones are left.
-            Ok::<_, PlanError>((NewRun::new(&plan, None, Ownership::OneDaemon), plan, ownership))
+            Ok::<_, PlanError>((NewRun::new(&plan, idempotency_key, Ownership::OneDaemon), plan, ownership))
         };
         let (new, plan, ownership) = spawn_blocking(prepare).await??;
         let activity = self.activate(new.id).expect("the ID is new");
         let id = self.store.create(new).await?;
+        if id != activity.id {
+            return Ok(id);
+        }
         match self.guard(id, self.carry_over(&old, &plan, &activity, ownership)).await.flatten() {
             Err(reason) => closing::end_early(&self.store, id, &reason).await,
             Ok(()) if plan.carried.len() == plan.tests.len() => {}

@@ -6,14 +6,10 @@ use futures_util::{Stream, stream};
 
 use super::rows;
 use crate::{
-    model::{
-        Config, Event, Page, PlannedTest, Run, RunEvent, RunId, TestDetail, TestIdentity, TestResult,
-        TestSummary, Verdict,
-    },
+    model::{Config, Event, Page, PlannedTest, Run, RunId, TestDetail, TestIdentity, TestResult},
     store::{
         Result, Store,
         backend::sql::{SqlRow, sql, text},
-        write::projection::AttemptState,
     },
 };
 
@@ -93,50 +89,5 @@ impl Store {
             definition,
             config: Config::clone(&config),
         }))
-    }
-
-    /// The tests from index `first` on that have one of these verdicts. An empty list of verdicts selects all.
-    pub async fn summaries(
-        &self,
-        run: RunId,
-        verdicts: &[Verdict],
-        first: u32,
-        limit: usize,
-    ) -> Result<Page<TestSummary>> {
-        let mut query = sql!(
-            "SELECT attempts.test, name, test_id, attempt, state, poi_id, has_checks, verdict, body
-            FROM attempts JOIN tests USING (run, test)
-            LEFT JOIN events ON (reason IS NOT NULL OR is_carried) AND events.run = attempts.run AND seq = last_event
-            WHERE attempts.run = (SELECT number FROM runs WHERE id = $1) AND attempts.test >= $2 AND state <> 'retried'",
-            text(run),
-            first
-        );
-        if !verdicts.is_empty() {
-            query = query.then(" AND verdict IN ").list(verdicts.iter().map(text));
-        }
-        let summary = |row: &SqlRow| {
-            let state = row.parsed("state")?;
-            let (reason, waiver, carried_from) = match row.json("body")? {
-                Some(RunEvent::TestEnded { reason, waiver, carried_from, .. }) => {
-                    (reason, waiver, carried_from)
-                }
-                _ => (None, None, None),
-            };
-            Ok(TestSummary {
-                index: row.number("test")?,
-                name: row.get("name")?,
-                id: row.get("test_id")?,
-                poi_id: row.optional("poi_id")?.filter(|_| state != AttemptState::Offered),
-                attempts: row.number("attempt")?,
-                is_under_way: matches!(state, AttemptState::Started | AttemptState::Sent),
-                has_checks: row.get("has_checks")?,
-                verdict: row.optional("verdict")?,
-                reason,
-                waiver,
-                carried_from,
-            })
-        };
-        let found = self.read(query.with(" ORDER BY attempts.test LIMIT ", limit + 1), summary).await?;
-        Ok(Page::of(found.into_iter().map(|summary| (summary.index, summary)), limit))
     }
 }

@@ -113,7 +113,7 @@ impl Store {
         let Some((options, place)) = options.zip(place) else { return Ok(None) };
         let options = RunOptions { waivers: self.waivers(run.id).await?, ..options };
         let carried = sql!(
-            "SELECT test FROM attempts WHERE run = (SELECT number FROM runs WHERE id = $1 AND carried > 0) AND is_carried",
+            "SELECT test FROM attempts WHERE run = (SELECT number FROM runs WHERE id = $1 AND carried > 0) AND carried_from IS NOT NULL",
             text(run.id)
         );
         Ok(Some(Plan {

@@ -51,7 +51,8 @@ pub struct AttemptRow {
     pub poi_id: Option<PoiId>,
     pub verdict: Option<Verdict>,
     pub reason: Option<ReasonCode>,
-    pub is_carried: bool,
+    pub is_waived: bool,
+    pub carried_from: Option<RunId>,
     pub has_checks: bool,
     pub first_event: u64,
     pub last_event: u64,
@@ -160,7 +161,8 @@ impl RunProjection {
                 run.waived += u32::from(waiver.is_some());
                 run.not_applicable += u32::from(reason == Some(ReasonCode::NotApplicable));
                 let row = self.advance(*attempt, AttemptState::Settled);
-                (row.verdict, row.reason, row.is_carried) = (Some(*verdict), reason, carried_from.is_some());
+                (row.verdict, row.reason) = (Some(*verdict), reason);
+                (row.is_waived, row.carried_from) = (waiver.is_some(), *carried_from);
             }
         }
         Some(self.run.last_event)
@@ -190,7 +192,8 @@ impl RunProjection {
             poi_id: None,
             verdict: None,
             reason: None,
-            is_carried: false,
+            is_waived: false,
+            carried_from: None,
             has_checks: false,
             first_event: seq,
             last_event: seq,

@@ -67,18 +67,21 @@ async fn update_attempts(
             daemon.into(),
             row.verdict.map(Verdict::name).into(),
             row.reason.map(text).into(),
-            row.is_carried.into(),
+            row.is_waived.into(),
+            row.carried_from.map(text).into(),
             row.has_checks.into(),
             row.first_event.into(),
             row.last_event.into(),
         ]
     });
     transaction.for_rows(
-        "INSERT INTO attempts (run, test, attempt, state, poi_id, daemon, verdict, reason, is_carried, has_checks, first_event, last_event)",
+        "INSERT INTO attempts (run, test, attempt, state, poi_id, daemon, verdict, reason, is_waived, carried_from,
+                               has_checks, first_event, last_event)",
         rows.collect(),
         " ON CONFLICT (run, test, attempt) DO UPDATE SET
             state = excluded.state, verdict = excluded.verdict, reason = excluded.reason, daemon = excluded.daemon,
-            is_carried = excluded.is_carried, has_checks = attempts.has_checks OR excluded.has_checks,
+            is_waived = excluded.is_waived, carried_from = excluded.carried_from,
+            has_checks = attempts.has_checks OR excluded.has_checks,
             poi_id = COALESCE(excluded.poi_id, attempts.poi_id),
             first_event = COALESCE(attempts.first_event, excluded.first_event), last_event = excluded.last_event",
     )

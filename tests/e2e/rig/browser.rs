@@ -29,7 +29,7 @@ impl Browser {
             "--disable-background-networking",
             "--window-size=1280,900",
         ];
-        let options = json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": args}}}});
+        let options = json!({"capabilities": {"alwaysMatch": {"acceptInsecureCerts": true, "goog:chromeOptions": {"args": args}}}});
         browser.session = format!("/{}", text(&browser.post("", options).await["sessionId"]));
         browser
     }
@@ -68,6 +68,50 @@ impl Browser {
                 .await,
             Value::Null
         );
+    }
+
+    /// Moves the mouse to the element, and then presses (`true`) and releases (`false`) its button in this order.
+    pub async fn mouse(&self, selector: &str, steps: &[bool]) {
+        let element = self.post("/element", json!({"using": "css selector", "value": selector})).await;
+        self.evaluate(&format!(
+            "document.querySelector({}).scrollIntoView({{block: 'nearest'}})",
+            json!(selector)
+        ))
+        .await;
+        self.pointer(Some(json!({"type": "pointerMove", "origin": element, "x": 0, "y": 0})), steps).await;
+    }
+
+    pub async fn release_mouse(&self) {
+        self.pointer(None, &[false]).await;
+    }
+
+    async fn pointer(&self, first: Option<Value>, steps: &[bool]) {
+        let steps = steps
+            .iter()
+            .map(|is_down| json!({"type": if *is_down { "pointerDown" } else { "pointerUp" }, "button": 0}));
+        let actions = json!({"type": "pointer", "id": "mouse", "actions": Vec::from_iter(first.into_iter().chain(steps))});
+        assert_eq!(self.post("/actions", json!({"actions": [actions]})).await, Value::Null);
+    }
+
+    pub async fn click(&self, selector: &str) {
+        self.mouse(selector, &[true, false]).await;
+    }
+
+    pub async fn set_width(&self, width: u32) {
+        let metrics = json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        self.post(
+            "/goog/cdp/execute",
+            json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": metrics}),
+        )
+        .await;
+    }
+
+    /// Waits until the page has been fetched twice more, and so has been updated at least once.
+    pub async fn await_update(&self) {
+        let count =
+            async || self.evaluate("performance.getEntriesByType('resource').length").await.as_u64().unwrap();
+        let before = count().await;
+        until("an update", async || (count().await >= before + 2).then_some(())).await;
     }
 
     /// Presses Tab until the element has the focus.

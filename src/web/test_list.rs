@@ -1,0 +1,154 @@
+//! The tests on a run's page: those that need a look, the most urgent first, and then all in order.
+
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::layout::{PageResult, link};
+use crate::{
+    api::Api,
+    model::{History, HistoryEntry, Run, RunId, TestSummary, Verdict},
+    report::markup::{self, plain},
+    store::HistoryFilter,
+};
+
+const TESTS_PER_PAGE: usize = 200;
+/// This is lower because each of these tests needs queries for its history.
+const PROBLEMS_PER_PAGE: u32 = 50;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct TestFilter {
+    verdict: Option<Verdict>,
+    after: Option<u32>,
+    /// How many of the tests that need a look are passed over.
+    skip: u32,
+}
+
+pub async fn render(api: &Api, run: &Run, filter: &TestFilter) -> PageResult<Markup> {
+    let (here, first) =
+        (format!("/runs/{}", run.id), filter.after.map_or(0, |after| after.saturating_add(1)));
+    let are_problems = matches!(filter.verdict, Some(Verdict::Fail | Verdict::NonConclusive));
+    let limit = if are_problems { PROBLEMS_PER_PAGE as usize } else { TESTS_PER_PAGE };
+    let tests = api.store.summaries(run.id, filter.verdict.as_slice(), first, limit).await?;
+    let verdict_query = filter.verdict.map(|verdict| ("verdict", verdict.name()));
+    Ok(html! {
+        @if filter.verdict.is_none() && first == 0 { (needs_a_look(api, run, filter.skip).await?) }
+        section #tests {
+            h2 { "Tests" }
+            nav.row aria-label="Filter by verdict" {
+                a href={ (here) "#tests" } aria-current=[filter.verdict.is_none().then_some("true")] { "All" }
+                @for &verdict in Verdict::ALL.iter().filter(|verdict| run.counts.of(**verdict) > 0) {
+                    a id={ "only-" (markup::class_and_symbol(verdict).0) } href={ (link(&here, [("verdict", verdict.name())])) "#tests" }
+                        aria-current=[(filter.verdict == Some(verdict)).then_some("true")] { (verdict) }
+                }
+            }
+            @if are_problems { (problem_table(api, run, &tests.items).await?) } @else { (plain_table(run.id, &tests.items)) }
+            @if let Some(next) = &tests.next {
+                p { a href={ (link(&here, verdict_query.into_iter().chain([("after", next.as_str())]))) "#tests" } { "More tests" } }
+            }
+        }
+    })
+}
+
+async fn needs_a_look(api: &Api, run: &Run, skip: u32) -> PageResult<Markup> {
+    let all = run.counts.fail + run.counts.non_conclusive;
+    if skip >= all {
+        return Ok(html!());
+    }
+    let tests = api.store.problem_tests(run, skip, PROBLEMS_PER_PAGE as usize).await?;
+    let end = all.min(skip + PROBLEMS_PER_PAGE);
+    let page =
+        |skip: u32, text: &str| html!(a href={ "/runs/" (run.id) "?skip=" (skip) "#troubles" } { (text) });
+    Ok(html! {
+        section #troubles {
+            h2 { "Needs a look " @if all > PROBLEMS_PER_PAGE { small.muted { (skip + 1) " to " (end) " of " (all) } } }
+            (problem_table(api, run, &tests).await?)
+            p.row {
+                @if skip > 0 { (page(skip.saturating_sub(PROBLEMS_PER_PAGE), "More urgent")) }
+                @if end < all { (page(end, "More that need a look")) }
+            }
+        }
+    })
+}
+
+fn plain_table(run: RunId, tests: &[TestSummary]) -> Markup {
+    html! {
+        table {
+            thead { tr { th.number { "#" } th { "Verdict" } th { "Test" } th { "Reason" } th { "Bench" } } }
+            tbody {
+                @for test in tests {
+                    tr id={ "test-" (test.index) } {
+                        (cells(run, test))
+                        td { @if let Some(reason) = &test.reason { code { (reason.code) } } }
+                        td.text { @if let Some(poi_id) = &test.poi_id { code { (poi_id) } } }
+                    }
+                }
+            }
+        }
+    }
+}
+
+async fn problem_table(api: &Api, run: &Run, tests: &[TestSummary]) -> PageResult<Markup> {
+    Ok(html! {
+        table {
+            thead { tr { th.number { "#" } th { "Verdict" } th { "Test" } th { "History" } th { "Why" } } }
+            tbody {
+                @for test in tests {
+                    @let made_by = test.carried_from.unwrap_or(run.id);
+                    @let filter = HistoryFilter { suite: run.suite.as_deref(), until: Some(made_by), after: None, limit: History::USUAL_LENGTH };
+                    tr id={ "problem-" (test.index) } {
+                        (cells(run.id, test))
+                        td.text.line { (history_in_short(&api.store.history(&test.name, test.id.as_deref(), filter).await?, made_by)) }
+                        td.text.line {
+                            (markup::reason(test.reason.as_ref()))
+                            @if let Some(waiver) = &test.waiver { br; b { "Waived: " } (plain(waiver)) }
+                        }
+                    }
+                }
+            }
+        }
+    })
+}
+
+fn cells(run: RunId, test: &TestSummary) -> Markup {
+    html! {
+        td.number { (test.index) }
+        td {
+            @match test.verdict {
+                None => span.badge.active[test.is_under_way] { @if test.is_under_way { "running" } @else { "queued" } },
+                verdict => (markup::verdict(verdict)),
+            }
+            (markup::verdict_marks(test))
+        }
+        td.text.line { a href={ "/runs/" (run) "/tests/" (test.index) } { (plain(&test.name)) } }
+    }
+}
+
+/// `history` ends with the result of `run`.
+fn history_in_short(history: &History, run: RunId) -> Markup {
+    let last_time =
+        history.items.iter().find(|earlier| earlier.run != run && earlier.verdict != Verdict::NotRun);
+    let first_fail = history.broken_since.as_ref();
+    html! {
+        @if history.flaky { span.badge.doubt { "flaky" } " " }
+        @match (first_fail.filter(|first| first.run != run), last_time.map(|earlier| earlier.verdict)) {
+            (Some(first), _) => (broken_since(first)),
+            (None, Some(Verdict::Pass)) if !history.flaky => b { "passed last time" },
+            (None, Some(verdict)) => span.muted { (verdict) " last time" },
+            (None, None) => span.muted { "first run" },
+        }
+        @if first_fail.is_some_and(|first| first.run == run && first.edited) { " " (edited()) }
+    }
+}
+
+pub fn broken_since(first: &HistoryEntry) -> Markup {
+    html! {
+        "broken since " a href={ "/runs/" (first.run) "/tests/" (first.index) } { "run " code.nowrap { (first.run.short()) } }
+        " " (markup::labels(&first.labels))
+        @if first.edited { (edited()) }
+    }
+}
+
+pub fn edited() -> Markup {
+    html!(span.badge.doubt { "test edited" })
+}
