@@ -17,7 +17,7 @@ pub enum Work {
 
 impl Work {
     /// The JSON of a request's key that holds this many tests.
-    fn tests(self, count: usize) -> String {
+    pub fn tests(self, count: usize) -> String {
         let full = |index| {
             let test = test_of(json!({
                 "outcome_parameter_set": {"status": "APPROVED", "cvm": "NO CVM", "start": "N/A"},
@@ -43,7 +43,7 @@ pub struct Load {
 
 impl Load {
     pub async fn start(benches: usize) -> Self {
-        Self::on(Daemon::start().await, benches).await
+        Self::on(Daemon::with(&pool_of(benches)).await, benches).await
     }
 
     pub async fn on(daemon: Daemon, benches: usize) -> Self {
@@ -61,21 +61,45 @@ impl Load {
         response.error_for_status().unwrap().bytes().await.unwrap().into()
     }
 
+    /// Submits a request's JSON, and returns the run's ID.
+    pub async fn submit(&self, request: String) -> String {
+        let request = self.client.post(format!("http://{}/api/v1/runs", self.daemon.api)).body(request);
+        let run: Value = request.send().await.unwrap().error_for_status().unwrap().json().await.unwrap();
+        text(&run["id"]).to_owned()
+    }
+
+    pub async fn pass(&self, request: String, count: usize) {
+        let ended = self.get(&format!("/api/v1/runs/{}?wait=1h", self.submit(request).await)).await;
+        assert_eq!(serde_json::from_slice::<Value>(&ended).unwrap()["counts"]["pass"], count);
+    }
+
     /// Gives each bench a run of this many tests, and gives the tests a second from the first request to the last verdict.
     pub async fn rate(&self, work: Work, count: usize) -> f64 {
         let (tests, start) = (work.tests(count), Instant::now());
-        let run = async |bench| {
-            let request = self
-                .client
-                .post(format!("http://{}/api/v1/runs", self.daemon.api))
-                .body(format!(r#"{{"poi_id":"b{bench}",{tests}}}"#));
-            let run: Value = request.send().await.unwrap().error_for_status().unwrap().json().await.unwrap();
-            let ended = self.get(&format!("/api/v1/runs/{}?wait=1h", text(&run["id"]))).await;
-            assert_eq!(serde_json::from_slice::<Value>(&ended).unwrap()["counts"]["pass"], count);
-        };
+        let run = |bench| self.pass(format!(r#"{{"poi_id":"b{bench}",{tests}}}"#), count);
         join_all((0..self.benches).map(run)).await;
         (self.benches * count) as f64 / start.elapsed().as_secs_f64()
     }
+
+    /// The same as `rate`, with all the tests in one run on the pool. Their JSON is made before the clock starts.
+    pub async fn pooled_rate(&self, work: Work, count: usize) -> f64 {
+        let all = self.benches * count;
+        let (request, start) = (format!(r#"{{"pool":"all",{}}}"#, work.tests(all)), Instant::now());
+        self.pass(request, all).await;
+        all as f64 / start.elapsed().as_secs_f64()
+    }
+
+    /// Stops the daemon, and returns its folder.
+    pub async fn stop(mut self) -> Folder {
+        self.daemon.process.signal("TERM").await;
+        self.daemon.process.end().await;
+        self.daemon.folder
+    }
+}
+
+/// The settings of a pool named `all`, with the benches of a `Load`.
+pub fn pool_of(benches: usize) -> String {
+    format!("pools.all.poi_ids = {:?}", Vec::from_iter((0..benches).map(|bench| format!("b{bench}"))))
 }
 
 /// What the kernel knows of a process.

@@ -5,6 +5,8 @@ mod card;
 mod device;
 mod floor;
 mod idle;
+mod jobs;
+mod kernel;
 mod load;
 mod peers;
 mod plans;
@@ -17,6 +19,7 @@ mod remote;
 mod rig;
 mod scripts;
 mod size;
+mod soak;
 mod trials;
 mod wiki;
 
@@ -37,7 +40,12 @@ async fn measure(word: &str) {
         ("rates", Box::pin(rates::measure())),
         ("idle", Box::pin(idle::measure())),
         ("large", Box::pin(size::large_run())),
-        ("soak", Box::pin(size::soak())),
+        ("queue", Box::pin(size::queue())),
+        ("export", Box::pin(size::export())),
+        ("migration", Box::pin(size::migration())),
+        ("soak", Box::pin(soak::measure())),
+        ("jobs", Box::pin(jobs::measure())),
+        ("kernel", Box::pin(kernel::measure())),
         ("card", Box::pin(card::measure())),
         ("plans", Box::pin(plans::measure())),
         ("pool", Box::pin(pool::measure())),

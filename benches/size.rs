@@ -1,16 +1,11 @@
-//! Whether costs stay flat as a run, the store and the daemon's age grow.
+//! What a large run, a long queue and a large old store cost.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader},
-    process::Stdio,
-    time::{Duration, Instant},
-};
+use std::time::Instant;
 
 use crate::{
     load::{Load, Usage, Work},
     rig::*,
-    trials::{ratio, repeats, report, sized, summary},
+    trials::{MIB, ratio, repeats, sized, summary},
 };
 
 pub async fn large_run() {
@@ -21,7 +16,7 @@ pub async fn large_run() {
             let load = Load::start(1).await;
             let usage = Usage::of(&load.daemon.process);
             let (before, micros) = (usage.memory("VmHWM"), 1e6 / load.rate(Work::Bare, tests).await);
-            let (run, start) = (newest(&load).await, Instant::now());
+            let (run, start) = (load.daemon.last_run().await, Instant::now());
             for format in ["junit", "html", "json"] {
                 assert!(
                     load.get(&format!("/api/v1/runs/{run}/report?format={format}")).await.len() > 50 * tests
@@ -50,85 +45,40 @@ pub async fn large_run() {
     }
 }
 
-async fn newest(load: &Load) -> String {
-    text(&load.daemon.items("runs?limit=1").await[0]["id"]).to_owned()
+/// A million full tests in runs of 1,000, for a bench that is not there.
+pub async fn queue() {
+    let (load, tests) = (Load::start(0).await, Work::Full.tests(1_000));
+    let idle = Usage::of(&load.daemon.process).memory("VmRSS");
+    for _ in 0..sized(1_000) {
+        load.submit(format!(r#"{{"poi_id":"absent",{tests}}}"#)).await;
+    }
+    let above_idle = |daemon: &Daemon| vec![Usage::of(&daemon.process).memory("VmHWM") - idle];
+    summary("a million queued: peak memory above idle", "MiB", above_idle(&load.daemon));
+    let daemon = load.daemon.restart("KILL").await;
+    assert_eq!(daemon.get("status").await["runs"]["queued"], sized(1_000));
+    summary("the same after a restart", "MiB", above_idle(&daemon));
 }
 
-const BATCHES: usize = 10;
-
-/// Ten runs of 100 full tests on each bench.
-async fn fill(load: &Load) {
-    for _ in 0..BATCHES {
-        load.rate(Work::Full, sized(100)).await;
-    }
+/// The daemon is restarted after the run, so that only the export is measured.
+pub async fn export() {
+    let load = Load::start(sized(100)).await;
+    let matrix = json!({"a": Vec::from_iter(0..100), "b": Vec::from_iter(0..sized(1_000))});
+    let test = with(named("${a} and ${b}", expects_approval()), "matrix", matrix);
+    let request = json!({"pool": "all", "tests": [with(test, "poi_config", json!({"emv_config": "shop"}))]});
+    load.pass(request.to_string(), 100 * sized(1_000)).await;
+    let (daemon, start) = (Daemon::in_folder(load.stop().await).await, Instant::now());
+    let mut command = daemon.command(&["export", "last", "run.zip"]);
+    assert!(command.output().await.unwrap().status.success());
+    summary("exporting a run of 100,000 tests", "s", vec![start.elapsed().as_secs_f64()]);
+    summary("the daemon's peak memory", "MiB", vec![Usage::of(&daemon.process).memory("VmHWM")]);
 }
 
-/// Ten rounds of 100,000 full tests on one daemon, and then the store that they leave beside that of one round.
-pub async fn soak() {
-    let (benches, tests) = (sized(100), BATCHES * sized(100));
-    let load = Load::start(benches).await;
-    let usage = Usage::of(&load.daemon.process);
-    for round in 1..=10 {
-        let start = Instant::now();
-        fill(&load).await;
-        let rate = (benches * tests) as f64 / start.elapsed().as_secs_f64();
-        let size =
-            |name| fs::metadata(load.daemon.folder.path(name)).unwrap().len() as f64 / f64::from(1 << 20);
-        println!(
-            "  after {:>7} payments: {rate:.0}/s, {:.0} MiB resident, {} descriptors, WAL {:.1} MiB, store {:.0} MiB",
-            round * benches * tests,
-            usage.memory("VmRSS"),
-            usage.descriptors(),
-            size("swittest.db-wal"),
-            size("swittest.db"),
-        );
-    }
-    let large = reads(load, 10 * benches * tests).await;
-    let load = Load::start(benches).await;
-    fill(&load).await;
-    for ((name, large), (_, small)) in large.into_iter().zip(reads(load, benches * tests).await) {
-        ratio(&format!("{name}, large store to small"), large / small);
-    }
-    report("start to ready, with no store yet", async || start_to_ready(&Folder::new())).await;
-}
-
-async fn reads(mut load: Load, stored: usize) -> Vec<(&'static str, f64)> {
-    const EACH: u32 = 50;
-    let (run, mut medians) = (newest(&load).await, Vec::new());
-    for (name, path) in [
-        ("the list of runs", "/api/v1/runs".to_owned()),
-        ("the runs that failed", "/api/v1/runs?verdict=FAIL".to_owned()),
-        ("a run's tests", format!("/api/v1/runs/{run}/tests")),
-        ("a run's page", format!("/runs/{run}")),
-        ("a test's history", "/api/v1/history?test=test+1".to_owned()),
-    ] {
-        let trial = async || {
-            let start = Instant::now();
-            for _ in 0..EACH {
-                load.get(&path).await;
-            }
-            start.elapsed() / EACH
-        };
-        medians.push((name, report(&format!("{stored} tests stored: {name}"), trial).await));
-    }
-    load.daemon.process.signal("TERM").await;
-    load.daemon.process.end().await;
-    let start = report(&format!("{stored} tests stored: start to ready"), async || {
-        start_to_ready(&load.daemon.folder)
-    })
-    .await;
-    medians.push(("start to ready", start));
-    medians
-}
-
-/// Reads the log as it comes, which the rig's polling does not.
-fn start_to_ready(folder: &Folder) -> Duration {
-    let (mut command, start) = (folder.command(&["serve"]).into_std(), Instant::now());
-    let mut daemon = command.envs(Daemon::listen(["127.0.0.1:0"; 4])).stderr(Stdio::piped()).spawn().unwrap();
-    assert!(
-        BufReader::new(daemon.stderr.as_mut().unwrap()).lines().any(|line| line.unwrap().contains("ready"))
-    );
-    let took = start.elapsed();
-    daemon.kill().and_then(|()| daemon.wait()).unwrap();
-    took
+pub async fn migration() {
+    let folder = Folder::with_example("").await;
+    folder.add_large_released_store(sized(1_000_000));
+    let (before, start) = (folder.store_size(), Instant::now());
+    let daemon = Daemon::in_folder(folder).await;
+    summary("a million tests of format 1: start to ready", "s", vec![start.elapsed().as_secs_f64()]);
+    summary("the file before", "MiB", vec![before as f64 / MIB]);
+    summary("the file after", "MiB", vec![daemon.folder.store_size() as f64 / MIB]);
 }

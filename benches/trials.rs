@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+pub const MIB: f64 = (1 << 20) as f64;
+
 fn is_tiny() -> bool {
     std::env::args().any(|argument| argument == "--tiny")
 }

@@ -44,3 +44,28 @@ CREATE TABLE deliveries (
 );
 
 CREATE INDEX deliveries_by_time ON deliveries (webhook, due_at);
+
+-- An event with evidence or messages has version 2. Its `body` is empty, and `packed` has its JSON, compressed.
+ALTER TABLE events ADD COLUMN size BIGINT; -- of that JSON
+ALTER TABLE events ADD COLUMN packed BLOB;
+
+-- Each distinct definition of a test, and each distinct scope, is stored once.
+CREATE TABLE contents (
+    -- The first 20 bytes of the SHA-256 of the JSON.
+    digest   BLOB PRIMARY KEY NOT NULL,
+    -- The number of the last run that uses it. It is deleted when that run and all earlier ones are.
+    last_run BIGINT NOT NULL,
+    size     BIGINT NOT NULL,
+    packed   BLOB NOT NULL
+);
+
+-- If a test has this, its `definition` is empty.
+ALTER TABLE tests ADD COLUMN content BLOB;
+
+-- If a configuration has these digests, its `body` lacks those scopes.
+ALTER TABLE configs ADD COLUMN scopes BLOB;
+ALTER TABLE configs ADD COLUMN last_run BIGINT NOT NULL DEFAULT 0;
+UPDATE configs SET last_run = (SELECT COALESCE(max(number), 0) FROM runs);
+
+-- A run is deleted in small steps, and is hidden from the first.
+ALTER TABLE runs ADD COLUMN is_deleted BOOLEAN NOT NULL DEFAULT FALSE;

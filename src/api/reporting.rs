@@ -45,10 +45,31 @@ impl Api {
         )
     }
 
+    /// A page of a run's tests, as JSON.
+    pub fn test_pieces(&self, run: &Run, first: u32, limit: u32) -> Pieces {
+        let end = run.tests.min(first.saturating_add(limit));
+        let next = (end < run.tests).then(|| (end - 1).to_string());
+        pieces(
+            r#"{"items":["#.to_owned(),
+            (first, next),
+            self.store.tests_in_pieces(run, first..end).err_into(),
+            |(first, _), tests| {
+                tests
+                    .iter()
+                    .map(|test| {
+                        Ok(if test.index == *first { "" } else { "," }.to_owned()
+                            + &serde_json::to_string(test)?)
+                    })
+                    .collect()
+            },
+            |(_, next)| Ok(format!(r#"],"next":{}}}"#, serde_json::to_string(&next)?)),
+        )
+    }
+
     /// The bytes of a ZIP archive with the run's reports and tests.
     pub fn archive(&self, run: &Run, waivers: &[WaiverUse]) -> BoxStream<'static, Result<Vec<u8>, Problem>> {
         let report = |format| self.report_pieces(run, waivers, format);
-        let planned = || self.store.all_planned_tests(run).err_into();
+        let planned = || self.store.planned_tests_in_pieces(run.id, 0..run.tests).err_into();
         let bundle = pieces(
             BundleWriter::HEAD.to_owned(),
             BundleWriter::default(),
@@ -86,7 +107,10 @@ impl Api {
     pub async fn recording(&self, run: &Run) -> Result<Recording, Problem> {
         let (mut recorder, mut pages) = (Recorder::default(), pin!(self.store.all_tests(run)));
         while let Some(results) = pages.try_next().await? {
-            let planned = self.store.planned_tests(run.id, results[0].index, results.len()).await?;
+            let planned = self
+                .store
+                .planned_tests(run.id, results[0].index..results[0].index + results.len() as u32)
+                .await?;
             let add = move |recorder: &mut Recorder| {
                 planned.iter().zip(&results).for_each(|(planned, result)| recorder.add(planned, result))
             };
@@ -106,7 +130,7 @@ impl Api {
             }
         }
         let earlier_test =
-            async |index| Ok::<_, Problem>(self.store.tests(&before, index, 1).await?.items.pop());
+            async |index| Ok::<_, Problem>(self.store.tests(&before, index..index + 1).await?.pop());
         let (mut changes, mut pages) = (Vec::new(), pin!(self.store.all_tests(&after)));
         while let Some(tests) = pages.try_next().await? {
             for (fingerprint, test) in with_fingerprints(tests).await? {
@@ -139,7 +163,9 @@ async fn reported(
 ) -> Result<Vec<ReportedTest>, StoreError> {
     let mut tests: Vec<_> = results.into_iter().map(ReportedTest::from).collect();
     if format == ReportFormat::Html {
-        let planned = store.planned_tests(run.id, tests[0].result.index, tests.len()).await?;
+        let planned = store
+            .planned_tests(run.id, tests[0].result.index..tests[0].result.index + tests.len() as u32)
+            .await?;
         for (test, planned) in tests.iter_mut().zip(planned) {
             test.planned = Some(planned);
             if test.result.verdict == Some(Verdict::NonConclusive) {

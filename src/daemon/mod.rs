@@ -20,7 +20,7 @@ use tokio::{task::JoinSet, time::timeout};
 use tokio_util::task::TaskTracker;
 
 pub use log::{LogLevel, LogSettings};
-pub use ports::DevicePorts;
+pub use ports::{DevicePorts, FileBudget};
 pub use settings::{SETTINGS_FILE, Settings, SettingsError};
 
 use crate::{
@@ -99,7 +99,9 @@ impl Daemon {
 
         // The ports are opened before the store, so that a daemon that cannot listen leaves stored runs
         // untouched.
-        let (api_port, device_ports) = (ports::api_port(&settings)?, DevicePorts::open(&settings)?);
+        let files = FileBudget::new();
+        let (api_port, device_ports) =
+            (ports::api_port(&settings, &files)?, DevicePorts::open(&settings, &files)?);
         let DevicePorts { http, poi, probe, .. } = &device_ports;
         let listen = Listen {
             api: api_port.address,
@@ -156,7 +158,7 @@ impl Daemon {
             suites,
             auth,
             listen,
-            followers: ports::semaphore(limits.followers),
+            followers: ports::semaphore(limits.followers.get()),
             started: Instant::now(),
             closing: closing.clone(),
         };

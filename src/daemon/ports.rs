@@ -1,6 +1,6 @@
 //! Opens the four ports, and passes the connections on the three device ports to a handler.
 
-use std::{io, net::SocketAddr, num::NonZeroUsize, sync::Arc};
+use std::{io, net::SocketAddr, sync::Arc};
 
 use axum::Router;
 use tokio::{sync::Semaphore, task::JoinSet};
@@ -10,25 +10,55 @@ use super::{Settings, SettingsError, StartError};
 use crate::{
     lab::{self, DeviceHandler},
     model::Role,
-    net::{self, ConnectionPolicy, Listen, Port, tls::Listener},
+    net::{self, ConnectionLimit, ConnectionPolicy, Listen, Port, tls::Listener},
     protocol::ByteOrder,
 };
 
-/// The file descriptors that are kept back from devices, so that the store and the API go on working.
-const RESERVED_FILES: u64 = 128;
+/// The file descriptors that are kept back from devices, so that the store and the API go on working. A quarter of them
+/// are for the API's connections.
+const RESERVED_FILES: usize = 128;
+const OPEN_FILES: &str = "the limit on open files (LimitNOFILE, ulimit -Hn)";
 
-pub fn semaphore(limit: NonZeroUsize) -> Arc<Semaphore> {
-    Arc::new(Semaphore::new(limit.get().min(Semaphore::MAX_PERMITS)))
+pub fn semaphore(limit: usize) -> Arc<Semaphore> {
+    Arc::new(Semaphore::new(limit.min(Semaphore::MAX_PERMITS)))
 }
 
-pub fn api_port(settings: &Settings) -> Result<Port, StartError> {
-    let keep_alive = settings.devices.keep_alive.0;
-    let policy = ConnectionPolicy {
-        limit_key: "limits.api_connections",
-        permits: semaphore(settings.limits.api_connections),
-        keep_alive,
-    };
-    bind(Listener::Api, settings.listen.api, settings, policy)
+/// The file descriptors that connections may use.
+pub struct FileBudget {
+    reserved: usize,
+    spare: usize,
+    /// Devices may take all of these, and the API half.
+    permits: Arc<Semaphore>,
+}
+
+impl FileBudget {
+    /// Raises the limit on open files as far as the system allows.
+    pub fn new() -> Self {
+        let files = rlimit::increase_nofile_limit(u64::MAX).map_or(usize::MAX, |files| files as usize);
+        let reserved = RESERVED_FILES.min(files / 2);
+        Self { reserved, spare: files - reserved, permits: semaphore(files - reserved) }
+    }
+}
+
+fn limit(name: &'static str, permits: Arc<Semaphore>) -> ConnectionLimit {
+    ConnectionLimit { name, permits, reserved: None }
+}
+
+pub fn api_port(settings: &Settings, files: &FileBudget) -> Result<Port, StartError> {
+    let limits = vec![
+        limit("limits.api_connections", semaphore(settings.limits.api_connections.get())),
+        limit(OPEN_FILES, semaphore(files.reserved / 4 + files.spare / 2)),
+        ConnectionLimit {
+            reserved: Some(semaphore(files.reserved / 4)),
+            ..limit(OPEN_FILES, files.permits.clone())
+        },
+    ];
+    bind(
+        Listener::Api,
+        settings.listen.api,
+        settings,
+        ConnectionPolicy { limits, keep_alive: settings.devices.keep_alive.0 },
+    )
 }
 
 pub struct DevicePorts {
@@ -39,23 +69,12 @@ pub struct DevicePorts {
 }
 
 impl DevicePorts {
-    /// Opens the three device ports, after raising the limit on open files as far as the system allows.
-    pub fn open(settings: &Settings) -> Result<Self, StartError> {
-        let files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
-        let spare = usize::try_from(files.saturating_sub(RESERVED_FILES).max(files / 2))
-            .ok()
-            .and_then(NonZeroUsize::new);
-        let (limit_key, limit) = match (spare, settings.limits.device_connections) {
-            (Some(spare), limit) if spare < limit => {
-                ("the limit on open files (LimitNOFILE, ulimit -Hn)", spare)
-            }
-            (_, limit) => ("limits.device_connections", limit),
-        };
-        let policy = ConnectionPolicy {
-            limit_key,
-            permits: semaphore(limit),
-            keep_alive: settings.devices.keep_alive.0,
-        };
+    pub fn open(settings: &Settings, files: &FileBudget) -> Result<Self, StartError> {
+        let limits = vec![
+            limit("limits.device_connections", semaphore(settings.limits.device_connections.get())),
+            limit(OPEN_FILES, files.permits.clone()),
+        ];
+        let policy = ConnectionPolicy { limits, keep_alive: settings.devices.keep_alive.0 };
         let Listen { device_http, poi, probe, .. } = settings.listen;
         Ok(Self {
             http: bind(Listener::DeviceHttp, device_http, settings, policy.clone())?,

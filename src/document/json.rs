@@ -1,14 +1,14 @@
 //! Parses JSON text into a tree.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, cell::Cell, fmt};
 
 use serde::{
     Deserializer,
-    de::{MapAccess, Visitor},
+    de::{MapAccess, SeqAccess, Visitor},
 };
 use serde_json::value::RawValue;
 
-use super::tree::{DocumentNode, MAX_DEPTH, SyntaxError, Value, too_deep};
+use super::tree::{DocumentNode, MAX_DEPTH, MAX_NODES, SyntaxError, Value, too_deep, too_many};
 
 pub fn parse(text: &str) -> Result<DocumentNode<'_>, SyntaxError> {
     let root = serde_json::from_str(text).map_err(|error| {
@@ -22,27 +22,36 @@ pub fn parse(text: &str) -> Result<DocumentNode<'_>, SyntaxError> {
             _ => (offset, describe(&error)),
         }
     })?;
-    node(text, root, 0)
+    node(text, root, 0, &Cell::new(MAX_NODES))
 }
 
-fn node<'a>(text: &'a str, raw: &'a RawValue, depth: usize) -> Result<DocumentNode<'a>, SyntaxError> {
+/// `room` is how many more nodes there may be.
+fn node<'a>(
+    text: &'a str,
+    raw: &'a RawValue,
+    depth: usize,
+    room: &Cell<usize>,
+) -> Result<DocumentNode<'a>, SyntaxError> {
     let source = raw.get();
     let offset = source.as_ptr().addr() - text.as_ptr().addr();
     if depth > MAX_DEPTH {
         return Err(too_deep(offset));
     }
     let here = |error| (offset, describe(&error));
-    let child = |raw| node(text, raw, depth + 1);
+    let child = |raw| node(text, raw, depth + 1, room);
     let value = match source.as_bytes() {
-        [b'{', ..] => {
-            let entries = raw.deserialize_map(RawEntries).map_err(here)?.into_iter();
-            Value::Map(
-                entries.map(|(key, value)| Ok((child(key)?, child(value)?))).collect::<Result<_, _>>()?,
-            )
-        }
-        [b'[', ..] => {
-            let items: Vec<&RawValue> = serde_json::from_str(source).map_err(here)?;
-            Value::List(items.into_iter().map(child).collect::<Result<_, _>>()?)
+        [first @ (b'{' | b'['), ..] => {
+            let items = raw
+                .deserialize_any(RawItems { most: room.get() })
+                .map_err(here)?
+                .ok_or_else(|| too_many(offset))?;
+            room.set(room.get() - items.len());
+            if *first == b'[' {
+                Value::List(items.into_iter().map(child).collect::<Result<_, _>>()?)
+            } else {
+                let entry = |&[key, value]: &[_; 2]| Ok((child(key)?, child(value)?));
+                Value::Map(items.as_chunks().0.iter().map(entry).collect::<Result<_, _>>()?)
+            }
         }
         [b'"', ..] => Value::Text(Cow::Owned(serde_json::from_str(source).map_err(here)?)),
         b"null" => Value::Null,
@@ -57,17 +66,43 @@ fn describe(error: &serde_json::Error) -> String {
     format!("not valid JSON: {}", message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause))
 }
 
-/// Collects an object's entries in order, including repeated keys.
-struct RawEntries;
+/// Collects an array's items, or an object's keys and values in turn, including repeated keys. If there are too many, it
+/// gives `None`.
+struct RawItems {
+    most: usize,
+}
 
-impl<'de> Visitor<'de> for RawEntries {
-    type Value = Vec<(&'de RawValue, &'de RawValue)>;
+impl RawItems {
+    fn collect<'de, E>(
+        &self,
+        items: impl Iterator<Item = Result<&'de RawValue, E>>,
+    ) -> Result<Option<Vec<&'de RawValue>>, E> {
+        let mut kept = Some(Vec::new());
+        for item in items {
+            let item = item?;
+            kept.take_if(|kept| kept.len() == self.most);
+            kept.iter_mut().for_each(|kept| kept.push(item));
+        }
+        Ok(kept)
+    }
+}
+
+impl<'de> Visitor<'de> for RawItems {
+    type Value = Option<Vec<&'de RawValue>>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
+        f.write_str("an array or an object")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        self.collect(std::iter::from_fn(|| items.next_element().transpose()))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+        let mut is_key = false;
+        self.collect(std::iter::from_fn(|| {
+            is_key = !is_key;
+            if is_key { map.next_key().transpose() } else { Some(map.next_value()) }
+        }))
     }
 }

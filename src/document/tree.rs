@@ -6,6 +6,8 @@ use super::KeyPath;
 use crate::model::Key;
 
 pub const MAX_DEPTH: usize = 32;
+/// The most keys and values. The largest file of real tests has about half as many.
+pub const MAX_NODES: usize = 2_500_000;
 
 /// The byte offset and the message of a syntax error.
 pub type SyntaxError = (usize, String);
@@ -125,4 +127,8 @@ impl<'a> DocumentNode<'a> {
 
 pub fn too_deep(offset: usize) -> SyntaxError {
     (offset, format!("nested more than {MAX_DEPTH} levels deep"))
+}
+
+pub fn too_many(offset: usize) -> SyntaxError {
+    (offset, format!("a document has at most {MAX_NODES} keys and values"))
 }

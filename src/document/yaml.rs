@@ -4,14 +4,19 @@ use std::collections::{HashMap, HashSet};
 
 use granit_parser::{Event, Marker, Parser, StrInput};
 
-use super::tree::{DocumentNode, MAX_DEPTH, SyntaxError, Value, too_deep};
+use super::tree::{DocumentNode, MAX_DEPTH, MAX_NODES, SyntaxError, Value, too_deep, too_many};
 
 /// How much anchors and aliases may copy, counting each node and each byte of text as one.
 const MAX_COPIED: usize = 1_000_000;
 
 pub fn parse(text: &str) -> Result<DocumentNode<'_>, SyntaxError> {
-    let mut builder =
-        TreeBuilder { text, parser: Parser::new_from_str(text), anchors: HashMap::new(), copied: 0 };
+    let mut builder = TreeBuilder {
+        text,
+        parser: Parser::new_from_str(text),
+        anchors: HashMap::new(),
+        copied: 0,
+        nodes: 0,
+    };
     let root = builder.node(0)?.unwrap_or(DocumentNode::new(0, Value::Null));
     while let Some(next) = builder.node(0)? {
         if !next.is_null() {
@@ -26,6 +31,7 @@ struct TreeBuilder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, DocumentNode<'a>>,
     copied: usize,
+    nodes: usize,
 }
 
 impl<'a> TreeBuilder<'a> {
@@ -34,6 +40,10 @@ impl<'a> TreeBuilder<'a> {
         let Some((event, offset)) = self.event()? else { return Ok(None) };
         if depth > MAX_DEPTH {
             return Err(too_deep(offset));
+        }
+        self.nodes += 1;
+        if self.nodes > MAX_NODES {
+            return Err(too_many(offset));
         }
         // `!DECLINED` looks like "not declined", but YAML reads it as a tag on an empty value, which checks
         // nothing.

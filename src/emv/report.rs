@@ -48,6 +48,15 @@ pub fn outcomes_in(part: Option<&str>) -> Vec<Hex> {
 }
 
 impl RawReport {
+    pub fn size(&self) -> usize {
+        [&self.trd, &self.authorization, &self.completion]
+            .into_iter()
+            .flatten()
+            .chain(self.logs.values())
+            .map(String::len)
+            .sum()
+    }
+
     /// Returns the value of each outcome parameter set, in the order in which the kernel reported them.
     pub fn outcomes(&self) -> Vec<Hex> {
         [&self.authorization, &self.completion].iter().flat_map(|part| outcomes_in(part.as_deref())).collect()

@@ -1,5 +1,7 @@
 //! One payment: creating it in Switcloud, recording it, having the devices make it, and judging it.
 
+use tokio::task::block_in_place;
+
 use super::{
     BenchSession, PaymentOutcome,
     exchange::PaymentExchange,
@@ -16,6 +18,9 @@ use crate::{
     protocol::StartPayment,
     store::RunJournal,
 };
+
+/// While a report of more bytes than this is judged, another thread takes over the other tasks of its worker.
+const LARGE_REPORT: usize = 16 << 10;
 
 impl BenchSession {
     /// Why the daemon's settings or this bench do not allow this payment.
@@ -98,13 +103,19 @@ impl BenchSession {
             reply_limit: engine.lab.timeouts.reply,
         };
         let (observed, card_state) = exchange.run(guard).await;
-        let (judge, evidence) = Observed { has_issuer, sent_trd, ..observed }
-            .examine(self.masking, card.as_ref().map(tags_to_mask).as_deref().or(opaque));
+        let is_large = observed.report.size() > LARGE_REPORT;
+        let examine = || {
+            let card_data = card.as_ref().map(tags_to_mask);
+            let (judge, evidence) = Observed { has_issuer, sent_trd, ..observed }
+                .examine(self.masking, card_data.as_deref().or(opaque));
+            let mut checks = judge.check_all(&request.expectations);
+            checks.extend(request.assertions.iter().map(|assertion| judge.check(assertion)));
+            (judge, evidence, checks)
+        };
+        let (judge, evidence, checks) = if is_large { block_in_place(examine) } else { examine() };
         if let Some((card, state)) = card.zip(card_state) {
             self.card_states.set(attempt, card, state);
         }
-        let mut checks = judge.check_all(&request.expectations);
-        checks.extend(request.assertions.iter().map(|assertion| judge.check(assertion)));
         journal.record(RunEvent::PaymentEnded {
             attempt,
             poi_id: poi_id.clone(),

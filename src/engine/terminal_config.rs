@@ -1,7 +1,7 @@
 //! The configuration that a terminal gets: the test's, with its overrides made and the software card's CA key added.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, VecDeque},
     sync::Arc,
 };
 
@@ -12,13 +12,16 @@ use crate::{
     model::{Card, Config},
 };
 
-/// Each is made once in a run, since Switcloud is sent a configuration again whenever it is another `Arc`.
+/// Each test may have overrides of its own, so only the latest configurations are kept.
+const KEPT: usize = 64;
+
+/// They are kept because Switcloud is sent a configuration again whenever it is another `Arc`.
 #[derive(Default)]
-pub struct TerminalConfigs(Mutex<HashMap<(usize, BTreeSet<Rid>), Derived>>);
+pub struct TerminalConfigs(Mutex<VecDeque<Derived>>);
 
 struct Derived {
-    /// While this is kept, no other configuration can have its address.
-    _original: Arc<Config>,
+    original: Arc<Config>,
+    rids: BTreeSet<Rid>,
     config: Arc<Config>,
 }
 
@@ -28,14 +31,19 @@ impl TerminalConfigs {
         if rids.is_empty() && original.overrides().is_none() {
             return original.clone();
         }
-        let derive = |(_, rids): &(_, BTreeSet<_>)| {
-            let mut config =
-                if rids.is_empty() { Config::clone(original) } else { with_shipped_ca(original, rids) };
-            if let Some((scope, overrides)) = original.emv_scope.as_ref().zip(original.overrides()) {
-                config.emv_scope = Some(Arc::new(scope.with(overrides)));
-            }
-            Derived { _original: original.clone(), config: Arc::new(config) }
-        };
-        self.0.lock().entry((Arc::as_ptr(original).addr(), rids)).or_insert_with_key(derive).config.clone()
+        let mut kept = self.0.lock();
+        if let Some(known) =
+            kept.iter().find(|known| Arc::ptr_eq(&known.original, original) && known.rids == rids)
+        {
+            return known.config.clone();
+        }
+        let mut config =
+            if rids.is_empty() { Config::clone(original) } else { with_shipped_ca(original, &rids) };
+        if let Some((scope, overrides)) = original.emv_scope.as_ref().zip(original.overrides()) {
+            config.emv_scope = Some(Arc::new(scope.with(overrides)));
+        }
+        kept.truncate(KEPT - 1);
+        kept.push_front(Derived { original: original.clone(), rids, config: Arc::new(config) });
+        kept[0].config.clone()
     }
 }

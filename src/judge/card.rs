@@ -36,7 +36,7 @@ pub fn usable(
 
 impl Judge {
     pub(super) fn check_commands(&self, expected: &CardExpectations) -> Vec<Check> {
-        let mut commands = InOrder { rest: self.exchanges(), unchecked_reason: None };
+        let mut commands = InOrder::new(self.exchanges(), None);
         let mut checks = Vec::new();
         for (index, entry) in expected.sequence.iter().enumerate() {
             let is_meant =

@@ -3,15 +3,24 @@
 use super::NoValue;
 use crate::model::{Check, CheckResult, Reason};
 
+/// An entry without a match is compared with every item that is left. After this many, the test cannot pass, and the
+/// later entries are not checked, so that the work stays linear.
+const MAX_UNMATCHED: usize = 20;
+
 /// Each entry takes the first item that matches it after the previous entry's.
 pub struct InOrder<'a, T> {
     /// The items that later entries may still take.
-    pub rest: Result<&'a [T], NoValue>,
+    rest: Result<&'a [T], NoValue>,
     /// This is set if an item that could not be checked may have matched. A failure then proves nothing.
-    pub unchecked_reason: Option<Reason>,
+    unchecked_reason: Option<Reason>,
+    unmatched: usize,
 }
 
 impl<'a, T> InOrder<'a, T> {
+    pub fn new(items: Result<&'a [T], NoValue>, unchecked_reason: Option<Reason>) -> Self {
+        Self { rest: items, unchecked_reason, unmatched: 0 }
+    }
+
     /// Returns the checks of the next entry. If no item matches it, they are made against the closest candidate.
     pub fn next_entry(
         &mut self,
@@ -33,6 +42,12 @@ impl<'a, T> InOrder<'a, T> {
             self.unchecked_reason =
                 self.unchecked_reason.take().or_else(|| why_it_may_match(&checks).cloned());
             closest = closest.filter(|closest| unmet(closest) <= unmet(&checks)).or(Some(checks));
+        }
+        self.unmatched += 1;
+        if self.unmatched == MAX_UNMATCHED {
+            self.rest = Err(NoValue::not_checked(format!(
+                "{MAX_UNMATCHED} entries before this one have found no match"
+            )));
         }
         let mut checks = closest
             .unwrap_or_else(|| check(Err(NoValue::NotReported(format!("there is no further {noun}")))));

@@ -16,6 +16,7 @@ mod observed;
 mod rejudge;
 mod signals;
 mod source;
+mod tag_index;
 mod verdict;
 mod written;
 

@@ -148,7 +148,7 @@ impl Observed {
             completion: self.source(SourceKind::Part(Part::Completion), completion),
             all_tags: self.source(SourceKind::Log(Log::AllTags), logs.remove(&Log::AllTags)),
             signals: signals::split(self.source(SourceKind::Log(Log::Signals), logs.remove(&Log::Signals))),
-            sent_trd: TlvSource { kind: SourceKind::Log(Log::Trd), list: Ok(sent_trd) },
+            sent_trd: TlvSource::new(SourceKind::Log(Log::Trd), Ok(sent_trd)),
             pin_block: Ok(pin_block),
             outcome_status,
             exchanges: card::usable(exchanges, evidence.exchanges_cut, self.fault.as_ref()),
@@ -209,6 +209,6 @@ impl Observed {
             }),
             (None, None, None) => Err(kind.no_value("was not reported")),
         };
-        TlvSource { kind, list }
+        TlvSource::new(kind, list)
     }
 }

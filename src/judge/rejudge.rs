@@ -53,7 +53,7 @@ fn of_evidence(evidence: &Evidence, earlier: &[Check], fault: Option<Reason>, ma
             }
             (None, ..) => Err(kind.no_value("was not reported")),
         };
-        TlvSource { kind, list }
+        TlvSource::new(kind, list)
     };
     let log = |log| source(SourceKind::Log(log), evidence.logs.get(&log));
     let [authorization, completion, all_tags] = [

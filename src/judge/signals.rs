@@ -41,10 +41,7 @@ pub fn split(log: TlvSource) -> Result<Vec<TlvSource>, NoValue> {
         _ if unread.is_some() => signals.push(List { elements: Vec::new(), unread }),
         _ => {}
     }
-    Ok(signals
-        .into_iter()
-        .map(|list| TlvSource { kind: SourceKind::Log(Log::Signals), list: Ok(list) })
-        .collect())
+    Ok(signals.into_iter().map(|list| TlvSource::new(SourceKind::Log(Log::Signals), Ok(list))).collect())
 }
 
 impl Judge {
@@ -69,7 +66,7 @@ impl Judge {
             Some(NoValue::Unknowable(reason)) => Some(reason),
             _ => None,
         };
-        let mut signals = InOrder { rest, unchecked_reason };
+        let mut signals = InOrder::new(rest, unchecked_reason);
         let check_entry = |(index, entry): (usize, &SignalExpectations)| {
             let check = |signal: &Result<&TlvSource, NoValue>, assertion: Assertion| {
                 let actual = signal.clone().and_then(|signal| in_signal(signal, assertion.field));

@@ -1,14 +1,14 @@
 //! Finds a tag in a part, a log or a signal, and decides what it means when the search has no answer.
 
-use crate::model::Occurrence;
-use std::fmt;
+use std::{fmt, sync::OnceLock};
 
+use super::tag_index::TagIndex;
 use crate::{
     emv::{
         List, Log, Tag, Tlv,
         tlv::{TlvError, Unread},
     },
-    model::{Part, Reason, ReasonCode},
+    model::{Occurrence, Part, Reason, ReasonCode},
 };
 
 /// Why there is no value to compare.
@@ -72,6 +72,7 @@ impl fmt::Display for SourceKind {
 pub struct TlvSource {
     pub kind: SourceKind,
     pub list: Result<List, NoValue>,
+    index: OnceLock<TagIndex>,
 }
 
 /// The elements that a search found, in order, and the one among them that counts.
@@ -83,6 +84,10 @@ pub struct TagMatches<'a> {
 }
 
 impl TlvSource {
+    pub fn new(kind: SourceKind, list: Result<List, NoValue>) -> Self {
+        Self { kind, list, index: OnceLock::new() }
+    }
+
     pub fn list(&self) -> Result<&List, NoValue> {
         self.list.as_ref().map_err(NoValue::clone)
     }
@@ -106,17 +111,23 @@ impl TlvSource {
         occurrence: Occurrence,
     ) -> Result<Option<TagMatches<'_>>, NoValue> {
         let whole = self.list()?;
-        let lists: Vec<_> = match containers {
-            [] => vec![whole],
-            _ => whole.walk().filter(|one| containers.contains(&one.tag)).map(|one| &one.children).collect(),
-        };
-        let elements = || lists.iter().flat_map(|list| list.walk());
-        let all: Vec<_> = elements().filter(|element| tags.contains(&element.tag)).collect();
+        let index = self.index.get_or_init(|| TagIndex::of(whole));
+        let is_inside =
+            |within: &[Tag]| containers.is_empty() || within.iter().any(|tag| containers.contains(tag));
+        let has_container =
+            containers.is_empty() || containers.iter().any(|tag| index.find(whole, *tag).next().is_some());
+        let found = tags.iter().flat_map(|tag| index.find(whole, *tag));
+        let mut all: Vec<_> =
+            found.filter(|(_, within)| is_inside(within)).map(|(element, _)| element).collect();
+        all.sort_by_key(|element| element.offset);
         let counted = if occurrence == Occurrence::First { all.first() } else { all.last() }.copied();
 
         let may_hold = |unread: &Unread, tags: &[Tag]| tags.iter().any(|tag| unread.may_hold(*tag));
-        let inside = lists.iter().flat_map(|list| list.all_unread());
-        let outside = whole.all_unread().filter(|unread| lists.is_empty() || may_hold(unread, containers));
+        let inside = index.unread(whole).filter(|(_, within)| is_inside(within)).map(|(unread, _)| unread);
+        let outside = index
+            .unread(whole)
+            .map(|(unread, _)| unread)
+            .filter(|unread| !has_container || may_hold(unread, containers));
         let might_change_answer = |unread: &&Unread| match (counted, occurrence, self.kind) {
             (None, ..) => true,
             (Some(counted), Occurrence::First, _) => unread.offset < counted.offset && may_hold(unread, tags),
@@ -129,8 +140,10 @@ impl TlvSource {
         }
         match counted {
             Some(counted) => Ok(Some(TagMatches { counted, all, occurrence, source: self.kind })),
-            None => match elements().find(|one| tags.iter().any(|tag| one.tag.may_be_filler_before(*tag))) {
-                Some(Tlv { tag, .. }) => Err(NoValue::not_checked(format!(
+            None => match index.after_filler(whole).find(|(one, within)| {
+                is_inside(within) && tags.iter().any(|tag| one.tag.may_be_filler_before(*tag))
+            }) {
+                Some((Tlv { tag, .. }, _)) => Err(NoValue::not_checked(format!(
                     "tag {tag} in the {} may be the filler FF and then the tag that is looked for",
                     self.kind
                 ))),

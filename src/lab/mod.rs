@@ -8,6 +8,7 @@ mod fake;
 /// Which run gets which bench.
 mod scheduling {
     pub mod lease;
+    pub mod pool_queue;
     pub mod pools;
     pub mod queue;
 }
@@ -31,6 +32,7 @@ pub use connection::{
 pub use device::{Device, Pending, RequestError};
 pub use scheduling::{
     lease::Lease,
+    pool_queue::PoolPlace,
     pools::{Pool, Pools},
     queue::Rank,
 };
@@ -39,6 +41,7 @@ pub use settings::{DeviceSettings, Timeouts};
 use crate::model::{BenchInfo, BenchState, Page, PoiId};
 use bench::LocalDaemon;
 use connection::admission::UnidentifiedConnections;
+use scheduling::pool_queue::PoolQueue;
 
 /// Beyond this many benches, those that are offline are forgotten.
 const MAX_BENCHES: usize = 200_000;
@@ -48,6 +51,7 @@ pub struct Lab {
     pub timeouts: Timeouts,
     pub devices: DeviceSettings,
     pub pools: Pools,
+    pool_queues: BTreeMap<String, Arc<PoolQueue>>,
     admission: Admission,
     unidentified: UnidentifiedConnections,
     local_daemon: Arc<LocalDaemon>,
@@ -68,6 +72,10 @@ impl Lab {
             benches: Mutex::default(),
             timeouts,
             devices,
+            pool_queues: pools
+                .iter()
+                .map(|(name, pool)| (name.clone(), Arc::new(PoolQueue::new(pool.poi_ids.len()))))
+                .collect(),
             pools,
             closing: CancellationToken::new(),
             admission,
@@ -117,7 +125,11 @@ impl Lab {
             .or_insert_with(|| {
                 Arc::new(Bench::new(
                     id.clone(),
-                    self.pools_of(id),
+                    self.pool_queues
+                        .iter()
+                        .filter(|(name, _)| self.pools[*name].poi_ids.contains(id))
+                        .map(|(name, queue)| (name.clone(), queue.clone()))
+                        .collect(),
                     self.timeouts.reply,
                     self.local_daemon.clone(),
                 ))

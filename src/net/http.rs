@@ -1,8 +1,9 @@
 //! Serves HTTP routes on a port.
 
-use std::{pin::pin, time::Duration};
+use std::{future::ready, pin::pin, time::Duration};
 
-use axum::Router;
+use axum::{Router, http::StatusCode, response::IntoResponse};
+use futures_util::future::Either;
 use hyper::{
     Request,
     body::Incoming,
@@ -31,7 +32,18 @@ pub async fn serve_http(port: Port, routes: Router, closing: CancellationToken, 
         let (routes, ending) = (routes.clone(), ending.clone());
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(peer.clone());
-            routes.call(request)
+            // hyper's own limit lets a larger head through if it arrives at once.
+            let headers = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len() + 4);
+            if headers.sum::<usize>() + request.uri().path_and_query().map_or(0, |path| path.as_str().len())
+                > MAX_HEAD
+            {
+                let refusal = (
+                    StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
+                    format!("a request's head has at most {} KiB", MAX_HEAD >> 10),
+                );
+                return Either::Left(ready(Ok(refusal.into_response())));
+            }
+            Either::Right(routes.call(request))
         });
         async move {
             let mut http = http1::Builder::new();

@@ -11,5 +11,5 @@ pub mod tls;
 pub use http::{BODY_WAIT, serve_http};
 pub use listen::Listen;
 pub use origin::{is_from_another_site, names_this_machine};
-pub use port::{ConnectionPolicy, DeviceTrust, Peer, Port, Stream};
+pub use port::{ConnectionLimit, ConnectionPolicy, DeviceTrust, Peer, Port, Stream};
 pub use throttle::Throttle;

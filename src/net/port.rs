@@ -32,16 +32,34 @@ pub struct Peer {
     pub local: SocketAddr,
     /// Whether the peer presented a trusted client certificate.
     pub is_certified: bool,
-    _permit: Arc<OwnedSemaphorePermit>,
+    _permits: Arc<Vec<OwnedSemaphorePermit>>,
 }
 
-/// The connection limit and the keep-alive time of a port. Ports with clones of one policy share the limit.
+/// The connection limits and the keep-alive time of a port. Ports with clones of one policy share the limits.
 #[derive(Clone)]
 pub struct ConnectionPolicy {
-    /// The setting that limits the connections, for the message that refuses one.
-    pub limit_key: &'static str,
-    pub permits: Arc<Semaphore>,
+    /// A connection needs a permit of each.
+    pub limits: Vec<ConnectionLimit>,
     pub keep_alive: Duration,
+}
+
+#[derive(Clone)]
+pub struct ConnectionLimit {
+    /// What sets the limit, for the message that refuses a connection.
+    pub name: &'static str,
+    pub permits: Arc<Semaphore>,
+    /// Permits that are taken first, and that no other port shares.
+    pub reserved: Option<Arc<Semaphore>>,
+}
+
+impl ConnectionLimit {
+    fn admit(&self) -> Result<OwnedSemaphorePermit, &'static str> {
+        self.reserved
+            .iter()
+            .chain([&self.permits])
+            .find_map(|permits| permits.clone().try_acquire_owned().ok())
+            .ok_or(self.name)
+    }
 }
 
 /// Whether a device may be sent the credentials of a real backend.
@@ -96,9 +114,12 @@ impl Port {
                     continue;
                 }
             };
-            let Ok(permit) = self.policy.permits.clone().try_acquire_owned() else {
-                self.refuse(stream, remote, &refusal);
-                continue;
+            let permits = match self.policy.limits.iter().map(ConnectionLimit::admit).collect() {
+                Ok(permits) => Arc::new(permits),
+                Err(limit) => {
+                    self.refuse(stream, remote, limit, &refusal);
+                    continue;
+                }
             };
             let (tls, keep_alive, handle, closing) =
                 (self.tls.clone(), self.policy.keep_alive, handle.clone(), closing.clone());
@@ -106,7 +127,7 @@ impl Port {
                 // The future is boxed so that an idle connection does not keep the memory of its handshake.
                 match closing.run_until_cancelled(Box::pin(prepare(stream, tls, keep_alive))).await {
                     Some(Ok((stream, local, is_certified))) => {
-                        handle(stream, Peer { remote, local, is_certified, _permit: Arc::new(permit) }).await;
+                        handle(stream, Peer { remote, local, is_certified, _permits: permits }).await;
                     }
                     Some(Err(error)) if REFUSALS.allows() => {
                         tracing::warn!(peer = %remote, %error, "dropped a new connection")
@@ -117,8 +138,8 @@ impl Port {
         }
     }
 
-    fn refuse(&self, stream: TcpStream, peer: SocketAddr, refusal: impl Fn(&str) -> Vec<u8>) {
-        let why = format!("there are too many connections; see {}", self.policy.limit_key);
+    fn refuse(&self, stream: TcpStream, peer: SocketAddr, limit: &str, refusal: impl Fn(&str) -> Vec<u8>) {
+        let why = format!("there are too many connections; see {limit}");
         if REFUSALS.allows() {
             tracing::warn!(%peer, "{why}");
         }

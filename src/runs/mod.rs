@@ -13,6 +13,7 @@ mod execute {
     pub mod availability;
     pub mod closing;
     pub mod executor;
+    pub mod outline;
     pub mod pool;
     pub mod sequence;
     pub mod session;
@@ -23,7 +24,7 @@ mod submit;
 use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
-use tokio::time::timeout;
+use tokio::{sync::Semaphore, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use execute::session::Session;
@@ -41,6 +42,8 @@ use crate::{
 };
 use execute::closing;
 
+const PLANNED_AT_ONCE: usize = 3;
+
 pub struct Runs {
     store: Store,
     engine: Engine,
@@ -48,6 +51,8 @@ pub struct Runs {
     /// The runs that have a task at this daemon, each with the token that cancels it.
     active: Mutex<HashMap<RunId, CancellationToken>>,
     max_active: usize,
+    /// A run is all in memory only while it is planned, so few are planned at once.
+    planning: Arc<Semaphore>,
     tasks: TaskTracker,
     /// Once this is cancelled, no further payment starts.
     stop: CancellationToken,
@@ -69,6 +74,7 @@ impl Runs {
             planner,
             active: Mutex::default(),
             max_active,
+            planning: Arc::new(Semaphore::new(PLANNED_AT_ONCE)),
             tasks: TaskTracker::new(),
             stop: CancellationToken::new(),
             abort: CancellationToken::new(),
@@ -83,9 +89,17 @@ impl Runs {
     }
 
     /// Starts no further payment of this run. A payment in flight is finished and judged.
-    pub async fn cancel(&self, run: RunId) -> Result<(), StoreError> {
-        self.halt(run);
-        self.store.append(run, RunEvent::RunStopping { state: RunState::Cancelled }).await
+    /// If the store cannot write, the run is not cancelled.
+    pub async fn cancel(self: &Arc<Self>, run: RunId) -> Result<(), SubmitError> {
+        let runs = self.clone();
+        // This has a task of its own, so that a client that hangs up cannot leave it half done.
+        let cancel = async move {
+            runs.store
+                .append(run, RunEvent::RunStopping { state: RunState::Cancelled })
+                .await
+                .map(|()| runs.halt(run))
+        };
+        Ok(tokio::spawn(cancel).await??)
     }
 
     pub fn is_stopping(&self) -> bool {

@@ -7,12 +7,15 @@ use uuid::Uuid;
 use super::{
     Result, Store,
     backend::{
-        sql::{SqlRow, sql, text},
+        sql::{sql, text},
         transaction::Transaction,
     },
     topics::{Subscription, Topic},
 };
-use crate::model::{NoticeKind, PoiId, RunId, Timestamp};
+use crate::{
+    model::{NoticeKind, PoiId, RunId, Timestamp},
+    store::backend::{error::DatabaseResult, row::SqlRow},
+};
 
 /// Something that has happened.
 #[derive(Debug, Clone)]
@@ -40,7 +43,7 @@ impl Subscribers {
         &self,
         notice: &Notice,
         transaction: &mut Transaction<'_>,
-    ) -> sqlx::Result<Option<Topic>> {
+    ) -> DatabaseResult<Option<Topic>> {
         let (subject, detail) = match notice {
             Notice::RunEnded(run) => (text(run), None),
             Notice::BenchQuarantined { poi_id, reason } => (text(poi_id), Some(reason.as_str())),
@@ -56,7 +59,7 @@ impl Subscribers {
             .collect();
         let topic = (!rows.is_empty()).then_some(Topic::Deliveries);
         let insert = "INSERT INTO deliveries (id, webhook, kind, subject, detail, created_at, due_at)";
-        transaction.for_rows(insert, rows, "").await.map(|()| topic)
+        transaction.insert_rows(insert, rows, "").await.map(|()| topic)
     }
 }
 

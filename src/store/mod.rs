@@ -6,7 +6,9 @@ mod backend {
     pub mod database;
     pub mod error;
     pub mod migrations;
+    pub mod packed;
     pub mod postgres;
+    pub mod row;
     pub mod sql;
     pub mod sqlite;
     pub mod transaction;
@@ -20,6 +22,7 @@ mod write {
     pub mod journal;
     pub mod metrics;
     pub mod new_run;
+    pub mod new_tests;
     pub mod pending;
     pub mod projection;
     pub mod sweep;
@@ -32,6 +35,7 @@ mod read {
     pub mod follow;
     pub mod history;
     pub mod messages;
+    pub mod plans;
     pub mod results;
     pub mod rows;
     pub mod runs;
@@ -49,11 +53,12 @@ mod cluster {
 }
 mod deliveries;
 mod quarantines;
+mod retention;
 mod settings;
 #[cfg(test)]
 mod tests;
 mod topics;
-mod upkeep;
+
 mod uploads;
 
 use std::{sync::Arc, time::Duration};
@@ -61,13 +66,14 @@ use std::{sync::Arc, time::Duration};
 use tokio::sync::{oneshot, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub use backend::{copy::copy, error::OpenError};
+pub use backend::{copy::copy, error::OpenError, sqlite::Backup};
 pub use cluster::availability::Availability;
 pub use deliveries::{Delivery, Notice, Subscribers};
 pub use quarantines::QuarantineRecord;
 pub use read::{
     history::HistoryFilter,
     messages::MessageCursor,
+    plans::StoredTests,
     runs::{RunFilter, RunStatus},
 };
 pub use settings::{Location, StoreSettings};
@@ -79,23 +85,29 @@ pub use write::{
     sweep::{Progress, Sweep, SweepScope, Unsettled},
 };
 
-use crate::model::{RunEvent, RunId, Timestamp};
+use crate::{
+    model::{RunEvent, RunId, Timestamp},
+    store::backend::{error::DatabaseResult, row::SqlRow},
+};
 use backend::{
     database::Database,
-    sql::{Sql, SqlRow, json, sql, text},
+    error::DatabaseError,
+    sql::{Sql, json, sql, text},
 };
 use cluster::epoch::Epoch;
 use topics::{Followers, Notifier, Topic};
 use write::{
     connection::WriteConnection,
     health::WriteHealth,
-    journal::{Done, Write},
+    journal::{Change, Done, OnFailure, Write},
     metrics::StoreMetrics,
     pending::PendingEvent,
     writer::Writer,
 };
 
 const READERS: u32 = 4;
+/// A long list is read in pieces that hold about this much JSON.
+const BYTES_PER_READ: u64 = 256 << 10;
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// How long closing waits for a writer that cannot write.
 const CLOSE_WAIT: Duration = Duration::from_secs(2);
@@ -104,14 +116,21 @@ type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("the store cannot be read: {}", backend::error::describe(.0))]
-    Read(#[from] sqlx::Error),
+    #[error("the store cannot be read: {0}")]
+    Read(#[from] DatabaseError),
     #[error("the store cannot write, so no run goes on: {0}")]
     Write(String),
     #[error(transparent)]
     Refused(#[from] Refused),
     #[error("the store cannot be copied: {0}")]
     Copy(String),
+}
+
+impl StoreError {
+    /// Whether the same read may succeed later.
+    pub fn is_temporary(&self) -> bool {
+        matches!(self, Self::Read(error) if !error.is_permanent())
+    }
 }
 
 #[derive(Clone)]
@@ -150,18 +169,14 @@ impl Store {
             closing: CancellationToken::new(),
             writer: TaskTracker::new(),
         };
-        let Self { followers, metrics, health, closing, .. } = store.clone();
-        store.writer.spawn(
-            Writer { connection, subscribers, followers, metrics, health, epoch }.run(writes, closing),
-        );
+
+        Writer::new(connection, subscribers, writes, epoch, &store)
+            .start(store.closing.clone(), &store.writer);
         store.writer.close();
         let (this, keep_days) = (store.clone(), settings.keep_days);
         tokio::spawn(store.closing.clone().run_until_cancelled_owned(async move {
-            let retain = async {
-                if let Some(days) = keep_days {
-                    this.delete_runs_older_than(Duration::from_hours(24) * days.get()).await;
-                }
-            };
+            let retain =
+                this.delete_runs_older_than(keep_days.map(|days| Duration::from_hours(24) * days.get()));
             let cooperate = async {
                 if let Database::Postgres(database) = &this.database {
                     tokio::join!(database.keep_lease(&this), database.pass_notices(&this, outgoing));
@@ -212,26 +227,32 @@ impl Store {
     }
 
     /// Commits a statement, and returns the number of rows that it changed.
-    async fn change(&self, change: Sql, topics: Option<Topic>) -> Result<u64> {
-        self.change_and_tell(change, topics, None).await
+    async fn change(&self, statement: Sql, topic: Option<Topic>) -> Result<u64> {
+        self.apply(Change { topic, ..Change::new(vec![statement]) }).await
     }
 
-    /// The notice goes to the webhooks if the statement changes a row.
-    async fn change_and_tell(
-        &self,
-        change: Sql,
-        topics: Option<Topic>,
-        notice: Option<Notice>,
-    ) -> Result<u64> {
-        self.submit(|done| Write::Change { change, topics, notice, done }).await
+    async fn apply(&self, change: Change) -> Result<u64> {
+        self.submit(|done| Write::Change { change, done }).await
     }
 
-    /// Stores one event of a run, which may belong to another daemon.
+    /// Copies all that has been committed. Returns `None` on PostgreSQL.
+    pub async fn back_up(&self) -> Result<Option<Backup>> {
+        let Database::Sqlite(database) = &self.database else { return Ok(None) };
+        database.back_up().await.map(Some).map_err(|error| StoreError::Copy(error.to_string()))
+    }
+
+    /// Stores one event of a run, which may belong to another daemon. After an error, it is not stored later.
     pub async fn append(&self, run: RunId, event: RunEvent) -> Result<()> {
         self.health()?;
-        self.submit(|done| Write::Append { run, entries: vec![PendingEvent::now(event)], then: None, done })
-            .await
-            .map(drop)
+        self.submit(|done| Write::Append {
+            run,
+            entries: vec![PendingEvent::now(event)],
+            then: None,
+            on_failure: OnFailure::GiveUp,
+            done,
+        })
+        .await
+        .map(drop)
     }
 
     /// Ends a run whose events the store refuses, by changing its row alone.
@@ -244,7 +265,12 @@ impl Store {
             json(&[why]),
             text(Timestamp::now())
         );
-        self.change_and_tell(end, Some(Topic::Events(run)), Some(Notice::RunEnded(run))).await?;
+        self.apply(Change {
+            topic: Some(Topic::Events(run)),
+            notice: Some(Notice::RunEnded(run)),
+            ..Change::new(vec![end])
+        })
+        .await?;
         self.followers.announce(Topic::Control(run));
         Ok(())
     }
@@ -256,16 +282,16 @@ impl Store {
         Ok(answered.await.map_err(|_| self.health().err().unwrap_or_else(closed))??)
     }
 
-    async fn read<T>(&self, query: Sql, each: impl Fn(&SqlRow) -> sqlx::Result<T>) -> Result<Vec<T>> {
+    async fn read<T>(&self, query: Sql, each: impl Fn(&SqlRow) -> DatabaseResult<T>) -> Result<Vec<T>> {
         let rows = self.database.fetch(query).await?;
-        Ok(rows.iter().map(each).collect::<sqlx::Result<_>>()?)
+        Ok(rows.iter().map(each).collect::<DatabaseResult<_>>()?)
     }
 
     /// Commits the writes that are queued, and closes the database.
     pub async fn close(&self) {
         if let Database::Sqlite(database) = &self.database {
             // The last connection to close deletes the WAL, and only the writer may, so it closes last.
-            database.readers.close().await;
+            database.close_readers().await;
         }
         self.closing.cancel();
         if tokio::time::timeout(CLOSE_WAIT, self.writer.wait()).await.is_err() {

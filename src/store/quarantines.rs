@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 
 use super::{
     Notice, Result, Store,
-    backend::sql::{Sql, SqlRow, sql, text},
+    backend::sql::{Sql, sql, text},
     topics::Topic,
+    write::journal::{Change, OnFailure},
 };
-use crate::model::{PoiId, Quarantine, Timestamp};
+use crate::{
+    model::{PoiId, Quarantine, Timestamp},
+    store::backend::row::SqlRow,
+};
 
 /// The latest quarantine or release of a bench. A release stays on record, so that a daemon that had not yet read
 /// the quarantine still sees a change.
@@ -39,7 +43,13 @@ impl Store {
         self.health()?;
         let notice =
             record.reason.clone().map(|reason| Notice::BenchQuarantined { poi_id: id.clone(), reason });
-        self.change_and_tell(record.on(id), Some(Topic::Benches), notice).await.map(drop)
+        let change = Change {
+            topic: Some(Topic::Benches),
+            notice,
+            on_failure: OnFailure::GiveUp,
+            ..Change::new(vec![record.on(id)])
+        };
+        self.apply(change).await.map(drop)
     }
 
     pub async fn quarantines(&self) -> Result<BTreeMap<PoiId, QuarantineRecord>> {

@@ -2,10 +2,11 @@
 
 use std::{fmt, num::NonZeroU32, path::PathBuf, str::FromStr, time::Duration};
 
+use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use serde::Deserialize;
 use serde_with::DeserializeFromStr;
-use sqlx::{postgres::PgConnectOptions, sqlite::SqliteConnectOptions};
+use sqlx::postgres::PgConnectOptions;
 
 use crate::model::Interval;
 
@@ -48,8 +49,8 @@ impl FromStr for Location {
                 postgres(url).map(|options| Self::Postgres(Box::new(options)))
             }
             Some(("sqlite", rest)) if !rest.contains("memory:") => {
-                let file =
-                    url.parse().ok().map(|options: SqliteConnectOptions| options.get_filename().to_owned());
+                let path = rest.trim_start_matches("//").split('?').next().unwrap_or_default();
+                let file = percent_decode_str(path).decode_utf8().ok().map(|path| PathBuf::from(&*path));
                 file.filter(|file| file.file_name().is_some()).map(Self::Sqlite).ok_or(NEITHER)
             }
             _ => Err(NEITHER),

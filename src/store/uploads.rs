@@ -4,9 +4,9 @@ use uuid::Uuid;
 
 use super::{
     Result, Store,
-    backend::sql::{SqlRow, sql, text},
+    backend::sql::{sql, text},
 };
-use crate::model::RunId;
+use crate::{model::RunId, store::backend::row::SqlRow};
 
 pub struct Upload {
     /// The server's URL. Only the same server is ever asked to delete the object.

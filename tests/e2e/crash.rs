@@ -1,7 +1,5 @@
 //! What is left after a crash, a stop, or a store that cannot write.
 
-use sqlx::{Connection, SqliteConnection};
-
 use crate::rig::*;
 
 #[tokio::test]
@@ -101,9 +99,8 @@ async fn while_the_store_cannot_write_nothing_is_shown_or_sent_and_nothing_is_lo
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
 
-    let mut other =
-        SqliteConnection::connect(daemon.folder.path("swittest.db").to_str().unwrap()).await.unwrap();
-    sqlx::query("BEGIN IMMEDIATE").execute(&mut other).await.unwrap();
+    let other = daemon.folder.database();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
     switcloud.write(&request, json!({"authorization": APPROVED})).await;
     poi.reply(&request, 0).await;
     until("503", async || (daemon.health().await.0 == 503).then_some(())).await;
@@ -115,9 +112,25 @@ async fn while_the_store_cannot_write_nothing_is_shown_or_sent_and_nothing_is_lo
     let Device::Tcp(stream) = &poi else { unreachable!() };
     assert_eq!(stream.try_read(&mut [0]).unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
 
-    other.close().await.unwrap();
+    drop(other);
     poi.pay(&switcloud, APPROVED).await;
     assert_eq!(daemon.verdicts(&run).await, ["PASS", "PASS"]);
+}
+
+#[tokio::test]
+async fn a_request_that_a_locked_store_refuses_has_no_effect_later() {
+    let daemon = Daemon::start().await;
+    let queued = daemon.submit(approvals(2)).await;
+    let other = daemon.folder.database();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let (request, cancel) = (with(approvals(1), "poi_id", POI), format!("runs/{queued}/cancel"));
+    let (submitted, cancelled) = tokio::join!(daemon.post("runs", &request), daemon.post(&cancel, &request));
+    assert_eq!((submitted.0, cancelled.0), (503, 503));
+
+    drop(other);
+    let _sim = daemon.sim(&[]).await;
+    assert_eq!(daemon.verdicts(&queued).await, ["PASS", "PASS"]);
+    assert_eq!(daemon.items("runs").await.len(), 1);
 }
 
 #[tokio::test]
@@ -135,12 +148,8 @@ async fn a_newer_versions_database_is_refused_and_left_as_it_is() {
     daemon.process.signal("TERM").await;
     daemon.process.end().await;
     let file = daemon.folder.path("swittest.db");
-    let mut newer = SqliteConnection::connect(file.to_str().unwrap()).await.unwrap();
-    sqlx::query("INSERT INTO _sqlx_migrations VALUES (9999, 'from the future', 0, TRUE, x'00', 0)")
-        .execute(&mut newer)
-        .await
-        .unwrap();
-    newer.close().await.unwrap();
+    let newer = "INSERT INTO _sqlx_migrations VALUES (9999, 'from the future', 0, TRUE, x'00', 0)";
+    daemon.folder.database().execute_batch(newer).unwrap();
     let before = std::fs::read(&file).unwrap();
 
     let mut older =
@@ -171,6 +180,7 @@ async fn on_a_full_disk_runs_stop_and_go_on_when_there_is_room() {
         until("503", async || Some(daemon.health().await).filter(|(status, _)| *status == 503)).await;
     assert_has(&why, "disk is full");
     assert_eq!(daemon.post("runs", &json!({"poi_id": POI, "payments": [{}]})).await.0, 503);
+    assert_eq!(daemon.post(&format!("runs/{run}/cancel"), &json!({})).await.0, 503);
     assert_eq!(daemon.get(&format!("runs/{run}")).await["verdict"], Value::Null);
 
     std::fs::remove_file(filler).unwrap();

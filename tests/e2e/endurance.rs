@@ -6,7 +6,6 @@ use std::{
 };
 
 use reqwest::Method;
-use sqlx::{Connection, SqliteConnection};
 use tokio::{sync::watch, task::JoinSet};
 
 use crate::rig::*;
@@ -95,20 +94,20 @@ async fn fifty_kills_under_load_lose_nothing_that_was_seen_and_repeat_no_payment
             .unwrap();
         assert!(stored.as_bytes().starts_with(told), "{run}");
     }
-    let mut store =
-        SqliteConnection::connect(daemon.folder.path("swittest.db").to_str().unwrap()).await.unwrap();
-    let recorded =
-        sqlx::query_scalar("SELECT body ->> 'payment_id' FROM events WHERE type = 'payment_started'");
-    let recorded: HashSet<String> = recorded.fetch_all(&mut store).await.unwrap().into_iter().collect();
+    let store = daemon.folder.database();
+    let texts = |query| -> Vec<String> {
+        store.prepare(query).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    };
+    let recorded: HashSet<_> =
+        texts("SELECT body ->> 'payment_id' FROM events WHERE type = 'payment_started'")
+            .into_iter()
+            .collect();
     let received = received.borrow().clone();
     assert_eq!(received.iter().collect::<HashSet<_>>().len(), received.len());
     assert!(received.iter().all(|payment| recorded.contains(payment)));
     let most = "SELECT max(payments) FROM (SELECT count(*) AS payments FROM events WHERE type = 'payment_started' GROUP BY run, test)";
-    assert_eq!(sqlx::query_scalar::<_, i64>(most).fetch_one(&mut store).await.unwrap(), 1);
-    assert_eq!(
-        sqlx::query_scalar::<_, String>("PRAGMA integrity_check").fetch_one(&mut store).await.unwrap(),
-        "ok"
-    );
+    assert_eq!(store.query_one(most, [], |row| row.get(0)), Ok(1));
+    assert_eq!(texts("PRAGMA integrity_check"), ["ok"]);
     let status = daemon.get("status").await;
     assert!(
         status["runs"]["interrupted"].as_u64() > Some(50) && status["runs"]["finished"].as_u64() > Some(50),

@@ -191,10 +191,7 @@ async fn a_custom_test_runs_with_the_requests_own_logins_which_are_not_stored() 
     let request = with(with(settings(), "test", test), "config", client.get("/api/tests/0/0/config").await.1);
     assert_eq!(client.post("/api/tests", &request).await.1["status"], "PASS");
     until("the clean-up", async || (cloud.configuration() == 0).then_some(())).await;
-    assert!(
-        !String::from_utf8_lossy(&std::fs::read(daemon.folder.path("swittest.db-wal")).unwrap())
-            .contains("-secret")
-    );
+    assert!(!daemon.folder.stored_text("swittest.db").contains("-secret"));
 }
 
 #[tokio::test]

@@ -52,20 +52,54 @@ async fn runs_and_followers_past_their_limits_are_refused_until_there_is_room() 
 }
 
 #[tokio::test]
-async fn the_limit_on_open_files_is_raised_and_running_out_ends_no_listener() {
+async fn the_limit_on_open_files_is_raised_and_idle_clients_of_the_api_leave_some_for_terminals() {
     let daemon =
-        Daemon::after(&["sh"], "ulimit -Sn 50 && ulimit -Hn 100", Folder::with_example("").await).await;
+        Daemon::after(&["sh"], "ulimit -Sn 50 && ulimit -Hn 256", Folder::with_example("").await).await;
     let limits =
         std::fs::read_to_string(format!("/proc/{}/limits", daemon.process.child.id().unwrap())).unwrap();
-    assert_eq!(limits.split_once("Max open files").unwrap().1.split_whitespace().next(), Some("100"));
+    assert_eq!(limits.split_once("Max open files").unwrap().1.split_whitespace().next(), Some("256"));
 
-    let crowd = join_all((0..120).map(|_| TcpStream::connect(&daemon.api))).await;
-    let mut waiting = Device::connect(&daemon.poi).await;
-    daemon.process.stderr.line_with("Too many open files").await;
+    let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
+    let crowd = join_all((0..400).map(|_| TcpStream::connect(&daemon.api))).await;
+    daemon.process.stderr.line_with("the limit on open files").await;
+    let mut poi = Device::connect(&daemon.poi).await;
+    let request = poi.expect(1001).await;
+    poi.answer(&request, json!({"status": {"code": 0}, "poi_id": POI})).await;
+    let switcloud = poi.log_in().await;
+    poi.pay(&switcloud, APPROVED).await;
+
     drop(crowd);
-    waiting.expect(1001).await;
-    let _sim = daemon.sim(&[]).await;
-    daemon.cli(&["run", "example"]).await.exits(0);
+    let health = async || daemon.request(Method::GET, "/health").send().await.ok()?.error_for_status().ok();
+    until("room", health).await;
+    assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
+}
+
+#[tokio::test]
+async fn a_request_head_of_more_than_64_kib_is_refused() {
+    let daemon = Daemon::start().await;
+    for (length, status) in [(60_000, "200"), (70_000, "431"), (100_000, "431")] {
+        let (mut stream, mut start) = (TcpStream::connect(&daemon.api).await.unwrap(), [0; 12]);
+        let head =
+            format!("GET /health HTTP/1.1\r\nhost: localhost\r\nx-pad: {}\r\n\r\n", "x".repeat(length));
+        stream.write_all(head.as_bytes()).await.unwrap();
+        stream.read_exact(&mut start).await.unwrap();
+        assert_eq!(&start[9..], status.as_bytes(), "{length}");
+    }
+}
+
+#[tokio::test]
+async fn a_scope_that_many_configurations_share_is_stored_once() {
+    let daemon = Daemon::start().await;
+    daemon.folder.add_scope("large", 200);
+    let test =
+        |n| with(expects_approval(), "poi_config", json!({"name": format!("{n}"), "emv_config": "large"}));
+    let run = daemon.submit(json!({"tests": Vec::from_iter((0..500).map(test))})).await;
+
+    // A compressed copy for each test would take 10 MB.
+    assert!(daemon.folder.store_size() < 1_000_000, "{}", daemon.folder.store_size());
+    let config = &daemon.get(&format!("runs/{run}/tests/499")).await["config"];
+    assert_eq!(config["poi_config"]["name"], "499");
+    assert_eq!(config["emv_scope"]["emvs"].as_object().unwrap().len(), 200);
 }
 
 fn frame(json: &str) -> Vec<u8> {

@@ -190,7 +190,7 @@ async fn digits_that_fit_two_runs_are_an_error() {
     }
     daemon.process.signal("TERM").await;
     daemon.process.end().await;
-    let store = rusqlite::Connection::open(daemon.folder.path("swittest.db")).unwrap();
+    let store = daemon.folder.database();
     store.execute("UPDATE runs SET id = substr(id, 1, 27) || number || 'abcdef01'", []).unwrap();
     let daemon = Daemon::in_folder(daemon.folder).await;
     assert_has(&daemon.cli(&["show", "abcdef01"]).await.exits(4).stderr, "give more digits");

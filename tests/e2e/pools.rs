@@ -64,7 +64,25 @@ async fn benches_work_at_once_and_one_that_drops_out_loses_only_its_test() {
     drop(a);
     b.pay(&switcloud, APPROVED).await;
     b.pay(&switcloud, APPROVED).await;
-    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE disconnected", "PASS", "PASS", "PASS"]);
+    let mut verdicts = daemon.verdicts(&run).await;
+    verdicts.sort();
+    assert_eq!(verdicts, ["NON CONCLUSIVE disconnected", "PASS", "PASS", "PASS"]);
+}
+
+#[tokio::test]
+async fn runs_that_wait_for_a_large_offline_pool_fit_in_memory_and_are_run_after_a_restart() {
+    let ids: Vec<_> = (0..1000).map(|number| format!("b{number}")).collect();
+    let daemon = Daemon::with(&format!("pools.p.poi_ids = {ids:?}")).await;
+    let mut runs = Vec::new();
+    for _ in 0..300 {
+        runs.push(daemon.submit(on_pool(1)).await);
+    }
+    let daemon = daemon.restart("KILL").await;
+    let _sim = daemon.sim_as("b500", &[]).await;
+    for run in &runs {
+        assert_eq!(daemon.ended(run).await["verdict"], "PASS");
+    }
+    assert!(daemon.process.peak_memory() < 300, "{} MiB", daemon.process.peak_memory());
 }
 
 #[tokio::test]

@@ -27,7 +27,8 @@ const ON_BOTH: [&str; 16] = [
     "webhooks::",
 ];
 /// Those of them that are about the SQLite file, or about a daemon that has it to itself.
-const ONLY_ON_SQLITE: [&str; 5] = [
+const ONLY_ON_SQLITE: [&str; 6] = [
+    "a_request_that_a_locked_store_refuses",
     "a_newer_versions_database",
     "a_second_daemon_on_the_same_store",
     "while_the_store_cannot_write",

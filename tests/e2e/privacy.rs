@@ -1,7 +1,5 @@
 //! Secrets and card data stay out of the store, the log and the API.
 
-use std::fs;
-
 use reqwest::Method;
 
 use crate::rig::{kernel::KernelBench, *};
@@ -22,10 +20,7 @@ async fn all_traces(mut daemon: Daemon, run: &str) -> String {
     daemon.cli(&["backup", "copy.db"]).await.exits(0);
     daemon.process.signal("KILL").await;
     traces += &daemon.process.end().await.stderr;
-    for file in ["swittest.db", "swittest.db-wal", "copy.db"] {
-        traces += &String::from_utf8_lossy(&fs::read(daemon.folder.path(file)).unwrap());
-    }
-    traces
+    traces + &daemon.folder.stored_text("swittest.db") + &daemon.folder.stored_text("copy.db")
 }
 
 /// Pays with card data and a PIN in every place that can hold them.

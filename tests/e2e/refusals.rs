@@ -1,6 +1,6 @@
 //! Writes that are refused: a terminal's by Switcloud, and the daemon's by its database.
 
-use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use crate::rig::{
     postgres::{Cluster, paris_and_oslo},
@@ -100,12 +100,11 @@ const DOOMED: &str = "NEW.body LIKE '%bad-1%' OR NEW.body LIKE '%cursed%'";
 #[tokio::test]
 async fn an_sql_error_that_cannot_pass_ends_its_own_run_and_no_other() {
     let daemon = Daemon::start().await;
-    let mut database =
-        SqliteConnection::connect(daemon.folder.path("swittest.db").to_str().unwrap()).await.unwrap();
+    let database = daemon.folder.database();
     let trigger = format!(
         "CREATE TRIGGER refuse BEFORE INSERT ON events WHEN {DOOMED} BEGIN SELECT RAISE(ABORT, 'no such thing'); END"
     );
-    sqlx::raw_sql(AssertSqlSafe(trigger)).execute(&mut database).await.unwrap();
+    database.execute_batch(&trigger).unwrap();
     only_the_run_that_cannot_be_stored_ends(&daemon).await;
 }
 

@@ -1,15 +1,15 @@
 //! Stores that released versions wrote. Each has a run of the example suite, one of the example scripts,
-//! and one on a terminal with faults.
+//! and one on a terminal with faults. From format 2 on, there is also one with software cards.
 
-use std::{fs, path::Path};
+use std::fs;
+
+use tokio::process::Command;
 
 use crate::rig::*;
 
-#[tokio::test]
-async fn a_store_of_format_1_opens_whole_and_its_runs_can_be_used() {
+async fn opens_whole_and_its_runs_can_be_used(format: u32) {
     let folder = Folder::with_example("").await;
-    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/stores/format-1.db");
-    fs::copy(stored, folder.path("swittest.db")).unwrap();
+    folder.add_released_store(format);
     let daemon = Daemon::in_folder(folder).await;
     let runs = daemon.items("runs").await;
     let ids: Vec<_> = runs.iter().rev().map(|run| text(&run["id"])).collect();
@@ -20,9 +20,60 @@ async fn a_store_of_format_1_opens_whole_and_its_runs_can_be_used() {
         told += &daemon.cli(&["show", id]).await.exits(0).stdout;
     }
     told += &daemon.cli(&["diff", ids[0], ids[2]]).await.exits(0).stdout;
-    insta::assert_snapshot!(told);
+    insta::assert_snapshot!(format!("format_{format}"), told);
 
     let _sim = daemon.sim(&["--probe"]).await;
     daemon.cli(&["rerun", ids[0]]).await.exits(0);
     assert_has(&daemon.cli(&["rejudge", ids[0], "example"]).await.exits(3).stdout, "9 passed");
+}
+
+#[tokio::test]
+async fn a_store_of_format_1_opens_whole_and_its_runs_can_be_used() {
+    opens_whole_and_its_runs_can_be_used(1).await;
+}
+
+#[tokio::test]
+async fn a_store_of_format_2_opens_whole_and_its_runs_can_be_used() {
+    opens_whole_and_its_runs_can_be_used(2).await;
+}
+
+async fn answers(folder: Folder) -> Vec<Value> {
+    let daemon = Daemon::in_folder(folder).await;
+    let runs = daemon.items("runs?limit=5").await;
+    let tests = daemon.tests(text(&runs[0]["id"])).await;
+    let check = daemon.folder.database().query_one("PRAGMA quick_check", [], |row| row.get::<_, String>(0));
+    assert_eq!(check.unwrap(), "ok");
+    [runs, tests, vec![daemon.get("status").await["runs"].take()]].concat()
+}
+
+#[tokio::test]
+async fn a_migration_that_is_killed_is_made_again_with_the_same_result() {
+    let (undisturbed, folder) = (Folder::with_example("").await, Folder::with_example("").await);
+    undisturbed.add_large_released_store(20_000);
+    fs::copy(undisturbed.path("swittest.db"), folder.path("swittest.db")).unwrap();
+    for is_committing in [false, true] {
+        let mut daemon = Process::start(folder.command(&["serve"]).envs(Daemon::listen(["127.0.0.1:0"; 4])));
+        if is_committing {
+            let log = async || fs::metadata(folder.path("swittest.db-wal")).ok().filter(|log| log.len() > 0);
+            until("a write", log).await;
+        } else {
+            daemon.stderr.line_with("migrating the store from format 1").await;
+        }
+        daemon.child.kill().await.unwrap();
+    }
+    assert_eq!(answers(folder).await, answers(undisturbed).await);
+}
+
+#[tokio::test]
+#[ignore = "needs user namespaces, to mount a small disk"]
+async fn a_migration_is_not_begun_on_a_disk_that_is_too_small() {
+    let folder = Folder::with_example("store.url = 'sqlite://disk/swittest.db'").await;
+    folder.add_released_store(1);
+    let script = "mkdir disk && mount -t tmpfs -o size=2m tmpfs disk && cp swittest.db disk \
+        && ! \"$0\" serve && cmp --ignore-initial=100 swittest.db disk/swittest.db";
+    let mut command = Command::new("unshare");
+    command.args(["--map-root-user", "--mount", "sh", "-c", script, env!("CARGO_BIN_EXE_swittest")]);
+    command.current_dir(folder.path("")).envs(Daemon::listen(["127.0.0.1:0"; 4]));
+    let refusal = Process::start(&mut command).end().await.exits(0).stderr;
+    assert_has(&refusal, "needs 4 MiB of free space, and its disk has 1 MiB");
 }

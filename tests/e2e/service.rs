@@ -3,7 +3,6 @@
 use std::{env, fs, path::Path};
 
 use reqwest::Method;
-use sqlx::{Connection, SqliteConnection};
 use tokio::{net::UnixDatagram, process::Command};
 
 use crate::rig::*;
@@ -30,11 +29,10 @@ async fn reports_to_systemd(mut command: Command, folder: Folder) {
     let _poi = Device::poi(&daemon).await;
     told("WATCHDOG=1\nSTATUS=benches online: 1; runs: 0 running, 0 queued").await;
 
-    let mut other =
-        SqliteConnection::connect(daemon.folder.path("state/swittest.db").to_str().unwrap()).await.unwrap();
-    sqlx::query("BEGIN IMMEDIATE").execute(&mut other).await.unwrap();
+    let other = rusqlite::Connection::open(daemon.folder.path("state/swittest.db")).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
     told("STATUS=the store cannot write").await;
-    other.close().await.unwrap();
+    drop(other);
     told("STATUS=benches online").await;
     daemon.process.signal("TERM").await;
     told("STOPPING=1").await;
@@ -136,6 +134,26 @@ async fn a_backup_in_mid_run_is_a_store_that_another_daemon_serves() {
 }
 
 #[tokio::test]
+async fn one_backup_is_on_the_disk_at_a_time_and_none_after_a_kill() {
+    let folder = Folder::with_example("").await;
+    folder.add_large_released_store(20_000);
+    let daemon = Daemon::in_folder(folder).await;
+    let back_up = || daemon.request(Method::POST, "/api/v1/backup").send();
+    let stalled = back_up().await.unwrap();
+    let second = tokio::spawn(back_up());
+    daemon.process.stderr.line_with("a backup waits for the one before it").await;
+    assert!(!second.is_finished());
+    drop(stalled);
+    let copy = second.await.unwrap().unwrap().bytes().await.unwrap();
+    assert!(copy.starts_with(b"SQLite format 3"));
+
+    let (_third, copying) = (tokio::spawn(back_up()), daemon.folder.path("swittest.db.copying"));
+    until("the copy", async || copying.join("copy.db").exists().then_some(())).await;
+    let _daemon = daemon.restart("KILL").await;
+    assert!(!copying.exists());
+}
+
+#[tokio::test]
 async fn only_with_retention_set_are_old_runs_deleted_and_only_those_that_have_ended() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
@@ -143,10 +161,9 @@ async fn only_with_retention_set_are_old_runs_deleted_and_only_those_that_have_e
     let new = daemon.submit(json!({"suite": "example"})).await;
     let queued = daemon.submit(json!({"poi_id": "absent", "suite": "example"})).await;
     let kept = daemon.tests(&new).await;
-    let mut store =
-        SqliteConnection::connect(daemon.folder.path("swittest.db").to_str().unwrap()).await.unwrap();
+    let store = daemon.folder.database();
     let age = "UPDATE runs SET created_at = '2020-01-01T00:00:00.000000Z', ended_at = iif(id = $1, '2020-01-01T00:00:00.000000Z', ended_at)";
-    sqlx::query(age).bind(&old).execute(&mut store).await.unwrap();
+    store.execute(age, [&old]).unwrap();
 
     let daemon = daemon.restart("TERM").await;
     assert_eq!(daemon.items("runs").await.len(), 3);
@@ -162,7 +179,7 @@ async fn only_with_retention_set_are_old_runs_deleted_and_only_those_that_have_e
         (kept, &json!(1))
     );
     let left = "SELECT (SELECT count(*) FROM events WHERE run NOT IN (SELECT number FROM runs WHERE id <> $1)), (SELECT count(*) FROM configs)";
-    assert_eq!(sqlx::query_as::<_, (i64, i64)>(left).bind(&old).fetch_one(&mut store).await.unwrap(), (0, 1));
+    assert_eq!(store.query_one(left, [&old], |row| row.try_into()), Ok((0, 1)));
 }
 
 #[tokio::test]

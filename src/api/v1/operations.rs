@@ -12,6 +12,7 @@ use axum::{
     },
     response::IntoResponse,
 };
+use futures_util::StreamExt;
 use prometheus_client::{
     encoding::{prometheus_text, text},
     metrics::{
@@ -27,6 +28,7 @@ use crate::{
     api::{ApiState, JsonReply},
     model::{DaemonStatus, Health, Problem, ProblemCode},
     runs::SubmitError,
+    store::Backup,
 };
 
 const OPEN_METRICS: &str = "application/openmetrics-text";
@@ -95,16 +97,18 @@ pub async fn back_up(State(api): ApiState) -> Result<impl IntoResponse, Problem>
     let failed = |cause: std::io::Error| {
         ProblemCode::StoreUnavailable.because(format!("cannot make the copy: {cause}"))
     };
-    // The copy is a temporary file. It is unlinked here, and its space is freed once the reply has been sent.
     let copy = api.store.back_up().await?;
-    let copy = copy.ok_or_else(|| {
+    let Backup { file, permit } = copy.ok_or_else(|| {
         ProblemCode::Conflict.because("the store is on PostgreSQL; back it up with pg_dump")
     })?;
-    let file = tokio::fs::File::from_std(copy.into_file());
+    let file = tokio::fs::File::from_std(file);
     let length = file.metadata().await.map_err(failed)?.len();
     let headers =
         [(CONTENT_TYPE, "application/vnd.sqlite3".to_owned()), (CONTENT_LENGTH, length.to_string())];
-    Ok((headers, Body::from_stream(ReaderStream::with_capacity(file, 1 << 18))))
+    let pieces = ReaderStream::with_capacity(file, 1 << 18).inspect(move |_| {
+        let _held = &permit;
+    });
+    Ok((headers, Body::from_stream(pieces)))
 }
 
 /// Whether the daemon can take runs and store results; 503 if not.

@@ -1,6 +1,6 @@
 //! What a run has stored: its tests' results and its messages.
 
-use axum::{Json, extract::State};
+use axum::{Json, body::Body, extract::State, http::header::CONTENT_TYPE, response::IntoResponse};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -22,9 +22,12 @@ pub async fn list_tests(
     State(api): ApiState,
     run: Run,
     ApiQuery(page): ApiQuery<Paging<u32>>,
-) -> JsonReply<Page<TestResult>> {
+) -> impl IntoResponse {
     let first = page.after.map_or(0, |after| after.saturating_add(1));
-    Ok(Json(api.store.tests(&run, first, page.limit.0).await?))
+    (
+        [(CONTENT_TYPE, "application/json")],
+        Body::from_stream(api.test_pieces(&run, first, page.limit.0 as u32)),
+    )
 }
 
 #[derive(Deserialize, IntoParams)]

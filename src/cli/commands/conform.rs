@@ -14,7 +14,7 @@ use crate::{
         render::output::{note, print},
     },
     conform::{ConformSetup, DeviceUnderTest, FirstDeviceHandler, RULES, RuleResult},
-    daemon::DevicePorts,
+    daemon::{DevicePorts, FileBudget},
     engine,
     lab::NewConnection,
     model::{Interval, TestPayment},
@@ -41,7 +41,7 @@ pub struct ConformCommand {
 impl ConformCommand {
     pub async fn execute(self) -> CommandResult {
         let settings = self.listening.settings()?;
-        let ports = DevicePorts::open(&settings)?;
+        let ports = DevicePorts::open(&settings, &FileBudget::new())?;
         let DevicePorts { http, poi, probe, .. } = &ports;
         note(format_args!(
             "Connect one device: poi={} probe={} device_http={}",

@@ -9,7 +9,7 @@ use crate::{
 };
 
 impl BenchStatus {
-    fn is_in_service(&self, probe: ProbeUse) -> bool {
+    pub(super) fn is_in_service(&self, probe: ProbeUse) -> bool {
         self.poi.is_some() && self.quarantine.is_none() && (self.probe.is_some() || !self.needs_probe(probe))
     }
 }

@@ -7,6 +7,7 @@ mod recovery;
 pub mod transcript;
 
 use std::{
+    collections::BTreeMap,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU32},
@@ -19,7 +20,10 @@ use tokio::{
     time::timeout,
 };
 
-use super::{Device, RequestError, scheduling::queue::Queue};
+use super::{
+    Device, RequestError,
+    scheduling::{pool_queue::PoolQueue, queue::Queue},
+};
 use crate::{
     emv::Masking,
     model::{BenchAlert, BenchInfo, BenchState, Interval, PoiId, Quarantine, Role, RunId},
@@ -39,7 +43,7 @@ pub struct Bench {
     pub(super) transcript: Arc<Transcript>,
     /// This is false if no device has connected, and the bench exists only because a run waits for it.
     pub(super) is_known: AtomicBool,
-    pub(super) pools: Vec<String>,
+    pub(super) pools: BTreeMap<String, Arc<PoolQueue>>,
     /// How many faults the bench has had since its last good payment.
     pub(super) faults: AtomicU32,
     pub(super) reply_limit: Interval,
@@ -117,7 +121,7 @@ impl BenchStatus {
 impl Bench {
     pub(super) fn new(
         id: PoiId,
-        pools: Vec<String>,
+        pools: BTreeMap<String, Arc<PoolQueue>>,
         reply_limit: Interval,
         local_daemon: Arc<LocalDaemon>,
     ) -> Self {
@@ -170,7 +174,7 @@ impl Bench {
             run: self.queue.holder(),
             note: status.recovering.clone().or_else(|| lacks_probe.then(|| "its probe is gone".to_owned())),
             alert: status.alert.clone(),
-            pools: self.pools.clone(),
+            pools: self.pools.keys().cloned().collect(),
             quarantine: status.quarantine.clone(),
         }
     }
@@ -204,6 +208,16 @@ impl Bench {
 
     /// `change` returns whether it has changed anything.
     pub(super) fn update(&self, change: impl FnOnce(&mut BenchStatus) -> bool) {
+        let change = |status: &mut BenchStatus| {
+            let (was_in_service, has_changed) = (status.is_in_service(ProbeUse::Never), change(status));
+            if was_in_service != status.is_in_service(ProbeUse::Never) {
+                for pool in self.pools.values() {
+                    pool.in_service
+                        .send_modify(|count| if was_in_service { *count -= 1 } else { *count += 1 });
+                }
+            }
+            has_changed
+        };
         if self.status.send_if_modified(change) {
             self.local_daemon.changes.notify_one();
         }

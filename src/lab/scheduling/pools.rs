@@ -49,12 +49,4 @@ impl Lab {
             .filter_map(|id| self.bench(id))
             .collect()
     }
-
-    pub fn pools_of(&self, id: &PoiId) -> Vec<String> {
-        self.pools
-            .iter()
-            .filter(|(_, pool)| pool.poi_ids.contains(id))
-            .map(|(name, _)| name.clone())
-            .collect()
-    }
 }

@@ -29,11 +29,11 @@ pub struct Expectations {
     #[schema(value_type = Option<Vec<OutcomeStatus>>)]
     pub outcome_status: Option<AnyOf<OutcomeStatus>>,
     pub duration: Option<DurationExpectation>,
-    pub card: Option<CardExpectations>,
+    pub card: Option<Box<CardExpectations>>,
     pub issuer: Option<IssuerExpectations>,
-    pub restart: Option<RestartExpectations>,
-    pub authorization: Option<PartExpectations>,
-    pub completion: Option<PartExpectations>,
+    pub restart: Option<Box<RestartExpectations>>,
+    pub authorization: Option<Box<PartExpectations>>,
+    pub completion: Option<Box<PartExpectations>>,
 }
 
 /// Bounds the time from the start-payment message to the payment's end.
@@ -121,7 +121,7 @@ impl Expectations {
 
     pub fn parts(&self) -> impl Iterator<Item = (Part, &PartExpectations)> {
         let parts = [(Part::Authorization, &self.authorization), (Part::Completion, &self.completion)];
-        parts.into_iter().filter_map(|(part, expected)| Some((part, expected.as_ref()?)))
+        parts.into_iter().filter_map(|(part, expected)| Some((part, expected.as_deref()?)))
     }
 
     /// Returns the expectations of the authorization or the completion, creating them if there are none.

@@ -7,7 +7,10 @@ use super::benches;
 use crate::{
     engine::Halt,
     model::{Reason, ReasonCode, Run, RunId, RunState},
-    runs::{Runs, execute::closing},
+    runs::{
+        Runs,
+        execute::{closing, outline::RunOutline},
+    },
     store::{Ownership, RunStatus, StoreError, SweepScope},
     switcloud::RunSecrets,
 };
@@ -60,8 +63,8 @@ impl Runs {
             }
             if stopping.is_some() {
                 closing::close(&self.store, run.id, &self.why_ended(stopping)).await;
-            } else if let Some(plan) = self.store.plan(&run).await? {
-                self.launch(run.id, plan, RunSecrets::default(), Ownership::Shared);
+            } else if let Some(outline) = RunOutline::read(&self.store, &run).await? {
+                self.launch(run.id, outline, RunSecrets::default(), Ownership::Shared);
             }
         }
         Ok(())
@@ -75,16 +78,16 @@ impl Runs {
             if self.active.lock().contains_key(&run.id) || is_untouched && self.is_for_another_daemon(&run) {
                 continue;
             }
-            let plan = if is_untouched { self.store.plan(&run).await? } else { None };
+            let outline = if is_untouched { RunOutline::read(&self.store, &run).await? } else { None };
             if self.store.is_shared() && !self.store.adopt(&run).await? {
                 continue;
             }
-            match plan.filter(|plan| !plan.options.own_credentials) {
-                Some(plan) => {
+            match outline.filter(|outline| !outline.options.own_credentials) {
+                Some(outline) => {
                     if run.pool.is_some() {
                         self.interrupt_abandoned_tests(run.id).await;
                     }
-                    self.launch(run.id, plan, RunSecrets::default(), Ownership::OneDaemon);
+                    self.launch(run.id, outline, RunSecrets::default(), Ownership::OneDaemon);
                 }
                 None => {
                     if stopping != Some(RunState::Cancelled) {

@@ -1,26 +1,36 @@
 //! Whether any bench of a pool can serve a run, and when none has for too long.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use tokio::sync::watch;
 
 use crate::{
-    lab::{Bench, ProbeUse},
-    model::{Interval, PoiId, Reason, ReasonCode, RunEvent, RunId},
+    lab::{Bench, Lab, ProbeUse},
+    model::{PoiId, Reason, ReasonCode, RunEvent, RunId},
     store::{Availability, Store},
     text::{excerpt, join},
 };
+
+/// A message has no room for more.
+const BENCHES_NAMED: usize = 40;
 
 #[derive(Default)]
 struct AvailabilityState {
     /// Each bench's availability, with the reason if its POI cannot log in.
     benches: BTreeMap<PoiId, (Availability, Option<String>)>,
+    /// How many of them have each availability.
+    counts: BTreeMap<Availability, usize>,
+    /// How many have yet to report, once the run has been admitted to the pool's benches.
+    unreported: Option<usize>,
+    /// What the pool offers until they all have.
+    while_queued: Option<Availability>,
     elsewhere: Availability,
 }
 
 impl AvailabilityState {
     fn here(&self) -> Availability {
-        self.benches.values().map(|(availability, _)| *availability).max().unwrap_or_default()
+        let best = self.counts.iter().rfind(|(_, count)| **count > 0).map(|(availability, _)| *availability);
+        best.max(self.while_queued).unwrap_or_default()
     }
 
     fn best(&self) -> Availability {
@@ -39,6 +49,14 @@ impl PoolAvailability {
     pub fn set(&self, bench: &Bench, availability: Availability, why: Option<String>) {
         self.state.send_if_modified(|state| {
             let was = state.benches.insert(bench.id.clone(), (availability, why)).map(|(was, _)| was);
+            *state.counts.entry(availability).or_default() += 1;
+            match was {
+                Some(was) => *state.counts.entry(was).or_default() -= 1,
+                None => state.unreported = state.unreported.map(|count| count - 1),
+            }
+            if state.unreported == Some(0) {
+                state.while_queued = None;
+            }
             if was == Some(Availability::Ready) && availability != Availability::Ready {
                 self.departures.send_replace(());
             }
@@ -46,14 +64,18 @@ impl PoolAvailability {
         });
     }
 
-    /// Whether no other bench of this daemon is ready.
-    pub fn is_alone(&self, bench: &Bench) -> bool {
-        !self
-            .state
-            .borrow()
-            .benches
-            .iter()
-            .any(|(id, (availability, _))| *id != bench.id && *availability == Availability::Ready)
+    pub fn set_while_queued(&self, availability: Availability) {
+        self.state.send_if_modified(|state| state.while_queued.replace(availability) != Some(availability));
+    }
+
+    /// From now on, this many benches report for themselves.
+    pub fn expect(&self, benches: usize) {
+        self.state.send_modify(|state| state.unreported = Some(benches));
+    }
+
+    /// Whether no more than one bench of this daemon is ready.
+    pub fn has_one_bench(&self) -> bool {
+        self.state.borrow().counts.get(&Availability::Ready).is_none_or(|count| *count < 2)
     }
 
     async fn until(&self, holds: impl FnMut(&AvailabilityState) -> bool) {
@@ -70,20 +92,13 @@ impl PoolAvailability {
         self.state.send_modify(|state| state.elsewhere = elsewhere);
     }
 
-    /// Resolves when this many benches have reported.
-    pub async fn wait_until_known(&self, benches: usize) {
-        self.until(|state| state.benches.len() == benches).await;
+    pub async fn wait_until_known(&self) {
+        self.until(|state| state.while_queued.is_some() || state.unreported == Some(0)).await;
     }
 
     /// Says what the run waits for, and resolves when no bench has been in service for `limit`.
-    pub async fn wait_until_none_serves(
-        &self,
-        pool: &str,
-        benches: &[Arc<Bench>],
-        limit: Interval,
-        store: &Store,
-        run: RunId,
-    ) -> Reason {
+    pub async fn wait_until_none_serves(&self, pool: &str, lab: &Lab, store: &Store, run: RunId) -> Reason {
+        let limit = lab.timeouts.bench;
         let journal = store.journal(run);
         let record_waiting = async |message| {
             journal.record(RunEvent::RunWaiting { message });
@@ -95,27 +110,29 @@ impl PoolAvailability {
                 record_waiting(format!("the benches of pool {pool} serve other runs first")).await;
                 self.until(|state| state.best() != Availability::Later).await;
             } else {
-                record_waiting(self.why_none_serves(pool, benches)).await;
+                record_waiting(self.why_none_serves(pool, lab)).await;
                 tokio::select! {
                     () = self.until(|state| state.best() != Availability::NoneInService) => {}
                     // While the store is down, another daemon cannot report that it has a bench.
                     () = store.healthy_for(limit.0) => {
-                        return ReasonCode::BenchUnavailable.because(format!("after {limit}, {}", self.why_none_serves(pool, benches)));
+                        return ReasonCode::BenchUnavailable.because(format!("after {limit}, {}", self.why_none_serves(pool, lab)));
                     }
                 }
             }
         }
     }
 
-    fn why_none_serves(&self, pool: &str, benches: &[Arc<Bench>]) -> String {
-        let state = self.state.borrow();
-        let each = benches.iter().map(|bench| match (state.benches.get(&bench.id), bench.host()) {
-            (Some((_, Some(why))), _) => format!("{}: {why}", bench.id),
-            (_, Some(daemon)) => format!("{} is {} at daemon {daemon}", bench.id, bench.state()),
-            _ if bench.why_not_ready(ProbeUse::Never).is_none() && !bench.is_quarantined() => {
-                format!("{} lacks its probe, which --no-probe does without", bench.id)
+    fn why_none_serves(&self, pool: &str, lab: &Lab) -> String {
+        let (benches, state) = (lab.members(pool), self.state.borrow());
+        let each = benches.iter().take(BENCHES_NAMED).map(|bench| {
+            match (state.benches.get(&bench.id), bench.host()) {
+                (Some((_, Some(why))), _) => format!("{}: {why}", bench.id),
+                (_, Some(daemon)) => format!("{} is {} at daemon {daemon}", bench.id, bench.state()),
+                _ if bench.why_not_ready(ProbeUse::Never).is_none() && !bench.is_quarantined() => {
+                    format!("{} lacks its probe, which --no-probe does without", bench.id)
+                }
+                _ => format!("{} is {}", bench.id, bench.state()),
             }
-            _ => format!("{} is {}", bench.id, bench.state()),
         });
         format!("pool {pool} has no bench in service: {}", excerpt(&join(each, "; "), 400))
     }

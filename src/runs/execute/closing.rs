@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{
     engine::{Finality, TestOutcome},
     model::{Reason, ReasonCode, RunEvent, RunId, RunOptions, RunState},
-    store::{Refused, Store, Sweep, SweepScope, Unsettled},
+    store::{Refused, Store, StoreError, Sweep, SweepScope, Unsettled},
 };
 
 /// How long closing may take when the daemon is stopping.
@@ -57,6 +57,12 @@ async fn settle_and_end(store: &Store, run: RunId, reason: &Reason) -> Result<()
 impl From<Refused> for Reason {
     fn from(refused: Refused) -> Self {
         ReasonCode::Exception.because(refused.to_string())
+    }
+}
+
+impl From<StoreError> for Reason {
+    fn from(error: StoreError) -> Self {
+        ReasonCode::Exception.because(error.to_string())
     }
 }
 

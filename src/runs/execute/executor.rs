@@ -2,6 +2,8 @@
 //!
 //! A run on one POI, a run on a pool and a wiki session differ only in their [`AttemptSource`].
 
+use std::sync::Arc;
+
 use crate::{
     engine::{BenchSessions, Finality, TestOutcome, run_attempt},
     model::{AttemptId, PlannedTest, PoiId, Reason, Verdict},
@@ -20,10 +22,7 @@ pub trait AttemptSource {
     /// Why the executor stops.
     type End;
 
-    async fn next(&mut self) -> Result<AttemptId, Self::End>;
-
-    /// The test of the attempt that `next` has just returned.
-    fn test(&self, attempt: AttemptId) -> &PlannedTest;
+    async fn next(&mut self) -> Result<(AttemptId, Arc<PlannedTest>), Self::End>;
 
     /// Opens the benches that the attempt needs, unless they are open.
     async fn prepare(&mut self, _: AttemptId, _: &mut BenchSessions) -> Result<(), Reason> {
@@ -53,9 +52,9 @@ impl Executor<'_> {
     }
 
     async fn make_next_attempt<S: AttemptSource>(&mut self, source: &mut S) -> Result<(), S::End> {
-        let attempt = source.next().await?;
+        let (attempt, test) = source.next().await?;
         let made = match source.prepare(attempt, self.benches).await {
-            Ok(()) => run_attempt(self.benches, self.poi, attempt, source.test(attempt), self.journal).await,
+            Ok(()) => run_attempt(self.benches, self.poi, attempt, &test, self.journal).await,
             Err(reason) => Err(reason),
         };
         let has_ended_early = made.is_err();
@@ -64,7 +63,7 @@ impl Executor<'_> {
             source.on_obstacle(attempt, progress, &reason)?;
             Ok(TestOutcome::ended_early(attempt, progress, &reason))
         })?;
-        let finality = self.record_verdict(attempt, source.test(attempt), &outcome);
+        let finality = self.record_verdict(attempt, &test, &outcome);
         source.on_verdict(attempt, outcome, finality);
         // A verdict normally reaches the disk with the next payment. After an obstacle, none may follow for long.
         if has_ended_early {
@@ -97,7 +96,7 @@ impl Executor<'_> {
 
 #[cfg(test)]
 mod tests {
-    use std::{collections::VecDeque, sync::Arc};
+    use std::collections::VecDeque;
 
     use super::*;
     use crate::{
@@ -122,6 +121,10 @@ mod tests {
         PlannedTest { definition: Definition::Test(Box::new(test)), ..own("") }
     }
 
+    fn sequence<const N: usize>(tests: [PlannedTest; N]) -> Sequence {
+        Sequence::new(Box::pin(futures_util::stream::iter((0..).zip(tests.map(Arc::new)).map(Ok))))
+    }
+
     /// Returns how the executor ended, and each `test_ended` as `test.attempt VERDICT`.
     async fn execute<S: AttemptSource>(options: RunOptions, mut source: S) -> (S::End, Vec<String>) {
         let FakeRun { mut benches, journal, events, lease: _lease, poi } = FakeRun::start(options).await;
@@ -144,7 +147,7 @@ mod tests {
     async fn a_fault_is_retried_as_often_as_asked_but_neither_a_fail_nor_a_users_payment_is() {
         let tests = [faulty(), own("1:no"), own("1:alert"), own("1:yes")];
         let options = RunOptions { retries: 2, ..RunOptions::default() };
-        let (end, verdicts) = execute(options, Sequence::new(&tests, &Default::default())).await;
+        let (end, verdicts) = execute(options, sequence(tests)).await;
         assert_eq!(end, Ok(()));
         assert_eq!(
             verdicts,
@@ -163,7 +166,7 @@ mod tests {
     async fn fail_fast_stops_at_the_first_fail_and_leaves_the_rest_without_a_verdict() {
         let tests = [own("1:alert"), own("1:no"), own("1:yes")];
         let options = RunOptions { fail_fast: true, ..RunOptions::default() };
-        let (end, verdicts) = execute(options, Sequence::new(&tests, &Default::default())).await;
+        let (end, verdicts) = execute(options, sequence(tests)).await;
         assert_eq!(end, Err(ReasonCode::Cancelled.because("test 1 failed, and the run has fail_fast")));
         assert_eq!(verdicts, ["0.1 NON CONCLUSIVE", "1.1 FAIL"]);
     }
@@ -174,12 +177,8 @@ mod tests {
     impl AttemptSource for Lenient {
         type End = ();
 
-        async fn next(&mut self) -> Result<AttemptId, ()> {
-            self.0.pop_front().ok_or(())
-        }
-
-        fn test(&self, _: AttemptId) -> &PlannedTest {
-            &self.1
+        async fn next(&mut self) -> Result<(AttemptId, Arc<PlannedTest>), ()> {
+            Ok((self.0.pop_front().ok_or(())?, Arc::new(self.1.clone())))
         }
 
         async fn prepare(&mut self, attempt: AttemptId, _: &mut BenchSessions) -> Result<(), Reason> {

@@ -1,9 +1,11 @@
-//! A run on a pool. Each bench has an executor of its own, which claims one attempt at a time from the store.
+//! A run on a pool. Each bench has a task and an executor of its own, which claims one attempt at a time from the store.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, panic::resume_unwind, sync::Arc};
 
-use futures_util::{FutureExt, future::join_all};
+use futures_util::FutureExt;
 use parking_lot::Mutex;
+use tokio::task::JoinSet;
+use tracing::Instrument;
 
 use super::{
     availability::PoolAvailability,
@@ -12,19 +14,18 @@ use super::{
 };
 use crate::{
     engine::{BenchSessions, Finality, RunContext, TestOutcome},
-    lab::{Bench, Lease, Rank},
+    lab::{Bench, Lease, PoolPlace},
     model::{AttemptId, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, RunId},
     runs::cluster::shared_pool,
-    store::{Availability, Claim, Ownership, Progress, RunJournal, Store},
+    store::{Availability, Claim, Ownership, Progress, RunJournal, Store, StoredTests},
 };
 
-pub struct PoolRun<'a> {
-    store: &'a Store,
+pub struct PoolRun {
+    store: Store,
     id: RunId,
-    pool: &'a str,
-    rank: Rank,
-    tests: &'a [PlannedTest],
-    context: &'a Arc<RunContext>,
+    place: PoolPlace,
+    tests: tokio::sync::Mutex<StoredTests>,
+    context: Arc<RunContext>,
     availability: PoolAvailability,
     /// For each test that has been retried, the bench on which it first had a fault.
     first_faults: Mutex<HashMap<u32, PoiId>>,
@@ -37,46 +38,34 @@ enum Pause {
     BenchLost,
     CannotLogIn(Reason),
     RunHalted,
+    /// The test that it has claimed cannot be read from the store.
+    TestUnreadable(Reason),
 }
 
-impl<'a> PoolRun<'a> {
-    pub fn new(
-        store: &'a Store,
-        id: RunId,
-        pool: &'a str,
-        rank: Rank,
-        tests: &'a [PlannedTest],
-        context: &'a Arc<RunContext>,
-    ) -> Self {
-        Self {
+impl PoolRun {
+    pub fn new(store: Store, id: RunId, place: PoolPlace, context: Arc<RunContext>) -> Arc<Self> {
+        let tests = store.stored_tests(id).into();
+        Arc::new(Self {
             store,
             id,
-            pool,
-            rank,
+            place,
             tests,
             context,
             availability: Default::default(),
             first_faults: Default::default(),
-        }
+        })
     }
 
-    pub async fn run(self, ownership: Ownership) -> Result<(), EarlyExit> {
-        let Self { store, id, pool, context, ref availability, .. } = self;
-        let benches = context.engine.lab.members(pool);
-        let workers = async {
-            join_all(benches.iter().map(|bench| self.work(bench))).await;
-            context.halt.halted().await
-        };
+    pub async fn run(self: Arc<Self>, ownership: Ownership) -> Result<(), EarlyExit> {
+        let Self { ref store, id, ref place, ref context, ref availability, .. } = *self;
         let none_serves = async {
-            availability.wait_until_known(benches.len()).await;
+            availability.wait_until_known().await;
             shared_pool::wait_for_other_daemons(store).await;
-            availability
-                .wait_until_none_serves(pool, &benches, context.engine.lab.timeouts.bench, store, id)
-                .await
+            availability.wait_until_none_serves(&place.pool, &context.engine.lab, store, id).await
         };
         let halted = tokio::select! {
             biased;
-            halted = workers => halted,
+            halted = self.work_on_all_benches() => halted,
             () = store.until(id, |status| status.run.state.has_ended()) => return Ok(()),
             never = shared_pool::exchange_availability(availability, store, id), if ownership == Ownership::Shared => never,
             reason = none_serves => return Err(EarlyExit::Abort(reason)),
@@ -89,11 +78,43 @@ impl<'a> PoolRun<'a> {
         }
     }
 
+    /// Returns why the run cannot go on, once the tests that are under way have ended.
+    async fn work_on_all_benches(self: &Arc<Self>) -> Reason {
+        let halt = &self.context.halt;
+        let admitted = self.place.admitted(|is_served| {
+            self.availability.set_while_queued(if is_served {
+                Availability::Later
+            } else {
+                Availability::NoneInService
+            });
+        });
+        if let Err(halted) = halt.unless(admitted).await {
+            return halted;
+        }
+        let benches = self.context.engine.lab.members(&self.place.pool);
+        self.availability.expect(benches.len());
+        let work = |bench| self.store.in_epoch(self.clone().work(bench).in_current_span());
+        let mut workers: JoinSet<_> = benches.into_iter().map(work).collect();
+        while let Some(ended) = workers.join_next().await {
+            if let Some(Err(reason)) = ended.unwrap_or_else(|error| resume_unwind(error.into_panic())) {
+                return reason;
+            }
+        }
+        halt.halted().await
+    }
+
     /// Returns when the run has been halted and the bench's test has ended.
-    async fn work(&self, bench: &Arc<Bench>) {
+    async fn work(self: Arc<Self>, bench: Arc<Bench>) -> Result<(), Reason> {
         let journal = self.store.journal(self.id);
-        while self.use_bench(bench, &journal).await.is_ok() {}
+        loop {
+            match self.use_bench(&bench, &journal).await {
+                Ok(()) => {}
+                Err(_) if self.context.halt.check().is_err() => break,
+                Err(reason) => return Err(reason),
+            }
+        }
         journal.flush().await;
+        Ok(())
     }
 
     /// Leases the bench, runs tests on it for as long as it can, and waits until it is worth trying again.
@@ -103,7 +124,7 @@ impl<'a> PoolRun<'a> {
             self.availability.set(bench, Availability::NoneInService, None);
             halt.unless(bench.serves(probe)).await?;
         }
-        let lease = self.context.engine.lab.lease(self.id, self.rank, [&bench.id]);
+        let lease = self.context.engine.lab.lease(self.id, self.place.rank, [&bench.id]);
         if lease.ahead().is_some() {
             self.availability.set(bench, Availability::Later, None);
             tokio::select! {
@@ -117,12 +138,16 @@ impl<'a> PoolRun<'a> {
             // The sessions are dropped first, and then the lease.
             let mut claims = Claims { run: self, bench, lease, journal, is_logged_in: false };
             let benches = &mut BenchSessions::new(self.context.clone());
-            Executor { poi: &bench.id, benches, journal }.run(&mut claims).await
+            // This future is large, and most benches only wait.
+            Box::pin(Executor { poi: &bench.id, benches, journal }.run(&mut claims)).await
         };
         journal.flush().await;
+        if let Pause::TestUnreadable(reason) = pause {
+            return Err(reason);
+        }
         halt.unless(async {
             match pause {
-                Pause::BenchLost | Pause::RunHalted => {}
+                Pause::BenchLost | Pause::RunHalted | Pause::TestUnreadable(_) => {}
                 Pause::CannotLogIn(reason) => {
                     self.availability.set(bench, Availability::NoneInService, Some(reason.message));
                     bench.drops_out(probe).await;
@@ -140,7 +165,7 @@ impl<'a> PoolRun<'a> {
 
 /// The attempts that one bench of the pool claims while the run has leased it.
 struct Claims<'a> {
-    run: &'a PoolRun<'a>,
+    run: &'a PoolRun,
     bench: &'a Arc<Bench>,
     lease: Lease,
     journal: &'a RunJournal,
@@ -151,7 +176,7 @@ struct Claims<'a> {
 impl AttemptSource for Claims<'_> {
     type End = Pause;
 
-    async fn next(&mut self) -> Result<AttemptId, Pause> {
+    async fn next(&mut self) -> Result<(AttemptId, Arc<PlannedTest>), Pause> {
         let Self { run: PoolRun { context, availability, .. }, bench, journal, .. } = *self;
         let probe = context.probe_use(bench);
         if bench.serves(probe).now_or_never().is_none() {
@@ -167,12 +192,10 @@ impl AttemptSource for Claims<'_> {
             return Err(Pause::BenchLost);
         }
         availability.set(bench, Availability::Ready, None);
-        let claim = Claim { bench: bench.id.clone(), is_alone: availability.is_alone(bench) };
-        journal.claim(claim).await.ok_or(Pause::NoTestOnOffer)
-    }
-
-    fn test(&self, attempt: AttemptId) -> &PlannedTest {
-        &self.run.tests[attempt.test as usize]
+        let claim = Claim { bench: bench.id.clone(), is_alone: availability.has_one_bench() };
+        let attempt = journal.claim(claim).await.ok_or(Pause::NoTestOnOffer)?;
+        let test = self.run.tests.lock().await.get(attempt.test).await;
+        Ok((attempt, test.map_err(|error| Pause::TestUnreadable(error.into()))?))
     }
 
     async fn prepare(&mut self, attempt: AttemptId, benches: &mut BenchSessions) -> Result<(), Reason> {

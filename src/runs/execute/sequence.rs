@@ -1,6 +1,8 @@
 //! The attempts of a run on one POI: its tests in order, each retried at once.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use futures_util::{TryStreamExt, stream::BoxStream};
 
 use super::executor::AttemptSource;
 use crate::{
@@ -9,42 +11,46 @@ use crate::{
     store::Progress,
 };
 
-pub struct Sequence<'t> {
-    tests: &'t [PlannedTest],
-    /// The tests that already have their results.
-    carried: &'t BTreeSet<u32>,
-    next: AttemptId,
+/// The tests to run, each with its index.
+type Tests = BoxStream<'static, Result<(u32, Arc<PlannedTest>), Reason>>;
+
+pub struct Sequence {
+    tests: Tests,
+    /// The attempt to make, until its test has a verdict.
+    current: Option<(AttemptId, Arc<PlannedTest>)>,
 }
 
-impl<'t> Sequence<'t> {
-    pub fn new(tests: &'t [PlannedTest], carried: &'t BTreeSet<u32>) -> Self {
-        Self { tests, carried, next: AttemptId::first(0) }
+impl Sequence {
+    pub fn new(tests: Tests) -> Self {
+        Self { tests, current: None }
     }
 }
 
 /// The benches are open before the first test, and any obstacle ends the run.
-impl AttemptSource for Sequence<'_> {
+impl AttemptSource for Sequence {
     type End = Result<(), Reason>;
 
-    async fn next(&mut self) -> Result<AttemptId, Self::End> {
-        while self.carried.contains(&self.next.test) {
-            self.next.test += 1;
+    async fn next(&mut self) -> Result<(AttemptId, Arc<PlannedTest>), Self::End> {
+        if self.current.is_none() {
+            self.current = self
+                .tests
+                .try_next()
+                .await
+                .map_err(Err)?
+                .map(|(index, test)| (AttemptId::first(index), test));
         }
-        if (self.next.test as usize) < self.tests.len() { Ok(self.next) } else { Err(Ok(())) }
-    }
-
-    fn test(&self, attempt: AttemptId) -> &PlannedTest {
-        &self.tests[attempt.test as usize]
+        self.current.clone().ok_or(Ok(()))
     }
 
     fn on_obstacle(&mut self, _: AttemptId, _: Progress, reason: &Reason) -> Result<(), Self::End> {
         Err(Err(reason.clone()))
     }
 
-    fn on_verdict(&mut self, _: AttemptId, _: TestOutcome, finality: Finality) {
-        match finality {
-            Finality::Retried => self.next = self.next.retry(),
-            Finality::Final => self.next = AttemptId::first(self.next.test + 1),
-        }
+    fn on_verdict(&mut self, attempt: AttemptId, _: TestOutcome, finality: Finality) {
+        self.current = self
+            .current
+            .take()
+            .filter(|_| finality == Finality::Retried)
+            .map(|(_, test)| (attempt.retry(), test));
     }
 }

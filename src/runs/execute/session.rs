@@ -216,17 +216,13 @@ struct PageTests<'t> {
 impl AttemptSource for PageTests<'_> {
     type End = ();
 
-    async fn next(&mut self) -> Result<AttemptId, ()> {
+    async fn next(&mut self) -> Result<(AttemptId, Arc<PlannedTest>), ()> {
         let done = self.outcomes.len();
-        (done < self.tests.len()).then(|| AttemptId::first(self.first + done as u32)).ok_or(())
-    }
-
-    fn test(&self, attempt: AttemptId) -> &PlannedTest {
-        &self.tests[(attempt.test - self.first) as usize]
+        Ok((AttemptId::first(self.first + done as u32), Arc::new(self.tests.get(done).ok_or(())?.clone())))
     }
 
     async fn prepare(&mut self, attempt: AttemptId, benches: &mut BenchSessions) -> Result<(), Reason> {
-        let test = self.test(attempt);
+        let test = &self.tests[(attempt.test - self.first) as usize];
         let probe = if let Definition::Row(row) = &test.definition { row.probe } else { None };
         for bench in test.benches(self.poi) {
             self.last_bench = bench;

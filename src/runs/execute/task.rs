@@ -2,15 +2,17 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use futures_util::{StreamExt, stream};
 use tracing::{Instrument, field};
 
 use super::{
-    activity::Activity, closing, closing::EarlyExit, executor::Executor, pool::PoolRun, sequence::Sequence,
+    activity::Activity, closing, closing::EarlyExit, executor::Executor, outline::RunOutline, pool::PoolRun,
+    sequence::Sequence,
 };
 use crate::{
     engine::{BenchSessions, RunContext, StepGate},
-    lab::{Lease, Rank},
-    model::{Place, Plan, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, RunId},
+    lab::{Lease, PoolPlace, Rank},
+    model::{Place, PoiId, Reason, ReasonCode, RunEvent, RunId},
     runs::{
         Runs,
         cluster::{placement, shared_pool},
@@ -22,37 +24,42 @@ use crate::{
 /// A run that is stored, and has its place in the queue.
 struct QueuedRun {
     id: RunId,
-    tests: Vec<PlannedTest>,
-    carried: BTreeSet<u32>,
     context: Arc<RunContext>,
     position: QueuePosition,
     ownership: Ownership,
 }
 
 enum QueuePosition {
-    Poi(PoiId, Lease),
+    /// With the number of tests, and those of them that already have their results.
+    Poi { poi: PoiId, lease: Lease, tests: u32, carried: BTreeSet<u32> },
     /// Each bench of the pool is leased only while it is in service.
-    Pool(String, Rank),
+    Pool(PoolPlace),
 }
 
 impl Runs {
     /// Puts a stored run in the queue for its benches. The caller must be inside [`Store::in_epoch`].
     ///
     /// [`Store::in_epoch`]: crate::store::Store::in_epoch
-    pub fn launch(self: &Arc<Self>, id: RunId, plan: Plan, secrets: RunSecrets, ownership: Ownership) {
+    pub fn launch(
+        self: &Arc<Self>,
+        id: RunId,
+        outline: RunOutline,
+        secrets: RunSecrets,
+        ownership: Ownership,
+    ) {
         if let Some(activity) = self.activate(id) {
-            self.launch_active(activity, plan, secrets, ownership);
+            self.launch_active(activity, outline, secrets, ownership);
         }
     }
 
     pub fn launch_active(
         self: &Arc<Self>,
         activity: Activity,
-        plan: Plan,
+        outline: RunOutline,
         secrets: RunSecrets,
         ownership: Ownership,
     ) {
-        let (id, Plan { suite, place, options, tests, carried, .. }) = (activity.id, plan);
+        let (id, RunOutline { suite, place, options, tests, carried, benches }) = (activity.id, outline);
         let span =
             tracing::error_span!(parent: None, "run", run = %id, poi_id = field::Empty, pool = field::Empty);
         let (rank, backend) = (Rank::now(options.priority), self.engine.switcloud.open_session(id, secrets));
@@ -64,32 +71,43 @@ impl Runs {
         let position = match place {
             Place::Poi(poi) => {
                 span.record("poi_id", poi.as_str());
-                let to_run = tests.iter().zip(0..).filter(|(_, index)| !carried.contains(index));
-                let benches: BTreeSet<_> = to_run.flat_map(|(test, _)| test.benches(&poi)).collect();
-                QueuePosition::Poi(poi, self.engine.lab.lease(id, rank, &benches))
+                QueuePosition::Poi { poi, lease: self.engine.lab.lease(id, rank, &benches), tests, carried }
             }
             Place::Pool(name) => {
                 span.record("pool", &name);
-                QueuePosition::Pool(name, rank)
+                QueuePosition::Pool(self.engine.lab.join_pool_queue(name, rank))
             }
         };
-        span.in_scope(|| tracing::info!(tests = tests.len(), suite, "queued"));
-        let (runs, run) = (self.clone(), QueuedRun { id, tests, carried, context, position, ownership });
+        span.in_scope(|| tracing::info!(tests, suite, "queued"));
+        let (runs, run) = (self.clone(), QueuedRun { id, context, position, ownership });
         let task = async move { runs.supervise(run, activity).await };
         self.tasks.spawn(self.store.in_epoch(task.instrument(span)));
     }
 
     /// Carries the run out. However that goes, the run then ends or is left to another daemon.
     async fn supervise(&self, run: QueuedRun, activity: Activity) {
-        let QueuedRun { id, tests, carried, context, position, ownership } = run;
+        let QueuedRun { id, context, position, ownership } = run;
         let journal = self.store.journal(id);
         let work = async {
             match position {
-                QueuePosition::Poi(poi, lease) => {
-                    run_on_poi(&poi, lease, Sequence::new(&tests, &carried), &context, &journal).await
+                QueuePosition::Poi { poi, lease, tests, carried } => {
+                    let left = stream::unfold(
+                        (
+                            self.store.stored_tests(id),
+                            (0..tests).filter(move |index| !carried.contains(index)),
+                        ),
+                        async |(mut stored, mut indexes)| {
+                            let index = indexes.next()?;
+                            Some((
+                                stored.get(index).await.map(|test| (index, test)).map_err(Reason::from),
+                                (stored, indexes),
+                            ))
+                        },
+                    );
+                    run_on_poi(&poi, lease, Sequence::new(left.boxed()), &context, &journal).await
                 }
-                QueuePosition::Pool(name, rank) => {
-                    Box::pin(PoolRun::new(&self.store, id, &name, rank, &tests, &context).run(ownership))
+                QueuePosition::Pool(place) => {
+                    Box::pin(PoolRun::new(self.store.clone(), id, place, context.clone()).run(ownership))
                         .await
                 }
             }
@@ -120,7 +138,7 @@ impl Runs {
 async fn run_on_poi(
     poi: &PoiId,
     lease: Lease,
-    mut sequence: Sequence<'_>,
+    mut sequence: Sequence,
     context: &Arc<RunContext>,
     journal: &RunJournal,
 ) -> Result<(), EarlyExit> {
@@ -133,7 +151,7 @@ async fn run_on_poi(
         }
     }
     let executor = Executor { poi, benches: &mut benches, journal };
-    executor.run(&mut sequence).await.map_err(EarlyExit::Abort)
+    Box::pin(executor.run(&mut sequence)).await.map_err(EarlyExit::Abort)
 }
 
 /// Waits until the leased benches are the run's, and their devices are connected.

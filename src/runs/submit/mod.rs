@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use tokio::task::spawn_blocking;
 
-use super::{Runs, cluster::placement};
+use super::{Runs, cluster::placement, execute::outline::RunOutline};
 use crate::{
     model::{Plan, Run, RunId},
     store::{NewRun, StoreError},
@@ -67,24 +67,36 @@ impl Runs {
         idempotency_key: Option<String>,
         plan: impl FnOnce(&Planner) -> Result<(Plan, RunSecrets), PlanError> + Send + 'static,
     ) -> Result<RunId, SubmitError> {
-        let runs = self.clone();
-        let prepare = move || {
+        self.check_capacity()?;
+        let prepare = move |runs: &Self| {
             let (plan, secrets) = plan(&runs.planner)?;
             let ownership =
                 placement::ownership(&plan, &runs.engine.lab, &runs.store).map_err(PlanError::Unsuitable)?;
-            Ok::<_, PlanError>((NewRun::new(&plan, idempotency_key, ownership), plan, secrets))
+            Ok((NewRun::new(&plan, idempotency_key, ownership), RunOutline::of(plan), secrets))
         };
-        let runs = self.clone();
+        let (runs, (new, outline, secrets)) = (self.clone(), self.prepare(prepare).await?);
         self.detached(async move {
-            let (new, plan, secrets) = spawn_blocking(prepare).await??;
             let (new_id, ownership) = (new.id, new.ownership);
             let id = runs.store.create(new).await?;
             if id == new_id {
-                runs.launch(id, plan, secrets, ownership);
+                runs.launch(id, outline, secrets, ownership);
             }
             Ok(id)
         })
         .await
+    }
+
+    /// Does the part of a submission that blocks. If the client leaves meanwhile, nothing is stored.
+    async fn prepare<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T, PlanError> + Send + 'static,
+    ) -> Result<T, SubmitError> {
+        let (runs, permit) = (self.clone(), self.planning.clone().acquire_owned().await);
+        Ok(spawn_blocking(move || {
+            let _permit = permit;
+            work(&runs)
+        })
+        .await??)
     }
 
     /// Runs a submission in a task of its own, so that a client that hangs up cannot leave it half done.

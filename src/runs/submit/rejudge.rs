@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use tokio::task::spawn_blocking;
-
 use super::{SubmitError, must_have_ended, planning, planning::PlanError};
 use crate::{
     engine::{Finality, TestOutcome},
@@ -29,17 +27,16 @@ impl Runs {
     }
 
     async fn store_rejudged(self: &Arc<Self>, old: Run, json: String) -> Result<RunId, SubmitError> {
-        let planner = self.planner.clone();
-        let planned = spawn_blocking(move || {
+        let planned = self.prepare(move |runs| {
             let (mut written, mut request) = planning::read(&json)?;
             if request.poi_id.is_some() || request.pool.is_some() {
                 return Err(PlanError::Unsuitable(
                     "evidence is judged without a terminal; leave out `poi_id` and `pool`".to_owned(),
                 ));
             }
-            Ok((planner.tests(&mut request, &mut written)?, request))
+            Ok((runs.planner.tests(&mut request, &mut written)?, request))
         });
-        let (planning::Selected { tests, mut warnings, .. }, request) = planned.await??;
+        let (planning::Selected { tests, mut warnings, .. }, request) = planned.await?;
 
         let mut old_tests = Counterparts::default();
         for test in self.store.summaries(old.id, &[], 0, old.tests as usize).await?.items {
@@ -71,11 +68,7 @@ impl Runs {
                         Ok(None)
                     }
                 };
-                let old_result = activity
-                    .halt
-                    .unless(old_result)
-                    .await?
-                    .map_err(|error| ReasonCode::Exception.because(error.to_string()))?;
+                let old_result = activity.halt.unless(old_result).await??;
                 let attempt = AttemptId::first(index);
                 let outcome = judge_test(attempt, planned, old_result, &journal);
                 journal.record(outcome.event(

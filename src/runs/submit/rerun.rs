@@ -86,7 +86,7 @@ impl Runs {
                 let Some(last) = tests.last() else { return Ok::<_, StoreError>(false) };
                 first = last.index + 1;
                 for test in tests.iter().filter(|test| is_wanted(test)) {
-                    let planned = self.store.planned_tests(run.id, test.index, 1).await?;
+                    let planned = self.store.planned_tests(run.id, test.index..test.index + 1).await?;
                     if planned.iter().any(|test| !test.definition.has_own_payment_id()) {
                         return Ok(true);
                     }
@@ -119,6 +119,7 @@ impl Runs {
                 resume_of: None,
                 carried: BTreeSet::new(),
                 warnings: Vec::new(),
+                tests: self.store.planned_tests(old.id, 0..old.tests).await?,
                 ..plan
             }),
         }

@@ -7,20 +7,16 @@ use std::{
 };
 
 use futures_util::TryStreamExt;
-use tokio::task::spawn_blocking;
 
 use super::{SubmitError, planning::PlanError, rerun};
 use crate::{
-    model::{
-        Check, Plan, Reason, ReasonCode, RerunFilter, RerunRequest, Run, RunEvent, RunId, TestResult,
-        TestSummary,
-    },
+    model::{Check, Plan, Reason, RerunFilter, RerunRequest, Run, RunEvent, RunId, TestResult, TestSummary},
     runs::{
         Runs,
         cluster::placement,
-        execute::{activity::Activity, closing},
+        execute::{activity::Activity, closing, outline::RunOutline},
     },
-    store::{NewRun, Ownership, StoreError},
+    store::{NewRun, Ownership},
     switcloud::RunSecrets,
 };
 
@@ -73,15 +69,14 @@ impl Runs {
         request: RerunRequest,
         idempotency_key: Option<String>,
     ) -> Result<RunId, SubmitError> {
-        let runs = self.clone();
-        let prepare = move || {
+        let prepare = move |runs: &Self| {
             let plan = runs.planner.amend(plan, request)?;
             let ownership =
                 placement::ownership(&plan, &runs.engine.lab, &runs.store).map_err(PlanError::Unsuitable)?;
             // No other daemon may take a test of the run until it is known which ones are left.
-            Ok::<_, PlanError>((NewRun::new(&plan, idempotency_key, Ownership::OneDaemon), plan, ownership))
+            Ok((NewRun::new(&plan, idempotency_key, Ownership::OneDaemon), plan, ownership))
         };
-        let (new, plan, ownership) = spawn_blocking(prepare).await??;
+        let (new, plan, ownership) = self.prepare(prepare).await?;
         let activity = self.activate(new.id).expect("the ID is new");
         let id = self.store.create(new).await?;
         if id != activity.id {
@@ -90,7 +85,7 @@ impl Runs {
         match self.guard(id, self.carry_over(&old, &plan, &activity, ownership)).await.flatten() {
             Err(reason) => closing::end_early(&self.store, id, &reason).await,
             Ok(()) if plan.carried.len() == plan.tests.len() => {}
-            Ok(()) => self.launch_active(activity, plan, RunSecrets::default(), ownership),
+            Ok(()) => self.launch_active(activity, RunOutline::of(plan), RunSecrets::default(), ownership),
         }
         Ok(id)
     }
@@ -103,10 +98,9 @@ impl Runs {
         new: &Activity,
         ownership: Ownership,
     ) -> Result<(), Reason> {
-        let failed = |error: StoreError| ReasonCode::Exception.because(error.to_string());
         let (journal, mut under_way) = (self.store.journal(new.id), HashMap::new());
         let mut events = pin!(self.store.follow(old, 0));
-        while let Some(event) = events.try_next().await.map_err(failed)? {
+        while let Some(event) = events.try_next().await? {
             if event.seq % EVENTS_PER_COMMIT == 0 {
                 journal.flush().await;
             }
@@ -131,7 +125,7 @@ impl Runs {
         }
         journal.flush().await;
         if ownership == Ownership::Shared {
-            self.store.share(new.id).await.map_err(failed)?;
+            self.store.share(new.id).await?;
         }
         Ok(())
     }

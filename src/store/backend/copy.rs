@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use futures_util::{StreamExt, TryStreamExt};
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, Row, SqliteConnection};
+use futures_util::TryStreamExt;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, Row};
 
 use super::{
-    error::{OpenCause, describe},
+    error::{DatabaseError, OpenCause},
     migrations,
     postgres::migrated,
     sqlite,
@@ -17,8 +17,18 @@ use crate::{
 };
 
 /// Each table comes after the tables that it refers to.
-const TABLES: [&str; 9] =
-    ["runs", "labels", "configs", "tests", "attempts", "events", "uploads", "quarantines", "deliveries"];
+const TABLES: [&str; 10] = [
+    "runs",
+    "labels",
+    "contents",
+    "configs",
+    "tests",
+    "attempts",
+    "events",
+    "uploads",
+    "quarantines",
+    "deliveries",
+];
 const ROWS_PER_STATEMENT: usize = 1_000;
 
 #[derive(Debug, thiserror::Error)]
@@ -35,8 +45,20 @@ pub enum CopyError {
     NotEmpty(Location),
     #[error("row {row} of `{table}` does not read back as it was, so nothing was copied")]
     Differs { table: &'static str, row: u64 },
-    #[error("nothing was copied: {}", describe(.0))]
-    Sql(#[from] sqlx::Error),
+    #[error("nothing was copied: {0}")]
+    Sql(#[from] DatabaseError),
+}
+
+impl From<sqlx::Error> for CopyError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Sql(error.into())
+    }
+}
+
+impl From<rusqlite::Error> for CopyError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sql(error.into())
+    }
 }
 
 /// Copies every row and reads it back, in one transaction. `done` is called with each table and its number of
@@ -46,11 +68,11 @@ pub async fn copy(from: &Location, to: &Location, done: impl Fn(&str, u64)) -> R
         return Err(CopyError::Direction);
     };
     let failed = |location: &Location, cause| OpenError { location: location.clone(), cause };
-    let (mut source, _lock) = open(file).await.map_err(|cause| match cause {
+    let (source, _lock) = open(file).map_err(|cause| match cause {
         OpenCause::InUse => CopyError::InUse(from.clone()),
         other => failed(from, other).into(),
     })?;
-    if sqlite::version(&mut source).await != migrations::LATEST {
+    if sqlite::version(&source) != migrations::LATEST {
         return Err(CopyError::Version(from.clone()));
     }
     let mut target =
@@ -61,9 +83,9 @@ pub async fn copy(from: &Location, to: &Location, done: impl Fn(&str, u64)) -> R
         return Err(CopyError::NotEmpty(to.clone()));
     }
     for name in TABLES {
-        let table = CopiedTable::describe(name, &mut source).await?;
-        table.transfer(&mut source, &mut target).await?;
-        done(name, table.verify(&mut source, &mut target).await?);
+        let table = CopiedTable::describe(name, &source)?;
+        table.transfer(&source, &mut target).await?;
+        done(name, table.verify(&source, &mut target).await?);
     }
     sqlx::query("SELECT setval(pg_get_serial_sequence('runs', 'number'), max(number)) FROM runs")
         .execute(&mut *target)
@@ -74,10 +96,10 @@ pub async fn copy(from: &Location, to: &Location, done: impl Fn(&str, u64)) -> R
 
 /// Takes the file's lock, since a daemon that went on using the file would carry out its queued runs a second
 /// time.
-async fn open(file: &Path) -> Result<(SqliteConnection, Option<std::fs::File>), OpenCause> {
+fn open(file: &Path) -> Result<(rusqlite::Connection, Option<std::fs::File>), OpenCause> {
     let has_served = file.canonicalize()?.with_added_extension("lock").exists();
     let lock = has_served.then(|| sqlite::lock(file)).transpose()?;
-    Ok((sqlite::options(file).read_only(true).connect().await?, lock))
+    Ok((sqlite::read_only(file)?, lock))
 }
 
 /// A table whose values are all copied as text.
@@ -89,9 +111,11 @@ struct CopiedTable {
 }
 
 impl CopiedTable {
-    async fn describe(name: &'static str, source: &mut SqliteConnection) -> sqlx::Result<Self> {
-        let query = r#"SELECT format('"%w"', name), type, pk FROM pragma_table_info($1) ORDER BY pk"#;
-        let found: Vec<(String, String, i64)> = sqlx::query_as(query).bind(name).fetch_all(source).await?;
+    fn describe(name: &'static str, source: &rusqlite::Connection) -> rusqlite::Result<Self> {
+        let mut query = source
+            .prepare(r#"SELECT format('"%w"', name), type, pk FROM pragma_table_info(?) ORDER BY pk"#)?;
+        let found: Vec<(String, String, i64)> =
+            query.query_map([name], |row| row.try_into())?.collect::<Result<_, _>>()?;
         let key = join(
             found.iter().filter(|(.., place)| *place > 0).map(|(column, ..)| format!("{name}.{column}")),
             ", ",
@@ -99,34 +123,51 @@ impl CopiedTable {
         let typed = |(column, kind, _): (_, String, _)| match kind.as_str() {
             "TEXT" => (column, "text"),
             "BOOLEAN" => (column, "boolean"),
+            "BLOB" => (column, "bytea"),
             _ => (column, "bigint"),
         };
         Ok(Self { name, key, columns: found.into_iter().map(typed).collect() })
     }
 
-    /// A query that returns the same text from both databases.
-    fn select(&self) -> AssertSqlSafe<String> {
+    /// A query that returns the same text from both databases. `bytes` writes a column of bytes as PostgreSQL does.
+    fn select(&self, bytes: fn(&str) -> String) -> String {
         let cells = self.columns.iter().map(|(column, kind)| match *kind {
             "boolean" => format!("CAST(CAST({column} AS INTEGER) AS TEXT)"),
+            "bytea" => format!("CASE WHEN {column} IS NOT NULL THEN {} END", bytes(column)),
             _ => format!("CAST({column} AS TEXT)"),
         });
-        AssertSqlSafe(format!("SELECT {} FROM {} ORDER BY {}", join(cells, ", "), self.name, self.key))
+        format!("SELECT {} FROM {} ORDER BY {}", join(cells, ", "), self.name, self.key)
     }
 
-    async fn transfer(&self, source: &mut SqliteConnection, target: &mut PgConnection) -> sqlx::Result<()> {
+    fn select_from_sqlite<'c>(
+        &self,
+        source: &'c rusqlite::Connection,
+    ) -> rusqlite::Result<rusqlite::Statement<'c>> {
+        source.prepare(&self.select(|column| format!(r"'\x' || lower(hex({column}))")))
+    }
+
+    fn cells<E>(&self, cell: impl Fn(usize) -> Result<Option<String>, E>) -> Result<Vec<Option<String>>, E> {
+        (0..self.columns.len()).map(cell).collect()
+    }
+
+    async fn transfer(
+        &self,
+        source: &rusqlite::Connection,
+        target: &mut PgConnection,
+    ) -> Result<(), CopyError> {
         let names = join(self.columns.iter().map(|(column, _)| column), ", ");
         let arrays = join(
             self.columns.iter().zip(1..).map(|((_, kind), place)| format!("${place}::text[]::{kind}[]")),
             ", ",
         );
         let insert = format!("INSERT INTO {} ({names}) SELECT * FROM unnest({arrays})", self.name);
-        let mut pages = sqlx::query(self.select()).fetch(source).try_chunks(ROWS_PER_STATEMENT);
-        while let Some(rows) = pages.try_next().await.map_err(|stopped| stopped.1)? {
+        let mut select = self.select_from_sqlite(source)?;
+        let mut all = select.query_map([], |row| self.cells(|column| row.get(column)))?.peekable();
+        while all.peek().is_some() {
+            let rows: Vec<_> = all.by_ref().take(ROWS_PER_STATEMENT).collect::<Result<_, _>>()?;
             let mut query = sqlx::query(AssertSqlSafe(insert.as_str()));
             for column in 0..self.columns.len() {
-                query = query.bind(
-                    rows.iter().map(|row| row.try_get(column)).collect::<Result<Vec<Option<&str>>, _>>()?,
-                );
+                query = query.bind(Vec::from_iter(rows.iter().map(|row| row[column].as_deref())));
             }
             query.execute(&mut *target).await?;
         }
@@ -136,24 +177,18 @@ impl CopiedTable {
     /// Compares every row, and returns how many there are.
     async fn verify(
         &self,
-        source: &mut SqliteConnection,
+        source: &rusqlite::Connection,
         target: &mut PgConnection,
     ) -> Result<u64, CopyError> {
-        type Cells = sqlx::Result<Vec<Option<String>>>;
-        let columns = 0..self.columns.len();
-        let mut theirs = sqlx::query(self.select())
-            .try_map(|row: sqlx::sqlite::SqliteRow| -> Cells {
-                columns.clone().map(|column| row.try_get(column)).collect()
-            })
-            .fetch(source);
-        let mut ours = sqlx::query(self.select())
-            .try_map(|row: sqlx::postgres::PgRow| -> Cells {
-                columns.clone().map(|column| row.try_get(column)).collect()
-            })
-            .fetch(target);
+        let mut select = self.select_from_sqlite(source)?;
+        let mut theirs = select.query_map([], |row| self.cells(|column| row.get(column)))?;
+        let ours =
+            sqlx::query(AssertSqlSafe(self.select(|column| format!(r"E'\\x' || encode({column}, 'hex')"))));
+        let mut ours =
+            ours.try_map(|row: sqlx::postgres::PgRow| self.cells(|column| row.try_get(column))).fetch(target);
         let mut rows = 0;
         loop {
-            match (theirs.next().await.transpose()?, ours.next().await.transpose()?) {
+            match (theirs.next().transpose()?, ours.try_next().await?) {
                 (None, None) => return Ok(rows),
                 (theirs, ours) if theirs == ours => rows += 1,
                 _ => return Err(CopyError::Differs { table: self.name, row: rows + 1 }),

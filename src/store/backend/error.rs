@@ -2,7 +2,8 @@
 
 use std::io;
 
-use sqlx::{migrate::MigrateError, sqlite::SqliteError};
+use rusqlite::ErrorCode;
+use sqlx::migrate::MigrateError;
 
 use crate::store::settings::Location;
 
@@ -31,10 +32,16 @@ pub enum OpenCause {
     Newer,
     #[error("its encoding is {0}; create it with ENCODING 'UTF8'")]
     Encoding(String),
+    #[error("its migration {0} is not the one that this version has")]
+    OtherMigration(i64),
+    #[error(
+        "migrating it needs {needed} MiB of free space, and its disk has {free} MiB; nothing was changed"
+    )]
+    DiskTooSmall { needed: u64, free: u64 },
     #[error(transparent)]
     Io(#[from] io::Error),
-    #[error("{}", describe(.0))]
-    Sql(#[from] sqlx::Error),
+    #[error(transparent)]
+    Sql(#[from] DatabaseError),
     #[error(transparent)]
     Migrate(#[from] MigrateError),
 }
@@ -44,12 +51,36 @@ pub enum OpenCause {
 pub enum CommitError {
     #[error("this daemon was silent for longer than store.lease, and the others have given it up")]
     Fenced,
-    #[error("{}", describe(.0))]
-    Sql(#[from] sqlx::Error),
+    #[error(transparent)]
+    Sql(#[from] DatabaseError),
 }
 
-/// The database's own message, without the source location that sqlx adds.
-pub fn describe(error: &sqlx::Error) -> String {
+pub type DatabaseResult<T> = Result<T, DatabaseError>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum DatabaseError {
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+    #[error("{}", describe(.0))]
+    Postgres(#[from] sqlx::Error),
+    #[error("a stored value is not as it should be: {0}")]
+    Data(String),
+}
+
+impl From<sqlx::Error> for OpenCause {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Sql(error.into())
+    }
+}
+
+impl From<rusqlite::Error> for OpenCause {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sql(error.into())
+    }
+}
+
+/// PostgreSQL's own message, without the source location that sqlx adds.
+fn describe(error: &sqlx::Error) -> String {
     match error {
         sqlx::Error::Database(error) => error.message().to_owned(),
         sqlx::Error::PoolTimedOut => "the database does not answer".to_owned(),
@@ -57,27 +88,31 @@ pub fn describe(error: &sqlx::Error) -> String {
     }
 }
 
-/// Whether the data of a write is the cause, so that trying again cannot help. A full disk, a lock or a lost
-/// connection can go away, and an operator can repair a missing table or permission.
-pub fn is_permanent(error: &sqlx::Error) -> bool {
-    /// SQLite's TOOBIG, CONSTRAINT, MISMATCH and RANGE.
-    const SQLITE_CODES: [u32; 4] = [18, 19, 20, 25];
-    /// PostgreSQL's classes for cardinality, bad data, constraints, limits, and errors that a trigger raises.
-    const POSTGRES_CLASSES: [&str; 5] = ["21", "22", "23", "54", "P0"];
-    match error {
-        sqlx::Error::Database(error) => {
-            let code = error.code().unwrap_or_default();
-            match error.try_downcast_ref::<SqliteError>() {
-                Some(_) => {
-                    code.parse::<u32>().is_ok_and(|extended| SQLITE_CODES.contains(&(extended & 0xFF)))
-                }
-                None => POSTGRES_CLASSES.iter().any(|class| code.starts_with(class)),
+impl DatabaseError {
+    pub fn data(cause: impl ToString) -> Self {
+        Self::Data(cause.to_string())
+    }
+
+    /// Whether the data is the cause, so that trying again cannot help. A full disk, a lock or a lost connection can go
+    /// away, and an operator can repair a missing table or permission.
+    pub fn is_permanent(&self) -> bool {
+        /// PostgreSQL's classes for cardinality, bad data, constraints, limits, and errors that a trigger raises.
+        const POSTGRES_CLASSES: [&str; 5] = ["21", "22", "23", "54", "P0"];
+        match self {
+            Self::Sqlite(error) => matches!(
+                error.sqlite_error_code(),
+                Some(
+                    ErrorCode::TooBig
+                        | ErrorCode::ConstraintViolation
+                        | ErrorCode::TypeMismatch
+                        | ErrorCode::ParameterOutOfRange
+                )
+            ),
+            Self::Postgres(sqlx::Error::Database(error)) => {
+                POSTGRES_CLASSES.iter().any(|class| error.code().is_some_and(|code| code.starts_with(class)))
             }
+            Self::Postgres(error) => matches!(error, sqlx::Error::Encode(_)),
+            Self::Data(_) => true,
         }
-        sqlx::Error::Decode(_)
-        | sqlx::Error::ColumnDecode { .. }
-        | sqlx::Error::Encode(_)
-        | sqlx::Error::RowNotFound => true,
-        _ => false,
     }
 }

@@ -1,6 +1,6 @@
 //! The migrations of both databases. A released one is never edited, since each store keeps its checksum.
 //!
-//! They are listed here because sqlx's `migrate!` would build sqlx, SQLite and rustls a second time, for the macro.
+//! They are listed here because sqlx's `migrate!` would build sqlx and rustls a second time, for the macro.
 
 use sqlx::{
     SqlStr,
@@ -19,17 +19,17 @@ const POSTGRES: &[(&str, &str)] = &[
 /// The number of the last migration.
 pub const LATEST: i64 = SQLITE.len() as i64;
 
-pub fn sqlite() -> Migrator {
-    migrator(SQLITE)
+pub fn sqlite() -> Vec<Migration> {
+    numbered(SQLITE)
 }
 
 pub fn postgres() -> Migrator {
-    migrator(POSTGRES)
+    Migrator::with_migrations(numbered(POSTGRES))
 }
 
-fn migrator(migrations: &[(&'static str, &'static str)]) -> Migrator {
+fn numbered(migrations: &[(&'static str, &'static str)]) -> Vec<Migration> {
     let migration = |(&(description, sql), version): (&(&'static str, _), _)| {
         Migration::new(version, description.into(), MigrationType::Simple, SqlStr::from_static(sql), false)
     };
-    Migrator::with_migrations(migrations.iter().zip(1..).map(migration).collect())
+    migrations.iter().zip(1..).map(migration).collect()
 }

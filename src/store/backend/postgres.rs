@@ -2,14 +2,20 @@
 
 use std::{io, time::Duration};
 
+use futures_util::{TryFutureExt, TryStreamExt};
 use sqlx::{
-    AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool,
+    AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgExecutor, PgPool,
     migrate::MigrateError,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 use tokio::time::timeout;
 
-use super::{error::OpenCause, migrations, sql::SqlValue};
+use super::{
+    error::{DatabaseError, DatabaseResult, OpenCause},
+    migrations,
+    row::{Rows, SqlRow},
+    sql::{Sql, SqlValue},
+};
 use crate::{store::READERS, text::join};
 
 const CONNECT_WAIT: Duration = Duration::from_secs(5);
@@ -42,8 +48,8 @@ impl Postgres {
 }
 
 /// Opens a connection whose commits wait for the disk, whatever the server's default is.
-pub async fn connect(options: &PgConnectOptions) -> sqlx::Result<PgConnection> {
-    let mut connection = within(CONNECT_WAIT, options.connect()).await?;
+pub async fn connect(options: &PgConnectOptions) -> DatabaseResult<PgConnection> {
+    let mut connection = within(CONNECT_WAIT, options.connect().map_err(DatabaseError::from)).await?;
     sqlx::query("SELECT set_config('synchronous_commit', 'on', FALSE) WHERE current_setting('synchronous_commit') = 'off'")
         .execute(&mut connection)
         .await?;
@@ -62,24 +68,58 @@ pub async fn migrated(options: &PgConnectOptions) -> Result<PgConnection, OpenCa
     }
 }
 
-pub async fn with_timeout<T, E: From<sqlx::Error>>(call: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+pub async fn with_timeout<T, E: From<DatabaseError>>(
+    call: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
     within(ANSWER_WAIT, call).await
 }
 
-pub async fn within<T, E: From<sqlx::Error>>(
+pub async fn within<T, E: From<DatabaseError>>(
     limit: Duration,
     call: impl Future<Output = Result<T, E>>,
 ) -> Result<T, E> {
-    timeout(limit, call).await.map_err(|_| sqlx::Error::Io(io::ErrorKind::TimedOut.into()))?
+    timeout(limit, call)
+        .await
+        .map_err(|_| DatabaseError::from(sqlx::Error::Io(io::ErrorKind::TimedOut.into())))?
+}
+
+pub async fn fetch(connection: impl PgExecutor<'_>, query: Sql) -> DatabaseResult<Vec<SqlRow>> {
+    let mut rows = Rows::within(query.byte_limit());
+    let mut found = query.on_postgres().fetch(connection);
+    while !rows.is_full()
+        && let Some(row) = found.try_next().await?
+    {
+        rows.push(SqlRow::Postgres(row))?;
+    }
+    Ok(rows.all)
+}
+
+/// The first column is the key.
+pub async fn update_rows<const COLUMNS: usize>(
+    connection: &mut PgConnection,
+    table: &str,
+    columns: [&str; COLUMNS],
+    rows: Vec<[SqlValue; COLUMNS]>,
+) -> DatabaseResult<()> {
+    let (key, assignments) =
+        (columns[0], join(columns[1..].iter().map(|column| format!("{column} = new.{column}")), ", "));
+    let head = format!("WITH new ({}) AS (", join(columns, ", "));
+    insert_rows(
+        connection,
+        &head,
+        rows,
+        &format!(") UPDATE {table} SET {assignments} FROM new WHERE {table}.{key} = new.{key}"),
+    )
+    .await
 }
 
 /// Each column goes as an array, so that one prepared statement serves any number of rows.
-pub async fn for_rows<const COLUMNS: usize>(
+pub async fn insert_rows<const COLUMNS: usize>(
     connection: &mut PgConnection,
-    head: &'static str,
+    head: &str,
     rows: Vec<[SqlValue; COLUMNS]>,
-    tail: &'static str,
-) -> sqlx::Result<()> {
+    tail: &str,
+) -> DatabaseResult<()> {
     let mut bytes = 0;
     let fits = |row: &[SqlValue; COLUMNS], _: &_| {
         bytes += row.iter().map(SqlValue::size).sum::<usize>();
@@ -105,6 +145,7 @@ pub async fn for_rows<const COLUMNS: usize>(
                 SqlValue::Text(_) => array!(SqlValue::Text),
                 SqlValue::Integer(_) => array!(SqlValue::Integer),
                 SqlValue::Flag(_) => array!(SqlValue::Flag),
+                SqlValue::Bytes(_) => array!(SqlValue::Bytes),
             };
         }
         query.execute(&mut *connection).await?;

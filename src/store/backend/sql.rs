@@ -1,26 +1,38 @@
-//! Statements and rows. Only text, integers and booleans are stored, which any database has.
+//! Statements. Only text, integers, booleans and bytes are stored, which any database has.
 
-use std::{error::Error, fmt::Write, str::FromStr};
+use std::fmt::Write;
 
-use serde::{Serialize, de::DeserializeOwned};
-use sqlx::{
-    AssertSqlSafe, Decode, Postgres, Row as _, Sqlite, Type,
-    postgres::{PgArguments, PgRow},
-    query::Query,
-    sqlite::{SqliteArguments, SqliteRow},
-};
+use rusqlite::{CachedStatement, Connection, ToSql, types::ToSqlOutput};
+use serde::Serialize;
+use sqlx::{AssertSqlSafe, Postgres, postgres::PgArguments, query::Query};
 
 #[derive(Debug, Clone)]
 pub enum SqlValue {
     Text(Option<String>),
     Integer(Option<i64>),
     Flag(Option<bool>),
+    Bytes(Option<Vec<u8>>),
 }
 
 impl SqlValue {
     /// The approximate size in bytes.
     pub fn size(&self) -> usize {
-        8 + if let Self::Text(Some(text)) = self { text.len() } else { 0 }
+        8 + match self {
+            Self::Text(Some(text)) => text.len(),
+            Self::Bytes(Some(bytes)) => bytes.len(),
+            _ => 0,
+        }
+    }
+}
+
+impl ToSql for SqlValue {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        match self {
+            Self::Text(text) => text.to_sql(),
+            Self::Integer(integer) => integer.to_sql(),
+            Self::Flag(flag) => flag.to_sql(),
+            Self::Bytes(bytes) => bytes.to_sql(),
+        }
     }
 }
 
@@ -43,6 +55,7 @@ macro_rules! values_from {
 values_from! {
     String => Text(without_nul),
     &str => Text(|text| without_nul(text.to_owned())),
+    &[u8] => Bytes(<[u8]>::to_vec),
     bool => Flag(bool::from),
     i32 => Integer(i64::from),
     u32 => Integer(i64::from),
@@ -64,10 +77,12 @@ pub fn json(value: &impl Serialize) -> String {
 }
 
 /// A statement. Its text can only be put together from literals, so no value can become part of it.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Sql {
     text: String,
     values: Vec<SqlValue>,
+    /// Reading stops after the row with which the sum of the column `size` reaches this.
+    byte_limit: Option<u64>,
 }
 
 /// Makes a statement with its values, as in `sql!("… $1 … $2", first, second)`.
@@ -79,33 +94,9 @@ macro_rules! sql {
 
 pub(in crate::store) use sql;
 
-macro_rules! bound {
-    ($sql:expr) => {
-        $sql.values.into_iter().fold(sqlx::query(AssertSqlSafe($sql.text)), |query, value| match value {
-            SqlValue::Text(text) => query.bind(text),
-            SqlValue::Integer(integer) => query.bind(integer),
-            SqlValue::Flag(flag) => query.bind(flag),
-        })
-    };
-}
-
 impl Sql {
     pub fn new(text: &'static str, values: Vec<SqlValue>) -> Self {
-        Self { text: text.to_owned(), values }
-    }
-
-    /// Appends a statement, or the start of one, whose values are marked `?`.
-    pub fn push(&mut self, text: &'static str, values: impl IntoIterator<Item = SqlValue>) {
-        self.text.push_str(text);
-        self.values.extend(values);
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.text.is_empty()
-    }
-
-    pub fn values(&self) -> usize {
-        self.values.len()
+        Self { text: text.to_owned(), values, byte_limit: None }
     }
 
     pub fn then(mut self, text: &'static str) -> Self {
@@ -133,55 +124,31 @@ impl Sql {
             .then(")")
     }
 
-    pub fn on_sqlite(self) -> Query<'static, Sqlite, SqliteArguments> {
-        bound!(self)
+    /// Has a query stop once its rows hold this many bytes, by their column `size`. It gives at least one row.
+    pub fn within(self, bytes: u64) -> Self {
+        Self { byte_limit: Some(bytes), ..self }
+    }
+
+    pub fn byte_limit(&self) -> Option<u64> {
+        self.byte_limit
+    }
+
+    pub fn on_sqlite<'c>(&self, connection: &'c Connection) -> rusqlite::Result<CachedStatement<'c>> {
+        // To SQLite, `$2` is a name, and `?2` is the second value.
+        let mut statement = connection.prepare_cached(&self.text.replace('$', "?"))?;
+        self.values
+            .iter()
+            .zip(1..)
+            .try_for_each(|(value, number): (_, usize)| statement.raw_bind_parameter(number, value))?;
+        Ok(statement)
     }
 
     pub fn on_postgres(self) -> Query<'static, Postgres, PgArguments> {
-        bound!(self)
-    }
-}
-
-pub enum SqlRow {
-    Sqlite(SqliteRow),
-    Postgres(PgRow),
-}
-
-impl SqlRow {
-    pub fn get<'r, T>(&'r self, column: &str) -> sqlx::Result<T>
-    where
-        T: Decode<'r, Sqlite> + Type<Sqlite> + Decode<'r, Postgres> + Type<Postgres>,
-    {
-        match self {
-            Self::Sqlite(row) => row.try_get(column),
-            Self::Postgres(row) => row.try_get(column),
-        }
-    }
-
-    pub fn number<T: TryFrom<i64, Error: Error + Send + Sync + 'static>>(
-        &self,
-        column: &str,
-    ) -> sqlx::Result<T> {
-        self.get::<i64>(column)?.try_into().map_err(sqlx::Error::decode)
-    }
-
-    pub fn parsed<T: FromStr<Err: Error + Send + Sync + 'static>>(&self, column: &str) -> sqlx::Result<T> {
-        self.get::<&str>(column)?.parse().map_err(sqlx::Error::decode)
-    }
-
-    pub fn optional<T: FromStr<Err: Error + Send + Sync + 'static>>(
-        &self,
-        column: &str,
-    ) -> sqlx::Result<Option<T>> {
-        self.get::<Option<&str>>(column)?.map(str::parse).transpose().map_err(sqlx::Error::decode)
-    }
-
-    pub fn json_or_default<T: DeserializeOwned + Default>(&self, column: &str) -> sqlx::Result<T> {
-        self.json(column).map(Option::unwrap_or_default)
-    }
-
-    /// NULL is read as `null`.
-    pub fn json<T: DeserializeOwned>(&self, column: &str) -> sqlx::Result<T> {
-        serde_json::from_str(self.get::<Option<&str>>(column)?.unwrap_or("null")).map_err(sqlx::Error::decode)
+        self.values.into_iter().fold(sqlx::query(AssertSqlSafe(self.text)), |query, value| match value {
+            SqlValue::Text(text) => query.bind(text),
+            SqlValue::Integer(integer) => query.bind(integer),
+            SqlValue::Flag(flag) => query.bind(flag),
+            SqlValue::Bytes(bytes) => query.bind(bytes),
+        })
     }
 }

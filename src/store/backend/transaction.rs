@@ -1,23 +1,24 @@
-//! A transaction that writes, on either back end.
+//! A transaction that writes, on either database.
 
 use sqlx::PgConnection;
 
 use super::{
+    error::DatabaseResult,
     postgres,
-    sql::{Sql, SqlRow, SqlValue},
-    sqlite::SqliteTransaction,
+    row::SqlRow,
+    sql::{Sql, SqlValue, sql},
+    sqlite,
 };
 
+/// Dropping it does not roll it back. On SQLite, each call blocks.
 pub enum Transaction<'c> {
-    Sqlite(SqliteTransaction<'c>),
+    Sqlite(&'c mut rusqlite::Connection),
     Postgres(&'c mut PgConnection),
 }
 
-impl<'c> Transaction<'c> {
-    /// After an error, the connection must be dropped.
-    pub async fn on_postgres(connection: &'c mut PgConnection) -> sqlx::Result<Self> {
-        sqlx::query("BEGIN").execute(&mut *connection).await?;
-        Ok(Self::Postgres(connection))
+impl Transaction<'_> {
+    pub async fn begin(mut self) -> DatabaseResult<Self> {
+        self.execute(sql!(self.dialect("BEGIN IMMEDIATE", "BEGIN"))).await.map(|_| self)
     }
 
     /// Chooses the SQL for this database.
@@ -29,48 +30,51 @@ impl<'c> Transaction<'c> {
     }
 
     /// Returns the number of rows that the statement changed.
-    pub async fn execute(&mut self, statement: Sql) -> sqlx::Result<u64> {
-        match self {
-            Self::Sqlite(transaction) => transaction.execute(statement).await,
+    pub async fn execute(&mut self, statement: Sql) -> DatabaseResult<u64> {
+        Ok(match self {
+            Self::Sqlite(connection) => statement.on_sqlite(connection)?.raw_execute()? as u64,
             Self::Postgres(connection) => {
-                Ok(statement.on_postgres().execute(&mut **connection).await?.rows_affected())
+                statement.on_postgres().execute(&mut **connection).await?.rows_affected()
             }
-        }
+        })
     }
 
-    pub async fn fetch(&mut self, query: Sql) -> sqlx::Result<Vec<SqlRow>> {
+    pub async fn fetch(&mut self, query: Sql) -> DatabaseResult<Vec<SqlRow>> {
         match self {
-            Self::Sqlite(transaction) => transaction.fetch(query).await,
-            Self::Postgres(connection) => {
-                query.on_postgres().map(SqlRow::Postgres).fetch_all(&mut **connection).await
-            }
+            Self::Sqlite(connection) => sqlite::fetch(connection, &query),
+            Self::Postgres(connection) => postgres::fetch(&mut **connection, query).await,
         }
     }
 
     /// Executes `head rows tail`, in as many statements as it takes.
-    pub async fn for_rows<const COLUMNS: usize>(
+    pub async fn insert_rows<const COLUMNS: usize>(
         &mut self,
         head: &'static str,
         rows: Vec<[SqlValue; COLUMNS]>,
         tail: &'static str,
-    ) -> sqlx::Result<()> {
+    ) -> DatabaseResult<()> {
         match self {
-            Self::Sqlite(transaction) => transaction.for_rows(head, rows, tail).await,
-            Self::Postgres(connection) => postgres::for_rows(connection, head, rows, tail).await,
+            _ if rows.is_empty() => Ok(()),
+            Self::Sqlite(connection) => Ok(sqlite::insert_rows(connection, head, rows, tail)?),
+            Self::Postgres(connection) => postgres::insert_rows(connection, head, rows, tail).await,
         }
     }
 
-    pub async fn commit(self) -> sqlx::Result<()> {
+    /// Sets these columns. The first is the key by which each row is found.
+    pub async fn update_rows<const COLUMNS: usize>(
+        &mut self,
+        table: &'static str,
+        columns: [&'static str; COLUMNS],
+        rows: Vec<[SqlValue; COLUMNS]>,
+    ) -> DatabaseResult<()> {
         match self {
-            Self::Sqlite(transaction) => transaction.commit().await,
-            Self::Postgres(connection) => sqlx::query("COMMIT").execute(connection).await.map(drop),
+            _ if rows.is_empty() => Ok(()),
+            Self::Sqlite(connection) => Ok(sqlite::update_rows(connection, table, columns, rows)?),
+            Self::Postgres(connection) => postgres::update_rows(connection, table, columns, rows).await,
         }
     }
 
-    pub async fn commit_all(mut self, statements: Vec<Sql>) -> sqlx::Result<()> {
-        for statement in statements {
-            self.execute(statement).await?;
-        }
-        self.commit().await
+    pub async fn commit(mut self) -> DatabaseResult<()> {
+        self.execute(sql!("COMMIT")).await.map(drop)
     }
 }

@@ -8,9 +8,10 @@ use super::{epoch::NO_DAEMON, lease::WRITER, notices};
 use crate::store::{
     Subscribers,
     backend::{
-        error::CommitError,
-        postgres::{Postgres, connect},
-        sql::{SqlRow, sql},
+        error::{CommitError, DatabaseResult},
+        postgres::{Postgres, connect, fetch},
+        row::SqlRow,
+        sql::sql,
         transaction::Transaction,
     },
     topics::Topic,
@@ -19,6 +20,9 @@ use crate::store::{
 
 /// A daemon that is paused in mid-commit holds up the others' commits for no longer than this.
 const LONGEST_PAUSE: &str = "5s";
+
+/// A longer wait for a lock counts as a store that cannot write.
+const LOCK_WAIT: &str = "8s";
 
 pub struct FencedWriter {
     options: Arc<PgConnectOptions>,
@@ -46,7 +50,7 @@ impl FencedWriter {
     }
 
     /// Begins an epoch.
-    pub async fn join(&mut self) -> sqlx::Result<()> {
+    pub async fn join(&mut self) -> DatabaseResult<()> {
         let mut connection = connect(&self.options).await?;
         // After a crash, the daemon need not wait for its own last lease to run out. A living daemon of the same
         // name has a connection, and is left alone.
@@ -72,14 +76,14 @@ impl FencedWriter {
     }
 
     /// Ends the epoch, so that the other daemons need not wait for the lease to run out.
-    pub async fn leave(mut self) -> sqlx::Result<()> {
+    pub async fn leave(mut self) -> DatabaseResult<()> {
         let mut connection = self.take_connection().await?;
         sql!("UPDATE daemons SET is_gone = TRUE WHERE fence = $1", self.fence)
             .on_postgres()
             .execute(&mut connection)
             .await?;
         notices::notify(self.fence, &[Topic::Work, Topic::Benches]).execute(&mut connection).await?;
-        connection.close().await
+        Ok(connection.close().await?)
     }
 
     pub async fn commit(
@@ -91,7 +95,7 @@ impl FencedWriter {
         let mut connection = self.take_connection().await?;
         if !has_failed || !self.was_committed(&mut connection).await? {
             self.in_doubt = None;
-            let mut transaction = Transaction::on_postgres(&mut connection).await?;
+            let mut transaction = Transaction::Postgres(&mut connection).begin().await?;
             let committed =
                 commit::apply(&mut transaction, batch, subscribers, self.fence, &mut Projections::new())
                     .await?;
@@ -113,24 +117,23 @@ impl FencedWriter {
     async fn was_committed(&self, connection: &mut PgConnection) -> Result<bool, CommitError> {
         let query =
             sql!("SELECT commits FROM daemons WHERE fence = $1 AND NOT is_gone FOR UPDATE", self.fence);
-        let row = query.on_postgres().map(SqlRow::Postgres).fetch_optional(connection).await?;
+        let row = fetch(connection, query).await?.pop();
         Ok(row.ok_or(CommitError::Fenced)?.number::<u64>("commits")? > self.commits)
     }
 
-    async fn take_connection(&mut self) -> sqlx::Result<PgConnection> {
+    async fn take_connection(&mut self) -> DatabaseResult<PgConnection> {
         match self.connection.take() {
             Some(connection) => Ok(connection),
             None => self.configure(connect(&self.options).await?).await,
         }
     }
 
-    async fn configure(&self, mut connection: PgConnection) -> sqlx::Result<PgConnection> {
+    async fn configure(&self, mut connection: PgConnection) -> DatabaseResult<PgConnection> {
         let settings = sql!(
             "SELECT set_config('application_name', $1, FALSE), set_config('idle_in_transaction_session_timeout', $2, FALSE),
-                set_config('default_transaction_isolation', 'read committed', FALSE)",
+                set_config('lock_timeout', $3, FALSE), set_config('default_transaction_isolation', 'read committed', FALSE)",
             format!("{WRITER}{}", self.fence),
-            LONGEST_PAUSE
-        );
+            LONGEST_PAUSE, LOCK_WAIT );
         settings.on_postgres().execute(&mut connection).await?;
         Ok(connection)
     }

@@ -6,9 +6,10 @@ use tokio::time::{Instant, sleep};
 use crate::store::{
     Result, Store,
     backend::{
-        error::describe,
+        error::DatabaseResult,
         postgres::{Postgres, within},
-        sql::{SqlRow, sql},
+        row::SqlRow,
+        sql::sql,
     },
     topics::Topic,
 };
@@ -38,7 +39,7 @@ impl Postgres {
                 }
                 Ok(false) => store.journal.request_commit(),
                 Err(error) => {
-                    store.health.report_first(describe(&error));
+                    store.health.report_first(error.to_string());
                     store.journal.request_commit();
                 }
             }
@@ -47,7 +48,7 @@ impl Postgres {
     }
 
     /// Returns false if the daemon has been declared gone.
-    async fn renew(&self, fence: u64) -> sqlx::Result<bool> {
+    async fn renew(&self, fence: u64) -> DatabaseResult<bool> {
         let renew = sql!(
             "UPDATE daemons SET expires = clock_timestamp() + $2 * interval '1 ms' WHERE fence = $1 AND NOT is_gone",
             fence,
@@ -56,7 +57,7 @@ impl Postgres {
         Ok(renew.on_postgres().execute(&self.maintenance).await?.rows_affected() == 1)
     }
 
-    async fn expire_silent_daemons(&self, store: &Store) -> sqlx::Result<()> {
+    async fn expire_silent_daemons(&self, store: &Store) -> DatabaseResult<()> {
         // A daemon may have fallen silent in mid-commit, with runs and its own row locked.
         let terminate = sql!(
             "SELECT pg_terminate_backend(pid) FROM daemons JOIN pg_stat_activity ON application_name = $1 || fence

@@ -4,6 +4,7 @@
 
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
 use serde::{Deserialize, Serialize};
 use sqlx::{
     postgres::{PgArguments, PgListener},
@@ -14,6 +15,7 @@ use tokio::{sync::mpsc, time::sleep};
 use crate::store::{
     RETRY_AFTER, Store,
     backend::{
+        error::{DatabaseError, DatabaseResult},
         postgres::{Postgres, with_timeout},
         sql::{json, sql},
     },
@@ -41,7 +43,11 @@ impl Postgres {
         let send = async {
             let mut topics = Vec::new();
             while outgoing.recv_many(&mut topics, TOPICS_PER_NOTICE).await > 0 {
-                with_timeout(notify(store.fence(), &topics).execute(&self.maintenance)).await.ok();
+                with_timeout(
+                    notify(store.fence(), &topics).execute(&self.maintenance).err_into::<DatabaseError>(),
+                )
+                .await
+                .ok();
                 topics.clear();
             }
         };
@@ -63,12 +69,12 @@ impl Postgres {
     }
 
     /// Returns when the connection is lost, or so quiet that it may be.
-    async fn listen(&self, store: &Store) -> sqlx::Result<()> {
+    async fn listen(&self, store: &Store) -> DatabaseResult<()> {
         let mut listener = PgListener::connect_with(&self.maintenance).await?;
         listener.eager_reconnect(false);
-        with_timeout(listener.listen(CHANNEL)).await?;
+        with_timeout(listener.listen(CHANNEL).err_into::<DatabaseError>()).await?;
         store.followers.wake_all();
-        while let Ok(Some(notice)) = with_timeout(listener.try_recv()).await {
+        while let Ok(Some(notice)) = with_timeout(listener.try_recv().err_into::<DatabaseError>()).await {
             if let Ok(Notice { from, topics }) = serde_json::from_str(notice.payload())
                 && from != store.fence()
             {

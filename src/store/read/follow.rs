@@ -9,8 +9,8 @@ use super::rows;
 use crate::{
     model::{Event, Run, RunEvent, RunId},
     store::{
-        RETRY_AFTER, Result, RunStatus, Store,
-        backend::sql::{sql, text},
+        BYTES_PER_READ, RETRY_AFTER, Result, RunStatus, Store,
+        backend::error::DatabaseResult,
         topics::{Subscription, Topic},
     },
 };
@@ -85,13 +85,10 @@ impl Follower {
                 self.subscription.changed().await;
                 sleep_until(caught_up + PACE).await;
             }
-            let query = sql!(
-                "SELECT seq, at, version, body, (SELECT last_event FROM runs WHERE id = $1) AS last_event FROM events
-                WHERE run = (SELECT number FROM runs WHERE id = $1) AND seq > $2 ORDER BY seq LIMIT $3",
-                text(self.run),
-                self.after,
-                EVENTS_PER_READ
-            );
+            let query = rows::select_events(self.run)
+                .with(" AND seq > ", self.after)
+                .with(" ORDER BY seq LIMIT ", EVENTS_PER_READ)
+                .within(BYTES_PER_READ);
             let rows = loop {
                 match self.store.database.fetch(query.clone()).await {
                     // A database on another machine may be down for a while, and its runs go on afterwards.
@@ -99,7 +96,7 @@ impl Follower {
                     fetched => break fetched?,
                 }
             };
-            let events = rows.iter().map(rows::event).collect::<sqlx::Result<Vec<_>>>()?;
+            let events = rows.iter().map(rows::event).collect::<DatabaseResult<Vec<_>>>()?;
             // The end of a run that was ended without events counts in `last_event`, but has no row.
             let newest = rows.last().map(|row| row.number::<u64>("last_event")).transpose()?;
             self.caught_up = (newest <= events.last().map(|last| last.seq)).then(Instant::now);

@@ -6,7 +6,11 @@ use crate::{
     model::{History, HistoryEntry, RunId, Verdict},
     store::{
         Result, Store,
-        backend::sql::{Sql, SqlRow, sql, text},
+        backend::{
+            error::DatabaseResult,
+            row::SqlRow,
+            sql::{Sql, sql, text},
+        },
     },
 };
 
@@ -128,10 +132,10 @@ impl HistoryFilter<'_> {
 /// CROSS JOIN keeps SQLite to this order, in which it can stop at the limit.
 fn results(key: &str) -> Sql {
     sql!(
-        "SELECT id, created_at, suite, pool, labels, tests.test, name, test_id, definition, config,
-            attempts.poi_id, attempt, attempts.verdict, reason
-        FROM tests CROSS JOIN runs CROSS JOIN attempts
-        WHERE number = tests.run AND rejudge_of IS NULL
+        "SELECT id, created_at, suite, pool, labels, tests.test, name, test_id, definition, size, packed, config,
+                attempts.poi_id, attempt, attempts.verdict, reason
+        FROM tests CROSS JOIN runs CROSS JOIN attempts LEFT JOIN contents ON digest = content
+         WHERE number = tests.run AND rejudge_of IS NULL
             AND attempts.run = number AND attempts.test = tests.test AND attempts.state = 'settled' AND carried_from IS NULL",
         key
     )
@@ -146,9 +150,9 @@ fn by_name(name: &str) -> Sql {
     results(name).then(" AND name = $1 AND substr(name, 1, 200) = substr($1, 1, 200)")
 }
 
-fn entry(row: &SqlRow) -> sqlx::Result<HistoryEntry> {
+fn entry(row: &SqlRow) -> DatabaseResult<HistoryEntry> {
     let revision =
-        Sha256::new().chain_update(row.get::<&str>("definition")?).chain_update(row.get::<&str>("config")?);
+        Sha256::new().chain_update(row.unpacked("definition")?).chain_update(row.get::<&str>("config")?);
     Ok(HistoryEntry {
         run: row.parsed("id")?,
         created_at: row.parsed("created_at")?,

@@ -5,10 +5,7 @@ use std::{fmt, str::FromStr};
 use super::rows;
 use crate::{
     model::{Message, Page, RunEvent, RunId},
-    store::{
-        Result, Store,
-        backend::sql::{sql, text},
-    },
+    store::{BYTES_PER_READ, Result, Store},
     text::text_type,
 };
 
@@ -52,13 +49,8 @@ impl Store {
         };
         let (mut next, mut found) = (after.0.max(first), Vec::new());
         while found.len() <= limit {
-            let query = sql!(
-                "SELECT seq, at, version, body FROM events
-                WHERE run = (SELECT number FROM runs WHERE id = $1) AND seq BETWEEN $2 AND $3 AND type IN ('payment_ended', 'messages')",
-                text(run),
-                next,
-                last
-            );
+            let query = rows::select_events(run).with(" AND seq BETWEEN ", next).with(" AND ", last);
+            let query = query.then(" AND type IN ('payment_ended', 'messages')").within(BYTES_PER_READ);
             let query = query.with_some(" AND test = ", test).with(" ORDER BY seq LIMIT ", EVENTS_PER_READ);
             let events = self.read(query, rows::event).await?;
             let Some(newest) = events.last() else { break };

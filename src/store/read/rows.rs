@@ -3,15 +3,30 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    model::{Counts, Event, Run, RunState},
+    model::{Counts, Event, Run, RunId, RunState},
     store::{
-        backend::sql::{Sql, SqlRow, sql},
+        backend::{
+            error::{DatabaseError, DatabaseResult},
+            row::SqlRow,
+            sql::{Sql, sql, text},
+        },
         write::projection::{Changes, RunProjection},
     },
 };
 
-/// The format of the events that this version writes.
-pub const EVENT_VERSION: u32 = 1;
+/// The values of an event's `version`.
+pub const PLAIN_EVENT: u32 = 1;
+pub const PACKED_EVENT: u32 = 2;
+
+/// The start of a query for a run's events. The caller appends conditions.
+pub fn select_events(run: RunId) -> Sql {
+    sql!(
+        "SELECT seq, at, version, body, packed, COALESCE(size, octet_length(body)) AS size,
+                (SELECT last_event FROM runs WHERE id = $1) AS last_event
+         FROM events WHERE run = (SELECT number FROM runs WHERE id = $1)",
+        text(run)
+    )
+}
 
 /// The start of a query for runs. The caller appends a condition.
 pub fn select_runs() -> Sql {
@@ -20,11 +35,11 @@ pub fn select_runs() -> Sql {
             objections, is_open, probe, waiting, held, tests, pass, fail, non_conclusive, not_run, not_applicable,
             waived, carried,
                 resume_of, provenance, left_out, last_event, created_at, started_at, ended_at
-        FROM runs WHERE "
+        FROM runs WHERE NOT is_deleted AND "
     )
 }
 
-pub fn run(row: &SqlRow) -> sqlx::Result<Run> {
+pub fn run(row: &SqlRow) -> DatabaseResult<Run> {
     let state: RunState = row.parsed("state")?;
     Ok(Run {
         id: row.parsed("id")?,
@@ -63,7 +78,7 @@ pub fn run(row: &SqlRow) -> sqlx::Result<Run> {
     })
 }
 
-pub fn projection(row: &SqlRow) -> sqlx::Result<RunProjection> {
+pub fn projection(row: &SqlRow) -> DatabaseResult<RunProjection> {
     Ok(RunProjection {
         number: row.number("number")?,
         run: run(row)?,
@@ -74,13 +89,13 @@ pub fn projection(row: &SqlRow) -> sqlx::Result<RunProjection> {
     })
 }
 
-pub fn event(row: &SqlRow) -> sqlx::Result<Event> {
+pub fn event(row: &SqlRow) -> DatabaseResult<Event> {
     match row.number("version")? {
-        EVENT_VERSION => {
-            Ok(Event { seq: row.number("seq")?, at: row.parsed("at")?, what: row.json("body")? })
+        PLAIN_EVENT | PACKED_EVENT => {
+            Ok(Event { seq: row.number("seq")?, at: row.parsed("at")?, what: row.unpacked_json("body")? })
         }
-        other => Err(sqlx::Error::Decode(
-            format!("an event has format {other}, which this version does not know").into(),
-        )),
+        other => {
+            Err(DatabaseError::data(format!("an event has format {other}, which this version does not know")))
+        }
     }
 }

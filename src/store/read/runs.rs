@@ -1,19 +1,15 @@
-//! Reading runs, and what they were asked to do.
+//! Reading runs.
 
-use std::{
-    collections::{BTreeMap, HashMap, hash_map::Entry},
-    sync::Arc,
-};
+use std::collections::BTreeMap;
 
-use crate::model::Waivers;
-use futures_util::{Stream, stream};
+use crate::store::backend::{error::DatabaseResult, row::SqlRow};
 
-use super::{results::TESTS_PER_READ, rows, rows::select_runs};
+use super::{rows, rows::select_runs};
 use crate::{
-    model::{Page, Place, Plan, PlannedTest, PoiId, Run, RunId, RunOptions, RunState, Verdict},
+    model::{Page, PoiId, Run, RunId, RunState, Verdict},
     store::{
         Result, Store,
-        backend::sql::{Sql, SqlRow, sql, text},
+        backend::sql::{Sql, sql, text},
         write::projection::RunProjection,
     },
 };
@@ -39,7 +35,7 @@ pub fn run_with_key(key: &str) -> Sql {
     sql!("SELECT id FROM runs WHERE idempotency_key = $1", key)
 }
 
-pub fn status(row: &SqlRow) -> sqlx::Result<RunStatus> {
+pub fn status(row: &SqlRow) -> DatabaseResult<RunStatus> {
     rows::projection(row).map(|RunProjection { run, stopping, .. }| RunStatus { run, stopping })
 }
 
@@ -93,75 +89,5 @@ impl Store {
         let mut runs = self.read(query.then(" ORDER BY id"), rows::run).await?;
         runs.retain(|run| run.id.digits().ends_with(digits));
         Ok(runs)
-    }
-
-    pub async fn waivers(&self, run: RunId) -> Result<Waivers> {
-        let query = sql!("SELECT waivers FROM runs WHERE id = $1", text(run));
-        Ok(self.read(query, |row| row.json_or_default("waivers")).await?.pop().unwrap_or_default())
-    }
-
-    /// A run's options, without its waivers. `None` for one that was given its tests as it went.
-    pub async fn options(&self, run: RunId) -> Result<Option<RunOptions>> {
-        let query = sql!("SELECT options FROM runs WHERE id = $1", text(run));
-        Ok(self.read(query, |row| row.json("options")).await?.pop().flatten())
-    }
-
-    /// What a run was asked to do. `None` for one that was given its tests as it went.
-    pub async fn plan(&self, run: &Run) -> Result<Option<Plan>> {
-        let options = self.options(run.id).await?;
-        let place = run.pool.clone().map(Place::Pool).or(run.poi_id.clone().map(Place::Poi));
-        let Some((options, place)) = options.zip(place) else { return Ok(None) };
-        let options = RunOptions { waivers: self.waivers(run.id).await?, ..options };
-        let carried = sql!(
-            "SELECT test FROM attempts WHERE run = (SELECT number FROM runs WHERE id = $1 AND carried > 0) AND carried_from IS NOT NULL",
-            text(run.id)
-        );
-        Ok(Some(Plan {
-            suite: run.suite.clone(),
-            place,
-            labels: run.labels.clone(),
-            provenance: run.provenance.clone(),
-            rerun_of: run.rerun_of,
-            resume_of: run.resume_of,
-            carried: self.read(carried, |row| row.number("test")).await?.into_iter().collect(),
-            options,
-            tests: self.planned_tests(run.id, 0, run.tests as usize).await?,
-            suite_indexes: Vec::new(),
-            warnings: run.warnings.clone(),
-        }))
-    }
-
-    /// All that a run was asked to do, some tests at a time.
-    pub fn all_planned_tests(&self, run: &Run) -> impl Stream<Item = Result<Vec<PlannedTest>>> + use<> {
-        stream::try_unfold((self.clone(), run.id, 0), async |(store, run, first)| {
-            let tests = store.planned_tests(run, first, TESTS_PER_READ).await?;
-            let next = first + tests.len() as u32;
-            Ok((next > first).then_some((tests, (store, run, next))))
-        })
-    }
-
-    pub async fn planned_tests(&self, run: RunId, first: u32, count: usize) -> Result<Vec<PlannedTest>> {
-        let query = sql!(
-            "SELECT name, definition, config FROM tests
-            WHERE run = (SELECT number FROM runs WHERE id = $1) AND test >= $2 ORDER BY test LIMIT $3",
-            text(run),
-            first,
-            count
-        );
-        let rows =
-            self.read(query, |row| Ok((row.get("name")?, row.json("definition")?, row.get("config")?)));
-        let (mut tests, mut configs) = (Vec::new(), HashMap::<String, _>::new());
-        for (name, definition, digest) in rows.await? {
-            let config = match configs.entry(digest) {
-                Entry::Occupied(known) => Arc::clone(known.get()),
-                Entry::Vacant(new) => {
-                    let query = sql!("SELECT body FROM configs WHERE digest = $1", new.key().as_str());
-                    let config = self.read(query, |row| row.json("body")).await?.pop();
-                    Arc::clone(new.insert(config.ok_or(sqlx::Error::RowNotFound)?))
-                }
-            };
-            tests.push(PlannedTest { name, definition, config });
-        }
-        Ok(tests)
     }
 }

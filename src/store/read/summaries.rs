@@ -1,11 +1,12 @@
 //! Lists of a run's tests, without their evidence.
 
-use super::rows;
+use crate::store::backend::{error::DatabaseResult, row::SqlRow};
+
 use crate::{
     model::{Page, PoiId, Run, RunEvent, RunId, TestSummary, Verdict},
     store::{
         Result, Store,
-        backend::sql::{Sql, SqlRow, sql, text},
+        backend::sql::{Sql, sql, text},
         write::projection::AttemptState,
     },
 };
@@ -71,14 +72,17 @@ impl Store {
     /// The prompts of the payments in flight, each with its test and its POI.
     pub async fn open_prompts(&self, run: RunId) -> Result<Vec<(u32, PoiId, String)>> {
         let query = sql!(
-            "SELECT seq, at, version, body FROM attempts JOIN events ON events.run = attempts.run AND seq = last_event
+            "SELECT body FROM attempts JOIN events ON events.run = attempts.run AND seq = last_event
              WHERE attempts.run = (SELECT number FROM runs WHERE id = $1) AND state = 'sent' AND type = 'payment_started'",
             text(run)
         );
-        let prompts = self.read(query, rows::event).await?.into_iter().filter_map(|event| match event.what {
-            RunEvent::PaymentStarted { attempt, poi_id, prompt, .. } => Some((attempt.test, poi_id, prompt?)),
-            _ => None,
-        });
+        let prompts =
+            self.read(query, |row| row.json("body")).await?.into_iter().filter_map(|event| match event {
+                RunEvent::PaymentStarted { attempt, poi_id, prompt, .. } => {
+                    Some((attempt.test, poi_id, prompt?))
+                }
+                _ => None,
+            });
         Ok(prompts.collect())
     }
 }
@@ -93,7 +97,7 @@ fn select(run: RunId) -> Sql {
     )
 }
 
-fn summary(row: &SqlRow) -> sqlx::Result<TestSummary> {
+fn summary(row: &SqlRow) -> DatabaseResult<TestSummary> {
     let state = row.parsed("state")?;
     let (reason, waiver) = match row.json("body")? {
         Some(RunEvent::TestEnded { reason, waiver, .. }) => (reason, waiver),

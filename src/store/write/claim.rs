@@ -3,6 +3,7 @@
 use crate::{
     model::{AttemptId, PoiId, RunId},
     store::backend::{
+        error::DatabaseResult,
         sql::{sql, text},
         transaction::Transaction,
     },
@@ -23,7 +24,7 @@ impl Claim {
         run: RunId,
         daemon: u64,
         transaction: &mut Transaction<'_>,
-    ) -> sqlx::Result<Option<AttemptId>> {
+    ) -> DatabaseResult<Option<AttemptId>> {
         let claim = sql!(
             "WITH wanted AS (SELECT run, test, attempt FROM attempts ",
             text(run),

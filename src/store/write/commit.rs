@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    journal::{AfterAppend, Write},
+    journal::{AfterAppend, Change, Write},
     new_run::Ownership,
     pending::PendingEvent,
     projection::{Projections, RunProjection},
@@ -17,6 +17,7 @@ use crate::{
     store::{
         Notice, Subscribers,
         backend::{
+            error::DatabaseResult,
             sql::{sql, text},
             transaction::Transaction,
         },
@@ -53,7 +54,7 @@ pub async fn apply(
     subscribers: &Subscribers,
     daemon: u64,
     known: &mut Projections,
-) -> sqlx::Result<Committed> {
+) -> DatabaseResult<Committed> {
     let mut committed = Committed::default();
     let (mut appended, mut sweeps, mut claims) = (Vec::new(), Vec::new(), Vec::new());
     for write in batch {
@@ -66,13 +67,16 @@ pub async fn apply(
                     None => {}
                 }
             }
-            Write::Change { change, topics, notice, .. } => {
-                let rows = transaction.execute(change.clone()).await?;
-                committed.topics.extend(topics.filter(|_| rows > 0));
+            Write::Change { change: Change { statements, topic, notice, .. }, .. } => {
+                let mut rows = 0;
+                for statement in statements {
+                    rows += transaction.execute(statement.clone()).await?;
+                }
+                committed.topics.extend(topic.filter(|_| rows > 0));
                 committed.notices.extend(notice.clone().filter(|_| rows > 0));
                 committed.changed.push(rows);
                 // The change may have been to that run's row.
-                if let Some(Topic::Events(run)) = topics {
+                if let Some(Topic::Events(run)) = topic {
                     known.remove(run);
                 }
             }
@@ -116,7 +120,7 @@ async fn take_projections(
     mut runs: BTreeSet<RunId>,
     appended: &[(RunId, &PendingEvent)],
     known: &mut Projections,
-) -> sqlx::Result<Projections> {
+) -> DatabaseResult<Projections> {
     let mut projections: Projections = runs.iter().filter_map(|run| known.remove_entry(run)).collect();
     runs.retain(|run| !projections.contains_key(run));
     if !runs.is_empty() {
@@ -126,7 +130,7 @@ async fn take_projections(
         let mut read = rows
             .iter()
             .map(|row| Ok((row.parsed("id")?, rows::projection(row)?)))
-            .collect::<sqlx::Result<_>>()?;
+            .collect::<DatabaseResult<_>>()?;
         read_ended_attempts(transaction, &mut read, appended).await?;
         projections.append(&mut read);
     }
@@ -139,7 +143,7 @@ async fn read_ended_attempts(
     transaction: &mut Transaction<'_>,
     projections: &mut Projections,
     appended: &[(RunId, &PendingEvent)],
-) -> sqlx::Result<()> {
+) -> DatabaseResult<()> {
     let select = sql!("SELECT run, test, attempt FROM attempts WHERE state IN ('retried', 'settled') AND ");
     let query = match transaction {
         Transaction::Sqlite(_) => {
@@ -175,7 +179,7 @@ async fn append(
     daemon: u64,
     projections: &mut Projections,
     Committed { too_late, topics, notices, .. }: &mut Committed,
-) -> sqlx::Result<()> {
+) -> DatabaseResult<()> {
     let mut numbered = Vec::new();
     for &(run, entry) in appended {
         match projections.get_mut(&run).and_then(|projection| projection.apply(&entry.event, entry.at)) {

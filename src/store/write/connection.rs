@@ -2,18 +2,18 @@
 
 use std::fs::File;
 
-use sqlx::{Connection, SqliteConnection};
+use tokio::task::spawn_blocking;
 
 use super::{commit, commit::Committed, journal::Write, projection::Projections};
 use crate::store::{
     Subscribers,
     backend::{
         database::Database,
-        error::{CommitError, OpenCause},
+        error::{CommitError, DatabaseResult, OpenCause},
         postgres,
         postgres::Postgres,
-        sql::Sql,
-        sqlite::{Sqlite, SqliteTransaction},
+        sql::sql,
+        sqlite::Sqlite,
         transaction::Transaction,
     },
     cluster::{epoch::NO_DAEMON, fenced_writer::FencedWriter},
@@ -30,7 +30,9 @@ impl WriteConnection {
     pub async fn open(settings: &StoreSettings, name: &str) -> Result<(Database, Self), OpenCause> {
         Ok(match &settings.url {
             Location::Sqlite(file) => {
-                let (database, connection, _lock) = Sqlite::open(file).await?;
+                let file = file.clone();
+                let (database, connection, _lock) =
+                    spawn_blocking(move || Sqlite::open(&file)).await.map_err(std::io::Error::from)??;
                 let writer = SqliteWriter { connection, projections: Projections::new(), _lock };
                 (Database::Sqlite(database), Self::Sqlite(writer))
             }
@@ -67,23 +69,23 @@ impl WriteConnection {
     }
 
     /// Takes a new fencing number.
-    pub async fn rejoin(&mut self) -> sqlx::Result<()> {
+    pub async fn rejoin(&mut self) -> DatabaseResult<()> {
         match self {
             Self::Sqlite(_) => Ok(()),
             Self::Postgres(connection) => postgres::with_timeout(connection.join()).await,
         }
     }
 
-    pub async fn close(self) -> sqlx::Result<()> {
+    pub async fn close(self) -> DatabaseResult<()> {
         match self {
-            Self::Sqlite(connection) => connection.close().await,
+            Self::Sqlite(writer) => Ok(writer.connection.close().map_err(|(_, error)| error)?),
             Self::Postgres(connection) => connection.leave().await,
         }
     }
 }
 
 pub struct SqliteWriter {
-    connection: SqliteConnection,
+    connection: rusqlite::Connection,
     /// The projections of unfinished runs. Nobody else writes those rows, so they need not be read again.
     projections: Projections,
     _lock: File,
@@ -91,11 +93,11 @@ pub struct SqliteWriter {
 
 impl SqliteWriter {
     /// Without a batch, writes something that changes nothing, to learn whether writing works.
-    pub async fn commit(&mut self, batch: &[Write], subscribers: &Subscribers) -> sqlx::Result<Committed> {
+    pub async fn commit(&mut self, batch: &[Write], subscribers: &Subscribers) -> DatabaseResult<Committed> {
         let attempt = async {
-            let mut transaction = Transaction::Sqlite(SqliteTransaction::begin(&mut self.connection));
+            let mut transaction = Transaction::Sqlite(&mut self.connection).begin().await?;
             if batch.is_empty() {
-                transaction.execute(Sql::new("PRAGMA user_version = 0", Vec::new())).await?;
+                transaction.execute(sql!("PRAGMA user_version = 0")).await?;
             }
             let committed =
                 commit::apply(&mut transaction, batch, subscribers, NO_DAEMON, &mut self.projections).await?;
@@ -105,12 +107,8 @@ impl SqliteWriter {
         if outcome.is_err() {
             self.projections.clear();
             // Some errors end the transaction by themselves, so this may have nothing to do.
-            sqlx::query("ROLLBACK").execute(&mut self.connection).await.ok();
+            self.connection.execute_batch("ROLLBACK").ok();
         }
         outcome
-    }
-
-    pub async fn close(self) -> sqlx::Result<()> {
-        self.connection.close().await
     }
 }

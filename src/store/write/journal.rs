@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::{Mutex as AsyncMutex, mpsc, oneshot, watch};
 
-use super::pending::{NewTests, PendingEvent};
+use super::{new_tests::NewTests, pending::PendingEvent};
 use crate::{
     model::{AttemptId, PlannedTest, RunEvent, RunId},
     store::{Claim, NewRun, Notice, Sweep, backend::sql::Sql, topics::Topic},
@@ -24,14 +24,32 @@ pub struct Refused(pub String);
 pub type Done<T> = oneshot::Sender<Result<T, Refused>>;
 type WriteAnswer<T> = oneshot::Receiver<Result<T, Refused>>;
 
+/// What the writer does with a write while the store cannot write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnFailure {
+    Retry,
+    /// A client waits for the answer. It is told of the failure, and the write is never made.
+    GiveUp,
+}
+
+/// Statements that change rows other than a run's events.
+pub struct Change {
+    pub statements: Vec<Sql>,
+    /// The topic to fire, and what to tell the webhooks, if a row changes.
+    pub topic: Option<Topic>,
+    pub notice: Option<Notice>,
+    pub on_failure: OnFailure,
+}
+
+impl Change {
+    pub fn new(statements: Vec<Sql>) -> Self {
+        Self { statements, topic: None, notice: None, on_failure: OnFailure::Retry }
+    }
+}
+
 pub enum Write {
-    /// A statement that changes rows other than a run's events.
     Change {
-        change: Sql,
-        /// The topic to fire if a row changes.
-        topics: Option<Topic>,
-        /// What to tell the webhooks if a row changes.
-        notice: Option<Notice>,
+        change: Change,
         /// Receives the number of rows that changed.
         done: Done<u64>,
     },
@@ -43,6 +61,7 @@ pub enum Write {
         run: RunId,
         entries: Vec<PendingEvent>,
         then: Option<AfterAppend>,
+        on_failure: OnFailure,
         done: Done<Option<AttemptId>>,
     },
 }
@@ -50,7 +69,24 @@ pub enum Write {
 impl Write {
     pub fn nothing() -> (Self, WriteAnswer<Option<AttemptId>>) {
         let (done, committed) = oneshot::channel();
-        (Self::Append { run: RunId::now(), entries: Vec::new(), then: None, done }, committed)
+        (
+            Self::Append {
+                run: RunId::now(),
+                entries: Vec::new(),
+                then: None,
+                on_failure: OnFailure::GiveUp,
+                done,
+            },
+            committed,
+        )
+    }
+
+    pub fn is_retried(&self) -> bool {
+        matches!(
+            self,
+            Self::Change { change: Change { on_failure: OnFailure::Retry, .. }, .. }
+                | Self::Append { on_failure: OnFailure::Retry, .. }
+        )
     }
 
     pub fn refuse(self, why: Refused) {
@@ -184,7 +220,7 @@ impl RunJournal {
         // The buffer is taken only when it can be sent at once.
         let Ok(place) = self.journal.writes.reserve().await else { return pending().await };
         let (entries, (done, answer)) = (std::mem::take(&mut *self.buffer.lock()), oneshot::channel());
-        place.send(Write::Append { run: self.run, entries, then, done });
+        place.send(Write::Append { run: self.run, entries, then, on_failure: OnFailure::Retry, done });
         *in_flight = Some(answer);
         self.answer(&mut in_flight).await
     }

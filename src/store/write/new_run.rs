@@ -1,6 +1,6 @@
 //! The row of a run that has just been asked for.
 
-use super::pending::{NewTests, PendingEvent};
+use super::{new_tests::NewTests, pending::PendingEvent};
 use crate::{
     model::{
         Capabilities, Labels, Place, Plan, Provenance, Run, RunEvent, RunId, RunOptions, RunState,
@@ -8,6 +8,7 @@ use crate::{
     },
     store::{
         backend::{
+            error::{DatabaseError, DatabaseResult},
             sql::{json, sql, text},
             transaction::Transaction,
         },
@@ -115,7 +116,7 @@ impl NewRun {
     }
 
     /// Inserts the run and returns its ID. If another run has its idempotency key, returns that run's ID instead.
-    pub async fn insert(&self, daemon: u64, transaction: &mut Transaction<'_>) -> sqlx::Result<RunId> {
+    pub async fn insert(&self, daemon: u64, transaction: &mut Transaction<'_>) -> DatabaseResult<RunId> {
         let (poi_id, pool) = match &self.place {
             Some(Place::Poi(id)) => (Some(id.as_str()), None),
             Some(Place::Pool(name)) => (None, Some(name.as_str())),
@@ -148,13 +149,13 @@ impl NewRun {
                 .fetch(runs::run_with_key(key))
                 .await?
                 .pop()
-                .ok_or(sqlx::Error::RowNotFound)?
+                .ok_or_else(|| DatabaseError::data("the run of an idempotency key is gone"))?
                 .parsed("id");
         }
         let labels =
             self.labels.iter().map(|(name, value)| [format!("{name}={value}").into(), text(self.id).into()]);
         transaction
-            .for_rows("INSERT INTO labels (label, run_id)", labels.collect(), " ON CONFLICT DO NOTHING")
+            .insert_rows("INSERT INTO labels (label, run_id)", labels.collect(), " ON CONFLICT DO NOTHING")
             .await?;
         Ok(self.id)
     }

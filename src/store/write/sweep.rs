@@ -4,10 +4,7 @@
 use super::projection::AttemptState;
 use crate::{
     model::{AttemptId, RunEvent},
-    store::backend::{
-        sql::{SqlRow, sql},
-        transaction::Transaction,
-    },
+    store::backend::{error::DatabaseResult, row::SqlRow, sql::sql, transaction::Transaction},
 };
 
 pub struct Sweep {
@@ -45,7 +42,7 @@ impl Sweep {
         run: u64,
         daemon: u64,
         transaction: &mut Transaction<'_>,
-    ) -> sqlx::Result<Vec<RunEvent>> {
+    ) -> DatabaseResult<Vec<RunEvent>> {
         let select = sql!(
             "SELECT test, attempt, name, state FROM attempts JOIN tests USING (run, test) WHERE run = $1",
             run

@@ -1,17 +1,18 @@
 //! The rows that a commit's events become.
 
 use super::{
-    pending::PendingEvent,
+    pending::{EventBody, PendingEvent},
     projection::{Projections, RunProjection},
 };
 use crate::{
     model::{RunId, Verdict},
     store::{
         backend::{
+            error::DatabaseResult,
             sql::{json, text},
             transaction::Transaction,
         },
-        read::rows::EVENT_VERSION,
+        read::rows::{PACKED_EVENT, PLAIN_EVENT},
     },
 };
 
@@ -21,7 +22,7 @@ pub async fn write(
     events: &[(RunId, u64, &PendingEvent)],
     projections: &Projections,
     daemon: u64,
-) -> sqlx::Result<()> {
+) -> DatabaseResult<()> {
     insert_events(transaction, events, projections).await?;
     update_attempts(transaction, projections, daemon).await?;
     update_progress(transaction, projections).await?;
@@ -32,20 +33,30 @@ async fn insert_events(
     transaction: &mut Transaction<'_>,
     events: &[(RunId, u64, &PendingEvent)],
     projections: &Projections,
-) -> sqlx::Result<()> {
+) -> DatabaseResult<()> {
     let rows = events.iter().map(|&(run, seq, entry)| {
+        let (version, plain, packed) = match &entry.body {
+            EventBody::Plain(json) => (PLAIN_EVENT, json.as_str(), None),
+            EventBody::Packed(packed) => (PACKED_EVENT, "", Some(packed)),
+        };
         [
             projections[&run].number.into(),
             seq.into(),
             text(entry.at).into(),
             entry.event.kind().into(),
             entry.event.attempt().map(|attempt| attempt.test).into(),
-            EVENT_VERSION.into(),
-            entry.body.as_str().into(),
+            version.into(),
+            plain.into(),
+            packed.map(|packed| packed.size).into(),
+            packed.map(|packed| &packed.bytes[..]).into(),
         ]
     });
     transaction
-        .for_rows("INSERT INTO events (run, seq, at, type, test, version, body)", rows.collect(), "")
+        .insert_rows(
+            "INSERT INTO events (run, seq, at, type, test, version, body, size, packed)",
+            rows.collect(),
+            "",
+        )
         .await
 }
 
@@ -53,7 +64,7 @@ async fn update_attempts(
     transaction: &mut Transaction<'_>,
     projections: &Projections,
     daemon: u64,
-) -> sqlx::Result<()> {
+) -> DatabaseResult<()> {
     let changed = projections.values().flat_map(|projection| {
         projection.changes.attempts.iter().map(|attempt| (projection.number, attempt))
     });
@@ -74,7 +85,7 @@ async fn update_attempts(
             row.last_event.into(),
         ]
     });
-    transaction.for_rows(
+    transaction.insert_rows(
         "INSERT INTO attempts (run, test, attempt, state, poi_id, daemon, verdict, reason, is_waived, carried_from,
                                has_checks, first_event, last_event)",
         rows.collect(),
@@ -89,7 +100,7 @@ async fn update_attempts(
 }
 
 /// Updates the columns that every test changes. No index covers them.
-async fn update_progress(transaction: &mut Transaction<'_>, projections: &Projections) -> sqlx::Result<()> {
+async fn update_progress(transaction: &mut Transaction<'_>, projections: &Projections) -> DatabaseResult<()> {
     let rows = projections.values().map(|RunProjection { number, run, .. }| {
         [
             (*number).into(),
@@ -102,19 +113,15 @@ async fn update_progress(transaction: &mut Transaction<'_>, projections: &Projec
             run.last_event.into(),
         ]
     });
-    transaction
-        .for_rows(
-            "WITH new (number, pass, fail, non_conclusive, not_run, not_applicable, waived, last_event) AS (",
-            rows.collect(),
-            ") UPDATE runs SET
-            pass = new.pass, fail = new.fail, non_conclusive = new.non_conclusive, not_run = new.not_run,
-            not_applicable = new.not_applicable, waived = new.waived, last_event = new.last_event
-        FROM new WHERE runs.number = new.number",
-        )
-        .await
+    let columns =
+        ["number", "pass", "fail", "non_conclusive", "not_run", "not_applicable", "waived", "last_event"];
+    transaction.update_rows("runs", columns, rows.collect()).await
 }
 
-async fn update_run_state(transaction: &mut Transaction<'_>, projections: &Projections) -> sqlx::Result<()> {
+async fn update_run_state(
+    transaction: &mut Transaction<'_>,
+    projections: &Projections,
+) -> DatabaseResult<()> {
     let rows = projections.values().filter(|projection| projection.changes.changes_state).map(
         |RunProjection { number, run, stopping, is_open, .. }| {
             [
@@ -134,15 +141,20 @@ async fn update_run_state(transaction: &mut Transaction<'_>, projections: &Proje
             ]
         },
     );
-    transaction.for_rows(
-        "WITH new (number, state, stopping, verdict, probe, waiting, held, started_at, ended_at, tests, poi_id, is_open,
-            objections) AS (",
-        rows.collect(),
-        ") UPDATE runs SET
-            state = new.state, stopping = new.stopping, verdict = new.verdict, probe = new.probe,
-            waiting = new.waiting, held = new.held, started_at = new.started_at, ended_at = new.ended_at,
-            tests = new.tests, poi_id = new.poi_id, is_open = new.is_open, objections = new.objections
-        FROM new WHERE runs.number = new.number",
-    )
-    .await
+    let columns = [
+        "number",
+        "state",
+        "stopping",
+        "verdict",
+        "probe",
+        "waiting",
+        "held",
+        "started_at",
+        "ended_at",
+        "tests",
+        "poi_id",
+        "is_open",
+        "objections",
+    ];
+    transaction.update_rows("runs", columns, rows.collect()).await
 }

@@ -1,13 +1,14 @@
 //! The one task that writes. Whatever has queued up during a commit goes into the next, so benches
 //! share the cost of waiting for the disk.
 
-use std::{sync::Arc, time::Instant};
+use std::{sync::Arc, thread, time::Instant};
 
 use tokio::{
+    runtime::Handle,
     sync::{mpsc, watch},
     time::sleep,
 };
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     commit::Committed,
@@ -17,8 +18,8 @@ use super::{
     metrics::StoreMetrics,
 };
 use crate::store::{
-    RETRY_AFTER, Subscribers,
-    backend::error::{CommitError, describe, is_permanent},
+    RETRY_AFTER, Store, Subscribers,
+    backend::error::CommitError,
     cluster::epoch::Epoch,
     topics::{Followers, Topic},
 };
@@ -29,25 +30,52 @@ const MAX_BATCH: usize = 500;
 struct Fenced;
 
 pub struct Writer {
-    pub connection: WriteConnection,
-    pub subscribers: Subscribers,
-    pub followers: Arc<Followers>,
-    pub metrics: StoreMetrics,
-    pub health: WriteHealth,
-    pub epoch: watch::Sender<Epoch>,
+    connection: WriteConnection,
+    subscribers: Subscribers,
+    followers: Arc<Followers>,
+    metrics: StoreMetrics,
+    health: WriteHealth,
+    epoch: watch::Sender<Epoch>,
+    writes: mpsc::Receiver<Write>,
+    /// The writes that were taken from the channel while a commit kept failing. They come next.
+    backlog: Vec<Write>,
 }
 
 impl Writer {
-    pub async fn run(mut self, mut writes: mpsc::Receiver<Write>, closing: CancellationToken) {
+    pub fn new(
+        connection: WriteConnection,
+        subscribers: Subscribers,
+        writes: mpsc::Receiver<Write>,
+        epoch: watch::Sender<Epoch>,
+        store: &Store,
+    ) -> Self {
+        let Store { followers, metrics, health, .. } = store.clone();
+        Self { connection, subscribers, followers, metrics, health, epoch, writes, backlog: Vec::new() }
+    }
+
+    /// SQLite's calls block, so its writer gets a thread of its own.
+    pub fn start(self, closing: CancellationToken, tracker: &TaskTracker) {
+        let is_sqlite = matches!(self.connection, WriteConnection::Sqlite(_));
+        let (runtime, work) = (Handle::current(), tracker.track_future(self.run(closing)));
+        if is_sqlite {
+            thread::spawn(move || runtime.block_on(work));
+        } else {
+            runtime.spawn(work);
+        }
+    }
+
+    async fn run(mut self, closing: CancellationToken) {
         loop {
-            let mut batch = Vec::new();
-            tokio::select! {
-                biased;
-                1.. = writes.recv_many(&mut batch, MAX_BATCH) => {}
-                () = closing.cancelled() => break,
+            let mut batch = std::mem::take(&mut self.backlog);
+            if batch.is_empty() {
+                tokio::select! {
+                    biased;
+                    1.. = self.writes.recv_many(&mut batch, MAX_BATCH) => {}
+                    () = closing.cancelled() => break,
+                }
             }
             if self.write(batch).await.is_err() {
-                self.start_new_epoch(&mut writes).await;
+                self.start_new_epoch().await;
             }
         }
         if let Err(error) = self.connection.close().await {
@@ -95,7 +123,9 @@ impl Writer {
                     self.health.report(Some(error.to_string()));
                     return Err(Fenced);
                 }
-                CommitError::Sql(cause) if is_permanent(cause) => return Ok(Err(Refused(error.to_string()))),
+                CommitError::Sql(cause) if cause.is_permanent() => {
+                    return Ok(Err(Refused(error.to_string())));
+                }
                 // After a stale connection, or a deadlock with another daemon, the next try can follow at once.
                 CommitError::Sql(_)
                     if is_first && matches!(self.connection, WriteConnection::Postgres(_)) =>
@@ -104,10 +134,9 @@ impl Writer {
                 }
                 CommitError::Sql(_) => {
                     self.health.report(Some(error.to_string()));
-                    // A run that is not stored yet can simply be refused.
-                    batch.retain(|write| {
-                        self.connection.is_in_doubt() || !matches!(write, Write::Create { .. })
-                    });
+                    batch.retain(|write| self.connection.is_in_doubt() || write.is_retried());
+                    self.backlog
+                        .extend(std::iter::from_fn(|| self.writes.try_recv().ok()).filter(Write::is_retried));
                     sleep(RETRY_AFTER).await;
                 }
             }
@@ -126,7 +155,7 @@ impl Writer {
             match write {
                 Write::Change { done, .. } => drop(changed.next().map(|rows| done.send(Ok(rows)))),
                 Write::Create { done, .. } => drop(created.next().map(|id| done.send(Ok(id)))),
-                Write::Append { run, entries, then, done } => {
+                Write::Append { run, entries, then, done, .. } => {
                     entries
                         .iter()
                         .filter(|entry| !entry.is_copy)
@@ -142,14 +171,15 @@ impl Writer {
     }
 
     /// Drops the work and the writes of the epoch that is over, and then joins the lab again.
-    async fn start_new_epoch(&mut self, writes: &mut mpsc::Receiver<Write>) {
+    async fn start_new_epoch(&mut self) {
         let Epoch { lost, work, .. } = self.epoch.borrow().clone();
         lost.cancel();
         work.close();
         work.wait().await;
-        while writes.try_recv().is_ok() {}
+        self.backlog.clear();
+        while self.writes.try_recv().is_ok() {}
         while let Err(error) = self.connection.rejoin().await {
-            self.health.report(Some(describe(&error)));
+            self.health.report(Some(error.to_string()));
             sleep(RETRY_AFTER).await;
         }
         tracing::warn!("joined the lab again; the others have interrupted what this daemon had in hand");

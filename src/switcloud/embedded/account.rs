@@ -1,6 +1,10 @@
 //! An account holds the credentials, payments and configurations of one run on one bench.
 
-use std::{collections::HashMap, net::SocketAddr, sync::Arc};
+use std::{
+    collections::{HashMap, VecDeque},
+    net::SocketAddr,
+    sync::Arc,
+};
 
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
@@ -14,12 +18,13 @@ use crate::{
     secret,
 };
 
+/// A POI needs only the configuration of its payment. A few more are kept, so that their IDs stay the same.
+const CATALOGS_KEPT: usize = 8;
+
 /// The engine's handle to an account. Dropping it closes the account.
 pub struct EmbeddedAccount {
     switcloud: Arc<Embedded>,
     pub(super) state: Arc<AccountState>,
-    /// The configurations in the catalog, with their IDs there.
-    published: Vec<(Arc<Config>, Uuid)>,
 }
 
 /// The contents of an account, which the engine shares with the HTTP handlers.
@@ -33,7 +38,8 @@ pub(super) struct AccountState {
     pub tokens: Mutex<Option<Tokens>>,
     /// Each payment is here twice: under its own ID, and under its log's.
     pub payments: Mutex<HashMap<Uuid, watch::Sender<PaymentRecord>>>,
-    pub catalog: Mutex<Catalog>,
+    /// The configurations that were used last, the latest first.
+    pub catalogs: Mutex<VecDeque<Catalog>>,
 }
 
 #[derive(Clone)]
@@ -65,10 +71,10 @@ impl EmbeddedAccount {
             poi_id,
             tokens: Mutex::default(),
             payments: Mutex::default(),
-            catalog: Mutex::new(Catalog::new(organization_id)),
+            catalogs: Mutex::default(),
         });
         switcloud.accounts.lock().insert(state.client_id.clone(), state.clone());
-        Self { switcloud, state, published: Vec::new() }
+        Self { switcloud, state }
     }
 
     /// Returns the credentials for a POI that reached the daemon at `reached_at`. Only a trusted POI is sent
@@ -90,14 +96,16 @@ impl EmbeddedAccount {
         }
     }
 
-    /// Adds a configuration to the catalog unless it is already there, and returns its ID.
-    pub(super) fn publish(&mut self, config: &Arc<Config>) -> Uuid {
-        if let Some((_, id)) = self.published.iter().rfind(|(known, _)| Arc::ptr_eq(known, config)) {
-            return *id;
-        }
-        let id = self.state.catalog.lock().publish(config);
-        self.published.push((config.clone(), id));
-        id
+    /// Serves a configuration to the POI, and returns its ID.
+    pub(super) fn publish(&self, config: &Arc<Config>) -> Uuid {
+        let mut catalogs = self.state.catalogs.lock();
+        let known = catalogs.iter().position(|known| Arc::ptr_eq(&known.config, config));
+        let catalog = known
+            .and_then(|index| catalogs.remove(index))
+            .unwrap_or_else(|| Catalog::new(self.state.organization_id, config.clone()));
+        catalogs.truncate(CATALOGS_KEPT - 1);
+        catalogs.push_front(catalog);
+        catalogs[0].id
     }
 }
 

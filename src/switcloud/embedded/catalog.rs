@@ -1,6 +1,6 @@
 //! Configurations as Switcloud's API serves them: trees of objects that each have an ID.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -9,8 +9,11 @@ use uuid::Uuid;
 
 use crate::model::Config;
 
-/// The objects of an account, as JSON that is ready to send.
+/// The objects of one configuration, as JSON that is ready to send.
 pub(super) struct Catalog {
+    pub config: Arc<Config>,
+    /// The ID of its POI config.
+    pub id: Uuid,
     organization_id: Uuid,
     objects: HashMap<Uuid, CatalogEntry>,
 }
@@ -62,8 +65,11 @@ struct NameOnly<'a> {
 }
 
 impl Catalog {
-    pub fn new(organization_id: Uuid) -> Self {
-        Self { organization_id, objects: HashMap::new() }
+    pub fn new(organization_id: Uuid, config: Arc<Config>) -> Self {
+        let mut catalog =
+            Self { config: config.clone(), id: Uuid::nil(), organization_id, objects: HashMap::new() };
+        catalog.id = catalog.publish(&config);
+        catalog
     }
 
     pub fn get(&self, kind: &str, id: Uuid, depth: Expansion) -> Option<Box<RawValue>> {
@@ -75,7 +81,7 @@ impl Catalog {
     }
 
     /// Adds a configuration, and returns the ID of its POI config.
-    pub fn publish(&mut self, config: &Config) -> Uuid {
+    fn publish(&mut self, config: &Config) -> Uuid {
         let emv_config = config.emv_scope.as_ref().map(|scope| {
             let mut list = |key: &String| {
                 let list = scope.emv_lists.get(key)?;

@@ -24,12 +24,7 @@ pub struct EmbeddedPayment {
 }
 
 impl EmbeddedAccount {
-    pub fn create_payment(
-        &mut self,
-        config: &Arc<Config>,
-        trd: &Hex,
-        issuer: Option<Issuer>,
-    ) -> EmbeddedPayment {
+    pub fn create_payment(&self, config: &Arc<Config>, trd: &Hex, issuer: Option<Issuer>) -> EmbeddedPayment {
         let config_id = self.publish(config);
         let (id, log_id) = (Uuid::new_v4(), Uuid::new_v4());
         let (sender, record) = watch::channel(PaymentRecord {

@@ -227,5 +227,11 @@ async fn read_config(
         Some(flag) if flag.eq_ignore_ascii_case("true") || flag == "1" => Expansion::WithRelated,
         _ => Expansion::WithoutRelated,
     };
-    account.catalog.lock().get(&kind, id, depth).map(Json).ok_or(RequestFailure::NotFound)
+    account
+        .catalogs
+        .lock()
+        .iter()
+        .find_map(|catalog| catalog.get(&kind, id, depth))
+        .map(Json)
+        .ok_or(RequestFailure::NotFound)
 }

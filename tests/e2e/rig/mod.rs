@@ -11,6 +11,7 @@ pub mod postgres;
 mod process;
 pub mod reader;
 pub mod receiver;
+mod store;
 pub mod till;
 
 use std::time::Duration;

@@ -44,6 +44,21 @@ impl Folder {
         })
     }
 
+    /// Adds a shared EMV scope with this many applications, each of about 285 bytes that do not compress well.
+    pub fn add_scope(&self, name: &str, applications: usize) {
+        let mut random = fastrand::Rng::with_seed(1);
+        let application = |number| {
+            let value = String::from_iter((0..220).map(|_| random.digit(16)));
+            format!("  a{number}: {{kernel: '02', aid: A00000000{number:03}, tlv: DF016E{value}}}\n")
+        };
+        let all = Vec::from_iter((0..applications).map(|number| format!("a{number}")));
+        let scope = format!(
+            "emvs:\n{}emv_lists: {{all: {{name: all, emvs: {all:?}}}}}\nemv_config: {{name: {name}, emv_nominal_list: all}}",
+            String::from_iter((0..applications).map(application))
+        );
+        self.write(&format!("suites/configs/{name}.yaml"), scope);
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.folder.path().join(name)
     }

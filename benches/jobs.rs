@@ -1,0 +1,145 @@
+//! Single jobs that are large but within the limits. Each is done at two sizes, by a daemon whose memory is capped.
+
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use reqwest::Method;
+
+use crate::{
+    load::{Usage, pool_of},
+    rig::*,
+    trials::{MIB, millis, sized},
+};
+
+const CAP_MIB: usize = 1024;
+
+pub async fn measure() {
+    let pool = pool_of(1_000);
+    at_two_sizes("runs queued on 1,000 offline benches", 10_000, &pool, queued_runs).await;
+    at_two_sizes("tags, recorded and compared", 200_000, "", distinct_tags).await;
+    at_two_sizes("signals, and a tenth as many expected", 10_000, "", signals).await;
+    at_two_sizes("tests that share a scope of 57 KB", 5_000, "", shared_scope).await;
+    at_two_sizes("tests of 1,000 empty payments", 1_000, "", empty_payments).await;
+    at_two_sizes("zeros in a request", 8_000_000, "", zeros).await;
+    at_two_sizes("traces of 288 KB, with 40 stalled reports", 500, "", long_traces).await;
+    at_two_sizes("misspelt names in a suite", 20_000, "", misspelt_names).await;
+}
+
+/// Does the job at a tenth of the size and at the whole, and meanwhile asks for `/health` again and again.
+async fn at_two_sizes(name: &str, size: usize, settings: &str, job: impl AsyncFn(&Daemon, usize)) {
+    for size in [sized(size / 10), sized(size)] {
+        let cap = format!("ulimit -d {}", CAP_MIB << 10);
+        let daemon = Daemon::after(&["sh"], &cap, Folder::with_example(settings).await).await;
+        let (start, asking) = (Instant::now(), tokio::sync::watch::Sender::new(Duration::ZERO));
+        let (slowest, url) = (asking.subscribe(), format!("http://{}/health", daemon.api));
+        // This has a thread of its own, so that making the job's input does not count as a slow answer.
+        let asker = std::thread::spawn(move || {
+            let client = reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+            while !asking.is_closed() {
+                let start = Instant::now();
+                client.get(&url).send().unwrap().error_for_status().unwrap();
+                asking.send_modify(|slowest| *slowest = start.elapsed().max(*slowest));
+                std::thread::sleep(Duration::from_millis(10));
+            }
+        });
+        job(&daemon, size).await;
+        println!(
+            "  {size:>7} {name:42} {:>6.0} ms, at most {:>3.0} MiB, store {:>4.1} MiB, /health within {:.0} ms",
+            millis(start.elapsed()),
+            Usage::of(&daemon.process).memory("VmHWM"),
+            daemon.folder.store_size() as f64 / MIB,
+            millis(*slowest.borrow()),
+        );
+        drop(slowest);
+        asker.join().unwrap();
+    }
+}
+
+async fn queued_runs(daemon: &Daemon, runs: usize) {
+    let (client, request) = (http(), with(approvals(1), "pool", "all"));
+    for _ in 0..runs {
+        let post = client.post(format!("http://{}/api/v1/runs", daemon.api)).json(&request);
+        post.send().await.unwrap().error_for_status().unwrap();
+    }
+}
+
+/// Runs the test `count` times on a terminal that approves and writes the logs of that index, and returns the run's ID.
+async fn run_with_logs(daemon: &Daemon, test: Value, count: usize, logs: impl Fn(usize) -> Value) -> String {
+    let mut poi = Device::poi(daemon).await;
+    let run = daemon.submit(json!({"tests": vec![test; count]})).await;
+    let switcloud = poi.log_in().await;
+    for index in 0..count {
+        poi.report(&switcloud, logs(index), json!({"authorization": APPROVED})).await;
+    }
+    daemon.ended(&run).await;
+    drop(poi);
+    daemon.bench_where(POI, |bench| bench["poi"].is_null()).await;
+    run
+}
+
+async fn distinct_tags(daemon: &Daemon, tags: usize) {
+    let element = |n: usize, value| {
+        format!("DF{:02X}{:02X}{:02X}01{value}", 0xC0 | n >> 14, 0x80 | n >> 7 & 0x7F, n & 0x7F)
+    };
+    let logs = |value| json!({"all_tags": String::from_iter((0..tags).map(|n| element(n, value)))});
+    let before = run_with_logs(daemon, expects_approval(), 1, |_| logs("01")).await;
+    let after = run_with_logs(daemon, expects_approval(), 1, |_| logs("02")).await;
+    let paths = [format!("/api/v1/runs/{before}/recording"), format!("/api/v1/runs/{before}/diff/{after}")];
+    let [_, diff] = <[_; 2]>::try_from(join_all(paths.iter().map(|path| daemon.text(path))).await).unwrap();
+    assert!(diff.len() > 20 * tags);
+}
+
+/// No signal matches, which is the most work.
+async fn signals(daemon: &Daemon, signals: usize) {
+    let entry = json!({"outcome_parameter_set": {"status": "DECLINED"}});
+    let test = test_of(json!({"intermediate_signals": vec![entry; signals.div_ceil(10)]}));
+    let run =
+        run_with_logs(daemon, test, 1, |_| json!({"signals": tlv("E1", APPROVED).repeat(signals)})).await;
+    assert_eq!(daemon.ended(&run).await["verdict"], "FAIL");
+}
+
+async fn shared_scope(daemon: &Daemon, tests: usize) {
+    daemon.folder.add_scope("large", 200);
+    let test =
+        |n| with(expects_approval(), "poi_config", json!({"name": format!("{n}"), "emv_config": "large"}));
+    daemon.submit(json!({"tests": Vec::from_iter((0..tests).map(test))})).await;
+}
+
+async fn empty_payments(daemon: &Daemon, tests: usize) {
+    let test = json!({"vcard": [MASTERCARD], "payments": vec![json!({}); 1_000]});
+    daemon.submit(json!({"tests": vec![test; tests]})).await;
+}
+
+async fn zeros(daemon: &Daemon, zeros: usize) {
+    let body = format!(r#"{{"poi_id":"b","tests":[{}0]}}"#, "0,".repeat(zeros));
+    assert!(
+        daemon
+            .request(Method::POST, "/api/v1/runs")
+            .body(body)
+            .send()
+            .await
+            .unwrap()
+            .status()
+            .is_client_error()
+    );
+}
+
+async fn long_traces(daemon: &Daemon, tests: usize) {
+    let line =
+        |test: usize, line: usize| format!("{line:06} the kernel of test {test:04} takes its next step\n");
+    let logs = |test| json!({"trace": String::from_iter((0..5_700).map(|number| line(test, number)))});
+    let run = run_with_logs(daemon, expects_approval(), tests, logs).await;
+    let report = || daemon.request(Method::GET, &format!("/api/v1/runs/{run}/report?format=json")).send();
+    let stalled = join_all((0..40).map(|_| report())).await;
+    assert!(stalled.iter().all(|report| report.as_ref().unwrap().status().is_success()));
+    assert!(daemon.text(&format!("/api/v1/runs/{run}/tests?limit=1000")).await.len() > 288_000 * tests);
+}
+
+async fn misspelt_names(daemon: &Daemon, names: usize) {
+    for name in 0..names.min(2_000) {
+        daemon.folder.write(&format!("suites/long/tests/test-{name}.json"), expects_approval().to_string());
+    }
+    let listed = Vec::from_iter((0..names).map(|name| format!("tset-{name}")));
+    daemon.folder.write("suites/long/suite.json", json!({"tests": listed}).to_string());
+    assert_has(&daemon.cli(&["verify", "suites/long"]).await.exits(2).stderr, "tset-0");
+}

@@ -1,0 +1,133 @@
+//! Deleting old runs. That is done in small steps between the other commits, so that it holds up no payment for long.
+
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use super::{
+    Result, Store,
+    backend::{
+        error::DatabaseResult,
+        row::SqlRow,
+        sql::{Sql, SqlValue, sql, text},
+    },
+    write::journal::Change,
+};
+use crate::model::{Labels, Timestamp};
+
+const DELETE_EVERY: Duration = Duration::from_hours(1);
+const TESTS_PER_STEP: u64 = 100;
+/// A test usually has four events.
+const EVENTS_PER_STEP: u64 = 4 * TESTS_PER_STEP;
+const PAUSE_BETWEEN_STEPS: Duration = Duration::from_millis(10);
+
+struct OldRun {
+    number: u64,
+    id: String,
+    tests: u64,
+    events: u64,
+    labels: Labels,
+}
+
+impl Store {
+    /// Without an age, this only finishes the deletions that were begun earlier.
+    pub(super) async fn delete_runs_older_than(&self, age: Option<Duration>) {
+        loop {
+            let limit = age.and_then(|age| jiff::Timestamp::now().checked_sub(age).ok());
+            match self.delete_runs_that_ended_before(limit.map(Timestamp)).await {
+                Ok(0) => {}
+                Ok(runs) => tracing::info!(runs, "deleted the runs that are older than store.keep_days"),
+                Err(error) => tracing::warn!(%error, "cannot delete old runs"),
+            }
+            if age.is_none() {
+                return;
+            }
+            sleep(DELETE_EVERY).await;
+        }
+    }
+
+    async fn delete_runs_that_ended_before(&self, limit: Option<Timestamp>) -> Result<usize> {
+        let query =
+            sql!("SELECT number FROM runs WHERE is_deleted").with_some(" OR ended_at < ", limit.map(text));
+        let old: Vec<u64> = self.read(query.then(" ORDER BY number"), |row| row.number("number")).await?;
+        for &number in &old {
+            let query = sql!("SELECT id, tests, last_event, labels FROM runs WHERE number = $1", number);
+            let run = |row: &SqlRow| {
+                Ok(OldRun {
+                    number,
+                    id: row.get("id")?,
+                    tests: row.number("tests")?,
+                    events: row.number("last_event")?,
+                    labels: row.json("labels")?,
+                })
+            };
+            for run in self.read(query, run).await? {
+                self.delete_run(run).await?;
+            }
+        }
+        if !old.is_empty() {
+            self.delete_unused("configs", |row| Ok(row.get::<&str>("digest")?.into())).await?;
+            self.delete_unused("contents", |row| Ok(row.get::<&[u8]>("digest")?.into())).await?;
+        }
+        Ok(old.len())
+    }
+
+    async fn delete_run(&self, OldRun { number, id, tests, events, labels }: OldRun) -> Result<()> {
+        let steps = tests.div_ceil(TESTS_PER_STEP).max(events / EVENTS_PER_STEP).max(1);
+        for step in 1..=steps {
+            let [tests, events] = [tests, events].map(|all| all * step / steps);
+            let mut statements = vec![
+                sql!(
+                    "UPDATE runs SET is_deleted = TRUE, idempotency_key = NULL WHERE number = $1 AND NOT is_deleted",
+                    number
+                ),
+                sql!("DELETE FROM attempts WHERE run = $1 AND test < $2", number, tests),
+                sql!("DELETE FROM tests WHERE run = $1 AND test < $2", number, tests),
+                sql!("DELETE FROM events WHERE run = $1 AND seq <= $2", number, events),
+            ];
+            if step == steps {
+                let label = |(name, value)| {
+                    sql!(
+                        "DELETE FROM labels WHERE label = $1 AND run_id = $2",
+                        format!("{name}={value}"),
+                        id.as_str()
+                    )
+                };
+                statements.extend(labels.iter().map(label));
+                statements.push(sql!("DELETE FROM runs WHERE number = $1", number));
+            }
+            self.take_step(statements).await?;
+        }
+        Ok(())
+    }
+
+    /// Deletes the rows that only runs older than any that is left have used.
+    async fn delete_unused(
+        &self,
+        table: &'static str,
+        digest: fn(&SqlRow) -> DatabaseResult<SqlValue>,
+    ) -> Result<()> {
+        const IS_UNUSED: &str = " WHERE last_run < COALESCE((SELECT min(number) FROM runs), last_run + 1)";
+        loop {
+            let unused = self
+                .read(
+                    sql!("SELECT digest FROM ").then(table).then(IS_UNUSED).with(" LIMIT ", TESTS_PER_STEP),
+                    digest,
+                )
+                .await?;
+            if unused.is_empty() {
+                return Ok(());
+            }
+            self.take_step(vec![
+                sql!("DELETE FROM ").then(table).then(IS_UNUSED).then(" AND digest IN ").list(unused),
+            ])
+            .await?;
+        }
+    }
+
+    async fn take_step(&self, statements: Vec<Sql>) -> Result<()> {
+        self.apply(Change::new(statements)).await?;
+        sleep(PAUSE_BETWEEN_STEPS).await;
+        Ok(())
+    }
+}
