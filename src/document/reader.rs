@@ -1,7 +1,6 @@
 //! A serde `Deserializer` for a document's tree. It is lenient in three ways: null counts as an absent key, a
 //! single value counts as a list of one, and keys may be in any letter case.
 
-use crate::model::TEXT_OR_MAP;
 use std::{collections::HashSet, fmt};
 
 use serde::{
@@ -13,7 +12,10 @@ use super::{
     Diagnostic,
     tree::{DocumentNode, Value},
 };
-use crate::text::{Unknown, excerpt};
+use crate::{
+    model::TEXT_OR_MAP,
+    text::{Unknown, excerpt},
+};
 
 pub fn read<'de, T: Deserialize<'de>>(root: &DocumentNode<'_>) -> Result<T, ReadError> {
     T::deserialize(root).map_err(|error| error.at(root))

@@ -1,13 +1,12 @@
 //! Bytes written as hex digits.
 
-use crate::text::plural;
 use std::{
     fmt,
     ops::{Deref, RangeInclusive},
     str::FromStr,
 };
 
-use crate::text::text_type;
+use crate::text::{plural, text_type};
 
 /// Bytes that are parsed from hex in either case with any white space, and displayed in upper case.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,6 +1,5 @@
 //! Looks up the value of a field by its path.
 
-use crate::{emv::outcome::OutcomeStatus, model::Occurrence};
 use std::time::Duration;
 
 use indexmap::IndexSet;
@@ -13,9 +12,9 @@ use super::{
 use crate::{
     emv::{
         List, Tag,
-        outcome::{Structure, StructureField},
+        outcome::{OutcomeStatus, Structure, StructureField},
     },
-    model::{FieldPath, Group, Part},
+    model::{FieldPath, Group, Occurrence, Part},
 };
 
 /// A delay in swittest up to this long never prevents a payment's duration from being read.

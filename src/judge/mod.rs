@@ -20,10 +20,6 @@ mod tag_index;
 mod verdict;
 mod written;
 
-use crate::{
-    emv::{apdu::Exchange, outcome::OutcomeStatus},
-    model::{Agreement, IssuerEvidence},
-};
 use std::time::Duration;
 
 pub use matcher::compare_text;
@@ -34,8 +30,11 @@ pub use verdict::VerdictBuilder;
 pub use written::assertion;
 
 use crate::{
-    emv::{Masker, Tlv},
-    model::{Assertion, Check, CheckResult, Expectations, Part, Reason, ReasonCode, Verdict},
+    emv::{Masker, Tlv, apdu::Exchange, outcome::OutcomeStatus},
+    model::{
+        Agreement, Assertion, Check, CheckResult, Expectations, IssuerEvidence, Part, Reason, ReasonCode,
+        Verdict,
+    },
 };
 use source::TlvSource;
 

@@ -1,24 +1,23 @@
 //! Turns the observations of a payment into a judge and the evidence to store.
 
-use super::{arqc, card, lookup::millis};
-use crate::{
-    emv::{
-        apdu::{Exchange, Trace, TraceSource, read_log},
-        outcome::OutcomeStatus,
-    },
-    issuer::Authorization,
-    model::Agreement,
-    text::plural,
-};
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
-    Judge, NoValue, contradiction, signals,
+    Judge, NoValue, arqc, card, contradiction,
+    lookup::millis,
+    signals,
     source::{SourceKind, TlvSource},
 };
 use crate::{
-    emv::{Hex, List, Log, MaskedText, Masker, Masking, RawReport, Tag, tlv},
-    model::{Evidence, Part, PaymentState, Reason, ReasonCode},
+    emv::{
+        Hex, List, Log, MaskedText, Masker, Masking, RawReport, Tag,
+        apdu::{Exchange, Trace, TraceSource, read_log},
+        outcome::OutcomeStatus,
+        tlv,
+    },
+    issuer::Authorization,
+    model::{Agreement, Evidence, Part, PaymentState, Reason, ReasonCode},
+    text::plural,
 };
 
 /// Everything that was observed of one payment, unmasked.

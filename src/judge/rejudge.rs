@@ -1,16 +1,14 @@
 //! Judges stored evidence. The evidence is masked and was gathered for other expectations, so some checks cannot be
 //! made.
 
-use super::card;
-use crate::emv::{MaskedExchange, apdu::Exchange};
 use std::time::Duration;
 
 use super::{
-    Judge, NoValue, signals,
+    Judge, NoValue, card, signals,
     source::{SourceKind, TlvSource},
 };
 use crate::{
-    emv::{Log, MaskedText, Masker, Masking, tlv},
+    emv::{Log, MaskedExchange, MaskedText, Masker, Masking, apdu::Exchange, tlv},
     model::{Check, CheckResult, Evidence, Expectations, Part, Reason, ReasonCode, Status},
 };
 

@@ -1,10 +1,10 @@
 //! Checks the signals that a kernel sent before its outcome.
 
-use super::in_order::InOrder;
 use std::collections::HashSet;
 
 use super::{
     Judge, NoValue,
+    in_order::InOrder,
     lookup::in_signal,
     matcher::Actual,
     source::{SourceKind, TlvSource},

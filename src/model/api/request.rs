@@ -1,6 +1,5 @@
 //! A request for a run.
 
-use crate::model::{Card, SuiteHeading, Waiver};
 use indexmap::IndexMap;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
@@ -8,7 +7,7 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::{
-    model::{Config, Labels, PaymentId, PoiConfig, PoiId, Scope, Test},
+    model::{Card, Config, Labels, PaymentId, PoiConfig, PoiId, Scope, SuiteHeading, Test, Waiver},
     text::named_enum,
 };
 

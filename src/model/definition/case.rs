@@ -1,14 +1,13 @@
 //! A script's test case, with its templates expanded and its parameters substituted.
 
-use crate::model::Card;
-use indexmap::IndexMap;
 use std::{collections::BTreeSet, sync::Arc};
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    model::{Config, FieldPath, Input, Interval, PoiId},
+    model::{Card, Config, FieldPath, Input, Interval, PoiId},
     text::named_enum,
 };
 

@@ -1,22 +1,22 @@
 //! What a test expects of a payment.
 
-use crate::{
-    emv::outcome::OutcomeStatus,
-    model::{CardExpectations, CardField, IssuerExpectations},
-};
+use std::{str::FromStr, time::Duration};
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-use std::{str::FromStr, time::Duration};
 use utoipa::ToSchema;
 
 use super::coded_fields::{ErrorFields, OutcomeFields, UserInterfaceFields};
 use crate::{
     emv::{
         Tag,
-        outcome::{Structure, StructureField},
+        outcome::{OutcomeStatus, Structure, StructureField},
     },
-    model::{AnyOf, Assertion, Expected, FieldPath, Fields, Group, Interval, Matcher, Part},
+    model::{
+        AnyOf, Assertion, CardExpectations, CardField, Expected, FieldPath, Fields, Group, Interval,
+        IssuerExpectations, Matcher, Part,
+    },
 };
 
 #[skip_serializing_none]

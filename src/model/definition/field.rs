@@ -1,6 +1,5 @@
 //! The name of one value in a payment's result, as wiki tables write it.
 
-use crate::model::{CardField, CommandField};
 use std::{fmt, str::FromStr};
 
 use crate::{
@@ -8,6 +7,7 @@ use crate::{
         Tag,
         outcome::{Structure, StructureField},
     },
+    model::{CardField, CommandField},
     text::{Unknown, named_enum, squash, text_type},
 };
 

@@ -1,6 +1,5 @@
 //! A test, as its author writes it.
 
-use crate::model::{Card, IssuerSettings, TestCard, TestIdentity};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -9,7 +8,7 @@ use utoipa::ToSchema;
 use super::trd::TrdValue;
 use crate::{
     emv::{Amount, Currency, Hex, Tag},
-    model::{Expectations, Interval, PoiConfig, Scope},
+    model::{Card, Expectations, Interval, IssuerSettings, PoiConfig, Scope, TestCard, TestIdentity},
 };
 
 #[skip_serializing_none]

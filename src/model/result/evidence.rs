@@ -1,23 +1,18 @@
 //! What is kept of a payment's result.
 
-use crate::{
-    emv::{
-        MaskedExchange,
-        apdu::{Exchange, TraceSource},
-        outcome::OutcomeStatus,
-    },
-    model::{ArqcStatus, Check},
-    text::join,
-};
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    emv::{Log, MaskedText},
-    model::Reason,
-    text::named_enum,
+    emv::{
+        Log, MaskedExchange, MaskedText,
+        apdu::{Exchange, TraceSource},
+        outcome::OutcomeStatus,
+    },
+    model::{ArqcStatus, Check, Reason},
+    text::{join, named_enum},
 };
 
 named_enum! {
