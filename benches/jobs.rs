@@ -63,13 +63,15 @@ async fn queued_runs(daemon: &Daemon, runs: usize) {
     }
 }
 
-/// Runs the test `count` times on a terminal that approves and writes the logs of that index, and returns the run's ID.
-async fn run_with_logs(daemon: &Daemon, test: Value, count: usize, logs: impl Fn(usize) -> Value) -> String {
-    let mut poi = Device::poi(daemon).await;
-    let run = daemon.submit(json!({"tests": vec![test; count]})).await;
+/// Runs the request's tests, and returns the run's ID. The terminal approves each payment, and adds the logs and the
+/// tags that `write` gives for its index.
+async fn run_writing(daemon: &Daemon, request: Value, write: impl Fn(usize) -> (Value, String)) -> String {
+    let (mut poi, count) = (Device::poi(daemon).await, request["tests"].as_array().unwrap().len());
+    let run = daemon.submit(request).await;
     let switcloud = poi.log_in().await;
     for index in 0..count {
-        poi.report(&switcloud, logs(index), json!({"authorization": APPROVED})).await;
+        let (logs, tags) = write(index);
+        poi.report(&switcloud, logs, json!({"authorization": format!("{APPROVED}{tags}")})).await;
     }
     daemon.ended(&run).await;
     drop(poi);
@@ -81,9 +83,12 @@ async fn distinct_tags(daemon: &Daemon, tags: usize) {
     let element = |n: usize, value| {
         format!("DF{:02X}{:02X}{:02X}01{value}", 0xC0 | n >> 14, 0x80 | n >> 7 & 0x7F, n & 0x7F)
     };
-    let logs = |value| json!({"all_tags": String::from_iter((0..tags).map(|n| element(n, value)))});
-    let before = run_with_logs(daemon, expects_approval(), 1, |_| logs("01")).await;
-    let after = run_with_logs(daemon, expects_approval(), 1, |_| logs("02")).await;
+    let write = |value| {
+        let record = String::from_iter((0..tags).map(|n| element(n, value)));
+        (json!({}), format!("FF810583{:06X}{record}", record.len() / 2))
+    };
+    let before = run_writing(daemon, approvals(1), |_| write("01")).await;
+    let after = run_writing(daemon, approvals(1), |_| write("02")).await;
     let paths = [format!("/api/v1/runs/{before}/recording"), format!("/api/v1/runs/{before}/diff/{after}")];
     let [_, diff] = <[_; 2]>::try_from(join_all(paths.iter().map(|path| daemon.text(path))).await).unwrap();
     assert!(diff.len() > 20 * tags);
@@ -93,8 +98,8 @@ async fn distinct_tags(daemon: &Daemon, tags: usize) {
 async fn signals(daemon: &Daemon, signals: usize) {
     let entry = json!({"outcome_parameter_set": {"status": "DECLINED"}});
     let test = test_of(json!({"intermediate_signals": vec![entry; signals.div_ceil(10)]}));
-    let run =
-        run_with_logs(daemon, test, 1, |_| json!({"signals": tlv("E1", APPROVED).repeat(signals)})).await;
+    let logs = json!({"signals": tlv("E1", APPROVED).repeat(signals)});
+    let run = run_writing(daemon, json!({"tests": [test]}), |_| (logs.clone(), String::new())).await;
     assert_eq!(daemon.ended(&run).await["verdict"], "FAIL");
 }
 
@@ -112,23 +117,17 @@ async fn empty_payments(daemon: &Daemon, tests: usize) {
 
 async fn zeros(daemon: &Daemon, zeros: usize) {
     let body = format!(r#"{{"poi_id":"b","tests":[{}0]}}"#, "0,".repeat(zeros));
-    assert!(
-        daemon
-            .request(Method::POST, "/api/v1/runs")
-            .body(body)
-            .send()
-            .await
-            .unwrap()
-            .status()
-            .is_client_error()
-    );
+    let response = daemon.request(Method::POST, "/api/v1/runs").body(body).send().await.unwrap();
+    assert!(response.status().is_client_error());
 }
 
 async fn long_traces(daemon: &Daemon, tests: usize) {
     let line =
         |test: usize, line: usize| format!("{line:06} the kernel of test {test:04} takes its next step\n");
     let logs = |test| json!({"trace": String::from_iter((0..5_700).map(|number| line(test, number)))});
-    let run = run_with_logs(daemon, expects_approval(), tests, logs).await;
+    // Otherwise only the digest of a trace is stored.
+    let request = with(approvals(tests), "keep_card_data", true);
+    let run = run_writing(daemon, request, |test| (logs(test), String::new())).await;
     let report = || daemon.request(Method::GET, &format!("/api/v1/runs/{run}/report?format=json")).send();
     let stalled = join_all((0..40).map(|_| report())).await;
     assert!(stalled.iter().all(|report| report.as_ref().unwrap().status().is_success()));
@@ -139,7 +138,7 @@ async fn misspelt_names(daemon: &Daemon, names: usize) {
     for name in 0..names.min(2_000) {
         daemon.folder.write(&format!("suites/long/tests/test-{name}.json"), expects_approval().to_string());
     }
-    let listed = Vec::from_iter((0..names).map(|name| format!("tset-{name}")));
+    let listed = Vec::from_iter((0..names).map(|name| json!({"name": format!("tset-{name}")})));
     daemon.folder.write("suites/long/suite.json", json!({"tests": listed}).to_string());
-    assert_has(&daemon.cli(&["verify", "suites/long"]).await.exits(2).stderr, "tset-0");
+    assert_has(&daemon.cli(&["verify", "suites/long"]).await.exits(1).stdout, "tset-0");
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 use tokio::process::Command;
 
 use crate::{
-    load::pool_of,
+    load::{Usage, pool_of},
     rig::{kernel::Probe, *},
     trials::{repeats, sized, summary},
 };
@@ -20,8 +20,11 @@ pub async fn measure() {
 
     let daemon = Daemon::with(&pool_of(sized(20))).await;
     daemon.cli(&["init", "--suite", "card-example"]).await.exits(0);
-    let repeat = format!("defaults:\n  matrix: {{ round: {:?} }}", Vec::from_iter(0..sized(500)));
-    daemon.folder.edit("suites/card-example/suite.yaml", "defaults:", &repeat);
+    let repeated =
+        format!("matrix: {{ round: {:?} }}\nname: round ${{round}},", Vec::from_iter(0..sized(500)));
+    for test in ["1-offline", "2-cda", "3-forged", "4-expired"] {
+        daemon.folder.edit(&format!("suites/card-example/tests/{test}.yaml"), "name:", &repeated);
+    }
     let mut benches = Vec::new();
     for id in (0..sized(20)).map(|bench| format!("b{bench}")) {
         let probe = Probe::start_as(&daemon, &id).await;
@@ -35,6 +38,16 @@ pub async fn measure() {
         rates.push(tests as f64 / start.elapsed().as_secs_f64());
     }
     summary("payments with the outside kernel, on 20 benches", "/s", rates);
+    let cpu = |processes: Vec<&Process>| {
+        let seconds: f64 = processes.into_iter().map(|process| Usage::of(process).cpu_seconds()).sum();
+        vec![1000.0 * seconds / (repeats() * tests) as f64]
+    };
+    let (kernels, probes) = benches.iter().map(|(kernel, probe)| (kernel, &probe.process)).unzip();
+    for (name, processes) in
+        [("the kernels", kernels), ("the probes", probes), ("the daemon", vec![&daemon.process])]
+    {
+        summary(&format!("processor time for each payment: {name}"), "ms", cpu(processes));
+    }
     let each = daemon.folder.store_size() as f64 / (repeats() * tests) as f64;
     summary("disk for a test with its exchanges", "KiB", vec![each / 1024.0]);
 }

@@ -47,7 +47,7 @@ pub async fn large_run() {
 
 /// A million full tests in runs of 1,000, for a bench that is not there.
 pub async fn queue() {
-    let (load, tests) = (Load::start(0).await, Work::Full.tests(1_000));
+    let (load, tests) = (Load::start(1).await, Work::Full.tests(1_000));
     let idle = Usage::of(&load.daemon.process).memory("VmRSS");
     for _ in 0..sized(1_000) {
         load.submit(format!(r#"{{"poi_id":"absent",{tests}}}"#)).await;

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use futures_util::{TryStreamExt, stream::BoxStream};
+use futures_util::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 
 use super::executor::AttemptSource;
 use crate::{
     engine::{Finality, TestOutcome},
     model::{AttemptId, PlannedTest, Reason},
-    store::Progress,
+    store::{Progress, StoredTests},
 };
 
 /// The tests to run, each with its index.
@@ -23,6 +26,16 @@ pub struct Sequence {
 impl Sequence {
     pub fn new(tests: Tests) -> Self {
         Self { tests, current: None }
+    }
+
+    /// Reads each of these tests when its turn comes.
+    pub fn stored(tests: StoredTests, indexes: impl Iterator<Item = u32> + Send + 'static) -> Self {
+        let tests = stream::unfold((tests, indexes), async |(mut tests, mut indexes)| {
+            let index = indexes.next()?;
+            let test = tests.get(index).await.map(|test| (index, test));
+            Some((test, (tests, indexes)))
+        });
+        Self::new(tests.err_into().boxed())
     }
 }
 

@@ -1,8 +1,7 @@
 //! The task of one run, from its place in the queue to its end.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, pin::pin, sync::Arc};
 
-use futures_util::{StreamExt, stream};
 use tracing::{Instrument, field};
 
 use super::{
@@ -88,30 +87,20 @@ impl Runs {
     async fn supervise(&self, run: QueuedRun, activity: Activity) {
         let QueuedRun { id, context, position, ownership } = run;
         let journal = self.store.journal(id);
-        let work = async {
+        // Passed by value, this large future would take twice its room in every queued run.
+        let work = pin!(async {
             match position {
                 QueuePosition::Poi { poi, lease, tests, carried } => {
-                    let left = stream::unfold(
-                        (
-                            self.store.stored_tests(id),
-                            (0..tests).filter(move |index| !carried.contains(index)),
-                        ),
-                        async |(mut stored, mut indexes)| {
-                            let index = indexes.next()?;
-                            Some((
-                                stored.get(index).await.map(|test| (index, test)).map_err(Reason::from),
-                                (stored, indexes),
-                            ))
-                        },
-                    );
-                    run_on_poi(&poi, lease, Sequence::new(left.boxed()), &context, &journal).await
+                    let left = (0..tests).filter(move |index| !carried.contains(index));
+                    let sequence = Sequence::stored(self.store.stored_tests(id), left);
+                    run_on_poi(&poi, lease, sequence, &context, &journal).await
                 }
                 QueuePosition::Pool(place) => {
-                    Box::pin(PoolRun::new(self.store.clone(), id, place, context.clone()).run(ownership))
-                        .await
+                    let run = PoolRun::new(self.store.clone(), id, place, context.clone());
+                    Box::pin(run.run(ownership)).await
                 }
             }
-        };
+        });
         let outcome = self.guard(id, work).await.map_err(EarlyExit::Abort).flatten();
         let flushed = journal.try_flush().await.map_err(|refused| EarlyExit::Abort(refused.into()));
         let outcome = flushed.and(outcome);
