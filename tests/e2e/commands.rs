@@ -152,12 +152,12 @@ async fn a_detached_run_can_be_listed_and_cancelled() {
 async fn each_kind_of_trouble_has_its_exit_code() {
     let mut daemon = Daemon::with("timeouts.bench = '0s'").await;
     daemon.folder.write("bad.yaml", "payment: []");
+    assert_has(&daemon.cli(&["run", "example", "--poi", "p"]).await.exits(3).stdout, "not connected");
     for (arguments, code, words) in [
         (&["run"][..], 2, "PATH|SUITE"),
         (&["run", "example"], 2, "no POI is connected"),
         (&["run", "bad.yaml", "--poi", "p"], 2, "bad.yaml:1:1"),
         (&["run", "suites/exmple", "--poi", "p"], 2, "suites/exmple"),
-        (&["run", "example", "--poi", "p"], 3, "not connected"),
         (&["run", "exmple", "--poi", "p"], 4, "did you mean `example`"),
         (&["show", "last", "10"], 4, "there is no test 10"),
     ] {
