@@ -69,7 +69,10 @@ impl IntoResponse for Problem {
 
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
-        ProblemCode::StoreUnavailable.because(error)
+        match error {
+            StoreError::Deleted(_) => ProblemCode::NotFound.because(error),
+            _ => ProblemCode::StoreUnavailable.because(error),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Saving a download. The file appears, or is replaced, only once all of it has arrived.
 
-use std::{io, io::Write, path::Path, pin::pin};
+use std::{fs, io, io::Write, path::Path, pin::pin};
 
 use futures_util::{Stream, TryStreamExt};
 use indicatif::HumanBytes;
@@ -18,7 +18,8 @@ pub async fn save(
     request: impl Future<Output = Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError>>,
 ) -> CommandResult {
     let failed = |cause| unwritable(file, &cause);
-    let mut copy = NamedTempFile::new_in(file.parent().unwrap_or(Path::new(""))).map_err(failed)?;
+    let folder = file.parent().unwrap_or(Path::new(""));
+    let mut copy = fs::create_dir_all(folder).and_then(|()| NamedTempFile::new_in(folder)).map_err(failed)?;
     if file.with_added_extension("lock").exists() {
         return Err(failed(io::Error::other("it is a daemon's own store")));
     }

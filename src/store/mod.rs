@@ -58,7 +58,6 @@ mod settings;
 #[cfg(test)]
 mod tests;
 mod topics;
-
 mod uploads;
 
 use std::{sync::Arc, time::Duration};
@@ -122,6 +121,8 @@ pub enum StoreError {
     Write(String),
     #[error(transparent)]
     Refused(#[from] Refused),
+    #[error("run {0} has just been deleted, since it is older than store.keep_days")]
+    Deleted(RunId),
     #[error("the store cannot be copied: {0}")]
     Copy(String),
 }

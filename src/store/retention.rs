@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::{
-    Result, Store,
+    Result, Store, StoreError,
     backend::{
         error::DatabaseResult,
         row::SqlRow,
@@ -13,7 +13,7 @@ use super::{
     },
     write::journal::Change,
 };
-use crate::model::{Labels, Timestamp};
+use crate::model::{Labels, RunId, Timestamp};
 
 const DELETE_EVERY: Duration = Duration::from_hours(1);
 const TESTS_PER_STEP: u64 = 100;
@@ -30,6 +30,13 @@ struct OldRun {
 }
 
 impl Store {
+    /// Call this after reading a run's rows. A run is marked as deleted before it loses any, so if this succeeds, what
+    /// was read is whole.
+    pub(super) async fn check_not_deleted(&self, run: RunId) -> Result<()> {
+        let query = sql!("SELECT number FROM runs WHERE id = $1 AND NOT is_deleted", text(run));
+        self.read(query, |_| Ok(())).await?.pop().ok_or(StoreError::Deleted(run))
+    }
+
     /// Without an age, this only finishes the deletions that were begun earlier.
     pub(super) async fn delete_runs_older_than(&self, age: Option<Duration>) {
         loop {
@@ -109,19 +116,15 @@ impl Store {
     ) -> Result<()> {
         const IS_UNUSED: &str = " WHERE last_run < COALESCE((SELECT min(number) FROM runs), last_run + 1)";
         loop {
-            let unused = self
-                .read(
-                    sql!("SELECT digest FROM ").then(table).then(IS_UNUSED).with(" LIMIT ", TESTS_PER_STEP),
-                    digest,
-                )
-                .await?;
-            if unused.is_empty() {
-                return Ok(());
-            }
-            self.take_step(vec![
-                sql!("DELETE FROM ").then(table).then(IS_UNUSED).then(" AND digest IN ").list(unused),
-            ])
-            .await?;
+            let query = sql!("SELECT digest, last_run FROM ").then(table).then(IS_UNUSED);
+            let row = |row: &SqlRow| Ok((digest(row)?, row.number::<u64>("last_run")?));
+            let unused = self.read(query.with(" LIMIT ", TESTS_PER_STEP), row).await?;
+            let (digests, last_runs): (Vec<_>, Vec<_>) = unused.into_iter().unzip();
+            let Some(last_run) = last_runs.into_iter().max() else { return Ok(()) };
+            // Another daemon may be storing a run that uses a row again. The statement would not see that run, but it
+            // does see the row's higher number.
+            let delete = sql!("DELETE FROM ").then(table).then(IS_UNUSED).with(" AND last_run <= ", last_run);
+            self.take_step(vec![delete.then(" AND digest IN ").list(digests)]).await?;
         }
     }
 

@@ -118,6 +118,8 @@ async fn rejudge_holds_old_evidence_against_edited_tests_with_no_terminal() {
     let history = daemon.cli(&["history", "a small amount is approved with no CVM", "--json"]).await.json();
     assert_eq!(history["items"].as_array().unwrap().len(), 1);
     assert_has(&daemon.cli(&["rerun", "last"]).await.exits(4).stderr, "a rejudging");
+    let one = "suites/example/tests/03-floor-limit.yaml";
+    assert_has(&daemon.cli(&["rejudge", "last", one]).await.stderr, "(1 FAIL), for lack of a test");
 }
 
 #[tokio::test]

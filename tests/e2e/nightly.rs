@@ -65,8 +65,9 @@ async fn a_pooled_run_with_waived_failures_is_killed_resumed_announced_and_expor
     assert_eq!(origins, [true, true, true, false, false, false]);
     assert_eq!(daemon.items("history?test=T-0").await.len(), 1);
 
-    daemon.cli(&["export", &second[28..], "night.zip"]).await.exits(0);
-    let mut archive = zip::ZipArchive::new(fs::File::open(daemon.folder.path("night.zip")).unwrap()).unwrap();
+    daemon.cli(&["export", &second[28..], "new/night.zip"]).await.exits(0);
+    let mut archive =
+        zip::ZipArchive::new(fs::File::open(daemon.folder.path("new/night.zip")).unwrap()).unwrap();
     archive.extract(daemon.folder.path("night")).unwrap();
     let mut check = Command::new("sha256sum");
     let sums =
@@ -115,10 +116,47 @@ async fn a_resumed_run_keeps_the_first_halfs_fail_which_a_rerun_says_it_leaves_o
     assert_eq!(daemon.ended("last").await["carried"], 3);
 
     assert_has(&daemon.cli(&["rerun", &first, "--unfinished"]).await.exits(0).stderr, "leaves out 1 FAIL");
+    assert_has(&daemon.cli(&["resume", "firmware=1"]).await.exits(0).stderr, "leaves out 1 FAIL");
     assert_has(
         &daemon.cli(&["resume", &first, "--label", "firmware=2"]).await.exits(4).stderr,
         "under firmware=1",
     );
+}
+
+async fn resuming_twice_repeats_no_fail(daemon: &Daemon) {
+    let sim = daemon.sim(&["--fault", "error"]).await;
+    let first = daemon.submit(approvals(1)).await;
+    assert_eq!(daemon.ended(&first).await["verdict"], "NON CONCLUSIVE");
+    daemon.cli(&["resume", &first]).await.exits(3);
+    drop(sim);
+    daemon.bench_where(POI, |bench| bench["poi"].is_null()).await;
+    let _sim = daemon.sim(&["--fault", "wrong"]).await;
+    daemon.cli(&["resume", "last"]).await.exits(1);
+    let latest = daemon.last_run().await;
+    assert_has(&daemon.cli(&["resume", &first]).await.exits(4).stderr, &format!("resume {}", &latest[28..]));
+    daemon.cli(&["resume", &latest]).await.exits(1);
+}
+
+#[tokio::test]
+async fn a_run_is_not_resumed_again_once_a_resumption_has_found_a_fail() {
+    resuming_twice_repeats_no_fail(&Daemon::start().await).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn on_postgresql_a_run_is_not_resumed_again_once_a_resumption_has_found_a_fail() {
+    let (_cluster, paris, _oslo) = paris_and_oslo("").await;
+    resuming_twice_repeats_no_fail(&paris).await;
+}
+
+#[tokio::test]
+async fn a_run_is_not_resumed_on_a_pool_where_its_left_out_tests_would_apply() {
+    let daemon = Daemon::with(&format!("{POOL}ics = ['cda']")).await;
+    let _sim = daemon.sim(&[]).await;
+    let tests = [expects_approval(), with(expects_approval(), "ics", json!(["cda"]))];
+    let first = daemon.submit(json!({"tests": tests, "ics": ["pin"]})).await;
+    assert_eq!(daemon.ended(&first).await["not_applicable"], 1);
+    assert_has(&daemon.cli(&["resume", &first, "--pool", "night"]).await.exits(4).stderr, "without `cda`");
 }
 
 #[tokio::test]

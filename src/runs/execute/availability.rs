@@ -123,6 +123,9 @@ impl PoolAvailability {
     }
 
     fn why_none_serves(&self, pool: &str, lab: &Lab) -> String {
+        if !lab.pools.contains_key(pool) {
+            return format!("this daemon's settings have no pool {pool}");
+        }
         let (benches, state) = (lab.members(pool), self.state.borrow());
         let each = benches.iter().take(BENCHES_NAMED).map(|bench| {
             match (state.benches.get(&bench.id), bench.host()) {

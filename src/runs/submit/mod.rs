@@ -47,9 +47,7 @@ impl Runs {
         idempotency_key: Option<String>,
         logins: Option<Logins>,
     ) -> Result<RunId, SubmitError> {
-        if let Some(key) = &idempotency_key
-            && let Some(first) = self.store.run_with_key(key).await?
-        {
+        if let Some(first) = self.run_with_key(idempotency_key.as_deref()).await? {
             return Ok(first);
         }
         self.enqueue(idempotency_key, move |planner| {
@@ -59,6 +57,11 @@ impl Runs {
             Ok((plan, RunSecrets { credentials, logins }))
         })
         .await
+    }
+
+    async fn run_with_key(&self, idempotency_key: Option<&str>) -> Result<Option<RunId>, StoreError> {
+        let Some(key) = idempotency_key else { return Ok(None) };
+        self.store.run_with_key(key).await
     }
 
     /// `plan` may block.

@@ -128,7 +128,9 @@ impl Planner {
         };
         let unlisted: Vec<_> =
             plan.options.ics.iter().flatten().filter(|name| !is_listed(name)).cloned().collect();
-        plan.warnings.extend(Capabilities(&unlisted).warnings(plan.definitions()));
+        let warnings = Capabilities(&unlisted).warnings(plan.definitions());
+        let new: Vec<_> = warnings.into_iter().filter(|warning| !plan.warnings.contains(warning)).collect();
+        plan.warnings.extend(new);
         Ok(plan)
     }
 
@@ -191,13 +193,11 @@ impl Planner {
         }
         Ok(RunOptions {
             probe: request.probe,
-
             priority: request.priority.unwrap_or_default(),
             retries: request.retries.unwrap_or_default(),
             fail_fast: request.fail_fast.unwrap_or_default(),
             step: request.step.unwrap_or_default(),
             ics: request.ics.clone(),
-
             skips_checks: request.check_expectations == Some(false),
             keep_card_data: request.keep_card_data.unwrap_or(self.evidence.keep_card_data),
             own_credentials: request.credentials.is_some(),

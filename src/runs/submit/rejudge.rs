@@ -40,15 +40,17 @@ impl Runs {
 
         let mut old_tests = Counterparts::default();
         for test in self.store.summaries(old.id, &[], 0, old.tests as usize).await?.items {
-            old_tests.add(test.name, test.id, test.index);
+            old_tests.add(test.name, test.id, (test.index, test.verdict));
         }
         let old_indexes: Vec<_> =
-            tests.iter().map(|test| old_tests.take(&test.name, test.definition.id())).collect();
-        if let unmatched @ 1.. = old_tests.rest().count() {
+            tests.iter().map(|test| Some(old_tests.take(&test.name, test.definition.id())?.0)).collect();
+        let unmatched: Vec<_> = old_tests.rest().map(|(_, verdict)| verdict).collect();
+        if !unmatched.is_empty() {
             warnings.push(format!(
-                "left out {} of run {}, for lack of a test of the same id or name",
-                plural(unmatched, "result"),
-                old.id
+                "left out {} of run {} ({} FAIL), for lack of a test of the same id or name",
+                plural(unmatched.len(), "result"),
+                old.id,
+                unmatched.iter().filter(|verdict| **verdict == Some(Verdict::Fail)).count()
             ));
         }
 

@@ -16,6 +16,9 @@ use crate::{
     text::{join, plural},
 };
 
+pub const STOPS_AT_FAIL: &str =
+    "like the first run, this one stops at the first FAIL; --no-fail-fast prevents that";
+
 pub struct RerunChoices {
     pub has_failed: bool,
     pub has_unfinished: bool,
@@ -43,7 +46,7 @@ impl Runs {
             plan.tests = indexed.filter(|(_, index)| wanted.contains(index)).map(|(test, _)| test).collect();
             if old.counts.fail > 0 && !request.only.contains(&RerunFilter::Failed) {
                 warnings.push(format!(
-                    "this leaves out {} of run {}; `swittest resume` gives the verdict of the whole",
+                    "this leaves out {} of run {1}; `swittest resume {1}` gives the verdict of the whole",
                     plural(old.counts.fail as usize, "FAIL"),
                     old.id.short()
                 ));
@@ -155,10 +158,7 @@ impl Planner {
             self.may_keep_card_data()?;
         }
         if options.fail_fast && fail_fast.is_none() {
-            plan.warnings.push(
-                "like the first run, this one stops at the first FAIL; --no-fail-fast prevents that"
-                    .to_owned(),
-            );
+            plan.warnings.push(STOPS_AT_FAIL.to_owned());
         }
         options.priority = priority.unwrap_or(options.priority);
         options.retries = retries.unwrap_or(options.retries);

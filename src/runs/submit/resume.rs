@@ -10,7 +10,10 @@ use futures_util::TryStreamExt;
 
 use super::{SubmitError, planning::PlanError, rerun};
 use crate::{
-    model::{Check, Plan, Reason, RerunFilter, RerunRequest, Run, RunEvent, RunId, TestResult, TestSummary},
+    model::{
+        Capabilities, Check, Plan, Reason, RerunFilter, RerunRequest, Run, RunEvent, RunId, TestResult,
+        TestSummary,
+    },
     runs::{
         Runs,
         cluster::placement,
@@ -30,9 +33,21 @@ impl Runs {
         json: &str,
         idempotency_key: Option<String>,
     ) -> Result<RunId, SubmitError> {
-        let request = rerun::read(json)?;
-        self.check_resumption(&old, &request)?;
-        let plan = self.stored_plan(&old).await?;
+        if let Some(first) = self.run_with_key(idempotency_key.as_deref()).await? {
+            return Ok(first);
+        }
+        let (request, plan) = (rerun::read(json)?, self.stored_plan(&old).await?);
+        if !request.only.is_empty() {
+            return Err(PlanError::Unsuitable("`only` goes with a rerun".to_owned()).into());
+        }
+        self.check_labels(&old, &request)?;
+        self.check_capabilities(&old, &plan, &request)?;
+        if let Some(other) = self.store.resumption_with_more_fails(&old).await? {
+            return Err(SubmitError::Conflict(format!(
+                "run {0} has a FAIL in a test that this run has not finished, and a FAIL is never repeated; resume {0}",
+                other.short()
+            )));
+        }
         let results = self.store.summaries(old.id, &[], 0, old.tests as usize).await?.items;
         let is_carried = |test: &&TestSummary| {
             let is_unfinished = rerun::kind(test) == Some(RerunFilter::Unfinished);
@@ -40,12 +55,15 @@ impl Runs {
                 || plan.tests[test.index as usize].definition.has_own_payment_id()
         };
         let carried = results.iter().filter(is_carried).map(|test| test.index).collect();
-        let (runs, plan) = (self.clone(), Plan { resume_of: Some(old.id), carried, ..plan });
+        // Whatever the first run left out, the new one leaves out too.
+        let warnings =
+            old.warnings.iter().filter(|warning| *warning != rerun::STOPS_AT_FAIL).cloned().collect();
+        let (runs, plan) = (self.clone(), Plan { resume_of: Some(old.id), carried, warnings, ..plan });
         self.detached(async move { runs.store_resumed(old, plan, request, idempotency_key).await }).await
     }
 
     /// The new run's labels describe the carried results too, so none of them may change.
-    fn check_resumption(&self, old: &Run, request: &RerunRequest) -> Result<(), PlanError> {
+    fn check_labels(&self, old: &Run, request: &RerunRequest) -> Result<(), PlanError> {
         let pool = request.pool.as_ref().and_then(|name| self.engine.lab.pools.get(name));
         let mut labels: BTreeMap<_, _> = pool.iter().flat_map(|pool| &pool.labels).collect();
         labels.extend(&request.labels);
@@ -55,10 +73,21 @@ impl Runs {
             Some((name, value)) => Err(PlanError::Unsuitable(format!(
                 "the results that are carried over were made under {name}={value}, so that label cannot change; use `rerun`"
             ))),
-            None if !request.only.is_empty() => {
-                Err(PlanError::Unsuitable("`only` goes with a rerun".to_owned()))
-            }
             None => Ok(()),
+        }
+    }
+
+    /// A test that did not apply is carried over, so it must not apply on another pool either.
+    fn check_capabilities(&self, old: &Run, plan: &Plan, request: &RerunRequest) -> Result<(), PlanError> {
+        let other_pool = request.pool.as_ref().filter(|name| old.pool.as_ref() != Some(name));
+        let pool = other_pool.and_then(|name| self.engine.lab.pools.get(name));
+        let before = Capabilities(plan.options.ics.as_deref().unwrap_or_default());
+        let mut offered = pool.into_iter().flat_map(|pool| pool.ics.iter().flatten());
+        match offered.find(|name| !before.has(name)) {
+            Some(name) if old.not_applicable > 0 => Err(PlanError::Unsuitable(format!(
+                "the first run left tests out for a terminal without `{name}`, which that pool has; use `rerun`"
+            ))),
+            _ => Ok(()),
         }
     }
 

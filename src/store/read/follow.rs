@@ -9,7 +9,7 @@ use super::rows;
 use crate::{
     model::{Event, Run, RunEvent, RunId},
     store::{
-        BYTES_PER_READ, RETRY_AFTER, Result, RunStatus, Store,
+        BYTES_PER_READ, RETRY_AFTER, Result, RunStatus, Store, StoreError,
         backend::error::DatabaseResult,
         topics::{Subscription, Topic},
     },
@@ -97,6 +97,10 @@ impl Follower {
                 }
             };
             let events = rows.iter().map(rows::event).collect::<DatabaseResult<Vec<_>>>()?;
+            // A run's events are deleted from the first on.
+            if events.first().is_some_and(|first| first.seq != self.after + 1) {
+                return Err(StoreError::Deleted(self.run));
+            }
             // The end of a run that was ended without events counts in `last_event`, but has no row.
             let newest = rows.last().map(|row| row.number::<u64>("last_event")).transpose()?;
             self.caught_up = (newest <= events.last().map(|last| last.seq)).then(Instant::now);
@@ -108,8 +112,8 @@ impl Follower {
                 return Ok(vec![ending]);
             }
             // The run may have been ended without events. It may also have just ended with them, so they are read again.
-            let run = self.store.run(self.run).await.ok().flatten();
-            ending = run.filter(|run| run.last_event > self.after).and_then(ending_of);
+            let run = self.store.run(self.run).await.ok().map(|run| run.ok_or(StoreError::Deleted(self.run)));
+            ending = run.transpose()?.filter(|run| run.last_event > self.after).and_then(ending_of);
         }
     }
 }

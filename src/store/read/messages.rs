@@ -63,6 +63,7 @@ impl Store {
                 }
             }
         }
+        self.check_not_deleted(run).await?;
         Ok(Page::of(found, limit))
     }
 }

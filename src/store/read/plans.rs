@@ -81,6 +81,7 @@ impl Store {
         stream::try_unfold((self.stored_tests(run), indexes), async |(mut stored, rest)| {
             let tests =
                 stored.read(rest.start..rest.end.min(rest.start.saturating_add(TESTS_PER_READ))).await?;
+            stored.store.check_not_deleted(stored.run).await?;
             let rest = rest.start + tests.len() as u32..rest.end;
             Ok((!tests.is_empty()).then_some((tests, (stored, rest))))
         })

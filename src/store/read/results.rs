@@ -53,6 +53,7 @@ impl Store {
                 result.apply(what);
             }
         }
+        self.check_not_deleted(run.id).await?;
         Ok(results.into_values().collect())
     }
 
@@ -81,11 +82,15 @@ impl Store {
     async fn split_by_size(&self, run: RunId, tests: Range<u32>) -> Result<VecDeque<Range<u32>>> {
         let (first_event, last_event) = self.span(run, tests.start, tests.end - 1).await?;
         let sizes = sql!(
-        "SELECT test, CAST(sum(COALESCE(size, octet_length(body))) AS BIGINT) AS size FROM events
-         WHERE run = (SELECT number FROM runs WHERE id = $1) AND seq BETWEEN $2 AND $3 AND test >= $4 AND test < $5
-         GROUP BY test ORDER BY test",
-        text(run), first_event, last_event, tests.start, tests.end
-    );
+            "SELECT test, CAST(sum(COALESCE(size, octet_length(body))) AS BIGINT) AS size FROM events
+             WHERE run = (SELECT number FROM runs WHERE id = $1) AND seq BETWEEN $2 AND $3 AND test >= $4 AND test < $5
+             GROUP BY test ORDER BY test",
+            text(run),
+            first_event,
+            last_event,
+            tests.start,
+            tests.end
+        );
         let (mut pieces, mut start, mut bytes) = (VecDeque::new(), tests.start, 0);
         for (test, size) in
             self.read(sizes, |row| Ok((row.number("test")?, row.number::<u64>("size")?))).await?

@@ -33,8 +33,7 @@ pub fn select_runs() -> Sql {
     sql!(
         "SELECT number, id, state, stopping, verdict, poi_id, pool, suite, labels, priority, rerun_of, rejudge_of, warnings,
             objections, is_open, probe, waiting, held, tests, pass, fail, non_conclusive, not_run, not_applicable,
-            waived, carried,
-                resume_of, provenance, left_out, last_event, created_at, started_at, ended_at
+            waived, carried, resume_of, provenance, left_out, last_event, created_at, started_at, ended_at
         FROM runs WHERE NOT is_deleted AND "
     )
 }

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use crate::store::backend::{error::DatabaseResult, row::SqlRow};
-
 use super::{rows, rows::select_runs};
 use crate::{
     model::{Page, PoiId, Run, RunId, RunState, Verdict},
     store::{
         Result, Store,
-        backend::sql::{Sql, sql, text},
+        backend::{
+            error::DatabaseResult,
+            row::SqlRow,
+            sql::{Sql, sql, text},
+        },
         write::projection::RunProjection,
     },
 };
@@ -81,6 +83,22 @@ impl Store {
     pub async fn run_counts(&self) -> Result<BTreeMap<RunState, u64>> {
         let count = |row: &SqlRow| Ok((row.parsed("state")?, row.number("runs")?));
         Ok(self.read(sql!("SELECT state, runs FROM run_counts"), count).await?.into_iter().collect())
+    }
+
+    /// A run with more FAILs than this one, among the run that it resumes and all that resume either, however indirectly.
+    pub async fn resumption_with_more_fails(&self, run: &Run) -> Result<Option<RunId>> {
+        let query = sql!(
+            "WITH RECURSIVE related (number, id) AS (
+                SELECT number, id FROM runs WHERE id IN ($1, $2)
+                UNION SELECT runs.number, runs.id FROM related CROSS JOIN runs
+                WHERE runs.number > related.number AND resume_of = related.id)
+             SELECT runs.id FROM related JOIN runs USING (number) WHERE fail > $3 AND NOT is_deleted
+             ORDER BY fail DESC, number DESC LIMIT 1",
+            text(run.id),
+            run.resume_of.map(text),
+            run.counts.fail
+        );
+        Ok(self.read(query, |row| row.parsed("id")).await?.pop())
     }
 
     /// The runs whose IDs end in these digits, of which there are at least [`RunId::SHORT`].

@@ -1,12 +1,14 @@
 //! Lists of a run's tests, without their evidence.
 
-use crate::store::backend::{error::DatabaseResult, row::SqlRow};
-
 use crate::{
     model::{Page, PoiId, Run, RunEvent, RunId, TestSummary, Verdict},
     store::{
         Result, Store,
-        backend::sql::{Sql, sql, text},
+        backend::{
+            error::DatabaseResult,
+            row::SqlRow,
+            sql::{Sql, sql, text},
+        },
         write::projection::AttemptState,
     },
 };
@@ -39,6 +41,7 @@ impl Store {
             query = query.then(" AND verdict IN ").list(verdicts.iter().map(text));
         }
         let found = self.read(query.with(" ORDER BY attempts.test LIMIT ", limit + 1), summary).await?;
+        self.check_not_deleted(run).await?;
         Ok(Page::of(found.into_iter().map(|summary| (summary.index, summary)), limit))
     }
 

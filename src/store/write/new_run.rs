@@ -1,5 +1,7 @@
 //! The row of a run that has just been asked for.
 
+use std::collections::BTreeMap;
+
 use super::{new_tests::NewTests, pending::PendingEvent};
 use crate::{
     model::{
@@ -15,7 +17,6 @@ use crate::{
         read::runs,
     },
 };
-use std::collections::BTreeMap;
 
 /// Which daemons carry a run out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -125,8 +126,7 @@ impl NewRun {
         let swittest_version = Some(env!("CARGO_PKG_VERSION").to_owned());
         let insert = sql!(
             "INSERT INTO runs (id, idempotency_key, state, poi_id, pool, suite, labels, priority, rerun_of, rejudge_of,
-                options, warnings, created_at, daemon, left_out,
-                               resume_of, carried, provenance, waivers)
+                options, warnings, created_at, daemon, left_out, resume_of, carried, provenance, waivers)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
             ON CONFLICT (idempotency_key) DO NOTHING",
             text(self.id),
@@ -141,8 +141,13 @@ impl NewRun {
             self.rejudge_of.map(text),
             self.options.as_ref().map(json),
             json(&self.warnings),
-            text(self.first.at), (self.ownership == Ownership::OneDaemon).then_some(daemon),
-            self.left_out.as_ref().map(json), self.resume_of.map(text), self.carried, json(&Provenance { swittest_version, ..self.provenance.clone() }), (!self.waivers.0.is_empty()).then(|| json(&self.waivers))
+            text(self.first.at),
+            (self.ownership == Ownership::OneDaemon).then_some(daemon),
+            self.left_out.as_ref().map(json),
+            self.resume_of.map(text),
+            self.carried,
+            json(&Provenance { swittest_version, ..self.provenance.clone() }),
+            (!self.waivers.0.is_empty()).then(|| json(&self.waivers))
         );
         if let (0, Some(key)) = (transaction.execute(insert).await?, &self.idempotency_key) {
             return transaction
