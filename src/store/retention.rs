@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::{
     Result, Store, StoreError,
@@ -19,7 +19,7 @@ const DELETE_EVERY: Duration = Duration::from_hours(1);
 const TESTS_PER_STEP: u64 = 100;
 /// A test usually has four events.
 const EVENTS_PER_STEP: u64 = 4 * TESTS_PER_STEP;
-const PAUSE_BETWEEN_STEPS: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 struct OldRun {
     number: u64,
@@ -128,9 +128,11 @@ impl Store {
         }
     }
 
+    /// Pauses for twice as long as the step took, so that the busier the writer is, the less of its time this takes.
     async fn take_step(&self, statements: Vec<Sql>) -> Result<()> {
+        let started = Instant::now();
         self.apply(Change::new(statements)).await?;
-        sleep(PAUSE_BETWEEN_STEPS).await;
+        sleep(LONGEST_PAUSE.min(2 * started.elapsed())).await;
         Ok(())
     }
 }
