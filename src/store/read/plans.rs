@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// How many tests a run that is under way reads ahead.
-const TESTS_AHEAD: u32 = 64;
+const TESTS_AHEAD: u32 = 32;
 
 impl Store {
     pub async fn waivers(&self, run: RunId) -> Result<Waivers> {
