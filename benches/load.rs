@@ -120,14 +120,10 @@ impl Usage {
         fs::read_dir(format!("/proc/{}/fd", self.0)).unwrap().count()
     }
 
-    /// In all its threads that are alive.
+    /// User and system time, which Linux counts in hundredths of a second.
     pub fn cpu_seconds(&self) -> f64 {
-        let threads = fs::read_dir(format!("/proc/{}/task", self.0)).unwrap();
-        let nanos = |stat: String| stat.split(' ').next().unwrap().parse::<f64>().unwrap();
-        threads
-            .filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("schedstat")).ok())
-            .map(nanos)
-            .sum::<f64>()
-            / 1e9
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.0)).unwrap();
+        let ticks = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
+        ticks.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
     }
 }
