@@ -3,13 +3,12 @@
 //! The framing is that of vsmartcard's vpcd: a 16-bit big-endian length, and then the bytes. A message of one byte
 //! controls the card's power, and any other is a command.
 
-use std::{convert::Infallible, io, sync::OnceLock, time::Instant};
+use std::{io, sync::OnceLock, time::Instant};
 
 use parking_lot::Mutex;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
-    sync::Notify,
     time::sleep,
 };
 use tokio_util::sync::CancellationToken;
@@ -31,9 +30,7 @@ pub struct InsertedCard {
     card: Mutex<SoftwareCard>,
     trace: Mutex<Trace>,
     since: Instant,
-    /// Notified when the reader has powered the card on and read its ATR.
-    pub is_seen: Notify,
-    pub is_removed: CancellationToken,
+    is_removed: CancellationToken,
     /// Why the terminal lost the card before it was removed.
     pub loss: OnceLock<String>,
 }
@@ -44,16 +41,27 @@ impl InsertedCard {
             card: Mutex::new(card),
             trace: Mutex::default(),
             since: Instant::now(),
-            is_seen: Notify::new(),
             is_removed: CancellationToken::new(),
             loss: OnceLock::new(),
         }
     }
 
+    /// Answers a reader until it has powered the card on and read its ATR.
+    pub async fn serve_until_powered(&self, stream: &mut TcpStream) -> io::Result<()> {
+        stream.set_nodelay(true)?;
+        while self.answer_next(stream).await? != [POWER_ON] {}
+        while self.answer_next(stream).await? != [SEND_ATR] {}
+        Ok(())
+    }
+
     /// Answers a reader until the card is removed. An error means that the connection ended first.
-    pub async fn serve(&self, stream: TcpStream) -> io::Result<()> {
+    pub async fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
+        stream.set_nodelay(true)?;
         self.card.lock().reset();
-        self.is_removed.run_until_cancelled(self.answer_all(stream)).await.transpose().map(drop)
+        while let Some(answered) = self.is_removed.run_until_cancelled(self.answer_next(&mut stream)).await {
+            answered?;
+        }
+        Ok(())
     }
 
     pub fn remove(&self) -> Result<(Trace, CardState), String> {
@@ -62,46 +70,39 @@ impl InsertedCard {
         Ok((std::mem::take(&mut self.trace.lock()), self.card.lock().state()))
     }
 
-    async fn answer_all(&self, mut stream: TcpStream) -> io::Result<Infallible> {
-        stream.set_nodelay(true)?;
-        let mut has_power = false;
-        loop {
-            let mut message = vec![0; stream.read_u16().await?.into()];
-            // vpcd writes the length and the body apart, and holds the body back until the length is acknowledged.
-            #[cfg(target_os = "linux")]
-            stream.set_quickack(true)?;
-            stream.read_exact(&mut message).await?;
-            match message[..] {
-                [control @ (POWER_OFF | POWER_ON | RESET)] => {
-                    has_power = control != POWER_OFF;
-                    self.card.lock().reset();
+    /// Reads one message, acts on it and returns it.
+    async fn answer_next(&self, stream: &mut TcpStream) -> io::Result<Vec<u8>> {
+        let mut message = vec![0; stream.read_u16().await?.into()];
+        // vpcd writes the length and the body apart, and holds the body back until the length is acknowledged.
+        #[cfg(target_os = "linux")]
+        stream.set_quickack(true)?;
+        stream.read_exact(&mut message).await?;
+        match message[..] {
+            [POWER_OFF | POWER_ON | RESET] => self.card.lock().reset(),
+            [SEND_ATR] => {
+                let atr = self.card.lock().atr;
+                send(stream, atr).await?;
+            }
+            [_] => {}
+            _ => {
+                let Reply { response, delay, .. } = self.transmit(&message);
+                if !delay.is_zero() {
+                    sleep(delay).await;
                 }
-                [SEND_ATR] => {
-                    let atr = self.card.lock().atr;
-                    send(&mut stream, atr).await?;
-                    if has_power {
-                        self.is_seen.notify_one();
-                    }
-                }
-                [_] => {}
-                _ => {
-                    let Reply { response, delay, .. } = self.transmit(message);
-                    if !delay.is_zero() {
-                        sleep(delay).await;
-                    }
-                    if let Some(response) = response {
-                        send(&mut stream, &response).await?;
-                    }
+                if let Some(response) = response {
+                    send(stream, &response).await?;
                 }
             }
         }
+        Ok(message)
     }
 
-    fn transmit(&self, command: Vec<u8>) -> Reply {
+    fn transmit(&self, command: &[u8]) -> Reply {
         let time_us = self.since.elapsed().as_micros().try_into().ok();
-        let mut reply = self.card.lock().transmit(&command);
+        let mut reply = self.card.lock().transmit(command);
         let (response, signed_cryptogram) = (reply.response.clone().map(Hex), reply.signed_cryptogram.take());
-        self.trace.lock().push(RawExchange { command: Hex(command), response, time_us, signed_cryptogram });
+        let command = Hex(command.to_vec());
+        self.trace.lock().push(RawExchange { command, response, time_us, signed_cryptogram });
         reply
     }
 }

@@ -1,11 +1,11 @@
 //! The two ways for a terminal to reach the card.
 
-use std::{sync::Arc, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::watch,
-    time::sleep,
+    time::{sleep, timeout},
 };
 use tokio_util::task::AbortOnDropHandle;
 
@@ -13,6 +13,8 @@ use super::inserted::InsertedCard;
 
 /// The pause after a failed `accept`, such as for lack of descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// pcscd polls every 400 ms. It needs one poll to see a card leave, and another to power the next one on.
+const POWER_ON_TIMEOUT: Duration = Duration::from_millis(1500);
 
 pub struct Reader(Connection);
 
@@ -49,21 +51,31 @@ impl Reader {
 }
 
 async fn insert_into_vpcd(address: &str, card: Arc<InsertedCard>) -> Result<(), String> {
-    let stream = TcpStream::connect(address)
-        .await
-        .map_err(|cause| format!("cannot reach vpcd at {address}: {cause}"))?;
-    let served = card.clone();
-    let serving = tokio::spawn(async move {
-        if let Err(cause) = served.serve(stream).await {
-            served
-                .loss
-                .get_or_init(|| format!("the connection to vpcd ended with the card in the reader: {cause}"));
+    let stream = connect_until_powered(address, &card).await?;
+    tokio::spawn(async move {
+        if let Err(cause) = card.serve(stream).await {
+            card.loss.get_or_init(|| connection_ended(cause));
         }
     });
-    tokio::select! {
-        () = card.is_seen.notified() => Ok(()),
-        _ = serving => Err(card.loss.get().cloned().unwrap_or_default()),
+    Ok(())
+}
+
+/// When a terminal touches a card that has just been removed, vpcd reports the removal to that call and not to pcscd's
+/// polling. pcscd then takes the next card for the same one, and never powers it on. Connecting again shows it a removal.
+async fn connect_until_powered(address: &str, card: &InsertedCard) -> Result<TcpStream, String> {
+    loop {
+        let mut stream = TcpStream::connect(address)
+            .await
+            .map_err(|cause| format!("cannot reach vpcd at {address}: {cause}"))?;
+        if let Ok(served) = timeout(POWER_ON_TIMEOUT, card.serve_until_powered(&mut stream)).await {
+            return served.map(|()| stream).map_err(connection_ended);
+        }
+        tracing::info!("the reader has not powered the card on, so the probe inserts it again");
     }
+}
+
+fn connection_ended(cause: io::Error) -> String {
+    format!("the connection to vpcd ended with the card in the reader: {cause}")
 }
 
 /// A card is in one reader at a time, so a new connection replaces the one before. Without a card, it is closed at once.

@@ -1,13 +1,21 @@
-"""Runs a terminal's command, and carries its APDUs from port 7200 to the first PC/SC reader."""
+"""Runs a terminal's command, and carries its APDUs from port 7200 to the first PC/SC reader.
 
+It releases every second card only after the probe has removed it, which hides the removal from pcscd's polling.
+"""
+
+import itertools
 import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from smartcard.Exceptions import SmartcardException
 from smartcard.pcsc.PCSCExceptions import BaseSCardException
 from smartcard.System import readers
+
+VPCD_PORT = 35963
+ESTABLISHED = "01"
 
 
 def first_success(attempt):
@@ -24,12 +32,18 @@ def connect_to_card():
     return card
 
 
+def connections_from_vpcd():
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    return {remote for _, local, remote, state, *_ in rows if local.endswith(f":{VPCD_PORT:X}") and state == ESTABLISHED}
+
+
 first_success(lambda: readers()[0])
 listener = socket.create_server(("127.0.0.1", 7200))
 subprocess.Popen(sys.argv[1:])
-while True:
+for releases_late in itertools.cycle([True, False]):
     terminal = listener.accept()[0].makefile("rwb")
     card = first_success(connect_to_card)
+    this_card = connections_from_vpcd()
     while length := terminal.read(2):
         message = terminal.read(int.from_bytes(length, "big"))
         if message == b"\x04":
@@ -41,4 +55,6 @@ while True:
             continue
         terminal.write(len(response).to_bytes(2, "big") + bytes(response))
         terminal.flush()
+    while releases_late and this_card & connections_from_vpcd():
+        time.sleep(0.001)
     card.disconnect()
