@@ -1,7 +1,6 @@
 //! Tests of the real binary, over real sockets and a real database. `rig` shares no code with the product.
 
 mod access;
-mod again;
 mod api;
 mod architecture;
 mod browser;
@@ -18,7 +17,6 @@ mod failover;
 mod faults;
 mod files;
 mod fit;
-mod hindsight;
 mod hosted;
 mod issuer;
 mod judging;
@@ -38,6 +36,7 @@ mod refusals;
 mod released;
 mod remote;
 mod reports;
+mod reruns;
 mod rig;
 mod runs;
 mod scripts;
@@ -46,6 +45,7 @@ mod settings;
 mod several_daemons;
 mod simulator;
 mod slim;
+mod stored_evidence;
 mod switcloud;
 mod triage;
 mod tutorial;

@@ -9,19 +9,19 @@ use crate::rig::{postgres::*, till::*, *};
 
 /// The tests that store and read runs.
 const ON_BOTH: [&str; 16] = [
-    "again::",
     "api::",
     "commands::",
     "crash::",
     "dashboard::",
     "faults::",
     "fit::",
-    "hindsight::",
     "pools::",
     "reports::",
+    "reruns::",
     "runs::",
     "scripts::",
     "nightly::",
+    "stored_evidence::",
     "triage::",
     "waivers::",
     "webhooks::",
