@@ -171,6 +171,46 @@ async fn old_runs_are_deleted_and_a_backup_is_left_to_pg_dump() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn retention_keeps_a_definition_that_another_daemon_is_storing_again() {
+    let cluster = Cluster::start();
+    let store = cluster.url();
+    let paris = Daemon::in_lab(&store, "paris", "").await;
+    let _sim = paris.sim(&[]).await;
+    paris.ended(&paris.submit(approvals(1)).await).await;
+
+    // The next run's transaction stops at its tests, when it has already claimed their definitions.
+    let mut database = PgConnection::connect(&store).await.unwrap();
+    let pause = "UPDATE runs SET ended_at = '2020-01-01T00:00:00.000000Z';
+        SELECT pg_advisory_lock(7, 7);
+        CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN PERFORM pg_advisory_xact_lock(7, 7); RETURN NEW; END';
+        CREATE TRIGGER pause BEFORE INSERT ON tests FOR EACH ROW EXECUTE FUNCTION pause()";
+    sqlx::raw_sql(pause).execute(&mut database).await.unwrap();
+    let (run, oslo) = tokio::join!(paris.submit(approvals(1)), async {
+        until_blocked(&mut database, "INSERT INTO tests%").await;
+        let oslo = Daemon::in_lab(&store, "oslo", "store.keep_days = 30").await;
+        until_blocked(&mut database, "DELETE FROM con%").await;
+        sqlx::query("SELECT pg_advisory_unlock_all()").execute(&mut database).await.unwrap();
+        oslo
+    });
+
+    oslo.process.stderr.line_with("older than store.keep_days").await;
+    assert_eq!(paris.verdicts(&run).await, ["PASS"]);
+    assert_eq!(oslo.items("runs").await.len(), 1);
+    oslo.cli(&["rerun", &run]).await.exits(0);
+}
+
+/// Waits until a statement that fits this `LIKE` pattern waits for a lock.
+async fn until_blocked(database: &mut PgConnection, statement: &str) {
+    let blocked = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE $1";
+    until(statement, async || {
+        sqlx::query(blocked).bind(statement).fetch_optional(&mut *database).await.unwrap()
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_dump_that_is_restored_as_the_manual_says_sends_no_payment_again() {
     let (cluster, folder, pool) = (Cluster::start(), Folder::new(), format!("pools.p.poi_ids = ['{POI}']"));
     let daemon = Daemon::in_lab(&cluster.url(), "paris", &pool).await;
