@@ -115,6 +115,9 @@ async fn rejudge_holds_old_evidence_against_edited_tests_with_no_terminal() {
     let run = daemon.cli(&["rejudge", "previous", "suites/example", "--json"]).await.exits(1).json();
     assert_eq!(run["counts"], json!({"pass": 7, "fail": 1, "non_conclusive": 1, "not_run": 1}));
     assert_has(text(&run["results"][1]["reason"]["message"]), "only expectations may change");
+    let listed = daemon.cli(&["runs"]).await.exits(0).stdout;
+    let marked: Vec<_> = listed.lines().skip(1).map(|row| row.contains("(rejudged)")).collect();
+    assert_eq!(marked, [true, true, false]);
     let history = daemon.cli(&["history", "a small amount is approved with no CVM", "--json"]).await.json();
     assert_eq!(history["items"].as_array().unwrap().len(), 1);
     assert_has(&daemon.cli(&["rerun", "last"]).await.exits(4).stderr, "a rejudging");

@@ -198,7 +198,7 @@ impl RunsCommand {
                 cell(run.suite.as_ref()),
                 run.state.to_string(),
                 run.verdict.map_or_else(|| "-".to_owned(), |verdict| verdicts::coloured(verdict).to_string()),
-                run.tally(),
+                run.tally() + if run.rejudge_of.is_some() { " (rejudged)" } else { "" },
                 cell(run.place()),
                 labels(&run.labels),
             ]
