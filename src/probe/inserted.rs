@@ -49,9 +49,15 @@ impl InsertedCard {
     /// Answers a reader until it has powered the card on and read its ATR.
     pub async fn serve_until_powered(&self, stream: &mut TcpStream) -> io::Result<()> {
         stream.set_nodelay(true)?;
-        while self.answer_next(stream).await? != [POWER_ON] {}
-        while self.answer_next(stream).await? != [SEND_ATR] {}
-        Ok(())
+        let mut has_power = false;
+        loop {
+            match self.answer_next(stream).await?[..] {
+                [POWER_ON | RESET] => has_power = true,
+                [POWER_OFF] => has_power = false,
+                [SEND_ATR] if has_power => return Ok(()),
+                _ => {}
+            }
+        }
     }
 
     /// Answers a reader until the card is removed. An error means that the connection ended first.

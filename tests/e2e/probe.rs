@@ -1,6 +1,9 @@
 //! The probe's part in a payment, and exchanges as evidence, with a terminal that a test drives by hand.
 
-use tokio::{io::AsyncReadExt, net::TcpStream};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpListener, TcpStream},
+};
 
 use crate::rig::{kernel::Probe, reader::Reader, *};
 
@@ -54,6 +57,31 @@ async fn the_card_is_in_the_reader_only_during_its_payment() {
     poi.reply(&request, 0).await;
     assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
     assert_eq!(reader.exchange(&[0x80, 0xCA, 0x9F, 0x36, 0]).await, None);
+}
+
+#[tokio::test]
+async fn a_card_in_vpcd_is_ready_after_a_reset_but_not_while_it_is_powered_off() {
+    let (daemon, vpcd) = (Daemon::start().await, TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let address = vpcd.local_addr().unwrap().to_string();
+    let _probe = Process::start(&mut daemon.command(&["probe", "--poi-id", POI, "--vpcd", &address]));
+    daemon.bench_where(POI, |bench| !bench["probe"].is_null()).await;
+    let mut poi = Device::poi(&daemon).await;
+    daemon.submit(json!({"tests": [never_verifies()]})).await;
+    poi.log_in().await;
+    let send_until_card_leaves = async |controls: &[u8]| {
+        let (mut card, _) = vpcd.accept().await.unwrap();
+        let messages: Vec<_> = controls.iter().flat_map(|&control| [0, 1, control]).collect();
+        // The card may leave at any moment, and that can show as an error.
+        let _ = card.write_all(&messages).await;
+        let _ = card.read_to_end(&mut Vec::new()).await;
+    };
+
+    let (power_off, power_on, reset, send_atr) = (0, 1, 2, 4);
+    soon("the card to leave", send_until_card_leaves(&[power_on, power_off, send_atr])).await;
+    tokio::select! {
+        _ = poi.expect(1003) => {}
+        _ = async { loop { send_until_card_leaves(&[reset, send_atr]).await } } => {}
+    }
 }
 
 #[tokio::test]
