@@ -36,7 +36,7 @@ pub async fn measure() {
         let before = usage.cpu_seconds();
         tokio::time::sleep(watch).await;
         cpu.push(100.0 * (usage.cpu_seconds() - before) / watch.as_secs_f64());
-        memory.push(usage.memory("VmRSS"));
+        memory.push(daemon.process.memory("VmRSS"));
     }
     summary(&format!("{benches} idle benches: resident"), "MiB", memory);
     summary(&format!("{benches} idle benches: of one core"), "%", cpu);

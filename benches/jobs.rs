@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use reqwest::Method;
 
 use crate::{
-    load::{Usage, pool_of},
+    load::pool_of,
     rig::*,
     trials::{MIB, millis, sized},
 };
@@ -46,7 +46,7 @@ async fn at_two_sizes(name: &str, size: usize, settings: &str, job: impl AsyncFn
         println!(
             "  {size:>7} {name:42} {:>6.0} ms, at most {:>3.0} MiB, store {:>4.1} MiB, /health within {:.0} ms",
             millis(start.elapsed()),
-            Usage::of(&daemon.process).memory("VmHWM"),
+            daemon.process.memory("VmHWM"),
             daemon.folder.store_size() as f64 / MIB,
             millis(*slowest.borrow()),
         );

@@ -102,18 +102,12 @@ pub fn pool_of(benches: usize) -> String {
     format!("pools.all.poi_ids = {:?}", Vec::from_iter((0..benches).map(|bench| format!("b{bench}"))))
 }
 
-/// What the kernel knows of a process.
+/// The descriptors and the processor time that a process uses.
 pub struct Usage(u32);
 
 impl Usage {
     pub fn of(process: &Process) -> Self {
         Self(process.child.id().unwrap())
-    }
-
-    /// `VmRSS` or `VmHWM`, in MiB.
-    pub fn memory(&self, key: &str) -> f64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.0)).unwrap();
-        status.split_once(key).unwrap().1.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
     }
 
     pub fn descriptors(&self) -> usize {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::{
-    load::{Load, Usage, Work},
+    load::{Load, Work},
     rig::*,
     trials::{MIB, ratio, repeats, sized, summary},
 };
@@ -14,8 +14,8 @@ pub async fn large_run() {
         let mut rounds = Vec::new();
         for _ in 0..repeats() {
             let load = Load::start(1).await;
-            let usage = Usage::of(&load.daemon.process);
-            let (before, micros) = (usage.memory("VmHWM"), 1e6 / load.rate(Work::Bare, tests).await);
+            let (before, micros) =
+                (load.daemon.process.memory("VmHWM"), 1e6 / load.rate(Work::Bare, tests).await);
             let (run, start) = (load.daemon.last_run().await, Instant::now());
             for format in ["junit", "html", "json"] {
                 assert!(
@@ -26,7 +26,7 @@ pub async fn large_run() {
             rounds.push([
                 micros,
                 each(start.elapsed().as_secs_f64() * 1e6),
-                each((usage.memory("VmHWM") - before) * 1024.0),
+                each((load.daemon.process.memory("VmHWM") - before) * 1024.0),
             ]);
         }
         let columns =
@@ -48,11 +48,11 @@ pub async fn large_run() {
 /// A million full tests in runs of 1,000, for a bench that is not there.
 pub async fn queue() {
     let (load, tests) = (Load::start(1).await, Work::Full.tests(1_000));
-    let idle = Usage::of(&load.daemon.process).memory("VmRSS");
+    let idle = load.daemon.process.memory("VmRSS");
     for _ in 0..sized(1_000) {
         load.submit(format!(r#"{{"poi_id":"absent",{tests}}}"#)).await;
     }
-    let above_idle = |daemon: &Daemon| vec![Usage::of(&daemon.process).memory("VmHWM") - idle];
+    let above_idle = |daemon: &Daemon| vec![daemon.process.memory("VmHWM") - idle];
     summary("a million queued: peak memory above idle", "MiB", above_idle(&load.daemon));
     let daemon = load.daemon.restart("KILL").await;
     assert_eq!(daemon.get("status").await["runs"]["queued"], sized(1_000));
@@ -70,7 +70,7 @@ pub async fn export() {
     let mut command = daemon.command(&["export", "last", "run.zip"]);
     assert!(command.output().await.unwrap().status.success());
     summary("exporting a run of 100,000 tests", "s", vec![start.elapsed().as_secs_f64()]);
-    summary("the daemon's peak memory", "MiB", vec![Usage::of(&daemon.process).memory("VmHWM")]);
+    summary("the daemon's peak memory", "MiB", vec![daemon.process.memory("VmHWM")]);
 }
 
 pub async fn migration() {

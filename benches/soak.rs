@@ -24,8 +24,8 @@ pub async fn measure() {
         println!(
             "  after {:>7} payments: {rate:.0}/s, {:.0} MiB resident, at most {:.0}, {} descriptors, WAL {:.1} MiB, store {:.0} MiB",
             round * benches * tests,
-            usage.memory("VmRSS"),
-            usage.memory("VmHWM"),
+            load.daemon.process.memory("VmRSS"),
+            load.daemon.process.memory("VmHWM"),
             usage.descriptors(),
             fs::metadata(load.daemon.folder.path("swittest.db-wal")).unwrap().len() as f64 / MIB,
             load.daemon.folder.store_size() as f64 / MIB,

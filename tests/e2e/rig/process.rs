@@ -123,11 +123,15 @@ impl Process {
         Self { child, stdout, stderr }
     }
 
-    /// The most memory that it has had resident, in MiB.
-    pub fn peak_memory(&self) -> u64 {
+    /// `VmRSS` or `VmHWM`, in MiB.
+    pub fn memory(&self, key: &str) -> f64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id().unwrap())).unwrap();
-        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap()
-            / 1024
+        status.split_once(key).unwrap().1.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+    }
+
+    /// The most memory that it has had resident, in whole MiB.
+    pub fn peak_memory(&self) -> u64 {
+        self.memory("VmHWM") as u64
     }
 
     pub async fn signal(&self, name: &str) {
