@@ -87,6 +87,7 @@ pub fn router(api: Api, pages: Router<Arc<Api>>) -> Router {
         .routes(routes!(runs::rejudge))
         .routes(routes!(reports::export))
         .routes(routes!(reports::list_waivers))
+        .routes(routes!(reports::draft_waivers))
         .routes(routes!(reports::get_report))
         .routes(routes!(reports::get_diff))
         .routes(routes!(reports::get_recording))

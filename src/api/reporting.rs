@@ -10,10 +10,11 @@ use tokio::task::spawn_blocking;
 use super::Api;
 use crate::{
     model::{
-        Counterparts, MAX_PAGE, Problem, ProblemCode, Recording, Run, RunDiff, TestResult, Verdict, WaiverUse,
+        Counterparts, MAX_PAGE, PlannedTest, Problem, ProblemCode, Recording, Run, RunDiff, TestResult,
+        Verdict, Waiver, WaiverDraft, WaiverUse,
     },
     report,
-    report::{Archive, BundleWriter, Fingerprint, Recorder, ReportFormat, ReportedTest},
+    report::{Archive, BundleWriter, Fingerprint, Recorder, ReportFormat, ReportedTest, WaiverDrafter},
     store::{MessageCursor, Store, StoreError},
 };
 
@@ -105,18 +106,33 @@ impl Api {
     }
 
     pub async fn recording(&self, run: &Run) -> Result<Recording, Problem> {
-        let (mut recorder, mut pages) = (Recorder::default(), pin!(self.store.all_tests(run)));
+        Ok(self.fold_tests(run, Recorder::default(), Recorder::add).await?.0)
+    }
+
+    /// Waivers for the run's failures, each with the reason, the ticket and the last day of `template`.
+    pub async fn waiver_draft(&self, run: &Run, template: Waiver) -> Result<WaiverDraft, Problem> {
+        Ok(self.fold_tests(run, WaiverDrafter::new(template), WaiverDrafter::add).await?.finish())
+    }
+
+    /// Passes each of the run's tests to `add`, with its result.
+    async fn fold_tests<S: Send + 'static>(
+        &self,
+        run: &Run,
+        mut state: S,
+        add: fn(&mut S, &PlannedTest, &TestResult),
+    ) -> Result<S, Problem> {
+        let mut pages = pin!(self.store.all_tests(run));
         while let Some(results) = pages.try_next().await? {
-            let planned = self
-                .store
-                .planned_tests(run.id, results[0].index..results[0].index + results.len() as u32)
-                .await?;
-            let add = move |recorder: &mut Recorder| {
-                planned.iter().zip(&results).for_each(|(planned, result)| recorder.add(planned, result))
+            let first = results[0].index;
+            let planned = self.store.planned_tests(run.id, first..first + results.len() as u32).await?;
+            let add_page = move |state: &mut S| {
+                for (planned, result) in planned.iter().zip(&results) {
+                    add(state, planned, result);
+                }
             };
-            recorder = update(recorder, add).await?;
+            state = update(state, add_page).await?;
         }
-        Ok(recorder.0)
+        Ok(state)
     }
 
     /// Compares two runs test by test.

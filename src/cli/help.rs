@@ -7,7 +7,7 @@ const GROUPS: &[(&str, &[&str])] = &[
     ("Get started", &["demo", "init", "serve", "sim"]),
     ("Write tests", &["suites", "verify", "schema", "record", "card"]),
     ("Run tests", &["run", "pay", "rerun", "resume", "wait", "continue", "cancel"]),
-    ("Read results", &["runs", "show", "report", "export", "diff", "history", "rejudge"]),
+    ("Read results", &["runs", "show", "report", "export", "diff", "history", "rejudge", "waivers"]),
     ("Manage benches", &["benches", "pools", "quarantine", "release", "probe", "conform"]),
     ("Decode EMV data", &["tlv", "tag", "apdus"]),
     ("Connect other tools", &["switcloud", "fit", "slim"]),

@@ -30,6 +30,7 @@ mod commands {
     pub mod tlv;
     pub mod verify;
     pub mod wait;
+    pub mod waivers;
 }
 /// How results are printed.
 mod render {
@@ -59,7 +60,7 @@ use tokio::runtime::Runtime;
 
 use commands::{
     apdus, backup, card, conform, control, demo, export, fit, init, lists, manual, password, pay, probe,
-    record, reports, rerun, run, serve, show, sim, slim, store, switcloud, tag, tlv, verify, wait,
+    record, reports, rerun, run, serve, show, sim, slim, store, switcloud, tag, tlv, verify, wait, waivers,
 };
 use exit::{CommandResult, Exit};
 use render::output;
@@ -127,6 +128,8 @@ enum Command {
     Diff(reports::DiffCommand),
     /// Print a run's tests, each expecting what the terminal did
     Record(record::RecordCommand),
+    /// Print waivers for a run's failures
+    Waivers(waivers::WaiversCommand),
     /// Show a test's results across runs
     History(reports::HistoryCommand),
     /// Check suites, tests, scripts, cards and configurations, with no daemon
@@ -191,6 +194,7 @@ impl Command {
             Self::Report(command) => command.execute().await,
             Self::Diff(command) => command.execute().await,
             Self::Record(command) => command.execute().await,
+            Self::Waivers(command) => command.execute().await,
             Self::History(command) => command.execute().await,
             Self::Schema { kind } => {
                 output::print_json(&kind.schema());

@@ -44,29 +44,44 @@ async fn pay_all(
     requests: &[PaymentRequest<'_>],
     journal: &RunJournal,
 ) -> Result<TestOutcome, Reason> {
-    let (mut verdicts, mut last) = (VerdictBuilder::of(requests.len()), None);
+    let context = session.context.clone();
+    let mut verdicts = VerdictBuilder::new(requests.len(), context.options.waivers.for_test(planned));
+    let mut last = None;
     for (index, request) in requests.iter().enumerate() {
-        let guard = session.lock_for(attempt, request, journal).await?;
-        if let Some(reason) = request.why_unsendable(&guard) {
-            return Ok(TestOutcome::new(
-                if index == 0 { Verdict::NotRun } else { Verdict::NonConclusive },
-                reason,
-            ));
+        let has_failed = verdicts.waived_failure().is_some();
+        let guard = match session.lock_for(attempt, request, journal).await {
+            Ok(guard) => guard,
+            Err(obstacle) if has_failed => return Ok(verdicts.stop(obstacle).into()),
+            Err(obstacle) => return Err(obstacle),
+        };
+        match request.why_unsendable(&guard) {
+            Some(reason) if index == 0 => return Ok(TestOutcome::new(Verdict::NotRun, reason)),
+            Some(reason) => return Ok(verdicts.stop(reason).into()),
+            None => {}
         }
         if index == 0 {
-            let (name, poi_id) = (planned.name.clone(), session.bench.id.clone());
-            journal.record(RunEvent::TestStarted { attempt, name, poi_id });
+            let name = planned.name.clone();
+            journal.record(RunEvent::TestStarted { attempt, name, poi_id: session.bench.id.clone() });
         }
-        let payment = last.insert(session.pay(guard, attempt, request, journal).await?);
-        if let Some((verdict, reason)) = verdicts.take(&payment.checks, payment.judge.fault()) {
-            return Ok(TestOutcome { verdict, reason: Some(reason), last, unmet: verdicts.unmet });
+        let payment = match session.pay(guard, attempt, request, journal).await {
+            Ok(payment) => last.insert(payment),
+            Err(obstacle) if has_failed => return Ok(verdicts.stop(obstacle).into()),
+            Err(obstacle) => return Err(obstacle),
+        };
+        if let Some(ending) = verdicts.take(&payment.checks, payment.judge.fault()) {
+            return Ok(TestOutcome { last, ..ending.into() });
+        }
+        if !has_failed && let Some(reason) = verdicts.waived_failure() {
+            journal.record(RunEvent::TestFailing { attempt, reason: reason.clone() });
         }
     }
-    let not_checked = |why: &str| ReasonCode::NotChecked.because(why);
-    let unchecked = match &planned.definition {
-        _ if session.context.options.skips_checks => Some(not_checked("check_expectations is false")),
-        Definition::Row(row) => verdicts.unchecked_reason().or(row.unjudged.as_deref().map(not_checked)),
-        _ => verdicts.unchecked_reason(),
+    let unjudged = match &planned.definition {
+        _ if context.options.skips_checks => Some("check_expectations is false"),
+        Definition::Row(row) => row.unjudged.as_deref(),
+        _ => None,
     };
-    Ok(TestOutcome { last, ..TestOutcome::without_failure(unchecked) })
+    if let Some(why) = unjudged {
+        verdicts.leave_unchecked(ReasonCode::NotChecked.because(why));
+    }
+    Ok(TestOutcome { last, ..verdicts.finish().into() })
 }

@@ -1,10 +1,8 @@
 //! What comes of a payment, and of an attempt at a test.
 
 use crate::{
-    judge::Judge,
-    model::{
-        AttemptId, Check, PaymentId, PlannedTest, Reason, ReasonCode, RunEvent, Verdict, Waiver, Waivers,
-    },
+    judge::{Judge, TestVerdict},
+    model::{AttemptId, Check, PaymentId, Reason, ReasonCode, RunEvent, Verdict, Waiver},
     store::Progress,
 };
 
@@ -21,8 +19,14 @@ pub struct TestOutcome {
     pub reason: Option<Reason>,
     /// The last payment that was made.
     pub last: Option<PaymentOutcome>,
-    /// For a FAIL: the checks that did not hold, for waivers to be held against.
-    pub unmet: Vec<Check>,
+    /// The waiver of the first failure, if waivers cover all that is wrong with the test.
+    pub waiver: Option<Box<Waiver>>,
+}
+
+impl From<TestVerdict> for TestOutcome {
+    fn from(TestVerdict { verdict, reason, waiver }: TestVerdict) -> Self {
+        Self { verdict, reason, last: None, waiver }
+    }
 }
 
 /// Whether an attempt's verdict is also that of its test.
@@ -38,13 +42,7 @@ impl TestOutcome {
     }
 
     pub fn of(verdict: Verdict, reason: Option<Reason>) -> Self {
-        Self { verdict, reason, last: None, unmet: Vec::new() }
-    }
-
-    /// The outcome of a test in which no check failed. It passes unless something was left unchecked.
-    pub fn without_failure(unchecked: Option<Reason>) -> Self {
-        let verdict = if unchecked.is_some() { Verdict::NonConclusive } else { Verdict::Pass };
-        Self::of(verdict, unchecked)
+        Self { verdict, reason, last: None, waiver: None }
     }
 
     /// The outcome of an attempt that cannot go on for this reason.
@@ -78,20 +76,16 @@ impl TestOutcome {
         self.verdict == Verdict::NonConclusive && self.reason.as_ref().is_some_and(is_fault)
     }
 
-    /// Returns the waiver that covers this outcome of the test.
-    pub fn waiver(&self, test: &PlannedTest, waivers: &Waivers) -> Option<Box<Waiver>> {
-        waivers.covering(&test.name, test.definition.id(), self.verdict, &self.unmet)
-    }
-
     /// The event that ends the attempt.
-    pub fn event(
-        &self,
-        attempt: AttemptId,
-        name: String,
-        finality: Finality,
-        waiver: Option<Box<Waiver>>,
-    ) -> RunEvent {
-        let (verdict, reason, retried) = (self.verdict, self.reason.clone(), finality == Finality::Retried);
-        RunEvent::TestEnded { attempt, name, verdict, reason, retried, waiver, carried_from: None }
+    pub fn event(&self, attempt: AttemptId, name: String, finality: Finality) -> RunEvent {
+        RunEvent::TestEnded {
+            attempt,
+            name,
+            verdict: self.verdict,
+            reason: self.reason.clone(),
+            retried: finality == Finality::Retried,
+            waiver: self.waiver.clone(),
+            carried_from: None,
+        }
     }
 }

@@ -26,7 +26,7 @@ pub use matcher::compare_text;
 pub use observed::Observed;
 pub use rejudge::rejudge;
 pub use source::NoValue;
-pub use verdict::VerdictBuilder;
+pub use verdict::{TestVerdict, VerdictBuilder};
 pub use written::assertion;
 
 use crate::{

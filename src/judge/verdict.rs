@@ -1,44 +1,176 @@
 //! Derives a test's verdict from the checks of its payments, in order.
 
 use super::objection;
-use crate::model::{Check, CheckResult, Reason, Verdict};
+use crate::model::{Check, Failure, Reason, TestWaivers, Verdict, Waiver};
 
-pub struct VerdictBuilder {
-    payments: usize,
-    taken: usize,
-    unchecked_reason: Option<Reason>,
-    /// The checks so far that did not hold.
-    pub unmet: Vec<Check>,
+/// How a test ended.
+#[derive(Debug, PartialEq, Eq)]
+pub struct TestVerdict {
+    pub verdict: Verdict,
+    /// A PASS has none.
+    pub reason: Option<Reason>,
+    /// The waiver of the first failure, if waivers cover all that is wrong with the test.
+    pub waiver: Option<Box<Waiver>>,
 }
 
-impl VerdictBuilder {
-    pub fn of(payments: usize) -> Self {
-        Self { payments, taken: 0, unchecked_reason: None, unmet: Vec::new() }
+impl TestVerdict {
+    fn new(verdict: Verdict, reason: Reason) -> Self {
+        Self { verdict, reason: Some(reason), waiver: None }
+    }
+
+    /// The verdict of a test that went on after a waived failure, and then could not be finished.
+    pub fn unfinished(failure: &Reason, obstacle: &Reason) -> Self {
+        let message = format!("{}; not waived, because of {obstacle}", failure.message);
+        Self::new(Verdict::Fail, failure.code.because(message))
+    }
+}
+
+pub struct VerdictBuilder<'a> {
+    payments: usize,
+    taken: u32,
+    waivers: TestWaivers<'a>,
+    /// Why the first check that could not be made was not.
+    unchecked_reason: Option<Reason>,
+    /// The first failure. The test has gone on, because waivers cover every failure so far.
+    waived: Option<(Reason, &'a Waiver)>,
+}
+
+impl<'a> VerdictBuilder<'a> {
+    pub fn new(payments: usize, waivers: TestWaivers<'a>) -> Self {
+        Self { payments, taken: 0, waivers, unchecked_reason: None, waived: None }
     }
 
     /// Adds the next payment. Returns the test's verdict if this payment ends the test early.
-    pub fn take(&mut self, checks: &[Check], fault: Option<&Reason>) -> Option<(Verdict, Reason)> {
+    pub fn take(&mut self, checks: &[Check], fault: Option<&Reason>) -> Option<TestVerdict> {
         self.taken += 1;
-        self.unmet.extend(checks.iter().filter(|check| check.result != CheckResult::Held).cloned());
-        let (number, count) = (self.taken, self.payments);
-        let with_payment_number = |reason: &Reason| match count {
-            1 => reason.clone(),
-            _ => reason.code.because(format!("payment {number} of {count}: {}", reason.message)),
-        };
-        match (objection(checks), fault) {
-            (Some((Verdict::Fail, reason)), _) => return Some((Verdict::Fail, with_payment_number(&reason))),
-            (_, Some(fault)) => return Some((Verdict::NonConclusive, with_payment_number(fault))),
-            // The test goes on, because a later payment may still fail, and FAIL says more than NON CONCLUSIVE.
-            (Some((_, reason)), None) => {
-                _ = self.unchecked_reason.get_or_insert_with(|| with_payment_number(&reason))
-            }
-            (None, None) => {}
+        // The test goes on after an unchecked check, because a later payment may still fail, and FAIL says more than
+        // NON CONCLUSIVE.
+        if self.unchecked_reason.is_none() {
+            let reason = checks.iter().find_map(Check::unchecked_reason);
+            self.unchecked_reason = reason.map(|reason| self.with_payment_number(reason));
         }
-        None
+        if let Some((Verdict::Fail, reason)) = objection(checks) {
+            let reason = self.with_payment_number(&reason);
+            let Some(waiver) = self.waivers.covering(&Failure::among(checks, self.taken)) else {
+                return Some(TestVerdict::new(Verdict::Fail, reason));
+            };
+            self.waived.get_or_insert((reason, waiver));
+        }
+        fault.map(|fault| self.stop(self.with_payment_number(fault)))
     }
 
-    /// Returns the unchecked expectation that keeps the test from passing. Call it after the last payment.
-    pub fn unchecked_reason(self) -> Option<Reason> {
-        self.unchecked_reason
+    /// Notes that the test expects something that none of its checks stands for.
+    pub fn leave_unchecked(&mut self, reason: Reason) {
+        self.unchecked_reason.get_or_insert(reason);
+    }
+
+    /// Returns the failure despite which the test goes on, if there is one.
+    pub fn waived_failure(&self) -> Option<&Reason> {
+        self.waived.as_ref().map(|(reason, _)| reason)
+    }
+
+    /// Returns the verdict of a test that cannot be finished for this reason.
+    pub fn stop(&self, obstacle: Reason) -> TestVerdict {
+        match self.waived_failure() {
+            Some(failure) => TestVerdict::unfinished(failure, &obstacle),
+            None => TestVerdict::new(Verdict::NonConclusive, obstacle),
+        }
+    }
+
+    /// Returns the verdict after the last payment.
+    pub fn finish(self) -> TestVerdict {
+        if let Some(reason) = &self.unchecked_reason {
+            return self.stop(reason.clone());
+        }
+        match self.waived {
+            Some((reason, waiver)) => TestVerdict {
+                waiver: Some(Box::new(waiver.clone())),
+                ..TestVerdict::new(Verdict::Fail, reason)
+            },
+            None => TestVerdict { verdict: Verdict::Pass, reason: None, waiver: None },
+        }
+    }
+
+    fn with_payment_number(&self, reason: &Reason) -> Reason {
+        match self.payments {
+            1 => reason.clone(),
+            count => reason.code.because(format!("payment {} of {count}: {}", self.taken, reason.message)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use jiff::civil::date;
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::{
+        CheckResult, Definition, Labels, PlannedTest, ReasonCode, Test, TestPayment, Waivers,
+    };
+
+    /// Each word is a payment: `h` is a check that held, `w` a failure that has a waiver, `f` one that has none, `u` a
+    /// check that could not be made, and `t` a time-out. Returns the verdict, and how many payments were made.
+    fn judge(payments: &str) -> (String, usize) {
+        let payments: Vec<_> = payments.split(' ').collect();
+        let waiver = |payment| {
+            let written = json!({
+                "test": "*", "payment": payment, "fields": ["w"], "actual": "*", "reason": "", "expires": "2027-03-31",
+            });
+            serde_json::from_value(written).unwrap()
+        };
+        let waivers = Waivers::new((1..=payments.len()).map(waiver), &Labels::new(), date(2027, 1, 1));
+        let test = Test { payments: vec![TestPayment::default(); payments.len()], ..Test::default() };
+        let definition = Definition::Test(Box::new(test));
+        let test = PlannedTest { name: String::new(), definition, config: Arc::default() };
+        let describe = |ending: TestVerdict| match ending.waiver {
+            Some(_) => format!("{}, waived", ending.verdict),
+            None => ending.verdict.to_string(),
+        };
+
+        let mut verdicts = VerdictBuilder::new(payments.len(), waivers.for_test(&test));
+        for (payment, made) in payments.iter().zip(1..) {
+            let checks: Vec<_> = payment.chars().filter(|letter| *letter != 't').map(check).collect();
+            let fault = payment.contains('t').then(|| ReasonCode::Timeout.because(""));
+            if let Some(ending) = verdicts.take(&checks, fault.as_ref()) {
+                return (describe(ending), made);
+            }
+        }
+        (describe(verdicts.finish()), payments.len())
+    }
+
+    fn check(letter: char) -> Check {
+        let result = match letter {
+            'h' => CheckResult::Held,
+            'u' => CheckResult::Unchecked(ReasonCode::MissingLog.because("")),
+            _ => CheckResult::Failed(None),
+        };
+        let field = letter.to_string();
+        Check { field, expected: String::new(), actual: None, differences: Vec::new(), note: None, result }
+    }
+
+    #[test]
+    fn a_failure_is_waived_only_if_all_else_is_known() {
+        for (payments, verdict, made) in [
+            ("h h", "PASS", 2),
+            ("u h", "NON CONCLUSIVE", 2),
+            ("t h", "NON CONCLUSIVE", 1),
+            ("f h", "FAIL", 1),
+            ("u f", "FAIL", 2),
+            ("ft h", "FAIL", 1),
+            ("w h", "FAIL, waived", 2),
+            ("hw h w", "FAIL, waived", 3),
+            ("wf h", "FAIL", 1),
+            ("w f h", "FAIL", 2),
+            ("wt h", "FAIL", 1),
+            ("w t h", "FAIL", 2),
+            ("wu", "FAIL", 1),
+            ("u w", "FAIL", 2),
+            ("w u", "FAIL", 2),
+        ] {
+            assert_eq!(judge(payments), (verdict.to_owned(), made), "{payments}");
+        }
     }
 }

@@ -21,6 +21,7 @@ mod definition {
     pub mod scope;
     pub mod test;
     pub mod text_or_map;
+    pub mod tolerated;
     pub mod trd;
     pub mod waiver;
 }
@@ -29,6 +30,7 @@ mod result {
     pub mod check;
     pub mod diff;
     pub mod evidence;
+    pub mod failure;
     pub mod history;
     pub mod message;
     pub mod test;
@@ -41,6 +43,7 @@ mod run {
     pub mod name;
     pub mod plan;
     pub mod summary;
+    pub mod waivers;
 }
 /// The other bodies of the REST API.
 mod api {
@@ -89,13 +92,15 @@ pub use definition::{
     },
     test::{Bundle, Environment, Recording, Test, TestPayment},
     text_or_map::{TEXT_OR_MAP, TextOrMap},
-    waiver::{MAX_WAIVERS, Waiver, WaiverUse, Waivers},
+    tolerated::{Tolerated, ToleratedValue},
+    waiver::{Day, MAX_WAIVER_BYTES, MAX_WAIVERS, Waiver, WaiverDraft},
 };
 pub use ids::{PaymentId, PoiId, RunId};
 pub use result::{
     check::{Check, CheckResult, describe_bytes, differing_bytes},
     diff::{Change, Difference, RunDiff, Side, Slowdown},
     evidence::{Agreement, Evidence, IssuerEvidence, PaymentState},
+    failure::{Failure, Failures},
     history::{History, HistoryEntry},
     message::{Direction, Message, MessagePayload, Redacted, Role, Status},
     test::{PaymentResult, TestDetail, TestResult, TestSummary},
@@ -107,5 +112,6 @@ pub use run::{
     name::RunName,
     plan::{Definition, MAX_TESTS, Place, Plan, PlannedTest, RunOptions},
     summary::{HeldPayment, Labels, MAX_OBJECTIONS, Provenance, Run, RunState, SuiteHeading},
+    waivers::{TestWaivers, WaiverUse, Waivers},
 };
 pub use time::{Interval, Timestamp};

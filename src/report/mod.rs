@@ -8,12 +8,14 @@ mod junit;
 pub mod markup;
 mod record;
 mod trace;
+mod waivers;
 
 pub use archive::Archive;
 pub use bundle::{BundleWriter, other_tests};
 pub use diff::{Fingerprint, change};
 pub use html::POLICY as HTML_POLICY;
 pub use record::Recorder;
+pub use waivers::{WaiverDrafter, waivers_as_yaml};
 
 use crate::{
     model::{Message, PlannedTest, Run, TestResult, WaiverUse},

@@ -5,11 +5,11 @@ use std::path::Path;
 use super::{files, rules};
 use crate::{
     document::{Diagnostics, KeyPath, Violation},
-    model::{MAX_WAIVERS, Waiver},
+    model::{MAX_WAIVER_BYTES, MAX_WAIVERS, Tolerated, Waiver},
 };
 
-/// A waiver is stored with each result that it covers, so it is kept small.
-const MAX_BYTES: usize = 4 << 10;
+const LACKS_ACTUAL: &str = "a waiver needs `actual`: the wrong value that it tolerates, a map of them by field, or \"*\" \
+    for any; `swittest waivers RUN --reason TEXT --expires DATE` prints such waivers for a run's failures";
 
 /// Reads a file that is a list of waivers. A file with only comments has none.
 pub fn read(path: &Path) -> Result<Vec<Waiver>, Diagnostics> {
@@ -25,25 +25,51 @@ pub fn violations(waivers: &[Waiver], at: &KeyPath) -> Vec<Violation> {
 }
 
 fn violations_of(waiver: &Waiver, at: &KeyPath) -> Vec<Violation> {
-    let Waiver { test, fields, reason, ticket, labels, .. } = waiver;
-    let mut violations = Vec::from_iter(rules::name(test, at.key("test")));
-    if reason.trim().is_empty() {
+    let mut violations = Vec::new();
+    if waiver.test.trim().is_empty() {
+        violations.push(at.key("test").violation("give the ID or the name of a test"));
+    }
+    if waiver.payment == Some(0) {
+        violations.push(at.key("payment").violation("a test's payments count from 1"));
+    }
+    if waiver.reason.trim().is_empty() {
         violations.push(at.key("reason").violation("a waiver must say why the failure is accepted"));
     }
-    if fields.is_empty() {
+    if waiver.fields.is_empty() {
         violations.push(at.key("fields").violation("name the checks that may fail, or \"*\" for all"));
     }
-    violations.extend(
-        fields
-            .iter()
-            .enumerate()
-            .filter_map(|(index, field)| rules::name(field, at.key("fields").key(index))),
-    );
-    let texts =
-        [test, reason].into_iter().chain(fields).chain(ticket).chain(labels.keys()).chain(labels.values());
-    if texts.map(String::len).sum::<usize>() > MAX_BYTES {
-        violations
-            .push(at.clone().violation(format!("a waiver has at most {} KiB of text", MAX_BYTES >> 10)));
+    for (index, field) in waiver.fields.iter().enumerate() {
+        violations.extend(rules::name(field, at.key("fields").key(index)));
+    }
+    if waiver.bytes() > MAX_WAIVER_BYTES {
+        let message = format!("a waiver has at most {} KiB of text", MAX_WAIVER_BYTES >> 10);
+        violations.push(at.clone().violation(message));
+        return violations;
+    }
+    match &waiver.actual {
+        None => violations.push(at.clone().violation(LACKS_ACTUAL)),
+        Some(Tolerated::InEveryField(_)) => {}
+        Some(Tolerated::ByField(values)) => {
+            let keys: Vec<_> = values.keys().collect();
+            violations.extend(unmatched(&waiver.fields, &keys, at));
+        }
+    }
+    violations
+}
+
+/// Reports each field that has no key in `actual`, and each key that is no field. Either would cover nothing.
+fn unmatched(fields: &[String], keys: &[&String], at: &KeyPath) -> Vec<Violation> {
+    let overlap = |field: &str, key: &str| Waiver::names_field(field, key) || Waiver::names_field(key, field);
+    let mut violations = Vec::new();
+    for (index, field) in fields.iter().enumerate() {
+        if !keys.iter().any(|key| overlap(field, key)) {
+            violations.push(at.key("fields").key(index).violation("`actual` has no value for this field"));
+        }
+    }
+    for key in keys {
+        if !fields.iter().any(|field| overlap(field, key)) {
+            violations.push(at.key("actual").key(key).violation("this field is not among `fields`"));
+        }
     }
     violations
 }

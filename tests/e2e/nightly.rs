@@ -24,9 +24,10 @@ async fn a_pooled_run_with_waived_failures_is_killed_resumed_announced_and_expor
         "suites/plan/suite.yaml",
         "name: The plan\nversion: 3.1\ndefaults: { poi_config: { emv_config: shop } }",
     );
-    daemon
-        .folder
-        .write("waivers.yaml", "- { test: T-*, fields: status, reason: known, expires: 2999-01-01 }");
+    daemon.folder.write(
+        "waivers.yaml",
+        "- { test: T-*, fields: status, actual: DECLINED, reason: known, expires: 2999-01-01 }",
+    );
     let mut poi = Device::named(&daemon, "a").await;
     let flags = ["--pool", "night", "--waivers", "waivers.yaml", "--label", "firmware=2.4.1", "--detach"];
     let first =

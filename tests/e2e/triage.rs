@@ -35,7 +35,8 @@ async fn new_failures_come_first_and_waived_ones_last_and_all_can_be_reached() {
     let never_ran = daemon.submit(with(suite(54), "poi_id", "absent")).await;
     daemon.cancel(&never_ran).await;
     night(&daemon, &mut poi, with(suite(54), "select", "0-6"), "FFFFFFF").await;
-    let waivers = json!([{"test": "t0", "fields": ["*"], "reason": "known", "expires": "2999-01-01"}]);
+    let waivers =
+        json!([{"test": "t0", "fields": ["*"], "actual": "*", "reason": "known", "expires": "2999-01-01"}]);
     let run = night(&daemon, &mut poi, with(suite(55), "waivers", waivers), &("F".repeat(51) + "NPFF")).await;
 
     let page = daemon.text(&format!("/runs/{run}")).await;

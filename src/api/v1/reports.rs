@@ -15,7 +15,10 @@ use crate::{
         Api, ApiState, JsonReply,
         extract::{ApiPath, ApiQuery, RunPath},
     },
-    model::{Page, Problem, Recording, Run, RunDiff, RunName, WaiverUse},
+    model::{
+        Day, Page, Problem, ProblemCode, Recording, Run, RunDiff, RunName, Timestamp, Waiver, WaiverDraft,
+        WaiverUse,
+    },
     report,
     report::ReportFormat,
 };
@@ -58,6 +61,38 @@ pub async fn export(State(api): ApiState, run: Run) -> Result<Response, Problem>
 )]
 pub async fn list_waivers(State(api): ApiState, run: Run) -> JsonReply<Page<WaiverUse>> {
     Ok(Json(Page { items: api.waiver_uses(&run).await?, next: None }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct DraftQuery {
+    /// Why the failures are accepted.
+    reason: String,
+    ticket: Option<String>,
+    /// The last day on which the waivers apply.
+    #[param(inline)]
+    expires: Day,
+}
+
+/// Waivers that cover the run's failures, with the values that the terminal gave.
+#[utoipa::path(
+    get, path = "/api/v1/runs/{id}/waivers/draft", tag = "results", params(RunPath, DraftQuery),
+    responses((status = OK, description = "The waivers", body = WaiverDraft))
+)]
+pub async fn draft_waivers(
+    State(api): ApiState,
+    run: Run,
+    ApiQuery(DraftQuery { reason, ticket, expires }): ApiQuery<DraftQuery>,
+) -> JsonReply<WaiverDraft> {
+    if reason.trim().is_empty() {
+        return Err(ProblemCode::InvalidRequest.because("the reason must say why the failures are accepted"));
+    }
+    if expires.0 < Timestamp::now().local().date() {
+        let message = format!("{expires} has passed, so the waivers would cover nothing");
+        return Err(ProblemCode::InvalidRequest.because(message));
+    }
+    api.waiver_draft(&run, Waiver::template(reason, ticket, expires)).await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]

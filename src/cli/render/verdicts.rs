@@ -29,6 +29,11 @@ pub fn print_test(test: &TestResult) {
         for check in payment.checks.iter().filter(|check| check.result != CheckResult::Held) {
             print_check(&prefix, check);
         }
+        // The reason of a FAIL is a failed check, so nothing else says that the payment did not finish.
+        let fault = payment.evidence.as_ref().and_then(|evidence| evidence.fault.as_ref());
+        if let Some(fault) = fault.filter(|_| test.verdict == Some(Verdict::Fail)) {
+            print(format_args!("        {prefix}{}", printable(&fault.to_string())));
+        }
         for note in payment.evidence.iter().flat_map(|evidence| &evidence.notes) {
             print(format_args!("        {prefix}note: {}", printable(note)));
         }

@@ -84,6 +84,12 @@ impl CaseRun<'_> {
             Ok(NodeOutcome::Stopped) => NodeResult::Stopped,
             Err(_) => NodeResult::Error,
         };
+        let outcome = match outcome {
+            Ok(NodeOutcome::False(step)) if step.node == id && self.waive(&step, &entry, thread) => {
+                Ok(NodeOutcome::True)
+            }
+            other => other,
+        };
         self.path.lock().insert(id, TrailEntry { ended_ms: now(), ..entry });
         outcome.unwrap_or_else(|reason| self.end_with_error(thread, id, reason))
     }

@@ -1,6 +1,7 @@
 //! Runs a script's case. Its threads are futures of one task, and none is ever dropped: a thread that is told to
 //! stop starts nothing new, and finishes its payment.
 
+mod failures;
 mod flow;
 mod step;
 #[cfg(test)]
@@ -22,11 +23,12 @@ use tokio_util::sync::CancellationToken;
 use super::{BenchSessions, Halt, PaymentOutcome, TestOutcome};
 use crate::{
     model::{
-        AttemptId, Case, CheckResult, NodeId, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, Template,
-        Trail, TrailEntry, Verdict,
+        AttemptId, Case, NodeId, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, Template, Trail,
+        TrailEntry, Verdict,
     },
     store::RunJournal,
 };
+use failures::{CaseFailures, Conclusion};
 
 /// How a node came out.
 #[derive(Clone)]
@@ -80,6 +82,7 @@ struct CaseRun<'a> {
     starts: mpsc::UnboundedSender<ThreadStart>,
     over: CancellationToken,
     ending: Mutex<Option<CaseEnding>>,
+    failures: Mutex<CaseFailures>,
     kept: Mutex<HashMap<usize, String>>,
     path: Mutex<BTreeMap<NodeId, TrailEntry>>,
 }
@@ -108,6 +111,7 @@ pub async fn run(
         starts,
         over: CancellationToken::new(),
         ending: Mutex::default(),
+        failures: Mutex::default(),
         kept: Mutex::default(),
         path: Mutex::default(),
     };
@@ -125,17 +129,14 @@ pub async fn run(
     tokio::join!(case_run.main_thread(), others);
     drop(threads);
 
-    let path: Vec<_> = case_run.path.into_inner().into_values().collect();
-    let (decided_by, result) = match case_run.ending.into_inner().expect("the main thread ends the case") {
-        CaseEnding::Verdict(node, verdict, reason) => {
-            let checks = path.iter().flat_map(|entry| &entry.checks);
-            let unmet = checks.filter(|check| check.result != CheckResult::Held).cloned().collect();
-            (Some(case.nodes[node].origin.clone()), Ok(TestOutcome { verdict, reason, last: None, unmet }))
-        }
-        CaseEnding::RunEnded(reason) => (None, Err(reason)),
+    let Conclusion { decided_by, outcome, failures } = case_run.conclude();
+    let trail = Trail {
+        path: case_run.path.into_inner().into_values().collect(),
+        decided_by: decided_by.map(|node| case.nodes[node].origin.clone()),
+        failures,
     };
-    journal.record(RunEvent::CaseEnded { attempt, trail: Trail { path, decided_by } });
-    result
+    journal.record(RunEvent::CaseEnded { attempt, trail });
+    outcome
 }
 
 impl CaseRun<'_> {

@@ -56,7 +56,6 @@ async fn run_script(mut script: Script) -> TestResult {
         attempt,
         String::new(),
         Finality::Final,
-        None,
     ));
     journal.flush().await;
     drop((benches, lease, journal));

@@ -1,4 +1,4 @@
-//! Known failures. A waiver never changes a verdict: it only sets a FAIL apart from new ones.
+//! A known failure, as its author writes it. A waiver never changes a verdict: it only sets a FAIL apart from new ones.
 
 use std::fmt;
 
@@ -9,20 +9,26 @@ use utoipa::ToSchema;
 use wildmatch::WildMatchPattern;
 
 use crate::{
-    model::{Check, CheckResult, FieldPath, Labels, TestSummary, Verdict},
-    text::{excerpt, named_enum, text_type},
+    model::{Failure, FieldPath, Labels, Tolerated},
+    text::{excerpt, text_type},
 };
 
 pub const MAX_WAIVERS: usize = 1000;
+/// A waiver is stored with each result that it covers, so it is kept small.
+pub const MAX_WAIVER_BYTES: usize = 4 << 10;
 
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Waiver {
-    /// A test's ID or name, in which `*` stands for any text.
+    /// A test's ID or name, in which `*` stands for any text, and `\*` for a star.
     pub test: String,
+    /// The payment that may fail, from 1. A waiver without it covers only tests of one payment.
+    pub payment: Option<u32>,
     /// The checks that may fail, in which `*` stands for any text.
     pub fields: Vec<String>,
+    /// The wrong value that is tolerated; `*` is any. Only a waiver that an earlier version stored lacks it.
+    pub actual: Option<Tolerated>,
     pub reason: String,
     pub ticket: Option<String>,
     /// The last day on which it applies.
@@ -31,6 +37,114 @@ pub struct Waiver {
     #[serde(default, skip_serializing_if = "Labels::is_empty")]
     #[schema(value_type = BTreeMap<String, String>)]
     pub labels: Labels,
+}
+
+impl Waiver {
+    /// Returns a waiver that is about nothing yet.
+    pub fn template(reason: String, ticket: Option<String>, expires: Day) -> Self {
+        Self {
+            test: String::new(),
+            payment: None,
+            fields: Vec::new(),
+            actual: None,
+            reason,
+            ticket,
+            expires,
+            labels: Labels::new(),
+        }
+    }
+
+    /// Returns the `test` that fits this ID or name, even if that has a `*` in it.
+    pub fn exact_test(name: &str) -> String {
+        name.trim().replace('*', r"\*")
+    }
+
+    /// Returns a function that says whether the waiver is about the test of this name and ID.
+    pub fn fits(&self) -> impl Fn(&str, Option<&str>) -> bool + use<> {
+        let pattern = wildcard(&self.test);
+        move |name, id| pattern.matches(name.trim()) || id.is_some_and(|id| pattern.matches(id))
+    }
+
+    pub fn fits_labels(&self, labels: &Labels) -> bool {
+        self.labels
+            .iter()
+            .all(|(name, wanted)| labels.get(name).is_some_and(|value| wildcard(wanted).matches(value)))
+    }
+
+    /// Whether it covers this failure of a test that it is about, and that has this many payments.
+    pub fn covers(&self, failure: &Failure, payments: usize) -> bool {
+        let is_same_payment = match self.payment {
+            Some(payment) => payment == failure.payment,
+            None => payments <= 1,
+        };
+        is_same_payment
+            && self.fields.iter().any(|written| Self::names_field(written, &failure.field))
+            && self.tolerates(failure)
+    }
+
+    /// Whether an entry of `fields`, or a key of `actual`, stands for this field. Both may be written as short as in a
+    /// wiki table.
+    pub fn names_field(written: &str, field: &str) -> bool {
+        wildcard(written).matches(field) || wildcard(&in_full(written)).matches(&in_full(field))
+    }
+
+    /// If several keys of `actual` stand for the field, each must tolerate its value.
+    fn tolerates(&self, failure: &Failure) -> bool {
+        match &self.actual {
+            None => false,
+            Some(Tolerated::InEveryField(value)) => value.tolerates(failure),
+            Some(Tolerated::ByField(values)) => {
+                let of_field: Vec<_> =
+                    values.iter().filter(|(written, _)| Self::names_field(written, &failure.field)).collect();
+                !of_field.is_empty() && of_field.iter().all(|(_, value)| value.tolerates(failure))
+            }
+        }
+    }
+
+    /// The size of its text, which [`MAX_WAIVER_BYTES`] limits.
+    pub fn bytes(&self) -> usize {
+        let mut texts = vec![&self.test, &self.reason];
+        texts.extend(&self.fields);
+        texts.extend(&self.ticket);
+        for (name, value) in &self.labels {
+            texts.extend([name, value]);
+        }
+        match &self.actual {
+            None => {}
+            Some(Tolerated::InEveryField(value)) => texts.push(&value.0),
+            Some(Tolerated::ByField(values)) => {
+                for (field, value) in values {
+                    texts.extend([field, &value.0]);
+                }
+            }
+        }
+        texts.into_iter().map(String::len).sum()
+    }
+}
+
+/// The reason, the ticket and the last day.
+impl fmt::Display for Waiver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ticket = self.ticket.as_ref().map(|ticket| format!("{ticket}, ")).unwrap_or_default();
+        write!(f, "{} ({ticket}until {})", self.reason.trim(), self.expires)
+    }
+}
+
+fn in_full(field: &str) -> String {
+    match field.parse::<FieldPath>() {
+        Ok(path) if !field.contains('*') => path.to_string(),
+        _ => field.to_owned(),
+    }
+}
+
+/// The library cannot escape its wildcards, so it is given two code points that Unicode never assigns.
+const ANY_TEXT: char = '\u{FDD0}';
+const ANY_CHARACTER: char = '\u{FDD1}';
+
+fn wildcard(pattern: &str) -> WildMatchPattern<ANY_TEXT, ANY_CHARACTER> {
+    let pattern = pattern.trim().replace('*', &ANY_TEXT.to_string());
+    let pattern = pattern.replace(&format!("\\{ANY_TEXT}"), "*");
+    WildMatchPattern::new_case_insensitive(&pattern)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,201 +168,10 @@ impl fmt::Display for Day {
     }
 }
 
-named_enum! {
-    /// This is decided when a run is submitted, so a waiver does not expire in the middle of a night.
-    pub enum WaiverState as "waiver state" {
-        InForce = "in_force",
-        Expired = "expired",
-        OtherLabels = "other_labels",
-    }
-}
-
-/// A waiver as it is stored with a run.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct RunWaiver {
-    pub waiver: Waiver,
-    pub state: WaiverState,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Waivers(pub Vec<RunWaiver>);
-
-impl Waivers {
-    pub fn new(waivers: impl IntoIterator<Item = Waiver>, labels: &Labels, today: Date) -> Self {
-        let with_state = |waiver: Waiver| {
-            let has = |(name, wanted): (&String, &String)| {
-                labels.get(name).is_some_and(|value| wildcard(wanted).matches(value))
-            };
-            let state = if !waiver.labels.iter().all(has) {
-                WaiverState::OtherLabels
-            } else if waiver.expires.0 < today {
-                WaiverState::Expired
-            } else {
-                WaiverState::InForce
-            };
-            RunWaiver { waiver, state }
-        };
-        Self(waivers.into_iter().map(with_state).collect())
-    }
-
-    pub fn into_written(self) -> Vec<Waiver> {
-        self.0.into_iter().map(|one| one.waiver).collect()
-    }
-
-    /// Returns the first waiver that covers all that is wrong with a test. None covers a check that could not be made,
-    /// since without its failures the test would be NON CONCLUSIVE.
-    pub fn covering<'c>(
-        &self,
-        name: &str,
-        id: Option<&str>,
-        verdict: Verdict,
-        checks: impl IntoIterator<Item = &'c Check>,
-    ) -> Option<Box<Waiver>> {
-        let unmet: Vec<_> = checks.into_iter().filter(|check| check.result != CheckResult::Held).collect();
-        if verdict != Verdict::Fail || unmet.iter().any(|check| check.unchecked_reason().is_some()) {
-            return None;
-        }
-        let in_force = self.0.iter().filter(|one| one.state == WaiverState::InForce).map(|one| &one.waiver);
-        in_force
-            .filter(|waiver| waiver.fits()(name, id))
-            .find(|waiver| waiver.covers(&unmet))
-            .cloned()
-            .map(Box::new)
-    }
-}
-
-impl Waiver {
-    /// Returns a function that says whether the waiver is about the test of this name and ID.
-    fn fits(&self) -> impl Fn(&str, Option<&str>) -> bool + use<> {
-        let pattern = wildcard(&self.test);
-        move |name, id| pattern.matches(name) || id.is_some_and(|id| pattern.matches(id))
-    }
-
-    fn covers(&self, failed: &[&Check]) -> bool {
-        // A field may be written as short as in a wiki table.
-        let in_full = |field: &String| field.parse::<FieldPath>().ok().filter(|_| !field.contains('*'));
-        let spellings = self
-            .fields
-            .iter()
-            .cloned()
-            .chain(self.fields.iter().filter_map(in_full).map(|path| path.to_string()));
-        let patterns: Vec<_> = spellings.map(|field| wildcard(&field)).collect();
-        let has = |field: &str| patterns.iter().any(|pattern| pattern.matches(field));
-        // A script can fail with no failed check, and only `*` covers that.
-        if failed.is_empty() { has("") } else { failed.iter().all(|check| has(&check.field)) }
-    }
-}
-
-/// The reason, the ticket and the last day.
-impl fmt::Display for Waiver {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ticket = self.ticket.as_ref().map(|ticket| format!("{ticket}, ")).unwrap_or_default();
-        write!(f, "{} ({ticket}until {})", self.reason.trim(), self.expires)
-    }
-}
-
-fn wildcard(pattern: &str) -> WildMatchPattern<'*', '\0'> {
-    WildMatchPattern::new_case_insensitive(pattern.trim())
-}
-
-/// What became of a waiver in a run.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct WaiverUse {
-    pub waiver: Waiver,
-    pub state: WaiverState,
-    /// How many of the run's tests it is about.
-    pub tests: u32,
-    pub passed: u32,
-    /// How many of them failed under any waiver.
-    pub waived: u32,
-    /// How many of them failed under none.
-    pub failed: u32,
-}
-
-impl WaiverUse {
-    pub fn new(RunWaiver { waiver, state }: RunWaiver) -> Self {
-        Self { waiver, state, tests: 0, passed: 0, waived: 0, failed: 0 }
-    }
-
-    pub fn count(&mut self, tests: &[TestSummary]) {
-        let fits = self.waiver.fits();
-        for test in tests.iter().filter(|test| fits(&test.name, test.id.as_deref())) {
-            self.tests += 1;
-            match test.verdict {
-                Some(Verdict::Pass) => self.passed += 1,
-                Some(Verdict::Fail) if test.waiver.is_some() => self.waived += 1,
-                Some(Verdict::Fail) => self.failed += 1,
-                _ => {}
-            }
-        }
-    }
-
-    /// Says why someone should look at the waiver, if they should.
-    pub fn remark(&self) -> Option<String> {
-        let what = match self.state {
-            WaiverState::OtherLabels => return None,
-            WaiverState::Expired => "has expired",
-            _ if self.tests == 0 => "fits no test of this run",
-            _ if self.failed > 0 => "does not cover all that went wrong in its test",
-            _ if self.waived == 0 && self.passed > 0 => "is not needed, since its test passed",
-            _ => return None,
-        };
-        Some(format!("The waiver for {} {what}: {}", self.waiver.test, self.waiver))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use jiff::civil::date;
-
-    use super::*;
-    use crate::model::ReasonCode;
-
-    const CVM: &str = "authorization.outcome_parameter_set.cvm";
-
-    fn waivers(fields: &[&str], today: Date, firmware: &str) -> Waivers {
-        let labels = |value: &str| Labels::from([("firmware".to_owned(), value.to_owned())]);
-        let waiver = Waiver {
-            test: "cvm-*".to_owned(),
-            fields: fields.iter().map(ToString::to_string).collect(),
-            reason: String::new(),
-            ticket: None,
-            expires: Day(date(2027, 3, 31)),
-            labels: labels("2.4.*"),
-        };
-        Waivers::new([waiver], &labels(firmware), today)
-    }
-
-    fn check(field: &str, result: CheckResult) -> Check {
-        let field = field.to_owned();
-        Check { field, expected: String::new(), actual: None, differences: Vec::new(), note: None, result }
-    }
-
-    #[test]
-    fn a_waiver_holds_through_its_last_day_and_only_under_its_labels() {
-        let state = |today, firmware| waivers(&[CVM], today, firmware).0[0].state;
-        assert_eq!(state(date(2027, 3, 31), "2.4.1"), WaiverState::InForce);
-        assert_eq!(state(date(2027, 4, 1), "2.4.1"), WaiverState::Expired);
-        assert_eq!(state(date(2027, 3, 31), "2.5.0"), WaiverState::OtherLabels);
-    }
-
-    #[test]
-    fn a_waiver_covers_a_fail_only_if_it_names_all_that_went_wrong() {
-        let covers = |fields: &[&str], verdict, checks: &[Check]| {
-            waivers(fields, date(2027, 1, 1), "2.4.1")
-                .covering("any", Some("CVM-017"), verdict, checks)
-                .is_some()
-        };
-        let cvm = || check(CVM, CheckResult::Failed(None));
-        let status = |result| check("status_code", result);
-        for field in [CVM, "cvm", "authorization.*", "*"] {
-            assert!(covers(&[field], Verdict::Fail, &[cvm(), status(CheckResult::Held)]), "{field}");
-        }
-        assert!(!covers(&["cvm*"], Verdict::Fail, &[cvm()]));
-        assert!(!covers(&[CVM], Verdict::Fail, &[cvm(), status(CheckResult::Failed(None))]));
-        let unchecked = CheckResult::Unchecked(ReasonCode::MissingLog.because(""));
-        assert!(!covers(&["*"], Verdict::Fail, &[cvm(), status(unchecked)]));
-        assert!(!covers(&["*"], Verdict::NonConclusive, &[cvm()]));
-        assert!(!covers(&[CVM], Verdict::Fail, &[]) && covers(&["*"], Verdict::Fail, &[]));
-    }
+/// Waivers that cover the failures of one run.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct WaiverDraft {
+    pub waivers: Vec<Waiver>,
+    /// Each failure that they leave out, and each test of which more may be wrong than the run shows.
+    pub warnings: Vec<String>,
 }

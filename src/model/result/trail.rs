@@ -7,7 +7,7 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::{
-    model::{Check, Origin, PaymentId, PaymentResult},
+    model::{Check, Failures, Origin, PaymentId, PaymentResult},
     text::named_enum,
 };
 
@@ -18,6 +18,9 @@ pub struct Trail {
     pub path: Vec<TrailEntry>,
     /// Null if the run was cut short.
     pub decided_by: Option<Origin>,
+    /// For a FAIL: what counted against the case. A false step that only chose a branch is not among them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failures: Option<Failures>,
 }
 
 impl Trail {

@@ -111,6 +111,12 @@ pub enum RunEvent {
         evidence: Box<Evidence>,
         messages: Vec<Message>,
     },
+    /// The test has failed, and goes on because a waiver covers the failure. Its verdict is FAIL however it ends.
+    TestFailing {
+        #[serde(flatten)]
+        attempt: AttemptId,
+        reason: Reason,
+    },
     /// Just before the `test_ended` of a script's case.
     CaseEnded {
         #[serde(flatten)]
@@ -172,6 +178,7 @@ impl RunEvent {
             Self::BenchQuarantined { .. } => "bench_quarantined",
             Self::PaymentStarted { .. } => "payment_started",
             Self::PaymentEnded { .. } => "payment_ended",
+            Self::TestFailing { .. } => "test_failing",
             Self::CaseEnded { .. } => "case_ended",
             Self::TestEnded { .. } => "test_ended",
             Self::Messages { .. } => "messages",
@@ -187,6 +194,7 @@ impl RunEvent {
             | Self::PaymentHeld { attempt, .. }
             | Self::PaymentStarted { attempt, .. }
             | Self::PaymentEnded { attempt, .. }
+            | Self::TestFailing { attempt, .. }
             | Self::CaseEnded { attempt, .. }
             | Self::TestEnded { attempt, .. } => Some(*attempt),
             _ => None,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::{
     engine::{Finality, TestOutcome},
+    judge::TestVerdict,
     model::{Reason, ReasonCode, RunEvent, RunId, RunOptions, RunState},
     store::{Refused, Store, StoreError, Sweep, SweepScope, Unsettled},
 };
@@ -74,8 +75,12 @@ pub async fn end_early(store: &Store, run: RunId, reason: &Reason) {
 
 /// Ends each attempt in this scope early, for this reason.
 pub fn sweep(scope: SweepScope, reason: Reason) -> Sweep {
-    let ending = move |Unsettled { attempt, name, progress }| {
-        TestOutcome::ended_early(attempt, progress, &reason).event(attempt, name, Finality::Final, None)
+    let ending = move |Unsettled { attempt, name, progress, failure }| {
+        let outcome = match failure {
+            Some(failure) => TestVerdict::unfinished(&failure, &reason).into(),
+            None => TestOutcome::ended_early(attempt, progress, &reason),
+        };
+        outcome.event(attempt, name, Finality::Final)
     };
     Sweep { scope, ending: Box::new(ending) }
 }

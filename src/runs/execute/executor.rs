@@ -84,9 +84,8 @@ impl Executor<'_> {
             && outcome.is_retryable()
             && !planned.definition.has_own_payment_id();
         let finality = if is_retried { Finality::Retried } else { Finality::Final };
-        let waiver = outcome.waiver(planned, &context.options.waivers);
-        let is_new_failure = outcome.verdict == Verdict::Fail && waiver.is_none();
-        self.journal.record(outcome.event(attempt, planned.name.clone(), finality, waiver));
+        let is_new_failure = outcome.verdict == Verdict::Fail && outcome.waiver.is_none();
+        self.journal.record(outcome.event(attempt, planned.name.clone(), finality));
         if context.options.fail_fast && is_new_failure {
             context.halt.fail_fast(test);
         }

@@ -120,6 +120,11 @@ impl Planner {
             }
         };
         plan.options.waivers = Waivers::new(waivers, &plan.labels, Timestamp::now().local().date());
+        for warning in plan.options.waivers.warnings(&plan.tests) {
+            if !plan.warnings.contains(&warning) {
+                plan.warnings.push(warning);
+            }
+        }
         plan.options.had_probe =
             benches.iter().filter(|bench| bench.has_had_probe()).map(|bench| bench.id.clone()).collect();
         // Where the suite lists its capabilities, only a pool's can be misspelt.

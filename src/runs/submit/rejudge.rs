@@ -56,6 +56,7 @@ impl Runs {
 
         let labels = old.labels.clone().into_iter().chain(request.labels).collect();
         let waivers = Waivers::new(request.waivers, &labels, Timestamp::now().local().date());
+        warnings.extend(waivers.warnings(&tests));
         let name = request.suite.or(request.name);
         let new = NewRun::rejudging(&old, name, request.suite_heading, labels, warnings, &waivers);
         let id = self.store.create(new).await?;
@@ -72,13 +73,8 @@ impl Runs {
                 };
                 let old_result = activity.halt.unless(old_result).await??;
                 let attempt = AttemptId::first(index);
-                let outcome = judge_test(attempt, planned, old_result, &journal);
-                journal.record(outcome.event(
-                    attempt,
-                    planned.name.clone(),
-                    Finality::Final,
-                    outcome.waiver(planned, &waivers),
-                ));
+                let outcome = judge_test(attempt, planned, old_result, &waivers, &journal);
+                journal.record(outcome.event(attempt, planned.name.clone(), Finality::Final));
                 if index % TESTS_PER_COMMIT == 0 {
                     journal.flush().await;
                 }
@@ -100,6 +96,7 @@ fn judge_test(
     attempt: AttemptId,
     planned: &PlannedTest,
     old: Option<TestDetail>,
+    waivers: &Waivers,
     journal: &RunJournal,
 ) -> TestOutcome {
     let not_run = |why: &str| TestOutcome::new(Verdict::NotRun, ReasonCode::Unsupported.because(why));
@@ -119,14 +116,14 @@ fn judge_test(
     };
 
     journal.record(RunEvent::TestStarted { attempt, name: planned.name.clone(), poi_id });
-    let (mut verdicts, mut made) = (VerdictBuilder::of(test.payments.len()), result.payments.into_iter());
+    let mut verdicts = VerdictBuilder::new(test.payments.len(), waivers.for_test(planned));
+    let mut made = result.payments.into_iter();
     for wanted in &test.payments {
         let Some((outcome, evidence)) =
             made.next().and_then(|mut outcome| outcome.evidence.take().map(|evidence| (outcome, evidence)))
         else {
             let lack = ReasonCode::NotChecked.because("the old run has no result of this payment");
-            let (verdict, reason) = verdicts.take(&[], Some(&lack)).expect("a fault ends a test");
-            return TestOutcome::new(verdict, reason);
+            return verdicts.take(&[], Some(&lack)).expect("a fault ends a test").into();
         };
         let (checks, fault) = judge::rejudge(&evidence, &outcome.checks, &wanted.expectations);
         let ending = verdicts.take(&checks, fault.as_ref());
@@ -145,11 +142,11 @@ fn judge_test(
             evidence,
             messages: Vec::new(),
         });
-        if let Some((verdict, reason)) = ending {
-            return TestOutcome { unmet: verdicts.unmet, ..TestOutcome::new(verdict, reason) };
+        if let Some(ending) = ending {
+            return ending.into();
         }
     }
-    TestOutcome::without_failure(verdicts.unchecked_reason())
+    verdicts.finish().into()
 }
 
 fn has_same_inputs((new, new_config): (&Test, &Config), (old, old_config): (&Test, &Config)) -> bool {

@@ -11,8 +11,7 @@ use futures_util::TryStreamExt;
 use super::{SubmitError, planning::PlanError, rerun};
 use crate::{
     model::{
-        Capabilities, Check, Plan, Reason, RerunFilter, RerunRequest, Run, RunEvent, RunId, TestResult,
-        TestSummary,
+        Capabilities, Plan, Reason, RerunFilter, RerunRequest, Run, RunEvent, RunId, TestResult, TestSummary,
     },
     runs::{
         Runs,
@@ -142,10 +141,9 @@ impl Runs {
                 RunEvent::PaymentHeld { .. } => continue,
                 // A prompt would ask a person for a card that is not needed.
                 RunEvent::PaymentStarted { prompt, .. } => *prompt = None,
-                RunEvent::TestEnded { name, verdict, waiver, carried_from, retried: false, .. } => {
-                    let id = plan.tests[attempt.test as usize].definition.id();
-                    let checks: Vec<&Check> = result.iter().flat_map(TestResult::checks).collect();
-                    *waiver = plan.options.waivers.covering(name, id, *verdict, checks);
+                RunEvent::TestEnded { waiver, carried_from, retried: false, .. } => {
+                    let waivers = plan.options.waivers.for_test(&plan.tests[attempt.test as usize]);
+                    *waiver = result.and_then(|result| waivers.covering_result(&result));
                     carried_from.get_or_insert(old.id);
                 }
                 _ => {}

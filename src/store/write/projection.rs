@@ -98,7 +98,7 @@ impl RunProjection {
                 | RunEvent::TestEnded { retried: true, .. }
         );
         match event {
-            RunEvent::Messages { .. } | RunEvent::BenchQuarantined { .. } => {}
+            RunEvent::Messages { .. } | RunEvent::BenchQuarantined { .. } | RunEvent::TestFailing { .. } => {}
             RunEvent::PaymentHeld { attempt, poi_id, prompt } => {
                 run.held = Some(HeldPayment {
                     event: run.last_event,

@@ -3,7 +3,7 @@
 
 use super::projection::AttemptState;
 use crate::{
-    model::{AttemptId, RunEvent},
+    model::{AttemptId, Reason, RunEvent},
     store::backend::{error::DatabaseResult, row::SqlRow, sql::sql, transaction::Transaction},
 };
 
@@ -26,6 +26,8 @@ pub struct Unsettled {
     pub attempt: AttemptId,
     pub name: String,
     pub progress: Progress,
+    /// The waived failure despite which it went on, if it had one.
+    pub failure: Option<Reason>,
 }
 
 /// How far an attempt has come.
@@ -44,7 +46,10 @@ impl Sweep {
         transaction: &mut Transaction<'_>,
     ) -> DatabaseResult<Vec<RunEvent>> {
         let select = sql!(
-            "SELECT test, attempt, name, state FROM attempts JOIN tests USING (run, test) WHERE run = $1",
+            "SELECT test, attempt, name, state, CASE WHEN state IN ('started', 'sent') THEN (
+                SELECT body FROM events WHERE events.run = attempts.run AND seq >= first_event
+                    AND events.test = attempts.test AND type = 'test_failing' LIMIT 1
+             ) END AS body FROM attempts JOIN tests USING (run, test) WHERE run = $1",
             run
         );
         let (first, select) = match self.scope {
@@ -80,7 +85,11 @@ impl Sweep {
                 AttemptState::Sent => Progress::PaymentSent,
                 _ => Progress::NothingSent,
             };
-            Ok((self.ending)(Unsettled { attempt, name: row.get("name")?, progress }))
+            let failure = match row.json("body")? {
+                Some(RunEvent::TestFailing { reason, .. }) => Some(reason),
+                _ => None,
+            };
+            Ok((self.ending)(Unsettled { attempt, name: row.get("name")?, progress, failure }))
         };
         transaction.fetch(select.then(" ORDER BY test")).await?.iter().map(ending).collect()
     }

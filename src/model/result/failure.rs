@@ -1,0 +1,63 @@
+//! What is wrong with a test that failed, in the terms in which a waiver names it.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::model::{Check, CheckResult, TestResult, Verdict};
+
+/// One wrong answer.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Failure {
+    /// From 1. A script's payments count in the order written, whether or not they were made.
+    pub payment: u32,
+    pub field: String,
+    /// `nothing` if the terminal reported no value.
+    pub actual: String,
+}
+
+impl Failure {
+    /// The field of a script's failure that no check stands for.
+    pub const SCRIPT: &str = "script";
+
+    /// Returns a failure for each of a payment's checks that failed.
+    pub fn among(checks: &[Check], payment: u32) -> Vec<Self> {
+        let mut failures = Vec::new();
+        for check in checks {
+            if matches!(check.result, CheckResult::Failed(_)) {
+                let actual = check.actual.as_deref().unwrap_or("nothing").to_owned();
+                failures.push(Self { payment, field: check.field.clone(), actual });
+            }
+        }
+        failures
+    }
+}
+
+/// All the wrong answers of one test.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Failures {
+    pub all: Vec<Failure>,
+    /// Whether the test ran to its end, with every payment completed and every check made. If not, more may be wrong.
+    pub is_complete: bool,
+}
+
+impl Failures {
+    /// `payments` is how many the test has. Returns `None` unless the test failed.
+    pub fn of(result: &TestResult, payments: usize) -> Option<Self> {
+        if result.verdict != Some(Verdict::Fail) {
+            return None;
+        }
+        if let Some(trail) = &result.trail {
+            return Some(trail.failures.clone().unwrap_or_default());
+        }
+        let mut failures = Self { all: Vec::new(), is_complete: result.payments.len() == payments };
+        for (payment, number) in result.payments.iter().zip(1..) {
+            failures.all.extend(Failure::among(&payment.checks, number));
+            let was_completed = payment.evidence.as_ref().is_some_and(|evidence| evidence.fault.is_none());
+            let has_unchecked = payment.checks.iter().any(|check| check.unchecked_reason().is_some());
+            if !was_completed || has_unchecked {
+                failures.is_complete = false;
+            }
+        }
+        Some(failures)
+    }
+}
