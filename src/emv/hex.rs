@@ -32,21 +32,6 @@ impl Hex {
             .then_some(())
             .ok_or_else(|| format!("expected {}, found {}", expected(), self.len()))
     }
-
-    /// Parses hex as tools print it, allowing `:`, `,` or `-` between the bytes and `0x` before each.
-    pub fn pasted(text: &str) -> Result<Self, HexError> {
-        without_separators(text).parse()
-    }
-}
-
-/// Replaces the separators by spaces, so that each digit keeps its position.
-pub fn without_separators(pasted: &str) -> String {
-    as_typed(pasted).replace("0x", "  ").replace("0X", "  ").replace([':', ',', '-'], " ")
-}
-
-/// Returns the characters that a person would count: a line break is one, however it is sent.
-pub fn as_typed(pasted: &str) -> String {
-    pasted.trim_start_matches('\u{FEFF}').replace("\r\n", "\n")
 }
 
 impl FromStr for Hex {

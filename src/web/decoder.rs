@@ -46,7 +46,7 @@ fn decoded(text: &str) -> Markup {
                 @let [before, wrong, after] = error.locate(text).map(|part| join(part.split('\n').map(plain), "\n"));
                 p.notice role="alert" { (plain(&error)) }
                 pre { (before) mark { (wrong) } (after) }
-                (markup::tlv(&error.readable_part(text)))
+                (markup::tlv(&error.readable_part()))
             }
         }
     }

@@ -219,6 +219,12 @@ async fn tlv_takes_a_readers_output_and_names_a_tag_by_the_cards_scheme() {
 }
 
 #[tokio::test]
+async fn tlv_skips_the_offsets_of_a_hex_dump() {
+    let dump = "0000: 9C 01 00 9F 02 06 00 00\n0008: 00 00 15 00";
+    assert_has(&Folder::new().run(&["tlv", dump]).await.exits(0).stdout, ": 000000001500");
+}
+
+#[tokio::test]
 async fn tag_prints_json() {
     let tag = Folder::new().run(&["tag", "CID", "88", "--json"]).await.exits(0).json();
     assert_eq!((&tag["tag"], &tag["value"]), (&json!("9F27"), &json!("88")));

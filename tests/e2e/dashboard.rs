@@ -202,7 +202,7 @@ async fn the_decoder_marks_an_error_and_shows_what_comes_before_it() {
     let decode = async |hex| Visitor::of(&daemon).post("/tlv", &[("hex", hex)]).await.text().await.unwrap();
     for (hex, parts) in [
         ("0x9C, 0x01, 0x00,\r\n0x9F, 0x02, 0x06", ["at byte 3", "0x<mark>9F</mark>"]),
-        ("9C\r\n01\r\n00 9G", ["at position 11", "9<mark>G</mark>"]),
+        ("9C\r\n01\r\n00 9G", ["at line 3, column 5", "9<mark>G</mark>"]),
     ] {
         let page = decode(hex).await;
         parts.into_iter().chain(["Transaction Type"]).for_each(|part| assert_has(&page, part));

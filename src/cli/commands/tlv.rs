@@ -19,7 +19,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct TlvCommand {
-    /// Hex, in either case and with any spaces or colons, and perhaps a status word; `-` reads standard input
+    /// Hex, as a card reader, a log or a hex dump prints it; `-` reads standard input
     #[arg(required = true)]
     hex: Vec<String>,
     /// Print a list of {"tag", "value", "name", "children"}, and then any {"status_word", "meaning"}
@@ -43,7 +43,7 @@ impl TlvCommand {
         };
         let Pasted { list, status_word } = text.parse().map_err(|cause: PasteError| {
             if !self.json {
-                print_tree(&cause.readable_part(&text), 0);
+                print_tree(&cause.readable_part(), 0);
             }
             Exit::Fail.because(cause)
         })?;
@@ -53,9 +53,9 @@ impl TlvCommand {
             print_json(&list.elements.into_iter().map(JsonItem::Element).chain(word).collect::<Vec<_>>());
         } else {
             print_tree(&list, 0);
-            status_word
-                .iter()
-                .for_each(|word| print(format_args!("{} {word}", style("Status word:").cyan())));
+            if let Some(word) = status_word {
+                print(format_args!("{} {word}", style("Status word:").cyan()));
+            }
         }
         Ok(Exit::Done)
     }

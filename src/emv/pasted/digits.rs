@@ -1,0 +1,109 @@
+//! Reads the bytes of pasted hex, and remembers where each was written.
+
+use std::ops::Range;
+
+use super::margins;
+use crate::emv::Hex;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Mistake {
+    #[error("{0:?} is not a hex digit")]
+    Character(char),
+    #[error("this group has an odd number of hex digits, so one is missing or too many")]
+    OddGroup,
+    #[error("this offset does not follow from the bytes before it, so some are missing or too many")]
+    WrongOffset,
+    #[error("this may be a time or bytes; remove a time, and write bytes without colons")]
+    TimeOrBytes,
+}
+
+/// A mistake, and the bytes of the text that it is in.
+pub struct Misread {
+    pub mistake: Mistake,
+    pub place: Range<usize>,
+}
+
+/// The bytes of a text, as far as they are certain.
+#[derive(Default)]
+pub struct PastedBytes {
+    pub bytes: Hex,
+    /// Where each byte is in the text.
+    pub places: Vec<Range<usize>>,
+}
+
+/// Digits with no separator between them, except the line breaks of text that was wrapped within a byte.
+#[derive(Default)]
+struct Group {
+    /// Each digit's value, and its place in the text.
+    digits: Vec<(u8, usize)>,
+    has_0x: bool,
+    /// How many digits it had when a line first ended within one of its bytes.
+    before_wrap: Option<usize>,
+}
+
+impl PastedBytes {
+    /// Reads up to the first mistake, which it returns too.
+    pub fn read(text: &str) -> (Self, Option<Misread>) {
+        let (data, in_margin) = margins::blank_out(text);
+        let end = in_margin.as_ref().map_or(data.len(), |misread| misread.place.start);
+        let mut read = Self::default();
+        let in_data = read.add_text(&data[..end]).err();
+        (read, in_data.or(in_margin))
+    }
+
+    fn add_text(&mut self, text: &str) -> Result<(), Misread> {
+        let mut group = Group::default();
+        let mut characters = text.char_indices().peekable();
+        while let Some((at, character)) = characters.next() {
+            if character == '0' && characters.next_if(|(_, next)| matches!(next, 'x' | 'X')).is_some() {
+                self.end_group(&mut group)?;
+                group.has_0x = true;
+            } else if let Some(digit) = character.to_digit(16) {
+                group.digits.push((digit as u8, at));
+            } else if !is_separator(character) {
+                if group.before_wrap.is_none() {
+                    self.add_pairs(&group.digits);
+                }
+                let place = at..at + character.len_utf8();
+                return Err(Misread { mistake: Mistake::Character(character), place });
+            } else if character == '\n' && group.is_odd() && !group.has_0x {
+                group.before_wrap.get_or_insert(group.digits.len());
+            } else {
+                self.end_group(&mut group)?;
+            }
+        }
+        self.end_group(&mut group)
+    }
+
+    fn end_group(&mut self, group: &mut Group) -> Result<(), Misread> {
+        let group = std::mem::take(group);
+        match group.digits[..] {
+            // C writes the byte 01 as 0x1.
+            [(digit, at)] if group.has_0x => self.add_pairs(&[(0, at), (digit, at)]),
+            _ if group.is_odd() => {
+                let length = group.before_wrap.unwrap_or(group.digits.len());
+                let place = group.digits[0].1..group.digits[length - 1].1 + 1;
+                return Err(Misread { mistake: Mistake::OddGroup, place });
+            }
+            _ => self.add_pairs(&group.digits),
+        }
+        Ok(())
+    }
+
+    fn add_pairs(&mut self, digits: &[(u8, usize)]) {
+        for [(high, start), (low, last)] in digits.as_chunks::<2>().0 {
+            self.bytes.0.push(high << 4 | low);
+            self.places.push(*start..last + 1);
+        }
+    }
+}
+
+impl Group {
+    fn is_odd(&self) -> bool {
+        !self.digits.len().is_multiple_of(2)
+    }
+}
+
+fn is_separator(character: char) -> bool {
+    character.is_whitespace() || matches!(character, ':' | ',' | '-')
+}
