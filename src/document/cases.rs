@@ -4,6 +4,7 @@ use std::{borrow::Cow, cell::Cell};
 
 use super::{
     Diagnostic, Document,
+    secrecy::Secrecy,
     tree::{DocumentNode, MAX_DEPTH, SyntaxError, Value, too_deep},
 };
 use crate::text::{Unknown, excerpt, join};
@@ -94,17 +95,29 @@ impl<'d, 'a> Cases<'d, 'a> {
     /// Returns one combination's document. Its nodes keep their positions, so an error in a variable's value points at
     /// that value.
     pub fn expand(&self, index: usize) -> Result<Document<'a>, Diagnostic> {
-        let variables = Vec::from_iter(self.variables(index).into_iter().map(|one| (one, Cell::new(false))));
-        let count = self.axes.iter().map(Vec::len).product::<usize>();
-        let filler = Filler { variables, room: Cell::new(MAX_SIZE.min(MAX_TOTAL_SIZE / count)) };
+        let filler = self.filler(index);
         let root = filler.fill_test(&self.document.root).map_err(|error| self.document.diagnostic(error))?;
         Ok(Document { text: self.document.text, root })
     }
 
-    /// Returns one combination's variables, as in `scheme=visa, amount=50.00`.
+    /// Returns one combination's variables, as in `scheme=visa, amount=50.00`, with its secrets masked.
     pub fn label(&self, index: usize) -> String {
-        let pair = |one: Variable<'_, '_>| format!("{}={}", one.name(), excerpt(&flow(one.value), 60));
-        excerpt(&join(self.variables(index).into_iter().map(pair), ", "), 500).into_owned()
+        let filler = self.filler(index);
+        let least = match filler.fill_test(&self.document.root) {
+            Ok(_) => Secrecy::Ordinary,
+            Err(_) => Secrecy::Unknown,
+        };
+        let pairs = filler.variables.iter().map(|(variable, usage)| {
+            let shown = usage.get().unwrap_or_default().max(least).show(variable.value);
+            format!("{}={}", variable.name(), excerpt(&shown, 60))
+        });
+        excerpt(&join(pairs, ", "), 500).into_owned()
+    }
+
+    fn filler(&self, index: usize) -> Filler<'d, 'a> {
+        let variables = self.variables(index).into_iter().map(|one| (one, Cell::new(None))).collect();
+        let count = self.axes.iter().map(Vec::len).product::<usize>();
+        Filler { variables, room: Cell::new(MAX_SIZE.min(MAX_TOTAL_SIZE / count)) }
     }
 
     /// The last axis changes fastest.
@@ -126,16 +139,30 @@ impl Variable<'_, '_> {
 
 /// Replaces the variables of one combination.
 struct Filler<'d, 'a> {
-    /// Each with whether it has been used.
-    variables: Vec<(Variable<'d, 'a>, Cell<bool>)>,
+    /// Each with the most secret of its uses so far, if it has been used.
+    variables: Vec<(Variable<'d, 'a>, Cell<Option<Secrecy>>)>,
     room: Cell<usize>,
 }
 
-/// How deep a node lies in the document, and within how many variables.
+/// Where a node is in the expanded document.
 #[derive(Clone, Copy, Default)]
-struct Depth {
+struct Place {
+    /// How many nodes lie around it.
     nodes: usize,
+    /// How many variables lie around it.
     variables: usize,
+    secrecy: Secrecy,
+    purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Default)]
+enum Purpose {
+    #[default]
+    Value,
+    /// The test's name, in which secrets are masked.
+    Name,
+    /// The test's ID. Masking could make two the same, so it must have no secret.
+    Id,
 }
 
 impl<'d, 'a> Filler<'d, 'a> {
@@ -143,15 +170,23 @@ impl<'d, 'a> Filler<'d, 'a> {
         self.spend(self.variables.len().saturating_pow(2), test.offset)?;
         let Value::Map(entries) = &test.value else { unreachable!("only a map has cases") };
         let own = entries.iter().filter(|(key, _)| !is_key(key, MATRIX) && !is_key(key, CASES));
-        let filled = self.fill_entries(own, Depth::default())?;
-        for (at, (variable, is_used)) in self.variables.iter().enumerate() {
+        let mut filled = self.fill_entries(own.clone(), Place::default())?;
+        // Only now is it known which variables are secret.
+        for ((key, value), (_, written)) in filled.iter_mut().zip(own) {
+            if is_key(key, "name") {
+                *value = self.fill(written, Place { purpose: Purpose::Name, ..Place::default() })?;
+            } else if is_key(key, "id") {
+                *value = self.fill(written, Place { purpose: Purpose::Id, ..Place::default() })?;
+            }
+        }
+        for (at, (variable, usage)) in self.variables.iter().enumerate() {
             let name = variable.name();
             if self.variables[..at].iter().any(|(earlier, _)| is_key(earlier.key, name)) {
                 return Err((
                     variable.key.offset,
                     format!("the variable `{}` is set twice", excerpt(name, 80)),
                 ));
-            } else if !is_used.get() {
+            } else if usage.get().is_none() {
                 let name = excerpt(name, 80);
                 return Err((
                     variable.key.offset,
@@ -159,45 +194,52 @@ impl<'d, 'a> Filler<'d, 'a> {
                 ));
             }
         }
-        Ok(DocumentNode::new(test.offset, filled))
+        Ok(DocumentNode::new(test.offset, Value::Map(filled)))
     }
 
     fn fill_entries<'e>(
         &self,
         entries: impl Iterator<Item = &'e (DocumentNode<'a>, DocumentNode<'a>)>,
-        depth: Depth,
-    ) -> Result<Value<'a>, SyntaxError>
+        place: Place,
+    ) -> Result<Vec<(DocumentNode<'a>, DocumentNode<'a>)>, SyntaxError>
     where
         'a: 'e,
     {
-        let entry = |(key, value): &(_, _)| Ok((self.fill(key, depth)?, self.fill(value, depth)?));
-        entries.map(entry).collect::<Result<_, _>>().map(Value::Map)
+        let mut filled = Vec::new();
+        for (key, value) in entries {
+            let key = self.fill(key, place)?;
+            let value = self.fill(value, Place { secrecy: place.secrecy.under(&key), ..place })?;
+            filled.push((key, value));
+        }
+        Ok(filled)
     }
 
-    fn fill(&self, node: &DocumentNode<'a>, depth: Depth) -> Result<DocumentNode<'a>, SyntaxError> {
+    fn fill(&self, node: &DocumentNode<'a>, place: Place) -> Result<DocumentNode<'a>, SyntaxError> {
         self.spend(1 + node.text().map_or(0, str::len), node.offset)?;
-        if depth.nodes > MAX_DEPTH {
+        if place.nodes > MAX_DEPTH {
             return Err(too_deep(node.offset));
         }
-        let inner = Depth { nodes: depth.nodes + 1, ..depth };
+        let inner = Place { nodes: place.nodes + 1, ..place };
         let value = match &node.value {
             Value::List(items) => {
                 Value::List(items.iter().map(|item| self.fill(item, inner)).collect::<Result<_, _>>()?)
             }
-            Value::Map(entries) => self.fill_entries(entries.iter(), inner)?,
+            Value::Map(entries) => Value::Map(self.fill_entries(entries.iter(), inner)?),
             Value::Text(text) if text.contains("${") => {
                 let whole = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
                 match whole.filter(|name| !name.contains('}')) {
-                    Some(name) => return self.value_of(name, node.offset, depth),
-                    None => Value::Text(Cow::Owned(self.fill_text(text, node.offset, depth)?)),
+                    Some(name) => return self.value_of(name, node.offset, place),
+                    None => Value::Text(Cow::Owned(self.fill_text(text, node.offset, place)?)),
                 }
             }
             other => other.clone(),
         };
-        Ok(DocumentNode::new(node.offset, value))
+        let mut filled = DocumentNode::new(node.offset, value);
+        filled.is_from_variable = place.variables > 0;
+        Ok(filled)
     }
 
-    fn fill_text(&self, mut rest: &str, offset: usize, depth: Depth) -> Result<String, SyntaxError> {
+    fn fill_text(&self, mut rest: &str, offset: usize, place: Place) -> Result<String, SyntaxError> {
         let mut filled = String::new();
         while let Some((before, after)) = rest.split_once("${") {
             filled += before;
@@ -210,25 +252,37 @@ impl<'d, 'a> Filler<'d, 'a> {
             let (name, after) = after.split_once('}').ok_or_else(unclosed)?;
             let not_text =
                 || (offset, format!("`${{{name}}}` is not a single value, so it cannot be part of a text"));
-            filled += self.value_of(name, offset, depth)?.text().ok_or_else(not_text)?;
+            filled += self.value_of(name, offset, place)?.text().ok_or_else(not_text)?;
             rest = after;
         }
         Ok(filled + rest)
     }
 
-    fn value_of(&self, name: &str, offset: usize, depth: Depth) -> Result<DocumentNode<'a>, SyntaxError> {
+    fn value_of(&self, name: &str, offset: usize, place: Place) -> Result<DocumentNode<'a>, SyntaxError> {
         let names = || self.variables.iter().map(|(variable, _)| variable.name());
         let found = self.variables.iter().find(|(variable, _)| is_key(variable.key, name.trim()));
-        let (variable, is_used) =
+        let (variable, usage) =
             found.ok_or_else(|| (offset, Unknown::new("variable", name, names()).to_string()))?;
-        if depth.variables == MAX_NESTING {
+        if place.variables == MAX_NESTING {
             return Err((
                 offset,
                 format!("`${{{name}}}` refers to itself, or lies within {MAX_NESTING} other variables"),
             ));
         }
-        is_used.set(true);
-        self.fill(variable.value, Depth { variables: depth.variables + 1, ..depth })
+        let secrecy = usage.get().unwrap_or_default().max(place.secrecy);
+        usage.set(Some(secrecy));
+        let mut value = self.fill(variable.value, Place { variables: place.variables + 1, ..place })?;
+        match (place.purpose, value.text()) {
+            (Purpose::Name, Some(text)) => value.value = Value::Text(Cow::Owned(secrecy.show_text(text))),
+            (Purpose::Id, Some(text)) if secrecy != Secrecy::Ordinary && secrecy.show_text(text) != text => {
+                let message = format!(
+                    "`${{{name}}}` is card data, a PIN or a key, which an id would show in every report"
+                );
+                return Err((offset, message));
+            }
+            _ => {}
+        }
+        Ok(value)
     }
 
     fn spend(&self, size: usize, offset: usize) -> Result<(), SyntaxError> {
@@ -248,27 +302,51 @@ fn is_key(key: &DocumentNode<'_>, name: &str) -> bool {
     key.text().is_some_and(|key| key.trim().eq_ignore_ascii_case(name))
 }
 
-/// Writes a value on one line.
-fn flow(node: &DocumentNode<'_>) -> String {
-    match &node.value {
-        Value::Null | Value::Blank => "~".to_owned(),
-        Value::Text(text) => text.to_string(),
-        Value::List(items) => format!("[{}]", join(items.iter().map(flow), ", ")),
-        Value::Map(entries) => {
-            format!(
-                "{{{}}}",
-                join(entries.iter().map(|(key, value)| format!("{}: {}", flow(key), flow(value))), ", ")
-            )
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
     use crate::document::Format;
+
+    fn flow(node: &DocumentNode<'_>) -> String {
+        Secrecy::Ordinary.show(node)
+    }
+
+    fn label(yaml: &str) -> String {
+        Document::parse(yaml, Format::Yaml).unwrap().cases().unwrap().unwrap().label(0)
+    }
+
+    #[test]
+    fn a_label_masks_a_variable_by_where_it_is_used() {
+        for (variables, test, shown) in [
+            ("a: 4321", "card: {PIN: '${a}'}", "a=****"),
+            ("a: 4321", "amount: ${a}", "a=4321"),
+            ("a: 0123 4567", "card: {issuer_master_key: '${a}${a}'}", "a=****"),
+            ("a: {ca: {p: EE2D}}", "card: {keys: '${a}'}", "a={ca: {p: ****}}"),
+            ("a: {pin: 4321, pin_tries: 1}", "card: ${a}", "a={pin: ****, pin_tries: 1}"),
+            ("a: {pin: '${b}'}, b: 4321", "card: ${a}", "a={pin: ****}, b=****"),
+            ("k: pin, v: 4321", "card: {'${k}': '${v}'}", "k=pin, v=****"),
+            ("k: pin, a: {'${k}': 4321}", "card: ${a}", "k=pin, a={${k}: ****}"),
+            ("a: 5413 3300 8902 0011", "tags: {5a: '${a}'}", "a=541333******0011"),
+            ("a: 0089020011", "tags: {5A: '541333${a}'}", "a=****"),
+            ("a: 11", "tags: {5A: '54133300890200${a}'}", "a=11"),
+            ("a: 5413330089020011D4912", "tags: {57: '${a}'}", "a=****"),
+            ("a: 5413330089020011", "vcard: 5A08${a}", "a=541333******0011"),
+            ("a: DF0100 5A08 5413330089020011", "vcard: ${a}", "a=DF01005A08541333******0011"),
+            ("a: 4F07A0000000041010", "vcard: ${a}", "a=4F07A0000000041010"),
+            ("a: 244321FFFFFFFFFF", "data: ${a}", "a=****"),
+            ("a: 4321, b: visa", "v: ${misspelt}", "a=****, b=visa"),
+        ] {
+            assert_eq!(label(&format!("cases: {{{variables}}}\n{test}")), shown, "{test}");
+        }
+    }
+
+    #[test]
+    fn a_name_masks_a_variable_that_is_secret_elsewhere() {
+        let yaml = "cases: {a: 4321, b: 'PIN ${a}'}\nname: ${b}\nv: ${a}\npin: ${a}";
+        assert_eq!(expanded(yaml).unwrap(), ["{name: PIN ****, v: 4321, pin: ****}"]);
+    }
 
     fn expanded(yaml: &str) -> Result<Vec<String>, String> {
         let all = || {
@@ -306,6 +384,10 @@ mod tests {
             ("cases: [{a: [1]}]\nv: x${a}", "cannot be part of a text"),
             ("cases: [{a: '${a}'}]\nv: ${a}", "refers to itself"),
             ("cases: [{a: 1}]\nv: x${a", "has no `}`"),
+            (
+                "cases: [{a: 4321}]\nid: T-${a}\npin: ${a}",
+                "line 2, column 5: `${a}` is card data, a PIN or a key",
+            ),
             ("cases: []", "would give no test"),
             ("cases:\nv: 1", "would give no test"),
             ("cases: [1]", "a case has keys"),
@@ -337,6 +419,20 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_label_has_a_planted_secret(pan in "[45][0-9]{12,18}", pin in "[0-9]{6,12}", key in "[0-9A-F]{32}") {
+            let card = format!("{{pin: {pin}, issuer_master_key: {key}, tags: {{5A: {pan}, 57: {pan}D4912}}}}");
+            for yaml in [
+                format!("cases: {{a: {card}}}\ncard: ${{a}}"),
+                format!("cases: {{a: {pin}, b: {key}, c: {pan}}}\npin: ${{a}}\nkeys: ${{b}}\nvcard: ${{c}}"),
+                format!("cases: {{a: {pin}, b: {key}, c: {pan}}}\nv: ${{misspelt}}"),
+            ] {
+                let shown = label(&yaml);
+                prop_assert!(!shown.contains(&pan) && !shown.contains(&key[..16]), "{}", shown);
+                prop_assert!(!shown.replace(&pan[..6], "").contains(&pin), "{}", shown);
+            }
+        }
 
         #[test]
         fn escaped_text_comes_out_as_it_was(text in "[${}aé ]{0,12}") {

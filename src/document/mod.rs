@@ -5,8 +5,10 @@
 
 mod cases;
 mod diagnostic;
+mod emptiness;
 mod json;
 mod reader;
+mod secrecy;
 mod tree;
 mod yaml;
 
@@ -80,22 +82,6 @@ impl<'a> Document<'a> {
         diagnostics
             .sort_by_key(|diagnostic| diagnostic.place.as_ref().map(|place| (place.line, place.column)));
         Err(Diagnostics(diagnostics))
-    }
-
-    /// Returns a diagnostic for each key at or under `section` that has nothing after it. Outside `section`, such a
-    /// key simply counts as absent.
-    pub fn blanks_in(&self, section: &str) -> Diagnostics {
-        let diagnostic = |key: &DocumentNode<'_>| {
-            let name = key.text().unwrap_or_default();
-            Diagnostic::at(
-                self.text,
-                key.offset,
-                format!("`{name}` has no value, and so would check nothing; give it one, or remove it"),
-            )
-        };
-        Diagnostics(
-            self.root.blank_keys(Some(section)).into_iter().take(MAX_DIAGNOSTICS).map(diagnostic).collect(),
-        )
     }
 
     /// Returns the keys that lead to the position of a diagnostic of this document.

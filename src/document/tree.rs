@@ -16,6 +16,8 @@ pub type SyntaxError = (usize, String);
 pub struct DocumentNode<'a> {
     pub offset: usize,
     pub value: Value<'a>,
+    /// Whether a variable of `cases` or `matrix` gave this value.
+    pub is_from_variable: bool,
     skipped: Cell<bool>,
 }
 
@@ -31,32 +33,11 @@ pub enum Value<'a> {
 
 impl<'a> DocumentNode<'a> {
     pub fn new(offset: usize, value: Value<'a>) -> Self {
-        Self { offset, value, skipped: Cell::new(false) }
+        Self { offset, value, is_from_variable: false, skipped: Cell::new(false) }
     }
 
     pub fn is_null(&self) -> bool {
         matches!(self.value, Value::Null | Value::Blank)
-    }
-
-    /// Returns the keys with blank values that are named `section` or lie within a key of that name. `None` means
-    /// that this node is already within the section.
-    pub fn blank_keys(&self, section: Option<&str>) -> Vec<&Self> {
-        match &self.value {
-            Value::List(items) => items.iter().flat_map(|item| item.blank_keys(section)).collect(),
-            Value::Map(entries) => {
-                let within = entries.iter().flat_map(|(key, value)| {
-                    let section =
-                        section.filter(|name| !key.text().is_some_and(|key| key.eq_ignore_ascii_case(name)));
-                    if matches!((&value.value, section), (Value::Blank, None)) {
-                        vec![key]
-                    } else {
-                        value.blank_keys(section)
-                    }
-                });
-                within.collect()
-            }
-            Value::Null | Value::Blank | Value::Text(_) => Vec::new(),
-        }
     }
 
     pub fn text(&self) -> Option<&str> {

@@ -101,6 +101,9 @@ impl<'a> TestLoader<'a> {
         if self.warnings.0.len() < MAX_DIAGNOSTICS {
             self.warnings.merge(document.locate(warnings::of_test(&test, root)));
         }
+        for payment in &mut test.payments {
+            payment.expectations.clear_empty_parts();
+        }
         let loaded = LoadedTest::new(test, scopes, &mut violations, name);
         let mut errors = document.blanks_in("expectations");
         errors.merge(document.locate(violations));
@@ -108,13 +111,22 @@ impl<'a> TestLoader<'a> {
     }
 }
 
-/// Appends its variables to each name that several cases have.
+/// Appends its variables to each name that several cases have, and then its number if masking left the names the same.
 fn tell_apart(tests: &mut [LoadedTest], label: impl Fn(usize) -> String) {
+    extend_repeated_names(tests, |index| format!(" [{}]", label(index)));
+    extend_repeated_names(tests, |index| format!(" #{}", index + 1));
+}
+
+fn extend_repeated_names(tests: &mut [LoadedTest], suffix_of: impl Fn(usize) -> String) {
     let mut counts = HashMap::<String, usize>::new();
-    tests.iter().for_each(|test| *counts.entry(test.name.clone()).or_default() += 1);
+    for test in tests.iter() {
+        *counts.entry(test.name.clone()).or_default() += 1;
+    }
     for (index, loaded) in tests.iter_mut().enumerate().filter(|(_, test)| counts[&test.name] > 1) {
-        let name = format!("{} [{}]", loaded.name, label(index));
-        loaded.name = name[..name.floor_char_boundary(rules::MAX_NAME_BYTES)].to_owned();
+        let suffix = suffix_of(index);
+        let suffix = &suffix[..suffix.floor_char_boundary(rules::MAX_NAME_BYTES)];
+        loaded.name.truncate(loaded.name.floor_char_boundary(rules::MAX_NAME_BYTES - suffix.len()));
+        loaded.name += suffix;
         if let Definition::Test(test) = &mut loaded.definition {
             test.name = Some(loaded.name.clone());
         }

@@ -264,3 +264,36 @@ async fn a_tests_override_adds_to_that_of_the_defaults() {
         json!({"all": {"9F1A": "0840", "9F1B": "00000001"}})
     );
 }
+
+#[tokio::test]
+async fn an_empty_list_that_would_check_nothing_is_an_error() {
+    let folder = Folder::new();
+    folder.write(
+        "test.yaml",
+        "payments:\n  - expectations:\n      authorization:\n        data_record: { tags_not_present: [] }",
+    );
+    let errors = folder.run(&["verify", "test.yaml"]).await.exits(1).stdout;
+    assert_has(
+        &errors,
+        "test.yaml:4:24: `tags_not_present` is empty, so `authorization` would check nothing",
+    );
+}
+
+#[tokio::test]
+async fn a_variable_may_leave_a_part_with_nothing_to_check() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    let test = "
+poi_config: { emv_config: shop }
+vcard: 4F07A0000000041010
+cases: [{ absent: [], fields: {} }, { absent: [9F02], fields: {} }]
+payments:
+  - amount: 1
+    expectations:
+      restart: { error_indication: '${fields}' }
+      authorization: { data_record: { tags_not_present: '${absent}' } }
+";
+    daemon.folder.write("suites/test.yaml", test);
+    daemon.cli(&["run", "suites/test.yaml"]).await.exits(1);
+    assert_eq!(daemon.verdicts("last").await, ["PASS", "FAIL expectation"]);
+}

@@ -215,6 +215,13 @@ impl Masker {
     }
 }
 
+impl Tag {
+    /// Whether the value identifies the card or its holder.
+    pub fn is_card_data(self) -> bool {
+        self == Self::PAN || CARD_DATA.contains(&self)
+    }
+}
+
 /// Returns the PAN in an element whose tag is known to hold one.
 fn pan_in(element: &Tlv) -> Option<String> {
     let leading_digits = |text: &str| text.chars().take_while(char::is_ascii_digit).collect::<String>();

@@ -130,6 +130,19 @@ impl Expectations {
             .get_or_insert_default()
     }
 
+    /// Removes the empty keys from each part that expects nothing. A table's variable may leave such keys, but they
+    /// would be refused when the expanded test is read again.
+    pub fn clear_empty_parts(&mut self) {
+        for part in [&mut self.authorization, &mut self.completion].into_iter().flatten() {
+            if part.assertions(Part::Authorization).next().is_none() && part.intermediate_signals.is_empty() {
+                **part = PartExpectations::default();
+            }
+        }
+        if self.of_payment().all(|assertion| assertion.field.part() != Some(Part::Restart)) {
+            self.restart = None;
+        }
+    }
+
     /// Adds an assertion of a kind that a test can state.
     pub fn add(&mut self, Assertion { field, expected, .. }: Assertion) {
         match (field, expected) {
