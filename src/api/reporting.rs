@@ -10,8 +10,8 @@ use tokio::task::spawn_blocking;
 use super::Api;
 use crate::{
     model::{
-        Counterparts, MAX_PAGE, PlannedTest, Problem, ProblemCode, Recording, Run, RunDiff, TestResult,
-        Verdict, Waiver, WaiverDraft, WaiverUse,
+        Counterparts, MAX_PAGE, PlannedTest, Problem, ProblemCode, Recording, Run, RunDiff, Secrets,
+        TestResult, Verdict, Waiver, WaiverDraft, WaiverUse,
     },
     report,
     report::{Archive, BundleWriter, Fingerprint, Recorder, ReportFormat, ReportedTest, WaiverDrafter},
@@ -68,9 +68,23 @@ impl Api {
     }
 
     /// The bytes of a ZIP archive with the run's reports and tests.
-    pub fn archive(&self, run: &Run, waivers: &[WaiverUse]) -> BoxStream<'static, Result<Vec<u8>, Problem>> {
+    pub fn archive(
+        &self,
+        run: &Run,
+        waivers: &[WaiverUse],
+        secrets: Secrets,
+    ) -> BoxStream<'static, Result<Vec<u8>, Problem>> {
         let report = |format| self.report_pieces(run, waivers, format);
-        let planned = || self.store.planned_tests_in_pieces(run.id, 0..run.tests).err_into();
+        let as_served = move |mut tests: Vec<PlannedTest>| {
+            if secrets == Secrets::Withheld {
+                for test in &mut tests {
+                    test.definition.withhold_secrets();
+                }
+            }
+            tests
+        };
+        let planned =
+            || self.store.planned_tests_in_pieces(run.id, 0..run.tests).map_ok(as_served).err_into();
         let bundle = pieces(
             BundleWriter::HEAD.to_owned(),
             BundleWriter::default(),
@@ -105,8 +119,14 @@ impl Api {
         )
     }
 
-    pub async fn recording(&self, run: &Run) -> Result<Recording, Problem> {
-        Ok(self.fold_tests(run, Recorder::default(), Recorder::add).await?.0)
+    pub async fn recording(&self, run: &Run, secrets: Secrets) -> Result<Recording, Problem> {
+        let mut recording = self.fold_tests(run, Recorder::default(), Recorder::add).await?.0;
+        if secrets == Secrets::Withheld {
+            for test in &mut recording.bundle.tests {
+                test.withhold_secrets();
+            }
+        }
+        Ok(recording)
     }
 
     /// Waivers for the run's failures, each with the reason, the ticket and the last day of `template`.

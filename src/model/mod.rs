@@ -7,6 +7,7 @@ mod definition {
     pub mod card;
     pub mod card_expectations;
     pub mod card_field;
+    pub mod card_secrets;
     pub mod case;
     pub mod coded_fields;
     pub mod expectations;
@@ -69,6 +70,7 @@ pub use definition::{
     card::{Card, CardKeys, CardRecord, CardRule, Interface, Primes, RuleCondition, Spoil, TestCard},
     card_expectations::{CardExpectations, CommandExpectations},
     card_field::{CardField, CommandField, Occurrence},
+    card_secrets::{CardSecret, Secrets},
     case::{
         Case, Comparison, Element, Item, Keep, Node, NodeAction, NodeId, Origin, Pay, Piece, ScriptCheck,
         ScriptStep, Subject, Template,

@@ -112,6 +112,12 @@ impl Cards {
 
     /// If the card extends a broken file, this fails with no violation, and adds to the obstacles.
     fn inherit(&mut self, card: &mut Card, at: &KeyPath) -> Result<(), Vec<Violation>> {
+        if let Some(secret) = card.first_withheld() {
+            return Err(vec![at.key("withheld").violation(format!(
+                "this card's `{secret}` was withheld; export or record the run with --with-secrets, or write the value \
+                 here and remove `withheld`"
+            ))]);
+        }
         let mut violations = check_own_keys(card, at);
         let Some(name) = card.extends.clone() else {
             return if violations.is_empty() { Ok(()) } else { Err(violations) };

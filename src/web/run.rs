@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::{layout::PageResult, login::Viewer, test_list, test_list::TestFilter};
 use crate::{
     api::{ApiQuery, ApiState, ReportQuery},
-    model::{PoiId, Run},
+    model::{PoiId, Run, Secrets},
     report::{
         ReportFormat,
         markup::{self, plain},
@@ -71,7 +71,7 @@ pub async fn report(
 }
 
 pub async fn export(State(api): ApiState, _: Viewer, run: Run) -> PageResult<Response> {
-    api.export(&run).await
+    api.export(&run, Secrets::Withheld).await
 }
 
 fn what_it_waits_for(run: &Run, prompts: &[(u32, PoiId, String)], viewer: &Viewer) -> Markup {

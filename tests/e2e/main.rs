@@ -5,6 +5,7 @@ mod api;
 mod architecture;
 mod browser;
 mod card_files;
+mod card_secrets;
 mod commands;
 mod comparing;
 mod conform;

@@ -142,8 +142,9 @@ impl AuthSettings {
     }
 }
 
-/// Refuses a request that comes from another site, or that lacks the token or the role that it needs.
-pub async fn guard(State(api): ApiState, request: Request, next: Next) -> Result<Response, Problem> {
+/// Refuses a request that comes from another site, or that lacks the token or the role that it needs. It gives the
+/// caller's [`Access`] to the API's handlers.
+pub async fn guard(State(api): ApiState, mut request: Request, next: Next) -> Result<Response, Problem> {
     let (auth, headers, path) = (&api.auth, request.headers(), request.uri().path());
     if net::is_from_another_site(headers) {
         return Err(ProblemCode::Forbidden.because("a page of another site may not call this API"));
@@ -152,6 +153,7 @@ pub async fn guard(State(api): ApiState, request: Request, next: Next) -> Result
         return Err(ProblemCode::Forbidden
             .because("without auth.tokens, the API answers only to localhost or its address"));
     }
+    let mut access = if auth.is_open() { Access::Full } else { Access::Read };
     if !auth.is_open() && (path.starts_with("/api") || path == "/metrics") {
         let presented = secret::bearer(headers.get(AUTHORIZATION));
         let presented = presented.ok_or_else(|| {
@@ -165,6 +167,8 @@ pub async fn guard(State(api): ApiState, request: Request, next: Next) -> Result
         if caller.access == Access::Read && !only_reads {
             return Err(ProblemCode::Forbidden.because(format!("`{}` may only read", caller.name)));
         }
+        access = caller.access;
     }
+    request.extensions_mut().insert(access);
     Ok(next.run(request).await)
 }

@@ -94,7 +94,9 @@ pub async fn test(State(api): ApiState, ApiPath(path): ApiPath<(String, String)>
     let test = loaded.definition.as_test().ok_or_else(|| {
         HostedError::at(&["path", "test"], "this is a script's case, which this API cannot show")
     })?;
-    Ok(Json(Test { name: Some(loaded.name.clone()), poi_config: poi_config(&loaded), ..test.clone() }))
+    let mut test = Test { name: Some(loaded.name.clone()), poi_config: poi_config(&loaded), ..test.clone() };
+    test.withhold_secrets();
+    Ok(Json(test))
 }
 
 pub async fn config(State(api): ApiState, ApiPath(path): ApiPath<(String, String)>) -> HostedReply<Config> {

@@ -1,7 +1,7 @@
 //! A run's reports and its archive, its comparison with another run, and its recording.
 
 use axum::{
-    Json,
+    Extension, Json,
     body::Body,
     extract::State,
     http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE},
@@ -13,11 +13,12 @@ use utoipa::IntoParams;
 use crate::{
     api::{
         Api, ApiState, JsonReply,
+        auth::Access,
         extract::{ApiPath, ApiQuery, RunPath},
     },
     model::{
-        Day, Page, Problem, ProblemCode, Recording, Run, RunDiff, RunName, Timestamp, Waiver, WaiverDraft,
-        WaiverUse,
+        Day, Page, Problem, ProblemCode, Recording, Run, RunDiff, RunName, Secrets, Timestamp, Waiver,
+        WaiverDraft, WaiverUse,
     },
     report,
     report::ReportFormat,
@@ -45,13 +46,37 @@ pub async fn get_report(
     api.report(&run, query).await
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct SecretsQuery {
+    /// Includes the PINs and keys of the tests' own cards. It needs the role `full`.
+    #[serde(default)]
+    with_secrets: bool,
+}
+
+impl SecretsQuery {
+    fn granted_to(&self, access: Access) -> Result<Secrets, Problem> {
+        match access {
+            _ if !self.with_secrets => Ok(Secrets::Withheld),
+            Access::Full => Ok(Secrets::Included),
+            Access::Read => Err(ProblemCode::Forbidden.because("only the role `full` may ask for secrets")),
+        }
+    }
+}
+
 /// An archive of the run's reports, evidence and tests, with their SHA-256 sums.
 #[utoipa::path(
-    get, path = "/api/v1/runs/{id}/export", tag = "results", params(RunPath),
+    get, path = "/api/v1/runs/{id}/export", tag = "results", params(RunPath, SecretsQuery),
     responses((status = OK, description = "A ZIP archive", content_type = "application/zip"))
 )]
-pub async fn export(State(api): ApiState, run: Run) -> Result<Response, Problem> {
-    api.export(&run).await
+pub async fn export(
+    State(api): ApiState,
+    Extension(access): Extension<Access>,
+    run: Run,
+    ApiQuery(query): ApiQuery<SecretsQuery>,
+) -> Result<Response, Problem> {
+    api.export(&run, query.granted_to(access)?).await
 }
 
 /// The run's waivers, and what became of each.
@@ -116,11 +141,16 @@ pub async fn get_diff(
 
 /// The run's tests, each expecting what the terminal did.
 #[utoipa::path(
-    get, path = "/api/v1/runs/{id}/recording", tag = "results", params(RunPath),
+    get, path = "/api/v1/runs/{id}/recording", tag = "results", params(RunPath, SecretsQuery),
     responses((status = OK, description = "The tests", body = Recording))
 )]
-pub async fn get_recording(State(api): ApiState, run: Run) -> JsonReply<Recording> {
-    api.recording(&run).await.map(Json)
+pub async fn get_recording(
+    State(api): ApiState,
+    Extension(access): Extension<Access>,
+    run: Run,
+    ApiQuery(query): ApiQuery<SecretsQuery>,
+) -> JsonReply<Recording> {
+    api.recording(&run, query.granted_to(access)?).await.map(Json)
 }
 
 impl Api {
@@ -135,11 +165,12 @@ impl Api {
         Ok((headers, Body::from_stream(pieces)).into_response())
     }
 
-    pub async fn export(&self, run: &Run) -> Result<Response, Problem> {
+    pub async fn export(&self, run: &Run, secrets: Secrets) -> Result<Response, Problem> {
         let headers = [
             (CONTENT_TYPE, "application/zip".to_owned()),
             (CONTENT_DISPOSITION, format!("attachment; filename=\"swittest-{}.zip\"", run.id)),
         ];
-        Ok((headers, Body::from_stream(self.archive(run, &self.waiver_uses(run).await?))).into_response())
+        let archive = self.archive(run, &self.waiver_uses(run).await?, secrets);
+        Ok((headers, Body::from_stream(archive)).into_response())
     }
 }

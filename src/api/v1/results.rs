@@ -37,7 +37,7 @@ pub struct TestPath {
     index: u32,
 }
 
-/// One test's result, with the definition and the configuration that it ran with.
+/// One test's result, with the definition and the configuration that it ran with. Its cards' PINs and keys are withheld.
 #[utoipa::path(
     get, path = "/api/v1/runs/{id}/tests/{index}", tag = "results", params(RunPath, TestPath),
     responses((status = OK, description = "The test", body = TestDetail))
@@ -55,7 +55,9 @@ impl Api {
         let last = run.tests.saturating_sub(1);
         let unknown =
             || ProblemCode::NotFound.because(format!("there is no test {index}; this run has 0 to {last}"));
-        self.store.test(run, index).await?.ok_or_else(unknown)
+        let mut test = self.store.test(run, index).await?.ok_or_else(unknown)?;
+        test.definition.withhold_secrets();
+        Ok(test)
     }
 }
 

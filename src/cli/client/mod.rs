@@ -202,8 +202,10 @@ impl Client {
     pub async fn export(
         &self,
         run: RunId,
+        query: &[(&str, Option<String>)],
     ) -> Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError> {
-        Ok(self.body(self.send(self.request(Method::GET, &["runs", &run.to_string(), "export"])).await?))
+        let request = self.request(Method::GET, &["runs", &run.to_string(), "export"]).query(query);
+        Ok(self.body(self.send(request).await?))
     }
 
     pub async fn submit(&self, request: &RunRequest) -> Result<Run, ClientError> {

@@ -17,7 +17,22 @@ pub struct ExportCommand {
     #[arg(value_name = "FILE.zip")]
     file: PathBuf,
     #[command(flatten)]
+    secrets: SecretsArgs,
+    #[command(flatten)]
     daemon: DaemonArgs,
+}
+
+#[derive(Args)]
+pub struct SecretsArgs {
+    /// Include the PINs and keys of your own cards, without which their tests cannot run; this needs the role `full`
+    #[arg(long)]
+    with_secrets: bool,
+}
+
+impl SecretsArgs {
+    pub fn query(&self) -> [(&'static str, Option<String>); 1] {
+        [("with_secrets", self.with_secrets.then(|| true.to_string()))]
+    }
 }
 
 impl ExportCommand {
@@ -30,6 +45,6 @@ impl ExportCommand {
                 run.id, run.state
             ));
         }
-        download::save(&self.file, client.export(run.id)).await
+        download::save(&self.file, client.export(run.id, &self.secrets.query())).await
     }
 }

@@ -7,13 +7,14 @@ use std::{
 
 use clap::Args;
 
+use super::export::SecretsArgs;
 use crate::{
     cli::{
         client::DaemonArgs,
         exit::{CommandError, CommandResult, Exit},
         render::output::{note, print, warn},
     },
-    model::{Bundle, Recording, RunName},
+    model::{Bundle, Recording, RunName, Test},
     suite::MAX_FILE_BYTES,
     text::plural,
 };
@@ -29,6 +30,8 @@ pub struct RecordCommand {
     #[arg(long, value_name = "DIR")]
     into: Option<PathBuf>,
     #[command(flatten)]
+    secrets: SecretsArgs,
+    #[command(flatten)]
     daemon: DaemonArgs,
 }
 
@@ -36,9 +39,19 @@ impl RecordCommand {
     pub async fn execute(self) -> CommandResult {
         let client = self.daemon.client()?;
         let id = client.run(&self.run).await?.id.to_string();
-        let Recording { bundle, left_out, overturned } = client.get(&["runs", &id, "recording"], &[]).await?;
-        left_out.iter().for_each(|why| warn(&format!("left out {why}")));
-        overturned.iter().for_each(|check| warn(&format!("overturned an expectation of {check}")));
+        let Recording { bundle, left_out, overturned } =
+            client.get(&["runs", &id, "recording"], &self.secrets.query()).await?;
+        for why in left_out {
+            warn(&format!("left out {why}"));
+        }
+        for check in overturned {
+            warn(&format!("overturned an expectation of {check}"));
+        }
+        if bundle.tests.iter().any(Test::lacks_secrets) {
+            warn(
+                "the PINs and keys of your own cards are withheld, so this recording cannot run; add --with-secrets",
+            );
+        }
         if bundle.tests.is_empty() {
             return Err(Exit::Inconclusive.because(format!("run {id} has no test that can be recorded")));
         }

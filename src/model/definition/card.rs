@@ -13,7 +13,7 @@ use crate::{
         Hex, Tag,
         apdu::{CryptogramType, Instruction},
     },
-    model::{Interval, Pattern},
+    model::{CardSecret, Interval, Pattern},
     text::{named_enum, text_type},
 };
 
@@ -60,6 +60,9 @@ pub struct Card {
     pub icc_certificate_expiry: Option<Hex>,
     /// Replaces the shipped test keys.
     pub keys: Option<Box<CardKeys>>,
+    /// The keys that the daemon left out when it served the card. Such a card cannot be used.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<CardSecret>,
 }
 
 named_enum! {
@@ -242,6 +245,7 @@ impl Card {
             issuer_certificate_expiry: self.issuer_certificate_expiry.or(base.issuer_certificate_expiry),
             icc_certificate_expiry: self.icc_certificate_expiry.or(base.icc_certificate_expiry),
             keys: self.keys.or(base.keys),
+            withheld: [self.withheld, base.withheld].concat(),
         }
     }
 
