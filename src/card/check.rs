@@ -2,11 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use super::{keys::KeySet, layout::Layout, signatures::Signing};
+use super::{applications, keys::KeySet, layout::Layout, signatures::Signing};
 use crate::{
     document::{KeyPath, Violation},
     emv::{Hex, apdu::CryptogramType},
-    model::{Card, CardRecord, CardRule, MAX_CARD_BYTES, RuleCondition, Spoil},
+    model::{Card, CardRecord, CardRule, CommandPattern, MAX_CARD_BYTES, Spoil},
 };
 
 /// The most tags, rules, records or applications. It keeps every record's number within a byte.
@@ -59,11 +59,17 @@ pub fn check_whole(card: &Card, at: &KeyPath) -> Result<(), Violation> {
     if serde_json::to_vec(card).expect("a card has only text keys").len() > MAX_CARD_BYTES {
         return Err(at.clone().violation(format!("a card is at most {} KiB", MAX_CARD_BYTES >> 10)));
     }
+    let path_of = |index: usize| match card.applications {
+        Some(_) => at.key("applications").key(index),
+        None => at.clone(),
+    };
+    for (index, application) in card.each_application().iter().enumerate() {
+        counts(application, &path_of(index))?;
+    }
     let mut layouts = Vec::new();
-    for (index, application) in card.each_application().into_iter().enumerate() {
-        let at = if card.applications.is_some() { at.key("applications").key(index) } else { at.clone() };
-        counts(&application, &at)?;
-        layouts.push(Layout::new(application, Signing::Skipped).map_err(|violation| violation.under(&at))?);
+    for (index, application) in applications(card).into_iter().enumerate() {
+        let layout = Layout::new(application, Signing::Skipped);
+        layouts.push(layout.map_err(|violation| violation.under(&path_of(index)))?);
     }
     // A spoiled item that the card does not have would leave a test checking a card with nothing wrong.
     let is_spoiled_in =
@@ -104,6 +110,7 @@ fn application(entry: &Card, at: &KeyPath) -> Vec<Violation> {
         ("applications", entry.applications.is_some()),
         ("directory", entry.directory.is_some()),
         ("t0", entry.t0.is_some()),
+        ("seed", entry.seed.is_some()),
     ];
     match of_whole_card.into_iter().find(|(_, is_given)| *is_given) {
         Some((key, _)) => {
@@ -114,7 +121,7 @@ fn application(entry: &Card, at: &KeyPath) -> Vec<Violation> {
 }
 
 fn rule(
-    CardRule { when, instance, status, response, delay, mute }: &CardRule,
+    CardRule { when, instance, status, response, delay, mute, .. }: &CardRule,
     at: &KeyPath,
 ) -> Vec<Violation> {
     let answers = [status.is_some(), response.is_some(), *mute == Some(true)]
@@ -124,7 +131,7 @@ fn rule(
     let header = [("cla", &when.cla), ("ins", &when.ins), ("p1", &when.p1), ("p2", &when.p2)];
     let long_byte = header.into_iter().find(|(_, byte)| byte.as_ref().is_some_and(|byte| byte.length() != 1));
     let found = [
-        (*when == RuleCondition::default())
+        (*when == CommandPattern::default())
             .then(|| at.key("when").violation("name a command, or bytes of its header")),
         long_byte.map(|(key, _)| at.key("when").key(key).violation("expected 1 byte")),
         when.command

@@ -16,8 +16,8 @@ pub type Cryptogram = [u8; 8];
 /// data follow them.
 pub const TERMINAL_DATA: [(Tag, usize); 8] = [
     (Tag::AMOUNT, 6),
-    (Tag::new(0x9F03), 6),
-    (Tag::new(0x9F1A), 2),
+    (Tag::OTHER_AMOUNT, 6),
+    (Tag::TERMINAL_COUNTRY, 2),
     (Tag::TVR, 5),
     (Tag::CURRENCY, 2),
     (Tag::DATE, 3),

@@ -7,6 +7,7 @@ mod application;
 mod ca_key;
 mod check;
 pub mod cryptogram;
+mod data;
 mod keys;
 mod layout;
 mod reading;
@@ -22,9 +23,10 @@ use serde::{Deserialize, Serialize};
 
 pub use ca_key::{Rid, ca_scope, rids_of_shipped_keys, with_shipped_ca};
 pub use check::{check_own_keys, check_whole};
+pub use data::{applications, given_data, secrets};
 pub use keys::generate_keys;
 pub use reading::read_whole;
-pub use shipped::{complete, shipped, shipped_names};
+pub use shipped::{complete, pinned_name, shipped, shipped_names};
 
 use crate::{
     emv::{Hex, apdu::StatusWord},
@@ -61,6 +63,8 @@ pub struct Reply {
     pub delay: Duration,
     /// The cryptogram, if the response has it only inside a CDA signature.
     pub signed_cryptogram: Option<Hex>,
+    /// The number of the rule that applied.
+    pub rule: Option<u32>,
 }
 
 impl Reply {
@@ -77,15 +81,14 @@ impl From<StatusWord> for Reply {
 
 impl SoftwareCard {
     /// Lays out and signs a card that [`complete`] has returned. `seed` decides the card's random numbers.
-    pub fn new(card: &Card, state: Option<CardState>, seed: u64) -> Result<Self, String> {
+    pub fn new(card: &Card, state: Option<CardState>, seed: u32) -> Result<Self, String> {
         let (mut saved, mut random) =
-            (state.into_iter().flat_map(|state| state.0), fastrand::Rng::with_seed(seed));
+            (state.into_iter().flat_map(|state| state.0), fastrand::Rng::with_seed(seed.into()));
         let application = |one: Card| {
             let layout = Layout::new(one, Signing::Real).map_err(|violation| violation.message)?;
             Ok(Application::new(layout, saved.next(), random.fork()))
         };
-        let applications =
-            card.each_application().into_iter().map(application).collect::<Result<_, String>>()?;
+        let applications = applications(card).into_iter().map(application).collect::<Result<_, String>>()?;
         let t0 = (card.t0 == Some(true)).then(T0::default);
         let atr = match (card.interface, &t0) {
             (_, Some(_)) => ATR_T0,

@@ -4,7 +4,7 @@ use super::{SoftwareCard, selection::directory_name};
 use crate::{
     emv::{
         Hex, Tag,
-        apdu::{Dol, RawExchange, StatusWord, Trace},
+        apdu::{Dol, RawExchange, RawTrace, StatusWord, Trace, TraceSource},
         tlv,
     },
     model::{Card, Interface},
@@ -15,7 +15,8 @@ use crate::{
 pub fn read_whole(card: &Card) -> Result<Trace, String> {
     let mut plain = Card { rules: Vec::new(), t0: None, ..card.clone() };
     plain.applications.iter_mut().flatten().for_each(|entry| entry.rules.clear());
-    let mut reader = Reader { card: SoftwareCard::new(&plain, None, 0)?, trace: Trace::default() };
+    let mut reader =
+        Reader { card: SoftwareCard::new(&plain, None, card.seed.unwrap_or(0))?, trace: RawTrace::default() };
     let interface = card.interface.unwrap_or(Interface::Contact);
     if reader.select(directory_name(interface)).is_some() && interface == Interface::Contact {
         (1..=reader.card.applications.all.len() as u8).for_each(|number| reader.read_record(1, number));
@@ -28,12 +29,12 @@ pub fn read_whole(card: &Card) -> Result<Trace, String> {
         reader.send([0x80, 0xA8, 0, 0], &tlv::encode([(Tag::COMMAND_TEMPLATE, vec![0; pdol.length()])]));
         records.into_iter().for_each(|(sfi, number)| reader.read_record(sfi, number));
     }
-    Ok(reader.trace)
+    Ok(reader.trace.read(TraceSource::Probe))
 }
 
 struct Reader {
     card: SoftwareCard,
-    trace: Trace,
+    trace: RawTrace,
 }
 
 impl Reader {

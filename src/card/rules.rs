@@ -2,8 +2,8 @@
 
 use super::Reply;
 use crate::{
-    emv::apdu::{Apdu, Instruction, StatusWord},
-    model::{Card, CardRule, Pattern, RuleCondition},
+    emv::apdu::StatusWord,
+    model::{Card, CardRule, CommandFit},
 };
 
 pub struct Rules(Vec<CountedRule>);
@@ -18,10 +18,10 @@ struct CountedRule {
 
 impl Rules {
     pub fn of(card: &Card) -> Self {
-        let entries =
-            card.applications.iter().flatten().enumerate().map(|(index, entry)| (Some(index), entry));
-        let counted = entries.chain([(None, card)]).flat_map(|(application, card)| {
-            card.rules.iter().map(move |rule| CountedRule { rule: rule.clone(), application, seen: 0 })
+        let counted = card.all_rules().map(|(application, rule)| CountedRule {
+            rule: rule.clone(),
+            application,
+            seen: 0,
         });
         Self(counted.collect())
     }
@@ -35,14 +35,16 @@ impl Rules {
         own_logic: impl FnOnce() -> Reply,
     ) -> Reply {
         let mut first = None;
-        for CountedRule { rule, application, seen } in &mut self.0 {
-            if (application.is_none() || *application == selected) && fits(&rule.when, command) {
+        for (CountedRule { rule, application, seen }, number) in self.0.iter_mut().zip(0..) {
+            let is_in_force = application.is_none() || *application == selected;
+            if is_in_force && rule.when.fit(command) == CommandFit::Yes {
                 *seen = seen.saturating_add(1);
-                first = first
-                    .or(Some(&*rule).filter(|rule| rule.instance.is_none_or(|instance| instance == *seen)));
+                if rule.instance.is_none_or(|instance| instance == *seen) {
+                    first.get_or_insert((number, &*rule));
+                }
             }
         }
-        let Some(rule) = first else { return own_logic() };
+        let Some((number, rule)) = first else { return own_logic() };
         let reply = match rule.response.as_ref().or(rule.status.as_ref()) {
             _ if rule.mute == Some(true) => Reply::default(),
             None => own_logic(),
@@ -53,15 +55,6 @@ impl Rules {
                 Reply { response: Some(response.to_vec()), ..Reply::default() }
             }
         };
-        Reply { delay: rule.delay.unwrap_or_default().0, ..reply }
+        Reply { delay: rule.delay.unwrap_or_default().0, rule: Some(number), ..reply }
     }
-}
-
-fn fits(RuleCondition { command, cla, ins, p1, p2, data }: &RuleCondition, bytes: &[u8]) -> bool {
-    let holds = |pattern: &Option<Pattern>, actual: Option<&[u8]>| {
-        pattern.as_ref().is_none_or(|pattern| actual.is_some_and(|actual| pattern.matches(actual)))
-    };
-    command.is_none_or(|wanted| wanted == Instruction::of(bytes))
-        && [cla, ins, p1, p2].into_iter().enumerate().all(|(at, byte)| holds(byte, bytes.get(at..=at)))
-        && holds(data, Apdu::parse(bytes).map(|apdu| apdu.data))
 }

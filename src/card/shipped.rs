@@ -1,4 +1,7 @@
 //! The cards that are built into the binary.
+//!
+//! A run stores a shipped card as its name and version, such as `contact-dda@1`. A version is never changed or removed,
+//! so that a stored run keeps its meaning. To change a card, add a version.
 
 use std::sync::LazyLock;
 
@@ -8,21 +11,29 @@ use crate::{
     text::same_name,
 };
 
-/// A card comes after the one that it extends.
-const FILES: [(&str, &str); 5] = [
-    ("contact-sda", include_str!("shipped/contact-sda.yaml")),
-    ("contact-dda", include_str!("shipped/contact-dda.yaml")),
-    ("contact-cda", include_str!("shipped/contact-cda.yaml")),
-    ("contactless-k2", include_str!("shipped/contactless-k2.yaml")),
-    ("contactless-k3", include_str!("shipped/contactless-k3.yaml")),
+/// A card comes after the one that it extends, and after its own earlier versions.
+const FILES: [(&str, u32, &str); 5] = [
+    ("contact-sda", 1, include_str!("shipped/contact-sda.yaml")),
+    ("contact-dda", 1, include_str!("shipped/contact-dda.yaml")),
+    ("contact-cda", 1, include_str!("shipped/contact-cda.yaml")),
+    ("contactless-k2", 1, include_str!("shipped/contactless-k2.yaml")),
+    ("contactless-k3", 1, include_str!("shipped/contactless-k3.yaml")),
 ];
 
-static CARDS: LazyLock<Vec<(&str, Card)>> = LazyLock::new(|| {
-    let mut cards: Vec<(&str, Card)> = Vec::new();
-    for (name, text) in FILES {
-        let card = read(text);
-        let base = cards.iter().find(|(name, _)| card.extends.as_deref() == Some(name));
-        cards.push((name, base.into_iter().fold(card, |card, (_, base)| card.inheriting(base))));
+struct ShippedCard {
+    name: &'static str,
+    version: u32,
+    card: Card,
+}
+
+static CARDS: LazyLock<Vec<ShippedCard>> = LazyLock::new(|| {
+    let mut cards = Vec::new();
+    for (name, version, text) in FILES {
+        let mut card = read(text);
+        if let Some(base) = card.extends.as_deref().and_then(|base| stored_as(&cards, base)) {
+            card = card.inheriting(&base.card);
+        }
+        cards.push(ShippedCard { name, version, card });
     }
     cards
 });
@@ -33,11 +44,28 @@ pub(super) fn read(text: &str) -> Card {
 }
 
 pub fn shipped_names() -> impl Iterator<Item = &'static str> + Clone {
-    FILES.into_iter().map(|(name, _)| name)
+    FILES.into_iter().filter(|(_, version, _)| *version == 1).map(|(name, ..)| name)
 }
 
-pub fn shipped(name: &str) -> Option<&'static Card> {
-    CARDS.iter().find(|(known, _)| same_name(known, name)).map(|(_, card)| card)
+/// Returns the name and version under which to store the card that a user names. Without a version, that is the latest.
+pub fn pinned_name(written: &str) -> Option<String> {
+    let found = if written.contains('@') {
+        stored_as(&CARDS, written)
+    } else {
+        CARDS.iter().rfind(|one| same_name(one.name, written))
+    };
+    found.map(|one| format!("{}@{}", one.name, one.version))
+}
+
+/// Returns the card that a stored name stands for.
+pub fn shipped(stored_name: &str) -> Option<&'static Card> {
+    stored_as(&CARDS, stored_name).map(|one| &one.card)
+}
+
+/// A name that was stored without a version stands for the first.
+fn stored_as<'a>(cards: &'a [ShippedCard], stored_name: &str) -> Option<&'a ShippedCard> {
+    let (name, version) = stored_name.split_once('@').unwrap_or((stored_name, "1"));
+    cards.iter().find(|one| same_name(one.name, name) && version.trim().parse() == Ok(one.version))
 }
 
 /// Adds what the card inherits from a shipped one. Returns `None` if it extends any other.

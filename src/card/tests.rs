@@ -214,3 +214,45 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_card_uses_the_cdol_in_a_record_of_the_users_own() {
+    let mut card = card("{extends: contact-dda, records: [{sfi: 1, data: 7005 8C03 9F0206}]}");
+    assert_eq!(status(&mut card, &[SELECT, START, "80AE800006 000000001500 00"]), "9000");
+}
+
+#[test]
+fn kernel_3_sends_the_qualifiers_that_the_test_set() {
+    let select = "00A4040007A000000003101000";
+    let needs_pin =
+        "80A8000023 8321 24400000 000000001500 000000000000 0250 0000000000 0978 261227 00 11223344 00";
+    for (yaml, qualifiers) in [
+        ("{extends: contactless-k3}", "9F6C028000"),
+        ("{extends: contactless-k3, tags: {9F6C: 0080}}", "9F6C020080"),
+        ("{extends: contactless-k3, tags: {9F6C: 0000}}", "9F6C020000"),
+        ("{extends: contactless-k3, tags: {9F6C: 80}}", "9F6C0180"),
+    ] {
+        assert!(after(&mut card(yaml), &[select, needs_pin]).contains(qualifiers), "{yaml}");
+    }
+}
+
+/// Stored runs name these versions. To change a card, add a version.
+#[test]
+fn a_version_of_a_shipped_card_never_changes() {
+    use sha2::{Digest, Sha256};
+    let mut digests = Vec::new();
+    let frozen = [
+        ("contact-sda@1", "D1"),
+        ("contact-dda@1", "D2"),
+        ("contact-cda@1", "D3"),
+        ("contactless-k2@1", "D4"),
+        ("contactless-k3@1", "D5"),
+    ];
+    for (name, _) in frozen {
+        let exchanges = read_whole(shipped(name).unwrap()).unwrap();
+        let responses: Vec<_> = exchanges.exchanges().map(|one| one.response.clone()).collect();
+        let content = serde_json::to_vec(&(shipped(name), responses)).unwrap();
+        digests.push(hex::encode(&Sha256::digest(content)[..8]));
+    }
+    assert_eq!(digests, frozen.map(|(_, digest)| digest));
+}

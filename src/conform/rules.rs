@@ -175,7 +175,9 @@ impl DeviceUnderTest {
             return Err(format!("{reply}; but within {limit} it {what_is_missing}"));
         }
         let written = payment.snapshot();
-        written.unreplaced_refusal.map_or(Ok(()), Err)?;
+        if let Some(refusal) = written.unreplaced_refusal {
+            return Err(refusal.why);
+        }
         let authorization =
             written.report.authorization.ok_or("it completed the payment with no authorization")?;
         let bytes: Hex =

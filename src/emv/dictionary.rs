@@ -80,7 +80,7 @@ impl Tag {
     pub fn is_decimal(self) -> bool {
         let format = self.entry().map(|(_, format)| format);
         matches!(format, Some(Number | Date | Time | CurrencyCode | TransactionType))
-            || matches!(self.0, 0x42 | 0x5F57 | 0x9F35 | 0x9F39 | 0x9F3B | 0x9F43)
+            || matches!(self.0, 0x42 | 0x5F57 | 0x9F0C | 0x9F19 | 0x9F25 | 0x9F35 | 0x9F39 | 0x9F3B | 0x9F43)
     }
 
     /// Whether the value is `YYMMDD`.
@@ -125,6 +125,17 @@ impl Tag {
                 | 0xFF8105
                 | 0xFF8106
         )
+    }
+
+    /// Whether the value comes from the terminal or the issuer. A terminal ignores it if a card gives it.
+    pub fn is_from_terminal(self) -> bool {
+        const TAGS: &[u64] = &[
+            0x81, 0x89, 0x8A, 0x91, 0x95, 0x98, 0x99, 0x9A, 0x9B, 0x9C, 0x5F2A, 0x5F36, 0x5F57, 0x9F01,
+            0x9F02, 0x9F03, 0x9F04, 0x9F06, 0x9F09, 0x9F15, 0x9F16, 0x9F1A, 0x9F1B, 0x9F1C, 0x9F1D, 0x9F1E,
+            0x9F21, 0x9F22, 0x9F33, 0x9F34, 0x9F35, 0x9F37, 0x9F39, 0x9F3A, 0x9F3C, 0x9F3D, 0x9F40, 0x9F41,
+            0x9F4E,
+        ];
+        TAGS.contains(&self.0)
     }
 
     /// Whether the value may differ between two correct runs of one test. This is so for clocks, counters, random

@@ -20,9 +20,12 @@ pub use amount::{Amount, Currency};
 pub use bit::Bit;
 pub use decoded::{Decoded, DecodedList};
 pub use hex::Hex;
-pub use mask::{MaskedExchange, MaskedText, Masker, Masking, mask_device_text, mask_script_text};
+pub use mask::{
+    CardSecrets, MaskedExchange, MaskedText, Masker, Masking, hide_pin_in_text, mask_device_text,
+    mask_script_text,
+};
 pub use pasted::{PasteError, Pasted};
-pub use report::{Log, RawReport, outcomes_in};
+pub use report::{Log, RawReport, ReportField, UnreplacedRefusal, outcomes_in, outcomes_in_list};
 pub use sections::{Extent, Reading, Section};
 pub use tag::Tag;
 pub use tlv::{List, Tlv};

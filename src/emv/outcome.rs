@@ -132,6 +132,17 @@ impl StructureField {
     }
 }
 
+impl OutcomeStatus {
+    /// Whether no other outcome can follow in the same payment.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Approved | Self::Declined | Self::EndApplication | Self::TryAnotherInterface)
+    }
+
+    pub fn asks_for_restart(self) -> bool {
+        matches!(self, Self::TryAgain | Self::SelectNext)
+    }
+}
+
 /// Whether an outcome parameter set asks for the transaction to be started again.
 pub fn asks_for_restart(outcome: &[u8]) -> bool {
     START.read(outcome).is_some_and(|start| start != NOT_APPLICABLE)

@@ -1,9 +1,9 @@
 //! What a terminal reports about a payment, before masking.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Hex,
+    Hex, List,
     outcome::{OutcomeStatus, Structure},
     tlv,
 };
@@ -28,6 +28,24 @@ impl Log {
     }
 }
 
+named_enum! {
+    /// The keys of a payment in Switcloud that a verdict depends on.
+    pub enum ReportField as "field of a payment" {
+        OutcomeStatus = "outcome_status",
+        Authorization = "authorization",
+        Completion = "completion",
+        PinBlock = "pin_block",
+    }
+}
+
+/// A write to a payment that Switcloud refused, and that no later write has replaced.
+#[derive(Clone)]
+pub struct UnreplacedRefusal {
+    pub why: String,
+    /// What the write would have changed.
+    pub fields: BTreeSet<ReportField>,
+}
+
 /// A terminal's report, as the terminal wrote it. It has neither `Serialize` nor `Debug`, so it cannot reach the
 /// store or a log until it has been turned into [`super::MaskedText`].
 #[derive(Clone, Default)]
@@ -42,7 +60,10 @@ pub struct RawReport {
 
 /// Returns the value of each outcome parameter set in an authorization or a completion, in order.
 pub fn outcomes_in(part: Option<&str>) -> Vec<Hex> {
-    let list = tlv::read(&part.unwrap_or_default().parse::<Hex>().unwrap_or_default());
+    outcomes_in_list(&tlv::read(&part.unwrap_or_default().parse::<Hex>().unwrap_or_default()))
+}
+
+pub fn outcomes_in_list(list: &List) -> Vec<Hex> {
     let outcomes = list.walk().filter(|element| Structure::of(element.tag) == Some(Structure::Outcome));
     outcomes.map(|outcome| Hex(outcome.value.to_vec())).collect()
 }

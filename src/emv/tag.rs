@@ -15,6 +15,7 @@ impl Tag {
     pub const MAX_BYTES: usize = 8;
 
     pub const AID: Self = Self(0x4F);
+    pub const TRACK_2: Self = Self(0x57);
     pub const PAN: Self = Self(0x5A);
     pub const RECORD: Self = Self(0x70);
     pub const RESPONSE_FORMAT_2: Self = Self(0x77);
@@ -36,7 +37,10 @@ impl Tag {
     pub const PAN_SEQUENCE_NUMBER: Self = Self(0x5F34);
     pub const CURRENCY_EXPONENT: Self = Self(0x5F36);
     pub const AMOUNT: Self = Self(0x9F02);
+    pub const OTHER_AMOUNT: Self = Self(0x9F03);
     pub const ISSUER_APPLICATION_DATA: Self = Self(0x9F10);
+    pub const TERMINAL_COUNTRY: Self = Self(0x9F1A);
+    pub const TRACK_2_DISCRETIONARY_DATA: Self = Self(0x9F20);
     pub const TIME: Self = Self(0x9F21);
     pub const CRYPTOGRAM: Self = Self(0x9F26);
     pub const CRYPTOGRAM_INFORMATION: Self = Self(0x9F27);

@@ -7,6 +7,8 @@ use crate::{
     store::RunJournal,
 };
 
+pub const SKIPS_CHECKS: &str = "check_expectations is false";
+
 /// `benches` must include the test's [`PlannedTest::benches`]. An error leaves the attempt without a verdict.
 pub async fn run_attempt(
     benches: &mut BenchSessions,
@@ -22,9 +24,9 @@ pub async fn run_attempt(
     let options = &session.context.options;
     let mut requests = PaymentRequest::all_of(planned);
     if options.skips_checks {
-        requests
-            .iter_mut()
-            .for_each(|request| (request.expectations, request.assertions) = Default::default());
+        for request in &mut requests {
+            request.drop_checks();
+        }
     }
     let test = planned.definition.as_test();
     let not_applicable = test
@@ -76,7 +78,7 @@ async fn pay_all(
         }
     }
     let unjudged = match &planned.definition {
-        _ if context.options.skips_checks => Some("check_expectations is false"),
+        _ if context.options.skips_checks => Some(SKIPS_CHECKS),
         Definition::Row(row) => row.unjudged.as_deref(),
         _ => None,
     };

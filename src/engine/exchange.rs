@@ -1,21 +1,18 @@
-//! The exchange with the devices, from the start-payment message to the payment's end.
+//! The exchange with the devices, from the start-payment message to the payment's end. It only collects what happens.
 
 use std::{future::pending, time::Duration};
 
 use futures_util::future::OptionFuture;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::{
-    probe::{ProbeRequest, RemovedCard},
-    stopwatch::Stopwatch,
-};
+use super::{probe::ProbeRequest, stopwatch::Stopwatch};
 use crate::{
     card::CardState,
     judge::Observed,
     lab::{BenchGuard, Pending, RequestError},
     model::{Interval, PaymentState, Reason, ReasonCode, Role},
     protocol::{Answer, Request, StartPayment},
-    switcloud::{Payment, Snapshot, Stage},
+    switcloud::{Payment, Stage},
 };
 
 /// Some terminals write an offline payment's completion after their reply, and others write none. So
@@ -27,8 +24,6 @@ pub struct PaymentExchange {
     pub start: StartPayment,
     /// The payment in Switcloud, unless the user made it elsewhere.
     pub payment: Option<Payment>,
-    /// The test states a status code, so any code is an answer to be checked and none is a fault.
-    pub expects_code: bool,
     pub expects_completion: bool,
     pub limit: Interval,
     pub probe_lead: Interval,
@@ -36,99 +31,90 @@ pub struct PaymentExchange {
     pub reply_limit: Interval,
 }
 
+/// Why the wait for a payment's end was broken off.
+enum Interruption {
+    ByProbe(Reason),
+    ByPoiOrBackend(Reason),
+    Deadline,
+}
+
+/// The requests that are out to the devices.
+struct Requests {
+    guard: BenchGuard,
+    poi: Option<Pending>,
+    probe: Option<ProbeRequest>,
+}
+
+impl Requests {
+    fn poi_code(&self) -> Option<u32> {
+        self.poi.as_ref()?.status().map(|status| status.code)
+    }
+
+    fn is_probe_silent(&self) -> bool {
+        self.probe.as_ref().is_some_and(|probe| probe.code().is_none())
+    }
+}
+
 impl PaymentExchange {
     /// Sends the payment, which must be on record, and waits for its end. Also returns what a software card then
     /// remembers.
     pub async fn run(mut self, mut guard: BenchGuard) -> (Observed, Option<CardState>) {
-        let mut probe = ProbeRequest::send(&mut guard, &mut self.start, self.reply_limit);
-        let ready = OptionFuture::from(probe.as_mut().map(ProbeRequest::ready)).await.unwrap_or(Ok(()));
-        let (mut stopwatch, deadline) = (Stopwatch::start(), Instant::now() + self.limit.0);
-        let mut poi = None;
-        let lead = if probe.as_ref().is_some_and(|probe| !probe.traces()) {
-            self.probe_lead.0
-        } else {
-            Duration::ZERO
-        };
-        let exchange = timeout_at(deadline, async {
-            ready?;
-            tokio::select! {
-                biased;
-                Some(fault) = OptionFuture::from(probe.as_mut().map(ProbeRequest::fault)) => Err(fault),
-                ended = self.drive_poi(&mut guard, &mut poi, lead) => ended,
-            }
-        });
-        let mut ended = stopwatch.time(exchange).await;
-        if let (Ok(Ok(())), Some(0), Some(payment)) = (&ended, code(poi.as_ref()), &mut self.payment)
-            && !payment.has_reached(Stage::PastRestart)
-        {
-            let restarted = stopwatch.time_if_some(async {
-                let past_restart = timeout(WRITE_GRACE, payment.reach(Stage::PastRestart)).await.ok()?;
-                Some(
-                    timeout_at(deadline, async { past_restart.and(payment.reach(Stage::Complete).await) })
-                        .await,
-                )
-            });
-            ended = restarted.await.unwrap_or(ended);
+        let probe = ProbeRequest::send(&mut guard, &mut self.start, self.reply_limit);
+        let mut requests = Requests { guard, poi: None, probe };
+        let mut observed = Observed::default();
+        match self.wait_for_end(&mut requests, &mut observed).await {
+            Ok(()) => self.wait_for_late_words(&mut requests, &mut observed).await,
+            Err(Interruption::ByProbe(fault)) => observed.faults.probe = Some(fault),
+            Err(Interruption::ByPoiOrBackend(fault)) => observed.faults.waiting = Some(fault),
+            Err(Interruption::Deadline) => observed.faults.waiting = Some(self.timeout_reason(&requests)),
         }
-        let mut fault =
-            ended.map_or_else(|_| Some(self.timeout_reason(poi.as_ref(), probe.as_ref())), Result::err);
-        let own_delay =
-            stopwatch.stalled + self.payment.as_ref().map_or(Duration::ZERO, Payment::polling_delay);
-        if let (None, Some(probe)) = (&fault, &mut probe) {
-            fault = probe.late_fault().await;
-        }
+        observed.reply = requests.poi.as_ref().and_then(Pending::status).cloned();
+        observed.is_probe_silent = requests.is_probe_silent();
+        let card_state = remove_card(&mut requests, &mut observed).await;
+        self.read_report(&mut observed).await;
 
-        let status_code = code(poi.as_ref());
-        if let (None, Some(0), true, Some(payment)) =
-            (&fault, status_code, self.expects_completion, &mut self.payment)
-        {
-            fault = timeout(WRITE_GRACE, payment.reach(Stage::Completion)).await.ok().and_then(Result::err);
-        }
-        let mut observed = Observed {
-            status_code,
-            duration: stopwatch.elapsed.saturating_sub(lead),
-            own_delay,
-            probe_failed: fault.is_some() && probe.as_ref().is_some_and(|probe| probe.code() != Some(0)),
-            notes: if fault.is_none() { notes(poi.as_ref(), probe.as_ref()) } else { Vec::new() },
-            fault,
-            ..Observed::default()
-        };
-        let mut card_state = None;
-        match OptionFuture::from(probe.as_ref().map(|probe| probe.remove_card(&mut guard))).await.flatten() {
-            Some(Ok(RemovedCard { trace, state })) => (observed.trace, card_state) = (Some(trace), state),
-            // Whatever the terminal did then, it may have done because its card was gone.
-            Some(Err(fault)) => (observed.fault, observed.probe_failed) = (Some(fault), true),
-            None => {}
-        }
-        let unreplaced_refusal = self.read_report(&mut observed).await;
-        let has_every_answer = status_code == Some(0) && !is_silent(probe.as_ref());
-        if observed.fault.is_none() && has_every_answer {
-            guard.finish();
+        if observed.faults.is_empty() && requests.poi_code() == Some(0) && !observed.is_probe_silent {
+            requests.guard.finish();
         } else {
-            guard.abandon(poi_is_done(poi, self.payment));
+            requests.guard.abandon(poi_is_done(requests.poi, self.payment));
         }
-        let stale = |why| ReasonCode::ProtocolError.because(format!("{why}; no later write replaced it"));
-        (Observed { fault: observed.fault.or(unreplaced_refusal.map(stale)), ..observed }, card_state)
+        (observed, card_state)
     }
 
-    /// Adds what the POI has written. If a write was refused and the report is therefore out of date, returns why.
-    async fn read_report(&mut self, observed: &mut Observed) -> Option<String> {
-        let payment = self.payment.as_mut()?;
-        observed.state = Some(PaymentState::Undefined);
-        if observed.fault.as_ref().is_some_and(|fault| fault.code == ReasonCode::Switcloud) {
-            return None;
-        }
-        match payment.snapshot().await {
-            Ok(Snapshot { state, report, refusal, unreplaced_refusal, online_request }) => {
-                observed.online_request = online_request;
-                (observed.state, observed.report, observed.refusal) = (Some(state), report, refusal);
-                unreplaced_refusal
-            }
-            Err(unread) => {
-                observed.fault.get_or_insert(unread);
-                None
+    /// Waits until the POI has answered and, if it answered 0, has completed the payment. Notes how long that took.
+    async fn wait_for_end(
+        &mut self,
+        requests: &mut Requests,
+        observed: &mut Observed,
+    ) -> Result<(), Interruption> {
+        let mut lead = Duration::ZERO;
+        if let Some(probe) = &mut requests.probe {
+            probe.ready().await.map_err(Interruption::ByProbe)?;
+            if !probe.traces() {
+                lead = self.probe_lead.0;
             }
         }
+        let mut stopwatch = Stopwatch::start();
+        let deadline = Instant::now() + self.limit.0;
+        let first_outcome = timeout_at(deadline, async {
+            tokio::select! {
+                biased;
+                Some(fault) = OptionFuture::from(requests.probe.as_mut().map(ProbeRequest::fault)) => {
+                    Err(Interruption::ByProbe(fault))
+                }
+                ended = self.drive_poi(&mut requests.guard, &mut requests.poi, lead) => {
+                    ended.map_err(Interruption::ByPoiOrBackend)
+                }
+            }
+        });
+        let mut ended = stopwatch.time(first_outcome).await.unwrap_or(Err(Interruption::Deadline));
+        if ended.is_ok() && requests.poi_code() == Some(0) {
+            ended = self.wait_past_restart(&mut stopwatch, deadline).await;
+        }
+        observed.duration = stopwatch.elapsed.saturating_sub(lead);
+        observed.own_delay =
+            stopwatch.stalled + self.payment.as_ref().map_or(Duration::ZERO, Payment::polling_delay);
+        ended
     }
 
     /// Starts the POI, and waits for its reply and for the payment to be complete, in either order.
@@ -142,11 +128,8 @@ impl PaymentExchange {
             sleep(lead).await;
         }
         let request = request.insert(guard.ask_poi(Request::StartPayment(std::mem::take(&mut self.start))));
-        match success(request, Role::Poi).await.map(drop) {
-            Err(_) if self.expects_code && request.status().is_some() => return Ok(()),
-            answered => answered?,
-        }
-        let Some(payment) = &mut self.payment else { return Ok(()) };
+        let answer = request.outcome().await.as_ref().map_err(|error| error.reason(Role::Poi))?;
+        let Some(payment) = self.payment.as_mut().filter(|_| answer.status.code == 0) else { return Ok(()) };
         tokio::select! {
             biased;
             reached = payment.reach(Stage::Complete) => return reached,
@@ -156,16 +139,73 @@ impl PaymentExchange {
         payment.is_complete().await?.then_some(()).ok_or(gone)
     }
 
+    /// If the latest outcome asks for a restart, gives the POI a little time to write another. If it does not, the
+    /// restart was its last word, and the wait does not count toward the duration.
+    async fn wait_past_restart(
+        &mut self,
+        stopwatch: &mut Stopwatch,
+        deadline: Instant,
+    ) -> Result<(), Interruption> {
+        let Some(payment) = self.payment.as_mut().filter(|payment| !payment.has_reached(Stage::PastRestart))
+        else {
+            return Ok(());
+        };
+        let restarted = stopwatch.time_if_some(async {
+            let past_restart = timeout(WRITE_GRACE, payment.reach(Stage::PastRestart)).await.ok()?;
+            let complete = async { past_restart.and(payment.reach(Stage::Complete).await) };
+            Some(timeout_at(deadline, complete).await)
+        });
+        match restarted.await {
+            None => Ok(()),
+            Some(Ok(reached)) => reached.map_err(Interruption::ByPoiOrBackend),
+            Some(Err(_)) => Err(Interruption::Deadline),
+        }
+    }
+
+    /// Gives the probe a little time for its reply, and the POI for a completion that the test expects.
+    async fn wait_for_late_words(&mut self, requests: &mut Requests, observed: &mut Observed) {
+        if let Some(probe) = &mut requests.probe {
+            observed.faults.probe = probe.late_fault().await;
+        }
+        let awaits_completion =
+            self.expects_completion && requests.poi_code() == Some(0) && observed.faults.is_empty();
+        if awaits_completion
+            && let Some(payment) = &mut self.payment
+            && let Ok(Err(fault)) = timeout(WRITE_GRACE, payment.reach(Stage::Completion)).await
+        {
+            observed.faults.waiting = Some(fault);
+        }
+    }
+
+    /// Adds what the POI has written.
+    async fn read_report(&mut self, observed: &mut Observed) {
+        let Some(payment) = &mut self.payment else { return };
+        observed.state = Some(PaymentState::Undefined);
+        if observed.faults.waiting.as_ref().is_some_and(|fault| fault.code == ReasonCode::Switcloud) {
+            return;
+        }
+        match payment.snapshot().await {
+            Ok(snapshot) => {
+                observed.state = Some(snapshot.state);
+                observed.report = snapshot.report;
+                observed.refusal = snapshot.refusal;
+                observed.unreplaced_refusal = snapshot.unreplaced_refusal;
+                observed.online_request = snapshot.online_request;
+            }
+            Err(fault) => observed.faults.backend = Some(fault),
+        }
+    }
+
     /// Describes a time-out, with how far the payment got.
-    fn timeout_reason(&self, poi: Option<&Pending>, probe: Option<&ProbeRequest>) -> Reason {
-        let answer = if code(poi).is_some() { "answered" } else { "never answered" };
+    fn timeout_reason(&self, requests: &Requests) -> Reason {
+        let answer = if requests.poi_code().is_some() { "answered" } else { "never answered" };
         let what_is_missing = match self.payment.as_ref().map(Payment::what_is_missing) {
             Some(Err(backend)) => return backend,
             Some(Ok(Some(what_is_missing))) => format!(", and {what_is_missing}"),
             Some(Ok(None)) => ", though it completed the payment".to_owned(),
             None => String::new(),
         };
-        let probe = if is_silent(probe) { "; the probe never answered" } else { "" };
+        let probe = if requests.is_probe_silent() { "; the probe never answered" } else { "" };
         ReasonCode::Timeout.because(format!(
             "within {}, the POI {answer} 1003 (start payment){what_is_missing}{probe}",
             self.limit
@@ -173,20 +213,19 @@ impl PaymentExchange {
     }
 }
 
-/// What is unusual about a payment that ended without a fault.
-fn notes(poi: Option<&Pending>, probe: Option<&ProbeRequest>) -> Vec<String> {
-    let error = poi.and_then(Pending::status).filter(|status| status.code != 0);
-    let silence =
-        is_silent(probe).then(|| "the probe never answered, so its card may not have been read".to_owned());
-    error.map(|status| format!("the POI answered with {status}")).into_iter().chain(silence).collect()
-}
-
-fn code(request: Option<&Pending>) -> Option<u32> {
-    request?.status().map(|status| status.code)
-}
-
-fn is_silent(probe: Option<&ProbeRequest>) -> bool {
-    probe.is_some_and(|probe| probe.code().is_none())
+/// Takes the card out of a probe that traces, and adds its exchanges. Returns what the card remembers.
+async fn remove_card(requests: &mut Requests, observed: &mut Observed) -> Option<CardState> {
+    match requests.probe.as_ref()?.remove_card(&mut requests.guard).await? {
+        Ok(removed) => {
+            observed.trace = Some(removed.trace);
+            observed.card_seed = removed.seed;
+            removed.state
+        }
+        Err(fault) => {
+            observed.faults.probe.get_or_insert(fault);
+            None
+        }
+    }
 }
 
 /// Waits for a reply with code 0.

@@ -6,15 +6,15 @@ use super::{
     BenchSession, PaymentOutcome,
     exchange::PaymentExchange,
     request::{NEEDS_TRACING_PROBE, PaymentCard, PaymentRequest, PaymentSource, transaction_data},
-    software_card::tags_to_mask,
+    software_card::CardHistory,
 };
 use crate::{
     card,
-    emv::Hex,
+    emv::{CardSecrets, Hex, tlv},
     issuer::Issuer,
-    judge::Observed,
+    judge::{Faults, Observed},
     lab::{BenchGuard, ProbeUse},
-    model::{AttemptId, Reason, ReasonCode, RunEvent},
+    model::{AttemptId, Check, Reason, ReasonCode, RunEvent},
     protocol::StartPayment,
     store::RunJournal,
 };
@@ -70,9 +70,15 @@ impl BenchSession {
                 match created {
                     Ok(payment) => (Some(payment.id()), Some(payment), trd),
                     Err(fault) => {
-                        let observed = Observed { fault: Some(fault), ..Observed::default() };
-                        let (judge, _) = observed.examine(self.masking, None);
-                        return Ok(PaymentOutcome { payment_id: None, checks: Vec::new(), judge });
+                        let faults = Faults { backend: Some(fault), ..Faults::default() };
+                        let observed = Observed { faults, ..Observed::default() };
+                        let (judge, _) = observed.examine(self.masking, &CardSecrets::default());
+                        return Ok(PaymentOutcome {
+                            payment_id: None,
+                            checks: Vec::new(),
+                            unmet_set_up: None,
+                            judge,
+                        });
                     }
                 }
             }
@@ -87,34 +93,47 @@ impl BenchSession {
 
         let opaque = if let Some(PaymentCard::Opaque(text)) = request.card { Some(text) } else { None };
         let as_json = |card| serde_json::to_string(card).expect("a card has only text keys");
+        let secrets = match (&card, opaque) {
+            (Some(card), _) => card::secrets(card),
+            (None, opaque) => secrets_of_opaque(opaque.unwrap_or_default()),
+        };
+        let history = card.as_ref().map(|card| self.card_histories.get(attempt, card)).unwrap_or_default();
         let exchange = PaymentExchange {
             start: StartPayment {
                 payment_id: payment_id.clone(),
                 vcard_data: card.as_ref().map(as_json).or(opaque.map(str::to_owned)),
                 has_software_card: card.is_some(),
-                card_state: card.as_ref().and_then(|card| self.card_states.get(attempt, card)),
+                card_pins: secrets.pins.clone(),
+                card_state: history.state.clone(),
                 authorization_response,
             },
             payment,
-            expects_code: request.expects_code,
             expects_completion: request.expects_completion,
             limit: request.timeout.unwrap_or(engine.lab.timeouts.payment),
             probe_lead: engine.lab.devices.probe_lead,
             reply_limit: engine.lab.timeouts.reply,
         };
-        let (observed, card_state) = exchange.run(guard).await;
-        let is_large = observed.report.size() > LARGE_REPORT;
+        let (mut observed, card_state) = exchange.run(guard).await;
+        observed.expects_code = request.expects_code;
+        observed.has_issuer = has_issuer;
+        observed.sent_trd = sent_trd;
+        observed.earlier_rules = history.applied_rules;
         let examine = || {
-            let card_data = card.as_ref().map(tags_to_mask);
-            let (judge, evidence) = Observed { has_issuer, sent_trd, ..observed }
-                .examine(self.masking, card_data.as_deref().or(opaque));
+            let (judge, evidence) = observed.examine(self.masking, &secrets);
             let mut checks = judge.check_all(&request.expectations);
+            let of_set_up = request.set_up.check(&evidence, &checks);
             checks.extend(request.assertions.iter().map(|assertion| judge.check(assertion)));
-            (judge, evidence, checks)
+            (judge, evidence, checks, of_set_up)
         };
-        let (judge, evidence, checks) = if is_large { block_in_place(examine) } else { examine() };
-        if let Some((card, state)) = card.zip(card_state) {
-            self.card_states.set(attempt, card, state);
+        let is_large = observed.report.size() > LARGE_REPORT;
+        let (judge, evidence, mut checks, of_set_up) =
+            if is_large { block_in_place(examine) } else { examine() };
+        let unmet_set_up = of_set_up.iter().find_map(Check::unchecked_reason).cloned();
+        checks.extend(of_set_up);
+        if let Some(card) = card {
+            let state = card_state.or(history.state);
+            let history = CardHistory { state, applied_rules: evidence.applied_rules.clone() };
+            self.card_histories.set(attempt, card, history);
         }
         journal.record(RunEvent::PaymentEnded {
             attempt,
@@ -133,6 +152,12 @@ impl BenchSession {
             Some(_) => {}
             None => self.bench.reset_faults(),
         }
-        Ok(PaymentOutcome { payment_id, checks, judge })
+        Ok(PaymentOutcome { payment_id, checks, unmet_set_up, judge })
     }
+}
+
+/// If an opaque card is TLV, its PAN is masked wherever it occurs.
+fn secrets_of_opaque(card: &str) -> CardSecrets {
+    let list = tlv::read(&card.parse::<Hex>().unwrap_or_default());
+    CardSecrets { lists: vec![list], ..CardSecrets::default() }
 }

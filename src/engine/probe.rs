@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use super::exchange::success;
 use crate::{
     card::CardState,
-    emv::apdu::Trace,
+    emv::apdu::{Gap, RawTrace},
     lab::{BenchGuard, Device, Pending},
     model::{Interval, Reason, ReasonCode, Role},
     protocol::{Answer, Mid, Request, StartPayment},
@@ -28,7 +28,8 @@ pub struct ProbeRequest {
 
 /// What a probe that traces hands over.
 pub struct RemovedCard {
-    pub trace: Trace,
+    pub trace: RawTrace,
+    pub seed: Option<u32>,
     pub state: Option<CardState>,
 }
 
@@ -40,6 +41,7 @@ impl ProbeRequest {
             vcard_data: start.vcard_data.take(),
             card_state: start.card_state.take(),
             has_software_card: start.has_software_card,
+            card_pins: start.card_pins.clone(),
             ..StartPayment::default()
         };
         Some(Self { device, request: guard.ask_probe(Request::StartPayment(card))?, reply_limit })
@@ -89,9 +91,11 @@ impl ProbeRequest {
         Some(answer_within(self.reply_limit, &mut request, Mid::REMOVE_CARD).await.and_then(|answer| {
             let no_trace =
                 || ReasonCode::ProtocolError.because("the probe's reply to 1101 (remove card) has no apdus");
-            let mut trace = Trace::from_iter(answer.apdus.clone().ok_or_else(no_trace)?);
-            trace.is_cut |= answer.apdus_cut == Some(true);
-            Ok(RemovedCard { trace, state: answer.card_state.clone() })
+            let mut trace = RawTrace::from_iter(answer.apdus.clone().ok_or_else(no_trace)?);
+            if answer.apdus_cut == Some(true) {
+                trace.gap = Some(Gap::Cut);
+            }
+            Ok(RemovedCard { trace, seed: answer.card_seed, state: answer.card_state.clone() })
         }))
     }
 }

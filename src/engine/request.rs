@@ -7,6 +7,7 @@ use jiff::civil::DateTime;
 
 use crate::{
     emv::{Hex, Tag, tlv},
+    judge::SetUp,
     lab::BenchGuard,
     model::{
         Assertion, BarePayment, Card, Config, Definition, Expectations, FieldPath, Interval, IssuerSettings,
@@ -21,6 +22,7 @@ pub struct PaymentRequest<'a> {
     pub card: Option<PaymentCard<'a>>,
     pub expectations: Cow<'a, Expectations>,
     pub assertions: &'a [Assertion],
+    pub set_up: SetUp<'a>,
     /// The test states a status code, so no code is a fault.
     pub expects_code: bool,
     pub expects_completion: bool,
@@ -64,6 +66,7 @@ impl<'a> PaymentRequest<'a> {
             Definition::Test(test) => {
                 let request = |(index, payment): (usize, &'a TestPayment)| Self {
                     timeout: test.timeout,
+                    set_up: SetUp::of_test(test, index),
                     ..Self::new(
                         PaymentSource::Created(payment, &planned.config),
                         PaymentCard::of(test.card(index), test.vcard(index)),
@@ -85,6 +88,7 @@ impl<'a> PaymentRequest<'a> {
             .map_or(PaymentSource::Created(&row.payment, config), |id| PaymentSource::Given(Some(id)));
         Self {
             assertions: &row.assertions,
+            set_up: SetUp::of_row(row),
             expects_code: row.expects_code,
             expects_completion: row.expects_completion,
             probe: row.probe,
@@ -94,6 +98,13 @@ impl<'a> PaymentRequest<'a> {
                 Cow::default(),
             )
         }
+    }
+
+    /// Leaves only the payment itself, for a run that has `check_expectations: false`.
+    pub fn drop_checks(&mut self) {
+        self.expectations = Cow::default();
+        self.assertions = &[];
+        self.set_up = SetUp::default();
     }
 
     /// Why the devices that are connected now cannot make this payment.
@@ -133,6 +144,7 @@ impl<'a> PaymentRequest<'a> {
             card,
             expectations,
             assertions: &[],
+            set_up: SetUp::default(),
             expects_code,
             expects_completion,
             probe: None,

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use tokio::{sync::Mutex, time::timeout};
 
-use super::{RunContext, exchange, request::PaymentRequest, software_card::CardStates};
+use super::{RunContext, exchange, request::PaymentRequest, software_card::CardHistories};
 use crate::{
     emv::Masking,
     lab::{Bench, BenchGuard, Device, ProbeUse, RequestError, TranscriptRecorder},
@@ -69,7 +69,7 @@ pub struct BenchSession {
     /// The connection that has accepted the credentials.
     logged_in: Option<Device>,
     pub(super) probe: ProbeUse,
-    pub(super) card_states: CardStates,
+    pub(super) card_histories: CardHistories,
 }
 
 impl BenchSession {
@@ -88,7 +88,7 @@ impl BenchSession {
             excused_attempt: None,
             logged_in: None,
             probe: ProbeUse::Never,
-            card_states: CardStates::default(),
+            card_histories: CardHistories::default(),
             context,
             bench,
         };

@@ -86,12 +86,10 @@ impl BenchFixture {
         };
         let test_outcome =
             session.run(&self.poi, &[test]).await.map_err(|reason| reason.to_string())?.remove(0);
-        match test_outcome.last {
-            Some(outcome) if outcome.judge.fault().is_none() || test_outcome.verdict == Verdict::Fail => {
-                Ok(outcome)
-            }
-            _ => Err(test_outcome.summary()),
-        }
+        let summary = test_outcome.summary();
+        let outcome = test_outcome.last.ok_or_else(|| summary.clone())?;
+        let is_answer = outcome.judge.fault().is_none() && outcome.unmet_set_up.is_none();
+        if is_answer || test_outcome.verdict == Verdict::Fail { Ok(outcome) } else { Err(summary) }
     }
 
     pub async fn send_credentials(&self, session: &mut Session) -> Result<(), String> {

@@ -1,7 +1,12 @@
 //! The issuer of a software card: an authorization in, an answer out. No I/O.
 
+mod identity;
+
 use crate::{
-    card::cryptogram::{Cryptogram, ISSUER_APPROVES, MasterKey, TERMINAL_DATA, is_asked_for},
+    card::{
+        self,
+        cryptogram::{Cryptogram, ISSUER_APPROVES, MasterKey, TERMINAL_DATA, is_asked_for},
+    },
     emv::{Hex, List, Tag, tlv},
     model::{Arpc, Card, IssuerDecision, IssuerScript, IssuerSettings, ResponseCode, ScriptCommand},
 };
@@ -23,11 +28,28 @@ pub struct Authorization {
     /// An issuer that cannot be reached gives none.
     pub answer: Option<Hex>,
     pub arqc: Result<(), ArqcError>,
+    /// Whether the terminal could learn the answer before it ended the payment.
+    pub is_awaited: bool,
+}
+
+impl Authorization {
+    /// Whether the issuer has declined for a reason that no later request undoes.
+    pub fn is_refused_for_good(&self) -> bool {
+        matches!(self.arqc, Err(ArqcError::Wrong | ArqcError::OtherCard(_)))
+    }
+
+    /// Whether this asks about the same cryptogram as an earlier request, and gets the same answer.
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        let cryptogram = |one: &Self| tlv::read(&one.request).find(Tag::CRYPTOGRAM).map(|found| found.hex());
+        self.arqc == earlier.arqc && cryptogram(self) == cryptogram(earlier)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ArqcError {
     Missing(Vec<Tag>),
+    /// The reported value of this tag does not belong to the card.
+    OtherCard(Tag),
     Wrong,
 }
 
@@ -41,7 +63,7 @@ struct Verified {
 impl Issuer {
     /// `card` has everything that it inherits.
     pub fn new(card: &Card, settings: IssuerSettings) -> Self {
-        Self { applications: card.each_application(), settings }
+        Self { applications: card::applications(card), settings }
     }
 
     /// Returns tag 8A alone, for a POI that reads only message 1003, which is sent before there is any ARQC.
@@ -50,19 +72,25 @@ impl Issuer {
     }
 
     pub fn authorize(&self, report: &List) -> Authorization {
-        let mut each = self.applications.iter().map(|application| verify(application, report));
-        let first = each.next().expect("a card has an application");
-        let verified = first.or_else(|error| each.find_map(Result::ok).ok_or(error));
+        // Of several failures, that of an application whose identity fits says the most.
+        let rank = |verified: &Result<Verified, ArqcError>| match verified {
+            Ok(_) => 0,
+            Err(ArqcError::Missing(_) | ArqcError::Wrong) => 1,
+            Err(ArqcError::OtherCard(_)) => 2,
+        };
+        let each = self.applications.iter().map(|application| verify(application, report));
+        let verified = each.min_by_key(rank).expect("a card has an application");
         let answer = self.code().map(|code| match &verified {
             Ok(verified) => self.answer(code, verified),
             Err(_) => response_code(ResponseCode::DECLINED),
         });
         let of_card = [Tag::AIP, Tag::ATC, Tag::ISSUER_APPLICATION_DATA, Tag::CRYPTOGRAM];
-        let tags = TERMINAL_DATA.into_iter().map(|(tag, _)| tag).chain(of_card);
+        let tags = TERMINAL_DATA.into_iter().map(|(tag, _)| tag).chain(of_card).chain(identity::TAGS);
         Authorization {
             request: Hex(tlv::encode(tags.filter_map(|tag| Some((tag, &report.find(tag)?.value))))),
             answer: answer.map(Hex),
             arqc: verified.map(drop),
+            is_awaited: true,
         }
     }
 
@@ -114,8 +142,12 @@ impl Verified {
 }
 
 /// Computes the ARQC from the data that the terminal reported. As in the card, a value that the card does not ask
-/// for counts as zeros.
+/// for counts as zeros. So does an other amount that the terminal leaves out, as it may when there is no cashback.
 fn verify(application: &Card, report: &List) -> Result<Verified, ArqcError> {
+    if let Some(tag) = identity::foreign_tag(application, report) {
+        return Err(ArqcError::OtherCard(tag));
+    }
+    let has_other_amount = report.find(Tag::OTHER_AMOUNT).is_some_and(|amount| !amount.value.is_empty());
     let mut missing = Vec::new();
     let mut reported = |tag| {
         let value = report.find(tag).map(|element| element.value.to_vec()).unwrap_or_default();
@@ -123,7 +155,9 @@ fn verify(application: &Card, report: &List) -> Result<Verified, ArqcError> {
         value
     };
     let terminal_data = TERMINAL_DATA.map(|(tag, length)| {
-        if is_asked_for(application, tag, length) { reported(tag) } else { vec![0; length] }
+        let is_covered =
+            is_asked_for(application, tag, length) && (tag != Tag::OTHER_AMOUNT || has_other_amount);
+        if is_covered { reported(tag) } else { vec![0; length] }
     });
     let (aip, atc) = (reported(Tag::AIP), reported(Tag::ATC));
     let issuer_data =

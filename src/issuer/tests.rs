@@ -51,3 +51,30 @@ fn a_value_that_the_card_does_not_ask_for_is_not_covered() {
     assert_eq!(authorize(&card, "{}", &report).1, Ok(()));
     assert_eq!(authorize(CARD, "{}", &report).1, Err(ArqcError::Wrong));
 }
+
+#[test]
+fn an_other_amount_that_is_left_out_counts_as_zeros() {
+    assert_eq!(authorize(CARD, "{}", &REPORT.replace("9F0306000000000000", "")).1, Ok(()));
+}
+
+#[test]
+fn a_right_arqc_under_the_name_of_another_card_is_declined() {
+    for (reported, expected) in [
+        ("5A084761739001010010 5F340101 570B4761739001010010D49122", Ok(())),
+        ("5A085413330089020011", Err(ArqcError::OtherCard(Tag::PAN))),
+        ("5A084761739001010010 5A0747617390010100", Err(ArqcError::OtherCard(Tag::PAN))),
+        ("5F340102", Err(ArqcError::OtherCard(Tag::PAN_SEQUENCE_NUMBER))),
+        ("570B5413330089020011D49122", Err(ArqcError::OtherCard(Tag::TRACK_2))),
+        ("570B4761739001010010D48122", Err(ArqcError::OtherCard(Tag::TRACK_2))),
+    ] {
+        let (answer, arqc) = authorize(CARD, "{}", &format!("{REPORT} {reported}"));
+        assert_eq!(answer == "8A023035", expected.is_err(), "{reported}");
+        assert_eq!(arqc, expected, "{reported}");
+    }
+}
+
+#[test]
+fn the_key_comes_from_the_pan_in_a_record_of_the_users_own() {
+    let card = r#"{"extends": "contact-dda", "records": [{"sfi": 1, "data": "700A5A084761739001010010"}]}"#;
+    assert_eq!(authorize(card, "{}", REPORT).1, Ok(()));
+}

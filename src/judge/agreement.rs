@@ -1,144 +1,276 @@
 //! Compares what the terminal reported with what it sent to the card and received from it.
 
-use indexmap::IndexMap;
-
-use super::{Judge, NoValue, matcher::Actual};
+use super::{Judge, NoValue, facts::KnownTrace, matcher::Actual};
 use crate::{
     emv::{
-        Tag,
-        apdu::{Exchange, Instruction},
+        Hex, Tag, Tlv,
+        apdu::{DolFormat, Exchange, Instruction, Trace, TraceSource, Transaction, WireValue},
     },
     model::{
-        Agreement, CardField, Check, CheckResult, Expected, FieldPath, Group, Matcher, Occurrence, Part,
-        Pattern,
+        Agreement, Assertion, CardField, Check, CheckResult, Expected, FieldPath, Group, Matcher, Occurrence,
+        Part, Pattern,
     },
 };
 
 /// A correct terminal changes these after it has sent them.
 const NEVER_COMPARED: [Tag; 2] = [Tag::TSI, Tag::DYNAMIC_NUMBER];
 
-/// These belong to one cryptogram, so their values in an earlier command or response say nothing about it.
-const OF_ONE_CRYPTOGRAM: [Tag; 7] = [
-    Tag::TVR,
-    Tag::UNPREDICTABLE_NUMBER,
-    Tag::RESPONSE_CODE,
-    Tag::CRYPTOGRAM,
-    Tag::CRYPTOGRAM_INFORMATION,
-    Tag::ISSUER_APPLICATION_DATA,
-    Tag::DYNAMIC_SIGNATURE,
+/// These cannot change during a transaction, so each of several reported values must agree.
+const FIXED: [Tag; 8] = [
+    Tag::AMOUNT,
+    Tag::OTHER_AMOUNT,
+    Tag::CURRENCY,
+    Tag::DATE,
+    Tag::TRANSACTION_TYPE,
+    Tag::PAN,
+    Tag::PAN_SEQUENCE_NUMBER,
+    Tag::TRACK_2,
 ];
 
-/// These cannot change during a payment, so each of several reported values must agree.
-const FIXED: [Tag; 5] = [Tag::AMOUNT, Tag::new(0x9F03), Tag::CURRENCY, Tag::DATE, Tag::TRANSACTION_TYPE];
+/// A value that passed between the terminal and the card.
+struct OnTheWire {
+    tag: Tag,
+    value: Hex,
+    /// Whether the terminal sent it, in the length that a data object list asked for.
+    is_sized_by_card: bool,
+}
 
-/// The bits of the TVR that a terminal can set only after GENERATE AC: "CDA failed", and in the completion also
-/// "script processing failed after final GENERATE AC".
-fn later_bits(part: Part) -> [u8; 5] {
-    [0x04, 0, 0, 0, if part == Part::Completion { 0x10 } else { 0 }]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Agrees {
+    No,
+    /// The value was cut or padded, and the tag's format is not known.
+    Perhaps,
+    Yes,
 }
 
 impl Judge {
-    /// Compares the authorization with the first cryptogram's exchanges, and the completion with the last one's.
-    pub(super) fn compare_with_exchanges(&self) -> Option<Agreement> {
-        let exchanges = self.exchanges.as_deref().ok()?;
-        let mut agreement = Agreement::default();
-        for (part, occurrence) in
-            [(Part::Authorization, Occurrence::First), (Part::Completion, Occurrence::Last)]
-        {
-            for (tag, value) in on_the_wire(exchanges, occurrence) {
-                match self.compare_tag(part, occurrence, tag, value) {
-                    Some(Check { result: CheckResult::Held, .. }) => agreement.equal += 1,
-                    objection => agreement.objections.extend(objection),
-                }
-            }
+    /// Returns the value of the field `card.agrees`.
+    pub(super) fn agrees(&self, known: &KnownTrace) -> Result<Actual<'_>, NoValue> {
+        let Agreement { equal, objections } = &self.facts.agreement;
+        let failed = objections.iter().filter(|check| check.has_failed());
+        let differences: Vec<_> = failed
+            .map(|check| {
+                format!("{} is {}, but {} in the exchanges", check.field, check.found(), check.expected)
+            })
+            .collect();
+        if !differences.is_empty() {
+            return Ok(Actual::Explained(false.to_string(), differences));
         }
-        let asked = exchanges.iter().filter(|one| gives_cryptogram(one));
-        agreement.objections.extend(asked.filter_map(|one| one.fields.as_ref().err()).take(1).map(|why| {
-            let unknown = NoValue::not_checked(format!(
-                "what the card was sent for its cryptogram is not known: {why}"
-            ));
-            self.compare(
-                &FieldPath::Card(CardField::Agrees).is(Expected::Names(vec![true.to_string()])),
-                Err(unknown),
-            )
-        }));
+        if let Some(reason) = known.doubt.as_ref().or(objections.iter().find_map(Check::unchecked_reason)) {
+            return Err(NoValue::Unknowable(reason.clone()));
+        }
+        if *equal == 0 {
+            return Err(NoValue::not_checked("no tag is both in the terminal's report and in the exchanges"));
+        }
+        Ok(Actual::Name(true.to_string()))
+    }
+
+    /// Compares the authorization with the first cryptogram of the final transaction, and the completion with its last.
+    /// Masked values are left out.
+    pub(super) fn compare_with_trace(&self) -> Option<Agreement> {
+        let trace = &self.facts.trace.as_ref().ok()?.trace;
+        if trace.gap.is_some() {
+            return None;
+        }
+        let mut agreement = Agreement::default();
+        let Some(transaction) = trace.final_transaction() else { return Some(agreement) };
+        for &part in &self.facts.written_parts {
+            self.compare_part(part, trace, transaction, &mut agreement);
+        }
+        if let Some(why) = why_values_may_be_unread(trace, transaction) {
+            agreement.objections.push(self.doubt(NoValue::not_checked(why)));
+        }
         Some(agreement)
     }
 
-    /// Returns `None` if the part has no value for the tag.
-    fn compare_tag(&self, part: Part, occurrence: Occurrence, tag: Tag, sent: &[u8]) -> Option<Check> {
-        let source = Some(self.part(part)).filter(|source| source.list.is_ok())?;
-        let mut found = source.find(&[], &[tag], occurrence).transpose()?;
-        if let Ok(found) = &mut found
-            && FIXED.contains(&tag)
-        {
-            found.counted =
-                found.all.iter().copied().find(|one| !is_resized(&one.value, sent)).unwrap_or(found.counted);
+    /// Compares stored evidence anew. For masked values, only the comparisons that were stored are left.
+    pub(super) fn revise_agreement(&mut self) {
+        let Some(mut revised) = self.compare_with_trace() else { return };
+        let of_masked_value = |check: &Check| check.expected.contains('*') || check.found().contains('*');
+        let stored = std::mem::take(&mut self.facts.agreement.objections);
+        revised.objections.extend(stored.into_iter().filter(of_masked_value));
+        self.facts.agreement = revised;
+    }
+
+    fn compare_part(
+        &self,
+        part: Part,
+        trace: &Trace,
+        transaction: Transaction<'_>,
+        agreement: &mut Agreement,
+    ) {
+        if let Err(no_value) = self.facts.part(part).list() {
+            agreement.objections.push(self.doubt(no_value));
+            return;
         }
-        let reported = found.as_ref().map_or(sent, |found| &found.counted.value);
-        if reported.is_empty() {
-            return None;
-        }
-        let expected = match tag {
-            Tag::TVR if sent.len() == 5 => Pattern::under_mask(
-                sent,
-                &Vec::from_iter(later_bits(part).iter().zip(sent).map(|(later, sent)| !later | sent)),
-            ),
-            _ if is_resized(reported, sent) => Pattern::exactly(reported),
-            _ => Pattern::exactly(sent),
+        let cryptogram = match part {
+            Part::Completion => transaction.cryptograms().next_back(),
+            _ => transaction.cryptograms().next(),
         };
-        let assertion = FieldPath::Value(part, Group::TransactionData, tag)
-            .is(Expected::Patterns(vec![Matcher::Pattern(expected)]));
+        for (tag, value) in transaction.values_at(cryptogram) {
+            match OnTheWire::of(tag, value).and_then(|wire| self.compare_tag(part, &wire)) {
+                Some(Check { result: CheckResult::Held, .. }) => agreement.equal += 1,
+                objection => agreement.objections.extend(objection),
+            }
+        }
+        if cryptogram.is_none() {
+            agreement.objections.extend(self.object_to_cryptogram(part, trace));
+        }
+    }
+
+    /// Returns `None` if the part has no value for the tag, or a masked one.
+    fn compare_tag(&self, part: Part, wire: &OnTheWire) -> Option<Check> {
+        let tag = wire.tag;
+        let mut found = self.facts.part(part).find(&[], &[tag], occurrence_in(part)).transpose()?;
+        let mut expected = wire.pattern(part);
+        let mut agrees = Agrees::No;
+        if let Ok(found) = &mut found {
+            if FIXED.contains(&tag) {
+                let worst = found.all.iter().copied().min_by_key(|one| self.value_agrees(part, one, wire));
+                found.counted = worst.unwrap_or(found.counted);
+            }
+            if found.counted.is_masked() {
+                return None;
+            }
+            agrees = self.value_agrees(part, found.counted, wire);
+            if agrees == Agrees::Yes {
+                expected = Pattern::exactly(&found.counted.value);
+            }
+        }
+        let actual = match agrees {
+            Agrees::Perhaps => Err(NoValue::not_checked(format!(
+                "the card asked for tag {tag} in another length, and the tag's format is not known"
+            ))),
+            Agrees::Yes | Agrees::No => found.map(Actual::Value),
+        };
         Some(Check {
             field: format!("{part}.{tag}"),
-            expected: self.masker.value(tag, &hex::encode_upper(sent)),
-            ..self.compare(&assertion, found.map(Actual::Value))
+            expected: self.masker.value(tag, &wire.value.to_string()),
+            ..self.compare(&value_is(part, tag, expected), actual)
         })
     }
-}
 
-/// Returns the tags of the transaction that led to the first or the last cryptogram, each with its latest value.
-pub fn on_the_wire(exchanges: &[Exchange], occurrence: Occurrence) -> IndexMap<Tag, &[u8]> {
-    use Instruction::{GenerateAc, GetProcessingOptions, ReadRecord, Select};
-    let position = |is_wanted: &dyn Fn(&Exchange) -> bool| match occurrence {
-        Occurrence::First => exchanges.iter().position(is_wanted),
-        Occurrence::Last => exchanges.iter().rposition(is_wanted),
-    };
-    let anchor = position(&gives_cryptogram);
-    // In kernel 3, the records are read after the cryptogram.
-    let records_after =
-        |at: usize| exchanges[at + 1..].iter().take_while(|one| one.instruction == ReadRecord).count();
-    let end = anchor.map_or(exchanges.len(), |at| at + 1 + records_after(at));
-    let start = exchanges[..end].iter().rposition(|one| one.instruction == Select).unwrap_or(0);
-
-    let mut tags = IndexMap::new();
-    for (exchange, at) in exchanges[start..end].iter().zip(start..) {
-        if matches!(exchange.instruction, Select | GetProcessingOptions | ReadRecord | GenerateAc) {
-            let elements = exchange
-                .lists()
-                .flat_map(|list| list.walk())
-                .map(|element| (element.tag, &element.value[..]));
-            let signed =
-                exchange.signed_cryptogram.iter().map(|cryptogram| (Tag::CRYPTOGRAM, &cryptogram[..]));
-            let counts = |tag: &Tag| Some(at) == anchor || !OF_ONE_CRYPTOGRAM.contains(tag);
-            tags.extend(elements.chain(signed).filter(|(tag, value)| counts(tag) && !value.is_empty()));
+    /// Values agree if they are equal. If a data object list asked for another length than the value has, they agree
+    /// if it was cut or padded as EMV Book 3, section 5.4, says.
+    fn value_agrees(&self, part: Part, reported: &Tlv, wire: &OnTheWire) -> Agrees {
+        let sent = wire.pattern(part);
+        if sent.matches(&reported.value) {
+            return Agrees::Yes;
+        }
+        if !wire.is_sized_by_card {
+            return Agrees::No;
+        }
+        // A terminal sends zeros for a value that it does not have.
+        if reported.value.is_empty() {
+            return if wire.value.iter().all(|byte| *byte == 0) { Agrees::Yes } else { Agrees::No };
+        }
+        let fits_as = |format: DolFormat| sent.matches(&format.resize(&reported.value, wire.value.len()));
+        if !self.has_its_own_length(reported) {
+            Agrees::No
+        } else if fits_as(DolFormat::of(wire.tag)) {
+            Agrees::Yes
+        } else if !wire.tag.is_known()
+            && (fits_as(DolFormat::Numeric) || fits_as(DolFormat::CompressedNumeric))
+        {
+            Agrees::Perhaps
+        } else {
+            Agrees::No
         }
     }
-    tags.retain(|tag, _| !tag.is_constructed() && !NEVER_COMPARED.contains(tag));
-    tags
-}
 
-/// In kernel 3, the cryptogram comes with GET PROCESSING OPTIONS.
-fn gives_cryptogram(exchange: &Exchange) -> bool {
-    match exchange.instruction {
-        Instruction::GetProcessingOptions => exchange.elements.find(Tag::CRYPTOGRAM).is_some(),
-        instruction => instruction == Instruction::GenerateAc && exchange.has_succeeded(),
+    /// Whether the tag can have this length, or the test itself gave the terminal this value.
+    fn has_its_own_length(&self, reported: &Tlv) -> bool {
+        let given = self.facts.sent_trd.list().ok().and_then(|trd| trd.find(reported.tag));
+        match given {
+            Some(given) if given.value.len() == reported.value.len() => true,
+            _ => reported.tag.check_length(reported.value.len()).is_ok(),
+        }
+    }
+
+    /// Objects to a cryptogram in a part, given that the final transaction has none.
+    fn object_to_cryptogram(&self, part: Part, trace: &Trace) -> Option<Check> {
+        let found = self.facts.part(part).find(&[], &[Tag::CRYPTOGRAM], occurrence_in(part)).ok()??;
+        let reported = found.counted.hex();
+        if !trace.exchanges().any(|one| one.cryptogram().as_ref() == Some(&reported)) {
+            let is_placeholder = found.counted.value.iter().all(|byte| *byte == 0);
+            let why =
+                format!("the {part} has a cryptogram, and the exchanges of the last transaction show none");
+            return (!is_placeholder).then(|| self.doubt(NoValue::not_checked(why)));
+        }
+        Some(Check {
+            field: format!("{part}.{}", Tag::CRYPTOGRAM),
+            expected: "that is from an abandoned transaction".to_owned(),
+            actual: Some(reported),
+            differences: Vec::new(),
+            note: None,
+            result: CheckResult::Failed(None),
+        })
+    }
+
+    /// Returns an objection that keeps the agreement from holding, and does not make it fail.
+    fn doubt(&self, no_value: NoValue) -> Check {
+        let unknowable = match no_value {
+            NoValue::NotReported(why) => NoValue::not_checked(why),
+            unknowable => unknowable,
+        };
+        let agrees = FieldPath::Card(CardField::Agrees).is(Expected::Names(vec![true.to_string()]));
+        self.compare(&agrees, Err(unknowable))
     }
 }
 
-/// Whether `sent` is `reported`, cut or padded to another length as a data object list may demand.
-fn is_resized(reported: &[u8], sent: &[u8]) -> bool {
-    let is_padding = |bytes: &[u8]| bytes.iter().all(|byte| matches!(byte, 0x00 | 0xFF));
-    let is_padded = sent.strip_prefix(reported).or(sent.strip_suffix(reported)).is_some_and(is_padding);
-    is_padded || reported.starts_with(sent) || reported.ends_with(sent)
+impl OnTheWire {
+    /// Returns the value as its source gave it, or `None` if it is not to be compared or is masked.
+    fn of(tag: Tag, WireValue { from_card, from_terminal }: WireValue) -> Option<Self> {
+        if NEVER_COMPARED.contains(&tag) {
+            return None;
+        }
+        let from_card = from_card.filter(|_| !tag.is_from_terminal());
+        let is_sized_by_card = from_card.is_none();
+        let value = from_card.or(from_terminal)?.parse().ok()?;
+        Some(Self { tag, value, is_sized_by_card })
+    }
+
+    /// A terminal can set two bits of the TVR after GENERATE AC: "CDA failed", and in the completion also "script
+    /// processing failed after final GENERATE AC".
+    fn pattern(&self, part: Part) -> Pattern {
+        let mut mask = vec![0xFF; self.value.len()];
+        if self.tag == Tag::TVR {
+            let later_bits = [0x04, 0, 0, 0, if part == Part::Completion { 0x10 } else { 0 }];
+            for ((mask, later), sent) in mask.iter_mut().zip(later_bits).zip(self.value.iter()) {
+                *mask = !later | sent;
+            }
+        }
+        Pattern::under_mask(&self.value, &mask)
+    }
+}
+
+fn occurrence_in(part: Part) -> Occurrence {
+    if part == Part::Completion { Occurrence::Last } else { Occurrence::First }
+}
+
+fn value_is(part: Part, tag: Tag, pattern: Pattern) -> Assertion {
+    FieldPath::Value(part, Group::TransactionData, tag)
+        .is(Expected::Patterns(vec![Matcher::Pattern(pattern)]))
+}
+
+/// Returns why the transaction may have had values that the trace does not show. The report might differ from those.
+fn why_values_may_be_unread(trace: &Trace, transaction: Transaction<'_>) -> Option<String> {
+    if trace.exchanges().any(Exchange::is_unintelligible) {
+        return Some("the exchanges have bytes that may be any command".to_owned());
+    }
+    for exchange in transaction.exchanges().iter().filter(|one| one.answers_in_tlv()) {
+        let name = exchange.instruction;
+        let is_left_out = exchange.response.is_none() && trace.source == TraceSource::Terminal;
+        if is_left_out || exchange.has_broken_status() || exchange.elements.error().is_some() {
+            return Some(format!("the response to a {name} cannot be read"));
+        }
+        let has_dol = matches!(name, Instruction::GetProcessingOptions | Instruction::GenerateAc);
+        if let Err(why) = &exchange.fields
+            && has_dol
+            && exchange.has_succeeded()
+        {
+            return Some(format!("what the card was sent in {name} is not known: {why}"));
+        }
+    }
+    None
 }

@@ -1,25 +1,34 @@
 //! Turns what the issuer found into evidence.
 
-use super::agreement::on_the_wire;
 use crate::{
-    emv::{Hex, Masker, apdu::Exchange, tlv},
+    emv::{Hex, Masker, apdu::Trace, tlv},
     issuer::{ArqcError, Authorization},
-    model::{ArqcStatus, IssuerEvidence, Occurrence},
+    model::{ArqcStatus, IssuerEvidence},
     text::join,
 };
 
 pub fn evidence(
     authorization: Option<&Authorization>,
-    exchanges: &[Exchange],
+    trace: Option<&Trace>,
     masker: &Masker,
 ) -> IssuerEvidence {
-    let Some(Authorization { request, answer, arqc }) = authorization else {
-        return IssuerEvidence { arqc: ArqcStatus::None, causes: Vec::new(), request: None, answer: None };
+    let Some(Authorization { request, answer, arqc, is_awaited }) = authorization else {
+        return IssuerEvidence {
+            arqc: ArqcStatus::None,
+            causes: Vec::new(),
+            request: None,
+            answer: None,
+            not_awaited: false,
+        };
     };
     let mask = |bytes: &Hex| masker.mask_tlv(bytes, &tlv::read(bytes));
-    let mut causes = if arqc.is_err() { differences(request, exchanges, masker) } else { Vec::new() };
+    let mut causes = match (arqc, trace) {
+        (Err(_), Some(trace)) => differences(request, trace, masker),
+        _ => Vec::new(),
+    };
     match arqc {
         Err(ArqcError::Missing(tags)) => causes.push(format!("the authorization lacks {}", join(tags, ", "))),
+        Err(ArqcError::OtherCard(tag)) => causes.push(format!("the reported {tag} is not this card's")),
         Err(ArqcError::Wrong) if causes.is_empty() => {
             causes.push("the reported data gives another cryptogram".to_owned())
         }
@@ -30,16 +39,21 @@ pub fn evidence(
         causes,
         request: Some(mask(request)),
         answer: answer.as_ref().map(mask),
+        not_awaited: !is_awaited,
     }
 }
 
-fn differences(request: &Hex, exchanges: &[Exchange], masker: &Masker) -> Vec<String> {
-    let (sent, mut differences) = (on_the_wire(exchanges, Occurrence::First), Vec::new());
+fn differences(request: &Hex, trace: &Trace, masker: &Masker) -> Vec<String> {
+    let Some(transaction) = trace.final_transaction() else { return Vec::new() };
+    let on_the_wire = transaction.values_at(transaction.cryptograms().next());
+    let mut differences = Vec::new();
     for element in tlv::read(request).elements {
-        if let Some(sent) = sent.get(&element.tag).filter(|sent| ***sent != *element.value) {
-            let [reported, sent] =
-                [element.hex(), hex::encode_upper(sent)].map(|digits| masker.value(element.tag, &digits));
-            differences.push(format!("{} is {reported}, but {sent} in the exchanges", element.tag));
+        let Some(wire) = on_the_wire.get(&element.tag) else { continue };
+        let passed = wire.from_terminal.as_ref().or(wire.from_card.as_ref());
+        if let Some(passed) = passed.filter(|passed| **passed != element.hex()) {
+            let reported = masker.value(element.tag, &element.hex());
+            let passed = masker.value(element.tag, passed);
+            differences.push(format!("{} is {reported}, but {passed} in the exchanges", element.tag));
         }
     }
     differences

@@ -1,76 +1,31 @@
-//! Checks what the terminal sent to the card.
+//! Looks up the fields of a card's exchanges, such as `card.generate_ac.95`.
 
 use super::{
     Judge, NoValue,
-    in_order::{InOrder, unmet, why_it_may_match},
+    facts::KnownTrace,
     matcher::Actual,
     source::{SourceKind, TagMatches},
 };
 use crate::{
-    emv::apdu::{Exchange, Instruction, MAX_EXCHANGES, NoFields},
-    model::{
-        Agreement, Assertion, CardExpectations, CardField, Check, CheckResult, CommandExpectations,
-        CommandField, Expected, FieldPath, Occurrence, Reason,
-    },
-    text::join,
+    emv::apdu::{Exchange, Instruction, NoFields},
+    model::{CardField, CommandField, FieldPath, Occurrence},
 };
 
-/// Returns the exchanges if they can be judged, which they can only if they are the whole of a finished payment.
-pub fn usable(
-    exchanges: Option<Vec<Exchange>>,
-    is_cut: bool,
-    fault: Option<&Reason>,
-) -> Result<Vec<Exchange>, NoValue> {
-    let missing = |problem: &str| SourceKind::Exchanges.no_value(problem);
-    match (fault, exchanges) {
-        (Some(fault), _) => Err(NoValue::Unknowable(fault.clone())),
-        (None, None) => {
-            Err(missing("is missing; it comes from a probe that traces, or from the terminal's apdus log"))
-        }
-        (None, Some(_)) if is_cut => {
-            Err(missing(&format!("was cut at its limit of {MAX_EXCHANGES} exchanges or 256 KiB")))
-        }
-        (None, Some(exchanges)) => Ok(exchanges),
-    }
-}
-
 impl Judge {
-    pub(super) fn check_commands(&self, expected: &CardExpectations) -> Vec<Check> {
-        let mut commands = InOrder::new(self.exchanges(), None);
-        let mut checks = Vec::new();
-        for (index, entry) in expected.sequence.iter().enumerate() {
-            let is_meant =
-                |exchange: &Exchange| unmet(&self.check_command(Ok(exchange), entry.identity())) == 0;
-            let noun = entry.command.map_or("such command", Instruction::name);
-            let found = commands.next_entry(noun, is_meant, |exchange| match exchange {
-                Ok(_) => self.check_command(exchange, entry.assertions()),
-                Err(_) => self.check_command(exchange, entry.identity()),
-            });
-            checks.extend(
-                found
-                    .into_iter()
-                    .map(|check| Check { field: format!("card.sequence.{index}.{}", check.field), ..check }),
-            );
-        }
-        checks.extend(expected.never.iter().enumerate().map(|(index, entry)| self.check_never(index, entry)));
-        checks
-    }
-
     /// Returns the fields that show how the terminal dealt with the card: how often it sent each command, and what it
     /// asked for in each transaction.
     pub(super) fn card_paths(&self) -> Vec<FieldPath> {
-        let Ok(exchanges) = self.exchanges() else { return Vec::new() };
+        let Ok(known) = &self.facts.trace else { return Vec::new() };
         let mut fields: Vec<_> = Instruction::ALL.iter().copied().map(CardField::Count).collect();
-        let has_second =
-            exchanges.iter().filter(|one| one.instruction == Instruction::GenerateAc).count() > 1;
-        let commands = [
+        let mut commands = vec![
             (Occurrence::First, Instruction::GetProcessingOptions),
             (Occurrence::First, Instruction::GenerateAc),
         ];
-        for (occurrence, instruction) in
-            commands.into_iter().chain(has_second.then_some((Occurrence::Last, Instruction::GenerateAc)))
-        {
-            let sent = find(exchanges, occurrence, instruction).into_iter().flat_map(|one| &one.fields);
+        if known.count(Instruction::GenerateAc).is_ok_and(|count| count > 1) {
+            commands.push((Occurrence::Last, Instruction::GenerateAc));
+        }
+        for (occurrence, instruction) in commands {
+            let sent = known.find(occurrence, instruction).into_iter().flat_map(|one| &one.fields);
             let tags = sent.flat_map(|list| &list.elements).map(|element| CommandField::Tag(element.tag));
             let all = [CommandField::Cryptogram, CommandField::Cda].into_iter().chain(tags);
             fields.extend(all.map(|field| CardField::Command(occurrence, instruction, field)));
@@ -79,73 +34,52 @@ impl Judge {
     }
 
     pub(super) fn in_exchanges(&self, field: CardField) -> Result<Actual<'_>, NoValue> {
-        let exchanges = self.exchanges()?;
+        let known = self.facts.trace()?;
         match field {
-            CardField::Agrees => agreement(&self.agreement),
+            CardField::Agrees => self.agrees(known),
             CardField::Count(instruction) => {
-                let count = exchanges.iter().filter(|one| one.instruction == instruction).count();
-                Ok(Actual::Number { value: count as u64, too_high_by: 0 })
+                Ok(Actual::Number { value: known.count(instruction)? as u64, too_high_by: 0 })
             }
             CardField::Command(occurrence, instruction, field) => {
-                in_command(find(exchanges, occurrence, instruction)?, field)
+                in_command(known.find(occurrence, instruction)?, field)
             }
-        }
-    }
-
-    fn exchanges(&self) -> Result<&[Exchange], NoValue> {
-        self.exchanges.as_deref().map_err(NoValue::clone)
-    }
-
-    /// Each check's field is named without its command.
-    fn check_command(
-        &self,
-        exchange: Result<&Exchange, NoValue>,
-        assertions: impl Iterator<Item = Assertion>,
-    ) -> Vec<Check> {
-        let check = |assertion: Assertion| {
-            let FieldPath::Card(CardField::Command(.., field)) = assertion.field else {
-                unreachable!("a command's assertions are about that command")
-            };
-            let actual = exchange.clone().and_then(|exchange| in_command(exchange, field));
-            Check { field: field.to_string(), ..self.compare(&assertion, actual) }
-        };
-        assertions.map(check).collect()
-    }
-
-    fn check_never(&self, index: usize, entry: &CommandExpectations) -> Check {
-        let count = self.exchanges().and_then(|exchanges| {
-            let each: Vec<_> =
-                exchanges.iter().map(|one| self.check_command(Ok(one), entry.assertions())).collect();
-            match (
-                each.iter().filter(|checks| unmet(checks) == 0).count(),
-                each.iter().find_map(|checks| why_it_may_match(checks)),
-            ) {
-                (0, Some(reason)) => Err(NoValue::Unknowable(reason.clone())),
-                (count, _) => Ok(Actual::Number { value: count as u64, too_high_by: 0 }),
-            }
-        });
-        let none = FieldPath::Card(CardField::Count(Instruction::Unknown)).is(Expected::Numbers(vec![0]));
-        let described = self.check_command(Err(NoValue::not_checked("")), entry.assertions()).into_iter();
-        let described = described.map(|check| format!("{} {}", check.field, check.expected));
-        Check {
-            field: format!("card.never.{index}"),
-            expected: format!("no {}", join(described, ", ")),
-            ..self.compare(&none, count)
         }
     }
 }
 
-fn find(
-    exchanges: &[Exchange],
-    occurrence: Occurrence,
-    instruction: Instruction,
-) -> Result<&Exchange, NoValue> {
-    let mut all = exchanges.iter().filter(|one| one.instruction == instruction);
-    let found = if occurrence == Occurrence::First { all.next() } else { all.next_back() };
-    found.ok_or_else(|| NoValue::NotReported(format!("the terminal sent no {instruction}")))
+impl KnownTrace {
+    /// Fails unless the trace shows every command that the terminal sent or would have sent.
+    fn must_be_whole(&self) -> Result<(), NoValue> {
+        if let Some(doubt) = &self.doubt {
+            return Err(NoValue::Unknowable(doubt.clone()));
+        }
+        if self.trace.exchanges().any(Exchange::is_unintelligible) {
+            return Err(NoValue::not_checked("the exchanges have bytes that may be any command"));
+        }
+        Ok(())
+    }
+
+    fn count(&self, instruction: Instruction) -> Result<usize, NoValue> {
+        if instruction != Instruction::Unknown || self.doubt.is_some() {
+            self.must_be_whole()?;
+        }
+        Ok(self.trace.exchanges().filter(|one| one.instruction == instruction).count())
+    }
+
+    fn find(&self, occurrence: Occurrence, instruction: Instruction) -> Result<&Exchange, NoValue> {
+        let is_wanted = |one: &&Exchange| one.instruction == instruction;
+        // The first stays the first, whatever the terminal would have sent after it.
+        let first = self.trace.exchanges().take_while(|one| !one.is_unintelligible()).find(is_wanted);
+        if let (Occurrence::First, None, Some(first)) = (occurrence, self.trace.gap, first) {
+            return Ok(first);
+        }
+        self.must_be_whole()?;
+        let last = self.trace.exchanges().filter(is_wanted).last();
+        last.ok_or_else(|| NoValue::NotReported(format!("the terminal sent no {instruction}")))
+    }
 }
 
-fn in_command(exchange: &Exchange, field: CommandField) -> Result<Actual<'_>, NoValue> {
+pub(super) fn in_command(exchange: &Exchange, field: CommandField) -> Result<Actual<'_>, NoValue> {
     let wrong = |why: &str| NoValue::NotReported(why.to_owned());
     let request =
         || exchange.request().ok_or_else(|| wrong("the command asks for no known type of cryptogram"));
@@ -177,19 +111,4 @@ fn in_command(exchange: &Exchange, field: CommandField) -> Result<Actual<'_>, No
             })
         }
     })
-}
-
-fn agreement(Agreement { equal, objections }: &Agreement) -> Result<Actual<'_>, NoValue> {
-    let failed = objections.iter().filter(|check| matches!(check.result, CheckResult::Failed(_)));
-    let differences: Vec<_> = failed
-        .map(|check| format!("{} is {}, but {} in the exchanges", check.field, check.found(), check.expected))
-        .collect();
-    match objections.iter().find_map(Check::unchecked_reason) {
-        _ if !differences.is_empty() => Ok(Actual::Explained(false.to_string(), differences)),
-        Some(reason) => Err(NoValue::Unknowable(reason.clone())),
-        None if *equal == 0 => {
-            Err(NoValue::not_checked("no tag is both in the terminal's report and in the exchanges"))
-        }
-        None => Ok(Actual::Name(true.to_string())),
-    }
 }

@@ -8,11 +8,10 @@ use crate::{
     model::{Reason, ReasonCode},
 };
 
-/// Returns why the report cannot be judged, if exactly one of the two decisions is an approval.
+/// Returns why the payment cannot pass, if exactly one of the two decisions is an approval.
 pub fn find(report: &RawReport) -> Option<Reason> {
-    use OutcomeStatus::{Approved, Declined, EndApplication, TryAnotherInterface};
-    let is_final = |stated: &_| matches!(stated, Approved | Declined | EndApplication | TryAnotherInterface);
-    let stated = report.outcome_status.filter(is_final)?;
+    use OutcomeStatus::Approved;
+    let stated = report.outcome_status.filter(|stated| stated.is_final())?;
     let statuses: Vec<_> = report.outcomes().iter().filter_map(|outcome| STATUS.read(outcome)).collect();
     let last = statuses.last()?;
     let contradicts = match last.as_str() {

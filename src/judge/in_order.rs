@@ -66,6 +66,6 @@ pub fn unmet(checks: &[Check]) -> usize {
 
 /// Returns why a check could not be made, if no check failed.
 pub fn why_it_may_match(checks: &[Check]) -> Option<&Reason> {
-    let has_failed = checks.iter().any(|check| matches!(check.result, CheckResult::Failed(_)));
+    let has_failed = checks.iter().any(Check::has_failed);
     checks.iter().find_map(Check::unchecked_reason).filter(|_| !has_failed)
 }

@@ -1,7 +1,5 @@
 //! Looks up the value of a field by its path.
 
-use std::time::Duration;
-
 use indexmap::IndexSet;
 
 use super::{
@@ -12,13 +10,13 @@ use super::{
 use crate::{
     emv::{
         List, Tag,
-        outcome::{OutcomeStatus, Structure, StructureField},
+        outcome::{Structure, StructureField},
     },
     model::{FieldPath, Group, Occurrence, Part},
 };
 
 /// A delay in swittest up to this long never prevents a payment's duration from being read.
-const NEGLIGIBLE_DELAY: Duration = Duration::from_millis(100);
+const NEGLIGIBLE_DELAY_MS: u64 = 100;
 
 impl Judge {
     /// Returns a field's masked value, for display or for FitNesse to compare.
@@ -27,11 +25,10 @@ impl Judge {
             (FieldPath::Presence(.., asked), Actual::Presence(is_present)) => {
                 Ok((is_present == asked).to_string())
             }
-            (FieldPath::Duration, _) if self.own_delay > NEGLIGIBLE_DELAY.max(self.duration / 2) => {
-                Err(NoValue::not_checked(format!(
-                    "{} ms of the duration may be swittest's own",
-                    millis(self.own_delay)
-                )))
+            (FieldPath::Duration, Actual::Number { value, too_high_by })
+                if too_high_by > NEGLIGIBLE_DELAY_MS.max(value / 2) =>
+            {
+                Err(NoValue::not_checked(format!("{too_high_by} ms of the duration may be swittest's own")))
             }
             (_, actual) => Ok(actual.show(&self.masker)),
         }
@@ -41,7 +38,8 @@ impl Judge {
     pub fn fields(&self) -> Vec<(FieldPath, String)> {
         let mut paths = IndexSet::from([FieldPath::StatusCode, FieldPath::OutcomeStatus, FieldPath::Arqc]);
         for part in [Part::Authorization, Part::Completion] {
-            self.part(part)
+            self.facts
+                .part(part)
                 .list
                 .iter()
                 .for_each(|list| collect_paths(part, Group::TransactionData, list, &mut paths));
@@ -63,41 +61,34 @@ impl Judge {
                 .filter_map(|path| Some((path, in_signal(signal, path).ok()?.show(&self.masker))))
                 .collect()
         };
-        Some(self.signals.as_ref().ok()?.iter().map(fields).collect())
+        Some(self.facts.signals.as_ref().ok()?.iter().map(fields).collect())
     }
 
     pub(super) fn look_up(&self, field: FieldPath) -> Result<Actual<'_>, NoValue> {
-        let unfinished = self.fault.clone().map(NoValue::Unknowable);
+        let facts = &self.facts;
+        let unfinished = facts.unfinished.clone().map(NoValue::Unknowable);
         match field {
-            FieldPath::Duration => unfinished.map_or(
-                Ok(Actual::Number { value: millis(self.duration), too_high_by: millis(self.own_delay) }),
-                Err,
-            ),
-            FieldPath::StatusCode => {
-                match self.status_code {
-                    Some(code) => Ok(Actual::Number { value: code.into(), too_high_by: 0 }),
-                    None => Err(unfinished
-                        .unwrap_or_else(|| NoValue::NotReported("the POI gave no status code".into()))),
-                }
+            FieldPath::Duration => match unfinished {
+                Some(unfinished) => Err(unfinished),
+                None => Ok(Actual::Number { value: facts.duration_ms, too_high_by: facts.own_delay_ms }),
+            },
+            FieldPath::StatusCode => match (facts.status_code, unfinished) {
+                (Some(code), _) => Ok(Actual::Number { value: code.into(), too_high_by: 0 }),
+                (None, Some(unfinished)) => Err(unfinished),
+                (None, None) => Err(NoValue::NotReported("the POI gave no status code".into())),
+            },
+            FieldPath::OutcomeStatus => Ok(Actual::Name(facts.outcome_status.clone()?.to_string())),
+            FieldPath::Arqc => {
+                let issuer = facts.issuer.clone()?;
+                Ok(Actual::Explained(issuer.arqc.to_string(), issuer.causes))
             }
-            FieldPath::OutcomeStatus => match unfinished.map_or_else(|| self.outcome_status.clone(), Err)? {
-                OutcomeStatus::Undefined => {
-                    Err(NoValue::NotReported("the terminal wrote no outcome_status".into()))
-                }
-                status => Ok(Actual::Name(status.to_string())),
-            },
-            FieldPath::Arqc => match (unfinished, &self.issuer) {
-                (Some(unfinished), _) => Err(unfinished),
-                (None, None) => Err(NoValue::not_checked("swittest did not play the issuer in this payment")),
-                (None, Some(issuer)) => Ok(Actual::Explained(issuer.arqc.to_string(), issuer.causes.clone())),
-            },
             FieldPath::Card(field) => self.in_exchanges(field),
             FieldPath::Coded(part, ..) | FieldPath::Value(part, ..) | FieldPath::Presence(part, ..) => {
                 match part {
                     Part::Restart => in_signal(self.restart_signal()?, field),
                     // If a tag repeats, its first value counts in the authorization and its last in the completion.
-                    Part::Authorization => self.in_part(self.part(part), Occurrence::First, field),
-                    Part::Completion => self.in_part(self.part(part), Occurrence::Last, field),
+                    Part::Authorization => self.in_part(facts.part(part), Occurrence::First, field),
+                    Part::Completion => self.in_part(facts.part(part), Occurrence::Last, field),
                 }
             }
         }
@@ -112,11 +103,11 @@ impl Judge {
         field: FieldPath,
     ) -> Result<Actual<'a>, NoValue> {
         in_source(part, occurrence, field, |tag| {
-            let pin_block = if tag == Tag::PIN_DATA { self.pin_block.as_ref() } else { Ok(&None) };
+            let pin_block = if tag == Tag::PIN_DATA { self.facts.pin_block.as_ref() } else { Ok(&None) };
             if let Ok(Some(counted)) = pin_block {
                 return Ok(Some(TagMatches { counted, all: vec![counted], occurrence, source: part.kind }));
             }
-            match self.all_tags.find(&[], &[tag], occurrence)? {
+            match self.facts.all_tags.find(&[], &[tag], occurrence)? {
                 None => pin_block.map(|_| None).map_err(NoValue::clone),
                 found => Ok(found),
             }
@@ -184,8 +175,4 @@ fn collect_paths(part: Part, group: Group, list: &List, paths: &mut IndexSet<Fie
             paths.insert(FieldPath::Value(part, group, element.tag));
         }
     }
-}
-
-pub fn millis(duration: Duration) -> u64 {
-    duration.as_millis().try_into().unwrap_or(u64::MAX)
 }

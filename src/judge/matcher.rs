@@ -111,13 +111,14 @@ impl Judge {
             return Err(NoValue::not_checked(format!("tag {tag} is masked in the evidence")));
         }
         let is_sized_by_card = matches!(found.source, SourceKind::Exchanges);
-        Ok(Subject { tag: Some(*tag), value, is_sized_by_card, trd: &self.sent_trd })
+        Ok(Subject { tag: Some(*tag), value, is_sized_by_card, trd: &self.facts.sent_trd })
     }
 
     fn digits_fit(&self, digits: &str, matchers: &[Matcher]) -> Result<Fit, NoValue> {
         let value =
             hex::decode(digits).map_err(|_| NoValue::not_checked("the data is masked in the evidence"))?;
-        Subject { tag: None, value: &value, is_sized_by_card: false, trd: &self.sent_trd }.fits_any(matchers)
+        Subject { tag: None, value: &value, is_sized_by_card: false, trd: &self.facts.sent_trd }
+            .fits_any(matchers)
     }
 }
 

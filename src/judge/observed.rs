@@ -1,29 +1,33 @@
-//! Turns the observations of a payment into a judge and the evidence to store.
+//! Turns the observations of a payment into the evidence to store, and a judge that sees them unmasked.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use super::{
-    Judge, NoValue, arqc, card, contradiction,
-    lookup::millis,
-    signals,
-    source::{SourceKind, TlvSource},
+    Faults, Judge, arqc,
+    facts::{Content, Contents, Facts},
+    faults,
 };
 use crate::{
     emv::{
-        Hex, List, Log, MaskedText, Masker, Masking, RawReport, Tag,
-        apdu::{Exchange, Trace, TraceSource, read_log},
+        CardSecrets, Hex, List, Log, MaskedText, Masker, Masking, RawReport, Tag, Tlv, UnreplacedRefusal,
+        apdu::{Gap, LogError, RawTrace, Trace, TraceSource, read_log},
         outcome::OutcomeStatus,
         tlv,
     },
     issuer::Authorization,
-    model::{Agreement, Evidence, Part, PaymentState, Reason, ReasonCode},
-    text::plural,
+    model::{Evidence, Part, PaymentState, Status},
 };
 
 /// Everything that was observed of one payment, unmasked.
 #[derive(Clone, Default)]
 pub struct Observed {
-    pub status_code: Option<u32>,
+    /// The POI's reply to the start-payment message.
+    pub reply: Option<Status>,
+    /// The test states a status code, so any code is an answer to be checked and none is a fault.
+    pub expects_code: bool,
     pub duration: Duration,
     /// How much of the duration may have been spent in swittest and not in the terminal.
     pub own_delay: Duration,
@@ -33,20 +37,190 @@ pub struct Observed {
     /// The transaction data as swittest gave it. The terminal may write over that in `report`.
     pub sent_trd: Hex,
     /// The exchanges with the card, if a probe recorded them.
-    pub trace: Option<Trace>,
+    pub trace: Option<RawTrace>,
+    pub card_seed: Option<u32>,
+    /// The card's rules that applied in the test's earlier payments.
+    pub earlier_rules: BTreeSet<u32>,
     /// Whether swittest played the issuer, and if so the terminal's latest request to it.
     pub has_issuer: bool,
     pub online_request: Option<Authorization>,
-    /// Why the payment did not finish. The report may then be incomplete.
-    pub fault: Option<Reason>,
-    /// Whether the probe failed. If so, even a wrong status code is not the POI's fault.
-    pub probe_failed: bool,
-    /// Why Switcloud refused one of the terminal's writes. That write may have held what the report lacks.
+    pub faults: Faults,
+    pub is_probe_silent: bool,
+    /// Why Switcloud refused one of the terminal's writes.
     pub refusal: Option<String>,
-    pub notes: Vec<String>,
+    pub unreplaced_refusal: Option<UnreplacedRefusal>,
 }
 
-/// A text of the report that should be TLV in hex. It is parsed once, for both masking and judging.
+impl Observed {
+    /// Returns a judge for the payment, and its masked evidence.
+    pub fn examine(&self, masking: Masking, card: &CardSecrets) -> (Judge, Evidence) {
+        let parsed = Parsed::of(self);
+        let masker = Masker::with_card(masking, self.report.pin_block.as_deref(), parsed.lists(), card);
+        let mut evidence = self.evidence(&parsed, &masker);
+        let facts = Facts::of(&evidence, evidence.fault.clone(), parsed.into_contents(self.pin_block()));
+        let mut judge = Judge { facts, masker };
+        evidence.agreement = judge.compare_with_trace();
+        judge.facts.agreement = evidence.agreement.clone().unwrap_or_default();
+        (judge, evidence)
+    }
+
+    fn evidence(&self, parsed: &Parsed<'_>, masker: &Masker) -> Evidence {
+        let fault = faults::rank(self);
+        let mask = |reported: &ReportedTlv<'_>| reported.mask(masker);
+        let is_trd_rewritten = parsed.trd.as_ref().is_some_and(|trd| trd.bytes() != Some(&self.sent_trd));
+        let trace = parsed.trace.as_ref();
+        let gap = trace.and_then(|trace| trace.gap);
+        let mut applied_rules = self.earlier_rules.clone();
+        applied_rules.extend(trace.into_iter().flat_map(Trace::exchanges).flat_map(|one| &one.rules));
+        let out_of_date = self.unreplaced_refusal.as_ref().map(|refusal| refusal.fields.clone());
+        Evidence {
+            revision: Evidence::REVISION,
+            status_code: self.reply.as_ref().map(|reply| reply.code),
+            duration_ms: millis(self.duration),
+            own_delay_ms: Some(millis(self.own_delay)).filter(|delay| *delay > 0),
+            state: self.state,
+            outcome_status: self.outcome_status(),
+            trd: parsed.trd.as_ref().map(mask),
+            sent_trd: is_trd_rewritten.then(|| masker.mask_tlv(&self.sent_trd, &parsed.sent_trd)),
+            authorization: parsed.authorization.as_ref().map(mask),
+            completion: parsed.completion.as_ref().map(mask),
+            has_pin_block: self.state.map(|_| self.report.pin_block.is_some()),
+            logs: self
+                .report
+                .logs
+                .iter()
+                .map(|(log, text)| (*log, parsed.mask_log(*log, text, masker)))
+                .collect(),
+            exchanges: trace.map(|trace| masker.mask_trace(trace)),
+            exchanges_source: trace.map(|trace| trace.source),
+            exchanges_cut: gap == Some(Gap::Cut),
+            exchanges_unread_line: if let Some(Gap::UnreadLine(line)) = gap { Some(line) } else { None },
+            applied_rules,
+            card_seed: self.card_seed,
+            agreement: None,
+            issuer: self.has_issuer.then(|| arqc::evidence(self.online_request.as_ref(), trace, masker)),
+            probe_failed: self.faults.probe.is_some() || (self.is_probe_silent && fault.is_some()),
+            refusal: self.refusal.clone(),
+            out_of_date: out_of_date.unwrap_or_default(),
+            notes: self.notes(parsed, fault.is_some()),
+            fault,
+        }
+    }
+
+    /// Returns `None` if it is not known what the terminal wrote.
+    fn outcome_status(&self) -> Option<OutcomeStatus> {
+        self.state?;
+        match (self.report.outcome_status, &self.refusal) {
+            (None, Some(_)) => None,
+            (status, _) => Some(status.unwrap_or(OutcomeStatus::Undefined)),
+        }
+    }
+
+    fn pin_block(&self) -> Option<Tlv> {
+        let text = self.report.pin_block.as_ref()?;
+        let bytes = text.parse().unwrap_or_else(|_| Hex(text.clone().into_bytes()));
+        tlv::read(&tlv::encode([(Tag::PIN_DATA, &*bytes)])).elements.pop()
+    }
+
+    /// Returns what else is unusual. A fault's own message already tells how the devices answered.
+    fn notes(&self, parsed: &Parsed<'_>, has_fault: bool) -> Vec<String> {
+        let mut notes = Vec::new();
+        if !has_fault {
+            notes.extend(self.reply.as_ref().and_then(faults::device_error).map(|error| error.message));
+            if self.is_probe_silent {
+                notes.push("the probe never answered, so its card may not have been read".to_owned());
+            }
+        }
+        if let Some(error) = &parsed.log_error {
+            notes.push(format!("the apdus log is not read as exchanges: {error}"));
+        }
+        if let Some(gap @ Gap::UnreadLine(_)) = parsed.trace.as_ref().and_then(|trace| trace.gap) {
+            notes.push(format!("the trace of the card {gap}"));
+        }
+        notes.extend(self.refusal.clone());
+        for (part, reported) in
+            [(Part::Authorization, &parsed.authorization), (Part::Completion, &parsed.completion)]
+        {
+            if let Some(error) = reported.as_ref().and_then(ReportedTlv::list).and_then(List::error) {
+                notes.push(format!("the {part} cannot be read to its end: {error}"));
+            }
+        }
+        notes
+    }
+}
+
+/// The texts of a payment, each parsed once for both masking and judging.
+struct Parsed<'a> {
+    trd: Option<ReportedTlv<'a>>,
+    sent_trd: List,
+    authorization: Option<ReportedTlv<'a>>,
+    completion: Option<ReportedTlv<'a>>,
+    tlv_logs: BTreeMap<Log, ReportedTlv<'a>>,
+    /// The probe's trace, or else the one in the terminal's `apdus` log.
+    trace: Option<Trace>,
+    /// Why the `apdus` log cannot be read.
+    log_error: Option<LogError>,
+}
+
+impl<'a> Parsed<'a> {
+    fn of(observed: &'a Observed) -> Self {
+        let report = &observed.report;
+        let logged = report.logs.get(&Log::Apdus).map(|text| read_log(text));
+        let trace = match (&observed.trace, &logged) {
+            (Some(recorded), _) => Some(recorded.read(TraceSource::Probe)),
+            (None, Some(Ok(logged))) => Some(logged.read(TraceSource::Terminal)),
+            (None, _) => None,
+        };
+        let tlv_logs = report.logs.iter().filter(|(log, _)| log.is_tlv());
+        Self {
+            trd: report.trd.as_deref().map(ReportedTlv::new),
+            sent_trd: tlv::read(&observed.sent_trd),
+            authorization: report.authorization.as_deref().map(ReportedTlv::new),
+            completion: report.completion.as_deref().map(ReportedTlv::new),
+            tlv_logs: tlv_logs.map(|(log, text)| (*log, ReportedTlv::new(text))).collect(),
+            trace,
+            log_error: logged.and_then(Result::err),
+        }
+    }
+
+    fn lists(&self) -> impl Iterator<Item = &List> {
+        let parts = [&self.authorization, &self.completion, &self.trd].into_iter().flatten();
+        let reported = parts.chain(self.tlv_logs.values()).filter_map(ReportedTlv::list);
+        reported.chain(self.trace.iter().flat_map(Trace::lists)).chain([&self.sent_trd])
+    }
+
+    fn mask_log(&self, log: Log, text: &str, masker: &Masker) -> MaskedText {
+        if let Some(reported) = self.tlv_logs.get(&log) {
+            return reported.mask(masker);
+        }
+        // A PIN cannot be found in a command that cannot be read.
+        let has_unread_command = self.log_error.as_ref().is_some_and(|error| *error != LogError::NoCommand);
+        if log == Log::Apdus && has_unread_command {
+            MaskedText::withheld(text)
+        } else {
+            masker.mask_text(text)
+        }
+    }
+
+    fn into_contents(mut self, pin_block: Option<Tlv>) -> Contents {
+        let content = |reported: Option<ReportedTlv<'_>>| match reported.map(|reported| reported.read) {
+            None => Content::Missing,
+            Some(Ok((_, list))) => Content::Tlv(list),
+            Some(Err(cause)) => Content::NotHex(cause),
+        };
+        Contents {
+            authorization: content(self.authorization),
+            completion: content(self.completion),
+            all_tags: content(self.tlv_logs.remove(&Log::AllTags)),
+            signals: content(self.tlv_logs.remove(&Log::Signals)),
+            sent_trd: self.sent_trd,
+            pin_block,
+            trace: self.trace,
+        }
+    }
+}
+
+/// A text of the report that should be TLV in hex.
 struct ReportedTlv<'a> {
     text: &'a str,
     /// The bytes and their elements, or why the text is not hex.
@@ -62,6 +236,10 @@ impl<'a> ReportedTlv<'a> {
         Self { text, read }
     }
 
+    fn bytes(&self) -> Option<&Hex> {
+        self.read.as_ref().ok().map(|(bytes, _)| bytes)
+    }
+
     fn list(&self) -> Option<&List> {
         self.read.as_ref().ok().map(|(_, list)| list)
     }
@@ -74,140 +252,6 @@ impl<'a> ReportedTlv<'a> {
     }
 }
 
-impl Observed {
-    /// Returns a judge for the payment, and its masked evidence. `card` is the card that the payment was made with.
-    /// If the card is TLV, its PAN is masked wherever it occurs.
-    pub fn examine(mut self, masking: Masking, card: Option<&str>) -> (Judge, Evidence) {
-        self.fault = self.fault.or_else(|| contradiction::find(&self.report));
-        let (source, trace) = self.take_trace().unzip();
-        let exchanges = trace.as_ref().map(Trace::read);
-        let report = &self.report;
-        let [trd, authorization, completion, card] =
-            [report.trd.as_deref(), report.authorization.as_deref(), report.completion.as_deref(), card]
-                .map(|text| text.map(ReportedTlv::new));
-        let sent_trd = tlv::read(&self.sent_trd);
-        let is_trd_rewritten =
-            trd.as_ref().is_some_and(|trd| trd.read.as_ref().is_ok_and(|(bytes, _)| *bytes != self.sent_trd));
-        let tlv_logs = report.logs.iter().filter(|(log, _)| log.is_tlv());
-        let mut logs: BTreeMap<_, _> = tlv_logs.map(|(log, text)| (*log, ReportedTlv::new(text))).collect();
-        let all = [&authorization, &completion, &trd, &card].into_iter().flatten().chain(logs.values());
-        let on_the_wire = exchanges.iter().flatten().flat_map(Exchange::lists);
-        let masker = Masker::new(
-            masking,
-            report.pin_block.as_deref(),
-            all.filter_map(ReportedTlv::list).chain(on_the_wire).chain([&sent_trd]),
-        );
-
-        let mask = |reported: &ReportedTlv<'_>| reported.mask(&masker);
-        let mask_log = |log, text| logs.get(log).map_or_else(|| masker.mask_text(text), mask);
-        let parts = [(Part::Authorization, &authorization), (Part::Completion, &completion)];
-        let broken = parts.into_iter().filter_map(|(part, reported)| {
-            Some(format!("the {part} cannot be read to its end: {}", reported.as_ref()?.list()?.error()?))
-        });
-        let outcome_status = self.outcome_status();
-        let evidence = Evidence {
-            status_code: self.status_code,
-            duration_ms: millis(self.duration),
-            own_delay_ms: Some(millis(self.own_delay)).filter(|delay| *delay > 0),
-            state: self.state,
-            outcome_status: outcome_status.clone().ok(),
-            trd: trd.as_ref().map(mask),
-            sent_trd: is_trd_rewritten.then(|| masker.mask_tlv(&self.sent_trd, &sent_trd)),
-            authorization: authorization.as_ref().map(mask),
-            completion: completion.as_ref().map(mask),
-            has_pin_block: self.state.map(|_| report.pin_block.is_some()),
-            logs: report.logs.iter().map(|(log, text)| (*log, mask_log(log, text))).collect(),
-            exchanges: exchanges
-                .as_ref()
-                .map(|all| all.iter().map(|one| masker.mask_exchange(one)).collect()),
-            exchanges_source: source,
-            exchanges_cut: trace.is_some_and(|trace| trace.is_cut),
-            agreement: None,
-            issuer: self.has_issuer.then(|| {
-                arqc::evidence(
-                    self.online_request.as_ref(),
-                    exchanges.as_deref().unwrap_or_default(),
-                    &masker,
-                )
-            }),
-            fault: self.fault.clone(),
-            notes: self.notes.iter().chain(&self.refusal).cloned().chain(broken).collect(),
-        };
-        let pin_block = report.pin_block.as_ref().and_then(|text| {
-            let bytes = text.parse().unwrap_or_else(|_| Hex(text.clone().into_bytes()));
-            tlv::read(&tlv::encode([(Tag::PIN_DATA, &*bytes)])).elements.pop()
-        });
-        let judge = Judge {
-            status_code: self.status_code,
-            duration: self.duration,
-            own_delay: self.own_delay,
-            fault: self.fault.clone(),
-            probe_failed: self.probe_failed,
-            authorization: self.source(SourceKind::Part(Part::Authorization), authorization),
-            completion: self.source(SourceKind::Part(Part::Completion), completion),
-            all_tags: self.source(SourceKind::Log(Log::AllTags), logs.remove(&Log::AllTags)),
-            signals: signals::split(self.source(SourceKind::Log(Log::Signals), logs.remove(&Log::Signals))),
-            sent_trd: TlvSource::new(SourceKind::Log(Log::Trd), Ok(sent_trd)),
-            pin_block: Ok(pin_block),
-            outcome_status,
-            exchanges: card::usable(exchanges, evidence.exchanges_cut, self.fault.as_ref()),
-            agreement: Agreement::default(),
-            issuer: evidence.issuer.clone(),
-            masker,
-        };
-        let agreement = judge.compare_with_exchanges();
-        (
-            Judge { agreement: agreement.clone().unwrap_or_default(), ..judge },
-            Evidence { agreement, ..evidence },
-        )
-    }
-
-    /// Returns the probe's trace, or else the one in the terminal's `apdus` log.
-    fn take_trace(&mut self) -> Option<(TraceSource, Trace)> {
-        if let Some(trace) = self.trace.take() {
-            return Some((TraceSource::Probe, trace));
-        }
-        let read = read_log(self.report.logs.get(&Log::Apdus)?);
-        let read =
-            read.map_err(|why| self.notes.push(format!("the apdus log is not read as exchanges: {why}")));
-        let trace = read.ok()?;
-        if trace.skipped_lines > 0 {
-            self.notes.push(format!(
-                "the exchanges leave out {} of the apdus log, for lack of a known mark",
-                plural(trace.skipped_lines, "line")
-            ));
-        }
-        Some((TraceSource::Terminal, trace))
-    }
-
-    fn outcome_status(&self) -> Result<OutcomeStatus, NoValue> {
-        match (self.state, self.report.outcome_status, &self.refusal) {
-            (None, ..) => Err(NoValue::made_elsewhere()),
-            (_, None, Some(refusal)) => Err(NoValue::Unknowable(
-                ReasonCode::ProtocolError.because(format!("there is no outcome_status; {refusal}")),
-            )),
-            (_, status, _) => Ok(status.unwrap_or(OutcomeStatus::Undefined)),
-        }
-    }
-
-    fn source(&self, kind: SourceKind, reported: Option<ReportedTlv<'_>>) -> TlvSource {
-        // A text with only filler counts as not reported, so that it cannot prove that a tag is absent.
-        let reported = reported.filter(|reported| !reported.list().is_some_and(List::is_empty));
-        let list = match (&self.fault, reported, &self.refusal) {
-            (Some(fault), ..) => Err(NoValue::Unknowable(fault.clone())),
-            _ if self.state.is_none() => Err(NoValue::made_elsewhere()),
-            (None, Some(ReportedTlv { read: Ok((_, list)), .. }), _) => Ok(list),
-            (None, Some(ReportedTlv { read: Err(cause), .. }), _) => {
-                Err(kind.no_value(&format!("is not hex: {cause}")))
-            }
-            (None, None, Some(refusal)) => Err(match kind {
-                SourceKind::Part(part) => NoValue::Unknowable(
-                    ReasonCode::ProtocolError.because(format!("there is no {part}; {refusal}")),
-                ),
-                _ => kind.no_value(&format!("is missing or out of date; {refusal}")),
-            }),
-            (None, None, None) => Err(kind.no_value("was not reported")),
-        };
-        TlvSource::new(kind, list)
-    }
+fn millis(duration: Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
 }

@@ -1,30 +1,63 @@
 //! Judges stored evidence. The evidence is masked and was gathered for other expectations, so some checks cannot be
 //! made.
 
-use std::time::Duration;
-
 use super::{
-    Judge, NoValue, card, signals,
-    source::{SourceKind, TlvSource},
+    Judge, SetUp,
+    facts::{Content, Contents, Facts},
+    faults,
+    source::SourceKind,
 };
 use crate::{
-    emv::{Log, MaskedExchange, MaskedText, Masker, Masking, apdu::Exchange, tlv},
-    model::{Check, CheckResult, Evidence, Expectations, Part, Reason, ReasonCode, Status},
+    emv::{Log, MaskedText, Masker, Masking, apdu::Trace, tlv},
+    model::{Check, Evidence, Expectation, Expectations, Part, Reason, Status},
 };
 
-/// Checks a stored payment against these expectations. Returns the checks, and why the payment did not finish if it
-/// did not. `earlier` holds the checks that were made when the payment ran.
+/// A payment as a run has stored it.
+#[derive(Clone, Copy)]
+pub struct StoredPayment<'a> {
+    pub evidence: &'a Evidence,
+    /// What was expected when the payment ran, and the checks that were made then.
+    pub expectations: &'a Expectations,
+    pub checks: &'a [Check],
+}
+
+/// Checks a stored payment against these expectations. Returns the checks, and the payment's fault if it has one.
 pub fn rejudge(
-    evidence: &Evidence,
-    earlier: &[Check],
+    stored: StoredPayment<'_>,
     expectations: &Expectations,
+    set_up: &SetUp<'_>,
 ) -> (Vec<Check>, Option<Reason>) {
-    let unexpected = evidence.status_code.filter(|code| *code != 0 && expectations.status_code.is_none());
-    let error = |code| {
-        ReasonCode::DeviceError.because(format!("the POI answered with {}", Status { code, message: None }))
-    };
-    let fault = evidence.fault.clone().or(unexpected.map(error));
-    (of_evidence(evidence, earlier, fault.clone(), Masking::Full).check_all(expectations), fault)
+    let evidence = stored.evidence;
+    let unexpected_code = evidence.status_code.filter(|_| expectations.status_code.is_none());
+    let device_error = unexpected_code.and_then(|code| faults::device_error(&Status { code, message: None }));
+    let fault = evidence.fault.clone().or(device_error);
+    let judge = of_evidence(evidence, stored.checks, fault.clone(), Masking::Full);
+
+    let unchanged = if fault == evidence.fault { stored.expectations.each() } else { Vec::new() };
+    let mut checks = Vec::new();
+    for expectation in expectations.each() {
+        let mut made = judge.check_expectation(&expectation);
+        if made.iter().any(|check| check.unchecked_reason().is_some()) && unchanged.contains(&expectation) {
+            made = stored.checks_that_stand(&expectation).unwrap_or(made);
+        }
+        checks.extend(made);
+    }
+    checks.extend(set_up.check(evidence, &checks));
+    (checks, fault)
+}
+
+impl StoredPayment<'_> {
+    /// Returns the checks that were made of the unmasked data. Those that held under an earlier revision of the
+    /// evidence were made by other rules, and do not stand.
+    fn checks_that_stand(&self, expectation: &Expectation<'_>) -> Option<Vec<Check>> {
+        let mut checks: Vec<_> =
+            self.checks.iter().filter(|check| expectation.has_made(check)).cloned().collect();
+        if let Expectation::Field(_) = expectation {
+            checks.truncate(1);
+        }
+        let stand = self.evidence.is_of_current_revision() || checks.iter().any(Check::has_failed);
+        (stand && !checks.is_empty()).then_some(checks)
+    }
 }
 
 impl Judge {
@@ -35,56 +68,46 @@ impl Judge {
 }
 
 fn of_evidence(evidence: &Evidence, earlier: &[Check], fault: Option<Reason>, masking: Masking) -> Judge {
+    let facts = Facts::of(evidence, fault, contents(evidence, earlier));
+    let reported = [&facts.authorization, &facts.completion, &facts.all_tags];
+    let reported = reported.into_iter().flat_map(|source| &source.list);
+    let on_the_wire = facts.trace.iter().flat_map(|known| Trace::lists(&known.trace));
+    let masker = Masker::new(masking, None, reported.chain(on_the_wire));
+    let mut judge = Judge { facts, masker };
+    if !evidence.is_of_current_revision() {
+        judge.revise_agreement();
+    }
+    judge
+}
+
+fn contents(evidence: &Evidence, earlier: &[Check]) -> Contents {
     // A missing part is the terminal's fault only if swittest waited for it. An earlier failed check of that part
     // shows that swittest did.
-    let was_waited_for = |part: Part| {
-        let has_failed = |check: &Check| matches!(check.result, CheckResult::Failed(_));
-        earlier.iter().any(|check| check.field.starts_with(part.name()) && has_failed(check))
+    let part = |part: Part, stored: &Option<MaskedText>| {
+        let was_waited_for =
+            earlier.iter().any(|check| check.field.starts_with(part.name()) && check.has_failed());
+        if stored.is_none() && !was_waited_for {
+            return Content::Unknown(format!("there is no {part}, and none was waited for"));
+        }
+        content(SourceKind::Part(part), stored.as_ref())
     };
-    let source = |kind, stored: Option<&MaskedText>| {
-        let list = match (&fault, stored.map(MaskedText::tlv), kind) {
-            (Some(fault), ..) => Err(NoValue::Unknowable(fault.clone())),
-            (None, Some(Some(list)), _) if !list.is_empty() => Ok(list),
-            (None, Some(None), _) => Err(NoValue::not_checked(format!("the {kind} was not kept"))),
-            (None, None, SourceKind::Part(part)) if !was_waited_for(part) => {
-                Err(NoValue::not_checked(format!("there is no {part}, and none was waited for")))
-            }
-            (None, ..) => Err(kind.no_value("was not reported")),
-        };
-        TlvSource::new(kind, list)
-    };
-    let log = |log| source(SourceKind::Log(log), evidence.logs.get(&log));
-    let [authorization, completion, all_tags] = [
-        source(SourceKind::Part(Part::Authorization), evidence.authorization.as_ref()),
-        source(SourceKind::Part(Part::Completion), evidence.completion.as_ref()),
-        log(Log::AllTags),
-    ];
-    let lists = [&authorization, &completion, &all_tags].into_iter().flat_map(|source| &source.list);
-    let exchanges = evidence.exchanges.as_deref().map(MaskedExchange::read_all);
-    let masker =
-        Masker::new(masking, None, lists.chain(exchanges.iter().flatten().flat_map(Exchange::lists)));
-    Judge {
-        status_code: evidence.status_code,
-        duration: Duration::from_millis(evidence.duration_ms),
-        own_delay: Duration::from_millis(evidence.own_delay_ms.unwrap_or(0)),
-        sent_trd: source(SourceKind::Log(Log::Trd), evidence.sent_trd.as_ref().or(evidence.trd.as_ref())),
-        probe_failed: fault.is_some(),
-        signals: signals::split(log(Log::Signals)),
-        pin_block: match evidence.has_pin_block {
-            Some(true) => Ok(tlv::read_masked("9901**").and_then(|mut list| list.elements.pop())),
-            Some(false) => Ok(None),
-            None => Err(NoValue::not_checked("the evidence does not say whether there was a PIN block")),
-        },
-        outcome_status: evidence
-            .outcome_status
-            .ok_or_else(|| NoValue::not_checked("the evidence has no outcome_status")),
-        exchanges: card::usable(exchanges, evidence.exchanges_cut, fault.as_ref()),
-        agreement: evidence.agreement.clone().unwrap_or_default(),
-        issuer: evidence.issuer.clone(),
-        masker,
-        authorization,
-        completion,
-        all_tags,
-        fault,
+    let log = |log| content(SourceKind::Log(log), evidence.logs.get(&log));
+    let masked_pin_block = tlv::read_masked("9901**").and_then(|mut list| list.elements.pop());
+    Contents {
+        authorization: part(Part::Authorization, &evidence.authorization),
+        completion: part(Part::Completion, &evidence.completion),
+        all_tags: log(Log::AllTags),
+        signals: log(Log::Signals),
+        sent_trd: evidence.trd_as_sent().and_then(MaskedText::tlv).unwrap_or_default(),
+        pin_block: masked_pin_block.filter(|_| evidence.has_pin_block == Some(true)),
+        trace: evidence.trace(),
+    }
+}
+
+fn content(kind: SourceKind, stored: Option<&MaskedText>) -> Content {
+    match stored.map(MaskedText::tlv) {
+        None => Content::Missing,
+        Some(Some(list)) => Content::Tlv(list),
+        Some(None) => Content::Unknown(format!("the {kind} was not kept")),
     }
 }

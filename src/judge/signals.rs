@@ -47,7 +47,7 @@ pub fn split(log: TlvSource) -> Result<Vec<TlvSource>, NoValue> {
 impl Judge {
     /// Returns the first signal that asks for a restart.
     pub(super) fn restart_signal(&self) -> Result<&TlvSource, NoValue> {
-        let signals = self.signals.as_deref().map_err(NoValue::clone)?;
+        let signals = self.facts.signals.as_deref().map_err(NoValue::clone)?;
         for signal in signals {
             match in_signal(signal, FieldPath::Coded(Part::Restart, Structure::Outcome, &START)) {
                 Ok(Actual::Name(start)) if start != NOT_APPLICABLE => return Ok(signal),
@@ -61,7 +61,8 @@ impl Judge {
 
     /// Matches the entries to the signals, in order.
     pub(super) fn check_signals(&self, part: Part, entries: &[SignalExpectations]) -> Vec<Check> {
-        let rest = self.part(part).is_reported().and(self.signals.as_deref().map_err(NoValue::clone));
+        let rest =
+            self.facts.part(part).is_reported().and(self.facts.signals.as_deref().map_err(NoValue::clone));
         let unchecked_reason = match first_unread(rest.as_deref().unwrap_or_default()) {
             Some(NoValue::Unknowable(reason)) => Some(reason),
             _ => None,

@@ -10,6 +10,7 @@ mod definition {
     pub mod card_secrets;
     pub mod case;
     pub mod coded_fields;
+    pub mod command_pattern;
     pub mod expectations;
     pub mod field;
     pub mod identity;
@@ -67,7 +68,7 @@ pub use api::{
 pub use definition::{
     assertion::{ABSENT, Assertion, Expected, PRESENT, boolean},
     capabilities::Capabilities,
-    card::{Card, CardKeys, CardRecord, CardRule, Interface, Primes, RuleCondition, Spoil, TestCard},
+    card::{Card, CardKeys, CardRecord, CardRule, CardValue, Interface, Primes, Spoil, TestCard},
     card_expectations::{CardExpectations, CommandExpectations},
     card_field::{CardField, CommandField, Occurrence},
     card_secrets::{CardSecret, Secrets},
@@ -76,7 +77,8 @@ pub use definition::{
         ScriptStep, Subject, Template,
     },
     coded_fields::{AnyOf, Fields},
-    expectations::{Expectations, SignalExpectations},
+    command_pattern::{CommandFit, CommandPattern},
+    expectations::{Expectation, Expectations, SignalExpectations},
     field::{FieldPath, Group, Part, ValueKind},
     identity::{Counterparts, TestIdentity},
     input::Input,

@@ -3,7 +3,11 @@
 //! The framing is that of vsmartcard's vpcd: a 16-bit big-endian length, and then the bytes. A message of one byte
 //! controls the card's power, and any other is a command.
 
-use std::{io, sync::OnceLock, time::Instant};
+use std::{
+    io,
+    sync::OnceLock,
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
 use tokio::{
@@ -17,7 +21,7 @@ use crate::{
     card::{CardState, Reply, SoftwareCard},
     emv::{
         Hex,
-        apdu::{RawExchange, Trace},
+        apdu::{RawExchange, RawTrace, TapStart},
     },
 };
 
@@ -26,20 +30,40 @@ const POWER_ON: u8 = 0x01;
 const RESET: u8 = 0x02;
 const SEND_ATR: u8 = 0x04;
 
+const TAKEN_AWAY: &str = "a second connection to the probe took the card away from the terminal";
+
 pub struct InsertedCard {
-    card: Mutex<SoftwareCard>,
-    trace: Mutex<Trace>,
+    session: Mutex<CardSession>,
     since: Instant,
     is_removed: CancellationToken,
     /// Why the terminal lost the card before it was removed.
     pub loss: OnceLock<String>,
 }
 
+/// What the connections that have had the card did with it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Readers {
+    /// No connection that is open has sent anything.
+    Idle,
+    InUse,
+    /// The card was taken from a reader that was using it, by a connection that has sent nothing yet.
+    TakenBySilentOne,
+}
+
+struct CardSession {
+    card: SoftwareCard,
+    trace: RawTrace,
+    /// How the tap began that the next command is the first of.
+    next_tap: Option<TapStart>,
+    readers: Readers,
+}
+
 impl InsertedCard {
     pub fn new(card: SoftwareCard) -> Self {
+        let session =
+            CardSession { card, trace: RawTrace::default(), next_tap: None, readers: Readers::Idle };
         Self {
-            card: Mutex::new(card),
-            trace: Mutex::default(),
+            session: Mutex::new(session),
             since: Instant::now(),
             is_removed: CancellationToken::new(),
             loss: OnceLock::new(),
@@ -60,38 +84,65 @@ impl InsertedCard {
         }
     }
 
-    /// Answers a reader until the card is removed. An error means that the connection ended first.
-    pub async fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
-        stream.set_nodelay(true)?;
-        self.card.lock().reset();
-        while let Some(answered) = self.is_removed.run_until_cancelled(self.answer_next(&mut stream)).await {
-            answered?;
+    /// Puts the card into a new connection's reader.
+    pub fn arrive(&self) {
+        let mut session = self.session.lock();
+        session.start_tap(TapStart::Arrival);
+        if session.readers == Readers::InUse {
+            session.readers = Readers::TakenBySilentOne;
         }
+    }
+
+    /// Answers a reader until the card is removed, or until another reader takes it. An error means that the
+    /// connection ended first.
+    pub async fn serve(&self, mut stream: TcpStream, taken: CancellationToken) -> io::Result<()> {
+        stream.set_nodelay(true)?;
+        let serving = async {
+            while let Some(answered) = taken.run_until_cancelled(self.answer_next(&mut stream)).await {
+                answered.inspect_err(|_| self.session.lock().reader_has_left())?;
+            }
+            self.watch_former_reader(stream).await
+        };
+        self.is_removed.run_until_cancelled(serving).await.unwrap_or(Ok(()))
+    }
+
+    /// A terminal may connect anew for a second tap, and leave its first connection open. It has lost the card if it
+    /// uses the first again.
+    async fn watch_former_reader(&self, mut stream: TcpStream) -> io::Result<()> {
+        stream.shutdown().await?;
+        while read_message(&mut stream).await? == [POWER_OFF] {}
+        self.loss.get_or_init(|| TAKEN_AWAY.to_owned());
         Ok(())
     }
 
-    pub fn remove(&self) -> Result<(Trace, CardState), String> {
+    /// Fails if the terminal may have lost the card by no fault of its own.
+    pub fn remove(&self) -> Result<(RawTrace, CardState), String> {
         self.is_removed.cancel();
-        self.loss.get().cloned().map_or(Ok(()), Err)?;
-        Ok((std::mem::take(&mut self.trace.lock()), self.card.lock().state()))
+        let mut session = self.session.lock();
+        if let Some(loss) = self.loss.get() {
+            return Err(loss.clone());
+        }
+        if session.readers == Readers::TakenBySilentOne {
+            return Err(TAKEN_AWAY.to_owned());
+        }
+        Ok((std::mem::take(&mut session.trace), session.card.state()))
     }
 
     /// Reads one message, acts on it and returns it.
     async fn answer_next(&self, stream: &mut TcpStream) -> io::Result<Vec<u8>> {
-        let mut message = vec![0; stream.read_u16().await?.into()];
-        // vpcd writes the length and the body apart, and holds the body back until the length is acknowledged.
-        #[cfg(target_os = "linux")]
-        stream.set_quickack(true)?;
-        stream.read_exact(&mut message).await?;
+        let message = read_message(stream).await?;
+        self.session.lock().readers = Readers::InUse;
         match message[..] {
-            [POWER_OFF | POWER_ON | RESET] => self.card.lock().reset(),
+            [POWER_OFF | POWER_ON] => self.session.lock().start_tap(TapStart::PowerOn),
+            [RESET] => self.session.lock().start_tap(TapStart::Reset),
             [SEND_ATR] => {
-                let atr = self.card.lock().atr;
+                let atr = self.session.lock().card.atr;
                 send(stream, atr).await?;
             }
             [_] => {}
             _ => {
-                let Reply { response, delay, .. } = self.transmit(&message);
+                let Reply { response, delay, .. } =
+                    self.session.lock().transmit(&message, self.since.elapsed());
                 if !delay.is_zero() {
                     sleep(delay).await;
                 }
@@ -102,15 +153,44 @@ impl InsertedCard {
         }
         Ok(message)
     }
+}
 
-    fn transmit(&self, command: &[u8]) -> Reply {
-        let time_us = self.since.elapsed().as_micros().try_into().ok();
-        let mut reply = self.card.lock().transmit(command);
-        let (response, signed_cryptogram) = (reply.response.clone().map(Hex), reply.signed_cryptogram.take());
-        let command = Hex(command.to_vec());
-        self.trace.lock().push(RawExchange { command, response, time_us, signed_cryptogram });
+impl CardSession {
+    fn reader_has_left(&mut self) {
+        if self.readers == Readers::InUse {
+            self.readers = Readers::Idle;
+        }
+    }
+
+    /// The power that a card gets when it arrives is part of its arrival.
+    fn start_tap(&mut self, start: TapStart) {
+        self.card.reset();
+        if self.next_tap != Some(TapStart::Arrival) {
+            self.next_tap = Some(start);
+        }
+    }
+
+    fn transmit(&mut self, command: &[u8], time: Duration) -> Reply {
+        let reply = self.card.transmit(command);
+        self.trace.push(RawExchange {
+            tap_start: self.next_tap.take(),
+            command: Hex(command.to_vec()),
+            response: reply.response.clone().map(Hex),
+            time_us: time.as_micros().try_into().ok(),
+            signed_cryptogram: reply.signed_cryptogram.clone(),
+            rule: reply.rule,
+        });
         reply
     }
+}
+
+async fn read_message(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
+    let mut message = vec![0; stream.read_u16().await?.into()];
+    // vpcd writes the length and the body apart, and holds the body back until the length is acknowledged.
+    #[cfg(target_os = "linux")]
+    stream.set_quickack(true)?;
+    stream.read_exact(&mut message).await?;
+    Ok(message)
 }
 
 async fn send(stream: &mut TcpStream, message: &[u8]) -> io::Result<()> {

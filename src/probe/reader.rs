@@ -1,13 +1,13 @@
 //! The two ways for a terminal to reach the card.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{collections::VecDeque, io, sync::Arc, time::Duration};
 
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::watch,
     time::{sleep, timeout},
 };
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::inserted::InsertedCard;
 
@@ -15,6 +15,9 @@ use super::inserted::InsertedCard;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// pcscd polls every 400 ms. It needs one poll to see a card leave, and another to power the next one on.
 const POWER_ON_TIMEOUT: Duration = Duration::from_millis(1500);
+
+/// How many connections to `--listen` are kept open: the one that has the card, and those that had it last.
+const MAX_CONNECTIONS: usize = 8;
 
 pub struct Reader(Connection);
 
@@ -51,9 +54,10 @@ impl Reader {
 }
 
 async fn insert_into_vpcd(address: &str, card: Arc<InsertedCard>) -> Result<(), String> {
+    card.arrive();
     let stream = connect_until_powered(address, &card).await?;
     tokio::spawn(async move {
-        if let Err(cause) = card.serve(stream).await {
+        if let Err(cause) = card.serve(stream, CancellationToken::new()).await {
             card.loss.get_or_init(|| connection_ended(cause));
         }
     });
@@ -80,14 +84,21 @@ fn connection_ended(cause: io::Error) -> String {
 
 /// A card is in one reader at a time, so a new connection replaces the one before. Without a card, it is closed at once.
 async fn accept(listener: TcpListener, latest_card: watch::Receiver<Option<Arc<InsertedCard>>>) {
-    let mut _serving = None;
+    let mut connections = VecDeque::new();
+    let mut taken = CancellationToken::new();
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             sleep(ACCEPT_PAUSE).await;
             continue;
         };
-        let card = latest_card.borrow().clone();
-        _serving =
-            card.map(|card| AbortOnDropHandle::new(tokio::spawn(async move { card.serve(stream).await })));
+        let Some(card) = latest_card.borrow().clone() else { continue };
+        std::mem::take(&mut taken).cancel();
+        card.arrive();
+        if connections.len() == MAX_CONNECTIONS {
+            connections.pop_front();
+        }
+        let taken = taken.clone();
+        connections
+            .push_back(AbortOnDropHandle::new(tokio::spawn(async move { card.serve(stream, taken).await })));
     }
 }

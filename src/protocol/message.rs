@@ -6,7 +6,7 @@ use serde_with::skip_serializing_none;
 
 use crate::{
     card::CardState,
-    emv::{Hex, MaskedText, Masking, apdu::RawExchange},
+    emv::{Hex, MaskedText, Masker, Masking, apdu::RawExchange, tlv},
     model::{Credentials, MessagePayload, PaymentId, Redacted, Status},
 };
 
@@ -92,6 +92,9 @@ pub struct StartPayment {
     /// Whether `vcard_data` is a software card, whose PIN and keys must not be stored.
     #[serde(skip)]
     pub has_software_card: bool,
+    /// The software card's PINs, which a device's messages must not show.
+    #[serde(skip)]
+    pub card_pins: Vec<String>,
 }
 
 #[skip_serializing_none]
@@ -156,7 +159,10 @@ impl Request {
                 vcard_data: payment.vcard_data.as_deref().map(|card| {
                     MaskedText::opaque(card, if payment.has_software_card { Masking::Full } else { masking })
                 }),
-                authorization_response: payment.authorization_response.clone(),
+                authorization_response: payment.authorization_response.as_ref().map(|response| {
+                    let list = tlv::read(response);
+                    Masker::new(masking, None, [&list]).mask_tlv(response, &list)
+                }),
                 ..MessagePayload::default()
             },
         }
@@ -191,6 +197,8 @@ pub struct Answer {
     /// Whether exchanges are missing at the end of `apdus`, because there were too many.
     pub apdus_cut: Option<bool>,
     pub card_state: Option<CardState>,
+    /// The seed of the card's random numbers.
+    pub card_seed: Option<u32>,
 }
 
 impl From<Status> for Answer {

@@ -7,8 +7,8 @@ use crate::{
     judge,
     judge::Judge,
     model::{
-        Assertion, Check, CheckResult, CommandExpectations, Evidence, Expectations, Expected, FieldPath,
-        Matcher, Pattern, PlannedTest, Recording, Test, TestResult,
+        Assertion, Check, CommandExpectations, Evidence, Expectations, Expected, FieldPath, Matcher, Pattern,
+        PlannedTest, Recording, Test, TestResult,
     },
     text::join,
 };
@@ -22,7 +22,7 @@ impl Recorder {
         match recorded(planned, result) {
             Ok(test) => {
                 bundle.tests.push(Test { poi_config: planned.config.name_in(&mut bundle.configs), ..test });
-                let failed = result.checks().filter(|check| has_failed(check));
+                let failed = result.checks().filter(|check| check.has_failed());
                 overturned.extend(failed.map(|check| format!("{}: {}", planned.name, check.summary())));
             }
             Err(why) => left_out.push(format!("{}: {why}", planned.name)),
@@ -52,7 +52,7 @@ fn recorded(planned: &PlannedTest, result: &TestResult) -> Result<Test, String> 
 
 /// Returns the test's own expectations that did not fail, plus the reported value of every other field.
 fn expectations(own: &Expectations, checks: &[Check], evidence: &Evidence) -> Expectations {
-    let failed: Vec<_> = checks.iter().filter(|check| has_failed(check)).map(|check| &check.field).collect();
+    let failed: Vec<_> = checks.iter().filter(|check| check.has_failed()).map(|check| &check.field).collect();
     let of_parts = own.parts().flat_map(|(part, expected)| expected.assertions(part));
     let kept = own.of_payment().chain(of_parts).filter(|one| !failed.contains(&&one.field.to_string()));
     let reported = Judge::of_stored(evidence).fields().into_iter().filter_map(assertion_of);
@@ -75,7 +75,7 @@ fn expectations(own: &Expectations, checks: &[Check], evidence: &Evidence) -> Ex
             }
         }
     }
-    if let Some((_, exchanges)) = evidence.read_exchanges().filter(|_| !evidence.exchanges_cut) {
+    if let Some(trace) = evidence.trace().filter(|trace| trace.gap.is_none()) {
         let has_held = |path: &str| !failed.iter().any(|field| field.starts_with(path));
         let (own, card) = (own.card.clone().unwrap_or_default(), all.card.get_or_insert_default());
         let never = own
@@ -87,8 +87,11 @@ fn expectations(own: &Expectations, checks: &[Check], evidence: &Evidence) -> Ex
         card.sequence = if !own.sequence.is_empty() && has_held("card.sequence.") {
             own.sequence
         } else {
-            exchanges.iter().map(command_of).collect()
+            trace.exchanges().map(command_of).collect()
         };
+        if trace.is_empty() && !card.expects_no_exchange() {
+            card.never.push(CommandExpectations { command: Some(Instruction::Select), ..Default::default() });
+        }
     }
     all
 }
@@ -126,8 +129,4 @@ fn assertion_of((field, value): (FieldPath, String)) -> Option<Assertion> {
         }
         (_, exact) => exact.ok(),
     }
-}
-
-fn has_failed(check: &Check) -> bool {
-    matches!(check.result, CheckResult::Failed(_))
 }

@@ -16,7 +16,7 @@ use super::{
     scopes::LookupError,
 };
 use crate::{
-    card::{check_own_keys, check_whole, complete, shipped, shipped_names},
+    card::{check_own_keys, check_whole, complete, pinned_name, shipped_names},
     document::{Diagnostic, Diagnostics, Document, KeyPath, Violation},
     emv::Tag,
     model::{Card, TestCard},
@@ -31,7 +31,7 @@ type Listing = Result<Vec<Named<()>>, Diagnostic>;
 /// The places to look for a card, nearest first.
 ///
 /// A card that is found has everything that it inherits from files, so that later edits do not change a run. It still
-/// extends a shipped card by name, which keeps it small and keeps that card's data out of the store.
+/// extends a shipped card by its name and version, which keeps it small and keeps that card's data out of the store.
 #[derive(Default)]
 pub struct Cards {
     /// The cards that came with a request.
@@ -152,9 +152,9 @@ impl Cards {
         }
         let given = self.given.iter().find(|(known, _)| same_name(known, name)).map(|(_, card)| card.clone());
         let file = self.file_of(name)?;
-        let card = match shipped_names().find(|known| same_name(known, name)) {
-            Some(own) if given.is_none() && file.is_none() => Some(Card::named(own)),
-            _ if shipped(name).is_some() => {
+        let card = match pinned_name(name) {
+            Some(pinned) if given.is_none() && file.is_none() => Some(Card::named(&pinned)),
+            Some(_) => {
                 return Err(LookupError::Name(format!(
                     "`{name}` is a shipped card, so rename your card of that name"
                 )));

@@ -153,7 +153,7 @@ fn payment(payment: &TestPayment, sends_malformed: &dyn Fn(Tag) -> bool, at: &Ke
 }
 
 fn issuer(payment: &TestPayment, card: Option<&Card>, at: &KeyPath) -> Option<Violation> {
-    let IssuerSettings { decision, response_code, arpc, scripts } = payment.issuer()?;
+    let IssuerSettings { decision, response_code, arpc, scripts, .. } = payment.issuer()?;
     let at = if payment.issuer.is_some() { at.key("issuer") } else { at.key("expectations").key("issuer") };
     let script_bytes = serde_json::to_vec(&scripts).expect("scripts are text").len();
     let why = if card.is_none() {

@@ -2,7 +2,7 @@
 
 use crate::{
     emv::{
-        RawReport,
+        RawReport, UnreplacedRefusal,
         outcome::{self, ONLINE_REQUEST, OutcomeStatus, STATUS},
         outcomes_in,
     },
@@ -16,8 +16,7 @@ pub struct Snapshot {
     pub report: RawReport,
     /// The reason for the most recent refused write. Only the embedded Switcloud reports refusals.
     pub refusal: Option<String>,
-    /// The reason for a refused write to the payment, if no later write has replaced what it would have set.
-    pub unreplaced_refusal: Option<String>,
+    pub unreplaced_refusal: Option<UnreplacedRefusal>,
     /// The latest request to the issuer. Only the embedded Switcloud has an issuer.
     pub online_request: Option<Authorization>,
 }
@@ -38,9 +37,7 @@ impl Stage {
     pub(super) fn is_reached(self, state: PaymentState, report: &RawReport) -> bool {
         let asks_for_restart = || match report.outcomes().last() {
             Some(outcome) => outcome::asks_for_restart(outcome),
-            None => {
-                matches!(report.outcome_status, Some(OutcomeStatus::TryAgain | OutcomeStatus::SelectNext))
-            }
+            None => report.outcome_status.is_some_and(OutcomeStatus::asks_for_restart),
         };
         state == PaymentState::Completed
             || match self {

@@ -6,22 +6,12 @@ use reqwest::Method;
 use tokio::process::Command;
 
 use crate::rig::{
+    card_bench::{AID, SENT},
     cloud::Cloud,
     kernel::{KernelBench, Probe},
     reader::Reader,
     *,
 };
-
-const SENT: [(&str, &str); 8] = [
-    ("9F02", "000000001500"),
-    ("9F03", "000000000000"),
-    ("9F1A", "0250"),
-    ("95", "8000000000"),
-    ("5F2A", "0978"),
-    ("9A", "261227"),
-    ("9C", "00"),
-    ("9F37", "11223344"),
-];
 
 fn test_with(card: &Value, issuer: &Value) -> Value {
     json!({"card": card, "payments": [{"amount": "15.00", "issuer": issuer, "expectations": {"issuer": {"arqc": "valid"}}}]})
@@ -30,12 +20,8 @@ fn test_with(card: &Value, issuer: &Value) -> Value {
 /// Gets an ARQC from the card, and returns the authorization that an honest terminal would write.
 async fn authorization(probe: &Probe, sent: &[(&str, &str)]) -> String {
     let mut reader = Reader::power_on(&probe.address).await;
-    reader.select(&[0xA0, 0, 0, 0, 4, 0x10, 0x10]).await;
-    reader.command([0x80, 0xA8, 0, 0], &[0x83, 0]).await;
-    reader.read_records().await;
-    reader.command([0x80, 0xAE, 0x80, 0], &reader.fill("8C", sent)).await;
-    let of_card = ["82", "9F36", "9F10", "9F27", "9F26"].map(|tag| tlv(tag, &hex::encode(&reader.tags[tag])));
-    sent.iter().map(|(tag, value)| tlv(tag, value)).chain(of_card).collect()
+    reader.select(&AID).await;
+    reader.get_arqc(sent).await
 }
 
 /// Writes the authorization, completes the payment, and returns the issuer's answer.
@@ -195,7 +181,7 @@ async fn no_later_write_and_no_second_value_hides_a_wrong_amount() {
     // This terminal reads no record, so the exchanges do not show what the data of GENERATE AC means.
     let request = poi.expect(1003).await;
     let mut reader = Reader::power_on(&probe.address).await;
-    reader.select(&[0xA0, 0, 0, 0, 4, 0x10, 0x10]).await;
+    reader.select(&AID).await;
     reader.command([0x80, 0xA8, 0, 0], &[0x83, 0]).await;
     reader.command([0x80, 0xAE, 0x80, 0], &hex::decode(SENT.map(|(_, value)| value).concat()).unwrap()).await;
     go_online(&mut poi, &switcloud, &request, &(tlv("82", "5C00") + &tlv("9F02", "000000009900"))).await;
@@ -213,7 +199,7 @@ async fn the_second_cryptogram_differs_from_the_first() {
     poi.log_in().await;
     poi.expect(1003).await;
     let mut reader = Reader::power_on(&probe.address).await;
-    reader.select(&[0xA0, 0, 0, 0, 4, 0x10, 0x10]).await;
+    reader.select(&AID).await;
     reader.command([0x80, 0xA8, 0, 0], &[0x83, 0]).await;
     reader.read_records().await;
     reader.command([0x80, 0xAE, 0x80, 0], &reader.fill("8C", &SENT)).await;

@@ -5,9 +5,7 @@ use tokio::{
     net::{TcpListener, TcpStream},
 };
 
-use crate::rig::{kernel::Probe, reader::Reader, *};
-
-const AID: [u8; 7] = [0xA0, 0, 0, 0, 4, 0x10, 0x10];
+use crate::rig::{card_bench::AID, kernel::Probe, reader::Reader, *};
 
 fn expecting(card: Value) -> Value {
     json!({"card": "contact-sda", "payments": [{"amount": "15.00", "expectations": {"card": card}}]})
@@ -53,6 +51,7 @@ async fn the_card_is_in_the_reader_only_during_its_payment() {
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
     let mut reader = Reader::power_on(&probe.address).await;
+    reader.select(&AID).await;
     switcloud.write(&request, json!({"authorization": APPROVED})).await;
     poi.reply(&request, 0).await;
     assert_eq!(daemon.verdicts(&run).await, ["PASS"]);

@@ -106,14 +106,11 @@ async fn rejudge_holds_old_evidence_against_edited_tests_with_no_terminal() {
     let sim = daemon.sim(&[]).await;
     daemon.cli(&["run", "example"]).await.exits(0);
     drop(sim);
-    assert_has(
-        &daemon.cli(&["rejudge", "last", "example"]).await.exits(3).stdout,
-        "tag 5A is masked in the evidence",
-    );
+    daemon.cli(&["rejudge", "last", "example"]).await.exits(0);
     daemon.folder.edit("suites/example/tests/01-low-value.yaml", "cvm: NO CVM", "cvm: ONLINE PIN");
     daemon.folder.edit("suites/example/tests/02-cvm-limit.yaml", "75.00", "76.00");
     let run = daemon.cli(&["rejudge", "previous", "suites/example", "--json"]).await.exits(1).json();
-    assert_eq!(run["counts"], json!({"pass": 7, "fail": 1, "non_conclusive": 1, "not_run": 1}));
+    assert_eq!(run["counts"], json!({"pass": 8, "fail": 1, "non_conclusive": 0, "not_run": 1}));
     assert_has(text(&run["results"][1]["reason"]["message"]), "only expectations may change");
     let listed = daemon.cli(&["runs"]).await.exits(0).stdout;
     let marked: Vec<_> = listed.lines().skip(1).map(|row| row.contains("(rejudged)")).collect();

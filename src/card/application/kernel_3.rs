@@ -6,7 +6,7 @@ use crate::{
         layout::{CARD_AUTHENTICATION_DATA, IN_KERNEL_3_OPTIONS},
         signatures::{DYNAMIC_FORMAT, ONLINE_DYNAMIC_FORMAT},
     },
-    emv::{Tag, apdu::CryptogramType, tlv},
+    emv::{Tag, apdu::CryptogramType},
 };
 
 const TTQ: Tag = Tag::new(0x9F66);
@@ -36,7 +36,7 @@ impl Application {
             () if has(NEEDS_CVM | SUPPORTS_SIGNATURE) => SIGNATURE_REQUIRED,
             () => 0,
         };
-        let ctq = first_two(self.layout.card.tag(CTQ).unwrap_or_default()) | cvm;
+        let ctq = self.layout.card.tag(CTQ).map_or(cvm, first_two);
         let needs_issuer = has(NEEDS_ONLINE_CRYPTOGRAM)
             || ctq & ONLINE_PIN_REQUIRED != 0
             || self.limit() != CryptogramType::Tc;
@@ -51,7 +51,7 @@ impl Application {
             self.layout.elements(IN_KERNEL_3_OPTIONS),
             details,
             self.layout.element(Tag::CRYPTOGRAM, &cryptogram),
-            tlv::encode((!self.layout.card.without.contains(&CTQ)).then_some((CTQ, ctq.to_be_bytes()))),
+            self.layout.element(CTQ, &ctq.to_be_bytes()),
         ];
         let format = match granted {
             CryptogramType::Tc => DYNAMIC_FORMAT,

@@ -25,7 +25,6 @@ pub const LABEL: Tag = Tag::new(0x50);
 pub const PRIORITY: Tag = Tag::new(0x87);
 pub const PREFERRED_NAME: Tag = Tag::new(0x9F12);
 pub const KERNEL_ID: Tag = Tag::new(0x9F2A);
-pub const TRACK_2: Tag = Tag::new(0x57);
 pub const CARD_AUTHENTICATION_DATA: Tag = Tag::new(0x9F69);
 const STATIC_SIGNATURE: Tag = Tag::new(0x93);
 const ICC_CERTIFICATE: Tag = Tag::new(0x9F46);
@@ -121,7 +120,7 @@ impl Layout {
 
     /// Whether the cryptogram comes in the response to GET PROCESSING OPTIONS.
     pub fn is_kernel_3(&self) -> bool {
-        self.is_contactless() && self.card.tag(KERNEL_ID) == Some(&[3])
+        is_kernel_3(&self.card)
     }
 
     /// Returns how to sign an item that the user may have spoiled.
@@ -143,7 +142,7 @@ impl Layout {
 
     /// Encodes those of these tags that the application has.
     pub fn elements(&self, tags: &[Tag]) -> Vec<u8> {
-        let computed = |tag| if tag == TRACK_2 { self.track_2() } else { Vec::new() };
+        let computed = |tag| if tag == Tag::TRACK_2 { track_2(&self.card) } else { Vec::new() };
         tags.iter().flat_map(|&tag| self.element(tag, &computed(tag))).collect()
     }
 
@@ -157,28 +156,12 @@ impl Layout {
         self.aip().first().is_some_and(|byte| byte & bits != 0)
     }
 
-    /// Whether a tag goes into a record even if the user does not put it there.
-    fn belongs_in_a_record(&self, tag: Tag) -> bool {
-        let in_options = if self.is_kernel_3() { IN_KERNEL_3_OPTIONS } else { &[] };
-        ![IN_FCI, IN_FCI_DISCRETIONARY, IN_RESPONSES, in_options].iter().any(|tags| tags.contains(&tag))
-    }
-
-    /// Builds track 2 from the PAN and the expiry date, so that the three agree in an edited card.
-    fn track_2(&self) -> Vec<u8> {
-        let Some((pan, [year, month, ..])) = self.card.tag(Tag::PAN).zip(self.card.tag(Tag::new(0x5F24)))
-        else {
-            return Vec::new();
-        };
-        let digits = format!("{}d{year:02x}{month:02x}2010000000000", hex::encode(pan).trim_end_matches('f'));
-        hex::decode(format!("{digits:f<0$}", digits.len().next_multiple_of(2))).expect("these are hex digits")
-    }
-
     /// Returns the user's tags and the computed ones, from which the records are made.
     fn record_values(&self, static_data: &[u8], mode: Signing) -> Values {
         let KeySet { index, ca, issuer, icc } = &*self.keys;
         let signing = |item| if mode == Signing::Skipped { mode } else { self.signing(item) };
         let pan = self.card.tag(Tag::PAN).unwrap_or_default();
-        let mut computed = Values::from([(TRACK_2, self.track_2())]);
+        let mut computed = Values::from([(Tag::TRACK_2, track_2(&self.card))]);
         let mut add = |[certificate, exponent, rest]: [Tag; 3], Certificate { signed, remainder }| {
             computed.extend([(certificate, signed), (exponent, vec![EXPONENT]), (rest, remainder)]);
         };
@@ -213,4 +196,24 @@ impl Layout {
         let value = |&tag| Some((tag, self.value(tag, computed.get(&tag).map_or(&[], Vec::as_slice))?));
         self.card.tags.keys().chain(computed.keys()).filter_map(value).collect()
     }
+}
+
+fn is_kernel_3(application: &Card) -> bool {
+    application.interface == Some(Interface::Contactless) && application.tag(KERNEL_ID) == Some(&[3])
+}
+
+/// Whether a tag goes into a record even if the user does not put it there.
+pub fn belongs_in_a_record(application: &Card, tag: Tag) -> bool {
+    let in_options = if is_kernel_3(application) { IN_KERNEL_3_OPTIONS } else { &[] };
+    ![IN_FCI, IN_FCI_DISCRETIONARY, IN_RESPONSES, in_options].iter().any(|tags| tags.contains(&tag))
+}
+
+/// Builds track 2 from the PAN and the expiry date, so that the three agree in an edited card.
+pub fn track_2(application: &Card) -> Vec<u8> {
+    let Some((pan, [year, month, ..])) = application.tag(Tag::PAN).zip(application.tag(Tag::new(0x5F24)))
+    else {
+        return Vec::new();
+    };
+    let digits = format!("{}d{year:02x}{month:02x}2010000000000", hex::encode(pan).trim_end_matches('f'));
+    hex::decode(format!("{digits:f<0$}", digits.len().next_multiple_of(2))).expect("these are hex digits")
 }

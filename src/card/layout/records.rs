@@ -2,7 +2,9 @@
 
 use indexmap::IndexMap;
 
-use super::{CARD_AUTHENTICATION_DATA, ICC_CERTIFICATE, Layout, STATIC_SIGNATURE, Values, tags};
+use super::{
+    CARD_AUTHENTICATION_DATA, ICC_CERTIFICATE, Layout, STATIC_SIGNATURE, Values, belongs_in_a_record, tags,
+};
 use crate::{
     document::{KeyPath, Violation},
     emv::{Tag, tlv},
@@ -45,7 +47,9 @@ impl RecordPlan {
         }
         let placed: Vec<_> = plan.0.iter().flat_map(|record| record.content.tags()).collect();
         let mut files: [Vec<Vec<Tag>>; 4] = Default::default();
-        for &tag in values.keys().filter(|tag| layout.belongs_in_a_record(**tag) && !placed.contains(tag)) {
+        for &tag in
+            values.keys().filter(|tag| belongs_in_a_record(&layout.card, **tag) && !placed.contains(tag))
+        {
             if encode(&[tag], values).len() > MAX_RECORD_BYTES {
                 return Err(KeyPath::ROOT.key("tags").key(tag).violation(too_long()));
             }

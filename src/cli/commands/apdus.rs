@@ -7,11 +7,11 @@ use clap::Args;
 use crate::{
     cli::{
         exit::{CommandResult, Exit},
-        render::{exchanges::print_exchanges, output::warn},
+        render::{exchanges::print_trace, output::warn},
     },
     emv::{
         MaskedExchange, Masker, Masking,
-        apdu::{Exchange, MAX_EXCHANGES, read_log},
+        apdu::{TraceSource, read_log},
     },
 };
 
@@ -19,6 +19,9 @@ use crate::{
 pub struct ApdusCommand {
     /// A log with lines marked >> and <<, => and <=, send: and resp:, or req: and res:; `-` reads standard input
     file: PathBuf,
+    /// Show PANs, names and tracks in full; a PIN is never shown
+    #[arg(long)]
+    keep_card_data: bool,
 }
 
 impl ApdusCommand {
@@ -30,16 +33,12 @@ impl ApdusCommand {
         };
         let text = text
             .map_err(|cause| Exit::Usage.because(format!("cannot read {}: {cause}", self.file.display())))?;
-        let trace = read_log(&text).map_err(|cause| Exit::Fail.because(cause))?;
-        let exchanges = trace.read();
-        let masker = Masker::new(Masking::PinsOnly, None, exchanges.iter().flat_map(Exchange::lists));
-        print_exchanges(&MaskedExchange::read_all(&Vec::from_iter(
-            exchanges.iter().map(|one| masker.mask_exchange(one)),
-        )));
-        if trace.is_cut {
-            warn(&format!(
-                "the rest of the log is not shown: the limit is {MAX_EXCHANGES} exchanges or 256 KiB"
-            ));
+        let trace = read_log(&text).map_err(|cause| Exit::Fail.because(cause))?.read(TraceSource::Terminal);
+        let masking = if self.keep_card_data { Masking::PinsOnly } else { Masking::Full };
+        let masked = Masker::new(masking, None, trace.lists()).mask_trace(&trace);
+        print_trace(&MaskedExchange::read_all(&masked, trace.source, trace.gap));
+        if let Some(gap) = trace.gap {
+            warn(&format!("what is shown {gap}"));
         }
         Ok(Exit::Done)
     }

@@ -10,7 +10,7 @@ use crate::{
         exit::{CommandError, CommandResult, Exit},
         flags::daemon_folder,
         render::{
-            exchanges::print_exchanges,
+            exchanges::print_trace,
             output::{print, print_json},
         },
     },
@@ -46,9 +46,7 @@ impl CardCommand {
         let unusable = |why: String| Exit::Usage.because(printable(&why));
         match self {
             Self::List => print(join(BTreeSet::from_iter(nearby().names()).into_iter().map(printable), "\n")),
-            Self::Show { card } => {
-                print_exchanges(&card::read_whole(&find(&card)?).map_err(unusable)?.read())
-            }
+            Self::Show { card } => print_trace(&card::read_whole(&find(&card)?).map_err(unusable)?),
             Self::Keys { index } => {
                 print_keys(card::generate_keys(index).map_err(|cause| unusable(cause.to_string()))?)
             }

@@ -12,8 +12,8 @@ use crate::{
         signals::Signals,
     },
     device,
-    model::{PoiId, Role},
-    probe::{Probe, Reader},
+    model::{Interval, PoiId, Role},
+    probe::{DEFAULT_MAX_PAUSE, Probe, Reader},
 };
 
 #[derive(Args)]
@@ -28,6 +28,9 @@ pub struct ProbeCommand {
     /// Let the terminal connect to this address, such as 127.0.0.1:7200, and speak vpcd's framing
     #[arg(long, value_name = "IP:PORT", group = "reader")]
     listen: Option<SocketAddr>,
+    /// A payment is NON CONCLUSIVE if the probe did not run for longer than this, with the card in the reader
+    #[arg(long, value_name = "TIME", default_value_t = DEFAULT_MAX_PAUSE)]
+    max_pause: Interval,
     #[command(flatten)]
     device: DeviceArgs,
 }
@@ -46,7 +49,7 @@ impl ProbeCommand {
             Reader::vpcd(address)
         };
         tokio::select! {
-            () = device::stay_connected(Probe::new(reader), Role::Probe, &self.poi_id, &target, None) => {}
+            () = device::stay_connected(Probe::new(reader, self.max_pause.0), Role::Probe, &self.poi_id, &target, None) => {}
             _ = signals.next() => {}
         }
         Ok(Exit::Done)

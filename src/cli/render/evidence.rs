@@ -3,7 +3,7 @@
 use console::style;
 
 use super::{
-    exchanges::print_exchanges,
+    exchanges::print_trace,
     output::print,
     table::{TextTable, cell},
     tlv::print_tree,
@@ -28,16 +28,22 @@ pub fn print_payment(payment: &PaymentResult) {
         ));
     }
     let parts = [
-        ("trd", &evidence.trd),
-        ("authorization", &evidence.authorization),
-        ("completion", &evidence.completion),
+        ("trd", evidence.trd_as_sent()),
+        ("trd, as the terminal rewrote it", evidence.trd_as_rewritten()),
+        ("authorization", evidence.authorization.as_ref()),
+        ("completion", evidence.completion.as_ref()),
     ];
     for (name, part) in parts {
-        part.iter().for_each(|part| print_part(name, part, DecodedList::of_masked(part)));
+        if let Some(part) = part {
+            print_part(name, part, DecodedList::of_masked(part));
+        }
     }
-    if let Some((heading, exchanges)) = evidence.read_exchanges() {
-        print(format_args!("\n{}", style(heading).bold()));
-        print_exchanges(&exchanges);
+    if let Some(trace) = evidence.trace() {
+        print(format_args!("\n{}", style(trace.heading()).bold()));
+        print_trace(&trace);
+    }
+    if let Some(seed) = evidence.card_seed {
+        print(format_args!("The card's seed was {seed}."));
     }
     if let Some(issuer) = &evidence.issuer {
         issuer.parts().for_each(|(name, part)| print_part(name, part, DecodedList::of_masked(part)));

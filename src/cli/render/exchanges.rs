@@ -3,9 +3,18 @@
 use console::style;
 
 use super::{output::print, tlv::print_tree};
-use crate::emv::apdu::{DecodedExchange, Exchange};
+use crate::emv::apdu::{DecodedExchange, Exchange, Trace};
 
-pub fn print_exchanges(exchanges: &[Exchange]) {
+pub fn print_trace(trace: &Trace) {
+    for (heading, tap) in trace.taps_with_headings() {
+        if let Some(heading) = heading {
+            print(style(heading).bold());
+        }
+        print_exchanges(&tap.exchanges);
+    }
+}
+
+fn print_exchanges(exchanges: &[Exchange]) {
     let print_note =
         |note: Option<String>| note.into_iter().for_each(|note| print(format_args!("    ({note})")));
     for exchange in exchanges {

@@ -8,7 +8,7 @@ pub struct DecodedExchange<'a> {
     pub title: String,
     pub command: &'a str,
     pub fields: DecodedList,
-    /// The status word and its meaning.
+    /// The status word and its meaning, with the rounds and the rules that led to it.
     pub status: String,
     pub has_succeeded: bool,
     pub elements: DecodedList,
@@ -29,11 +29,19 @@ impl Exchange {
             .signed_cryptogram
             .as_ref()
             .map(|cryptogram| format!("the signature holds the cryptogram {cryptogram}"));
+        let mut status =
+            self.status().map_or_else(|| "no status word".to_owned(), |status| status.to_string());
+        for round in &self.rounds {
+            status += &format!(", after {} and {}", round.status, round.command);
+        }
+        for rule in &self.rules {
+            status += &format!(", by card.rules.{rule}");
+        }
         DecodedExchange {
             title: self.title() + &time,
             command: &self.command,
             fields: self.fields.as_ref().map(DecodedList::new).unwrap_or_default(),
-            status: self.status().map_or_else(|| "no status word".to_owned(), |status| status.to_string()),
+            status,
             has_succeeded: self.has_succeeded(),
             elements: DecodedList::new(&self.elements),
             command_note: self

@@ -39,3 +39,36 @@ impl FromIterator<(Tag, usize)> for Dol {
         Self(entries.into_iter().collect())
     }
 }
+
+/// The kinds of value that EMV Book 3, section 5.4, cuts and pads in different ways.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DolFormat {
+    Numeric,
+    CompressedNumeric,
+    Other,
+}
+
+impl DolFormat {
+    pub fn of(tag: Tag) -> Self {
+        match tag {
+            Tag::PAN | Tag::TRACK_2_DISCRETIONARY_DATA => Self::CompressedNumeric,
+            _ if tag.is_decimal() => Self::Numeric,
+            _ => Self::Other,
+        }
+    }
+
+    /// Returns a value as a terminal must send it, if a list asks for this length.
+    pub fn resize(self, value: &[u8], length: usize) -> Vec<u8> {
+        let mut resized = value.to_vec();
+        match self {
+            Self::Numeric => {
+                resized.reverse();
+                resized.resize(length, 0);
+                resized.reverse();
+            }
+            Self::CompressedNumeric => resized.resize(length, 0xFF),
+            Self::Other => resized.resize(length, 0),
+        }
+        resized
+    }
+}

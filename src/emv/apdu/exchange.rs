@@ -2,10 +2,14 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 use super::{Apdu, CryptogramType, Dol, Instruction, P1_CDA, StatusWord};
 use crate::emv::{Hex, List, Tag, Tlv, tlv};
 
 /// All text here is hex, in which `*` stands for a masked digit. So fresh and stored exchanges are read alike.
+#[derive(Clone)]
 pub struct Exchange {
     pub instruction: Instruction,
     pub command: String,
@@ -18,6 +22,19 @@ pub struct Exchange {
     pub time_us: Option<u64>,
     /// The cryptogram, if the response has it only inside a CDA signature.
     pub signed_cryptogram: Option<Hex>,
+    /// The rounds of T=0 that it took to fetch the response.
+    pub rounds: Vec<Round>,
+    /// The indexes of the card's rules that applied to the command or to its rounds.
+    pub rules: Vec<u32>,
+}
+
+/// A further command that the card asked for, before it gave its response or the rest of it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Round {
+    /// The `61xx` or `6Cxx` with which the card asked.
+    pub status: Hex,
+    /// The header and Le of the command that followed.
+    pub command: Hex,
 }
 
 /// Why a command's data cannot be split into tags.
@@ -41,7 +58,7 @@ struct KnownDols {
 }
 
 impl Exchange {
-    /// Reads an exchange alone. Its `fields` are known only after [`Self::read_all`].
+    /// Reads an exchange alone. Its `fields` are known only after [`Self::split_commands`].
     pub fn new(command: String, response: Option<String>) -> Self {
         let instruction = Instruction::of(&bytes(&command));
         let data = response.as_deref().map_or("", |response| &response[..response.len().saturating_sub(4)]);
@@ -49,19 +66,70 @@ impl Exchange {
             Instruction::GetChallenge => List::default(),
             _ => split_format_1(instruction, data, tlv::read_masked(data).unwrap_or_default()),
         };
-        let fields = Err(NoFields::NoDol);
-        Self { instruction, command, fields, response, elements, time_us: None, signed_cryptogram: None }
+        Self {
+            instruction,
+            command,
+            fields: Err(NoFields::NoDol),
+            response,
+            elements,
+            time_us: None,
+            signed_cryptogram: None,
+            rounds: Vec::new(),
+            rules: Vec::new(),
+        }
     }
 
-    /// Splits each command's data by the list that the card gave for it earlier.
-    pub fn read_all(exchanges: impl IntoIterator<Item = Self>) -> Vec<Self> {
+    /// Splits each command's data by the list that the card gave for it earlier in the same tap.
+    pub(super) fn split_commands(exchanges: &mut [Self]) {
         let mut dols = KnownDols::default();
-        let read = |mut exchange: Self| {
+        for exchange in exchanges {
             exchange.fields = exchange.split_data(&dols);
-            dols.learn(&exchange);
-            exchange
-        };
-        exchanges.into_iter().map(read).collect()
+            dols.learn(exchange);
+        }
+    }
+
+    /// Returns the command, in which a masked digit is zero.
+    pub fn command_bytes(&self) -> Vec<u8> {
+        bytes(&self.command)
+    }
+
+    /// Whether the header is incomplete, or Lc does not fit the bytes that follow it.
+    pub fn is_malformed(&self) -> bool {
+        Apdu::parse(&bytes(&self.command)).is_none()
+    }
+
+    /// Whether the bytes are no known command, and no well-formed unknown one.
+    pub fn is_unintelligible(&self) -> bool {
+        self.instruction == Instruction::Unknown && self.is_malformed()
+    }
+
+    /// Whether there is a response that lacks its status word.
+    pub fn has_broken_status(&self) -> bool {
+        self.response.is_some() && !self.status().is_some_and(StatusWord::is_valid)
+    }
+
+    /// Whether the response's data must be TLV. That of a record in a file above 10 need not be.
+    pub fn answers_in_tlv(&self) -> bool {
+        match (self.instruction, &self.command_bytes()[..]) {
+            (Instruction::ReadRecord, [_, _, _, p2, ..]) => p2 >> 3 <= 10,
+            (Instruction::Select | Instruction::GetProcessingOptions | Instruction::GenerateAc, _) => true,
+            _ => false,
+        }
+    }
+
+    /// In kernel 3, the cryptogram comes with GET PROCESSING OPTIONS.
+    pub fn gives_cryptogram(&self) -> bool {
+        match self.instruction {
+            Instruction::GetProcessingOptions => self.elements.find(Tag::CRYPTOGRAM).is_some(),
+            Instruction::GenerateAc => self.has_succeeded(),
+            _ => false,
+        }
+    }
+
+    /// Returns the cryptogram that the card gave, in hex.
+    pub fn cryptogram(&self) -> Option<String> {
+        let signed = self.signed_cryptogram.as_ref().map(Hex::to_string);
+        signed.or_else(|| self.elements.find(Tag::CRYPTOGRAM).map(Tlv::hex))
     }
 
     /// Returns the tags of the command and those of the response.
@@ -129,7 +197,7 @@ impl Exchange {
         let whole_as = |tag| Ok(List::from_iter([Tlv::untagged(tag, &self.command, data.clone())]));
         let dol = match self.instruction {
             instruction if instruction.carries_pin() => return whole_as(Tag::PIN_DATA),
-            _ if Apdu::parse(&bytes(&self.command)).is_none() => return Err(NoFields::Malformed),
+            _ if self.is_malformed() => return Err(NoFields::Malformed),
             Instruction::ExternalAuthenticate => return whole_as(Tag::ISSUER_AUTHENTICATION_DATA),
             Instruction::GetProcessingOptions => {
                 match &tlv::read_masked(self.data()).unwrap_or_default() {

@@ -52,6 +52,11 @@ impl StatusWord {
         })
     }
 
+    /// Whether ISO 7816 allows these bytes as a status word.
+    pub fn is_valid(self) -> bool {
+        matches!(self.0, [0x61..=0x6F | 0x90..=0x9F, _])
+    }
+
     pub fn hex(self) -> String {
         hex::encode_upper(self.0)
     }

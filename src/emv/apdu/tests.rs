@@ -1,16 +1,24 @@
 use proptest::prelude::*;
 
-use super::{log::LogError, *};
+use super::{raw::MAX_EXCHANGES, *};
 use crate::emv::{MaskedExchange, Masker, Masking, Tag};
 
+fn trace(log: &str) -> Trace {
+    read_log(log).unwrap().read(TraceSource::Terminal)
+}
+
 fn read(log: &str) -> Vec<Exchange> {
-    read_log(log).unwrap().read()
+    trace(log).exchanges().cloned().collect()
 }
 
 fn masked(log: &str, masking: Masking) -> String {
-    let exchanges = read(log);
-    let masker = Masker::new(masking, None, exchanges.iter().flat_map(Exchange::lists));
-    serde_json::to_string(&exchanges.iter().map(|one| masker.mask_exchange(one)).collect::<Vec<_>>()).unwrap()
+    let trace = trace(log);
+    serde_json::to_string(&Masker::new(masking, None, trace.lists()).mask_trace(&trace)).unwrap()
+}
+
+fn read_stored(stored: &str) -> Vec<Exchange> {
+    let stored: Vec<_> = serde_json::from_str(stored).unwrap();
+    MaskedExchange::read_all(&stored, TraceSource::Terminal, None).exchanges().cloned().collect()
 }
 
 fn field(exchange: &Exchange, tag: Tag) -> String {
@@ -36,6 +44,14 @@ fn each_usual_form_of_a_log_gives_the_same_exchanges() {
 }
 
 #[test]
+fn a_command_that_begins_like_a_time_keeps_its_first_bytes() {
+    for line in ["00:20:00:80:02:24:12", "00:20:00 80:02:24:12", "00 20 00 80 02 24 12", "00200080: 022412"] {
+        let read = read_log(&format!(">> {line}\n<< 9000")).map(RawTrace::into_exchanges);
+        assert_eq!(read.unwrap()[0].command.to_string(), "00200080022412", "{line}");
+    }
+}
+
+#[test]
 fn a_log_that_may_hide_a_command_is_refused_whole() {
     let error = |log| read_log(log).err().unwrap();
     assert_eq!(error("00A4040000"), LogError::NoCommand);
@@ -43,6 +59,30 @@ fn a_log_that_may_hide_a_command_is_refused_whole() {
     assert_eq!(error(">> 0084000000\n<< 6985\n<< 9000"), LogError::NoCommandBefore(3));
     assert_eq!(error(">> 0020008008\n<< 20\n>> 248642FFFFFFFFFF\n<< 9000"), LogError::SplitCommand(3));
     assert_eq!(error(">> 0020008008\n>> 248642FFFFFFFFFF\n<< 9000"), LogError::SplitCommand(2));
+}
+
+#[test]
+fn a_log_with_the_bytes_of_a_link_protocol_is_refused() {
+    for (log, error) in [
+        (">> 00000D 0020008008241234FFFFFFFFFF A7\n<< 000002 9000 92", LogError::NotACommand(1)),
+        (">> 004005 00B2010C00 FA\n<< 004002 6A83 AB", LogError::NotACommand(1)),
+        (">> 02 00B2010C00 1A2B\n<< 02 6A83 3C4D", LogError::NotACommand(1)),
+        (">> 0A00 00B2010C00\n<< 0A00 6A83", LogError::NotACommand(1)),
+        (">> 00B2010C00\n<< 02 6A83 3C4D", LogError::NotAResponse(2)),
+    ] {
+        assert_eq!(read_log(log).err(), Some(error), "{log}");
+    }
+}
+
+#[test]
+fn hex_on_a_line_without_a_mark_is_a_gap() {
+    for (line, gap) in [
+        ("0020008008241234FFFFFFFFFF", Some(Gap::UnreadLine(3))),
+        ("C-APDU: 00 20 00 80 08 24 12 34 FF FF FF FF FF", Some(Gap::UnreadLine(3))),
+        ("2026-12-27 10:00:59.123 card removed", None),
+    ] {
+        assert_eq!(trace(&format!(">> 0084000000\n<< 6985\n{line}")).gap, gap, "{line}");
+    }
 }
 
 #[test]
@@ -96,16 +136,16 @@ fn a_pan_is_masked_in_records_in_commands_and_in_broken_responses() {
         Masking::Full,
     );
     assert!(!stored.contains("008902"), "{stored}");
-    let exchanges = MaskedExchange::read_all(&serde_json::from_str::<Vec<_>>(&stored).unwrap());
+    let exchanges = read_stored(&stored);
     assert_eq!(field(&exchanges[1], Tag::PAN), "541333******0011");
 }
 
 #[test]
 fn a_trace_is_cut_at_its_limit() {
     let of = |count| read_log(&">> 0084000000\n<< 6985\n".repeat(count)).unwrap();
-    assert!(!of(MAX_EXCHANGES).is_cut);
-    assert!(of(MAX_EXCHANGES + 1).is_cut);
-    assert_eq!(of(MAX_EXCHANGES + 1).read().len(), MAX_EXCHANGES);
+    assert_eq!(of(MAX_EXCHANGES).gap, None);
+    assert_eq!(of(MAX_EXCHANGES + 1).gap, Some(Gap::Cut));
+    assert_eq!(of(MAX_EXCHANGES + 1).into_exchanges().len(), MAX_EXCHANGES);
 }
 
 proptest! {
@@ -113,10 +153,10 @@ proptest! {
 
     #[test]
     fn any_exchanges_keep_their_length_through_masking(
-        log in r"(>> (00|80)?(A4|A8|B2|AE|20|C0|CA)?(0000)?(0[0-4])?(8302|[0-9A-F]{2}){0,4}\n(<< (7004|8002|8C02|9501|5A02|[0-9A-F]{2}){0,5}(9000|6101|6C01)?\n)?){1,8}"
+        log in r"(>> (00|80)(A4|A8|B2|AE|20|C0|CA)0000(0[0-4])?(8302|[0-9A-F]{2}){0,4}\n(<< (7004|8002|8C02|9501|5A02|[0-9A-F]{2}){0,5}(9000|6101|6C01)\n)?){1,8}"
     ) {
         prop_assume!(read_log(&log).is_ok());
-        let stored = MaskedExchange::read_all(&serde_json::from_str::<Vec<_>>(&masked(&log, Masking::Full)).unwrap());
+        let stored = read_stored(&masked(&log, Masking::Full));
         let shape = |all: Vec<Exchange>| -> Vec<_> {
             all.iter().map(|one| (one.title().len().min(1), one.command.len(), one.status())).collect()
         };
@@ -125,6 +165,6 @@ proptest! {
 
     #[test]
     fn any_text_is_read_or_refused(text in r"((>>|<<|res:|\PC{0,3}|[0-9a-f]{1,6}| )[\r\n]?){0,12}") {
-        prop_assert!(read_log(&text).map_or(true, |trace| !trace.read().is_empty()));
+        prop_assert!(read_log(&text).map_or(true, |trace| !trace.into_exchanges().is_empty()));
     }
 }

@@ -1,14 +1,27 @@
-//! A payment's exchanges as they were on the wire, before masking.
+//! What passed between a reader and a card in one payment.
 
-use serde::{Deserialize, Serialize};
-use serde_with::skip_serializing_none;
+use std::fmt;
 
-use super::{Apdu, Exchange, Instruction};
-use crate::{emv::Hex, text::named_enum};
+use super::{
+    Exchange,
+    raw::{MAX_BYTES, MAX_EXCHANGES},
+};
+use crate::{emv::List, text::named_enum};
 
-/// A real payment has about 20 exchanges of 3 KiB in all.
-pub const MAX_EXCHANGES: usize = 1_000;
-const MAX_BYTES: usize = 256 << 10;
+/// A probe, a terminal's log and stored evidence all give this type. In stored evidence, some digits are masked.
+pub struct Trace {
+    pub source: TraceSource,
+    pub taps: Vec<Tap>,
+    /// Why the trace may not be whole.
+    pub gap: Option<Gap>,
+}
+
+/// The exchanges from a card's arrival or reset to the next. A tap has at least one.
+pub struct Tap {
+    /// A log does not say how a tap began.
+    pub start: Option<TapStart>,
+    pub exchanges: Vec<Exchange>,
+}
 
 named_enum! {
     /// Who recorded the exchanges. Those from a terminal's `apdus` log are only the terminal's own word.
@@ -18,89 +31,96 @@ named_enum! {
     }
 }
 
-#[skip_serializing_none]
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RawExchange {
-    pub command: Hex,
-    /// With its status word. A mute card gives none.
-    pub response: Option<Hex>,
-    /// When the command came, counted from the moment that the card was ready.
-    pub time_us: Option<u64>,
-    /// The cryptogram, if the response has it only inside a CDA signature.
-    pub signed_cryptogram: Option<Hex>,
+named_enum! {
+    pub enum TapStart as "start of a tap" {
+        Arrival = "arrival",
+        PowerOn = "power_on",
+        Reset = "reset",
+    }
 }
 
-#[derive(Clone, Default)]
-pub struct Trace {
-    exchanges: Vec<RawExchange>,
-    bytes: usize,
-    /// Whether exchanges are missing at the end, because there were too many.
-    pub is_cut: bool,
-    /// How many lines of a log were neither a command nor a response.
-    pub skipped_lines: usize,
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Gap {
+    /// Exchanges are missing at the end, because there were too many.
+    Cut,
+    /// This line of a log has hex that is neither a command nor a response by its mark.
+    UnreadLine(usize),
+    /// The stored evidence does not say whether every line of the log was read.
+    NotRecorded,
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cut => {
+                write!(f, "was cut at its limit of {MAX_EXCHANGES} exchanges or {} KiB", MAX_BYTES >> 10)
+            }
+            Self::UnreadLine(number) => {
+                write!(f, "may lack a command, since line {number} of the log has hex and no known mark")
+            }
+            Self::NotRecorded => f.write_str("may lack lines of the log, which its evidence does not say"),
+        }
+    }
 }
 
 impl Trace {
-    /// Adds an exchange, unless the trace has reached its limit.
-    pub fn push(&mut self, exchange: RawExchange) {
-        self.bytes +=
-            exchange.command.len() + exchange.response.as_ref().map_or(0, |response| response.len());
-        self.is_cut |= self.exchanges.len() == MAX_EXCHANGES || self.bytes > MAX_BYTES;
-        if !self.is_cut {
-            self.exchanges.push(exchange);
-        }
-    }
-
-    pub fn into_exchanges(self) -> Vec<RawExchange> {
-        self.exchanges
-    }
-
-    /// Reads the exchanges, with each `61xx` and `6Cxx` round joined into the command that caused it.
-    pub fn read(&self) -> Vec<Exchange> {
-        let mut joined: Vec<RawExchange> = Vec::new();
-        for next in &self.exchanges {
-            match joined.last_mut() {
-                Some(last) if last.is_continued_by(&next.command) => last.join(next),
-                _ => joined.push(next.clone()),
+    /// An exchange that comes with a [`TapStart`] begins a new tap.
+    pub fn new(
+        source: TraceSource,
+        gap: Option<Gap>,
+        exchanges: impl IntoIterator<Item = (Option<TapStart>, Exchange)>,
+    ) -> Self {
+        let mut taps: Vec<Tap> = Vec::new();
+        for (start, exchange) in exchanges {
+            match taps.last_mut() {
+                Some(tap) if start.is_none() => tap.exchanges.push(exchange),
+                _ => taps.push(Tap { start, exchanges: vec![exchange] }),
             }
         }
-        Exchange::read_all(joined.into_iter().map(|raw| Exchange {
-            time_us: raw.time_us,
-            signed_cryptogram: raw.signed_cryptogram,
-            ..Exchange::new(raw.command.to_string(), raw.response.map(|response| response.to_string()))
-        }))
-    }
-}
-
-impl FromIterator<RawExchange> for Trace {
-    fn from_iter<I: IntoIterator<Item = RawExchange>>(exchanges: I) -> Self {
-        let mut trace = Self::default();
-        exchanges.into_iter().for_each(|exchange| trace.push(exchange));
-        trace
-    }
-}
-
-impl RawExchange {
-    fn is_continued_by(&self, command: &[u8]) -> bool {
-        let without_le = |bytes| Apdu::parse(bytes).map(|apdu| (&bytes[..4], apdu.data));
-        let fetches_response = Instruction::of(command) == Instruction::GetResponse;
-        match self.response.as_deref() {
-            Some([.., 0x61, _]) => fetches_response,
-            Some([.., 0x6C, _]) => {
-                fetches_response
-                    || without_le(command).is_some_and(|again| Some(again) == without_le(&self.command))
-            }
-            _ => false,
+        for tap in &mut taps {
+            Exchange::split_commands(&mut tap.exchanges);
         }
+        Self { source, taps, gap }
     }
 
-    /// Replaces the response's status word with the response of the next round.
-    fn join(&mut self, next: &Self) {
-        self.response = self
-            .response
-            .take()
-            .zip(next.response.as_ref())
-            .map(|(first, rest)| Hex([&first[..first.len() - 2], rest].concat()));
-        self.signed_cryptogram = self.signed_cryptogram.take().or(next.signed_cryptogram.clone());
+    pub fn is_empty(&self) -> bool {
+        self.taps.is_empty()
+    }
+
+    /// Returns the exchanges of all taps, in order.
+    pub fn exchanges(&self) -> impl Iterator<Item = &Exchange> {
+        self.taps.iter().flat_map(|tap| &tap.exchanges)
+    }
+
+    /// Returns the tags of every command and response.
+    pub fn lists(&self) -> impl Iterator<Item = &List> {
+        self.exchanges().flat_map(Exchange::lists)
+    }
+
+    /// Says in a heading how far the exchanges can be trusted.
+    pub fn heading(&self) -> String {
+        let source = match self.source {
+            TraceSource::Probe => "as the probe recorded them",
+            TraceSource::Terminal => "by the terminal's own word",
+        };
+        let gap = match self.gap {
+            Some(Gap::Cut) => ", cut at the limit",
+            Some(Gap::UnreadLine(_)) => ", with unread lines",
+            Some(Gap::NotRecorded) | None => "",
+        };
+        format!("Exchanges with the card, {source}{gap}")
+    }
+
+    /// Returns each tap with its heading. The only tap of a trace needs none.
+    pub fn taps_with_headings(&self) -> impl Iterator<Item = (Option<String>, &Tap)> {
+        self.taps.iter().zip(1..).map(|(tap, number)| {
+            let start = match tap.start {
+                Some(TapStart::PowerOn) => ", after the card was powered on",
+                Some(TapStart::Reset) => ", after a reset",
+                Some(TapStart::Arrival) | None => "",
+            };
+            let heading = (self.taps.len() > 1).then(|| format!("Tap {number}{start}"));
+            (heading, tap)
+        })
     }
 }

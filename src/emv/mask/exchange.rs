@@ -7,13 +7,15 @@ use utoipa::ToSchema;
 use super::{MaskedText, Masker, Masking, hidden};
 use crate::emv::{
     Hex,
-    apdu::{Exchange, Instruction},
+    apdu::{Exchange, Gap, Instruction, Round, TapStart, Trace, TraceSource},
 };
 
 /// A command to the card and its response, in hex with `*` for each masked digit.
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct MaskedExchange {
+    /// Present on the first exchange of a tap, if a probe recorded it.
+    tap_start: Option<TapStart>,
     command: MaskedText,
     /// With its status word. A mute card gives none.
     response: Option<MaskedText>,
@@ -21,32 +23,61 @@ pub struct MaskedExchange {
     time_us: Option<u64>,
     /// The cryptogram, if the response has it only inside a CDA signature.
     signed_cryptogram: Option<Hex>,
+    /// The rounds of T=0 that it took to fetch the response.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    rounds: Vec<Round>,
+    /// The indexes of the card's rules that applied.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    rules: Vec<u32>,
 }
 
 impl MaskedExchange {
-    pub fn read_all(stored: &[Self]) -> Vec<Exchange> {
+    pub fn read_all(stored: &[Self], source: TraceSource, gap: Option<Gap>) -> Trace {
+        Trace::new(source, gap, stored.iter().map(|one| (one.tap_start, one.read())))
+    }
+
+    fn read(&self) -> Exchange {
         let digits = |text: &MaskedText| text.tlv().and(text.text()).unwrap_or_default().to_owned();
-        Exchange::read_all(stored.iter().map(|one| Exchange {
-            time_us: one.time_us,
-            signed_cryptogram: one.signed_cryptogram.clone(),
-            ..Exchange::new(digits(&one.command), one.response.as_ref().map(digits))
-        }))
+        Exchange {
+            time_us: self.time_us,
+            signed_cryptogram: self.signed_cryptogram.clone(),
+            rounds: self.rounds.clone(),
+            rules: self.rules.clone(),
+            ..Exchange::new(digits(&self.command), self.response.as_ref().map(digits))
+        }
     }
 }
 
 impl Masker {
-    pub fn mask_exchange(&self, exchange: &Exchange) -> MaskedExchange {
+    pub fn mask_trace(&self, trace: &Trace) -> Vec<MaskedExchange> {
+        let mut masked = Vec::new();
+        for tap in &trace.taps {
+            let mut start = tap.start;
+            for exchange in &tap.exchanges {
+                masked.push(self.mask_exchange(exchange, start.take()));
+            }
+        }
+        masked
+    }
+
+    fn mask_exchange(&self, exchange: &Exchange, tap_start: Option<TapStart>) -> MaskedExchange {
         let mut command = exchange.command.clone();
         command.replace_range(exchange.data_digits(), &self.command_data(exchange));
         let response = exchange.response.as_deref().map(|response| {
             let (data, status) = response.split_at(response.len().saturating_sub(4));
+            if exchange.is_unintelligible() {
+                return hidden(data) + status;
+            }
             self.list(data, &exchange.elements) + status
         });
         MaskedExchange {
+            tap_start,
             command: MaskedText::masked(command),
             response: response.map(MaskedText::masked),
             time_us: exchange.time_us,
             signed_cryptogram: exchange.signed_cryptogram.clone().filter(|cryptogram| cryptogram.len() == 8),
+            rounds: exchange.rounds.clone(),
+            rules: exchange.rules.clone(),
         }
     }
 
@@ -54,6 +85,8 @@ impl Masker {
     pub fn command_data(&self, exchange: &Exchange) -> String {
         match &exchange.fields {
             Ok(fields) => self.list(&exchange.command, fields)[exchange.data_digits()].to_owned(),
+            // It may be any command, with the bytes of a link protocol around it.
+            Err(_) if exchange.is_unintelligible() => hidden(exchange.data()),
             Err(_) => self.untagged_data(exchange.instruction, exchange.data()),
         }
     }

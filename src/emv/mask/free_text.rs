@@ -1,6 +1,6 @@
 //! Hides card data in free text, which has no tags to mask by.
 
-use super::{Masker, Masking, hidden, mask_pan};
+use super::{Masker, Masking, hidden, mask_pan, pin::hide_labelled_pins};
 use crate::emv::{Hex, tlv};
 
 /// The shortest PAN that is looked for. Amounts have twelve digits.
@@ -8,7 +8,7 @@ const SHORTEST_PAN: usize = 13;
 const PIN_BLOCK_DIGITS: usize = 16;
 const LONGEST_NAME: usize = 26;
 
-/// Masks anything that could be a PAN, a PIN block or a track in text from a device.
+/// Masks anything that could be a PAN, a PIN, a PIN block or a track in text from a device.
 pub fn mask_device_text(text: &str) -> String {
     mask_each_run(text, |run| match run.len() {
         SHORTEST_PAN..=19 if is_decimal(run) => mask_number(run),
@@ -64,7 +64,7 @@ fn mask_each_run(text: &str, mask: impl Fn(&str) -> String) -> String {
         let word = String::from_utf8_lossy(chunk);
         if chunk[0].is_ascii_hexdigit() { mask(&word) } else { word.into_owned() }
     };
-    chunks.map(masked).collect()
+    hide_labelled_pins(&chunks.map(masked).collect::<String>())
 }
 
 /// Closes the gaps in digits that are written in groups, as in `4111 1111 1111 1111` or `5A:08:54:13`, if

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use super::Masking;
@@ -13,7 +12,7 @@ use crate::{
 };
 
 /// Text that is safe to store. In TLV, `*` stands for each masked digit; text that cannot be masked
-/// is kept as its length and hash.
+/// is kept as its length.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Kept)]
 pub struct MaskedText(#[schema(inline)] Form);
@@ -22,7 +21,7 @@ pub struct MaskedText(#[schema(inline)] Form);
 #[serde(untagged)]
 enum Form {
     Text(String),
-    Withheld { length: usize, sha256: String },
+    Withheld { length: usize },
 }
 
 impl MaskedText {
@@ -38,9 +37,9 @@ impl MaskedText {
         }
     }
 
-    /// Keeps only the length and the hash of these bytes.
+    /// Keeps only the length of these bytes. A hash would give a PIN away to anyone who knows the rest and tries all.
     pub fn withheld(bytes: impl AsRef<[u8]>) -> Self {
-        Self(Form::Withheld { length: bytes.as_ref().len(), sha256: hex::encode(Sha256::digest(bytes)) })
+        Self(Form::Withheld { length: bytes.as_ref().len() })
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -60,9 +59,7 @@ impl fmt::Display for MaskedText {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Form::Text(text) => f.write_str(text),
-            Form::Withheld { length, sha256 } => {
-                write!(f, "withheld: {}, SHA-256 {sha256}", plural(*length, "byte"))
-            }
+            Form::Withheld { length } => write!(f, "withheld: {}", plural(*length, "byte")),
         }
     }
 }

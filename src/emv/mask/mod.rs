@@ -4,17 +4,18 @@
 mod exchange;
 mod free_text;
 mod masked_text;
+mod pin;
 
 use indexmap::IndexMap;
 
 pub use exchange::MaskedExchange;
 pub use free_text::{mask_device_text, mask_script_text};
 pub use masked_text::MaskedText;
+pub use pin::hide_pin_in_text;
 
 use super::{Hex, List, Tag, Tlv, tlv};
 
 const TRACK_1: Tag = Tag(0x56);
-const TRACK_2: Tag = Tag(0x57);
 const MAG_STRIPE_TRACK_2: Tag = Tag(0x9F6B);
 const CARDHOLDER_NAME: Tag = Tag(0x5F20);
 /// Kernel 2's data storage identifier is the PAN and its sequence number.
@@ -24,7 +25,7 @@ const SCRIPT_COMMAND: Tag = Tag(0x86);
 /// The tags whose values are hidden completely.
 const CARD_DATA: &[Tag] = &[
     TRACK_1,
-    TRACK_2,
+    Tag::TRACK_2,
     MAG_STRIPE_TRACK_2,
     CARDHOLDER_NAME,
     DATA_STORAGE_ID,
@@ -36,7 +37,7 @@ const CARD_DATA: &[Tag] = &[
     Tag(0x5F22),
     Tag(0x5F23),
     Tag(0x9F1F),
-    Tag(0x9F20),
+    Tag::TRACK_2_DISCRETIONARY_DATA,
     Tag(0xDF812A),
     Tag(0xDF812B),
     // These are the card's certificates, from which anyone with the public keys can recover the PAN.
@@ -44,8 +45,8 @@ const CARD_DATA: &[Tag] = &[
     Tag(0x9F46),
 ];
 
-/// The first bytes of a VERIFY command, for a plain and for an enciphered offline PIN.
-const VERIFY_COMMANDS: [&str; 2] = ["00200080", "00200088"];
+/// The first bytes of VERIFY, for a plain and for an enciphered PIN, and of a PIN CHANGE that has a new PIN.
+const PIN_COMMANDS: [&str; 4] = ["00200080", "00200088", "84240001", "84240002"];
 /// The instruction of the script command that carries a new PIN.
 const PIN_CHANGE: &str = "24";
 
@@ -61,12 +62,23 @@ pub enum Masking {
     PinsOnly,
 }
 
+/// What swittest knows of a payment's card, whether or not the payment shows it.
+#[derive(Default)]
+pub struct CardSecrets {
+    /// Everything that the card may give.
+    pub lists: Vec<List>,
+    pub pins: Vec<String>,
+    pub keys: Vec<Hex>,
+}
+
 /// Masks one payment's data by tag. It also masks the payment's PAN, tracks and PIN wherever else they
 /// turn up, since a terminal may repeat them under tags of its own.
 pub struct Masker {
     masking: Masking,
     /// The hex digits of each secret value of the payment, with their masked form.
     known: IndexMap<String, String>,
+    pin_blocks: Vec<String>,
+    /// The PINs of the software card.
     pins: Vec<String>,
 }
 
@@ -77,16 +89,46 @@ impl Masker {
         pin_block: Option<&str>,
         lists: impl IntoIterator<Item = &'a List>,
     ) -> Self {
-        let mut masker = Self { masking, known: IndexMap::new(), pins: Vec::new() };
-        pin_block.into_iter().for_each(|block| masker.learn_pin(hex_digits(block)));
-        for list in lists.into_iter().flat_map(List::with_nested) {
-            for element in list.elements.iter().filter(|one| !one.tag.is_constructed() && !one.is_masked()) {
-                masker.learn(element, list);
+        Self::with_card(masking, pin_block, lists, &CardSecrets::default())
+    }
+
+    /// Makes a masker that also knows the secrets of the payment's card.
+    pub fn with_card<'a>(
+        masking: Masking,
+        pin_block: Option<&str>,
+        lists: impl IntoIterator<Item = &'a List>,
+        card: &CardSecrets,
+    ) -> Self {
+        let mut masker =
+            Self { masking, known: IndexMap::new(), pin_blocks: Vec::new(), pins: card.pins.clone() };
+        if let Some(block) = pin_block {
+            masker.learn_pin(hex_digits(block));
+        }
+        for key in &card.keys {
+            masker.learn_secret(key.to_string());
+        }
+        for list in &card.lists {
+            masker.learn_list(list);
+            for pan in list.walk().filter_map(pan_in) {
+                for pin in &card.pins {
+                    masker.learn_pin(pin::format_0_block(pin, &pan));
+                }
             }
+        }
+        for list in lists {
+            masker.learn_list(list);
         }
         // Longer values come first, so that a track is hidden completely before the PAN in it is masked.
         masker.known.sort_by(|a, _, b, _| b.len().cmp(&a.len()));
         masker
+    }
+
+    fn learn_list(&mut self, whole: &List) {
+        for list in whole.with_nested() {
+            for element in list.elements.iter().filter(|one| !one.tag.is_constructed() && !one.is_masked()) {
+                self.learn(element, list);
+            }
+        }
     }
 
     fn learn(&mut self, element: &Tlv, list: &List) {
@@ -97,7 +139,7 @@ impl Masker {
             self.learn_secret(element.hex());
         }
         if self.masking == Masking::Full {
-            if matches!(element.tag, TRACK_1 | TRACK_2 | MAG_STRIPE_TRACK_2 | CARDHOLDER_NAME) {
+            if matches!(element.tag, TRACK_1 | Tag::TRACK_2 | MAG_STRIPE_TRACK_2 | CARDHOLDER_NAME) {
                 self.learn_secret(element.hex());
             }
             pan_in(element).into_iter().for_each(|pan| self.learn_pan(&pan));
@@ -114,8 +156,8 @@ impl Masker {
     }
 
     fn learn_pin(&mut self, digits: String) {
-        if !digits.is_empty() && self.pins.len() < MAX_SECRETS {
-            self.pins.push(digits.clone());
+        if !digits.is_empty() && self.pin_blocks.len() < MAX_SECRETS {
+            self.pin_blocks.push(digits.clone());
             self.learn_secret(digits);
         }
     }
@@ -185,6 +227,9 @@ impl Masker {
         match tag {
             Tag::PIN_DATA => hidden(digits),
             SCRIPT_COMMAND if digits.get(2..4) == Some(PIN_CHANGE) => hidden(digits),
+            _ if !tag.is_known() && self.pins.iter().any(|pin| pin::is_in_value(pin, digits)) => {
+                hidden(digits)
+            }
             _ if self.masking == Masking::PinsOnly => digits.to_owned(),
             Tag::PAN => {
                 let pan = digits.trim_end_matches('F');
@@ -204,14 +249,21 @@ impl Masker {
                 pairs.filter(|(_, new)| *new == b'*').for_each(|(digit, _)| *digit = b'*');
             }
         }
+        for block in pin::plain_blocks(digits).filter(|block| block.start % 2 == 0) {
+            masked[block].fill(b'*');
+        }
         String::from_utf8(masked).expect("hex digits and stars are ASCII")
     }
 
     fn may_show_pin(&self, text: &str) -> bool {
-        let digits = hex_digits(text);
+        let digits = hex_digits(&text.replace("0x", "").replace("0X", ""));
         let letters: String = text.chars().filter(char::is_ascii_alphabetic).collect();
-        self.pins.iter().map(String::as_str).chain(VERIFY_COMMANDS).any(|sign| digits.contains(sign))
+        let mut signs = self.pin_blocks.iter().map(String::as_str).chain(PIN_COMMANDS);
+        signs.any(|sign| digits.contains(sign))
+            || pin::plain_blocks(&digits).next().is_some()
             || letters.to_ascii_lowercase().contains("pinblock")
+            || pin::hide_labelled_pins(text) != text
+            || self.pins.iter().any(|pin| hide_pin_in_text(pin, text) != text)
     }
 }
 
@@ -226,7 +278,7 @@ impl Tag {
 fn pan_in(element: &Tlv) -> Option<String> {
     let leading_digits = |text: &str| text.chars().take_while(char::is_ascii_digit).collect::<String>();
     let pan = match element.tag {
-        Tag::PAN | TRACK_2 | MAG_STRIPE_TRACK_2 => leading_digits(&element.hex()),
+        Tag::PAN | Tag::TRACK_2 | MAG_STRIPE_TRACK_2 => leading_digits(&element.hex()),
         TRACK_1 => leading_digits(String::from_utf8_lossy(&element.value).trim_start_matches(['%', 'B'])),
         DATA_STORAGE_ID => {
             let without_sequence_number = hex::encode(element.value.split_last()?.1);

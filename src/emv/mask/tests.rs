@@ -62,10 +62,7 @@ fn a_pattern_for_a_constructed_tag_is_masked_inside() {
 
 #[test]
 fn text_is_withheld_unless_card_data_is_kept_and_it_shows_no_pin() {
-    assert_eq!(
-        Masker::new(Masking::Full, None, []).mask_text("abc").to_string(),
-        "withheld: 3 bytes, SHA-256 ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
-    );
+    assert_eq!(Masker::new(Masking::Full, None, []).mask_text("abc").to_string(), "withheld: 3 bytes");
     let tagged = tlv::read(&hex::decode("9908AABBCCDDEEFF0011").unwrap());
     let masker = Masker::new(Masking::PinsOnly, Some("1a2b3c4d5e6f7081"), [&tagged]);
     for text in ["pin=1A 2B 3C 4D 5E 6F 70 81", "sent aabbccddeeff0011", "> 00 20 00 80 08 24 12 34"] {
@@ -89,6 +86,29 @@ fn a_devices_words_lose_card_data_however_it_is_spaced() {
     }
     assert_eq!(mask_device_text("block 04 97 31 98 76 54 32 10"), format!("block {}", "*".repeat(16)));
     assert_eq!(mask_device_text("5A 08 54:13:33:87:65:43:00:11"), "*".repeat(20));
+}
+
+#[test]
+fn a_number_that_a_device_calls_a_pin_is_hidden() {
+    for (words, masked) in [
+        ("pin=1234", "pin=****"),
+        ("PIN entered was: 123456.", "PIN entered was: ******."),
+        ("{\"userPin\":\"1234\"}", "{\"userPin\":\"****\"}"),
+        ("mapping 1234 failed", "mapping 1234 failed"),
+    ] {
+        assert_eq!(mask_device_text(words), masked);
+    }
+}
+
+#[test]
+fn the_pin_of_the_card_is_hidden_under_a_proprietary_tag() {
+    let pan = tlv::read(&hex::decode(format!("5A08{PAN}")).unwrap());
+    let card = CardSecrets { lists: vec![pan], pins: vec!["8642".to_owned()], keys: Vec::new() };
+    let masker = Masker::with_card(Masking::PinsOnly, None, [], &card);
+    for value in ["248642FFFFFFFFFF", "048642FFFFFFFFFF", "048671CFF76FDFFE", "8642", "38363432"] {
+        assert_eq!(masker.value(Tag::new(0xDF01), value), "*".repeat(value.len()));
+    }
+    assert_eq!(masker.value(Tag::ATC, "8642"), "8642");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{CaseEnding, CaseRun, FalseStep, ThreadState};
 use crate::{
-    engine::TestOutcome,
+    engine::{TestOutcome, attempt::SKIPS_CHECKS},
     judge::TestVerdict,
     model::{
         Case, Failure, Failures, NodeAction, NodeId, NodeResult, Reason, ReasonCode, RunEvent, TestWaivers,
@@ -17,6 +17,10 @@ pub struct CaseFailures {
     by_node: BTreeMap<NodeId, Vec<Failure>>,
     /// The first step after which the case went on, and why it was false.
     first_waived: Option<(NodeId, Reason)>,
+    /// The first false step that no waiver covers. A join may not have ended the case for it yet.
+    first_unwaived: Option<(NodeId, Reason)>,
+    /// The first payment in which something that the script set up did not happen.
+    unmet_set_up: Option<(NodeId, Reason)>,
     /// Whether a false step had a fault, or a check that could not be made.
     is_in_doubt: bool,
 }
@@ -39,12 +43,50 @@ impl CaseRun<'_> {
         let mut failures = self.failures.lock();
         failures.by_node.insert(step.node, of_step);
         failures.is_in_doubt |= is_in_doubt;
-        if is_waived && failures.first_waived.is_none() {
-            let reason = ReasonCode::Expectation.because(format!("{}: {}", entry.origin, step.why));
+        let reason = ReasonCode::Expectation.because(format!("{}: {}", entry.origin, step.why));
+        if !is_waived {
+            failures.first_unwaived.get_or_insert((step.node, reason));
+        } else if failures.first_waived.is_none() {
             self.journal.record(RunEvent::TestFailing { attempt: self.attempt, reason: reason.clone() });
             failures.first_waived = Some((step.node, reason));
         }
         is_waived
+    }
+
+    /// Lets the case go on, since a later step may still fail, and FAIL says more than NON CONCLUSIVE.
+    pub(super) fn keep_from_passing(&self, thread: &ThreadState, node: NodeId, reason: &Reason) {
+        if !thread.lost.is_cancelled() {
+            self.failures.lock().unmet_set_up.get_or_insert((node, reason.clone()));
+        }
+    }
+
+    /// Returns how the script ended, corrected by what it has met on its way there.
+    fn final_ending(&self) -> CaseEnding {
+        let ending = self.ending.lock().take().expect("the main thread ends the case");
+        let mut noted = self.failures.lock();
+        match ending {
+            CaseEnding::Verdict(_, Verdict::Pass | Verdict::Fail, _)
+                if self.benches.context.options.skips_checks =>
+            {
+                CaseEnding::Verdict(
+                    0,
+                    Verdict::NonConclusive,
+                    Some(ReasonCode::NotChecked.because(SKIPS_CHECKS)),
+                )
+            }
+            CaseEnding::Verdict(_, Verdict::Pass, _) => match noted.unmet_set_up.take() {
+                Some((node, reason)) => self.ending(node, Verdict::NonConclusive, reason),
+                None => ending,
+            },
+            CaseEnding::Verdict(_, Verdict::Fail, _) => ending,
+            CaseEnding::Verdict(..) | CaseEnding::RunEnded(_) => match noted.first_unwaived.take() {
+                Some((node, reason)) => {
+                    noted.is_in_doubt = true;
+                    CaseEnding::Verdict(node, Verdict::Fail, Some(reason))
+                }
+                None => ending,
+            },
+        }
     }
 
     fn waivers(&self) -> TestWaivers<'_> {
@@ -53,7 +95,7 @@ impl CaseRun<'_> {
 
     /// Call this when the case and all its threads have ended.
     pub(super) fn conclude(&self) -> Conclusion {
-        let ending = self.ending.lock().take().expect("the main thread ends the case");
+        let ending = self.final_ending();
         let first_waived = self.failures.lock().first_waived.take();
         let Some((waived_node, failure)) = first_waived else {
             return match ending {
@@ -129,7 +171,7 @@ pub struct Conclusion {
 
 /// Whether the script has another way to go if this step is false: the step is part of a condition, of an orjoin, or
 /// of a join that has an `Else`.
-fn has_alternative(case: &Case, step: NodeId) -> bool {
+pub(super) fn has_alternative(case: &Case, step: NodeId) -> bool {
     let mut child = step;
     while let Some(parent) = parent_of(case, child) {
         let is_tested = match &case.nodes[parent].action {

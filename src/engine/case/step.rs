@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::time::sleep;
 
-use super::{CaseEnding, CaseRun, FalseStep, NodeOutcome, ThreadState};
+use super::{CaseEnding, CaseRun, FalseStep, NodeOutcome, ThreadState, failures::has_alternative};
 use crate::{
     emv::mask_script_text,
     engine::{PaymentOutcome, request::PaymentRequest},
@@ -29,44 +29,53 @@ impl CaseRun<'_> {
         if !step.delay.0.is_zero() && self.unless_stopped(thread, sleep(step.delay.0)).await.is_none() {
             return Ok(NodeOutcome::Stopped);
         }
+        let has_alternative = has_alternative(self.case, id);
+        // A run that checks nothing must still choose its branches.
+        let is_checked = has_alternative || !self.benches.context.options.skips_checks;
+        let mut fault = None;
         for (index, item) in step.items.iter().enumerate() {
-            match item {
-                Item::Keep(keep) => self.keep(keep, thread)?,
+            let done = match item {
+                Item::Pay(_) if fault.is_some() => break,
                 Item::Pay(pay) => {
                     let Some(outcome) = self.pay(pay, step, &step.items[index..], thread).await? else {
                         return Ok(NodeOutcome::Stopped);
                     };
                     entry.payment_id.clone_from(&outcome.payment_id);
-                    outcome.judge.fault().cloned().map_or(Ok(()), Err)?;
-                    thread.latest = Some(Arc::new(outcome));
-                }
-                Item::Assertion(claim) => entry.checks.push(self.check(claim, thread)?),
-                Item::Precondition(claim) => {
-                    let check = self.check(claim, thread)?;
-                    if let Some((_, why)) = judge::objection(std::slice::from_ref(&check)) {
-                        entry.checks.push(check);
-                        return Err(ReasonCode::Precondition.because(why.message));
+                    fault = outcome.judge.fault().cloned();
+                    if let Some(reason) = &outcome.unmet_set_up {
+                        self.keep_from_passing(thread, id, reason);
                     }
-                    entry.checks.push(check);
+                    thread.latest = Some(Arc::new(outcome));
+                    Ok(())
                 }
-            }
+                // After a fault, the step goes on only to find a wrong answer.
+                Item::Keep(keep) if fault.is_some() => self.keep(keep, thread).or(Ok(())),
+                Item::Keep(keep) => self.keep(keep, thread),
+                Item::Assertion(_) if !is_checked => Ok(()),
+                Item::Assertion(claim) => self.check(claim, thread).map(|check| entry.checks.push(check)),
+                Item::Precondition(claim) => self.require(claim, thread, entry),
+            };
+            done.map_err(|reason| fault.clone().unwrap_or(reason))?;
         }
-        // An inverted step would turn a failure into a pass, so it needs every one of its assertions to be
-        // checked.
-        entry.checks.iter().find_map(Check::unchecked_reason).cloned().map_or(Ok(()), Err)?;
-        let without_value =
-            entry.checks.iter().find(|check| matches!(check.result, CheckResult::Failed(Some(_))));
-        let why = match (judge::objection(&entry.checks), step.is_inverted, without_value) {
-            (None, false, _) | (Some(_), true, None) => return Ok(NodeOutcome::True),
-            (None, true, _) => "its assertions hold, and matchResult is false".to_owned(),
-            (Some(_), true, Some(check)) => {
-                format!("matchResult is false, but that needs a value; {}", check.summary())
-            }
-            (Some((_, why)), false, _) => why.message,
-        };
-        let has_wrong_value = entry.checks.iter().any(|check| check.result == CheckResult::Failed(None));
-        let lacks_value = without_value.is_some() && (step.is_inverted || !has_wrong_value);
-        Ok(NodeOutcome::False(Arc::new(FalseStep { node: id, why, lacks_value })))
+        let outcome = if is_checked { outcome_of(id, step, entry) } else { Ok(NodeOutcome::True) };
+        match (fault, outcome) {
+            // A wrong answer fails the case, whatever came after it. But a broken payment chooses no branch.
+            (Some(_), outcome @ Ok(NodeOutcome::False(_))) if !has_alternative => outcome,
+            (Some(fault), _) => Err(fault),
+            (None, outcome) => outcome,
+        }
+    }
+
+    fn require(
+        &self,
+        claim: &ScriptCheck,
+        thread: &ThreadState,
+        entry: &mut TrailEntry,
+    ) -> Result<(), Reason> {
+        let check = self.check(claim, thread)?;
+        let objection = judge::objection(std::slice::from_ref(&check));
+        entry.checks.push(check);
+        objection.map_or(Ok(()), |(_, why)| Err(ReasonCode::Precondition.because(why.message)))
     }
 
     /// `None` if the thread had to stop before the payment was sent. `rest` is the step from here on.
@@ -98,7 +107,10 @@ impl CaseRun<'_> {
         }
         let config =
             pay.config.checked_sub(1).map_or(&self.planned.config, |more| &self.case.more_configs[more]);
-        let request = PaymentRequest { timeout: step.duration, ..PaymentRequest::of_row(&row, config) };
+        let mut request = PaymentRequest { timeout: step.duration, ..PaymentRequest::of_row(&row, config) };
+        if self.benches.context.options.skips_checks {
+            request.drop_checks();
+        }
 
         let bench = pay.bench(self.poi).map_err(exception)?;
         let session = self.benches.get(&bench).expect("the run holds the case's benches");
@@ -167,6 +179,28 @@ impl CaseRun<'_> {
     fn filled(&self, template: &Template) -> Result<String, Reason> {
         self.fill(template).ok_or_else(|| exception("a parameter has no value yet"))
     }
+}
+
+/// Decides a step by its checks. An error says why they do not decide it.
+fn outcome_of(id: NodeId, step: &ScriptStep, entry: &TrailEntry) -> Result<NodeOutcome, Reason> {
+    // An inverted step would turn a failure into a pass, so it needs every one of its assertions to be checked.
+    let is_decided = !step.is_inverted && entry.checks.iter().any(Check::has_failed);
+    if !is_decided && let Some(reason) = entry.checks.iter().find_map(Check::unchecked_reason) {
+        return Err(reason.clone());
+    }
+    let without_value =
+        entry.checks.iter().find(|check| matches!(check.result, CheckResult::Failed(Some(_))));
+    let why = match (judge::objection(&entry.checks), step.is_inverted, without_value) {
+        (None, false, _) | (Some(_), true, None) => return Ok(NodeOutcome::True),
+        (None, true, _) => "its assertions hold, and matchResult is false".to_owned(),
+        (Some(_), true, Some(check)) => {
+            format!("matchResult is false, but that needs a value; {}", check.summary())
+        }
+        (Some((_, why)), false, _) => why.message,
+    };
+    let has_wrong_value = entry.checks.iter().any(|check| check.result == CheckResult::Failed(None));
+    let lacks_value = without_value.is_some() && (step.is_inverted || !has_wrong_value);
+    Ok(NodeOutcome::False(Arc::new(FalseStep { node: id, why, lacks_value })))
 }
 
 fn latest(thread: &ThreadState) -> Result<&PaymentOutcome, Reason> {

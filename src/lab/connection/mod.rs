@@ -150,6 +150,10 @@ impl DeviceConnection {
             Connection { transport: self.link.transport(), peer: peer.remote, since: Timestamp::now() };
         let (mut device, mut commands) = Device::new(role, connection, peer.local, trust);
         device.traces = traces;
+        // An ordinary probe need not answer a payment in which its card was not read.
+        if role == Role::Poi || traces {
+            self.conversation.must_answer = &[Mid::START_PAYMENT, Mid::REMOVE_CARD];
+        }
         self.attachment = Some((bench.clone(), role));
         let admission = async {
             Box::pin(bench.admit(&device)).await;
@@ -204,6 +208,11 @@ impl DeviceConnection {
             return Ok(());
         }
         self.conversation.forget(oneshot::Sender::is_closed);
+        if self.conversation.is_out_of_step() {
+            let why =
+                "its replies have no xid, and one is missing, so they cannot be told apart; connect again";
+            return Err(CloseReason::ClosedByUs(why.to_owned()));
+        }
         let header = self.conversation.open(request.mid(), outcome);
         self.secrets.learn(request);
         self.transcribe(Direction::ToDevice, Some(header), None, |masking| request.redacted(masking));

@@ -2,7 +2,12 @@
 
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::{emv::mask_device_text, model::Redacted, protocol::Request, text::excerpt};
+use crate::{
+    emv::{hide_pin_in_text, mask_device_text},
+    model::Redacted,
+    protocol::Request,
+    text::excerpt,
+};
 
 /// How many characters of a device's text are kept.
 const MAX_TEXT_CHARS: usize = 1000;
@@ -12,6 +17,7 @@ pub struct Secrets {
     own: Option<String>,
     credentials: Vec<String>,
     card: Vec<String>,
+    pins: Vec<String>,
 }
 
 impl Secrets {
@@ -21,6 +27,7 @@ impl Secrets {
             own: own.map(|secret| secret.expose_secret().to_owned()),
             credentials: Vec::new(),
             card: Vec::new(),
+            pins: Vec::new(),
         }
     }
 
@@ -28,7 +35,10 @@ impl Secrets {
         let slot = match request {
             Request::Identify | Request::RemoveCard => return,
             Request::Credentials(_) => &mut self.credentials,
-            Request::StartPayment(_) => &mut self.card,
+            Request::StartPayment(payment) => {
+                self.pins.clone_from(&payment.card_pins);
+                &mut self.card
+            }
         };
         // Anything shorter would be found in ordinary words.
         *slot = request.secrets().into_iter().filter(|secret| secret.len() > 3).map(str::to_owned).collect();
@@ -39,6 +49,7 @@ impl Secrets {
         let secrets = self.credentials.iter().chain(&self.card).chain(&self.own);
         let text =
             secrets.fold(text.to_owned(), |text, secret| text.replace(secret, Redacted::Redacted.name()));
-        excerpt(&mask_device_text(&text), MAX_TEXT_CHARS).into_owned()
+        let text = self.pins.iter().fold(mask_device_text(&text), |text, pin| hide_pin_in_text(pin, &text));
+        excerpt(&text, MAX_TEXT_CHARS).into_owned()
     }
 }

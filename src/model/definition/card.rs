@@ -9,11 +9,8 @@ use utoipa::ToSchema;
 
 use super::text_or_map::text_or_map;
 use crate::{
-    emv::{
-        Hex, Tag,
-        apdu::{CryptogramType, Instruction},
-    },
-    model::{CardSecret, Interval, Pattern},
+    emv::{Hex, Tag, apdu::CryptogramType},
+    model::{CardSecret, CommandPattern, Interval},
     text::{named_enum, text_type},
 };
 
@@ -63,6 +60,8 @@ pub struct Card {
     /// The keys that the daemon left out when it served the card. Such a card cannot be used.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub withheld: Vec<CardSecret>,
+    /// Decides the card's random numbers. Without it, each payment has another seed, which its evidence gives.
+    pub seed: Option<u32>,
 }
 
 named_enum! {
@@ -156,7 +155,7 @@ impl fmt::Debug for Pin {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CardRule {
-    pub when: RuleCondition,
+    pub when: CommandPattern,
     /// Applies the rule only to the nth command of a payment that fits, counted from 1.
     pub instance: Option<u32>,
     pub status: Option<Hex>,
@@ -164,18 +163,9 @@ pub struct CardRule {
     pub response: Option<Hex>,
     pub delay: Option<Interval>,
     pub mute: Option<bool>,
-}
-
-#[skip_serializing_none]
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct RuleCondition {
-    pub command: Option<Instruction>,
-    pub cla: Option<Pattern>,
-    pub ins: Option<Pattern>,
-    pub p1: Option<Pattern>,
-    pub p2: Option<Pattern>,
-    pub data: Option<Pattern>,
+    /// Whether the test may pass although the rule never applied.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub optional: bool,
 }
 
 /// A record has either `tags` or `data`. The records of a file are numbered from 1, in the order given.
@@ -246,6 +236,7 @@ impl Card {
             icc_certificate_expiry: self.icc_certificate_expiry.or(base.icc_certificate_expiry),
             keys: self.keys.or(base.keys),
             withheld: [self.withheld, base.withheld].concat(),
+            seed: self.seed.or(base.seed),
         }
     }
 
@@ -256,6 +247,15 @@ impl Card {
             Some(entries) => entries.iter().map(|entry| entry.clone().inheriting(&top)).collect(),
             None => vec![top],
         }
+    }
+
+    /// Returns the rules in the order in which they are tried and numbered. Those of an entry of `applications` come
+    /// first, each with the index of its entry.
+    pub fn all_rules(&self) -> impl Iterator<Item = (Option<usize>, &CardRule)> {
+        let entries = self.applications.iter().flatten().enumerate();
+        let of_entries =
+            entries.flat_map(|(index, entry)| entry.rules.iter().map(move |rule| (Some(index), rule)));
+        of_entries.chain(self.rules.iter().map(|rule| (None, rule)))
     }
 
     pub fn tag(&self, tag: Tag) -> Option<&[u8]> {

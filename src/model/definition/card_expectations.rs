@@ -10,7 +10,10 @@ use crate::{
         Tag,
         apdu::{CryptogramType, Instruction},
     },
-    model::{AnyOf, Assertion, CardField, CommandField, Expected, FieldPath, Matcher, Occurrence, Pattern},
+    model::{
+        AnyOf, Assertion, CardField, CommandField, CommandPattern, Expected, FieldPath, Matcher, Occurrence,
+        Pattern,
+    },
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -51,7 +54,26 @@ pub struct CommandExpectations {
     pub tags: IndexMap<Tag, AnyOf<Matcher>>,
 }
 
+impl CardExpectations {
+    /// Whether the terminal is to leave the card alone, which a test says by forbidding every SELECT.
+    pub fn expects_no_exchange(&self) -> bool {
+        self.never.iter().any(|entry| entry.details().next().is_none() && entry.pattern().fits_every_select())
+    }
+}
+
 impl CommandExpectations {
+    /// Returns which command is meant, whatever its data.
+    pub fn pattern(&self) -> CommandPattern {
+        CommandPattern {
+            command: self.command,
+            cla: self.cla.clone(),
+            ins: self.ins.clone(),
+            p1: self.p1.clone(),
+            p2: self.p2.clone(),
+            data: None,
+        }
+    }
+
     /// Returns the command that `command` or `ins` names, if they name one.
     pub fn instruction(&self) -> Option<Instruction> {
         let by_byte = || {
@@ -75,6 +97,11 @@ impl CommandExpectations {
 
     /// Returns every assertion, starting with those of [`Self::identity`].
     pub fn assertions(&self) -> impl Iterator<Item = Assertion> {
+        self.identity().chain(self.details())
+    }
+
+    /// Returns the assertions about the command's data, and about the card's answer.
+    pub fn details(&self) -> impl Iterator<Item = Assertion> {
         let any_of = |patterns: &AnyOf<Matcher>| Expected::Patterns(patterns.to_vec());
         let named = [
             (CommandField::Data, self.data.as_ref().map(any_of)),
@@ -84,7 +111,7 @@ impl CommandExpectations {
         ];
         let named = named.into_iter().filter_map(|(field, expected)| Some((field, expected?)));
         let tags = self.tags.iter().map(move |(tag, patterns)| (CommandField::Tag(*tag), any_of(patterns)));
-        self.identity().chain(named.chain(tags).map(|(field, expected)| self.assertion(field, expected)))
+        named.chain(tags).map(|(field, expected)| self.assertion(field, expected))
     }
 
     fn assertion(&self, field: CommandField, expected: Expected) -> Assertion {

@@ -14,7 +14,7 @@ use crate::{
         outcome::{OutcomeStatus, Structure, StructureField},
     },
     model::{
-        AnyOf, Assertion, CardExpectations, CardField, Expected, FieldPath, Fields, Group, Interval,
+        AnyOf, Assertion, CardExpectations, CardField, Check, Expected, FieldPath, Fields, Group, Interval,
         IssuerExpectations, Matcher, Part,
     },
 };
@@ -98,7 +98,43 @@ pub struct TagExpectations {
     pub tags: IndexMap<Tag, AnyOf<Matcher>>,
 }
 
+/// A piece of a payment's expectations that is judged apart from the others.
+#[derive(PartialEq)]
+pub enum Expectation<'a> {
+    Field(Assertion),
+    Sequence(&'a CardExpectations),
+    /// The entry of `never` that has this index.
+    Never(&'a CardExpectations, usize),
+    Signals(Part, &'a [SignalExpectations]),
+}
+
+impl Expectation<'_> {
+    /// Whether this is one of the checks that the expectation leads to.
+    pub fn has_made(&self, check: &Check) -> bool {
+        match self {
+            Self::Field(assertion) => check.field == assertion.field.to_string(),
+            Self::Sequence(_) => check.field.starts_with("card.sequence."),
+            Self::Never(_, index) => check.field == format!("card.never.{index}"),
+            Self::Signals(part, _) => check.field.starts_with(&format!("{part}.intermediate_signals.")),
+        }
+    }
+}
+
 impl Expectations {
+    /// Returns everything that is expected, in the order of its checks.
+    pub fn each(&self) -> Vec<Expectation<'_>> {
+        let mut each: Vec<_> = self.of_payment().map(Expectation::Field).collect();
+        if let Some(card) = &self.card {
+            each.push(Expectation::Sequence(card));
+            each.extend((0..card.never.len()).map(|index| Expectation::Never(card, index)));
+        }
+        for (part, expected) in self.parts() {
+            each.extend(expected.assertions(part).map(Expectation::Field));
+            each.push(Expectation::Signals(part, &expected.intermediate_signals));
+        }
+        each
+    }
+
     /// Returns every assertion except those about a part or a command to the card.
     pub fn of_payment(&self) -> impl Iterator<Item = Assertion> {
         let code =

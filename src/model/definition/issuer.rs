@@ -23,6 +23,9 @@ pub struct IssuerSettings {
     pub arpc: Option<Arpc>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub scripts: Vec<IssuerScript>,
+    /// Whether the test may pass although the terminal did not ask the issuer, or did not wait for its answer.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub optional: bool,
 }
 
 named_enum! {

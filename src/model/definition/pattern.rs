@@ -53,6 +53,13 @@ impl Pattern {
             && actual.iter().zip(mask.iter()).map(|(byte, mask)| byte & mask).eq(value.iter().copied())
     }
 
+    /// Whether `actual` is what is left of a matching value that has lost its end.
+    pub fn matches_start(&self, actual: &[u8]) -> bool {
+        let Bits { mask, value } = &self.0;
+        let fits = |(at, byte): (usize, &u8)| byte & mask[at] == value[at];
+        (1..mask.len()).contains(&actual.len()) && actual.iter().enumerate().all(fits)
+    }
+
     /// Returns the matching value that differs least from `actual`, or `None` if the lengths differ.
     pub fn nearest(&self, actual: &[u8]) -> Option<Vec<u8>> {
         let Bits { mask, value } = &self.0;

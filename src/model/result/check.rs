@@ -72,6 +72,10 @@ impl PartialSchema for CheckResult {
 impl ToSchema for CheckResult {}
 
 impl Check {
+    pub fn has_failed(&self) -> bool {
+        matches!(self.result, CheckResult::Failed(_))
+    }
+
     /// Why the check could not be made.
     pub fn unchecked_reason(&self) -> Option<&Reason> {
         if let CheckResult::Unchecked(reason) = &self.result { Some(reason) } else { None }

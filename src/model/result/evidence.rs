@@ -1,14 +1,14 @@
 //! What is kept of a payment's result.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
     emv::{
-        Log, MaskedExchange, MaskedText,
-        apdu::{Exchange, TraceSource},
+        Log, MaskedExchange, MaskedText, ReportField,
+        apdu::{Gap, Trace, TraceSource},
         outcome::OutcomeStatus,
     },
     model::{ArqcStatus, Check, Reason},
@@ -30,6 +30,10 @@ named_enum! {
 /// `status_code` and `duration_ms`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Evidence {
+    /// 1 if the evidence says everything that judging it takes. Evidence without this key lacks `probe_failed`,
+    /// `refusal`, `out_of_date`, `exchanges_unread_line` and `applied_rules`, whatever happened.
+    #[serde(default)]
+    pub revision: u32,
     /// The code of the POI's reply; null if it gave none.
     pub status_code: Option<u32>,
     /// From the start-payment message to the payment's end.
@@ -56,9 +60,18 @@ pub struct Evidence {
     pub exchanges: Option<Vec<MaskedExchange>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exchanges_source: Option<TraceSource>,
-    /// Whether there were more exchanges than are kept. The trace then counts as none.
+    /// Whether there were more exchanges than are kept.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub exchanges_cut: bool,
+    /// The first line of the terminal's `apdus` log that may hold a command, and could not be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exchanges_unread_line: Option<usize>,
+    /// The numbers of the software card's rules that have applied, in this payment or in an earlier one of the test.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub applied_rules: BTreeSet<u32>,
+    /// As the `seed` of the same card, this gives the same random numbers again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub card_seed: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agreement: Option<Agreement>,
     /// Absent if swittest did not play the issuer.
@@ -67,6 +80,15 @@ pub struct Evidence {
     /// What kept the payment from its end. The rest is then not the terminal's last word.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Reason>,
+    /// Whether the probe may have caused the fault. Nothing is then held against the terminal.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub probe_failed: bool,
+    /// Why Switcloud refused one of the terminal's writes. That write may have held what the evidence lacks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
+    /// What a refused write would have changed, and no later write has.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub out_of_date: BTreeSet<ReportField>,
     /// What else was seen that may explain the result, such as a probe that never answered.
     pub notes: Vec<String>,
 }
@@ -91,6 +113,9 @@ pub struct IssuerEvidence {
     /// The elements of the authorization that the issuer looked at.
     pub request: Option<MaskedText>,
     pub answer: Option<MaskedText>,
+    /// Whether the terminal ended the payment in the write that held its request, before it could know the answer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub not_awaited: bool,
 }
 
 impl IssuerEvidence {
@@ -111,6 +136,22 @@ impl IssuerEvidence {
 }
 
 impl Evidence {
+    pub const REVISION: u32 = 1;
+
+    pub fn is_of_current_revision(&self) -> bool {
+        self.revision == Self::REVISION
+    }
+
+    /// Returns the transaction data as swittest gave it.
+    pub fn trd_as_sent(&self) -> Option<&MaskedText> {
+        self.sent_trd.as_ref().or(self.trd.as_ref())
+    }
+
+    /// Returns what the terminal wrote over its transaction data, if it did.
+    pub fn trd_as_rewritten(&self) -> Option<&MaskedText> {
+        self.sent_trd.as_ref().and(self.trd.as_ref())
+    }
+
     /// Says in one line how the payment ended.
     pub fn ending(&self) -> String {
         let outcome = self.outcome_status.filter(|status| *status != OutcomeStatus::Undefined);
@@ -125,16 +166,16 @@ impl Evidence {
         join(parts.into_iter().flatten(), ", ")
     }
 
-    /// Returns the exchanges, split into tags, under a heading that says how far they can be trusted.
-    pub fn read_exchanges(&self) -> Option<(String, Vec<Exchange>)> {
-        let source = match self.exchanges_source? {
-            TraceSource::Probe => "as the probe recorded them",
-            TraceSource::Terminal => "by the terminal's own word",
+    /// Returns the exchanges, split into taps and tags.
+    pub fn trace(&self) -> Option<Trace> {
+        let source = self.exchanges_source?;
+        let gap = if self.exchanges_cut {
+            Some(Gap::Cut)
+        } else if source == TraceSource::Terminal && !self.is_of_current_revision() {
+            Some(Gap::NotRecorded)
+        } else {
+            self.exchanges_unread_line.map(Gap::UnreadLine)
         };
-        let cut = if self.exchanges_cut { ", cut at the limit" } else { "" };
-        Some((
-            format!("Exchanges with the card, {source}{cut}"),
-            MaskedExchange::read_all(self.exchanges.as_ref()?),
-        ))
+        Some(MaskedExchange::read_all(self.exchanges.as_ref()?, source, gap))
     }
 }

@@ -5,7 +5,7 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::{
-    emv::{Hex, MaskedText},
+    emv::MaskedText,
     model::{PaymentId, PoiId, Timestamp},
     text::named_enum,
 };
@@ -81,7 +81,7 @@ pub struct MessagePayload {
     pub attestation_header_value: Option<Redacted>,
     pub payment_id: Option<PaymentId>,
     pub vcard_data: Option<MaskedText>,
-    pub authorization_response: Option<Hex>,
+    pub authorization_response: Option<MaskedText>,
     /// Stands for a message that could not be read.
     pub unreadable: Option<MaskedText>,
 }

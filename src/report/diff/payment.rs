@@ -62,8 +62,8 @@ impl<'a> ComparedPayment<'a> {
             let fields = fields.into_iter().map(|(path, value)| (name(path), Value::new(path.tag(), value)));
             sections.insert(Section::Signal(index), fields.collect());
         }
-        let exchanges = evidence.read_exchanges().filter(|_| !evidence.exchanges_cut);
-        let commands = exchanges.map(|(_, all)| all.iter().map(Exchange::title).collect());
+        let trace = evidence.trace().filter(|_| !evidence.exchanges_cut);
+        let commands = trace.map(|trace| trace.exchanges().map(Exchange::title).collect());
         let checks = payment.checks.iter().map(|check| (check.field.as_str(), check)).collect();
         Some(Self { judge, sections, checks, commands })
     }

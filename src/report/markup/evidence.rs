@@ -16,12 +16,24 @@ pub fn parts(evidence: &Evidence, depth: Depth) -> Markup {
     html! {
         @if let Some(text) = &evidence.authorization { (part("Authorization", decoded(text), depth)) }
         @if let Some(text) = &evidence.completion { (part("Completion", decoded(text), Depth::Folded)) }
-        @if let Some((heading, all)) = evidence.read_exchanges() { (part(&heading, exchanges(&all), Depth::Folded)) }
+        @if let Some(trace) = evidence.trace() {
+            @let all = html! {
+                @for (heading, tap) in trace.taps_with_headings() {
+                    @if let Some(heading) = heading { p { (heading) } }
+                    (exchanges(&tap.exchanges))
+                }
+                @if let Some(seed) = evidence.card_seed { p.muted { "The card's seed was " (seed) "." } }
+            };
+            (part(&trace.heading(), all, Depth::Folded))
+        }
         @if let Some(issuer) = &evidence.issuer {
             @let both = html!(@for (name, text) in issuer.parts() { p { (name) } (decoded(text)) });
             (part(&plain(format_args!("Issuer: {}", issuer.summary())), both, Depth::Folded))
         }
-        @if let Some(text) = &evidence.trd { (part("Transaction data, as sent", decoded(text), Depth::Folded)) }
+        @if let Some(text) = evidence.trd_as_sent() { (part("Transaction data, as sent", decoded(text), Depth::Folded)) }
+        @if let Some(text) = evidence.trd_as_rewritten() {
+            (part("Transaction data, as the terminal rewrote it", decoded(text), Depth::Folded))
+        }
         @for (log, text) in &evidence.logs {
             (part(&format!("Log: {log}"), if log.is_tlv() { decoded(text) } else { lines(text) }, Depth::Folded))
         }

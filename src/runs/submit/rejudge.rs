@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::{SubmitError, must_have_ended, planning, planning::PlanError};
 use crate::{
+    card,
     engine::{Finality, TestOutcome},
     judge,
-    judge::VerdictBuilder,
+    judge::{SetUp, StoredPayment, VerdictBuilder},
     model::{
-        AttemptId, Config, Counterparts, Definition, PlannedTest, Reason, ReasonCode, Run, RunEvent, RunId,
-        Test, TestDetail, TestPayment, Timestamp, Verdict, Waivers,
+        AttemptId, Card, Config, Counterparts, Definition, IssuerSettings, PlannedTest, Reason, ReasonCode,
+        Run, RunEvent, RunId, Test, TestDetail, TestPayment, Timestamp, Verdict, Waivers,
     },
     runs::{Runs, execute::closing},
     store::{NewRun, RunJournal},
@@ -118,14 +119,16 @@ fn judge_test(
     journal.record(RunEvent::TestStarted { attempt, name: planned.name.clone(), poi_id });
     let mut verdicts = VerdictBuilder::new(test.payments.len(), waivers.for_test(planned));
     let mut made = result.payments.into_iter();
-    for wanted in &test.payments {
+    for (index, wanted) in test.payments.iter().enumerate() {
         let Some((outcome, evidence)) =
             made.next().and_then(|mut outcome| outcome.evidence.take().map(|evidence| (outcome, evidence)))
         else {
             let lack = ReasonCode::NotChecked.because("the old run has no result of this payment");
             return verdicts.take(&[], Some(&lack)).expect("a fault ends a test").into();
         };
-        let (checks, fault) = judge::rejudge(&evidence, &outcome.checks, &wanted.expectations);
+        let expectations = &before.payments[index].expectations;
+        let stored = StoredPayment { evidence: &evidence, expectations, checks: &outcome.checks };
+        let (checks, fault) = judge::rejudge(stored, &wanted.expectations, &SetUp::of_test(test, index));
         let ending = verdicts.take(&checks, fault.as_ref());
         let (poi_id, payment_id, evidence) = (outcome.poi_id, outcome.payment_id, Box::new(evidence));
         journal.record(RunEvent::PaymentStarted {
@@ -156,15 +159,25 @@ fn has_same_inputs((new, new_config): (&Test, &Config), (old, old_config): (&Tes
             payment.map(|payment| TestPayment {
                 prompt: None,
                 card: None,
-                issuer: payment.issuer(),
+                issuer: payment.issuer().map(|issuer| IssuerSettings { optional: false, ..issuer }),
                 expectations: Default::default(),
                 ..payment
             }),
             test.vcard(index).map(str::to_owned),
-            test.card(index).cloned(),
+            test.card(index).map(as_played),
         )
     };
     new_config.scopes().eq(old_config.scopes())
         && new_config.overrides() == old_config.overrides()
         && (0..new.payments.len()).all(|index| input(new, index) == input(old, index))
+}
+
+/// Returns the card as the terminal met it. Whether a rule is optional makes no difference to the terminal.
+fn as_played(card: &Card) -> Option<Card> {
+    let mut card = card::complete(card)?;
+    let of_entries = card.applications.iter_mut().flatten().flat_map(|entry| &mut entry.rules);
+    for rule in of_entries.chain(&mut card.rules) {
+        rule.optional = false;
+    }
+    Some(card)
 }

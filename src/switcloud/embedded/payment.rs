@@ -11,7 +11,7 @@ use super::{
     refused_writes::RefusedWrites,
 };
 use crate::{
-    emv::{Hex, RawReport},
+    emv::{Hex, RawReport, UnreplacedRefusal},
     issuer::Issuer,
     model::{Config, PaymentId, PaymentState},
     switcloud::{Snapshot, Stage},
@@ -71,7 +71,10 @@ impl EmbeddedPayment {
             state: *state,
             report,
             refusal: refused.latest.as_deref().map(explain),
-            unreplaced_refusal: refused.unreplaced().map(explain),
+            unreplaced_refusal: refused.payment.as_ref().map(|refusal| UnreplacedRefusal {
+                why: explain(&refusal.why),
+                fields: refusal.fields.clone(),
+            }),
             online_request: online_request.clone(),
         }
     }

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::refused_writes::RefusedWrites;
 use crate::{
     emv::{Hex, Log, RawReport, Tag, apdu::CryptogramType, outcome::OutcomeStatus, tlv},
-    issuer::{ArqcError, Authorization, Issuer},
+    issuer::{Authorization, Issuer},
     model::PaymentState,
     switcloud::{Stage, progress::needs_issuer},
 };
@@ -22,7 +22,7 @@ pub(super) struct PaymentRecord {
     pub was_fetched: bool,
     pub refused: RefusedWrites,
     pub issuer: Option<Issuer>,
-    /// The latest request to the issuer, or the first whose ARQC was wrong.
+    /// The latest request to the issuer, or the first that it refused for good.
     pub online_request: Option<Authorization>,
 }
 
@@ -60,6 +60,9 @@ pub(super) type LogUpdate = BTreeMap<Log, Option<NonEmptyText>>;
 impl PaymentRecord {
     pub fn update(&mut self, update: PaymentUpdate) {
         self.state = update.state.unwrap_or(self.state);
+        let ends_payment = self.state == PaymentState::Completed
+            || update.completion.is_some()
+            || update.outcome_status.is_some_and(OutcomeStatus::is_final);
         self.report.outcome_status = update.outcome_status.or(self.report.outcome_status);
         for (field, text) in [
             (&mut self.report.trd, update.trd),
@@ -71,9 +74,15 @@ impl PaymentRecord {
                 *field = Some(text);
             }
         }
-        // The issuer has declined a wrong ARQC, and no later write undoes that.
-        if self.online_request.as_ref().is_none_or(|request| request.arqc != Err(ArqcError::Wrong)) {
-            self.online_request = self.ask_issuer().or(self.online_request.take());
+        if self.online_request.as_ref().is_some_and(Authorization::is_refused_for_good) {
+            return;
+        }
+        if let Some(mut request) = self.ask_issuer() {
+            request.is_awaited = match &self.online_request {
+                Some(earlier) if request.repeats(earlier) => earlier.is_awaited,
+                _ => !ends_payment,
+            };
+            self.online_request = Some(request);
         }
     }
 

@@ -5,58 +5,36 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::value::RawValue;
 
-use crate::emv::{Log, RawReport};
+use crate::emv::{Log, RawReport, ReportField, UnreplacedRefusal};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum ReportField {
-    OutcomeStatus,
-    Authorization,
-    Completion,
-    PinBlock,
-}
-
-/// The keys of a payment that a verdict depends on.
-const FIELDS: [(&str, ReportField); 4] = [
-    ("outcome_status", ReportField::OutcomeStatus),
-    ("authorization", ReportField::Authorization),
-    ("completion", ReportField::Completion),
-    ("pin_block", ReportField::PinBlock),
-];
 const OTHER_KEYS: [&str; 2] = ["state", "trd"];
 
 #[derive(Default)]
 pub struct RefusedWrites {
     /// The reason for the most recent refusal.
     pub latest: Option<String>,
-    /// The reason why a write to the payment was refused, and the fields that have not been written since.
-    payment: Option<(String, BTreeSet<ReportField>)>,
+    pub payment: Option<UnreplacedRefusal>,
     /// The logs whose latest write was refused.
     pub logs: BTreeSet<Log>,
 }
 
 impl RefusedWrites {
-    /// Returns the reason for a refused write to the payment that no later write has replaced.
-    pub fn unreplaced(&self) -> Option<&str> {
-        self.payment.as_ref().map(|(why, _)| why.as_str())
-    }
-
     /// Records a refused write to the payment. If the body does not show which fields it meant to set, every
     /// part of the report that has been written counts as out of date.
     pub fn payment_refused(&mut self, why: String, body: &[u8], report: &RawReport) {
-        let is_known =
-            |key: &String| OTHER_KEYS.contains(&&**key) || FIELDS.iter().any(|(name, _)| name == key);
+        let is_known = |key: &String| OTHER_KEYS.contains(&&**key) || field_named(key).is_some();
         let stale: Vec<_> = match keys_with_values(body).map(|keys| (fields(&keys), keys)) {
             Some((fields, keys)) if !fields.is_empty() || keys.iter().all(is_known) => fields,
             _ => written_fields(report),
         };
-        let earlier = self.payment.take().into_iter().flat_map(|(_, fields)| fields);
-        self.payment = Some((why.clone(), earlier.chain(stale).collect()));
+        let earlier = self.payment.take().into_iter().flat_map(|refusal| refusal.fields);
+        self.payment = Some(UnreplacedRefusal { why: why.clone(), fields: earlier.chain(stale).collect() });
         self.latest = Some(why);
     }
 
     /// Records an accepted write to the payment, which brings the fields that it sets up to date.
     pub fn payment_accepted(&mut self, body: &[u8]) {
-        let Some((_, stale)) = &mut self.payment else { return };
+        let Some(UnreplacedRefusal { fields: stale, .. }) = &mut self.payment else { return };
         for field in fields(&keys_with_values(body).unwrap_or_default()) {
             stale.remove(&field);
             // These fields contain an outcome, which supersedes a refused `outcome_status`.
@@ -64,7 +42,7 @@ impl RefusedWrites {
                 stale.remove(&ReportField::OutcomeStatus);
             }
         }
-        self.payment.take_if(|(_, stale)| stale.is_empty());
+        self.payment.take_if(|refusal| refusal.fields.is_empty());
     }
 
     /// Records a refused write to the logs. If the body does not name known logs, all count as out of date.
@@ -89,11 +67,11 @@ fn keys_with_values(body: &[u8]) -> Option<Vec<String>> {
 }
 
 fn fields(keys: &[String]) -> Vec<ReportField> {
-    FIELDS
-        .into_iter()
-        .filter(|(name, _)| keys.iter().any(|key| key == name))
-        .map(|(_, field)| field)
-        .collect()
+    keys.iter().filter_map(|key| field_named(key)).collect()
+}
+
+fn field_named(key: &str) -> Option<ReportField> {
+    ReportField::ALL.iter().copied().find(|field| field.name() == key)
 }
 
 fn written_fields(report: &RawReport) -> Vec<ReportField> {

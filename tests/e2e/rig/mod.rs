@@ -1,6 +1,7 @@
 //! What the tests work with: the binary, a daemon, and a device that a test drives by hand.
 
 pub mod browser;
+pub mod card_bench;
 mod certificates;
 pub mod cloud;
 mod daemon;

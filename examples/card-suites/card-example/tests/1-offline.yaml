@@ -1,7 +1,6 @@
 name: an offline payment with DDA and a PIN
 payments:
   - amount: 15.00
-    prompt: Enter the PIN 1234.
     expectations:
       outcome_status: APPROVED
       card:

@@ -2,7 +2,6 @@ name: CDA is asked for and verified
 card: contact-cda
 payments:
   - amount: 15.00
-    prompt: Enter the PIN 1234.
     expectations:
       outcome_status: APPROVED
       card:

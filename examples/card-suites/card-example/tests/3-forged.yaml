@@ -2,7 +2,6 @@ name: a forged signature is noticed
 card: { extends: contact-dda, spoil: [dynamic_signature] }
 payments:
   - amount: 15.00
-    prompt: Enter the PIN 1234.
     expectations:
       outcome_status: DECLINED
       card:

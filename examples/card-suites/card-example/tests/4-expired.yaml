@@ -2,7 +2,6 @@ name: an expired card goes online
 card: expired
 payments:
   - amount: 15.00
-    prompt: Enter the PIN 1234.
     issuer: { decision: approve }
     expectations:
       outcome_status: APPROVED

@@ -58,7 +58,7 @@ tests:
     card: { extends: basic, directory: "${directory}", applications: "${applications}" }
     payments: &selects
       - amount: 10.00
-        issuer: { decision: approve }
+        issuer: { decision: approve, optional: true }
         expectations:
           outcome_status: APPROVED
           authorization: { transaction_data: { tags: { 84: "${aid}" } } }
@@ -70,15 +70,16 @@ tests:
     tags: [selection]
     requirements: ["${clause}"]
     matrix: { aid: A0000000041010 }
+    # The rules are optional, because a terminal need not use the directory.
     cases:
       - n: 21
         what: a blocked directory
         clause: Book 1 12.3.2
-        card: { extends: basic, rules: [{ when: { data: &pse 315041592E5359532E4444463031 }, status: 6283 }] }
+        card: { extends: basic, rules: [{ when: { data: &pse 315041592E5359532E4444463031 }, status: 6283, optional: true }] }
       - n: 22
         what: an error from the directory
         clause: Book 1 12.3.2
-        card: { extends: basic, rules: [{ when: { data: *pse }, status: 6985 }] }
+        card: { extends: basic, rules: [{ when: { data: *pse }, status: 6985, optional: true }] }
       - n: 23
         what: an empty directory
         clause: Book 1 12.3.2
@@ -86,8 +87,8 @@ tests:
         card:
           extends: basic
           rules:
-            - { when: { data: *pse }, response: 6F15 840E315041592E5359532E4444463031 A503 88010A 9000 }
-            - { when: { command: READ RECORD, p2: 54 }, status: 6A83 }
+            - { when: { data: *pse }, response: 6F15 840E315041592E5359532E4444463031 A503 88010A 9000, optional: true }
+            - { when: { command: READ RECORD, p2: 54 }, status: 6A83, optional: true }
       - { n: 24, what: a missing label, clause: Book 1 12.2.4, card: { extends: basic, without: [50] } }
       - { n: 25, what: a missing priority, clause: Book 1 12.4, card: { extends: basic, without: [87] } }
       - { n: 26, what: an unknown tag in the FCI, clause: Book 1 11.3.4, card: { extends: basic, tags: { BF0C: DF7701AA } } }

@@ -75,7 +75,7 @@ tests:
     card: { extends: basic, "${key}": "${value}" }
     payments:
       - amount: 10.00
-        issuer: { decision: approve }
+        issuer: { decision: approve, optional: true }
         expectations:
           outcome_status: APPROVED
           card:

@@ -28,7 +28,7 @@ tests:
     card: &card { extends: "${method}", "${key}": "${value}" }
     payments: &reports
       - amount: 10.00
-        issuer: { decision: approve }
+        issuer: { decision: approve, optional: true }
         expectations:
           authorization:
             transaction_data:
@@ -134,14 +134,14 @@ tests:
     requirements: [Book 2 6.6.2]
     ics: [cda, online, offline]
     cases:
-      - { n: 41, what: a signed TC is approved, decision: [TC], spoil: [], last: TC, outcome: APPROVED }
-      - { n: 42, what: a TC with a forged signature is declined, decision: [TC], spoil: dynamic_signature, last: TC, outcome: DECLINED }
-      - { n: 43, what: a signed ARQC is approved online, decision: [ARQC, TC], spoil: [], last: TC, outcome: APPROVED }
-      - { n: 44, what: an ARQC with a forged signature is declined, decision: [ARQC, TC], spoil: dynamic_signature, last: AAC, outcome: DECLINED }
+      - { n: 41, what: a signed TC is approved, decision: [TC], spoil: [], last: TC, offline: true, outcome: APPROVED }
+      - { n: 42, what: a TC with a forged signature is declined, decision: [TC], spoil: dynamic_signature, last: TC, offline: true, outcome: DECLINED }
+      - { n: 43, what: a signed ARQC is approved online, decision: [ARQC, TC], spoil: [], last: TC, offline: false, outcome: APPROVED }
+      - { n: 44, what: an ARQC with a forged signature is declined, decision: [ARQC, TC], spoil: dynamic_signature, last: AAC, offline: true, outcome: DECLINED }
     card: { extends: cda, decision: "${decision}", spoil: "${spoil}" }
     payments:
       - amount: 10.00
-        issuer: { decision: approve }
+        issuer: { decision: approve, optional: "${offline}" }
         expectations:
           outcome_status: ${outcome}
           card: { sequence: [{ command: GENERATE AC, cryptogram: "${last}" }] }

@@ -76,17 +76,17 @@ tests:
         - { owner: card's, o: I, card: { 9F0E: "${denial}", 9F0F: "${online}", 9F0D: "${default}" }, terminal: {} }
         - { owner: terminal's, o: T, card: {}, terminal: { DF8121: "${denial}", DF8122: "${online}", DF8120: "${default}" } }
     cases:
-      - { n: "${o}1", what: ignore other findings, denial: &other 0040000000, online: *other, default: *other, issuer: decline, asks: [&tc { ins: AE, cryptogram: TC }], outcome: APPROVED }
-      - { n: "${o}2", what: decline, denial: &floor 0000008000, online: &none 0000000000, default: *none, issuer: approve, asks: [&aac { ins: AE, cryptogram: AAC }], outcome: DECLINED }
-      - { n: "${o}3", what: decline before going online, denial: *floor, online: *floor, default: *none, issuer: approve, asks: [*aac], outcome: DECLINED }
-      - { n: "${o}4", what: go online, denial: *none, online: *floor, default: *floor, issuer: approve, asks: [&arqc { ins: AE, cryptogram: ARQC }, *tc], outcome: APPROVED }
-      - { n: "${o}5", what: decline by default, denial: *none, online: *floor, default: *floor, issuer: unreachable, asks: [*arqc, *aac], outcome: DECLINED }
-      - { n: "${o}6", what: approve by default, denial: *none, online: *floor, default: *other, issuer: unreachable, asks: [*arqc, *tc], outcome: APPROVED }
+      - { n: "${o}1", what: ignore other findings, denial: &other 0040000000, online: *other, default: *other, issuer: decline, offline: true, asks: [&tc { ins: AE, cryptogram: TC }], outcome: APPROVED }
+      - { n: "${o}2", what: decline, denial: &floor 0000008000, online: &none 0000000000, default: *none, issuer: approve, offline: true, asks: [&aac { ins: AE, cryptogram: AAC }], outcome: DECLINED }
+      - { n: "${o}3", what: decline before going online, denial: *floor, online: *floor, default: *none, issuer: approve, offline: true, asks: [*aac], outcome: DECLINED }
+      - { n: "${o}4", what: go online, denial: *none, online: *floor, default: *floor, issuer: approve, offline: false, asks: [&arqc { ins: AE, cryptogram: ARQC }, *tc], outcome: APPROVED }
+      - { n: "${o}5", what: decline by default, denial: *none, online: *floor, default: *floor, issuer: unreachable, offline: false, asks: [*arqc, *aac], outcome: DECLINED }
+      - { n: "${o}6", what: approve by default, denial: *none, online: *floor, default: *other, issuer: unreachable, offline: false, asks: [*arqc, *tc], outcome: APPROVED }
     poi_config: { emv_config: emv-contact, override: { all: "${terminal}" } }
     card: { extends: basic, tags: "${card}" }
     payments: &decides
       - amount: 150.00
-        issuer: { decision: "${issuer}" }
+        issuer: { decision: "${issuer}", optional: "${offline}" }
         expectations:
           outcome_status: ${outcome}
           card: { sequence: "${asks}", agrees: true }
@@ -98,12 +98,12 @@ tests:
     requirements: ["Book 3 ${clause}"]
     ics: [online, offline]
     cases:
-      - { n: 11, clause: 10.7, what: no denial code declines nothing, key: without, value: [9F0E], issuer: decline, asks: [*tc], outcome: APPROVED }
-      - { n: 12, clause: 10.7, what: no online code sends any finding online, key: without, value: [9F0F], issuer: approve, asks: [*arqc, *tc], outcome: APPROVED }
-      - { n: 13, clause: 10.7, what: no default code declines any finding, key: without, value: [9F0F, 9F0D], issuer: unreachable, asks: [*arqc, *aac], outcome: DECLINED }
-      - { n: 14, clause: 10.8, what: the card may decline, key: decision, value: [AAC], issuer: approve, asks: [*tc], outcome: DECLINED }
-      - { n: 15, clause: 10.8, what: the card may ask for its issuer, key: decision, value: [ARQC, TC], issuer: decline, asks: [*tc, *aac], outcome: DECLINED }
-      - { n: 16, clause: 10.11, what: the card may decline after its issuer approved, key: decision, value: [ARQC, AAC], issuer: approve, asks: [*tc, *tc], outcome: DECLINED }
+      - { n: 11, clause: 10.7, what: no denial code declines nothing, key: without, value: [9F0E], issuer: decline, offline: true, asks: [*tc], outcome: APPROVED }
+      - { n: 12, clause: 10.7, what: no online code sends any finding online, key: without, value: [9F0F], issuer: approve, offline: false, asks: [*arqc, *tc], outcome: APPROVED }
+      - { n: 13, clause: 10.7, what: no default code declines any finding, key: without, value: [9F0F, 9F0D], issuer: unreachable, offline: false, asks: [*arqc, *aac], outcome: DECLINED }
+      - { n: 14, clause: 10.8, what: the card may decline, key: decision, value: [AAC], issuer: approve, offline: true, asks: [*tc], outcome: DECLINED }
+      - { n: 15, clause: 10.8, what: the card may ask for its issuer, key: decision, value: [ARQC, TC], issuer: decline, offline: false, asks: [*tc, *aac], outcome: DECLINED }
+      - { n: 16, clause: 10.11, what: the card may decline after its issuer approved, key: decision, value: [ARQC, AAC], issuer: approve, offline: false, asks: [*tc, *tc], outcome: DECLINED }
     card: { extends: basic, "${key}": "${value}" }
     payments: *decides
 
@@ -124,7 +124,7 @@ tests:
     card: { extends: basic, "${key}": "${value}" }
     payments:
       - amount: 150.00
-        issuer: { decision: approve }
+        issuer: { decision: approve, optional: true }
         expectations:
           outcome_status: [END APPLICATION, TRY ANOTHER INTERFACE]
           card: { sequence: [{ command: GENERATE AC }] }

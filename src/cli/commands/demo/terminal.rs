@@ -15,7 +15,7 @@ use crate::{
     },
     device::{self, Target},
     model::{BenchInfo, PoiId, Role},
-    probe::{Probe, Reader},
+    probe::{DEFAULT_MAX_PAUSE, Probe, Reader},
 };
 
 const POLL: Duration = Duration::from_millis(20);
@@ -42,7 +42,8 @@ pub async fn start_benches(
             .map_err(failed)?;
         let (id, target) = (id.clone(), target.clone());
         benches.spawn(async move {
-            let probe = device::stay_connected(Probe::new(Reader::listening(listener)), Role::Probe, &id, &target, None);
+            let probe = Probe::new(Reader::listening(listener), DEFAULT_MAX_PAUSE.0);
+            let probe = device::stay_connected(probe, Role::Probe, &id, &target, None);
             tokio::select! {
                 () = probe => unreachable!("a device reconnects for ever"),
                 ended = terminal.wait() => {

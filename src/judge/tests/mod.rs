@@ -1,10 +1,19 @@
+mod agreement;
+mod commands;
+mod damage;
+mod payment_with_card;
+mod set_up;
+mod unfinished;
+
+use std::time::Duration;
+
 use proptest::prelude::*;
 
 use super::*;
 use crate::{
     document::{Document, Format},
-    emv::{Hex, Log, Masking, RawReport, outcome::OutcomeStatus},
-    model::{Expected, FieldPath, PaymentState},
+    emv::{CardSecrets, Hex, Log, Masking, RawReport, outcome::OutcomeStatus},
+    model::{Evidence, Expected, FieldPath, PaymentState, Status},
     text::join,
 };
 
@@ -21,7 +30,11 @@ const RESTART: &str = "DF812908 7010F0F000F0FF00 DF8115060100000000FF";
 fn reported(authorization: &str, logs: &[(Log, &str)]) -> Observed {
     let logs = logs.iter().map(|(log, text)| (*log, (*text).to_owned())).collect();
     let report = RawReport { authorization: Some(authorization.to_owned()), logs, ..RawReport::default() };
-    Observed { status_code: Some(0), state: Some(PaymentState::Completed), report, ..Observed::default() }
+    Observed { reply: reply(0), state: Some(PaymentState::Completed), report, ..Observed::default() }
+}
+
+fn reply(code: u32) -> Option<Status> {
+    Some(Status { code, message: None })
 }
 
 fn expectations(yaml: &str) -> Expectations {
@@ -29,7 +42,11 @@ fn expectations(yaml: &str) -> Expectations {
 }
 
 fn judge(observed: &Observed) -> Judge {
-    observed.clone().examine(Masking::Full, None).0
+    observed.examine(Masking::Full, &CardSecrets::default()).0
+}
+
+fn evidence(observed: &Observed) -> Evidence {
+    observed.examine(Masking::Full, &CardSecrets::default()).1
 }
 
 fn checks(observed: &Observed, yaml: &str) -> Vec<Check> {
@@ -49,9 +66,14 @@ fn results(observed: &Observed, yaml: &str) -> String {
     words(checks(observed, yaml))
 }
 
-/// Returns the results of judging the payment's stored evidence.
+/// Returns the results of judging the payment's stored evidence, which was gathered for other expectations.
 fn rejudged(observed: &Observed, yaml: &str) -> String {
-    words(rejudge(&observed.clone().examine(Masking::Full, None).1, &[], &expectations(yaml)).0)
+    rejudged_evidence(&evidence(observed), yaml)
+}
+
+fn rejudged_evidence(evidence: &Evidence, yaml: &str) -> String {
+    let stored = StoredPayment { evidence, expectations: &Expectations::default(), checks: &[] };
+    words(rejudge(stored, &expectations(yaml), &SetUp::default()).0)
 }
 
 #[test]
@@ -179,17 +201,6 @@ fn a_restart_is_the_first_signal_with_a_start() {
 }
 
 #[test]
-fn an_unfinished_payment_is_not_held_against_the_terminal() {
-    let observed = Observed {
-        status_code: None,
-        fault: Some(ReasonCode::Timeout.because("")),
-        ..reported(APPROVED, &[])
-    };
-    let yaml = "{status_code: 0, authorization: {outcome_parameter_set: {status: DECLINED}}, completion: {data_record: {tags_present: 5A}}}";
-    assert_eq!(results(&observed, yaml), "timeout timeout timeout");
-}
-
-#[test]
 fn card_data_is_judged_whole_and_then_masked() {
     let observed = reported(APPROVED, &[(Log::Apdus, "5413330089020011")]);
     let checks = checks(&observed, "authorization: {data_record: {tags: {5A: 5413330089990011}}}");
@@ -198,7 +209,7 @@ fn card_data_is_judged_whole_and_then_masked() {
         (&*checks[0].expected, checks[0].actual.as_deref()),
         ("541333******0011", Some("541333******0011"))
     );
-    assert!(!serde_json::to_string(&observed.examine(Masking::Full, None).1).unwrap().contains("008902"));
+    assert!(!serde_json::to_string(&evidence(&observed)).unwrap().contains("008902"));
 }
 
 #[test]
@@ -210,13 +221,6 @@ fn absence_is_proved_neither_by_padding_nor_by_the_first_copy_of_a_record() {
         results(&reported("FF810500 FF8105035A0154", &[(Log::AllTags, "00")]), absent),
         "failed missing_log"
     );
-}
-
-#[test]
-fn a_status_code_is_not_held_against_a_poi_whose_probe_failed() {
-    let fault = Some(ReasonCode::DeviceError.because("the probe answered with code 1"));
-    let observed = Observed { status_code: Some(32), fault, probe_failed: true, ..Observed::default() };
-    assert_eq!(results(&observed, "status_code: 0"), "device_error");
 }
 
 #[test]
@@ -269,9 +273,9 @@ fn evidence_that_does_not_say_whether_there_was_a_pin_block_proves_no_absence() 
     let observed = reported(APPROVED, &[(Log::AllTags, "9C0100")]);
     let yaml = "authorization: {transaction_data: {tags_not_present: 99}}";
     assert_eq!(rejudged(&observed, yaml), "held");
-    let mut evidence = observed.examine(Masking::Full, None).1;
+    let mut evidence = evidence(&observed);
     evidence.has_pin_block = None;
-    assert_eq!(words(rejudge(&evidence, &[], &expectations(yaml)).0), "not_checked");
+    assert_eq!(rejudged_evidence(&evidence, yaml), "not_checked");
 }
 
 #[test]

@@ -1,0 +1,135 @@
+//! Checks that what a test set up has happened. Otherwise its checks may hold without the terminal having met the
+//! case that the test is about.
+
+use crate::{
+    emv::apdu::{Instruction, TraceSource},
+    model::{
+        ArqcStatus, Assertion, Card, CardField, Check, CheckResult, Evidence, Expectations, Expected,
+        FieldPath, IssuerSettings, ReasonCode, Row, Test,
+    },
+};
+
+/// What must happen in one payment.
+#[derive(Default)]
+pub struct SetUp<'a> {
+    /// Whether the terminal must send the card something.
+    needs_exchange: bool,
+    /// The card whose rules must all have applied by the end of this payment.
+    ruled_card: Option<&'a Card>,
+    /// Whether the terminal must ask the issuer, and wait for its answer.
+    needs_issuer: bool,
+}
+
+impl<'a> SetUp<'a> {
+    /// A card's rules are due in the last payment that is made with that card.
+    pub fn of_test(test: &'a Test, index: usize) -> Self {
+        let payment = &test.payments[index];
+        let card = test.card(index);
+        let is_last_use = (index + 1..test.payments.len()).all(|later| test.card(later) != card);
+        let has_card = card.is_some() || test.vcard(index).is_some();
+        let Expectations { card: of_card, issuer: of_issuer, .. } = &payment.expectations;
+        let expects_no_exchange = of_card.as_ref().is_some_and(|card| card.expects_no_exchange());
+        let allows_no_request =
+            of_issuer.as_ref().is_some_and(|issuer| issuer.arqc.contains(&ArqcStatus::None));
+        Self {
+            needs_exchange: has_card && !expects_no_exchange,
+            ruled_card: card.filter(|_| is_last_use),
+            needs_issuer: is_required(payment.issuer()) && !allows_no_request,
+        }
+    }
+
+    /// A payment of a wiki page or a script stands alone, so its card's rules are due in it.
+    pub fn of_row(row: &'a Row) -> Self {
+        let card = row.payment.card.as_ref().map(|card| &*card.0);
+        let has_card = card.is_some() || row.card.is_some();
+        Self {
+            needs_exchange: has_card && !row.assertions.iter().any(expects_no_select),
+            ruled_card: card,
+            needs_issuer: row.assertions.iter().any(expects_request),
+        }
+    }
+
+    /// Returns an unchecked check for each thing that has not happened. `expected` has the checks of the test's
+    /// expectations: if one failed, that explains why the terminal did not get as far as a rule or the issuer.
+    pub fn check(&self, evidence: &Evidence, expected: &[Check]) -> Vec<Check> {
+        if evidence.fault.is_some() {
+            return Vec::new();
+        }
+        let is_recorded = evidence.exchanges_source == Some(TraceSource::Probe);
+        if self.needs_exchange && is_recorded && evidence.exchanges.as_ref().is_some_and(Vec::is_empty) {
+            let why =
+                "the terminal sent the card nothing; if that is meant, expect `never: [{command: SELECT}]`";
+            return vec![unmet("card".to_owned(), "an exchange", why)];
+        }
+        if expected.iter().any(Check::has_failed) {
+            return Vec::new();
+        }
+        let mut checks = self.check_rules(evidence);
+        checks.extend(self.check_issuer(evidence));
+        checks
+    }
+
+    fn check_rules(&self, evidence: &Evidence) -> Vec<Check> {
+        let mut checks = Vec::new();
+        for ((_, rule), number) in self.ruled_card.into_iter().flat_map(Card::all_rules).zip(0..) {
+            if rule.optional || evidence.applied_rules.contains(&number) {
+                continue;
+            }
+            let name = rule.when.command.map_or(String::new(), |command| format!(", for {command},"));
+            let why = if evidence.is_of_current_revision() {
+                format!(
+                    "the card's rule {number}{name} never applied; if it need not, give it `optional: true`"
+                )
+            } else {
+                format!("the evidence does not say whether the card's rule {number} applied")
+            };
+            checks.push(unmet(format!("card.rules.{number}"), "applied", why));
+        }
+        checks
+    }
+
+    fn check_issuer(&self, evidence: &Evidence) -> Option<Check> {
+        let issuer = evidence.issuer.as_ref().filter(|_| self.needs_issuer)?;
+        let what = if issuer.arqc == ArqcStatus::None {
+            "did not ask the issuer"
+        } else if issuer.not_awaited {
+            "ended the payment in the write that asked the issuer, so it did not wait for the answer"
+        } else {
+            return None;
+        };
+        let why = format!("the terminal {what}; if it need not, give the issuer `optional: true`");
+        Some(unmet("issuer".to_owned(), "asked and waited for", why))
+    }
+}
+
+fn is_required(issuer: Option<IssuerSettings>) -> bool {
+    issuer.is_some_and(|issuer| !issuer.optional)
+}
+
+fn expects_no_select(assertion: &Assertion) -> bool {
+    let is_zero = match &assertion.expected {
+        Expected::Numbers(numbers) => numbers[..] == [0],
+        Expected::AtMost(most) => *most == 0,
+        _ => false,
+    };
+    assertion.field == FieldPath::Card(CardField::Count(Instruction::Select)) && is_zero && !assertion.negated
+}
+
+fn expects_request(assertion: &Assertion) -> bool {
+    let (FieldPath::Arqc, Expected::Names(names)) = (assertion.field, &assertion.expected) else {
+        return false;
+    };
+    let names_none = names.iter().any(|name| name == ArqcStatus::None.name());
+    names_none == assertion.negated
+}
+
+fn unmet(field: String, expected: &str, why: impl Into<String>) -> Check {
+    Check {
+        field,
+        expected: expected.to_owned(),
+        actual: None,
+        differences: Vec::new(),
+        note: None,
+        result: CheckResult::Unchecked(ReasonCode::NotChecked.because(why)),
+    }
+}
