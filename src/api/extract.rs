@@ -105,8 +105,17 @@ impl Api {
                 .nth(1)
                 .ok_or_else(|| none("the daemon has fewer than two runs")),
             RunName::Label(label) => {
-                let latest = newest(Some(label.clone()), 1).await?.items.pop();
-                latest.ok_or_else(|| none(&format!("no run has the label {}", excerpt(label, 200))))
+                if let Some(whole) = self.store.latest_whole_run(label).await? {
+                    return Ok(whole);
+                }
+                let shown = excerpt(label, 200);
+                Err(match newest(Some(label.clone()), 1).await?.items.pop() {
+                    Some(partial) => none(&format!(
+                        "no whole run has the label {shown}; name a partial rerun or a rejudging by its ID, such as {}",
+                        partial.id.short()
+                    )),
+                    None => none(&format!("no run has the label {shown}")),
+                })
             }
             RunName::Digits(digits) => match <[Run; 1]>::try_from(self.store.runs_ending_in(digits).await?) {
                 Ok([only]) => Ok(only),

@@ -15,7 +15,7 @@ use tokio::task::JoinError;
 use crate::{
     model::{Problem, ProblemCode},
     runs::{PlanError, SubmitError},
-    store::StoreError,
+    store::{OriginError, StoreError},
     suite::SuiteError,
 };
 
@@ -38,7 +38,7 @@ impl ProblemCode {
             | Self::InvalidSuite
             | Self::InvalidSelection => StatusCode::UNPROCESSABLE_ENTITY,
             Self::StoreUnavailable | Self::Stopping => StatusCode::SERVICE_UNAVAILABLE,
-            Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+            Self::Damaged | Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
 
@@ -70,7 +70,11 @@ impl IntoResponse for Problem {
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
         match error {
-            StoreError::Deleted(_) => ProblemCode::NotFound.because(error),
+            StoreError::Deleted(_) | StoreError::Origin(OriginError::Deleted(_)) => {
+                ProblemCode::NotFound.because(error)
+            }
+            StoreError::Damaged(_) | StoreError::DamagedTest(_) => ProblemCode::Damaged.because(error),
+            StoreError::Origin(_) => ProblemCode::Conflict.because(error),
             _ => ProblemCode::StoreUnavailable.because(error),
         }
     }
@@ -84,7 +88,8 @@ impl From<JoinError> for Problem {
 
 impl From<SubmitError> for Problem {
     fn from(error: SubmitError) -> Self {
-        let code = match &error {
+        let code = match error {
+            SubmitError::Store(error) => return error.into(),
             SubmitError::Plan(PlanError::NotJson(_)) => ProblemCode::BadRequest,
             SubmitError::Plan(PlanError::Invalid(_) | PlanError::Unsuitable(_)) => {
                 ProblemCode::InvalidRequest
@@ -96,7 +101,7 @@ impl From<SubmitError> for Problem {
             SubmitError::Plan(PlanError::Suite(SuiteError::Broken(_))) => ProblemCode::InvalidSuite,
             SubmitError::Plan(PlanError::Selection(_)) => ProblemCode::InvalidSelection,
             SubmitError::Plan(PlanError::KeepCardData) => ProblemCode::Forbidden,
-            SubmitError::Store(_) | SubmitError::GivenUp => ProblemCode::StoreUnavailable,
+            SubmitError::GivenUp => ProblemCode::StoreUnavailable,
             SubmitError::Stopping => ProblemCode::Stopping,
             SubmitError::Full(_) => ProblemCode::TooMany,
             SubmitError::Panic(_) => ProblemCode::Internal,

@@ -87,13 +87,13 @@ impl Store {
         Ok(self.read(query, |row| row.number("failing")).await?.pop().unwrap_or_default())
     }
 
-    /// The webhook's delivery that is due first.
+    /// The webhook's delivery that is due first. A damaged one is given up, so that it holds up no later one.
     pub async fn next_delivery(&self, webhook: &str) -> Result<Option<Delivery>> {
         let query = sql!(
             "SELECT id, kind, subject, detail, created_at, due_at, failures FROM deliveries WHERE webhook = $1 ORDER BY due_at LIMIT 1",
             webhook
         );
-        let delivery = |row: &SqlRow| {
+        let delivery = |row: &SqlRow| -> DatabaseResult<Delivery> {
             let notice = match row.parsed("kind")? {
                 NoticeKind::RunEnded => Notice::RunEnded(row.parsed("subject")?),
                 NoticeKind::BenchQuarantined => {
@@ -108,7 +108,19 @@ impl Store {
                 failures: row.number("failures")?,
             })
         };
-        Ok(self.read(query, delivery).await?.pop())
+        loop {
+            let Some(row) = self.database.fetch(query.clone()).await?.pop() else { return Ok(None) };
+            match delivery(&row) {
+                Ok(delivery) => return Ok(Some(delivery)),
+                Err(error) => {
+                    let id: String = row.get("id")?;
+                    tracing::error!(id, %error, "gave up a delivery that is damaged in the store");
+                    if self.change(sql!("DELETE FROM deliveries WHERE id = $1", id), None).await? == 0 {
+                        return Err(error.into());
+                    }
+                }
+            }
+        }
     }
 
     /// Stores a later time and the number of failures. Returns false if another daemon has changed the delivery since

@@ -2,6 +2,7 @@
 
 /// The two databases, and what hides their differences.
 mod backend {
+    pub mod checksum;
     pub mod copy;
     pub mod database;
     pub mod error;
@@ -23,6 +24,7 @@ mod write {
     pub mod metrics;
     pub mod new_run;
     pub mod new_tests;
+    pub mod origin;
     pub mod pending;
     pub mod projection;
     pub mod sweep;
@@ -32,6 +34,7 @@ mod write {
 /// The queries.
 mod read {
     pub mod baseline;
+    pub mod events;
     pub mod follow;
     pub mod history;
     pub mod messages;
@@ -39,6 +42,7 @@ mod read {
     pub mod results;
     pub mod rows;
     pub mod runs;
+    pub mod stored_tests;
     pub mod summaries;
 }
 /// What is needed only when several daemons share a PostgreSQL database.
@@ -51,7 +55,9 @@ mod cluster {
     pub mod notices;
     pub mod ownership;
 }
+mod damage;
 mod deliveries;
+mod digests;
 mod quarantines;
 mod retention;
 mod settings;
@@ -67,13 +73,12 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use backend::{copy::copy, error::OpenError, sqlite::Backup};
 pub use cluster::availability::Availability;
+pub use damage::Damage;
 pub use deliveries::{Delivery, Notice, Subscribers};
 pub use quarantines::QuarantineRecord;
 pub use read::{
-    history::HistoryFilter,
-    messages::MessageCursor,
-    plans::StoredTests,
-    runs::{RunFilter, RunStatus},
+    history::HistoryFilter, messages::MessageCursor, rows::RunStatus, runs::RunFilter,
+    stored_tests::StoredTests,
 };
 pub use settings::{Location, StoreSettings};
 pub use uploads::Upload;
@@ -81,6 +86,7 @@ pub use write::{
     claim::Claim,
     journal::{Journal, Refused, RunJournal},
     new_run::{NewRun, Ownership},
+    origin::OriginError,
     sweep::{Progress, Sweep, SweepScope, Unsettled},
 };
 
@@ -123,6 +129,13 @@ pub enum StoreError {
     Refused(#[from] Refused),
     #[error("run {0} has just been deleted, since it is older than store.keep_days")]
     Deleted(RunId),
+    #[error(transparent)]
+    Origin(#[from] OriginError),
+    #[error(transparent)]
+    Damaged(#[from] Damage),
+    /// Runs share equal definitions and configurations, so storing one again repairs it for all of them.
+    #[error("{0}; submitting the same test again repairs it")]
+    DamagedTest(Damage),
     #[error("the store cannot be copied: {0}")]
     Copy(String),
 }
@@ -131,6 +144,11 @@ impl StoreError {
     /// Whether the same read may succeed later.
     pub fn is_temporary(&self) -> bool {
         matches!(self, Self::Read(error) if !error.is_permanent())
+    }
+
+    /// Whether the cause is a damaged value of one run.
+    pub fn is_damage(&self) -> bool {
+        matches!(self, Self::Damaged(_) | Self::DamagedTest(_))
     }
 }
 
@@ -224,7 +242,7 @@ impl Store {
     /// instead.
     pub async fn create(&self, run: NewRun) -> Result<RunId, StoreError> {
         self.health()?;
-        self.submit(|done| Write::Create { run: Box::new(run), done }).await
+        Ok(self.submit(|done| Write::Create { run: Box::new(run), done }).await??)
     }
 
     /// Commits a statement, and returns the number of rows that it changed.
@@ -286,6 +304,23 @@ impl Store {
     async fn read<T>(&self, query: Sql, each: impl Fn(&SqlRow) -> DatabaseResult<T>) -> Result<Vec<T>> {
         let rows = self.database.fetch(query).await?;
         Ok(rows.iter().map(each).collect::<DatabaseResult<_>>()?)
+    }
+
+    /// Leaves out the rows that cannot be read, so that one damaged row does not hide the others.
+    async fn read_intact<T>(
+        &self,
+        table: &str,
+        query: Sql,
+        each: impl Fn(&SqlRow) -> DatabaseResult<T>,
+    ) -> Result<Vec<T>> {
+        let mut intact = Vec::new();
+        for row in self.database.fetch(query).await? {
+            match each(&row) {
+                Ok(value) => intact.push(value),
+                Err(error) => tracing::error!(table, %error, "left out a damaged row"),
+            }
+        }
+        Ok(intact)
     }
 
     /// Commits the writes that are queued, and closes the database.

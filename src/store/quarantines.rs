@@ -54,15 +54,11 @@ impl Store {
 
     pub async fn quarantines(&self) -> Result<BTreeMap<PoiId, QuarantineRecord>> {
         let entry = |row: &SqlRow| {
-            Ok((
-                row.parsed("poi_id")?,
-                QuarantineRecord { since: row.parsed("since")?, reason: row.get("reason")? },
-            ))
+            // A bench stays out of its pools even if the time of its quarantine is damaged.
+            let since = row.parsed("since").unwrap_or(Timestamp(jiff::Timestamp::UNIX_EPOCH));
+            Ok((row.parsed("poi_id")?, QuarantineRecord { since, reason: row.get("reason")? }))
         };
-        Ok(self
-            .read(sql!("SELECT poi_id, since, reason FROM quarantines"), entry)
-            .await?
-            .into_iter()
-            .collect())
+        let query = sql!("SELECT poi_id, since, reason FROM quarantines");
+        Ok(self.read_intact("quarantines", query, entry).await?.into_iter().collect())
     }
 }

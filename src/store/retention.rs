@@ -13,21 +13,13 @@ use super::{
     },
     write::journal::Change,
 };
-use crate::model::{Labels, RunId, Timestamp};
+use crate::model::{RunId, Timestamp};
 
 const DELETE_EVERY: Duration = Duration::from_hours(1);
 const TESTS_PER_STEP: u64 = 100;
 /// A test usually has four events.
 const EVENTS_PER_STEP: u64 = 4 * TESTS_PER_STEP;
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-
-struct OldRun {
-    number: u64,
-    id: String,
-    tests: u64,
-    events: u64,
-    labels: Labels,
-}
 
 impl Store {
     /// Call this after reading a run's rows. A run is marked as deleted before it loses any, so if this succeeds, what
@@ -57,55 +49,58 @@ impl Store {
         let query =
             sql!("SELECT number FROM runs WHERE is_deleted").with_some(" OR ended_at < ", limit.map(text));
         let old: Vec<u64> = self.read(query.then(" ORDER BY number"), |row| row.number("number")).await?;
-        for &number in &old {
-            let query = sql!("SELECT id, tests, last_event, labels FROM runs WHERE number = $1", number);
-            let run = |row: &SqlRow| {
-                Ok(OldRun {
-                    number,
-                    id: row.get("id")?,
-                    tests: row.number("tests")?,
-                    events: row.number("last_event")?,
-                    labels: row.json("labels")?,
-                })
-            };
-            for run in self.read(query, run).await? {
-                self.delete_run(run).await?;
+        let mut deleted = 0;
+        for number in old {
+            if self.hide_run(number).await? {
+                self.delete_run(number).await?;
+                deleted += 1;
             }
         }
-        if !old.is_empty() {
+        if deleted > 0 {
             self.delete_unused("configs", |row| Ok(row.get::<&str>("digest")?.into())).await?;
             self.delete_unused("contents", |row| Ok(row.get::<&[u8]>("digest")?.into())).await?;
         }
-        Ok(old.len())
+        Ok(deleted)
     }
 
-    async fn delete_run(&self, OldRun { number, id, tests, events, labels }: OldRun) -> Result<()> {
-        let steps = tests.div_ceil(TESTS_PER_STEP).max(events / EVENTS_PER_STEP).max(1);
-        for step in 1..=steps {
-            let [tests, events] = [tests, events].map(|all| all * step / steps);
-            let mut statements = vec![
-                sql!(
-                    "UPDATE runs SET is_deleted = TRUE, idempotency_key = NULL WHERE number = $1 AND NOT is_deleted",
-                    number
-                ),
-                sql!("DELETE FROM attempts WHERE run = $1 AND test < $2", number, tests),
-                sql!("DELETE FROM tests WHERE run = $1 AND test < $2", number, tests),
-                sql!("DELETE FROM events WHERE run = $1 AND seq <= $2", number, events),
-            ];
-            if step == steps {
-                let label = |(name, value)| {
-                    sql!(
-                        "DELETE FROM labels WHERE label = $1 AND run_id = $2",
-                        format!("{name}={value}"),
-                        id.as_str()
-                    )
-                };
-                statements.extend(labels.iter().map(label));
-                statements.push(sql!("DELETE FROM runs WHERE number = $1", number));
-            }
-            self.take_step(statements).await?;
+    /// Marks a run as deleted. Returns false if it must stay, because an unfinished run may still be reading its results.
+    async fn hide_run(&self, number: u64) -> Result<bool> {
+        // This waits for a daemon that is storing such a run. Only the statement after it can see that run.
+        let lock = sql!("UPDATE runs SET is_deleted = is_deleted WHERE number = $1", number);
+        let hide = sql!(
+            "UPDATE runs SET is_deleted = TRUE, idempotency_key = NULL WHERE number = $1 AND (is_deleted OR NOT EXISTS (
+                SELECT 1 FROM runs AS later
+                WHERE later.state IN ('queued', 'running') AND runs.id IN (later.resume_of, later.rejudge_of)))",
+            number
+        );
+        let changed_rows = self.apply(Change::new(vec![lock, hide])).await?;
+        Ok(changed_rows == 2)
+    }
+
+    /// Nothing of the run's own row is read, so a damaged run is deleted like any other.
+    async fn delete_run(&self, number: u64) -> Result<()> {
+        let sizes = sql!(
+            "SELECT (SELECT count(*) FROM tests WHERE run = $1) AS tests,
+                    (SELECT count(*) FROM events WHERE run = $1) AS events",
+            number
+        );
+        let steps_for = |row: &SqlRow| {
+            let tests: u64 = row.number("tests")?;
+            let events: u64 = row.number("events")?;
+            Ok(tests.div_ceil(TESTS_PER_STEP).max(events.div_ceil(EVENTS_PER_STEP)))
+        };
+        let steps = self.read(sizes, steps_for).await?.pop().unwrap_or_default();
+        for _ in 1..steps {
+            self.take_step(delete_first_rows(number)).await?;
         }
-        Ok(())
+        self.take_step(vec![
+            sql!("DELETE FROM attempts WHERE run = $1", number),
+            sql!("DELETE FROM tests WHERE run = $1", number),
+            sql!("DELETE FROM events WHERE run = $1", number),
+            sql!("DELETE FROM labels WHERE run_id = (SELECT id FROM runs WHERE number = $1)", number),
+            sql!("DELETE FROM runs WHERE number = $1", number),
+        ])
+        .await
     }
 
     /// Deletes the rows that only runs older than any that is left have used.
@@ -135,4 +130,25 @@ impl Store {
         sleep(LONGEST_PAUSE.min(2 * started.elapsed())).await;
         Ok(())
     }
+}
+
+/// The statements that delete one step's worth of a run, from its first test and its first event on.
+fn delete_first_rows(run: u64) -> Vec<Sql> {
+    vec![
+        sql!(
+            "DELETE FROM attempts WHERE run = $1 AND test < (SELECT min(test) FROM attempts WHERE run = $1) + $2",
+            run,
+            TESTS_PER_STEP
+        ),
+        sql!(
+            "DELETE FROM tests WHERE run = $1 AND test < (SELECT min(test) FROM tests WHERE run = $1) + $2",
+            run,
+            TESTS_PER_STEP
+        ),
+        sql!(
+            "DELETE FROM events WHERE run = $1 AND seq < (SELECT min(seq) FROM events WHERE run = $1) + $2",
+            run,
+            EVENTS_PER_STEP
+        ),
+    ]
 }

@@ -42,6 +42,6 @@ impl Store {
                 id: row.parsed("id")?,
             })
         };
-        self.read(query.with_some(" AND run_id = ", run.map(text)), upload).await
+        self.read_intact("uploads", query.with_some(" AND run_id = ", run.map(text)), upload).await
     }
 }

@@ -133,6 +133,56 @@ async fn a_request_that_a_locked_store_refuses_has_no_effect_later() {
     assert_eq!(daemon.items("runs").await.len(), 1);
 }
 
+/// Kills a daemon in the middle of a payment. Returns its folder, the run that was under way, and a queued one.
+async fn killed_in_mid_run(mut daemon: Daemon) -> (Folder, String, String) {
+    let mut poi = Device::poi(&daemon).await;
+    let under_way = daemon.submit(approvals(1)).await;
+    let queued = daemon.submit(approvals(1)).await;
+    poi.log_in().await;
+    poi.expect(1003).await;
+    daemon.process.child.kill().await.unwrap();
+    (daemon.folder, under_way, queued)
+}
+
+/// `make_room` lets the store write again.
+async fn assert_refuses_until(daemon: &Daemon, cause: &str, runs: [&str; 2], make_room: impl FnOnce()) {
+    let [under_way, queued] = runs;
+    let (status, why) = daemon.health().await;
+    assert_eq!(status, 503);
+    assert_has(&why, cause);
+    let (status, problem) = daemon.post("runs", &with(approvals(1), "poi_id", POI)).await;
+    assert_eq!(status, 503);
+    assert_has(text(&problem["detail"]), cause);
+    assert_eq!(daemon.items("runs").await.len(), 2);
+
+    make_room();
+    assert_eq!(daemon.verdicts(under_way).await, ["NON CONCLUSIVE interrupted"]);
+    let _sim = daemon.sim(&[]).await;
+    assert_eq!(daemon.verdicts(queued).await, ["PASS"]);
+}
+
+#[tokio::test]
+async fn a_daemon_that_starts_on_a_locked_store_answers_with_the_cause() {
+    let (folder, under_way, queued) = killed_in_mid_run(Daemon::start().await).await;
+    let other = folder.database();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let daemon = Daemon::in_folder(folder).await;
+    assert_refuses_until(&daemon, "database is locked", [&under_way, &queued], || drop(other)).await;
+}
+
+#[tokio::test]
+#[ignore = "needs user namespaces, to mount a small disk"]
+async fn a_daemon_that_starts_on_a_full_disk_answers_with_the_cause() {
+    let (folder, under_way, queued) = killed_in_mid_run(Daemon::start().await).await;
+    folder.write("swittest.toml", "store.url = 'sqlite://disk/swittest.db'");
+    let fill = "mkdir disk && mount -t tmpfs -o size=8m tmpfs disk && cp swittest.db* disk \
+        && ! head -c 9M /dev/zero > disk/filler";
+    let daemon = Daemon::after(&["unshare", "--map-root-user", "--mount", "sh"], fill, folder).await;
+    let filler = format!("/proc/{}/cwd/disk/filler", daemon.process.child.id().unwrap());
+    let make_room = || std::fs::remove_file(filler).unwrap();
+    assert_refuses_until(&daemon, "disk is full", [&under_way, &queued], make_room).await;
+}
+
 #[tokio::test]
 async fn a_second_daemon_on_the_same_store_is_refused() {
     let daemon = Daemon::start().await;

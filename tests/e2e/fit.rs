@@ -270,6 +270,30 @@ async fn killing_the_launcher_in_mid_page_cancels_the_run_and_frees_the_bench() 
 }
 
 #[tokio::test]
+async fn no_further_row_is_paid_once_fitnesse_has_closed_its_socket() {
+    let daemon = Daemon::start().await;
+    let mut poi = Device::poi(&daemon).await;
+    for sent_ahead in [&[][..], &[ONE_PAYMENT, ""]] {
+        let mut fit = Fit::start(daemon.command(&[])).await;
+        fit.send(&page(&format!("{ONE_PAYMENT}\n|6.00|CARD|APPROVED|"))).await;
+        for wiki in sent_ahead {
+            fit.send(&if wiki.is_empty() { String::new() } else { page(wiki) }).await;
+        }
+        let run = fit.run_id().await;
+        let switcloud = poi.log_in().await;
+        let request = poi.expect(1003).await;
+        drop(fit.stream);
+        assert_has(&fit.launcher.end().await.exits(255).stderr, "it closed the connection");
+        daemon.process.stderr.line_with(&format!("{run}}}: the launcher went away")).await;
+        switcloud.write(&request, json!({"authorization": APPROVED})).await;
+        poi.reply(&request, 0).await;
+
+        assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
+        assert_eq!(daemon.ended(&run).await["state"], "cancelled");
+    }
+}
+
+#[tokio::test]
 async fn a_session_that_is_cancelled_or_falls_silent_frees_its_bench_and_says_so() {
     for (settings, words) in [("", "the run was cancelled"), ("timeouts.session = '3s'", "timeouts.session")]
     {

@@ -117,7 +117,8 @@ async fn a_resumed_run_keeps_the_first_halfs_fail_which_a_rerun_says_it_leaves_o
     assert_eq!(daemon.ended("last").await["carried"], 3);
 
     assert_has(&daemon.cli(&["rerun", &first, "--unfinished"]).await.exits(0).stderr, "leaves out 1 FAIL");
-    assert_has(&daemon.cli(&["resume", "firmware=1"]).await.exits(0).stderr, "leaves out 1 FAIL");
+    assert_has(&daemon.cli(&["resume", "last"]).await.exits(0).stderr, "leaves out 1 FAIL");
+    daemon.cli(&["resume", "firmware=1"]).await.exits(1);
     assert_has(
         &daemon.cli(&["resume", &first, "--label", "firmware=2"]).await.exits(4).stderr,
         "under firmware=1",

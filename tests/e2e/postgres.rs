@@ -8,16 +8,18 @@ use tokio::process::Command;
 use crate::rig::{postgres::*, till::*, *};
 
 /// The tests that store and read runs.
-const ON_BOTH: [&str; 16] = [
+const ON_BOTH: [&str; 19] = [
     "api::",
     "commands::",
     "crash::",
+    "damage::",
     "dashboard::",
     "faults::",
     "fit::",
     "pools::",
     "reports::",
     "reruns::",
+    "resuming::",
     "runs::",
     "scripts::",
     "nightly::",
@@ -25,14 +27,19 @@ const ON_BOTH: [&str; 16] = [
     "triage::",
     "waivers::",
     "webhooks::",
+    "whole_night::",
 ];
 /// Those of them that are about the SQLite file, or about a daemon that has it to itself.
-const ONLY_ON_SQLITE: [&str; 6] = [
+const ONLY_ON_SQLITE: [&str; 10] = [
     "a_request_that_a_locked_store_refuses",
     "a_newer_versions_database",
     "a_second_daemon_on_the_same_store",
     "while_the_store_cannot_write",
     "digits_that_fit_two_runs",
+    "a_resumption_that_lacks_results",
+    "an_upgrade_",
+    "text_that_is_not_utf8",
+    "a_daemon_that_starts_on",
     "a_pooled_run_with_waived_failures_is_killed",
 ];
 
@@ -198,15 +205,6 @@ async fn retention_keeps_a_definition_that_another_daemon_is_storing_again() {
     assert_eq!(paris.verdicts(&run).await, ["PASS"]);
     assert_eq!(oslo.items("runs").await.len(), 1);
     oslo.cli(&["rerun", &run]).await.exits(0);
-}
-
-/// Waits until a statement that fits this `LIKE` pattern waits for a lock.
-async fn until_blocked(database: &mut PgConnection, statement: &str) {
-    let blocked = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE $1";
-    until(statement, async || {
-        sqlx::query(blocked).bind(statement).fetch_optional(&mut *database).await.unwrap()
-    })
-    .await;
 }
 
 #[tokio::test]

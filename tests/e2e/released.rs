@@ -19,6 +19,10 @@ async fn opens_whole_and_its_runs_can_be_used(format: u32) {
         till::assert_whole(&daemon.events(id).await, daemon.tests(id).await.len() as u64);
         told += &daemon.cli(&["show", id]).await.exits(0).stdout;
     }
+    for id in &ids {
+        assert_eq!(daemon.get(&format!("runs/{id}/report")).await["objections"], json!([]));
+        daemon.text(&format!("/api/v1/runs/{id}/report?format=html")).await;
+    }
     told += &daemon.cli(&["diff", ids[0], ids[2]]).await.exits(0).stdout;
     insta::assert_snapshot!(format!("format_{format}"), told);
 

@@ -192,6 +192,27 @@ async fn a_script_never_looks_at_an_earlier_payment_or_bench() {
 }
 
 #[tokio::test]
+async fn no_further_row_is_paid_once_fitnesse_has_closed_its_socket() {
+    let daemon = Daemon::start().await;
+    let mut poi = Device::poi(&daemon).await;
+    let (mut launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
+    let make = format!("make|t|Payments|{POI}|shop");
+    let row = ["call|t|reset", "call|t|setAmount|5.00", "call|t|execute"];
+    slim.instruct(&[&[make.as_str()][..], &row, &row].concat()).await;
+    let switcloud = poi.log_in().await;
+    let request = poi.expect(1003).await;
+    drop(slim);
+    assert_has(&launcher.end().await.exits(1).stderr, "it closed the connection");
+    daemon.process.stderr.line_with("the launcher went away").await;
+    switcloud.write(&request, json!({"authorization": APPROVED})).await;
+    poi.reply(&request, 0).await;
+
+    let run = daemon.ended("last").await;
+    assert_eq!(run["state"], "cancelled");
+    assert_eq!(run["tests"], 1);
+}
+
+#[tokio::test]
 async fn a_length_may_have_more_than_six_digits() {
     let daemon = Daemon::start().await;
     let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;

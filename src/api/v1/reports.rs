@@ -156,6 +156,11 @@ pub async fn get_recording(
 impl Api {
     pub async fn report(&self, run: &Run, query: ReportQuery) -> Result<Response, Problem> {
         let format = query.format.unwrap_or(ReportFormat::Json);
+        // A report states the verdict before it reads the tests, and cannot fail cleanly once it has begun.
+        let run = &self.store.checked_run(run).await?;
+        if format == ReportFormat::Html {
+            self.store.check_planned_tests(run).await?;
+        }
         let headers = [
             (CONTENT_TYPE, format.media_type().to_owned()),
             (CONTENT_SECURITY_POLICY, report::HTML_POLICY.to_owned()),
@@ -166,6 +171,8 @@ impl Api {
     }
 
     pub async fn export(&self, run: &Run, secrets: Secrets) -> Result<Response, Problem> {
+        let run = &self.store.checked_run(run).await?;
+        self.store.check_planned_tests(run).await?;
         let headers = [
             (CONTENT_TYPE, "application/zip".to_owned()),
             (CONTENT_DISPOSITION, format!("attachment; filename=\"swittest-{}.zip\"", run.id)),

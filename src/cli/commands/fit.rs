@@ -3,7 +3,11 @@
 use std::{io, time::Duration};
 
 use clap::Args;
-use tokio::{io::AsyncWriteExt, net::TcpStream, time::timeout};
+use tokio::{
+    io::AsyncWriteExt,
+    net::{TcpStream, tcp::OwnedWriteHalf},
+    time::timeout,
+};
 
 use crate::{
     cli::{
@@ -13,7 +17,7 @@ use crate::{
     },
     fitnesse::{
         Protocol, WikiReply, fit,
-        fit::{CellCounts, codec},
+        fit::{CellCounts, IncomingPages, codec},
     },
     text::printable,
 };
@@ -53,8 +57,10 @@ impl FitCommand {
         let stream =
             timeout(STATUS_WAIT, self.connect_to_fitnesse()).await.map_err(no_status)?.map_err(failed)?;
         let relay = Relay::open(self.daemon, Protocol::Fit).await;
-        let total =
-            FitLauncher { stream, relay, verbose: self.verbose }.relay_session().await.map_err(failed)?;
+        let (incoming, stream) = stream.into_split();
+        let launcher =
+            FitLauncher { pages: IncomingPages::new(incoming), stream, relay, verbose: self.verbose };
+        let total = launcher.relay_session().await.map_err(failed)?;
         Ok(Exit::FitErrors(total.exit_code()))
     }
 
@@ -70,7 +76,8 @@ impl FitCommand {
 }
 
 struct FitLauncher {
-    stream: TcpStream,
+    pages: IncomingPages,
+    stream: OwnedWriteHalf,
     relay: Relay,
     verbose: bool,
 }
@@ -82,7 +89,7 @@ impl FitLauncher {
         }
         let mut total = CellCounts::default();
         loop {
-            let page = codec::read(&mut self.stream).await?;
+            let page = self.pages.next().await?;
             if page.is_empty() {
                 self.relay.finish().await;
                 return Ok(total);
@@ -108,7 +115,12 @@ impl FitLauncher {
             Ok(page) => {
                 self.relay.send(page).await;
                 loop {
-                    match self.relay.receive().await {
+                    // When the launcher leaves, the daemon starts no further payment.
+                    let reply = tokio::select! {
+                        reply = self.relay.receive() => reply,
+                        cause = self.pages.closed() => return Err(cause),
+                    };
+                    match reply {
                         Ok(WikiReply::Chunk { html, counts: more }) => {
                             self.stream.write_all(codec::chunk(&html).as_bytes()).await?;
                             counts.add(more);

@@ -53,7 +53,10 @@ impl ShowCommand {
             let test = client.get(&["runs", &id, "tests", &index], &[]).await?;
             if self.json { print_json(&test) } else { print_test(&test) }
         } else {
-            let run = RunWithResults::fetch(&client, &run).await?;
+            let results = RunWithResults::fetch(&client, &run).await?.results;
+            // Reading the results may have found damage, which changes the verdict of a run that has ended.
+            let run = if run.state.has_ended() { client.run(&RunName::Id(run.id)).await? } else { run };
+            let run = RunWithResults { run: &run, results };
             if self.json { print_json(&run) } else { print_run(&run, &client.waivers(run.run.id).await?) }
         }
         Ok(Exit::Done)

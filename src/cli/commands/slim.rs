@@ -79,7 +79,12 @@ impl SlimCommand {
             let instructions = slim::split(&message)
                 .ok_or_else(|| io::Error::other("a message is not a list of instructions"))?;
             relay.send(&message).await;
-            let results = match relay.receive().await {
+            // When the launcher leaves, the daemon starts no further payment.
+            let reply = tokio::select! {
+                reply = relay.receive() => reply,
+                cause = codec::closed(&mut from) => return Err(cause),
+            };
+            let results = match reply {
                 Ok(WikiReply::Results { message }) => message,
                 Ok(_) => slim::refuse_all(&instructions, "the daemon answered out of turn"),
                 Err(why) => slim::refuse_all(&instructions, &why),

@@ -67,7 +67,6 @@ pub async fn to_end(
         started_at: None,
         waived: 0,
         not_applicable: 0,
-        objections: Vec::new(),
         ..run
     };
     let progress = RunFollower {
@@ -133,7 +132,12 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
         let mut last_contact = Instant::now();
         loop {
             match self.read(client, &mut last_contact).await {
-                Ok(()) if self.run.state.has_ended() => return Ok(self.run),
+                Ok(()) if self.run.state.has_ended() => {
+                    for objection in &self.run.objections {
+                        self.bar.suspend(|| note(format_args!("objection: {}", printable(objection))));
+                    }
+                    return Ok(self.run);
+                }
                 Ok(()) => {}
                 Err(ClientError::Unreachable { .. }) if last_contact.elapsed() < RECONNECT_WAIT => {}
                 Err(error) => {
@@ -181,7 +185,7 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
                 self.held = Some(seq);
             }
             RunEvent::RunContinued { .. } => self.held = None,
-            RunEvent::Objection { ref message } => self.run.objections.push(message.clone()),
+            RunEvent::Objection { ref message } => self.run.object(message.clone()),
             RunEvent::RunEnded { state, verdict, counts } => {
                 let tests = self.run.tests.max(counts.total());
                 self.run = Run {

@@ -1,6 +1,7 @@
 //! In the FIT protocol, FitNesse sends a page's HTML and gets it back with its cells coloured and counted.
 
 pub mod codec;
+mod incoming;
 mod marks;
 mod page;
 mod payments;
@@ -10,6 +11,7 @@ mod script;
 use tokio::sync::mpsc;
 
 pub use codec::CellCounts;
+pub use incoming::IncomingPages;
 pub use marks::error_table;
 
 use super::{

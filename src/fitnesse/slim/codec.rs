@@ -1,7 +1,7 @@
 //! The wire format of SLIM. A message's length counts UTF-8 bytes, but the lengths inside it count UTF-16
 //! units.
 
-use std::{fmt::Write, io};
+use std::{fmt::Write, future::pending, io};
 
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
@@ -21,6 +21,15 @@ pub async fn read(from: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<S
     from.read_exact(&mut text).await?;
     let text = String::from_utf8(text).map_err(io::Error::other)?;
     Ok((!text.eq_ignore_ascii_case("bye")).then_some(text))
+}
+
+/// Resolves if the connection ends before a further message. FitNesse sends none while it waits for an answer.
+pub async fn closed(from: &mut (impl AsyncBufRead + Unpin)) -> io::Error {
+    match from.fill_buf().await {
+        Ok([]) => io::Error::other("it closed the connection"),
+        Ok(_) => pending().await,
+        Err(error) => error,
+    }
 }
 
 pub fn message(text: &str) -> String {

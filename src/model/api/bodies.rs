@@ -49,6 +49,7 @@ named_enum! {
         InvalidSelection = "invalid_selection",
         StoreUnavailable = "store_unavailable",
         Stopping = "stopping",
+        Damaged = "damaged",
         Internal = "internal",
     }
 }

@@ -31,6 +31,7 @@ named_enum! {
         NotChecked = "not_checked",
         Precondition = "precondition",
         Exception = "exception",
+        Damaged = "damaged",
         Cancelled = "cancelled",
         Interrupted = "interrupted",
         NotApplicable = "not_applicable",

@@ -12,7 +12,7 @@ pub enum RunName {
     Id(RunId),
     /// The end of an ID, as lower-case hex digits.
     Digits(String),
-    /// The latest run with this `NAME=VALUE`.
+    /// The latest whole run with this `NAME=VALUE`.
     Label(String),
     Last,
     /// The run before the last.
@@ -21,7 +21,7 @@ pub enum RunName {
 
 text_type!(
     RunName,
-    "A run's ID or its last 8 or more hex digits, NAME=VALUE for the latest run with that label, `last` or `previous`"
+    "A run's ID or its last 8 or more hex digits, NAME=VALUE for the latest whole run with that label, `last` or `previous`"
 );
 
 impl FromStr for RunName {

@@ -19,6 +19,8 @@ pub struct Plan {
     pub provenance: Provenance,
     pub rerun_of: Option<RunId>,
     pub resume_of: Option<RunId>,
+    /// It has only some of the tests of the run that it was made from.
+    pub is_partial: bool,
     /// The tests whose results come from the run that this one resumes.
     pub carried: BTreeSet<u32>,
     pub options: RunOptions,

@@ -68,6 +68,9 @@ pub struct Run {
     /// The run that this one finishes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resume_of: Option<RunId>,
+    /// The run is a rejudging, or has only some of the tests of the run that it was made from. A label never names it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
     #[serde(flatten)]
     pub provenance: Provenance,
     /// Whether cards go to the probe; null until the run starts.
@@ -80,7 +83,7 @@ pub struct Run {
     /// How many tests do not apply because of each capability.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub left_out: BTreeMap<String, u32>,
-    /// What a wiki page showed, besides the tests' verdicts, that keeps the run from passing.
+    /// What keeps the run from passing, besides its tests' verdicts: a problem on a wiki page, or damage in the store.
     pub objections: Vec<String>,
     pub created_at: Timestamp,
     pub started_at: Option<Timestamp>,
@@ -119,6 +122,16 @@ pub struct SuiteHeading {
 }
 
 impl Run {
+    /// Adds an objection, unless the run has it already. A run that had passed becomes NON CONCLUSIVE.
+    pub fn object(&mut self, objection: String) {
+        if !self.objections.contains(&objection) {
+            self.objections.push(objection);
+        }
+        if self.verdict == Some(Verdict::Pass) {
+            self.verdict = Some(Verdict::NonConclusive);
+        }
+    }
+
     /// Whether the run passed, or would have passed but for failures that are waived.
     pub fn is_acceptable(&self) -> bool {
         let is_only_waived =

@@ -45,7 +45,7 @@ async fn settle_and_end(store: &Store, run: RunId, reason: &Reason) -> Result<()
     let journal = store.journal(run);
     match reason.code {
         ReasonCode::Cancelled => journal.record(RunEvent::RunStopping { state: RunState::Cancelled }),
-        ReasonCode::Interrupted | ReasonCode::Exception => {
+        ReasonCode::Interrupted | ReasonCode::Exception | ReasonCode::Damaged => {
             journal.record(RunEvent::RunStopping { state: RunState::Interrupted })
         }
         _ => {}
@@ -63,7 +63,8 @@ impl From<Refused> for Reason {
 
 impl From<StoreError> for Reason {
     fn from(error: StoreError) -> Self {
-        ReasonCode::Exception.because(error.to_string())
+        let code = if error.is_damage() { ReasonCode::Damaged } else { ReasonCode::Exception };
+        code.because(error.to_string())
     }
 }
 

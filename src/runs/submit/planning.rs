@@ -97,6 +97,7 @@ impl Planner {
             provenance,
             rerun_of: None,
             resume_of: None,
+            is_partial: false,
             carried: BTreeSet::new(),
             options,
             tests,

@@ -69,13 +69,21 @@ impl Runs {
             plan.labels.retain(|name, value| pool.labels.get(name) != Some(value));
             plan.options.ics.take_if(|ics| request.poi_id.is_none() && pool.ics.as_ref() == Some(ics));
         }
-        let plan = Plan { rerun_of: Some(old.id), warnings, ..plan };
+        let is_partial = old.is_partial || !request.only.is_empty() || plan.tests.len() < old.tests as usize;
+        let plan = Plan { rerun_of: Some(old.id), is_partial, warnings, ..plan };
         self.enqueue(idempotency_key, |planner| Ok((planner.amend(plan, request)?, RunSecrets::default())))
             .await
     }
 
     /// Returns what can be run again of a run that has ended, or `None` if nothing can.
     pub async fn rerun_choices(&self, run: &Run) -> Result<Option<RerunChoices>, StoreError> {
+        match self.read_rerun_choices(run).await {
+            Err(error) if error.is_damage() => Ok(None),
+            other => other,
+        }
+    }
+
+    async fn read_rerun_choices(&self, run: &Run) -> Result<Option<RerunChoices>, StoreError> {
         let has_place = run.pool.as_ref().is_none_or(|pool| self.engine.lab.pools.contains_key(pool));
         let Some(options) =
             self.store.options(run.id).await?.filter(|options| has_place && !options.own_credentials)

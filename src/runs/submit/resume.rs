@@ -11,7 +11,8 @@ use futures_util::TryStreamExt;
 use super::{SubmitError, planning::PlanError, rerun};
 use crate::{
     model::{
-        Capabilities, Plan, Reason, RerunFilter, RerunRequest, Run, RunEvent, RunId, TestResult, TestSummary,
+        Capabilities, Plan, Reason, ReasonCode, RerunFilter, RerunRequest, Run, RunEvent, RunId, TestResult,
+        TestSummary,
     },
     runs::{
         Runs,
@@ -41,17 +42,14 @@ impl Runs {
         }
         self.check_labels(&old, &request)?;
         self.check_capabilities(&old, &plan, &request)?;
-        if let Some(other) = self.store.resumption_with_more_fails(&old).await? {
+        if let Some(damage) = self.store.find_damage(&old).await? {
             return Err(SubmitError::Conflict(format!(
-                "run {0} has a FAIL in a test that this run has not finished, and a FAIL is never repeated; resume {0}",
-                other.short()
+                "{damage}, so its results cannot be carried over; use `rerun`"
             )));
         }
         let results = self.store.summaries(old.id, &[], 0, old.tests as usize).await?.items;
         let is_carried = |test: &&TestSummary| {
-            let is_unfinished = rerun::kind(test) == Some(RerunFilter::Unfinished);
-            test.verdict.is_some() && !is_unfinished
-                || plan.tests[test.index as usize].definition.has_own_payment_id()
+            has_final_result(test) || plan.tests[test.index as usize].definition.has_own_payment_id()
         };
         let carried = results.iter().filter(is_carried).map(|test| test.index).collect();
         // Whatever the first run left out, the new one leaves out too.
@@ -110,10 +108,17 @@ impl Runs {
         if id != activity.id {
             return Ok(id);
         }
-        match self.guard(id, self.carry_over(&old, &plan, &activity, ownership)).await.flatten() {
-            Err(reason) => closing::end_early(&self.store, id, &reason).await,
-            Ok(()) if plan.carried.len() == plan.tests.len() => {}
-            Ok(()) => self.launch_active(activity, RunOutline::of(plan), RunSecrets::default(), ownership),
+        if let Err(reason) =
+            self.guard(id, self.carry_over(&old, &plan, &activity, ownership)).await.flatten()
+        {
+            closing::end_early(&self.store, id, &reason).await;
+            return Err(SubmitError::Conflict(format!(
+                "run {id} was ended, since it could not take the results of run {}: {}",
+                old.id, reason.message
+            )));
+        }
+        if plan.carried.len() < plan.tests.len() {
+            self.launch_active(activity, RunOutline::of(plan), RunSecrets::default(), ownership);
         }
         Ok(id)
     }
@@ -133,6 +138,10 @@ impl Runs {
                 journal.flush().await;
             }
             let mut event = event.what;
+            // Only damage gives an objection to a run that has a plan.
+            if let RunEvent::Objection { message } = event {
+                return Err(ReasonCode::Damaged.because(message));
+            }
             let Some(attempt) = event.attempt().filter(|attempt| plan.carried.contains(&attempt.test)) else {
                 continue;
             };
@@ -151,9 +160,22 @@ impl Runs {
             journal.record_copy(event);
         }
         journal.flush().await;
+        let carried = self.store.run(new.id).await?.map_or(0, |run| run.carried);
+        if (carried as usize) < plan.carried.len() {
+            let why = format!("only {carried} of {} results are in its events", plan.carried.len());
+            return Err(ReasonCode::Exception.because(why));
+        }
         if ownership == Ownership::Shared {
             self.store.share(new.id).await?;
         }
         Ok(())
     }
+}
+
+/// A contradiction is something that the terminal did, so making the payment again must not replace it with a PASS.
+fn has_final_result(test: &TestSummary) -> bool {
+    let is_contradiction =
+        test.reason.as_ref().is_some_and(|reason| reason.code == ReasonCode::Contradiction);
+    let is_unfinished = rerun::kind(test) == Some(RerunFilter::Unfinished);
+    is_contradiction || test.verdict.is_some() && !is_unfinished
 }

@@ -10,10 +10,12 @@ use sqlx::{
 const SQLITE: &[(&str, &str)] = &[
     ("runs", include_str!("../../../migrations/sqlite/0001_runs.sql")),
     ("plans", include_str!("../../../migrations/sqlite/0002_plans.sql")),
+    ("checks", include_str!("../../../migrations/sqlite/0003_checks.sql")),
 ];
 const POSTGRES: &[(&str, &str)] = &[
     ("runs", include_str!("../../../migrations/postgres/0001_runs.sql")),
     ("plans", include_str!("../../../migrations/postgres/0002_plans.sql")),
+    ("checks", include_str!("../../../migrations/postgres/0003_checks.sql")),
 ];
 
 /// The number of the last migration.

@@ -11,6 +11,8 @@ use zstd::{
 /// of the stored format, and so is never edited.
 const DICTIONARY: &[u8] = include_bytes!("../../../migrations/dictionary.txt");
 const LEVEL: i32 = 3;
+/// No value is this large. A damaged size must not make the daemon ask for more memory than there is.
+const MAX_SIZE: usize = 1 << 30;
 
 static ENCODER: LazyLock<EncoderDictionary<'static>> =
     LazyLock::new(|| EncoderDictionary::copy(DICTIONARY, LEVEL));
@@ -38,6 +40,9 @@ impl Packed {
 }
 
 pub fn unpack(bytes: &[u8], size: usize) -> io::Result<String> {
+    if size > MAX_SIZE {
+        return Err(io::Error::other(format!("{size} bytes is not the size of any value")));
+    }
     let json = DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(bytes, size))?;
     String::from_utf8(json).map_err(io::Error::other)
 }

@@ -89,7 +89,7 @@ pub async fn fetch(connection: impl PgExecutor<'_>, query: Sql) -> DatabaseResul
     while !rows.is_full()
         && let Some(row) = found.try_next().await?
     {
-        rows.push(SqlRow::Postgres(row))?;
+        rows.push(SqlRow::Postgres(row));
     }
     Ok(rows.all)
 }

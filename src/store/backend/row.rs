@@ -103,11 +103,11 @@ impl Rows {
         self.room == Some(0)
     }
 
-    pub fn push(&mut self, row: SqlRow) -> DatabaseResult<()> {
+    pub fn push(&mut self, row: SqlRow) {
         if let Some(room) = &mut self.room {
-            *room = room.saturating_sub(row.number("size")?);
+            // A damaged size is reported by whoever reads the row.
+            *room = room.saturating_sub(row.number("size").unwrap_or_default());
         }
         self.all.push(row);
-        Ok(())
     }
 }

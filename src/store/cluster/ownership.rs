@@ -6,7 +6,7 @@ use crate::{
     store::{
         Result, RunStatus, Store,
         backend::sql::{sql, text},
-        read::{rows::select_runs, runs::status},
+        read::rows::{select_runs, status},
         topics::Topic,
     },
 };
@@ -27,7 +27,8 @@ impl Store {
     }
 
     async fn unfinished(&self, condition: &'static str) -> Result<Vec<RunStatus>> {
-        self.read(
+        self.read_intact(
+            "runs",
             select_runs().then("state IN ('queued', 'running') AND ").then(condition).then(" ORDER BY id"),
             status,
         )

@@ -105,7 +105,11 @@ impl TestResults<'_> {
         };
         let mut entries = Vec::new();
         for query in queries {
-            entries.extend(self.store.read(self.filter.narrow(only(query), order, limit), entry).await?);
+            entries.extend(
+                self.store
+                    .read_intact("attempts", self.filter.narrow(only(query), order, limit), entry)
+                    .await?,
+            );
         }
         entries.sort_by_key(|entry| (entry.run, entry.index));
         if let Order::NewestFirst = order {
@@ -135,7 +139,7 @@ fn results(key: &str) -> Sql {
         "SELECT id, created_at, suite, pool, labels, tests.test, name, test_id, definition, size, packed, config,
                 attempts.poi_id, attempt, attempts.verdict, reason
         FROM tests CROSS JOIN runs CROSS JOIN attempts LEFT JOIN contents ON digest = content
-         WHERE number = tests.run AND rejudge_of IS NULL
+         WHERE number = tests.run AND rejudge_of IS NULL AND NOT is_deleted
             AND attempts.run = number AND attempts.test = tests.test AND attempts.state = 'settled' AND carried_from IS NULL",
         key
     )
@@ -151,13 +155,14 @@ fn by_name(name: &str) -> Sql {
 }
 
 fn entry(row: &SqlRow) -> DatabaseResult<HistoryEntry> {
-    let revision =
-        Sha256::new().chain_update(row.unpacked("definition")?).chain_update(row.get::<&str>("config")?);
+    // Damage to the definition or to the run's labels does not change what the terminal did.
+    let definition = row.unpacked("definition").unwrap_or_default();
+    let revision = Sha256::new().chain_update(definition).chain_update(row.get::<&str>("config")?);
     Ok(HistoryEntry {
         run: row.parsed("id")?,
         created_at: row.parsed("created_at")?,
         suite: row.get("suite")?,
-        labels: row.json("labels")?,
+        labels: row.json("labels").unwrap_or_default(),
         pool: row.get("pool")?,
         index: row.number("test")?,
         revision: hex::encode(&revision.finalize()[..4]),

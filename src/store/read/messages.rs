@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::rows;
+use super::events;
 use crate::{
     model::{Message, Page, RunEvent, RunId},
     store::{BYTES_PER_READ, Result, Store},
@@ -35,7 +35,7 @@ impl fmt::Display for MessageCursor {
 const EVENTS_PER_READ: usize = 200;
 
 impl Store {
-    /// A run's messages, or those of one of its tests.
+    /// A run's messages, or those of one of its tests. Those of a damaged event are left out.
     pub async fn messages(
         &self,
         run: RunId,
@@ -49,13 +49,23 @@ impl Store {
         };
         let (mut next, mut found) = (after.0.max(first), Vec::new());
         while found.len() <= limit {
-            let query = rows::select_events(run).with(" AND seq BETWEEN ", next).with(" AND ", last);
+            let query = events::select(run).with(" AND seq BETWEEN ", next).with(" AND ", last);
             let query = query.then(" AND type IN ('payment_ended', 'messages')").within(BYTES_PER_READ);
             let query = query.with_some(" AND test = ", test).with(" ORDER BY seq LIMIT ", EVENTS_PER_READ);
-            let events = self.read(query, rows::event).await?;
-            let Some(newest) = events.last() else { break };
-            next = newest.seq + 1;
-            for event in events {
+            let events = self.read(query, events::read).await?;
+            if events.is_empty() {
+                break;
+            }
+            for stored in events {
+                let event = match stored {
+                    Ok(event) => event,
+                    Err(damaged) => {
+                        self.note_damage(&damaged.in_run(run)).await;
+                        next = damaged.seq + 1;
+                        continue;
+                    }
+                };
+                next = event.seq + 1;
                 if let RunEvent::PaymentEnded { messages, .. } | RunEvent::Messages { messages } = event.what
                 {
                     let placed = (0..).map(|index| MessageCursor(event.seq, index)).zip(messages);

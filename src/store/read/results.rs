@@ -7,11 +7,11 @@ use std::{
 
 use futures_util::{Stream, stream};
 
-use super::rows;
+use super::events;
 use crate::{
     model::{Config, Event, PlannedTest, Run, RunId, TestDetail, TestIdentity, TestResult},
     store::{
-        BYTES_PER_READ, Result, Store,
+        BYTES_PER_READ, Damage, Result, Store,
         backend::{
             row::SqlRow,
             sql::{sql, text},
@@ -23,7 +23,8 @@ use crate::{
 pub const TESTS_PER_READ: u32 = 250;
 
 impl Store {
-    /// These tests, with the results that they had when `run` was read.
+    /// These tests, with the results that they had when `run` was read. A damaged test keeps only what came before the
+    /// damage.
     pub async fn tests(&self, run: &Run, Range { start: first, end }: Range<u32>) -> Result<Vec<TestResult>> {
         let names = sql!(
             "SELECT test, name, test_id, tags, requirements FROM tests
@@ -32,25 +33,46 @@ impl Store {
             first,
             end
         );
-        let unstarted = |row: &SqlRow| {
-            let identity = TestIdentity {
-                id: row.get("test_id")?,
-                tags: row.json_or_default("tags")?,
-                requirements: row.json_or_default("requirements")?,
-            };
-            let result = TestResult { identity, ..TestResult::new(row.number("test")?, row.get("name")?) };
-            Ok((result.index, result))
-        };
-        let mut results = BTreeMap::from_iter(self.read(names, unstarted).await?);
+        let unstarted =
+            |row: &SqlRow| Ok((TestResult::new(row.number("test")?, row.get("name")?), identity(row)));
+        let mut results = BTreeMap::new();
+        let mut damaged = BTreeMap::new();
+        for (mut result, identity) in self.read(names, unstarted).await? {
+            match identity {
+                Some(identity) => result.identity = identity,
+                None => {
+                    let part = "the identity".to_owned();
+                    damaged.insert(result.index, Damage { run: run.id, test: Some(result.index), part });
+                }
+            }
+            results.insert(result.index, result);
+        }
 
         let (first_event, last_event) = self.span(run.id, first, end.saturating_sub(1)).await?;
-        let events = rows::select_events(run.id)
+        let query = events::select(run.id)
             .with(" AND seq BETWEEN ", first_event)
             .with(" AND ", last_event.min(run.last_event));
-        let events = events.with(" AND test >= ", first).with(" AND test < ", end).then(" ORDER BY seq");
-        for Event { what, .. } in self.read(events, rows::event).await? {
-            if let Some(result) = what.attempt().and_then(|attempt| results.get_mut(&attempt.test)) {
-                result.apply(what);
+        let query = query.with(" AND test >= ", first).with(" AND test < ", end).then(" ORDER BY seq");
+        for stored in self.read(query, events::read).await? {
+            match stored {
+                Ok(Event { what, .. }) => {
+                    let test =
+                        what.attempt().map(|attempt| attempt.test).filter(|test| !damaged.contains_key(test));
+                    if let Some(result) = test.and_then(|test| results.get_mut(&test)) {
+                        result.apply(what);
+                    }
+                }
+                Err(event) => {
+                    if let Some(test) = event.test {
+                        damaged.entry(test).or_insert_with(|| event.in_run(run.id));
+                    }
+                }
+            }
+        }
+        for (test, damage) in damaged {
+            self.note_damage(&damage).await;
+            if let Some((result, ending)) = results.get_mut(&test).zip(self.damaged_ending(&damage).await?) {
+                result.apply(ending.event);
             }
         }
         self.check_not_deleted(run.id).await?;
@@ -92,8 +114,9 @@ impl Store {
             tests.end
         );
         let (mut pieces, mut start, mut bytes) = (VecDeque::new(), tests.start, 0);
-        for (test, size) in
-            self.read(sizes, |row| Ok((row.number("test")?, row.number::<u64>("size")?))).await?
+        for (test, size) in self
+            .read(sizes, |row| Ok((row.number("test")?, row.number::<u64>("size").unwrap_or_default())))
+            .await?
         {
             if bytes > 0 && bytes + size > BYTES_PER_READ {
                 pieces.push_back(start..test);
@@ -122,13 +145,24 @@ impl Store {
     }
 
     pub async fn test(&self, run: &Run, index: u32) -> Result<Option<TestDetail>> {
-        let only = index..index.saturating_add(1);
-        let (result, planned) =
-            (self.tests(run, only.clone()).await?.pop(), self.planned_tests(run.id, only).await?.pop());
+        if index >= run.tests {
+            return Ok(None);
+        }
+        let result = self.tests(run, index..index + 1).await?.pop();
+        let planned = self.planned_tests(run.id, index..index + 1).await?.pop();
         Ok(result.zip(planned).map(|(result, PlannedTest { definition, config, .. })| TestDetail {
             result,
             definition,
             config: Config::clone(&config),
         }))
     }
+}
+
+/// Returns `None` if it is damaged.
+fn identity(row: &SqlRow) -> Option<TestIdentity> {
+    Some(TestIdentity {
+        id: row.get("test_id").ok()?,
+        tags: row.json_or_default("tags").ok()?,
+        requirements: row.json_or_default("requirements").ok()?,
+    })
 }

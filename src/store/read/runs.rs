@@ -2,17 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{rows, rows::select_runs};
+use super::rows::{RunStatus, select_runs, status};
 use crate::{
     model::{Page, PoiId, Run, RunId, RunState, Verdict},
     store::{
         Result, Store,
         backend::{
-            error::DatabaseResult,
             row::SqlRow,
             sql::{Sql, sql, text},
         },
-        write::projection::RunProjection,
     },
 };
 
@@ -27,18 +25,8 @@ pub struct RunFilter {
     pub verdict: Option<Verdict>,
 }
 
-/// A run, and the state that it has been told to end in.
-pub struct RunStatus {
-    pub run: Run,
-    pub stopping: Option<RunState>,
-}
-
 pub fn run_with_key(key: &str) -> Sql {
     sql!("SELECT id FROM runs WHERE idempotency_key = $1", key)
-}
-
-pub fn status(row: &SqlRow) -> DatabaseResult<RunStatus> {
-    rows::projection(row).map(|RunProjection { run, stopping, .. }| RunStatus { run, stopping })
 }
 
 impl Store {
@@ -76,8 +64,15 @@ impl Store {
                 .with(" AND ", most)
                 .then(")");
         }
-        let runs = self.read(query.with(" ORDER BY id DESC LIMIT ", limit + 1), rows::run).await?;
-        Ok(Page::of(runs.into_iter().map(|run| (run.id, run)), limit))
+        let runs = self.read_runs(query.with(" ORDER BY id DESC LIMIT ", limit + 1)).await?;
+        let mut page = Page::of(runs.into_iter().map(|run| (run.id, run)), limit);
+        // A damaged row may still say PASS.
+        page.items.retain(|run| filter.verdict.is_none() || run.verdict == filter.verdict);
+        Ok(page)
+    }
+
+    async fn read_runs(&self, query: Sql) -> Result<Vec<Run>> {
+        self.read_intact("runs", query, |row| Ok(status(row)?.run)).await
     }
 
     pub async fn run_counts(&self) -> Result<BTreeMap<RunState, u64>> {
@@ -85,26 +80,21 @@ impl Store {
         Ok(self.read(sql!("SELECT state, runs FROM run_counts"), count).await?.into_iter().collect())
     }
 
-    /// A run with more FAILs than this one, among the run that it resumes and all that resume either, however indirectly.
-    pub async fn resumption_with_more_fails(&self, run: &Run) -> Result<Option<RunId>> {
-        let query = sql!(
-            "WITH RECURSIVE related (number, id) AS (
-                SELECT number, id FROM runs WHERE id IN ($1, $2)
-                UNION SELECT runs.number, runs.id FROM related CROSS JOIN runs
-                WHERE runs.number > related.number AND resume_of = related.id)
-             SELECT runs.id FROM related JOIN runs USING (number) WHERE fail > $3 AND NOT is_deleted
-             ORDER BY fail DESC, number DESC LIMIT 1",
-            text(run.id),
-            run.resume_of.map(text),
-            run.counts.fail
-        );
-        Ok(self.read(query, |row| row.parsed("id")).await?.pop())
+    /// The latest run with this `NAME=VALUE` that has all its tests, and all the results that it was to carry over.
+    pub async fn latest_whole_run(&self, label: &str) -> Result<Option<Run>> {
+        let query = select_runs()
+            .with(
+                "NOT is_partial AND carried >= to_carry AND id IN (SELECT run_id FROM labels WHERE label = ",
+                label,
+            )
+            .then(") ORDER BY id DESC LIMIT 1");
+        Ok(self.read_runs(query).await?.pop())
     }
 
     /// The runs whose IDs end in these digits, of which there are at least [`RunId::SHORT`].
     pub async fn runs_ending_in(&self, digits: &str) -> Result<Vec<Run>> {
         let query = select_runs().with("substr(id, 29) = ", &digits[digits.len() - RunId::SHORT..]);
-        let mut runs = self.read(query.then(" ORDER BY id"), rows::run).await?;
+        let mut runs = self.read_runs(query.then(" ORDER BY id")).await?;
         runs.retain(|run| run.id.digits().ends_with(digits));
         Ok(runs)
     }

@@ -1,9 +1,10 @@
 //! Lists of a run's tests, without their evidence.
 
+use super::events;
 use crate::{
-    model::{Page, PoiId, Run, RunEvent, RunId, TestSummary, Verdict},
+    model::{Event, Page, PoiId, ReasonCode, Run, RunEvent, RunId, TestSummary, Verdict},
     store::{
-        Result, Store,
+        Damage, Result, Store,
         backend::{
             error::DatabaseResult,
             row::SqlRow,
@@ -20,7 +21,7 @@ macro_rules! earlier_verdict {
         concat!(
             "(SELECT attempts.verdict FROM tests CROSS JOIN runs CROSS JOIN attempts WHERE ", $same_test, "
                 AND tests.run < own.run AND number = tests.run AND runs.id < COALESCE(own.carried_from, $1)
-                AND rejudge_of IS NULL AND ($2 IS NULL OR suite = $2)
+                AND rejudge_of IS NULL AND NOT is_deleted AND ($2 IS NULL OR suite = $2)
                 AND attempts.run = number AND attempts.test = tests.test AND attempts.verdict IN ('PASS', 'FAIL')
               ORDER BY tests.run DESC, tests.test DESC LIMIT 1)"
         )
@@ -40,7 +41,7 @@ impl Store {
         if !verdicts.is_empty() {
             query = query.then(" AND verdict IN ").list(verdicts.iter().map(text));
         }
-        let found = self.read(query.with(" ORDER BY attempts.test LIMIT ", limit + 1), summary).await?;
+        let found = self.read_summaries(run, query.with(" ORDER BY attempts.test LIMIT ", limit + 1)).await?;
         self.check_not_deleted(run).await?;
         Ok(Page::of(found.into_iter().map(|summary| (summary.index, summary)), limit))
     }
@@ -66,10 +67,23 @@ impl Store {
         if indexes.is_empty() {
             return Ok(Vec::new());
         }
-        let mut tests =
-            self.read(select(run.id).then(" AND attempts.test IN ").list(indexes.clone()), summary).await?;
+        let mut tests = self
+            .read_summaries(run.id, select(run.id).then(" AND attempts.test IN ").list(indexes.clone()))
+            .await?;
+        self.check_not_deleted(run.id).await?;
         tests.sort_by_key(|test| indexes.iter().position(|index| *index == test.index));
         Ok(tests)
+    }
+
+    async fn read_summaries(&self, run: RunId, query: Sql) -> Result<Vec<TestSummary>> {
+        let mut summaries = Vec::new();
+        for (summary, new_damage) in self.read(query, |row| summary(run, row)).await? {
+            if let Some(damage) = new_damage {
+                self.note_damage(&damage).await;
+            }
+            summaries.push(summary);
+        }
+        Ok(summaries)
     }
 
     /// The prompts of the payments in flight, each with its test and its POI.
@@ -80,19 +94,22 @@ impl Store {
             text(run)
         );
         let prompts =
-            self.read(query, |row| row.json("body")).await?.into_iter().filter_map(|event| match event {
-                RunEvent::PaymentStarted { attempt, poi_id, prompt, .. } => {
-                    Some((attempt.test, poi_id, prompt?))
-                }
-                _ => None,
-            });
+            self.read_intact("events", query, |row| row.json("body")).await?.into_iter().filter_map(
+                |event| match event {
+                    RunEvent::PaymentStarted { attempt, poi_id, prompt, .. } => {
+                        Some((attempt.test, poi_id, prompt?))
+                    }
+                    _ => None,
+                },
+            );
         Ok(prompts.collect())
     }
 }
 
 fn select(run: RunId) -> Sql {
     sql!(
-        "SELECT attempts.test, name, test_id, attempt, state, poi_id, has_checks, carried_from, verdict, body
+        "SELECT attempts.test, name, test_id, attempt, state, poi_id, has_checks, carried_from, verdict, reason,
+                seq, at, type, version, body, packed, COALESCE(size, octet_length(body)) AS size, checksum
          FROM attempts JOIN tests USING (run, test)
          LEFT JOIN events ON reason IS NOT NULL AND events.run = attempts.run AND seq = last_event
          WHERE attempts.run = (SELECT number FROM runs WHERE id = $1) AND state <> 'retried'",
@@ -100,13 +117,10 @@ fn select(run: RunId) -> Sql {
     )
 }
 
-fn summary(row: &SqlRow) -> DatabaseResult<TestSummary> {
+/// Also returns the damage of the event that ended the test, unless that has been noted before.
+fn summary(run: RunId, row: &SqlRow) -> DatabaseResult<(TestSummary, Option<Damage>)> {
     let state = row.parsed("state")?;
-    let (reason, waiver) = match row.json("body")? {
-        Some(RunEvent::TestEnded { reason, waiver, .. }) => (reason, waiver),
-        _ => (None, None),
-    };
-    Ok(TestSummary {
+    let mut summary = TestSummary {
         index: row.number("test")?,
         name: row.get("name")?,
         id: row.get("test_id")?,
@@ -115,8 +129,28 @@ fn summary(row: &SqlRow) -> DatabaseResult<TestSummary> {
         is_under_way: matches!(state, AttemptState::Started | AttemptState::Sent),
         has_checks: row.get("has_checks")?,
         verdict: row.optional("verdict")?,
-        reason,
-        waiver,
+        reason: None,
+        waiver: None,
         carried_from: row.optional("carried_from")?,
-    })
+    };
+    if row.get::<Option<&str>>("reason")? == Some(ReasonCode::Damaged.name()) {
+        summary.reason =
+            Some(Damage { run, test: Some(summary.index), part: "the result".to_owned() }.reason());
+        return Ok((summary, None));
+    }
+    // The event is read only for a test that has a reason.
+    if row.get::<Option<i64>>("seq")?.is_none() {
+        return Ok((summary, None));
+    }
+    match events::read(row)? {
+        Ok(Event { what: RunEvent::TestEnded { reason, waiver, .. }, .. }) => {
+            Ok((TestSummary { reason, waiver, ..summary }, None))
+        }
+        Ok(_) => Ok((summary, None)),
+        Err(event) => {
+            let damage = event.in_run(run);
+            summary.reason = Some(damage.reason());
+            Ok((summary, Some(damage)))
+        }
+    }
 }

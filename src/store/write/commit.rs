@@ -8,6 +8,7 @@ use std::{
 use super::{
     journal::{AfterAppend, Change, Write},
     new_run::Ownership,
+    origin::OriginError,
     pending::PendingEvent,
     projection::{Projections, RunProjection},
     tables,
@@ -31,8 +32,8 @@ use crate::{
 /// The results of a commit.
 #[derive(Default)]
 pub struct Committed {
-    /// The ID of the run, for each `Create`.
-    pub created: Vec<RunId>,
+    /// For each `Create`, the ID of the run or why there is none.
+    pub created: Vec<Result<RunId, OriginError>>,
     /// For each `Change`, how many rows it touched.
     pub changed: Vec<u64>,
     /// The attempt that was claimed, for each claim.
@@ -81,10 +82,12 @@ pub async fn apply(
                 }
             }
             Write::Create { run, .. } => {
-                let id = run.insert(daemon, transaction).await?;
-                appended.extend((id == run.id).then_some((id, &run.first)));
+                let created = run.create(daemon, transaction).await?;
+                if created.as_ref().is_ok_and(|id| *id == run.id) {
+                    appended.push((run.id, &run.first));
+                }
                 committed.topics.extend((run.ownership == Ownership::Shared).then_some(Topic::Work));
-                committed.created.push(id);
+                committed.created.push(created);
             }
         }
     }

@@ -40,6 +40,11 @@ impl WriteHealth {
 }
 
 impl Store {
+    /// Resolves when a write has failed for a cause that may go away, such as a full disk.
+    pub async fn until_unwritable(&self) {
+        self.health.0.subscribe().wait_for(Option::is_some).await.map(drop).expect("this holds the sender");
+    }
+
     /// Resolves when the store has been able to write for this long without a break, counted from now.
     pub async fn healthy_for(&self, time: Duration) {
         self.health.healthy_for(time).await;

@@ -9,7 +9,7 @@ use tokio::sync::{Mutex as AsyncMutex, mpsc, oneshot, watch};
 use super::{new_tests::NewTests, pending::PendingEvent};
 use crate::{
     model::{AttemptId, PlannedTest, RunEvent, RunId},
-    store::{Claim, NewRun, Notice, Sweep, backend::sql::Sql, topics::Topic},
+    store::{Claim, NewRun, Notice, OriginError, Sweep, backend::sql::Sql, topics::Topic},
 };
 
 /// Each run has at most one write waiting, so this only fills when the store is stuck.
@@ -55,7 +55,7 @@ pub enum Write {
     },
     Create {
         run: Box<NewRun>,
-        done: Done<RunId>,
+        done: Done<Result<RunId, OriginError>>,
     },
     Append {
         run: RunId,

@@ -6,21 +6,20 @@ use std::{
 };
 
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 use super::projection::AttemptState;
 use crate::{
     model::{Config, PlannedTest, TestIdentity},
-    store::backend::{
-        error::DatabaseResult,
-        packed::Packed,
-        sql::{json, sql},
-        transaction::Transaction,
+    store::{
+        backend::{
+            error::DatabaseResult,
+            packed::Packed,
+            sql::{json, sql},
+            transaction::Transaction,
+        },
+        digests::{ContentDigest, config_digest, content_digest},
     },
 };
-
-pub const DIGEST_BYTES: usize = 20;
-type ContentDigest = [u8; DIGEST_BYTES];
 
 /// How many tests' values are made for the database at once.
 const TESTS_PER_INSERT: usize = 1_000;
@@ -78,13 +77,12 @@ impl NewTests {
     }
 
     fn add_content(&mut self, json: &str) -> ContentDigest {
-        let digest = *Sha256::digest(json).first_chunk().expect("a SHA-256 is longer");
+        let digest = content_digest(json);
         self.contents.entry(digest).or_insert_with(|| Packed::new(json));
         digest
     }
 
-    /// Returns the SHA-256 of the configuration's whole JSON. A test's history goes by that, so it is the same as in
-    /// format 1.
+    /// Returns the configuration's digest.
     fn add_config(&mut self, config: &Config, known: &mut KnownScopes) -> Arc<str> {
         let addresses = [
             self.add_scope("emv_scope", &config.emv_scope, known),
@@ -93,18 +91,9 @@ impl NewTests {
             self.add_scope("bin_scope", &config.bin_scope, known),
         ];
         let scopes = || addresses.iter().flatten().map(|(key, address)| (*key, &known[address]));
-        let names = config.poi_config.as_ref().map(json);
-        let entries = names
-            .iter()
-            .map(|names| ("poi_config", names))
-            .chain(scopes().map(|(key, (json, _))| (key, json)));
-        let mut whole = Sha256::new_with_prefix("{");
-        for (index, (key, json)) in entries.enumerate() {
-            whole.update(format!("{}\"{key}\":", if index == 0 { "" } else { "," }));
-            whole.update(json);
-        }
-        let digest: Arc<str> = hex::encode(whole.chain_update("}").finalize()).into();
         let body = json(&Config { poi_config: config.poi_config.clone(), ..Config::default() });
+        let digest: Arc<str> =
+            config_digest(&body, scopes().map(|(key, (json, _))| (key, json.as_str()))).into();
         self.configs.insert(
             digest.clone(),
             ConfigRow { body, scopes: scopes().map(|(_, (_, digest))| *digest).collect() },
@@ -127,6 +116,7 @@ impl NewTests {
         Some((key, address))
     }
 
+    /// A stored definition, scope or configuration that differs from the new one is damaged, and is overwritten.
     pub async fn insert(
         &self,
         run: u64,
@@ -140,7 +130,9 @@ impl NewTests {
         transaction.insert_rows(
             "INSERT INTO contents (digest, last_run, size, packed)",
             contents.collect(),
-            " ON CONFLICT (digest) DO UPDATE SET last_run = excluded.last_run WHERE contents.last_run < excluded.last_run",
+            " ON CONFLICT (digest) DO UPDATE SET size = excluded.size, packed = excluded.packed,
+                last_run = CASE WHEN contents.last_run < excluded.last_run THEN excluded.last_run ELSE contents.last_run END
+              WHERE contents.last_run < excluded.last_run OR contents.size <> excluded.size OR contents.packed <> excluded.packed",
         ).await?;
         let configs = self.configs.iter().map(|(digest, ConfigRow { body, scopes })| {
             [(**digest).into(), run.into(), body.as_str().into(), scopes.as_flattened().into()]
@@ -148,7 +140,9 @@ impl NewTests {
         transaction.insert_rows(
             "INSERT INTO configs (digest, last_run, body, scopes)",
             configs.collect(),
-            " ON CONFLICT (digest) DO UPDATE SET last_run = excluded.last_run WHERE configs.last_run < excluded.last_run",
+            " ON CONFLICT (digest) DO UPDATE SET body = excluded.body, scopes = excluded.scopes,
+                last_run = CASE WHEN configs.last_run < excluded.last_run THEN excluded.last_run ELSE configs.last_run END
+              WHERE configs.last_run < excluded.last_run OR configs.body <> excluded.body OR configs.scopes <> excluded.scopes",
         ).await?;
         for tests in self.tests.chunks(TESTS_PER_INSERT) {
             let rows =
@@ -183,6 +177,8 @@ impl NewTests {
 
 #[cfg(test)]
 mod tests {
+    use sha2::{Digest, Sha256};
+
     use super::*;
 
     #[test]

@@ -159,6 +159,7 @@ impl RunProjection {
                 let reason = reason.as_ref().map(|reason| reason.code);
                 run.counts.add(*verdict);
                 run.waived += u32::from(waiver.is_some());
+                run.carried += u32::from(carried_from.is_some());
                 run.not_applicable += u32::from(reason == Some(ReasonCode::NotApplicable));
                 let row = self.advance(*attempt, AttemptState::Settled);
                 (row.verdict, row.reason) = (Some(*verdict), reason);

@@ -12,7 +12,7 @@ use crate::{
             sql::{json, text},
             transaction::Transaction,
         },
-        read::rows::{PACKED_EVENT, PLAIN_EVENT},
+        read::events::{EventColumns, PACKED_EVENT, PLAIN_EVENT},
     },
 };
 
@@ -39,21 +39,30 @@ async fn insert_events(
             EventBody::Plain(json) => (PLAIN_EVENT, json.as_str(), None),
             EventBody::Packed(packed) => (PACKED_EVENT, "", Some(packed)),
         };
+        let columns = EventColumns {
+            at: &text(entry.at),
+            kind: entry.event.kind(),
+            test: entry.event.attempt().map(|attempt| attempt.test),
+            version,
+            size: packed.map_or(plain.len(), |packed| packed.size) as u64,
+            bytes: packed.map_or(plain.as_bytes(), |packed| &packed.bytes),
+        };
         [
             projections[&run].number.into(),
             seq.into(),
-            text(entry.at).into(),
-            entry.event.kind().into(),
-            entry.event.attempt().map(|attempt| attempt.test).into(),
+            columns.at.into(),
+            columns.kind.into(),
+            columns.test.into(),
             version.into(),
             plain.into(),
             packed.map(|packed| packed.size).into(),
             packed.map(|packed| &packed.bytes[..]).into(),
+            columns.checksum().into(),
         ]
     });
     transaction
         .insert_rows(
-            "INSERT INTO events (run, seq, at, type, test, version, body, size, packed)",
+            "INSERT INTO events (run, seq, at, type, test, version, body, size, packed, checksum)",
             rows.collect(),
             "",
         )
@@ -110,11 +119,21 @@ async fn update_progress(transaction: &mut Transaction<'_>, projections: &Projec
             run.counts.not_run.into(),
             run.not_applicable.into(),
             run.waived.into(),
+            run.carried.into(),
             run.last_event.into(),
         ]
     });
-    let columns =
-        ["number", "pass", "fail", "non_conclusive", "not_run", "not_applicable", "waived", "last_event"];
+    let columns = [
+        "number",
+        "pass",
+        "fail",
+        "non_conclusive",
+        "not_run",
+        "not_applicable",
+        "waived",
+        "carried",
+        "last_event",
+    ];
     transaction.update_rows("runs", columns, rows.collect()).await
 }
 

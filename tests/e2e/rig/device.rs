@@ -185,7 +185,7 @@ pub struct Switcloud {
 }
 
 impl Switcloud {
-    async fn log_in(credentials: &Value) -> Self {
+    pub async fn log_in(credentials: &Value) -> Self {
         let mut switcloud = Self { credentials: credentials.clone(), token: String::new() };
         let granted: Value =
             switcloud.ask_token(text(&credentials["client_secret"])).await.json().await.unwrap();

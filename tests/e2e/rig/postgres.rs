@@ -10,7 +10,7 @@ use std::{
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
-use super::{Daemon, Folder, write_certificates};
+use super::{Daemon, Folder, until, write_certificates};
 
 /// Names a server, as a URL with no database. Each daemon's folder then gets a database of its own there.
 pub const SERVER_FOR_ALL: &str = "SWITTEST_TEST_POSTGRES";
@@ -113,4 +113,13 @@ impl Daemon {
         let settings = format!("store.url = '{store}'\nstore.daemon_name = '{name}'\n{settings}");
         Self::in_folder(Folder::with_example(&settings).await).await
     }
+}
+
+/// Waits until a statement that fits this `LIKE` pattern waits for a lock.
+pub async fn until_blocked(database: &mut PgConnection, statement: &str) {
+    let blocked = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE $1";
+    until(statement, async || {
+        sqlx::query(blocked).bind(statement).fetch_optional(&mut *database).await.unwrap()
+    })
+    .await;
 }

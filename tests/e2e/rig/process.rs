@@ -18,7 +18,7 @@ use super::{postgres::store_for_all, soon, until};
 pub struct Folder {
     folder: tempfile::TempDir,
     /// Where its daemon keeps its runs, whatever the settings say.
-    store: Option<String>,
+    pub(super) store: Option<String>,
 }
 
 impl Folder {

@@ -1,8 +1,9 @@
-//! A daemon's SQLite file, seen from outside.
+//! A daemon's store, seen from outside.
 
 use std::{fs, path::Path};
 
 use rusqlite::Connection;
+use sqlx::{AssertSqlSafe, Connection as _, PgConnection};
 
 use super::Folder;
 
@@ -11,6 +12,17 @@ const DICTIONARY: &[u8] = include_bytes!("../../../migrations/dictionary.txt");
 impl Folder {
     pub fn database(&self) -> Connection {
         Connection::open(self.path("swittest.db")).unwrap()
+    }
+
+    /// Executes statements on the store, whichever database it is in.
+    pub async fn execute(&self, statements: &str) {
+        match &self.store {
+            Some(url) => {
+                let mut database = PgConnection::connect(url).await.unwrap();
+                sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut database).await.unwrap();
+            }
+            None => self.database().execute_batch(statements).unwrap(),
+        }
     }
 
     /// In bytes, without the write-ahead log.

@@ -11,7 +11,10 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{
+    Connection, OpenFlags, Row,
+    types::{Value, ValueRef},
+};
 use tokio::{sync::Semaphore, task::spawn_blocking};
 
 pub use backup::Backup;
@@ -118,10 +121,18 @@ pub fn fetch(connection: &Connection, query: &Sql) -> DatabaseResult<Vec<SqlRow>
     while !rows.is_full()
         && let Some(row) = found.next()?
     {
-        let values = (0..columns.len()).map(|index| row.get(index)).collect::<Result<_, _>>()?;
-        rows.push(SqlRow::Sqlite { columns: columns.clone(), values })?;
+        let values = (0..columns.len()).map(|index| cell(row, index)).collect::<Result<_, _>>()?;
+        rows.push(SqlRow::Sqlite { columns: columns.clone(), values });
     }
     Ok(rows.all)
+}
+
+/// Text that is not UTF-8 gets replacement characters, so that the damage does not fail the whole query.
+fn cell(row: &Row<'_>, index: usize) -> rusqlite::Result<Value> {
+    match row.get_ref(index)? {
+        ValueRef::Text(bytes) => Ok(Value::Text(String::from_utf8_lossy(bytes).into_owned())),
+        _ => row.get(index),
+    }
 }
 
 /// Executes `head VALUES (…) tail` for each row.
