@@ -3,7 +3,7 @@
 use jiff::civil::{Date, DateTime, Time};
 
 use super::{Apdu, Gap, Instruction, RawExchange, RawTrace, StatusWord};
-use crate::emv::{Hex, tlv, tlv::TlvError};
+use crate::emv::{Hex, hex::HexError, tlv, tlv::TlvError};
 
 const COMMAND_MARKS: [&str; 4] = [">>", "=>", "send:", "req:"];
 const RESPONSE_MARKS: [&str; 4] = ["<<", "<=", "resp:", "res:"];
@@ -99,7 +99,7 @@ impl LogReader {
 
     fn read_unmarked(&mut self, line: &str, number: usize) {
         if self.may_continue
-            && let Ok(more) = Hex::pasted(line)
+            && let Ok(more) = read_hex(line)
             && let Some(entry) = self.open.as_mut().and_then(OpenExchange::unfinished_entry)
         {
             entry.bytes.extend(more.0);
@@ -122,7 +122,7 @@ impl Entry {
     /// Returns `None` if the line has none of these marks.
     fn after(marks: [&str; 4], line: &str, number: usize) -> Result<Option<Self>, LogError> {
         let Some((_, rest)) = marks.iter().find_map(|mark| line.split_once(mark)) else { return Ok(None) };
-        let bytes = Hex::pasted(rest.trim_start_matches(['>', '<'])).map_err(|_| LogError::NotHex(number))?;
+        let bytes = read_hex(rest.trim_start_matches(['>', '<'])).map_err(|_| LogError::NotHex(number))?;
         Ok(Some(Self { bytes: bytes.0, line: number, last_continuation: None }))
     }
 }
@@ -168,6 +168,11 @@ impl OpenExchange {
         let response = response.filter(|_| !is_interrupted).map(|response| Hex(response.bytes));
         Ok(RawExchange { command: Hex(command.bytes), response, ..RawExchange::default() })
     }
+}
+
+/// Every digit is data, since a command such as `00:20:00:80` looks like a time or an offset.
+fn read_hex(text: &str) -> Result<Hex, HexError> {
+    text.replace("0x", " ").replace([':', ',', '-'], " ").parse()
 }
 
 /// Tells a command, even a malformed one, from a block of a link protocol with a command inside. EMV uses only the basic
