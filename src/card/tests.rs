@@ -242,11 +242,11 @@ fn a_version_of_a_shipped_card_never_changes() {
     use sha2::{Digest, Sha256};
     let mut digests = Vec::new();
     let frozen = [
-        ("contact-sda@1", "D1"),
-        ("contact-dda@1", "D2"),
-        ("contact-cda@1", "D3"),
-        ("contactless-k2@1", "D4"),
-        ("contactless-k3@1", "D5"),
+        ("contact-sda@1", "d1302a8a15137fee"),
+        ("contact-dda@1", "31310d6f85d8060d"),
+        ("contact-cda@1", "b5a2dce3670dfa5c"),
+        ("contactless-k2@1", "4a7596585b8e1e00"),
+        ("contactless-k3@1", "98d79079ec151244"),
     ];
     for (name, _) in frozen {
         let exchanges = read_whole(shipped(name).unwrap()).unwrap();
