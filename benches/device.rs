@@ -20,7 +20,11 @@ const AUTHORIZATION: &str = "DF81290810F0F000B0F0FF00FF81060ADF8115060000000000F
     9F36020001";
 
 fn start(arguments: &[&str]) -> Process {
-    Process::start(Command::new(std::env::current_exe().unwrap()).arg(ROLE).args(arguments))
+    Process::start(
+        Command::new(std::env::current_exe().unwrap())
+            .arg(ROLE)
+            .args(arguments),
+    )
 }
 
 /// Devices `PREFIX0` and up that connect to a daemon, and again if it restarts.
@@ -38,7 +42,10 @@ impl Listening {
     /// It ends when this many connections have.
     pub async fn start(connections: usize) -> Self {
         let process = start(&[&connections.to_string()]);
-        Self { address: process.stdout.line_with("127.0.0.1").await, process }
+        Self {
+            address: process.stdout.line_with("127.0.0.1").await,
+            process,
+        }
     }
 
     /// Payments a second, from the first to the last. So a peer's start-up and its reports cost it nothing.
@@ -64,13 +71,18 @@ pub async fn play(arguments: &[String]) {
 }
 
 async fn listen(connections: usize) {
-    let (listener, mut served) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), JoinSet::new());
+    let (listener, mut served) = (
+        TcpListener::bind("127.0.0.1:0").await.unwrap(),
+        JoinSet::new(),
+    );
     println!("{}", listener.local_addr().unwrap());
     for _ in 0..connections {
         let stream = listener.accept().await.unwrap().0;
         served.spawn(async move {
             let mut times = Vec::new();
-            serve(stream, "peer", || times.push(Instant::now())).await.ok();
+            serve(stream, "peer", || times.push(Instant::now()))
+                .await
+                .ok();
             times
         });
     }
@@ -113,7 +125,12 @@ struct Payload {
 }
 
 pub fn frame(json: &str) -> Vec<u8> {
-    [b"swittest", &(json.len() as u32).to_be_bytes()[..], json.as_bytes()].concat()
+    [
+        b"swittest",
+        &(json.len() as u32).to_be_bytes()[..],
+        json.as_bytes(),
+    ]
+    .concat()
 }
 
 /// A payment that has an ID is fetched from Switcloud and completed there.
@@ -125,7 +142,13 @@ async fn serve(stream: TcpStream, id: &str, mut on_payment: impl FnMut()) -> io:
         stream.read_exact(&mut header).await?;
         let mut body = vec![0; u32::from_be_bytes(*header.last_chunk().unwrap()) as usize];
         stream.read_exact(&mut body).await?;
-        let Request { header: Header { xid: Some(xid), mid }, payload } = serde_json::from_slice(&body)?
+        let Request {
+            header: Header {
+                xid: Some(xid),
+                mid,
+            },
+            payload,
+        } = serde_json::from_slice(&body)?
         else {
             return Ok(());
         };
@@ -162,8 +185,13 @@ impl Switcloud {
         struct Granted {
             access_token: String,
         }
-        let stream =
-            TcpStream::connect(credentials.switcloud_url.unwrap().trim_start_matches("http://")).await?;
+        let stream = TcpStream::connect(
+            credentials
+                .switcloud_url
+                .unwrap()
+                .trim_start_matches("http://"),
+        )
+        .await?;
         stream.set_nodelay(true)?;
         let result = json!({"state": "COMPLETED", "authorization": AUTHORIZATION}).to_string();
         let mut this = Self {
@@ -176,16 +204,25 @@ impl Switcloud {
             credentials.client_id.unwrap(),
             credentials.client_secret.unwrap()
         );
-        let Granted { access_token } = serde_json::from_slice(&this.call("POST /auth/token", &form).await?)?;
+        let Granted { access_token } =
+            serde_json::from_slice(&this.call("POST /auth/token", &form).await?)?;
         Ok(Self {
-            headers: format!("content-type: application/json\r\nauthorization: Bearer {access_token}"),
+            headers: format!(
+                "content-type: application/json\r\nauthorization: Bearer {access_token}"
+            ),
             ..this
         })
     }
 
     async fn pay(&mut self, id: &str) -> io::Result<()> {
-        self.call(&format!("GET /api/payment/payments/{id}"), "").await?;
-        self.call(&format!("PUT /api/payment/payments/{id}"), &self.result.clone()).await.map(drop)
+        self.call(&format!("GET /api/payment/payments/{id}"), "")
+            .await?;
+        self.call(
+            &format!("PUT /api/payment/payments/{id}"),
+            &self.result.clone(),
+        )
+        .await
+        .map(drop)
     }
 
     async fn call(&mut self, line: &str, body: &str) -> io::Result<Vec<u8>> {
@@ -197,7 +234,9 @@ impl Switcloud {
         self.stream.write_all(request.as_bytes()).await?;
         let mut head = String::new();
         while self.stream.read_line(&mut head).await? > 2 {}
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+        let length = head
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
         let mut body = vec![0; length.ok_or(io::ErrorKind::UnexpectedEof)?];
         self.stream.read_exact(&mut body).await.map(|_| body)
     }

@@ -25,11 +25,18 @@ impl Work {
                 "user_interface_request_data": {"message_identifier": "APPROVED"},
                 "data_record": {"tags_present": ["9F26"], "tags": {"9F02": "000000000500", "5F2A": "0978", "82": "19xx", "9F27": "40"}},
             }));
-            with(named(&format!("test {index}"), test), "poi_config", json!({"emv_config": "shop"}))
+            with(
+                named(&format!("test {index}"), test),
+                "poi_config",
+                json!({"emv_config": "shop"}),
+            )
         };
         match self {
             Self::Bare => format!(r#""payments":{}"#, json!(vec![json!({}); count])),
-            Self::Full => format!(r#""tests":{}"#, json!((0..count).map(full).collect::<Vec<_>>())),
+            Self::Full => format!(
+                r#""tests":{}"#,
+                json!((0..count).map(full).collect::<Vec<_>>())
+            ),
         }
     }
 }
@@ -52,25 +59,60 @@ impl Load {
             (daemon.get("status").await["benches"]["idle"] == benches).then_some(())
         })
         .await;
-        Self { daemon, client: http(), benches, _devices }
+        Self {
+            daemon,
+            client: http(),
+            benches,
+            _devices,
+        }
     }
 
     /// On a connection that stays open.
     pub async fn get(&self, path: &str) -> Vec<u8> {
-        let response = self.client.get(format!("http://{}{path}", self.daemon.api)).send().await.unwrap();
-        response.error_for_status().unwrap().bytes().await.unwrap().into()
+        let response = self
+            .client
+            .get(format!("http://{}{path}", self.daemon.api))
+            .send()
+            .await
+            .unwrap();
+        response
+            .error_for_status()
+            .unwrap()
+            .bytes()
+            .await
+            .unwrap()
+            .into()
     }
 
     /// Submits a request's JSON, and returns the run's ID.
     pub async fn submit(&self, request: String) -> String {
-        let request = self.client.post(format!("http://{}/api/v1/runs", self.daemon.api)).body(request);
-        let run: Value = request.send().await.unwrap().error_for_status().unwrap().json().await.unwrap();
+        let request = self
+            .client
+            .post(format!("http://{}/api/v1/runs", self.daemon.api))
+            .body(request);
+        let run: Value = request
+            .send()
+            .await
+            .unwrap()
+            .error_for_status()
+            .unwrap()
+            .json()
+            .await
+            .unwrap();
         text(&run["id"]).to_owned()
     }
 
     pub async fn pass(&self, request: String, count: usize) {
-        let ended = self.get(&format!("/api/v1/runs/{}?wait=1h", self.submit(request).await)).await;
-        assert_eq!(serde_json::from_slice::<Value>(&ended).unwrap()["counts"]["pass"], count);
+        let ended = self
+            .get(&format!(
+                "/api/v1/runs/{}?wait=1h",
+                self.submit(request).await
+            ))
+            .await;
+        assert_eq!(
+            serde_json::from_slice::<Value>(&ended).unwrap()["counts"]["pass"],
+            count
+        );
     }
 
     /// Gives each bench a run of this many tests, and gives the tests a second from the first request to the last verdict.
@@ -84,7 +126,10 @@ impl Load {
     /// The same as `rate`, with all the tests in one run on the pool. Their JSON is made before the clock starts.
     pub async fn pooled_rate(&self, work: Work, count: usize) -> f64 {
         let all = self.benches * count;
-        let (request, start) = (format!(r#"{{"pool":"all",{}}}"#, work.tests(all)), Instant::now());
+        let (request, start) = (
+            format!(r#"{{"pool":"all",{}}}"#, work.tests(all)),
+            Instant::now(),
+        );
         self.pass(request, all).await;
         all as f64 / start.elapsed().as_secs_f64()
     }
@@ -99,7 +144,10 @@ impl Load {
 
 /// The settings of a pool named `all`, with the benches of a `Load`.
 pub fn pool_of(benches: usize) -> String {
-    format!("pools.all.poi_ids = {:?}", Vec::from_iter((0..benches).map(|bench| format!("b{bench}"))))
+    format!(
+        "pools.all.poi_ids = {:?}",
+        Vec::from_iter((0..benches).map(|bench| format!("b{bench}")))
+    )
 }
 
 /// The descriptors and the processor time that a process uses.
@@ -111,13 +159,24 @@ impl Usage {
     }
 
     pub fn descriptors(&self) -> usize {
-        fs::read_dir(format!("/proc/{}/fd", self.0)).unwrap().count()
+        fs::read_dir(format!("/proc/{}/fd", self.0))
+            .unwrap()
+            .count()
     }
 
     /// User and system time, which Linux counts in hundredths of a second.
     pub fn cpu_seconds(&self) -> f64 {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.0)).unwrap();
-        let ticks = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
-        ticks.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
+        let ticks = stat
+            .rsplit_once(") ")
+            .unwrap()
+            .1
+            .split(' ')
+            .skip(11)
+            .take(2);
+        ticks
+            .map(|ticks| ticks.parse::<f64>().unwrap())
+            .sum::<f64>()
+            / 100.0
     }
 }

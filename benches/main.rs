@@ -14,7 +14,11 @@ mod pool;
 mod postgres;
 mod rates;
 mod remote;
-#[allow(dead_code, unused_imports, reason = "the benchmarks use part of the tests' rig")]
+#[allow(
+    dead_code,
+    unused_imports,
+    reason = "the benchmarks use part of the tests' rig"
+)]
 #[path = "../tests/e2e/rig/mod.rs"]
 mod rig;
 mod scripts;
@@ -26,8 +30,14 @@ mod wiki;
 use std::pin::Pin;
 
 fn main() {
-    let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let arguments: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap();
     match arguments.split_first() {
         Some((role, rest)) if role == device::ROLE => runtime.block_on(device::play(rest)),
         word => runtime.block_on(measure(word.map_or("", |(word, _)| word))),

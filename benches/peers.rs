@@ -15,18 +15,33 @@ pub struct Peers {
 }
 
 fn source(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/peers").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("benches/peers")
+        .join(name)
 }
 
 async fn succeed(command: &mut Command) {
-    assert!(command.stdout(Stdio::null()).status().await.unwrap().success(), "{command:?}");
+    assert!(
+        command
+            .stdout(Stdio::null())
+            .status()
+            .await
+            .unwrap()
+            .success(),
+        "{command:?}"
+    );
 }
 
 impl Peers {
     pub async fn install() -> Self {
         let environment = Path::new(env!("CARGO_TARGET_TMPDIR")).join("peers");
         let python = environment.join("bin/python");
-        succeed(Command::new("python3").args(["-m", "venv"]).arg(&environment)).await;
+        succeed(
+            Command::new("python3")
+                .args(["-m", "venv"])
+                .arg(&environment),
+        )
+        .await;
         succeed(
             Command::new(&python)
                 .args(["-m", "pip", "install", "--disable-pip-version-check", "-r"])
@@ -38,15 +53,19 @@ impl Peers {
 
     fn python(&self, folder: &Folder) -> Command {
         let mut python = Command::new(&self.python);
-        python.arg("-B").env("PYTHONPATH", source("")).current_dir(folder.path(""));
+        python
+            .arg("-B")
+            .env("PYTHONPATH", source(""))
+            .current_dir(folder.path(""));
         python
     }
 
     /// Each process runs a suite of its own, with a test for each payment.
     pub async fn robot(&self, processes: usize, payments: usize) -> f64 {
         let device = Listening::start(processes).await;
-        let tests: String =
-            (0..payments).map(|index| format!("Payment {index}\n    Payment Should Succeed\n")).collect();
+        let tests: String = (0..payments)
+            .map(|index| format!("Payment {index}\n    Payment Should Succeed\n"))
+            .collect();
         let suite = format!(
             "*** Settings ***\nLibrary    terminal.Terminal    {}\n\n*** Test Cases ***\n{tests}",
             device.address

@@ -10,8 +10,9 @@ use crate::{
 pub async fn measure() {
     let (folder, mut each) = (Folder::with_example("").await, Vec::new());
     for rows in [100, 1_000].map(sized) {
-        let numbers =
-            |count: usize| Vec::from_iter((1..=count).map(|number| format!("{number:04}"))).join(", ");
+        let numbers = |count: usize| {
+            Vec::from_iter((1..=count).map(|number| format!("{number:04}"))).join(", ")
+        };
         let plan = format!(
             r#"id: CVM-${{limit}}-${{amount}}
 name: ${{amount}} against ${{limit}}

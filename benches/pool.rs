@@ -10,22 +10,41 @@ use crate::{
 const BENCHES: usize = 20;
 
 pub async fn measure() {
-    let ids: Vec<_> = (1..=BENCHES).map(|n| if n == 1 { "b".to_owned() } else { format!("b-{n}") }).collect();
+    let ids: Vec<_> = (1..=BENCHES)
+        .map(|n| {
+            if n == 1 {
+                "b".to_owned()
+            } else {
+                format!("b-{n}")
+            }
+        })
+        .collect();
     let daemon = Daemon::with(&format!("[pools.p]\npoi_ids = {ids:?}")).await;
-    let _sims = daemon.sim_as("b", &["--count", &BENCHES.to_string(), "--delay", "100ms"]).await;
-    until("the pool", async || (daemon.items("pools").await[0]["benches"]["idle"] == BENCHES).then_some(()))
+    let _sims = daemon
+        .sim_as("b", &["--count", &BENCHES.to_string(), "--delay", "100ms"])
         .await;
+    until("the pool", async || {
+        (daemon.items("pools").await[0]["benches"]["idle"] == BENCHES).then_some(())
+    })
+    .await;
     report("1,000 tests of 100 ms on 20 benches", async || {
         let start = Instant::now();
-        let run = daemon.submit(with(approvals(sized(1_000)), "pool", "p")).await;
+        let run = daemon
+            .submit(with(approvals(sized(1_000)), "pool", "p"))
+            .await;
         assert_eq!(daemon.ended(&run).await["verdict"], "PASS");
         start.elapsed()
     })
     .await;
 
-    let _sim = daemon.sim(&["--fault", "wrong", "--fault-every", "50"]).await;
+    let _sim = daemon
+        .sim(&["--fault", "wrong", "--fault-every", "50"])
+        .await;
     let run = daemon.submit(approvals(sized(10_000))).await;
-    assert_eq!(daemon.ended(&run).await["counts"]["fail"], sized(10_000) / 50);
+    assert_eq!(
+        daemon.ended(&run).await["counts"]["fail"],
+        sized(10_000) / 50
+    );
     report("the page of a run of 10,000 tests", async || {
         let start = Instant::now();
         assert_has(&daemon.text(&format!("/runs/{run}")).await, "Needs a look");

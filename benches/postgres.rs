@@ -34,20 +34,23 @@ async fn rates() {
             )
         };
         let sqlite = median(column, "SQLite");
-        ratio("PostgreSQL to SQLite", median(column + 1, "PostgreSQL") / sqlite);
+        ratio(
+            "PostgreSQL to SQLite",
+            median(column + 1, "PostgreSQL") / sqlite,
+        );
     }
 }
 
 async fn hand_over() {
     let (_cluster, paris, oslo) = paris_and_oslo("").await;
     let (mut poi, client, mut times) = (Device::poi(&oslo).await, http(), Vec::new());
-    paris.bench_where(POI, |bench| bench["daemon"] == "oslo").await;
+    paris
+        .bench_where(POI, |bench| bench["daemon"] == "oslo")
+        .await;
     for _ in 0..20 * repeats() {
-        let submit = client.post(format!("http://{}/api/v1/runs", paris.api)).json(&with(
-            payments("P", 1),
-            "poi_id",
-            POI,
-        ));
+        let submit = client
+            .post(format!("http://{}/api/v1/runs", paris.api))
+            .json(&with(payments("P", 1), "poi_id", POI));
         let start = Instant::now();
         let run: Value = submit.send().await.unwrap().json().await.unwrap();
         let request = poi.next_payment(POI).await.unwrap();
@@ -55,5 +58,9 @@ async fn hand_over() {
         poi.reply(&request, 0).await;
         assert_eq!(paris.ended(text(&run["id"])).await["verdict"], "PASS");
     }
-    summary("from a request to one daemon, to 1003 from another", "ms", times);
+    summary(
+        "from a request to one daemon, to 1003 from another",
+        "ms",
+        times,
+    );
 }

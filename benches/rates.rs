@@ -21,8 +21,14 @@ pub async fn measure() {
             peers.robot(2, payments).await,
             peers.openhtf(payments).await,
             Load::start(benches).await.rate(Work::Bare, payments).await,
-            Load::start(benches).await.rate(Work::Full, sized(300)).await,
-            Load::start(benches).await.pooled_rate(Work::Full, sized(300)).await,
+            Load::start(benches)
+                .await
+                .rate(Work::Full, sized(300))
+                .await,
+            Load::start(benches)
+                .await
+                .pooled_rate(Work::Full, sized(300))
+                .await,
         ]);
         latencies.push(latencies_under_load(benches, payments).await);
     }
@@ -37,14 +43,24 @@ pub async fn measure() {
         "swittest: the same as one run on a pool",
     ];
     let [floor, one, robot, robots, openhtf, many, full, pooled] = std::array::from_fn(|column| {
-        summary(names[column], "/s", rates.iter().map(|round| round[column]).collect())
+        summary(
+            names[column],
+            "/s",
+            rates.iter().map(|round| round[column]).collect(),
+        )
     });
     ratio("one bench, to the floor", one / floor);
     ratio("one bench, to Robot Framework", one / robot);
     ratio("one bench, to OpenHTF", one / openhtf);
     ratio("100 benches, to two Robot Frameworks", many / robots);
-    ratio("full tests, to one Robot Framework's bare rate", full / robot);
-    ratio("full tests, to two Robot Frameworks' bare rate", full / robots);
+    ratio(
+        "full tests, to one Robot Framework's bare rate",
+        full / robot,
+    );
+    ratio(
+        "full tests, to two Robot Frameworks' bare rate",
+        full / robots,
+    );
     ratio("one run on a pool, to a run on each bench", pooled / full);
     for (column, path) in PATHS.iter().enumerate() {
         summary(

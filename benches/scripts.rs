@@ -16,7 +16,10 @@ pub async fn measure() {
         );
         daemon.folder.write(
             "suites/long.xml",
-            format!("<TestSuite><TestCase>{}</TestCase></TestSuite>", step.repeat(steps)),
+            format!(
+                "<TestSuite><TestCase>{}</TestCase></TestSuite>",
+                step.repeat(steps)
+            ),
         );
         for command in ["verify", "run"] {
             report(&format!("{command}, {steps} steps"), async || {

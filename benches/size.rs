@@ -14,12 +14,17 @@ pub async fn large_run() {
         let mut rounds = Vec::new();
         for _ in 0..repeats() {
             let load = Load::start(1).await;
-            let (before, micros) =
-                (load.daemon.process.memory("VmHWM"), 1e6 / load.rate(Work::Bare, tests).await);
+            let (before, micros) = (
+                load.daemon.process.memory("VmHWM"),
+                1e6 / load.rate(Work::Bare, tests).await,
+            );
             let (run, start) = (load.daemon.last_run().await, Instant::now());
             for format in ["junit", "html", "json"] {
                 assert!(
-                    load.get(&format!("/api/v1/runs/{run}/report?format={format}")).await.len() > 50 * tests
+                    load.get(&format!("/api/v1/runs/{run}/report?format={format}"))
+                        .await
+                        .len()
+                        > 50 * tests
                 );
             }
             let each = |total: f64| total / tests as f64;
@@ -29,19 +34,30 @@ pub async fn large_run() {
                 each((load.daemon.process.memory("VmHWM") - before) * 1024.0),
             ]);
         }
-        let columns =
-            [("running", "µs"), ("its three reports", "µs"), ("peak memory", "KiB")].into_iter().enumerate();
+        let columns = [
+            ("running", "µs"),
+            ("its three reports", "µs"),
+            ("peak memory", "KiB"),
+        ]
+        .into_iter()
+        .enumerate();
         let median = |(column, (name, unit))| {
             summary(
                 &format!("a run of {tests} tests, for each: {name}"),
                 unit,
-                rounds.iter().map(|round: &[f64; 3]| round[column]).collect(),
+                rounds
+                    .iter()
+                    .map(|round: &[f64; 3]| round[column])
+                    .collect(),
             )
         };
         medians.push(columns.map(median).collect::<Vec<_>>());
     }
     for (column, name) in ["running", "reports", "memory"].into_iter().enumerate() {
-        ratio(&format!("{name}, large to small"), medians[1][column] / medians[0][column]);
+        ratio(
+            &format!("{name}, large to small"),
+            medians[1][column] / medians[0][column],
+        );
     }
 }
 
@@ -50,10 +66,15 @@ pub async fn queue() {
     let (load, tests) = (Load::start(1).await, Work::Full.tests(1_000));
     let idle = load.daemon.process.memory("VmRSS");
     for _ in 0..sized(1_000) {
-        load.submit(format!(r#"{{"poi_id":"absent",{tests}}}"#)).await;
+        load.submit(format!(r#"{{"poi_id":"absent",{tests}}}"#))
+            .await;
     }
     let above_idle = |daemon: &Daemon| vec![daemon.process.memory("VmHWM") - idle];
-    summary("a million queued: peak memory above idle", "MiB", above_idle(&load.daemon));
+    summary(
+        "a million queued: peak memory above idle",
+        "MiB",
+        above_idle(&load.daemon),
+    );
     let daemon = load.daemon.restart("KILL").await;
     assert_eq!(daemon.get("status").await["runs"]["queued"], sized(1_000));
     summary("the same after a restart", "MiB", above_idle(&daemon));
@@ -64,13 +85,22 @@ pub async fn export() {
     let load = Load::start(sized(100)).await;
     let matrix = json!({"a": Vec::from_iter(0..100), "b": Vec::from_iter(0..sized(1_000))});
     let test = with(named("${a} and ${b}", expects_approval()), "matrix", matrix);
-    let request = json!({"pool": "all", "tests": [with(test, "poi_config", json!({"emv_config": "shop"}))]});
+    let request =
+        json!({"pool": "all", "tests": [with(test, "poi_config", json!({"emv_config": "shop"}))]});
     load.pass(request.to_string(), 100 * sized(1_000)).await;
     let (daemon, start) = (Daemon::in_folder(load.stop().await).await, Instant::now());
     let mut command = daemon.command(&["export", "last", "run.zip"]);
     assert!(command.output().await.unwrap().status.success());
-    summary("exporting a run of 100,000 tests", "s", vec![start.elapsed().as_secs_f64()]);
-    summary("the daemon's peak memory", "MiB", vec![daemon.process.memory("VmHWM")]);
+    summary(
+        "exporting a run of 100,000 tests",
+        "s",
+        vec![start.elapsed().as_secs_f64()],
+    );
+    summary(
+        "the daemon's peak memory",
+        "MiB",
+        vec![daemon.process.memory("VmHWM")],
+    );
 }
 
 pub async fn migration() {
@@ -78,7 +108,15 @@ pub async fn migration() {
     folder.add_large_released_store(sized(1_000_000));
     let (before, start) = (folder.store_size(), Instant::now());
     let daemon = Daemon::in_folder(folder).await;
-    summary("a million tests of format 1: start to ready", "s", vec![start.elapsed().as_secs_f64()]);
+    summary(
+        "a million tests of format 1: start to ready",
+        "s",
+        vec![start.elapsed().as_secs_f64()],
+    );
     summary("the file before", "MiB", vec![before as f64 / MIB]);
-    summary("the file after", "MiB", vec![daemon.folder.store_size() as f64 / MIB]);
+    summary(
+        "the file after",
+        "MiB",
+        vec![daemon.folder.store_size() as f64 / MIB],
+    );
 }

@@ -27,7 +27,10 @@ pub async fn measure() {
             load.daemon.process.memory("VmRSS"),
             load.daemon.process.memory("VmHWM"),
             usage.descriptors(),
-            fs::metadata(load.daemon.folder.path("swittest.db-wal")).unwrap().len() as f64 / MIB,
+            fs::metadata(load.daemon.folder.path("swittest.db-wal"))
+                .unwrap()
+                .len() as f64
+                / MIB,
             load.daemon.folder.store_size() as f64 / MIB,
         );
     }
@@ -39,13 +42,19 @@ pub async fn measure() {
     for ((name, large), (_, small)) in large.into_iter().zip(reads(load, benches * tests).await.1) {
         ratio(&format!("{name}, large store to small"), large / small);
     }
-    report("start to ready, with no store yet", async || start_to_ready(&Folder::new())).await;
+    report("start to ready, with no store yet", async || {
+        start_to_ready(&Folder::new())
+    })
+    .await;
     retention(folder, benches).await;
 }
 
 /// Makes all the stored runs old, and measures the rate with and without `store.keep_days`, in turn.
 async fn retention(mut folder: Folder, benches: usize) {
-    folder.database().execute_batch("UPDATE runs SET ended_at = '2020-01-01T00:00:00.000000Z'").unwrap();
+    folder
+        .database()
+        .execute_batch("UPDATE runs SET ended_at = '2020-01-01T00:00:00.000000Z'")
+        .unwrap();
     let mut rates = [Vec::new(), Vec::new()];
     for _ in 0..repeats() {
         for (index, settings) in ["", "store.keep_days = 30"].into_iter().enumerate() {
@@ -57,16 +66,32 @@ async fn retention(mut folder: Folder, benches: usize) {
     }
     let [without, with] = rates;
     let without = summary("full tests without retention", "/s", without);
-    ratio("with retention, to without", summary("while it deletes", "/s", with) / without);
+    ratio(
+        "with retention, to without",
+        summary("while it deletes", "/s", with) / without,
+    );
 
-    let (load, start) = (Load::on(Daemon::in_folder(folder).await, benches).await, Instant::now());
+    let (load, start) = (
+        Load::on(Daemon::in_folder(folder).await, benches).await,
+        Instant::now(),
+    );
     let left = "SELECT total(tests) FROM runs WHERE ended_at < '2021'";
-    let left = || load.daemon.folder.database().query_one(left, [], |row| row.get::<_, f64>(0)).unwrap();
+    let left = || {
+        load.daemon
+            .folder
+            .database()
+            .query_one(left, [], |row| row.get::<_, f64>(0))
+            .unwrap()
+    };
     let tests = left();
     while left() > 0.0 {
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
-    summary(&format!("deleting the last {tests} tests, when idle"), "s", vec![start.elapsed().as_secs_f64()]);
+    summary(
+        &format!("deleting the last {tests} tests, when idle"),
+        "s",
+        vec![start.elapsed().as_secs_f64()],
+    );
     let before = load.daemon.folder.store_size();
     load.rate(Work::Full, sized(1_000)).await;
     let growth = (load.daemon.folder.store_size() - before) as f64 / MIB;
@@ -78,8 +103,14 @@ async fn reads(load: Load, stored: usize) -> (Folder, Vec<(&'static str, f64)>) 
     let (run, mut medians) = (load.daemon.last_run().await, Vec::new());
     for (name, path) in [
         ("the list of runs", "/api/v1/runs".to_owned()),
-        ("the runs that failed", "/api/v1/runs?verdict=FAIL".to_owned()),
-        ("100 tests of a run", format!("/api/v1/runs/{run}/tests?limit=100")),
+        (
+            "the runs that failed",
+            "/api/v1/runs?verdict=FAIL".to_owned(),
+        ),
+        (
+            "100 tests of a run",
+            format!("/api/v1/runs/{run}/tests?limit=100"),
+        ),
         ("a run's page", format!("/runs/{run}")),
         ("a test's history", "/api/v1/history?test=test+1".to_owned()),
     ] {
@@ -90,11 +121,17 @@ async fn reads(load: Load, stored: usize) -> (Folder, Vec<(&'static str, f64)>) 
             }
             start.elapsed() / EACH
         };
-        medians.push((name, report(&format!("{stored} tests stored: {name}"), trial).await));
+        medians.push((
+            name,
+            report(&format!("{stored} tests stored: {name}"), trial).await,
+        ));
     }
     let folder = load.stop().await;
-    let start =
-        report(&format!("{stored} tests stored: start to ready"), async || start_to_ready(&folder)).await;
+    let start = report(
+        &format!("{stored} tests stored: start to ready"),
+        async || start_to_ready(&folder),
+    )
+    .await;
     medians.push(("start to ready", start));
     (folder, medians)
 }
@@ -102,9 +139,15 @@ async fn reads(load: Load, stored: usize) -> (Folder, Vec<(&'static str, f64)>) 
 /// Reads the log as it comes, which the rig's polling does not.
 fn start_to_ready(folder: &Folder) -> Duration {
     let (mut command, start) = (folder.command(&["serve"]).into_std(), Instant::now());
-    let mut daemon = command.envs(Daemon::listen(["127.0.0.1:0"; 4])).stderr(Stdio::piped()).spawn().unwrap();
+    let mut daemon = command
+        .envs(Daemon::listen(["127.0.0.1:0"; 4]))
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     assert!(
-        BufReader::new(daemon.stderr.as_mut().unwrap()).lines().any(|line| line.unwrap().contains("ready"))
+        BufReader::new(daemon.stderr.as_mut().unwrap())
+            .lines()
+            .any(|line| line.unwrap().contains("ready"))
     );
     let took = start.elapsed();
     daemon.kill().and_then(|()| daemon.wait()).unwrap();

@@ -24,7 +24,10 @@ pub async fn measure() {
 
     for rows in [1_000, 10_000].map(sized) {
         let row = format!("\n|5.00|{MASTERCARD}|APPROVED|");
-        let page = html(&format!("|Payments|{POI}|shop|\n|amount|card|status?|{}", row.repeat(rows)));
+        let page = html(&format!(
+            "|Payments|{POI}|shop|\n|amount|card|status?|{}",
+            row.repeat(rows)
+        ));
         report(&format!("fit, {rows} rows"), async || {
             let (mut fit, start) = (Fit::start(daemon.command(&[])).await, Instant::now());
             assert_eq!(fit.page(&page).await.1, [rows, 0, 0, 0]);
@@ -33,13 +36,30 @@ pub async fn measure() {
         })
         .await;
 
-        let row = ["reset", "setAmount|5.00", &format!("setCard|{MASTERCARD}"), "execute", "status"]
-            .map(|call| format!("call|t|{call}"));
-        let calls = [vec![format!("make|t|Payments|{POI}|shop")], vec![row.to_vec(); rows].concat()].concat();
+        let row = [
+            "reset",
+            "setAmount|5.00",
+            &format!("setCard|{MASTERCARD}"),
+            "execute",
+            "status",
+        ]
+        .map(|call| format!("call|t|{call}"));
+        let calls = [
+            vec![format!("make|t|Payments|{POI}|shop")],
+            vec![row.to_vec(); rows].concat(),
+        ]
+        .concat();
         report(&format!("slim, {rows} rows"), async || {
             let ((mut launcher, mut slim), start) =
                 (Slim::over_tcp(daemon.command(&[])).await, Instant::now());
-            assert_eq!(slim.ask(&calls).await.iter().filter(|result| *result == "APPROVED").count(), rows);
+            assert_eq!(
+                slim.ask(&calls)
+                    .await
+                    .iter()
+                    .filter(|result| *result == "APPROVED")
+                    .count(),
+                rows
+            );
             slim.send("bye").await;
             launcher.end().await.exits(0);
             start.elapsed()

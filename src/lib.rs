@@ -36,5 +36,9 @@ pub use crate::cli::main;
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(0x9F02), failure_persistence: None, ..Config::default() }
+    Config {
+        rng_seed: RngSeed::Fixed(0x9F02),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

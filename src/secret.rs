@@ -19,7 +19,11 @@ pub fn resolve(
     folder: &Path,
 ) -> Result<Option<SecretString>, String> {
     let secret = match (given, file.map(|file| locate(&file, folder))) {
-        (Some(_), Some(_)) => return Err(format!("{key} is given both directly and as a file; keep one")),
+        (Some(_), Some(_)) => {
+            return Err(format!(
+                "{key} is given both directly and as a file; keep one"
+            ));
+        }
         (None, Some(file)) => {
             let text = fs::read_to_string(&file)
                 .map_err(|error| format!("cannot read {key} from {}: {error}", file.display()))?;
@@ -39,7 +43,9 @@ pub fn locate(file: &Path, folder: &Path) -> PathBuf {
     let name = file.to_string_lossy().replace('/', "_");
     let credential =
         env::var_os("CREDENTIALS_DIRECTORY").map(|credentials| Path::new(&credentials).join(name));
-    credential.filter(|credential| credential.exists()).unwrap_or_else(|| folder.join(file))
+    credential
+        .filter(|credential| credential.exists())
+        .unwrap_or_else(|| folder.join(file))
 }
 
 pub fn random() -> SecretString {
@@ -49,7 +55,10 @@ pub fn random() -> SecretString {
 /// Compares in constant time, so that timing does not reveal how much of a guess is right.
 pub fn is(secret: &SecretString, guess: &str) -> bool {
     // Comparing hashes also hides the secret's length.
-    Sha256::digest(secret.expose_secret()).as_slice().ct_eq(Sha256::digest(guess).as_slice()).into()
+    Sha256::digest(secret.expose_secret())
+        .as_slice()
+        .ct_eq(Sha256::digest(guess).as_slice())
+        .into()
 }
 
 /// Returns the token in an `Authorization: Bearer` header.

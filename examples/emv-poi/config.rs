@@ -82,14 +82,24 @@ impl PoiConfig {
         let inputs = inputs(trd)?;
         let today = Date::strptime("%y%m%d", hex::encode(inputs.transaction_date))?;
         let terminal = self.terminal(&hex::encode([inputs.transaction_type]))?;
-        Ok(Setup { terminal, inputs, keys: self.ca_keys(today)?, revoked: self.revoked()? })
+        Ok(Setup {
+            terminal,
+            inputs,
+            keys: self.ca_keys(today)?,
+            revoked: self.revoked()?,
+        })
     }
 
     /// The settings of the whole terminal are those of its first contact application.
     fn terminal(&self, transaction_type: &str) -> Result<Terminal> {
-        let all = self.emv_config.iter().flat_map(|config| &config.emv_nominal_list.emvs);
+        let all = self
+            .emv_config
+            .iter()
+            .flat_map(|config| &config.emv_nominal_list.emvs);
         let contact: Vec<_> = all
-            .filter(|emv| emv.technology_type == "CONTACT" && emv.transaction_type == transaction_type)
+            .filter(|emv| {
+                emv.technology_type == "CONTACT" && emv.transaction_type == transaction_type
+            })
             .collect();
         let tags = Tags::read(
             &contact
@@ -113,29 +123,53 @@ impl PoiConfig {
             merchant_name_and_location: Vec::new(),
             acquirer_identifier: None,
             cardholder_selection_and_confirmation_supported: false,
-            applications: contact.into_iter().map(application).collect::<Result<_>>()?,
+            applications: contact
+                .into_iter()
+                .map(application)
+                .collect::<Result<_>>()?,
         })
     }
 
     /// The kernel knows nothing of a key's expiry, so it is not given the expired ones.
     fn ca_keys(&self, today: Date) -> Result<Vec<CaPublicKey>> {
         let all = self.capk_list.iter().flat_map(|list| &list.capks);
-        let key = |Capk { rid, index, modulus, exponent, .. }: &Capk| {
+        let key = |Capk {
+                       rid,
+                       index,
+                       modulus,
+                       exponent,
+                       ..
+                   }: &Capk| {
             let (modulus, exponent) = (hex::decode(modulus)?, hex::decode(exponent)?);
-            Ok(CaPublicKey { rid: bytes(rid)?, index: bytes::<1>(index)?[0], modulus, exponent })
+            Ok(CaPublicKey {
+                rid: bytes(rid)?,
+                index: bytes::<1>(index)?[0],
+                modulus,
+                exponent,
+            })
         };
-        all.filter(|key| key.expires_at.is_none_or(|last_day| today <= last_day)).map(key).collect()
+        all.filter(|key| key.expires_at.is_none_or(|last_day| today <= last_day))
+            .map(key)
+            .collect()
     }
 
     fn revoked(&self) -> Result<Vec<CrlEntry>> {
-        let entry = |Cr { rid, index, serial_number }: &Cr| {
+        let entry = |Cr {
+                         rid,
+                         index,
+                         serial_number,
+                     }: &Cr| {
             Ok(CrlEntry {
                 rid: bytes(rid)?,
                 ca_pk_index: bytes::<1>(index)?[0],
                 cert_serial: bytes(serial_number)?,
             })
         };
-        self.cr_list.iter().flat_map(|list| &list.crs).map(entry).collect()
+        self.cr_list
+            .iter()
+            .flat_map(|list| &list.crs)
+            .map(entry)
+            .collect()
     }
 }
 
@@ -166,7 +200,9 @@ fn inputs(trd: &str) -> Result<TransactionInputs> {
         amount_other: tags.number(0x9F03)?,
         transaction_currency_code: tags.number(0x5F2A)?,
         transaction_currency_exponent: tags.number(0x5F36)?,
-        transaction_date: tags.array(0x9A)?.ok_or("the transaction data has no date")?,
+        transaction_date: tags
+            .array(0x9A)?
+            .ok_or("the transaction data has no date")?,
         transaction_time: tags.array(0x9F21)?.unwrap_or_default(),
         transaction_type: tags.array(0x9C)?.map_or(0, u8::from_be_bytes),
         transaction_sequence_counter: 1,
@@ -182,7 +218,11 @@ impl Tags {
     }
 
     pub fn get(&self, tag: u32) -> Option<&[u8]> {
-        self.0.iter().find(|element| element.tag().0 == tag)?.value().as_primitive()
+        self.0
+            .iter()
+            .find(|element| element.tag().0 == tag)?
+            .value()
+            .as_primitive()
     }
 
     pub fn array<const N: usize>(&self, tag: u32) -> Result<Option<[u8; N]>> {

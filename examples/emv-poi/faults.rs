@@ -7,7 +7,8 @@ use emv::{
     contact::online_processing::OnlineAuthorisationResponse,
     core::apdu::Response,
     de::{
-        authorisation_response_code::AuthorisationResponseCode, terminal_capabilities::TerminalCapabilities,
+        authorisation_response_code::AuthorisationResponseCode,
+        terminal_capabilities::TerminalCapabilities,
     },
 };
 
@@ -50,13 +51,23 @@ use Fault::*;
 const APPROVED: AuthorisationResponseCode = AuthorisationResponseCode(*b"00");
 
 impl Fault {
-    pub fn change_setup(self, Setup { terminal, inputs, revoked, .. }: &mut Setup) {
+    pub fn change_setup(
+        self,
+        Setup {
+            terminal,
+            inputs,
+            revoked,
+            ..
+        }: &mut Setup,
+    ) {
         let [input, cvm, security] = terminal.terminal_capabilities.to_bytes();
         let capabilities =
             |bytes: [u8; 3]| TerminalCapabilities::parse(&bytes).expect("these are three bytes");
         match self {
             SkipsAuthentication => terminal.terminal_capabilities = capabilities([input, cvm, 0]),
-            SkipsPin => terminal.terminal_capabilities = capabilities([input, cvm & 0x28, security]),
+            SkipsPin => {
+                terminal.terminal_capabilities = capabilities([input, cvm & 0x28, security])
+            }
             IgnoresRevocation => revoked.clear(),
             WrongCountry => terminal.terminal_country_code = 840,
             ClockIsBehind => inputs.transaction_date = [0x20, 0x06, 0x15],
@@ -68,7 +79,9 @@ impl Fault {
             match self {
                 IgnoresFloorLimit => application.terminal_floor_limit = u32::MAX,
                 FloorLimitOneCentHigh => application.terminal_floor_limit += 1,
-                IgnoresOwnActionCodes => (application.tac_denial, application.tac_online) = (None, None),
+                IgnoresOwnActionCodes => {
+                    (application.tac_denial, application.tac_online) = (None, None)
+                }
                 NoPartialSelection => application.partial_match_allowed = false,
                 AlwaysPartialSelection => application.partial_match_allowed = true,
                 _ => {}
@@ -107,7 +120,9 @@ impl Fault {
                     issuer_scripts: Vec::new(),
                 });
             }
-            (ApprovesWhenIssuerDeclines, Some(answer)) => answer.authorisation_response_code = APPROVED,
+            (ApprovesWhenIssuerDeclines, Some(answer)) => {
+                answer.authorisation_response_code = APPROVED
+            }
             (DropsArpc, Some(answer)) => answer.issuer_authentication_data = None,
             (DropsScripts, Some(answer)) => answer.issuer_scripts.clear(),
             (RunsScriptsLate, Some(answer)) => {

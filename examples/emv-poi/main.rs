@@ -84,7 +84,10 @@ fn main() {
     loop {
         let Err(cause) = serve(&options);
         if cause.to_string() != last_cause {
-            eprintln!("not connected to {}, and trying again: {cause}", options.daemon);
+            eprintln!(
+                "not connected to {}, and trying again: {cause}",
+                options.daemon
+            );
             last_cause = cause.to_string();
         }
         sleep(Duration::from_millis(250));
@@ -102,9 +105,9 @@ fn serve(options: &Options) -> Result<std::convert::Infallible> {
         let outcome = match (header.mid, &switcloud) {
             (ALERT, _) => return Err(String::from_utf8_lossy(&json).into()),
             (GET_ID, _) => Ok(()),
-            (SET_CREDENTIALS, _) => {
-                payload::<Credentials>(&json).and_then(Switcloud::log_in).map(|new| switcloud = Some(new))
-            }
+            (SET_CREDENTIALS, _) => payload::<Credentials>(&json)
+                .and_then(Switcloud::log_in)
+                .map(|new| switcloud = Some(new)),
             (START_PAYMENT, Some(switcloud)) => {
                 payload(&json).and_then(|start| payment::make(options, switcloud, &start))
             }
@@ -114,12 +117,19 @@ fn serve(options: &Options) -> Result<std::convert::Infallible> {
             code: u32::from(outcome.is_err()),
             message: outcome.err().map(|cause| cause.to_string()),
         };
-        let header = Header { mid: header.mid + 1000, ..header };
+        let header = Header {
+            mid: header.mid + 1000,
+            ..header
+        };
         let json = serde_json::to_vec(&Message {
             header,
-            payload: Some(Reply { status, poi_id: &options.poi_id }),
+            payload: Some(Reply {
+                status,
+                poi_id: &options.poi_id,
+            }),
         })?;
-        daemon.write_all(&[MAGIC, &u32::try_from(json.len())?.to_be_bytes()[..], &json].concat())?;
+        daemon
+            .write_all(&[MAGIC, &u32::try_from(json.len())?.to_be_bytes()[..], &json].concat())?;
     }
 }
 
@@ -137,5 +147,7 @@ fn receive(daemon: &mut TcpStream) -> Result<Vec<u8>> {
 }
 
 fn payload<P: serde::de::DeserializeOwned>(json: &[u8]) -> Result<P> {
-    Ok(serde_json::from_slice::<Message<P>>(json)?.payload.ok_or("the message has no payload")?)
+    Ok(serde_json::from_slice::<Message<P>>(json)?
+        .payload
+        .ok_or("the message has no payload")?)
 }

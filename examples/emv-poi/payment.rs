@@ -9,7 +9,9 @@ use emv::{
         online_processing::{OnlineAuthorisationOutcome, OnlineAuthorisationResponse},
         transaction::TransactionContext,
         transaction_driver::Transaction,
-        transaction_flow::{self as flow, HostMediated, TransactionFlowResult, TransactionFlowStep as Step},
+        transaction_flow::{
+            self as flow, HostMediated, TransactionFlowResult, TransactionFlowStep as Step,
+        },
     },
     core::{dol::Dol, generate_ac::GenerateAcResponse},
     de::authorisation_response_code::AuthorisationResponseCode,
@@ -34,12 +36,25 @@ const APPROVALS: [&[u8; 2]; 4] = [b"00", b"08", b"10", b"11"];
 
 pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> Result<()> {
     let payment = switcloud.payment(&start.payment_id)?;
-    let (mut setup, fault) =
-        (switcloud.config(&payment.poi_config_id)?.setup(&payment.trd.unwrap_or_default())?, options.fault);
+    let (mut setup, fault) = (
+        switcloud
+            .config(&payment.poi_config_id)?
+            .setup(&payment.trd.unwrap_or_default())?,
+        options.fault,
+    );
     fault.inspect(|fault| fault.change_setup(&mut setup));
-    let Setup { terminal, inputs, keys, revoked } = setup;
-    let mut kernel =
-        Transaction::new(Reader::power_on(&options.card, fault)?, &terminal, inputs, HostMediated);
+    let Setup {
+        terminal,
+        inputs,
+        keys,
+        revoked,
+    } = setup;
+    let mut kernel = Transaction::new(
+        Reader::power_on(&options.card, fault)?,
+        &terminal,
+        inputs,
+        HostMediated,
+    );
 
     let mut step = flow::start(&mut kernel, &keys, &[], &revoked, None);
     let mut went_online = false;
@@ -47,7 +62,9 @@ pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> R
         step = match step {
             Ok(Step::CardholderVerification { .. }) => {
                 let digits: Vec<_> = options.pin.bytes().map(|digit| digit & 0x0F).collect();
-                flow::submit_pin(&mut kernel, &keys, None, &digits, |bytes| getrandom::fill(bytes).is_ok())
+                flow::submit_pin(&mut kernel, &keys, None, &digits, |bytes| {
+                    getrandom::fill(bytes).is_ok()
+                })
             }
             Ok(Step::OnlineRequest { first_generate_ac }) => {
                 let authorization = Some(report(&kernel.ctx, Some(&first_generate_ac), fault)?);
@@ -57,7 +74,9 @@ pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> R
                     authorization,
                     completion: None,
                 };
-                let answer = switcloud.write(&start.payment_id, &update)?.authorization_response;
+                let answer = switcloud
+                    .write(&start.payment_id, &update)?
+                    .authorization_response;
                 went_online = true;
                 let mut answer = answer
                     .as_deref()
@@ -77,11 +96,20 @@ pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> R
     };
     let outcome = fault.map_or(outcome, |fault| fault.change_outcome(outcome));
     let data = Some(report(&kernel.ctx, cryptogram.as_ref(), fault)?);
-    let (authorization, completion) = if went_online { (None, data) } else { (data, None) };
+    let (authorization, completion) = if went_online {
+        (None, data)
+    } else {
+        (data, None)
+    };
     switcloud
         .write(
             &start.payment_id,
-            &Update { state: State::Completed, outcome_status: outcome, authorization, completion },
+            &Update {
+                state: State::Completed,
+                outcome_status: outcome,
+                authorization,
+                completion,
+            },
         )
         .map(drop)
 }
@@ -90,10 +118,15 @@ fn issuer_answer(digits: &str) -> Result<OnlineAuthorisationResponse> {
     let tags = Tags::read(digits)?;
     Ok(OnlineAuthorisationResponse {
         authorisation_response_code: AuthorisationResponseCode(
-            tags.array(0x8A)?.ok_or("the issuer's answer has no tag 8A")?,
+            tags.array(0x8A)?
+                .ok_or("the issuer's answer has no tag 8A")?,
         ),
         issuer_authentication_data: tags.get(0x91).map(Vec::from),
-        issuer_scripts: tags.0.into_iter().filter(|element| matches!(element.tag().0, 0x71 | 0x72)).collect(),
+        issuer_scripts: tags
+            .0
+            .into_iter()
+            .filter(|element| matches!(element.tag().0, 0x71 | 0x72))
+            .collect(),
     })
 }
 
@@ -102,7 +135,9 @@ fn complete(
     first: &GenerateAcResponse,
     answer: Option<OnlineAuthorisationResponse>,
 ) -> TransactionFlowResult<Step, io::Error> {
-    let Some(answer) = answer else { return flow::submit_unable_to_go_online(kernel, first) };
+    let Some(answer) = answer else {
+        return flow::submit_unable_to_go_online(kernel, first);
+    };
     let outcome = if APPROVALS.contains(&&answer.authorisation_response_code.0) {
         OnlineAuthorisationOutcome::Approved
     } else {
@@ -119,10 +154,17 @@ fn report(
 ) -> Result<String> {
     let stored = |tag| context.tag_store.get(Tag(tag)).map(Vec::from);
     let of_terminal = Dol::parse(&hex::decode(TERMINAL_DATA)?)?.0.into_iter();
-    let mut values: Vec<_> =
-        of_terminal.map(|entry| (entry.tag.0, Some(Dol(vec![entry]).resolve(context)))).collect();
+    let mut values: Vec<_> = of_terminal
+        .map(|entry| (entry.tag.0, Some(Dol(vec![entry]).resolve(context))))
+        .collect();
     values.extend(STORED_DATA.map(|tag| (tag, stored(tag))));
-    values.push((0x84, context.selected.as_ref().map(|selected| selected.df_name.clone())));
+    values.push((
+        0x84,
+        context
+            .selected
+            .as_ref()
+            .map(|selected| selected.df_name.clone()),
+    ));
     values.push((0x82, context.aip.map(|aip| aip.to_bytes().into())));
     if let Some(response) = response {
         // With CDA, the kernel has taken the cryptogram out of the signature.
@@ -132,7 +174,15 @@ fn report(
         values.push((0x9F36, Some(response.atc.into())));
         values.push((0x9F10, response.iad.clone()));
     }
-    fault.inspect(|fault| values.iter_mut().for_each(|(tag, value)| fault.change_report(Tag(*tag), value)));
-    let elements = values.into_iter().filter_map(|(tag, value)| Some(Tlv::primitive(Tag(tag), value?)));
-    Ok(hex::encode_upper(Vec::from_iter(elements.flat_map(|element| element.encode()))))
+    fault.inspect(|fault| {
+        values
+            .iter_mut()
+            .for_each(|(tag, value)| fault.change_report(Tag(*tag), value))
+    });
+    let elements = values
+        .into_iter()
+        .filter_map(|(tag, value)| Some(Tlv::primitive(Tag(tag), value?)));
+    Ok(hex::encode_upper(Vec::from_iter(
+        elements.flat_map(|element| element.encode()),
+    )))
 }

@@ -27,7 +27,10 @@ pub struct Reader {
 
 impl Reader {
     pub fn power_on(address: &str, fault: Option<Fault>) -> io::Result<Self> {
-        let mut reader = Self { card: TcpStream::connect(address)?, fault };
+        let mut reader = Self {
+            card: TcpStream::connect(address)?,
+            fault,
+        };
         reader.card.set_nodelay(true)?;
         reader.card.set_read_timeout(Some(CARD_WAIT))?;
         reader.send(&[POWER_ON])?;
@@ -36,7 +39,8 @@ impl Reader {
     }
 
     fn send(&mut self, message: &[u8]) -> io::Result<()> {
-        self.card.write_all(&[&(message.len() as u16).to_be_bytes(), message].concat())
+        self.card
+            .write_all(&[&(message.len() as u16).to_be_bytes(), message].concat())
     }
 
     fn exchange(&mut self, message: &[u8]) -> io::Result<Vec<u8>> {
@@ -69,7 +73,9 @@ impl CardReader for Reader {
 
     fn transmit(&mut self, command: &Command) -> io::Result<Response> {
         let mut bytes = command.to_bytes().map_err(io::Error::other)?;
-        let Some(fault) = self.fault else { return self.whole_response(bytes) };
+        let Some(fault) = self.fault else {
+            return self.whole_response(bytes);
+        };
         fault.change_command(&mut bytes);
         Ok(fault.change_response(bytes[1], self.whole_response(bytes)?))
     }

@@ -64,28 +64,48 @@ impl Switcloud {
             access_token: String,
         }
         // This example speaks plain HTTP. For HTTPS, give the client the certificates to trust.
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds quickly")]
+        #[allow(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but it builds quickly"
+        )]
         let _ = tokio_rustls::rustls::crypto::ring::default_provider().install_default();
         let http = Client::builder().no_proxy().tls_certs_only([]).build()?;
-        let switcloud = Self { http, credentials, token: String::new() };
-        let Credentials { client_id, client_secret, .. } = &switcloud.credentials;
+        let switcloud = Self {
+            http,
+            credentials,
+            token: String::new(),
+        };
+        let Credentials {
+            client_id,
+            client_secret,
+            ..
+        } = &switcloud.credentials;
         let form = [
             ("grant_type", "client_credentials"),
             ("client_id", client_id),
             ("client_secret", client_secret),
         ];
         let granted: Granted = send(switcloud.request(Method::POST, "/auth/token").form(&form))?;
-        Ok(Self { token: granted.access_token, ..switcloud })
+        Ok(Self {
+            token: granted.access_token,
+            ..switcloud
+        })
     }
 
     pub fn payment(&self, id: &str) -> Result<Payment> {
-        send(self.request(Method::GET, &format!("/api/payment/payments/{id}")).bearer_auth(&self.token))
+        send(
+            self.request(Method::GET, &format!("/api/payment/payments/{id}"))
+                .bearer_auth(&self.token),
+        )
     }
 
     pub fn config(&self, id: &str) -> Result<PoiConfig> {
         send(
-            self.request(Method::GET, &format!("/api/config/poi-configs/{id}?with_related=true"))
-                .bearer_auth(&self.token),
+            self.request(
+                Method::GET,
+                &format!("/api/config/poi-configs/{id}?with_related=true"),
+            )
+            .bearer_auth(&self.token),
         )
     }
 
@@ -99,10 +119,17 @@ impl Switcloud {
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let Credentials { switcloud_url, attestation_header_name, attestation_header_value, .. } =
-            &self.credentials;
+        let Credentials {
+            switcloud_url,
+            attestation_header_name,
+            attestation_header_value,
+            ..
+        } = &self.credentials;
         let request = self.http.request(method, format!("{switcloud_url}{path}"));
-        match attestation_header_name.as_ref().zip(attestation_header_value.as_ref()) {
+        match attestation_header_name
+            .as_ref()
+            .zip(attestation_header_value.as_ref())
+        {
             Some((name, value)) => request.header(name, value),
             None => request,
         }

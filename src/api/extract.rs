@@ -54,18 +54,27 @@ impl<S: Send + Sync> FromRequest<S> for TextBody {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
-        let too_large =
-            || ProblemCode::TooLarge.because(format!("a request has at most {} MiB", MAX_BODY >> 20));
-        let length =
-            request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+        let too_large = || {
+            ProblemCode::TooLarge.because(format!("a request has at most {} MiB", MAX_BODY >> 20))
+        };
+        let length = request
+            .headers()
+            .get(CONTENT_LENGTH)
+            .and_then(|length| length.to_str().ok()?.parse().ok());
         if length.is_some_and(|length: usize| length > MAX_BODY) {
             return Err(too_large());
         }
-        let too_slow =
-            |_| ProblemCode::BadRequest.because(format!("the body did not arrive within {BODY_WAIT:?}"));
-        match timeout(BODY_WAIT, String::from_request(request, state)).await.map_err(too_slow)? {
+        let too_slow = |_| {
+            ProblemCode::BadRequest.because(format!("the body did not arrive within {BODY_WAIT:?}"))
+        };
+        match timeout(BODY_WAIT, String::from_request(request, state))
+            .await
+            .map_err(too_slow)?
+        {
             Ok(text) => Ok(Self(text)),
-            Err(rejection) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => Err(too_large()),
+            Err(rejection) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+                Err(too_large())
+            }
             Err(rejection) => Err(ProblemCode::BadRequest.because(rejection.body_text())),
         }
     }
@@ -91,13 +100,24 @@ impl Api {
     pub async fn run_named(&self, name: &RunName) -> Result<Run, Problem> {
         let none = |why: &str| ProblemCode::NotFound.because(why);
         let newest = async |label, count| {
-            self.store.runs(RunFilter { label, ..RunFilter::default() }, None, count).await
+            self.store
+                .runs(
+                    RunFilter {
+                        label,
+                        ..RunFilter::default()
+                    },
+                    None,
+                    count,
+                )
+                .await
         };
         match name {
             RunName::Id(id) => self.run(*id).await,
-            RunName::Last => {
-                newest(None, 1).await?.items.pop().ok_or_else(|| none("the daemon has no run yet"))
-            }
+            RunName::Last => newest(None, 1)
+                .await?
+                .items
+                .pop()
+                .ok_or_else(|| none("the daemon has no run yet")),
             RunName::Previous => newest(None, 2)
                 .await?
                 .items
@@ -117,14 +137,18 @@ impl Api {
                     None => none(&format!("no run has the label {shown}")),
                 })
             }
-            RunName::Digits(digits) => match <[Run; 1]>::try_from(self.store.runs_ending_in(digits).await?) {
-                Ok([only]) => Ok(only),
-                Err(all) if all.is_empty() => Err(none(&format!("no run's ID ends in {digits}"))),
-                Err(all) => Err(ProblemCode::Conflict.because(format!(
-                    "{digits} fits the runs {}; give more digits",
-                    join(all.iter().map(|run| run.id), " and ")
-                ))),
-            },
+            RunName::Digits(digits) => {
+                match <[Run; 1]>::try_from(self.store.runs_ending_in(digits).await?) {
+                    Ok([only]) => Ok(only),
+                    Err(all) if all.is_empty() => {
+                        Err(none(&format!("no run's ID ends in {digits}")))
+                    }
+                    Err(all) => Err(ProblemCode::Conflict.because(format!(
+                        "{digits} fits the runs {}; give more digits",
+                        join(all.iter().map(|run| run.id), " and ")
+                    ))),
+                }
+            }
         }
     }
 

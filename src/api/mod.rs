@@ -104,10 +104,12 @@ pub fn router(api: Api, pages: Router<Arc<Api>>) -> Router {
         .merge(openapi::swagger_ui(spec))
         .fallback(async |uri: Uri| {
             let path = excerpt(uri.path(), 200);
-            ProblemCode::NotFound.because(format!("there is no route {path}; /docs lists the routes"))
+            ProblemCode::NotFound
+                .because(format!("there is no route {path}; /docs lists the routes"))
         })
         .method_not_allowed_fallback(async || {
-            ProblemCode::MethodNotAllowed.because("this route takes only the methods in the Allow header")
+            ProblemCode::MethodNotAllowed
+                .because("this route takes only the methods in the Allow header")
         })
         .layer(DefaultBodyLimit::max(extract::MAX_BODY))
         .layer(middleware::from_fn_with_state(api.clone(), auth::guard))

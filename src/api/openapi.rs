@@ -20,7 +20,9 @@ pub fn base() -> openapi::OpenApi {
 
     let mut spec = Base::openapi();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    spec.components.get_or_insert_default().add_security_scheme("token", bearer);
+    spec.components
+        .get_or_insert_default()
+        .add_security_scheme("token", bearer);
     spec
 }
 
@@ -28,12 +30,24 @@ pub fn base() -> openapi::OpenApi {
 pub fn swagger_ui(mut spec: openapi::OpenApi) -> SwaggerUi {
     let problem = ResponseBuilder::new()
         .description("The request was refused, or failed")
-        .content(problem::MEDIA_TYPE, Content::new(Some(Ref::from_schema_name("Problem"))))
+        .content(
+            problem::MEDIA_TYPE,
+            Content::new(Some(Ref::from_schema_name("Problem"))),
+        )
         .build();
-    for operation in spec.paths.paths.values_mut().flat_map(|path| path.get.iter_mut().chain(&mut path.post))
+    for operation in spec
+        .paths
+        .paths
+        .values_mut()
+        .flat_map(|path| path.get.iter_mut().chain(&mut path.post))
     {
-        operation.responses.responses.insert("default".to_owned(), problem.clone().into());
+        operation
+            .responses
+            .responses
+            .insert("default".to_owned(), problem.clone().into());
     }
     // The page would otherwise send the description to a validator on the internet.
-    SwaggerUi::new("/docs").url("/openapi.json", spec).config(Config::default().validator_url("none"))
+    SwaggerUi::new("/docs")
+        .url("/openapi.json", spec)
+        .config(Config::default().validator_url("none"))
 }

@@ -45,7 +45,11 @@ impl ProblemCode {
     pub fn because(self, detail: impl Display) -> Problem {
         Problem {
             r#type: "about:blank".to_owned(),
-            title: self.status().canonical_reason().unwrap_or_default().to_owned(),
+            title: self
+                .status()
+                .canonical_reason()
+                .unwrap_or_default()
+                .to_owned(),
             status: self.status().as_u16(),
             code: self,
             detail: detail.to_string(),
@@ -55,10 +59,17 @@ impl ProblemCode {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let mut response = (self.code.status(), [(CONTENT_TYPE, MEDIA_TYPE)], Json(&self)).into_response();
+        let mut response = (
+            self.code.status(),
+            [(CONTENT_TYPE, MEDIA_TYPE)],
+            Json(&self),
+        )
+            .into_response();
         match self.code {
             ProblemCode::Unauthorized => {
-                response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+                response
+                    .headers_mut()
+                    .insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             }
             ProblemCode::Internal => tracing::error!(cause = self.detail, "a request failed"),
             _ => {}
@@ -73,7 +84,9 @@ impl From<StoreError> for Problem {
             StoreError::Deleted(_) | StoreError::Origin(OriginError::Deleted(_)) => {
                 ProblemCode::NotFound.because(error)
             }
-            StoreError::Damaged(_) | StoreError::DamagedTest(_) => ProblemCode::Damaged.because(error),
+            StoreError::Damaged(_) | StoreError::DamagedTest(_) => {
+                ProblemCode::Damaged.because(error)
+            }
             StoreError::Origin(_) => ProblemCode::Conflict.because(error),
             _ => ProblemCode::StoreUnavailable.because(error),
         }
@@ -97,7 +110,9 @@ impl From<SubmitError> for Problem {
             SubmitError::Plan(PlanError::Pool(_)) => ProblemCode::UnknownPool,
             SubmitError::NothingToRun(_) => ProblemCode::NothingToRun,
             SubmitError::Conflict(_) => ProblemCode::Conflict,
-            SubmitError::Plan(PlanError::Suite(SuiteError::Unknown(..))) => ProblemCode::UnknownSuite,
+            SubmitError::Plan(PlanError::Suite(SuiteError::Unknown(..))) => {
+                ProblemCode::UnknownSuite
+            }
             SubmitError::Plan(PlanError::Suite(SuiteError::Broken(_))) => ProblemCode::InvalidSuite,
             SubmitError::Plan(PlanError::Selection(_)) => ProblemCode::InvalidSelection,
             SubmitError::Plan(PlanError::KeepCardData) => ProblemCode::Forbidden,

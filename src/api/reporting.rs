@@ -10,11 +10,13 @@ use tokio::task::spawn_blocking;
 use super::Api;
 use crate::{
     model::{
-        Counterparts, MAX_PAGE, PlannedTest, Problem, ProblemCode, Recording, Run, RunDiff, Secrets,
-        TestResult, Verdict, Waiver, WaiverDraft, WaiverUse,
+        Counterparts, MAX_PAGE, PlannedTest, Problem, ProblemCode, Recording, Run, RunDiff,
+        Secrets, TestResult, Verdict, Waiver, WaiverDraft, WaiverUse,
     },
     report,
-    report::{Archive, BundleWriter, Fingerprint, Recorder, ReportFormat, ReportedTest, WaiverDrafter},
+    report::{
+        Archive, BundleWriter, Fingerprint, Recorder, ReportFormat, ReportedTest, WaiverDrafter,
+    },
     store::{MessageCursor, Store, StoreError},
 };
 
@@ -23,10 +25,24 @@ type Pieces = BoxStream<'static, Result<String, Problem>>;
 impl Api {
     /// What became of each of the run's waivers.
     pub async fn waiver_uses(&self, run: &Run) -> Result<Vec<WaiverUse>, Problem> {
-        let mut uses: Vec<_> = self.store.waivers(run.id).await?.0.into_iter().map(WaiverUse::new).collect();
+        let mut uses: Vec<_> = self
+            .store
+            .waivers(run.id)
+            .await?
+            .0
+            .into_iter()
+            .map(WaiverUse::new)
+            .collect();
         for first in (0..if uses.is_empty() { 0 } else { run.tests }).step_by(MAX_PAGE) {
-            let tests = self.store.summaries(run.id, &[], first, MAX_PAGE).await?.items;
-            uses = update(uses, move |uses| uses.iter_mut().for_each(|one| one.count(&tests))).await?;
+            let tests = self
+                .store
+                .summaries(run.id, &[], first, MAX_PAGE)
+                .await?
+                .items;
+            uses = update(uses, move |uses| {
+                uses.iter_mut().for_each(|one| one.count(&tests))
+            })
+            .await?;
         }
         Ok(uses)
     }
@@ -83,8 +99,12 @@ impl Api {
             }
             tests
         };
-        let planned =
-            || self.store.planned_tests_in_pieces(run.id, 0..run.tests).map_ok(as_served).err_into();
+        let planned = || {
+            self.store
+                .planned_tests_in_pieces(run.id, 0..run.tests)
+                .map_ok(as_served)
+                .err_into()
+        };
         let bundle = pieces(
             BundleWriter::HEAD.to_owned(),
             BundleWriter::default(),
@@ -107,8 +127,10 @@ impl Api {
             ("tests.json", bundle),
             ("other-tests.jsonl", others),
         ];
-        let named: Vec<_> =
-            files.into_iter().map(|(name, pieces)| pieces.map_ok(move |text| (name, text)).boxed()).collect();
+        let named: Vec<_> = files
+            .into_iter()
+            .map(|(name, pieces)| pieces.map_ok(move |text| (name, text)).boxed())
+            .collect();
         let archive = Archive::new(run.ended_at.unwrap_or(run.created_at));
         pieces(
             Vec::new(),
@@ -120,7 +142,10 @@ impl Api {
     }
 
     pub async fn recording(&self, run: &Run, secrets: Secrets) -> Result<Recording, Problem> {
-        let mut recording = self.fold_tests(run, Recorder::default(), Recorder::add).await?.0;
+        let mut recording = self
+            .fold_tests(run, Recorder::default(), Recorder::add)
+            .await?
+            .0;
         if secrets == Secrets::Withheld {
             for test in &mut recording.bundle.tests {
                 test.withhold_secrets();
@@ -131,7 +156,10 @@ impl Api {
 
     /// Waivers for the run's failures, each with the reason, the ticket and the last day of `template`.
     pub async fn waiver_draft(&self, run: &Run, template: Waiver) -> Result<WaiverDraft, Problem> {
-        Ok(self.fold_tests(run, WaiverDrafter::new(template), WaiverDrafter::add).await?.finish())
+        Ok(self
+            .fold_tests(run, WaiverDrafter::new(template), WaiverDrafter::add)
+            .await?
+            .finish())
     }
 
     /// Passes each of the run's tests to `add`, with its result.
@@ -144,7 +172,10 @@ impl Api {
         let mut pages = pin!(self.store.all_tests(run));
         while let Some(results) = pages.try_next().await? {
             let first = results[0].index;
-            let planned = self.store.planned_tests(run.id, first..first + results.len() as u32).await?;
+            let planned = self
+                .store
+                .planned_tests(run.id, first..first + results.len() as u32)
+                .await?;
             let add_page = move |state: &mut S| {
                 for (planned, result) in planned.iter().zip(&results) {
                     add(state, planned, result);
@@ -165,8 +196,9 @@ impl Api {
                 earlier.add(test.name, test.identity.id, (test.index, fingerprint));
             }
         }
-        let earlier_test =
-            async |index| Ok::<_, Problem>(self.store.tests(&before, index..index + 1).await?.pop());
+        let earlier_test = async |index| {
+            Ok::<_, Problem>(self.store.tests(&before, index..index + 1).await?.pop())
+        };
         let (mut changes, mut pages) = (Vec::new(), pin!(self.store.all_tests(&after)));
         while let Some(tests) = pages.try_next().await? {
             for (fingerprint, test) in with_fingerprints(tests).await? {
@@ -175,19 +207,34 @@ impl Api {
                     Some((index, _)) => earlier_test(index).await?,
                     None => None,
                 };
-                changes.extend(spawn_blocking(move || report::change(old.as_ref(), Some(&test))).await?);
+                changes.extend(
+                    spawn_blocking(move || report::change(old.as_ref(), Some(&test))).await?,
+                );
             }
         }
         let unchanged = after.tests - changes.len() as u32;
         for (index, _) in earlier.rest() {
             changes.extend(report::change(earlier_test(index).await?.as_ref(), None));
         }
-        Ok(RunDiff { before, after, changes, unchanged })
+        Ok(RunDiff {
+            before,
+            after,
+            changes,
+            unchanged,
+        })
     }
 }
 
-async fn with_fingerprints(tests: Vec<TestResult>) -> Result<Vec<(Fingerprint, TestResult)>, Problem> {
-    Ok(spawn_blocking(move || tests.into_iter().map(|test| (Fingerprint::of(&test), test)).collect()).await?)
+async fn with_fingerprints(
+    tests: Vec<TestResult>,
+) -> Result<Vec<(Fingerprint, TestResult)>, Problem> {
+    Ok(spawn_blocking(move || {
+        tests
+            .into_iter()
+            .map(|test| (Fingerprint::of(&test), test))
+            .collect()
+    })
+    .await?)
 }
 
 /// Adds to a page of results what a report of this format needs besides.
@@ -200,13 +247,21 @@ async fn reported(
     let mut tests: Vec<_> = results.into_iter().map(ReportedTest::from).collect();
     if format == ReportFormat::Html {
         let planned = store
-            .planned_tests(run.id, tests[0].result.index..tests[0].result.index + tests.len() as u32)
+            .planned_tests(
+                run.id,
+                tests[0].result.index..tests[0].result.index + tests.len() as u32,
+            )
             .await?;
         for (test, planned) in tests.iter_mut().zip(planned) {
             test.planned = Some(planned);
             if test.result.verdict == Some(Verdict::NonConclusive) {
                 test.messages = store
-                    .messages(run.id, Some(test.result.index), MessageCursor::default(), MAX_PAGE)
+                    .messages(
+                        run.id,
+                        Some(test.result.index),
+                        MessageCursor::default(),
+                        MAX_PAGE,
+                    )
                     .await?
                     .items;
             }
@@ -234,15 +289,23 @@ fn pieces<W: Send + 'static, T: Send + 'static, P: Send + 'static>(
     write: fn(&mut W, T) -> std::io::Result<P>,
     finish: fn(W) -> std::io::Result<P>,
 ) -> BoxStream<'static, Result<P, Problem>> {
-    let rest = stream::try_unfold((Some(writer), items.boxed()), move |(writer, mut items)| async move {
-        let Some(mut writer) = writer else { return Ok(None) };
-        let item = items.try_next().await?;
-        let (piece, writer) = spawn_blocking(move || match item {
-            Some(item) => (write(&mut writer, item), Some(writer)),
-            None => (finish(writer), None),
-        })
-        .await?;
-        Ok(Some((piece.map_err(|cause| ProblemCode::Internal.because(cause))?, (writer, items))))
-    });
+    let rest = stream::try_unfold(
+        (Some(writer), items.boxed()),
+        move |(writer, mut items)| async move {
+            let Some(mut writer) = writer else {
+                return Ok(None);
+            };
+            let item = items.try_next().await?;
+            let (piece, writer) = spawn_blocking(move || match item {
+                Some(item) => (write(&mut writer, item), Some(writer)),
+                None => (finish(writer), None),
+            })
+            .await?;
+            Ok(Some((
+                piece.map_err(|cause| ProblemCode::Internal.because(cause))?,
+                (writer, items),
+            )))
+        },
+    );
     stream::once(ready(Ok(head))).chain(rest).boxed()
 }

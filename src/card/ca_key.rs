@@ -15,14 +15,26 @@ pub type Rid = [u8; 5];
 
 /// Returns the RID of each application that uses the shipped keys.
 pub fn rids_of_shipped_keys(card: &Card) -> BTreeSet<Rid> {
-    card.each_application().iter().filter(|one| one.keys.is_none()).filter_map(rid).collect()
+    card.each_application()
+        .iter()
+        .filter(|one| one.keys.is_none())
+        .filter_map(rid)
+        .collect()
 }
 
 /// Returns the configuration with the shipped key for each of these RIDs, except where it has one with that index.
 pub fn with_shipped_ca(config: &Config, rids: &BTreeSet<Rid>) -> Config {
-    let mut scope = config.capk_scope.as_deref().cloned().unwrap_or_else(empty_scope);
-    rids.iter().for_each(|rid| add(&mut scope, *rid, &KeySet::shipped()));
-    Config { capk_scope: Some(Arc::new(scope)), ..config.clone() }
+    let mut scope = config
+        .capk_scope
+        .as_deref()
+        .cloned()
+        .unwrap_or_else(empty_scope);
+    rids.iter()
+        .for_each(|rid| add(&mut scope, *rid, &KeySet::shipped()));
+    Config {
+        capk_scope: Some(Arc::new(scope)),
+        ..config.clone()
+    }
 }
 
 /// Returns a scope with the keys that a terminal needs for these cards.
@@ -30,7 +42,9 @@ pub fn ca_scope(cards: &[Card]) -> Result<CapkScope, String> {
     let mut scope = empty_scope();
     for application in cards.iter().flat_map(Card::each_application) {
         let keys = KeySet::of(application.keys.as_deref())?;
-        rid(&application).into_iter().for_each(|rid| add(&mut scope, rid, &keys));
+        rid(&application)
+            .into_iter()
+            .for_each(|rid| add(&mut scope, rid, &keys));
     }
     Ok(scope)
 }
@@ -42,7 +56,10 @@ fn rid(application: &Card) -> Option<Rid> {
 fn empty_scope() -> CapkScope {
     CapkScope {
         capks: Default::default(),
-        capk_list: CapkList { name: "test CA".to_owned(), capks: Vec::new() },
+        capk_list: CapkList {
+            name: "test CA".to_owned(),
+            capks: Vec::new(),
+        },
     }
 }
 
@@ -51,7 +68,11 @@ fn add(CapkScope { capks, capk_list }: &mut CapkScope, rid: Rid, keys: &KeySet) 
     if listed.any(|known| *known.rid == rid && *known.index == [keys.index]) {
         return;
     }
-    let (rid, index, modulus) = (Hex(rid.into()), Hex(vec![keys.index]), Hex(keys.ca.modulus.clone()));
+    let (rid, index, modulus) = (
+        Hex(rid.into()),
+        Hex(vec![keys.index]),
+        Hex(keys.ca.modulus.clone()),
+    );
     let name = format!("test CA {rid} {index}");
     let hash = Hex(Sha1::digest([&rid[..], &index, &modulus, &[EXPONENT]].concat()).to_vec());
     capk_list.capks.push(name.clone());

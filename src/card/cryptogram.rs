@@ -28,9 +28,17 @@ pub const TERMINAL_DATA: [(Tag, usize); 8] = [
 /// Whether an application asks for a value in its usual length, before its first cryptogram. If it does not, the
 /// cryptogram covers zeros in its place.
 pub fn is_asked_for(application: &Card, tag: Tag, length: usize) -> bool {
-    let lists =
-        [Tag::PDOL, Tag::CDOL_1].map(|list| application.tag(list).and_then(Dol::parse).unwrap_or_default());
-    let asked = lists.iter().flat_map(|list| list.positions(0)).filter(|(asked, _)| *asked == tag).last();
+    let lists = [Tag::PDOL, Tag::CDOL_1].map(|list| {
+        application
+            .tag(list)
+            .and_then(Dol::parse)
+            .unwrap_or_default()
+    });
+    let asked = lists
+        .iter()
+        .flat_map(|list| list.positions(0))
+        .filter(|(asked, _)| *asked == tag)
+        .last();
     asked.is_some_and(|(_, at)| at.len() == length)
 }
 
@@ -45,13 +53,21 @@ struct DoubleKey([u8; 16]);
 impl MasterKey {
     /// Derives an application's key by option A. A missing value counts as zeros.
     pub fn of(application: &Card) -> Self {
-        let issuer_key = application.issuer_master_key.as_ref().and_then(|key| key[..].try_into().ok());
+        let issuer_key = application
+            .issuer_master_key
+            .as_ref()
+            .and_then(|key| key[..].try_into().ok());
         let pan = hex::encode(application.tag(Tag::PAN).unwrap_or_default());
-        let sequence_number = application.tag(Tag::PAN_SEQUENCE_NUMBER).and_then(<[u8]>::first).unwrap_or(&0);
+        let sequence_number = application
+            .tag(Tag::PAN_SEQUENCE_NUMBER)
+            .and_then(<[u8]>::first)
+            .unwrap_or(&0);
         let digits = format!("{:0>14}{sequence_number:02x}", pan.trim_end_matches('f'));
-        let last_16 = u64::from_str_radix(&digits[digits.len() - 16..], 16).expect("these are hex digits");
+        let last_16 =
+            u64::from_str_radix(&digits[digits.len() - 16..], 16).expect("these are hex digits");
         Self(
-            DoubleKey(issuer_key.unwrap_or_default()).derive(last_16.to_be_bytes(), (!last_16).to_be_bytes()),
+            DoubleKey(issuer_key.unwrap_or_default())
+                .derive(last_16.to_be_bytes(), (!last_16).to_be_bytes()),
         )
     }
 
@@ -67,7 +83,8 @@ impl MasterKey {
 
     /// Returns the MAC of a script command in format 2. `header` includes Lc, which counts the MAC.
     pub fn script_mac(&self, header: [u8; 5], atc: u16, first: Cryptogram) -> [u8; 8] {
-        self.session_key(first).mac(&[&header[..], &atc.to_be_bytes(), &first].concat())
+        self.session_key(first)
+            .mac(&[&header[..], &atc.to_be_bytes(), &first].concat())
     }
 
     fn for_transaction(&self, atc: u16) -> DoubleKey {
@@ -86,22 +103,36 @@ impl DoubleKey {
     fn derive(&self, left: [u8; 8], right: [u8; 8]) -> Self {
         let cipher = TdesEde2::new(&self.0.into());
         let halves = [encrypt(&cipher, left), encrypt(&cipher, right)];
-        Self(halves.as_flattened().try_into().expect("two blocks make a key"))
+        Self(
+            halves
+                .as_flattened()
+                .try_into()
+                .expect("two blocks make a key"),
+        )
     }
 
     /// ISO 9797-1 algorithm 3 with padding 2: single DES chains the blocks, and the last gets triple DES.
     fn mac(&self, data: &[u8]) -> [u8; 8] {
         let mut padded = [data, &[0x80]].concat();
         padded.resize(padded.len().next_multiple_of(8), 0);
-        let (last, others) = padded.as_chunks::<8>().0.split_last().expect("the padding makes a block");
+        let (last, others) = padded
+            .as_chunks::<8>()
+            .0
+            .split_last()
+            .expect("the padding makes a block");
         let xor = |a: [u8; 8], b: &[u8; 8]| std::array::from_fn(|at| a[at] ^ b[at]);
         let single = Des::new(&self.0.as_chunks::<8>().0[0].into());
-        let chained = others.iter().fold([0; 8], |chained, block| encrypt(&single, xor(chained, block)));
+        let chained = others.iter().fold([0; 8], |chained, block| {
+            encrypt(&single, xor(chained, block))
+        });
         encrypt(&TdesEde2::new(&self.0.into()), xor(chained, last))
     }
 }
 
-fn encrypt(cipher: &impl BlockCipherEncrypt<BlockSize = des::cipher::consts::U8>, block: [u8; 8]) -> [u8; 8] {
+fn encrypt(
+    cipher: &impl BlockCipherEncrypt<BlockSize = des::cipher::consts::U8>,
+    block: [u8; 8],
+) -> [u8; 8] {
     let mut block = block.into();
     cipher.encrypt_block(&mut block);
     block.into()

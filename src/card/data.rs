@@ -21,13 +21,19 @@ pub fn applications(card: &Card) -> Vec<Card> {
 /// Leaves out a tag that the card also gives elsewhere, since a test may want the two values to differ.
 fn values_in_own_records(application: &Card) -> Vec<(Tag, CardValue)> {
     let records = application.records.as_deref().unwrap_or_default();
-    let mut taken: Vec<Tag> =
-        records.iter().flat_map(|record| record.tags.iter().flatten()).copied().collect();
+    let mut taken: Vec<Tag> = records
+        .iter()
+        .flat_map(|record| record.tags.iter().flatten())
+        .copied()
+        .collect();
     let mut values = Vec::new();
     for data in records.iter().filter_map(|record| record.data.as_ref()) {
         for element in tlv::read(data).walk() {
             let is_value = !element.tag.is_constructed() && !element.value.is_empty();
-            if is_value && belongs_in_a_record(application, element.tag) && !taken.contains(&element.tag) {
+            if is_value
+                && belongs_in_a_record(application, element.tag)
+                && !taken.contains(&element.tag)
+            {
                 taken.push(element.tag);
                 values.push((element.tag, CardValue(Hex(element.value.to_vec()))));
             }
@@ -38,15 +44,28 @@ fn values_in_own_records(application: &Card) -> Vec<(Tag, CardValue)> {
 
 /// Returns everything that an application may give, except for what it signs or counts.
 pub fn given_data(application: &Card) -> Vec<List> {
-    let mut tags: Vec<_> = application.tags.iter().map(|(tag, value)| (*tag, value.0.to_vec())).collect();
+    let mut tags: Vec<_> = application
+        .tags
+        .iter()
+        .map(|(tag, value)| (*tag, value.0.to_vec()))
+        .collect();
     if application.tag(Tag::TRACK_2).is_none() {
         tags.push((Tag::TRACK_2, track_2(application)));
     }
     let mut lists = vec![tlv::read(&tlv::encode(tags))];
-    for data in application.records.iter().flatten().filter_map(|record| record.data.as_ref()) {
+    for data in application
+        .records
+        .iter()
+        .flatten()
+        .filter_map(|record| record.data.as_ref())
+    {
         lists.push(tlv::read(data));
     }
-    for response in application.rules.iter().filter_map(|rule| rule.response.as_ref()) {
+    for response in application
+        .rules
+        .iter()
+        .filter_map(|rule| rule.response.as_ref())
+    {
         lists.push(tlv::read(&response[..response.len().saturating_sub(2)]));
     }
     lists
@@ -57,7 +76,9 @@ pub fn secrets(card: &Card) -> CardSecrets {
     let mut secrets = CardSecrets::default();
     for application in applications(card) {
         secrets.lists.extend(given_data(&application));
-        secrets.pins.extend(application.pin.as_ref().map(ToString::to_string));
+        secrets
+            .pins
+            .extend(application.pin.as_ref().map(ToString::to_string));
         secrets.keys.extend(application.issuer_master_key);
         if let Some(keys) = application.keys {
             for primes in [keys.ca, keys.issuer, keys.icc] {

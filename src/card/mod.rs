@@ -69,7 +69,10 @@ pub struct Reply {
 
 impl Reply {
     fn new(data: &[u8], status: StatusWord) -> Self {
-        Self { response: Some([data, &status.0].concat()), ..Self::default() }
+        Self {
+            response: Some([data, &status.0].concat()),
+            ..Self::default()
+        }
     }
 }
 
@@ -82,25 +85,37 @@ impl From<StatusWord> for Reply {
 impl SoftwareCard {
     /// Lays out and signs a card that [`complete`] has returned. `seed` decides the card's random numbers.
     pub fn new(card: &Card, state: Option<CardState>, seed: u32) -> Result<Self, String> {
-        let (mut saved, mut random) =
-            (state.into_iter().flat_map(|state| state.0), fastrand::Rng::with_seed(seed.into()));
+        let (mut saved, mut random) = (
+            state.into_iter().flat_map(|state| state.0),
+            fastrand::Rng::with_seed(seed.into()),
+        );
         let application = |one: Card| {
             let layout = Layout::new(one, Signing::Real).map_err(|violation| violation.message)?;
             Ok(Application::new(layout, saved.next(), random.fork()))
         };
-        let applications = applications(card).into_iter().map(application).collect::<Result<_, String>>()?;
+        let applications = applications(card)
+            .into_iter()
+            .map(application)
+            .collect::<Result<_, String>>()?;
         let t0 = (card.t0 == Some(true)).then(T0::default);
         let atr = match (card.interface, &t0) {
             (_, Some(_)) => ATR_T0,
             (Some(Interface::Contactless), None) => ATR_CONTACTLESS,
             (_, None) => ATR_T1,
         };
-        Ok(Self { atr, t0, rules: Rules::of(card), applications: Applications::new(card, applications) })
+        Ok(Self {
+            atr,
+            t0,
+            rules: Rules::of(card),
+            applications: Applications::new(card, applications),
+        })
     }
 
     pub fn transmit(&mut self, command: &[u8]) -> Reply {
         let mut execute = |command: &[u8]| {
-            self.rules.apply(command, self.applications.selected(), || self.applications.execute(command))
+            self.rules.apply(command, self.applications.selected(), || {
+                self.applications.execute(command)
+            })
         };
         match &mut self.t0 {
             Some(t0) => t0.transmit(command, execute),
@@ -115,7 +130,13 @@ impl SoftwareCard {
     }
 
     pub fn state(&self) -> CardState {
-        CardState(self.applications.all.iter().map(|application| application.state).collect())
+        CardState(
+            self.applications
+                .all
+                .iter()
+                .map(|application| application.state)
+                .collect(),
+        )
     }
 }
 

@@ -35,7 +35,15 @@ impl Rules {
         own_logic: impl FnOnce() -> Reply,
     ) -> Reply {
         let mut first = None;
-        for (CountedRule { rule, application, seen }, number) in self.0.iter_mut().zip(0..) {
+        for (
+            CountedRule {
+                rule,
+                application,
+                seen,
+            },
+            number,
+        ) in self.0.iter_mut().zip(0..)
+        {
             let is_in_force = application.is_none() || *application == selected;
             if is_in_force && rule.when.fit(command) == CommandFit::Yes {
                 *seen = seen.saturating_add(1);
@@ -44,7 +52,9 @@ impl Rules {
                 }
             }
         }
-        let Some((number, rule)) = first else { return own_logic() };
+        let Some((number, rule)) = first else {
+            return own_logic();
+        };
         let reply = match rule.response.as_ref().or(rule.status.as_ref()) {
             _ if rule.mute == Some(true) => Reply::default(),
             None => own_logic(),
@@ -52,9 +62,16 @@ impl Rules {
                 if response.ends_with(&StatusWord::SUCCESS.0) {
                     own_logic();
                 }
-                Reply { response: Some(response.to_vec()), ..Reply::default() }
+                Reply {
+                    response: Some(response.to_vec()),
+                    ..Reply::default()
+                }
             }
         };
-        Reply { delay: rule.delay.unwrap_or_default().0, rule: Some(number), ..reply }
+        Reply {
+            delay: rule.delay.unwrap_or_default().0,
+            rule: Some(number),
+            ..reply
+        }
     }
 }

@@ -41,12 +41,21 @@ pub fn directory_name(interface: Interface) -> &'static [u8] {
 
 impl Applications {
     pub fn new(card: &Card, all: Vec<Application>) -> Self {
-        let directory = (card.directory != Some(false)).then(|| card.interface.unwrap_or(Interface::Contact));
-        Self { all, directory, selection: Selection::Nothing }
+        let directory =
+            (card.directory != Some(false)).then(|| card.interface.unwrap_or(Interface::Contact));
+        Self {
+            all,
+            directory,
+            selection: Selection::Nothing,
+        }
     }
 
     pub fn selected(&self) -> Option<usize> {
-        if let Selection::Application(index) = self.selection { Some(index) } else { None }
+        if let Selection::Application(index) = self.selection {
+            Some(index)
+        } else {
+            None
+        }
     }
 
     pub fn deselect(&mut self) {
@@ -55,11 +64,17 @@ impl Applications {
     }
 
     pub fn execute(&mut self, command: &[u8]) -> Reply {
-        let Some(apdu) = Apdu::parse(command) else { return StatusWord::WRONG_LENGTH.into() };
+        let Some(apdu) = Apdu::parse(command) else {
+            return StatusWord::WRONG_LENGTH.into();
+        };
         let instruction = Instruction::of(command);
         let reply = match (instruction, instruction.header(), self.selection) {
-            (_, None, _) if matches!(apdu.cla, 0x00 | 0x80 | 0x84) => Err(StatusWord::UNKNOWN_INSTRUCTION),
-            (_, header, _) if header != Some([apdu.cla, apdu.ins]) => Err(StatusWord::UNKNOWN_CLASS),
+            (_, None, _) if matches!(apdu.cla, 0x00 | 0x80 | 0x84) => {
+                Err(StatusWord::UNKNOWN_INSTRUCTION)
+            }
+            (_, header, _) if header != Some([apdu.cla, apdu.ins]) => {
+                Err(StatusWord::UNKNOWN_CLASS)
+            }
             (Instruction::Select, ..) => self.select(apdu),
             (_, _, Selection::Application(index)) => self.all[index].execute(instruction, apdu),
             (Instruction::ReadRecord, _, Selection::Directory) => self.read_directory(apdu),
@@ -68,9 +83,18 @@ impl Applications {
         reply.unwrap_or_else(Reply::from)
     }
 
-    fn select(&mut self, Apdu { p1, p2, data: name, .. }: Apdu<'_>) -> Result<Reply, StatusWord> {
+    fn select(
+        &mut self,
+        Apdu {
+            p1, p2, data: name, ..
+        }: Apdu<'_>,
+    ) -> Result<Reply, StatusWord> {
         let skipped = match (p1, p2) {
-            _ if self.all.iter().any(|application| application.state.has_blocked_card) => {
+            _ if self
+                .all
+                .iter()
+                .any(|application| application.state.has_blocked_card) =>
+            {
                 return Err(StatusWord::NOT_SUPPORTED);
             }
             _ if !(1..=16).contains(&name.len()) => return Err(StatusWord::WRONG_LENGTH),
@@ -78,20 +102,30 @@ impl Applications {
             (0x04, 0x02) => self.selected().map_or(0, |index| index + 1),
             _ => return Err(StatusWord::WRONG_PARAMETERS),
         };
-        if let Some(interface) = self.directory.filter(|interface| directory_name(*interface) == name) {
+        if let Some(interface) = self
+            .directory
+            .filter(|interface| directory_name(*interface) == name)
+        {
             self.deselect();
             self.selection = Selection::Directory;
-            return Ok(Reply::new(&self.directory_fci(interface), StatusWord::SUCCESS));
+            return Ok(Reply::new(
+                &self.directory_fci(interface),
+                StatusWord::SUCCESS,
+            ));
         }
-        let mut fitting =
-            (skipped..self.all.len()).filter(|index| self.all[*index].layout.aid().starts_with(name));
+        let mut fitting = (skipped..self.all.len())
+            .filter(|index| self.all[*index].layout.aid().starts_with(name));
         let index = fitting.next().ok_or(StatusWord::FILE_NOT_FOUND)?;
         self.deselect();
         self.selection = Selection::Application(index);
         let Application { layout, state, .. } = &self.all[index];
         Ok(Reply::new(
             &layout.fci(),
-            if state.is_blocked { StatusWord::APPLICATION_BLOCKED } else { StatusWord::SUCCESS },
+            if state.is_blocked {
+                StatusWord::APPLICATION_BLOCKED
+            } else {
+                StatusWord::SUCCESS
+            },
         ))
     }
 
@@ -99,12 +133,19 @@ impl Applications {
     fn directory_fci(&self, interface: Interface) -> Vec<u8> {
         let proprietary = match interface {
             Interface::Contact => (DIRECTORY_FILE, vec![DIRECTORY_SFI]),
-            Interface::Contactless => {
-                (FCI_DISCRETIONARY, self.all.iter().flat_map(|one| entry(one, KERNEL_ID)).collect())
-            }
+            Interface::Contactless => (
+                FCI_DISCRETIONARY,
+                self.all
+                    .iter()
+                    .flat_map(|one| entry(one, KERNEL_ID))
+                    .collect(),
+            ),
         };
         let name = (Tag::DEDICATED_FILE_NAME, directory_name(interface).to_vec());
-        tlv::encode([(FCI, tlv::encode([name, (FCI_PROPRIETARY, tlv::encode([proprietary]))]))])
+        tlv::encode([(
+            FCI,
+            tlv::encode([name, (FCI_PROPRIETARY, tlv::encode([proprietary]))]),
+        )])
     }
 
     fn read_directory(&self, apdu: Apdu<'_>) -> Result<Reply, StatusWord> {
@@ -112,12 +153,23 @@ impl Applications {
         if sfi != DIRECTORY_SFI || self.directory != Some(Interface::Contact) {
             return Err(StatusWord::FILE_NOT_FOUND);
         }
-        let application = self.all.get(usize::from(number) - 1).ok_or(StatusWord::RECORD_NOT_FOUND)?;
-        Ok(Reply::new(&tlv::encode([(Tag::RECORD, entry(application, PREFERRED_NAME))]), StatusWord::SUCCESS))
+        let application = self
+            .all
+            .get(usize::from(number) - 1)
+            .ok_or(StatusWord::RECORD_NOT_FOUND)?;
+        Ok(Reply::new(
+            &tlv::encode([(Tag::RECORD, entry(application, PREFERRED_NAME))]),
+            StatusWord::SUCCESS,
+        ))
     }
 }
 
 /// `extra` is the one tag in which the entries of a PSE and a PPSE differ.
 fn entry(application: &Application, extra: Tag) -> Vec<u8> {
-    tlv::encode([(DIRECTORY_ENTRY, application.layout.elements(&[Tag::AID, LABEL, PRIORITY, extra]))])
+    tlv::encode([(
+        DIRECTORY_ENTRY,
+        application
+            .layout
+            .elements(&[Tag::AID, LABEL, PRIORITY, extra]),
+    )])
 }

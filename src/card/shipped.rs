@@ -16,8 +16,16 @@ const FILES: [(&str, u32, &str); 5] = [
     ("contact-sda", 1, include_str!("shipped/contact-sda.yaml")),
     ("contact-dda", 1, include_str!("shipped/contact-dda.yaml")),
     ("contact-cda", 1, include_str!("shipped/contact-cda.yaml")),
-    ("contactless-k2", 1, include_str!("shipped/contactless-k2.yaml")),
-    ("contactless-k3", 1, include_str!("shipped/contactless-k3.yaml")),
+    (
+        "contactless-k2",
+        1,
+        include_str!("shipped/contactless-k2.yaml"),
+    ),
+    (
+        "contactless-k3",
+        1,
+        include_str!("shipped/contactless-k3.yaml"),
+    ),
 ];
 
 struct ShippedCard {
@@ -30,21 +38,34 @@ static CARDS: LazyLock<Vec<ShippedCard>> = LazyLock::new(|| {
     let mut cards = Vec::new();
     for (name, version, text) in FILES {
         let mut card = read(text);
-        if let Some(base) = card.extends.as_deref().and_then(|base| stored_as(&cards, base)) {
+        if let Some(base) = card
+            .extends
+            .as_deref()
+            .and_then(|base| stored_as(&cards, base))
+        {
             card = card.inheriting(&base.card);
         }
-        cards.push(ShippedCard { name, version, card });
+        cards.push(ShippedCard {
+            name,
+            version,
+            card,
+        });
     }
     cards
 });
 
 pub(super) fn read(text: &str) -> Card {
-    let card = Document::parse(text, Format::Yaml).ok().and_then(|document| document.read().ok());
+    let card = Document::parse(text, Format::Yaml)
+        .ok()
+        .and_then(|document| document.read().ok());
     card.expect("a test reads every shipped file")
 }
 
 pub fn shipped_names() -> impl Iterator<Item = &'static str> + Clone {
-    FILES.into_iter().filter(|(_, version, _)| *version == 1).map(|(name, ..)| name)
+    FILES
+        .into_iter()
+        .filter(|(_, version, _)| *version == 1)
+        .map(|(name, ..)| name)
 }
 
 /// Returns the name and version under which to store the card that a user names. Without a version, that is the latest.
@@ -65,7 +86,9 @@ pub fn shipped(stored_name: &str) -> Option<&'static Card> {
 /// A name that was stored without a version stands for the first.
 fn stored_as<'a>(cards: &'a [ShippedCard], stored_name: &str) -> Option<&'a ShippedCard> {
     let (name, version) = stored_name.split_once('@').unwrap_or((stored_name, "1"));
-    cards.iter().find(|one| same_name(one.name, name) && version.trim().parse() == Ok(one.version))
+    cards
+        .iter()
+        .find(|one| same_name(one.name, name) && version.trim().parse() == Ok(one.version))
 }
 
 /// Adds what the card inherits from a shipped one. Returns `None` if it extends any other.

@@ -50,22 +50,43 @@ impl RsaKey {
         expiry: &[u8],
         signing: Signing,
     ) -> Certificate {
-        let padded =
-            |bytes: &[u8], length| Vec::from_iter(bytes.iter().copied().chain([0xFF; 10]).take(length));
+        let padded = |bytes: &[u8], length| {
+            Vec::from_iter(bytes.iter().copied().chain([0xFF; 10]).take(length))
+        };
         let (format, name, static_data) = match subject {
             Subject::Issuer => (0x02, padded(&pan[..pan.len().min(3)], 4), &[][..]),
             Subject::Card { static_data } => (0x04, padded(pan, 10), static_data),
         };
         let lengths = [key.modulus.len() as u8, 1];
-        let whole =
-            [&[format][..], &name, expiry, &SERIAL_NUMBER, &[SHA_1, RSA], &lengths, &key.modulus].concat();
-        let (recoverable, remainder) = whole.split_at(whole.len().min(self.modulus.len() - OVERHEAD));
-        let signed = self.sign(recoverable, &[remainder, &[EXPONENT], static_data].concat(), signing);
-        Certificate { signed, remainder: remainder.to_vec() }
+        let whole = [
+            &[format][..],
+            &name,
+            expiry,
+            &SERIAL_NUMBER,
+            &[SHA_1, RSA],
+            &lengths,
+            &key.modulus,
+        ]
+        .concat();
+        let (recoverable, remainder) =
+            whole.split_at(whole.len().min(self.modulus.len() - OVERHEAD));
+        let signed = self.sign(
+            recoverable,
+            &[remainder, &[EXPONENT], static_data].concat(),
+            signing,
+        );
+        Certificate {
+            signed,
+            remainder: remainder.to_vec(),
+        }
     }
 
     pub fn sign_static(&self, static_data: &[u8], signing: Signing) -> Vec<u8> {
-        self.sign(&[&[0x03, SHA_1][..], &DATA_AUTHENTICATION_CODE].concat(), static_data, signing)
+        self.sign(
+            &[&[0x03, SHA_1][..], &DATA_AUTHENTICATION_CODE].concat(),
+            static_data,
+            signing,
+        )
     }
 
     /// `card_data` is the ICC dynamic data, which the terminal recovers from the signature.
@@ -76,7 +97,11 @@ impl RsaKey {
         terminal_data: &[u8],
         signing: Signing,
     ) -> Vec<u8> {
-        self.sign(&[&[format, SHA_1, card_data.len() as u8], card_data].concat(), terminal_data, signing)
+        self.sign(
+            &[&[format, SHA_1, card_data.len() as u8], card_data].concat(),
+            terminal_data,
+            signing,
+        )
     }
 
     /// The scheme of ISO 9796-2: the signature holds the first part of the message, and a hash of both parts.
@@ -86,9 +111,13 @@ impl RsaKey {
         }
         let mut message = recoverable.to_vec();
         message.resize(self.modulus.len() - OVERHEAD, PADDING);
-        let mut hash = Sha1::new().chain_update(&message).chain_update(rest).finalize();
+        let mut hash = Sha1::new()
+            .chain_update(&message)
+            .chain_update(rest)
+            .finalize();
         hash[0] ^= u8::from(signing == Signing::Spoiled);
         let block = [&[0x6A][..], &message, &hash, &[0xBC]].concat();
-        self.private_operation(&block).expect("the modulus has its top bit set, and the block does not")
+        self.private_operation(&block)
+            .expect("the modulus has its top bit set, and the block does not")
     }
 }

@@ -14,18 +14,23 @@ pub struct T0 {
 impl T0 {
     /// A command is executed once, however many rounds its response takes.
     pub fn transmit(&mut self, command: &[u8], execute: impl FnOnce(&[u8]) -> Reply) -> Reply {
-        let Some(apdu) = Apdu::parse(command) else { return execute(command) };
+        let Some(apdu) = Apdu::parse(command) else {
+            return execute(command);
+        };
         let (header, fetches) = (&command[..4], apdu.data.is_empty());
         let mut reply = match self.waiting.take() {
-            Some((response, expected)) if fetches && expected == header => {
-                Reply { response: Some(response), ..Reply::default() }
-            }
+            Some((response, expected)) if fetches && expected == header => Reply {
+                response: Some(response),
+                ..Reply::default()
+            },
             _ if Instruction::of(command) == Instruction::GetResponse => {
                 StatusWord::CONDITIONS_NOT_SATISFIED.into()
             }
             _ => execute(command),
         };
-        let Some(mut response) = reply.response.take_if(|response| response.len() > 2) else { return reply };
+        let Some(mut response) = reply.response.take_if(|response| response.len() > 2) else {
+            return reply;
+        };
         // A length of 256 is written as 00.
         let next_length = |response: &[u8]| (response.len() - 2).min(MAX_CHUNK) as u8;
         let (length, get_response) = (next_length(&response), vec![0x00, 0xC0, 0x00, 0x00]);
@@ -35,11 +40,20 @@ impl T0 {
             (vec![0x6C, length], header.to_vec())
         } else if response.len() - 2 > MAX_CHUNK {
             let first: Vec<_> = response.drain(..MAX_CHUNK).collect();
-            ([first, vec![0x61, next_length(&response)]].concat(), get_response)
+            (
+                [first, vec![0x61, next_length(&response)]].concat(),
+                get_response,
+            )
         } else {
-            return Reply { response: Some(response), ..reply };
+            return Reply {
+                response: Some(response),
+                ..reply
+            };
         };
         self.waiting = Some((response, fetched_by));
-        Reply { response: Some(sent), ..reply }
+        Reply {
+            response: Some(sent),
+            ..reply
+        }
     }
 }

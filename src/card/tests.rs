@@ -7,7 +7,8 @@ const SELECT: &str = "00A4040007A000000004101000";
 const START: &str = "80A8000002830000";
 const RIGHT_PIN: &str = "0020008008241234FFFFFFFFFF";
 const WRONG_PIN: &str = "0020008008249999FFFFFFFFFF";
-const ARQC: &str = "80AE80001D 000000001500 000000000000 0250 0000008000 0978 261227 00 11223344 00";
+const ARQC: &str =
+    "80AE80001D 000000001500 000000000000 0250 0000008000 0978 261227 00 11223344 00";
 const SECOND_TC: &str = "80AE400009 0000008000 11223344 00";
 
 /// The card for which an independent implementation gave the cryptogram and the ARPC below.
@@ -30,7 +31,9 @@ fn send(card: &mut SoftwareCard, command: &str) -> String {
 
 /// Returns the last response.
 fn after(card: &mut SoftwareCard, commands: &[&str]) -> String {
-    commands.iter().fold(String::new(), |_, command| send(card, command))
+    commands
+        .iter()
+        .fold(String::new(), |_, command| send(card, command))
 }
 
 fn status(card: &mut SoftwareCard, commands: &[&str]) -> String {
@@ -40,7 +43,13 @@ fn status(card: &mut SoftwareCard, commands: &[&str]) -> String {
 
 fn script(header: [u8; 5]) -> String {
     let first = hex::decode(KNOWN_ARQC).unwrap().try_into().unwrap();
-    hex::encode([&header[..], &MasterKey::of(&described(KNOWN)).script_mac(header, 1, first)].concat())
+    hex::encode(
+        [
+            &header[..],
+            &MasterKey::of(&described(KNOWN)).script_mac(header, 1, first),
+        ]
+        .concat(),
+    )
 }
 
 #[test]
@@ -62,7 +71,10 @@ fn the_cryptogram_and_the_arpc_are_those_of_an_independent_implementation() {
 
 #[test]
 fn a_wrong_arpc_or_mac_makes_the_card_decline() {
-    for (command, refusal) in [("0082000008 8C3AC83E 00800000", "6300"), ("841E000004 00000000", "6988")] {
+    for (command, refusal) in [
+        ("0082000008 8C3AC83E 00800000", "6300"),
+        ("841E000004 00000000", "6988"),
+    ] {
         let mut card = card(KNOWN);
         assert_eq!(after(&mut card, &[SELECT, START, ARQC, command]), refusal);
         assert!(send(&mut card, SECOND_TC).contains("9F270100"));
@@ -72,7 +84,13 @@ fn a_wrong_arpc_or_mac_makes_the_card_decline() {
 #[test]
 fn scripts_block_and_unblock_and_the_card_remembers() {
     let mut first = card(KNOWN);
-    assert_eq!(after(&mut first, &[SELECT, START, ARQC, &script([0x84, 0x1E, 0, 0, 8])]), "9000");
+    assert_eq!(
+        after(
+            &mut first,
+            &[SELECT, START, ARQC, &script([0x84, 0x1E, 0, 0, 8])]
+        ),
+        "9000"
+    );
     let mut again = SoftwareCard::new(&described(KNOWN), Some(first.state()), 2).unwrap();
     assert_eq!(status(&mut again, &[SELECT]), "6283");
     assert!(after(&mut again, &[START, ARQC]).contains("9F2701009F36020002"));
@@ -80,7 +98,10 @@ fn scripts_block_and_unblock_and_the_card_remembers() {
     assert_eq!(send(&mut first, &script([0x84, 0x18, 0, 0, 8])), "9000");
     assert_eq!(status(&mut first, &[SELECT]), "9000");
     assert_eq!(
-        after(&mut card(KNOWN), &[SELECT, START, ARQC, &script([0x84, 0x16, 0, 0, 8]), SELECT]),
+        after(
+            &mut card(KNOWN),
+            &[SELECT, START, ARQC, &script([0x84, 0x16, 0, 0, 8]), SELECT]
+        ),
         "6A81"
     );
 }
@@ -89,10 +110,32 @@ fn scripts_block_and_unblock_and_the_card_remembers() {
 fn pin_tries_count_down_until_the_pin_is_blocked() {
     let mut card = card(KNOWN);
     after(&mut card, &[SELECT, START]);
-    let tries = [WRONG_PIN, RIGHT_PIN, WRONG_PIN, WRONG_PIN, WRONG_PIN, RIGHT_PIN, "80CA9F1700"];
-    let answers = ["63C2", "9000", "63C2", "63C1", "63C0", "6983", "9F1701009000"];
+    let tries = [
+        WRONG_PIN,
+        RIGHT_PIN,
+        WRONG_PIN,
+        WRONG_PIN,
+        WRONG_PIN,
+        RIGHT_PIN,
+        "80CA9F1700",
+    ];
+    let answers = [
+        "63C2",
+        "9000",
+        "63C2",
+        "63C1",
+        "63C0",
+        "6983",
+        "9F1701009000",
+    ];
     assert_eq!(tries.map(|command| send(&mut card, command)), answers);
-    assert_eq!(after(&mut card, &[ARQC, &script([0x84, 0x24, 0, 0, 8]), "80CA9F1700"]), "9F1701039000");
+    assert_eq!(
+        after(
+            &mut card,
+            &[ARQC, &script([0x84, 0x24, 0, 0, 8]), "80CA9F1700"]
+        ),
+        "9F1701039000"
+    );
 }
 
 #[test]
@@ -132,7 +175,13 @@ fn a_partial_name_finds_each_application_in_turn() {
 #[test]
 fn the_card_grants_no_more_than_its_decision() {
     let mut card = card("{extends: contact-sda, decision: [ARQC, AAC]}");
-    assert!(after(&mut card, &[SELECT, START, &ARQC.replacen("80AE80", "80AE40", 1)]).contains("9F270180"));
+    assert!(
+        after(
+            &mut card,
+            &[SELECT, START, &ARQC.replacen("80AE80", "80AE40", 1)]
+        )
+        .contains("9F270180")
+    );
     assert!(send(&mut card, SECOND_TC).contains("9F270100"));
 }
 
@@ -180,7 +229,11 @@ fn command() -> impl Strategy<Value = Vec<u8>> {
         "00C0000010",
         "841E00000411223344",
     ];
-    let known = prop::sample::select(known.map(|command| command.parse::<Hex>().unwrap().0).to_vec());
+    let known = prop::sample::select(
+        known
+            .map(|command| command.parse::<Hex>().unwrap().0)
+            .to_vec(),
+    );
     let changes = prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..3);
     prop_oneof![
         4 => known.clone(),
@@ -218,21 +271,32 @@ proptest! {
 #[test]
 fn a_card_uses_the_cdol_in_a_record_of_the_users_own() {
     let mut card = card("{extends: contact-dda, records: [{sfi: 1, data: 7005 8C03 9F0206}]}");
-    assert_eq!(status(&mut card, &[SELECT, START, "80AE800006 000000001500 00"]), "9000");
+    assert_eq!(
+        status(&mut card, &[SELECT, START, "80AE800006 000000001500 00"]),
+        "9000"
+    );
 }
 
 #[test]
 fn kernel_3_sends_the_qualifiers_that_the_test_set() {
     let select = "00A4040007A000000003101000";
-    let needs_pin =
-        "80A8000023 8321 24400000 000000001500 000000000000 0250 0000000000 0978 261227 00 11223344 00";
+    let needs_pin = "80A8000023 8321 24400000 000000001500 000000000000 0250 0000000000 0978 261227 00 11223344 00";
     for (yaml, qualifiers) in [
         ("{extends: contactless-k3}", "9F6C028000"),
-        ("{extends: contactless-k3, tags: {9F6C: 0080}}", "9F6C020080"),
-        ("{extends: contactless-k3, tags: {9F6C: 0000}}", "9F6C020000"),
+        (
+            "{extends: contactless-k3, tags: {9F6C: 0080}}",
+            "9F6C020080",
+        ),
+        (
+            "{extends: contactless-k3, tags: {9F6C: 0000}}",
+            "9F6C020000",
+        ),
         ("{extends: contactless-k3, tags: {9F6C: 80}}", "9F6C0180"),
     ] {
-        assert!(after(&mut card(yaml), &[select, needs_pin]).contains(qualifiers), "{yaml}");
+        assert!(
+            after(&mut card(yaml), &[select, needs_pin]).contains(qualifiers),
+            "{yaml}"
+        );
     }
 }
 
@@ -250,7 +314,10 @@ fn a_version_of_a_shipped_card_never_changes() {
     ];
     for (name, _) in frozen {
         let exchanges = read_whole(shipped(name).unwrap()).unwrap();
-        let responses: Vec<_> = exchanges.exchanges().map(|one| one.response.clone()).collect();
+        let responses: Vec<_> = exchanges
+            .exchanges()
+            .map(|one| one.response.clone())
+            .collect();
         let content = serde_json::to_vec(&(shipped(name), responses)).unwrap();
         digests.push(hex::encode(&Sha256::digest(content)[..8]));
     }

@@ -47,9 +47,11 @@ impl DeviceArgs {
             byte_order: settings.devices.byte_order,
         };
         let (listener, address, ports) = match role {
-            _ if self.websocket => {
-                (Listener::DeviceHttp, listen.device_http, Ports::WebSocket(listen.device_http.port()))
-            }
+            _ if self.websocket => (
+                Listener::DeviceHttp,
+                listen.device_http,
+                Ports::WebSocket(listen.device_http.port()),
+            ),
             Role::Poi => (Listener::Poi, listen.poi, framed),
             Role::Probe => (Listener::Probe, listen.probe, framed),
         };
@@ -58,12 +60,24 @@ impl DeviceArgs {
                 "the settings give listen.{listener} TLS; name its certificate's authority with --ca-file"
             )));
         }
-        let own_host =
-            || if address.ip().is_unspecified() { "localhost".to_owned() } else { address.ip().to_string() };
+        let own_host = || {
+            if address.ip().is_unspecified() {
+                "localhost".to_owned()
+            } else {
+                address.ip().to_string()
+            }
+        };
         let unusable = |cause| Exit::Usage.because(cause);
-        let trust = self.ca_file.as_deref().map_or(Trust::SystemAnd(None), Trust::Only);
+        let trust = self
+            .ca_file
+            .as_deref()
+            .map_or(Trust::SystemAnd(None), Trust::Only);
         let tls = tls::client(trust, self.identity_file.as_deref()).map_err(unusable)?;
-        let DeviceSettings { secret, secret_file, .. } = settings.devices;
+        let DeviceSettings {
+            secret,
+            secret_file,
+            ..
+        } = settings.devices;
         let target = Target {
             host: self.host.unwrap_or_else(own_host),
             ports,

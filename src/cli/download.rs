@@ -19,7 +19,9 @@ pub async fn save(
 ) -> CommandResult {
     let failed = |cause| unwritable(file, &cause);
     let folder = file.parent().unwrap_or(Path::new(""));
-    let mut copy = fs::create_dir_all(folder).and_then(|()| NamedTempFile::new_in(folder)).map_err(failed)?;
+    let mut copy = fs::create_dir_all(folder)
+        .and_then(|()| NamedTempFile::new_in(folder))
+        .map_err(failed)?;
     if file.with_added_extension("lock").exists() {
         return Err(failed(io::Error::other("it is a daemon's own store")));
     }
@@ -30,7 +32,11 @@ pub async fn save(
     }
     copy.as_file().sync_all().map_err(failed)?;
     copy.persist(file).map_err(|error| failed(error.error))?;
-    print(format_args!("Wrote {} to {}", HumanBytes(size), file.display()));
+    print(format_args!(
+        "Wrote {} to {}",
+        HumanBytes(size),
+        file.display()
+    ));
     Ok(Exit::Done)
 }
 

@@ -42,13 +42,20 @@ pub struct CommandError {
 
 impl Exit {
     pub fn because(self, message: impl Display) -> CommandError {
-        CommandError { exit: self, message: message.to_string() }
+        CommandError {
+            exit: self,
+            message: message.to_string(),
+        }
     }
 }
 
 impl CommandError {
     pub fn report(self) -> Exit {
-        note(format_args!("{} {}", style("error:").for_stderr().red().bold(), self.message));
+        note(format_args!(
+            "{} {}",
+            style("error:").for_stderr().red().bold(),
+            self.message
+        ));
         self.exit
     }
 }
@@ -84,13 +91,24 @@ impl From<SettingsError> for CommandError {
 
 impl From<StartError> for CommandError {
     fn from(error: StartError) -> Self {
-        if error.is_temporary() { Exit::Daemon } else { Exit::Usage }.because(error)
+        if error.is_temporary() {
+            Exit::Daemon
+        } else {
+            Exit::Usage
+        }
+        .because(error)
     }
 }
 
 /// A broken file is a usage error. `Fail` would blame the terminal.
 impl From<Diagnostics> for CommandError {
     fn from(diagnostics: Diagnostics) -> Self {
-        Exit::Usage.because(join(diagnostics.0.iter().map(|diagnostic| format!("{diagnostic:#}")), "\n"))
+        Exit::Usage.because(join(
+            diagnostics
+                .0
+                .iter()
+                .map(|diagnostic| format!("{diagnostic:#}")),
+            "\n",
+        ))
     }
 }

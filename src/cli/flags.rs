@@ -71,10 +71,18 @@ pub struct BenchArgs {
 }
 
 impl BenchArgs {
-    pub async fn apply_to(self, request: RunRequest, client: &Client) -> Result<RunRequest, CommandError> {
+    pub async fn apply_to(
+        self,
+        request: RunRequest,
+        client: &Client,
+    ) -> Result<RunRequest, CommandError> {
         let PoiOrPoolArgs { poi, pool } = self.place;
         Ok(RunRequest {
-            poi_id: if pool.is_none() { Some(client.poi(poi).await?) } else { None },
+            poi_id: if pool.is_none() {
+                Some(client.poi(poi).await?)
+            } else {
+                None
+            },
             pool,
             probe: (self.probe || self.no_probe).then_some(self.probe),
             keep_card_data: self.keep_card_data.then_some(true),
@@ -149,5 +157,7 @@ impl ParameterArgs {
 /// Where the daemon of this folder's settings keeps its shared scopes and cards. Nothing else is taken from the
 /// settings, so broken ones are not an error here.
 pub fn daemon_folder() -> ScopeFallback {
-    Settings::load(None).map(|settings| ScopeFallback::Folder(settings.suites_folder())).unwrap_or_default()
+    Settings::load(None)
+        .map(|settings| ScopeFallback::Folder(settings.suites_folder()))
+        .unwrap_or_default()
 }

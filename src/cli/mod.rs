@@ -59,8 +59,9 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use tokio::runtime::Runtime;
 
 use commands::{
-    apdus, backup, card, conform, control, demo, export, fit, init, lists, manual, password, pay, probe,
-    record, reports, rerun, run, serve, show, sim, slim, store, switcloud, tag, tlv, verify, wait, waivers,
+    apdus, backup, card, conform, control, demo, export, fit, init, lists, manual, password, pay,
+    probe, record, reports, rerun, run, serve, show, sim, slim, store, switcloud, tag, tlv, verify,
+    wait, waivers,
 };
 use exit::{CommandResult, Exit};
 use render::output;

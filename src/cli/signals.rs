@@ -14,7 +14,10 @@ pub struct Signals {
 
 impl Signals {
     pub fn catch() -> Result<Self, CommandError> {
-        Ok(Self { interrupt: catch(SignalKind::interrupt())?, terminate: catch(SignalKind::terminate())? })
+        Ok(Self {
+            interrupt: catch(SignalKind::interrupt())?,
+            terminate: catch(SignalKind::terminate())?,
+        })
     }
 
     pub async fn next(&mut self) {
@@ -36,7 +39,11 @@ impl HangUp {
             .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
         // The lowest bit of the mask is signal 1, which is SIGHUP.
         let is_ignored = ignored.is_some_and(|mask| mask & 1 == 1);
-        Ok(Self((!is_ignored).then(|| catch(SignalKind::hangup())).transpose()?))
+        Ok(Self(
+            (!is_ignored)
+                .then(|| catch(SignalKind::hangup()))
+                .transpose()?,
+        ))
     }
 
     pub async fn next(&mut self) {

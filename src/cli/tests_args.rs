@@ -63,7 +63,9 @@ impl TestsArgs {
         };
         suite.warnings.iter().for_each(|warning| warn(warning));
         // The daemon applies the selection. It is tried here so that a wrong one exits as a usage error.
-        Selection::of(&request).indexes(&suite.tests).map_err(|error| Exit::Usage.because(error))?;
+        Selection::of(&request)
+            .indexes(&suite.tests)
+            .map_err(|error| Exit::Usage.because(error))?;
         request.suite_heading = suite.file.heading();
         request.capabilities = suite.file.capabilities;
         request.name = Some(suite.name);
@@ -77,14 +79,26 @@ impl TestsArgs {
         let mut suite: SuiteInfo = if is_path(&self.tests) {
             Suite::at(&self.tests, &self.set.parameters(), &daemon_folder())?.describe()
         } else {
-            daemon.client()?.get(&["suites", &self.tests.display().to_string()], &[]).await?
+            daemon
+                .client()?
+                .get(&["suites", &self.tests.display().to_string()], &[])
+                .await?
         };
         if let Some(error) = suite.error {
             return Err(Exit::Usage.because(join(error.lines().map(printable), "\n")));
         }
-        let selection = Selection { tests: self.selection, tags: self.tags, skip_tags: self.skip_tags };
-        let indexes = selection.indexes(&suite.tests).map_err(|error| Exit::Usage.because(error))?;
-        suite.tests = indexes.into_iter().map(|index| suite.tests[index].clone()).collect();
+        let selection = Selection {
+            tests: self.selection,
+            tags: self.tags,
+            skip_tags: self.skip_tags,
+        };
+        let indexes = selection
+            .indexes(&suite.tests)
+            .map_err(|error| Exit::Usage.because(error))?;
+        suite.tests = indexes
+            .into_iter()
+            .map(|index| suite.tests[index].clone())
+            .collect();
         Ok(suite)
     }
 }
@@ -113,5 +127,8 @@ impl MissingScopes {
 
 /// Whether the argument looks like a path, so that a mistyped path is not sent to the daemon as a suite's name.
 fn is_path(tests: &Path) -> bool {
-    tests.exists() || tests.components().count() > 1 || suite::is_document(tests) || suite::is_script(tests)
+    tests.exists()
+        || tests.components().count() > 1
+        || suite::is_document(tests)
+        || suite::is_script(tests)
 }

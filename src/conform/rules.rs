@@ -83,7 +83,9 @@ impl DeviceUnderTest {
             Rule::SplitFrame if self.link.transport() == Transport::WebSocket => {
                 return RuleResult::NotApplicable("WebSocket has its own frames");
             }
-            Rule::EarlyPayment | Rule::TakesCredentials | Rule::MakesPayment if self.role == Role::Probe => {
+            Rule::EarlyPayment | Rule::TakesCredentials | Rule::MakesPayment
+                if self.role == Role::Probe =>
+            {
                 return RuleResult::NotApplicable("a probe gets no 1002");
             }
             _ => self.exercise(rule).await,
@@ -98,15 +100,29 @@ impl DeviceUnderTest {
     async fn exercise(&mut self, rule: Rule) -> Observation {
         let identify = self.header(Mid::IDENTIFY);
         match rule {
-            Rule::ReturnsId => self.expect_id(Request::Identify.json(identify), identify, WHOLE).await,
-            Rule::SplitFrame => self.expect_id(Request::Identify.json(identify), identify, 1).await,
+            Rule::ReturnsId => {
+                self.expect_id(Request::Identify.json(identify), identify, WHOLE)
+                    .await
+            }
+            Rule::SplitFrame => {
+                self.expect_id(Request::Identify.json(identify), identify, 1)
+                    .await
+            }
             Rule::EchoesXid => {
-                let largest = Header { xid: Some(Xid(i32::MAX.unsigned_abs())), ..identify };
-                self.expect_id(Request::Identify.json(largest), largest, WHOLE).await
+                let largest = Header {
+                    xid: Some(Xid(i32::MAX.unsigned_abs())),
+                    ..identify
+                };
+                self.expect_id(Request::Identify.json(largest), largest, WHOLE)
+                    .await
             }
             Rule::NoXid => {
-                let bare = Header { xid: None, ..identify };
-                self.expect_id(Request::Identify.json(bare), bare, WHOLE).await
+                let bare = Header {
+                    xid: None,
+                    ..identify
+                };
+                self.expect_id(Request::Identify.json(bare), bare, WHOLE)
+                    .await
             }
             Rule::UnknownFields => {
                 let json = format!(
@@ -117,7 +133,14 @@ impl DeviceUnderTest {
             }
             Rule::JoinedFrames => {
                 let second = self.header(Mid::IDENTIFY);
-                self.send(&[Request::Identify.json(identify), Request::Identify.json(second)], WHOLE).await?;
+                self.send(
+                    &[
+                        Request::Identify.json(identify),
+                        Request::Identify.json(second),
+                    ],
+                    WHOLE,
+                )
+                .await?;
                 self.id_in_reply_to(identify).await?;
                 self.id_in_reply_to(second)
                     .await
@@ -126,27 +149,40 @@ impl DeviceUnderTest {
             }
             Rule::EarlyPayment => {
                 let request = self.header(Mid::START_PAYMENT);
-                let payment =
-                    StartPayment { payment_id: Some(Uuid::new_v4().into()), ..StartPayment::default() };
-                self.expect_refusal(Request::StartPayment(payment).json(request), Some(request)).await
+                let payment = StartPayment {
+                    payment_id: Some(Uuid::new_v4().into()),
+                    ..StartPayment::default()
+                };
+                self.expect_refusal(Request::StartPayment(payment).json(request), Some(request))
+                    .await
             }
             Rule::TakesCredentials => self.takes_credentials().await,
             Rule::MakesPayment => self.makes_payment().await,
             Rule::UnknownMid => {
                 let request = self.header(Mid(1999));
-                self.expect_refusal(Request::Identify.json(request), Some(request)).await
+                self.expect_refusal(Request::Identify.json(request), Some(request))
+                    .await
             }
             Rule::BadJson => self.expect_refusal(r#"{"header":"#.to_owned(), None).await,
         }
     }
 
     async fn takes_credentials(&mut self) -> Observation {
-        let id =
-            self.id.clone().unwrap_or_else(|| Uuid::nil().to_string().parse().expect("a UUID is a POI ID"));
-        let (request, account) = (self.header(Mid::CREDENTIALS), self.setup.switcloud.open_account(id));
+        let id = self
+            .id
+            .clone()
+            .unwrap_or_else(|| Uuid::nil().to_string().parse().expect("a UUID is a POI ID"));
+        let (request, account) = (
+            self.header(Mid::CREDENTIALS),
+            self.setup.switcloud.open_account(id),
+        );
         let credentials = account.credentials(self.setup.reached_at, DeviceTrust::Untrusted);
         self.send(
-            &[Request::Credentials(SetCredentials { credentials, came_with_run: false }).json(request)],
+            &[Request::Credentials(SetCredentials {
+                credentials,
+                came_with_run: false,
+            })
+            .json(request)],
             WHOLE,
         )
         .await?;
@@ -158,14 +194,19 @@ impl DeviceUnderTest {
     /// Checks a whole payment. Any outcome passes, as long as the POI writes one that can be parsed.
     async fn makes_payment(&mut self) -> Observation {
         let (request, limit) = (self.header(Mid::START_PAYMENT), self.setup.payment_timeout);
-        let account = self.account.as_mut().ok_or("it has not taken the credentials")?;
-        let mut payment = account.create_payment(&self.setup.config, &self.setup.transaction_data, None);
+        let account = self
+            .account
+            .as_mut()
+            .ok_or("it has not taken the credentials")?;
+        let mut payment =
+            account.create_payment(&self.setup.config, &self.setup.transaction_data, None);
         let start = StartPayment {
             payment_id: Some(payment.id()),
             vcard_data: self.setup.card.clone(),
             ..StartPayment::default()
         };
-        self.send(&[Request::StartPayment(start).json(request)], WHOLE).await?;
+        self.send(&[Request::StartPayment(start).json(request)], WHOLE)
+            .await?;
         self.reply_timeout = limit;
         let reply = self.expect_success(request).await;
         self.reply_timeout = self.setup.reply_timeout;
@@ -178,12 +219,18 @@ impl DeviceUnderTest {
         if let Some(refusal) = written.unreplaced_refusal {
             return Err(refusal.why);
         }
-        let authorization =
-            written.report.authorization.ok_or("it completed the payment with no authorization")?;
-        let bytes: Hex =
-            authorization.parse().map_err(|cause| format!("its authorization is not hex: {cause}"))?;
+        let authorization = written
+            .report
+            .authorization
+            .ok_or("it completed the payment with no authorization")?;
+        let bytes: Hex = authorization
+            .parse()
+            .map_err(|cause| format!("its authorization is not hex: {cause}"))?;
         tlv::parse(&bytes).map_err(|cause| format!("its authorization is broken TLV {cause}"))?;
-        Ok(format!("{reply}; it wrote an authorization, and the payment is {}", written.state))
+        Ok(format!(
+            "{reply}; it wrote an authorization, and the payment is {}",
+            written.state
+        ))
     }
 
     async fn expect_id(&mut self, json: String, request: Header, piece_size: usize) -> Observation {
@@ -200,7 +247,12 @@ impl DeviceUnderTest {
             .ok_or("the reply has no poi_id")?
             .parse()
             .map_err(|error| format!("{error}"))?;
-        if let Some(role) = reply.payload.device_type.as_deref().filter(|role| !role.is_empty()) {
+        if let Some(role) = reply
+            .payload
+            .device_type
+            .as_deref()
+            .filter(|role| !role.is_empty())
+        {
             self.role = role.parse().map_err(|error| format!("{error}"))?;
         }
         match self.id.get_or_insert_with(|| id.clone()) {
@@ -255,7 +307,10 @@ impl DeviceUnderTest {
 
     fn header(&mut self, mid: Mid) -> Header {
         self.last_xid += 1;
-        Header { xid: Some(Xid(self.last_xid)), mid }
+        Header {
+            xid: Some(Xid(self.last_xid)),
+            mid,
+        }
     }
 
     async fn send(&mut self, messages: &[String], piece_size: usize) -> Result<(), String> {
@@ -281,13 +336,26 @@ impl DeviceUnderTest {
         let json = timeout(self.reply_timeout.0, message)
             .await
             .map_err(|_| format!("no answer within {}", self.reply_timeout))??;
-        Incoming::parse(&json)
-            .map_err(|cause| format!("{cause}, in {}", excerpt(&String::from_utf8_lossy(&json), 200)))
+        Incoming::parse(&json).map_err(|cause| {
+            format!(
+                "{cause}, in {}",
+                excerpt(&String::from_utf8_lossy(&json), 200)
+            )
+        })
     }
 }
 
 fn describe(Incoming { header, payload }: &Incoming) -> String {
-    let kind = if header.mid == Mid::ALERT { "an alert".to_owned() } else { header.mid.0.to_string() };
-    let xid = header.xid.map_or_else(|| "no xid".to_owned(), |xid| format!("xid {}", xid.0));
-    format!("{kind}, {xid}, {}", excerpt(&payload.status.to_string(), 200))
+    let kind = if header.mid == Mid::ALERT {
+        "an alert".to_owned()
+    } else {
+        header.mid.0.to_string()
+    };
+    let xid = header
+        .xid
+        .map_or_else(|| "no xid".to_owned(), |xid| format!("xid {}", xid.0));
+    format!(
+        "{kind}, {xid}, {}",
+        excerpt(&payload.status.to_string(), 200)
+    )
 }

@@ -49,33 +49,43 @@ impl LogSettings {
             LogLevel::Debug => LevelFilter::DEBUG,
         };
         // Libraries log only warnings and errors, since their lower levels may show secrets.
-        let filter = Targets::new().with_default(level.min(LevelFilter::WARN)).with_target("swittest", level);
+        let filter = Targets::new()
+            .with_default(level.min(LevelFilter::WARN))
+            .with_target("swittest", level);
         let lines = tracing_subscriber::fmt::layer()
             .with_writer(io::stderr)
             .with_target(false)
             .log_internal_errors(false);
         let lines = match self.format {
-            LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
+            LogFormat::Json => lines
+                .json()
+                .flatten_event(true)
+                .with_span_list(false)
+                .boxed(),
             LogFormat::Text if goes_to_the_journal() => {
                 lines.with_ansi(false).event_format(JournalFormat).boxed()
             }
             LogFormat::Text => lines.with_ansi(console::colors_enabled_stderr()).boxed(),
         };
-        tracing_subscriber::registry().with(lines).with(filter).init();
+        tracing_subscriber::registry()
+            .with(lines)
+            .with(filter)
+            .init();
     }
 }
 
 /// Child processes inherit `JOURNAL_STREAM`, so it counts only if it names this process's standard error.
 fn goes_to_the_journal() -> bool {
-    let stderr = fs::metadata("/proc/self/fd/2").map(|file| format!("{}:{}", file.dev(), file.ino()));
+    let stderr =
+        fs::metadata("/proc/self/fd/2").map(|file| format!("{}:{}", file.dev(), file.ino()));
     env::var("JOURNAL_STREAM").is_ok_and(|stream| stderr.is_ok_and(|stderr| stderr == stream))
 }
 
 /// The format for systemd's journal, which adds the time itself and reads a line's priority from a prefix.
 struct JournalFormat;
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N>
-    for JournalFormat
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static>
+    FormatEvent<S, N> for JournalFormat
 {
     fn format_event(
         &self,
@@ -90,6 +100,10 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'stat
             _ => 7,
         };
         write!(line, "<{priority}>")?;
-        format().without_time().with_level(false).with_target(false).format_event(context, line, event)
+        format()
+            .without_time()
+            .with_level(false)
+            .with_target(false)
+            .format_event(context, line, event)
     }
 }

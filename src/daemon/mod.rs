@@ -54,7 +54,11 @@ pub enum StartError {
     )]
     UnprotectedApi(SocketAddr),
     #[error("cannot listen on {address}: {cause}; stop what uses it, or change listen.{listener}")]
-    Listen { listener: Listener, address: SocketAddr, cause: io::Error },
+    Listen {
+        listener: Listener,
+        address: SocketAddr,
+        cause: io::Error,
+    },
     #[error(transparent)]
     Open(#[from] OpenError),
     #[error(transparent)]
@@ -87,10 +91,18 @@ impl Daemon {
     pub async fn start(settings: Settings) -> Result<Self, StartError> {
         let Settings { folder, limits, .. } = &settings;
         let auth = settings.auth.resolve(folder).map_err(SettingsError)?;
-        let switcloud = settings.switcloud.clone().resolve(folder).map_err(SettingsError)?;
-        let server = Server::new(&switcloud, settings.timeouts.reply.0).map_err(SettingsError)?;
-        let admission = Admission::new(&settings.devices, settings.tls.device_ca_file.as_deref(), folder)
+        let switcloud = settings
+            .switcloud
+            .clone()
+            .resolve(folder)
             .map_err(SettingsError)?;
+        let server = Server::new(&switcloud, settings.timeouts.reply.0).map_err(SettingsError)?;
+        let admission = Admission::new(
+            &settings.devices,
+            settings.tls.device_ca_file.as_deref(),
+            folder,
+        )
+        .map_err(SettingsError)?;
         let webhooks = Webhooks::new(settings.webhooks()?).map_err(SettingsError)?;
         let api_is_local = is_local(settings.listen.api);
         if auth.is_open() && !api_is_local {
@@ -100,9 +112,13 @@ impl Daemon {
         // The ports are opened before the store, so that a daemon that cannot listen leaves stored runs
         // untouched.
         let files = FileBudget::new();
-        let (api_port, device_ports) =
-            (ports::api_port(&settings, &files)?, DevicePorts::open(&settings, &files)?);
-        let DevicePorts { http, poi, probe, .. } = &device_ports;
+        let (api_port, device_ports) = (
+            ports::api_port(&settings, &files)?,
+            DevicePorts::open(&settings, &files)?,
+        );
+        let DevicePorts {
+            http, poi, probe, ..
+        } = &device_ports;
         let listen = Listen {
             api: api_port.address,
             device_http: http.address,
@@ -121,9 +137,15 @@ impl Daemon {
             .daemon_name
             .clone()
             .unwrap_or_else(|| format!("{}:{}", gethostname().display(), listen.api.port()));
-        let store =
-            Store::open(&StoreSettings { url, ..settings.store.clone() }, &name, webhooks.subscribers())
-                .await?;
+        let store = Store::open(
+            &StoreSettings {
+                url,
+                ..settings.store.clone()
+            },
+            &name,
+            webhooks.subscribers(),
+        )
+        .await?;
         let suites = SuitesFolder(settings.suites_folder());
         let lab = Lab::new(
             settings.timeouts,
@@ -135,11 +157,20 @@ impl Daemon {
         );
 
         let switcloud = Arc::new(Switcloud {
-            remote: server.map(|server| Arc::new(Remote { server, store: store.clone() })),
+            remote: server.map(|server| {
+                Arc::new(Remote {
+                    server,
+                    store: store.clone(),
+                })
+            }),
             trusts_any_device: switcloud.trust_any_device,
             embedded: Embedded::new(switcloud, http.address.port(), http.url_scheme()),
         });
-        let engine = Engine { lab: lab.clone(), switcloud: switcloud.clone(), payments: settings.payments };
+        let engine = Engine {
+            lab: lab.clone(),
+            switcloud: switcloud.clone(),
+            payments: settings.payments,
+        };
         let planner = Planner {
             suites: suites.clone(),
             evidence: settings.evidence,
@@ -162,29 +193,53 @@ impl Daemon {
             started: Instant::now(),
             closing: closing.clone(),
         };
-        let mut listeners =
-            device_ports.serve(&lab, switcloud::router(switcloud.embedded.clone()), &closing, &connections);
+        let mut listeners = device_ports.serve(
+            &lab,
+            switcloud::router(switcloud.embedded.clone()),
+            &closing,
+            &connections,
+        );
         listeners.spawn(net::serve_http(
             api_port,
             api::router(api, web::routes()).layer(from_fn(web::pages_for_browsers)),
             closing,
             connections.clone(),
         ));
-        let Listen { api, device_http, poi, probe } = listen;
+        let Listen {
+            api,
+            device_http,
+            poi,
+            probe,
+        } = listen;
         tracing::info!(%api, %device_http, %poi, %probe, "ready");
-        Ok(Self { listen, store, lab, runs, listeners, connections })
+        Ok(Self {
+            listen,
+            store,
+            lab,
+            runs,
+            listeners,
+            connections,
+        })
     }
 
     /// Stops the runs first, since a payment in flight needs its devices and Switcloud, and the store last.
     pub async fn stop(self) {
         tracing::info!("stopping");
-        let stop_micros =
-            (self.lab.timeouts.stop.0 + 5 * DISCONNECT_WAIT).as_micros().try_into().unwrap_or(u32::MAX);
-        supervision::notify(&[NotifyState::Stopping, NotifyState::ExtendTimeoutUsec(stop_micros)]);
+        let stop_micros = (self.lab.timeouts.stop.0 + 5 * DISCONNECT_WAIT)
+            .as_micros()
+            .try_into()
+            .unwrap_or(u32::MAX);
+        supervision::notify(&[
+            NotifyState::Stopping,
+            NotifyState::ExtendTimeoutUsec(stop_micros),
+        ]);
         self.runs.stop().await;
         self.lab.closing.cancel();
         self.connections.close();
-        if timeout(DISCONNECT_WAIT, self.connections.wait()).await.is_err() {
+        if timeout(DISCONNECT_WAIT, self.connections.wait())
+            .await
+            .is_err()
+        {
             tracing::warn!("stopping with HTTP requests still open");
         }
         self.store.close().await;
@@ -205,8 +260,13 @@ fn warn_of_risky_settings(listen: Listen, api_port: &Port, admission: &Admission
     if !is_local(listen.api) && !api_port.is_encrypted() {
         tracing::warn!("tokens cross the network in the clear: listen.api has no TLS");
     }
-    if admission.is_open_to_all() && ![listen.device_http, listen.poi, listen.probe].into_iter().all(is_local)
+    if admission.is_open_to_all()
+        && ![listen.device_http, listen.poi, listen.probe]
+            .into_iter()
+            .all(is_local)
     {
-        tracing::warn!("any device on the network may connect; devices.allow and devices.secret limit that");
+        tracing::warn!(
+            "any device on the network may connect; devices.allow and devices.secret limit that"
+        );
     }
 }

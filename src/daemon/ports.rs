@@ -34,19 +34,31 @@ pub struct FileBudget {
 impl FileBudget {
     /// Raises the limit on open files as far as the system allows.
     pub fn new() -> Self {
-        let files = rlimit::increase_nofile_limit(u64::MAX).map_or(usize::MAX, |files| files as usize);
+        let files =
+            rlimit::increase_nofile_limit(u64::MAX).map_or(usize::MAX, |files| files as usize);
         let reserved = RESERVED_FILES.min(files / 2);
-        Self { reserved, spare: files - reserved, permits: semaphore(files - reserved) }
+        Self {
+            reserved,
+            spare: files - reserved,
+            permits: semaphore(files - reserved),
+        }
     }
 }
 
 fn limit(name: &'static str, permits: Arc<Semaphore>) -> ConnectionLimit {
-    ConnectionLimit { name, permits, reserved: None }
+    ConnectionLimit {
+        name,
+        permits,
+        reserved: None,
+    }
 }
 
 pub fn api_port(settings: &Settings, files: &FileBudget) -> Result<Port, StartError> {
     let limits = vec![
-        limit("limits.api_connections", semaphore(settings.limits.api_connections.get())),
+        limit(
+            "limits.api_connections",
+            semaphore(settings.limits.api_connections.get()),
+        ),
         limit(OPEN_FILES, semaphore(files.reserved / 4 + files.spare / 2)),
         ConnectionLimit {
             reserved: Some(semaphore(files.reserved / 4)),
@@ -57,7 +69,10 @@ pub fn api_port(settings: &Settings, files: &FileBudget) -> Result<Port, StartEr
         Listener::Api,
         settings.listen.api,
         settings,
-        ConnectionPolicy { limits, keep_alive: settings.devices.keep_alive.0 },
+        ConnectionPolicy {
+            limits,
+            keep_alive: settings.devices.keep_alive.0,
+        },
     )
 }
 
@@ -71,11 +86,22 @@ pub struct DevicePorts {
 impl DevicePorts {
     pub fn open(settings: &Settings, files: &FileBudget) -> Result<Self, StartError> {
         let limits = vec![
-            limit("limits.device_connections", semaphore(settings.limits.device_connections.get())),
+            limit(
+                "limits.device_connections",
+                semaphore(settings.limits.device_connections.get()),
+            ),
             limit(OPEN_FILES, files.permits.clone()),
         ];
-        let policy = ConnectionPolicy { limits, keep_alive: settings.devices.keep_alive.0 };
-        let Listen { device_http, poi, probe, .. } = settings.listen;
+        let policy = ConnectionPolicy {
+            limits,
+            keep_alive: settings.devices.keep_alive.0,
+        };
+        let Listen {
+            device_http,
+            poi,
+            probe,
+            ..
+        } = settings.listen;
         Ok(Self {
             http: bind(Listener::DeviceHttp, device_http, settings, policy.clone())?,
             poi: bind(Listener::Poi, poi, settings, policy.clone())?,
@@ -95,7 +121,12 @@ impl DevicePorts {
     ) -> JoinSet<()> {
         let mut listeners = JoinSet::new();
         let routes = lab::take_websockets(routes, handler.clone(), tasks.clone());
-        listeners.spawn(net::serve_http(self.http, routes, closing.clone(), tasks.clone()));
+        listeners.spawn(net::serve_http(
+            self.http,
+            routes,
+            closing.clone(),
+            tasks.clone(),
+        ));
         for (port, role) in [(self.poi, Role::Poi), (self.probe, Role::Probe)] {
             listeners.spawn(lab::take_framed(
                 port,
@@ -116,7 +147,10 @@ fn bind(
     settings: &Settings,
     policy: ConnectionPolicy,
 ) -> Result<Port, StartError> {
-    let tls = settings.tls.acceptor(listener, &settings.folder).map_err(SettingsError)?;
+    let tls = settings
+        .tls
+        .acceptor(listener, &settings.folder)
+        .map_err(SettingsError)?;
     Port::bind(address, tls, policy).map_err(|cause: io::Error| StartError::Listen {
         listener,
         address,

@@ -64,10 +64,21 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let [device_connections, unidentified_connections, api_connections, followers, queued_runs] =
-            [100_000, 20_000, 10_000, 5_000, 10_000]
-                .map(|limit| NonZeroUsize::new(limit).expect("none is zero"));
-        Self { device_connections, unidentified_connections, api_connections, followers, queued_runs }
+        let [
+            device_connections,
+            unidentified_connections,
+            api_connections,
+            followers,
+            queued_runs,
+        ] = [100_000, 20_000, 10_000, 5_000, 10_000]
+            .map(|limit| NonZeroUsize::new(limit).expect("none is zero"));
+        Self {
+            device_connections,
+            unidentified_connections,
+            api_connections,
+            followers,
+            queued_runs,
+        }
     }
 }
 
@@ -89,7 +100,11 @@ fn describe(error: ConfigError) -> String {
             let words = cause.lines().filter(|line| !line.contains(" |"));
             format!("{}: {}", uri.unwrap_or_default(), join(words, ": "))
         }
-        ConfigError::At { error, key: Some(key), .. } => format!("{key}: {}", describe(*error)),
+        ConfigError::At {
+            error,
+            key: Some(key),
+            ..
+        } => format!("{key}: {}", describe(*error)),
         ConfigError::Type { expected, key, .. } => {
             format!("{}: expected {expected}", key.unwrap_or_default())
         }
@@ -99,7 +114,10 @@ fn describe(error: ConfigError) -> String {
 
 /// Removes the value that serde quotes when a key has the wrong type.
 fn without_value(message: String) -> String {
-    match message.strip_prefix("invalid type").and_then(|rest| rest.rsplit_once(", expected ")) {
+    match message
+        .strip_prefix("invalid type")
+        .and_then(|rest| rest.rsplit_once(", expected "))
+    {
         Some((_, expected)) => format!("expected {expected}"),
         None => message,
     }
@@ -111,22 +129,38 @@ impl Settings {
     }
 
     pub fn webhooks(&self) -> Result<Vec<Webhook>, SettingsError> {
-        let Some(file) = &self.file else { return Ok(Vec::new()) };
+        let Some(file) = &self.file else {
+            return Ok(Vec::new());
+        };
         let toml = fs::read_to_string(file)
             .map_err(|cause| SettingsError(format!("{}: {cause}", file.display())))?;
         Webhook::read_all(&toml, &self.folder).map_err(|(line, message)| {
-            SettingsError(format!("{}:{line}: webhooks: {}", file.display(), without_value(message)))
+            SettingsError(format!(
+                "{}:{line}: webhooks: {}",
+                file.display(),
+                without_value(message)
+            ))
         })
     }
 
     pub fn load(file: Option<&Path>) -> Result<Self, SettingsError> {
         let path = file.unwrap_or(Path::new(SETTINGS_FILE));
         let settings: Self = config::Config::builder()
-            .add_source(File::from(path).format(FileFormat::Toml).required(file.is_some()))
+            .add_source(
+                File::from(path)
+                    .format(FileFormat::Toml)
+                    .required(file.is_some()),
+            )
             .add_source(Environment::with_prefix("SWITTEST").separator("__"))
             .build()?
             .try_deserialize()?;
-        let Timeouts { identify, reply, payment, session, .. } = settings.timeouts;
+        let Timeouts {
+            identify,
+            reply,
+            payment,
+            session,
+            ..
+        } = settings.timeouts;
         let waits = [
             ("timeouts.identify", identify),
             ("timeouts.reply", reply),
@@ -140,11 +174,19 @@ impl Settings {
         if settings.store.lease.0 < Duration::from_secs(1) {
             return Err(SettingsError("store.lease must be at least 1s".to_owned()));
         }
-        if let Some((name, _)) = settings.pools.iter().find(|(_, pool)| pool.poi_ids.is_empty()) {
+        if let Some((name, _)) = settings
+            .pools
+            .iter()
+            .find(|(_, pool)| pool.poi_ids.is_empty())
+        {
             return Err(SettingsError(format!("pools.{name}.poi_ids names no POI")));
         }
         let folder = path.parent().map(Path::to_owned).unwrap_or_default();
-        Ok(Self { folder, file: path.is_file().then(|| path.to_owned()), ..settings })
+        Ok(Self {
+            folder,
+            file: path.is_file().then(|| path.to_owned()),
+            ..settings
+        })
     }
 }
 
@@ -163,21 +205,41 @@ mod tests {
 
     #[test]
     fn the_shipped_file_holds_the_defaults() {
-        assert_eq!(format!("{:#?}", read(SHIPPED).unwrap()), format!("{:#?}", Settings::default()));
+        assert_eq!(
+            format!("{:#?}", read(SHIPPED).unwrap()),
+            format!("{:#?}", Settings::default())
+        );
     }
 
     #[test]
     fn the_shipped_file_names_every_key() {
-        let tables: Vec<_> =
-            SHIPPED.split("\n[").skip(1).map(|table| table.split_once(']').unwrap()).collect();
+        let tables: Vec<_> = SHIPPED
+            .split("\n[")
+            .skip(1)
+            .map(|table| table.split_once(']').unwrap())
+            .collect();
         let keys = |toml: &str| {
             let error = read(toml).unwrap_err().to_string();
-            let known = error.split_once("expected").unwrap().1.split(" for key").next().unwrap();
-            known.split('`').skip(1).step_by(2).map(str::to_owned).collect::<Vec<_>>()
+            let known = error
+                .split_once("expected")
+                .unwrap()
+                .1
+                .split(" for key")
+                .next()
+                .unwrap();
+            known
+                .split('`')
+                .skip(1)
+                .step_by(2)
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
         };
         let mut top_keys = keys("unknown = 1");
         top_keys.retain(|key| !SHIPPED.contains(&format!("# [[{key}]]")));
-        assert_eq!(top_keys, tables.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+        assert_eq!(
+            top_keys,
+            tables.iter().map(|(name, _)| *name).collect::<Vec<_>>()
+        );
         for (name, body) in tables {
             let name = if name == "pools" { "pools.any" } else { name };
             for key in keys(&format!("{name}.unknown = 1")) {

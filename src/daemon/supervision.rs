@@ -26,7 +26,8 @@ impl Daemon {
             return std::future::pending().await;
         }
         notify(&[NotifyState::Ready]);
-        let pause = sd_notify::watchdog_enabled().map_or(STATUS_EVERY, |limit| (limit / 4).min(STATUS_EVERY));
+        let pause = sd_notify::watchdog_enabled()
+            .map_or(STATUS_EVERY, |limit| (limit / 4).min(STATUS_EVERY));
         while self.listeners.try_join_next().is_none() {
             match self.status_line().await {
                 Ok(status) => notify(&[NotifyState::Watchdog, NotifyState::Status(&status)]),
@@ -47,8 +48,11 @@ impl Daemon {
         }
         let (runs, benches) = (self.store.run_counts().await?, self.lab.bench_counts());
         let runs = |state| runs.get(&state).copied().unwrap_or_default();
-        let online: u64 =
-            benches.iter().filter(|(state, _)| **state != BenchState::Offline).map(|(_, count)| count).sum();
+        let online: u64 = benches
+            .iter()
+            .filter(|(state, _)| **state != BenchState::Offline)
+            .map(|(_, count)| count)
+            .sum();
         Ok(format!(
             "benches online: {online}; runs: {} running, {} queued",
             runs(RunState::Running),

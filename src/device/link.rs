@@ -30,7 +30,11 @@ pub struct Target {
 
 #[derive(Debug, Clone, Copy)]
 pub enum Ports {
-    Framed { poi: u16, probe: u16, byte_order: ByteOrder },
+    Framed {
+        poi: u16,
+        probe: u16,
+        byte_order: ByteOrder,
+    },
     WebSocket(u16),
 }
 
@@ -59,7 +63,9 @@ impl DaemonLink {
             let url = format!("ws://{}/", stream.peer_addr()?);
             let stream = match target.tls.clone() {
                 Some(tls) => Either::Right(Box::new(
-                    TlsConnector::from(tls).connect(target.host.clone().try_into()?, stream).await?,
+                    TlsConnector::from(tls)
+                        .connect(target.host.clone().try_into()?, stream)
+                        .await?,
                 )),
                 None => Either::Left(stream),
             };
@@ -67,7 +73,9 @@ impl DaemonLink {
                 Ports::Framed { byte_order, .. } => {
                     Self::Framed(Framed::with_capacity(stream, FrameCodec(byte_order), 1024))
                 }
-                Ports::WebSocket(_) => Self::WebSocket(Box::new(client_async(url, stream).await?.0)),
+                Ports::WebSocket(_) => {
+                    Self::WebSocket(Box::new(client_async(url, stream).await?.0))
+                }
             })
         };
         timeout(CONNECT_WAIT, connect).await?

@@ -27,7 +27,10 @@ pub const RUNTIME_ERROR: u32 = 0x20;
 pub const INTERNAL_ERROR: u32 = u32::MAX;
 
 pub fn error(code: u32, message: impl ToString) -> Status {
-    Status { code, message: Some(message.to_string()) }
+    Status {
+        code,
+        message: Some(message.to_string()),
+    }
 }
 
 pub enum Reaction {
@@ -125,7 +128,11 @@ impl DeviceSession<'_> {
     }
 
     /// Carries out a reaction, and then returns the next request.
-    async fn perform(&mut self, reaction: Reaction, request: Header) -> Result<RawRequest, LinkError> {
+    async fn perform(
+        &mut self,
+        reaction: Reaction,
+        request: Header,
+    ) -> Result<RawRequest, LinkError> {
         match reaction {
             Reaction::Reply(answer) => self.reply(request, *answer).await?,
             Reaction::ReplyLate(status) => {
@@ -143,11 +150,16 @@ impl DeviceSession<'_> {
         let request: RawRequest = loop {
             match serde_json::from_slice(&self.link.receive().await?) {
                 Ok(request) => break request,
-                Err(cause) => self.link.send(protocol::alert(error(FORMAT_ERROR, cause))).await?,
+                Err(cause) => {
+                    self.link
+                        .send(protocol::alert(error(FORMAT_ERROR, cause)))
+                        .await?
+                }
             }
         };
         if request.header.mid == Mid::ALERT {
-            let status = payload::<Answer>(&request).map_or_else(|error| error, |alert| alert.status);
+            let status =
+                payload::<Answer>(&request).map_or_else(|error| error, |alert| alert.status);
             return Err(format!("the daemon sent an alert, {status}").into());
         }
         Ok(request)
@@ -155,13 +167,23 @@ impl DeviceSession<'_> {
 
     async fn reply(&mut self, request: Header, mut answer: Answer) -> Result<(), LinkError> {
         if request.mid == Mid::IDENTIFY {
-            (answer.poi_id, answer.device_type) = (Some(self.id.to_string()), Some(self.role.to_string()));
-            answer.features =
-                (!self.features.is_empty()).then(|| self.features.iter().map(ToString::to_string).collect());
+            (answer.poi_id, answer.device_type) =
+                (Some(self.id.to_string()), Some(self.role.to_string()));
+            answer.features = (!self.features.is_empty())
+                .then(|| self.features.iter().map(ToString::to_string).collect());
             answer.device_secret = self.secret.map(|secret| secret.expose_secret().to_owned());
         }
-        self.link.send(Envelope::json(Header { mid: request.mid.reply(), ..request }, Some(answer))).await?;
-        self.identified.inspect(|identified| identified.notify_one());
+        self.link
+            .send(Envelope::json(
+                Header {
+                    mid: request.mid.reply(),
+                    ..request
+                },
+                Some(answer),
+            ))
+            .await?;
+        self.identified
+            .inspect(|identified| identified.notify_one());
         Ok(())
     }
 }

@@ -33,7 +33,11 @@ pub struct Position {
 impl Diagnostic {
     /// Makes a diagnostic about a whole file or folder.
     pub fn of(file: &Path, message: impl ToString) -> Self {
-        Self { file: Some(file.to_owned()), place: None, message: message.to_string() }
+        Self {
+            file: Some(file.to_owned()),
+            place: None,
+            message: message.to_string(),
+        }
     }
 
     /// Makes a diagnostic that points at a byte offset in `text`.
@@ -43,37 +47,59 @@ impl Diagnostic {
         let column = start.chars().count() + 1;
         let around = Box::new((
             start.chars().skip(column.saturating_sub(CONTEXT)).collect(),
-            after.chars().take_while(|c| !matches!(c, '\n' | '\r')).take(CONTEXT).collect(),
+            after
+                .chars()
+                .take_while(|c| !matches!(c, '\n' | '\r'))
+                .take(CONTEXT)
+                .collect(),
         ));
         let line = before.matches(['\n', '\r']).count() - before.matches("\r\n").count() + 1;
         let message = message + &invisible_character_near(text, line).unwrap_or_default();
-        Self { file: None, place: Some(Position { line, column, offset, around }), message }
+        Self {
+            file: None,
+            place: Some(Position {
+                line,
+                column,
+                offset,
+                around,
+            }),
+            message,
+        }
     }
 }
 
 /// Describes an invisible character on this line or the one before, since a parser often fails a line late. Such
 /// characters come with text that is pasted from a web page.
 fn invisible_character_near(text: &str, line: usize) -> Option<String> {
-    let mut near = text.lines().zip(1..).skip(line.saturating_sub(2)).take(line.min(2));
+    let mut near = text
+        .lines()
+        .zip(1..)
+        .skip(line.saturating_sub(2))
+        .take(line.min(2));
     near.find_map(|(text, line): (_, usize)| {
-        text.chars().zip(1..).find_map(|(character, column): (_, usize)| {
-            let name = match character {
-                '\u{A0}' | '\u{2007}' | '\u{202F}' => "no-break space",
-                '\u{200B}' | '\u{2060}' => "zero-width space",
-                _ => return None,
-            };
-            Some(format!(
-                " (line {line} has a {name}, U+{:04X}, in column {column}; type a plain space)",
-                u32::from(character)
-            ))
-        })
+        text.chars()
+            .zip(1..)
+            .find_map(|(character, column): (_, usize)| {
+                let name = match character {
+                    '\u{A0}' | '\u{2007}' | '\u{202F}' => "no-break space",
+                    '\u{200B}' | '\u{2060}' => "zero-width space",
+                    _ => return None,
+                };
+                Some(format!(
+                    " (line {line} has a {name}, U+{:04X}, in column {column}; type a plain space)",
+                    u32::from(character)
+                ))
+            })
     })
 }
 
 /// Writes one line. With `{:#}`, the line of the document and a caret follow.
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let file = self.file.as_ref().map(|file| printable(&file.to_string_lossy()).into_owned());
+        let file = self
+            .file
+            .as_ref()
+            .map(|file| printable(&file.to_string_lossy()).into_owned());
         match (file, &self.place) {
             (Some(file), Some(place)) => write!(f, "{file}:{}:{}: ", place.line, place.column)?,
             (Some(file), None) => write!(f, "{file}: ")?,
@@ -84,7 +110,11 @@ impl fmt::Display for Diagnostic {
         if let Some(Position { line, around, .. }) = self.place.as_ref().filter(|_| f.alternate()) {
             let shown = |text: &str| printable(&text.replace('\t', " ")).into_owned();
             let (before, after) = (shown(&around.0), shown(&around.1));
-            write!(f, "\n{line:>5} | {before}{after}\n      | {}^", " ".repeat(before.chars().count()))?;
+            write!(
+                f,
+                "\n{line:>5} | {before}{after}\n      | {}^",
+                " ".repeat(before.chars().count())
+            )?;
         }
         Ok(())
     }
@@ -105,7 +135,9 @@ impl Diagnostics {
 
     /// Labels every diagnostic with this path, in place of one that a client is not to see.
     pub fn renaming_file(mut self, file: &Path) -> Self {
-        self.0.iter_mut().for_each(|diagnostic| diagnostic.file = None);
+        self.0
+            .iter_mut()
+            .for_each(|diagnostic| diagnostic.file = None);
         self.in_file(file)
     }
 
@@ -121,14 +153,20 @@ impl Diagnostics {
     /// Returns the first few diagnostics, one on each line.
     pub fn abridged(&self) -> String {
         match self.0.split_at_checked(MAX_DIAGNOSTICS) {
-            Some((first, rest @ [_, ..])) => format!("{}\nand {} more", join(first, "\n"), rest.len()),
+            Some((first, rest @ [_, ..])) => {
+                format!("{}\nand {} more", join(first, "\n"), rest.len())
+            }
             _ => self.to_string(),
         }
     }
 
     /// Returns `value` if there are no diagnostics, and the diagnostics otherwise.
     pub fn or<T>(self, value: T) -> Result<T, Self> {
-        if self.0.is_empty() { Ok(value) } else { Err(self) }
+        if self.0.is_empty() {
+            Ok(value)
+        } else {
+            Err(self)
+        }
     }
 }
 
@@ -148,7 +186,10 @@ pub struct Violation {
 impl Violation {
     /// Moves a violation of an inner value to where that value is in the document.
     pub fn under(self, outer: &KeyPath) -> Self {
-        Self { path: KeyPath([&outer.0[..], &self.path.0].concat()), ..self }
+        Self {
+            path: KeyPath([&outer.0[..], &self.path.0].concat()),
+            ..self
+        }
     }
 }
 
@@ -164,11 +205,20 @@ impl KeyPath {
     }
 
     pub fn violation(self, message: impl ToString) -> Violation {
-        Violation { path: self, message: message.to_string() }
+        Violation {
+            path: self,
+            message: message.to_string(),
+        }
     }
 
     pub fn keys(&self) -> Vec<Key> {
-        self.0.iter().map(|step| step.parse().map_or_else(|_| Key::Name(step.clone()), Key::Index)).collect()
+        self.0
+            .iter()
+            .map(|step| {
+                step.parse()
+                    .map_or_else(|_| Key::Name(step.clone()), Key::Index)
+            })
+            .collect()
     }
 
     pub(super) fn steps(&self) -> impl Iterator<Item = &str> {

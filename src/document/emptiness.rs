@@ -11,7 +11,13 @@ impl Document<'_> {
     pub fn blanks_in(&self, section: &str) -> Diagnostics {
         let mut errors = Vec::new();
         search(&self.root, Place::Outside(section), &mut errors);
-        Diagnostics(errors.into_iter().take(MAX_DIAGNOSTICS).map(|error| self.diagnostic(error)).collect())
+        Diagnostics(
+            errors
+                .into_iter()
+                .take(MAX_DIAGNOSTICS)
+                .map(|error| self.diagnostic(error))
+                .collect(),
+        )
     }
 }
 
@@ -54,7 +60,8 @@ fn search_entry(
         other => other,
     };
     if matches!(value.value, Value::Blank) && !matches!(place, Place::Outside(_)) {
-        let message = format!("`{name}` has no value, and so would check nothing; give it one, or remove it");
+        let message =
+            format!("`{name}` has no value, and so would check nothing; give it one, or remove it");
         errors.push((key.offset, message));
     }
     if place == Place::Inside && is_empty_throughout(value) {
@@ -63,8 +70,9 @@ fn search_entry(
             && let Some(empty) = first_empty_key(value)
         {
             let inner = empty.text().unwrap_or_default();
-            let message =
-                format!("`{inner}` is empty, so `{name}` would check nothing; fill it, or remove `{name}`");
+            let message = format!(
+                "`{inner}` is empty, so `{name}` would check nothing; fill it, or remove `{name}`"
+            );
             errors.push((empty.offset, message));
         }
     }
@@ -90,7 +98,9 @@ fn has_variable(node: &DocumentNode<'_>) -> bool {
 
 /// Returns the first key within this node whose value is `[]` or `{}`.
 fn first_empty_key<'n, 'a>(node: &'n DocumentNode<'a>) -> Option<&'n DocumentNode<'a>> {
-    let Value::Map(entries) = &node.value else { return None };
+    let Value::Map(entries) = &node.value else {
+        return None;
+    };
     entries.iter().find_map(|(key, value)| match &value.value {
         Value::List(items) if items.is_empty() => Some(key),
         Value::Map(inner) if inner.is_empty() => Some(key),
@@ -115,20 +125,43 @@ mod tests {
     #[test]
     fn a_key_that_holds_only_empty_values_is_an_error() {
         for (expectations, inner, outer) in [
-            ("{authorization: {data_record: {tags_not_present: []}}}", "tags_not_present", "authorization"),
-            ("{completion: {data_record: {tags: {}, tags_present: ~}}}", "tags", "completion"),
+            (
+                "{authorization: {data_record: {tags_not_present: []}}}",
+                "tags_not_present",
+                "authorization",
+            ),
+            (
+                "{completion: {data_record: {tags: {}, tags_present: ~}}}",
+                "tags",
+                "completion",
+            ),
             (
                 "{authorization: {outcome: {cvm: X}, data_record: {tags_present: []}}}",
                 "tags_present",
                 "data_record",
             ),
-            ("{authorization: {intermediate_signals: []}}", "intermediate_signals", "authorization"),
-            ("{restart: {error_indication: {}}}", "error_indication", "restart"),
-            ("{card: {never: []}, authorization: {data_record: {tags_present: '${none}'}}}", "never", "card"),
+            (
+                "{authorization: {intermediate_signals: []}}",
+                "intermediate_signals",
+                "authorization",
+            ),
+            (
+                "{restart: {error_indication: {}}}",
+                "error_indication",
+                "restart",
+            ),
+            (
+                "{card: {never: []}, authorization: {data_record: {tags_present: '${none}'}}}",
+                "never",
+                "card",
+            ),
         ] {
             let found = errors(expectations);
             assert_eq!(found.lines().count(), 1, "{found}");
-            assert!(found.contains(&format!("`{inner}` is empty, so `{outer}` would")), "{found}");
+            assert!(
+                found.contains(&format!("`{inner}` is empty, so `{outer}` would")),
+                "{found}"
+            );
         }
     }
 

@@ -12,13 +12,20 @@ use super::tree::{DocumentNode, MAX_DEPTH, MAX_NODES, SyntaxError, Value, too_de
 
 pub fn parse(text: &str) -> Result<DocumentNode<'_>, SyntaxError> {
     let root = serde_json::from_str(text).map_err(|error| {
-        let line_start: usize =
-            text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let line_start: usize = text
+            .split_inclusive('\n')
+            .take(error.line().saturating_sub(1))
+            .map(str::len)
+            .sum();
         let offset = text.floor_char_boundary(line_start + error.column().saturating_sub(1));
-        match (text[..offset].trim_end().strip_suffix(','), text[offset..].chars().next()) {
-            (Some(before), Some(bracket @ ('}' | ']'))) => {
-                (before.len(), format!("not valid JSON: a trailing comma before `{bracket}`; remove it"))
-            }
+        match (
+            text[..offset].trim_end().strip_suffix(','),
+            text[offset..].chars().next(),
+        ) {
+            (Some(before), Some(bracket @ ('}' | ']'))) => (
+                before.len(),
+                format!("not valid JSON: a trailing comma before `{bracket}`; remove it"),
+            ),
             _ => (offset, describe(&error)),
         }
     })?;
@@ -50,7 +57,14 @@ fn node<'a>(
                 Value::List(items.into_iter().map(child).collect::<Result<_, _>>()?)
             } else {
                 let entry = |&[key, value]: &[_; 2]| Ok((child(key)?, child(value)?));
-                Value::Map(items.as_chunks().0.iter().map(entry).collect::<Result<_, _>>()?)
+                Value::Map(
+                    items
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .map(entry)
+                        .collect::<Result<_, _>>()?,
+                )
             }
         }
         [b'"', ..] => Value::Text(Cow::Owned(serde_json::from_str(source).map_err(here)?)),
@@ -63,7 +77,12 @@ fn node<'a>(
 /// Returns the error's message without the position that serde_json appends.
 fn describe(error: &serde_json::Error) -> String {
     let message = error.to_string();
-    format!("not valid JSON: {}", message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause))
+    format!(
+        "not valid JSON: {}",
+        message
+            .rsplit_once(" at line ")
+            .map_or(&*message, |(cause, _)| cause)
+    )
 }
 
 /// Collects an array's items, or an object's keys and values in turn, including repeated keys. If there are too many, it
@@ -102,7 +121,11 @@ impl<'de> Visitor<'de> for RawItems {
         let mut is_key = false;
         self.collect(std::iter::from_fn(|| {
             is_key = !is_key;
-            if is_key { map.next_key().transpose() } else { Some(map.next_value()) }
+            if is_key {
+                map.next_key().transpose()
+            } else {
+                Some(map.next_value())
+            }
         }))
     }
 }

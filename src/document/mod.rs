@@ -39,7 +39,10 @@ impl<'a> Document<'a> {
             Format::Json => json::parse(text),
             Format::Yaml => yaml::parse(text),
         };
-        Ok(Self { text, root: root.map_err(|(offset, message)| Diagnostic::at(text, offset, message))? })
+        Ok(Self {
+            text,
+            root: root.map_err(|(offset, message)| Diagnostic::at(text, offset, message))?,
+        })
     }
 
     /// Whether the document is a map with this key.
@@ -55,12 +58,20 @@ impl<'a> Document<'a> {
     /// Takes the items of the list under this key out as documents of their own, and leaves the list empty. They keep
     /// their positions in the text.
     pub fn take_items(&mut self, key: &str) -> Vec<Self> {
-        let Some(list) = self.root.child_mut(key).filter(|list| !list.is_null()) else { return Vec::new() };
+        let Some(list) = self.root.child_mut(key).filter(|list| !list.is_null()) else {
+            return Vec::new();
+        };
         let items = match std::mem::replace(&mut list.value, Value::List(Vec::new())) {
             Value::List(items) => items,
             only => vec![DocumentNode::new(list.offset, only)],
         };
-        items.into_iter().map(|root| Self { text: self.text, root }).collect()
+        items
+            .into_iter()
+            .map(|root| Self {
+                text: self.text,
+                root,
+            })
+            .collect()
     }
 
     fn diagnostic(&self, (offset, message): SyntaxError) -> Diagnostic {
@@ -79,15 +90,22 @@ impl<'a> Document<'a> {
                 Err(error) => diagnostics.extend(error.into_diagnostic(self.text)),
             }
         }
-        diagnostics
-            .sort_by_key(|diagnostic| diagnostic.place.as_ref().map(|place| (place.line, place.column)));
+        diagnostics.sort_by_key(|diagnostic| {
+            diagnostic
+                .place
+                .as_ref()
+                .map(|place| (place.line, place.column))
+        });
         Err(Diagnostics(diagnostics))
     }
 
     /// Returns the keys that lead to the position of a diagnostic of this document.
     pub fn keys_to(&self, diagnostic: &Diagnostic) -> Vec<Key> {
-        let (offset, mut node, mut keys) =
-            (diagnostic.place.as_ref().map_or(0, |place| place.offset), &self.root, Vec::new());
+        let (offset, mut node, mut keys) = (
+            diagnostic.place.as_ref().map_or(0, |place| place.offset),
+            &self.root,
+            Vec::new(),
+        );
         while let Some((key, inner)) = node.child_at(offset) {
             keys.push(key);
             node = inner;
@@ -98,9 +116,19 @@ impl<'a> Document<'a> {
     /// Turns violations into diagnostics that have a line and a column.
     pub fn locate(&self, violations: impl IntoIterator<Item = Violation>) -> Diagnostics {
         let place = |violation: Violation| {
-            Diagnostic::at(self.text, self.root.nearest(&violation.path).offset, violation.message)
+            Diagnostic::at(
+                self.text,
+                self.root.nearest(&violation.path).offset,
+                violation.message,
+            )
         };
-        Diagnostics(violations.into_iter().take(MAX_DIAGNOSTICS).map(place).collect())
+        Diagnostics(
+            violations
+                .into_iter()
+                .take(MAX_DIAGNOSTICS)
+                .map(place)
+                .collect(),
+        )
     }
 }
 

@@ -42,13 +42,18 @@ impl ReadError {
     }
 
     pub fn into_diagnostic(self, text: &str) -> Option<Diagnostic> {
-        (!self.is_consequence).then(|| Diagnostic::at(text, self.offset.unwrap_or_default(), self.message))
+        (!self.is_consequence)
+            .then(|| Diagnostic::at(text, self.offset.unwrap_or_default(), self.message))
     }
 }
 
 impl de::Error for ReadError {
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Self { message: message.to_string(), offset: None, is_consequence: false }
+        Self {
+            message: message.to_string(),
+            offset: None,
+            is_consequence: false,
+        }
     }
 
     fn unknown_field(key: &str, known: &'static [&'static str]) -> Self {
@@ -78,9 +83,13 @@ impl de::Error for ReadError {
 
 impl DocumentNode<'_> {
     fn scalar<T>(&self, what: &str, parse: impl FnOnce(&str) -> Option<T>) -> Result<T, ReadError> {
-        let text = self.text().ok_or_else(|| de::Error::custom(format!("expected {what}")))?;
+        let text = self
+            .text()
+            .ok_or_else(|| de::Error::custom(format!("expected {what}")))?;
         let value = parse(&text.trim().to_ascii_lowercase());
-        value.ok_or_else(|| de::Error::custom(format!("expected {what}, found `{}`", excerpt(text, 40))))
+        value.ok_or_else(|| {
+            de::Error::custom(format!("expected {what}, found `{}`", excerpt(text, 40)))
+        })
     }
 
     fn visit_entries<'de, V: Visitor<'de>>(
@@ -89,9 +98,12 @@ impl DocumentNode<'_> {
         visitor: V,
     ) -> Result<V::Value, ReadError> {
         match &self.value {
-            Value::Map(entries) => {
-                visitor.visit_map(MapReader { rest: entries.iter(), keys, seen: HashSet::new(), value: self })
-            }
+            Value::Map(entries) => visitor.visit_map(MapReader {
+                rest: entries.iter(),
+                keys,
+                seen: HashSet::new(),
+                value: self,
+            }),
             _ => self.deserialize_any(visitor),
         }
     }
@@ -130,7 +142,11 @@ impl<'de> Deserializer<'de> for &DocumentNode<'_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
-        if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.is_null() {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
@@ -153,13 +169,17 @@ impl<'de> Deserializer<'de> for &DocumentNode<'_> {
     }
 
     fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
-        visitor.visit_u32(
-            self.scalar("a whole number from 0 to 0xFFFFFFFF", |text| whole_number(text)?.try_into().ok())?,
-        )
+        visitor.visit_u32(self.scalar("a whole number from 0 to 0xFFFFFFFF", |text| {
+            whole_number(text)?.try_into().ok()
+        })?)
     }
 
     fn deserialize_i32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
-        visitor.visit_i32(self.scalar("a whole number, which may be negative", |text| text.parse().ok())?)
+        visitor.visit_i32(
+            self.scalar("a whole number, which may be negative", |text| {
+                text.parse().ok()
+            })?,
+        )
     }
 
     fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
@@ -173,7 +193,9 @@ impl<'de> Deserializer<'de> for &DocumentNode<'_> {
 }
 
 fn whole_number(text: &str) -> Option<u64> {
-    text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16)).ok()
+    text.strip_prefix("0x")
+        .map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16))
+        .ok()
 }
 
 struct ListReader<'n, 'a>(std::slice::Iter<'n, DocumentNode<'a>>);
@@ -181,9 +203,13 @@ struct ListReader<'n, 'a>(std::slice::Iter<'n, DocumentNode<'a>>);
 impl<'de> SeqAccess<'de> for ListReader<'_, '_> {
     type Error = ReadError;
 
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, ReadError> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, ReadError> {
         let item = self.0.find(|item| !item.is_skipped());
-        item.map(|item| seed.deserialize(item).map_err(|error| error.at(item))).transpose()
+        item.map(|item| seed.deserialize(item).map_err(|error| error.at(item)))
+            .transpose()
     }
 }
 
@@ -199,11 +225,19 @@ struct MapReader<'n, 'a> {
 impl<'de> MapAccess<'de> for MapReader<'_, '_> {
     type Error = ReadError;
 
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, ReadError> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, ReadError> {
         while let Some((key, value)) = self.rest.find(|(key, _)| !key.is_skipped()) {
             let at_key = |error: ReadError| error.at(key);
-            let written = key.text().ok_or_else(|| at_key(de::Error::custom("a key must be a word")))?;
-            let folded = written.split_whitespace().collect::<String>().to_lowercase();
+            let written = key
+                .text()
+                .ok_or_else(|| at_key(de::Error::custom("a key must be a word")))?;
+            let folded = written
+                .split_whitespace()
+                .collect::<String>()
+                .to_lowercase();
             let known = self.keys.iter().copied().find(|known| *known == folded);
             if !self.seen.insert(folded) {
                 return Err(at_key(de::Error::custom(format!(
@@ -216,12 +250,16 @@ impl<'de> MapAccess<'de> for MapReader<'_, '_> {
                 continue;
             }
             self.value = value;
-            return seed.deserialize(known.unwrap_or(written).into_deserializer()).map(Some).map_err(at_key);
+            return seed
+                .deserialize(known.unwrap_or(written).into_deserializer())
+                .map(Some)
+                .map_err(at_key);
         }
         Ok(None)
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, ReadError> {
-        seed.deserialize(self.value).map_err(|error| error.at(self.value))
+        seed.deserialize(self.value)
+            .map_err(|error| error.at(self.value))
     }
 }

@@ -44,10 +44,16 @@ impl Secrecy {
         match &node.value {
             Value::Null | Value::Blank => "~".to_owned(),
             Value::Text(text) => self.show_text(text),
-            Value::List(items) => format!("[{}]", join(items.iter().map(|item| self.show(item)), ", ")),
+            Value::List(items) => {
+                format!("[{}]", join(items.iter().map(|item| self.show(item)), ", "))
+            }
             Value::Map(entries) => {
                 let shown = entries.iter().map(|(key, value)| {
-                    format!("{}: {}", Self::Ordinary.show(key), self.under(key).show(value))
+                    format!(
+                        "{}: {}",
+                        Self::Ordinary.show(key),
+                        self.under(key).show(value)
+                    )
                 });
                 format!("{{{}}}", join(shown, ", "))
             }
@@ -62,7 +68,9 @@ impl Secrecy {
             Self::Unknown if is_hex && digits.len() >= HARMLESS_LENGTH => HIDDEN.to_owned(),
             Self::CardData if digits.len() > HARMLESS_LENGTH => {
                 let is_number = digits.bytes().all(|digit| digit.is_ascii_digit());
-                masked_free_text(&digits).filter(|_| is_number).unwrap_or_else(|| HIDDEN.to_owned())
+                masked_free_text(&digits)
+                    .filter(|_| is_number)
+                    .unwrap_or_else(|| HIDDEN.to_owned())
             }
             _ if is_hex && digits.len() >= PIN_BLOCK_DIGITS => {
                 masked_hex(&digits).unwrap_or_else(|| text.to_owned())
@@ -83,7 +91,9 @@ fn masked_hex(digits: &str) -> Option<String> {
     if let Ok(bytes) = digits.parse::<Hex>()
         && let Ok(list) = tlv::parse(&bytes)
     {
-        let masked = Masker::new(Masking::Full, None, [&list]).mask_tlv(&bytes, &list).to_string();
+        let masked = Masker::new(Masking::Full, None, [&list])
+            .mask_tlv(&bytes, &list)
+            .to_string();
         if masked.contains('*') {
             return Some(mask_script_text(&masked));
         }

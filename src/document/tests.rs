@@ -25,19 +25,30 @@ fn yaml_as_people_write_it_means_the_same_as_clean_json() {
         trd: {9c: 00, 5F 2A: 09 78, 82: 1E10}\r\n  expectations:\r\n    status_code: 0x20\r\n    \
         completion: ~\r\n    authorization:\r\n      outcome_parameter_set: {status: online_request, receipt: YES, cvm: null}\r\n      \
         data_record: {tags: {82: 1E10, 9f02: [000000001000, {mask: 80, value: 00}]}}\r\n---\r\n";
-    assert_eq!(read(loose, Format::Yaml).unwrap(), read(CLEAN, Format::Json).unwrap());
+    assert_eq!(
+        read(loose, Format::Yaml).unwrap(),
+        read(CLEAN, Format::Json).unwrap()
+    );
 }
 
 #[test]
 fn a_json_number_keeps_its_digits() {
-    let unquoted = CLEAN.replace(r#""15.10""#, "15.10").replace(r#""1E10""#, "1E10");
-    assert_eq!(read(&unquoted, Format::Json).unwrap(), read(CLEAN, Format::Json).unwrap());
+    let unquoted = CLEAN
+        .replace(r#""15.10""#, "15.10")
+        .replace(r#""1E10""#, "1E10");
+    assert_eq!(
+        read(&unquoted, Format::Json).unwrap(),
+        read(CLEAN, Format::Json).unwrap()
+    );
 }
 
 #[test]
 fn what_is_stored_reads_back_the_same() {
     let test = read(CLEAN, Format::Json).unwrap();
-    assert_eq!(serde_json::from_str::<Test>(&serde_json::to_string(&test).unwrap()).unwrap(), test);
+    assert_eq!(
+        serde_json::from_str::<Test>(&serde_json::to_string(&test).unwrap()).unwrap(),
+        test
+    );
 }
 
 #[test]
@@ -70,17 +81,27 @@ fn a_misspelt_key_is_not_also_reported_as_missing() {
         diagnostics("paymnets: []"),
         "line 1, column 1: unknown key `paymnets`; did you mean `payments`?"
     );
-    assert_eq!(diagnostics("name: x"), "line 1, column 1: the key `payments` is missing");
+    assert_eq!(
+        diagnostics("name: x"),
+        "line 1, column 1: the key `payments` is missing"
+    );
 }
 
 #[test]
 fn nothing_that_looks_like_an_expectation_is_dropped() {
-    let expecting =
-        |what: &str| diagnostics(&format!("payments: [{{expectations: {{authorization: {what}}}}}]"));
-    assert!(expecting("{outcome_parameter_set: {status: !DECLINED }}").contains("`!DECLINED` is a YAML tag"));
+    let expecting = |what: &str| {
+        diagnostics(&format!(
+            "payments: [{{expectations: {{authorization: {what}}}}}]"
+        ))
+    };
+    assert!(
+        expecting("{outcome_parameter_set: {status: !DECLINED }}")
+            .contains("`!DECLINED` is a YAML tag")
+    );
     assert!(expecting("{outcome_parameter_set: {APPROVED}}").contains("unknown key `APPROVED`"));
     assert!(
-        expecting("{outcome_parameter_set: {status:APPROVED}}").contains("unknown key `status:APPROVED`")
+        expecting("{outcome_parameter_set: {status:APPROVED}}")
+            .contains("unknown key `status:APPROVED`")
     );
     assert!(expecting("{data_record: {tags: {9F02:00}}}").contains("`9F02:00` is not a tag"));
     assert!(
@@ -89,31 +110,42 @@ fn nothing_that_looks_like_an_expectation_is_dropped() {
     );
     assert!(expecting("[]").contains("expected keys with values, found a list"));
     assert!(
-        diagnostics("payments: [{}]\n---\npayments: [{}]").contains("line 3, column 1: a second document")
+        diagnostics("payments: [{}]\n---\npayments: [{}]")
+            .contains("line 3, column 1: a second document")
     );
 }
 
 #[test]
 fn anchors_and_merge_keys_are_resolved() {
-    let merged = read("payments: [&a {amount: 1, currency: USD}, {<<: *a, amount: 2}, *a]", Format::Yaml);
-    let plain =
-        "payments: [{amount: 1, currency: USD}, {amount: 2, currency: USD}, {amount: 1, currency: USD}]";
+    let merged = read(
+        "payments: [&a {amount: 1, currency: USD}, {<<: *a, amount: 2}, *a]",
+        Format::Yaml,
+    );
+    let plain = "payments: [{amount: 1, currency: USD}, {amount: 2, currency: USD}, {amount: 1, currency: USD}]";
     assert_eq!(merged.unwrap(), read(plain, Format::Yaml).unwrap());
 }
 
 #[test]
 fn documents_past_the_limits_are_refused() {
-    let doubling = (1..30)
-        .fold("a0: &a0 [x]\n".to_owned(), |text, n| format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1));
+    let doubling = (1..30).fold("a0: &a0 [x]\n".to_owned(), |text, n| {
+        format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)
+    });
     assert!(diagnostics(&doubling).contains("aliases expand to more than"));
     let deep = "[".repeat(40) + &"]".repeat(40);
     assert!(diagnostics(&deep).contains("nested more than 32"));
-    assert!(read(&deep, Format::Json).unwrap_err().to_string().contains("nested more than 32"));
+    assert!(
+        read(&deep, Format::Json)
+            .unwrap_err()
+            .to_string()
+            .contains("nested more than 32")
+    );
 }
 
 #[test]
 fn a_syntax_error_shows_the_line_with_a_caret() {
-    let diagnostic = Document::parse("{\r\n\t\"é\": 1,\r\n\t\"b\": 2,}", Format::Json).err().unwrap();
+    let diagnostic = Document::parse("{\r\n\t\"é\": 1,\r\n\t\"b\": 2,}", Format::Json)
+        .err()
+        .unwrap();
     assert_eq!(
         format!("{diagnostic:#}"),
         "line 3, column 8: not valid JSON: a trailing comma before `}`; remove it\n    3 |  \"b\": 2,}\n      |        ^"

@@ -33,7 +33,12 @@ pub enum Value<'a> {
 
 impl<'a> DocumentNode<'a> {
     pub fn new(offset: usize, value: Value<'a>) -> Self {
-        Self { offset, value, is_from_variable: false, skipped: Cell::new(false) }
+        Self {
+            offset,
+            value,
+            is_from_variable: false,
+            skipped: Cell::new(false),
+        }
     }
 
     pub fn is_null(&self) -> bool {
@@ -59,7 +64,9 @@ impl<'a> DocumentNode<'a> {
     pub fn has_skipped_child(&self) -> bool {
         match &self.value {
             Value::List(items) => items.iter().any(Self::is_skipped),
-            Value::Map(entries) => entries.iter().any(|(key, value)| key.is_skipped() || value.is_skipped()),
+            Value::Map(entries) => entries
+                .iter()
+                .any(|(key, value)| key.is_skipped() || value.is_skipped()),
             Value::Null | Value::Blank | Value::Text(_) => false,
         }
     }
@@ -84,8 +91,12 @@ impl<'a> DocumentNode<'a> {
     pub fn child(&self, step: &str) -> Option<&Self> {
         match &self.value {
             Value::Map(entries) => {
-                let is_step = |key: &Self| key.text().is_some_and(|key| key.eq_ignore_ascii_case(step));
-                entries.iter().find(|(key, _)| is_step(key)).map(|(_, value)| value)
+                let is_step =
+                    |key: &Self| key.text().is_some_and(|key| key.eq_ignore_ascii_case(step));
+                entries
+                    .iter()
+                    .find(|(key, _)| is_step(key))
+                    .map(|(_, value)| value)
             }
             Value::List(items) => items.get(step.parse::<usize>().ok()?),
             Value::Null | Value::Blank | Value::Text(_) => None,
@@ -93,16 +104,20 @@ impl<'a> DocumentNode<'a> {
     }
 
     pub fn child_mut(&mut self, name: &str) -> Option<&mut Self> {
-        let Value::Map(entries) = &mut self.value else { return None };
-        let found =
-            entries.iter_mut().find(|(key, _)| key.text().is_some_and(|key| key.eq_ignore_ascii_case(name)));
+        let Value::Map(entries) = &mut self.value else {
+            return None;
+        };
+        let found = entries
+            .iter_mut()
+            .find(|(key, _)| key.text().is_some_and(|key| key.eq_ignore_ascii_case(name)));
         found.map(|(_, value)| value)
     }
 
     /// Returns the node at the end of a path. A step that is not in the text is ignored, since it may be index 0 of
     /// a list that was written as a single value.
     pub fn nearest(&self, path: &KeyPath) -> &Self {
-        path.steps().fold(self, |node, step| node.child(step).unwrap_or(node))
+        path.steps()
+            .fold(self, |node, step| node.child(step).unwrap_or(node))
     }
 }
 
@@ -111,5 +126,8 @@ pub fn too_deep(offset: usize) -> SyntaxError {
 }
 
 pub fn too_many(offset: usize) -> SyntaxError {
-    (offset, format!("a document has at most {MAX_NODES} keys and values"))
+    (
+        offset,
+        format!("a document has at most {MAX_NODES} keys and values"),
+    )
 }

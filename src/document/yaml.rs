@@ -17,10 +17,15 @@ pub fn parse(text: &str) -> Result<DocumentNode<'_>, SyntaxError> {
         copied: 0,
         nodes: 0,
     };
-    let root = builder.node(0)?.unwrap_or(DocumentNode::new(0, Value::Null));
+    let root = builder
+        .node(0)?
+        .unwrap_or(DocumentNode::new(0, Value::Null));
     while let Some(next) = builder.node(0)? {
         if !next.is_null() {
-            return Err((next.offset, "a second document starts here; a file holds one".to_owned()));
+            return Err((
+                next.offset,
+                "a second document starts here; a file holds one".to_owned(),
+            ));
         }
     }
     Ok(root)
@@ -37,7 +42,9 @@ struct TreeBuilder<'a> {
 impl<'a> TreeBuilder<'a> {
     /// Returns the next node, or `None` at the end of a list, a map or the text.
     fn node(&mut self, depth: usize) -> Result<Option<DocumentNode<'a>>, SyntaxError> {
-        let Some((event, offset)) = self.event()? else { return Ok(None) };
+        let Some((event, offset)) = self.event()? else {
+            return Ok(None);
+        };
         if depth > MAX_DEPTH {
             return Err(too_deep(offset));
         }
@@ -47,12 +54,23 @@ impl<'a> TreeBuilder<'a> {
         }
         // `!DECLINED` looks like "not declined", but YAML reads it as a tag on an empty value, which checks
         // nothing.
-        if let Some(tag) = event.tag().filter(|tag| !tag.is_yaml_core_schema_tag("str")) {
-            return Err((offset, format!("`{}` is a YAML tag, which has no meaning here", tag.original())));
+        if let Some(tag) = event
+            .tag()
+            .filter(|tag| !tag.is_yaml_core_schema_tag("str"))
+        {
+            return Err((
+                offset,
+                format!(
+                    "`{}` is a YAML tag, which has no meaning here",
+                    tag.original()
+                ),
+            ));
         }
         let anchor = event.anchor_id();
         let value = match event {
-            Event::Scalar { value, style, tag, .. } => match &*value {
+            Event::Scalar {
+                value, style, tag, ..
+            } => match &*value {
                 _ if !style.is_plain() || tag.is_some() => Value::Text(value),
                 // The parser also reports `~` for an empty value, so the text is needed to tell the two apart.
                 "~" if self.text.as_bytes().get(offset) == Some(&b'~') => Value::Null,
@@ -61,7 +79,8 @@ impl<'a> TreeBuilder<'a> {
                 _ => Value::Text(value),
             },
             Event::SequenceStart { .. } => Value::List(
-                std::iter::from_fn(|| self.node(depth + 1).transpose()).collect::<Result<_, _>>()?,
+                std::iter::from_fn(|| self.node(depth + 1).transpose())
+                    .collect::<Result<_, _>>()?,
             ),
             Event::MappingStart { .. } => self.map(depth + 1)?,
             Event::Alias { anchor_id, .. } => {
@@ -87,8 +106,10 @@ impl<'a> TreeBuilder<'a> {
         for next in &mut self.parser {
             let (event, span) = next.map_err(|error| {
                 let at = offset(error.marker());
-                let is_at_variable =
-                    self.text.get(at.saturating_sub(1)..).is_some_and(|rest| rest.starts_with("${"));
+                let is_at_variable = self
+                    .text
+                    .get(at.saturating_sub(1)..)
+                    .is_some_and(|rest| rest.starts_with("${"));
                 let advice = if is_at_variable {
                     "; within { } or [ ], put a value that has ${…} in quotes"
                 } else {
@@ -97,7 +118,9 @@ impl<'a> TreeBuilder<'a> {
                 (at, format!("not valid YAML: {}{advice}", error.info()))
             })?;
             match event {
-                Event::SequenceEnd { .. } | Event::MappingEnd { .. } | Event::StreamEnd { .. } => break,
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } | Event::StreamEnd { .. } => {
+                    break;
+                }
                 Event::StreamStart { .. }
                 | Event::DocumentStart { .. }
                 | Event::DocumentEnd { .. }
@@ -111,9 +134,17 @@ impl<'a> TreeBuilder<'a> {
     fn map(&mut self, depth: usize) -> Result<Value<'a>, SyntaxError> {
         let (mut entries, mut sources) = (Vec::new(), Vec::new());
         while let Some(key) = self.node(depth)? {
-            let value = self.node(depth)?.unwrap_or(DocumentNode::new(key.offset, Value::Blank));
+            let value = self
+                .node(depth)?
+                .unwrap_or(DocumentNode::new(key.offset, Value::Blank));
             match (key.text(), value) {
-                (Some("<<"), DocumentNode { value: Value::List(maps), .. }) => sources.extend(maps),
+                (
+                    Some("<<"),
+                    DocumentNode {
+                        value: Value::List(maps),
+                        ..
+                    },
+                ) => sources.extend(maps),
                 (Some("<<"), map) => sources.push(map),
                 (_, value) => entries.push((key, value)),
             }
@@ -123,9 +154,16 @@ impl<'a> TreeBuilder<'a> {
             let mut taken: HashSet<_> = entries.iter().map(|(key, _)| name(key)).collect();
             for source in sources {
                 let Value::Map(merged) = source.value else {
-                    return Err((source.offset, "`<<` merges a map, or a list of maps".to_owned()));
+                    return Err((
+                        source.offset,
+                        "`<<` merges a map, or a list of maps".to_owned(),
+                    ));
                 };
-                entries.extend(merged.into_iter().filter(|(key, _)| taken.insert(name(key))));
+                entries.extend(
+                    merged
+                        .into_iter()
+                        .filter(|(key, _)| taken.insert(name(key))),
+                );
             }
         }
         Ok(Value::Map(entries))
@@ -152,9 +190,9 @@ fn count_copy(
     let mut child = |child| count_copy(copied, child, depth + 1, offset);
     match &node.value {
         Value::List(items) => items.iter().try_for_each(child),
-        Value::Map(entries) => {
-            entries.iter().try_for_each(|(key, value)| child(key).and_then(|()| child(value)))
-        }
+        Value::Map(entries) => entries
+            .iter()
+            .try_for_each(|(key, value)| child(key).and_then(|()| child(value))),
         Value::Null | Value::Blank | Value::Text(_) => Ok(()),
     }
 }

@@ -18,7 +18,9 @@ text_type!(Amount, "A decimal amount, such as 15.00");
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum AmountError {
-    #[error("`{0}` is not an amount; write digits with an optional decimal point, such as 1500 or 15.00")]
+    #[error(
+        "`{0}` is not an amount; write digits with an optional decimal point, such as 1500 or 15.00"
+    )]
     Spelling(String),
     #[error("{0} has more decimals than the {places} of {1}", places = .1.exponent)]
     Decimals(Amount, Currency),
@@ -31,8 +33,11 @@ impl Amount {
     pub fn encode(&self, currency: Currency) -> Result<Vec<u8>, AmountError> {
         let places = usize::from(currency.exponent);
         // Trailing zeros are dropped, except from three decimals: `1.000` may have been meant as a thousand.
-        let fraction =
-            if self.fraction.len() == 3 { &self.fraction } else { self.fraction.trim_end_matches('0') };
+        let fraction = if self.fraction.len() == 3 {
+            &self.fraction
+        } else {
+            self.fraction.trim_end_matches('0')
+        };
         if fraction.len() > places {
             return Err(AmountError::Decimals(self.clone(), currency));
         }
@@ -51,10 +56,15 @@ impl FromStr for Amount {
         let text = text.trim();
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
         let digits = || whole.bytes().chain(fraction.bytes());
-        if !(1..=2 * DIGITS).contains(&digits().count()) || !digits().all(|byte| byte.is_ascii_digit()) {
+        if !(1..=2 * DIGITS).contains(&digits().count())
+            || !digits().all(|byte| byte.is_ascii_digit())
+        {
             return Err(AmountError::Spelling(excerpt(text, 40).into_owned()));
         }
-        Ok(Self { whole: whole.to_owned(), fraction: fraction.to_owned() })
+        Ok(Self {
+            whole: whole.to_owned(),
+            fraction: fraction.to_owned(),
+        })
     }
 }
 
@@ -73,7 +83,10 @@ pub struct Currency {
     pub exponent: u8,
 }
 
-text_type!(Currency, "An ISO 4217 currency, by its letters (EUR) or its number (978)");
+text_type!(
+    Currency,
+    "An ISO 4217 currency, by its letters (EUR) or its number (978)"
+);
 
 impl Currency {
     /// Returns the value of tag 5F2A.
@@ -84,7 +97,10 @@ impl Currency {
 
 impl Default for Currency {
     fn default() -> Self {
-        Self { iso: iso_currency::Currency::EUR, exponent: 2 }
+        Self {
+            iso: iso_currency::Currency::EUR,
+            exponent: 2,
+        }
     }
 }
 
@@ -100,8 +116,13 @@ impl FromStr for Currency {
             Ok(number) => iso_currency::Currency::from_numeric(number),
             Err(_) => iso_currency::Currency::from_code(&text.trim().to_uppercase()),
         };
-        iso.and_then(|iso| Some(Self { iso, exponent: iso.exponent()?.try_into().ok()? }))
-            .ok_or_else(|| UnknownCurrency(excerpt(text, 40).into_owned()))
+        iso.and_then(|iso| {
+            Some(Self {
+                iso,
+                exponent: iso.exponent()?.try_into().ok()?,
+            })
+        })
+        .ok_or_else(|| UnknownCurrency(excerpt(text, 40).into_owned()))
     }
 }
 
@@ -119,7 +140,10 @@ mod tests {
     use crate::seeded;
 
     fn encode(amount: &str, currency: &str) -> Result<String, AmountError> {
-        amount.parse::<Amount>()?.encode(currency.parse().unwrap()).map(hex::encode)
+        amount
+            .parse::<Amount>()?
+            .encode(currency.parse().unwrap())
+            .map(hex::encode)
     }
 
     #[test]
@@ -133,15 +157,26 @@ mod tests {
 
     #[test]
     fn an_ambiguous_or_impossible_amount_is_refused() {
-        for amount in ["", ".", "15,00", "1,500.00", "-5", "1e3", "5.00 EUR", "1.2.3"] {
-            assert!(matches!(encode(amount, "EUR"), Err(AmountError::Spelling(_))), "{amount}");
+        for amount in [
+            "", ".", "15,00", "1,500.00", "-5", "1e3", "5.00 EUR", "1.2.3",
+        ] {
+            assert!(
+                matches!(encode(amount, "EUR"), Err(AmountError::Spelling(_))),
+                "{amount}"
+            );
         }
         assert_eq!(
             encode("1.000", "EUR").unwrap_err().to_string(),
             "1.000 has more decimals than the 2 of EUR"
         );
-        assert!(matches!(encode("0.5", "JPY"), Err(AmountError::Decimals(..))));
-        assert!(matches!(encode("10000000000", "EUR"), Err(AmountError::TooLarge(..))));
+        assert!(matches!(
+            encode("0.5", "JPY"),
+            Err(AmountError::Decimals(..))
+        ));
+        assert!(matches!(
+            encode("10000000000", "EUR"),
+            Err(AmountError::TooLarge(..))
+        ));
     }
 
     proptest! {

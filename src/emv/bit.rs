@@ -16,7 +16,12 @@ impl Bit {
         let word = squash(name);
         let numbers = word.strip_prefix('b').and_then(|rest| rest.split_once('b'));
         match numbers.and_then(|(byte, bit)| Some((byte.parse().ok()?, bit.parse::<u32>().ok()?))) {
-            Some((byte @ 1.., bit @ 1..=8)) => return Ok(Self { byte, mask: 1 << (bit - 1) }),
+            Some((byte @ 1.., bit @ 1..=8)) => {
+                return Ok(Self {
+                    byte,
+                    mask: 1 << (bit - 1),
+                });
+            }
             Some(_) => {
                 return Err(format!(
                     "`{}` is no bit: bytes count from 1, and bits from 1 to 8",
@@ -31,7 +36,9 @@ impl Bit {
             None if known.is_empty() => {
                 Err("these bits have no names; write a bit's place, as in B1b8".to_owned())
             }
-            None => Err(Unknown::new("bit", name, known.iter().map(|(label, _)| *label)).to_string()),
+            None => {
+                Err(Unknown::new("bit", name, known.iter().map(|(label, _)| *label)).to_string())
+            }
         }
     }
 
@@ -42,8 +49,13 @@ impl Bit {
 
     /// Returns the bit's place, with its name if it has one.
     pub fn describe(self, tag: Option<Tag>) -> String {
-        let name = tag.into_iter().flat_map(Tag::named_bits).find(|(_, bit)| *bit == self);
-        let name = name.map(|(label, _)| format!(" ({label})")).unwrap_or_default();
+        let name = tag
+            .into_iter()
+            .flat_map(Tag::named_bits)
+            .find(|(_, bit)| *bit == self);
+        let name = name
+            .map(|(label, _)| format!(" ({label})"))
+            .unwrap_or_default();
         format!("byte {}, bit {}{name}", self.byte, self.mask.ilog2() + 1)
     }
 }
@@ -52,9 +64,13 @@ impl Tag {
     fn named_bits(self) -> Vec<(&'static str, Bit)> {
         let sections = self.sections(&vec![0; self.sectioned_length()]).into_iter();
         let bits = sections.filter_map(|section| match section.span {
-            Extent::Bits(mask) if mask.is_power_of_two() && section.label != "reserved" => {
-                Some((section.label, Bit { byte: section.byte, mask }))
-            }
+            Extent::Bits(mask) if mask.is_power_of_two() && section.label != "reserved" => Some((
+                section.label,
+                Bit {
+                    byte: section.byte,
+                    mask,
+                },
+            )),
             _ => None,
         });
         bits.collect()
@@ -69,7 +85,13 @@ mod tests {
     fn a_bit_goes_by_its_place_or_its_name() {
         let named = |name| Bit::named(name, Some(Tag::TVR));
         for name in ["B2b7", "b2 B7", "Expired_Application"] {
-            assert_eq!(named(name), Ok(Bit { byte: 2, mask: 0x40 }));
+            assert_eq!(
+                named(name),
+                Ok(Bit {
+                    byte: 2,
+                    mask: 0x40
+                })
+            );
         }
         assert_eq!(
             named("expird application").unwrap_err(),

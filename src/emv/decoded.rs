@@ -41,8 +41,15 @@ impl DecodedList {
 
     fn in_scheme(list: &List, scheme: Option<Scheme>) -> Self {
         Self {
-            elements: list.elements.iter().map(|element| Decoded::new(element, scheme)).collect(),
-            unread: list.unread.as_ref().map(|rest| format!("{} not read", plural(rest.bytes.len(), "byte"))),
+            elements: list
+                .elements
+                .iter()
+                .map(|element| Decoded::new(element, scheme))
+                .collect(),
+            unread: list
+                .unread
+                .as_ref()
+                .map(|rest| format!("{} not read", plural(rest.bytes.len(), "byte"))),
         }
     }
 
@@ -62,9 +69,14 @@ impl Decoded {
             tag,
             value: element.hex(),
             name: own_name.or(tag.name()),
-            children: tag.is_constructed().then(|| DecodedList::in_scheme(&element.children, scheme)),
+            children: tag
+                .is_constructed()
+                .then(|| DecodedList::in_scheme(&element.children, scheme)),
             meaning: bytes.and_then(|bytes| tag.meaning(bytes)),
-            sections: sections.into_iter().filter(Section::is_worth_showing).collect(),
+            sections: sections
+                .into_iter()
+                .filter(Section::is_worth_showing)
+                .collect(),
         }
     }
 }

@@ -38,7 +38,10 @@ impl Tag {
             ("TTQ", 0x9F66),
             ("TVR", 0x95),
         ];
-        known.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, tag)| Self(tag))
+        known
+            .into_iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name))
+            .map(|(_, tag)| Self(tag))
     }
 
     /// Every tag in the dictionary, with its name.
@@ -65,10 +68,11 @@ impl Tag {
         match (self.0, self.entry()?.1) {
             (0x8E | 0x9F8205 | 0xDF8116, _) => None,
             (_, Date | Time) => Some(3),
-            (_, TransactionType) | (0x5F34 | 0x5F36 | 0x8F | 0x9F35 | 0x9F39 | 0x9F53, _) => Some(1),
-            (_, CurrencyCode) | (0x8A | 0x5F28 | 0x5F30 | 0x9F08 | 0x9F09 | 0x9F15 | 0x9F1A | 0x9F36, _) => {
-                Some(2)
+            (_, TransactionType) | (0x5F34 | 0x5F36 | 0x8F | 0x9F35 | 0x9F39 | 0x9F53, _) => {
+                Some(1)
             }
+            (_, CurrencyCode)
+            | (0x8A | 0x5F28 | 0x5F30 | 0x9F08 | 0x9F09 | 0x9F15 | 0x9F1A | 0x9F36, _) => Some(2),
             (0x81 | 0x9F04 | 0x9F1B | 0x9F37, _) => Some(4),
             (0x89 | 0x9F02 | 0x9F03 | 0x9F820D | 0x9F820E | 0xDF8123..=0xDF8126, _) => Some(6),
             (0x9F1C | 0x9F1E | 0x9F26, _) => Some(8),
@@ -79,8 +83,13 @@ impl Tag {
     /// Whether the tag has format n, in which each half of a byte is a decimal digit.
     pub fn is_decimal(self) -> bool {
         let format = self.entry().map(|(_, format)| format);
-        matches!(format, Some(Number | Date | Time | CurrencyCode | TransactionType))
-            || matches!(self.0, 0x42 | 0x5F57 | 0x9F0C | 0x9F19 | 0x9F25 | 0x9F35 | 0x9F39 | 0x9F3B | 0x9F43)
+        matches!(
+            format,
+            Some(Number | Date | Time | CurrencyCode | TransactionType)
+        ) || matches!(
+            self.0,
+            0x42 | 0x5F57 | 0x9F0C | 0x9F19 | 0x9F25 | 0x9F35 | 0x9F39 | 0x9F3B | 0x9F43
+        )
     }
 
     /// Whether the value is `YYMMDD`.
@@ -130,10 +139,10 @@ impl Tag {
     /// Whether the value comes from the terminal or the issuer. A terminal ignores it if a card gives it.
     pub fn is_from_terminal(self) -> bool {
         const TAGS: &[u64] = &[
-            0x81, 0x89, 0x8A, 0x91, 0x95, 0x98, 0x99, 0x9A, 0x9B, 0x9C, 0x5F2A, 0x5F36, 0x5F57, 0x9F01,
-            0x9F02, 0x9F03, 0x9F04, 0x9F06, 0x9F09, 0x9F15, 0x9F16, 0x9F1A, 0x9F1B, 0x9F1C, 0x9F1D, 0x9F1E,
-            0x9F21, 0x9F22, 0x9F33, 0x9F34, 0x9F35, 0x9F37, 0x9F39, 0x9F3A, 0x9F3C, 0x9F3D, 0x9F40, 0x9F41,
-            0x9F4E,
+            0x81, 0x89, 0x8A, 0x91, 0x95, 0x98, 0x99, 0x9A, 0x9B, 0x9C, 0x5F2A, 0x5F36, 0x5F57,
+            0x9F01, 0x9F02, 0x9F03, 0x9F04, 0x9F06, 0x9F09, 0x9F15, 0x9F16, 0x9F1A, 0x9F1B, 0x9F1C,
+            0x9F1D, 0x9F1E, 0x9F21, 0x9F22, 0x9F33, 0x9F34, 0x9F35, 0x9F37, 0x9F39, 0x9F3A, 0x9F3C,
+            0x9F3D, 0x9F40, 0x9F41, 0x9F4E,
         ];
         TAGS.contains(&self.0)
     }
@@ -173,9 +182,12 @@ impl Tag {
                 printable.then(|| format!("\"{}\"", String::from_utf8_lossy(value)))
             }
             (Number, _) => decimal().map(|number| number.to_string()),
-            (Counter, [_, ..]) if value.len() <= 8 => {
-                Some(value.iter().fold(0, |sum, &byte| sum << 8 | u64::from(byte)).to_string())
-            }
+            (Counter, [_, ..]) if value.len() <= 8 => Some(
+                value
+                    .iter()
+                    .fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+                    .to_string(),
+            ),
             (Date, [year, month, day]) => {
                 let century = if *year < 0x50 { 20 } else { 19 };
                 decimal().map(|_| format!("{century}{year:02X}-{month:02X}-{day:02X}"))
@@ -184,9 +196,10 @@ impl Tag {
                 decimal().map(|_| format!("{hour:02X}:{minute:02X}:{second:02X}"))
             }
             (CurrencyCode, _) => Some(decimal()?.to_string().parse::<Currency>().ok()?.to_string()),
-            (TransactionType, [code]) => {
-                TRANSACTION_TYPES.iter().find(|(known, _)| known == code).map(|(_, name)| (*name).to_owned())
-            }
+            (TransactionType, [code]) => TRANSACTION_TYPES
+                .iter()
+                .find(|(known, _)| known == code)
+                .map(|(_, name)| (*name).to_owned()),
             _ => None,
         }
     }
@@ -249,7 +262,11 @@ const TAGS: &[(u64, &str, ValueFormat)] = &[
     (0x9B, "Transaction Status Information", Binary),
     (0x9C, "Transaction Type", TransactionType),
     (0x9D, "Directory Definition File Name", Binary),
-    (0xA5, "File Control Information Proprietary Template", Binary),
+    (
+        0xA5,
+        "File Control Information Proprietary Template",
+        Binary,
+    ),
     (0x5F20, "Cardholder Name", Text),
     (0x5F21, "Track 1 (ISO 7816)", Binary),
     (0x5F22, "Track 2 (ISO 7816)", Binary),
@@ -277,7 +294,11 @@ const TAGS: &[(u64, &str, ValueFormat)] = &[
     (0x9F07, "Application Usage Control", Binary),
     (0x9F08, "Application Version Number (Card)", Binary),
     (0x9F09, "Application Version Number (Terminal)", Binary),
-    (0x9F0A, "Application Selection Registered Proprietary Data", Binary),
+    (
+        0x9F0A,
+        "Application Selection Registered Proprietary Data",
+        Binary,
+    ),
     (0x9F0B, "Cardholder Name Extended", Text),
     (0x9F0D, "Issuer Action Code, Default", Binary),
     (0x9F0E, "Issuer Action Code, Denial", Binary),
@@ -285,7 +306,11 @@ const TAGS: &[(u64, &str, ValueFormat)] = &[
     (0x9F10, "Issuer Application Data", Binary),
     (0x9F11, "Issuer Code Table Index", Number),
     (0x9F12, "Application Preferred Name", Text),
-    (0x9F13, "Last Online Application Transaction Counter", Counter),
+    (
+        0x9F13,
+        "Last Online Application Transaction Counter",
+        Counter,
+    ),
     (0x9F14, "Lower Consecutive Offline Limit", Counter),
     (0x9F15, "Merchant Category Code", Number),
     (0x9F16, "Merchant Identifier", Text),
@@ -300,7 +325,11 @@ const TAGS: &[(u64, &str, ValueFormat)] = &[
     (0x9F1F, "Track 1 Discretionary Data", Binary),
     (0x9F20, "Track 2 Discretionary Data", Binary),
     (0x9F21, "Transaction Time", Time),
-    (0x9F22, "Certification Authority Public Key Index (Terminal)", Binary),
+    (
+        0x9F22,
+        "Certification Authority Public Key Index (Terminal)",
+        Binary,
+    ),
     (0x9F23, "Upper Consecutive Offline Limit", Counter),
     (0x9F24, "Payment Account Reference", Text),
     (0x9F25, "Last 4 Digits of PAN", Binary),
@@ -308,7 +337,11 @@ const TAGS: &[(u64, &str, ValueFormat)] = &[
     (0x9F27, "Cryptogram Information Data", Binary),
     (0x9F29, "Extended Selection", Binary),
     (0x9F2A, "Kernel Identifier", Binary),
-    (0x9F2D, "ICC PIN Encipherment Public Key Certificate", Binary),
+    (
+        0x9F2D,
+        "ICC PIN Encipherment Public Key Certificate",
+        Binary,
+    ),
     (0x9F2E, "ICC PIN Encipherment Public Key Exponent", Binary),
     (0x9F2F, "ICC PIN Encipherment Public Key Remainder", Binary),
     (0x9F32, "Issuer Public Key Exponent", Binary),
@@ -332,7 +365,11 @@ const TAGS: &[(u64, &str, ValueFormat)] = &[
     (0x9F46, "ICC Public Key Certificate", Binary),
     (0x9F47, "ICC Public Key Exponent", Binary),
     (0x9F48, "ICC Public Key Remainder", Binary),
-    (0x9F49, "Dynamic Data Authentication Data Object List", Binary),
+    (
+        0x9F49,
+        "Dynamic Data Authentication Data Object List",
+        Binary,
+    ),
     (0x9F4A, "Static Data Authentication Tag List", Binary),
     (0x9F4B, "Signed Dynamic Application Data", Binary),
     (0x9F4C, "ICC Dynamic Number", Binary),
@@ -342,7 +379,11 @@ const TAGS: &[(u64, &str, ValueFormat)] = &[
     (0x9F50, "Offline Accumulator Balance", Number),
     (0x9F53, "Transaction Category Code", Text),
     (0x9F5A, "Application Program Identifier", Binary),
-    (0x9F5B, "Issuer Script Results, or Data Storage DOL (Mastercard)", Binary),
+    (
+        0x9F5B,
+        "Issuer Script Results, or Data Storage DOL (Mastercard)",
+        Binary,
+    ),
     (
         0x9F5D,
         "Application Capabilities Information (Mastercard), or Available Offline Spending Amount (Visa)",
@@ -350,7 +391,11 @@ const TAGS: &[(u64, &str, ValueFormat)] = &[
     ),
     (0x9F5E, "Data Storage Identifier", Binary),
     (0x9F66, "Terminal Transaction Qualifiers", Binary),
-    (0x9F69, "Card Authentication Related Data (Visa), or UDOL (Mastercard)", Binary),
+    (
+        0x9F69,
+        "Card Authentication Related Data (Visa), or UDOL (Mastercard)",
+        Binary,
+    ),
     (0x9F6A, "Unpredictable Number (Numeric)", Binary),
     (0x9F6B, "Track 2 Data", Binary),
     (0x9F6C, "Card Transaction Qualifiers", Binary),
@@ -364,17 +409,33 @@ const TAGS: &[(u64, &str, ValueFormat)] = &[
         "Third Party Data (Mastercard), Form Factor Indicator (Visa), or Enhanced Contactless Reader Capabilities (Amex)",
         Binary,
     ),
-    (0x9F7C, "Merchant Custom Data (Mastercard), or Customer Exclusive Data (Visa)", Binary),
+    (
+        0x9F7C,
+        "Merchant Custom Data (Mastercard), or Customer Exclusive Data (Visa)",
+        Binary,
+    ),
     (0x9F7E, "Mobile Support Indicator", Binary),
-    (0xBF0C, "File Control Information Issuer Discretionary Data", Binary),
+    (
+        0xBF0C,
+        "File Control Information Issuer Discretionary Data",
+        Binary,
+    ),
     (0x9F8204, "Error Indication (Kernel 8)", Binary),
     (0x9F8205, "User Interface Request Data (Kernel 8)", Binary),
     (0x9F820B, "Terminal Action Code, Denial (Kernel 8)", Binary),
     (0x9F820C, "Terminal Action Code, Online (Kernel 8)", Binary),
-    (0x9F820D, "Reader Contactless Floor Limit (Kernel 8)", Number),
+    (
+        0x9F820D,
+        "Reader Contactless Floor Limit (Kernel 8)",
+        Number,
+    ),
     (0x9F820E, "Reader CVM Required Limit (Kernel 8)", Number),
     (0x9F8210, "Outcome Parameter Set (Kernel 8)", Binary),
-    (0x9F8219, "User Interface Request Data on Restart (Kernel 8)", Binary),
+    (
+        0x9F8219,
+        "User Interface Request Data on Restart (Kernel 8)",
+        Binary,
+    ),
     (0xBF8101, "Data to Send (Kernel 8)", Binary),
     (0xBF8102, "Data Record (Kernel 8)", Binary),
     (0xBF8103, "Discretionary Data (Kernel 8)", Binary),
@@ -391,23 +452,43 @@ const TAGS: &[(u64, &str, ValueFormat)] = &[
     (0xDF8119, "CVM Capability, No CVM Required", Binary),
     (0xDF811A, "Default UDOL", Binary),
     (0xDF811B, "Kernel Configuration", Binary),
-    (0xDF811C, "Maximum Lifetime of Torn Transaction Log Record", Binary),
-    (0xDF811D, "Maximum Number of Torn Transaction Log Records", Binary),
+    (
+        0xDF811C,
+        "Maximum Lifetime of Torn Transaction Log Record",
+        Binary,
+    ),
+    (
+        0xDF811D,
+        "Maximum Number of Torn Transaction Log Records",
+        Binary,
+    ),
     (0xDF811E, "Mag-stripe CVM Capability, CVM Required", Binary),
     (0xDF811F, "Security Capability", Binary),
     (0xDF8120, "Terminal Action Code, Default", Binary),
     (0xDF8121, "Terminal Action Code, Denial", Binary),
     (0xDF8122, "Terminal Action Code, Online", Binary),
     (0xDF8123, "Reader Contactless Floor Limit", Number),
-    (0xDF8124, "Reader Contactless Transaction Limit (No On-device CVM)", Number),
-    (0xDF8125, "Reader Contactless Transaction Limit (On-device CVM)", Number),
+    (
+        0xDF8124,
+        "Reader Contactless Transaction Limit (No On-device CVM)",
+        Number,
+    ),
+    (
+        0xDF8125,
+        "Reader Contactless Transaction Limit (On-device CVM)",
+        Number,
+    ),
     (0xDF8126, "Reader CVM Required Limit", Number),
     (0xDF8127, "Time Out Value", Counter),
     (0xDF8128, "IDS Status", Binary),
     (0xDF8129, "Outcome Parameter Set", Binary),
     (0xDF812A, "DD Card (Track 1)", Binary),
     (0xDF812B, "DD Card (Track 2)", Binary),
-    (0xDF812C, "Mag-stripe CVM Capability, No CVM Required", Binary),
+    (
+        0xDF812C,
+        "Mag-stripe CVM Capability, No CVM Required",
+        Binary,
+    ),
     (0xDF812D, "Message Hold Time", Number),
     (0xDF8130, "Hold Time Value", Counter),
     (0xDF8131, "Phone Message Table", Binary),
@@ -429,13 +510,19 @@ mod tests {
     fn the_table_is_in_order_and_holds_only_whole_tags() {
         assert!(TAGS.is_sorted_by(|a, b| a.0 < b.0));
         for (tag, name, _) in TAGS {
-            assert_eq!(format!("{tag:X}").parse::<Tag>().unwrap().name(), Some(*name));
+            assert_eq!(
+                format!("{tag:X}").parse::<Tag>().unwrap().name(),
+                Some(*name)
+            );
         }
     }
 
     #[test]
     fn values_are_explained_only_when_they_fit_their_format() {
-        assert_eq!(Tag::DATE.meaning(&[0x25, 0x05, 0x06]).unwrap(), "2025-05-06");
+        assert_eq!(
+            Tag::DATE.meaning(&[0x25, 0x05, 0x06]).unwrap(),
+            "2025-05-06"
+        );
         assert_eq!(Tag::CURRENCY.meaning(&[0x09, 0x78]).unwrap(), "EUR");
         assert_eq!(Tag(0x9F36).meaning(&[0x01, 0x00]).unwrap(), "256");
         assert_eq!(Tag::DATE.meaning(&[0x25, 0x0A, 0x06]), None);

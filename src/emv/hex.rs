@@ -25,8 +25,13 @@ pub enum HexError {
 impl Hex {
     pub fn check_length(&self, allowed: RangeInclusive<usize>) -> Result<(), String> {
         let (least, most) = (*allowed.start(), *allowed.end());
-        let expected =
-            || if least == most { plural(most, "byte") } else { format!("{least} to {most} bytes") };
+        let expected = || {
+            if least == most {
+                plural(most, "byte")
+            } else {
+                format!("{least} to {most} bytes")
+            }
+        };
         allowed
             .contains(&self.len())
             .then_some(())
@@ -41,14 +46,20 @@ impl FromStr for Hex {
         let mut bytes = Vec::with_capacity(text.len() / 2);
         let mut half = None;
         for (character, position) in text.chars().zip(1..).filter(|(c, _)| !c.is_whitespace()) {
-            let digit = character.to_digit(16).ok_or(HexError::Character { character, position })? as u8;
+            let digit = character.to_digit(16).ok_or(HexError::Character {
+                character,
+                position,
+            })? as u8;
             match half.take() {
                 Some((high, _)) => bytes.push(high << 4 | digit),
                 None => half = Some((digit, position)),
             }
         }
         match half {
-            Some((_, position)) => Err(HexError::Odd { digits: bytes.len() * 2 + 1, position }),
+            Some((_, position)) => Err(HexError::Odd {
+                digits: bytes.len() * 2 + 1,
+                position,
+            }),
             None => Ok(Self(bytes)),
         }
     }
@@ -74,12 +85,27 @@ mod tests {
 
     #[test]
     fn case_and_white_space_are_ignored() {
-        assert_eq!("9f 02\r\n\t0\u{a0}A".parse(), Ok(Hex(vec![0x9F, 0x02, 0x0A])));
+        assert_eq!(
+            "9f 02\r\n\t0\u{a0}A".parse(),
+            Ok(Hex(vec![0x9F, 0x02, 0x0A]))
+        );
     }
 
     #[test]
     fn errors_give_the_position() {
-        assert_eq!("9F G2".parse::<Hex>(), Err(HexError::Character { character: 'G', position: 4 }));
-        assert_eq!("9F 0 ".parse::<Hex>(), Err(HexError::Odd { digits: 3, position: 4 }));
+        assert_eq!(
+            "9F G2".parse::<Hex>(),
+            Err(HexError::Character {
+                character: 'G',
+                position: 4
+            })
+        );
+        assert_eq!(
+            "9F 0 ".parse::<Hex>(),
+            Err(HexError::Odd {
+                digits: 3,
+                position: 4
+            })
+        );
     }
 }

@@ -120,7 +120,16 @@ const AIP: &[ByteLayout] = &[
         "on-device cardholder verification supported",
         "CDA supported",
     ]),
-    Flags(&["EMV mode supported", "", "", "", "", "", "", "relay resistance protocol supported"]),
+    Flags(&[
+        "EMV mode supported",
+        "",
+        "",
+        "",
+        "",
+        "",
+        "",
+        "relay resistance protocol supported",
+    ]),
 ];
 
 const AUC: &[ByteLayout] = &[
@@ -150,9 +159,23 @@ const CAPABILITIES: &[ByteLayout] = &[
 ];
 
 const ADDITIONAL_CAPABILITIES: &[ByteLayout] = &[
-    Flags(&["cash", "goods", "services", "cashback", "inquiry", "transfer", "payment", "administrative"]),
+    Flags(&[
+        "cash",
+        "goods",
+        "services",
+        "cashback",
+        "inquiry",
+        "transfer",
+        "payment",
+        "administrative",
+    ]),
     Flags(&["cash deposit"]),
-    Flags(&["numeric keys", "alphabetic and special keys", "command keys", "function keys"]),
+    Flags(&[
+        "numeric keys",
+        "alphabetic and special keys",
+        "command keys",
+        "function keys",
+    ]),
     Flags(&[
         "print, attendant",
         "print, cardholder",
@@ -186,8 +209,15 @@ const TTQ: &[ByteLayout] = &[
         "signature supported",
         "offline data authentication for online authorisations supported",
     ]),
-    Flags(&["online cryptogram required", "CVM required", "contact offline PIN supported"]),
-    Flags(&["issuer update processing supported", "consumer device CVM supported"]),
+    Flags(&[
+        "online cryptogram required",
+        "CVM required",
+        "contact offline PIN supported",
+    ]),
+    Flags(&[
+        "issuer update processing supported",
+        "consumer device CVM supported",
+    ]),
     Flags(&[]),
 ];
 
@@ -201,11 +231,18 @@ const CTQ: &[ByteLayout] = &[
         "switch interface for cash",
         "switch interface for cashback",
     ]),
-    Flags(&["consumer device CVM performed", "issuer update processing supported"]),
+    Flags(&[
+        "consumer device CVM performed",
+        "issuer update processing supported",
+    ]),
 ];
 
 const CID: &[ByteLayout] = &[Groups(&[
-    bits(0xC0, "cryptogram", &[(0x00, "AAC"), (0x40, "TC"), (0x80, "ARQC")]),
+    bits(
+        0xC0,
+        "cryptogram",
+        &[(0x00, "AAC"), (0x40, "TC"), (0x80, "ARQC")],
+    ),
     bits(0x30, "payment system's own", &[(0, "none")]),
     bits(0x08, "advice required", &[]),
     bits(
@@ -256,5 +293,9 @@ pub const CVM_RESULTS: &[ByteLayout] = &[
             (9, "if in the application's currency and over Y"),
         ],
     )]),
-    Groups(&[bits(0xFF, "result", &[(0, "unknown"), (1, "failed"), (2, "successful")])]),
+    Groups(&[bits(
+        0xFF,
+        "result",
+        &[(0, "unknown"), (1, "failed"), (2, "successful")],
+    )]),
 ];

@@ -37,7 +37,10 @@ named_enum! {
 
 impl Structure {
     pub fn of(tag: Tag) -> Option<Self> {
-        Self::ALL.iter().copied().find(|structure| structure.tags().contains(&tag))
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|structure| structure.tags().contains(&tag))
     }
 
     /// Returns the structure's two tags: that of kernel 2, which most kernels use, and that of kernel 8.
@@ -45,7 +48,10 @@ impl Structure {
         match self {
             Self::Outcome => &[Tag::OUTCOME, Tag::KERNEL_8_OUTCOME],
             Self::Error => &[Tag::ERROR_INDICATION, Tag::KERNEL_8_ERROR_INDICATION],
-            Self::UserInterface => &[Tag::USER_INTERFACE_REQUEST, Tag::KERNEL_8_USER_INTERFACE_REQUEST],
+            Self::UserInterface => &[
+                Tag::USER_INTERFACE_REQUEST,
+                Tag::KERNEL_8_USER_INTERFACE_REQUEST,
+            ],
         }
     }
 
@@ -58,7 +64,10 @@ impl Structure {
     }
 
     pub fn field(self, name: &str) -> Result<&'static StructureField, Unknown> {
-        let found = self.fields().iter().find(|field| same_name(field.name, name));
+        let found = self
+            .fields()
+            .iter()
+            .find(|field| same_name(field.name, name));
         found.ok_or_else(|| Unknown::new("key", name, self.fields().iter().map(|field| field.name)))
     }
 }
@@ -86,7 +95,11 @@ pub enum ValueError {
     #[error(transparent)]
     Unknown(#[from] Unknown),
     #[error("{field} takes {digits} hex digits, and `{written}` is not that")]
-    Digits { field: &'static str, digits: usize, written: String },
+    Digits {
+        field: &'static str,
+        digits: usize,
+        written: String,
+    },
 }
 
 impl StructureField {
@@ -99,14 +112,23 @@ impl StructureField {
     fn show(&self, bytes: &[u8]) -> Option<String> {
         Some(match self.coding {
             Coding::Bytes(count) => hex::encode_upper(bytes.get(..count)?),
-            Coding::Flag(bit, [set, clear]) => if bytes.first()? & bit == 0 { clear } else { set }.to_owned(),
+            Coding::Flag(bit, [set, clear]) => if bytes.first()? & bit == 0 {
+                clear
+            } else {
+                set
+            }
+            .to_owned(),
             Coding::Coded(mask, names) => name_or_hex(names, bytes.first()? & mask),
         })
     }
 
     /// Converts a value that a user wrote to the spelling that [`Self::read`] returns.
     pub fn spell(&self, written: &str) -> Result<String, ValueError> {
-        if let Some(name) = self.names().into_iter().find(|name| same_name(name, written)) {
+        if let Some(name) = self
+            .names()
+            .into_iter()
+            .find(|name| same_name(name, written))
+        {
             return Ok(name.to_owned());
         }
         let bytes = written.parse::<Hex>().unwrap_or_default();
@@ -114,9 +136,15 @@ impl StructureField {
             Coding::Bytes(count) if bytes.len() == count => self.show(&bytes),
             Coding::Bytes(count) => {
                 let written = excerpt(written, 40).into_owned();
-                return Err(ValueError::Digits { field: self.name, digits: count * 2, written });
+                return Err(ValueError::Digits {
+                    field: self.name,
+                    digits: count * 2,
+                    written,
+                });
             }
-            Coding::Coded(mask, _) if matches!(*bytes, [code] if code & !mask == 0) => self.show(&bytes),
+            Coding::Coded(mask, _) if matches!(*bytes, [code] if code & !mask == 0) => {
+                self.show(&bytes)
+            }
             Coding::Coded(..) | Coding::Flag(..) => None,
         };
         Ok(shown.ok_or_else(|| Unknown::new(self.name, written, self.names()))?)
@@ -135,7 +163,10 @@ impl StructureField {
 impl OutcomeStatus {
     /// Whether no other outcome can follow in the same payment.
     pub fn is_final(self) -> bool {
-        matches!(self, Self::Approved | Self::Declined | Self::EndApplication | Self::TryAnotherInterface)
+        matches!(
+            self,
+            Self::Approved | Self::Declined | Self::EndApplication | Self::TryAnotherInterface
+        )
     }
 
     pub fn asks_for_restart(self) -> bool {
@@ -145,24 +176,53 @@ impl OutcomeStatus {
 
 /// Whether an outcome parameter set asks for the transaction to be started again.
 pub fn asks_for_restart(outcome: &[u8]) -> bool {
-    START.read(outcome).is_some_and(|start| start != NOT_APPLICABLE)
-        || matches!(STATUS.read(outcome).as_deref(), Some(TRY_AGAIN | SELECT_NEXT))
+    START
+        .read(outcome)
+        .is_some_and(|start| start != NOT_APPLICABLE)
+        || matches!(
+            STATUS.read(outcome).as_deref(),
+            Some(TRY_AGAIN | SELECT_NEXT)
+        )
 }
 
-const fn nibble(name: &'static str, byte: usize, names: &'static [(u8, &'static str)]) -> StructureField {
-    StructureField { name, byte, coding: Coding::Coded(0xF0, names) }
+const fn nibble(
+    name: &'static str,
+    byte: usize,
+    names: &'static [(u8, &'static str)],
+) -> StructureField {
+    StructureField {
+        name,
+        byte,
+        coding: Coding::Coded(0xF0, names),
+    }
 }
 
-const fn code(name: &'static str, byte: usize, names: &'static [(u8, &'static str)]) -> StructureField {
-    StructureField { name, byte, coding: Coding::Coded(0xFF, names) }
+const fn code(
+    name: &'static str,
+    byte: usize,
+    names: &'static [(u8, &'static str)],
+) -> StructureField {
+    StructureField {
+        name,
+        byte,
+        coding: Coding::Coded(0xFF, names),
+    }
 }
 
 const fn flag(name: &'static str, byte: usize, bit: u8) -> StructureField {
-    StructureField { name, byte, coding: Coding::Flag(bit, ["true", "false"]) }
+    StructureField {
+        name,
+        byte,
+        coding: Coding::Flag(bit, ["true", "false"]),
+    }
 }
 
 const fn bytes(name: &'static str, byte: usize, count: usize) -> StructureField {
-    StructureField { name, byte, coding: Coding::Bytes(count) }
+    StructureField {
+        name,
+        byte,
+        coding: Coding::Bytes(count),
+    }
 }
 
 pub const STATUS: StructureField = nibble(
@@ -180,8 +240,17 @@ pub const STATUS: StructureField = nibble(
     ],
 );
 
-pub const START: StructureField =
-    nibble("start", 2, &[(0x00, "A"), (0x10, "B"), (0x20, "C"), (0x30, "D"), (0xF0, NOT_APPLICABLE)]);
+pub const START: StructureField = nibble(
+    "start",
+    2,
+    &[
+        (0x00, "A"),
+        (0x10, "B"),
+        (0x20, "C"),
+        (0x30, "D"),
+        (0xF0, NOT_APPLICABLE),
+    ],
+);
 
 const OUTCOME_FIELDS: &[StructureField] = &[
     STATUS,
@@ -202,14 +271,31 @@ const OUTCOME_FIELDS: &[StructureField] = &[
     flag("ui_request_on_restart_present", 5, 0x40),
     flag("data_record_present", 5, 0x20),
     flag("discretionary_data_present", 5, 0x10),
-    StructureField { name: "receipt", byte: 5, coding: Coding::Flag(0x08, ["YES", NOT_APPLICABLE]) },
-    nibble("alternate_interface_preference", 6, &[(0xF0, NOT_APPLICABLE)]),
+    StructureField {
+        name: "receipt",
+        byte: 5,
+        coding: Coding::Flag(0x08, ["YES", NOT_APPLICABLE]),
+    },
+    nibble(
+        "alternate_interface_preference",
+        6,
+        &[(0xF0, NOT_APPLICABLE)],
+    ),
     code("field_off_request", 7, &[(0xFF, NOT_APPLICABLE)]),
     bytes("removal_timeout", 8, 1),
 ];
 
 const ERROR_FIELDS: &[StructureField] = &[
-    code("l1", 1, &[(0, "OK"), (1, "TIME OUT ERROR"), (2, "TRANSMISSION ERROR"), (3, "PROTOCOL ERROR")]),
+    code(
+        "l1",
+        1,
+        &[
+            (0, "OK"),
+            (1, "TIME OUT ERROR"),
+            (2, "TRANSMISSION ERROR"),
+            (3, "PROTOCOL ERROR"),
+        ],
+    ),
     code(
         "l2",
         2,
@@ -235,7 +321,16 @@ const ERROR_FIELDS: &[StructureField] = &[
             (0x13, "EDA MAC FAILED"),
         ],
     ),
-    code("l3", 3, &[(0, "OK"), (1, "TIME OUT"), (2, "STOP"), (3, "AMOUNT NOT PRESENT")]),
+    code(
+        "l3",
+        3,
+        &[
+            (0, "OK"),
+            (1, "TIME OUT"),
+            (2, "STOP"),
+            (3, "AMOUNT NOT PRESENT"),
+        ],
+    ),
     bytes("status_word", 4, 2),
     code("message_on_error", 6, MESSAGES),
 ];
@@ -284,7 +379,9 @@ mod tests {
 
     fn spell(name: &str, written: &str) -> String {
         let field = Structure::Outcome.field(name).unwrap();
-        field.spell(written).unwrap_or_else(|error| error.to_string())
+        field
+            .spell(written)
+            .unwrap_or_else(|error| error.to_string())
     }
 
     #[test]
@@ -297,7 +394,13 @@ mod tests {
     #[test]
     fn a_field_beyond_a_short_value_is_absent() {
         assert_eq!(START.read(&[0x10]), None);
-        assert_eq!(Structure::Error.field("status_word").unwrap().read(&[0, 0, 0, 0x69]), None);
+        assert_eq!(
+            Structure::Error
+                .field("status_word")
+                .unwrap()
+                .read(&[0, 0, 0, 0x69]),
+            None
+        );
     }
 
     #[test]
@@ -311,8 +414,14 @@ mod tests {
 
     #[test]
     fn a_misspelt_value_is_an_error() {
-        assert_eq!(spell("status", "APROVED"), "unknown status `APROVED`; did you mean `APPROVED`?");
-        assert_eq!(spell("removal_timeout", "0"), "removal_timeout takes 2 hex digits, and `0` is not that");
+        assert_eq!(
+            spell("status", "APROVED"),
+            "unknown status `APROVED`; did you mean `APPROVED`?"
+        );
+        assert_eq!(
+            spell("removal_timeout", "0"),
+            "removal_timeout takes 2 hex digits, and `0` is not that"
+        );
         assert!(spell("cvm", "02").starts_with("unknown cvm `02`; use one of `NO CVM`"));
     }
 }

@@ -60,12 +60,18 @@ pub struct RawReport {
 
 /// Returns the value of each outcome parameter set in an authorization or a completion, in order.
 pub fn outcomes_in(part: Option<&str>) -> Vec<Hex> {
-    outcomes_in_list(&tlv::read(&part.unwrap_or_default().parse::<Hex>().unwrap_or_default()))
+    outcomes_in_list(&tlv::read(
+        &part.unwrap_or_default().parse::<Hex>().unwrap_or_default(),
+    ))
 }
 
 pub fn outcomes_in_list(list: &List) -> Vec<Hex> {
-    let outcomes = list.walk().filter(|element| Structure::of(element.tag) == Some(Structure::Outcome));
-    outcomes.map(|outcome| Hex(outcome.value.to_vec())).collect()
+    let outcomes = list
+        .walk()
+        .filter(|element| Structure::of(element.tag) == Some(Structure::Outcome));
+    outcomes
+        .map(|outcome| Hex(outcome.value.to_vec()))
+        .collect()
 }
 
 impl RawReport {
@@ -80,6 +86,9 @@ impl RawReport {
 
     /// Returns the value of each outcome parameter set, in the order in which the kernel reported them.
     pub fn outcomes(&self) -> Vec<Hex> {
-        [&self.authorization, &self.completion].iter().flat_map(|part| outcomes_in(part.as_deref())).collect()
+        [&self.authorization, &self.completion]
+            .iter()
+            .flat_map(|part| outcomes_in(part.as_deref()))
+            .collect()
     }
 }

@@ -21,11 +21,23 @@ const NAMES: &[(u64, Scheme, &str)] = &[
     (0x9F5B, Visa, "Issuer Script Results"),
     (0x9F5D, Mastercard, "Application Capabilities Information"),
     (0x9F5D, Visa, "Available Offline Spending Amount"),
-    (0x9F66, Mastercard, "Bitmap for the Unpredictable Number and ATC (Track 2)"),
+    (
+        0x9F66,
+        Mastercard,
+        "Bitmap for the Unpredictable Number and ATC (Track 2)",
+    ),
     (0x9F6B, Visa, "Card CVM Limit"),
-    (0x9F6C, Mastercard, "Mag-stripe Application Version Number (Card)"),
+    (
+        0x9F6C,
+        Mastercard,
+        "Mag-stripe Application Version Number (Card)",
+    ),
     (0x9F6D, Amex, "Contactless Reader Capabilities"),
-    (0x9F6D, Mastercard, "Mag-stripe Application Version Number (Reader)"),
+    (
+        0x9F6D,
+        Mastercard,
+        "Mag-stripe Application Version Number (Reader)",
+    ),
     (0x9F6E, Amex, "Enhanced Contactless Reader Capabilities"),
     (0x9F6E, Mastercard, "Third Party Data"),
     (0x9F6E, Visa, "Form Factor Indicator"),
@@ -36,7 +48,9 @@ const NAMES: &[(u64, Scheme, &str)] = &[
 impl Scheme {
     /// Returns the scheme of the AIDs in a list, or `None` if they belong to no known scheme or to several.
     pub fn of(list: &List) -> Option<Self> {
-        let aids = list.walk().filter(|element| AID_TAGS.contains(&element.tag));
+        let aids = list
+            .walk()
+            .filter(|element| AID_TAGS.contains(&element.tag));
         let mut schemes = aids.filter_map(|aid| match *aid.value {
             [0xA0, 0, 0, 0, 0x03, ..] => Some(Visa),
             [0xA0, 0, 0, 0, 0x04, ..] => Some(Mastercard),
@@ -44,11 +58,16 @@ impl Scheme {
             [0xA0, 0, 0, 0, 0x65, ..] => Some(Jcb),
             _ => None,
         });
-        schemes.next().filter(|first| schemes.all(|other| other == *first))
+        schemes
+            .next()
+            .filter(|first| schemes.all(|other| other == *first))
     }
 
     /// Returns the scheme's name for a tag that has a special meaning in this scheme.
     pub fn name_of(self, tag: Tag) -> Option<&'static str> {
-        NAMES.iter().find(|entry| (entry.0, entry.1) == (tag.0, self)).map(|entry| entry.2)
+        NAMES
+            .iter()
+            .find(|entry| (entry.0, entry.1) == (tag.0, self))
+            .map(|entry| entry.2)
     }
 }

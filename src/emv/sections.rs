@@ -42,7 +42,12 @@ impl Section {
                 format!("byte {}, bit {}", self.byte, mask.ilog2() + 1)
             }
             Extent::Bits(mask) => {
-                format!("byte {}, bits {}-{}", self.byte, mask.ilog2() + 1, mask.trailing_zeros() + 1)
+                format!(
+                    "byte {}, bits {}-{}",
+                    self.byte,
+                    mask.ilog2() + 1,
+                    mask.trailing_zeros() + 1
+                )
             }
         }
     }
@@ -76,7 +81,12 @@ impl Tag {
     /// Returns the length of a value that has all the tag's sections, or zero if the tag has none.
     pub fn sectioned_length(self) -> usize {
         let end = |section: &Section| {
-            section.byte + if let Extent::Bytes(count) = section.span { count - 1 } else { 0 }
+            section.byte
+                + if let Extent::Bytes(count) = section.span {
+                    count - 1
+                } else {
+                    0
+                }
         };
         // A CVM list has no fixed length, so it counts as its two amounts and one rule.
         let zeros: &[u8] = if self == CVM_LIST { &[0; 10] } else { &[0; 32] };
@@ -87,10 +97,16 @@ impl Tag {
     pub fn sections(self, value: &[u8]) -> Vec<Section> {
         let mut sections = Vec::new();
         if let Some(structure) = Structure::of(self) {
-            sections.extend(structure.fields().iter().filter_map(|field| field_section(field, value)));
+            sections.extend(
+                structure
+                    .fields()
+                    .iter()
+                    .filter_map(|field| field_section(field, value)),
+            );
         } else if self == CVM_LIST {
-            for ((byte, label), amount) in
-                [(1, "amount X"), (5, "amount Y")].into_iter().zip(value.as_chunks().0)
+            for ((byte, label), amount) in [(1, "amount X"), (5, "amount Y")]
+                .into_iter()
+                .zip(value.as_chunks().0)
             {
                 sections.push(Section {
                     byte,
@@ -99,7 +115,14 @@ impl Tag {
                     reading: Reading::Value(u32::from_be_bytes(*amount).to_string()),
                 });
             }
-            describe(CVM_RESULTS[..2].iter().cycle().zip(value.iter().skip(8)).zip(9..), &mut sections);
+            describe(
+                CVM_RESULTS[..2]
+                    .iter()
+                    .cycle()
+                    .zip(value.iter().skip(8))
+                    .zip(9..),
+                &mut sections,
+            );
         } else {
             describe(layouts::of(self).iter().zip(value).zip(1..), &mut sections);
         }
@@ -111,18 +134,34 @@ impl Tag {
         }
         for (byte, mask) in covered {
             sections.extend(
-                each_bit().filter(|bit| mask & bit == 0).map(|bit| flag(byte, bit, "", value[byte - 1])),
+                each_bit()
+                    .filter(|bit| mask & bit == 0)
+                    .map(|bit| flag(byte, bit, "", value[byte - 1])),
             );
         }
         sections.sort_by_key(|section| {
-            (section.byte, if let Extent::Bits(mask) = section.span { !mask } else { 0 })
+            (
+                section.byte,
+                if let Extent::Bits(mask) = section.span {
+                    !mask
+                } else {
+                    0
+                },
+            )
         });
         sections
     }
 
     /// Pairs the sections in which two values of the same length differ.
-    pub fn differing_sections(self, one: &[u8], other: &[u8]) -> impl Iterator<Item = (Section, Section)> {
-        self.sections(one).into_iter().zip(self.sections(other)).filter(|(one, other)| one != other)
+    pub fn differing_sections(
+        self,
+        one: &[u8],
+        other: &[u8],
+    ) -> impl Iterator<Item = (Section, Section)> {
+        self.sections(one)
+            .into_iter()
+            .zip(self.sections(other))
+            .filter(|(one, other)| one != other)
     }
 
     /// Describes each of those sections.
@@ -146,10 +185,18 @@ fn field_section(field: &StructureField, value: &[u8]) -> Option<Section> {
         Coding::Coded(mask, _) | Coding::Flag(mask, _) => Extent::Bits(mask),
         Coding::Bytes(count) => Extent::Bytes(count),
     };
-    Some(Section { byte: field.byte, span, label: field.name, reading: Reading::Value(field.read(value)?) })
+    Some(Section {
+        byte: field.byte,
+        span,
+        label: field.name,
+        reading: Reading::Value(field.read(value)?),
+    })
 }
 
-fn describe<'a>(bytes: impl Iterator<Item = ((&'a ByteLayout, &'a u8), usize)>, sections: &mut Vec<Section>) {
+fn describe<'a>(
+    bytes: impl Iterator<Item = ((&'a ByteLayout, &'a u8), usize)>,
+    sections: &mut Vec<Section>,
+) {
     for ((layout, &value), byte) in bytes {
         match layout {
             ByteLayout::Flags(labels) => sections.extend(
@@ -163,7 +210,12 @@ fn describe<'a>(bytes: impl Iterator<Item = ((&'a ByteLayout, &'a u8), usize)>, 
                         return flag(byte, mask, label, value);
                     }
                     let reading = Reading::Value(layouts::name_or_hex(names, value & mask));
-                    Section { byte, span: Extent::Bits(mask), label, reading }
+                    Section {
+                        byte,
+                        span: Extent::Bits(mask),
+                        label,
+                        reading,
+                    }
                 }))
             }
         }
@@ -191,8 +243,14 @@ mod tests {
     use crate::{emv::Hex, text::join};
 
     fn shown(tag: &str, value: &str) -> String {
-        let sections = tag.parse::<Tag>().unwrap().sections(&value.parse::<Hex>().unwrap());
-        join(sections.iter().filter(|section| section.is_worth_showing()), "; ")
+        let sections = tag
+            .parse::<Tag>()
+            .unwrap()
+            .sections(&value.parse::<Hex>().unwrap());
+        join(
+            sections.iter().filter(|section| section.is_worth_showing()),
+            "; ",
+        )
     }
 
     #[test]

@@ -72,15 +72,26 @@ impl Tag {
     pub(super) fn split(bytes: &[u8]) -> Option<(Self, &[u8])> {
         let (first, rest) = bytes.split_first()?;
         let length = match first & 0x1F {
-            0x1F => 2 + rest.iter().take(Self::MAX_BYTES - 1).position(|byte| byte & 0x80 == 0)?,
+            0x1F => {
+                2 + rest
+                    .iter()
+                    .take(Self::MAX_BYTES - 1)
+                    .position(|byte| byte & 0x80 == 0)?
+            }
             _ => 1,
         };
         let (tag, rest) = bytes.split_at(length);
-        Some((Self(tag.iter().fold(0, |tag, &byte| tag << 8 | u64::from(byte))), rest))
+        Some((
+            Self(tag.iter().fold(0, |tag, &byte| tag << 8 | u64::from(byte))),
+            rest,
+        ))
     }
 
     pub fn bytes(self) -> impl Iterator<Item = u8> {
-        self.0.to_be_bytes().into_iter().skip_while(|&byte| byte == 0)
+        self.0
+            .to_be_bytes()
+            .into_iter()
+            .skip_while(|&byte| byte == 0)
     }
 
     /// Whether this tag's bytes occur anywhere in `bytes`.
@@ -114,7 +125,9 @@ impl FromStr for Tag {
 
     fn from_str(text: &str) -> Result<Self, TagError> {
         let written = || excerpt(text, 40).into_owned();
-        let bytes: Hex = text.parse().map_err(|error| TagError::Hex(written(), error))?;
+        let bytes: Hex = text
+            .parse()
+            .map_err(|error| TagError::Hex(written(), error))?;
         match Self::split(&bytes) {
             Some((tag, [])) if tag.0 != 0 => Ok(tag),
             _ => Err(TagError::Shape(written())),
@@ -141,13 +154,25 @@ mod tests {
     #[test]
     fn a_tag_keeps_its_bytes() {
         for text in ["06", "82", "9F02", "DF8129", "DFDFDF01"] {
-            assert_eq!(text.to_lowercase().parse::<Tag>().unwrap().to_string(), text);
+            assert_eq!(
+                text.to_lowercase().parse::<Tag>().unwrap().to_string(),
+                text
+            );
         }
     }
 
     #[test]
     fn only_one_whole_tag_is_a_tag() {
-        for text in ["", "00", "9F", "9F81", "9C01", "9F0206", "9G", "DF8181818181818101"] {
+        for text in [
+            "",
+            "00",
+            "9F",
+            "9F81",
+            "9C01",
+            "9F0206",
+            "9G",
+            "DF8181818181818101",
+        ] {
             assert!(text.parse::<Tag>().is_err(), "{text}");
         }
     }

@@ -3,7 +3,10 @@
 use super::{BenchSession, BenchSessions, TestOutcome, case, request::PaymentRequest};
 use crate::{
     judge::VerdictBuilder,
-    model::{AttemptId, Capabilities, Definition, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, Verdict},
+    model::{
+        AttemptId, Capabilities, Definition, PlannedTest, PoiId, Reason, ReasonCode, RunEvent,
+        Verdict,
+    },
     store::RunJournal,
 };
 
@@ -20,7 +23,9 @@ pub async fn run_attempt(
     if let Definition::Case(case) = &planned.definition {
         return case::run(benches, poi, attempt, planned, case, journal).await;
     }
-    let session = benches.get_mut(poi).expect("the run holds the test's bench");
+    let session = benches
+        .get_mut(poi)
+        .expect("the run holds the test's bench");
     let options = &session.context.options;
     let mut requests = PaymentRequest::all_of(planned);
     if options.skips_checks {
@@ -33,7 +38,11 @@ pub async fn run_attempt(
         .zip(options.ics.as_deref())
         .and_then(|(test, ics)| Capabilities(ics).why_not_applicable(&test.ics, &test.ics_not));
     let not_applicable = not_applicable.map(|why| ReasonCode::NotApplicable.because(why));
-    match not_applicable.or_else(|| requests.iter().find_map(|request| session.why_unsupported(request))) {
+    match not_applicable.or_else(|| {
+        requests
+            .iter()
+            .find_map(|request| session.why_unsupported(request))
+    }) {
         Some(reason) => Ok(TestOutcome::new(Verdict::NotRun, reason)),
         None => pay_all(session, attempt, planned, &requests, journal).await,
     }
@@ -47,7 +56,8 @@ async fn pay_all(
     journal: &RunJournal,
 ) -> Result<TestOutcome, Reason> {
     let context = session.context.clone();
-    let mut verdicts = VerdictBuilder::new(requests.len(), context.options.waivers.for_test(planned));
+    let mut verdicts =
+        VerdictBuilder::new(requests.len(), context.options.waivers.for_test(planned));
     let mut last = None;
     for (index, request) in requests.iter().enumerate() {
         let has_failed = verdicts.waived_failure().is_some();
@@ -63,7 +73,11 @@ async fn pay_all(
         }
         if index == 0 {
             let name = planned.name.clone();
-            journal.record(RunEvent::TestStarted { attempt, name, poi_id: session.bench.id.clone() });
+            journal.record(RunEvent::TestStarted {
+                attempt,
+                name,
+                poi_id: session.bench.id.clone(),
+            });
         }
         let payment = match session.pay(guard, attempt, request, journal).await {
             Ok(payment) => last.insert(payment),
@@ -71,10 +85,16 @@ async fn pay_all(
             Err(obstacle) => return Err(obstacle),
         };
         if let Some(ending) = verdicts.take(&payment.checks, payment.judge.fault()) {
-            return Ok(TestOutcome { last, ..ending.into() });
+            return Ok(TestOutcome {
+                last,
+                ..ending.into()
+            });
         }
         if !has_failed && let Some(reason) = verdicts.waived_failure() {
-            journal.record(RunEvent::TestFailing { attempt, reason: reason.clone() });
+            journal.record(RunEvent::TestFailing {
+                attempt,
+                reason: reason.clone(),
+            });
         }
     }
     let unjudged = match &planned.definition {
@@ -85,5 +105,8 @@ async fn pay_all(
     if let Some(why) = unjudged {
         verdicts.leave_unchecked(ReasonCode::NotChecked.because(why));
     }
-    Ok(TestOutcome { last, ..verdicts.finish().into() })
+    Ok(TestOutcome {
+        last,
+        ..verdicts.finish().into()
+    })
 }

@@ -34,6 +34,9 @@ impl RunContext {
 
     /// Whether this run sends its cards to the bench's probe.
     pub fn probe_use(&self, bench: &Bench) -> ProbeUse {
-        self.options.probe.or(self.options.had_probe.contains(&bench.id).then_some(true)).into()
+        self.options
+            .probe
+            .or(self.options.had_probe.contains(&bench.id).then_some(true))
+            .into()
     }
 }

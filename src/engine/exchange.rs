@@ -51,7 +51,9 @@ impl Requests {
     }
 
     fn is_probe_silent(&self) -> bool {
-        self.probe.as_ref().is_some_and(|probe| probe.code().is_none())
+        self.probe
+            .as_ref()
+            .is_some_and(|probe| probe.code().is_none())
     }
 }
 
@@ -60,23 +62,32 @@ impl PaymentExchange {
     /// remembers.
     pub async fn run(mut self, mut guard: BenchGuard) -> (Observed, Option<CardState>) {
         let probe = ProbeRequest::send(&mut guard, &mut self.start, self.reply_limit);
-        let mut requests = Requests { guard, poi: None, probe };
+        let mut requests = Requests {
+            guard,
+            poi: None,
+            probe,
+        };
         let mut observed = Observed::default();
         match self.wait_for_end(&mut requests, &mut observed).await {
             Ok(()) => self.wait_for_late_words(&mut requests, &mut observed).await,
             Err(Interruption::ByProbe(fault)) => observed.faults.probe = Some(fault),
             Err(Interruption::ByPoiOrBackend(fault)) => observed.faults.waiting = Some(fault),
-            Err(Interruption::Deadline) => observed.faults.waiting = Some(self.timeout_reason(&requests)),
+            Err(Interruption::Deadline) => {
+                observed.faults.waiting = Some(self.timeout_reason(&requests))
+            }
         }
         observed.reply = requests.poi.as_ref().and_then(Pending::status).cloned();
         observed.is_probe_silent = requests.is_probe_silent();
         let card_state = remove_card(&mut requests, &mut observed).await;
         self.read_report(&mut observed).await;
 
-        if observed.faults.is_empty() && requests.poi_code() == Some(0) && !observed.is_probe_silent {
+        if observed.faults.is_empty() && requests.poi_code() == Some(0) && !observed.is_probe_silent
+        {
             requests.guard.finish();
         } else {
-            requests.guard.abandon(poi_is_done(requests.poi, self.payment));
+            requests
+                .guard
+                .abandon(poi_is_done(requests.poi, self.payment));
         }
         (observed, card_state)
     }
@@ -107,13 +118,19 @@ impl PaymentExchange {
                 }
             }
         });
-        let mut ended = stopwatch.time(first_outcome).await.unwrap_or(Err(Interruption::Deadline));
+        let mut ended = stopwatch
+            .time(first_outcome)
+            .await
+            .unwrap_or(Err(Interruption::Deadline));
         if ended.is_ok() && requests.poi_code() == Some(0) {
             ended = self.wait_past_restart(&mut stopwatch, deadline).await;
         }
         observed.duration = stopwatch.elapsed.saturating_sub(lead);
-        observed.own_delay =
-            stopwatch.stalled + self.payment.as_ref().map_or(Duration::ZERO, Payment::polling_delay);
+        observed.own_delay = stopwatch.stalled
+            + self
+                .payment
+                .as_ref()
+                .map_or(Duration::ZERO, Payment::polling_delay);
         ended
     }
 
@@ -127,15 +144,23 @@ impl PaymentExchange {
         if !lead.is_zero() {
             sleep(lead).await;
         }
-        let request = request.insert(guard.ask_poi(Request::StartPayment(std::mem::take(&mut self.start))));
-        let answer = request.outcome().await.as_ref().map_err(|error| error.reason(Role::Poi))?;
-        let Some(payment) = self.payment.as_mut().filter(|_| answer.status.code == 0) else { return Ok(()) };
+        let request =
+            request.insert(guard.ask_poi(Request::StartPayment(std::mem::take(&mut self.start))));
+        let answer = request
+            .outcome()
+            .await
+            .as_ref()
+            .map_err(|error| error.reason(Role::Poi))?;
+        let Some(payment) = self.payment.as_mut().filter(|_| answer.status.code == 0) else {
+            return Ok(());
+        };
         tokio::select! {
             biased;
             reached = payment.reach(Stage::Complete) => return reached,
             () = guard.poi.disconnected() => {}
         }
-        let gone = ReasonCode::Disconnected.because("the POI is gone, and did not complete the payment");
+        let gone =
+            ReasonCode::Disconnected.because("the POI is gone, and did not complete the payment");
         payment.is_complete().await?.then_some(()).ok_or(gone)
     }
 
@@ -146,12 +171,17 @@ impl PaymentExchange {
         stopwatch: &mut Stopwatch,
         deadline: Instant,
     ) -> Result<(), Interruption> {
-        let Some(payment) = self.payment.as_mut().filter(|payment| !payment.has_reached(Stage::PastRestart))
+        let Some(payment) = self
+            .payment
+            .as_mut()
+            .filter(|payment| !payment.has_reached(Stage::PastRestart))
         else {
             return Ok(());
         };
         let restarted = stopwatch.time_if_some(async {
-            let past_restart = timeout(WRITE_GRACE, payment.reach(Stage::PastRestart)).await.ok()?;
+            let past_restart = timeout(WRITE_GRACE, payment.reach(Stage::PastRestart))
+                .await
+                .ok()?;
             let complete = async { past_restart.and(payment.reach(Stage::Complete).await) };
             Some(timeout_at(deadline, complete).await)
         });
@@ -179,9 +209,16 @@ impl PaymentExchange {
 
     /// Adds what the POI has written.
     async fn read_report(&mut self, observed: &mut Observed) {
-        let Some(payment) = &mut self.payment else { return };
+        let Some(payment) = &mut self.payment else {
+            return;
+        };
         observed.state = Some(PaymentState::Undefined);
-        if observed.faults.waiting.as_ref().is_some_and(|fault| fault.code == ReasonCode::Switcloud) {
+        if observed
+            .faults
+            .waiting
+            .as_ref()
+            .is_some_and(|fault| fault.code == ReasonCode::Switcloud)
+        {
             return;
         }
         match payment.snapshot().await {
@@ -198,14 +235,22 @@ impl PaymentExchange {
 
     /// Describes a time-out, with how far the payment got.
     fn timeout_reason(&self, requests: &Requests) -> Reason {
-        let answer = if requests.poi_code().is_some() { "answered" } else { "never answered" };
+        let answer = if requests.poi_code().is_some() {
+            "answered"
+        } else {
+            "never answered"
+        };
         let what_is_missing = match self.payment.as_ref().map(Payment::what_is_missing) {
             Some(Err(backend)) => return backend,
             Some(Ok(Some(what_is_missing))) => format!(", and {what_is_missing}"),
             Some(Ok(None)) => ", though it completed the payment".to_owned(),
             None => String::new(),
         };
-        let probe = if requests.is_probe_silent() { "; the probe never answered" } else { "" };
+        let probe = if requests.is_probe_silent() {
+            "; the probe never answered"
+        } else {
+            ""
+        };
         ReasonCode::Timeout.because(format!(
             "within {}, the POI {answer} 1003 (start payment){what_is_missing}{probe}",
             self.limit
@@ -215,7 +260,12 @@ impl PaymentExchange {
 
 /// Takes the card out of a probe that traces, and adds its exchanges. Returns what the card remembers.
 async fn remove_card(requests: &mut Requests, observed: &mut Observed) -> Option<CardState> {
-    match requests.probe.as_ref()?.remove_card(&mut requests.guard).await? {
+    match requests
+        .probe
+        .as_ref()?
+        .remove_card(&mut requests.guard)
+        .await?
+    {
         Ok(removed) => {
             observed.trace = Some(removed.trace);
             observed.card_seed = removed.seed;
@@ -232,9 +282,8 @@ async fn remove_card(requests: &mut Requests, observed: &mut Observed) -> Option
 pub async fn success(request: &mut Pending, device: Role) -> Result<&Answer, Reason> {
     match request.outcome().await {
         Ok(answer) if answer.status.code == 0 => Ok(answer),
-        Ok(Answer { status, .. }) => {
-            Err(ReasonCode::DeviceError.because(format!("the {} answered with {status}", device.noun())))
-        }
+        Ok(Answer { status, .. }) => Err(ReasonCode::DeviceError
+            .because(format!("the {} answered with {status}", device.noun()))),
         Err(error) => Err(error.reason(device)),
     }
 }

@@ -34,30 +34,68 @@ impl FakeRun {
             1,
             None,
         );
-        let embedded = Embedded::new(SwitcloudSettings::default(), 0, axum::http::uri::Scheme::HTTP);
-        let switcloud = Arc::new(Switcloud { embedded, remote: None, trusts_any_device: false });
+        let embedded = Embedded::new(
+            SwitcloudSettings::default(),
+            0,
+            axum::http::uri::Scheme::HTTP,
+        );
+        let switcloud = Arc::new(Switcloud {
+            embedded,
+            remote: None,
+            trusts_any_device: false,
+        });
         let run = RunId::now();
         let backend = switcloud.open_session(run, RunSecrets::default());
-        let engine = Engine { lab: lab.clone(), switcloud, payments: PaymentSettings::default() };
-        let mut benches =
-            BenchSessions::new(Arc::new(RunContext::new(engine, options, backend, Halt::default())));
+        let engine = Engine {
+            lab: lab.clone(),
+            switcloud,
+            payments: PaymentSettings::default(),
+        };
+        let mut benches = BenchSessions::new(Arc::new(RunContext::new(
+            engine,
+            options,
+            backend,
+            Halt::default(),
+        )));
 
         let ids = ["a", "b", "c"].map(|id| id.parse::<PoiId>().unwrap());
-        let ((journal, events), lease) = (Journal::in_memory(run), lab.lease(run, Rank::now(0), &ids));
+        let ((journal, events), lease) =
+            (Journal::in_memory(run), lab.lease(run, Rank::now(0), &ids));
         for bench in lease.benches() {
             lab.attach_fake_poi(&bench.id, behave).await;
             benches.open(bench, &journal).await.unwrap();
         }
-        Self { benches, journal, events, lease, poi: ids[0].clone() }
+        Self {
+            benches,
+            journal,
+            events,
+            lease,
+            poi: ids[0].clone(),
+        }
     }
 }
 
 fn behave(request: &Request) -> (Duration, Result<Answer, RequestError>) {
-    let Request::StartPayment(payment) = request else { return (Duration::ZERO, Ok(Answer::default())) };
-    let (millis, word) = payment.payment_id.as_ref().unwrap().0.split_once(':').unwrap_or(("0", "alert"));
-    let status = Status { code: u32::from(word != "yes"), message: None };
+    let Request::StartPayment(payment) = request else {
+        return (Duration::ZERO, Ok(Answer::default()));
+    };
+    let (millis, word) = payment
+        .payment_id
+        .as_ref()
+        .unwrap()
+        .0
+        .split_once(':')
+        .unwrap_or(("0", "alert"));
+    let status = Status {
+        code: u32::from(word != "yes"),
+        message: None,
+    };
     (
         Duration::from_millis(millis.parse().unwrap()),
-        if word == "alert" { Err(RequestError::Alert(status)) } else { Ok(status.into()) },
+        if word == "alert" {
+            Err(RequestError::Alert(status))
+        } else {
+            Ok(status.into())
+        },
     )
 }

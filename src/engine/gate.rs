@@ -21,7 +21,11 @@ pub struct StepGate {
 
 impl StepGate {
     pub fn new(store: Store, run: RunId) -> Self {
-        Self { store, run, guard: Mutex::default() }
+        Self {
+            store,
+            run,
+            guard: Mutex::default(),
+        }
     }
 
     /// Records a `payment_held`, and returns when the run has been continued.
@@ -29,8 +33,14 @@ impl StepGate {
         let _guard = self.guard.lock().await;
         journal.record(held);
         journal.flush().await;
-        timeout(MAX_HOLD.0, self.store.until(self.run, |standing| standing.run.held.is_none()))
-            .await
-            .map_err(|_| ReasonCode::Cancelled.because(format!("nobody continued the run within {MAX_HOLD}")))
+        timeout(
+            MAX_HOLD.0,
+            self.store
+                .until(self.run, |standing| standing.run.held.is_none()),
+        )
+        .await
+        .map_err(|_| {
+            ReasonCode::Cancelled.because(format!("nobody continued the run within {MAX_HOLD}"))
+        })
     }
 }

@@ -18,7 +18,10 @@ pub struct Halt {
 
 impl Halt {
     pub fn under(stop: CancellationToken) -> Self {
-        Self { stop, ..Self::default() }
+        Self {
+            stop,
+            ..Self::default()
+        }
     }
 
     pub fn cancelled() -> Reason {
@@ -37,9 +40,8 @@ impl Halt {
     /// Returns why the run has been halted, if it has.
     pub fn check(&self) -> Result<(), Reason> {
         match self.first_failure.get() {
-            Some(test) if self.cancel.is_cancelled() => {
-                Err(ReasonCode::Cancelled.because(format!("test {test} failed, and the run has fail_fast")))
-            }
+            Some(test) if self.cancel.is_cancelled() => Err(ReasonCode::Cancelled
+                .because(format!("test {test} failed, and the run has fail_fast"))),
             None if self.cancel.is_cancelled() => Err(Self::cancelled()),
             _ if self.stop.is_cancelled() => Err(Self::interrupted()),
             _ => Ok(()),
@@ -49,7 +51,8 @@ impl Halt {
     /// Resolves when the run is halted.
     pub async fn halted(&self) -> Reason {
         self.cancel.run_until_cancelled(self.stop.cancelled()).await;
-        self.check().expect_err("one of the two tokens has been cancelled")
+        self.check()
+            .expect_err("one of the two tokens has been cancelled")
     }
 
     /// Awaits `work`, unless the run is halted first, or already has been.

@@ -55,7 +55,10 @@ impl Engine {
     /// Counts a fault against a bench, which may quarantine it.
     pub fn count_fault(&self, bench: &Bench, fault: &Reason, journal: &RunJournal) {
         if let Some(message) = self.lab.count_fault(bench, fault) {
-            journal.record(RunEvent::BenchQuarantined { poi_id: bench.id.clone(), message });
+            journal.record(RunEvent::BenchQuarantined {
+                poi_id: bench.id.clone(),
+                message,
+            });
         }
     }
 }

@@ -27,8 +27,19 @@ pub struct TestOutcome {
 }
 
 impl From<TestVerdict> for TestOutcome {
-    fn from(TestVerdict { verdict, reason, waiver }: TestVerdict) -> Self {
-        Self { verdict, reason, last: None, waiver }
+    fn from(
+        TestVerdict {
+            verdict,
+            reason,
+            waiver,
+        }: TestVerdict,
+    ) -> Self {
+        Self {
+            verdict,
+            reason,
+            last: None,
+            waiver,
+        }
     }
 }
 
@@ -45,17 +56,28 @@ impl TestOutcome {
     }
 
     pub fn of(verdict: Verdict, reason: Option<Reason>) -> Self {
-        Self { verdict, reason, last: None, waiver: None }
+        Self {
+            verdict,
+            reason,
+            last: None,
+            waiver: None,
+        }
     }
 
     /// The outcome of an attempt that cannot go on for this reason.
-    pub fn ended_early(attempt: AttemptId, progress: Progress, Reason { code, message }: &Reason) -> Self {
+    pub fn ended_early(
+        attempt: AttemptId,
+        progress: Progress,
+        Reason { code, message }: &Reason,
+    ) -> Self {
         let (verdict, code) = match (progress, *code) {
             (Progress::NothingSent, code) if attempt.number > 1 => {
                 let reason = code.because(format!("the retry was not made: {message}"));
                 return Self::new(Verdict::NonConclusive, reason);
             }
-            (Progress::NothingSent, ReasonCode::Exception) => (Verdict::NotRun, ReasonCode::Interrupted),
+            (Progress::NothingSent, ReasonCode::Exception) => {
+                (Verdict::NotRun, ReasonCode::Interrupted)
+            }
             (Progress::NothingSent, code) => (Verdict::NotRun, code),
             (Progress::PaymentSent, ReasonCode::BenchUnavailable) => {
                 (Verdict::NonConclusive, ReasonCode::Disconnected)
@@ -70,12 +92,17 @@ impl TestOutcome {
 
     /// The verdict and its reason, in one line.
     pub fn summary(&self) -> String {
-        self.reason.iter().fold(self.verdict.to_string(), |verdict, reason| format!("{verdict}, {reason}"))
+        self.reason
+            .iter()
+            .fold(self.verdict.to_string(), |verdict, reason| {
+                format!("{verdict}, {reason}")
+            })
     }
 
     /// Whether a fault of the bench or the backend kept the terminal from showing what it does.
     pub fn is_retryable(&self) -> bool {
-        let is_fault = |reason: &Reason| reason.code.blames_bench() || reason.code == ReasonCode::Switcloud;
+        let is_fault =
+            |reason: &Reason| reason.code.blames_bench() || reason.code == ReasonCode::Switcloud;
         self.verdict == Verdict::NonConclusive && self.reason.as_ref().is_some_and(is_fault)
     }
 

@@ -25,7 +25,9 @@ const LARGE_REPORT: usize = 16 << 10;
 impl BenchSession {
     /// Why the daemon's settings or this bench do not allow this payment.
     pub(super) fn why_unsupported(&self, request: &PaymentRequest<'_>) -> Option<Reason> {
-        let has_randoms = request.described().is_some_and(|payment| !payment.randoms.is_empty());
+        let has_randoms = request
+            .described()
+            .is_some_and(|payment| !payment.randoms.is_empty());
         let may_trace = request.probe.unwrap_or(self.probe == ProbeUse::Always)
             && self.bench.probe_traces() != Some(false);
         let why = if has_randoms && self.context.engine.payments.randoms_tag.is_none() {
@@ -52,11 +54,16 @@ impl BenchSession {
         let card = request
             .software_card()
             .map(|card| card::complete(card).expect("a planned card extends only a shipped one"));
-        let issuer = card.as_ref().zip(request.issuer()).map(|(card, settings)| Issuer::new(card, settings));
+        let issuer = card
+            .as_ref()
+            .zip(request.issuer())
+            .map(|(card, settings)| Issuer::new(card, settings));
         let has_issuer = issuer.is_some();
         let authorization_response = match &issuer {
             Some(issuer) => issuer.answer_in_advance(),
-            None => request.described().and_then(|payment| payment.authorization_response.clone()),
+            None => request
+                .described()
+                .and_then(|payment| payment.authorization_response.clone()),
         };
         let (payment_id, payment, sent_trd) = match request.source {
             PaymentSource::Given(id) => (id.cloned(), None, Hex::default()),
@@ -64,14 +71,21 @@ impl BenchSession {
                 let now = jiff::ZonedDateTime::now().datetime();
                 let trd = transaction_data(described, engine.payments.randoms_tag, now);
                 let config = self.context.terminal_configs.get(config, card.as_ref());
-                let created =
-                    journal.waiting(self.account.create_payment(&config, &trd, issuer), || None).await;
+                let created = journal
+                    .waiting(self.account.create_payment(&config, &trd, issuer), || None)
+                    .await;
                 self.context.halt.check()?;
                 match created {
                     Ok(payment) => (Some(payment.id()), Some(payment), trd),
                     Err(fault) => {
-                        let faults = Faults { backend: Some(fault), ..Faults::default() };
-                        let observed = Observed { faults, ..Observed::default() };
+                        let faults = Faults {
+                            backend: Some(fault),
+                            ..Faults::default()
+                        };
+                        let observed = Observed {
+                            faults,
+                            ..Observed::default()
+                        };
                         let (judge, _) = observed.examine(self.masking, &CardSecrets::default());
                         return Ok(PaymentOutcome {
                             payment_id: None,
@@ -91,13 +105,20 @@ impl BenchSession {
         });
         journal.flush().await;
 
-        let opaque = if let Some(PaymentCard::Opaque(text)) = request.card { Some(text) } else { None };
+        let opaque = if let Some(PaymentCard::Opaque(text)) = request.card {
+            Some(text)
+        } else {
+            None
+        };
         let as_json = |card| serde_json::to_string(card).expect("a card has only text keys");
         let secrets = match (&card, opaque) {
             (Some(card), _) => card::secrets(card),
             (None, opaque) => secrets_of_opaque(opaque.unwrap_or_default()),
         };
-        let history = card.as_ref().map(|card| self.card_histories.get(attempt, card)).unwrap_or_default();
+        let history = card
+            .as_ref()
+            .map(|card| self.card_histories.get(attempt, card))
+            .unwrap_or_default();
         let exchange = PaymentExchange {
             start: StartPayment {
                 payment_id: payment_id.clone(),
@@ -122,17 +143,28 @@ impl BenchSession {
             let (judge, evidence) = observed.examine(self.masking, &secrets);
             let mut checks = judge.check_all(&request.expectations);
             let of_set_up = request.set_up.check(&evidence, &checks);
-            checks.extend(request.assertions.iter().map(|assertion| judge.check(assertion)));
+            checks.extend(
+                request
+                    .assertions
+                    .iter()
+                    .map(|assertion| judge.check(assertion)),
+            );
             (judge, evidence, checks, of_set_up)
         };
         let is_large = observed.report.size() > LARGE_REPORT;
-        let (judge, evidence, mut checks, of_set_up) =
-            if is_large { block_in_place(examine) } else { examine() };
+        let (judge, evidence, mut checks, of_set_up) = if is_large {
+            block_in_place(examine)
+        } else {
+            examine()
+        };
         let unmet_set_up = of_set_up.iter().find_map(Check::unchecked_reason).cloned();
         checks.extend(of_set_up);
         if let Some(card) = card {
             let state = card_state.or(history.state);
-            let history = CardHistory { state, applied_rules: evidence.applied_rules.clone() };
+            let history = CardHistory {
+                state,
+                applied_rules: evidence.applied_rules.clone(),
+            };
             self.card_histories.set(attempt, card, history);
         }
         journal.record(RunEvent::PaymentEnded {
@@ -152,12 +184,20 @@ impl BenchSession {
             Some(_) => {}
             None => self.bench.reset_faults(),
         }
-        Ok(PaymentOutcome { payment_id, checks, unmet_set_up, judge })
+        Ok(PaymentOutcome {
+            payment_id,
+            checks,
+            unmet_set_up,
+            judge,
+        })
     }
 }
 
 /// If an opaque card is TLV, its PAN is masked wherever it occurs.
 fn secrets_of_opaque(card: &str) -> CardSecrets {
     let list = tlv::read(&card.parse::<Hex>().unwrap_or_default());
-    CardSecrets { lists: vec![list], ..CardSecrets::default() }
+    CardSecrets {
+        lists: vec![list],
+        ..CardSecrets::default()
+    }
 }

@@ -35,7 +35,11 @@ pub struct RemovedCard {
 
 impl ProbeRequest {
     /// Moves the card from the POI's message to the probe, if the payment uses one.
-    pub fn send(guard: &mut BenchGuard, start: &mut StartPayment, reply_limit: Interval) -> Option<Self> {
+    pub fn send(
+        guard: &mut BenchGuard,
+        start: &mut StartPayment,
+        reply_limit: Interval,
+    ) -> Option<Self> {
         let device = guard.probe.clone()?;
         let card = StartPayment {
             vcard_data: start.vcard_data.take(),
@@ -44,7 +48,11 @@ impl ProbeRequest {
             card_pins: start.card_pins.clone(),
             ..StartPayment::default()
         };
-        Some(Self { device, request: guard.ask_probe(Request::StartPayment(card))?, reply_limit })
+        Some(Self {
+            device,
+            request: guard.ask_probe(Request::StartPayment(card))?,
+            reply_limit,
+        })
     }
 
     pub fn traces(&self) -> bool {
@@ -58,7 +66,9 @@ impl ProbeRequest {
     /// Resolves when the POI may be started, or with the reason why it must not be.
     pub async fn ready(&mut self) -> Result<(), Reason> {
         if self.traces() {
-            answer_within(self.reply_limit, &mut self.request, Mid::START_PAYMENT).await.map(drop)
+            answer_within(self.reply_limit, &mut self.request, Mid::START_PAYMENT)
+                .await
+                .map(drop)
         } else {
             self.request.sent().await;
             Ok(())
@@ -79,7 +89,10 @@ impl ProbeRequest {
 
     /// Gives the probe a little time to answer after the POI is done. Returns its fault, if it has one.
     pub async fn late_fault(&mut self) -> Option<Reason> {
-        timeout(GRACE, success(&mut self.request, Role::Probe)).await.ok()?.err()
+        timeout(GRACE, success(&mut self.request, Role::Probe))
+            .await
+            .ok()?
+            .err()
     }
 
     /// Returns `None` for an ordinary probe, and for one that never had the card ready.
@@ -88,24 +101,40 @@ impl ProbeRequest {
             return None;
         }
         let mut request = guard.ask_probe(Request::RemoveCard)?;
-        Some(answer_within(self.reply_limit, &mut request, Mid::REMOVE_CARD).await.and_then(|answer| {
-            let no_trace =
-                || ReasonCode::ProtocolError.because("the probe's reply to 1101 (remove card) has no apdus");
-            let mut trace = RawTrace::from_iter(answer.apdus.clone().ok_or_else(no_trace)?);
-            if answer.apdus_cut == Some(true) {
-                trace.gap = Some(Gap::Cut);
-            }
-            Ok(RemovedCard { trace, seed: answer.card_seed, state: answer.card_state.clone() })
-        }))
+        Some(
+            answer_within(self.reply_limit, &mut request, Mid::REMOVE_CARD)
+                .await
+                .and_then(|answer| {
+                    let no_trace = || {
+                        ReasonCode::ProtocolError
+                            .because("the probe's reply to 1101 (remove card) has no apdus")
+                    };
+                    let mut trace = RawTrace::from_iter(answer.apdus.clone().ok_or_else(no_trace)?);
+                    if answer.apdus_cut == Some(true) {
+                        trace.gap = Some(Gap::Cut);
+                    }
+                    Ok(RemovedCard {
+                        trace,
+                        seed: answer.card_seed,
+                        state: answer.card_state.clone(),
+                    })
+                }),
+        )
     }
 }
 
-async fn answer_within(limit: Interval, request: &mut Pending, mid: Mid) -> Result<&Answer, Reason> {
-    timeout(limit.0, success(request, Role::Probe)).await.unwrap_or_else(|_| {
-        Err(ReasonCode::Timeout.because(format!(
-            "within {limit}, the probe never answered {} ({})",
-            mid.0,
-            mid.meaning()
-        )))
-    })
+async fn answer_within(
+    limit: Interval,
+    request: &mut Pending,
+    mid: Mid,
+) -> Result<&Answer, Reason> {
+    timeout(limit.0, success(request, Role::Probe))
+        .await
+        .unwrap_or_else(|_| {
+            Err(ReasonCode::Timeout.because(format!(
+                "within {limit}, the probe never answered {} ({})",
+                mid.0,
+                mid.meaning()
+            )))
+        })
 }

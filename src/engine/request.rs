@@ -10,8 +10,8 @@ use crate::{
     judge::SetUp,
     lab::BenchGuard,
     model::{
-        Assertion, BarePayment, Card, Config, Definition, Expectations, FieldPath, Interval, IssuerSettings,
-        PaymentId, PlannedTest, Reason, ReasonCode, Row, TestPayment, Transport,
+        Assertion, BarePayment, Card, Config, Definition, Expectations, FieldPath, Interval,
+        IssuerSettings, PaymentId, PlannedTest, Reason, ReasonCode, Row, TestPayment, Transport,
     },
 };
 
@@ -55,8 +55,15 @@ impl<'a> PaymentCard<'a> {
 impl<'a> PaymentRequest<'a> {
     pub fn all_of(planned: &'a PlannedTest) -> Vec<Self> {
         match &planned.definition {
-            Definition::Payment(BarePayment { payment_id, vcard_data, status_code }) => {
-                let expectations = Expectations { status_code: *status_code, ..Expectations::default() };
+            Definition::Payment(BarePayment {
+                payment_id,
+                vcard_data,
+                status_code,
+            }) => {
+                let expectations = Expectations {
+                    status_code: *status_code,
+                    ..Expectations::default()
+                };
                 vec![Self::new(
                     PaymentSource::Given(payment_id.as_ref()),
                     vcard_data.as_deref().map(PaymentCard::Opaque),
@@ -85,7 +92,9 @@ impl<'a> PaymentRequest<'a> {
         let source = row
             .payment_id
             .as_ref()
-            .map_or(PaymentSource::Created(&row.payment, config), |id| PaymentSource::Given(Some(id)));
+            .map_or(PaymentSource::Created(&row.payment, config), |id| {
+                PaymentSource::Given(Some(id))
+            });
         Self {
             assertions: &row.assertions,
             set_up: SetUp::of_row(row),
@@ -94,7 +103,10 @@ impl<'a> PaymentRequest<'a> {
             probe: row.probe,
             ..Self::new(
                 source,
-                PaymentCard::of(row.payment.card.as_ref().map(|card| &*card.0), row.card.as_deref()),
+                PaymentCard::of(
+                    row.payment.card.as_ref().map(|card| &*card.0),
+                    row.card.as_deref(),
+                ),
                 Cow::default(),
             )
         }
@@ -114,7 +126,9 @@ impl<'a> PaymentRequest<'a> {
             matches!(self.source, PaymentSource::Given(id) if !id.is_some_and(|id| id.is_uuid()));
         let why = if lacks_uuid && guard.poi.connection.transport == Transport::WebSocket {
             "a WebSocket POI is only sent a payment whose payment_id is a UUID"
-        } else if self.software_card().is_some() && !guard.probe.as_ref().is_some_and(|probe| probe.traces) {
+        } else if self.software_card().is_some()
+            && !guard.probe.as_ref().is_some_and(|probe| probe.traces)
+        {
             NEEDS_TRACING_PROBE
         } else {
             return None;
@@ -123,13 +137,22 @@ impl<'a> PaymentRequest<'a> {
     }
 
     pub fn software_card(&self) -> Option<&'a Card> {
-        if let PaymentCard::Software(card) = self.card? { Some(card) } else { None }
+        if let PaymentCard::Software(card) = self.card? {
+            Some(card)
+        } else {
+            None
+        }
     }
 
     /// A wiki row that checks the ARQC has an issuer that approves, as a test does.
     pub fn issuer(&self) -> Option<IssuerSettings> {
-        let checks_arqc = self.assertions.iter().any(|assertion| assertion.field == FieldPath::Arqc);
-        self.described()?.issuer().or_else(|| checks_arqc.then(IssuerSettings::default))
+        let checks_arqc = self
+            .assertions
+            .iter()
+            .any(|assertion| assertion.field == FieldPath::Arqc);
+        self.described()?
+            .issuer()
+            .or_else(|| checks_arqc.then(IssuerSettings::default))
     }
 
     fn new(
@@ -137,8 +160,10 @@ impl<'a> PaymentRequest<'a> {
         card: Option<PaymentCard<'a>>,
         expectations: Cow<'a, Expectations>,
     ) -> Self {
-        let (expects_code, expects_completion) =
-            (expectations.status_code.is_some(), expectations.completion.is_some());
+        let (expects_code, expects_completion) = (
+            expectations.status_code.is_some(),
+            expectations.completion.is_some(),
+        );
         Self {
             source,
             card,
@@ -171,10 +196,16 @@ pub fn transaction_data(payment: &TestPayment, randoms_tag: Option<Tag>, now: Da
     let mut tags = IndexMap::new();
     if let Some(amount) = &payment.amount {
         let currency = payment.currency.unwrap_or_default();
-        let digits =
-            |format| hex::decode(now.strftime(format).to_string()).expect("pairs of decimal digits are hex");
+        let digits = |format| {
+            hex::decode(now.strftime(format).to_string()).expect("pairs of decimal digits are hex")
+        };
         tags.extend([
-            (Tag::AMOUNT, amount.encode(currency).expect("a test's amounts are checked when it is read")),
+            (
+                Tag::AMOUNT,
+                amount
+                    .encode(currency)
+                    .expect("a test's amounts are checked when it is read"),
+            ),
             (Tag::CURRENCY, currency.encode()),
             (Tag::CURRENCY_EXPONENT, vec![currency.exponent]),
             (Tag::DATE, digits("%y%m%d")),
@@ -183,10 +214,23 @@ pub fn transaction_data(payment: &TestPayment, randoms_tag: Option<Tag>, now: Da
         ]);
         tags.retain(|tag, _| !payment.trd.contains_key(tag));
     }
-    tags.extend(payment.trd.iter().map(|(&tag, value)| (tag, value.bytes(tag, now))));
+    tags.extend(
+        payment
+            .trd
+            .iter()
+            .map(|(&tag, value)| (tag, value.bytes(tag, now))),
+    );
     let randoms = randoms_tag.filter(|_| !payment.randoms.is_empty());
-    let randoms =
-        randoms.map(|tag| (tag, payment.randoms.iter().flat_map(|random| random.iter().copied()).collect()));
+    let randoms = randoms.map(|tag| {
+        (
+            tag,
+            payment
+                .randoms
+                .iter()
+                .flat_map(|random| random.iter().copied())
+                .collect(),
+        )
+    });
     Hex(tlv::encode(tags.into_iter().chain(randoms)))
 }
 
@@ -196,7 +240,12 @@ mod tests {
 
     fn trd(json: &str) -> String {
         let now = jiff::civil::datetime(2031, 7, 9, 8, 5, 3, 0);
-        transaction_data(&serde_json::from_str(json).unwrap(), "DF7F".parse().ok(), now).to_string()
+        transaction_data(
+            &serde_json::from_str(json).unwrap(),
+            "DF7F".parse().ok(),
+            now,
+        )
+        .to_string()
     }
 
     #[test]

@@ -25,7 +25,10 @@ pub struct BenchSessions {
 
 impl BenchSessions {
     pub fn new(context: Arc<RunContext>) -> Self {
-        Self { context, sessions: BTreeMap::new() }
+        Self {
+            context,
+            sessions: BTreeMap::new(),
+        }
     }
 
     /// Returns the session of a bench that the run has leased. The first time, this waits for its devices.
@@ -38,7 +41,9 @@ impl BenchSessions {
             let session = BenchSession::start(self.context.clone(), bench.clone(), journal).await?;
             self.sessions.insert(bench.id.clone(), Mutex::new(session));
         }
-        Ok(self.get_mut(&bench.id).expect("it was there, or has just been added"))
+        Ok(self
+            .get_mut(&bench.id)
+            .expect("it was there, or has just been added"))
     }
 
     pub(super) fn get_mut(&mut self, id: &PoiId) -> Option<&mut BenchSession> {
@@ -51,8 +56,15 @@ impl BenchSessions {
 
     /// How far the latest attempt has come.
     pub fn progress(&mut self, attempt: AttemptId) -> Progress {
-        let has_paid = self.sessions.values_mut().any(|session| session.get_mut().last_paid == Some(attempt));
-        if has_paid { Progress::PaymentSent } else { Progress::NothingSent }
+        let has_paid = self
+            .sessions
+            .values_mut()
+            .any(|session| session.get_mut().last_paid == Some(attempt));
+        if has_paid {
+            Progress::PaymentSent
+        } else {
+            Progress::NothingSent
+        }
     }
 }
 
@@ -78,7 +90,11 @@ impl BenchSession {
         bench: Arc<Bench>,
         journal: &RunJournal,
     ) -> Result<Self, Reason> {
-        let masking = if context.options.keep_card_data { Masking::PinsOnly } else { Masking::Full };
+        let masking = if context.options.keep_card_data {
+            Masking::PinsOnly
+        } else {
+            Masking::Full
+        };
         let probe = context.probe_use(&bench);
         let mut session = Self {
             masking,
@@ -93,17 +109,26 @@ impl BenchSession {
             bench,
         };
         // Unless the run insists on a probe, whether it uses one is settled only when the POI is there.
-        let awaited = if probe == ProbeUse::Always { probe } else { ProbeUse::Never };
+        let awaited = if probe == ProbeUse::Always {
+            probe
+        } else {
+            ProbeUse::Never
+        };
         session.lock(awaited, None, journal).await?;
         let uses_probe = session.bench.needs_probe(probe);
         session.probe = Some(uses_probe).into();
-        journal.record(RunEvent::RunStarted { poi_id: session.bench.id.clone(), probe: uses_probe });
+        journal.record(RunEvent::RunStarted {
+            poi_id: session.bench.id.clone(),
+            probe: uses_probe,
+        });
         Ok(session)
     }
 
     /// Sends the POI its credentials, unless it has them.
     pub async fn log_in(&mut self, journal: &RunJournal) -> Result<(), Reason> {
-        self.lock_logged_in(ProbeUse::Never, None, journal).await.map(BenchGuard::finish)
+        self.lock_logged_in(ProbeUse::Never, None, journal)
+            .await
+            .map(BenchGuard::finish)
     }
 
     pub async fn log_in_again(&mut self, journal: &RunJournal) -> Result<(), Reason> {
@@ -119,8 +144,11 @@ impl BenchSession {
         journal: &RunJournal,
     ) -> Result<BenchGuard, Reason> {
         if let Some(gate) = &self.context.gate {
-            let held =
-                RunEvent::PaymentHeld { attempt, poi_id: self.bench.id.clone(), prompt: request.prompt() };
+            let held = RunEvent::PaymentHeld {
+                attempt,
+                poi_id: self.bench.id.clone(),
+                prompt: request.prompt(),
+            };
             self.context.halt.unless(gate.hold(held, journal)).await??;
         }
         let probe = match (request.card, request.probe) {
@@ -149,7 +177,9 @@ impl BenchSession {
             let sent = self.send_credentials(guard, journal).await;
             self.record_messages(journal);
             match sent {
-                Err(reason) if reason.code == ReasonCode::CredentialsRefused || tries >= LOGIN_TRIES => {
+                Err(reason)
+                    if reason.code == ReasonCode::CredentialsRefused || tries >= LOGIN_TRIES =>
+                {
                     return Err(reason);
                 }
                 // This POI accepts its credentials and then reconnects, every time.
@@ -171,7 +201,11 @@ impl BenchSession {
         let Self { context, bench, .. } = self;
         let limit = context.engine.lab.timeouts.bench;
         let is_replaceable = context.is_pooled && (attempt.is_none() || attempt != self.last_paid);
-        let why = |otherwise: &str| bench.why_not_ready(probe).unwrap_or_else(|| otherwise.to_owned());
+        let why = |otherwise: &str| {
+            bench
+                .why_not_ready(probe)
+                .unwrap_or_else(|| otherwise.to_owned())
+        };
         let locked = async {
             tokio::select! {
                 biased;
@@ -181,20 +215,38 @@ impl BenchSession {
                 }
             }
         };
-        let locked = journal.waiting(context.halt.unless(locked), || bench.why_not_ready(probe)).await?;
+        let locked = journal
+            .waiting(context.halt.unless(locked), || bench.why_not_ready(probe))
+            .await?;
         let guard = locked.map_err(|why| ReasonCode::BenchUnavailable.because(why))?;
         // The journal's flush may have taken longer than the wait, and the run may have been cancelled meanwhile.
         context.halt.check().map(|()| guard)
     }
 
-    async fn send_credentials(&mut self, mut guard: BenchGuard, journal: &RunJournal) -> Result<(), Reason> {
-        let PoiCredentials { credentials, came_with_run } =
-            self.account.poi_credentials(guard.poi.reached_at, guard.poi.trust)?;
-        let login = SetCredentials { credentials, came_with_run };
+    async fn send_credentials(
+        &mut self,
+        mut guard: BenchGuard,
+        journal: &RunJournal,
+    ) -> Result<(), Reason> {
+        let PoiCredentials {
+            credentials,
+            came_with_run,
+        } = self
+            .account
+            .poi_credentials(guard.poi.reached_at, guard.poi.trust)?;
+        let login = SetCredentials {
+            credentials,
+            came_with_run,
+        };
         journal.flush().await;
         let mut request = guard.ask_poi(Request::Credentials(login));
         let limit = self.context.engine.lab.timeouts.reply;
-        let reason = match self.context.halt.unless(timeout(limit.0, request.outcome())).await {
+        let reason = match self
+            .context
+            .halt
+            .unless(timeout(limit.0, request.outcome()))
+            .await
+        {
             Ok(Ok(Ok(answer))) if answer.status.code == 0 => {
                 self.logged_in = Some(guard.poi.clone());
                 guard.finish();
@@ -204,10 +256,13 @@ impl BenchSession {
                 ReasonCode::CredentialsRefused
                     .because(format!("the POI refused the credentials with {status}"))
             }
-            Ok(Ok(Err(error))) => ReasonCode::BenchUnavailable
-                .because(format!("on 1002 (set credentials), {}", error.reason(Role::Poi).message)),
-            Ok(Err(_)) => ReasonCode::BenchUnavailable
-                .because(format!("within {limit}, the POI never answered 1002 (set credentials)")),
+            Ok(Ok(Err(error))) => ReasonCode::BenchUnavailable.because(format!(
+                "on 1002 (set credentials), {}",
+                error.reason(Role::Poi).message
+            )),
+            Ok(Err(_)) => ReasonCode::BenchUnavailable.because(format!(
+                "within {limit}, the POI never answered 1002 (set credentials)"
+            )),
             Err(halted) => halted,
         };
         guard.abandon(exchange::poi_is_done(Some(request), None));

@@ -20,12 +20,18 @@ pub struct CardHistories(Vec<(AttemptId, Card, CardHistory)>);
 
 impl CardHistories {
     pub fn get(&self, attempt: AttemptId, card: &Card) -> CardHistory {
-        let found = self.0.iter().find(|(of, known, _)| *of == attempt && known == card);
-        found.map(|(.., history)| history.clone()).unwrap_or_default()
+        let found = self
+            .0
+            .iter()
+            .find(|(of, known, _)| *of == attempt && known == card);
+        found
+            .map(|(.., history)| history.clone())
+            .unwrap_or_default()
     }
 
     pub fn set(&mut self, attempt: AttemptId, card: Card, history: CardHistory) {
-        self.0.retain(|(of, known, _)| *of == attempt && *known != card);
+        self.0
+            .retain(|(of, known, _)| *of == attempt && *known != card);
         self.0.push((attempt, card, history));
     }
 }

@@ -17,7 +17,11 @@ pub struct Stopwatch {
 
 impl Stopwatch {
     pub fn start() -> Self {
-        Self { started: Instant::now(), elapsed: Duration::ZERO, stalled: Duration::ZERO }
+        Self {
+            started: Instant::now(),
+            elapsed: Duration::ZERO,
+            stalled: Duration::ZERO,
+        }
     }
 
     /// Awaits `work`, and brings `elapsed` up to its end. Meanwhile it wakes now and then, to see whether it is

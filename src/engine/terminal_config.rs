@@ -32,18 +32,26 @@ impl TerminalConfigs {
             return original.clone();
         }
         let mut kept = self.0.lock();
-        if let Some(known) =
-            kept.iter().find(|known| Arc::ptr_eq(&known.original, original) && known.rids == rids)
+        if let Some(known) = kept
+            .iter()
+            .find(|known| Arc::ptr_eq(&known.original, original) && known.rids == rids)
         {
             return known.config.clone();
         }
-        let mut config =
-            if rids.is_empty() { Config::clone(original) } else { with_shipped_ca(original, &rids) };
+        let mut config = if rids.is_empty() {
+            Config::clone(original)
+        } else {
+            with_shipped_ca(original, &rids)
+        };
         if let Some((scope, overrides)) = original.emv_scope.as_ref().zip(original.overrides()) {
             config.emv_scope = Some(Arc::new(scope.with(overrides)));
         }
         kept.truncate(KEPT - 1);
-        kept.push_front(Derived { original: original.clone(), rids, config: Arc::new(config) });
+        kept.push_front(Derived {
+            original: original.clone(),
+            rids,
+            config: Arc::new(config),
+        });
         kept[0].config.clone()
     }
 }

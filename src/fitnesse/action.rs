@@ -14,7 +14,8 @@ const ACTIONS: [(&str, &[Input]); 5] = [
     ("start payment with card", &[Input::PaymentId, Input::Card]),
 ];
 
-pub const NO_PAYMENT: &str = "there is no payment to look at; put `pay` or `start payment` before this";
+pub const NO_PAYMENT: &str =
+    "there is no payment to look at; put `pay` or `start payment` before this";
 
 pub enum Action {
     SendCredentials,
@@ -26,19 +27,24 @@ pub enum Action {
 
 impl Action {
     pub fn parse(name: &str, arguments: &[String]) -> Result<Self, String> {
-        let known = ACTIONS.iter().find(|(known, _)| squash(known) == squash(name));
+        let known = ACTIONS
+            .iter()
+            .find(|(known, _)| squash(known) == squash(name));
         let unknown = || Unknown::new("action", name, ACTIONS.map(|(known, _)| known));
         Ok(match (known, arguments) {
             (Some((_, [])), []) => Self::SendCredentials,
             (Some((_, inputs)), _) if inputs.len() == arguments.len() => {
                 let mut row = Box::<Row>::default();
-                let filled =
-                    inputs.iter().zip(arguments).try_for_each(|(input, value)| input.set(&mut row, value));
+                let filled = inputs
+                    .iter()
+                    .zip(arguments)
+                    .try_for_each(|(input, value)| input.set(&mut row, value));
                 Self::Pay(filled.map(|()| row))
             }
-            (Some((name, inputs)), _) => {
-                Self::Pay(Err(format!("`{name}` takes {}", plural(inputs.len(), "argument"))))
-            }
+            (Some((name, inputs)), _) => Self::Pay(Err(format!(
+                "`{name}` takes {}",
+                plural(inputs.len(), "argument")
+            ))),
             (None, []) => match name.parse() {
                 Ok(field) => Self::Read(field),
                 Err(_) if unknown().has_suggestion() => return Err(unknown().to_string()),

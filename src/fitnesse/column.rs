@@ -18,22 +18,32 @@ impl PaymentColumn {
 
         let mut column = |header: &str| match output_name(header) {
             _ if header.starts_with('#') => Self::Comment,
-            Some(field) => Self::Output(field.trim().parse::<FieldPath>().map_err(|error| error.to_string())),
+            Some(field) => Self::Output(
+                field
+                    .trim()
+                    .parse::<FieldPath>()
+                    .map_err(|error| error.to_string()),
+            ),
             None => Self::Input(header.parse().and_then(|input| match input {
-                Input::Tag(tag) if tag.is_result() => {
-                    Err(format!("{tag} comes from the card or the kernel; write `{tag}?` to check it"))
-                }
+                Input::Tag(tag) if tag.is_result() => Err(format!(
+                    "{tag} comes from the card or the kernel; write `{tag}?` to check it"
+                )),
                 _ if seen.insert(input) => Ok(input),
                 _ => Err(format!("the column `{header}` is there twice")),
             })),
         };
-        headers.into_iter().map(|header| column(header.as_ref())).collect()
+        headers
+            .into_iter()
+            .map(|header| column(header.as_ref()))
+            .collect()
     }
 }
 
 /// Returns the name in an output column's header, or `None` if the header has no output suffix.
 fn output_name(header: &str) -> Option<&str> {
-    ["?", "!", "()"].iter().find_map(|suffix| header.strip_suffix(suffix))
+    ["?", "!", "()"]
+        .iter()
+        .find_map(|suffix| header.strip_suffix(suffix))
 }
 
 /// Returns the message for a row that has more or fewer cells than the header.

@@ -36,7 +36,11 @@ impl WikiRunner {
     ) -> Result<Fixture, String> {
         arguments.retain(|argument| !argument.is_empty());
         let poi = |id: &String| id.parse::<PoiId>().map_err(|error| error.to_string());
-        match (name.parse::<FixtureName>().map_err(|error| error.to_string())?, &arguments[..]) {
+        match (
+            name.parse::<FixtureName>()
+                .map_err(|error| error.to_string())?,
+            &arguments[..],
+        ) {
             (FixtureName::Benches, []) => Ok(Fixture::Query(WikiQuery::Benches)),
             (FixtureName::Benches, _) => Err("Benches takes no argument".to_owned()),
             (FixtureName::Suite, [id, suite, cells @ ..]) => {
@@ -46,11 +50,18 @@ impl WikiRunner {
             (FixtureName::Suite, _) => {
                 Err("Suite takes a POI ID, a suite's name and, if you like, a selection".to_owned())
             }
-            (name, []) => Err(format!("{name} takes a POI ID, and then the names of configuration scopes")),
+            (name, []) => Err(format!(
+                "{name} takes a POI ID, and then the names of configuration scopes"
+            )),
             (name, [id, scopes @ ..]) => {
                 let (poi, config) = (poi(id)?, self.session.config(scopes.to_vec()).await?);
                 self.tables += 1;
-                let fixture = BenchFixture { poi, config, table: self.tables, payments: 0 };
+                let fixture = BenchFixture {
+                    poi,
+                    config,
+                    table: self.tables,
+                    payments: 0,
+                };
                 Ok(if name == FixtureName::Payments {
                     Fixture::Payments(fixture)
                 } else {
@@ -71,7 +82,11 @@ pub struct BenchFixture {
 
 impl BenchFixture {
     /// Makes one payment. An error explains why there is no answer from the terminal to show.
-    pub async fn pay(&mut self, session: &mut Session, mut row: Row) -> Result<PaymentOutcome, String> {
+    pub async fn pay(
+        &mut self,
+        session: &mut Session,
+        mut row: Row,
+    ) -> Result<PaymentOutcome, String> {
         row.check()?;
         if let Some(text) = row.card.clone()
             && let Some(card) = session.card(text).await?
@@ -84,16 +99,26 @@ impl BenchFixture {
             definition: Definition::Row(Box::new(row)),
             config: self.config.clone(),
         };
-        let test_outcome =
-            session.run(&self.poi, &[test]).await.map_err(|reason| reason.to_string())?.remove(0);
+        let test_outcome = session
+            .run(&self.poi, &[test])
+            .await
+            .map_err(|reason| reason.to_string())?
+            .remove(0);
         let summary = test_outcome.summary();
         let outcome = test_outcome.last.ok_or_else(|| summary.clone())?;
         let is_answer = outcome.judge.fault().is_none() && outcome.unmet_set_up.is_none();
-        if is_answer || test_outcome.verdict == Verdict::Fail { Ok(outcome) } else { Err(summary) }
+        if is_answer || test_outcome.verdict == Verdict::Fail {
+            Ok(outcome)
+        } else {
+            Err(summary)
+        }
     }
 
     pub async fn send_credentials(&self, session: &mut Session) -> Result<(), String> {
-        session.send_credentials(&self.poi).await.map_err(|reason| reason.to_string())
+        session
+            .send_credentials(&self.poi)
+            .await
+            .map_err(|reason| reason.to_string())
     }
 }
 
@@ -109,7 +134,11 @@ fn selection(cells: &[String]) -> Result<Selection, String> {
                 selection.skip_tags.extend(split_list(tags))
             }
             _ if selection.tests.is_none() => selection.tests = Some(cell.clone()),
-            _ => return Err("Suite takes one selection, and then `tags: …` or `skip tags: …`".to_owned()),
+            _ => {
+                return Err(
+                    "Suite takes one selection, and then `tags: …` or `skip tags: …`".to_owned(),
+                );
+            }
         }
     }
     Ok(selection)

@@ -23,7 +23,9 @@ pub fn text_of(html: &str) -> Result<String, String> {
                 }
                 _ => {}
             },
-            Token::EndTag(tag) if tag.name.as_slice() == b"a" && text[link_start..] == *CREATE_PAGE => {
+            Token::EndTag(tag)
+                if tag.name.as_slice() == b"a" && text[link_start..] == *CREATE_PAGE =>
+            {
                 text.truncate(link_start)
             }
             _ => {}
@@ -31,7 +33,9 @@ pub fn text_of(html: &str) -> Result<String, String> {
     }
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     if has_error {
-        Err(format!("FitNesse says \"{text}\"; fix that, or write the value itself"))
+        Err(format!(
+            "FitNesse says \"{text}\"; fix that, or write the value itself"
+        ))
     } else {
         Ok(text)
     }
@@ -44,10 +48,16 @@ mod tests {
     #[test]
     fn links_entities_and_spaces_leave_what_was_typed() {
         for (html, typed) in [
-            (r#"MasterCard<a title="create page" href="x?edit">[?]</a>"#, "MasterCard"),
+            (
+                r#"MasterCard<a title="create page" href="x?edit">[?]</a>"#,
+                "MasterCard",
+            ),
             (r#"<a href="MultiScheme">MultiScheme</a>"#, "MultiScheme"),
             ("&nbsp;", ""),
-            (" NO&nbsp; <b>CVM</b><br/>&lt;500 &amp; Kj&aelig;r", "NO CVM <500 & Kjær"),
+            (
+                " NO&nbsp; <b>CVM</b><br/>&lt;500 &amp; Kj&aelig;r",
+                "NO CVM <500 & Kjær",
+            ),
         ] {
             assert_eq!(text_of(html).unwrap(), typed);
         }

@@ -59,17 +59,29 @@ pub struct WikiRunner {
 
 impl WikiRunner {
     pub fn new(session: Session) -> Self {
-        Self { session, tables: 0, fit: fit::FitState::default(), slim: slim::SlimState::default() }
+        Self {
+            session,
+            tables: 0,
+            fit: fit::FitState::default(),
+            slim: slim::SlimState::default(),
+        }
     }
 
     /// Runs a page or a SLIM message to its end, even if the receiver of `replies` has been dropped.
-    pub async fn answer(&mut self, protocol: Protocol, message: &str, replies: mpsc::Sender<WikiReply>) {
+    pub async fn answer(
+        &mut self,
+        protocol: Protocol,
+        message: &str,
+        replies: mpsc::Sender<WikiReply>,
+    ) {
         let last = match protocol {
             Protocol::Fit => {
                 self.run_page(message, &replies).await;
                 WikiReply::PageEnded
             }
-            Protocol::Slim => WikiReply::Results { message: self.run_instructions(message).await },
+            Protocol::Slim => WikiReply::Results {
+                message: self.run_instructions(message).await,
+            },
         };
         self.reply(last, &replies).await;
     }

@@ -27,9 +27,18 @@ impl QueryColumn {
     /// is not valid for this column only has its spaces collapsed.
     pub fn normalize(self, written: &str) -> String {
         let normalized = match self {
-            Self::Verdict => written.parse::<Verdict>().ok().map(|value| value.to_string()),
-            Self::Reason => written.parse::<ReasonCode>().ok().map(|value| value.to_string()),
-            Self::State => written.parse::<BenchState>().ok().map(|value| value.to_string()),
+            Self::Verdict => written
+                .parse::<Verdict>()
+                .ok()
+                .map(|value| value.to_string()),
+            Self::Reason => written
+                .parse::<ReasonCode>()
+                .ok()
+                .map(|value| value.to_string()),
+            Self::State => written
+                .parse::<BenchState>()
+                .ok()
+                .map(|value| value.to_string()),
             Self::PoiId => written.parse::<PoiId>().ok().map(|value| value.to_string()),
             Self::Probe => boolean(written).ok().map(|value| value.to_string()),
             Self::Test | Self::Id | Self::Message => None,
@@ -70,13 +79,19 @@ impl QueryRow {
             .unzip();
         let values = [
             (QueryColumn::Test, test.name.clone()),
-            (QueryColumn::Id, test.definition.identity().id.unwrap_or_default()),
+            (
+                QueryColumn::Id,
+                test.definition.identity().id.unwrap_or_default(),
+            ),
             (QueryColumn::Verdict, test_outcome.verdict.to_string()),
             (QueryColumn::Reason, code.unwrap_or_default()),
             (QueryColumn::Message, message.unwrap_or_default()),
         ];
         let is_answer = matches!(test_outcome.verdict, Verdict::Pass | Verdict::Fail);
-        Self { values: values.into(), unchecked_reason: (!is_answer).then(|| test_outcome.summary()) }
+        Self {
+            values: values.into(),
+            unchecked_reason: (!is_answer).then(|| test_outcome.summary()),
+        }
     }
 
     fn bench(bench: &BenchInfo) -> Self {
@@ -85,7 +100,10 @@ impl QueryRow {
             (QueryColumn::State, bench.state.to_string()),
             (QueryColumn::Probe, bench.probe.is_some().to_string()),
         ];
-        Self { values: values.into(), unchecked_reason: None }
+        Self {
+            values: values.into(),
+            unchecked_reason: None,
+        }
     }
 }
 
@@ -108,14 +126,17 @@ impl WikiQuery {
     pub fn columns(&self, headers: &[String]) -> Result<Vec<Option<QueryColumn>>, (usize, String)> {
         let (known, mut columns) = (self.all_columns(), Vec::new());
         for (index, header) in headers.iter().enumerate() {
-            let column =
-                known.iter().copied().find(|column| same_name(column.name(), header.trim_end_matches('?')));
+            let column = known
+                .iter()
+                .copied()
+                .find(|column| same_name(column.name(), header.trim_end_matches('?')));
             match column {
                 None if header.starts_with('#') => {}
                 None => {
                     return Err((
                         index,
-                        Unknown::new("column", header, known.iter().map(|column| column.name())).to_string(),
+                        Unknown::new("column", header, known.iter().map(|column| column.name()))
+                            .to_string(),
                     ));
                 }
                 Some(column) if columns.contains(&Some(column)) => {
@@ -128,7 +149,8 @@ impl WikiQuery {
         if matches!(self, Self::Suite(..)) && !columns.contains(&Some(QueryColumn::Verdict)) {
             return Err((
                 0,
-                "a Suite table needs a `verdict` column, or a test that fails would not show".to_owned(),
+                "a Suite table needs a `verdict` column, or a test that fails would not show"
+                    .to_owned(),
             ));
         }
         Ok(columns)
@@ -138,7 +160,10 @@ impl WikiQuery {
         match self {
             Self::Benches => Ok(session.benches().iter().map(QueryRow::bench).collect()),
             Self::Suite(poi, tests) => {
-                let results = session.run(poi, tests).await.map_err(|reason| reason.to_string())?;
+                let results = session
+                    .run(poi, tests)
+                    .await
+                    .map_err(|reason| reason.to_string())?;
                 Ok(tests
                     .iter()
                     .zip(&results)

@@ -12,14 +12,23 @@ pub const TAGS: [Tag; 3] = [Tag::PAN, Tag::PAN_SEQUENCE_NUMBER, Tag::TRACK_2];
 /// Returns the first tag whose reported value the application does not have.
 pub fn foreign_tag(application: &Card, report: &List) -> Option<Tag> {
     let given = card::given_data(application);
-    let own: Vec<_> = given.iter().flat_map(List::walk).filter(|one| TAGS.contains(&one.tag)).collect();
+    let own: Vec<_> = given
+        .iter()
+        .flat_map(List::walk)
+        .filter(|one| TAGS.contains(&one.tag))
+        .collect();
     let is_own = |reported: &Tlv| match reported.tag {
-        Tag::PAN => own.iter().any(|one| pan_in(one).is_some() && pan_in(one) == pan_in(reported)),
-        Tag::TRACK_2 => {
-            own.iter().any(|one| one.tag == Tag::TRACK_2 && pan_with_expiry(one) == pan_with_expiry(reported))
-        }
+        Tag::PAN => own
+            .iter()
+            .any(|one| pan_in(one).is_some() && pan_in(one) == pan_in(reported)),
+        Tag::TRACK_2 => own.iter().any(|one| {
+            one.tag == Tag::TRACK_2 && pan_with_expiry(one) == pan_with_expiry(reported)
+        }),
         _ => {
-            let mut numbers = own.iter().filter(|one| one.tag == Tag::PAN_SEQUENCE_NUMBER).peekable();
+            let mut numbers = own
+                .iter()
+                .filter(|one| one.tag == Tag::PAN_SEQUENCE_NUMBER)
+                .peekable();
             // A card without a sequence number counts as having 00.
             if numbers.peek().is_none() {
                 reported.value[..] == [0]
@@ -28,7 +37,9 @@ pub fn foreign_tag(application: &Card, report: &List) -> Option<Tag> {
             }
         }
     };
-    let mut reported = report.walk().filter(|one| TAGS.contains(&one.tag) && !one.value.is_empty());
+    let mut reported = report
+        .walk()
+        .filter(|one| TAGS.contains(&one.tag) && !one.value.is_empty());
     reported.find(|one| !is_own(one)).map(|one| one.tag)
 }
 

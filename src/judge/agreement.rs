@@ -7,8 +7,8 @@ use crate::{
         apdu::{DolFormat, Exchange, Instruction, Trace, TraceSource, Transaction, WireValue},
     },
     model::{
-        Agreement, Assertion, CardField, Check, CheckResult, Expected, FieldPath, Group, Matcher, Occurrence,
-        Part, Pattern,
+        Agreement, Assertion, CardField, Check, CheckResult, Expected, FieldPath, Group, Matcher,
+        Occurrence, Part, Pattern,
     },
 };
 
@@ -50,17 +50,28 @@ impl Judge {
         let failed = objections.iter().filter(|check| check.has_failed());
         let differences: Vec<_> = failed
             .map(|check| {
-                format!("{} is {}, but {} in the exchanges", check.field, check.found(), check.expected)
+                format!(
+                    "{} is {}, but {} in the exchanges",
+                    check.field,
+                    check.found(),
+                    check.expected
+                )
             })
             .collect();
         if !differences.is_empty() {
             return Ok(Actual::Explained(false.to_string(), differences));
         }
-        if let Some(reason) = known.doubt.as_ref().or(objections.iter().find_map(Check::unchecked_reason)) {
+        if let Some(reason) = known
+            .doubt
+            .as_ref()
+            .or(objections.iter().find_map(Check::unchecked_reason))
+        {
             return Err(NoValue::Unknowable(reason.clone()));
         }
         if *equal == 0 {
-            return Err(NoValue::not_checked("no tag is both in the terminal's report and in the exchanges"));
+            return Err(NoValue::not_checked(
+                "no tag is both in the terminal's report and in the exchanges",
+            ));
         }
         Ok(Actual::Name(true.to_string()))
     }
@@ -73,22 +84,31 @@ impl Judge {
             return None;
         }
         let mut agreement = Agreement::default();
-        let Some(transaction) = trace.final_transaction() else { return Some(agreement) };
+        let Some(transaction) = trace.final_transaction() else {
+            return Some(agreement);
+        };
         for &part in &self.facts.written_parts {
             self.compare_part(part, trace, transaction, &mut agreement);
         }
         if let Some(why) = why_values_may_be_unread(trace, transaction) {
-            agreement.objections.push(self.doubt(NoValue::not_checked(why)));
+            agreement
+                .objections
+                .push(self.doubt(NoValue::not_checked(why)));
         }
         Some(agreement)
     }
 
     /// Compares stored evidence anew. For masked values, only the comparisons that were stored are left.
     pub(super) fn revise_agreement(&mut self) {
-        let Some(mut revised) = self.compare_with_trace() else { return };
-        let of_masked_value = |check: &Check| check.expected.contains('*') || check.found().contains('*');
+        let Some(mut revised) = self.compare_with_trace() else {
+            return;
+        };
+        let of_masked_value =
+            |check: &Check| check.expected.contains('*') || check.found().contains('*');
         let stored = std::mem::take(&mut self.facts.agreement.objections);
-        revised.objections.extend(stored.into_iter().filter(of_masked_value));
+        revised
+            .objections
+            .extend(stored.into_iter().filter(of_masked_value));
         self.facts.agreement = revised;
     }
 
@@ -109,24 +129,37 @@ impl Judge {
         };
         for (tag, value) in transaction.values_at(cryptogram) {
             match OnTheWire::of(tag, value).and_then(|wire| self.compare_tag(part, &wire)) {
-                Some(Check { result: CheckResult::Held, .. }) => agreement.equal += 1,
+                Some(Check {
+                    result: CheckResult::Held,
+                    ..
+                }) => agreement.equal += 1,
                 objection => agreement.objections.extend(objection),
             }
         }
         if cryptogram.is_none() {
-            agreement.objections.extend(self.object_to_cryptogram(part, trace));
+            agreement
+                .objections
+                .extend(self.object_to_cryptogram(part, trace));
         }
     }
 
     /// Returns `None` if the part has no value for the tag, or a masked one.
     fn compare_tag(&self, part: Part, wire: &OnTheWire) -> Option<Check> {
         let tag = wire.tag;
-        let mut found = self.facts.part(part).find(&[], &[tag], occurrence_in(part)).transpose()?;
+        let mut found = self
+            .facts
+            .part(part)
+            .find(&[], &[tag], occurrence_in(part))
+            .transpose()?;
         let mut expected = wire.pattern(part);
         let mut agrees = Agrees::No;
         if let Ok(found) = &mut found {
             if FIXED.contains(&tag) {
-                let worst = found.all.iter().copied().min_by_key(|one| self.value_agrees(part, one, wire));
+                let worst = found
+                    .all
+                    .iter()
+                    .copied()
+                    .min_by_key(|one| self.value_agrees(part, one, wire));
                 found.counted = worst.unwrap_or(found.counted);
             }
             if found.counted.is_masked() {
@@ -162,9 +195,14 @@ impl Judge {
         }
         // A terminal sends zeros for a value that it does not have.
         if reported.value.is_empty() {
-            return if wire.value.iter().all(|byte| *byte == 0) { Agrees::Yes } else { Agrees::No };
+            return if wire.value.iter().all(|byte| *byte == 0) {
+                Agrees::Yes
+            } else {
+                Agrees::No
+            };
         }
-        let fits_as = |format: DolFormat| sent.matches(&format.resize(&reported.value, wire.value.len()));
+        let fits_as =
+            |format: DolFormat| sent.matches(&format.resize(&reported.value, wire.value.len()));
         if !self.has_its_own_length(reported) {
             Agrees::No
         } else if fits_as(DolFormat::of(wire.tag)) {
@@ -180,7 +218,12 @@ impl Judge {
 
     /// Whether the tag can have this length, or the test itself gave the terminal this value.
     fn has_its_own_length(&self, reported: &Tlv) -> bool {
-        let given = self.facts.sent_trd.list().ok().and_then(|trd| trd.find(reported.tag));
+        let given = self
+            .facts
+            .sent_trd
+            .list()
+            .ok()
+            .and_then(|trd| trd.find(reported.tag));
         match given {
             Some(given) if given.value.len() == reported.value.len() => true,
             _ => reported.tag.check_length(reported.value.len()).is_ok(),
@@ -189,12 +232,20 @@ impl Judge {
 
     /// Objects to a cryptogram in a part, given that the final transaction has none.
     fn object_to_cryptogram(&self, part: Part, trace: &Trace) -> Option<Check> {
-        let found = self.facts.part(part).find(&[], &[Tag::CRYPTOGRAM], occurrence_in(part)).ok()??;
+        let found = self
+            .facts
+            .part(part)
+            .find(&[], &[Tag::CRYPTOGRAM], occurrence_in(part))
+            .ok()??;
         let reported = found.counted.hex();
-        if !trace.exchanges().any(|one| one.cryptogram().as_ref() == Some(&reported)) {
+        if !trace
+            .exchanges()
+            .any(|one| one.cryptogram().as_ref() == Some(&reported))
+        {
             let is_placeholder = found.counted.value.iter().all(|byte| *byte == 0);
-            let why =
-                format!("the {part} has a cryptogram, and the exchanges of the last transaction show none");
+            let why = format!(
+                "the {part} has a cryptogram, and the exchanges of the last transaction show none"
+            );
             return (!is_placeholder).then(|| self.doubt(NoValue::not_checked(why)));
         }
         Some(Check {
@@ -220,14 +271,24 @@ impl Judge {
 
 impl OnTheWire {
     /// Returns the value as its source gave it, or `None` if it is not to be compared or is masked.
-    fn of(tag: Tag, WireValue { from_card, from_terminal }: WireValue) -> Option<Self> {
+    fn of(
+        tag: Tag,
+        WireValue {
+            from_card,
+            from_terminal,
+        }: WireValue,
+    ) -> Option<Self> {
         if NEVER_COMPARED.contains(&tag) {
             return None;
         }
         let from_card = from_card.filter(|_| !tag.is_from_terminal());
         let is_sized_by_card = from_card.is_none();
         let value = from_card.or(from_terminal)?.parse().ok()?;
-        Some(Self { tag, value, is_sized_by_card })
+        Some(Self {
+            tag,
+            value,
+            is_sized_by_card,
+        })
     }
 
     /// A terminal can set two bits of the TVR after GENERATE AC: "CDA failed", and in the completion also "script
@@ -235,7 +296,13 @@ impl OnTheWire {
     fn pattern(&self, part: Part) -> Pattern {
         let mut mask = vec![0xFF; self.value.len()];
         if self.tag == Tag::TVR {
-            let later_bits = [0x04, 0, 0, 0, if part == Part::Completion { 0x10 } else { 0 }];
+            let later_bits = [
+                0x04,
+                0,
+                0,
+                0,
+                if part == Part::Completion { 0x10 } else { 0 },
+            ];
             for ((mask, later), sent) in mask.iter_mut().zip(later_bits).zip(self.value.iter()) {
                 *mask = !later | sent;
             }
@@ -245,7 +312,11 @@ impl OnTheWire {
 }
 
 fn occurrence_in(part: Part) -> Occurrence {
-    if part == Part::Completion { Occurrence::Last } else { Occurrence::First }
+    if part == Part::Completion {
+        Occurrence::Last
+    } else {
+        Occurrence::First
+    }
 }
 
 fn value_is(part: Part, tag: Tag, pattern: Pattern) -> Assertion {
@@ -258,18 +329,27 @@ fn why_values_may_be_unread(trace: &Trace, transaction: Transaction<'_>) -> Opti
     if trace.exchanges().any(Exchange::is_unintelligible) {
         return Some("the exchanges have bytes that may be any command".to_owned());
     }
-    for exchange in transaction.exchanges().iter().filter(|one| one.answers_in_tlv()) {
+    for exchange in transaction
+        .exchanges()
+        .iter()
+        .filter(|one| one.answers_in_tlv())
+    {
         let name = exchange.instruction;
         let is_left_out = exchange.response.is_none() && trace.source == TraceSource::Terminal;
         if is_left_out || exchange.has_broken_status() || exchange.elements.error().is_some() {
             return Some(format!("the response to a {name} cannot be read"));
         }
-        let has_dol = matches!(name, Instruction::GetProcessingOptions | Instruction::GenerateAc);
+        let has_dol = matches!(
+            name,
+            Instruction::GetProcessingOptions | Instruction::GenerateAc
+        );
         if let Err(why) = &exchange.fields
             && has_dol
             && exchange.has_succeeded()
         {
-            return Some(format!("what the card was sent in {name} is not known: {why}"));
+            return Some(format!(
+                "what the card was sent in {name} is not known: {why}"
+            ));
         }
     }
     None

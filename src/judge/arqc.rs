@@ -12,7 +12,13 @@ pub fn evidence(
     trace: Option<&Trace>,
     masker: &Masker,
 ) -> IssuerEvidence {
-    let Some(Authorization { request, answer, arqc, is_awaited }) = authorization else {
+    let Some(Authorization {
+        request,
+        answer,
+        arqc,
+        is_awaited,
+    }) = authorization
+    else {
         return IssuerEvidence {
             arqc: ArqcStatus::None,
             causes: Vec::new(),
@@ -27,15 +33,23 @@ pub fn evidence(
         _ => Vec::new(),
     };
     match arqc {
-        Err(ArqcError::Missing(tags)) => causes.push(format!("the authorization lacks {}", join(tags, ", "))),
-        Err(ArqcError::OtherCard(tag)) => causes.push(format!("the reported {tag} is not this card's")),
+        Err(ArqcError::Missing(tags)) => {
+            causes.push(format!("the authorization lacks {}", join(tags, ", ")))
+        }
+        Err(ArqcError::OtherCard(tag)) => {
+            causes.push(format!("the reported {tag} is not this card's"))
+        }
         Err(ArqcError::Wrong) if causes.is_empty() => {
             causes.push("the reported data gives another cryptogram".to_owned())
         }
         _ => {}
     }
     IssuerEvidence {
-        arqc: if arqc.is_ok() { ArqcStatus::Valid } else { ArqcStatus::Invalid },
+        arqc: if arqc.is_ok() {
+            ArqcStatus::Valid
+        } else {
+            ArqcStatus::Invalid
+        },
         causes,
         request: Some(mask(request)),
         answer: answer.as_ref().map(mask),
@@ -44,16 +58,23 @@ pub fn evidence(
 }
 
 fn differences(request: &Hex, trace: &Trace, masker: &Masker) -> Vec<String> {
-    let Some(transaction) = trace.final_transaction() else { return Vec::new() };
+    let Some(transaction) = trace.final_transaction() else {
+        return Vec::new();
+    };
     let on_the_wire = transaction.values_at(transaction.cryptograms().next());
     let mut differences = Vec::new();
     for element in tlv::read(request).elements {
-        let Some(wire) = on_the_wire.get(&element.tag) else { continue };
+        let Some(wire) = on_the_wire.get(&element.tag) else {
+            continue;
+        };
         let passed = wire.from_terminal.as_ref().or(wire.from_card.as_ref());
         if let Some(passed) = passed.filter(|passed| **passed != element.hex()) {
             let reported = masker.value(element.tag, &element.hex());
             let passed = masker.value(element.tag, passed);
-            differences.push(format!("{} is {reported}, but {passed} in the exchanges", element.tag));
+            differences.push(format!(
+                "{} is {reported}, but {passed} in the exchanges",
+                element.tag
+            ));
         }
     }
     differences

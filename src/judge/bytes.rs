@@ -25,7 +25,11 @@ pub enum Fit {
 
 impl Fit {
     fn unless(differs: bool, how: impl FnOnce() -> String) -> Self {
-        if differs { Self::Differs(vec![how()]) } else { Self::Holds }
+        if differs {
+            Self::Differs(vec![how()])
+        } else {
+            Self::Holds
+        }
     }
 }
 
@@ -42,16 +46,19 @@ impl Subject<'_> {
             Matcher::Pattern(pattern) => self.fits_pattern(pattern),
             Matcher::Conditions(conditions) => self.fits_all(conditions),
         });
-        each.min_by_key(rank).unwrap_or(Ok(Fit::Differs(Vec::new())))
+        each.min_by_key(rank)
+            .unwrap_or(Ok(Fit::Differs(Vec::new())))
     }
 
     /// An empty value, or one of a length that its tag cannot have, fits only a matcher that spells it out.
     pub fn is_well_formed(&self) -> Result<(), NoValue> {
         match self.tag {
-            Some(tag) if self.value.is_empty() => Err(NoValue::NotReported(format!("tag {tag} is empty"))),
-            Some(tag) if !self.is_sized_by_card => {
-                tag.check_length(self.value.len()).map_err(NoValue::NotReported)
+            Some(tag) if self.value.is_empty() => {
+                Err(NoValue::NotReported(format!("tag {tag} is empty")))
             }
+            Some(tag) if !self.is_sized_by_card => tag
+                .check_length(self.value.len())
+                .map_err(NoValue::NotReported),
             _ => Ok(()),
         }
     }
@@ -69,21 +76,45 @@ impl Subject<'_> {
     }
 
     fn fits_all(&self, conditions: &Conditions) -> Result<Fit, NoValue> {
-        let Conditions { bits, prefix, length, min, max, text, not, same_as, .. } = conditions;
-        let (value, has_length) = (self.value, length.map(|length| length as usize == self.value.len()));
+        let Conditions {
+            bits,
+            prefix,
+            length,
+            min,
+            max,
+            text,
+            not,
+            same_as,
+            ..
+        } = conditions;
+        let (value, has_length) = (
+            self.value,
+            length.map(|length| length as usize == self.value.len()),
+        );
         if has_length != Some(true) {
             self.is_well_formed()?;
         }
-        let starts_with =
-            |prefix: &Pattern| value.get(..prefix.length()).is_some_and(|start| prefix.matches(start));
+        let starts_with = |prefix: &Pattern| {
+            value
+                .get(..prefix.length())
+                .is_some_and(|start| prefix.matches(start))
+        };
         let each = [
-            conditions.pattern().map(|pattern| self.fits_pattern(&pattern)),
-            prefix
-                .as_ref()
-                .map(|prefix| Ok(Fit::unless(!starts_with(prefix), || "it starts otherwise".to_owned()))),
-            has_length
-                .map(|is_so| Ok(Fit::unless(!is_so, || format!("it has {}", plural(value.len(), "byte"))))),
-            min.or(*max).map(|_| self.fits_range(min.unwrap_or(0), max.unwrap_or(u64::MAX))),
+            conditions
+                .pattern()
+                .map(|pattern| self.fits_pattern(&pattern)),
+            prefix.as_ref().map(|prefix| {
+                Ok(Fit::unless(!starts_with(prefix), || {
+                    "it starts otherwise".to_owned()
+                }))
+            }),
+            has_length.map(|is_so| {
+                Ok(Fit::unless(!is_so, || {
+                    format!("it has {}", plural(value.len(), "byte"))
+                }))
+            }),
+            min.or(*max)
+                .map(|_| self.fits_range(min.unwrap_or(0), max.unwrap_or(u64::MAX))),
             text.as_ref().map(|text| {
                 Ok(Fit::unless(text.as_bytes() != value, || {
                     format!("its text is \"{}\"", value.escape_ascii())
@@ -92,7 +123,9 @@ impl Subject<'_> {
             not.as_ref().map(|any| self.fits_none(any)),
             same_as.map(|_| self.fits_trd()),
         ];
-        let of_bits = bits.iter().map(|(name, wanted)| self.fits_bit(name, *wanted));
+        let of_bits = bits
+            .iter()
+            .map(|(name, wanted)| self.fits_bit(name, *wanted));
 
         // A malformed value must not hold under negation, so it outranks a difference, which outranks a doubt.
         let (mut differences, mut doubt) = (None::<Vec<_>>, None);
@@ -104,13 +137,17 @@ impl Subject<'_> {
                 Err(malformed) => return Err(malformed),
             }
         }
-        differences.map(|all| Ok(Fit::Differs(all))).or(doubt.map(Err)).unwrap_or(Ok(Fit::Holds))
+        differences
+            .map(|all| Ok(Fit::Differs(all)))
+            .or(doubt.map(Err))
+            .unwrap_or(Ok(Fit::Holds))
     }
 
     fn fits_none(&self, matchers: &[Matcher]) -> Result<Fit, NoValue> {
-        Ok(Fit::unless(matches!(self.fits_any(matchers)?, Fit::Holds), || {
-            "it is what it must not be".to_owned()
-        }))
+        Ok(Fit::unless(
+            matches!(self.fits_any(matchers)?, Fit::Holds),
+            || "it is what it must not be".to_owned(),
+        ))
     }
 
     fn fits_bit(&self, name: &str, wanted: bool) -> Result<Fit, NoValue> {
@@ -120,30 +157,52 @@ impl Subject<'_> {
             _ => NoValue::NotReported(format!("the value has no byte {}", bit.byte)),
         })?;
         Ok(Fit::unless(is_set != wanted, || {
-            format!("{}: expected {}, is {}", bit.describe(self.tag), state(wanted), state(is_set))
+            format!(
+                "{}: expected {}, is {}",
+                bit.describe(self.tag),
+                state(wanted),
+                state(is_set)
+            )
         }))
     }
 
     fn fits_range(&self, min: u64, max: u64) -> Result<Fit, NoValue> {
         let is_decimal = self.tag.is_some_and(Tag::is_decimal);
-        let number = u128::from_str_radix(&hex::encode(self.value), if is_decimal { 10 } else { 16 })
-            .map_err(|_| NoValue::NotReported("the value is not a number".to_owned()))?;
-        Ok(Fit::unless(!(min.into()..=max.into()).contains(&number), || format!("its number is {number}")))
+        let number =
+            u128::from_str_radix(&hex::encode(self.value), if is_decimal { 10 } else { 16 })
+                .map_err(|_| NoValue::NotReported("the value is not a number".to_owned()))?;
+        Ok(Fit::unless(
+            !(min.into()..=max.into()).contains(&number),
+            || format!("its number is {number}"),
+        ))
     }
 
     fn fits_trd(&self) -> Result<Fit, NoValue> {
-        let found = self.trd.find(&[], self.tag.as_slice(), Occurrence::First).ok().flatten();
-        let sent = found.map(|found| found.counted).filter(|sent| !sent.is_masked());
-        let sent =
-            sent.ok_or_else(|| NoValue::not_checked("the transaction data shows no value for this tag"))?;
+        let found = self
+            .trd
+            .find(&[], self.tag.as_slice(), Occurrence::First)
+            .ok()
+            .flatten();
+        let sent = found
+            .map(|found| found.counted)
+            .filter(|sent| !sent.is_masked());
+        let sent = sent.ok_or_else(|| {
+            NoValue::not_checked("the transaction data shows no value for this tag")
+        })?;
         match self.fits_pattern(&Pattern::exactly(&sent.value))? {
             Fit::Holds => Ok(Fit::Holds),
-            Fit::Differs(_) => Ok(Fit::Differs(vec![format!("the transaction data has {}", sent.hex())])),
+            Fit::Differs(_) => Ok(Fit::Differs(vec![format!(
+                "the transaction data has {}",
+                sent.hex()
+            )])),
         }
     }
 
     fn too_short_or_long(&self, tag: Tag) -> NoValue {
-        NoValue::not_checked(format!("the card asked for {} of tag {tag}", plural(self.value.len(), "byte")))
+        NoValue::not_checked(format!(
+            "the card asked for {} of tag {tag}",
+            plural(self.value.len(), "byte")
+        ))
     }
 }
 
@@ -158,7 +217,9 @@ pub fn describe(matchers: &[Matcher], mask: &dyn Fn(String) -> String) -> String
         (digits, Some(bits)) => format!("{} under mask {bits}", mask(digits)),
     };
     let unless_masked = |digits: String, plain: String| {
-        Some(mask(digits)).filter(|shown| shown.contains('*')).unwrap_or(plain)
+        Some(mask(digits))
+            .filter(|shown| shown.contains('*'))
+            .unwrap_or(plain)
     };
     let number = |number: u64| unless_masked(format!("{number:020}"), number.to_string());
     let one = |matcher: &Matcher| {
@@ -166,19 +227,38 @@ pub fn describe(matchers: &[Matcher], mask: &dyn Fn(String) -> String) -> String
             Matcher::Pattern(only) => return pattern(only),
             Matcher::Conditions(conditions) => conditions,
         };
-        let Conditions { bits, prefix, length, min, max, text, not, same_as, .. } = &**conditions;
+        let Conditions {
+            bits,
+            prefix,
+            length,
+            min,
+            max,
+            text,
+            not,
+            same_as,
+            ..
+        } = &**conditions;
         let others = [
             conditions.pattern().as_ref().map(pattern),
-            prefix.as_ref().map(|prefix| format!("starting with {}", pattern(prefix))),
+            prefix
+                .as_ref()
+                .map(|prefix| format!("starting with {}", pattern(prefix))),
             length.map(|length| plural(length as usize, "byte")),
             min.map(|min| format!("at least {}", number(min))),
             max.map(|max| format!("at most {}", number(max))),
-            text.as_ref()
-                .map(|text| unless_masked(Hex(text.clone().into_bytes()).to_string(), format!("\"{text}\""))),
-            not.as_ref().map(|any| format!("not ({})", describe(any, mask))),
+            text.as_ref().map(|text| {
+                unless_masked(
+                    Hex(text.clone().into_bytes()).to_string(),
+                    format!("\"{text}\""),
+                )
+            }),
+            not.as_ref()
+                .map(|any| format!("not ({})", describe(any, mask))),
             same_as.map(|source| format!("the same as in the {source}")),
         ];
-        let bits = bits.iter().map(|(name, wanted)| format!("{name} {}", state(*wanted)));
+        let bits = bits
+            .iter()
+            .map(|(name, wanted)| format!("{name} {}", state(*wanted)));
         join(bits.chain(others.into_iter().flatten()), ", ")
     };
     join(matchers.iter().map(one), " or ")

@@ -9,8 +9,8 @@ use super::{
 use crate::{
     emv::apdu::{Apdu, Exchange, Instruction, NoFields},
     model::{
-        Assertion, CardExpectations, CardField, Check, CheckResult, CommandExpectations, CommandField,
-        CommandFit, Expected, FieldPath, Matcher, Reason, ReasonCode,
+        Assertion, CardExpectations, CardField, Check, CheckResult, CommandExpectations,
+        CommandField, CommandFit, Expected, FieldPath, Matcher, Reason, ReasonCode,
     },
     text::join,
 };
@@ -18,7 +18,9 @@ use crate::{
 impl Judge {
     pub(super) fn check_sequence(&self, entries: &[CommandExpectations]) -> Vec<Check> {
         let known = self.facts.trace();
-        let commands = known.clone().map(|known| Vec::from_iter(known.trace.exchanges()));
+        let commands = known
+            .clone()
+            .map(|known| Vec::from_iter(known.trace.exchanges()));
         let doubt = known.ok().and_then(|known| known.doubt.clone());
         let mut commands = InOrder::new(commands.as_deref().map_err(NoValue::clone), doubt);
         let mut checks = Vec::new();
@@ -31,7 +33,10 @@ impl Judge {
                 Err(no_value) => self.check_command(Err(no_value), entry.identity()),
             });
             for check in found {
-                checks.push(Check { field: format!("card.sequence.{index}.{}", check.field), ..check });
+                checks.push(Check {
+                    field: format!("card.sequence.{index}.{}", check.field),
+                    ..check
+                });
             }
         }
         checks
@@ -40,22 +45,37 @@ impl Judge {
     pub(super) fn check_never(&self, expected: &CardExpectations, index: usize) -> Check {
         let entry = &expected.never[index];
         let count = self.count_fitting(entry, expected.expects_no_exchange());
-        let none = FieldPath::Card(CardField::Count(Instruction::Unknown)).is(Expected::Numbers(vec![0]));
-        let described = self.check_command(Err(NoValue::not_checked("")), entry.assertions()).into_iter();
+        let none =
+            FieldPath::Card(CardField::Count(Instruction::Unknown)).is(Expected::Numbers(vec![0]));
+        let described = self
+            .check_command(Err(NoValue::not_checked("")), entry.assertions())
+            .into_iter();
         let described = described.map(|check| format!("{} {}", check.field, check.expected));
         Check {
             field: format!("card.never.{index}"),
             expected: format!("no {}", join(described, ", ")),
-            ..self.compare(&none, count.map(|value| Actual::Number { value, too_high_by: 0 }))
+            ..self.compare(
+                &none,
+                count.map(|value| Actual::Number {
+                    value,
+                    too_high_by: 0,
+                }),
+            )
         }
     }
 
     /// Returns 0 only if the trace is whole, and each of its commands is known not to fit.
-    fn count_fitting(&self, entry: &CommandExpectations, may_be_empty: bool) -> Result<u64, NoValue> {
+    fn count_fitting(
+        &self,
+        entry: &CommandExpectations,
+        may_be_empty: bool,
+    ) -> Result<u64, NoValue> {
         let known = self.facts.trace()?;
         let mut doubt = known.doubt.clone();
         if known.trace.is_empty() && !may_be_empty {
-            doubt.get_or_insert(ReasonCode::NotChecked.because("the terminal sent the card nothing"));
+            doubt.get_or_insert(
+                ReasonCode::NotChecked.because("the terminal sent the card nothing"),
+            );
         }
         let mut count = 0;
         for exchange in known.trace.exchanges() {
@@ -71,10 +91,16 @@ impl Judge {
     }
 
     /// An error says why it cannot be known.
-    fn is_the_command(&self, entry: &CommandExpectations, exchange: &Exchange) -> Result<bool, Reason> {
+    fn is_the_command(
+        &self,
+        entry: &CommandExpectations,
+        exchange: &Exchange,
+    ) -> Result<bool, Reason> {
         let malformed = |why: &str| {
-            ReasonCode::NotChecked
-                .because(format!("a command ({}) may be the one: {why}", exchange.instruction))
+            ReasonCode::NotChecked.because(format!(
+                "a command ({}) may be the one: {why}",
+                exchange.instruction
+            ))
         };
         match entry.pattern().fit(&exchange.command_bytes()) {
             CommandFit::No => return Ok(false),
@@ -108,8 +134,13 @@ impl Judge {
     ) -> Vec<Check> {
         let check = |assertion: Assertion| {
             let field = command_field(&assertion);
-            let actual = exchange.clone().and_then(|exchange| in_command(exchange, field));
-            Check { field: field.to_string(), ..self.compare(&assertion, actual) }
+            let actual = exchange
+                .clone()
+                .and_then(|exchange| in_command(exchange, field));
+            Check {
+                field: field.to_string(),
+                ..self.compare(&assertion, actual)
+            }
         };
         assertions.map(check).collect()
     }
@@ -125,10 +156,14 @@ fn command_field(assertion: &Assertion) -> CommandField {
 /// Returns why an exchange may differ from the assertion only because bytes of it were lost or added.
 fn why_damage_may_explain(assertion: &Assertion, exchange: &Exchange) -> Option<&'static str> {
     match (command_field(assertion), &assertion.expected) {
-        (CommandField::Status, _) if exchange.has_broken_status() => Some("its response has no status word"),
+        (CommandField::Status, _) if exchange.has_broken_status() => {
+            Some("its response has no status word")
+        }
         (CommandField::Data, Expected::Patterns(matchers)) => {
-            let has_wrong_length =
-                matches!(exchange.fields, Err(NoFields::WrongLength { .. } | NoFields::Malformed));
+            let has_wrong_length = matches!(
+                exchange.fields,
+                Err(NoFields::WrongLength { .. } | NoFields::Malformed)
+            );
             if exchange.is_malformed() || has_wrong_length {
                 Some("its data has the wrong length")
             } else if may_have_lost_its_end(exchange, matchers) {
@@ -143,11 +178,13 @@ fn why_damage_may_explain(assertion: &Assertion, exchange: &Exchange) -> Option<
 
 fn may_have_lost_its_end(exchange: &Exchange, matchers: &[Matcher]) -> bool {
     let bytes = exchange.command_bytes();
-    let Some(apdu) = Apdu::parse(&bytes) else { return true };
+    let Some(apdu) = Apdu::parse(&bytes) else {
+        return true;
+    };
     let is_start = |data: &[u8]| {
-        matchers
-            .iter()
-            .any(|matcher| matches!(matcher, Matcher::Pattern(pattern) if pattern.matches_start(data)))
+        matchers.iter().any(
+            |matcher| matches!(matcher, Matcher::Pattern(pattern) if pattern.matches_start(data)),
+        )
     };
     // If the data has lost a byte, Le is taken for its last.
     if let (None, [data @ .., 0]) = (apdu.le, apdu.data)

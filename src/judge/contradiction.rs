@@ -12,7 +12,11 @@ use crate::{
 pub fn find(report: &RawReport) -> Option<Reason> {
     use OutcomeStatus::Approved;
     let stated = report.outcome_status.filter(|stated| stated.is_final())?;
-    let statuses: Vec<_> = report.outcomes().iter().filter_map(|outcome| STATUS.read(outcome)).collect();
+    let statuses: Vec<_> = report
+        .outcomes()
+        .iter()
+        .filter_map(|outcome| STATUS.read(outcome))
+        .collect();
     let last = statuses.last()?;
     let contradicts = match last.as_str() {
         APPROVED => stated != Approved,

@@ -14,7 +14,9 @@ use crate::{
         outcome::{self, APPROVED, DECLINED, OutcomeStatus, STATUS},
         outcomes_in_list,
     },
-    model::{Agreement, ArqcStatus, Evidence, IssuerEvidence, Part, PaymentState, Reason, ReasonCode},
+    model::{
+        Agreement, ArqcStatus, Evidence, IssuerEvidence, Part, PaymentState, Reason, ReasonCode,
+    },
 };
 
 /// The parts of a payment that masking changes. They are unmasked for a new payment, and masked for a stored one.
@@ -75,9 +77,10 @@ impl Facts {
     pub fn of(evidence: &Evidence, fault: Option<Reason>, contents: Contents) -> Self {
         let progress = Progress::of(evidence, fault.as_ref(), &contents.authorization);
         let mut written_parts = Vec::new();
-        for (part, content) in
-            [(Part::Authorization, &contents.authorization), (Part::Completion, &contents.completion)]
-        {
+        for (part, content) in [
+            (Part::Authorization, &contents.authorization),
+            (Part::Completion, &contents.completion),
+        ] {
             if content.is_written() {
                 written_parts.push(part);
             }
@@ -105,7 +108,11 @@ impl Facts {
 
     /// Returns the authorization or the completion.
     pub fn part(&self, part: Part) -> &TlvSource {
-        if part == Part::Completion { &self.completion } else { &self.authorization }
+        if part == Part::Completion {
+            &self.completion
+        } else {
+            &self.authorization
+        }
     }
 
     pub fn trace(&self) -> Result<&KnownTrace, NoValue> {
@@ -140,21 +147,35 @@ struct Progress<'a> {
 
 impl<'a> Progress<'a> {
     fn of(evidence: &'a Evidence, fault: Option<&'a Reason>, authorization: &Content) -> Self {
-        let probe_failed = fault.is_some() && (evidence.probe_failed || !evidence.is_of_current_revision());
-        let unfinished = fault.filter(|fault| probe_failed || fault.code != ReasonCode::Contradiction);
+        let probe_failed =
+            fault.is_some() && (evidence.probe_failed || !evidence.is_of_current_revision());
+        let unfinished =
+            fault.filter(|fault| probe_failed || fault.code != ReasonCode::Contradiction);
         let has_ended_with_decision = evidence.state == Some(PaymentState::Completed)
-            && matches!(evidence.outcome_status, Some(OutcomeStatus::Approved | OutcomeStatus::Declined));
-        let status = authorization.last_outcome().and_then(|outcome| STATUS.read(&outcome));
+            && matches!(
+                evidence.outcome_status,
+                Some(OutcomeStatus::Approved | OutcomeStatus::Declined)
+            );
+        let status = authorization
+            .last_outcome()
+            .and_then(|outcome| STATUS.read(&outcome));
         let has_decided_offline = matches!(status.as_deref(), Some(APPROVED | DECLINED));
         let is_up_to_date = !probe_failed && evidence.out_of_date.is_empty();
         let has_decided = is_up_to_date && (has_ended_with_decision || has_decided_offline);
-        Self { evidence, unfinished, probe_failed, has_decided }
+        Self {
+            evidence,
+            unfinished,
+            probe_failed,
+            has_decided,
+        }
     }
 
     /// Fails if the payment broke off, unless the terminal had given its last word on the matter by then.
     fn unless_open(&self, is_last_word: bool) -> Result<(), NoValue> {
         match self.unfinished {
-            Some(fault) if self.probe_failed || !is_last_word => Err(NoValue::Unknowable(fault.clone())),
+            Some(fault) if self.probe_failed || !is_last_word => {
+                Err(NoValue::Unknowable(fault.clone()))
+            }
             _ => Ok(()),
         }
     }
@@ -171,9 +192,9 @@ impl<'a> Progress<'a> {
         self.unless_open(is_last_word && self.evidence.out_of_date.is_empty())?;
         match (self.evidence.outcome_status, &self.evidence.refusal) {
             _ if self.evidence.state.is_none() => Err(NoValue::made_elsewhere()),
-            (Some(OutcomeStatus::Undefined), _) => {
-                Err(NoValue::NotReported("the terminal wrote no outcome_status".to_owned()))
-            }
+            (Some(OutcomeStatus::Undefined), _) => Err(NoValue::NotReported(
+                "the terminal wrote no outcome_status".to_owned(),
+            )),
             (Some(status), _) => Ok(status),
             (None, Some(refusal)) => Err(refused("outcome_status", refusal)),
             (None, None) => Err(NoValue::not_checked("the evidence has no outcome_status")),
@@ -181,11 +202,17 @@ impl<'a> Progress<'a> {
     }
 
     fn part(&self, part: Part, content: Content) -> TlvSource {
-        let field =
-            if part == Part::Completion { ReportField::Completion } else { ReportField::Authorization };
+        let field = if part == Part::Completion {
+            ReportField::Completion
+        } else {
+            ReportField::Authorization
+        };
         let asks_for_restart = match content.last_outcome() {
             Some(outcome) => outcome::asks_for_restart(&outcome),
-            None => self.evidence.outcome_status.is_some_and(OutcomeStatus::asks_for_restart),
+            None => self
+                .evidence
+                .outcome_status
+                .is_some_and(OutcomeStatus::asks_for_restart),
         };
         let is_last_word = content.is_written()
             && !self.evidence.out_of_date.contains(&field)
@@ -199,7 +226,9 @@ impl<'a> Progress<'a> {
     }
 
     fn source(&self, kind: SourceKind, content: Content, is_last_word: bool) -> TlvSource {
-        let list = self.unless_open(is_last_word).and_then(|()| self.list(kind, content));
+        let list = self
+            .unless_open(is_last_word)
+            .and_then(|()| self.list(kind, content));
         TlvSource::new(kind, list)
     }
 
@@ -212,7 +241,9 @@ impl<'a> Progress<'a> {
             (Content::NotHex(cause), ..) => Err(kind.no_value(&format!("is not hex: {cause}"))),
             (_, Some(refusal), SourceKind::Part(part)) => Err(refused(part.name(), refusal)),
             (Content::Unknown(why), ..) => Err(NoValue::not_checked(why)),
-            (_, Some(refusal), _) => Err(kind.no_value(&format!("is missing or out of date; {refusal}"))),
+            (_, Some(refusal), _) => {
+                Err(kind.no_value(&format!("is missing or out of date; {refusal}")))
+            }
             (_, None, _) => Err(kind.no_value("was not reported")),
         }
     }
@@ -222,26 +253,37 @@ impl<'a> Progress<'a> {
         self.unless_open(is_up_to_date && (block.is_some() || self.has_decided))?;
         match self.evidence.has_pin_block {
             Some(_) => Ok(block),
-            None => Err(NoValue::not_checked("the evidence does not say whether there was a PIN block")),
+            None => Err(NoValue::not_checked(
+                "the evidence does not say whether there was a PIN block",
+            )),
         }
     }
 
     fn trace(&self, trace: Option<Trace>) -> Result<KnownTrace, NoValue> {
         self.unless_open(trace.is_some())?;
         let trace = trace.ok_or_else(|| {
-            SourceKind::Exchanges
-                .no_value("is missing; it comes from a probe that traces, or from the terminal's apdus log")
+            SourceKind::Exchanges.no_value(
+                "is missing; it comes from a probe that traces, or from the terminal's apdus log",
+            )
         })?;
-        let gap = trace.gap.map(|gap| ReasonCode::MissingLog.because(format!("the trace of the card {gap}")));
+        let gap = trace
+            .gap
+            .map(|gap| ReasonCode::MissingLog.because(format!("the trace of the card {gap}")));
         let unfinished = self.unfinished.filter(|_| !self.has_decided);
-        Ok(KnownTrace { trace, doubt: unfinished.cloned().or(gap) })
+        Ok(KnownTrace {
+            trace,
+            doubt: unfinished.cloned().or(gap),
+        })
     }
 
     fn issuer(&self) -> Result<IssuerEvidence, NoValue> {
         let issuer = self.evidence.issuer.clone();
-        let was_asked = issuer.as_ref().is_some_and(|issuer| issuer.arqc != ArqcStatus::None);
+        let was_asked = issuer
+            .as_ref()
+            .is_some_and(|issuer| issuer.arqc != ArqcStatus::None);
         self.unless_open(self.has_decided || (was_asked && self.evidence.out_of_date.is_empty()))?;
-        issuer.ok_or_else(|| NoValue::not_checked("swittest did not play the issuer in this payment"))
+        issuer
+            .ok_or_else(|| NoValue::not_checked("swittest did not play the issuer in this payment"))
     }
 }
 

@@ -21,7 +21,11 @@ impl Faults {
 
 /// Returns the fault that may have caused the others, if there is any.
 pub fn rank(observed: &Observed) -> Option<Reason> {
-    let unexpected_reply = observed.reply.as_ref().filter(|_| !observed.expects_code).and_then(device_error);
+    let unexpected_reply = observed
+        .reply
+        .as_ref()
+        .filter(|_| !observed.expects_code)
+        .and_then(device_error);
     let unreplaced_refusal = observed.unreplaced_refusal.as_ref().map(|refusal| {
         ReasonCode::ProtocolError.because(format!("{}; no later write replaced it", refusal.why))
     });
@@ -32,10 +36,15 @@ pub fn rank(observed: &Observed) -> Option<Reason> {
         observed.faults.backend.clone(),
         unreplaced_refusal,
     ];
-    in_order.into_iter().flatten().next().or_else(|| contradiction::find(&observed.report))
+    in_order
+        .into_iter()
+        .flatten()
+        .next()
+        .or_else(|| contradiction::find(&observed.report))
 }
 
 /// Returns `None` for a reply that says that all went well.
 pub fn device_error(reply: &Status) -> Option<Reason> {
-    (reply.code != 0).then(|| ReasonCode::DeviceError.because(format!("the POI answered with {reply}")))
+    (reply.code != 0)
+        .then(|| ReasonCode::DeviceError.because(format!("the POI answered with {reply}")))
 }

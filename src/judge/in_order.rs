@@ -18,7 +18,11 @@ pub struct InOrder<'a, T> {
 
 impl<'a, T> InOrder<'a, T> {
     pub fn new(items: Result<&'a [T], NoValue>, unchecked_reason: Option<Reason>) -> Self {
-        Self { rest: items, unchecked_reason, unmatched: 0 }
+        Self {
+            rest: items,
+            unchecked_reason,
+            unmatched: 0,
+        }
     }
 
     /// Returns the checks of the next entry. If no item matches it, they are made against the closest candidate.
@@ -33,15 +37,23 @@ impl<'a, T> InOrder<'a, T> {
             Err(no_value) => return check(Err(no_value.clone())),
         };
         let mut closest: Option<Vec<Check>> = None;
-        for (at, item) in items.iter().enumerate().filter(|(_, item)| is_candidate(item)) {
+        for (at, item) in items
+            .iter()
+            .enumerate()
+            .filter(|(_, item)| is_candidate(item))
+        {
             let checks = check(Ok(item));
             if unmet(&checks) == 0 {
                 self.rest = Ok(&items[at + 1..]);
                 return checks;
             }
-            self.unchecked_reason =
-                self.unchecked_reason.take().or_else(|| why_it_may_match(&checks).cloned());
-            closest = closest.filter(|closest| unmet(closest) <= unmet(&checks)).or(Some(checks));
+            self.unchecked_reason = self
+                .unchecked_reason
+                .take()
+                .or_else(|| why_it_may_match(&checks).cloned());
+            closest = closest
+                .filter(|closest| unmet(closest) <= unmet(&checks))
+                .or(Some(checks));
         }
         self.unmatched += 1;
         if self.unmatched == MAX_UNMATCHED {
@@ -49,10 +61,14 @@ impl<'a, T> InOrder<'a, T> {
                 "{MAX_UNMATCHED} entries before this one have found no match"
             )));
         }
-        let mut checks = closest
-            .unwrap_or_else(|| check(Err(NoValue::NotReported(format!("there is no further {noun}")))));
+        let mut checks = closest.unwrap_or_else(|| {
+            check(Err(NoValue::NotReported(format!(
+                "there is no further {noun}"
+            ))))
+        });
         for check in &mut checks {
-            if let (CheckResult::Failed(_), Some(reason)) = (&check.result, &self.unchecked_reason) {
+            if let (CheckResult::Failed(_), Some(reason)) = (&check.result, &self.unchecked_reason)
+            {
                 check.result = CheckResult::Unchecked(reason.clone());
             }
         }
@@ -61,11 +77,17 @@ impl<'a, T> InOrder<'a, T> {
 }
 
 pub fn unmet(checks: &[Check]) -> usize {
-    checks.iter().filter(|check| check.result != CheckResult::Held).count()
+    checks
+        .iter()
+        .filter(|check| check.result != CheckResult::Held)
+        .count()
 }
 
 /// Returns why a check could not be made, if no check failed.
 pub fn why_it_may_match(checks: &[Check]) -> Option<&Reason> {
     let has_failed = checks.iter().any(Check::has_failed);
-    checks.iter().find_map(Check::unchecked_reason).filter(|_| !has_failed)
+    checks
+        .iter()
+        .find_map(Check::unchecked_reason)
+        .filter(|_| !has_failed)
 }

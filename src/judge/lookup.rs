@@ -28,7 +28,9 @@ impl Judge {
             (FieldPath::Duration, Actual::Number { value, too_high_by })
                 if too_high_by > NEGLIGIBLE_DELAY_MS.max(value / 2) =>
             {
-                Err(NoValue::not_checked(format!("{too_high_by} ms of the duration may be swittest's own")))
+                Err(NoValue::not_checked(format!(
+                    "{too_high_by} ms of the duration may be swittest's own"
+                )))
             }
             (_, actual) => Ok(actual.show(&self.masker)),
         }
@@ -36,7 +38,11 @@ impl Judge {
 
     /// Returns every readable field of the authorization and the completion, and the main ones of the exchanges, with its value.
     pub fn fields(&self) -> Vec<(FieldPath, String)> {
-        let mut paths = IndexSet::from([FieldPath::StatusCode, FieldPath::OutcomeStatus, FieldPath::Arqc]);
+        let mut paths = IndexSet::from([
+            FieldPath::StatusCode,
+            FieldPath::OutcomeStatus,
+            FieldPath::Arqc,
+        ]);
         for part in [Part::Authorization, Part::Completion] {
             self.facts
                 .part(part)
@@ -45,23 +51,33 @@ impl Judge {
                 .for_each(|list| collect_paths(part, Group::TransactionData, list, &mut paths));
         }
         paths.extend(self.card_paths());
-        paths.into_iter().filter_map(|path| Some((path, self.read(path).ok()?))).collect()
+        paths
+            .into_iter()
+            .filter_map(|path| Some((path, self.read(path).ok()?)))
+            .collect()
     }
 
     /// Returns the readable fields of each signal, or `None` if there is no log of them.
     pub fn signal_fields(&self) -> Option<Vec<Vec<(FieldPath, String)>>> {
         let fields = |signal: &TlvSource| {
             let mut paths = IndexSet::new();
-            signal
-                .list
-                .iter()
-                .for_each(|list| collect_paths(Part::Restart, Group::TransactionData, list, &mut paths));
+            signal.list.iter().for_each(|list| {
+                collect_paths(Part::Restart, Group::TransactionData, list, &mut paths)
+            });
             paths
                 .into_iter()
                 .filter_map(|path| Some((path, in_signal(signal, path).ok()?.show(&self.masker))))
                 .collect()
         };
-        Some(self.facts.signals.as_ref().ok()?.iter().map(fields).collect())
+        Some(
+            self.facts
+                .signals
+                .as_ref()
+                .ok()?
+                .iter()
+                .map(fields)
+                .collect(),
+        )
     }
 
     pub(super) fn look_up(&self, field: FieldPath) -> Result<Actual<'_>, NoValue> {
@@ -70,10 +86,16 @@ impl Judge {
         match field {
             FieldPath::Duration => match unfinished {
                 Some(unfinished) => Err(unfinished),
-                None => Ok(Actual::Number { value: facts.duration_ms, too_high_by: facts.own_delay_ms }),
+                None => Ok(Actual::Number {
+                    value: facts.duration_ms,
+                    too_high_by: facts.own_delay_ms,
+                }),
             },
             FieldPath::StatusCode => match (facts.status_code, unfinished) {
-                (Some(code), _) => Ok(Actual::Number { value: code.into(), too_high_by: 0 }),
+                (Some(code), _) => Ok(Actual::Number {
+                    value: code.into(),
+                    too_high_by: 0,
+                }),
                 (None, Some(unfinished)) => Err(unfinished),
                 (None, None) => Err(NoValue::NotReported("the POI gave no status code".into())),
             },
@@ -83,7 +105,9 @@ impl Judge {
                 Ok(Actual::Explained(issuer.arqc.to_string(), issuer.causes))
             }
             FieldPath::Card(field) => self.in_exchanges(field),
-            FieldPath::Coded(part, ..) | FieldPath::Value(part, ..) | FieldPath::Presence(part, ..) => {
+            FieldPath::Coded(part, ..)
+            | FieldPath::Value(part, ..)
+            | FieldPath::Presence(part, ..) => {
                 match part {
                     Part::Restart => in_signal(self.restart_signal()?, field),
                     // If a tag repeats, its first value counts in the authorization and its last in the completion.
@@ -103,9 +127,18 @@ impl Judge {
         field: FieldPath,
     ) -> Result<Actual<'a>, NoValue> {
         in_source(part, occurrence, field, |tag| {
-            let pin_block = if tag == Tag::PIN_DATA { self.facts.pin_block.as_ref() } else { Ok(&None) };
+            let pin_block = if tag == Tag::PIN_DATA {
+                self.facts.pin_block.as_ref()
+            } else {
+                Ok(&None)
+            };
             if let Ok(Some(counted)) = pin_block {
-                return Ok(Some(TagMatches { counted, all: vec![counted], occurrence, source: part.kind }));
+                return Ok(Some(TagMatches {
+                    counted,
+                    all: vec![counted],
+                    occurrence,
+                    source: part.kind,
+                }));
             }
             match self.facts.all_tags.find(&[], &[tag], occurrence)? {
                 None => pin_block.map(|_| None).map_err(NoValue::clone),
@@ -154,11 +187,19 @@ fn coded(
     field: &StructureField,
 ) -> Result<String, NoValue> {
     // A second user interface request is the one for a restart, and does not replace the first.
-    let occurrence = if structure == Structure::UserInterface { Occurrence::First } else { occurrence };
+    let occurrence = if structure == Structure::UserInterface {
+        Occurrence::First
+    } else {
+        occurrence
+    };
     let found = source.find(&[], structure.tags(), occurrence)?;
-    let element = found.ok_or_else(|| NoValue::NotReported(format!("there is no {structure}")))?.counted;
+    let element = found
+        .ok_or_else(|| NoValue::NotReported(format!("there is no {structure}")))?
+        .counted;
     if element.is_masked() {
-        return Err(NoValue::not_checked(format!("the {structure} is masked in the evidence")));
+        return Err(NoValue::not_checked(format!(
+            "the {structure} is masked in the evidence"
+        )));
     }
     field
         .read(&element.value)
@@ -168,9 +209,19 @@ fn coded(
 fn collect_paths(part: Part, group: Group, list: &List, paths: &mut IndexSet<FieldPath>) {
     for element in &list.elements {
         if let Some(structure) = Structure::of(element.tag) {
-            paths.extend(structure.fields().iter().map(|field| FieldPath::Coded(part, structure, field)));
+            paths.extend(
+                structure
+                    .fields()
+                    .iter()
+                    .map(|field| FieldPath::Coded(part, structure, field)),
+            );
         } else if element.tag.is_constructed() {
-            collect_paths(part, Group::of_container(element.tag).unwrap_or(group), &element.children, paths);
+            collect_paths(
+                part,
+                Group::of_container(element.tag).unwrap_or(group),
+                &element.children,
+                paths,
+            );
         } else {
             paths.insert(FieldPath::Value(part, group, element.tag));
         }

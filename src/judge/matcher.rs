@@ -13,8 +13,8 @@ use super::{
 use crate::{
     emv::{Masker, Tag, Tlv, apdu::Exchange, mask_script_text},
     model::{
-        ABSENT, Assertion, CardField, Check, CheckResult, CommandField, Comparison, Expected, FieldPath,
-        Group, Matcher, Occurrence, PRESENT, ReasonCode, ValueKind, boolean,
+        ABSENT, Assertion, CardField, Check, CheckResult, CommandField, Comparison, Expected,
+        FieldPath, Group, Matcher, Occurrence, PRESENT, ReasonCode, ValueKind, boolean,
     },
     text::{excerpt, join},
 };
@@ -41,10 +41,23 @@ pub enum Actual<'a> {
 }
 
 impl Judge {
-    pub(super) fn compare(&self, assertion: &Assertion, actual: Result<Actual<'_>, NoValue>) -> Check {
-        let Assertion { field, expected, negated } = assertion;
-        let answer = actual.as_ref().map_err(NoValue::clone).and_then(|actual| self.fits(actual, expected));
-        let actual = actual.ok().filter(|actual| answer.is_ok() || !matches!(actual, Actual::Absent(..)));
+    pub(super) fn compare(
+        &self,
+        assertion: &Assertion,
+        actual: Result<Actual<'_>, NoValue>,
+    ) -> Check {
+        let Assertion {
+            field,
+            expected,
+            negated,
+        } = assertion;
+        let answer = actual
+            .as_ref()
+            .map_err(NoValue::clone)
+            .and_then(|actual| self.fits(actual, expected));
+        let actual = actual
+            .ok()
+            .filter(|actual| answer.is_ok() || !matches!(actual, Actual::Absent(..)));
         let shown = actual.as_ref().map(|actual| actual.show(&self.masker));
         let is_masked = shown.as_ref().is_some_and(|shown| shown.contains('*'));
         let differences = match (&actual, &answer) {
@@ -72,18 +85,32 @@ impl Judge {
             (Actual::Value(_), Expected::Present(wanted)) => *wanted,
             (Actual::Absent(..), Expected::Present(wanted)) => !wanted,
             (Actual::Absent(group, tag), _) => {
-                return Err(NoValue::NotReported(format!("there is no tag {tag} in the {group}")));
+                return Err(NoValue::NotReported(format!(
+                    "there is no tag {tag} in the {group}"
+                )));
             }
-            (Actual::Name(name) | Actual::Explained(name, _), Expected::Names(names)) => names.contains(name),
-            (Actual::Number { value, too_high_by }, _) => number_fits(*value, *too_high_by, expected)?,
+            (Actual::Name(name) | Actual::Explained(name, _), Expected::Names(names)) => {
+                names.contains(name)
+            }
+            (Actual::Number { value, too_high_by }, _) => {
+                number_fits(*value, *too_high_by, expected)?
+            }
             (Actual::Value(found), Expected::Patterns(matchers)) => {
                 return self.subject(found)?.fits_any(matchers);
             }
             (Actual::Value(found), _) => {
                 self.subject(found)?.is_well_formed()?;
-                let too_long =
-                    |_| NoValue::NotReported(format!("tag {} is too long to be a number", found.counted.tag));
-                number_fits(u64::from_str_radix(&found.counted.hex(), 16).map_err(too_long)?, 0, expected)?
+                let too_long = |_| {
+                    NoValue::NotReported(format!(
+                        "tag {} is too long to be a number",
+                        found.counted.tag
+                    ))
+                };
+                number_fits(
+                    u64::from_str_radix(&found.counted.hex(), 16).map_err(too_long)?,
+                    0,
+                    expected,
+                )?
             }
             (Actual::Bytes(digits), Expected::Patterns(matchers)) => {
                 return self.digits_fit(digits, matchers);
@@ -102,23 +129,39 @@ impl Judge {
                 return Err(wrong_kind());
             }
         };
-        Ok(if holds { Fit::Holds } else { Fit::Differs(Vec::new()) })
+        Ok(if holds {
+            Fit::Holds
+        } else {
+            Fit::Differs(Vec::new())
+        })
     }
 
     fn subject<'a>(&'a self, found: &TagMatches<'a>) -> Result<Subject<'a>, NoValue> {
         let element @ Tlv { tag, value, .. } = found.counted;
         if element.is_masked() {
-            return Err(NoValue::not_checked(format!("tag {tag} is masked in the evidence")));
+            return Err(NoValue::not_checked(format!(
+                "tag {tag} is masked in the evidence"
+            )));
         }
         let is_sized_by_card = matches!(found.source, SourceKind::Exchanges);
-        Ok(Subject { tag: Some(*tag), value, is_sized_by_card, trd: &self.facts.sent_trd })
+        Ok(Subject {
+            tag: Some(*tag),
+            value,
+            is_sized_by_card,
+            trd: &self.facts.sent_trd,
+        })
     }
 
     fn digits_fit(&self, digits: &str, matchers: &[Matcher]) -> Result<Fit, NoValue> {
-        let value =
-            hex::decode(digits).map_err(|_| NoValue::not_checked("the data is masked in the evidence"))?;
-        Subject { tag: None, value: &value, is_sized_by_card: false, trd: &self.facts.sent_trd }
-            .fits_any(matchers)
+        let value = hex::decode(digits)
+            .map_err(|_| NoValue::not_checked("the data is masked in the evidence"))?;
+        Subject {
+            tag: None,
+            value: &value,
+            is_sized_by_card: false,
+            trd: &self.facts.sent_trd,
+        }
+        .fits_any(matchers)
     }
 }
 
@@ -126,7 +169,9 @@ fn result(holds: Result<bool, NoValue>) -> CheckResult {
     match holds {
         Ok(true) => CheckResult::Held,
         Ok(false) => CheckResult::Failed(None),
-        Err(NoValue::NotReported(why)) => CheckResult::Failed(Some(ReasonCode::Expectation.because(why))),
+        Err(NoValue::NotReported(why)) => {
+            CheckResult::Failed(Some(ReasonCode::Expectation.because(why)))
+        }
         Err(NoValue::Unknowable(reason)) => CheckResult::Unchecked(reason),
     }
 }
@@ -142,12 +187,16 @@ fn number_fits(high: u64, too_high_by: u64, expected: &Expected) -> Result<bool,
             let possibly = numbers.iter().any(|number| (low..=high).contains(number));
             (possibly && low == high, possibly)
         }
-        Expected::Names(_) | Expected::Patterns(_) | Expected::Present(_) => return Err(wrong_kind()),
+        Expected::Names(_) | Expected::Patterns(_) | Expected::Present(_) => {
+            return Err(wrong_kind());
+        }
     };
     if surely == possibly {
         Ok(surely)
     } else {
-        Err(NoValue::not_checked(format!("{too_high_by} ms of the {high} ms may be swittest's own delay")))
+        Err(NoValue::not_checked(format!(
+            "{too_high_by} ms of the {high} ms may be swittest's own delay"
+        )))
     }
 }
 
@@ -169,7 +218,11 @@ pub fn compare_text(
         number.ok_or_else(|| format!("`{}` is not a number", excerpt(text, 40)))
     };
     let written = operand.unwrap_or(ABSENT);
-    let is_one_of = |value: &str| written.split(',').any(|one| value.eq_ignore_ascii_case(one.trim()));
+    let is_one_of = |value: &str| {
+        written
+            .split(',')
+            .any(|one| value.eq_ignore_ascii_case(one.trim()))
+    };
     let holds = match (comparison, value, operand) {
         (Comparison::Present, _, Some(wanted)) => {
             Ok(boolean(wanted)? == value.is_some_and(|value| !value.is_empty() && value != ABSENT))
@@ -214,7 +267,14 @@ impl Actual<'_> {
     }
 }
 
-fn describe(Assertion { field, expected, negated }: &Assertion, masker: &Masker) -> String {
+fn describe(
+    Assertion {
+        field,
+        expected,
+        negated,
+    }: &Assertion,
+    masker: &Masker,
+) -> String {
     let mask = |digits: String| match (field, field.kind()) {
         (_, ValueKind::Tag(tag)) => masker.value(tag, &digits),
         (FieldPath::Card(CardField::Command(_, instruction, CommandField::Data)), _) => {
@@ -234,19 +294,41 @@ fn describe(Assertion { field, expected, negated }: &Assertion, masker: &Masker)
         Expected::AtLeast(least) => format!("at least {}", bound(least)),
         Expected::AtMost(most) => format!("at most {}", bound(most)),
     };
-    if *negated { format!("not {wanted}") } else { wanted }
+    if *negated {
+        format!("not {wanted}")
+    } else {
+        wanted
+    }
 }
 
 /// Returns a note if the tag occurs with different values, which says which of them counts.
 fn repeats_note(
-    TagMatches { counted, all, occurrence, source }: &TagMatches<'_>,
+    TagMatches {
+        counted,
+        all,
+        occurrence,
+        source,
+    }: &TagMatches<'_>,
     masker: &Masker,
 ) -> Option<String> {
     let values: IndexSet<_> = all.iter().map(|element| &element.value).collect();
     (values.len() > 1).then(|| {
-        let shown = join(all.iter().take(MAX_REPEATS_SHOWN).map(|element| masked(element, masker)), ", ");
-        let more = if all.len() > MAX_REPEATS_SHOWN { ", …" } else { "" };
-        let which = if *occurrence == Occurrence::First { "first" } else { "last" };
+        let shown = join(
+            all.iter()
+                .take(MAX_REPEATS_SHOWN)
+                .map(|element| masked(element, masker)),
+            ", ",
+        );
+        let more = if all.len() > MAX_REPEATS_SHOWN {
+            ", …"
+        } else {
+            ""
+        };
+        let which = if *occurrence == Occurrence::First {
+            "first"
+        } else {
+            "last"
+        };
         format!(
             "the {source} has {} values of {} ({shown}{more}), and the {which} counts",
             all.len(),

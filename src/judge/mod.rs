@@ -36,7 +36,9 @@ pub use written::assertion;
 
 use crate::{
     emv::Masker,
-    model::{Assertion, Check, CheckResult, Expectation, Expectations, Reason, ReasonCode, Verdict},
+    model::{
+        Assertion, Check, CheckResult, Expectation, Expectations, Reason, ReasonCode, Verdict,
+    },
 };
 use facts::Facts;
 
@@ -53,15 +55,21 @@ impl Judge {
     }
 
     pub fn check_all(&self, expectations: &Expectations) -> Vec<Check> {
-        expectations.each().iter().flat_map(|expectation| self.check_expectation(expectation)).collect()
+        expectations
+            .each()
+            .iter()
+            .flat_map(|expectation| self.check_expectation(expectation))
+            .collect()
     }
 
     pub fn check(&self, assertion: &Assertion) -> Check {
         let check = self.compare(assertion, self.look_up(assertion.field));
         match self.fault() {
-            Some(fault) if self.facts.probe_failed && check.result != CheckResult::Held => {
-                Check { actual: None, result: CheckResult::Unchecked(fault.clone()), ..check }
-            }
+            Some(fault) if self.facts.probe_failed && check.result != CheckResult::Held => Check {
+                actual: None,
+                result: CheckResult::Unchecked(fault.clone()),
+                ..check
+            },
             _ => check,
         }
     }
@@ -84,9 +92,15 @@ pub fn objection(checks: &[Check]) -> Option<(Verdict, Reason)> {
             0 => String::new(),
             more => format!(" (and {more} more)"),
         };
-        return Some((Verdict::Fail, ReasonCode::Expectation.because(first.summary() + &more)));
+        return Some((
+            Verdict::Fail,
+            ReasonCode::Expectation.because(first.summary() + &more),
+        ));
     }
-    checks.iter().find_map(Check::unchecked_reason).map(|reason| (Verdict::NonConclusive, reason.clone()))
+    checks
+        .iter()
+        .find_map(Check::unchecked_reason)
+        .map(|reason| (Verdict::NonConclusive, reason.clone()))
 }
 
 #[cfg(test)]

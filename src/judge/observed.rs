@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     emv::{
-        CardSecrets, Hex, List, Log, MaskedText, Masker, Masking, RawReport, Tag, Tlv, UnreplacedRefusal,
+        CardSecrets, Hex, List, Log, MaskedText, Masker, Masking, RawReport, Tag, Tlv,
+        UnreplacedRefusal,
         apdu::{Gap, LogError, RawTrace, Trace, TraceSource, read_log},
         outcome::OutcomeStatus,
         tlv,
@@ -55,9 +56,18 @@ impl Observed {
     /// Returns a judge for the payment, and its masked evidence.
     pub fn examine(&self, masking: Masking, card: &CardSecrets) -> (Judge, Evidence) {
         let parsed = Parsed::of(self);
-        let masker = Masker::with_card(masking, self.report.pin_block.as_deref(), parsed.lists(), card);
+        let masker = Masker::with_card(
+            masking,
+            self.report.pin_block.as_deref(),
+            parsed.lists(),
+            card,
+        );
         let mut evidence = self.evidence(&parsed, &masker);
-        let facts = Facts::of(&evidence, evidence.fault.clone(), parsed.into_contents(self.pin_block()));
+        let facts = Facts::of(
+            &evidence,
+            evidence.fault.clone(),
+            parsed.into_contents(self.pin_block()),
+        );
         let mut judge = Judge { facts, masker };
         evidence.agreement = judge.compare_with_trace();
         judge.facts.agreement = evidence.agreement.clone().unwrap_or_default();
@@ -67,12 +77,23 @@ impl Observed {
     fn evidence(&self, parsed: &Parsed<'_>, masker: &Masker) -> Evidence {
         let fault = faults::rank(self);
         let mask = |reported: &ReportedTlv<'_>| reported.mask(masker);
-        let is_trd_rewritten = parsed.trd.as_ref().is_some_and(|trd| trd.bytes() != Some(&self.sent_trd));
+        let is_trd_rewritten = parsed
+            .trd
+            .as_ref()
+            .is_some_and(|trd| trd.bytes() != Some(&self.sent_trd));
         let trace = parsed.trace.as_ref();
         let gap = trace.and_then(|trace| trace.gap);
         let mut applied_rules = self.earlier_rules.clone();
-        applied_rules.extend(trace.into_iter().flat_map(Trace::exchanges).flat_map(|one| &one.rules));
-        let out_of_date = self.unreplaced_refusal.as_ref().map(|refusal| refusal.fields.clone());
+        applied_rules.extend(
+            trace
+                .into_iter()
+                .flat_map(Trace::exchanges)
+                .flat_map(|one| &one.rules),
+        );
+        let out_of_date = self
+            .unreplaced_refusal
+            .as_ref()
+            .map(|refusal| refusal.fields.clone());
         Evidence {
             revision: Evidence::REVISION,
             status_code: self.reply.as_ref().map(|reply| reply.code),
@@ -94,11 +115,17 @@ impl Observed {
             exchanges: trace.map(|trace| masker.mask_trace(trace)),
             exchanges_source: trace.map(|trace| trace.source),
             exchanges_cut: gap == Some(Gap::Cut),
-            exchanges_unread_line: if let Some(Gap::UnreadLine(line)) = gap { Some(line) } else { None },
+            exchanges_unread_line: if let Some(Gap::UnreadLine(line)) = gap {
+                Some(line)
+            } else {
+                None
+            },
             applied_rules,
             card_seed: self.card_seed,
             agreement: None,
-            issuer: self.has_issuer.then(|| arqc::evidence(self.online_request.as_ref(), trace, masker)),
+            issuer: self
+                .has_issuer
+                .then(|| arqc::evidence(self.online_request.as_ref(), trace, masker)),
             probe_failed: self.faults.probe.is_some() || (self.is_probe_silent && fault.is_some()),
             refusal: self.refusal.clone(),
             out_of_date: out_of_date.unwrap_or_default(),
@@ -118,17 +145,28 @@ impl Observed {
 
     fn pin_block(&self) -> Option<Tlv> {
         let text = self.report.pin_block.as_ref()?;
-        let bytes = text.parse().unwrap_or_else(|_| Hex(text.clone().into_bytes()));
-        tlv::read(&tlv::encode([(Tag::PIN_DATA, &*bytes)])).elements.pop()
+        let bytes = text
+            .parse()
+            .unwrap_or_else(|_| Hex(text.clone().into_bytes()));
+        tlv::read(&tlv::encode([(Tag::PIN_DATA, &*bytes)]))
+            .elements
+            .pop()
     }
 
     /// Returns what else is unusual. A fault's own message already tells how the devices answered.
     fn notes(&self, parsed: &Parsed<'_>, has_fault: bool) -> Vec<String> {
         let mut notes = Vec::new();
         if !has_fault {
-            notes.extend(self.reply.as_ref().and_then(faults::device_error).map(|error| error.message));
+            notes.extend(
+                self.reply
+                    .as_ref()
+                    .and_then(faults::device_error)
+                    .map(|error| error.message),
+            );
             if self.is_probe_silent {
-                notes.push("the probe never answered, so its card may not have been read".to_owned());
+                notes.push(
+                    "the probe never answered, so its card may not have been read".to_owned(),
+                );
             }
         }
         if let Some(error) = &parsed.log_error {
@@ -138,10 +176,15 @@ impl Observed {
             notes.push(format!("the trace of the card {gap}"));
         }
         notes.extend(self.refusal.clone());
-        for (part, reported) in
-            [(Part::Authorization, &parsed.authorization), (Part::Completion, &parsed.completion)]
-        {
-            if let Some(error) = reported.as_ref().and_then(ReportedTlv::list).and_then(List::error) {
+        for (part, reported) in [
+            (Part::Authorization, &parsed.authorization),
+            (Part::Completion, &parsed.completion),
+        ] {
+            if let Some(error) = reported
+                .as_ref()
+                .and_then(ReportedTlv::list)
+                .and_then(List::error)
+            {
                 notes.push(format!("the {part} cannot be read to its end: {error}"));
             }
         }
@@ -177,16 +220,24 @@ impl<'a> Parsed<'a> {
             sent_trd: tlv::read(&observed.sent_trd),
             authorization: report.authorization.as_deref().map(ReportedTlv::new),
             completion: report.completion.as_deref().map(ReportedTlv::new),
-            tlv_logs: tlv_logs.map(|(log, text)| (*log, ReportedTlv::new(text))).collect(),
+            tlv_logs: tlv_logs
+                .map(|(log, text)| (*log, ReportedTlv::new(text)))
+                .collect(),
             trace,
             log_error: logged.and_then(Result::err),
         }
     }
 
     fn lists(&self) -> impl Iterator<Item = &List> {
-        let parts = [&self.authorization, &self.completion, &self.trd].into_iter().flatten();
-        let reported = parts.chain(self.tlv_logs.values()).filter_map(ReportedTlv::list);
-        reported.chain(self.trace.iter().flat_map(Trace::lists)).chain([&self.sent_trd])
+        let parts = [&self.authorization, &self.completion, &self.trd]
+            .into_iter()
+            .flatten();
+        let reported = parts
+            .chain(self.tlv_logs.values())
+            .filter_map(ReportedTlv::list);
+        reported
+            .chain(self.trace.iter().flat_map(Trace::lists))
+            .chain([&self.sent_trd])
     }
 
     fn mask_log(&self, log: Log, text: &str, masker: &Masker) -> MaskedText {
@@ -194,7 +245,10 @@ impl<'a> Parsed<'a> {
             return reported.mask(masker);
         }
         // A PIN cannot be found in a command that cannot be read.
-        let has_unread_command = self.log_error.as_ref().is_some_and(|error| *error != LogError::NoCommand);
+        let has_unread_command = self
+            .log_error
+            .as_ref()
+            .is_some_and(|error| *error != LogError::NoCommand);
         if log == Log::Apdus && has_unread_command {
             MaskedText::withheld(text)
         } else {
@@ -203,11 +257,12 @@ impl<'a> Parsed<'a> {
     }
 
     fn into_contents(mut self, pin_block: Option<Tlv>) -> Contents {
-        let content = |reported: Option<ReportedTlv<'_>>| match reported.map(|reported| reported.read) {
-            None => Content::Missing,
-            Some(Ok((_, list))) => Content::Tlv(list),
-            Some(Err(cause)) => Content::NotHex(cause),
-        };
+        let content =
+            |reported: Option<ReportedTlv<'_>>| match reported.map(|reported| reported.read) {
+                None => Content::Missing,
+                Some(Ok((_, list))) => Content::Tlv(list),
+                Some(Err(cause)) => Content::NotHex(cause),
+            };
         Contents {
             authorization: content(self.authorization),
             completion: content(self.completion),
@@ -229,10 +284,13 @@ struct ReportedTlv<'a> {
 
 impl<'a> ReportedTlv<'a> {
     fn new(text: &'a str) -> Self {
-        let read = text.parse::<Hex>().map_err(|error| error.to_string()).map(|bytes| {
-            let list = tlv::read(&bytes);
-            (bytes, list)
-        });
+        let read = text
+            .parse::<Hex>()
+            .map_err(|error| error.to_string())
+            .map(|bytes| {
+                let list = tlv::read(&bytes);
+                (bytes, list)
+            });
         Self { text, read }
     }
 

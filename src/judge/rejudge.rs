@@ -28,16 +28,29 @@ pub fn rejudge(
     set_up: &SetUp<'_>,
 ) -> (Vec<Check>, Option<Reason>) {
     let evidence = stored.evidence;
-    let unexpected_code = evidence.status_code.filter(|_| expectations.status_code.is_none());
-    let device_error = unexpected_code.and_then(|code| faults::device_error(&Status { code, message: None }));
+    let unexpected_code = evidence
+        .status_code
+        .filter(|_| expectations.status_code.is_none());
+    let device_error = unexpected_code.and_then(|code| {
+        faults::device_error(&Status {
+            code,
+            message: None,
+        })
+    });
     let fault = evidence.fault.clone().or(device_error);
     let judge = of_evidence(evidence, stored.checks, fault.clone(), Masking::Full);
 
-    let unchanged = if fault == evidence.fault { stored.expectations.each() } else { Vec::new() };
+    let unchanged = if fault == evidence.fault {
+        stored.expectations.each()
+    } else {
+        Vec::new()
+    };
     let mut checks = Vec::new();
     for expectation in expectations.each() {
         let mut made = judge.check_expectation(&expectation);
-        if made.iter().any(|check| check.unchecked_reason().is_some()) && unchanged.contains(&expectation) {
+        if made.iter().any(|check| check.unchecked_reason().is_some())
+            && unchanged.contains(&expectation)
+        {
             made = stored.checks_that_stand(&expectation).unwrap_or(made);
         }
         checks.extend(made);
@@ -50,8 +63,12 @@ impl StoredPayment<'_> {
     /// Returns the checks that were made of the unmasked data. Those that held under an earlier revision of the
     /// evidence were made by other rules, and do not stand.
     fn checks_that_stand(&self, expectation: &Expectation<'_>) -> Option<Vec<Check>> {
-        let mut checks: Vec<_> =
-            self.checks.iter().filter(|check| expectation.has_made(check)).cloned().collect();
+        let mut checks: Vec<_> = self
+            .checks
+            .iter()
+            .filter(|check| expectation.has_made(check))
+            .cloned()
+            .collect();
         if let Expectation::Field(_) = expectation {
             checks.truncate(1);
         }
@@ -67,11 +84,19 @@ impl Judge {
     }
 }
 
-fn of_evidence(evidence: &Evidence, earlier: &[Check], fault: Option<Reason>, masking: Masking) -> Judge {
+fn of_evidence(
+    evidence: &Evidence,
+    earlier: &[Check],
+    fault: Option<Reason>,
+    masking: Masking,
+) -> Judge {
     let facts = Facts::of(evidence, fault, contents(evidence, earlier));
     let reported = [&facts.authorization, &facts.completion, &facts.all_tags];
     let reported = reported.into_iter().flat_map(|source| &source.list);
-    let on_the_wire = facts.trace.iter().flat_map(|known| Trace::lists(&known.trace));
+    let on_the_wire = facts
+        .trace
+        .iter()
+        .flat_map(|known| Trace::lists(&known.trace));
     let masker = Masker::new(masking, None, reported.chain(on_the_wire));
     let mut judge = Judge { facts, masker };
     if !evidence.is_of_current_revision() {
@@ -84,8 +109,9 @@ fn contents(evidence: &Evidence, earlier: &[Check]) -> Contents {
     // A missing part is the terminal's fault only if swittest waited for it. An earlier failed check of that part
     // shows that swittest did.
     let part = |part: Part, stored: &Option<MaskedText>| {
-        let was_waited_for =
-            earlier.iter().any(|check| check.field.starts_with(part.name()) && check.has_failed());
+        let was_waited_for = earlier
+            .iter()
+            .any(|check| check.field.starts_with(part.name()) && check.has_failed());
         if stored.is_none() && !was_waited_for {
             return Content::Unknown(format!("there is no {part}, and none was waited for"));
         }
@@ -98,7 +124,10 @@ fn contents(evidence: &Evidence, earlier: &[Check]) -> Contents {
         completion: part(Part::Completion, &evidence.completion),
         all_tags: log(Log::AllTags),
         signals: log(Log::Signals),
-        sent_trd: evidence.trd_as_sent().and_then(MaskedText::tlv).unwrap_or_default(),
+        sent_trd: evidence
+            .trd_as_sent()
+            .and_then(MaskedText::tlv)
+            .unwrap_or_default(),
         pin_block: masked_pin_block.filter(|_| evidence.has_pin_block == Some(true)),
         trace: evidence.trace(),
     }

@@ -4,8 +4,8 @@
 use crate::{
     emv::apdu::{Instruction, TraceSource},
     model::{
-        ArqcStatus, Assertion, Card, CardField, Check, CheckResult, Evidence, Expectations, Expected,
-        FieldPath, IssuerSettings, ReasonCode, Row, Test,
+        ArqcStatus, Assertion, Card, CardField, Check, CheckResult, Evidence, Expectations,
+        Expected, FieldPath, IssuerSettings, ReasonCode, Row, Test,
     },
 };
 
@@ -27,10 +27,17 @@ impl<'a> SetUp<'a> {
         let card = test.card(index);
         let is_last_use = (index + 1..test.payments.len()).all(|later| test.card(later) != card);
         let has_card = card.is_some() || test.vcard(index).is_some();
-        let Expectations { card: of_card, issuer: of_issuer, .. } = &payment.expectations;
-        let expects_no_exchange = of_card.as_ref().is_some_and(|card| card.expects_no_exchange());
-        let allows_no_request =
-            of_issuer.as_ref().is_some_and(|issuer| issuer.arqc.contains(&ArqcStatus::None));
+        let Expectations {
+            card: of_card,
+            issuer: of_issuer,
+            ..
+        } = &payment.expectations;
+        let expects_no_exchange = of_card
+            .as_ref()
+            .is_some_and(|card| card.expects_no_exchange());
+        let allows_no_request = of_issuer
+            .as_ref()
+            .is_some_and(|issuer| issuer.arqc.contains(&ArqcStatus::None));
         Self {
             needs_exchange: has_card && !expects_no_exchange,
             ruled_card: card.filter(|_| is_last_use),
@@ -56,9 +63,11 @@ impl<'a> SetUp<'a> {
             return Vec::new();
         }
         let is_recorded = evidence.exchanges_source == Some(TraceSource::Probe);
-        if self.needs_exchange && is_recorded && evidence.exchanges.as_ref().is_some_and(Vec::is_empty) {
-            let why =
-                "the terminal sent the card nothing; if that is meant, expect `never: [{command: SELECT}]`";
+        if self.needs_exchange
+            && is_recorded
+            && evidence.exchanges.as_ref().is_some_and(Vec::is_empty)
+        {
+            let why = "the terminal sent the card nothing; if that is meant, expect `never: [{command: SELECT}]`";
             return vec![unmet("card".to_owned(), "an exchange", why)];
         }
         if expected.iter().any(Check::has_failed) {
@@ -71,11 +80,19 @@ impl<'a> SetUp<'a> {
 
     fn check_rules(&self, evidence: &Evidence) -> Vec<Check> {
         let mut checks = Vec::new();
-        for ((_, rule), number) in self.ruled_card.into_iter().flat_map(Card::all_rules).zip(0..) {
+        for ((_, rule), number) in self
+            .ruled_card
+            .into_iter()
+            .flat_map(Card::all_rules)
+            .zip(0..)
+        {
             if rule.optional || evidence.applied_rules.contains(&number) {
                 continue;
             }
-            let name = rule.when.command.map_or(String::new(), |command| format!(", for {command},"));
+            let name = rule
+                .when
+                .command
+                .map_or(String::new(), |command| format!(", for {command},"));
             let why = if evidence.is_of_current_revision() {
                 format!(
                     "the card's rule {number}{name} never applied; if it need not, give it `optional: true`"
@@ -112,7 +129,9 @@ fn expects_no_select(assertion: &Assertion) -> bool {
         Expected::AtMost(most) => *most == 0,
         _ => false,
     };
-    assertion.field == FieldPath::Card(CardField::Count(Instruction::Select)) && is_zero && !assertion.negated
+    assertion.field == FieldPath::Card(CardField::Count(Instruction::Select))
+        && is_zero
+        && !assertion.negated
 }
 
 fn expects_request(assertion: &Assertion) -> bool {

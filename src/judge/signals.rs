@@ -33,15 +33,24 @@ pub fn split(log: TlvSource) -> Result<Vec<TlvSource>, NoValue> {
     };
     let mut signals: Vec<_> = elements
         .chunk_by(belongs)
-        .map(|elements| List { elements: elements.to_vec(), unread: None })
+        .map(|elements| List {
+            elements: elements.to_vec(),
+            unread: None,
+        })
         .collect();
     // Unreadable bytes may hold the rest of a flat signal, as well as further signals.
     match signals.last_mut() {
         Some(last) if !is_signal(last.elements[0].tag) => last.unread = unread,
-        _ if unread.is_some() => signals.push(List { elements: Vec::new(), unread }),
+        _ if unread.is_some() => signals.push(List {
+            elements: Vec::new(),
+            unread,
+        }),
         _ => {}
     }
-    Ok(signals.into_iter().map(|list| TlvSource::new(SourceKind::Log(Log::Signals), Ok(list))).collect())
+    Ok(signals
+        .into_iter()
+        .map(|list| TlvSource::new(SourceKind::Log(Log::Signals), Ok(list)))
+        .collect())
 }
 
 impl Judge {
@@ -49,7 +58,10 @@ impl Judge {
     pub(super) fn restart_signal(&self) -> Result<&TlvSource, NoValue> {
         let signals = self.facts.signals.as_deref().map_err(NoValue::clone)?;
         for signal in signals {
-            match in_signal(signal, FieldPath::Coded(Part::Restart, Structure::Outcome, &START)) {
+            match in_signal(
+                signal,
+                FieldPath::Coded(Part::Restart, Structure::Outcome, &START),
+            ) {
                 Ok(Actual::Name(start)) if start != NOT_APPLICABLE => return Ok(signal),
                 Err(no_value @ NoValue::Unknowable(_)) => return Err(no_value),
                 _ => {}
@@ -61,8 +73,11 @@ impl Judge {
 
     /// Matches the entries to the signals, in order.
     pub(super) fn check_signals(&self, part: Part, entries: &[SignalExpectations]) -> Vec<Check> {
-        let rest =
-            self.facts.part(part).is_reported().and(self.facts.signals.as_deref().map_err(NoValue::clone));
+        let rest = self
+            .facts
+            .part(part)
+            .is_reported()
+            .and(self.facts.signals.as_deref().map_err(NoValue::clone));
         let unchecked_reason = match first_unread(rest.as_deref().unwrap_or_default()) {
             Some(NoValue::Unknowable(reason)) => Some(reason),
             _ => None,
@@ -70,17 +85,26 @@ impl Judge {
         let mut signals = InOrder::new(rest, unchecked_reason);
         let check_entry = |(index, entry): (usize, &SignalExpectations)| {
             let check = |signal: &Result<&TlvSource, NoValue>, assertion: Assertion| {
-                let actual = signal.clone().and_then(|signal| in_signal(signal, assertion.field));
+                let actual = signal
+                    .clone()
+                    .and_then(|signal| in_signal(signal, assertion.field));
                 let check = self.compare(&assertion, actual);
                 Check {
-                    field: check.field.replacen('.', &format!(".intermediate_signals.{index}."), 1),
+                    field: check
+                        .field
+                        .replacen('.', &format!(".intermediate_signals.{index}."), 1),
                     ..check
                 }
             };
             signals.next_entry(
                 "signal",
                 |_| true,
-                |signal| entry.assertions(part).map(|one| check(&signal, one)).collect(),
+                |signal| {
+                    entry
+                        .assertions(part)
+                        .map(|one| check(&signal, one))
+                        .collect()
+                },
             )
         };
         entries.iter().enumerate().flat_map(check_entry).collect()
@@ -88,7 +112,11 @@ impl Judge {
 }
 
 fn first_unread(signals: &[TlvSource]) -> Option<NoValue> {
-    signals
-        .iter()
-        .find_map(|signal| Some(signal.kind.unreadable(signal.list.as_ref().ok()?.all_unread().next()?)))
+    signals.iter().find_map(|signal| {
+        Some(
+            signal
+                .kind
+                .unreadable(signal.list.as_ref().ok()?.all_unread().next()?),
+        )
+    })
 }

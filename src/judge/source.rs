@@ -44,7 +44,9 @@ impl SourceKind {
         let message = format!("the {self} {problem}");
         match self {
             Self::Part(_) => NoValue::NotReported(message),
-            Self::Log(_) | Self::Exchanges => NoValue::Unknowable(ReasonCode::MissingLog.because(message)),
+            Self::Log(_) | Self::Exchanges => {
+                NoValue::Unknowable(ReasonCode::MissingLog.because(message))
+            }
         }
     }
 
@@ -85,7 +87,11 @@ pub struct TagMatches<'a> {
 
 impl TlvSource {
     pub fn new(kind: SourceKind, list: Result<List, NoValue>) -> Self {
-        Self { kind, list, index: OnceLock::new() }
+        Self {
+            kind,
+            list,
+            index: OnceLock::new(),
+        }
     }
 
     pub fn list(&self) -> Result<&List, NoValue> {
@@ -95,9 +101,10 @@ impl TlvSource {
     /// Returns an error unless at least the first element can be read.
     pub fn is_reported(&self) -> Result<(), NoValue> {
         match self.list()? {
-            List { elements, unread: Some(unread) } if elements.is_empty() => {
-                Err(self.kind.unreadable(unread))
-            }
+            List {
+                elements,
+                unread: Some(unread),
+            } if elements.is_empty() => Err(self.kind.unreadable(unread)),
             _ => Ok(()),
         }
     }
@@ -112,34 +119,56 @@ impl TlvSource {
     ) -> Result<Option<TagMatches<'_>>, NoValue> {
         let whole = self.list()?;
         let index = self.index.get_or_init(|| TagIndex::of(whole));
-        let is_inside =
-            |within: &[Tag]| containers.is_empty() || within.iter().any(|tag| containers.contains(tag));
-        let has_container =
-            containers.is_empty() || containers.iter().any(|tag| index.find(whole, *tag).next().is_some());
+        let is_inside = |within: &[Tag]| {
+            containers.is_empty() || within.iter().any(|tag| containers.contains(tag))
+        };
+        let has_container = containers.is_empty()
+            || containers
+                .iter()
+                .any(|tag| index.find(whole, *tag).next().is_some());
         let found = tags.iter().flat_map(|tag| index.find(whole, *tag));
-        let mut all: Vec<_> =
-            found.filter(|(_, within)| is_inside(within)).map(|(element, _)| element).collect();
+        let mut all: Vec<_> = found
+            .filter(|(_, within)| is_inside(within))
+            .map(|(element, _)| element)
+            .collect();
         all.sort_by_key(|element| element.offset);
-        let counted = if occurrence == Occurrence::First { all.first() } else { all.last() }.copied();
+        let counted = if occurrence == Occurrence::First {
+            all.first()
+        } else {
+            all.last()
+        }
+        .copied();
 
         let may_hold = |unread: &Unread, tags: &[Tag]| tags.iter().any(|tag| unread.may_hold(*tag));
-        let inside = index.unread(whole).filter(|(_, within)| is_inside(within)).map(|(unread, _)| unread);
+        let inside = index
+            .unread(whole)
+            .filter(|(_, within)| is_inside(within))
+            .map(|(unread, _)| unread);
         let outside = index
             .unread(whole)
             .map(|(unread, _)| unread)
             .filter(|unread| !has_container || may_hold(unread, containers));
         let might_change_answer = |unread: &&Unread| match (counted, occurrence, self.kind) {
             (None, ..) => true,
-            (Some(counted), Occurrence::First, _) => unread.offset < counted.offset && may_hold(unread, tags),
+            (Some(counted), Occurrence::First, _) => {
+                unread.offset < counted.offset && may_hold(unread, tags)
+            }
             // A truncated log may have lost its latest values.
             (Some(counted), Occurrence::Last, SourceKind::Log(_)) => unread.offset > counted.offset,
-            (Some(counted), Occurrence::Last, _) => unread.offset > counted.offset && may_hold(unread, tags),
+            (Some(counted), Occurrence::Last, _) => {
+                unread.offset > counted.offset && may_hold(unread, tags)
+            }
         };
         if let Some(unread) = inside.chain(outside).find(might_change_answer) {
             return Err(self.kind.unreadable(unread));
         }
         match counted {
-            Some(counted) => Ok(Some(TagMatches { counted, all, occurrence, source: self.kind })),
+            Some(counted) => Ok(Some(TagMatches {
+                counted,
+                all,
+                occurrence,
+                source: self.kind,
+            })),
             None => match index.after_filler(whole).find(|(one, within)| {
                 is_inside(within) && tags.iter().any(|tag| one.tag.may_be_filler_before(*tag))
             }) {

@@ -26,18 +26,31 @@ impl TagIndex {
     }
 
     fn add(&mut self, list: &List, path: &mut Path) {
-        self.unread.extend(list.unread.is_some().then(|| path.clone()));
+        self.unread
+            .extend(list.unread.is_some().then(|| path.clone()));
         for (position, element) in list.elements.iter().enumerate() {
             path.push(position);
-            self.by_tag.entry(element.tag).or_default().push(path.clone());
-            self.after_filler.extend((element.tag.bytes().next() == Some(0xFF)).then(|| path.clone()));
+            self.by_tag
+                .entry(element.tag)
+                .or_default()
+                .push(path.clone());
+            self.after_filler
+                .extend((element.tag.bytes().next() == Some(0xFF)).then(|| path.clone()));
             self.add(&element.children, path);
             path.pop();
         }
     }
 
-    pub fn find<'a>(&'a self, list: &'a List, tag: Tag) -> impl Iterator<Item = (&'a Tlv, Vec<Tag>)> {
-        self.by_tag.get(&tag).into_iter().flatten().map(|path| element(list, path))
+    pub fn find<'a>(
+        &'a self,
+        list: &'a List,
+        tag: Tag,
+    ) -> impl Iterator<Item = (&'a Tlv, Vec<Tag>)> {
+        self.by_tag
+            .get(&tag)
+            .into_iter()
+            .flatten()
+            .map(|path| element(list, path))
     }
 
     pub fn after_filler<'a>(&'a self, list: &'a List) -> impl Iterator<Item = (&'a Tlv, Vec<Tag>)> {

@@ -15,7 +15,11 @@ pub struct TestVerdict {
 
 impl TestVerdict {
     fn new(verdict: Verdict, reason: Reason) -> Self {
-        Self { verdict, reason: Some(reason), waiver: None }
+        Self {
+            verdict,
+            reason: Some(reason),
+            waiver: None,
+        }
     }
 
     /// The verdict of a test that went on after a waived failure, and then could not be finished.
@@ -37,7 +41,13 @@ pub struct VerdictBuilder<'a> {
 
 impl<'a> VerdictBuilder<'a> {
     pub fn new(payments: usize, waivers: TestWaivers<'a>) -> Self {
-        Self { payments, taken: 0, waivers, unchecked_reason: None, waived: None }
+        Self {
+            payments,
+            taken: 0,
+            waivers,
+            unchecked_reason: None,
+            waived: None,
+        }
     }
 
     /// Adds the next payment. Returns the test's verdict if this payment ends the test early.
@@ -87,14 +97,21 @@ impl<'a> VerdictBuilder<'a> {
                 waiver: Some(Box::new(waiver.clone())),
                 ..TestVerdict::new(Verdict::Fail, reason)
             },
-            None => TestVerdict { verdict: Verdict::Pass, reason: None, waiver: None },
+            None => TestVerdict {
+                verdict: Verdict::Pass,
+                reason: None,
+                waiver: None,
+            },
         }
     }
 
     fn with_payment_number(&self, reason: &Reason) -> Reason {
         match self.payments {
             1 => reason.clone(),
-            count => reason.code.because(format!("payment {} of {count}: {}", self.taken, reason.message)),
+            count => reason.code.because(format!(
+                "payment {} of {count}: {}",
+                self.taken, reason.message
+            )),
         }
     }
 }
@@ -121,10 +138,21 @@ mod tests {
             });
             serde_json::from_value(written).unwrap()
         };
-        let waivers = Waivers::new((1..=payments.len()).map(waiver), &Labels::new(), date(2027, 1, 1));
-        let test = Test { payments: vec![TestPayment::default(); payments.len()], ..Test::default() };
+        let waivers = Waivers::new(
+            (1..=payments.len()).map(waiver),
+            &Labels::new(),
+            date(2027, 1, 1),
+        );
+        let test = Test {
+            payments: vec![TestPayment::default(); payments.len()],
+            ..Test::default()
+        };
         let definition = Definition::Test(Box::new(test));
-        let test = PlannedTest { name: String::new(), definition, config: Arc::default() };
+        let test = PlannedTest {
+            name: String::new(),
+            definition,
+            config: Arc::default(),
+        };
         let describe = |ending: TestVerdict| match ending.waiver {
             Some(_) => format!("{}, waived", ending.verdict),
             None => ending.verdict.to_string(),
@@ -132,8 +160,14 @@ mod tests {
 
         let mut verdicts = VerdictBuilder::new(payments.len(), waivers.for_test(&test));
         for (payment, made) in payments.iter().zip(1..) {
-            let checks: Vec<_> = payment.chars().filter(|letter| *letter != 't').map(check).collect();
-            let fault = payment.contains('t').then(|| ReasonCode::Timeout.because(""));
+            let checks: Vec<_> = payment
+                .chars()
+                .filter(|letter| *letter != 't')
+                .map(check)
+                .collect();
+            let fault = payment
+                .contains('t')
+                .then(|| ReasonCode::Timeout.because(""));
             if let Some(ending) = verdicts.take(&checks, fault.as_ref()) {
                 return (describe(ending), made);
             }
@@ -148,7 +182,14 @@ mod tests {
             _ => CheckResult::Failed(None),
         };
         let field = letter.to_string();
-        Check { field, expected: String::new(), actual: None, differences: Vec::new(), note: None, result }
+        Check {
+            field,
+            expected: String::new(),
+            actual: None,
+            differences: Vec::new(),
+            note: None,
+            result,
+        }
     }
 
     #[test]

@@ -9,8 +9,8 @@ use crate::{
         outcome::OutcomeStatus,
     },
     model::{
-        ABSENT, AnyOf, ArqcStatus, Assertion, CardField, CommandField, Expected, FieldPath, Matcher, PRESENT,
-        ValueKind, boolean,
+        ABSENT, AnyOf, ArqcStatus, Assertion, CardField, CommandField, Expected, FieldPath,
+        Matcher, PRESENT, ValueKind, boolean,
     },
     text::{excerpt, same_name},
 };
@@ -18,20 +18,30 @@ use crate::{
 /// Commas separate alternatives.
 pub fn assertion(field: FieldPath, written: &str) -> Result<Assertion, String> {
     let expected = match (field, field.kind()) {
-        (FieldPath::Coded(_, _, field), _) => Expected::Names(each(written, |value| field.spell(value))?),
+        (FieldPath::Coded(_, _, field), _) => {
+            Expected::Names(each(written, |value| field.spell(value))?)
+        }
         (FieldPath::Presence(.., asked), _) => Expected::Present(boolean(written)? == asked),
         (FieldPath::Value(..), _) if same_name(written, PRESENT) => Expected::Present(true),
         (FieldPath::Value(..), _) if same_name(written, ABSENT) => Expected::Present(false),
         (FieldPath::OutcomeStatus, _) => names::<OutcomeStatus>(written)?,
         (FieldPath::Arqc, _) => names::<ArqcStatus>(written)?,
-        (FieldPath::Card(CardField::Command(.., CommandField::Name)), _) => names::<Instruction>(written)?,
+        (FieldPath::Card(CardField::Command(.., CommandField::Name)), _) => {
+            names::<Instruction>(written)?
+        }
         (FieldPath::Card(CardField::Command(.., CommandField::Cryptogram)), _) => {
             names::<CryptogramType>(written)?
         }
         (_, ValueKind::Name) => Expected::Names(vec![boolean(written)?.to_string()]),
         (_, ValueKind::Tag(_) | ValueKind::Bytes) => {
-            let matchers = if written.contains('{') { in_yaml(written)? } else { each(written, str::parse)? };
-            matchers.iter().try_for_each(|matcher| field.check(matcher))?;
+            let matchers = if written.contains('{') {
+                in_yaml(written)?
+            } else {
+                each(written, str::parse)?
+            };
+            matchers
+                .iter()
+                .try_for_each(|matcher| field.check(matcher))?;
             Expected::Patterns(matchers)
         }
         (_, ValueKind::Number) => match bound(written.trim()) {
@@ -42,28 +52,47 @@ pub fn assertion(field: FieldPath, written: &str) -> Result<Assertion, String> {
     Ok(field.is(expected))
 }
 
-fn each<T, E: ToString>(written: &str, read: impl Fn(&str) -> Result<T, E>) -> Result<Vec<T>, String> {
-    written.split(',').map(|value| read(value.trim()).map_err(|error| error.to_string())).collect()
+fn each<T, E: ToString>(
+    written: &str,
+    read: impl Fn(&str) -> Result<T, E>,
+) -> Result<Vec<T>, String> {
+    written
+        .split(',')
+        .map(|value| read(value.trim()).map_err(|error| error.to_string()))
+        .collect()
 }
 
 fn names<T: FromStr<Err: ToString> + ToString>(written: &str) -> Result<Expected, String> {
-    each(written, |value| value.parse::<T>().map(|name| name.to_string())).map(Expected::Names)
+    each(written, |value| {
+        value.parse::<T>().map(|name| name.to_string())
+    })
+    .map(Expected::Names)
 }
 
 /// Reads matchers as a test writes them, such as `{ prefix: A000000004 }`.
 fn in_yaml(written: &str) -> Result<Vec<Matcher>, String> {
     let list = format!("expected: [{written}]");
     let document = Document::parse(&list, Format::Yaml).map_err(|error| error.message)?;
-    let first =
-        |errors: Diagnostics| errors.0.into_iter().next().map(|error| error.message).unwrap_or_default();
+    let first = |errors: Diagnostics| {
+        errors
+            .0
+            .into_iter()
+            .next()
+            .map(|error| error.message)
+            .unwrap_or_default()
+    };
     document.blanks_in("expected").or(()).map_err(first)?;
-    let read = document.read::<std::collections::HashMap<String, AnyOf<Matcher>>>().map_err(first)?;
+    let read = document
+        .read::<std::collections::HashMap<String, AnyOf<Matcher>>>()
+        .map_err(first)?;
     Ok(read.values().flat_map(|any| any.to_vec()).collect())
 }
 
 /// Parses a comparison such as `<500`. Returns `None` if the text does not start with a comparison sign.
 fn bound(written: &str) -> Option<Result<Expected, String>> {
-    let sign = ["<=", ">=", "<", ">"].into_iter().find(|sign| written.starts_with(sign))?;
+    let sign = ["<=", ">=", "<", ">"]
+        .into_iter()
+        .find(|sign| written.starts_with(sign))?;
     Some(number(written[sign.len()..].trim()).and_then(|limit| {
         let bound = match sign {
             "<=" => Some(Expected::AtMost(limit)),
@@ -81,7 +110,10 @@ fn number(written: &str) -> Result<u64, String> {
         None => written.parse(),
     };
     parsed.map_err(|_| {
-        format!("`{}` is not a whole number, or a comparison such as <500", excerpt(written, 40))
+        format!(
+            "`{}` is not a whole number, or a comparison such as <500",
+            excerpt(written, 40)
+        )
     })
 }
 
@@ -100,7 +132,10 @@ mod tests {
             Ok(Expected::Names(vec!["NO CVM".into(), "ONLINE PIN".into()]))
         );
         assert_eq!(expected("9F02", "Absent"), Ok(Expected::Present(false)));
-        assert_eq!(expected("status code", "0x20, 16"), Ok(Expected::Numbers(vec![32, 16])));
+        assert_eq!(
+            expected("status code", "0x20, 16"),
+            Ok(Expected::Numbers(vec![32, 16]))
+        );
         assert_eq!(expected("duration ms", "< 500"), Ok(Expected::AtMost(499)));
         assert_eq!(expected("duration ms", ">=5"), Ok(Expected::AtLeast(5)));
     }

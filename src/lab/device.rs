@@ -16,7 +16,11 @@ const QUEUE: usize = 8;
 pub type RequestOutcome = Result<Answer, RequestError>;
 
 pub(super) enum DeviceCommand {
-    Ask { request: Box<Request>, sent: oneshot::Sender<()>, outcome: oneshot::Sender<RequestOutcome> },
+    Ask {
+        request: Box<Request>,
+        sent: oneshot::Sender<()>,
+        outcome: oneshot::Sender<RequestOutcome>,
+    },
     Close(String),
 }
 
@@ -38,9 +42,8 @@ impl RequestError {
             Self::Alert(status) => {
                 ReasonCode::Alert.because(format!("the {device} sent an alert with {status}"))
             }
-            Self::Protocol(cause) => {
-                ReasonCode::ProtocolError.because(format!("the {device} broke the protocol: {cause}"))
-            }
+            Self::Protocol(cause) => ReasonCode::ProtocolError
+                .because(format!("the {device} broke the protocol: {cause}")),
         }
     }
 }
@@ -72,14 +75,34 @@ impl Device {
         trust: DeviceTrust,
     ) -> (Self, mpsc::Receiver<DeviceCommand>) {
         let (commands, receiver) = mpsc::channel(QUEUE);
-        (Self { role, connection, reached_at, trust, traces: false, commands }, receiver)
+        (
+            Self {
+                role,
+                connection,
+                reached_at,
+                trust,
+                traces: false,
+                commands,
+            },
+            receiver,
+        )
     }
 
     pub(super) fn ask(&self, request: Request) -> Pending {
         let ((sent, is_sent), (outcome, receiver)) = (oneshot::channel(), oneshot::channel());
         // A command that cannot be queued is dropped, which `Pending` takes for a lost connection.
-        self.commands.try_send(DeviceCommand::Ask { request: Box::new(request), sent, outcome }).ok();
-        Pending { sent: Some(is_sent), receiver, outcome: None }
+        self.commands
+            .try_send(DeviceCommand::Ask {
+                request: Box::new(request),
+                sent,
+                outcome,
+            })
+            .ok();
+        Pending {
+            sent: Some(is_sent),
+            receiver,
+            outcome: None,
+        }
     }
 
     /// Closes the connection, telling the device why.
@@ -111,9 +134,11 @@ impl Pending {
     pub async fn outcome(&mut self) -> &RequestOutcome {
         let outcome = match self.outcome.take() {
             Some(known) => known,
-            None => (&mut self.receiver)
-                .await
-                .unwrap_or_else(|_| Err(RequestError::Disconnected("its connection has closed".to_owned()))),
+            None => (&mut self.receiver).await.unwrap_or_else(|_| {
+                Err(RequestError::Disconnected(
+                    "its connection has closed".to_owned(),
+                ))
+            }),
         };
         self.outcome.insert(outcome)
     }

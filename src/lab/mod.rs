@@ -80,9 +80,15 @@ impl Lab {
             closing: CancellationToken::new(),
             admission,
             unidentified: UnidentifiedConnections::new(max_unidentified),
-            local_daemon: Arc::new(LocalDaemon { name: daemon_name, changes: Default::default() }),
+            local_daemon: Arc::new(LocalDaemon {
+                name: daemon_name,
+                changes: Default::default(),
+            }),
         };
-        lab.pools.values().flat_map(|pool| &pool.poi_ids).for_each(|id| drop(lab.known_bench(id)));
+        lab.pools
+            .values()
+            .flat_map(|pool| &pool.poi_ids)
+            .for_each(|id| drop(lab.known_bench(id)));
         Arc::new(lab)
     }
 
@@ -94,7 +100,12 @@ impl Lab {
     pub fn benches(&self, after: Option<&PoiId>, limit: usize) -> Page<BenchInfo> {
         let benches = self.benches.lock();
         let from = after.map_or(Bound::Unbounded, Bound::Excluded);
-        Page::of(benches.range((from, Bound::Unbounded)).map(|(id, bench)| (id, bench.info())), limit)
+        Page::of(
+            benches
+                .range((from, Bound::Unbounded))
+                .map(|(id, bench)| (id, bench.info())),
+            limit,
+        )
     }
 
     pub fn bench_counts(&self) -> BTreeMap<BenchState, u64> {

@@ -12,7 +12,10 @@ use crate::text::{excerpt, is_unprintable, text_type};
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PoiId(Arc<str>);
 
-text_type!(PoiId, "A UUID in either case, or any other printable text of up to 128 bytes");
+text_type!(
+    PoiId,
+    "A UUID in either case, or any other printable text of up to 128 bytes"
+);
 
 impl PoiId {
     const MAX_BYTES: usize = 128;
@@ -33,7 +36,11 @@ impl FromStr for PoiId {
         if text.trim().is_empty() || text.len() > Self::MAX_BYTES || text.contains(is_unprintable) {
             return Err(BadPoiId(excerpt(text, 40).into_owned()));
         }
-        Ok(Self(if is_uuid(text) { text.to_ascii_lowercase().into() } else { text.into() }))
+        Ok(Self(if is_uuid(text) {
+            text.to_ascii_lowercase().into()
+        } else {
+            text.into()
+        }))
     }
 }
 
@@ -44,7 +51,9 @@ impl fmt::Display for PoiId {
 }
 
 /// A UUIDv7, so that runs sort by age wherever they were made.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
 pub struct RunId(Uuid);
 
 impl RunId {
@@ -62,7 +71,8 @@ impl RunId {
 
     /// Returns the last digits, which lists show.
     pub fn short(self) -> String {
-        self.digits().split_off(uuid::fmt::Simple::LENGTH - Self::SHORT)
+        self.digits()
+            .split_off(uuid::fmt::Simple::LENGTH - Self::SHORT)
     }
 }
 
@@ -74,7 +84,9 @@ impl FromStr for RunId {
     type Err = BadRunId;
 
     fn from_str(text: &str) -> Result<Self, BadRunId> {
-        text.parse().map(Self).map_err(|_| BadRunId(excerpt(text, 40).into_owned()))
+        text.parse()
+            .map(Self)
+            .map_err(|_| BadRunId(excerpt(text, 40).into_owned()))
     }
 }
 
@@ -119,7 +131,10 @@ mod tests {
     #[test]
     fn only_a_uuid_is_compared_without_case() {
         let id = |text: &str| text.parse::<PoiId>().unwrap();
-        assert_eq!(id("0195ABCD-9418-7071-8703-04A0657F524A"), id("0195abcd-9418-7071-8703-04a0657f524a"));
+        assert_eq!(
+            id("0195ABCD-9418-7071-8703-04A0657F524A"),
+            id("0195abcd-9418-7071-8703-04a0657f524a")
+        );
         assert_ne!(id("Till 1"), id("till 1"));
     }
 

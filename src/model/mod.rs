@@ -60,10 +60,13 @@ mod time;
 pub use api::{
     bench::{BenchAlert, BenchInfo, BenchState, Connection, PoolInfo, Quarantine, Transport},
     bodies::{
-        CardInfo, DaemonStatus, Health, Key, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo, TestInfo,
+        CardInfo, DaemonStatus, Health, Key, MAX_PAGE, Page, Problem, ProblemCode, SuiteInfo,
+        TestInfo,
     },
     notice::NoticeKind,
-    request::{BarePayment, Credentials, InlineScript, MAX_RETRIES, RerunFilter, RerunRequest, RunRequest},
+    request::{
+        BarePayment, Credentials, InlineScript, MAX_RETRIES, RerunFilter, RerunRequest, RunRequest,
+    },
 };
 pub use definition::{
     assertion::{ABSENT, Assertion, Expected, PRESENT, boolean},
@@ -73,8 +76,8 @@ pub use definition::{
     card_field::{CardField, CommandField, Occurrence},
     card_secrets::{CardSecret, Secrets},
     case::{
-        Case, Comparison, Element, Item, Keep, Node, NodeAction, NodeId, Origin, Pay, Piece, ScriptCheck,
-        ScriptStep, Subject, Template,
+        Case, Comparison, Element, Item, Keep, Node, NodeAction, NodeId, Origin, Pay, Piece,
+        ScriptCheck, ScriptStep, Subject, Template,
     },
     coded_fields::{AnyOf, Fields},
     command_pattern::{CommandFit, CommandPattern},
@@ -83,8 +86,8 @@ pub use definition::{
     identity::{Counterparts, TestIdentity},
     input::Input,
     issuer::{
-        Arpc, ArqcStatus, IssuerDecision, IssuerExpectations, IssuerScript, IssuerSettings, ResponseCode,
-        ScriptCommand,
+        Arpc, ArqcStatus, IssuerDecision, IssuerExpectations, IssuerScript, IssuerSettings,
+        ResponseCode, ScriptCommand,
     },
     matcher::{Conditions, Matcher},
     overrides::Overrides,

@@ -41,7 +41,10 @@ impl fmt::Display for Timestamp {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Interval(pub Duration);
 
-text_type!(Interval, "A length of time of at most 24h, such as 500ms, 30s or 2m");
+text_type!(
+    Interval,
+    "A length of time of at most 24h, such as 500ms, 30s or 2m"
+);
 
 impl Interval {
     const MAX: Duration = Duration::from_hours(24);
@@ -52,7 +55,9 @@ impl Interval {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("`{0}` is not a length of time from 0s to 24h; write it with a unit, such as 500ms, 30s or 2m")]
+#[error(
+    "`{0}` is not a length of time from 0s to 24h; write it with a unit, such as 500ms, 30s or 2m"
+)]
 pub struct BadInterval(String);
 
 impl FromStr for Interval {
@@ -70,7 +75,11 @@ impl FromStr for Interval {
 
 impl fmt::Display for Interval {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#}", SignedDuration::try_from(self.0).unwrap_or(SignedDuration::MAX))
+        write!(
+            f,
+            "{:#}",
+            SignedDuration::try_from(self.0).unwrap_or(SignedDuration::MAX)
+        )
     }
 }
 
@@ -80,9 +89,13 @@ mod tests {
 
     #[test]
     fn an_interval_reads_back_what_it_wrote() {
-        for (written, millis) in
-            [("500ms", 500), (" 90 S ", 90_000), ("1.5s", 1500), ("0ms", 0), ("PT5S", 5000)]
-        {
+        for (written, millis) in [
+            ("500ms", 500),
+            (" 90 S ", 90_000),
+            ("1.5s", 1500),
+            ("0ms", 0),
+            ("PT5S", 5000),
+        ] {
             let interval: Interval = written.parse().unwrap();
             assert_eq!(interval.0.as_millis(), millis);
             assert_eq!(interval.to_string().parse(), Ok(interval));

@@ -26,15 +26,27 @@ pub const BODY_WAIT: Duration = Duration::from_secs(60);
 
 /// Serves `routes` until `closing` is cancelled, and then lets requests in progress finish. Each request
 /// carries its [`Peer`] as an extension.
-pub async fn serve_http(port: Port, routes: Router, closing: CancellationToken, tasks: TaskTracker) {
+pub async fn serve_http(
+    port: Port,
+    routes: Router,
+    closing: CancellationToken,
+    tasks: TaskTracker,
+) {
     let (routes, ending) = (TowerToHyperService::new(routes), closing.clone());
     let handle = move |stream: Stream, peer: Peer| {
         let (routes, ending) = (routes.clone(), ending.clone());
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(peer.clone());
             // hyper's own limit lets a larger head through if it arrives at once.
-            let headers = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len() + 4);
-            if headers.sum::<usize>() + request.uri().path_and_query().map_or(0, |path| path.as_str().len())
+            let headers = request
+                .headers()
+                .iter()
+                .map(|(name, value)| name.as_str().len() + value.len() + 4);
+            if headers.sum::<usize>()
+                + request
+                    .uri()
+                    .path_and_query()
+                    .map_or(0, |path| path.as_str().len())
                 > MAX_HEAD
             {
                 let refusal = (
@@ -47,8 +59,13 @@ pub async fn serve_http(port: Port, routes: Router, closing: CancellationToken, 
         });
         async move {
             let mut http = http1::Builder::new();
-            http.timer(TokioTimer::new()).header_read_timeout(HEAD_WAIT).max_buf_size(MAX_HEAD);
-            let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service).with_upgrades());
+            http.timer(TokioTimer::new())
+                .header_read_timeout(HEAD_WAIT)
+                .max_buf_size(MAX_HEAD);
+            let mut connection = pin!(
+                http.serve_connection(TokioIo::new(stream), service)
+                    .with_upgrades()
+            );
             if ending.run_until_cancelled(&mut connection).await.is_none() {
                 connection.as_mut().graceful_shutdown();
                 connection.await.ok();

@@ -26,7 +26,12 @@ impl Default for Listen {
 impl Listen {
     pub fn on_loopback(ports: [u16; 4]) -> Self {
         let [api, device_http, poi, probe] = ports.map(|port| (Ipv4Addr::LOCALHOST, port).into());
-        Self { api, device_http, poi, probe }
+        Self {
+            api,
+            device_http,
+            poi,
+            probe,
+        }
     }
 
     /// Lets devices connect from the network. The API's address does not change.
@@ -41,8 +46,14 @@ impl Listen {
 
 fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SocketAddr, D::Error> {
     let text = String::deserialize(deserializer)?;
-    let found = text.trim().to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
+    let found = text
+        .trim()
+        .to_socket_addrs()
+        .ok()
+        .and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
     found.ok_or_else(|| {
-        de::Error::custom(format!("`{text}` is not an address and a port, such as 127.0.0.1:8090"))
+        de::Error::custom(format!(
+            "`{text}` is not an address and a port, such as 127.0.0.1:8090"
+        ))
     })
 }

@@ -11,10 +11,17 @@ use axum::http::{
 
 /// Returns whether the request comes from a page that this listener did not serve.
 pub fn is_from_another_site(headers: &HeaderMap) -> bool {
-    let Some(origin) = headers.get(ORIGIN) else { return false };
-    let site =
-        origin.to_str().ok().and_then(|origin| origin.split_once("://")).map(|(_, site)| site.as_bytes());
-    !site.zip(headers.get(HOST)).is_some_and(|(site, host)| site.eq_ignore_ascii_case(host.as_bytes()))
+    let Some(origin) = headers.get(ORIGIN) else {
+        return false;
+    };
+    let site = origin
+        .to_str()
+        .ok()
+        .and_then(|origin| origin.split_once("://"))
+        .map(|(_, site)| site.as_bytes());
+    !site
+        .zip(headers.get(HOST))
+        .is_some_and(|(site, host)| site.eq_ignore_ascii_case(host.as_bytes()))
 }
 
 /// Returns whether `Host` is absent, an IP address or `localhost`. Any other name could be controlled by

@@ -78,16 +78,33 @@ pub struct Port {
 }
 
 impl Port {
-    pub fn bind(address: SocketAddr, tls: Option<TlsAcceptor>, policy: ConnectionPolicy) -> io::Result<Self> {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    pub fn bind(
+        address: SocketAddr,
+        tls: Option<TlsAcceptor>,
+        policy: ConnectionPolicy,
+    ) -> io::Result<Self> {
+        let socket = if address.is_ipv4() {
+            TcpSocket::new_v4()
+        } else {
+            TcpSocket::new_v6()
+        }?;
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
-        Ok(Self { address: socket.local_addr()?, listener: socket.listen(BACKLOG)?, tls, policy })
+        Ok(Self {
+            address: socket.local_addr()?,
+            listener: socket.listen(BACKLOG)?,
+            tls,
+            policy,
+        })
     }
 
     /// The start of a URL for this port.
     pub fn url_scheme(&self) -> Scheme {
-        if self.is_encrypted() { Scheme::HTTPS } else { Scheme::HTTP }
+        if self.is_encrypted() {
+            Scheme::HTTPS
+        } else {
+            Scheme::HTTP
+        }
     }
 
     pub fn is_encrypted(&self) -> bool {
@@ -114,20 +131,42 @@ impl Port {
                     continue;
                 }
             };
-            let permits = match self.policy.limits.iter().map(ConnectionLimit::admit).collect() {
+            let permits = match self
+                .policy
+                .limits
+                .iter()
+                .map(ConnectionLimit::admit)
+                .collect()
+            {
                 Ok(permits) => Arc::new(permits),
                 Err(limit) => {
                     self.refuse(stream, remote, limit, &refusal);
                     continue;
                 }
             };
-            let (tls, keep_alive, handle, closing) =
-                (self.tls.clone(), self.policy.keep_alive, handle.clone(), closing.clone());
+            let (tls, keep_alive, handle, closing) = (
+                self.tls.clone(),
+                self.policy.keep_alive,
+                handle.clone(),
+                closing.clone(),
+            );
             tasks.spawn(async move {
                 // The future is boxed so that an idle connection does not keep the memory of its handshake.
-                match closing.run_until_cancelled(Box::pin(prepare(stream, tls, keep_alive))).await {
+                match closing
+                    .run_until_cancelled(Box::pin(prepare(stream, tls, keep_alive)))
+                    .await
+                {
                     Some(Ok((stream, local, is_certified))) => {
-                        handle(stream, Peer { remote, local, is_certified, _permits: permits }).await;
+                        handle(
+                            stream,
+                            Peer {
+                                remote,
+                                local,
+                                is_certified,
+                                _permits: permits,
+                            },
+                        )
+                        .await;
                     }
                     Some(Err(error)) if REFUSALS.allows() => {
                         tracing::warn!(peer = %remote, %error, "dropped a new connection")
@@ -138,13 +177,22 @@ impl Port {
         }
     }
 
-    fn refuse(&self, stream: TcpStream, peer: SocketAddr, limit: &str, refusal: impl Fn(&str) -> Vec<u8>) {
+    fn refuse(
+        &self,
+        stream: TcpStream,
+        peer: SocketAddr,
+        limit: &str,
+        refusal: impl Fn(&str) -> Vec<u8>,
+    ) {
         let why = format!("there are too many connections; see {limit}");
         if REFUSALS.allows() {
             tracing::warn!(%peer, "{why}");
         }
         if self.tls.is_none() {
-            stream.into_std().and_then(|mut stream| stream.write(&refusal(&why))).ok();
+            stream
+                .into_std()
+                .and_then(|mut stream| stream.write(&refusal(&why)))
+                .ok();
         }
     }
 }
@@ -160,11 +208,18 @@ async fn prepare(
     let every = keep_alive.clamp(Duration::from_secs(1), Duration::from_hours(9));
     let (socket, local) = (SockRef::from(&stream), stream.local_addr()?);
     socket.set_tcp_nodelay(true)?;
-    socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(every).with_interval(every).with_retries(2))?;
+    socket.set_tcp_keepalive(
+        &TcpKeepalive::new()
+            .with_time(every)
+            .with_interval(every)
+            .with_retries(2),
+    )?;
     #[cfg(target_os = "linux")]
     socket.set_tcp_user_timeout(Some(every * 3))?;
 
-    let Some(tls) = tls else { return Ok((Either::Left(stream), local, false)) };
+    let Some(tls) = tls else {
+        return Ok((Either::Left(stream), local, false));
+    };
     let stream = timeout(HANDSHAKE_WAIT, tls.accept(stream))
         .await?
         .map_err(|cause| io::Error::other(format!("this port speaks TLS: {cause}")))?;

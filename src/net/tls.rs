@@ -56,16 +56,26 @@ impl TlsSettings {
     }
 
     /// Returns `None` if this listener does not use TLS. File paths are relative to `folder`.
-    pub fn acceptor(&self, listener: Listener, folder: &Path) -> Result<Option<TlsAcceptor>, String> {
-        let (certificate, key) = match (&self.certificate_file, &self.key_file, &self.device_ca_file) {
-            (None, None, None) => return Ok(None),
-            (Some(_), Some(_), _) if !self.covers(listener) => return Ok(None),
-            (Some(certificate), Some(key), _) => {
-                (secret::locate(certificate, folder), secret::locate(key, folder))
-            }
-            _ => return Err("TLS needs both tls.certificate_file and tls.key_file".to_owned()),
-        };
-        let verifier = match self.device_ca_file.as_ref().filter(|_| listener != Listener::Api) {
+    pub fn acceptor(
+        &self,
+        listener: Listener,
+        folder: &Path,
+    ) -> Result<Option<TlsAcceptor>, String> {
+        let (certificate, key) =
+            match (&self.certificate_file, &self.key_file, &self.device_ca_file) {
+                (None, None, None) => return Ok(None),
+                (Some(_), Some(_), _) if !self.covers(listener) => return Ok(None),
+                (Some(certificate), Some(key), _) => (
+                    secret::locate(certificate, folder),
+                    secret::locate(key, folder),
+                ),
+                _ => return Err("TLS needs both tls.certificate_file and tls.key_file".to_owned()),
+            };
+        let verifier = match self
+            .device_ca_file
+            .as_ref()
+            .filter(|_| listener != Listener::Api)
+        {
             // A device without a certificate is refused after the handshake, with a message that it can show.
             Some(ca) => WebPkiClientVerifier::builder_with_provider(
                 roots(&secret::locate(ca, folder))?.into(),
@@ -81,8 +91,9 @@ impl TlsSettings {
             .expect(VERSIONS)
             .with_client_cert_verifier(verifier)
             .with_single_cert(certificates(&certificate)?, private_key(&key)?);
-        let config =
-            config.map_err(|error| format!("tls.certificate_file and tls.key_file do not fit: {error}"))?;
+        let config = config.map_err(|error| {
+            format!("tls.certificate_file and tls.key_file do not fit: {error}")
+        })?;
         Ok(Some(Arc::new(config).into()))
     }
 }
@@ -123,7 +134,9 @@ pub fn client(trust: Trust<'_>, identity: Option<&Path>) -> Result<ClientConfig,
 
 /// Returns a builder for an HTTP client that uses this TLS configuration and no proxy.
 pub fn http_client(tls: ClientConfig) -> reqwest::ClientBuilder {
-    reqwest::Client::builder().no_proxy().tls_backend_preconfigured(tls)
+    reqwest::Client::builder()
+        .no_proxy()
+        .tls_backend_preconfigured(tls)
 }
 
 #[allow(

@@ -60,8 +60,12 @@ struct CardSession {
 
 impl InsertedCard {
     pub fn new(card: SoftwareCard) -> Self {
-        let session =
-            CardSession { card, trace: RawTrace::default(), next_tap: None, readers: Readers::Idle };
+        let session = CardSession {
+            card,
+            trace: RawTrace::default(),
+            next_tap: None,
+            readers: Readers::Idle,
+        };
         Self {
             session: Mutex::new(session),
             since: Instant::now(),
@@ -98,12 +102,18 @@ impl InsertedCard {
     pub async fn serve(&self, mut stream: TcpStream, taken: CancellationToken) -> io::Result<()> {
         stream.set_nodelay(true)?;
         let serving = async {
-            while let Some(answered) = taken.run_until_cancelled(self.answer_next(&mut stream)).await {
+            while let Some(answered) = taken
+                .run_until_cancelled(self.answer_next(&mut stream))
+                .await
+            {
                 answered.inspect_err(|_| self.session.lock().reader_has_left())?;
             }
             self.watch_former_reader(stream).await
         };
-        self.is_removed.run_until_cancelled(serving).await.unwrap_or(Ok(()))
+        self.is_removed
+            .run_until_cancelled(serving)
+            .await
+            .unwrap_or(Ok(()))
     }
 
     /// A terminal may connect anew for a second tap, and leave its first connection open. It has lost the card if it
@@ -141,8 +151,9 @@ impl InsertedCard {
             }
             [_] => {}
             _ => {
-                let Reply { response, delay, .. } =
-                    self.session.lock().transmit(&message, self.since.elapsed());
+                let Reply {
+                    response, delay, ..
+                } = self.session.lock().transmit(&message, self.since.elapsed());
                 if !delay.is_zero() {
                     sleep(delay).await;
                 }
@@ -195,5 +206,7 @@ async fn read_message(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
 
 async fn send(stream: &mut TcpStream, message: &[u8]) -> io::Result<()> {
     let length = u16::try_from(message.len()).map_err(io::Error::other)?;
-    stream.write_all(&[&length.to_be_bytes(), message].concat()).await
+    stream
+        .write_all(&[&length.to_be_bytes(), message].concat())
+        .await
 }

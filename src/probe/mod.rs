@@ -57,7 +57,11 @@ impl ProbePayment {
 
 impl Probe {
     pub fn new(reader: Reader, longest_pause: Duration) -> Self {
-        Self { reader, longest_pause, payment: None }
+        Self {
+            reader,
+            longest_pause,
+            payment: None,
+        }
     }
 
     async fn insert(&mut self, request: StartPayment) -> Result<(), Status> {
@@ -67,8 +71,15 @@ impl Probe {
         let seed = card.seed.unwrap_or_else(|| fastrand::u32(..));
         let card = SoftwareCard::new(&card, request.card_state, seed).map_err(unplayable)?;
         let card = Arc::new(InsertedCard::new(card));
-        self.payment = Some(ProbePayment { card: card.clone(), seed, pauses: PauseWatch::start() });
-        self.reader.insert(card).await.map_err(|why| error(RUNTIME_ERROR, why))
+        self.payment = Some(ProbePayment {
+            card: card.clone(),
+            seed,
+            pauses: PauseWatch::start(),
+        });
+        self.reader
+            .insert(card)
+            .await
+            .map_err(|why| error(RUNTIME_ERROR, why))
     }
 }
 
@@ -80,7 +91,10 @@ impl Responder for Probe {
     }
 
     fn remove_card(&mut self) -> Reaction {
-        let payment = self.payment.take().ok_or_else(|| "there is no card".to_owned());
+        let payment = self
+            .payment
+            .take()
+            .ok_or_else(|| "there is no card".to_owned());
         match payment.and_then(|payment| payment.end(self.longest_pause)) {
             Ok(answer) => Reaction::Reply(Box::new(answer)),
             Err(why) => Err(error(RUNTIME_ERROR, why)).into(),
@@ -91,10 +105,13 @@ impl Responder for Probe {
 /// Reads a card in JSON, or a shipped card's name. It may be a test's `vcard`, which nothing has checked, and which an
 /// error must not repeat.
 fn read_card(text: &str) -> Result<Card, String> {
-    let given = serde_json::from_str::<TestCard>(text).map_or_else(|_| Card::named(text), |card| *card.0);
+    let given =
+        serde_json::from_str::<TestCard>(text).map_or_else(|_| Card::named(text), |card| *card.0);
     let card = card::complete(&given)
         .ok_or("this probe plays only software cards: give the test a `card`, and no `vcard`")?;
-    let first_mistake = card::check_own_keys(&card, KeyPath::ROOT).into_iter().next();
+    let first_mistake = card::check_own_keys(&card, KeyPath::ROOT)
+        .into_iter()
+        .next();
     match first_mistake.or_else(|| card::check_whole(&card, KeyPath::ROOT).err()) {
         Some(violation) => Err(violation.message),
         None => Ok(card),

@@ -21,7 +21,10 @@ struct Ticks {
 
 impl PauseWatch {
     pub fn start() -> Self {
-        let ticks = Arc::new(Mutex::new(Ticks { last: Instant::now(), longest_gap: Duration::ZERO }));
+        let ticks = Arc::new(Mutex::new(Ticks {
+            last: Instant::now(),
+            longest_gap: Duration::ZERO,
+        }));
         let watched = Arc::downgrade(&ticks);
         thread::spawn(move || keep_ticking(&watched));
         Self(ticks)

@@ -25,7 +25,10 @@ enum Connection {
     /// The probe connects to this address for each card, which then appears in a PC/SC reader.
     Vpcd(String),
     /// The terminal connects to the probe.
-    Listening { latest_card: watch::Sender<Option<Arc<InsertedCard>>>, _accepting: AbortOnDropHandle<()> },
+    Listening {
+        latest_card: watch::Sender<Option<Arc<InsertedCard>>>,
+        _accepting: AbortOnDropHandle<()>,
+    },
 }
 
 impl Reader {
@@ -91,14 +94,17 @@ async fn accept(listener: TcpListener, latest_card: watch::Receiver<Option<Arc<I
             sleep(ACCEPT_PAUSE).await;
             continue;
         };
-        let Some(card) = latest_card.borrow().clone() else { continue };
+        let Some(card) = latest_card.borrow().clone() else {
+            continue;
+        };
         std::mem::take(&mut taken).cancel();
         card.arrive();
         if connections.len() == MAX_CONNECTIONS {
             connections.pop_front();
         }
         let taken = taken.clone();
-        connections
-            .push_back(AbortOnDropHandle::new(tokio::spawn(async move { card.serve(stream, taken).await })));
+        connections.push_back(AbortOnDropHandle::new(tokio::spawn(async move {
+            card.serve(stream, taken).await
+        })));
     }
 }

@@ -32,14 +32,27 @@ struct Open<W> {
 
 impl<W> Conversation<W> {
     pub fn new() -> Self {
-        Self { last_xid: 0, open: Vec::new(), must_answer: &[], owed: VecDeque::new(), is_out_of_step: false }
+        Self {
+            last_xid: 0,
+            open: Vec::new(),
+            must_answer: &[],
+            owed: VecDeque::new(),
+            is_out_of_step: false,
+        }
     }
 
     /// Opens a request, and returns the header to send it with.
     pub fn open(&mut self, mid: Mid, waiter: W) -> Header {
         self.last_xid = self.last_xid % MAX_XID + 1;
-        let header = Header { xid: Some(Xid(self.last_xid)), mid };
-        self.open.push(Open { header, waiter, may_be_answered: false });
+        let header = Header {
+            xid: Some(Xid(self.last_xid)),
+            mid,
+        };
+        self.open.push(Open {
+            header,
+            waiter,
+            may_be_answered: false,
+        });
         header
     }
 
@@ -75,7 +88,10 @@ impl<W> Conversation<W> {
 
     /// Closes the requests whose waiters have given up, so that a late reply answers nothing.
     pub fn forget(&mut self, has_given_up: impl Fn(&W) -> bool) {
-        let given_up: Vec<_> = self.open.extract_if(.., |open| has_given_up(&open.waiter)).collect();
+        let given_up: Vec<_> = self
+            .open
+            .extract_if(.., |open| has_given_up(&open.waiter))
+            .collect();
         for open in &given_up {
             self.give_up(open);
         }
@@ -107,7 +123,10 @@ mod tests {
     use super::*;
 
     fn reply(xid: Option<u32>, mid: u32) -> Header {
-        Header { xid: xid.map(Xid), mid: Mid(mid) }
+        Header {
+            xid: xid.map(Xid),
+            mid: Mid(mid),
+        }
     }
 
     #[test]
@@ -129,7 +148,10 @@ mod tests {
     }
 
     fn after_giving_up_on_a_trace() -> Conversation<&'static str> {
-        let mut conversation = Conversation { must_answer: &[Mid::REMOVE_CARD], ..Conversation::new() };
+        let mut conversation = Conversation {
+            must_answer: &[Mid::REMOVE_CARD],
+            ..Conversation::new()
+        };
         conversation.open(Mid::REMOVE_CARD, "first");
         conversation.forget(|_| true);
         conversation.open(Mid::REMOVE_CARD, "second");
@@ -146,7 +168,10 @@ mod tests {
 
     #[test]
     fn a_reply_with_its_xid_does_not_wait_for_a_late_one() {
-        assert_eq!(after_giving_up_on_a_trace().answer(reply(Some(2), 2101)), Some("second"));
+        assert_eq!(
+            after_giving_up_on_a_trace().answer(reply(Some(2), 2101)),
+            Some("second")
+        );
     }
 
     #[test]
@@ -159,8 +184,14 @@ mod tests {
 
     #[test]
     fn xids_stay_between_one_and_the_largest_signed_number() {
-        let mut conversation = Conversation { last_xid: 0x7FFF_FFFE, ..Conversation::new() };
-        assert_eq!(conversation.open(Mid::IDENTIFY, ()).xid, Some(Xid(0x7FFF_FFFF)));
+        let mut conversation = Conversation {
+            last_xid: 0x7FFF_FFFE,
+            ..Conversation::new()
+        };
+        assert_eq!(
+            conversation.open(Mid::IDENTIFY, ()).xid,
+            Some(Xid(0x7FFF_FFFF))
+        );
         assert_eq!(conversation.open(Mid::IDENTIFY, ()).xid, Some(Xid(1)));
     }
 }

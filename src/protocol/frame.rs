@@ -69,7 +69,9 @@ impl Decoder for FrameCodec {
                 _ => FrameError::Magic,
             });
         }
-        let Some(mut length) = buffer.get(MAGIC.len()..HEADER) else { return Ok(None) };
+        let Some(mut length) = buffer.get(MAGIC.len()..HEADER) else {
+            return Ok(None);
+        };
         let length = match self.0 {
             ByteOrder::Big => length.get_u32(),
             ByteOrder::Little => length.get_u32_le(),
@@ -125,21 +127,35 @@ mod tests {
 
     #[test]
     fn a_frame_is_the_magic_the_length_and_the_json() {
-        for (order, frame) in
-            [(ByteOrder::Big, b"swittest\0\0\0\x02{}"), (ByteOrder::Little, b"swittest\x02\0\0\0{}")]
-        {
+        for (order, frame) in [
+            (ByteOrder::Big, b"swittest\0\0\0\x02{}"),
+            (ByteOrder::Little, b"swittest\x02\0\0\0{}"),
+        ] {
             let mut buffer = BytesMut::new();
-            FrameCodec(order).encode("{}".to_owned(), &mut buffer).unwrap();
+            FrameCodec(order)
+                .encode("{}".to_owned(), &mut buffer)
+                .unwrap();
             assert_eq!(buffer, frame[..]);
-            assert_eq!(FrameCodec(order).decode(&mut buffer).unwrap().unwrap(), "{}");
+            assert_eq!(
+                FrameCodec(order).decode(&mut buffer).unwrap().unwrap(),
+                "{}"
+            );
         }
     }
 
     #[test]
     fn a_length_over_the_limit_is_refused_from_the_header() {
         assert!(matches!(decode(b"swittest\x00\x10\x00\x00"), Ok(None)));
-        assert!(matches!(decode(b"swittest\x00\x10\x00\x01"), Err(FrameError::TooLong(0x10_0001))));
-        assert!(decode(b"swittest\x50\0\0\0").unwrap_err().to_string().contains("would be 80"));
+        assert!(matches!(
+            decode(b"swittest\x00\x10\x00\x01"),
+            Err(FrameError::TooLong(0x10_0001))
+        ));
+        assert!(
+            decode(b"swittest\x50\0\0\0")
+                .unwrap_err()
+                .to_string()
+                .contains("would be 80")
+        );
     }
 
     #[test]

@@ -142,7 +142,10 @@ impl Request {
         let hidden = Redacted::Redacted;
         match self {
             Self::Identify | Self::RemoveCard => MessagePayload::default(),
-            Self::Credentials(SetCredentials { credentials, came_with_run }) => MessagePayload {
+            Self::Credentials(SetCredentials {
+                credentials,
+                came_with_run,
+            }) => MessagePayload {
                 switcloud_url: Some(if *came_with_run {
                     hidden.to_string()
                 } else {
@@ -150,14 +153,27 @@ impl Request {
                 }),
                 client_id: Some(hidden),
                 client_secret: Some(hidden),
-                attestation_header_name: credentials.attestation_header_name.as_ref().map(|_| hidden),
-                attestation_header_value: credentials.attestation_header_value.as_ref().map(|_| hidden),
+                attestation_header_name: credentials
+                    .attestation_header_name
+                    .as_ref()
+                    .map(|_| hidden),
+                attestation_header_value: credentials
+                    .attestation_header_value
+                    .as_ref()
+                    .map(|_| hidden),
                 ..MessagePayload::default()
             },
             Self::StartPayment(payment) => MessagePayload {
                 payment_id: payment.payment_id.clone(),
                 vcard_data: payment.vcard_data.as_deref().map(|card| {
-                    MaskedText::opaque(card, if payment.has_software_card { Masking::Full } else { masking })
+                    MaskedText::opaque(
+                        card,
+                        if payment.has_software_card {
+                            Masking::Full
+                        } else {
+                            masking
+                        },
+                    )
                 }),
                 authorization_response: payment.authorization_response.as_ref().map(|response| {
                     let list = tlv::read(response);
@@ -174,8 +190,8 @@ impl Request {
             Self::Identify | Self::RemoveCard => Vec::new(),
             Self::StartPayment(payment) => payment.vcard_data.as_deref().into_iter().collect(),
             Self::Credentials(SetCredentials { credentials, .. }) => {
-                let secrets =
-                    std::iter::once(&credentials.client_secret).chain(&credentials.attestation_header_value);
+                let secrets = std::iter::once(&credentials.client_secret)
+                    .chain(&credentials.attestation_header_value);
                 secrets.map(ExposeSecret::expose_secret).collect()
             }
         }
@@ -203,7 +219,10 @@ pub struct Answer {
 
 impl From<Status> for Answer {
     fn from(status: Status) -> Self {
-        Self { status, ..Self::default() }
+        Self {
+            status,
+            ..Self::default()
+        }
     }
 }
 
@@ -221,7 +240,13 @@ impl Incoming {
 }
 
 pub fn alert(status: Status) -> String {
-    Envelope::json(Header { xid: None, mid: Mid::ALERT }, Some(Answer::from(status)))
+    Envelope::json(
+        Header {
+            xid: None,
+            mid: Mid::ALERT,
+        },
+        Some(Answer::from(status)),
+    )
 }
 
 #[cfg(test)]
@@ -230,8 +255,16 @@ mod tests {
 
     #[test]
     fn a_request_leaves_out_what_it_does_not_have() {
-        let json = |request: Request| request.json(Header { xid: Some(Xid(7)), mid: request.mid() });
-        assert_eq!(json(Request::Identify), r#"{"header":{"xid":7,"mid":1001}}"#);
+        let json = |request: Request| {
+            request.json(Header {
+                xid: Some(Xid(7)),
+                mid: request.mid(),
+            })
+        };
+        assert_eq!(
+            json(Request::Identify),
+            r#"{"header":{"xid":7,"mid":1001}}"#
+        );
         assert_eq!(
             json(Request::StartPayment(StartPayment {
                 vcard_data: Some("a\"b".into()),
@@ -245,7 +278,10 @@ mod tests {
     fn unknown_fields_are_ignored_and_any_code_is_read() {
         let json = br#"{"header":{"mid":2003,"x":1},"payload":{"status":{"code":4294967295,"message":null},"y":[]}}"#;
         let Incoming { header, payload } = Incoming::parse(json).unwrap();
-        assert_eq!((header.xid, header.mid, payload.status.code), (None, Mid(2003), u32::MAX));
+        assert_eq!(
+            (header.xid, header.mid, payload.status.code),
+            (None, Mid(2003), u32::MAX)
+        );
     }
 
     #[test]

@@ -8,5 +8,6 @@ mod message;
 pub use conversation::Conversation;
 pub use frame::{ByteOrder, FrameCodec, FrameError, MAX_MESSAGE};
 pub use message::{
-    Answer, Envelope, Header, Incoming, Mid, Request, SetCredentials, StartPayment, TRACE_FEATURE, Xid, alert,
+    Answer, Envelope, Header, Incoming, Mid, Request, SetCredentials, StartPayment, TRACE_FEATURE,
+    Xid, alert,
 };

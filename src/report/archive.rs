@@ -39,13 +39,25 @@ impl Archive {
         let at = TimeZone::UTC.to_datetime(modified.0);
         let [month, day, hour, minute, second] =
             [at.month(), at.day(), at.hour(), at.minute(), at.second()].map(i8::cast_unsigned);
-        let modified =
-            DateTime::from_date_and_time(at.year().cast_unsigned(), month, day, hour, minute, second);
+        let modified = DateTime::from_date_and_time(
+            at.year().cast_unsigned(),
+            month,
+            day,
+            hour,
+            minute,
+            second,
+        );
         // A file's size is not known when it is begun, so each is marked as one that may pass 4 GiB.
-        let options =
-            SimpleFileOptions::default().last_modified_time(modified.unwrap_or_default()).large_file(true);
+        let options = SimpleFileOptions::default()
+            .last_modified_time(modified.unwrap_or_default())
+            .large_file(true);
         let output = Output::default();
-        Self { zip: ZipWriter::new_stream(output.clone()), output, options, files: Vec::new() }
+        Self {
+            zip: ZipWriter::new_stream(output.clone()),
+            output,
+            options,
+            files: Vec::new(),
+        }
     }
 
     /// Appends text to a file, and returns the archive's next bytes. A file's pieces must come one after the other, and
@@ -55,7 +67,10 @@ impl Archive {
             self.zip.start_file(file, self.options)?;
             self.files.push((file, Sha256::new()));
         }
-        self.files.last_mut().into_iter().for_each(|(_, sum)| sum.update(text));
+        self.files
+            .last_mut()
+            .into_iter()
+            .for_each(|(_, sum)| sum.update(text));
         self.zip.write_all(text.as_bytes())?;
         Ok(take(&mut self.output.0.lock()))
     }

@@ -16,11 +16,22 @@ impl BundleWriter {
     pub const HEAD: &str = "{\"tests\":[";
 
     pub fn tests(&mut self, planned: &[PlannedTest]) -> String {
-        let write = |PlannedTest { name, definition, config }: &PlannedTest| {
+        let write = |PlannedTest {
+                         name,
+                         definition,
+                         config,
+                     }: &PlannedTest| {
             let test = definition.as_test()?.clone();
-            let test =
-                Test { name: Some(name.clone()), poi_config: config.name_in(&mut self.configs), ..test };
-            let comma = if std::mem::replace(&mut self.has_tests, true) { "," } else { "" };
+            let test = Test {
+                name: Some(name.clone()),
+                poi_config: config.name_in(&mut self.configs),
+                ..test
+            };
+            let comma = if std::mem::replace(&mut self.has_tests, true) {
+                ","
+            } else {
+                ""
+            };
             Some(format!("{comma}\n{}", json(&test)))
         };
         planned.iter().filter_map(write).collect()
@@ -39,8 +50,22 @@ pub fn other_tests(planned: &[PlannedTest]) -> String {
         definition: &'a Definition,
         config: &'a Config,
     }
-    let others = planned.iter().filter(|test| test.definition.as_test().is_none());
+    let others = planned
+        .iter()
+        .filter(|test| test.definition.as_test().is_none());
     others
-        .map(|PlannedTest { name, definition, config }| json(&Line { name, definition, config }) + "\n")
+        .map(
+            |PlannedTest {
+                 name,
+                 definition,
+                 config,
+             }| {
+                json(&Line {
+                    name,
+                    definition,
+                    config,
+                }) + "\n"
+            },
+        )
         .collect()
 }

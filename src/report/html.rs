@@ -32,7 +32,13 @@ pub fn head(run: &Run, waivers: &[WaiverUse]) -> String {
 }
 
 /// Writes one test. One that passed is collapsed, so that in print it only says what was tested.
-pub fn test(ReportedTest { result, planned, messages }: &ReportedTest) -> String {
+pub fn test(
+    ReportedTest {
+        result,
+        planned,
+        messages,
+    }: &ReportedTest,
+) -> String {
     let passed = result.verdict == Some(Verdict::Pass);
     let section = html! {
         details.test open[!passed] {

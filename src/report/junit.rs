@@ -25,8 +25,10 @@ pub struct JunitWriter {
 impl JunitWriter {
     pub fn test(&mut self, run: &Run, test: &TestResult) -> String {
         if test.verdict == Some(Verdict::NotRun) && self.first_not_run.is_none() {
-            self.first_not_run =
-                test.reason.clone().filter(|reason| reason.code != ReasonCode::NotApplicable);
+            self.first_not_run = test
+                .reason
+                .clone()
+                .filter(|reason| reason.code != ReasonCode::NotApplicable);
         }
         let mut name = test.name.clone();
         while !self.names.insert(name.clone()) {
@@ -36,10 +38,16 @@ impl JunitWriter {
     }
 
     pub fn tail(&self, run: &Run) -> String {
-        let verdict =
-            run.verdict.map_or_else(|| "has no verdict yet".to_owned(), |verdict| format!("is {verdict}"));
+        let verdict = run.verdict.map_or_else(
+            || "has no verdict yet".to_owned(),
+            |verdict| format!("is {verdict}"),
+        );
         let summary = format!("the run {verdict} ({}; {})", run.state, run.tally());
-        let causes = self.first_not_run.iter().map(Reason::to_string).chain(run.objections.iter().cloned());
+        let causes = self
+            .first_not_run
+            .iter()
+            .map(Reason::to_string)
+            .chain(run.objections.iter().cloned());
         let lines: Vec<_> = [summary].into_iter().chain(causes).map(plain).collect();
         let case = html! {
             @if needs_run_case(run) {
@@ -69,7 +77,12 @@ fn escaped(text: impl Display) -> String {
 }
 
 pub fn head(run: &Run) -> String {
-    let Counts { pass, fail, non_conclusive, .. } = run.counts;
+    let Counts {
+        pass,
+        fail,
+        non_conclusive,
+        ..
+    } = run.counts;
     let fail = fail - run.waived;
     let run_case = u32::from(needs_run_case(run));
     let totals = format!(
@@ -99,29 +112,54 @@ pub fn head(run: &Run) -> String {
 }
 
 fn case(run: &Run, test: &TestResult, name: &str) -> String {
-    let (code, message) = test.reason.as_ref().map(|reason| (reason.code, plain(&reason.message))).unzip();
-    let unmet = test.checks().filter(|check| check.result != CheckResult::Held).map(|check| {
-        format!(
-            "{}\n  expected: {}\n  actual:   {}",
-            plain(&check.field),
-            plain(&check.expected),
-            plain(check.found_in_full())
-        )
-    });
+    let (code, message) = test
+        .reason
+        .as_ref()
+        .map(|reason| (reason.code, plain(&reason.message)))
+        .unzip();
+    let unmet = test
+        .checks()
+        .filter(|check| check.result != CheckResult::Held)
+        .map(|check| {
+            format!(
+                "{}\n  expected: {}\n  actual:   {}",
+                plain(&check.field),
+                plain(&check.expected),
+                plain(check.found_in_full())
+            )
+        });
     let unmet = join(unmet, "\n");
     let payment = |payment: &PaymentResult| {
         plain(format!(
             "payment {} on POI {}",
-            payment.payment_id.as_ref().map_or("without an ID", |id| &id.0),
+            payment
+                .payment_id
+                .as_ref()
+                .map_or("without an ID", |id| &id.0),
             payment.poi_id
         ))
     };
-    let earlier = test.earlier_attempts.iter().zip(1..).flat_map(|(attempt, number)| {
-        let ending = format!("attempt {number} was {}: {}", attempt.verdict, join(&attempt.reason, ""));
-        attempt.payments.iter().map(payment).chain([plain(ending)])
-    });
-    let carried = test.carried_from.map(|run| format!("carried over from run {run}"));
-    let log = join(earlier.chain(test.payments.iter().map(payment)).chain(carried), "\n");
+    let earlier = test
+        .earlier_attempts
+        .iter()
+        .zip(1..)
+        .flat_map(|(attempt, number)| {
+            let ending = format!(
+                "attempt {number} was {}: {}",
+                attempt.verdict,
+                join(&attempt.reason, "")
+            );
+            attempt.payments.iter().map(payment).chain([plain(ending)])
+        });
+    let carried = test
+        .carried_from
+        .map(|run| format!("carried over from run {run}"));
+    let log = join(
+        earlier
+            .chain(test.payments.iter().map(payment))
+            .chain(carried),
+        "\n",
+    );
     let case = html! {
         testcase name=(plain(name)) classname=(plain(suite(run))) time=(format!("{:.3}", test.duration_ms() as f64 / 1000.0)) {
             @match test.verdict {

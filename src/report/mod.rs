@@ -43,7 +43,11 @@ pub struct ReportedTest {
 
 impl From<TestResult> for ReportedTest {
     fn from(result: TestResult) -> Self {
-        Self { result, planned: None, messages: Vec::new() }
+        Self {
+            result,
+            planned: None,
+            messages: Vec::new(),
+        }
     }
 }
 
@@ -67,7 +71,10 @@ impl ReportWriter {
                 } else {
                     format!(",\"waivers\":{}", json(&waivers))
                 };
-                format!("{}{waivers},\"results\":[", json(run).strip_suffix('}').expect("a run is an object"))
+                format!(
+                    "{}{waivers},\"results\":[",
+                    json(run).strip_suffix('}').expect("a run is an object")
+                )
             }
         }
     }

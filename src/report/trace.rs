@@ -25,9 +25,21 @@ struct CoveringTest {
 }
 
 impl Trace {
-    pub fn add(&mut self, TestResult { name, identity, verdict, waiver, .. }: &TestResult) {
+    pub fn add(
+        &mut self,
+        TestResult {
+            name,
+            identity,
+            verdict,
+            waiver,
+            ..
+        }: &TestResult,
+    ) {
         for requirement in &identity.requirements {
-            self.by_requirement.entry(requirement.clone()).or_default().push(self.tests.len());
+            self.by_requirement
+                .entry(requirement.clone())
+                .or_default()
+                .push(self.tests.len());
         }
         if !identity.requirements.is_empty() {
             self.tests.push(CoveringTest {
@@ -42,12 +54,22 @@ impl Trace {
     pub fn csv(&self) -> String {
         let mut writer = csv::Writer::from_writer(Vec::new());
         let rows = self.in_order().flat_map(|(requirement, tests)| {
-            tests
-                .into_iter()
-                .map(move |test| [requirement, &test.id, &test.name, test.verdict.map_or("", Verdict::name)])
+            tests.into_iter().map(move |test| {
+                [
+                    requirement,
+                    &test.id,
+                    &test.name,
+                    test.verdict.map_or("", Verdict::name),
+                ]
+            })
         });
-        for row in [["requirement", "test_id", "test", "verdict"]].into_iter().chain(rows) {
-            writer.write_record(row.map(as_text)).expect("writing to memory cannot fail");
+        for row in [["requirement", "test_id", "test", "verdict"]]
+            .into_iter()
+            .chain(rows)
+        {
+            writer
+                .write_record(row.map(as_text))
+                .expect("writing to memory cannot fail");
         }
         String::from_utf8(writer.into_inner().expect("writing to memory cannot fail"))
             .expect("only text was written")
@@ -76,8 +98,12 @@ impl Trace {
     fn in_order(&self) -> impl Iterator<Item = (&str, Vec<&CoveringTest>)> {
         let mut all = Vec::from_iter(&self.by_requirement);
         all.sort_by(|(a, _), (b, _)| natord::compare(a, b).then_with(|| a.cmp(b)));
-        all.into_iter()
-            .map(|(name, tests)| (name.as_str(), tests.iter().map(|index| &self.tests[*index]).collect()))
+        all.into_iter().map(|(name, tests)| {
+            (
+                name.as_str(),
+                tests.iter().map(|index| &self.tests[*index]).collect(),
+            )
+        })
     }
 }
 
@@ -93,6 +119,10 @@ fn gravity(verdict: &Option<Verdict>) -> u8 {
 
 /// A spreadsheet takes a cell that starts with one of these characters for a formula, unless an apostrophe comes first.
 fn as_text(cell: &str) -> String {
-    let guard = if cell.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    let guard = if cell.trim_start().starts_with(['=', '+', '-', '@']) {
+        "'"
+    } else {
+        ""
+    };
     format!("{guard}{}", printable(cell))
 }

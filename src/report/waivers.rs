@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 
 use crate::{
     model::{
-        Failure, Failures, MAX_WAIVER_BYTES, MAX_WAIVERS, PlannedTest, TestResult, Tolerated, ToleratedValue,
-        Waiver, WaiverDraft,
+        Failure, Failures, MAX_WAIVER_BYTES, MAX_WAIVERS, PlannedTest, TestResult, Tolerated,
+        ToleratedValue, Waiver, WaiverDraft,
     },
     text::{is_unprintable, join, plural},
 };
@@ -20,11 +20,17 @@ pub struct WaiverDrafter {
 
 impl WaiverDrafter {
     pub fn new(template: Waiver) -> Self {
-        Self { template, draft: WaiverDraft::default(), beyond_limit: 0 }
+        Self {
+            template,
+            draft: WaiverDraft::default(),
+            beyond_limit: 0,
+        }
     }
 
     pub fn add(&mut self, test: &PlannedTest, result: &TestResult) {
-        let Some(failures) = Failures::of(result, test.definition.payments()) else { return };
+        let Some(failures) = Failures::of(result, test.definition.payments()) else {
+            return;
+        };
         if failures.all.is_empty() {
             self.warn(format!(
                 "left out {}: the run does not say which checks failed; run it again",
@@ -58,7 +64,9 @@ impl WaiverDrafter {
     pub fn finish(mut self) -> WaiverDraft {
         if self.beyond_limit > 0 {
             let left_out = plural(self.beyond_limit, "waiver");
-            self.draft.warnings.push(format!("left out {left_out}, since a run has at most {MAX_WAIVERS}"));
+            self.draft.warnings.push(format!(
+                "left out {left_out}, since a run has at most {MAX_WAIVERS}"
+            ));
         }
         self.draft
     }
@@ -67,7 +75,9 @@ impl WaiverDrafter {
     fn may_join(&self, test: &PlannedTest, group: &[&Failure], failure: &Failure) -> bool {
         let mut joined = group.to_vec();
         joined.push(failure);
-        group.iter().all(|other| other.payment == failure.payment && other.field != failure.field)
+        group
+            .iter()
+            .all(|other| other.payment == failure.payment && other.field != failure.field)
             && self.waiver_for(test, &joined).bytes() <= MAX_WAIVER_BYTES
     }
 
@@ -96,7 +106,10 @@ impl WaiverDrafter {
     fn waiver_for(&self, test: &PlannedTest, group: &[&Failure]) -> Waiver {
         let mut values = IndexMap::new();
         for failure in group {
-            values.insert(failure.field.clone(), ToleratedValue::exactly(&failure.actual));
+            values.insert(
+                failure.field.clone(),
+                ToleratedValue::exactly(&failure.actual),
+            );
         }
         let fields = values.keys().cloned().collect();
         let actual = match group {
@@ -121,10 +134,15 @@ pub fn waivers_as_yaml(waivers: &[Waiver]) -> String {
         if let Some(payment) = waiver.payment {
             lines.push(format!("  payment: {payment}"));
         }
-        lines.push(format!("  fields: [{}]", join(waiver.fields.iter().map(|field| quoted(field)), ", ")));
+        lines.push(format!(
+            "  fields: [{}]",
+            join(waiver.fields.iter().map(|field| quoted(field)), ", ")
+        ));
         match &waiver.actual {
             None => {}
-            Some(Tolerated::InEveryField(value)) => lines.push(format!("  actual: {}", quoted(&value.0))),
+            Some(Tolerated::InEveryField(value)) => {
+                lines.push(format!("  actual: {}", quoted(&value.0)))
+            }
             Some(Tolerated::ByField(values)) => {
                 lines.push("  actual:".to_owned());
                 for (field, value) in values {
@@ -138,7 +156,11 @@ pub fn waivers_as_yaml(waivers: &[Waiver]) -> String {
         }
         lines.push(format!("  expires: {}", waiver.expires));
     }
-    if lines.is_empty() { "# There is no failure to waive.".to_owned() } else { lines.join("\n") }
+    if lines.is_empty() {
+        "# There is no failure to waive.".to_owned()
+    } else {
+        lines.join("\n")
+    }
 }
 
 /// A JSON string is a YAML string too, once the characters are escaped that only JSON allows as they are.
@@ -170,18 +192,41 @@ mod tests {
     const AWKWARD: &str = "[*\\\\\"'#:~?{ a0é\n\t\u{0}\u{7F}\u{85}\u{2028}\u{FEFF}💳-]{0,6}";
 
     fn test_named(name: String) -> PlannedTest {
-        let payment = BarePayment { payment_id: None, vcard_data: None, status_code: None };
-        PlannedTest { name, definition: Definition::Payment(payment), config: Arc::default() }
+        let payment = BarePayment {
+            payment_id: None,
+            vcard_data: None,
+            status_code: None,
+        };
+        PlannedTest {
+            name,
+            definition: Definition::Payment(payment),
+            config: Arc::default(),
+        }
     }
 
     fn failed_with(values: &[String]) -> TestResult {
         let mut all = Vec::new();
         for (value, field) in values.iter().zip(["value", "script", "value"]) {
-            all.push(Failure { payment: 1, field: field.to_owned(), actual: value.clone() });
+            all.push(Failure {
+                payment: 1,
+                field: field.to_owned(),
+                actual: value.clone(),
+            });
         }
-        let failures = Some(Failures { all, is_complete: true });
-        let trail = Some(Trail { path: Vec::new(), decided_by: None, failures });
-        TestResult { verdict: Some(Verdict::Fail), trail, ..TestResult::new(0, String::new()) }
+        let failures = Some(Failures {
+            all,
+            is_complete: true,
+        });
+        let trail = Some(Trail {
+            path: Vec::new(),
+            decided_by: None,
+            failures,
+        });
+        TestResult {
+            verdict: Some(Verdict::Fail),
+            trail,
+            ..TestResult::new(0, String::new())
+        }
     }
 
     proptest! {

@@ -85,7 +85,9 @@ impl Runs {
 
     /// Releases the payment of this `payment_held` event, if it is still held.
     pub async fn release_payment(&self, run: RunId, held: u64) -> Result<(), StoreError> {
-        self.store.append(run, RunEvent::RunContinued { held }).await
+        self.store
+            .append(run, RunEvent::RunContinued { held })
+            .await
     }
 
     /// Starts no further payment of this run. A payment in flight is finished and judged.
@@ -95,7 +97,12 @@ impl Runs {
         // This has a task of its own, so that a client that hangs up cannot leave it half done.
         let cancel = async move {
             runs.store
-                .append(run, RunEvent::RunStopping { state: RunState::Cancelled })
+                .append(
+                    run,
+                    RunEvent::RunStopping {
+                        state: RunState::Cancelled,
+                    },
+                )
                 .await
                 .map(|()| runs.halt(run))
         };
@@ -110,7 +117,10 @@ impl Runs {
     pub async fn stop(&self) {
         self.stop.cancel();
         self.tasks.close();
-        if timeout(self.engine.lab.timeouts.stop.0, self.tasks.wait()).await.is_err() {
+        if timeout(self.engine.lab.timeouts.stop.0, self.tasks.wait())
+            .await
+            .is_err()
+        {
             tracing::warn!("no longer waiting for the payments in flight");
             self.abort.cancel();
             // If the store cannot write, the next start closes these runs.

@@ -2,17 +2,43 @@
 
 use crate::model::Element::{self, *};
 
-const FLOW: [Element; 10] =
-    [Thread, ThreadRef, TestStep, SetParameter, Join, If, Pass, Success, Fail, Exception];
-const CHECK_ATTRIBUTES: &[&str] = &["field", "value", "equals", "oneOf", "present", "atLeast", "atMost"];
+const FLOW: [Element; 10] = [
+    Thread,
+    ThreadRef,
+    TestStep,
+    SetParameter,
+    Join,
+    If,
+    Pass,
+    Success,
+    Fail,
+    Exception,
+];
+const CHECK_ATTRIBUTES: &[&str] = &[
+    "field", "value", "equals", "oneOf", "present", "atLeast", "atMost",
+];
 
 impl Element {
     pub(super) fn attributes(self) -> &'static [&'static str] {
         match self {
             TestSuite | TestCase => &["name", "description"],
             Thread | ThreadRef => &["name", "asynchronous"],
-            TestStep => &["name", "asynchronous", "stepDelay", "stepDuration", "matchResult"],
-            StartPayment => &["bench", "config", "amount", "currency", "card", "paymentId", "probe"],
+            TestStep => &[
+                "name",
+                "asynchronous",
+                "stepDelay",
+                "stepDuration",
+                "matchResult",
+            ],
+            StartPayment => &[
+                "bench",
+                "config",
+                "amount",
+                "currency",
+                "card",
+                "paymentId",
+                "probe",
+            ],
             Data => &["tag", "value"],
             TestAssertion | TestPrecondition => CHECK_ATTRIBUTES,
             SetParameter => &["name", "value", "field"],

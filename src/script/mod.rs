@@ -66,8 +66,13 @@ impl ScriptErrors {
 
     fn or<T>(&mut self, text: &str, value: T) -> Result<T, Diagnostics> {
         self.0.sort();
-        Diagnostics(self.0.drain(..).map(|(at, message)| Diagnostic::at(text, at, message)).collect())
-            .or(value)
+        Diagnostics(
+            self.0
+                .drain(..)
+                .map(|(at, message)| Diagnostic::at(text, at, message))
+                .collect(),
+        )
+        .or(value)
     }
 }
 
@@ -76,16 +81,27 @@ impl Script {
     pub fn read(text: &str, parameters: &Parameters) -> Result<Self, Diagnostics> {
         let mut errors = ScriptErrors::default();
         let Some(suite) = xml::read(text, &mut errors) else {
-            return Err(errors.or(text, ()).expect_err("a script that cannot be read has a fault"));
+            return Err(errors
+                .or(text, ())
+                .expect_err("a script that cannot be read has a fault"));
         };
         let templates = size::templates(&suite, &mut errors);
         if templates.is_none() {
             errors.or(text, ())?;
         }
-        let script = expand::script(&suite, &templates.unwrap_or_default(), parameters, &mut errors);
+        let script = expand::script(
+            &suite,
+            &templates.unwrap_or_default(),
+            parameters,
+            &mut errors,
+        );
         let mut script = errors.or(text, script)?;
         script.warnings.extend(
-            script.cases.iter().flat_map(|case| unjoined::warnings(&case.case)).take(MAX_DIAGNOSTICS),
+            script
+                .cases
+                .iter()
+                .flat_map(|case| unjoined::warnings(&case.case))
+                .take(MAX_DIAGNOSTICS),
         );
         Ok(script)
     }

@@ -23,9 +23,15 @@ pub struct VisibleParameters {
 
 impl VisibleParameters {
     pub fn new(given: &Parameters) -> Self {
-        let mut this = Self { values: HashMap::new(), history: Vec::new(), expanded: 0 };
+        let mut this = Self {
+            values: HashMap::new(),
+            history: Vec::new(),
+            expanded: 0,
+        };
         this.set("poi", Template(vec![Piece::Poi]));
-        given.iter().for_each(|(name, value)| this.set(name, Template(vec![Piece::Text(value.clone())])));
+        given
+            .iter()
+            .for_each(|(name, value)| this.set(name, Template(vec![Piece::Text(value.clone())])));
         this
     }
 
@@ -49,7 +55,11 @@ impl VisibleParameters {
     pub fn expand(&mut self, text: &str) -> Result<Template, String> {
         let (mut parts, before) = (text.split("${"), self.expanded);
         let mut pieces = Vec::new();
-        self.append(&mut pieces, Piece::Text(parts.next().unwrap_or_default().to_owned()), before)?;
+        self.append(
+            &mut pieces,
+            Piece::Text(parts.next().unwrap_or_default().to_owned()),
+            before,
+        )?;
         for part in parts {
             let (name, rest) = part.split_once('}').ok_or("a `${` has no `}`")?;
             let value = self
@@ -65,8 +75,17 @@ impl VisibleParameters {
         Ok(Template(pieces))
     }
 
-    fn append(&mut self, pieces: &mut Vec<Piece>, piece: Piece, before: usize) -> Result<(), String> {
-        self.expanded += if let Piece::Text(text) = &piece { text.len() } else { PLACEHOLDER_BYTES };
+    fn append(
+        &mut self,
+        pieces: &mut Vec<Piece>,
+        piece: Piece,
+        before: usize,
+    ) -> Result<(), String> {
+        self.expanded += if let Piece::Text(text) = &piece {
+            text.len()
+        } else {
+            PLACEHOLDER_BYTES
+        };
         if self.expanded - before > MAX_CARD_BYTES || self.expanded > MAX_EXPANDED {
             return Err(format!(
                 "a value expands to at most {} KiB, and all together to {} MiB",
@@ -84,7 +103,9 @@ impl VisibleParameters {
 
     fn unknown(&self, name: &str) -> String {
         if self.values.contains_key(name.trim()) {
-            return format!("the parameter `{name}` was set inside another element, and is seen only there");
+            return format!(
+                "the parameter `{name}` was set inside another element, and is seen only there"
+            );
         }
         let unknown = Unknown::new("parameter", name, self.history.iter().map(String::as_str));
         if unknown.has_suggestion() {

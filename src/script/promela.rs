@@ -20,7 +20,12 @@ mtype verdict = NONE;
 pub fn model<'c>(cases: impl IntoIterator<Item = (&'c str, &'c Case)>) -> String {
     let (mut model, mut choices) = (PREAMBLE.to_owned(), String::new());
     for (number, (name, case)) in cases.into_iter().enumerate() {
-        let mut writer = PromelaWriter { case, number, variables: String::new(), processes: String::new() };
+        let mut writer = PromelaWriter {
+            case,
+            number,
+            variables: String::new(),
+            processes: String::new(),
+        };
         let body = writer.node(0, "false");
         model += &format!(
             "\n/* Case {number}: {} */\n{}{}",
@@ -58,7 +63,9 @@ impl PromelaWriter<'_> {
         let node = &self.case.nodes[id];
         let end = |when: &str, verdict: Verdict| {
             let verdict = verdict.name().replace(' ', "_");
-            format!("atomic {{ if :: !({lost}) && ({when}) -> verdict = {verdict} :: else fi }}; r = STOPPED")
+            format!(
+                "atomic {{ if :: !({lost}) && ({when}) -> verdict = {verdict} :: else fi }}; r = STOPPED"
+            )
         };
         let body = match &node.action {
             NodeAction::Keep(_) => "r = TRUE;\n".to_owned(),
@@ -68,20 +75,32 @@ impl PromelaWriter<'_> {
             ),
             NodeAction::End(_) => end("verdict == NONE", node.origin.element.verdict()) + ";\n",
             NodeAction::Block(children) => self.block(children, lost),
-            NodeAction::If { branches, otherwise } => {
-                let last = otherwise.map_or_else(|| "r = TRUE;\n".to_owned(), |last| self.node(last, lost));
+            NodeAction::If {
+                branches,
+                otherwise,
+            } => {
+                let last = otherwise
+                    .map_or_else(|| "r = TRUE;\n".to_owned(), |last| self.node(last, lost));
                 branches.iter().rfold(last, |rest, (condition, then)| {
                     self.node(*condition, lost) + &choose(&self.node(*then, lost), &rest)
                 })
             }
-            NodeAction::Join { any, members, then, otherwise } => {
+            NodeAction::Join {
+                any,
+                members,
+                then,
+                otherwise,
+            } => {
                 let each = |state: &str, joint| {
                     join(
-                        members.iter().map(|member| format!("{} {state}", self.name("result", *member))),
+                        members
+                            .iter()
+                            .map(|member| format!("{} {state}", self.name("result", *member))),
                         joint,
                     )
                 };
-                let (all_done, some_stopped) = (each("!= RUNNING", " && "), each("== STOPPED", " || "));
+                let (all_done, some_stopped) =
+                    (each("!= RUNNING", " && "), each("== STOPPED", " || "));
                 let is_true = each("== TRUE", if *any { " || " } else { " && " });
                 let flags = |what, value| {
                     members
@@ -97,7 +116,8 @@ impl PromelaWriter<'_> {
                 decided
                     + &choose(
                         &self.node(*then, lost),
-                        &otherwise.map_or_else(|| "skip;\n".to_owned(), |last| self.node(last, lost)),
+                        &otherwise
+                            .map_or_else(|| "skip;\n".to_owned(), |last| self.node(last, lost)),
                     )
             }
         };
@@ -121,10 +141,13 @@ impl PromelaWriter<'_> {
                     "if :: {open} -> {result} != RUNNING; r = ({result} == STOPPED || r == TRUE -> {result} : r) :: else fi;\n"
                 );
                 if is_asynchronous {
-                    self.processes += &format!("proctype {thread}() {{\nmtype r;\n{body}{result} = r\n}}\n");
+                    self.processes +=
+                        &format!("proctype {thread}() {{\nmtype r;\n{body}{result} = r\n}}\n");
                     format!("{open} = true; run {thread}();\n")
                 } else {
-                    format!("{body}{result} = r; {open} = true; r = (r == STOPPED -> STOPPED : TRUE);\n")
+                    format!(
+                        "{body}{result} = r; {open} = true; r = (r == STOPPED -> STOPPED : TRUE);\n"
+                    )
                 }
             } else {
                 self.node(child, lost)

@@ -7,7 +7,10 @@ use super::{Parameters, Script};
 /// Generates a valid script with one case. `step` must write a step that has the attributes passed to it.
 pub fn script(random: &mut Rng, step: fn(&mut Rng, &str) -> String) -> (String, Script) {
     loop {
-        let text = format!("<TestSuite><TestCase>{}</TestCase></TestSuite>", block(random, 3, step));
+        let text = format!(
+            "<TestSuite><TestCase>{}</TestCase></TestSuite>",
+            block(random, 3, step)
+        );
         if let Ok(script) = Script::read(&text, &Parameters::new()) {
             return (text, script);
         }
@@ -17,10 +20,19 @@ pub fn script(random: &mut Rng, step: fn(&mut Rng, &str) -> String) -> (String, 
 fn block(random: &mut Rng, depth: u32, step: fn(&mut Rng, &str) -> String) -> String {
     let (mut text, mut open) = (String::new(), false);
     for _ in 0..random.u32(1..4) {
-        let inner =
-            |random: &mut Rng| if depth == 0 { step(random, "") } else { block(random, depth - 1, step) };
+        let inner = |random: &mut Rng| {
+            if depth == 0 {
+                step(random, "")
+            } else {
+                block(random, depth - 1, step)
+            }
+        };
         let otherwise = |random: &mut Rng| {
-            if random.bool() { format!("<Else>{}</Else>", inner(random)) } else { String::new() }
+            if random.bool() {
+                format!("<Else>{}</Else>", inner(random))
+            } else {
+                String::new()
+            }
         };
         text += &match random.u32(0..7) {
             _ if open && random.bool() => {
@@ -40,7 +52,12 @@ fn block(random: &mut Rng, depth: u32, step: fn(&mut Rng, &str) -> String) -> St
                     inner(random)
                 )
             }
-            2 => format!("<If>{}<Then>{}</Then>{}</If>", step(random, ""), inner(random), otherwise(random)),
+            2 => format!(
+                "<If>{}<Then>{}</Then>{}</If>",
+                step(random, ""),
+                inner(random),
+                otherwise(random)
+            ),
             4 if !open && random.bool() => {
                 open = true;
                 step(random, "") + &step(random, "")
@@ -49,5 +66,7 @@ fn block(random: &mut Rng, depth: u32, step: fn(&mut Rng, &str) -> String) -> St
             _ => step(random, ""),
         };
     }
-    text + ["<Pass/>", "<Success/>", "<Fail/>", "<Exception/>"].get(random.usize(0..20)).unwrap_or(&"")
+    text + ["<Pass/>", "<Success/>", "<Fail/>", "<Exception/>"]
+        .get(random.usize(0..20))
+        .unwrap_or(&"")
 }

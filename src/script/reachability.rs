@@ -21,10 +21,23 @@ impl Reachability {
     pub fn of(case: &Case, payment_limit: Duration) -> Self {
         let mut analysis = FlowAnalysis::new(case);
         let results = analysis.visit(0);
-        let natural = [(results.can_be_true, Verdict::Pass), (results.can_be_false, Verdict::Fail)];
-        analysis.verdicts.extend(natural.into_iter().filter_map(|(can, verdict)| can.then_some(verdict)));
-        let Usage { benches, longest, .. } = usage(case, 0, payment_limit);
-        Self { benches, verdicts: analysis.verdicts, longest }
+        let natural = [
+            (results.can_be_true, Verdict::Pass),
+            (results.can_be_false, Verdict::Fail),
+        ];
+        analysis.verdicts.extend(
+            natural
+                .into_iter()
+                .filter_map(|(can, verdict)| can.then_some(verdict)),
+        );
+        let Usage {
+            benches, longest, ..
+        } = usage(case, 0, payment_limit);
+        Self {
+            benches,
+            verdicts: analysis.verdicts,
+            longest,
+        }
     }
 }
 
@@ -43,8 +56,14 @@ struct PossibleResults {
 }
 
 impl PossibleResults {
-    const TRUE: Self = Self { can_be_true: true, can_be_false: false };
-    const FALSE: Self = Self { can_be_true: false, can_be_false: true };
+    const TRUE: Self = Self {
+        can_be_true: true,
+        can_be_false: false,
+    };
+    const FALSE: Self = Self {
+        can_be_true: false,
+        can_be_false: true,
+    };
 
     fn can_finish(self) -> bool {
         self.can_be_true || self.can_be_false
@@ -61,7 +80,8 @@ impl PossibleResults {
     fn and(self, other: Self) -> Self {
         Self {
             can_be_true: self.can_be_true && other.can_be_true,
-            can_be_false: self.can_be_false && other.can_finish() || other.can_be_false && self.can_finish(),
+            can_be_false: self.can_be_false && other.can_finish()
+                || other.can_be_false && self.can_finish(),
         }
     }
 
@@ -84,7 +104,12 @@ struct FlowAnalysis<'c> {
 
 impl<'c> FlowAnalysis<'c> {
     fn new(case: &'c Case) -> Self {
-        Self { case, verdicts: BTreeSet::new(), unreachable: Vec::new(), started: HashMap::new() }
+        Self {
+            case,
+            verdicts: BTreeSet::new(),
+            unreachable: Vec::new(),
+            started: HashMap::new(),
+        }
     }
 
     fn visit(&mut self, id: NodeId) -> PossibleResults {
@@ -100,42 +125,72 @@ impl<'c> FlowAnalysis<'c> {
                 self.verdicts.insert(node.origin.element.verdict());
                 PossibleResults::default()
             }
-            NodeAction::Join { any, members, then, otherwise } => {
-                let members = members.iter().filter_map(|member| self.started.remove(member));
+            NodeAction::Join {
+                any,
+                members,
+                then,
+                otherwise,
+            } => {
+                let members = members
+                    .iter()
+                    .filter_map(|member| self.started.remove(member));
                 let joined = members
-                    .reduce(if *any { PossibleResults::or } else { PossibleResults::and })
+                    .reduce(if *any {
+                        PossibleResults::or
+                    } else {
+                        PossibleResults::and
+                    })
                     .unwrap_or_default();
                 let if_false = match otherwise {
                     Some(otherwise) => self.visit_if_false(joined, *otherwise),
-                    None => PossibleResults { can_be_true: false, ..joined },
+                    None => PossibleResults {
+                        can_be_true: false,
+                        ..joined
+                    },
                 };
                 self.visit_if_true(joined, *then).either(if_false)
             }
-            NodeAction::If { branches, otherwise } => {
+            NodeAction::If {
+                branches,
+                otherwise,
+            } => {
                 // A branch is tried if the condition before it is false, and the first is always tried.
-                let (mut results, mut previous) = (PossibleResults::default(), PossibleResults::FALSE);
+                let (mut results, mut previous) =
+                    (PossibleResults::default(), PossibleResults::FALSE);
                 for (condition, then) in branches {
                     previous = self.visit_if_false(previous, *condition);
                     results = results.either(self.visit_if_true(previous, *then));
                 }
                 results.either(match otherwise {
                     Some(otherwise) => self.visit_if_false(previous, *otherwise),
-                    None => PossibleResults { can_be_true: previous.can_be_false, can_be_false: false },
+                    None => PossibleResults {
+                        can_be_true: previous.can_be_false,
+                        can_be_false: false,
+                    },
                 })
             }
         }
     }
 
     fn visit_if_true(&mut self, condition: PossibleResults, id: NodeId) -> PossibleResults {
-        if condition.can_be_true { self.visit(id) } else { self.mark_unreachable(id) }
+        if condition.can_be_true {
+            self.visit(id)
+        } else {
+            self.mark_unreachable(id)
+        }
     }
 
     fn visit_if_false(&mut self, condition: PossibleResults, id: NodeId) -> PossibleResults {
-        if condition.can_be_false { self.visit(id) } else { self.mark_unreachable(id) }
+        if condition.can_be_false {
+            self.visit(id)
+        } else {
+            self.mark_unreachable(id)
+        }
     }
 
     fn mark_unreachable(&mut self, id: NodeId) -> PossibleResults {
-        if !matches!(&self.case.nodes[id].action, NodeAction::Block(children) if children.is_empty()) {
+        if !matches!(&self.case.nodes[id].action, NodeAction::Block(children) if children.is_empty())
+        {
             self.unreachable.push(id);
         }
         PossibleResults::default()
@@ -194,7 +249,11 @@ struct Usage {
 impl Usage {
     fn then(mut self, next: Self) -> Self {
         self.benches.extend(next.benches);
-        Self { longest: self.longest + next.longest, sequential: self.sequential + next.sequential, ..self }
+        Self {
+            longest: self.longest + next.longest,
+            sequential: self.sequential + next.sequential,
+            ..self
+        }
     }
 
     fn or(mut self, other: Self) -> Self {
@@ -210,23 +269,43 @@ impl Usage {
 /// Returns an upper bound. An orjoin counts as waiting for all its members, and threads that share a bench count as
 /// running one after another.
 fn usage(case: &Case, id: NodeId, payment_limit: Duration) -> Usage {
-    let (node, inner) = (&case.nodes[id], |id: &NodeId| usage(case, *id, payment_limit));
+    let (node, inner) = (&case.nodes[id], |id: &NodeId| {
+        usage(case, *id, payment_limit)
+    });
     match &node.action {
         NodeAction::Keep(_) | NodeAction::End(_) => Usage::default(),
         NodeAction::Step(step) => {
             let name = |piece: &Piece| {
-                if let Piece::Text(text) = piece { text.clone() } else { "${poi}".to_owned() }
+                if let Piece::Text(text) = piece {
+                    text.clone()
+                } else {
+                    "${poi}".to_owned()
+                }
             };
-            let benches: BTreeSet<_> =
-                node.payment().map(|pay| pay.bench.0.iter().map(name).collect()).into_iter().collect();
-            let longest =
-                step.delay.0 + step.duration.map_or(payment_limit, |limit| limit.0) * benches.len() as u32;
-            Usage { benches, longest, sequential: longest }
+            let benches: BTreeSet<_> = node
+                .payment()
+                .map(|pay| pay.bench.0.iter().map(name).collect())
+                .into_iter()
+                .collect();
+            let longest = step.delay.0
+                + step.duration.map_or(payment_limit, |limit| limit.0) * benches.len() as u32;
+            Usage {
+                benches,
+                longest,
+                sequential: longest,
+            }
         }
-        NodeAction::Join { then, otherwise, .. } => otherwise.iter().map(inner).fold(inner(then), Usage::or),
-        NodeAction::If { branches, otherwise } => {
+        NodeAction::Join {
+            then, otherwise, ..
+        } => otherwise.iter().map(inner).fold(inner(then), Usage::or),
+        NodeAction::If {
+            branches,
+            otherwise,
+        } => {
             let last = otherwise.as_ref().map(inner).unwrap_or_default();
-            branches.iter().rfold(last, |rest, (condition, then)| inner(condition).then(inner(then).or(rest)))
+            branches.iter().rfold(last, |rest, (condition, then)| {
+                inner(condition).then(inner(then).or(rest))
+            })
         }
         NodeAction::Block(children) => {
             let (mut all, mut now, mut due) = (Usage::default(), Duration::ZERO, HashMap::new());
@@ -234,7 +313,10 @@ fn usage(case: &Case, id: NodeId, payment_limit: Duration) -> Usage {
             for child in children {
                 let (own, node) = (inner(child), &case.nodes[*child]);
                 if let NodeAction::Join { members, .. } = &node.action {
-                    now = members.iter().filter_map(|member| due.remove(member)).fold(now, Duration::max);
+                    now = members
+                        .iter()
+                        .filter_map(|member| due.remove(member))
+                        .fold(now, Duration::max);
                 }
                 if due.is_empty() {
                     busy.clear();

@@ -22,30 +22,43 @@ pub type Templates<'t> = IndexMap<&'t str, &'t XmlElement>;
 /// Returns the templates by name, or `None` if the script cannot be expanded.
 pub fn templates<'t>(suite: &'t XmlElement, errors: &mut ScriptErrors) -> Option<Templates<'t>> {
     let mut templates = Templates::new();
-    for thread in suite.children.iter().filter(|child| child.element == Element::Thread) {
+    for thread in suite
+        .children
+        .iter()
+        .filter(|child| child.element == Element::Thread)
+    {
         match thread.name() {
-            None => errors
-                .add(thread.at, "a <Thread> at the top of the suite needs a `name`, for <ThreadRef> to use"),
+            None => errors.add(
+                thread.at,
+                "a <Thread> at the top of the suite needs a `name`, for <ThreadRef> to use",
+            ),
             Some(name) if templates.insert(name, thread).is_some() => {
                 errors.add(thread.at, format!("there is already a thread `{name}`"))
             }
             Some(_) => {}
         }
     }
-    let mut meter = SizeMeter { templates: &templates, known: HashMap::new(), stack: Vec::new(), errors };
+    let mut meter = SizeMeter {
+        templates: &templates,
+        known: HashMap::new(),
+        stack: Vec::new(),
+        errors,
+    };
     let mut total = Size::default();
     for child in &suite.children {
         let size = meter.measure(child, 1)?;
         if child.element == Element::TestCase {
             total = total.plus(size);
         }
-        for (count, limit, what) in
-            [(total.steps, MAX_STEPS, "steps"), (total.elements, MAX_ELEMENTS, "elements")]
-        {
+        for (count, limit, what) in [
+            (total.steps, MAX_STEPS, "steps"),
+            (total.elements, MAX_ELEMENTS, "elements"),
+        ] {
             if count > limit {
-                meter
-                    .errors
-                    .add(child.at, format!("with this case, the script expands to more than {limit} {what}"));
+                meter.errors.add(
+                    child.at,
+                    format!("with this case, the script expands to more than {limit} {what}"),
+                );
                 return None;
             }
         }
@@ -81,20 +94,31 @@ struct SizeMeter<'a, 't> {
 impl<'t> SizeMeter<'_, 't> {
     fn measure(&mut self, tree: &'t XmlElement, level: usize) -> Option<Size> {
         let size = match tree.name().filter(|_| tree.element == Element::ThreadRef) {
-            _ if level > MAX_LEVELS => Size { levels: 1, ..Size::default() },
+            _ if level > MAX_LEVELS => Size {
+                levels: 1,
+                ..Size::default()
+            },
             Some(name) => self.template(name, tree.at, level)?,
             None => {
-                let own =
-                    Size { steps: usize::from(tree.element == Element::TestStep), elements: 1, levels: 0 };
-                let inner = tree
-                    .children
-                    .iter()
-                    .try_fold(own, |sum, child| Some(sum.plus(self.measure(child, level + 1)?)))?;
-                Size { levels: inner.levels + 1, ..inner }
+                let own = Size {
+                    steps: usize::from(tree.element == Element::TestStep),
+                    elements: 1,
+                    levels: 0,
+                };
+                let inner = tree.children.iter().try_fold(own, |sum, child| {
+                    Some(sum.plus(self.measure(child, level + 1)?))
+                })?;
+                Size {
+                    levels: inner.levels + 1,
+                    ..inner
+                }
             }
         };
         if level + size.levels > MAX_LEVELS + 1 {
-            self.errors.add(tree.at, format!("here the script expands to more than {MAX_LEVELS} levels"));
+            self.errors.add(
+                tree.at,
+                format!("here the script expands to more than {MAX_LEVELS} levels"),
+            );
             return None;
         }
         Some(size)
@@ -105,7 +129,10 @@ impl<'t> SizeMeter<'_, 't> {
             return Some(*size);
         }
         let Some(template) = self.templates.get(name) else {
-            self.errors.add(at, Unknown::new("thread", name, self.templates.keys().copied()));
+            self.errors.add(
+                at,
+                Unknown::new("thread", name, self.templates.keys().copied()),
+            );
             return Some(Size::default());
         };
         if let Some(start) = self.stack.iter().position(|outer| *outer == name) {

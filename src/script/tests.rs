@@ -9,18 +9,28 @@ const PAY: &str = "<StartPayment amount='1'/>";
 
 fn read(text: &str) -> Result<Script, Diagnostics> {
     Script::read(
-        &text.replace("PAY", PAY).replace("STEP", &format!("<TestStep>{PAY}</TestStep>")),
+        &text
+            .replace("PAY", PAY)
+            .replace("STEP", &format!("<TestStep>{PAY}</TestStep>")),
         &Parameters::new(),
     )
 }
 
 fn diagnostics(suite: &str) -> String {
-    let Err(diagnostics) = read(&format!("<TestSuite>{suite}</TestSuite>")) else { return String::new() };
-    join(diagnostics.0.iter().map(|diagnostic| &diagnostic.message), "\n")
+    let Err(diagnostics) = read(&format!("<TestSuite>{suite}</TestSuite>")) else {
+        return String::new();
+    };
+    join(
+        diagnostics.0.iter().map(|diagnostic| &diagnostic.message),
+        "\n",
+    )
 }
 
 fn reachability(case: &str) -> Reachability {
-    let script = read(&format!("<TestSuite><TestCase>{case}</TestCase></TestSuite>")).unwrap();
+    let script = read(&format!(
+        "<TestSuite><TestCase>{case}</TestCase></TestSuite>"
+    ))
+    .unwrap();
     Reachability::of(&script.cases[0].case, Duration::from_secs(120))
 }
 
@@ -34,15 +44,27 @@ fn each_fault_in_a_case_is_named() {
             "holds no element",
         ),
         ("<TestStep>PAY PAY</TestStep>", "at most one <StartPayment>"),
-        ("<TestStep matchResult='false'>PAY</TestStep>", "it has none"),
+        (
+            "<TestStep matchResult='false'>PAY</TestStep>",
+            "it has none",
+        ),
         ("<TestStep stepDelay='soon'/>", "not a length of time"),
-        ("<TestStep><StartPayment card='4F00'/></TestStep>", "either an amount or tags"),
+        (
+            "<TestStep><StartPayment card='4F00'/></TestStep>",
+            "either an amount or tags",
+        ),
         (
             "<TestStep><StartPayment amount='1'><Data tag='9C' value='00'/><Data tag='9c' value='20'/></StartPayment></TestStep>",
             "given twice",
         ),
-        ("<TestStep>PAY<TestAssertion field='status'/></TestStep>", "one of `equals`"),
-        ("<TestStep>PAY<TestAssertion field='status' atLeast='1'/></TestStep>", "a number or a tag"),
+        (
+            "<TestStep>PAY<TestAssertion field='status'/></TestStep>",
+            "one of `equals`",
+        ),
+        (
+            "<TestStep>PAY<TestAssertion field='status' atLeast='1'/></TestStep>",
+            "a number or a tag",
+        ),
         (
             "<TestStep asynchronous='true'>PAY</TestStep><SetParameter name='a' field='9F02'/>",
             "has made no payment",
@@ -51,13 +73,25 @@ fn each_fault_in_a_case_is_named() {
             "STEP<SetParameter name='b' field='9F02'/><TestStep><StartPayment amount='1' bench='${b}'/></TestStep>",
             "cannot depend on a payment",
         ),
-        ("<Thread><SetParameter name='a' value='1'/></Thread><Fail message='${a}'/>", "is seen only there"),
+        (
+            "<Thread><SetParameter name='a' value='1'/></Thread><Fail message='${a}'/>",
+            "is seen only there",
+        ),
         ("<Join type='andjoin'/>STEP", "nothing to join"),
-        ("<TestStep name='tap' asynchronous='true'/><Join type='orjoin' of='tapp'/>", "did you mean `tap`"),
+        (
+            "<TestStep name='tap' asynchronous='true'/><Join type='orjoin' of='tapp'/>",
+            "did you mean `tap`",
+        ),
         ("<If>STEP<Else/></If>", "an <If> holds"),
-        ("<If><TestStep asynchronous='true'/><Then/></If>", "cannot be asynchronous"),
+        (
+            "<If><TestStep asynchronous='true'/><Then/></If>",
+            "cannot be asynchronous",
+        ),
         ("<Pass/>STEP", "can never be reached"),
-        ("<If>STEP<Then><Pass/></Then><Else><Fail/></Else></If>STEP", "can never be reached"),
+        (
+            "<If>STEP<Then><Pass/></Then><Else><Fail/></Else></If>STEP",
+            "can never be reached",
+        ),
         (
             "<Thread asynchronous='true'><Fail/></Thread><Join type='andjoin'>STEP</Join>",
             "can never be reached",
@@ -65,7 +99,10 @@ fn each_fault_in_a_case_is_named() {
         ("STEP pay here", "text means nothing"),
     ] {
         let found = diagnostics(&format!("<TestCase>{case}</TestCase>"));
-        assert!(found.contains(words) && !found.contains('\n'), "{case}: {found}");
+        assert!(
+            found.contains(words) && !found.contains('\n'),
+            "{case}: {found}"
+        );
     }
 }
 
@@ -90,7 +127,8 @@ fn cycles_entities_and_what_expands_past_a_limit_are_refused() {
     assert_eq!(diagnostics(&chain(60, 1, "STEP")), "");
     assert!(diagnostics(&chain(61, 1, "STEP")).contains("more than 64 levels"));
     assert!(
-        diagnostics(&format!("<TestCase>{}", "<Thread>".repeat(100_000))).contains("more than 64 levels")
+        diagnostics(&format!("<TestCase>{}", "<Thread>".repeat(100_000)))
+            .contains("more than 64 levels")
     );
     let doubling = "<SetParameter name='a' value='${a}${a}'/>".repeat(60);
     assert!(
@@ -112,7 +150,10 @@ fn the_possible_verdicts_follow_the_control_flow() {
         ("STEP", "PASS, FAIL, NON CONCLUSIVE"),
         ("<If>STEP<Then/></If>", "PASS, NON CONCLUSIVE"),
         ("STEP<Fail/>", "FAIL, NON CONCLUSIVE"),
-        ("<Thread asynchronous='true'><Exception/></Thread>STEP", "NON CONCLUSIVE"),
+        (
+            "<Thread asynchronous='true'><Exception/></Thread>STEP",
+            "NON CONCLUSIVE",
+        ),
         (
             "<Thread asynchronous='true'><Exception/></Thread><Thread asynchronous='true'/><Join type='orjoin'/>",
             "PASS, NON CONCLUSIVE",
@@ -129,8 +170,15 @@ fn the_longest_duration_overlaps_only_threads_on_different_benches() {
             "<TestStep asynchronous='true' stepDelay='1' stepDuration='PT10S'><StartPayment amount='1' bench='{bench}'/></TestStep>"
         )
     };
-    let apart = reachability(&format!("{}{}<Join type='andjoin'>STEP</Join>", step("${poi}"), step("b")));
-    assert_eq!((join(apart.benches, " "), apart.longest.as_secs()), ("${poi} b".to_owned(), 11 + 120));
+    let apart = reachability(&format!(
+        "{}{}<Join type='andjoin'>STEP</Join>",
+        step("${poi}"),
+        step("b")
+    ));
+    assert_eq!(
+        (join(apart.benches, " "), apart.longest.as_secs()),
+        ("${poi} b".to_owned(), 11 + 120)
+    );
     assert_eq!(reachability(&step("b").repeat(2)).longest.as_secs(), 22);
 }
 
@@ -151,11 +199,19 @@ proptest! {
 fn a_pass_that_no_join_comes_before_is_warned_of() {
     let warnings = |rest| {
         let thread = "<Thread name='t' asynchronous='true'>STEP</Thread>";
-        read(&format!("<TestSuite><TestCase>{thread}{rest}</TestCase></TestSuite>")).unwrap().warnings
+        read(&format!(
+            "<TestSuite><TestCase>{thread}{rest}</TestCase></TestSuite>"
+        ))
+        .unwrap()
+        .warnings
     };
     assert_eq!(
         warnings("STEP<Thread><Pass/></Thread>"),
-        ["line 1, Thread `t`: no join waits for it before line 1, Pass, so its failure would not count"]
+        [
+            "line 1, Thread `t`: no join waits for it before line 1, Pass, so its failure would not count"
+        ]
     );
-    assert!(warnings("<Join type='andjoin'><Pass/></Join>").is_empty() && warnings("STEP").is_empty());
+    assert!(
+        warnings("<Join type='andjoin'><Pass/></Join>").is_empty() && warnings("STEP").is_empty()
+    );
 }

@@ -10,13 +10,21 @@ pub fn warnings(case: &Case) -> impl Iterator<Item = String> {
     for (id, node) in case.nodes.iter().enumerate().rev() {
         let below = match &node.action {
             NodeAction::Block(children) => children.clone(),
-            NodeAction::Join { then, otherwise, .. } => [*then].into_iter().chain(*otherwise).collect(),
-            NodeAction::If { branches, otherwise } => {
-                branches.iter().flat_map(|&(test, then)| [test, then]).chain(*otherwise).collect()
-            }
+            NodeAction::Join {
+                then, otherwise, ..
+            } => [*then].into_iter().chain(*otherwise).collect(),
+            NodeAction::If {
+                branches,
+                otherwise,
+            } => branches
+                .iter()
+                .flat_map(|&(test, then)| [test, then])
+                .chain(*otherwise)
+                .collect(),
             NodeAction::Step(_) | NodeAction::Keep(_) | NodeAction::End(_) => Vec::new(),
         };
-        let own = matches!(node.origin.element, Element::Pass | Element::Success).then_some(&node.origin);
+        let own =
+            matches!(node.origin.element, Element::Pass | Element::Success).then_some(&node.origin);
         passes[id] = own.or_else(|| below.iter().find_map(|child| passes[*child]));
 
         let (mut open, joined) = (BTreeMap::new(), case.joined_among(&below));

@@ -31,7 +31,9 @@ pub struct Attribute {
 
 impl XmlElement {
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
-        self.attributes.iter().find(|attribute| attribute.name == name)
+        self.attributes
+            .iter()
+            .find(|attribute| attribute.name == name)
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -41,11 +43,17 @@ impl XmlElement {
 
 /// Returns `None` if any element had to be left out, since checking the rest would report misleading errors.
 pub fn read(text: &str, errors: &mut ScriptErrors) -> Option<XmlElement> {
-    let (mut reader, mut open, mut root) = (Reader::from_str(text), Vec::<Option<XmlElement>>::new(), None);
+    let (mut reader, mut open, mut root) = (
+        Reader::from_str(text),
+        Vec::<Option<XmlElement>>::new(),
+        None,
+    );
     let (mut line, mut counted, mut is_complete) = (1, 0, true);
     loop {
         let at = reader.buffer_position() as usize;
-        let event = reader.read_event().map_err(|error| format!("not valid XML: {}", root_cause(&error)));
+        let event = reader
+            .read_event()
+            .map_err(|error| format!("not valid XML: {}", root_cause(&error)));
         let event = errors.ok_or_add(reader.error_position() as usize, event)?;
         if let Event::Start(tag) | Event::Empty(tag) = &event {
             let passed = &text[std::mem::replace(&mut counted, at)..at];
@@ -57,12 +65,12 @@ pub fn read(text: &str, errors: &mut ScriptErrors) -> Option<XmlElement> {
             let allowed = match open.last() {
                 None if root.is_some() => Some((None, Vec::new())),
                 None => Some((None, vec![Element::TestSuite])),
-                Some(parent) => {
-                    parent.as_ref().map(|parent| (Some(parent.element), parent.element.children()))
-                }
+                Some(parent) => parent
+                    .as_ref()
+                    .map(|parent| (Some(parent.element), parent.element.children())),
             };
-            let element =
-                allowed.and_then(|(parent, allowed)| errors.ok_or_add(at, element(tag, parent, &allowed)));
+            let element = allowed
+                .and_then(|(parent, allowed)| errors.ok_or_add(at, element(tag, parent, &allowed)));
             is_complete &= element.is_some();
             open.push(element.map(|element| XmlElement {
                 element,
@@ -79,10 +87,16 @@ pub fn read(text: &str, errors: &mut ScriptErrors) -> Option<XmlElement> {
                 _ => {}
             },
             Event::DocType(_) => {
-                errors.add(at, "a script may have no DTD, and so no entities of its own");
+                errors.add(
+                    at,
+                    "a script may have no DTD, and so no entities of its own",
+                );
                 return None;
             }
-            Event::Text(_) if text[at..reader.buffer_position() as usize].trim().is_empty() => {}
+            Event::Text(_)
+                if text[at..reader.buffer_position() as usize]
+                    .trim()
+                    .is_empty() => {}
             Event::Text(_) | Event::CData(_) | Event::GeneralRef(_) => {
                 let spaces = text[at..].len() - text[at..].trim_start().len();
                 errors.add(
@@ -92,9 +106,10 @@ pub fn read(text: &str, errors: &mut ScriptErrors) -> Option<XmlElement> {
             }
             Event::Eof => {
                 match open.iter().flatten().last() {
-                    Some(unclosed) => {
-                        errors.add(unclosed.at, format!("<{}> is never closed", unclosed.element))
-                    }
+                    Some(unclosed) => errors.add(
+                        unclosed.at,
+                        format!("<{}> is never closed", unclosed.element),
+                    ),
                     None if root.is_none() && is_complete => {
                         errors.add(at, "expected <TestSuite>, found nothing")
                     }
@@ -107,15 +122,24 @@ pub fn read(text: &str, errors: &mut ScriptErrors) -> Option<XmlElement> {
     }
 }
 
-fn element(tag: &BytesStart<'_>, parent: Option<Element>, allowed: &[Element]) -> Result<Element, String> {
-    let element: Element = tag.name().0.parse().map_err(|unknown: Unknown| unknown.to_string())?;
+fn element(
+    tag: &BytesStart<'_>,
+    parent: Option<Element>,
+    allowed: &[Element],
+) -> Result<Element, String> {
+    let element: Element = tag
+        .name()
+        .0
+        .parse()
+        .map_err(|unknown: Unknown| unknown.to_string())?;
     match parent {
         _ if allowed.contains(&element) => Ok(element),
         None => Err("a script is one <TestSuite>".to_owned()),
         Some(parent) if allowed.is_empty() => Err(format!("<{parent}> holds no element")),
-        Some(parent) => {
-            Err(format!("<{element}> cannot be in <{parent}>, which holds {}", join(allowed, ", ")))
-        }
+        Some(parent) => Err(format!(
+            "<{element}> cannot be in <{parent}>, which holds {}",
+            join(allowed, ", ")
+        )),
     }
 }
 
@@ -126,18 +150,26 @@ fn attributes(
     start: usize,
     errors: &mut ScriptErrors,
 ) -> Vec<Attribute> {
-    let (known, mut attributes, mut is_complete) = (element.attributes(), Vec::<Attribute>::new(), true);
+    let (known, mut attributes, mut is_complete) =
+        (element.attributes(), Vec::<Attribute>::new(), true);
     for attribute in tag.attributes().with_checks(false) {
-        let attribute =
-            attribute.map_err(|error| format!("not valid XML: {error}; an attribute is name=\"value\""));
-        let Some(attribute) = errors.ok_or_add(start, attribute) else { return attributes };
-        let (written, at) = (attribute.key.0, attribute.key.0.as_ptr().addr() - text.as_ptr().addr());
+        let attribute = attribute
+            .map_err(|error| format!("not valid XML: {error}; an attribute is name=\"value\""));
+        let Some(attribute) = errors.ok_or_add(start, attribute) else {
+            return attributes;
+        };
+        let (written, at) = (
+            attribute.key.0,
+            attribute.key.0.as_ptr().addr() - text.as_ptr().addr(),
+        );
         if written.starts_with("xmlns") || written.starts_with("xsi:") {
             continue;
         }
         let name = known.iter().copied().find(|name| same_name(name, written));
-        let name = errors
-            .ok_or_add(at, name.ok_or_else(|| Unknown::new("attribute", written, known.iter().copied())));
+        let name = errors.ok_or_add(
+            at,
+            name.ok_or_else(|| Unknown::new("attribute", written, known.iter().copied())),
+        );
         let value = errors.ok_or_add(
             at,
             attribute
@@ -148,7 +180,11 @@ fn attributes(
             Some((name, _)) if attributes.iter().any(|other| other.name == name) => {
                 errors.add(at, format!("`{name}` is given twice"))
             }
-            Some((name, value)) => attributes.push(Attribute { name, value: value.trim().to_owned(), at }),
+            Some((name, value)) => attributes.push(Attribute {
+                name,
+                value: value.trim().to_owned(),
+                at,
+            }),
             None => is_complete = false,
         }
     }

@@ -48,8 +48,16 @@ pub struct FetchedPayment {
 
 impl Backend {
     pub async fn log_in(http: Client, credentials: Credentials) -> Result<Self, Status> {
-        let mut backend = Self { http, credentials, token: SecretString::default(), config: None };
-        backend.renew_token().await.map_err(|cause| failed("log in", cause))?;
+        let mut backend = Self {
+            http,
+            credentials,
+            token: SecretString::default(),
+            config: None,
+        };
+        backend
+            .renew_token()
+            .await
+            .map_err(|cause| failed("log in", cause))?;
         Ok(backend)
     }
 
@@ -60,13 +68,30 @@ impl Backend {
             log_data_set_id: Uuid,
             trd: Option<Hex>,
         }
-        let id: Uuid = id.0.parse().map_err(|_| error(FORMAT_ERROR, "the payment_id is not a UUID"))?;
-        let fetched = self.call(Method::GET, &format!("/api/payment/payments/{id}"), |request| request).await;
-        let PaymentFields { poi_config_id, log_data_set_id, trd } =
-            fetched.map_err(|cause| failed("fetch the payment", cause))?;
+        let id: Uuid =
+            id.0.parse()
+                .map_err(|_| error(FORMAT_ERROR, "the payment_id is not a UUID"))?;
+        let fetched = self
+            .call(
+                Method::GET,
+                &format!("/api/payment/payments/{id}"),
+                |request| request,
+            )
+            .await;
+        let PaymentFields {
+            poi_config_id,
+            log_data_set_id,
+            trd,
+        } = fetched.map_err(|cause| failed("fetch the payment", cause))?;
         let applications = self.applications(poi_config_id).await;
-        let applications = applications.map_err(|cause| failed("fetch the configuration", cause))?;
-        Ok(FetchedPayment { id, log_id: log_data_set_id, trd: trd.unwrap_or_default(), applications })
+        let applications =
+            applications.map_err(|cause| failed("fetch the configuration", cause))?;
+        Ok(FetchedPayment {
+            id,
+            log_id: log_data_set_id,
+            trd: trd.unwrap_or_default(),
+            applications,
+        })
     }
 
     async fn applications(&mut self, id: Uuid) -> reqwest::Result<Arc<[Application]>> {
@@ -87,7 +112,10 @@ impl Backend {
         }
         let path = format!("/api/config/poi-configs/{id}?with_related=true");
         let config: PoiConfigReply = self.call(Method::GET, &path, |request| request).await?;
-        let applications = config.emv_config.map(|config| config.emv_nominal_list.emvs).unwrap_or_default();
+        let applications = config
+            .emv_config
+            .map(|config| config.emv_nominal_list.emvs)
+            .unwrap_or_default();
         Ok(self.config.insert((id, applications)).1.clone())
     }
 
@@ -108,21 +136,36 @@ impl Backend {
             authorization: &'a Hex,
             completion: &'a Option<Hex>,
         }
-        let Report { status, authorization, completion, all_tags, signals } = report;
-        let logs = LogsPatch { all_tags: Some(all_tags).filter(|tags| !tags.is_empty()), signals };
-        self.patch(&format!("/api/payment/logs/{}", payment.log_id), &logs).await?;
+        let Report {
+            status,
+            authorization,
+            completion,
+            all_tags,
+            signals,
+        } = report;
+        let logs = LogsPatch {
+            all_tags: Some(all_tags).filter(|tags| !tags.is_empty()),
+            signals,
+        };
+        self.patch(&format!("/api/payment/logs/{}", payment.log_id), &logs)
+            .await?;
         let update = PaymentPatch {
             state: PaymentState::Completed,
             outcome_status: status,
             authorization,
             completion,
         };
-        self.patch(&format!("/api/payment/payments/{}", payment.id), &update).await
+        self.patch(&format!("/api/payment/payments/{}", payment.id), &update)
+            .await
     }
 
     async fn patch(&mut self, path: &str, body: &(impl Serialize + Sync)) -> Result<(), Status> {
-        let written = self.call::<IgnoredAny>(Method::PATCH, path, |request| request.json(body)).await;
-        written.map(drop).map_err(|cause| failed("write the result", cause))
+        let written = self
+            .call::<IgnoredAny>(Method::PATCH, path, |request| request.json(body))
+            .await;
+        written
+            .map(drop)
+            .map_err(|cause| failed("write the result", cause))
     }
 
     /// Makes an authenticated call, and logs in again if the token has expired.
@@ -133,7 +176,9 @@ impl Backend {
         with_body: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> reqwest::Result<T> {
         let send = |this: &Self| {
-            with_body(this.request(method.clone(), path)).bearer_auth(this.token.expose_secret()).send()
+            with_body(this.request(method.clone(), path))
+                .bearer_auth(this.token.expose_secret())
+                .send()
         };
         let mut response = send(self).await?;
         if response.status() == StatusCode::UNAUTHORIZED {
@@ -151,17 +196,36 @@ impl Backend {
         let request = self.request(Method::POST, "/auth/token").form(&[
             ("grant_type", "client_credentials"),
             ("client_id", &self.credentials.client_id),
-            ("client_secret", self.credentials.client_secret.expose_secret()),
+            (
+                "client_secret",
+                self.credentials.client_secret.expose_secret(),
+            ),
         ]);
-        self.token = request.send().await?.error_for_status()?.json::<AccessTokenReply>().await?.access_token;
+        self.token = request
+            .send()
+            .await?
+            .error_for_status()?
+            .json::<AccessTokenReply>()
+            .await?
+            .access_token;
         Ok(())
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let Credentials { switcloud_url, attestation_header_name, attestation_header_value, .. } =
-            &self.credentials;
-        let request = self.http.request(method, format!("{}{path}", switcloud_url.trim_end_matches('/')));
-        match attestation_header_name.as_ref().zip(attestation_header_value.as_ref()) {
+        let Credentials {
+            switcloud_url,
+            attestation_header_name,
+            attestation_header_value,
+            ..
+        } = &self.credentials;
+        let request = self.http.request(
+            method,
+            format!("{}{path}", switcloud_url.trim_end_matches('/')),
+        );
+        match attestation_header_name
+            .as_ref()
+            .zip(attestation_header_value.as_ref())
+        {
             Some((name, value)) => request.header(name, value.expose_secret()),
             None => request,
         }
@@ -169,5 +233,8 @@ impl Backend {
 }
 
 fn failed(action: &str, cause: reqwest::Error) -> Status {
-    error(RUNTIME_ERROR, format!("cannot {action}: {}", root_cause(&cause.without_url())))
+    error(
+        RUNTIME_ERROR,
+        format!("cannot {action}: {}", root_cause(&cause.without_url())),
+    )
 }

@@ -32,11 +32,19 @@ impl Faults {
     /// The first payment and every nth after it get a fault, and the kinds are used in rotation. With a seed,
     /// both the payments and the kinds are chosen at random.
     pub fn new(kinds: Vec<Fault>, every: NonZeroU32, seed: Option<u64>) -> Self {
-        Self { kinds, every, random: seed.map(fastrand::Rng::with_seed), payments: 0 }
+        Self {
+            kinds,
+            every,
+            random: seed.map(fastrand::Rng::with_seed),
+            payments: 0,
+        }
     }
 
     pub(super) fn for_next_payment(&mut self) -> Option<Fault> {
-        let draw = self.random.as_mut().map_or(self.payments, |random| random.u32(..));
+        let draw = self
+            .random
+            .as_mut()
+            .map_or(self.payments, |random| random.u32(..));
         self.payments = self.payments.wrapping_add(1);
         let index = ((draw / self.every) as usize).checked_rem(self.kinds.len())?;
         (draw % self.every == 0).then(|| self.kinds[index])

@@ -54,22 +54,42 @@ pub struct TransactionTags {
 
 impl TransactionTags {
     pub fn read(trd: &[u8], card: &[u8], applications: &[Application]) -> Result<Self, String> {
-        let parse =
-            |what, bytes| tlv::parse(bytes).map_err(|cause| format!("{what} is not BER-TLV: {cause}"));
-        let (terminal, card) = (parse("the transaction data", trd)?, parse("the card", card)?);
-        let kind = terminal.find(Tag::TRANSACTION_TYPE).map_or(&[0][..], |kind| &kind.value);
-        let selected = card.find(Tag::AID).and_then(|aid| select(applications, &aid.value, kind));
-        let application =
-            selected.map(|selected| parse("the application's `tlv`", &selected.tlv)).transpose()?;
-        Ok(Self { terminal, card, application })
+        let parse = |what, bytes| {
+            tlv::parse(bytes).map_err(|cause| format!("{what} is not BER-TLV: {cause}"))
+        };
+        let (terminal, card) = (
+            parse("the transaction data", trd)?,
+            parse("the card", card)?,
+        );
+        let kind = terminal
+            .find(Tag::TRANSACTION_TYPE)
+            .map_or(&[0][..], |kind| &kind.value);
+        let selected = card
+            .find(Tag::AID)
+            .and_then(|aid| select(applications, &aid.value, kind));
+        let application = selected
+            .map(|selected| parse("the application's `tlv`", &selected.tlv))
+            .transpose()?;
+        Ok(Self {
+            terminal,
+            card,
+            application,
+        })
     }
 
     pub fn decide(&self) -> Result<Decision, String> {
-        let Some(application) = &self.application else { return Ok(Decision::NoApplication) };
+        let Some(application) = &self.application else {
+            return Ok(Decision::NoApplication);
+        };
         let amount = number(&self.terminal, &[Tag::AMOUNT])?.unwrap_or(0);
-        let is_above =
-            |limit| number(application, limit).map(|limit| limit.is_some_and(|limit| amount > limit));
-        let cvm = if is_above(CVM_LIMIT)? { Cvm::OnlinePin } else { Cvm::None };
+        let is_above = |limit| {
+            number(application, limit).map(|limit| limit.is_some_and(|limit| amount > limit))
+        };
+        let cvm = if is_above(CVM_LIMIT)? {
+            Cvm::OnlinePin
+        } else {
+            Cvm::None
+        };
         Ok(if is_above(CONTACTLESS_LIMIT)? {
             Decision::OverLimit
         } else if is_above(FLOOR_LIMIT)? {
@@ -83,19 +103,27 @@ impl TransactionTags {
 /// Selects among the applications that match the AID. It prefers a contactless one, then one for this
 /// transaction type, then the longest AID, and then the first in the list.
 fn select<'a>(applications: &'a [Application], aid: &[u8], kind: &[u8]) -> Option<&'a Application> {
-    let matches = |entry: &&Application| *entry.aid == *aid || entry.asf && aid.starts_with(&entry.aid);
-    applications.iter().filter(matches).rev().max_by_key(|entry| {
-        (
-            entry.technology_type == TechnologyType::Contactless,
-            *entry.transaction_type == *kind,
-            entry.aid.len(),
-        )
-    })
+    let matches =
+        |entry: &&Application| *entry.aid == *aid || entry.asf && aid.starts_with(&entry.aid);
+    applications
+        .iter()
+        .filter(matches)
+        .rev()
+        .max_by_key(|entry| {
+            (
+                entry.technology_type == TechnologyType::Contactless,
+                *entry.transaction_type == *kind,
+                entry.aid.len(),
+            )
+        })
 }
 
 /// Returns the number in the first of these tags that has a value.
 fn number(list: &List, tags: &[Tag]) -> Result<Option<u64>, String> {
-    let found = tags.iter().filter_map(|tag| list.find(*tag)).find(|found| !found.value.is_empty());
+    let found = tags
+        .iter()
+        .filter_map(|tag| list.find(*tag))
+        .find(|found| !found.value.is_empty());
     let read = |Tlv { tag, value, .. }: &Tlv| {
         let digits = hex::encode_upper(value);
         u64::from_str_radix(&digits, if *tag == TERMINAL_FLOOR_LIMIT { 16 } else { 10 })
@@ -112,17 +140,29 @@ mod tests {
 
     fn application(aid: &str, kind: &str, tlv: &str) -> Application {
         let [aid, transaction_type, tlv] = [aid, kind, tlv].map(|text| text.parse().unwrap());
-        Application { aid, asf: false, technology_type: TechnologyType::Contactless, transaction_type, tlv }
+        Application {
+            aid,
+            asf: false,
+            technology_type: TechnologyType::Contactless,
+            transaction_type,
+            tlv,
+        }
     }
 
     fn prefix_application(aid: &str, kind: &str, tlv: &str) -> Application {
-        Application { asf: true, ..application(aid, kind, tlv) }
+        Application {
+            asf: true,
+            ..application(aid, kind, tlv)
+        }
     }
 
     fn decide(cents: u64, kind: &str, applications: &[Application]) -> Decision {
         let trd: Hex = format!("9F0206{cents:012} 9C01{kind}").parse().unwrap();
         let card: Hex = "4F07A0000000041010".parse().unwrap();
-        TransactionTags::read(&trd, &card, applications).unwrap().decide().unwrap()
+        TransactionTags::read(&trd, &card, applications)
+            .unwrap()
+            .decide()
+            .unwrap()
     }
 
     #[test]
@@ -147,9 +187,18 @@ mod tests {
             "9F1B0400002710 DF4C06000000030000 DF4D06000000001000",
         ] {
             let applications = [application("A0000000041010", "00", limits)];
-            assert_eq!(decide(1000, "00", &applications), Decision::Approved(Cvm::None));
-            assert_eq!(decide(10000, "00", &applications), Decision::Approved(Cvm::OnlinePin));
-            assert_eq!(decide(10001, "00", &applications), Decision::Online(Cvm::OnlinePin));
+            assert_eq!(
+                decide(1000, "00", &applications),
+                Decision::Approved(Cvm::None)
+            );
+            assert_eq!(
+                decide(10000, "00", &applications),
+                Decision::Approved(Cvm::OnlinePin)
+            );
+            assert_eq!(
+                decide(10001, "00", &applications),
+                Decision::Online(Cvm::OnlinePin)
+            );
             assert_eq!(decide(30001, "00", &applications), Decision::OverLimit);
         }
     }
@@ -160,14 +209,22 @@ mod tests {
             decide(99999, "00", &[prefix_application("A000000004", "00", "")]),
             Decision::Approved(Cvm::None)
         );
-        assert_eq!(decide(1, "00", &[application("A000000004", "00", "")]), Decision::NoApplication);
+        assert_eq!(
+            decide(1, "00", &[application("A000000004", "00", "")]),
+            Decision::NoApplication
+        );
     }
 
     #[test]
     fn the_entry_for_the_transaction_type_is_preferred() {
-        let applications =
-            [prefix_application("A000000004", "00", LIMITS), prefix_application("A000000004", "20", "")];
+        let applications = [
+            prefix_application("A000000004", "00", LIMITS),
+            prefix_application("A000000004", "20", ""),
+        ];
         assert_eq!(decide(40000, "00", &applications), Decision::OverLimit);
-        assert_eq!(decide(40000, "20", &applications), Decision::Approved(Cvm::None));
+        assert_eq!(
+            decide(40000, "20", &applications),
+            Decision::Approved(Cvm::None)
+        );
     }
 }

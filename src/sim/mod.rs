@@ -34,11 +34,16 @@ pub async fn bench(id: PoiId, target: Target, behaviour: Behaviour, http: reqwes
     let probe = behaviour.has_probe.then(Probe::default);
     let poi = Poi::new(behaviour, probe.clone(), http);
     let (id, target) = (&id, &target);
-    let Some(probe) = probe else { return device::stay_connected(poi, Role::Poi, id, target, None).await };
+    let Some(probe) = probe else {
+        return device::stay_connected(poi, Role::Poi, id, target, None).await;
+    };
     // The probe connects first, so that the bench already has its probe when the POI appears.
     let probe_is_known = tokio::sync::Notify::new();
-    tokio::join!(device::stay_connected(probe, Role::Probe, id, target, Some(&probe_is_known)), async {
-        probe_is_known.notified().await;
-        device::stay_connected(poi, Role::Poi, id, target, None).await;
-    });
+    tokio::join!(
+        device::stay_connected(probe, Role::Probe, id, target, Some(&probe_is_known)),
+        async {
+            probe_is_known.notified().await;
+            device::stay_connected(poi, Role::Poi, id, target, None).await;
+        }
+    );
 }

@@ -25,13 +25,23 @@ pub struct Poi {
 
 impl Poi {
     pub fn new(behaviour: Behaviour, probe: Option<Probe>, http: reqwest::Client) -> Self {
-        Self { behaviour, probe, http, backend: None }
+        Self {
+            behaviour,
+            probe,
+            http,
+            backend: None,
+        }
     }
 
     /// Makes a payment. A `forced` decision replaces the one that the rules would make.
     async fn pay(&mut self, request: StartPayment, forced: Option<Decision>) -> Result<(), Status> {
-        let backend = self.backend.as_mut().ok_or_else(|| error(INTERNAL_ERROR, "no credentials yet"))?;
-        let id = request.payment_id.ok_or_else(|| error(FORMAT_ERROR, "there is no payment_id"))?;
+        let backend = self
+            .backend
+            .as_mut()
+            .ok_or_else(|| error(INTERNAL_ERROR, "no credentials yet"))?;
+        let id = request
+            .payment_id
+            .ok_or_else(|| error(FORMAT_ERROR, "there is no payment_id"))?;
         let payment = backend.fetch(&id).await?;
         let card = match (&self.probe, request.vcard_data) {
             (None, card) => card,
@@ -43,21 +53,33 @@ impl Poi {
                 ));
             }
         };
-        let not_a_card = |cause| error(RUNTIME_ERROR, format!("the card is not BER-TLV in hex: {cause}"));
+        let not_a_card = |cause| {
+            error(
+                RUNTIME_ERROR,
+                format!("the card is not BER-TLV in hex: {cause}"),
+            )
+        };
         let card: Hex = card.unwrap_or_default().parse().map_err(not_a_card)?;
         if !self.behaviour.delay.is_zero() {
             sleep(self.behaviour.delay).await;
         }
 
         let unreadable = |cause| error(RUNTIME_ERROR, cause);
-        let transaction =
-            TransactionTags::read(&payment.trd, &card, &payment.applications).map_err(unreadable)?;
+        let transaction = TransactionTags::read(&payment.trd, &card, &payment.applications)
+            .map_err(unreadable)?;
         let decision = match forced {
             Some(decision) => decision,
             None => transaction.decide().map_err(unreadable)?,
         };
         backend
-            .write(&payment, &Report::new(&transaction, decision, request.authorization_response.as_deref()))
+            .write(
+                &payment,
+                &Report::new(
+                    &transaction,
+                    decision,
+                    request.authorization_response.as_deref(),
+                ),
+            )
             .await
     }
 }
@@ -78,7 +100,9 @@ impl Responder for Poi {
         match fault {
             None => self.pay(request, None).await.into(),
             Some(Fault::Wrong) => self.pay(request, Some(Decision::Declined)).await.into(),
-            Some(Fault::Late) => Reaction::ReplyLate(self.pay(request, None).await.err().unwrap_or_default()),
+            Some(Fault::Late) => {
+                Reaction::ReplyLate(self.pay(request, None).await.err().unwrap_or_default())
+            }
             Some(Fault::Hang) => Reaction::Ignore,
             Some(Fault::Disconnect) => Reaction::Disconnect,
             Some(Fault::Alert) => Reaction::Alert(simulated()),

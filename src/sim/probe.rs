@@ -19,7 +19,10 @@ pub struct Probe(watch::Sender<Option<String>>);
 impl Probe {
     /// Waits for a card and takes it. The simulated POI calls this.
     pub async fn read_card(&self) -> Option<String> {
-        timeout(CARD_WAIT, self.0.subscribe().wait_for(Option::is_some)).await.ok()?.ok()?;
+        timeout(CARD_WAIT, self.0.subscribe().wait_for(Option::is_some))
+            .await
+            .ok()?
+            .ok()?;
         self.0.send_replace(None)
     }
 }
@@ -37,7 +40,11 @@ impl Responder for Probe {
     async fn start_payment(&mut self, request: StartPayment) -> Reaction {
         self.0.send_replace(request.vcard_data);
         let _guard = CardGuard(self);
-        self.0.subscribe().wait_for(Option::is_none).await.expect("this probe is the sender");
+        self.0
+            .subscribe()
+            .wait_for(Option::is_none)
+            .await
+            .expect("this probe is the sender");
         Ok(()).into()
     }
 }

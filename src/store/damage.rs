@@ -58,7 +58,9 @@ impl Store {
 
     /// Returns the run as it is once its damage, if it has any, has been noted.
     pub async fn checked_run(&self, run: &Run) -> Result<Run> {
-        let Some(damage) = self.find_damage(run).await? else { return Ok(run.clone()) };
+        let Some(damage) = self.find_damage(run).await? else {
+            return Ok(run.clone());
+        };
         let mut run = self.run(run.id).await?.ok_or(StoreError::Deleted(run.id))?;
         run.object(damage.to_string());
         Ok(run)
@@ -74,7 +76,11 @@ impl Store {
                 .with(" AND seq < ", run.last_event)
                 .with(" ORDER BY seq LIMIT ", EVENTS_PER_READ)
                 .within(BYTES_PER_READ);
-            let rows = self.read(query, |row| Ok((row.number::<u64>("seq")?, events::damage(row)?))).await?;
+            let rows = self
+                .read(query, |row| {
+                    Ok((row.number::<u64>("seq")?, events::damage(row)?))
+                })
+                .await?;
             if rows.is_empty() {
                 break;
             }
@@ -90,9 +96,17 @@ impl Store {
             found.push(missing(next));
         }
         // The last event is read apart, because a run that was ended without events has no row for it.
-        let last =
-            self.read(events::select(run.id).with(" AND seq = ", run.last_event), events::damage).await?;
-        found.extend(last.into_iter().flatten().map(|damaged| damaged.in_run(run.id)));
+        let last = self
+            .read(
+                events::select(run.id).with(" AND seq = ", run.last_event),
+                events::damage,
+            )
+            .await?;
+        found.extend(
+            last.into_iter()
+                .flatten()
+                .map(|damaged| damaged.in_run(run.id)),
+        );
         Ok(found)
     }
 
@@ -115,7 +129,9 @@ impl Store {
 
     /// Returns `None` if the damage is not in a test, or if that test has not ended.
     pub(super) async fn damaged_ending(&self, damage: &Damage) -> Result<Option<DamagedEnding>> {
-        let Some(test) = damage.test else { return Ok(None) };
+        let Some(test) = damage.test else {
+            return Ok(None);
+        };
         let query = sql!(
             "SELECT attempt, name, verdict = 'FAIL' AS is_fail, carried_from, last_event
              FROM attempts JOIN tests USING (run, test)
@@ -125,15 +141,25 @@ impl Store {
         );
         let ending = |row: &SqlRow| {
             let event = RunEvent::TestEnded {
-                attempt: AttemptId { test, number: row.number("attempt")? },
+                attempt: AttemptId {
+                    test,
+                    number: row.number("attempt")?,
+                },
                 name: row.get("name")?,
-                verdict: if row.get("is_fail")? { Verdict::Fail } else { Verdict::NonConclusive },
+                verdict: if row.get("is_fail")? {
+                    Verdict::Fail
+                } else {
+                    Verdict::NonConclusive
+                },
                 reason: Some(damage.reason()),
                 retried: false,
                 waiver: None,
                 carried_from: row.optional("carried_from")?,
             };
-            Ok(DamagedEnding { seq: row.number("last_event")?, event })
+            Ok(DamagedEnding {
+                seq: row.number("last_event")?,
+                event,
+            })
         };
         Ok(self.read(query, ending).await?.pop())
     }

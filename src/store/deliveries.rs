@@ -53,13 +53,25 @@ impl Subscribers {
         let rows: Vec<_> = wanting
             .map(|(webhook, kind)| {
                 let id = text(Uuid::now_v7());
-                [Some(&*id), Some(webhook), Some(kind.name()), Some(&subject), detail, Some(&now), Some(&now)]
-                    .map(Into::into)
+                [
+                    Some(&*id),
+                    Some(webhook),
+                    Some(kind.name()),
+                    Some(&subject),
+                    detail,
+                    Some(&now),
+                    Some(&now),
+                ]
+                .map(Into::into)
             })
             .collect();
         let topic = (!rows.is_empty()).then_some(Topic::Deliveries);
-        let insert = "INSERT INTO deliveries (id, webhook, kind, subject, detail, created_at, due_at)";
-        transaction.insert_rows(insert, rows, "").await.map(|()| topic)
+        let insert =
+            "INSERT INTO deliveries (id, webhook, kind, subject, detail, created_at, due_at)";
+        transaction
+            .insert_rows(insert, rows, "")
+            .await
+            .map(|()| topic)
     }
 }
 
@@ -84,7 +96,11 @@ impl Store {
             "SELECT count(*) AS failing FROM deliveries WHERE failures > 0 AND due_at > $1",
             text(overdue)
         );
-        Ok(self.read(query, |row| row.number("failing")).await?.pop().unwrap_or_default())
+        Ok(self
+            .read(query, |row| row.number("failing"))
+            .await?
+            .pop()
+            .unwrap_or_default())
     }
 
     /// The webhook's delivery that is due first. A damaged one is given up, so that it holds up no later one.
@@ -96,9 +112,10 @@ impl Store {
         let delivery = |row: &SqlRow| -> DatabaseResult<Delivery> {
             let notice = match row.parsed("kind")? {
                 NoticeKind::RunEnded => Notice::RunEnded(row.parsed("subject")?),
-                NoticeKind::BenchQuarantined => {
-                    Notice::BenchQuarantined { poi_id: row.parsed("subject")?, reason: row.get("detail")? }
-                }
+                NoticeKind::BenchQuarantined => Notice::BenchQuarantined {
+                    poi_id: row.parsed("subject")?,
+                    reason: row.get("detail")?,
+                },
             };
             Ok(Delivery {
                 id: row.parsed("id")?,
@@ -109,13 +126,19 @@ impl Store {
             })
         };
         loop {
-            let Some(row) = self.database.fetch(query.clone()).await?.pop() else { return Ok(None) };
+            let Some(row) = self.database.fetch(query.clone()).await?.pop() else {
+                return Ok(None);
+            };
             match delivery(&row) {
                 Ok(delivery) => return Ok(Some(delivery)),
                 Err(error) => {
                     let id: String = row.get("id")?;
                     tracing::error!(id, %error, "gave up a delivery that is damaged in the store");
-                    if self.change(sql!("DELETE FROM deliveries WHERE id = $1", id), None).await? == 0 {
+                    if self
+                        .change(sql!("DELETE FROM deliveries WHERE id = $1", id), None)
+                        .await?
+                        == 0
+                    {
                         return Err(error.into());
                     }
                 }
@@ -125,7 +148,11 @@ impl Store {
 
     /// Stores a later time and the number of failures. Returns false if another daemon has changed the delivery since
     /// it was read.
-    pub async fn postpone_delivery(&self, delivery: &mut Delivery, until: Timestamp) -> Result<bool> {
+    pub async fn postpone_delivery(
+        &self,
+        delivery: &mut Delivery,
+        until: Timestamp,
+    ) -> Result<bool> {
         let update = sql!(
             "UPDATE deliveries SET due_at = $3, failures = $4 WHERE id = $1 AND due_at = $2",
             text(delivery.id),
@@ -138,6 +165,8 @@ impl Store {
     }
 
     pub async fn remove_delivery(&self, id: Uuid) -> Result<()> {
-        self.change(sql!("DELETE FROM deliveries WHERE id = $1", text(id)), None).await.map(drop)
+        self.change(sql!("DELETE FROM deliveries WHERE id = $1", text(id)), None)
+            .await
+            .map(drop)
     }
 }

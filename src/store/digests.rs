@@ -7,12 +7,17 @@ pub type ContentDigest = [u8; DIGEST_BYTES];
 
 /// The digest of a definition or a scope.
 pub fn content_digest(json: &str) -> ContentDigest {
-    *Sha256::digest(json).first_chunk().expect("a SHA-256 is longer")
+    *Sha256::digest(json)
+        .first_chunk()
+        .expect("a SHA-256 is longer")
 }
 
 /// Returns the SHA-256 of a configuration's whole JSON. A test's history goes by that, so it is the same as in
 /// format 1. `body` is the JSON without `scopes`, each of which is its key and its JSON.
-pub fn config_digest<'a>(body: &str, scopes: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+pub fn config_digest<'a>(
+    body: &str,
+    scopes: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> String {
     let unclosed = body.strip_suffix('}').unwrap_or(body);
     let mut whole = Sha256::new_with_prefix(unclosed);
     let mut separator = if unclosed == "{" { "" } else { "," };

@@ -172,8 +172,10 @@ impl Store {
         subscribers: Subscribers,
     ) -> Result<Self, OpenError> {
         let opened = WriteConnection::open(settings, name).await;
-        let (database, connection) =
-            opened.map_err(|cause| OpenError { location: settings.url.clone(), cause })?;
+        let (database, connection) = opened.map_err(|cause| OpenError {
+            location: settings.url.clone(),
+            cause,
+        })?;
         let ((journal, writes), (notifier, outgoing)) = (Journal::channel(), Notifier::channel());
         let epoch = watch::Sender::new(Epoch::new(connection.fence()));
         let store = Self {
@@ -194,11 +196,15 @@ impl Store {
         store.writer.close();
         let (this, keep_days) = (store.clone(), settings.keep_days);
         tokio::spawn(store.closing.clone().run_until_cancelled_owned(async move {
-            let retain =
-                this.delete_runs_older_than(keep_days.map(|days| Duration::from_hours(24) * days.get()));
+            let retain = this.delete_runs_older_than(
+                keep_days.map(|days| Duration::from_hours(24) * days.get()),
+            );
             let cooperate = async {
                 if let Database::Postgres(database) = &this.database {
-                    tokio::join!(database.keep_lease(&this), database.pass_notices(&this, outgoing));
+                    tokio::join!(
+                        database.keep_lease(&this),
+                        database.pass_notices(&this, outgoing)
+                    );
                 }
             };
             tokio::join!(retain, cooperate)
@@ -242,12 +248,21 @@ impl Store {
     /// instead.
     pub async fn create(&self, run: NewRun) -> Result<RunId, StoreError> {
         self.health()?;
-        Ok(self.submit(|done| Write::Create { run: Box::new(run), done }).await??)
+        Ok(self
+            .submit(|done| Write::Create {
+                run: Box::new(run),
+                done,
+            })
+            .await??)
     }
 
     /// Commits a statement, and returns the number of rows that it changed.
     async fn change(&self, statement: Sql, topic: Option<Topic>) -> Result<u64> {
-        self.apply(Change { topic, ..Change::new(vec![statement]) }).await
+        self.apply(Change {
+            topic,
+            ..Change::new(vec![statement])
+        })
+        .await
     }
 
     async fn apply(&self, change: Change) -> Result<u64> {
@@ -256,8 +271,14 @@ impl Store {
 
     /// Copies all that has been committed. Returns `None` on PostgreSQL.
     pub async fn back_up(&self) -> Result<Option<Backup>> {
-        let Database::Sqlite(database) = &self.database else { return Ok(None) };
-        database.back_up().await.map(Some).map_err(|error| StoreError::Copy(error.to_string()))
+        let Database::Sqlite(database) = &self.database else {
+            return Ok(None);
+        };
+        database
+            .back_up()
+            .await
+            .map(Some)
+            .map_err(|error| StoreError::Copy(error.to_string()))
     }
 
     /// Stores one event of a run, which may belong to another daemon. After an error, it is not stored later.
@@ -298,10 +319,16 @@ impl Store {
     async fn submit<T>(&self, write: impl FnOnce(Done<T>) -> Write) -> Result<T> {
         let (done, answered) = oneshot::channel();
         self.journal.send(write(done)).await;
-        Ok(answered.await.map_err(|_| self.health().err().unwrap_or_else(closed))??)
+        Ok(answered
+            .await
+            .map_err(|_| self.health().err().unwrap_or_else(closed))??)
     }
 
-    async fn read<T>(&self, query: Sql, each: impl Fn(&SqlRow) -> DatabaseResult<T>) -> Result<Vec<T>> {
+    async fn read<T>(
+        &self,
+        query: Sql,
+        each: impl Fn(&SqlRow) -> DatabaseResult<T>,
+    ) -> Result<Vec<T>> {
         let rows = self.database.fetch(query).await?;
         Ok(rows.iter().map(each).collect::<DatabaseResult<_>>()?)
     }
@@ -330,7 +357,10 @@ impl Store {
             database.close_readers().await;
         }
         self.closing.cancel();
-        if tokio::time::timeout(CLOSE_WAIT, self.writer.wait()).await.is_err() {
+        if tokio::time::timeout(CLOSE_WAIT, self.writer.wait())
+            .await
+            .is_err()
+        {
             tracing::error!("stopping with events that could not be stored");
         }
     }

@@ -24,7 +24,10 @@ pub struct QuarantineRecord {
 
 impl QuarantineRecord {
     pub fn quarantine(&self) -> Option<Quarantine> {
-        self.reason.clone().map(|reason| Quarantine { since: self.since, reason })
+        self.reason.clone().map(|reason| Quarantine {
+            since: self.since,
+            reason,
+        })
     }
 
     pub(super) fn on(&self, id: &PoiId) -> Sql {
@@ -41,8 +44,13 @@ impl QuarantineRecord {
 impl Store {
     pub async fn set_quarantine(&self, id: &PoiId, record: &QuarantineRecord) -> Result<()> {
         self.health()?;
-        let notice =
-            record.reason.clone().map(|reason| Notice::BenchQuarantined { poi_id: id.clone(), reason });
+        let notice = record
+            .reason
+            .clone()
+            .map(|reason| Notice::BenchQuarantined {
+                poi_id: id.clone(),
+                reason,
+            });
         let change = Change {
             topic: Some(Topic::Benches),
             notice,
@@ -55,10 +63,22 @@ impl Store {
     pub async fn quarantines(&self) -> Result<BTreeMap<PoiId, QuarantineRecord>> {
         let entry = |row: &SqlRow| {
             // A bench stays out of its pools even if the time of its quarantine is damaged.
-            let since = row.parsed("since").unwrap_or(Timestamp(jiff::Timestamp::UNIX_EPOCH));
-            Ok((row.parsed("poi_id")?, QuarantineRecord { since, reason: row.get("reason")? }))
+            let since = row
+                .parsed("since")
+                .unwrap_or(Timestamp(jiff::Timestamp::UNIX_EPOCH));
+            Ok((
+                row.parsed("poi_id")?,
+                QuarantineRecord {
+                    since,
+                    reason: row.get("reason")?,
+                },
+            ))
         };
         let query = sql!("SELECT poi_id, since, reason FROM quarantines");
-        Ok(self.read_intact("quarantines", query, entry).await?.into_iter().collect())
+        Ok(self
+            .read_intact("quarantines", query, entry)
+            .await?
+            .into_iter()
+            .collect())
     }
 }

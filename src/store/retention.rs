@@ -25,17 +25,28 @@ impl Store {
     /// Call this after reading a run's rows. A run is marked as deleted before it loses any, so if this succeeds, what
     /// was read is whole.
     pub(super) async fn check_not_deleted(&self, run: RunId) -> Result<()> {
-        let query = sql!("SELECT number FROM runs WHERE id = $1 AND NOT is_deleted", text(run));
-        self.read(query, |_| Ok(())).await?.pop().ok_or(StoreError::Deleted(run))
+        let query = sql!(
+            "SELECT number FROM runs WHERE id = $1 AND NOT is_deleted",
+            text(run)
+        );
+        self.read(query, |_| Ok(()))
+            .await?
+            .pop()
+            .ok_or(StoreError::Deleted(run))
     }
 
     /// Without an age, this only finishes the deletions that were begun earlier.
     pub(super) async fn delete_runs_older_than(&self, age: Option<Duration>) {
         loop {
             let limit = age.and_then(|age| jiff::Timestamp::now().checked_sub(age).ok());
-            match self.delete_runs_that_ended_before(limit.map(Timestamp)).await {
+            match self
+                .delete_runs_that_ended_before(limit.map(Timestamp))
+                .await
+            {
                 Ok(0) => {}
-                Ok(runs) => tracing::info!(runs, "deleted the runs that are older than store.keep_days"),
+                Ok(runs) => {
+                    tracing::info!(runs, "deleted the runs that are older than store.keep_days")
+                }
                 Err(error) => tracing::warn!(%error, "cannot delete old runs"),
             }
             if age.is_none() {
@@ -46,9 +57,11 @@ impl Store {
     }
 
     async fn delete_runs_that_ended_before(&self, limit: Option<Timestamp>) -> Result<usize> {
-        let query =
-            sql!("SELECT number FROM runs WHERE is_deleted").with_some(" OR ended_at < ", limit.map(text));
-        let old: Vec<u64> = self.read(query.then(" ORDER BY number"), |row| row.number("number")).await?;
+        let query = sql!("SELECT number FROM runs WHERE is_deleted")
+            .with_some(" OR ended_at < ", limit.map(text));
+        let old: Vec<u64> = self
+            .read(query.then(" ORDER BY number"), |row| row.number("number"))
+            .await?;
         let mut deleted = 0;
         for number in old {
             if self.hide_run(number).await? {
@@ -57,8 +70,10 @@ impl Store {
             }
         }
         if deleted > 0 {
-            self.delete_unused("configs", |row| Ok(row.get::<&str>("digest")?.into())).await?;
-            self.delete_unused("contents", |row| Ok(row.get::<&[u8]>("digest")?.into())).await?;
+            self.delete_unused("configs", |row| Ok(row.get::<&str>("digest")?.into()))
+                .await?;
+            self.delete_unused("contents", |row| Ok(row.get::<&[u8]>("digest")?.into()))
+                .await?;
         }
         Ok(deleted)
     }
@@ -66,7 +81,10 @@ impl Store {
     /// Marks a run as deleted. Returns false if it must stay, because an unfinished run may still be reading its results.
     async fn hide_run(&self, number: u64) -> Result<bool> {
         // This waits for a daemon that is storing such a run. Only the statement after it can see that run.
-        let lock = sql!("UPDATE runs SET is_deleted = is_deleted WHERE number = $1", number);
+        let lock = sql!(
+            "UPDATE runs SET is_deleted = is_deleted WHERE number = $1",
+            number
+        );
         let hide = sql!(
             "UPDATE runs SET is_deleted = TRUE, idempotency_key = NULL WHERE number = $1 AND (is_deleted OR NOT EXISTS (
                 SELECT 1 FROM runs AS later
@@ -87,7 +105,9 @@ impl Store {
         let steps_for = |row: &SqlRow| {
             let tests: u64 = row.number("tests")?;
             let events: u64 = row.number("events")?;
-            Ok(tests.div_ceil(TESTS_PER_STEP).max(events.div_ceil(EVENTS_PER_STEP)))
+            Ok(tests
+                .div_ceil(TESTS_PER_STEP)
+                .max(events.div_ceil(EVENTS_PER_STEP)))
         };
         let steps = self.read(sizes, steps_for).await?.pop().unwrap_or_default();
         for _ in 1..steps {
@@ -97,7 +117,10 @@ impl Store {
             sql!("DELETE FROM attempts WHERE run = $1", number),
             sql!("DELETE FROM tests WHERE run = $1", number),
             sql!("DELETE FROM events WHERE run = $1", number),
-            sql!("DELETE FROM labels WHERE run_id = (SELECT id FROM runs WHERE number = $1)", number),
+            sql!(
+                "DELETE FROM labels WHERE run_id = (SELECT id FROM runs WHERE number = $1)",
+                number
+            ),
             sql!("DELETE FROM runs WHERE number = $1", number),
         ])
         .await
@@ -109,17 +132,28 @@ impl Store {
         table: &'static str,
         digest: fn(&SqlRow) -> DatabaseResult<SqlValue>,
     ) -> Result<()> {
-        const IS_UNUSED: &str = " WHERE last_run < COALESCE((SELECT min(number) FROM runs), last_run + 1)";
+        const IS_UNUSED: &str =
+            " WHERE last_run < COALESCE((SELECT min(number) FROM runs), last_run + 1)";
         loop {
-            let query = sql!("SELECT digest, last_run FROM ").then(table).then(IS_UNUSED);
+            let query = sql!("SELECT digest, last_run FROM ")
+                .then(table)
+                .then(IS_UNUSED);
             let row = |row: &SqlRow| Ok((digest(row)?, row.number::<u64>("last_run")?));
-            let unused = self.read(query.with(" LIMIT ", TESTS_PER_STEP), row).await?;
+            let unused = self
+                .read(query.with(" LIMIT ", TESTS_PER_STEP), row)
+                .await?;
             let (digests, last_runs): (Vec<_>, Vec<_>) = unused.into_iter().unzip();
-            let Some(last_run) = last_runs.into_iter().max() else { return Ok(()) };
+            let Some(last_run) = last_runs.into_iter().max() else {
+                return Ok(());
+            };
             // Another daemon may be storing a run that uses a row again. The statement would not see that run, but it
             // does see the row's higher number.
-            let delete = sql!("DELETE FROM ").then(table).then(IS_UNUSED).with(" AND last_run <= ", last_run);
-            self.take_step(vec![delete.then(" AND digest IN ").list(digests)]).await?;
+            let delete = sql!("DELETE FROM ")
+                .then(table)
+                .then(IS_UNUSED)
+                .with(" AND last_run <= ", last_run);
+            self.take_step(vec![delete.then(" AND digest IN ").list(digests)])
+                .await?;
         }
     }
 

@@ -49,9 +49,18 @@ impl FromStr for Location {
                 postgres(url).map(|options| Self::Postgres(Box::new(options)))
             }
             Some(("sqlite", rest)) if !rest.contains("memory:") => {
-                let path = rest.trim_start_matches("//").split('?').next().unwrap_or_default();
-                let file = percent_decode_str(path).decode_utf8().ok().map(|path| PathBuf::from(&*path));
-                file.filter(|file| file.file_name().is_some()).map(Self::Sqlite).ok_or(NEITHER)
+                let path = rest
+                    .trim_start_matches("//")
+                    .split('?')
+                    .next()
+                    .unwrap_or_default();
+                let file = percent_decode_str(path)
+                    .decode_utf8()
+                    .ok()
+                    .map(|path| PathBuf::from(&*path));
+                file.filter(|file| file.file_name().is_some())
+                    .map(Self::Sqlite)
+                    .ok_or(NEITHER)
             }
             _ => Err(NEITHER),
         }
@@ -84,7 +93,8 @@ fn postgres(text: &str) -> Result<PgConnectOptions, &'static str> {
             "its parameters can be host, port, dbname, user, password, options, sslmode, sslrootcert, sslcert and sslkey",
         );
     }
-    text.parse().map_err(|_| "its sslmode or its port is not valid")
+    text.parse()
+        .map_err(|_| "its sslmode or its port is not valid")
 }
 
 const NEITHER: &str = "expected sqlite:// and the path of a file, or postgres://";
@@ -95,7 +105,11 @@ impl fmt::Display for Location {
             Self::Sqlite(file) => file.display().fmt(f),
             Self::Postgres(url) => {
                 let (user, host, port) = (url.get_username(), url.get_host(), url.get_port());
-                write!(f, "postgres://{user}@{host}:{port}/{}", url.get_database().unwrap_or_default())
+                write!(
+                    f,
+                    "postgres://{user}@{host}:{port}/{}",
+                    url.get_database().unwrap_or_default()
+                )
             }
         }
     }

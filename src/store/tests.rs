@@ -7,14 +7,29 @@ use crate::model::{AttemptId, BarePayment, Definition, PlannedTest, Verdict};
 
 async fn open(folder: &tempfile::TempDir) -> Store {
     let url = Location::Sqlite(folder.path().join("store.db"));
-    Store::open(&StoreSettings { url, ..StoreSettings::default() }, "test", Subscribers::default())
-        .await
-        .unwrap()
+    Store::open(
+        &StoreSettings {
+            url,
+            ..StoreSettings::default()
+        },
+        "test",
+        Subscribers::default(),
+    )
+    .await
+    .unwrap()
 }
 
 fn test() -> PlannedTest {
-    let payment = BarePayment { payment_id: None, vcard_data: None, status_code: None };
-    PlannedTest { name: String::new(), definition: Definition::Payment(payment), config: Arc::default() }
+    let payment = BarePayment {
+        payment_id: None,
+        vcard_data: None,
+        status_code: None,
+    };
+    PlannedTest {
+        name: String::new(),
+        definition: Definition::Payment(payment),
+        config: Arc::default(),
+    }
 }
 
 fn ended(verdict: Verdict) -> RunEvent {
@@ -33,11 +48,19 @@ fn ended(verdict: Verdict) -> RunEvent {
 async fn an_attempt_that_has_ended_is_not_counted_again_and_gets_no_further_payment() {
     let folder = tempfile::tempdir().unwrap();
     let store = open(&folder).await;
-    let run = store.create(NewRun::session(None, Default::default())).await.unwrap();
+    let run = store
+        .create(NewRun::session(None, Default::default()))
+        .await
+        .unwrap();
     let journal = store.journal(run);
     journal.add_tests(0, &[test(), test()]);
-    for verdicts in [&[Verdict::NonConclusive, Verdict::Pass][..], &[Verdict::Pass]] {
-        verdicts.iter().for_each(|verdict| journal.record(ended(*verdict)));
+    for verdicts in [
+        &[Verdict::NonConclusive, Verdict::Pass][..],
+        &[Verdict::Pass],
+    ] {
+        verdicts
+            .iter()
+            .for_each(|verdict| journal.record(ended(*verdict)));
         journal.flush().await;
     }
     store.close().await;
@@ -63,21 +86,38 @@ async fn an_attempt_that_has_ended_is_not_counted_again_and_gets_no_further_paym
 async fn a_run_whose_deletion_has_begun_is_not_read_in_part() {
     let folder = tempfile::tempdir().unwrap();
     let store = open(&folder).await;
-    let id = store.create(NewRun::session(None, Default::default())).await.unwrap();
+    let id = store
+        .create(NewRun::session(None, Default::default()))
+        .await
+        .unwrap();
     let journal = store.journal(id);
     journal.add_tests(0, &[test(), test()]);
     journal.flush().await;
     let run = store.run(id).await.unwrap().unwrap();
-    store.change(sql!("UPDATE runs SET is_deleted = TRUE"), None).await.unwrap();
-    for deletion in [sql!("DELETE FROM events WHERE seq = 1"), sql!("DELETE FROM events")] {
+    store
+        .change(sql!("UPDATE runs SET is_deleted = TRUE"), None)
+        .await
+        .unwrap();
+    for deletion in [
+        sql!("DELETE FROM events WHERE seq = 1"),
+        sql!("DELETE FROM events"),
+    ] {
         store.change(deletion, None).await.unwrap();
         let errors = [
             store.tests(&run, 0..2).await.err(),
             store.summaries(id, &[], 0, 2).await.err(),
             store.planned_tests(id, 0..2).await.err(),
-            store.messages(id, None, MessageCursor::default(), 2).await.err(),
+            store
+                .messages(id, None, MessageCursor::default(), 2)
+                .await
+                .err(),
             store.follow(&run, 0).try_collect::<Vec<_>>().await.err(),
         ];
-        assert!(errors.iter().all(|error| matches!(error, Some(StoreError::Deleted(_)))), "{errors:?}");
+        assert!(
+            errors
+                .iter()
+                .all(|error| matches!(error, Some(StoreError::Deleted(_)))),
+            "{errors:?}"
+        );
     }
 }

@@ -31,13 +31,18 @@ pub struct Followers {
 
 impl Followers {
     pub fn new(notifier: Option<Notifier>) -> Self {
-        Self { topics: Mutex::default(), notifier }
+        Self {
+            topics: Mutex::default(),
+            notifier,
+        }
     }
 
     /// Wakes the topic's followers at every daemon.
     pub fn announce(&self, topic: Topic) {
         self.wake(topic);
-        self.notifier.iter().for_each(|notifier| notifier.tell(topic));
+        self.notifier
+            .iter()
+            .for_each(|notifier| notifier.tell(topic));
     }
 
     pub fn wake(&self, topic: Topic) {
@@ -47,12 +52,18 @@ impl Followers {
     }
 
     pub fn wake_all(&self) {
-        self.topics.lock().values().for_each(|followers| followers.send_replace(()));
+        self.topics
+            .lock()
+            .values()
+            .for_each(|followers| followers.send_replace(()));
     }
 
     pub fn subscription(self: &Arc<Self>, topic: Topic) -> Subscription {
         let woken = self.topics.lock().entry(topic).or_default().subscribe();
-        Subscription { woken, _guard: TopicGuard(self.clone(), topic) }
+        Subscription {
+            woken,
+            _guard: TopicGuard(self.clone(), topic),
+        }
     }
 }
 
@@ -65,7 +76,10 @@ pub struct Subscription {
 impl Subscription {
     /// Resolves if the topic has fired since this was made, or since this last resolved.
     pub async fn changed(&mut self) {
-        self.woken.changed().await.expect("the sender stays for as long as it has a receiver");
+        self.woken
+            .changed()
+            .await
+            .expect("the sender stays for as long as it has a receiver");
     }
 }
 

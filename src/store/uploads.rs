@@ -17,13 +17,28 @@ pub struct Upload {
 }
 
 impl Store {
-    pub async fn note_upload(&self, Upload { server, run, kind, id }: Upload) {
+    pub async fn note_upload(
+        &self,
+        Upload {
+            server,
+            run,
+            kind,
+            id,
+        }: Upload,
+    ) {
         let insert = "INSERT INTO uploads (id, server, run_id, kind, daemon) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING";
-        self.change(sql!(insert, text(id), server, text(run), kind, self.fence()), None).await.ok();
+        self.change(
+            sql!(insert, text(id), server, text(run), kind, self.fence()),
+            None,
+        )
+        .await
+        .ok();
     }
 
     pub async fn forget_upload(&self, id: Uuid) {
-        self.change(sql!("DELETE FROM uploads WHERE id = $1", text(id)), None).await.ok();
+        self.change(sql!("DELETE FROM uploads WHERE id = $1", text(id)), None)
+            .await
+            .ok();
     }
 
     /// The uploads of daemons that are gone. With `run`, only that run's, and this daemon's own are included.
@@ -42,6 +57,11 @@ impl Store {
                 id: row.parsed("id")?,
             })
         };
-        self.read_intact("uploads", query.with_some(" AND run_id = ", run.map(text)), upload).await
+        self.read_intact(
+            "uploads",
+            query.with_some(" AND run_id = ", run.map(text)),
+            upload,
+        )
+        .await
     }
 }

@@ -60,8 +60,16 @@ impl Cards {
     pub(super) fn add_beside(&mut self, folder: &Path) {
         let folder = folder.join(CARDS);
         self.folders.push(LazyCell::new(Box::new(move || {
-            let paths = files::under(&folder)?.into_iter().filter(|path| files::is_document(path));
-            Ok(paths.map(|file| Named { name: files::stem(&file), file, value: () }).collect())
+            let paths = files::under(&folder)?
+                .into_iter()
+                .filter(|path| files::is_document(path));
+            Ok(paths
+                .map(|file| Named {
+                    name: files::stem(&file),
+                    file,
+                    value: (),
+                })
+                .collect())
         })));
     }
 
@@ -90,8 +98,16 @@ impl Cards {
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        let files = self.folders.iter().flat_map(|folder| folder.iter().flatten()).map(|file| &file.name);
-        self.given.keys().chain(files).map(String::as_str).chain(shipped_names().map(|name| -> &str { name }))
+        let files = self
+            .folders
+            .iter()
+            .flat_map(|folder| folder.iter().flatten())
+            .map(|file| &file.name);
+        self.given
+            .keys()
+            .chain(files)
+            .map(String::as_str)
+            .chain(shipped_names().map(|name| -> &str { name }))
     }
 
     /// Reads a card's file. It may be only a part, which other cards extend.
@@ -99,8 +115,9 @@ impl Cards {
         files::inspect(file, |document| {
             let (mut card, at) = keys_of(document)?;
             let mut violations = self.inherit(&mut card, &at).err().unwrap_or_default();
-            let is_whole =
-                card.extends.is_some() || card.applications.is_some() || card.tag(Tag::AID).is_some();
+            let is_whole = card.extends.is_some()
+                || card.applications.is_some()
+                || card.tag(Tag::AID).is_some();
             if is_whole && violations.is_empty() {
                 violations.extend(self.check(&card, &at).err());
             }
@@ -120,21 +137,31 @@ impl Cards {
         }
         let mut violations = check_own_keys(card, at);
         let Some(name) = card.extends.clone() else {
-            return if violations.is_empty() { Ok(()) } else { Err(violations) };
+            return if violations.is_empty() {
+                Ok(())
+            } else {
+                Err(violations)
+            };
         };
         match self.find(&name) {
             Ok(Some(base)) => *card = std::mem::take(card).inheriting(&base),
             Ok(None) if self.defers_to_daemon => {}
-            Ok(None) => {
-                violations.push(at.key("extends").violation(Unknown::new("card", &name, self.names())))
-            }
+            Ok(None) => violations.push(at.key("extends").violation(Unknown::new(
+                "card",
+                &name,
+                self.names(),
+            ))),
             Err(LookupError::Name(why)) => violations.push(at.key("extends").violation(why)),
             Err(LookupError::Files(diagnostics)) => {
                 self.obstacles.merge(diagnostics);
                 return Err(violations);
             }
         }
-        if violations.is_empty() { Ok(()) } else { Err(violations) }
+        if violations.is_empty() {
+            Ok(())
+        } else {
+            Err(violations)
+        }
     }
 
     /// A card that extends one of the daemon's is checked there.
@@ -150,7 +177,11 @@ impl Cards {
         if let Some(card) = self.found.get(name) {
             return Ok(Some(card.clone()));
         }
-        let given = self.given.iter().find(|(known, _)| same_name(known, name)).map(|(_, card)| card.clone());
+        let given = self
+            .given
+            .iter()
+            .find(|(known, _)| same_name(known, name))
+            .map(|(_, card)| card.clone());
         let file = self.file_of(name)?;
         let card = match pinned_name(name) {
             Some(pinned) if given.is_none() && file.is_none() => Some(Card::named(&pinned)),
@@ -166,34 +197,47 @@ impl Cards {
                 )));
             }
             _ if self.chain.len() == MAX_CHAIN => {
-                return Err(LookupError::Name(format!("at most {MAX_CHAIN} cards extend one another")));
+                return Err(LookupError::Name(format!(
+                    "at most {MAX_CHAIN} cards extend one another"
+                )));
             }
             _ => {
                 self.chain.push(name.to_owned());
                 let card = match given {
                     Some(card) => self.inherit_given(name, card).map(Some),
-                    None => file.map(|file| self.read(&file).map_err(LookupError::Files)).transpose(),
+                    None => file
+                        .map(|file| self.read(&file).map_err(LookupError::Files))
+                        .transpose(),
                 };
                 self.chain.pop();
                 card?
             }
         };
-        self.found.extend(card.clone().map(|card| (name.to_owned(), card)));
+        self.found
+            .extend(card.clone().map(|card| (name.to_owned(), card)));
         Ok(card)
     }
 
     fn inherit_given(&mut self, name: &str, mut card: Card) -> Result<Card, LookupError> {
-        match self.inherit(&mut card, KeyPath::ROOT).as_ref().map_err(|violations| violations.first()) {
+        match self
+            .inherit(&mut card, KeyPath::ROOT)
+            .as_ref()
+            .map_err(|violations| violations.first())
+        {
             Ok(()) => Ok(card),
-            Err(Some(violation)) => Err(LookupError::Name(format!("card `{name}`: {}", violation.message))),
+            Err(Some(violation)) => Err(LookupError::Name(format!(
+                "card `{name}`: {}",
+                violation.message
+            ))),
             Err(None) => Err(LookupError::Files(std::mem::take(&mut self.obstacles))),
         }
     }
 
     fn file_of(&self, name: &str) -> Result<Option<PathBuf>, LookupError> {
         for folder in &self.folders {
-            let listing =
-                folder.as_ref().map_err(|diagnostic| LookupError::Files(diagnostic.clone().into()))?;
+            let listing = folder
+                .as_ref()
+                .map_err(|diagnostic| LookupError::Files(diagnostic.clone().into()))?;
             if let Some(found) = Names::of(listing).find(name).map_err(LookupError::Name)? {
                 return Ok(Some(found.file.clone()));
             }
@@ -204,13 +248,20 @@ impl Cards {
 
 /// Reads a card's file. The cards that it extends are looked for as they would be for a test beside it.
 pub fn read_card(file: &Path, fallback: &ScopeFallback) -> Result<Card, Diagnostics> {
-    Scopes::default().then_beside(files::parents(file)).then_fallback(fallback).cards.read(file)
+    Scopes::default()
+        .then_beside(files::parents(file))
+        .then_fallback(fallback)
+        .cards
+        .read(file)
 }
 
 /// Returns the card in a file, and where its keys are.
 fn keys_of(document: &Document<'_>) -> Result<(Card, KeyPath), Diagnostics> {
     if document.has_key("card") {
-        Ok((*document.read::<Wrapped>()?.card.0, KeyPath::ROOT.key("card")))
+        Ok((
+            *document.read::<Wrapped>()?.card.0,
+            KeyPath::ROOT.key("card"),
+        ))
     } else {
         Ok((document.read()?, KeyPath::ROOT.clone()))
     }

@@ -23,11 +23,17 @@ impl SuitesFolder {
             .inside_configs(path)
             .filter(|folder| folder.is_dir())
             .ok_or("there is no such folder among the configs")?;
-        let entries = files::list(&folder, 1).map_err(|diagnostic| diagnostic.message)?.into_iter();
-        let (folders, files): (Vec<_>, _) =
-            entries.filter(|entry| self.inside_configs(entry).is_some()).partition(|entry| entry.is_dir());
+        let entries = files::list(&folder, 1)
+            .map_err(|diagnostic| diagnostic.message)?
+            .into_iter();
+        let (folders, files): (Vec<_>, _) = entries
+            .filter(|entry| self.inside_configs(entry).is_some())
+            .partition(|entry| entry.is_dir());
         let names = |paths: Vec<PathBuf>| paths.iter().map(|path| files::name(path)).collect();
-        Ok(Listing { sub_directories: names(folders), files: names(files) })
+        Ok(Listing {
+            sub_directories: names(folders),
+            files: names(files),
+        })
     }
 
     pub fn load_config(&self, path: &Path) -> Result<Scope, String> {
@@ -42,6 +48,9 @@ impl SuitesFolder {
     /// does not exist, so that a client cannot probe for other files.
     fn inside_configs(&self, path: &Path) -> Option<PathBuf> {
         let root = self.0.join(CONFIGS).canonicalize().ok()?;
-        root.join(path).canonicalize().ok().filter(|target| target.starts_with(&root))
+        root.join(path)
+            .canonicalize()
+            .ok()
+            .filter(|target| target.starts_with(&root))
     }
 }

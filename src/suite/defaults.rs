@@ -31,8 +31,11 @@ impl TestDefaults {
     /// `written` shows whether the test has an empty list of its own. The default configuration is applied later,
     /// since a test's entry in the suite file wins over it.
     pub fn apply_to(&self, test: &mut Test, written: &Document<'_>) {
-        let more_tags: Vec<_> =
-            self.tags.iter().filter(|tag| !test.tags.iter().any(|own| same_name(own, tag))).collect();
+        let more_tags: Vec<_> = self
+            .tags
+            .iter()
+            .filter(|tag| !test.tags.iter().any(|own| same_name(own, tag)))
+            .collect();
         test.tags.splice(..0, more_tags.into_iter().cloned());
         for (key, own, default) in [
             ("requirements", &mut test.requirements, &self.requirements),

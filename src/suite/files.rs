@@ -28,17 +28,26 @@ pub fn format(path: &Path) -> Option<Format> {
 
 /// Returns the file's name without its extension.
 pub fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 pub fn name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// Lists a folder down to `depth`, in natural order and without hidden entries. A folder that does not exist counts
 /// as empty.
 pub fn list(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Diagnostic> {
-    if !folder.try_exists().map_err(|error| Diagnostic::of(folder, error))? {
+    if !folder
+        .try_exists()
+        .map_err(|error| Diagnostic::of(folder, error))?
+    {
         return Ok(Vec::new());
     }
     WalkDir::new(folder)
@@ -50,14 +59,21 @@ pub fn list(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Diagnostic> {
         .filter_entry(|entry| !is_hidden(entry.path()))
         // An editor's lock file is a hidden, dangling link, which must not count as an error.
         .filter(|entry| {
-            !entry.as_ref().is_err_and(|error| error.depth() > 0 && error.path().is_some_and(is_hidden))
+            !entry
+                .as_ref()
+                .is_err_and(|error| error.depth() > 0 && error.path().is_some_and(is_hidden))
         })
-        .map(|entry| entry.map(walkdir::DirEntry::into_path).map_err(|error| Diagnostic::of(folder, error)))
+        .map(|entry| {
+            entry
+                .map(walkdir::DirEntry::into_path)
+                .map_err(|error| Diagnostic::of(folder, error))
+        })
         .collect()
 }
 
 fn is_hidden(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    path.file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 /// Orders file names so that `t2` comes before `t10`.
@@ -67,14 +83,22 @@ pub fn natural(a: &Path, b: &Path) -> Ordering {
 
 /// Lists every file under a folder, at any depth.
 pub fn under(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    Ok(list(folder, usize::MAX)?.into_iter().filter(|path| path.is_file()).collect())
+    Ok(list(folder, usize::MAX)?
+        .into_iter()
+        .filter(|path| path.is_file())
+        .collect())
 }
 
 /// Returns the folders above a path, nearest first. Those within the working folder are relative to it.
 pub fn parents(path: &Path) -> Vec<PathBuf> {
-    let (path, here) =
-        (fs::canonicalize(path).unwrap_or_default(), fs::canonicalize(".").unwrap_or_default());
-    path.ancestors().skip(1).map(|parent| parent.strip_prefix(&here).unwrap_or(parent).to_owned()).collect()
+    let (path, here) = (
+        fs::canonicalize(path).unwrap_or_default(),
+        fs::canonicalize(".").unwrap_or_default(),
+    );
+    path.ancestors()
+        .skip(1)
+        .map(|parent| parent.strip_prefix(&here).unwrap_or(parent).to_owned())
+        .collect()
 }
 
 /// Reads a file's value, and checks it with `rules`.
@@ -93,8 +117,8 @@ pub fn inspect<T>(
     path: &Path,
     look: impl FnOnce(&mut Document<'_>) -> Result<T, Diagnostics>,
 ) -> Result<T, Diagnostics> {
-    let format =
-        format(path).ok_or_else(|| Diagnostic::of(path, "the name must end in .json, .yaml or .yml"))?;
+    let format = format(path)
+        .ok_or_else(|| Diagnostic::of(path, "the name must end in .json, .yaml or .yml"))?;
     let text = text(path).map_err(|error| Diagnostic::of(path, error))?;
     Document::parse(&text, format)
         .map_err(Diagnostics::from)
@@ -119,5 +143,6 @@ pub fn is_document(path: &Path) -> bool {
 }
 
 pub fn is_script(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml"))
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("xml"))
 }

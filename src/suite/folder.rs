@@ -26,7 +26,9 @@ pub struct SuitesSettings {
 
 impl Default for SuitesSettings {
     fn default() -> Self {
-        Self { dir: "suites".into() }
+        Self {
+            dir: "suites".into(),
+        }
     }
 }
 
@@ -43,13 +45,23 @@ pub struct SuitesFolder(pub PathBuf);
 
 impl SuitesFolder {
     pub fn names(&self) -> Result<Vec<String>, Diagnostic> {
-        let folders = files::list(&self.0, 1)?.into_iter().filter(|path| path.is_dir());
+        let folders = files::list(&self.0, 1)?
+            .into_iter()
+            .filter(|path| path.is_dir());
         let folders = folders.filter(|folder| !folder.ends_with(CARDS) || Suite::is_at(folder));
-        Ok(folders.map(|folder| files::name(&folder)).filter(|name| name != CONFIGS).collect())
+        Ok(folders
+            .map(|folder| files::name(&folder))
+            .filter(|name| name != CONFIGS)
+            .collect())
     }
 
     /// Reads a suite. Its scopes are looked for in `given`, then in the suite, then among those that all suites share.
-    pub fn load(&self, name: &str, given: Scopes, parameters: &Parameters) -> Result<Suite, SuiteError> {
+    pub fn load(
+        &self,
+        name: &str,
+        given: Scopes,
+        parameters: &Parameters,
+    ) -> Result<Suite, SuiteError> {
         // Only a listed name becomes a path, so no request can read outside the folder.
         let names = self.names().map_err(Diagnostics::from)?;
         if !names.iter().any(|known| known == name) {
@@ -59,7 +71,11 @@ impl SuitesFolder {
             ));
         }
         let folder = self.0.join(name);
-        Ok(Suite::load(&folder, given.then_beside([&folder, &self.0]), parameters)?)
+        Ok(Suite::load(
+            &folder,
+            given.then_beside([&folder, &self.0]),
+            parameters,
+        )?)
     }
 
     /// Combines these shared scopes, which must be of different kinds, into a configuration.
@@ -75,8 +91,15 @@ impl SuitesFolder {
     /// Returns a page of the suites whose names come after `after` in natural order.
     pub fn page(&self, after: Option<&str>, limit: usize) -> Result<Page<SuiteInfo>, Diagnostic> {
         let mut names = self.names()?;
-        names.retain(|name| after.is_none_or(|after| files::natural(name.as_ref(), after.as_ref()).is_gt()));
-        Ok(Page::of(names.iter().filter_map(|name| Some((name, self.describe(name).ok()?))), limit))
+        names.retain(|name| {
+            after.is_none_or(|after| files::natural(name.as_ref(), after.as_ref()).is_gt())
+        });
+        Ok(Page::of(
+            names
+                .iter()
+                .filter_map(|name| Some((name, self.describe(name).ok()?))),
+            limit,
+        ))
     }
 
     /// Describes a suite. If the suite is broken, the description holds the error.

@@ -29,8 +29,13 @@ pub struct Suite {
 
 impl Suite {
     /// Reads what is at a path: a suite's folder, its suite file or one test.
-    pub fn at(path: &Path, parameters: &Parameters, fallback: &ScopeFallback) -> Result<Self, Diagnostics> {
-        path.metadata().map_err(|error| Diagnostic::of(path, error))?;
+    pub fn at(
+        path: &Path,
+        parameters: &Parameters,
+        fallback: &ScopeFallback,
+    ) -> Result<Self, Diagnostics> {
+        path.metadata()
+            .map_err(|error| Diagnostic::of(path, error))?;
         let parents = files::parents(path);
         let is_part_of_suite = if path.is_dir() {
             path.ends_with(TESTS) && !Self::is_at(path)
@@ -38,21 +43,43 @@ impl Suite {
             SuiteFile::is_named_so(path)
         };
         if is_part_of_suite {
-            let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+            let folder = path
+                .parent()
+                .filter(|folder| *folder != Path::new(""))
+                .unwrap_or(Path::new("."));
             Self::at(folder, parameters, fallback)
         } else if path.is_dir() {
-            let scopes = Scopes::default().then_beside([path]).then_beside(parents.first());
+            let scopes = Scopes::default()
+                .then_beside([path])
+                .then_beside(parents.first());
             Self::load(path, scopes.then_fallback(fallback), parameters)
         } else {
-            let scopes = Scopes::default().then_beside(&parents).then_fallback(fallback);
+            let scopes = Scopes::default()
+                .then_beside(&parents)
+                .then_fallback(fallback);
             Self::of_one_file(path, &parents, scopes, parameters)
         }
     }
 
     pub fn describe(self) -> SuiteInfo {
-        let Self { name, file, tests, warnings } = self;
-        let describe = |(index, LoadedTest { name, definition, .. })| {
-            let Test { description, ics, ics_not, .. } = definition.as_test().cloned().unwrap_or_default();
+        let Self {
+            name,
+            file,
+            tests,
+            warnings,
+        } = self;
+        let describe = |(
+            index,
+            LoadedTest {
+                name, definition, ..
+            },
+        )| {
+            let Test {
+                description,
+                ics,
+                ics_not,
+                ..
+            } = definition.as_test().cloned().unwrap_or_default();
             TestInfo {
                 index,
                 name,
@@ -86,10 +113,16 @@ impl Suite {
         parameters: &Parameters,
     ) -> Result<Self, Diagnostics> {
         let (mut diagnostics, mut found) = (Diagnostics::default(), Vec::new());
-        let file =
-            SuiteFile::read(folder, &mut scopes).map_err(|more| diagnostics.merge(more)).unwrap_or_default();
+        let file = SuiteFile::read(folder, &mut scopes)
+            .map_err(|more| diagnostics.merge(more))
+            .unwrap_or_default();
         let mut reader = TestFileReader::new(&file, parameters, scopes);
-        let short = |file: &Path| file.strip_prefix(folder).unwrap_or(file).display().to_string();
+        let short = |file: &Path| {
+            file.strip_prefix(folder)
+                .unwrap_or(file)
+                .display()
+                .to_string()
+        };
         let all = files::under(&folder.join(TESTS))?;
         let names = DefaultNames::among(&folder.join(TESTS), &all);
         for file in all {
@@ -98,26 +131,44 @@ impl Suite {
                     Ok(tests) => found.push(tests),
                     Err(more) => diagnostics.merge(more),
                 }
-            } else if !file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) {
+            } else if !file
+                .extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
+            {
                 reader.warnings.push(format!(
                     "{} is not run: a test's file name ends in .json, .yaml, .yml or .xml",
                     short(&file)
                 ));
             }
         }
-        let TestFileReader { mut scopes, mut warnings, .. } = reader;
-        warnings.extend(warnings::of_names(found.iter().flat_map(|file| &file.value)));
+        let TestFileReader {
+            mut scopes,
+            mut warnings,
+            ..
+        } = reader;
+        warnings.extend(warnings::of_names(
+            found.iter().flat_map(|file| &file.value),
+        ));
 
         // Entries are not resolved if a test file is broken, since that test would also be reported as unknown.
-        let listed = if diagnostics.0.is_empty() { file.listed(&found, &mut scopes) } else { Ok(None) };
-        let listed = listed.map_err(|more| diagnostics.merge(more)).unwrap_or_default();
+        let listed = if diagnostics.0.is_empty() {
+            file.listed(&found, &mut scopes)
+        } else {
+            Ok(None)
+        };
+        let listed = listed
+            .map_err(|more| diagnostics.merge(more))
+            .unwrap_or_default();
         let tests: Vec<_> = match listed {
             None => found.into_iter().flat_map(|file| file.value).collect(),
             Some(listed) => {
                 let used: HashSet<_> = listed.iter().map(|(file, _)| *file).collect();
                 let unused = found.iter().filter(|test| !used.contains(&*test.file));
                 warnings.extend(unused.map(|test| {
-                    format!("{} is not run: the suite file does not list it", short(&test.file))
+                    format!(
+                        "{} is not run: the suite file does not list it",
+                        short(&test.file)
+                    )
                 }));
                 listed.into_iter().flat_map(|(_, tests)| tests).collect()
             }
@@ -135,7 +186,12 @@ impl Suite {
         } else {
             folder.canonicalize().unwrap_or_default()
         });
-        diagnostics.or(Self { name, file, tests, warnings })
+        diagnostics.or(Self {
+            name,
+            file,
+            tests,
+            warnings,
+        })
     }
 
     /// Reads one file of tests, with what the file of its suite gives them.
@@ -160,8 +216,20 @@ impl Suite {
             .unwrap_or_default();
         let mut reader = TestFileReader::new(&file, parameters, scopes);
         let test = reader.read(path, name)?;
-        let TestFileReader { mut scopes, warnings, .. } = reader;
-        let (name, tests) = (test.name.clone(), file.with_default_config(file.configure(test, &mut scopes)?));
-        scopes.obstacles().or(Self { name, file, tests, warnings })
+        let TestFileReader {
+            mut scopes,
+            warnings,
+            ..
+        } = reader;
+        let (name, tests) = (
+            test.name.clone(),
+            file.with_default_config(file.configure(test, &mut scopes)?),
+        );
+        scopes.obstacles().or(Self {
+            name,
+            file,
+            tests,
+            warnings,
+        })
     }
 }

@@ -34,8 +34,11 @@ impl LoadedTest {
         }
         for (index, payment) in test.payments.iter_mut().enumerate() {
             if let Some(card) = &mut payment.card {
-                violations
-                    .extend(scopes.cards.resolve(&mut card.0, &at.key("payments").key(index).key("card")));
+                violations.extend(
+                    scopes
+                        .cards
+                        .resolve(&mut card.0, &at.key("payments").key(index).key("card")),
+                );
             }
         }
         Self {
@@ -52,13 +55,21 @@ impl LoadedTest {
 
     /// Sets the configuration, unless the test has its own.
     pub fn or_config(self, config: Option<Arc<Config>>) -> Self {
-        Self { config: self.config.or(config), ..self }
+        Self {
+            config: self.config.or(config),
+            ..self
+        }
     }
 
     /// Whether swittest must create a payment for this test but has no configuration for it.
     pub fn lacks_config(&self) -> bool {
-        let is_ours =
-            |pay: &Pay| pay.config == 0 && pay.inputs.iter().all(|(input, _)| *input != Input::PaymentId);
+        let is_ours = |pay: &Pay| {
+            pay.config == 0
+                && pay
+                    .inputs
+                    .iter()
+                    .all(|(input, _)| *input != Input::PaymentId)
+        };
         self.config.is_none()
             && !matches!(&self.definition, Definition::Case(case) if !case.payments().any(is_ours))
     }

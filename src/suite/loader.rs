@@ -21,7 +21,13 @@ pub struct TestLoader<'a> {
 
 impl<'a> TestLoader<'a> {
     pub fn new(defaults: &'a TestDefaults, capabilities: Option<&'a [String]>) -> Self {
-        Self { defaults, capabilities, ids: HashSet::new(), count: 0, warnings: Diagnostics::default() }
+        Self {
+            defaults,
+            capabilities,
+            ids: HashSet::new(),
+            count: 0,
+            warnings: Diagnostics::default(),
+        }
     }
 
     /// Returns the tests of each document. One that has no name gets `name` and its number.
@@ -50,10 +56,15 @@ impl<'a> TestLoader<'a> {
         scopes: &mut Scopes,
         name: &str,
     ) -> Result<Vec<LoadedTest>, Diagnostics> {
-        let Some(cases) = document.cases()? else { return Ok(vec![self.load_one(document, scopes, name)?]) };
-        let count =
-            cases.count(MAX_TESTS.saturating_sub(self.count), &format!("a run has at most {MAX_TESTS}"))?;
-        let (mut tests, mut errors) = (Vec::with_capacity(count), Vec::<(Diagnostic, usize)>::new());
+        let Some(cases) = document.cases()? else {
+            return Ok(vec![self.load_one(document, scopes, name)?]);
+        };
+        let count = cases.count(
+            MAX_TESTS.saturating_sub(self.count),
+            &format!("a run has at most {MAX_TESTS}"),
+        )?;
+        let (mut tests, mut errors) =
+            (Vec::with_capacity(count), Vec::<(Diagnostic, usize)>::new());
         let mut failed_cases = 0;
         for index in 0..count {
             match cases
@@ -64,7 +75,8 @@ impl<'a> TestLoader<'a> {
                 Ok(test) => tests.push(test),
                 Err(found) => {
                     // An error that many cases share is reported for the first of them.
-                    let is_new = |error: &Diagnostic| errors.iter().all(|(known, _)| known != error);
+                    let is_new =
+                        |error: &Diagnostic| errors.iter().all(|(known, _)| known != error);
                     let new: Vec<_> = found.0.into_iter().filter(is_new).collect();
                     errors.extend(new.into_iter().map(|error| (error, index)));
                     failed_cases += 1;
@@ -93,13 +105,25 @@ impl<'a> TestLoader<'a> {
         let (mut test, root): (Test, _) = (document.read()?, KeyPath::ROOT);
         self.defaults.apply_to(&mut test, document);
         let mut violations = rules::test(&test, root);
-        violations.extend(rules::capabilities(self.capabilities, &test.ics, &test.ics_not, root));
-        if let Some(id) = test.id.as_ref().filter(|id| !self.ids.insert(id.to_lowercase())) {
-            violations
-                .push(root.key("id").violation(format!("another test has the id `{}`", excerpt(id, 80))));
+        violations.extend(rules::capabilities(
+            self.capabilities,
+            &test.ics,
+            &test.ics_not,
+            root,
+        ));
+        if let Some(id) = test
+            .id
+            .as_ref()
+            .filter(|id| !self.ids.insert(id.to_lowercase()))
+        {
+            violations.push(
+                root.key("id")
+                    .violation(format!("another test has the id `{}`", excerpt(id, 80))),
+            );
         }
         if self.warnings.0.len() < MAX_DIAGNOSTICS {
-            self.warnings.merge(document.locate(warnings::of_test(&test, root)));
+            self.warnings
+                .merge(document.locate(warnings::of_test(&test, root)));
         }
         for payment in &mut test.payments {
             payment.expectations.clear_empty_parts();
@@ -122,10 +146,18 @@ fn extend_repeated_names(tests: &mut [LoadedTest], suffix_of: impl Fn(usize) -> 
     for test in tests.iter() {
         *counts.entry(test.name.clone()).or_default() += 1;
     }
-    for (index, loaded) in tests.iter_mut().enumerate().filter(|(_, test)| counts[&test.name] > 1) {
+    for (index, loaded) in tests
+        .iter_mut()
+        .enumerate()
+        .filter(|(_, test)| counts[&test.name] > 1)
+    {
         let suffix = suffix_of(index);
         let suffix = &suffix[..suffix.floor_char_boundary(rules::MAX_NAME_BYTES)];
-        loaded.name.truncate(loaded.name.floor_char_boundary(rules::MAX_NAME_BYTES - suffix.len()));
+        loaded.name.truncate(
+            loaded
+                .name
+                .floor_char_boundary(rules::MAX_NAME_BYTES - suffix.len()),
+        );
         loaded.name += suffix;
         if let Definition::Test(test) = &mut loaded.definition {
             test.name = Some(loaded.name.clone());

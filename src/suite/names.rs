@@ -19,10 +19,17 @@ pub struct Names<'a, T> {
 
 impl<'a, T> Names<'a, T> {
     pub fn of(entries: impl IntoIterator<Item = &'a Named<T>>) -> Self {
-        let mut names = Self { by_file: HashMap::new(), by_name: HashMap::new(), loosely: HashMap::new() };
+        let mut names = Self {
+            by_file: HashMap::new(),
+            by_name: HashMap::new(),
+            loosely: HashMap::new(),
+        };
         for entry in entries {
-            let mut spellings =
-                vec![Some(entry.file.as_os_str()), entry.file.file_name(), entry.file.file_stem()];
+            let mut spellings = vec![
+                Some(entry.file.as_os_str()),
+                entry.file.file_name(),
+                entry.file.file_stem(),
+            ];
             spellings.dedup();
             for spelling in spellings.into_iter().flatten() {
                 names.by_file.entry(spelling).or_default().push(entry);
@@ -30,7 +37,9 @@ impl<'a, T> Names<'a, T> {
             names.by_name.entry(&entry.name).or_default().push(entry);
             let mut loose = vec![fold(&entry.name), fold(&files::stem(&entry.file))];
             loose.dedup();
-            loose.into_iter().for_each(|name| names.loosely.entry(name).or_default().push(entry));
+            loose
+                .into_iter()
+                .for_each(|name| names.loosely.entry(name).or_default().push(entry));
         }
         names
     }

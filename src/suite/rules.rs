@@ -6,8 +6,9 @@ use crate::{
     document::{KeyPath, MAX_DIAGNOSTICS, Violation},
     emv::{Hex, Tag, tlv},
     model::{
-        Assertion, Capabilities, Card, CardField, CommandExpectations, CommandField, Expected, FieldPath,
-        IssuerDecision, IssuerSettings, MAX_CARD_BYTES, Matcher, Scope, Test, TestCard, TestPayment,
+        Assertion, Capabilities, Card, CardField, CommandExpectations, CommandField, Expected,
+        FieldPath, IssuerDecision, IssuerSettings, MAX_CARD_BYTES, Matcher, Scope, Test, TestCard,
+        TestPayment,
     },
     text::{Unknown, plural},
 };
@@ -23,18 +24,27 @@ pub fn test(test: &Test, at: &KeyPath) -> Vec<Violation> {
     let mut violations = Vec::new();
     let (payments, cards) = (test.payments.len(), test.vcard.len());
     if !(1..=MAX_PAYMENTS).contains(&payments) {
-        violations.push(
-            at.key("payments").violation(format!("a test has 1 to {MAX_PAYMENTS} payments, not {payments}")),
-        );
+        violations.push(at.key("payments").violation(format!(
+            "a test has 1 to {MAX_PAYMENTS} payments, not {payments}"
+        )));
     } else if cards > 1 && cards != payments {
-        let message =
-            format!("{cards} cards for {}; give one for each, or one for all", plural(payments, "payment"));
+        let message = format!(
+            "{cards} cards for {}; give one for each, or one for all",
+            plural(payments, "payment")
+        );
         violations.push(at.key("vcard").violation(message));
     }
     if test.timeout.is_some_and(|timeout| timeout.0.is_zero()) {
-        violations.push(at.key("timeout").violation("no payment can finish in no time"));
+        violations.push(
+            at.key("timeout")
+                .violation("no payment can finish in no time"),
+        );
     }
-    violations.extend(test.name.as_deref().and_then(|written| name(written, at.key("name"))));
+    violations.extend(
+        test.name
+            .as_deref()
+            .and_then(|written| name(written, at.key("name"))),
+    );
     violations.extend(identity(test, at));
     violations.extend(one_kind_of_card(test.card.as_ref(), &test.vcard, at));
     for (index, data) in test.vcard.iter().enumerate() {
@@ -53,27 +63,43 @@ fn identity(test: &Test, at: &KeyPath) -> Vec<Violation> {
     let is_wrong = |id: &&String| id.is_empty() || id.trim() != *id || id.len() > MAX_ID_BYTES;
     let id = test.id.as_ref().filter(is_wrong);
     let id = id.map(|_| {
-        at.key("id")
-            .violation(format!("an id is text of 1 to {MAX_ID_BYTES} bytes, with no space at its ends"))
+        at.key("id").violation(format!(
+            "an id is text of 1 to {MAX_ID_BYTES} bytes, with no space at its ends"
+        ))
     });
     let mut violations = Vec::from_iter(id);
     for (key, names) in [("tags", &test.tags), ("requirements", &test.requirements)] {
+        violations.extend((names.len() > MAX_NAMES).then(|| {
+            at.key(key)
+                .violation(format!("a test has at most {MAX_NAMES} {key}"))
+        }));
         violations.extend(
-            (names.len() > MAX_NAMES)
-                .then(|| at.key(key).violation(format!("a test has at most {MAX_NAMES} {key}"))),
+            names
+                .iter()
+                .enumerate()
+                .filter_map(|(index, one)| name(one, at.key(key).key(index))),
         );
-        violations
-            .extend(names.iter().enumerate().filter_map(|(index, one)| name(one, at.key(key).key(index))));
     }
-    for (key, names) in [("tags", &test.tags), ("ics", &test.ics), ("ics_not", &test.ics_not)] {
+    for (key, names) in [
+        ("tags", &test.tags),
+        ("ics", &test.ics),
+        ("ics_not", &test.ics_not),
+    ] {
         let with_comma = names.iter().position(|name| name.contains(','));
         violations.extend(with_comma.map(|index| {
-            at.key(key).key(index).violation("a name has no comma; write a list, as in [one, other]")
+            at.key(key)
+                .key(index)
+                .violation("a name has no comma; write a list, as in [one, other]")
         }));
     }
-    let both = test.ics_not.iter().position(|name| Capabilities(&test.ics).has(name));
+    let both = test
+        .ics_not
+        .iter()
+        .position(|name| Capabilities(&test.ics).has(name));
     violations.extend(both.map(|index| {
-        at.key("ics_not").key(index).violation("this is in `ics` too, so the test would fit no terminal")
+        at.key("ics_not")
+            .key(index)
+            .violation("this is in `ics` too, so the test would fit no terminal")
     }));
     violations
 }
@@ -85,19 +111,29 @@ pub fn capabilities(
     ics_not: &[String],
     at: &KeyPath,
 ) -> Vec<Violation> {
-    let Some(listed) = listed.map(Capabilities) else { return Vec::new() };
-    let each = [("ics", ics), ("ics_not", ics_not)].into_iter().flat_map(|(key, names)| {
-        let unknown = move |(index, name): (_, &String)| {
-            Some(at.key(key).key(index).violation(listed.check(name).err()?))
-        };
-        names.iter().enumerate().filter_map(unknown)
-    });
+    let Some(listed) = listed.map(Capabilities) else {
+        return Vec::new();
+    };
+    let each = [("ics", ics), ("ics_not", ics_not)]
+        .into_iter()
+        .flat_map(|(key, names)| {
+            let unknown = move |(index, name): (_, &String)| {
+                Some(at.key(key).key(index).violation(listed.check(name).err()?))
+            };
+            names.iter().enumerate().filter_map(unknown)
+        });
     each.take(MAX_DIAGNOSTICS).collect()
 }
 
-pub fn one_kind_of_card(card: Option<&TestCard>, vcard: &[String], at: &KeyPath) -> Option<Violation> {
-    (card.is_some() && !vcard.is_empty())
-        .then(|| at.key("card").violation("a test has either `card` or `vcard`"))
+pub fn one_kind_of_card(
+    card: Option<&TestCard>,
+    vcard: &[String],
+    at: &KeyPath,
+) -> Option<Violation> {
+    (card.is_some() && !vcard.is_empty()).then(|| {
+        at.key("card")
+            .violation("a test has either `card` or `vcard`")
+    })
 }
 
 pub fn name(name: &str, at: KeyPath) -> Option<Violation> {
@@ -110,14 +146,23 @@ pub fn card(data: &str, at: KeyPath) -> Option<Violation> {
         .then(|| at.violation(format!("a card is at most {} KiB", MAX_CARD_BYTES >> 10)))
 }
 
-fn payment(payment: &TestPayment, sends_malformed: &dyn Fn(Tag) -> bool, at: &KeyPath) -> Vec<Violation> {
+fn payment(
+    payment: &TestPayment,
+    sends_malformed: &dyn Fn(Tag) -> bool,
+    at: &KeyPath,
+) -> Vec<Violation> {
     let mut violations = Vec::new();
     match (&payment.amount, payment.currency) {
         (Some(amount), currency) => violations.extend(
-            amount.encode(currency.unwrap_or_default()).err().map(|error| at.key("amount").violation(error)),
+            amount
+                .encode(currency.unwrap_or_default())
+                .err()
+                .map(|error| at.key("amount").violation(error)),
         ),
-        (None, Some(_)) => violations
-            .push(at.key("currency").violation("`currency` goes with `amount`; in `trd`, write tag 5F2A")),
+        (None, Some(_)) => violations.push(
+            at.key("currency")
+                .violation("`currency` goes with `amount`; in `trd`, write tag 5F2A"),
+        ),
         (None, None) => {}
     }
     if let Some(response) = &payment.authorization_response {
@@ -131,18 +176,25 @@ fn payment(payment: &TestPayment, sends_malformed: &dyn Fn(Tag) -> bool, at: &Ke
     {
         let at = at.key("expectations").key("card").key(key);
         violations.extend(
-            entries.iter().enumerate().flat_map(|(index, entry)| command(entry, payment, &at.key(index))),
+            entries
+                .iter()
+                .enumerate()
+                .flat_map(|(index, entry)| command(entry, payment, &at.key(index))),
         );
     }
     for (part, expected) in payment.expectations.parts() {
         let at = at.key("expectations").key(part);
         violations.extend(
-            expected.assertions(part).filter_map(|one| impossible(&one, payment, sends_malformed, &at)),
+            expected
+                .assertions(part)
+                .filter_map(|one| impossible(&one, payment, sends_malformed, &at)),
         );
         for (index, entry) in expected.intermediate_signals.iter().enumerate() {
             let at = at.key("intermediate_signals").key(index);
             violations.extend(
-                entry.assertions(part).filter_map(|one| impossible(&one, payment, sends_malformed, &at)),
+                entry
+                    .assertions(part)
+                    .filter_map(|one| impossible(&one, payment, sends_malformed, &at)),
             );
             if entry.assertions(part).next().is_none() {
                 violations.push(at.violation("this signal expects nothing"));
@@ -153,19 +205,36 @@ fn payment(payment: &TestPayment, sends_malformed: &dyn Fn(Tag) -> bool, at: &Ke
 }
 
 fn issuer(payment: &TestPayment, card: Option<&Card>, at: &KeyPath) -> Option<Violation> {
-    let IssuerSettings { decision, response_code, arpc, scripts, .. } = payment.issuer()?;
-    let at = if payment.issuer.is_some() { at.key("issuer") } else { at.key("expectations").key("issuer") };
-    let script_bytes = serde_json::to_vec(&scripts).expect("scripts are text").len();
+    let IssuerSettings {
+        decision,
+        response_code,
+        arpc,
+        scripts,
+        ..
+    } = payment.issuer()?;
+    let at = if payment.issuer.is_some() {
+        at.key("issuer")
+    } else {
+        at.key("expectations").key("issuer")
+    };
+    let script_bytes = serde_json::to_vec(&scripts)
+        .expect("scripts are text")
+        .len();
     let why = if card.is_none() {
         "the issuer needs the key of a software card; give the test a `card`"
     } else if payment.authorization_response.is_some() {
         "a payment has either `issuer` or `authorization_response`"
     } else if decision.is_some() && response_code.is_some() {
         "the issuer has either `decision` or `response_code`"
-    } else if decision == Some(IssuerDecision::Unreachable) && (arpc.is_some() || !scripts.is_empty()) {
+    } else if decision == Some(IssuerDecision::Unreachable)
+        && (arpc.is_some() || !scripts.is_empty())
+    {
         "an issuer that cannot be reached sends no `arpc` and no `scripts`"
     } else if script_bytes > MAX_SCRIPT_BYTES {
-        &format!("the issuer's scripts are at most {} KiB of text", MAX_SCRIPT_BYTES >> 10)
+        &format!(
+            "the issuer's scripts are at most {} KiB of text",
+            MAX_SCRIPT_BYTES >> 10
+        )
     } else {
         return None;
     };
@@ -184,35 +253,57 @@ fn impossible(
     else {
         return None;
     };
-    let why = matchers.iter().find_map(|matcher| match field.check(matcher) {
-        Err(_) if sends_malformed(tag) => matcher.check(Some(tag), &|_| Ok(())).err(),
-        checked => checked.and_then(|()| is_sent(field, matcher, payment)).err(),
-    })?;
+    let why = matchers
+        .iter()
+        .find_map(|matcher| match field.check(matcher) {
+            Err(_) if sends_malformed(tag) => matcher.check(Some(tag), &|_| Ok(())).err(),
+            checked => checked
+                .and_then(|()| is_sent(field, matcher, payment))
+                .err(),
+        })?;
     Some(at.key(group).key("tags").key(tag).violation(why))
 }
 
 fn is_sent(field: FieldPath, matcher: &Matcher, payment: &TestPayment) -> Result<(), String> {
-    match field.tag().filter(|tag| matcher.refers_to_trd() && !payment.sends(*tag)) {
+    match field
+        .tag()
+        .filter(|tag| matcher.refers_to_trd() && !payment.sends(*tag))
+    {
         Some(tag) => Err(format!("this payment's transaction data has no tag {tag}")),
         None => Ok(()),
     }
 }
 
 fn sends_malformed(tag: Tag, test: &Test, payment: usize) -> bool {
-    let opaque = tlv::read(&test.vcard(payment).unwrap_or_default().parse::<Hex>().unwrap_or_default());
+    let opaque = tlv::read(
+        &test
+            .vcard(payment)
+            .unwrap_or_default()
+            .parse::<Hex>()
+            .unwrap_or_default(),
+    );
     let lengths = [
-        test.payments[payment].trd.get(&tag).map(|value| value.length()),
-        test.card(payment).and_then(|card| card.tag(tag)).map(<[u8]>::len),
+        test.payments[payment]
+            .trd
+            .get(&tag)
+            .map(|value| value.length()),
+        test.card(payment)
+            .and_then(|card| card.tag(tag))
+            .map(<[u8]>::len),
         opaque.find(tag).map(|found| found.value.len()),
     ];
-    lengths.into_iter().flatten().any(|length| tag.check_length(length).is_err())
+    lengths
+        .into_iter()
+        .flatten()
+        .any(|length| tag.check_length(length).is_err())
 }
 
 /// Checks an entry of `sequence` or `never`. An entry of `never` that nothing can fit would always hold.
 fn command(entry: &CommandExpectations, payment: &TestPayment, at: &KeyPath) -> Vec<Violation> {
     if entry.identity().next().is_none() {
         return vec![
-            at.clone().violation("name a `command`, or bytes of its header: `cla`, `ins`, `p1` or `p2`"),
+            at.clone()
+                .violation("name a `command`, or bytes of its header: `cla`, `ins`, `p1` or `p2`"),
         ];
     }
     if let (Some(command), Some(ins)) = (entry.command, &entry.ins)
@@ -220,9 +311,19 @@ fn command(entry: &CommandExpectations, payment: &TestPayment, at: &KeyPath) -> 
     {
         return vec![at.key("ins").violation(why)];
     }
-    let wrong = |Assertion { field: path, expected, .. }| {
-        let FieldPath::Card(CardField::Command(_, instruction, field)) = path else { return None };
-        let at = if let CommandField::Tag(tag) = field { at.key("tags").key(tag) } else { at.key(field) };
+    let wrong = |Assertion {
+                     field: path,
+                     expected,
+                     ..
+                 }| {
+        let FieldPath::Card(CardField::Command(_, instruction, field)) = path else {
+            return None;
+        };
+        let at = if let CommandField::Tag(tag) = field {
+            at.key("tags").key(tag)
+        } else {
+            at.key(field)
+        };
         match expected {
             _ if !field.exists_in(instruction) => Some(at.violation(match field {
                 CommandField::Tag(_) => {
@@ -232,7 +333,11 @@ fn command(entry: &CommandExpectations, payment: &TestPayment, at: &KeyPath) -> 
             })),
             Expected::Patterns(patterns) => patterns
                 .iter()
-                .find_map(|one| path.check(one).and_then(|()| is_sent(path, one, payment)).err())
+                .find_map(|one| {
+                    path.check(one)
+                        .and_then(|()| is_sent(path, one, payment))
+                        .err()
+                })
                 .map(|why| at.violation(why)),
             _ => None,
         }
@@ -249,8 +354,10 @@ pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Violation> {
                 if !matches!(emv.kernel.len(), 1 | 2)
                     || !emv.kernel.bytes().all(|digit| digit.is_ascii_hexdigit())
                 {
-                    violations
-                        .push(at.key("kernel").violation("a kernel is one or two hex digits, such as 02"));
+                    violations.push(
+                        at.key("kernel")
+                            .violation("a kernel is one or two hex digits, such as 02"),
+                    );
                 }
                 violations.extend(length(&emv.aid, 1..=16, at.key("aid")));
                 violations.extend(
@@ -260,7 +367,12 @@ pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Violation> {
                 );
             }
             for (key, list) in &scope.emv_lists {
-                violations.extend(members(&list.emvs, "emvs", &scope.emvs, &at.key("emv_lists").key(key)));
+                violations.extend(members(
+                    &list.emvs,
+                    "emvs",
+                    &scope.emvs,
+                    &at.key("emv_lists").key(key),
+                ));
             }
             let config = &scope.emv_config;
             for (key, list) in [
@@ -268,7 +380,12 @@ pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Violation> {
                 ("emv_failsafe_list", config.emv_failsafe_list.as_ref()),
             ] {
                 violations.extend(list.and_then(|list| {
-                    dangling(list, "emv_lists", &scope.emv_lists, at.key("emv_config").key(key))
+                    dangling(
+                        list,
+                        "emv_lists",
+                        &scope.emv_lists,
+                        at.key("emv_config").key(key),
+                    )
                 }));
             }
         }
@@ -280,7 +397,12 @@ pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Violation> {
                 violations.extend(length(&capk.modulus, 1..=512, at.key("modulus")));
                 violations.extend(length(&capk.exponent, 1..=3, at.key("exponent")));
             }
-            violations.extend(members(&scope.capk_list.capks, "capks", &scope.capks, &at.key("capk_list")));
+            violations.extend(members(
+                &scope.capk_list.capks,
+                "capks",
+                &scope.capks,
+                &at.key("capk_list"),
+            ));
         }
         Scope::Cr(scope) => {
             for (key, cr) in &scope.crs {
@@ -289,15 +411,31 @@ pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Violation> {
                 violations.extend(length(&cr.index, 1..=1, at.key("index")));
                 violations.extend(length(&cr.serial_number, 3..=3, at.key("serial_number")));
             }
-            violations.extend(members(&scope.cr_list.crs, "crs", &scope.crs, &at.key("cr_list")));
+            violations.extend(members(
+                &scope.cr_list.crs,
+                "crs",
+                &scope.crs,
+                &at.key("cr_list"),
+            ));
         }
         Scope::Bin(scope) => {
-            let backwards = scope.bins.iter().filter(|(_, bin)| bin.min_range > bin.max_range);
+            let backwards = scope
+                .bins
+                .iter()
+                .filter(|(_, bin)| bin.min_range > bin.max_range);
             violations.extend(backwards.map(|(key, _)| {
-                at.key("bins").key(key).key("min_range").violation("min_range is above max_range")
+                at.key("bins")
+                    .key(key)
+                    .key("min_range")
+                    .violation("min_range is above max_range")
             }));
             for (key, list) in &scope.bin_lists {
-                violations.extend(members(&list.bins, "bins", &scope.bins, &at.key("bin_lists").key(key)));
+                violations.extend(members(
+                    &list.bins,
+                    "bins",
+                    &scope.bins,
+                    &at.key("bin_lists").key(key),
+                ));
             }
             violations.extend(members(
                 &scope.bin_config.bin_lists,
@@ -311,7 +449,12 @@ pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Violation> {
 }
 
 /// Reports the members of a list that name nothing in `map`. In the document, both list and map are named `key`.
-fn members<T>(members: &[String], key: &str, map: &IndexMap<String, T>, at: &KeyPath) -> Vec<Violation> {
+fn members<T>(
+    members: &[String],
+    key: &str,
+    map: &IndexMap<String, T>,
+    at: &KeyPath,
+) -> Vec<Violation> {
     members
         .iter()
         .enumerate()
@@ -319,12 +462,24 @@ fn members<T>(members: &[String], key: &str, map: &IndexMap<String, T>, at: &Key
         .collect()
 }
 
-fn dangling<T>(wanted: &str, key: &str, map: &IndexMap<String, T>, at: KeyPath) -> Option<Violation> {
+fn dangling<T>(
+    wanted: &str,
+    key: &str,
+    map: &IndexMap<String, T>,
+    at: KeyPath,
+) -> Option<Violation> {
     (!map.contains_key(wanted)).then(|| {
-        at.violation(Unknown::new(&format!("entry of {key}"), wanted, map.keys().map(String::as_str)))
+        at.violation(Unknown::new(
+            &format!("entry of {key}"),
+            wanted,
+            map.keys().map(String::as_str),
+        ))
     })
 }
 
 fn length(bytes: &Hex, allowed: std::ops::RangeInclusive<usize>, at: KeyPath) -> Option<Violation> {
-    bytes.check_length(allowed).err().map(|why| at.violation(why))
+    bytes
+        .check_length(allowed)
+        .err()
+        .map(|why| at.violation(why))
 }

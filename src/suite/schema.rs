@@ -48,10 +48,8 @@ fn with_cases(mut test: Value) -> Value {
     for key in keys.as_object_mut().into_iter().flat_map(Map::values_mut) {
         *key = json!({"anyOf": [key.take(), true]});
     }
-    keys["cases"] =
-        json!({"description": "Each is a test, with these variables.", "type": ["array", "object", "null"]});
-    keys["matrix"] =
-        json!({"description": "Each combination of the keys' values is a test.", "type": ["object", "null"]});
+    keys["cases"] = json!({"description": "Each is a test, with these variables.", "type": ["array", "object", "null"]});
+    keys["matrix"] = json!({"description": "Each combination of the keys' values is a test.", "type": ["object", "null"]});
     test["properties"] = keys;
     test
 }
@@ -61,14 +59,21 @@ fn of<T: ToSchema>() -> Value {
     let mut named = vec![(T::name().into(), T::schema())];
     T::schemas(&mut named);
     let mut schema = relaxed(json!(T::schema()));
-    schema["$defs"] = named.into_iter().map(|(name, schema)| (name, relaxed(json!(schema)))).collect();
+    schema["$defs"] = named
+        .into_iter()
+        .map(|(name, schema)| (name, relaxed(json!(schema))))
+        .collect();
     schema
 }
 
 fn relaxed(schema: Value) -> Value {
-    let Value::Object(keywords) = schema else { return schema };
-    let mut schema: Map<_, _> =
-        keywords.into_iter().map(|(keyword, value)| relaxed_keyword(keyword, value)).collect();
+    let Value::Object(keywords) = schema else {
+        return schema;
+    };
+    let mut schema: Map<_, _> = keywords
+        .into_iter()
+        .map(|(keyword, value)| relaxed_keyword(keyword, value))
+        .collect();
     let types: Vec<_> = schema
         .get("type")
         .into_iter()
@@ -78,8 +83,14 @@ fn relaxed(schema: Value) -> Value {
         let item = schema.get("items").cloned();
         json!({"anyOf": [schema, item]})
     } else {
-        if types.iter().any(|kind| *kind != "object" && *kind != "null") {
-            schema.insert("type".to_owned(), json!(["string", "number", "boolean", "null"]));
+        if types
+            .iter()
+            .any(|kind| *kind != "object" && *kind != "null")
+        {
+            schema.insert(
+                "type".to_owned(),
+                json!(["string", "number", "boolean", "null"]),
+            );
         }
         schema.into()
     }
@@ -87,12 +98,20 @@ fn relaxed(schema: Value) -> Value {
 
 fn relaxed_keyword(keyword: String, value: Value) -> (String, Value) {
     match (keyword.as_str(), value) {
-        ("$ref", Value::String(path)) => (keyword, path.replace("components/schemas", "$defs").into()),
-        ("enum", names) => ("examples".to_owned(), names),
-        ("oneOf", Value::Array(choices)) => ("anyOf".to_owned(), choices.into_iter().map(relaxed).collect()),
-        ("properties", Value::Object(keys)) => {
-            (keyword, keys.into_iter().map(|(key, schema)| (key, relaxed(schema))).collect())
+        ("$ref", Value::String(path)) => {
+            (keyword, path.replace("components/schemas", "$defs").into())
         }
+        ("enum", names) => ("examples".to_owned(), names),
+        ("oneOf", Value::Array(choices)) => (
+            "anyOf".to_owned(),
+            choices.into_iter().map(relaxed).collect(),
+        ),
+        ("properties", Value::Object(keys)) => (
+            keyword,
+            keys.into_iter()
+                .map(|(key, schema)| (key, relaxed(schema)))
+                .collect(),
+        ),
         ("items" | "additionalProperties" | "propertyNames", schema) => (keyword, relaxed(schema)),
         (_, value) => (keyword, value),
     }

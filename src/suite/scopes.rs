@@ -58,7 +58,10 @@ impl Scopes {
             value: scope,
         };
         let scopes = given.into_iter().map(named).collect();
-        self.layers.push(LazyCell::new(Box::new(|| Layer { scopes, diagnostics: Diagnostics::default() })));
+        self.layers.push(LazyCell::new(Box::new(|| Layer {
+            scopes,
+            diagnostics: Diagnostics::default(),
+        })));
         self
     }
 
@@ -68,7 +71,11 @@ impl Scopes {
         given: impl IntoIterator<Item = (String, Scope)>,
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let mut inner = Self { defers_to_daemon: self.defers_to_daemon, ..Self::default() }.then_given(given);
+        let mut inner = Self {
+            defers_to_daemon: self.defers_to_daemon,
+            ..Self::default()
+        }
+        .then_given(given);
         inner.layers.append(&mut self.layers);
         inner.cards = std::mem::take(&mut self.cards);
         let done = work(&mut inner);
@@ -82,7 +89,8 @@ impl Scopes {
         for folder in folders {
             self.cards.add_beside(folder.as_ref());
             let configs = folder.as_ref().join(CONFIGS);
-            self.layers.push(LazyCell::new(Box::new(move || Layer::read(&configs))));
+            self.layers
+                .push(LazyCell::new(Box::new(move || Layer::read(&configs))));
         }
         self
     }
@@ -94,7 +102,10 @@ impl Scopes {
             ScopeFallback::Folder(suites) => self.then_beside([suites]),
             ScopeFallback::Daemon => {
                 self.cards.defers_to_daemon = true;
-                Self { defers_to_daemon: true, ..self }
+                Self {
+                    defers_to_daemon: true,
+                    ..self
+                }
             }
         }
     }
@@ -107,9 +118,12 @@ impl Scopes {
         at: &KeyPath,
         violations: &mut Vec<Violation>,
     ) -> Option<Arc<Config>> {
-        if wanted.is_some_and(|wanted| wanted.emv_config.is_none() && !wanted.r#override.is_empty()) {
+        if wanted.is_some_and(|wanted| wanted.emv_config.is_none() && !wanted.r#override.is_empty())
+        {
             violations.push(
-                at.key("poi_config").key("override").violation("`override` needs an `emv_config` to change"),
+                at.key("poi_config")
+                    .key("override")
+                    .violation("`override` needs an `emv_config` to change"),
             );
             return None;
         }
@@ -117,7 +131,10 @@ impl Scopes {
         if let Some(config) = self.found.get(wanted) {
             return Some(config.clone());
         }
-        let mut config = Config { poi_config: Some(wanted.clone()), ..Config::default() };
+        let mut config = Config {
+            poi_config: Some(wanted.clone()),
+            ..Config::default()
+        };
         let mut is_complete = true;
         for (kind, name) in wanted.scopes() {
             let found = self.find(Some(kind), name);
@@ -131,12 +148,26 @@ impl Scopes {
             }
         }
         for target in wanted.r#override.keys() {
-            if let Some(Err(why)) = config.emv_scope.as_ref().map(|scope| scope.check_target(target)) {
-                violations.push(at.key("poi_config").key("override").key(target).violation(why));
+            if let Some(Err(why)) = config
+                .emv_scope
+                .as_ref()
+                .map(|scope| scope.check_target(target))
+            {
+                violations.push(
+                    at.key("poi_config")
+                        .key("override")
+                        .key(target)
+                        .violation(why),
+                );
                 is_complete = false;
             }
         }
-        is_complete.then(|| self.found.entry(wanted.clone()).or_insert(Arc::new(config)).clone())
+        is_complete.then(|| {
+            self.found
+                .entry(wanted.clone())
+                .or_insert(Arc::new(config))
+                .clone()
+        })
     }
 
     /// Returns the errors of the broken scope and card files that stopped a search.
@@ -152,7 +183,9 @@ impl Scopes {
         }
         let mut config = Config::default();
         for name in names {
-            let Some(scope) = self.find_any(name)? else { continue };
+            let Some(scope) = self.find_any(name)? else {
+                continue;
+            };
             if config.scopes().any(|other| other.kind() == scope.kind()) {
                 return Err(format!(
                     "`{name}` is a second {}; name at most one scope of each kind",
@@ -161,7 +194,11 @@ impl Scopes {
             }
             config.set(scope);
         }
-        Ok(self.combined.entry(names.to_vec()).or_insert(Arc::new(config)).clone())
+        Ok(self
+            .combined
+            .entry(names.to_vec())
+            .or_insert(Arc::new(config))
+            .clone())
     }
 
     /// Returns the scope of this name and of any kind, or `None` if the lookup is left to the daemon.
@@ -171,22 +208,34 @@ impl Scopes {
 
     fn find(&self, kind: Option<ScopeKind>, name: &str) -> Result<Option<Scope>, LookupError> {
         for layer in &self.layers {
-            if let Some(found) = Names::of(layer.of_kind(kind)).find(name).map_err(LookupError::Name)? {
+            if let Some(found) = Names::of(layer.of_kind(kind))
+                .find(name)
+                .map_err(LookupError::Name)?
+            {
                 return Ok(Some(found.value.clone()));
             }
             // The scope may be in a broken file, so a more distant scope of the same name must not be used instead.
-            layer.diagnostics.clone().or(()).map_err(LookupError::Files)?;
+            layer
+                .diagnostics
+                .clone()
+                .or(())
+                .map_err(LookupError::Files)?;
         }
         if self.defers_to_daemon {
             return Ok(None);
         }
         let scopes = self.layers.iter().flat_map(|layer| layer.of_kind(kind));
-        let mut known: Vec<_> =
-            scopes.flat_map(|scope| [scope.name.clone(), files::stem(&scope.file)]).collect();
+        let mut known: Vec<_> = scopes
+            .flat_map(|scope| [scope.name.clone(), files::stem(&scope.file)])
+            .collect();
         known.dedup();
         Err(LookupError::Name(
-            Unknown::new(kind.map_or("scope", ScopeKind::name), name, known.iter().map(String::as_str))
-                .to_string(),
+            Unknown::new(
+                kind.map_or("scope", ScopeKind::name),
+                name,
+                known.iter().map(String::as_str),
+            )
+            .to_string(),
         ))
     }
 }
@@ -214,7 +263,11 @@ impl Layer {
         });
         for file in paths.into_iter().filter(|path| files::is_document(path)) {
             match read_scope(&file) {
-                Ok(scope) => layer.scopes.push(Named { file, name: scope.name().to_owned(), value: scope }),
+                Ok(scope) => layer.scopes.push(Named {
+                    file,
+                    name: scope.name().to_owned(),
+                    value: scope,
+                }),
                 Err(diagnostics) => layer.diagnostics.merge(diagnostics),
             }
         }
@@ -222,7 +275,9 @@ impl Layer {
     }
 
     fn of_kind(&self, kind: Option<ScopeKind>) -> impl Iterator<Item = &Named<Scope>> {
-        self.scopes.iter().filter(move |scope| kind.is_none_or(|kind| scope.value.kind() == kind))
+        self.scopes
+            .iter()
+            .filter(move |scope| kind.is_none_or(|kind| scope.value.kind() == kind))
     }
 }
 

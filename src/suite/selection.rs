@@ -56,7 +56,11 @@ impl<'a> From<&'a LoadedTest> for Candidate<'a> {
 
 impl<'a> From<&'a TestInfo> for Candidate<'a> {
     fn from(test: &'a TestInfo) -> Self {
-        Self { name: &test.name, id: test.identity.id.as_deref(), tags: &test.identity.tags }
+        Self {
+            name: &test.name,
+            id: test.identity.id.as_deref(),
+            tags: &test.identity.tags,
+        }
     }
 }
 
@@ -79,10 +83,16 @@ impl Selection {
         tests: impl IntoIterator<Item: Into<Candidate<'a>>>,
     ) -> Result<Vec<usize>, SelectionError> {
         let tests: Vec<Candidate<'_>> = tests.into_iter().map(Into::into).collect();
-        let known: IndexSet<_> = tests.iter().flat_map(|test| test.tags).map(String::as_str).collect();
+        let known: IndexSet<_> = tests
+            .iter()
+            .flat_map(|test| test.tags)
+            .map(String::as_str)
+            .collect();
         let is_unknown = |tag: &&String| !known.iter().any(|known| same_name(known, tag));
         let unknown = |tags: &[String]| {
-            tags.iter().find(is_unknown).map(|tag| Unknown::new("tag", tag, known.iter().copied()))
+            tags.iter()
+                .find(is_unknown)
+                .map(|tag| Unknown::new("tag", tag, known.iter().copied()))
         };
         if let Some(error) = unknown(&self.tags)
             .map(SelectionError::Tag)
@@ -95,7 +105,11 @@ impl Selection {
             let has = |tag: &String| tests[*index].tags.iter().any(|own| same_name(own, tag));
             self.tags.iter().all(has) && !self.skip_tags.iter().any(has)
         });
-        if chosen.is_empty() { Err(SelectionError::NoneLeft) } else { Ok(chosen.into_iter().collect()) }
+        if chosen.is_empty() {
+            Err(SelectionError::NoneLeft)
+        } else {
+            Ok(chosen.into_iter().collect())
+        }
     }
 }
 
@@ -105,23 +119,29 @@ fn listed(tests: &[Candidate<'_>], selection: &str) -> Result<IndexSet<usize>, S
     if !selection.contains(',') || (whole.is_ok() && !selection.contains('*')) {
         return whole;
     }
-    let parts: IndexSet<_> =
-        selection.strip_suffix(',').unwrap_or(selection).split(',').map(str::trim).collect();
-    let each = parts.into_iter().try_fold(IndexSet::new(), |mut all, part| {
-        // In a list, a number is an index before it is a name.
-        match range(part, tests.len()) {
-            Ok(indexes) => all.extend(indexes),
-            Err(_) => all.extend(item(tests, part)?),
-        }
-        Ok(all)
-    });
+    let parts: IndexSet<_> = selection
+        .strip_suffix(',')
+        .unwrap_or(selection)
+        .split(',')
+        .map(str::trim)
+        .collect();
+    let each = parts
+        .into_iter()
+        .try_fold(IndexSet::new(), |mut all, part| {
+            // In a list, a number is an index before it is a name.
+            match range(part, tests.len()) {
+                Ok(indexes) => all.extend(indexes),
+                Err(_) => all.extend(item(tests, part)?),
+            }
+            Ok(all)
+        });
     each.or_else(|error| whole.or(Err(error)))
 }
 
 fn item(tests: &[Candidate<'_>], text: &str) -> Result<IndexSet<usize>, SelectionError> {
     let matching = |fits: &dyn Fn(&str) -> bool| {
-        let found =
-            (0..tests.len()).filter(|&index| fits(tests[index].name) || tests[index].id.is_some_and(fits));
+        let found = (0..tests.len())
+            .filter(|&index| fits(tests[index].name) || tests[index].id.is_some_and(fits));
         Some(IndexSet::from_iter(found)).filter(|found| !found.is_empty())
     };
     if text.eq_ignore_ascii_case("all") {
@@ -136,29 +156,38 @@ fn item(tests: &[Candidate<'_>], text: &str) -> Result<IndexSet<usize>, Selectio
             .ok_or_else(|| SelectionError::NoMatch(excerpt(text, 80).into_owned()))
     } else {
         // A test that is named after its path can also be selected by its file name alone.
-        let is_file_name =
-            |name: &str| name.rsplit_once('/').is_some_and(|(_, file)| file.eq_ignore_ascii_case(text));
-        let known = tests.iter().flat_map(|test| test.id.into_iter().chain([test.name]));
-        let found = matching(&|name| name.eq_ignore_ascii_case(text)).or_else(|| matching(&is_file_name));
+        let is_file_name = |name: &str| {
+            name.rsplit_once('/')
+                .is_some_and(|(_, file)| file.eq_ignore_ascii_case(text))
+        };
+        let known = tests
+            .iter()
+            .flat_map(|test| test.id.into_iter().chain([test.name]));
+        let found =
+            matching(&|name| name.eq_ignore_ascii_case(text)).or_else(|| matching(&is_file_name));
         found.ok_or_else(|| Unknown::new("test", text, known).into())
     }
 }
 
 fn is_range(text: &str) -> bool {
-    text.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || c == '-')
+    text.chars()
+        .all(|c| c.is_ascii_digit() || c.is_whitespace() || c == '-')
 }
 
 fn range(part: &str, count: usize) -> Result<std::ops::RangeInclusive<usize>, SelectionError> {
     let malformed = || SelectionError::Range(excerpt(part, 40).into_owned());
     let index = |text: &str| match text.trim().parse::<usize>() {
         Ok(index) if index < count => Ok(index),
-        Ok(_) => {
-            Err(SelectionError::PastTheEnd { index: text.trim().to_owned(), last: count.saturating_sub(1) })
-        }
+        Ok(_) => Err(SelectionError::PastTheEnd {
+            index: text.trim().to_owned(),
+            last: count.saturating_sub(1),
+        }),
         Err(_) => Err(malformed()),
     };
     let (first, last) = part.split_once('-').unwrap_or((part, part));
-    Some(index(first)?..=index(last)?).filter(|range| !range.is_empty()).ok_or_else(malformed)
+    Some(index(first)?..=index(last)?)
+        .filter(|range| !range.is_empty())
+        .ok_or_else(malformed)
 }
 
 #[cfg(test)]
@@ -171,13 +200,17 @@ mod tests {
     const NAMES: [&str; 5] = ["low value", "needs PIN", "PIN? no, sign", "2024", "refund"];
 
     fn indexes(names: &[&'static str], selection: &str) -> Result<IndexSet<usize>, SelectionError> {
-        let candidate =
-            |name: &&'static str| Candidate { name, id: (*name == "refund").then_some("R-1"), tags: &[] };
+        let candidate = |name: &&'static str| Candidate {
+            name,
+            id: (*name == "refund").then_some("R-1"),
+            tags: &[],
+        };
         listed(&Vec::from_iter(names.iter().map(candidate)), selection)
     }
 
     fn chosen(selection: &str) -> String {
-        indexes(&NAMES, selection).map_or_else(|error| error.to_string(), |indexes| join(indexes, " "))
+        indexes(&NAMES, selection)
+            .map_or_else(|error| error.to_string(), |indexes| join(indexes, " "))
     }
 
     #[test]
@@ -191,15 +224,24 @@ mod tests {
         assert_eq!(chosen("r-1, low*, 1"), "4 0 1");
         assert_eq!(chosen("pin? no, sign"), "2");
         assert_eq!(chosen("*no, s*"), "2");
-        assert_eq!(chosen("refund, lo value"), "unknown test `lo value`; did you mean `low value`?");
+        assert_eq!(
+            chosen("refund, lo value"),
+            "unknown test `lo value`; did you mean `low value`?"
+        );
     }
 
     #[test]
     fn a_selection_of_nothing_or_past_the_end_is_refused() {
         assert_eq!(chosen("3-5"), "there is no test 5: indexes run from 0 to 4");
-        assert_eq!(chosen("2-1"), "`2-1` is not an index or a range, such as 8 or 0-5");
+        assert_eq!(
+            chosen("2-1"),
+            "`2-1` is not an index or a range, such as 8 or 0-5"
+        );
         assert_eq!(chosen("visa*"), "no test's name matches `visa*`");
-        assert_eq!(chosen("refnud"), "unknown test `refnud`; did you mean `refund`?");
+        assert_eq!(
+            chosen("refnud"),
+            "unknown test `refnud`; did you mean `refund`?"
+        );
     }
 
     proptest! {

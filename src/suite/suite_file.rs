@@ -47,7 +47,13 @@ type ListedTests<'f> = (&'f Path, Vec<LoadedTest>);
 
 impl SuiteFile {
     pub fn heading(&self) -> Option<SuiteHeading> {
-        let Self { name, version, date, environment, .. } = self;
+        let Self {
+            name,
+            version,
+            date,
+            environment,
+            ..
+        } = self;
         let heading = SuiteHeading {
             name: name.clone(),
             version: version.clone(),
@@ -62,11 +68,16 @@ impl SuiteFile {
     }
 
     pub(super) fn path_in(folder: &Path) -> Result<Option<PathBuf>, Diagnostic> {
-        let mut found = files::list(folder, 1)?.into_iter().filter(|path| Self::is_named_so(path));
+        let mut found = files::list(folder, 1)?
+            .into_iter()
+            .filter(|path| Self::is_named_so(path));
         match (found.next(), found.next()) {
             (Some(first), Some(second)) => Err(Diagnostic::of(
                 &second,
-                format!("a suite has one suite file, and {} is another", files::name(&first)),
+                format!(
+                    "a suite has one suite file, and {} is another",
+                    files::name(&first)
+                ),
             )),
             (only, _) => Ok(only),
         }
@@ -74,23 +85,43 @@ impl SuiteFile {
 
     /// Reads a folder's suite file and checks its defaults. A folder without one has an empty one.
     pub(super) fn read(folder: &Path, scopes: &mut Scopes) -> Result<Self, Diagnostics> {
-        let Some(path) = Self::path_in(folder)? else { return Ok(Self::default()) };
+        let Some(path) = Self::path_in(folder)? else {
+            return Ok(Self::default());
+        };
         files::inspect(&path, |document| {
-            let mut file = Self { path: path.clone(), ..document.read()? };
+            let mut file = Self {
+                path: path.clone(),
+                ..document.read()?
+            };
             let (defaults, at) = (&mut file.defaults, KeyPath::ROOT.key("defaults"));
-            let mut violations =
-                rules::capabilities(file.capabilities.as_deref(), &defaults.ics, &defaults.ics_not, &at);
-            violations.extend(rules::one_kind_of_card(defaults.card.as_ref(), &defaults.vcard, &at));
-            violations.extend(
-                defaults.card.iter_mut().flat_map(|card| scopes.cards.resolve(&mut card.0, &at.key("card"))),
+            let mut violations = rules::capabilities(
+                file.capabilities.as_deref(),
+                &defaults.ics,
+                &defaults.ics_not,
+                &at,
             );
-            file.default_config = scopes.resolve(defaults.poi_config.as_ref(), &at, &mut violations);
+            violations.extend(rules::one_kind_of_card(
+                defaults.card.as_ref(),
+                &defaults.vcard,
+                &at,
+            ));
+            violations.extend(
+                defaults
+                    .card
+                    .iter_mut()
+                    .flat_map(|card| scopes.cards.resolve(&mut card.0, &at.key("card"))),
+            );
+            file.default_config =
+                scopes.resolve(defaults.poi_config.as_ref(), &at, &mut violations);
             document.locate(violations).or(()).map(|()| file)
         })
     }
 
     pub(super) fn with_default_config(&self, tests: Vec<LoadedTest>) -> Vec<LoadedTest> {
-        tests.into_iter().map(|test| test.or_config(self.default_config.clone())).collect()
+        tests
+            .into_iter()
+            .map(|test| test.or_config(self.default_config.clone()))
+            .collect()
     }
 
     /// Returns the tests that this file lists, in its order and each with its own file. `None` means all tests.
@@ -99,29 +130,38 @@ impl SuiteFile {
         found: &'f [TestFile],
         scopes: &mut Scopes,
     ) -> Result<Option<Vec<ListedTests<'f>>>, Diagnostics> {
-        let Some(entries) = &self.tests else { return Ok(None) };
+        let Some(entries) = &self.tests else {
+            return Ok(None);
+        };
         let (names, mut tests, mut violations) = (Names::of(found), Vec::new(), Vec::new());
         let mut listed_files = HashSet::new();
-        let mut once_if_it_has_an_id = |test: &'f TestFile| match test.value.iter().find_map(LoadedTest::id) {
-            Some(id) if !listed_files.insert(&test.file) => {
-                Err(format!("two tests would have the id `{id}`"))
-            }
-            _ => Ok(test),
-        };
+        let mut once_if_it_has_an_id =
+            |test: &'f TestFile| match test.value.iter().find_map(LoadedTest::id) {
+                Some(id) if !listed_files.insert(&test.file) => {
+                    Err(format!("two tests would have the id `{id}`"))
+                }
+                _ => Ok(test),
+            };
         for (index, entry) in entries.iter().enumerate() {
-            let unknown =
-                || Unknown::new("test", &entry.name, found.iter().map(|test| &*test.name)).to_string();
+            let unknown = || {
+                Unknown::new("test", &entry.name, found.iter().map(|test| &*test.name)).to_string()
+            };
             match names
                 .find(&entry.name)
                 .and_then(|test| test.ok_or_else(unknown))
                 .and_then(&mut once_if_it_has_an_id)
             {
-                Ok(test) => {
-                    tests.push((&*test.file, entry.configure(&test.value, index, scopes, &mut violations)))
-                }
-                Err(message) => {
-                    violations.push(KeyPath::ROOT.key("tests").key(index).key("name").violation(message))
-                }
+                Ok(test) => tests.push((
+                    &*test.file,
+                    entry.configure(&test.value, index, scopes, &mut violations),
+                )),
+                Err(message) => violations.push(
+                    KeyPath::ROOT
+                        .key("tests")
+                        .key(index)
+                        .key("name")
+                        .violation(message),
+                ),
             }
             if violations.len() >= MAX_DIAGNOSTICS {
                 break;
@@ -166,8 +206,14 @@ impl SuiteEntry {
         scopes: &mut Scopes,
         violations: &mut Vec<Violation>,
     ) -> Vec<LoadedTest> {
-        let config =
-            scopes.resolve(self.poi_config.as_ref(), &KeyPath::ROOT.key("tests").key(index), violations);
-        tests.iter().map(|test| test.clone().or_config(config.clone())).collect()
+        let config = scopes.resolve(
+            self.poi_config.as_ref(),
+            &KeyPath::ROOT.key("tests").key(index),
+            violations,
+        );
+        tests
+            .iter()
+            .map(|test| test.clone().or_config(config.clone()))
+            .collect()
     }
 }

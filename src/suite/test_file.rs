@@ -5,7 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{LoadedTest, Scopes, SuiteFile, TestLoader, files, names::Named, rules, scripts::load_script};
+use super::{
+    LoadedTest, Scopes, SuiteFile, TestLoader, files, names::Named, rules, scripts::load_script,
+};
 use crate::{
     document::{Diagnostic, Diagnostics, Document, KeyPath},
     model::Bundle,
@@ -25,7 +27,12 @@ pub struct TestFileReader<'a> {
 impl<'a> TestFileReader<'a> {
     pub fn new(suite: &'a SuiteFile, parameters: &'a Parameters, scopes: Scopes) -> Self {
         let loader = TestLoader::new(&suite.defaults, suite.capabilities.as_deref());
-        Self { parameters, loader, scopes, warnings: Vec::new() }
+        Self {
+            parameters,
+            loader,
+            scopes,
+            warnings: Vec::new(),
+        }
     }
 
     /// Reads a file. `default_name` is used for a test that has no name of its own.
@@ -34,8 +41,12 @@ impl<'a> TestFileReader<'a> {
             let text = files::text(file).map_err(|error| Diagnostic::of(file, error))?;
             let script = load_script(&text, self.parameters, &mut self.scopes)
                 .map_err(|diagnostics| diagnostics.in_file(file))?;
-            self.warnings
-                .extend(script.warnings.iter().map(|warning| format!("{}, {warning}", files::name(file))));
+            self.warnings.extend(
+                script
+                    .warnings
+                    .iter()
+                    .map(|warning| format!("{}, {warning}", files::name(file))),
+            );
             return Ok(Named {
                 file: file.to_owned(),
                 name: script.name.unwrap_or(default_name),
@@ -46,25 +57,50 @@ impl<'a> TestFileReader<'a> {
             if document.has_key("tests") {
                 return Ok((self.bundle(document, &default_name)?, default_name));
             }
-            let tests = self.loader.load(document, &mut self.scopes, &default_name)?;
+            let tests = self
+                .loader
+                .load(document, &mut self.scopes, &default_name)?;
             let has_cases = document.cases()?.is_some();
-            let name = if has_cases { default_name } else { tests[0].name.clone() };
+            let name = if has_cases {
+                default_name
+            } else {
+                tests[0].name.clone()
+            };
             Ok((tests, name))
         });
         let warnings = std::mem::take(&mut self.loader.warnings).0;
-        self.warnings.extend(warnings.iter().map(|warning| format!("{}, {warning}", files::name(file))));
-        named.map(|(value, name)| Named { file: file.to_owned(), name, value })
+        self.warnings.extend(
+            warnings
+                .iter()
+                .map(|warning| format!("{}, {warning}", files::name(file))),
+        );
+        named.map(|(value, name)| Named {
+            file: file.to_owned(),
+            name,
+            value,
+        })
     }
 
-    fn bundle(&mut self, document: &mut Document<'_>, name: &str) -> Result<Vec<LoadedTest>, Diagnostics> {
+    fn bundle(
+        &mut self,
+        document: &mut Document<'_>,
+        name: &str,
+    ) -> Result<Vec<LoadedTest>, Diagnostics> {
         let (tests, root) = (document.take_items("tests"), KeyPath::ROOT);
         let Bundle { configs, .. } = document.read()?;
-        let of_scopes =
-            configs.iter().flat_map(|(key, scope)| rules::scope(scope, &root.key("configs").key(key)));
-        let no_tests = tests.is_empty().then(|| root.key("tests").violation("there are no tests here"));
+        let of_scopes = configs
+            .iter()
+            .flat_map(|(key, scope)| rules::scope(scope, &root.key("configs").key(key)));
+        let no_tests = tests
+            .is_empty()
+            .then(|| root.key("tests").violation("there are no tests here"));
         let mut errors = document.locate(of_scopes.chain(no_tests));
-        let loaded = self.scopes.with_first(configs, |scopes| self.loader.load_list(tests, scopes, name));
-        let loaded = loaded.map_err(|more| errors.merge(more)).unwrap_or_default();
+        let loaded = self
+            .scopes
+            .with_first(configs, |scopes| self.loader.load_list(tests, scopes, name));
+        let loaded = loaded
+            .map_err(|more| errors.merge(more))
+            .unwrap_or_default();
         errors.or(loaded.into_iter().flatten().collect())
     }
 }
@@ -79,15 +115,24 @@ impl DefaultNames {
         for file in all.iter().filter(|file| files::is_document(file)) {
             by_stem.entry(files::stem(file)).or_default().push(file);
         }
-        let has_name = |file: &Path| files::inspect(file, |document| Ok(document.has_value("name")));
+        let has_name =
+            |file: &Path| files::inspect(file, |document| Ok(document.has_value("name")));
         let mut names = HashMap::new();
-        for mut same_stem in by_stem.into_values().filter(|same_stem| same_stem.len() > 1) {
+        for mut same_stem in by_stem
+            .into_values()
+            .filter(|same_stem| same_stem.len() > 1)
+        {
             same_stem.retain(|file| has_name(file) != Ok(true));
             for file in same_stem.iter().filter(|_| same_stem.len() > 1) {
                 let path = file.strip_prefix(folder).unwrap_or(file);
-                let needs_extension =
-                    same_stem.iter().any(|other| other != file && other.parent() == file.parent());
-                let name = if needs_extension { path.to_owned() } else { path.with_extension("") };
+                let needs_extension = same_stem
+                    .iter()
+                    .any(|other| other != file && other.parent() == file.parent());
+                let name = if needs_extension {
+                    path.to_owned()
+                } else {
+                    path.with_extension("")
+                };
                 names.insert(PathBuf::clone(file), name.display().to_string());
             }
         }
@@ -95,6 +140,9 @@ impl DefaultNames {
     }
 
     pub fn of(&self, file: &Path) -> String {
-        self.0.get(file).cloned().unwrap_or_else(|| files::stem(file))
+        self.0
+            .get(file)
+            .cloned()
+            .unwrap_or_else(|| files::stem(file))
     }
 }

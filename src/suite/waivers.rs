@@ -13,36 +13,59 @@ const LACKS_ACTUAL: &str = "a waiver needs `actual`: the wrong value that it tol
 
 /// Reads a file that is a list of waivers. A file with only comments has none.
 pub fn read(path: &Path) -> Result<Vec<Waiver>, Diagnostics> {
-    let check = |all: &Option<Vec<Waiver>>| violations(all.as_deref().unwrap_or_default(), KeyPath::ROOT);
+    let check =
+        |all: &Option<Vec<Waiver>>| violations(all.as_deref().unwrap_or_default(), KeyPath::ROOT);
     files::read(path, check).map(Option::unwrap_or_default)
 }
 
 pub fn violations(waivers: &[Waiver], at: &KeyPath) -> Vec<Violation> {
     if waivers.len() > MAX_WAIVERS {
-        return vec![at.key(MAX_WAIVERS).violation(format!("a run has at most {MAX_WAIVERS} waivers"))];
+        return vec![
+            at.key(MAX_WAIVERS)
+                .violation(format!("a run has at most {MAX_WAIVERS} waivers")),
+        ];
     }
-    waivers.iter().enumerate().flat_map(|(index, waiver)| violations_of(waiver, &at.key(index))).collect()
+    waivers
+        .iter()
+        .enumerate()
+        .flat_map(|(index, waiver)| violations_of(waiver, &at.key(index)))
+        .collect()
 }
 
 fn violations_of(waiver: &Waiver, at: &KeyPath) -> Vec<Violation> {
     let mut violations = Vec::new();
     if waiver.test.trim().is_empty() {
-        violations.push(at.key("test").violation("give the ID or the name of a test"));
+        violations.push(
+            at.key("test")
+                .violation("give the ID or the name of a test"),
+        );
     }
     if waiver.payment == Some(0) {
-        violations.push(at.key("payment").violation("a test's payments count from 1"));
+        violations.push(
+            at.key("payment")
+                .violation("a test's payments count from 1"),
+        );
     }
     if waiver.reason.trim().is_empty() {
-        violations.push(at.key("reason").violation("a waiver must say why the failure is accepted"));
+        violations.push(
+            at.key("reason")
+                .violation("a waiver must say why the failure is accepted"),
+        );
     }
     if waiver.fields.is_empty() {
-        violations.push(at.key("fields").violation("name the checks that may fail, or \"*\" for all"));
+        violations.push(
+            at.key("fields")
+                .violation("name the checks that may fail, or \"*\" for all"),
+        );
     }
     for (index, field) in waiver.fields.iter().enumerate() {
         violations.extend(rules::name(field, at.key("fields").key(index)));
     }
     if waiver.bytes() > MAX_WAIVER_BYTES {
-        let message = format!("a waiver has at most {} KiB of text", MAX_WAIVER_BYTES >> 10);
+        let message = format!(
+            "a waiver has at most {} KiB of text",
+            MAX_WAIVER_BYTES >> 10
+        );
         violations.push(at.clone().violation(message));
         return violations;
     }
@@ -59,16 +82,25 @@ fn violations_of(waiver: &Waiver, at: &KeyPath) -> Vec<Violation> {
 
 /// Reports each field that has no key in `actual`, and each key that is no field. Either would cover nothing.
 fn unmatched(fields: &[String], keys: &[&String], at: &KeyPath) -> Vec<Violation> {
-    let overlap = |field: &str, key: &str| Waiver::names_field(field, key) || Waiver::names_field(key, field);
+    let overlap =
+        |field: &str, key: &str| Waiver::names_field(field, key) || Waiver::names_field(key, field);
     let mut violations = Vec::new();
     for (index, field) in fields.iter().enumerate() {
         if !keys.iter().any(|key| overlap(field, key)) {
-            violations.push(at.key("fields").key(index).violation("`actual` has no value for this field"));
+            violations.push(
+                at.key("fields")
+                    .key(index)
+                    .violation("`actual` has no value for this field"),
+            );
         }
     }
     for key in keys {
         if !fields.iter().any(|field| overlap(field, key)) {
-            violations.push(at.key("actual").key(key).violation("this field is not among `fields`"));
+            violations.push(
+                at.key("actual")
+                    .key(key)
+                    .violation("this field is not among `fields`"),
+            );
         }
     }
     violations

@@ -56,12 +56,18 @@ impl Switcloud {
     pub fn open_session(
         self: &Arc<Self>,
         run: RunId,
-        RunSecrets { credentials, logins }: RunSecrets,
+        RunSecrets {
+            credentials,
+            logins,
+        }: RunSecrets,
     ) -> BackendSession {
         BackendSession {
             switcloud: self.clone(),
             credentials,
-            remote_session: self.remote.as_ref().map(|remote| remote.open_session(run, logins)),
+            remote_session: self
+                .remote
+                .as_ref()
+                .map(|remote| remote.open_session(run, logins)),
         }
     }
 }
@@ -98,8 +104,16 @@ impl BenchAccount {
         reached_at: SocketAddr,
         trust: DeviceTrust,
     ) -> Result<PoiCredentials, Reason> {
-        let BackendSession { switcloud, credentials: given, remote_session } = &self.session;
-        let trust = if switcloud.trusts_any_device { DeviceTrust::Trusted } else { trust };
+        let BackendSession {
+            switcloud,
+            credentials: given,
+            remote_session,
+        } = &self.session;
+        let trust = if switcloud.trusts_any_device {
+            DeviceTrust::Trusted
+        } else {
+            trust
+        };
         let credentials = match (given, remote_session) {
             (None, None) => Ok(self.embedded.credentials(reached_at, trust)),
             _ if trust == DeviceTrust::Untrusted => Err(
@@ -112,7 +126,10 @@ impl BenchAccount {
             ),
         };
         let credentials = credentials.map_err(|why| ReasonCode::CredentialsRefused.because(why))?;
-        Ok(PoiCredentials { credentials, came_with_run: given.is_some() })
+        Ok(PoiCredentials {
+            credentials,
+            came_with_run: given.is_some(),
+        })
     }
 
     /// Only the embedded Switcloud can pass an authorization to an issuer.

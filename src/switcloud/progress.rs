@@ -37,7 +37,9 @@ impl Stage {
     pub(super) fn is_reached(self, state: PaymentState, report: &RawReport) -> bool {
         let asks_for_restart = || match report.outcomes().last() {
             Some(outcome) => outcome::asks_for_restart(outcome),
-            None => report.outcome_status.is_some_and(OutcomeStatus::asks_for_restart),
+            None => report
+                .outcome_status
+                .is_some_and(OutcomeStatus::asks_for_restart),
         };
         state == PaymentState::Completed
             || match self {
@@ -51,7 +53,9 @@ impl Stage {
 /// Whether the outcome of the authorization is ONLINE REQUEST.
 pub(super) fn needs_issuer(report: &RawReport) -> bool {
     match outcomes_in(report.authorization.as_deref()).first() {
-        Some(outcome) => STATUS.read(outcome).is_some_and(|status| status == ONLINE_REQUEST),
+        Some(outcome) => STATUS
+            .read(outcome)
+            .is_some_and(|status| status == ONLINE_REQUEST),
         None => report.outcome_status == Some(OutcomeStatus::OnlineRequest),
     }
 }

@@ -63,7 +63,10 @@ impl SwitcloudToml {
         ) {
             (Some(name), Some(secret)) => Ok(Some(SwitcloudLogin { name, secret })),
             (None, None) => Ok(None),
-            _ => Err(format!("switcloud.{} and switcloud.{} go together", keys[0], keys[1])),
+            _ => Err(format!(
+                "switcloud.{} and switcloud.{} go together",
+                keys[0], keys[1]
+            )),
         };
         let machine = pair(
             ["client_id", "client_secret"],
@@ -89,7 +92,8 @@ impl SwitcloudToml {
                 || HeaderValue::try_from(header.secret.expose_secret()).is_err()
         }) {
             return Err(
-                "switcloud.attestation_header_name or its value cannot be in an HTTP header".to_owned()
+                "switcloud.attestation_header_name or its value cannot be in an HTTP header"
+                    .to_owned(),
             );
         }
         for (key, url) in [("url", &self.url), ("public_url", &self.public_url)] {
@@ -103,7 +107,8 @@ impl SwitcloudToml {
         }
         if self.url.is_none() && (machine.is_some() || admin.is_some()) {
             return Err(
-                "the logins under [switcloud] are for a remote one, and switcloud.url is not set".to_owned()
+                "the logins under [switcloud] are for a remote one, and switcloud.url is not set"
+                    .to_owned(),
             );
         }
         Ok(SwitcloudSettings {

@@ -27,7 +27,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// Whether this is a control character, a line separator, a bidirectional override, or forbidden in XML.
 pub fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
 }
 
 /// Shortens a text that may be too long to repeat in a message.
@@ -51,7 +52,11 @@ pub fn join(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> 
 
 /// Returns the items of a list that has commas between them.
 pub fn split_list(list: &str) -> Vec<String> {
-    list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+    list.split(',')
+        .map(str::trim)
+        .filter(|item| !item.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Returns the innermost cause of an error. HTTP clients put the useful message there.
@@ -65,7 +70,10 @@ mod tests {
 
     #[test]
     fn control_characters_are_escaped_and_letters_are_not() {
-        assert_eq!(printable("Kjær\n\x1b[2J\u{202E}💳"), r"Kjær\n\u{1b}[2J\u{202e}💳");
+        assert_eq!(
+            printable("Kjær\n\x1b[2J\u{202E}💳"),
+            r"Kjær\n\u{1b}[2J\u{202e}💳"
+        );
     }
 
     #[test]

@@ -18,7 +18,10 @@ pub fn is_one_slip_from(a: &str, b: &str) -> bool {
 
 /// Returns only the letters and digits of a name, in lower case.
 pub fn squash(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect()
+    name.chars()
+        .filter(|c| c.is_alphanumeric())
+        .map(|c| c.to_ascii_lowercase())
+        .collect()
 }
 
 fn letters(name: &str) -> impl Iterator<Item = char> {
@@ -46,7 +49,11 @@ impl Unknown {
             None if known.len() > MAX_LISTED => String::new(),
             None => format!("; use one of `{}`", join(known, "`, `")),
         };
-        Self { what: what.to_owned(), word, advice }
+        Self {
+            what: what.to_owned(),
+            word,
+            advice,
+        }
     }
 
     pub fn has_suggestion(&self) -> bool {
@@ -56,7 +63,8 @@ impl Unknown {
 
 fn nearest<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
     let word: String = letters(word).collect();
-    let likeness = |name| strsim::normalized_damerau_levenshtein(&word, &letters(name).collect::<String>());
+    let likeness =
+        |name| strsim::normalized_damerau_levenshtein(&word, &letters(name).collect::<String>());
     known
         .iter()
         .map(|&name| (likeness(name), name))
@@ -80,6 +88,9 @@ mod tests {
     fn a_near_miss_gets_the_nearest_name_and_a_far_one_the_list() {
         let unknown = |word| Unknown::new("key", word, ["cvm", "status"]).to_string();
         assert_eq!(unknown("cmv"), "unknown key `cmv`; did you mean `cvm`?");
-        assert_eq!(unknown("colour"), "unknown key `colour`; use one of `cvm`, `status`");
+        assert_eq!(
+            unknown("colour"),
+            "unknown key `colour`; use one of `cvm`, `status`"
+        );
     }
 }

@@ -24,8 +24,14 @@ pub fn json(request: &impl Serialize) -> String {
 
 /// Each copy of a form has a random `form_id`. Sending the same request from it twice makes one run.
 pub fn idempotency_key(form_id: &str, request: &str) -> Option<String> {
-    (!form_id.is_empty())
-        .then(|| hex::encode(Sha256::new().chain_update(form_id).chain_update(request).finalize()))
+    (!form_id.is_empty()).then(|| {
+        hex::encode(
+            Sha256::new()
+                .chain_update(form_id)
+                .chain_update(request)
+                .finalize(),
+        )
+    })
 }
 
 /// The button that was pressed on a run's page. A form with none of the first three asks for a rerun.
@@ -55,9 +61,13 @@ pub async fn control_run(
     let key = idempotency_key(&form.form_id, &format!("{} {request}", form.resume));
     Ok(redirect_to_run(match form {
         RunControlForm { cancel: true, .. } => api.runs.cancel(run.id).await.map(|()| run.id)?,
-        RunControlForm { held: Some(held), .. } => {
-            api.runs.release_payment(run.id, held).await.map(|()| run.id)?
-        }
+        RunControlForm {
+            held: Some(held), ..
+        } => api
+            .runs
+            .release_payment(run.id, held)
+            .await
+            .map(|()| run.id)?,
         RunControlForm { resume: true, .. } => api.runs.resume(run, &request, key).await?,
         RunControlForm { .. } => api.runs.rerun(&run, &request, key).await?,
     }))
@@ -78,7 +88,14 @@ pub async fn set_quarantine(
 ) -> PageResult<Redirect> {
     viewer.require_full_access()?;
     let reason = format!("taken out by {}", viewer.name.as_deref().unwrap_or("hand"));
-    api.set_quarantine(&form.poi_id, form.quarantine.then_some(&reason)).await?;
-    let page = form.after.map_or_else(|| "/".to_owned(), |after| link("/", [("after", after.as_str())]));
-    Ok(Redirect::to(&format!("{page}#{}", lab::row_id(&form.poi_id))))
+    api.set_quarantine(&form.poi_id, form.quarantine.then_some(&reason))
+        .await?;
+    let page = form.after.map_or_else(
+        || "/".to_owned(),
+        |after| link("/", [("after", after.as_str())]),
+    );
+    Ok(Redirect::to(&format!(
+        "{page}#{}",
+        lab::row_id(&form.poi_id)
+    )))
 }

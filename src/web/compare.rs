@@ -38,16 +38,22 @@ pub async fn page(
     let Some(before) = runs.before else {
         let none = html!(h1 { "Comparison" } p { "No earlier run has results of these tests." });
         return Ok(match api.store.baseline(&after).await? {
-            Some(before) => {
-                Redirect::to(&format!("/compare?before={before}&after={}", after.id)).into_response()
-            }
+            Some(before) => Redirect::to(&format!("/compare?before={before}&after={}", after.id))
+                .into_response(),
             None => viewer.page("Comparison", none).into_response(),
         });
     };
-    let RunDiff { before, after, mut changes, unchanged } =
-        api.diff(api.run_named(&before).await?, after).await?;
+    let RunDiff {
+        before,
+        after,
+        mut changes,
+        unchanged,
+    } = api.diff(api.run_named(&before).await?, after).await?;
     changes.sort_by_key(|change| {
-        change.before.zip(change.after).is_none_or(|(before, after)| before.verdict == after.verdict)
+        change
+            .before
+            .zip(change.after)
+            .is_none_or(|(before, after)| before.verdict == after.verdict)
     });
     let ids = [before.id, after.id];
     let content = html! {
@@ -78,7 +84,10 @@ fn rows(change: &Change, [before, after]: [RunId; 2]) -> Markup {
             None => span.muted { "no such test" },
         })
     };
-    let has_several_payments = change.differences.iter().any(|difference| difference.payment > 1);
+    let has_several_payments = change
+        .differences
+        .iter()
+        .any(|difference| difference.payment > 1);
     html! {
         tbody {
             tr.group {

@@ -33,7 +33,13 @@ pub struct HistoryFilter {
 pub async fn page(
     State(api): ApiState,
     viewer: Viewer,
-    Form(HistoryFilter { suite, label, verdict, state, after }): Form<HistoryFilter>,
+    Form(HistoryFilter {
+        suite,
+        label,
+        verdict,
+        state,
+        after,
+    }): Form<HistoryFilter>,
 ) -> PageResult {
     let given = |field: &str| Some(field.trim().to_owned()).filter(|field| !field.is_empty());
     let filter = RunFilter {
@@ -48,8 +54,18 @@ pub async fn page(
     };
     let runs = api.store.runs(filter, after, RUNS_PER_PAGE).await?;
     let older = runs.next.map(|next| {
-        let query = [("suite", &*suite), ("label", &label), ("verdict", &verdict), ("after", &next)];
-        link("/runs", query.into_iter().chain(state.map(|state| ("state", state.name()))))
+        let query = [
+            ("suite", &*suite),
+            ("label", &label),
+            ("verdict", &verdict),
+            ("after", &next),
+        ];
+        link(
+            "/runs",
+            query
+                .into_iter()
+                .chain(state.map(|state| ("state", state.name()))),
+        )
     });
     let content = html! {
         h1 { "History" @if let Some(state) = state { " " small.muted { "of the " (state) " runs" } } }

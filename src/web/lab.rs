@@ -40,12 +40,27 @@ pub async fn page(
     render(&api, &viewer, after, &StartForm::default()).await
 }
 
-pub async fn render(api: &Api, viewer: &Viewer, after: Option<PoiId>, form: &StartForm) -> PageResult {
-    let (all, pools, folder) =
-        (api.lab.benches(None, usize::MAX).items, api.pools().await?, api.suites.clone());
-    let suites = spawn_blocking(move || folder.names()).await?.unwrap_or_default();
-    let from_here = all.iter().filter(|bench| Some(&bench.poi_id) > after.as_ref());
-    let benches = Page::of(from_here.map(|bench| (&bench.poi_id, bench)), BENCHES_PER_PAGE);
+pub async fn render(
+    api: &Api,
+    viewer: &Viewer,
+    after: Option<PoiId>,
+    form: &StartForm,
+) -> PageResult {
+    let (all, pools, folder) = (
+        api.lab.benches(None, usize::MAX).items,
+        api.pools().await?,
+        api.suites.clone(),
+    );
+    let suites = spawn_blocking(move || folder.names())
+        .await?
+        .unwrap_or_default();
+    let from_here = all
+        .iter()
+        .filter(|bench| Some(&bench.poi_id) > after.as_ref());
+    let benches = Page::of(
+        from_here.map(|bench| (&bench.poi_id, bench)),
+        BENCHES_PER_PAGE,
+    );
     let failing_deliveries = api.store.failing_deliveries().await?;
     let content = html! {
         h1 { "Lab" }
@@ -78,13 +93,25 @@ pub async fn render(api: &Api, viewer: &Viewer, after: Option<PoiId>, form: &Sta
 
 /// Shows every run that has not ended, however old, and the latest ones.
 async fn runs(api: &Api) -> PageResult<Markup> {
-    let (mut runs, mut cut_off) =
-        (api.store.runs(RunFilter::default(), None, LATEST_RUNS).await?.items, Vec::new());
+    let (mut runs, mut cut_off) = (
+        api.store
+            .runs(RunFilter::default(), None, LATEST_RUNS)
+            .await?
+            .items,
+        Vec::new(),
+    );
     let oldest = runs.last().map(|run| run.id);
     for state in [RunState::Running, RunState::Queued] {
         let older = api
             .store
-            .runs(RunFilter { state: Some(state), ..RunFilter::default() }, oldest, UNFINISHED_RUNS)
+            .runs(
+                RunFilter {
+                    state: Some(state),
+                    ..RunFilter::default()
+                },
+                oldest,
+                UNFINISHED_RUNS,
+            )
             .await?;
         runs.extend(older.items);
         cut_off.extend(older.next.map(|_| state));
@@ -97,10 +124,17 @@ async fn runs(api: &Api) -> PageResult<Markup> {
 
 fn tally<'a>(benches: impl IntoIterator<Item = &'a BenchInfo>) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
-    benches
-        .into_iter()
-        .for_each(|bench| *counts.entry((bench.state, bench.state_in_words())).or_default() += 1);
-    join(counts.iter().map(|((_, state), count)| format!("{count} {state}")), ", ")
+    benches.into_iter().for_each(|bench| {
+        *counts
+            .entry((bench.state, bench.state_in_words()))
+            .or_default() += 1
+    });
+    join(
+        counts
+            .iter()
+            .map(|((_, state), count)| format!("{count} {state}")),
+        ", ",
+    )
 }
 
 fn welcome(listen: &Listen) -> Markup {
@@ -127,7 +161,9 @@ pub fn row_id(bench: &PoiId) -> String {
 
 fn bench_table(benches: &[&BenchInfo], after: Option<&PoiId>, viewer: &Viewer) -> Markup {
     let device = |device: Option<Connection>| {
-        device.map_or("–".to_owned(), |device| format!("{} {}", device.transport, device.peer.ip()))
+        device.map_or("–".to_owned(), |device| {
+            format!("{} {}", device.transport, device.peer.ip())
+        })
     };
     let class = |bench: &BenchInfo| match bench.state {
         BenchState::Idle if !bench.lacks_probe => "pass",
@@ -160,7 +196,11 @@ fn bench_table(benches: &[&BenchInfo], after: Option<&PoiId>, viewer: &Viewer) -
 }
 
 fn quarantine_button(bench: &BenchInfo, after: Option<&PoiId>) -> Markup {
-    let action = if bench.quarantine.is_some() { "Release" } else { "Take out" };
+    let action = if bench.quarantine.is_some() {
+        "Release"
+    } else {
+        "Take out"
+    };
     html! {
         @if bench.quarantine.is_some() || !bench.pools.is_empty() {
             form method="post" action="/benches" data-stay {

@@ -42,5 +42,10 @@ pub fn page(user: Option<&str>, title: &str, content: Markup) -> Html<String> {
 
 /// Returns a URL made of a path and a query.
 pub fn link<'a>(path: &str, query: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
-    format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish())
+    format!(
+        "{path}?{}",
+        form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(query)
+            .finish()
+    )
 }

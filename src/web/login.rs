@@ -36,21 +36,37 @@ impl FromRequestParts<Arc<Api>> for Viewer {
 
     async fn from_request_parts(parts: &mut Parts, api: &Arc<Api>) -> Result<Self, Redirect> {
         if api.auth.is_open() {
-            return Ok(Self { name: None, may_act: true });
+            return Ok(Self {
+                name: None,
+                may_act: true,
+            });
         }
-        let holder = cookie(&parts.headers).and_then(|token| api.auth.dashboard_logins.holder(token));
+        let holder =
+            cookie(&parts.headers).and_then(|token| api.auth.dashboard_logins.holder(token));
         let Principal { name, access } = holder.ok_or_else(|| to_login(parts))?;
-        Ok(Self { name: Some(name), may_act: access == Access::Full })
+        Ok(Self {
+            name: Some(name),
+            may_act: access == Access::Full,
+        })
     }
 }
 
 /// After the login, the browser returns to the page that it asked for, or that had the form.
 fn to_login(request: &Parts) -> Redirect {
     if request.method == Method::GET {
-        return Redirect::to(&link("/login", [("next", request.uri.to_string().as_str())]));
+        return Redirect::to(&link(
+            "/login",
+            [("next", request.uri.to_string().as_str())],
+        ));
     }
-    let referer = request.headers.get(REFERER).and_then(|referer| Uri::try_from(referer.as_bytes()).ok());
-    let next = referer.as_ref().and_then(Uri::path_and_query).map_or("/", |path| path.as_str());
+    let referer = request
+        .headers
+        .get(REFERER)
+        .and_then(|referer| Uri::try_from(referer.as_bytes()).ok());
+    let next = referer
+        .as_ref()
+        .and_then(Uri::path_and_query)
+        .map_or("/", |path| path.as_str());
     Redirect::to(&link("/login", [("next", next), ("was_acting", "true")]))
 }
 
@@ -112,10 +128,16 @@ fn form(next: &str, name: &str, error: Option<&str>) -> Html<String> {
 pub async fn log_in(
     State(api): ApiState,
     headers: HeaderMap,
-    Form(DashboardLogin { name, secret, next, .. }): Form<DashboardLogin>,
+    Form(DashboardLogin {
+        name, secret, next, ..
+    }): Form<DashboardLogin>,
 ) -> Response {
     let holder = match api.auth.check_token(secret.expose_secret().trim()) {
-        None => api.auth.check_password(&name, secret.expose_secret().to_owned()).await,
+        None => {
+            api.auth
+                .check_password(&name, secret.expose_secret().to_owned())
+                .await
+        }
         holder => holder,
     };
     let Some(holder) = holder else {
@@ -123,7 +145,9 @@ pub async fn log_in(
         return (StatusCode::UNAUTHORIZED, form(&next, &name, Some(error))).into_response();
     };
     let logins = &api.auth.dashboard_logins;
-    let is_encrypted = headers.get(ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
+    let is_encrypted = headers
+        .get(ORIGIN)
+        .is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
     let cookie = format!(
         "{COOKIE_NAME}={}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{}",
         logins.issue(holder).expose_secret(),
@@ -133,10 +157,17 @@ pub async fn log_in(
     // To a browser, `//host` and `/\host` are other sites.
     let is_local_path =
         next.starts_with('/') && !next[1..].starts_with(['/', '\\']) && next.parse::<Uri>().is_ok();
-    ([(SET_COOKIE, cookie)], Redirect::to(if is_local_path { &next } else { "/" })).into_response()
+    (
+        [(SET_COOKIE, cookie)],
+        Redirect::to(if is_local_path { &next } else { "/" }),
+    )
+        .into_response()
 }
 
 pub async fn log_out(State(api): ApiState, headers: HeaderMap) -> impl IntoResponse {
     cookie(&headers).and_then(|token| api.auth.dashboard_logins.revoke(token));
-    ([(SET_COOKIE, format!("{COOKIE_NAME}=; Path=/; Max-Age=0"))], Redirect::to("/login"))
+    (
+        [(SET_COOKIE, format!("{COOKIE_NAME}=; Path=/; Max-Age=0"))],
+        Redirect::to("/login"),
+    )
 }

@@ -36,7 +36,8 @@ const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; c
     form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
 
 pub fn routes() -> Router<Arc<Api>> {
-    let asset = |kind: &'static str, text: &'static str| get(async move || ([(CONTENT_TYPE, kind)], text));
+    let asset =
+        |kind: &'static str, text: &'static str| get(async move || ([(CONTENT_TYPE, kind)], text));
     Router::new()
         .route("/", get(lab::page).post(start::submit))
         .route("/benches", post(actions::set_quarantine))
@@ -49,19 +50,36 @@ pub fn routes() -> Router<Arc<Api>> {
         .route("/tlv", get(decoder::page).post(decoder::page))
         .route("/login", get(login::page).post(login::log_in))
         .route("/logout", post(login::log_out))
-        .route("/assets/results.css", asset("text/css; charset=utf-8", report::STYLE))
-        .route("/assets/dashboard.css", asset("text/css; charset=utf-8", include_str!("dashboard.css")))
-        .route("/assets/live.js", asset("text/javascript; charset=utf-8", include_str!("live.js")))
-        .route("/assets/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
+        .route(
+            "/assets/results.css",
+            asset("text/css; charset=utf-8", report::STYLE),
+        )
+        .route(
+            "/assets/dashboard.css",
+            asset("text/css; charset=utf-8", include_str!("dashboard.css")),
+        )
+        .route(
+            "/assets/live.js",
+            asset("text/javascript; charset=utf-8", include_str!("live.js")),
+        )
+        .route(
+            "/assets/icon.svg",
+            asset("image/svg+xml", include_str!("icon.svg")),
+        )
         .layer(map_response(errors::as_page))
         .layer(map_response(add_security_headers))
 }
 
 async fn add_security_headers(mut response: Response) -> Response {
-    for (name, value) in
-        [(CONTENT_SECURITY_POLICY, POLICY), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-store")]
-    {
-        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    for (name, value) in [
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (CACHE_CONTROL, "no-store"),
+    ] {
+        response
+            .headers_mut()
+            .entry(name)
+            .or_insert(HeaderValue::from_static(value));
     }
     response
 }

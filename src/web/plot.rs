@@ -16,19 +16,34 @@ const BOTTOM: f64 = 156.0;
 /// Plots the share of passes among the tests that ran. `runs` are newest first. Each run that ended on a
 /// terminal is a point, marked with the symbol of its verdict.
 pub fn pass_rate(runs: &[Run]) -> Markup {
-    let rated = runs.iter().rev().filter(|run| run.rejudge_of.is_none()).filter_map(|run| {
-        let ran = run.counts.total() - run.counts.not_run;
-        run.verdict
-            .filter(|_| ran > 0)
-            .map(|verdict| (run, verdict, 100.0 * f64::from(run.counts.pass) / f64::from(ran)))
-    });
+    let rated = runs
+        .iter()
+        .rev()
+        .filter(|run| run.rejudge_of.is_none())
+        .filter_map(|run| {
+            let ran = run.counts.total() - run.counts.not_run;
+            run.verdict.filter(|_| ran > 0).map(|verdict| {
+                (
+                    run,
+                    verdict,
+                    100.0 * f64::from(run.counts.pass) / f64::from(ran),
+                )
+            })
+        });
     let rated: Vec<_> = rated.collect();
-    let [(first, ..), .., (last, ..)] = &rated[..] else { return html!() };
+    let [(first, ..), .., (last, ..)] = &rated[..] else {
+        return html!();
+    };
     let gaps = rated.len() as f64 - 1.0;
     let x = |index: usize| (LEFT + 16.0 + (RIGHT - LEFT - 32.0) * index as f64 / gaps).round();
     let y = |rate: f64| (BOTTOM - (BOTTOM - TOP) * rate / 100.0).round();
-    let line =
-        join(rated.iter().enumerate().map(|(index, (.., rate))| format!("{},{}", x(index), y(*rate))), " ");
+    let line = join(
+        rated
+            .iter()
+            .enumerate()
+            .map(|(index, (.., rate))| format!("{},{}", x(index), y(*rate))),
+        " ",
+    );
     html! {
         h2 { "Pass rate " small.muted { "of the tests that ran" } }
         svg.plot viewBox="0 0 1150 190" role="img" aria-label="The pass rate of the runs in the table below, oldest first" {

@@ -23,11 +23,18 @@ pub async fn page(
 ) -> PageResult {
     let (here, has_ended) = (format!("/runs/{}", run.id), run.state.has_ended());
     let (waivers, choices) = if has_ended {
-        (api.waiver_uses(&run).await?, api.runs.rerun_choices(&run).await?)
+        (
+            api.waiver_uses(&run).await?,
+            api.runs.rerun_choices(&run).await?,
+        )
     } else {
         Default::default()
     };
-    let prompts = if has_ended { Vec::new() } else { api.store.open_prompts(run.id).await? };
+    let prompts = if has_ended {
+        Vec::new()
+    } else {
+        api.store.open_prompts(run.id).await?
+    };
     let reports = [
         (ReportFormat::Html, "HTML report"),
         (ReportFormat::Junit, "JUnit"),

@@ -71,7 +71,15 @@ pub async fn submit(
     let (status, mistake) = match form.request().map(|request| json(&request)) {
         Err(mistake) => (StatusCode::UNPROCESSABLE_ENTITY, mistake),
         Ok(request) => {
-            match api.runs.submit(request.clone(), idempotency_key(&form.form_id, &request), None).await {
+            match api
+                .runs
+                .submit(
+                    request.clone(),
+                    idempotency_key(&form.form_id, &request),
+                    None,
+                )
+                .await
+            {
                 Ok(id) => return Ok(redirect_to_run(id).into_response()),
                 Err(error) => {
                     let (field, problem) = (field_of(&error), Problem::from(error));
@@ -80,7 +88,19 @@ pub async fn submit(
             }
         }
     };
-    Ok((status, lab::render(&api, &viewer, None, &StartForm { mistake: Some(mistake), ..form }).await?)
+    Ok((
+        status,
+        lab::render(
+            &api,
+            &viewer,
+            None,
+            &StartForm {
+                mistake: Some(mistake),
+                ..form
+            },
+        )
+        .await?,
+    )
         .into_response())
 }
 
@@ -88,9 +108,9 @@ fn field_of(error: &SubmitError) -> Field {
     match error {
         SubmitError::Plan(PlanError::Suite(_) | PlanError::Invalid(_)) => Field::Suite,
         SubmitError::Plan(PlanError::Pool(_) | PlanError::Unsuitable(_)) => Field::Place,
-        SubmitError::Plan(PlanError::Selection(SelectionError::Tag(_) | SelectionError::NoneLeft)) => {
-            Field::Tags
-        }
+        SubmitError::Plan(PlanError::Selection(
+            SelectionError::Tag(_) | SelectionError::NoneLeft,
+        )) => Field::Tags,
         SubmitError::Plan(PlanError::Selection(SelectionError::SkippedTag(_))) => Field::SkipTags,
         SubmitError::Plan(PlanError::Selection(_)) => Field::Select,
         _ => Field::Start,
@@ -99,7 +119,11 @@ fn field_of(error: &SubmitError) -> Field {
 
 impl StartForm {
     fn request(&self) -> Result<RunRequest, Mistake> {
-        let (poi_id, pool) = match self.place.split_once(':').map(|(kind, name)| (kind, name, name.parse())) {
+        let (poi_id, pool) = match self
+            .place
+            .split_once(':')
+            .map(|(kind, name)| (kind, name, name.parse()))
+        {
             Some(("poi", _, Ok(id))) => (Some(id), None),
             Some(("pool", _, _)) if self.step => {
                 return Err(Mistake(
@@ -119,11 +143,12 @@ impl StartForm {
             tags: split_list(&self.tags),
             skip_tags: split_list(&self.skip_tags),
             labels: read_labels(&self.labels).map_err(|why| Mistake(Field::Labels, why))?,
-            retries: Some(
-                retries.ok_or_else(|| {
-                    Mistake(Field::Retries, format!("give a number from 0 to {MAX_RETRIES}"))
-                })?,
-            ),
+            retries: Some(retries.ok_or_else(|| {
+                Mistake(
+                    Field::Retries,
+                    format!("give a number from 0 to {MAX_RETRIES}"),
+                )
+            })?),
             priority: Some(
                 number(&self.priority)
                     .ok_or_else(|| Mistake(Field::Priority, "give a whole number".to_owned()))?,
@@ -135,7 +160,11 @@ impl StartForm {
     }
 
     pub fn render(&self, suites: &[String], pools: &[PoolInfo], benches: &[BenchInfo]) -> Markup {
-        let is_wrong = |field| self.mistake.as_ref().is_some_and(|mistake| mistake.0 == field);
+        let is_wrong = |field| {
+            self.mistake
+                .as_ref()
+                .is_some_and(|mistake| mistake.0 == field)
+        };
         let input = |field: Field, label: &str, value: &str, placeholder: &str, size: u8| {
             html! {
                 label {
@@ -146,11 +175,24 @@ impl StartForm {
                 }
             }
         };
-        let of_pools =
-            pools.iter().map(|pool| (format!("pool:{}", pool.name), format!("pool {}", pool.name), true));
+        let of_pools = pools.iter().map(|pool| {
+            (
+                format!("pool:{}", pool.name),
+                format!("pool {}", pool.name),
+                true,
+            )
+        });
         let of_benches = benches.iter().map(|bench| {
-            let offline = if bench.poi.is_some() { "" } else { " (offline)" };
-            (format!("poi:{}", bench.poi_id), format!("{}{offline}", bench.poi_id), bench.poi.is_some())
+            let offline = if bench.poi.is_some() {
+                ""
+            } else {
+                " (offline)"
+            };
+            (
+                format!("poi:{}", bench.poi_id),
+                format!("{}{offline}", bench.poi_id),
+                bench.poi.is_some(),
+            )
         });
         html! {
             h2 { "Start a run" }
@@ -195,9 +237,13 @@ fn choice(field: Field, chosen: &str, mut options: Vec<(String, String, bool)>) 
     if !chosen.is_empty() && !options.iter().any(|(value, ..)| value == chosen) {
         options.push((chosen.to_owned(), chosen.to_owned(), false));
     }
-    let selected = options.iter().position(
-        |(value, _, may_be_default)| if chosen.is_empty() { *may_be_default } else { value == chosen },
-    );
+    let selected = options.iter().position(|(value, _, may_be_default)| {
+        if chosen.is_empty() {
+            *may_be_default
+        } else {
+            value == chosen
+        }
+    });
     html! {
         select id=(field) name=(field) required data-live {
             @for (index, (value, text, _)) in options.iter().enumerate() {
@@ -209,7 +255,11 @@ fn choice(field: Field, chosen: &str, mut options: Vec<(String, String, bool)>) 
 
 /// An empty field is 0.
 fn number<T: std::str::FromStr>(text: &str) -> Option<T> {
-    Some(text.trim()).filter(|text| !text.is_empty()).unwrap_or("0").parse().ok()
+    Some(text.trim())
+        .filter(|text| !text.is_empty())
+        .unwrap_or("0")
+        .parse()
+        .ok()
 }
 
 fn read_labels(text: &str) -> Result<Labels, String> {
@@ -217,6 +267,9 @@ fn read_labels(text: &str) -> Result<Labels, String> {
         Some((name, value)) => Ok((name.trim().to_owned(), value.trim().to_owned())),
         None => Err(format!("the label `{label}` is not NAME=VALUE")),
     };
-    let labels = split_list(text).into_iter().map(read).collect::<Result<_, _>>()?;
+    let labels = split_list(text)
+        .into_iter()
+        .map(read)
+        .collect::<Result<_, _>>()?;
     label_error(&labels).map_or(Ok(labels), Err)
 }

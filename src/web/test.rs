@@ -33,12 +33,30 @@ pub async fn page(
     ApiPath(TestPath { index }): ApiPath<TestPath>,
     ApiQuery(HistoryPaging { after }): ApiQuery<HistoryPaging>,
 ) -> PageResult {
-    let TestDetail { result, definition, config } = api.test(&run, index).await?;
-    let messages = api.store.messages(run.id, Some(index), MessageCursor::default(), MAX_PAGE).await?;
-    let filter =
-        HistoryFilter { suite: run.suite.as_deref(), until: None, after, limit: History::USUAL_LENGTH };
-    let history = api.store.history(&result.name, result.identity.id.as_deref(), filter).await?;
-    let prompts = if result.verdict.is_none() { api.store.open_prompts(run.id).await? } else { Vec::new() };
+    let TestDetail {
+        result,
+        definition,
+        config,
+    } = api.test(&run, index).await?;
+    let messages = api
+        .store
+        .messages(run.id, Some(index), MessageCursor::default(), MAX_PAGE)
+        .await?;
+    let filter = HistoryFilter {
+        suite: run.suite.as_deref(),
+        until: None,
+        after,
+        limit: History::USUAL_LENGTH,
+    };
+    let history = api
+        .store
+        .history(&result.name, result.identity.id.as_deref(), filter)
+        .await?;
+    let prompts = if result.verdict.is_none() {
+        api.store.open_prompts(run.id).await?
+    } else {
+        Vec::new()
+    };
     let here = format!("/runs/{}/tests/{index}", run.id);
     let content = html! {
         p { a href={ "/runs/" (run.id) } { "← " (markup::title(&run)) } " " span.muted { "test " (index) ", " (markup::time(run.created_at)) } }

@@ -25,11 +25,20 @@ pub struct TestFilter {
 }
 
 pub async fn render(api: &Api, run: &Run, filter: &TestFilter) -> PageResult<Markup> {
-    let (here, first) =
-        (format!("/runs/{}", run.id), filter.after.map_or(0, |after| after.saturating_add(1)));
+    let (here, first) = (
+        format!("/runs/{}", run.id),
+        filter.after.map_or(0, |after| after.saturating_add(1)),
+    );
     let are_problems = matches!(filter.verdict, Some(Verdict::Fail | Verdict::NonConclusive));
-    let limit = if are_problems { PROBLEMS_PER_PAGE as usize } else { TESTS_PER_PAGE };
-    let tests = api.store.summaries(run.id, filter.verdict.as_slice(), first, limit).await?;
+    let limit = if are_problems {
+        PROBLEMS_PER_PAGE as usize
+    } else {
+        TESTS_PER_PAGE
+    };
+    let tests = api
+        .store
+        .summaries(run.id, filter.verdict.as_slice(), first, limit)
+        .await?;
     let verdict_query = filter.verdict.map(|verdict| ("verdict", verdict.name()));
     Ok(html! {
         @if filter.verdict.is_none() && first == 0 { (needs_a_look(api, run, filter.skip).await?) }
@@ -55,10 +64,12 @@ async fn needs_a_look(api: &Api, run: &Run, skip: u32) -> PageResult<Markup> {
     if skip >= all {
         return Ok(html!());
     }
-    let tests = api.store.problem_tests(run, skip, PROBLEMS_PER_PAGE as usize).await?;
+    let tests = api
+        .store
+        .problem_tests(run, skip, PROBLEMS_PER_PAGE as usize)
+        .await?;
     let end = all.min(skip + PROBLEMS_PER_PAGE);
-    let page =
-        |skip: u32, text: &str| html!(a href={ "/runs/" (run.id) "?skip=" (skip) "#troubles" } { (text) });
+    let page = |skip: u32, text: &str| html!(a href={ "/runs/" (run.id) "?skip=" (skip) "#troubles" } { (text) });
     Ok(html! {
         section #troubles {
             h2 { "Needs a look " @if all > PROBLEMS_PER_PAGE { small.muted { (skip + 1) " to " (end) " of " (all) } } }
@@ -126,8 +137,10 @@ fn cells(run: RunId, test: &TestSummary) -> Markup {
 
 /// `history` ends with the result of `run`.
 fn history_in_short(history: &History, run: RunId) -> Markup {
-    let last_time =
-        history.items.iter().find(|earlier| earlier.run != run && earlier.verdict != Verdict::NotRun);
+    let last_time = history
+        .items
+        .iter()
+        .find(|earlier| earlier.run != run && earlier.verdict != Verdict::NotRun);
     let first_fail = history.broken_since.as_ref();
     html! {
         @if history.flaky { span.badge.doubt { "flaky" } " " }

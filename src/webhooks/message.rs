@@ -26,7 +26,11 @@ enum Subject {
 }
 
 /// Returns `None` if the delivery is about a run that has been deleted.
-pub async fn body(delivery: &Delivery, store: &Store, lab: &Lab) -> Result<Option<String>, StoreError> {
+pub async fn body(
+    delivery: &Delivery,
+    store: &Store,
+    lab: &Lab,
+) -> Result<Option<String>, StoreError> {
     let (text, data) = match &delivery.notice {
         Notice::RunEnded(id) => match store.run(*id).await? {
             Some(run) => (describe(&run), Subject::Run(run.into())),
@@ -34,28 +38,55 @@ pub async fn body(delivery: &Delivery, store: &Store, lab: &Lab) -> Result<Optio
         },
         Notice::BenchQuarantined { poi_id, reason } => {
             // The bench may have been released by the time of a late delivery.
-            let quarantine = Some(Quarantine { since: delivery.created_at, reason: reason.clone() });
-            let bench =
-                BenchInfo { state: BenchState::Quarantined, quarantine, ..lab.known_bench(poi_id).info() };
-            let text = format!("Bench {} is quarantined: {}", inert(poi_id.as_str()), inert(reason));
+            let quarantine = Some(Quarantine {
+                since: delivery.created_at,
+                reason: reason.clone(),
+            });
+            let bench = BenchInfo {
+                state: BenchState::Quarantined,
+                quarantine,
+                ..lab.known_bench(poi_id).info()
+            };
+            let text = format!(
+                "Bench {} is quarantined: {}",
+                inert(poi_id.as_str()),
+                inert(reason)
+            );
             (text, Subject::Bench(bench.into()))
         }
     };
-    let body = Body { r#type: delivery.notice.kind(), timestamp: delivery.created_at, data, text };
-    Ok(Some(serde_json::to_string(&body).expect("what the API serves has only text keys")))
+    let body = Body {
+        r#type: delivery.notice.kind(),
+        timestamp: delivery.created_at,
+        data,
+        text,
+    };
+    Ok(Some(
+        serde_json::to_string(&body).expect("what the API serves has only text keys"),
+    ))
 }
 
 fn describe(run: &Run) -> String {
     let words = [
         Some(format!("Run {}", run.id.short())),
-        run.suite.as_deref().map(|suite| format!("of {}", inert(suite))),
+        run.suite
+            .as_deref()
+            .map(|suite| format!("of {}", inert(suite))),
         run.place().map(|place| format!("on {}", inert(&place))),
         run.verdict.map(|verdict| format!("is {verdict}")),
         (run.state != RunState::Finished).then(|| format!("({})", run.state)),
     ];
-    let labels = run.labels.iter().map(|(name, value)| format!("; {}={}", inert(name), inert(value)));
+    let labels = run
+        .labels
+        .iter()
+        .map(|(name, value)| format!("; {}={}", inert(name), inert(value)));
     let tests = plural(run.tests as usize, "test");
-    format!("{}: {tests}, {}{}", join(words.into_iter().flatten(), " "), run.tally(), join(labels, ""))
+    format!(
+        "{}: {tests}, {}{}",
+        join(words.into_iter().flatten(), " "),
+        run.tally(),
+        join(labels, "")
+    )
 }
 
 /// Replaces with a space each character from which a chat tool might make a mention, a link or a second line. Tools
@@ -64,7 +95,8 @@ fn inert(text: &str) -> String {
     let characters: Vec<_> = excerpt(text, 200).chars().collect();
     let kept = characters.iter().enumerate().map(|(index, &character)| {
         // A host name ends in letters, so a dot before a digit, as in a version, makes none.
-        let is_in_version = character == '.' && characters.get(index + 1).is_some_and(char::is_ascii_digit);
+        let is_in_version =
+            character == '.' && characters.get(index + 1).is_some_and(char::is_ascii_digit);
         if character.is_alphanumeric() || "-_,;+()…".contains(character) || is_in_version {
             character
         } else {
@@ -78,7 +110,8 @@ fn inert(text: &str) -> String {
 mod tests {
     #[test]
     fn a_users_words_become_no_mention_and_no_link() {
-        let hostile = "<!channel> @here\n[pay](https://evil.example/x) #ops <@U1> www.evil.example fw-2.4.1";
+        let hostile =
+            "<!channel> @here\n[pay](https://evil.example/x) #ops <@U1> www.evil.example fw-2.4.1";
         assert_eq!(
             super::inert(hostile),
             "channel here pay (https evil example x) ops U1 www evil example fw-2.4.1"

@@ -44,22 +44,37 @@ impl Webhooks {
         } else {
             Trust::Nobody
         };
-        let http = tls::http_client(tls::client(trust, None)?).redirect(Policy::none()).timeout(ANSWER_WAIT);
-        let http = http.user_agent(concat!("swittest/", env!("CARGO_PKG_VERSION"))).build();
-        Ok(Self { all, http: http.map_err(|cause| root_cause(&cause))? })
+        let http = tls::http_client(tls::client(trust, None)?)
+            .redirect(Policy::none())
+            .timeout(ANSWER_WAIT);
+        let http = http
+            .user_agent(concat!("swittest/", env!("CARGO_PKG_VERSION")))
+            .build();
+        Ok(Self {
+            all,
+            http: http.map_err(|cause| root_cause(&cause))?,
+        })
     }
 
     pub fn subscribers(&self) -> Subscribers {
         Subscribers(
-            self.all.iter().flat_map(|one| one.events.iter().map(|kind| (one.key(), *kind))).collect(),
+            self.all
+                .iter()
+                .flat_map(|one| one.events.iter().map(|kind| (one.key(), *kind)))
+                .collect(),
         )
     }
 
     /// Delivers until the lab closes.
     pub fn start(self, store: &Store, lab: &Arc<Lab>) {
         for (webhook, number) in self.all.into_iter().zip(1..) {
-            let sender =
-                Sender { webhook, number, http: self.http.clone(), store: store.clone(), lab: lab.clone() };
+            let sender = Sender {
+                webhook,
+                number,
+                http: self.http.clone(),
+                store: store.clone(),
+                lab: lab.clone(),
+            };
             tokio::spawn(lab.closing.clone().run_until_cancelled_owned(sender.run()));
         }
     }
@@ -96,7 +111,12 @@ impl Sender {
         if let Ok(wait) = Duration::try_from(delivery.due_at.0.duration_since(Timestamp::now().0)) {
             return Ok(wait.min(LONGEST_PAUSE));
         }
-        if !self.store.is_shared() || self.store.postpone_delivery(&mut delivery, from_now(CLAIM)).await? {
+        if !self.store.is_shared()
+            || self
+                .store
+                .postpone_delivery(&mut delivery, from_now(CLAIM))
+                .await?
+        {
             self.deliver(delivery).await?;
         }
         Ok(Duration::ZERO)
@@ -113,11 +133,16 @@ impl Sender {
                 tracing::error!(webhook, %id, cause, "gave up a delivery after a day");
             }
             Err(cause) => {
-                let pause =
-                    FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(delivery.failures)).min(LONGEST_PAUSE);
+                let pause = FIRST_PAUSE
+                    .saturating_mul(2_u32.saturating_pow(delivery.failures))
+                    .min(LONGEST_PAUSE);
                 tracing::warn!(webhook, %id, cause, "a delivery failed; trying again in {pause:?}");
                 delivery.failures += 1;
-                return self.store.postpone_delivery(&mut delivery, from_now(pause)).await.map(drop);
+                return self
+                    .store
+                    .postpone_delivery(&mut delivery, from_now(pause))
+                    .await
+                    .map(drop);
             }
         }
         self.store.remove_delivery(id).await
@@ -126,14 +151,29 @@ impl Sender {
     /// The error does not have the URL in it.
     async fn post(&self, id: &str, body: String) -> Result<(), String> {
         let seconds = Timestamp::now().0.as_second();
-        let mut request = self.http.post(self.webhook.url.clone()).header(CONTENT_TYPE, "application/json");
-        request = request.header("webhook-id", id).header("webhook-timestamp", seconds);
+        let mut request = self
+            .http
+            .post(self.webhook.url.clone())
+            .header(CONTENT_TYPE, "application/json");
+        request = request
+            .header("webhook-id", id)
+            .header("webhook-timestamp", seconds);
         if let Some(key) = &self.webhook.signing_key {
-            request = request.header("webhook-signature", signature(key.expose_secret(), id, seconds, &body));
+            request = request.header(
+                "webhook-signature",
+                signature(key.expose_secret(), id, seconds, &body),
+            );
         }
-        let status =
-            request.body(body).send().await.map_err(|cause| root_cause(&cause.without_url()))?.status();
-        status.is_success().then_some(()).ok_or_else(|| format!("it answered {status}"))
+        let status = request
+            .body(body)
+            .send()
+            .await
+            .map_err(|cause| root_cause(&cause.without_url()))?
+            .status();
+        status
+            .is_success()
+            .then_some(())
+            .ok_or_else(|| format!("it answered {status}"))
     }
 }
 
@@ -145,6 +185,10 @@ fn signature(key: &[u8], id: &str, seconds: i64, body: &str) -> String {
     let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
     format!(
         "v1,{}",
-        BASE64_STANDARD.encode(mac.chain_update(format!("{id}.{seconds}.{body}")).finalize().into_bytes())
+        BASE64_STANDARD.encode(
+            mac.chain_update(format!("{id}.{seconds}.{body}"))
+                .finalize()
+                .into_bytes()
+        )
     )
 }

@@ -56,27 +56,40 @@ impl Webhook {
         let read = || {
             let file: SettingsFile = toml::from_str(toml)
                 .map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()))?;
-            file.webhooks.into_iter().try_fold(Vec::new(), |mut all: Vec<Self>, written| {
-                let span = written.span();
-                let webhook = Self::read(written, folder)?;
-                if all.iter().any(|earlier| earlier.url == webhook.url) {
-                    return Err((
-                        span,
-                        "an earlier webhook has the same url; list all its events there".to_owned(),
-                    ));
-                }
-                all.push(webhook);
-                Ok(all)
-            })
+            file.webhooks
+                .into_iter()
+                .try_fold(Vec::new(), |mut all: Vec<Self>, written| {
+                    let span = written.span();
+                    let webhook = Self::read(written, folder)?;
+                    if all.iter().any(|earlier| earlier.url == webhook.url) {
+                        return Err((
+                            span,
+                            "an earlier webhook has the same url; list all its events there"
+                                .to_owned(),
+                        ));
+                    }
+                    all.push(webhook);
+                    Ok(all)
+                })
         };
-        read().map_err(|(span, message): Fault| (toml[..span.start].matches('\n').count() + 1, message))
+        read().map_err(|(span, message): Fault| {
+            (toml[..span.start].matches('\n').count() + 1, message)
+        })
     }
 
     fn read(written: Spanned<WebhookToml>, folder: &Path) -> Result<Self, Fault> {
         let table = written.span();
-        let WebhookToml { url, url_file, events, secret, secret_file } = written.into_inner();
+        let WebhookToml {
+            url,
+            url_file,
+            events,
+            secret,
+            secret_file,
+        } = written.into_inner();
         let url = resolve("url", url, url_file, folder, |text| {
-            let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+            let url = Url::parse(text)
+                .ok()
+                .filter(|url| matches!(url.scheme(), "http" | "https"));
             url.ok_or("the url must be a whole address that starts with https:// or http://")
         })?;
         let signing_key = resolve("secret", secret, secret_file, folder, |text| {
@@ -89,12 +102,19 @@ impl Webhook {
         })?;
         let events = match events {
             Some(none) if none.get_ref().is_empty() => {
-                return Err((none.span(), "name an event, or leave `events` out to get all".to_owned()));
+                return Err((
+                    none.span(),
+                    "name an event, or leave `events` out to get all".to_owned(),
+                ));
             }
             events => events.map_or_else(|| NoticeKind::ALL.to_vec(), Spanned::into_inner),
         };
         let url = url.ok_or_else(|| (table, "a webhook needs `url` or `url_file`".to_owned()))?;
-        Ok(Self { url, events: events.into_iter().collect(), signing_key })
+        Ok(Self {
+            url,
+            events: events.into_iter().collect(),
+            signing_key,
+        })
     }
 
     /// The name under which the store keeps its deliveries.
@@ -111,8 +131,21 @@ fn resolve<T>(
     folder: &Path,
     parse: impl Fn(&str) -> Result<T, &'static str>,
 ) -> Result<Option<T>, Fault> {
-    let span = file.as_ref().map(Spanned::span).or(given.as_ref().map(Spanned::span)).unwrap_or_default();
-    let text = secret::resolve(key, given.map(Spanned::into_inner), file.map(Spanned::into_inner), folder);
-    text.and_then(|text| Ok(text.map(|text| parse(text.expose_secret().trim())).transpose()?))
-        .map_err(|message| (span, message))
+    let span = file
+        .as_ref()
+        .map(Spanned::span)
+        .or(given.as_ref().map(Spanned::span))
+        .unwrap_or_default();
+    let text = secret::resolve(
+        key,
+        given.map(Spanned::into_inner),
+        file.map(Spanned::into_inner),
+        folder,
+    );
+    text.and_then(|text| {
+        Ok(text
+            .map(|text| parse(text.expose_secret().trim()))
+            .transpose()?)
+    })
+    .map_err(|message| (span, message))
 }

@@ -11,22 +11,55 @@ async fn every_listener_speaks_tls_and_devices_need_a_certificate() {
         "tls = { certificate_file = 'own.pem', key_file = 'own.pem', device_ca_file = 'device-ca.pem' }",
     )
     .await;
-    ["own", "device", "other"].into_iter().for_each(|name| write_certificates(&folder, name));
+    ["own", "device", "other"]
+        .into_iter()
+        .for_each(|name| write_certificates(&folder, name));
     let daemon = Daemon::in_folder(folder).await;
     let url = format!("https://{}", daemon.api);
-    let sim =
-        |flags: &[&str]| Process::start(daemon.command(&["sim", "--ca-file", "own-ca.pem"]).args(flags));
+    let sim = |flags: &[&str]| {
+        Process::start(
+            daemon
+                .command(&["sim", "--ca-file", "own-ca.pem"])
+                .args(flags),
+        )
+    };
 
     for (id, transport) in [("tcp", "--probe"), ("ws", "--websocket")] {
         let _sim = sim(&["--poi-id", id, transport, "--identity-file", "device.pem"]);
-        daemon.cli(&["run", "example", "--poi", id, "--url", &url, "--ca-file", "own-ca.pem"]).await.exits(0);
-        sim(&[transport]).stderr.line_with("only devices that have a client certificate").await;
+        daemon
+            .cli(&[
+                "run",
+                "example",
+                "--poi",
+                id,
+                "--url",
+                &url,
+                "--ca-file",
+                "own-ca.pem",
+            ])
+            .await
+            .exits(0);
+        sim(&[transport])
+            .stderr
+            .line_with("only devices that have a client certificate")
+            .await;
     }
-    assert_has(&daemon.cli(&["sim"]).await.exits(2).stderr, "with --ca-file");
-    let _stranger = sim(&["--identity-file", "other.pem"]);
-    daemon.process.stderr.line_with("invalid peer certificate").await;
     assert_has(
-        &daemon.cli(&["runs", "--url", &url, "--ca-file", "other-ca.pem"]).await.exits(4).stderr,
+        &daemon.cli(&["sim"]).await.exits(2).stderr,
+        "with --ca-file",
+    );
+    let _stranger = sim(&["--identity-file", "other.pem"]);
+    daemon
+        .process
+        .stderr
+        .line_with("invalid peer certificate")
+        .await;
+    assert_has(
+        &daemon
+            .cli(&["runs", "--url", &url, "--ca-file", "other-ca.pem"])
+            .await
+            .exits(4)
+            .stderr,
         "certificate",
     );
     daemon.cli(&["runs"]).await.exits(4);
@@ -43,30 +76,53 @@ async fn tls_may_be_left_off_the_listeners_of_devices_that_lack_it() {
     Device::probe(&daemon).await;
     let mut plain = Device::connect(&daemon.poi).await;
     plain.send("{}").await;
-    daemon.process.stderr.line_with("this port speaks TLS").await;
+    daemon
+        .process
+        .stderr
+        .line_with("this port speaks TLS")
+        .await;
 }
 
 #[tokio::test]
 async fn a_device_needs_the_secret_and_an_allowed_id() {
-    let daemon =
-        Daemon::with(&format!("devices = {{ secret = 'open sesame', allow = ['{}'] }}", POI.to_uppercase()))
-            .await;
+    let daemon = Daemon::with(&format!(
+        "devices = {{ secret = 'open sesame', allow = ['{}'] }}",
+        POI.to_uppercase()
+    ))
+    .await;
     let android = async |secret| {
-        Device::websocket(&daemon.device_http, &[("x-switstack-client-attestation", secret)]).await.unwrap()
+        Device::websocket(
+            &daemon.device_http,
+            &[("x-switstack-client-attestation", secret)],
+        )
+        .await
+        .unwrap()
     };
     for (mut device, id, words) in [
         (Device::connect(&daemon.poi).await, POI, "the device secret"),
         (android("open sesam").await, POI, "the device secret"),
-        (android("open sesame").await, "another", "another is not in devices.allow"),
+        (
+            android("open sesame").await,
+            "another",
+            "another is not in devices.allow",
+        ),
     ] {
         device.identify(id).await;
         assert_has(&device.dismissal().await, words);
     }
     assert_eq!(daemon.items("benches").await.len(), 0);
 
-    drop(android("open sesame").await.seated(&daemon, POI, "poi").await);
+    drop(
+        android("open sesame")
+            .await
+            .seated(&daemon, POI, "poi")
+            .await,
+    );
     let _sim = daemon.sim(&["--probe"]).await;
-    daemon.cli(&["run", "example", "0", "--probe", "--poi", POI]).await.exits(0);
+    daemon
+        .cli(&["run", "example", "0", "--probe", "--poi", POI])
+        .await
+        .exits(0);
 }
 
 #[tokio::test]
@@ -77,25 +133,55 @@ async fn a_web_page_can_neither_drive_the_api_nor_pose_as_a_device() {
         (&[("origin", "https://elsewhere.example")][..], 403),
         (&[("origin", "null")], 403),
         (&[("host", "rebound.example:8090")], 403),
-        (&[("host", "rebound.example:8090"), ("origin", "http://rebound.example:8090")], 403),
+        (
+            &[
+                ("host", "rebound.example:8090"),
+                ("origin", "http://rebound.example:8090"),
+            ],
+            403,
+        ),
         (&[("host", "localhost:8090")], 201),
         (&[("origin", own.as_str())], 201),
     ] {
         let request = daemon
             .request(Method::POST, "/api/v1/runs")
             .body(json!({"poi_id": POI, "payments": [{}]}).to_string());
-        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        assert_eq!(request.send().await.unwrap().status(), status, "{headers:?}");
+        let request = headers.iter().fold(request, |request, (name, value)| {
+            request.header(*name, *value)
+        });
+        assert_eq!(
+            request.send().await.unwrap().status(),
+            status,
+            "{headers:?}"
+        );
     }
     let device = async |headers| {
-        Device::websocket(&daemon.device_http, headers).await.map(drop).map_err(|error| error.to_string())
+        Device::websocket(&daemon.device_http, headers)
+            .await
+            .map(drop)
+            .map_err(|error| error.to_string())
     };
-    assert_has(&device(&[("origin", "https://elsewhere.example")]).await.unwrap_err(), "403");
     assert_has(
-        &device(&[("host", "rebound.example"), ("origin", "http://rebound.example")]).await.unwrap_err(),
+        &device(&[("origin", "https://elsewhere.example")])
+            .await
+            .unwrap_err(),
         "403",
     );
-    device(&[("host", "127.0.0.1:8091"), ("origin", "http://127.0.0.1:8091")]).await.unwrap();
+    assert_has(
+        &device(&[
+            ("host", "rebound.example"),
+            ("origin", "http://rebound.example"),
+        ])
+        .await
+        .unwrap_err(),
+        "403",
+    );
+    device(&[
+        ("host", "127.0.0.1:8091"),
+        ("origin", "http://127.0.0.1:8091"),
+    ])
+    .await
+    .unwrap();
 }
 
 #[tokio::test]
@@ -108,15 +194,35 @@ async fn a_backends_credentials_go_only_to_a_device_that_has_passed_a_check() {
         until "$0" runs >/dev/null 2>&1; do :; done
         "$0" pay --poi p --payment-id 1
         kill $daemon $sim"#;
-    let backend = "[switcloud]\nurl = 'http://127.0.0.1:1'\nclient_id = 'id'\nclient_secret = 'secret'";
+    let backend =
+        "[switcloud]\nurl = 'http://127.0.0.1:1'\nclient_id = 'id'\nclient_secret = 'secret'";
     for (settings, words) in [
-        (backend.to_owned(), "not sent to a POI that has passed no check"),
-        (format!("{backend}\ntrust_any_device = true"), "cannot log in"),
+        (
+            backend.to_owned(),
+            "not sent to a POI that has passed no check",
+        ),
+        (
+            format!("{backend}\ntrust_any_device = true"),
+            "cannot log in",
+        ),
         (format!("devices.allow = ['p']\n{backend}"), "cannot log in"),
     ] {
         let folder = Folder::with_example(&settings).await;
         let mut isolated = Command::new("unshare");
-        isolated.args(["--map-root-user", "--net", "sh", "-c", script, env!("CARGO_BIN_EXE_swittest")]);
-        assert_has(&Process::start(isolated.current_dir(folder.path(""))).end().await.stdout, words);
+        isolated.args([
+            "--map-root-user",
+            "--net",
+            "sh",
+            "-c",
+            script,
+            env!("CARGO_BIN_EXE_swittest"),
+        ]);
+        assert_has(
+            &Process::start(isolated.current_dir(folder.path("")))
+                .end()
+                .await
+                .stdout,
+            words,
+        );
     }
 }

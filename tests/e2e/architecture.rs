@@ -13,7 +13,10 @@ fn imports(source: &str) -> BTreeSet<String> {
         for (at, c) in rest.char_indices() {
             if is_at_name && c.is_alphabetic() {
                 found.extend(
-                    rest[at..].split(|c: char| !c.is_alphanumeric() && c != '_').next().map(str::to_owned),
+                    rest[at..]
+                        .split(|c: char| !c.is_alphanumeric() && c != '_')
+                        .next()
+                        .map(str::to_owned),
                 );
                 is_at_name = false;
             }
@@ -42,14 +45,19 @@ fn each_folder_imports_only_what_the_architecture_table_allows() {
         .collect();
 
     let mut wrong = Vec::new();
-    for file in walkdir::WalkDir::new(root.join("src")).into_iter().map(|entry| entry.unwrap().into_path()) {
+    for file in walkdir::WalkDir::new(root.join("src"))
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path())
+    {
         let path = file.strip_prefix(root.join("src")).unwrap();
         let folder = Path::new(path.iter().next().unwrap_or_default())
             .file_stem()
             .unwrap_or_default()
             .to_str()
             .unwrap();
-        if file.extension().is_none_or(|extension| extension != "rs") || ["lib", "main"].contains(&folder) {
+        if file.extension().is_none_or(|extension| extension != "rs")
+            || ["lib", "main"].contains(&folder)
+        {
             continue;
         }
         let row = table
@@ -58,9 +66,12 @@ fn each_folder_imports_only_what_the_architecture_table_allows() {
             .unwrap_or_else(|| panic!("the table lacks `{folder}`"));
         let uses = table[row].1;
         for import in imports(&fs::read_to_string(&file).unwrap()) {
-            let Some(other) = table.iter().position(|(name, _)| *name == import) else { continue };
-            let is_listed =
-                other < USED_BY_ALL || uses.contains("All above") || uses.contains(&format!("`{import}`"));
+            let Some(other) = table.iter().position(|(name, _)| *name == import) else {
+                continue;
+            };
+            let is_listed = other < USED_BY_ALL
+                || uses.contains("All above")
+                || uses.contains(&format!("`{import}`"));
             if other > row || other < row && !is_listed {
                 wrong.push(format!("{} imports {import}", path.display()));
             }
@@ -88,6 +99,7 @@ fn every_file_that_the_architecture_page_names_exists() {
 
 #[test]
 fn imports_are_found_in_nested_lists_and_in_paths() {
-    let found = imports("use crate::{a::{self, B}, c::d::{E, F},\n g};\nfn f(x: crate::h::I, y: u8) {}");
+    let found =
+        imports("use crate::{a::{self, B}, c::d::{E, F},\n g};\nfn f(x: crate::h::I, y: u8) {}");
     assert_eq!(Vec::from_iter(found), ["a", "c", "g", "h"]);
 }

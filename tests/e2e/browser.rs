@@ -10,7 +10,10 @@ async fn a_run_is_started_watched_and_its_failure_found() {
     let daemon = Daemon::start().await;
     let browser = Browser::start().await;
     browser.open(&format!("http://{}/", daemon.api)).await;
-    assert_has(&browser.sees("main", "No terminal is connected").await, &daemon.poi);
+    assert_has(
+        &browser.sees("main", "No terminal is connected").await,
+        &daemon.poi,
+    );
 
     let mut poi = Device::poi(&daemon).await;
     browser.sees("#benches", "idle").await;
@@ -26,7 +29,9 @@ async fn a_run_is_started_watched_and_its_failure_found() {
     assert_eq!(browser.evaluate("window.isSamePage").await, true);
 
     browser.activate("#troubles a").await;
-    let row = browser.sees("tr.failed", "authorization.outcome_parameter_set.status").await;
+    let row = browser
+        .sees("tr.failed", "authorization.outcome_parameter_set.status")
+        .await;
     assert!(row.trim().ends_with("APPROVED\tDECLINED"), "{row}");
     browser.sees("main", "1003 start payment").await;
 }
@@ -35,7 +40,8 @@ async fn a_run_is_started_watched_and_its_failure_found() {
 #[ignore = "needs Chromium and chromedriver"]
 async fn a_person_logs_in_and_lets_each_payment_go_with_enter() {
     let daemon =
-        Daemon::with("[auth]\ntokens = [{ name = 'ops', token = 'open-sesame', role = 'full' }]").await;
+        Daemon::with("[auth]\ntokens = [{ name = 'ops', token = 'open-sesame', role = 'full' }]")
+            .await;
     let _sim = Process::start(&mut daemon.command(&["sim"]));
     let browser = Browser::start().await;
     browser.open(&format!("http://{}/", daemon.api)).await;
@@ -49,7 +55,9 @@ async fn a_person_logs_in_and_lets_each_payment_go_with_enter() {
     browser.press(" ").await;
     browser.activate("#start").await;
     for test in 0..2 {
-        browser.sees(".panel", &format!("Test {test} waits for you")).await;
+        browser
+            .sees(".panel", &format!("Test {test} waits for you"))
+            .await;
         browser.activate("#continue").await;
     }
     browser.sees("h1", "PASS").await;
@@ -63,19 +71,27 @@ fn home(daemon: &Daemon) -> String {
 #[ignore = "needs Chromium and chromedriver"]
 async fn a_run_goes_once_to_the_bench_that_was_chosen() {
     let daemon = Daemon::start().await;
-    let (_first, second) = (Device::named(&daemon, "a").await, Device::named(&daemon, "b").await);
+    let (_first, second) = (
+        Device::named(&daemon, "a").await,
+        Device::named(&daemon, "b").await,
+    );
     let browser = Browser::start().await;
     browser.open(&home(&daemon)).await;
     browser.tab_to("#place").await;
     browser.press("b").await;
     drop(second);
     browser.sees("#place", "b (offline)").await;
-    let _again = (Device::named(&daemon, "b").await, Device::named(&daemon, "0").await);
+    let _again = (
+        Device::named(&daemon, "b").await,
+        Device::named(&daemon, "0").await,
+    );
     browser.await_update().await;
 
     // Without the script's help, both requests of a double click reach the daemon.
     let send = "(form => fetch(form.action, {method: 'POST', body: new URLSearchParams(new FormData(form))}).then(() => true))";
-    browser.evaluate(&format!("{send}(document.querySelector('#start').form)")).await;
+    browser
+        .evaluate(&format!("{send}(document.querySelector('#start').form)"))
+        .await;
     browser.mouse("#start", &[true, false, true, false]).await;
     browser.sees("h1", "running").await;
     let runs = daemon.items("runs").await;
@@ -88,10 +104,14 @@ async fn an_update_loses_no_click_and_no_selection_and_the_page_says_what_the_ru
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let test = json!({"payments": [{"amount": "1", "prompt": "Tap the blue card"}]});
-    let run = daemon.submit(json!({"tests": vec![test; 60], "fail_fast": true})).await;
+    let run = daemon
+        .submit(json!({"tests": vec![test; 60], "fail_fast": true}))
+        .await;
     let browser = Browser::start().await;
     browser.open(&format!("{}/runs/{run}", home(&daemon))).await;
-    browser.evaluate("getSelection().selectAllChildren(document.querySelector('dd code'))").await;
+    browser
+        .evaluate("getSelection().selectAllChildren(document.querySelector('dd code'))")
+        .await;
     let switcloud = poi.log_in().await;
     poi.pay(&switcloud, APPROVED).await;
     browser.sees("#test-0", "0 checks").await;
@@ -107,14 +127,21 @@ async fn an_update_loses_no_click_and_no_selection_and_the_page_says_what_the_ru
     poi.reply(&request, 1).await;
     browser.sees("h1", "cancelled").await;
 
-    assert_eq!(browser.evaluate("document.querySelector('[name=fail_fast]').checked").await, true);
+    assert_eq!(
+        browser
+            .evaluate("document.querySelector('[name=fail_fast]').checked")
+            .await,
+        true
+    );
     browser.mouse("#resume", &[true, false, true, false]).await;
     browser.sees("dl", "2 results carried over").await;
     assert_eq!(daemon.items("runs").await.len(), 2);
 
     browser.evaluate("scrollTo(0, 1e6)").await;
     daemon.process.signal("KILL").await;
-    browser.sees("#stale:not([hidden])", "does not answer").await;
+    browser
+        .sees("#stale:not([hidden])", "does not answer")
+        .await;
     let top = "[scrollY > 0, document.querySelector('#stale').getBoundingClientRect().top]";
     assert_eq!(browser.evaluate(top).await, json!([true, 0]));
 }
@@ -127,19 +154,29 @@ async fn a_mistake_and_a_button_keep_the_form_the_page_and_the_place() {
     let browser = Browser::start().await;
     browser.open(&home(&daemon)).await;
     browser.tab_to("[name=select]").await;
-    browser.press(&format!("0-99{TAB}{TAB}{TAB}firmware=7{ENTER}")).await;
-    browser.sees("label:has([name=select]) .mistake", "there is no test 99").await;
+    browser
+        .press(&format!("0-99{TAB}{TAB}{TAB}firmware=7{ENTER}"))
+        .await;
+    browser
+        .sees("label:has([name=select]) .mistake", "there is no test 99")
+        .await;
     let labels = "document.querySelector('[name=labels]').value";
     assert_eq!(browser.evaluate(labels).await, "firmware=7");
     browser.sees("#place", "till-239").await;
 
-    browser.open(&format!("{}/?after=till-199", home(&daemon))).await;
+    browser
+        .open(&format!("{}/?after=till-199", home(&daemon)))
+        .await;
     browser.evaluate(&format!("{labels} = 'typed'")).await;
     browser.click("[aria-label='Take out till-235']").await;
     let place = browser.evaluate("scrollY").await;
-    browser.sees("[aria-label='Release till-235']", "Release").await;
+    browser
+        .sees("[aria-label='Release till-235']", "Release")
+        .await;
     assert_eq!(
-        browser.evaluate(&format!("[scrollY, location.search, {labels}]")).await,
+        browser
+            .evaluate(&format!("[scrollY, location.search, {labels}]"))
+            .await,
         json!([place, "?after=till-199", "typed"])
     );
     assert_ne!(place, 0);
@@ -149,7 +186,13 @@ async fn a_mistake_and_a_button_keep_the_form_the_page_and_the_place() {
 #[ignore = "needs Chromium and chromedriver"]
 async fn over_tls_a_wrong_password_keeps_the_name_and_an_expired_login_says_what_was_not_done() {
     let mut hash = Process::start(Folder::new().command(&["hash-password"]).current_dir("/"));
-    hash.child.stdin.take().unwrap().write_all(b"right\n").await.unwrap();
+    hash.child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(b"right\n")
+        .await
+        .unwrap();
     let user = format!(
         "auth.users = [{{ name = 'lab', password_hash = '{}', role = 'full' }}]",
         hash.end().await.stdout.trim()
@@ -169,10 +212,14 @@ async fn over_tls_a_wrong_password_keeps_the_name_and_an_expired_login_says_what
     browser.sees("h1", "TLV decoder").await;
 
     // The daemon treats a login that it has forgotten like one that has expired.
-    browser.evaluate("fetch('/logout', {method: 'POST'}).then(() => true)").await;
+    browser
+        .evaluate("fetch('/logout', {method: 'POST'}).then(() => true)")
+        .await;
     browser.tab_to("textarea").await;
     browser.press(&format!("9F02{TAB}{ENTER}")).await;
-    browser.sees("main", "Your login has expired, so that was not done").await;
+    browser
+        .sees("main", "Your login has expired, so that was not done")
+        .await;
     browser.tab_to("[name=secret]").await;
     browser.press(&format!("right{TAB}lab{ENTER}")).await;
     browser.sees("h1", "TLV decoder").await;
@@ -182,7 +229,9 @@ async fn over_tls_a_wrong_password_keeps_the_name_and_an_expired_login_says_what
 #[ignore = "needs Chromium, chromedriver and PostgreSQL"]
 async fn one_daemons_dashboard_starts_and_follows_a_run_on_the_bench_of_another() {
     let (_cluster, paris, oslo) = paris_and_oslo("").await;
-    let _sim = oslo.sim(&["--fault", "wrong", "--fault-every", "100"]).await;
+    let _sim = oslo
+        .sim(&["--fault", "wrong", "--fault-every", "100"])
+        .await;
     let browser = Browser::start().await;
     browser.open(&home(&paris)).await;
     browser.sees("#benches", "at oslo").await;
@@ -203,7 +252,11 @@ async fn no_page_and_no_report_scrolls_sideways() {
     let mut poi = Device::named(&daemon, &id).await;
     let test = test_of(json!({"transaction_data": {"tags": {"9F46": "AB".repeat(120)}}}));
     let test = with(
-        with(with(named(&long, test), "description", &*long), "requirements", json!([long])),
+        with(
+            with(named(&long, test), "description", &*long),
+            "requirements",
+            json!([long]),
+        ),
         "id",
         &*long,
     );
@@ -211,11 +264,14 @@ async fn no_page_and_no_report_scrolls_sideways() {
     for value in ["AB", "CD"] {
         runs.push(
             daemon
-                .submit(json!({"pool": long, "name": long, "labels": {&long: long}, "tests": [test]}))
+                .submit(
+                    json!({"pool": long, "name": long, "labels": {&long: long}, "tests": [test]}),
+                )
                 .await,
         );
         let switcloud = poi.log_in().await;
-        let logs = json!({"apdus": format!(">> 00B2010C00\n<< 707B9F4678{}9000", value.repeat(120))});
+        let logs =
+            json!({"apdus": format!(">> 00B2010C00\n<< 707B9F4678{}9000", value.repeat(120))});
         poi.report(
             &switcloud,
             logs,
@@ -239,9 +295,13 @@ async fn no_page_and_no_report_scrolls_sideways() {
         browser.set_width(width).await;
         for page in of_run.iter().chain(&others) {
             browser.open(&(home(&daemon) + page)).await;
-            browser.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)").await;
+            browser
+                .evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+                .await;
             let excess = browser
-                .evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
+                .evaluate(
+                    "document.documentElement.scrollWidth - document.documentElement.clientWidth",
+                )
                 .await;
             assert_eq!(excess, 0, "{page} at {width} px");
         }
@@ -255,11 +315,13 @@ async fn a_new_failure_is_the_first_thing_to_look_at_and_leads_to_the_byte_that_
     let mut poi = Device::poi(&daemon).await;
     let test = test_of(json!({"transaction_data": {"tags": {"9F1A": "0250"}}}));
     for countries in [["0251", "0250"], ["0251", "0251"]] {
-        let run =
-            daemon.submit(json!({"tests": [named("old", test.clone()), named("new", test.clone())]})).await;
+        let run = daemon
+            .submit(json!({"tests": [named("old", test.clone()), named("new", test.clone())]}))
+            .await;
         let switcloud = poi.log_in().await;
         for country in countries {
-            poi.pay(&switcloud, &(APPROVED.to_owned() + &tlv("9F1A", country))).await;
+            poi.pay(&switcloud, &(APPROVED.to_owned() + &tlv("9F1A", country)))
+                .await;
         }
         daemon.ended(&run).await;
     }
@@ -268,7 +330,9 @@ async fn a_new_failure_is_the_first_thing_to_look_at_and_leads_to_the_byte_that_
     browser.click("#troubles a").await;
     browser.sees("h1", "new").await;
     assert_eq!(
-        browser.evaluate("[...document.querySelectorAll('mark')].map(one => one.innerText)").await,
+        browser
+            .evaluate("[...document.querySelectorAll('mark')].map(one => one.innerText)")
+            .await,
         json!(["50", "51"])
     );
 }

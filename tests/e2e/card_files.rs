@@ -20,7 +20,11 @@ async fn a_wrong_card_is_an_error_at_its_line() {
         "extends: contact-sda\nwithout: [4F]",
     ] {
         folder.write("cards/wrong.yaml", wrong);
-        errors += &folder.run(&["verify", "cards/wrong.yaml"]).await.exits(1).stdout;
+        errors += &folder
+            .run(&["verify", "cards/wrong.yaml"])
+            .await
+            .exits(1)
+            .stdout;
     }
     for wrong in [
         "card: contact-sda\nvcard: 00\npayments: [{}]",
@@ -41,7 +45,10 @@ async fn a_card_is_shown_as_a_terminal_reads_it() {
         "cards/Debit.yaml",
         "EXTENDS: Contact-DDA\r\ntags: {50: {text: TEST DEBIT}}\r\nwithout: 5f25\r\n",
     );
-    assert_has(&folder.run(&["card", "list"]).await.exits(0).stdout, "contactless-k3");
+    assert_has(
+        &folder.run(&["card", "list"]).await.exits(0).stdout,
+        "contactless-k3",
+    );
     let shown = folder.run(&["card", "show", "debit"]).await.exits(0).stdout;
     assert_has(&shown, "\"TEST DEBIT\"");
     assert_has(&shown, "9F46 ICC Public Key Certificate");
@@ -56,5 +63,8 @@ async fn a_pasted_log_is_decoded_by_the_cards_own_list() {
     folder.write("log.txt", log);
     insta::assert_snapshot!(folder.run(&["apdus", "log.txt"]).await.exits(0).stdout);
     folder.write("log.txt", "<< 9000");
-    assert_has(&folder.run(&["apdus", "log.txt"]).await.exits(1).stderr, "line 1 is a response");
+    assert_has(
+        &folder.run(&["apdus", "log.txt"]).await.exits(1).stderr,
+        "line 1 is a response",
+    );
 }

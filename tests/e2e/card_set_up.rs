@@ -20,7 +20,10 @@ fn card_with_rule(optional: bool) -> Value {
 #[tokio::test]
 async fn a_card_that_is_sent_nothing_passes_only_a_test_that_expects_so() {
     let expects_none = json!({"expectations": {"card": {"never": [{"command": "SELECT"}]}}});
-    let tests = [card_test("contact-sda", approves()), card_test("contact-sda", expects_none)];
+    let tests = [
+        card_test("contact-sda", approves()),
+        card_test("contact-sda", expects_none),
+    ];
     let mut bench = CardBench::running(json!({"tests": tests})).await;
     for _ in tests {
         let request = bench.poi.expect(1003).await;
@@ -43,7 +46,8 @@ async fn a_script_whose_card_is_sent_nothing_does_not_pass() {
 
 #[tokio::test]
 async fn a_rule_must_apply_unless_it_is_optional() {
-    let tests = [false, false, true].map(|optional| card_test(card_with_rule(optional), approves()));
+    let tests =
+        [false, false, true].map(|optional| card_test(card_with_rule(optional), approves()));
     let mut bench = CardBench::running(json!({"tests": tests})).await;
     for meets_the_rule in [true, false, false] {
         let (request, mut reader) = bench.start_payment().await;
@@ -53,11 +57,22 @@ async fn a_rule_must_apply_unless_it_is_optional() {
         bench.finish(&request, approved()).await;
     }
     assert_eq!(bench.verdicts().await, ["PASS", NOT_CHECKED, "PASS"]);
-    assert_has(&bench.reason(1).await, "rule 0, for GET DATA, never applied");
+    assert_has(
+        &bench.reason(1).await,
+        "rule 0, for GET DATA, never applied",
+    );
 
-    let (_, again) =
-        bench.daemon.post(&format!("runs/{}/rejudge", bench.run), &json!({"tests": tests})).await;
-    assert_eq!(bench.daemon.verdicts(text(&again["id"])).await, bench.verdicts().await);
+    let (_, again) = bench
+        .daemon
+        .post(
+            &format!("runs/{}/rejudge", bench.run),
+            &json!({"tests": tests}),
+        )
+        .await;
+    assert_eq!(
+        bench.daemon.verdicts(text(&again["id"])).await,
+        bench.verdicts().await
+    );
 }
 
 #[tokio::test]
@@ -77,8 +92,12 @@ async fn a_rule_may_apply_in_any_payment_of_its_test() {
 
 #[tokio::test]
 async fn an_issuer_must_be_asked_unless_it_is_optional() {
-    let tests = [false, true]
-        .map(|optional| card_test("contact-sda", with(approves(), "issuer", json!({"optional": optional}))));
+    let tests = [false, true].map(|optional| {
+        card_test(
+            "contact-sda",
+            with(approves(), "issuer", json!({"optional": optional})),
+        )
+    });
     let mut bench = CardBench::running(json!({"tests": tests})).await;
     for _ in tests {
         let (request, _reader) = bench.start_payment().await;
@@ -90,7 +109,10 @@ async fn an_issuer_must_be_asked_unless_it_is_optional() {
 
 #[tokio::test]
 async fn a_terminal_that_does_not_wait_for_the_issuer_does_not_pass() {
-    let test = card_test("contact-sda", json!({"expectations": {"issuer": {"arqc": "valid"}}}));
+    let test = card_test(
+        "contact-sda",
+        json!({"expectations": {"issuer": {"arqc": "valid"}}}),
+    );
     let mut bench = CardBench::running(json!({"tests": [test, test]})).await;
     for waits in [false, true] {
         let (request, mut reader) = bench.start_payment().await;
@@ -98,10 +120,15 @@ async fn a_terminal_that_does_not_wait_for_the_issuer_does_not_pass() {
         if waits {
             bench
                 .switcloud
-                .write(&request, json!({"state": "REQUESTED", "authorization": authorization}))
+                .write(
+                    &request,
+                    json!({"state": "REQUESTED", "authorization": authorization}),
+                )
                 .await;
         }
-        bench.finish(&request, json!({"authorization": authorization})).await;
+        bench
+            .finish(&request, json!({"authorization": authorization}))
+            .await;
     }
     assert_eq!(bench.verdicts().await, [NOT_CHECKED, "PASS"]);
     assert_has(&bench.reason(0).await, "did not wait for the answer");
@@ -109,25 +136,32 @@ async fn a_terminal_that_does_not_wait_for_the_issuer_does_not_pass() {
 
 #[tokio::test]
 async fn the_issuer_declines_an_arqc_that_comes_with_another_cards_pan() {
-    let test = card_test("contact-sda", json!({"expectations": {"issuer": {"arqc": "valid"}}}));
+    let test = card_test(
+        "contact-sda",
+        json!({"expectations": {"issuer": {"arqc": "valid"}}}),
+    );
     let mut bench = CardBench::running(json!({"tests": [test]})).await;
     let (request, mut reader) = bench.start_payment().await;
     let honest = reader.get_arqc(&SENT).await;
-    let update =
-        json!({"state": "REQUESTED", "authorization": honest.clone() + &tlv("5A", "4761739001010010")});
+    let update = json!({"state": "REQUESTED", "authorization": honest.clone() + &tlv("5A", "4761739001010010")});
     bench.switcloud.write(&request, update).await;
     assert_eq!(
         bench.switcloud.get(&Switcloud::path_of(&request)).await["authorization_response"],
         "8A023035"
     );
-    bench.finish(&request, json!({"authorization": honest})).await;
+    bench
+        .finish(&request, json!({"authorization": honest}))
+        .await;
     assert_eq!(bench.verdicts().await, ["FAIL expectation"]);
     assert_has(&bench.reason(0).await, "the reported 5A is not this card's");
 }
 
 #[tokio::test]
 async fn after_a_second_tap_the_report_must_agree_with_that_tap() {
-    let test = card_test("contact-sda", json!({"expectations": {"card": {"agrees": true}}}));
+    let test = card_test(
+        "contact-sda",
+        json!({"expectations": {"card": {"agrees": true}}}),
+    );
     let mut bench = CardBench::running(json!({"tests": [test, test]})).await;
     for reported_tap in [1, 0] {
         let (request, mut first) = bench.start_payment().await;
@@ -135,10 +169,15 @@ async fn after_a_second_tap_the_report_must_agree_with_that_tap() {
         let mut second = Reader::power_on(&bench.probe.address).await;
         second.select(&AID).await;
         let reports = [abandoned, second.get_arqc(&SENT).await];
-        bench.finish(&request, json!({"authorization": reports[reported_tap]})).await;
+        bench
+            .finish(&request, json!({"authorization": reports[reported_tap]}))
+            .await;
     }
     assert_eq!(bench.verdicts().await, ["PASS", "FAIL expectation"]);
-    assert_has(&bench.daemon.cli(&["show", "last", "0"]).await.stdout, "Tap 2");
+    assert_has(
+        &bench.daemon.cli(&["show", "last", "0"]).await.stdout,
+        "Tap 2",
+    );
 }
 
 #[tokio::test]
@@ -149,18 +188,31 @@ async fn the_recorded_seed_gives_the_same_random_numbers_again() {
         reader.command([0x80, 0xA8, 0, 0], &[0x83, 0]).await;
         let challenge = reader.exchange(&[0x00, 0x84, 0, 0, 0]).await.unwrap();
         bench.finish(&request, approved()).await;
-        (challenge, bench.daemon.tests(&bench.run).await[0]["payments"][0]["evidence"]["card_seed"].take())
+        (
+            challenge,
+            bench.daemon.tests(&bench.run).await[0]["payments"][0]["evidence"]["card_seed"].take(),
+        )
     }
     let (first, seed) = challenge(json!("contact-dda")).await;
     assert_eq!(first.len(), 10);
-    assert_eq!(challenge(json!({"extends": "contact-dda", "seed": seed})).await.0, first);
+    assert_eq!(
+        challenge(json!({"extends": "contact-dda", "seed": seed}))
+            .await
+            .0,
+        first
+    );
 }
 
 #[tokio::test]
 async fn a_run_stores_a_shipped_card_with_its_version() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
-    let run = daemon.submit(json!({"tests": [card_test("Contact SDA", approves())]})).await;
+    let run = daemon
+        .submit(json!({"tests": [card_test("Contact SDA", approves())]}))
+        .await;
     daemon.ended(&run).await;
-    assert_has(&daemon.get(&format!("runs/{run}/tests/0")).await.to_string(), r#""extends":"contact-sda@1""#);
+    assert_has(
+        &daemon.get(&format!("runs/{run}/tests/0")).await.to_string(),
+        r#""extends":"contact-sda@1""#,
+    );
 }

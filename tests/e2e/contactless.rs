@@ -8,8 +8,13 @@ use crate::rig::{
     *,
 };
 
-const TERMINAL: [(&str, &str); 5] =
-    [("9F02", "000000001500"), ("5F2A", "0978"), ("9A", "261227"), ("9F37", "11223344"), ("9F1A", "0250")];
+const TERMINAL: [(&str, &str); 5] = [
+    ("9F02", "000000001500"),
+    ("5F2A", "0978"),
+    ("9A", "261227"),
+    ("9F37", "11223344"),
+    ("9F1A", "0250"),
+];
 const UNPREDICTABLE: [u8; 4] = [0x11, 0x22, 0x33, 0x44];
 
 /// Taps a card in a real run. Returns the cryptogram's type or what did not verify, and the test's verdict.
@@ -17,11 +22,18 @@ async fn tap(card: Value, ttq: &str) -> (Result<u8, &'static str>, String) {
     let daemon = Daemon::start().await;
     let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
     let payment = json!({"amount": "15.00", "expectations": {"card": {"agrees": true}}});
-    let run = daemon.submit(json!({"tests": [{"card": card, "payments": [payment]}]})).await;
+    let run = daemon
+        .submit(json!({"tests": [{"card": card, "payments": [payment]}]}))
+        .await;
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
     let id = switcloud.get(&Switcloud::path_of(&request)).await["poi_config_id"].take();
-    let config = switcloud.get(&format!("/api/config/poi-configs/{}?with_related=true", text(&id))).await;
+    let config = switcloud
+        .get(&format!(
+            "/api/config/poi-configs/{}?with_related=true",
+            text(&id)
+        ))
+        .await;
     let ca = &config["capk_list"]["capks"][0];
 
     let mut reader = Reader::power_on(&probe.address).await;
@@ -35,28 +47,53 @@ async fn tap(card: Value, ttq: &str) -> (Result<u8, &'static str>, String) {
         [3] => kernel_3(&mut reader, &modulus, ttq).await,
         _ => panic!("an unknown kernel"),
     };
-    let read =
-        ["9F26", "9F27", "9F36"].map(|tag| reader.tags.get(tag).map(|value| tlv(tag, &hex::encode(value))));
-    let report = read.into_iter().flatten().chain(TERMINAL.map(|(tag, value)| tlv(tag, value)));
+    let read = ["9F26", "9F27", "9F36"].map(|tag| {
+        reader
+            .tags
+            .get(tag)
+            .map(|value| tlv(tag, &hex::encode(value)))
+    });
+    let report = read
+        .into_iter()
+        .flatten()
+        .chain(TERMINAL.map(|(tag, value)| tlv(tag, value)));
     switcloud
-        .write(&request, json!({"state": "COMPLETED", "authorization": String::from_iter(report)}))
+        .write(
+            &request,
+            json!({"state": "COMPLETED", "authorization": String::from_iter(report)}),
+        )
         .await;
     poi.reply(&request, 0).await;
-    (verified.map(|()| reader.tags["9F27"][0]), daemon.verdicts(&run).await.remove(0))
+    (
+        verified.map(|()| reader.tags["9F27"][0]),
+        daemon.verdicts(&run).await.remove(0),
+    )
 }
 
 /// Asks for a TC with CDA, and verifies it as in Book 2, 6.6.2.
 async fn kernel_2(reader: &mut Reader, ca: &[u8]) -> Result<(), &'static str> {
     reader.command([0x80, 0xA8, 0, 0], &[0x83, 0]).await;
-    assert_eq!(reader.tags["82"][1] & 0x80, 0x80, "the card supports EMV mode");
+    assert_eq!(
+        reader.tags["82"][1] & 0x80,
+        0x80,
+        "the card supports EMV mode"
+    );
     let static_data = reader.read_records().await;
     let data = reader.fill("8C", &TERMINAL);
     let response = reader.command([0x80, 0xAE, 0x50, 0], &data).await;
     let dynamic = reader.dynamic_data(&reader.card_key(ca, &static_data)?, &UNPREDICTABLE)?;
     let signed = &dynamic[1 + usize::from(dynamic[0])..];
-    let others = elements(&response).into_iter().filter(|element| element.tag != "9F4B");
-    let hashed = Vec::from_iter(data.into_iter().chain(others.flat_map(|element| element.whole)));
-    assert_eq!((&signed[..1], &signed[9..]), (&reader.tags["9F27"][..], &Sha1::digest(hashed)[..]));
+    let others = elements(&response)
+        .into_iter()
+        .filter(|element| element.tag != "9F4B");
+    let hashed = Vec::from_iter(
+        data.into_iter()
+            .chain(others.flat_map(|element| element.whole)),
+    );
+    assert_eq!(
+        (&signed[..1], &signed[9..]),
+        (&reader.tags["9F27"][..], &Sha1::digest(hashed)[..])
+    );
     reader.tags.insert("9F26".into(), signed[1..9].to_vec());
     Ok(())
 }
@@ -64,15 +101,32 @@ async fn kernel_2(reader: &mut Reader, ca: &[u8]) -> Result<(), &'static str> {
 /// Verifies fDDA as in Book C-3, Annex C, if the card approves offline.
 async fn kernel_3(reader: &mut Reader, ca: &[u8], ttq: &str) -> Result<(), &'static str> {
     let data = reader.fill("9F38", &[&TERMINAL[..], &[("9F66", ttq)]].concat());
-    reader.command([0x80, 0xA8, 0, 0], &[&[0x83, data.len() as u8], &data[..]].concat()).await;
-    assert!(["57", "9F10", "9F26", "9F36"].iter().all(|tag| reader.tags.contains_key(*tag)));
+    reader
+        .command(
+            [0x80, 0xA8, 0, 0],
+            &[&[0x83, data.len() as u8], &data[..]].concat(),
+        )
+        .await;
+    assert!(
+        ["57", "9F10", "9F26", "9F36"]
+            .iter()
+            .all(|tag| reader.tags.contains_key(*tag))
+    );
     if reader.tags["9F27"] != [0x40] {
         return Ok(());
     }
     let static_data = reader.read_records().await;
     assert_eq!(reader.tags["9F69"][0], 1, "the version of fDDA");
-    let signed = [&UNPREDICTABLE[..], &[0, 0, 0, 0, 0x15, 0], &[0x09, 0x78], &reader.tags["9F69"]].concat();
-    reader.dynamic_data(&reader.card_key(ca, &static_data)?, &signed).map(drop)
+    let signed = [
+        &UNPREDICTABLE[..],
+        &[0, 0, 0, 0, 0x15, 0],
+        &[0x09, 0x78],
+        &reader.tags["9F69"],
+    ]
+    .concat();
+    reader
+        .dynamic_data(&reader.card_key(ca, &static_data)?, &signed)
+        .map(drop)
 }
 
 const MAY_STAY_OFFLINE: &str = "26000000";
@@ -80,7 +134,11 @@ const MAY_STAY_OFFLINE: &str = "26000000";
 #[tokio::test]
 async fn both_cards_authenticate_and_agree_with_the_readers_report() {
     for card in ["contactless-k2", "contactless-k3"] {
-        assert_eq!(tap(json!(card), MAY_STAY_OFFLINE).await, (Ok(0x40), "PASS".into()), "{card}");
+        assert_eq!(
+            tap(json!(card), MAY_STAY_OFFLINE).await,
+            (Ok(0x40), "PASS".into()),
+            "{card}"
+        );
     }
 }
 
@@ -99,7 +157,12 @@ async fn a_spoiled_item_is_the_only_one_that_fails() {
             ("icc_certificate", "the card's certificate"),
             ("dynamic_signature", "the dynamic signature"),
         ] {
-            assert_eq!(tap(json!({"extends": card, "spoil": spoil}), MAY_STAY_OFFLINE).await.0, Err(failure));
+            assert_eq!(
+                tap(json!({"extends": card, "spoil": spoil}), MAY_STAY_OFFLINE)
+                    .await
+                    .0,
+                Err(failure)
+            );
         }
     }
 }

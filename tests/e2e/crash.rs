@@ -6,11 +6,17 @@ use crate::rig::*;
 async fn after_a_kill_verdicts_are_kept_and_no_payment_is_sent_again() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let run = daemon.submit(json!({"tests": vec![expects_approval(); 4]})).await;
-    let queued = daemon.submit(json!({"payments": [{"payment_id": "queued"}]})).await;
+    let run = daemon
+        .submit(json!({"tests": vec![expects_approval(); 4]}))
+        .await;
+    let queued = daemon
+        .submit(json!({"payments": [{"payment_id": "queued"}]}))
+        .await;
     let credentials =
         json!({"switcloud_url": "http://backend.example", "client_id": "a", "client_secret": "b"});
-    let with_credentials = daemon.submit(json!({"payments": [{}], "credentials": credentials})).await;
+    let with_credentials = daemon
+        .submit(json!({"payments": [{}], "credentials": credentials}))
+        .await;
     let switcloud = poi.log_in().await;
     poi.pay(&switcloud, APPROVED).await;
     poi.pay(&switcloud, DECLINED).await;
@@ -20,13 +26,24 @@ async fn after_a_kill_verdicts_are_kept_and_no_payment_is_sent_again() {
     let daemon = daemon.restart("KILL").await;
     let after = daemon.tests(&run).await;
     assert_eq!(after[..2], shown[..2]);
-    assert_eq!(after[2]["payments"][0]["payment_id"], in_flight["payload"]["payment_id"]);
+    assert_eq!(
+        after[2]["payments"][0]["payment_id"],
+        in_flight["payload"]["payment_id"]
+    );
     assert_eq!(
         daemon.verdicts(&run).await,
-        ["PASS", "FAIL expectation", "NON CONCLUSIVE interrupted", "NOT RUN interrupted"]
+        [
+            "PASS",
+            "FAIL expectation",
+            "NON CONCLUSIVE interrupted",
+            "NOT RUN interrupted"
+        ]
     );
     assert_eq!(daemon.ended(&run).await["state"], "interrupted");
-    assert_eq!(daemon.verdicts(&with_credentials).await, ["NOT RUN interrupted"]);
+    assert_eq!(
+        daemon.verdicts(&with_credentials).await,
+        ["NOT RUN interrupted"]
+    );
 
     let mut poi = Device::poi(&daemon).await;
     poi.log_in().await;
@@ -40,9 +57,15 @@ async fn after_a_kill_verdicts_are_kept_and_no_payment_is_sent_again() {
 async fn every_verdict_that_a_follower_printed_survives_a_kill() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
-    let test = with(expects_approval(), "poi_config", json!({"emv_config": "shop"}));
+    let test = with(
+        expects_approval(),
+        "poi_config",
+        json!({"emv_config": "shop"}),
+    );
     for index in 0..1000 {
-        daemon.folder.write(&format!("suites/long/tests/{index}.json"), test.to_string());
+        daemon
+            .folder
+            .write(&format!("suites/long/tests/{index}.json"), test.to_string());
     }
     let mut follower = Process::start(&mut daemon.command(&["run", "long"]));
     follower.stdout.line_with("  20  PASS").await;
@@ -51,8 +74,14 @@ async fn every_verdict_that_a_follower_printed_survives_a_kill() {
     follower.signal("KILL").await;
     let printed = follower.end().await.stdout.matches("  PASS  ").count();
     let run = daemon.items("runs").await.remove(0);
-    assert_eq!((&run["state"], &run["verdict"]), (&json!("interrupted"), &json!("NON CONCLUSIVE")));
-    assert_eq!(daemon.verdicts(text(&run["id"])).await[..printed], vec!["PASS"; printed]);
+    assert_eq!(
+        (&run["state"], &run["verdict"]),
+        (&json!("interrupted"), &json!("NON CONCLUSIVE"))
+    );
+    assert_eq!(
+        daemon.verdicts(text(&run["id"])).await[..printed],
+        vec!["PASS"; printed]
+    );
 }
 
 #[tokio::test]
@@ -64,9 +93,23 @@ async fn sigterm_lets_the_payment_in_flight_finish() {
     let request = poi.expect(1003).await;
     follower.stdout.line_with("without a probe").await;
     daemon.process.signal("TERM").await;
-    until("503", async || (daemon.health().await.0 == 503).then_some(())).await;
-    assert_eq!(daemon.post("runs", &json!({"poi_id": POI, "payments": [{}]})).await.1["code"], "stopping");
-    switcloud.write(&request, json!({"authorization": format!("{APPROVED}DF81160103")})).await;
+    until("503", async || {
+        (daemon.health().await.0 == 503).then_some(())
+    })
+    .await;
+    assert_eq!(
+        daemon
+            .post("runs", &json!({"poi_id": POI, "payments": [{}]}))
+            .await
+            .1["code"],
+        "stopping"
+    );
+    switcloud
+        .write(
+            &request,
+            json!({"authorization": format!("{APPROVED}DF81160103")}),
+        )
+        .await;
     poi.reply(&request, 0).await;
 
     assert_eq!(poi.dismissal().await, "the daemon is stopping");
@@ -88,29 +131,50 @@ async fn a_stop_does_not_wait_for_ever_for_a_payment() {
 
     let daemon = daemon.restart("TERM").await;
     assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE interrupted"]);
-    assert_eq!(daemon.get(&format!("runs/{queued}")).await["state"], "queued");
+    assert_eq!(
+        daemon.get(&format!("runs/{queued}")).await["state"],
+        "queued"
+    );
 }
 
 #[tokio::test]
 async fn while_the_store_cannot_write_nothing_is_shown_or_sent_and_nothing_is_lost() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let run = daemon.submit(json!({"tests": [expects_approval(), expects_approval()]})).await;
+    let run = daemon
+        .submit(json!({"tests": [expects_approval(), expects_approval()]}))
+        .await;
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
 
     let other = daemon.folder.database();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
-    switcloud.write(&request, json!({"authorization": APPROVED})).await;
+    switcloud
+        .write(&request, json!({"authorization": APPROVED}))
+        .await;
     poi.reply(&request, 0).await;
-    until("503", async || (daemon.health().await.0 == 503).then_some(())).await;
-    assert_eq!(daemon.get(&format!("runs/{run}")).await["counts"]["pass"], 0);
+    until("503", async || {
+        (daemon.health().await.0 == 503).then_some(())
+    })
+    .await;
     assert_eq!(
-        daemon.post("runs", &json!({"poi_id": POI, "payments": [{}]})).await.1["code"],
+        daemon.get(&format!("runs/{run}")).await["counts"]["pass"],
+        0
+    );
+    assert_eq!(
+        daemon
+            .post("runs", &json!({"poi_id": POI, "payments": [{}]}))
+            .await
+            .1["code"],
         "store_unavailable"
     );
-    let Device::Tcp(stream) = &poi else { unreachable!() };
-    assert_eq!(stream.try_read(&mut [0]).unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+    let Device::Tcp(stream) = &poi else {
+        unreachable!()
+    };
+    assert_eq!(
+        stream.try_read(&mut [0]).unwrap_err().kind(),
+        std::io::ErrorKind::WouldBlock
+    );
 
     drop(other);
     poi.pay(&switcloud, APPROVED).await;
@@ -123,8 +187,14 @@ async fn a_request_that_a_locked_store_refuses_has_no_effect_later() {
     let queued = daemon.submit(approvals(2)).await;
     let other = daemon.folder.database();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
-    let (request, cancel) = (with(approvals(1), "poi_id", POI), format!("runs/{queued}/cancel"));
-    let (submitted, cancelled) = tokio::join!(daemon.post("runs", &request), daemon.post(&cancel, &request));
+    let (request, cancel) = (
+        with(approvals(1), "poi_id", POI),
+        format!("runs/{queued}/cancel"),
+    );
+    let (submitted, cancelled) = tokio::join!(
+        daemon.post("runs", &request),
+        daemon.post(&cancel, &request)
+    );
     assert_eq!((submitted.0, cancelled.0), (503, 503));
 
     drop(other);
@@ -145,18 +215,28 @@ async fn killed_in_mid_run(mut daemon: Daemon) -> (Folder, String, String) {
 }
 
 /// `make_room` lets the store write again.
-async fn assert_refuses_until(daemon: &Daemon, cause: &str, runs: [&str; 2], make_room: impl FnOnce()) {
+async fn assert_refuses_until(
+    daemon: &Daemon,
+    cause: &str,
+    runs: [&str; 2],
+    make_room: impl FnOnce(),
+) {
     let [under_way, queued] = runs;
     let (status, why) = daemon.health().await;
     assert_eq!(status, 503);
     assert_has(&why, cause);
-    let (status, problem) = daemon.post("runs", &with(approvals(1), "poi_id", POI)).await;
+    let (status, problem) = daemon
+        .post("runs", &with(approvals(1), "poi_id", POI))
+        .await;
     assert_eq!(status, 503);
     assert_has(text(&problem["detail"]), cause);
     assert_eq!(daemon.items("runs").await.len(), 2);
 
     make_room();
-    assert_eq!(daemon.verdicts(under_way).await, ["NON CONCLUSIVE interrupted"]);
+    assert_eq!(
+        daemon.verdicts(under_way).await,
+        ["NON CONCLUSIVE interrupted"]
+    );
     let _sim = daemon.sim(&[]).await;
     assert_eq!(daemon.verdicts(queued).await, ["PASS"]);
 }
@@ -167,7 +247,10 @@ async fn a_daemon_that_starts_on_a_locked_store_answers_with_the_cause() {
     let other = folder.database();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
     let daemon = Daemon::in_folder(folder).await;
-    assert_refuses_until(&daemon, "database is locked", [&under_way, &queued], || drop(other)).await;
+    assert_refuses_until(&daemon, "database is locked", [&under_way, &queued], || {
+        drop(other)
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -177,8 +260,16 @@ async fn a_daemon_that_starts_on_a_full_disk_answers_with_the_cause() {
     folder.write("swittest.toml", "store.url = 'sqlite://disk/swittest.db'");
     let fill = "mkdir disk && mount -t tmpfs -o size=8m tmpfs disk && cp swittest.db* disk \
         && ! head -c 9M /dev/zero > disk/filler";
-    let daemon = Daemon::after(&["unshare", "--map-root-user", "--mount", "sh"], fill, folder).await;
-    let filler = format!("/proc/{}/cwd/disk/filler", daemon.process.child.id().unwrap());
+    let daemon = Daemon::after(
+        &["unshare", "--map-root-user", "--mount", "sh"],
+        fill,
+        folder,
+    )
+    .await;
+    let filler = format!(
+        "/proc/{}/cwd/disk/filler",
+        daemon.process.child.id().unwrap()
+    );
     let make_room = || std::fs::remove_file(filler).unwrap();
     assert_refuses_until(&daemon, "disk is full", [&under_way, &queued], make_room).await;
 }
@@ -186,9 +277,16 @@ async fn a_daemon_that_starts_on_a_full_disk_answers_with_the_cause() {
 #[tokio::test]
 async fn a_second_daemon_on_the_same_store_is_refused() {
     let daemon = Daemon::start().await;
-    let mut second =
-        Process::start(daemon.folder.command(&["serve"]).envs(Daemon::listen(["127.0.0.1:0"; 4])));
-    assert_has(&second.end().await.exits(2).stderr, "another daemon is using it");
+    let mut second = Process::start(
+        daemon
+            .folder
+            .command(&["serve"])
+            .envs(Daemon::listen(["127.0.0.1:0"; 4])),
+    );
+    assert_has(
+        &second.end().await.exits(2).stderr,
+        "another daemon is using it",
+    );
 }
 
 #[tokio::test]
@@ -202,9 +300,16 @@ async fn a_newer_versions_database_is_refused_and_left_as_it_is() {
     daemon.folder.database().execute_batch(newer).unwrap();
     let before = std::fs::read(&file).unwrap();
 
-    let mut older =
-        Process::start(daemon.folder.command(&["serve"]).envs(Daemon::listen(["127.0.0.1:0"; 4])));
-    assert_has(&older.end().await.exits(2).stderr, "written by a newer version");
+    let mut older = Process::start(
+        daemon
+            .folder
+            .command(&["serve"])
+            .envs(Daemon::listen(["127.0.0.1:0"; 4])),
+    );
+    assert_has(
+        &older.end().await.exits(2).stderr,
+        "written by a newer version",
+    );
     assert!(std::fs::read(&file).unwrap() == before);
 }
 
@@ -218,20 +323,42 @@ async fn on_a_full_disk_runs_stop_and_go_on_when_there_is_room() {
         folder,
     )
     .await;
-    let filler = format!("/proc/{}/cwd/disk/filler", daemon.process.child.id().unwrap());
+    let filler = format!(
+        "/proc/{}/cwd/disk/filler",
+        daemon.process.child.id().unwrap()
+    );
     let run = daemon.submit(json!({"tests": vec![with(expects_approval(), "poi_config", json!({"emv_config": "shop"})); 100]})).await;
     assert_eq!(
-        std::fs::write(&filler, vec![0; 25 << 20]).unwrap_err().kind(),
+        std::fs::write(&filler, vec![0; 25 << 20])
+            .unwrap_err()
+            .kind(),
         std::io::ErrorKind::StorageFull
     );
     let _sim = daemon.sim(&[]).await;
 
-    let (_, why) =
-        until("503", async || Some(daemon.health().await).filter(|(status, _)| *status == 503)).await;
+    let (_, why) = until("503", async || {
+        Some(daemon.health().await).filter(|(status, _)| *status == 503)
+    })
+    .await;
     assert_has(&why, "disk is full");
-    assert_eq!(daemon.post("runs", &json!({"poi_id": POI, "payments": [{}]})).await.0, 503);
-    assert_eq!(daemon.post(&format!("runs/{run}/cancel"), &json!({})).await.0, 503);
-    assert_eq!(daemon.get(&format!("runs/{run}")).await["verdict"], Value::Null);
+    assert_eq!(
+        daemon
+            .post("runs", &json!({"poi_id": POI, "payments": [{}]}))
+            .await
+            .0,
+        503
+    );
+    assert_eq!(
+        daemon
+            .post(&format!("runs/{run}/cancel"), &json!({}))
+            .await
+            .0,
+        503
+    );
+    assert_eq!(
+        daemon.get(&format!("runs/{run}")).await["verdict"],
+        Value::Null
+    );
 
     std::fs::remove_file(filler).unwrap();
     assert_eq!(daemon.verdicts(&run).await, ["PASS"; 100]);

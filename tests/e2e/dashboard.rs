@@ -13,13 +13,26 @@ struct Visitor {
 impl Visitor {
     fn of(daemon: &Daemon) -> Self {
         drop(http());
-        let client =
-            Client::builder().no_proxy().tls_certs_only([]).redirect(Policy::none()).build().unwrap();
-        Self { client, url: format!("http://{}", daemon.api), cookie: String::new() }
+        let client = Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .redirect(Policy::none())
+            .build()
+            .unwrap();
+        Self {
+            client,
+            url: format!("http://{}", daemon.api),
+            cookie: String::new(),
+        }
     }
 
     async fn get(&self, path: &str) -> Response {
-        self.client.get(format!("{}{path}", self.url)).header("cookie", &self.cookie).send().await.unwrap()
+        self.client
+            .get(format!("{}{path}", self.url))
+            .header("cookie", &self.cookie)
+            .send()
+            .await
+            .unwrap()
     }
 
     async fn post(&self, path: &str, form: &[(&str, &str)]) -> Response {
@@ -33,10 +46,16 @@ impl Visitor {
     }
 
     async fn log_in(&mut self, secret: &str, next: &str) -> String {
-        let response = self.post("/login", &[("secret", secret), ("next", next)]).await;
+        let response = self
+            .post("/login", &[("secret", secret), ("next", next)])
+            .await;
         let cookie = response.headers()["set-cookie"].to_str().unwrap();
         assert_has(cookie, "HttpOnly");
-        cookie.split(';').next().unwrap().clone_into(&mut self.cookie);
+        cookie
+            .split(';')
+            .next()
+            .unwrap()
+            .clone_into(&mut self.cookie);
         location(&response)
     }
 }
@@ -52,13 +71,33 @@ async fn with_tokens_every_page_needs_a_login_and_a_reader_cannot_act() {
     let daemon = Daemon::with(&format!("[auth]\ntokens = [{tokens}]")).await;
     let mut visitor = Visitor::of(&daemon);
     let start = [("suite", "example"), ("place", "poi:absent")];
-    assert_eq!(visitor.post("/login", &[("secret", "guess")]).await.status(), 401);
+    assert_eq!(
+        visitor
+            .post("/login", &[("secret", "guess")])
+            .await
+            .status(),
+        401
+    );
 
-    assert_eq!(visitor.log_in("open-sesame", "//elsewhere.example").await, "/");
+    assert_eq!(
+        visitor.log_in("open-sesame", "//elsewhere.example").await,
+        "/"
+    );
     let run = location(&visitor.post("/runs", &start).await);
-    let foreign =
-        visitor.client.post(format!("{}/runs", visitor.url)).header("origin", "http://elsewhere.example");
-    assert_eq!(foreign.header("cookie", &visitor.cookie).form(&start).send().await.unwrap().status(), 403);
+    let foreign = visitor
+        .client
+        .post(format!("{}/runs", visitor.url))
+        .header("origin", "http://elsewhere.example");
+    assert_eq!(
+        foreign
+            .header("cookie", &visitor.cookie)
+            .form(&start)
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        403
+    );
     visitor.post("/logout", &[]).await;
 
     let id = run.trim_start_matches("/runs/");
@@ -72,7 +111,10 @@ async fn with_tokens_every_page_needs_a_login_and_a_reader_cannot_act() {
         &format!("/compare?before={id}&after={id}"),
     ];
     for page in pages {
-        assert!(location(&visitor.get(page).await).starts_with("/login?next="), "{page}");
+        assert!(
+            location(&visitor.get(page).await).starts_with("/login?next="),
+            "{page}"
+        );
     }
     assert!(location(&visitor.post("/runs", &start).await).starts_with("/login"));
 
@@ -81,7 +123,11 @@ async fn with_tokens_every_page_needs_a_login_and_a_reader_cannot_act() {
         assert_eq!(visitor.get(page).await.status(), 200, "{page}");
     }
     let quarantine = [("poi_id", "absent"), ("quarantine", "true")];
-    for (path, form) in [("/runs", &start[..]), (&run, &[("cancel", "true")]), ("/benches", &quarantine)] {
+    for (path, form) in [
+        ("/runs", &start[..]),
+        (&run, &[("cancel", "true")]),
+        ("/benches", &quarantine),
+    ] {
         assert_eq!(visitor.post(path, form).await.status(), 403, "{path}");
     }
     assert_eq!(visitor.get("/api/v1/runs").await.status(), 401);
@@ -91,26 +137,59 @@ async fn with_tokens_every_page_needs_a_login_and_a_reader_cannot_act() {
 async fn the_forms_start_cancel_rerun_and_quarantine() {
     let daemon = Daemon::with("[pools.p]\npoi_ids = ['a']").await;
     let visitor = Visitor::of(&daemon);
-    let refused =
-        visitor.post("/runs", &[("suite", "example"), ("place", "pool:p"), ("labels", "firmware")]).await;
+    let refused = visitor
+        .post(
+            "/runs",
+            &[
+                ("suite", "example"),
+                ("place", "pool:p"),
+                ("labels", "firmware"),
+            ],
+        )
+        .await;
     assert_has(&refused.text().await.unwrap(), "is not NAME=VALUE");
 
-    let form =
-        [("suite", "example"), ("place", "pool:p"), ("select", "0-1"), ("labels", "firmware = 7, by=me")];
+    let form = [
+        ("suite", "example"),
+        ("place", "pool:p"),
+        ("select", "0-1"),
+        ("labels", "firmware = 7, by=me"),
+    ];
     let page = location(&visitor.post("/runs", &form).await);
     visitor.post(&page, &[("cancel", "true")]).await;
     let run = daemon.ended(page.trim_start_matches("/runs/")).await;
-    assert_eq!((&run["state"], &run["labels"]), (&json!("cancelled"), &json!({"firmware": "7", "by": "me"})));
+    assert_eq!(
+        (&run["state"], &run["labels"]),
+        (&json!("cancelled"), &json!({"firmware": "7", "by": "me"}))
+    );
 
     let _sim = daemon.sim_as("a", &[]).await;
     let again = location(&visitor.post(&page, &[("only", "unfinished")]).await);
-    assert_eq!(daemon.verdicts(again.trim_start_matches("/runs/")).await, ["PASS", "PASS"]);
+    assert_eq!(
+        daemon.verdicts(again.trim_start_matches("/runs/")).await,
+        ["PASS", "PASS"]
+    );
 
-    visitor.post("/benches", &[("poi_id", "a"), ("quarantine", "true")]).await;
+    visitor
+        .post("/benches", &[("poi_id", "a"), ("quarantine", "true")])
+        .await;
     assert_has(&daemon.text("/").await, "taken out by hand");
-    assert_has(&visitor.post("/tlv", &[("hex", APPROVED)]).await.text().await.unwrap(), "status: APPROVED");
     assert_has(
-        &visitor.post("/tlv", &[("hex", "9F02 06 00")]).await.text().await.unwrap(),
+        &visitor
+            .post("/tlv", &[("hex", APPROVED)])
+            .await
+            .text()
+            .await
+            .unwrap(),
+        "status: APPROVED",
+    );
+    assert_has(
+        &visitor
+            .post("/tlv", &[("hex", "9F02 06 00")])
+            .await
+            .text()
+            .await
+            .unwrap(),
         "role=\"alert\">",
     );
 }
@@ -122,27 +201,46 @@ async fn foreign_text_stays_text_in_every_page_and_report() {
     let daemon = Daemon::with(&format!("[pools.'{MARKUP}']\npoi_ids = ['{MARKUP}']")).await;
     let mut poi = Device::named(&daemon, MARKUP).await;
     let test = json!({"name": nasty, "description": nasty, "payments": [{"amount": "1", "prompt": nasty}]});
-    let request =
-        json!({"pool": MARKUP, "name": nasty, "labels": {"a": nasty}, "retries": 1, "tests": [test]});
+    let request = json!({"pool": MARKUP, "name": nasty, "labels": {"a": nasty}, "retries": 1, "tests": [test]});
     let run = daemon.submit(request).await;
     poi.log_in().await;
     for _ in 0..2 {
         let request = poi.expect(1003).await;
-        poi.answer(&request, json!({"status": {"code": 7, "message": nasty}})).await;
+        poi.answer(&request, json!({"status": {"code": 7, "message": nasty}}))
+            .await;
         poi.identify(MARKUP).await;
     }
     daemon.ended(&run).await;
     poi.alert(1, &nasty).await;
-    until("the alert", async || daemon.items("benches").await[0]["alert"].is_object().then_some(())).await;
+    until("the alert", async || {
+        daemon.items("benches").await[0]["alert"]
+            .is_object()
+            .then_some(())
+    })
+    .await;
 
-    let other = daemon.submit(json!({"poi_id": "absent", "suite": "example"})).await;
-    let pages = ["/".to_owned(), "/runs".to_owned(), format!("/compare?before={run}&after={other}")];
-    let of_run = ["", "/tests/0", "/report?format=html", "/report?format=junit"]
-        .map(|page| format!("/runs/{run}{page}"));
+    let other = daemon
+        .submit(json!({"poi_id": "absent", "suite": "example"}))
+        .await;
+    let pages = [
+        "/".to_owned(),
+        "/runs".to_owned(),
+        format!("/compare?before={run}&after={other}"),
+    ];
+    let of_run = [
+        "",
+        "/tests/0",
+        "/report?format=html",
+        "/report?format=junit",
+    ]
+    .map(|page| format!("/runs/{run}{page}"));
     for path in pages.iter().chain(&of_run) {
         let page = daemon.text(path).await;
         assert_has(&page, "&lt;x y=&quot;z&quot;&gt;&amp;lt;]]&gt;");
-        assert!(!page.contains("<x") && !page.contains(['\0', '\u{1b}', '\u{202e}', '\u{ffff}']), "{path}");
+        assert!(
+            !page.contains("<x") && !page.contains(['\0', '\u{1b}', '\u{202e}', '\u{ffff}']),
+            "{path}"
+        );
     }
 }
 
@@ -157,8 +255,12 @@ async fn an_unknown_address_or_a_bad_query_gets_a_page() {
         ("/compare", 422),
         ("/runs/last/report", 404),
     ] {
-        let response =
-            daemon.request(reqwest::Method::GET, path).header("accept", "text/html").send().await.unwrap();
+        let response = daemon
+            .request(reqwest::Method::GET, path)
+            .header("accept", "text/html")
+            .send()
+            .await
+            .unwrap();
         assert_eq!(response.status(), status, "{path}");
         assert!(response.headers().contains_key("content-security-policy"));
         assert_has(&response.text().await.unwrap(), "Back to the lab");
@@ -170,10 +272,14 @@ async fn the_lab_keeps_an_old_queued_run_and_does_not_call_a_bench_without_its_p
     let daemon = Daemon::start().await;
     let (_poi, probe) = (Device::poi(&daemon).await, Device::probe(&daemon).await);
     drop(probe);
-    daemon.bench_where(POI, |bench| bench["lacks_probe"] == true).await;
+    daemon
+        .bench_where(POI, |bench| bench["lacks_probe"] == true)
+        .await;
     let queued = daemon.submit(with(approvals(1), "poi_id", "absent")).await;
     for _ in 0..9 {
-        daemon.cancel(&daemon.submit(with(approvals(1), "poi_id", "absent")).await).await;
+        daemon
+            .cancel(&daemon.submit(with(approvals(1), "poi_id", "absent")).await)
+            .await;
     }
     let page = daemon.text("/").await;
     assert_has(&page, &queued);
@@ -192,19 +298,38 @@ async fn only_a_rerun_that_can_run_something_is_offered() {
     ] {
         daemon.ended(&daemon.submit(request).await).await;
         let page = daemon.text("/runs/last").await;
-        assert_eq!((page.contains("Run again"), page.contains("unfinished")), (is_offered, false));
+        assert_eq!(
+            (page.contains("Run again"), page.contains("unfinished")),
+            (is_offered, false)
+        );
     }
 }
 
 #[tokio::test]
 async fn the_decoder_marks_an_error_and_shows_what_comes_before_it() {
     let daemon = Daemon::start().await;
-    let decode = async |hex| Visitor::of(&daemon).post("/tlv", &[("hex", hex)]).await.text().await.unwrap();
+    let decode = async |hex| {
+        Visitor::of(&daemon)
+            .post("/tlv", &[("hex", hex)])
+            .await
+            .text()
+            .await
+            .unwrap()
+    };
     for (hex, parts) in [
-        ("0x9C, 0x01, 0x00,\r\n0x9F, 0x02, 0x06", ["at byte 3", "0x<mark>9F</mark>"]),
-        ("9C\r\n01\r\n00 9G", ["at line 3, column 5", "9<mark>G</mark>"]),
+        (
+            "0x9C, 0x01, 0x00,\r\n0x9F, 0x02, 0x06",
+            ["at byte 3", "0x<mark>9F</mark>"],
+        ),
+        (
+            "9C\r\n01\r\n00 9G",
+            ["at line 3, column 5", "9<mark>G</mark>"],
+        ),
     ] {
         let page = decode(hex).await;
-        parts.into_iter().chain(["Transaction Type"]).for_each(|part| assert_has(&page, part));
+        parts
+            .into_iter()
+            .chain(["Transaction Type"])
+            .for_each(|part| assert_has(&page, part));
     }
 }

@@ -12,7 +12,10 @@ use crate::rig::*;
 
 /// Pays until the daemon dies, and notes each payment that it is sent. Some are declined.
 async fn terminal(address: String, id: String, received: watch::Sender<Vec<String>>) -> Option<()> {
-    let (mut device, http) = (Device::Tcp(tokio::net::TcpStream::connect(address).await.ok()?), http());
+    let (mut device, http) = (
+        Device::Tcp(tokio::net::TcpStream::connect(address).await.ok()?),
+        http(),
+    );
     let (mut url, mut token) = (String::new(), String::new());
     loop {
         let request = device.next().await?;
@@ -23,12 +26,20 @@ async fn terminal(address: String, id: String, received: watch::Sender<Vec<Strin
                 ("client_id", text(&payload["client_id"])),
                 ("client_secret", text(&payload["client_secret"])),
             ];
-            let granted: Value =
-                http.post(format!("{given}/auth/token")).form(&form).send().await.ok()?.json().await.ok()?;
+            let granted: Value = http
+                .post(format!("{given}/auth/token"))
+                .form(&form)
+                .send()
+                .await
+                .ok()?
+                .json()
+                .await
+                .ok()?;
             (url, token) = (given.to_owned(), text(&granted["access_token"]).to_owned());
         } else if let Some(payment) = payload["payment_id"].as_str() {
             received.send_modify(|received| received.push(payment.to_owned()));
-            let result = json!({"authorization": if payment.ends_with('0') { DECLINED } else { APPROVED }});
+            let result =
+                json!({"authorization": if payment.ends_with('0') { DECLINED } else { APPROVED }});
             http.put(format!("{url}/api/payment/payments/{payment}"))
                 .bearer_auth(&token)
                 .json(&result)
@@ -36,13 +47,22 @@ async fn terminal(address: String, id: String, received: watch::Sender<Vec<Strin
                 .await
                 .ok()?;
         }
-        device.answer(&request, json!({"status": {"code": 0}, "poi_id": id})).await;
+        device
+            .answer(&request, json!({"status": {"code": 0}, "poi_id": id}))
+            .await;
     }
 }
 
 /// Submits runs one after another and follows each, noting all that it is told.
-async fn client(api: String, poi: String, seen: Arc<Mutex<HashMap<String, Vec<u8>>>>) -> Option<()> {
-    let (http, request) = (http(), json!({"poi_id": poi, "tests": vec![expects_approval(); 4]}));
+async fn client(
+    api: String,
+    poi: String,
+    seen: Arc<Mutex<HashMap<String, Vec<u8>>>>,
+) -> Option<()> {
+    let (http, request) = (
+        http(),
+        json!({"poi_id": poi, "tests": vec![expects_approval(); 4]}),
+    );
     loop {
         let run: Value = http
             .post(format!("http://{api}/api/v1/runs"))
@@ -55,7 +75,11 @@ async fn client(api: String, poi: String, seen: Arc<Mutex<HashMap<String, Vec<u8
             .ok()?;
         let id = text(&run["id"]);
         seen.lock().unwrap().insert(id.to_owned(), Vec::new());
-        let mut events = http.get(format!("http://{api}/api/v1/runs/{id}/events")).send().await.ok()?;
+        let mut events = http
+            .get(format!("http://{api}/api/v1/runs/{id}/events"))
+            .send()
+            .await
+            .ok()?;
         while let Some(piece) = events.chunk().await.ok()? {
             seen.lock().unwrap().get_mut(id).unwrap().extend(piece);
         }
@@ -65,17 +89,31 @@ async fn client(api: String, poi: String, seen: Arc<Mutex<HashMap<String, Vec<u8
 #[tokio::test]
 #[ignore = "keeps two cores busy for about a minute"]
 async fn fifty_kills_under_load_lose_nothing_that_was_seen_and_repeat_no_payment() {
-    let (mut random, received, seen) =
-        (fastrand::Rng::with_seed(0x9F02), watch::Sender::new(Vec::new()), Arc::default());
+    let (mut random, received, seen) = (
+        fastrand::Rng::with_seed(0x9F02),
+        watch::Sender::new(Vec::new()),
+        Arc::default(),
+    );
     let mut daemon = Daemon::start().await;
     for _ in 0..50 {
         let mut load = JoinSet::new();
         for bench in (0..20).map(|bench| format!("bench {bench}")) {
-            load.spawn(terminal(daemon.poi.clone(), bench.clone(), received.clone()));
+            load.spawn(terminal(
+                daemon.poi.clone(),
+                bench.clone(),
+                received.clone(),
+            ));
             load.spawn(client(daemon.api.clone(), bench, Arc::clone(&seen)));
         }
         let moment = received.borrow().len() + random.usize(1..150);
-        soon("payments", received.subscribe().wait_for(|received| received.len() >= moment)).await.unwrap();
+        soon(
+            "payments",
+            received
+                .subscribe()
+                .wait_for(|received| received.len() >= moment),
+        )
+        .await
+        .unwrap();
         daemon.process.child.kill().await.unwrap();
         soon("the load to end", load.join_all()).await;
         daemon = Daemon::in_folder(daemon.folder).await;
@@ -96,37 +134,75 @@ async fn fifty_kills_under_load_lose_nothing_that_was_seen_and_repeat_no_payment
     }
     let store = daemon.folder.database();
     let texts = |query| -> Vec<String> {
-        store.prepare(query).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+        store
+            .prepare(query)
+            .unwrap()
+            .query_map([], |row| row.get(0))
+            .unwrap()
+            .map(Result::unwrap)
+            .collect()
     };
     let recorded: HashSet<_> =
         texts("SELECT body ->> 'payment_id' FROM events WHERE type = 'payment_started'")
             .into_iter()
             .collect();
     let received = received.borrow().clone();
-    assert_eq!(received.iter().collect::<HashSet<_>>().len(), received.len());
+    assert_eq!(
+        received.iter().collect::<HashSet<_>>().len(),
+        received.len()
+    );
     assert!(received.iter().all(|payment| recorded.contains(payment)));
     let most = "SELECT max(payments) FROM (SELECT count(*) AS payments FROM events WHERE type = 'payment_started' GROUP BY run, test)";
     assert_eq!(store.query_one(most, [], |row| row.get(0)), Ok(1));
     assert_eq!(texts("PRAGMA integrity_check"), ["ok"]);
     let status = daemon.get("status").await;
     assert!(
-        status["runs"]["interrupted"].as_u64() > Some(50) && status["runs"]["finished"].as_u64() > Some(50),
+        status["runs"]["interrupted"].as_u64() > Some(50)
+            && status["runs"]["finished"].as_u64() > Some(50),
         "{status}"
     );
-    println!("{} payments in {} runs: {}", received.len(), seen.len(), status["runs"]);
+    println!(
+        "{} payments in {} runs: {}",
+        received.len(),
+        seen.len(),
+        status["runs"]
+    );
 }
 
 #[tokio::test]
 #[ignore = "keeps two cores busy for about a minute"]
 async fn among_five_thousand_payments_with_every_fault_no_verdict_is_false() {
     let daemon = Daemon::with("timeouts = { payment = '3s', reply = '3s' }").await;
-    let faults = ["--fault", "hang,disconnect,alert,error,late,wrong", "--fault-every", "12", "--seed", "1"];
-    let mut sim = daemon.sim(&[&faults[..], &["--count", "50", "--probe"]].concat()).await;
-    until("50 benches", async || (daemon.get("status").await["benches"]["idle"] == 50).then_some(())).await;
-    let tests = vec![with(expects_approval(), "poi_config", json!({"emv_config": "shop"})); 100];
+    let faults = [
+        "--fault",
+        "hang,disconnect,alert,error,late,wrong",
+        "--fault-every",
+        "12",
+        "--seed",
+        "1",
+    ];
+    let mut sim = daemon
+        .sim(&[&faults[..], &["--count", "50", "--probe"]].concat())
+        .await;
+    until("50 benches", async || {
+        (daemon.get("status").await["benches"]["idle"] == 50).then_some(())
+    })
+    .await;
+    let tests = vec![
+        with(
+            expects_approval(),
+            "poi_config",
+            json!({"emv_config": "shop"})
+        );
+        100
+    ];
     let mut runs = Vec::new();
     for bench in daemon.items("benches").await {
-        runs.push(daemon.submit(json!({"poi_id": bench["poi_id"], "tests": tests, "probe": true})).await);
+        runs.push(
+            daemon
+                .submit(json!({"poi_id": bench["poi_id"], "tests": tests, "probe": true}))
+                .await,
+        );
     }
     let mut results = Vec::new();
     for run in runs {
@@ -140,12 +216,21 @@ async fn among_five_thousand_payments_with_every_fault_no_verdict_is_false() {
 
     sim.signal("TERM").await;
     let log = sim.end().await.stderr;
-    let struck = log.lines().filter_map(|line| line.split_once(" fault=")?.1.split_once(" payment_id="));
-    let struck: HashMap<_, _> = struck.map(|(fault, id)| (id.trim_matches('"'), fault)).collect();
+    let struck = log
+        .lines()
+        .filter_map(|line| line.split_once(" fault=")?.1.split_once(" payment_id="));
+    let struck: HashMap<_, _> = struck
+        .map(|(fault, id)| (id.trim_matches('"'), fault))
+        .collect();
     let mut outcomes = HashMap::<_, usize>::new();
     for test in &results {
-        let fault = struck.get(text(&test["payments"][0]["payment_id"])).copied().unwrap_or("none");
-        *outcomes.entry((fault, test["reason"]["code"].as_str().unwrap_or("PASS"))).or_default() += 1;
+        let fault = struck
+            .get(text(&test["payments"][0]["payment_id"]))
+            .copied()
+            .unwrap_or("none");
+        *outcomes
+            .entry((fault, test["reason"]["code"].as_str().unwrap_or("PASS")))
+            .or_default() += 1;
     }
     println!("{outcomes:?}");
     let right = [
@@ -157,8 +242,16 @@ async fn among_five_thousand_payments_with_every_fault_no_verdict_is_false() {
         ("alert", "alert"),
         ("error", "device_error"),
     ];
-    assert!(right.iter().all(|outcome| outcomes.get(outcome) > Some(&30)));
+    assert!(
+        right
+            .iter()
+            .all(|outcome| outcomes.get(outcome) > Some(&30))
+    );
     // A busy machine may time a payment out, which blames nobody.
-    assert!(outcomes.keys().all(|outcome| right.contains(outcome) || outcome.1 == "timeout"));
+    assert!(
+        outcomes
+            .keys()
+            .all(|outcome| right.contains(outcome) || outcome.1 == "timeout")
+    );
     assert_eq!(results.len(), 5000);
 }

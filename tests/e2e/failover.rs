@@ -44,16 +44,24 @@ async fn after_kill_9_the_others_interrupt_what_it_had_and_go_on() {
     let (_cluster, paris, oslo) = paris_and_oslo(LAB).await;
     let (run, _a, _) = under_way(&paris).await;
     let mut c = Device::named(&paris, "c").await;
-    let running = oslo.submit(with(payments("running", 2), "poi_id", "c")).await;
+    let running = oslo
+        .submit(with(payments("running", 2), "poi_id", "c"))
+        .await;
     c.next_payment("c").await.unwrap();
-    let queued = paris.submit(with(payments("queued", 1), "poi_id", "c")).await;
+    let queued = paris
+        .submit(with(payments("queued", 1), "poi_id", "c"))
+        .await;
     paris.process.signal("KILL").await;
 
     let mut tills = Tills::default();
     tills.connect(&oslo, "b").await;
     assert_only_the_fourth_was_lost(&oslo, &run, &tills).await;
-    assert_eq!(oslo.verdicts(&running).await, ["NON CONCLUSIVE interrupted", "NOT RUN interrupted"]);
-    oslo.bench_where("c", |bench| bench["state"] == "offline").await;
+    assert_eq!(
+        oslo.verdicts(&running).await,
+        ["NON CONCLUSIVE interrupted", "NOT RUN interrupted"]
+    );
+    oslo.bench_where("c", |bench| bench["state"] == "offline")
+        .await;
     tills.connect(&oslo, "c").await;
     assert_eq!(oslo.verdicts(&queued).await, ["PASS"]);
 }
@@ -64,12 +72,15 @@ async fn a_daemon_that_wakes_past_its_lease_writes_nothing_and_joins_again() {
     let (_cluster, paris, oslo) = paris_and_oslo(LAB).await;
     let (run, mut a, request) = under_way(&paris).await;
     let mut c = Device::named(&paris, "c").await;
-    let direct = paris.submit(with(payments("direct", 2), "poi_id", "c")).await;
+    let direct = paris
+        .submit(with(payments("direct", 2), "poi_id", "c"))
+        .await;
     let held = c.next_payment("c").await.unwrap();
     paris.process.signal("STOP").await;
     a.reply(&request, 0).await;
     c.reply(&held, 0).await;
-    oslo.run_where(&run, |run| run["counts"]["non_conclusive"] == 1).await;
+    oslo.run_where(&run, |run| run["counts"]["non_conclusive"] == 1)
+        .await;
     oslo.ended(&direct).await;
     let before = oslo.events(&direct).await;
 
@@ -81,7 +92,12 @@ async fn a_daemon_that_wakes_past_its_lease_writes_nothing_and_joins_again() {
     paris.process.stderr.line_with("joined the lab again").await;
     assert_only_the_fourth_was_lost(&oslo, &run, &tills).await;
     assert_eq!(paris.events(&direct).await, before);
-    assert_eq!(paris.verdicts(&oslo.submit(with(payments("later", 1), "poi_id", "c")).await).await, ["PASS"]);
+    assert_eq!(
+        paris
+            .verdicts(&oslo.submit(with(payments("later", 1), "poi_id", "c")).await)
+            .await,
+        ["PASS"]
+    );
     assert!(!tills.sent_once().contains(&"direct-1".to_owned()));
 }
 
@@ -91,17 +107,29 @@ async fn a_daemon_whose_first_write_on_waking_is_about_its_benches_joins_again_t
     let (cluster, paris, oslo) = paris_and_oslo(LAB).await;
     let (_poi, probe) = (Device::poi(&paris).await, Device::probe(&paris).await);
     let run = paris.submit(with(payments("P", 1), "step", true)).await;
-    oslo.bench_where(POI, |bench| bench["probe"].is_object() && bench["run"] == run).await;
+    oslo.bench_where(POI, |bench| {
+        bench["probe"].is_object() && bench["run"] == run
+    })
+    .await;
     paris.process.signal("STOP").await;
     drop(probe);
     oslo.ended(&run).await;
     let mut database = PgConnection::connect(&cluster.url()).await.unwrap();
     let mut rows = async || {
-        sqlx::query_scalar::<_, i64>("SELECT count(*) FROM daemons").fetch_one(&mut database).await.unwrap()
+        sqlx::query_scalar::<_, i64>("SELECT count(*) FROM daemons")
+            .fetch_one(&mut database)
+            .await
+            .unwrap()
     };
-    until("Paris to be forgotten", async || (rows().await == 1).then_some(())).await;
+    until("Paris to be forgotten", async || {
+        (rows().await == 1).then_some(())
+    })
+    .await;
     paris.process.signal("CONT").await;
-    oslo.bench_where(POI, |bench| bench["daemon"] == "paris" && bench["probe"].is_null()).await;
+    oslo.bench_where(POI, |bench| {
+        bench["daemon"] == "paris" && bench["probe"].is_null()
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -111,10 +139,14 @@ async fn a_daemon_that_stops_finishes_its_payment_and_leaves_the_rest_to_the_oth
         paris_and_oslo("store.lease = '1h'\npools.p.poi_ids = ['a', 'b']").await;
     let (run, mut a, request) = under_way(&paris).await;
     paris.process.signal("TERM").await;
-    until("the stop", async || (paris.health().await.0 == 503).then_some(())).await;
+    until("the stop", async || {
+        (paris.health().await.0 == 503).then_some(())
+    })
+    .await;
     a.reply(&request, 0).await;
     paris.process.end().await.exits(0);
-    oslo.bench_where("a", |bench| bench["state"] == "offline").await;
+    oslo.bench_where("a", |bench| bench["state"] == "offline")
+        .await;
     let mut tills = Tills::default();
     tills.connect(&oslo, "b").await;
     assert_eq!(oslo.ended(&run).await["verdict"], "PASS");
@@ -142,30 +174,49 @@ async fn while_the_database_is_away_no_payment_starts_and_then_all_goes_on() {
         tills.take_over(a, "a");
         tills.take_over(b, "b");
         for daemon in [&paris, &oslo] {
-            until("the outage", async || (daemon.health().await.0 == 503).then_some(())).await;
+            until("the outage", async || {
+                (daemon.health().await.0 == 503).then_some(())
+            })
+            .await;
             // A read waits for the database for longer than the lease.
             assert_eq!(daemon.get("runs").await["code"], "store_unavailable");
         }
-        assert_eq!(paris.post("runs", &with(payments("refused", 1), "poi_id", "a")).await.0, 503);
+        assert_eq!(
+            paris
+                .post("runs", &with(payments("refused", 1), "poi_id", "a"))
+                .await
+                .0,
+            503
+        );
         assert_eq!(tills.sent_once(), [""; 0]);
         cluster.resume();
         tills
     };
     let (followed, tills) = tokio::join!(follower, outage);
-    assert_has(&followed.unwrap(), r#""type":"run_ended","state":"finished","verdict":"PASS""#);
+    assert_has(
+        &followed.unwrap(),
+        r#""type":"run_ended","state":"finished","verdict":"PASS""#,
+    );
     assert_whole(&oslo.events(&run).await, 20);
     assert_eq!(tills.sent_once().len(), 15);
 }
 
 /// Passes a connection on, but hangs up in place of the answer to every fifth commit.
-async fn lose_answers(mut client: TcpStream, port: u16, commits: Arc<AtomicUsize>) -> io::Result<()> {
+async fn lose_answers(
+    mut client: TcpStream,
+    port: u16,
+    commits: Arc<AtomicUsize>,
+) -> io::Result<()> {
     let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
     client.set_nodelay(true).and(server.set_nodelay(true))?;
-    let ((mut asked, mut answers), (mut answered, mut questions)) = (client.split(), server.split());
+    let ((mut asked, mut answers), (mut answered, mut questions)) =
+        (client.split(), server.split());
     let answer = async {
         let mut buffer = vec![0; 1 << 16];
         while let length @ 1.. = answered.read(&mut buffer).await? {
-            let is_commit = buffer[..length].windows(7).any(|bytes| bytes == b"COMMIT\0");
+            let is_commit = buffer[..length]
+                .windows(7)
+                .any(|bytes| bytes == b"COMMIT\0");
             if is_commit && commits.fetch_add(1, Ordering::Relaxed) % 5 == 4 {
                 break;
             }
@@ -182,23 +233,40 @@ async fn lose_answers(mut client: TcpStream, port: u16, commits: Arc<AtomicUsize
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_commit_whose_answer_is_lost_is_not_made_twice() {
-    let (cluster, proxy) = (Cluster::start(), TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let (cluster, proxy) = (
+        Cluster::start(),
+        TcpListener::bind("127.0.0.1:0").await.unwrap(),
+    );
     let (port, commits) = (cluster.port, Arc::new(AtomicUsize::new(0)));
-    let store =
-        cluster.url().replace(&format!(":{port}/"), &format!(":{}/", proxy.local_addr().unwrap().port()));
+    let store = cluster.url().replace(
+        &format!(":{port}/"),
+        &format!(":{}/", proxy.local_addr().unwrap().port()),
+    );
     let counted = commits.clone();
     tokio::spawn(async move {
         while let Ok((client, _)) = proxy.accept().await {
             tokio::spawn(lose_answers(client, port, counted.clone()));
         }
     });
-    let (daemon, mut tills) =
-        (Daemon::in_lab(&store, "paris", "pools.p.poi_ids = ['a']").await, Tills::default());
+    let (daemon, mut tills) = (
+        Daemon::in_lab(&store, "paris", "pools.p.poi_ids = ['a']").await,
+        Tills::default(),
+    );
     tills.connect(&daemon, "a").await;
-    for (round, (key, place)) in [("pool", "p"), ("poi_id", "a")].into_iter().cycle().take(6).enumerate() {
-        let run = daemon.submit(with(payments(&round.to_string(), 7), key, place)).await;
+    for (round, (key, place)) in [("pool", "p"), ("poi_id", "a")]
+        .into_iter()
+        .cycle()
+        .take(6)
+        .enumerate()
+    {
+        let run = daemon
+            .submit(with(payments(&round.to_string(), 7), key, place))
+            .await;
         assert_whole(&daemon.events(&run).await, 7);
     }
-    assert_eq!((tills.sent_once().len(), daemon.items("runs").await.len()), (42, 6));
+    assert_eq!(
+        (tills.sent_once().len(), daemon.items("runs").await.len()),
+        (42, 6)
+    );
     assert!(commits.load(Ordering::Relaxed) > 50);
 }

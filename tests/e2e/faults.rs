@@ -9,8 +9,14 @@ fn impatient() -> Value {
 }
 
 /// A run of two tests, with its first payment just started.
-async fn in_mid_payment(daemon: &Daemon, poi: &mut Device, first: Value) -> (String, Switcloud, Value) {
-    let run = daemon.submit(json!({"tests": [first, expects_approval()]})).await;
+async fn in_mid_payment(
+    daemon: &Daemon,
+    poi: &mut Device,
+    first: Value,
+) -> (String, Switcloud, Value) {
+    let run = daemon
+        .submit(json!({"tests": [first, expects_approval()]}))
+        .await;
     let switcloud = poi.log_in().await;
     (run, switcloud, poi.expect(1003).await)
 }
@@ -24,12 +30,20 @@ async fn a_hang_times_out_and_the_bench_must_show_that_it_is_ready() {
     let daemon = Daemon::with("timeouts.reply = '3s'").await;
     let mut poi = Device::poi(&daemon).await;
     let (run, switcloud, _) = in_mid_payment(&daemon, &mut poi, impatient()).await;
-    daemon.bench_where(POI, |bench| bench["state"] == "recovering").await;
+    daemon
+        .bench_where(POI, |bench| bench["state"] == "recovering")
+        .await;
     poi.identify(POI).await;
     poi.pay(&switcloud, APPROVED).await;
 
-    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE timeout", "PASS"]);
-    assert_has(&first_reason(&daemon, &run).await, "never fetched the payment");
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["NON CONCLUSIVE timeout", "PASS"]
+    );
+    assert_has(
+        &first_reason(&daemon, &run).await,
+        "never fetched the payment",
+    );
     assert_eq!(daemon.ended(&run).await["verdict"], "NON CONCLUSIVE");
 }
 
@@ -44,7 +58,10 @@ async fn after_a_disconnect_the_poi_gets_its_credentials_again() {
     let next = poi.pay(&switcloud, APPROVED).await;
 
     assert_ne!(next["payload"]["payment_id"], lost["payload"]["payment_id"]);
-    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE disconnected", "PASS"]);
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["NON CONCLUSIVE disconnected", "PASS"]
+    );
 }
 
 #[tokio::test]
@@ -56,7 +73,10 @@ async fn an_alert_ends_the_payment_with_its_words() {
     poi.identify(POI).await;
     poi.pay(&switcloud, APPROVED).await;
 
-    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE alert", "PASS"]);
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["NON CONCLUSIVE alert", "PASS"]
+    );
     assert_has(&first_reason(&daemon, &run).await, "reader jammed");
 }
 
@@ -65,12 +85,17 @@ async fn an_error_code_is_no_pass_even_with_the_right_outcome() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let (run, switcloud, request) = in_mid_payment(&daemon, &mut poi, expects_approval()).await;
-    switcloud.write(&request, json!({"authorization": APPROVED})).await;
+    switcloud
+        .write(&request, json!({"authorization": APPROVED}))
+        .await;
     poi.reply(&request, u32::MAX).await;
     poi.identify(POI).await;
     poi.pay(&switcloud, APPROVED).await;
 
-    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE device_error", "PASS"]);
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["NON CONCLUSIVE device_error", "PASS"]
+    );
     assert_has(&first_reason(&daemon, &run).await, "0xffffffff");
 }
 
@@ -83,7 +108,10 @@ async fn a_message_that_is_not_json_is_a_protocol_error_and_the_connection_stays
     poi.expect(1003).await;
     poi.send("{not json").await;
 
-    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE protocol_error"]);
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["NON CONCLUSIVE protocol_error"]
+    );
     assert!(daemon.get(&format!("benches/{POI}")).await["poi"].is_object());
 }
 
@@ -94,13 +122,21 @@ async fn late_reply_does_not_answer_the_next_request() {
     let (run, switcloud, first) = in_mid_payment(&daemon, &mut poi, impatient()).await;
     poi.identify(POI).await;
     let second = poi.expect(1003).await;
-    switcloud.write(&second, json!({"authorization": APPROVED})).await;
+    switcloud
+        .write(&second, json!({"authorization": APPROVED}))
+        .await;
     poi.reply(&first, 0).await;
     poi.reply(&second, 32).await;
 
-    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE timeout", "NON CONCLUSIVE device_error"]);
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["NON CONCLUSIVE timeout", "NON CONCLUSIVE device_error"]
+    );
     let messages = daemon.items(&format!("runs/{run}/messages")).await;
-    let stray = messages.iter().find(|message| message["note"] == "answers no open request").unwrap();
+    let stray = messages
+        .iter()
+        .find(|message| message["note"] == "answers no open request")
+        .unwrap();
     assert_eq!(stray["xid"], first["header"]["xid"]);
 }
 
@@ -108,7 +144,9 @@ async fn late_reply_does_not_answer_the_next_request() {
 async fn a_reply_without_a_completed_payment_is_no_pass() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let run = daemon.submit(json!({"tests": [{"timeout": "2s", "payments": [{"amount": "1"}]}]})).await;
+    let run = daemon
+        .submit(json!({"tests": [{"timeout": "2s", "payments": [{"amount": "1"}]}]}))
+        .await;
     let switcloud = poi.log_in().await;
     poi.pay(&switcloud, "DF81290830F0F000B0F0FF00").await;
 
@@ -120,9 +158,12 @@ async fn a_reply_may_come_before_the_result() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let (run, switcloud, request) = in_mid_payment(&daemon, &mut poi, expects_approval()).await;
-    poi.send(r#"{"header": {"mid": 2003}, "payload": {"status": {"code": 0}, "unknown": [1]}}"#).await;
+    poi.send(r#"{"header": {"mid": 2003}, "payload": {"status": {"code": 0}, "unknown": [1]}}"#)
+        .await;
     switcloud.get(&Switcloud::path_of(&request)).await;
-    switcloud.write(&request, json!({"authorization": APPROVED})).await;
+    switcloud
+        .write(&request, json!({"authorization": APPROVED}))
+        .await;
     poi.pay(&switcloud, DECLINED).await;
 
     assert_eq!(daemon.verdicts(&run).await, ["PASS", "FAIL expectation"]);
@@ -133,19 +174,30 @@ async fn a_missing_or_broken_part_fails_and_a_missing_log_does_not() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let needs_log = test_of(json!({"transaction_data": {"tags_not_present": ["9F1A"]}}));
-    let run = daemon.submit(json!({"tests": [expects_approval(), expects_approval(), needs_log]})).await;
+    let run = daemon
+        .submit(json!({"tests": [expects_approval(), expects_approval(), needs_log]}))
+        .await;
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
-    switcloud.write(&request, json!({"state": "COMPLETED"})).await;
+    switcloud
+        .write(&request, json!({"state": "COMPLETED"}))
+        .await;
     poi.reply(&request, 0).await;
     poi.pay(&switcloud, &APPROVED[..20]).await;
     poi.pay(&switcloud, APPROVED).await;
 
     assert_eq!(
         daemon.verdicts(&run).await,
-        ["FAIL expectation", "FAIL expectation", "NON CONCLUSIVE missing_log"]
+        [
+            "FAIL expectation",
+            "FAIL expectation",
+            "NON CONCLUSIVE missing_log"
+        ]
     );
-    assert_eq!(daemon.tests(&run).await[2]["payments"][0]["checks"][0]["ok"], Value::Null);
+    assert_eq!(
+        daemon.tests(&run).await[2]["payments"][0]["checks"][0]["ok"],
+        Value::Null
+    );
 }
 
 #[tokio::test]
@@ -158,7 +210,10 @@ async fn a_probes_error_ends_the_payment_at_once() {
     probe.reply(&card, 7).await;
 
     assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE device_error"]);
-    assert_has(&first_reason(&daemon, &run).await, "the probe answered with code 7");
+    assert_has(
+        &first_reason(&daemon, &run).await,
+        "the probe answered with code 7",
+    );
 }
 
 #[tokio::test]
@@ -171,18 +226,28 @@ async fn a_payment_that_never_read_the_card_is_judged_and_the_bench_recovers() {
     poi.pay(&switcloud, APPROVED).await;
 
     assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
-    assert_has(&daemon.cli(&["show", &run]).await.stdout, "note: the probe never answered");
-    assert_eq!(daemon.get(&format!("benches/{POI}")).await["state"], "recovering");
+    assert_has(
+        &daemon.cli(&["show", &run]).await.stdout,
+        "note: the probe never answered",
+    );
+    assert_eq!(
+        daemon.get(&format!("benches/{POI}")).await["state"],
+        "recovering"
+    );
     poi.identify(POI).await;
     probe.identify(POI).await;
-    daemon.bench_where(POI, |bench| bench["state"] == "idle").await;
+    daemon
+        .bench_where(POI, |bench| bench["state"] == "idle")
+        .await;
 }
 
 #[tokio::test]
 async fn a_silent_tcp_poi_is_closed_and_the_tests_left_are_not_run() {
     let daemon = Daemon::with("timeouts = { reply = '2s', bench = '5s' }").await;
     let mut poi = Device::poi(&daemon).await;
-    let run = daemon.submit(json!({"tests": [impatient(), impatient(), impatient()]})).await;
+    let run = daemon
+        .submit(json!({"tests": [impatient(), impatient(), impatient()]}))
+        .await;
     poi.log_in().await;
     poi.expect(1003).await;
     poi.expect(1001).await;
@@ -190,7 +255,11 @@ async fn a_silent_tcp_poi_is_closed_and_the_tests_left_are_not_run() {
     assert_has(&poi.dismissal().await, "no reply to 1001");
     assert_eq!(
         daemon.verdicts(&run).await,
-        ["NON CONCLUSIVE timeout", "NOT RUN bench_unavailable", "NOT RUN bench_unavailable"]
+        [
+            "NON CONCLUSIVE timeout",
+            "NOT RUN bench_unavailable",
+            "NOT RUN bench_unavailable"
+        ]
     );
 }
 
@@ -200,23 +269,35 @@ async fn a_silent_websocket_poi_is_kept_and_asks_for_a_person() {
     let mut poi = Device::android(&daemon).await;
     let (run, switcloud, _) = in_mid_payment(&daemon, &mut poi, impatient()).await;
     daemon
-        .bench_where(POI, |bench| bench["note"].as_str().is_some_and(|note| note.contains("needs a person")))
+        .bench_where(POI, |bench| {
+            bench["note"]
+                .as_str()
+                .is_some_and(|note| note.contains("needs a person"))
+        })
         .await;
     poi.identify(POI).await;
     poi.pay(&switcloud, APPROVED).await;
 
-    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE timeout", "PASS"]);
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["NON CONCLUSIVE timeout", "PASS"]
+    );
 }
 
 #[tokio::test]
 async fn refused_credentials_leave_every_test_not_run() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let run = daemon.submit(json!({"tests": [expects_approval(), expects_approval()]})).await;
+    let run = daemon
+        .submit(json!({"tests": [expects_approval(), expects_approval()]}))
+        .await;
     let credentials = poi.expect(1002).await;
     poi.reply(&credentials, 32).await;
 
-    assert_eq!(daemon.verdicts(&run).await, ["NOT RUN credentials_refused"; 2]);
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["NOT RUN credentials_refused"; 2]
+    );
     assert_eq!(daemon.ended(&run).await["verdict"], "NOT RUN");
 }
 
@@ -224,14 +305,22 @@ async fn refused_credentials_leave_every_test_not_run() {
 async fn a_timeout_says_that_switcloud_refused_the_result() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let run = daemon.submit(json!({"tests": [with(expects_approval(), "timeout", "3s")]})).await;
+    let run = daemon
+        .submit(json!({"tests": [with(expects_approval(), "timeout", "3s")]}))
+        .await;
     let switcloud = poi.log_in().await;
     let path = Switcloud::path_of(&poi.expect(1003).await);
-    let written =
-        switcloud.request(Method::PUT, &path).json(&json!({"authorisation": APPROVED})).send().await;
+    let written = switcloud
+        .request(Method::PUT, &path)
+        .json(&json!({"authorisation": APPROVED}))
+        .send()
+        .await;
 
     assert_eq!(written.unwrap().status(), 422);
-    assert_has(&first_reason(&daemon, &run).await, "unknown field `authorisation`");
+    assert_has(
+        &first_reason(&daemon, &run).await,
+        "unknown field `authorisation`",
+    );
 }
 
 #[tokio::test]
@@ -242,12 +331,25 @@ async fn a_part_that_switcloud_refused_is_not_held_against_the_terminal() {
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
     let refused = json!({"authorization": APPROVED, "completion": ""});
-    switcloud.request(Method::PATCH, &Switcloud::path_of(&request)).json(&refused).send().await.unwrap();
-    switcloud.write(&request, json!({"state": "COMPLETED"})).await;
+    switcloud
+        .request(Method::PATCH, &Switcloud::path_of(&request))
+        .json(&refused)
+        .send()
+        .await
+        .unwrap();
+    switcloud
+        .write(&request, json!({"state": "COMPLETED"}))
+        .await;
     poi.reply(&request, 0).await;
 
-    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE protocol_error"]);
-    assert_has(&first_reason(&daemon, &run).await, "refused a write: completion: ");
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["NON CONCLUSIVE protocol_error"]
+    );
+    assert_has(
+        &first_reason(&daemon, &run).await,
+        "refused a write: completion: ",
+    );
 }
 
 #[tokio::test]
@@ -255,10 +357,14 @@ async fn an_expected_completion_may_come_after_the_reply() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let completion = json!({"completion": {"outcome_parameter_set": {"status": "APPROVED"}}});
-    let run = daemon.submit(json!({"tests": [{"payments": [{"expectations": completion}]}]})).await;
+    let run = daemon
+        .submit(json!({"tests": [{"payments": [{"expectations": completion}]}]}))
+        .await;
     let switcloud = poi.log_in().await;
     let request = poi.pay(&switcloud, APPROVED).await;
-    switcloud.write(&request, json!({"completion": APPROVED})).await;
+    switcloud
+        .write(&request, json!({"completion": APPROVED}))
+        .await;
 
     assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
 }

@@ -6,7 +6,10 @@ use crate::rig::*;
 async fn verify_reports_every_error_with_its_line_and_a_suggestion() {
     let folder = Folder::new();
     folder.run(&["init", "."]).await.exits(0);
-    assert_has(&folder.run(&["verify", "suites"]).await.exits(0).stdout, "OK: 2 suites, 14 tests, 1 scope\n");
+    assert_has(
+        &folder.run(&["verify", "suites"]).await.exits(0).stdout,
+        "OK: 2 suites, 14 tests, 1 scope\n",
+    );
 
     let test = |name: &str, text: &str| folder.write(&format!("suites/bad/tests/{name}"), text);
     test(
@@ -20,12 +23,24 @@ async fn verify_reports_every_error_with_its_line_and_a_suggestion() {
     );
     test("2-twice.yaml", "payments:\n  - amount: 1\n    amount: 2\n");
     test("3-cards.yaml", "vcard: [a, b]\npayments: [{}, {}, {}]\n");
-    test("4-scope.json", r#"{"poi_config": {"emv_config": "shp"}, "payments": [{}]}"#);
+    test(
+        "4-scope.json",
+        r#"{"poi_config": {"emv_config": "shp"}, "payments": [{}]}"#,
+    );
     test("5-syntax.json", "{\n  \"payments\": [{},]\n}");
     test("6-hex.yaml", "payments:\n  - trd: { 9F02: 123, 9F: 00 }\n");
     test("7-empty.yaml", "");
-    folder.write("suites/other/configs/keys.yaml", "capks: {}\ncapk_list: { name: keys, capks: [gone] }\n");
-    insta::assert_snapshot!(folder.run(&["verify", "suites", "absent"]).await.exits(1).stdout);
+    folder.write(
+        "suites/other/configs/keys.yaml",
+        "capks: {}\ncapk_list: { name: keys, capks: [gone] }\n",
+    );
+    insta::assert_snapshot!(
+        folder
+            .run(&["verify", "suites", "absent"])
+            .await
+            .exits(1)
+            .stdout
+    );
 }
 
 #[tokio::test]
@@ -45,7 +60,10 @@ async fn an_untidy_file_means_the_same_as_a_clean_one() {
     let definition = async |suite| {
         let run = daemon.submit(json!({"suite": suite})).await;
         let stored = daemon.get(&format!("runs/{run}/tests/0")).await;
-        (stored["definition"]["test"]["payments"].clone(), stored["config"]["emv_scope"].clone())
+        (
+            stored["definition"]["test"]["payments"].clone(),
+            stored["config"]["emv_scope"].clone(),
+        )
     };
     let clean = definition("clean").await;
     assert_eq!(clean.0[0]["trd"]["9F53"], "1E10");
@@ -55,13 +73,22 @@ async fn an_untidy_file_means_the_same_as_a_clean_one() {
 #[tokio::test]
 async fn suites_are_in_natural_or_written_order_and_a_broken_one_hides_no_other() {
     let daemon = Daemon::start().await;
-    for file in
-        ["plain/tests/t10.yaml", "plain/tests/t2.yaml", "ordered/tests/a.yaml", "ordered/tests/b.yaml"]
-    {
-        daemon.folder.write(&format!("suites/{file}"), "payments: [{amount: 1}]");
+    for file in [
+        "plain/tests/t10.yaml",
+        "plain/tests/t2.yaml",
+        "ordered/tests/a.yaml",
+        "ordered/tests/b.yaml",
+    ] {
+        daemon
+            .folder
+            .write(&format!("suites/{file}"), "payments: [{amount: 1}]");
     }
-    daemon.folder.write("suites/ordered/suite.yaml", "tests: [{name: b}, {name: a}]");
-    daemon.folder.write("suites/broken/tests/t.yaml", "payments: {");
+    daemon
+        .folder
+        .write("suites/ordered/suite.yaml", "tests: [{name: b}, {name: a}]");
+    daemon
+        .folder
+        .write("suites/broken/tests/t.yaml", "payments: {");
     let names = |suite: &Value| {
         suite["tests"]
             .as_array()
@@ -81,26 +108,47 @@ async fn suites_are_in_natural_or_written_order_and_a_broken_one_hides_no_other(
 async fn a_local_suite_brings_its_own_scopes_even_two_of_one_name() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
-    for (file, limit, status) in
-        [("low", "000000000100", "ONLINE REQUEST"), ("high", "000000099900", "APPROVED")]
-    {
+    for (file, limit, status) in [
+        ("low", "000000000100", "ONLINE REQUEST"),
+        ("high", "000000099900", "APPROVED"),
+    ] {
         let scope = format!(
             "emvs: {{m: {{kernel: 02, aid: A0000000041010, tlv: DF812306{limit}}}}}
 emv_lists: {{l: {{name: l, emvs: [m]}}}}
 emv_config: {{name: shop, emv_nominal_list: l}}"
         );
-        daemon.folder.write(&format!("mine/configs/{file}.yaml"), scope);
+        daemon
+            .folder
+            .write(&format!("mine/configs/{file}.yaml"), scope);
         let test = with(
             test_of(json!({"outcome_parameter_set": {"status": status}})),
             "poi_config",
             json!({"emv_config": file}),
         );
-        daemon.folder.write(&format!("mine/tests/{file}.json"), test.to_string());
+        daemon
+            .folder
+            .write(&format!("mine/tests/{file}.json"), test.to_string());
     }
-    assert_has(&daemon.cli(&["run", "mine"]).await.exits(0).stdout, "2 passed");
-    assert_has(&daemon.cli(&["run", "mine/tests/low.json"]).await.exits(0).stdout, "1 passed");
-    assert_has(&daemon.cli(&["run", "suites/example"]).await.exits(0).stdout, "10 passed");
-    assert_has(&daemon.cli(&["run", "mine/tests"]).await.exits(0).stdout, "2 passed");
+    assert_has(
+        &daemon.cli(&["run", "mine"]).await.exits(0).stdout,
+        "2 passed",
+    );
+    assert_has(
+        &daemon
+            .cli(&["run", "mine/tests/low.json"])
+            .await
+            .exits(0)
+            .stdout,
+        "1 passed",
+    );
+    assert_has(
+        &daemon.cli(&["run", "suites/example"]).await.exits(0).stdout,
+        "10 passed",
+    );
+    assert_has(
+        &daemon.cli(&["run", "mine/tests"]).await.exits(0).stdout,
+        "2 passed",
+    );
 }
 
 #[tokio::test]
@@ -120,9 +168,21 @@ async fn a_slip_in_a_file_is_an_error_that_names_its_line_and_its_cause() {
             expecting("outcome_parameter_set: {cvm: NO CVM, status}"),
             "5:44: `status` has no value",
         ),
-        ("part.yaml", expecting(""), "4:5: `authorization` has no value"),
-        ("mask.yaml", expecting("data_record: {tags: {95: {mask: 04, value: 04}}}"), "5:32: 95 has 5 bytes"),
-        ("short.yaml", expecting("transaction_data: {tags: {9F02: 1500}}"), "5:39: 9F02 has 6 bytes"),
+        (
+            "part.yaml",
+            expecting(""),
+            "4:5: `authorization` has no value",
+        ),
+        (
+            "mask.yaml",
+            expecting("data_record: {tags: {95: {mask: 04, value: 04}}}"),
+            "5:32: 95 has 5 bytes",
+        ),
+        (
+            "short.yaml",
+            expecting("transaction_data: {tags: {9F02: 1500}}"),
+            "5:39: 9F02 has 6 bytes",
+        ),
         (
             "space.yaml",
             expecting("outcome_parameter_set: {status:\u{A0}APPROVED}"),
@@ -142,7 +202,10 @@ async fn a_slip_in_a_file_is_an_error_that_names_its_line_and_its_cause() {
         folder.write(name, text);
         assert_has(&folder.run(&["verify", name]).await.exits(1).stdout, error);
     }
-    folder.write("null.yaml", expecting("outcome_parameter_set: {status: null, cvm: ~}") + "description:\n");
+    folder.write(
+        "null.yaml",
+        expecting("outcome_parameter_set: {status: null, cvm: ~}") + "description:\n",
+    );
     folder.run(&["verify", "null.yaml"]).await.exits(0);
 }
 
@@ -161,17 +224,30 @@ payments:
     let warnings = folder.run(&["verify", "suites/odd"]).await.exits(0).stderr;
     assert_has(&warnings, "DF8126 has 6 bytes, and this value has 4");
     assert_has(&warnings, "t.yaml, line 3, column 15: 9F02 has 6 bytes");
-    assert_has(&warnings, "t.yaml, line 4, column 27: the authorization_response is broken TLV");
+    assert_has(
+        &warnings,
+        "t.yaml, line 4, column 27: the authorization_response is broken TLV",
+    );
     assert_has(&warnings, "`completion` expects nothing");
 }
 
 #[tokio::test]
 async fn an_editors_lock_link_is_passed_over() {
     let folder = Folder::with_example("").await;
-    for link in ["suites/example/tests/.#a.yaml", "suites/configs/.#shop.yaml"] {
+    for link in [
+        "suites/example/tests/.#a.yaml",
+        "suites/configs/.#shop.yaml",
+    ] {
         std::os::unix::fs::symlink("someone@host.4711", folder.path(link)).unwrap();
     }
-    assert_has(&folder.run(&["verify", "suites/example"]).await.exits(0).stdout, "10 tests");
+    assert_has(
+        &folder
+            .run(&["verify", "suites/example"])
+            .await
+            .exits(0)
+            .stdout,
+        "10 tests",
+    );
 }
 
 #[tokio::test]
@@ -181,8 +257,13 @@ async fn a_file_outside_the_suites_may_name_the_daemons_scopes() {
     let step = format!(
         "<TestStep><StartPayment config='shop' amount='5.00' card='{MASTERCARD}'/><TestAssertion field='status' equals='APPROVED'/></TestStep>"
     );
-    daemon.folder.write("mine/test.json", approvals(1)["tests"][0].to_string());
-    daemon.folder.write("mine/script.xml", format!("<TestSuite><TestCase>{step}</TestCase></TestSuite>"));
+    daemon
+        .folder
+        .write("mine/test.json", approvals(1)["tests"][0].to_string());
+    daemon.folder.write(
+        "mine/script.xml",
+        format!("<TestSuite><TestCase>{step}</TestCase></TestSuite>"),
+    );
     for file in ["mine/test.json", "mine/script.xml"] {
         daemon.cli(&["verify", file]).await.exits(0);
         daemon.cli(&["run", file]).await.exits(0);

@@ -26,7 +26,11 @@ async fn a_page_comes_back_byte_for_byte_but_for_its_marks() {
              <tr><td> 5.00&nbsp;</td><td><b>{MASTERCARD}</b></td><td><table><tr><td>💳</td></tr></table></td>{cells}</tr></TABLE>&amp; æ"
         )
     };
-    let (answer, counts) = fit.page(&around("<td>approved</td><td id=c>ONLINE PIN</td><td></td>")).await;
+    let (answer, counts) = fit
+        .page(&around(
+            "<td>approved</td><td id=c>ONLINE PIN</td><td></td>",
+        ))
+        .await;
     assert_eq!(
         answer,
         around(
@@ -56,7 +60,8 @@ async fn pages_may_be_sent_ahead_and_each_table_comes_back_as_it_ends() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let mut fit = Fit::start(daemon.command(&[])).await;
-    fit.send(&page(&format!("{ONE_PAYMENT}\n\n{ONE_PAYMENT}"))).await;
+    fit.send(&page(&format!("{ONE_PAYMENT}\n\n{ONE_PAYMENT}")))
+        .await;
     fit.send("No table here.").await;
     let switcloud = poi.log_in().await;
     poi.pay(&switcloud, APPROVED).await;
@@ -135,7 +140,9 @@ async fn each_mistake_is_one_exception_that_says_what_to_do_and_the_rest_still_r
 async fn a_query_counts_missing_and_surplus_rows_and_tells_why_a_test_failed() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
-    daemon.folder.edit("suites/configs/shop.yaml", "000000005000", "000000009000");
+    daemon
+        .folder
+        .edit("suites/configs/shop.yaml", "000000005000", "000000009000");
     let mut fit = Fit::start(daemon.command(&[])).await;
     let query = "
 |Query:Suite|POI|example|0-2|
@@ -154,9 +161,18 @@ async fn a_slip_that_would_leave_something_unchecked_is_an_exception() {
     let _sim = daemon.sim(&["--fault", "wrong"]).await;
     let mut fit = Fit::start(daemon.command(&[])).await;
     for (slip, words) in [
-        (page("|Payments|POI|shop|\n|amount|9f27|\n|5.00|80|"), "write `9F27?`"),
-        (page("|Query:Suite|POI|example|0|\n|test|verdict|\n|||"), "is FAIL"),
-        ("<br/>!|Payments|x|<br/>|amount|status?|<br/>|5.00|DECLINED".to_owned(), "did not become a table"),
+        (
+            page("|Payments|POI|shop|\n|amount|9f27|\n|5.00|80|"),
+            "write `9F27?`",
+        ),
+        (
+            page("|Query:Suite|POI|example|0|\n|test|verdict|\n|||"),
+            "is FAIL",
+        ),
+        (
+            "<br/>!|Payments|x|<br/>|amount|status?|<br/>|5.00|DECLINED".to_owned(),
+            "did not become a table",
+        ),
     ] {
         let (answer, counts) = fit.page(&slip).await;
         assert_has(&answer, words);
@@ -171,7 +187,10 @@ async fn a_page_that_is_not_green_is_no_pass_even_if_every_payment_is() {
     let _sim = daemon.sim(&[]).await;
     for (table, objection) in [
         ("|Nonsense|", "unknown table"),
-        ("|Query:Benches|\n|poi id|probe|\n|POI|true|", "expected true, got false"),
+        (
+            "|Query:Benches|\n|poi id|probe|\n|POI|true|",
+            "expected true, got false",
+        ),
     ] {
         let mut fit = Fit::start(daemon.command(&[])).await;
         fit.page(&page(&format!("{ONE_PAYMENT}\n\n{table}"))).await;
@@ -203,27 +222,44 @@ async fn a_scripts_checks_are_stored_with_their_payment() {
     fit.send(&page(script)).await;
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
-    assert_eq!(request["payload"], json!({"payment_id": "P-1", "vcard_data": "any card"}));
+    assert_eq!(
+        request["payload"],
+        json!({"payment_id": "P-1", "vcard_data": "any card"})
+    );
     poi.reply(&request, 7).await;
     poi.identify(POI).await;
     let request = poi.expect(1003).await;
-    switcloud.write(&request, json!({"authorization": DECLINED, "state": "COMPLETED"})).await;
+    switcloud
+        .write(
+            &request,
+            json!({"authorization": DECLINED, "state": "COMPLETED"}),
+        )
+        .await;
     poi.reply(&request, 0).await;
 
     assert_eq!(fit.answer().await.1, [6, 1, 0, 0]);
     let run = fit.run_id().await;
     fit.end().await;
     assert_eq!(daemon.verdicts(&run).await, ["PASS", "FAIL expectation"]);
-    assert_has(text(&daemon.tests(&run).await[1]["reason"]["message"]), "expected not DECLINED, got nothing");
+    assert_has(
+        text(&daemon.tests(&run).await[1]["reason"]["message"]),
+        "expected not DECLINED, got nothing",
+    );
 }
 
 #[tokio::test]
 async fn what_a_device_says_stays_text() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let _odd = Device::connect(&daemon.poi).await.seated(&daemon, "<img src=x>", "poi").await;
+    let _odd = Device::connect(&daemon.poi)
+        .await
+        .seated(&daemon, "<img src=x>", "poi")
+        .await;
     let mut fit = Fit::start(daemon.command(&[])).await;
-    fit.send(&page(&format!("{ONE_PAYMENT}\n\n|Benches|\n|poi id|\n|POI|"))).await;
+    fit.send(&page(&format!(
+        "{ONE_PAYMENT}\n\n|Benches|\n|poi id|\n|POI|"
+    )))
+    .await;
     poi.log_in().await;
     poi.expect(1003).await;
     poi.alert(1, "</td><script>x</script>").await;
@@ -254,17 +290,27 @@ async fn killing_the_launcher_in_mid_page_cancels_the_run_and_frees_the_bench() 
     let mut poi = Device::poi(&daemon).await;
     for signal in ["TERM", "KILL"] {
         let mut fit = Fit::start(daemon.command(&[])).await;
-        fit.send(&page(&format!("{ONE_PAYMENT}\n|6.00|CARD|APPROVED|"))).await;
+        fit.send(&page(&format!("{ONE_PAYMENT}\n|6.00|CARD|APPROVED|")))
+            .await;
         let (run, switcloud) = (fit.run_id().await, poi.log_in().await);
         let request = poi.expect(1003).await;
         fit.launcher.signal(signal).await;
-        daemon.process.stderr.line_with(&format!("{run}}}: the launcher went away")).await;
-        switcloud.write(&request, json!({"authorization": APPROVED})).await;
+        daemon
+            .process
+            .stderr
+            .line_with(&format!("{run}}}: the launcher went away"))
+            .await;
+        switcloud
+            .write(&request, json!({"authorization": APPROVED}))
+            .await;
         poi.reply(&request, 0).await;
 
         assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
         let ended = daemon.ended(&run).await;
-        assert_eq!((text(&ended["state"]), text(&ended["verdict"])), ("cancelled", "NON CONCLUSIVE"));
+        assert_eq!(
+            (text(&ended["state"]), text(&ended["verdict"])),
+            ("cancelled", "NON CONCLUSIVE")
+        );
         assert_eq!(daemon.get(&format!("benches/{POI}")).await["state"], "idle");
     }
 }
@@ -275,17 +321,32 @@ async fn no_further_row_is_paid_once_fitnesse_has_closed_its_socket() {
     let mut poi = Device::poi(&daemon).await;
     for sent_ahead in [&[][..], &[ONE_PAYMENT, ""]] {
         let mut fit = Fit::start(daemon.command(&[])).await;
-        fit.send(&page(&format!("{ONE_PAYMENT}\n|6.00|CARD|APPROVED|"))).await;
+        fit.send(&page(&format!("{ONE_PAYMENT}\n|6.00|CARD|APPROVED|")))
+            .await;
         for wiki in sent_ahead {
-            fit.send(&if wiki.is_empty() { String::new() } else { page(wiki) }).await;
+            fit.send(&if wiki.is_empty() {
+                String::new()
+            } else {
+                page(wiki)
+            })
+            .await;
         }
         let run = fit.run_id().await;
         let switcloud = poi.log_in().await;
         let request = poi.expect(1003).await;
         drop(fit.stream);
-        assert_has(&fit.launcher.end().await.exits(255).stderr, "it closed the connection");
-        daemon.process.stderr.line_with(&format!("{run}}}: the launcher went away")).await;
-        switcloud.write(&request, json!({"authorization": APPROVED})).await;
+        assert_has(
+            &fit.launcher.end().await.exits(255).stderr,
+            "it closed the connection",
+        );
+        daemon
+            .process
+            .stderr
+            .line_with(&format!("{run}}}: the launcher went away"))
+            .await;
+        switcloud
+            .write(&request, json!({"authorization": APPROVED}))
+            .await;
         poi.reply(&request, 0).await;
 
         assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
@@ -295,8 +356,10 @@ async fn no_further_row_is_paid_once_fitnesse_has_closed_its_socket() {
 
 #[tokio::test]
 async fn a_session_that_is_cancelled_or_falls_silent_frees_its_bench_and_says_so() {
-    for (settings, words) in [("", "the run was cancelled"), ("timeouts.session = '3s'", "timeouts.session")]
-    {
+    for (settings, words) in [
+        ("", "the run was cancelled"),
+        ("timeouts.session = '3s'", "timeouts.session"),
+    ] {
         let daemon = Daemon::with(settings).await;
         let _sim = daemon.sim(&[]).await;
         let mut fit = Fit::start(daemon.command(&[])).await;
@@ -321,7 +384,9 @@ async fn a_bench_that_another_run_holds_is_waited_for_once_and_the_page_says_who
     poi.log_in().await;
     let request = poi.expect(1003).await;
     let mut fit = Fit::start(daemon.command(&[])).await;
-    let (answer, counts) = fit.page(&page(&format!("{ONE_PAYMENT}\n\n{ONE_PAYMENT}"))).await;
+    let (answer, counts) = fit
+        .page(&page(&format!("{ONE_PAYMENT}\n\n{ONE_PAYMENT}")))
+        .await;
     assert_has(&answer, &format!("is held by run {holder}"));
     assert_eq!(counts, [0, 0, 0, 2]);
 
@@ -333,9 +398,20 @@ async fn a_bench_that_another_run_holds_is_waited_for_once_and_the_page_says_who
     assert_eq!(fit.answer().await.1, [1, 0, 0, 0]);
     let run = fit.run_id().await;
     fit.end().await;
-    let events =
-        daemon.request(reqwest::Method::GET, &format!("/api/v1/runs/{run}/events")).send().await.unwrap();
-    assert_eq!(events.text().await.unwrap().matches("event: run_waiting").count(), 1);
+    let events = daemon
+        .request(reqwest::Method::GET, &format!("/api/v1/runs/{run}/events"))
+        .send()
+        .await
+        .unwrap();
+    assert_eq!(
+        events
+            .text()
+            .await
+            .unwrap()
+            .matches("event: run_waiting")
+            .count(),
+        1
+    );
 }
 
 #[tokio::test]
@@ -343,7 +419,8 @@ async fn without_the_daemon_every_page_is_an_exception_that_names_its_url() {
     let mut daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let mut fit = Fit::start(daemon.command(&[])).await;
-    fit.send(&page(&format!("{ONE_PAYMENT}\n\n{ONE_PAYMENT}"))).await;
+    fit.send(&page(&format!("{ONE_PAYMENT}\n\n{ONE_PAYMENT}")))
+        .await;
     let switcloud = poi.log_in().await;
     poi.pay(&switcloud, APPROVED).await;
     fit.chunk().await;
@@ -352,24 +429,37 @@ async fn without_the_daemon_every_page_is_an_exception_that_names_its_url() {
     daemon.process.end().await;
 
     let mut never_connected = Fit::start(daemon.command(&[])).await;
-    let answers =
-        [(fit.answer().await, 1), (fit.page("next").await, 0), (never_connected.page("only").await, 0)];
+    let answers = [
+        (fit.answer().await, 1),
+        (fit.page("next").await, 0),
+        (never_connected.page("only").await, 0),
+    ];
     for ((answer, counts), right) in answers {
         assert_has(&answer, &format!("http://{}", daemon.api));
         assert_eq!(counts, [right, 0, 0, 1]);
     }
     let run = fit.run_id().await;
-    assert_eq!((fit.end().await, never_connected.end().await), (Some(2), Some(1)));
+    assert_eq!(
+        (fit.end().await, never_connected.end().await),
+        (Some(2), Some(1))
+    );
 
     let daemon = Daemon::in_folder(daemon.folder).await;
-    assert_eq!(daemon.verdicts(&run).await, ["PASS", "NON CONCLUSIVE interrupted"]);
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["PASS", "NON CONCLUSIVE interrupted"]
+    );
 }
 
 #[tokio::test]
 async fn a_launcher_needs_a_token_that_may_write() {
     let tokens = "auth.tokens = [{ name = 'wiki', token = 'w', role = 'full' }, { name = 'wall', token = 'r', role = 'read' }]";
     let daemon = Daemon::with(tokens).await;
-    for (token, words) in [("", "SWITTEST_TOKEN"), ("r", "may only read"), ("w", "<p>text</p>")] {
+    for (token, words) in [
+        ("", "SWITTEST_TOKEN"),
+        ("r", "may only read"),
+        ("w", "<p>text</p>"),
+    ] {
         let mut command = daemon.command(&[]);
         command.env("SWITTEST_TOKEN", token);
         let (answer, counts) = Fit::start(command).await.page("<p>text</p>").await;

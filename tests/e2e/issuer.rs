@@ -25,15 +25,32 @@ async fn authorization(probe: &Probe, sent: &[(&str, &str)]) -> String {
 }
 
 /// Writes the authorization, completes the payment, and returns the issuer's answer.
-async fn go_online(poi: &mut Device, switcloud: &Switcloud, request: &Value, authorization: &str) -> Value {
+async fn go_online(
+    poi: &mut Device,
+    switcloud: &Switcloud,
+    request: &Value,
+    authorization: &str,
+) -> Value {
     let (path, update) = (
         Switcloud::path_of(request),
         json!({"state": "REQUESTED", "outcome_status": "ONLINE_REQUEST", "authorization": authorization}),
     );
-    let reply: Value =
-        switcloud.request(Method::PATCH, &path).json(&update).send().await.unwrap().json().await.unwrap();
-    assert_eq!(switcloud.get(&path).await["authorization_response"], reply["authorization_response"]);
-    switcloud.write(request, json!({"state": "COMPLETED"})).await;
+    let reply: Value = switcloud
+        .request(Method::PATCH, &path)
+        .json(&update)
+        .send()
+        .await
+        .unwrap()
+        .json()
+        .await
+        .unwrap();
+    assert_eq!(
+        switcloud.get(&path).await["authorization_response"],
+        reply["authorization_response"]
+    );
+    switcloud
+        .write(request, json!({"state": "COMPLETED"}))
+        .await;
     poi.reply(request, 0).await;
     reply["authorization_response"].clone()
 }
@@ -53,17 +70,29 @@ async fn the_issuer_declines_data_that_the_card_did_not_sign_and_the_check_names
         let request = poi.expect(1003).await;
         assert_eq!(request["payload"]["authorization_response"], "8A023030");
         let written = authorization(&probe, &SENT).await.replacen(from, to, 1);
-        assert_eq!(go_online(&mut poi, &switcloud, &request, &written).await, answer);
+        assert_eq!(
+            go_online(&mut poi, &switcloud, &request, &written).await,
+            answer
+        );
     }
-    assert_eq!(daemon.verdicts(&run).await, ["PASS", "FAIL expectation", "FAIL expectation"]);
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["PASS", "FAIL expectation", "FAIL expectation"]
+    );
     let shown = daemon.cli(&["show", "last"]).await.stdout;
-    assert_has(&shown, "9F02 is 000000000150, but 000000001500 in the exchanges");
+    assert_has(
+        &shown,
+        "9F02 is 000000000150, but 000000001500 in the exchanges",
+    );
     assert_has(&shown, "the authorization lacks 9F37");
     assert_has(
         &daemon.cli(&["show", "last", "0"]).await.stdout,
         "The issuer's answer\n  8A Authorisation Response Code: 3030",
     );
-    assert_has(&daemon.text(&format!("/runs/{run}/tests/1")).await, "Issuer: The ARQC is invalid; 9F02 is");
+    assert_has(
+        &daemon.text(&format!("/runs/{run}/tests/1")).await,
+        "Issuer: The ARQC is invalid; 9F02 is",
+    );
 }
 
 #[tokio::test]
@@ -76,7 +105,16 @@ async fn an_issuer_that_cannot_be_reached_gives_no_answer_anywhere() {
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
     assert!(request["payload"]["authorization_response"].is_null());
-    assert!(go_online(&mut poi, &switcloud, &request, &authorization(&probe, &SENT).await).await.is_null());
+    assert!(
+        go_online(
+            &mut poi,
+            &switcloud,
+            &request,
+            &authorization(&probe, &SENT).await
+        )
+        .await
+        .is_null()
+    );
     assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
 }
 
@@ -89,18 +127,29 @@ async fn a_terminal_that_stays_offline_has_no_valid_arqc_and_a_new_pin_is_kept_n
     expectations: {{issuer: {{arqc: valid}}}}"
         )
     };
-    assert_has(text(&bench.test(&test("1.00")).await["reason"]["message"]), "none");
+    assert_has(
+        text(&bench.test(&test("1.00")).await["reason"]["message"]),
+        "none",
+    );
     let online = bench.test(&test("150.00")).await;
     assert_eq!(online["verdict"], "PASS");
-    assert!(online.to_string().contains("8424000208****") && !online.to_string().contains("C0FFEE"));
+    assert!(
+        online.to_string().contains("8424000208****") && !online.to_string().contains("C0FFEE")
+    );
 }
 
 #[tokio::test]
 async fn a_wrong_issuer_is_an_error_at_its_line() {
     let folder = Folder::new();
     for (test, error) in [
-        ("payments:\n  - issuer: {}", "2:13: the issuer needs the key of a software card"),
-        ("card: contact-sda\npayments:\n  - issuer: {response_code: 5}", "3:29: a response code is two"),
+        (
+            "payments:\n  - issuer: {}",
+            "2:13: the issuer needs the key of a software card",
+        ),
+        (
+            "card: contact-sda\npayments:\n  - issuer: {response_code: 5}",
+            "3:29: a response code is two",
+        ),
         (
             "card: contact-sda\npayments:\n  - issuer: {response_code: 51, decision: approve}",
             "either `decision` or",
@@ -115,7 +164,10 @@ async fn a_wrong_issuer_is_an_error_at_its_line() {
         ),
     ] {
         folder.write("test.yaml", test);
-        assert_has(&folder.run(&["verify", "test.yaml"]).await.exits(1).stdout, error);
+        assert_has(
+            &folder.run(&["verify", "test.yaml"]).await.exits(1).stdout,
+            error,
+        );
     }
 }
 
@@ -124,10 +176,15 @@ async fn with_a_remote_switcloud_a_test_of_the_issuer_is_not_run() {
     let cloud = Cloud::start().await;
     let daemon = Daemon::with(&cloud.settings()).await;
     let (_probe, _poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
-    let test =
-        with(test_with(&json!("contact-sda"), &json!({})), "poi_config", json!({"emv_config": "shop"}));
+    let test = with(
+        test_with(&json!("contact-sda"), &json!({})),
+        "poi_config",
+        json!({"emv_config": "shop"}),
+    );
     assert_eq!(
-        daemon.verdicts(&daemon.submit(json!({"tests": [test]})).await).await,
+        daemon
+            .verdicts(&daemon.submit(json!({"tests": [test]})).await)
+            .await,
         ["NOT RUN unsupported"]
     );
 }
@@ -137,20 +194,35 @@ async fn with_a_remote_switcloud_a_test_of_the_issuer_is_not_run() {
 async fn the_card_and_the_issuer_compute_what_pyemv_does() {
     let environment = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pyemv");
     let script = r#"python3 -m venv "$0" && "$0/bin/pip" install -q pyemv==1.5.0 cryptography==42.0.8 >&2 && "$0/bin/python" -c "$1""#;
-    let python =
-        Command::new("sh").args(["-c", script]).arg(environment).arg(include_str!("cryptograms.py")).output();
+    let python = Command::new("sh")
+        .args(["-c", script])
+        .arg(environment)
+        .arg(include_str!("cryptograms.py"))
+        .output();
     let output = python.await.unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     let cases: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap();
 
     let daemon = Daemon::start().await;
     let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
-    let tests = Vec::from_iter(cases.iter().map(|case| test_with(&case["card"], &case["issuer"])));
+    let tests = Vec::from_iter(
+        cases
+            .iter()
+            .map(|case| test_with(&case["card"], &case["issuer"])),
+    );
     let run = daemon.submit(json!({"tests": tests})).await;
     let switcloud = poi.log_in().await;
     for case in &cases {
         let request = poi.expect(1003).await;
-        let written = authorization(&probe, &SENT.map(|(tag, _)| (tag, text(&case["sent"][tag])))).await;
+        let written = authorization(
+            &probe,
+            &SENT.map(|(tag, _)| (tag, text(&case["sent"][tag]))),
+        )
+        .await;
         assert!(written.ends_with(text(&case["arqc"])), "{case}");
         let answer = go_online(&mut poi, &switcloud, &request, &written).await;
         assert_eq!(text(&answer)[8..].to_lowercase(), case["answer"], "{case}");
@@ -163,16 +235,23 @@ async fn no_later_write_and_no_second_value_hides_a_wrong_amount() {
     let daemon = Daemon::start().await;
     let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
     let agrees = json!({"card": "contact-sda", "payments": [{"amount": "15.00", "expectations": {"card": {"agrees": true}}}]});
-    let run =
-        daemon.submit(json!({"tests": [test_with(&json!("contact-sda"), &json!({})), agrees, agrees]})).await;
+    let run = daemon
+        .submit(json!({"tests": [test_with(&json!("contact-sda"), &json!({})), agrees, agrees]}))
+        .await;
     let switcloud = poi.log_in().await;
 
     let request = poi.expect(1003).await;
     let honest = authorization(&probe, &SENT).await;
     switcloud
-        .write(&request, json!({"state": "REQUESTED", "authorization": honest.replacen("1500", "9900", 1)}))
+        .write(
+            &request,
+            json!({"state": "REQUESTED", "authorization": honest.replacen("1500", "9900", 1)}),
+        )
         .await;
-    assert_eq!(go_online(&mut poi, &switcloud, &request, &honest).await, "8A023035");
+    assert_eq!(
+        go_online(&mut poi, &switcloud, &request, &honest).await,
+        "8A023035"
+    );
 
     let request = poi.expect(1003).await;
     let twice = authorization(&probe, &SENT).await + &tlv("9F02", "000000009900");
@@ -183,11 +262,26 @@ async fn no_later_write_and_no_second_value_hides_a_wrong_amount() {
     let mut reader = Reader::power_on(&probe.address).await;
     reader.select(&AID).await;
     reader.command([0x80, 0xA8, 0, 0], &[0x83, 0]).await;
-    reader.command([0x80, 0xAE, 0x80, 0], &hex::decode(SENT.map(|(_, value)| value).concat()).unwrap()).await;
-    go_online(&mut poi, &switcloud, &request, &(tlv("82", "5C00") + &tlv("9F02", "000000009900"))).await;
+    reader
+        .command(
+            [0x80, 0xAE, 0x80, 0],
+            &hex::decode(SENT.map(|(_, value)| value).concat()).unwrap(),
+        )
+        .await;
+    go_online(
+        &mut poi,
+        &switcloud,
+        &request,
+        &(tlv("82", "5C00") + &tlv("9F02", "000000009900")),
+    )
+    .await;
     assert_eq!(
         daemon.verdicts(&run).await,
-        ["FAIL expectation", "FAIL expectation", "NON CONCLUSIVE not_checked"]
+        [
+            "FAIL expectation",
+            "FAIL expectation",
+            "NON CONCLUSIVE not_checked"
+        ]
     );
 }
 
@@ -195,15 +289,21 @@ async fn no_later_write_and_no_second_value_hides_a_wrong_amount() {
 async fn the_second_cryptogram_differs_from_the_first() {
     let daemon = Daemon::start().await;
     let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
-    daemon.submit(json!({"tests": [test_with(&json!("contact-sda"), &json!({}))]})).await;
+    daemon
+        .submit(json!({"tests": [test_with(&json!("contact-sda"), &json!({}))]}))
+        .await;
     poi.log_in().await;
     poi.expect(1003).await;
     let mut reader = Reader::power_on(&probe.address).await;
     reader.select(&AID).await;
     reader.command([0x80, 0xA8, 0, 0], &[0x83, 0]).await;
     reader.read_records().await;
-    reader.command([0x80, 0xAE, 0x80, 0], &reader.fill("8C", &SENT)).await;
+    reader
+        .command([0x80, 0xAE, 0x80, 0], &reader.fill("8C", &SENT))
+        .await;
     let first = reader.tags["9F26"].clone();
-    reader.command([0x80, 0xAE, 0x40, 0], &reader.fill("8D", &SENT)).await;
+    reader
+        .command([0x80, 0xAE, 0x40, 0], &reader.fill("8D", &SENT))
+        .await;
     assert_ne!(reader.tags["9F26"], first);
 }

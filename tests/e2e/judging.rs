@@ -15,7 +15,13 @@ fn expecting(expectations: Value) -> Value {
 }
 
 /// Runs one test on a terminal that writes these logs and this result.
-async fn judged(daemon: &Daemon, poi: &mut Device, test: Value, logs: Value, update: Value) -> Value {
+async fn judged(
+    daemon: &Daemon,
+    poi: &mut Device,
+    test: Value,
+    logs: Value,
+    update: Value,
+) -> Value {
     let run = daemon.submit(json!({"tests": [test]})).await;
     let switcloud = poi.log_in().await;
     poi.report(&switcloud, logs, update).await;
@@ -23,7 +29,12 @@ async fn judged(daemon: &Daemon, poi: &mut Device, test: Value, logs: Value, upd
 }
 
 fn results(test: &Value) -> Vec<Option<bool>> {
-    test["payments"][0]["checks"].as_array().unwrap().iter().map(|check| check["ok"].as_bool()).collect()
+    test["payments"][0]["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|check| check["ok"].as_bool())
+        .collect()
 }
 
 #[tokio::test]
@@ -33,9 +44,19 @@ async fn a_completion_goes_by_the_last_value_and_the_check_shows_the_others() {
     let part = json!({"transaction_data": {"tags": {"9F27": "80"}}});
     let test = expecting(json!({"authorization": part, "completion": part}));
     let update = json!({"state": "COMPLETED", "authorization": ONLINE, "completion": APPROVED});
-    let test = judged(&daemon, &mut poi, test, json!({"all_tags": "9F2701809F270140"}), update).await;
+    let test = judged(
+        &daemon,
+        &mut poi,
+        test,
+        json!({"all_tags": "9F2701809F270140"}),
+        update,
+    )
+    .await;
 
-    assert_eq!((&test["verdict"], results(&test)), (&json!("FAIL"), vec![Some(true), Some(false)]));
+    assert_eq!(
+        (&test["verdict"], results(&test)),
+        (&json!("FAIL"), vec![Some(true), Some(false)])
+    );
     assert_has(
         &daemon.cli(&["show", "last"]).await.exits(0).stdout,
         "the all_tags log has 2 values of 9F27 (80, 40), and the last counts",
@@ -46,13 +67,25 @@ async fn a_completion_goes_by_the_last_value_and_the_check_shows_the_others() {
 async fn the_pin_block_counts_as_tag_99_also_when_it_is_judged_again() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let test = test_of(json!({"transaction_data": {"tags_present": ["99"], "tags_not_present": ["99"]}}));
+    let test =
+        test_of(json!({"transaction_data": {"tags_present": ["99"], "tags_not_present": ["99"]}}));
     let update = json!({"authorization": APPROVED, "pin_block": "C0FFEE0123456789"});
-    let first = judged(&daemon, &mut poi, test.clone(), json!({"all_tags": "9C0100"}), update).await;
+    let first = judged(
+        &daemon,
+        &mut poi,
+        test.clone(),
+        json!({"all_tags": "9C0100"}),
+        update,
+    )
+    .await;
     assert_eq!(results(&first), [Some(true), Some(false)]);
 
     daemon.folder.write("test 0.json", test.to_string());
-    let again = daemon.cli(&["rejudge", "last", "test 0.json", "--json"]).await.exits(1).json();
+    let again = daemon
+        .cli(&["rejudge", "last", "test 0.json", "--json"])
+        .await
+        .exits(1)
+        .json();
     assert_eq!(results(&again["results"][0]), [Some(true), Some(false)]);
 }
 
@@ -66,7 +99,8 @@ async fn a_terminal_that_states_another_decision_than_its_kernel_does_not_pass()
         (ONLINE, "APPROVED", None),
         (ONLINE, "DECLINED", None),
     ] {
-        let update = json!({"state": "COMPLETED", "authorization": authorization, "outcome_status": stated});
+        let update =
+            json!({"state": "COMPLETED", "authorization": authorization, "outcome_status": stated});
         let test = test_of(json!({"outcome_parameter_set": {"cvm": "NO CVM"}}));
         let test = judged(&daemon, &mut poi, test, json!({}), update).await;
         let reason = contradicted.map(|kernel| {
@@ -75,7 +109,10 @@ async fn a_terminal_that_states_another_decision_than_its_kernel_does_not_pass()
             );
             json!({"code": "contradiction", "message": message})
         });
-        assert_eq!((test["verdict"] == "PASS", &test["reason"]), (reason.is_none(), &json!(reason)));
+        assert_eq!(
+            (test["verdict"] == "PASS", &test["reason"]),
+            (reason.is_none(), &json!(reason))
+        );
     }
 }
 
@@ -96,7 +133,12 @@ async fn a_value_that_cannot_be_read_chooses_no_branch() {
             let script = format!("<TestSuite><TestCase>{case}</TestCase></TestSuite>");
             let run = daemon.submit(json!({"script": script})).await;
             let switcloud = poi.log_in().await;
-            poi.report(&switcloud, json!({}), json!({"authorization": format!("{APPROVED}{record}")})).await;
+            poi.report(
+                &switcloud,
+                json!({}),
+                json!({"authorization": format!("{APPROVED}{record}")}),
+            )
+            .await;
             assert_eq!(daemon.verdicts(&run).await, [verdict], "{case} {record}");
         }
     }
@@ -106,21 +148,28 @@ async fn a_value_that_cannot_be_read_chooses_no_branch() {
 async fn negation_never_makes_a_missing_tag_hold() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let (logs, update) = (json!({"all_tags": "9C0100"}), json!({"authorization": APPROVED}));
+    let (logs, update) = (
+        json!({"all_tags": "9C0100"}),
+        json!({"authorization": APPROVED}),
+    );
     let pay = "<StartPayment amount='5.00'/>";
     let keep = format!("<TestStep>{pay}</TestStep><SetParameter name='first' field='9F26'/>");
     for case in [
         format!(
             "<TestStep matchResult='false'>{pay}<TestAssertion field='9F26' equals='0000000000000000'/></TestStep>"
         ),
-        format!("<TestStep matchResult='false'>{pay}<TestAssertion field='l2' equals='OK'/></TestStep>"),
+        format!(
+            "<TestStep matchResult='false'>{pay}<TestAssertion field='l2' equals='OK'/></TestStep>"
+        ),
         format!(
             "{keep}<TestStep matchResult='false'><TestAssertion value='${{first}}' equals='00'/></TestStep>"
         ),
         format!("{keep}<TestStep><TestAssertion field='9F26' equals='${{first}}'/></TestStep>"),
     ] {
         let run = daemon
-            .submit(json!({"script": format!("<TestSuite><TestCase>{case}</TestCase></TestSuite>")}))
+            .submit(
+                json!({"script": format!("<TestSuite><TestCase>{case}</TestCase></TestSuite>")}),
+            )
             .await;
         let switcloud = poi.log_in().await;
         poi.report(&switcloud, logs.clone(), update.clone()).await;
@@ -128,8 +177,10 @@ async fn negation_never_makes_a_missing_tag_hold() {
     }
 
     let mut fit = Fit::start(daemon.command(&[])).await;
-    fit.send(&html(&format!("|script|Bench|{POI}|\n|show|pay|5.00|\n|check not|9F26|0000000000000000|")))
-        .await;
+    fit.send(&html(&format!(
+        "|script|Bench|{POI}|\n|show|pay|5.00|\n|check not|9F26|0000000000000000|"
+    )))
+    .await;
     let switcloud = poi.log_in().await;
     poi.report(&switcloud, logs, update).await;
     let (page, counts) = fit.answer().await;
@@ -142,7 +193,9 @@ async fn an_outcome_that_asks_for_a_restart_may_be_followed_by_another_after_the
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let tries_again = test_of(json!({"outcome_parameter_set": {"status": "TRY AGAIN"}}));
-    let run = daemon.submit(json!({"tests": [expects_approval(), tries_again]})).await;
+    let run = daemon
+        .submit(json!({"tests": [expects_approval(), tries_again]}))
+        .await;
     let switcloud = poi.log_in().await;
     let first_word = json!({"state": "INITIATED", "authorization": TRY_AGAIN});
 
@@ -151,7 +204,9 @@ async fn an_outcome_that_asks_for_a_restart_may_be_followed_by_another_after_the
     poi.reply(&request, 0).await;
     // The cardholder taps again. The daemon has had the reply for some time by then.
     tokio::time::sleep(Duration::from_millis(200)).await;
-    switcloud.write(&request, json!({"authorization": APPROVED})).await;
+    switcloud
+        .write(&request, json!({"authorization": APPROVED}))
+        .await;
 
     poi.report(&switcloud, json!({}), first_word).await;
     assert_eq!(daemon.verdicts(&run).await, ["PASS", "PASS"]);
@@ -162,8 +217,9 @@ async fn a_pause_of_the_daemon_is_not_held_against_the_terminal() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let step = "<TestStep><StartPayment paymentId='own'/><TestAssertion field='duration_ms' atMost='2000'/></TestStep>";
-    let run =
-        daemon.submit(json!({"script": format!("<TestSuite><TestCase>{step}</TestCase></TestSuite>")})).await;
+    let run = daemon
+        .submit(json!({"script": format!("<TestSuite><TestCase>{step}</TestCase></TestSuite>")}))
+        .await;
     poi.log_in().await;
     let request = poi.expect(1003).await;
     daemon.process.signal("STOP").await;
@@ -172,7 +228,10 @@ async fn a_pause_of_the_daemon_is_not_held_against_the_terminal() {
     daemon.process.signal("CONT").await;
 
     assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE not_checked"]);
-    assert_has(text(&daemon.tests(&run).await[0]["reason"]["message"]), "may be swittest's own delay");
+    assert_has(
+        text(&daemon.tests(&run).await[0]["reason"]["message"]),
+        "may be swittest's own delay",
+    );
 }
 
 #[tokio::test]
@@ -191,8 +250,14 @@ async fn all_of_kernel_8s_containers_are_read() {
         "data_record": {"tags": {"9F02": "000000000500"}, "tags_not_present": ["57"]},
         "discretionary_data": {"tags_present": ["9F8204"]},
     }));
-    let test =
-        judged(&daemon, &mut poi, test, json!({}), json!({"authorization": authorization.concat()})).await;
+    let test = judged(
+        &daemon,
+        &mut poi,
+        test,
+        json!({}),
+        json!({"authorization": authorization.concat()}),
+    )
+    .await;
     assert_eq!(results(&test), [true, true, true, false, true].map(Some));
 }
 
@@ -200,9 +265,14 @@ async fn all_of_kernel_8s_containers_are_read() {
 async fn filler_hides_no_tag() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let update = json!({"authorization": format!("{APPROVED}FF81050E9C0100FFFF9F0306000000000000")});
-    let test = test_of(json!({"data_record": {"tags": {"9C": "00"}, "tags_not_present": ["9F03"]}}));
-    assert_eq!(results(&judged(&daemon, &mut poi, test, json!({}), update).await), [Some(true), Some(false)]);
+    let update =
+        json!({"authorization": format!("{APPROVED}FF81050E9C0100FFFF9F0306000000000000")});
+    let test =
+        test_of(json!({"data_record": {"tags": {"9C": "00"}, "tags_not_present": ["9F03"]}}));
+    assert_eq!(
+        results(&judged(&daemon, &mut poi, test, json!({}), update).await),
+        [Some(true), Some(false)]
+    );
 }
 
 #[tokio::test]
@@ -211,11 +281,25 @@ async fn what_can_be_read_of_a_broken_part_is_judged_and_shown() {
     let mut poi = Device::poi(&daemon).await;
     let broken = tlv("FF8106", "DF8115060000000000FF 5A7F5413330089020011");
     let update = json!({"authorization": format!("{broken}{APPROVED}")});
-    assert_eq!(judged(&daemon, &mut poi, expects_approval(), json!({}), update).await["verdict"], "PASS");
+    assert_eq!(
+        judged(&daemon, &mut poi, expects_approval(), json!({}), update).await["verdict"],
+        "PASS"
+    );
 
     let shown = daemon.cli(&["show", "last", "0"]).await.exits(0).stdout;
-    for part in ["tag 5A has a length of 127", "l2: OK", "(10 bytes not read)", "status: APPROVED"] {
+    for part in [
+        "tag 5A has a length of 127",
+        "l2: OK",
+        "(10 bytes not read)",
+        "status: APPROVED",
+    ] {
         assert_has(&shown, part);
     }
-    assert!(!daemon.cli(&["show", "last", "0", "--json"]).await.stdout.contains("541333"));
+    assert!(
+        !daemon
+            .cli(&["show", "last", "0", "--json"])
+            .await
+            .stdout
+            .contains("541333")
+    );
 }

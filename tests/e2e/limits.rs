@@ -14,9 +14,17 @@ use crate::rig::*;
 async fn devices_past_their_limit_are_told_so_and_do_not_keep_operators_out() {
     let daemon = Daemon::with("limits.device_connections = 2").await;
     let (poi, _probe) = (Device::android(&daemon).await, Device::probe(&daemon).await);
-    assert_has(&Device::connect(&daemon.poi).await.dismissal().await, "limits.device_connections");
+    assert_has(
+        &Device::connect(&daemon.poi).await.dismissal().await,
+        "limits.device_connections",
+    );
     let mut refusal = String::new();
-    TcpStream::connect(&daemon.device_http).await.unwrap().read_to_string(&mut refusal).await.unwrap();
+    TcpStream::connect(&daemon.device_http)
+        .await
+        .unwrap()
+        .read_to_string(&mut refusal)
+        .await
+        .unwrap();
     assert!(refusal.starts_with("HTTP/1.1 503"), "{refusal}");
 
     drop(poi);
@@ -32,7 +40,10 @@ async fn connections_that_give_no_id_make_way_for_one_that_does() {
     let mut stalling = Device::connect(&daemon.poi).await;
     stalling.expect(1001).await;
     Device::poi(&daemon).await;
-    assert_has(&stalling.dismissal().await, "limits.unidentified_connections");
+    assert_has(
+        &stalling.dismissal().await,
+        "limits.unidentified_connections",
+    );
 }
 
 #[tokio::test]
@@ -43,33 +54,71 @@ async fn runs_and_followers_past_their_limits_are_refused_until_there_is_room() 
     let (status, problem) = daemon.post("runs", &request).await;
     assert_eq!((status, text(&problem["code"])), (429, "too_many"));
 
-    let events = daemon.request(Method::GET, &format!("/api/v1/runs/{run}/events")).send().await.unwrap();
-    assert_has(text(&daemon.get(&format!("runs/{run}?wait=1s")).await["detail"]), "limits.followers");
+    let events = daemon
+        .request(Method::GET, &format!("/api/v1/runs/{run}/events"))
+        .send()
+        .await
+        .unwrap();
+    assert_has(
+        text(&daemon.get(&format!("runs/{run}?wait=1s")).await["detail"]),
+        "limits.followers",
+    );
     daemon.cancel(&run).await;
     events.text().await.unwrap();
     assert_eq!(daemon.ended(&run).await["state"], "cancelled");
-    until("room", async || (daemon.post("runs", &request).await.0 == 201).then_some(())).await;
+    until("room", async || {
+        (daemon.post("runs", &request).await.0 == 201).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn the_limit_on_open_files_is_raised_and_idle_clients_of_the_api_leave_some_for_terminals() {
-    let daemon =
-        Daemon::after(&["sh"], "ulimit -Sn 50 && ulimit -Hn 256", Folder::with_example("").await).await;
-    let limits =
-        std::fs::read_to_string(format!("/proc/{}/limits", daemon.process.child.id().unwrap())).unwrap();
-    assert_eq!(limits.split_once("Max open files").unwrap().1.split_whitespace().next(), Some("256"));
+    let daemon = Daemon::after(
+        &["sh"],
+        "ulimit -Sn 50 && ulimit -Hn 256",
+        Folder::with_example("").await,
+    )
+    .await;
+    let limits = std::fs::read_to_string(format!(
+        "/proc/{}/limits",
+        daemon.process.child.id().unwrap()
+    ))
+    .unwrap();
+    assert_eq!(
+        limits
+            .split_once("Max open files")
+            .unwrap()
+            .1
+            .split_whitespace()
+            .next(),
+        Some("256")
+    );
 
     let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
     let crowd = join_all((0..400).map(|_| TcpStream::connect(&daemon.api))).await;
-    daemon.process.stderr.line_with("the limit on open files").await;
+    daemon
+        .process
+        .stderr
+        .line_with("the limit on open files")
+        .await;
     let mut poi = Device::connect(&daemon.poi).await;
     let request = poi.expect(1001).await;
-    poi.answer(&request, json!({"status": {"code": 0}, "poi_id": POI})).await;
+    poi.answer(&request, json!({"status": {"code": 0}, "poi_id": POI}))
+        .await;
     let switcloud = poi.log_in().await;
     poi.pay(&switcloud, APPROVED).await;
 
     drop(crowd);
-    let health = async || daemon.request(Method::GET, "/health").send().await.ok()?.error_for_status().ok();
+    let health = async || {
+        daemon
+            .request(Method::GET, "/health")
+            .send()
+            .await
+            .ok()?
+            .error_for_status()
+            .ok()
+    };
     until("room", health).await;
     assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
 }
@@ -79,8 +128,10 @@ async fn a_request_head_of_more_than_64_kib_is_refused() {
     let daemon = Daemon::start().await;
     for (length, status) in [(60_000, "200"), (70_000, "431"), (100_000, "431")] {
         let (mut stream, mut start) = (TcpStream::connect(&daemon.api).await.unwrap(), [0; 12]);
-        let head =
-            format!("GET /health HTTP/1.1\r\nhost: localhost\r\nx-pad: {}\r\n\r\n", "x".repeat(length));
+        let head = format!(
+            "GET /health HTTP/1.1\r\nhost: localhost\r\nx-pad: {}\r\n\r\n",
+            "x".repeat(length)
+        );
         stream.write_all(head.as_bytes()).await.unwrap();
         stream.read_exact(&mut start).await.unwrap();
         assert_eq!(&start[9..], status.as_bytes(), "{length}");
@@ -91,19 +142,35 @@ async fn a_request_head_of_more_than_64_kib_is_refused() {
 async fn a_scope_that_many_configurations_share_is_stored_once() {
     let daemon = Daemon::start().await;
     daemon.folder.add_scope("large", 200);
-    let test =
-        |n| with(expects_approval(), "poi_config", json!({"name": format!("{n}"), "emv_config": "large"}));
-    let run = daemon.submit(json!({"tests": Vec::from_iter((0..500).map(test))})).await;
+    let test = |n| {
+        with(
+            expects_approval(),
+            "poi_config",
+            json!({"name": format!("{n}"), "emv_config": "large"}),
+        )
+    };
+    let run = daemon
+        .submit(json!({"tests": Vec::from_iter((0..500).map(test))}))
+        .await;
 
     // A compressed copy for each test would take 10 MB.
-    assert!(daemon.folder.store_size() < 1_000_000, "{}", daemon.folder.store_size());
+    assert!(
+        daemon.folder.store_size() < 1_000_000,
+        "{}",
+        daemon.folder.store_size()
+    );
     let config = &daemon.get(&format!("runs/{run}/tests/499")).await["config"];
     assert_eq!(config["poi_config"]["name"], "499");
     assert_eq!(config["emv_scope"]["emvs"].as_object().unwrap().len(), 200);
 }
 
 fn frame(json: &str) -> Vec<u8> {
-    [b"swittest", &(json.len() as u32).to_be_bytes()[..], json.as_bytes()].concat()
+    [
+        b"swittest",
+        &(json.len() as u32).to_be_bytes()[..],
+        json.as_bytes(),
+    ]
+    .concat()
 }
 
 #[tokio::test]
@@ -119,17 +186,29 @@ async fn a_good_bench_passes_among_bad_peers_and_memory_and_the_log_stay_bounded
     for (address, start) in [
         (&daemon.poi, &b"swittest\0\x10\0\0{"[..]),
         (&daemon.probe, b""),
-        (&daemon.device_http, b"POST /auth/token HTTP/1.1\r\ncontent-length: 9999\r\n\r\ngrant"),
-        (&daemon.api, b"POST /api/v1/runs HTTP/1.1\r\ncontent-length: 16000000\r\n\r\n{"),
+        (
+            &daemon.device_http,
+            b"POST /auth/token HTTP/1.1\r\ncontent-length: 9999\r\n\r\ngrant",
+        ),
+        (
+            &daemon.api,
+            b"POST /api/v1/runs HTTP/1.1\r\ncontent-length: 16000000\r\n\r\n{",
+        ),
         (&daemon.api, b"GET /health HT"),
-        (&daemon.api, format!("GET /api/v1/runs/{long}/events HTTP/1.1\r\n\r\n").as_bytes()),
+        (
+            &daemon.api,
+            format!("GET /api/v1/runs/{long}/events HTTP/1.1\r\n\r\n").as_bytes(),
+        ),
     ] {
         for _ in 0..40 {
             stalled.push(TcpStream::connect(address).await.unwrap());
             stalled.last_mut().unwrap().write_all(start).await.unwrap();
         }
     }
-    let mut deaf = Device::connect(&daemon.poi).await.seated(&daemon, "deaf", "poi").await;
+    let mut deaf = Device::connect(&daemon.poi)
+        .await
+        .seated(&daemon, "deaf", "poi")
+        .await;
     deaf.log_in().await;
 
     let mut floods = JoinSet::new();
@@ -137,10 +216,18 @@ async fn a_good_bench_passes_among_bad_peers_and_memory_and_the_log_stay_bounded
     for (name, message) in [
         ("alerts", alert.to_string()),
         ("garbage", "x".repeat(2000)),
-        ("strays", alert.to_string().replace("\"mid\":0", "\"mid\":2003")),
+        (
+            "strays",
+            alert.to_string().replace("\"mid\":0", "\"mid\":2003"),
+        ),
     ] {
-        let mut device = Device::connect(&daemon.poi).await.seated(&daemon, name, "poi").await;
-        daemon.submit(json!({"poi_id": name, "payments": [{}]})).await;
+        let mut device = Device::connect(&daemon.poi)
+            .await
+            .seated(&daemon, name, "poi")
+            .await;
+        daemon
+            .submit(json!({"poi_id": name, "payments": [{}]}))
+            .await;
         floods.spawn(async move {
             for _ in 0..200 {
                 device.send_raw(&frame(&message).repeat(100)).await;
@@ -154,8 +241,11 @@ async fn a_good_bench_passes_among_bad_peers_and_memory_and_the_log_stay_bounded
             }
         }
     };
-    let (output, ..) =
-        tokio::join!(daemon.cli(&["run", "example", "--poi", POI]), trickle, floods.join_all());
+    let (output, ..) = tokio::join!(
+        daemon.cli(&["run", "example", "--poi", POI]),
+        trickle,
+        floods.join_all()
+    );
     output.exits(0);
 
     // The floods alone were 120 MB.

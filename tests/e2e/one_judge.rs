@@ -35,7 +35,12 @@ impl Evidence {
             log.extend(random.bool().then_some(element));
         }
         let outcome = if random.bool() { APPROVED } else { DECLINED }.to_owned();
-        Self { outcome, record, log: Some(log), cut: [0, 0] }
+        Self {
+            outcome,
+            record,
+            log: Some(log),
+            cut: [0, 0],
+        }
     }
 
     fn damaged(mut self, random: &mut Rng) -> Self {
@@ -51,9 +56,17 @@ impl Evidence {
 
     async fn report(&self, poi: &mut Device, switcloud: &Switcloud) {
         let cut = |text: String, digits: usize| text[..text.len() - digits].to_owned();
-        let authorization = cut(self.outcome.clone() + &tlv("FF8105", &self.record.concat()), self.cut[0]);
+        let authorization = cut(
+            self.outcome.clone() + &tlv("FF8105", &self.record.concat()),
+            self.cut[0],
+        );
         let logs = json!({"all_tags": self.log.as_ref().map(|log| cut(log.concat(), self.cut[1]))});
-        poi.report(switcloud, logs, json!({"state": "COMPLETED", "authorization": authorization})).await;
+        poi.report(
+            switcloud,
+            logs,
+            json!({"state": "COMPLETED", "authorization": authorization}),
+        )
+        .await;
     }
 }
 
@@ -76,9 +89,21 @@ impl Expectation {
                 field: "status".into(),
                 value: "APPROVED",
             },
-            1 => Self { in_test: json!({group: {"tags_present": [tag]}}), field, value: "present" },
-            2 => Self { in_test: json!({group: {"tags_not_present": [tag]}}), field, value: "absent" },
-            _ => Self { in_test: json!({group: {"tags": {tag: values[0]}}}), field, value: values[0] },
+            1 => Self {
+                in_test: json!({group: {"tags_present": [tag]}}),
+                field,
+                value: "present",
+            },
+            2 => Self {
+                in_test: json!({group: {"tags_not_present": [tag]}}),
+                field,
+                value: "absent",
+            },
+            _ => Self {
+                in_test: json!({group: {"tags": {tag: values[0]}}}),
+                field,
+                value: values[0],
+            },
         }
     }
 
@@ -93,20 +118,43 @@ struct Case {
     negated: bool,
 }
 
-async fn verdicts_of(daemon: &Daemon, poi: &mut Device, request: Value, cases: &[&Case]) -> Vec<String> {
+async fn verdicts_of(
+    daemon: &Daemon,
+    poi: &mut Device,
+    request: Value,
+    cases: &[&Case],
+) -> Vec<String> {
     let run = daemon.submit(request).await;
     let switcloud = poi.log_in().await;
     for case in cases {
         case.evidence.report(poi, &switcloud).await;
     }
-    daemon.tests(&run).await.iter().map(|test| text(&test["verdict"]).to_owned()).collect()
+    daemon
+        .tests(&run)
+        .await
+        .iter()
+        .map(|test| text(&test["verdict"]).to_owned())
+        .collect()
 }
 
-async fn verdicts_of_cells(daemon: &Daemon, poi: &mut Device, cases: &[&Case]) -> Vec<&'static str> {
-    let (mut fit, mut switcloud, mut verdicts) = (Fit::start(daemon.command(&[])).await, None, Vec::new());
-    for Case { evidence, expectation: Expectation { field, value, .. }, negated } in cases {
+async fn verdicts_of_cells(
+    daemon: &Daemon,
+    poi: &mut Device,
+    cases: &[&Case],
+) -> Vec<&'static str> {
+    let (mut fit, mut switcloud, mut verdicts) =
+        (Fit::start(daemon.command(&[])).await, None, Vec::new());
+    for Case {
+        evidence,
+        expectation: Expectation { field, value, .. },
+        negated,
+    } in cases
+    {
         let check = if *negated { "check not" } else { "check" };
-        fit.send(&html(&format!("|script|Bench|{POI}|\n|show|pay|5.00|\n|{check}|{field}|{value}|"))).await;
+        fit.send(&html(&format!(
+            "|script|Bench|{POI}|\n|show|pay|5.00|\n|{check}|{field}|{value}|"
+        )))
+        .await;
         if switcloud.is_none() {
             switcloud = Some(poi.log_in().await);
         }
@@ -139,24 +187,44 @@ async fn tests_scripts_and_cells_agree_and_damage_never_brings_a_pass() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
 
-    let script_case = |Case { expectation: Expectation { field, value, .. }, negated, .. }: &Case| {
+    let script_case = |Case {
+                           expectation: Expectation { field, value, .. },
+                           negated,
+                           ..
+                       }: &Case| {
         format!(
             "<TestCase><TestStep matchResult='{}'><StartPayment amount='5.00'/><TestAssertion field='{field}' equals='{value}'/></TestStep></TestCase>",
             !negated
         )
     };
-    let script = format!("<TestSuite>{}</TestSuite>", cases.iter().map(script_case).collect::<String>());
+    let script = format!(
+        "<TestSuite>{}</TestSuite>",
+        cases.iter().map(script_case).collect::<String>()
+    );
     let of_scripts = verdicts_of(&daemon, &mut poi, json!({"script": script}), &all).await;
 
     // A test cannot negate.
-    let (plain, expected): (Vec<_>, Vec<_>) =
-        cases.iter().zip(of_scripts.clone()).filter(|(case, _)| !case.negated).unzip();
-    let tests: Vec<_> = plain.iter().map(|case| test_of(case.expectation.in_test.clone())).collect();
-    assert_eq!(verdicts_of(&daemon, &mut poi, json!({"tests": tests}), &plain).await, expected);
+    let (plain, expected): (Vec<_>, Vec<_>) = cases
+        .iter()
+        .zip(of_scripts.clone())
+        .filter(|(case, _)| !case.negated)
+        .unzip();
+    let tests: Vec<_> = plain
+        .iter()
+        .map(|case| test_of(case.expectation.in_test.clone()))
+        .collect();
+    assert_eq!(
+        verdicts_of(&daemon, &mut poi, json!({"tests": tests}), &plain).await,
+        expected
+    );
     assert_eq!(verdicts_of_cells(&daemon, &mut poi, &all).await, of_scripts);
 
     for (cases, verdicts) in cases.chunks(2).zip(of_scripts.chunks(2)) {
-        let Case { evidence, expectation, negated } = &cases[1];
+        let Case {
+            evidence,
+            expectation,
+            negated,
+        } = &cases[1];
         let became_pass = verdicts[0] != "PASS" && verdicts[1] == "PASS";
         assert!(
             !became_pass || expectation.expects_absence(*negated),
@@ -164,6 +232,11 @@ async fn tests_scripts_and_cells_agree_and_damage_never_brings_a_pass() {
         );
     }
     let mut seen = BTreeMap::<_, u32>::new();
-    of_scripts.iter().for_each(|verdict| *seen.entry(verdict).or_default() += 1);
-    assert!(seen.len() == 3 && seen.values().all(|count| *count >= 3), "{seen:?}");
+    of_scripts
+        .iter()
+        .for_each(|verdict| *seen.entry(verdict).or_default() += 1);
+    assert!(
+        seen.len() == 3 && seen.values().all(|count| *count >= 3),
+        "{seen:?}"
+    );
 }

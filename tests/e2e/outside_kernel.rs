@@ -12,7 +12,11 @@ fn assert_passes(test: &Value) {
 
 #[tokio::test]
 async fn the_demo_runs_the_card_example_and_shows_the_exchanges() {
-    let shown = Folder::new().run(&["demo", "--", emv_poi().to_str().unwrap()]).await.exits(0).stdout;
+    let shown = Folder::new()
+        .run(&["demo", "--", emv_poi().to_str().unwrap()])
+        .await
+        .exits(0)
+        .stdout;
     for part in [
         "> SELECT 1PAY.SYS.DDF01",
         "> GENERATE AC TC",
@@ -21,7 +25,10 @@ async fn the_demo_runs_the_card_example_and_shows_the_exchanges() {
     ] {
         assert_has(&shown, part);
     }
-    let failed = Folder::new().run(&["demo", "--", "/bin/false"]).await.exits(2);
+    let failed = Folder::new()
+        .run(&["demo", "--", "/bin/false"])
+        .await
+        .exits(2);
     assert_has(&failed.stderr, "ended before it had connected");
 }
 
@@ -41,7 +48,11 @@ async fn a_spoiled_signature_sets_the_bit_of_its_method() {
         ("cda", "icc_certificate", "04"),
         ("cda", "dynamic_signature", "04"),
     ] {
-        let outcome = if spoil.is_empty() { "APPROVED" } else { "DECLINED" };
+        let outcome = if spoil.is_empty() {
+            "APPROVED"
+        } else {
+            "DECLINED"
+        };
         let tvr = format!("{{95: {{mask: CC00000000, value: {failed}00000000}}}}");
         let test = format!(
             "card: {{extends: contact-{card}, spoil: [{spoil}]}}
@@ -57,16 +68,24 @@ payments:
 async fn a_card_with_its_own_keys_authenticates_with_the_scope_that_is_printed_for_it() {
     let bench = KernelBench::start("", &[]).await;
     let keys = bench.daemon.cli(&["card", "keys"]).await.exits(0).stdout;
-    bench.daemon.folder.write("suites/cards/own.yaml", format!("extends: contact-cda\n{keys}"));
+    bench.daemon.folder.write(
+        "suites/cards/own.yaml",
+        format!("extends: contact-cda\n{keys}"),
+    );
     let test = "card: own\npayments: [{amount: 1.00, expectations: {outcome_status: APPROVED}}]";
     assert_eq!(bench.test(test).await["verdict"], "FAIL");
 
-    let scope = bench.daemon.cli(&["card", "ca", "own"]).await.exits(0).stdout;
-    bench.daemon.folder.write("suites/configs/keys.json", scope);
-    bench
+    let scope = bench
         .daemon
-        .folder
-        .write("keyed.yaml", format!("poi_config: {{emv_config: contact, capk_list: keys}}\n{test}"));
+        .cli(&["card", "ca", "own"])
+        .await
+        .exits(0)
+        .stdout;
+    bench.daemon.folder.write("suites/configs/keys.json", scope);
+    bench.daemon.folder.write(
+        "keyed.yaml",
+        format!("poi_config: {{emv_config: contact, capk_list: keys}}\n{test}"),
+    );
     bench.daemon.cli(&["run", "keyed.yaml"]).await.exits(0);
 }
 
@@ -80,7 +99,11 @@ async fn the_rounds_of_t0_are_joined_and_the_cards_state_lasts_for_one_attempt()
         )
     };
     let card = "{extends: contact-sda, t0: true, pin: 4321}";
-    let test = format!("card: {card}\npayments: [{}, {}]", payment(1, "63C2"), payment(2, "63C1"));
+    let test = format!(
+        "card: {card}\npayments: [{}, {}]",
+        payment(1, "63C2"),
+        payment(2, "63C1")
+    );
     assert_passes(&bench.test(&test).await);
     assert_passes(&bench.test(&test).await);
 }
@@ -89,11 +112,20 @@ async fn the_rounds_of_t0_are_joined_and_the_cards_state_lasts_for_one_attempt()
 async fn each_wrong_expectation_of_the_card_fails_and_says_what_was_sent() {
     let bench = KernelBench::start("", &[]).await;
     for (expected, reason) in [
-        ("sequence: [{command: VERIFY}, {command: SELECT}]", "there is no further SELECT"),
+        (
+            "sequence: [{command: VERIFY}, {command: SELECT}]",
+            "there is no further SELECT",
+        ),
         ("sequence: [{command: GENERATE AC, cryptogram: ARQC}]", "TC"),
         ("sequence: [{command: GENERATE AC, cda: true}]", "false"),
-        ("sequence: [{ins: AE, tags: {9F02: 000000001501}}]", "000000001500"),
-        ("never: [{command: VERIFY, status: 9000}]", "no command VERIFY"),
+        (
+            "sequence: [{ins: AE, tags: {9F02: 000000001501}}]",
+            "000000001500",
+        ),
+        (
+            "never: [{command: VERIFY, status: 9000}]",
+            "no command VERIFY",
+        ),
     ] {
         let test = format!(
             "card: contact-dda\npayments: [{{amount: 15.00, expectations: {{card: {{{expected}}}}}}}]"
@@ -112,19 +144,49 @@ async fn stored_exchanges_are_recorded_compared_judged_again_and_shown() {
     assert_has(&recording, "GENERATE AC");
     daemon.folder.write("golden.json", recording);
     daemon.cli(&["run", "golden.json"]).await.exits(0);
-    assert_has(&daemon.cli(&["diff", "previous", "last"]).await.exits(0).stdout, "4 unchanged");
+    assert_has(
+        &daemon
+            .cli(&["diff", "previous", "last"])
+            .await
+            .exits(0)
+            .stdout,
+        "4 unchanged",
+    );
 
-    daemon.cli(&["rejudge", "previous", "card-example"]).await.exits(0);
-    daemon.folder.edit("suites/card-example/tests/1-offline.yaml", "000000001500", "000000001600");
-    let failed = daemon.cli(&["rejudge", "previous", "card-example", "--html", "report.html"]).await.exits(1);
+    daemon
+        .cli(&["rejudge", "previous", "card-example"])
+        .await
+        .exits(0);
+    daemon.folder.edit(
+        "suites/card-example/tests/1-offline.yaml",
+        "000000001500",
+        "000000001600",
+    );
+    let failed = daemon
+        .cli(&[
+            "rejudge",
+            "previous",
+            "card-example",
+            "--html",
+            "report.html",
+        ])
+        .await
+        .exits(1);
     assert_has(&failed.stdout, "card.sequence.3.9F02");
     let run = daemon.items("runs?limit=1").await[0]["id"].take();
     let page = daemon.text(&format!("/runs/{}/tests/0", text(&run))).await;
-    for html in [page, std::fs::read_to_string(daemon.folder.path("report.html")).unwrap()] {
+    for html in [
+        page,
+        std::fs::read_to_string(daemon.folder.path("report.html")).unwrap(),
+    ] {
         assert_has(&html, "INTERNAL AUTHENTICATE, at ");
     }
 
-    daemon.folder.edit("suites/card-example/configs/contact.yaml", "9F1A 02 0250", "9F1A 02 0276");
+    daemon.folder.edit(
+        "suites/card-example/configs/contact.yaml",
+        "9F1A 02 0250",
+        "9F1A 02 0276",
+    );
     daemon.cli(&["run", "card-example"]).await.exits(1);
     assert_has(
         &daemon.cli(&["diff", "previous", "last"]).await.stdout,
@@ -135,7 +197,10 @@ async fn stored_exchanges_are_recorded_compared_judged_again_and_shown() {
 #[tokio::test]
 async fn scripts_and_pay_take_a_cards_name() {
     let KernelBench { daemon, .. } = &KernelBench::start("", &[]).await;
-    daemon.folder.write("suites/cards/old.yaml", "extends: contact-dda\ntags: {5F24: 200131}");
+    daemon.folder.write(
+        "suites/cards/old.yaml",
+        "extends: contact-dda\ntags: {5F24: 200131}",
+    );
     daemon.folder.write(
         "script.xml",
         r#"<TestSuite><TestCase name="expired"><TestStep>
@@ -146,8 +211,17 @@ async fn scripts_and_pay_take_a_cards_name() {
            </TestStep></TestCase></TestSuite>"#,
     );
     daemon.cli(&["run", "script.xml"]).await.exits(0);
-    let paid =
-        daemon.cli(&["pay", "--amount", "5.00", "--card", "contact-cda", "--emv-config", "contact"]).await;
+    let paid = daemon
+        .cli(&[
+            "pay",
+            "--amount",
+            "5.00",
+            "--card",
+            "contact-cda",
+            "--emv-config",
+            "contact",
+        ])
+        .await;
     assert_has(&paid.exits(0).stdout, "> GENERATE AC TC with CDA");
 }
 
@@ -156,8 +230,15 @@ async fn scripts_and_pay_take_a_cards_name() {
 #[ignore = "needs pcscd, vsmartcard-vpcd, pyscard, `ip` and user namespaces"]
 async fn the_kernel_reads_the_card_through_pcscd() {
     let folder = Folder::new();
-    folder.run(&["init", "--suite", "card-example"]).await.exits(0);
-    folder.edit("suites/card-example/cards/expired.yaml", "tags:", "t0: true\ntags:");
+    folder
+        .run(&["init", "--suite", "card-example"])
+        .await
+        .exits(0);
+    folder.edit(
+        "suites/card-example/cards/expired.yaml",
+        "tags:",
+        "t0: true\ntags:",
+    );
     folder.write("bridge.py", include_str!("pcsc_bridge.py"));
     let script = format!(
         r#"set -e; ip link set lo up; mount -t tmpfs tmpfs /run; mkdir /run/pcscd
@@ -169,7 +250,16 @@ async fn the_kernel_reads_the_card_through_pcscd() {
         "$0" run card-example --poi {POI} --probe"#
     );
     let mut command = tokio::process::Command::new("unshare");
-    command.args(["-Urnmp", "--kill-child", "sh", "-c", &script, env!("CARGO_BIN_EXE_swittest")]);
-    let output = Process::start(command.arg(emv_poi()).current_dir(folder.path(""))).end().await;
+    command.args([
+        "-Urnmp",
+        "--kill-child",
+        "sh",
+        "-c",
+        &script,
+        env!("CARGO_BIN_EXE_swittest"),
+    ]);
+    let output = Process::start(command.arg(emv_poi()).current_dir(folder.path("")))
+        .end()
+        .await;
     assert_has(&output.exits(0).stdout, "4 tests, 4 passed");
 }

@@ -31,8 +31,7 @@ payments:
         outcome_parameter_set: { cvm: "${cvm}" }
 "#;
 
-const SMALL: &str =
-    "ics: []\nmatrix: { amount: [1.00, 2.00] }\nvcard: 4F07A0000000041010\npayments:\n  - amount: ${amount}";
+const SMALL: &str = "ics: []\nmatrix: { amount: [1.00, 2.00] }\nvcard: 4F07A0000000041010\npayments:\n  - amount: ${amount}";
 
 fn write_plan(folder: &Folder) {
     folder.write("suites/plan/suite.yaml", SUITE);
@@ -51,7 +50,10 @@ async fn lab() -> (Daemon, Process) {
 async fn a_dry_run_lists_the_expanded_tests_and_needs_no_daemon() {
     let folder = Folder::with_example("").await;
     write_plan(&folder);
-    let listed = folder.run(&["run", "suites/plan", "--dry-run", "--ics", "Signature"]).await.exits(0);
+    let listed = folder
+        .run(&["run", "suites/plan", "--dry-run", "--ics", "Signature"])
+        .await
+        .exits(0);
     insta::assert_snapshot!(listed.stdout);
 }
 
@@ -68,7 +70,8 @@ async fn each_case_is_a_test_with_its_identity_from_a_suite_a_path_or_a_request(
         );
         assert_eq!(last["requirements"], json!(["LIM-10", "LIM-3"]));
     }
-    let test = json!({"matrix": {"amount": ["1.00", "2.00"]}, "payments": [{"amount": "${amount}"}]});
+    let test =
+        json!({"matrix": {"amount": ["1.00", "2.00"]}, "payments": [{"amount": "${amount}"}]});
     let run = daemon.submit(json!({"tests": [test]})).await;
     assert_eq!(daemon.tests(&run).await[1]["name"], "test 0 [amount=2.00]");
     assert_eq!(
@@ -81,27 +84,62 @@ async fn each_case_is_a_test_with_its_identity_from_a_suite_a_path_or_a_request(
 async fn tests_are_selected_by_tag_id_and_list_everywhere() {
     let (daemon, _sim) = lab().await;
     let indexes = async |arguments: &[&str]| {
-        let listed =
-            daemon.cli(&[&["run", "plan", "--dry-run", "--json"], arguments].concat()).await.exits(0).json();
-        let run = daemon.cli(&[&["run", "plan", "--json"], arguments].concat()).await.exits(0).json();
-        let names =
-            |tests: &Value| Vec::from_iter(tests.as_array().unwrap().iter().map(|test| test["name"].clone()));
+        let listed = daemon
+            .cli(&[&["run", "plan", "--dry-run", "--json"], arguments].concat())
+            .await
+            .exits(0)
+            .json();
+        let run = daemon
+            .cli(&[&["run", "plan", "--json"], arguments].concat())
+            .await
+            .exits(0)
+            .json();
+        let names = |tests: &Value| {
+            Vec::from_iter(
+                tests
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|test| test["name"].clone()),
+            )
+        };
         assert_eq!(names(&listed["tests"]), names(&run["results"]));
-        Vec::from_iter(listed["tests"].as_array().unwrap().iter().map(|test| test["index"].as_u64().unwrap()))
+        Vec::from_iter(
+            listed["tests"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|test| test["index"].as_u64().unwrap()),
+        )
     };
     assert_eq!(indexes(&["--tag", "cvm", "--tag", "VISA"]).await, [2, 3]);
-    assert_eq!(indexes(&["--skip-tag", "visa", "--skip-tag", "mastercard"]).await, [4, 5]);
+    assert_eq!(
+        indexes(&["--skip-tag", "visa", "--skip-tag", "mastercard"]).await,
+        [4, 5]
+    );
     assert_eq!(indexes(&["cvm-visa-20.00, small*, 0"]).await, [2, 4, 5, 0]);
     assert_has(
-        &daemon.cli(&["run", "suites/plan", "--tag", "vsia"]).await.exits(2).stderr,
+        &daemon
+            .cli(&["run", "suites/plan", "--tag", "vsia"])
+            .await
+            .exits(2)
+            .stderr,
         "did you mean `visa`?",
     );
-    let (status, problem) =
-        daemon.post("runs", &json!({"poi_id": POI, "suite": "plan", "tags": ["visa", "mastercard"]})).await;
+    let (status, problem) = daemon
+        .post(
+            "runs",
+            &json!({"poi_id": POI, "suite": "plan", "tags": ["visa", "mastercard"]}),
+        )
+        .await;
     assert_eq!((status, text(&problem["code"])), (422, "invalid_selection"));
 
-    let form =
-        [("suite", "plan"), ("place", &format!("poi:{POI}")), ("tags", "cvm, "), ("skip_tags", "visa")];
+    let form = [
+        ("suite", "plan"),
+        ("place", &format!("poi:{POI}")),
+        ("tags", "cvm, "),
+        ("skip_tags", "visa"),
+    ];
     daemon
         .request(reqwest::Method::POST, "/runs")
         .form(&form)
@@ -127,37 +165,76 @@ async fn tests_are_selected_by_tag_id_and_list_everywhere() {
 async fn a_renamed_test_keeps_its_history_and_is_compared_and_judged_by_its_id() {
     let (daemon, _sim) = lab().await;
     daemon.cli(&["run", "plan"]).await.exits(0);
-    daemon.folder.edit("suites/plan/tests/grid.yaml", "asks for", "needs");
-    daemon.folder.edit("suites/plan/tests/small.yaml", "ics: []", "id: S-${amount}");
+    daemon
+        .folder
+        .edit("suites/plan/tests/grid.yaml", "asks for", "needs");
+    daemon
+        .folder
+        .edit("suites/plan/tests/small.yaml", "ics: []", "id: S-${amount}");
     daemon.cli(&["run", "plan"]).await.exits(0);
-    assert_has(&daemon.cli(&["diff", "previous", "last"]).await.stdout, "0 tests changed, 6 unchanged");
+    assert_has(
+        &daemon.cli(&["diff", "previous", "last"]).await.stdout,
+        "0 tests changed, 6 unchanged",
+    );
     for test in ["CVM-visa-20.00", "visa at 20.00 asks for NO CVM", "S-1.00"] {
-        let history = daemon.cli(&["history", test, "--json"]).await.exits(0).json();
+        let history = daemon
+            .cli(&["history", test, "--json"])
+            .await
+            .exits(0)
+            .json();
         assert_eq!(history["items"].as_array().unwrap().len(), 2, "{test}");
     }
-    daemon.folder.write("golden.json", daemon.cli(&["record", "last"]).await.exits(0).stdout);
+    daemon.folder.write(
+        "golden.json",
+        daemon.cli(&["record", "last"]).await.exits(0).stdout,
+    );
     daemon.cli(&["rejudge", "previous", "plan"]).await.exits(0);
-    daemon.folder.edit("suites/plan/tests/grid.yaml", "000000002000", "000000009000");
+    daemon.folder.edit(
+        "suites/plan/tests/grid.yaml",
+        "000000002000",
+        "000000009000",
+    );
     assert_has(
-        &daemon.cli(&["rejudge", "previous", "plan"]).await.exits(3).stdout,
+        &daemon
+            .cli(&["rejudge", "previous", "plan"])
+            .await
+            .exits(3)
+            .stdout,
         "asks the terminal something else",
     );
 
-    let again = daemon.cli(&["run", "golden.json", "--tag", "visa", "--json"]).await.exits(0).json();
+    let again = daemon
+        .cli(&["run", "golden.json", "--tag", "visa", "--json"])
+        .await
+        .exits(0)
+        .json();
     assert_eq!(again["results"][1]["id"], "CVM-visa-20.01");
 }
 
 #[tokio::test]
 async fn the_trace_has_a_row_for_each_requirement_and_test_and_its_cells_stay_text() {
     let (daemon, _sim) = lab().await;
-    daemon.folder.edit("suites/plan/tests/grid.yaml", "20.01, cvm: ONLINE PIN", "20.01, cvm: NO CVM");
+    daemon.folder.edit(
+        "suites/plan/tests/grid.yaml",
+        "20.01, cvm: ONLINE PIN",
+        "20.01, cvm: NO CVM",
+    );
     daemon.folder.edit(
         "suites/plan/tests/small.yaml",
         "ics: []",
         "requirements: ['=1+1']\nname: '@a \"b\", <c> ${amount}'",
     );
-    daemon.cli(&["run", "plan", "0-1, 4", "--html", "report.html"]).await.exits(1);
-    insta::assert_snapshot!(daemon.cli(&["report", "last", "trace"]).await.exits(0).stdout);
+    daemon
+        .cli(&["run", "plan", "0-1, 4", "--html", "report.html"])
+        .await
+        .exits(1);
+    insta::assert_snapshot!(
+        daemon
+            .cli(&["report", "last", "trace"])
+            .await
+            .exits(0)
+            .stdout
+    );
     let report = fs::read_to_string(daemon.folder.path("report.html")).unwrap();
     assert_has(&report, ">LIM-3</td><td><span class=\"badge fail\">");
     assert!(!report.contains("<c>"));
@@ -166,21 +243,47 @@ async fn the_trace_has_a_row_for_each_requirement_and_test_and_its_cells_stay_te
 #[tokio::test]
 async fn a_misspelt_capability_is_refused_or_warned_of_and_the_summary_counts_what_was_left_out() {
     let (daemon, _sim) = lab().await;
-    let run = daemon.cli(&["run", "plan", "--ics", "SIGNATURE"]).await.exits(0);
-    assert_has(&run.stdout, "Left out for a capability: 4 tests by `online-pin`");
+    let run = daemon
+        .cli(&["run", "plan", "--ics", "SIGNATURE"])
+        .await
+        .exits(0);
+    assert_has(
+        &run.stdout,
+        "Left out for a capability: 4 tests by `online-pin`",
+    );
     assert!(!run.stderr.contains("warning"));
     for (tests, code) in [("plan", 4), ("suites/plan", 2)] {
-        let refused = daemon.cli(&["run", tests, "--ics", "onlin pin"]).await.exits(code);
-        assert_has(&refused.stderr, "unknown capability `onlin pin`; did you mean `online-pin`?");
+        let refused = daemon
+            .cli(&["run", tests, "--ics", "onlin pin"])
+            .await
+            .exits(code);
+        assert_has(
+            &refused.stderr,
+            "unknown capability `onlin pin`; did you mean `online-pin`?",
+        );
     }
-    daemon.folder.edit("suites/plan/tests/small.yaml", "ics: []", "ics: [onlin-pin]");
+    daemon.folder.edit(
+        "suites/plan/tests/small.yaml",
+        "ics: []",
+        "ics: [onlin-pin]",
+    );
     assert_has(
         &daemon.cli(&["verify", "suites/plan"]).await.exits(1).stdout,
         "small.yaml:1:7: unknown capability",
     );
-    daemon.folder.edit("suites/plan/suite.yaml", "capabilities: [online-pin, signature]", "");
-    let run = daemon.cli(&["run", "plan", "--ics", "Online_PIN"]).await.exits(0);
-    assert_has(&run.stderr, "a test names the capability `onlin-pin`, and the run declares `Online_PIN`");
+    daemon.folder.edit(
+        "suites/plan/suite.yaml",
+        "capabilities: [online-pin, signature]",
+        "",
+    );
+    let run = daemon
+        .cli(&["run", "plan", "--ics", "Online_PIN"])
+        .await
+        .exits(0);
+    assert_has(
+        &run.stderr,
+        "a test names the capability `onlin-pin`, and the run declares `Online_PIN`",
+    );
 }
 
 #[tokio::test]
@@ -202,7 +305,10 @@ async fn an_error_in_a_case_points_at_its_line_and_names_the_case() {
             "outcome_parameter_set: { cvm: \"${cvm}\" }",
             "data_record: { tags: { 95: { bits: { expird application: true } } } }",
         ),
-        ("outcome_parameter_set: { cvm: \"${cvm}\" }", "data_record: { tags: { 9F03: { same_as: trd } } }"),
+        (
+            "outcome_parameter_set: { cvm: \"${cvm}\" }",
+            "data_record: { tags: { 9F03: { same_as: trd } } }",
+        ),
         ("matrix:\n  app:", &huge),
     ] {
         write_plan(&folder);
@@ -220,7 +326,10 @@ async fn the_plan_of_54_tests_runs_with_the_vendors_configuration() {
     let _sim = daemon.sim(&[]).await;
     let plan = include_str!("../../examples/plans/cvm-limits.yaml");
     daemon.folder.write("plan.yaml", plan);
-    assert_has(&daemon.cli(&["run", "plan.yaml"]).await.exits(0).stdout, "54 tests, 54 passed");
+    assert_has(
+        &daemon.cli(&["run", "plan.yaml"]).await.exits(0).stdout,
+        "54 tests, 54 passed",
+    );
     assert!(plan.lines().count() < 40);
 }
 
@@ -229,29 +338,41 @@ async fn what_could_never_apply_or_never_fit_is_an_error() {
     let folder = Folder::new();
     for (keys, expectations, error) in [
         ("ics: online, dda", "{}", "a name has no comma"),
-        ("ics: [online]\nics_not: [Online]", "{}", "would fit no terminal"),
-        ("", "{ card: { never: [{ command: VERIFY, ins: AE }] } }", "no command would fit"),
+        (
+            "ics: [online]\nics_not: [Online]",
+            "{}",
+            "would fit no terminal",
+        ),
+        (
+            "",
+            "{ card: { never: [{ command: VERIFY, ins: AE }] } }",
+            "no command would fit",
+        ),
         (
             "card: { extends: contact-sda, rules: [{ when: { command: SELECT, ins: B2 }, mute: true }] }",
             "{}",
             "no command would fit",
         ),
     ] {
-        folder
-            .write("test.yaml", format!("{keys}\npayments: [{{ amount: 1, expectations: {expectations} }}]"));
+        folder.write(
+            "test.yaml",
+            format!("{keys}\npayments: [{{ amount: 1, expectations: {expectations} }}]"),
+        );
         let output = folder.run(&["verify", "test.yaml"]).await.exits(1);
         assert_has(&(output.stdout + &output.stderr), error);
     }
     folder.write("case.xml", r#"<TestSuite><TestCase name="a"><TestStep><StartPayment amount="1" card="contact-ddaa"/></TestStep></TestCase></TestSuite>"#);
     let output = folder.run(&["verify", "case.xml"]).await.exits(1);
-    assert_has(&(output.stdout + &output.stderr), "did you mean `contact-dda`?");
+    assert_has(
+        &(output.stdout + &output.stderr),
+        "did you mean `contact-dda`?",
+    );
 }
 
 #[tokio::test]
 async fn a_tests_override_adds_to_that_of_the_defaults() {
     let daemon = Daemon::start().await;
-    let defaults =
-        "defaults: { poi_config: { emv_config: shop, override: { all: { 9F1B: 00000001, 9F1A: 0250 } } } }";
+    let defaults = "defaults: { poi_config: { emv_config: shop, override: { all: { 9F1B: 00000001, 9F1A: 0250 } } } }";
     daemon.folder.write("suites/plan/suite.yaml", defaults);
     daemon.folder.write(
         "suites/plan/tests/a.yaml",

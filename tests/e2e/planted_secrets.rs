@@ -10,8 +10,13 @@ struct Planted {
 
 impl Planted {
     fn new(random: &mut fastrand::Rng) -> Self {
-        let mut digits = |count: usize| String::from_iter((0..count).map(|_| random.char('1'..='9')));
-        Self { pan: format!("5{}", digits(15)), pin: digits(9), key: format!("AB{}", digits(30)) }
+        let mut digits =
+            |count: usize| String::from_iter((0..count).map(|_| random.char('1'..='9')));
+        Self {
+            pan: format!("5{}", digits(15)),
+            pin: digits(9),
+            key: format!("AB{}", digits(30)),
+        }
     }
 
     fn pin_block(&self) -> String {
@@ -34,11 +39,16 @@ impl Planted {
             self.key.clone(),
         ];
         random.shuffle(&mut values);
-        values.iter().map(|value| tlv(&format!("DF{:02X}", random.u8(0x40..0x7F)), value)).collect()
+        values
+            .iter()
+            .map(|value| tlv(&format!("DF{:02X}", random.u8(0x40..0x7F)), value))
+            .collect()
     }
 
     fn in_log(&self, random: &mut fastrand::Rng) -> String {
-        let (before, after) = random.choice([("", ""), ("02", "1A2B"), ("00400D", "A7")]).unwrap();
+        let (before, after) = random
+            .choice([("", ""), ("02", "1A2B"), ("00400D", "A7")])
+            .unwrap();
         let record = tlv("70", &tlv("5A", &self.pan));
         let lines = [
             format!(">> {before}00B2010C00{after}"),
@@ -50,7 +60,9 @@ impl Planted {
     }
 
     fn in_words(&self, random: &mut fastrand::Rng) -> String {
-        let label = random.choice(["pin=", "PIN ", "entered ", "\"code\":"]).unwrap();
+        let label = random
+            .choice(["pin=", "PIN ", "entered ", "\"code\":"])
+            .unwrap();
         format!("{label}{} for {} under {}", self.pin, self.pan, self.key)
     }
 
@@ -68,7 +80,10 @@ async fn what_a_terminal_repeats_of_its_card_is_in_no_result() {
     let mut random = fastrand::Rng::with_seed(1);
     let all: Vec<_> = (0..12).map(|_| Planted::new(&mut random)).collect();
     let expectations = json!({"expectations": {"outcome_status": "DECLINED"}});
-    let tests: Vec<_> = all.iter().map(|planted| card_test(planted.card(), expectations.clone())).collect();
+    let tests: Vec<_> = all
+        .iter()
+        .map(|planted| card_test(planted.card(), expectations.clone()))
+        .collect();
     let mut bench = CardBench::running(json!({"tests": tests})).await;
     for planted in &all {
         let (request, _reader) = bench.start_payment().await;
@@ -79,19 +94,41 @@ async fn what_a_terminal_repeats_of_its_card_is_in_no_result() {
         });
         bench.switcloud.write_log(&request, logs).await;
         let authorization = APPROVED.to_owned() + &planted.in_proprietary_tags(&mut random);
-        bench.switcloud.write(&request, json!({"state": "COMPLETED", "authorization": authorization})).await;
+        bench
+            .switcloud
+            .write(
+                &request,
+                json!({"state": "COMPLETED", "authorization": authorization}),
+            )
+            .await;
         let status = json!({"code": 0, "message": planted.in_words(&mut random)});
         bench.poi.answer(&request, json!({"status": status})).await;
     }
     assert_eq!(bench.verdicts().await, ["FAIL expectation"; 12]);
 
     let mut output = String::new();
-    for route in ["tests", "messages", "events", "report?format=html", "report?format=junit"] {
-        output += &bench.daemon.text(&format!("/api/v1/runs/{}/{route}", bench.run)).await;
+    for route in [
+        "tests",
+        "messages",
+        "events",
+        "report?format=html",
+        "report?format=junit",
+    ] {
+        output += &bench
+            .daemon
+            .text(&format!("/api/v1/runs/{}/{route}", bench.run))
+            .await;
     }
     for index in 0..all.len() {
-        output += &bench.daemon.cli(&["show", "last", &index.to_string()]).await.stdout;
-        output += &bench.daemon.text(&format!("/runs/{}/tests/{index}", bench.run)).await;
+        output += &bench
+            .daemon
+            .cli(&["show", "last", &index.to_string()])
+            .await
+            .stdout;
+        output += &bench
+            .daemon
+            .text(&format!("/runs/{}/tests/{index}", bench.run))
+            .await;
     }
     assert!(!output.contains("sha256") && !output.contains("SHA-256"));
     for planted in &all {
@@ -105,7 +142,9 @@ async fn a_log_never_gives_its_pin_away_when_card_data_is_kept() {
     let planted = Planted::new(&mut random);
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let run = daemon.submit(json!({"tests": vec![expects_approval(); 8], "keep_card_data": true})).await;
+    let run = daemon
+        .submit(json!({"tests": vec![expects_approval(); 8], "keep_card_data": true}))
+        .await;
     let switcloud = poi.log_in().await;
     for _ in 0..8 {
         poi.report(
@@ -116,7 +155,12 @@ async fn a_log_never_gives_its_pin_away_when_card_data_is_kept() {
         .await;
     }
     assert_eq!(daemon.verdicts(&run).await, ["PASS"; 8]);
-    assert!(!daemon.folder.stored_text("swittest.db").contains(&planted.pin));
+    assert!(
+        !daemon
+            .folder
+            .stored_text("swittest.db")
+            .contains(&planted.pin)
+    );
 }
 
 #[tokio::test]
@@ -131,5 +175,9 @@ async fn the_apdus_command_prints_no_card_data() {
         planted.assert_absent_from(&format!("{}{}", output.stdout, output.stderr));
         codes.insert(output.code.unwrap());
     }
-    assert_eq!(codes, [0, 1].into(), "a log of bare APDUs is read, and one with link bytes is refused");
+    assert_eq!(
+        codes,
+        [0, 1].into(),
+        "a log of bare APDUs is read, and one with link bytes is refused"
+    );
 }

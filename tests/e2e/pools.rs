@@ -23,16 +23,28 @@ async fn with_a_bench_killed_and_one_retry_every_test_passes_once() {
     let switcloud = doomed.log_in().await;
     doomed.pay(&switcloud, APPROVED).await;
     doomed.expect(1003).await;
-    let _sims = (daemon.sim_as("b", &[]).await, daemon.sim_as("c", &["--probe"]).await);
+    let _sims = (
+        daemon.sim_as("b", &[]).await,
+        daemon.sim_as("c", &["--probe"]).await,
+    );
     drop(doomed);
 
     let (ended, tests) = (daemon.ended(&run).await, daemon.tests(&run).await);
     assert_eq!(
-        (&ended["verdict"], &ended["counts"]["pass"], &ended["labels"]["model"]),
+        (
+            &ended["verdict"],
+            &ended["counts"]["pass"],
+            &ended["labels"]["model"]
+        ),
         (&json!("PASS"), &json!(30), &json!("T-1"))
     );
-    let repeated: Vec<_> = tests.iter().filter(|test| test["earlier_attempts"].is_array()).collect();
-    let [test] = repeated[..] else { panic!("{repeated:?}") };
+    let repeated: Vec<_> = tests
+        .iter()
+        .filter(|test| test["earlier_attempts"].is_array())
+        .collect();
+    let [test] = repeated[..] else {
+        panic!("{repeated:?}")
+    };
     let first = &test["earlier_attempts"][0];
     assert_eq!(
         (&test["index"], &first["poi_id"], &first["reason"]["code"]),
@@ -42,7 +54,10 @@ async fn with_a_bench_killed_and_one_retry_every_test_passes_once() {
     let events = daemon.events(&run).await;
     let of = |kind: &'static str| events.iter().filter(move |event| event["type"] == kind);
     assert_eq!(
-        of("payment_started").map(|event| text(&event["payment_id"])).collect::<HashSet<_>>().len(),
+        of("payment_started")
+            .map(|event| text(&event["payment_id"]))
+            .collect::<HashSet<_>>()
+            .len(),
         31
     );
     let mut settled: Vec<_> = of("test_ended")
@@ -56,7 +71,10 @@ async fn with_a_bench_killed_and_one_retry_every_test_passes_once() {
 #[tokio::test]
 async fn benches_work_at_once_and_one_that_drops_out_loses_only_its_test() {
     let daemon = lab(&["a", "b"], "").await;
-    let (mut a, mut b) = (Device::named(&daemon, "a").await, Device::named(&daemon, "b").await);
+    let (mut a, mut b) = (
+        Device::named(&daemon, "a").await,
+        Device::named(&daemon, "b").await,
+    );
     let run = daemon.submit(on_pool(4)).await;
     let (_, switcloud) = (a.log_in().await, b.log_in().await);
     a.expect(1003).await;
@@ -66,7 +84,10 @@ async fn benches_work_at_once_and_one_that_drops_out_loses_only_its_test() {
     b.pay(&switcloud, APPROVED).await;
     let mut verdicts = daemon.verdicts(&run).await;
     verdicts.sort();
-    assert_eq!(verdicts, ["NON CONCLUSIVE disconnected", "PASS", "PASS", "PASS"]);
+    assert_eq!(
+        verdicts,
+        ["NON CONCLUSIVE disconnected", "PASS", "PASS", "PASS"]
+    );
 }
 
 #[tokio::test]
@@ -82,7 +103,11 @@ async fn runs_that_wait_for_a_large_offline_pool_fit_in_memory_and_are_run_after
     for run in &runs {
         assert_eq!(daemon.ended(run).await["verdict"], "PASS");
     }
-    assert!(daemon.process.peak_memory() < 300, "{} MiB", daemon.process.peak_memory());
+    assert!(
+        daemon.process.peak_memory() < 300,
+        "{} MiB",
+        daemon.process.peak_memory()
+    );
 }
 
 #[tokio::test]
@@ -93,7 +118,11 @@ async fn a_bench_that_cannot_log_in_costs_no_test() {
     let credentials = a.expect(1002).await;
     a.reply(&credentials, 9).await;
     let waiting = daemon
-        .run_where(&run, |run| run["waiting"].as_str().is_some_and(|why| why.contains("refused")))
+        .run_where(&run, |run| {
+            run["waiting"]
+                .as_str()
+                .is_some_and(|why| why.contains("refused"))
+        })
         .await;
     assert_has(text(&waiting["waiting"]), "b is offline");
     let _b = daemon.sim_as("b", &[]).await;
@@ -103,13 +132,18 @@ async fn a_bench_that_cannot_log_in_costs_no_test() {
 #[tokio::test]
 async fn a_retry_goes_to_another_bench_if_there_is_one() {
     let daemon = lab(&["a", "b"], "").await;
-    let (mut a, mut b) = (Device::named(&daemon, "a").await, Device::named(&daemon, "b").await);
+    let (mut a, mut b) = (
+        Device::named(&daemon, "a").await,
+        Device::named(&daemon, "b").await,
+    );
     let run = daemon.submit(with(on_pool(2), "retries", 1)).await;
     let (_, switcloud) = (a.log_in().await, b.log_in().await);
     let request = a.expect(1003).await;
     a.reply(&request, 5).await;
     a.identify("a").await;
-    daemon.bench_where("a", |bench| bench["state"] == "idle").await;
+    daemon
+        .bench_where("a", |bench| bench["state"] == "idle")
+        .await;
     b.pay(&switcloud, APPROVED).await;
     b.pay(&switcloud, APPROVED).await;
     assert_eq!(daemon.verdicts(&run).await, ["PASS", "PASS"]);
@@ -121,18 +155,31 @@ async fn three_faults_in_a_row_quarantine_a_bench_until_it_is_released() {
     let sim = daemon.sim_as("a", &["--fault", "error"]).await;
     let run = daemon.submit(on_pool(5)).await;
     let waiting = daemon
-        .run_where(&run, |run| run["waiting"].as_str().is_some_and(|why| why.contains("a is quarantined")))
+        .run_where(&run, |run| {
+            run["waiting"]
+                .as_str()
+                .is_some_and(|why| why.contains("a is quarantined"))
+        })
         .await;
-    assert_eq!(waiting["counts"], json!({"pass": 0, "fail": 0, "non_conclusive": 3, "not_run": 0}));
+    assert_eq!(
+        waiting["counts"],
+        json!({"pass": 0, "fail": 0, "non_conclusive": 3, "not_run": 0})
+    );
     drop(sim);
 
     let daemon = daemon.restart("KILL").await;
     let _sim = daemon.sim_as("a", &[]).await;
-    assert_has(&daemon.cli(&["benches"]).await.exits(0).stdout, "fault 3 in a row was device_error");
+    assert_has(
+        &daemon.cli(&["benches"]).await.exits(0).stdout,
+        "fault 3 in a row was device_error",
+    );
     let pooled = daemon.submit(on_pool(1)).await;
     let direct = daemon.submit(with(approvals(1), "poi_id", "a")).await;
     assert_eq!(daemon.verdicts(&direct).await, ["PASS"]);
-    assert_eq!(daemon.get(&format!("runs/{pooled}")).await["state"], "queued");
+    assert_eq!(
+        daemon.get(&format!("runs/{pooled}")).await["state"],
+        "queued"
+    );
     daemon.cli(&["release", "a"]).await.exits(0);
     assert_eq!(daemon.verdicts(&pooled).await, ["PASS"]);
 }
@@ -152,9 +199,18 @@ async fn faults_apart_and_wrong_answers_quarantine_nothing() {
 async fn a_pool_with_no_bench_in_service_gives_up_and_says_why() {
     let daemon = lab(&["a", "b"], "[timeouts]\nbench = '100ms'").await;
     let _sim = daemon.sim_as("a", &[]).await;
-    daemon.cli(&["quarantine", "a", "--reason", "new antenna"]).await.exits(0);
-    assert_has(&daemon.cli(&["pools"]).await.exits(0).stdout, "1 offline, 1 quarantined");
-    let output = daemon.cli(&["run", "example", "0", "--pool", "p"]).await.exits(3);
+    daemon
+        .cli(&["quarantine", "a", "--reason", "new antenna"])
+        .await
+        .exits(0);
+    assert_has(
+        &daemon.cli(&["pools"]).await.exits(0).stdout,
+        "1 offline, 1 quarantined",
+    );
+    let output = daemon
+        .cli(&["run", "example", "0", "--pool", "p"])
+        .await
+        .exits(3);
     assert_has(
         &output.stdout,
         "bench_unavailable: after 100ms, pool p has no bench in service: a is quarantined; b is offline",
@@ -170,8 +226,14 @@ async fn a_higher_priority_goes_first_and_takes_a_pools_bench_between_tests() {
     let request = poi.expect(1003).await;
     let later = daemon.submit(on_pool(1)).await;
     let urgent = daemon.submit(with(approvals(1), "priority", 5)).await;
-    daemon.run_where(&later, |run| run["waiting"] == "the benches of pool p serve other runs first").await;
-    switcloud.write(&request, json!({"authorization": APPROVED})).await;
+    daemon
+        .run_where(&later, |run| {
+            run["waiting"] == "the benches of pool p serve other runs first"
+        })
+        .await;
+    switcloud
+        .write(&request, json!({"authorization": APPROVED}))
+        .await;
     poi.reply(&request, 0).await;
 
     for run in [urgent, night, later] {
@@ -186,12 +248,17 @@ async fn a_higher_priority_goes_first_and_takes_a_pools_bench_between_tests() {
 async fn a_cancel_judges_what_is_in_flight_and_a_queued_run_outlives_the_daemon() {
     let daemon = lab(&["a"], "").await;
     let mut a = Device::named(&daemon, "a").await;
-    let (first, second) = (daemon.submit(on_pool(2)).await, daemon.submit(on_pool(2)).await);
+    let (first, second) = (
+        daemon.submit(on_pool(2)).await,
+        daemon.submit(on_pool(2)).await,
+    );
     let switcloud = a.log_in().await;
     let request = a.expect(1003).await;
     daemon.cli(&["quarantine", "a"]).await.exits(0);
     daemon.cancel(&first).await;
-    switcloud.write(&request, json!({"authorization": APPROVED})).await;
+    switcloud
+        .write(&request, json!({"authorization": APPROVED}))
+        .await;
     a.reply(&request, 0).await;
     assert_eq!(daemon.verdicts(&first).await, ["PASS", "NOT RUN cancelled"]);
 
@@ -207,17 +274,32 @@ async fn a_pool_lends_its_capabilities_and_refuses_what_needs_one_bench() {
     let _sim = daemon.sim_as("a", &[]).await;
     let mut request = on_pool(2);
     request["tests"][0]["ics_not"] = json!(["pin"]);
-    assert_eq!(daemon.verdicts(&daemon.submit(request).await).await, ["NOT RUN not_applicable", "PASS"]);
+    assert_eq!(
+        daemon.verdicts(&daemon.submit(request).await).await,
+        ["NOT RUN not_applicable", "PASS"]
+    );
 
     let script = "<TestSuite><TestCase><TestStep><StartPayment bench='x' amount='1'/></TestStep></TestCase></TestSuite>";
     for (request, cause) in [
         (with(on_pool(1), "pool", "q"), "unknown pool `q`"),
-        (with(on_pool(1), "poi_id", "a"), "exactly one of `poi_id` and `pool`"),
+        (
+            with(on_pool(1), "poi_id", "a"),
+            "exactly one of `poi_id` and `pool`",
+        ),
         (approvals(1), "exactly one of `poi_id` and `pool`"),
-        (with(on_pool(1), "step", true), "needs a person at one bench"),
-        (json!({"pool": "p", "script": script}), "names its own benches"),
+        (
+            with(on_pool(1), "step", true),
+            "needs a person at one bench",
+        ),
+        (
+            json!({"pool": "p", "script": script}),
+            "names its own benches",
+        ),
         (with(on_pool(1), "retries", 11), "at most 10 times"),
-        (with(on_pool(1), "labels", json!({"a=b": "c"})), "a name without `=`"),
+        (
+            with(on_pool(1), "labels", json!({"a=b": "c"})),
+            "a name without `=`",
+        ),
     ] {
         let (status, problem) = daemon.post("runs", &request).await;
         assert_eq!(status, 422);
@@ -229,7 +311,10 @@ async fn a_pool_lends_its_capabilities_and_refuses_what_needs_one_bench() {
 async fn a_pools_settings_are_checked() {
     for (settings, cause) in [
         ("poi_ids = []", "names no POI"),
-        ("poi_ids = ['a']\nlabels = { firmware = 1.10 }", "put it in quotes"),
+        (
+            "poi_ids = ['a']\nlabels = { firmware = 1.10 }",
+            "put it in quotes",
+        ),
     ] {
         let folder = Folder::with_example(&format!("[pools.p]\n{settings}")).await;
         assert_has(&folder.run(&["serve"]).await.exits(2).stderr, cause);
@@ -239,8 +324,10 @@ async fn a_pools_settings_are_checked() {
 #[tokio::test]
 async fn a_test_that_spoils_everywhere_takes_at_most_one_bench_with_it() {
     let daemon = lab(&["a", "b"], "").await;
-    let _sims =
-        (daemon.sim_as("a", &["--fault", "error"]).await, daemon.sim_as("b", &["--fault", "error"]).await);
+    let _sims = (
+        daemon.sim_as("a", &["--fault", "error"]).await,
+        daemon.sim_as("b", &["--fault", "error"]).await,
+    );
     let run = daemon.submit(with(on_pool(1), "retries", 9)).await;
     assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE device_error"]);
     assert!(daemon.get("status").await["benches"]["quarantined"].as_u64() < Some(2));
@@ -254,5 +341,8 @@ async fn a_retry_that_finds_no_bench_says_so() {
     a.log_in().await;
     a.expect(1003).await;
     drop(a);
-    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE bench_unavailable"]);
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["NON CONCLUSIVE bench_unavailable"]
+    );
 }

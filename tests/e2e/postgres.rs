@@ -46,7 +46,9 @@ const ONLY_ON_SQLITE: [&str; 10] = [
 /// How `serve` ends on a store that it cannot open.
 async fn fail_to_serve(folder: &Folder, store: &str) -> Output {
     let mut serve = folder.command(&["serve"]);
-    serve.envs(Daemon::listen(["127.0.0.1:0"; 4])).env("SWITTEST__STORE__URL", store);
+    serve
+        .envs(Daemon::listen(["127.0.0.1:0"; 4]))
+        .env("SWITTEST__STORE__URL", store);
     Process::start(&mut serve).end().await
 }
 
@@ -60,7 +62,11 @@ async fn the_tests_of_the_store_pass_on_it_too() {
         .args(ONLY_ON_SQLITE.iter().flat_map(|name| ["--skip", name]))
         .env(SERVER_FOR_ALL, cluster.server());
     let output = tests.output().await.unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stdout)
+    );
     let mut server = PgConnection::connect(&cluster.url()).await.unwrap();
     assert!(
         sqlx::query_scalar::<_, i64>("SELECT count(*) FROM pg_database")
@@ -72,12 +78,24 @@ async fn the_tests_of_the_store_pass_on_it_too() {
 }
 
 async fn everything(daemon: &Daemon) -> Vec<String> {
-    let mut paths = ["runs", "runs?label=firmware", "runs?suite=example", "history?test=caf%C3%A9"]
-        .map(str::to_owned)
-        .to_vec();
+    let mut paths = [
+        "runs",
+        "runs?label=firmware",
+        "runs?suite=example",
+        "history?test=caf%C3%A9",
+    ]
+    .map(str::to_owned)
+    .to_vec();
     for run in daemon.items("runs").await {
-        let parts =
-            ["", "/tests", "/tests/0", "/messages", "/events", "/report?format=junit", "/report?format=html"];
+        let parts = [
+            "",
+            "/tests",
+            "/tests/0",
+            "/messages",
+            "/events",
+            "/report?format=junit",
+            "/report?format=html",
+        ];
         paths.extend(parts.map(|part| format!("runs/{}{part}", text(&run["id"]))));
     }
     let mut bodies = vec![
@@ -93,11 +111,21 @@ async fn everything(daemon: &Daemon) -> Vec<String> {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_history_reads_the_same_after_the_copy_and_goes_on() {
-    let (cluster, mut old) =
-        (Cluster::start(), Daemon::with(&format!("pools.p.poi_ids = ['{POI}', 'spare']")).await);
-    let (store, sim) = (cluster.url(), old.sim(&["--probe", "--fault", "wrong", "--fault-every", "4"]).await);
-    old.cli(&["quarantine", "spare", "--reason", "it's \"broken\""]).await.exits(0);
-    let long: String = std::iter::repeat_with(fastrand::alphanumeric).take(1_000).collect();
+    let (cluster, mut old) = (
+        Cluster::start(),
+        Daemon::with(&format!("pools.p.poi_ids = ['{POI}', 'spare']")).await,
+    );
+    let (store, sim) = (
+        cluster.url(),
+        old.sim(&["--probe", "--fault", "wrong", "--fault-every", "4"])
+            .await,
+    );
+    old.cli(&["quarantine", "spare", "--reason", "it's \"broken\""])
+        .await
+        .exits(0);
+    let long: String = std::iter::repeat_with(fastrand::alphanumeric)
+        .take(1_000)
+        .collect();
     let tests = ["café", "a\0b", &long].map(|name| named(name, approvals(1)["tests"][0].take()));
     let odd = json!({"name": long, "tests": tests, "labels": {"a\0": "c", "a␀": "c"}});
     let labelled = json!({"suite": "example", "pool": "p", "labels": {"firmware": "1.10"}});
@@ -105,7 +133,11 @@ async fn a_history_reads_the_same_after_the_copy_and_goes_on() {
         old.ended(&old.submit(request).await).await;
     }
     let before = everything(&old).await;
-    let copy = async |folder: &Folder| folder.run(&["store", "copy", "sqlite://swittest.db", &store]).await;
+    let copy = async |folder: &Folder| {
+        folder
+            .run(&["store", "copy", "sqlite://swittest.db", &store])
+            .await
+    };
     assert_has(&copy(&old.folder).await.exits(2).stderr, "stop it first");
     old.process.signal("TERM").await;
     old.process.end().await;
@@ -134,15 +166,28 @@ async fn a_copy_that_does_not_read_back_leaves_nothing() {
         .execute(&mut database)
         .await
         .unwrap();
-    let copy = async || old.folder.run(&["store", "copy", "sqlite://swittest.db", &store]).await;
-    assert_has(&copy().await.exits(2).stderr, "row 1 of `attempts` does not read back");
+    let copy = async || {
+        old.folder
+            .run(&["store", "copy", "sqlite://swittest.db", &store])
+            .await
+    };
+    assert_has(
+        &copy().await.exits(2).stderr,
+        "row 1 of `attempts` does not read back",
+    );
     assert_eq!(new.items("runs").await.len(), 0);
 
-    sqlx::raw_sql("DROP RULE forgetful ON attempts").execute(&mut database).await.unwrap();
+    sqlx::raw_sql("DROP RULE forgetful ON attempts")
+        .execute(&mut database)
+        .await
+        .unwrap();
     copy().await.exits(0);
     let mut tills = Tills::default();
     tills.connect(&new, POI).await;
-    assert_eq!(new.verdicts(text(&new.items("runs").await[0]["id"])).await, ["PASS"]);
+    assert_eq!(
+        new.verdicts(text(&new.items("runs").await[0]["id"])).await,
+        ["PASS"]
+    );
 }
 
 #[tokio::test]
@@ -150,10 +195,18 @@ async fn a_copy_that_does_not_read_back_leaves_nothing() {
 async fn old_runs_are_deleted_and_a_backup_is_left_to_pg_dump() {
     let cluster = Cluster::start();
     let store = cluster.url();
-    let (daemon, mut tills) =
-        (Daemon::in_lab(&store, "paris", "store.keep_days = 30").await, Tills::default());
+    let (daemon, mut tills) = (
+        Daemon::in_lab(&store, "paris", "store.keep_days = 30").await,
+        Tills::default(),
+    );
     tills.connect(&daemon, POI).await;
-    daemon.ended(&daemon.submit(with(payments("old", 1), "labels", json!({"a": "b"}))).await).await;
+    daemon
+        .ended(
+            &daemon
+                .submit(with(payments("old", 1), "labels", json!({"a": "b"})))
+                .await,
+        )
+        .await;
     let mut database = PgConnection::connect(&store).await.unwrap();
     sqlx::query("UPDATE runs SET ended_at = '2020-01-01T00:00:00.000000Z'")
         .execute(&mut database)
@@ -161,7 +214,11 @@ async fn old_runs_are_deleted_and_a_backup_is_left_to_pg_dump() {
         .unwrap();
     daemon.ended(&daemon.submit(payments("new", 1)).await).await;
     let daemon = daemon.restart("TERM").await;
-    daemon.process.stderr.line_with("older than store.keep_days").await;
+    daemon
+        .process
+        .stderr
+        .line_with("older than store.keep_days")
+        .await;
     assert_eq!(daemon.items("runs").await.len(), 1);
     assert_has(&daemon.cli(&["backup", "copy.db"]).await.stderr, "pg_dump");
 
@@ -171,7 +228,10 @@ async fn old_runs_are_deleted_and_a_backup_is_left_to_pg_dump() {
         .unwrap();
     let mut serve = daemon.folder.command(&["serve"]);
     assert_has(
-        &Process::start(serve.envs(Daemon::listen(["127.0.0.1:0"; 4]))).end().await.stderr,
+        &Process::start(serve.envs(Daemon::listen(["127.0.0.1:0"; 4])))
+            .end()
+            .await
+            .stderr,
         "a newer version",
     );
 }
@@ -197,11 +257,17 @@ async fn retention_keeps_a_definition_that_another_daemon_is_storing_again() {
         until_blocked(&mut database, "INSERT INTO tests%").await;
         let oslo = Daemon::in_lab(&store, "oslo", "store.keep_days = 30").await;
         until_blocked(&mut database, "DELETE FROM con%").await;
-        sqlx::query("SELECT pg_advisory_unlock_all()").execute(&mut database).await.unwrap();
+        sqlx::query("SELECT pg_advisory_unlock_all()")
+            .execute(&mut database)
+            .await
+            .unwrap();
         oslo
     });
 
-    oslo.process.stderr.line_with("older than store.keep_days").await;
+    oslo.process
+        .stderr
+        .line_with("older than store.keep_days")
+        .await;
     assert_eq!(paris.verdicts(&run).await, ["PASS"]);
     assert_eq!(oslo.items("runs").await.len(), 1);
     oslo.cli(&["rerun", &run]).await.exits(0);
@@ -210,25 +276,53 @@ async fn retention_keeps_a_definition_that_another_daemon_is_storing_again() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_dump_that_is_restored_as_the_manual_says_sends_no_payment_again() {
-    let (cluster, folder, pool) = (Cluster::start(), Folder::new(), format!("pools.p.poi_ids = ['{POI}']"));
+    let (cluster, folder, pool) = (
+        Cluster::start(),
+        Folder::new(),
+        format!("pools.p.poi_ids = ['{POI}']"),
+    );
     let daemon = Daemon::in_lab(&cluster.url(), "paris", &pool).await;
     let mut device = Device::named(&daemon, POI).await;
-    let running = daemon.submit(with(payments("running", 2), "pool", "p")).await;
+    let running = daemon
+        .submit(with(payments("running", 2), "pool", "p"))
+        .await;
     device.next_payment(POI).await.unwrap();
     let queued = daemon.submit(payments("queued", 1)).await;
     let dump = folder.path("dump.sql").display().to_string();
     let client = async |program, arguments: &[&str]| {
-        Process::start(Command::new(program).args(arguments)).end().await.exits(0);
+        Process::start(Command::new(program).args(arguments))
+            .end()
+            .await
+            .exits(0);
     };
     client("pg_dump", &["--file", &dump, &cluster.url()]).await;
     drop(daemon);
 
     let restored = format!("{}/restored", cluster.server());
-    let statement = include_str!("../../docs/scaling.md").split('`').find(|code| code.starts_with("UPDATE"));
-    client("psql", &["--command", "CREATE DATABASE restored", &cluster.url()]).await;
-    client("psql", &["--set=ON_ERROR_STOP=1", "--quiet", "--file", &dump, &restored]).await;
+    let statement = include_str!("../../docs/scaling.md")
+        .split('`')
+        .find(|code| code.starts_with("UPDATE"));
+    client(
+        "psql",
+        &["--command", "CREATE DATABASE restored", &cluster.url()],
+    )
+    .await;
+    client(
+        "psql",
+        &[
+            "--set=ON_ERROR_STOP=1",
+            "--quiet",
+            "--file",
+            &dump,
+            &restored,
+        ],
+    )
+    .await;
     client("psql", &["--command", statement.unwrap(), &restored]).await;
-    let (daemon, mut tills) = (Daemon::in_lab(&restored, "paris", &pool).await, Tills::default());
+    let (daemon, mut tills) = (
+        Daemon::in_lab(&restored, "paris", &pool).await,
+        Tills::default(),
+    );
     tills.connect(&daemon, POI).await;
     for run in [running, queued] {
         assert_eq!(daemon.ended(&run).await["state"], "interrupted");
@@ -253,34 +347,73 @@ async fn over_tls_the_server_is_trusted_only_by_its_authority() {
     let (cluster, folder) = (Cluster::start(), Folder::new());
     let verified = format!("{}?sslmode=verify-full", cluster.url());
     let trusting = format!("{verified}&sslrootcert={}", cluster.require_tls().display());
-    let (daemon, mut tills) = (Daemon::in_lab(&trusting, "paris", "").await, Tills::default());
+    let (daemon, mut tills) = (
+        Daemon::in_lab(&trusting, "paris", "").await,
+        Tills::default(),
+    );
     tills.connect(&daemon, POI).await;
-    assert_eq!(daemon.verdicts(&daemon.submit(payments("p", 1)).await).await, ["PASS"]);
+    assert_eq!(
+        daemon
+            .verdicts(&daemon.submit(payments("p", 1)).await)
+            .await,
+        ["PASS"]
+    );
 
-    assert_has(&fail_to_serve(&folder, &verified).await.stderr, "invalid peer certificate");
+    assert_has(
+        &fail_to_serve(&folder, &verified).await.stderr,
+        "invalid peer certificate",
+    );
 }
 
 #[tokio::test]
 async fn no_message_repeats_the_password_of_a_database() {
     let folder = Folder::new();
-    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let closed = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
     for (url, words) in [
-        (format!("postgres://lab:hunter2@{closed}/lab"), "cannot open the store postgres://lab@127.0.0.1"),
-        (format!("postgres://lab:hunter2#@{closed}/lab"), "percent-encoded"),
-        (format!("postgres://lab:p@{closed}/hunter2@{closed}/lab"), "percent-encoded"),
-        (format!("postgres://lab:hunter2@{closed}/lab?sslmod=require"), "its parameters can be"),
-        (format!("mysql://lab:hunter2@{closed}/lab"), "or postgres://"),
+        (
+            format!("postgres://lab:hunter2@{closed}/lab"),
+            "cannot open the store postgres://lab@127.0.0.1",
+        ),
+        (
+            format!("postgres://lab:hunter2#@{closed}/lab"),
+            "percent-encoded",
+        ),
+        (
+            format!("postgres://lab:p@{closed}/hunter2@{closed}/lab"),
+            "percent-encoded",
+        ),
+        (
+            format!("postgres://lab:hunter2@{closed}/lab?sslmod=require"),
+            "its parameters can be",
+        ),
+        (
+            format!("mysql://lab:hunter2@{closed}/lab"),
+            "or postgres://",
+        ),
     ] {
         let served = fail_to_serve(&folder, &url).await;
         assert_has(&served.stderr, words);
-        let copied = folder.run(&["store", "copy", "sqlite://absent.db", &url]).await.exits(2);
+        let copied = folder
+            .run(&["store", "copy", "sqlite://absent.db", &url])
+            .await
+            .exits(2);
         assert!(!format!("{served:?}{copied:?}").contains("hunter2"));
     }
 }
 
 #[tokio::test]
 async fn a_database_that_is_away_does_not_exit_as_wrong_settings_do_which_systemd_never_retries() {
-    let (folder, closed) =
-        (Folder::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
-    fail_to_serve(&folder, &format!("postgres://lab@{closed}/lab")).await.exits(4);
+    let (folder, closed) = (
+        Folder::new(),
+        std::net::TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap(),
+    );
+    fail_to_serve(&folder, &format!("postgres://lab@{closed}/lab"))
+        .await
+        .exits(4);
 }

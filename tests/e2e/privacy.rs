@@ -11,12 +11,29 @@ const PIN_BLOCK: &str = "C0FFEE0123456789";
 async fn all_traces(mut daemon: Daemon, run: &str) -> String {
     daemon.ended(run).await;
     let mut traces = String::new();
-    for route in ["", "/tests", "/messages", "/events", "/report?format=html", "/report?format=junit"] {
-        let response =
-            daemon.request(Method::GET, &format!("/api/v1/runs/{run}{route}")).send().await.unwrap();
+    for route in [
+        "",
+        "/tests",
+        "/messages",
+        "/events",
+        "/report?format=html",
+        "/report?format=junit",
+    ] {
+        let response = daemon
+            .request(Method::GET, &format!("/api/v1/runs/{run}{route}"))
+            .send()
+            .await
+            .unwrap();
         traces += &response.text().await.unwrap();
     }
-    traces += &daemon.request(Method::GET, "/metrics").send().await.unwrap().text().await.unwrap();
+    traces += &daemon
+        .request(Method::GET, "/metrics")
+        .send()
+        .await
+        .unwrap()
+        .text()
+        .await
+        .unwrap();
     daemon.cli(&["backup", "copy.db"]).await.exits(0);
     daemon.process.signal("KILL").await;
     traces += &daemon.process.end().await.stderr;
@@ -27,16 +44,20 @@ async fn all_traces(mut daemon: Daemon, run: &str) -> String {
 async fn traces_of_a_payment(keep_card_data: bool) -> String {
     let daemon = Daemon::with("log.level = 'debug'").await;
     let mut poi = Device::poi(&daemon).await;
-    let test = test_of(json!({"data_record": {"tags": {"5A": "541333xxxxxx0019", "57": "00", "99": "00"}}}));
-    let run = daemon.submit(json!({"tests": [test], "keep_card_data": keep_card_data})).await;
+    let test = test_of(
+        json!({"data_record": {"tags": {"5A": "541333xxxxxx0019", "57": "00", "99": "00"}}}),
+    );
+    let run = daemon
+        .submit(json!({"tests": [test], "keep_card_data": keep_card_data}))
+        .await;
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
     let tags = format!("5A08{PAN}570B{PAN}D251229908{PIN_BLOCK}");
-    let logs = json!({"all_tags": tags, "apdus": format!("< 70 {tags}"), "trace": format!("pan={PAN}")});
+    let logs =
+        json!({"all_tags": tags, "apdus": format!("< 70 {tags}"), "trace": format!("pan={PAN}")});
     switcloud.write_log(&request, logs).await;
     let secret = text(&switcloud.credentials["client_secret"]);
-    let careless =
-        json!({"config": format!("{secret} {}", switcloud.token), "meta_data": "PIN block: 0BADC0DE"});
+    let careless = json!({"config": format!("{secret} {}", switcloud.token), "meta_data": "PIN block: 0BADC0DE"});
     switcloud.write_log(&request, careless).await;
     switcloud
         .write(
@@ -44,11 +65,23 @@ async fn traces_of_a_payment(keep_card_data: bool) -> String {
             json!({"authorization": format!("{APPROVED}FF810521{tags}"), "pin_block": PIN_BLOCK}),
         )
         .await;
-    poi.answer(&request, json!({"status": {"code": 0, "message": format!("paid by {PAN} as {secret}")}}))
-        .await;
+    poi.answer(
+        &request,
+        json!({"status": {"code": 0, "message": format!("paid by {PAN} as {secret}")}}),
+    )
+    .await;
 
     let checks = daemon.tests(&run).await[0]["payments"][0]["checks"].clone();
-    assert_eq!(checks.as_array().unwrap().iter().filter(|check| check["ok"] == true).count(), 1, "{checks}");
+    assert_eq!(
+        checks
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|check| check["ok"] == true)
+            .count(),
+        1,
+        "{checks}"
+    );
     let traces = all_traces(daemon, &run).await;
     for secret in [PIN_BLOCK, "0BADC0DE", secret, &switcloud.token] {
         assert!(!traces.contains(secret), "{secret}");
@@ -65,7 +98,11 @@ async fn card_data_is_judged_whole_and_kept_masked() {
 
 #[tokio::test]
 async fn card_data_can_be_kept_but_never_a_pin() {
-    assert!(traces_of_a_payment(true).await.contains(&format!("5A08{PAN}")));
+    assert!(
+        traces_of_a_payment(true)
+            .await
+            .contains(&format!("5A08{PAN}"))
+    );
 }
 
 #[tokio::test]
@@ -76,7 +113,9 @@ async fn a_users_credentials_are_kept_nowhere_even_if_the_poi_repeats_them() {
         "switcloud_url": "https://own-backend.example", "client_id": "own-client", "client_secret": "own-secret",
         "attestation_header_name": "X-Attested", "attestation_header_value": "own-attestation",
     });
-    let run = daemon.submit(json!({"payments": [{}], "credentials": credentials})).await;
+    let run = daemon
+        .submit(json!({"payments": [{}], "credentials": credentials}))
+        .await;
     let request = poi.expect(1002).await;
     assert_eq!(request["payload"], credentials);
     poi.answer(
@@ -103,15 +142,24 @@ attestation_header_name = 'X-Attested'
 attestation_header_value = 'planted-header'",
     )
     .await;
-    let poi =
-        Device::websocket(&daemon.device_http, &[("x-switstack-client-attestation", "planted-device")]).await;
+    let poi = Device::websocket(
+        &daemon.device_http,
+        &[("x-switstack-client-attestation", "planted-device")],
+    )
+    .await;
     let mut poi = poi.unwrap().seated(&daemon, POI, "poi").await;
-    let run = daemon.submit(json!({"payments": [{"payment_id": POI}]})).await;
+    let run = daemon
+        .submit(json!({"payments": [{"payment_id": POI}]}))
+        .await;
     let login = poi.expect(1002).await;
     assert_eq!(login["payload"]["client_secret"], "planted-client");
     poi.reply(&login, 0).await;
     poi.expect(1003).await;
-    poi.alert(1, "I know planted-device, planted-client and planted-header").await;
+    poi.alert(
+        1,
+        "I know planted-device, planted-client and planted-header",
+    )
+    .await;
 
     let traces = all_traces(daemon, &run).await;
     assert!(traces.contains("I know [redacted], [redacted] and [redacted]"));
@@ -123,15 +171,24 @@ async fn a_pan_is_kept_nowhere_under_whichever_tag_and_in_whichever_spelling() {
     let daemon = Daemon::with("log.level = 'debug'").await;
     let mut poi = Device::poi(&daemon).await;
     let test = test_of(json!({"transaction_data": {"tags": {"DF01": "00", "DF02": "00"}}}));
-    let run = daemon.submit(json!({"tests": [test, expects_approval()]})).await;
+    let run = daemon
+        .submit(json!({"tests": [test, expects_approval()]}))
+        .await;
     let switcloud = poi.log_in().await;
     let tags = [
         tlv("9F5E", &format!("{PAN}01")),
         tlv("DF01", &format!("0{PAN}F")),
         tlv("DF02", &hex::encode(PAN)),
-        ["DF812A", "DF812B", "5F53"].map(|tag| tlv(tag, "BADC0FFEE0")).concat(),
+        ["DF812A", "DF812B", "5F53"]
+            .map(|tag| tlv(tag, "BADC0FFEE0"))
+            .concat(),
     ];
-    poi.report(&switcloud, json!({"all_tags": tags.concat()}), json!({"authorization": APPROVED})).await;
+    poi.report(
+        &switcloud,
+        json!({"all_tags": tags.concat()}),
+        json!({"authorization": APPROVED}),
+    )
+    .await;
     poi.expect(1003).await;
     let words = format!(
         "read 5A 08 54 13 33 98 76 54 00 19, or 54:13:33:98:76:54:00:19; PIN c0 ff ee 01 23 45 67 89; %B{PAN}^DOE/JANE^3112201?"
@@ -141,9 +198,16 @@ async fn a_pan_is_kept_nowhere_under_whichever_tag_and_in_whichever_spelling() {
     let shown = daemon.cli(&["show", "last", "0"]).await.exits(0).stdout;
     let traces = all_traces(daemon, &run).await + &shown;
     assert_has(&traces, "DF01090541333******0019F");
-    for secret in
-        [PAN, &hex::encode(PAN), "BADC0FFEE0", "98 76 54", "98:76:54", "ee 01 23", "DOE/JANE", "^3112201"]
-    {
+    for secret in [
+        PAN,
+        &hex::encode(PAN),
+        "BADC0FFEE0",
+        "98 76 54",
+        "98:76:54",
+        "ee 01 23",
+        "DOE/JANE",
+        "^3112201",
+    ] {
         assert!(!traces.contains(secret), "{secret}");
     }
 }
@@ -158,11 +222,16 @@ async fn a_card_in_a_scripts_names_messages_and_values_is_masked_in_its_reports(
         <Fail message='refused ${card}'/>
     </TestCase></TestSuite>";
     let card = format!("{MASTERCARD}5A08{PAN}");
-    let run = daemon.submit(json!({"script": script, "parameters": {"card": card}})).await;
+    let run = daemon
+        .submit(json!({"script": script, "parameters": {"card": card}}))
+        .await;
     assert_eq!(daemon.verdicts(&run).await, ["FAIL script"]);
     for format in ["html", "junit", "json"] {
         let report = daemon.cli(&["report", &run, format]).await.exits(0).stdout;
-        assert_has(&report, &format!("refused {MASTERCARD}5A08541333******0019"));
+        assert_has(
+            &report,
+            &format!("refused {MASTERCARD}5A08541333******0019"),
+        );
         assert!(!report.contains(PAN), "{report}");
     }
 }
@@ -170,10 +239,16 @@ async fn a_card_in_a_scripts_names_messages_and_values_is_masked_in_its_reports(
 /// The test names a shipped card, so its data can only come from the card itself.
 #[tokio::test]
 async fn a_software_cards_data_and_pin_are_kept_nowhere() {
-    let KernelBench { daemon, mut probe, _poi } = KernelBench::start("log.level = 'debug'", &[]).await;
+    let KernelBench {
+        daemon,
+        mut probe,
+        _poi,
+    } = KernelBench::start("log.level = 'debug'", &[]).await;
     let expectations = json!({"card": {"never": [{"command": "VERIFY"}], "agrees": true}});
     let test = |card| json!({"card": card, "poi_config": {"emv_config": "contact"}, "payments": [{"amount": "1.00", "expectations": expectations}]});
-    let run = daemon.submit(json!({"tests": [test("contact-sda"), test("contact-cda")]})).await;
+    let run = daemon
+        .submit(json!({"tests": [test("contact-sda"), test("contact-cda")]}))
+        .await;
     assert_eq!(daemon.verdicts(&run).await, ["FAIL expectation"; 2]);
     let mut traces = daemon.text(&format!("/runs/{run}/tests/0")).await;
     traces += &daemon.cli(&["show", "last", "0"]).await.stdout;
@@ -183,9 +258,14 @@ async fn a_software_cards_data_and_pin_are_kept_nowhere() {
 
     assert_has(&traces, "541333******0011");
     let name = hex::encode_upper("TEST/SWITTEST");
-    for secret in
-        ["5413330089020011", "241234FF", "\"pin\"", "0123456789ABCDEFFEDCBA", "TEST/SWITTEST", &name]
-    {
+    for secret in [
+        "5413330089020011",
+        "241234FF",
+        "\"pin\"",
+        "0123456789ABCDEFFEDCBA",
+        "TEST/SWITTEST",
+        &name,
+    ] {
         assert!(!traces.contains(secret), "{secret}");
     }
 }

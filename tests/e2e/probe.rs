@@ -24,35 +24,66 @@ async fn bench() -> (Daemon, Probe, Device) {
 #[tokio::test]
 async fn a_terminal_that_tells_the_card_another_amount_than_it_reports_fails() {
     let (daemon, probe, mut poi) = bench().await;
-    let run = daemon.submit(json!({"tests": vec![expecting(json!({"agrees": true})); 3]})).await;
+    let run = daemon
+        .submit(json!({"tests": vec![expecting(json!({"agrees": true})); 3]}))
+        .await;
     let switcloud = poi.log_in().await;
-    for report in [tlv("9F02", "000000001500"), tlv("9F02", "000000000150"), tlv("9F1E", "0102030405060708")]
-    {
+    for report in [
+        tlv("9F02", "000000001500"),
+        tlv("9F02", "000000000150"),
+        tlv("9F1E", "0102030405060708"),
+    ] {
         let request = poi.expect(1003).await;
         assert!(request["payload"]["vcard_data"].is_null());
         let mut reader = Reader::power_on(&probe.address).await;
         reader.select(&AID).await;
         reader.command([0x80, 0xA8, 0, 0], &[0x83, 0]).await;
         reader.read_records().await;
-        reader.command([0x80, 0xAE, 0x40, 0], &reader.fill("8C", &[("9F02", "000000001500")])).await;
-        switcloud.write(&request, json!({"state": "COMPLETED", "authorization": report})).await;
+        reader
+            .command(
+                [0x80, 0xAE, 0x40, 0],
+                &reader.fill("8C", &[("9F02", "000000001500")]),
+            )
+            .await;
+        switcloud
+            .write(
+                &request,
+                json!({"state": "COMPLETED", "authorization": report}),
+            )
+            .await;
         poi.reply(&request, 0).await;
     }
-    assert_eq!(daemon.verdicts(&run).await, ["PASS", "FAIL expectation", "NON CONCLUSIVE not_checked"]);
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["PASS", "FAIL expectation", "NON CONCLUSIVE not_checked"]
+    );
     let reason = daemon.tests(&run).await[1]["reason"]["message"].take();
-    assert_has(text(&reason), "authorization.9F02 is 000000000150, but 000000001500 in the exchanges");
+    assert_has(
+        text(&reason),
+        "authorization.9F02 is 000000000150, but 000000001500 in the exchanges",
+    );
 }
 
 #[tokio::test]
 async fn the_card_is_in_the_reader_only_during_its_payment() {
     let (daemon, probe, mut poi) = bench().await;
-    assert_eq!(TcpStream::connect(&probe.address).await.unwrap().read(&mut [0]).await.unwrap(), 0);
+    assert_eq!(
+        TcpStream::connect(&probe.address)
+            .await
+            .unwrap()
+            .read(&mut [0])
+            .await
+            .unwrap(),
+        0
+    );
     let run = daemon.submit(json!({"tests": [never_verifies()]})).await;
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
     let mut reader = Reader::power_on(&probe.address).await;
     reader.select(&AID).await;
-    switcloud.write(&request, json!({"authorization": APPROVED})).await;
+    switcloud
+        .write(&request, json!({"authorization": APPROVED}))
+        .await;
     poi.reply(&request, 0).await;
     assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
     assert_eq!(reader.exchange(&[0x80, 0xCA, 0x9F, 0x36, 0]).await, None);
@@ -60,23 +91,36 @@ async fn the_card_is_in_the_reader_only_during_its_payment() {
 
 #[tokio::test]
 async fn a_card_in_vpcd_is_ready_after_a_reset_but_not_while_it_is_powered_off() {
-    let (daemon, vpcd) = (Daemon::start().await, TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let (daemon, vpcd) = (
+        Daemon::start().await,
+        TcpListener::bind("127.0.0.1:0").await.unwrap(),
+    );
     let address = vpcd.local_addr().unwrap().to_string();
-    let _probe = Process::start(&mut daemon.command(&["probe", "--poi-id", POI, "--vpcd", &address]));
-    daemon.bench_where(POI, |bench| !bench["probe"].is_null()).await;
+    let _probe =
+        Process::start(&mut daemon.command(&["probe", "--poi-id", POI, "--vpcd", &address]));
+    daemon
+        .bench_where(POI, |bench| !bench["probe"].is_null())
+        .await;
     let mut poi = Device::poi(&daemon).await;
     daemon.submit(json!({"tests": [never_verifies()]})).await;
     poi.log_in().await;
     let send_until_card_leaves = async |controls: &[u8]| {
         let (mut card, _) = vpcd.accept().await.unwrap();
-        let messages: Vec<_> = controls.iter().flat_map(|&control| [0, 1, control]).collect();
+        let messages: Vec<_> = controls
+            .iter()
+            .flat_map(|&control| [0, 1, control])
+            .collect();
         // The card may leave at any moment, and that can show as an error.
         let _ = card.write_all(&messages).await;
         let _ = card.read_to_end(&mut Vec::new()).await;
     };
 
     let (power_off, power_on, reset, send_atr) = (0, 1, 2, 4);
-    soon("the card to leave", send_until_card_leaves(&[power_on, power_off, send_atr])).await;
+    soon(
+        "the card to leave",
+        send_until_card_leaves(&[power_on, power_off, send_atr]),
+    )
+    .await;
     tokio::select! {
         _ = poi.expect(1003) => {}
         _ = async { loop { send_until_card_leaves(&[reset, send_atr]).await } } => {}
@@ -87,11 +131,18 @@ async fn a_card_in_vpcd_is_ready_after_a_reset_but_not_while_it_is_powered_off()
 async fn a_probe_that_dies_in_mid_payment_is_not_the_terminals_fault() {
     let (daemon, probe, mut poi) = bench().await;
     let payment = json!({"amount": "1.00", "expectations": {"outcome_status": "APPROVED"}});
-    let run = daemon.submit(json!({"tests": [{"card": "contact-sda", "payments": [payment]}]})).await;
+    let run = daemon
+        .submit(json!({"tests": [{"card": "contact-sda", "payments": [payment]}]}))
+        .await;
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
     Reader::power_on(&probe.address).await.select(&AID).await;
-    switcloud.write(&request, json!({"state": "COMPLETED", "outcome_status": "END_APPLICATION"})).await;
+    switcloud
+        .write(
+            &request,
+            json!({"state": "COMPLETED", "outcome_status": "END_APPLICATION"}),
+        )
+        .await;
     probe.process.signal("KILL").await;
     poi.reply(&request, 0).await;
     assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE disconnected"]);
@@ -100,7 +151,9 @@ async fn a_probe_that_dies_in_mid_payment_is_not_the_terminals_fault() {
 #[tokio::test]
 async fn a_trace_that_reached_its_limit_counts_as_none() {
     let (daemon, probe, mut poi) = bench().await;
-    let run = daemon.submit(json!({"tests": vec![never_verifies(); 3]})).await;
+    let run = daemon
+        .submit(json!({"tests": vec![never_verifies(); 3]}))
+        .await;
     let switcloud = poi.log_in().await;
     for (commands, bytes) in [(1000, 5), (1001, 5), (5, 60_000)] {
         let request = poi.expect(1003).await;
@@ -108,12 +161,18 @@ async fn a_trace_that_reached_its_limit_counts_as_none() {
         for _ in 0..commands {
             reader.exchange(&vec![0; bytes]).await.unwrap();
         }
-        switcloud.write(&request, json!({"authorization": APPROVED})).await;
+        switcloud
+            .write(&request, json!({"authorization": APPROVED}))
+            .await;
         poi.reply(&request, 0).await;
     }
     assert_eq!(
         daemon.verdicts(&run).await,
-        ["PASS", "NON CONCLUSIVE missing_log", "NON CONCLUSIVE missing_log"]
+        [
+            "PASS",
+            "NON CONCLUSIVE missing_log",
+            "NON CONCLUSIVE missing_log"
+        ]
     );
 }
 
@@ -121,11 +180,21 @@ async fn a_trace_that_reached_its_limit_counts_as_none() {
 async fn a_card_needs_a_probe_that_traces_and_other_probes_see_nothing_new() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&["--probe"]).await;
-    daemon.bench_where(POI, |bench| !bench["probe"].is_null()).await;
+    daemon
+        .bench_where(POI, |bench| !bench["probe"].is_null())
+        .await;
     let ordinary = approvals(1)["tests"][0].take();
-    let run = daemon.submit(json!({"tests": [never_verifies(), ordinary]})).await;
+    let run = daemon
+        .submit(json!({"tests": [never_verifies(), ordinary]}))
+        .await;
     assert_eq!(daemon.verdicts(&run).await, ["NOT RUN unsupported", "PASS"]);
-    assert!(!daemon.get(&format!("runs/{run}/messages")).await.to_string().contains("\"mid\":1101"));
+    assert!(
+        !daemon
+            .get(&format!("runs/{run}/messages"))
+            .await
+            .to_string()
+            .contains("\"mid\":1101")
+    );
 }
 
 #[tokio::test]
@@ -138,11 +207,20 @@ async fn without_a_probe_the_terminals_log_is_judged_as_its_own_word() {
     let switcloud = poi.log_in().await;
     let select = "send: 00 A4 04 00 07 A0 00 00 00 04 10 10 00\r\nresp: 6A 82\r\n";
     let verify = "=> 0020008008241234FFFFFFFFFF\n<= 9000";
-    for logs in [json!({"apdus": select}), json!({"apdus": verify}), json!({"apdus": "none"}), json!({})] {
-        poi.report(&switcloud, logs, json!({"authorization": APPROVED})).await;
+    for logs in [
+        json!({"apdus": select}),
+        json!({"apdus": verify}),
+        json!({"apdus": "none"}),
+        json!({}),
+    ] {
+        poi.report(&switcloud, logs, json!({"authorization": APPROVED}))
+            .await;
     }
     let missing = "NON CONCLUSIVE missing_log";
-    assert_eq!(daemon.verdicts(&run).await, ["PASS", "FAIL expectation", missing, missing]);
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["PASS", "FAIL expectation", missing, missing]
+    );
     let shown = daemon.cli(&["show", "last", "1"]).await.stdout;
     assert_has(&shown, "terminal's own");
     assert!(!shown.contains("241234"));

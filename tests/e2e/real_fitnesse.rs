@@ -16,8 +16,20 @@ impl Wiki {
     async fn start(protocol: &str) -> Self {
         let folder = Folder::new();
         let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/fitnesse/FitNesseRoot");
-        Process::start(Command::new("cp").arg("-r").arg(example).arg(folder.path(""))).end().await.exits(0);
-        folder.edit("FitNesseRoot/TerminalTests/content.txt", "{slim}", &format!("{{{protocol}}}"));
+        Process::start(
+            Command::new("cp")
+                .arg("-r")
+                .arg(example)
+                .arg(folder.path("")),
+        )
+        .end()
+        .await
+        .exits(0);
+        folder.edit(
+            "FitNesseRoot/TerminalTests/content.txt",
+            "{slim}",
+            &format!("{{{protocol}}}"),
+        );
         let mut isolated = Command::new("unshare");
         isolated.args(["--map-root-user", "--net", "--uts", "sh", "-c"]);
         isolated.arg("ip link set lo up && hostname localhost && exec swittest demo --stay");
@@ -27,16 +39,33 @@ impl Wiki {
     }
 
     fn within<'c>(folder: &Folder, command: &'c mut Command) -> &'c mut Command {
-        let binaries = Path::new(env!("CARGO_BIN_EXE_swittest")).parent().unwrap().display();
+        let binaries = Path::new(env!("CARGO_BIN_EXE_swittest"))
+            .parent()
+            .unwrap()
+            .display();
         let path = format!("{binaries}:{}:/usr/sbin:/sbin", env::var("PATH").unwrap());
-        command.current_dir(folder.path("")).env("PATH", path).env("TMPDIR", folder.path(""))
+        command
+            .current_dir(folder.path(""))
+            .env("PATH", path)
+            .env("TMPDIR", folder.path(""))
     }
 
     async fn run(&self, arguments: &[&str]) -> String {
         let mut beside = Command::new("nsenter");
-        beside.args(["--user", "--preserve-credentials", "--net", "--uts", "--target"]);
-        beside.arg(self.demo.child.id().unwrap().to_string()).args(arguments);
-        Process::start(Self::within(&self.folder, &mut beside)).end().await.stdout
+        beside.args([
+            "--user",
+            "--preserve-credentials",
+            "--net",
+            "--uts",
+            "--target",
+        ]);
+        beside
+            .arg(self.demo.child.id().unwrap().to_string())
+            .args(arguments);
+        Process::start(Self::within(&self.folder, &mut beside))
+            .end()
+            .await
+            .stdout
     }
 
     async fn fitnesse(&self, query: &str) -> String {
@@ -71,7 +100,10 @@ impl Wiki {
     }
 
     fn add_page(&self, name: &str, content: &str) {
-        self.folder.write(&format!("FitNesseRoot/TerminalTests/{name}/content.txt"), content);
+        self.folder.write(
+            &format!("FitNesseRoot/TerminalTests/{name}/content.txt"),
+            content,
+        );
         self.folder.write(
             &format!("FitNesseRoot/TerminalTests/{name}/properties.xml"),
             "<properties><Test/></properties>",
@@ -95,13 +127,23 @@ async fn the_example_wiki_passes_under_fit_and_a_faulty_page_shows_just_its_faul
     let wiki = Wiki::start("fit").await;
     assert_eq!(
         wiki.counts("TerminalTests?suite").await,
-        ["PaymentRows R:17 W:0 I:0 E:0", "StepByStep R:8 W:0 I:0 E:0", "StoredSuite R:6 W:0 I:0 E:0"]
+        [
+            "PaymentRows R:17 W:0 I:0 E:0",
+            "StepByStep R:8 W:0 I:0 E:0",
+            "StoredSuite R:6 W:0 I:0 E:0"
+        ]
     );
     let run = wiki.last_run().await;
-    assert_eq!((text(&run["verdict"]), &run["counts"]["pass"]), ("PASS", &json!(10)));
+    assert_eq!(
+        (text(&run["verdict"]), &run["counts"]["pass"]),
+        ("PASS", &json!(10))
+    );
 
     wiki.add_page("FaultyPage", FAULTY);
-    assert_eq!(wiki.counts("TerminalTests.FaultyPage?test").await, ["FaultyPage R:0 W:1 I:0 E:1"]);
+    assert_eq!(
+        wiki.counts("TerminalTests.FaultyPage?test").await,
+        ["FaultyPage R:0 W:1 I:0 E:1"]
+    );
     assert_eq!(wiki.last_run().await["verdict"], "FAIL");
 }
 
@@ -111,14 +153,27 @@ async fn the_example_wiki_passes_under_slim_and_a_faulty_page_shows_just_its_fau
     let wiki = Wiki::start("slim").await;
     assert_eq!(
         wiki.counts("TerminalTests?suite").await,
-        ["PaymentRows R:17 W:0 I:3 E:0", "StepByStep R:8 W:0 I:0 E:0", "StoredSuite R:6 W:0 I:3 E:0"]
+        [
+            "PaymentRows R:17 W:0 I:3 E:0",
+            "StepByStep R:8 W:0 I:0 E:0",
+            "StoredSuite R:6 W:0 I:3 E:0"
+        ]
     );
     let run = wiki.last_run().await;
-    assert_eq!(run["counts"], json!({"pass": 3, "fail": 0, "non_conclusive": 7, "not_run": 0}));
-    assert_eq!(run["results"][0]["reason"], json!({"code": "not_checked", "message": "judged by FitNesse"}));
+    assert_eq!(
+        run["counts"],
+        json!({"pass": 3, "fail": 0, "non_conclusive": 7, "not_run": 0})
+    );
+    assert_eq!(
+        run["results"][0]["reason"],
+        json!({"code": "not_checked", "message": "judged by FitNesse"})
+    );
 
     wiki.add_page("FaultyPage", FAULTY);
-    assert_eq!(wiki.counts("TerminalTests.FaultyPage?test").await, ["FaultyPage R:0 W:1 I:0 E:1"]);
+    assert_eq!(
+        wiki.counts("TerminalTests.FaultyPage?test").await,
+        ["FaultyPage R:0 W:1 I:0 E:1"]
+    );
 }
 
 #[tokio::test]
@@ -145,5 +200,8 @@ async fn scenarios_and_symbols_work_under_slim() {
 |$paid|${MASTERCARD}|$paid|
 ",
     );
-    assert_eq!(wiki.counts("TerminalTests.ScenarioPage?test").await, ["ScenarioPage R:5 W:0 I:0 E:0"]);
+    assert_eq!(
+        wiki.counts("TerminalTests.ScenarioPage?test").await,
+        ["ScenarioPage R:5 W:0 I:0 E:0"]
+    );
 }

@@ -8,23 +8,68 @@ const AUTHORIZATION: &str = "DF81290840F0F00098F0FF00FF81060ADF81150600030000001
 
 /// Each group and field, with the value that the kernel gave and another.
 const FIELDS: [(&str, &str, &str, &str); 17] = [
-    ("outcome_parameter_set", "status", "END APPLICATION", "DECLINED"),
+    (
+        "outcome_parameter_set",
+        "status",
+        "END APPLICATION",
+        "DECLINED",
+    ),
     ("outcome_parameter_set", "start", "N/A", "B"),
     ("outcome_parameter_set", "cvm", "NO CVM", "ONLINE PIN"),
-    ("outcome_parameter_set", "ui_request_on_outcome_present", "true", "false"),
-    ("outcome_parameter_set", "ui_request_on_restart_present", "false", "true"),
-    ("outcome_parameter_set", "data_record_present", "false", "true"),
-    ("outcome_parameter_set", "discretionary_data_present", "true", "false"),
+    (
+        "outcome_parameter_set",
+        "ui_request_on_outcome_present",
+        "true",
+        "false",
+    ),
+    (
+        "outcome_parameter_set",
+        "ui_request_on_restart_present",
+        "false",
+        "true",
+    ),
+    (
+        "outcome_parameter_set",
+        "data_record_present",
+        "false",
+        "true",
+    ),
+    (
+        "outcome_parameter_set",
+        "discretionary_data_present",
+        "true",
+        "false",
+    ),
     ("outcome_parameter_set", "receipt", "YES", "N/A"),
     ("error_indication", "l1", "OK", "TIME OUT ERROR"),
     ("error_indication", "l2", "STATUS BYTES", "OK"),
     ("error_indication", "l3", "OK", "STOP"),
     ("error_indication", "status_word", "0000", "6985"),
-    ("error_indication", "message_on_error", "ERROR - OTHER CARD", "TRY AGAIN"),
-    ("user_interface_request_data", "message_identifier", "ERROR - OTHER CARD", "APPROVED"),
+    (
+        "error_indication",
+        "message_on_error",
+        "ERROR - OTHER CARD",
+        "TRY AGAIN",
+    ),
+    (
+        "user_interface_request_data",
+        "message_identifier",
+        "ERROR - OTHER CARD",
+        "APPROVED",
+    ),
     ("user_interface_request_data", "status", "NOT READY", "IDLE"),
-    ("user_interface_request_data", "hold_time", "000013", "000014"),
-    ("user_interface_request_data", "language_preference", "656E646566720000", "656E000000000000"),
+    (
+        "user_interface_request_data",
+        "hold_time",
+        "000013",
+        "000014",
+    ),
+    (
+        "user_interface_request_data",
+        "language_preference",
+        "656E646566720000",
+        "656E000000000000",
+    ),
 ];
 
 async fn each_expectation_holds_and_fails_alone(daemon: &Daemon, mut poi: Device) {
@@ -55,8 +100,17 @@ async fn each_expectation_holds_and_fails_alone(daemon: &Daemon, mut poi: Device
 
     let results = daemon.tests(&run).await;
     assert_eq!(results[0]["verdict"], "PASS");
-    assert_eq!(results[0]["payments"][0]["checks"].as_array().unwrap().len(), changes.len());
-    assert_eq!(results[0]["payments"][0]["evidence"]["authorization"], AUTHORIZATION);
+    assert_eq!(
+        results[0]["payments"][0]["checks"]
+            .as_array()
+            .unwrap()
+            .len(),
+        changes.len()
+    );
+    assert_eq!(
+        results[0]["payments"][0]["evidence"]["authorization"],
+        AUTHORIZATION
+    );
     for (result, (path, other)) in results[1..].iter().zip(&changes) {
         assert_eq!(result["verdict"], "FAIL", "{path}");
         let checks = result["payments"][0]["checks"].as_array().unwrap();
@@ -65,7 +119,10 @@ async fn each_expectation_holds_and_fails_alone(daemon: &Daemon, mut poi: Device
             .filter(|check| check["ok"] != true)
             .map(|check| (text(&check["field"]), text(&check["expected"])))
             .collect();
-        assert_eq!(failed, [(&*format!("authorization{}", path.replace('/', ".")), *other)]);
+        assert_eq!(
+            failed,
+            [(&*format!("authorization{}", path.replace('/', ".")), *other)]
+        );
     }
 }
 
@@ -101,17 +158,36 @@ payments:
   - amount: {amount}
     expectations: {{ authorization: {{ outcome_parameter_set: {{ {outcome} }} }} }}"
         );
-        daemon.folder.write(&format!("suites/vendor/tests/{amount}.yaml"), test);
+        daemon
+            .folder
+            .write(&format!("suites/vendor/tests/{amount}.yaml"), test);
     }
     let _sim = daemon.sim(&["--probe"]).await;
     for what in ["vendor", "suites/vendor"] {
-        assert_has(&daemon.cli(&["run", what]).await.exits(0).stdout, "PASS: 4 tests, 4 passed");
+        assert_has(
+            &daemon.cli(&["run", what]).await.exits(0).stdout,
+            "PASS: 4 tests, 4 passed",
+        );
     }
 
-    for aid in ["A0000000031010", "A00000002501", "A0000001523010", "A0000005241010"] {
+    for aid in [
+        "A0000000031010",
+        "A00000002501",
+        "A0000001523010",
+        "A0000005241010",
+    ] {
         let card = tlv("4F", aid);
-        let paid =
-            daemon.cli(&["pay", "--amount", "9000.00", "--card", &card, "--emv-config", "MultiScheme"]).await;
+        let paid = daemon
+            .cli(&[
+                "pay",
+                "--amount",
+                "9000.00",
+                "--card",
+                &card,
+                "--emv-config",
+                "MultiScheme",
+            ])
+            .await;
         assert_has(&paid.stdout, "l2: MAX LIMIT EXCEEDED");
     }
 

@@ -16,21 +16,36 @@ async fn a_result_that_a_refused_write_would_have_changed_is_not_judged() {
     let too_large = json!({"authorization": "00".repeat(3 << 20)});
     for (refused, later, verdict) in [
         (&declined, None, "NON CONCLUSIVE protocol_error"),
-        (&declined, Some(json!({"state": "COMPLETED"})), "NON CONCLUSIVE protocol_error"),
+        (
+            &declined,
+            Some(json!({"state": "COMPLETED"})),
+            "NON CONCLUSIVE protocol_error",
+        ),
         (
             &json!({"authorisation": DECLINED}),
             Some(json!({"state": "COMPLETED"})),
             "NON CONCLUSIVE protocol_error",
         ),
         (&too_large, None, "NON CONCLUSIVE protocol_error"),
-        (&declined, Some(json!({"authorization": DECLINED})), "FAIL expectation"),
+        (
+            &declined,
+            Some(json!({"authorization": DECLINED})),
+            "FAIL expectation",
+        ),
         (&too_large, Some(json!({"authorization": APPROVED})), "PASS"),
     ] {
         let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
         let switcloud = poi.log_in().await;
         let request = poi.expect(1003).await;
-        switcloud.write(&request, json!({"authorization": APPROVED})).await;
-        assert_ne!(switcloud.patch(&Switcloud::path_of(&request), refused).await, Some(200));
+        switcloud
+            .write(&request, json!({"authorization": APPROVED}))
+            .await;
+        assert_ne!(
+            switcloud
+                .patch(&Switcloud::path_of(&request), refused)
+                .await,
+            Some(200)
+        );
         if let Some(later) = later {
             switcloud.write(&request, later).await;
         }
@@ -44,21 +59,47 @@ async fn a_log_whose_latest_write_was_refused_spoils_the_checks_that_need_it() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let needs_log = test_of(json!({"transaction_data": {"tags": {"9F27": "80"}}}));
-    let (invalid, too_large) =
-        (json!({"all_tags": "9F270140", "trace": ""}), json!({"trace": "x".repeat(5 << 20)}));
+    let (invalid, too_large) = (
+        json!({"all_tags": "9F270140", "trace": ""}),
+        json!({"trace": "x".repeat(5 << 20)}),
+    );
     for (test, refused, later, verdict) in [
-        (&needs_log, &invalid, json!({}), "NON CONCLUSIVE missing_log"),
-        (&needs_log, &too_large, json!({"trace": "x"}), "NON CONCLUSIVE missing_log"),
-        (&needs_log, &invalid, json!({"all_tags": "9F270140"}), "FAIL expectation"),
+        (
+            &needs_log,
+            &invalid,
+            json!({}),
+            "NON CONCLUSIVE missing_log",
+        ),
+        (
+            &needs_log,
+            &too_large,
+            json!({"trace": "x"}),
+            "NON CONCLUSIVE missing_log",
+        ),
+        (
+            &needs_log,
+            &invalid,
+            json!({"all_tags": "9F270140"}),
+            "FAIL expectation",
+        ),
         (&expects_approval(), &too_large, json!({}), "PASS"),
     ] {
         let run = daemon.submit(json!({"tests": [test]})).await;
         let switcloud = poi.log_in().await;
         let request = poi.expect(1003).await;
-        switcloud.write_log(&request, json!({"all_tags": "9F270180"})).await;
-        assert_ne!(switcloud.patch(&switcloud.log_path_of(&request).await, refused).await, Some(200));
+        switcloud
+            .write_log(&request, json!({"all_tags": "9F270180"}))
+            .await;
+        assert_ne!(
+            switcloud
+                .patch(&switcloud.log_path_of(&request).await, refused)
+                .await,
+            Some(200)
+        );
         switcloud.write_log(&request, later).await;
-        switcloud.write(&request, json!({"authorization": APPROVED})).await;
+        switcloud
+            .write(&request, json!({"authorization": APPROVED}))
+            .await;
         poi.reply(&request, 0).await;
         assert_eq!(daemon.verdicts(&run).await, [verdict]);
     }
@@ -72,12 +113,18 @@ async fn only_the_run_that_cannot_be_stored_ends(daemon: &Daemon) {
     }
     let (bad, good) = (
         daemon.submit(payments("bad", 3)).await,
-        daemon.submit(with(payments("good", 50), "poi_id", "other")).await,
+        daemon
+            .submit(with(payments("good", 50), "poi_id", "other"))
+            .await,
     );
     assert_eq!(daemon.ended(&good).await["verdict"], "PASS");
     assert_eq!(
         daemon.verdicts(&bad).await,
-        ["NON CONCLUSIVE exception", "NOT RUN interrupted", "NOT RUN interrupted"]
+        [
+            "NON CONCLUSIVE exception",
+            "NOT RUN interrupted",
+            "NOT RUN interrupted"
+        ]
     );
     assert_has(
         text(&daemon.tests(&bad).await[0]["reason"]["message"]),
@@ -86,12 +133,28 @@ async fn only_the_run_that_cannot_be_stored_ends(daemon: &Daemon) {
     assert!(!tills.sent_once().contains(&"bad-1".to_owned()));
 
     // Not even this test's end can be stored, so the run ends without it.
-    daemon.folder.write("cursed.json", expects_approval().to_string());
-    daemon.cli(&["run", "cursed.json", "--poi", POI]).await.exits(3);
-    assert_has(&daemon.cli(&["show", "last"]).await.exits(0).stdout, "the store refused a write");
+    daemon
+        .folder
+        .write("cursed.json", expects_approval().to_string());
+    daemon
+        .cli(&["run", "cursed.json", "--poi", POI])
+        .await
+        .exits(3);
+    assert_has(
+        &daemon.cli(&["show", "last"]).await.exits(0).stdout,
+        "the store refused a write",
+    );
     let ended = daemon.items("runs?limit=1").await[0]["id"].take();
-    assert_eq!(daemon.events(text(&ended)).await.last().unwrap()["type"], "run_ended");
-    assert_eq!(daemon.verdicts(&daemon.submit(payments("next", 1)).await).await, ["PASS"]);
+    assert_eq!(
+        daemon.events(text(&ended)).await.last().unwrap()["type"],
+        "run_ended"
+    );
+    assert_eq!(
+        daemon
+            .verdicts(&daemon.submit(payments("next", 1)).await)
+            .await,
+        ["PASS"]
+    );
     assert_eq!(daemon.health().await.0, 200);
 }
 
@@ -114,7 +177,10 @@ async fn refuse_on_postgres(cluster: &Cluster, change: &str, condition: &str) {
         CREATE TRIGGER refuse BEFORE {change} FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION refuse()"
     );
     let mut database = PgConnection::connect(&cluster.url()).await.unwrap();
-    sqlx::raw_sql(AssertSqlSafe(trigger)).execute(&mut database).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(trigger))
+        .execute(&mut database)
+        .await
+        .unwrap();
 }
 
 #[tokio::test]
@@ -133,7 +199,10 @@ async fn a_run_that_cannot_be_passed_to_the_daemon_that_has_its_bench_ends_and_s
     refuse_on_postgres(&cluster, "UPDATE ON runs", "NEW.daemon = 0").await;
     let run = paris.submit(payments("stuck", 1)).await;
     let _poi = Device::poi(&oslo).await;
-    assert_has(text(&paris.tests(&run).await[0]["reason"]["message"]), "could not be passed to the daemon");
+    assert_has(
+        text(&paris.tests(&run).await[0]["reason"]["message"]),
+        "could not be passed to the daemon",
+    );
 }
 
 #[tokio::test]
@@ -145,10 +214,16 @@ async fn an_attempt_that_another_daemon_has_settled_is_not_counted_again() {
     let run = daemon.submit(payments("twice", 2)).await;
     let request = poi.next_payment(POI).await.unwrap();
     let settle = "UPDATE attempts SET state = 'settled', verdict = 'NON CONCLUSIVE' WHERE test = 0; UPDATE runs SET non_conclusive = 1";
-    sqlx::raw_sql(settle).execute(&mut PgConnection::connect(&cluster.url()).await.unwrap()).await.unwrap();
+    sqlx::raw_sql(settle)
+        .execute(&mut PgConnection::connect(&cluster.url()).await.unwrap())
+        .await
+        .unwrap();
     poi.reply(&request, 0).await;
     let request = poi.next_payment(POI).await.unwrap();
-    assert_eq!(daemon.get(&format!("runs/{run}")).await["counts"]["pass"], 0);
+    assert_eq!(
+        daemon.get(&format!("runs/{run}")).await["counts"]["pass"],
+        0
+    );
     poi.reply(&request, 0).await;
     assert_eq!(daemon.ended(&run).await["counts"]["pass"], 1);
 }

@@ -16,19 +16,34 @@ async fn opens_whole_and_its_runs_can_be_used(format: u32) {
 
     let mut told = String::new();
     for id in &ids {
-        till::assert_whole(&daemon.events(id).await, daemon.tests(id).await.len() as u64);
+        till::assert_whole(
+            &daemon.events(id).await,
+            daemon.tests(id).await.len() as u64,
+        );
         told += &daemon.cli(&["show", id]).await.exits(0).stdout;
     }
     for id in &ids {
-        assert_eq!(daemon.get(&format!("runs/{id}/report")).await["objections"], json!([]));
-        daemon.text(&format!("/api/v1/runs/{id}/report?format=html")).await;
+        assert_eq!(
+            daemon.get(&format!("runs/{id}/report")).await["objections"],
+            json!([])
+        );
+        daemon
+            .text(&format!("/api/v1/runs/{id}/report?format=html"))
+            .await;
     }
     told += &daemon.cli(&["diff", ids[0], ids[2]]).await.exits(0).stdout;
     insta::assert_snapshot!(format!("format_{format}"), told);
 
     let _sim = daemon.sim(&["--probe"]).await;
     daemon.cli(&["rerun", ids[0]]).await.exits(0);
-    assert_has(&daemon.cli(&["rejudge", ids[0], "example"]).await.exits(3).stdout, "9 passed");
+    assert_has(
+        &daemon
+            .cli(&["rejudge", ids[0], "example"])
+            .await
+            .exits(3)
+            .stdout,
+        "9 passed",
+    );
 }
 
 #[tokio::test]
@@ -45,23 +60,40 @@ async fn answers(folder: Folder) -> Vec<Value> {
     let daemon = Daemon::in_folder(folder).await;
     let runs = daemon.items("runs?limit=5").await;
     let tests = daemon.tests(text(&runs[0]["id"])).await;
-    let check = daemon.folder.database().query_one("PRAGMA quick_check", [], |row| row.get::<_, String>(0));
+    let check = daemon
+        .folder
+        .database()
+        .query_one("PRAGMA quick_check", [], |row| row.get::<_, String>(0));
     assert_eq!(check.unwrap(), "ok");
     [runs, tests, vec![daemon.get("status").await["runs"].take()]].concat()
 }
 
 #[tokio::test]
 async fn a_migration_that_is_killed_is_made_again_with_the_same_result() {
-    let (undisturbed, folder) = (Folder::with_example("").await, Folder::with_example("").await);
+    let (undisturbed, folder) = (
+        Folder::with_example("").await,
+        Folder::with_example("").await,
+    );
     undisturbed.add_large_released_store(20_000);
     fs::copy(undisturbed.path("swittest.db"), folder.path("swittest.db")).unwrap();
     for is_committing in [false, true] {
-        let mut daemon = Process::start(folder.command(&["serve"]).envs(Daemon::listen(["127.0.0.1:0"; 4])));
+        let mut daemon = Process::start(
+            folder
+                .command(&["serve"])
+                .envs(Daemon::listen(["127.0.0.1:0"; 4])),
+        );
         if is_committing {
-            let log = async || fs::metadata(folder.path("swittest.db-wal")).ok().filter(|log| log.len() > 0);
+            let log = async || {
+                fs::metadata(folder.path("swittest.db-wal"))
+                    .ok()
+                    .filter(|log| log.len() > 0)
+            };
             until("a write", log).await;
         } else {
-            daemon.stderr.line_with("migrating the store from format 1").await;
+            daemon
+                .stderr
+                .line_with("migrating the store from format 1")
+                .await;
         }
         daemon.child.kill().await.unwrap();
     }
@@ -76,8 +108,20 @@ async fn a_migration_is_not_begun_on_a_disk_that_is_too_small() {
     let script = "mkdir disk && mount -t tmpfs -o size=2m tmpfs disk && cp swittest.db disk \
         && ! \"$0\" serve && cmp --ignore-initial=100 swittest.db disk/swittest.db";
     let mut command = Command::new("unshare");
-    command.args(["--map-root-user", "--mount", "sh", "-c", script, env!("CARGO_BIN_EXE_swittest")]);
-    command.current_dir(folder.path("")).envs(Daemon::listen(["127.0.0.1:0"; 4]));
+    command.args([
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        script,
+        env!("CARGO_BIN_EXE_swittest"),
+    ]);
+    command
+        .current_dir(folder.path(""))
+        .envs(Daemon::listen(["127.0.0.1:0"; 4]));
     let refusal = Process::start(&mut command).end().await.exits(0).stderr;
-    assert_has(&refusal, "needs 4 MiB of free space, and its disk has 1 MiB");
+    assert_has(
+        &refusal,
+        "needs 4 MiB of free space, and its disk has 1 MiB",
+    );
 }

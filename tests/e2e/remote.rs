@@ -6,11 +6,18 @@ use crate::rig::{
 };
 
 fn in_shop() -> Value {
-    with(expects_approval(), "poi_config", json!({"emv_config": "shop"}))
+    with(
+        expects_approval(),
+        "poi_config",
+        json!({"emv_config": "shop"}),
+    )
 }
 
 async fn until_nothing_is_left(cloud: &Cloud) {
-    until("the clean-up", async || (cloud.configuration() == 0).then_some(())).await;
+    until("the clean-up", async || {
+        (cloud.configuration() == 0).then_some(())
+    })
+    .await;
 }
 
 async fn leaves_nothing_after_a_run_a_cancel_or_a_crash(
@@ -21,9 +28,20 @@ async fn leaves_nothing_after_a_run_a_cancel_or_a_crash(
 ) {
     cloud.books().calls_per_token = Some(25);
     let mut sim = daemon.sim(&[]).await;
-    assert_eq!(daemon.verdicts(&daemon.submit(json!({"tests": vec![&test; 20]})).await).await, ["PASS"; 20]);
+    assert_eq!(
+        daemon
+            .verdicts(&daemon.submit(json!({"tests": vec![&test; 20]})).await)
+            .await,
+        ["PASS"; 20]
+    );
     until_nothing_is_left(cloud).await;
-    assert_eq!((cloud.count("DELETE") >= objects, cloud.count("POST /auth/token") > 4), (true, true));
+    assert_eq!(
+        (
+            cloud.count("DELETE") >= objects,
+            cloud.count("POST /auth/token") > 4
+        ),
+        (true, true)
+    );
     sim.child.kill().await.unwrap();
 
     let mut poi = Device::poi(&daemon).await;
@@ -40,10 +58,16 @@ async fn leaves_nothing_after_a_run_a_cancel_or_a_crash(
     poi.identify(POI).await;
     poi.log_in().await;
     poi.expect(1003).await;
-    cloud.books().objects.insert("theirs".to_owned(), ("emvs".to_owned(), json!({}), Vec::new()));
+    cloud.books().objects.insert(
+        "theirs".to_owned(),
+        ("emvs".to_owned(), json!({}), Vec::new()),
+    );
     assert_eq!(cloud.configuration(), objects + 1);
     let _daemon = daemon.restart("KILL").await;
-    until("the clean-up", async || (cloud.configuration() == 1).then_some(())).await;
+    until("the clean-up", async || {
+        (cloud.configuration() == 1).then_some(())
+    })
+    .await;
     assert!(cloud.books().objects.contains_key("theirs"));
 }
 
@@ -65,10 +89,11 @@ async fn all_four_scopes_are_uploaded_once_and_removed() {
             "bins: {b: {min_range: 1, max_range: 2}}\nbin_lists: {l: {name: l, bins: [b]}}\nbin_config: {name: ranges, bin_lists: [l]}",
         ),
     ] {
-        daemon.folder.write(&format!("suites/configs/{name}.yaml"), scope);
+        daemon
+            .folder
+            .write(&format!("suites/configs/{name}.yaml"), scope);
     }
-    let names =
-        json!({"emv_config": "shop", "capk_list": "keys", "cr_list": "revoked", "bin_config": "ranges"});
+    let names = json!({"emv_config": "shop", "capk_list": "keys", "cr_list": "revoked", "bin_config": "ranges"});
     leaves_nothing_after_a_run_a_cancel_or_a_crash(
         &cloud,
         daemon,
@@ -85,8 +110,11 @@ async fn the_vendors_files_go_through_a_strict_switcloud() {
     let daemon = Daemon::with(&cloud.settings()).await;
     let [applications, keys] = daemon.folder.add_vendor_files();
     let entries = |list: &Value| list.as_array().unwrap().len();
-    let lists =
-        applications["emv_lists"].as_object().unwrap().values().map(|list| entries(&list["emvs"]) + 1);
+    let lists = applications["emv_lists"]
+        .as_object()
+        .unwrap()
+        .values()
+        .map(|list| entries(&list["emvs"]) + 1);
     let objects = lists.sum::<usize>() + entries(&keys["capk_list"]["capks"]) + 3;
     let test = with(
         expects_approval(),
@@ -101,8 +129,7 @@ async fn a_backends_fault_gives_its_own_words_and_never_a_verdict_on_the_termina
     let cloud = Cloud::start().await;
     let daemon = Daemon::with(&format!("timeouts.reply = '1s'\n{}", cloud.settings())).await;
     let _sim = daemon.sim(&[]).await;
-    let invalid =
-        r#"{"detail": [{"loc": ["body", "tlv"], "msg": "too long", "type": "x", "input": "admin-secret"}]}"#;
+    let invalid = r#"{"detail": [{"loc": ["body", "tlv"], "msg": "too long", "type": "x", "input": "admin-secret"}]}"#;
     for (call, times, fault, words) in [
         (
             "POST /api/config/emvs",
@@ -110,7 +137,12 @@ async fn a_backends_fault_gives_its_own_words_and_never_a_verdict_on_the_termina
             Some((422, invalid)),
             "POST /api/config/emvs: 422 Unprocessable Entity: body.tlv: too long",
         ),
-        ("POST /api/config/emv-lists", 1, Some((500, "oops")), "500 Internal Server Error: oops"),
+        (
+            "POST /api/config/emv-lists",
+            1,
+            Some((500, "oops")),
+            "500 Internal Server Error: oops",
+        ),
         (
             "POST /api/payment",
             4,
@@ -123,25 +155,58 @@ async fn a_backends_fault_gives_its_own_words_and_never_a_verdict_on_the_termina
             Some((429, r#"{"detail": "slow down"}"#)),
             "429 Too Many Requests: slow down",
         ),
-        ("GET /api/payment/logs", 4, Some((200, "<html>a proxy")), "not with JSON: <html>a proxy"),
+        (
+            "GET /api/payment/logs",
+            4,
+            Some((200, "<html>a proxy")),
+            "not with JSON: <html>a proxy",
+        ),
         ("GET /api/payment/logs", 4, None, "no answer within 1s"),
     ] {
-        cloud.books().faults.extend(
-            (0..times)
-                .map(|_| (call, fault.map_or(Fault::Stall, |(status, body)| Fault::Reply(status, body)))),
-        );
+        cloud.books().faults.extend((0..times).map(|_| {
+            (
+                call,
+                fault.map_or(Fault::Stall, |(status, body)| Fault::Reply(status, body)),
+            )
+        }));
         let run = daemon.submit(json!({"tests": [in_shop()]})).await;
-        assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE switcloud"], "{words}");
-        assert_has(text(&daemon.tests(&run).await[0]["reason"]["message"]), words);
+        assert_eq!(
+            daemon.verdicts(&run).await,
+            ["NON CONCLUSIVE switcloud"],
+            "{words}"
+        );
+        assert_has(
+            text(&daemon.tests(&run).await[0]["reason"]["message"]),
+            words,
+        );
         until_nothing_is_left(&cloud).await;
     }
 
-    let passing =
-        [("POST /api/config/emvs", 429), ("POST /api/payment", 502), ("GET /api/payment/logs", 500)];
-    cloud.books().faults.extend(passing.map(|(call, status)| (call, Fault::Reply(status, ""))));
-    assert_eq!(daemon.verdicts(&daemon.submit(json!({"tests": [in_shop()]})).await).await, ["PASS"]);
+    let passing = [
+        ("POST /api/config/emvs", 429),
+        ("POST /api/payment", 502),
+        ("GET /api/payment/logs", 500),
+    ];
+    cloud
+        .books()
+        .faults
+        .extend(passing.map(|(call, status)| (call, Fault::Reply(status, ""))));
+    assert_eq!(
+        daemon
+            .verdicts(&daemon.submit(json!({"tests": [in_shop()]})).await)
+            .await,
+        ["PASS"]
+    );
     assert_has(
-        text(&daemon.post("runs", &json!({"poi_id": POI, "tests": [expects_approval()]})).await.1["detail"]),
+        text(
+            &daemon
+                .post(
+                    "runs",
+                    &json!({"poi_id": POI, "tests": [expects_approval()]}),
+                )
+                .await
+                .1["detail"],
+        ),
         "at least one application",
     );
 }
@@ -151,24 +216,47 @@ async fn a_wrong_login_or_an_unregistered_poi_is_named_by_check_and_by_a_run() {
     let (cloud, stranger) = (Cloud::start().await, "019529cd-9418-7071-8703-04a0657f524b");
     let daemon = Daemon::with(&cloud.settings()).await;
     let _sim = daemon.sim(&["--count", "2"]).await;
-    daemon.cli(&["switcloud", "check", "--poi", POI]).await.exits(0);
-    let run = daemon.submit(json!({"poi_id": stranger, "tests": [in_shop()]})).await;
+    daemon
+        .cli(&["switcloud", "check", "--poi", POI])
+        .await
+        .exits(0);
+    let run = daemon
+        .submit(json!({"poi_id": stranger, "tests": [in_shop()]}))
+        .await;
     assert_has(
         text(&daemon.tests(&run).await[0]["reason"]["message"]),
         "body.poi_id: There is no such object",
     );
 
-    let daemon = Daemon::with(&cloud.settings().replace("admin-secret", "wrong \"secret\"!")).await;
+    let daemon = Daemon::with(
+        &cloud
+            .settings()
+            .replace("admin-secret", "wrong \"secret\"!"),
+    )
+    .await;
     insta::assert_snapshot!(
         daemon
-            .cli(&["switcloud", "check", "--poi", POI, "--poi", stranger, "--poi", "till"])
+            .cli(&[
+                "switcloud",
+                "check",
+                "--poi",
+                POI,
+                "--poi",
+                stranger,
+                "--poi",
+                "till"
+            ])
             .await
             .exits(1)
             .stdout
     );
     let locked_out = Daemon::with(&cloud.settings().replace("-secret'", "-guess'")).await;
     assert_has(
-        &locked_out.cli(&["switcloud", "check", "--poi", POI]).await.exits(1).stdout,
+        &locked_out
+            .cli(&["switcloud", "check", "--poi", POI])
+            .await
+            .exits(1)
+            .stdout,
         "UNSURE the registration",
     );
     let (_sim, before) = (daemon.sim(&[]).await, cloud.count("POST /auth/token"));
@@ -184,7 +272,10 @@ async fn a_wrong_login_or_an_unregistered_poi_is_named_by_check_and_by_a_run() {
 #[tokio::test]
 async fn a_lists_applications_are_linked_in_the_order_written() {
     let cloud = Cloud::start().await;
-    cloud.books().faults.push(("POST /api/config/emv-lists/", Fault::Slow));
+    cloud
+        .books()
+        .faults
+        .push(("POST /api/config/emv-lists/", Fault::Slow));
     let daemon = Daemon::with(&cloud.settings()).await;
     let mut poi = Device::poi(&daemon).await;
     daemon.submit(json!({"tests": [in_shop()]})).await;
@@ -192,7 +283,10 @@ async fn a_lists_applications_are_linked_in_the_order_written() {
     poi.expect(1003).await;
 
     let objects = &cloud.books().objects;
-    let (_, _, members) = objects.values().find(|(kind, ..)| kind == "emv-lists").unwrap();
+    let (_, _, members) = objects
+        .values()
+        .find(|(kind, ..)| kind == "emv-lists")
+        .unwrap();
     let aids: Vec<_> = members.iter().map(|id| &objects[id].1["aid"]).collect();
     assert_eq!(aids, ["A0000000041010", "A000000003"]);
 }

@@ -30,10 +30,24 @@ async fn the_examples_pass_by_name_by_path_and_from_a_wiki() {
         ("suites/scripts", "4 passed"),
         ("suites/scripts/tests/fallback.xml", "2 passed"),
     ] {
-        assert_has(&daemon.cli(&["run", what, "--poi", POI, "--probe"]).await.exits(0).stdout, words);
+        assert_has(
+            &daemon
+                .cli(&["run", what, "--poi", POI, "--probe"])
+                .await
+                .exits(0)
+                .stdout,
+            words,
+        );
     }
     let table = format!("|Query:Suite|{POI}|scripts|*two*|\n|verdict|\n|PASS|\n|PASS|");
-    assert_eq!(Fit::start(daemon.command(&[])).await.page(&html(&table)).await.1, [2, 0, 0, 0]);
+    assert_eq!(
+        Fit::start(daemon.command(&[]))
+            .await
+            .page(&html(&table))
+            .await
+            .1,
+        [2, 0, 0, 0]
+    );
 }
 
 #[tokio::test]
@@ -41,7 +55,15 @@ async fn a_failure_shows_the_path_and_the_line_that_decided() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
     let output = daemon
-        .cli(&["run", "suites/scripts/tests/fallback.xml", "0", "--set", "card=4F01F0", "--set", "crad=x"])
+        .cli(&[
+            "run",
+            "suites/scripts/tests/fallback.xml",
+            "0",
+            "--set",
+            "card=4F01F0",
+            "--set",
+            "crad=x",
+        ])
         .await
         .exits(1);
     assert_has(&output.stderr, "no script uses the parameter `crad`");
@@ -50,7 +72,10 @@ async fn a_failure_shows_the_path_and_the_line_that_decided() {
         "line 9, TestStep `pay 5.00`: authorization.outcome_parameter_set.status: expected APPROVED or ONLINE REQUEST, got END APPLICATION",
     );
     let shown = daemon.cli(&["show", "last", "0"]).await.stdout;
-    let path = shown.lines().skip_while(|line| !line.starts_with("LINE")).take_while(|line| !line.is_empty());
+    let path = shown
+        .lines()
+        .skip_while(|line| !line.starts_with("LINE"))
+        .take_while(|line| !line.is_empty());
     insta::assert_snapshot!(
         path.map(|line| line.trim_end_matches(|c: char| c.is_ascii_digit() || c == ' '))
             .collect::<Vec<_>>()
@@ -68,17 +93,29 @@ async fn tests_and_scripts_of_a_local_suite_keep_their_order_and_configurations(
         )
     };
     let online = "emvs: {m: {kernel: 02, aid: A000000004, tlv: DF812306000000000000}}\nemv_lists: {l: {name: l, emvs: [m]}}\nemv_config: {name: online, emv_nominal_list: l}";
-    daemon.folder.write("suites/mixed/configs/online.yaml", online);
-    daemon.folder.write("suites/mixed/tests/a.json", expects_approval().to_string());
+    daemon
+        .folder
+        .write("suites/mixed/configs/online.yaml", online);
+    daemon
+        .folder
+        .write("suites/mixed/tests/a.json", expects_approval().to_string());
     daemon.folder.write(
         "suites/mixed/tests/b.XML",
-        format!("\u{FEFF}{}", script(&(pay("config='online'", "ONLINE REQUEST") + &pay("", "APPROVED")))),
+        format!(
+            "\u{FEFF}{}",
+            script(&(pay("config='online'", "ONLINE REQUEST") + &pay("", "APPROVED")))
+        ),
     );
     daemon.folder.write("suites/mixed/suite.yaml", "tests: [{name: a, poi_config: &s {emv_config: shop}}, {name: b, poi_config: *s}, {name: a, poi_config: *s}]");
     for what in ["mixed", "suites/mixed"] {
         let run = daemon.cli(&["run", what, "--json"]).await.exits(0).json();
         assert_eq!(
-            run["results"].as_array().unwrap().iter().map(|test| text(&test["name"])).collect::<Vec<_>>(),
+            run["results"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|test| text(&test["name"]))
+                .collect::<Vec<_>>(),
             ["a", "case 0", "a"]
         );
     }
@@ -89,15 +126,22 @@ async fn two_asynchronous_payments_are_in_flight_together() {
     let daemon = Daemon::start().await;
     let mut first = Device::poi(&daemon).await;
     let _probe = Device::probe(&daemon).await;
-    let mut second = Device::connect(&daemon.poi).await.seated(&daemon, "second", "poi").await;
+    let mut second = Device::connect(&daemon.poi)
+        .await
+        .seated(&daemon, "second", "poi")
+        .await;
     let run = daemon
         .submit(
             json!({"script": script(&(tap("${poi}") + &tap("${other}"))), "parameters": {"other": "second"}}),
         )
         .await;
     let (ours, theirs) = (first.log_in().await, second.log_in().await);
-    let (request, _) = (first.expect(1003).await, second.pay(&theirs, APPROVED).await);
-    ours.write(&request, json!({"authorization": APPROVED})).await;
+    let (request, _) = (
+        first.expect(1003).await,
+        second.pay(&theirs, APPROVED).await,
+    );
+    ours.write(&request, json!({"authorization": APPROVED}))
+        .await;
     first.reply(&request, 0).await;
 
     let test = daemon.tests(&run).await.remove(0);
@@ -105,17 +149,27 @@ async fn two_asynchronous_payments_are_in_flight_together() {
     for payment in test["payments"].as_array().unwrap() {
         assert_eq!(payment["checks"][0]["ok"], true);
     }
-    assert_eq!(test["trail"]["decided_by"], json!({"element": "TestCase", "name": null, "line": 1}));
+    assert_eq!(
+        test["trail"]["decided_by"],
+        json!({"element": "TestCase", "name": null, "line": 1})
+    );
 }
 
 #[tokio::test]
 async fn runs_that_want_the_same_two_benches_in_opposite_order_all_finish() {
     let daemon = Daemon::start().await;
-    let shop = |bench| tap(bench).replace("amount", &format!("config='shop' card='{MASTERCARD}' amount"));
+    let shop = |bench| {
+        tap(bench).replace(
+            "amount",
+            &format!("config='shop' card='{MASTERCARD}' amount"),
+        )
+    };
     let mut runs = Vec::new();
     for (first, second) in [(POI, SECOND), (SECOND, POI)].repeat(5) {
         runs.push(
-            daemon.submit(json!({"poi_id": first, "script": script(&(shop(first) + &shop(second)))})).await,
+            daemon
+                .submit(json!({"poi_id": first, "script": script(&(shop(first) + &shop(second)))}))
+                .await,
         );
     }
     let _sim = daemon.sim(&["--count", "2"]).await;
@@ -137,8 +191,14 @@ async fn a_cancel_cuts_a_delay_short_and_a_crash_is_no_pass() {
         daemon.cancel(&runs[0]).await;
     }
     let daemon = daemon.restart("KILL").await;
-    assert_eq!(daemon.verdicts(&runs[0]).await, ["NON CONCLUSIVE cancelled"]);
-    assert_eq!(daemon.verdicts(&runs[1]).await, ["NON CONCLUSIVE interrupted"]);
+    assert_eq!(
+        daemon.verdicts(&runs[0]).await,
+        ["NON CONCLUSIVE cancelled"]
+    );
+    assert_eq!(
+        daemon.verdicts(&runs[1]).await,
+        ["NON CONCLUSIVE interrupted"]
+    );
 }
 
 #[tokio::test]
@@ -162,32 +222,62 @@ async fn verify_gives_each_cases_outlook_or_every_fault_with_its_place() {
     daemon.folder.write("bad/1.xml", faulty);
     daemon.folder.write("bad/2.xml", script("<TestStpe/>"));
     daemon.folder.write("bad/3.xml", script("<Thread>"));
-    daemon.folder.write("bad/4.xml", script("<TestStep><StartPayment amount='1' config='shpo'/></TestStep>"));
-    daemon.folder.write("bad/5.xml", script("<TestStep stepDelay=5/>"));
-    daemon.folder.write("bad/6.xml", script("<Join type='andjoin'/>"));
+    daemon.folder.write(
+        "bad/4.xml",
+        script("<TestStep><StartPayment amount='1' config='shpo'/></TestStep>"),
+    );
+    daemon
+        .folder
+        .write("bad/5.xml", script("<TestStep stepDelay=5/>"));
+    daemon
+        .folder
+        .write("bad/6.xml", script("<Join type='andjoin'/>"));
     insta::assert_snapshot!(
-        daemon.cli(&["verify", "suites/scripts"]).await.exits(0).stdout
+        daemon
+            .cli(&["verify", "suites/scripts"])
+            .await
+            .exits(0)
+            .stdout
             + &daemon.cli(&["verify", "bad"]).await.exits(1).stdout
     );
 
-    let (status, problem) = daemon.post("runs", &json!({"poi_id": POI, "script": faulty})).await;
+    let (status, problem) = daemon
+        .post("runs", &json!({"poi_id": POI, "script": faulty}))
+        .await;
     assert_eq!((status, daemon.items("runs").await.len()), (422, 0));
-    assert_has(text(&problem["detail"]), "script:12:5: unknown thread `purchse`; did you mean `purchase`?");
+    assert_has(
+        text(&problem["detail"]),
+        "script:12:5: unknown thread `purchse`; did you mean `purchase`?",
+    );
 }
 
 async fn tool(folder: &Folder, program: &str, arguments: &[&str]) -> Output {
-    Process::start(Command::new(program).args(arguments).current_dir(folder.path(""))).end().await
+    Process::start(
+        Command::new(program)
+            .args(arguments)
+            .current_dir(folder.path("")),
+    )
+    .end()
+    .await
 }
 
 #[tokio::test]
 #[ignore = "needs xmllint"]
 async fn the_schema_takes_the_examples_and_refuses_a_misspelling() {
-    let (folder, schema) =
-        (Folder::with_example("").await, Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/script.xsd"));
-    for file in
-        std::fs::read_dir(folder.path("suites/scripts/tests")).unwrap().map(|entry| entry.unwrap().path())
+    let (folder, schema) = (
+        Folder::with_example("").await,
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/script.xsd"),
+    );
+    for file in std::fs::read_dir(folder.path("suites/scripts/tests"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
     {
-        let arguments = ["--noout", "--schema", schema.to_str().unwrap(), file.to_str().unwrap()];
+        let arguments = [
+            "--noout",
+            "--schema",
+            schema.to_str().unwrap(),
+            file.to_str().unwrap(),
+        ];
         tool(&folder, "xmllint", &arguments).await.exits(0);
         folder.edit(file.to_str().unwrap(), "stepDuration", "stepDurration");
         tool(&folder, "xmllint", &arguments).await.exits(3);
@@ -205,19 +295,46 @@ async fn spin_finds_no_deadlock_and_the_verdicts_that_verify_lists() {
         "<Thread asynchronous='true'><Fail/></Thread><Thread asynchronous='true'/><Join type='orjoin'/>",
         "<TestStep name='a' asynchronous='true'/><Thread asynchronous='true'><Pass/></Thread><Join type='andjoin' of='a'/>",
     ];
-    folder.write("suites/scripts/tests/races.xml", script(&races.join("</TestCase><TestCase>")));
-    folder.write("model.pml", folder.run(&["verify", "--promela", "suites/scripts"]).await.exits(0).stdout);
+    folder.write(
+        "suites/scripts/tests/races.xml",
+        script(&races.join("</TestCase><TestCase>")),
+    );
+    folder.write(
+        "model.pml",
+        folder
+            .run(&["verify", "--promela", "suites/scripts"])
+            .await
+            .exits(0)
+            .stdout,
+    );
     let listed = folder.run(&["verify", "suites/scripts"]).await.stdout;
-    let cases: Vec<_> = listed.lines().skip(1).take_while(|line| !line.is_empty()).collect();
+    let cases: Vec<_> = listed
+        .lines()
+        .skip(1)
+        .take_while(|line| !line.is_empty())
+        .collect();
     assert_eq!(cases.len(), 8);
     for (index, case) in cases.iter().enumerate() {
         for verdict in ["NONE", "PASS", "FAIL", "NON CONCLUSIVE"] {
-            let (case_flag, never) =
-                (format!("-DCASE={index}"), format!("-DNEVER={}", verdict.replace(' ', "_")));
-            tool(&folder, "spin", &[&case_flag, &never, "-a", "model.pml"]).await.exits(0);
-            tool(&folder, "cc", &["-DSAFETY", "-w", "-o", "pan", "pan.c"]).await.exits(0);
+            let (case_flag, never) = (
+                format!("-DCASE={index}"),
+                format!("-DNEVER={}", verdict.replace(' ', "_")),
+            );
+            tool(&folder, "spin", &[&case_flag, &never, "-a", "model.pml"])
+                .await
+                .exits(0);
+            tool(&folder, "cc", &["-DSAFETY", "-w", "-o", "pan", "pan.c"])
+                .await
+                .exits(0);
             let report = tool(&folder, "./pan", &["-n"]).await.stdout;
-            assert_has(&report, if case.contains(verdict) { "assertion violated" } else { "errors: 0" });
+            assert_has(
+                &report,
+                if case.contains(verdict) {
+                    "assertion violated"
+                } else {
+                    "errors: 0"
+                },
+            );
         }
     }
 }

@@ -55,33 +55,76 @@ async fn a_secret_comes_from_systemds_credentials() {
     let mut command = folder.command(&["serve"]);
     command.env("CREDENTIALS_DIRECTORY", folder.path("run"));
     let daemon = Daemon::started_by(command, folder).await;
-    Process::start(daemon.command(&["runs"]).env("SWITTEST_TOKEN", "handed-in")).end().await.exits(0);
+    Process::start(daemon.command(&["runs"]).env("SWITTEST_TOKEN", "handed-in"))
+        .end()
+        .await
+        .exits(0);
 }
 
 #[tokio::test]
 async fn journal_lines_have_a_priority_and_json_lines_the_run_and_the_poi() {
     let folder = Folder::with_example("").await;
-    let daemon = Daemon::after(&["sh"], "export JOURNAL_STREAM=$(stat -Lc %d:%i /dev/stderr)", folder).await;
+    let daemon = Daemon::after(
+        &["sh"],
+        "export JOURNAL_STREAM=$(stat -Lc %d:%i /dev/stderr)",
+        folder,
+    )
+    .await;
     let mut poi = Device::poi(&daemon).await;
     poi.alert(1, "jam").await;
-    assert!(daemon.process.stderr.line_with("jam").await.starts_with("<4>device{"));
+    assert!(
+        daemon
+            .process
+            .stderr
+            .line_with("jam")
+            .await
+            .starts_with("<4>device{")
+    );
 
     let folder = Folder::with_example("log.format = 'json'\ntimeouts.bench = '0s'").await;
-    let daemon = Process::start(folder.command(&["serve"]).envs(Daemon::listen(["127.0.0.1:0"; 4])));
-    let line = async |words| serde_json::from_str::<Value>(&daemon.stderr.line_with(words).await).unwrap();
+    let daemon = Process::start(
+        folder
+            .command(&["serve"])
+            .envs(Daemon::listen(["127.0.0.1:0"; 4])),
+    );
+    let line =
+        async |words| serde_json::from_str::<Value>(&daemon.stderr.line_with(words).await).unwrap();
     let url = format!("http://{}", text(&line("ready").await["api"]));
-    let run = folder.run(&["run", "example", "--poi", "till \"7\"", "--detach", "--url", &url]).await.stdout;
+    let run = folder
+        .run(&[
+            "run",
+            "example",
+            "--poi",
+            "till \"7\"",
+            "--detach",
+            "--url",
+            &url,
+        ])
+        .await
+        .stdout;
     let ended = line("ended early").await;
-    assert_eq!((text(&ended["span"]["run"]), text(&ended["span"]["poi_id"])), (run.trim(), "till \"7\""));
+    assert_eq!(
+        (text(&ended["span"]["run"]), text(&ended["span"]["poi_id"])),
+        (run.trim(), "till \"7\"")
+    );
 }
 
 #[tokio::test]
 async fn metrics_count_what_has_happened() {
     let daemon = Daemon::start().await;
-    let _sim = daemon.sim(&["--fault", "error,wrong", "--fault-every", "5"]).await;
+    let _sim = daemon
+        .sim(&["--fault", "error,wrong", "--fault-every", "5"])
+        .await;
     daemon.cli(&["run", "example", "0-3, 5, 7"]).await.exits(3);
     daemon.cli(&["run", "example", "0"]).await.exits(0);
-    let metrics = daemon.request(Method::GET, "/metrics").send().await.unwrap().text().await.unwrap();
+    let metrics = daemon
+        .request(Method::GET, "/metrics")
+        .send()
+        .await
+        .unwrap()
+        .text()
+        .await
+        .unwrap();
     for line in [
         r#"swittest_runs{state="finished"} 2"#,
         r#"swittest_benches{state="idle"} 1"#,
@@ -101,14 +144,23 @@ async fn metrics_satisfy_promtool_and_are_served_while_the_database_is_away() {
     let daemon = Daemon::in_lab(&cluster.url(), "paris", "store.lease = '2s'").await;
     let _sim = daemon.sim(&[]).await;
     daemon.ended(&daemon.submit(approvals(1)).await).await;
-    daemon.folder.write("metrics", daemon.text("/metrics").await);
+    daemon
+        .folder
+        .write("metrics", daemon.text("/metrics").await);
     let mut promtool = Command::new("sh");
-    promtool.args(["-c", "promtool check metrics < metrics"]).current_dir(daemon.folder.path(""));
+    promtool
+        .args(["-c", "promtool check metrics < metrics"])
+        .current_dir(daemon.folder.path(""));
     Process::start(&mut promtool).end().await.exits(0);
 
     cluster.crash();
-    let is_unwritable =
-        async || daemon.text("/metrics").await.contains("swittest_store_writable 0").then_some(());
+    let is_unwritable = async || {
+        daemon
+            .text("/metrics")
+            .await
+            .contains("swittest_store_writable 0")
+            .then_some(())
+    };
     until("the gauge to fall", is_unwritable).await;
 }
 
@@ -116,20 +168,33 @@ async fn metrics_satisfy_promtool_and_are_served_while_the_database_is_away() {
 async fn a_backup_in_mid_run_is_a_store_that_another_daemon_serves() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let run = daemon.submit(json!({"tests": [expects_approval(), expects_approval()]})).await;
+    let run = daemon
+        .submit(json!({"tests": [expects_approval(), expects_approval()]}))
+        .await;
     let switcloud = poi.log_in().await;
     poi.pay(&switcloud, APPROVED).await;
     let request = poi.expect(1003).await;
     let queued = daemon.submit(json!({"tests": [expects_approval()]})).await;
     let elsewhere = Folder::new();
-    daemon.cli(&["backup", elsewhere.path("swittest.db").to_str().unwrap()]).await.exits(0);
-    assert_has(&daemon.cli(&["backup", "swittest.db"]).await.exits(2).stderr, "a daemon's own store");
-    switcloud.write(&request, json!({"authorization": APPROVED})).await;
+    daemon
+        .cli(&["backup", elsewhere.path("swittest.db").to_str().unwrap()])
+        .await
+        .exits(0);
+    assert_has(
+        &daemon.cli(&["backup", "swittest.db"]).await.exits(2).stderr,
+        "a daemon's own store",
+    );
+    switcloud
+        .write(&request, json!({"authorization": APPROVED}))
+        .await;
     poi.reply(&request, 0).await;
 
     assert_eq!(daemon.verdicts(&run).await, ["PASS", "PASS"]);
     let restored = Daemon::in_folder(elsewhere).await;
-    assert_eq!(restored.verdicts(&run).await, ["PASS", "NON CONCLUSIVE interrupted"]);
+    assert_eq!(
+        restored.verdicts(&run).await,
+        ["PASS", "NON CONCLUSIVE interrupted"]
+    );
     assert_eq!(restored.verdicts(&queued).await, ["NOT RUN interrupted"]);
 }
 
@@ -141,14 +206,24 @@ async fn one_backup_is_on_the_disk_at_a_time_and_none_after_a_kill() {
     let back_up = || daemon.request(Method::POST, "/api/v1/backup").send();
     let stalled = back_up().await.unwrap();
     let second = tokio::spawn(back_up());
-    daemon.process.stderr.line_with("a backup waits for the one before it").await;
+    daemon
+        .process
+        .stderr
+        .line_with("a backup waits for the one before it")
+        .await;
     assert!(!second.is_finished());
     drop(stalled);
     let copy = second.await.unwrap().unwrap().bytes().await.unwrap();
     assert!(copy.starts_with(b"SQLite format 3"));
 
-    let (_third, copying) = (tokio::spawn(back_up()), daemon.folder.path("swittest.db.copying"));
-    until("the copy", async || copying.join("copy.db").exists().then_some(())).await;
+    let (_third, copying) = (
+        tokio::spawn(back_up()),
+        daemon.folder.path("swittest.db.copying"),
+    );
+    until("the copy", async || {
+        copying.join("copy.db").exists().then_some(())
+    })
+    .await;
     let _daemon = daemon.restart("KILL").await;
     assert!(!copying.exists());
 }
@@ -159,7 +234,9 @@ async fn only_with_retention_set_are_old_runs_deleted_and_only_those_that_have_e
     let _sim = daemon.sim(&[]).await;
     let old = daemon.submit(json!({"tests": [expects_approval()]})).await;
     let new = daemon.submit(json!({"suite": "example"})).await;
-    let queued = daemon.submit(json!({"poi_id": "absent", "suite": "example"})).await;
+    let queued = daemon
+        .submit(json!({"poi_id": "absent", "suite": "example"}))
+        .await;
     let kept = daemon.tests(&new).await;
     let store = daemon.folder.database();
     let age = "UPDATE runs SET created_at = '2020-01-01T00:00:00.000000Z', ended_at = iif(id = $1, '2020-01-01T00:00:00.000000Z', ended_at)";
@@ -169,31 +246,51 @@ async fn only_with_retention_set_are_old_runs_deleted_and_only_those_that_have_e
     assert_eq!(daemon.items("runs").await.len(), 3);
     daemon.folder.write("swittest.toml", "store.keep_days = 30");
     let daemon = daemon.restart("TERM").await;
-    daemon.process.stderr.line_with("older than store.keep_days").await;
+    daemon
+        .process
+        .stderr
+        .line_with("older than store.keep_days")
+        .await;
     assert_eq!(
-        daemon.items("runs").await.iter().map(|run| text(&run["id"])).collect::<Vec<_>>(),
+        daemon
+            .items("runs")
+            .await
+            .iter()
+            .map(|run| text(&run["id"]))
+            .collect::<Vec<_>>(),
         [&queued, &new]
     );
     assert_eq!(
-        (daemon.tests(&new).await, &daemon.get("status").await["runs"]["finished"]),
+        (
+            daemon.tests(&new).await,
+            &daemon.get("status").await["runs"]["finished"]
+        ),
         (kept, &json!(1))
     );
     let left = "SELECT (SELECT count(*) FROM events WHERE run NOT IN (SELECT number FROM runs WHERE id <> $1)), (SELECT count(*) FROM configs)";
-    assert_eq!(store.query_one(left, [&old], |row| row.try_into()), Ok((0, 1)));
+    assert_eq!(
+        store.query_one(left, [&old], |row| row.try_into()),
+        Ok((0, 1))
+    );
 }
 
 #[tokio::test]
 #[ignore = "needs dpkg-deb, systemd-analyze, and the output of deploy/package in SWITTEST_DEB"]
 async fn the_package_works_where_it_is_unpacked_and_its_unit_is_sound_and_sandboxed() {
-    let (folder, package) =
-        (Folder::new(), env::var("SWITTEST_DEB").expect("SWITTEST_DEB names the package"));
+    let (folder, package) = (
+        Folder::new(),
+        env::var("SWITTEST_DEB").expect("SWITTEST_DEB names the package"),
+    );
     let in_folder = |program: &Path, arguments: &[&str]| {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(folder.path(""));
         command
     };
     let run = async |program: &str, arguments: &[&str]| {
-        Process::start(&mut in_folder(program.as_ref(), arguments)).end().await.exits(0)
+        Process::start(&mut in_folder(program.as_ref(), arguments))
+            .end()
+            .await
+            .exits(0)
     };
     run("dpkg-deb", &["--raw-extract", &package, "root"]).await;
     for file in [
@@ -204,20 +301,50 @@ async fn the_package_works_where_it_is_unpacked_and_its_unit_is_sound_and_sandbo
         assert!(folder.path("root/usr/share").join(file).is_file(), "{file}");
     }
     assert_eq!(
-        fs::read_to_string(folder.path("root/DEBIAN/conffiles")).unwrap().trim(),
+        fs::read_to_string(folder.path("root/DEBIAN/conffiles"))
+            .unwrap()
+            .trim(),
         "/etc/swittest/swittest.toml"
     );
 
-    let (binary, unit) =
-        (folder.path("root/usr/bin/swittest"), "root/usr/lib/systemd/system/swittest.service");
-    folder.edit(unit, "=/usr/bin/swittest", &format!("={}", binary.display()));
+    let (binary, unit) = (
+        folder.path("root/usr/bin/swittest"),
+        "root/usr/lib/systemd/system/swittest.service",
+    );
+    folder.edit(
+        unit,
+        "=/usr/bin/swittest",
+        &format!("={}", binary.display()),
+    );
     assert_eq!(run("systemd-analyze", &["verify", unit]).await.stderr, "");
-    run("systemd-analyze", &["security", "--offline=true", "--threshold=15", unit]).await;
+    run(
+        "systemd-analyze",
+        &["security", "--offline=true", "--threshold=15", unit],
+    )
+    .await;
     let nightly = "root/usr/lib/systemd/system/swittest-nightly@";
-    folder.edit(&format!("{nightly}.service"), "=/usr/bin/swittest", &format!("={}", binary.display()));
+    folder.edit(
+        &format!("{nightly}.service"),
+        "=/usr/bin/swittest",
+        &format!("={}", binary.display()),
+    );
     let instance = ["service", "timer"].map(|kind| format!("{nightly}example.{kind}"));
-    assert_eq!(run("systemd-analyze", &["verify", &instance[0], &instance[1]]).await.stderr, "");
-    assert_has(&run(binary.to_str().unwrap(), &["demo"]).await.stdout, "PASS: ");
-    reports_to_systemd(in_folder(&binary, &["serve", "--config", "root/etc/swittest/swittest.toml"]), folder)
-        .await;
+    assert_eq!(
+        run("systemd-analyze", &["verify", &instance[0], &instance[1]])
+            .await
+            .stderr,
+        ""
+    );
+    assert_has(
+        &run(binary.to_str().unwrap(), &["demo"]).await.stdout,
+        "PASS: ",
+    );
+    reports_to_systemd(
+        in_folder(
+            &binary,
+            &["serve", "--config", "root/etc/swittest/swittest.toml"],
+        ),
+        folder,
+    )
+    .await;
 }

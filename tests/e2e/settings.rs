@@ -32,16 +32,28 @@ async fn a_wrong_setting_is_named_and_no_secret_is_repeated() {
 
 #[tokio::test]
 async fn a_file_that_is_asked_for_must_exist() {
-    assert_has(&Folder::new().run(&["serve", "--config", "lab.toml"]).await.exits(2).stderr, "lab.toml");
+    assert_has(
+        &Folder::new()
+            .run(&["serve", "--config", "lab.toml"])
+            .await
+            .exits(2)
+            .stderr,
+        "lab.toml",
+    );
 }
 
 #[tokio::test]
 async fn paths_start_from_the_settings_file_and_the_environment_wins() {
     let folder = Folder::new();
-    folder.write("lab/lab.toml", "\u{FEFF}[store]\r\nurl = 'sqlite://file.db'\r\n");
+    folder.write(
+        "lab/lab.toml",
+        "\u{FEFF}[store]\r\nurl = 'sqlite://file.db'\r\n",
+    );
     let mut command = folder.command(&["serve", "--config", "lab/lab.toml"]);
     let daemon = Process::start(
-        command.envs(Daemon::listen(["localhost:0"; 4])).env("SWITTEST__STORE__URL", "sqlite://007"),
+        command
+            .envs(Daemon::listen(["localhost:0"; 4]))
+            .env("SWITTEST__STORE__URL", "sqlite://007"),
     );
     daemon.stderr.line_with(" ready ").await;
     assert!(folder.path("lab/007").exists() && !folder.path("lab/file.db").exists());
@@ -50,9 +62,18 @@ async fn paths_start_from_the_settings_file_and_the_environment_wins() {
 #[tokio::test]
 async fn lan_opens_the_device_listeners_and_not_the_api() {
     let folder = Folder::new();
-    let daemon = Process::start(folder.command(&["serve", "--lan"]).envs(Daemon::listen(["127.0.0.1:0"; 4])));
+    let daemon = Process::start(
+        folder
+            .command(&["serve", "--lan"])
+            .envs(Daemon::listen(["127.0.0.1:0"; 4])),
+    );
     let ready = daemon.stderr.line_with(" ready ").await;
-    for listener in ["api=127.0.0.1:", "device_http=0.0.0.0:", "poi=0.0.0.0:", "probe=0.0.0.0:"] {
+    for listener in [
+        "api=127.0.0.1:",
+        "device_http=0.0.0.0:",
+        "poi=0.0.0.0:",
+        "probe=0.0.0.0:",
+    ] {
         assert_has(&ready, listener);
     }
 }
@@ -61,7 +82,11 @@ async fn lan_opens_the_device_listeners_and_not_the_api() {
 async fn a_port_that_is_taken_is_named() {
     let daemon = Daemon::start().await;
     let (folder, free) = (Folder::new(), "127.0.0.1:0");
-    let mut second =
-        Process::start(folder.command(&["serve"]).envs(Daemon::listen([free, free, &daemon.poi, free])));
+    let mut second = Process::start(folder.command(&["serve"]).envs(Daemon::listen([
+        free,
+        free,
+        &daemon.poi,
+        free,
+    ])));
     assert_has(&second.end().await.exits(2).stderr, "change listen.poi");
 }

@@ -4,13 +4,27 @@ use crate::rig::*;
 
 #[tokio::test]
 async fn the_example_passes_on_every_kind_of_simulated_bench() {
-    for flags in [&[][..], &["--probe"], &["--websocket"], &["--websocket", "--probe"]] {
+    for flags in [
+        &[][..],
+        &["--probe"],
+        &["--websocket"],
+        &["--websocket", "--probe"],
+    ] {
         let daemon = Daemon::start().await;
         let _sim = daemon.sim(flags).await;
-        let run = daemon.submit(json!({"suite": "example", "probe": flags.contains(&"--probe")})).await;
+        let run = daemon
+            .submit(json!({"suite": "example", "probe": flags.contains(&"--probe")}))
+            .await;
         assert_eq!(daemon.verdicts(&run).await, ["PASS"; 10], "{flags:?}");
-        let transport = if flags.contains(&"--websocket") { "websocket" } else { "tcp" };
-        assert_eq!(daemon.get(&format!("benches/{POI}")).await["poi"]["transport"], transport);
+        let transport = if flags.contains(&"--websocket") {
+            "websocket"
+        } else {
+            "tcp"
+        };
+        assert_eq!(
+            daemon.get(&format!("benches/{POI}")).await["poi"]["transport"],
+            transport
+        );
     }
 }
 
@@ -26,10 +40,17 @@ async fn each_fault_has_its_verdict_and_the_next_test_passes() {
     ];
     let trials = faults.map(async |(fault, verdict)| {
         let daemon = Daemon::with("timeouts.reply = '3s'").await;
-        let _sim = daemon.sim(&["--probe", "--fault", fault, "--fault-every", "2"]).await;
-        let test = with(expects_approval(), "poi_config", json!({"emv_config": "shop"}));
-        let run =
-            daemon.submit(json!({"tests": [with(test.clone(), "timeout", "3s"), test], "probe": true})).await;
+        let _sim = daemon
+            .sim(&["--probe", "--fault", fault, "--fault-every", "2"])
+            .await;
+        let test = with(
+            expects_approval(),
+            "poi_config",
+            json!({"emv_config": "shop"}),
+        );
+        let run = daemon
+            .submit(json!({"tests": [with(test.clone(), "timeout", "3s"), test], "probe": true}))
+            .await;
         assert_eq!(daemon.verdicts(&run).await, [verdict, "PASS"], "{fault}");
     });
     futures_util::future::join_all(trials).await;
@@ -40,7 +61,11 @@ async fn with_a_probe_the_poi_takes_no_card_from_the_daemon() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&["--probe"]).await;
     assert_has(
-        &daemon.cli(&["run", "example", "0", "--no-probe"]).await.exits(3).stdout,
+        &daemon
+            .cli(&["run", "example", "0", "--no-probe"])
+            .await
+            .exits(3)
+            .stdout,
         "only from its probe",
     );
 }
@@ -49,14 +74,23 @@ async fn with_a_probe_the_poi_takes_no_card_from_the_daemon() {
 async fn many_benches_run_side_by_side() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&["--count", "8", "--probe"]).await;
-    let benches =
-        until("8 benches", async || Some(daemon.items("benches").await).filter(|all| all.len() == 8)).await;
+    let benches = until("8 benches", async || {
+        Some(daemon.items("benches").await).filter(|all| all.len() == 8)
+    })
+    .await;
     let mut runs = Vec::new();
     for bench in benches {
-        runs.push(daemon.submit(json!({"poi_id": bench["poi_id"], "suite": "example", "probe": true})).await);
+        runs.push(
+            daemon
+                .submit(json!({"poi_id": bench["poi_id"], "suite": "example", "probe": true}))
+                .await,
+        );
     }
     for run in runs {
         assert_eq!(daemon.verdicts(&run).await, ["PASS"; 10]);
     }
-    assert_has(&daemon.cli(&["run", "example"]).await.exits(2).stderr, "8 POIs are connected");
+    assert_has(
+        &daemon.cli(&["run", "example"]).await.exits(2).stderr,
+        "8 POIs are connected",
+    );
 }

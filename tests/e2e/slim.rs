@@ -15,20 +15,33 @@ fn table(rows: &[&[&str]]) -> String {
 
 #[track_caller]
 fn assert_exception(result: &str, words: &str) {
-    assert!(result.starts_with("__EXCEPTION__:message:<<") && result.ends_with(">>"), "{result}");
+    assert!(
+        result.starts_with("__EXCEPTION__:message:<<") && result.ends_with(">>"),
+        "{result}"
+    );
     assert_has(result, words);
 }
 
 async fn through_pipes(daemon: &Daemon, input: &str) -> Output {
     let mut launcher = Process::start(&mut daemon.command(&["slim", "1"]));
-    launcher.child.stdin.take().unwrap().write_all(input.as_bytes()).await.unwrap();
+    launcher
+        .child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(input.as_bytes())
+        .await
+        .unwrap();
     launcher.end().await
 }
 
 #[tokio::test]
 async fn pipes_carry_the_protocol_and_nothing_else() {
     let daemon = Daemon::start().await;
-    let _poi = Device::connect(&daemon.poi).await.seated(&daemon, "Kjær 안녕 💳", "poi").await;
+    let _poi = Device::connect(&daemon.poi)
+        .await
+        .seated(&daemon, "Kjær 안녕 💳", "poi")
+        .await;
     let input = "000065:[000001:000045:[000003:000002:💳:000006:import:000004:Kjær:]:]\
         000131:[000002:000054:[000004:000001:a:000004:make:000001:q:000007:Benches:]:000052:[000004:000001:b:000004:call:000001:q:000005:query:]:]\
         000003:bye";
@@ -46,7 +59,10 @@ async fn a_decision_table_gives_values_and_stores_tests_that_fitnesse_judges() {
     let _sim = daemon.sim(&[]).await;
     let (mut launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
     let steps = [
-        (format!("make|t|Payments|{POI}|Shop<a href=\"?edit\">[?]</a>"), "OK"),
+        (
+            format!("make|t|Payments|{POI}|Shop<a href=\"?edit\">[?]</a>"),
+            "OK",
+        ),
         ("assign|aid|A0000000041010".to_owned(), "OK"),
         ("call|t|beginTable".to_owned(), VOID),
         ("call|t|reset".to_owned(), VOID),
@@ -55,7 +71,10 @@ async fn a_decision_table_gives_values_and_stores_tests_that_fitnesse_judges() {
         ("call|t|execute".to_owned(), VOID),
         ("call|t|cvm".to_owned(), "ONLINE PIN"),
         ("call|t|9F6B".to_owned(), "absent"),
-        ("call|t|completionStatus".to_owned(), "nothing (the completion was not reported)"),
+        (
+            "call|t|completionStatus".to_owned(),
+            "nothing (the completion was not reported)",
+        ),
         ("callAndAssign|paid|t|9F02".to_owned(), "000000007500"),
         ("call|t|reset".to_owned(), VOID),
         ("call|t|set9F02|$paid".to_owned(), VOID),
@@ -71,10 +90,17 @@ async fn a_decision_table_gives_values_and_stores_tests_that_fitnesse_judges() {
 
     let run = daemon.items("runs").await.remove(0);
     assert_eq!(
-        (text(&run["state"]), text(&run["suite"]), text(&run["poi_id"])),
+        (
+            text(&run["state"]),
+            text(&run["suite"]),
+            text(&run["poi_id"])
+        ),
         ("finished", "fitnesse", POI)
     );
-    assert_eq!(daemon.verdicts(text(&run["id"])).await, ["NON CONCLUSIVE not_checked"; 2]);
+    assert_eq!(
+        daemon.verdicts(text(&run["id"])).await,
+        ["NON CONCLUSIVE not_checked"; 2]
+    );
 }
 
 #[tokio::test]
@@ -87,12 +113,24 @@ async fn a_row_that_cannot_be_paid_is_an_exception_from_execute_and_each_output(
         ("setAmount|5,00", "`5,00` is not an amount"),
         ("setAmout|5", "did you mean `amount`"),
         ("setCard|$unset", "$unset has no value"),
-        ("setCard|<span class=\"meta\">undefined variable: c</span>", "undefined variable: c"),
+        (
+            "setCard|<span class=\"meta\">undefined variable: c</span>",
+            "undefined variable: c",
+        ),
         ("setCurrency|EUR", "device_error"),
     ] {
-        let row = ["reset", input, "set9C|00", "setAmount|5", "execute", "status"]
-            .map(|call| format!("call|t|{call}"));
-        slim.ask(&row).await[4..].iter().for_each(|result| assert_exception(result, words));
+        let row = [
+            "reset",
+            input,
+            "set9C|00",
+            "setAmount|5",
+            "execute",
+            "status",
+        ]
+        .map(|call| format!("call|t|{call}"));
+        slim.ask(&row).await[4..]
+            .iter()
+            .for_each(|result| assert_exception(result, words));
     }
     assert_eq!(daemon.items("runs").await[0]["tests"], 1);
 }
@@ -102,18 +140,37 @@ async fn the_table_call_decides_what_an_error_code_means_and_refuses_a_fit_outpu
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&["--fault", "error"]).await;
     let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
-    let row = ["reset", "setAmount|5", "execute", "statusCode"].map(|call| format!("call|t|{call}"));
-    let start =
-        |cells: &[&[&str]]| [format!("make|t|Payments|{POI}"), format!("call|t|table|{}", table(cells))];
+    let row =
+        ["reset", "setAmount|5", "execute", "statusCode"].map(|call| format!("call|t|{call}"));
+    let start = |cells: &[&[&str]]| {
+        [
+            format!("make|t|Payments|{POI}"),
+            format!("call|t|table|{}", table(cells)),
+        ]
+    };
 
-    slim.ask(&start(&[&["amount", "status code?"], &["5", "32"], &["5", ""]])).await;
+    slim.ask(&start(&[
+        &["amount", "status code?"],
+        &["5", "32"],
+        &["5", ""],
+    ]))
+    .await;
     assert_eq!(slim.ask(&row).await[2..], [VOID, "32"]);
     assert_exception(&slim.ask(&row).await[2], "device_error");
 
-    slim.ask(&start(&[&["amount", "status code?"], &["5", "32", "ONLINE PIN"]])).await;
+    slim.ask(&start(&[
+        &["amount", "status code?"],
+        &["5", "32", "ONLINE PIN"],
+    ]))
+    .await;
     assert_exception(&slim.ask(&row).await[2], "this row has 3 cells");
 
-    assert_exception(&slim.ask(&start(&[&["amount", "9F02()"], &["5", "00"]])).await[1], "write `9F02?`");
+    assert_exception(
+        &slim
+            .ask(&start(&[&["amount", "9F02()"], &["5", "00"]]))
+            .await[1],
+        "write `9F02?`",
+    );
     assert_exception(&slim.ask(&row).await[2], "write `9F02?`");
 }
 
@@ -132,9 +189,15 @@ async fn a_query_spells_its_fields_as_the_table_did_and_is_an_exception_if_a_tes
     };
     assert_eq!(
         query(POI, &["Test", "VERDICT"]).await,
-        list([table(&[&["Test", "an unknown card is turned away"], &["VERDICT", "PASS"]])])
+        list([table(&[
+            &["Test", "an unknown card is turned away"],
+            &["VERDICT", "PASS"]
+        ])])
     );
-    assert_exception(&query("absent", &["verdict"]).await, "NOT RUN, bench_unavailable");
+    assert_exception(
+        &query("absent", &["verdict"]).await,
+        "NOT RUN, bench_unavailable",
+    );
     assert_exception(&query(POI, &["verdct"]).await, "did you mean `verdict`");
 }
 
@@ -144,13 +207,30 @@ async fn a_run_whose_query_fitnesse_compared_is_no_pass_and_an_error_in_junit() 
     let _sim = daemon.sim(&[]).await;
     let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
     let red = format!("call|q|table|{}", table(&[&["verdict"], &["FAIL"]]));
-    slim.ask(&[format!("make|q|Suite|{POI}|example|0"), red, "call|q|query".to_owned()]).await;
+    slim.ask(&[
+        format!("make|q|Suite|{POI}|example|0"),
+        red,
+        "call|q|query".to_owned(),
+    ])
+    .await;
     slim.send("bye").await;
 
-    let run = daemon.ended(text(&daemon.items("runs").await[0]["id"])).await;
-    assert_eq!((&run["verdict"], &run["counts"]["pass"]), (&json!("NON CONCLUSIVE"), &json!(1)));
-    let junit = daemon.cli(&["report", "last", "junit"]).await.exits(0).stdout;
-    assert_has(junit.split_once("<error ").unwrap().1, "FitNesse compared the rows of a query");
+    let run = daemon
+        .ended(text(&daemon.items("runs").await[0]["id"]))
+        .await;
+    assert_eq!(
+        (&run["verdict"], &run["counts"]["pass"]),
+        (&json!("NON CONCLUSIVE"), &json!(1))
+    );
+    let junit = daemon
+        .cli(&["report", "last", "junit"])
+        .await
+        .exits(0)
+        .stdout;
+    assert_has(
+        junit.split_once("<error ").unwrap().1,
+        "FitNesse compared the rows of a query",
+    );
 }
 
 #[tokio::test]
@@ -166,10 +246,16 @@ async fn a_query_is_an_exception_if_fitnesse_would_pass_over_a_failure_or_a_cell
         ];
         slim.ask(&calls).await.remove(2)
     };
-    assert_eq!(query(&[&["verdict"], &["PASS"]]).await, list([table(&[&["verdict", "FAIL"]])]));
+    assert_eq!(
+        query(&[&["verdict"], &["PASS"]]).await,
+        list([table(&[&["verdict", "FAIL"]])])
+    );
     assert_exception(&query(&[&["verdict"], &[" "]]).await, "is FAIL");
     assert_exception(&query(&[&["verdict"]]).await, "is FAIL");
-    assert_exception(&query(&[&["verdict"], &["FAIL", "script"]]).await, "this row has 2 cells");
+    assert_exception(
+        &query(&[&["verdict"], &["FAIL", "script"]]).await,
+        "this row has 2 cells",
+    );
 }
 
 #[tokio::test]
@@ -177,16 +263,32 @@ async fn a_script_never_looks_at_an_earlier_payment_or_bench() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
     let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
-    let mut call = async |call: &str| slim.ask(&[call.replace('@', "scriptTableActor")]).await.remove(0);
+    let mut call = async |call: &str| {
+        slim.ask(&[call.replace('@', "scriptTableActor")])
+            .await
+            .remove(0)
+    };
     assert_eq!(call(&format!("make|@|Bench|{POI}|shop")).await, "OK");
     assert_eq!(call("call|@|sendCredentials").await, "true");
-    assert_eq!(call(&format!("call|@|payWithCard|5.00|{MASTERCARD}5A085413330000000019")).await, "true");
+    assert_eq!(
+        call(&format!(
+            "call|@|payWithCard|5.00|{MASTERCARD}5A085413330000000019"
+        ))
+        .await,
+        "true"
+    );
     assert_eq!(call("call|@|dataRecordPresent").await, "true");
     assert_exception(&call("call|@|5A").await, "is masked (541333******0019)");
     assert_exception(&call("call|@|completionStatus").await, "was not reported");
-    assert_exception(&call("call|@|payWithCrad|5.00|x").await, "did you mean `pay with card`");
+    assert_exception(
+        &call("call|@|payWithCrad|5.00|x").await,
+        "did you mean `pay with card`",
+    );
     assert_exception(&call("call|@|status").await, "did you mean `pay with card`");
-    assert_exception(&call(&format!("make|@|Bnch|{POI}")).await, "did you mean `Bench`");
+    assert_exception(
+        &call(&format!("make|@|Bnch|{POI}")).await,
+        "did you mean `Bench`",
+    );
     assert_exception(&call("call|@|sendCredentials").await, "NO_INSTANCE");
     assert_exception(&call("dance|@").await, "not an instruction");
 }
@@ -198,13 +300,23 @@ async fn no_further_row_is_paid_once_fitnesse_has_closed_its_socket() {
     let (mut launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
     let make = format!("make|t|Payments|{POI}|shop");
     let row = ["call|t|reset", "call|t|setAmount|5.00", "call|t|execute"];
-    slim.instruct(&[&[make.as_str()][..], &row, &row].concat()).await;
+    slim.instruct(&[&[make.as_str()][..], &row, &row].concat())
+        .await;
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
     drop(slim);
-    assert_has(&launcher.end().await.exits(1).stderr, "it closed the connection");
-    daemon.process.stderr.line_with("the launcher went away").await;
-    switcloud.write(&request, json!({"authorization": APPROVED})).await;
+    assert_has(
+        &launcher.end().await.exits(1).stderr,
+        "it closed the connection",
+    );
+    daemon
+        .process
+        .stderr
+        .line_with("the launcher went away")
+        .await;
+    switcloud
+        .write(&request, json!({"authorization": APPROVED}))
+        .await;
     poi.reply(&request, 0).await;
 
     let run = daemon.ended("last").await;
@@ -216,7 +328,11 @@ async fn no_further_row_is_paid_once_fitnesse_has_closed_its_socket() {
 async fn a_length_may_have_more_than_six_digits() {
     let daemon = Daemon::start().await;
     let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
-    assert_eq!(slim.ask(&[format!("import|{}", "💳".repeat(600_000))]).await, ["OK"]);
+    assert_eq!(
+        slim.ask(&[format!("import|{}", "💳".repeat(600_000))])
+            .await,
+        ["OK"]
+    );
     assert_eq!(slim.ask(&["import|x"; 40_000]).await, ["OK"; 40_000]);
 }
 
@@ -243,6 +359,9 @@ async fn without_the_daemon_every_instruction_is_an_exception_that_names_its_url
     daemon.process.end().await;
     let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
     for result in slim.ask(&["make|t|Benches", "call|t|query"]).await {
-        assert_exception(&result, &format!("cannot reach the daemon at http://{}", daemon.api));
+        assert_exception(
+            &result,
+            &format!("cannot reach the daemon at http://{}", daemon.api),
+        );
     }
 }

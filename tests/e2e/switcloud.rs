@@ -48,39 +48,75 @@ async fn a_poi_reads_all_four_scopes() {
     let names = json!({"name": "till", "emv_config": "shop", "capk_list": "keys", "cr_list": "revoked", "bin_config": "ranges"});
     let mut poi = Device::poi(&daemon).await;
     daemon
-        .submit(json!({"tests": [with(expects_approval(), "poi_config", names)], "configs": configs}))
+        .submit(
+            json!({"tests": [with(expects_approval(), "poi_config", names)], "configs": configs}),
+        )
         .await;
     let switcloud = poi.log_in().await;
-    let payment = switcloud.get(&Switcloud::path_of(&poi.expect(1003).await)).await;
+    let payment = switcloud
+        .get(&Switcloud::path_of(&poi.expect(1003).await))
+        .await;
 
     let config = switcloud
-        .get(&format!("/api/config/poi-configs/{}?with_related=true", text(&payment["poi_config_id"])))
+        .get(&format!(
+            "/api/config/poi-configs/{}?with_related=true",
+            text(&payment["poi_config_id"])
+        ))
         .await;
     assert_eq!(config["name"], "till");
-    assert_eq!(config["emv_config"]["emv_nominal_list"]["emvs"][1]["aid"], "A000000003");
+    assert_eq!(
+        config["emv_config"]["emv_nominal_list"]["emvs"][1]["aid"],
+        "A000000003"
+    );
     assert_eq!(config["capk_list"]["capks"][0]["modulus"], "B804");
     assert_eq!(config["cr_list"]["crs"][0]["serial_number"], "000001");
-    assert_eq!(config["bin_config"]["bin_lists"][0]["bins"][0]["max_range"], 559999);
-    let alone = switcloud.get(&format!("/api/config/capk-lists/{}", text(&config["capk_list_id"]))).await;
-    assert_eq!((&alone["name"], &alone["capks"]), (&json!("keys"), &Value::Null));
+    assert_eq!(
+        config["bin_config"]["bin_lists"][0]["bins"][0]["max_range"],
+        559999
+    );
+    let alone = switcloud
+        .get(&format!(
+            "/api/config/capk-lists/{}",
+            text(&config["capk_list_id"])
+        ))
+        .await;
+    assert_eq!(
+        (&alone["name"], &alone["capks"]),
+        (&json!("keys"), &Value::Null)
+    );
 }
 
 #[tokio::test]
 async fn credentials_serve_one_run_on_one_bench() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let mut neighbour = Device::connect(&daemon.poi).await.seated(&daemon, "neighbour", "poi").await;
+    let mut neighbour = Device::connect(&daemon.poi)
+        .await
+        .seated(&daemon, "neighbour", "poi")
+        .await;
     let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
-    daemon.submit(json!({"poi_id": "neighbour", "tests": [expects_approval()]})).await;
+    daemon
+        .submit(json!({"poi_id": "neighbour", "tests": [expects_approval()]}))
+        .await;
     let (ours, theirs) = (poi.log_in().await, neighbour.log_in().await);
     let request = poi.expect(1003).await;
     let path = Switcloud::path_of(&request);
 
     assert_eq!(ours.ask_token("wrong").await.status(), 401);
-    let forged = theirs.request(Method::PUT, &path).json(&json!({"authorization": APPROVED})).send().await;
+    let forged = theirs
+        .request(Method::PUT, &path)
+        .json(&json!({"authorization": APPROVED}))
+        .send()
+        .await;
     assert_eq!(forged.unwrap().status(), 404);
-    ours.write(&request, json!({"authorization": DECLINED})).await;
+    ours.write(&request, json!({"authorization": DECLINED}))
+        .await;
     poi.reply(&request, 0).await;
     assert_eq!(daemon.verdicts(&run).await, ["FAIL expectation"]);
-    assert_eq!(ours.ask_token(text(&ours.credentials["client_secret"])).await.status(), 401);
+    assert_eq!(
+        ours.ask_token(text(&ours.credentials["client_secret"]))
+            .await
+            .status(),
+        401
+    );
 }

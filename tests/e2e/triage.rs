@@ -12,7 +12,8 @@ async fn night(daemon: &Daemon, poi: &mut Device, request: Value, results: &str)
             poi.reply(&request, 1).await;
             poi.identify(POI).await;
         } else {
-            poi.pay(&switcloud, if result == 'P' { APPROVED } else { DECLINED }).await;
+            poi.pay(&switcloud, if result == 'P' { APPROVED } else { DECLINED })
+                .await;
         }
     }
     daemon.ended(&run).await;
@@ -24,7 +25,10 @@ fn suite(count: usize) -> Value {
 }
 
 fn problems(page: &str) -> Vec<usize> {
-    page.split("id=\"problem-").skip(1).map(|rest| rest.split('"').next().unwrap().parse().unwrap()).collect()
+    page.split("id=\"problem-")
+        .skip(1)
+        .map(|rest| rest.split('"').next().unwrap().parse().unwrap())
+        .collect()
 }
 
 #[tokio::test]
@@ -34,32 +38,55 @@ async fn new_failures_come_first_and_waived_ones_last_and_all_can_be_reached() {
     let first = night(&daemon, &mut poi, suite(54), &("F".repeat(51) + "PPP")).await;
     let never_ran = daemon.submit(with(suite(54), "poi_id", "absent")).await;
     daemon.cancel(&never_ran).await;
-    night(&daemon, &mut poi, with(suite(54), "select", "0-6"), "FFFFFFF").await;
-    let waivers =
-        json!([{"test": "t0", "fields": ["*"], "actual": "*", "reason": "known", "expires": "2999-01-01"}]);
-    let run = night(&daemon, &mut poi, with(suite(55), "waivers", waivers), &("F".repeat(51) + "NPFF")).await;
+    night(
+        &daemon,
+        &mut poi,
+        with(suite(54), "select", "0-6"),
+        "FFFFFFF",
+    )
+    .await;
+    let waivers = json!([{"test": "t0", "fields": ["*"], "actual": "*", "reason": "known", "expires": "2999-01-01"}]);
+    let run = night(
+        &daemon,
+        &mut poi,
+        with(suite(55), "waivers", waivers),
+        &("F".repeat(51) + "NPFF"),
+    )
+    .await;
 
     let page = daemon.text(&format!("/runs/{run}")).await;
     assert_eq!(problems(&page)[..5], [53, 54, 51, 1, 2]);
     for part in ["passed last time", "first run", "broken since", "?skip=50"] {
         assert_has(&page, part);
     }
-    assert_eq!(problems(&daemon.text(&format!("/runs/{run}?skip=50")).await), [48, 49, 50, 0]);
-    let failed = daemon.text(&format!("/runs/{run}?verdict=FAIL&after=50")).await;
+    assert_eq!(
+        problems(&daemon.text(&format!("/runs/{run}?skip=50")).await),
+        [48, 49, 50, 0]
+    );
+    let failed = daemon
+        .text(&format!("/runs/{run}?verdict=FAIL&after=50"))
+        .await;
     assert_has(&failed, "expected APPROVED, got DECLINED");
     assert_has(&failed, "passed last time");
 
     let before = async |run: &str| {
-        let page =
-            daemon.request(reqwest::Method::GET, &format!("/compare?after={run}")).send().await.unwrap();
+        let page = daemon
+            .request(reqwest::Method::GET, &format!("/compare?after={run}"))
+            .send()
+            .await
+            .unwrap();
         page.url().query_pairs().next().unwrap().1.into_owned()
     };
     assert_eq!(before(&run).await, first);
-    let (_, rerun) = daemon.post(&format!("runs/{first}/rerun"), &json!({"poi_id": "absent"})).await;
+    let (_, rerun) = daemon
+        .post(&format!("runs/{first}/rerun"), &json!({"poi_id": "absent"}))
+        .await;
     assert_eq!(before(text(&rerun["id"])).await, first);
 
     // The results that a resumed run carries over are no older for that.
-    daemon.post(&format!("runs/{run}/resume"), &json!({"poi_id": "absent"})).await;
+    daemon
+        .post(&format!("runs/{run}/resume"), &json!({"poi_id": "absent"}))
+        .await;
     assert_eq!(problems(&daemon.text("/runs/last").await)[..2], [53, 54]);
     assert_eq!(before("last").await, first);
 }
@@ -80,7 +107,10 @@ async fn a_test_that_keeps_failing_is_broken_since_its_first_fail_however_long_a
     }
     let history = daemon.get("history?test=t0").await;
     assert_eq!(
-        (&history["broken_since"]["run"], &history["broken_since"]["edited"]),
+        (
+            &history["broken_since"]["run"],
+            &history["broken_since"]["edited"]
+        ),
         (&json!(first_fail), &json!(true))
     );
     assert_has(
@@ -89,14 +119,23 @@ async fn a_test_that_keeps_failing_is_broken_since_its_first_fail_however_long_a
     );
     for page in ["/runs/last", "/runs/last/tests/0"] {
         let page = daemon.text(page).await;
-        [&first_fail, "firmware=2", "test edited"].into_iter().for_each(|part| assert_has(&page, part));
+        [&first_fail, "firmware=2", "test edited"]
+            .into_iter()
+            .for_each(|part| assert_has(&page, part));
     }
     let older = format!("after={}", text(&history["next"]));
     assert_has(&daemon.text("/runs/last/tests/0").await, &older);
     let edits = Vec::from_iter(
-        daemon.items(&format!("history?test=t0&{older}")).await.iter().map(|one| one["edited"] == true),
+        daemon
+            .items(&format!("history?test=t0&{older}"))
+            .await
+            .iter()
+            .map(|one| one["edited"] == true),
     );
-    assert_eq!(edits, [false, false, false, false, true, false, false, false]);
+    assert_eq!(
+        edits,
+        [false, false, false, false, true, false, false, false]
+    );
 }
 
 #[tokio::test]
@@ -112,16 +151,31 @@ async fn a_scripts_payments_go_by_their_steps_and_not_by_time() {
     for [first, second] in [["0s", "300ms"], ["300ms", "0s"]] {
         let steps = step("a", "75.00", first) + &step("b", "5.00", second);
         let script = format!(r#"<TestSuite><TestCase name="two">{steps}</TestCase></TestSuite>"#);
-        daemon.ended(&daemon.submit(json!({"poi_id": "a", "script": script})).await).await;
+        daemon
+            .ended(
+                &daemon
+                    .submit(json!({"poi_id": "a", "script": script}))
+                    .await,
+            )
+            .await;
     }
-    daemon.cli(&["diff", "previous", "last", "--exit-code"]).await.exits(0);
+    daemon
+        .cli(&["diff", "previous", "last", "--exit-code"])
+        .await
+        .exits(0);
     let page = daemon.text("/runs/previous/tests/0").await;
     assert_has(&page, "← from POI <code>b</code>");
     for (section, number) in page.split("<h3 ").skip(1).zip(1..) {
-        let bench = if section.contains("on POI a") { "a" } else { "b" };
+        let bench = if section.contains("on POI a") {
+            "a"
+        } else {
+            "b"
+        };
         assert_has(
             &page,
-            &format!(r##"<a href="#test-0-payment-{number}">payment {number}</a> on <code>{bench}</code>"##),
+            &format!(
+                r##"<a href="#test-0-payment-{number}">payment {number}</a> on <code>{bench}</code>"##
+            ),
         );
         assert_eq!(section.contains(r#"class="part" open"#), bench == "a");
     }
@@ -130,14 +184,27 @@ async fn a_scripts_payments_go_by_their_steps_and_not_by_time() {
 #[tokio::test]
 async fn a_report_shows_what_a_verdict_alone_would_hide() {
     let daemon = Daemon::start().await;
-    let _sim = daemon.sim(&["--fault", "error", "--fault-every", "100"]).await;
-    let test =
-        json!({"vcard": [MASTERCARD], "poi_config": {"emv_config": "shop"}, "payments": [{"amount": "1"}]});
+    let _sim = daemon
+        .sim(&["--fault", "error", "--fault-every", "100"])
+        .await;
+    let test = json!({"vcard": [MASTERCARD], "poi_config": {"emv_config": "shop"}, "payments": [{"amount": "1"}]});
     let too_short = with(test.clone(), "timeout", "1ns");
-    let run = daemon.submit(json!({"tests": [test, too_short], "retries": 1, "keep_card_data": true})).await;
-    assert_eq!(daemon.verdicts(&run).await, ["PASS", "NON CONCLUSIVE timeout"]);
-    let report = daemon.text(&format!("/runs/{run}/report?format=html")).await;
-    for part in [">0 checks<", ">attempt 2<", "Card data is not masked", "1003 start payment"] {
+    let run = daemon
+        .submit(json!({"tests": [test, too_short], "retries": 1, "keep_card_data": true}))
+        .await;
+    assert_eq!(
+        daemon.verdicts(&run).await,
+        ["PASS", "NON CONCLUSIVE timeout"]
+    );
+    let report = daemon
+        .text(&format!("/runs/{run}/report?format=html"))
+        .await;
+    for part in [
+        ">0 checks<",
+        ">attempt 2<",
+        "Card data is not masked",
+        "1003 start payment",
+    ] {
         assert_has(&report, part);
     }
 }
@@ -152,6 +219,13 @@ async fn two_masked_values_that_look_equal_are_said_to_differ() {
         )
         .await;
     let switcloud = poi.log_in().await;
-    poi.pay(&switcloud, &(APPROVED.to_owned() + &tlv("5A", "5413330089990011"))).await;
-    assert_has(&daemon.cli(&["wait", &run]).await.exits(1).stdout, "the digits that differ are masked");
+    poi.pay(
+        &switcloud,
+        &(APPROVED.to_owned() + &tlv("5A", "5413330089990011")),
+    )
+    .await;
+    assert_has(
+        &daemon.cli(&["wait", &run]).await.exits(1).stdout,
+        "the digits that differ are masked",
+    );
 }

@@ -19,7 +19,11 @@ const PAGE: &str = include_str!("../../docs/tutorial.md");
 #[tokio::test]
 async fn every_command_prints_what_the_tutorial_shows() {
     let folder = Folder::new();
-    let mut reader = Reader { directory: folder.path(""), daemon: None, simulator: None };
+    let mut reader = Reader {
+        directory: folder.path(""),
+        daemon: None,
+        simulator: None,
+    };
     let parts: Vec<_> = PAGE.split("```").collect();
     for pair in parts.chunks_exact(2) {
         match pair[1].split_once('\n').unwrap() {
@@ -27,7 +31,10 @@ async fn every_command_prints_what_the_tutorial_shows() {
             (_, contents) => reader.write_file(pair[0], contents),
         }
     }
-    assert!(folder.path("lab/results.html").exists(), "the tutorial was not followed to its end");
+    assert!(
+        folder.path("lab/results.html").exists(),
+        "the tutorial was not followed to its end"
+    );
 }
 
 #[test]
@@ -47,22 +54,36 @@ struct Reader {
 
 impl Reader {
     fn write_file(&self, instruction: &str, contents: &str) {
-        let (before, name) = instruction.trim_end().strip_suffix("`:").unwrap().rsplit_once('`').unwrap();
+        let (before, name) = instruction
+            .trim_end()
+            .strip_suffix("`:")
+            .unwrap()
+            .rsplit_once('`')
+            .unwrap();
         let is_new = !before.ends_with("to the end of ");
-        let file = fs::File::options().append(true).create_new(is_new).open(self.directory.join(name));
+        let file = fs::File::options()
+            .append(true)
+            .create_new(is_new)
+            .open(self.directory.join(name));
         file.unwrap().write_all(contents.as_bytes()).unwrap();
     }
 
     async fn follow(&mut self, block: &str) {
         let block = format!("\n{block}");
-        let steps = block.split("\n$ ").skip(1).map(|step| step.split_once('\n').unwrap_or((step, "")));
+        let steps = block
+            .split("\n$ ")
+            .skip(1)
+            .map(|step| step.split_once('\n').unwrap_or((step, "")));
         let mut steps = steps.peekable();
         while let Some((line, shown)) = steps.next() {
             // A command must succeed unless the page goes on to show its exit code.
             let code = steps.next_if(|(next, _)| *next == "echo $?");
             let code = code.map_or(0, |(_, code)| code.trim().parse().unwrap());
             let printed = self.enter(line, shown, code).await;
-            assert!(shows(shown, &printed), "`{line}` printed:\n{printed}\nbut the page shows:\n{shown}");
+            assert!(
+                shows(shown, &printed),
+                "`{line}` printed:\n{printed}\nbut the page shows:\n{shown}"
+            );
         }
     }
 
@@ -75,15 +96,26 @@ impl Reader {
             ["swittest", "serve", ..] => {
                 self.press_ctrl_c().await;
                 let daemon = Daemon::started_by(self.shell(line), Folder::new()).await;
-                self.daemon.insert(daemon).process.stderr.line_with("ready").await
+                self.daemon
+                    .insert(daemon)
+                    .process
+                    .stderr
+                    .line_with("ready")
+                    .await
             }
             ["swittest", "sim", ..] => {
                 let simulator = Process::start(&mut self.shell(line));
-                self.simulator.insert(simulator).stderr.line_with("simulating").await
+                self.simulator
+                    .insert(simulator)
+                    .stderr
+                    .line_with("simulating")
+                    .await
             }
             // The reader looks at these lists to see that the simulator has connected.
             ["swittest", "benches" | "pools"] => {
-                let look = async || Some(self.run(line, code).await).filter(|printed| shows(shown, printed));
+                let look = async || {
+                    Some(self.run(line, code).await).filter(|printed| shows(shown, printed))
+                };
                 until(&format!("`{line}` to print:\n{shown}"), look).await
             }
             _ => self.run(line, code).await,
@@ -91,11 +123,20 @@ impl Reader {
     }
 
     async fn run(&self, line: &str, code: i32) -> String {
-        Process::start(&mut self.shell(line)).end().await.exits(code).stdout
+        Process::start(&mut self.shell(line))
+            .end()
+            .await
+            .exits(code)
+            .stdout
     }
 
     async fn press_ctrl_c(&mut self) {
-        for mut process in self.simulator.take().into_iter().chain(self.daemon.take().map(|it| it.process)) {
+        for mut process in self
+            .simulator
+            .take()
+            .into_iter()
+            .chain(self.daemon.take().map(|it| it.process))
+        {
             process.signal("INT").await;
             process.end().await;
         }
@@ -105,11 +146,26 @@ impl Reader {
     fn shell(&self, line: &str) -> Command {
         let binaries = Path::new(env!("CARGO_BIN_EXE_swittest")).parent().unwrap();
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", &format!("exec {line}")]).current_dir(&self.directory).env_clear();
-        command.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));
-        if let Some(Daemon { api, device_http, poi, probe, .. }) = &self.daemon {
+        command
+            .args(["-c", &format!("exec {line}")])
+            .current_dir(&self.directory)
+            .env_clear();
+        command.env(
+            "PATH",
+            format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()),
+        );
+        if let Some(Daemon {
+            api,
+            device_http,
+            poi,
+            probe,
+            ..
+        }) = &self.daemon
+        {
             command.env("SWITTEST_URL", format!("http://{api}"));
-            command.envs(Daemon::listen([api, device_http, poi, probe].map(String::as_str)));
+            command.envs(Daemon::listen(
+                [api, device_http, poi, probe].map(String::as_str),
+            ));
         }
         command
     }
@@ -119,12 +175,16 @@ impl Reader {
 /// Blank lines and the width of columns do not count.
 fn shows(shown: &str, printed: &str) -> bool {
     fn lines(text: &str) -> Vec<String> {
-        let lines = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
+        let lines = text
+            .lines()
+            .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
         lines.filter(|line| !line.is_empty()).collect()
     }
     fn fits(shown: &[String], printed: &[String]) -> bool {
         match (shown, printed) {
-            ([gap, rest @ ..], _) if gap == "…" => (0..=printed.len()).any(|at| fits(rest, &printed[at..])),
+            ([gap, rest @ ..], _) if gap == "…" => {
+                (0..=printed.len()).any(|at| fits(rest, &printed[at..]))
+            }
             ([pattern, shown @ ..], [line, printed @ ..]) => {
                 WildMatchPattern::<'…', '\0'>::new(pattern).matches(line) && fits(shown, printed)
             }

@@ -36,40 +36,94 @@ async fn lab() -> (Daemon, Process) {
 
 async fn run(daemon: &Daemon, waivers: &[String], flags: &[&str]) -> Output {
     daemon.folder.write("waivers.yaml", waivers.concat());
-    daemon.cli(&[&["run", "limits", "--waivers", "waivers.yaml", "--junit", "out.xml"], flags].concat()).await
+    daemon
+        .cli(
+            &[
+                &[
+                    "run",
+                    "limits",
+                    "--waivers",
+                    "waivers.yaml",
+                    "--junit",
+                    "out.xml",
+                ],
+                flags,
+            ]
+            .concat(),
+        )
+        .await
 }
 
 #[tokio::test]
 async fn waived_failures_stay_fail_and_let_the_job_succeed() {
     let (daemon, _sim) = lab().await;
     let waivers = [
-        waiver("A", "authorization.outcome_parameter_set.status", "ticket: FW-812"),
+        waiver(
+            "A",
+            "authorization.outcome_parameter_set.status",
+            "ticket: FW-812",
+        ),
         waiver("limit b*", "authorization.*", "labels: { firmware: 2.4.* }"),
     ];
-    let output = run(&daemon, &waivers, &["--fail-fast", "--label", "firmware=2.4.1"]).await.exits(0);
-    assert_has(&output.stdout, "waived: known <b> (FW-812, until 2999-01-01)");
-    assert_has(&output.stdout, "FAIL: 3 tests, 1 passed, 2 failed (2 waived)");
+    let output = run(
+        &daemon,
+        &waivers,
+        &["--fail-fast", "--label", "firmware=2.4.1"],
+    )
+    .await
+    .exits(0);
+    assert_has(
+        &output.stdout,
+        "waived: known <b> (FW-812, until 2999-01-01)",
+    );
+    assert_has(
+        &output.stdout,
+        "FAIL: 3 tests, 1 passed, 2 failed (2 waived)",
+    );
     let id = daemon.last_run().await;
-    assert_eq!(daemon.verdicts(&id).await, ["FAIL expectation", "FAIL expectation", "PASS"]);
+    assert_eq!(
+        daemon.verdicts(&id).await,
+        ["FAIL expectation", "FAIL expectation", "PASS"]
+    );
     assert_eq!(daemon.tests(&id).await[0]["waiver"]["ticket"], "FW-812");
     let junit = std::fs::read_to_string(daemon.folder.path("out.xml")).unwrap();
     assert_has(&junit, r#"tests="3" failures="0" errors="0""#);
-    assert_eq!(junit.matches(r#"<skipped message="waived FAIL: known &lt;b&gt;"#).count(), 2);
+    assert_eq!(
+        junit
+            .matches(r#"<skipped message="waived FAIL: known &lt;b&gt;"#)
+            .count(),
+        2
+    );
     for page in ["", "/tests/0", "/report?format=html"] {
         assert_has(&daemon.text(&format!("/runs/{id}{page}")).await, ">waived<");
     }
 
     daemon.cli(&["wait", &id]).await.exits(0);
-    daemon.cli(&["rejudge", &id, "limits", "--waivers", "waivers.yaml"]).await.exits(0);
+    daemon
+        .cli(&["rejudge", &id, "limits", "--waivers", "waivers.yaml"])
+        .await
+        .exits(0);
     daemon.cli(&["rerun", &id]).await.exits(0);
-    assert_has(&daemon.cli(&["rerun", &id, "--label", "firmware=2.5"]).await.exits(1).stdout, "(1 waived)");
+    assert_has(
+        &daemon
+            .cli(&["rerun", &id, "--label", "firmware=2.5"])
+            .await
+            .exits(1)
+            .stdout,
+        "(1 waived)",
+    );
 }
 
 #[tokio::test]
 async fn a_waiver_that_does_not_apply_is_named() {
     let (daemon, _sim) = lab().await;
     let expired = waiver("A", "status", "").replace("2999", "2020");
-    let waivers = [expired, waiver("B", "status", ""), waiver("C", "status", ""), waiver("D", "status", "")];
+    let waivers = [
+        expired,
+        waiver("B", "status", ""),
+        waiver("C", "status", ""),
+        waiver("D", "status", ""),
+    ];
     let output = run(&daemon, &waivers, &[]).await.exits(1);
     for remark in [
         "A has expired",
@@ -81,16 +135,28 @@ async fn a_waiver_that_does_not_apply_is_named() {
         assert_has(&output.stdout, remark);
     }
     assert_has(&daemon.cli(&["show", "last"]).await.stdout, "A has expired");
-    assert_eq!(daemon.items("runs/last/waivers").await[0]["state"], "expired");
+    assert_eq!(
+        daemon.items("runs/last/waivers").await[0]["state"],
+        "expired"
+    );
 }
 
 #[tokio::test]
 async fn no_waiver_hides_a_test_that_did_not_end() {
     let daemon = Daemon::start().await;
     daemon.folder.write("suites/limits/tests/all.yaml", TESTS);
-    let _sim = daemon.sim(&["--fault", "error", "--fault-every", "2"]).await;
-    run(&daemon, &[waiver("'*'", "'*'", "")], &[]).await.exits(1);
-    let waived: Vec<_> = daemon.tests("last").await.iter().map(|test| test["waiver"].is_object()).collect();
+    let _sim = daemon
+        .sim(&["--fault", "error", "--fault-every", "2"])
+        .await;
+    run(&daemon, &[waiver("'*'", "'*'", "")], &[])
+        .await
+        .exits(1);
+    let waived: Vec<_> = daemon
+        .tests("last")
+        .await
+        .iter()
+        .map(|test| test["waiver"].is_object())
+        .collect();
     assert_eq!(waived, [false, true, false]);
 }
 
@@ -110,16 +176,27 @@ async fn a_wrong_waiver_is_an_error_at_its_line_before_anything_runs() {
         ("'*'", "[DECLINED]"),
         ("test: A", "test: A\n  payment: 0"),
     ] {
-        transcript += &run(&daemon, &[good.clone(), good.replace(from, to)], &[]).await.exits(2).stderr;
+        transcript += &run(&daemon, &[good.clone(), good.replace(from, to)], &[])
+            .await
+            .exits(2)
+            .stderr;
     }
     insta::assert_snapshot!(transcript);
     let waivers = json!([{"test": "A", "fields": [], "reason": "known", "expires": "2999-01-01"}]);
     assert_eq!(
-        daemon.post("runs", &json!({"poi_id": POI, "suite": "limits", "waivers": waivers})).await.0,
+        daemon
+            .post(
+                "runs",
+                &json!({"poi_id": POI, "suite": "limits", "waivers": waivers})
+            )
+            .await
+            .0,
         422
     );
     assert!(daemon.items("runs").await.is_empty());
-    run(&daemon, &["# None is left.\n".to_owned()], &[]).await.exits(1);
+    run(&daemon, &["# None is left.\n".to_owned()], &[])
+        .await
+        .exits(1);
 }
 
 /// On the simulator, the second and the third payment fail: their status is APPROVED.
@@ -139,16 +216,31 @@ fn status_waiver(keys: &str) -> String {
 }
 
 async fn payments_made(daemon: &Daemon) -> usize {
-    daemon.tests("last").await[0]["payments"].as_array().unwrap().len()
+    daemon.tests("last").await[0]["payments"]
+        .as_array()
+        .unwrap()
+        .len()
 }
 
 async fn draft(daemon: &Daemon) -> Output {
-    daemon.cli(&["waivers", "last", "--reason", "known: #1", "--expires", "2999-01-01"]).await.exits(0)
+    daemon
+        .cli(&[
+            "waivers",
+            "last",
+            "--reason",
+            "known: #1",
+            "--expires",
+            "2999-01-01",
+        ])
+        .await
+        .exits(0)
 }
 
 async fn lab_with_three_payments() -> (Daemon, Process) {
     let (daemon, sim) = lab().await;
-    daemon.folder.write("suites/limits/tests/all.yaml", THREE_PAYMENTS);
+    daemon
+        .folder
+        .write("suites/limits/tests/all.yaml", THREE_PAYMENTS);
     let both = [
         status_waiver("payment: 2, actual: approved"),
         status_waiver("payment: 3, actual: { Status: APPROVED }"),
@@ -160,15 +252,20 @@ async fn lab_with_three_payments() -> (Daemon, Process) {
 #[tokio::test]
 async fn a_test_goes_on_after_each_waived_failure() {
     let (daemon, _sim) = lab_with_three_payments().await;
-    daemon.cli(&["run", "limits", "--waivers", "both.yaml", "--fail-fast"]).await.exits(0);
+    daemon
+        .cli(&["run", "limits", "--waivers", "both.yaml", "--fail-fast"])
+        .await
+        .exits(0);
     assert_eq!(payments_made(&daemon).await, 3);
 }
 
 #[tokio::test]
 async fn a_waiver_does_not_cover_another_value() {
     let (daemon, _sim) = lab_with_three_payments().await;
-    let waivers =
-        [status_waiver("payment: 2, actual: ONLINE REQUEST"), status_waiver("payment: 3, actual: '*'")];
+    let waivers = [
+        status_waiver("payment: 2, actual: ONLINE REQUEST"),
+        status_waiver("payment: 3, actual: '*'"),
+    ];
     run(&daemon, &waivers, &[]).await.exits(1);
     assert_eq!(payments_made(&daemon).await, 2);
 }
@@ -176,20 +273,37 @@ async fn a_waiver_does_not_cover_another_value() {
 #[tokio::test]
 async fn a_waiver_does_not_cover_another_payment() {
     let (daemon, _sim) = lab_with_three_payments().await;
-    run(&daemon, &[status_waiver("payment: 2, actual: APPROVED")], &[]).await.exits(1);
+    run(
+        &daemon,
+        &[status_waiver("payment: 2, actual: APPROVED")],
+        &[],
+    )
+    .await
+    .exits(1);
     assert_eq!(payments_made(&daemon).await, 3);
-    let output = run(&daemon, &[status_waiver("actual: APPROVED")], &[]).await.exits(1);
+    let output = run(&daemon, &[status_waiver("actual: APPROVED")], &[])
+        .await
+        .exits(1);
     assert_has(&output.stderr, "has no `payment`");
 }
 
 #[tokio::test]
 async fn a_stored_failure_is_waived_later_only_if_its_test_ran_to_its_end() {
     let (daemon, _sim) = lab_with_three_payments().await;
-    for (waivers, exit) in [(vec![], 1), (vec![status_waiver("payment: 2, actual: APPROVED")], 0)] {
+    for (waivers, exit) in [
+        (vec![], 1),
+        (vec![status_waiver("payment: 2, actual: APPROVED")], 0),
+    ] {
         run(&daemon, &waivers, &[]).await.exits(1);
         let id = daemon.last_run().await;
-        daemon.cli(&["rejudge", &id, "limits", "--waivers", "both.yaml"]).await.exits(exit);
-        daemon.cli(&["resume", &id, "--waivers", "both.yaml"]).await.exits(exit);
+        daemon
+            .cli(&["rejudge", &id, "limits", "--waivers", "both.yaml"])
+            .await
+            .exits(exit);
+        daemon
+            .cli(&["resume", &id, "--waivers", "both.yaml"])
+            .await
+            .exits(exit);
     }
 }
 
@@ -211,9 +325,18 @@ async fn fail_the_first_payment(daemon: &Daemon, poi: &mut Device) -> (String, V
 async fn assert_is_an_unwaived_fail(daemon: &Daemon, id: &str, cause: &str) {
     let test = &daemon.tests(id).await[0];
     assert_eq!(test["verdict"], "FAIL", "{test}");
-    assert!(test["waiver"].is_null() && test["earlier_attempts"].is_null(), "{test}");
-    assert_has(text(&test["reason"]["message"]), &format!("not waived, because of {cause}"));
-    assert_has(&daemon.cli(&["resume", id]).await.exits(1).stdout, "0 passed, 1 failed\n");
+    assert!(
+        test["waiver"].is_null() && test["earlier_attempts"].is_null(),
+        "{test}"
+    );
+    assert_has(
+        text(&test["reason"]["message"]),
+        &format!("not waived, because of {cause}"),
+    );
+    assert_has(
+        &daemon.cli(&["resume", id]).await.exits(1).stdout,
+        "0 passed, 1 failed\n",
+    );
 }
 
 #[tokio::test]
@@ -223,7 +346,10 @@ async fn a_fault_after_a_waived_failure_is_a_fail_that_is_neither_waived_nor_ret
     let (id, second) = fail_the_first_payment(&daemon, &mut poi).await;
     poi.reply(&second, 32).await;
     assert_is_an_unwaived_fail(&daemon, &id, "device_error").await;
-    assert_has(&daemon.cli(&["show", &id]).await.stdout, "payment 2: device_error");
+    assert_has(
+        &daemon.cli(&["show", &id]).await.stdout,
+        "payment 2: device_error",
+    );
 }
 
 #[tokio::test]
@@ -238,7 +364,9 @@ async fn a_waived_failure_is_still_a_fail_after_a_crash() {
 #[tokio::test]
 async fn drafted_waivers_cover_the_failures_of_their_run() {
     let (daemon, _sim) = lab().await;
-    daemon.folder.write("suites/limits/tests/three.yaml", THREE_PAYMENTS);
+    daemon
+        .folder
+        .write("suites/limits/tests/three.yaml", THREE_PAYMENTS);
     daemon.folder.write(
         "suites/limits/tests/values.yaml",
         "
@@ -252,18 +380,33 @@ payments:
     run(&daemon, &[], &[]).await.exits(1);
     let first = draft(&daemon).await;
     assert_has(&first.stderr, "did not run to its end");
-    assert_has(&run(&daemon, &[first.stdout], &[]).await.exits(1).stdout, "4 failed (3 waived)");
+    assert_has(
+        &run(&daemon, &[first.stdout], &[]).await.exits(1).stdout,
+        "4 failed (3 waived)",
+    );
     let second = draft(&daemon).await;
     assert_eq!(second.stderr, "");
     insta::assert_snapshot!(second.stdout);
-    assert_has(&run(&daemon, &[second.stdout], &[]).await.exits(0).stdout, "4 failed (4 waived)");
+    assert_has(
+        &run(&daemon, &[second.stdout], &[]).await.exits(0).stdout,
+        "4 failed (4 waived)",
+    );
 }
 
 #[tokio::test]
 async fn no_waiver_is_drafted_for_a_day_that_has_passed() {
     let (daemon, _sim) = lab().await;
     run(&daemon, &[], &[]).await.exits(1);
-    let expired = daemon.cli(&["waivers", "last", "--reason", "known", "--expires", "2020-01-01"]).await;
+    let expired = daemon
+        .cli(&[
+            "waivers",
+            "last",
+            "--reason",
+            "known",
+            "--expires",
+            "2020-01-01",
+        ])
+        .await;
     assert_has(&expired.stderr, "2020-01-01 has passed");
 }
 
@@ -285,10 +428,14 @@ async fn lab_with_script(case: &str) -> (Daemon, Process) {
 #[tokio::test]
 async fn a_script_goes_on_after_a_waived_step_that_chooses_no_branch() {
     let wrong = step("DECLINED");
-    let (daemon, _sim) =
-        lab_with_script(&format!("<If>{wrong}<Then><Fail/></Then></If>{wrong}{wrong}")).await;
+    let (daemon, _sim) = lab_with_script(&format!(
+        "<If>{wrong}<Then><Fail/></Then></If>{wrong}{wrong}"
+    ))
+    .await;
     let any_status = |payment: u32| waiver("'*'", "status", &format!("payment: {payment}"));
-    run(&daemon, &[any_status(1), any_status(2)], &[]).await.exits(1);
+    run(&daemon, &[any_status(1), any_status(2)], &[])
+        .await
+        .exits(1);
     assert_eq!(payments_made(&daemon).await, 3);
     let drafted = draft(&daemon).await.stdout;
     assert!(!drafted.contains("payment: 1"), "{drafted}");
@@ -298,8 +445,14 @@ async fn a_script_goes_on_after_a_waived_step_that_chooses_no_branch() {
 
 #[tokio::test]
 async fn a_scripts_fail_is_waived_only_if_no_step_follows_it() {
-    let fail = format!("<If>{}<Then><Fail message='too *'/></Then></If>", step("APPROVED"));
-    for (case, exit) in [(fail.clone(), 0), (format!("{fail}{}", step("APPROVED")), 1)] {
+    let fail = format!(
+        "<If>{}<Then><Fail message='too *'/></Then></If>",
+        step("APPROVED")
+    );
+    for (case, exit) in [
+        (fail.clone(), 0),
+        (format!("{fail}{}", step("APPROVED")), 1),
+    ] {
         let (daemon, _sim) = lab_with_script(&case).await;
         run(&daemon, &[], &[]).await.exits(1);
         let drafted = draft(&daemon).await.stdout;
@@ -327,7 +480,10 @@ async fn a_stored_run_keeps_a_waiver_without_actual() {
     let id = run_with_an_old_waiver(&daemon).await;
     let waiver = &daemon.tests(&id).await[0]["waiver"];
     assert!(waiver.is_object() && waiver["actual"].is_null(), "{waiver}");
-    assert_has(&daemon.cli(&["wait", &id]).await.exits(0).stdout, "(2 waived)");
+    assert_has(
+        &daemon.cli(&["wait", &id]).await.exits(0).stdout,
+        "(2 waived)",
+    );
 }
 
 #[tokio::test]

@@ -9,7 +9,10 @@ use crate::rig::{postgres::paris_and_oslo, receiver::Receiver, *};
 const SECRET: &str = "whsec_aHVudGVyMi1odW50ZXIyLWh1bnRlcjItaHVudGVyMg==";
 
 fn webhook(receiver: &Receiver) -> String {
-    format!("[[webhooks]]\nurl = '{}'\nsecret = '{SECRET}'\n", receiver.url)
+    format!(
+        "[[webhooks]]\nurl = '{}'\nsecret = '{SECRET}'\n",
+        receiver.url
+    )
 }
 
 async fn cancelled_run(daemon: &Daemon) -> String {
@@ -31,7 +34,10 @@ async fn a_delivery_is_tried_again_under_its_id_and_follows_no_redirect() {
         let call = receiver.next().await;
         assert_eq!(call.path, "/hooks/hunter2");
         let body: Value = serde_json::from_str(&call.body).unwrap();
-        assert_eq!((&body["type"], &body["data"]), (&json!("run.ended"), &daemon.ended(&run).await));
+        assert_eq!(
+            (&body["type"], &body["data"]),
+            (&json!("run.ended"), &daemon.ended(&run).await)
+        );
         ids.push(call.header("webhook-id"));
         call.answer(status);
     }
@@ -69,13 +75,30 @@ async fn a_silent_receiver_delays_nobody_and_its_deliveries_survive_a_kill() {
 async fn a_webhook_gets_only_its_events_and_users_words_stay_text() {
     let mut receiver = Receiver::up();
     let settings = "devices.quarantine_after = 1\n[pools.p]\npoi_ids = ['a', 'b']\n";
-    let daemon =
-        Daemon::with(&format!("{settings}{}events = ['bench.quarantined']", webhook(&receiver))).await;
+    let daemon = Daemon::with(&format!(
+        "{settings}{}events = ['bench.quarantined']",
+        webhook(&receiver)
+    ))
+    .await;
     cancelled_run(&daemon).await;
-    daemon.cli(&["quarantine", "a", "--reason", "<!channel> see\nhttps://evil.example"]).await.exits(0);
+    daemon
+        .cli(&[
+            "quarantine",
+            "a",
+            "--reason",
+            "<!channel> see\nhttps://evil.example",
+        ])
+        .await
+        .exits(0);
     let body = receiver.accept().await;
-    assert_eq!(body["text"], "Bench a is quarantined: channel see https evil example");
-    assert_eq!((&body["type"], &body["data"]["state"]), (&json!("bench.quarantined"), &json!("quarantined")));
+    assert_eq!(
+        body["text"],
+        "Bench a is quarantined: channel see https evil example"
+    );
+    assert_eq!(
+        (&body["type"], &body["data"]["state"]),
+        (&json!("bench.quarantined"), &json!("quarantined"))
+    );
 
     let _sim = daemon.sim_as("b", &["--fault", "error"]).await;
     daemon.submit(with(approvals(1), "pool", "p")).await;
@@ -99,9 +122,15 @@ async fn a_wrong_webhook_is_an_error_at_its_line_that_repeats_no_secret() {
         "url = 'https://chat.example/hunter2'\n[[webhooks]]\nurl = 'https://chat.example/hunter2'",
     ] {
         let folder = Folder::new();
-        folder.write("swittest.toml", format!("\u{FEFF}# The lab\r\n[[webhooks]]\r\n{toml}"));
+        folder.write(
+            "swittest.toml",
+            format!("\u{FEFF}# The lab\r\n[[webhooks]]\r\n{toml}"),
+        );
         let error = folder.run(&["serve"]).await.exits(2).stderr;
-        assert!(!error.contains("hunter2") && !folder.path("swittest.db").exists(), "{error}");
+        assert!(
+            !error.contains("hunter2") && !folder.path("swittest.db").exists(),
+            "{error}"
+        );
         transcript += &format!("{}\n  {error}", toml.replace('\n', " "));
     }
     insta::assert_snapshot!(transcript);
@@ -125,9 +154,19 @@ async fn the_reference_library_accepts_the_signature() {
     let daemon = Daemon::with(&webhook(&receiver)).await;
     let environment = Path::new(env!("CARGO_TARGET_TMPDIR")).join("standardwebhooks");
     let install = r#"python3 -m venv "$0" && "$0/bin/pip" install -q standardwebhooks==1.0.0"#;
-    assert!(Command::new("sh").args(["-c", install]).arg(&environment).status().await.unwrap().success());
+    assert!(
+        Command::new("sh")
+            .args(["-c", install])
+            .arg(&environment)
+            .status()
+            .await
+            .unwrap()
+            .success()
+    );
 
-    daemon.cancel(&daemon.submit(with(approvals(1), "name", "café")).await).await;
+    daemon
+        .cancel(&daemon.submit(with(approvals(1), "name", "café")).await)
+        .await;
     let call = receiver.next().await;
     let headers = Value::from_iter(
         ["id", "timestamp", "signature"]
@@ -135,7 +174,10 @@ async fn the_reference_library_accepts_the_signature() {
             .map(|name| (name.clone(), call.header(&name))),
     );
     let verify = "import json, sys, standardwebhooks as s; s.Webhook(sys.argv[1]).verify(sys.argv[2], json.loads(sys.argv[3]))";
-    for (body, code) in [(call.body.clone(), 0), (call.body.replace("NOT RUN", "PASS"), 1)] {
+    for (body, code) in [
+        (call.body.clone(), 0),
+        (call.body.replace("NOT RUN", "PASS"), 1),
+    ] {
         let mut python = Command::new(environment.join("bin/python"));
         Process::start(python.args(["-c", verify, SECRET, &body, &headers.to_string()]))
             .end()

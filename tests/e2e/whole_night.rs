@@ -49,18 +49,33 @@ impl Terminal {
                     let switcloud = switcloud.as_ref().unwrap();
                     let choice = choices.lock().unwrap().u32(0..10);
                     match choice {
-                        0..5 => switcloud.write(&request, json!({"authorization": APPROVED})).await,
+                        0..5 => {
+                            switcloud
+                                .write(&request, json!({"authorization": APPROVED}))
+                                .await
+                        }
                         5..9 => code = DEVICE_ERROR,
                         _ => {
-                            record.lock().unwrap().push(request["payload"]["payment_id"].clone());
-                            switcloud.write(&request, json!({"authorization": DECLINED})).await;
+                            record
+                                .lock()
+                                .unwrap()
+                                .push(request["payload"]["payment_id"].clone());
+                            switcloud
+                                .write(&request, json!({"authorization": DECLINED}))
+                                .await;
                         }
                     }
                 }
-                poi.answer(&request, json!({"status": {"code": code}, "poi_id": POI})).await;
+                poi.answer(&request, json!({"status": {"code": code}, "poi_id": POI}))
+                    .await;
             }
         });
-        Self { random, declined, is_paused, _task: task }
+        Self {
+            random,
+            declined,
+            is_paused,
+            _task: task,
+        }
     }
 }
 
@@ -102,8 +117,12 @@ impl Runs<'_> {
             Step::RerunUnfinished => ("rerun", json!({"only": ["unfinished"], "retries": retries})),
             Step::Rejudge => ("rejudge", with(approvals(TESTS), "select", "0")),
         };
-        let (status, run) = self.daemon.post(&format!("runs/{}/{route}", old.id), &body).await;
-        self.log.push(format!("{step:?} of {}: {status} {}", old.id, run["id"]));
+        let (status, run) = self
+            .daemon
+            .post(&format!("runs/{}/{route}", old.id), &body)
+            .await;
+        self.log
+            .push(format!("{step:?} of {}: {status} {}", old.id, run["id"]));
         if status == 409 {
             return None;
         }
@@ -122,7 +141,10 @@ impl Runs<'_> {
         self.daemon.ended(&run.id).await;
         let events = self.daemon.events(&run.id).await;
         let declined = self.terminal.declined.lock().unwrap();
-        if events.iter().any(|event| declined.contains(&event["payment_id"])) {
+        if events
+            .iter()
+            .any(|event| declined.contains(&event["payment_id"]))
+        {
             self.failed_nights.extend(run.night.clone());
         }
         self.known.push(run);
@@ -131,7 +153,10 @@ impl Runs<'_> {
     /// The latest run that has all the tests, and whether its night had a FAIL.
     fn latest_whole(&self) -> (&str, bool) {
         let run = self.known.iter().rfind(|run| run.night.is_some()).unwrap();
-        (&run.id, self.failed_nights.contains(run.night.as_ref().unwrap()))
+        (
+            &run.id,
+            self.failed_nights.contains(run.night.as_ref().unwrap()),
+        )
     }
 
     async fn check_label(&self) {
@@ -147,16 +172,27 @@ impl Runs<'_> {
         let waited = self.daemon.cli(&["wait", &self.label]).await;
         assert_eq!(waited.code == Some(1), has_failed, "{:#?}", self.log);
 
-        let export = self.daemon.request(Method::GET, &format!("/api/v1/runs/{}/export", self.label));
+        let export = self
+            .daemon
+            .request(Method::GET, &format!("/api/v1/runs/{}/export", self.label));
         let bytes = export.send().await.unwrap().bytes().await.unwrap();
         let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).unwrap();
-        let exported: Value = serde_json::from_reader(archive.by_name("run.json").unwrap()).unwrap();
+        let exported: Value =
+            serde_json::from_reader(archive.by_name("run.json").unwrap()).unwrap();
         assert_eq!(exported["tests"], TESTS);
         assert_eq!(exported["verdict"] == "FAIL", has_failed, "{:#?}", self.log);
 
-        for night in self.known.iter().filter(|run| self.failed_nights.contains(&run.id)) {
+        for night in self
+            .known
+            .iter()
+            .filter(|run| self.failed_nights.contains(&run.id))
+        {
             let resumed = self.daemon.cli(&["resume", &night.id]).await;
-            assert!(matches!(resumed.code, Some(1 | 4)), "{resumed:?} {:#?}", self.log);
+            assert!(
+                matches!(resumed.code, Some(1 | 4)),
+                "{resumed:?} {:#?}",
+                self.log
+            );
         }
     }
 }
@@ -188,15 +224,24 @@ async fn no_sequence_of_retries_reruns_or_resumptions_makes_a_night_with_a_fail_
             log: vec![format!("seed {seed}")],
         };
         let request = with(approvals(TESTS), "labels", json!({"fw": seed.to_string()}));
-        let id = daemon.submit(with(request, "retries", random.u32(0..2))).await;
-        runs.add(KnownRun { night: Some(id.clone()), id }).await;
+        let id = daemon
+            .submit(with(request, "retries", random.u32(0..2)))
+            .await;
+        runs.add(KnownRun {
+            night: Some(id.clone()),
+            id,
+        })
+        .await;
 
         while runs.log.len() <= STEPS {
             terminal.is_paused.send_replace(true);
             let mut started = Vec::new();
             for _ in 0..random.u32(1..=2) {
                 let old = random.choice(&runs.known).unwrap().clone();
-                started.extend(runs.take(random.choice(CHOICES).unwrap(), &old, random.u32(0..2)).await);
+                started.extend(
+                    runs.take(random.choice(CHOICES).unwrap(), &old, random.u32(0..2))
+                        .await,
+                );
             }
             terminal.is_paused.send_replace(false);
             for run in started {
@@ -207,5 +252,8 @@ async fn no_sequence_of_retries_reruns_or_resumptions_makes_a_night_with_a_fail_
         runs.check_commands().await;
         failed_nights += runs.failed_nights.len();
     }
-    assert!(failed_nights >= 5, "the seeds give too few FAILs to show anything: {failed_nights}");
+    assert!(
+        failed_nights >= 5,
+        "the seeds give too few FAILs to show anything: {failed_nights}"
+    );
 }

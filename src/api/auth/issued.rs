@@ -23,17 +23,26 @@ pub struct IssuedTokens<T> {
 
 impl<T: Clone> IssuedTokens<T> {
     pub fn new(lifetime: Duration) -> Self {
-        Self { lifetime, tokens: Mutex::default() }
+        Self {
+            lifetime,
+            tokens: Mutex::default(),
+        }
     }
 
     pub fn issue(&self, holder: T) -> SecretString {
         let (token, mut tokens) = (secret::random(), self.tokens.lock());
         if tokens.len() >= MAX_TOKENS
-            && let Some(first) = tokens.iter().min_by_key(|(_, (_, expires))| *expires).map(|(hash, _)| *hash)
+            && let Some(first) = tokens
+                .iter()
+                .min_by_key(|(_, (_, expires))| *expires)
+                .map(|(hash, _)| *hash)
         {
             tokens.remove(&first);
         }
-        tokens.insert(hash(token.expose_secret()), (holder, Instant::now() + self.lifetime));
+        tokens.insert(
+            hash(token.expose_secret()),
+            (holder, Instant::now() + self.lifetime),
+        );
         token
     }
 

@@ -41,7 +41,10 @@ pub struct AuthSettings {
 }
 
 #[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with `name`, `role`, and `token` or `token_file`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table with `name`, `role`, and `token` or `token_file`"
+)]
 struct TokenSettings {
     name: String,
     token: Option<SecretString>,
@@ -50,7 +53,10 @@ struct TokenSettings {
 }
 
 #[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with `name`, `password_hash` and `role`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table with `name`, `password_hash` and `role`"
+)]
 struct UserSettings {
     name: String,
     password_hash: SecretString,
@@ -91,7 +97,10 @@ impl Authenticator {
     }
 
     pub async fn check_password(&self, name: &str, password: String) -> Option<Principal> {
-        let user = self.users.iter().find(|user| user.name.eq_ignore_ascii_case(name.trim()));
+        let user = self
+            .users
+            .iter()
+            .find(|user| user.name.eq_ignore_ascii_case(name.trim()));
         // An unknown name is checked against the first user's hash, so that it takes as long as a wrong
         // password.
         let hash = user.or(self.users.first())?.password_hash.clone();
@@ -101,7 +110,10 @@ impl Authenticator {
                 .and_then(|hash| Argon2::default().verify_password(password.as_bytes(), &hash))
         };
         spawn_blocking(verify).await.ok()?.ok()?;
-        user.map(|user| Principal { name: user.name.clone(), access: user.role })
+        user.map(|user| Principal {
+            name: user.name.clone(),
+            access: user.role,
+        })
     }
 }
 
@@ -126,15 +138,30 @@ impl AuthSettings {
             dashboard_logins: IssuedTokens::new(Duration::from_hours(12)),
             hashing: Semaphore::new(1),
         };
-        for TokenSettings { name, token, token_file, role } in self.tokens.iter().cloned() {
+        for TokenSettings {
+            name,
+            token,
+            token_file,
+            role,
+        } in self.tokens.iter().cloned()
+        {
             let key = format!("the token `{name}` of auth.tokens");
             let secret = secret::resolve(&key, token, token_file, folder)?
                 .ok_or_else(|| format!("{key} has neither `token` nor `token_file`"))?;
-            if !secret.expose_secret().bytes().all(|byte| byte.is_ascii_graphic()) {
-                return Err(format!("{key} must be printable ASCII without spaces, to fit in a header"));
+            if !secret
+                .expose_secret()
+                .bytes()
+                .all(|byte| byte.is_ascii_graphic())
+            {
+                return Err(format!(
+                    "{key} must be printable ASCII without spaces, to fit in a header"
+                ));
             }
             if let Some(other) = auth.check_token(secret.expose_secret()) {
-                return Err(format!("{key} is the same as `{}`; give each its own", other.name));
+                return Err(format!(
+                    "{key} is the same as `{}`; give each its own",
+                    other.name
+                ));
             }
             auth.tokens.push((secret, Principal { name, access: role }));
         }
@@ -144,7 +171,11 @@ impl AuthSettings {
 
 /// Refuses a request that comes from another site, or that lacks the token or the role that it needs. It gives the
 /// caller's [`Access`] to the API's handlers.
-pub async fn guard(State(api): ApiState, mut request: Request, next: Next) -> Result<Response, Problem> {
+pub async fn guard(
+    State(api): ApiState,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
     let (auth, headers, path) = (&api.auth, request.headers(), request.uri().path());
     if net::is_from_another_site(headers) {
         return Err(ProblemCode::Forbidden.because("a page of another site may not call this API"));
@@ -153,13 +184,20 @@ pub async fn guard(State(api): ApiState, mut request: Request, next: Next) -> Re
         return Err(ProblemCode::Forbidden
             .because("without auth.tokens, the API answers only to localhost or its address"));
     }
-    let mut access = if auth.is_open() { Access::Full } else { Access::Read };
+    let mut access = if auth.is_open() {
+        Access::Full
+    } else {
+        Access::Read
+    };
     if !auth.is_open() && (path.starts_with("/api") || path == "/metrics") {
         let presented = secret::bearer(headers.get(AUTHORIZATION));
         let presented = presented.ok_or_else(|| {
-            ProblemCode::Unauthorized.because("this daemon needs a token; send `Authorization: Bearer TOKEN`")
+            ProblemCode::Unauthorized
+                .because("this daemon needs a token; send `Authorization: Bearer TOKEN`")
         })?;
-        let caller = auth.check_token(presented).or_else(|| auth.access_tokens.holder(presented));
+        let caller = auth
+            .check_token(presented)
+            .or_else(|| auth.access_tokens.holder(presented));
         let caller = caller.ok_or_else(|| {
             ProblemCode::Unauthorized.because("this token is not in auth.tokens, or has expired")
         })?;

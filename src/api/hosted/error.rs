@@ -29,8 +29,15 @@ pub struct ValidationError {
 
 impl HostedError {
     pub fn at(location: &[&str], message: impl ToString) -> Self {
-        let loc = location.iter().map(|key| Key::Name((*key).to_owned())).collect();
-        Self::Invalid(vec![ValidationError { loc, msg: message.to_string(), r#type: "value_error" }])
+        let loc = location
+            .iter()
+            .map(|key| Key::Name((*key).to_owned()))
+            .collect();
+        Self::Invalid(vec![ValidationError {
+            loc,
+            msg: message.to_string(),
+            r#type: "value_error",
+        }])
     }
 }
 
@@ -52,18 +59,25 @@ impl IntoResponse for HostedError {
 impl<E: Into<Problem>> From<E> for HostedError {
     fn from(error: E) -> Self {
         match error.into() {
-            Problem { status: 400 | 422, detail, .. } => Self::at(&["body"], detail),
+            Problem {
+                status: 400 | 422,
+                detail,
+                ..
+            } => Self::at(&["body"], detail),
             other => Self::Other(other),
         }
     }
 }
 
 pub fn form<T>(form: Result<axum::Form<T>, FormRejection>) -> Result<T, HostedError> {
-    form.map(|form| form.0).map_err(|rejection| HostedError::at(&["body"], rejection.body_text()))
+    form.map(|form| form.0)
+        .map_err(|rejection| HostedError::at(&["body"], rejection.body_text()))
 }
 
 pub fn query<T>(query: Result<axum::extract::Query<T>, QueryRejection>) -> Result<T, HostedError> {
-    query.map(|query| query.0).map_err(|rejection| HostedError::at(&["query"], rejection.body_text()))
+    query
+        .map(|query| query.0)
+        .map_err(|rejection| HostedError::at(&["query"], rejection.body_text()))
 }
 
 /// Parses a JSON body and checks it with `rules`.
@@ -71,20 +85,25 @@ pub fn body<T: DeserializeOwned>(
     json: &str,
     rules: impl FnOnce(&T) -> Vec<Violation>,
 ) -> Result<T, HostedError> {
-    let document = Document::parse(json, Format::Json).map_err(|error| HostedError::at(&["body"], error))?;
+    let document =
+        Document::parse(json, Format::Json).map_err(|error| HostedError::at(&["body"], error))?;
     let invalid = |keys: Vec<Key>, msg| ValidationError {
         loc: [vec![Key::Name("body".to_owned())], keys].concat(),
         msg,
         r#type: "value_error",
     };
     let value = document.read().map_err(|Diagnostics(diagnostics)| {
-        let errors = diagnostics.into_iter().map(|error| invalid(document.keys_to(&error), error.message));
+        let errors = diagnostics
+            .into_iter()
+            .map(|error| invalid(document.keys_to(&error), error.message));
         HostedError::Invalid(errors.collect())
     })?;
     let violations = rules(&value);
     if violations.is_empty() {
         return Ok(value);
     }
-    let errors = violations.into_iter().map(|violation| invalid(violation.path.keys(), violation.message));
+    let errors = violations
+        .into_iter()
+        .map(|violation| invalid(violation.path.keys(), violation.message));
     Err(HostedError::Invalid(errors.take(100).collect()))
 }

@@ -33,7 +33,10 @@ pub fn routes() -> Router<Arc<Api>> {
         .route("/api/suites", get(suites::names))
         .route("/api/suites/{suite}", get(suites::suite))
         .route("/api/tests", post(runs::run_custom_test))
-        .route("/api/tests/{suite}/{test}", get(suites::test).post(runs::run_tests))
+        .route(
+            "/api/tests/{suite}/{test}",
+            get(suites::test).post(runs::run_tests),
+        )
         .route("/api/tests/{suite}/{test}/config", get(suites::config))
         .route("/api/tests/{suite}/{test}/vcard", get(suites::vcard))
         .route("/api/verify/{kind}", post(verify::verify))

@@ -46,8 +46,16 @@ pub struct ParsedTag {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Block {
-    Bit { value: String, sections: Vec<BitSection> },
-    Byte { value: String, length: usize, label: &'static str, meaning: String },
+    Bit {
+        value: String,
+        sections: Vec<BitSection>,
+    },
+    Byte {
+        value: String,
+        length: usize,
+        label: &'static str,
+        meaning: String,
+    },
 }
 
 #[derive(Serialize)]
@@ -81,8 +89,13 @@ impl ParsedTag {
         let block = |sections: &[Section]| {
             let (first, bytes) = (&sections[0], &value[sections[0].byte - 1..]);
             let bits = |section: &Section| {
-                let Extent::Bits(mask) = section.span else { return None };
-                let (length, bits) = (mask.count_ones(), (bytes[0] & mask) >> mask.trailing_zeros());
+                let Extent::Bits(mask) = section.span else {
+                    return None;
+                };
+                let (length, bits) = (
+                    mask.count_ones(),
+                    (bytes[0] & mask) >> mask.trailing_zeros(),
+                );
                 let meaning = match &section.reading {
                     Reading::Value(meaning) => meaning.clone(),
                     _ => section.label.to_owned(),
@@ -108,7 +121,11 @@ impl ParsedTag {
                 },
             }
         };
-        let mut blocks: Vec<_> = tag.sections(value).chunk_by(|a, b| a.byte == b.byte).map(block).collect();
+        let mut blocks: Vec<_> = tag
+            .sections(value)
+            .chunk_by(|a, b| a.byte == b.byte)
+            .map(block)
+            .collect();
         if blocks.is_empty() {
             let digits = hex::encode_upper(value);
             blocks.push(Block::Byte {
@@ -118,12 +135,18 @@ impl ParsedTag {
                 label: name,
             });
         }
-        Self { name, description: name, tag, blocks }
+        Self {
+            name,
+            description: name,
+            tag,
+            blocks,
+        }
     }
 }
 
 pub async fn tlv(given: Result<Form<TlvForm>, FormRejection>) -> HostedReply<DecodedList> {
-    let list = tlv::parse(&form(given)?.tlv).map_err(|error| HostedError::at(&["body", "tlv"], error))?;
+    let list =
+        tlv::parse(&form(given)?.tlv).map_err(|error| HostedError::at(&["body", "tlv"], error))?;
     Ok(Json(DecodedList::new(&list)))
 }
 
@@ -132,16 +155,26 @@ pub async fn tag(
     given: Result<Form<TagForm>, FormRejection>,
 ) -> HostedReply<TagReply> {
     let TagForm { tag, value } = form(given)?;
-    let is_brief =
-        query(verbosity)?.verbose.is_some_and(|flag| flag.eq_ignore_ascii_case("false") || flag == "0");
+    let is_brief = query(verbosity)?
+        .verbose
+        .is_some_and(|flag| flag.eq_ignore_ascii_case("false") || flag == "0");
     if !is_brief {
         return Ok(Json(TagReply::Full(ParsedTag::new(tag, &value))));
     }
-    let sections = tag.sections(&value).into_iter().filter(Section::is_worth_showing);
+    let sections = tag
+        .sections(&value)
+        .into_iter()
+        .filter(Section::is_worth_showing);
     let name = tag.name().unwrap_or("Unknown").to_owned();
-    let mut brief = IndexMap::from([(name, tag.meaning(&value).unwrap_or_else(|| value.to_string()))]);
+    let mut brief = IndexMap::from([(
+        name,
+        tag.meaning(&value).unwrap_or_else(|| value.to_string()),
+    )]);
     for section in sections {
-        brief.insert(format!("{} ({})", section.label, section.place()), section.reading.to_string());
+        brief.insert(
+            format!("{} ({})", section.label, section.place()),
+            section.reading.to_string(),
+        );
     }
     Ok(Json(TagReply::Brief(brief)))
 }
@@ -150,7 +183,16 @@ pub async fn list_tags() -> Json<BTreeMap<Tag, TagDescription>> {
     let describe = |(tag, name): (Tag, _)| {
         let length = tag.fixed_length();
         let max_length = length.is_none().then_some(255);
-        (tag, TagDescription { name, description: name, tag, length: length.unwrap_or(0), max_length })
+        (
+            tag,
+            TagDescription {
+                name,
+                description: name,
+                tag,
+                length: length.unwrap_or(0),
+                max_length,
+            },
+        )
     };
     Json(Tag::known().map(describe).collect())
 }
@@ -161,7 +203,6 @@ pub struct Detail {
 }
 
 pub async fn log() -> (StatusCode, Json<Detail>) {
-    let detail =
-        "swittest cannot parse these logs: they are a third party's HTML, of which no sample is public";
+    let detail = "swittest cannot parse these logs: they are a third party's HTML, of which no sample is public";
     (StatusCode::NOT_IMPLEMENTED, Json(Detail { detail }))
 }

@@ -22,7 +22,9 @@ use crate::{
     },
     document::KeyPath,
     emv::{DecodedList, List, outcome::Structure},
-    model::{Config, PoiId, Problem, ProblemCode, Run, RunId, RunRequest, Test, TestResult, Verdict},
+    model::{
+        Config, PoiId, Problem, ProblemCode, Run, RunId, RunRequest, Test, TestResult, Verdict,
+    },
     suite::rules,
     switcloud::{Logins, SwitcloudLogin},
 };
@@ -73,17 +75,26 @@ struct HostedResults {
 }
 
 impl HostedRun {
-    async fn submit(self, api: &Api, choose_tests: impl FnOnce(&mut RunRequest)) -> Result<Run, HostedError> {
+    async fn submit(
+        self,
+        api: &Api,
+        choose_tests: impl FnOnce(&mut RunRequest),
+    ) -> Result<Run, HostedError> {
         let settings = self.settings;
         let login = |key, name, secret| match (name, secret) {
             (Some(name), Some(secret)) => Ok(Some(SwitcloudLogin { name, secret })),
             (None, None) => Ok(None),
-            _ => {
-                Err(HostedError::at(&["body", "settings", key], "a login needs both its name and its secret"))
-            }
+            _ => Err(HostedError::at(
+                &["body", "settings", key],
+                "a login needs both its name and its secret",
+            )),
         };
         let logins = Logins {
-            admin: login("org_admin_email", settings.org_admin_email, settings.org_admin_password)?,
+            admin: login(
+                "org_admin_email",
+                settings.org_admin_email,
+                settings.org_admin_password,
+            )?,
             machine: login(
                 "user_machine_client_id",
                 settings.user_machine_client_id,
@@ -113,33 +124,58 @@ fn verdicts(
     verbose: u32,
 ) -> Result<impl Stream<Item = Result<HostedVerdict, Problem>> + use<>, HostedError> {
     let (run_id, mut under_way) = (run.id, HashMap::new());
-    let ended = api.follow(run, 0)?.map_err(Problem::from).try_filter_map(move |event| {
-        let ended =
-            TestResult::gather(&mut under_way, event.what).map(|test| at_verbosity(run_id, test, verbose));
-        ready(Ok(ended))
-    });
-    let stopped = ProblemCode::Stopping.because(format!("the daemon stopped before run {run_id} ended"));
-    Ok(ended.chain(stream::iter([Err(stopped)])).take(run.tests as usize))
+    let ended = api
+        .follow(run, 0)?
+        .map_err(Problem::from)
+        .try_filter_map(move |event| {
+            let ended = TestResult::gather(&mut under_way, event.what)
+                .map(|test| at_verbosity(run_id, test, verbose));
+            ready(Ok(ended))
+        });
+    let stopped =
+        ProblemCode::Stopping.because(format!("the daemon stopped before run {run_id} ended"));
+    Ok(ended
+        .chain(stream::iter([Err(stopped)]))
+        .take(run.tests as usize))
 }
 
 /// Verbosity 1 adds the evidence, 2 the decoded authorizations, and 3 the outcome tags bit by bit.
 fn at_verbosity(run_id: RunId, mut test: TestResult, verbose: u32) -> HostedVerdict {
-    let authorizations =
-        test.payments.iter().map(|payment| payment.evidence.as_ref()?.authorization.as_ref()?.tlv());
-    let lists: Vec<_> = authorizations.filter(|_| verbose >= 2).map(Option::unwrap_or_default).collect();
+    let authorizations = test
+        .payments
+        .iter()
+        .map(|payment| payment.evidence.as_ref()?.authorization.as_ref()?.tlv());
+    let lists: Vec<_> = authorizations
+        .filter(|_| verbose >= 2)
+        .map(Option::unwrap_or_default)
+        .collect();
     let structures = |list: &List| {
-        let found =
-            list.walk().filter(|element| Structure::of(element.tag).is_some() && !element.is_masked());
-        found.map(|element| ParsedTag::new(element.tag, &element.value)).collect()
+        let found = list
+            .walk()
+            .filter(|element| Structure::of(element.tag).is_some() && !element.is_masked());
+        found
+            .map(|element| ParsedTag::new(element.tag, &element.value))
+            .collect()
     };
     let parsed = lists.iter().map(DecodedList::new).collect();
-    let parsed_tags = lists.iter().filter(|_| verbose >= 3).map(structures).collect();
+    let parsed_tags = lists
+        .iter()
+        .filter(|_| verbose >= 3)
+        .map(structures)
+        .collect();
     if verbose == 0 {
-        test.payments.iter_mut().for_each(|payment| payment.evidence = None);
+        test.payments
+            .iter_mut()
+            .for_each(|payment| payment.evidence = None);
     }
     HostedVerdict {
         status: test.verdict.unwrap_or(Verdict::NotRun),
-        results: HostedResults { run_id, test, parsed_authorizations: parsed, parsed_tags },
+        results: HostedResults {
+            run_id,
+            test,
+            parsed_authorizations: parsed,
+            parsed_tags,
+        },
     }
 }
 
@@ -148,10 +184,15 @@ pub async fn run_tests(
     ApiPath((suite, selection)): ApiPath<(String, String)>,
     TextBody(json): TextBody,
 ) -> Result<impl IntoResponse, HostedError> {
-    let (hosted, suite) = (body(&json, |_: &HostedRun| Vec::new())?, suite_name(&api, &suite).await?);
+    let (hosted, suite) = (
+        body(&json, |_: &HostedRun| Vec::new())?,
+        suite_name(&api, &suite).await?,
+    );
     let verbose = hosted.verbose;
     let run = hosted
-        .submit(&api, |request| (request.suite, request.select) = (Some(suite), Some(selection)))
+        .submit(&api, |request| {
+            (request.suite, request.select) = (Some(suite), Some(selection))
+        })
         .await?;
     let events = verdicts(&api, &run, verbose)?
         // An error breaks the connection, so that a client cannot mistake some of the verdicts for all of them.
@@ -160,7 +201,10 @@ pub async fn run_tests(
     Ok(Sse::new(events).keep_alive(KeepAlive::default()))
 }
 
-pub async fn run_custom_test(State(api): ApiState, TextBody(json): TextBody) -> HostedReply<HostedVerdict> {
+pub async fn run_custom_test(
+    State(api): ApiState,
+    TextBody(json): TextBody,
+) -> HostedReply<HostedVerdict> {
     let at = KeyPath::ROOT.key("test");
     let mut hosted = body(&json, |hosted: &HostedRun| match &hosted.test {
         Some(test) => rules::test(test, &at),
@@ -171,7 +215,9 @@ pub async fn run_custom_test(State(api): ApiState, TextBody(json): TextBody) -> 
         config.poi_config = test.poi_config.take();
     }
     let verbose = hosted.verbose;
-    let run = hosted.submit(&api, |request| request.name = Some("custom".to_owned())).await?;
+    let run = hosted
+        .submit(&api, |request| request.name = Some("custom".to_owned()))
+        .await?;
     let ended = pin!(verdicts(&api, &run, verbose)?).try_next().await?;
     Ok(Json(ended.expect("the run has one test")))
 }

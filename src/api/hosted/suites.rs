@@ -39,7 +39,12 @@ fn find<'a>(
     wanted: &str,
     names: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<usize, HostedError> {
-    let by_index = || wanted.parse().ok().filter(|index| *index < names.clone().count());
+    let by_index = || {
+        wanted
+            .parse()
+            .ok()
+            .filter(|index| *index < names.clone().count())
+    };
     names
         .clone()
         .position(|name| name == wanted)
@@ -48,7 +53,10 @@ fn find<'a>(
 }
 
 pub async fn names(State(api): ApiState) -> HostedReply<Vec<String>> {
-    spawn_blocking(move || api.suites.names()).await?.map(Json).map_err(|error| HostedError::at(&[], error))
+    spawn_blocking(move || api.suites.names())
+        .await?
+        .map(Json)
+        .map_err(|error| HostedError::at(&[], error))
 }
 
 pub async fn suite_name(api: &Arc<Api>, wanted: &str) -> Result<String, HostedError> {
@@ -58,27 +66,48 @@ pub async fn suite_name(api: &Arc<Api>, wanted: &str) -> Result<String, HostedEr
 
 async fn load(api: Arc<Api>, wanted: &str) -> Result<Suite, HostedError> {
     let name = suite_name(&api, wanted).await?;
-    let loaded =
-        spawn_blocking(move || api.suites.load(&name, Scopes::default(), &Parameters::new())).await?;
+    let loaded = spawn_blocking(move || {
+        api.suites
+            .load(&name, Scopes::default(), &Parameters::new())
+    })
+    .await?;
     loaded.map_err(|error| HostedError::at(&["path", "suite"], error))
 }
 
-async fn load_test(api: Arc<Api>, (suite, test): (String, String)) -> Result<LoadedTest, HostedError> {
+async fn load_test(
+    api: Arc<Api>,
+    (suite, test): (String, String),
+) -> Result<LoadedTest, HostedError> {
     let mut tests = load(api, &suite).await?.tests;
-    Ok(tests.swap_remove(find("test", &test, tests.iter().map(|test| test.name.as_str()))?))
+    Ok(tests.swap_remove(find(
+        "test",
+        &test,
+        tests.iter().map(|test| test.name.as_str()),
+    )?))
 }
 
 /// Returns the test's `poi_config`, with the `name` that the hosted API always includes.
 fn poi_config(test: &LoadedTest) -> Option<PoiConfig> {
     let names = test.config.as_ref()?.poi_config.clone()?;
-    Some(PoiConfig { name: names.name.clone().or_else(|| names.emv_config.clone()), ..names })
+    Some(PoiConfig {
+        name: names.name.clone().or_else(|| names.emv_config.clone()),
+        ..names
+    })
 }
 
-pub async fn suite(State(api): ApiState, ApiPath(suite): ApiPath<String>) -> HostedReply<SuiteDocument> {
-    let Suite { name, file, tests, .. } = load(api, &suite).await?;
+pub async fn suite(
+    State(api): ApiState,
+    ApiPath(suite): ApiPath<String>,
+) -> HostedReply<SuiteDocument> {
+    let Suite {
+        name, file, tests, ..
+    } = load(api, &suite).await?;
     let tests = tests
         .iter()
-        .map(|test| SuiteDocumentTest { name: test.name.clone(), poi_config: poi_config(test) })
+        .map(|test| SuiteDocumentTest {
+            name: test.name.clone(),
+            poi_config: poi_config(test),
+        })
         .collect();
     Ok(Json(SuiteDocument {
         name: file.name.unwrap_or(name),
@@ -89,23 +118,39 @@ pub async fn suite(State(api): ApiState, ApiPath(suite): ApiPath<String>) -> Hos
     }))
 }
 
-pub async fn test(State(api): ApiState, ApiPath(path): ApiPath<(String, String)>) -> HostedReply<Test> {
+pub async fn test(
+    State(api): ApiState,
+    ApiPath(path): ApiPath<(String, String)>,
+) -> HostedReply<Test> {
     let loaded = load_test(api, path).await?;
     let test = loaded.definition.as_test().ok_or_else(|| {
-        HostedError::at(&["path", "test"], "this is a script's case, which this API cannot show")
+        HostedError::at(
+            &["path", "test"],
+            "this is a script's case, which this API cannot show",
+        )
     })?;
-    let mut test = Test { name: Some(loaded.name.clone()), poi_config: poi_config(&loaded), ..test.clone() };
+    let mut test = Test {
+        name: Some(loaded.name.clone()),
+        poi_config: poi_config(&loaded),
+        ..test.clone()
+    };
     test.withhold_secrets();
     Ok(Json(test))
 }
 
-pub async fn config(State(api): ApiState, ApiPath(path): ApiPath<(String, String)>) -> HostedReply<Config> {
+pub async fn config(
+    State(api): ApiState,
+    ApiPath(path): ApiPath<(String, String)>,
+) -> HostedReply<Config> {
     let loaded = load_test(api, path).await?;
     let config = loaded
         .config
         .as_deref()
         .ok_or_else(|| HostedError::at(&["path", "test"], "this test names no configuration"))?;
-    Ok(Json(Config { poi_config: poi_config(&loaded), ..config.clone() }))
+    Ok(Json(Config {
+        poi_config: poi_config(&loaded),
+        ..config.clone()
+    }))
 }
 
 pub async fn vcard(
@@ -113,5 +158,11 @@ pub async fn vcard(
     ApiPath(path): ApiPath<(String, String)>,
 ) -> HostedReply<Option<Vec<String>>> {
     let loaded = load_test(api, path).await?;
-    Ok(Json(loaded.definition.as_test().map(|test| test.vcard.clone()).filter(|cards| !cards.is_empty())))
+    Ok(Json(
+        loaded
+            .definition
+            .as_test()
+            .map(|test| test.vcard.clone())
+            .filter(|cards| !cards.is_empty()),
+    ))
 }

@@ -52,14 +52,19 @@ pub struct TokenPair {
 }
 
 fn grant(auth: &Authenticator, holder: Option<Principal>) -> HostedReply<TokenPair> {
-    let holder = holder
-        .ok_or_else(|| ProblemCode::Unauthorized.because("these credentials are wrong, or have expired"))?;
+    let holder = holder.ok_or_else(|| {
+        ProblemCode::Unauthorized.because("these credentials are wrong, or have expired")
+    })?;
     let access = auth.access_tokens.issue(holder.clone());
     Ok(Json(TokenPair {
         token_type: "Bearer",
         access_token: access.expose_secret().to_owned(),
         expires_in: auth.access_tokens.lifetime.as_secs(),
-        refresh_token: auth.refresh_tokens.issue((holder, access)).expose_secret().to_owned(),
+        refresh_token: auth
+            .refresh_tokens
+            .issue((holder, access))
+            .expose_secret()
+            .to_owned(),
         refresh_expires_in: auth.refresh_tokens.lifetime.as_secs(),
     }))
 }
@@ -78,11 +83,14 @@ pub async fn log_in(
     let (auth, login) = (&api.auth, form(login)?);
     let holder = match login.grant_type {
         // An open API needs no token, but its clients still ask for one.
-        _ if auth.is_open() => Some(Principal { name: "anyone".to_owned(), access: Access::Full }),
+        _ if auth.is_open() => Some(Principal {
+            name: "anyone".to_owned(),
+            access: Access::Full,
+        }),
         GrantType::Password => auth.check_password(&login.username, login.password).await,
-        GrantType::ClientCredentials => {
-            auth.check_token(&login.client_secret).filter(|holder| holder.name == login.client_id)
-        }
+        GrantType::ClientCredentials => auth
+            .check_token(&login.client_secret)
+            .filter(|holder| holder.name == login.client_id),
     };
     grant(auth, holder)
 }
@@ -91,7 +99,10 @@ pub async fn refresh(
     State(api): ApiState,
     refresh: Result<Form<RefreshTokenForm>, FormRejection>,
 ) -> HostedReply<TokenPair> {
-    grant(&api.auth, revoke_pair(&api.auth, &form(refresh)?.refresh_token))
+    grant(
+        &api.auth,
+        revoke_pair(&api.auth, &form(refresh)?.refresh_token),
+    )
 }
 
 pub async fn revoke(

@@ -55,7 +55,12 @@ pub async fn quarantine_bench(
     ApiPath(id): ApiPath<PoiId>,
     ApiQuery(query): ApiQuery<QuarantineQuery>,
 ) -> JsonReply<BenchInfo> {
-    api.set_quarantine(&id, Some(query.reason.as_deref().unwrap_or("taken out by hand"))).await.map(Json)
+    api.set_quarantine(
+        &id,
+        Some(query.reason.as_deref().unwrap_or("taken out by hand")),
+    )
+    .await
+    .map(Json)
 }
 
 /// Returns a quarantined bench to its pools.
@@ -63,7 +68,10 @@ pub async fn quarantine_bench(
     post, path = "/api/v1/benches/{poi_id}/release", tag = "benches", params(("poi_id" = PoiId, Path)),
     responses((status = OK, description = "The bench", body = BenchInfo))
 )]
-pub async fn release_bench(State(api): ApiState, ApiPath(id): ApiPath<PoiId>) -> JsonReply<BenchInfo> {
+pub async fn release_bench(
+    State(api): ApiState,
+    ApiPath(id): ApiPath<PoiId>,
+) -> JsonReply<BenchInfo> {
     api.set_quarantine(&id, None).await.map(Json)
 }
 
@@ -76,28 +84,50 @@ pub async fn list_pools(
     State(api): ApiState,
     ApiQuery(page): ApiQuery<Paging<String>>,
 ) -> JsonReply<Page<PoolInfo>> {
-    let pools = api.pools().await?.into_iter().map(|pool| (pool.name.clone(), pool));
-    Ok(Json(Page::of(pools.filter(|(name, _)| Some(name) > page.after.as_ref()), page.limit.0)))
+    let pools = api
+        .pools()
+        .await?
+        .into_iter()
+        .map(|pool| (pool.name.clone(), pool));
+    Ok(Json(Page::of(
+        pools.filter(|(name, _)| Some(name) > page.after.as_ref()),
+        page.limit.0,
+    )))
 }
 
 impl Api {
     async fn bench(&self, id: &PoiId) -> Result<BenchInfo, Problem> {
-        let unknown = || ProblemCode::NotFound.because(format!("no device has connected as POI {id}"));
+        let unknown =
+            || ProblemCode::NotFound.because(format!("no device has connected as POI {id}"));
         Ok(self.lab.bench(id).ok_or_else(unknown)?.info())
     }
 
     /// Quarantines a bench for this reason, or releases it if the reason is `None`.
-    pub async fn set_quarantine(&self, id: &PoiId, reason: Option<&str>) -> Result<BenchInfo, Problem> {
+    pub async fn set_quarantine(
+        &self,
+        id: &PoiId,
+        reason: Option<&str>,
+    ) -> Result<BenchInfo, Problem> {
         self.bench(id).await?;
         let reason = reason.map(|reason| excerpt(reason, 500).into_owned());
-        let record = QuarantineRecord { since: Timestamp::now(), reason };
+        let record = QuarantineRecord {
+            since: Timestamp::now(),
+            reason,
+        };
         self.store.set_quarantine(id, &record).await?;
         self.lab.known_bench(id).set_quarantine(record.quarantine());
         self.bench(id).await
     }
 
     pub async fn pools(&self) -> Result<Vec<PoolInfo>, Problem> {
-        let describe = |(name, Pool { poi_ids, labels, ics }): (&String, &Pool)| {
+        let describe = |(
+            name,
+            Pool {
+                poi_ids,
+                labels,
+                ics,
+            },
+        ): (&String, &Pool)| {
             let mut benches = BTreeMap::new();
             for bench in self.lab.members(name) {
                 *benches.entry(bench.state()).or_default() += 1;

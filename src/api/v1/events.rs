@@ -30,7 +30,10 @@ impl Api {
         run: &Run,
         after: u64,
     ) -> Result<impl Stream<Item = Result<Event, StoreError>> + use<>, Problem> {
-        Ok(self.store.follow(run, after).take_until(self.admit_follower()?))
+        Ok(self
+            .store
+            .follow(run, after)
+            .take_until(self.admit_follower()?))
     }
 
     /// Resolves when the run ends or the daemon stops.
@@ -44,8 +47,10 @@ impl Api {
 
     /// Takes one of the `limits.followers` permits. The future holds it, and resolves when the daemon stops.
     fn admit_follower(&self) -> Result<impl Future<Output = ()> + use<>, Problem> {
-        let full =
-            |_| ProblemCode::TooMany.because("too many clients are following runs; see limits.followers");
+        let full = |_| {
+            ProblemCode::TooMany
+                .because("too many clients are following runs; see limits.followers")
+        };
         let permit = self.followers.clone().try_acquire_owned().map_err(full)?;
         let closing = self.closing.clone();
         Ok(async move {
@@ -67,14 +72,22 @@ pub async fn follow_run(
     run: Run,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, Problem> {
-    let after = headers.get("last-event-id").map_or(Some(0), |id| id.to_str().ok()?.parse().ok());
-    let after = after.filter(|after| *after <= run.last_event).ok_or_else(|| {
-        ProblemCode::BadRequest
-            .because(format!("Last-Event-ID must be a number from 0 to {}", run.last_event))
-    })?;
+    let after = headers
+        .get("last-event-id")
+        .map_or(Some(0), |id| id.to_str().ok()?.parse().ok());
+    let after = after
+        .filter(|after| *after <= run.last_event)
+        .ok_or_else(|| {
+            ProblemCode::BadRequest.because(format!(
+                "Last-Event-ID must be a number from 0 to {}",
+                run.last_event
+            ))
+        })?;
     let events = api.follow(&run, after)?.map(|event| {
         let event = event?;
-        let named = sse::Event::default().id(event.seq.to_string()).event(event.what.kind());
+        let named = sse::Event::default()
+            .id(event.seq.to_string())
+            .event(event.what.kind());
         Ok::<_, BoxError>(named.json_data(event)?)
     });
     Ok(Sse::new(events).keep_alive(KeepAlive::default()))

@@ -49,7 +49,9 @@ pub async fn metrics(State(api): ApiState, headers: HeaderMap) -> impl IntoRespo
     ) -> Family<[(&'static str, &'static str); 1], Gauge> {
         let family = Family::<_, Gauge>::default();
         for (state, count) in counts {
-            family.get_or_create(&[("state", state)]).set(count.cast_signed());
+            family
+                .get_or_create(&[("state", state)])
+                .set(count.cast_signed());
         }
         family
     }
@@ -64,7 +66,12 @@ pub async fn metrics(State(api): ApiState, headers: HeaderMap) -> impl IntoRespo
     registry.register(
         "benches",
         "Benches",
-        by_state(api.lab.bench_counts().into_iter().map(|(state, count)| (state.name(), count))),
+        by_state(
+            api.lab
+                .bench_counts()
+                .into_iter()
+                .map(|(state, count)| (state.name(), count)),
+        ),
     );
     registry.register(
         "store_writable",
@@ -78,11 +85,20 @@ pub async fn metrics(State(api): ApiState, headers: HeaderMap) -> impl IntoRespo
     );
     api.store.metrics.register(&mut registry);
     let mut body = String::new();
-    let accepted = headers.get(ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or_default();
+    let accepted = headers
+        .get(ACCEPT)
+        .and_then(|accept| accept.to_str().ok())
+        .unwrap_or_default();
     let (encoded, media_type) = if accepted.contains(OPEN_METRICS) {
-        (text::encode(&mut body, &registry), format!("{OPEN_METRICS}; version=1.0.0; charset=utf-8"))
+        (
+            text::encode(&mut body, &registry),
+            format!("{OPEN_METRICS}; version=1.0.0; charset=utf-8"),
+        )
     } else {
-        (prometheus_text::encode(&mut body, &registry), prometheus_text::CONTENT_TYPE.to_owned())
+        (
+            prometheus_text::encode(&mut body, &registry),
+            prometheus_text::CONTENT_TYPE.to_owned(),
+        )
     };
     encoded.expect("a string takes any text");
     ([(CONTENT_TYPE, media_type)], body)
@@ -103,8 +119,10 @@ pub async fn back_up(State(api): ApiState) -> Result<impl IntoResponse, Problem>
     })?;
     let file = tokio::fs::File::from_std(file);
     let length = file.metadata().await.map_err(failed)?.len();
-    let headers =
-        [(CONTENT_TYPE, "application/vnd.sqlite3".to_owned()), (CONTENT_LENGTH, length.to_string())];
+    let headers = [
+        (CONTENT_TYPE, "application/vnd.sqlite3".to_owned()),
+        (CONTENT_LENGTH, length.to_string()),
+    ];
     let pieces = ReaderStream::with_capacity(file, 1 << 18).inspect(move |_| {
         let _held = &permit;
     });

@@ -17,8 +17,8 @@ use crate::{
         extract::{ApiPath, ApiQuery, RunPath},
     },
     model::{
-        Day, Page, Problem, ProblemCode, Recording, Run, RunDiff, RunName, Secrets, Timestamp, Waiver,
-        WaiverDraft, WaiverUse,
+        Day, Page, Problem, ProblemCode, Recording, Run, RunDiff, RunName, Secrets, Timestamp,
+        Waiver, WaiverDraft, WaiverUse,
     },
     report,
     report::ReportFormat,
@@ -60,7 +60,9 @@ impl SecretsQuery {
         match access {
             _ if !self.with_secrets => Ok(Secrets::Withheld),
             Access::Full => Ok(Secrets::Included),
-            Access::Read => Err(ProblemCode::Forbidden.because("only the role `full` may ask for secrets")),
+            Access::Read => {
+                Err(ProblemCode::Forbidden.because("only the role `full` may ask for secrets"))
+            }
         }
     }
 }
@@ -85,7 +87,10 @@ pub async fn export(
     responses((status = OK, description = "All the waivers, in one page", body = Page<WaiverUse>))
 )]
 pub async fn list_waivers(State(api): ApiState, run: Run) -> JsonReply<Page<WaiverUse>> {
-    Ok(Json(Page { items: api.waiver_uses(&run).await?, next: None }))
+    Ok(Json(Page {
+        items: api.waiver_uses(&run).await?,
+        next: None,
+    }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -108,16 +113,23 @@ pub struct DraftQuery {
 pub async fn draft_waivers(
     State(api): ApiState,
     run: Run,
-    ApiQuery(DraftQuery { reason, ticket, expires }): ApiQuery<DraftQuery>,
+    ApiQuery(DraftQuery {
+        reason,
+        ticket,
+        expires,
+    }): ApiQuery<DraftQuery>,
 ) -> JsonReply<WaiverDraft> {
     if reason.trim().is_empty() {
-        return Err(ProblemCode::InvalidRequest.because("the reason must say why the failures are accepted"));
+        return Err(ProblemCode::InvalidRequest
+            .because("the reason must say why the failures are accepted"));
     }
     if expires.0 < Timestamp::now().local().date() {
         let message = format!("{expires} has passed, so the waivers would cover nothing");
         return Err(ProblemCode::InvalidRequest.because(message));
     }
-    api.waiver_draft(&run, Waiver::template(reason, ticket, expires)).await.map(Json)
+    api.waiver_draft(&run, Waiver::template(reason, ticket, expires))
+        .await
+        .map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -136,7 +148,9 @@ pub async fn get_diff(
     before: Run,
     ApiPath(LaterRun { after }): ApiPath<LaterRun>,
 ) -> JsonReply<RunDiff> {
-    api.diff(before, api.run_named(&after).await?).await.map(Json)
+    api.diff(before, api.run_named(&after).await?)
+        .await
+        .map(Json)
 }
 
 /// The run's tests, each expecting what the terminal did.
@@ -150,7 +164,9 @@ pub async fn get_recording(
     run: Run,
     ApiQuery(query): ApiQuery<SecretsQuery>,
 ) -> JsonReply<Recording> {
-    api.recording(&run, query.granted_to(access)?).await.map(Json)
+    api.recording(&run, query.granted_to(access)?)
+        .await
+        .map(Json)
 }
 
 impl Api {
@@ -164,7 +180,14 @@ impl Api {
         let headers = [
             (CONTENT_TYPE, format.media_type().to_owned()),
             (CONTENT_SECURITY_POLICY, report::HTML_POLICY.to_owned()),
-            (CONTENT_DISPOSITION, format!("inline; filename=\"swittest-{}.{}\"", run.id, format.extension())),
+            (
+                CONTENT_DISPOSITION,
+                format!(
+                    "inline; filename=\"swittest-{}.{}\"",
+                    run.id,
+                    format.extension()
+                ),
+            ),
         ];
         let pieces = self.report_pieces(run, &self.waiver_uses(run).await?, format);
         Ok((headers, Body::from_stream(pieces)).into_response())
@@ -175,7 +198,10 @@ impl Api {
         self.store.check_planned_tests(run).await?;
         let headers = [
             (CONTENT_TYPE, "application/zip".to_owned()),
-            (CONTENT_DISPOSITION, format!("attachment; filename=\"swittest-{}.zip\"", run.id)),
+            (
+                CONTENT_DISPOSITION,
+                format!("attachment; filename=\"swittest-{}.zip\"", run.id),
+            ),
         ];
         let archive = self.archive(run, &self.waiver_uses(run).await?, secrets);
         Ok((headers, Body::from_stream(archive)).into_response())

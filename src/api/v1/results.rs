@@ -53,8 +53,11 @@ pub async fn get_test(
 impl Api {
     pub async fn test(&self, run: &Run, index: u32) -> Result<TestDetail, Problem> {
         let last = run.tests.saturating_sub(1);
-        let unknown =
-            || ProblemCode::NotFound.because(format!("there is no test {index}; this run has 0 to {last}"));
+        let unknown = || {
+            ProblemCode::NotFound.because(format!(
+                "there is no test {index}; this run has 0 to {last}"
+            ))
+        };
         let mut test = self.store.test(run, index).await?.ok_or_else(unknown)?;
         test.definition.withhold_secrets();
         Ok(test)
@@ -85,7 +88,11 @@ pub async fn list_messages(
     run: Run,
     ApiQuery(query): ApiQuery<MessagesQuery>,
 ) -> JsonReply<Page<Message>> {
-    Ok(Json(api.store.messages(run.id, query.test, query.after, query.limit.0).await?))
+    Ok(Json(
+        api.store
+            .messages(run.id, query.test, query.after, query.limit.0)
+            .await?,
+    ))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -112,6 +119,11 @@ pub async fn get_history(
     ApiQuery(query): ApiQuery<HistoryQuery>,
 ) -> JsonReply<History> {
     let limit = query.limit.map_or(History::USUAL_LENGTH, |limit| limit.0);
-    let filter = HistoryFilter { suite: query.suite.as_deref(), until: None, after: query.after, limit };
+    let filter = HistoryFilter {
+        suite: query.suite.as_deref(),
+        until: None,
+        after: query.after,
+        limit,
+    };
     Ok(Json(api.store.history_of(&query.test, filter).await?))
 }

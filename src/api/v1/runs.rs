@@ -16,7 +16,8 @@ use crate::{
         extract::{ApiQuery, Limit, RunPath, TextBody},
     },
     model::{
-        Interval, Page, PoiId, Problem, ProblemCode, RerunRequest, Run, RunId, RunRequest, RunState, Verdict,
+        Interval, Page, PoiId, Problem, ProblemCode, RerunRequest, Run, RunId, RunRequest,
+        RunState, Verdict,
     },
     store::RunFilter,
 };
@@ -34,22 +35,28 @@ pub async fn create_run(
     headers: HeaderMap,
     TextBody(json): TextBody,
 ) -> Result<impl IntoResponse, Problem> {
-    let id = api.runs.submit(json, idempotency_key(&headers)?, None).await?;
+    let id = api
+        .runs
+        .submit(json, idempotency_key(&headers)?, None)
+        .await?;
     created(&api, id).await
 }
 
 pub async fn created(api: &Api, id: RunId) -> Result<impl IntoResponse + use<>, Problem> {
-    Ok((StatusCode::CREATED, [(LOCATION, format!("/api/v1/runs/{id}"))], Json(api.run(id).await?)))
+    Ok((
+        StatusCode::CREATED,
+        [(LOCATION, format!("/api/v1/runs/{id}"))],
+        Json(api.run(id).await?),
+    ))
 }
 
 fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
     match headers.get("idempotency-key").map(|key| key.to_str()) {
         None => Ok(None),
         Some(Ok(key)) if (1..=MAX_KEY).contains(&key.len()) => Ok(Some(key.to_owned())),
-        Some(_) => {
-            Err(ProblemCode::BadRequest
-                .because(format!("Idempotency-Key has 1 to {MAX_KEY} ASCII characters")))
-        }
+        Some(_) => Err(ProblemCode::BadRequest.because(format!(
+            "Idempotency-Key has 1 to {MAX_KEY} ASCII characters"
+        ))),
     }
 }
 
@@ -76,9 +83,36 @@ pub struct RunsQuery {
     get, path = "/api/v1/runs", tag = "runs", params(RunsQuery),
     responses((status = OK, description = "A page of runs", body = Page<Run>))
 )]
-pub async fn list_runs(State(api): ApiState, ApiQuery(query): ApiQuery<RunsQuery>) -> JsonReply<Page<Run>> {
-    let RunsQuery { poi_id, pool, suite, label, state, verdict, after, limit } = query;
-    Ok(Json(api.store.runs(RunFilter { poi_id, pool, suite, label, state, verdict }, after, limit.0).await?))
+pub async fn list_runs(
+    State(api): ApiState,
+    ApiQuery(query): ApiQuery<RunsQuery>,
+) -> JsonReply<Page<Run>> {
+    let RunsQuery {
+        poi_id,
+        pool,
+        suite,
+        label,
+        state,
+        verdict,
+        after,
+        limit,
+    } = query;
+    Ok(Json(
+        api.store
+            .runs(
+                RunFilter {
+                    poi_id,
+                    pool,
+                    suite,
+                    label,
+                    state,
+                    verdict,
+                },
+                after,
+                limit.0,
+            )
+            .await?,
+    ))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -94,9 +128,17 @@ pub struct WaitQuery {
     get, path = "/api/v1/runs/{id}", tag = "runs", params(RunPath, WaitQuery),
     responses((status = OK, description = "The run", body = Run))
 )]
-pub async fn get_run(State(api): ApiState, run: Run, ApiQuery(query): ApiQuery<WaitQuery>) -> JsonReply<Run> {
-    let Some(wait) = query.wait else { return Ok(Json(run)) };
-    timeout(wait.0, api.await_end(&run)).await.unwrap_or(Ok(()))?;
+pub async fn get_run(
+    State(api): ApiState,
+    run: Run,
+    ApiQuery(query): ApiQuery<WaitQuery>,
+) -> JsonReply<Run> {
+    let Some(wait) = query.wait else {
+        return Ok(Json(run));
+    };
+    timeout(wait.0, api.await_end(&run))
+        .await
+        .unwrap_or(Ok(()))?;
     Ok(Json(api.run(run.id).await?))
 }
 
@@ -132,7 +174,13 @@ pub async fn continue_run(
 ) -> JsonReply<Run> {
     let none = || ProblemCode::Conflict.because(format!("run {} holds no payment", run.id));
     api.runs
-        .release_payment(run.id, query.held.or(run.held.as_ref().map(|hold| hold.event)).ok_or_else(none)?)
+        .release_payment(
+            run.id,
+            query
+                .held
+                .or(run.held.as_ref().map(|hold| hold.event))
+                .ok_or_else(none)?,
+        )
         .await?;
     Ok(Json(api.run(run.id).await?))
 }
@@ -149,7 +197,13 @@ pub async fn rerun(
     headers: HeaderMap,
     TextBody(json): TextBody,
 ) -> Result<impl IntoResponse, Problem> {
-    created(&api, api.runs.rerun(&run, &json, idempotency_key(&headers)?).await?).await
+    created(
+        &api,
+        api.runs
+            .rerun(&run, &json, idempotency_key(&headers)?)
+            .await?,
+    )
+    .await
 }
 
 /// Makes a run that carries over every PASS and FAIL of this one, and runs the other tests.
@@ -164,7 +218,13 @@ pub async fn resume(
     headers: HeaderMap,
     TextBody(json): TextBody,
 ) -> Result<impl IntoResponse, Problem> {
-    created(&api, api.runs.resume(run, &json, idempotency_key(&headers)?).await?).await
+    created(
+        &api,
+        api.runs
+            .resume(run, &json, idempotency_key(&headers)?)
+            .await?,
+    )
+    .await
 }
 
 /// Judges a run's evidence against the `suite` or the `tests` of the request, which names no POI or pool.

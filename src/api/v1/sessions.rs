@@ -40,15 +40,27 @@ pub async fn open_session(
     Extension(peer): Extension<Peer>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
-    let upgrade = upgrade.map_err(|rejection| ProblemCode::BadRequest.because(rejection.body_text()))?;
-    Ok(upgrade.max_message_size(MAX_MESSAGE).max_frame_size(MAX_MESSAGE).on_upgrade(async move |socket| {
-        let mut launcher = Launcher { socket, _peer: peer, timeout: api.lab.timeouts.session };
-        let why = match api.runs.host(SUITE_NAME, |session| launcher.serve(protocol, session)).await {
-            Ok(reason) => reason.map(|reason| reason.message),
-            Err(refusal) => Some(refusal.to_string()),
-        };
-        launcher.send(&WikiReply::Ended { why }).await.ok();
-    }))
+    let upgrade =
+        upgrade.map_err(|rejection| ProblemCode::BadRequest.because(rejection.body_text()))?;
+    Ok(upgrade
+        .max_message_size(MAX_MESSAGE)
+        .max_frame_size(MAX_MESSAGE)
+        .on_upgrade(async move |socket| {
+            let mut launcher = Launcher {
+                socket,
+                _peer: peer,
+                timeout: api.lab.timeouts.session,
+            };
+            let why = match api
+                .runs
+                .host(SUITE_NAME, |session| launcher.serve(protocol, session))
+                .await
+            {
+                Ok(reason) => reason.map(|reason| reason.message),
+                Err(refusal) => Some(refusal.to_string()),
+            };
+            launcher.send(&WikiReply::Ended { why }).await.ok();
+        }))
 }
 
 /// The connection to one `swittest fit` or `swittest slim` process.
@@ -67,14 +79,22 @@ impl Launcher {
         loop {
             let limit = self.timeout;
             let silent = |_| {
-                ReasonCode::Cancelled.because(format!("FitNesse sent nothing for {limit} (timeouts.session)"))
+                ReasonCode::Cancelled.because(format!(
+                    "FitNesse sent nothing for {limit} (timeouts.session)"
+                ))
             };
-            let message = halt.unless(timeout(limit.0, self.receive())).await?.map_err(silent)??;
+            let message = halt
+                .unless(timeout(limit.0, self.receive()))
+                .await?
+                .map_err(silent)??;
             if message.is_empty() {
                 return Ok(());
             }
             let (replies, outbox) = mpsc::channel(1);
-            tokio::join!(wiki.answer(protocol, &message, replies), self.deliver(outbox, &halt));
+            tokio::join!(
+                wiki.answer(protocol, &message, replies),
+                self.deliver(outbox, &halt)
+            );
         }
     }
 
@@ -110,11 +130,17 @@ impl Launcher {
     }
 
     async fn send(&mut self, reply: &WikiReply) -> Result<(), Reason> {
-        self.write(Message::text(serde_json::to_string(reply).expect("a reply has only text keys"))).await
+        self.write(Message::text(
+            serde_json::to_string(reply).expect("a reply has only text keys"),
+        ))
+        .await
     }
 
     async fn write(&mut self, message: Message) -> Result<(), Reason> {
-        timeout(self.timeout.0, self.socket.send(message)).await.map_err(|_| gone())?.map_err(|_| gone())
+        timeout(self.timeout.0, self.socket.send(message))
+            .await
+            .map_err(|_| gone())?
+            .map_err(|_| gone())
     }
 }
 

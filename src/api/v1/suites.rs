@@ -23,7 +23,8 @@ pub async fn list_suites(
     ApiQuery(page): ApiQuery<Paging<String>>,
 ) -> JsonReply<Page<SuiteInfo>> {
     let page = spawn_blocking(move || api.suites.page(page.after.as_deref(), page.limit.0)).await?;
-    page.map(Json).map_err(|error| ProblemCode::Internal.because(error))
+    page.map(Json)
+        .map_err(|error| ProblemCode::Internal.because(error))
 }
 
 /// One suite, with its tests.
@@ -31,9 +32,14 @@ pub async fn list_suites(
     get, path = "/api/v1/suites/{name}", tag = "suites", params(("name" = String, Path)),
     responses((status = OK, description = "The suite", body = SuiteInfo))
 )]
-pub async fn get_suite(State(api): ApiState, ApiPath(name): ApiPath<String>) -> JsonReply<SuiteInfo> {
+pub async fn get_suite(
+    State(api): ApiState,
+    ApiPath(name): ApiPath<String>,
+) -> JsonReply<SuiteInfo> {
     let suite = spawn_blocking(move || api.suites.describe(&name)).await?;
-    suite.map(Json).map_err(|unknown| ProblemCode::NotFound.because(unknown))
+    suite
+        .map(Json)
+        .map_err(|unknown| ProblemCode::NotFound.because(unknown))
 }
 
 /// The software cards that any test can name: the shipped ones, and those in the suites folder's `cards`.
@@ -46,7 +52,13 @@ pub async fn list_cards(
     ApiQuery(page): ApiQuery<Paging<String>>,
 ) -> JsonReply<Page<CardInfo>> {
     let names =
-        spawn_blocking(move || BTreeSet::from_iter(api.suites.cards().names().map(str::to_owned))).await?;
-    let rest = names.into_iter().filter(|name| page.after.as_ref().is_none_or(|after| name > after));
-    Ok(Json(Page::of(rest.map(|name| (name.clone(), CardInfo { name })), page.limit.0)))
+        spawn_blocking(move || BTreeSet::from_iter(api.suites.cards().names().map(str::to_owned)))
+            .await?;
+    let rest = names
+        .into_iter()
+        .filter(|name| page.after.as_ref().is_none_or(|after| name > after));
+    Ok(Json(Page::of(
+        rest.map(|name| (name.clone(), CardInfo { name })),
+        page.limit.0,
+    )))
 }

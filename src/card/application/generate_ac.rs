@@ -27,13 +27,16 @@ pub(super) struct Decision {
 
 impl Application {
     pub(super) fn generate_ac(&mut self, apdu: Apdu<'_>) -> Result<Reply, StatusWord> {
-        let asked =
-            CryptogramType::of(apdu.p1).filter(|_| apdu.p2 == 0).ok_or(StatusWord::WRONG_PARAMETERS)?;
+        let asked = CryptogramType::of(apdu.p1)
+            .filter(|_| apdu.p2 == 0)
+            .ok_or(StatusWord::WRONG_PARAMETERS)?;
         let wants_cda = apdu.p1 & P1_CDA != 0;
         let cdol = match self.transaction.stage {
             _ if wants_cda && !self.layout.has_cda() => return Err(StatusWord::WRONG_PARAMETERS),
             Stage::Started => Tag::CDOL_1,
-            Stage::Online if asked == CryptogramType::Arqc => return Err(StatusWord::WRONG_PARAMETERS),
+            Stage::Online if asked == CryptogramType::Arqc => {
+                return Err(StatusWord::WRONG_PARAMETERS);
+            }
             Stage::Online => Tag::CDOL_2,
             Stage::Selected | Stage::Finished => return Err(StatusWord::CONDITIONS_NOT_SATISFIED),
         };
@@ -42,15 +45,26 @@ impl Application {
         if cdol == Tag::CDOL_2 {
             self.check_arpc_in_cdol();
         }
-        let Decision { granted, cryptogram, details } = self.decide(asked);
+        let Decision {
+            granted,
+            cryptogram,
+            details,
+        } = self.decide(asked);
         if !wants_cda || granted == CryptogramType::Aac {
             let data = format_2(&[details, self.layout.element(Tag::CRYPTOGRAM, &cryptogram)]);
             return Ok(Reply::new(&data, StatusWord::SUCCESS));
         }
-        let hash = Sha1::new().chain_update(&self.transaction.data_for_cda).chain_update(&details).finalize();
-        let card_data =
-            [&self.dynamic_number()[..], &[self.cryptogram_information(granted)], &cryptogram, &hash]
-                .concat();
+        let hash = Sha1::new()
+            .chain_update(&self.transaction.data_for_cda)
+            .chain_update(&details)
+            .finalize();
+        let card_data = [
+            &self.dynamic_number()[..],
+            &[self.cryptogram_information(granted)],
+            &cryptogram,
+            &hash,
+        ]
+        .concat();
         let signature = self.dynamic_signature(
             DYNAMIC_FORMAT,
             &card_data,
@@ -81,21 +95,35 @@ impl Application {
             _ => vec![0; length],
         };
         let terminal_data = TERMINAL_DATA.map(covered).concat();
-        let data = [&terminal_data[..], self.layout.aip(), &atc, issuer_data.as_deref().unwrap_or_default()]
-            .concat();
+        let data = [
+            &terminal_data[..],
+            self.layout.aip(),
+            &atc,
+            issuer_data.as_deref().unwrap_or_default(),
+        ]
+        .concat();
         let mut cryptogram = self.layout.master_key.cryptogram(self.state.atc, &data);
         cryptogram[7] ^= u8::from(self.layout.card.spoil.contains(&Spoil::Cryptogram));
 
-        let goes_online = granted == CryptogramType::Arqc && self.transaction.stage == Stage::Started;
-        self.transaction.stage =
-            if goes_online && !self.layout.is_contactless() { Stage::Online } else { Stage::Finished };
+        let goes_online =
+            granted == CryptogramType::Arqc && self.transaction.stage == Stage::Started;
+        self.transaction.stage = if goes_online && !self.layout.is_contactless() {
+            Stage::Online
+        } else {
+            Stage::Finished
+        };
         self.transaction.first_cryptogram.get_or_insert(cryptogram);
         let details = [
-            self.layout.element(Tag::CRYPTOGRAM_INFORMATION, &[information]),
+            self.layout
+                .element(Tag::CRYPTOGRAM_INFORMATION, &[information]),
             self.counter(Tag::ATC, &atc),
             tlv::encode(issuer_data.map(|data| (Tag::ISSUER_APPLICATION_DATA, data))),
         ];
-        Decision { granted, cryptogram, details: details.concat() }
+        Decision {
+            granted,
+            cryptogram,
+            details: details.concat(),
+        }
     }
 
     /// Returns tag 9F10. In the form that the shipped cards have, its card verification results say what the second

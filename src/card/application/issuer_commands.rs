@@ -39,13 +39,18 @@ impl Application {
             .first_cryptogram
             .map(|arqc| self.layout.master_key.arpc(self.state.atc, arqc, update));
         let is_valid = expected.is_some_and(|expected| expected == arpc);
-        let is_approved = is_valid && update.get(1).is_some_and(|byte| byte & ISSUER_APPROVES != 0);
+        let is_approved = is_valid
+            && update
+                .get(1)
+                .is_some_and(|byte| byte & ISSUER_APPROVES != 0);
         self.transaction.has_checked_arpc = true;
         self.transaction.must_decline |= !is_approved;
         if is_approved {
             self.state.last_online_atc = self.state.atc;
         }
-        is_valid.then_some(()).ok_or(StatusWord::AUTHENTICATION_FAILED)
+        is_valid
+            .then_some(())
+            .ok_or(StatusWord::AUTHENTICATION_FAILED)
     }
 
     /// These commands have no data but their MAC. The card cannot change its PIN.
@@ -55,18 +60,31 @@ impl Application {
         apdu: Apdu<'_>,
     ) -> Result<(), StatusWord> {
         no_parameters(apdu)?;
-        let first = self.transaction.first_cryptogram.ok_or(StatusWord::CONDITIONS_NOT_SATISFIED)?;
+        let first = self
+            .transaction
+            .first_cryptogram
+            .ok_or(StatusWord::CONDITIONS_NOT_SATISFIED)?;
         let header = [apdu.cla, apdu.ins, apdu.p1, apdu.p2, apdu.data.len() as u8];
         if apdu.data.len() < 4
-            || !self.layout.master_key.script_mac(header, self.state.atc, first).starts_with(apdu.data)
+            || !self
+                .layout
+                .master_key
+                .script_mac(header, self.state.atc, first)
+                .starts_with(apdu.data)
         {
             self.transaction.must_decline = true;
-            return Err(if apdu.data.is_empty() { StatusWord::MAC_MISSING } else { StatusWord::MAC_WRONG });
+            return Err(if apdu.data.is_empty() {
+                StatusWord::MAC_MISSING
+            } else {
+                StatusWord::MAC_WRONG
+            });
         }
         match instruction {
             Instruction::ApplicationBlock => self.state.is_blocked = true,
             Instruction::ApplicationUnblock => self.state.is_blocked = false,
-            Instruction::CardBlock => (self.state.is_blocked, self.state.has_blocked_card) = (true, true),
+            Instruction::CardBlock => {
+                (self.state.is_blocked, self.state.has_blocked_card) = (true, true)
+            }
             _ => self.restore_pin_tries(),
         }
         Ok(())

@@ -28,7 +28,8 @@ const FDDA_VERSION: u8 = 0x01;
 
 impl Application {
     pub(super) fn kernel_3_options(&mut self) -> Vec<u8> {
-        let first_two = |bytes: &[u8]| u16::from_be_bytes(bytes.first_chunk().copied().unwrap_or_default());
+        let first_two =
+            |bytes: &[u8]| u16::from_be_bytes(bytes.first_chunk().copied().unwrap_or_default());
         let ttq = first_two(&self.terminal_value(TTQ, 4));
         let has = |bits: u16| ttq & bits == bits;
         let cvm = match () {
@@ -40,12 +41,15 @@ impl Application {
         let needs_issuer = has(NEEDS_ONLINE_CRYPTOGRAM)
             || ctq & ONLINE_PIN_REQUIRED != 0
             || self.limit() != CryptogramType::Tc;
-        let Decision { granted, cryptogram, details } =
-            self.decide(match (needs_issuer, has(OFFLINE_ONLY)) {
-                (false, _) => CryptogramType::Tc,
-                (true, false) => CryptogramType::Arqc,
-                (true, true) => CryptogramType::Aac,
-            });
+        let Decision {
+            granted,
+            cryptogram,
+            details,
+        } = self.decide(match (needs_issuer, has(OFFLINE_ONLY)) {
+            (false, _) => CryptogramType::Tc,
+            (true, false) => CryptogramType::Arqc,
+            (true, true) => CryptogramType::Aac,
+        });
         let mut elements = vec![
             self.layout.element(Tag::AIP, &[]),
             self.layout.elements(IN_KERNEL_3_OPTIONS),
@@ -66,12 +70,33 @@ impl Application {
     }
 
     fn fdda_signature(&mut self, format: u8, ctq: u16) -> Vec<u8> {
-        let computed = [&[FDDA_VERSION][..], &self.random.u32(..).to_be_bytes(), &ctq.to_be_bytes()].concat();
-        let own = self.layout.value(CARD_AUTHENTICATION_DATA, &computed).unwrap_or(computed);
-        let sent = [(Tag::UNPREDICTABLE_NUMBER, 4), (Tag::AMOUNT, 6), (Tag::CURRENCY, 2)];
-        let terminal_data =
-            [&sent.map(|(tag, length)| self.terminal_value(tag, length)).concat()[..], &own].concat();
+        let computed = [
+            &[FDDA_VERSION][..],
+            &self.random.u32(..).to_be_bytes(),
+            &ctq.to_be_bytes(),
+        ]
+        .concat();
+        let own = self
+            .layout
+            .value(CARD_AUTHENTICATION_DATA, &computed)
+            .unwrap_or(computed);
+        let sent = [
+            (Tag::UNPREDICTABLE_NUMBER, 4),
+            (Tag::AMOUNT, 6),
+            (Tag::CURRENCY, 2),
+        ];
+        let terminal_data = [
+            &sent
+                .map(|(tag, length)| self.terminal_value(tag, length))
+                .concat()[..],
+            &own,
+        ]
+        .concat();
         self.transaction.authentication_data = Some(own);
-        self.dynamic_signature(format, &[&[2][..], &self.state.atc.to_be_bytes()].concat(), &terminal_data)
+        self.dynamic_signature(
+            format,
+            &[&[2][..], &self.state.atc.to_be_bytes()].concat(),
+            &terminal_data,
+        )
     }
 }

@@ -75,8 +75,15 @@ enum Stage {
 
 impl Application {
     pub fn new(layout: Layout, saved: Option<ApplicationState>, random: fastrand::Rng) -> Self {
-        let number =
-            |tag| Some(layout.card.tag(tag)?.iter().fold(0_u16, |sum, byte| sum << 8 | u16::from(*byte)));
+        let number = |tag| {
+            Some(
+                layout
+                    .card
+                    .tag(tag)?
+                    .iter()
+                    .fold(0_u16, |sum, byte| sum << 8 | u16::from(*byte)),
+            )
+        };
         let state = saved.unwrap_or_else(|| ApplicationState {
             atc: number(Tag::ATC).unwrap_or(0),
             last_online_atc: number(LAST_ONLINE_ATC).unwrap_or(0),
@@ -87,14 +94,23 @@ impl Application {
             is_blocked: layout.card.blocked == Some(true),
             has_blocked_card: false,
         });
-        Self { layout, state, transaction: Transaction::default(), random }
+        Self {
+            layout,
+            state,
+            transaction: Transaction::default(),
+            random,
+        }
     }
 
     pub fn end_transaction(&mut self) {
         self.transaction = Transaction::default();
     }
 
-    pub fn execute(&mut self, instruction: Instruction, apdu: Apdu<'_>) -> Result<Reply, StatusWord> {
+    pub fn execute(
+        &mut self,
+        instruction: Instruction,
+        apdu: Apdu<'_>,
+    ) -> Result<Reply, StatusWord> {
         use Instruction::*;
         let data = match instruction {
             GenerateAc => return self.generate_ac(apdu),
@@ -106,9 +122,9 @@ impl Application {
             GetChallenge => self.get_challenge(apdu)?,
             Verify => self.verify(apdu).map(|()| Vec::new())?,
             ExternalAuthenticate => self.external_authenticate(apdu).map(|()| Vec::new())?,
-            ApplicationBlock | ApplicationUnblock | CardBlock | PinChangeUnblock => {
-                self.script_command(instruction, apdu).map(|()| Vec::new())?
-            }
+            ApplicationBlock | ApplicationUnblock | CardBlock | PinChangeUnblock => self
+                .script_command(instruction, apdu)
+                .map(|()| Vec::new())?,
             _ => return Err(StatusWord::UNKNOWN_INSTRUCTION),
         };
         Ok(Reply::new(&data, StatusWord::SUCCESS))
@@ -117,8 +133,14 @@ impl Application {
     fn get_processing_options(&mut self, apdu: Apdu<'_>) -> Result<Vec<u8>, StatusWord> {
         no_parameters(apdu)?;
         self.must_be_at(Stage::Selected)?;
-        let atc = self.state.atc.checked_add(1).ok_or(StatusWord::CONDITIONS_NOT_SATISFIED)?;
-        let template = tlv::parse(apdu.data).map_err(|_| StatusWord::WRONG_LENGTH)?.elements;
+        let atc = self
+            .state
+            .atc
+            .checked_add(1)
+            .ok_or(StatusWord::CONDITIONS_NOT_SATISFIED)?;
+        let template = tlv::parse(apdu.data)
+            .map_err(|_| StatusWord::WRONG_LENGTH)?
+            .elements;
         let data = match &template[..] {
             [only] if only.tag == Tag::COMMAND_TEMPLATE => &only.value,
             [] => return Err(StatusWord::WRONG_LENGTH),
@@ -130,13 +152,20 @@ impl Application {
         if self.layout.is_kernel_3() {
             return Ok(self.kernel_3_options());
         }
-        Ok(format_2(&[self.layout.element(Tag::AIP, &[]), self.layout.element(Tag::AFL, &self.layout.afl)]))
+        Ok(format_2(&[
+            self.layout.element(Tag::AIP, &[]),
+            self.layout.element(Tag::AFL, &self.layout.afl),
+        ]))
     }
 
     fn read_record(&self, apdu: Apdu<'_>) -> Result<Vec<u8>, StatusWord> {
         let (address, records) = (record_address(apdu)?, &self.layout.records);
         let has_file = records.keys().any(|(sfi, _)| *sfi == address.0);
-        let missing = if has_file { StatusWord::RECORD_NOT_FOUND } else { StatusWord::FILE_NOT_FOUND };
+        let missing = if has_file {
+            StatusWord::RECORD_NOT_FOUND
+        } else {
+            StatusWord::FILE_NOT_FOUND
+        };
         let mut record = records.get(&address).ok_or(missing)?.clone();
         if let Some(value) = &self.transaction.authentication_data
             && let Some(place) = tlv::read(&record).find(CARD_AUTHENTICATION_DATA)
@@ -157,7 +186,9 @@ impl Application {
             LOG_FORMAT => self.layout.element(tag, &[]),
             _ => Vec::new(),
         };
-        Some(element).filter(|element| !element.is_empty()).ok_or(StatusWord::DATA_NOT_FOUND)
+        Some(element)
+            .filter(|element| !element.is_empty())
+            .ok_or(StatusWord::DATA_NOT_FOUND)
     }
 
     fn internal_authenticate(&mut self, apdu: Apdu<'_>) -> Result<Vec<u8>, StatusWord> {
@@ -167,15 +198,24 @@ impl Application {
             return Err(StatusWord::CONDITIONS_NOT_SATISFIED);
         }
         // Without a DDOL of the card's own, the terminal uses its default one.
-        if self.dol(Tag::DDOL, None).map_or(apdu.data.is_empty(), |dol| dol.length() != apdu.data.len()) {
+        if self
+            .dol(Tag::DDOL, None)
+            .map_or(apdu.data.is_empty(), |dol| dol.length() != apdu.data.len())
+        {
             return Err(StatusWord::WRONG_LENGTH);
         }
         let number = self.dynamic_number();
-        Ok(format_2(&[self.dynamic_signature(DYNAMIC_FORMAT, &number, apdu.data)]))
+        Ok(format_2(&[self.dynamic_signature(
+            DYNAMIC_FORMAT,
+            &number,
+            apdu.data,
+        )]))
     }
 
     fn must_be_at(&self, stage: Stage) -> Result<(), StatusWord> {
-        (self.transaction.stage == stage).then_some(()).ok_or(StatusWord::CONDITIONS_NOT_SATISFIED)
+        (self.transaction.stage == stage)
+            .then_some(())
+            .ok_or(StatusWord::CONDITIONS_NOT_SATISFIED)
     }
 
     /// Returns one of the card's data object lists. `None` means that the card takes any data, as it does if the list
@@ -190,13 +230,19 @@ impl Application {
         if dol.length() != data.len() {
             return Err(StatusWord::WRONG_LENGTH);
         }
-        self.transaction.terminal_data.extend(dol.positions(0).map(|(tag, at)| (tag, data[at].to_vec())));
+        self.transaction
+            .terminal_data
+            .extend(dol.positions(0).map(|(tag, at)| (tag, data[at].to_vec())));
         Ok(())
     }
 
     /// Returns a value that the terminal has sent, or else zeros.
     fn terminal_value(&self, tag: Tag, length: usize) -> Vec<u8> {
-        self.transaction.terminal_data.get(&tag).cloned().unwrap_or_else(|| vec![0; length])
+        self.transaction
+            .terminal_data
+            .get(&tag)
+            .cloned()
+            .unwrap_or_else(|| vec![0; length])
     }
 
     /// Encodes a counter. The user's value for its tag is only where it starts.
@@ -211,7 +257,11 @@ impl Application {
 
     fn dynamic_signature(&self, format: u8, card_data: &[u8], terminal_data: &[u8]) -> Vec<u8> {
         let signing = self.layout.signing(Spoil::DynamicSignature);
-        let signature = self.layout.keys.icc.sign_dynamic(format, card_data, terminal_data, signing);
+        let signature =
+            self.layout
+                .keys
+                .icc
+                .sign_dynamic(format, card_data, terminal_data, signing);
         self.layout.element(Tag::DYNAMIC_SIGNATURE, &signature)
     }
 }
@@ -225,11 +275,16 @@ pub fn record_address(apdu: Apdu<'_>) -> Result<(u8, u8), StatusWord> {
 }
 
 fn no_parameters(apdu: Apdu<'_>) -> Result<(), StatusWord> {
-    ((apdu.p1, apdu.p2) == (0, 0)).then_some(()).ok_or(StatusWord::WRONG_PARAMETERS)
+    ((apdu.p1, apdu.p2) == (0, 0))
+        .then_some(())
+        .ok_or(StatusWord::WRONG_PARAMETERS)
 }
 
 fn no_data(apdu: Apdu<'_>) -> Result<(), StatusWord> {
-    apdu.data.is_empty().then_some(()).ok_or(StatusWord::WRONG_LENGTH)
+    apdu.data
+        .is_empty()
+        .then_some(())
+        .ok_or(StatusWord::WRONG_LENGTH)
 }
 
 fn format_2(elements: &[Vec<u8>]) -> Vec<u8> {

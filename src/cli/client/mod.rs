@@ -27,8 +27,8 @@ use tokio_util::bytes::Bytes;
 use super::exit::{CommandError, Exit};
 use crate::{
     model::{
-        BenchInfo, Event, MAX_PAGE, Page, PoiId, Problem, ProblemCode, Run, RunId, RunName, RunRequest,
-        TestResult, WaiverUse,
+        BenchInfo, Event, MAX_PAGE, Page, PoiId, Problem, ProblemCode, Run, RunId, RunName,
+        RunRequest, TestResult, WaiverUse,
     },
     net::{tls, tls::Trust},
     report::ReportFormat,
@@ -115,9 +115,10 @@ impl ClientError {
 impl From<ClientError> for CommandError {
     fn from(error: ClientError) -> Self {
         match &error {
-            ClientError::Refused(Problem { code: ProblemCode::NothingToRun, .. }) => {
-                Exit::Inconclusive.because(error)
-            }
+            ClientError::Refused(Problem {
+                code: ProblemCode::NothingToRun,
+                ..
+            }) => Exit::Inconclusive.because(error),
             _ => Exit::Daemon.because(error),
         }
     }
@@ -133,13 +134,23 @@ pub struct Client {
 
 impl Client {
     pub fn new(url: Url, token: Option<SecretString>, trust: Trust<'_>) -> Result<Self, String> {
-        let http = tls::http_client(tls::client(trust, None)?).connect_timeout(CONNECT_WAIT).build();
-        Ok(Self { http: http.map_err(|cause| root_cause(&cause))?, url, token })
+        let http = tls::http_client(tls::client(trust, None)?)
+            .connect_timeout(CONNECT_WAIT)
+            .build();
+        Ok(Self {
+            http: http.map_err(|cause| root_cause(&cause))?,
+            url,
+            token,
+        })
     }
 
     /// Streams a copy of the store.
-    pub async fn backup(&self) -> Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError> {
-        let response = self.send_within(self.request(Method::POST, &["backup"]), BACKUP_WAIT).await?;
+    pub async fn backup(
+        &self,
+    ) -> Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError> {
+        let response = self
+            .send_within(self.request(Method::POST, &["backup"]), BACKUP_WAIT)
+            .await?;
         Ok(self.body(response))
     }
 
@@ -149,7 +160,8 @@ impl Client {
         path: &[&str],
         query: &[(&str, Option<String>)],
     ) -> Result<T, ClientError> {
-        self.json(self.request(Method::GET, path).query(query)).await
+        self.json(self.request(Method::GET, path).query(query))
+            .await
     }
 
     /// Gets every item of a list, page by page.
@@ -176,7 +188,8 @@ impl Client {
         path: &[&str],
         query: &[(&str, Option<String>)],
     ) -> Result<T, ClientError> {
-        self.json(self.request(Method::POST, path).query(query)).await
+        self.json(self.request(Method::POST, path).query(query))
+            .await
     }
 
     /// Makes a new run from an old one: `how` is `rerun`, `resume` or `rejudge`.
@@ -186,7 +199,11 @@ impl Client {
         how: &str,
         request: &impl Serialize,
     ) -> Result<Run, ClientError> {
-        self.json(self.request(Method::POST, &["runs", &old.to_string(), how]).json(request)).await
+        self.json(
+            self.request(Method::POST, &["runs", &old.to_string(), how])
+                .json(request),
+        )
+        .await
     }
 
     pub async fn report(
@@ -194,8 +211,9 @@ impl Client {
         run: RunId,
         format: ReportFormat,
     ) -> Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError> {
-        let request =
-            self.request(Method::GET, &["runs", &run.to_string(), "report"]).query(&[("format", format)]);
+        let request = self
+            .request(Method::GET, &["runs", &run.to_string(), "report"])
+            .query(&[("format", format)]);
         Ok(self.body(self.send(request).await?))
     }
 
@@ -204,12 +222,15 @@ impl Client {
         run: RunId,
         query: &[(&str, Option<String>)],
     ) -> Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError> {
-        let request = self.request(Method::GET, &["runs", &run.to_string(), "export"]).query(query);
+        let request = self
+            .request(Method::GET, &["runs", &run.to_string(), "export"])
+            .query(query);
         Ok(self.body(self.send(request).await?))
     }
 
     pub async fn submit(&self, request: &RunRequest) -> Result<Run, ClientError> {
-        self.json(self.request(Method::POST, &["runs"]).json(request)).await
+        self.json(self.request(Method::POST, &["runs"]).json(request))
+            .await
     }
 
     pub async fn cancel(&self, run: RunId) -> Result<Run, ClientError> {
@@ -221,15 +242,19 @@ impl Client {
         run: RunId,
         after: u64,
     ) -> Result<impl Stream<Item = Result<Event, ClientError>>, ClientError> {
-        let request =
-            self.request(Method::GET, &["runs", &run.to_string(), "events"]).header("Last-Event-ID", after);
-        Ok(self.body(self.send(request).await?).eventsource().map(|event| {
-            let event = event.map_err(|cause| match cause {
-                EventStreamError::Transport(error) => error,
-                other => self.unexpected_answer(other),
-            })?;
-            serde_json::from_str(&event.data).map_err(|cause| self.unexpected_answer(cause))
-        }))
+        let request = self
+            .request(Method::GET, &["runs", &run.to_string(), "events"])
+            .header("Last-Event-ID", after);
+        Ok(self
+            .body(self.send(request).await?)
+            .eventsource()
+            .map(|event| {
+                let event = event.map_err(|cause| match cause {
+                    EventStreamError::Transport(error) => error,
+                    other => self.unexpected_answer(other),
+                })?;
+                serde_json::from_str(&event.data).map_err(|cause| self.unexpected_answer(cause))
+            }))
     }
 
     pub async fn websocket(&self, path: &[&str]) -> Result<Socket, ClientError> {
@@ -239,10 +264,16 @@ impl Client {
             .header("Upgrade", "websocket")
             .header("Sec-WebSocket-Version", "13")
             .header("Sec-WebSocket-Key", generate_key());
-        let upgraded =
-            self.send(request).await?.upgrade().await.map_err(|cause| self.unexpected_answer(cause))?;
+        let upgraded = self
+            .send(request)
+            .await?
+            .upgrade()
+            .await
+            .map_err(|cause| self.unexpected_answer(cause))?;
         // There is no size limit, since an answer holds a whole wiki page and the results marked in it.
-        let unlimited = WebSocketConfig::default().max_message_size(None).max_frame_size(None);
+        let unlimited = WebSocketConfig::default()
+            .max_message_size(None)
+            .max_frame_size(None);
         Ok(WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(unlimited)).await)
     }
 
@@ -270,7 +301,10 @@ impl Client {
     }
 
     pub async fn waivers(&self, run: RunId) -> Result<Vec<WaiverUse>, ClientError> {
-        Ok(self.get::<Page<_>>(&["runs", &run.to_string(), "waivers"], &[]).await?.items)
+        Ok(self
+            .get::<Page<_>>(&["runs", &run.to_string(), "waivers"], &[])
+            .await?
+            .items)
     }
 
     fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
@@ -295,9 +329,12 @@ impl Client {
     /// Streams a response's body, and fails if nothing arrives for [`SILENCE_WAIT`].
     fn body(&self, response: Response) -> impl Stream<Item = Result<Bytes, ClientError>> {
         stream::try_unfold(response, async |mut response| {
-            let piece =
-                timeout(SILENCE_WAIT, response.chunk()).await.map_err(|cause| self.unreachable(&cause))?;
-            Ok(piece.map_err(|cause| self.unreachable(&cause))?.map(|piece| (piece, response)))
+            let piece = timeout(SILENCE_WAIT, response.chunk())
+                .await
+                .map_err(|cause| self.unreachable(&cause))?;
+            Ok(piece
+                .map_err(|cause| self.unreachable(&cause))?
+                .map(|piece| (piece, response)))
         })
     }
 
@@ -305,8 +342,14 @@ impl Client {
         self.send_within(request, SILENCE_WAIT).await
     }
 
-    async fn send_within(&self, request: RequestBuilder, limit: Duration) -> Result<Response, ClientError> {
-        let response = timeout(limit, request.send()).await.map_err(|cause| self.unreachable(&cause))?;
+    async fn send_within(
+        &self,
+        request: RequestBuilder,
+        limit: Duration,
+    ) -> Result<Response, ClientError> {
+        let response = timeout(limit, request.send())
+            .await
+            .map_err(|cause| self.unreachable(&cause))?;
         let response = response.map_err(|cause| self.unreachable(&cause))?;
         match response.status() {
             status if status.is_success() || status.is_informational() => Ok(response),
@@ -318,7 +361,10 @@ impl Client {
     }
 
     fn unreachable(&self, cause: &dyn std::error::Error) -> ClientError {
-        ClientError::Unreachable { url: self.url.origin().ascii_serialization(), cause: root_cause(cause) }
+        ClientError::Unreachable {
+            url: self.url.origin().ascii_serialization(),
+            cause: root_cause(cause),
+        }
     }
 
     fn unexpected_answer(&self, cause: impl ToString) -> ClientError {
@@ -338,6 +384,11 @@ pub struct RunWithResults<'a> {
 
 impl<'a> RunWithResults<'a> {
     pub async fn fetch(client: &Client, run: &'a Run) -> Result<Self, ClientError> {
-        Ok(Self { run, results: client.all(&["runs", &run.id.to_string(), "tests"], &[]).await? })
+        Ok(Self {
+            run,
+            results: client
+                .all(&["runs", &run.id.to_string(), "tests"], &[])
+                .await?,
+        })
     }
 }

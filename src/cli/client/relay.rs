@@ -33,7 +33,11 @@ impl Relay {
                 .map_err(|error| error.message_with_url(&url)),
             Err(failure) => Err(failure.to_string()),
         };
-        let mut relay = Self { url, socket, run: None };
+        let mut relay = Self {
+            url,
+            socket,
+            run: None,
+        };
         if let Ok(WikiReply::Opened { run }) = relay.receive().await {
             relay.run = Some(run);
         }
@@ -57,9 +61,13 @@ impl Relay {
             let socket = self.socket.as_mut().map_err(|why| why.clone())?;
             match timeout(SILENCE_WAIT, socket.next()).await {
                 Ok(Some(Ok(Message::Text(json)))) => match serde_json::from_str(&json) {
-                    Ok(WikiReply::Ended { why }) => self.mark_lost(why.as_deref().unwrap_or("it is over")),
+                    Ok(WikiReply::Ended { why }) => {
+                        self.mark_lost(why.as_deref().unwrap_or("it is over"))
+                    }
                     Ok(reply) => return Ok(reply),
-                    Err(cause) => self.mark_lost(&format!("the daemon is of another version: {cause}")),
+                    Err(cause) => {
+                        self.mark_lost(&format!("the daemon is of another version: {cause}"))
+                    }
                 },
                 Ok(Some(Ok(_))) => {}
                 Ok(Some(Err(_)) | None) => self.mark_lost("the daemon went away"),
@@ -78,6 +86,9 @@ impl Relay {
     }
 
     fn mark_lost(&mut self, why: &str) {
-        self.socket = Err(format!("the session with the daemon at {} has ended: {why}", self.url));
+        self.socket = Err(format!(
+            "the session with the daemon at {} has ended: {why}",
+            self.url
+        ));
     }
 }

@@ -31,10 +31,17 @@ impl ApdusCommand {
         } else {
             fs::read_to_string(&self.file)
         };
-        let text = text
-            .map_err(|cause| Exit::Usage.because(format!("cannot read {}: {cause}", self.file.display())))?;
-        let trace = read_log(&text).map_err(|cause| Exit::Fail.because(cause))?.read(TraceSource::Terminal);
-        let masking = if self.keep_card_data { Masking::PinsOnly } else { Masking::Full };
+        let text = text.map_err(|cause| {
+            Exit::Usage.because(format!("cannot read {}: {cause}", self.file.display()))
+        })?;
+        let trace = read_log(&text)
+            .map_err(|cause| Exit::Fail.because(cause))?
+            .read(TraceSource::Terminal);
+        let masking = if self.keep_card_data {
+            Masking::PinsOnly
+        } else {
+            Masking::Full
+        };
         let masked = Masker::new(masking, None, trace.lists()).mask_trace(&trace);
         print_trace(&MaskedExchange::read_all(&masked, trace.source, trace.gap));
         if let Some(gap) = trace.gap {

@@ -45,7 +45,12 @@ impl CardCommand {
     pub fn execute(self) -> CommandResult {
         let unusable = |why: String| Exit::Usage.because(printable(&why));
         match self {
-            Self::List => print(join(BTreeSet::from_iter(nearby().names()).into_iter().map(printable), "\n")),
+            Self::List => print(join(
+                BTreeSet::from_iter(nearby().names())
+                    .into_iter()
+                    .map(printable),
+                "\n",
+            )),
             Self::Show { card } => print_trace(&card::read_whole(&find(&card)?).map_err(unusable)?),
             Self::Keys { index } => {
                 print_keys(card::generate_keys(index).map_err(|cause| unusable(cause.to_string()))?)
@@ -54,7 +59,10 @@ impl CardCommand {
                 if cards.is_empty() {
                     cards.extend(card::shipped_names().map(str::to_owned));
                 }
-                let cards: Vec<_> = cards.iter().map(|name| find(name)).collect::<Result<_, _>>()?;
+                let cards: Vec<_> = cards
+                    .iter()
+                    .map(|name| find(name))
+                    .collect::<Result<_, _>>()?;
                 print_json(&card::ca_scope(&cards).map_err(unusable)?);
             }
         }
@@ -63,7 +71,10 @@ impl CardCommand {
 }
 
 fn nearby() -> Cards {
-    Scopes::default().then_beside(["."]).then_fallback(&daemon_folder()).cards
+    Scopes::default()
+        .then_beside(["."])
+        .then_fallback(&daemon_folder())
+        .cards
 }
 
 /// Returns a card with everything that it inherits.
@@ -78,7 +89,14 @@ fn find(name: &str) -> Result<Card, CommandError> {
     Ok(card::complete(&card).expect("a card that was found here extends only a shipped one"))
 }
 
-fn print_keys(CardKeys { index, ca, issuer, icc }: CardKeys) {
+fn print_keys(
+    CardKeys {
+        index,
+        ca,
+        issuer,
+        icc,
+    }: CardKeys,
+) {
     let key = |name, Primes { p, q }: Primes| format!("  {name}:\n    p: {p}\n    q: {q}");
     print(format_args!(
         "keys:\n  index: {index}\n{}",

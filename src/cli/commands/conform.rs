@@ -42,7 +42,9 @@ impl ConformCommand {
     pub async fn execute(self) -> CommandResult {
         let settings = self.listening.settings()?;
         let ports = DevicePorts::open(&settings, &FileBudget::new())?;
-        let DevicePorts { http, poi, probe, .. } = &ports;
+        let DevicePorts {
+            http, poi, probe, ..
+        } = &ports;
         note(format_args!(
             "Connect one device: poi={} probe={} device_http={}",
             poi.address, probe.address, http.address
@@ -63,17 +65,31 @@ impl ConformCommand {
 
         let wait = settings.timeouts.bench;
         let arrival = first.within(wait.0).await;
-        let NewConnection { link, peer, role, .. } = arrival
-            .ok_or_else(|| Exit::Inconclusive.because(format!("no device connected within {wait}")))?;
-        print(format_args!("A device on {} from {}\n", link.transport(), peer.remote));
-        let payment = TestPayment { amount: "1.00".parse().ok(), ..TestPayment::default() };
+        let NewConnection {
+            link, peer, role, ..
+        } = arrival.ok_or_else(|| {
+            Exit::Inconclusive.because(format!("no device connected within {wait}"))
+        })?;
+        print(format_args!(
+            "A device on {} from {}\n",
+            link.transport(),
+            peer.remote
+        ));
+        let payment = TestPayment {
+            amount: "1.00".parse().ok(),
+            ..TestPayment::default()
+        };
         let setup = ConformSetup {
             switcloud,
             reached_at: peer.local,
             reply_timeout: self.patience.unwrap_or(Interval::seconds(5)),
             payment_timeout: self.patience.unwrap_or(Interval::seconds(30)),
             config: Arc::new(init::example_config()),
-            transaction_data: engine::transaction_data(&payment, None, jiff::ZonedDateTime::now().datetime()),
+            transaction_data: engine::transaction_data(
+                &payment,
+                None,
+                jiff::ZonedDateTime::now().datetime(),
+            ),
             card: self.card,
         };
         let mut device = DeviceUnderTest::new(link, role, setup);
@@ -82,9 +98,10 @@ impl ConformCommand {
             let (word, seen) = match device.check(rule).await {
                 RuleResult::Passed(seen) => (style("PASS").green(), seen),
                 RuleResult::NotApplicable(why) => (style("N/A ").dim(), why.to_owned()),
-                RuleResult::NotTried => {
-                    (style("----").yellow(), "not tried: the device had stopped answering".to_owned())
-                }
+                RuleResult::NotTried => (
+                    style("----").yellow(),
+                    "not tried: the device had stopped answering".to_owned(),
+                ),
                 RuleResult::Failed(seen) => {
                     exit = Exit::Fail;
                     (style("FAIL").red().bold(), seen)

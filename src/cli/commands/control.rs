@@ -29,9 +29,10 @@ impl RunIdArgs {
         let run = client.cancel(before.id).await?;
         match before.state {
             _ if self.json => print_json(&run),
-            state if state.has_ended() => {
-                print(format_args!("Run {} had already ended: it is {state}", run.id))
-            }
+            state if state.has_ended() => print(format_args!(
+                "Run {} had already ended: it is {state}",
+                run.id
+            )),
             _ => print(format_args!("Run {} starts no further payment", run.id)),
         }
         Ok(Exit::Done)
@@ -39,8 +40,16 @@ impl RunIdArgs {
 
     pub async fn release_payment(self) -> CommandResult {
         let client = self.daemon.client()?;
-        let run: Run =
-            client.post(&["runs", &client.run(&self.run).await?.id.to_string(), "continue"], &[]).await?;
+        let run: Run = client
+            .post(
+                &[
+                    "runs",
+                    &client.run(&self.run).await?.id.to_string(),
+                    "continue",
+                ],
+                &[],
+            )
+            .await?;
         if self.json {
             print_json(&run)
         } else {
@@ -66,7 +75,10 @@ impl BenchIdArgs {
         let bench: BenchInfo = self
             .daemon
             .client()?
-            .post(&["benches", self.poi.as_str(), action], &[("reason", reason)])
+            .post(
+                &["benches", self.poi.as_str(), action],
+                &[("reason", reason)],
+            )
             .await?;
         if self.json {
             print_json(&bench)

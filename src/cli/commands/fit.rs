@@ -52,14 +52,24 @@ impl FitCommand {
             };
             Exit::FitErrors(u8::MAX).because(format!("{peer}: {}", printable(&cause)))
         };
-        let no_status =
-            |_| failed(io::Error::other(format!("no answer to ticket {} within 10s", self.ticket)));
-        let stream =
-            timeout(STATUS_WAIT, self.connect_to_fitnesse()).await.map_err(no_status)?.map_err(failed)?;
+        let no_status = |_| {
+            failed(io::Error::other(format!(
+                "no answer to ticket {} within 10s",
+                self.ticket
+            )))
+        };
+        let stream = timeout(STATUS_WAIT, self.connect_to_fitnesse())
+            .await
+            .map_err(no_status)?
+            .map_err(failed)?;
         let relay = Relay::open(self.daemon, Protocol::Fit).await;
         let (incoming, stream) = stream.into_split();
-        let launcher =
-            FitLauncher { pages: IncomingPages::new(incoming), stream, relay, verbose: self.verbose };
+        let launcher = FitLauncher {
+            pages: IncomingPages::new(incoming),
+            stream,
+            relay,
+            verbose: self.verbose,
+        };
         let total = launcher.relay_session().await.map_err(failed)?;
         Ok(Exit::FitErrors(total.exit_code()))
     }
@@ -67,7 +77,9 @@ impl FitCommand {
     async fn connect_to_fitnesse(&self) -> io::Result<TcpStream> {
         let mut stream = TcpStream::connect((self.host.as_str(), self.port)).await?;
         stream.set_nodelay(true)?;
-        stream.write_all(codec::greeting(self.ticket).as_bytes()).await?;
+        stream
+            .write_all(codec::greeting(self.ticket).as_bytes())
+            .await?;
         match &codec::read(&mut stream).await?[..] {
             [] => Ok(stream),
             refusal => Err(io::Error::other(String::from_utf8_lossy(refusal))),
@@ -109,7 +121,8 @@ impl FitLauncher {
     /// Forwards the daemon's answer to a page. If there is none, it sends an exception, because FitNesse would
     /// count an empty answer as a pass.
     async fn answer(&mut self, page: Vec<u8>) -> io::Result<CellCounts> {
-        let (page, mut counts, mut has_begun) = (String::from_utf8(page), CellCounts::default(), false);
+        let (page, mut counts, mut has_begun) =
+            (String::from_utf8(page), CellCounts::default(), false);
         let why = match &page {
             Err(cause) => format!("the page is not UTF-8: {cause}"),
             Ok(page) => {
@@ -122,7 +135,9 @@ impl FitLauncher {
                     };
                     match reply {
                         Ok(WikiReply::Chunk { html, counts: more }) => {
-                            self.stream.write_all(codec::chunk(&html).as_bytes()).await?;
+                            self.stream
+                                .write_all(codec::chunk(&html).as_bytes())
+                                .await?;
                             counts.add(more);
                             has_begun = true;
                         }
@@ -134,7 +149,9 @@ impl FitLauncher {
         };
         let (table, exception) = fit::error_table(&why);
         let untouched = page.ok().filter(|_| !has_begun).unwrap_or_default();
-        self.stream.write_all(codec::chunk(&(table + &untouched)).as_bytes()).await?;
+        self.stream
+            .write_all(codec::chunk(&(table + &untouched)).as_bytes())
+            .await?;
         counts.add(exception);
         Ok(counts)
     }

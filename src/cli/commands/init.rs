@@ -48,7 +48,10 @@ pub enum CardSuite {
 
 impl CardSuite {
     pub fn name(self) -> String {
-        self.to_possible_value().expect("no suite is hidden").get_name().to_owned()
+        self.to_possible_value()
+            .expect("no suite is hidden")
+            .get_name()
+            .to_owned()
     }
 }
 
@@ -72,7 +75,9 @@ impl InitCommand {
 
 /// Returns the example suite's configuration, which has applications for Mastercard and Visa.
 pub fn example_config() -> Config {
-    let text = SUITES.get_file("configs/shop.yaml").and_then(|file| file.contents_utf8());
+    let text = SUITES
+        .get_file("configs/shop.yaml")
+        .and_then(|file| file.contents_utf8());
     let scope = text.and_then(|text| Document::parse(text, Format::Yaml).ok()?.read().ok());
     let mut config = Config::default();
     config.set(scope.expect("the example has this scope"));
@@ -82,16 +87,24 @@ pub fn example_config() -> Config {
 /// Writes every file or, if one of them is already there, none.
 pub fn write_starter(folder: &Path, suite: Option<CardSuite>) -> Result<(), CommandError> {
     let settings = folder.join(SETTINGS_FILE);
-    let mut files = Vec::from_iter((suite.is_none() || !settings.exists()).then_some((settings, SETTINGS)));
-    let source =
-        suite.map_or(&SUITES, |suite| CARD_SUITES.get_dir(suite.name()).expect("each suite has its folder"));
+    let mut files =
+        Vec::from_iter((suite.is_none() || !settings.exists()).then_some((settings, SETTINGS)));
+    let source = suite.map_or(&SUITES, |suite| {
+        CARD_SUITES
+            .get_dir(suite.name())
+            .expect("each suite has its folder")
+    });
     collect(source, &folder.join("suites"), &mut files);
     if let Some((taken, _)) = files.iter().find(|(path, _)| path.exists()) {
-        return Err(Exit::Usage.because(format!("{} already exists; nothing was written", taken.display())));
+        return Err(Exit::Usage.because(format!(
+            "{} already exists; nothing was written",
+            taken.display()
+        )));
     }
     files.iter().try_for_each(|(path, contents)| {
-        create(path, contents)
-            .map_err(|cause| Exit::Usage.because(format!("cannot write {}: {cause}", path.display())))
+        create(path, contents).map_err(|cause| {
+            Exit::Usage.because(format!("cannot write {}: {cause}", path.display()))
+        })
     })
 }
 

@@ -15,7 +15,8 @@ use crate::{
         },
     },
     model::{
-        BenchInfo, BenchState, Connection, Page, PoiId, PoolInfo, Run, RunName, RunState, SuiteInfo, Verdict,
+        BenchInfo, BenchState, Connection, Page, PoiId, PoolInfo, Run, RunName, RunState,
+        SuiteInfo, Verdict,
     },
     text::join,
 };
@@ -56,9 +57,13 @@ pub struct BenchesCommand {
 
 impl BenchesCommand {
     pub async fn execute(self) -> CommandResult {
-        let page = Page { items: self.listing.daemon.client()?.all(&["benches"], &[]).await?, next: None };
-        let link =
-            |link: Option<Connection>| cell(link.map(|link| format!("{} {}", link.transport, link.peer)));
+        let page = Page {
+            items: self.listing.daemon.client()?.all(&["benches"], &[]).await?,
+            next: None,
+        };
+        let link = |link: Option<Connection>| {
+            cell(link.map(|link| format!("{} {}", link.transport, link.peer)))
+        };
         let row = |bench: &BenchInfo| {
             let run = bench.run.map(|run| format!("run {run}"));
             let note = join(run.into_iter().chain(bench.remarks()), "; ");
@@ -87,7 +92,10 @@ pub struct PoolsCommand {
 
 impl PoolsCommand {
     pub async fn execute(self) -> CommandResult {
-        let page = Page { items: self.listing.daemon.client()?.all(&["pools"], &[]).await?, next: None };
+        let page = Page {
+            items: self.listing.daemon.client()?.all(&["pools"], &[]).await?,
+            next: None,
+        };
         let row = |pool: &PoolInfo| {
             [
                 cell(Some(&pool.name)),
@@ -125,7 +133,10 @@ impl SuitesCommand {
             }
             return Ok(Exit::Done);
         }
-        let page = Page { items: client.all(&["suites"], &[]).await?, next: None };
+        let page = Page {
+            items: client.all(&["suites"], &[]).await?,
+            next: None,
+        };
         let row = |suite: &SuiteInfo| {
             let error = suite
                 .error
@@ -138,7 +149,12 @@ impl SuitesCommand {
                 cell(error.as_ref().or(suite.title.as_ref())),
             ]
         };
-        self.listing.print(&page, ["SUITE", "TESTS", "TITLE"], row, "the daemon's suites.dir holds no suite")
+        self.listing.print(
+            &page,
+            ["SUITE", "TESTS", "TITLE"],
+            row,
+            "the daemon's suites.dir holds no suite",
+        )
     }
 }
 
@@ -197,15 +213,25 @@ impl RunsCommand {
                 local_time(run.created_at),
                 cell(run.suite.as_ref()),
                 run.state.to_string(),
-                run.verdict.map_or_else(|| "-".to_owned(), |verdict| verdicts::coloured(verdict).to_string()),
-                run.tally() + if run.rejudge_of.is_some() { " (rejudged)" } else { "" },
+                run.verdict.map_or_else(
+                    || "-".to_owned(),
+                    |verdict| verdicts::coloured(verdict).to_string(),
+                ),
+                run.tally()
+                    + if run.rejudge_of.is_some() {
+                        " (rejudged)"
+                    } else {
+                        ""
+                    },
                 cell(run.place()),
                 labels(&run.labels),
             ]
         };
         self.listing.print(
             &page,
-            ["RUN", "CREATED", "SUITE", "STATE", "VERDICT", "TESTS", "ON", "LABELS"],
+            [
+                "RUN", "CREATED", "SUITE", "STATE", "VERDICT", "TESTS", "ON", "LABELS",
+            ],
             row,
             "no run fits",
         )

@@ -34,8 +34,8 @@ pub struct ManualCommand {
 impl ManualCommand {
     pub fn execute(self) -> CommandResult {
         let written = clap_mangen::generate_to(Command::command(), &self.dir);
-        written
-            .map(|()| Exit::Done)
-            .map_err(|cause| Exit::Usage.because(format!("cannot write to {}: {cause}", self.dir.display())))
+        written.map(|()| Exit::Done).map_err(|cause| {
+            Exit::Usage.because(format!("cannot write to {}: {cause}", self.dir.display()))
+        })
     }
 }

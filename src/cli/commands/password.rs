@@ -18,8 +18,10 @@ pub fn hash() -> CommandResult {
     } else {
         io::read_to_string(io::stdin())
     };
-    let typed = typed.map_err(|cause| Exit::Usage.because(format!("cannot read the password: {cause}")))?;
-    let password = Some(typed.trim_end_matches(['\r', '\n'])).filter(|password| !password.is_empty());
+    let typed =
+        typed.map_err(|cause| Exit::Usage.because(format!("cannot read the password: {cause}")))?;
+    let password =
+        Some(typed.trim_end_matches(['\r', '\n'])).filter(|password| !password.is_empty());
     let password = password.ok_or_else(|| Exit::Usage.because("the password is empty"))?;
     let salt = SaltString::encode_b64(Uuid::new_v4().as_bytes()).expect("16 bytes are a salt");
     print(

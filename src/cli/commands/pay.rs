@@ -75,13 +75,17 @@ impl ScopeArgs {
     /// Returns the names of the scopes, and adds those that are files to the request.
     fn name_in(self, request: &mut RunRequest) -> Result<PoiConfig, CommandError> {
         let mut names = PoiConfig::default();
-        for (kind, given) in
-            ScopeKind::ALL.iter().zip([self.emv_config, self.capk_list, self.cr_list, self.bin_config])
-        {
+        for (kind, given) in ScopeKind::ALL.iter().zip([
+            self.emv_config,
+            self.capk_list,
+            self.cr_list,
+            self.bin_config,
+        ]) {
             match given {
-                Some(file) if Path::new(&file).is_file() => {
-                    names.set(*kind, suite::read_scope(file.as_ref())?.add_to(&mut request.configs))
-                }
+                Some(file) if Path::new(&file).is_file() => names.set(
+                    *kind,
+                    suite::read_scope(file.as_ref())?.add_to(&mut request.configs),
+                ),
                 Some(name) => names.set(*kind, name),
                 None => {}
             }
@@ -95,7 +99,13 @@ impl PayCommand {
         let client = self.daemon.client()?;
         let mut request = self
             .bench
-            .apply_to(RunRequest { name: Some(NAME.to_owned()), ..RunRequest::default() }, &client)
+            .apply_to(
+                RunRequest {
+                    name: Some(NAME.to_owned()),
+                    ..RunRequest::default()
+                },
+                &client,
+            )
             .await?;
         if let Some(id) = self.payment_id {
             request.payments = Some(vec![BarePayment {
@@ -104,10 +114,14 @@ impl PayCommand {
                 status_code: None,
             }]);
         } else {
-            let card = OptionFuture::from(self.card.as_deref().map(|text| software_card(text, &client)))
-                .await
-                .transpose()?
-                .flatten();
+            let card = OptionFuture::from(
+                self.card
+                    .as_deref()
+                    .map(|text| software_card(text, &client)),
+            )
+            .await
+            .transpose()?
+            .flatten();
             request.tests = Some(vec![Test {
                 name: Some(NAME.to_owned()),
                 poi_config: Some(self.scopes.name_in(&mut request)?),
@@ -123,17 +137,29 @@ impl PayCommand {
         }
         let mut signals = Signals::catch()?;
         let run = client.submit(&request).await?;
-        let run =
-            follow::to_end(&client, run, Verbosity::NotesOnly, &mut signals, OnSignal::Cancel, |_, _| {})
-                .await?;
-        let TestDetail { result, .. } = client.get(&["runs", &run.id.to_string(), "tests", "0"], &[]).await?;
+        let run = follow::to_end(
+            &client,
+            run,
+            Verbosity::NotesOnly,
+            &mut signals,
+            OnSignal::Cancel,
+            |_, _| {},
+        )
+        .await?;
+        let TestDetail { result, .. } = client
+            .get(&["runs", &run.id.to_string(), "tests", "0"], &[])
+            .await?;
         if self.json {
             print_json(&result);
         } else {
             result.payments.iter().for_each(evidence::print_payment);
             // A PASS is not shown: nothing was expected, so it would say nothing about the outcome.
             if let Some((verdict, reason)) = result.verdict.zip(result.reason) {
-                print(format_args!("{}: {}", verdicts::coloured(verdict), printable(&reason.to_string())));
+                print(format_args!(
+                    "{}: {}",
+                    verdicts::coloured(verdict),
+                    printable(&reason.to_string())
+                ));
             }
         }
         follow::exit_of(&run)
@@ -143,8 +169,14 @@ impl PayCommand {
 /// Returns the card in this file or of this name, or `None` if the text is neither.
 async fn software_card(text: &str, client: &Client) -> Result<Option<Card>, CommandError> {
     if suite::is_document(Path::new(text)) {
-        return Ok(Some(suite::read_card(Path::new(text), &ScopeFallback::Daemon)?));
+        return Ok(Some(suite::read_card(
+            Path::new(text),
+            &ScopeFallback::Daemon,
+        )?));
     }
     let known: Vec<CardInfo> = client.all(&["cards"], &[]).await?;
-    Ok(known.iter().find(|card| same_name(&card.name, text)).map(|card| Card::named(&card.name)))
+    Ok(known
+        .iter()
+        .find(|card| same_name(&card.name, text))
+        .map(|card| Card::named(&card.name)))
 }

@@ -39,7 +39,8 @@ impl ProbeCommand {
     pub async fn execute(self) -> CommandResult {
         let (mut signals, (target, _)) = (Signals::catch()?, self.device.target(Role::Probe)?);
         let reader = if let Some(address) = self.listen {
-            let unusable = |cause| Exit::Usage.because(format!("cannot listen on {address}: {cause}"));
+            let unusable =
+                |cause| Exit::Usage.because(format!("cannot listen on {address}: {cause}"));
             let listener = TcpListener::bind(address).await.map_err(unusable)?;
             tracing::info!(poi_id = %self.poi_id, "the terminal can reach its cards at {}", listener.local_addr().map_err(unusable)?);
             Reader::listening(listener)
@@ -57,7 +58,10 @@ impl ProbeCommand {
 }
 
 fn host_and_port(text: &str) -> Result<String, &'static str> {
-    let is_valid =
-        text.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
-    is_valid.then(|| text.to_owned()).ok_or("expected a host and a port, such as 127.0.0.1:35963")
+    let is_valid = text
+        .rsplit_once(':')
+        .is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
+    is_valid
+        .then(|| text.to_owned())
+        .ok_or("expected a host and a port, such as 127.0.0.1:35963")
 }

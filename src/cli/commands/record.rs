@@ -39,8 +39,13 @@ impl RecordCommand {
     pub async fn execute(self) -> CommandResult {
         let client = self.daemon.client()?;
         let id = client.run(&self.run).await?.id.to_string();
-        let Recording { bundle, left_out, overturned } =
-            client.get(&["runs", &id, "recording"], &self.secrets.query()).await?;
+        let Recording {
+            bundle,
+            left_out,
+            overturned,
+        } = client
+            .get(&["runs", &id, "recording"], &self.secrets.query())
+            .await?;
         for why in left_out {
             warn(&format!("left out {why}"));
         }
@@ -53,7 +58,9 @@ impl RecordCommand {
             );
         }
         if bundle.tests.is_empty() {
-            return Err(Exit::Inconclusive.because(format!("run {id} has no test that can be recorded")));
+            return Err(
+                Exit::Inconclusive.because(format!("run {id} has no test that can be recorded"))
+            );
         }
         match self.into {
             Some(folder) => write_suite(&folder, bundle)?,
@@ -83,15 +90,21 @@ fn write_suite(folder: &Path, bundle: Bundle) -> Result<(), CommandError> {
         let tests = folder.join("tests");
         fs::create_dir_all(folder)?;
         fs::create_dir(&tests)?;
-        files
-            .iter()
-            .zip(1..)
-            .try_for_each(|(json, number)| fs::write(tests.join(format!("recorded-{number}.json")), json))
+        files.iter().zip(1..).try_for_each(|(json, number)| {
+            fs::write(tests.join(format!("recorded-{number}.json")), json)
+        })
     };
     write().map_err(|cause| {
-        Exit::Usage.because(format!("cannot write a suite to {}: {cause}", folder.display()))
+        Exit::Usage.because(format!(
+            "cannot write a suite to {}: {cause}",
+            folder.display()
+        ))
     })?;
-    note(format_args!("Wrote {} to {}", plural(count, "test"), folder.display()));
+    note(format_args!(
+        "Wrote {} to {}",
+        plural(count, "test"),
+        folder.display()
+    ));
     Ok(())
 }
 

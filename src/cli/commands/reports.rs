@@ -34,7 +34,11 @@ pub struct ReportCommand {
 impl ReportCommand {
     pub async fn execute(self) -> CommandResult {
         let client = self.daemon.client()?;
-        let mut pieces = pin!(client.report(client.run(&self.run).await?.id, self.format).await?);
+        let mut pieces = pin!(
+            client
+                .report(client.run(&self.run).await?.id, self.format)
+                .await?
+        );
         while let Some(piece) = pieces.try_next().await? {
             match io::stdout().write_all(&piece) {
                 Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
@@ -66,8 +70,10 @@ pub struct DiffCommand {
 impl DiffCommand {
     pub async fn execute(self) -> CommandResult {
         let client = self.daemon.client()?;
-        let (before, after) =
-            (client.run(&self.before).await?.id.to_string(), client.run(&self.after).await?.id.to_string());
+        let (before, after) = (
+            client.run(&self.before).await?.id.to_string(),
+            client.run(&self.after).await?.id.to_string(),
+        );
         let diff: RunDiff = client.get(&["runs", &before, "diff", &after], &[]).await?;
         if self.json {
             print_json(&diff);
@@ -79,36 +85,68 @@ impl DiffCommand {
                 diff.unchanged
             ));
         }
-        Ok(if self.exit_code && diff.changes.iter().any(Change::is_in_result) {
-            Exit::Fail
-        } else {
-            Exit::Done
-        })
+        Ok(
+            if self.exit_code && diff.changes.iter().any(Change::is_in_result) {
+                Exit::Fail
+            } else {
+                Exit::Done
+            },
+        )
     }
 }
 
-fn print_change(Change { name, before, after, differences, slower }: &Change) {
+fn print_change(
+    Change {
+        name,
+        before,
+        after,
+        differences,
+        slower,
+    }: &Change,
+) {
     let verdict = |side: &Option<Side>| match side {
-        Some(Side { is_waived: true, .. }) => "FAIL (waived)".to_owned(),
-        Some(Side { verdict: Some(verdict), .. }) => coloured(*verdict).to_string(),
+        Some(Side {
+            is_waived: true, ..
+        }) => "FAIL (waived)".to_owned(),
+        Some(Side {
+            verdict: Some(verdict),
+            ..
+        }) => coloured(*verdict).to_string(),
         Some(_) => "no verdict yet".to_owned(),
         None => "absent".to_owned(),
     };
-    print(format_args!("{}: {} -> {}", printable(name), verdict(before), verdict(after)));
+    print(format_args!(
+        "{}: {} -> {}",
+        printable(name),
+        verdict(before),
+        verdict(after)
+    ));
     let has_several_payments = differences.iter().any(|difference| difference.payment > 1);
     for difference in differences {
-        let payment =
-            if has_several_payments { format!("payment {}: ", difference.payment) } else { String::new() };
-        let [before, after] =
-            [&difference.before, &difference.after].map(|value| value.as_deref().unwrap_or("absent"));
+        let payment = if has_several_payments {
+            format!("payment {}: ", difference.payment)
+        } else {
+            String::new()
+        };
+        let [before, after] = [&difference.before, &difference.after]
+            .map(|value| value.as_deref().unwrap_or("absent"));
         print(format_args!(
             "    {}",
-            printable(&format!("{payment}{}: {before} -> {after}", difference.field))
+            printable(&format!(
+                "{payment}{}: {before} -> {after}",
+                difference.field
+            ))
         ));
-        difference.details.iter().for_each(|detail| print(format_args!("        {}", printable(detail))));
+        difference
+            .details
+            .iter()
+            .for_each(|detail| print(format_args!("        {}", printable(detail))));
     }
     slower.iter().for_each(|time| {
-        print(format_args!("    much slower: {} ms -> {} ms", time.before_ms, time.after_ms))
+        print(format_args!(
+            "    much slower: {} ms -> {} ms",
+            time.before_ms, time.after_ms
+        ))
     });
     print("");
 }
@@ -132,8 +170,11 @@ pub struct HistoryCommand {
 
 impl HistoryCommand {
     pub async fn execute(self) -> CommandResult {
-        let query =
-            [("test", Some(self.test)), ("suite", self.suite), ("limit", Some(self.limit.to_string()))];
+        let query = [
+            ("test", Some(self.test)),
+            ("suite", self.suite),
+            ("limit", Some(self.limit.to_string())),
+        ];
         let history: model::History = self.daemon.client()?.get(&["history"], &query).await?;
         let row = |entry: &HistoryEntry| {
             [
@@ -144,7 +185,12 @@ impl HistoryCommand {
                 entry.attempts.to_string(),
                 cell(entry.poi_id.as_ref()),
                 labels(&entry.labels),
-                if entry.edited { "the test was edited" } else { "" }.to_owned(),
+                if entry.edited {
+                    "the test was edited"
+                } else {
+                    ""
+                }
+                .to_owned(),
             ]
         };
         if self.json {
@@ -153,11 +199,17 @@ impl HistoryCommand {
             note("no run has a result for a test of that name");
         } else {
             print(TextTable::new(
-                ["RUN", "CREATED", "VERDICT", "REASON", "ATTEMPTS", "POI ID", "LABELS", ""],
+                [
+                    "RUN", "CREATED", "VERDICT", "REASON", "ATTEMPTS", "POI ID", "LABELS", "",
+                ],
                 history.items.iter().map(row),
             ));
             if let Some(first) = &history.broken_since {
-                let edited = if first.edited { ", where the test was edited" } else { "" };
+                let edited = if first.edited {
+                    ", where the test was edited"
+                } else {
+                    ""
+                };
                 let line = format!(
                     "\nBroken since run {} of {}{edited} {}",
                     first.run.short(),

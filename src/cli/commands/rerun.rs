@@ -28,9 +28,13 @@ pub struct RerunCommand {
 
 impl RerunCommand {
     pub async fn execute(self) -> CommandResult {
-        let only =
-            [self.failed.then_some(RerunFilter::Failed), self.unfinished.then_some(RerunFilter::Unfinished)];
-        self.again.submit("rerun", only.into_iter().flatten().collect()).await
+        let only = [
+            self.failed.then_some(RerunFilter::Failed),
+            self.unfinished.then_some(RerunFilter::Unfinished),
+        ];
+        self.again
+            .submit("rerun", only.into_iter().flatten().collect())
+            .await
     }
 }
 
@@ -59,7 +63,12 @@ pub struct AgainArgs {
 
 impl AgainArgs {
     pub async fn submit(self, how: &str, only: Vec<RerunFilter>) -> CommandResult {
-        let SchedulingArgs { priority, retries, fail_fast, step } = self.scheduling;
+        let SchedulingArgs {
+            priority,
+            retries,
+            fail_fast,
+            step,
+        } = self.scheduling;
         let request = RerunRequest {
             only,
             poi_id: self.place.poi,
@@ -73,7 +82,9 @@ impl AgainArgs {
         };
         let client = self.daemon.client()?;
         let old = client.run(&self.run).await?;
-        self.follow_args.run(&client, client.derive_run(old.id, how, &request).err_into()).await
+        self.follow_args
+            .run(&client, client.derive_run(old.id, how, &request).err_into())
+            .await
     }
 }
 
@@ -95,6 +106,8 @@ impl RejudgeCommand {
         let client = self.daemon.client()?;
         let old = client.run(&self.run).await?;
         let submit = client.derive_run(old.id, "rejudge", &request);
-        self.follow_args.run(&client, submit.map_err(|error| missing.explain(error))).await
+        self.follow_args
+            .run(&client, submit.map_err(|error| missing.explain(error)))
+            .await
     }
 }

@@ -37,7 +37,12 @@ pub struct RunCommand {
 
 impl RunCommand {
     pub async fn execute(self) -> CommandResult {
-        let SchedulingArgs { priority, retries, fail_fast, step } = self.scheduling;
+        let SchedulingArgs {
+            priority,
+            retries,
+            fail_fast,
+            step,
+        } = self.scheduling;
         if self.dry_run {
             let suite = self.tests.describe(&self.daemon).await?;
             check_capabilities(self.ics.as_deref(), suite.capabilities.as_deref())?;
@@ -60,12 +65,24 @@ impl RunCommand {
         };
         let client = self.daemon.client()?;
         let request = self.bench.apply_to(request, &client).await?;
-        self.follow_args.run(&client, client.submit(&request).map_err(|error| missing.explain(error))).await
+        self.follow_args
+            .run(
+                &client,
+                client
+                    .submit(&request)
+                    .map_err(|error| missing.explain(error)),
+            )
+            .await
     }
 }
 
-fn check_capabilities(declared: Option<&[String]>, listed: Option<&[String]>) -> Result<(), CommandError> {
-    let Some((declared, listed)) = declared.zip(listed) else { return Ok(()) };
+fn check_capabilities(
+    declared: Option<&[String]>,
+    listed: Option<&[String]>,
+) -> Result<(), CommandError> {
+    let Some((declared, listed)) = declared.zip(listed) else {
+        return Ok(());
+    };
     declared
         .iter()
         .try_for_each(|name| Capabilities(listed).check(name))

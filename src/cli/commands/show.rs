@@ -47,17 +47,35 @@ impl ShowCommand {
             None => None,
         };
         if self.messages {
-            let items = client.all(&["runs", &id, "messages"], &[("test", test)]).await?;
-            if self.json { print_json(&Page { items, next: None }) } else { print_messages(&items) }
+            let items = client
+                .all(&["runs", &id, "messages"], &[("test", test)])
+                .await?;
+            if self.json {
+                print_json(&Page { items, next: None })
+            } else {
+                print_messages(&items)
+            }
         } else if let Some(index) = test {
             let test = client.get(&["runs", &id, "tests", &index], &[]).await?;
-            if self.json { print_json(&test) } else { print_test(&test) }
+            if self.json {
+                print_json(&test)
+            } else {
+                print_test(&test)
+            }
         } else {
             let results = RunWithResults::fetch(&client, &run).await?.results;
             // Reading the results may have found damage, which changes the verdict of a run that has ended.
-            let run = if run.state.has_ended() { client.run(&RunName::Id(run.id)).await? } else { run };
+            let run = if run.state.has_ended() {
+                client.run(&RunName::Id(run.id)).await?
+            } else {
+                run
+            };
             let run = RunWithResults { run: &run, results };
-            if self.json { print_json(&run) } else { print_run(&run, &client.waivers(run.run.id).await?) }
+            if self.json {
+                print_json(&run)
+            } else {
+                print_run(&run, &client.waivers(run.run.id).await?)
+            }
         }
         Ok(Exit::Done)
     }
@@ -68,8 +86,11 @@ async fn index_of(client: &Client, run: &Run, test: &str) -> Result<u32, Command
         return index_in_run(client, run, index).await;
     }
     let RunWithResults { results, .. } = RunWithResults::fetch(client, run).await?;
-    let named: Vec<_> =
-        results.iter().filter(|result| result.name == test).map(|result| result.index).collect();
+    let named: Vec<_> = results
+        .iter()
+        .filter(|result| result.name == test)
+        .map(|result| result.index)
+        .collect();
     match named[..] {
         [index] => Ok(index),
         [] => Err(Exit::Usage.because(Unknown::new(
@@ -77,7 +98,10 @@ async fn index_of(client: &Client, run: &Run, test: &str) -> Result<u32, Command
             test,
             results.iter().map(|result| result.name.as_str()),
         ))),
-        _ => Err(Exit::Usage.because(format!("tests {} have that name; give an index", join(named, ", ")))),
+        _ => Err(Exit::Usage.because(format!(
+            "tests {} have that name; give an index",
+            join(named, ", ")
+        ))),
     }
 }
 
@@ -88,9 +112,15 @@ async fn index_in_run(client: &Client, run: &Run, index: u32) -> Result<u32, Com
     let Some(RunEvent::RunQueued { suite_indexes, .. }) = first.map(|event| event.what) else {
         return Ok(index);
     };
-    match suite_indexes.iter().zip(0..).find(|(in_suite, _)| **in_suite == index as usize) {
+    match suite_indexes
+        .iter()
+        .zip(0..)
+        .find(|(in_suite, _)| **in_suite == index as usize)
+    {
         Some((_, in_run)) if in_run != index => {
-            note(format_args!("Test {index} of the suite is test {in_run} of this run."));
+            note(format_args!(
+                "Test {index} of the suite is test {in_run} of this run."
+            ));
             Ok(if index < run.tests { index } else { in_run })
         }
         _ => Ok(index),
@@ -99,10 +129,25 @@ async fn index_in_run(client: &Client, run: &Run, index: u32) -> Result<u32, Com
 
 fn print_run(RunWithResults { run, results }: &RunWithResults<'_>, waivers: &[WaiverUse]) {
     run.warnings.iter().for_each(|warning| warn(warning));
-    let suite = run.suite.as_ref().map(|suite| format!(" of {}", printable(suite))).unwrap_or_default();
-    let probe = run.probe.map(|probe| format!(", {}", verdicts::probe_use(probe))).unwrap_or_default();
-    let labels = if run.labels.is_empty() { String::new() } else { format!(" ({})", labels(&run.labels)) };
-    print(format_args!("Run {}{suite} on {}{probe}{labels}\n", run.id, cell(run.place())));
+    let suite = run
+        .suite
+        .as_ref()
+        .map(|suite| format!(" of {}", printable(suite)))
+        .unwrap_or_default();
+    let probe = run
+        .probe
+        .map(|probe| format!(", {}", verdicts::probe_use(probe)))
+        .unwrap_or_default();
+    let labels = if run.labels.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", labels(&run.labels))
+    };
+    print(format_args!(
+        "Run {}{suite} on {}{probe}{labels}\n",
+        run.id,
+        cell(run.place())
+    ));
     results.iter().for_each(verdicts::print_test);
     run.objections
         .iter()
@@ -120,15 +165,28 @@ fn print_run(RunWithResults { run, results }: &RunWithResults<'_>, waivers: &[Wa
     }
 }
 
-fn print_test(TestDetail { result, definition, config }: &TestDetail) {
+fn print_test(
+    TestDetail {
+        result,
+        definition,
+        config,
+    }: &TestDetail,
+) {
     verdicts::print_heading(result);
     if let Definition::Test(test) = definition
         && let Some(description) = &test.description
     {
-        print(format_args!("\n{}", join(description.lines().map(printable), "\n")));
+        print(format_args!(
+            "\n{}",
+            join(description.lines().map(printable), "\n")
+        ));
     }
     for scope in config.scopes() {
-        print(format_args!("{}: {}", scope.kind(), printable(scope.name())));
+        print(format_args!(
+            "{}: {}",
+            scope.kind(),
+            printable(scope.name())
+        ));
     }
     for (attempt, number) in result.earlier_attempts.iter().zip(1..) {
         print(format_args!("\nAttempt {number}"));
@@ -146,16 +204,31 @@ fn print_test(TestDetail { result, definition, config }: &TestDetail) {
 }
 
 fn print_messages(messages: &[Message]) {
-    let has_several_benches = messages.iter().any(|message| message.poi_id != messages[0].poi_id);
+    let has_several_benches = messages
+        .iter()
+        .any(|message| message.poi_id != messages[0].poi_id);
     let row = |message: &Message| {
-        let arrow = if message.direction == Direction::ToDevice { "->" } else { "<-" };
-        let payload = serde_json::to_string(&message.payload).expect("a payload has only text keys");
-        let note = message.note.as_ref().map(|note| format!("  ({note})")).unwrap_or_default();
+        let arrow = if message.direction == Direction::ToDevice {
+            "->"
+        } else {
+            "<-"
+        };
+        let payload =
+            serde_json::to_string(&message.payload).expect("a payload has only text keys");
+        let note = message
+            .note
+            .as_ref()
+            .map(|note| format!("  ({note})"))
+            .unwrap_or_default();
         [
             message.at.to_string(),
             cell(message.test),
             format!("{arrow} {}", message.device.noun())
-                + &if has_several_benches { format!(" {}", message.poi_id) } else { String::new() },
+                + &if has_several_benches {
+                    format!(" {}", message.poi_id)
+                } else {
+                    String::new()
+                },
             cell(message.mid),
             cell(message.xid),
             cell(Some(payload + &note)),

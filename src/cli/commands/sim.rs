@@ -54,15 +54,25 @@ impl SimCommand {
         let delay = self.delay.map_or(Duration::ZERO, |delay| delay.0);
         rlimit::increase_nofile_limit(u64::MAX).ok();
 
-        let (mut signals, mut benches, http) = (Signals::catch()?, JoinSet::new(), sim::http_client(tls));
+        let (mut signals, mut benches, http) =
+            (Signals::catch()?, JoinSet::new(), sim::http_client(tls));
         for index in 0..self.count {
             let faults = Faults::new(
                 self.fault.clone(),
                 self.fault_every,
                 self.seed.map(|seed| seed.wrapping_add(index.into())),
             );
-            let behaviour = Behaviour { has_probe: self.probe, delay, faults };
-            benches.spawn(sim::bench(nth_id(&self.poi_id, index)?, target.clone(), behaviour, http.clone()));
+            let behaviour = Behaviour {
+                has_probe: self.probe,
+                delay,
+                faults,
+            };
+            benches.spawn(sim::bench(
+                nth_id(&self.poi_id, index)?,
+                target.clone(),
+                behaviour,
+                http.clone(),
+            ));
         }
         tracing::info!(first = %self.poi_id, "simulating {}; this is not an EMV kernel", plural(benches.len(), "POI"));
         signals.next().await;

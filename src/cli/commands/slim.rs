@@ -36,7 +36,8 @@ pub struct SlimCommand {
 impl SlimCommand {
     pub async fn execute(self) -> CommandResult {
         let relayed = if self.port == STDIO_PORT {
-            self.relay_session(tokio::io::stdin(), tokio::io::stdout()).await
+            self.relay_session(tokio::io::stdin(), tokio::io::stdout())
+                .await
         } else {
             let accepted = self.accept().await;
             let (from, to) = accepted
@@ -44,9 +45,9 @@ impl SlimCommand {
                 .into_split();
             self.relay_session(from, to).await
         };
-        relayed
-            .map(|()| Exit::Done)
-            .map_err(|cause| Exit::Fail.because(format!("the session with FitNesse broke: {cause}")))
+        relayed.map(|()| Exit::Done).map_err(|cause| {
+            Exit::Fail.because(format!("the session with FitNesse broke: {cause}"))
+        })
     }
 
     async fn accept(&self) -> io::Result<TcpStream> {
@@ -71,7 +72,10 @@ impl SlimCommand {
             to.flush().await
         };
         write(codec::GREETING).await?;
-        let (mut from, mut relay) = (BufReader::new(from), Relay::open(self.daemon, Protocol::Slim).await);
+        let (mut from, mut relay) = (
+            BufReader::new(from),
+            Relay::open(self.daemon, Protocol::Slim).await,
+        );
         if let Some(run) = relay.run.filter(|_| self.verbose) {
             note(format_args!("run {run}"));
         }

@@ -28,7 +28,8 @@ impl StoreCommand {
         let Self::Copy { from, to } = self;
         // The URLs are parsed here and not by clap, whose error message would repeat a password.
         let parse = |name, url: String| {
-            url.parse::<Location>().map_err(|why| Exit::Usage.because(format!("{name}: {why}")))
+            url.parse::<Location>()
+                .map_err(|why| Exit::Usage.because(format!("{name}: {why}")))
         };
         let (from, to) = (parse("FROM", from)?, parse("TO", to)?);
         store::copy(&from, &to, |table, rows| {
@@ -36,7 +37,9 @@ impl StoreCommand {
         })
         .await
         .map_err(|error| Exit::Usage.because(error.to_string()))?;
-        print(format_args!("Copied {from} to {to}; every row reads back the same."));
+        print(format_args!(
+            "Copied {from} to {to}; every row reads back the same."
+        ));
         Ok(Exit::Done)
     }
 }

@@ -28,7 +28,10 @@ pub enum SwitcloudCommand {
 
 impl SwitcloudCommand {
     pub async fn execute(self) -> CommandResult {
-        let Self::Check { poi: mut pois, settings } = self;
+        let Self::Check {
+            poi: mut pois,
+            settings,
+        } = self;
         let settings = settings.load()?;
         let server = settings
             .switcloud
@@ -43,14 +46,23 @@ impl SwitcloudCommand {
         let mut exit = Exit::Done;
         let print_finding = |subject, finding| {
             let (word, why) = match finding {
-                SetupCheck::Passed => return print(format_args!("{}     {subject}", style("OK").green())),
+                SetupCheck::Passed => {
+                    return print(format_args!("{}     {subject}", style("OK").green()));
+                }
                 SetupCheck::Failed(why) => (style("WRONG").red(), why),
                 SetupCheck::Inconclusive(why) => (style("UNSURE").yellow(), why),
             };
-            print(format_args!("{:6} {subject}: {}", word.bold(), printable(&why)));
+            print(format_args!(
+                "{:6} {subject}: {}",
+                word.bold(),
+                printable(&why)
+            ));
             exit = Exit::Fail;
         };
-        server.map_err(|cause| Exit::Usage.because(cause))?.check(&pois, print_finding).await;
+        server
+            .map_err(|cause| Exit::Usage.because(cause))?
+            .check(&pois, print_finding)
+            .await;
         if pois.is_empty() {
             note("no POI's registration was checked; name one with --poi");
         }

@@ -50,7 +50,8 @@ impl TagCommand {
         let tag = Tag::abbreviated(&self.tag)
             .map_or_else(|| self.tag.parse(), Ok)
             .map_err(|cause| Exit::Fail.because(cause))?;
-        let value = Hex::pasted(&self.value.join(" ")).map_err(|cause| Exit::Fail.because(cause))?;
+        let value =
+            Hex::pasted(&self.value.join(" ")).map_err(|cause| Exit::Fail.because(cause))?;
         let explanation = Explanation::new(tag, Some(value).filter(|value| !value.is_empty()));
         if self.json {
             print_json(&explanation)
@@ -58,7 +59,8 @@ impl TagCommand {
             explanation.print()
         }
         if let Some(value) = &explanation.value {
-            tag.check_length(value.len()).map_err(|cause| Exit::Fail.because(cause))?;
+            tag.check_length(value.len())
+                .map_err(|cause| Exit::Fail.because(cause))?;
         }
         Ok(Exit::Done)
     }
@@ -67,21 +69,40 @@ impl TagCommand {
 impl Explanation {
     fn new(tag: Tag, value: Option<Hex>) -> Self {
         let sections = tag.sections(value.as_deref().unwrap_or(&vec![0; tag.sectioned_length()]));
-        let named =
-            sections.into_iter().filter(|section| section.label != "reserved" || section.is_worth_showing());
+        let named = sections
+            .into_iter()
+            .filter(|section| section.label != "reserved" || section.is_worth_showing());
         let line = |section: Section| SectionLine {
             place: section.place(),
             label: section.label,
             value: value.as_ref().map(|_| section.reading),
         };
         let meaning = value.as_ref().and_then(|value| tag.meaning(value));
-        Self { tag, name: tag.name(), meaning, sections: named.map(line).collect(), value }
+        Self {
+            tag,
+            name: tag.name(),
+            meaning,
+            sections: named.map(line).collect(),
+            value,
+        }
     }
 
     fn print(&self) {
-        let meaning = self.meaning.as_ref().map(|meaning| format!(": {meaning}")).unwrap_or_default();
-        print(format_args!("{} {}{meaning}", self.tag, self.name.unwrap_or("is not in the dictionary")));
-        let row = |SectionLine { place, label, value }: &SectionLine| {
+        let meaning = self
+            .meaning
+            .as_ref()
+            .map(|meaning| format!(": {meaning}"))
+            .unwrap_or_default();
+        print(format_args!(
+            "{} {}{meaning}",
+            self.tag,
+            self.name.unwrap_or("is not in the dictionary")
+        ));
+        let row = |SectionLine {
+                       place,
+                       label,
+                       value,
+                   }: &SectionLine| {
             let value = match value {
                 None => String::new(),
                 Some(clear @ Reading::Flag(false)) => style(clear).dim().to_string(),
@@ -91,7 +112,10 @@ impl Explanation {
         };
         if !self.sections.is_empty() {
             let last = if self.value.is_some() { "VALUE" } else { "" };
-            print(TextTable::new(["PLACE", "MEANING", last], self.sections.iter().map(row)));
+            print(TextTable::new(
+                ["PLACE", "MEANING", last],
+                self.sections.iter().map(row),
+            ));
         }
     }
 }

@@ -31,14 +31,18 @@ pub struct TlvCommand {
 #[serde(untagged)]
 enum JsonItem {
     Element(Decoded),
-    StatusWord { status_word: String, meaning: Option<&'static str> },
+    StatusWord {
+        status_word: String,
+        meaning: Option<&'static str>,
+    },
 }
 
 impl TlvCommand {
     pub fn execute(self) -> CommandResult {
         let text = match &self.hex[..] {
-            [dash] if dash == "-" => io::read_to_string(io::stdin())
-                .map_err(|cause| Exit::Fail.because(format!("cannot read standard input: {cause}")))?,
+            [dash] if dash == "-" => io::read_to_string(io::stdin()).map_err(|cause| {
+                Exit::Fail.because(format!("cannot read standard input: {cause}"))
+            })?,
             words => words.join(" "),
         };
         let Pasted { list, status_word } = text.parse().map_err(|cause: PasteError| {
@@ -48,9 +52,18 @@ impl TlvCommand {
             Exit::Fail.because(cause)
         })?;
         if self.json {
-            let word = status_word
-                .map(|word| JsonItem::StatusWord { status_word: word.hex(), meaning: word.meaning() });
-            print_json(&list.elements.into_iter().map(JsonItem::Element).chain(word).collect::<Vec<_>>());
+            let word = status_word.map(|word| JsonItem::StatusWord {
+                status_word: word.hex(),
+                meaning: word.meaning(),
+            });
+            print_json(
+                &list
+                    .elements
+                    .into_iter()
+                    .map(JsonItem::Element)
+                    .chain(word)
+                    .collect::<Vec<_>>(),
+            );
         } else {
             print_tree(&list, 0);
             if let Some(word) = status_word {

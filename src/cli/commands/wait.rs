@@ -25,6 +25,8 @@ pub struct WaitCommand {
 impl WaitCommand {
     pub async fn execute(self) -> CommandResult {
         let client = self.daemon.client()?;
-        self.output.follow(&client, client.run(&self.run).err_into(), OnSignal::Leave).await
+        self.output
+            .follow(&client, client.run(&self.run).err_into(), OnSignal::Leave)
+            .await
     }
 }

@@ -37,15 +37,19 @@ impl WaiversCommand {
         let client = self.daemon.client()?;
         let run = client.run(&self.run).await?;
         if !run.state.has_ended() {
-            warn(&format!("run {} is still {}, so these are only its failures so far", run.id, run.state));
+            warn(&format!(
+                "run {} is still {}, so these are only its failures so far",
+                run.id, run.state
+            ));
         }
         let query = [
             ("reason", Some(self.reason)),
             ("expires", Some(self.expires.to_string())),
             ("ticket", self.ticket),
         ];
-        let draft: WaiverDraft =
-            client.get(&["runs", &run.id.to_string(), "waivers", "draft"], &query).await?;
+        let draft: WaiverDraft = client
+            .get(&["runs", &run.id.to_string(), "waivers", "draft"], &query)
+            .await?;
         for warning in &draft.warnings {
             warn(warning);
         }

@@ -72,9 +72,18 @@ impl OutputArgs {
         if self.junit.is_some() && self.junit == self.html {
             return Err(Exit::Usage.because("--junit and --html name the same file"));
         }
-        let wanted = [(ReportFormat::Junit, self.junit), (ReportFormat::Html, self.html)].into_iter();
-        let mut reports = ReportFiles::prepare(wanted.filter_map(|(format, path)| Some((format, path?))))?;
-        let verbosity = if self.json { Verbosity::NotesOnly } else { Verbosity::Verdicts };
+        let wanted = [
+            (ReportFormat::Junit, self.junit),
+            (ReportFormat::Html, self.html),
+        ]
+        .into_iter();
+        let mut reports =
+            ReportFiles::prepare(wanted.filter_map(|(format, path)| Some((format, path?))))?;
+        let verbosity = if self.json {
+            Verbosity::NotesOnly
+        } else {
+            Verbosity::Verdicts
+        };
         let (mut signals, mut hang_up) = (Signals::catch()?, HangUp::catch()?);
         let submitted = submit.await?;
         let on_test = |run: &Run, test: &TestResult| reports.add(run, test);
@@ -86,13 +95,22 @@ impl OutputArgs {
         };
         let run = match followed {
             Ok(run) => reports.download(client, &run).await.map(|()| run)?,
-            Err(failure) => return reports.write_interrupted(submitted, &failure).and(Err(failure)),
+            Err(failure) => {
+                return reports
+                    .write_interrupted(submitted, &failure)
+                    .and(Err(failure));
+            }
         };
         // A daemon that has stopped cannot say what became of the waivers, and the verdict is known without it.
         let waivers = client.waivers(run.id).await.unwrap_or_default();
         if self.json {
-            waivers.iter().filter_map(WaiverUse::remark).for_each(|remark| warn(&remark));
-            print_json(&RunWithResults::fetch(client, &client.run(&RunName::Id(run.id)).await?).await?);
+            waivers
+                .iter()
+                .filter_map(WaiverUse::remark)
+                .for_each(|remark| warn(&remark));
+            print_json(
+                &RunWithResults::fetch(client, &client.run(&RunName::Id(run.id)).await?).await?,
+            );
         } else {
             verdicts::print_summary(&run, &waivers);
         }

@@ -16,7 +16,12 @@ impl Keyboard {
     /// Discards what was typed before a prompt, since the person must see the prompt first. Piped lines are
     /// kept.
     pub fn discard_typed_lines(&mut self) {
-        while io::stdin().is_terminal() && self.0.as_mut().is_some_and(|lines| lines.try_recv().is_ok()) {}
+        while io::stdin().is_terminal()
+            && self
+                .0
+                .as_mut()
+                .is_some_and(|lines| lines.try_recv().is_ok())
+        {}
     }
 
     /// Waits for a line. Returns `None` once standard input has ended.

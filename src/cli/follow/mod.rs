@@ -57,7 +57,9 @@ pub async fn to_end(
     run.warnings.iter().for_each(|text| warn(text));
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")
         .expect("the template is valid");
-    let bar = ProgressBar::new(run.tests.into()).with_style(style).with_finish(ProgressFinish::AndClear);
+    let bar = ProgressBar::new(run.tests.into())
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(500));
     let id = run.id;
     let run = Run {
@@ -86,7 +88,11 @@ pub async fn to_end(
 }
 
 pub fn exit_of(run: &Run) -> CommandResult {
-    Ok(if run.is_acceptable() { Exit::Done } else { run.verdict.map_or(Exit::Inconclusive, Exit::from) })
+    Ok(if run.is_acceptable() {
+        Exit::Done
+    } else {
+        run.verdict.map_or(Exit::Inconclusive, Exit::from)
+    })
 }
 
 async fn leave_on_signal(
@@ -134,14 +140,18 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
             match self.read(client, &mut last_contact).await {
                 Ok(()) if self.run.state.has_ended() => {
                     for objection in &self.run.objections {
-                        self.bar.suspend(|| note(format_args!("objection: {}", printable(objection))));
+                        self.bar
+                            .suspend(|| note(format_args!("objection: {}", printable(objection))));
                     }
                     return Ok(self.run);
                 }
                 Ok(()) => {}
-                Err(ClientError::Unreachable { .. }) if last_contact.elapsed() < RECONNECT_WAIT => {}
+                Err(ClientError::Unreachable { .. }) if last_contact.elapsed() < RECONNECT_WAIT => {
+                }
                 Err(error) => {
-                    return Err(Exit::Daemon.because(format!("lost sight of run {}: {error}", self.run.id)));
+                    return Err(
+                        Exit::Daemon.because(format!("lost sight of run {}: {error}", self.run.id))
+                    );
                 }
             }
             sleep(RECONNECT_PAUSE).await;
@@ -149,7 +159,11 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
     }
 
     /// Reads until the run or the connection ends.
-    async fn read(&mut self, client: &Client, last_contact: &mut Instant) -> Result<(), ClientError> {
+    async fn read(
+        &mut self,
+        client: &Client,
+        last_contact: &mut Instant,
+    ) -> Result<(), ClientError> {
         let mut events = pin!(client.events(self.run.id, self.run.last_event).await?);
         loop {
             let event = tokio::select! {
@@ -186,7 +200,11 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
             }
             RunEvent::RunContinued { .. } => self.held = None,
             RunEvent::Objection { ref message } => self.run.object(message.clone()),
-            RunEvent::RunEnded { state, verdict, counts } => {
+            RunEvent::RunEnded {
+                state,
+                verdict,
+                counts,
+            } => {
                 let tests = self.run.tests.max(counts.total());
                 self.run = Run {
                     state,
@@ -199,10 +217,15 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
             }
             _ => {}
         }
-        let Some(test) = TestResult::gather(&mut self.under_way, what) else { return };
+        let Some(test) = TestResult::gather(&mut self.under_way, what) else {
+            return;
+        };
         self.run.waived += u32::from(test.waiver.is_some());
-        self.run.not_applicable +=
-            u32::from(test.reason.as_ref().is_some_and(|reason| reason.code == ReasonCode::NotApplicable));
+        self.run.not_applicable += u32::from(
+            test.reason
+                .as_ref()
+                .is_some_and(|reason| reason.code == ReasonCode::NotApplicable),
+        );
         (self.on_test)(&self.run, &test);
         self.bar.inc(1);
         if self.verbosity == Verbosity::Verdicts {
@@ -215,16 +238,26 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
         let remark = |text: &str| self.bar.suspend(|| note(printable(text)));
         let heading = |line: String| {
             let line = format!("Run {} {}\n", self.run.id, printable(&line));
-            self.bar.suspend(|| if self.verbosity == Verbosity::Verdicts { print(line) } else { note(line) });
+            self.bar.suspend(|| {
+                if self.verbosity == Verbosity::Verdicts {
+                    print(line)
+                } else {
+                    note(line)
+                }
+            });
         };
         match (&event.what, &self.run.pool) {
             (RunEvent::RunWaiting { message }, _) => remark(message),
-            (RunEvent::SessionStarted, _) => {
-                self.run.rejudge_of.iter().for_each(|old| heading(format!("on the evidence of run {old}")))
-            }
-            (RunEvent::RunQueued { .. }, _) => {
-                self.run.resume_of.iter().for_each(|old| heading(format!("resumes run {old}")))
-            }
+            (RunEvent::SessionStarted, _) => self
+                .run
+                .rejudge_of
+                .iter()
+                .for_each(|old| heading(format!("on the evidence of run {old}"))),
+            (RunEvent::RunQueued { .. }, _) => self
+                .run
+                .resume_of
+                .iter()
+                .for_each(|old| heading(format!("resumes run {old}"))),
             (RunEvent::RunStarted { .. }, Some(pool)) if self.run.started_at.is_none() => {
                 heading(format!("on pool {pool}"))
             }
@@ -235,18 +268,33 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
             (RunEvent::BenchQuarantined { poi_id, message }, _) => {
                 remark(&format!("bench {poi_id} is quarantined: {message}"))
             }
-            (RunEvent::TestStarted { name, .. }, _) => self.bar.set_message(printable(name).into_owned()),
-            (RunEvent::PaymentHeld { attempt, poi_id, prompt }, _) => {
+            (RunEvent::TestStarted { name, .. }, _) => {
+                self.bar.set_message(printable(name).into_owned())
+            }
+            (
+                RunEvent::PaymentHeld {
+                    attempt,
+                    poi_id,
+                    prompt,
+                },
+                _,
+            ) => {
                 self.has_prompted = true;
-                prompt.iter().for_each(|prompt| remark(&format!("      > {prompt}")));
+                prompt
+                    .iter()
+                    .for_each(|prompt| remark(&format!("      > {prompt}")));
                 remark(&format!(
                     "      With no card on POI {poi_id}, press Enter for a payment of test {}",
                     attempt.test
                 ));
             }
-            (RunEvent::PaymentStarted { prompt: Some(prompt), .. }, _) if !self.has_prompted => {
-                remark(&format!("      > {prompt}"))
-            }
+            (
+                RunEvent::PaymentStarted {
+                    prompt: Some(prompt),
+                    ..
+                },
+                _,
+            ) if !self.has_prompted => remark(&format!("      > {prompt}")),
             _ => {}
         }
     }

@@ -17,19 +17,34 @@ use crate::{
 pub fn print_payment(payment: &PaymentResult) {
     let id = cell(payment.payment_id.as_ref().map(|id| &id.0));
     let Some(evidence) = &payment.evidence else {
-        return print(format_args!("Payment {id}: on record as sent, with no result"));
+        return print(format_args!(
+            "Payment {id}: on record as sent, with no result"
+        ));
     };
-    print(format_args!("Payment {id} on POI {}: {}", payment.poi_id, evidence.ending()));
-    evidence.notes.iter().for_each(|note| print(format_args!("note: {}", printable(note))));
+    print(format_args!(
+        "Payment {id} on POI {}: {}",
+        payment.poi_id,
+        evidence.ending()
+    ));
+    evidence
+        .notes
+        .iter()
+        .for_each(|note| print(format_args!("note: {}", printable(note))));
     if !payment.checks.is_empty() {
         print(format_args!(
             "\n{}",
-            TextTable::new(["CHECK", "FIELD", "EXPECTED", "ACTUAL"], payment.checks.iter().map(row))
+            TextTable::new(
+                ["CHECK", "FIELD", "EXPECTED", "ACTUAL"],
+                payment.checks.iter().map(row)
+            )
         ));
     }
     let parts = [
         ("trd", evidence.trd_as_sent()),
-        ("trd, as the terminal rewrote it", evidence.trd_as_rewritten()),
+        (
+            "trd, as the terminal rewrote it",
+            evidence.trd_as_rewritten(),
+        ),
         ("authorization", evidence.authorization.as_ref()),
         ("completion", evidence.completion.as_ref()),
     ];
@@ -46,14 +61,20 @@ pub fn print_payment(payment: &PaymentResult) {
         print(format_args!("The card's seed was {seed}."));
     }
     if let Some(issuer) = &evidence.issuer {
-        issuer.parts().for_each(|(name, part)| print_part(name, part, DecodedList::of_masked(part)));
+        issuer
+            .parts()
+            .for_each(|(name, part)| print_part(name, part, DecodedList::of_masked(part)));
         print(format_args!("\n{}", printable(&issuer.summary())));
     }
 }
 
 pub fn print_logs(payment: &PaymentResult) {
     for (log, kept) in payment.evidence.iter().flat_map(|evidence| &evidence.logs) {
-        print_part(&format!("log {log}"), kept, DecodedList::of_masked(kept).filter(|_| log.is_tlv()));
+        print_part(
+            &format!("log {log}"),
+            kept,
+            DecodedList::of_masked(kept).filter(|_| log.is_tlv()),
+        );
     }
 }
 
@@ -75,6 +96,9 @@ fn print_part(name: &str, kept: &MaskedText, decoded: Option<DecodedList>) {
     print(format_args!("\n{}", style(name).bold()));
     match decoded {
         Some(list) => print_tree(&list, 1),
-        None => kept.to_string().lines().for_each(|line| print(format_args!("  {}", printable(line)))),
+        None => kept
+            .to_string()
+            .lines()
+            .for_each(|line| print(format_args!("  {}", printable(line)))),
     }
 }

@@ -15,8 +15,10 @@ pub fn print_trace(trace: &Trace) {
 }
 
 fn print_exchanges(exchanges: &[Exchange]) {
-    let print_note =
-        |note: Option<String>| note.into_iter().for_each(|note| print(format_args!("    ({note})")));
+    let print_note = |note: Option<String>| {
+        note.into_iter()
+            .for_each(|note| print(format_args!("    ({note})")))
+    };
     for exchange in exchanges {
         let DecodedExchange {
             title,
@@ -28,12 +30,20 @@ fn print_exchanges(exchanges: &[Exchange]) {
             command_note,
             response_note,
         } = exchange.decoded();
-        print(format_args!("> {}  {}", style(title).bold(), style(command).dim()));
+        print(format_args!(
+            "> {}  {}",
+            style(title).bold(),
+            style(command).dim()
+        ));
         print_tree(&fields, 2);
         print_note(command_note);
         print(format_args!(
             "< {}",
-            if has_succeeded { style(status).green() } else { style(status).yellow() }
+            if has_succeeded {
+                style(status).green()
+            } else {
+                style(status).yellow()
+            }
         ));
         print_tree(&elements, 2);
         print_note(response_note);

@@ -21,5 +21,9 @@ pub fn note(remark: impl Display) {
 }
 
 pub fn warn(warning: &str) {
-    note(format_args!("{} {}", style("warning:").for_stderr().yellow().bold(), printable(warning)));
+    note(format_args!(
+        "{} {}",
+        style("warning:").for_stderr().yellow().bold(),
+        printable(warning)
+    ));
 }

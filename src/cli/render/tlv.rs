@@ -7,7 +7,15 @@ use crate::emv::{Decoded, DecodedList};
 
 pub fn print_tree(list: &DecodedList, depth: usize) {
     let indent = "  ".repeat(depth);
-    for Decoded { tag, value, name, children, meaning, sections } in &list.elements {
+    for Decoded {
+        tag,
+        value,
+        name,
+        children,
+        meaning,
+        sections,
+    } in &list.elements
+    {
         let head = format!(
             "{indent}{}{}",
             style(tag).cyan(),
@@ -22,9 +30,14 @@ pub fn print_tree(list: &DecodedList, depth: usize) {
             (_, Some(meaning)) => print(format_args!("{head}: {value} = {meaning}")),
             (_, None) => print(format_args!("{head}: {value}")),
         }
-        sections.iter().for_each(|section| print(format_args!("{indent}    {section}")));
+        sections
+            .iter()
+            .for_each(|section| print(format_args!("{indent}    {section}")));
     }
-    list.unread
-        .iter()
-        .for_each(|unread| print(format_args!("{indent}{}", style(format!("({unread})")).yellow())));
+    list.unread.iter().for_each(|unread| {
+        print(format_args!(
+            "{indent}{}",
+            style(format!("({unread})")).yellow()
+        ))
+    });
 }

@@ -12,8 +12,20 @@ use crate::{
 };
 
 pub fn print_trail(trail: &Trail) {
-    let row = |TrailEntry { origin, depth, asynchronous, result, started_ms, ended_ms, .. }: &TrailEntry| {
-        let name = origin.name.as_deref().map(|name| format!(" {}", printable(name))).unwrap_or_default();
+    let row = |TrailEntry {
+                   origin,
+                   depth,
+                   asynchronous,
+                   result,
+                   started_ms,
+                   ended_ms,
+                   ..
+               }: &TrailEntry| {
+        let name = origin
+            .name
+            .as_deref()
+            .map(|name| format!(" {}", printable(name)))
+            .unwrap_or_default();
         let element = format!(
             "{}{}{name}{}",
             "  ".repeat((*depth).into()),
@@ -26,11 +38,23 @@ pub fn print_trail(trail: &Trail) {
             NodeResult::Error => style(result).yellow(),
             NodeResult::Stopped => style(result).dim(),
         };
-        [origin.line.to_string(), element, result.to_string(), format!("{started_ms}"), format!("{ended_ms}")]
+        [
+            origin.line.to_string(),
+            element,
+            result.to_string(),
+            format!("{started_ms}"),
+            format!("{ended_ms}"),
+        ]
     };
     print(format_args!(
         "\n{}",
-        TextTable::new(["LINE", "ELEMENT", "RESULT", "FROM MS", "TO MS"], trail.path.iter().map(row))
+        TextTable::new(
+            ["LINE", "ELEMENT", "RESULT", "FROM MS", "TO MS"],
+            trail.path.iter().map(row)
+        )
     ));
-    print(format_args!("Decided by {}", cell(trail.decided_by.as_ref())));
+    print(format_args!(
+        "Decided by {}",
+        cell(trail.decided_by.as_ref())
+    ));
 }

@@ -25,14 +25,28 @@ pub fn print_test(test: &TestResult) {
         return;
     }
     for (number, payment) in (1..).zip(&test.payments) {
-        let prefix = if test.payments.len() > 1 { format!("payment {number}: ") } else { String::new() };
-        for check in payment.checks.iter().filter(|check| check.result != CheckResult::Held) {
+        let prefix = if test.payments.len() > 1 {
+            format!("payment {number}: ")
+        } else {
+            String::new()
+        };
+        for check in payment
+            .checks
+            .iter()
+            .filter(|check| check.result != CheckResult::Held)
+        {
             print_check(&prefix, check);
         }
         // The reason of a FAIL is a failed check, so nothing else says that the payment did not finish.
-        let fault = payment.evidence.as_ref().and_then(|evidence| evidence.fault.as_ref());
+        let fault = payment
+            .evidence
+            .as_ref()
+            .and_then(|evidence| evidence.fault.as_ref());
         if let Some(fault) = fault.filter(|_| test.verdict == Some(Verdict::Fail)) {
-            print(format_args!("        {prefix}{}", printable(&fault.to_string())));
+            print(format_args!(
+                "        {prefix}{}",
+                printable(&fault.to_string())
+            ));
         }
         for note in payment.evidence.iter().flat_map(|evidence| &evidence.notes) {
             print(format_args!("        {prefix}note: {}", printable(note)));
@@ -46,10 +60,14 @@ pub fn print_heading(test: &TestResult) {
         Some(verdict) => format!("{:14}", coloured(verdict)),
         None => format!("{:14}", "…"),
     };
-    let carried = test.carried_from.map(|run| style(format!(" (from run {})", run.short())).dim());
+    let carried = test
+        .carried_from
+        .map(|run| style(format!(" (from run {})", run.short())).dim());
     let checks = match (test.verdict, test.checks().count()) {
         (Some(Verdict::Pass), 0) => format!(" {}", style("(0 checks)").yellow()),
-        (Some(Verdict::Pass), count) => format!(" {}", style(format!("({})", plural(count, "check"))).dim()),
+        (Some(Verdict::Pass), count) => {
+            format!(" {}", style(format!("({})", plural(count, "check"))).dim())
+        }
         _ => String::new(),
     };
     print(format_args!(
@@ -58,9 +76,12 @@ pub fn print_heading(test: &TestResult) {
         printable(&test.name),
         join(carried, "")
     ));
-    test.waiver
-        .iter()
-        .for_each(|waiver| print(format_args!("        waived: {}", printable(&waiver.to_string()))));
+    test.waiver.iter().for_each(|waiver| {
+        print(format_args!(
+            "        waived: {}",
+            printable(&waiver.to_string())
+        ))
+    });
     for (attempt, number) in test.earlier_attempts.iter().zip(1..) {
         print(format_args!(
             "        attempt {number}, on POI {}, was repeated after {}",
@@ -69,8 +90,10 @@ pub fn print_heading(test: &TestResult) {
         ));
     }
     // The reason for a failed expectation is left out, since the failed check is printed instead.
-    if let Some(reason) =
-        test.reason.as_ref().filter(|reason| reason.code != ReasonCode::Expectation || test.trail.is_some())
+    if let Some(reason) = test
+        .reason
+        .as_ref()
+        .filter(|reason| reason.code != ReasonCode::Expectation || test.trail.is_some())
     {
         print(format_args!("        {}", printable(&reason.to_string())));
     }
@@ -78,9 +101,17 @@ pub fn print_heading(test: &TestResult) {
 
 fn print_check(prefix: &str, check: &Check) {
     print(format_args!("        {prefix}{}", printable(&check.field)));
-    print(format_args!("          expected: {}", printable(&check.expected)));
-    print(format_args!("          actual:   {}", style(printable(&check.found())).red()));
-    check.remarks().for_each(|remark| print(format_args!("          {}", printable(&remark))));
+    print(format_args!(
+        "          expected: {}",
+        printable(&check.expected)
+    ));
+    print(format_args!(
+        "          actual:   {}",
+        style(printable(&check.found())).red()
+    ));
+    check
+        .remarks()
+        .for_each(|remark| print(format_args!("          {}", printable(&remark))));
 }
 
 pub fn print_summary(run: &Run, waivers: &[WaiverUse]) {
@@ -88,18 +119,32 @@ pub fn print_summary(run: &Run, waivers: &[WaiverUse]) {
         .iter()
         .filter_map(WaiverUse::remark)
         .for_each(|remark| print(format_args!("\n{}", printable(&remark))));
-    let took = run.seconds().map(|seconds| format!(" in {seconds:.2}s")).unwrap_or_default();
+    let took = run
+        .seconds()
+        .map(|seconds| format!(" in {seconds:.2}s"))
+        .unwrap_or_default();
     let head = match (run.verdict.map(coloured), run.state) {
         (Some(verdict), RunState::Finished) => verdict.to_string(),
         (Some(verdict), state) => format!("{verdict} ({state})"),
         (None, state) => state.to_string(),
     };
-    run.left_out()
-        .into_iter()
-        .for_each(|counts| print(format_args!("\nLeft out for a capability: {}", printable(&counts))));
-    print(format_args!("\n{head}: {}, {}{took}", plural(run.tests as usize, "test"), run.tally()));
+    run.left_out().into_iter().for_each(|counts| {
+        print(format_args!(
+            "\nLeft out for a capability: {}",
+            printable(&counts)
+        ))
+    });
+    print(format_args!(
+        "\n{head}: {}, {}{took}",
+        plural(run.tests as usize, "test"),
+        run.tally()
+    ));
 }
 
 pub fn probe_use(probe: bool) -> &'static str {
-    if probe { "with the probe" } else { "without a probe" }
+    if probe {
+        "with the probe"
+    } else {
+        "without a probe"
+    }
 }

@@ -26,9 +26,18 @@ impl<'a> Apdu<'a> {
         let (data, le) = match body {
             [] | [_] => (&[][..], body),
             [0, ..] => return None,
-            [lc, rest @ ..] => rest.split_at_checked(usize::from(*lc)).filter(|(_, le)| le.len() <= 1)?,
+            [lc, rest @ ..] => rest
+                .split_at_checked(usize::from(*lc))
+                .filter(|(_, le)| le.len() <= 1)?,
         };
-        Some(Self { cla, ins, p1, p2, data, le: le.first().copied() })
+        Some(Self {
+            cla,
+            ins,
+            p1,
+            p2,
+            data,
+            le: le.first().copied(),
+        })
     }
 }
 
@@ -61,8 +70,13 @@ named_enum! {
 impl Instruction {
     /// Names a command by its instruction byte alone, so that one with a wrong class or length is still recognised.
     pub fn of(command: &[u8]) -> Self {
-        let has_this_byte = |known: &Self| known.header().map(|[_, ins]| ins) == command.get(1).copied();
-        Self::ALL.iter().copied().find(has_this_byte).unwrap_or(Self::Unknown)
+        let has_this_byte =
+            |known: &Self| known.header().map(|[_, ins]| ins) == command.get(1).copied();
+        Self::ALL
+            .iter()
+            .copied()
+            .find(has_this_byte)
+            .unwrap_or(Self::Unknown)
     }
 
     /// Returns the class byte and the instruction byte.
@@ -94,9 +108,9 @@ impl Instruction {
     /// Fails if no command can have both this name and an instruction byte for which `fits` is true.
     pub fn check_byte(self, fits: impl Fn(&[u8]) -> bool) -> Result<(), String> {
         match self.header() {
-            Some([_, ins]) if !fits(&[ins]) => {
-                Err(format!("{self} has the instruction byte {ins:02X}, so no command would fit"))
-            }
+            Some([_, ins]) if !fits(&[ins]) => Err(format!(
+                "{self} has the instruction byte {ins:02X}, so no command would fit"
+            )),
             _ => Ok(()),
         }
     }
@@ -118,7 +132,10 @@ named_enum! {
 impl CryptogramType {
     /// Reads the top two bits of GENERATE AC's P1, or of the cryptogram information data.
     pub fn of(byte: u8) -> Option<Self> {
-        Self::ALL.iter().copied().find(|known| known.bits() == byte & 0xC0)
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|known| known.bits() == byte & 0xC0)
     }
 
     pub fn bits(self) -> u8 {

@@ -19,8 +19,10 @@ pub struct DecodedExchange<'a> {
 
 impl Exchange {
     pub fn decoded(&self) -> DecodedExchange<'_> {
-        let time =
-            self.time_us.map(|time| format!(", at {:.1} ms", time as f64 / 1000.0)).unwrap_or_default();
+        let time = self
+            .time_us
+            .map(|time| format!(", at {:.1} ms", time as f64 / 1000.0))
+            .unwrap_or_default();
         let response = self.response.as_deref().unwrap_or_default();
         let data = &response[..response.len().saturating_sub(4)];
         let is_untagged = !data.is_empty()
@@ -29,8 +31,9 @@ impl Exchange {
             .signed_cryptogram
             .as_ref()
             .map(|cryptogram| format!("the signature holds the cryptogram {cryptogram}"));
-        let mut status =
-            self.status().map_or_else(|| "no status word".to_owned(), |status| status.to_string());
+        let mut status = self
+            .status()
+            .map_or_else(|| "no status word".to_owned(), |status| status.to_string());
         for round in &self.rounds {
             status += &format!(", after {} and {}", round.status, round.command);
         }
@@ -40,7 +43,11 @@ impl Exchange {
         DecodedExchange {
             title: self.title() + &time,
             command: &self.command,
-            fields: self.fields.as_ref().map(DecodedList::new).unwrap_or_default(),
+            fields: self
+                .fields
+                .as_ref()
+                .map(DecodedList::new)
+                .unwrap_or_default(),
             status,
             has_succeeded: self.has_succeeded(),
             elements: DecodedList::new(&self.elements),
@@ -50,7 +57,9 @@ impl Exchange {
                 .err()
                 .filter(|why| **why != NoFields::NoDol)
                 .map(ToString::to_string),
-            response_note: is_untagged.then(|| format!("the data is {data}")).or(signed),
+            response_note: is_untagged
+                .then(|| format!("the data is {data}"))
+                .or(signed),
         }
     }
 }

@@ -13,7 +13,9 @@ impl Dol {
     pub fn parse(mut bytes: &[u8]) -> Option<Self> {
         let mut entries = Vec::new();
         while !bytes.is_empty() {
-            let (tag, [length, rest @ ..]) = Tag::split(bytes)? else { return None };
+            let (tag, [length, rest @ ..]) = Tag::split(bytes)? else {
+                return None;
+            };
             entries.push((tag, usize::from(*length)));
             bytes = rest;
         }

@@ -61,10 +61,16 @@ impl Exchange {
     /// Reads an exchange alone. Its `fields` are known only after [`Self::split_commands`].
     pub fn new(command: String, response: Option<String>) -> Self {
         let instruction = Instruction::of(&bytes(&command));
-        let data = response.as_deref().map_or("", |response| &response[..response.len().saturating_sub(4)]);
+        let data = response
+            .as_deref()
+            .map_or("", |response| &response[..response.len().saturating_sub(4)]);
         let elements = match instruction {
             Instruction::GetChallenge => List::default(),
-            _ => split_format_1(instruction, data, tlv::read_masked(data).unwrap_or_default()),
+            _ => split_format_1(
+                instruction,
+                data,
+                tlv::read_masked(data).unwrap_or_default(),
+            ),
         };
         Self {
             instruction,
@@ -112,7 +118,10 @@ impl Exchange {
     pub fn answers_in_tlv(&self) -> bool {
         match (self.instruction, &self.command_bytes()[..]) {
             (Instruction::ReadRecord, [_, _, _, p2, ..]) => p2 >> 3 <= 10,
-            (Instruction::Select | Instruction::GetProcessingOptions | Instruction::GenerateAc, _) => true,
+            (
+                Instruction::Select | Instruction::GetProcessingOptions | Instruction::GenerateAc,
+                _,
+            ) => true,
             _ => false,
         }
     }
@@ -155,7 +164,10 @@ impl Exchange {
     }
 
     pub fn status(&self) -> Option<StatusWord> {
-        bytes(self.response.as_deref()?).last_chunk().copied().map(StatusWord)
+        bytes(self.response.as_deref()?)
+            .last_chunk()
+            .copied()
+            .map(StatusWord)
     }
 
     pub fn has_succeeded(&self) -> bool {
@@ -164,7 +176,9 @@ impl Exchange {
 
     /// For GENERATE AC: the type of cryptogram that it asks for, and whether it asks for CDA.
     pub fn request(&self) -> Option<(CryptogramType, bool)> {
-        let p1 = *bytes(&self.command).get(2).filter(|_| self.instruction == Instruction::GenerateAc)?;
+        let p1 = *bytes(&self.command)
+            .get(2)
+            .filter(|_| self.instruction == Instruction::GenerateAc)?;
         Some((CryptogramType::of(p1)?, p1 & 0x18 == P1_CDA))
     }
 
@@ -176,7 +190,11 @@ impl Exchange {
             (Instruction::Select, [_, _, _, p2, ..], _) => {
                 let name = String::from_utf8(bytes(self.data())).ok();
                 let name = name.filter(|name| name.bytes().all(|byte| byte.is_ascii_graphic()));
-                format!("{}{}", name.as_deref().unwrap_or(self.data()), if *p2 == 2 { ", next" } else { "" })
+                format!(
+                    "{}{}",
+                    name.as_deref().unwrap_or(self.data()),
+                    if *p2 == 2 { ", next" } else { "" }
+                )
             }
             (Instruction::ReadRecord, [_, _, record, p2, ..], _) => {
                 format!("file {}, record {record}", p2 >> 3)
@@ -194,16 +212,23 @@ impl Exchange {
     fn split_data(&self, dols: &KnownDols) -> Result<List, NoFields> {
         let data = self.data_digits();
         let mut data = data.start / 2..data.end / 2;
-        let whole_as = |tag| Ok(List::from_iter([Tlv::untagged(tag, &self.command, data.clone())]));
+        let whole_as = |tag| {
+            Ok(List::from_iter([Tlv::untagged(
+                tag,
+                &self.command,
+                data.clone(),
+            )]))
+        };
         let dol = match self.instruction {
             instruction if instruction.carries_pin() => return whole_as(Tag::PIN_DATA),
             _ if self.is_malformed() => return Err(NoFields::Malformed),
             Instruction::ExternalAuthenticate => return whole_as(Tag::ISSUER_AUTHENTICATION_DATA),
             Instruction::GetProcessingOptions => {
                 match &tlv::read_masked(self.data()).unwrap_or_default() {
-                    List { elements, unread: None }
-                        if elements.len() == 1 && elements[0].tag == Tag::COMMAND_TEMPLATE =>
-                    {
+                    List {
+                        elements,
+                        unread: None,
+                    } if elements.len() == 1 && elements[0].tag == Tag::COMMAND_TEMPLATE => {
                         data.start += elements[0].offset;
                     }
                     _ => return Err(NoFields::Malformed),
@@ -216,26 +241,40 @@ impl Exchange {
         };
         let dol = dol.as_ref().ok_or(NoFields::NoDol)?;
         if dol.length() != data.len() {
-            return Err(NoFields::WrongLength { asked: dol.length(), sent: data.len() });
+            return Err(NoFields::WrongLength {
+                asked: dol.length(),
+                sent: data.len(),
+            });
         }
-        Ok(dol.positions(data.start).map(|(tag, at)| Tlv::untagged(tag, &self.command, at)).collect())
+        Ok(dol
+            .positions(data.start)
+            .map(|(tag, at)| Tlv::untagged(tag, &self.command, at))
+            .collect())
     }
 }
 
 impl KnownDols {
     fn learn(&mut self, exchange: &Exchange) {
         let given = |tag| {
-            exchange.elements.find(tag).map(|list| Dol::parse(&list.value).filter(|_| !list.is_masked()))
+            exchange
+                .elements
+                .find(tag)
+                .map(|list| Dol::parse(&list.value).filter(|_| !list.is_masked()))
         };
         match exchange.instruction {
             Instruction::Select if !exchange.elements.is_empty() => {
-                *self = Self { pdol: given(Tag::PDOL).unwrap_or(Some(Dol::default())), ..Self::default() };
+                *self = Self {
+                    pdol: given(Tag::PDOL).unwrap_or(Some(Dol::default())),
+                    ..Self::default()
+                };
             }
             Instruction::ReadRecord => {
                 let [cdol_1, cdol_2] = &mut self.cdols;
-                for (known, tag) in
-                    [(cdol_1, Tag::CDOL_1), (cdol_2, Tag::CDOL_2), (&mut self.ddol, Tag::DDOL)]
-                {
+                for (known, tag) in [
+                    (cdol_1, Tag::CDOL_1),
+                    (cdol_2, Tag::CDOL_2),
+                    (&mut self.ddol, Tag::DDOL),
+                ] {
                     *known = known.take().or(given(tag).flatten());
                 }
             }
@@ -251,20 +290,45 @@ fn split_format_1(instruction: Instruction, data: &str, list: List) -> List {
         Instruction::GetProcessingOptions => (&[(Tag::AIP, 2)], Tag::AFL),
         Instruction::InternalAuthenticate => (&[], Tag::DYNAMIC_SIGNATURE),
         Instruction::GenerateAc => (
-            &[(Tag::CRYPTOGRAM_INFORMATION, 1), (Tag::ATC, 2), (Tag::CRYPTOGRAM, 8)],
+            &[
+                (Tag::CRYPTOGRAM_INFORMATION, 1),
+                (Tag::ATC, 2),
+                (Tag::CRYPTOGRAM, 8),
+            ],
             Tag::ISSUER_APPLICATION_DATA,
         ),
         _ => return list,
     };
-    let ([Tlv { tag: Tag::RESPONSE_FORMAT_1, offset, value, .. }], None) = (&list.elements[..], &list.unread)
+    let (
+        [
+            Tlv {
+                tag: Tag::RESPONSE_FORMAT_1,
+                offset,
+                value,
+                ..
+            },
+        ],
+        None,
+    ) = (&list.elements[..], &list.unread)
     else {
         return list;
     };
-    let Some(rest) = value.len().checked_sub(fixed.iter().map(|(_, length)| length).sum()) else {
+    let Some(rest) = value
+        .len()
+        .checked_sub(fixed.iter().map(|(_, length)| length).sum())
+    else {
         return list;
     };
-    let layout = Dol::from_iter(fixed.iter().copied().chain((rest > 0).then_some((last, rest))));
-    layout.positions(*offset).map(|(tag, at)| Tlv::untagged(tag, data, at)).collect()
+    let layout = Dol::from_iter(
+        fixed
+            .iter()
+            .copied()
+            .chain((rest > 0).then_some((last, rest))),
+    );
+    layout
+        .positions(*offset)
+        .map(|(tag, at)| Tlv::untagged(tag, data, at))
+        .collect()
 }
 
 fn bytes(digits: &str) -> Vec<u8> {

@@ -20,7 +20,9 @@ const HEADER_DIGITS: usize = 8;
 pub enum LogError {
     #[error("no line is marked as a command, with {}", COMMAND_MARKS.join(" or "))]
     NoCommand,
-    #[error("line {0} is marked as a command or a response, but whole bytes in hex do not follow the mark")]
+    #[error(
+        "line {0} is marked as a command or a response, but whole bytes in hex do not follow the mark"
+    )]
     NotHex(usize),
     #[error("line {0} is a response that follows no command")]
     NoCommandBefore(usize),
@@ -28,11 +30,15 @@ pub enum LogError {
         "at line {0}, a command's data comes apart from its header, as on the T=0 wire; log whole commands"
     )]
     SplitCommand(usize),
-    #[error("line {0} is not a command; log bare APDUs, without the bytes that T=1 or ISO 14443-4 adds")]
+    #[error(
+        "line {0} is not a command; log bare APDUs, without the bytes that T=1 or ISO 14443-4 adds"
+    )]
     NotACommand(usize),
     #[error("the response at line {0} does not end with a status word; log bare APDUs")]
     NotAResponse(usize),
-    #[error("line {0} is hex without a mark, and does not complete the command or response above it")]
+    #[error(
+        "line {0} is hex without a mark, and does not complete the command or response above it"
+    )]
     StrayHex(usize),
 }
 
@@ -77,7 +83,9 @@ impl LogReader {
             self.may_continue = true;
         } else if let Some(response) = Entry::after(RESPONSE_MARKS, line, number)? {
             let unanswered = self.open.as_mut().filter(|open| open.response.is_none());
-            unanswered.ok_or(LogError::NoCommandBefore(number))?.response = Some(response);
+            unanswered
+                .ok_or(LogError::NoCommandBefore(number))?
+                .response = Some(response);
             self.may_continue = true;
         } else if !line.trim().is_empty() {
             self.read_unmarked(line, number);
@@ -93,7 +101,11 @@ impl LogReader {
             }
             self.trace.push(before.finish()?);
         }
-        self.open = Some(OpenExchange { command, response: None, is_interrupted: false });
+        self.open = Some(OpenExchange {
+            command,
+            response: None,
+            is_interrupted: false,
+        });
         Ok(())
     }
 
@@ -121,9 +133,16 @@ impl LogReader {
 impl Entry {
     /// Returns `None` if the line has none of these marks.
     fn after(marks: [&str; 4], line: &str, number: usize) -> Result<Option<Self>, LogError> {
-        let Some((_, rest)) = marks.iter().find_map(|mark| line.split_once(mark)) else { return Ok(None) };
-        let bytes = read_hex(rest.trim_start_matches(['>', '<'])).map_err(|_| LogError::NotHex(number))?;
-        Ok(Some(Self { bytes: bytes.0, line: number, last_continuation: None }))
+        let Some((_, rest)) = marks.iter().find_map(|mark| line.split_once(mark)) else {
+            return Ok(None);
+        };
+        let bytes =
+            read_hex(rest.trim_start_matches(['>', '<'])).map_err(|_| LogError::NotHex(number))?;
+        Ok(Some(Self {
+            bytes: bytes.0,
+            line: number,
+            last_continuation: None,
+        }))
     }
 }
 
@@ -150,7 +169,11 @@ impl OpenExchange {
     }
 
     fn finish(self) -> Result<RawExchange, LogError> {
-        let Self { command, response, is_interrupted } = self;
+        let Self {
+            command,
+            response,
+            is_interrupted,
+        } = self;
         if !is_command(&command.bytes) {
             return Err(LogError::NotACommand(command.line));
         }
@@ -158,36 +181,54 @@ impl OpenExchange {
             return Err(LogError::StrayHex(line));
         }
         let response = response.filter(|response| !response.bytes.is_empty());
-        if let Some(Entry { bytes, line, last_continuation }) = &response {
+        if let Some(Entry {
+            bytes,
+            line,
+            last_continuation,
+        }) = &response
+        {
             match last_continuation {
                 Some(last) if !is_whole_response(bytes) => return Err(LogError::StrayHex(*last)),
                 None if !ends_with_status(bytes) => return Err(LogError::NotAResponse(*line)),
                 _ => {}
             }
         }
-        let response = response.filter(|_| !is_interrupted).map(|response| Hex(response.bytes));
-        Ok(RawExchange { command: Hex(command.bytes), response, ..RawExchange::default() })
+        let response = response
+            .filter(|_| !is_interrupted)
+            .map(|response| Hex(response.bytes));
+        Ok(RawExchange {
+            command: Hex(command.bytes),
+            response,
+            ..RawExchange::default()
+        })
     }
 }
 
 /// Every digit is data, since a command such as `00:20:00:80` looks like a time or an offset.
 fn read_hex(text: &str) -> Result<Hex, HexError> {
-    text.replace("0x", " ").replace([':', ',', '-'], " ").parse()
+    text.replace("0x", " ")
+        .replace([':', ',', '-'], " ")
+        .parse()
 }
 
 /// Tells a command, even a malformed one, from a block of a link protocol with a command inside. EMV uses only the basic
 /// logical channel, which rules out the first byte of an ISO 14443-4 block. The second byte of T=1's first block is 00.
 fn is_command(bytes: &[u8]) -> bool {
-    let [cla, ins, _, _, ..] = *bytes else { return false };
+    let [cla, ins, _, _, ..] = *bytes else {
+        return false;
+    };
     if cla & 0x03 != 0 && cla != READER_CLASS {
         return false;
     }
     let is_valid_instruction = ins != 0 && ins % 2 == 0 && !matches!(ins >> 4, 0x6 | 0x9);
-    Instruction::of(bytes) != Instruction::Unknown || (is_valid_instruction && Apdu::parse(bytes).is_some())
+    Instruction::of(bytes) != Instruction::Unknown
+        || (is_valid_instruction && Apdu::parse(bytes).is_some())
 }
 
 fn ends_with_status(response: &[u8]) -> bool {
-    response.last_chunk().is_some_and(|bytes| StatusWord(*bytes).is_valid())
+    response
+        .last_chunk()
+        .is_some_and(|bytes| StatusWord(*bytes).is_valid())
 }
 
 /// Whether a response has its status word, and all the bytes of its template if it has one.
@@ -200,12 +241,17 @@ fn is_whole_response(response: &[u8]) -> bool {
         return true;
     }
     let cause = tlv::read(data).unread.map(|unread| unread.cause);
-    !matches!(cause, Some(TlvError::Overrun { .. } | TlvError::NoLength { .. }))
+    !matches!(
+        cause,
+        Some(TlvError::Overrun { .. } | TlvError::NoLength { .. })
+    )
 }
 
 /// Whether a line has four bytes of hex in a row, apart from dates and times.
 fn may_hold_command(line: &str) -> bool {
-    let words = line.split_whitespace().filter(|word| !is_date_or_time(word));
+    let words = line
+        .split_whitespace()
+        .filter(|word| !is_date_or_time(word));
     let text = words.collect::<Vec<_>>().join(" ").replace("0x", " ");
     let mut digits = 0;
     for word in text.split(|c: char| !c.is_alphanumeric()) {
@@ -214,7 +260,10 @@ fn may_hold_command(line: &str) -> bool {
         } else {
             // A command may follow its label without a space.
             let runs = word.split(|c: char| !c.is_ascii_hexdigit());
-            digits = runs.map(str::len).filter(|length| *length >= HEADER_DIGITS).sum();
+            digits = runs
+                .map(str::len)
+                .filter(|length| *length >= HEADER_DIGITS)
+                .sum();
         }
         if digits >= HEADER_DIGITS {
             return true;
@@ -225,6 +274,7 @@ fn may_hold_command(line: &str) -> bool {
 
 fn is_date_or_time(word: &str) -> bool {
     let word = word.trim_matches(['[', ']', '(', ')', ',', 'z']);
-    let is_date = word.contains('-') && (word.parse::<Date>().is_ok() || word.parse::<DateTime>().is_ok());
+    let is_date =
+        word.contains('-') && (word.parse::<Date>().is_ok() || word.parse::<DateTime>().is_ok());
     is_date || (word.contains(':') && word.parse::<Time>().is_ok())
 }

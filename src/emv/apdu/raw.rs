@@ -37,7 +37,10 @@ impl RawTrace {
     /// Adds an exchange, unless the trace has reached its limit.
     pub fn push(&mut self, exchange: RawExchange) {
         self.bytes += exchange.command.len();
-        self.bytes += exchange.response.as_ref().map_or(0, |response| response.len());
+        self.bytes += exchange
+            .response
+            .as_ref()
+            .map_or(0, |response| response.len());
         if self.exchanges.len() == MAX_EXCHANGES || self.bytes > MAX_BYTES {
             self.gap.get_or_insert(Gap::Cut);
         } else {
@@ -58,7 +61,9 @@ impl RawTrace {
                 _ => joined.push(Joined::starting_with(next)),
             }
         }
-        let exchanges = joined.into_iter().map(|one| (one.whole.tap_start, one.into_exchange()));
+        let exchanges = joined
+            .into_iter()
+            .map(|one| (one.whole.tap_start, one.into_exchange()));
         Trace::new(source, self.gap, exchanges)
     }
 }
@@ -82,15 +87,22 @@ struct Joined {
 
 impl Joined {
     fn starting_with(first: &RawExchange) -> Self {
-        Self { whole: first.clone(), rounds: Vec::new(), rules: Vec::from_iter(first.rule) }
+        Self {
+            whole: first.clone(),
+            rounds: Vec::new(),
+            rules: Vec::from_iter(first.rule),
+        }
     }
 
     fn is_continued_by(&self, next: &RawExchange) -> bool {
-        let (None, Some(apdu)) = (next.tap_start, Apdu::parse(&next.command)) else { return false };
+        let (None, Some(apdu)) = (next.tap_start, Apdu::parse(&next.command)) else {
+            return false;
+        };
         let fetches_response =
             Instruction::of(&next.command) == Instruction::GetResponse && apdu.data.is_empty();
-        let repeats_command = Apdu::parse(&self.whole.command)
-            .is_some_and(|first| self.whole.command[..4] == next.command[..4] && first.data == apdu.data);
+        let repeats_command = Apdu::parse(&self.whole.command).is_some_and(|first| {
+            self.whole.command[..4] == next.command[..4] && first.data == apdu.data
+        });
         match self.whole.response.as_deref() {
             Some([.., 0x61, _]) => fetches_response,
             Some([.., 0x6C, _]) => fetches_response || repeats_command,
@@ -104,13 +116,18 @@ impl Joined {
         let status = response.split_off(response.len().saturating_sub(2));
         let le = Apdu::parse(&next.command).and_then(|apdu| apdu.le);
         let command = [&next.command[..4], le.as_slice()].concat();
-        self.rounds.push(Round { status: Hex(status), command: Hex(command) });
+        self.rounds.push(Round {
+            status: Hex(status),
+            command: Hex(command),
+        });
         self.rules.extend(next.rule);
         if let Some(rest) = &next.response {
             self.whole.response = Some(Hex([&response[..], rest].concat()));
         }
         if self.whole.signed_cryptogram.is_none() {
-            self.whole.signed_cryptogram.clone_from(&next.signed_cryptogram);
+            self.whole
+                .signed_cryptogram
+                .clone_from(&next.signed_cryptogram);
         }
     }
 

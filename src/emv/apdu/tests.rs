@@ -18,7 +18,10 @@ fn masked(log: &str, masking: Masking) -> String {
 
 fn read_stored(stored: &str) -> Vec<Exchange> {
     let stored: Vec<_> = serde_json::from_str(stored).unwrap();
-    MaskedExchange::read_all(&stored, TraceSource::Terminal, None).exchanges().cloned().collect()
+    MaskedExchange::read_all(&stored, TraceSource::Terminal, None)
+        .exchanges()
+        .cloned()
+        .collect()
 }
 
 fn field(exchange: &Exchange, tag: Tag) -> String {
@@ -34,7 +37,9 @@ fn each_usual_form_of_a_log_gives_the_same_exchanges() {
         "req:80CA9F3600\nres:9F36020001 9000\n",
         ">>> 80CA9F3600\n<<< 9F360200019000",
     ] {
-        let [only] = &read(log)[..] else { panic!("{log}") };
+        let [only] = &read(log)[..] else {
+            panic!("{log}")
+        };
         assert_eq!(
             (&*only.title(), only.response.as_deref()),
             ("GET DATA 9F36", Some("9F360200019000")),
@@ -45,9 +50,18 @@ fn each_usual_form_of_a_log_gives_the_same_exchanges() {
 
 #[test]
 fn a_command_that_begins_like_a_time_keeps_its_first_bytes() {
-    for line in ["00:20:00:80:02:24:12", "00:20:00 80:02:24:12", "00 20 00 80 02 24 12", "00200080: 022412"] {
+    for line in [
+        "00:20:00:80:02:24:12",
+        "00:20:00 80:02:24:12",
+        "00 20 00 80 02 24 12",
+        "00200080: 022412",
+    ] {
         let read = read_log(&format!(">> {line}\n<< 9000")).map(RawTrace::into_exchanges);
-        assert_eq!(read.unwrap()[0].command.to_string(), "00200080022412", "{line}");
+        assert_eq!(
+            read.unwrap()[0].command.to_string(),
+            "00200080022412",
+            "{line}"
+        );
     }
 }
 
@@ -55,18 +69,39 @@ fn a_command_that_begins_like_a_time_keeps_its_first_bytes() {
 fn a_log_that_may_hide_a_command_is_refused_whole() {
     let error = |log| read_log(log).err().unwrap();
     assert_eq!(error("00A4040000"), LogError::NoCommand);
-    assert_eq!(error(">> 0084000000\n<< 6985\n>> 00820"), LogError::NotHex(3));
-    assert_eq!(error(">> 0084000000\n<< 6985\n<< 9000"), LogError::NoCommandBefore(3));
-    assert_eq!(error(">> 0020008008\n<< 20\n>> 248642FFFFFFFFFF\n<< 9000"), LogError::SplitCommand(3));
-    assert_eq!(error(">> 0020008008\n>> 248642FFFFFFFFFF\n<< 9000"), LogError::SplitCommand(2));
+    assert_eq!(
+        error(">> 0084000000\n<< 6985\n>> 00820"),
+        LogError::NotHex(3)
+    );
+    assert_eq!(
+        error(">> 0084000000\n<< 6985\n<< 9000"),
+        LogError::NoCommandBefore(3)
+    );
+    assert_eq!(
+        error(">> 0020008008\n<< 20\n>> 248642FFFFFFFFFF\n<< 9000"),
+        LogError::SplitCommand(3)
+    );
+    assert_eq!(
+        error(">> 0020008008\n>> 248642FFFFFFFFFF\n<< 9000"),
+        LogError::SplitCommand(2)
+    );
 }
 
 #[test]
 fn a_log_with_the_bytes_of_a_link_protocol_is_refused() {
     for (log, error) in [
-        (">> 00000D 0020008008241234FFFFFFFFFF A7\n<< 000002 9000 92", LogError::NotACommand(1)),
-        (">> 004005 00B2010C00 FA\n<< 004002 6A83 AB", LogError::NotACommand(1)),
-        (">> 02 00B2010C00 1A2B\n<< 02 6A83 3C4D", LogError::NotACommand(1)),
+        (
+            ">> 00000D 0020008008241234FFFFFFFFFF A7\n<< 000002 9000 92",
+            LogError::NotACommand(1),
+        ),
+        (
+            ">> 004005 00B2010C00 FA\n<< 004002 6A83 AB",
+            LogError::NotACommand(1),
+        ),
+        (
+            ">> 02 00B2010C00 1A2B\n<< 02 6A83 3C4D",
+            LogError::NotACommand(1),
+        ),
         (">> 0A00 00B2010C00\n<< 0A00 6A83", LogError::NotACommand(1)),
         (">> 00B2010C00\n<< 02 6A83 3C4D", LogError::NotAResponse(2)),
     ] {
@@ -78,10 +113,17 @@ fn a_log_with_the_bytes_of_a_link_protocol_is_refused() {
 fn hex_on_a_line_without_a_mark_is_a_gap() {
     for (line, gap) in [
         ("0020008008241234FFFFFFFFFF", Some(Gap::UnreadLine(3))),
-        ("C-APDU: 00 20 00 80 08 24 12 34 FF FF FF FF FF", Some(Gap::UnreadLine(3))),
+        (
+            "C-APDU: 00 20 00 80 08 24 12 34 FF FF FF FF FF",
+            Some(Gap::UnreadLine(3)),
+        ),
         ("2026-12-27 10:00:59.123 card removed", None),
     ] {
-        assert_eq!(trace(&format!(">> 0084000000\n<< 6985\n{line}")).gap, gap, "{line}");
+        assert_eq!(
+            trace(&format!(">> 0084000000\n<< 6985\n{line}")).gap,
+            gap,
+            "{line}"
+        );
     }
 }
 
@@ -92,7 +134,10 @@ fn the_rounds_of_t0_are_joined_into_their_command() {
          >> 00B2010C00\n<< 6C02\n>> 00B2010C02\n<< 70009000
          >> 00B2020C00\n<< 6C02\n>> 00B2030C02\n<< 6A83",
     );
-    let responses: Vec<_> = exchanges.iter().map(|one| one.response.as_deref().unwrap()).collect();
+    let responses: Vec<_> = exchanges
+        .iter()
+        .map(|one| one.response.as_deref().unwrap())
+        .collect();
     assert_eq!(responses, ["6F0284009000", "70009000", "6C02", "6A83"]);
 }
 
@@ -107,22 +152,36 @@ fn data_is_split_by_the_list_that_the_card_gave() {
          >> 80AE4000 02 3030 00\n<< 6985",
     );
     assert_eq!(field(&exchanges[1], Tag::new(0x9F1A)), "0250");
-    assert_eq!(exchanges[1].elements.find(Tag::AFL).unwrap().hex(), "08010100");
-    assert_eq!(exchanges[3].fields, Err(NoFields::WrongLength { asked: 3, sent: 2 }));
+    assert_eq!(
+        exchanges[1].elements.find(Tag::AFL).unwrap().hex(),
+        "08010100"
+    );
+    assert_eq!(
+        exchanges[3].fields,
+        Err(NoFields::WrongLength { asked: 3, sent: 2 })
+    );
     assert_eq!(
         (&*exchanges[4].title(), &*field(&exchanges[4], Tag::TVR)),
         ("GENERATE AC ARQC with CDA", "80")
     );
-    assert_eq!(exchanges[4].elements.find(Tag::CRYPTOGRAM).unwrap().hex(), "1122334455667788");
+    assert_eq!(
+        exchanges[4].elements.find(Tag::CRYPTOGRAM).unwrap().hex(),
+        "1122334455667788"
+    );
     assert_eq!(field(&exchanges[5], Tag::RESPONSE_CODE), "3030");
 }
 
 #[test]
 fn a_pin_is_hidden_even_in_a_malformed_command_and_when_card_data_is_kept() {
-    for command in
-        ["0020008008249876FFFFFFFFFF", "0020008007249876FFFFFFFFFF00FF", "8424000208249876FFFFFFFFFF"]
-    {
-        assert!(!masked(&format!(">> {command}\n<< 9000"), Masking::PinsOnly).contains("9876"), "{command}");
+    for command in [
+        "0020008008249876FFFFFFFFFF",
+        "0020008007249876FFFFFFFFFF00FF",
+        "8424000208249876FFFFFFFFFF",
+    ] {
+        assert!(
+            !masked(&format!(">> {command}\n<< 9000"), Masking::PinsOnly).contains("9876"),
+            "{command}"
+        );
     }
 }
 

@@ -53,12 +53,21 @@ impl fmt::Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Cut => {
-                write!(f, "was cut at its limit of {MAX_EXCHANGES} exchanges or {} KiB", MAX_BYTES >> 10)
+                write!(
+                    f,
+                    "was cut at its limit of {MAX_EXCHANGES} exchanges or {} KiB",
+                    MAX_BYTES >> 10
+                )
             }
             Self::UnreadLine(number) => {
-                write!(f, "may lack a command, since line {number} of the log has hex and no known mark")
+                write!(
+                    f,
+                    "may lack a command, since line {number} of the log has hex and no known mark"
+                )
             }
-            Self::NotRecorded => f.write_str("may lack lines of the log, which its evidence does not say"),
+            Self::NotRecorded => {
+                f.write_str("may lack lines of the log, which its evidence does not say")
+            }
         }
     }
 }
@@ -74,7 +83,10 @@ impl Trace {
         for (start, exchange) in exchanges {
             match taps.last_mut() {
                 Some(tap) if start.is_none() => tap.exchanges.push(exchange),
-                _ => taps.push(Tap { start, exchanges: vec![exchange] }),
+                _ => taps.push(Tap {
+                    start,
+                    exchanges: vec![exchange],
+                }),
             }
         }
         for tap in &mut taps {

@@ -34,7 +34,10 @@ pub struct WireValue {
 impl Trace {
     fn transactions(&self) -> impl Iterator<Item = Transaction<'_>> {
         let continues = |_: &Exchange, next: &Exchange| next.instruction != Instruction::Select;
-        self.taps.iter().flat_map(move |tap| tap.exchanges.chunk_by(continues)).map(Transaction)
+        self.taps
+            .iter()
+            .flat_map(move |tap| tap.exchanges.chunk_by(continues))
+            .map(Transaction)
     }
 
     /// Returns the transaction that a terminal's result is about. That is the last one that it started. If that gave
@@ -59,7 +62,10 @@ impl<'a> Transaction<'a> {
     /// Whether the terminal went beyond selecting and reading.
     fn has_started(self) -> bool {
         let starts = |one: &Exchange| {
-            matches!(one.instruction, Instruction::GetProcessingOptions | Instruction::GenerateAc)
+            matches!(
+                one.instruction,
+                Instruction::GetProcessingOptions | Instruction::GenerateAc
+            )
         };
         self.0.iter().any(starts)
     }
@@ -87,7 +93,10 @@ impl<'a> Transaction<'a> {
             if is_past_cryptogram && exchange.instruction != ReadRecord {
                 break;
             }
-            if !matches!(exchange.instruction, Select | GetProcessingOptions | ReadRecord | GenerateAc) {
+            if !matches!(
+                exchange.instruction,
+                Select | GetProcessingOptions | ReadRecord | GenerateAc
+            ) {
                 continue;
             }
             let is_cryptogram = cryptogram.is_some_and(|wanted| std::ptr::eq(wanted, exchange));

@@ -33,7 +33,11 @@ pub struct MaskedExchange {
 
 impl MaskedExchange {
     pub fn read_all(stored: &[Self], source: TraceSource, gap: Option<Gap>) -> Trace {
-        Trace::new(source, gap, stored.iter().map(|one| (one.tap_start, one.read())))
+        Trace::new(
+            source,
+            gap,
+            stored.iter().map(|one| (one.tap_start, one.read())),
+        )
     }
 
     fn read(&self) -> Exchange {
@@ -75,7 +79,10 @@ impl Masker {
             command: MaskedText::masked(command),
             response: response.map(MaskedText::masked),
             time_us: exchange.time_us,
-            signed_cryptogram: exchange.signed_cryptogram.clone().filter(|cryptogram| cryptogram.len() == 8),
+            signed_cryptogram: exchange
+                .signed_cryptogram
+                .clone()
+                .filter(|cryptogram| cryptogram.len() == 8),
             rounds: exchange.rounds.clone(),
             rules: exchange.rules.clone(),
         }
@@ -93,8 +100,10 @@ impl Masker {
 
     /// Masks a command's data, or a pattern for it, without knowing its tags.
     pub fn untagged_data(&self, instruction: Instruction, digits: &str) -> String {
-        let may_hold_card_data =
-            matches!(instruction, Instruction::PutData | Instruction::UpdateRecord | Instruction::Unknown);
+        let may_hold_card_data = matches!(
+            instruction,
+            Instruction::PutData | Instruction::UpdateRecord | Instruction::Unknown
+        );
         if instruction.carries_pin() || (may_hold_card_data && self.masking == Masking::Full) {
             hidden(digits)
         } else {

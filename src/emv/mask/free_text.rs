@@ -23,9 +23,19 @@ pub fn mask_script_text(text: &str) -> String {
     mask_each_run(text, |run| {
         let bytes: Hex = run.parse().unwrap_or_default();
         match tlv::parse(&bytes) {
-            Ok(list) if !is_decimal(run) && !list.is_empty() && list.walk().all(|one| one.tag.is_known()) => {
-                let masked = Masker::new(Masking::Full, None, [&list]).mask_tlv(&bytes, &list).to_string();
-                if masked.contains('*') { masked } else { run.to_owned() }
+            Ok(list)
+                if !is_decimal(run)
+                    && !list.is_empty()
+                    && list.walk().all(|one| one.tag.is_known()) =>
+            {
+                let masked = Masker::new(Masking::Full, None, [&list])
+                    .mask_tlv(&bytes, &list)
+                    .to_string();
+                if masked.contains('*') {
+                    masked
+                } else {
+                    run.to_owned()
+                }
             }
             _ => mask_long_number(run),
         }
@@ -35,8 +45,13 @@ pub fn mask_script_text(text: &str) -> String {
 /// Masks a number as a PAN, unless it may be a clear PIN block. Such a block starts with its format, 0 to 3, and is
 /// hidden completely because its PIN lies in the digits that a masked PAN shows.
 fn mask_number(number: &str) -> String {
-    let may_be_pin_block = number.len() == PIN_BLOCK_DIGITS && number.starts_with(['0', '1', '2', '3']);
-    if may_be_pin_block { hidden(number) } else { mask_pan(number) }
+    let may_be_pin_block =
+        number.len() == PIN_BLOCK_DIGITS && number.starts_with(['0', '1', '2', '3']);
+    if may_be_pin_block {
+        hidden(number)
+    } else {
+        mask_pan(number)
+    }
 }
 
 /// Masks a run of hex digits from its first long decimal number on, since that may be a PAN followed by the rest of
@@ -59,10 +74,16 @@ fn mask_long_number(run: &str) -> String {
 /// Applies `mask` to each run of hex digits in the text.
 fn mask_each_run(text: &str, mask: impl Fn(&str) -> String) -> String {
     let text = hide_rest_of_tracks(&join_groups(text));
-    let chunks = text.as_bytes().chunk_by(|a, b| a.is_ascii_hexdigit() == b.is_ascii_hexdigit());
+    let chunks = text
+        .as_bytes()
+        .chunk_by(|a, b| a.is_ascii_hexdigit() == b.is_ascii_hexdigit());
     let masked = |chunk: &[u8]| {
         let word = String::from_utf8_lossy(chunk);
-        if chunk[0].is_ascii_hexdigit() { mask(&word) } else { word.into_owned() }
+        if chunk[0].is_ascii_hexdigit() {
+            mask(&word)
+        } else {
+            word.into_owned()
+        }
     };
     hide_labelled_pins(&chunks.map(masked).collect::<String>())
 }
@@ -70,13 +91,21 @@ fn mask_each_run(text: &str, mask: impl Fn(&str) -> String) -> String {
 /// Closes the gaps in digits that are written in groups, as in `4111 1111 1111 1111` or `5A:08:54:13`, if
 /// together they are long enough to be a PAN or a PIN block.
 fn join_groups(text: &str) -> String {
-    let chunks = text.as_bytes().chunk_by(|a, b| a.is_ascii_alphanumeric() == b.is_ascii_alphanumeric());
-    let words: Vec<_> = chunks.map(|chunk| str::from_utf8(chunk).unwrap_or_default()).collect();
+    let chunks = text
+        .as_bytes()
+        .chunk_by(|a, b| a.is_ascii_alphanumeric() == b.is_ascii_alphanumeric());
+    let words: Vec<_> = chunks
+        .map(|chunk| str::from_utf8(chunk).unwrap_or_default())
+        .collect();
     let (mut joined, mut rest) = (String::new(), &words[..]);
     while !rest.is_empty() {
         let (series, after) = rest.split_at(length_of_series(rest, Separators::Any));
         let is_number = has_long_number(series) && !is_start_of_uuid(rest);
-        joined += &if is_number { digits_of(series) } else { series.concat() };
+        joined += &if is_number {
+            digits_of(series)
+        } else {
+            series.concat()
+        };
         rest = after;
     }
     joined
@@ -88,17 +117,31 @@ fn has_long_number(mut series: &[&str]) -> bool {
     while !series.is_empty() {
         let length = length_of_series(series, Separators::Same);
         let digits = digits_of(&series[..length]);
-        if digits.len() >= if is_decimal(&digits) { SHORTEST_PAN } else { PIN_BLOCK_DIGITS } {
+        if digits.len()
+            >= if is_decimal(&digits) {
+                SHORTEST_PAN
+            } else {
+                PIN_BLOCK_DIGITS
+            }
+        {
             return true;
         }
         // The group at which the separator changes belongs to both sides.
-        series = if length == series.len() { &[] } else { &series[length - 1..] };
+        series = if length == series.len() {
+            &[]
+        } else {
+            &series[length - 1..]
+        };
     }
     false
 }
 
 fn digits_of(series: &[&str]) -> String {
-    series.iter().step_by(2).filter_map(|word| group(word)).collect()
+    series
+        .iter()
+        .step_by(2)
+        .filter_map(|word| group(word))
+        .collect()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -115,7 +158,8 @@ fn length_of_series(words: &[&str], separators: Separators) -> usize {
     };
     let mut length = 1;
     while let [before, separator, after, ..] = words[length - 1..]
-        && let (Some(before), Some(mark), Some(after)) = (group(before), kind(separator), group(after))
+        && let (Some(before), Some(mark), Some(after)) =
+            (group(before), kind(separator), group(after))
         && (separators == Separators::Any
             || before.len().min(after.len()) >= 4
             || length == 1
@@ -129,12 +173,15 @@ fn length_of_series(words: &[&str], separators: Separators) -> usize {
 /// Returns the digits of a word if it can be one group of a longer number.
 fn group(word: &str) -> Option<&str> {
     let digits = word.strip_prefix("0x").unwrap_or(word);
-    let is_hex = digits.len().is_multiple_of(2) && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let is_hex =
+        digits.len().is_multiple_of(2) && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
     ((1..=8).contains(&digits.len()) && (is_hex || is_decimal(digits))).then_some(digits)
 }
 
 fn is_start_of_uuid(words: &[&str]) -> bool {
-    words.get(..9).is_some_and(|words| uuid::Uuid::try_parse(&words.concat()).is_ok())
+    words
+        .get(..9)
+        .is_some_and(|words| uuid::Uuid::try_parse(&words.concat()).is_ok())
 }
 
 /// Hides what follows the PAN in a track that is written as text: `PAN=EXPIRY…` or `PAN^NAME^EXPIRY…`.
@@ -144,15 +191,29 @@ fn hide_rest_of_tracks(text: &str) -> String {
         let (before, after) = rest.split_at(at + 1);
         result += before;
         rest = after;
-        if before[..at].bytes().rev().take_while(u8::is_ascii_digit).count() < SHORTEST_PAN {
+        if before[..at]
+            .bytes()
+            .rev()
+            .take_while(u8::is_ascii_digit)
+            .count()
+            < SHORTEST_PAN
+        {
             continue;
         }
-        let name = match after.char_indices().take(LONGEST_NAME + 1).find(|(_, c)| *c == '^') {
+        let name = match after
+            .char_indices()
+            .take(LONGEST_NAME + 1)
+            .find(|(_, c)| *c == '^')
+        {
             _ if before.ends_with('=') => 0,
             Some((end, _)) => end + 1,
             None => after.floor_char_boundary(LONGEST_NAME),
         };
-        let end = name + after[name..].bytes().take_while(u8::is_ascii_alphanumeric).count();
+        let end = name
+            + after[name..]
+                .bytes()
+                .take_while(u8::is_ascii_alphanumeric)
+                .count();
         result += &hidden(&after[..end]);
         rest = &after[end..];
     }

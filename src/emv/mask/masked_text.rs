@@ -39,7 +39,9 @@ impl MaskedText {
 
     /// Keeps only the length of these bytes. A hash would give a PIN away to anyone who knows the rest and tries all.
     pub fn withheld(bytes: impl AsRef<[u8]>) -> Self {
-        Self(Form::Withheld { length: bytes.as_ref().len() })
+        Self(Form::Withheld {
+            length: bytes.as_ref().len(),
+        })
     }
 
     pub fn text(&self) -> Option<&str> {

@@ -99,8 +99,12 @@ impl Masker {
         lists: impl IntoIterator<Item = &'a List>,
         card: &CardSecrets,
     ) -> Self {
-        let mut masker =
-            Self { masking, known: IndexMap::new(), pin_blocks: Vec::new(), pins: card.pins.clone() };
+        let mut masker = Self {
+            masking,
+            known: IndexMap::new(),
+            pin_blocks: Vec::new(),
+            pins: card.pins.clone(),
+        };
         if let Some(block) = pin_block {
             masker.learn_pin(hex_digits(block));
         }
@@ -125,34 +129,49 @@ impl Masker {
 
     fn learn_list(&mut self, whole: &List) {
         for list in whole.with_nested() {
-            for element in list.elements.iter().filter(|one| !one.tag.is_constructed() && !one.is_masked()) {
+            for element in list
+                .elements
+                .iter()
+                .filter(|one| !one.tag.is_constructed() && !one.is_masked())
+            {
                 self.learn(element, list);
             }
         }
     }
 
     fn learn(&mut self, element: &Tlv, list: &List) {
-        let is_suspect = list.unread.is_some() || element.tag.check_length(element.value.len()).is_err();
+        let is_suspect =
+            list.unread.is_some() || element.tag.check_length(element.value.len()).is_err();
         if element.tag == Tag::PIN_DATA {
             self.learn_pin(element.hex());
         } else if is_suspect && self.may_contain_secret_element(element) {
             self.learn_secret(element.hex());
         }
         if self.masking == Masking::Full {
-            if matches!(element.tag, TRACK_1 | Tag::TRACK_2 | MAG_STRIPE_TRACK_2 | CARDHOLDER_NAME) {
+            if matches!(
+                element.tag,
+                TRACK_1 | Tag::TRACK_2 | MAG_STRIPE_TRACK_2 | CARDHOLDER_NAME
+            ) {
                 self.learn_secret(element.hex());
             }
-            pan_in(element).into_iter().for_each(|pan| self.learn_pan(&pan));
+            pan_in(element)
+                .into_iter()
+                .for_each(|pan| self.learn_pan(&pan));
         }
     }
 
     /// Whether the value may contain a secret element. If a length byte is too large, the value takes in the
     /// elements that follow it.
     fn may_contain_secret_element(&self, Tlv { tag, value, .. }: &Tlv) -> bool {
-        let card_data = CARD_DATA.iter().chain([&Tag::PAN]).filter(|_| self.masking == Masking::Full);
+        let card_data = CARD_DATA
+            .iter()
+            .chain([&Tag::PAN])
+            .filter(|_| self.masking == Masking::Full);
         *tag != Tag::PAN
             && tag.fixed_length() != Some(value.len())
-            && card_data.chain([&Tag::PIN_DATA]).any(|secret| secret.occurs_in(value))
+            && card_data
+                .chain([&Tag::PIN_DATA])
+                .any(|secret| secret.occurs_in(value))
     }
 
     fn learn_pin(&mut self, digits: String) {
@@ -175,7 +194,10 @@ impl Masker {
 
     /// Records a value to mask under any tag, unless it is so short or repetitive that it could occur by chance.
     fn add_replacement(&mut self, digits: String, replacement: String) {
-        let is_repetitive = digits.as_bytes().windows(3).all(|three| three[0] == three[2]);
+        let is_repetitive = digits
+            .as_bytes()
+            .windows(3)
+            .all(|three| three[0] == three[2]);
         if digits.len() >= 12 && !is_repetitive && self.known.len() < MAX_SECRETS {
             self.known.insert(digits, replacement);
         }
@@ -207,16 +229,27 @@ impl Masker {
 
     /// Masks text that should have been TLV in hex. Any `99` in it may be the tag of a PIN.
     pub fn mask_unreadable(&self, text: &str) -> MaskedText {
-        if text.contains("99") { MaskedText::withheld(text) } else { self.mask_text(text) }
+        if text.contains("99") {
+            MaskedText::withheld(text)
+        } else {
+            self.mask_text(text)
+        }
     }
 
     fn list(&self, digits: &str, list: &List) -> String {
         let mut masked = digits.to_owned();
         for element in list.walk().filter(|element| !element.tag.is_constructed()) {
-            masked.replace_range(element.digits(), &self.by_tag(element.tag, &digits[element.digits()]));
+            masked.replace_range(
+                element.digits(),
+                &self.by_tag(element.tag, &digits[element.digits()]),
+            );
         }
         for unread in list.all_unread().map(tlv::Unread::digits) {
-            if self.mask_unreadable(&digits[unread.clone()]).text().is_none() {
+            if self
+                .mask_unreadable(&digits[unread.clone()])
+                .text()
+                .is_none()
+            {
                 masked.replace_range(unread.clone(), &hidden(&digits[unread]));
             }
         }
@@ -246,7 +279,9 @@ impl Masker {
         for (known, replacement) in &self.known {
             for (start, _) in digits.match_indices(known) {
                 let pairs = masked[start..].iter_mut().zip(replacement.bytes());
-                pairs.filter(|(_, new)| *new == b'*').for_each(|(digit, _)| *digit = b'*');
+                pairs
+                    .filter(|(_, new)| *new == b'*')
+                    .for_each(|(digit, _)| *digit = b'*');
             }
         }
         for block in pin::plain_blocks(digits).filter(|block| block.start % 2 == 0) {
@@ -258,12 +293,19 @@ impl Masker {
     fn may_show_pin(&self, text: &str) -> bool {
         let digits = hex_digits(&text.replace("0x", "").replace("0X", ""));
         let letters: String = text.chars().filter(char::is_ascii_alphabetic).collect();
-        let mut signs = self.pin_blocks.iter().map(String::as_str).chain(PIN_COMMANDS);
+        let mut signs = self
+            .pin_blocks
+            .iter()
+            .map(String::as_str)
+            .chain(PIN_COMMANDS);
         signs.any(|sign| digits.contains(sign))
             || pin::plain_blocks(&digits).next().is_some()
             || letters.to_ascii_lowercase().contains("pinblock")
             || pin::hide_labelled_pins(text) != text
-            || self.pins.iter().any(|pin| hide_pin_in_text(pin, text) != text)
+            || self
+                .pins
+                .iter()
+                .any(|pin| hide_pin_in_text(pin, text) != text)
     }
 }
 
@@ -276,10 +318,16 @@ impl Tag {
 
 /// Returns the PAN in an element whose tag is known to hold one.
 fn pan_in(element: &Tlv) -> Option<String> {
-    let leading_digits = |text: &str| text.chars().take_while(char::is_ascii_digit).collect::<String>();
+    let leading_digits = |text: &str| {
+        text.chars()
+            .take_while(char::is_ascii_digit)
+            .collect::<String>()
+    };
     let pan = match element.tag {
         Tag::PAN | Tag::TRACK_2 | MAG_STRIPE_TRACK_2 => leading_digits(&element.hex()),
-        TRACK_1 => leading_digits(String::from_utf8_lossy(&element.value).trim_start_matches(['%', 'B'])),
+        TRACK_1 => {
+            leading_digits(String::from_utf8_lossy(&element.value).trim_start_matches(['%', 'B']))
+        }
         DATA_STORAGE_ID => {
             let without_sequence_number = hex::encode(element.value.split_last()?.1);
             leading_digits(without_sequence_number.trim_start_matches('0'))
@@ -290,16 +338,28 @@ fn pan_in(element: &Tlv) -> Option<String> {
 }
 
 fn hex_of_character(character: u8) -> String {
-    if character == b'*' { "**".to_owned() } else { format!("{character:02X}") }
+    if character == b'*' {
+        "**".to_owned()
+    } else {
+        format!("{character:02X}")
+    }
 }
 
 fn hex_digits(text: &str) -> String {
-    text.chars().filter(char::is_ascii_hexdigit).map(|c| c.to_ascii_uppercase()).collect()
+    text.chars()
+        .filter(char::is_ascii_hexdigit)
+        .map(|c| c.to_ascii_uppercase())
+        .collect()
 }
 
 fn mask_pan(pan: &str) -> String {
     match pan.len() {
-        length @ 12.. => format!("{}{}{}", &pan[..6], hidden(&pan[6..length - 4]), &pan[length - 4..]),
+        length @ 12.. => format!(
+            "{}{}{}",
+            &pan[..6],
+            hidden(&pan[6..length - 4]),
+            &pan[length - 4..]
+        ),
         _ => hidden(pan),
     }
 }

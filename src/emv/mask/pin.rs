@@ -13,11 +13,15 @@ const MAX_LABEL_REST: usize = 20;
 /// Returns the positions of the clear PIN blocks of format 2 in hex. A terminal sends such a block to a card.
 pub fn plain_blocks(digits: &str) -> impl Iterator<Item = Range<usize>> {
     let blocks = digits.as_bytes().windows(BLOCK_DIGITS).enumerate();
-    blocks.filter(|(_, block)| is_plain_block(block)).map(|(start, _)| start..start + BLOCK_DIGITS)
+    blocks
+        .filter(|(_, block)| is_plain_block(block))
+        .map(|(start, _)| start..start + BLOCK_DIGITS)
 }
 
 fn is_plain_block(block: &[u8]) -> bool {
-    let [b'2', length, rest @ ..] = block else { return false };
+    let [b'2', length, rest @ ..] = block else {
+        return false;
+    };
     let length = char::from(*length).to_digit(16).unwrap_or(0) as usize;
     if !PIN_DIGITS.contains(&length) {
         return false;
@@ -40,25 +44,36 @@ pub fn is_in_value(pin: &str, digits: &str) -> bool {
     let text = String::from_utf8_lossy(&bytes);
     let in_block = format!("{:X}{pin}", pin.len());
     digits.trim_end_matches('F') == pin
-        || digits.strip_prefix(['0', '1', '2']).is_some_and(|rest| rest.starts_with(&in_block))
-        || text.split(|c: char| !c.is_ascii_digit()).any(|number| number == pin)
+        || digits
+            .strip_prefix(['0', '1', '2'])
+            .is_some_and(|rest| rest.starts_with(&in_block))
+        || text
+            .split(|c: char| !c.is_ascii_digit())
+            .any(|number| number == pin)
 }
 
 /// Hides a known PIN wherever it is a number of its own in the text, or is spelt as the hex of its characters.
 pub fn hide_pin_in_text(pin: &str, text: &str) -> String {
     let as_hex = hex::encode(pin);
-    hide_numbers(&text.replace(&as_hex, &hidden(&as_hex)), |_, number| number == pin)
+    hide_numbers(&text.replace(&as_hex, &hidden(&as_hex)), |_, number| {
+        number == pin
+    })
 }
 
 /// Hides each number that could be a PIN and that closely follows the word PIN.
 pub fn hide_labelled_pins(text: &str) -> String {
-    hide_numbers(text, |before, number| PIN_DIGITS.contains(&number.len()) && ends_with_label(before))
+    hide_numbers(text, |before, number| {
+        PIN_DIGITS.contains(&number.len()) && ends_with_label(before)
+    })
 }
 
 fn ends_with_label(before: &str) -> bool {
-    let start = before.ceil_char_boundary(before.len().saturating_sub(MAX_LABEL_REST + "pin".len()));
+    let start =
+        before.ceil_char_boundary(before.len().saturating_sub(MAX_LABEL_REST + "pin".len()));
     let near = &before[start..];
-    let Some(at) = near.to_ascii_lowercase().rfind("pin") else { return false };
+    let Some(at) = near.to_ascii_lowercase().rfind("pin") else {
+        return false;
+    };
     let (lead, label) = near.split_at(at);
     // A name such as `userPin` counts, and a word such as `mapping` does not.
     let starts_word = !lead.ends_with(|c: char| c.is_ascii_alphabetic()) || label.starts_with("Pi");
@@ -68,7 +83,10 @@ fn ends_with_label(before: &str) -> bool {
 /// `is_secret` gets the text before a run of decimal digits, and the run.
 fn hide_numbers(text: &str, is_secret: impl Fn(&str, &str) -> bool) -> String {
     let mut result = String::with_capacity(text.len());
-    for run in text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+    for run in text
+        .as_bytes()
+        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit())
+    {
         let run = &text[result.len()..][..run.len()];
         if run.starts_with(|c: char| c.is_ascii_digit()) && is_secret(&result, run) {
             result += &hidden(run);

@@ -7,33 +7,60 @@ const PAN: &str = "5413330089020011";
 fn stored(masking: Masking, text: &str) -> String {
     let bytes: Hex = text.parse().unwrap();
     let list = tlv::read(&bytes);
-    Masker::new(masking, Some("1a2b3c4d5e6f7081"), [&list]).mask_tlv(&bytes, &list).to_string()
+    Masker::new(masking, Some("1a2b3c4d5e6f7081"), [&list])
+        .mask_tlv(&bytes, &list)
+        .to_string()
 }
 
 #[test]
 fn a_pan_keeps_its_first_six_and_last_four_digits() {
     let masker = Masker::new(Masking::Full, None, []);
     assert_eq!(masker.value(Tag::PAN, PAN), "541333******0011");
-    assert_eq!(masker.value(Tag::PAN, "374245001751006F"), "374245*****1006F");
+    assert_eq!(
+        masker.value(Tag::PAN, "374245001751006F"),
+        "374245*****1006F"
+    );
     assert_eq!(masker.value(Tag::PAN, "5413330089"), "**********");
 }
 
 #[test]
 fn card_data_is_masked_at_any_depth_and_pins_always() {
     let nested = "FF81050E7006570454133300990212349C00";
-    assert_eq!(stored(Masking::Full, nested), "FF81050E70065704********9902****9C00");
-    assert_eq!(stored(Masking::PinsOnly, nested), "FF81050E70065704541333009902****9C00");
-    assert_eq!(stored(Masking::PinsOnly, "df01 08 1a2b3c4d5e6f7081"), "DF0108****************");
-    assert_eq!(stored(Masking::PinsOnly, "7206860484240002"), "72068604********");
+    assert_eq!(
+        stored(Masking::Full, nested),
+        "FF81050E70065704********9902****9C00"
+    );
+    assert_eq!(
+        stored(Masking::PinsOnly, nested),
+        "FF81050E70065704541333009902****9C00"
+    );
+    assert_eq!(
+        stored(Masking::PinsOnly, "df01 08 1a2b3c4d5e6f7081"),
+        "DF0108****************"
+    );
+    assert_eq!(
+        stored(Masking::PinsOnly, "7206860484240002"),
+        "72068604********"
+    );
     for tag in ["9F5E", "DF812A", "DF812B", "5F53", "9F46"] {
-        assert_eq!(stored(Masking::Full, &format!("{tag}021234")), format!("{tag}02****"));
+        assert_eq!(
+            stored(Masking::Full, &format!("{tag}021234")),
+            format!("{tag}02****")
+        );
     }
 }
 
 #[test]
 fn a_known_pan_is_masked_under_other_tags_as_digits_and_as_text() {
-    for source in [format!("5A08{PAN}"), format!("570A{PAN}D251"), format!("9F5E09{PAN}01")] {
-        let masked = stored(Masking::Full, &format!("DF01090{PAN}F DF0210{} {source}", hex::encode(PAN)));
+    for source in [
+        format!("5A08{PAN}"),
+        format!("570A{PAN}D251"),
+        format!("9F5E09{PAN}01"),
+    ] {
+        let masked = stored(
+            Masking::Full,
+            &format!("DF01090{PAN}F DF0210{} {source}", hex::encode(PAN)),
+        );
         assert!(
             masked.starts_with("DF01090541333******0011FDF0210353431333333************30303131"),
             "{masked}"
@@ -43,12 +70,18 @@ fn a_known_pan_is_masked_under_other_tags_as_digits_and_as_text() {
 
 #[test]
 fn unread_bytes_are_hidden_and_so_is_a_value_that_may_have_swallowed_a_pan() {
-    assert_eq!(stored(Masking::Full, "9C0100 7004 5A085413"), "9C01007004********");
+    assert_eq!(
+        stored(Masking::Full, "9C0100 7004 5A085413"),
+        "9C01007004********"
+    );
     assert_eq!(
         stored(Masking::Full, &format!("9F100B 01 5A08{PAN} 9F")),
         format!("9F100B{}", "*".repeat(24))
     );
-    assert_eq!(stored(Masking::Full, &format!("9F020B 01 5A08{PAN}")), format!("9F020B{}", "*".repeat(22)));
+    assert_eq!(
+        stored(Masking::Full, &format!("9F020B 01 5A08{PAN}")),
+        format!("9F020B{}", "*".repeat(22))
+    );
     assert_eq!(stored(Masking::PinsOnly, "5A085413"), "5A085413");
     assert_eq!(stored(Masking::PinsOnly, "99081234"), "********");
 }
@@ -56,36 +89,75 @@ fn unread_bytes_are_hidden_and_so_is_a_value_that_may_have_swallowed_a_pan() {
 #[test]
 fn a_pattern_for_a_constructed_tag_is_masked_inside() {
     let masker = Masker::new(Masking::Full, None, []);
-    assert_eq!(masker.value(Tag::DATA_RECORD, "9C01xx570254xx"), "9C01xx5702****");
+    assert_eq!(
+        masker.value(Tag::DATA_RECORD, "9C01xx570254xx"),
+        "9C01xx5702****"
+    );
     assert_eq!(masker.value(Tag::DATA_RECORD, "57095413"), "********");
 }
 
 #[test]
 fn text_is_withheld_unless_card_data_is_kept_and_it_shows_no_pin() {
-    assert_eq!(Masker::new(Masking::Full, None, []).mask_text("abc").to_string(), "withheld: 3 bytes");
+    assert_eq!(
+        Masker::new(Masking::Full, None, [])
+            .mask_text("abc")
+            .to_string(),
+        "withheld: 3 bytes"
+    );
     let tagged = tlv::read(&hex::decode("9908AABBCCDDEEFF0011").unwrap());
     let masker = Masker::new(Masking::PinsOnly, Some("1a2b3c4d5e6f7081"), [&tagged]);
-    for text in ["pin=1A 2B 3C 4D 5E 6F 70 81", "sent aabbccddeeff0011", "> 00 20 00 80 08 24 12 34"] {
+    for text in [
+        "pin=1A 2B 3C 4D 5E 6F 70 81",
+        "sent aabbccddeeff0011",
+        "> 00 20 00 80 08 24 12 34",
+    ] {
         assert_eq!(masker.mask_text(text).text(), None, "{text}");
     }
-    assert_eq!(masker.mask_text("> 00 A4 04 00").text(), Some("> 00 A4 04 00"));
+    assert_eq!(
+        masker.mask_text("> 00 A4 04 00").text(),
+        Some("> 00 A4 04 00")
+    );
 }
 
 #[test]
 fn a_devices_words_lose_card_data_however_it_is_spaced() {
     for (words, masked) in [
-        ("kør 5413330089020011, PIN 041234FFFFFFFFFF", "kør 541333******0011, PIN ****************"),
-        ("card 4111 1111-1111 0014, on Friday", "card 411111******0014, on Friday"),
-        ("got 5A 08 54 13 33 00 89 02 00 11.", "got ********************."),
+        (
+            "kør 5413330089020011, PIN 041234FFFFFFFFFF",
+            "kør 541333******0011, PIN ****************",
+        ),
+        (
+            "card 4111 1111-1111 0014, on Friday",
+            "card 411111******0014, on Friday",
+        ),
+        (
+            "got 5A 08 54 13 33 00 89 02 00 11.",
+            "got ********************.",
+        ),
         ("got 54:13:33:00:89:02:00:11", "got 541333******0011"),
-        ("PIN 0x24, 0x12, 0x34, 0xff, 0xff, 0xff, 0xff, 0xff!", "PIN ****************!"),
-        ("track ;5413330089020011=25122010000?", "track ;541333******0011=***********?"),
-        ("%B5413330089020011^DOE/J ^2512201? ok", "%*****************^**************? ok"),
+        (
+            "PIN 0x24, 0x12, 0x34, 0xff, 0xff, 0xff, 0xff, 0xff!",
+            "PIN ****************!",
+        ),
+        (
+            "track ;5413330089020011=25122010000?",
+            "track ;541333******0011=***********?",
+        ),
+        (
+            "%B5413330089020011^DOE/J ^2512201? ok",
+            "%*****************^**************? ok",
+        ),
     ] {
         assert_eq!(mask_device_text(words), masked);
     }
-    assert_eq!(mask_device_text("block 04 97 31 98 76 54 32 10"), format!("block {}", "*".repeat(16)));
-    assert_eq!(mask_device_text("5A 08 54:13:33:87:65:43:00:11"), "*".repeat(20));
+    assert_eq!(
+        mask_device_text("block 04 97 31 98 76 54 32 10"),
+        format!("block {}", "*".repeat(16))
+    );
+    assert_eq!(
+        mask_device_text("5A 08 54:13:33:87:65:43:00:11"),
+        "*".repeat(20)
+    );
 }
 
 #[test]
@@ -103,10 +175,23 @@ fn a_number_that_a_device_calls_a_pin_is_hidden() {
 #[test]
 fn the_pin_of_the_card_is_hidden_under_a_proprietary_tag() {
     let pan = tlv::read(&hex::decode(format!("5A08{PAN}")).unwrap());
-    let card = CardSecrets { lists: vec![pan], pins: vec!["8642".to_owned()], keys: Vec::new() };
+    let card = CardSecrets {
+        lists: vec![pan],
+        pins: vec!["8642".to_owned()],
+        keys: Vec::new(),
+    };
     let masker = Masker::with_card(Masking::PinsOnly, None, [], &card);
-    for value in ["248642FFFFFFFFFF", "048642FFFFFFFFFF", "048671CFF76FDFFE", "8642", "38363432"] {
-        assert_eq!(masker.value(Tag::new(0xDF01), value), "*".repeat(value.len()));
+    for value in [
+        "248642FFFFFFFFFF",
+        "048642FFFFFFFFFF",
+        "048671CFF76FDFFE",
+        "8642",
+        "38363432",
+    ] {
+        assert_eq!(
+            masker.value(Tag::new(0xDF01), value),
+            "*".repeat(value.len())
+        );
     }
     assert_eq!(masker.value(Tag::ATC, "8642"), "8642");
 }
@@ -126,7 +211,10 @@ fn a_devices_words_keep_what_is_no_card_data() {
 #[test]
 fn a_scripts_words_lose_card_data_and_keep_other_hex() {
     let card = format!("4F07A00000000410105A08{PAN}");
-    assert_eq!(mask_script_text(&format!("with {card}")), "with 4F07A00000000410105A08541333******0011");
+    assert_eq!(
+        mask_script_text(&format!("with {card}")),
+        "with 4F07A00000000410105A08541333******0011"
+    );
     assert_eq!(
         mask_script_text(&format!("{PAN} or {PAN}D2512")),
         format!("541333******0011 or {}", "*".repeat(21))

@@ -11,7 +11,9 @@ pub enum Mistake {
     Character(char),
     #[error("this group has an odd number of hex digits, so one is missing or too many")]
     OddGroup,
-    #[error("this offset does not follow from the bytes before it, so some are missing or too many")]
+    #[error(
+        "this offset does not follow from the bytes before it, so some are missing or too many"
+    )]
     WrongOffset,
     #[error("this may be a time or bytes; remove a time, and write bytes without colons")]
     TimeOrBytes,
@@ -45,7 +47,9 @@ impl PastedBytes {
     /// Reads up to the first mistake, which it returns too.
     pub fn read(text: &str) -> (Self, Option<Misread>) {
         let (data, in_margin) = margins::blank_out(text);
-        let end = in_margin.as_ref().map_or(data.len(), |misread| misread.place.start);
+        let end = in_margin
+            .as_ref()
+            .map_or(data.len(), |misread| misread.place.start);
         let mut read = Self::default();
         let in_data = read.add_text(&data[..end]).err();
         (read, in_data.or(in_margin))
@@ -55,7 +59,11 @@ impl PastedBytes {
         let mut group = Group::default();
         let mut characters = text.char_indices().peekable();
         while let Some((at, character)) = characters.next() {
-            if character == '0' && characters.next_if(|(_, next)| matches!(next, 'x' | 'X')).is_some() {
+            if character == '0'
+                && characters
+                    .next_if(|(_, next)| matches!(next, 'x' | 'X'))
+                    .is_some()
+            {
                 self.end_group(&mut group)?;
                 group.has_0x = true;
             } else if let Some(digit) = character.to_digit(16) {
@@ -65,7 +73,10 @@ impl PastedBytes {
                     self.add_pairs(&group.digits);
                 }
                 let place = at..at + character.len_utf8();
-                return Err(Misread { mistake: Mistake::Character(character), place });
+                return Err(Misread {
+                    mistake: Mistake::Character(character),
+                    place,
+                });
             } else if character == '\n' && group.is_odd() && !group.has_0x {
                 group.before_wrap.get_or_insert(group.digits.len());
             } else {
@@ -83,7 +94,10 @@ impl PastedBytes {
             _ if group.is_odd() => {
                 let length = group.before_wrap.unwrap_or(group.digits.len());
                 let place = group.digits[0].1..group.digits[length - 1].1 + 1;
-                return Err(Misread { mistake: Mistake::OddGroup, place });
+                return Err(Misread {
+                    mistake: Mistake::OddGroup,
+                    place,
+                });
             }
             _ => self.add_pairs(&group.digits),
         }

@@ -23,12 +23,21 @@ pub fn blank_out(text: &str) -> (String, Option<Misread>) {
     let in_times = remove_times(&mut lines);
     let in_offsets = Dump::of(&lines).and_then(|dump| dump.remove_margins(&mut lines));
 
-    let mut data: Vec<u8> = text.bytes().map(|byte| if byte == b'\n' { byte } else { b' ' }).collect();
+    let mut data: Vec<u8> = text
+        .bytes()
+        .map(|byte| if byte == b'\n' { byte } else { b' ' })
+        .collect();
     for word in lines.iter().flatten() {
         data[word.place()].copy_from_slice(word.text.as_bytes());
     }
-    let first = [in_times, in_offsets].into_iter().flatten().min_by_key(|misread| misread.place.start);
-    (String::from_utf8(data).expect("only whole words are kept"), first)
+    let first = [in_times, in_offsets]
+        .into_iter()
+        .flatten()
+        .min_by_key(|misread| misread.place.start);
+    (
+        String::from_utf8(data).expect("only whole words are kept"),
+        first,
+    )
 }
 
 /// Returns the lines that are not blank.
@@ -39,7 +48,10 @@ fn lines_of(text: &str) -> Vec<Line<'_>> {
         let mut words = Vec::new();
         for piece in line.split_inclusive(char::is_whitespace) {
             if !piece.trim_end().is_empty() {
-                words.push(Word { text: piece.trim_end(), start });
+                words.push(Word {
+                    text: piece.trim_end(),
+                    start,
+                });
             }
             start += piece.len();
         }
@@ -52,7 +64,10 @@ fn lines_of(text: &str) -> Vec<Line<'_>> {
 
 /// Removes the date and the time with which each line starts. `12:34:56` can also be three bytes.
 fn remove_times(lines: &mut [Line<'_>]) -> Option<Misread> {
-    let has_bytes_with_colons = lines.iter().flatten().any(|word| word.has_inner_colon() && !word.is_time());
+    let has_bytes_with_colons = lines
+        .iter()
+        .flatten()
+        .any(|word| word.has_inner_colon() && !word.is_time());
     let starts_with_time = lines.first().is_some_and(|line| length_of_time(line) > 0);
     for line in lines {
         let length = length_of_time(line);
@@ -90,17 +105,27 @@ impl Dump {
     /// Looks at the first two lines, since a selection often starts after the first offset.
     fn of(lines: &[Line<'_>]) -> Option<Self> {
         for (index, line) in lines.iter().enumerate().take(2) {
-            let Some((digits, has_colon)) = line.first().and_then(Word::as_offset) else { continue };
-            let dump = Self { width: digits.len(), has_colon };
-            let is_confirmed = lines.get(index + 1).is_some_and(|next| dump.leads_to(line, next));
+            let Some((digits, has_colon)) = line.first().and_then(Word::as_offset) else {
+                continue;
+            };
+            let dump = Self {
+                width: digits.len(),
+                has_colon,
+            };
+            let is_confirmed = lines
+                .get(index + 1)
+                .is_some_and(|next| dump.leads_to(line, next));
             let is_offset = if has_colon {
                 // `9F02:` is a tag, and `6F: 09: 84:` are bytes.
-                let is_among_bytes = dump.width == 2 && line[1..].iter().any(|word| word.text.ends_with(':'));
-                let is_address = digits.parse::<Tag>().is_err() && (dump.width >= 8 || is_confirmed);
+                let is_among_bytes =
+                    dump.width == 2 && line[1..].iter().any(|word| word.text.ends_with(':'));
+                let is_address =
+                    digits.parse::<Tag>().is_err() && (dump.width >= 8 || is_confirmed);
                 !is_among_bytes && (digits.starts_with('0') || is_address)
             } else {
                 let is_set_apart = line.get(1).is_some_and(|next| {
-                    next.text == "-" || (next.text.len() == 2 && next.start > line[0].place().end + 1)
+                    next.text == "-"
+                        || (next.text.len() == 2 && next.start > line[0].place().end + 1)
                 });
                 let is_first = digits.bytes().all(|digit| digit == b'0');
                 let follows_bytes = index == 1 && is_step("0", digits, count_bytes(&lines[0]));
@@ -116,17 +141,27 @@ impl Dump {
             }
         }
         // Lines that were joined into one have their offsets within it.
-        let digits = lines.iter().flatten().find_map(|word| match word.as_offset() {
-            Some((digits, true)) if digits.len() > 2 && digits.starts_with('0') => Some(digits),
-            _ => None,
-        })?;
-        Some(Self { width: digits.len(), has_colon: true })
+        let digits = lines
+            .iter()
+            .flatten()
+            .find_map(|word| match word.as_offset() {
+                Some((digits, true)) if digits.len() > 2 && digits.starts_with('0') => Some(digits),
+                _ => None,
+            })?;
+        Some(Self {
+            width: digits.len(),
+            has_colon: true,
+        })
     }
 
     /// Whether the offset of the next line follows from this line. A line of fewer than four bytes could fit by chance.
     fn leads_to(&self, line: &[Word<'_>], next: &[Word<'_>]) -> bool {
-        let Some(from) = line.first().and_then(|word| self.offset_in(word)) else { return false };
-        let Some(to) = next.first().and_then(|word| self.offset_in(word)) else { return false };
+        let Some(from) = line.first().and_then(|word| self.offset_in(word)) else {
+            return false;
+        };
+        let Some(to) = next.first().and_then(|word| self.offset_in(word)) else {
+            return false;
+        };
         let count = count_bytes(without_text_column(&line[1..]));
         count >= 4 && is_step(from, to, count)
     }
@@ -164,15 +199,25 @@ impl Dump {
 /// Whether two offsets are this many bytes apart, in hex or decimal. Offsets of seven digits are those of `od`, which may
 /// be octal. Allowing that for others would hide a lost line of eight bytes.
 fn is_step(from: &str, to: &str, bytes: usize) -> bool {
-    let radixes: &[u32] = if to.len() == 7 { &[16, 10, 8] } else { &[16, 10] };
+    let radixes: &[u32] = if to.len() == 7 {
+        &[16, 10, 8]
+    } else {
+        &[16, 10]
+    };
     radixes.iter().any(|&radix| {
         let number = |digits| usize::from_str_radix(digits, radix).ok();
-        number(from).zip(number(to)).is_some_and(|(from, to)| to.checked_sub(from) == Some(bytes))
+        number(from)
+            .zip(number(to))
+            .is_some_and(|(from, to)| to.checked_sub(from) == Some(bytes))
     })
 }
 
 fn count_bytes(words: &[Word<'_>]) -> usize {
-    words.iter().map(|word| word.hex_digits().len()).sum::<usize>() / 2
+    words
+        .iter()
+        .map(|word| word.hex_digits().len())
+        .sum::<usize>()
+        / 2
 }
 
 /// Drops a row's last words if they are exactly its bytes as text, with a dot for each that cannot be printed.
@@ -190,7 +235,10 @@ fn without_text_column<'w, 'a>(row: &'w [Word<'a>]) -> &'w [Word<'a>] {
                 _ => as_text.push('.'),
             }
         }
-        let rest: String = row[index + 1..].iter().map(|word| word.text.replace('·', ".")).collect();
+        let rest: String = row[index + 1..]
+            .iter()
+            .map(|word| word.text.replace('·', "."))
+            .collect();
         let is_set_apart = pair[1].start > pair[0].place().end + 1;
         let may_be_data = !is_set_apart && rest.bytes().all(|byte| byte.is_ascii_hexdigit());
         if !may_be_data && (rest == as_text || rest == format!("|{as_text}|")) {
@@ -206,11 +254,19 @@ impl<'a> Word<'a> {
     }
 
     fn misread(&self, mistake: Mistake) -> Misread {
-        Misread { mistake, place: self.place() }
+        Misread {
+            mistake,
+            place: self.place(),
+        }
     }
 
     fn hex_digits(&self) -> String {
-        self.text.replace("0x", "").replace("0X", "").chars().filter(char::is_ascii_hexdigit).collect()
+        self.text
+            .replace("0x", "")
+            .replace("0X", "")
+            .chars()
+            .filter(char::is_ascii_hexdigit)
+            .collect()
     }
 
     /// Returns the digits of a word that has the form of an offset, and whether a colon follows them.
@@ -228,7 +284,10 @@ impl<'a> Word<'a> {
     }
 
     fn is_pairs_with_colons(&self) -> bool {
-        self.text.trim_end_matches(':').split(':').all(|pair| pair.len() == 2 && is_decimal(pair))
+        self.text
+            .trim_end_matches(':')
+            .split(':')
+            .all(|pair| pair.len() == 2 && is_decimal(pair))
     }
 
     /// Whether it is a day such as `2027-03-31`, `31/03/27`, `03-31` or `20270331`.
@@ -241,16 +300,26 @@ impl<'a> Word<'a> {
 
     /// Whether it is a time such as `12:34`, `[9:04:56.789]` or `2027-03-31T12:34:56Z`.
     fn is_time(&self) -> bool {
-        let text = self.text.trim_start_matches('[').trim_end_matches([':', ']', 'Z']);
+        let text = self
+            .text
+            .trim_start_matches('[')
+            .trim_end_matches([':', ']', 'Z']);
         let text = match text.split_once('T') {
-            Some((date, time)) if (Word { text: date, ..*self }).is_date() => {
+            Some((date, time))
+                if (Word {
+                    text: date,
+                    ..*self
+                })
+                .is_date() =>
+            {
                 time.split(['+', '-']).next().unwrap_or(time)
             }
             _ => text,
         };
         let (clock, fraction) = text.split_once(['.', ',']).unwrap_or((text, "0"));
-        let is_below =
-            |digits: &str, limit: u8| is_decimal(digits) && digits.parse().is_ok_and(|n: u8| n < limit);
+        let is_below = |digits: &str, limit: u8| {
+            is_decimal(digits) && digits.parse().is_ok_and(|n: u8| n < limit)
+        };
         let is_sixtieth = |digits: &&str| digits.len() == 2 && is_below(digits, 60);
         let parts: Vec<_> = clock.split(':').collect();
         matches!(parts.len(), 2 | 3)

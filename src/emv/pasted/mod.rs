@@ -33,7 +33,11 @@ pub struct PasteError {
 #[derive(Debug, thiserror::Error)]
 enum Cause {
     #[error("at line {line}, column {column}: {mistake}")]
-    Hex { line: usize, column: usize, mistake: Mistake },
+    Hex {
+        line: usize,
+        column: usize,
+        mistake: Mistake,
+    },
     #[error(transparent)]
     Tlv(TlvError),
 }
@@ -42,7 +46,12 @@ impl PasteError {
     /// Splits the pasted text into what comes before the error, the part at fault, and the rest.
     pub fn locate(&self, text: &str) -> [String; 3] {
         let text = as_typed(text);
-        [&text[..self.place.start], &text[self.place.clone()], &text[self.place.end..]].map(str::to_owned)
+        [
+            &text[..self.place.start],
+            &text[self.place.clone()],
+            &text[self.place.end..],
+        ]
+        .map(str::to_owned)
     }
 
     /// Decodes what comes before the error.
@@ -66,17 +75,34 @@ fn cut_at(list: &mut List, end: usize) {
 
 /// Returns the text as a person sees it: a line break is one character, however it is sent.
 fn as_typed(pasted: &str) -> String {
-    pasted.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n")
+    pasted
+        .trim_start_matches('\u{FEFF}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
 }
 
 fn read_bytes(pasted: &str) -> Result<PastedBytes, PasteError> {
     let text = as_typed(pasted);
     let (read, misread) = PastedBytes::read(&text);
-    let Some(Misread { mistake, place }) = misread else { return Ok(read) };
+    let Some(Misread { mistake, place }) = misread else {
+        return Ok(read);
+    };
     let before = &text[..place.start];
     let line = 1 + before.matches('\n').count();
-    let column = 1 + before.chars().rev().take_while(|character| *character != '\n').count();
-    Err(PasteError { cause: Cause::Hex { line, column, mistake }, place, bytes: read.bytes })
+    let column = 1 + before
+        .chars()
+        .rev()
+        .take_while(|character| *character != '\n')
+        .count();
+    Err(PasteError {
+        cause: Cause::Hex {
+            line,
+            column,
+            mistake,
+        },
+        place,
+        bytes: read.bytes,
+    })
 }
 
 impl Hex {
@@ -95,8 +121,9 @@ impl FromStr for Pasted {
         let whole = tlv::parse(&bytes);
         // Some status words are also valid empty elements. 9000 is then read as a status word, but a known tag such
         // as 6F00 is read as an element.
-        let ends_in_known_tag =
-            whole.as_ref().is_ok_and(|list| list.elements.last().is_some_and(|last| last.tag.is_known()));
+        let ends_in_known_tag = whole
+            .as_ref()
+            .is_ok_and(|list| list.elements.last().is_some_and(|last| last.tag.is_known()));
         let split = match *bytes {
             [ref body @ .., 0x90, 0x00] => Some((body, StatusWord([0x90, 0x00]))),
             [ref body @ .., first @ 0x61..=0x6F, second] if !ends_in_known_tag => {
@@ -107,13 +134,23 @@ impl FromStr for Pasted {
         if let Some((body, word)) = split
             && let Ok(list) = tlv::parse(body)
         {
-            return Ok(Self { list: DecodedList::new(&list), status_word: Some(word) });
+            return Ok(Self {
+                list: DecodedList::new(&list),
+                status_word: Some(word),
+            });
         }
         match whole {
-            Ok(list) => Ok(Self { list: DecodedList::new(&list), status_word: None }),
+            Ok(list) => Ok(Self {
+                list: DecodedList::new(&list),
+                status_word: None,
+            }),
             Err(error) => {
                 let place = places.get(error.offset()).cloned().unwrap_or_default();
-                Err(PasteError { cause: Cause::Tlv(error), place, bytes })
+                Err(PasteError {
+                    cause: Cause::Tlv(error),
+                    place,
+                    bytes,
+                })
             }
         }
     }

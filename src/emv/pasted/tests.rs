@@ -12,18 +12,27 @@ fn values(list: &DecodedList) -> String {
 }
 
 fn read(text: &str) -> String {
-    let Pasted { list, status_word } = text.parse().unwrap_or_else(|error| panic!("{text}: {error}"));
-    let word = status_word.map(|word| format!(" SW {}", word.hex())).unwrap_or_default();
+    let Pasted { list, status_word } = text
+        .parse()
+        .unwrap_or_else(|error| panic!("{text}: {error}"));
+    let word = status_word
+        .map(|word| format!(" SW {}", word.hex()))
+        .unwrap_or_default();
     (values(&list) + &word).trim().to_owned()
 }
 
 fn error(text: &str) -> PasteError {
-    text.parse::<Pasted>().err().unwrap_or_else(|| panic!("{text} was read"))
+    text.parse::<Pasted>()
+        .err()
+        .unwrap_or_else(|| panic!("{text} was read"))
 }
 
 #[test]
 fn a_status_word_is_told_from_data() {
-    assert_eq!(read("6f:09:84:07:a0:00:00:00:03:10:10:90:00"), "6F[84=A0000000031010] SW 9000");
+    assert_eq!(
+        read("6f:09:84:07:a0:00:00:00:03:10:10:90:00"),
+        "6F[84=A0000000031010] SW 9000"
+    );
     assert_eq!(read("0x9C, 0x01, 0x00, 0x6A, 0x82"), "9C=00 SW 6A82");
     assert_eq!(read("6D-00"), "SW 6D00");
     assert_eq!(read("9F36029000"), "9F36=9000");
@@ -61,7 +70,10 @@ fn what_a_tool_prints_beside_the_data_is_skipped() {
 #[test]
 fn data_that_looks_like_a_margin_is_kept() {
     for (text, bytes) in [
-        ("9F02: 06 000000001500\n9F09: 02 0002", "9F02060000000015009F09020002"),
+        (
+            "9F02: 06 000000001500\n9F09: 02 0002",
+            "9F02060000000015009F09020002",
+        ),
         ("DFDFDF01: 01 AA", "DFDFDF0101AA"),
         ("6F: 02: 84: 00", "6F028400"),
         ("00: 15: 00", "001500"),
@@ -82,17 +94,62 @@ fn data_that_looks_like_a_margin_is_kept() {
 #[test]
 fn an_error_marks_its_cause_with_no_value_from_beyond_it() {
     for (text, cause, marked, readable) in [
-        ("9C 01 0 9F 02 06 00 00 00 00 15 00", "line 1, column 7: this group has an odd", "0", ""),
-        ("9A03270331 9C 1 0 9F3602 0001", "column 15: this group has an odd", "1", "9A=270331"),
-        ("9C 01 00 9F 02 06 0\n00 00 00 15 00", "line 1, column 19", "0", "9C=00"),
-        ("9C0100 9F020600000001500 9A03270331", "odd", "9F020600000001500", "9C=00"),
-        ("9C\r\n01\r\n00 9G", "line 3, column 5: 'G' is not", "G", "9C=00"),
-        ("0000: 9C 01 00 9F 02 06 00 00\n0010: 00 00 15 00", "this offset does not follow", "0010:", "9C=00"),
+        (
+            "9C 01 0 9F 02 06 00 00 00 00 15 00",
+            "line 1, column 7: this group has an odd",
+            "0",
+            "",
+        ),
+        (
+            "9A03270331 9C 1 0 9F3602 0001",
+            "column 15: this group has an odd",
+            "1",
+            "9A=270331",
+        ),
+        (
+            "9C 01 00 9F 02 06 0\n00 00 00 15 00",
+            "line 1, column 19",
+            "0",
+            "9C=00",
+        ),
+        (
+            "9C0100 9F020600000001500 9A03270331",
+            "odd",
+            "9F020600000001500",
+            "9C=00",
+        ),
+        (
+            "9C\r\n01\r\n00 9G",
+            "line 3, column 5: 'G' is not",
+            "G",
+            "9C=00",
+        ),
+        (
+            "0000: 9C 01 00 9F 02 06 00 00\n0010: 00 00 15 00",
+            "this offset does not follow",
+            "0010:",
+            "9C=00",
+        ),
         ("0000000 019c 9f00\n0000004", "odd", "0000000", ""),
         ("12:34:56 9c:01:00", "a time or bytes", "12:34:56", ""),
-        ("9C0100\n12:34:56 9A03270331", "a time or bytes", "12:34:56", "9C=00"),
-        ("12:34:56 9C0100 12:34:57 9A03270331", "a time or bytes", "12:34:57", "9C=00"),
-        ("0000: 70 06 9C 01 00 9F 36 02\n0008: 9A 03 27 03 31", "at byte 5: tag 9F36", "9F", "70[9C=00]"),
+        (
+            "9C0100\n12:34:56 9A03270331",
+            "a time or bytes",
+            "12:34:56",
+            "9C=00",
+        ),
+        (
+            "12:34:56 9C0100 12:34:57 9A03270331",
+            "a time or bytes",
+            "12:34:57",
+            "9C=00",
+        ),
+        (
+            "0000: 70 06 9C 01 00 9F 36 02\n0008: 9A 03 27 03 31",
+            "at byte 5: tag 9F36",
+            "9F",
+            "70[9C=00]",
+        ),
     ] {
         let error = error(text);
         assert!(error.to_string().contains(cause), "{text}: {error}");
@@ -110,14 +167,23 @@ enum Layout {
 }
 
 fn dump(bytes: &[u8], layout: Layout, width: usize) -> Vec<String> {
-    let as_text = |byte: &u8| if (0x20..0x7F).contains(byte) { char::from(*byte) } else { '.' };
+    let as_text = |byte: &u8| {
+        if (0x20..0x7F).contains(byte) {
+            char::from(*byte)
+        } else {
+            '.'
+        }
+    };
     let mut lines = Vec::new();
     for (index, row) in bytes.chunks(width).enumerate() {
         let offset = index * width;
         let spaced = join(row.chunks(1).map(hex::encode), " ");
         let text: String = row.iter().map(as_text).collect();
         lines.push(match layout {
-            Layout::Xxd => format!("{offset:08x}: {}  {text}", join(row.chunks(2).map(hex::encode), " ")),
+            Layout::Xxd => format!(
+                "{offset:08x}: {}  {text}",
+                join(row.chunks(2).map(hex::encode), " ")
+            ),
             Layout::Hexdump => format!("{offset:08x}  {spaced}  |{text}|"),
             Layout::Wireshark => format!("{offset:04x}   {spaced}   {text}"),
             Layout::Log => format!("12:34:56.{index:03} {offset:04}: {spaced}"),
@@ -127,11 +193,19 @@ fn dump(bytes: &[u8], layout: Layout, width: usize) -> Vec<String> {
 }
 
 fn layouts() -> impl Strategy<Value = Layout> {
-    prop::sample::select(vec![Layout::Xxd, Layout::Hexdump, Layout::Wireshark, Layout::Log])
+    prop::sample::select(vec![
+        Layout::Xxd,
+        Layout::Hexdump,
+        Layout::Wireshark,
+        Layout::Log,
+    ])
 }
 
 fn bytes() -> impl Strategy<Value = Vec<u8>> {
-    prop::collection::vec(prop_oneof![any::<u8>(), 0x30..0x3B_u8, Just(0), Just(b' ')], 1..70)
+    prop::collection::vec(
+        prop_oneof![any::<u8>(), 0x30..0x3B_u8, Just(0), Just(b' ')],
+        1..70,
+    )
 }
 
 proptest! {

@@ -50,8 +50,16 @@ pub enum TlvError {
     NoLength { offset: usize, tag: Tag },
     #[error("at byte {offset}: the length of tag {tag} is indefinite or too large")]
     BadLength { offset: usize, tag: Tag },
-    #[error("at byte {offset}: tag {tag} has a length of {length}, but {within} has only {left} left")]
-    Overrun { offset: usize, tag: Tag, length: usize, left: usize, within: &'static str },
+    #[error(
+        "at byte {offset}: tag {tag} has a length of {length}, but {within} has only {left} left"
+    )]
+    Overrun {
+        offset: usize,
+        tag: Tag,
+        length: usize,
+        left: usize,
+        within: &'static str,
+    },
     #[error("at byte {offset}: tag {tag} is nested more than {MAX_DEPTH} deep")]
     TooDeep { offset: usize, tag: Tag },
     #[error("at byte {offset}: FF may be filler before tag {next}, or the first byte of tag {tag}")]
@@ -75,7 +83,10 @@ impl TlvError {
 
 impl FromIterator<Tlv> for List {
     fn from_iter<I: IntoIterator<Item = Tlv>>(elements: I) -> Self {
-        Self { elements: elements.into_iter().collect(), unread: None }
+        Self {
+            elements: elements.into_iter().collect(),
+            unread: None,
+        }
     }
 }
 
@@ -111,7 +122,9 @@ impl List {
 
     /// Returns the earliest error in the input, at any depth.
     pub fn error(&self) -> Option<&TlvError> {
-        self.all_unread().min_by_key(|unread| unread.offset).map(|unread| &unread.cause)
+        self.all_unread()
+            .min_by_key(|unread| unread.offset)
+            .map(|unread| &unread.cause)
     }
 
     /// Whether the input held nothing but filler.
@@ -136,7 +149,9 @@ impl Tlv {
 
     /// Returns the value in hex, with `*` for each masked digit.
     pub fn hex(&self) -> String {
-        self.masked.as_deref().map_or_else(|| hex::encode_upper(&self.value), str::to_owned)
+        self.masked
+            .as_deref()
+            .map_or_else(|| hex::encode_upper(&self.value), str::to_owned)
     }
 
     pub fn is_masked(&self) -> bool {
@@ -167,7 +182,11 @@ fn digits(bytes: Range<usize>) -> Range<usize> {
 
 /// Reads as much as possible. Bytes that are malformed end up in [`List::unread`].
 pub fn read(bytes: &[u8]) -> List {
-    TlvReader { bytes: Bytes::copy_from_slice(bytes), stored: None }.list(0..bytes.len(), 1)
+    TlvReader {
+        bytes: Bytes::copy_from_slice(bytes),
+        stored: None,
+    }
+    .list(0..bytes.len(), 1)
 }
 
 /// Reads all of the bytes, or returns the first error.
@@ -179,7 +198,13 @@ pub fn parse(bytes: &[u8]) -> Result<List, TlvError> {
 /// Reads stored hex, in which `*` stands for a masked digit. Returns `None` for any other text.
 pub fn read_masked(digits: &str) -> Option<List> {
     let bytes = Bytes::from(zeroing_masked(digits)?);
-    Some(TlvReader { stored: Some(digits), bytes }.list(0..digits.len() / 2, 1))
+    Some(
+        TlvReader {
+            stored: Some(digits),
+            bytes,
+        }
+        .list(0..digits.len() / 2, 1),
+    )
 }
 
 /// Decodes stored hex, with zero for each masked digit.
@@ -206,8 +231,15 @@ impl TlvReader<'_> {
                 Ok(Some(header)) => list.elements.push(self.element(header, depth)),
                 Ok(None) => return list,
                 Err(cause) => {
-                    let unread = Unread { cause, offset: rest.start, bytes: self.bytes.slice(rest) };
-                    return List { unread: Some(Box::new(unread)), ..list };
+                    let unread = Unread {
+                        cause,
+                        offset: rest.start,
+                        bytes: self.bytes.slice(rest),
+                    };
+                    return List {
+                        unread: Some(Box::new(unread)),
+                        ..list
+                    };
                 }
             }
         }
@@ -229,7 +261,11 @@ impl TlvReader<'_> {
 
     /// Skips filler, and moves `rest` past the next element. After an error, `rest` starts at the malformed
     /// element.
-    fn next_header(&self, rest: &mut Range<usize>, depth: usize) -> Result<Option<TlvHeader>, TlvError> {
+    fn next_header(
+        &self,
+        rest: &mut Range<usize>,
+        depth: usize,
+    ) -> Result<Option<TlvHeader>, TlvError> {
         let start = rest.start;
         while rest.start < rest.end {
             let offset = rest.start;
@@ -238,7 +274,9 @@ impl TlvReader<'_> {
             }
             match self.bytes[offset] {
                 0x00 => rest.start += 1,
-                0xFF if self.is_filler(rest.clone(), &self.bytes[start..offset])? => rest.start += 1,
+                0xFF if self.is_filler(rest.clone(), &self.bytes[start..offset])? => {
+                    rest.start += 1
+                }
                 _ => {
                     let header = self.header(rest.clone(), depth)?;
                     rest.start = header.value.end;
@@ -261,21 +299,29 @@ impl TlvReader<'_> {
         }
         // A single FF before a tag that is not in the dictionary starts a proprietary tag, as BER says.
         let next = self.header(rest.start + 1..rest.end, 1).ok();
-        let Some(next) = next.filter(|next| next.tag.is_known() || skipped.ends_with(&[0xFF])) else {
+        let Some(next) = next.filter(|next| next.tag.is_known() || skipped.ends_with(&[0xFF]))
+        else {
             return Ok(false);
         };
         match self.header(rest.clone(), 1) {
             Ok(template)
-                if next.tag.fixed_length() != Some(next.value.len()) && self.starts_a_list(&template) =>
+                if next.tag.fixed_length() != Some(next.value.len())
+                    && self.starts_a_list(&template) =>
             {
-                Err(TlvError::AmbiguousFiller { offset: rest.start, tag: template.tag, next: next.tag })
+                Err(TlvError::AmbiguousFiller {
+                    offset: rest.start,
+                    tag: template.tag,
+                    next: next.tag,
+                })
             }
             _ => Ok(true),
         }
     }
 
     fn starts_a_list(&self, TlvHeader { value, .. }: &TlvHeader) -> bool {
-        self.bytes[value.clone()].first().is_some_and(|first| *first != 0)
+        self.bytes[value.clone()]
+            .first()
+            .is_some_and(|first| *first != 0)
             && self.header(value.clone(), 1).is_ok()
     }
 
@@ -291,28 +337,47 @@ impl TlvReader<'_> {
         if self.masked(offset..start).is_some() {
             Err(TlvError::Masked { offset })
         } else if length > left {
-            let within = if depth == 1 { "the input" } else { "its parent" };
-            Err(TlvError::Overrun { offset, tag, length, left, within })
+            let within = if depth == 1 {
+                "the input"
+            } else {
+                "its parent"
+            };
+            Err(TlvError::Overrun {
+                offset,
+                tag,
+                length,
+                left,
+                within,
+            })
         } else {
-            Ok(TlvHeader { tag, value: start..start + length })
+            Ok(TlvHeader {
+                tag,
+                value: start..start + length,
+            })
         }
     }
 
     /// Returns the stored digits of these bytes, if any of them is masked.
     fn masked(&self, bytes: Range<usize>) -> Option<&str> {
-        self.stored.map(|stored| &stored[digits(bytes)]).filter(|digits| digits.contains('*'))
+        self.stored
+            .map(|stored| &stored[digits(bytes)])
+            .filter(|digits| digits.contains('*'))
     }
 }
 
 fn split_length(bytes: &[u8], offset: usize, tag: Tag) -> Result<(usize, &[u8]), TlvError> {
-    let (&first, rest) = bytes.split_first().ok_or(TlvError::NoLength { offset, tag })?;
+    let (&first, rest) = bytes
+        .split_first()
+        .ok_or(TlvError::NoLength { offset, tag })?;
     if first < 0x80 {
         return Ok((first.into(), rest));
     }
-    let (digits, rest) =
-        rest.split_at_checked((first & 0x7F).into()).ok_or(TlvError::NoLength { offset, tag })?;
-    let length =
-        digits.iter().try_fold(0_usize, |length, &byte| Some(length.checked_mul(256)? + usize::from(byte)));
+    let (digits, rest) = rest
+        .split_at_checked((first & 0x7F).into())
+        .ok_or(TlvError::NoLength { offset, tag })?;
+    let length = digits.iter().try_fold(0_usize, |length, &byte| {
+        Some(length.checked_mul(256)? + usize::from(byte))
+    });
     match length {
         Some(length) if !digits.is_empty() => Ok((length, rest)),
         _ => Err(TlvError::BadLength { offset, tag }),

@@ -8,7 +8,10 @@ fn shape(list: &List) -> String {
         true => format!("{}[{}]", tlv.tag, shape(&tlv.children)),
         false => format!("{}={}", tlv.tag, tlv.hex()),
     };
-    let unread = list.unread.iter().map(|unread| format!("({} unread)", unread.bytes.len()));
+    let unread = list
+        .unread
+        .iter()
+        .map(|unread| format!("({} unread)", unread.bytes.len()));
     join(list.elements.iter().map(element).chain(unread), " ")
 }
 
@@ -18,7 +21,10 @@ fn parsed(text: &str) -> String {
 
 #[test]
 fn reads_the_forms_that_real_data_takes() {
-    assert_eq!(parsed("9F020600000000123482023900"), "9F02=000000001234 82=3900");
+    assert_eq!(
+        parsed("9F020600000000123482023900"),
+        "9F02=000000001234 82=3900"
+    );
     assert_eq!(parsed("FF8105039C0100"), "FF8105[9C=00]");
     assert_eq!(parsed("009C010000009F36020007000000"), "9C=00 9F36=0007");
     assert_eq!(parsed("9C810109"), "9C=09");
@@ -31,11 +37,20 @@ fn reads_the_forms_that_real_data_takes() {
 
 #[test]
 fn ff_is_filler_unless_it_starts_a_tag() {
-    assert_eq!(parsed("FF81050E 9C0100 FFFF 9F0306000000000000"), "FF8105[9C=00 9F03=000000000000]");
-    assert_eq!(parsed("FF 82021980 FF 5A085413330089020011 FF"), "82=1980 5A=5413330089020011");
+    assert_eq!(
+        parsed("FF81050E 9C0100 FFFF 9F0306000000000000"),
+        "FF8105[9C=00 9F03=000000000000]"
+    );
+    assert_eq!(
+        parsed("FF 82021980 FF 5A085413330089020011 FF"),
+        "82=1980 5A=5413330089020011"
+    );
     assert_eq!(parsed("FFFF FF8105039C0100 FF00FF"), "FF8105[9C=00]");
     assert_eq!(parsed("FFFF DF01021234"), "DF01=1234");
-    assert_eq!(parsed("FF01039C0100 FFEE01039C0100"), "FF01[9C=00] FFEE01[9C=00]");
+    assert_eq!(
+        parsed("FF01039C0100 FFEE01039C0100"),
+        "FF01[9C=00] FFEE01[9C=00]"
+    );
     assert_eq!(
         parsed("FF 50039C0100"),
         "at byte 0: FF may be filler before tag 50, or the first byte of tag FF50"
@@ -50,7 +65,10 @@ fn errors_name_the_offset_and_the_tag() {
     );
     assert_eq!(parsed("91"), "at byte 0: tag 91 has no length");
     assert_eq!(parsed("9C010091820A"), "at byte 3: tag 91 has no length");
-    assert_eq!(parsed("7080"), "at byte 0: the length of tag 70 is indefinite or too large");
+    assert_eq!(
+        parsed("7080"),
+        "at byte 0: the length of tag 70 is indefinite or too large"
+    );
     assert_eq!(
         parsed("9C89010000000000000000"),
         "at byte 0: the length of tag 9C is indefinite or too large"
@@ -69,14 +87,23 @@ fn a_malformed_element_ends_only_its_own_list() {
 
 #[test]
 fn masked_bytes_are_never_taken_for_filler() {
-    assert_eq!(shape(&read_masked("70055A0154****9902****").unwrap()), "70[5A=54 (2 unread)] 99=****");
+    assert_eq!(
+        shape(&read_masked("70055A0154****9902****").unwrap()),
+        "70[5A=54 (2 unread)] 99=****"
+    );
 }
 
 #[test]
 fn nesting_is_limited() {
     let nested = |depth| (0..depth).fold(Vec::new(), |inner, _| encode([(Tag(0x70), inner)]));
     assert!(parse(&nested(32)).is_ok());
-    assert_eq!(parse(&nested(33)), Err(TlvError::TooDeep { offset: 64, tag: Tag(0x70) }));
+    assert_eq!(
+        parse(&nested(33)),
+        Err(TlvError::TooDeep {
+            offset: 64,
+            tag: Tag(0x70)
+        })
+    );
 }
 
 #[test]
@@ -86,12 +113,16 @@ fn the_first_of_repeated_tags_is_found_depth_first() {
 }
 
 fn elements() -> impl Strategy<Value = Vec<(Tag, Vec<u8>)>> {
-    let tag = prop::sample::select(vec![0x5A, 0x82, 0x5F20, 0x9F02, 0xDF8129, 0xDFDFDF01]).prop_map(Tag);
+    let tag =
+        prop::sample::select(vec![0x5A, 0x82, 0x5F20, 0x9F02, 0xDF8129, 0xDFDFDF01]).prop_map(Tag);
     prop::collection::vec((tag, prop::collection::vec(any::<u8>(), 0..300)), 0..6)
 }
 
 fn contents(list: &List) -> Vec<(Tag, Vec<u8>)> {
-    list.elements.iter().map(|tlv| (tlv.tag, tlv.value.to_vec())).collect()
+    list.elements
+        .iter()
+        .map(|tlv| (tlv.tag, tlv.value.to_vec()))
+        .collect()
 }
 
 proptest! {

@@ -7,8 +7,8 @@ use crate::{
     engine::{TestOutcome, attempt::SKIPS_CHECKS},
     judge::TestVerdict,
     model::{
-        Case, Failure, Failures, NodeAction, NodeId, NodeResult, Reason, ReasonCode, RunEvent, TestWaivers,
-        TrailEntry, Verdict,
+        Case, Failure, Failures, NodeAction, NodeId, NodeResult, Reason, ReasonCode, RunEvent,
+        TestWaivers, TrailEntry, Verdict,
     },
 };
 
@@ -34,10 +34,21 @@ impl CaseRun<'_> {
         let payment = payment_number(self.case, step.node);
         let mut of_step = Failure::among(&entry.checks, payment);
         if of_step.is_empty() {
-            of_step.push(Failure { payment, field: Failure::SCRIPT.to_owned(), actual: step.why.clone() });
+            of_step.push(Failure {
+                payment,
+                field: Failure::SCRIPT.to_owned(),
+                actual: step.why.clone(),
+            });
         }
-        let has_fault = thread.latest.as_ref().is_some_and(|latest| latest.judge.fault().is_some());
-        let is_in_doubt = has_fault || entry.checks.iter().any(|check| check.unchecked_reason().is_some());
+        let has_fault = thread
+            .latest
+            .as_ref()
+            .is_some_and(|latest| latest.judge.fault().is_some());
+        let is_in_doubt = has_fault
+            || entry
+                .checks
+                .iter()
+                .any(|check| check.unchecked_reason().is_some());
         let is_waived = !is_in_doubt && self.waivers().covering(&of_step).is_some();
 
         let mut failures = self.failures.lock();
@@ -47,7 +58,10 @@ impl CaseRun<'_> {
         if !is_waived {
             failures.first_unwaived.get_or_insert((step.node, reason));
         } else if failures.first_waived.is_none() {
-            self.journal.record(RunEvent::TestFailing { attempt: self.attempt, reason: reason.clone() });
+            self.journal.record(RunEvent::TestFailing {
+                attempt: self.attempt,
+                reason: reason.clone(),
+            });
             failures.first_waived = Some((step.node, reason));
         }
         is_waived
@@ -56,13 +70,20 @@ impl CaseRun<'_> {
     /// Lets the case go on, since a later step may still fail, and FAIL says more than NON CONCLUSIVE.
     pub(super) fn keep_from_passing(&self, thread: &ThreadState, node: NodeId, reason: &Reason) {
         if !thread.lost.is_cancelled() {
-            self.failures.lock().unmet_set_up.get_or_insert((node, reason.clone()));
+            self.failures
+                .lock()
+                .unmet_set_up
+                .get_or_insert((node, reason.clone()));
         }
     }
 
     /// Returns how the script ended, corrected by what it has met on its way there.
     fn final_ending(&self) -> CaseEnding {
-        let ending = self.ending.lock().take().expect("the main thread ends the case");
+        let ending = self
+            .ending
+            .lock()
+            .take()
+            .expect("the main thread ends the case");
         let mut noted = self.failures.lock();
         match ending {
             CaseEnding::Verdict(_, Verdict::Pass | Verdict::Fail, _)
@@ -79,13 +100,15 @@ impl CaseRun<'_> {
                 None => ending,
             },
             CaseEnding::Verdict(_, Verdict::Fail, _) => ending,
-            CaseEnding::Verdict(..) | CaseEnding::RunEnded(_) => match noted.first_unwaived.take() {
-                Some((node, reason)) => {
-                    noted.is_in_doubt = true;
-                    CaseEnding::Verdict(node, Verdict::Fail, Some(reason))
+            CaseEnding::Verdict(..) | CaseEnding::RunEnded(_) => {
+                match noted.first_unwaived.take() {
+                    Some((node, reason)) => {
+                        noted.is_in_doubt = true;
+                        CaseEnding::Verdict(node, Verdict::Fail, Some(reason))
+                    }
+                    None => ending,
                 }
-                None => ending,
-            },
+            }
         }
     }
 
@@ -99,23 +122,30 @@ impl CaseRun<'_> {
         let first_waived = self.failures.lock().first_waived.take();
         let Some((waived_node, failure)) = first_waived else {
             return match ending {
-                CaseEnding::Verdict(node, Verdict::Fail, Some(reason)) => self.ended_by_failure(node, reason),
+                CaseEnding::Verdict(node, Verdict::Fail, Some(reason)) => {
+                    self.ended_by_failure(node, reason)
+                }
                 CaseEnding::Verdict(node, verdict, reason) => Conclusion {
                     decided_by: Some(node),
                     outcome: Ok(TestOutcome::of(verdict, reason)),
                     failures: None,
                 },
-                CaseEnding::RunEnded(reason) => {
-                    Conclusion { decided_by: None, outcome: Err(reason), failures: None }
-                }
+                CaseEnding::RunEnded(reason) => Conclusion {
+                    decided_by: None,
+                    outcome: Err(reason),
+                    failures: None,
+                },
             };
         };
         match ending {
-            CaseEnding::Verdict(node, Verdict::Fail, Some(reason)) => self.ended_by_failure(node, reason),
+            CaseEnding::Verdict(node, Verdict::Fail, Some(reason)) => {
+                self.ended_by_failure(node, reason)
+            }
             CaseEnding::Verdict(_, _, None) => self.failed(waived_node, failure, true),
             CaseEnding::Verdict(_, _, Some(obstacle)) | CaseEnding::RunEnded(obstacle) => {
-                let reason =
-                    TestVerdict::unfinished(&failure, &obstacle).reason.expect("a FAIL has a reason");
+                let reason = TestVerdict::unfinished(&failure, &obstacle)
+                    .reason
+                    .expect("a FAIL has a reason");
                 self.failed(waived_node, reason, false)
             }
         }
@@ -128,9 +158,17 @@ impl CaseRun<'_> {
         let failure = Failure {
             payment: payment_number(self.case, node),
             field: Failure::SCRIPT.to_owned(),
-            actual: reason.message.strip_prefix(&origin).unwrap_or(&reason.message).to_owned(),
+            actual: reason
+                .message
+                .strip_prefix(&origin)
+                .unwrap_or(&reason.message)
+                .to_owned(),
         };
-        self.failures.lock().by_node.entry(node).or_insert(vec![failure]);
+        self.failures
+            .lock()
+            .by_node
+            .entry(node)
+            .or_insert(vec![failure]);
         let has_left_nothing_out = self.has_left_nothing_out_after(node);
         self.failed(node, reason, has_left_nothing_out)
     }
@@ -157,8 +195,15 @@ impl CaseRun<'_> {
             is_complete: has_run_to_its_end && !noted.is_in_doubt,
         };
         let waiver = self.waivers().covering_test(&failures);
-        let outcome = TestOutcome { waiver, ..TestOutcome::new(Verdict::Fail, reason) };
-        Conclusion { decided_by: Some(node), outcome: Ok(outcome), failures: Some(failures) }
+        let outcome = TestOutcome {
+            waiver,
+            ..TestOutcome::new(Verdict::Fail, reason)
+        };
+        Conclusion {
+            decided_by: Some(node),
+            outcome: Ok(outcome),
+            failures: Some(failures),
+        }
     }
 }
 
@@ -175,14 +220,21 @@ pub(super) fn has_alternative(case: &Case, step: NodeId) -> bool {
     let mut child = step;
     while let Some(parent) = parent_of(case, child) {
         let is_tested = match &case.nodes[parent].action {
-            NodeAction::If { branches, .. } => branches.iter().any(|(condition, _)| *condition == child),
+            NodeAction::If { branches, .. } => {
+                branches.iter().any(|(condition, _)| *condition == child)
+            }
             NodeAction::Block(children) => {
-                children.iter().any(|sibling| match &case.nodes[*sibling].action {
-                    NodeAction::Join { any, members, otherwise, .. } => {
-                        members.contains(&child) && (*any || otherwise.is_some())
-                    }
-                    _ => false,
-                })
+                children
+                    .iter()
+                    .any(|sibling| match &case.nodes[*sibling].action {
+                        NodeAction::Join {
+                            any,
+                            members,
+                            otherwise,
+                            ..
+                        } => members.contains(&child) && (*any || otherwise.is_some()),
+                        _ => false,
+                    })
             }
             _ => false,
         };
@@ -197,17 +249,27 @@ pub(super) fn has_alternative(case: &Case, step: NodeId) -> bool {
 fn parent_of(case: &Case, child: NodeId) -> Option<NodeId> {
     case.nodes.iter().position(|node| match &node.action {
         NodeAction::Block(children) => children.contains(&child),
-        NodeAction::If { branches, otherwise } => {
+        NodeAction::If {
+            branches,
+            otherwise,
+        } => {
             *otherwise == Some(child)
-                || branches.iter().any(|(condition, then)| *condition == child || *then == child)
+                || branches
+                    .iter()
+                    .any(|(condition, then)| *condition == child || *then == child)
         }
-        NodeAction::Join { then, otherwise, .. } => *then == child || *otherwise == Some(child),
+        NodeAction::Join {
+            then, otherwise, ..
+        } => *then == child || *otherwise == Some(child),
         NodeAction::Step(_) | NodeAction::Keep(_) | NodeAction::End(_) => false,
     })
 }
 
 /// Returns the number of the node's own payment, or else of the last one that is written before it.
 fn payment_number(case: &Case, node: NodeId) -> u32 {
-    let so_far = case.nodes[..=node].iter().filter(|node| node.payment().is_some()).count();
+    let so_far = case.nodes[..=node]
+        .iter()
+        .filter(|node| node.payment().is_some())
+        .count();
     so_far.max(1) as u32
 }

@@ -24,21 +24,35 @@ impl Child {
     fn finished(outcome: NodeOutcome) -> Self {
         let (tell, done) = oneshot::channel();
         tell.send(outcome).ok();
-        Self { done, lost: CancellationToken::new() }
+        Self {
+            done,
+            lost: CancellationToken::new(),
+        }
     }
 }
 
 impl CaseRun<'_> {
-    pub(super) fn node<'s>(&'s self, id: NodeId, thread: &'s mut ThreadState) -> BoxFuture<'s, NodeOutcome> {
+    pub(super) fn node<'s>(
+        &'s self,
+        id: NodeId,
+        thread: &'s mut ThreadState,
+    ) -> BoxFuture<'s, NodeOutcome> {
         async move { self.run_among(id, thread, &mut OpenChildren::new()).await }.boxed()
     }
 
     /// Runs a node, and adds it to the trail. `open` has its siblings that have not been joined.
-    async fn run_among(&self, id: NodeId, thread: &mut ThreadState, open: &mut OpenChildren) -> NodeOutcome {
+    async fn run_among(
+        &self,
+        id: NodeId,
+        thread: &mut ThreadState,
+        open: &mut OpenChildren,
+    ) -> NodeOutcome {
         if self.must_stop(thread) {
             return NodeOutcome::Stopped;
         }
-        let (node, now) = (&self.case.nodes[id], || self.began.elapsed().as_millis() as u64);
+        let (node, now) = (&self.case.nodes[id], || {
+            self.began.elapsed().as_millis() as u64
+        });
         let mut entry = TrailEntry {
             origin: node.origin.clone(),
             depth: node.depth,
@@ -53,26 +67,53 @@ impl CaseRun<'_> {
             NodeAction::Block(children) => Ok(self.block(children, thread).await),
             NodeAction::Step(step) => Box::pin(self.step(id, step, thread, &mut entry)).await,
             NodeAction::Keep(keep) => self.keep(keep, thread).map(|()| NodeOutcome::True),
-            NodeAction::If { branches, otherwise } => Ok(self.branch(branches, *otherwise, thread).await),
-            NodeAction::Join { any, members, then, otherwise } => {
-                let members = members.iter().filter_map(|member| open.remove(member)).collect();
-                Ok(match (if *any { first_true(members).await } else { all(members).await }, otherwise) {
-                    (NodeOutcome::True, _) => self.node(*then, thread).await,
-                    (NodeOutcome::False(step), Some(_)) if step.lacks_value => {
-                        self.cannot_branch(&step, thread)
-                    }
-                    (NodeOutcome::False(..), Some(otherwise)) => self.node(*otherwise, thread).await,
-                    (outcome, _) => outcome,
-                })
+            NodeAction::If {
+                branches,
+                otherwise,
+            } => Ok(self.branch(branches, *otherwise, thread).await),
+            NodeAction::Join {
+                any,
+                members,
+                then,
+                otherwise,
+            } => {
+                let members = members
+                    .iter()
+                    .filter_map(|member| open.remove(member))
+                    .collect();
+                Ok(
+                    match (
+                        if *any {
+                            first_true(members).await
+                        } else {
+                            all(members).await
+                        },
+                        otherwise,
+                    ) {
+                        (NodeOutcome::True, _) => self.node(*then, thread).await,
+                        (NodeOutcome::False(step), Some(_)) if step.lacks_value => {
+                            self.cannot_branch(&step, thread)
+                        }
+                        (NodeOutcome::False(..), Some(otherwise)) => {
+                            self.node(*otherwise, thread).await
+                        }
+                        (outcome, _) => outcome,
+                    },
+                )
             }
             NodeAction::End(message) => {
                 let message = self
                     .fill(message)
                     .filter(|message| !message.is_empty())
-                    .map_or_else(|| "the script says so".to_owned(), |message| mask_script_text(&message));
+                    .map_or_else(
+                        || "the script says so".to_owned(),
+                        |message| mask_script_text(&message),
+                    );
                 let ending = match node.origin.element.verdict() {
                     Verdict::Pass => CaseEnding::Verdict(id, Verdict::Pass, None),
-                    Verdict::Fail => self.ending(id, Verdict::Fail, ReasonCode::Script.because(message)),
+                    Verdict::Fail => {
+                        self.ending(id, Verdict::Fail, ReasonCode::Script.because(message))
+                    }
                     other => self.ending(id, other, ReasonCode::Exception.because(message)),
                 };
                 Ok(self.end(thread, ending))
@@ -85,12 +126,20 @@ impl CaseRun<'_> {
             Err(_) => NodeResult::Error,
         };
         let outcome = match outcome {
-            Ok(NodeOutcome::False(step)) if step.node == id && self.waive(&step, &entry, thread) => {
+            Ok(NodeOutcome::False(step))
+                if step.node == id && self.waive(&step, &entry, thread) =>
+            {
                 Ok(NodeOutcome::True)
             }
             other => other,
         };
-        self.path.lock().insert(id, TrailEntry { ended_ms: now(), ..entry });
+        self.path.lock().insert(
+            id,
+            TrailEntry {
+                ended_ms: now(),
+                ..entry
+            },
+        );
         outcome.unwrap_or_else(|reason| self.end_with_error(thread, id, reason))
     }
 
@@ -125,11 +174,24 @@ impl CaseRun<'_> {
 
     /// Returns once the child has begun, so that children reach a bench in the order written.
     async fn start(&self, node: NodeId, parent: &ThreadState) -> Child {
-        let ((started, has_started), (tell, done), lost) =
-            (oneshot::channel(), oneshot::channel(), parent.lost.child_token());
-        let thread = ThreadState { latest: parent.latest.clone(), lost: lost.clone() };
+        let ((started, has_started), (tell, done), lost) = (
+            oneshot::channel(),
+            oneshot::channel(),
+            parent.lost.child_token(),
+        );
+        let thread = ThreadState {
+            latest: parent.latest.clone(),
+            lost: lost.clone(),
+        };
         if !self.must_stop(parent) {
-            self.starts.send(ThreadStart { node, thread, started, done: tell }).ok();
+            self.starts
+                .send(ThreadStart {
+                    node,
+                    thread,
+                    started,
+                    done: tell,
+                })
+                .ok();
             has_started.await.ok();
         }
         Child { done, lost }
@@ -149,7 +211,9 @@ impl CaseRun<'_> {
         for (condition, then) in branches {
             match self.node(*condition, thread).await {
                 NodeOutcome::True => return self.node(*then, thread).await,
-                NodeOutcome::False(step) if step.lacks_value => return self.cannot_branch(&step, thread),
+                NodeOutcome::False(step) if step.lacks_value => {
+                    return self.cannot_branch(&step, thread);
+                }
                 NodeOutcome::False(..) => {}
                 NodeOutcome::Stopped => return NodeOutcome::Stopped,
             }
@@ -180,8 +244,10 @@ async fn all(children: Vec<Child>) -> NodeOutcome {
 }
 
 async fn first_true(children: Vec<Child>) -> NodeOutcome {
-    let (mut running, losses): (FuturesUnordered<_>, Vec<_>) =
-        children.into_iter().map(|child| (child.done, child.lost)).unzip();
+    let (mut running, losses): (FuturesUnordered<_>, Vec<_>) = children
+        .into_iter()
+        .map(|child| (child.done, child.lost))
+        .unzip();
     let mut outcome = NodeOutcome::True;
     while let Some(done) = running.next().await {
         match done.unwrap_or(NodeOutcome::Stopped) {

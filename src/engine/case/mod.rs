@@ -97,7 +97,11 @@ pub async fn run(
 ) -> Result<TestOutcome, Reason> {
     let halt = &benches.context.halt;
     halt.check()?;
-    journal.record(RunEvent::TestStarted { attempt, name: planned.name.clone(), poi_id: poi.clone() });
+    journal.record(RunEvent::TestStarted {
+        attempt,
+        name: planned.name.clone(),
+        poi_id: poi.clone(),
+    });
     let (starts, mut to_start) = mpsc::unbounded_channel();
     let case_run = CaseRun {
         benches,
@@ -129,7 +133,11 @@ pub async fn run(
     tokio::join!(case_run.main_thread(), others);
     drop(threads);
 
-    let Conclusion { decided_by, outcome, failures } = case_run.conclude();
+    let Conclusion {
+        decided_by,
+        outcome,
+        failures,
+    } = case_run.conclude();
     let trail = Trail {
         path: case_run.path.into_inner().into_values().collect(),
         decided_by: decided_by.map(|node| case.nodes[node].origin.clone()),
@@ -141,18 +149,33 @@ pub async fn run(
 
 impl CaseRun<'_> {
     async fn main_thread(&self) {
-        let mut thread = ThreadState { latest: None, lost: CancellationToken::new() };
+        let mut thread = ThreadState {
+            latest: None,
+            lost: CancellationToken::new(),
+        };
         match self.node(0, &mut thread).await {
             NodeOutcome::True => self.end(&thread, CaseEnding::Verdict(0, Verdict::Pass, None)),
             NodeOutcome::False(step) => self.end(
                 &thread,
-                self.ending(step.node, Verdict::Fail, ReasonCode::Expectation.because(&step.why)),
+                self.ending(
+                    step.node,
+                    Verdict::Fail,
+                    ReasonCode::Expectation.because(&step.why),
+                ),
             ),
             NodeOutcome::Stopped => NodeOutcome::Stopped,
         };
     }
 
-    async fn asynchronously(&self, ThreadStart { node, mut thread, started, done }: ThreadStart) {
+    async fn asynchronously(
+        &self,
+        ThreadStart {
+            node,
+            mut thread,
+            started,
+            done,
+        }: ThreadStart,
+    ) {
         started.send(()).ok();
         done.send(self.node(node, &mut thread).await).ok();
         // The other threads may not flush for a long time.
@@ -164,8 +187,14 @@ impl CaseRun<'_> {
     }
 
     /// Awaits a future that is safe to drop, unless the thread must stop first.
-    async fn unless_stopped<T>(&self, thread: &ThreadState, wait: impl Future<Output = T>) -> Option<T> {
-        let waited = self.over.run_until_cancelled(thread.lost.run_until_cancelled(self.halt.unless(wait)));
+    async fn unless_stopped<T>(
+        &self,
+        thread: &ThreadState,
+        wait: impl Future<Output = T>,
+    ) -> Option<T> {
+        let waited = self
+            .over
+            .run_until_cancelled(thread.lost.run_until_cancelled(self.halt.unless(wait)));
         self.journal
             .waiting(waited, || None)
             .await??
@@ -177,7 +206,10 @@ impl CaseRun<'_> {
         CaseEnding::Verdict(
             node,
             verdict,
-            Some(reason.code.because(format!("{}: {}", self.case.nodes[node].origin, reason.message))),
+            Some(reason.code.because(format!(
+                "{}: {}",
+                self.case.nodes[node].origin, reason.message
+            ))),
         )
     }
 
@@ -194,7 +226,9 @@ impl CaseRun<'_> {
     /// running.
     fn end_with_error(&self, thread: &ThreadState, node: NodeId, reason: Reason) -> NodeOutcome {
         if !thread.lost.is_cancelled() {
-            self.ending.lock().take_if(|ending| matches!(ending, CaseEnding::Verdict(_, Verdict::Pass, _)));
+            self.ending
+                .lock()
+                .take_if(|ending| matches!(ending, CaseEnding::Verdict(_, Verdict::Pass, _)));
         }
         self.end(thread, self.ending(node, Verdict::NonConclusive, reason))
     }

@@ -11,8 +11,8 @@ use crate::{
     judge,
     judge::NoValue,
     model::{
-        ABSENT, Check, CheckResult, Comparison, Item, Keep, NodeId, Pay, Piece, Reason, ReasonCode, Row,
-        ScriptCheck, ScriptStep, Subject, Template, TrailEntry,
+        ABSENT, Check, CheckResult, Comparison, Item, Keep, NodeId, Pay, Piece, Reason, ReasonCode,
+        Row, ScriptCheck, ScriptStep, Subject, Template, TrailEntry,
     },
     script,
 };
@@ -26,7 +26,12 @@ impl CaseRun<'_> {
         thread: &mut ThreadState,
         entry: &mut TrailEntry,
     ) -> Result<NodeOutcome, Reason> {
-        if !step.delay.0.is_zero() && self.unless_stopped(thread, sleep(step.delay.0)).await.is_none() {
+        if !step.delay.0.is_zero()
+            && self
+                .unless_stopped(thread, sleep(step.delay.0))
+                .await
+                .is_none()
+        {
             return Ok(NodeOutcome::Stopped);
         }
         let has_alternative = has_alternative(self.case, id);
@@ -37,7 +42,8 @@ impl CaseRun<'_> {
             let done = match item {
                 Item::Pay(_) if fault.is_some() => break,
                 Item::Pay(pay) => {
-                    let Some(outcome) = self.pay(pay, step, &step.items[index..], thread).await? else {
+                    let Some(outcome) = self.pay(pay, step, &step.items[index..], thread).await?
+                    else {
                         return Ok(NodeOutcome::Stopped);
                     };
                     entry.payment_id.clone_from(&outcome.payment_id);
@@ -52,12 +58,18 @@ impl CaseRun<'_> {
                 Item::Keep(keep) if fault.is_some() => self.keep(keep, thread).or(Ok(())),
                 Item::Keep(keep) => self.keep(keep, thread),
                 Item::Assertion(_) if !is_checked => Ok(()),
-                Item::Assertion(claim) => self.check(claim, thread).map(|check| entry.checks.push(check)),
+                Item::Assertion(claim) => self
+                    .check(claim, thread)
+                    .map(|check| entry.checks.push(check)),
                 Item::Precondition(claim) => self.require(claim, thread, entry),
             };
             done.map_err(|reason| fault.clone().unwrap_or(reason))?;
         }
-        let outcome = if is_checked { outcome_of(id, step, entry) } else { Ok(NodeOutcome::True) };
+        let outcome = if is_checked {
+            outcome_of(id, step, entry)
+        } else {
+            Ok(NodeOutcome::True)
+        };
         match (fault, outcome) {
             // A wrong answer fails the case, whatever came after it. But a broken payment chooses no branch.
             (Some(_), outcome @ Ok(NodeOutcome::False(_))) if !has_alternative => outcome,
@@ -75,7 +87,9 @@ impl CaseRun<'_> {
         let check = self.check(claim, thread)?;
         let objection = judge::objection(std::slice::from_ref(&check));
         entry.checks.push(check);
-        objection.map_or(Ok(()), |(_, why)| Err(ReasonCode::Precondition.because(why.message)))
+        objection.map_or(Ok(()), |(_, why)| {
+            Err(ReasonCode::Precondition.because(why.message))
+        })
     }
 
     /// `None` if the thread had to stop before the payment was sent. `rest` is the step from here on.
@@ -88,7 +102,9 @@ impl CaseRun<'_> {
     ) -> Result<Option<PaymentOutcome>, Reason> {
         let mut row = Row::default();
         for (input, value) in &pay.inputs {
-            input.fill(&mut row, &self.filled(value)?).map_err(exception)?;
+            input
+                .fill(&mut row, &self.filled(value)?)
+                .map_err(exception)?;
         }
         row.check().map_err(exception)?;
         if let Some(card) = row.card.as_ref().and_then(|name| self.case.cards.get(name)) {
@@ -105,16 +121,26 @@ impl CaseRun<'_> {
                 row.assert(assertion);
             }
         }
-        let config =
-            pay.config.checked_sub(1).map_or(&self.planned.config, |more| &self.case.more_configs[more]);
-        let mut request = PaymentRequest { timeout: step.duration, ..PaymentRequest::of_row(&row, config) };
+        let config = pay
+            .config
+            .checked_sub(1)
+            .map_or(&self.planned.config, |more| &self.case.more_configs[more]);
+        let mut request = PaymentRequest {
+            timeout: step.duration,
+            ..PaymentRequest::of_row(&row, config)
+        };
         if self.benches.context.options.skips_checks {
             request.drop_checks();
         }
 
         let bench = pay.bench(self.poi).map_err(exception)?;
-        let session = self.benches.get(&bench).expect("the run holds the case's benches");
-        let Some(mut session) = self.unless_stopped(thread, session.lock()).await else { return Ok(None) };
+        let session = self
+            .benches
+            .get(&bench)
+            .expect("the run holds the case's benches");
+        let Some(mut session) = self.unless_stopped(thread, session.lock()).await else {
+            return Ok(None);
+        };
         let guard = match session.lock_for(self.attempt, &request, self.journal).await {
             _ if self.must_stop(thread) => return Ok(None),
             Ok(guard) => guard,
@@ -123,7 +149,10 @@ impl CaseRun<'_> {
                 return Ok(None);
             }
         };
-        session.why_unsupported(&request).or_else(|| request.why_unsendable(&guard)).map_or(Ok(()), Err)?;
+        session
+            .why_unsupported(&request)
+            .or_else(|| request.why_unsendable(&guard))
+            .map_or(Ok(()), Err)?;
         Ok(session
             .pay(guard, self.attempt, &request, self.journal)
             .await
@@ -131,11 +160,18 @@ impl CaseRun<'_> {
             .ok())
     }
 
-    pub(super) fn keep(&self, Keep { slot, field }: &Keep, thread: &ThreadState) -> Result<(), Reason> {
-        let value = latest(thread)?.judge.read(*field).map_err(|gap| match gap {
-            NoValue::NotReported(why) => exception(format!("{field} cannot be kept: {why}")),
-            NoValue::Unknowable(reason) => reason,
-        })?;
+    pub(super) fn keep(
+        &self,
+        Keep { slot, field }: &Keep,
+        thread: &ThreadState,
+    ) -> Result<(), Reason> {
+        let value = latest(thread)?
+            .judge
+            .read(*field)
+            .map_err(|gap| match gap {
+                NoValue::NotReported(why) => exception(format!("{field} cannot be kept: {why}")),
+                NoValue::Unknowable(reason) => reason,
+            })?;
         if value.contains('*') {
             return Err(exception(format!(
                 "{field} is masked, so it cannot be kept; assert on it, or keep card data"
@@ -147,26 +183,34 @@ impl CaseRun<'_> {
 
     fn check(
         &self,
-        ScriptCheck { subject, comparison, operand }: &ScriptCheck,
+        ScriptCheck {
+            subject,
+            comparison,
+            operand,
+        }: &ScriptCheck,
         thread: &ThreadState,
     ) -> Result<Check, Reason> {
         match (subject, self.reported(operand)?) {
             (Subject::Field(field), Some(operand)) => {
-                let assertion = script::assertion(*field, *comparison, &operand).map_err(exception)?;
+                let assertion =
+                    script::assertion(*field, *comparison, &operand).map_err(exception)?;
                 Ok(latest(thread)?.judge.check(&assertion))
             }
             (Subject::Field(field), None) => {
-                let check = judge::compare_text(None, Comparison::Equals, None).map_err(exception)?;
+                let check =
+                    judge::compare_text(None, Comparison::Equals, None).map_err(exception)?;
                 Ok(Check {
                     field: field.to_string(),
                     actual: latest(thread)?.judge.read(*field).ok(),
                     ..check
                 })
             }
-            (Subject::Value(value), operand) => {
-                judge::compare_text(self.reported(value)?.as_deref(), *comparison, operand.as_deref())
-                    .map_err(exception)
-            }
+            (Subject::Value(value), operand) => judge::compare_text(
+                self.reported(value)?.as_deref(),
+                *comparison,
+                operand.as_deref(),
+            )
+            .map_err(exception),
         }
     }
 
@@ -177,7 +221,8 @@ impl CaseRun<'_> {
     }
 
     fn filled(&self, template: &Template) -> Result<String, Reason> {
-        self.fill(template).ok_or_else(|| exception("a parameter has no value yet"))
+        self.fill(template)
+            .ok_or_else(|| exception("a parameter has no value yet"))
     }
 }
 
@@ -188,23 +233,42 @@ fn outcome_of(id: NodeId, step: &ScriptStep, entry: &TrailEntry) -> Result<NodeO
     if !is_decided && let Some(reason) = entry.checks.iter().find_map(Check::unchecked_reason) {
         return Err(reason.clone());
     }
-    let without_value =
-        entry.checks.iter().find(|check| matches!(check.result, CheckResult::Failed(Some(_))));
-    let why = match (judge::objection(&entry.checks), step.is_inverted, without_value) {
+    let without_value = entry
+        .checks
+        .iter()
+        .find(|check| matches!(check.result, CheckResult::Failed(Some(_))));
+    let why = match (
+        judge::objection(&entry.checks),
+        step.is_inverted,
+        without_value,
+    ) {
         (None, false, _) | (Some(_), true, None) => return Ok(NodeOutcome::True),
         (None, true, _) => "its assertions hold, and matchResult is false".to_owned(),
         (Some(_), true, Some(check)) => {
-            format!("matchResult is false, but that needs a value; {}", check.summary())
+            format!(
+                "matchResult is false, but that needs a value; {}",
+                check.summary()
+            )
         }
         (Some((_, why)), false, _) => why.message,
     };
-    let has_wrong_value = entry.checks.iter().any(|check| check.result == CheckResult::Failed(None));
+    let has_wrong_value = entry
+        .checks
+        .iter()
+        .any(|check| check.result == CheckResult::Failed(None));
     let lacks_value = without_value.is_some() && (step.is_inverted || !has_wrong_value);
-    Ok(NodeOutcome::False(Arc::new(FalseStep { node: id, why, lacks_value })))
+    Ok(NodeOutcome::False(Arc::new(FalseStep {
+        node: id,
+        why,
+        lacks_value,
+    })))
 }
 
 fn latest(thread: &ThreadState) -> Result<&PaymentOutcome, Reason> {
-    thread.latest.as_deref().ok_or_else(|| exception("this thread has made no payment to take a field from"))
+    thread
+        .latest
+        .as_deref()
+        .ok_or_else(|| exception("this thread has made no payment to take a field from"))
 }
 
 /// The message may quote a parameter, and so a card.

@@ -30,9 +30,10 @@ async fn run_suite(templates: &str, case: &str) -> TestResult {
     for (short, rest) in parts.map(|part| part.split_once(']').unwrap()) {
         let (payment, attributes) = short.split_once('|').unwrap_or((short, ""));
         let asynchronous = payment.starts_with('&');
-        script +=
-            &(step(payment.trim_start_matches('&'), &format!("{attributes} asynchronous='{asynchronous}'"))
-                + rest);
+        script += &(step(
+            payment.trim_start_matches('&'),
+            &format!("{attributes} asynchronous='{asynchronous}'"),
+        ) + rest);
     }
     run_script(Script::read(&script, &Parameters::new()).unwrap()).await
 }
@@ -42,7 +43,13 @@ async fn case_run(case: &str) -> TestResult {
 }
 
 async fn run_script(mut script: Script) -> TestResult {
-    let FakeRun { mut benches, journal, events, lease, poi } = FakeRun::start(RunOptions::default()).await;
+    let FakeRun {
+        mut benches,
+        journal,
+        events,
+        lease,
+        poi,
+    } = FakeRun::start(RunOptions::default()).await;
     let lab = benches.context.engine.lab.clone();
     let planned = PlannedTest {
         name: String::new(),
@@ -50,8 +57,10 @@ async fn run_script(mut script: Script) -> TestResult {
         config: Arc::default(),
     };
     let attempt = AttemptId::first(0);
-    let outcome =
-        timeout(Duration::from_hours(24), run_attempt(&mut benches, &poi, attempt, &planned, &journal));
+    let outcome = timeout(
+        Duration::from_hours(24),
+        run_attempt(&mut benches, &poi, attempt, &planned, &journal),
+    );
     journal.record(outcome.await.expect("the case ends").unwrap().event(
         attempt,
         String::new(),
@@ -63,8 +72,17 @@ async fn run_script(mut script: Script) -> TestResult {
     tokio::time::sleep(Duration::from_hours(1)).await;
     assert_eq!(lab.bench_counts()[&BenchState::Idle], 3);
     let mut result = TestResult::new(0, String::new());
-    events.await.unwrap().into_iter().for_each(|event| result.apply(event));
-    assert!(result.payments.iter().all(|payment| payment.evidence.is_some()));
+    events
+        .await
+        .unwrap()
+        .into_iter()
+        .for_each(|event| result.apply(event));
+    assert!(
+        result
+            .payments
+            .iter()
+            .all(|payment| payment.evidence.is_some())
+    );
     result
 }
 
@@ -85,7 +103,10 @@ fn summary(result: TestResult) -> String {
             step.ended_ms
         )
     });
-    let code = result.reason.map(|reason| format!(" {}", reason.code)).unwrap_or_default();
+    let code = result
+        .reason
+        .map(|reason| format!(" {}", reason.code))
+        .unwrap_or_default();
     format!("{}{code}; {}", result.verdict.unwrap(), join(steps, ", "))
 }
 
@@ -170,17 +191,27 @@ async fn a_template_at_the_top_is_reached_by_name_and_sees_the_parameters_of_its
 async fn a_kept_field_is_that_of_the_threads_own_latest_payment() {
     let case = "<Thread>[7:yes]</Thread>[&b 1:yes]<Join type='andjoin'/><SetParameter name='took' field='duration_ms'/>
         <TestStep name='again'><StartPayment paymentId='${took}${took}:yes'/></TestStep>";
-    assert_eq!(summary(case_run(case).await), "PASS; 7:yes true 0-7, b 1:yes true 7-8, again true 8-85");
+    assert_eq!(
+        summary(case_run(case).await),
+        "PASS; 7:yes true 0-7, b 1:yes true 7-8, again true 8-85"
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_element_that_decided_is_named_by_its_line() {
     let result = case_run("\n<Thread name='outer'>\n[1:no]</Thread>").await;
-    assert_eq!(result.reason.unwrap().message, "line 3, TestStep `1:no`: status_code: expected 0, got 1");
+    assert_eq!(
+        result.reason.unwrap().message,
+        "line 3, TestStep `1:no`: status_code: expected 0, got 1"
+    );
     let trail = result.trail.unwrap();
     assert_eq!(trail.decided_by.unwrap().line, 3);
     assert_eq!(
-        trail.path.iter().map(|step| (step.depth, step.result)).collect::<Vec<_>>(),
+        trail
+            .path
+            .iter()
+            .map(|step| (step.depth, step.result))
+            .collect::<Vec<_>>(),
         [0, 1, 2].map(|depth| (depth, NodeResult::False))
     );
 }
@@ -188,17 +219,35 @@ async fn the_element_that_decided_is_named_by_its_line() {
 #[tokio::test(start_paused = true)]
 async fn any_script_ends_frees_its_benches_and_gives_a_verdict_that_was_foreseen() {
     let random_step = |random: &mut Rng, attributes: &str| {
-        let word = ["alert", "no", "no", "no"].get(random.usize(0..24)).unwrap_or(&"yes");
-        let timing = format!("{attributes} stepDelay='{}ms' stepDuration='98ms'", random.u32(0..3) * 20);
-        step(&format!("{} {}:{word}", random.choice(["a", "b", "c"]).unwrap(), random.u32(0..100)), &timing)
+        let word = ["alert", "no", "no", "no"]
+            .get(random.usize(0..24))
+            .unwrap_or(&"yes");
+        let timing = format!(
+            "{attributes} stepDelay='{}ms' stepDuration='98ms'",
+            random.u32(0..3) * 20
+        );
+        step(
+            &format!(
+                "{} {}:{word}",
+                random.choice(["a", "b", "c"]).unwrap(),
+                random.u32(0..100)
+            ),
+            &timing,
+        )
     };
     let (mut random, mut seen) = (Rng::with_seed(0x9F02), BTreeMap::<_, u32>::new());
     for _ in 0..300 {
         let (text, script) = script::random::script(&mut random, random_step);
         let reachability = Reachability::of(&script.cases[0].case, Duration::ZERO);
         let verdict = run_script(script).await.verdict.unwrap();
-        assert!(reachability.verdicts.contains(&verdict), "{verdict}: {text}");
+        assert!(
+            reachability.verdicts.contains(&verdict),
+            "{verdict}: {text}"
+        );
         *seen.entry(verdict).or_default() += 1;
     }
-    assert!(seen.len() == 3 && seen.values().all(|count| *count > 30), "{seen:?}");
+    assert!(
+        seen.len() == 3 && seen.values().all(|count| *count > 30),
+        "{seen:?}"
+    );
 }

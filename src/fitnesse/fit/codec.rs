@@ -24,12 +24,17 @@ impl CellCounts {
     /// Encodes the message that ends a page: a zero length, then the right, wrong, ignored and exception
     /// counts. No cell is ever counted as ignored.
     pub fn encode(self) -> String {
-        [0, self.right, self.wrong, 0, self.exceptions].map(|number| format!("{number:010}")).concat()
+        [0, self.right, self.wrong, 0, self.exceptions]
+            .map(|number| format!("{number:010}"))
+            .concat()
     }
 
     /// Returns the number of failed cells, capped at 255 because an exit code of 256 would mean success.
     pub fn exit_code(self) -> u8 {
-        self.wrong.saturating_add(self.exceptions).try_into().unwrap_or(u8::MAX)
+        self.wrong
+            .saturating_add(self.exceptions)
+            .try_into()
+            .unwrap_or(u8::MAX)
     }
 }
 
@@ -39,7 +44,11 @@ pub fn greeting(ticket: u32) -> String {
 
 /// Encodes a piece of a page. Empty text is not sent at all, because a zero length would end the page.
 pub fn chunk(html: &str) -> String {
-    if html.is_empty() { String::new() } else { format!("{:010}{html}", html.len()) }
+    if html.is_empty() {
+        String::new()
+    } else {
+        format!("{:010}{html}", html.len())
+    }
 }
 
 /// Reads a page or the connection status. An empty page means that there are no more pages, and an empty
@@ -64,6 +73,9 @@ pub fn length(digits: &[u8]) -> io::Result<usize> {
             "a length of {length} bytes is over the limit of {} MiB",
             MAX_MESSAGE >> 20
         ))),
-        None => Err(io::Error::other(format!("`{}` is not a length", digits.escape_ascii()))),
+        None => Err(io::Error::other(format!(
+            "`{}` is not a length",
+            digits.escape_ascii()
+        ))),
     }
 }

@@ -17,7 +17,10 @@ pub struct IncomingPages {
 
 impl IncomingPages {
     pub fn new(stream: OwnedReadHalf) -> Self {
-        Self { stream, ahead: BytesMut::new() }
+        Self {
+            stream,
+            ahead: BytesMut::new(),
+        }
     }
 
     /// An empty page means that there are no more.

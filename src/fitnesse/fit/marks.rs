@@ -32,7 +32,8 @@ impl Marks {
 
     /// Marks a cell as wrong when no stored check records the failure.
     pub fn wrong(&mut self, cell: &HtmlCell, actual: &str) {
-        self.problems.push(format!("expected {}, got {actual}", cell.words()));
+        self.problems
+            .push(format!("expected {}, got {actual}", cell.words()));
         self.mismatch(cell, actual);
     }
 
@@ -52,20 +53,24 @@ impl Marks {
 
     /// Shows a value in a cell that states no expectation.
     pub fn show(&mut self, cell: &HtmlCell, value: &str) {
-        self.insertions.push((cell.content_end, format!(" {}", grey(value))));
+        self.insertions
+            .push((cell.content_end, format!(" {}", grey(value))));
     }
 
     pub fn show_field(&mut self, cell: &HtmlCell, outcome: &PaymentOutcome, field: FieldPath) {
         match outcome.judge.read(field) {
             Ok(value) => self.show(cell, &value),
             Err(NoValue::NotReported(why)) => self.show(cell, &format!("nothing ({why})")),
-            Err(NoValue::Unknowable(reason)) => self.show(cell, &format!("unknown ({})", reason.message)),
+            Err(NoValue::Unknowable(reason)) => {
+                self.show(cell, &format!("unknown ({})", reason.message))
+            }
         }
     }
 
     pub fn missing(&mut self, cell: &HtmlCell) {
         self.counts.wrong += 1;
-        self.problems.push(format!("the row {} is missing", cell.words()));
+        self.problems
+            .push(format!("the row {} is missing", cell.words()));
         self.mark(cell, "fail", label("missing"));
     }
 
@@ -73,8 +78,15 @@ impl Marks {
     pub fn surplus(&mut self, table: &HtmlTable, first: &str, rest: &[&str]) {
         self.counts.wrong += 1;
         self.problems.push(format!("the row {first} is surplus"));
-        let rest: String = rest.iter().map(|value| format!("<td>{}</td>", grey(value))).collect();
-        let row = format!("<tr><td class=\"fail\">{}{}</td>{rest}</tr>\n", escape(first), label("surplus"));
+        let rest: String = rest
+            .iter()
+            .map(|value| format!("<td>{}</td>", grey(value)))
+            .collect();
+        let row = format!(
+            "<tr><td class=\"fail\">{}{}</td>{rest}</tr>\n",
+            escape(first),
+            label("surplus")
+        );
         self.insertions.push((table.rows_end, row));
     }
 
@@ -91,12 +103,23 @@ impl Marks {
 
     fn mismatch(&mut self, cell: &HtmlCell, actual: &str) {
         self.counts.wrong += 1;
-        self.mark(cell, "fail", format!("{}<hr>{}{}", label("expected"), escape(actual), label("actual")));
+        self.mark(
+            cell,
+            "fail",
+            format!(
+                "{}<hr>{}{}",
+                label("expected"),
+                escape(actual),
+                label("actual")
+            ),
+        );
     }
 
     fn mark(&mut self, cell: &HtmlCell, class: &str, addition: String) {
-        self.insertions
-            .extend([(cell.name_end, format!(" class=\"{class}\"")), (cell.content_end, addition)]);
+        self.insertions.extend([
+            (cell.name_end, format!(" class=\"{class}\"")),
+            (cell.content_end, addition),
+        ]);
     }
 }
 
@@ -106,7 +129,13 @@ pub fn error_table(message: &str) -> (String, CellCounts) {
         "<table border=\"1\"><tr><td class=\"error\">swittest: {}</td></tr></table>\n",
         escape(message)
     );
-    (html, CellCounts { exceptions: 1, ..CellCounts::default() })
+    (
+        html,
+        CellCounts {
+            exceptions: 1,
+            ..CellCounts::default()
+        },
+    )
 }
 
 fn label(word: &str) -> String {

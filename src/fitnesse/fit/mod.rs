@@ -32,10 +32,18 @@ pub(super) struct FitState {
 impl WikiRunner {
     /// Sends the page back in pieces, each as soon as its table has run.
     pub(super) async fn run_page(&mut self, html: &str, replies: &mpsc::Sender<WikiReply>) {
-        let (HtmlPage { tables, broken_table }, mut sent) = (page::read(html), 0);
+        let (
+            HtmlPage {
+                tables,
+                broken_table,
+            },
+            mut sent,
+        ) = (page::read(html), 0);
         if let Some(line) = broken_table {
-            let message =
-                format!("`{}` did not become a table; end each of its rows with `|`", excerpt(&line, 80));
+            let message = format!(
+                "`{}` did not become a table; end each of its rows with `|`",
+                excerpt(&line, 80)
+            );
             self.session.add_objection(&message);
             let (html, counts) = error_table(&message);
             self.reply(WikiReply::Chunk { html, counts }, replies).await;
@@ -45,13 +53,26 @@ impl WikiRunner {
             if let Err(message) = self.run_table(&table, &mut marks).await {
                 marks.exception(&table.rows[0].cells[0], &message);
             }
-            marks.problems.iter().for_each(|problem| self.session.add_objection(problem));
+            marks
+                .problems
+                .iter()
+                .for_each(|problem| self.session.add_objection(problem));
             let (counts, end) = (marks.counts, table.end.unwrap_or(html.len()));
-            self.reply(WikiReply::Chunk { html: marks.apply(html, sent..end), counts }, replies).await;
+            self.reply(
+                WikiReply::Chunk {
+                    html: marks.apply(html, sent..end),
+                    counts,
+                },
+                replies,
+            )
+            .await;
             sent = end;
         }
         self.reply(
-            WikiReply::Chunk { html: html[sent..].to_owned(), counts: CellCounts::default() },
+            WikiReply::Chunk {
+                html: html[sent..].to_owned(),
+                counts: CellCounts::default(),
+            },
             replies,
         )
         .await;
@@ -86,7 +107,9 @@ impl WikiRunner {
             }
         };
         match self.create_fixture(name.trim(), words).await? {
-            Fixture::Payments(fixture) => payments::run(fixture, &mut self.session, rows, marks).await,
+            Fixture::Payments(fixture) => {
+                payments::run(fixture, &mut self.session, rows, marks).await
+            }
             Fixture::Query(query) => query::run(&query, &mut self.session, table, marks).await,
             Fixture::Bench(fixture) => {
                 self.fit.script_fixture = Some(fixture);

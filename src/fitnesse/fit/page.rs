@@ -41,7 +41,13 @@ pub struct HtmlPage {
 }
 
 pub fn read(html: &str) -> HtmlPage {
-    let (mut parser, mut broken_table) = (TableParser { html, ..TableParser::default() }, None);
+    let (mut parser, mut broken_table) = (
+        TableParser {
+            html,
+            ..TableParser::default()
+        },
+        None,
+    );
     let mut is_quoted = false;
     for Ok(token) in Tokenizer::new_with_emitter(html, DefaultEmitter::<usize>::new_with_span()) {
         match token {
@@ -51,9 +57,12 @@ pub fn read(html: &str) -> HtmlPage {
             }
             Token::EndTag(tag) => parser.close(&tag.name, tag.span.start, tag.span.end),
             Token::String(text)
-                if parser.depth == 0 && !is_quoted && text.trim_ascii_start().starts_with(b"!|") =>
+                if parser.depth == 0
+                    && !is_quoted
+                    && text.trim_ascii_start().starts_with(b"!|") =>
             {
-                broken_table.get_or_insert_with(|| String::from_utf8_lossy(text.trim_ascii()).into_owned());
+                broken_table
+                    .get_or_insert_with(|| String::from_utf8_lossy(text.trim_ascii()).into_owned());
             }
             _ => {}
         }
@@ -61,7 +70,10 @@ pub fn read(html: &str) -> HtmlPage {
     if parser.depth > 0 {
         parser.end_table(html.len(), None);
     }
-    HtmlPage { tables: parser.tables, broken_table }
+    HtmlPage {
+        tables: parser.tables,
+        broken_table,
+    }
 }
 
 #[derive(Default)]
@@ -111,7 +123,9 @@ impl TableParser<'_> {
     fn end_row(&mut self, at: usize) {
         self.end_cell(at);
         if !self.cells.is_empty() {
-            self.rows.push(HtmlRow { cells: std::mem::take(&mut self.cells) });
+            self.rows.push(HtmlRow {
+                cells: std::mem::take(&mut self.cells),
+            });
         }
     }
 
@@ -119,7 +133,11 @@ impl TableParser<'_> {
         self.end_row(at);
         self.depth = 0;
         if !self.rows.is_empty() {
-            self.tables.push(HtmlTable { rows: std::mem::take(&mut self.rows), end, rows_end: at });
+            self.tables.push(HtmlTable {
+                rows: std::mem::take(&mut self.rows),
+                end,
+                rows_end: at,
+            });
         }
     }
 }
@@ -135,8 +153,11 @@ mod tests {
         let html = "<!-- <table><tr><td>x</td></tr></table> --><TABLE><tr><TD colspan=2>a<table><tr><td>b</td></tr></table></td>\
                     <td></td><tr><th>æ</table>";
         let tables = read(html).tables;
-        let texts: Vec<Vec<_>> =
-            tables[0].rows.iter().map(|row| row.cells.iter().map(HtmlCell::words).collect()).collect();
+        let texts: Vec<Vec<_>> = tables[0]
+            .rows
+            .iter()
+            .map(|row| row.cells.iter().map(HtmlCell::words).collect())
+            .collect();
         assert_eq!((tables.len(), texts), (1, vec![vec!["ab", ""], vec!["æ"]]));
     }
 

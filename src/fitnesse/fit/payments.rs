@@ -26,7 +26,8 @@ pub async fn run(
 ) -> Result<(), String> {
     let Some((header, rows @ [_, ..])) = rows.split_first() else {
         return Err(
-            "a Payments table needs a row of column names, and then a row for each payment".to_owned()
+            "a Payments table needs a row of column names, and then a row for each payment"
+                .to_owned(),
         );
     };
     let columns = PaymentColumn::parse_headers(header.cells.iter().map(HtmlCell::words));
@@ -36,7 +37,10 @@ pub async fn run(
         }
     }
     // Without one of its inputs, a payment would not be the one that the page describes.
-    if columns.iter().any(|column| matches!(column, PaymentColumn::Input(Err(_)))) {
+    if columns
+        .iter()
+        .any(|column| matches!(column, PaymentColumn::Input(Err(_))))
+    {
         return Ok(());
     }
     for row in rows {
@@ -66,9 +70,14 @@ async fn pay<'r>(
                     .and_then(|text| input.set(&mut payment, text))
                     .map_err(|message| (cell, message))?;
             }
-            (PaymentColumn::Output(Ok(field)), Ok("")) => outputs.push((cell, OutputCell::Show(*field))),
+            (PaymentColumn::Output(Ok(field)), Ok("")) => {
+                outputs.push((cell, OutputCell::Show(*field)))
+            }
             (PaymentColumn::Output(Ok(field)), text) => {
-                match text.map_err(String::clone).and_then(|text| judge::assertion(*field, text)) {
+                match text
+                    .map_err(String::clone)
+                    .and_then(|text| judge::assertion(*field, text))
+                {
                     Ok(assertion) => {
                         payment.assert(assertion);
                         outputs.push((cell, OutputCell::Check));
@@ -84,11 +93,16 @@ async fn pay<'r>(
         }
     }
     let first_output = outputs.first().map_or(&row.cells[0], |(cell, _)| cell);
-    let outcome = fixture.pay(session, payment).await.map_err(|message| (first_output, message))?;
+    let outcome = fixture
+        .pay(session, payment)
+        .await
+        .map_err(|message| (first_output, message))?;
     let mut checks = outcome.checks.iter();
     for (cell, output) in outputs {
         match output {
-            OutputCell::Check => marks.check(cell, checks.next().expect("each assertion has its check")),
+            OutputCell::Check => {
+                marks.check(cell, checks.next().expect("each assertion has its check"))
+            }
             OutputCell::Show(field) => marks.show_field(cell, &outcome, field),
             OutputCell::Unreadable(message) => marks.exception(cell, &message),
         }

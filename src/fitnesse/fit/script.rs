@@ -62,16 +62,31 @@ impl<'r> ScriptRow<'r> {
                 (first, texts(fixture).map(StepKind::Start))
             }
             ("check" | "checknot", [_, action @ .., last]) if !action.is_empty() => {
-                let comparison = if keyword == "check" { CellComparison::Is } else { CellComparison::IsNot };
+                let comparison = if keyword == "check" {
+                    CellComparison::Is
+                } else {
+                    CellComparison::IsNot
+                };
                 let expected = last.text.as_deref().map_err(String::clone);
-                (last, expected.and_then(|expected| StepKind::parse(action, expected, comparison)))
+                (
+                    last,
+                    expected.and_then(|expected| StepKind::parse(action, expected, comparison)),
+                )
             }
-            ("check" | "checknot", _) => {
-                (first, Err("a check needs a field and the expected value".to_owned()))
+            ("check" | "checknot", _) => (
+                first,
+                Err("a check needs a field and the expected value".to_owned()),
+            ),
+            ("ensure", [_, action @ ..]) => {
+                (first, StepKind::parse(action, "true", CellComparison::Is))
             }
-            ("ensure", [_, action @ ..]) => (first, StepKind::parse(action, "true", CellComparison::Is)),
-            ("reject", [_, action @ ..]) => (first, StepKind::parse(action, "false", CellComparison::Is)),
-            ("show", [_, action @ ..]) => (cells.last()?, StepKind::parse(action, "", CellComparison::Is)),
+            ("reject", [_, action @ ..]) => {
+                (first, StepKind::parse(action, "false", CellComparison::Is))
+            }
+            ("show", [_, action @ ..]) => (
+                cells.last()?,
+                StepKind::parse(action, "", CellComparison::Is),
+            ),
             _ => (first, StepKind::parse(cells, "true", CellComparison::Is)),
         };
         Some(Self { cell, kind })
@@ -81,17 +96,31 @@ impl<'r> ScriptRow<'r> {
 impl StepKind {
     /// Parses an action. The cells alternate between a piece of its name and an argument, but after a piece
     /// that ends in `;` all the remaining cells are arguments.
-    fn parse(cells: &[HtmlCell], expected: &str, comparison: CellComparison) -> Result<Self, String> {
-        let (mut name, mut arguments, mut words) = (Vec::new(), Vec::new(), texts(cells)?.into_iter());
+    fn parse(
+        cells: &[HtmlCell],
+        expected: &str,
+        comparison: CellComparison,
+    ) -> Result<Self, String> {
+        let (mut name, mut arguments, mut words) =
+            (Vec::new(), Vec::new(), texts(cells)?.into_iter());
         while let Some(piece) = words.next() {
-            arguments.extend(words.by_ref().take(if piece.ends_with(';') { usize::MAX } else { 1 }));
+            arguments.extend(words.by_ref().take(if piece.ends_with(';') {
+                usize::MAX
+            } else {
+                1
+            }));
             name.push(piece);
         }
         let negated = comparison == CellComparison::IsNot;
         let result = match expected {
             "" => Ok(ExpectedResult::Unstated),
-            _ => boolean(expected)
-                .map(|stated| if stated != negated { ExpectedResult::True } else { ExpectedResult::False }),
+            _ => boolean(expected).map(|stated| {
+                if stated != negated {
+                    ExpectedResult::True
+                } else {
+                    ExpectedResult::False
+                }
+            }),
         };
         Ok(match Action::parse(&name.join(" "), &arguments)? {
             Action::SendCredentials => Self::SendCredentials(result?),
@@ -100,7 +129,10 @@ impl StepKind {
                 Err(message) => Self::Pay(Err(message), ExpectedResult::Unstated),
             },
             Action::Read(field) if expected.is_empty() => Self::Show(field),
-            Action::Read(field) => Self::Assert(Assertion { negated, ..judge::assertion(field, expected)? }),
+            Action::Read(field) => Self::Assert(Assertion {
+                negated,
+                ..judge::assertion(field, expected)?
+            }),
         })
     }
 }
@@ -108,8 +140,8 @@ impl StepKind {
 impl WikiRunner {
     pub(super) async fn run_script(&mut self, rows: &[HtmlRow], marks: &mut Marks) {
         let steps: Vec<_> = rows.iter().filter_map(ScriptRow::read).collect();
-        for steps in
-            steps.chunk_by(|_, next| !matches!(next.kind, Ok(StepKind::Pay(..) | StepKind::Start(_))))
+        for steps in steps
+            .chunk_by(|_, next| !matches!(next.kind, Ok(StepKind::Pay(..) | StepKind::Start(_))))
         {
             if let Ok(StepKind::Start(words)) = &steps[0].kind {
                 self.fit.script_fixture = None;
@@ -138,28 +170,36 @@ async fn run_steps(
     marks: &mut Marks,
 ) {
     let outcome: Option<Result<PaymentOutcome, String>> = match &steps[0].kind {
-        Ok(StepKind::Pay(Ok(payment), _)) => {
-            Some(fixture.pay(session, with_checks(*payment.clone(), steps)).await)
-        }
+        Ok(StepKind::Pay(Ok(payment), _)) => Some(
+            fixture
+                .pay(session, with_checks(*payment.clone(), steps))
+                .await,
+        ),
         Ok(StepKind::Pay(Err(message), _)) => Some(Err(message.clone())),
         _ => None,
     };
     let mut checks = outcome.iter().flatten().flat_map(|outcome| &outcome.checks);
     for ScriptRow { cell, kind } in steps {
         match (kind, &outcome) {
-            (Err(message), _) | (Ok(StepKind::Pay(..)), Some(Err(message))) => marks.exception(cell, message),
+            (Err(message), _) | (Ok(StepKind::Pay(..)), Some(Err(message))) => {
+                marks.exception(cell, message)
+            }
             (Ok(StepKind::Pay(_, expected)), _) => mark_success(cell, *expected, marks),
-            (Ok(StepKind::SendCredentials(expected)), _) => match fixture.send_credentials(session).await {
-                Ok(()) => mark_success(cell, *expected, marks),
-                Err(message) => marks.exception(cell, &message),
-            },
+            (Ok(StepKind::SendCredentials(expected)), _) => {
+                match fixture.send_credentials(session).await {
+                    Ok(()) => mark_success(cell, *expected, marks),
+                    Err(message) => marks.exception(cell, &message),
+                }
+            }
             // A payment that failed already shows an exception, so its checks stay unmarked.
             (Ok(StepKind::Start(_)), _) | (_, Some(Err(_))) => {}
             (_, None) => marks.exception(cell, NO_PAYMENT),
             (Ok(StepKind::Assert(_)), _) => {
                 marks.check(cell, checks.next().expect("each assertion has its check"))
             }
-            (Ok(StepKind::Show(field)), Some(Ok(outcome))) => marks.show_field(cell, outcome, *field),
+            (Ok(StepKind::Show(field)), Some(Ok(outcome))) => {
+                marks.show_field(cell, outcome, *field)
+            }
         }
     }
 }

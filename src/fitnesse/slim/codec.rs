@@ -14,7 +14,12 @@ const MAX_DIGITS: u64 = 12;
 /// Reads the next message. Returns `None` for `bye`, or if the connection closes between messages.
 pub async fn read(from: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<String>> {
     let mut head = Vec::new();
-    if (&mut *from).take(MAX_DIGITS + 1).read_until(b':', &mut head).await? == 0 {
+    if (&mut *from)
+        .take(MAX_DIGITS + 1)
+        .read_until(b':', &mut head)
+        .await?
+        == 0
+    {
         return Ok(None);
     }
     let mut text = vec![0; fit::codec::length(head.strip_suffix(b":").unwrap_or(&head))?];
@@ -39,8 +44,13 @@ pub fn message(text: &str) -> String {
 pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let (mut body, mut count) = (String::new(), 0);
     for item in items {
-        write!(body, "{:06}:{}:", item.as_ref().encode_utf16().count(), item.as_ref())
-            .expect("a string takes any text");
+        write!(
+            body,
+            "{:06}:{}:",
+            item.as_ref().encode_utf16().count(),
+            item.as_ref()
+        )
+        .expect("a string takes any text");
         count += 1;
     }
     format!("[{count:06}:{body}]")
@@ -84,9 +94,14 @@ mod tests {
 
     #[test]
     fn a_list_whose_lengths_do_not_fit_is_refused() {
-        for broken in
-            ["", "[000001:]", "[000001:000001:💳:]", "[000001:000009:a:]", "[000000:]x", "[999999999999:"]
-        {
+        for broken in [
+            "",
+            "[000001:]",
+            "[000001:000001:💳:]",
+            "[000001:000009:a:]",
+            "[000000:]x",
+            "[999999999999:",
+        ] {
             assert_eq!(items(broken), None, "{broken}");
         }
     }

@@ -35,9 +35,10 @@ impl From<Fixture> for Instance {
     fn from(fixture: Fixture) -> Self {
         match fixture {
             Fixture::Payments(fixture) => Self::Payments(Box::new(PaymentsTable::new(fixture))),
-            Fixture::Bench(fixture) => {
-                Self::Bench(Box::new(ScriptTable { fixture, last: Err(NO_PAYMENT.to_owned()) }))
-            }
+            Fixture::Bench(fixture) => Self::Bench(Box::new(ScriptTable {
+                fixture,
+                last: Err(NO_PAYMENT.to_owned()),
+            })),
             Fixture::Query(query) => Self::Query(query, None),
         }
     }
@@ -47,14 +48,21 @@ impl Instance {
     /// Handles the `table` call, in which FitNesse sends the cells of a decision or query table before any
     /// other call.
     pub fn set_table(&mut self, table: &str) -> Result<String, String> {
-        let rows = codec::items(table)
-            .and_then(|rows| rows.into_iter().map(codec::items).collect::<Option<Vec<_>>>());
+        let rows = codec::items(table).and_then(|rows| {
+            rows.into_iter()
+                .map(codec::items)
+                .collect::<Option<Vec<_>>>()
+        });
         let rows = rows.ok_or("the argument of `table` is not a table".to_owned())?;
-        let Some((header, rows)) = rows.split_first() else { return Ok(VOID.to_owned()) };
+        let Some((header, rows)) = rows.split_first() else {
+            return Ok(VOID.to_owned());
+        };
         match self {
             Self::Payments(payments) => payments.set_table(header, rows)?,
             Self::Query(_, table) => *table = Some(QueryTable::new(header, rows)),
-            Self::Bench(_) => return Err("Bench is a script; start the table with |script|Bench|".to_owned()),
+            Self::Bench(_) => {
+                return Err("Bench is a script; start the table with |script|Bench|".to_owned());
+            }
         }
         Ok(VOID.to_owned())
     }
@@ -71,7 +79,9 @@ impl Instance {
             Self::Query(query, table) if method == "query" => {
                 query::run(query, table.as_ref(), session).await
             }
-            Self::Query(..) => Err("this is a query; write `Query:` before the table's name".to_owned()),
+            Self::Query(..) => {
+                Err("this is a query; write `Query:` before the table's name".to_owned())
+            }
         }
     }
 }
@@ -98,15 +108,25 @@ impl PaymentsTable {
     }
 
     fn set_table(&mut self, header: &[&str], rows: &[Vec<&str>]) -> Result<(), String> {
-        let headers: Vec<_> = header.iter().map(|header| typed_text(header).unwrap_or_default()).collect();
+        let headers: Vec<_> = header
+            .iter()
+            .map(|header| typed_text(header).unwrap_or_default())
+            .collect();
         let columns = PaymentColumn::parse_headers(&headers);
         let stated = |row: &Vec<&str>| {
             if row.len() != header.len() {
                 return Err(wrong_width_message(row.len(), header.len()));
             }
-            let filled = columns.iter().zip(row).filter(|(_, cell)| !cell.trim().is_empty());
+            let filled = columns
+                .iter()
+                .zip(row)
+                .filter(|(_, cell)| !cell.trim().is_empty());
             let field = |(column, _): (&PaymentColumn, _)| {
-                if let PaymentColumn::Output(Ok(field)) = column { Some(*field) } else { None }
+                if let PaymentColumn::Output(Ok(field)) = column {
+                    Some(*field)
+                } else {
+                    None
+                }
             };
             Ok(filled.filter_map(field).collect())
         };
@@ -131,19 +151,25 @@ impl PaymentsTable {
     ) -> Result<String, String> {
         match (method, method.strip_prefix("set")) {
             ("beginTable" | "endTable", _) => {}
-            ("reset", _) => (self.row, self.last) = (Ok(Row::default()), Err(NO_PAYMENT.to_owned())),
+            ("reset", _) => {
+                (self.row, self.last) = (Ok(Row::default()), Err(NO_PAYMENT.to_owned()))
+            }
             ("execute", _) => {
                 self.last = self.execute(session).await;
                 self.last.as_ref().map_err(String::clone)?;
             }
-            (_, Some(input)) => {
-                self.set(input, arguments).inspect_err(|message| self.row = Err(message.clone()))?
-            }
+            (_, Some(input)) => self
+                .set(input, arguments)
+                .inspect_err(|message| self.row = Err(message.clone()))?,
             ("query", _) => {
-                return Err("Payments is not a query; take `Query:` from before its name".to_owned());
+                return Err(
+                    "Payments is not a query; take `Query:` from before its name".to_owned(),
+                );
             }
             (field, None) => {
-                let field = field.parse::<FieldPath>().map_err(|error| error.to_string())?;
+                let field = field
+                    .parse::<FieldPath>()
+                    .map_err(|error| error.to_string())?;
                 return read(&self.last, field, |why| Ok(format!("nothing ({why})")));
             }
         }
@@ -164,7 +190,15 @@ impl PaymentsTable {
         let mut row = std::mem::replace(&mut self.row, Ok(Row::default()))?;
         self.header_error.clone().map_or(Ok(()), Err)?;
         expected.into_iter().for_each(|field| row.expect(field));
-        self.fixture.pay(session, Row { unjudged: Some(UNJUDGED.to_owned()), ..row }).await
+        self.fixture
+            .pay(
+                session,
+                Row {
+                    unjudged: Some(UNJUDGED.to_owned()),
+                    ..row
+                },
+            )
+            .await
     }
 }
 
@@ -180,14 +214,24 @@ impl ScriptTable {
         method: &str,
         arguments: Result<Vec<String>, String>,
     ) -> Result<String, String> {
-        let action = arguments
-            .map_or_else(|message| Ok(Action::Pay(Err(message))), |given| Action::parse(method, &given))?;
+        let action = arguments.map_or_else(
+            |message| Ok(Action::Pay(Err(message))),
+            |given| Action::parse(method, &given),
+        )?;
         match action {
             Action::SendCredentials => self.fixture.send_credentials(session).await?,
             Action::Pay(row) => {
                 self.last = match row {
                     Ok(row) => {
-                        self.fixture.pay(session, Row { unjudged: Some(UNJUDGED.to_owned()), ..*row }).await
+                        self.fixture
+                            .pay(
+                                session,
+                                Row {
+                                    unjudged: Some(UNJUDGED.to_owned()),
+                                    ..*row
+                                },
+                            )
+                            .await
                     }
                     Err(message) => Err(message),
                 };

@@ -28,8 +28,11 @@ pub enum Instruction<'m> {
 
 /// Splits a message into its instructions, each as an ID and the remaining words.
 pub fn split(message: &str) -> Option<Vec<(&str, Vec<&str>)>> {
-    let split_one =
-        |one| codec::items(one).filter(|words| !words.is_empty()).map(|mut words| (words.remove(0), words));
+    let split_one = |one| {
+        codec::items(one)
+            .filter(|words| !words.is_empty())
+            .map(|mut words| (words.remove(0), words))
+    };
     codec::items(message)?.into_iter().map(split_one).collect()
 }
 
@@ -37,18 +40,36 @@ impl<'m> Instruction<'m> {
     pub fn read(words: &'m [&'m str]) -> Result<Self, Exception> {
         Ok(match *words {
             ["import", _] => Self::Import,
-            ["make", instance, class, ref arguments @ ..] => Self::Make { instance, class, arguments },
-            ["call", instance, method, ref arguments @ ..] => {
-                Self::Call { symbol: None, instance, method, arguments }
-            }
-            ["callAndAssign", symbol, instance, method, ref arguments @ ..] => {
-                Self::Call { symbol: Some(symbol), instance, method, arguments }
-            }
+            ["make", instance, class, ref arguments @ ..] => Self::Make {
+                instance,
+                class,
+                arguments,
+            },
+            ["call", instance, method, ref arguments @ ..] => Self::Call {
+                symbol: None,
+                instance,
+                method,
+                arguments,
+            },
+            [
+                "callAndAssign",
+                symbol,
+                instance,
+                method,
+                ref arguments @ ..,
+            ] => Self::Call {
+                symbol: Some(symbol),
+                instance,
+                method,
+                arguments,
+            },
             ["assign", symbol, value] => Self::Assign { symbol, value },
             _ => {
-                return Err(
-                    format!("not an instruction of SLIM 0.5: {}", excerpt(&words.join(" "), 100)).into()
-                );
+                return Err(format!(
+                    "not an instruction of SLIM 0.5: {}",
+                    excerpt(&words.join(" "), 100)
+                )
+                .into());
             }
         })
     }
@@ -103,7 +124,11 @@ pub fn value(text: &str) -> String {
 /// Returns the answer to a message that cannot be run, which is an exception for each instruction.
 pub fn refuse_all(instructions: &[(&str, Vec<&str>)], why: &str) -> String {
     let exception = Exception::Message(why.to_owned()).encode();
-    codec::list(instructions.iter().map(|(id, _)| codec::list([id, exception.as_str()])))
+    codec::list(
+        instructions
+            .iter()
+            .map(|(id, _)| codec::list([id, exception.as_str()])),
+    )
 }
 
 #[cfg(test)]

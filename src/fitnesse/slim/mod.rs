@@ -43,8 +43,14 @@ impl WikiRunner {
     async fn execute(&mut self, words: &[&str]) -> Result<String, Exception> {
         match Instruction::read(words)? {
             Instruction::Import => {}
-            Instruction::Assign { symbol, value } => self.slim.symbols.set(symbol, &typed_text(value)?)?,
-            Instruction::Make { instance, class, arguments } => {
+            Instruction::Assign { symbol, value } => {
+                self.slim.symbols.set(symbol, &typed_text(value)?)?
+            }
+            Instruction::Make {
+                instance,
+                class,
+                arguments,
+            } => {
                 // The old instance goes first, so that later calls cannot reach its bench if this instruction
                 // fails.
                 self.slim.instances.remove(instance);
@@ -52,11 +58,21 @@ impl WikiRunner {
                     return Err(format!("a session has at most {MAX_INSTANCES} tables open").into());
                 }
                 let fixture = self
-                    .create_fixture(&self.slim.symbols.replace_in(class)?, self.slim.resolve(arguments)?)
+                    .create_fixture(
+                        &self.slim.symbols.replace_in(class)?,
+                        self.slim.resolve(arguments)?,
+                    )
                     .await?;
-                self.slim.instances.insert(instance.to_owned(), fixture.into());
+                self.slim
+                    .instances
+                    .insert(instance.to_owned(), fixture.into());
             }
-            Instruction::Call { symbol, instance, method, arguments } => {
+            Instruction::Call {
+                symbol,
+                instance,
+                method,
+                arguments,
+            } => {
                 let result = self.call(instance, method, arguments).await;
                 match (symbol, &result) {
                     (Some(symbol), Ok(value)) => self.slim.symbols.set(symbol, value)?,
@@ -69,10 +85,20 @@ impl WikiRunner {
         Ok(OK.to_owned())
     }
 
-    async fn call(&mut self, name: &str, method: &str, arguments: &[&str]) -> Result<String, Exception> {
-        let resolved = self.slim.resolve(if method == "table" { &[] } else { arguments });
-        let instance =
-            self.slim.instances.get_mut(name).ok_or_else(|| Exception::NoInstance(name.to_owned()))?;
+    async fn call(
+        &mut self,
+        name: &str,
+        method: &str,
+        arguments: &[&str],
+    ) -> Result<String, Exception> {
+        let resolved = self
+            .slim
+            .resolve(if method == "table" { &[] } else { arguments });
+        let instance = self
+            .slim
+            .instances
+            .get_mut(name)
+            .ok_or_else(|| Exception::NoInstance(name.to_owned()))?;
         let result = match (method, arguments) {
             ("table", [table]) => instance.set_table(table),
             _ => instance.call(&mut self.session, method, resolved).await,
@@ -86,12 +112,19 @@ impl WikiRunner {
 
 impl SlimState {
     fn resolve(&self, arguments: &[&str]) -> Result<Vec<String>, String> {
-        arguments.iter().map(|argument| self.symbols.replace_in(&typed_text(argument)?)).collect()
+        arguments
+            .iter()
+            .map(|argument| self.symbols.replace_in(&typed_text(argument)?))
+            .collect()
     }
 }
 
 /// Returns the text that the tester typed. FitNesse has already decoded the HTML entities in an argument, but
 /// leaves its own links and spans in it.
 fn typed_text(argument: &str) -> Result<String, String> {
-    if argument.contains("</") { markup::text_of(argument) } else { Ok(argument.trim().to_owned()) }
+    if argument.contains("</") {
+        markup::text_of(argument)
+    } else {
+        Ok(argument.trim().to_owned())
+    }
 }

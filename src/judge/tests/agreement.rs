@@ -21,7 +21,11 @@ fn a_reported_value_must_equal_the_one_on_the_wire() {
         ("95050400008000", "held"),
         ("95050000008010", "failed"),
     ] {
-        assert_eq!(results(&with_trace(&PAYMENT, report), AGREES), expected, "{report}");
+        assert_eq!(
+            results(&with_trace(&PAYMENT, report), AGREES),
+            expected,
+            "{report}"
+        );
     }
 }
 
@@ -45,33 +49,70 @@ fn a_value_that_a_list_asked_for_in_another_length_is_cut_or_padded_by_its_forma
     ] {
         let record = format!("7005 8C03 {list} 9000");
         let command = format!("80AE4000{:02X} {sent} 00", sent.len() / 2);
-        let observed = with_trace(&[SELECT, START, (READ.0, &record), (&command, GENERATE_AC.1)], report);
-        assert_eq!(results(&observed, AGREES), expected, "{list} {sent} {report}");
+        let observed = with_trace(
+            &[SELECT, START, (READ.0, &record), (&command, GENERATE_AC.1)],
+            report,
+        );
+        assert_eq!(
+            results(&observed, AGREES),
+            expected,
+            "{list} {sent} {report}"
+        );
     }
 }
 
 #[test]
 fn a_terminals_tag_in_a_record_is_not_compared() {
     let record = ("00B2020C00", "7005 9F1A020840 9000");
-    let observed = with_trace(&[SELECT, START, READ, record, GENERATE_AC], &format!("{REPORT} 9F1A020250"));
+    let observed = with_trace(
+        &[SELECT, START, READ, record, GENERATE_AC],
+        &format!("{REPORT} 9F1A020250"),
+    );
     assert_eq!(results(&observed, AGREES), "held");
 }
 
 #[test]
 fn the_report_is_about_the_last_transaction_that_was_started() {
     let second = (GENERATE_AC.0, "800E 40 0002 B1B2B3B4B5B6B7B8 060112 9000");
-    let two_taps = [SELECT, START, READ, GENERATE_AC, ("", ""), SELECT, START, READ, second];
+    let two_taps = [
+        SELECT,
+        START,
+        READ,
+        GENERATE_AC,
+        ("", ""),
+        SELECT,
+        START,
+        READ,
+        second,
+    ];
     let looked_again = [SELECT, START, READ, GENERATE_AC, ("", ""), SELECT];
-    let given_up = [SELECT, START, READ, GENERATE_AC, ("", ""), SELECT, (START.0, "6985")];
+    let given_up = [
+        SELECT,
+        START,
+        READ,
+        GENERATE_AC,
+        ("", ""),
+        SELECT,
+        (START.0, "6985"),
+    ];
     let of_first = "9F36020001 9F2608A1A2A3A4A5A6A7A8";
     for (exchanges, report, expected) in [
         (&two_taps[..], "9F36020002 9F2608B1B2B3B4B5B6B7B8", "held"),
         (&two_taps[..], of_first, "failed"),
         (&looked_again[..], of_first, "held"),
         (&given_up[..], "8407A0000000041010", "held"),
-        (&given_up[..], "8407A0000000041010 9F2608A1A2A3A4A5A6A7A8", "failed"),
+        (
+            &given_up[..],
+            "8407A0000000041010 9F2608A1A2A3A4A5A6A7A8",
+            "failed",
+        ),
     ] {
-        assert_eq!(results(&with_trace(exchanges, report), AGREES), expected, "{} {report}", exchanges.len());
+        assert_eq!(
+            results(&with_trace(exchanges, report), AGREES),
+            expected,
+            "{} {report}",
+            exchanges.len()
+        );
     }
 }
 
@@ -84,8 +125,14 @@ fn a_part_that_cannot_be_read_is_not_made_up_for_by_the_other() {
 
 #[test]
 fn an_agreement_of_an_earlier_revision_is_made_anew() {
-    let mut evidence = evidence(&with_trace(&PAYMENT, "9F02050000000015 5A085413330089020011"));
+    let mut evidence = evidence(&with_trace(
+        &PAYMENT,
+        "9F02050000000015 5A085413330089020011",
+    ));
     evidence.revision = 0;
-    evidence.agreement = Some(crate::model::Agreement { equal: 2, objections: Vec::new() });
+    evidence.agreement = Some(crate::model::Agreement {
+        equal: 2,
+        objections: Vec::new(),
+    });
     assert_eq!(rejudged_evidence(&evidence, AGREES), "failed");
 }

@@ -10,11 +10,24 @@ fn a_sequence_holds_if_its_commands_come_in_order() {
         ("{ins: B2, p1: 01, status: 9000}", "held held held"),
         ("{ins: B2, p1: 02}", "failed failed"),
         ("{command: GENERATE AC, cryptogram: ARQC}", "held failed"),
-        ("{command: GENERATE AC, tags: {9F02: 000000001500}}", "held held"),
-        ("{command: GENERATE AC, tags: {9F02: 000000001501}}", "held failed"),
-        ("{command: GENERATE AC, tags: {9F1A: 0250}}", "held not_checked"),
+        (
+            "{command: GENERATE AC, tags: {9F02: 000000001500}}",
+            "held held",
+        ),
+        (
+            "{command: GENERATE AC, tags: {9F02: 000000001501}}",
+            "held failed",
+        ),
+        (
+            "{command: GENERATE AC, tags: {9F1A: 0250}}",
+            "held not_checked",
+        ),
     ] {
-        assert_eq!(results(&observed, &format!("card: {{sequence: [{sequence}]}}")), expected, "{sequence}");
+        assert_eq!(
+            results(&observed, &format!("card: {{sequence: [{sequence}]}}")),
+            expected,
+            "{sequence}"
+        );
     }
 }
 
@@ -22,7 +35,10 @@ fn a_sequence_holds_if_its_commands_come_in_order() {
 fn a_command_that_a_log_with_a_gap_lacks_is_not_known_to_be_missing() {
     let log = format!("{}\nC-APDU 0084000000", log_of(&PAYMENT));
     let yaml = "card: {sequence: [{command: VERIFY}, {command: GET CHALLENGE}]}";
-    assert_eq!(results(&reported(REPORT, &[(Log::Apdus, &log)]), yaml), "held missing_log");
+    assert_eq!(
+        results(&reported(REPORT, &[(Log::Apdus, &log)]), yaml),
+        "held missing_log"
+    );
 }
 
 #[test]
@@ -35,11 +51,27 @@ fn never_holds_only_if_each_command_is_known_to_be_another() {
         (VERIFY.0, "{command: VERIFY}", "failed"),
         ("00200080", "{command: VERIFY}", "failed"),
         ("0020", "{command: VERIFY, p2: 80}", "not_checked"),
-        ("02 0020008008241234FFFFFFFFFF 1A2B", "{command: VERIFY}", "not_checked"),
+        (
+            "02 0020008008241234FFFFFFFFFF 1A2B",
+            "{command: VERIFY}",
+            "not_checked",
+        ),
         (GENERATE_AC.0, amount, "failed"),
-        ("80AE40000F 000000001501 0000008000 11223344 00", amount, "held"),
-        ("80AE40000E 000000001500 0000008000 112233 00", amount, "not_checked"),
-        ("80AE40000F 000000001500 0000008000 112233", amount, "not_checked"),
+        (
+            "80AE40000F 000000001501 0000008000 11223344 00",
+            amount,
+            "held",
+        ),
+        (
+            "80AE40000E 000000001500 0000008000 112233 00",
+            amount,
+            "not_checked",
+        ),
+        (
+            "80AE40000F 000000001500 0000008000 112233",
+            amount,
+            "not_checked",
+        ),
         ("00A4040007A000000003101000", aid, "failed"),
         ("00A4040007A000000003101100", aid, "held"),
         ("00A4040006A0000000031000", aid, "held"),
@@ -51,7 +83,11 @@ fn never_holds_only_if_each_command_is_known_to_be_another() {
         ("0020008008241234FFFFFFFF", pin, "not_checked"),
     ] {
         let observed = with_trace(&[SELECT, START, READ, (command, "6985")], REPORT);
-        assert_eq!(results(&observed, &format!("card: {{never: [{entry}]}}")), expected, "{command} {entry}");
+        assert_eq!(
+            results(&observed, &format!("card: {{never: [{entry}]}}")),
+            expected,
+            "{command} {entry}"
+        );
     }
 }
 
@@ -66,7 +102,10 @@ fn never_holds_on_an_empty_trace_only_if_no_exchange_is_expected() {
         ("{command: VERIFY}, {ins: A4}", "held held"),
     ] {
         assert_eq!(
-            results(&with_trace(&[], REPORT), &format!("card: {{never: [{never}]}}")),
+            results(
+                &with_trace(&[], REPORT),
+                &format!("card: {{never: [{never}]}}")
+            ),
             expected,
             "{never}"
         );
@@ -79,9 +118,18 @@ fn never_does_not_hold_on_a_log_that_is_not_read_whole() {
     for (log, expected) in [
         (start.clone(), "held"),
         (format!("{start}\n{}\n9000", VERIFY.0), "missing_log"),
-        (format!("{start}\nsent {}\n{}", VERIFY.0, log_of(&[VERIFY])), "failed"),
-        (format!(">> 00000D {} A7\n<< 000002 9000 92", VERIFY.0), "missing_log"),
-        (format!(">> 02 {} 1A2B\n<< 02 9000 F109", VERIFY.0), "missing_log"),
+        (
+            format!("{start}\nsent {}\n{}", VERIFY.0, log_of(&[VERIFY])),
+            "failed",
+        ),
+        (
+            format!(">> 00000D {} A7\n<< 000002 9000 92", VERIFY.0),
+            "missing_log",
+        ),
+        (
+            format!(">> 02 {} 1A2B\n<< 02 9000 F109", VERIFY.0),
+            "missing_log",
+        ),
     ] {
         let observed = reported(REPORT, &[(Log::Apdus, &log)]);
         let yaml = "card: {never: [{command: VERIFY}]}";

@@ -55,7 +55,11 @@ fn damaged_trace(which: prop::sample::Index, damage: (Damage, prop::sample::Inde
     let mut exchanges = recorded(&PAYMENT).into_exchanges();
     let which = which.index(exchanges.len() * 2);
     let exchange = &mut exchanges[which / 2];
-    let bytes = if which % 2 == 0 { &mut exchange.command } else { exchange.response.as_mut().unwrap() };
+    let bytes = if which % 2 == 0 {
+        &mut exchange.command
+    } else {
+        exchange.response.as_mut().unwrap()
+    };
     apply(&mut bytes.0, damage);
     RawTrace::from_iter(exchanges)
 }
@@ -75,7 +79,9 @@ fn is_unreadable(trace: &RawTrace) -> bool {
 }
 
 fn has_its_header(command: &str) -> bool {
-    PAYMENT.iter().any(|(whole, _)| whole.starts_with(&command[..command.len().min(8)]))
+    PAYMENT
+        .iter()
+        .any(|(whole, _)| whole.starts_with(&command[..command.len().min(8)]))
 }
 
 fn holds(observed: &Observed, yaml: &str) -> bool {
@@ -85,11 +91,18 @@ fn holds(observed: &Observed, yaml: &str) -> bool {
 /// Returns what a rejudging with the same expectations gives, and what the live judge gave.
 fn rejudged_and_live(observed: &Observed, yaml: &str) -> (Option<Verdict>, Option<Verdict>) {
     let expectations = expectations(yaml);
-    let observed = Observed { expects_code: expectations.status_code.is_some(), ..observed.clone() };
+    let observed = Observed {
+        expects_code: expectations.status_code.is_some(),
+        ..observed.clone()
+    };
     let (judge, evidence) = observed.examine(Masking::Full, &CardSecrets::default());
     let live = judge.check_all(&expectations);
     let evidence = serde_json::from_str(&serde_json::to_string(&evidence).unwrap()).unwrap();
-    let stored = StoredPayment { evidence: &evidence, expectations: &expectations, checks: &live };
+    let stored = StoredPayment {
+        evidence: &evidence,
+        expectations: &expectations,
+        checks: &live,
+    };
     let (again, fault) = rejudge(stored, &expectations, &SetUp::default());
     assert_eq!(fault.as_ref(), judge.fault());
     let verdict = |checks: &[Check]| objection(checks).map(|(verdict, _)| verdict);

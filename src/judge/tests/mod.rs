@@ -28,13 +28,28 @@ const CARD_READ: &str = "DF811602 1704";
 const RESTART: &str = "DF812908 7010F0F000F0FF00 DF8115060100000000FF";
 
 fn reported(authorization: &str, logs: &[(Log, &str)]) -> Observed {
-    let logs = logs.iter().map(|(log, text)| (*log, (*text).to_owned())).collect();
-    let report = RawReport { authorization: Some(authorization.to_owned()), logs, ..RawReport::default() };
-    Observed { reply: reply(0), state: Some(PaymentState::Completed), report, ..Observed::default() }
+    let logs = logs
+        .iter()
+        .map(|(log, text)| (*log, (*text).to_owned()))
+        .collect();
+    let report = RawReport {
+        authorization: Some(authorization.to_owned()),
+        logs,
+        ..RawReport::default()
+    };
+    Observed {
+        reply: reply(0),
+        state: Some(PaymentState::Completed),
+        report,
+        ..Observed::default()
+    }
 }
 
 fn reply(code: u32) -> Option<Status> {
-    Some(Status { code, message: None })
+    Some(Status {
+        code,
+        message: None,
+    })
 }
 
 fn expectations(yaml: &str) -> Expectations {
@@ -72,7 +87,11 @@ fn rejudged(observed: &Observed, yaml: &str) -> String {
 }
 
 fn rejudged_evidence(evidence: &Evidence, yaml: &str) -> String {
-    let stored = StoredPayment { evidence, expectations: &Expectations::default(), checks: &[] };
+    let stored = StoredPayment {
+        evidence,
+        expectations: &Expectations::default(),
+        checks: &[],
+    };
     words(rejudge(stored, &expectations(yaml), &SetUp::default()).0)
 }
 
@@ -118,8 +137,12 @@ fn tags_are_looked_for_only_in_their_own_group() {
 
 #[test]
 fn without_a_data_record_only_absence_holds() {
-    let yaml = "authorization: {data_record: {tags: {9C: 00}, tags_present: 9C, tags_not_present: 9C}}";
-    assert_eq!(results(&reported("9C0100", &[]), yaml), "failed failed held");
+    let yaml =
+        "authorization: {data_record: {tags: {9C: 00}, tags_present: 9C, tags_not_present: 9C}}";
+    assert_eq!(
+        results(&reported("9C0100", &[]), yaml),
+        "failed failed held"
+    );
 }
 
 #[test]
@@ -127,14 +150,26 @@ fn a_part_that_is_missing_or_broken_fails_every_check() {
     let expected = "{data_record: {tags_not_present: 57}, transaction_data: {tags_not_present: 57},
         intermediate_signals: {transaction_data: {tags_not_present: 57}}}";
     let logs = [(Log::AllTags, "9C0100"), (Log::Signals, PRESENT_CARD)];
-    assert_eq!(results(&reported(APPROVED, &logs), &format!("authorization: {expected}")), "held held held");
     assert_eq!(
-        results(&reported(APPROVED, &logs), &format!("completion: {expected}")),
+        results(
+            &reported(APPROVED, &logs),
+            &format!("authorization: {expected}")
+        ),
+        "held held held"
+    );
+    assert_eq!(
+        results(
+            &reported(APPROVED, &logs),
+            &format!("completion: {expected}")
+        ),
         "failed failed failed"
     );
     for broken in ["DF812908", "not hex", " "] {
         assert_eq!(
-            results(&reported(broken, &logs), &format!("authorization: {expected}")),
+            results(
+                &reported(broken, &logs),
+                &format!("authorization: {expected}")
+            ),
             "failed failed failed"
         );
     }
@@ -142,13 +177,18 @@ fn a_part_that_is_missing_or_broken_fails_every_check() {
 
 #[test]
 fn transaction_data_that_the_part_lacks_needs_the_log() {
-    let yaml =
-        "authorization: {transaction_data: {tags: {9F02: 000000000500, 9C: 00}, tags_not_present: [57, 5A]}}";
+    let yaml = "authorization: {transaction_data: {tags: {9F02: 000000000500, 9C: 00}, tags_not_present: [57, 5A]}}";
     assert_eq!(
-        results(&reported(APPROVED, &[(Log::AllTags, "9C0100 9F020101")]), yaml),
+        results(
+            &reported(APPROVED, &[(Log::AllTags, "9C0100 9F020101")]),
+            yaml
+        ),
         "held held held failed"
     );
-    assert_eq!(results(&reported(APPROVED, &[]), yaml), "held missing_log missing_log failed");
+    assert_eq!(
+        results(&reported(APPROVED, &[]), yaml),
+        "held missing_log missing_log failed"
+    );
     assert_eq!(
         results(&reported(APPROVED, &[(Log::AllTags, "9C")]), yaml),
         "held missing_log missing_log failed"
@@ -157,33 +197,55 @@ fn transaction_data_that_the_part_lacks_needs_the_log() {
 
 #[test]
 fn an_unchecked_expectation_is_not_a_pass() {
-    let checks = checks(&reported(APPROVED, &[]), "restart: {outcome_parameter_set: {start: B}}");
+    let checks = checks(
+        &reported(APPROVED, &[]),
+        "restart: {outcome_parameter_set: {start: B}}",
+    );
     assert_eq!(
         objection(&checks),
-        Some((Verdict::NonConclusive, ReasonCode::MissingLog.because("the signals log was not reported")))
+        Some((
+            Verdict::NonConclusive,
+            ReasonCode::MissingLog.because("the signals log was not reported")
+        ))
     );
 }
 
 #[test]
 fn signals_must_come_in_order_and_each_counts_once() {
     let expecting = |messages: [&str; 2]| {
-        let entries = messages
-            .map(|message| format!("{{user_interface_request_data: {{message_identifier: {message}}}}}"));
-        format!("authorization: {{intermediate_signals: [{}]}}", entries.join(", "))
+        let entries = messages.map(|message| {
+            format!("{{user_interface_request_data: {{message_identifier: {message}}}}}")
+        });
+        format!(
+            "authorization: {{intermediate_signals: [{}]}}",
+            entries.join(", ")
+        )
     };
     let flat = format!("{PRESENT_CARD} DF811602 1E00 {CARD_READ}");
     let wrapped = format!("E106 {PRESENT_CARD} E103 9C0100 E106 {CARD_READ}");
     for log in [flat, wrapped] {
         let observed = reported(APPROVED, &[(Log::Signals, &log)]);
-        assert_eq!(results(&observed, &expecting(["PRESENT CARD", "CARD READ OK"])), "held held");
-        assert_eq!(results(&observed, &expecting(["CARD READ OK", "PRESENT CARD"])), "held failed");
-        assert_eq!(results(&observed, &expecting(["PRESENT CARD", "PRESENT CARD"])), "held failed");
+        assert_eq!(
+            results(&observed, &expecting(["PRESENT CARD", "CARD READ OK"])),
+            "held held"
+        );
+        assert_eq!(
+            results(&observed, &expecting(["CARD READ OK", "PRESENT CARD"])),
+            "held failed"
+        );
+        assert_eq!(
+            results(&observed, &expecting(["PRESENT CARD", "PRESENT CARD"])),
+            "held failed"
+        );
     }
 }
 
 #[test]
 fn one_signal_must_fit_a_whole_entry() {
-    let observed = reported(APPROVED, &[(Log::Signals, &format!("{PRESENT_CARD} {CARD_READ}"))]);
+    let observed = reported(
+        APPROVED,
+        &[(Log::Signals, &format!("{PRESENT_CARD} {CARD_READ}"))],
+    );
     let yaml = "authorization: {intermediate_signals: {user_interface_request_data:
         {message_identifier: PRESENT CARD, status: CARD READ SUCCESSFULLY}}}";
     assert_eq!(results(&observed, yaml), "held failed");
@@ -191,34 +253,53 @@ fn one_signal_must_fit_a_whole_entry() {
 
 #[test]
 fn a_restart_is_the_first_signal_with_a_start() {
-    let yaml = "restart: {outcome_parameter_set: {start: B}, error_indication: {l1: TIME OUT ERROR}}";
+    let yaml =
+        "restart: {outcome_parameter_set: {start: B}, error_indication: {l1: TIME OUT ERROR}}";
     let no_restart = "DF812908 10F0F000B0F0FF00";
     assert_eq!(
-        results(&reported(APPROVED, &[(Log::Signals, &format!("{no_restart} {RESTART}"))]), yaml),
+        results(
+            &reported(
+                APPROVED,
+                &[(Log::Signals, &format!("{no_restart} {RESTART}"))]
+            ),
+            yaml
+        ),
         "held held"
     );
-    assert_eq!(results(&reported(APPROVED, &[(Log::Signals, no_restart)]), yaml), "failed failed");
+    assert_eq!(
+        results(&reported(APPROVED, &[(Log::Signals, no_restart)]), yaml),
+        "failed failed"
+    );
 }
 
 #[test]
 fn card_data_is_judged_whole_and_then_masked() {
     let observed = reported(APPROVED, &[(Log::Apdus, "5413330089020011")]);
-    let checks = checks(&observed, "authorization: {data_record: {tags: {5A: 5413330089990011}}}");
+    let checks = checks(
+        &observed,
+        "authorization: {data_record: {tags: {5A: 5413330089990011}}}",
+    );
     assert_eq!(checks[0].result, CheckResult::Failed(None));
     assert_eq!(
         (&*checks[0].expected, checks[0].actual.as_deref()),
         ("541333******0011", Some("541333******0011"))
     );
-    assert!(!serde_json::to_string(&evidence(&observed)).unwrap().contains("008902"));
+    assert!(
+        !serde_json::to_string(&evidence(&observed))
+            .unwrap()
+            .contains("008902")
+    );
 }
 
 #[test]
 fn absence_is_proved_neither_by_padding_nor_by_the_first_copy_of_a_record() {
-    let absent =
-        "authorization: {data_record: {tags_not_present: [5A]}, transaction_data: {tags_not_present: [57]}}";
+    let absent = "authorization: {data_record: {tags_not_present: [5A]}, transaction_data: {tags_not_present: [57]}}";
     assert_eq!(results(&reported("00 00", &[]), absent), "failed failed");
     assert_eq!(
-        results(&reported("FF810500 FF8105035A0154", &[(Log::AllTags, "00")]), absent),
+        results(
+            &reported("FF810500 FF8105035A0154", &[(Log::AllTags, "00")]),
+            absent
+        ),
         "failed missing_log"
     );
 }
@@ -229,19 +310,29 @@ fn a_broken_element_affects_only_the_checks_that_may_need_it() {
         "FF81060E DF8115060000000000FF 9F6E0901  DF812908 10F0F000B0F0FF00  FF8105039C0100",
         &[(Log::AllTags, "9A03261227")],
     );
-    let holds = "authorization: {outcome_parameter_set: {status: APPROVED}, error_indication: {l2: OK},
+    let holds =
+        "authorization: {outcome_parameter_set: {status: APPROVED}, error_indication: {l2: OK},
         data_record: {tags: {9C: 00}, tags_not_present: 57}, transaction_data: {tags_present: 9C}}";
     assert_eq!(results(&observed, holds), "held held held held held");
     let needs_it = "authorization: {discretionary_data: {tags_not_present: 57},
         transaction_data: {tags: {9A: 261227}, tags_not_present: 57}}";
     assert_eq!(results(&observed, needs_it), "failed failed failed");
-    assert_eq!(rejudged(&observed, needs_it), "not_checked not_checked not_checked");
+    assert_eq!(
+        rejudged(&observed, needs_it),
+        "not_checked not_checked not_checked"
+    );
 }
 
 #[test]
 fn a_value_does_not_count_if_one_that_would_win_may_be_unread() {
     let observed = reported("7003 9C0520 9C0100", &[]);
-    assert_eq!(results(&observed, "authorization: {transaction_data: {tags: {9C: 00}}}"), "failed");
+    assert_eq!(
+        results(
+            &observed,
+            "authorization: {transaction_data: {tags: {9C: 00}}}"
+        ),
+        "failed"
+    );
     let mut observed = reported(APPROVED, &[(Log::AllTags, "9F270180 9F")]);
     observed.report.completion = observed.report.authorization.clone();
     let yaml = "{authorization: &same {transaction_data: {tags: {9F27: 80}}}, completion: *same}";
@@ -251,21 +342,36 @@ fn a_value_does_not_count_if_one_that_would_win_may_be_unread() {
 #[test]
 fn no_verdict_rests_on_a_guess_about_ff() {
     let absent = |tag| format!("authorization: {{data_record: {{tags_not_present: {tag}}}}}");
-    assert_eq!(results(&reported("FF810506 FF50039C0100", &[]), &absent("50")), "not_checked");
-    assert_eq!(results(&reported("FF810505 FFDF010100", &[]), &absent("DF01")), "not_checked");
+    assert_eq!(
+        results(&reported("FF810506 FF50039C0100", &[]), &absent("50")),
+        "not_checked"
+    );
+    assert_eq!(
+        results(&reported("FF810505 FFDF010100", &[]), &absent("DF01")),
+        "not_checked"
+    );
 }
 
 #[test]
 fn signals_before_a_break_in_their_log_still_count() {
-    let observed = reported(APPROVED, &[(Log::Signals, &format!("E106 {PRESENT_CARD} E17F"))]);
+    let observed = reported(
+        APPROVED,
+        &[(Log::Signals, &format!("E106 {PRESENT_CARD} E17F"))],
+    );
     let expecting = |message| {
         format!(
             "authorization: {{intermediate_signals: {{user_interface_request_data: {{message_identifier: {message}}}}}}}"
         )
     };
     assert_eq!(results(&observed, &expecting("PRESENT CARD")), "held");
-    assert_eq!(results(&observed, &expecting("CARD READ OK")), "missing_log");
-    assert_eq!(results(&observed, "restart: {outcome_parameter_set: {start: B}}"), "missing_log");
+    assert_eq!(
+        results(&observed, &expecting("CARD READ OK")),
+        "missing_log"
+    );
+    assert_eq!(
+        results(&observed, "restart: {outcome_parameter_set: {start: B}}"),
+        "missing_log"
+    );
 }
 
 #[test]
@@ -297,7 +403,8 @@ fn only_an_approval_on_one_side_is_a_contradiction() {
         (&online, Some(&ended), Approved, false),
     ] {
         let mut observed = reported(authorization, &[]);
-        (observed.report.completion, observed.report.outcome_status) = (completion.cloned(), Some(stated));
+        (observed.report.completion, observed.report.outcome_status) =
+            (completion.cloned(), Some(stated));
         assert_eq!(
             judge(&observed).fault().is_some(),
             is_contradiction,
@@ -309,9 +416,17 @@ fn only_an_approval_on_one_side_is_a_contradiction() {
 #[test]
 fn a_bound_on_the_duration_is_judged_only_if_our_own_delay_cannot_change_the_answer() {
     let [duration, own_delay] = [1600, 1500].map(Duration::from_millis);
-    let judge = judge(&Observed { duration, own_delay, ..reported(APPROVED, &[]) });
-    let bounds =
-        [Expected::AtMost(99), Expected::AtMost(1000), Expected::AtMost(1600), Expected::AtLeast(101)];
+    let judge = judge(&Observed {
+        duration,
+        own_delay,
+        ..reported(APPROVED, &[])
+    });
+    let bounds = [
+        Expected::AtMost(99),
+        Expected::AtMost(1000),
+        Expected::AtMost(1600),
+        Expected::AtLeast(101),
+    ];
     let checks = bounds.map(|bound| judge.check(&FieldPath::Duration.is(bound)));
     assert_eq!(words(checks.into()), "failed not_checked held not_checked");
     assert!(judge.read(FieldPath::Duration).is_err());
@@ -375,28 +490,44 @@ fn each_matcher_holds_fails_or_has_no_answer() {
         let yaml = format!("authorization: {{transaction_data: {{tags: {{{tag}: {matcher}}}}}}}");
         assert_eq!(results(&observed, &yaml), expected, "{tag}: {matcher}");
         let in_a_cell = assertion(tag.parse().unwrap(), matcher).unwrap();
-        assert_eq!(words(vec![judge(&observed).check(&in_a_cell)]), expected, "{tag}: {matcher}");
+        assert_eq!(
+            words(vec![judge(&observed).check(&in_a_cell)]),
+            expected,
+            "{tag}: {matcher}"
+        );
     }
 }
 
 #[test]
 fn a_terminal_that_rewrites_its_transaction_data_is_still_held_to_what_it_was_sent() {
     let mut observed = reported("9F0206000000000001", &[]);
-    (observed.sent_trd, observed.report.trd) =
-        ("9F0206000000001500".parse().unwrap(), Some("9F0206000000000001".into()));
+    (observed.sent_trd, observed.report.trd) = (
+        "9F0206000000001500".parse().unwrap(),
+        Some("9F0206000000000001".into()),
+    );
     let yaml = "authorization: {transaction_data: {tags: {9F02: {same_as: trd}}}}";
-    assert_eq!([results(&observed, yaml), rejudged(&observed, yaml)], ["failed"; 2]);
+    assert_eq!(
+        [results(&observed, yaml), rejudged(&observed, yaml)],
+        ["failed"; 2]
+    );
 }
 
 #[test]
 fn a_failed_matcher_shows_what_differs_unless_that_is_card_data() {
-    let judge = judge(&reported("95050040000000 9F0206000000001500 5F200441424344", &[]));
-    let check = |tag: &str, matcher| judge.check(&assertion(tag.parse().unwrap(), matcher).unwrap());
+    let judge = judge(&reported(
+        "95050040000000 9F0206000000001500 5F200441424344",
+        &[],
+    ));
+    let check =
+        |tag: &str, matcher| judge.check(&assertion(tag.parse().unwrap(), matcher).unwrap());
     assert_eq!(
         check("95", "{bits: {B2b7: false}}").differences,
         ["byte 2, bit 7 (expired application): expected clear, is set"]
     );
-    assert_eq!(check("9F02", "{max: 1000}").differences, ["its number is 1500"]);
+    assert_eq!(
+        check("9F02", "{max: 1000}").differences,
+        ["its number is 1500"]
+    );
     let name = check("5F20", "{text: ABCE}");
     assert_eq!((&*name.expected, name.differences.len()), ("********", 0));
 }

@@ -11,7 +11,10 @@ fn unmet(test: &str, index: usize, evidence: &Evidence) -> String {
 #[test]
 fn a_card_must_be_sent_something_unless_no_exchange_is_expected() {
     let evidence = evidence(&with_trace(&[], APPROVED));
-    assert_eq!(unmet("{card: contact-sda, payments: [{}]}", 0, &evidence), "card");
+    assert_eq!(
+        unmet("{card: contact-sda, payments: [{}]}", 0, &evidence),
+        "card"
+    );
     let expecting_none =
         "{card: contact-sda, payments: [{expectations: {card: {never: [{command: SELECT}]}}}]}";
     assert_eq!(unmet(expecting_none, 0, &evidence), "");
@@ -26,19 +29,35 @@ fn each_rule_that_is_not_optional_must_apply_by_the_cards_last_payment() {
             - {when: {command: GET DATA}, status: 6A88}
             - {when: {command: GET CHALLENGE}, status: 6985, optional: true}
         payments: [{}, {}]";
-    let evidence = evidence(&Observed { earlier_rules: [0].into(), ..with_trace(&PAYMENT, APPROVED) });
+    let evidence = evidence(&Observed {
+        earlier_rules: [0].into(),
+        ..with_trace(&PAYMENT, APPROVED)
+    });
     assert_eq!(unmet(test, 0, &evidence), "");
     assert_eq!(unmet(test, 1, &evidence), "card.rules.1");
 }
 
 #[test]
 fn an_issuer_must_be_asked_unless_the_test_allows_otherwise() {
-    let evidence = evidence(&Observed { has_issuer: true, ..with_trace(&PAYMENT, APPROVED) });
+    let evidence = evidence(&Observed {
+        has_issuer: true,
+        ..with_trace(&PAYMENT, APPROVED)
+    });
     for (payment, expected) in [
         ("{issuer: {decision: decline}}", "issuer"),
         ("{issuer: {decision: decline, optional: true}}", ""),
-        ("{issuer: {decision: decline}, expectations: {issuer: {arqc: [none, valid]}}}", ""),
+        (
+            "{issuer: {decision: decline}, expectations: {issuer: {arqc: [none, valid]}}}",
+            "",
+        ),
     ] {
-        assert_eq!(unmet(&format!("{{card: contact-sda, payments: [{payment}]}}"), 0, &evidence), expected);
+        assert_eq!(
+            unmet(
+                &format!("{{card: contact-sda, payments: [{payment}]}}"),
+                0,
+                &evidence
+            ),
+            expected
+        );
     }
 }

@@ -11,7 +11,9 @@ use crate::{
 impl BenchStatus {
     /// If another daemon has the POI, the bench as that daemon sees it.
     pub fn host(&self) -> Option<&BenchInfo> {
-        self.elsewhere.iter().find(|there| self.poi.is_none() && there.poi.is_some())
+        self.elsewhere
+            .iter()
+            .find(|there| self.poi.is_none() && there.poi.is_some())
     }
 }
 
@@ -34,8 +36,8 @@ impl Bench {
             .find(|view| view.poi.is_some())
             .or(views().find(|view| view.probe.is_some()))
             .unwrap_or(&here);
-        let note =
-            split_note(shown, views().filter(|view| !std::ptr::eq(*view, shown))).or(shown.note.clone());
+        let note = split_note(shown, views().filter(|view| !std::ptr::eq(*view, shown)))
+            .or(shown.note.clone());
         BenchInfo {
             state: status.state(self),
             note,
@@ -47,11 +49,20 @@ impl Bench {
 
     /// A note that says so, if the POI is at this daemon and the probe at another.
     pub(super) fn split(&self, status: &BenchStatus) -> Option<String> {
-        split_note(&self.info_here(status), status.elsewhere.iter().filter(|there| there.probe.is_some()))
+        split_note(
+            &self.info_here(status),
+            status
+                .elsewhere
+                .iter()
+                .filter(|there| there.probe.is_some()),
+        )
     }
 }
 
-fn split_note<'a>(shown: &BenchInfo, mut others: impl Iterator<Item = &'a BenchInfo>) -> Option<String> {
+fn split_note<'a>(
+    shown: &BenchInfo,
+    mut others: impl Iterator<Item = &'a BenchInfo>,
+) -> Option<String> {
     let at = shown.poi.and(shown.daemon.as_ref())?;
     others.find_map(|other| match (other.daemon.as_ref()?, other.poi, other.probe) {
         (there, _, Some(_)) if shown.probe.is_none() => Some(format!(
@@ -71,7 +82,9 @@ impl Lab {
     /// The benches that have a device at this daemon.
     pub fn own_benches(&self) -> BTreeMap<PoiId, BenchInfo> {
         let benches = self.benches.lock();
-        let infos = benches.values().map(|bench| bench.info_here(&bench.status.borrow()));
+        let infos = benches
+            .values()
+            .map(|bench| bench.info_here(&bench.status.borrow()));
         infos
             .filter(|info| info.poi.or(info.probe).is_some())
             .map(|info| (info.poi_id.clone(), info))

@@ -28,8 +28,15 @@ impl Bench {
     /// Waits until the POI, and if need be the probe, are connected and ready.
     pub async fn lock(self: &Arc<Self>, probe: ProbeUse) -> BenchGuard {
         let devices = |status: &BenchStatus| {
-            let probe = if status.needs_probe(probe) { Some(status.probe.clone()?) } else { None };
-            Some((status.poi.clone().filter(|_| status.recovering.is_none())?, probe))
+            let probe = if status.needs_probe(probe) {
+                Some(status.probe.clone()?)
+            } else {
+                None
+            };
+            Some((
+                status.poi.clone().filter(|_| status.recovering.is_none())?,
+                probe,
+            ))
         };
         let mut status = self.status.subscribe();
         loop {
@@ -75,7 +82,12 @@ impl BenchGuard {
 impl Drop for BenchGuard {
     fn drop(&mut self) {
         if let Some(poi_is_done) = self.unsettled.take() {
-            recovery::start(self.bench.clone(), self.poi.clone(), self.probe.take(), poi_is_done);
+            recovery::start(
+                self.bench.clone(),
+                self.poi.clone(),
+                self.probe.take(),
+                poi_is_done,
+            );
         }
     }
 }

@@ -10,7 +10,9 @@ use crate::{
 
 impl BenchStatus {
     pub(super) fn is_in_service(&self, probe: ProbeUse) -> bool {
-        self.poi.is_some() && self.quarantine.is_none() && (self.probe.is_some() || !self.needs_probe(probe))
+        self.poi.is_some()
+            && self.quarantine.is_none()
+            && (self.probe.is_some() || !self.needs_probe(probe))
     }
 }
 
@@ -22,7 +24,8 @@ impl Bench {
 
     /// Resolves when it is in service and not recovering.
     pub async fn serves(&self, probe: ProbeUse) {
-        self.until(|status| status.is_in_service(probe) && status.recovering.is_none()).await;
+        self.until(|status| status.is_in_service(probe) && status.recovering.is_none())
+            .await;
     }
 
     pub async fn drops_out(&self, probe: ProbeUse) {
@@ -30,7 +33,11 @@ impl Bench {
     }
 
     pub(super) async fn until(&self, holds: impl FnMut(&BenchStatus) -> bool) {
-        self.status.subscribe().wait_for(holds).await.expect("the bench holds the sender");
+        self.status
+            .subscribe()
+            .wait_for(holds)
+            .await
+            .expect("the bench holds the sender");
     }
 
     pub fn is_quarantined(&self) -> bool {
@@ -57,14 +64,19 @@ impl Bench {
 impl Lab {
     /// Counts a fault that the bench is to blame for. If that quarantines the bench, returns the reason.
     pub fn count_fault(&self, bench: &Bench, fault: &Reason) -> Option<String> {
-        let (faults, limit) =
-            (bench.faults.fetch_add(1, Ordering::Relaxed) + 1, self.devices.quarantine_after);
+        let (faults, limit) = (
+            bench.faults.fetch_add(1, Ordering::Relaxed) + 1,
+            self.devices.quarantine_after,
+        );
         if limit == 0 || faults < limit || bench.pools.is_empty() || bench.is_quarantined() {
             return None;
         }
         let reason = format!("fault {faults} in a row was {fault}");
         tracing::warn!(poi_id = bench.id.as_str(), reason, "quarantined");
-        bench.set_quarantine(Some(Quarantine { since: Timestamp::now(), reason: reason.clone() }));
+        bench.set_quarantine(Some(Quarantine {
+            since: Timestamp::now(),
+            reason: reason.clone(),
+        }));
         Some(reason)
     }
 }

@@ -81,7 +81,10 @@ pub enum ProbeUse {
 
 impl From<Option<bool>> for ProbeUse {
     fn from(asked: Option<bool>) -> Self {
-        asked.map_or(Self::IfSeen, |asked| if asked { Self::Always } else { Self::Never })
+        asked.map_or(
+            Self::IfSeen,
+            |asked| if asked { Self::Always } else { Self::Never },
+        )
     }
 }
 
@@ -98,9 +101,15 @@ impl BenchStatus {
 
     fn state_here(&self, bench: &Bench) -> BenchState {
         match self {
-            Self { quarantine: Some(_), .. } => BenchState::Quarantined,
+            Self {
+                quarantine: Some(_),
+                ..
+            } => BenchState::Quarantined,
             Self { poi: None, .. } => BenchState::Offline,
-            Self { recovering: Some(_), .. } => BenchState::Recovering,
+            Self {
+                recovering: Some(_),
+                ..
+            } => BenchState::Recovering,
             _ if bench.queue.holder().is_some() => BenchState::Busy,
             _ => BenchState::Idle,
         }
@@ -114,7 +123,10 @@ impl BenchStatus {
     }
 
     fn holds(&self, device: &Device) -> bool {
-        [&self.poi, &self.probe].into_iter().flatten().any(|attached| attached == device)
+        [&self.poi, &self.probe]
+            .into_iter()
+            .flatten()
+            .any(|attached| attached == device)
     }
 }
 
@@ -145,7 +157,11 @@ impl Bench {
 
     /// Whether the probe plays software cards, or `None` while no probe is connected.
     pub fn probe_traces(&self) -> Option<bool> {
-        self.status.borrow().probe.as_ref().map(|probe| probe.traces)
+        self.status
+            .borrow()
+            .probe
+            .as_ref()
+            .map(|probe| probe.traces)
     }
 
     pub fn needs_probe(&self, probe: ProbeUse) -> bool {
@@ -167,12 +183,19 @@ impl Bench {
         BenchInfo {
             poi_id: self.id.clone(),
             state: status.state_here(self),
-            daemon: self.local_daemon.name.clone().filter(|_| status.poi.is_some() || status.probe.is_some()),
+            daemon: self
+                .local_daemon
+                .name
+                .clone()
+                .filter(|_| status.poi.is_some() || status.probe.is_some()),
             poi: status.poi.as_ref().map(|device| device.connection),
             probe: status.probe.as_ref().map(|device| device.connection),
             lacks_probe,
             run: self.queue.holder(),
-            note: status.recovering.clone().or_else(|| lacks_probe.then(|| "its probe is gone".to_owned())),
+            note: status
+                .recovering
+                .clone()
+                .or_else(|| lacks_probe.then(|| "its probe is gone".to_owned())),
             alert: status.alert.clone(),
             pools: self.pools.keys().cloned().collect(),
             quarantine: status.quarantine.clone(),
@@ -181,7 +204,8 @@ impl Bench {
 
     /// Whether this run could make a payment without waiting.
     pub fn is_ready_for(&self, run: RunId, probe: ProbeUse) -> bool {
-        self.queue.holder().is_none_or(|holder| holder == run) && self.why_not_ready(probe).is_none()
+        self.queue.holder().is_none_or(|holder| holder == run)
+            && self.why_not_ready(probe).is_none()
     }
 
     /// What keeps the bench from taking a payment, and what to do about it.
@@ -189,19 +213,28 @@ impl Bench {
         let id = &self.id;
         let status = self.status.borrow();
         match &*status {
-            BenchStatus { poi: None, .. } => {
-                Some(match status.host().and_then(|there| there.daemon.as_ref()) {
-                    Some(daemon) => format!("POI {id} is at daemon {daemon}, and this run cannot move there"),
-                    None => format!("POI {id} is not connected; `swittest benches` lists those that are"),
+            BenchStatus { poi: None, .. } => Some(
+                match status.host().and_then(|there| there.daemon.as_ref()) {
+                    Some(daemon) => {
+                        format!("POI {id} is at daemon {daemon}, and this run cannot move there")
+                    }
+                    None => format!(
+                        "POI {id} is not connected; `swittest benches` lists those that are"
+                    ),
+                },
+            ),
+            BenchStatus {
+                recovering: Some(note),
+                ..
+            } => Some(format!("bench {id} is recovering: {note}")),
+            BenchStatus { probe: None, .. } if status.needs_probe(probe) => {
+                Some(match self.split(&status) {
+                    Some(split) => format!("bench {id} is split: {split}"),
+                    None => format!(
+                        "the probe for POI {id} is not connected; connect it to listen.probe, or run with --no-probe"
+                    ),
                 })
             }
-            BenchStatus { recovering: Some(note), .. } => Some(format!("bench {id} is recovering: {note}")),
-            BenchStatus { probe: None, .. } if status.needs_probe(probe) => Some(match self.split(&status) {
-                Some(split) => format!("bench {id} is split: {split}"),
-                None => format!(
-                    "the probe for POI {id} is not connected; connect it to listen.probe, or run with --no-probe"
-                ),
-            }),
             _ => None,
         }
     }
@@ -209,11 +242,17 @@ impl Bench {
     /// `change` returns whether it has changed anything.
     pub(super) fn update(&self, change: impl FnOnce(&mut BenchStatus) -> bool) {
         let change = |status: &mut BenchStatus| {
-            let (was_in_service, has_changed) = (status.is_in_service(ProbeUse::Never), change(status));
+            let (was_in_service, has_changed) =
+                (status.is_in_service(ProbeUse::Never), change(status));
             if was_in_service != status.is_in_service(ProbeUse::Never) {
                 for pool in self.pools.values() {
-                    pool.in_service
-                        .send_modify(|count| if was_in_service { *count -= 1 } else { *count += 1 });
+                    pool.in_service.send_modify(|count| {
+                        if was_in_service {
+                            *count -= 1
+                        } else {
+                            *count += 1
+                        }
+                    });
                 }
             }
             has_changed
@@ -247,7 +286,10 @@ impl Bench {
                     self.id
                 ));
             }
-            holder.close(format!("replaced by a new connection from {}", newcomer.connection.peer));
+            holder.close(format!(
+                "replaced by a new connection from {}",
+                newcomer.connection.peer
+            ));
             self.detach(&holder);
         }
         tracing::info!(transport = %newcomer.connection.transport, "connected");
@@ -266,7 +308,12 @@ impl Bench {
     }
 
     pub(super) fn detach(&self, device: &Device) {
-        self.update(|status| status.of(device.role).take_if(|attached| attached == device).is_some());
+        self.update(|status| {
+            status
+                .of(device.role)
+                .take_if(|attached| attached == device)
+                .is_some()
+        });
     }
 
     pub(super) fn show_alert(&self, alert: BenchAlert) {

@@ -57,19 +57,31 @@ pub struct TranscriptRecorder(Arc<Transcript>);
 
 impl TranscriptRecorder {
     pub(super) fn start(transcript: Arc<Transcript>, masking: Masking) -> Self {
-        *transcript.0.lock() = Some(Lines { masking, messages: Vec::new(), left_out: 0 });
+        *transcript.0.lock() = Some(Lines {
+            masking,
+            messages: Vec::new(),
+            left_out: 0,
+        });
         Self(transcript)
     }
 
     /// Returns the messages since the last call, marked as belonging to this test.
     pub fn take(&self, test: Option<u32>) -> Vec<Message> {
         let mut lines = self.0.0.lock();
-        let Some(lines) = lines.as_mut() else { return Vec::new() };
-        if let (Some(last), left_out @ 1..) = (lines.messages.last_mut(), std::mem::take(&mut lines.left_out))
-        {
+        let Some(lines) = lines.as_mut() else {
+            return Vec::new();
+        };
+        if let (Some(last), left_out @ 1..) = (
+            lines.messages.last_mut(),
+            std::mem::take(&mut lines.left_out),
+        ) {
             last.note = Some(format!("{left_out} further messages were not kept"));
         }
-        lines.messages.drain(..).map(|message| Message { test, ..message }).collect()
+        lines
+            .messages
+            .drain(..)
+            .map(|message| Message { test, ..message })
+            .collect()
     }
 }
 

@@ -29,9 +29,17 @@ impl Admission {
         device_ca_file: Option<&Path>,
         folder: &Path,
     ) -> Result<Self, String> {
-        let secret =
-            secret::resolve("devices.secret", settings.secret.clone(), settings.secret_file.clone(), folder)?;
-        Ok(Self { allowed: settings.allow.clone(), secret, asks_certificate: device_ca_file.is_some() })
+        let secret = secret::resolve(
+            "devices.secret",
+            settings.secret.clone(),
+            settings.secret_file.clone(),
+            folder,
+        )?;
+        Ok(Self {
+            allowed: settings.allow.clone(),
+            secret,
+            asks_certificate: device_ca_file.is_some(),
+        })
     }
 
     pub fn secret(&self) -> Option<&SecretString> {
@@ -44,9 +52,17 @@ impl Admission {
 
     /// Refuses a device, or returns whether it can be trusted with a backend's credentials. Where both a secret
     /// and a certificate are set, either will do, since few devices can give both.
-    pub fn check(&self, id: &PoiId, peer: &Peer, given: Option<&str>) -> Result<DeviceTrust, String> {
-        let knows_secret =
-            self.secret.as_ref().zip(given).is_some_and(|(secret, given)| secret::is(secret, given));
+    pub fn check(
+        &self,
+        id: &PoiId,
+        peer: &Peer,
+        given: Option<&str>,
+    ) -> Result<DeviceTrust, String> {
+        let knows_secret = self
+            .secret
+            .as_ref()
+            .zip(given)
+            .is_some_and(|(secret, given)| secret::is(secret, given));
         let lacks = match (&self.secret, self.asks_certificate) {
             _ if knows_secret || peer.is_certified => None,
             (Some(_), true) => Some("a client certificate or the device secret"),
@@ -56,7 +72,11 @@ impl Admission {
         };
         if let Some(proof) = lacks {
             Err(format!("this daemon admits only devices that have {proof}"))
-        } else if self.allowed.as_ref().is_some_and(|allowed| !allowed.contains(id)) {
+        } else if self
+            .allowed
+            .as_ref()
+            .is_some_and(|allowed| !allowed.contains(id))
+        {
             Err(format!("the POI ID {id} is not in devices.allow"))
         } else if self.is_open_to_all() && !peer.remote.ip().to_canonical().is_loopback() {
             Ok(DeviceTrust::Untrusted)
@@ -81,7 +101,10 @@ pub struct UnidentifiedSlot<'a> {
 
 impl UnidentifiedConnections {
     pub fn new(limit: usize) -> Self {
-        Self { limit, waiting: Mutex::default() }
+        Self {
+            limit,
+            waiting: Mutex::default(),
+        }
     }
 
     pub fn enter(&self) -> UnidentifiedSlot<'_> {

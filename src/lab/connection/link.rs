@@ -27,7 +27,10 @@ const ALERT_CODE: u32 = 1;
 
 /// The alert that says why a connection is closed.
 pub fn closing_alert(why: &str) -> String {
-    protocol::alert(Status { code: ALERT_CODE, message: Some(why.to_owned()) })
+    protocol::alert(Status {
+        code: ALERT_CODE,
+        message: Some(why.to_owned()),
+    })
 }
 
 pub enum Link {
@@ -81,7 +84,9 @@ impl Link {
 
     pub async fn receive(&mut self) -> Result<Received, CloseReason> {
         match self {
-            Self::Tcp(frames) => Ok(Received::Message(frames.next().await.ok_or(CloseReason::Closed)??)),
+            Self::Tcp(frames) => Ok(Received::Message(
+                frames.next().await.ok_or(CloseReason::Closed)??,
+            )),
             Self::WebSocket(socket) => match socket.next().await.ok_or(CloseReason::Closed)?? {
                 Message::Text(text) => Ok(Received::Message(text.into())),
                 Message::Binary(bytes) => Ok(Received::Message(bytes)),
@@ -108,17 +113,23 @@ impl Link {
         match self {
             Self::Tcp(frames) => {
                 let mut bytes = BytesMut::new();
-                messages.iter().try_for_each(|json| frames.codec_mut().encode(json.clone(), &mut bytes))?;
+                messages
+                    .iter()
+                    .try_for_each(|json| frames.codec_mut().encode(json.clone(), &mut bytes))?;
                 for piece in bytes.chunks(piece) {
-                    frames.get_mut().write_all(piece).await.map_err(FrameError::Io)?;
+                    frames
+                        .get_mut()
+                        .write_all(piece)
+                        .await
+                        .map_err(FrameError::Io)?;
                     frames.get_mut().flush().await.map_err(FrameError::Io)?;
                     sleep(pause).await;
                 }
                 Ok(())
             }
-            Self::WebSocket(socket) => {
-                Ok(socket.send_all(&mut stream::iter(messages).map(|json| Ok(Message::text(json)))).await?)
-            }
+            Self::WebSocket(socket) => Ok(socket
+                .send_all(&mut stream::iter(messages).map(|json| Ok(Message::text(json))))
+                .await?),
         }
     }
 

@@ -49,7 +49,8 @@ pub struct NewConnection {
 
 /// Handles the devices that connect. The lab does, and so does `conform`.
 pub trait DeviceHandler: Send + Sync + 'static {
-    fn handle(self: Arc<Self>, arrival: NewConnection) -> impl Future<Output = ()> + Send + 'static;
+    fn handle(self: Arc<Self>, arrival: NewConnection)
+    -> impl Future<Output = ()> + Send + 'static;
 }
 
 /// Takes framed connections until `closing`.
@@ -63,18 +64,33 @@ pub async fn take_framed(
 ) {
     let refusal = |why: &str| {
         let mut frame = BytesMut::new();
-        FrameCodec(byte_order).encode(closing_alert(why), &mut frame).expect("an alert fits in a frame");
+        FrameCodec(byte_order)
+            .encode(closing_alert(why), &mut frame)
+            .expect("an alert fits in a frame");
         frame.to_vec()
     };
     let handle = move |stream, peer| {
-        let link = Link::Tcp(Framed::with_capacity(stream, FrameCodec(byte_order), BUFFER));
-        host.clone().handle(NewConnection { link, peer, role, secret: None })
+        let link = Link::Tcp(Framed::with_capacity(
+            stream,
+            FrameCodec(byte_order),
+            BUFFER,
+        ));
+        host.clone().handle(NewConnection {
+            link,
+            peer,
+            role,
+            secret: None,
+        })
     };
     port.serve(&closing, &tasks, refusal, handle).await;
 }
 
 /// Takes each request for a WebSocket as a device, and leaves the others to these routes.
-pub fn take_websockets(routes: Router, host: Arc<impl DeviceHandler>, tasks: TaskTracker) -> Router {
+pub fn take_websockets(
+    routes: Router,
+    host: Arc<impl DeviceHandler>,
+    tasks: TaskTracker,
+) -> Router {
     routes.layer(middleware::from_fn(
         move |Extension(peer): Extension<Peer>, request: Request, next: Next| {
             let (host, tasks) = (host.clone(), tasks.clone());
@@ -87,12 +103,14 @@ pub fn take_websockets(routes: Router, host: Arc<impl DeviceHandler>, tasks: Tas
                     return next.run(request).await;
                 }
                 let remote = peer.remote;
-                upgrade(request, peer, host, tasks).await.unwrap_or_else(|(status, cause)| {
-                    if REFUSALS.allows() {
-                        tracing::warn!(peer = %remote, cause, "refused a WebSocket");
-                    }
-                    (status, cause).into_response()
-                })
+                upgrade(request, peer, host, tasks)
+                    .await
+                    .unwrap_or_else(|(status, cause)| {
+                        if REFUSALS.allows() {
+                            tracing::warn!(peer = %remote, cause, "refused a WebSocket");
+                        }
+                        (status, cause).into_response()
+                    })
             }
         },
     ))
@@ -106,24 +124,30 @@ async fn upgrade(
 ) -> Result<Response, (StatusCode, String)> {
     let (mut parts, _) = request.into_parts();
     let headers = &parts.headers;
-    if net::is_from_another_site(headers) || headers.contains_key(ORIGIN) && !net::names_this_machine(headers)
+    if net::is_from_another_site(headers)
+        || headers.contains_key(ORIGIN) && !net::names_this_machine(headers)
     {
         return Err((
             StatusCode::FORBIDDEN,
             "a web page may not connect as a device; send no Origin header".to_owned(),
         ));
     }
-    let secret = headers.get(SECRET_HEADER).and_then(|secret| secret.to_str().ok()).map(SecretString::from);
+    let secret = headers
+        .get(SECRET_HEADER)
+        .and_then(|secret| secret.to_str().ok())
+        .map(SecretString::from);
     let upgrade = WebSocketUpgrade::from_request_parts(&mut parts, &()).await;
     let upgrade = upgrade.map_err(|rejection| (rejection.status(), rejection.body_text()))?;
-    Ok(upgrade.read_buffer_size(BUFFER).max_message_size(MAX_MESSAGE).max_frame_size(MAX_MESSAGE).on_upgrade(
-        move |socket| {
+    Ok(upgrade
+        .read_buffer_size(BUFFER)
+        .max_message_size(MAX_MESSAGE)
+        .max_frame_size(MAX_MESSAGE)
+        .on_upgrade(move |socket| {
             tasks.track_future(host.handle(NewConnection {
                 link: Link::WebSocket(Box::new(socket)),
                 peer,
                 role: Role::Poi,
                 secret,
             }))
-        },
-    ))
+        }))
 }

@@ -21,7 +21,9 @@ use super::{
 };
 use crate::{
     emv::{MaskedText, Masking},
-    model::{BenchAlert, Connection, Direction, MessagePayload, PoiId, Role, RunId, Timestamp, Transport},
+    model::{
+        BenchAlert, Connection, Direction, MessagePayload, PoiId, Role, RunId, Timestamp, Transport,
+    },
     net::{DeviceTrust, Peer, Throttle},
     protocol::{Answer, Conversation, Header, Incoming, Mid, Request, TRACE_FEATURE},
     text::excerpt,
@@ -36,9 +38,16 @@ const MAX_PINGS: u32 = 2;
 static REFUSALS: Throttle = Throttle::new();
 
 impl DeviceHandler for Lab {
-    async fn handle(self: Arc<Self>, NewConnection { link, peer, role, secret }: NewConnection) {
-        let span =
-            tracing::error_span!("device", peer = %peer.remote, poi_id = field::Empty, role = field::Empty);
+    async fn handle(
+        self: Arc<Self>,
+        NewConnection {
+            link,
+            peer,
+            role,
+            secret,
+        }: NewConnection,
+    ) {
+        let span = tracing::error_span!("device", peer = %peer.remote, poi_id = field::Empty, role = field::Empty);
         let secrets = Secrets::of(self.admission.secret());
         let mut session = DeviceConnection {
             lab: self,
@@ -60,9 +69,17 @@ impl DeviceHandler for Lab {
                 CloseReason::Unreadable(_) | CloseReason::ClosedByUs(_)
                     if !session.lab.closing.is_cancelled() =>
                 {
-                    tracing::warn!(run = session.run(), cause = reason.to_string(), "closing the connection");
+                    tracing::warn!(
+                        run = session.run(),
+                        cause = reason.to_string(),
+                        "closing the connection"
+                    );
                 }
-                _ => tracing::info!(run = session.run(), cause = reason.to_string(), "disconnected"),
+                _ => tracing::info!(
+                    run = session.run(),
+                    cause = reason.to_string(),
+                    "disconnected"
+                ),
             }
             session.fail_requests(&match reason {
                 CloseReason::Unreadable(_) => RequestError::Protocol(reason.to_string()),
@@ -126,28 +143,55 @@ impl DeviceConnection {
         let admit = || {
             let answer = outcome.map_err(|error| error.reason(listener_role).message)?;
             let (id, role) = identity(&answer, listener_role)?;
-            let secret = secret.as_ref().map(ExposeSecret::expose_secret).or(answer.device_secret.as_deref());
+            let secret = secret
+                .as_ref()
+                .map(ExposeSecret::expose_secret)
+                .or(answer.device_secret.as_deref());
             let traces = role == Role::Probe
-                && answer.features.iter().flatten().any(|feature| feature == TRACE_FEATURE);
-            Ok(Identity { trust: lab.admission.check(&id, peer, secret)?, id, role, traces })
+                && answer
+                    .features
+                    .iter()
+                    .flatten()
+                    .any(|feature| feature == TRACE_FEATURE);
+            Ok(Identity {
+                trust: lab.admission.check(&id, peer, secret)?,
+                id,
+                role,
+                traces,
+            })
         };
         admit().map_err(CloseReason::ClosedByUs)
     }
 
     /// The run that holds this device's bench, for the log.
     fn run(&self) -> Option<field::DisplayValue<RunId>> {
-        self.attachment.as_ref()?.0.queue.holder().map(field::display)
+        self.attachment
+            .as_ref()?
+            .0
+            .queue
+            .holder()
+            .map(field::display)
     }
 
     async fn serve_bench(
         &mut self,
-        Identity { id, role, trust, traces }: Identity,
+        Identity {
+            id,
+            role,
+            trust,
+            traces,
+        }: Identity,
         peer: &Peer,
     ) -> CloseReason {
-        tracing::Span::current().record("poi_id", id.as_str()).record("role", field::display(role));
+        tracing::Span::current()
+            .record("poi_id", id.as_str())
+            .record("role", field::display(role));
         let bench = self.lab.known_bench(&id);
-        let connection =
-            Connection { transport: self.link.transport(), peer: peer.remote, since: Timestamp::now() };
+        let connection = Connection {
+            transport: self.link.transport(),
+            peer: peer.remote,
+            since: Timestamp::now(),
+        };
         let (mut device, mut commands) = Device::new(role, connection, peer.local, trust);
         device.traces = traces;
         // An ordinary probe need not answer a payment in which its card was not read.
@@ -175,7 +219,10 @@ impl DeviceConnection {
         let every = self.lab.devices.keep_alive.0;
         let mut keep_alive = interval_at(Instant::now() + every, every);
         keep_alive.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let (closing, has_pings) = (self.lab.closing.clone(), self.link.transport() == Transport::WebSocket);
+        let (closing, has_pings) = (
+            self.lab.closing.clone(),
+            self.link.transport() == Transport::WebSocket,
+        );
         let mut closing = pin!(closing.cancelled());
         loop {
             tokio::select! {
@@ -190,7 +237,11 @@ impl DeviceConnection {
     async fn execute(&mut self, command: DeviceCommand) -> Result<(), CloseReason> {
         match command {
             DeviceCommand::Close(why) => Err(CloseReason::ClosedByUs(why)),
-            DeviceCommand::Ask { request, sent, outcome } => {
+            DeviceCommand::Ask {
+                request,
+                sent,
+                outcome,
+            } => {
                 self.ask(&request, outcome).await?;
                 sent.send(()).ok();
                 Ok(())
@@ -209,16 +260,20 @@ impl DeviceConnection {
         }
         self.conversation.forget(oneshot::Sender::is_closed);
         if self.conversation.is_out_of_step() {
-            let why =
-                "its replies have no xid, and one is missing, so they cannot be told apart; connect again";
+            let why = "its replies have no xid, and one is missing, so they cannot be told apart; connect again";
             return Err(CloseReason::ClosedByUs(why.to_owned()));
         }
         let header = self.conversation.open(request.mid(), outcome);
         self.secrets.learn(request);
-        self.transcribe(Direction::ToDevice, Some(header), None, |masking| request.redacted(masking));
-        timeout(self.lab.timeouts.reply.0, self.link.send(request.json(header)))
-            .await
-            .map_err(|_| not_reading())?
+        self.transcribe(Direction::ToDevice, Some(header), None, |masking| {
+            request.redacted(masking)
+        });
+        timeout(
+            self.lab.timeouts.reply.0,
+            self.link.send(request.json(header)),
+        )
+        .await
+        .map_err(|_| not_reading())?
     }
 
     async fn ping(&mut self) -> Result<(), CloseReason> {
@@ -230,20 +285,30 @@ impl DeviceConnection {
         if self.pings > MAX_PINGS {
             return Err(CloseReason::Lost("it does not answer pings".to_owned()));
         }
-        timeout(self.lab.timeouts.reply.0, self.link.ping()).await.map_err(|_| not_reading())?
+        timeout(self.lab.timeouts.reply.0, self.link.ping())
+            .await
+            .map_err(|_| not_reading())?
     }
 
     fn receive(&mut self, received: Received) {
         self.pings = 0;
-        let Received::Message(json) = received else { return };
+        let Received::Message(json) = received else {
+            return;
+        };
         self.conversation.forget(oneshot::Sender::is_closed);
         match Incoming::parse(&json) {
-            Ok(Incoming { header, payload: mut answer }) => {
+            Ok(Incoming {
+                header,
+                payload: mut answer,
+            }) => {
                 answer.status.message = answer.status.message.map(|text| self.secrets.scrub(&text));
                 self.receive_answer(header, answer);
             }
             Err(error) => {
-                let cause = format!("a message cannot be read: {}", self.secrets.scrub(&error.to_string()));
+                let cause = format!(
+                    "a message cannot be read: {}",
+                    self.secrets.scrub(&error.to_string())
+                );
                 if self.warnings.allows() {
                     tracing::warn!(run = self.run(), cause, "protocol error");
                 }
@@ -260,7 +325,8 @@ impl DeviceConnection {
     fn receive_answer(&mut self, header: Header, answer: Answer) {
         let waiter = self.conversation.answer(header);
         let is_stray = waiter.is_none() && header.mid != Mid::ALERT;
-        let short = |text: &Option<String>| text.as_deref().map(|text| excerpt(text, 128).into_owned());
+        let short =
+            |text: &Option<String>| text.as_deref().map(|text| excerpt(text, 128).into_owned());
         self.transcribe(
             Direction::FromDevice,
             Some(header),
@@ -277,16 +343,29 @@ impl DeviceConnection {
         } else if is_stray {
             if self.warnings.allows() {
                 let (mid, xid) = (header.mid.0, header.xid.map(|xid| xid.0));
-                tracing::warn!(run = self.run(), mid, xid, "a message answers no open request");
+                tracing::warn!(
+                    run = self.run(),
+                    mid,
+                    xid,
+                    "a message answers no open request"
+                );
             }
         } else {
             if self.warnings.allows() {
-                tracing::warn!(run = self.run(), status = answer.status.to_string(), "alert");
+                tracing::warn!(
+                    run = self.run(),
+                    status = answer.status.to_string(),
+                    "alert"
+                );
             }
             if self.fail_requests(&RequestError::Alert(answer.status.clone())) == 0
                 && let Some((bench, device)) = &self.attachment
             {
-                bench.show_alert(BenchAlert { at: Timestamp::now(), device: *device, status: answer.status });
+                bench.show_alert(BenchAlert {
+                    at: Timestamp::now(),
+                    device: *device,
+                    status: answer.status,
+                });
             }
         }
     }
@@ -294,7 +373,9 @@ impl DeviceConnection {
     /// Ends every open request, and returns how many there were.
     fn fail_requests(&mut self, error: &RequestError) -> usize {
         let waiters = self.conversation.abort().into_iter();
-        waiters.filter_map(|waiter| waiter.send(Err(error.clone())).ok()).count()
+        waiters
+            .filter_map(|waiter| waiter.send(Err(error.clone())).ok())
+            .count()
     }
 
     fn transcribe(
@@ -305,9 +386,16 @@ impl DeviceConnection {
         payload: impl FnOnce(Masking) -> MessagePayload,
     ) {
         if let Some((bench, device)) = &self.attachment {
-            bench
-                .transcript
-                .add(TranscriptLine { poi_id: &bench.id, device: *device, direction, header, note }, payload);
+            bench.transcript.add(
+                TranscriptLine {
+                    poi_id: &bench.id,
+                    device: *device,
+                    direction,
+                    header,
+                    note,
+                },
+                payload,
+            );
         }
     }
 }
@@ -315,15 +403,24 @@ impl DeviceConnection {
 /// The POI ID and the role that a device states.
 fn identity(answer: &Answer, listener_role: Role) -> Result<(PoiId, Role), String> {
     if answer.status.code != 0 {
-        return Err(format!("1001 (get POI ID) was answered with {}", answer.status));
+        return Err(format!(
+            "1001 (get POI ID) was answered with {}",
+            answer.status
+        ));
     }
-    let id = answer.poi_id.as_ref().ok_or("the reply to 1001 (get POI ID) has no poi_id")?;
+    let id = answer
+        .poi_id
+        .as_ref()
+        .ok_or("the reply to 1001 (get POI ID) has no poi_id")?;
     let role = answer
         .device_type
         .as_ref()
         .filter(|role| !role.is_empty())
         .map_or(Ok(listener_role), |role| role.parse());
-    Ok((id.parse::<PoiId>().map_err(|error| error.to_string())?, role.map_err(|error| error.to_string())?))
+    Ok((
+        id.parse::<PoiId>().map_err(|error| error.to_string())?,
+        role.map_err(|error| error.to_string())?,
+    ))
 }
 
 fn stopping() -> CloseReason {

@@ -41,15 +41,23 @@ impl Secrets {
             }
         };
         // Anything shorter would be found in ordinary words.
-        *slot = request.secrets().into_iter().filter(|secret| secret.len() > 3).map(str::to_owned).collect();
+        *slot = request
+            .secrets()
+            .into_iter()
+            .filter(|secret| secret.len() > 3)
+            .map(str::to_owned)
+            .collect();
     }
 
     /// Returns a device's text without the secrets and card data that it may contain.
     pub fn scrub(&self, text: &str) -> String {
         let secrets = self.credentials.iter().chain(&self.card).chain(&self.own);
-        let text =
-            secrets.fold(text.to_owned(), |text, secret| text.replace(secret, Redacted::Redacted.name()));
-        let text = self.pins.iter().fold(mask_device_text(&text), |text, pin| hide_pin_in_text(pin, &text));
+        let text = secrets.fold(text.to_owned(), |text, secret| {
+            text.replace(secret, Redacted::Redacted.name())
+        });
+        let text = self.pins.iter().fold(mask_device_text(&text), |text, pin| {
+            hide_pin_in_text(pin, &text)
+        });
         excerpt(&text, MAX_TEXT_CHARS).into_owned()
     }
 }

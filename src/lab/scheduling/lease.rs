@@ -31,9 +31,17 @@ impl Lab {
         rank: Rank,
         ids: impl IntoIterator<Item = &'a PoiId>,
     ) -> Lease {
-        let entry =
-            Arc::new(QueueEntry { run, rank, is_granted: AtomicBool::new(false), moved: Notify::new() });
-        let mut lease = Lease { lab: self.clone(), entry, benches: Vec::new() };
+        let entry = Arc::new(QueueEntry {
+            run,
+            rank,
+            is_granted: AtomicBool::new(false),
+            moved: Notify::new(),
+        });
+        let mut lease = Lease {
+            lab: self.clone(),
+            entry,
+            benches: Vec::new(),
+        };
         let mut benches = self.benches.lock();
         for id in ids {
             if lease.bench(id).is_none() {
@@ -53,15 +61,21 @@ impl Lease {
     /// run's.
     pub fn ahead(&self) -> Option<(RunId, &PoiId)> {
         let _lab = self.lab.benches.lock();
-        let ahead =
-            self.benches.iter().find_map(|bench| Some((bench.queue.ahead_of(self.entry.run)?, &bench.id)));
-        self.entry.is_granted.store(ahead.is_none(), Ordering::Relaxed);
+        let ahead = self
+            .benches
+            .iter()
+            .find_map(|bench| Some((bench.queue.ahead_of(self.entry.run)?, &bench.id)));
+        self.entry
+            .is_granted
+            .store(ahead.is_none(), Ordering::Relaxed);
         ahead
     }
 
     /// Whether a run of a higher priority waits for one of the benches that this one has been given.
     pub fn is_outranked(&self) -> bool {
-        self.benches.iter().any(|bench| bench.queue.next_outranks(self.entry.rank))
+        self.benches
+            .iter()
+            .any(|bench| bench.queue.next_outranks(self.entry.rank))
     }
 
     /// Resolves when a run that was just ahead of this one has left the queue.

@@ -65,10 +65,19 @@ pub struct PoolPlace {
 impl Lab {
     /// A pool that the settings no longer have gets an empty queue.
     pub fn join_pool_queue(&self, pool: String, rank: Rank) -> PoolPlace {
-        let queue = self.pool_queues.get(&pool).cloned().unwrap_or_else(|| Arc::new(PoolQueue::new(0)));
+        let queue = self
+            .pool_queues
+            .get(&pool)
+            .cloned()
+            .unwrap_or_else(|| Arc::new(PoolQueue::new(0)));
         let admission = Arc::new(Notify::new());
         queue.update(|runs| _ = runs.waiting.insert(rank, admission.clone()));
-        PoolPlace { pool, rank, queue, admission }
+        PoolPlace {
+            pool,
+            rank,
+            queue,
+            admission,
+        }
     }
 }
 
@@ -80,7 +89,10 @@ impl PoolPlace {
             loop {
                 let is_served = *in_service.borrow_and_update() > 0;
                 report(is_served);
-                in_service.wait_for(|count| (*count > 0) != is_served).await.ok();
+                in_service
+                    .wait_for(|count| (*count > 0) != is_served)
+                    .await
+                    .ok();
             }
         };
         tokio::select! {
@@ -106,14 +118,26 @@ mod tests {
 
     #[test]
     fn runs_are_admitted_in_order_and_an_urgent_one_at_once() {
-        let queue = Arc::new(PoolQueue { width: 2, ..PoolQueue::new(0) });
+        let queue = Arc::new(PoolQueue {
+            width: 2,
+            ..PoolQueue::new(0)
+        });
         let join = |priority| {
             let (rank, admission) = (Rank::now(priority), Arc::new(Notify::new()));
             queue.update(|runs| _ = runs.waiting.insert(rank, admission.clone()));
-            PoolPlace { pool: String::new(), rank, queue: queue.clone(), admission }
+            PoolPlace {
+                pool: String::new(),
+                rank,
+                queue: queue.clone(),
+                admission,
+            }
         };
         let admitted = |places: &[PoolPlace]| {
-            Vec::from_iter(places.iter().map(|place| queue.runs.lock().admitted.contains(&place.rank)))
+            Vec::from_iter(
+                places
+                    .iter()
+                    .map(|place| queue.runs.lock().admitted.contains(&place.rank)),
+            )
         };
         let mut places = Vec::from([0, 0, 0, 1, 2, 3].map(join));
         assert_eq!(admitted(&places), [true, true, false, true, true, false]);

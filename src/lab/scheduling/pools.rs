@@ -32,12 +32,17 @@ fn quoted<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error
         Text(String),
     }
     let labels = BTreeMap::deserialize(deserializer)?;
-    Ok(labels.into_iter().map(|(name, QuotedLabel::Text(value))| (name, value)).collect())
+    Ok(labels
+        .into_iter()
+        .map(|(name, QuotedLabel::Text(value))| (name, value))
+        .collect())
 }
 
 impl Lab {
     pub fn pool(&self, name: &str) -> Result<&Pool, Unknown> {
-        self.pools.get(name).ok_or_else(|| Unknown::new("pool", name, self.pools.keys().map(String::as_str)))
+        self.pools
+            .get(name)
+            .ok_or_else(|| Unknown::new("pool", name, self.pools.keys().map(String::as_str)))
     }
 
     /// The benches of a pool. There are none if the settings no longer have that pool.

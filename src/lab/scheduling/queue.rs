@@ -24,7 +24,10 @@ pub struct Rank {
 impl Rank {
     pub fn now(priority: i32) -> Self {
         static ARRIVALS: AtomicU64 = AtomicU64::new(0);
-        Self { priority: Reverse(priority), arrival: ARRIVALS.fetch_add(1, Ordering::Relaxed) }
+        Self {
+            priority: Reverse(priority),
+            arrival: ARRIVALS.fetch_add(1, Ordering::Relaxed),
+        }
     }
 }
 
@@ -45,20 +48,32 @@ impl Queue {
     }
 
     pub fn ahead_of(&self, run: RunId) -> Option<RunId> {
-        self.0.lock().iter().map(|entry| entry.run).take_while(|&other| other != run).last()
+        self.0
+            .lock()
+            .iter()
+            .map(|entry| entry.run)
+            .take_while(|&other| other != run)
+            .last()
     }
 
     pub fn join(&self, entry: Arc<QueueEntry>) {
         let mut entries = self.0.lock();
-        let stays_ahead =
-            |other: &Arc<QueueEntry>| other.rank <= entry.rank || other.is_granted.load(Ordering::Relaxed);
-        let place = entries.iter().rposition(stays_ahead).map_or(0, |last| last + 1);
+        let stays_ahead = |other: &Arc<QueueEntry>| {
+            other.rank <= entry.rank || other.is_granted.load(Ordering::Relaxed)
+        };
+        let place = entries
+            .iter()
+            .rposition(stays_ahead)
+            .map_or(0, |last| last + 1);
         entries.insert(place, entry);
     }
 
     /// Whether the run that stands second has a higher priority than this rank.
     pub fn next_outranks(&self, rank: Rank) -> bool {
-        self.0.lock().get(1).is_some_and(|next| next.rank.priority < rank.priority)
+        self.0
+            .lock()
+            .get(1)
+            .is_some_and(|next| next.rank.priority < rank.priority)
     }
 
     pub fn leave(&self, run: RunId) {

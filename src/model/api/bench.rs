@@ -53,7 +53,11 @@ pub struct BenchInfo {
 impl BenchInfo {
     /// Returns the state, unless that would call a bench idle that takes no test.
     pub fn state_in_words(&self) -> &'static str {
-        if self.state == BenchState::Idle && self.lacks_probe { "no probe" } else { self.state.name() }
+        if self.state == BenchState::Idle && self.lacks_probe {
+            "no probe"
+        } else {
+            self.state.name()
+        }
     }
 
     /// Returns the notes to show beside the bench's state.
@@ -62,10 +66,18 @@ impl BenchInfo {
             .alert
             .as_ref()
             .map(|alert| format!("alert from the {}, {}", alert.device.noun(), alert.status));
-        let quarantine = self.quarantine.as_ref().map(|quarantine| quarantine.reason.clone());
-        [self.daemon.as_ref().map(|daemon| format!("at {daemon}")), quarantine, self.note.clone(), alert]
-            .into_iter()
-            .flatten()
+        let quarantine = self
+            .quarantine
+            .as_ref()
+            .map(|quarantine| quarantine.reason.clone());
+        [
+            self.daemon.as_ref().map(|daemon| format!("at {daemon}")),
+            quarantine,
+            self.note.clone(),
+            alert,
+        ]
+        .into_iter()
+        .flatten()
     }
 }
 
@@ -93,7 +105,10 @@ impl BenchState {
     /// Formats counts of benches, as in `3 idle, 1 offline`.
     pub fn tally(counts: &BTreeMap<Self, u64>) -> String {
         join(
-            counts.iter().filter(|(_, count)| **count > 0).map(|(state, count)| format!("{count} {state}")),
+            counts
+                .iter()
+                .filter(|(_, count)| **count > 0)
+                .map(|(state, count)| format!("{count} {state}")),
             ", ",
         )
     }

@@ -27,7 +27,10 @@ impl<T> Page<T> {
     pub fn of<C: ToString>(items: impl IntoIterator<Item = (C, T)>, limit: usize) -> Self {
         let mut rest = items.into_iter();
         let (cursors, items): (Vec<_>, _) = rest.by_ref().take(limit).unzip();
-        Self { items, next: rest.next().and(cursors.last()).map(C::to_string) }
+        Self {
+            items,
+            next: rest.next().and(cursors.last()).map(C::to_string),
+        }
     }
 }
 

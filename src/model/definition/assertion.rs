@@ -51,11 +51,19 @@ impl FieldPath {
 
     /// Returns the tag whose value this field is.
     pub fn tag(self) -> Option<Tag> {
-        if let ValueKind::Tag(tag) = self.kind() { Some(tag) } else { None }
+        if let ValueKind::Tag(tag) = self.kind() {
+            Some(tag)
+        } else {
+            None
+        }
     }
 
     pub fn is(self, expected: Expected) -> Assertion {
-        Assertion { field: self, expected, negated: false }
+        Assertion {
+            field: self,
+            expected,
+            negated: false,
+        }
     }
 }
 
@@ -63,6 +71,9 @@ pub fn boolean(written: &str) -> Result<bool, String> {
     match written.trim().to_ascii_lowercase().as_str() {
         "true" | "yes" => Ok(true),
         "false" | "no" => Ok(false),
-        _ => Err(format!("`{}` is neither true nor false", excerpt(written, 40))),
+        _ => Err(format!(
+            "`{}` is neither true nor false",
+            excerpt(written, 40)
+        )),
     }
 }

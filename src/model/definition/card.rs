@@ -119,7 +119,10 @@ impl FromStr for CardValue {
     type Err = String;
 
     fn from_str(digits: &str) -> Result<Self, String> {
-        digits.parse().map(Self).map_err(|error| format!("{error}; a value is hex, or {{ text: … }}"))
+        digits
+            .parse()
+            .map(Self)
+            .map_err(|error| format!("{error}; a value is hex, or {{ text: … }}"))
     }
 }
 
@@ -133,8 +136,11 @@ impl FromStr for Pin {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let digits = text.trim();
-        let is_valid = (4..=12).contains(&digits.len()) && digits.bytes().all(|digit| digit.is_ascii_digit());
-        is_valid.then(|| Self(digits.to_owned())).ok_or("a PIN has 4 to 12 digits")
+        let is_valid =
+            (4..=12).contains(&digits.len()) && digits.bytes().all(|digit| digit.is_ascii_digit());
+        is_valid
+            .then(|| Self(digits.to_owned()))
+            .ok_or("a PIN has 4 to 12 digits")
     }
 }
 
@@ -203,12 +209,21 @@ pub struct Primes {
 impl Card {
     /// Returns a card that is the same as the one of this name.
     pub fn named(name: &str) -> Self {
-        Self { extends: Some(name.to_owned()), ..Self::default() }
+        Self {
+            extends: Some(name.to_owned()),
+            ..Self::default()
+        }
     }
 
     /// Returns this card with everything that it inherits from `base`, which it then no longer extends.
     pub fn inheriting(mut self, base: &Self) -> Self {
-        let Self { mut tags, mut without, rules, spoil, .. } = base.clone();
+        let Self {
+            mut tags,
+            mut without,
+            rules,
+            spoil,
+            ..
+        } = base.clone();
         tags.retain(|tag, _| !self.without.contains(tag));
         without.retain(|tag| !self.tags.contains_key(tag) && !self.without.contains(tag));
         tags.extend(self.tags);
@@ -232,7 +247,9 @@ impl Card {
             blocked: self.blocked.or(base.blocked),
             directory: self.directory.or(base.directory),
             t0: self.t0.or(base.t0),
-            issuer_certificate_expiry: self.issuer_certificate_expiry.or(base.issuer_certificate_expiry),
+            issuer_certificate_expiry: self
+                .issuer_certificate_expiry
+                .or(base.issuer_certificate_expiry),
             icc_certificate_expiry: self.icc_certificate_expiry.or(base.icc_certificate_expiry),
             keys: self.keys.or(base.keys),
             withheld: [self.withheld, base.withheld].concat(),
@@ -242,9 +259,15 @@ impl Card {
 
     /// Returns each application with everything that it inherits from the top level.
     pub fn each_application(&self) -> Vec<Self> {
-        let top = Self { applications: None, ..self.clone() };
+        let top = Self {
+            applications: None,
+            ..self.clone()
+        };
         match &self.applications {
-            Some(entries) => entries.iter().map(|entry| entry.clone().inheriting(&top)).collect(),
+            Some(entries) => entries
+                .iter()
+                .map(|entry| entry.clone().inheriting(&top))
+                .collect(),
             None => vec![top],
         }
     }
@@ -253,8 +276,8 @@ impl Card {
     /// first, each with the index of its entry.
     pub fn all_rules(&self) -> impl Iterator<Item = (Option<usize>, &CardRule)> {
         let entries = self.applications.iter().flatten().enumerate();
-        let of_entries =
-            entries.flat_map(|(index, entry)| entry.rules.iter().map(move |rule| (Some(index), rule)));
+        let of_entries = entries
+            .flat_map(|(index, entry)| entry.rules.iter().map(move |rule| (Some(index), rule)));
         of_entries.chain(self.rules.iter().map(|rule| (None, rule)))
     }
 

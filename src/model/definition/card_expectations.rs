@@ -11,8 +11,8 @@ use crate::{
         apdu::{CryptogramType, Instruction},
     },
     model::{
-        AnyOf, Assertion, CardField, CommandField, CommandPattern, Expected, FieldPath, Matcher, Occurrence,
-        Pattern,
+        AnyOf, Assertion, CardField, CommandField, CommandPattern, Expected, FieldPath, Matcher,
+        Occurrence, Pattern,
     },
 };
 
@@ -57,7 +57,9 @@ pub struct CommandExpectations {
 impl CardExpectations {
     /// Whether the terminal is to leave the card alone, which a test says by forbidding every SELECT.
     pub fn expects_no_exchange(&self) -> bool {
-        self.never.iter().any(|entry| entry.details().next().is_none() && entry.pattern().fits_every_select())
+        self.never
+            .iter()
+            .any(|entry| entry.details().next().is_none() && entry.pattern().fits_every_select())
     }
 }
 
@@ -78,7 +80,9 @@ impl CommandExpectations {
     pub fn instruction(&self) -> Option<Instruction> {
         let by_byte = || {
             let fits = |known: &Instruction| {
-                known.header().is_some_and(|[_, ins]| self.ins == Some(Pattern::exactly(&[ins])))
+                known
+                    .header()
+                    .is_some_and(|[_, ins]| self.ins == Some(Pattern::exactly(&[ins])))
             };
             Instruction::ALL.iter().copied().find(fits)
         };
@@ -87,12 +91,21 @@ impl CommandExpectations {
 
     /// Returns the assertions that say which command is meant.
     pub fn identity(&self) -> impl Iterator<Item = Assertion> {
-        let header = [&self.cla, &self.ins, &self.p1, &self.p2].into_iter().enumerate();
+        let header = [&self.cla, &self.ins, &self.p1, &self.p2]
+            .into_iter()
+            .enumerate();
         let header = header.filter_map(|(index, byte)| {
-            Some((CommandField::Header(index), Expected::Patterns(vec![Matcher::Pattern(byte.clone()?)])))
+            Some((
+                CommandField::Header(index),
+                Expected::Patterns(vec![Matcher::Pattern(byte.clone()?)]),
+            ))
         });
-        let name = self.command.map(|command| (CommandField::Name, name(command)));
-        name.into_iter().chain(header).map(|(field, expected)| self.assertion(field, expected))
+        let name = self
+            .command
+            .map(|command| (CommandField::Name, name(command)));
+        name.into_iter()
+            .chain(header)
+            .map(|(field, expected)| self.assertion(field, expected))
     }
 
     /// Returns every assertion, starting with those of [`Self::identity`].
@@ -109,9 +122,16 @@ impl CommandExpectations {
             (CommandField::Cryptogram, self.cryptogram.map(name)),
             (CommandField::Cda, self.cda.map(name)),
         ];
-        let named = named.into_iter().filter_map(|(field, expected)| Some((field, expected?)));
-        let tags = self.tags.iter().map(move |(tag, patterns)| (CommandField::Tag(*tag), any_of(patterns)));
-        named.chain(tags).map(|(field, expected)| self.assertion(field, expected))
+        let named = named
+            .into_iter()
+            .filter_map(|(field, expected)| Some((field, expected?)));
+        let tags = self
+            .tags
+            .iter()
+            .map(move |(tag, patterns)| (CommandField::Tag(*tag), any_of(patterns)));
+        named
+            .chain(tags)
+            .map(|(field, expected)| self.assertion(field, expected))
     }
 
     fn assertion(&self, field: CommandField, expected: Expected) -> Assertion {

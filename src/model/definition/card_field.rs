@@ -56,23 +56,30 @@ impl CardField {
         if word == "agrees" {
             return Some(Self::Agrees);
         }
-        let (occurrence, word) =
-            word.strip_prefix("last").map_or((Occurrence::First, word), |rest| (Occurrence::Last, rest));
+        let (occurrence, word) = word
+            .strip_prefix("last")
+            .map_or((Occurrence::First, word), |rest| (Occurrence::Last, rest));
         let (instruction, rest) = Instruction::ALL
             .iter()
             .find_map(|known| Some((*known, word.strip_prefix(&squash(known.name()))?)))?;
         let field = match NAMED.iter().find(|(name, _)| *name == rest) {
-            _ if rest == "count" && occurrence == Occurrence::First => return Some(Self::Count(instruction)),
+            _ if rest == "count" && occurrence == Occurrence::First => {
+                return Some(Self::Count(instruction));
+            }
             Some((_, field)) => *field,
             None => CommandField::Tag(rest.strip_prefix("tags").unwrap_or(rest).parse().ok()?),
         };
-        field.exists_in(instruction).then_some(Self::Command(occurrence, instruction, field))
+        field
+            .exists_in(instruction)
+            .then_some(Self::Command(occurrence, instruction, field))
     }
 }
 
 impl CommandField {
     pub fn exists_in(self, instruction: Instruction) -> bool {
-        use Instruction::{ExternalAuthenticate, GenerateAc, GetProcessingOptions, InternalAuthenticate};
+        use Instruction::{
+            ExternalAuthenticate, GenerateAc, GetProcessingOptions, InternalAuthenticate,
+        };
         match self {
             Self::Cryptogram | Self::Cda => instruction == GenerateAc,
             Self::Tag(_) => matches!(
@@ -86,7 +93,8 @@ impl CommandField {
 
 impl fmt::Display for CardField {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = |instruction: &Instruction| instruction.name().to_lowercase().replace([' ', '/'], "_");
+        let name =
+            |instruction: &Instruction| instruction.name().to_lowercase().replace([' ', '/'], "_");
         match self {
             Self::Agrees => f.write_str("card.agrees"),
             Self::Count(instruction) => write!(f, "card.{}.count", name(instruction)),
@@ -104,9 +112,10 @@ impl fmt::Display for CommandField {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Tag(tag) => tag.fmt(f),
-            named => {
-                NAMED.iter().filter(|(_, field)| field == named).try_for_each(|(name, _)| f.write_str(name))
-            }
+            named => NAMED
+                .iter()
+                .filter(|(_, field)| field == named)
+                .try_for_each(|(name, _)| f.write_str(name)),
         }
     }
 }

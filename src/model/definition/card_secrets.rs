@@ -41,14 +41,22 @@ impl Card {
 
     /// Returns a secret that is missing from the card or from one of its applications.
     pub fn first_withheld(&self) -> Option<CardSecret> {
-        let of_applications = || self.applications.iter().flatten().find_map(Self::first_withheld);
+        let of_applications = || {
+            self.applications
+                .iter()
+                .flatten()
+                .find_map(Self::first_withheld)
+        };
         self.withheld.first().copied().or_else(of_applications)
     }
 }
 
 impl Test {
     pub fn withhold_secrets(&mut self) {
-        let of_payments = self.payments.iter_mut().flat_map(|payment| &mut payment.card);
+        let of_payments = self
+            .payments
+            .iter_mut()
+            .flat_map(|payment| &mut payment.card);
         for card in self.card.iter_mut().chain(of_payments) {
             card.0.withhold_secrets();
         }
@@ -56,7 +64,10 @@ impl Test {
 
     pub fn lacks_secrets(&self) -> bool {
         let of_payments = self.payments.iter().flat_map(|payment| &payment.card);
-        self.card.iter().chain(of_payments).any(|card| card.0.first_withheld().is_some())
+        self.card
+            .iter()
+            .chain(of_payments)
+            .any(|card| card.0.first_withheld().is_some())
     }
 }
 

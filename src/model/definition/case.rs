@@ -169,13 +169,21 @@ pub enum Piece {
 
 impl Template {
     /// Substitutes the POI's ID and the kept values. Returns `None` if one that is needed is missing.
-    pub fn fill(&self, poi: Option<&PoiId>, kept: impl Fn(usize) -> Option<String>) -> Option<String> {
+    pub fn fill(
+        &self,
+        poi: Option<&PoiId>,
+        kept: impl Fn(usize) -> Option<String>,
+    ) -> Option<String> {
         let fill = |piece: &Piece| match piece {
             Piece::Text(text) => Some(text.clone()),
             Piece::Poi => poi.map(ToString::to_string),
             Piece::Kept(slot) => kept(*slot),
         };
-        self.0.iter().map(fill).collect::<Option<String>>().map(|text| text.trim().to_owned())
+        self.0
+            .iter()
+            .map(fill)
+            .collect::<Option<String>>()
+            .map(|text| text.trim().to_owned())
     }
 
     /// Returns the text, unless part of it is known only when the case runs.
@@ -196,8 +204,16 @@ impl Pay {
 
 impl Node {
     pub fn payment(&self) -> Option<&Pay> {
-        let NodeAction::Step(step) = &self.action else { return None };
-        step.items.iter().find_map(|item| if let Item::Pay(pay) = item { Some(pay) } else { None })
+        let NodeAction::Step(step) = &self.action else {
+            return None;
+        };
+        step.items.iter().find_map(|item| {
+            if let Item::Pay(pay) = item {
+                Some(pay)
+            } else {
+                None
+            }
+        })
     }
 }
 
@@ -218,6 +234,8 @@ impl Case {
 
     /// The benches that the case may use, in a run on this POI.
     pub fn benches(&self, poi: &PoiId) -> BTreeSet<PoiId> {
-        self.payments().filter_map(|pay| pay.bench(poi).ok()).collect()
+        self.payments()
+            .filter_map(|pay| pay.bench(poi).ok())
+            .collect()
     }
 }

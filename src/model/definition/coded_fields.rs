@@ -8,7 +8,10 @@ use serde::{
 };
 use utoipa::{
     PartialSchema, ToSchema,
-    openapi::{ArrayBuilder, ObjectBuilder, OneOfBuilder, RefOr, Schema, Type, schema::AdditionalProperties},
+    openapi::{
+        ArrayBuilder, ObjectBuilder, OneOfBuilder, RefOr, Schema, Type,
+        schema::AdditionalProperties,
+    },
 };
 
 use crate::emv::outcome::{Structure, StructureField};
@@ -60,12 +63,20 @@ impl<const STRUCTURE: usize> ToSchema for Fields<STRUCTURE> {}
 
 impl<const STRUCTURE: usize> PartialSchema for Fields<STRUCTURE> {
     fn schema() -> RefOr<Schema> {
-        let closed = ObjectBuilder::new().additional_properties(Some(AdditionalProperties::FreeForm(false)));
+        let closed =
+            ObjectBuilder::new().additional_properties(Some(AdditionalProperties::FreeForm(false)));
         let with = |fields: ObjectBuilder, field: &StructureField| {
-            let one = || ObjectBuilder::new().schema_type(Type::String).examples(field.names());
+            let one = || {
+                ObjectBuilder::new()
+                    .schema_type(Type::String)
+                    .examples(field.names())
+            };
             fields.property(
                 field.name,
-                OneOfBuilder::new().item(one()).item(bool::schema()).item(ArrayBuilder::new().items(one())),
+                OneOfBuilder::new()
+                    .item(one())
+                    .item(bool::schema())
+                    .item(ArrayBuilder::new().items(one())),
             )
         };
         Self::STRUCTURE.fields().iter().fold(closed, with).into()
@@ -98,7 +109,9 @@ impl<const STRUCTURE: usize> Serialize for Fields<STRUCTURE> {
 
 impl<'de, const STRUCTURE: usize> Deserialize<'de> for Fields<STRUCTURE> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(FieldsOf(Self::STRUCTURE)).map(Self)
+        deserializer
+            .deserialize_map(FieldsOf(Self::STRUCTURE))
+            .map(Self)
     }
 }
 
@@ -114,7 +127,10 @@ impl<'de> Visitor<'de> for FieldsOf {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let mut fields = Vec::new();
         while let Some(field) = map.next_key_seed(Word(|name: &str| self.0.field(name)))? {
-            fields.extend(map.next_value_seed(ValuesOf(field))?.map(|values| (field, values)));
+            fields.extend(
+                map.next_value_seed(ValuesOf(field))?
+                    .map(|values| (field, values)),
+            );
         }
         Ok(fields)
     }
@@ -155,7 +171,9 @@ impl<'de> Visitor<'de> for ValuesOf {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
         let mut values = Vec::new();
-        while let Some(value) = list.next_element_seed(Word(|written: &str| self.0.spell(written)))? {
+        while let Some(value) =
+            list.next_element_seed(Word(|written: &str| self.0.spell(written)))?
+        {
             values.push(value);
         }
         values.try_into().map(Some).map_err(de::Error::custom)

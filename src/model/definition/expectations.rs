@@ -14,8 +14,8 @@ use crate::{
         outcome::{OutcomeStatus, Structure, StructureField},
     },
     model::{
-        AnyOf, Assertion, CardExpectations, CardField, Check, Expected, FieldPath, Fields, Group, Interval,
-        IssuerExpectations, Matcher, Part,
+        AnyOf, Assertion, CardExpectations, CardField, Check, Expected, FieldPath, Fields, Group,
+        Interval, IssuerExpectations, Matcher, Part,
     },
 };
 
@@ -115,7 +115,9 @@ impl Expectation<'_> {
             Self::Field(assertion) => check.field == assertion.field.to_string(),
             Self::Sequence(_) => check.field.starts_with("card.sequence."),
             Self::Never(_, index) => check.field == format!("card.never.{index}"),
-            Self::Signals(part, _) => check.field.starts_with(&format!("{part}.intermediate_signals.")),
+            Self::Signals(part, _) => check
+                .field
+                .starts_with(&format!("{part}.intermediate_signals.")),
         }
     }
 }
@@ -137,50 +139,84 @@ impl Expectations {
 
     /// Returns every assertion except those about a part or a command to the card.
     pub fn of_payment(&self) -> impl Iterator<Item = Assertion> {
-        let code =
-            self.status_code.map(|code| FieldPath::StatusCode.is(Expected::Numbers(vec![code.into()])));
+        let code = self
+            .status_code
+            .map(|code| FieldPath::StatusCode.is(Expected::Numbers(vec![code.into()])));
         let restart = self.restart.iter().flat_map(|restart| {
             coded(Part::Restart, &restart.outcome_parameter_set)
                 .chain(coded(Part::Restart, &restart.error_indication))
         });
-        let status = self.outcome_status.iter().map(|any| FieldPath::OutcomeStatus.is(names(any)));
-        let arqc = self.issuer.iter().map(|issuer| FieldPath::Arqc.is(names(&issuer.arqc)));
-        let agrees = self.card.iter().filter(|card| card.agrees);
-        let agrees =
-            agrees.map(|_| FieldPath::Card(CardField::Agrees).is(Expected::Names(vec![true.to_string()])));
-        let duration = self
-            .duration
+        let status = self
+            .outcome_status
             .iter()
-            .map(|duration| FieldPath::Duration.is(Expected::AtMost(duration.max.0.as_millis() as u64)));
-        code.into_iter().chain(duration).chain(status).chain(agrees).chain(arqc).chain(restart)
+            .map(|any| FieldPath::OutcomeStatus.is(names(any)));
+        let arqc = self
+            .issuer
+            .iter()
+            .map(|issuer| FieldPath::Arqc.is(names(&issuer.arqc)));
+        let agrees = self.card.iter().filter(|card| card.agrees);
+        let agrees = agrees.map(|_| {
+            FieldPath::Card(CardField::Agrees).is(Expected::Names(vec![true.to_string()]))
+        });
+        let duration = self.duration.iter().map(|duration| {
+            FieldPath::Duration.is(Expected::AtMost(duration.max.0.as_millis() as u64))
+        });
+        code.into_iter()
+            .chain(duration)
+            .chain(status)
+            .chain(agrees)
+            .chain(arqc)
+            .chain(restart)
     }
 
     pub fn parts(&self) -> impl Iterator<Item = (Part, &PartExpectations)> {
-        let parts = [(Part::Authorization, &self.authorization), (Part::Completion, &self.completion)];
-        parts.into_iter().filter_map(|(part, expected)| Some((part, expected.as_deref()?)))
+        let parts = [
+            (Part::Authorization, &self.authorization),
+            (Part::Completion, &self.completion),
+        ];
+        parts
+            .into_iter()
+            .filter_map(|(part, expected)| Some((part, expected.as_deref()?)))
     }
 
     /// Returns the expectations of the authorization or the completion, creating them if there are none.
     pub fn part_mut(&mut self, part: Part) -> &mut PartExpectations {
-        if part == Part::Completion { &mut self.completion } else { &mut self.authorization }
-            .get_or_insert_default()
+        if part == Part::Completion {
+            &mut self.completion
+        } else {
+            &mut self.authorization
+        }
+        .get_or_insert_default()
     }
 
     /// Removes the empty keys from each part that expects nothing. A table's variable may leave such keys, but they
     /// would be refused when the expanded test is read again.
     pub fn clear_empty_parts(&mut self) {
-        for part in [&mut self.authorization, &mut self.completion].into_iter().flatten() {
-            if part.assertions(Part::Authorization).next().is_none() && part.intermediate_signals.is_empty() {
+        for part in [&mut self.authorization, &mut self.completion]
+            .into_iter()
+            .flatten()
+        {
+            if part.assertions(Part::Authorization).next().is_none()
+                && part.intermediate_signals.is_empty()
+            {
                 **part = PartExpectations::default();
             }
         }
-        if self.of_payment().all(|assertion| assertion.field.part() != Some(Part::Restart)) {
+        if self
+            .of_payment()
+            .all(|assertion| assertion.field.part() != Some(Part::Restart))
+        {
             self.restart = None;
         }
     }
 
     /// Adds an assertion of a kind that a test can state.
-    pub fn add(&mut self, Assertion { field, expected, .. }: Assertion) {
+    pub fn add(
+        &mut self,
+        Assertion {
+            field, expected, ..
+        }: Assertion,
+    ) {
         match (field, expected) {
             (FieldPath::StatusCode, Expected::Numbers(codes)) => {
                 self.status_code = codes.first().and_then(|code| u32::try_from(*code).ok());
@@ -192,9 +228,13 @@ impl Expectations {
                 self.issuer = parse_each(&names).map(|arqc| IssuerExpectations { arqc });
             }
             (FieldPath::Duration, Expected::AtMost(millis)) => {
-                self.duration = Some(DurationExpectation { max: Interval(Duration::from_millis(millis)) });
+                self.duration = Some(DurationExpectation {
+                    max: Interval(Duration::from_millis(millis)),
+                });
             }
-            (FieldPath::Card(CardField::Agrees), _) => self.card.get_or_insert_default().agrees = true,
+            (FieldPath::Card(CardField::Agrees), _) => {
+                self.card.get_or_insert_default().agrees = true
+            }
             (FieldPath::Coded(Part::Restart, structure, field), Expected::Names(names)) => {
                 let restart = self.restart.get_or_insert_default();
                 match structure {
@@ -213,11 +253,19 @@ impl Expectations {
                 }
             }
             (FieldPath::Value(part, group, tag), Expected::Patterns(patterns)) => {
-                self.part_mut(part).group_mut(group).tags.extend(patterns.try_into().map(|any| (tag, any)));
+                self.part_mut(part)
+                    .group_mut(group)
+                    .tags
+                    .extend(patterns.try_into().map(|any| (tag, any)));
             }
             (FieldPath::Presence(part, group, tag, _), Expected::Present(is_present)) => {
                 let group = self.part_mut(part).group_mut(group);
-                if is_present { &mut group.tags_present } else { &mut group.tags_not_present }.push(tag);
+                if is_present {
+                    &mut group.tags_present
+                } else {
+                    &mut group.tags_not_present
+                }
+                .push(tag);
             }
             (field, _) => unreachable!("a test cannot expect this of {field}"),
         }
@@ -239,7 +287,11 @@ impl PartExpectations {
             .chain(coded(part, &self.error_indication))
             .chain(coded(part, &self.user_interface_request_data))
             .chain(tagged(part, Group::DataRecord, &self.data_record))
-            .chain(tagged(part, Group::DiscretionaryData, &self.discretionary_data))
+            .chain(tagged(
+                part,
+                Group::DiscretionaryData,
+                &self.discretionary_data,
+            ))
             .chain(tagged(part, Group::TransactionData, &self.transaction_data))
     }
 }
@@ -258,7 +310,9 @@ fn names(any: &[impl ToString]) -> Expected {
 }
 
 fn parse_each<T: FromStr>(names: &[String]) -> Option<AnyOf<T>> {
-    Vec::from_iter(names.iter().flat_map(|name| name.parse())).try_into().ok()
+    Vec::from_iter(names.iter().flat_map(|name| name.parse()))
+        .try_into()
+        .ok()
 }
 
 fn add_coded<const S: usize>(
@@ -266,24 +320,49 @@ fn add_coded<const S: usize>(
     field: &'static StructureField,
     names: Vec<String>,
 ) {
-    fields.get_or_insert(Fields(Vec::new())).0.extend(names.try_into().map(|any| (field, any)));
+    fields
+        .get_or_insert(Fields(Vec::new()))
+        .0
+        .extend(names.try_into().map(|any| (field, any)));
 }
 
-fn coded<const S: usize>(part: Part, fields: &Option<Fields<S>>) -> impl Iterator<Item = Assertion> {
-    fields.iter().flat_map(|fields| &fields.0).map(move |(field, names)| {
-        FieldPath::Coded(part, Fields::<S>::STRUCTURE, field).is(Expected::Names(names.to_vec()))
-    })
+fn coded<const S: usize>(
+    part: Part,
+    fields: &Option<Fields<S>>,
+) -> impl Iterator<Item = Assertion> {
+    fields
+        .iter()
+        .flat_map(|fields| &fields.0)
+        .map(move |(field, names)| {
+            FieldPath::Coded(part, Fields::<S>::STRUCTURE, field)
+                .is(Expected::Names(names.to_vec()))
+        })
 }
 
-fn tagged(part: Part, group: Group, expected: &Option<TagExpectations>) -> impl Iterator<Item = Assertion> {
+fn tagged(
+    part: Part,
+    group: Group,
+    expected: &Option<TagExpectations>,
+) -> impl Iterator<Item = Assertion> {
     let value = move |(tag, patterns): (&Tag, &AnyOf<Matcher>)| {
         FieldPath::Value(part, group, *tag).is(Expected::Patterns(patterns.to_vec()))
     };
     let presence = move |wanted| {
-        move |tag: &Tag| FieldPath::Presence(part, group, *tag, wanted).is(Expected::Present(wanted))
+        move |tag: &Tag| {
+            FieldPath::Presence(part, group, *tag, wanted).is(Expected::Present(wanted))
+        }
     };
-    expected.iter().flat_map(move |TagExpectations { tags, tags_present, tags_not_present }| {
-        let present = tags_present.iter().map(presence(true));
-        tags.iter().map(value).chain(present).chain(tags_not_present.iter().map(presence(false)))
-    })
+    expected.iter().flat_map(
+        move |TagExpectations {
+                  tags,
+                  tags_present,
+                  tags_not_present,
+              }| {
+            let present = tags_present.iter().map(presence(true));
+            tags.iter()
+                .map(value)
+                .chain(present)
+                .chain(tags_not_present.iter().map(presence(false)))
+        },
+    )
 }

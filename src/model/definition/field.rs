@@ -45,7 +45,10 @@ impl Group {
     }
 
     pub fn of_container(tag: Tag) -> Option<Self> {
-        Self::ALL.iter().copied().find(|group| group.containers().contains(&tag))
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|group| group.containers().contains(&tag))
     }
 }
 
@@ -64,7 +67,10 @@ pub enum FieldPath {
     Presence(Part, Group, Tag, bool),
 }
 
-text_type!(FieldPath, "A field of a payment's result, such as authorization.outcome_parameter_set.cvm");
+text_type!(
+    FieldPath,
+    "A field of a payment's result, such as authorization.outcome_parameter_set.cvm"
+);
 
 /// What sort of value a field has, which decides how it can be compared.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -79,7 +85,9 @@ pub enum ValueKind {
 impl FieldPath {
     pub fn kind(self) -> ValueKind {
         match self {
-            Self::StatusCode | Self::Duration | Self::Card(CardField::Count(_)) => ValueKind::Number,
+            Self::StatusCode | Self::Duration | Self::Card(CardField::Count(_)) => {
+                ValueKind::Number
+            }
             Self::Value(.., tag) | Self::Card(CardField::Command(.., CommandField::Tag(tag))) => {
                 ValueKind::Tag(tag)
             }
@@ -87,15 +95,21 @@ impl FieldPath {
                 ..,
                 CommandField::Header(_) | CommandField::Data | CommandField::Status,
             )) => ValueKind::Bytes,
-            Self::OutcomeStatus | Self::Arqc | Self::Card(_) | Self::Coded(..) | Self::Presence(..) => {
-                ValueKind::Name
-            }
+            Self::OutcomeStatus
+            | Self::Arqc
+            | Self::Card(_)
+            | Self::Coded(..)
+            | Self::Presence(..) => ValueKind::Name,
         }
     }
 
     pub fn part(self) -> Option<Part> {
         match self {
-            Self::StatusCode | Self::Duration | Self::OutcomeStatus | Self::Arqc | Self::Card(_) => None,
+            Self::StatusCode
+            | Self::Duration
+            | Self::OutcomeStatus
+            | Self::Arqc
+            | Self::Card(_) => None,
             Self::Coded(part, ..) | Self::Value(part, ..) | Self::Presence(part, ..) => Some(part),
         }
     }
@@ -103,24 +117,38 @@ impl FieldPath {
     fn coded(part: Part, word: &str) -> Option<Self> {
         Structure::ALL.iter().find_map(|&structure| {
             let name = word.strip_prefix(&squash(structure.name())).unwrap_or(word);
-            let field = structure.fields().iter().find(|field| squash(field.name) == name)?;
+            let field = structure
+                .fields()
+                .iter()
+                .find(|field| squash(field.name) == name)?;
             Some(Self::Coded(part, structure, field))
         })
     }
 
     fn tagged(part: Part, word: &str) -> Option<Self> {
         let (group, word) = split(Group::ALL, word).unwrap_or((Group::TransactionData, word));
-        Some(match (word.strip_prefix("tagspresent"), word.strip_prefix("tagsnotpresent")) {
-            (Some(tag), _) => Self::Presence(part, group, tag.parse().ok()?, true),
-            (_, Some(tag)) => Self::Presence(part, group, tag.parse().ok()?, false),
-            _ => Self::Value(part, group, word.strip_prefix("tags").unwrap_or(word).parse().ok()?),
-        })
+        Some(
+            match (
+                word.strip_prefix("tagspresent"),
+                word.strip_prefix("tagsnotpresent"),
+            ) {
+                (Some(tag), _) => Self::Presence(part, group, tag.parse().ok()?, true),
+                (_, Some(tag)) => Self::Presence(part, group, tag.parse().ok()?, false),
+                _ => Self::Value(
+                    part,
+                    group,
+                    word.strip_prefix("tags").unwrap_or(word).parse().ok()?,
+                ),
+            },
+        )
     }
 }
 
 /// Returns the choice that `word` starts with, and the rest of the word.
 fn split<'w, T: Copy + ToString>(choices: &[T], word: &'w str) -> Option<(T, &'w str)> {
-    choices.iter().find_map(|choice| Some((*choice, word.strip_prefix(&squash(&choice.to_string()))?)))
+    choices
+        .iter()
+        .find_map(|choice| Some((*choice, word.strip_prefix(&squash(&choice.to_string()))?)))
 }
 
 /// The leading segments of a path may be left out. Punctuation is ignored, since SLIM drops it from a column's
@@ -131,26 +159,35 @@ impl FromStr for FieldPath {
     fn from_str(text: &str) -> Result<Self, Unknown> {
         let word = squash(text);
         let (part, rest) = split(Part::ALL, &word).unwrap_or((Part::Authorization, &word));
-        let own = [Self::StatusCode, Self::Duration, Self::OutcomeStatus, Self::Arqc]
-            .into_iter()
-            .find(|path| squash(&path.to_string()) == word);
+        let own = [
+            Self::StatusCode,
+            Self::Duration,
+            Self::OutcomeStatus,
+            Self::Arqc,
+        ]
+        .into_iter()
+        .find(|path| squash(&path.to_string()) == word);
         let own = own.or_else(|| CardField::parse(word.strip_prefix("card")?).map(Self::Card));
-        own.or_else(|| Self::coded(part, rest)).or_else(|| Self::tagged(part, rest)).ok_or_else(|| {
-            let fields =
-                Structure::ALL.iter().flat_map(|structure| structure.fields()).map(|field| field.name);
-            Unknown::new(
-                "field",
-                text,
-                fields.chain([
-                    STATUS_CODE,
-                    DURATION,
-                    OUTCOME_STATUS,
-                    ARQC,
-                    "card.agrees",
-                    "card.generate_ac.95",
-                ]),
-            )
-        })
+        own.or_else(|| Self::coded(part, rest))
+            .or_else(|| Self::tagged(part, rest))
+            .ok_or_else(|| {
+                let fields = Structure::ALL
+                    .iter()
+                    .flat_map(|structure| structure.fields())
+                    .map(|field| field.name);
+                Unknown::new(
+                    "field",
+                    text,
+                    fields.chain([
+                        STATUS_CODE,
+                        DURATION,
+                        OUTCOME_STATUS,
+                        ARQC,
+                        "card.agrees",
+                        "card.generate_ac.95",
+                    ]),
+                )
+            })
     }
 }
 
@@ -164,8 +201,12 @@ impl fmt::Display for FieldPath {
             Self::Card(field) => field.fmt(f),
             Self::Coded(part, structure, field) => write!(f, "{part}.{structure}.{}", field.name),
             Self::Value(part, group, tag) => write!(f, "{part}.{group}.tags.{tag}"),
-            Self::Presence(part, group, tag, true) => write!(f, "{part}.{group}.tags_present.{tag}"),
-            Self::Presence(part, group, tag, false) => write!(f, "{part}.{group}.tags_not_present.{tag}"),
+            Self::Presence(part, group, tag, true) => {
+                write!(f, "{part}.{group}.tags_present.{tag}")
+            }
+            Self::Presence(part, group, tag, false) => {
+                write!(f, "{part}.{group}.tags_not_present.{tag}")
+            }
         }
     }
 }
@@ -180,12 +221,21 @@ mod tests {
             ("status", "authorization.outcome_parameter_set.status"),
             ("Status Code", "status_code"),
             ("statusWord", "authorization.error_indication.status_word"),
-            ("user_interface_request_data.status", "authorization.user_interface_request_data.status"),
+            (
+                "user_interface_request_data.status",
+                "authorization.user_interface_request_data.status",
+            ),
             ("completionCvm", "completion.outcome_parameter_set.cvm"),
-            ("data record present", "authorization.outcome_parameter_set.data_record_present"),
+            (
+                "data record present",
+                "authorization.outcome_parameter_set.data_record_present",
+            ),
             ("9f02", "authorization.transaction_data.tags.9F02"),
             ("data_recordTags5A", "authorization.data_record.tags.5A"),
-            ("tags not present 9F6B", "authorization.transaction_data.tags_not_present.9F6B"),
+            (
+                "tags not present 9F6B",
+                "authorization.transaction_data.tags_not_present.9F6B",
+            ),
             ("restart.start", "restart.outcome_parameter_set.start"),
         ] {
             let parsed: FieldPath = written.parse().unwrap();

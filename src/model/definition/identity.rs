@@ -26,14 +26,22 @@ pub struct Counterparts<T> {
 
 impl<T> Default for Counterparts<T> {
     fn default() -> Self {
-        Self { unpaired: Vec::new(), by_id: HashMap::new(), by_name: HashMap::new() }
+        Self {
+            unpaired: Vec::new(),
+            by_id: HashMap::new(),
+            by_name: HashMap::new(),
+        }
     }
 }
 
 impl<T> Counterparts<T> {
     pub fn add(&mut self, name: String, id: Option<String>, value: T) {
-        self.by_id.extend(id.clone().map(|id| (id, self.unpaired.len())));
-        self.by_name.entry(name).or_default().push_back(self.unpaired.len());
+        self.by_id
+            .extend(id.clone().map(|id| (id, self.unpaired.len())));
+        self.by_name
+            .entry(name)
+            .or_default()
+            .push_back(self.unpaired.len());
         self.unpaired.push(Some((id, value)));
     }
 
@@ -59,13 +67,23 @@ mod tests {
     #[test]
     fn an_id_wins_over_a_name_and_a_name_serves_where_one_side_has_no_id() {
         let mut old = Counterparts::default();
-        for (index, (name, id)) in
-            [("a", Some("A")), ("b", None), ("b", None), ("c", Some("C"))].into_iter().enumerate()
+        for (index, (name, id)) in [("a", Some("A")), ("b", None), ("b", None), ("c", Some("C"))]
+            .into_iter()
+            .enumerate()
         {
             old.add(name.to_owned(), id.map(str::to_owned), index);
         }
-        let found = [("b", Some("A")), ("b", Some("B")), ("b", None), ("c", Some("D")), ("a", None)];
-        assert_eq!(found.map(|(name, id)| old.take(name, id)), [Some(0), Some(1), Some(2), None, None]);
+        let found = [
+            ("b", Some("A")),
+            ("b", Some("B")),
+            ("b", None),
+            ("c", Some("D")),
+            ("a", None),
+        ];
+        assert_eq!(
+            found.map(|(name, id)| old.take(name, id)),
+            [Some(0), Some(1), Some(2), None, None]
+        );
         assert_eq!(Vec::from_iter(old.rest()), [3]);
     }
 }

@@ -32,11 +32,18 @@ impl FromStr for Input {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let named = NAMED.iter().find(|(known, _)| same_name(known, name)).map(|(_, input)| *input);
-        named.or_else(|| name.parse().ok().map(Self::Tag)).ok_or_else(|| match name.parse::<FieldPath>() {
-            Ok(_) => format!("`{name}` is an output; write `{name}?`"),
-            Err(_) => Unknown::new("input column", name, NAMED.map(|(known, _)| known)).to_string(),
-        })
+        let named = NAMED
+            .iter()
+            .find(|(known, _)| same_name(known, name))
+            .map(|(_, input)| *input);
+        named
+            .or_else(|| name.parse().ok().map(Self::Tag))
+            .ok_or_else(|| match name.parse::<FieldPath>() {
+                Ok(_) => format!("`{name}` is an output; write `{name}?`"),
+                Err(_) => {
+                    Unknown::new("input column", name, NAMED.map(|(known, _)| known)).to_string()
+                }
+            })
     }
 }
 
@@ -44,9 +51,10 @@ impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Tag(tag) => tag.fmt(f),
-            named => {
-                NAMED.iter().filter(|(_, input)| input == named).try_for_each(|(name, _)| f.write_str(name))
-            }
+            named => NAMED
+                .iter()
+                .filter(|(_, input)| input == named)
+                .try_for_each(|(name, _)| f.write_str(name)),
         }
     }
 }
@@ -54,7 +62,11 @@ impl fmt::Display for Input {
 impl Input {
     /// Sets this input from a table's cell. A blank cell leaves the input unset.
     pub fn set(self, row: &mut Row, value: &str) -> Result<(), String> {
-        if value.is_empty() { Ok(()) } else { self.fill(row, value) }
+        if value.is_empty() {
+            Ok(())
+        } else {
+            self.fill(row, value)
+        }
     }
 
     pub fn fill(self, row: &mut Row, value: &str) -> Result<(), String> {

@@ -66,7 +66,8 @@ impl FromStr for ResponseCode {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let code = <[u8; 2]>::try_from(text.trim().to_ascii_uppercase().as_bytes()).ok();
         let code = code.filter(|code| code.iter().all(u8::is_ascii_alphanumeric));
-        code.map(Self).ok_or("a response code is two letters or digits, such as 05 or 51")
+        code.map(Self)
+            .ok_or("a response code is two letters or digits, such as 05 or 51")
     }
 }
 
@@ -118,15 +119,26 @@ pub enum ScriptCommand {
     Bytes(Hex),
 }
 
-text_type!(ScriptCommand, "A script command's name, or a whole command in hex");
+text_type!(
+    ScriptCommand,
+    "A script command's name, or a whole command in hex"
+);
 
 impl FromStr for ScriptCommand {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         use Instruction::{ApplicationBlock, ApplicationUnblock, CardBlock, PinChangeUnblock};
-        let known = [ApplicationBlock, ApplicationUnblock, CardBlock, PinChangeUnblock];
-        match (known.iter().find(|known| same_name(known.name(), text)), text.parse::<Hex>()) {
+        let known = [
+            ApplicationBlock,
+            ApplicationUnblock,
+            CardBlock,
+            PinChangeUnblock,
+        ];
+        match (
+            known.iter().find(|known| same_name(known.name(), text)),
+            text.parse::<Hex>(),
+        ) {
             (Some(known), _) => Ok(Self::Named(*known)),
             (None, Ok(bytes)) => bytes.check_length(4..=261).map(|()| Self::Bytes(bytes)),
             (None, Err(error)) if text.starts_with(|first: char| first.is_ascii_digit()) => {

@@ -75,7 +75,16 @@ impl Matcher {
             Self::Pattern(pattern) => return check_length(pattern.length()),
             Self::Conditions(conditions) => conditions,
         };
-        let Conditions { mask, bits, prefix, length, text, not, same_as, .. } = &**conditions;
+        let Conditions {
+            mask,
+            bits,
+            prefix,
+            length,
+            text,
+            not,
+            same_as,
+            ..
+        } = &**conditions;
         let lengths = [
             mask.as_deref().map(<[u8]>::len),
             length.map(|length| length as usize),
@@ -86,24 +95,38 @@ impl Matcher {
         for name in bits.keys() {
             least = least.max(Bit::named(name, tag)?.byte);
         }
-        if tag.and_then(Tag::fixed_length).is_some_and(|fixed| least > fixed) {
+        if tag
+            .and_then(Tag::fixed_length)
+            .is_some_and(|fixed| least > fixed)
+        {
             check_length(least)?;
         }
         if same_as.is_some() && tag.is_none() {
             return Err("`same_as` goes with a tag".to_owned());
         }
-        not.iter().flat_map(|any| any.iter()).try_for_each(|inner| inner.check(tag, check_length))
+        not.iter()
+            .flat_map(|any| any.iter())
+            .try_for_each(|inner| inner.check(tag, check_length))
     }
 
     pub fn refers_to_trd(&self) -> bool {
-        let Self::Conditions(conditions) = self else { return false };
-        conditions.same_as.is_some() || conditions.not.iter().any(|any| any.iter().any(Self::refers_to_trd))
+        let Self::Conditions(conditions) = self else {
+            return false;
+        };
+        conditions.same_as.is_some()
+            || conditions
+                .not
+                .iter()
+                .any(|any| any.iter().any(Self::refers_to_trd))
     }
 }
 
 impl Conditions {
     pub fn pattern(&self) -> Option<Pattern> {
-        self.value.as_ref().zip(self.mask.as_ref()).map(|(value, mask)| Pattern::under_mask(value, mask))
+        self.value
+            .as_ref()
+            .zip(self.mask.as_ref())
+            .map(|(value, mask)| Pattern::under_mask(value, mask))
     }
 
     fn into_matcher(self) -> Result<Matcher, String> {
@@ -113,9 +136,20 @@ impl Conditions {
             (Some(_), None) => return Err("the key `value` is missing".to_owned()),
             (None, Some(_)) => return Err("the key `mask` is missing".to_owned()),
         };
-        if (Self { mask: None, value: None, ..self.clone() }) == Self::default() {
-            pattern.map(Matcher::Pattern).ok_or_else(|| "this matcher would check nothing".to_owned())
-        } else if self.prefix.as_ref().is_some_and(|prefix| prefix.length() == 0) {
+        if (Self {
+            mask: None,
+            value: None,
+            ..self.clone()
+        }) == Self::default()
+        {
+            pattern
+                .map(Matcher::Pattern)
+                .ok_or_else(|| "this matcher would check nothing".to_owned())
+        } else if self
+            .prefix
+            .as_ref()
+            .is_some_and(|prefix| prefix.length() == 0)
+        {
             Err("an empty `prefix` would check nothing".to_owned())
         } else if self.min.zip(self.max).is_some_and(|(min, max)| min > max) {
             Err("`min` is above `max`".to_owned())

@@ -24,15 +24,28 @@ struct Bits {
 impl Pattern {
     /// Matches the bits under `mask` only.
     pub fn under_mask(value: &[u8], mask: &[u8]) -> Self {
-        let value = Hex(value.iter().zip(mask).map(|(value, mask)| value & mask).collect());
-        Self(Bits { mask: Hex(mask[..value.len()].to_vec()), value })
+        let value = Hex(value
+            .iter()
+            .zip(mask)
+            .map(|(value, mask)| value & mask)
+            .collect());
+        Self(Bits {
+            mask: Hex(mask[..value.len()].to_vec()),
+            value,
+        })
     }
 
     pub fn masked(mask: Hex, value: Hex) -> Result<Self, String> {
         if mask.len() != value.len() {
             Err(format!("mask {mask} and value {value} differ in length"))
-        } else if value.iter().zip(mask.iter()).any(|(value, mask)| value & !mask != 0) {
-            Err(format!("value {value} sets bits that mask {mask} leaves out, so they would not be checked"))
+        } else if value
+            .iter()
+            .zip(mask.iter())
+            .any(|(value, mask)| value & !mask != 0)
+        {
+            Err(format!(
+                "value {value} sets bits that mask {mask} leaves out, so they would not be checked"
+            ))
         } else {
             Ok(Self(Bits { mask, value }))
         }
@@ -50,7 +63,11 @@ impl Pattern {
     pub fn matches(&self, actual: &[u8]) -> bool {
         let Bits { mask, value } = &self.0;
         actual.len() == mask.len()
-            && actual.iter().zip(mask.iter()).map(|(byte, mask)| byte & mask).eq(value.iter().copied())
+            && actual
+                .iter()
+                .zip(mask.iter())
+                .map(|(byte, mask)| byte & mask)
+                .eq(value.iter().copied())
     }
 
     /// Whether `actual` is what is left of a matching value that has lost its end.
@@ -63,8 +80,11 @@ impl Pattern {
     /// Returns the matching value that differs least from `actual`, or `None` if the lengths differ.
     pub fn nearest(&self, actual: &[u8]) -> Option<Vec<u8>> {
         let Bits { mask, value } = &self.0;
-        (actual.len() == mask.len())
-            .then(|| (0..actual.len()).map(|at| actual[at] & !mask[at] | value[at]).collect())
+        (actual.len() == mask.len()).then(|| {
+            (0..actual.len())
+                .map(|at| actual[at] & !mask[at] | value[at])
+                .collect()
+        })
     }
 
     /// Returns the digits, with `x` for those that are ignored. If the mask splits a digit, `x` cannot express
@@ -88,10 +108,15 @@ impl FromStr for Pattern {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let parse = |digits: String| {
-            digits.parse::<Hex>().map_err(|error| format!("{error}; a value is hex, with x for any digit"))
+            digits
+                .parse::<Hex>()
+                .map_err(|error| format!("{error}; a value is hex, with x for any digit"))
         };
         let value = parse(text.replace(['x', 'X'], "0"))?;
-        let mask = parse(text.replace(|c: char| c.is_ascii_hexdigit(), "F").replace(['x', 'X'], "0"))?;
+        let mask = parse(
+            text.replace(|c: char| c.is_ascii_hexdigit(), "F")
+                .replace(['x', 'X'], "0"),
+        )?;
         Ok(Self(Bits { mask, value }))
     }
 }
@@ -136,8 +161,16 @@ mod tests {
 
     #[test]
     fn a_mask_that_does_not_fit_its_value_is_refused() {
-        assert!(read(r#"{"mask": "C0", "value": "81"}"#).unwrap_err().contains("would not be checked"));
-        assert!(read(r#"{"mask": "C0", "value": "8000"}"#).unwrap_err().contains("differ in length"));
+        assert!(
+            read(r#"{"mask": "C0", "value": "81"}"#)
+                .unwrap_err()
+                .contains("would not be checked")
+        );
+        assert!(
+            read(r#"{"mask": "C0", "value": "8000"}"#)
+                .unwrap_err()
+                .contains("differ in length")
+        );
     }
 
     proptest! {

@@ -32,19 +32,41 @@ pub struct Row {
 impl Row {
     /// Checks that the inputs describe a valid payment.
     pub fn check(&self) -> Result<(), String> {
-        let TestPayment { amount, currency, trd, .. } = &self.payment;
-        let id = self.payment_id.as_ref().map(|id| &id.0).filter(|id| !id.is_empty());
+        let TestPayment {
+            amount,
+            currency,
+            trd,
+            ..
+        } = &self.payment;
+        let id = self
+            .payment_id
+            .as_ref()
+            .map(|id| &id.0)
+            .filter(|id| !id.is_empty());
         if id.is_some() == (amount.is_some() || !trd.is_empty()) {
-            return Err("a payment needs either an amount or tags, or else a payment id".to_owned());
+            return Err(
+                "a payment needs either an amount or tags, or else a payment id".to_owned(),
+            );
         }
-        if self.card.iter().chain(id).any(|text| text.len() > MAX_CARD_BYTES) {
-            return Err(format!("a card or a payment id is at most {} KiB", MAX_CARD_BYTES >> 10));
+        if self
+            .card
+            .iter()
+            .chain(id)
+            .any(|text| text.len() > MAX_CARD_BYTES)
+        {
+            return Err(format!(
+                "a card or a payment id is at most {} KiB",
+                MAX_CARD_BYTES >> 10
+            ));
         }
         match (amount, currency) {
-            (Some(amount), _) => {
-                amount.encode(currency.unwrap_or_default()).map(drop).map_err(|error| error.to_string())
+            (Some(amount), _) => amount
+                .encode(currency.unwrap_or_default())
+                .map(drop)
+                .map_err(|error| error.to_string()),
+            (None, Some(_)) => {
+                Err("a currency goes with an amount; without one, give tag 5F2A".to_owned())
             }
-            (None, Some(_)) => Err("a currency goes with an amount; without one, give tag 5F2A".to_owned()),
             (None, None) => Ok(()),
         }
     }

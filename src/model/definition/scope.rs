@@ -52,8 +52,16 @@ pub struct PoiConfig {
 
 impl PoiConfig {
     pub fn scopes(&self) -> impl Iterator<Item = (ScopeKind, &str)> {
-        let names = [&self.emv_config, &self.capk_list, &self.cr_list, &self.bin_config];
-        ScopeKind::ALL.iter().zip(names).filter_map(|(kind, name)| Some((*kind, name.as_deref()?)))
+        let names = [
+            &self.emv_config,
+            &self.capk_list,
+            &self.cr_list,
+            &self.bin_config,
+        ];
+        ScopeKind::ALL
+            .iter()
+            .zip(names)
+            .filter_map(|(kind, name)| Some((*kind, name.as_deref()?)))
     }
 
     pub fn set(&mut self, kind: ScopeKind, name: String) {
@@ -80,7 +88,13 @@ pub struct Config {
 
 impl Config {
     pub fn scopes(&self) -> impl Iterator<Item = Scope> {
-        let Self { emv_scope, capk_scope, cr_scope, bin_scope, .. } = self.clone();
+        let Self {
+            emv_scope,
+            capk_scope,
+            cr_scope,
+            bin_scope,
+            ..
+        } = self.clone();
         [
             emv_scope.map(Scope::Emv),
             capk_scope.map(Scope::Capk),
@@ -94,14 +108,20 @@ impl Config {
     /// Returns the changes that `poi_config` asks for. They are made only in what the terminal gets, so that tests
     /// with different overrides still share their scopes.
     pub fn overrides(&self) -> Option<&Overrides> {
-        self.poi_config.as_ref().map(|names| &names.r#override).filter(|overrides| !overrides.is_empty())
+        self.poi_config
+            .as_ref()
+            .map(|names| &names.r#override)
+            .filter(|overrides| !overrides.is_empty())
     }
 
     /// Adds the scopes to `configs`, and returns the names by which a test finds them there.
     pub fn name_in(&self, configs: &mut IndexMap<String, Scope>) -> Option<PoiConfig> {
-        let mut names =
-            self.poi_config.clone().or_else(|| self.scopes().next().map(|_| PoiConfig::default()))?;
-        self.scopes().for_each(|scope| names.set(scope.kind(), scope.add_to(configs)));
+        let mut names = self
+            .poi_config
+            .clone()
+            .or_else(|| self.scopes().next().map(|_| PoiConfig::default()))?;
+        self.scopes()
+            .for_each(|scope| names.set(scope.kind(), scope.add_to(configs)));
         Some(names)
     }
 
@@ -182,16 +202,28 @@ impl TryFrom<ScopeKeys> for Scope {
     fn try_from(keys: ScopeKeys) -> Result<Self, Self::Error> {
         let emv = (keys.emvs, keys.emv_lists, keys.emv_config);
         let bin = (keys.bins, keys.bin_lists, keys.bin_config);
-        match (emv, (keys.capks, keys.capk_list), (keys.crs, keys.cr_list), bin) {
+        match (
+            emv,
+            (keys.capks, keys.capk_list),
+            (keys.crs, keys.cr_list),
+            bin,
+        ) {
             (
                 (Some(emvs), Some(emv_lists), Some(emv_config)),
                 (None, None),
                 (None, None),
                 (None, None, None),
-            ) => Ok(Self::Emv(Arc::new(EmvScope { emvs, emv_lists, emv_config }))),
-            ((None, None, None), (Some(capks), Some(capk_list)), (None, None), (None, None, None)) => {
-                Ok(Self::Capk(Arc::new(CapkScope { capks, capk_list })))
-            }
+            ) => Ok(Self::Emv(Arc::new(EmvScope {
+                emvs,
+                emv_lists,
+                emv_config,
+            }))),
+            (
+                (None, None, None),
+                (Some(capks), Some(capk_list)),
+                (None, None),
+                (None, None, None),
+            ) => Ok(Self::Capk(Arc::new(CapkScope { capks, capk_list }))),
             ((None, None, None), (None, None), (Some(crs), Some(cr_list)), (None, None, None)) => {
                 Ok(Self::Cr(Arc::new(CrScope { crs, cr_list })))
             }
@@ -200,7 +232,11 @@ impl TryFrom<ScopeKeys> for Scope {
                 (None, None),
                 (None, None),
                 (Some(bins), Some(bin_lists), Some(bin_config)),
-            ) => Ok(Self::Bin(Arc::new(BinScope { bins, bin_lists, bin_config }))),
+            ) => Ok(Self::Bin(Arc::new(BinScope {
+                bins,
+                bin_lists,
+                bin_config,
+            }))),
             _ => Err(
                 "a scope has exactly one of these sets of keys: emvs, emv_lists and emv_config; capks and \
                       capk_list; crs and cr_list; bins, bin_lists and bin_config",

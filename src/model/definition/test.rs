@@ -8,7 +8,9 @@ use utoipa::ToSchema;
 use super::trd::TrdValue;
 use crate::{
     emv::{Amount, Currency, Hex, Tag},
-    model::{Card, Expectations, Interval, IssuerSettings, PoiConfig, Scope, TestCard, TestIdentity},
+    model::{
+        Card, Expectations, Interval, IssuerSettings, PoiConfig, Scope, TestCard, TestIdentity,
+    },
 };
 
 #[skip_serializing_none]
@@ -47,17 +49,30 @@ pub struct Test {
 
 impl Test {
     pub fn identity(&self) -> TestIdentity {
-        TestIdentity { id: self.id.clone(), tags: self.tags.clone(), requirements: self.requirements.clone() }
+        TestIdentity {
+            id: self.id.clone(),
+            tags: self.tags.clone(),
+            requirements: self.requirements.clone(),
+        }
     }
 
     /// Returns the software card for the payment at this index.
     pub fn card(&self, payment: usize) -> Option<&Card> {
-        self.payments.get(payment)?.card.as_ref().or(self.card.as_ref()).map(|card| &*card.0)
+        self.payments
+            .get(payment)?
+            .card
+            .as_ref()
+            .or(self.card.as_ref())
+            .map(|card| &*card.0)
     }
 
     /// Returns the opaque card for the payment at this index.
     pub fn vcard(&self, payment: usize) -> Option<&str> {
-        self.vcard.get(payment).or(self.vcard.first()).map(String::as_str).filter(|card| !card.is_empty())
+        self.vcard
+            .get(payment)
+            .or(self.vcard.first())
+            .map(String::as_str)
+            .filter(|card| !card.is_empty())
     }
 }
 
@@ -89,14 +104,25 @@ pub struct TestPayment {
 impl TestPayment {
     /// Whether the transaction data has this tag.
     pub fn sends(&self, tag: Tag) -> bool {
-        let of_amount =
-            [Tag::AMOUNT, Tag::CURRENCY, Tag::CURRENCY_EXPONENT, Tag::DATE, Tag::TIME, Tag::TRANSACTION_TYPE];
+        let of_amount = [
+            Tag::AMOUNT,
+            Tag::CURRENCY,
+            Tag::CURRENCY_EXPONENT,
+            Tag::DATE,
+            Tag::TIME,
+            Tag::TRANSACTION_TYPE,
+        ];
         self.trd.contains_key(&tag) || (self.amount.is_some() && of_amount.contains(&tag))
     }
 
     /// A payment that only expects something of the issuer has one that approves.
     pub fn issuer(&self) -> Option<IssuerSettings> {
-        self.issuer.clone().or_else(|| self.expectations.issuer.as_ref().map(|_| IssuerSettings::default()))
+        self.issuer.clone().or_else(|| {
+            self.expectations
+                .issuer
+                .as_ref()
+                .map(|_| IssuerSettings::default())
+        })
     }
 }
 
@@ -113,14 +139,20 @@ pub struct Environment {
 impl Environment {
     /// Returns the keys that have a value.
     pub fn entries(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let Self { tool, r#type, scheme, test_suite_version } = self;
+        let Self {
+            tool,
+            r#type,
+            scheme,
+            test_suite_version,
+        } = self;
         let all = [
             ("tool", tool),
             ("type", r#type),
             ("scheme", scheme),
             ("test suite version", test_suite_version),
         ];
-        all.into_iter().filter_map(|(key, value)| Some((key, value.as_deref()?)))
+        all.into_iter()
+            .filter_map(|(key, value)| Some((key, value.as_deref()?)))
     }
 }
 

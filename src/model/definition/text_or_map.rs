@@ -13,8 +13,10 @@ macro_rules! text_or_map {
     ($type:ty, $expected:literal, $map:ty => $convert:expr) => {
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let visitor =
-                    $crate::model::TextOrMap::<Self, $map> { expected: $expected, convert: $convert };
+                let visitor = $crate::model::TextOrMap::<Self, $map> {
+                    expected: $expected,
+                    convert: $convert,
+                };
                 deserializer.deserialize_newtype_struct($crate::model::TEXT_OR_MAP, visitor)
             }
         }
@@ -30,7 +32,10 @@ macro_rules! text_or_map {
 
         impl ToSchema for $type {
             fn schemas(all: &mut Vec<(String, utoipa::openapi::RefOr<utoipa::openapi::Schema>)>) {
-                all.push((<$map>::name().into(), <$map as utoipa::PartialSchema>::schema()));
+                all.push((
+                    <$map>::name().into(),
+                    <$map as utoipa::PartialSchema>::schema(),
+                ));
                 <$map>::schemas(all);
             }
         }

@@ -43,7 +43,11 @@ impl ToleratedValue {
     /// Returns what tolerates this value and no other.
     pub fn exactly(value: &str) -> Self {
         let value = value.trim();
-        if is_star(value) { Self(format!("\\{value}")) } else { Self(value.to_owned()) }
+        if is_star(value) {
+            Self(format!("\\{value}"))
+        } else {
+            Self(value.to_owned())
+        }
     }
 
     pub fn tolerates(&self, failure: &Failure) -> bool {
@@ -59,7 +63,10 @@ impl ToleratedValue {
         if ["value", Failure::SCRIPT].contains(&failure.field.as_str()) {
             return written.eq_ignore_ascii_case(actual);
         }
-        let is_number = failure.field.parse().is_ok_and(|field: FieldPath| field.kind() == ValueKind::Number);
+        let is_number = failure
+            .field
+            .parse()
+            .is_ok_and(|field: FieldPath| field.kind() == ValueKind::Number);
         match number(actual) {
             Some(actual) if is_number => number(written) == Some(actual),
             _ => same_name(written, actual),
@@ -84,7 +91,11 @@ mod tests {
     use super::*;
 
     fn failure(field: &str, actual: &str) -> Failure {
-        Failure { payment: 1, field: field.to_owned(), actual: actual.to_owned() }
+        Failure {
+            payment: 1,
+            field: field.to_owned(),
+            actual: actual.to_owned(),
+        }
     }
 
     #[test]
@@ -105,7 +116,11 @@ mod tests {
             ("value", "5", "-5", false),
         ] {
             let value = ToleratedValue(written.to_owned());
-            assert_eq!(value.tolerates(&failure(field, actual)), is_tolerated, "{written} for {actual}");
+            assert_eq!(
+                value.tolerates(&failure(field, actual)),
+                is_tolerated,
+                "{written} for {actual}"
+            );
         }
     }
 
@@ -114,7 +129,8 @@ mod tests {
         let values = ["*", r"\*", r"\\*", "**", "", "a"];
         for value in values {
             for actual in values {
-                let is_tolerated = ToleratedValue::exactly(value).tolerates(&failure("value", actual));
+                let is_tolerated =
+                    ToleratedValue::exactly(value).tolerates(&failure("value", actual));
                 assert_eq!(is_tolerated, value == actual, "{value} for {actual}");
             }
         }

@@ -37,7 +37,10 @@ const PLACEHOLDERS: [(&str, ClockPair); 5] = [
     ("SS", ClockPair::Second),
 ];
 
-text_type!(TrdValue, "Hex; or six characters in which YY, MM and DD, or HH, MM and SS, stand for now");
+text_type!(
+    TrdValue,
+    "Hex; or six characters in which YY, MM and DD, or HH, MM and SS, stand for now"
+);
 
 impl TrdValue {
     /// Returns the length in bytes.
@@ -56,14 +59,18 @@ impl TrdValue {
         };
         let is_time = tag == Tag::TIME || pairs.iter().any(|pair| pair.is_time());
         // `DD` is also valid hex. If it is the only placeholder, it means the day only under a date tag.
-        let is_hex =
-            !tag.is_date() && pairs.iter().all(|pair| matches!(pair, ClockPair::Digits(_) | ClockPair::Day));
+        let is_hex = !tag.is_date()
+            && pairs
+                .iter()
+                .all(|pair| matches!(pair, ClockPair::Digits(_) | ClockPair::Day));
         let decimal = |number: i16| (number / 10 * 16 + number % 10) as u8;
         let byte = |pair| match pair {
             ClockPair::Digits(byte) => byte,
             ClockPair::Day if is_hex => 0xDD,
             ClockPair::Year => decimal(now.year() % 100),
-            ClockPair::MonthOrMinute => decimal(if is_time { now.minute() } else { now.month() }.into()),
+            ClockPair::MonthOrMinute => {
+                decimal(if is_time { now.minute() } else { now.month() }.into())
+            }
             ClockPair::Day => decimal(now.day().into()),
             ClockPair::Hour => decimal(now.hour().into()),
             ClockPair::Second => decimal(now.second().into()),
@@ -75,7 +82,9 @@ impl TrdValue {
 impl ClockPair {
     fn parse(pair: &[u8]) -> Option<Self> {
         match *pair {
-            [high @ b'0'..=b'9', low @ b'0'..=b'9'] => Some(Self::Digits((high - b'0') << 4 | (low - b'0'))),
+            [high @ b'0'..=b'9', low @ b'0'..=b'9'] => {
+                Some(Self::Digits((high - b'0') << 4 | (low - b'0')))
+            }
             _ => PLACEHOLDERS
                 .iter()
                 .find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(pair))
@@ -100,11 +109,16 @@ impl FromStr for TrdValue {
         let pairs: Option<Vec<_>> = compact.as_bytes().chunks(2).map(ClockPair::parse).collect();
         match pairs.and_then(|pairs| <[ClockPair; 3]>::try_from(pairs).ok()) {
             Some(pairs)
-                if pairs.iter().any(|pair| pair.is_time()) && pairs.iter().any(|pair| pair.is_date()) =>
+                if pairs.iter().any(|pair| pair.is_time())
+                    && pairs.iter().any(|pair| pair.is_date()) =>
             {
                 Err(format!("`{compact}` mixes a date with a time"))
             }
-            Some(pairs) if pairs.iter().any(|pair| !matches!(pair, ClockPair::Digits(_))) => {
+            Some(pairs)
+                if pairs
+                    .iter()
+                    .any(|pair| !matches!(pair, ClockPair::Digits(_))) =>
+            {
                 Ok(Self(TrdForm::Clock(pairs)))
             }
             _ => match text.parse() {
@@ -137,7 +151,10 @@ mod tests {
     fn sent(tag: &str, written: &str) -> String {
         let value: TrdValue = written.parse().unwrap();
         assert_eq!(value.to_string().parse().as_ref(), Ok(&value));
-        hex::encode_upper(value.bytes(tag.parse().unwrap(), jiff::civil::datetime(2031, 7, 19, 23, 45, 8, 0)))
+        hex::encode_upper(value.bytes(
+            tag.parse().unwrap(),
+            jiff::civil::datetime(2031, 7, 19, 23, 45, 8, 0),
+        ))
     }
 
     #[test]

@@ -66,9 +66,11 @@ impl Waiver {
     }
 
     pub fn fits_labels(&self, labels: &Labels) -> bool {
-        self.labels
-            .iter()
-            .all(|(name, wanted)| labels.get(name).is_some_and(|value| wildcard(wanted).matches(value)))
+        self.labels.iter().all(|(name, wanted)| {
+            labels
+                .get(name)
+                .is_some_and(|value| wildcard(wanted).matches(value))
+        })
     }
 
     /// Whether it covers this failure of a test that it is about, and that has this many payments.
@@ -78,7 +80,10 @@ impl Waiver {
             None => payments <= 1,
         };
         is_same_payment
-            && self.fields.iter().any(|written| Self::names_field(written, &failure.field))
+            && self
+                .fields
+                .iter()
+                .any(|written| Self::names_field(written, &failure.field))
             && self.tolerates(failure)
     }
 
@@ -94,8 +99,10 @@ impl Waiver {
             None => false,
             Some(Tolerated::InEveryField(value)) => value.tolerates(failure),
             Some(Tolerated::ByField(values)) => {
-                let of_field: Vec<_> =
-                    values.iter().filter(|(written, _)| Self::names_field(written, &failure.field)).collect();
+                let of_field: Vec<_> = values
+                    .iter()
+                    .filter(|(written, _)| Self::names_field(written, &failure.field))
+                    .collect();
                 !of_field.is_empty() && of_field.iter().all(|(_, value)| value.tolerates(failure))
             }
         }
@@ -125,7 +132,11 @@ impl Waiver {
 /// The reason, the ticket and the last day.
 impl fmt::Display for Waiver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ticket = self.ticket.as_ref().map(|ticket| format!("{ticket}, ")).unwrap_or_default();
+        let ticket = self
+            .ticket
+            .as_ref()
+            .map(|ticket| format!("{ticket}, "))
+            .unwrap_or_default();
         write!(f, "{} ({ticket}until {})", self.reason.trim(), self.expires)
     }
 }
@@ -156,8 +167,12 @@ impl std::str::FromStr for Day {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let wrong =
-            |_| format!("`{}` is not a day; write year-month-day, as in 2027-03-31", excerpt(text, 40));
+        let wrong = |_| {
+            format!(
+                "`{}` is not a day; write year-month-day, as in 2027-03-31",
+                excerpt(text, 40)
+            )
+        };
         text.trim().parse().map(Self).map_err(wrong)
     }
 }

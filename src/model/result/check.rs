@@ -44,9 +44,18 @@ struct CheckResultJson {
 impl From<CheckResult> for CheckResultJson {
     fn from(result: CheckResult) -> Self {
         match result {
-            CheckResult::Held => Self { ok: Some(true), reason: None },
-            CheckResult::Failed(reason) => Self { ok: Some(false), reason },
-            CheckResult::Unchecked(reason) => Self { ok: None, reason: Some(reason) },
+            CheckResult::Held => Self {
+                ok: Some(true),
+                reason: None,
+            },
+            CheckResult::Failed(reason) => Self {
+                ok: Some(false),
+                reason,
+            },
+            CheckResult::Unchecked(reason) => Self {
+                ok: None,
+                reason: Some(reason),
+            },
         }
     }
 }
@@ -58,7 +67,10 @@ impl TryFrom<CheckResultJson> for CheckResult {
         match written.ok {
             Some(true) => Ok(Self::Held),
             Some(false) => Ok(Self::Failed(written.reason)),
-            None => written.reason.map(Self::Unchecked).ok_or("an unchecked check has no reason"),
+            None => written
+                .reason
+                .map(Self::Unchecked)
+                .ok_or("an unchecked check has no reason"),
         }
     }
 }
@@ -78,35 +90,54 @@ impl Check {
 
     /// Why the check could not be made.
     pub fn unchecked_reason(&self) -> Option<&Reason> {
-        if let CheckResult::Unchecked(reason) = &self.result { Some(reason) } else { None }
+        if let CheckResult::Unchecked(reason) = &self.result {
+            Some(reason)
+        } else {
+            None
+        }
     }
 
     /// The field, what was expected of it and what was found, in a line.
     pub fn summary(&self) -> String {
-        format!("{}: expected {}, got {}", self.field, self.expected, self.found_in_full())
+        format!(
+            "{}: expected {}, got {}",
+            self.field,
+            self.expected,
+            self.found_in_full()
+        )
     }
 
     /// Returns the bits or bytes that differ and the note, if there are any.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let bytes =
-            self.differing_bytes().filter(|_| self.differences.is_empty()).and_then(
-                |numbers| match numbers[..] {
-                    [] if self.found().contains('*') => Some("the digits that differ are masked".to_owned()),
-                    _ => describe_bytes(&numbers),
-                },
-            );
-        self.differences.iter().cloned().chain(bytes).chain(self.note.clone())
+        let bytes = self
+            .differing_bytes()
+            .filter(|_| self.differences.is_empty())
+            .and_then(|numbers| match numbers[..] {
+                [] if self.found().contains('*') => {
+                    Some("the digits that differ are masked".to_owned())
+                }
+                _ => describe_bytes(&numbers),
+            });
+        self.differences
+            .iter()
+            .cloned()
+            .chain(bytes)
+            .chain(self.note.clone())
     }
 
     /// For a failed check of some bytes: the numbers of those that can be seen to differ.
     pub fn differing_bytes(&self) -> Option<Vec<usize>> {
-        let actual = self.actual.as_ref().filter(|_| self.result == CheckResult::Failed(None))?;
+        let actual = self
+            .actual
+            .as_ref()
+            .filter(|_| self.result == CheckResult::Failed(None))?;
         differing_bytes(&self.field, &self.expected, actual)
     }
 
     /// What was found, with the remarks on it.
     pub fn found_in_full(&self) -> String {
-        self.remarks().fold(self.found(), |found, remark| format!("{found}; {remark}"))
+        self.remarks()
+            .fold(self.found(), |found, remark| format!("{found}; {remark}"))
     }
 
     /// What was found, in words: the value if there is one, and why it could not be compared.
@@ -125,12 +156,20 @@ impl Check {
 /// of one length, and longer than a byte. A masked or ignored digit differs from none.
 pub fn differing_bytes(field: &str, one: &str, other: &str) -> Option<Vec<usize>> {
     let name = field.rsplit('.').next()?;
-    let is_hex = |text: &str| text.bytes().all(|digit| digit.is_ascii_hexdigit() || b"x*".contains(&digit));
+    let is_hex = |text: &str| {
+        text.bytes()
+            .all(|digit| digit.is_ascii_hexdigit() || b"x*".contains(&digit))
+    };
     let are_bytes = (name == "data" || name.parse::<Tag>().is_ok()) && is_hex(one) && is_hex(other);
-    let differs =
-        |(one, other): (u8, u8)| one != other && one.is_ascii_hexdigit() && other.is_ascii_hexdigit();
+    let differs = |(one, other): (u8, u8)| {
+        one != other && one.is_ascii_hexdigit() && other.is_ascii_hexdigit()
+    };
     (are_bytes && one.len() == other.len() && one.len() > 2).then(|| {
-        let digits = one.bytes().zip(other.bytes()).enumerate().filter(|(_, pair)| differs(*pair));
+        let digits = one
+            .bytes()
+            .zip(other.bytes())
+            .enumerate()
+            .filter(|(_, pair)| differs(*pair));
         let mut numbers: Vec<_> = digits.map(|(index, _)| index / 2 + 1).collect();
         numbers.dedup();
         numbers

@@ -44,7 +44,10 @@ pub struct Slowdown {
 
 impl Slowdown {
     pub fn of(before_ms: u64, after_ms: u64) -> Option<Self> {
-        (after_ms > 2 * before_ms && after_ms >= before_ms + 500).then_some(Self { before_ms, after_ms })
+        (after_ms > 2 * before_ms && after_ms >= before_ms + 500).then_some(Self {
+            before_ms,
+            after_ms,
+        })
     }
 }
 

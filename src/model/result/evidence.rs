@@ -121,7 +121,11 @@ pub struct IssuerEvidence {
 impl IssuerEvidence {
     /// Says in one line what the issuer found and did.
     pub fn summary(&self) -> String {
-        let answer = if self.answer.is_some() { "" } else { ", and the issuer could not be reached" };
+        let answer = if self.answer.is_some() {
+            ""
+        } else {
+            ", and the issuer could not be reached"
+        };
         let causes = self.causes.iter().map(|cause| format!("; {cause}"));
         match self.arqc {
             ArqcStatus::None => "The terminal did not ask the issuer".to_owned(),
@@ -130,8 +134,13 @@ impl IssuerEvidence {
     }
 
     pub fn parts(&self) -> impl Iterator<Item = (&'static str, &MaskedText)> {
-        let parts = [("Request to the issuer", &self.request), ("The issuer's answer", &self.answer)];
-        parts.into_iter().filter_map(|(name, text)| Some((name, text.as_ref()?)))
+        let parts = [
+            ("Request to the issuer", &self.request),
+            ("The issuer's answer", &self.answer),
+        ];
+        parts
+            .into_iter()
+            .filter_map(|(name, text)| Some((name, text.as_ref()?)))
     }
 }
 
@@ -154,13 +163,16 @@ impl Evidence {
 
     /// Says in one line how the payment ended.
     pub fn ending(&self) -> String {
-        let outcome = self.outcome_status.filter(|status| *status != OutcomeStatus::Undefined);
+        let outcome = self
+            .outcome_status
+            .filter(|status| *status != OutcomeStatus::Undefined);
         let parts = [
             self.state.map(|state| state.to_string()),
             outcome.map(|status| format!("outcome {status}")),
-            Some(
-                self.status_code.map_or_else(|| "no reply".to_owned(), |code| format!("status code {code}")),
-            ),
+            Some(self.status_code.map_or_else(
+                || "no reply".to_owned(),
+                |code| format!("status code {code}"),
+            )),
             Some(format!("{} ms", self.duration_ms)),
         ];
         join(parts.into_iter().flatten(), ", ")
@@ -176,6 +188,10 @@ impl Evidence {
         } else {
             self.exchanges_unread_line.map(Gap::UnreadLine)
         };
-        Some(MaskedExchange::read_all(self.exchanges.as_ref()?, source, gap))
+        Some(MaskedExchange::read_all(
+            self.exchanges.as_ref()?,
+            source,
+            gap,
+        ))
     }
 }

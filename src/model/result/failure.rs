@@ -25,7 +25,11 @@ impl Failure {
         for check in checks {
             if matches!(check.result, CheckResult::Failed(_)) {
                 let actual = check.actual.as_deref().unwrap_or("nothing").to_owned();
-                failures.push(Self { payment, field: check.field.clone(), actual });
+                failures.push(Self {
+                    payment,
+                    field: check.field.clone(),
+                    actual,
+                });
             }
         }
         failures
@@ -49,11 +53,20 @@ impl Failures {
         if let Some(trail) = &result.trail {
             return Some(trail.failures.clone().unwrap_or_default());
         }
-        let mut failures = Self { all: Vec::new(), is_complete: result.payments.len() == payments };
+        let mut failures = Self {
+            all: Vec::new(),
+            is_complete: result.payments.len() == payments,
+        };
         for (payment, number) in result.payments.iter().zip(1..) {
             failures.all.extend(Failure::among(&payment.checks, number));
-            let was_completed = payment.evidence.as_ref().is_some_and(|evidence| evidence.fault.is_none());
-            let has_unchecked = payment.checks.iter().any(|check| check.unchecked_reason().is_some());
+            let was_completed = payment
+                .evidence
+                .as_ref()
+                .is_some_and(|evidence| evidence.fault.is_none());
+            let has_unchecked = payment
+                .checks
+                .iter()
+                .any(|check| check.unchecked_reason().is_some());
             if !was_completed || has_unchecked {
                 failures.is_complete = false;
             }

@@ -54,10 +54,16 @@ impl History {
         let undoes = |newer: &HistoryEntry, older: &HistoryEntry| {
             (older.verdict, newer.verdict) == (Verdict::Fail, Verdict::Pass)
                 && (&older.revision, &older.labels) == (&newer.revision, &newer.labels)
-                && (older.poi_id == newer.poi_id || older.pool.is_some() && older.pool == newer.pool)
+                && (older.poi_id == newer.poi_id
+                    || older.pool.is_some() && older.pool == newer.pool)
         };
-        let since_pass = items.iter().take_while(|entry| entry.verdict != Verdict::Pass);
-        since_pass.filter(|entry| entry.verdict == Verdict::Fail).count() < Self::BROKEN_AFTER
+        let since_pass = items
+            .iter()
+            .take_while(|entry| entry.verdict != Verdict::Pass);
+        since_pass
+            .filter(|entry| entry.verdict == Verdict::Fail)
+            .count()
+            < Self::BROKEN_AFTER
             && items
                 .iter()
                 .enumerate()

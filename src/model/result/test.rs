@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::model::{
-    Check, Config, Definition, Evidence, PaymentId, PoiId, Reason, RunEvent, RunId, TestIdentity, Trail,
-    Verdict, Waiver,
+    Check, Config, Definition, Evidence, PaymentId, PoiId, Reason, RunEvent, RunId, TestIdentity,
+    Trail, Verdict, Waiver,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -93,7 +93,9 @@ impl TestResult {
     /// Applies an event to its test in `under_way`. If that ends the test, removes the test and returns it.
     pub fn gather(under_way: &mut HashMap<u32, Self>, event: RunEvent) -> Option<Self> {
         let index = event.attempt()?.test;
-        let test = under_way.entry(index).or_insert_with(|| Self::new(index, String::new()));
+        let test = under_way
+            .entry(index)
+            .or_insert_with(|| Self::new(index, String::new()));
         test.apply(event);
         test.verdict.and_then(|_| under_way.remove(&index))
     }
@@ -101,11 +103,26 @@ impl TestResult {
     /// Updates the result with one of this test's events.
     pub fn apply(&mut self, event: RunEvent) {
         match event {
-            RunEvent::TestStarted { name, poi_id, .. } => (self.name, self.poi_id) = (name, Some(poi_id)),
-            RunEvent::PaymentStarted { payment_id, poi_id, .. } => {
-                self.payments.push(PaymentResult { payment_id, poi_id, checks: Vec::new(), evidence: None });
+            RunEvent::TestStarted { name, poi_id, .. } => {
+                (self.name, self.poi_id) = (name, Some(poi_id))
             }
-            RunEvent::PaymentEnded { payment_id, poi_id, checks, evidence, .. } => {
+            RunEvent::PaymentStarted {
+                payment_id, poi_id, ..
+            } => {
+                self.payments.push(PaymentResult {
+                    payment_id,
+                    poi_id,
+                    checks: Vec::new(),
+                    evidence: None,
+                });
+            }
+            RunEvent::PaymentEnded {
+                payment_id,
+                poi_id,
+                checks,
+                evidence,
+                ..
+            } => {
                 if let Some(payment) = self
                     .payments
                     .iter_mut()
@@ -116,7 +133,13 @@ impl TestResult {
             }
             RunEvent::CaseEnded { trail, .. } => self.trail = Some(trail),
             RunEvent::TestReturned { .. } => (self.poi_id, self.trail) = (None, None),
-            RunEvent::TestEnded { name, verdict, reason, retried: true, .. } => {
+            RunEvent::TestEnded {
+                name,
+                verdict,
+                reason,
+                retried: true,
+                ..
+            } => {
                 let (poi_id, payments) = (self.poi_id.take(), std::mem::take(&mut self.payments));
                 self.earlier_attempts.push(Attempt {
                     poi_id,
@@ -127,7 +150,14 @@ impl TestResult {
                 });
                 self.name = name;
             }
-            RunEvent::TestEnded { name, verdict, reason, waiver, carried_from, .. } => {
+            RunEvent::TestEnded {
+                name,
+                verdict,
+                reason,
+                waiver,
+                carried_from,
+                ..
+            } => {
                 (self.waiver, self.carried_from) = (waiver, carried_from);
                 (self.name, self.verdict, self.reason) = (name, Some(verdict), reason);
             }
@@ -153,15 +183,27 @@ impl TestResult {
 
     /// The time that its last attempt's payments took.
     pub fn duration_ms(&self) -> u64 {
-        self.payments.iter().flat_map(|payment| &payment.evidence).map(|evidence| evidence.duration_ms).sum()
+        self.payments
+            .iter()
+            .flat_map(|payment| &payment.evidence)
+            .map(|evidence| evidence.duration_ms)
+            .sum()
     }
 
     /// Returns all the checks. For a script's case they come from the trail, which includes the payments'
     /// checks.
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
-        let of_payments =
-            self.payments.iter().filter(|_| self.trail.is_none()).flat_map(|payment| &payment.checks);
-        of_payments.chain(self.trail.iter().flat_map(|trail| &trail.path).flat_map(|entry| &entry.checks))
+        let of_payments = self
+            .payments
+            .iter()
+            .filter(|_| self.trail.is_none())
+            .flat_map(|payment| &payment.checks);
+        of_payments.chain(
+            self.trail
+                .iter()
+                .flat_map(|trail| &trail.path)
+                .flat_map(|entry| &entry.checks),
+        )
     }
 }
 

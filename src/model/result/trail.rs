@@ -28,11 +28,19 @@ impl Trail {
     pub fn steps_that_paid(&self, payments: &[PaymentResult]) -> Vec<(&TrailEntry, usize)> {
         let mut indexes = HashMap::<_, VecDeque<_>>::new();
         for (index, payment) in payments.iter().enumerate() {
-            indexes.entry(payment.payment_id.as_ref()).or_default().push_back(index);
+            indexes
+                .entry(payment.payment_id.as_ref())
+                .or_default()
+                .push_back(index);
         }
         let paid = self.path.iter().filter(|step| step.payment_id.is_some());
-        paid.filter_map(|step| Some((step, indexes.get_mut(&step.payment_id.as_ref())?.pop_front()?)))
-            .collect()
+        paid.filter_map(|step| {
+            Some((
+                step,
+                indexes.get_mut(&step.payment_id.as_ref())?.pop_front()?,
+            ))
+        })
+        .collect()
     }
 }
 

@@ -53,12 +53,19 @@ impl ReasonCode {
     pub fn blames_bench(self) -> bool {
         matches!(
             self,
-            Self::Timeout | Self::Disconnected | Self::DeviceError | Self::Alert | Self::ProtocolError
+            Self::Timeout
+                | Self::Disconnected
+                | Self::DeviceError
+                | Self::Alert
+                | Self::ProtocolError
         )
     }
 
     pub fn because(self, message: impl Into<String>) -> Reason {
-        Reason { code: self, message: message.into() }
+        Reason {
+            code: self,
+            message: message.into(),
+        }
     }
 }
 
@@ -127,11 +134,19 @@ mod tests {
 
     #[test]
     fn a_run_passes_only_if_it_finished_and_nothing_was_left_in_doubt() {
-        let counts = |pass, fail, non_conclusive, not_run| Counts { pass, fail, non_conclusive, not_run };
+        let counts = |pass, fail, non_conclusive, not_run| Counts {
+            pass,
+            fail,
+            non_conclusive,
+            not_run,
+        };
         assert_eq!(counts(2, 0, 0, 1).verdict(1), Verdict::Pass);
         assert_eq!(counts(2, 0, 0, 1).verdict(0), Verdict::NonConclusive);
         assert_eq!(counts(2, 0, 1, 0).verdict(0), Verdict::NonConclusive);
-        assert_eq!(counts(2, 0, 0, 0).verdict_other_than_pass(), Verdict::NonConclusive);
+        assert_eq!(
+            counts(2, 0, 0, 0).verdict_other_than_pass(),
+            Verdict::NonConclusive
+        );
         assert_eq!(counts(0, 0, 0, 3).verdict(3), Verdict::NotRun);
         assert_eq!(counts(9, 1, 1, 1).verdict_other_than_pass(), Verdict::Fail);
     }

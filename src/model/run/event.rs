@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::model::{
-    Check, Counts, Evidence, Message, PaymentId, PoiId, Reason, RunId, RunState, Timestamp, Trail, Verdict,
-    Waiver,
+    Check, Counts, Evidence, Message, PaymentId, PoiId, Reason, RunId, RunState, Timestamp, Trail,
+    Verdict, Waiver,
 };
 
 /// An event, with the number that the store gave it. A run's events count from 1 with no gap.
@@ -34,7 +34,10 @@ impl AttemptId {
     }
 
     pub fn retry(self) -> Self {
-        Self { number: self.number + 1, ..self }
+        Self {
+            number: self.number + 1,
+            ..self
+        }
     }
 }
 

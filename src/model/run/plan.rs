@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::model::{
-    BarePayment, Case, Config, Input, Labels, PoiId, Provenance, Row, RunId, Test, TestIdentity, Waivers,
+    BarePayment, Case, Config, Input, Labels, PoiId, Provenance, Row, RunId, Test, TestIdentity,
+    Waivers,
 };
 
 pub const MAX_TESTS: usize = 100_000;
@@ -33,7 +34,9 @@ pub struct Plan {
 impl Plan {
     /// Returns the tests that can name capabilities.
     pub fn definitions(&self) -> impl Iterator<Item = &Test> {
-        self.tests.iter().filter_map(|planned| planned.definition.as_test())
+        self.tests
+            .iter()
+            .filter_map(|planned| planned.definition.as_test())
     }
 }
 
@@ -79,9 +82,16 @@ pub struct PlannedTest {
 impl PlannedTest {
     /// Returns the benches that the test needs in a run on this POI. There is always at least one.
     pub fn benches(&self, poi: &PoiId) -> BTreeSet<PoiId> {
-        let named =
-            if let Definition::Case(case) = &self.definition { case.benches(poi) } else { BTreeSet::new() };
-        if named.is_empty() { BTreeSet::from([poi.clone()]) } else { named }
+        let named = if let Definition::Case(case) = &self.definition {
+            case.benches(poi)
+        } else {
+            BTreeSet::new()
+        };
+        if named.is_empty() {
+            BTreeSet::from([poi.clone()])
+        } else {
+            named
+        }
     }
 }
 
@@ -110,9 +120,10 @@ impl Definition {
             Self::Test(_) => false,
             Self::Payment(payment) => payment.payment_id.is_some(),
             Self::Row(row) => row.payment_id.is_some(),
-            Self::Case(case) => {
-                case.payments().flat_map(|pay| &pay.inputs).any(|(input, _)| *input == Input::PaymentId)
-            }
+            Self::Case(case) => case
+                .payments()
+                .flat_map(|pay| &pay.inputs)
+                .any(|(input, _)| *input == Input::PaymentId),
         }
     }
 
@@ -125,6 +136,10 @@ impl Definition {
     }
 
     pub fn as_test(&self) -> Option<&Test> {
-        if let Self::Test(test) = self { Some(test) } else { None }
+        if let Self::Test(test) = self {
+            Some(test)
+        } else {
+            None
+        }
     }
 }

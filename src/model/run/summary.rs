@@ -134,19 +134,33 @@ impl Run {
 
     /// Whether the run passed, or would have passed but for failures that are waived.
     pub fn is_acceptable(&self) -> bool {
-        let is_only_waived =
-            self.waived > 0 && self.counts.pass + self.waived + self.not_applicable == self.counts.total();
+        let is_only_waived = self.waived > 0
+            && self.counts.pass + self.waived + self.not_applicable == self.counts.total();
         self.verdict == Some(Verdict::Pass)
             || self.state == RunState::Finished && self.objections.is_empty() && is_only_waived
     }
 
     /// Says how many tests have each verdict, as in `8 passed, 2 failed (1 waived)`.
     pub fn tally(&self) -> String {
-        let Counts { pass, fail, non_conclusive, not_run } = self.counts;
-        let failed =
-            if self.waived > 0 { format!("failed ({} waived)", self.waived) } else { "failed".to_owned() };
-        let others = [(fail, &*failed), (non_conclusive, "non conclusive"), (not_run, "not run")];
-        let shown = [(pass, "passed")].into_iter().chain(others.into_iter().filter(|(count, _)| *count > 0));
+        let Counts {
+            pass,
+            fail,
+            non_conclusive,
+            not_run,
+        } = self.counts;
+        let failed = if self.waived > 0 {
+            format!("failed ({} waived)", self.waived)
+        } else {
+            "failed".to_owned()
+        };
+        let others = [
+            (fail, &*failed),
+            (non_conclusive, "non conclusive"),
+            (not_run, "not run"),
+        ];
+        let shown = [(pass, "passed")]
+            .into_iter()
+            .chain(others.into_iter().filter(|(count, _)| *count > 0));
         join(shown.map(|(count, word)| format!("{count} {word}")), ", ")
     }
 
@@ -167,7 +181,12 @@ impl Run {
 
     /// Returns the time from the run's start to its end.
     pub fn seconds(&self) -> Option<f64> {
-        Some(self.ended_at?.0.duration_since(self.started_at?.0).as_secs_f64())
+        Some(
+            self.ended_at?
+                .0
+                .duration_since(self.started_at?.0)
+                .as_secs_f64(),
+        )
     }
 }
 

@@ -52,16 +52,25 @@ impl Waivers {
     }
 
     pub fn for_test<'a>(&'a self, test: &'a PlannedTest) -> TestWaivers<'a> {
-        TestWaivers { waivers: self, test }
+        TestWaivers {
+            waivers: self,
+            test,
+        }
     }
 
     /// Names each waiver that cannot apply to a test that it is about, for lack of `payment`.
     pub fn warnings(&self, tests: &[PlannedTest]) -> Vec<String> {
-        let of_several: Vec<_> = tests.iter().filter(|test| test.definition.payments() > 1).collect();
+        let of_several: Vec<_> = tests
+            .iter()
+            .filter(|test| test.definition.payments() > 1)
+            .collect();
         let mut warnings = Vec::new();
         for waiver in self.in_force().filter(|waiver| waiver.payment.is_none()) {
             let fits = waiver.fits();
-            if let Some(test) = of_several.iter().find(|test| fits(&test.name, test.definition.id())) {
+            if let Some(test) = of_several
+                .iter()
+                .find(|test| fits(&test.name, test.definition.id()))
+            {
                 warnings.push(format!(
                     "the waiver for {} has no `payment`, so it does not apply to `{}`, which has {} payments",
                     waiver.test,
@@ -74,7 +83,10 @@ impl Waivers {
     }
 
     fn in_force(&self) -> impl Iterator<Item = &Waiver> {
-        self.0.iter().filter(|one| one.state == WaiverState::InForce).map(|one| &one.waiver)
+        self.0
+            .iter()
+            .filter(|one| one.state == WaiverState::InForce)
+            .map(|one| &one.waiver)
     }
 }
 
@@ -89,11 +101,21 @@ impl<'a> TestWaivers<'a> {
     /// If some waiver covers each of the failures, returns the one that covers the first.
     pub fn covering(self, failures: &[Failure]) -> Option<&'a Waiver> {
         let (first, others) = failures.split_first()?;
-        let PlannedTest { name, definition, .. } = self.test;
-        let fitting: Vec<_> =
-            self.waivers.in_force().filter(|waiver| waiver.fits()(name, definition.id())).collect();
+        let PlannedTest {
+            name, definition, ..
+        } = self.test;
+        let fitting: Vec<_> = self
+            .waivers
+            .in_force()
+            .filter(|waiver| waiver.fits()(name, definition.id()))
+            .collect();
         let payments = definition.payments();
-        let waiver_of = |failure| fitting.iter().copied().find(|waiver| waiver.covers(failure, payments));
+        let waiver_of = |failure| {
+            fitting
+                .iter()
+                .copied()
+                .find(|waiver| waiver.covers(failure, payments))
+        };
         if others.iter().any(|failure| waiver_of(failure).is_none()) {
             return None;
         }
@@ -129,12 +151,22 @@ pub struct WaiverUse {
 
 impl WaiverUse {
     pub fn new(RunWaiver { waiver, state }: RunWaiver) -> Self {
-        Self { waiver, state, tests: 0, passed: 0, waived: 0, failed: 0 }
+        Self {
+            waiver,
+            state,
+            tests: 0,
+            passed: 0,
+            waived: 0,
+            failed: 0,
+        }
     }
 
     pub fn count(&mut self, tests: &[TestSummary]) {
         let fits = self.waiver.fits();
-        for test in tests.iter().filter(|test| fits(&test.name, test.id.as_deref())) {
+        for test in tests
+            .iter()
+            .filter(|test| fits(&test.name, test.id.as_deref()))
+        {
             self.tests += 1;
             match test.verdict {
                 Some(Verdict::Pass) => self.passed += 1,
@@ -158,7 +190,10 @@ impl WaiverUse {
             _ if self.waived == 0 && self.passed > 0 => "is not needed, since its test passed",
             _ => return None,
         };
-        Some(format!("The waiver for {} {what}: {}", self.waiver.test, self.waiver))
+        Some(format!(
+            "The waiver for {} {what}: {}",
+            self.waiver.test, self.waiver
+        ))
     }
 }
 
@@ -182,14 +217,22 @@ mod tests {
     }
 
     fn covers(keys: &[&str], payments: usize, failures: &[(u32, &str, &str)]) -> bool {
-        let waivers = Waivers::new(keys.iter().map(|keys| waiver(keys)), &Labels::new(), date(2027, 1, 1));
+        let waivers = Waivers::new(
+            keys.iter().map(|keys| waiver(keys)),
+            &Labels::new(),
+            date(2027, 1, 1),
+        );
         let test = Test {
             id: Some("CVM-017".to_owned()),
             payments: vec![TestPayment::default(); payments],
             ..Test::default()
         };
         let definition = Definition::Test(Box::new(test));
-        let test = PlannedTest { name: "any".to_owned(), definition, config: Arc::default() };
+        let test = PlannedTest {
+            name: "any".to_owned(),
+            definition,
+            config: Arc::default(),
+        };
         let failure = |&(payment, field, actual): &(u32, &str, &str)| Failure {
             payment,
             field: field.to_owned(),
@@ -221,15 +264,25 @@ mod tests {
         for (keys, is_covered) in [
             (r#""fields": ["cvm"], "actual": "NO CVM""#, true),
             (r#""fields": ["authorization.*"], "actual": "*""#, true),
-            (r#""fields": ["*"], "actual": {"cvm": "no cvm", "status": "DECLINED"}"#, true),
+            (
+                r#""fields": ["*"], "actual": {"cvm": "no cvm", "status": "DECLINED"}"#,
+                true,
+            ),
             (r#""fields": ["cvm"], "actual": "ONLINE PIN""#, false),
             (r#""fields": ["cvm*"], "actual": "*""#, false),
             (r#""fields": ["status"], "actual": "*""#, false),
             (r#""fields": ["*"], "actual": {"status": "NO CVM"}"#, false),
-            (r#""fields": ["*"], "actual": {"*": "*", "cvm": "ONLINE PIN"}"#, false),
+            (
+                r#""fields": ["*"], "actual": {"*": "*", "cvm": "ONLINE PIN"}"#,
+                false,
+            ),
             (r#""fields": ["*"]"#, false),
         ] {
-            assert_eq!(covers(&[keys], 1, &[(1, CVM, "NO CVM")]), is_covered, "{keys}");
+            assert_eq!(
+                covers(&[keys], 1, &[(1, CVM, "NO CVM")]),
+                is_covered,
+                "{keys}"
+            );
         }
     }
 
@@ -238,7 +291,11 @@ mod tests {
         let second = r#""fields": ["cvm"], "actual": "*", "payment": 2"#;
         assert!(covers(&[second], 2, &[(2, CVM, "NO CVM")]));
         assert!(!covers(&[second], 2, &[(1, CVM, "NO CVM")]));
-        assert!(!covers(&[r#""fields": ["cvm"], "actual": "*""#], 2, &[(1, CVM, "NO CVM")]));
+        assert!(!covers(
+            &[r#""fields": ["cvm"], "actual": "*""#],
+            2,
+            &[(1, CVM, "NO CVM")]
+        ));
     }
 
     #[test]

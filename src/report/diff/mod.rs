@@ -22,7 +22,9 @@ impl Fingerprint {
         let mut hash = Sha256::new();
         for (key, index) in keyed_payments(test) {
             hash.update(format!("{key:?}\n"));
-            ComparedPayment::of(&test.payments[index]).iter().for_each(|payment| payment.add_to(&mut hash));
+            ComparedPayment::of(&test.payments[index])
+                .iter()
+                .for_each(|payment| payment.add_to(&mut hash));
         }
         Self {
             verdict: test.verdict,
@@ -39,12 +41,19 @@ impl Fingerprint {
 
 /// Returns the change between two results, if any. Only payments that finished in both results are compared.
 pub fn change(before: Option<&TestResult>, after: Option<&TestResult>) -> Option<Change> {
-    let pairs = before.zip(after).map(|(before, after)| paired_payments(before, after)).unwrap_or_default();
+    let pairs = before
+        .zip(after)
+        .map(|(before, after)| paired_payments(before, after))
+        .unwrap_or_default();
     let differences = pairs.iter().filter_map(|&(number, before, after)| {
         Some(ComparedPayment::of(before)?.differences(&ComparedPayment::of(after)?, number))
     });
-    let times = pairs.iter().filter_map(|(_, before, after)| terminal_ms(before).zip(terminal_ms(after)));
-    let (before_ms, after_ms) = times.fold((0, 0), |sum, (before, after)| (sum.0 + before, sum.1 + after));
+    let times = pairs
+        .iter()
+        .filter_map(|(_, before, after)| terminal_ms(before).zip(terminal_ms(after)));
+    let (before_ms, after_ms) = times.fold((0, 0), |sum, (before, after)| {
+        (sum.0 + before, sum.1 + after)
+    });
     let side = |test: &TestResult| Side {
         index: test.index,
         verdict: test.verdict,
@@ -72,12 +81,25 @@ fn keyed_payments(test: &TestResult) -> Vec<(PaymentKey<'_>, usize)> {
             .into_iter()
             .map(|(step, index)| (step.origin.name.as_deref(), index))
             .collect(),
-        None => (0..test.payments.len()).map(|index| (None, index)).collect(),
+        None => (0..test.payments.len())
+            .map(|index| (None, index))
+            .collect(),
     };
     let mut seen = HashMap::new();
     named
         .into_iter()
-        .map(|(name, index)| ((name, *seen.entry(name).and_modify(|count| *count += 1).or_default()), index))
+        .map(|(name, index)| {
+            (
+                (
+                    name,
+                    *seen
+                        .entry(name)
+                        .and_modify(|count| *count += 1)
+                        .or_default(),
+                ),
+                index,
+            )
+        })
         .collect()
 }
 
@@ -88,13 +110,24 @@ fn paired_payments<'a>(
 ) -> Vec<(u32, &'a PaymentResult, &'a PaymentResult)> {
     let earlier: HashMap<_, _> = keyed_payments(before).into_iter().collect();
     let pair = |(key, index): (_, usize)| {
-        Some((index as u32 + 1, &before.payments[*earlier.get(&key)?], &after.payments[index]))
+        Some((
+            index as u32 + 1,
+            &before.payments[*earlier.get(&key)?],
+            &after.payments[index],
+        ))
     };
     keyed_payments(after).into_iter().filter_map(pair).collect()
 }
 
 /// The time that a finished payment took, without what swittest may have added.
 fn terminal_ms(payment: &PaymentResult) -> Option<u64> {
-    let evidence = payment.evidence.as_ref().filter(|evidence| evidence.fault.is_none())?;
-    Some(evidence.duration_ms.saturating_sub(evidence.own_delay_ms.unwrap_or_default()))
+    let evidence = payment
+        .evidence
+        .as_ref()
+        .filter(|evidence| evidence.fault.is_none())?;
+    Some(
+        evidence
+            .duration_ms
+            .saturating_sub(evidence.own_delay_ms.unwrap_or_default()),
+    )
 }

@@ -10,9 +10,9 @@ use crate::{
 
 pub fn parts(evidence: &Evidence, depth: Depth) -> Markup {
     let part = |name: &str, content: Markup, depth: Depth| html!(details.part open[depth == Depth::Unfolded] { summary { (name) } (content) });
-    let lines =
-        |text: &MaskedText| html!(pre { @for line in text.to_string().lines() { (plain(line)) "\n" } });
-    let decoded = |text| DecodedList::of_masked(text).map_or_else(|| lines(text), |list| tlv(&list));
+    let lines = |text: &MaskedText| html!(pre { @for line in text.to_string().lines() { (plain(line)) "\n" } });
+    let decoded =
+        |text| DecodedList::of_masked(text).map_or_else(|| lines(text), |list| tlv(&list));
     html! {
         @if let Some(text) = &evidence.authorization { (part("Authorization", decoded(text), depth)) }
         @if let Some(text) = &evidence.completion { (part("Completion", decoded(text), Depth::Folded)) }

@@ -10,7 +10,9 @@ use crate::{
 
 pub fn timeline(messages: &[Message]) -> Markup {
     let messages = Message::in_time_order(messages);
-    let Some(first) = messages.first() else { return html!() };
+    let Some(first) = messages.first() else {
+        return html!();
+    };
     html! {
         table.messages {
             caption { "Messages from " (time(first.at)) }

@@ -51,7 +51,10 @@ fn badge(like: Verdict, words: impl Display) -> Markup {
 }
 
 pub fn verdict(verdict: Option<Verdict>) -> Markup {
-    verdict.map_or_else(|| html!(span.badge { "no verdict yet" }), |verdict| badge(verdict, verdict))
+    verdict.map_or_else(
+        || html!(span.badge { "no verdict yet" }),
+        |verdict| badge(verdict, verdict),
+    )
 }
 
 pub fn time(at: Timestamp) -> Markup {

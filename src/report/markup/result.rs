@@ -7,8 +7,8 @@ use maud::{Markup, html};
 use super::{Depth, badge, evidence, plain, reason, verdict};
 use crate::{
     model::{
-        Check, CheckResult, Config, Definition, PaymentResult, TestIdentity, TestResult, TestSummary, Trail,
-        Verdict,
+        Check, CheckResult, Config, Definition, PaymentResult, TestIdentity, TestResult,
+        TestSummary, Trail, Verdict,
     },
     text::{join, plural},
 };
@@ -30,9 +30,15 @@ pub fn verdict_marks(test: &TestSummary) -> Markup {
 
 /// Says what was tested, and with what.
 pub fn about(result: &TestResult, planned: Option<(&Definition, &Config)>) -> Markup {
-    let (test, config) =
-        (planned.and_then(|(definition, _)| definition.as_test()), planned.map(|(_, config)| config));
-    let TestIdentity { id, tags, requirements } = &result.identity;
+    let (test, config) = (
+        planned.and_then(|(definition, _)| definition.as_test()),
+        planned.map(|(_, config)| config),
+    );
+    let TestIdentity {
+        id,
+        tags,
+        requirements,
+    } = &result.identity;
     let label = |kind: &str, name: &str| html!(span.label { (kind) ": " (plain(name)) } " ");
     html! {
         span.about {
@@ -68,15 +74,26 @@ pub fn result(test: &TestResult, depth: Depth) -> Markup {
 }
 
 /// The IDs of the payments' headings start with `anchor`.
-fn attempt(anchor: &str, trail: Option<&Trail>, payments: &[PaymentResult], depth: Depth) -> Markup {
+fn attempt(
+    anchor: &str,
+    trail: Option<&Trail>,
+    payments: &[PaymentResult],
+    depth: Depth,
+) -> Markup {
     let steps: HashMap<_, _> = trail
         .iter()
         .flat_map(|trail| trail.steps_that_paid(payments))
         .map(|(step, index)| (index, step))
         .collect();
     let went_wrong = |payment: &PaymentResult| {
-        payment.checks.iter().any(|check| check.result != CheckResult::Held)
-            || payment.evidence.as_ref().is_some_and(|evidence| evidence.fault.is_some())
+        payment
+            .checks
+            .iter()
+            .any(|check| check.result != CheckResult::Held)
+            || payment
+                .evidence
+                .as_ref()
+                .is_some_and(|evidence| evidence.fault.is_some())
     };
     let any_went_wrong = payments.iter().any(went_wrong);
     html! {
@@ -138,7 +155,11 @@ fn checks(checks: &[Check]) -> Markup {
 
 /// Shows a value. If it is hex, the bytes with these numbers are marked.
 pub fn marked_bytes(value: &str, numbers: &[usize]) -> Markup {
-    let bytes = value.as_bytes().chunks(2).map(String::from_utf8_lossy).zip(1..);
+    let bytes = value
+        .as_bytes()
+        .chunks(2)
+        .map(String::from_utf8_lossy)
+        .zip(1..);
     html! {
         code {
             @if numbers.is_empty() { (plain(value)) }

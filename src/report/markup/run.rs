@@ -27,7 +27,13 @@ pub fn title(run: &Run) -> String {
 
 /// `other_run` shows the ID of a run that this one was made from.
 pub fn summary(run: &Run, waivers: &[WaiverUse], other_run: fn(RunId) -> Markup) -> Markup {
-    let probe = run.probe.map_or("", |probe| if probe { ", with the probe" } else { ", without a probe" });
+    let probe = run.probe.map_or("", |probe| {
+        if probe {
+            ", with the probe"
+        } else {
+            ", without a probe"
+        }
+    });
     html! {
         ul.counts {
             @for &verdict in Verdict::ALL {
@@ -61,9 +67,24 @@ pub fn summary(run: &Run, waivers: &[WaiverUse], other_run: fn(RunId) -> Markup)
     }
 }
 
-fn suite(SuiteHeading { name, version, date, environment }: &SuiteHeading) -> String {
+fn suite(
+    SuiteHeading {
+        name,
+        version,
+        date,
+        environment,
+    }: &SuiteHeading,
+) -> String {
     let version = version.as_ref().map(|version| format!("version {version}"));
-    let environment =
-        environment.iter().flat_map(|all| all.entries()).map(|(key, value)| format!("{key} {value}"));
-    plain(join([name.clone(), version, date.clone()].into_iter().flatten().chain(environment), ", "))
+    let environment = environment
+        .iter()
+        .flat_map(|all| all.entries())
+        .map(|(key, value)| format!("{key} {value}"));
+    plain(join(
+        [name.clone(), version, date.clone()]
+            .into_iter()
+            .flatten()
+            .chain(environment),
+        ", ",
+    ))
 }

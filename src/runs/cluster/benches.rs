@@ -14,7 +14,11 @@ use crate::{
 const PACE: Duration = Duration::from_millis(100);
 
 /// Never returns.
-pub async fn exchange(store: &Store, lab: &Lab, mut quarantines: BTreeMap<PoiId, QuarantineRecord>) {
+pub async fn exchange(
+    store: &Store,
+    lab: &Lab,
+    mut quarantines: BTreeMap<PoiId, QuarantineRecord>,
+) {
     let publish_changes = async {
         loop {
             store.in_epoch(publish(store, lab)).await;
@@ -38,9 +42,14 @@ async fn publish(store: &Store, lab: &Lab) -> Result<(), StoreError> {
     let mut published = BTreeMap::new();
     loop {
         let benches = lab.own_benches();
-        let changed: Vec<_> =
-            benches.values().filter(|bench| published.get(&bench.poi_id) != Some(*bench)).collect();
-        let gone: Vec<_> = published.keys().filter(|id| !benches.contains_key(*id)).collect();
+        let changed: Vec<_> = benches
+            .values()
+            .filter(|bench| published.get(&bench.poi_id) != Some(*bench))
+            .collect();
+        let gone: Vec<_> = published
+            .keys()
+            .filter(|id| !benches.contains_key(*id))
+            .collect();
         store.publish_benches(&changed, &gone).await?;
         published = benches;
         tokio::join!(sleep(PACE), lab.changed());
@@ -58,9 +67,18 @@ pub async fn read_changes(
     }
     // Only changed records are applied, since a quarantine takes effect here before it is on record.
     let now = store.quarantines().await?;
-    for (id, record) in now.iter().filter(|(id, record)| quarantines.get(id) != Some(record)) {
-        let bench = if record.reason.is_some() { Some(lab.known_bench(id)) } else { lab.bench(id) };
-        bench.iter().for_each(|bench| bench.set_quarantine(record.quarantine()));
+    for (id, record) in now
+        .iter()
+        .filter(|(id, record)| quarantines.get(id) != Some(record))
+    {
+        let bench = if record.reason.is_some() {
+            Some(lab.known_bench(id))
+        } else {
+            lab.bench(id)
+        };
+        bench
+            .iter()
+            .for_each(|bench| bench.set_quarantine(record.quarantine()));
     }
     *quarantines = now;
     Ok(())

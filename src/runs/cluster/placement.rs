@@ -15,13 +15,20 @@ use crate::{
 /// Refuses a run that must stay at this daemon, but needs a bench of another.
 pub fn ownership(plan: &Plan, lab: &Lab, store: &Store) -> Result<Ownership, String> {
     let poi = match &plan.place {
-        Place::Pool(_) if store.is_shared() && !plan.options.own_credentials => return Ok(Ownership::Shared),
+        Place::Pool(_) if store.is_shared() && !plan.options.own_credentials => {
+            return Ok(Ownership::Shared);
+        }
         Place::Pool(_) => return Ok(Ownership::OneDaemon),
         Place::Poi(poi) => poi,
     };
-    let must_stay =
-        |test: &&PlannedTest| plan.options.own_credentials || matches!(test.definition, Definition::Case(_));
-    let mut benches = plan.tests.iter().filter(must_stay).flat_map(|test| test.benches(poi));
+    let must_stay = |test: &&PlannedTest| {
+        plan.options.own_credentials || matches!(test.definition, Definition::Case(_))
+    };
+    let mut benches = plan
+        .tests
+        .iter()
+        .filter(must_stay)
+        .flat_map(|test| test.benches(poi));
     match benches.find_map(|id| Some((lab.other_daemon_of(&id)?, id))) {
         Some((daemon, id)) => Err(format!(
             "bench {id} is at daemon {daemon}; a script, or a run with its own credentials, must be submitted to the daemon that has all its benches"
@@ -31,7 +38,9 @@ pub fn ownership(plan: &Plan, lab: &Lab, store: &Store) -> Result<Ownership, Str
 }
 
 pub fn check_within_reach_of_session(lab: &Lab, poi: &PoiId) -> Result<(), Reason> {
-    let Some(daemon) = lab.other_daemon_of(poi) else { return Ok(()) };
+    let Some(daemon) = lab.other_daemon_of(poi) else {
+        return Ok(());
+    };
     let why = format!("bench {poi} is at daemon {daemon}; a wiki session must connect to that one");
     Err(ReasonCode::BenchUnavailable.because(why))
 }

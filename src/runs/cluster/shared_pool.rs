@@ -20,7 +20,11 @@ pub async fn wait_for_other_daemons(store: &Store) {
     }
 }
 
-pub async fn exchange_availability(availability: &PoolAvailability, store: &Store, run: RunId) -> ! {
+pub async fn exchange_availability(
+    availability: &PoolAvailability,
+    store: &Store,
+    run: RunId,
+) -> ! {
     let publish = async {
         let mut published = Availability::NoneInService;
         loop {
@@ -44,7 +48,10 @@ pub async fn exchange_availability(availability: &PoolAvailability, store: &Stor
 }
 
 pub async fn leave(store: &Store, run: RunId) {
-    if let Err(error) = store.publish_availability(run, Availability::NoneInService).await {
+    if let Err(error) = store
+        .publish_availability(run, Availability::NoneInService)
+        .await
+    {
         tracing::warn!(%error, "cannot tell the other daemons that this one has left the run");
     }
 }

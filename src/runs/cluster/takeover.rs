@@ -28,14 +28,15 @@ impl Runs {
         let orphans = self.store.orphans().await?;
         let (report, outcome) = oneshot::channel();
         let runs = self.clone();
-        self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(async move {
-            if let Err(Err(error)) = report.send(runs.take_over_at_start(orphans).await) {
-                tracing::error!(%error, "cannot take over the unfinished runs");
-            }
-            if runs.store.is_shared() {
-                runs.watch_for_work().await;
-            }
-        }));
+        self.tasks
+            .spawn(self.stop.clone().run_until_cancelled_owned(async move {
+                if let Err(Err(error)) = report.send(runs.take_over_at_start(orphans).await) {
+                    tracing::error!(%error, "cannot take over the unfinished runs");
+                }
+                if runs.store.is_shared() {
+                    runs.watch_for_work().await;
+                }
+            }));
         tokio::select! {
             Ok(outcome) = outcome => outcome?,
             () = self.store.until_unwritable() => {}
@@ -44,15 +45,23 @@ impl Runs {
             let store = self.store.clone();
             let lab = self.engine.lab.clone();
             tokio::spawn(async move {
-                lab.closing.run_until_cancelled(benches::exchange(&store, &lab, quarantines)).await
+                lab.closing
+                    .run_until_cancelled(benches::exchange(&store, &lab, quarantines))
+                    .await
             });
         }
         Ok(())
     }
 
-    async fn take_over_at_start(self: &Arc<Self>, orphans: Vec<RunStatus>) -> Result<(), StoreError> {
+    async fn take_over_at_start(
+        self: &Arc<Self>,
+        orphans: Vec<RunStatus>,
+    ) -> Result<(), StoreError> {
         if self.store.is_shared() {
-            self.store.in_epoch(self.take_over_work()).await.unwrap_or(Ok(()))
+            self.store
+                .in_epoch(self.take_over_work())
+                .await
+                .unwrap_or(Ok(()))
         } else {
             self.adopt(orphans).await
         }
@@ -71,9 +80,16 @@ impl Runs {
 
     /// Each step can be repeated, and taken by several daemons at once.
     async fn take_over_work(self: &Arc<Self>) -> Result<(), StoreError> {
-        self.store.stopping_runs().await?.iter().for_each(|status| self.halt(status.run.id));
+        self.store
+            .stopping_runs()
+            .await?
+            .iter()
+            .for_each(|status| self.halt(status.run.id));
         self.adopt(self.store.orphans().await?).await?;
-        let (gone, shared) = (self.store.gone_daemons().await?, self.store.shared_runs().await?);
+        let (gone, shared) = (
+            self.store.gone_daemons().await?,
+            self.store.shared_runs().await?,
+        );
         if !gone.is_empty() {
             for RunStatus { run, .. } in &shared {
                 self.interrupt_abandoned_tests(run.id).await;
@@ -90,7 +106,9 @@ impl Runs {
                 continue;
             }
             match RunOutline::read(&self.store, &run).await {
-                Ok(Some(outline)) => self.launch(run.id, outline, RunSecrets::default(), Ownership::Shared),
+                Ok(Some(outline)) => {
+                    self.launch(run.id, outline, RunSecrets::default(), Ownership::Shared)
+                }
                 Ok(None) => {}
                 Err(error) if error.is_damage() => {
                     closing::end_early(&self.store, run.id, &error.into()).await
@@ -103,13 +121,26 @@ impl Runs {
 
     /// Starts the orphaned runs that were still queued, and ends those that were under way.
     async fn adopt(self: &Arc<Self>, orphans: Vec<RunStatus>) -> Result<(), StoreError> {
-        for RunStatus { run, stopping, to_carry, .. } in orphans {
-            let is_untouched =
-                run.state == RunState::Queued && stopping.is_none() && run.counts.total() == to_carry;
-            if self.active.lock().contains_key(&run.id) || is_untouched && self.is_for_another_daemon(&run) {
+        for RunStatus {
+            run,
+            stopping,
+            to_carry,
+            ..
+        } in orphans
+        {
+            let is_untouched = run.state == RunState::Queued
+                && stopping.is_none()
+                && run.counts.total() == to_carry;
+            if self.active.lock().contains_key(&run.id)
+                || is_untouched && self.is_for_another_daemon(&run)
+            {
                 continue;
             }
-            let outline = if is_untouched { RunOutline::read(&self.store, &run).await } else { Ok(None) };
+            let outline = if is_untouched {
+                RunOutline::read(&self.store, &run).await
+            } else {
+                Ok(None)
+            };
             let outline = match outline {
                 Err(error) if !error.is_damage() => return Err(error),
                 readable_or_damaged => readable_or_damaged,
@@ -137,24 +168,38 @@ impl Runs {
         if run.pool.is_some() {
             self.interrupt_abandoned_tests(run.id).await;
         }
-        let Some(activity) = self.activate(run.id) else { return };
+        let Some(activity) = self.activate(run.id) else {
+            return;
+        };
         // A cancellation that came since the run was read found no task to halt.
-        if let Ok(Some(RunStatus { stopping: Some(_), .. })) = self.store.status(run.id).await {
+        if let Ok(Some(RunStatus {
+            stopping: Some(_), ..
+        })) = self.store.status(run.id).await
+        {
             self.halt(run.id);
         }
-        self.launch_active(activity, outline, RunSecrets::default(), Ownership::OneDaemon);
+        self.launch_active(
+            activity,
+            outline,
+            RunSecrets::default(),
+            Ownership::OneDaemon,
+        );
     }
 
     fn is_for_another_daemon(&self, run: &Run) -> bool {
-        run.poi_id.as_ref().and_then(|id| self.engine.lab.other_daemon_of(id)).is_some()
+        run.poi_id
+            .as_ref()
+            .and_then(|id| self.engine.lab.other_daemon_of(id))
+            .is_some()
     }
 
     /// Removes, in the background, what daemons that are gone have left in a remote Switcloud.
     async fn remove_abandoned_uploads(&self) -> Result<(), StoreError> {
         if let Some(remote) = self.engine.switcloud.remote.clone() {
             let (left, stop) = (remote.runs_with_uploads().await?, self.stop.clone());
-            self.tasks
-                .spawn(stop.run_until_cancelled_owned(async move { remote.clean_up_after(left).await }));
+            self.tasks.spawn(
+                stop.run_until_cancelled_owned(async move { remote.clean_up_after(left).await }),
+            );
         }
         Ok(())
     }
@@ -172,7 +217,8 @@ impl Runs {
         if stopping == Some(RunState::Cancelled) {
             Halt::cancelled()
         } else if self.store.is_shared() {
-            ReasonCode::Interrupted.because("its daemon stopped, or was silent for longer than store.lease")
+            ReasonCode::Interrupted
+                .because("its daemon stopped, or was silent for longer than store.lease")
         } else {
             Halt::interrupted()
         }

@@ -28,9 +28,15 @@ impl Runs {
     pub fn activate(self: &Arc<Self>, id: RunId) -> Option<Activity> {
         let halt = Halt::under(self.stop.clone());
         let mut active = self.active.lock();
-        let Entry::Vacant(place) = active.entry(id) else { return None };
+        let Entry::Vacant(place) = active.entry(id) else {
+            return None;
+        };
         place.insert(halt.cancel.clone());
-        Some(Activity { runs: self.clone(), id, halt })
+        Some(Activity {
+            runs: self.clone(),
+            id,
+            halt,
+        })
     }
 
     pub fn halt(&self, id: RunId) {

@@ -29,7 +29,11 @@ struct AvailabilityState {
 
 impl AvailabilityState {
     fn here(&self) -> Availability {
-        let best = self.counts.iter().rfind(|(_, count)| **count > 0).map(|(availability, _)| *availability);
+        let best = self
+            .counts
+            .iter()
+            .rfind(|(_, count)| **count > 0)
+            .map(|(availability, _)| *availability);
         best.max(self.while_queued).unwrap_or_default()
     }
 
@@ -48,7 +52,10 @@ pub struct PoolAvailability {
 impl PoolAvailability {
     pub fn set(&self, bench: &Bench, availability: Availability, why: Option<String>) {
         self.state.send_if_modified(|state| {
-            let was = state.benches.insert(bench.id.clone(), (availability, why)).map(|(was, _)| was);
+            let was = state
+                .benches
+                .insert(bench.id.clone(), (availability, why))
+                .map(|(was, _)| was);
             *state.counts.entry(availability).or_default() += 1;
             match was {
                 Some(was) => *state.counts.entry(was).or_default() -= 1,
@@ -65,21 +72,33 @@ impl PoolAvailability {
     }
 
     pub fn set_while_queued(&self, availability: Availability) {
-        self.state.send_if_modified(|state| state.while_queued.replace(availability) != Some(availability));
+        self.state.send_if_modified(|state| {
+            state.while_queued.replace(availability) != Some(availability)
+        });
     }
 
     /// From now on, this many benches report for themselves.
     pub fn expect(&self, benches: usize) {
-        self.state.send_modify(|state| state.unreported = Some(benches));
+        self.state
+            .send_modify(|state| state.unreported = Some(benches));
     }
 
     /// Whether no more than one bench of this daemon is ready.
     pub fn has_one_bench(&self) -> bool {
-        self.state.borrow().counts.get(&Availability::Ready).is_none_or(|count| *count < 2)
+        self.state
+            .borrow()
+            .counts
+            .get(&Availability::Ready)
+            .is_none_or(|count| *count < 2)
     }
 
     async fn until(&self, holds: impl FnMut(&AvailabilityState) -> bool) {
-        self.state.subscribe().wait_for(holds).await.map(drop).expect("the run holds the sender");
+        self.state
+            .subscribe()
+            .wait_for(holds)
+            .await
+            .map(drop)
+            .expect("the run holds the sender");
     }
 
     /// Resolves when this daemon's benches offer something other than `known`, and returns that.
@@ -93,11 +112,18 @@ impl PoolAvailability {
     }
 
     pub async fn wait_until_known(&self) {
-        self.until(|state| state.while_queued.is_some() || state.unreported == Some(0)).await;
+        self.until(|state| state.while_queued.is_some() || state.unreported == Some(0))
+            .await;
     }
 
     /// Says what the run waits for, and resolves when no bench has been in service for `limit`.
-    pub async fn wait_until_none_serves(&self, pool: &str, lab: &Lab, store: &Store, run: RunId) -> Reason {
+    pub async fn wait_until_none_serves(
+        &self,
+        pool: &str,
+        lab: &Lab,
+        store: &Store,
+        run: RunId,
+    ) -> Reason {
         let limit = lab.timeouts.bench;
         let journal = store.journal(run);
         let record_waiting = async |message| {
@@ -105,10 +131,12 @@ impl PoolAvailability {
             journal.flush().await;
         };
         loop {
-            self.until(|state| state.best() != Availability::Ready).await;
+            self.until(|state| state.best() != Availability::Ready)
+                .await;
             if self.state.borrow().best() == Availability::Later {
                 record_waiting(format!("the benches of pool {pool} serve other runs first")).await;
-                self.until(|state| state.best() != Availability::Later).await;
+                self.until(|state| state.best() != Availability::Later)
+                    .await;
             } else {
                 record_waiting(self.why_none_serves(pool, lab)).await;
                 tokio::select! {
@@ -130,13 +158,21 @@ impl PoolAvailability {
         let each = benches.iter().take(BENCHES_NAMED).map(|bench| {
             match (state.benches.get(&bench.id), bench.host()) {
                 (Some((_, Some(why))), _) => format!("{}: {why}", bench.id),
-                (_, Some(daemon)) => format!("{} is {} at daemon {daemon}", bench.id, bench.state()),
+                (_, Some(daemon)) => {
+                    format!("{} is {} at daemon {daemon}", bench.id, bench.state())
+                }
                 _ if bench.why_not_ready(ProbeUse::Never).is_none() && !bench.is_quarantined() => {
-                    format!("{} lacks its probe, which --no-probe does without", bench.id)
+                    format!(
+                        "{} lacks its probe, which --no-probe does without",
+                        bench.id
+                    )
                 }
                 _ => format!("{} is {}", bench.id, bench.state()),
             }
         });
-        format!("pool {pool} has no bench in service: {}", excerpt(&join(each, "; "), 400))
+        format!(
+            "pool {pool} has no bench in service: {}",
+            excerpt(&join(each, "; "), 400)
+        )
     }
 }

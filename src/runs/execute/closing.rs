@@ -34,7 +34,9 @@ impl EarlyExit {
 /// Ends every test that has no verdict and that no other daemon is working on. The last test to end ends the run.
 pub async fn close(store: &Store, run: RunId, reason: &Reason) {
     store.journal.forget_refusal(run);
-    let Err(refused) = settle_and_end(store, run, reason).await else { return };
+    let Err(refused) = settle_and_end(store, run, reason).await else {
+        return;
+    };
     store.journal.forget_refusal(run);
     if let Err(error) = store.end_without_events(run, &refused.to_string()).await {
         tracing::error!(%run, %error, "cannot end the run; the next start tries again");
@@ -44,13 +46,19 @@ pub async fn close(store: &Store, run: RunId, reason: &Reason) {
 async fn settle_and_end(store: &Store, run: RunId, reason: &Reason) -> Result<(), Refused> {
     let journal = store.journal(run);
     match reason.code {
-        ReasonCode::Cancelled => journal.record(RunEvent::RunStopping { state: RunState::Cancelled }),
+        ReasonCode::Cancelled => journal.record(RunEvent::RunStopping {
+            state: RunState::Cancelled,
+        }),
         ReasonCode::Interrupted | ReasonCode::Exception | ReasonCode::Damaged => {
-            journal.record(RunEvent::RunStopping { state: RunState::Interrupted })
+            journal.record(RunEvent::RunStopping {
+                state: RunState::Interrupted,
+            })
         }
         _ => {}
     }
-    journal.sweep(sweep(SweepScope::Rest, reason.clone())).await?;
+    journal
+        .sweep(sweep(SweepScope::Rest, reason.clone()))
+        .await?;
     journal.record(RunEvent::SessionEnded);
     journal.try_flush().await
 }
@@ -63,7 +71,11 @@ impl From<Refused> for Reason {
 
 impl From<StoreError> for Reason {
     fn from(error: StoreError) -> Self {
-        let code = if error.is_damage() { ReasonCode::Damaged } else { ReasonCode::Exception };
+        let code = if error.is_damage() {
+            ReasonCode::Damaged
+        } else {
+            ReasonCode::Exception
+        };
         code.because(error.to_string())
     }
 }
@@ -76,12 +88,20 @@ pub async fn end_early(store: &Store, run: RunId, reason: &Reason) {
 
 /// Ends each attempt in this scope early, for this reason.
 pub fn sweep(scope: SweepScope, reason: Reason) -> Sweep {
-    let ending = move |Unsettled { attempt, name, progress, failure }| {
+    let ending = move |Unsettled {
+                           attempt,
+                           name,
+                           progress,
+                           failure,
+                       }| {
         let outcome = match failure {
             Some(failure) => TestVerdict::unfinished(&failure, &reason).into(),
             None => TestOutcome::ended_early(attempt, progress, &reason),
         };
         outcome.event(attempt, name, Finality::Final)
     };
-    Sweep { scope, ending: Box::new(ending) }
+    Sweep {
+        scope,
+        ending: Box::new(ending),
+    }
 }

@@ -72,7 +72,12 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn record_verdict(&self, attempt: AttemptId, planned: &PlannedTest, outcome: &TestOutcome) -> Finality {
+    fn record_verdict(
+        &self,
+        attempt: AttemptId,
+        planned: &PlannedTest,
+        outcome: &TestOutcome,
+    ) -> Finality {
         let (test, bench, verdict) = (attempt.test, self.poi.as_str(), outcome.verdict.name());
         match &outcome.reason {
             Some(reason) => tracing::info!(test, bench, verdict, reason = reason.to_string()),
@@ -83,9 +88,14 @@ impl Executor<'_> {
         let is_retried = attempt.number <= context.options.retries
             && outcome.is_retryable()
             && !planned.definition.has_own_payment_id();
-        let finality = if is_retried { Finality::Retried } else { Finality::Final };
+        let finality = if is_retried {
+            Finality::Retried
+        } else {
+            Finality::Final
+        };
         let is_new_failure = outcome.verdict == Verdict::Fail && outcome.waiver.is_none();
-        self.journal.record(outcome.event(attempt, planned.name.clone(), finality));
+        self.journal
+            .record(outcome.event(attempt, planned.name.clone(), finality));
         if context.options.fail_fast && is_new_failure {
             context.halt.fail_fast(test);
         }
@@ -100,7 +110,9 @@ mod tests {
     use super::*;
     use crate::{
         engine::fake::FakeRun,
-        model::{BarePayment, Definition, PaymentId, ReasonCode, RunEvent, RunOptions, Test, TestPayment},
+        model::{
+            BarePayment, Definition, PaymentId, ReasonCode, RunEvent, RunOptions, Test, TestPayment,
+        },
         runs::execute::sequence::Sequence,
     };
 
@@ -111,27 +123,59 @@ mod tests {
             vcard_data: None,
             status_code: Some(0),
         };
-        PlannedTest { name: String::new(), definition: Definition::Payment(payment), config: Arc::default() }
+        PlannedTest {
+            name: String::new(),
+            definition: Definition::Payment(payment),
+            config: Arc::default(),
+        }
     }
 
     /// A test whose payment swittest creates. The fake POI answers it with an alert.
     fn faulty() -> PlannedTest {
-        let test = Test { payments: vec![TestPayment::default()], ..Test::default() };
-        PlannedTest { definition: Definition::Test(Box::new(test)), ..own("") }
+        let test = Test {
+            payments: vec![TestPayment::default()],
+            ..Test::default()
+        };
+        PlannedTest {
+            definition: Definition::Test(Box::new(test)),
+            ..own("")
+        }
     }
 
     fn sequence<const N: usize>(tests: [PlannedTest; N]) -> Sequence {
-        Sequence::new(Box::pin(futures_util::stream::iter((0..).zip(tests.map(Arc::new)).map(Ok))))
+        Sequence::new(Box::pin(futures_util::stream::iter(
+            (0..).zip(tests.map(Arc::new)).map(Ok),
+        )))
     }
 
     /// Returns how the executor ended, and each `test_ended` as `test.attempt VERDICT`.
-    async fn execute<S: AttemptSource>(options: RunOptions, mut source: S) -> (S::End, Vec<String>) {
-        let FakeRun { mut benches, journal, events, lease: _lease, poi } = FakeRun::start(options).await;
-        let end = Executor { poi: &poi, benches: &mut benches, journal: &journal }.run(&mut source).await;
+    async fn execute<S: AttemptSource>(
+        options: RunOptions,
+        mut source: S,
+    ) -> (S::End, Vec<String>) {
+        let FakeRun {
+            mut benches,
+            journal,
+            events,
+            lease: _lease,
+            poi,
+        } = FakeRun::start(options).await;
+        let end = Executor {
+            poi: &poi,
+            benches: &mut benches,
+            journal: &journal,
+        }
+        .run(&mut source)
+        .await;
         journal.flush().await;
         drop(journal);
         let describe = |event| match event {
-            RunEvent::TestEnded { attempt, verdict, retried, .. } => Some(format!(
+            RunEvent::TestEnded {
+                attempt,
+                verdict,
+                retried,
+                ..
+            } => Some(format!(
                 "{}.{} {verdict}{}",
                 attempt.test,
                 attempt.number,
@@ -139,13 +183,24 @@ mod tests {
             )),
             _ => None,
         };
-        (end, events.await.unwrap().into_iter().filter_map(describe).collect())
+        (
+            end,
+            events
+                .await
+                .unwrap()
+                .into_iter()
+                .filter_map(describe)
+                .collect(),
+        )
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_fault_is_retried_as_often_as_asked_but_neither_a_fail_nor_a_users_payment_is() {
         let tests = [faulty(), own("1:no"), own("1:alert"), own("1:yes")];
-        let options = RunOptions { retries: 2, ..RunOptions::default() };
+        let options = RunOptions {
+            retries: 2,
+            ..RunOptions::default()
+        };
         let (end, verdicts) = execute(options, sequence(tests)).await;
         assert_eq!(end, Ok(()));
         assert_eq!(
@@ -164,9 +219,15 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn fail_fast_stops_at_the_first_fail_and_leaves_the_rest_without_a_verdict() {
         let tests = [own("1:alert"), own("1:no"), own("1:yes")];
-        let options = RunOptions { fail_fast: true, ..RunOptions::default() };
+        let options = RunOptions {
+            fail_fast: true,
+            ..RunOptions::default()
+        };
         let (end, verdicts) = execute(options, sequence(tests)).await;
-        assert_eq!(end, Err(ReasonCode::Cancelled.because("test 1 failed, and the run has fail_fast")));
+        assert_eq!(
+            end,
+            Err(ReasonCode::Cancelled.because("test 1 failed, and the run has fail_fast"))
+        );
         assert_eq!(verdicts, ["0.1 NON CONCLUSIVE", "1.1 FAIL"]);
     }
 
@@ -180,8 +241,14 @@ mod tests {
             Ok((self.0.pop_front().ok_or(())?, Arc::new(self.1.clone())))
         }
 
-        async fn prepare(&mut self, attempt: AttemptId, _: &mut BenchSessions) -> Result<(), Reason> {
-            (attempt.test > 0).then_some(()).ok_or(ReasonCode::BenchUnavailable.because("it is away"))
+        async fn prepare(
+            &mut self,
+            attempt: AttemptId,
+            _: &mut BenchSessions,
+        ) -> Result<(), Reason> {
+            (attempt.test > 0)
+                .then_some(())
+                .ok_or(ReasonCode::BenchUnavailable.because("it is away"))
         }
 
         fn on_obstacle(&mut self, _: AttemptId, _: Progress, _: &Reason) -> Result<(), ()> {
@@ -192,8 +259,13 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn an_attempt_that_cannot_be_prepared_is_not_run_and_a_retry_that_cannot_is_non_conclusive() {
-        let attempts = [AttemptId::first(0), AttemptId::first(0).retry(), AttemptId::first(1)];
+    async fn an_attempt_that_cannot_be_prepared_is_not_run_and_a_retry_that_cannot_is_non_conclusive()
+     {
+        let attempts = [
+            AttemptId::first(0),
+            AttemptId::first(0).retry(),
+            AttemptId::first(1),
+        ];
         let source = Lenient(attempts.into(), own("1:yes"));
         assert_eq!(
             execute(RunOptions::default(), source).await.1,

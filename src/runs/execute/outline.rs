@@ -21,28 +21,53 @@ pub struct RunOutline {
 }
 
 impl RunOutline {
-    pub fn of(Plan { suite, place, options, tests, carried, .. }: Plan) -> Self {
-        let mut outline = Self { suite, place, options, tests: 0, carried, benches: BTreeSet::new() };
+    pub fn of(
+        Plan {
+            suite,
+            place,
+            options,
+            tests,
+            carried,
+            ..
+        }: Plan,
+    ) -> Self {
+        let mut outline = Self {
+            suite,
+            place,
+            options,
+            tests: 0,
+            carried,
+            benches: BTreeSet::new(),
+        };
         outline.add(&tests);
         outline
     }
 
     /// Returns `None` for a run that was given its tests as it went.
     pub async fn read(store: &Store, run: &Run) -> Result<Option<Self>, StoreError> {
-        let Some(mut outline) = store.plan(run).await?.map(Self::of) else { return Ok(None) };
+        let Some(mut outline) = store.plan(run).await?.map(Self::of) else {
+            return Ok(None);
+        };
         if let Place::Poi(_) = outline.place {
             let mut pieces = pin!(store.planned_tests_in_pieces(run.id, 0..run.tests));
             while let Some(tests) = pieces.try_next().await? {
                 outline.add(&tests);
             }
         }
-        Ok(Some(Self { tests: run.tests, ..outline }))
+        Ok(Some(Self {
+            tests: run.tests,
+            ..outline
+        }))
     }
 
     fn add(&mut self, tests: &[PlannedTest]) {
         if let Place::Poi(poi) = &self.place {
-            let to_run = tests.iter().zip(self.tests..).filter(|(_, index)| !self.carried.contains(index));
-            self.benches.extend(to_run.flat_map(|(test, _)| test.benches(poi)));
+            let to_run = tests
+                .iter()
+                .zip(self.tests..)
+                .filter(|(_, index)| !self.carried.contains(index));
+            self.benches
+                .extend(to_run.flat_map(|(test, _)| test.benches(poi)));
         }
         self.tests += tests.len() as u32;
     }

@@ -57,11 +57,20 @@ impl PoolRun {
     }
 
     pub async fn run(self: Arc<Self>, ownership: Ownership) -> Result<(), EarlyExit> {
-        let Self { ref store, id, ref place, ref context, ref availability, .. } = *self;
+        let Self {
+            ref store,
+            id,
+            ref place,
+            ref context,
+            ref availability,
+            ..
+        } = *self;
         let none_serves = async {
             availability.wait_until_known().await;
             shared_pool::wait_for_other_daemons(store).await;
-            availability.wait_until_none_serves(&place.pool, &context.engine.lab, store, id).await
+            availability
+                .wait_until_none_serves(&place.pool, &context.engine.lab, store, id)
+                .await
         };
         let halted = tokio::select! {
             biased;
@@ -93,10 +102,15 @@ impl PoolRun {
         }
         let benches = self.context.engine.lab.members(&self.place.pool);
         self.availability.expect(benches.len());
-        let work = |bench| self.store.in_epoch(self.clone().work(bench).in_current_span());
+        let work = |bench| {
+            self.store
+                .in_epoch(self.clone().work(bench).in_current_span())
+        };
         let mut workers: JoinSet<_> = benches.into_iter().map(work).collect();
         while let Some(ended) = workers.join_next().await {
-            if let Some(Err(reason)) = ended.unwrap_or_else(|error| resume_unwind(error.into_panic())) {
+            if let Some(Err(reason)) =
+                ended.unwrap_or_else(|error| resume_unwind(error.into_panic()))
+            {
                 return reason;
             }
         }
@@ -121,10 +135,15 @@ impl PoolRun {
     async fn use_bench(&self, bench: &Arc<Bench>, journal: &RunJournal) -> Result<(), Reason> {
         let (halt, probe) = (&self.context.halt, self.context.probe_use(bench));
         if bench.serves(probe).now_or_never().is_none() {
-            self.availability.set(bench, Availability::NoneInService, None);
+            self.availability
+                .set(bench, Availability::NoneInService, None);
             halt.unless(bench.serves(probe)).await?;
         }
-        let lease = self.context.engine.lab.lease(self.id, self.place.rank, [&bench.id]);
+        let lease = self
+            .context
+            .engine
+            .lab
+            .lease(self.id, self.place.rank, [&bench.id]);
         if lease.ahead().is_some() {
             self.availability.set(bench, Availability::Later, None);
             tokio::select! {
@@ -136,10 +155,24 @@ impl PoolRun {
         let mut departures = self.availability.departures.subscribe();
         let pause = {
             // The sessions are dropped first, and then the lease.
-            let mut claims = Claims { run: self, bench, lease, journal, is_logged_in: false };
+            let mut claims = Claims {
+                run: self,
+                bench,
+                lease,
+                journal,
+                is_logged_in: false,
+            };
             let benches = &mut BenchSessions::new(self.context.clone());
             // This future is large, and most benches only wait.
-            Box::pin(Executor { poi: &bench.id, benches, journal }.run(&mut claims)).await
+            Box::pin(
+                Executor {
+                    poi: &bench.id,
+                    benches,
+                    journal,
+                }
+                .run(&mut claims),
+            )
+            .await
         };
         journal.flush().await;
         if let Pause::TestUnreadable(reason) = pause {
@@ -149,7 +182,8 @@ impl PoolRun {
             match pause {
                 Pause::BenchLost | Pause::RunHalted | Pause::TestUnreadable(_) => {}
                 Pause::CannotLogIn(reason) => {
-                    self.availability.set(bench, Availability::NoneInService, Some(reason.message));
+                    self.availability
+                        .set(bench, Availability::NoneInService, Some(reason.message));
                     bench.drops_out(probe).await;
                 }
                 Pause::NoTestOnOffer => tokio::select! {
@@ -177,7 +211,17 @@ impl AttemptSource for Claims<'_> {
     type End = Pause;
 
     async fn next(&mut self) -> Result<(AttemptId, Arc<PlannedTest>), Pause> {
-        let Self { run: PoolRun { context, availability, .. }, bench, journal, .. } = *self;
+        let Self {
+            run:
+                PoolRun {
+                    context,
+                    availability,
+                    ..
+                },
+            bench,
+            journal,
+            ..
+        } = *self;
         let probe = context.probe_use(bench);
         if bench.serves(probe).now_or_never().is_none() {
             availability.set(bench, Availability::NoneInService, None);
@@ -192,17 +236,31 @@ impl AttemptSource for Claims<'_> {
             return Err(Pause::BenchLost);
         }
         availability.set(bench, Availability::Ready, None);
-        let claim = Claim { bench: bench.id.clone(), is_alone: availability.has_one_bench() };
+        let claim = Claim {
+            bench: bench.id.clone(),
+            is_alone: availability.has_one_bench(),
+        };
         let attempt = journal.claim(claim).await.ok_or(Pause::NoTestOnOffer)?;
         let test = self.run.tests.lock().await.get(attempt.test).await;
-        Ok((attempt, test.map_err(|error| Pause::TestUnreadable(error.into()))?))
+        Ok((
+            attempt,
+            test.map_err(|error| Pause::TestUnreadable(error.into()))?,
+        ))
     }
 
-    async fn prepare(&mut self, attempt: AttemptId, benches: &mut BenchSessions) -> Result<(), Reason> {
+    async fn prepare(
+        &mut self,
+        attempt: AttemptId,
+        benches: &mut BenchSessions,
+    ) -> Result<(), Reason> {
         self.is_logged_in = false;
         let session = benches.open(self.bench, self.journal).await?;
-        let had_fault_elsewhere =
-            self.run.first_faults.lock().get(&attempt.test).is_some_and(|first| *first != self.bench.id);
+        let had_fault_elsewhere = self
+            .run
+            .first_faults
+            .lock()
+            .get(&attempt.test)
+            .is_some_and(|first| *first != self.bench.id);
         session.excused_attempt = had_fault_elsewhere.then_some(attempt);
         session.log_in(self.journal).await?;
         self.is_logged_in = true;
@@ -210,8 +268,19 @@ impl AttemptSource for Claims<'_> {
     }
 
     /// If the bench is at fault and nothing was sent, the attempt goes back on offer for another bench.
-    fn on_obstacle(&mut self, attempt: AttemptId, progress: Progress, reason: &Reason) -> Result<(), Pause> {
-        let Self { run: PoolRun { context, .. }, bench, journal, is_logged_in, .. } = *self;
+    fn on_obstacle(
+        &mut self,
+        attempt: AttemptId,
+        progress: Progress,
+        reason: &Reason,
+    ) -> Result<(), Pause> {
+        let Self {
+            run: PoolRun { context, .. },
+            bench,
+            journal,
+            is_logged_in,
+            ..
+        } = *self;
         if matches!(reason.code, ReasonCode::Cancelled | ReasonCode::Interrupted) {
             return Err(Pause::RunHalted);
         }
@@ -219,16 +288,28 @@ impl AttemptSource for Claims<'_> {
         if progress == Progress::PaymentSent || is_logged_in && is_in_service {
             return Ok(());
         }
-        journal.record(RunEvent::TestReturned { attempt, poi_id: bench.id.clone(), reason: reason.clone() });
+        journal.record(RunEvent::TestReturned {
+            attempt,
+            poi_id: bench.id.clone(),
+            reason: reason.clone(),
+        });
         if !is_logged_in {
             context.engine.count_fault(bench, reason, journal);
         }
-        Err(if is_in_service { Pause::CannotLogIn(reason.clone()) } else { Pause::BenchLost })
+        Err(if is_in_service {
+            Pause::CannotLogIn(reason.clone())
+        } else {
+            Pause::BenchLost
+        })
     }
 
     fn on_verdict(&mut self, attempt: AttemptId, _: TestOutcome, finality: Finality) {
         if finality == Finality::Retried {
-            self.run.first_faults.lock().entry(attempt.test).or_insert_with(|| self.bench.id.clone());
+            self.run
+                .first_faults
+                .lock()
+                .entry(attempt.test)
+                .or_insert_with(|| self.bench.id.clone());
         }
     }
 }

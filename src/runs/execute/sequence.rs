@@ -25,7 +25,10 @@ pub struct Sequence {
 
 impl Sequence {
     pub fn new(tests: Tests) -> Self {
-        Self { tests, current: None }
+        Self {
+            tests,
+            current: None,
+        }
     }
 
     /// Reads each of these tests when its turn comes.

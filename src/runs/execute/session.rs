@@ -13,8 +13,8 @@ use crate::{
     engine::{BenchSession, BenchSessions, Finality, Halt, RunContext, TestOutcome},
     lab::{Lease, ProbeUse, Rank},
     model::{
-        AttemptId, BenchInfo, Card, Config, Definition, MAX_OBJECTIONS, MAX_TESTS, PlannedTest, PoiId,
-        Provenance, Reason, ReasonCode, RunEvent, RunId, RunOptions,
+        AttemptId, BenchInfo, Card, Config, Definition, MAX_OBJECTIONS, MAX_TESTS, PlannedTest,
+        PoiId, Provenance, Reason, ReasonCode, RunEvent, RunId, RunOptions,
     },
     runs::{Planner, Runs, SubmitError, cluster::placement},
     store::{NewRun, Progress, RunJournal},
@@ -45,7 +45,10 @@ impl Runs {
     ) -> Result<Option<Reason>, SubmitError> {
         let _under_way = self.tasks.token();
         self.check_capacity()?;
-        self.store.in_epoch(self.host_in_epoch(name, work)).await.unwrap_or(Err(SubmitError::GivenUp))
+        self.store
+            .in_epoch(self.host_in_epoch(name, work))
+            .await
+            .unwrap_or(Err(SubmitError::GivenUp))
     }
 
     async fn host_in_epoch<F: Future<Output = Result<(), Reason>>>(
@@ -54,12 +57,23 @@ impl Runs {
         work: impl FnOnce(Session) -> F,
     ) -> Result<Option<Reason>, SubmitError> {
         let keep_card_data = self.planner.evidence.keep_card_data;
-        let new =
-            NewRun::session(Some(name.to_owned()), Provenance { keep_card_data, ..Provenance::default() });
+        let new = NewRun::session(
+            Some(name.to_owned()),
+            Provenance {
+                keep_card_data,
+                ..Provenance::default()
+            },
+        );
         let activity = self.activate(new.id).expect("the ID is new");
         let (id, halt) = (self.store.create(new).await?, activity.halt.clone());
-        let backend = self.engine.switcloud.open_session(id, RunSecrets::default());
-        let options = RunOptions { keep_card_data, ..RunOptions::default() };
+        let backend = self
+            .engine
+            .switcloud
+            .open_session(id, RunSecrets::default());
+        let options = RunOptions {
+            keep_card_data,
+            ..RunOptions::default()
+        };
         let context = RunContext::new(self.engine.clone(), options, backend.clone(), halt.clone());
         let session = Session {
             id,
@@ -67,7 +81,11 @@ impl Runs {
             runs: self.clone(),
             journal: self.store.journal(id),
             benches: BenchSessions::new(Arc::new(context)),
-            leases: Leases { run: id, held: Vec::new(), unavailable: HashMap::new() },
+            leases: Leases {
+                run: id,
+                held: Vec::new(),
+                unavailable: HashMap::new(),
+            },
             tests: 0,
             objections: Vec::new(),
         };
@@ -83,28 +101,41 @@ impl Runs {
                 Ok(()) => tracing::info!("ended"),
                 Err(reason) => closing::end_early(&self.store, id, reason).await,
             }
-            self.tasks.spawn(self.abort.clone().run_until_cancelled_owned(backend.end()));
+            self.tasks
+                .spawn(self.abort.clone().run_until_cancelled_owned(backend.end()));
             Ok(ended.err())
         };
-        supervised.instrument(tracing::error_span!(parent: None, "run", run = %id)).await
+        supervised
+            .instrument(tracing::error_span!(parent: None, "run", run = %id))
+            .await
     }
 }
 
 impl Session {
     /// The configuration that these shared scopes make up.
     pub async fn config(&self, scopes: Vec<String>) -> Result<Arc<Config>, String> {
-        self.read_files(move |planner| planner.suites.config(&scopes)).await
+        self.read_files(move |planner| planner.suites.config(&scopes))
+            .await
     }
 
     /// The software card of this name, if there is one.
     pub async fn card(&self, name: String) -> Result<Option<Card>, String> {
-        self.read_files(move |planner| planner.suites.cards().named(&name)).await
+        self.read_files(move |planner| planner.suites.cards().named(&name))
+            .await
     }
 
     /// The selected tests of one of the daemon's suites.
-    pub async fn suite(&self, name: String, selection: Selection) -> Result<Vec<PlannedTest>, String> {
-        self.read_files(move |planner| planner.suite(&name, &selection).map_err(|error| error.to_string()))
-            .await
+    pub async fn suite(
+        &self,
+        name: String,
+        selection: Selection,
+    ) -> Result<Vec<PlannedTest>, String> {
+        self.read_files(move |planner| {
+            planner
+                .suite(&name, &selection)
+                .map_err(|error| error.to_string())
+        })
+        .await
     }
 
     async fn read_files<T: Send + 'static>(
@@ -112,7 +143,9 @@ impl Session {
         read: impl FnOnce(&Planner) -> Result<T, String> + Send + 'static,
     ) -> Result<T, String> {
         let runs = self.runs.clone();
-        spawn_blocking(move || read(&runs.planner)).await.map_err(|panic| panic.to_string())?
+        spawn_blocking(move || read(&runs.planner))
+            .await
+            .map_err(|panic| panic.to_string())?
     }
 
     pub fn benches(&self) -> Vec<BenchInfo> {
@@ -120,27 +153,62 @@ impl Session {
     }
 
     /// Adds tests to the run and runs them. An error means that none was added.
-    pub async fn run(&mut self, poi: &PoiId, tests: &[PlannedTest]) -> Result<Vec<TestOutcome>, Reason> {
+    pub async fn run(
+        &mut self,
+        poi: &PoiId,
+        tests: &[PlannedTest],
+    ) -> Result<Vec<TestOutcome>, Reason> {
         self.halt.check()?;
         if self.tests as usize + tests.len() > MAX_TESTS {
-            return Err(ReasonCode::Unsupported.because(format!("a session has at most {MAX_TESTS} tests")));
+            return Err(
+                ReasonCode::Unsupported.because(format!("a session has at most {MAX_TESTS} tests"))
+            );
         }
         let first = self.tests;
         self.tests += tests.len() as u32;
         self.journal.add_tests(first, tests);
-        let Self { journal, benches, leases, .. } = self;
-        let mut source =
-            PageTests { first, tests, poi, last_bench: poi.clone(), leases, journal, outcomes: Vec::new() };
-        Executor { poi, benches, journal }.run(&mut source).await;
+        let Self {
+            journal,
+            benches,
+            leases,
+            ..
+        } = self;
+        let mut source = PageTests {
+            first,
+            tests,
+            poi,
+            last_bench: poi.clone(),
+            leases,
+            journal,
+            outcomes: Vec::new(),
+        };
+        Executor {
+            poi,
+            benches,
+            journal,
+        }
+        .run(&mut source)
+        .await;
         Ok(source.outcomes)
     }
 
     /// Sends the POI its credentials, even if it has them.
     pub async fn send_credentials(&mut self, poi: &PoiId) -> Result<(), Reason> {
-        let Self { journal, benches, leases, .. } = self;
-        let sent =
-            async { leases.open(poi, ProbeUse::Never, benches, journal).await?.log_in_again(journal).await };
-        sent.await.inspect_err(|reason| drop(leases.unavailable.insert(poi.clone(), reason.clone())))
+        let Self {
+            journal,
+            benches,
+            leases,
+            ..
+        } = self;
+        let sent = async {
+            leases
+                .open(poi, ProbeUse::Never, benches, journal)
+                .await?
+                .log_in_again(journal)
+                .await
+        };
+        sent.await
+            .inspect_err(|reason| drop(leases.unavailable.insert(poi.clone(), reason.clone())))
     }
 
     /// Notes something on the page, other than a test's verdict, that must keep the run from passing.
@@ -179,7 +247,9 @@ impl Leases {
         let (lab, halt) = (&context.engine.lab, &context.halt);
         halt.check()?;
         if let Some(reason) = self.unavailable.get(poi)
-            && !lab.bench(poi).is_some_and(|bench| bench.is_ready_for(self.run, probe))
+            && !lab
+                .bench(poi)
+                .is_some_and(|bench| bench.is_ready_for(self.run, probe))
         {
             return Err(reason.clone());
         }
@@ -190,10 +260,19 @@ impl Leases {
         placement::check_within_reach_of_session(lab, poi)?;
         let (lease, limit) = (lab.lease(self.run, Rank::now(0), [poi]), lab.timeouts.bench);
         let bench = &lease.benches()[0];
-        let holder = || bench.info().run.map(|holder| format!("bench {poi} is held by run {holder}"));
-        journal.waiting(halt.unless(timeout(limit.0, lease.granted())), holder).await?.map_err(|_| {
-            ReasonCode::BenchUnavailable.because(format!("after {limit}, {}", holder().unwrap_or_default()))
-        })?;
+        let holder = || {
+            bench
+                .info()
+                .run
+                .map(|holder| format!("bench {poi} is held by run {holder}"))
+        };
+        journal
+            .waiting(halt.unless(timeout(limit.0, lease.granted())), holder)
+            .await?
+            .map_err(|_| {
+                ReasonCode::BenchUnavailable
+                    .because(format!("after {limit}, {}", holder().unwrap_or_default()))
+            })?;
         let session = benches.open(bench, journal).await?;
         self.held.push(lease);
         Ok(session)
@@ -218,21 +297,36 @@ impl AttemptSource for PageTests<'_> {
 
     async fn next(&mut self) -> Result<(AttemptId, Arc<PlannedTest>), ()> {
         let done = self.outcomes.len();
-        Ok((AttemptId::first(self.first + done as u32), Arc::new(self.tests.get(done).ok_or(())?.clone())))
+        Ok((
+            AttemptId::first(self.first + done as u32),
+            Arc::new(self.tests.get(done).ok_or(())?.clone()),
+        ))
     }
 
-    async fn prepare(&mut self, attempt: AttemptId, benches: &mut BenchSessions) -> Result<(), Reason> {
+    async fn prepare(
+        &mut self,
+        attempt: AttemptId,
+        benches: &mut BenchSessions,
+    ) -> Result<(), Reason> {
         let test = &self.tests[(attempt.test - self.first) as usize];
-        let probe = if let Definition::Row(row) = &test.definition { row.probe } else { None };
+        let probe = if let Definition::Row(row) = &test.definition {
+            row.probe
+        } else {
+            None
+        };
         for bench in test.benches(self.poi) {
             self.last_bench = bench;
-            self.leases.open(&self.last_bench, probe.into(), benches, self.journal).await?;
+            self.leases
+                .open(&self.last_bench, probe.into(), benches, self.journal)
+                .await?;
         }
         Ok(())
     }
 
     fn on_obstacle(&mut self, _: AttemptId, _: Progress, reason: &Reason) -> Result<(), ()> {
-        self.leases.unavailable.insert(self.last_bench.clone(), reason.clone());
+        self.leases
+            .unavailable
+            .insert(self.last_bench.clone(), reason.clone());
         Ok(())
     }
 

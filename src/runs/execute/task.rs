@@ -5,8 +5,8 @@ use std::{collections::BTreeSet, pin::pin, sync::Arc};
 use tracing::{Instrument, field};
 
 use super::{
-    activity::Activity, closing, closing::EarlyExit, executor::Executor, outline::RunOutline, pool::PoolRun,
-    sequence::Sequence,
+    activity::Activity, closing, closing::EarlyExit, executor::Executor, outline::RunOutline,
+    pool::PoolRun, sequence::Sequence,
 };
 use crate::{
     engine::{BenchSessions, RunContext, StepGate},
@@ -30,7 +30,12 @@ struct QueuedRun {
 
 enum QueuePosition {
     /// With the number of tests, and those of them that already have their results.
-    Poi { poi: PoiId, lease: Lease, tests: u32, carried: BTreeSet<u32> },
+    Poi {
+        poi: PoiId,
+        lease: Lease,
+        tests: u32,
+        carried: BTreeSet<u32>,
+    },
     /// Each bench of the pool is leased only while it is in service.
     Pool(PoolPlace),
 }
@@ -58,10 +63,22 @@ impl Runs {
         secrets: RunSecrets,
         ownership: Ownership,
     ) {
-        let (id, RunOutline { suite, place, options, tests, carried, benches }) = (activity.id, outline);
-        let span =
-            tracing::error_span!(parent: None, "run", run = %id, poi_id = field::Empty, pool = field::Empty);
-        let (rank, backend) = (Rank::now(options.priority), self.engine.switcloud.open_session(id, secrets));
+        let (
+            id,
+            RunOutline {
+                suite,
+                place,
+                options,
+                tests,
+                carried,
+                benches,
+            },
+        ) = (activity.id, outline);
+        let span = tracing::error_span!(parent: None, "run", run = %id, poi_id = field::Empty, pool = field::Empty);
+        let (rank, backend) = (
+            Rank::now(options.priority),
+            self.engine.switcloud.open_session(id, secrets),
+        );
         let context = Arc::new(RunContext {
             gate: options.step.then(|| StepGate::new(self.store.clone(), id)),
             is_pooled: matches!(place, Place::Pool(_)),
@@ -70,7 +87,12 @@ impl Runs {
         let position = match place {
             Place::Poi(poi) => {
                 span.record("poi_id", poi.as_str());
-                QueuePosition::Poi { poi, lease: self.engine.lab.lease(id, rank, &benches), tests, carried }
+                QueuePosition::Poi {
+                    poi,
+                    lease: self.engine.lab.lease(id, rank, &benches),
+                    tests,
+                    carried,
+                }
             }
             Place::Pool(name) => {
                 span.record("pool", &name);
@@ -78,19 +100,37 @@ impl Runs {
             }
         };
         span.in_scope(|| tracing::info!(tests, suite, "queued"));
-        let (runs, run) = (self.clone(), QueuedRun { id, context, position, ownership });
+        let (runs, run) = (
+            self.clone(),
+            QueuedRun {
+                id,
+                context,
+                position,
+                ownership,
+            },
+        );
         let task = async move { runs.supervise(run, activity).await };
         self.tasks.spawn(self.store.in_epoch(task.instrument(span)));
     }
 
     /// Carries the run out. However that goes, the run then ends or is left to another daemon.
     async fn supervise(&self, run: QueuedRun, activity: Activity) {
-        let QueuedRun { id, context, position, ownership } = run;
+        let QueuedRun {
+            id,
+            context,
+            position,
+            ownership,
+        } = run;
         let journal = self.store.journal(id);
         // Passed by value, this large future would take twice its room in every queued run.
         let work = pin!(async {
             match position {
-                QueuePosition::Poi { poi, lease, tests, carried } => {
+                QueuePosition::Poi {
+                    poi,
+                    lease,
+                    tests,
+                    carried,
+                } => {
                     let left = (0..tests).filter(move |index| !carried.contains(index));
                     let sequence = Sequence::stored(self.store.stored_tests(id), left);
                     run_on_poi(&poi, lease, sequence, &context, &journal).await
@@ -101,8 +141,15 @@ impl Runs {
                 }
             }
         });
-        let outcome = self.guard(id, work).await.map_err(EarlyExit::Abort).flatten();
-        let flushed = journal.try_flush().await.map_err(|refused| EarlyExit::Abort(refused.into()));
+        let outcome = self
+            .guard(id, work)
+            .await
+            .map_err(EarlyExit::Abort)
+            .flatten();
+        let flushed = journal
+            .try_flush()
+            .await
+            .map_err(|refused| EarlyExit::Abort(refused.into()));
         let outcome = flushed.and(outcome);
         match &outcome {
             Ok(()) => tracing::info!("ended"),
@@ -119,7 +166,9 @@ impl Runs {
         if let Err(EarlyExit::BenchElsewhere) = outcome {
             placement::hand_over(&self.store, id).await;
         }
-        self.abort.run_until_cancelled(context.backend.clone().end()).await;
+        self.abort
+            .run_until_cancelled(context.backend.clone().end())
+            .await;
     }
 }
 
@@ -139,8 +188,14 @@ async fn run_on_poi(
             opened.map_err(|reason| EarlyExit::before_start(reason, &context.options))?;
         }
     }
-    let executor = Executor { poi, benches: &mut benches, journal };
-    Box::pin(executor.run(&mut sequence)).await.map_err(EarlyExit::Abort)
+    let executor = Executor {
+        poi,
+        benches: &mut benches,
+        journal,
+    };
+    Box::pin(executor.run(&mut sequence))
+        .await
+        .map_err(EarlyExit::Abort)
 }
 
 /// Waits until the leased benches are the run's, and their devices are connected.
@@ -150,7 +205,9 @@ async fn open_benches(
     journal: &RunJournal,
 ) -> Result<(), Reason> {
     while let Some((ahead, bench)) = lease.ahead() {
-        journal.record(RunEvent::RunWaiting { message: format!("bench {bench} serves run {ahead} first") });
+        journal.record(RunEvent::RunWaiting {
+            message: format!("bench {bench} serves run {ahead} first"),
+        });
         journal.flush().await;
         benches.context.halt.unless(lease.moved()).await?;
     }

@@ -33,7 +33,9 @@ pub enum SubmitError {
     Stopping,
     #[error("the other daemons have given this one up; it is joining the lab again")]
     GivenUp,
-    #[error("{0} runs are queued or running, which is limits.queued_runs; try again when some have ended")]
+    #[error(
+        "{0} runs are queued or running, which is limits.queued_runs; try again when some have ended"
+    )]
     Full(usize),
     #[error("the run could not be submitted: {0}")]
     Panic(#[from] tokio::task::JoinError),
@@ -54,13 +56,24 @@ impl Runs {
             let (mut plan, credentials) = planner.plan(&json)?;
             let logins = logins.filter(|_| planner.switcloud_is_remote);
             plan.options.own_credentials |= logins.is_some();
-            Ok((plan, RunSecrets { credentials, logins }))
+            Ok((
+                plan,
+                RunSecrets {
+                    credentials,
+                    logins,
+                },
+            ))
         })
         .await
     }
 
-    async fn run_with_key(&self, idempotency_key: Option<&str>) -> Result<Option<RunId>, StoreError> {
-        let Some(key) = idempotency_key else { return Ok(None) };
+    async fn run_with_key(
+        &self,
+        idempotency_key: Option<&str>,
+    ) -> Result<Option<RunId>, StoreError> {
+        let Some(key) = idempotency_key else {
+            return Ok(None);
+        };
         self.store.run_with_key(key).await
     }
 
@@ -73,9 +86,13 @@ impl Runs {
         self.check_capacity()?;
         let prepare = move |runs: &Self| {
             let (plan, secrets) = plan(&runs.planner)?;
-            let ownership =
-                placement::ownership(&plan, &runs.engine.lab, &runs.store).map_err(PlanError::Unsuitable)?;
-            Ok((NewRun::new(&plan, idempotency_key, ownership), RunOutline::of(plan), secrets))
+            let ownership = placement::ownership(&plan, &runs.engine.lab, &runs.store)
+                .map_err(PlanError::Unsuitable)?;
+            Ok((
+                NewRun::new(&plan, idempotency_key, ownership),
+                RunOutline::of(plan),
+                secrets,
+            ))
         };
         let (runs, (new, outline, secrets)) = (self.clone(), self.prepare(prepare).await?);
         self.detached(async move {
@@ -108,7 +125,10 @@ impl Runs {
         submission: impl Future<Output = Result<RunId, SubmitError>> + Send + 'static,
     ) -> Result<RunId, SubmitError> {
         self.check_capacity()?;
-        self.tasks.spawn(self.store.in_epoch(submission)).await?.unwrap_or(Err(SubmitError::GivenUp))
+        self.tasks
+            .spawn(self.store.in_epoch(submission))
+            .await?
+            .unwrap_or(Err(SubmitError::GivenUp))
     }
 
     pub(super) fn check_capacity(&self) -> Result<(), SubmitError> {

@@ -9,14 +9,14 @@ use crate::{
     document::{Diagnostic, Diagnostics, Document, Format, KeyPath},
     lab::Lab,
     model::{
-        Capabilities, Config, Credentials, Definition, InlineScript, MAX_TESTS, Place, Plan, PlannedTest,
-        PoiId, Provenance, RunOptions, RunRequest, Timestamp, Waiver, Waivers,
+        Capabilities, Config, Credentials, Definition, InlineScript, MAX_TESTS, Place, Plan,
+        PlannedTest, PoiId, Provenance, RunOptions, RunRequest, Timestamp, Waiver, Waivers,
     },
     script::Parameters,
     suite,
     suite::{
-        LoadedTest, Scopes, Selection, SelectionError, SuiteError, SuitesFolder, TestDefaults, TestLoader,
-        rules,
+        LoadedTest, Scopes, Selection, SelectionError, SuiteError, SuitesFolder, TestDefaults,
+        TestLoader, rules,
     },
     text::{Unknown, excerpt, plural},
 };
@@ -77,19 +77,46 @@ impl Planner {
         let place = match (request.poi_id.take(), request.pool.take()) {
             (Some(id), None) => Place::Poi(id),
             (None, Some(name)) => Place::Pool(name),
-            _ => return Err(document.locate([KeyPath::ROOT.clone().violation(request::ONE_PLACE)]).into()),
+            _ => {
+                return Err(document
+                    .locate([KeyPath::ROOT.clone().violation(request::ONE_PLACE)])
+                    .into());
+            }
         };
         let options = self.options(&request)?;
-        let Selected { tests, suite_indexes, warnings } = self.tests(&mut request, &mut written)?;
+        let Selected {
+            tests,
+            suite_indexes,
+            warnings,
+        } = self.tests(&mut request, &mut written)?;
         let ics = options.ics.as_deref().unwrap_or_default();
         written
             .document
-            .locate(rules::capabilities(request.capabilities.as_deref(), ics, &[], KeyPath::ROOT))
+            .locate(rules::capabilities(
+                request.capabilities.as_deref(),
+                ics,
+                &[],
+                KeyPath::ROOT,
+            ))
             .or(())?;
-        let options = RunOptions { capabilities: request.capabilities.take(), ..options };
-        let RunRequest { suite, name, suite_heading, labels, waivers, credentials, .. } = request;
-        let provenance =
-            Provenance { suite_heading, keep_card_data: options.keep_card_data, ..Provenance::default() };
+        let options = RunOptions {
+            capabilities: request.capabilities.take(),
+            ..options
+        };
+        let RunRequest {
+            suite,
+            name,
+            suite_heading,
+            labels,
+            waivers,
+            credentials,
+            ..
+        } = request;
+        let provenance = Provenance {
+            suite_heading,
+            keep_card_data: options.keep_card_data,
+            ..Provenance::default()
+        };
         let plan = Plan {
             suite: suite.or(name),
             place,
@@ -126,16 +153,31 @@ impl Planner {
                 plan.warnings.push(warning);
             }
         }
-        plan.options.had_probe =
-            benches.iter().filter(|bench| bench.has_had_probe()).map(|bench| bench.id.clone()).collect();
+        plan.options.had_probe = benches
+            .iter()
+            .filter(|bench| bench.has_had_probe())
+            .map(|bench| bench.id.clone())
+            .collect();
         // Where the suite lists its capabilities, only a pool's can be misspelt.
         let is_listed = |name: &&String| {
-            plan.options.capabilities.as_deref().is_some_and(|listed| Capabilities(listed).has(name))
+            plan.options
+                .capabilities
+                .as_deref()
+                .is_some_and(|listed| Capabilities(listed).has(name))
         };
-        let unlisted: Vec<_> =
-            plan.options.ics.iter().flatten().filter(|name| !is_listed(name)).cloned().collect();
+        let unlisted: Vec<_> = plan
+            .options
+            .ics
+            .iter()
+            .flatten()
+            .filter(|name| !is_listed(name))
+            .cloned()
+            .collect();
         let warnings = Capabilities(&unlisted).warnings(plan.definitions());
-        let new: Vec<_> = warnings.into_iter().filter(|warning| !plan.warnings.contains(warning)).collect();
+        let new: Vec<_> = warnings
+            .into_iter()
+            .filter(|warning| !plan.warnings.contains(warning))
+            .collect();
         plan.warnings.extend(new);
         Ok(plan)
     }
@@ -160,34 +202,52 @@ impl Planner {
         }
         let (mut tests, mut warnings) = self.load_tests(request, written)?;
         let selection = Selection::of(request);
-        let suite_indexes = selection.is_given().then(|| selection.indexes(&tests)).transpose()?;
+        let suite_indexes = selection
+            .is_given()
+            .then(|| selection.indexes(&tests))
+            .transpose()?;
         if let Some(indexes) = &suite_indexes {
             tests = indexes.iter().map(|index| tests[*index].clone()).collect();
         }
-        if let Some(bare) = tests
-            .iter()
-            .find(|test| self.switcloud_is_remote && request.config.is_none() && test.lacks_config())
-        {
+        if let Some(bare) = tests.iter().find(|test| {
+            self.switcloud_is_remote && request.config.is_none() && test.lacks_config()
+        }) {
             let why = format!(
                 "`{}` names no configuration, and a remote Switcloud needs at least one application",
                 bare.name
             );
-            return Err(written.document.locate([KeyPath::ROOT.clone().violation(why)]).into());
+            return Err(written
+                .document
+                .locate([KeyPath::ROOT.clone().violation(why)])
+                .into());
         }
         let tests = configure(tests, request.config.take(), &mut warnings);
-        Ok(Selected { tests, suite_indexes: suite_indexes.unwrap_or_default(), warnings })
+        Ok(Selected {
+            tests,
+            suite_indexes: suite_indexes.unwrap_or_default(),
+            warnings,
+        })
     }
 
     /// The selected tests of a suite. Reads files, and so blocks.
     pub fn suite(&self, name: &str, selection: &Selection) -> Result<Vec<PlannedTest>, PlanError> {
-        let tests = self.suites.load(name, Scopes::default(), &Parameters::new())?.tests;
-        let selected = selection.indexes(&tests)?.into_iter().map(|index| tests[index].clone());
+        let tests = self
+            .suites
+            .load(name, Scopes::default(), &Parameters::new())?
+            .tests;
+        let selected = selection
+            .indexes(&tests)?
+            .into_iter()
+            .map(|index| tests[index].clone());
         Ok(configure(selected.collect(), None, &mut Vec::new()))
     }
 
     /// Refuses a run that asks to keep card data, unless the settings allow it.
     pub fn may_keep_card_data(&self) -> Result<(), PlanError> {
-        let EvidenceSettings { keep_card_data, runs_may_keep_card_data } = self.evidence;
+        let EvidenceSettings {
+            keep_card_data,
+            runs_may_keep_card_data,
+        } = self.evidence;
         (self.api_is_local || keep_card_data || runs_may_keep_card_data)
             .then_some(())
             .ok_or(PlanError::KeepCardData)
@@ -205,7 +265,9 @@ impl Planner {
             step: request.step.unwrap_or_default(),
             ics: request.ics.clone(),
             skips_checks: request.check_expectations == Some(false),
-            keep_card_data: request.keep_card_data.unwrap_or(self.evidence.keep_card_data),
+            keep_card_data: request
+                .keep_card_data
+                .unwrap_or(self.evidence.keep_card_data),
             own_credentials: request.credentials.is_some(),
             ..RunOptions::default()
         })
@@ -218,10 +280,14 @@ impl Planner {
         request: &mut RunRequest,
         written: &mut WrittenRequest<'_>,
     ) -> Result<(Vec<LoadedTest>, Vec<String>), PlanError> {
-        let in_config =
-            request.config.iter().flat_map(Config::scopes).map(|scope| (scope.name().to_owned(), scope));
-        let mut given =
-            Scopes::default().then_given(std::mem::take(&mut request.configs)).then_given(in_config);
+        let in_config = request
+            .config
+            .iter()
+            .flat_map(Config::scopes)
+            .map(|scope| (scope.name().to_owned(), scope));
+        let mut given = Scopes::default()
+            .then_given(std::mem::take(&mut request.configs))
+            .then_given(in_config);
         given.cards.given = std::mem::take(&mut request.cards);
         let (tests, mut warnings) = match &request.suite {
             Some(name) => {
@@ -235,7 +301,9 @@ impl Planner {
         if tests.len() > MAX_TESTS {
             return Err(written
                 .document
-                .locate([KeyPath::ROOT.clone().violation(format!("a run has at most {MAX_TESTS} tests"))])
+                .locate([KeyPath::ROOT
+                    .clone()
+                    .violation(format!("a run has at most {MAX_TESTS} tests"))])
                 .into());
         }
         let is_used = |name: &String| {
@@ -265,7 +333,9 @@ pub struct WrittenRequest<'a> {
 pub fn read(json: &str) -> Result<(WrittenRequest<'_>, RunRequest), PlanError> {
     let mut document = Document::parse(json, Format::Json).map_err(PlanError::NotJson)?;
     let (tests, request) = (document.take_items("tests"), document.read()?);
-    document.locate(request::violations(&request, tests.len())).or(())?;
+    document
+        .locate(request::violations(&request, tests.len()))
+        .or(())?;
     Ok((WrittenRequest { document, tests }, request))
 }
 
@@ -274,8 +344,15 @@ fn refuse_on_pool(plan: &Plan) -> Result<(), String> {
     let any: PoiId = "(any)".parse().expect("that is printable");
     if plan.options.step {
         Err("`step` needs a person at one bench; give a poi_id, and not a pool".to_owned())
-    } else if let Some(test) = plan.tests.iter().find(|test| test.benches(&any).iter().any(|id| *id != any)) {
-        Err(format!("`{}` names its own benches, so it cannot run on a pool", excerpt(&test.name, 200)))
+    } else if let Some(test) = plan
+        .tests
+        .iter()
+        .find(|test| test.benches(&any).iter().any(|id| *id != any))
+    {
+        Err(format!(
+            "`{}` names its own benches, so it cannot run on a pool",
+            excerpt(&test.name, 200)
+        ))
     } else {
         Ok(())
     }
@@ -288,7 +365,11 @@ fn inline_tests(
     mut scopes: Scopes,
 ) -> Result<(Vec<LoadedTest>, Vec<String>), Diagnostics> {
     let (mut violations, mut warnings, mut placed) = (Vec::new(), Vec::new(), Vec::new());
-    let alone = request.script.take().map(|script| InlineScript { script, after: 0, poi_config: None });
+    let alone = request.script.take().map(|script| InlineScript {
+        script,
+        after: 0,
+        poi_config: None,
+    });
     for (index, inline) in alone.iter().chain(&request.scripts).enumerate() {
         let script = suite::load_script(&inline.script, &request.parameters, &mut scopes)
             .map_err(|faults| faults.in_file("script".as_ref()))?;
@@ -297,14 +378,27 @@ fn inline_tests(
             &KeyPath::ROOT.key("scripts").key(index),
             &mut violations,
         );
-        placed.extend(script.cases.into_iter().map(|case| (inline.after, case.or_config(config.clone()))));
+        placed.extend(
+            script
+                .cases
+                .into_iter()
+                .map(|case| (inline.after, case.or_config(config.clone()))),
+        );
         warnings.extend(script.warnings);
-        request.name = request.name.take().or(script.name.filter(|_| alone.is_some()));
+        request.name = request
+            .name
+            .take()
+            .or(script.name.filter(|_| alone.is_some()));
     }
     let (mut faults, defaults) = (written.document.locate(violations), TestDefaults::default());
     let mut loader = TestLoader::new(&defaults, request.capabilities.as_deref());
     let loaded = loader.load_list(std::mem::take(&mut written.tests), &mut scopes, "test");
-    for (index, tests) in loaded.map_err(|more| faults.merge(more)).into_iter().flatten().enumerate() {
+    for (index, tests) in loaded
+        .map_err(|more| faults.merge(more))
+        .into_iter()
+        .flatten()
+        .enumerate()
+    {
         placed.extend(tests.into_iter().map(|test| (index, test)));
     }
     placed.sort_by_key(|(place, _)| *place);
@@ -313,15 +407,27 @@ fn inline_tests(
 }
 
 /// A test that names no configuration gets the run's, or else an empty one.
-fn configure(tests: Vec<LoadedTest>, config: Option<Config>, warnings: &mut Vec<String>) -> Vec<PlannedTest> {
-    if let (None, bare @ 1..) = (&config, tests.iter().filter(|test| test.lacks_config()).count()) {
+fn configure(
+    tests: Vec<LoadedTest>,
+    config: Option<Config>,
+    warnings: &mut Vec<String>,
+) -> Vec<PlannedTest> {
+    if let (None, bare @ 1..) = (
+        &config,
+        tests.iter().filter(|test| test.lacks_config()).count(),
+    ) {
         warnings.push(format!(
             "no poi_config names a scope for {}: the terminal gets an empty configuration",
             plural(bare, "test")
         ));
     }
     let fallback = Arc::new(config.unwrap_or_default());
-    let plan = |LoadedTest { name, definition, config, .. }| PlannedTest {
+    let plan = |LoadedTest {
+                    name,
+                    definition,
+                    config,
+                    ..
+                }| PlannedTest {
         name,
         definition,
         config: config.unwrap_or_else(|| fallback.clone()),

@@ -11,8 +11,8 @@ use futures_util::TryStreamExt;
 use super::{SubmitError, planning::PlanError, rerun};
 use crate::{
     model::{
-        Capabilities, Plan, Reason, ReasonCode, RerunFilter, RerunRequest, Run, RunEvent, RunId, TestResult,
-        TestSummary,
+        Capabilities, Plan, Reason, ReasonCode, RerunFilter, RerunRequest, Run, RunEvent, RunId,
+        TestResult, TestSummary,
     },
     runs::{
         Runs,
@@ -47,25 +47,57 @@ impl Runs {
                 "{damage}, so its results cannot be carried over; use `rerun`"
             )));
         }
-        let results = self.store.summaries(old.id, &[], 0, old.tests as usize).await?.items;
+        let results = self
+            .store
+            .summaries(old.id, &[], 0, old.tests as usize)
+            .await?
+            .items;
         let is_carried = |test: &&TestSummary| {
-            has_final_result(test) || plan.tests[test.index as usize].definition.has_own_payment_id()
+            has_final_result(test)
+                || plan.tests[test.index as usize]
+                    .definition
+                    .has_own_payment_id()
         };
-        let carried = results.iter().filter(is_carried).map(|test| test.index).collect();
+        let carried = results
+            .iter()
+            .filter(is_carried)
+            .map(|test| test.index)
+            .collect();
         // Whatever the first run left out, the new one leaves out too.
-        let warnings =
-            old.warnings.iter().filter(|warning| *warning != rerun::STOPS_AT_FAIL).cloned().collect();
-        let (runs, plan) = (self.clone(), Plan { resume_of: Some(old.id), carried, warnings, ..plan });
-        self.detached(async move { runs.store_resumed(old, plan, request, idempotency_key).await }).await
+        let warnings = old
+            .warnings
+            .iter()
+            .filter(|warning| *warning != rerun::STOPS_AT_FAIL)
+            .cloned()
+            .collect();
+        let (runs, plan) = (
+            self.clone(),
+            Plan {
+                resume_of: Some(old.id),
+                carried,
+                warnings,
+                ..plan
+            },
+        );
+        self.detached(async move {
+            runs.store_resumed(old, plan, request, idempotency_key)
+                .await
+        })
+        .await
     }
 
     /// The new run's labels describe the carried results too, so none of them may change.
     fn check_labels(&self, old: &Run, request: &RerunRequest) -> Result<(), PlanError> {
-        let pool = request.pool.as_ref().and_then(|name| self.engine.lab.pools.get(name));
+        let pool = request
+            .pool
+            .as_ref()
+            .and_then(|name| self.engine.lab.pools.get(name));
         let mut labels: BTreeMap<_, _> = pool.iter().flat_map(|pool| &pool.labels).collect();
         labels.extend(&request.labels);
-        let changed =
-            old.labels.iter().find(|(name, value)| labels.get(name).is_some_and(|new| new != value));
+        let changed = old
+            .labels
+            .iter()
+            .find(|(name, value)| labels.get(name).is_some_and(|new| new != value));
         match changed {
             Some((name, value)) => Err(PlanError::Unsuitable(format!(
                 "the results that are carried over were made under {name}={value}, so that label cannot change; use `rerun`"
@@ -75,8 +107,16 @@ impl Runs {
     }
 
     /// A test that did not apply is carried over, so it must not apply on another pool either.
-    fn check_capabilities(&self, old: &Run, plan: &Plan, request: &RerunRequest) -> Result<(), PlanError> {
-        let other_pool = request.pool.as_ref().filter(|name| old.pool.as_ref() != Some(name));
+    fn check_capabilities(
+        &self,
+        old: &Run,
+        plan: &Plan,
+        request: &RerunRequest,
+    ) -> Result<(), PlanError> {
+        let other_pool = request
+            .pool
+            .as_ref()
+            .filter(|name| old.pool.as_ref() != Some(name));
         let pool = other_pool.and_then(|name| self.engine.lab.pools.get(name));
         let before = Capabilities(plan.options.ics.as_deref().unwrap_or_default());
         let mut offered = pool.into_iter().flat_map(|pool| pool.ics.iter().flatten());
@@ -97,10 +137,14 @@ impl Runs {
     ) -> Result<RunId, SubmitError> {
         let prepare = move |runs: &Self| {
             let plan = runs.planner.amend(plan, request)?;
-            let ownership =
-                placement::ownership(&plan, &runs.engine.lab, &runs.store).map_err(PlanError::Unsuitable)?;
+            let ownership = placement::ownership(&plan, &runs.engine.lab, &runs.store)
+                .map_err(PlanError::Unsuitable)?;
             // No other daemon may take a test of the run until it is known which ones are left.
-            Ok((NewRun::new(&plan, idempotency_key, Ownership::OneDaemon), plan, ownership))
+            Ok((
+                NewRun::new(&plan, idempotency_key, Ownership::OneDaemon),
+                plan,
+                ownership,
+            ))
         };
         let (new, plan, ownership) = self.prepare(prepare).await?;
         let activity = self.activate(new.id).expect("the ID is new");
@@ -108,8 +152,10 @@ impl Runs {
         if id != activity.id {
             return Ok(id);
         }
-        if let Err(reason) =
-            self.guard(id, self.carry_over(&old, &plan, &activity, ownership)).await.flatten()
+        if let Err(reason) = self
+            .guard(id, self.carry_over(&old, &plan, &activity, ownership))
+            .await
+            .flatten()
         {
             closing::end_early(&self.store, id, &reason).await;
             return Err(SubmitError::Conflict(format!(
@@ -118,7 +164,12 @@ impl Runs {
             )));
         }
         if plan.carried.len() < plan.tests.len() {
-            self.launch_active(activity, RunOutline::of(plan), RunSecrets::default(), ownership);
+            self.launch_active(
+                activity,
+                RunOutline::of(plan),
+                RunSecrets::default(),
+                ownership,
+            );
         }
         Ok(id)
     }
@@ -142,7 +193,10 @@ impl Runs {
             if let RunEvent::Objection { message } = event {
                 return Err(ReasonCode::Damaged.because(message));
             }
-            let Some(attempt) = event.attempt().filter(|attempt| plan.carried.contains(&attempt.test)) else {
+            let Some(attempt) = event
+                .attempt()
+                .filter(|attempt| plan.carried.contains(&attempt.test))
+            else {
                 continue;
             };
             let result = TestResult::gather(&mut under_way, event.clone());
@@ -150,8 +204,16 @@ impl Runs {
                 RunEvent::PaymentHeld { .. } => continue,
                 // A prompt would ask a person for a card that is not needed.
                 RunEvent::PaymentStarted { prompt, .. } => *prompt = None,
-                RunEvent::TestEnded { waiver, carried_from, retried: false, .. } => {
-                    let waivers = plan.options.waivers.for_test(&plan.tests[attempt.test as usize]);
+                RunEvent::TestEnded {
+                    waiver,
+                    carried_from,
+                    retried: false,
+                    ..
+                } => {
+                    let waivers = plan
+                        .options
+                        .waivers
+                        .for_test(&plan.tests[attempt.test as usize]);
                     *waiver = result.and_then(|result| waivers.covering_result(&result));
                     carried_from.get_or_insert(old.id);
                 }
@@ -162,7 +224,10 @@ impl Runs {
         journal.flush().await;
         let carried = self.store.run(new.id).await?.map_or(0, |run| run.carried);
         if (carried as usize) < plan.carried.len() {
-            let why = format!("only {carried} of {} results are in its events", plan.carried.len());
+            let why = format!(
+                "only {carried} of {} results are in its events",
+                plan.carried.len()
+            );
             return Err(ReasonCode::Exception.because(why));
         }
         if ownership == Ownership::Shared {
@@ -174,8 +239,10 @@ impl Runs {
 
 /// A contradiction is something that the terminal did, so making the payment again must not replace it with a PASS.
 fn has_final_result(test: &TestSummary) -> bool {
-    let is_contradiction =
-        test.reason.as_ref().is_some_and(|reason| reason.code == ReasonCode::Contradiction);
+    let is_contradiction = test
+        .reason
+        .as_ref()
+        .is_some_and(|reason| reason.code == ReasonCode::Contradiction);
     let is_unfinished = rerun::kind(test) == Some(RerunFilter::Unfinished);
     is_contradiction || test.verdict.is_some() && !is_unfinished
 }

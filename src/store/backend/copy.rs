@@ -39,7 +39,9 @@ pub enum CopyError {
     InUse(Location),
     #[error(transparent)]
     Open(#[from] OpenError),
-    #[error("{0} is not a store of this version; if it is of an older one, run `swittest serve` on it once")]
+    #[error(
+        "{0} is not a store of this version; if it is of an older one, run `swittest serve` on it once"
+    )]
     Version(Location),
     #[error("{0} already has runs; a history goes only into a database that has none")]
     NotEmpty(Location),
@@ -63,11 +65,18 @@ impl From<rusqlite::Error> for CopyError {
 
 /// Copies every row and reads it back, in one transaction. `done` is called with each table and its number of
 /// rows.
-pub async fn copy(from: &Location, to: &Location, done: impl Fn(&str, u64)) -> Result<(), CopyError> {
+pub async fn copy(
+    from: &Location,
+    to: &Location,
+    done: impl Fn(&str, u64),
+) -> Result<(), CopyError> {
     let (Location::Sqlite(file), Location::Postgres(url)) = (from, to) else {
         return Err(CopyError::Direction);
     };
-    let failed = |location: &Location, cause| OpenError { location: location.clone(), cause };
+    let failed = |location: &Location, cause| OpenError {
+        location: location.clone(),
+        cause,
+    };
     let (source, _lock) = open(file).map_err(|cause| match cause {
         OpenCause::InUse => CopyError::InUse(from.clone()),
         other => failed(from, other).into(),
@@ -75,11 +84,17 @@ pub async fn copy(from: &Location, to: &Location, done: impl Fn(&str, u64)) -> R
     if sqlite::version(&source) != migrations::LATEST {
         return Err(CopyError::Version(from.clone()));
     }
-    let mut target =
-        migrated(&url.clone().disable_statement_logging()).await.map_err(|cause| failed(to, cause))?;
+    let mut target = migrated(&url.clone().disable_statement_logging())
+        .await
+        .map_err(|cause| failed(to, cause))?;
     let mut target = target.begin().await?;
-    sqlx::query("LOCK runs IN EXCLUSIVE MODE").execute(&mut *target).await?;
-    if sqlx::query_scalar("SELECT EXISTS (SELECT FROM runs)").fetch_one(&mut *target).await? {
+    sqlx::query("LOCK runs IN EXCLUSIVE MODE")
+        .execute(&mut *target)
+        .await?;
+    if sqlx::query_scalar("SELECT EXISTS (SELECT FROM runs)")
+        .fetch_one(&mut *target)
+        .await?
+    {
         return Err(CopyError::NotEmpty(to.clone()));
     }
     for name in TABLES {
@@ -90,7 +105,9 @@ pub async fn copy(from: &Location, to: &Location, done: impl Fn(&str, u64)) -> R
     sqlx::query("SELECT setval(pg_get_serial_sequence('runs', 'number'), max(number)) FROM runs")
         .execute(&mut *target)
         .await?;
-    sqlx::query(AssertSqlSafe(format!("ANALYZE {}", join(TABLES, ", ")))).execute(&mut *target).await?;
+    sqlx::query(AssertSqlSafe(format!("ANALYZE {}", join(TABLES, ", "))))
+        .execute(&mut *target)
+        .await?;
     Ok(target.commit().await?)
 }
 
@@ -112,12 +129,17 @@ struct CopiedTable {
 
 impl CopiedTable {
     fn describe(name: &'static str, source: &rusqlite::Connection) -> rusqlite::Result<Self> {
-        let mut query = source
-            .prepare(r#"SELECT format('"%w"', name), type, pk FROM pragma_table_info(?) ORDER BY pk"#)?;
-        let found: Vec<(String, String, i64)> =
-            query.query_map([name], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        let mut query = source.prepare(
+            r#"SELECT format('"%w"', name), type, pk FROM pragma_table_info(?) ORDER BY pk"#,
+        )?;
+        let found: Vec<(String, String, i64)> = query
+            .query_map([name], |row| row.try_into())?
+            .collect::<Result<_, _>>()?;
         let key = join(
-            found.iter().filter(|(.., place)| *place > 0).map(|(column, ..)| format!("{name}.{column}")),
+            found
+                .iter()
+                .filter(|(.., place)| *place > 0)
+                .map(|(column, ..)| format!("{name}.{column}")),
             ", ",
         );
         let typed = |(column, kind, _): (_, String, _)| match kind.as_str() {
@@ -126,7 +148,11 @@ impl CopiedTable {
             "BLOB" => (column, "bytea"),
             _ => (column, "bigint"),
         };
-        Ok(Self { name, key, columns: found.into_iter().map(typed).collect() })
+        Ok(Self {
+            name,
+            key,
+            columns: found.into_iter().map(typed).collect(),
+        })
     }
 
     /// A query that returns the same text from both databases. `bytes` writes a column of bytes as PostgreSQL does.
@@ -136,7 +162,12 @@ impl CopiedTable {
             "bytea" => format!("CASE WHEN {column} IS NOT NULL THEN {} END", bytes(column)),
             _ => format!("CAST({column} AS TEXT)"),
         });
-        format!("SELECT {} FROM {} ORDER BY {}", join(cells, ", "), self.name, self.key)
+        format!(
+            "SELECT {} FROM {} ORDER BY {}",
+            join(cells, ", "),
+            self.name,
+            self.key
+        )
     }
 
     fn select_from_sqlite<'c>(
@@ -146,7 +177,10 @@ impl CopiedTable {
         source.prepare(&self.select(|column| format!(r"'\x' || lower(hex({column}))")))
     }
 
-    fn cells<E>(&self, cell: impl Fn(usize) -> Result<Option<String>, E>) -> Result<Vec<Option<String>>, E> {
+    fn cells<E>(
+        &self,
+        cell: impl Fn(usize) -> Result<Option<String>, E>,
+    ) -> Result<Vec<Option<String>>, E> {
         (0..self.columns.len()).map(cell).collect()
     }
 
@@ -157,17 +191,30 @@ impl CopiedTable {
     ) -> Result<(), CopyError> {
         let names = join(self.columns.iter().map(|(column, _)| column), ", ");
         let arrays = join(
-            self.columns.iter().zip(1..).map(|((_, kind), place)| format!("${place}::text[]::{kind}[]")),
+            self.columns
+                .iter()
+                .zip(1..)
+                .map(|((_, kind), place)| format!("${place}::text[]::{kind}[]")),
             ", ",
         );
-        let insert = format!("INSERT INTO {} ({names}) SELECT * FROM unnest({arrays})", self.name);
+        let insert = format!(
+            "INSERT INTO {} ({names}) SELECT * FROM unnest({arrays})",
+            self.name
+        );
         let mut select = self.select_from_sqlite(source)?;
-        let mut all = select.query_map([], |row| self.cells(|column| row.get(column)))?.peekable();
+        let mut all = select
+            .query_map([], |row| self.cells(|column| row.get(column)))?
+            .peekable();
         while all.peek().is_some() {
-            let rows: Vec<_> = all.by_ref().take(ROWS_PER_STATEMENT).collect::<Result<_, _>>()?;
+            let rows: Vec<_> = all
+                .by_ref()
+                .take(ROWS_PER_STATEMENT)
+                .collect::<Result<_, _>>()?;
             let mut query = sqlx::query(AssertSqlSafe(insert.as_str()));
             for column in 0..self.columns.len() {
-                query = query.bind(Vec::from_iter(rows.iter().map(|row| row[column].as_deref())));
+                query = query.bind(Vec::from_iter(
+                    rows.iter().map(|row| row[column].as_deref()),
+                ));
             }
             query.execute(&mut *target).await?;
         }
@@ -182,16 +229,23 @@ impl CopiedTable {
     ) -> Result<u64, CopyError> {
         let mut select = self.select_from_sqlite(source)?;
         let mut theirs = select.query_map([], |row| self.cells(|column| row.get(column)))?;
-        let ours =
-            sqlx::query(AssertSqlSafe(self.select(|column| format!(r"E'\\x' || encode({column}, 'hex')"))));
-        let mut ours =
-            ours.try_map(|row: sqlx::postgres::PgRow| self.cells(|column| row.try_get(column))).fetch(target);
+        let ours = sqlx::query(AssertSqlSafe(
+            self.select(|column| format!(r"E'\\x' || encode({column}, 'hex')")),
+        ));
+        let mut ours = ours
+            .try_map(|row: sqlx::postgres::PgRow| self.cells(|column| row.try_get(column)))
+            .fetch(target);
         let mut rows = 0;
         loop {
             match (theirs.next().transpose()?, ours.try_next().await?) {
                 (None, None) => return Ok(rows),
                 (theirs, ours) if theirs == ours => rows += 1,
-                _ => return Err(CopyError::Differs { table: self.name, row: rows + 1 }),
+                _ => {
+                    return Err(CopyError::Differs {
+                        table: self.name,
+                        row: rows + 1,
+                    });
+                }
             }
         }
     }

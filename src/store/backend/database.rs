@@ -1,6 +1,8 @@
 //! Either database, for reading.
 
-use super::{error::DatabaseResult, postgres, postgres::Postgres, row::SqlRow, sql::Sql, sqlite::Sqlite};
+use super::{
+    error::DatabaseResult, postgres, postgres::Postgres, row::SqlRow, sql::Sql, sqlite::Sqlite,
+};
 
 #[derive(Clone)]
 pub enum Database {

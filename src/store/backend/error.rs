@@ -19,7 +19,10 @@ impl OpenError {
     pub fn is_temporary(&self) -> bool {
         matches!(
             (&self.location, &self.cause),
-            (Location::Postgres(_), OpenCause::Sql(_) | OpenCause::Migrate(MigrateError::Execute(_)))
+            (
+                Location::Postgres(_),
+                OpenCause::Sql(_) | OpenCause::Migrate(MigrateError::Execute(_))
+            )
         )
     }
 }
@@ -108,9 +111,9 @@ impl DatabaseError {
                         | ErrorCode::ParameterOutOfRange
                 )
             ),
-            Self::Postgres(sqlx::Error::Database(error)) => {
-                POSTGRES_CLASSES.iter().any(|class| error.code().is_some_and(|code| code.starts_with(class)))
-            }
+            Self::Postgres(sqlx::Error::Database(error)) => POSTGRES_CLASSES
+                .iter()
+                .any(|class| error.code().is_some_and(|code| code.starts_with(class))),
             Self::Postgres(error) => matches!(error, sqlx::Error::Encode(_)),
             Self::Data(_) => true,
         }

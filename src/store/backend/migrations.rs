@@ -8,14 +8,32 @@ use sqlx::{
 };
 
 const SQLITE: &[(&str, &str)] = &[
-    ("runs", include_str!("../../../migrations/sqlite/0001_runs.sql")),
-    ("plans", include_str!("../../../migrations/sqlite/0002_plans.sql")),
-    ("checks", include_str!("../../../migrations/sqlite/0003_checks.sql")),
+    (
+        "runs",
+        include_str!("../../../migrations/sqlite/0001_runs.sql"),
+    ),
+    (
+        "plans",
+        include_str!("../../../migrations/sqlite/0002_plans.sql"),
+    ),
+    (
+        "checks",
+        include_str!("../../../migrations/sqlite/0003_checks.sql"),
+    ),
 ];
 const POSTGRES: &[(&str, &str)] = &[
-    ("runs", include_str!("../../../migrations/postgres/0001_runs.sql")),
-    ("plans", include_str!("../../../migrations/postgres/0002_plans.sql")),
-    ("checks", include_str!("../../../migrations/postgres/0003_checks.sql")),
+    (
+        "runs",
+        include_str!("../../../migrations/postgres/0001_runs.sql"),
+    ),
+    (
+        "plans",
+        include_str!("../../../migrations/postgres/0002_plans.sql"),
+    ),
+    (
+        "checks",
+        include_str!("../../../migrations/postgres/0003_checks.sql"),
+    ),
 ];
 
 /// The number of the last migration.
@@ -31,7 +49,13 @@ pub fn postgres() -> Migrator {
 
 fn numbered(migrations: &[(&'static str, &'static str)]) -> Vec<Migration> {
     let migration = |(&(description, sql), version): (&(&'static str, _), _)| {
-        Migration::new(version, description.into(), MigrationType::Simple, SqlStr::from_static(sql), false)
+        Migration::new(
+            version,
+            description.into(),
+            MigrationType::Simple,
+            SqlStr::from_static(sql),
+            false,
+        )
     };
     migrations.iter().zip(1..).map(migration).collect()
 }

@@ -16,7 +16,8 @@ const MAX_SIZE: usize = 1 << 30;
 
 static ENCODER: LazyLock<EncoderDictionary<'static>> =
     LazyLock::new(|| EncoderDictionary::copy(DICTIONARY, LEVEL));
-static DECODER: LazyLock<DecoderDictionary<'static>> = LazyLock::new(|| DecoderDictionary::copy(DICTIONARY));
+static DECODER: LazyLock<DecoderDictionary<'static>> =
+    LazyLock::new(|| DecoderDictionary::copy(DICTIONARY));
 
 thread_local! {
     static COMPRESSOR: RefCell<Compressor<'static>> = Compressor::with_prepared_dictionary(&ENCODER).expect("the dictionary is valid").into();
@@ -35,13 +36,18 @@ impl Packed {
             .with_borrow_mut(|compressor| compressor.compress(json.as_bytes()))
             .expect("any bytes can be compressed");
         bytes.shrink_to_fit();
-        Self { size: json.len(), bytes }
+        Self {
+            size: json.len(),
+            bytes,
+        }
     }
 }
 
 pub fn unpack(bytes: &[u8], size: usize) -> io::Result<String> {
     if size > MAX_SIZE {
-        return Err(io::Error::other(format!("{size} bytes is not the size of any value")));
+        return Err(io::Error::other(format!(
+            "{size} bytes is not the size of any value"
+        )));
     }
     let json = DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(bytes, size))?;
     String::from_utf8(json).map_err(io::Error::other)

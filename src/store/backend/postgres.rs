@@ -34,7 +34,10 @@ pub struct Postgres {
 
 impl Postgres {
     pub async fn open(url: &PgConnectOptions, lease: Duration) -> Result<Self, OpenCause> {
-        let options = url.clone().application_name("swittest").disable_statement_logging();
+        let options = url
+            .clone()
+            .application_name("swittest")
+            .disable_statement_logging();
         migrated(&options).await?.close().await?;
         let pool = |size| {
             PgPoolOptions::new()
@@ -43,13 +46,18 @@ impl Postgres {
                 .acquire_slow_threshold(ANSWER_WAIT)
                 .connect_lazy_with(options.clone())
         };
-        Ok(Self { readers: pool(READERS), maintenance: pool(3), lease })
+        Ok(Self {
+            readers: pool(READERS),
+            maintenance: pool(3),
+            lease,
+        })
     }
 }
 
 /// Opens a connection whose commits wait for the disk, whatever the server's default is.
 pub async fn connect(options: &PgConnectOptions) -> DatabaseResult<PgConnection> {
-    let mut connection = within(CONNECT_WAIT, options.connect().map_err(DatabaseError::from)).await?;
+    let mut connection =
+        within(CONNECT_WAIT, options.connect().map_err(DatabaseError::from)).await?;
     sqlx::query("SELECT set_config('synchronous_commit', 'on', FALSE) WHERE current_setting('synchronous_commit') = 'off'")
         .execute(&mut connection)
         .await?;
@@ -58,7 +66,9 @@ pub async fn connect(options: &PgConnectOptions) -> DatabaseResult<PgConnection>
 
 pub async fn migrated(options: &PgConnectOptions) -> Result<PgConnection, OpenCause> {
     let mut connection = connect(options).await?;
-    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
+    let encoding: String = sqlx::query_scalar("SHOW server_encoding")
+        .fetch_one(&mut connection)
+        .await?;
     if encoding != "UTF8" {
         return Err(OpenCause::Encoding(encoding));
     }
@@ -101,8 +111,15 @@ pub async fn update_rows<const COLUMNS: usize>(
     columns: [&str; COLUMNS],
     rows: Vec<[SqlValue; COLUMNS]>,
 ) -> DatabaseResult<()> {
-    let (key, assignments) =
-        (columns[0], join(columns[1..].iter().map(|column| format!("{column} = new.{column}")), ", "));
+    let (key, assignments) = (
+        columns[0],
+        join(
+            columns[1..]
+                .iter()
+                .map(|column| format!("{column} = new.{column}")),
+            ", ",
+        ),
+    );
     let head = format!("WITH new ({}) AS (", join(columns, ", "));
     insert_rows(
         connection,
@@ -130,7 +147,9 @@ pub async fn insert_rows<const COLUMNS: usize>(
     };
     for rows in rows.chunk_by(fits) {
         let arrays = join((1..=COLUMNS).map(|column| format!("${column}")), ", ");
-        let mut query = sqlx::query(AssertSqlSafe(format!("{head} SELECT * FROM unnest({arrays}) {tail}")));
+        let mut query = sqlx::query(AssertSqlSafe(format!(
+            "{head} SELECT * FROM unnest({arrays}) {tail}"
+        )));
         for (column, first) in rows[0].iter().enumerate() {
             macro_rules! array {
                 ($kind:path) => {{

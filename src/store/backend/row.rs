@@ -12,7 +12,10 @@ use super::{
 };
 
 pub enum SqlRow {
-    Sqlite { columns: Arc<[String]>, values: Vec<Value> },
+    Sqlite {
+        columns: Arc<[String]>,
+        values: Vec<Value>,
+    },
     Postgres(PgRow),
 }
 
@@ -39,7 +42,9 @@ cells! {
 
 impl<'r, T: Cell<'r>> Cell<'r> for Option<T> {
     fn from_sqlite(value: ValueRef<'r>) -> FromSqlResult<Self> {
-        (value != ValueRef::Null).then(|| T::from_sqlite(value)).transpose()
+        (value != ValueRef::Null)
+            .then(|| T::from_sqlite(value))
+            .transpose()
     }
 }
 
@@ -47,7 +52,10 @@ impl SqlRow {
     pub fn get<'r, T: Cell<'r>>(&'r self, column: &str) -> DatabaseResult<T> {
         match self {
             Self::Sqlite { columns, values } => {
-                let index = columns.iter().position(|name| name == column).expect("the query has the column");
+                let index = columns
+                    .iter()
+                    .position(|name| name == column)
+                    .expect("the query has the column");
                 T::from_sqlite((&values[index]).into()).map_err(DatabaseError::data)
             }
             Self::Postgres(row) => row.try_get(column).map_err(DatabaseError::data),
@@ -55,24 +63,35 @@ impl SqlRow {
     }
 
     pub fn number<T: TryFrom<i64, Error: Display>>(&self, column: &str) -> DatabaseResult<T> {
-        self.get::<i64>(column)?.try_into().map_err(DatabaseError::data)
+        self.get::<i64>(column)?
+            .try_into()
+            .map_err(DatabaseError::data)
     }
 
     pub fn parsed<T: FromStr<Err: Display>>(&self, column: &str) -> DatabaseResult<T> {
-        self.get::<&str>(column)?.parse().map_err(DatabaseError::data)
+        self.get::<&str>(column)?
+            .parse()
+            .map_err(DatabaseError::data)
     }
 
     pub fn optional<T: FromStr<Err: Display>>(&self, column: &str) -> DatabaseResult<Option<T>> {
-        self.get::<Option<&str>>(column)?.map(str::parse).transpose().map_err(DatabaseError::data)
+        self.get::<Option<&str>>(column)?
+            .map(str::parse)
+            .transpose()
+            .map_err(DatabaseError::data)
     }
 
-    pub fn json_or_default<T: DeserializeOwned + Default>(&self, column: &str) -> DatabaseResult<T> {
+    pub fn json_or_default<T: DeserializeOwned + Default>(
+        &self,
+        column: &str,
+    ) -> DatabaseResult<T> {
         self.json(column).map(Option::unwrap_or_default)
     }
 
     /// NULL is read as `null`.
     pub fn json<T: DeserializeOwned>(&self, column: &str) -> DatabaseResult<T> {
-        serde_json::from_str(self.get::<Option<&str>>(column)?.unwrap_or("null")).map_err(DatabaseError::data)
+        serde_json::from_str(self.get::<Option<&str>>(column)?.unwrap_or("null"))
+            .map_err(DatabaseError::data)
     }
 
     /// Returns the JSON in the columns `packed` and `size` or, if there is none, that in the column `plain`.
@@ -96,7 +115,10 @@ pub struct Rows {
 
 impl Rows {
     pub fn within(byte_limit: Option<u64>) -> Self {
-        Self { all: Vec::new(), room: byte_limit }
+        Self {
+            all: Vec::new(),
+            room: byte_limit,
+        }
     }
 
     pub fn is_full(&self) -> bool {

@@ -65,7 +65,11 @@ values_from! {
 
 /// PostgreSQL cannot store U+0000. JSON escapes it, so this changes only names, which events also hold unchanged.
 fn without_nul(text: String) -> String {
-    if text.contains('\0') { text.replace('\0', "␀") } else { text }
+    if text.contains('\0') {
+        text.replace('\0', "␀")
+    } else {
+        text
+    }
 }
 
 pub fn text(value: impl ToString) -> String {
@@ -96,7 +100,11 @@ pub(in crate::store) use sql;
 
 impl Sql {
     pub fn new(text: &'static str, values: Vec<SqlValue>) -> Self {
-        Self { text: text.to_owned(), values, byte_limit: None }
+        Self {
+            text: text.to_owned(),
+            values,
+            byte_limit: None,
+        }
     }
 
     pub fn then(mut self, text: &'static str) -> Self {
@@ -112,7 +120,9 @@ impl Sql {
     }
 
     pub fn with_some(self, text: &'static str, value: Option<impl Into<SqlValue>>) -> Self {
-        value.into_iter().fold(self, |sql, value| sql.with(text, value))
+        value
+            .into_iter()
+            .fold(self, |sql, value| sql.with(text, value))
     }
 
     /// Adds these values between brackets.
@@ -120,35 +130,50 @@ impl Sql {
         let separators = std::iter::once("").chain(std::iter::repeat(", "));
         separators
             .zip(values)
-            .fold(self.then("("), |sql, (separator, value)| sql.with(separator, value))
+            .fold(self.then("("), |sql, (separator, value)| {
+                sql.with(separator, value)
+            })
             .then(")")
     }
 
     /// Has a query stop once its rows hold this many bytes, by their column `size`. It gives at least one row.
     pub fn within(self, bytes: u64) -> Self {
-        Self { byte_limit: Some(bytes), ..self }
+        Self {
+            byte_limit: Some(bytes),
+            ..self
+        }
     }
 
     pub fn byte_limit(&self) -> Option<u64> {
         self.byte_limit
     }
 
-    pub fn on_sqlite<'c>(&self, connection: &'c Connection) -> rusqlite::Result<CachedStatement<'c>> {
+    pub fn on_sqlite<'c>(
+        &self,
+        connection: &'c Connection,
+    ) -> rusqlite::Result<CachedStatement<'c>> {
         // To SQLite, `$2` is a name, and `?2` is the second value.
         let mut statement = connection.prepare_cached(&self.text.replace('$', "?"))?;
         self.values
             .iter()
             .zip(1..)
-            .try_for_each(|(value, number): (_, usize)| statement.raw_bind_parameter(number, value))?;
+            .try_for_each(|(value, number): (_, usize)| {
+                statement.raw_bind_parameter(number, value)
+            })?;
         Ok(statement)
     }
 
     pub fn on_postgres(self) -> Query<'static, Postgres, PgArguments> {
-        self.values.into_iter().fold(sqlx::query(AssertSqlSafe(self.text)), |query, value| match value {
-            SqlValue::Text(text) => query.bind(text),
-            SqlValue::Integer(integer) => query.bind(integer),
-            SqlValue::Flag(flag) => query.bind(flag),
-            SqlValue::Bytes(bytes) => query.bind(bytes),
-        })
+        self.values
+            .into_iter()
+            .fold(
+                sqlx::query(AssertSqlSafe(self.text)),
+                |query, value| match value {
+                    SqlValue::Text(text) => query.bind(text),
+                    SqlValue::Integer(integer) => query.bind(integer),
+                    SqlValue::Flag(flag) => query.bind(flag),
+                    SqlValue::Bytes(bytes) => query.bind(bytes),
+                },
+            )
     }
 }

@@ -18,7 +18,9 @@ pub enum Transaction<'c> {
 
 impl Transaction<'_> {
     pub async fn begin(mut self) -> DatabaseResult<Self> {
-        self.execute(sql!(self.dialect("BEGIN IMMEDIATE", "BEGIN"))).await.map(|_| self)
+        self.execute(sql!(self.dialect("BEGIN IMMEDIATE", "BEGIN")))
+            .await
+            .map(|_| self)
     }
 
     /// Chooses the SQL for this database.
@@ -33,9 +35,11 @@ impl Transaction<'_> {
     pub async fn execute(&mut self, statement: Sql) -> DatabaseResult<u64> {
         Ok(match self {
             Self::Sqlite(connection) => statement.on_sqlite(connection)?.raw_execute()? as u64,
-            Self::Postgres(connection) => {
-                statement.on_postgres().execute(&mut **connection).await?.rows_affected()
-            }
+            Self::Postgres(connection) => statement
+                .on_postgres()
+                .execute(&mut **connection)
+                .await?
+                .rows_affected(),
         })
     }
 
@@ -70,7 +74,9 @@ impl Transaction<'_> {
         match self {
             _ if rows.is_empty() => Ok(()),
             Self::Sqlite(connection) => Ok(sqlite::update_rows(connection, table, columns, rows)?),
-            Self::Postgres(connection) => postgres::update_rows(connection, table, columns, rows).await,
+            Self::Postgres(connection) => {
+                postgres::update_rows(connection, table, columns, rows).await
+            }
         }
     }
 

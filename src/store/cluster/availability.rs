@@ -24,7 +24,11 @@ impl Store {
     pub async fn publish_availability(&self, run: RunId, availability: Availability) -> Result<()> {
         let change = match availability {
             Availability::NoneInService => {
-                sql!("DELETE FROM attendance WHERE run_id = $1 AND daemon = $2", text(run), self.fence())
+                sql!(
+                    "DELETE FROM attendance WHERE run_id = $1 AND daemon = $2",
+                    text(run),
+                    self.fence()
+                )
             }
             _ => sql!(
                 "INSERT INTO attendance (run_id, daemon, is_at_hand) VALUES ($1, $2, $3)
@@ -34,7 +38,9 @@ impl Store {
                 availability == Availability::Ready
             ),
         };
-        self.change(change, Some(Topic::Control(run))).await.map(drop)
+        self.change(change, Some(Topic::Control(run)))
+            .await
+            .map(drop)
     }
 
     pub async fn availability_elsewhere(&self, run: RunId) -> Result<Availability> {
@@ -44,7 +50,11 @@ impl Store {
             self.fence()
         );
         let availabilities = self.read(query, |row| {
-            Ok(if row.get("is_at_hand")? { Availability::Ready } else { Availability::Later })
+            Ok(if row.get("is_at_hand")? {
+                Availability::Ready
+            } else {
+                Availability::Later
+            })
         });
         Ok(availabilities.await?.into_iter().max().unwrap_or_default())
     }

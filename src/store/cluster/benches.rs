@@ -16,13 +16,16 @@ impl Store {
     pub async fn publish_benches(&self, changed: &[&BenchInfo], gone: &[&PoiId]) -> Result<()> {
         for benches in changed.chunks(BENCHES_PER_STATEMENT) {
             let rows = benches.iter().map(|bench| -> [SqlValue; 3] {
-                [self.fence().into(), bench.poi_id.as_str().into(), json(bench).into()]
+                [
+                    self.fence().into(),
+                    bench.poi_id.as_str().into(),
+                    json(bench).into(),
+                ]
             });
-            let insert = rows
-                .enumerate()
-                .fold(sql!("INSERT INTO benches (daemon, poi_id, info) VALUES "), |sql, (index, row)| {
-                    sql.then(if index == 0 { "" } else { ", " }).list(row)
-                });
+            let insert = rows.enumerate().fold(
+                sql!("INSERT INTO benches (daemon, poi_id, info) VALUES "),
+                |sql, (index, row)| sql.then(if index == 0 { "" } else { ", " }).list(row),
+            );
             self.change(
                 insert.then(" ON CONFLICT (daemon, poi_id) DO UPDATE SET info = excluded.info"),
                 Some(Topic::Benches),
@@ -30,8 +33,15 @@ impl Store {
             .await?;
         }
         for ids in gone.chunks(BENCHES_PER_STATEMENT) {
-            let delete = sql!("DELETE FROM benches WHERE daemon = $1 AND poi_id IN ", self.fence());
-            self.change(delete.list(ids.iter().map(|id| id.as_str())), Some(Topic::Benches)).await?;
+            let delete = sql!(
+                "DELETE FROM benches WHERE daemon = $1 AND poi_id IN ",
+                self.fence()
+            );
+            self.change(
+                delete.list(ids.iter().map(|id| id.as_str())),
+                Some(Topic::Benches),
+            )
+            .await?;
         }
         Ok(())
     }

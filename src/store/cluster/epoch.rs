@@ -18,7 +18,11 @@ pub struct Epoch {
 
 impl Epoch {
     pub fn new(fence: u64) -> Self {
-        Self { fence, lost: CancellationToken::new(), work: TaskTracker::new() }
+        Self {
+            fence,
+            lost: CancellationToken::new(),
+            work: TaskTracker::new(),
+        }
     }
 }
 
@@ -26,7 +30,11 @@ impl Store {
     /// Awaits work on the runs that this daemon owns. If the other daemons declare this one gone, they take those
     /// runs over, and the work is dropped at once. This then returns `None`.
     pub fn in_epoch<F: Future>(&self, work: F) -> impl Future<Output = Option<F::Output>> + use<F> {
-        let Epoch { lost, work: tracker, .. } = &*self.epoch.borrow();
+        let Epoch {
+            lost,
+            work: tracker,
+            ..
+        } = &*self.epoch.borrow();
         tracker.track_future(lost.clone().run_until_cancelled_owned(Box::pin(work)))
     }
 

@@ -67,10 +67,16 @@ impl FencedWriter {
             self.name.as_str(),
             self.lease.as_millis() as u64
         );
-        self.fence =
-            insert.on_postgres().map(SqlRow::Postgres).fetch_one(&mut connection).await?.number("fence")?;
+        self.fence = insert
+            .on_postgres()
+            .map(SqlRow::Postgres)
+            .fetch_one(&mut connection)
+            .await?
+            .number("fence")?;
         (self.commits, self.in_doubt) = (0, None);
-        notices::notify(self.fence, &[Topic::Work, Topic::Benches]).execute(&mut connection).await?;
+        notices::notify(self.fence, &[Topic::Work, Topic::Benches])
+            .execute(&mut connection)
+            .await?;
         self.connection = Some(self.configure(connection).await?);
         Ok(())
     }
@@ -78,11 +84,16 @@ impl FencedWriter {
     /// Ends the epoch, so that the other daemons need not wait for the lease to run out.
     pub async fn leave(mut self) -> DatabaseResult<()> {
         let mut connection = self.take_connection().await?;
-        sql!("UPDATE daemons SET is_gone = TRUE WHERE fence = $1", self.fence)
-            .on_postgres()
+        sql!(
+            "UPDATE daemons SET is_gone = TRUE WHERE fence = $1",
+            self.fence
+        )
+        .on_postgres()
+        .execute(&mut connection)
+        .await?;
+        notices::notify(self.fence, &[Topic::Work, Topic::Benches])
             .execute(&mut connection)
             .await?;
-        notices::notify(self.fence, &[Topic::Work, Topic::Benches]).execute(&mut connection).await?;
         Ok(connection.close().await?)
     }
 
@@ -96,12 +107,19 @@ impl FencedWriter {
         if !has_failed || !self.was_committed(&mut connection).await? {
             self.in_doubt = None;
             let mut transaction = Transaction::Postgres(&mut connection).begin().await?;
-            let committed =
-                commit::apply(&mut transaction, batch, subscribers, self.fence, &mut Projections::new())
-                    .await?;
+            let committed = commit::apply(
+                &mut transaction,
+                batch,
+                subscribers,
+                self.fence,
+                &mut Projections::new(),
+            )
+            .await?;
             // The row stays locked until the commit, so nobody can declare the daemon gone in between.
-            let count_commit =
-                sql!("UPDATE daemons SET commits = commits + 1 WHERE fence = $1 AND NOT is_gone", self.fence);
+            let count_commit = sql!(
+                "UPDATE daemons SET commits = commits + 1 WHERE fence = $1 AND NOT is_gone",
+                self.fence
+            );
             if transaction.execute(count_commit).await? == 0 {
                 return Err(CommitError::Fenced);
             }
@@ -109,14 +127,19 @@ impl FencedWriter {
             transaction.commit().await?;
         }
         (self.commits, self.connection) = (self.commits + 1, Some(connection));
-        Ok(self.in_doubt.take().expect("it was there, or has been put there"))
+        Ok(self
+            .in_doubt
+            .take()
+            .expect("it was there, or has been put there"))
     }
 
     /// Whether a commit that reported an error is on disk all the same. It is an error if the epoch is over. The
     /// row lock waits for that commit's transaction, if the server still has it open.
     async fn was_committed(&self, connection: &mut PgConnection) -> Result<bool, CommitError> {
-        let query =
-            sql!("SELECT commits FROM daemons WHERE fence = $1 AND NOT is_gone FOR UPDATE", self.fence);
+        let query = sql!(
+            "SELECT commits FROM daemons WHERE fence = $1 AND NOT is_gone FOR UPDATE",
+            self.fence
+        );
         let row = fetch(connection, query).await?.pop();
         Ok(row.ok_or(CommitError::Fenced)?.number::<u64>("commits")? > self.commits)
     }

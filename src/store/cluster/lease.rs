@@ -32,7 +32,8 @@ impl Postgres {
                     // After an outage of the database every lease has run out, so the other daemons get the time
                     // of one lease to renew theirs.
                     if connected_since.elapsed() >= self.lease
-                        && let Err(error) = within(self.lease / 2, self.expire_silent_daemons(store)).await
+                        && let Err(error) =
+                            within(self.lease / 2, self.expire_silent_daemons(store)).await
                     {
                         tracing::warn!(%error, "cannot look for silent daemons");
                     }
@@ -54,7 +55,12 @@ impl Postgres {
             fence,
             self.lease.as_millis() as u64
         );
-        Ok(renew.on_postgres().execute(&self.maintenance).await?.rows_affected() == 1)
+        Ok(renew
+            .on_postgres()
+            .execute(&self.maintenance)
+            .await?
+            .rows_affected()
+            == 1)
     }
 
     async fn expire_silent_daemons(&self, store: &Store) -> DatabaseResult<()> {
@@ -71,12 +77,19 @@ impl Postgres {
             )
             RETURNING fence, name"
         );
-        for row in mark_gone.on_postgres().map(SqlRow::Postgres).fetch_all(&self.maintenance).await? {
+        for row in mark_gone
+            .on_postgres()
+            .map(SqlRow::Postgres)
+            .fetch_all(&self.maintenance)
+            .await?
+        {
             tracing::warn!(
                 daemon = row.get::<&str>("name")?,
                 "gave up a daemon that has been silent for its lease"
             );
-            [Topic::Work, Topic::Benches].into_iter().for_each(|topic| store.followers.announce(topic));
+            [Topic::Work, Topic::Benches]
+                .into_iter()
+                .for_each(|topic| store.followers.announce(topic));
         }
         Ok(())
     }
@@ -86,11 +99,19 @@ impl Store {
     /// The fencing numbers of the daemons that have left or were declared gone. They may have left work
     /// unfinished.
     pub async fn gone_daemons(&self) -> Result<Vec<u64>> {
-        self.read(sql!("SELECT fence FROM daemons WHERE is_gone"), |row| row.number("fence")).await
+        self.read(sql!("SELECT fence FROM daemons WHERE is_gone"), |row| {
+            row.number("fence")
+        })
+        .await
     }
 
     /// Deletes daemons that are gone, once their work has been taken over.
     pub async fn forget_daemons(&self, fences: Vec<u64>) -> Result<()> {
-        self.change(sql!("DELETE FROM daemons WHERE fence IN ").list(fences), None).await.map(drop)
+        self.change(
+            sql!("DELETE FROM daemons WHERE fence IN ").list(fences),
+            None,
+        )
+        .await
+        .map(drop)
     }
 }

@@ -34,7 +34,15 @@ struct Notice {
 }
 
 pub fn notify(from: u64, topics: &[Topic]) -> Query<'static, sqlx::Postgres, PgArguments> {
-    sql!("SELECT pg_notify($1, $2)", CHANNEL, json(&Notice { from, topics: topics.to_vec() })).on_postgres()
+    sql!(
+        "SELECT pg_notify($1, $2)",
+        CHANNEL,
+        json(&Notice {
+            from,
+            topics: topics.to_vec()
+        })
+    )
+    .on_postgres()
 }
 
 impl Postgres {
@@ -44,7 +52,9 @@ impl Postgres {
             let mut topics = Vec::new();
             while outgoing.recv_many(&mut topics, TOPICS_PER_NOTICE).await > 0 {
                 with_timeout(
-                    notify(store.fence(), &topics).execute(&self.maintenance).err_into::<DatabaseError>(),
+                    notify(store.fence(), &topics)
+                        .execute(&self.maintenance)
+                        .err_into::<DatabaseError>(),
                 )
                 .await
                 .ok();
@@ -74,11 +84,15 @@ impl Postgres {
         listener.eager_reconnect(false);
         with_timeout(listener.listen(CHANNEL).err_into::<DatabaseError>()).await?;
         store.followers.wake_all();
-        while let Ok(Some(notice)) = with_timeout(listener.try_recv().err_into::<DatabaseError>()).await {
+        while let Ok(Some(notice)) =
+            with_timeout(listener.try_recv().err_into::<DatabaseError>()).await
+        {
             if let Ok(Notice { from, topics }) = serde_json::from_str(notice.payload())
                 && from != store.fence()
             {
-                topics.into_iter().for_each(|topic| store.followers.wake(topic));
+                topics
+                    .into_iter()
+                    .for_each(|topic| store.followers.wake(topic));
             }
         }
         Ok(())

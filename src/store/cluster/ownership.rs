@@ -14,7 +14,8 @@ use crate::{
 impl Store {
     /// The runs that no living daemon has, oldest first. With SQLite, that is all that have not ended.
     pub async fn orphans(&self) -> Result<Vec<RunStatus>> {
-        self.unfinished("daemon IS NOT NULL AND daemon NOT IN (SELECT fence FROM live_daemons)").await
+        self.unfinished("daemon IS NOT NULL AND daemon NOT IN (SELECT fence FROM live_daemons)")
+            .await
     }
 
     /// The runs that all daemons share, oldest first.
@@ -29,7 +30,10 @@ impl Store {
     async fn unfinished(&self, condition: &'static str) -> Result<Vec<RunStatus>> {
         self.read_intact(
             "runs",
-            select_runs().then("state IN ('queued', 'running') AND ").then(condition).then(" ORDER BY id"),
+            select_runs()
+                .then("state IN ('queued', 'running') AND ")
+                .then(condition)
+                .then(" ORDER BY id"),
             status,
         )
         .await
@@ -48,15 +52,22 @@ impl Store {
 
     /// Lets every daemon take tests of a run that this one has had to itself.
     pub async fn share(&self, run: RunId) -> Result<()> {
-        self.change(sql!("UPDATE runs SET daemon = NULL WHERE id = $1", text(run)), Some(Topic::Work))
-            .await
-            .map(drop)
+        self.change(
+            sql!("UPDATE runs SET daemon = NULL WHERE id = $1", text(run)),
+            Some(Topic::Work),
+        )
+        .await
+        .map(drop)
     }
 
     /// Leaves a run that has not started to the daemon that has its bench.
     pub async fn release(&self, run: RunId) -> Result<()> {
         self.change(
-            sql!("UPDATE runs SET daemon = $2 WHERE id = $1", text(run), NO_DAEMON),
+            sql!(
+                "UPDATE runs SET daemon = $2 WHERE id = $1",
+                text(run),
+                NO_DAEMON
+            ),
             Some(Topic::Work),
         )
         .await

@@ -21,7 +21,10 @@ impl Store {
         if let Some(parent) = run.rerun_of.or(run.rejudge_of) {
             return Ok(Some(parent));
         }
-        let same_suite = RunFilter { suite: run.suite.clone(), ..RunFilter::default() };
+        let same_suite = RunFilter {
+            suite: run.suite.clone(),
+            ..RunFilter::default()
+        };
         let (mut resumed, mut best) = (HashSet::<RunId>::from_iter(run.resume_of), (0.0, None));
         for other in self.runs(same_suite, Some(run.id), CANDIDATES).await?.items {
             if resumed.contains(&other.id) {
@@ -34,7 +37,11 @@ impl Store {
             let likeness = |shared: u32| f64::from(shared) / f64::from(run.tests.max(other.tests));
             if has_results && likeness(run.tests.min(other.tests)) > best.0 {
                 let found = likeness(self.shared_tests(run.id, other.id).await?);
-                best = if found > best.0 { (found, Some(other.id)) } else { best };
+                best = if found > best.0 {
+                    (found, Some(other.id))
+                } else {
+                    best
+                };
             }
         }
         Ok(best.1)
@@ -50,6 +57,10 @@ impl Store {
                                               AND run = other.number))",
             text(one), text(other)
         );
-        Ok(self.read(query, |row| row.number("shared")).await?.pop().unwrap_or_default())
+        Ok(self
+            .read(query, |row| row.number("shared"))
+            .await?
+            .pop()
+            .unwrap_or_default())
     }
 }

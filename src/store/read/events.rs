@@ -65,7 +65,11 @@ pub struct DamagedEvent {
 
 impl DamagedEvent {
     pub fn in_run(&self, run: RunId) -> Damage {
-        Damage { run, test: self.test, part: format!("event {}", self.seq) }
+        Damage {
+            run,
+            test: self.test,
+            part: format!("event {}", self.seq),
+        }
     }
 }
 
@@ -88,23 +92,36 @@ pub fn read(row: &SqlRow) -> DatabaseResult<StoredEvent> {
         Some(false) => None,
         None => parse(row).ok(),
     };
-    Ok(event.ok_or(DamagedEvent { seq: row.number("seq")?, test: test_of(row) }))
+    Ok(event.ok_or(DamagedEvent {
+        seq: row.number("seq")?,
+        test: test_of(row),
+    }))
 }
 
 /// Looks for damage, and parses the event only if it has no checksum.
 pub fn damage(row: &SqlRow) -> DatabaseResult<Option<DamagedEvent>> {
-    if matches_checksum(row) == Some(true) { Ok(None) } else { Ok(read(row)?.err()) }
+    if matches_checksum(row) == Some(true) {
+        Ok(None)
+    } else {
+        Ok(read(row)?.err())
+    }
 }
 
 /// Returns `None` for an event of format 1 or 2, which has no checksum.
 fn matches_checksum(row: &SqlRow) -> Option<bool> {
-    let Ok(stored) = row.get::<Option<i64>>("checksum") else { return Some(false) };
+    let Ok(stored) = row.get::<Option<i64>>("checksum") else {
+        return Some(false);
+    };
     let stored = stored?;
     Some(EventColumns::of(row).is_ok_and(|columns| i64::from(columns.checksum()) == stored))
 }
 
 fn parse(row: &SqlRow) -> DatabaseResult<Event> {
-    Ok(Event { seq: row.number("seq")?, at: row.parsed("at")?, what: row.unpacked_json("body")? })
+    Ok(Event {
+        seq: row.number("seq")?,
+        at: row.parsed("at")?,
+        what: row.unpacked_json("body")?,
+    })
 }
 
 fn test_of(row: &SqlRow) -> Option<u32> {

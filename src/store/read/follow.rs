@@ -33,10 +33,21 @@ impl Store {
             damaged_tests: HashMap::new(),
         });
         let reads = stream::try_unfold(follower, async |follower| {
-            let Some(mut follower) = follower else { return Result::<_>::Ok(None) };
+            let Some(mut follower) = follower else {
+                return Result::<_>::Ok(None);
+            };
             let events = follower.next().await?;
-            let is_over = matches!(events.last(), Some(Event { what: RunEvent::RunEnded { .. }, .. }));
-            Ok(Some((stream::iter(events.into_iter().map(Ok)), (!is_over).then_some(follower))))
+            let is_over = matches!(
+                events.last(),
+                Some(Event {
+                    what: RunEvent::RunEnded { .. },
+                    ..
+                })
+            );
+            Ok(Some((
+                stream::iter(events.into_iter().map(Ok)),
+                (!is_over).then_some(follower),
+            )))
         });
         reads.try_flatten()
     }
@@ -104,13 +115,22 @@ impl Follower {
                 if row.number::<u64>("seq")? != expected {
                     // A run that is being deleted loses its events from the first on.
                     self.store.check_not_deleted(self.run).await?;
-                    events.push(self.served(Err(DamagedEvent { seq: expected, test: None })).await?);
+                    events.push(
+                        self.served(Err(DamagedEvent {
+                            seq: expected,
+                            test: None,
+                        }))
+                        .await?,
+                    );
                     break;
                 }
                 events.push(self.served(events::read(row)?).await?);
             }
             // The end of a run that was ended without events counts in `last_event`, but has no row.
-            let newest = rows.last().map(|row| row.number::<u64>("last_event")).transpose()?;
+            let newest = rows
+                .last()
+                .map(|row| row.number::<u64>("last_event"))
+                .transpose()?;
             self.caught_up = (newest <= events.last().map(|last| last.seq)).then(Instant::now);
             if let Some(last) = events.last() {
                 self.after = last.seq;
@@ -120,8 +140,16 @@ impl Follower {
                 return Ok(vec![ending]);
             }
             // The run may have been ended without events. It may also have just ended with them, so they are read again.
-            let run = self.store.run(self.run).await.ok().map(|run| run.ok_or(StoreError::Deleted(self.run)));
-            ending = run.transpose()?.filter(|run| run.last_event > self.after).and_then(ending_of);
+            let run = self
+                .store
+                .run(self.run)
+                .await
+                .ok()
+                .map(|run| run.ok_or(StoreError::Deleted(self.run)));
+            ending = run
+                .transpose()?
+                .filter(|run| run.last_event > self.after)
+                .and_then(ending_of);
         }
     }
 
@@ -132,18 +160,33 @@ impl Follower {
             Err(damaged) => return self.replacement(damaged).await,
         };
         match &event.what {
-            RunEvent::TestEnded { attempt, retried: false, .. } => {
-                let Some(damage) = self.damaged_tests.get(&attempt.test) else { return Ok(event) };
+            RunEvent::TestEnded {
+                attempt,
+                retried: false,
+                ..
+            } => {
+                let Some(damage) = self.damaged_tests.get(&attempt.test) else {
+                    return Ok(event);
+                };
                 // The test may still have been under way when its damage was first noted.
                 self.store.note_damage(damage).await;
                 let ending = self.store.damaged_ending(damage).await?;
-                Ok(Event { what: ending.map_or_else(|| objection(damage), |ending| ending.event), ..event })
+                Ok(Event {
+                    what: ending.map_or_else(|| objection(damage), |ending| ending.event),
+                    ..event
+                })
             }
             // Damage that was found after the run ended is only in its row.
             RunEvent::RunEnded { .. } => {
                 let run = self.store.run(self.run).await.ok().flatten();
-                match run.filter(|run| !run.objections.is_empty()).and_then(ending_of) {
-                    Some(ending) => Ok(Event { what: ending.what, ..event }),
+                match run
+                    .filter(|run| !run.objections.is_empty())
+                    .and_then(ending_of)
+                {
+                    Some(ending) => Ok(Event {
+                        what: ending.what,
+                        ..event
+                    }),
                     None => Ok(event),
                 }
             }
@@ -154,7 +197,11 @@ impl Follower {
     async fn replacement(&mut self, damaged: DamagedEvent) -> Result<Event> {
         let damage = damaged.in_run(self.run);
         self.store.note_damage(&damage).await;
-        let mut run = self.store.run(self.run).await?.ok_or(StoreError::Deleted(self.run))?;
+        let mut run = self
+            .store
+            .run(self.run)
+            .await?
+            .ok_or(StoreError::Deleted(self.run))?;
         run.object(damage.to_string());
         if let Some(ending) = ending_of(run).filter(|ending| ending.seq == damaged.seq) {
             return Ok(ending);
@@ -166,15 +213,29 @@ impl Follower {
         if let Some(test) = damage.test {
             self.damaged_tests.insert(test, damage);
         }
-        Ok(Event { seq: damaged.seq, at: Timestamp::now(), what })
+        Ok(Event {
+            seq: damaged.seq,
+            at: Timestamp::now(),
+            what,
+        })
     }
 }
 
 fn objection(damage: &Damage) -> RunEvent {
-    RunEvent::Objection { message: damage.to_string() }
+    RunEvent::Objection {
+        message: damage.to_string(),
+    }
 }
 
 fn ending_of(run: Run) -> Option<Event> {
-    let what = RunEvent::RunEnded { state: run.state, verdict: run.verdict?, counts: run.counts };
-    Some(Event { seq: run.last_event, at: run.ended_at.unwrap_or(run.created_at), what })
+    let what = RunEvent::RunEnded {
+        state: run.state,
+        verdict: run.verdict?,
+        counts: run.counts,
+    };
+    Some(Event {
+        seq: run.last_event,
+        at: run.ended_at.unwrap_or(run.created_at),
+        what,
+    })
 }

@@ -43,10 +43,16 @@ impl Store {
     /// The history of the latest test that has this ID, or else this name.
     pub async fn history_of(&self, id_or_name: &str, filter: HistoryFilter<'_>) -> Result<History> {
         for query in [by_id(id_or_name), by_name(id_or_name)] {
-            let named =
-                |row: &SqlRow| Ok((row.get::<String>("name")?, row.get::<Option<String>>("test_id")?));
-            if let Some((name, id)) =
-                self.read(filter.narrow(query, Order::NewestFirst, 1), named).await?.pop()
+            let named = |row: &SqlRow| {
+                Ok((
+                    row.get::<String>("name")?,
+                    row.get::<Option<String>>("test_id")?,
+                ))
+            };
+            if let Some((name, id)) = self
+                .read(filter.narrow(query, Order::NewestFirst, 1), named)
+                .await?
+                .pop()
             {
                 return self.history(&name, id.as_deref(), filter).await;
             }
@@ -56,10 +62,22 @@ impl Store {
 
     /// The latest results that terminals have given a test. For one with an ID, they include those that it got under its
     /// name before it had any.
-    pub async fn history(&self, name: &str, id: Option<&str>, filter: HistoryFilter<'_>) -> Result<History> {
-        let results = TestResults { store: self, name, id, filter };
+    pub async fn history(
+        &self,
+        name: &str,
+        id: Option<&str>,
+        filter: HistoryFilter<'_>,
+    ) -> Result<History> {
+        let results = TestResults {
+            store: self,
+            name,
+            id,
+            filter,
+        };
         let older = |query: Sql| query.with_some(" AND id < ", filter.after.map(text));
-        let mut items = results.read(older, Order::NewestFirst, filter.limit + 1).await?;
+        let mut items = results
+            .read(older, Order::NewestFirst, filter.limit + 1)
+            .await?;
         for index in 1..items.len() {
             items[index - 1].edited = items[index - 1].revision != items[index].revision;
         }
@@ -67,11 +85,17 @@ impl Store {
         items.truncate(filter.limit);
         let flaky = match filter.after {
             None => History::is_flaky(&items),
-            Some(_) => {
-                History::is_flaky(&results.read(|query| query, Order::NewestFirst, filter.limit).await?)
-            }
+            Some(_) => History::is_flaky(
+                &results
+                    .read(|query| query, Order::NewestFirst, filter.limit)
+                    .await?,
+            ),
         };
-        let broken_since = if flaky { None } else { results.first_fail_since_pass().await? };
+        let broken_since = if flaky {
+            None
+        } else {
+            results.first_fail_since_pass().await?
+        };
         Ok(History {
             flaky,
             broken_since,
@@ -83,11 +107,18 @@ impl Store {
 
 impl TestResults<'_> {
     async fn first_fail_since_pass(&self) -> Result<Option<HistoryEntry>> {
-        let with = |query: Sql, verdict: Verdict| query.with(" AND attempts.verdict = ", verdict.name());
-        let pass = self.read(|query| with(query, Verdict::Pass), Order::NewestFirst, 1).await?.pop();
+        let with =
+            |query: Sql, verdict: Verdict| query.with(" AND attempts.verdict = ", verdict.name());
+        let pass = self
+            .read(|query| with(query, Verdict::Pass), Order::NewestFirst, 1)
+            .await?
+            .pop();
         let since = |query| match &pass {
             Some(pass) => with(query, Verdict::Fail)
-                .with(" AND tests.run > (SELECT number FROM runs WHERE id = ", text(pass.run))
+                .with(
+                    " AND tests.run > (SELECT number FROM runs WHERE id = ",
+                    text(pass.run),
+                )
                 .then(")"),
             None => with(query, Verdict::Fail),
         };
@@ -98,7 +129,12 @@ impl TestResults<'_> {
         }))
     }
 
-    async fn read(&self, only: impl Fn(Sql) -> Sql, order: Order, limit: usize) -> Result<Vec<HistoryEntry>> {
+    async fn read(
+        &self,
+        only: impl Fn(Sql) -> Sql,
+        order: Order,
+        limit: usize,
+    ) -> Result<Vec<HistoryEntry>> {
         let queries = match self.id {
             Some(id) => vec![by_id(id), by_name(self.name).then(" AND test_id IS NULL")],
             None => vec![by_name(self.name)],
@@ -107,7 +143,11 @@ impl TestResults<'_> {
         for query in queries {
             entries.extend(
                 self.store
-                    .read_intact("attempts", self.filter.narrow(only(query), order, limit), entry)
+                    .read_intact(
+                        "attempts",
+                        self.filter.narrow(only(query), order, limit),
+                        entry,
+                    )
                     .await?,
             );
         }
@@ -157,7 +197,9 @@ fn by_name(name: &str) -> Sql {
 fn entry(row: &SqlRow) -> DatabaseResult<HistoryEntry> {
     // Damage to the definition or to the run's labels does not change what the terminal did.
     let definition = row.unpacked("definition").unwrap_or_default();
-    let revision = Sha256::new().chain_update(definition).chain_update(row.get::<&str>("config")?);
+    let revision = Sha256::new()
+        .chain_update(definition)
+        .chain_update(row.get::<&str>("config")?);
     Ok(HistoryEntry {
         run: row.parsed("id")?,
         created_at: row.parsed("created_at")?,

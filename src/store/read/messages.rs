@@ -20,7 +20,8 @@ impl FromStr for MessageCursor {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let parse = || {
-            text.split_once('.').and_then(|(seq, index)| Some(Self(seq.parse().ok()?, index.parse().ok()?)))
+            text.split_once('.')
+                .and_then(|(seq, index)| Some(Self(seq.parse().ok()?, index.parse().ok()?)))
         };
         parse().ok_or("not the `next` of a page of messages")
     }
@@ -49,9 +50,15 @@ impl Store {
         };
         let (mut next, mut found) = (after.0.max(first), Vec::new());
         while found.len() <= limit {
-            let query = events::select(run).with(" AND seq BETWEEN ", next).with(" AND ", last);
-            let query = query.then(" AND type IN ('payment_ended', 'messages')").within(BYTES_PER_READ);
-            let query = query.with_some(" AND test = ", test).with(" ORDER BY seq LIMIT ", EVENTS_PER_READ);
+            let query = events::select(run)
+                .with(" AND seq BETWEEN ", next)
+                .with(" AND ", last);
+            let query = query
+                .then(" AND type IN ('payment_ended', 'messages')")
+                .within(BYTES_PER_READ);
+            let query = query
+                .with_some(" AND test = ", test)
+                .with(" ORDER BY seq LIMIT ", EVENTS_PER_READ);
             let events = self.read(query, events::read).await?;
             if events.is_empty() {
                 break;
@@ -66,9 +73,12 @@ impl Store {
                     }
                 };
                 next = event.seq + 1;
-                if let RunEvent::PaymentEnded { messages, .. } | RunEvent::Messages { messages } = event.what
+                if let RunEvent::PaymentEnded { messages, .. } | RunEvent::Messages { messages } =
+                    event.what
                 {
-                    let placed = (0..).map(|index| MessageCursor(event.seq, index)).zip(messages);
+                    let placed = (0..)
+                        .map(|index| MessageCursor(event.seq, index))
+                        .zip(messages);
                     found.extend(placed.filter(|(cursor, _)| *cursor > after));
                 }
             }

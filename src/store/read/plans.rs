@@ -32,10 +32,23 @@ impl Store {
     }
 
     pub(in crate::store) async fn checked_waivers(&self, run: RunId) -> Result<Waivers> {
-        let query = sql!("SELECT waivers, waivers_checksum FROM runs WHERE id = $1", text(run));
-        let read =
-            self.read(query, |row| Ok(intact_waivers(row))).await?.pop().ok_or(StoreError::Deleted(run))?;
-        read.ok_or_else(|| Damage { run, test: None, part: "the column `waivers`".to_owned() }.into())
+        let query = sql!(
+            "SELECT waivers, waivers_checksum FROM runs WHERE id = $1",
+            text(run)
+        );
+        let read = self
+            .read(query, |row| Ok(intact_waivers(row)))
+            .await?
+            .pop()
+            .ok_or(StoreError::Deleted(run))?;
+        read.ok_or_else(|| {
+            Damage {
+                run,
+                test: None,
+                part: "the column `waivers`".to_owned(),
+            }
+            .into()
+        })
     }
 
     /// A run's options, without its waivers. `None` for one that was given its tests as it went.
@@ -49,8 +62,14 @@ impl Store {
 
     /// What a run was asked to do, without its tests. `None` for one that was given its tests as it went.
     pub async fn plan(&self, run: &Run) -> Result<Option<Plan>> {
-        let place = run.pool.clone().map(Place::Pool).or(run.poi_id.clone().map(Place::Poi));
-        let Some((options, place)) = self.options(run.id).await?.zip(place) else { return Ok(None) };
+        let place = run
+            .pool
+            .clone()
+            .map(Place::Pool)
+            .or(run.poi_id.clone().map(Place::Poi));
+        let Some((options, place)) = self.options(run.id).await?.zip(place) else {
+            return Ok(None);
+        };
         let carried = sql!(
             "SELECT test FROM attempts WHERE run = (SELECT number FROM runs WHERE id = $1 AND carried > 0)
                AND carried_from IS NOT NULL",
@@ -65,7 +84,10 @@ impl Store {
             resume_of: run.resume_of,
             is_partial: run.is_partial,
             carried: BTreeSet::from_iter(self.read(carried, |row| row.number("test")).await?),
-            options: RunOptions { waivers: self.checked_waivers(run.id).await?, ..options },
+            options: RunOptions {
+                waivers: self.checked_waivers(run.id).await?,
+                ..options
+            },
             tests: Vec::new(),
             suite_indexes: Vec::new(),
             warnings: run.warnings.clone(),

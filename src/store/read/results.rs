@@ -25,7 +25,11 @@ pub const TESTS_PER_READ: u32 = 250;
 impl Store {
     /// These tests, with the results that they had when `run` was read. A damaged test keeps only what came before the
     /// damage.
-    pub async fn tests(&self, run: &Run, Range { start: first, end }: Range<u32>) -> Result<Vec<TestResult>> {
+    pub async fn tests(
+        &self,
+        run: &Run,
+        Range { start: first, end }: Range<u32>,
+    ) -> Result<Vec<TestResult>> {
         let names = sql!(
             "SELECT test, name, test_id, tags, requirements FROM tests
             WHERE run = (SELECT number FROM runs WHERE id = $1) AND test >= $2 AND test < $3",
@@ -33,8 +37,12 @@ impl Store {
             first,
             end
         );
-        let unstarted =
-            |row: &SqlRow| Ok((TestResult::new(row.number("test")?, row.get("name")?), identity(row)));
+        let unstarted = |row: &SqlRow| {
+            Ok((
+                TestResult::new(row.number("test")?, row.get("name")?),
+                identity(row),
+            ))
+        };
         let mut results = BTreeMap::new();
         let mut damaged = BTreeMap::new();
         for (mut result, identity) in self.read(names, unstarted).await? {
@@ -42,7 +50,14 @@ impl Store {
                 Some(identity) => result.identity = identity,
                 None => {
                     let part = "the identity".to_owned();
-                    damaged.insert(result.index, Damage { run: run.id, test: Some(result.index), part });
+                    damaged.insert(
+                        result.index,
+                        Damage {
+                            run: run.id,
+                            test: Some(result.index),
+                            part,
+                        },
+                    );
                 }
             }
             results.insert(result.index, result);
@@ -52,12 +67,17 @@ impl Store {
         let query = events::select(run.id)
             .with(" AND seq BETWEEN ", first_event)
             .with(" AND ", last_event.min(run.last_event));
-        let query = query.with(" AND test >= ", first).with(" AND test < ", end).then(" ORDER BY seq");
+        let query = query
+            .with(" AND test >= ", first)
+            .with(" AND test < ", end)
+            .then(" ORDER BY seq");
         for stored in self.read(query, events::read).await? {
             match stored {
                 Ok(Event { what, .. }) => {
-                    let test =
-                        what.attempt().map(|attempt| attempt.test).filter(|test| !damaged.contains_key(test));
+                    let test = what
+                        .attempt()
+                        .map(|attempt| attempt.test)
+                        .filter(|test| !damaged.contains_key(test));
                     if let Some(result) = test.and_then(|test| results.get_mut(&test)) {
                         result.apply(what);
                     }
@@ -71,7 +91,10 @@ impl Store {
         }
         for (test, damage) in damaged {
             self.note_damage(&damage).await;
-            if let Some((result, ending)) = results.get_mut(&test).zip(self.damaged_ending(&damage).await?) {
+            if let Some((result, ending)) = results
+                .get_mut(&test)
+                .zip(self.damaged_ending(&damage).await?)
+            {
                 result.apply(ending.event);
             }
         }
@@ -95,8 +118,13 @@ impl Store {
                 let end = rest.end.min(rest.start + TESTS_PER_READ);
                 (pieces, rest.start) = (store.split_by_size(run.id, rest.start..end).await?, end);
             }
-            let Some(piece) = pieces.pop_front() else { return Ok(None) };
-            Ok(Some((store.tests(&run, piece).await?, (store, run, rest, pieces))))
+            let Some(piece) = pieces.pop_front() else {
+                return Ok(None);
+            };
+            Ok(Some((
+                store.tests(&run, piece).await?,
+                (store, run, rest, pieces),
+            )))
         })
     }
 
@@ -115,7 +143,12 @@ impl Store {
         );
         let (mut pieces, mut start, mut bytes) = (VecDeque::new(), tests.start, 0);
         for (test, size) in self
-            .read(sizes, |row| Ok((row.number("test")?, row.number::<u64>("size").unwrap_or_default())))
+            .read(sizes, |row| {
+                Ok((
+                    row.number("test")?,
+                    row.number::<u64>("size").unwrap_or_default(),
+                ))
+            })
             .await?
         {
             if bytes > 0 && bytes + size > BYTES_PER_READ {
@@ -150,11 +183,18 @@ impl Store {
         }
         let result = self.tests(run, index..index + 1).await?.pop();
         let planned = self.planned_tests(run.id, index..index + 1).await?.pop();
-        Ok(result.zip(planned).map(|(result, PlannedTest { definition, config, .. })| TestDetail {
-            result,
-            definition,
-            config: Config::clone(&config),
-        }))
+        Ok(result.zip(planned).map(
+            |(
+                result,
+                PlannedTest {
+                    definition, config, ..
+                },
+            )| TestDetail {
+                result,
+                definition,
+                config: Config::clone(&config),
+            },
+        ))
     }
 }
 

@@ -84,7 +84,10 @@ impl<'r> Columns<'r> {
 
 /// Fails only if the run's ID cannot be read.
 pub fn status(row: &SqlRow) -> DatabaseResult<RunStatus> {
-    let mut columns = Columns { row, unreadable: None };
+    let mut columns = Columns {
+        row,
+        unreadable: None,
+    };
     let mut run = run(row.parsed("id")?, &mut columns);
     let stopping = columns.or_default("stopping", SqlRow::optional);
     let to_carry = columns.or_default("to_carry", SqlRow::number);
@@ -97,12 +100,23 @@ pub fn status(row: &SqlRow) -> DatabaseResult<RunStatus> {
         None if is_altered => Some("the column `labels` or `options`".to_owned()),
         None => None,
     };
-    let damage = damaged_part.map(|part| Damage { run: run.id, test: None, part });
+    let damage = damaged_part.map(|part| Damage {
+        run: run.id,
+        test: None,
+        part,
+    });
     if let Some(objection) = damage.as_ref().map(Damage::to_string).or(recorded_damage) {
         run.object(objection);
     }
     run.is_stopping = !run.state.has_ended() && stopping.is_some();
-    Ok(RunStatus { run, stopping, to_carry, options, damage, is_open })
+    Ok(RunStatus {
+        run,
+        stopping,
+        to_carry,
+        options,
+        damage,
+        is_open,
+    })
 }
 
 fn run(id: RunId, columns: &mut Columns<'_>) -> Run {
@@ -139,7 +153,11 @@ fn run(id: RunId, columns: &mut Columns<'_>) -> Run {
         warnings: columns.or_default("warnings", SqlRow::json),
         left_out: columns.or_default("left_out", SqlRow::json_or_default),
         objections: columns.or_default("objections", SqlRow::json),
-        created_at: columns.or("created_at", SqlRow::parsed, Timestamp(jiff::Timestamp::UNIX_EPOCH)),
+        created_at: columns.or(
+            "created_at",
+            SqlRow::parsed,
+            Timestamp(jiff::Timestamp::UNIX_EPOCH),
+        ),
         started_at: columns.or_default("started_at", SqlRow::optional),
         ended_at: columns.or_default("ended_at", SqlRow::optional),
         last_event: columns.or_default("last_event", SqlRow::number),
@@ -147,7 +165,12 @@ fn run(id: RunId, columns: &mut Columns<'_>) -> Run {
 }
 
 pub fn projection(row: &SqlRow) -> DatabaseResult<RunProjection> {
-    let RunStatus { run, stopping, is_open, .. } = status(row)?;
+    let RunStatus {
+        run,
+        stopping,
+        is_open,
+        ..
+    } = status(row)?;
     Ok(RunProjection {
         number: row.number("number")?,
         run,

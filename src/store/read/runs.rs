@@ -35,15 +35,26 @@ impl Store {
     }
 
     pub async fn status(&self, id: RunId) -> Result<Option<RunStatus>> {
-        Ok(self.read(select_runs().with("id = ", text(id)), status).await?.pop())
+        Ok(self
+            .read(select_runs().with("id = ", text(id)), status)
+            .await?
+            .pop())
     }
 
     pub async fn run_with_key(&self, idempotency_key: &str) -> Result<Option<RunId>> {
-        Ok(self.read(run_with_key(idempotency_key), |row| row.parsed("id")).await?.pop())
+        Ok(self
+            .read(run_with_key(idempotency_key), |row| row.parsed("id"))
+            .await?
+            .pop())
     }
 
     /// Newest first.
-    pub async fn runs(&self, filter: RunFilter, after: Option<RunId>, limit: usize) -> Result<Page<Run>> {
+    pub async fn runs(
+        &self,
+        filter: RunFilter,
+        after: Option<RunId>,
+        limit: usize,
+    ) -> Result<Page<Run>> {
         let mut query = select_runs()
             .then("TRUE")
             .with_some(" AND poi_id = ", filter.poi_id.map(text))
@@ -60,24 +71,35 @@ impl Store {
                 (format!("{label}="), format!("{label}>"))
             };
             query = query
-                .with(" AND id IN (SELECT run_id FROM labels WHERE label BETWEEN ", least)
+                .with(
+                    " AND id IN (SELECT run_id FROM labels WHERE label BETWEEN ",
+                    least,
+                )
                 .with(" AND ", most)
                 .then(")");
         }
-        let runs = self.read_runs(query.with(" ORDER BY id DESC LIMIT ", limit + 1)).await?;
+        let runs = self
+            .read_runs(query.with(" ORDER BY id DESC LIMIT ", limit + 1))
+            .await?;
         let mut page = Page::of(runs.into_iter().map(|run| (run.id, run)), limit);
         // A damaged row may still say PASS.
-        page.items.retain(|run| filter.verdict.is_none() || run.verdict == filter.verdict);
+        page.items
+            .retain(|run| filter.verdict.is_none() || run.verdict == filter.verdict);
         Ok(page)
     }
 
     async fn read_runs(&self, query: Sql) -> Result<Vec<Run>> {
-        self.read_intact("runs", query, |row| Ok(status(row)?.run)).await
+        self.read_intact("runs", query, |row| Ok(status(row)?.run))
+            .await
     }
 
     pub async fn run_counts(&self) -> Result<BTreeMap<RunState, u64>> {
         let count = |row: &SqlRow| Ok((row.parsed("state")?, row.number("runs")?));
-        Ok(self.read(sql!("SELECT state, runs FROM run_counts"), count).await?.into_iter().collect())
+        Ok(self
+            .read(sql!("SELECT state, runs FROM run_counts"), count)
+            .await?
+            .into_iter()
+            .collect())
     }
 
     /// The latest run with this `NAME=VALUE` that has all its tests, and all the results that it was to carry over.

@@ -40,21 +40,27 @@ impl Store {
         run: RunId,
         indexes: Range<u32>,
     ) -> impl Stream<Item = Result<Vec<PlannedTest>>> + use<> {
-        stream::try_unfold((self.stored_tests(run), indexes), async |(mut stored, rest)| {
-            if rest.is_empty() {
-                return Ok(None);
-            }
-            let tests =
-                stored.read(rest.start..rest.end.min(rest.start.saturating_add(TESTS_PER_READ))).await;
-            stored.store.check_not_deleted(stored.run).await?;
-            let tests = tests?;
-            let rest = rest.start + tests.len() as u32..rest.end;
-            Ok(Some((tests, (stored, rest))))
-        })
+        stream::try_unfold(
+            (self.stored_tests(run), indexes),
+            async |(mut stored, rest)| {
+                if rest.is_empty() {
+                    return Ok(None);
+                }
+                let tests = stored
+                    .read(rest.start..rest.end.min(rest.start.saturating_add(TESTS_PER_READ)))
+                    .await;
+                stored.store.check_not_deleted(stored.run).await?;
+                let tests = tests?;
+                let rest = rest.start + tests.len() as u32..rest.end;
+                Ok(Some((tests, (stored, rest))))
+            },
+        )
     }
 
     pub async fn planned_tests(&self, run: RunId, indexes: Range<u32>) -> Result<Vec<PlannedTest>> {
-        self.planned_tests_in_pieces(run, indexes).try_concat().await
+        self.planned_tests_in_pieces(run, indexes)
+            .try_concat()
+            .await
     }
 
     /// Fails if one of the run's tests is damaged.
@@ -86,14 +92,18 @@ impl StoredTests {
     /// While the database is unreachable, this waits.
     pub async fn get(&mut self, index: u32) -> Result<Arc<PlannedTest>> {
         loop {
-            if let Some(test) =
-                index.checked_sub(self.first).and_then(|position| self.ahead.get(position as usize))
+            if let Some(test) = index
+                .checked_sub(self.first)
+                .and_then(|position| self.ahead.get(position as usize))
             {
                 return Ok(test.clone());
             }
             // An earlier test is a retry, or was claimed a moment before the latest. The next ones are still needed.
             let is_earlier = index < self.first;
-            match self.read(index..index + if is_earlier { 1 } else { TESTS_AHEAD }).await {
+            match self
+                .read(index..index + if is_earlier { 1 } else { TESTS_AHEAD })
+                .await
+            {
                 Ok(mut tests) if is_earlier => return Ok(Arc::new(tests.remove(0))),
                 Ok(tests) => {
                     self.first = index;
@@ -115,19 +125,32 @@ impl StoredTests {
             indexes.start,
             indexes.end
         );
-        let rows = self.store.read(query.within(BYTES_PER_READ), |row| Ok(TestRow::read(row))).await?;
+        let rows = self
+            .store
+            .read(query.within(BYTES_PER_READ), |row| Ok(TestRow::read(row)))
+            .await?;
         let mut tests = Vec::new();
         let mut damaged_part = "the definition";
         for (row, index) in rows.into_iter().zip(indexes.clone()) {
-            let Some(row) = row.filter(|row| row.index == index) else { break };
+            let Some(row) = row.filter(|row| row.index == index) else {
+                break;
+            };
             let Some(config) = self.config(row.config).await? else {
                 damaged_part = "the configuration";
                 break;
             };
-            tests.push(PlannedTest { name: row.name, definition: row.definition, config });
+            tests.push(PlannedTest {
+                name: row.name,
+                definition: row.definition,
+                config,
+            });
         }
         if tests.is_empty() {
-            let damage = Damage { run: self.run, test: Some(indexes.start), part: damaged_part.to_owned() };
+            let damage = Damage {
+                run: self.run,
+                test: Some(indexes.start),
+                part: damaged_part.to_owned(),
+            };
             return Err(StoreError::DamagedTest(damage));
         }
         Ok(tests)
@@ -138,42 +161,73 @@ impl StoredTests {
         if let Some(known) = self.configs.get(&digest) {
             return Ok(Some(known.clone()));
         }
-        let query = sql!("SELECT body, scopes FROM configs WHERE digest = $1", digest.as_str());
+        let query = sql!(
+            "SELECT body, scopes FROM configs WHERE digest = $1",
+            digest.as_str()
+        );
         let parts = |row: &SqlRow| {
             let scopes = row.get::<Option<&[u8]>>("scopes").ok()?.unwrap_or_default();
             Some((row.get::<String>("body").ok()?, scopes.to_vec()))
         };
-        let Some((body, scope_digests)) = read_one(&self.store, query, parts).await? else { return Ok(None) };
+        let Some((body, scope_digests)) = read_one(&self.store, query, parts).await? else {
+            return Ok(None);
+        };
         for scope_digest in scope_digests.chunks(DIGEST_BYTES) {
             if !self.scopes.contains_key(scope_digest) {
-                let query = sql!("SELECT size, packed FROM contents WHERE digest = $1", scope_digest);
+                let query = sql!(
+                    "SELECT size, packed FROM contents WHERE digest = $1",
+                    scope_digest
+                );
                 let Some(scope) = read_one(&self.store, query, StoredScope::read).await? else {
                     return Ok(None);
                 };
                 self.scopes.insert(scope_digest.to_vec(), scope);
             }
         }
-        let scopes: Vec<_> = scope_digests.chunks(DIGEST_BYTES).map(|digest| &self.scopes[digest]).collect();
-        let entries = scopes.iter().map(|stored| (stored.scope.kind().key_in_config(), stored.json.as_str()));
+        let scopes: Vec<_> = scope_digests
+            .chunks(DIGEST_BYTES)
+            .map(|digest| &self.scopes[digest])
+            .collect();
+        let entries = scopes
+            .iter()
+            .map(|stored| (stored.scope.kind().key_in_config(), stored.json.as_str()));
         if config_digest(&body, entries) != digest {
             return Ok(None);
         }
-        let Ok(mut config) = serde_json::from_str::<Config>(&body) else { return Ok(None) };
+        let Ok(mut config) = serde_json::from_str::<Config>(&body) else {
+            return Ok(None);
+        };
         for stored in scopes {
             config.set(stored.scope.clone());
         }
-        Ok(Some(self.configs.entry(digest).or_insert(Arc::new(config)).clone()))
+        Ok(Some(
+            self.configs
+                .entry(digest)
+                .or_insert(Arc::new(config))
+                .clone(),
+        ))
     }
 }
 
-async fn read_one<T>(store: &Store, query: Sql, read: fn(&SqlRow) -> Option<T>) -> Result<Option<T>> {
-    Ok(store.read(query, |row| Ok(read(row))).await?.pop().flatten())
+async fn read_one<T>(
+    store: &Store,
+    query: Sql,
+    read: fn(&SqlRow) -> Option<T>,
+) -> Result<Option<T>> {
+    Ok(store
+        .read(query, |row| Ok(read(row)))
+        .await?
+        .pop()
+        .flatten())
 }
 
 impl StoredScope {
     fn read(row: &SqlRow) -> Option<Self> {
         let json = row.unpacked("packed").ok()?;
-        Some(Self { scope: serde_json::from_str(&json).ok()?, json })
+        Some(Self {
+            scope: serde_json::from_str(&json).ok()?,
+            json,
+        })
     }
 }
 

@@ -39,16 +39,28 @@ impl Store {
     ) -> Result<Page<TestSummary>> {
         let mut query = select(run).with(" AND attempts.test >= ", first);
         if !verdicts.is_empty() {
-            query = query.then(" AND verdict IN ").list(verdicts.iter().map(text));
+            query = query
+                .then(" AND verdict IN ")
+                .list(verdicts.iter().map(text));
         }
-        let found = self.read_summaries(run, query.with(" ORDER BY attempts.test LIMIT ", limit + 1)).await?;
+        let found = self
+            .read_summaries(run, query.with(" ORDER BY attempts.test LIMIT ", limit + 1))
+            .await?;
         self.check_not_deleted(run).await?;
-        Ok(Page::of(found.into_iter().map(|summary| (summary.index, summary)), limit))
+        Ok(Page::of(
+            found.into_iter().map(|summary| (summary.index, summary)),
+            limit,
+        ))
     }
 
     /// The tests that are FAIL or NON CONCLUSIVE, the most urgent first: those that passed last time, those that fail
     /// in their first run, those that are NON CONCLUSIVE, those that failed last time too, and those that are waived.
-    pub async fn problem_tests(&self, run: &Run, skipped: u32, limit: usize) -> Result<Vec<TestSummary>> {
+    pub async fn problem_tests(
+        &self,
+        run: &Run,
+        skipped: u32,
+        limit: usize,
+    ) -> Result<Vec<TestSummary>> {
         let ranked = sql!(
             concat!(
                 "SELECT own.test FROM attempts AS own JOIN tests AS named USING (run, test)
@@ -68,7 +80,12 @@ impl Store {
             return Ok(Vec::new());
         }
         let mut tests = self
-            .read_summaries(run.id, select(run.id).then(" AND attempts.test IN ").list(indexes.clone()))
+            .read_summaries(
+                run.id,
+                select(run.id)
+                    .then(" AND attempts.test IN ")
+                    .list(indexes.clone()),
+            )
             .await?;
         self.check_not_deleted(run.id).await?;
         tests.sort_by_key(|test| indexes.iter().position(|index| *index == test.index));
@@ -93,15 +110,19 @@ impl Store {
              WHERE attempts.run = (SELECT number FROM runs WHERE id = $1) AND state = 'sent' AND type = 'payment_started'",
             text(run)
         );
-        let prompts =
-            self.read_intact("events", query, |row| row.json("body")).await?.into_iter().filter_map(
-                |event| match event {
-                    RunEvent::PaymentStarted { attempt, poi_id, prompt, .. } => {
-                        Some((attempt.test, poi_id, prompt?))
-                    }
-                    _ => None,
-                },
-            );
+        let prompts = self
+            .read_intact("events", query, |row| row.json("body"))
+            .await?
+            .into_iter()
+            .filter_map(|event| match event {
+                RunEvent::PaymentStarted {
+                    attempt,
+                    poi_id,
+                    prompt,
+                    ..
+                } => Some((attempt.test, poi_id, prompt?)),
+                _ => None,
+            });
         Ok(prompts.collect())
     }
 }
@@ -124,7 +145,9 @@ fn summary(run: RunId, row: &SqlRow) -> DatabaseResult<(TestSummary, Option<Dama
         index: row.number("test")?,
         name: row.get("name")?,
         id: row.get("test_id")?,
-        poi_id: row.optional("poi_id")?.filter(|_| state != AttemptState::Offered),
+        poi_id: row
+            .optional("poi_id")?
+            .filter(|_| state != AttemptState::Offered),
         attempts: row.number("attempt")?,
         is_under_way: matches!(state, AttemptState::Started | AttemptState::Sent),
         has_checks: row.get("has_checks")?,
@@ -134,8 +157,14 @@ fn summary(run: RunId, row: &SqlRow) -> DatabaseResult<(TestSummary, Option<Dama
         carried_from: row.optional("carried_from")?,
     };
     if row.get::<Option<&str>>("reason")? == Some(ReasonCode::Damaged.name()) {
-        summary.reason =
-            Some(Damage { run, test: Some(summary.index), part: "the result".to_owned() }.reason());
+        summary.reason = Some(
+            Damage {
+                run,
+                test: Some(summary.index),
+                part: "the result".to_owned(),
+            }
+            .reason(),
+        );
         return Ok((summary, None));
     }
     // The event is read only for a test that has a reason.
@@ -143,9 +172,17 @@ fn summary(run: RunId, row: &SqlRow) -> DatabaseResult<(TestSummary, Option<Dama
         return Ok((summary, None));
     }
     match events::read(row)? {
-        Ok(Event { what: RunEvent::TestEnded { reason, waiver, .. }, .. }) => {
-            Ok((TestSummary { reason, waiver, ..summary }, None))
-        }
+        Ok(Event {
+            what: RunEvent::TestEnded { reason, waiver, .. },
+            ..
+        }) => Ok((
+            TestSummary {
+                reason,
+                waiver,
+                ..summary
+            },
+            None,
+        )),
         Ok(_) => Ok((summary, None)),
         Err(event) => {
             let damage = event.in_run(run);

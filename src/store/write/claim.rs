@@ -50,7 +50,12 @@ impl Claim {
         );
         let claimed = transaction.fetch(claim).await?.pop();
         claimed
-            .map(|row| Ok(AttemptId { test: row.number("test")?, number: row.number("attempt")? }))
+            .map(|row| {
+                Ok(AttemptId {
+                    test: row.number("test")?,
+                    number: row.number("attempt")?,
+                })
+            })
             .transpose()
     }
 }

@@ -60,7 +60,9 @@ pub async fn apply(
     let (mut appended, mut sweeps, mut claims) = (Vec::new(), Vec::new(), Vec::new());
     for write in batch {
         match write {
-            Write::Append { run, entries, then, .. } => {
+            Write::Append {
+                run, entries, then, ..
+            } => {
                 appended.extend(entries.iter().map(|entry| (*run, entry)));
                 match then {
                     Some(AfterAppend::Claim(claim)) => claims.push((*run, claim)),
@@ -68,13 +70,24 @@ pub async fn apply(
                     None => {}
                 }
             }
-            Write::Change { change: Change { statements, topic, notice, .. }, .. } => {
+            Write::Change {
+                change:
+                    Change {
+                        statements,
+                        topic,
+                        notice,
+                        ..
+                    },
+                ..
+            } => {
                 let mut rows = 0;
                 for statement in statements {
                     rows += transaction.execute(statement.clone()).await?;
                 }
                 committed.topics.extend(topic.filter(|_| rows > 0));
-                committed.notices.extend(notice.clone().filter(|_| rows > 0));
+                committed
+                    .notices
+                    .extend(notice.clone().filter(|_| rows > 0));
                 committed.changed.push(rows);
                 // The change may have been to that run's row.
                 if let Some(Topic::Events(run)) = topic {
@@ -86,16 +99,30 @@ pub async fn apply(
                 if created.as_ref().is_ok_and(|id| *id == run.id) {
                     appended.push((run.id, &run.first));
                 }
-                committed.topics.extend((run.ownership == Ownership::Shared).then_some(Topic::Work));
+                committed
+                    .topics
+                    .extend((run.ownership == Ownership::Shared).then_some(Topic::Work));
                 committed.created.push(created);
             }
         }
     }
-    let runs = appended.iter().map(|(run, _)| *run).chain(sweeps.iter().map(|(run, _)| *run));
+    let runs = appended
+        .iter()
+        .map(|(run, _)| *run)
+        .chain(sweeps.iter().map(|(run, _)| *run));
     let mut projections = take_projections(transaction, runs.collect(), &appended, known).await?;
-    append(transaction, &appended, daemon, &mut projections, &mut committed).await?;
+    append(
+        transaction,
+        &appended,
+        daemon,
+        &mut projections,
+        &mut committed,
+    )
+    .await?;
     for (run, sweep) in sweeps {
-        let Some(projection) = projections.get(&run) else { continue };
+        let Some(projection) = projections.get(&run) else {
+            continue;
+        };
         let entries: Vec<_> = sweep
             .endings(projection.number, daemon, transaction)
             .await?
@@ -103,17 +130,32 @@ pub async fn apply(
             .map(PendingEvent::now)
             .collect();
         let appended: Vec<_> = entries.iter().map(|entry| (run, entry)).collect();
-        append(transaction, &appended, daemon, &mut projections, &mut committed).await?;
+        append(
+            transaction,
+            &appended,
+            daemon,
+            &mut projections,
+            &mut committed,
+        )
+        .await?;
         committed.swept.extend(entries);
         committed.topics.insert(Topic::Control(run));
     }
     for (run, claim) in claims {
-        committed.claimed.push(claim.make(run, daemon, transaction).await?);
+        committed
+            .claimed
+            .push(claim.make(run, daemon, transaction).await?);
     }
     for notice in &committed.notices {
-        committed.topics.extend(subscribers.tell(notice, transaction).await?);
+        committed
+            .topics
+            .extend(subscribers.tell(notice, transaction).await?);
     }
-    known.extend(projections.into_iter().filter(|(_, projection)| !projection.run.state.has_ended()));
+    known.extend(
+        projections
+            .into_iter()
+            .filter(|(_, projection)| !projection.run.state.has_ended()),
+    );
     Ok(committed)
 }
 
@@ -124,12 +166,18 @@ async fn take_projections(
     appended: &[(RunId, &PendingEvent)],
     known: &mut Projections,
 ) -> DatabaseResult<Projections> {
-    let mut projections: Projections = runs.iter().filter_map(|run| known.remove_entry(run)).collect();
+    let mut projections: Projections = runs
+        .iter()
+        .filter_map(|run| known.remove_entry(run))
+        .collect();
     runs.retain(|run| !projections.contains_key(run));
     if !runs.is_empty() {
-        let query = rows::select_runs().then("id IN ").list(runs.into_iter().map(text));
-        let rows =
-            transaction.fetch(query.then(transaction.dialect("", " ORDER BY id FOR NO KEY UPDATE"))).await?;
+        let query = rows::select_runs()
+            .then("id IN ")
+            .list(runs.into_iter().map(text));
+        let rows = transaction
+            .fetch(query.then(transaction.dialect("", " ORDER BY id FOR NO KEY UPDATE")))
+            .await?;
         let mut read = rows
             .iter()
             .map(|row| Ok((row.parsed("id")?, rows::projection(row)?)))
@@ -147,11 +195,12 @@ async fn read_ended_attempts(
     projections: &mut Projections,
     appended: &[(RunId, &PendingEvent)],
 ) -> DatabaseResult<()> {
-    let select = sql!("SELECT run, test, attempt FROM attempts WHERE state IN ('retried', 'settled') AND ");
+    let select =
+        sql!("SELECT run, test, attempt FROM attempts WHERE state IN ('retried', 'settled') AND ");
     let query = match transaction {
-        Transaction::Sqlite(_) => {
-            select.then("run IN ").list(projections.values().map(|projection| projection.number))
-        }
+        Transaction::Sqlite(_) => select
+            .then("run IN ")
+            .list(projections.values().map(|projection| projection.number)),
         Transaction::Postgres(_) => {
             let test = |(run, entry): &(RunId, &PendingEvent)| {
                 Some((projections.get(run)?.number, entry.event.attempt()?.test))
@@ -162,16 +211,26 @@ async fn read_ended_attempts(
             }
             let (runs, tests): (Vec<_>, Vec<_>) = tests.into_iter().unzip();
             select
-                .with("(run, test) IN (SELECT * FROM unnest(string_to_array(", join(runs, ","))
+                .with(
+                    "(run, test) IN (SELECT * FROM unnest(string_to_array(",
+                    join(runs, ","),
+                )
                 .with(", ',')::bigint[], string_to_array(", join(tests, ","))
                 .then(", ',')::bigint[]))")
         }
     };
-    let mut by_number: BTreeMap<_, _> =
-        projections.values_mut().map(|projection| (projection.number, projection)).collect();
+    let mut by_number: BTreeMap<_, _> = projections
+        .values_mut()
+        .map(|projection| (projection.number, projection))
+        .collect();
     for row in transaction.fetch(query).await? {
-        let attempt = AttemptId { test: row.number("test")?, number: row.number("attempt")? };
-        by_number.entry(row.number("run")?).and_modify(|projection| _ = projection.ended.insert(attempt));
+        let attempt = AttemptId {
+            test: row.number("test")?,
+            number: row.number("attempt")?,
+        };
+        by_number
+            .entry(row.number("run")?)
+            .and_modify(|projection| _ = projection.ended.insert(attempt));
     }
     Ok(())
 }
@@ -181,19 +240,32 @@ async fn append(
     appended: &[(RunId, &PendingEvent)],
     daemon: u64,
     projections: &mut Projections,
-    Committed { too_late, topics, notices, .. }: &mut Committed,
+    Committed {
+        too_late,
+        topics,
+        notices,
+        ..
+    }: &mut Committed,
 ) -> DatabaseResult<()> {
     let mut numbered = Vec::new();
     for &(run, entry) in appended {
-        match projections.get_mut(&run).and_then(|projection| projection.apply(&entry.event, entry.at)) {
+        match projections
+            .get_mut(&run)
+            .and_then(|projection| projection.apply(&entry.event, entry.at))
+        {
             Some(seq) => numbered.push((run, seq, entry)),
-            None => too_late.extend(matches!(entry.event, RunEvent::PaymentStarted { .. }).then_some(run)),
+            None => too_late
+                .extend(matches!(entry.event, RunEvent::PaymentStarted { .. }).then_some(run)),
         }
     }
 
     let end = |projection: &mut RunProjection| {
         let entry = PendingEvent::now(projection.final_event()?);
-        Some((projection.run.id, projection.apply(&entry.event, entry.at)?, entry))
+        Some((
+            projection.run.id,
+            projection.apply(&entry.event, entry.at)?,
+            entry,
+        ))
     };
     let endings: Vec<_> = projections.values_mut().filter_map(end).collect();
     numbered.extend(endings.iter().map(|(run, seq, entry)| (*run, *seq, entry)));
@@ -201,14 +273,24 @@ async fn append(
     for (run, _, entry) in &numbered {
         entry
             .tests
-            .insert(projections[run].number, projections[run].state_of_new_attempts(), transaction)
+            .insert(
+                projections[run].number,
+                projections[run].state_of_new_attempts(),
+                transaction,
+            )
             .await?;
         match &entry.event {
             RunEvent::BenchQuarantined { poi_id, message } => {
-                let record = QuarantineRecord { since: entry.at, reason: Some(message.clone()) };
+                let record = QuarantineRecord {
+                    since: entry.at,
+                    reason: Some(message.clone()),
+                };
                 transaction.execute(record.on(poi_id)).await?;
                 topics.insert(Topic::Benches);
-                notices.push(Notice::BenchQuarantined { poi_id: poi_id.clone(), reason: message.clone() });
+                notices.push(Notice::BenchQuarantined {
+                    poi_id: poi_id.clone(),
+                    reason: message.clone(),
+                });
             }
             RunEvent::RunEnded { .. } => notices.push(Notice::RunEnded(*run)),
             RunEvent::RunStopping { .. } => _ = topics.insert(Topic::Work),
@@ -218,7 +300,11 @@ async fn append(
     tables::write(transaction, &numbered, projections, daemon).await?;
     for (run, projection) in projections {
         topics.insert(Topic::Events(*run));
-        topics.extend(take(&mut projection.changes).affects_control.then_some(Topic::Control(*run)));
+        topics.extend(
+            take(&mut projection.changes)
+                .affects_control
+                .then_some(Topic::Control(*run)),
+        );
     }
     Ok(())
 }

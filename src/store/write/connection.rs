@@ -31,16 +31,24 @@ impl WriteConnection {
         Ok(match &settings.url {
             Location::Sqlite(file) => {
                 let file = file.clone();
-                let (database, connection, _lock) =
-                    spawn_blocking(move || Sqlite::open(&file)).await.map_err(std::io::Error::from)??;
-                let writer = SqliteWriter { connection, projections: Projections::new(), _lock };
+                let (database, connection, _lock) = spawn_blocking(move || Sqlite::open(&file))
+                    .await
+                    .map_err(std::io::Error::from)??;
+                let writer = SqliteWriter {
+                    connection,
+                    projections: Projections::new(),
+                    _lock,
+                };
                 (Database::Sqlite(database), Self::Sqlite(writer))
             }
             Location::Postgres(url) => {
                 let database = Postgres::open(url, settings.lease.0).await?;
                 let mut writer = FencedWriter::new(&database, name);
                 writer.join().await?;
-                (Database::Postgres(database), Self::Postgres(Box::new(writer)))
+                (
+                    Database::Postgres(database),
+                    Self::Postgres(Box::new(writer)),
+                )
             }
         })
     }
@@ -59,7 +67,9 @@ impl WriteConnection {
     ) -> Result<Committed, CommitError> {
         match self {
             Self::Sqlite(connection) => Ok(connection.commit(batch, subscribers).await?),
-            Self::Postgres(connection) => postgres::with_timeout(connection.commit(batch, subscribers)).await,
+            Self::Postgres(connection) => {
+                postgres::with_timeout(connection.commit(batch, subscribers)).await
+            }
         }
     }
 
@@ -93,14 +103,24 @@ pub struct SqliteWriter {
 
 impl SqliteWriter {
     /// Without a batch, writes something that changes nothing, to learn whether writing works.
-    pub async fn commit(&mut self, batch: &[Write], subscribers: &Subscribers) -> DatabaseResult<Committed> {
+    pub async fn commit(
+        &mut self,
+        batch: &[Write],
+        subscribers: &Subscribers,
+    ) -> DatabaseResult<Committed> {
         let attempt = async {
             let mut transaction = Transaction::Sqlite(&mut self.connection).begin().await?;
             if batch.is_empty() {
                 transaction.execute(sql!("PRAGMA user_version = 0")).await?;
             }
-            let committed =
-                commit::apply(&mut transaction, batch, subscribers, NO_DAEMON, &mut self.projections).await?;
+            let committed = commit::apply(
+                &mut transaction,
+                batch,
+                subscribers,
+                NO_DAEMON,
+                &mut self.projections,
+            )
+            .await?;
             transaction.commit().await.map(|()| committed)
         };
         let outcome = attempt.await;

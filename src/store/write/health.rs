@@ -15,7 +15,10 @@ impl WriteHealth {
             return;
         }
         match &health {
-            Some(cause) => tracing::error!(cause, "the store cannot write; runs stand still until it can"),
+            Some(cause) => tracing::error!(
+                cause,
+                "the store cannot write; runs stand still until it can"
+            ),
             None => tracing::info!("the store can write again"),
         }
         self.0.send_replace(health);
@@ -31,7 +34,11 @@ impl WriteHealth {
     async fn healthy_for(&self, time: Duration) {
         let mut health = self.0.subscribe();
         loop {
-            health.wait_for(Option::is_none).await.map(drop).expect("this holds the sender");
+            health
+                .wait_for(Option::is_none)
+                .await
+                .map(drop)
+                .expect("this holds the sender");
             if timeout(time, health.changed()).await.is_err() {
                 return;
             }
@@ -42,7 +49,13 @@ impl WriteHealth {
 impl Store {
     /// Resolves when a write has failed for a cause that may go away, such as a full disk.
     pub async fn until_unwritable(&self) {
-        self.health.0.subscribe().wait_for(Option::is_some).await.map(drop).expect("this holds the sender");
+        self.health
+            .0
+            .subscribe()
+            .wait_for(Option::is_some)
+            .await
+            .map(drop)
+            .expect("this holds the sender");
     }
 
     /// Resolves when the store has been able to write for this long without a break, counted from now.
@@ -59,7 +72,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_wait_starts_again_when_the_store_is_back() {
-        let (health, start, seconds) = (WriteHealth::default(), Instant::now(), Duration::from_secs);
+        let (health, start, seconds) =
+            (WriteHealth::default(), Instant::now(), Duration::from_secs);
         let outage = async {
             sleep(seconds(9)).await;
             health.report(Some("away".to_owned()));

@@ -43,7 +43,12 @@ pub struct Change {
 
 impl Change {
     pub fn new(statements: Vec<Sql>) -> Self {
-        Self { statements, topic: None, notice: None, on_failure: OnFailure::Retry }
+        Self {
+            statements,
+            topic: None,
+            notice: None,
+            on_failure: OnFailure::Retry,
+        }
     }
 }
 
@@ -84,8 +89,16 @@ impl Write {
     pub fn is_retried(&self) -> bool {
         matches!(
             self,
-            Self::Change { change: Change { on_failure: OnFailure::Retry, .. }, .. }
-                | Self::Append { on_failure: OnFailure::Retry, .. }
+            Self::Change {
+                change: Change {
+                    on_failure: OnFailure::Retry,
+                    ..
+                },
+                ..
+            } | Self::Append {
+                on_failure: OnFailure::Retry,
+                ..
+            }
         )
     }
 
@@ -114,24 +127,39 @@ pub struct Journal {
 impl Journal {
     pub fn channel() -> (Self, mpsc::Receiver<Write>) {
         let (writes, receiver) = mpsc::channel(QUEUE);
-        (Self { writes, refused: watch::Sender::default() }, receiver)
+        (
+            Self {
+                writes,
+                refused: watch::Sender::default(),
+            },
+            receiver,
+        )
     }
 
     pub fn of(&self, run: RunId) -> RunJournal {
-        RunJournal { journal: self.clone(), run, buffer: Mutex::default(), in_flight: AsyncMutex::default() }
+        RunJournal {
+            journal: self.clone(),
+            run,
+            buffer: Mutex::default(),
+            in_flight: AsyncMutex::default(),
+        }
     }
 
     /// Resolves if some of the run's events cannot be stored. The run's work then waits for ever, and must be
     /// dropped.
     pub async fn refusal(&self, run: RunId) -> Refused {
         let mut refused = self.refused.subscribe();
-        refused.wait_for(|refused| refused.contains_key(&run)).await.expect("this holds the sender")[&run]
+        refused
+            .wait_for(|refused| refused.contains_key(&run))
+            .await
+            .expect("this holds the sender")[&run]
             .clone()
     }
 
     /// Lets the run be written to again, so that it can be ended.
     pub fn forget_refusal(&self, run: RunId) {
-        self.refused.send_if_modified(|refused| refused.remove(&run).is_some());
+        self.refused
+            .send_if_modified(|refused| refused.remove(&run).is_some());
     }
 
     /// A run's journal without a store, and all its events once it has been dropped.
@@ -176,15 +204,21 @@ impl RunJournal {
 
     /// Records an event of another run.
     pub fn record_copy(&self, event: RunEvent) {
-        self.buffer.lock().push(PendingEvent { is_copy: true, ..PendingEvent::now(event) });
+        self.buffer.lock().push(PendingEvent {
+            is_copy: true,
+            ..PendingEvent::now(event)
+        });
     }
 
     /// Adds tests to a session, the first of them at this index.
     pub fn add_tests(&self, first: u32, tests: &[PlannedTest]) {
-        let added = RunEvent::TestsAdded { tests: tests.len() as u32 };
-        self.buffer
-            .lock()
-            .push(PendingEvent { tests: NewTests::new(first, tests), ..PendingEvent::now(added) });
+        let added = RunEvent::TestsAdded {
+            tests: tests.len() as u32,
+        };
+        self.buffer.lock().push(PendingEvent {
+            tests: NewTests::new(first, tests),
+            ..PendingEvent::now(added)
+        });
     }
 
     /// Returns only when all that was recorded is on disk, so a run waits here while the store cannot write. After
@@ -218,9 +252,18 @@ impl RunJournal {
             return Ok(None);
         }
         // The buffer is taken only when it can be sent at once.
-        let Ok(place) = self.journal.writes.reserve().await else { return pending().await };
-        let (entries, (done, answer)) = (std::mem::take(&mut *self.buffer.lock()), oneshot::channel());
-        place.send(Write::Append { run: self.run, entries, then, on_failure: OnFailure::Retry, done });
+        let Ok(place) = self.journal.writes.reserve().await else {
+            return pending().await;
+        };
+        let (entries, (done, answer)) =
+            (std::mem::take(&mut *self.buffer.lock()), oneshot::channel());
+        place.send(Write::Append {
+            run: self.run,
+            entries,
+            then,
+            on_failure: OnFailure::Retry,
+            done,
+        });
         *in_flight = Some(answer);
         self.answer(&mut in_flight).await
     }
@@ -229,7 +272,9 @@ impl RunJournal {
         &self,
         in_flight: &mut Option<WriteAnswer<Option<AttemptId>>>,
     ) -> Result<Option<AttemptId>, Refused> {
-        let Some(answer) = in_flight else { return Ok(None) };
+        let Some(answer) = in_flight else {
+            return Ok(None);
+        };
         let answer = answer.await;
         // A write that the writer has dropped will never be on disk, so no later one may be stored either.
         let Ok(answer) = answer else {
@@ -238,12 +283,18 @@ impl RunJournal {
         };
         *in_flight = None;
         answer.inspect_err(|why| {
-            self.journal.refused.send_modify(|refused| _ = refused.insert(self.run, why.clone()))
+            self.journal
+                .refused
+                .send_modify(|refused| _ = refused.insert(self.run, why.clone()))
         })
     }
 
     /// Awaits `wait`. If that takes any time, first records why and flushes.
-    pub async fn waiting<T>(&self, wait: impl Future<Output = T>, why: impl FnOnce() -> Option<String>) -> T {
+    pub async fn waiting<T>(
+        &self,
+        wait: impl Future<Output = T>,
+        why: impl FnOnce() -> Option<String>,
+    ) -> T {
         let mut wait = pin!(wait);
         if let Some(ready) = wait.as_mut().now_or_never() {
             return ready;
@@ -276,7 +327,9 @@ mod tests {
 
         while writes.try_recv().is_ok() {}
         assert!(run.flush().now_or_never().is_none());
-        assert!(matches!(writes.try_recv(), Ok(Write::Append { entries, .. }) if entries.len() == 1));
+        assert!(
+            matches!(writes.try_recv(), Ok(Write::Append { entries, .. }) if entries.len() == 1)
+        );
     }
 
     #[tokio::test]
@@ -287,7 +340,9 @@ mod tests {
         assert!(run.flush().now_or_never().is_none());
         assert!(run.flush().now_or_never().is_none());
 
-        let Ok(Write::Append { done, .. }) = writes.try_recv() else { panic!("nothing was handed in") };
+        let Ok(Write::Append { done, .. }) = writes.try_recv() else {
+            panic!("nothing was handed in")
+        };
         done.send(Ok(None)).unwrap();
         assert!(run.flush().now_or_never().is_some());
     }

@@ -31,13 +31,20 @@ impl Default for StoreMetrics {
 impl StoreMetrics {
     pub fn count(&self, event: &RunEvent) {
         match event {
-            RunEvent::TestEnded { verdict, reason, retried: false, .. } => {
+            RunEvent::TestEnded {
+                verdict,
+                reason,
+                retried: false,
+                ..
+            } => {
                 let reason = reason.as_ref().map_or("", |reason| reason.code.name());
-                self.tests.get_or_create(&[("verdict", verdict.name()), ("reason", reason)]).inc();
+                self.tests
+                    .get_or_create(&[("verdict", verdict.name()), ("reason", reason)])
+                    .inc();
             }
-            RunEvent::PaymentEnded { evidence, .. } => {
-                self.payment_seconds.observe(evidence.duration_ms as f64 / 1000.0)
-            }
+            RunEvent::PaymentEnded { evidence, .. } => self
+                .payment_seconds
+                .observe(evidence.duration_ms as f64 / 1000.0),
             _ => {}
         }
     }

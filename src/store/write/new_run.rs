@@ -56,7 +56,10 @@ impl NewRun {
         };
         Self {
             id: RunId::now(),
-            first: PendingEvent { tests: NewTests::new(0, &plan.tests), ..PendingEvent::now(queued) },
+            first: PendingEvent {
+                tests: NewTests::new(0, &plan.tests),
+                ..PendingEvent::now(queued)
+            },
             ownership,
             idempotency_key,
             place: Some(plan.place.clone()),
@@ -70,7 +73,11 @@ impl NewRun {
             waivers: plan.options.waivers.clone(),
             rejudge_of: None,
             options: Some(plan.options.clone()),
-            left_out: plan.options.ics.as_deref().map(|ics| Capabilities(ics).left_out(plan.definitions())),
+            left_out: plan
+                .options
+                .ics
+                .as_deref()
+                .map(|ics| Capabilities(ics).left_out(plan.definitions())),
             warnings: plan.warnings.clone(),
         }
     }
@@ -107,8 +114,15 @@ impl NewRun {
         warnings: Vec<String>,
         waivers: &Waivers,
     ) -> Self {
-        let provenance = Provenance { suite_heading, ..old.provenance.clone() };
-        let place = old.pool.clone().map(Place::Pool).or(old.poi_id.clone().map(Place::Poi));
+        let provenance = Provenance {
+            suite_heading,
+            ..old.provenance.clone()
+        };
+        let place = old
+            .pool
+            .clone()
+            .map(Place::Pool)
+            .or(old.poi_id.clone().map(Place::Poi));
         Self {
             place,
             labels,
@@ -141,13 +155,22 @@ impl NewRun {
         }
     }
 
-    async fn run_with_same_key(&self, transaction: &mut Transaction<'_>) -> DatabaseResult<Option<RunId>> {
-        let Some(key) = &self.idempotency_key else { return Ok(None) };
+    async fn run_with_same_key(
+        &self,
+        transaction: &mut Transaction<'_>,
+    ) -> DatabaseResult<Option<RunId>> {
+        let Some(key) = &self.idempotency_key else {
+            return Ok(None);
+        };
         let row = transaction.fetch(runs::run_with_key(key)).await?.pop();
         row.map(|row| row.parsed("id")).transpose()
     }
 
-    async fn insert(&self, daemon: u64, transaction: &mut Transaction<'_>) -> DatabaseResult<RunId> {
+    async fn insert(
+        &self,
+        daemon: u64,
+        transaction: &mut Transaction<'_>,
+    ) -> DatabaseResult<RunId> {
         let (poi_id, pool) = match &self.place {
             Some(Place::Poi(id)) => (Some(id.as_str()), None),
             Some(Place::Pool(name)) => (None, Some(name.as_str())),
@@ -188,12 +211,19 @@ impl NewRun {
         );
         if transaction.execute(insert).await? == 0 {
             let first = self.run_with_same_key(transaction).await?;
-            return first.ok_or_else(|| DatabaseError::data("the run of an idempotency key is gone"));
+            return first
+                .ok_or_else(|| DatabaseError::data("the run of an idempotency key is gone"));
         }
-        let labels =
-            self.labels.iter().map(|(name, value)| [format!("{name}={value}").into(), text(self.id).into()]);
+        let labels = self
+            .labels
+            .iter()
+            .map(|(name, value)| [format!("{name}={value}").into(), text(self.id).into()]);
         transaction
-            .insert_rows("INSERT INTO labels (label, run_id)", labels.collect(), " ON CONFLICT DO NOTHING")
+            .insert_rows(
+                "INSERT INTO labels (label, run_id)",
+                labels.collect(),
+                " ON CONFLICT DO NOTHING",
+            )
             .await?;
         Ok(self.id)
     }

@@ -53,13 +53,18 @@ type KnownScopes = HashMap<usize, (String, ContentDigest)>;
 
 impl NewTests {
     pub fn new(first: u32, tests: &[PlannedTest]) -> Self {
-        let (mut new, mut configs, mut scopes) = (Self::default(), HashMap::new(), KnownScopes::new());
+        let (mut new, mut configs, mut scopes) =
+            (Self::default(), HashMap::new(), KnownScopes::new());
         for (test, index) in tests.iter().zip(first..) {
             let config = configs
                 .entry(Arc::as_ptr(&test.config))
                 .or_insert_with(|| new.add_config(&test.config, &mut scopes))
                 .clone();
-            let TestIdentity { id, tags, requirements } = test.definition.identity();
+            let TestIdentity {
+                id,
+                tags,
+                requirements,
+            } = test.definition.identity();
             let [tags, requirements] =
                 [tags, requirements].map(|names| (!names.is_empty()).then(|| json(&names)));
             let content = new.add_content(&json(&test.definition));
@@ -78,7 +83,9 @@ impl NewTests {
 
     fn add_content(&mut self, json: &str) -> ContentDigest {
         let digest = content_digest(json);
-        self.contents.entry(digest).or_insert_with(|| Packed::new(json));
+        self.contents
+            .entry(digest)
+            .or_insert_with(|| Packed::new(json));
         digest
     }
 
@@ -90,13 +97,24 @@ impl NewTests {
             self.add_scope("cr_scope", &config.cr_scope, known),
             self.add_scope("bin_scope", &config.bin_scope, known),
         ];
-        let scopes = || addresses.iter().flatten().map(|(key, address)| (*key, &known[address]));
-        let body = json(&Config { poi_config: config.poi_config.clone(), ..Config::default() });
+        let scopes = || {
+            addresses
+                .iter()
+                .flatten()
+                .map(|(key, address)| (*key, &known[address]))
+        };
+        let body = json(&Config {
+            poi_config: config.poi_config.clone(),
+            ..Config::default()
+        });
         let digest: Arc<str> =
             config_digest(&body, scopes().map(|(key, (json, _))| (key, json.as_str()))).into();
         self.configs.insert(
             digest.clone(),
-            ConfigRow { body, scopes: scopes().map(|(_, (_, digest))| *digest).collect() },
+            ConfigRow {
+                body,
+                scopes: scopes().map(|(_, (_, digest))| *digest).collect(),
+            },
         );
         digest
     }
@@ -123,9 +141,16 @@ impl NewTests {
         state: AttemptState,
         transaction: &mut Transaction<'_>,
     ) -> DatabaseResult<()> {
-        let Some(first) = self.tests.first() else { return Ok(()) };
+        let Some(first) = self.tests.first() else {
+            return Ok(());
+        };
         let contents = self.contents.iter().map(|(digest, packed)| {
-            [digest[..].into(), run.into(), packed.size.into(), packed.bytes[..].into()]
+            [
+                digest[..].into(),
+                run.into(),
+                packed.size.into(),
+                packed.bytes[..].into(),
+            ]
         });
         transaction.insert_rows(
             "INSERT INTO contents (digest, last_run, size, packed)",
@@ -134,9 +159,17 @@ impl NewTests {
                 last_run = CASE WHEN contents.last_run < excluded.last_run THEN excluded.last_run ELSE contents.last_run END
               WHERE contents.last_run < excluded.last_run OR contents.size <> excluded.size OR contents.packed <> excluded.packed",
         ).await?;
-        let configs = self.configs.iter().map(|(digest, ConfigRow { body, scopes })| {
-            [(**digest).into(), run.into(), body.as_str().into(), scopes.as_flattened().into()]
-        });
+        let configs = self
+            .configs
+            .iter()
+            .map(|(digest, ConfigRow { body, scopes })| {
+                [
+                    (**digest).into(),
+                    run.into(),
+                    body.as_str().into(),
+                    scopes.as_flattened().into(),
+                ]
+            });
         transaction.insert_rows(
             "INSERT INTO configs (digest, last_run, body, scopes)",
             configs.collect(),
@@ -145,8 +178,16 @@ impl NewTests {
               WHERE configs.last_run < excluded.last_run OR configs.body <> excluded.body OR configs.scopes <> excluded.scopes",
         ).await?;
         for tests in self.tests.chunks(TESTS_PER_INSERT) {
-            let rows =
-                tests.iter().map(|TestRow { index, name, id, tags, requirements, content, config }| {
+            let rows = tests.iter().map(
+                |TestRow {
+                     index,
+                     name,
+                     id,
+                     tags,
+                     requirements,
+                     content,
+                     config,
+                 }| {
                     let [id, tags, requirements] =
                         [id, tags, requirements].map(|value| value.as_deref().into());
                     [
@@ -160,7 +201,8 @@ impl NewTests {
                         content[..].into(),
                         (**config).into(),
                     ]
-                });
+                },
+            );
             let insert = "INSERT INTO tests (run, test, name, test_id, tags, requirements, definition, content, config)";
             transaction.insert_rows(insert, rows.collect(), "").await?;
         }
@@ -189,7 +231,8 @@ mod tests {
         );
         let revoked = r#""cr_scope":{"crs":{},"cr_list":{"name":"c","crs":[]}}"#;
         for entries in [&[][..], &[names], &[keys], &[names, keys, revoked]] {
-            let config: Config = serde_json::from_str(&format!("{{{}}}", entries.join(","))).unwrap();
+            let config: Config =
+                serde_json::from_str(&format!("{{{}}}", entries.join(","))).unwrap();
             let digest = NewTests::default().add_config(&config, &mut KnownScopes::new());
             assert_eq!(*digest, hex::encode(Sha256::digest(json(&config))));
         }

@@ -47,7 +47,8 @@ struct Relative {
 impl Relative {
     /// A rerun that changes a label tests something else, such as new firmware.
     fn tests_the_same_as(&self, other: &Self) -> bool {
-        let is_unchanged = |(name, value)| other.labels.get(name).is_none_or(|other| other == value);
+        let is_unchanged =
+            |(name, value)| other.labels.get(name).is_none_or(|other| other == value);
         self.is_resumption || self.labels.iter().all(is_unchanged)
     }
 }
@@ -63,8 +64,13 @@ pub async fn obstacle_to_rejudging(
     old: RunId,
     transaction: &mut Transaction<'_>,
 ) -> DatabaseResult<Option<OriginError>> {
-    let query = sql!("SELECT number FROM runs WHERE id = $1 AND NOT is_deleted", text(old));
-    let locked = transaction.fetch(query.then(transaction.dialect("", " FOR NO KEY UPDATE"))).await?;
+    let query = sql!(
+        "SELECT number FROM runs WHERE id = $1 AND NOT is_deleted",
+        text(old)
+    );
+    let locked = transaction
+        .fetch(query.then(transaction.dialect("", " FOR NO KEY UPDATE")))
+        .await?;
     Ok(locked.is_empty().then_some(OriginError::Deleted(old)))
 }
 
@@ -76,14 +82,18 @@ pub async fn obstacle_to_resuming(
 ) -> DatabaseResult<Option<OriginError>> {
     if let Transaction::Postgres(_) = transaction {
         // Only a statement that starts after this one sees a run that the last holder of the locks has added.
-        transaction.fetch(select_relatives(old).then(" FOR NO KEY UPDATE OF runs")).await?;
+        transaction
+            .fetch(select_relatives(old).then(" FOR NO KEY UPDATE OF runs"))
+            .await?;
     }
     let relatives = read_relatives(old, transaction).await?;
     let Some(own) = relatives.iter().find(|relative| relative.id == old) else {
         return Ok(Some(OriginError::Deleted(old)));
     };
-    let others: Vec<_> =
-        relatives.iter().filter(|other| other.id != old && other.tests_the_same_as(own)).collect();
+    let others: Vec<_> = relatives
+        .iter()
+        .filter(|other| other.id != old && other.tests_the_same_as(own))
+        .collect();
     if let Some(other) = others.iter().find(|other| other.is_under_way) {
         return Ok(Some(OriginError::UnderWay(other.id)));
     }
@@ -127,7 +137,10 @@ fn select_relatives(run: RunId) -> Sql {
     )
 }
 
-async fn read_relatives(run: RunId, transaction: &mut Transaction<'_>) -> DatabaseResult<Vec<Relative>> {
+async fn read_relatives(
+    run: RunId,
+    transaction: &mut Transaction<'_>,
+) -> DatabaseResult<Vec<Relative>> {
     let mut relatives = Vec::new();
     for row in transaction.fetch(select_relatives(run)).await? {
         relatives.push(Relative {
@@ -143,7 +156,10 @@ async fn read_relatives(run: RunId, transaction: &mut Transaction<'_>) -> Databa
     Ok(relatives)
 }
 
-async fn failed_tests(run: u64, transaction: &mut Transaction<'_>) -> DatabaseResult<Vec<FailedTest>> {
+async fn failed_tests(
+    run: u64,
+    transaction: &mut Transaction<'_>,
+) -> DatabaseResult<Vec<FailedTest>> {
     let query = sql!(
         "SELECT test, name, is_waived FROM attempts JOIN tests USING (run, test)
          WHERE run = $1 AND state = 'settled' AND (verdict = 'FAIL' OR reason = 'contradiction')",

@@ -27,11 +27,17 @@ pub enum EventBody {
 impl PendingEvent {
     pub fn now(event: RunEvent) -> Self {
         let body = match event {
-            RunEvent::PaymentEnded { .. } | RunEvent::CaseEnded { .. } | RunEvent::Messages { .. } => {
-                EventBody::Packed(Packed::new(&json(&event)))
-            }
+            RunEvent::PaymentEnded { .. }
+            | RunEvent::CaseEnded { .. }
+            | RunEvent::Messages { .. } => EventBody::Packed(Packed::new(&json(&event))),
             _ => EventBody::Plain(json(&event)),
         };
-        Self { at: Timestamp::now(), body, event, tests: NewTests::default(), is_copy: false }
+        Self {
+            at: Timestamp::now(),
+            body,
+            event,
+            tests: NewTests::default(),
+            is_copy: false,
+        }
     }
 }

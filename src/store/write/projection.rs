@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    model::{AttemptId, HeldPayment, PoiId, ReasonCode, Run, RunEvent, RunId, RunState, Timestamp, Verdict},
+    model::{
+        AttemptId, HeldPayment, PoiId, ReasonCode, Run, RunEvent, RunId, RunState, Timestamp,
+        Verdict,
+    },
     text::named_enum,
 };
 
@@ -65,8 +68,12 @@ impl RunProjection {
         let is_redundant = match event {
             RunEvent::RunStopping { .. } => self.stopping.is_some(),
             RunEvent::SessionEnded => !self.is_open,
-            RunEvent::RunContinued { held } => run.held.as_ref().is_none_or(|hold| hold.event != *held),
-            _ => event.attempt().is_some_and(|attempt| self.ended.contains(&attempt)),
+            RunEvent::RunContinued { held } => {
+                run.held.as_ref().is_none_or(|hold| hold.event != *held)
+            }
+            _ => event
+                .attempt()
+                .is_some_and(|attempt| self.ended.contains(&attempt)),
         };
         if is_redundant || run.state.has_ended() {
             return None;
@@ -84,8 +91,10 @@ impl RunProjection {
                     | RunEvent::CaseEnded { .. }
                     | RunEvent::TestEnded { .. }
             );
-        if matches!(event, RunEvent::RunStarted { .. } | RunEvent::RunEnded { .. })
-            || event.attempt().is_some()
+        if matches!(
+            event,
+            RunEvent::RunStarted { .. } | RunEvent::RunEnded { .. }
+        ) || event.attempt().is_some()
         {
             run.waiting = None;
         }
@@ -98,8 +107,14 @@ impl RunProjection {
                 | RunEvent::TestEnded { retried: true, .. }
         );
         match event {
-            RunEvent::Messages { .. } | RunEvent::BenchQuarantined { .. } | RunEvent::TestFailing { .. } => {}
-            RunEvent::PaymentHeld { attempt, poi_id, prompt } => {
+            RunEvent::Messages { .. }
+            | RunEvent::BenchQuarantined { .. }
+            | RunEvent::TestFailing { .. } => {}
+            RunEvent::PaymentHeld {
+                attempt,
+                poi_id,
+                prompt,
+            } => {
                 run.held = Some(HeldPayment {
                     event: run.last_event,
                     test: attempt.test,
@@ -108,8 +123,12 @@ impl RunProjection {
                 });
             }
             RunEvent::RunContinued { .. } => run.held = None,
-            RunEvent::TestReturned { attempt, .. } => _ = self.advance(*attempt, AttemptState::Offered),
-            RunEvent::RunQueued { tests, .. } | RunEvent::TestsAdded { tests } => run.tests += tests,
+            RunEvent::TestReturned { attempt, .. } => {
+                _ = self.advance(*attempt, AttemptState::Offered)
+            }
+            RunEvent::RunQueued { tests, .. } | RunEvent::TestsAdded { tests } => {
+                run.tests += tests
+            }
             RunEvent::SessionStarted => {
                 (self.is_open, run.state, run.started_at) = (true, RunState::Running, Some(at))
             }
@@ -126,13 +145,18 @@ impl RunProjection {
             }
             RunEvent::RunStopping { state } => self.stopping = Some(*state),
             RunEvent::RunEnded { state, verdict, .. } => {
-                (run.state, run.verdict, run.ended_at, run.held) = (*state, Some(*verdict), Some(at), None);
+                (run.state, run.verdict, run.ended_at, run.held) =
+                    (*state, Some(*verdict), Some(at), None);
             }
-            RunEvent::TestStarted { attempt, poi_id, .. } => {
-                self.advance(*attempt, AttemptState::Started).poi_id = Some(poi_id.clone())
+            RunEvent::TestStarted {
+                attempt, poi_id, ..
+            } => self.advance(*attempt, AttemptState::Started).poi_id = Some(poi_id.clone()),
+            RunEvent::PaymentStarted {
+                attempt, poi_id, ..
             }
-            RunEvent::PaymentStarted { attempt, poi_id, .. }
-            | RunEvent::PaymentEnded { attempt, poi_id, .. } => {
+            | RunEvent::PaymentEnded {
+                attempt, poi_id, ..
+            } => {
                 let is_pooled = run.pool.is_some();
                 let row = self.advance(*attempt, AttemptState::Sent);
                 row.has_checks |=
@@ -144,18 +168,38 @@ impl RunProjection {
             }
             RunEvent::CaseEnded { attempt, trail } => {
                 let has_paid = trail.path.iter().any(|entry| entry.payment_id.is_some());
-                let row =
-                    self.advance(*attempt, if has_paid { AttemptState::Sent } else { AttemptState::Started });
+                let row = self.advance(
+                    *attempt,
+                    if has_paid {
+                        AttemptState::Sent
+                    } else {
+                        AttemptState::Started
+                    },
+                );
                 row.has_checks |= trail.path.iter().any(|entry| !entry.checks.is_empty());
             }
-            RunEvent::TestEnded { attempt, verdict, reason, retried: true, .. } => {
+            RunEvent::TestEnded {
+                attempt,
+                verdict,
+                reason,
+                retried: true,
+                ..
+            } => {
                 let retried_row = self.advance(*attempt, AttemptState::Retried);
                 (retried_row.verdict, retried_row.reason) =
                     (Some(*verdict), reason.as_ref().map(|reason| reason.code));
                 let bench = retried_row.poi_id.clone();
-                self.advance(attempt.retry(), self.state_of_new_attempts()).poi_id = bench;
+                self.advance(attempt.retry(), self.state_of_new_attempts())
+                    .poi_id = bench;
             }
-            RunEvent::TestEnded { attempt, verdict, reason, waiver, carried_from, .. } => {
+            RunEvent::TestEnded {
+                attempt,
+                verdict,
+                reason,
+                waiver,
+                carried_from,
+                ..
+            } => {
                 let reason = reason.as_ref().map(|reason| reason.code);
                 run.counts.add(*verdict);
                 run.waived += u32::from(waiver.is_some());
@@ -170,19 +214,32 @@ impl RunProjection {
     }
 
     pub fn state_of_new_attempts(&self) -> AttemptState {
-        if self.run.pool.is_some() && !self.is_open { AttemptState::Offered } else { AttemptState::Queued }
+        if self.run.pool.is_some() && !self.is_open {
+            AttemptState::Offered
+        } else {
+            AttemptState::Queued
+        }
     }
 
     /// The event that ends the run, if its last test has been settled.
     pub fn final_event(&self) -> Option<RunEvent> {
-        let Run { state, counts, tests, .. } = self.run;
-        (!state.has_ended() && !self.is_open && counts.total() == tests).then(|| RunEvent::RunEnded {
-            state: self.stopping.unwrap_or(RunState::Finished),
-            verdict: match self.stopping {
-                None if self.run.objections.is_empty() => counts.verdict(self.run.not_applicable),
-                _ => counts.verdict_other_than_pass(),
-            },
+        let Run {
+            state,
             counts,
+            tests,
+            ..
+        } = self.run;
+        (!state.has_ended() && !self.is_open && counts.total() == tests).then(|| {
+            RunEvent::RunEnded {
+                state: self.stopping.unwrap_or(RunState::Finished),
+                verdict: match self.stopping {
+                    None if self.run.objections.is_empty() => {
+                        counts.verdict(self.run.not_applicable)
+                    }
+                    _ => counts.verdict_other_than_pass(),
+                },
+                counts,
+            }
         })
     }
 
@@ -227,8 +284,13 @@ mod tests {
     }
 
     fn ended(attempt: AttemptId, verdict: Verdict, code: Option<ReasonCode>) -> RunEvent {
-        let (reason, retried) =
-            (code.map(|code| Reason { code, message: String::new() }), code == Some(ReasonCode::Timeout));
+        let (reason, retried) = (
+            code.map(|code| Reason {
+                code,
+                message: String::new(),
+            }),
+            code == Some(ReasonCode::Timeout),
+        );
         RunEvent::TestEnded {
             attempt,
             name: String::new(),
@@ -245,11 +307,16 @@ mod tests {
     }
 
     fn apply(projection: &mut RunProjection, events: &[RunEvent]) -> Vec<Option<u64>> {
-        events.iter().map(|event| projection.apply(event, Timestamp::now())).collect()
+        events
+            .iter()
+            .map(|event| projection.apply(event, Timestamp::now()))
+            .collect()
     }
 
     fn ending(projection: &RunProjection) -> Option<(RunState, Verdict)> {
-        let RunEvent::RunEnded { state, verdict, .. } = projection.final_event()? else { unreachable!() };
+        let RunEvent::RunEnded { state, verdict, .. } = projection.final_event()? else {
+            unreachable!()
+        };
         Some((state, verdict))
     }
 
@@ -264,10 +331,26 @@ mod tests {
 
     #[test]
     fn a_retried_attempt_is_not_counted_and_on_a_pool_the_next_is_on_offer() {
-        for (pool, state) in [(None, AttemptState::Queued), (Some("night"), AttemptState::Offered)] {
+        for (pool, state) in [
+            (None, AttemptState::Queued),
+            (Some("night"), AttemptState::Offered),
+        ] {
             let (mut run, first) = (projection(pool, 1), AttemptId::first(0));
-            apply(&mut run, &[ended(first, Verdict::NonConclusive, Some(ReasonCode::Timeout))]);
-            assert_eq!((run.run.counts.total(), run.changes.attempts[&first.retry()].state), (0, state));
+            apply(
+                &mut run,
+                &[ended(
+                    first,
+                    Verdict::NonConclusive,
+                    Some(ReasonCode::Timeout),
+                )],
+            );
+            assert_eq!(
+                (
+                    run.run.counts.total(),
+                    run.changes.attempts[&first.retry()].state
+                ),
+                (0, state)
+            );
             apply(&mut run, &[ended(first.retry(), Verdict::Pass, None)]);
             assert_eq!(ending(&run), Some((RunState::Finished, Verdict::Pass)));
         }
@@ -278,14 +361,29 @@ mod tests {
         let not_run = |code| ended(AttemptId::first(1), Verdict::NotRun, Some(code));
         let stop = |state| RunEvent::RunStopping { state };
         for (events, expected) in [
-            (vec![not_run(ReasonCode::NotApplicable)], (RunState::Finished, Verdict::Pass)),
-            (vec![not_run(ReasonCode::Unsupported)], (RunState::Finished, Verdict::NonConclusive)),
             (
-                vec![RunEvent::Objection { message: String::new() }, passed(1)],
+                vec![not_run(ReasonCode::NotApplicable)],
+                (RunState::Finished, Verdict::Pass),
+            ),
+            (
+                vec![not_run(ReasonCode::Unsupported)],
                 (RunState::Finished, Verdict::NonConclusive),
             ),
             (
-                vec![stop(RunState::Cancelled), stop(RunState::Interrupted), passed(1)],
+                vec![
+                    RunEvent::Objection {
+                        message: String::new(),
+                    },
+                    passed(1),
+                ],
+                (RunState::Finished, Verdict::NonConclusive),
+            ),
+            (
+                vec![
+                    stop(RunState::Cancelled),
+                    stop(RunState::Interrupted),
+                    passed(1),
+                ],
                 (RunState::Cancelled, Verdict::NonConclusive),
             ),
         ] {
@@ -298,10 +396,20 @@ mod tests {
     #[test]
     fn a_session_ends_only_when_it_says_so_and_nothing_follows_the_end() {
         let mut run = projection(None, 0);
-        apply(&mut run, &[RunEvent::SessionStarted, RunEvent::TestsAdded { tests: 1 }, passed(0)]);
+        apply(
+            &mut run,
+            &[
+                RunEvent::SessionStarted,
+                RunEvent::TestsAdded { tests: 1 },
+                passed(0),
+            ],
+        );
         assert_eq!(ending(&run), None);
         apply(&mut run, &[RunEvent::SessionEnded]);
-        let events = [run.final_event().unwrap(), RunEvent::TestsAdded { tests: 1 }];
+        let events = [
+            run.final_event().unwrap(),
+            RunEvent::TestsAdded { tests: 1 },
+        ];
         assert_eq!(apply(&mut run, &events), [Some(6), None]);
     }
 }

@@ -80,7 +80,10 @@ impl Sweep {
         };
         transaction.execute(first).await?;
         let ending = |row: &SqlRow| {
-            let attempt = AttemptId { test: row.number("test")?, number: row.number("attempt")? };
+            let attempt = AttemptId {
+                test: row.number("test")?,
+                number: row.number("attempt")?,
+            };
             let progress = match row.parsed("state")? {
                 AttemptState::Sent => Progress::PaymentSent,
                 _ => Progress::NothingSent,
@@ -89,8 +92,18 @@ impl Sweep {
                 Some(RunEvent::TestFailing { reason, .. }) => Some(reason),
                 _ => None,
             };
-            Ok((self.ending)(Unsettled { attempt, name: row.get("name")?, progress, failure }))
+            Ok((self.ending)(Unsettled {
+                attempt,
+                name: row.get("name")?,
+                progress,
+                failure,
+            }))
         };
-        transaction.fetch(select.then(" ORDER BY test")).await?.iter().map(ending).collect()
+        transaction
+            .fetch(select.then(" ORDER BY test"))
+            .await?
+            .iter()
+            .map(ending)
+            .collect()
     }
 }

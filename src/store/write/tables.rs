@@ -75,7 +75,11 @@ async fn update_attempts(
     daemon: u64,
 ) -> DatabaseResult<()> {
     let changed = projections.values().flat_map(|projection| {
-        projection.changes.attempts.iter().map(|attempt| (projection.number, attempt))
+        projection
+            .changes
+            .attempts
+            .iter()
+            .map(|attempt| (projection.number, attempt))
     });
     let rows = changed.map(|(run, (attempt, row))| {
         [
@@ -109,20 +113,25 @@ async fn update_attempts(
 }
 
 /// Updates the columns that every test changes. No index covers them.
-async fn update_progress(transaction: &mut Transaction<'_>, projections: &Projections) -> DatabaseResult<()> {
-    let rows = projections.values().map(|RunProjection { number, run, .. }| {
-        [
-            (*number).into(),
-            run.counts.pass.into(),
-            run.counts.fail.into(),
-            run.counts.non_conclusive.into(),
-            run.counts.not_run.into(),
-            run.not_applicable.into(),
-            run.waived.into(),
-            run.carried.into(),
-            run.last_event.into(),
-        ]
-    });
+async fn update_progress(
+    transaction: &mut Transaction<'_>,
+    projections: &Projections,
+) -> DatabaseResult<()> {
+    let rows = projections
+        .values()
+        .map(|RunProjection { number, run, .. }| {
+            [
+                (*number).into(),
+                run.counts.pass.into(),
+                run.counts.fail.into(),
+                run.counts.non_conclusive.into(),
+                run.counts.not_run.into(),
+                run.not_applicable.into(),
+                run.waived.into(),
+                run.carried.into(),
+                run.last_event.into(),
+            ]
+        });
     let columns = [
         "number",
         "pass",
@@ -134,32 +143,43 @@ async fn update_progress(transaction: &mut Transaction<'_>, projections: &Projec
         "carried",
         "last_event",
     ];
-    transaction.update_rows("runs", columns, rows.collect()).await
+    transaction
+        .update_rows("runs", columns, rows.collect())
+        .await
 }
 
 async fn update_run_state(
     transaction: &mut Transaction<'_>,
     projections: &Projections,
 ) -> DatabaseResult<()> {
-    let rows = projections.values().filter(|projection| projection.changes.changes_state).map(
-        |RunProjection { number, run, stopping, is_open, .. }| {
-            [
-                (*number).into(),
-                run.state.name().into(),
-                stopping.map(text).into(),
-                run.verdict.map(Verdict::name).into(),
-                run.probe.into(),
-                run.waiting.as_deref().into(),
-                run.held.as_ref().map(json).into(),
-                run.started_at.map(text).into(),
-                run.ended_at.map(text).into(),
-                run.tests.into(),
-                run.poi_id.as_ref().map(text).into(),
-                (*is_open).into(),
-                json(&run.objections).into(),
-            ]
-        },
-    );
+    let rows = projections
+        .values()
+        .filter(|projection| projection.changes.changes_state)
+        .map(
+            |RunProjection {
+                 number,
+                 run,
+                 stopping,
+                 is_open,
+                 ..
+             }| {
+                [
+                    (*number).into(),
+                    run.state.name().into(),
+                    stopping.map(text).into(),
+                    run.verdict.map(Verdict::name).into(),
+                    run.probe.into(),
+                    run.waiting.as_deref().into(),
+                    run.held.as_ref().map(json).into(),
+                    run.started_at.map(text).into(),
+                    run.ended_at.map(text).into(),
+                    run.tests.into(),
+                    run.poi_id.as_ref().map(text).into(),
+                    (*is_open).into(),
+                    json(&run.objections).into(),
+                ]
+            },
+        );
     let columns = [
         "number",
         "state",
@@ -175,5 +195,7 @@ async fn update_run_state(
         "is_open",
         "objections",
     ];
-    transaction.update_rows("runs", columns, rows.collect()).await
+    transaction
+        .update_rows("runs", columns, rows.collect())
+        .await
 }

@@ -49,8 +49,22 @@ impl Writer {
         epoch: watch::Sender<Epoch>,
         store: &Store,
     ) -> Self {
-        let Store { followers, metrics, health, .. } = store.clone();
-        Self { connection, subscribers, followers, metrics, health, epoch, writes, backlog: Vec::new() }
+        let Store {
+            followers,
+            metrics,
+            health,
+            ..
+        } = store.clone();
+        Self {
+            connection,
+            subscribers,
+            followers,
+            metrics,
+            health,
+            epoch,
+            writes,
+            backlog: Vec::new(),
+        }
     }
 
     /// SQLite's calls block, so its writer gets a thread of its own.
@@ -91,7 +105,9 @@ impl Writer {
             let started = Instant::now();
             match self.commit(&mut batch).await? {
                 Ok(committed) => {
-                    self.metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
+                    self.metrics
+                        .commit_seconds
+                        .observe(started.elapsed().as_secs_f64());
                     self.answer(batch, committed);
                 }
                 Err(_) if batch.len() > 1 => {
@@ -100,7 +116,9 @@ impl Writer {
                 }
                 Err(refused) => {
                     tracing::error!(cause = refused.0, "the store refused a write");
-                    batch.into_iter().for_each(|write| write.refuse(refused.clone()));
+                    batch
+                        .into_iter()
+                        .for_each(|write| write.refuse(refused.clone()));
                 }
             }
         }
@@ -108,7 +126,10 @@ impl Writer {
     }
 
     /// Tries again for as long as the cause of a failure may go away.
-    async fn commit(&mut self, batch: &mut Vec<Write>) -> Result<Result<Committed, Refused>, Fenced> {
+    async fn commit(
+        &mut self,
+        batch: &mut Vec<Write>,
+    ) -> Result<Result<Committed, Refused>, Fenced> {
         let mut is_first = true;
         loop {
             let error = match self.connection.commit(batch, &self.subscribers).await {
@@ -135,8 +156,10 @@ impl Writer {
                 CommitError::Sql(_) => {
                     self.health.report(Some(error.to_string()));
                     batch.retain(|write| self.connection.is_in_doubt() || write.is_retried());
-                    self.backlog
-                        .extend(std::iter::from_fn(|| self.writes.try_recv().ok()).filter(Write::is_retried));
+                    self.backlog.extend(
+                        std::iter::from_fn(|| self.writes.try_recv().ok())
+                            .filter(Write::is_retried),
+                    );
                     sleep(RETRY_AFTER).await;
                 }
             }
@@ -146,28 +169,57 @@ impl Writer {
     fn answer(
         &self,
         batch: Vec<Write>,
-        Committed { created, changed, claimed, swept, too_late, topics, .. }: Committed,
+        Committed {
+            created,
+            changed,
+            claimed,
+            swept,
+            too_late,
+            topics,
+            ..
+        }: Committed,
     ) {
-        let (mut created, mut changed, mut claimed) =
-            (created.into_iter(), changed.into_iter(), claimed.into_iter());
-        swept.iter().for_each(|entry| self.metrics.count(&entry.event));
+        let (mut created, mut changed, mut claimed) = (
+            created.into_iter(),
+            changed.into_iter(),
+            claimed.into_iter(),
+        );
+        swept
+            .iter()
+            .for_each(|entry| self.metrics.count(&entry.event));
         for write in batch {
             match write {
                 Write::Change { done, .. } => drop(changed.next().map(|rows| done.send(Ok(rows)))),
                 Write::Create { done, .. } => drop(created.next().map(|id| done.send(Ok(id)))),
-                Write::Append { run, entries, then, done, .. } => {
+                Write::Append {
+                    run,
+                    entries,
+                    then,
+                    done,
+                    ..
+                } => {
                     entries
                         .iter()
                         .filter(|entry| !entry.is_copy)
                         .for_each(|entry| self.metrics.count(&entry.event));
-                    let claimed =
-                        if let Some(AfterAppend::Claim(_)) = then { claimed.next().flatten() } else { None };
+                    let claimed = if let Some(AfterAppend::Claim(_)) = then {
+                        claimed.next().flatten()
+                    } else {
+                        None
+                    };
                     let refused = || Refused("a payment's test has already ended".to_owned());
-                    done.send(if too_late.contains(&run) { Err(refused()) } else { Ok(claimed) }).ok();
+                    done.send(if too_late.contains(&run) {
+                        Err(refused())
+                    } else {
+                        Ok(claimed)
+                    })
+                    .ok();
                 }
             }
         }
-        topics.into_iter().for_each(|topic| self.followers.announce(topic));
+        topics
+            .into_iter()
+            .for_each(|topic| self.followers.announce(topic));
     }
 
     /// Drops the work and the writes of the epoch that is over, and then joins the lab again.
@@ -182,9 +234,13 @@ impl Writer {
             self.health.report(Some(error.to_string()));
             sleep(RETRY_AFTER).await;
         }
-        tracing::warn!("joined the lab again; the others have interrupted what this daemon had in hand");
+        tracing::warn!(
+            "joined the lab again; the others have interrupted what this daemon had in hand"
+        );
         self.epoch.send_replace(Epoch::new(self.connection.fence()));
         self.health.report(None);
-        [Topic::Work, Topic::Benches].into_iter().for_each(|topic| self.followers.wake(topic));
+        [Topic::Work, Topic::Benches]
+            .into_iter()
+            .for_each(|topic| self.followers.wake(topic));
     }
 }

@@ -51,9 +51,15 @@ pub(super) struct Tokens {
 impl AccountState {
     /// Removes the secrets that a POI may have copied into a log.
     pub fn redact(&self, text: &str) -> String {
-        let tokens =
-            self.tokens.lock().clone().into_iter().flat_map(|tokens| [tokens.access, tokens.refresh]);
-        let secrets = tokens.chain([self.client_secret.clone()]).chain(self.attestation.clone());
+        let tokens = self
+            .tokens
+            .lock()
+            .clone()
+            .into_iter()
+            .flat_map(|tokens| [tokens.access, tokens.refresh]);
+        let secrets = tokens
+            .chain([self.client_secret.clone()])
+            .chain(self.attestation.clone());
         secrets.fold(text.to_owned(), |text, secret| {
             text.replace(secret.expose_secret(), Redacted::Redacted.name())
         })
@@ -66,14 +72,21 @@ impl EmbeddedAccount {
         let state = Arc::new(AccountState {
             client_id: Uuid::new_v4().simple().to_string(),
             client_secret: secret::random(),
-            attestation: switcloud.settings.attestation_header.clone().map(|(_, value)| value),
+            attestation: switcloud
+                .settings
+                .attestation_header
+                .clone()
+                .map(|(_, value)| value),
             organization_id,
             poi_id,
             tokens: Mutex::default(),
             payments: Mutex::default(),
             catalogs: Mutex::default(),
         });
-        switcloud.accounts.lock().insert(state.client_id.clone(), state.clone());
+        switcloud
+            .accounts
+            .lock()
+            .insert(state.client_id.clone(), state.clone());
         Self { switcloud, state }
     }
 
@@ -99,7 +112,9 @@ impl EmbeddedAccount {
     /// Serves a configuration to the POI, and returns its ID.
     pub(super) fn publish(&self, config: &Arc<Config>) -> Uuid {
         let mut catalogs = self.state.catalogs.lock();
-        let known = catalogs.iter().position(|known| Arc::ptr_eq(&known.config, config));
+        let known = catalogs
+            .iter()
+            .position(|known| Arc::ptr_eq(&known.config, config));
         let catalog = known
             .and_then(|index| catalogs.remove(index))
             .unwrap_or_else(|| Catalog::new(self.state.organization_id, config.clone()));

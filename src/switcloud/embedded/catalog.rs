@@ -66,8 +66,12 @@ struct NameOnly<'a> {
 
 impl Catalog {
     pub fn new(organization_id: Uuid, config: Arc<Config>) -> Self {
-        let mut catalog =
-            Self { config: config.clone(), id: Uuid::nil(), organization_id, objects: HashMap::new() };
+        let mut catalog = Self {
+            config: config.clone(),
+            id: Uuid::nil(),
+            organization_id,
+            objects: HashMap::new(),
+        };
         catalog.id = catalog.publish(&config);
         catalog
     }
@@ -87,38 +91,71 @@ impl Catalog {
                 let list = scope.emv_lists.get(key)?;
                 Some(self.add_list("emv-lists", &list.name, "emvs", &list.emvs, &scope.emvs))
             };
-            let nominal = Relation::One("emv_nominal_list", list(&scope.emv_config.emv_nominal_list));
+            let nominal =
+                Relation::One("emv_nominal_list", list(&scope.emv_config.emv_nominal_list));
             let failsafe = Relation::One(
                 "emv_failsafe_list",
                 scope.emv_config.emv_failsafe_list.as_ref().and_then(list),
             );
-            self.add("emv-configs", &NameOnly { name: &scope.emv_config.name }, &[nominal, failsafe])
+            self.add(
+                "emv-configs",
+                &NameOnly {
+                    name: &scope.emv_config.name,
+                },
+                &[nominal, failsafe],
+            )
         });
         let capk_list = config.capk_scope.as_ref().map(|scope| {
-            self.add_list("capk-lists", &scope.capk_list.name, "capks", &scope.capk_list.capks, &scope.capks)
+            self.add_list(
+                "capk-lists",
+                &scope.capk_list.name,
+                "capks",
+                &scope.capk_list.capks,
+                &scope.capks,
+            )
         });
         let cr_list = config.cr_scope.as_ref().map(|scope| {
-            self.add_list("cr-lists", &scope.cr_list.name, "crs", &scope.cr_list.crs, &scope.crs)
+            self.add_list(
+                "cr-lists",
+                &scope.cr_list.name,
+                "crs",
+                &scope.cr_list.crs,
+                &scope.crs,
+            )
         });
         let bin_config = config.bin_scope.as_ref().map(|scope| {
-            let lists = scope.bin_config.bin_lists.iter().filter_map(|key| scope.bin_lists.get(key));
+            let lists = scope
+                .bin_config
+                .bin_lists
+                .iter()
+                .filter_map(|key| scope.bin_lists.get(key));
             let lists: Vec<_> = lists
                 .map(|list| self.add_list("bin-lists", &list.name, "bins", &list.bins, &scope.bins))
                 .collect();
             self.add(
                 "bin-configs",
-                &NameOnly { name: &scope.bin_config.name },
+                &NameOnly {
+                    name: &scope.bin_config.name,
+                },
                 &[Relation::Many("bin_lists", &lists)],
             )
         });
-        let name = config.poi_config.as_ref().and_then(|names| names.name.as_deref()).unwrap_or("swittest");
+        let name = config
+            .poi_config
+            .as_ref()
+            .and_then(|names| names.name.as_deref())
+            .unwrap_or("swittest");
         let scopes = [
             ("emv_config", emv_config),
             ("capk_list", capk_list),
             ("cr_list", cr_list),
             ("bin_config", bin_config),
         ];
-        self.add("poi-configs", &NameOnly { name }, &scopes.map(|(key, id)| Relation::One(key, id)))
+        self.add(
+            "poi-configs",
+            &NameOnly { name },
+            &scopes.map(|(key, id)| Relation::One(key, id)),
+        )
     }
 
     fn add_list<T: Serialize>(
@@ -134,26 +171,45 @@ impl Catalog {
             .filter_map(|key| entries.get(key))
             .map(|entry| self.add(member_kind, entry, &[]))
             .collect();
-        self.add(kind, &NameOnly { name }, &[Relation::Many(member_kind, &members)])
+        self.add(
+            kind,
+            &NameOnly { name },
+            &[Relation::Many(member_kind, &members)],
+        )
     }
 
-    fn add<T: Serialize>(&mut self, kind: &'static str, fields: &T, relations: &[Relation<'_>]) -> Uuid {
+    fn add<T: Serialize>(
+        &mut self,
+        kind: &'static str,
+        fields: &T,
+        relations: &[Relation<'_>],
+    ) -> Uuid {
         let id = Uuid::new_v4();
         let inlined = |id: &Uuid| &*self.objects[id].with_related;
         let json = |depth: Expansion| {
             let mut related = IndexMap::new();
             for relation in relations {
                 let (key, objects) = match *relation {
-                    Relation::Many(key, ids) => (key, Some(Related::Many(ids.iter().map(inlined).collect()))),
+                    Relation::Many(key, ids) => {
+                        (key, Some(Related::Many(ids.iter().map(inlined).collect())))
+                    }
                     Relation::One(key, id) => {
                         related.insert(format!("{key}_id"), id.map(Related::Id));
                         (key, id.as_ref().map(inlined).map(Related::One))
                     }
                 };
-                related.insert(key.to_owned(), objects.filter(|_| depth == Expansion::WithRelated));
+                related.insert(
+                    key.to_owned(),
+                    objects.filter(|_| depth == Expansion::WithRelated),
+                );
             }
-            to_raw_value(&CatalogObject { id, organization_id: self.organization_id, fields, related })
-                .expect("a scope has only text keys")
+            to_raw_value(&CatalogObject {
+                id,
+                organization_id: self.organization_id,
+                fields,
+                related,
+            })
+            .expect("a scope has only text keys")
         };
         let object = CatalogEntry {
             kind,

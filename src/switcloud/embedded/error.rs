@@ -28,17 +28,28 @@ impl IntoResponse for RequestFailure {
         }
         match self {
             Self::Unauthorized => {
-                let detail = "unknown credentials or token; they are good only for the run that sent them";
+                let detail =
+                    "unknown credentials or token; they are good only for the run that sent them";
                 (StatusCode::UNAUTHORIZED, Json(DetailBody { detail })).into_response()
             }
             Self::NotFound => (
                 StatusCode::NOT_FOUND,
-                Json(DetailBody { detail: "not found in swittest's embedded Switcloud" }),
+                Json(DetailBody {
+                    detail: "not found in swittest's embedded Switcloud",
+                }),
             )
                 .into_response(),
             Self::Invalid(msg) => {
-                let detail = [ValidationDetail { loc: ["body"], msg, r#type: "value_error" }];
-                (StatusCode::UNPROCESSABLE_ENTITY, Json(DetailBody { detail })).into_response()
+                let detail = [ValidationDetail {
+                    loc: ["body"],
+                    msg,
+                    r#type: "value_error",
+                }];
+                (
+                    StatusCode::UNPROCESSABLE_ENTITY,
+                    Json(DetailBody { detail }),
+                )
+                    .into_response()
             }
         }
     }

@@ -33,7 +33,12 @@ pub struct Embedded {
 
 impl Embedded {
     pub fn new(settings: SwitcloudSettings, port: u16, scheme: Scheme) -> Arc<Self> {
-        Arc::new(Self { settings, port, scheme, accounts: Mutex::default() })
+        Arc::new(Self {
+            settings,
+            port,
+            scheme,
+            accounts: Mutex::default(),
+        })
     }
 
     /// Opens an account for one run on one bench. Its credentials are valid until the account is dropped.
@@ -44,7 +49,12 @@ impl Embedded {
     /// Returns the Switcloud URL for a POI that reached the daemon at `reached_at`.
     fn url_for(&self, reached_at: SocketAddr) -> String {
         let scheme = &self.scheme;
-        let direct = || format!("{scheme}://{}", SocketAddr::new(reached_at.ip().to_canonical(), self.port));
+        let direct = || {
+            format!(
+                "{scheme}://{}",
+                SocketAddr::new(reached_at.ip().to_canonical(), self.port)
+            )
+        };
         self.settings.public_url.clone().unwrap_or_else(direct)
     }
 }

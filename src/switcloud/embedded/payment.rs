@@ -24,7 +24,12 @@ pub struct EmbeddedPayment {
 }
 
 impl EmbeddedAccount {
-    pub fn create_payment(&self, config: &Arc<Config>, trd: &Hex, issuer: Option<Issuer>) -> EmbeddedPayment {
+    pub fn create_payment(
+        &self,
+        config: &Arc<Config>,
+        trd: &Hex,
+        issuer: Option<Issuer>,
+    ) -> EmbeddedPayment {
         let config_id = self.publish(config);
         let (id, log_id) = (Uuid::new_v4(), Uuid::new_v4());
         let (sender, record) = watch::channel(PaymentRecord {
@@ -32,14 +37,23 @@ impl EmbeddedAccount {
             log_id,
             config_id,
             state: PaymentState::Created,
-            report: RawReport { trd: (!trd.is_empty()).then(|| trd.to_string()), ..RawReport::default() },
+            report: RawReport {
+                trd: (!trd.is_empty()).then(|| trd.to_string()),
+                ..RawReport::default()
+            },
             was_fetched: false,
             refused: RefusedWrites::default(),
             issuer,
             online_request: None,
         });
-        self.state.payments.lock().extend([(id, sender.clone()), (log_id, sender)]);
-        EmbeddedPayment { account: self.state.clone(), record }
+        self.state
+            .payments
+            .lock()
+            .extend([(id, sender.clone()), (log_id, sender)]);
+        EmbeddedPayment {
+            account: self.state.clone(),
+            record,
+        }
     }
 }
 
@@ -62,10 +76,19 @@ impl EmbeddedPayment {
     /// Returns what the POI has written so far. A log whose latest write was refused is out of date, so it is
     /// left out.
     pub fn snapshot(&self) -> Snapshot {
-        let PaymentRecord { state, report, refused, online_request, .. } = &*self.record.borrow();
+        let PaymentRecord {
+            state,
+            report,
+            refused,
+            online_request,
+            ..
+        } = &*self.record.borrow();
         let mut report = report.clone();
         report.logs.retain(|log, _| !refused.logs.contains(log));
-        report.logs.values_mut().for_each(|log| *log = self.account.redact(log));
+        report
+            .logs
+            .values_mut()
+            .for_each(|log| *log = self.account.redact(log));
         let explain = |why: &str| format!("Switcloud refused a write: {why}");
         Snapshot {
             state: *state,
@@ -84,11 +107,18 @@ impl EmbeddedPayment {
         let has_logged_in = self.account.tokens.lock().is_some();
         Some(match &*self.record.borrow() {
             record if record.has_reached(Stage::Complete) => return None,
-            PaymentRecord { refused: RefusedWrites { latest: Some(why), .. }, .. } => {
+            PaymentRecord {
+                refused: RefusedWrites {
+                    latest: Some(why), ..
+                },
+                ..
+            } => {
                 format!("never completed the payment; Switcloud refused its write: {why}")
             }
             _ if !has_logged_in => "never logged in to Switcloud".to_owned(),
-            PaymentRecord { was_fetched: false, .. } => "never fetched the payment".to_owned(),
+            PaymentRecord {
+                was_fetched: false, ..
+            } => "never fetched the payment".to_owned(),
             PaymentRecord { state, .. } => format!("never completed the payment, which is {state}"),
         })
     }

@@ -74,7 +74,11 @@ impl PaymentRecord {
                 *field = Some(text);
             }
         }
-        if self.online_request.as_ref().is_some_and(Authorization::is_refused_for_good) {
+        if self
+            .online_request
+            .as_ref()
+            .is_some_and(Authorization::is_refused_for_good)
+        {
             return;
         }
         if let Some(mut request) = self.ask_issuer() {
@@ -90,17 +94,29 @@ impl PaymentRecord {
     /// replaces a request.
     fn ask_issuer(&self) -> Option<Authorization> {
         let issuer = self.issuer.as_ref()?;
-        let report = tlv::read(&self.report.authorization.as_ref()?.parse::<Hex>().unwrap_or_default());
-        let is_request =
-            match report.find(Tag::CRYPTOGRAM_INFORMATION).and_then(|element| element.value.first()) {
-                Some(information) => CryptogramType::of(*information) == Some(CryptogramType::Arqc),
-                None => self.state == PaymentState::Requested || needs_issuer(&self.report),
-            };
+        let report = tlv::read(
+            &self
+                .report
+                .authorization
+                .as_ref()?
+                .parse::<Hex>()
+                .unwrap_or_default(),
+        );
+        let is_request = match report
+            .find(Tag::CRYPTOGRAM_INFORMATION)
+            .and_then(|element| element.value.first())
+        {
+            Some(information) => CryptogramType::of(*information) == Some(CryptogramType::Arqc),
+            None => self.state == PaymentState::Requested || needs_issuer(&self.report),
+        };
         is_request.then(|| issuer.authorize(&report))
     }
 
     pub fn update_log(&mut self, update: LogUpdate) {
-        for (log, NonEmptyText(text)) in update.into_iter().filter_map(|(log, text)| Some((log, text?))) {
+        for (log, NonEmptyText(text)) in update
+            .into_iter()
+            .filter_map(|(log, text)| Some((log, text?)))
+        {
             self.refused.logs.remove(&log);
             self.report.logs.insert(log, text);
         }

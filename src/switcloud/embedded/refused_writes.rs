@@ -27,14 +27,23 @@ impl RefusedWrites {
             Some((fields, keys)) if !fields.is_empty() || keys.iter().all(is_known) => fields,
             _ => written_fields(report),
         };
-        let earlier = self.payment.take().into_iter().flat_map(|refusal| refusal.fields);
-        self.payment = Some(UnreplacedRefusal { why: why.clone(), fields: earlier.chain(stale).collect() });
+        let earlier = self
+            .payment
+            .take()
+            .into_iter()
+            .flat_map(|refusal| refusal.fields);
+        self.payment = Some(UnreplacedRefusal {
+            why: why.clone(),
+            fields: earlier.chain(stale).collect(),
+        });
         self.latest = Some(why);
     }
 
     /// Records an accepted write to the payment, which brings the fields that it sets up to date.
     pub fn payment_accepted(&mut self, body: &[u8]) {
-        let Some(UnreplacedRefusal { fields: stale, .. }) = &mut self.payment else { return };
+        let Some(UnreplacedRefusal { fields: stale, .. }) = &mut self.payment else {
+            return;
+        };
         for field in fields(&keys_with_values(body).unwrap_or_default()) {
             stale.remove(&field);
             // These fields contain an outcome, which supersedes a refused `outcome_status`.
@@ -48,7 +57,11 @@ impl RefusedWrites {
     /// Records a refused write to the logs. If the body does not name known logs, all count as out of date.
     pub fn logs_refused(&mut self, why: String, body: &[u8]) {
         let keys = keys_with_values(body);
-        let named = keys.and_then(|keys| keys.iter().map(|key| key.parse().ok()).collect::<Option<Vec<_>>>());
+        let named = keys.and_then(|keys| {
+            keys.iter()
+                .map(|key| key.parse().ok())
+                .collect::<Option<Vec<_>>>()
+        });
         self.logs.extend(named.unwrap_or_else(|| Log::ALL.to_vec()));
         self.latest = Some(why);
     }
@@ -71,11 +84,20 @@ fn fields(keys: &[String]) -> Vec<ReportField> {
 }
 
 fn field_named(key: &str) -> Option<ReportField> {
-    ReportField::ALL.iter().copied().find(|field| field.name() == key)
+    ReportField::ALL
+        .iter()
+        .copied()
+        .find(|field| field.name() == key)
 }
 
 fn written_fields(report: &RawReport) -> Vec<ReportField> {
-    let parts =
-        [(&report.authorization, ReportField::Authorization), (&report.completion, ReportField::Completion)];
-    parts.into_iter().filter(|(text, _)| text.is_some()).map(|(_, field)| field).collect()
+    let parts = [
+        (&report.authorization, ReportField::Authorization),
+        (&report.completion, ReportField::Completion),
+    ];
+    parts
+        .into_iter()
+        .filter(|(text, _)| text.is_some())
+        .map(|(_, field)| field)
+        .collect()
 }

@@ -44,8 +44,14 @@ pub fn router(switcloud: Arc<Embedded>) -> Router {
         .route("/auth/refresh-token", post(refresh))
         .route("/auth/revoke-token", post(revoke))
         .layer(DefaultBodyLimit::max(MAX_FORM))
-        .route("/api/payment/payments/{id}", get(read_payment).put(write_payment).patch(write_payment))
-        .route("/api/payment/logs/{id}", get(read_log).put(write_log).patch(write_log))
+        .route(
+            "/api/payment/payments/{id}",
+            get(read_payment).put(write_payment).patch(write_payment),
+        )
+        .route(
+            "/api/payment/logs/{id}",
+            get(read_log).put(write_log).patch(write_log),
+        )
         .route("/api/config/{kind}/{id}", get(read_config))
         .fallback(async || RequestFailure::NotFound)
         .layer(DefaultBodyLimit::max(MAX_BODY))
@@ -75,7 +81,9 @@ impl AuthenticatedAccount {
         id_of: fn(&PaymentRecord) -> Uuid,
     ) -> Result<watch::Sender<PaymentRecord>, RequestFailure> {
         let record = self.0.payments.lock().get(&id).cloned();
-        record.filter(|record| id_of(&record.borrow()) == id).ok_or(RequestFailure::NotFound)
+        record
+            .filter(|record| id_of(&record.borrow()) == id)
+            .ok_or(RequestFailure::NotFound)
     }
 
     fn payment_response(&self, record: &PaymentRecord) -> Response {
@@ -102,12 +110,18 @@ impl AuthenticatedAccount {
             poi_config_id: record.config_id,
             log_data_set_id: record.log_id,
             state: record.state,
-            outcome_status: record.report.outcome_status.unwrap_or(OutcomeStatus::Undefined),
+            outcome_status: record
+                .report
+                .outcome_status
+                .unwrap_or(OutcomeStatus::Undefined),
             trd: &record.report.trd,
             authorization: &record.report.authorization,
             completion: &record.report.completion,
             pin_block: &record.report.pin_block,
-            authorization_response: record.online_request.as_ref().and_then(|latest| latest.answer.as_ref()),
+            authorization_response: record
+                .online_request
+                .as_ref()
+                .and_then(|latest| latest.answer.as_ref()),
         })
         .into_response()
     }
@@ -120,8 +134,16 @@ impl AuthenticatedAccount {
             #[serde(flatten)]
             logs: BTreeMap<Log, Option<&'a String>>,
         }
-        let logs = Log::ALL.iter().map(|log| (*log, record.report.logs.get(log))).collect();
-        Json(LogBody { id: record.log_id, organization_id: self.0.organization_id, logs }).into_response()
+        let logs = Log::ALL
+            .iter()
+            .map(|log| (*log, record.report.logs.get(log)))
+            .collect();
+        Json(LogBody {
+            id: record.log_id,
+            organization_id: self.0.organization_id,
+            logs,
+        })
+        .into_response()
     }
 }
 
@@ -133,24 +155,30 @@ struct WriteRequest<T> {
 
 impl<T: DeserializeOwned> WriteRequest<T> {
     async fn read(request: Request) -> Self {
-        let refused = |why: String, response| Self { body: Bytes::new(), update: Err((why, response)) };
+        let refused = |why: String, response| Self {
+            body: Bytes::new(),
+            update: Err((why, response)),
+        };
         match timeout(BODY_WAIT, Bytes::from_request(request, &())).await {
             Ok(Ok(body)) => {
-                let update =
-                    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&body));
+                let update = serde_path_to_error::deserialize(
+                    &mut serde_json::Deserializer::from_slice(&body),
+                );
                 let update = update.map_err(|error| {
                     let why = excerpt(&mask_device_text(&error.to_string()), 300).into_owned();
                     (why.clone(), RequestFailure::Invalid(why).into_response())
                 });
                 Self { body, update }
             }
-            Ok(Err(cause)) if cause.status() == StatusCode::PAYLOAD_TOO_LARGE => {
-                refused(format!("the body is larger than {} MiB", MAX_BODY >> 20), cause.into_response())
-            }
+            Ok(Err(cause)) if cause.status() == StatusCode::PAYLOAD_TOO_LARGE => refused(
+                format!("the body is larger than {} MiB", MAX_BODY >> 20),
+                cause.into_response(),
+            ),
             Ok(Err(cause)) => refused("the body broke off".to_owned(), cause.into_response()),
-            Err(_) => {
-                refused("the body took too long".to_owned(), StatusCode::REQUEST_TIMEOUT.into_response())
-            }
+            Err(_) => refused(
+                "the body took too long".to_owned(),
+                StatusCode::REQUEST_TIMEOUT.into_response(),
+            ),
         }
     }
 }
@@ -190,7 +218,10 @@ async fn write_payment(
     })
 }
 
-async fn read_log(caller: AuthenticatedAccount, Path(id): Path<Uuid>) -> Result<Response, RequestFailure> {
+async fn read_log(
+    caller: AuthenticatedAccount,
+    Path(id): Path<Uuid>,
+) -> Result<Response, RequestFailure> {
     Ok(caller.log_response(&caller.record(id, |record| record.log_id)?.borrow()))
 }
 

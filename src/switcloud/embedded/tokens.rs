@@ -40,7 +40,11 @@ pub struct TokenReply {
 
 impl Embedded {
     fn account(&self, client_id: &str) -> Result<Arc<AccountState>, RequestFailure> {
-        self.accounts.lock().get(client_id).cloned().ok_or(RequestFailure::Unauthorized)
+        self.accounts
+            .lock()
+            .get(client_id)
+            .cloned()
+            .ok_or(RequestFailure::Unauthorized)
     }
 
     /// Finds the account that a token belongs to. A token is the client ID, a dot and a secret.
@@ -51,15 +55,23 @@ impl Embedded {
     ) -> Result<Arc<AccountState>, RequestFailure> {
         let (client_id, presented) = token.split_once('.').ok_or(RequestFailure::Unauthorized)?;
         let account = self.account(client_id)?;
-        let is_valid =
-            account.tokens.lock().as_ref().is_some_and(|tokens| secret::is(secret_of(tokens), presented));
-        is_valid.then_some(account).ok_or(RequestFailure::Unauthorized)
+        let is_valid = account
+            .tokens
+            .lock()
+            .as_ref()
+            .is_some_and(|tokens| secret::is(secret_of(tokens), presented));
+        is_valid
+            .then_some(account)
+            .ok_or(RequestFailure::Unauthorized)
     }
 }
 
 impl Tokens {
     fn random() -> Self {
-        Self { access: secret::random(), refresh: secret::random() }
+        Self {
+            access: secret::random(),
+            refresh: secret::random(),
+        }
     }
 }
 
@@ -69,7 +81,8 @@ impl AccountState {
     fn issue_tokens(&self) -> Json<TokenReply> {
         let mut tokens = self.tokens.lock();
         let tokens = tokens.get_or_insert_with(Tokens::random);
-        let token = |secret: &SecretString| format!("{}.{}", self.client_id, secret.expose_secret());
+        let token =
+            |secret: &SecretString| format!("{}.{}", self.client_id, secret.expose_secret());
         Json(TokenReply {
             token_type: "Bearer",
             access_token: token(&tokens.access),
@@ -87,15 +100,22 @@ pub async fn log_in(
     let Form(form) = form?;
     let account = switcloud.account(&form.client_id.unwrap_or_default())?;
     let is_valid = form.grant_type == "client_credentials"
-        && secret::is(&account.client_secret, &form.client_secret.unwrap_or_default());
-    is_valid.then(|| account.issue_tokens()).ok_or(RequestFailure::Unauthorized)
+        && secret::is(
+            &account.client_secret,
+            &form.client_secret.unwrap_or_default(),
+        );
+    is_valid
+        .then(|| account.issue_tokens())
+        .ok_or(RequestFailure::Unauthorized)
 }
 
 pub async fn refresh(
     State(switcloud): State<Arc<Embedded>>,
     form: Result<Form<RefreshForm>, FormRejection>,
 ) -> Result<Json<TokenReply>, RequestFailure> {
-    Ok(switcloud.account_of_token(&form?.refresh_token, |tokens| &tokens.refresh)?.issue_tokens())
+    Ok(switcloud
+        .account_of_token(&form?.refresh_token, |tokens| &tokens.refresh)?
+        .issue_tokens())
 }
 
 pub async fn revoke(
@@ -117,7 +137,10 @@ impl FromRequestParts<Arc<Embedded>> for AuthenticatedAccount {
         parts: &mut Parts,
         switcloud: &Arc<Embedded>,
     ) -> Result<Self, RequestFailure> {
-        let token = secret::bearer(parts.headers.get(AUTHORIZATION)).ok_or(RequestFailure::Unauthorized)?;
-        switcloud.account_of_token(token, |tokens| &tokens.access).map(Self)
+        let token =
+            secret::bearer(parts.headers.get(AUTHORIZATION)).ok_or(RequestFailure::Unauthorized)?;
+        switcloud
+            .account_of_token(token, |tokens| &tokens.access)
+            .map(Self)
     }
 }

@@ -45,7 +45,11 @@ pub type CallResult<T> = Result<T, CallError>;
 impl CallError {
     /// An error that swittest found itself, without calling Switcloud.
     pub fn local(message: impl Into<String>) -> Self {
-        Self { message: message.into(), status: None, is_final: true }
+        Self {
+            message: message.into(),
+            status: None,
+            is_final: true,
+        }
     }
 }
 
@@ -68,12 +72,31 @@ pub struct UserClient {
 
 impl UserClient {
     pub fn new(server: Arc<Server>, role: UserRole, logins: &Logins) -> Self {
-        let login = if role == UserRole::Admin { &logins.admin } else { &logins.machine }.clone();
-        let secrets =
-            [&logins.admin, &logins.machine].into_iter().flatten().map(|login| login.secret.clone());
-        let secrets = secrets.chain(server.settings.attestation_header.clone().map(|(_, value)| value));
+        let login = if role == UserRole::Admin {
+            &logins.admin
+        } else {
+            &logins.machine
+        }
+        .clone();
+        let secrets = [&logins.admin, &logins.machine]
+            .into_iter()
+            .flatten()
+            .map(|login| login.secret.clone());
+        let secrets = secrets.chain(
+            server
+                .settings
+                .attestation_header
+                .clone()
+                .map(|(_, value)| value),
+        );
         let secrets = secrets.flat_map(encodings).collect();
-        Self { server, role, login, session: Mutex::default(), secrets }
+        Self {
+            server,
+            role,
+            login,
+            session: Mutex::default(),
+            secrets,
+        }
     }
 
     pub async fn log_in(&self) -> CallResult<()> {
@@ -89,15 +112,20 @@ impl UserClient {
     ) -> CallResult<T> {
         let call_with = async |token: &SecretString| {
             let build = |request: RequestBuilder| {
-                body.iter().fold(request.bearer_auth(token.expose_secret()), RequestBuilder::json)
+                body.iter().fold(
+                    request.bearer_auth(token.expose_secret()),
+                    RequestBuilder::json,
+                )
             };
-            self.send_with_retries(&method, path, build, Some(token)).await
+            self.send_with_retries(&method, path, build, Some(token))
+                .await
         };
         let token = self.token(None).await?;
         match call_with(&token).await {
-            Err(CallError { status: Some(StatusCode::UNAUTHORIZED), .. }) => {
-                call_with(&self.token(Some(&token)).await?).await
-            }
+            Err(CallError {
+                status: Some(StatusCode::UNAUTHORIZED),
+                ..
+            }) => call_with(&self.token(Some(&token)).await?).await,
             result => result,
         }
     }
@@ -117,33 +145,55 @@ impl UserClient {
             return Ok(token);
         }
         let (grant, keys, settings) = match self.role {
-            UserRole::Admin => {
-                ("password", ["username", "password"], "switcloud.admin_email and switcloud.admin_password")
-            }
+            UserRole::Admin => (
+                "password",
+                ["username", "password"],
+                "switcloud.admin_email and switcloud.admin_password",
+            ),
             UserRole::Machine => (
                 "client_credentials",
                 ["client_id", "client_secret"],
                 "switcloud.client_id and switcloud.client_secret",
             ),
         };
-        let SwitcloudLogin { name, secret } =
-            self.login.as_ref().ok_or_else(|| CallError::local(format!("{settings} are not set")))?;
-        let form = [("grant_type", grant), (keys[0], name), (keys[1], secret.expose_secret())];
+        let SwitcloudLogin { name, secret } = self
+            .login
+            .as_ref()
+            .ok_or_else(|| CallError::local(format!("{settings} are not set")))?;
+        let form = [
+            ("grant_type", grant),
+            (keys[0], name),
+            (keys[1], secret.expose_secret()),
+        ];
         let granted = self
-            .send_with_retries::<TokenGrant>(&Method::POST, TOKEN, |request| request.form(&form), None)
+            .send_with_retries::<TokenGrant>(
+                &Method::POST,
+                TOKEN,
+                |request| request.form(&form),
+                None,
+            )
             .await;
         let granted = match granted {
-            Ok(TokenGrant { access_token, expires_in }) => {
+            Ok(TokenGrant {
+                access_token,
+                expires_in,
+            }) => {
                 let lifetime = Duration::from_secs(expires_in.unwrap_or(300).into());
                 Ok((access_token, Instant::now() + lifetime * 4 / 5))
             }
             Err(failure) => {
                 let message = format!("logging in as the {}: {failure}", self.role);
-                Err(CallError { message, status: None, ..failure })
+                Err(CallError {
+                    message,
+                    status: None,
+                    ..failure
+                })
             }
         };
         *session = match granted {
-            Err(CallError { is_final: false, .. }) => None,
+            Err(CallError {
+                is_final: false, ..
+            }) => None,
             _ => Some(granted.clone()),
         };
         Ok(granted?.0)
@@ -161,26 +211,39 @@ impl UserClient {
         let may_repeat = method != Method::POST || [TOKEN, PAYMENTS].contains(&path);
         let (mut tries, mut pause) = (1, FIRST_PAUSE);
         loop {
-            let (status, retry_after, text) = match self.send_once(build(self.request(method, path))).await {
-                Ok(RawResponse { status, body, .. }) if status.is_success() => {
-                    match serde_json::from_slice(if body.is_empty() { b"null" } else { &body }) {
-                        Ok(value) => return Ok(value),
-                        // The cause is left out because it could quote a value from the reply.
-                        Err(cause) if cause.is_data() => {
-                            (None, None, format!("{status}, but not with what the API describes"))
+            let (status, retry_after, text) =
+                match self.send_once(build(self.request(method, path))).await {
+                    Ok(RawResponse { status, body, .. }) if status.is_success() => {
+                        match serde_json::from_slice(if body.is_empty() { b"null" } else { &body })
+                        {
+                            Ok(value) => return Ok(value),
+                            // The cause is left out because it could quote a value from the reply.
+                            Err(cause) if cause.is_data() => (
+                                None,
+                                None,
+                                format!("{status}, but not with what the API describes"),
+                            ),
+                            Err(_) => (
+                                None,
+                                None,
+                                format!(
+                                    "{status}, but not with JSON: {}",
+                                    String::from_utf8_lossy(&body)
+                                ),
+                            ),
                         }
-                        Err(_) => (
-                            None,
-                            None,
-                            format!("{status}, but not with JSON: {}", String::from_utf8_lossy(&body)),
-                        ),
                     }
-                }
-                Ok(RawResponse { status, retry_after, body }) => {
-                    (Some(status), retry_after, format!("{status}: {}", error_message(&body)))
-                }
-                Err(cause) => (None, None, cause),
-            };
+                    Ok(RawResponse {
+                        status,
+                        retry_after,
+                        body,
+                    }) => (
+                        Some(status),
+                        retry_after,
+                        format!("{status}: {}", error_message(&body)),
+                    ),
+                    Err(cause) => (None, None, cause),
+                };
             let is_throttled = status == Some(StatusCode::TOO_MANY_REQUESTS);
             let is_final = !is_throttled && status.is_some_and(|status| !status.is_server_error());
             let wait = retry_after.unwrap_or(pause);
@@ -194,7 +257,10 @@ impl UserClient {
                     text = text.replace(token.expose_secret(), Redacted::Redacted.name());
                 }
                 return Err(CallError {
-                    message: format!("{method} {path}: {}", excerpt(&mask_device_text(&text), 500)),
+                    message: format!(
+                        "{method} {path}: {}",
+                        excerpt(&mask_device_text(&text), 500)
+                    ),
                     status,
                     is_final,
                 });
@@ -205,8 +271,16 @@ impl UserClient {
     }
 
     fn request(&self, method: &Method, path: &str) -> RequestBuilder {
-        let Server { http, url, settings, .. } = &*self.server;
-        let request = http.request(method.clone(), format!("{}{path}", url.trim_end_matches('/')));
+        let Server {
+            http,
+            url,
+            settings,
+            ..
+        } = &*self.server;
+        let request = http.request(
+            method.clone(),
+            format!("{}{path}", url.trim_end_matches('/')),
+        );
         match &settings.attestation_header {
             Some((name, value)) => request.header(name, value.expose_secret()),
             None => request,
@@ -222,8 +296,10 @@ impl UserClient {
             }
         };
         let mut response = request.send().await.map_err(describe)?;
-        let retry_after =
-            response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+        let retry_after = response
+            .headers()
+            .get(RETRY_AFTER)
+            .and_then(|seconds| seconds.to_str().ok()?.parse().ok());
         let mut reply = RawResponse {
             status: response.status(),
             retry_after: retry_after.map(Duration::from_secs),
@@ -247,7 +323,8 @@ impl UserClient {
 
 /// Returns the forms in which a server may echo a secret: URL-encoded, JSON-escaped and unchanged.
 fn encodings(secret: SecretString) -> [SecretString; 3] {
-    let in_form: String = form_urlencoded::byte_serialize(secret.expose_secret().as_bytes()).collect();
+    let in_form: String =
+        form_urlencoded::byte_serialize(secret.expose_secret().as_bytes()).collect();
     let quoted = serde_json::to_string(secret.expose_secret()).expect("any text is JSON");
     [in_form.into(), quoted[1..quoted.len() - 1].into(), secret]
 }
@@ -273,9 +350,12 @@ fn error_message(body: &[u8]) -> String {
     }
     match serde_json::from_slice(body) {
         Ok(ErrorResponse::Message { detail }) => detail,
-        Ok(ErrorResponse::Fields { detail }) => {
-            join(detail.iter().map(|InvalidField { loc, msg }| format!("{}: {msg}", join(loc, "."))), "; ")
-        }
+        Ok(ErrorResponse::Fields { detail }) => join(
+            detail
+                .iter()
+                .map(|InvalidField { loc, msg }| format!("{}: {msg}", join(loc, "."))),
+            "; ",
+        ),
         Err(_) => String::from_utf8_lossy(body).into_owned(),
     }
 }

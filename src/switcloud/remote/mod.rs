@@ -34,8 +34,13 @@ pub struct Server {
 
 impl Server {
     /// Returns `None` if the settings name no remote Switcloud.
-    pub fn new(settings: &SwitcloudSettings, call_timeout: Duration) -> Result<Option<Arc<Self>>, String> {
-        let Some(url) = settings.url.clone() else { return Ok(None) };
+    pub fn new(
+        settings: &SwitcloudSettings,
+        call_timeout: Duration,
+    ) -> Result<Option<Arc<Self>>, String> {
+        let Some(url) = settings.url.clone() else {
+            return Ok(None);
+        };
         let trust = if url.starts_with("https") {
             Trust::SystemAnd(settings.ca_file.as_deref())
         } else {
@@ -54,7 +59,11 @@ impl Server {
 
     /// Checks both logins, and that each POI is registered. Calls `report` with the description and the
     /// result of each check.
-    pub async fn check(self: &Arc<Self>, pois: &[PoiId], mut report: impl FnMut(String, SetupCheck)) {
+    pub async fn check(
+        self: &Arc<Self>,
+        pois: &[PoiId],
+        mut report: impl FnMut(String, SetupCheck),
+    ) {
         let [admin, machine] = [UserRole::Admin, UserRole::Machine]
             .map(|role| UserClient::new(self.clone(), role, &self.settings.logins));
         let mut logged_in = None;
@@ -74,7 +83,10 @@ impl Server {
                 (Err(why), _) => SetupCheck::Failed(why),
                 (Ok(_), None) => SetupCheck::Inconclusive("it takes a login to ask".to_owned()),
                 (Ok(id), Some(logged_in)) => {
-                    match logged_in.call(Method::GET, &format!("/api/bom/pois/{id}"), None::<&()>).await {
+                    match logged_in
+                        .call(Method::GET, &format!("/api/bom/pois/{id}"), None::<&()>)
+                        .await
+                    {
                         Ok(IgnoredAny) => SetupCheck::Passed,
                         Err(failure) if failure.status == Some(StatusCode::NOT_FOUND) => {
                             SetupCheck::Failed(failure.to_string())
@@ -97,7 +109,9 @@ pub enum SetupCheck {
 
 impl PoiId {
     fn uuid(&self) -> Result<uuid::Uuid, String> {
-        self.as_str().parse().map_err(|_| format!("Switcloud knows a POI by a UUID, and {self} is not one"))
+        self.as_str()
+            .parse()
+            .map_err(|_| format!("Switcloud knows a POI by a UUID, and {self} is not one"))
     }
 }
 
@@ -123,7 +137,13 @@ impl Remote {
     }
 
     pub async fn runs_with_uploads(&self) -> Result<BTreeSet<RunId>, StoreError> {
-        Ok(self.store.uploads(&self.server.url, None).await?.iter().map(|upload| upload.run).collect())
+        Ok(self
+            .store
+            .uploads(&self.server.url, None)
+            .await?
+            .iter()
+            .map(|upload| upload.run)
+            .collect())
     }
 
     /// Removes the objects that these runs uploaded before the daemon that ran them stopped.
@@ -146,8 +166,10 @@ pub struct RemoteSession {
 
 impl RemoteSession {
     pub(super) fn credentials(&self) -> Option<Credentials> {
-        let (Server { url, settings, .. }, login) = (&*self.machine.server, self.machine.login.clone()?);
-        let (attestation_header_name, attestation_header_value) = settings.attestation_header.clone().unzip();
+        let (Server { url, settings, .. }, login) =
+            (&*self.machine.server, self.machine.login.clone()?);
+        let (attestation_header_name, attestation_header_value) =
+            settings.attestation_header.clone().unzip();
         Some(Credentials {
             switcloud_url: url.clone(),
             client_id: login.name,

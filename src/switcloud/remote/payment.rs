@@ -84,7 +84,10 @@ impl RemoteSession {
         };
         Ok(RemotePayment {
             session: self.clone(),
-            latest: self.machine.call(Method::POST, PAYMENTS, Some(&new)).await?,
+            latest: self
+                .machine
+                .call(Method::POST, PAYMENTS, Some(&new))
+                .await?,
             read_started: None,
             polling_delay: Duration::ZERO,
         })
@@ -101,11 +104,17 @@ impl RemotePayment {
         let latest: PaymentResource = self
             .session
             .machine
-            .call(Method::GET, &format!("{PAYMENTS}/{}", self.latest.id), None::<&()>)
+            .call(
+                Method::GET,
+                &format!("{PAYMENTS}/{}", self.latest.id),
+                None::<&()>,
+            )
             .await?;
         if latest.id != self.latest.id {
-            return Err(ReasonCode::Switcloud
-                .because(format!("asked for payment {}, and was shown {}", self.latest.id, latest.id)));
+            return Err(ReasonCode::Switcloud.because(format!(
+                "asked for payment {}, and was shown {}",
+                self.latest.id, latest.id
+            )));
         }
         (self.latest, self.read_started) = (latest, None);
         Ok(())
@@ -131,9 +140,14 @@ impl RemotePayment {
     }
 
     pub fn what_is_missing(&self) -> Result<Option<String>, Reason> {
-        if self.read_started.is_some_and(|since| since.elapsed() > STALLED) {
-            return Err(ReasonCode::Switcloud
-                .because(format!("GET {PAYMENTS}/{}: no answer within the payment's time", self.latest.id)));
+        if self
+            .read_started
+            .is_some_and(|since| since.elapsed() > STALLED)
+        {
+            return Err(ReasonCode::Switcloud.because(format!(
+                "GET {PAYMENTS}/{}: no answer within the payment's time",
+                self.latest.id
+            )));
         }
         let state = self.latest.state();
         Ok((!self.has_reached(Stage::Complete))
@@ -147,10 +161,15 @@ impl RemotePayment {
         let machine = &self.session.machine;
         let path = format!("/api/payment/logs/{}", self.latest.log_data_set_id);
         // The reply also has keys that are not logs, such as `id`, which are dropped below.
-        let logs: BTreeMap<String, Option<String>> = machine.call(Method::GET, &path, None::<&()>).await?;
-        let logs =
-            logs.into_iter().filter_map(|(name, text)| Some((name.parse().ok()?, machine.redact(&text?))));
-        let report = RawReport { logs: logs.collect(), ..self.latest.report() };
+        let logs: BTreeMap<String, Option<String>> =
+            machine.call(Method::GET, &path, None::<&()>).await?;
+        let logs = logs
+            .into_iter()
+            .filter_map(|(name, text)| Some((name.parse().ok()?, machine.redact(&text?))));
+        let report = RawReport {
+            logs: logs.collect(),
+            ..self.latest.report()
+        };
         Ok(Snapshot {
             state: self.latest.state(),
             report,

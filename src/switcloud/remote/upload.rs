@@ -63,8 +63,10 @@ impl RemoteSession {
     /// Uploads a configuration unless this run already has, and returns the ID of its POI config.
     pub(super) async fn upload(&self, config: &Arc<Config>) -> CallResult<Uuid> {
         let mut uploaded = self.uploaded.lock().await;
-        if let Some((_, known)) =
-            uploaded.configs.iter().find(|(known, _)| Arc::ptr_eq(known, config) || known == config)
+        if let Some((_, known)) = uploaded
+            .configs
+            .iter()
+            .find(|(known, _)| Arc::ptr_eq(known, config) || known == config)
         {
             return known.clone();
         }
@@ -75,18 +77,32 @@ impl RemoteSession {
         id
     }
 
-    async fn upload_config(&self, config: &Config, known: &mut Vec<(Scope, Uuid)>) -> CallResult<Uuid> {
+    async fn upload_config(
+        &self,
+        config: &Config,
+        known: &mut Vec<(Scope, Uuid)>,
+    ) -> CallResult<Uuid> {
         if config.emv_scope.is_none() {
             return Err(CallError::local(
                 "a remote Switcloud needs at least one application; give the payment an emv_config",
             ));
         }
-        let name = config.poi_config.as_ref().and_then(|names| names.name.as_deref());
-        let mut poi_config = NamedObject { name: name.unwrap_or("swittest"), ..NamedObject::default() };
+        let name = config
+            .poi_config
+            .as_ref()
+            .and_then(|names| names.name.as_deref());
+        let mut poi_config = NamedObject {
+            name: name.unwrap_or("swittest"),
+            ..NamedObject::default()
+        };
         for scope in config.scopes() {
             let id = match known.iter().find(|(other, _)| *other == scope) {
                 Some((_, id)) => *id,
-                None => known.push_mut((scope.clone(), self.upload_scope(&scope).await?)).1,
+                None => {
+                    known
+                        .push_mut((scope.clone(), self.upload_scope(&scope).await?))
+                        .1
+                }
             };
             match scope {
                 Scope::Emv(_) => poi_config.emv_config_id = Some(id),
@@ -101,8 +117,14 @@ impl RemoteSession {
     async fn upload_scope(&self, scope: &Scope) -> CallResult<Uuid> {
         let name = scope.name();
         match scope {
-            Scope::Capk(scope) => self.upload_list("capk", name, &scope.capk_list.capks, &scope.capks).await,
-            Scope::Cr(scope) => self.upload_list("cr", name, &scope.cr_list.crs, &scope.crs).await,
+            Scope::Capk(scope) => {
+                self.upload_list("capk", name, &scope.capk_list.capks, &scope.capks)
+                    .await
+            }
+            Scope::Cr(scope) => {
+                self.upload_list("cr", name, &scope.cr_list.crs, &scope.crs)
+                    .await
+            }
             Scope::Emv(scope) => {
                 let list = |key: &String| {
                     self.upload_list(
@@ -137,7 +159,8 @@ impl RemoteSession {
                     .map(|key| &scope.bin_lists[key])
                     .map(|list| self.upload_list("bin", &list.name, &list.bins, &scope.bins))
                     .collect();
-                self.create_with_members("bin-configs", name, "bin-list", finish_all(lists).await?).await
+                self.create_with_members("bin-configs", name, "bin-list", finish_all(lists).await?)
+                    .await
             }
         }
     }
@@ -156,7 +179,13 @@ impl RemoteSession {
             .into_iter()
             .map(|key| self.create(&kind, &entries[key]))
             .collect();
-        self.create_with_members(&format!("{member}-lists"), name, member, finish_all(creations).await?).await
+        self.create_with_members(
+            &format!("{member}-lists"),
+            name,
+            member,
+            finish_all(creations).await?,
+        )
+        .await
     }
 
     /// Creates an object and links the members to it, one at a time so that they keep their order.
@@ -167,18 +196,34 @@ impl RemoteSession {
         member: &str,
         members: Vec<Uuid>,
     ) -> CallResult<Uuid> {
-        let id = self.create(kind, &NamedObject { name, ..NamedObject::default() }).await?;
+        let id = self
+            .create(
+                kind,
+                &NamedObject {
+                    name,
+                    ..NamedObject::default()
+                },
+            )
+            .await?;
         for one in members {
-            self.call_without_body(Method::POST, format!("/api/config/{kind}/{id}/{member}/{one}")).await?;
+            self.call_without_body(
+                Method::POST,
+                format!("/api/config/{kind}/{id}/{member}/{one}"),
+            )
+            .await?;
         }
         Ok(id)
     }
 
     async fn create(&self, kind: &str, object: &impl Serialize) -> CallResult<Uuid> {
-        self.store.health().map_err(|trouble| CallError::local(trouble.to_string()))?;
+        self.store
+            .health()
+            .map_err(|trouble| CallError::local(trouble.to_string()))?;
         let permit = self.calls.acquire().await;
-        let CreatedObject { id } =
-            self.admin.call(Method::POST, &format!("/api/config/{kind}"), Some(object)).await?;
+        let CreatedObject { id } = self
+            .admin
+            .call(Method::POST, &format!("/api/config/{kind}"), Some(object))
+            .await?;
         drop(permit);
         self.store
             .note_upload(Upload {
@@ -193,15 +238,24 @@ impl RemoteSession {
 
     async fn call_without_body(&self, method: Method, path: String) -> CallResult<()> {
         let _permit = self.calls.acquire().await;
-        self.admin.call::<IgnoredAny>(method, &path, None::<&()>).await.map(drop)
+        self.admin
+            .call::<IgnoredAny>(method, &path, None::<&()>)
+            .await
+            .map(drop)
     }
 
     /// Deletes exactly the objects that the store has recorded for this run. An object that cannot be deleted
     /// now stays recorded, and the daemon tries again at its next start.
     pub(in crate::switcloud) async fn clean_up(&self) {
-        let uploads = match self.store.uploads(&self.admin.server.url, Some(self.run)).await {
+        let uploads = match self
+            .store
+            .uploads(&self.admin.server.url, Some(self.run))
+            .await
+        {
             Ok(uploads) => uploads,
-            Err(error) => return tracing::warn!(%error, "cannot tell what to remove from Switcloud"),
+            Err(error) => {
+                return tracing::warn!(%error, "cannot tell what to remove from Switcloud");
+            }
         };
         for kinds in REMOVAL_ORDER {
             let removals: Vec<_> = uploads
@@ -217,12 +271,17 @@ impl RemoteSession {
 
     async fn remove(&self, upload: &Upload) -> CallResult<()> {
         match self
-            .call_without_body(Method::DELETE, format!("/api/config/{}/{}", upload.kind, upload.id))
+            .call_without_body(
+                Method::DELETE,
+                format!("/api/config/{}/{}", upload.kind, upload.id),
+            )
             .await
         {
-            Ok(()) | Err(CallError { status: Some(StatusCode::NOT_FOUND), .. }) => {
-                self.store.forget_upload(upload.id).await
-            }
+            Ok(())
+            | Err(CallError {
+                status: Some(StatusCode::NOT_FOUND),
+                ..
+            }) => self.store.forget_upload(upload.id).await,
             Err(failure) => return Err(failure),
         }
         Ok(())

@@ -19,9 +19,19 @@ pub struct Browser {
 impl Browser {
     pub async fn start() -> Self {
         let driver = Process::start(Command::new("chromedriver").arg("--port=0"));
-        let line = driver.stdout.line_with("started successfully on port").await;
-        let address = format!("127.0.0.1:{}", line.rsplit(' ').next().unwrap().trim_end_matches('.'));
-        let mut browser = Self { address, session: String::new(), _driver: driver };
+        let line = driver
+            .stdout
+            .line_with("started successfully on port")
+            .await;
+        let address = format!(
+            "127.0.0.1:{}",
+            line.rsplit(' ').next().unwrap().trim_end_matches('.')
+        );
+        let mut browser = Self {
+            address,
+            session: String::new(),
+            _driver: driver,
+        };
         let args = [
             "--headless",
             "--no-sandbox",
@@ -36,8 +46,15 @@ impl Browser {
 
     async fn post(&self, path: &str, body: Value) -> Value {
         let url = format!("http://{}/session{}{path}", self.address, self.session);
-        let mut reply: Value =
-            http().request(Method::POST, url).json(&body).send().await.unwrap().json().await.unwrap();
+        let mut reply: Value = http()
+            .request(Method::POST, url)
+            .json(&body)
+            .send()
+            .await
+            .unwrap()
+            .json()
+            .await
+            .unwrap();
         reply["value"].take()
     }
 
@@ -46,14 +63,22 @@ impl Browser {
     }
 
     pub async fn evaluate(&self, expression: &str) -> Value {
-        self.post("/execute/sync", json!({"script": format!("return {expression}"), "args": []})).await
+        self.post(
+            "/execute/sync",
+            json!({"script": format!("return {expression}"), "args": []}),
+        )
+        .await
     }
 
     /// The visible text of an element, once that has `part` in it.
     pub async fn sees(&self, selector: &str, part: &str) -> String {
         let shown = format!("document.querySelector({})?.innerText", json!(selector));
         let look = async || {
-            self.evaluate(&shown).await.as_str().filter(|text| text.contains(part)).map(str::to_owned)
+            self.evaluate(&shown)
+                .await
+                .as_str()
+                .filter(|text| text.contains(part))
+                .map(str::to_owned)
         };
         until(&format!("`{part}` in {selector}"), look).await
     }
@@ -64,21 +89,33 @@ impl Browser {
             .flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})))
             .collect();
         assert_eq!(
-            self.post("/actions", json!({"actions": [{"type": "key", "id": "keys", "actions": strokes}]}))
-                .await,
+            self.post(
+                "/actions",
+                json!({"actions": [{"type": "key", "id": "keys", "actions": strokes}]})
+            )
+            .await,
             Value::Null
         );
     }
 
     /// Moves the mouse to the element, and then presses (`true`) and releases (`false`) its button in this order.
     pub async fn mouse(&self, selector: &str, steps: &[bool]) {
-        let element = self.post("/element", json!({"using": "css selector", "value": selector})).await;
+        let element = self
+            .post(
+                "/element",
+                json!({"using": "css selector", "value": selector}),
+            )
+            .await;
         self.evaluate(&format!(
             "document.querySelector({}).scrollIntoView({{block: 'nearest'}})",
             json!(selector)
         ))
         .await;
-        self.pointer(Some(json!({"type": "pointerMove", "origin": element, "x": 0, "y": 0})), steps).await;
+        self.pointer(
+            Some(json!({"type": "pointerMove", "origin": element, "x": 0, "y": 0})),
+            steps,
+        )
+        .await;
     }
 
     pub async fn release_mouse(&self) {
@@ -90,7 +127,10 @@ impl Browser {
             .iter()
             .map(|is_down| json!({"type": if *is_down { "pointerDown" } else { "pointerUp" }, "button": 0}));
         let actions = json!({"type": "pointer", "id": "mouse", "actions": Vec::from_iter(first.into_iter().chain(steps))});
-        assert_eq!(self.post("/actions", json!({"actions": [actions]})).await, Value::Null);
+        assert_eq!(
+            self.post("/actions", json!({"actions": [actions]})).await,
+            Value::Null
+        );
     }
 
     pub async fn click(&self, selector: &str) {
@@ -98,7 +138,8 @@ impl Browser {
     }
 
     pub async fn set_width(&self, width: u32) {
-        let metrics = json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        let metrics =
+            json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
         self.post(
             "/goog/cdp/execute",
             json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": metrics}),
@@ -108,16 +149,30 @@ impl Browser {
 
     /// Waits until the page has been fetched twice more, and so has been updated at least once.
     pub async fn await_update(&self) {
-        let count =
-            async || self.evaluate("performance.getEntriesByType('resource').length").await.as_u64().unwrap();
+        let count = async || {
+            self.evaluate("performance.getEntriesByType('resource').length")
+                .await
+                .as_u64()
+                .unwrap()
+        };
         let before = count().await;
-        until("an update", async || (count().await >= before + 2).then_some(())).await;
+        until("an update", async || {
+            (count().await >= before + 2).then_some(())
+        })
+        .await;
     }
 
     /// Presses Tab until the element has the focus.
     pub async fn tab_to(&self, selector: &str) {
         for _ in 0..100 {
-            if self.evaluate(&format!("document.activeElement.matches({})", json!(selector))).await == true {
+            if self
+                .evaluate(&format!(
+                    "document.activeElement.matches({})",
+                    json!(selector)
+                ))
+                .await
+                == true
+            {
                 return;
             }
             self.press(TAB).await;
@@ -136,7 +191,12 @@ impl Drop for Browser {
     fn drop(&mut self) {
         use std::io::{Read, Write};
         if let Ok(mut driver) = TcpStream::connect(&self.address) {
-            write!(driver, "DELETE /session{} HTTP/1.1\r\nhost: {}\r\n\r\n", self.session, self.address).ok();
+            write!(
+                driver,
+                "DELETE /session{} HTTP/1.1\r\nhost: {}\r\n\r\n",
+                self.session, self.address
+            )
+            .ok();
             driver.read_exact(&mut [0]).ok();
         }
     }

@@ -32,7 +32,13 @@ impl CardBench {
         let mut poi = Device::poi(&daemon).await;
         let run = daemon.submit(request).await;
         let switcloud = poi.log_in().await;
-        Self { daemon, probe, poi, switcloud, run }
+        Self {
+            daemon,
+            probe,
+            poi,
+            switcloud,
+            run,
+        }
     }
 
     /// Takes the next payment, and selects the card's application.
@@ -64,10 +70,14 @@ impl Reader {
     pub async fn get_arqc(&mut self, sent: &[(&str, &str)]) -> String {
         self.command([0x80, 0xA8, 0, 0], &[0x83, 0]).await;
         self.read_records().await;
-        self.command([0x80, 0xAE, 0x80, 0], &self.fill("8C", sent)).await;
-        let of_card =
-            ["82", "9F36", "9F10", "9F27", "9F26"].map(|tag| tlv(tag, &hex::encode(&self.tags[tag])));
-        sent.iter().map(|(tag, value)| tlv(tag, value)).chain(of_card).collect()
+        self.command([0x80, 0xAE, 0x80, 0], &self.fill("8C", sent))
+            .await;
+        let of_card = ["82", "9F36", "9F10", "9F27", "9F26"]
+            .map(|tag| tlv(tag, &hex::encode(&self.tags[tag])));
+        sent.iter()
+            .map(|(tag, value)| tlv(tag, value))
+            .chain(of_card)
+            .collect()
     }
 }
 

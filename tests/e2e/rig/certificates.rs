@@ -12,8 +12,13 @@ pub fn write_certificates(folder: &Folder, name: &str) {
         CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap(),
         KeyPair::generate().unwrap(),
     );
-    let certificate =
-        CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
+    let certificate = CertificateParams::new(["127.0.0.1".to_owned()])
+        .unwrap()
+        .signed_by(&key, &authority)
+        .unwrap();
     folder.write(&format!("{name}-ca.pem"), authority.pem());
-    folder.write(&format!("{name}.pem"), certificate.pem() + &key.serialize_pem());
+    folder.write(
+        &format!("{name}.pem"),
+        certificate.pem() + &key.serialize_pem(),
+    );
 }

@@ -20,8 +20,16 @@ use super::{POI, Value, json};
 
 /// Each kind's required keys, and its others.
 const SCHEMAS: [(&str, &str, &str); 13] = [
-    ("emvs", "kernel aid tlv", "name technology_type transaction_type asf"),
-    ("capks", "rid index modulus exponent hash", "name hash_type algorithm_type expires_at"),
+    (
+        "emvs",
+        "kernel aid tlv",
+        "name technology_type transaction_type asf",
+    ),
+    (
+        "capks",
+        "rid index modulus exponent hash",
+        "name hash_type algorithm_type expires_at",
+    ),
     ("crs", "rid index serial_number", "name"),
     ("bins", "min_range max_range", "name"),
     ("emv-lists", "name", ""),
@@ -29,10 +37,26 @@ const SCHEMAS: [(&str, &str, &str); 13] = [
     ("cr-lists", "name", ""),
     ("bin-lists", "name", ""),
     ("bin-configs", "name", ""),
-    ("emv-configs", "name emv_nominal_list_id", "emv_failsafe_list_id"),
-    ("poi-configs", "name emv_config_id", "capk_list_id cr_list_id bin_config_id"),
-    ("payments", "poi_id poi_config_id", "state outcome_status trd authorization completion pin_block"),
-    ("logs", "", "meta_data telemetry config trd all_tags apdus trace signals"),
+    (
+        "emv-configs",
+        "name emv_nominal_list_id",
+        "emv_failsafe_list_id",
+    ),
+    (
+        "poi-configs",
+        "name emv_config_id",
+        "capk_list_id cr_list_id bin_config_id",
+    ),
+    (
+        "payments",
+        "poi_id poi_config_id",
+        "state outcome_status trd authorization completion pin_block",
+    ),
+    (
+        "logs",
+        "",
+        "meta_data telemetry config trd all_tags apdus trace signals",
+    ),
 ];
 
 pub enum Fault {
@@ -65,7 +89,10 @@ pub struct Cloud {
 impl Cloud {
     pub async fn start() -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let cloud = Self { url: format!("http://{}", listener.local_addr().unwrap()), books: Arc::default() };
+        let cloud = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            books: Arc::default(),
+        };
         let routes = Router::new().fallback(handle).with_state(cloud.clone());
         tokio::spawn(axum::serve(listener, routes).into_future());
         cloud
@@ -91,7 +118,11 @@ impl Cloud {
     }
 
     pub fn count(&self, start: &str) -> usize {
-        self.books().calls.iter().filter(|(_, call)| call.starts_with(start)).count()
+        self.books()
+            .calls
+            .iter()
+            .filter(|(_, call)| call.starts_with(start))
+            .count()
     }
 }
 
@@ -106,16 +137,26 @@ async fn handle(
     let (latency, fault) = {
         let mut books = cloud.books();
         books.calls.push((Instant::now(), call.clone()));
-        let due = books.faults.iter().position(|(start, _)| call.starts_with(start));
+        let due = books
+            .faults
+            .iter()
+            .position(|(start, _)| call.starts_with(start));
         (books.latency, due.map(|due| books.faults.remove(due).1))
     };
-    tokio::time::sleep(if let Some(Fault::Slow) = fault { Duration::from_millis(200) } else { latency })
-        .await;
+    tokio::time::sleep(if let Some(Fault::Slow) = fault {
+        Duration::from_millis(200)
+    } else {
+        latency
+    })
+    .await;
     match fault {
         Some(Fault::Stall) => std::future::pending().await,
-        Some(Fault::Reply(status, body)) => {
-            (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")], body).into_response()
-        }
+        Some(Fault::Reply(status, body)) => (
+            StatusCode::from_u16(status).unwrap(),
+            [("retry-after", "0")],
+            body,
+        )
+            .into_response(),
         None | Some(Fault::Slow) => match cloud.books().serve(&method, &uri, &headers, &body) {
             Ok(Value::Null) => StatusCode::NO_CONTENT.into_response(),
             Ok(object) => (
@@ -127,9 +168,11 @@ async fn handle(
                 Json(object),
             )
                 .into_response(),
-            Err((status, detail)) => {
-                (StatusCode::from_u16(status).unwrap(), Json(json!({"detail": detail}))).into_response()
-            }
+            Err((status, detail)) => (
+                StatusCode::from_u16(status).unwrap(),
+                Json(json!({"detail": detail})),
+            )
+                .into_response(),
         },
     }
 }
@@ -137,7 +180,10 @@ async fn handle(
 type Refusal = (u16, Value);
 
 fn invalid(key: &str, message: &str) -> Refusal {
-    (422, json!([{"loc": ["body", key], "msg": message, "type": "value_error"}]))
+    (
+        422,
+        json!([{"loc": ["body", key], "msg": message, "type": "value_error"}]),
+    )
 }
 
 impl Books {
@@ -151,26 +197,33 @@ impl Books {
         if uri.path() == "/auth/token" {
             return self.log_in(str::from_utf8(body).unwrap());
         }
-        let token =
-            headers.get("authorization").and_then(|header| self.tokens.get_mut(header.to_str().unwrap()));
-        let (is_admin, left) =
-            token.filter(|(_, left)| *left > 0).ok_or((401, json!("Token has expired")))?;
+        let token = headers
+            .get("authorization")
+            .and_then(|header| self.tokens.get_mut(header.to_str().unwrap()));
+        let (is_admin, left) = token
+            .filter(|(_, left)| *left > 0)
+            .ok_or((401, json!("Token has expired")))?;
         *left -= 1;
         let (is_admin, path) = (*is_admin, uri.path().split('/').skip(2).collect::<Vec<_>>());
         if method != Method::GET && is_admin != (path[0] == "config") {
             return Err((403, json!("Not enough permissions")));
         }
         match (method.as_str(), &path[..]) {
-            ("GET", ["bom", "pois", id]) => {
-                (*id == POI).then(|| json!({"id": id})).ok_or((404, json!("POI not found")))
-            }
-            ("GET", [_, kind, id]) => {
-                self.find(kind, id).map(|()| self.show(id, uri.query() == Some("with_related=true")))
-            }
+            ("GET", ["bom", "pois", id]) => (*id == POI)
+                .then(|| json!({"id": id}))
+                .ok_or((404, json!("POI not found"))),
+            ("GET", [_, kind, id]) => self
+                .find(kind, id)
+                .map(|()| self.show(id, uri.query() == Some("with_related=true"))),
             ("POST", [_, kind]) => self.create(kind, serde_json::from_slice(body).unwrap()),
             ("POST", ["config", kind, id, member, member_id]) => {
-                self.find(kind, id).and(self.find(&format!("{member}s"), member_id))?;
-                self.objects.get_mut(*id).unwrap().2.push((*member_id).to_owned());
+                self.find(kind, id)
+                    .and(self.find(&format!("{member}s"), member_id))?;
+                self.objects
+                    .get_mut(*id)
+                    .unwrap()
+                    .2
+                    .push((*member_id).to_owned());
                 Ok(Value::Null)
             }
             ("PATCH", ["payment", kind, id]) => {
@@ -206,35 +259,61 @@ impl Books {
         let mut fields: Vec<_> = form.split('&').collect();
         fields.sort_unstable();
         let is_admin = match fields[..] {
-            ["grant_type=password", "password=admin-secret", "username=admin%40lab.example"] => true,
-            ["client_id=machine", "client_secret=machine-secret", "grant_type=client_credentials"] => false,
+            [
+                "grant_type=password",
+                "password=admin-secret",
+                "username=admin%40lab.example",
+            ] => true,
+            [
+                "client_id=machine",
+                "client_secret=machine-secret",
+                "grant_type=client_credentials",
+            ] => false,
             _ => {
                 let decoded: BTreeMap<_, _> = form_urlencoded::parse(form.as_bytes()).collect();
                 return Err((
                     401,
-                    json!(format!("Incorrect credentials: {form}, read as {}", json!(decoded))),
+                    json!(format!(
+                        "Incorrect credentials: {form}, read as {}",
+                        json!(decoded)
+                    )),
                 ));
             }
         };
         let token = Uuid::new_v4().to_string();
-        self.tokens.insert(format!("Bearer {token}"), (is_admin, self.calls_per_token.unwrap_or(usize::MAX)));
+        self.tokens.insert(
+            format!("Bearer {token}"),
+            (is_admin, self.calls_per_token.unwrap_or(usize::MAX)),
+        );
         Ok(json!({"token_type": "Bearer", "access_token": token, "expires_in": 300}))
     }
 
     fn find(&self, kind: &str, id: &str) -> Result<(), Refusal> {
-        self.objects.get(id).filter(|(known, ..)| known == kind).map(drop).ok_or((404, json!("Not found")))
+        self.objects
+            .get(id)
+            .filter(|(known, ..)| known == kind)
+            .map(drop)
+            .ok_or((404, json!("Not found")))
     }
 
     fn check(&self, kind: &str, object: &Value, is_new: bool) -> Result<(), Refusal> {
-        let (_, required, optional) =
-            SCHEMAS.iter().find(|(known, ..)| *known == kind).ok_or((404, json!("Not Found")))?;
+        let (_, required, optional) = SCHEMAS
+            .iter()
+            .find(|(known, ..)| *known == kind)
+            .ok_or((404, json!("Not Found")))?;
         for (key, value) in object.as_object().unwrap() {
-            if !required.split(' ').chain(optional.split(' ')).any(|known| known == key) {
+            if !required
+                .split(' ')
+                .chain(optional.split(' '))
+                .any(|known| known == key)
+            {
                 return Err(invalid(key, "Extra inputs are not permitted"));
             } else if value == "" {
                 return Err(invalid(key, "String should have at least 1 character"));
             } else if key.ends_with("_id")
-                && value.as_str().is_some_and(|id| id != POI && !self.objects.contains_key(id))
+                && value
+                    .as_str()
+                    .is_some_and(|id| id != POI && !self.objects.contains_key(id))
             {
                 return Err(invalid(key, "There is no such object"));
             }
@@ -252,7 +331,8 @@ impl Books {
         if kind == "payments" {
             object["log_data_set_id"] = self.create("logs", json!({}))?["id"].clone();
         }
-        self.objects.insert(id, (kind.to_owned(), object.clone(), Vec::new()));
+        self.objects
+            .insert(id, (kind.to_owned(), object.clone(), Vec::new()));
         Ok(object)
     }
 
@@ -268,8 +348,10 @@ impl Books {
             {
                 shown[key] = self.show(id, true);
             }
-            shown[kind.replace("-lists", "s")] =
-                members.iter().map(|member| self.show(member, true)).collect();
+            shown[kind.replace("-lists", "s")] = members
+                .iter()
+                .map(|member| self.show(member, true))
+                .collect();
         }
         shown
     }

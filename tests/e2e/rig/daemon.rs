@@ -42,9 +42,25 @@ impl Daemon {
     pub async fn started_by(mut command: Command, folder: Folder) -> Self {
         let process = Process::start(command.envs(Self::listen(["127.0.0.1:0"; 4])));
         let ready = process.stderr.line_with("ready api=").await;
-        let [api, device_http, poi, probe] = [" api=", " device_http=", " poi=", " probe="]
-            .map(|key| ready.split_once(key).unwrap().1.split(' ').next().unwrap().to_owned());
-        Self { process, folder, api, device_http, poi, probe }
+        let [api, device_http, poi, probe] =
+            [" api=", " device_http=", " poi=", " probe="].map(|key| {
+                ready
+                    .split_once(key)
+                    .unwrap()
+                    .1
+                    .split(' ')
+                    .next()
+                    .unwrap()
+                    .to_owned()
+            });
+        Self {
+            process,
+            folder,
+            api,
+            device_http,
+            poi,
+            probe,
+        }
     }
 
     pub fn listen(addresses: [&str; 4]) -> impl Iterator<Item = (String, &str)> {
@@ -64,8 +80,9 @@ impl Daemon {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.folder.command(arguments);
         command.env("SWITTEST_URL", format!("http://{}", self.api));
-        command
-            .envs(Self::listen([&self.api, &self.device_http, &self.poi, &self.probe].map(String::as_str)));
+        command.envs(Self::listen(
+            [&self.api, &self.device_http, &self.poi, &self.probe].map(String::as_str),
+        ));
         command
     }
 
@@ -102,7 +119,11 @@ impl Daemon {
 
     /// All the run's events, once it has ended.
     pub async fn events(&self, run: &str) -> Vec<Value> {
-        let stream = super::soon("the events", self.text(&format!("/api/v1/runs/{run}/events"))).await;
+        let stream = super::soon(
+            "the events",
+            self.text(&format!("/api/v1/runs/{run}/events")),
+        )
+        .await;
         stream
             .lines()
             .filter_map(|line| line.strip_prefix("data: "))
@@ -115,7 +136,13 @@ impl Daemon {
     }
 
     pub async fn get(&self, path: &str) -> Value {
-        self.request(Method::GET, &format!("/api/v1/{path}")).send().await.unwrap().json().await.unwrap()
+        self.request(Method::GET, &format!("/api/v1/{path}"))
+            .send()
+            .await
+            .unwrap()
+            .json()
+            .await
+            .unwrap()
     }
 
     pub async fn health(&self) -> (u16, String) {
@@ -124,15 +151,23 @@ impl Daemon {
     }
 
     pub async fn post(&self, path: &str, body: &Value) -> (u16, Value) {
-        let response =
-            self.request(Method::POST, &format!("/api/v1/{path}")).json(body).send().await.unwrap();
+        let response = self
+            .request(Method::POST, &format!("/api/v1/{path}"))
+            .json(body)
+            .send()
+            .await
+            .unwrap();
         (response.status().as_u16(), response.json().await.unwrap())
     }
 
     /// Submits a run, on the usual POI unless it names another or a pool, and gives its ID.
     pub async fn submit(&self, mut request: Value) -> String {
         if request["pool"].is_null() {
-            request.as_object_mut().unwrap().entry("poi_id").or_insert(json!(POI));
+            request
+                .as_object_mut()
+                .unwrap()
+                .entry("poi_id")
+                .or_insert(json!(POI));
         }
         let (status, run) = self.post("runs", &request).await;
         assert_eq!(status, 201, "{run}");
@@ -144,7 +179,10 @@ impl Daemon {
     }
 
     pub async fn cancel(&self, run: &str) {
-        assert_eq!(self.post(&format!("runs/{run}/cancel"), &json!({})).await.0, 200);
+        assert_eq!(
+            self.post(&format!("runs/{run}/cancel"), &json!({})).await.0,
+            200
+        );
     }
 
     pub async fn ended(&self, run: &str) -> Value {
@@ -173,10 +211,16 @@ impl Daemon {
     }
 
     pub async fn bench_where(&self, id: &str, holds: impl Fn(&Value) -> bool) -> Value {
-        until("the bench", async || Some(self.get(&format!("benches/{id}")).await).filter(&holds)).await
+        until("the bench", async || {
+            Some(self.get(&format!("benches/{id}")).await).filter(&holds)
+        })
+        .await
     }
 
     pub async fn run_where(&self, id: &str, holds: impl Fn(&Value) -> bool) -> Value {
-        until("the run", async || Some(self.get(&format!("runs/{id}")).await).filter(&holds)).await
+        until("the run", async || {
+            Some(self.get(&format!("runs/{id}")).await).filter(&holds)
+        })
+        .await
     }
 }

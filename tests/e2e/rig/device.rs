@@ -29,26 +29,41 @@ impl Device {
     }
 
     pub async fn poi(daemon: &Daemon) -> Self {
-        Self::connect(&daemon.poi).await.seated(daemon, POI, "poi").await
+        Self::connect(&daemon.poi)
+            .await
+            .seated(daemon, POI, "poi")
+            .await
     }
 
     pub async fn named(daemon: &Daemon, id: &str) -> Self {
-        Self::connect(&daemon.poi).await.seated(daemon, id, "poi").await
+        Self::connect(&daemon.poi)
+            .await
+            .seated(daemon, id, "poi")
+            .await
     }
 
     pub async fn probe(daemon: &Daemon) -> Self {
-        Self::connect(&daemon.probe).await.seated(daemon, POI, "probe").await
+        Self::connect(&daemon.probe)
+            .await
+            .seated(daemon, POI, "probe")
+            .await
     }
 
     pub async fn android(daemon: &Daemon) -> Self {
-        Self::websocket(&daemon.device_http, &[]).await.unwrap().seated(daemon, POI, "poi").await
+        Self::websocket(&daemon.device_http, &[])
+            .await
+            .unwrap()
+            .seated(daemon, POI, "poi")
+            .await
     }
 
     pub async fn websocket(
         address: &str,
         headers: &[(&'static str, &str)],
     ) -> Result<Self, tungstenite::Error> {
-        let mut request = format!("ws://{address}/any/path").into_client_request().unwrap();
+        let mut request = format!("ws://{address}/any/path")
+            .into_client_request()
+            .unwrap();
         for (name, value) in headers {
             request.headers_mut().insert(*name, value.parse().unwrap());
         }
@@ -64,7 +79,9 @@ impl Device {
             Self::WebSocket(socket) => socket.get_ref().local_addr(),
         };
         let peer = peer.unwrap().to_string();
-        daemon.bench_where(id, |bench| bench[role]["peer"] == peer).await;
+        daemon
+            .bench_where(id, |bench| bench[role]["peer"] == peer)
+            .await;
         self
     }
 
@@ -87,8 +104,11 @@ impl Device {
                     let mut header = [0; 12];
                     stream.read_exact(&mut header).await.ok()?;
                     assert_eq!(header[..8], MAGIC);
-                    let mut json =
-                        vec![0; header[8..].iter().fold(0, |length, &byte| length * 256 + usize::from(byte))];
+                    let mut json = vec![
+                        0;
+                        header[8..].iter().fold(0, |length, &byte| length * 256
+                            + usize::from(byte))
+                    ];
                     stream.read_exact(&mut json).await.ok()?;
                     Some(json)
                 }
@@ -107,7 +127,10 @@ impl Device {
     pub async fn expect(&mut self, mid: u32) -> Value {
         let request = self.next().await.expect("the connection is closed");
         assert_eq!(request["header"]["mid"], mid, "{request}");
-        assert!((1..1 << 31).contains(&request["header"]["xid"].as_i64().unwrap()), "{request}");
+        assert!(
+            (1..1 << 31).contains(&request["header"]["xid"].as_i64().unwrap()),
+            "{request}"
+        );
         request
     }
 
@@ -133,17 +156,21 @@ impl Device {
     }
 
     pub async fn send_raw(&mut self, bytes: &[u8]) {
-        let Self::Tcp(stream) = self else { panic!("a WebSocket has no raw bytes") };
+        let Self::Tcp(stream) = self else {
+            panic!("a WebSocket has no raw bytes")
+        };
         stream.write_all(bytes).await.unwrap();
     }
 
     pub async fn answer(&mut self, request: &Value, payload: Value) {
         let header = json!({"xid": request["header"]["xid"], "mid": request["header"]["mid"].as_u64().unwrap() + 1000});
-        self.send(&json!({"header": header, "payload": payload}).to_string()).await;
+        self.send(&json!({"header": header, "payload": payload}).to_string())
+            .await;
     }
 
     pub async fn reply(&mut self, request: &Value, code: u32) {
-        self.answer(request, json!({"status": {"code": code}})).await;
+        self.answer(request, json!({"status": {"code": code}}))
+            .await;
     }
 
     pub async fn alert(&mut self, code: u32, message: &str) {
@@ -165,7 +192,9 @@ impl Device {
     /// Makes the next payment, and gives its request.
     pub async fn pay(&mut self, switcloud: &Switcloud, authorization: &str) -> Value {
         let request = self.expect(1003).await;
-        switcloud.write(&request, json!({"authorization": authorization})).await;
+        switcloud
+            .write(&request, json!({"authorization": authorization}))
+            .await;
         self.reply(&request, 0).await;
         request
     }
@@ -186,17 +215,32 @@ pub struct Switcloud {
 
 impl Switcloud {
     pub async fn log_in(credentials: &Value) -> Self {
-        let mut switcloud = Self { credentials: credentials.clone(), token: String::new() };
-        let granted: Value =
-            switcloud.ask_token(text(&credentials["client_secret"])).await.json().await.unwrap();
+        let mut switcloud = Self {
+            credentials: credentials.clone(),
+            token: String::new(),
+        };
+        let granted: Value = switcloud
+            .ask_token(text(&credentials["client_secret"]))
+            .await
+            .json()
+            .await
+            .unwrap();
         text(&granted["access_token"]).clone_into(&mut switcloud.token);
         switcloud
     }
 
     pub async fn ask_token(&self, secret: &str) -> reqwest::Response {
         let id = text(&self.credentials["client_id"]);
-        let form = [("grant_type", "client_credentials"), ("client_id", id), ("client_secret", secret)];
-        self.request(Method::POST, "/auth/token").form(&form).send().await.unwrap()
+        let form = [
+            ("grant_type", "client_credentials"),
+            ("client_id", id),
+            ("client_secret", secret),
+        ];
+        self.request(Method::POST, "/auth/token")
+            .form(&form)
+            .send()
+            .await
+            .unwrap()
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -217,24 +261,45 @@ impl Switcloud {
     }
 
     pub fn path_of(request: &Value) -> String {
-        format!("/api/payment/payments/{}", text(&request["payload"]["payment_id"]))
+        format!(
+            "/api/payment/payments/{}",
+            text(&request["payload"]["payment_id"])
+        )
     }
 
     pub async fn write(&self, request: &Value, update: Value) {
-        let written = self.request(Method::PUT, &Self::path_of(request)).json(&update).send().await;
+        let written = self
+            .request(Method::PUT, &Self::path_of(request))
+            .json(&update)
+            .send()
+            .await;
         written.unwrap().error_for_status().unwrap();
     }
 
     pub async fn write_log(&self, request: &Value, update: Value) {
-        assert_eq!(self.patch(&self.log_path_of(request).await, &update).await, Some(200));
+        assert_eq!(
+            self.patch(&self.log_path_of(request).await, &update).await,
+            Some(200)
+        );
     }
 
     pub async fn log_path_of(&self, request: &Value) -> String {
-        format!("/api/payment/logs/{}", text(&self.get(&Self::path_of(request)).await["log_data_set_id"]))
+        format!(
+            "/api/payment/logs/{}",
+            text(&self.get(&Self::path_of(request)).await["log_data_set_id"])
+        )
     }
 
     /// The reply's status. A server may close the connection on a body that is too large.
     pub async fn patch(&self, path: &str, update: &Value) -> Option<u16> {
-        Some(self.request(Method::PATCH, path).json(update).send().await.ok()?.status().as_u16())
+        Some(
+            self.request(Method::PATCH, path)
+                .json(update)
+                .send()
+                .await
+                .ok()?
+                .status()
+                .as_u16(),
+        )
     }
 }

@@ -26,7 +26,10 @@ impl Fit {
         stream.set_nodelay(true).unwrap();
         let mut request = [0; 52];
         stream.read_exact(&mut request).await.unwrap();
-        assert_eq!(&request, b"GET /?responder=socketCatcher&ticket=17 HTTP/1.1\r\n\r\n");
+        assert_eq!(
+            &request,
+            b"GET /?responder=socketCatcher&ticket=17 HTTP/1.1\r\n\r\n"
+        );
         Self { launcher, stream }
     }
 
@@ -37,12 +40,17 @@ impl Fit {
     }
 
     pub async fn send(&mut self, text: &str) {
-        self.stream.write_all(format!("{:010}{text}", text.len()).as_bytes()).await.unwrap();
+        self.stream
+            .write_all(format!("{:010}{text}", text.len()).as_bytes())
+            .await
+            .unwrap();
     }
 
     async fn number(&mut self) -> usize {
         let mut digits = [0; 10];
-        soon("a number", self.stream.read_exact(&mut digits)).await.unwrap();
+        soon("a number", self.stream.read_exact(&mut digits))
+            .await
+            .unwrap();
         str::from_utf8(&digits).unwrap().parse().unwrap()
     }
 
@@ -62,7 +70,15 @@ impl Fit {
                 chunk => html += &chunk,
             }
         }
-        (html, [self.number().await, self.number().await, self.number().await, self.number().await])
+        (
+            html,
+            [
+                self.number().await,
+                self.number().await,
+                self.number().await,
+                self.number().await,
+            ],
+        )
     }
 
     pub async fn page(&mut self, html: &str) -> (String, [usize; 4]) {
@@ -83,12 +99,28 @@ impl Fit {
 /// The HTML of tables that are written as in the wiki, with a blank line between them.
 pub fn html(wiki: &str) -> String {
     let row = |line: &str| {
-        let cells = line.trim().strip_prefix('|').unwrap().strip_suffix('|').unwrap().split('|');
-        format!("<tr>{}</tr>\n", cells.map(|cell| format!("<td>{}</td>", cell.trim())).collect::<String>())
+        let cells = line
+            .trim()
+            .strip_prefix('|')
+            .unwrap()
+            .strip_suffix('|')
+            .unwrap()
+            .split('|');
+        format!(
+            "<tr>{}</tr>\n",
+            cells
+                .map(|cell| format!("<td>{}</td>", cell.trim()))
+                .collect::<String>()
+        )
     };
     wiki.trim()
         .split("\n\n")
-        .map(|table| format!("<table>\n{}</table>\n", table.lines().map(row).collect::<String>()))
+        .map(|table| {
+            format!(
+                "<table>\n{}</table>\n",
+                table.lines().map(row).collect::<String>()
+            )
+        })
         .collect()
 }
 
@@ -101,22 +133,32 @@ impl Slim {
     pub async fn over_tcp(mut command: Command) -> (Process, Self) {
         let launcher = Process::start(command.args(["slim", "-v", "0"]));
         let listening = launcher.stderr.line_with("listening on 127.0.0.1:").await;
-        let stream = TcpStream::connect(listening.rsplit(' ').next().unwrap()).await.unwrap();
+        let stream = TcpStream::connect(listening.rsplit(' ').next().unwrap())
+            .await
+            .unwrap();
         stream.set_nodelay(true).unwrap();
         let (from, to) = stream.into_split();
-        let mut slim = Self { from: BufReader::new(from), to };
+        let mut slim = Self {
+            from: BufReader::new(from),
+            to,
+        };
         assert_eq!(slim.until(b'\n').await, "Slim -- V0.5\n");
         (launcher, slim)
     }
 
     async fn until(&mut self, last: u8) -> String {
         let mut bytes = Vec::new();
-        soon("SLIM", self.from.read_until(last, &mut bytes)).await.unwrap();
+        soon("SLIM", self.from.read_until(last, &mut bytes))
+            .await
+            .unwrap();
         String::from_utf8(bytes).unwrap()
     }
 
     pub async fn send(&mut self, text: &str) {
-        self.to.write_all(format!("{:06}:{text}", text.len()).as_bytes()).await.unwrap();
+        self.to
+            .write_all(format!("{:06}:{text}", text.len()).as_bytes())
+            .await
+            .unwrap();
     }
 
     /// Sends instructions whose words are separated by `|`, each with its index as its ID.
@@ -129,14 +171,25 @@ impl Slim {
     }
 
     pub async fn results(&mut self) -> Vec<String> {
-        let mut text = vec![0; self.until(b':').await.trim_end_matches(':').parse().unwrap()];
+        let mut text = vec![
+            0;
+            self.until(b':')
+                .await
+                .trim_end_matches(':')
+                .parse()
+                .unwrap()
+        ];
         self.from.read_exact(&mut text).await.unwrap();
         let result = |(index, pair): (usize, &String)| {
             let [id, result] = items(pair).try_into().unwrap();
             assert_eq!(id, index.to_string());
             result
         };
-        items(&String::from_utf8(text).unwrap()).iter().enumerate().map(result).collect()
+        items(&String::from_utf8(text).unwrap())
+            .iter()
+            .enumerate()
+            .map(result)
+            .collect()
     }
 
     pub async fn ask(&mut self, instructions: &[impl AsRef<str>]) -> Vec<String> {
@@ -148,7 +201,13 @@ impl Slim {
 pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let items: Vec<_> = items
         .into_iter()
-        .map(|item| format!("{:06}:{}:", item.as_ref().encode_utf16().count(), item.as_ref()))
+        .map(|item| {
+            format!(
+                "{:06}:{}:",
+                item.as_ref().encode_utf16().count(),
+                item.as_ref()
+            )
+        })
         .collect();
     format!("[{:06}:{}]", items.len(), items.concat())
 }
@@ -157,8 +216,12 @@ fn items(list: &str) -> Vec<String> {
     let units: Vec<_> = list.encode_utf16().collect();
     let mut at = 1;
     let mut take = |count: Option<usize>| {
-        let count =
-            count.unwrap_or_else(|| units[at..].iter().position(|unit| *unit == u16::from(b':')).unwrap());
+        let count = count.unwrap_or_else(|| {
+            units[at..]
+                .iter()
+                .position(|unit| *unit == u16::from(b':'))
+                .unwrap()
+        });
         at += count + 1;
         String::from_utf16(&units[at - count - 1..at - 1]).unwrap()
     };

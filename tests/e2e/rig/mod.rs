@@ -34,12 +34,20 @@ pub const DECLINED: &str = "DF81290820F0F000B0F0FF00";
 
 #[allow(deprecated, reason = "the product uses ring too")]
 pub fn http() -> reqwest::Client {
-    tokio_rustls::rustls::crypto::ring::default_provider().install_default().ok();
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+    tokio_rustls::rustls::crypto::ring::default_provider()
+        .install_default()
+        .ok();
+    reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .build()
+        .unwrap()
 }
 
 pub async fn soon<T>(what: &str, work: impl Future<Output = T>) -> T {
-    tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
+    tokio::time::timeout(PATIENCE, work)
+        .await
+        .unwrap_or_else(|_| panic!("gave up waiting for {what}"))
 }
 
 pub async fn until<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
@@ -75,7 +83,11 @@ pub fn named(name: &str, test: Value) -> Value {
 
 /// A request for this many tests that pass on the simulator.
 pub fn approvals(count: usize) -> Value {
-    let test = with(expects_approval(), "poi_config", json!({"emv_config": "shop"}));
+    let test = with(
+        expects_approval(),
+        "poi_config",
+        json!({"emv_config": "shop"}),
+    );
     json!({"tests": vec![test; count]})
 }
 
@@ -85,7 +97,9 @@ pub fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
 }
 
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not text"))
 }
 
 #[track_caller]

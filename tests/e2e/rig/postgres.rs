@@ -23,8 +23,14 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start() -> Self {
-        let (folder, port) =
-            (Folder::new(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
+        let (folder, port) = (
+            Folder::new(),
+            TcpListener::bind("127.0.0.1:0")
+                .unwrap()
+                .local_addr()
+                .unwrap()
+                .port(),
+        );
         fs::set_permissions(folder.path(""), fs::Permissions::from_mode(0o777)).unwrap();
         let cluster = Self { folder, port };
         assert!(cluster.control(&[
@@ -50,9 +56,15 @@ impl Cluster {
     pub fn require_tls(&self) -> PathBuf {
         write_certificates(&self.folder, "server");
         let key = self.folder.path("server.pem");
-        chown(&key, Some(fs::metadata(self.folder.path("data")).unwrap().uid()), None).unwrap();
+        chown(
+            &key,
+            Some(fs::metadata(self.folder.path("data")).unwrap().uid()),
+            None,
+        )
+        .unwrap();
         fs::set_permissions(&key, fs::Permissions::from_mode(0o600)).unwrap();
-        self.folder.write("data/pg_hba.conf", "hostssl all all 127.0.0.1/32 trust");
+        self.folder
+            .write("data/pg_hba.conf", "hostssl all all 127.0.0.1/32 trust");
         self.folder.write(
             "data/postgresql.auto.conf",
             "ssl = on\nssl_cert_file = '../server.pem'\nssl_key_file = '../server.pem'",
@@ -65,12 +77,19 @@ impl Cluster {
     /// Debian keeps the server's programs out of the path, and they refuse to run as root.
     fn control(&self, arguments: &[&str]) -> bool {
         let versions = fs::read_dir("/usr/lib/postgresql").expect("PostgreSQL is installed");
-        let program = versions.map(|version| version.unwrap().path().join("bin/pg_ctl")).max().unwrap();
+        let program = versions
+            .map(|version| version.unwrap().path().join("bin/pg_ctl"))
+            .max()
+            .unwrap();
         let mut command = Command::new("setpriv");
         if fs::metadata(self.folder.path("")).unwrap().uid() == 0 {
             command.args(["--reuid=postgres", "--regid=postgres", "--clear-groups"]);
         }
-        command.arg(program).arg("--pgdata=data").args(arguments).current_dir(self.folder.path(""));
+        command
+            .arg(program)
+            .arg("--pgdata=data")
+            .args(arguments)
+            .current_dir(self.folder.path(""));
         command.stdout(Stdio::null()).status().unwrap().success()
     }
 
@@ -93,8 +112,13 @@ impl Drop for Cluster {
 pub(super) async fn store_for_all() -> Option<String> {
     let server = env::var(SERVER_FOR_ALL).ok()?;
     let name = format!("lab{}", fastrand::u64(..));
-    let mut connection = PgConnection::connect(&format!("{server}/postgres")).await.unwrap();
-    sqlx::query(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
+    let mut connection = PgConnection::connect(&format!("{server}/postgres"))
+        .await
+        .unwrap();
+    sqlx::query(AssertSqlSafe(format!("CREATE DATABASE {name}")))
+        .execute(&mut connection)
+        .await
+        .unwrap();
     Some(format!("{server}/{name}"))
 }
 
@@ -102,8 +126,10 @@ pub(super) async fn store_for_all() -> Option<String> {
 pub async fn paris_and_oslo(settings: &str) -> (Cluster, Daemon, Daemon) {
     let cluster = Cluster::start();
     let store = cluster.url();
-    let (paris, oslo) =
-        tokio::join!(Daemon::in_lab(&store, "paris", settings), Daemon::in_lab(&store, "oslo", settings));
+    let (paris, oslo) = tokio::join!(
+        Daemon::in_lab(&store, "paris", settings),
+        Daemon::in_lab(&store, "oslo", settings)
+    );
     (cluster, paris, oslo)
 }
 
@@ -117,9 +143,14 @@ impl Daemon {
 
 /// Waits until a statement that fits this `LIKE` pattern waits for a lock.
 pub async fn until_blocked(database: &mut PgConnection, statement: &str) {
-    let blocked = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE $1";
+    let blocked =
+        "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE $1";
     until(statement, async || {
-        sqlx::query(blocked).bind(statement).fetch_optional(&mut *database).await.unwrap()
+        sqlx::query(blocked)
+            .bind(statement)
+            .fetch_optional(&mut *database)
+            .await
+            .unwrap()
     })
     .await;
 }

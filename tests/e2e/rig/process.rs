@@ -23,11 +23,17 @@ pub struct Folder {
 
 impl Folder {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), store: None }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            store: None,
+        }
     }
 
     pub async fn with_example(settings: &str) -> Self {
-        let folder = Self { store: store_for_all().await, ..Self::new() };
+        let folder = Self {
+            store: store_for_all().await,
+            ..Self::new()
+        };
         folder.run(&["init", "."]).await.exits(0);
         folder.write("swittest.toml", settings);
         folder
@@ -36,9 +42,12 @@ impl Folder {
     /// Copies the vendor's applications and keys, unchanged, among the shared scopes.
     pub fn add_vendor_files(&self) -> [super::Value; 2] {
         ["conf-multiScheme.json", "multiSchemeKeys.json"].map(|name| {
-            let file =
-                fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/vendor").join(name))
-                    .unwrap();
+            let file = fs::read(
+                Path::new(env!("CARGO_MANIFEST_DIR"))
+                    .join("../shared/data/vendor")
+                    .join(name),
+            )
+            .unwrap();
             self.write(&format!("suites/configs/{name}"), &file);
             serde_json::from_slice(&file).unwrap()
         })
@@ -49,7 +58,9 @@ impl Folder {
         let mut random = fastrand::Rng::with_seed(1);
         let application = |number| {
             let value = String::from_iter((0..220).map(|_| random.digit(16)));
-            format!("  a{number}: {{kernel: '02', aid: A00000000{number:03}, tlv: DF016E{value}}}\n")
+            format!(
+                "  a{number}: {{kernel: '02', aid: A00000000{number:03}, tlv: DF016E{value}}}\n"
+            )
         };
         let all = Vec::from_iter((0..applications).map(|number| format!("a{number}")));
         let scope = format!(
@@ -76,9 +87,14 @@ impl Folder {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_swittest"));
-        command.args(arguments).current_dir(&self.folder).env_clear();
+        command
+            .args(arguments)
+            .current_dir(&self.folder)
+            .env_clear();
         if let Some(store) = &self.store {
-            command.env("SWITTEST__STORE__URL", store).env("SWITTEST__STORE__DAEMON_NAME", "only");
+            command
+                .env("SWITTEST__STORE__URL", store)
+                .env("SWITTEST__STORE__DAEMON_NAME", "only");
         }
         command
     }
@@ -116,17 +132,37 @@ pub struct Process {
 
 impl Process {
     pub fn start(command: &mut Command) -> Self {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
         let mut child = command.spawn().unwrap();
-        let (stdout, stderr) =
-            (Lines::of(child.stdout.take().unwrap()), Lines::of(child.stderr.take().unwrap()));
-        Self { child, stdout, stderr }
+        let (stdout, stderr) = (
+            Lines::of(child.stdout.take().unwrap()),
+            Lines::of(child.stderr.take().unwrap()),
+        );
+        Self {
+            child,
+            stdout,
+            stderr,
+        }
     }
 
     /// `VmRSS` or `VmHWM`, in MiB.
     pub fn memory(&self, key: &str) -> f64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id().unwrap())).unwrap();
-        status.split_once(key).unwrap().1.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+        let status =
+            fs::read_to_string(format!("/proc/{}/status", self.child.id().unwrap())).unwrap();
+        status
+            .split_once(key)
+            .unwrap()
+            .1
+            .split_whitespace()
+            .nth(1)
+            .unwrap()
+            .parse::<f64>()
+            .unwrap()
+            / 1024.0
     }
 
     /// The most memory that it has had resident, in whole MiB.
@@ -136,12 +172,26 @@ impl Process {
 
     pub async fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.child.id().unwrap());
-        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .await
+                .unwrap()
+                .success()
+        );
     }
 
     pub async fn end(&mut self) -> Output {
-        let code = soon("the process to end", self.child.wait()).await.unwrap().code();
-        Output { code, stdout: self.stdout.all().await, stderr: self.stderr.all().await }
+        let code = soon("the process to end", self.child.wait())
+            .await
+            .unwrap()
+            .code();
+        Output {
+            code,
+            stdout: self.stdout.all().await,
+            stderr: self.stderr.all().await,
+        }
     }
 }
 
@@ -152,7 +202,10 @@ pub struct Lines {
 
 impl Lines {
     fn of(pipe: impl AsyncRead + Unpin + Send + 'static) -> Self {
-        let (text, mut lines) = (Arc::new(Mutex::new(String::new())), BufReader::new(pipe).lines());
+        let (text, mut lines) = (
+            Arc::new(Mutex::new(String::new())),
+            BufReader::new(pipe).lines(),
+        );
         let sink = text.clone();
         let reader = tokio::spawn(async move {
             while let Some(line) = lines.next_line().await.unwrap() {
@@ -167,8 +220,14 @@ impl Lines {
     }
 
     pub async fn line_with(&self, part: &str) -> String {
-        let find =
-            async || self.text.lock().unwrap().lines().find(|line| line.contains(part)).map(str::to_owned);
+        let find = async || {
+            self.text
+                .lock()
+                .unwrap()
+                .lines()
+                .find(|line| line.contains(part))
+                .map(str::to_owned)
+        };
         until(&format!("a line with `{part}`"), find).await
     }
 

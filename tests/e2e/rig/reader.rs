@@ -19,7 +19,10 @@ pub struct Reader {
 
 impl Reader {
     pub async fn power_on(address: &str) -> Self {
-        let mut reader = Self { stream: TcpStream::connect(address).await.unwrap(), tags: HashMap::new() };
+        let mut reader = Self {
+            stream: TcpStream::connect(address).await.unwrap(),
+            tags: HashMap::new(),
+        };
         reader.stream.set_nodelay(true).unwrap();
         reader.stream.write_all(&[0, 1, 0x01]).await.unwrap();
         assert_eq!(reader.exchange(&[0x04]).await.unwrap()[0], 0x3B);
@@ -29,19 +32,34 @@ impl Reader {
     /// Returns `None` if the card is gone.
     pub async fn exchange(&mut self, message: &[u8]) -> Option<Vec<u8>> {
         let work = async {
-            self.stream.write_all(&[&(message.len() as u16).to_be_bytes(), message].concat()).await.ok()?;
+            self.stream
+                .write_all(&[&(message.len() as u16).to_be_bytes(), message].concat())
+                .await
+                .ok()?;
             let mut response = vec![0; self.stream.read_u16().await.ok()?.into()];
-            self.stream.read_exact(&mut response).await.ok().map(|_| response)
+            self.stream
+                .read_exact(&mut response)
+                .await
+                .ok()
+                .map(|_| response)
         };
         soon("the card", work).await
     }
 
     /// Sends a command that must succeed, and returns the content of the response's template.
     pub async fn command(&mut self, header: [u8; 4], data: &[u8]) -> Vec<u8> {
-        let length = if data.is_empty() { vec![] } else { vec![data.len() as u8] };
-        let response = self.exchange(&[&header[..], &length, data, &[0]].concat()).await.unwrap();
-        let body =
-            response.strip_suffix(&[0x90, 0]).unwrap_or_else(|| panic!("{header:02X?}: {response:02X?}"));
+        let length = if data.is_empty() {
+            vec![]
+        } else {
+            vec![data.len() as u8]
+        };
+        let response = self
+            .exchange(&[&header[..], &length, data, &[0]].concat())
+            .await
+            .unwrap();
+        let body = response
+            .strip_suffix(&[0x90, 0])
+            .unwrap_or_else(|| panic!("{header:02X?}: {response:02X?}"));
         self.learn(body);
         elements(body).remove(0).value
     }
@@ -79,7 +97,9 @@ impl Reader {
         while !rest.is_empty() {
             let (tag, after) = split_tag(rest);
             let known = terminal.iter().find(|(known, _)| *known == tag);
-            data.extend(known.map_or(vec![0; after[0].into()], |(_, value)| hex::decode(value).unwrap()));
+            data.extend(known.map_or(vec![0; after[0].into()], |(_, value)| {
+                hex::decode(value).unwrap()
+            }));
             rest = &after[1..];
         }
         data
@@ -87,24 +107,36 @@ impl Reader {
 
     /// Recovers the card's modulus through the two certificates, as in sections 6.3 and 6.4.
     pub fn card_key(&self, ca: &[u8], static_data: &[u8]) -> Result<Vec<u8>, &'static str> {
-        let key =
-            |signer: &[u8], [certificate, rest, exponent]: [&str; 3], format, name: usize, more: &[u8]| {
-                let rest = self.tags.get(rest).cloned().unwrap_or_default();
-                assert_eq!(self.tags[exponent], [3]);
-                let clear =
-                    recover(signer, &self.tags[certificate], format, &[&rest[..], &[3], more].concat())?;
-                let digits = hex::encode(&clear[..name]);
-                assert!(hex::encode(&self.tags["5A"]).starts_with(digits.trim_end_matches('f')));
-                assert_eq!(clear[name + 5..][..2], [1, 1], "the algorithms are SHA-1 and RSA");
-                Some([&clear[name + 9..], &rest].concat()[..clear[name + 7].into()].to_vec())
-            };
+        let key = |signer: &[u8],
+                   [certificate, rest, exponent]: [&str; 3],
+                   format,
+                   name: usize,
+                   more: &[u8]| {
+            let rest = self.tags.get(rest).cloned().unwrap_or_default();
+            assert_eq!(self.tags[exponent], [3]);
+            let clear = recover(
+                signer,
+                &self.tags[certificate],
+                format,
+                &[&rest[..], &[3], more].concat(),
+            )?;
+            let digits = hex::encode(&clear[..name]);
+            assert!(hex::encode(&self.tags["5A"]).starts_with(digits.trim_end_matches('f')));
+            assert_eq!(
+                clear[name + 5..][..2],
+                [1, 1],
+                "the algorithms are SHA-1 and RSA"
+            );
+            Some([&clear[name + 9..], &rest].concat()[..clear[name + 7].into()].to_vec())
+        };
         let issuer = key(ca, ["90", "92", "9F32"], 2, 4, &[]).ok_or("the issuer's certificate")?;
         key(&issuer, ["9F46", "9F48", "9F47"], 4, 10, static_data).ok_or("the card's certificate")
     }
 
     /// Returns the card's dynamic data from its signature over the terminal's.
     pub fn dynamic_data(&self, key: &[u8], terminal_data: &[u8]) -> Result<Vec<u8>, &'static str> {
-        let clear = recover(key, &self.tags["9F4B"], 5, terminal_data).ok_or("the dynamic signature")?;
+        let clear =
+            recover(key, &self.tags["9F4B"], 5, terminal_data).ok_or("the dynamic signature")?;
         Ok(clear[2..][..clear[1].into()].to_vec())
     }
 }
@@ -114,7 +146,10 @@ fn recover(modulus: &[u8], signature: &[u8], format: u8, rest: &[u8]) -> Option<
     assert_eq!(signature.len(), modulus.len());
     let [modulus, number] = [modulus, signature].map(BoxedUint::from_be_slice_vartime);
     let modulus = modulus.to_nz().unwrap();
-    let cube = number.mul_mod(&number, &modulus).mul_mod(&number, &modulus).to_be_bytes_trimmed_vartime();
+    let cube = number
+        .mul_mod(&number, &modulus)
+        .mul_mod(&number, &modulus)
+        .to_be_bytes_trimmed_vartime();
     let message = cube.strip_prefix(&[0x6A])?.strip_suffix(&[0xBC])?;
     let (message, hash) = message.split_last_chunk::<20>()?;
     (message[0] == format && Sha1::digest([message, rest].concat())[..] == *hash)
@@ -132,9 +167,17 @@ pub fn elements(mut bytes: &[u8]) -> Vec<Element> {
     let mut all = Vec::new();
     while !bytes.is_empty() {
         let (tag, rest) = split_tag(bytes);
-        let (length, rest) = if rest[0] == 0x81 { (rest[1], &rest[2..]) } else { (rest[0], &rest[1..]) };
+        let (length, rest) = if rest[0] == 0x81 {
+            (rest[1], &rest[2..])
+        } else {
+            (rest[0], &rest[1..])
+        };
         let (value, rest) = rest.split_at(length.into());
-        all.push(Element { tag, value: value.to_vec(), whole: bytes[..bytes.len() - rest.len()].to_vec() });
+        all.push(Element {
+            tag,
+            value: value.to_vec(),
+            whole: bytes[..bytes.len() - rest.len()].to_vec(),
+        });
         bytes = rest;
     }
     all

@@ -33,7 +33,13 @@ impl Receiver {
         let (socket, (sender, calls)) = (TcpSocket::new_v4().unwrap(), mpsc::unbounded_channel());
         socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
         let url = format!("http://{}/hooks/hunter2", socket.local_addr().unwrap());
-        Self { url, socket: Some(socket), sender, calls, server: JoinSet::new() }
+        Self {
+            url,
+            socket: Some(socket),
+            sender,
+            calls,
+            server: JoinSet::new(),
+        }
     }
 
     pub fn up() -> Self {
@@ -43,13 +49,28 @@ impl Receiver {
     }
 
     pub fn listen(&mut self) {
-        let (listener, sender) = (self.socket.take().unwrap().listen(16).unwrap(), self.sender.clone());
-        let routes = Router::new().fallback(async move |uri: Uri, headers: HeaderMap, body: String| {
-            let (status, chosen) = oneshot::channel();
-            sender.send(Call { path: uri.path().to_owned(), headers, body, status }).ok();
-            (chosen.await.unwrap_or(StatusCode::GONE), [("location", "/elsewhere")])
-        });
-        self.server.spawn(async { axum::serve(listener, routes).await.unwrap() });
+        let (listener, sender) = (
+            self.socket.take().unwrap().listen(16).unwrap(),
+            self.sender.clone(),
+        );
+        let routes =
+            Router::new().fallback(async move |uri: Uri, headers: HeaderMap, body: String| {
+                let (status, chosen) = oneshot::channel();
+                sender
+                    .send(Call {
+                        path: uri.path().to_owned(),
+                        headers,
+                        body,
+                        status,
+                    })
+                    .ok();
+                (
+                    chosen.await.unwrap_or(StatusCode::GONE),
+                    [("location", "/elsewhere")],
+                )
+            });
+        self.server
+            .spawn(async { axum::serve(listener, routes).await.unwrap() });
     }
 
     pub async fn next(&mut self) -> Call {

@@ -19,7 +19,10 @@ impl Folder {
         match &self.store {
             Some(url) => {
                 let mut database = PgConnection::connect(url).await.unwrap();
-                sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut database).await.unwrap();
+                sqlx::raw_sql(AssertSqlSafe(statements))
+                    .execute(&mut database)
+                    .await
+                    .unwrap();
             }
             None => self.database().execute_batch(statements).unwrap(),
         }
@@ -28,7 +31,9 @@ impl Folder {
     /// In bytes, without the write-ahead log.
     pub fn store_size(&self) -> u64 {
         let pages = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
-        self.database().query_one(pages, [], |row| row.get::<_, i64>(0)).unwrap() as u64
+        self.database()
+            .query_one(pages, [], |row| row.get::<_, i64>(0))
+            .unwrap() as u64
     }
 
     /// All the bytes of a store's files, and then each compressed value in it as text.
@@ -36,9 +41,15 @@ impl Folder {
         let mut bytes = fs::read(self.path(name)).unwrap();
         bytes.extend(fs::read(self.path(format!("{name}-wal"))).unwrap_or_default());
         let database = Connection::open(self.path(name)).unwrap();
-        let all = "SELECT packed FROM events WHERE packed NOT NULL UNION ALL SELECT packed FROM contents";
+        let all =
+            "SELECT packed FROM events WHERE packed NOT NULL UNION ALL SELECT packed FROM contents";
         let mut decompressor = zstd::bulk::Decompressor::with_dictionary(DICTIONARY).unwrap();
-        for packed in database.prepare(all).unwrap().query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap() {
+        for packed in database
+            .prepare(all)
+            .unwrap()
+            .query_map([], |row| row.get::<_, Vec<u8>>(0))
+            .unwrap()
+        {
             bytes.extend(decompressor.decompress(&packed.unwrap(), 16 << 20).unwrap());
         }
         String::from_utf8_lossy(&bytes).into_owned()
@@ -46,8 +57,8 @@ impl Folder {
 
     /// Gives the folder the store that a release of this format wrote.
     pub fn add_released_store(&self, format: u32) {
-        let stored =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/e2e/stores/format-{format}.db"));
+        let stored = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join(format!("tests/e2e/stores/format-{format}.db"));
         fs::copy(stored, self.path("swittest.db")).unwrap();
     }
 

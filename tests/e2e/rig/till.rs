@@ -19,7 +19,10 @@ impl Device {
             match request["header"]["mid"].as_u64().unwrap() {
                 0 => return None,
                 1003 => return Some(request),
-                _ => self.answer(&request, json!({"status": {"code": 0}, "poi_id": id})).await,
+                _ => {
+                    self.answer(&request, json!({"status": {"code": 0}, "poi_id": id}))
+                        .await
+                }
             }
         }
     }
@@ -40,7 +43,9 @@ impl Tills {
         let (sent, id) = (self.sent.clone(), id.to_owned());
         self.tasks.spawn(async move {
             while let Some(request) = device.next_payment(&id).await {
-                sent.lock().unwrap().push(text(&request["payload"]["payment_id"]).to_owned());
+                sent.lock()
+                    .unwrap()
+                    .push(text(&request["payload"]["payment_id"]).to_owned());
                 device.reply(&request, 0).await;
             }
         });
@@ -58,10 +63,19 @@ impl Tills {
 /// The events count from 1 to the run's end, and settle each test once.
 #[track_caller]
 pub fn assert_whole(events: &[Value], tests: u64) {
-    assert!(events.iter().zip(1..).all(|(event, seq): (_, u64)| event["seq"] == seq));
+    assert!(
+        events
+            .iter()
+            .zip(1..)
+            .all(|(event, seq): (_, u64)| event["seq"] == seq)
+    );
     assert_eq!(events.last().unwrap()["type"], "run_ended");
-    let settled = events.iter().filter(|event| event["type"] == "test_ended" && event["retried"].is_null());
-    let mut settled: Vec<_> = settled.map(|event| event["test"].as_u64().unwrap()).collect();
+    let settled = events
+        .iter()
+        .filter(|event| event["type"] == "test_ended" && event["retried"].is_null());
+    let mut settled: Vec<_> = settled
+        .map(|event| event["test"].as_u64().unwrap())
+        .collect();
     settled.sort_unstable();
     assert_eq!(settled, (0..tests).collect::<Vec<_>>());
 }

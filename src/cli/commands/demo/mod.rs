@@ -59,14 +59,24 @@ impl DemoCommand {
     pub async fn execute(self) -> CommandResult {
         let mut ports = [0; 4];
         if self.stay {
-            let Listen { api, device_http, poi, probe } = self.settings.load()?.listen;
+            let Listen {
+                api,
+                device_http,
+                poi,
+                probe,
+            } = self.settings.load()?.listen;
             ports = [api, device_http, poi, probe].map(|address: SocketAddr| address.port());
         }
         let mut signals = Signals::catch()?;
-        let folder = tempfile::tempdir()
-            .map_err(|cause| Exit::Usage.because(format!("cannot make a temporary folder: {cause}")))?;
+        let folder = tempfile::tempdir().map_err(|cause| {
+            Exit::Usage.because(format!("cannot make a temporary folder: {cause}"))
+        })?;
         init::write_starter(folder.path(), self.card_suite())?;
-        LogSettings { level: LogLevel::Warn, ..LogSettings::default() }.start_logging();
+        LogSettings {
+            level: LogLevel::Warn,
+            ..LogSettings::default()
+        }
+        .start_logging();
         let settings = Settings {
             listen: Listen::on_loopback(ports),
             store: StoreSettings {
@@ -74,7 +84,13 @@ impl DemoCommand {
                 ..StoreSettings::default()
             },
             pools: Pools::from_iter((self.benches > 1).then(|| {
-                (POOL.to_owned(), Pool { poi_ids: self.poi_ids().into_iter().collect(), ..Pool::default() })
+                (
+                    POOL.to_owned(),
+                    Pool {
+                        poi_ids: self.poi_ids().into_iter().collect(),
+                        ..Pool::default()
+                    },
+                )
             })),
             folder: folder.path().into(),
             ..Settings::default()
@@ -90,9 +106,16 @@ impl DemoCommand {
     }
 
     fn poi_ids(&self) -> Vec<PoiId> {
-        let id =
-            |number| if self.benches == 1 { sim::DEFAULT_ID.to_owned() } else { format!("bench-{number}") };
-        (1..=self.benches).map(|number| id(number).parse().expect("these are printable")).collect()
+        let id = |number| {
+            if self.benches == 1 {
+                sim::DEFAULT_ID.to_owned()
+            } else {
+                format!("bench-{number}")
+            }
+        };
+        (1..=self.benches)
+            .map(|number| id(number).parse().expect("these are printable"))
+            .collect()
     }
 
     async fn run_example(&self, listen: Listen, signals: &mut Signals) -> CommandResult {
@@ -102,16 +125,32 @@ impl DemoCommand {
             probe: listen.probe.port(),
             byte_order: ByteOrder::default(),
         };
-        let target = Target { host: Ipv4Addr::LOCALHOST.to_string(), ports, tls: None, secret: None };
+        let target = Target {
+            host: Ipv4Addr::LOCALHOST.to_string(),
+            ports,
+            tls: None,
+            secret: None,
+        };
         let unusable = |cause| Exit::Usage.because(cause);
         let url = format!("http://{}", listen.api);
-        let client = Client::new(url.parse().expect("a socket address makes a URL"), None, Trust::Nobody)
-            .map_err(unusable)?;
+        let client = Client::new(
+            url.parse().expect("a socket address makes a URL"),
+            None,
+            Trust::Nobody,
+        )
+        .map_err(unusable)?;
         let (_simulated, _terminals) = if self.terminal.is_empty() {
             let http = sim::http_client(tls::client(Trust::Nobody, None).map_err(unusable)?);
-            let behaviour = Behaviour { has_probe: true, ..Behaviour::default() };
-            let bench =
-                AbortOnDropHandle::new(tokio::spawn(sim::bench(ids[0].clone(), target, behaviour, http)));
+            let behaviour = Behaviour {
+                has_probe: true,
+                ..Behaviour::default()
+            };
+            let bench = AbortOnDropHandle::new(tokio::spawn(sim::bench(
+                ids[0].clone(),
+                target,
+                behaviour,
+                http,
+            )));
             print("A daemon runs the example suite on a simulated terminal and probe, over TCP.\n");
             (Some(bench), None)
         } else {
@@ -123,19 +162,33 @@ impl DemoCommand {
             (None, Some(benches))
         };
         let request = RunRequest {
-            suite: Some(self.card_suite().map_or(EXAMPLE.to_owned(), CardSuite::name)),
+            suite: Some(
+                self.card_suite()
+                    .map_or(EXAMPLE.to_owned(), CardSuite::name),
+            ),
             probe: Some(true),
             poi_id: (self.benches == 1).then(|| ids[0].clone()),
             pool: (self.benches > 1).then(|| POOL.to_owned()),
             ..RunRequest::default()
         };
         let run = client.submit(&request).await?;
-        let run =
-            follow::to_end(&client, run, Verbosity::Verdicts, signals, OnSignal::Cancel, |_, _| {}).await?;
+        let run = follow::to_end(
+            &client,
+            run,
+            Verbosity::Verdicts,
+            signals,
+            OnSignal::Cancel,
+            |_, _| {},
+        )
+        .await?;
         if self.card_suite() == Some(CardSuite::CardExample) {
-            let TestDetail { result, .. } =
-                client.get(&["runs", &run.id.to_string(), "tests", "0"], &[]).await?;
-            print(format_args!("\nThis is what was kept of the first test, `{}`.\n", result.name));
+            let TestDetail { result, .. } = client
+                .get(&["runs", &run.id.to_string(), "tests", "0"], &[])
+                .await?;
+            print(format_args!(
+                "\nThis is what was kept of the first test, `{}`.\n",
+                result.name
+            ));
             result.payments.iter().for_each(evidence::print_payment);
         }
         verdicts::print_summary(&run, &[]);

@@ -30,13 +30,22 @@ pub async fn start_benches(
 ) -> Result<JoinSet<CommandError>, CommandError> {
     let mut benches = JoinSet::new();
     for id in ids {
-        let failed = |cause| Exit::Usage.because(format!("cannot start {}: {cause}", command[0].display()));
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(failed)?;
+        let failed =
+            |cause| Exit::Usage.because(format!("cannot start {}: {cause}", command[0].display()));
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .await
+            .map_err(failed)?;
         let mut terminal = Command::new(&command[0])
             .args(&command[1..])
             .env("POI_ID", id.as_str())
-            .env("POI_DAEMON", SocketAddr::from((Ipv4Addr::LOCALHOST, target.port(Role::Poi))).to_string())
-            .env("POI_CARD", listener.local_addr().map_err(failed)?.to_string())
+            .env(
+                "POI_DAEMON",
+                SocketAddr::from((Ipv4Addr::LOCALHOST, target.port(Role::Poi))).to_string(),
+            )
+            .env(
+                "POI_CARD",
+                listener.local_addr().map_err(failed)?.to_string(),
+            )
             .kill_on_drop(true)
             .spawn()
             .map_err(failed)?;
@@ -55,7 +64,12 @@ pub async fn start_benches(
     }
     loop {
         let known: Vec<BenchInfo> = client.all(&["benches"], &[]).await?;
-        if known.iter().filter(|bench| bench.poi.is_some() && bench.probe.is_some()).count() == ids.len() {
+        if known
+            .iter()
+            .filter(|bench| bench.poi.is_some() && bench.probe.is_some())
+            .count()
+            == ids.len()
+        {
             return Ok(benches);
         }
         tokio::select! {

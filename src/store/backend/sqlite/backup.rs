@@ -26,7 +26,12 @@ impl Sqlite {
         if self.backing_up.available_permits() == 0 {
             tracing::info!("a backup waits for the one before it");
         }
-        let permit = self.backing_up.clone().acquire_owned().await.expect("it is never closed");
+        let permit = self
+            .backing_up
+            .clone()
+            .acquire_owned()
+            .await
+            .expect("it is never closed");
         let (database, abandoned) = (self.file.clone(), CancellationToken::new());
         let _guard = abandoned.clone().drop_guard();
         spawn_blocking(move || {
@@ -35,7 +40,10 @@ impl Sqlite {
                 .and_then(|()| write_copy(&database, &copy, abandoned).map_err(io::Error::other))
                 .and_then(|()| File::open(&copy));
             remove_leftovers(&database);
-            Ok(Backup { file: file?, permit })
+            Ok(Backup {
+                file: file?,
+                permit,
+            })
         })
         .await?
     }
@@ -54,6 +62,7 @@ fn write_copy(database: &Path, copy: &Path, abandoned: CancellationToken) -> rus
     source.progress_handler(10_000, Some(move || abandoned.is_cancelled()))?;
     source.execute("VACUUM INTO ?", [copy.to_string_lossy()])?;
     // By the time that the copy is restored, its queued runs may have made their payments.
-    let interrupt = "UPDATE runs SET stopping = 'interrupted' WHERE state = 'queued' AND stopping IS NULL";
+    let interrupt =
+        "UPDATE runs SET stopping = 'interrupted' WHERE state = 'queued' AND stopping IS NULL";
     connect(copy, OpenFlags::SQLITE_OPEN_READ_WRITE)?.execute_batch(interrupt)
 }

@@ -24,7 +24,11 @@ const MIB: u64 = 1 << 20;
 
 /// The number of the last migration, or 0 if the database has had none.
 pub fn version(connection: &Connection) -> i64 {
-    connection.query_one("SELECT max(version) FROM _sqlx_migrations", [], |row| row.get(0)).unwrap_or(0)
+    connection
+        .query_one("SELECT max(version) FROM _sqlx_migrations", [], |row| {
+            row.get(0)
+        })
+        .unwrap_or(0)
 }
 
 pub fn migrate(connection: &mut Connection, file: &Path) -> Result<(), OpenCause> {
@@ -32,13 +36,18 @@ pub fn migrate(connection: &mut Connection, file: &Path) -> Result<(), OpenCause
     let is_upgrade = (1..migrations::LATEST).contains(&from);
     if is_upgrade {
         check_free_space(connection, file)?;
-        tracing::info!("migrating the store from format {from} to {}", migrations::LATEST);
+        tracing::info!(
+            "migrating the store from format {from} to {}",
+            migrations::LATEST
+        );
     }
     connection.execute_batch(CREATE_RECORD)?;
     for migration in migrations::sqlite() {
         let recorded = "SELECT checksum FROM _sqlx_migrations WHERE version = ?";
         match connection
-            .query_one(recorded, [migration.version], |row| row.get::<_, Vec<u8>>(0))
+            .query_one(recorded, [migration.version], |row| {
+                row.get::<_, Vec<u8>>(0)
+            })
             .optional()?
         {
             Some(checksum) if checksum == *migration.checksum => {}
@@ -58,14 +67,21 @@ fn check_free_space(connection: &Connection, file: &Path) -> Result<(), OpenCaus
     let needed = 2 * connection.query_one(size, [], |row| row.get::<_, f64>(0))? as u64 / MIB + 4;
     let disk = rustix::fs::statvfs(file).map_err(std::io::Error::from)?;
     let free = disk.f_bavail * disk.f_frsize / MIB;
-    if free < needed { Err(OpenCause::DiskTooSmall { needed, free }) } else { Ok(()) }
+    if free < needed {
+        Err(OpenCause::DiskTooSmall { needed, free })
+    } else {
+        Ok(())
+    }
 }
 
 fn apply(connection: &mut Connection, migration: &Migration) -> rusqlite::Result<()> {
     let changes = ["ALTER", "CREATE", "INSERT", "UPDATE"];
     let is_step = |line: &&str| changes.iter().any(|word| line.starts_with(word));
     let (sql, started) = (migration.sql.as_str(), Instant::now());
-    let (step, steps) = (Arc::new(AtomicUsize::new(0)), sql.lines().filter(is_step).count());
+    let (step, steps) = (
+        Arc::new(AtomicUsize::new(0)),
+        sql.lines().filter(is_step).count(),
+    );
     connection.progress_handler(10_000, Some(progress_reporter(step.clone(), steps)))?;
     let transaction = connection.transaction()?;
     let mut statements = Batch::new(&transaction, sql);
@@ -87,7 +103,10 @@ fn progress_reporter(step: Arc<AtomicUsize>, steps: usize) -> impl FnMut() -> bo
     move || {
         if reported.elapsed() >= PROGRESS_EVERY {
             let step = step.load(Ordering::Relaxed);
-            tracing::info!("migrating the store: step {step} of {steps}, after {:.0?}", started.elapsed());
+            tracing::info!(
+                "migrating the store: step {step} of {steps}, after {:.0?}",
+                started.elapsed()
+            );
             reported = Instant::now();
         }
         false

@@ -57,13 +57,25 @@ impl Sqlite {
             return Err(OpenCause::Newer);
         }
         backup::remove_leftovers(file);
-        let mut connection =
-            connect(file, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
+        let mut connection = connect(
+            file,
+            OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
+        )?;
         connection.execute_batch(WRITER_SETTINGS)?;
         migrate::migrate(&mut connection, file)?;
         connection.busy_timeout(LOCK_WAIT)?;
-        let [reading, backing_up] = [READERS as usize, 1].map(|permits| Arc::new(Semaphore::new(permits)));
-        Ok((Self { file: file.into(), idle_readers: Arc::default(), reading, backing_up }, connection, lock))
+        let [reading, backing_up] =
+            [READERS as usize, 1].map(|permits| Arc::new(Semaphore::new(permits)));
+        Ok((
+            Self {
+                file: file.into(),
+                idle_readers: Arc::default(),
+                reading,
+                backing_up,
+            },
+            connection,
+            lock,
+        ))
     }
 
     pub async fn fetch(&self, query: Sql) -> DatabaseResult<Vec<SqlRow>> {
@@ -105,7 +117,9 @@ pub fn read_only(file: &Path) -> rusqlite::Result<Connection> {
 /// Keeps a second daemon out, which would take the first one's runs for the remains of a crash. The lock is a file
 /// of its own, because closing any handle on the database would release SQLite's locks on it.
 pub fn lock(database: &Path) -> Result<File, OpenCause> {
-    let database = database.canonicalize().unwrap_or_else(|_| database.to_owned());
+    let database = database
+        .canonicalize()
+        .unwrap_or_else(|_| database.to_owned());
     let lock = File::create(database.with_added_extension("lock"))?;
     match lock.try_lock() {
         Ok(()) => Ok(lock),
@@ -115,14 +129,22 @@ pub fn lock(database: &Path) -> Result<File, OpenCause> {
 }
 
 pub fn fetch(connection: &Connection, query: &Sql) -> DatabaseResult<Vec<SqlRow>> {
-    let (mut statement, mut rows) = (query.on_sqlite(connection)?, Rows::within(query.byte_limit()));
+    let (mut statement, mut rows) = (
+        query.on_sqlite(connection)?,
+        Rows::within(query.byte_limit()),
+    );
     let columns: Arc<[_]> = statement.column_names().map(str::to_owned).collect();
     let mut found = statement.raw_query();
     while !rows.is_full()
         && let Some(row) = found.next()?
     {
-        let values = (0..columns.len()).map(|index| cell(row, index)).collect::<Result<_, _>>()?;
-        rows.push(SqlRow::Sqlite { columns: columns.clone(), values });
+        let values = (0..columns.len())
+            .map(|index| cell(row, index))
+            .collect::<Result<_, _>>()?;
+        rows.push(SqlRow::Sqlite {
+            columns: columns.clone(),
+            values,
+        });
     }
     Ok(rows.all)
 }
@@ -142,7 +164,11 @@ pub fn insert_rows<const COLUMNS: usize>(
     rows: Vec<[SqlValue; COLUMNS]>,
     tail: &str,
 ) -> rusqlite::Result<()> {
-    for_rows(connection, &format!("{head} VALUES (?{}){tail}", ",?".repeat(COLUMNS - 1)), rows)
+    for_rows(
+        connection,
+        &format!("{head} VALUES (?{}){tail}", ",?".repeat(COLUMNS - 1)),
+        rows,
+    )
 }
 
 /// The first column is the key.
@@ -152,9 +178,19 @@ pub fn update_rows<const COLUMNS: usize>(
     columns: [&str; COLUMNS],
     rows: Vec<[SqlValue; COLUMNS]>,
 ) -> rusqlite::Result<()> {
-    let assignments =
-        join(columns.iter().zip(1..).skip(1).map(|(column, number)| format!("{column} = ?{number}")), ", ");
-    for_rows(connection, &format!("UPDATE {table} SET {assignments} WHERE {} = ?1", columns[0]), rows)
+    let assignments = join(
+        columns
+            .iter()
+            .zip(1..)
+            .skip(1)
+            .map(|(column, number)| format!("{column} = ?{number}")),
+        ", ",
+    );
+    for_rows(
+        connection,
+        &format!("UPDATE {table} SET {assignments} WHERE {} = ?1", columns[0]),
+        rows,
+    )
 }
 
 fn for_rows<const COLUMNS: usize>(
@@ -163,5 +199,6 @@ fn for_rows<const COLUMNS: usize>(
     rows: Vec<[SqlValue; COLUMNS]>,
 ) -> rusqlite::Result<()> {
     let mut statement = connection.prepare_cached(statement)?;
-    rows.iter().try_for_each(|row| statement.execute(rusqlite::params_from_iter(row)).map(drop))
+    rows.iter()
+        .try_for_each(|row| statement.execute(rusqlite::params_from_iter(row)).map(drop))
 }
