@@ -466,8 +466,8 @@ async fn run_with_an_old_waiver(daemon: &Daemon) -> String {
     run(daemon, &[waiver("'*'", "'*'", "")], &[]).await.exits(0);
     let database = daemon.folder.database();
     for statement in [
-        r#"UPDATE runs SET waivers = replace(waivers, '"actual":"*",', '')"#,
-        r#"UPDATE events SET body = replace(body, '"actual":"*",', '') WHERE type = 'test_ended'"#,
+        r#"UPDATE runs SET waivers_checksum = NULL, waivers = replace(waivers, '"actual":"*",', '')"#,
+        r#"UPDATE events SET checksum = NULL, body = replace(body, '"actual":"*",', '') WHERE type = 'test_ended'"#,
     ] {
         database.execute(statement, []).unwrap();
     }
