@@ -48,7 +48,8 @@ impl Listening {
         }
     }
 
-    /// Payments a second, from the first to the last. So a peer's start-up and its reports cost it nothing.
+    /// Payments a second, from the first to the last. So a peer's start-up and its reports cost it
+    /// nothing.
     pub async fn rate(mut self, payments: usize) -> f64 {
         let output = self.process.end().await.exits(0).stdout;
         let (served, seconds) = output.lines().last().unwrap().split_once(' ').unwrap();

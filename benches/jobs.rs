@@ -1,4 +1,5 @@
-//! Single jobs that are large but within the limits. Each is done at two sizes, by a daemon whose memory is capped.
+//! Single jobs that are large but within the limits. Each is done at two sizes, by a daemon whose
+//! memory is capped.
 
 use std::time::{Duration, Instant};
 
@@ -37,7 +38,8 @@ pub async fn measure() {
     at_two_sizes("misspelt names in a suite", 20_000, "", misspelt_names).await;
 }
 
-/// Does the job at a tenth of the size and at the whole, and meanwhile asks for `/health` again and again.
+/// Does the job at a tenth of the size and at the whole, and meanwhile asks for `/health` again and
+/// again.
 async fn at_two_sizes(name: &str, size: usize, settings: &str, job: impl AsyncFn(&Daemon, usize)) {
     for size in [sized(size / 10), sized(size)] {
         let cap = format!("ulimit -d {}", CAP_MIB << 10);
@@ -47,7 +49,8 @@ async fn at_two_sizes(name: &str, size: usize, settings: &str, job: impl AsyncFn
             tokio::sync::watch::Sender::new(Duration::ZERO),
         );
         let (slowest, url) = (asking.subscribe(), format!("http://{}/health", daemon.api));
-        // This has a thread of its own, so that making the job's input does not count as a slow answer.
+        // This has a thread of its own, so that making the job's input does not count as a slow
+        // answer.
         let asker = std::thread::spawn(move || {
             let client = reqwest::blocking::Client::builder()
                 .no_proxy()
@@ -84,8 +87,8 @@ async fn queued_runs(daemon: &Daemon, runs: usize) {
     }
 }
 
-/// Runs the request's tests, and returns the run's ID. The terminal approves each payment, and adds the logs and the
-/// tags that `write` gives for its index.
+/// Runs the request's tests, and returns the run's ID. The terminal approves each payment, and adds
+/// the logs and the tags that `write` gives for its index.
 async fn run_writing(
     daemon: &Daemon,
     request: Value,

@@ -1,4 +1,5 @@
-//! Whole payments between the outside kernel and the software card, and the disk that their exchanges take.
+//! Whole payments between the outside kernel and the software card, and the disk that their
+//! exchanges take.
 
 use std::time::Instant;
 

@@ -115,7 +115,8 @@ impl Load {
         );
     }
 
-    /// Gives each bench a run of this many tests, and gives the tests a second from the first request to the last verdict.
+    /// Gives each bench a run of this many tests, and gives the tests a second from the first
+    /// request to the last verdict.
     pub async fn rate(&self, work: Work, count: usize) -> f64 {
         let (tests, start) = (work.tests(count), Instant::now());
         let run = |bench| self.pass(format!(r#"{{"poi_id":"b{bench}",{tests}}}"#), count);
@@ -123,7 +124,8 @@ impl Load {
         (self.benches * count) as f64 / start.elapsed().as_secs_f64()
     }
 
-    /// The same as `rate`, with all the tests in one run on the pool. Their JSON is made before the clock starts.
+    /// The same as `rate`, with all the tests in one run on the pool. Their JSON is made before the
+    /// clock starts.
     pub async fn pooled_rate(&self, work: Work, count: usize) -> f64 {
         let all = self.benches * count;
         let (request, start) = (

@@ -1,5 +1,5 @@
-//! Measures the real binary. `cargo bench -- WORD` runs the benchmarks whose names have that word, and `--tiny`
-//! makes them so small that they only show that they still work.
+//! Measures the real binary. `cargo bench -- WORD` runs the benchmarks whose names have that word,
+//! and `--tiny` makes them so small that they only show that they still work.
 
 mod card;
 mod device;

@@ -13,8 +13,8 @@ use crate::{
     trials::{MIB, ratio, repeats, report, sized, summary},
 };
 
-/// Ten rounds on one daemon, each a run of 1,000 full tests on each of 100 benches. Then the store that they leave is
-/// read, beside that of one round, and its runs are deleted.
+/// Ten rounds on one daemon, each a run of 1,000 full tests on each of 100 benches. Then the store
+/// that they leave is read, beside that of one round, and its runs are deleted.
 pub async fn measure() {
     let (benches, tests) = (sized(100), sized(1_000));
     let load = Load::start(benches).await;
@@ -49,7 +49,8 @@ pub async fn measure() {
     retention(folder, benches).await;
 }
 
-/// Makes all the stored runs old, and measures the rate with and without `store.keep_days`, in turn.
+/// Makes all the stored runs old, and measures the rate with and without `store.keep_days`, in
+/// turn.
 async fn retention(mut folder: Folder, benches: usize) {
     folder
         .database()

@@ -1,5 +1,5 @@
-//! A daemon that tests payment terminals. The product is the `swittest` binary: its commands, routes,
-//! settings and files. `docs/architecture.md` says what is where.
+//! A daemon that tests payment terminals. The product is the `swittest` binary: its commands,
+//! routes, settings and files. `docs/architecture.md` says what is where.
 
 mod api;
 mod card;

@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
-/// Returns the secret that the settings hold under `key`, or that is in the file that they name under `key_file`.
+/// Returns the secret that the settings hold under `key`, or that is in the file that they name
+/// under `key_file`.
 pub fn resolve(
     key: &str,
     given: Option<SecretString>,
@@ -37,8 +38,9 @@ pub fn resolve(
     }
 }
 
-/// Returns the path to read for a file that the settings name. A copy from systemd's `LoadCredential=` is
-/// preferred, since only root may be able to read the original. The copy is named after the path, with `_` for `/`.
+/// Returns the path to read for a file that the settings name. A copy from systemd's
+/// `LoadCredential=` is preferred, since only root may be able to read the original. The copy is
+/// named after the path, with `_` for `/`.
 pub fn locate(file: &Path, folder: &Path) -> PathBuf {
     let name = file.to_string_lossy().replace('/', "_");
     let credential =

@@ -1,5 +1,5 @@
-//! Faults of the kinds that real terminals have, to show that a suite finds them. Leave this file out of an adapter of
-//! your own.
+//! Faults of the kinds that real terminals have, to show that a suite finds them. Leave this file
+//! out of an adapter of your own.
 
 use clap::ValueEnum;
 use emv::{

@@ -1,8 +1,8 @@
-//! A POI around the `emv` crate, a contact kernel that was not written for swittest. It is a model for your own adapter,
-//! and shares no code with the daemon.
+//! A POI around the `emv` crate, a contact kernel that was not written for swittest. It is a model
+//! for your own adapter, and shares no code with the daemon.
 //!
-//! This file speaks the device protocol. `switcloud` fetches the payment and writes the result, `config` sets the
-//! kernel up, `reader` reaches the card, and `payment` drives the kernel.
+//! This file speaks the device protocol. `switcloud` fetches the payment and writes the result,
+//! `config` sets the kernel up, `reader` reaches the card, and `payment` drives the kernel.
 
 mod config;
 mod faults;

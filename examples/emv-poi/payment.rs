@@ -88,7 +88,8 @@ pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> R
             }
             Ok(Step::Approved { generate_ac }) => break (Outcome::Approved, Some(generate_ac)),
             Ok(Step::Declined { generate_ac }) => break (Outcome::Declined, Some(generate_ac)),
-            // This terminal lets no cardholder choose an application, so the kernel never asks for that.
+            // This terminal lets no cardholder choose an application, so the kernel never asks for
+            // that.
             Ok(Step::Terminated { .. } | Step::SelectApplication { .. }) | Err(_) => {
                 break (Outcome::EndApplication, None);
             }

@@ -1,4 +1,5 @@
-//! The card reader: a connection to `swittest probe --listen`. Each message has a 16-bit length before it.
+//! The card reader: a connection to `swittest probe --listen`. Each message has a 16-bit length
+//! before it.
 
 use std::{
     io::{self, Read, Write},
@@ -52,7 +53,8 @@ impl Reader {
         Ok(response)
     }
 
-    /// The kernel leaves the rounds of T=0 to its reader: `61xx` offers more bytes, and `6Cxx` asks for another Le.
+    /// The kernel leaves the rounds of T=0 to its reader: `61xx` offers more bytes, and `6Cxx` asks
+    /// for another Le.
     fn whole_response(&mut self, mut next: Vec<u8>) -> io::Result<Response> {
         let mut data = Vec::new();
         for _ in 0..MAX_ROUNDS {

@@ -1,4 +1,5 @@
-//! The calls to Switcloud: logging in, fetching a payment and its configuration, and writing the result.
+//! The calls to Switcloud: logging in, fetching a payment and its configuration, and writing the
+//! result.
 
 use reqwest::{
     Method,

@@ -12,7 +12,8 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 use super::problem;
 use crate::model::{Problem, RunName};
 
-/// Returns the parts of the description that belong to no route: the error schema and the authentication.
+/// Returns the parts of the description that belong to no route: the error schema and the
+/// authentication.
 pub fn base() -> openapi::OpenApi {
     #[derive(OpenApi)]
     #[openapi(components(schemas(Problem, RunName)), security((), ("token" = [])))]

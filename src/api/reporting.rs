@@ -1,6 +1,6 @@
-//! Everything that is made from all the results of a run. The results are read a page at a time, and each page is worked
-//! on outside the async workers. So a large run neither fills the memory nor delays others, and the work stops when its
-//! client leaves.
+//! Everything that is made from all the results of a run. The results are read a page at a time,
+//! and each page is worked on outside the async workers. So a large run neither fills the memory
+//! nor delays others, and the work stops when its client leaves.
 
 use std::{future::ready, pin::pin};
 
@@ -154,7 +154,8 @@ impl Api {
         Ok(recording)
     }
 
-    /// Waivers for the run's failures, each with the reason, the ticket and the last day of `template`.
+    /// Waivers for the run's failures, each with the reason, the ticket and the last day of
+    /// `template`.
     pub async fn waiver_draft(&self, run: &Run, template: Waiver) -> Result<WaiverDraft, Problem> {
         Ok(self
             .fold_tests(run, WaiverDrafter::new(template), WaiverDrafter::add)
@@ -188,7 +189,8 @@ impl Api {
 
     /// Compares two runs test by test.
     pub async fn diff(&self, before: Run, after: Run) -> Result<RunDiff, Problem> {
-        // Only fingerprints stay in memory. A test of the first run is read again if it has changed.
+        // Only fingerprints stay in memory. A test of the first run is read again if it has
+        // changed.
         let mut earlier = Counterparts::default();
         let mut pages = pin!(self.store.all_tests(&before));
         while let Some(tests) = pages.try_next().await? {

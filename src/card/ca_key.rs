@@ -22,7 +22,8 @@ pub fn rids_of_shipped_keys(card: &Card) -> BTreeSet<Rid> {
         .collect()
 }
 
-/// Returns the configuration with the shipped key for each of these RIDs, except where it has one with that index.
+/// Returns the configuration with the shipped key for each of these RIDs, except where it has one
+/// with that index.
 pub fn with_shipped_ca(config: &Config, rids: &BTreeSet<Rid>) -> Config {
     let mut scope = config
         .capk_scope

@@ -1,4 +1,5 @@
-//! Finds the mistakes in a card, before any payment. A tag with a wrong value is not one, since a test may want it.
+//! Finds the mistakes in a card, before any payment. A tag with a wrong value is not one, since a
+//! test may want it.
 
 use std::ops::RangeInclusive;
 
@@ -110,7 +111,8 @@ pub fn check_whole(card: &Card, at: &KeyPath) -> Result<(), Violation> {
         let layout = Layout::new(application, Signing::Skipped);
         layouts.push(layout.map_err(|violation| violation.under(&path_of(index)))?);
     }
-    // A spoiled item that the card does not have would leave a test checking a card with nothing wrong.
+    // A spoiled item that the card does not have would leave a test checking a card with nothing
+    // wrong.
     let is_spoiled_in =
         |item: &Spoil, layout: &Layout| layout.card.spoil.contains(item) && has(layout, *item);
     let mut spoiled = layouts.iter().flat_map(|layout| &layout.card.spoil);

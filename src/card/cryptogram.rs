@@ -12,8 +12,8 @@ use crate::{
 
 pub type Cryptogram = [u8; 8];
 
-/// The terminal's values that a cryptogram covers, with their lengths. The card's AIP, ATC and issuer application
-/// data follow them.
+/// The terminal's values that a cryptogram covers, with their lengths. The card's AIP, ATC and
+/// issuer application data follow them.
 pub const TERMINAL_DATA: [(Tag, usize); 8] = [
     (Tag::AMOUNT, 6),
     (Tag::OTHER_AMOUNT, 6),
@@ -25,8 +25,8 @@ pub const TERMINAL_DATA: [(Tag, usize); 8] = [
     (Tag::UNPREDICTABLE_NUMBER, 4),
 ];
 
-/// Whether an application asks for a value in its usual length, before its first cryptogram. If it does not, the
-/// cryptogram covers zeros in its place.
+/// Whether an application asks for a value in its usual length, before its first cryptogram. If it
+/// does not, the cryptogram covers zeros in its place.
 pub fn is_asked_for(application: &Card, tag: Tag, length: usize) -> bool {
     let lists = [Tag::PDOL, Tag::CDOL_1].map(|list| {
         application
@@ -75,7 +75,8 @@ impl MasterKey {
         self.for_transaction(atc).mac(data)
     }
 
-    /// Returns the ARPC by method 2. `update` is the card status update, and any proprietary data after it.
+    /// Returns the ARPC by method 2. `update` is the card status update, and any proprietary data
+    /// after it.
     pub fn arpc(&self, atc: u16, arqc: Cryptogram, update: &[u8]) -> [u8; 4] {
         let [a, b, c, d, ..] = self.for_transaction(atc).mac(&[&arqc, update].concat());
         [a, b, c, d]
@@ -111,7 +112,8 @@ impl DoubleKey {
         )
     }
 
-    /// ISO 9797-1 algorithm 3 with padding 2: single DES chains the blocks, and the last gets triple DES.
+    /// ISO 9797-1 algorithm 3 with padding 2: single DES chains the blocks, and the last gets
+    /// triple DES.
     fn mac(&self, data: &[u8]) -> [u8; 8] {
         let mut padded = [data, &[0x80]].concat();
         padded.resize(padded.len().next_multiple_of(8), 0);

@@ -1,4 +1,5 @@
-//! The data that a card has, whether the user gave it by tag, in a record of their own, or in a rule's response.
+//! The data that a card has, whether the user gave it by tag, in a record of their own, or in a
+//! rule's response.
 
 use super::layout::{belongs_in_a_record, track_2};
 use crate::{
@@ -6,8 +7,8 @@ use crate::{
     model::{Card, CardValue},
 };
 
-/// Returns each application with everything that it inherits. A value in a record's own `data` is what the terminal
-/// reads, so it becomes the application's value of that tag.
+/// Returns each application with everything that it inherits. A value in a record's own `data` is
+/// what the terminal reads, so it becomes the application's value of that tag.
 pub fn applications(card: &Card) -> Vec<Card> {
     let mut applications = card.each_application();
     for application in &mut applications {
@@ -18,7 +19,8 @@ pub fn applications(card: &Card) -> Vec<Card> {
     applications
 }
 
-/// Leaves out a tag that the card also gives elsewhere, since a test may want the two values to differ.
+/// Leaves out a tag that the card also gives elsewhere, since a test may want the two values to
+/// differ.
 fn values_in_own_records(application: &Card) -> Vec<(Tag, CardValue)> {
     let records = application.records.as_deref().unwrap_or_default();
     let mut taken: Vec<Tag> = records

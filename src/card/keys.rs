@@ -93,7 +93,8 @@ impl RsaKey {
             .ok_or_else(|| "p or q is not a prime".to_owned())
     }
 
-    /// Signs or deciphers a block. Returns `None` unless it has the modulus's length and a smaller value.
+    /// Signs or deciphers a block. Returns `None` unless it has the modulus's length and a smaller
+    /// value.
     pub fn private_operation(&self, block: &[u8]) -> Option<Vec<u8>> {
         let block = Some(block).filter(|block| block.len() == self.modulus.len())?;
         let number = BoxedUint::from_be_slice(block, self.private.n_bits_precision()).ok()?;

@@ -1,7 +1,7 @@
 //! The software card: commands in, responses out. No I/O.
 //!
-//! It follows EMV Books 1 to 3, and Books B, C-2 and C-3 for contactless. A command first passes `t0`, then the
-//! user's `rules`, then `selection`, and then reaches the selected `application`.
+//! It follows EMV Books 1 to 3, and Books B, C-2 and C-3 for contactless. A command first passes
+//! `t0`, then the user's `rules`, then `selection`, and then reaches the selected `application`.
 
 mod application;
 mod ca_key;
@@ -83,7 +83,8 @@ impl From<StatusWord> for Reply {
 }
 
 impl SoftwareCard {
-    /// Lays out and signs a card that [`complete`] has returned. `seed` decides the card's random numbers.
+    /// Lays out and signs a card that [`complete`] has returned. `seed` decides the card's random
+    /// numbers.
     pub fn new(card: &Card, state: Option<CardState>, seed: u32) -> Result<Self, String> {
         let (mut saved, mut random) = (
             state.into_iter().flat_map(|state| state.0),

@@ -10,8 +10,8 @@ use crate::{
     model::{Card, Interface},
 };
 
-/// Selects the directory and each application, and reads its records. A value that the card asks for is sent as
-/// zeros. The card's rules and T=0 are left out, since they would hide its data.
+/// Selects the directory and each application, and reads its records. A value that the card asks
+/// for is sent as zeros. The card's rules and T=0 are left out, since they would hide its data.
 pub fn read_whole(card: &Card) -> Result<Trace, String> {
     let mut plain = Card {
         rules: Vec::new(),

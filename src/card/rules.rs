@@ -26,8 +26,8 @@ impl Rules {
         Self(counted.collect())
     }
 
-    /// `own_logic` is called unless a rule makes the command fail, so that the transaction can go on after a response
-    /// that a rule has replaced.
+    /// `own_logic` is called unless a rule makes the command fail, so that the transaction can go
+    /// on after a response that a rule has replaced.
     pub fn apply(
         &mut self,
         command: &[u8],

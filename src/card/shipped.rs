@@ -1,7 +1,7 @@
 //! The cards that are built into the binary.
 //!
-//! A run stores a shipped card as its name and version, such as `contact-dda@1`. A version is never changed or removed,
-//! so that a stored run keeps its meaning. To change a card, add a version.
+//! A run stores a shipped card as its name and version, such as `contact-dda@1`. A version is never
+//! changed or removed, so that a stored run keeps its meaning. To change a card, add a version.
 
 use std::sync::LazyLock;
 
@@ -68,7 +68,8 @@ pub fn shipped_names() -> impl Iterator<Item = &'static str> + Clone {
         .map(|(name, ..)| name)
 }
 
-/// Returns the name and version under which to store the card that a user names. Without a version, that is the latest.
+/// Returns the name and version under which to store the card that a user names. Without a version,
+/// that is the latest.
 pub fn pinned_name(written: &str) -> Option<String> {
     let found = if written.contains('@') {
         stored_as(&CARDS, written)

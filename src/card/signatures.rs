@@ -22,7 +22,8 @@ pub enum Signing {
     Real,
     /// One bit of the hash is wrong, and all else is right.
     Spoiled,
-    /// Gives zeros of the right length, which is enough to check a card's layout and is much faster.
+    /// Gives zeros of the right length, which is enough to check a card's layout and is much
+    /// faster.
     Skipped,
 }
 
@@ -104,7 +105,8 @@ impl RsaKey {
         )
     }
 
-    /// The scheme of ISO 9796-2: the signature holds the first part of the message, and a hash of both parts.
+    /// The scheme of ISO 9796-2: the signature holds the first part of the message, and a hash of
+    /// both parts.
     fn sign(&self, recoverable: &[u8], rest: &[u8], signing: Signing) -> Vec<u8> {
         if signing == Signing::Skipped {
             return vec![0; self.modulus.len()];

@@ -7,7 +7,8 @@ const MAX_CHUNK: usize = 256;
 
 #[derive(Default)]
 pub struct T0 {
-    /// A response that the terminal has yet to fetch, and the header of the command that may fetch it.
+    /// A response that the terminal has yet to fetch, and the header of the command that may fetch
+    /// it.
     waiting: Option<(Vec<u8>, Vec<u8>)>,
 }
 

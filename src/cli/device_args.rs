@@ -19,7 +19,8 @@ use crate::{
 
 #[derive(Args)]
 pub struct DeviceArgs {
-    /// The daemon's host; the ports are those of the settings [default: the address in the settings]
+    /// The daemon's host; the ports are those of the settings [default: the address in the
+    /// settings]
     #[arg(long)]
     host: Option<String>,
     /// Connect by WebSocket, and not by framed TCP

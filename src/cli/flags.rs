@@ -110,7 +110,8 @@ pub struct SchedulingArgs {
     /// Go before the runs with a lower number [default: 0]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub priority: Option<i32>,
-    /// Repeat a test up to N times after a fault of the bench or the backend; a FAIL is never repeated
+    /// Repeat a test up to N times after a fault of the bench or the backend; a FAIL is never
+    /// repeated
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_RETRIES)))]
     pub retries: Option<u32>,
     /// Cancel the run at its first FAIL
@@ -154,8 +155,8 @@ impl ParameterArgs {
     }
 }
 
-/// Where the daemon of this folder's settings keeps its shared scopes and cards. Nothing else is taken from the
-/// settings, so broken ones are not an error here.
+/// Where the daemon of this folder's settings keeps its shared scopes and cards. Nothing else is
+/// taken from the settings, so broken ones are not an error here.
 pub fn daemon_folder() -> ScopeFallback {
     Settings::load(None)
         .map(|settings| ScopeFallback::Folder(settings.suites_folder()))

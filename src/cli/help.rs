@@ -1,8 +1,10 @@
-//! The layout of `swittest --help`, which lists the commands by task. Clap itself can only print one list.
+//! The layout of `swittest --help`, which lists the commands by task. Clap itself can only print
+//! one list.
 
 use clap::Command;
 
-/// Each heading with its commands. The commands' descriptions are the doc comments in [`super::Command`].
+/// Each heading with its commands. The commands' descriptions are the doc comments in
+/// [`super::Command`].
 const GROUPS: &[(&str, &[&str])] = &[
     ("Get started", &["demo", "init", "serve", "sim"]),
     (
@@ -40,7 +42,8 @@ const GROUPS: &[(&str, &[&str])] = &[
     ),
 ];
 
-/// Changes only the top-level help. Hiding the commands instead would drop them from completions and man pages.
+/// Changes only the top-level help. Hiding the commands instead would drop them from completions
+/// and man pages.
 pub fn group_commands(cli: Command) -> Command {
     let style = *cli.get_styles().get_header();
     let mut template = "{about-with-newline}\n{usage-heading} {usage}\n\n".to_owned();
@@ -49,7 +52,8 @@ pub fn group_commands(cli: Command) -> Command {
             .iter()
             .filter_map(|name| cli.find_subcommand(name))
             .zip(0..);
-        // Clap formats each group as the help of a command of its own, so that it aligns and wraps the lines.
+        // Clap formats each group as the help of a command of its own, so that it aligns and wraps
+        // the lines.
         let list = Command::new(heading)
             .subcommands(
                 commands.map(|(command, position)| command.clone().display_order(position)),

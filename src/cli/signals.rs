@@ -6,7 +6,8 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::exit::{CommandError, Exit};
 
-/// Ctrl-C and SIGTERM, which every command treats alike. Once they are caught, neither kills the process.
+/// Ctrl-C and SIGTERM, which every command treats alike. Once they are caught, neither kills the
+/// process.
 pub struct Signals {
     interrupt: Signal,
     terminate: Signal,

@@ -40,8 +40,8 @@ pub struct TestsArgs {
 }
 
 impl TestsArgs {
-    /// Builds the request. Also returns the errors about scopes that were not found locally, which the daemon
-    /// may still know.
+    /// Builds the request. Also returns the errors about scopes that were not found locally, which
+    /// the daemon may still know.
     pub fn request(self) -> Result<(RunRequest, MissingScopes), CommandError> {
         let mut request = RunRequest {
             select: self.selection,
@@ -62,7 +62,8 @@ impl TestsArgs {
             Err(diagnostics) => (read(ScopeFallback::Daemon)?, Some(diagnostics)),
         };
         suite.warnings.iter().for_each(|warning| warn(warning));
-        // The daemon applies the selection. It is tried here so that a wrong one exits as a usage error.
+        // The daemon applies the selection. It is tried here so that a wrong one exits as a usage
+        // error.
         Selection::of(&request)
             .indexes(&suite.tests)
             .map_err(|error| Exit::Usage.because(error))?;
@@ -107,8 +108,8 @@ impl TestsArgs {
 pub struct MissingScopes(Option<Diagnostics>);
 
 impl MissingScopes {
-    /// Adds these errors to the daemon's, if it refused the request as invalid, since they show the likely
-    /// line.
+    /// Adds these errors to the daemon's, if it refused the request as invalid, since they show the
+    /// likely line.
     pub fn explain(self, error: ClientError) -> CommandError {
         match (self.0, error) {
             (Some(diagnostics), ClientError::Refused(problem))
@@ -125,7 +126,8 @@ impl MissingScopes {
     }
 }
 
-/// Whether the argument looks like a path, so that a mistyped path is not sent to the daemon as a suite's name.
+/// Whether the argument looks like a path, so that a mistyped path is not sent to the daemon as a
+/// suite's name.
 fn is_path(tests: &Path) -> bool {
     tests.exists()
         || tests.components().count() > 1

@@ -191,7 +191,8 @@ impl DeviceUnderTest {
         Ok(describe(&reply))
     }
 
-    /// Checks a whole payment. Any outcome passes, as long as the POI writes one that can be parsed.
+    /// Checks a whole payment. Any outcome passes, as long as the POI writes one that can be
+    /// parsed.
     async fn makes_payment(&mut self) -> Observation {
         let (request, limit) = (self.header(Mid::START_PAYMENT), self.setup.payment_timeout);
         let account = self
@@ -275,8 +276,8 @@ impl DeviceUnderTest {
         }
     }
 
-    /// Sends an invalid message. The device must answer with an alert, or with an error reply if the message
-    /// has a readable header, and must then keep answering.
+    /// Sends an invalid message. The device must answer with an alert, or with an error reply if
+    /// the message has a readable header, and must then keep answering.
     async fn expect_refusal(&mut self, json: String, request: Option<Header>) -> Observation {
         self.send(&[json], WHOLE).await?;
         let reply = self.next_message().await?;

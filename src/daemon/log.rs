@@ -74,14 +74,16 @@ impl LogSettings {
     }
 }
 
-/// Child processes inherit `JOURNAL_STREAM`, so it counts only if it names this process's standard error.
+/// Child processes inherit `JOURNAL_STREAM`, so it counts only if it names this process's standard
+/// error.
 fn goes_to_the_journal() -> bool {
     let stderr =
         fs::metadata("/proc/self/fd/2").map(|file| format!("{}:{}", file.dev(), file.ino()));
     env::var("JOURNAL_STREAM").is_ok_and(|stream| stderr.is_ok_and(|stderr| stderr == stream))
 }
 
-/// The format for systemd's journal, which adds the time itself and reads a line's priority from a prefix.
+/// The format for systemd's journal, which adds the time itself and reads a line's priority from a
+/// prefix.
 struct JournalFormat;
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static>

@@ -66,7 +66,8 @@ pub enum StartError {
 }
 
 impl StartError {
-    /// Whether the same settings may work later, for example once the network or the database is up.
+    /// Whether the same settings may work later, for example once the network or the database is
+    /// up.
     pub fn is_temporary(&self) -> bool {
         match self {
             Self::Settings(_) | Self::UnprotectedApi(_) => false,
@@ -109,8 +110,8 @@ impl Daemon {
             return Err(StartError::UnprotectedApi(settings.listen.api));
         }
 
-        // The ports are opened before the store, so that a daemon that cannot listen leaves stored runs
-        // untouched.
+        // The ports are opened before the store, so that a daemon that cannot listen leaves stored
+        // runs untouched.
         let files = FileBudget::new();
         let (api_port, device_ports) = (
             ports::api_port(&settings, &files)?,
@@ -222,7 +223,8 @@ impl Daemon {
         })
     }
 
-    /// Stops the runs first, since a payment in flight needs its devices and Switcloud, and the store last.
+    /// Stops the runs first, since a payment in flight needs its devices and Switcloud, and the
+    /// store last.
     pub async fn stop(self) {
         tracing::info!("stopping");
         let stop_micros = (self.lab.timeouts.stop.0 + 5 * DISCONNECT_WAIT)

@@ -14,8 +14,8 @@ use crate::{
     protocol::ByteOrder,
 };
 
-/// The file descriptors that are kept back from devices, so that the store and the API go on working. A quarter of them
-/// are for the API's connections.
+/// The file descriptors that are kept back from devices, so that the store and the API go on
+/// working. A quarter of them are for the API's connections.
 const RESERVED_FILES: usize = 128;
 const OPEN_FILES: &str = "the limit on open files (LimitNOFILE, ulimit -Hn)";
 
@@ -110,8 +110,8 @@ impl DevicePorts {
         })
     }
 
-    /// Starts accepting devices. `routes` answer the HTTP requests that are not WebSockets, and `tasks` tracks
-    /// each connection.
+    /// Starts accepting devices. `routes` answer the HTTP requests that are not WebSockets, and
+    /// `tasks` tracks each connection.
     pub fn serve(
         self,
         handler: &Arc<impl DeviceHandler>,

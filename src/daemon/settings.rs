@@ -24,7 +24,8 @@ use crate::{
     webhooks::Webhook,
 };
 
-/// The settings file that is read from the working folder when no other is named. It need not exist.
+/// The settings file that is read from the working folder when no other is named. It need not
+/// exist.
 pub const SETTINGS_FILE: &str = "swittest.toml";
 
 #[derive(Debug, Default, Deserialize)]
@@ -92,7 +93,8 @@ impl From<ConfigError> for SettingsError {
     }
 }
 
-/// Says where the error is and why, without the line or value that the library quotes, which may be a secret.
+/// Says where the error is and why, without the line or value that the library quotes, which may be
+/// a secret.
 fn describe(error: ConfigError) -> String {
     match error {
         ConfigError::FileParse { uri, cause } => {

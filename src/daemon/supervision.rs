@@ -20,7 +20,8 @@ pub fn notify(states: &[NotifyState<'_>]) {
 }
 
 impl Daemon {
-    /// Tells systemd that the daemon is ready, then keeps updating its status and watchdog. Never returns.
+    /// Tells systemd that the daemon is ready, then keeps updating its status and watchdog. Never
+    /// returns.
     pub async fn report_to_systemd(&mut self) {
         if std::env::var_os("NOTIFY_SOCKET").is_none() {
             return std::future::pending().await;
@@ -39,9 +40,9 @@ impl Daemon {
         std::future::pending().await
     }
 
-    /// Builds the status line. It uses the store's writer, its readers and the lab, so the watchdog fires if
-    /// any of them hangs or fails. A full disk is only reported: a restart would free no space and would drop
-    /// every terminal.
+    /// Builds the status line. It uses the store's writer, its readers and the lab, so the watchdog
+    /// fires if any of them hangs or fails. A full disk is only reported: a restart would free no
+    /// space and would drop every terminal.
     async fn status_line(&self) -> Result<String, StoreError> {
         if let Some(error) = self.store.check_writer().await? {
             return Ok(error.to_string());

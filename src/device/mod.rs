@@ -1,5 +1,5 @@
-//! The devices' side of the protocol, which the simulator and the probe share: connecting to the daemon, giving an ID
-//! and answering requests.
+//! The devices' side of the protocol, which the simulator and the probe share: connecting to the
+//! daemon, giving an ID and answering requests.
 
 mod link;
 
@@ -58,7 +58,8 @@ pub trait Responder {
 
     async fn start_payment(&mut self, request: StartPayment) -> Reaction;
 
-    /// Also called, and its result ignored, when the daemon has given a payment up: it asks for the ID, or is gone.
+    /// Also called, and its result ignored, when the daemon has given a payment up: it asks for the
+    /// ID, or is gone.
     fn remove_card(&mut self) -> Reaction {
         unknown(Mid::REMOVE_CARD)
     }

@@ -1,4 +1,5 @@
-//! Expands a document that has `cases` or `matrix` into one document for each combination of their variables.
+//! Expands a document that has `cases` or `matrix` into one document for each combination of their
+//! variables.
 
 use std::{borrow::Cow, cell::Cell};
 
@@ -12,7 +13,8 @@ use crate::text::{Unknown, excerpt, join};
 const MATRIX: &str = "matrix";
 const CASES: &str = "cases";
 
-/// How large one combination, and all together, may be. Each node and each byte of text counts as one.
+/// How large one combination, and all together, may be. Each node and each byte of text counts as
+/// one.
 const MAX_SIZE: usize = 1_000_000;
 const MAX_TOTAL_SIZE: usize = 250_000_000;
 /// How many variables may lie within one another.
@@ -119,8 +121,8 @@ impl<'d, 'a> Cases<'d, 'a> {
         Ok(count)
     }
 
-    /// Returns one combination's document. Its nodes keep their positions, so an error in a variable's value points at
-    /// that value.
+    /// Returns one combination's document. Its nodes keep their positions, so an error in a
+    /// variable's value points at that value.
     pub fn expand(&self, index: usize) -> Result<Document<'a>, Diagnostic> {
         let filler = self.filler(index);
         let root = filler
@@ -132,7 +134,8 @@ impl<'d, 'a> Cases<'d, 'a> {
         })
     }
 
-    /// Returns one combination's variables, as in `scheme=visa, amount=50.00`, with its secrets masked.
+    /// Returns one combination's variables, as in `scheme=visa, amount=50.00`, with its secrets
+    /// masked.
     pub fn label(&self, index: usize) -> String {
         let filler = self.filler(index);
         let least = match filler.fill_test(&self.document.root) {

@@ -68,8 +68,8 @@ impl Diagnostic {
     }
 }
 
-/// Describes an invisible character on this line or the one before, since a parser often fails a line late. Such
-/// characters come with text that is pasted from a web page.
+/// Describes an invisible character on this line or the one before, since a parser often fails a
+/// line late. Such characters come with text that is pasted from a web page.
 fn invisible_character_near(text: &str, line: usize) -> Option<String> {
     let mut near = text
         .lines()

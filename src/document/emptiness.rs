@@ -6,8 +6,9 @@ use super::{
 };
 
 impl Document<'_> {
-    /// Returns a diagnostic for each key at or under `section` that has nothing after it, and for each empty list or
-    /// map that is all that a key of the section holds. Outside `section`, such a key simply counts as absent.
+    /// Returns a diagnostic for each key at or under `section` that has nothing after it, and for
+    /// each empty list or map that is all that a key of the section holds. Outside `section`, such
+    /// a key simply counts as absent.
     pub fn blanks_in(&self, section: &str) -> Diagnostics {
         let mut errors = Vec::new();
         search(&self.root, Place::Outside(section), &mut errors);

@@ -85,8 +85,8 @@ fn describe(error: &serde_json::Error) -> String {
     )
 }
 
-/// Collects an array's items, or an object's keys and values in turn, including repeated keys. If there are too many, it
-/// gives `None`.
+/// Collects an array's items, or an object's keys and values in turn, including repeated keys. If
+/// there are too many, it gives `None`.
 struct RawItems {
     most: usize,
 }

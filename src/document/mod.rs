@@ -55,8 +55,8 @@ impl<'a> Document<'a> {
         self.root.child(key).is_some_and(|value| !value.is_null())
     }
 
-    /// Takes the items of the list under this key out as documents of their own, and leaves the list empty. They keep
-    /// their positions in the text.
+    /// Takes the items of the list under this key out as documents of their own, and leaves the
+    /// list empty. They keep their positions in the text.
     pub fn take_items(&mut self, key: &str) -> Vec<Self> {
         let Some(list) = self.root.child_mut(key).filter(|list| !list.is_null()) else {
             return Vec::new();
@@ -81,8 +81,8 @@ impl<'a> Document<'a> {
     /// Reads the value, or returns every error that prevents it.
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Diagnostics> {
         let mut diagnostics = Vec::new();
-        // Serde stops at the first error. The failing node is then marked as skipped, so the next pass finds the
-        // next error.
+        // Serde stops at the first error. The failing node is then marked as skipped, so the next
+        // pass finds the next error.
         while !self.root.is_skipped() && diagnostics.len() < MAX_DIAGNOSTICS {
             match reader::read(&self.root) {
                 Ok(value) if diagnostics.is_empty() => return Ok(value),

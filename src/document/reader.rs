@@ -1,5 +1,5 @@
-//! A serde `Deserializer` for a document's tree. It is lenient in three ways: null counts as an absent key, a
-//! single value counts as a list of one, and keys may be in any letter case.
+//! A serde `Deserializer` for a document's tree. It is lenient in three ways: null counts as an
+//! absent key, a single value counts as a list of one, and keys may be in any letter case.
 
 use std::{collections::HashSet, fmt};
 
@@ -26,12 +26,14 @@ pub fn read<'de, T: Deserialize<'de>>(root: &DocumentNode<'_>) -> Result<T, Read
 pub struct ReadError {
     message: String,
     offset: Option<usize>,
-    /// Whether an earlier error caused this one. For example, a misspelt key that is skipped is then missing.
+    /// Whether an earlier error caused this one. For example, a misspelt key that is skipped is
+    /// then missing.
     is_consequence: bool,
 }
 
 impl ReadError {
-    /// Attributes the error to `node` and marks the node as skipped, unless an inner node already has the error.
+    /// Attributes the error to `node` and marks the node as skipped, unless an inner node already
+    /// has the error.
     fn at(mut self, node: &DocumentNode<'_>) -> Self {
         if self.offset.is_none() {
             self.offset = Some(node.offset);
@@ -215,7 +217,8 @@ impl<'de> SeqAccess<'de> for ListReader<'_, '_> {
 
 struct MapReader<'n, 'a> {
     rest: std::slice::Iter<'n, (DocumentNode<'a>, DocumentNode<'a>)>,
-    /// The keys of the struct that is being read. This is empty for a map whose keys the user chooses.
+    /// The keys of the struct that is being read. This is empty for a map whose keys the user
+    /// chooses.
     keys: &'static [&'static str],
     seen: HashSet<String>,
     /// The value of the key that was read last.
@@ -245,7 +248,8 @@ impl<'de> MapAccess<'de> for MapReader<'_, '_> {
                     excerpt(written, 80)
                 ))));
             }
-            // An unknown key is an error even if it has no value, because YAML reads `{cvm:NO CVM}` as such a key.
+            // An unknown key is an error even if it has no value, because YAML reads `{cvm:NO CVM}`
+            // as such a key.
             if value.is_skipped() || (known.is_some() && value.is_null()) {
                 continue;
             }

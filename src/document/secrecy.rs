@@ -1,5 +1,5 @@
-//! Shows the values of a case's variables without its card data, PINs and keys. Names are never masked later, and
-//! they reach every report and webhook.
+//! Shows the values of a case's variables without its card data, PINs and keys. Names are never
+//! masked later, and they reach every report and webhook.
 
 use super::tree::{DocumentNode, Value};
 use crate::{
@@ -14,7 +14,8 @@ const SECRET_KEYS: [&str; 3] = ["pin", "issuer_master_key", "keys"];
 const HARMLESS_LENGTH: usize = 4;
 const PIN_BLOCK_DIGITS: usize = 16;
 
-/// What a value may be, going by the keys under which the test uses it. Each hides more than the one before.
+/// What a value may be, going by the keys under which the test uses it. Each hides more than the
+/// one before.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {
     #[default]

@@ -113,8 +113,8 @@ impl<'a> DocumentNode<'a> {
         found.map(|(_, value)| value)
     }
 
-    /// Returns the node at the end of a path. A step that is not in the text is ignored, since it may be index 0 of
-    /// a list that was written as a single value.
+    /// Returns the node at the end of a path. A step that is not in the text is ignored, since it
+    /// may be index 0 of a list that was written as a single value.
     pub fn nearest(&self, path: &KeyPath) -> &Self {
         path.steps()
             .fold(self, |node, step| node.child(step).unwrap_or(node))

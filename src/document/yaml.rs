@@ -52,8 +52,8 @@ impl<'a> TreeBuilder<'a> {
         if self.nodes > MAX_NODES {
             return Err(too_many(offset));
         }
-        // `!DECLINED` looks like "not declined", but YAML reads it as a tag on an empty value, which checks
-        // nothing.
+        // `!DECLINED` looks like "not declined", but YAML reads it as a tag on an empty value,
+        // which checks nothing.
         if let Some(tag) = event
             .tag()
             .filter(|tag| !tag.is_yaml_core_schema_tag("str"))
@@ -72,7 +72,8 @@ impl<'a> TreeBuilder<'a> {
                 value, style, tag, ..
             } => match &*value {
                 _ if !style.is_plain() || tag.is_some() => Value::Text(value),
-                // The parser also reports `~` for an empty value, so the text is needed to tell the two apart.
+                // The parser also reports `~` for an empty value, so the text is needed to tell the
+                // two apart.
                 "~" if self.text.as_bytes().get(offset) == Some(&b'~') => Value::Null,
                 "" | "~" => Value::Blank,
                 "null" | "Null" | "NULL" => Value::Null,

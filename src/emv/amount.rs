@@ -32,7 +32,8 @@ impl Amount {
     /// Returns the value of tag 9F02.
     pub fn encode(&self, currency: Currency) -> Result<Vec<u8>, AmountError> {
         let places = usize::from(currency.exponent);
-        // Trailing zeros are dropped, except from three decimals: `1.000` may have been meant as a thousand.
+        // Trailing zeros are dropped, except from three decimals: `1.000` may have been meant as a
+        // thousand.
         let fraction = if self.fraction.len() == 3 {
             &self.fraction
         } else {

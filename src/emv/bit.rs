@@ -11,7 +11,8 @@ pub struct Bit {
 }
 
 impl Bit {
-    /// Takes a place such as `B1b8`, in which bit 8 is the highest, or the name that the tag's layout gives the bit.
+    /// Takes a place such as `B1b8`, in which bit 8 is the highest, or the name that the tag's
+    /// layout gives the bit.
     pub fn named(name: &str, tag: Option<Tag>) -> Result<Self, String> {
         let word = squash(name);
         let numbers = word.strip_prefix('b').and_then(|rest| rest.split_once('b'));

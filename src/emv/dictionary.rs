@@ -136,7 +136,8 @@ impl Tag {
         )
     }
 
-    /// Whether the value comes from the terminal or the issuer. A terminal ignores it if a card gives it.
+    /// Whether the value comes from the terminal or the issuer. A terminal ignores it if a card
+    /// gives it.
     pub fn is_from_terminal(self) -> bool {
         const TAGS: &[u64] = &[
             0x81, 0x89, 0x8A, 0x91, 0x95, 0x98, 0x99, 0x9A, 0x9B, 0x9C, 0x5F2A, 0x5F36, 0x5F57,
@@ -147,8 +148,8 @@ impl Tag {
         TAGS.contains(&self.0)
     }
 
-    /// Whether the value may differ between two correct runs of one test. This is so for clocks, counters, random
-    /// numbers, cryptograms over them, and the terminal's own identity.
+    /// Whether the value may differ between two correct runs of one test. This is so for clocks,
+    /// counters, random numbers, cryptograms over them, and the terminal's own identity.
     pub fn is_volatile(self) -> bool {
         matches!(
             self.0,
@@ -219,8 +220,8 @@ const TRANSACTION_TYPES: &[(u8, &str)] = &[
     (0x21, "deposit"),
 ];
 
-/// The known tags, sorted for binary search. A tag that card schemes use for different things has all its names in
-/// one entry here, and `schemes.rs` has the name for each scheme.
+/// The known tags, sorted for binary search. A tag that card schemes use for different things has
+/// all its names in one entry here, and `schemes.rs` has the name for each scheme.
 const TAGS: &[(u64, &str, ValueFormat)] = &[
     (0x42, "Issuer Identification Number", Binary),
     (0x4F, "Application Identifier (ADF Name)", Binary),

@@ -1,5 +1,5 @@
-//! The meaning of each bit of the common bit-coded tags, from EMV Books 3 and 4 and Contactless Books A, C-2 and
-//! C-3.
+//! The meaning of each bit of the common bit-coded tags, from EMV Books 3 and 4 and Contactless
+//! Books A, C-2 and C-3.
 
 use super::Tag;
 

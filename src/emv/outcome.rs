@@ -21,7 +21,8 @@ named_enum! {
 }
 
 named_enum! {
-    /// The decision that a terminal sends to Switcloud, separately from its kernel's outcome parameter set.
+    /// The decision that a terminal sends to Switcloud, separately from its kernel's outcome
+    /// parameter set.
     pub enum OutcomeStatus as "outcome status" {
         Undefined = "UNDEFINED",
         Approved = "APPROVED",
@@ -43,7 +44,8 @@ impl Structure {
             .find(|structure| structure.tags().contains(&tag))
     }
 
-    /// Returns the structure's two tags: that of kernel 2, which most kernels use, and that of kernel 8.
+    /// Returns the structure's two tags: that of kernel 2, which most kernels use, and that of
+    /// kernel 8.
     pub fn tags(self) -> &'static [Tag] {
         match self {
             Self::Outcome => &[Tag::OUTCOME, Tag::KERNEL_8_OUTCOME],
@@ -103,8 +105,9 @@ pub enum ValueError {
 }
 
 impl StructureField {
-    /// Reads this field from a structure's value, or returns `None` if the value is too short. A code that has no
-    /// name is returned as two hex digits, so that it cannot be confused with the `start` value `A`.
+    /// Reads this field from a structure's value, or returns `None` if the value is too short. A
+    /// code that has no name is returned as two hex digits, so that it cannot be confused with the
+    /// `start` value `A`.
     pub fn read(&self, value: &[u8]) -> Option<String> {
         self.show(value.get(self.byte - 1..)?)
     }

@@ -46,8 +46,8 @@ pub struct UnreplacedRefusal {
     pub fields: BTreeSet<ReportField>,
 }
 
-/// A terminal's report, as the terminal wrote it. It has neither `Serialize` nor `Debug`, so it cannot reach the
-/// store or a log until it has been turned into [`super::MaskedText`].
+/// A terminal's report, as the terminal wrote it. It has neither `Serialize` nor `Debug`, so it
+/// cannot reach the store or a log until it has been turned into [`super::MaskedText`].
 #[derive(Clone, Default)]
 pub struct RawReport {
     pub outcome_status: Option<OutcomeStatus>,
@@ -84,7 +84,8 @@ impl RawReport {
             .sum()
     }
 
-    /// Returns the value of each outcome parameter set, in the order in which the kernel reported them.
+    /// Returns the value of each outcome parameter set, in the order in which the kernel reported
+    /// them.
     pub fn outcomes(&self) -> Vec<Hex> {
         [&self.authorization, &self.completion]
             .iter()

@@ -46,7 +46,8 @@ const NAMES: &[(u64, Scheme, &str)] = &[
 ];
 
 impl Scheme {
-    /// Returns the scheme of the AIDs in a list, or `None` if they belong to no known scheme or to several.
+    /// Returns the scheme of the AIDs in a list, or `None` if they belong to no known scheme or to
+    /// several.
     pub fn of(list: &List) -> Option<Self> {
         let aids = list
             .walk()

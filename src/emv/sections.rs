@@ -93,7 +93,8 @@ impl Tag {
         self.sections(zeros).iter().map(end).max().unwrap_or(0)
     }
 
-    /// Returns the sections that the value is long enough for. Bits without a name become "reserved" flags.
+    /// Returns the sections that the value is long enough for. Bits without a name become
+    /// "reserved" flags.
     pub fn sections(self, value: &[u8]) -> Vec<Section> {
         let mut sections = Vec::new();
         if let Some(structure) = Structure::of(self) {

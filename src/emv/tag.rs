@@ -5,7 +5,8 @@ use std::{fmt, str::FromStr};
 use super::{Hex, hex::HexError};
 use crate::text::{excerpt, text_type};
 
-/// A tag, stored as its bytes. EMV's `9F02` is not minimal BER, and its tag number would equal that of `82`.
+/// A tag, stored as its bytes. EMV's `9F02` is not minimal BER, and its tag number would equal that
+/// of `82`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Tag(pub(super) u64);
 
@@ -68,7 +69,8 @@ impl Tag {
         Self(bytes)
     }
 
-    /// Splits off the tag that `bytes` starts with. Returns `None` if the tag is incomplete or too long.
+    /// Splits off the tag that `bytes` starts with. Returns `None` if the tag is incomplete or too
+    /// long.
     pub(super) fn split(bytes: &[u8]) -> Option<(Self, &[u8])> {
         let (first, rest) = bytes.split_first()?;
         let length = match first & 0x1F {

@@ -12,7 +12,8 @@ use crate::{
 
 pub const SKIPS_CHECKS: &str = "check_expectations is false";
 
-/// `benches` must include the test's [`PlannedTest::benches`]. An error leaves the attempt without a verdict.
+/// `benches` must include the test's [`PlannedTest::benches`]. An error leaves the attempt without
+/// a verdict.
 pub async fn run_attempt(
     benches: &mut BenchSessions,
     poi: &PoiId,

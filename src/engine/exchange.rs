@@ -1,4 +1,5 @@
-//! The exchange with the devices, from the start-payment message to the payment's end. It only collects what happens.
+//! The exchange with the devices, from the start-payment message to the payment's end. It only
+//! collects what happens.
 
 use std::{future::pending, time::Duration};
 
@@ -15,8 +16,8 @@ use crate::{
     switcloud::{Payment, Stage},
 };
 
-/// Some terminals write an offline payment's completion after their reply, and others write none. So
-/// a test that expects one waits this long for it. So does any test for what follows a restart.
+/// Some terminals write an offline payment's completion after their reply, and others write none.
+/// So a test that expects one waits this long for it. So does any test for what follows a restart.
 const WRITE_GRACE: Duration = Duration::from_secs(2);
 
 pub struct PaymentExchange {
@@ -58,8 +59,8 @@ impl Requests {
 }
 
 impl PaymentExchange {
-    /// Sends the payment, which must be on record, and waits for its end. Also returns what a software card then
-    /// remembers.
+    /// Sends the payment, which must be on record, and waits for its end. Also returns what a
+    /// software card then remembers.
     pub async fn run(mut self, mut guard: BenchGuard) -> (Observed, Option<CardState>) {
         let probe = ProbeRequest::send(&mut guard, &mut self.start, self.reply_limit);
         let mut requests = Requests {
@@ -92,7 +93,8 @@ impl PaymentExchange {
         (observed, card_state)
     }
 
-    /// Waits until the POI has answered and, if it answered 0, has completed the payment. Notes how long that took.
+    /// Waits until the POI has answered and, if it answered 0, has completed the payment. Notes how
+    /// long that took.
     async fn wait_for_end(
         &mut self,
         requests: &mut Requests,
@@ -164,8 +166,8 @@ impl PaymentExchange {
         payment.is_complete().await?.then_some(()).ok_or(gone)
     }
 
-    /// If the latest outcome asks for a restart, gives the POI a little time to write another. If it does not, the
-    /// restart was its last word, and the wait does not count toward the duration.
+    /// If the latest outcome asks for a restart, gives the POI a little time to write another. If
+    /// it does not, the restart was its last word, and the wait does not count toward the duration.
     async fn wait_past_restart(
         &mut self,
         stopwatch: &mut Stopwatch,
@@ -192,7 +194,8 @@ impl PaymentExchange {
         }
     }
 
-    /// Gives the probe a little time for its reply, and the POI for a completion that the test expects.
+    /// Gives the probe a little time for its reply, and the POI for a completion that the test
+    /// expects.
     async fn wait_for_late_words(&mut self, requests: &mut Requests, observed: &mut Observed) {
         if let Some(probe) = &mut requests.probe {
             observed.faults.probe = probe.late_fault().await;
@@ -258,7 +261,8 @@ impl PaymentExchange {
     }
 }
 
-/// Takes the card out of a probe that traces, and adds its exchanges. Returns what the card remembers.
+/// Takes the card out of a probe that traces, and adds its exchanges. Returns what the card
+/// remembers.
 async fn remove_card(requests: &mut Requests, observed: &mut Observed) -> Option<CardState> {
     match requests
         .probe

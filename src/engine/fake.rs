@@ -1,5 +1,6 @@
-//! A run without sockets or a store, for tests on a paused clock. Its POIs `a`, `b` and `c` do as a payment's ID
-//! says: `250:yes` answers 0 after 250 ms, `no` answers 1, and `alert` or any other ID brings an alert.
+//! A run without sockets or a store, for tests on a paused clock. Its POIs `a`, `b` and `c` do as a
+//! payment's ID says: `250:yes` answers 0 after 250 ms, `no` answers 1, and `alert` or any other ID
+//! brings an alert.
 
 use std::{sync::Arc, time::Duration};
 

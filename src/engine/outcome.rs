@@ -9,7 +9,8 @@ use crate::{
 /// A payment that has been made and judged.
 pub struct PaymentOutcome {
     pub payment_id: Option<PaymentId>,
-    /// Those of the test's expectations and assertions, in order, and then those of its set-up that are not met.
+    /// Those of the test's expectations and assertions, in order, and then those of its set-up that
+    /// are not met.
     pub checks: Vec<Check>,
     /// The first thing that the test set up, and that has not happened.
     pub unmet_set_up: Option<Reason>,

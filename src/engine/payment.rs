@@ -19,7 +19,8 @@ use crate::{
     store::RunJournal,
 };
 
-/// While a report of more bytes than this is judged, another thread takes over the other tasks of its worker.
+/// While a report of more bytes than this is judged, another thread takes over the other tasks of
+/// its worker.
 const LARGE_REPORT: usize = 16 << 10;
 
 impl BenchSession {
@@ -42,7 +43,8 @@ impl BenchSession {
         Some(ReasonCode::Unsupported.because(why))
     }
 
-    /// The payment is on disk before it is sent. An error means that the run was halted, and nothing was sent.
+    /// The payment is on disk before it is sent. An error means that the run was halted, and
+    /// nothing was sent.
     pub(super) async fn pay(
         &mut self,
         guard: BenchGuard,

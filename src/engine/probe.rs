@@ -1,7 +1,8 @@
 //! A probe's part in a payment.
 //!
-//! An ordinary probe may answer message 1003 at any time, even after its card was read. A probe that traces answers
-//! when the card is ready, and hands over the exchanges when message 1101 removes the card.
+//! An ordinary probe may answer message 1003 at any time, even after its card was read. A probe
+//! that traces answers when the card is ready, and hands over the exchanges when message 1101
+//! removes the card.
 
 use std::{future::pending, time::Duration};
 
@@ -16,8 +17,8 @@ use crate::{
     protocol::{Answer, Mid, Request, StartPayment},
 };
 
-/// A terminal may rightly finish without reading the card, and a probe may answer only once it has been read. So a
-/// probe gets this long after the POI is done.
+/// A terminal may rightly finish without reading the card, and a probe may answer only once it has
+/// been read. So a probe gets this long after the POI is done.
 const GRACE: Duration = Duration::from_secs(2);
 
 pub struct ProbeRequest {
@@ -87,7 +88,8 @@ impl ProbeRequest {
         }
     }
 
-    /// Gives the probe a little time to answer after the POI is done. Returns its fault, if it has one.
+    /// Gives the probe a little time to answer after the POI is done. Returns its fault, if it has
+    /// one.
     pub async fn late_fault(&mut self) -> Option<Reason> {
         timeout(GRACE, success(&mut self.request, Role::Probe))
             .await

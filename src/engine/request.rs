@@ -190,8 +190,8 @@ impl<'a> PaymentRequest<'a> {
     }
 }
 
-/// The transaction data at this local time: the tags that the amount stands for, the payment's own, and its
-/// randoms.
+/// The transaction data at this local time: the tags that the amount stands for, the payment's own,
+/// and its randoms.
 pub fn transaction_data(payment: &TestPayment, randoms_tag: Option<Tag>, now: DateTime) -> Hex {
     let mut tags = IndexMap::new();
     if let Some(amount) = &payment.amount {

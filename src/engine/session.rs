@@ -31,7 +31,8 @@ impl BenchSessions {
         }
     }
 
-    /// Returns the session of a bench that the run has leased. The first time, this waits for its devices.
+    /// Returns the session of a bench that the run has leased. The first time, this waits for its
+    /// devices.
     pub async fn open(
         &mut self,
         bench: &Arc<Bench>,
@@ -76,7 +77,8 @@ pub struct BenchSession {
     pub(super) account: BenchAccount,
     /// The attempt that the latest payment belonged to.
     pub(super) last_paid: Option<AttemptId>,
-    /// An attempt whose faults do not count against this bench, because the test caused one on another bench too.
+    /// An attempt whose faults do not count against this bench, because the test caused one on
+    /// another bench too.
     pub excused_attempt: Option<AttemptId>,
     /// The connection that has accepted the credentials.
     logged_in: Option<Device>,
@@ -108,7 +110,8 @@ impl BenchSession {
             context,
             bench,
         };
-        // Unless the run insists on a probe, whether it uses one is settled only when the POI is there.
+        // Unless the run insists on a probe, whether it uses one is settled only when the POI is
+        // there.
         let awaited = if probe == ProbeUse::Always {
             probe
         } else {
@@ -219,7 +222,8 @@ impl BenchSession {
             .waiting(context.halt.unless(locked), || bench.why_not_ready(probe))
             .await?;
         let guard = locked.map_err(|why| ReasonCode::BenchUnavailable.because(why))?;
-        // The journal's flush may have taken longer than the wait, and the run may have been cancelled meanwhile.
+        // The journal's flush may have taken longer than the wait, and the run may have been
+        // cancelled meanwhile.
         context.halt.check().map(|()| guard)
     }
 

@@ -14,7 +14,8 @@ pub struct CardHistory {
     pub applied_rules: BTreeSet<u32>,
 }
 
-/// The history of each card of the latest attempt. Cards that differ in any way are different cards.
+/// The history of each card of the latest attempt. Cards that differ in any way are different
+/// cards.
 #[derive(Default)]
 pub struct CardHistories(Vec<(AttemptId, Card, CardHistory)>);
 

@@ -11,7 +11,8 @@ const LATE: Duration = Duration::from_millis(10);
 pub struct Stopwatch {
     started: Instant,
     pub elapsed: Duration,
-    /// The part of `elapsed` in which the daemon was paused or overloaded, and may have kept the terminal waiting.
+    /// The part of `elapsed` in which the daemon was paused or overloaded, and may have kept the
+    /// terminal waiting.
     pub stalled: Duration,
 }
 
@@ -24,8 +25,9 @@ impl Stopwatch {
         }
     }
 
-    /// Awaits `work`, and brings `elapsed` up to its end. Meanwhile it wakes now and then, to see whether it is
-    /// woken on time. The intervals grow with the time so far, so a long wait costs few of them.
+    /// Awaits `work`, and brings `elapsed` up to its end. Meanwhile it wakes now and then, to see
+    /// whether it is woken on time. The intervals grow with the time so far, so a long wait costs
+    /// few of them.
     pub async fn time<T>(&mut self, work: impl Future<Output = T>) -> T {
         let mut work = pin!(work);
         loop {

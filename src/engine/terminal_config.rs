@@ -1,4 +1,5 @@
-//! The configuration that a terminal gets: the test's, with its overrides made and the software card's CA key added.
+//! The configuration that a terminal gets: the test's, with its overrides made and the software
+//! card's CA key added.
 
 use std::{
     collections::{BTreeSet, VecDeque},

@@ -19,8 +19,8 @@ pub const NO_PAYMENT: &str =
 
 pub enum Action {
     SendCredentials,
-    /// A payment, or the reason why it is invalid. Any invalid step with arguments counts as a payment, so
-    /// that the checks after it never read an earlier payment by mistake.
+    /// A payment, or the reason why it is invalid. Any invalid step with arguments counts as a
+    /// payment, so that the checks after it never read an earlier payment by mistake.
     Pay(Result<Box<Row>, String>),
     Read(FieldPath),
 }

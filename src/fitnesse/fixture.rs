@@ -1,4 +1,5 @@
-//! A fixture is the code behind a table. It is created from the name and arguments in the table's first row.
+//! A fixture is the code behind a table. It is created from the name and arguments in the table's
+//! first row.
 
 use std::sync::Arc;
 
@@ -122,7 +123,8 @@ impl BenchFixture {
     }
 }
 
-/// Reads the cells after a suite's name: a selection of tests, `tags: …` and `skip tags: …`, each of which is optional.
+/// Reads the cells after a suite's name: a selection of tests, `tags: …` and `skip tags: …`, each
+/// of which is optional.
 fn selection(cells: &[String]) -> Result<Selection, String> {
     let mut selection = Selection::default();
     for cell in cells {

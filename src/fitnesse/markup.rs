@@ -5,8 +5,8 @@ use html5gum::{Token, Tokenizer};
 /// The link that FitNesse puts after a word such as `MasterCard`, to create a page of that name.
 const CREATE_PAGE: &str = "[?]";
 
-/// Returns the text with its spaces collapsed. Fails if FitNesse put an error message in place of a value, as
-/// it does for an undefined variable.
+/// Returns the text with its spaces collapsed. Fails if FitNesse put an error message in place of a
+/// value, as it does for an undefined variable.
 pub fn text_of(html: &str) -> Result<String, String> {
     let (mut text, mut link_start, mut has_error) = (String::new(), 0, false);
     for Ok(token) in Tokenizer::new(html) {

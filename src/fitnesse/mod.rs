@@ -1,5 +1,5 @@
-//! Runs FitNesse tables over its two protocols, FIT and SLIM. The tables run in the daemon. FitNesse starts a
-//! launcher (`swittest fit` or `swittest slim`), which only relays the messages.
+//! Runs FitNesse tables over its two protocols, FIT and SLIM. The tables run in the daemon.
+//! FitNesse starts a launcher (`swittest fit` or `swittest slim`), which only relays the messages.
 
 mod action;
 mod column;
@@ -24,8 +24,8 @@ named_enum! {
     }
 }
 
-/// A message from the daemon to a launcher, sent as JSON. In the other direction, the launcher sends each
-/// page or SLIM message unchanged, and an empty message to end the session.
+/// A message from the daemon to a launcher, sent as JSON. In the other direction, the launcher
+/// sends each page or SLIM message unchanged, and an empty message to end the session.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum WikiReply {
@@ -48,7 +48,8 @@ pub enum WikiReply {
     },
 }
 
-/// Runs the tables of one session, and keeps the state that carries over from one table to the next.
+/// Runs the tables of one session, and keeps the state that carries over from one table to the
+/// next.
 pub struct WikiRunner {
     pub session: Session,
     /// The number of `Payments` and `Bench` tables so far, which is used to name their tests.
@@ -67,7 +68,8 @@ impl WikiRunner {
         }
     }
 
-    /// Runs a page or a SLIM message to its end, even if the receiver of `replies` has been dropped.
+    /// Runs a page or a SLIM message to its end, even if the receiver of `replies` has been
+    /// dropped.
     pub async fn answer(
         &mut self,
         protocol: Protocol,

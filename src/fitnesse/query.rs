@@ -23,8 +23,8 @@ named_enum! {
 }
 
 impl QueryColumn {
-    /// Returns a value in the daemon's own spelling, so that two values can be compared as text. A value that
-    /// is not valid for this column only has its spaces collapsed.
+    /// Returns a value in the daemon's own spelling, so that two values can be compared as text. A
+    /// value that is not valid for this column only has its spaces collapsed.
     pub fn normalize(self, written: &str) -> String {
         let normalized = match self {
             Self::Verdict => written
@@ -64,7 +64,8 @@ impl QueryRow {
         self.values.get(&column).map_or("", String::as_str)
     }
 
-    /// If this row is a failed test, returns the exception to raise when the page states no verdict for it.
+    /// If this row is a failed test, returns the exception to raise when the page states no verdict
+    /// for it.
     pub fn unstated_failure(&self) -> Option<String> {
         let (test, message) = (self.get(QueryColumn::Test), self.get(QueryColumn::Message));
         (self.get(QueryColumn::Verdict) == Verdict::Fail.name())
@@ -121,8 +122,8 @@ impl WikiQuery {
         }
     }
 
-    /// Returns the column for each header, or `None` for a comment header. An error includes the index of the
-    /// header that caused it.
+    /// Returns the column for each header, or `None` for a comment header. An error includes the
+    /// index of the header that caused it.
     pub fn columns(&self, headers: &[String]) -> Result<Vec<Option<QueryColumn>>, (usize, String)> {
         let (known, mut columns) = (self.all_columns(), Vec::new());
         for (index, header) in headers.iter().enumerate() {

@@ -1,5 +1,5 @@
-//! Checks that an authorization names the card that made its cryptogram. A real issuer finds the card's key by that
-//! name, so a cryptogram under another name is never valid.
+//! Checks that an authorization names the card that made its cryptogram. A real issuer finds the
+//! card's key by that name, so a cryptogram under another name is never valid.
 
 use crate::{
     card,

@@ -75,7 +75,8 @@ impl Issuer {
         }
     }
 
-    /// Returns tag 8A alone, for a POI that reads only message 1003, which is sent before there is any ARQC.
+    /// Returns tag 8A alone, for a POI that reads only message 1003, which is sent before there is
+    /// any ARQC.
     pub fn answer_in_advance(&self) -> Option<Hex> {
         self.code().map(|code| Hex(response_code(code)))
     }
@@ -193,8 +194,9 @@ impl Verified {
     }
 }
 
-/// Computes the ARQC from the data that the terminal reported. As in the card, a value that the card does not ask
-/// for counts as zeros. So does an other amount that the terminal leaves out, as it may when there is no cashback.
+/// Computes the ARQC from the data that the terminal reported. As in the card, a value that the
+/// card does not ask for counts as zeros. So does an other amount that the terminal leaves out, as
+/// it may when there is no cashback.
 fn verify(application: &Card, report: &List) -> Result<Verified, ArqcError> {
     if let Some(tag) = identity::foreign_tag(application, report) {
         return Err(ArqcError::OtherCard(tag));

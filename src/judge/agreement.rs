@@ -76,8 +76,8 @@ impl Judge {
         Ok(Actual::Name(true.to_string()))
     }
 
-    /// Compares the authorization with the first cryptogram of the final transaction, and the completion with its last.
-    /// Masked values are left out.
+    /// Compares the authorization with the first cryptogram of the final transaction, and the
+    /// completion with its last. Masked values are left out.
     pub(super) fn compare_with_trace(&self) -> Option<Agreement> {
         let trace = &self.facts.trace.as_ref().ok()?.trace;
         if trace.gap.is_some() {
@@ -98,7 +98,8 @@ impl Judge {
         Some(agreement)
     }
 
-    /// Compares stored evidence anew. For masked values, only the comparisons that were stored are left.
+    /// Compares stored evidence anew. For masked values, only the comparisons that were stored are
+    /// left.
     pub(super) fn revise_agreement(&mut self) {
         let Some(mut revised) = self.compare_with_trace() else {
             return;
@@ -183,8 +184,8 @@ impl Judge {
         })
     }
 
-    /// Values agree if they are equal. If a data object list asked for another length than the value has, they agree
-    /// if it was cut or padded as EMV Book 3, section 5.4, says.
+    /// Values agree if they are equal. If a data object list asked for another length than the
+    /// value has, they agree if it was cut or padded as EMV Book 3, section 5.4, says.
     fn value_agrees(&self, part: Part, reported: &Tlv, wire: &OnTheWire) -> Agrees {
         let sent = wire.pattern(part);
         if sent.matches(&reported.value) {
@@ -291,8 +292,8 @@ impl OnTheWire {
         })
     }
 
-    /// A terminal can set two bits of the TVR after GENERATE AC: "CDA failed", and in the completion also "script
-    /// processing failed after final GENERATE AC".
+    /// A terminal can set two bits of the TVR after GENERATE AC: "CDA failed", and in the
+    /// completion also "script processing failed after final GENERATE AC".
     fn pattern(&self, part: Part) -> Pattern {
         let mut mask = vec![0xFF; self.value.len()];
         if self.tag == Tag::TVR {
@@ -324,7 +325,8 @@ fn value_is(part: Part, tag: Tag, pattern: Pattern) -> Assertion {
         .is(Expected::Patterns(vec![Matcher::Pattern(pattern)]))
 }
 
-/// Returns why the transaction may have had values that the trace does not show. The report might differ from those.
+/// Returns why the transaction may have had values that the trace does not show. The report might
+/// differ from those.
 fn why_values_may_be_unread(trace: &Trace, transaction: Transaction<'_>) -> Option<String> {
     if trace.exchanges().any(Exchange::is_unintelligible) {
         return Some("the exchanges have bytes that may be any command".to_owned());

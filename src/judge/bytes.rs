@@ -50,7 +50,8 @@ impl Subject<'_> {
             .unwrap_or(Ok(Fit::Differs(Vec::new())))
     }
 
-    /// An empty value, or one of a length that its tag cannot have, fits only a matcher that spells it out.
+    /// An empty value, or one of a length that its tag cannot have, fits only a matcher that spells
+    /// it out.
     pub fn is_well_formed(&self) -> Result<(), NoValue> {
         match self.tag {
             Some(tag) if self.value.is_empty() => {
@@ -127,7 +128,8 @@ impl Subject<'_> {
             .iter()
             .map(|(name, wanted)| self.fits_bit(name, *wanted));
 
-        // A malformed value must not hold under negation, so it outranks a difference, which outranks a doubt.
+        // A malformed value must not hold under negation, so it outranks a difference, which
+        // outranks a doubt.
         let (mut differences, mut doubt) = (None::<Vec<_>>, None);
         for fit in of_bits.chain(each.into_iter().flatten()) {
             match fit {

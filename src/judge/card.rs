@@ -12,8 +12,8 @@ use crate::{
 };
 
 impl Judge {
-    /// Returns the fields that show how the terminal dealt with the card: how often it sent each command, and what it
-    /// asked for in each transaction.
+    /// Returns the fields that show how the terminal dealt with the card: how often it sent each
+    /// command, and what it asked for in each transaction.
     pub(super) fn card_paths(&self) -> Vec<FieldPath> {
         let Ok(known) = &self.facts.trace else {
             return Vec::new();

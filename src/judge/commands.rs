@@ -1,4 +1,5 @@
-//! Checks `sequence` and `never`, which say what commands the terminal must send to the card and must not.
+//! Checks `sequence` and `never`, which say what commands the terminal must send to the card and
+//! must not.
 
 use super::{
     Judge, NoValue,
@@ -153,7 +154,8 @@ fn command_field(assertion: &Assertion) -> CommandField {
     field
 }
 
-/// Returns why an exchange may differ from the assertion only because bytes of it were lost or added.
+/// Returns why an exchange may differ from the assertion only because bytes of it were lost or
+/// added.
 fn why_damage_may_explain(assertion: &Assertion, exchange: &Exchange) -> Option<&'static str> {
     match (command_field(assertion), &assertion.expected) {
         (CommandField::Status, _) if exchange.has_broken_status() => {

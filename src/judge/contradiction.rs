@@ -22,7 +22,8 @@ pub fn find(report: &RawReport) -> Option<Reason> {
         APPROVED => stated != Approved,
         DECLINED => stated == Approved,
         NOT_APPLICABLE => false,
-        // After an online request the issuer decides, so any final status of the kernel may go with an approval.
+        // After an online request the issuer decides, so any final status of the kernel may go with
+        // an approval.
         _ => stated == Approved && statuses.iter().all(|status| status != ONLINE_REQUEST),
     };
     contradicts.then(|| {

@@ -1,7 +1,8 @@
-//! Decides what is known of a payment. This is the one place that does, for a new payment and for a stored one.
+//! Decides what is known of a payment. This is the one place that does, for a new payment and for a
+//! stored one.
 //!
-//! A wrong answer that the terminal gave counts against it, even if the payment then broke off. What the terminal did
-//! not get to write, or may still have changed, does not.
+//! A wrong answer that the terminal gave counts against it, even if the payment then broke off.
+//! What the terminal did not get to write, or may still have changed, does not.
 
 use super::{
     NoValue, signals,
@@ -19,7 +20,8 @@ use crate::{
     },
 };
 
-/// The parts of a payment that masking changes. They are unmasked for a new payment, and masked for a stored one.
+/// The parts of a payment that masking changes. They are unmasked for a new payment, and masked for
+/// a stored one.
 pub struct Contents {
     pub authorization: Content,
     pub completion: Content,
@@ -49,7 +51,8 @@ pub struct Facts {
     pub fault: Option<Reason>,
     /// The fault, if it kept the payment from its end.
     pub unfinished: Option<Reason>,
-    /// Whether the probe may have caused the fault. If so, even a wrong status code is not held against the POI.
+    /// Whether the probe may have caused the fault. If so, even a wrong status code is not held
+    /// against the POI.
     pub probe_failed: bool,
     pub outcome_status: Result<OutcomeStatus, NoValue>,
     pub authorization: TlvSource,
@@ -170,7 +173,8 @@ impl<'a> Progress<'a> {
         }
     }
 
-    /// Fails if the payment broke off, unless the terminal had given its last word on the matter by then.
+    /// Fails if the payment broke off, unless the terminal had given its last word on the matter by
+    /// then.
     fn unless_open(&self, is_last_word: bool) -> Result<(), NoValue> {
         match self.unfinished {
             Some(fault) if self.probe_failed || !is_last_word => {

@@ -1,17 +1,19 @@
-//! Matches expected entries to things that came one after the other: a kernel's signals, or a card's commands.
+//! Matches expected entries to things that came one after the other: a kernel's signals, or a
+//! card's commands.
 
 use super::NoValue;
 use crate::model::{Check, CheckResult, Reason};
 
-/// An entry without a match is compared with every item that is left. After this many, the test cannot pass, and the
-/// later entries are not checked, so that the work stays linear.
+/// An entry without a match is compared with every item that is left. After this many, the test
+/// cannot pass, and the later entries are not checked, so that the work stays linear.
 const MAX_UNMATCHED: usize = 20;
 
 /// Each entry takes the first item that matches it after the previous entry's.
 pub struct InOrder<'a, T> {
     /// The items that later entries may still take.
     rest: Result<&'a [T], NoValue>,
-    /// This is set if an item that could not be checked may have matched. A failure then proves nothing.
+    /// This is set if an item that could not be checked may have matched. A failure then proves
+    /// nothing.
     unchecked_reason: Option<Reason>,
     unmatched: usize,
 }
@@ -25,7 +27,8 @@ impl<'a, T> InOrder<'a, T> {
         }
     }
 
-    /// Returns the checks of the next entry. If no item matches it, they are made against the closest candidate.
+    /// Returns the checks of the next entry. If no item matches it, they are made against the
+    /// closest candidate.
     pub fn next_entry(
         &mut self,
         noun: &str,

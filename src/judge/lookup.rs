@@ -36,7 +36,8 @@ impl Judge {
         }
     }
 
-    /// Returns every readable field of the authorization and the completion, and the main ones of the exchanges, with its value.
+    /// Returns every readable field of the authorization and the completion, and the main ones of
+    /// the exchanges, with its value.
     pub fn fields(&self) -> Vec<(FieldPath, String)> {
         let mut paths = IndexSet::from([
             FieldPath::StatusCode,
@@ -110,7 +111,8 @@ impl Judge {
             | FieldPath::Presence(part, ..) => {
                 match part {
                     Part::Restart => in_signal(self.restart_signal()?, field),
-                    // If a tag repeats, its first value counts in the authorization and its last in the completion.
+                    // If a tag repeats, its first value counts in the authorization and its last in
+                    // the completion.
                     Part::Authorization => self.in_part(facts.part(part), Occurrence::First, field),
                     Part::Completion => self.in_part(facts.part(part), Occurrence::Last, field),
                 }
@@ -118,8 +120,8 @@ impl Judge {
         }
     }
 
-    /// Looks a field up in a part. Transaction data that the part lacks is then looked for in the PIN block and in
-    /// the `all_tags` log.
+    /// Looks a field up in a part. Transaction data that the part lacks is then looked for in the
+    /// PIN block and in the `all_tags` log.
     fn in_part<'a>(
         &'a self,
         part: &'a TlvSource,

@@ -1,7 +1,7 @@
 //! The one place where a value is compared with what is expected of it.
 //!
-//! A comparison is true, false, or has no answer. Negation swaps only true and false, so a value that is absent,
-//! malformed or unknown never satisfies an assertion, negated or not.
+//! A comparison is true, false, or has no answer. Negation swaps only true and false, so a value
+//! that is absent, malformed or unknown never satisfies an assertion, negated or not.
 
 use indexmap::IndexSet;
 
@@ -176,8 +176,8 @@ fn result(holds: Result<bool, NoValue>) -> CheckResult {
     }
 }
 
-/// Compares a number that lies between `high - too_high_by` and `high`. There is no answer if the result depends on
-/// where in that range it lies.
+/// Compares a number that lies between `high - too_high_by` and `high`. There is no answer if the
+/// result depends on where in that range it lies.
 fn number_fits(high: u64, too_high_by: u64, expected: &Expected) -> Result<bool, NoValue> {
     let low = high.saturating_sub(too_high_by);
     let (surely, possibly) = match expected {
@@ -200,14 +200,15 @@ fn number_fits(high: u64, too_high_by: u64, expected: &Expected) -> Result<bool,
     }
 }
 
-/// The answer for an assertion that does not suit its field. Parsing rejects such assertions, so this should not
-/// occur.
+/// The answer for an assertion that does not suit its field. Parsing rejects such assertions, so
+/// this should not occur.
 fn wrong_kind() -> NoValue {
     NoValue::not_checked("the field cannot be compared in this way")
 }
 
-/// Compares a script's parameters: text in any letter case, and bounds as decimal numbers. `None` stands for text
-/// that depends on a tag that the terminal did not report. An error means a mistake in the script.
+/// Compares a script's parameters: text in any letter case, and bounds as decimal numbers. `None`
+/// stands for text that depends on a tag that the terminal did not report. An error means a mistake
+/// in the script.
 pub fn compare_text(
     value: Option<&str>,
     comparison: Comparison,

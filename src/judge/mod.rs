@@ -1,9 +1,10 @@
 //! Compares what a terminal reported with what was expected of it. No I/O.
 //!
-//! What the engine has [`Observed`] becomes evidence, and evidence becomes the [`Facts`] of a payment, whether the
-//! payment has just ended or is stored. A test's expectation, a script's assertion and a wiki's cell all become an
-//! [`Assertion`]. The [`Judge`] looks up the assertion's field in the facts, and the matcher compares the value. The
-//! judge may see the raw report, but everything that it returns is masked.
+//! What the engine has [`Observed`] becomes evidence, and evidence becomes the [`Facts`] of a
+//! payment, whether the payment has just ended or is stored. A test's expectation, a script's
+//! assertion and a wiki's cell all become an [`Assertion`]. The [`Judge`] looks up the assertion's
+//! field in the facts, and the matcher compares the value. The judge may see the raw report, but
+//! everything that it returns is masked.
 
 mod agreement;
 mod arqc;
@@ -84,7 +85,8 @@ impl Judge {
     }
 }
 
-/// Returns the verdict and reason that keep a test with these checks from passing, or `None` if they all held.
+/// Returns the verdict and reason that keep a test with these checks from passing, or `None` if
+/// they all held.
 pub fn objection(checks: &[Check]) -> Option<(Verdict, Reason)> {
     let mut failed = checks.iter().filter(|check| check.has_failed());
     if let Some(first) = failed.next() {

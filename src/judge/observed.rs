@@ -1,4 +1,5 @@
-//! Turns the observations of a payment into the evidence to store, and a judge that sees them unmasked.
+//! Turns the observations of a payment into the evidence to store, and a judge that sees them
+//! unmasked.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

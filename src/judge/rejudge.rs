@@ -1,5 +1,5 @@
-//! Judges stored evidence. The evidence is masked and was gathered for other expectations, so some checks cannot be
-//! made.
+//! Judges stored evidence. The evidence is masked and was gathered for other expectations, so some
+//! checks cannot be made.
 
 use super::{
     Judge, SetUp,
@@ -21,7 +21,8 @@ pub struct StoredPayment<'a> {
     pub checks: &'a [Check],
 }
 
-/// Checks a stored payment against these expectations. Returns the checks, and the payment's fault if it has one.
+/// Checks a stored payment against these expectations. Returns the checks, and the payment's fault
+/// if it has one.
 pub fn rejudge(
     stored: StoredPayment<'_>,
     expectations: &Expectations,
@@ -60,8 +61,8 @@ pub fn rejudge(
 }
 
 impl StoredPayment<'_> {
-    /// Returns the checks that were made of the unmasked data. Those that held under an earlier revision of the
-    /// evidence were made by other rules, and do not stand.
+    /// Returns the checks that were made of the unmasked data. Those that held under an earlier
+    /// revision of the evidence were made by other rules, and do not stand.
     fn checks_that_stand(&self, expectation: &Expectation<'_>) -> Option<Vec<Check>> {
         let mut checks: Vec<_> = self
             .checks
@@ -106,8 +107,8 @@ fn of_evidence(
 }
 
 fn contents(evidence: &Evidence, earlier: &[Check]) -> Contents {
-    // A missing part is the terminal's fault only if swittest waited for it. An earlier failed check of that part
-    // shows that swittest did.
+    // A missing part is the terminal's fault only if swittest waited for it. An earlier failed
+    // check of that part shows that swittest did.
     let part = |part: Part, stored: &Option<MaskedText>| {
         let was_waited_for = earlier
             .iter()

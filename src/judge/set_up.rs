@@ -1,5 +1,5 @@
-//! Checks that what a test set up has happened. Otherwise its checks may hold without the terminal having met the
-//! case that the test is about.
+//! Checks that what a test set up has happened. Otherwise its checks may hold without the terminal
+//! having met the case that the test is about.
 
 use crate::{
     emv::apdu::{Instruction, TraceSource},
@@ -56,8 +56,9 @@ impl<'a> SetUp<'a> {
         }
     }
 
-    /// Returns an unchecked check for each thing that has not happened. `expected` has the checks of the test's
-    /// expectations: if one failed, that explains why the terminal did not get as far as a rule or the issuer.
+    /// Returns an unchecked check for each thing that has not happened. `expected` has the checks
+    /// of the test's expectations: if one failed, that explains why the terminal did not get as far
+    /// as a rule or the issuer.
     pub fn check(&self, evidence: &Evidence, expected: &[Check]) -> Vec<Check> {
         if evidence.fault.is_some() {
             return Vec::new();

@@ -17,8 +17,8 @@ use crate::{
     model::{Assertion, Check, FieldPath, Group, Part, SignalExpectations},
 };
 
-/// Splits the log into signals. A constructed element is a signal, unless it is a data record or discretionary
-/// data. In a flat list, a new signal starts when a tag repeats.
+/// Splits the log into signals. A constructed element is a signal, unless it is a data record or
+/// discretionary data. In a flat list, a new signal starts when a tag repeats.
 pub fn split(log: TlvSource) -> Result<Vec<TlvSource>, NoValue> {
     let List { elements, unread } = log.list?;
     let is_signal = |tag: Tag| tag.is_constructed() && Group::of_container(tag).is_none();

@@ -1,4 +1,5 @@
-//! Finds a tag in a part, a log or a signal, and decides what it means when the search has no answer.
+//! Finds a tag in a part, a log or a signal, and decides what it means when the search has no
+//! answer.
 
 use std::{fmt, sync::OnceLock};
 
@@ -38,8 +39,8 @@ pub enum SourceKind {
 }
 
 impl SourceKind {
-    /// Classifies a problem with this source. A terminal must write its parts, so a bad part fails a check. Logs
-    /// are optional, so a bad log leaves it unchecked.
+    /// Classifies a problem with this source. A terminal must write its parts, so a bad part fails
+    /// a check. Logs are optional, so a bad log leaves it unchecked.
     pub fn no_value(self, problem: &str) -> NoValue {
         let message = format!("the {self} {problem}");
         match self {
@@ -109,8 +110,9 @@ impl TlvSource {
         }
     }
 
-    /// Looks for any of `tags` inside any of `containers`, or everywhere if there are none. Returns `None` if the
-    /// tag is known to be absent, and an error if unreadable bytes might change the answer.
+    /// Looks for any of `tags` inside any of `containers`, or everywhere if there are none. Returns
+    /// `None` if the tag is known to be absent, and an error if unreadable bytes might change the
+    /// answer.
     pub fn find(
         &self,
         containers: &[Tag],

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use crate::emv::{List, Tag, Tlv, tlv::Unread};
 
-/// Each method must be given the list that the index was made from. With each element, it returns the tags of the
-/// elements around it.
+/// Each method must be given the list that the index was made from. With each element, it returns
+/// the tags of the elements around it.
 #[derive(Default)]
 pub struct TagIndex {
     by_tag: HashMap<Tag, Vec<Path>>,

@@ -53,8 +53,8 @@ impl<'a> VerdictBuilder<'a> {
     /// Adds the next payment. Returns the test's verdict if this payment ends the test early.
     pub fn take(&mut self, checks: &[Check], fault: Option<&Reason>) -> Option<TestVerdict> {
         self.taken += 1;
-        // The test goes on after an unchecked check, because a later payment may still fail, and FAIL says more than
-        // NON CONCLUSIVE.
+        // The test goes on after an unchecked check, because a later payment may still fail, and
+        // FAIL says more than NON CONCLUSIVE.
         if self.unchecked_reason.is_none() {
             let reason = checks.iter().find_map(Check::unchecked_reason);
             self.unchecked_reason = reason.map(|reason| self.with_payment_number(reason));
@@ -128,8 +128,9 @@ mod tests {
         CheckResult, Definition, Labels, PlannedTest, ReasonCode, Test, TestPayment, Waivers,
     };
 
-    /// Each word is a payment: `h` is a check that held, `w` a failure that has a waiver, `f` one that has none, `u` a
-    /// check that could not be made, and `t` a time-out. Returns the verdict, and how many payments were made.
+    /// Each word is a payment: `h` is a check that held, `w` a failure that has a waiver, `f` one
+    /// that has none, `u` a check that could not be made, and `t` a time-out. Returns the verdict,
+    /// and how many payments were made.
     fn judge(payments: &str) -> (String, usize) {
         let payments: Vec<_> = payments.split(' ').collect();
         let waiver = |payment| {

@@ -88,7 +88,8 @@ fn in_yaml(written: &str) -> Result<Vec<Matcher>, String> {
     Ok(read.values().flat_map(|any| any.to_vec()).collect())
 }
 
-/// Parses a comparison such as `<500`. Returns `None` if the text does not start with a comparison sign.
+/// Parses a comparison such as `<500`. Returns `None` if the text does not start with a comparison
+/// sign.
 fn bound(written: &str) -> Option<Result<Expected, String>> {
     let sign = ["<=", ">=", "<", ">"]
         .into_iter()

@@ -8,7 +8,8 @@ use uuid::Uuid;
 
 use crate::text::{excerpt, is_unprintable, text_type};
 
-/// The ID that a POI and its probe share. A UUID is stored in lower case, and any other text unchanged.
+/// The ID that a POI and its probe share. A UUID is stored in lower case, and any other text
+/// unchanged.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PoiId(Arc<str>);
 

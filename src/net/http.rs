@@ -18,14 +18,14 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{Peer, Port, Stream};
 
-/// The time limit for a request's head, which also limits the idle time between requests. Common clients
-/// close an idle connection sooner.
+/// The time limit for a request's head, which also limits the idle time between requests. Common
+/// clients close an idle connection sooner.
 const HEAD_WAIT: Duration = Duration::from_secs(120);
 const MAX_HEAD: usize = 64 << 10;
 pub const BODY_WAIT: Duration = Duration::from_secs(60);
 
-/// Serves `routes` until `closing` is cancelled, and then lets requests in progress finish. Each request
-/// carries its [`Peer`] as an extension.
+/// Serves `routes` until `closing` is cancelled, and then lets requests in progress finish. Each
+/// request carries its [`Peer`] as an extension.
 pub async fn serve_http(
     port: Port,
     routes: Router,

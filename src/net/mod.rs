@@ -1,5 +1,5 @@
-//! The code that all listeners share: connection limits, TLS, and an HTTP server that a slow peer cannot
-//! block.
+//! The code that all listeners share: connection limits, TLS, and an HTTP server that a slow peer
+//! cannot block.
 
 mod http;
 mod listen;

@@ -1,5 +1,5 @@
-//! Tells requests sent by a web page from those sent by a program. A page can make a browser call any
-//! address, and can point its own host name at this machine (DNS rebinding).
+//! Tells requests sent by a web page from those sent by a program. A page can make a browser call
+//! any address, and can point its own host name at this machine (DNS rebinding).
 
 use std::net::IpAddr;
 
@@ -24,8 +24,8 @@ pub fn is_from_another_site(headers: &HeaderMap) -> bool {
         .is_some_and(|(site, host)| site.eq_ignore_ascii_case(host.as_bytes()))
 }
 
-/// Returns whether `Host` is absent, an IP address or `localhost`. Any other name could be controlled by
-/// someone else's DNS.
+/// Returns whether `Host` is absent, an IP address or `localhost`. Any other name could be
+/// controlled by someone else's DNS.
 pub fn names_this_machine(headers: &HeaderMap) -> bool {
     headers.get(HOST).is_none_or(|host| {
         Authority::try_from(host.as_bytes()).is_ok_and(|authority| {

@@ -14,7 +14,8 @@ use tokio_util::{either::Either, sync::CancellationToken, task::TaskTracker};
 
 use super::Throttle;
 
-/// The backlog is large because a whole lab reconnects at once after a restart. The kernel may cap it.
+/// The backlog is large because a whole lab reconnects at once after a restart. The kernel may cap
+/// it.
 const BACKLOG: u32 = 8192;
 /// The pause after a failed `accept`, which gives a file descriptor time to become free.
 const ACCEPT_RETRY_PAUSE: Duration = Duration::from_millis(100);
@@ -24,7 +25,8 @@ static REFUSALS: Throttle = Throttle::new();
 
 pub type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
-/// The other end of a connection. The connection counts toward its limit until every clone is dropped.
+/// The other end of a connection. The connection counts toward its limit until every clone is
+/// dropped.
 #[derive(Debug, Clone)]
 pub struct Peer {
     pub remote: SocketAddr,
@@ -35,7 +37,8 @@ pub struct Peer {
     _permits: Arc<Vec<OwnedSemaphorePermit>>,
 }
 
-/// The connection limits and the keep-alive time of a port. Ports with clones of one policy share the limits.
+/// The connection limits and the keep-alive time of a port. Ports with clones of one policy share
+/// the limits.
 #[derive(Clone)]
 pub struct ConnectionPolicy {
     /// A connection needs a permit of each.
@@ -111,8 +114,9 @@ impl Port {
         self.tls.is_some()
     }
 
-    /// Runs `handle` for each connection in its own task, until `closing` is cancelled. A connection over the
-    /// limit is closed; `refusal` encodes the explanation that it is sent first, unless the port uses TLS.
+    /// Runs `handle` for each connection in its own task, until `closing` is cancelled. A
+    /// connection over the limit is closed; `refusal` encodes the explanation that it is sent
+    /// first, unless the port uses TLS.
     pub async fn serve<F: Future<Output = ()> + Send + 'static>(
         self,
         closing: &CancellationToken,
@@ -151,7 +155,8 @@ impl Port {
                 closing.clone(),
             );
             tasks.spawn(async move {
-                // The future is boxed so that an idle connection does not keep the memory of its handshake.
+                // The future is boxed so that an idle connection does not keep the memory of its
+                // handshake.
                 match closing
                     .run_until_cancelled(Box::pin(prepare(stream, tls, keep_alive)))
                     .await
@@ -197,8 +202,9 @@ impl Port {
     }
 }
 
-/// Sets a connection to send without delay and to close when its peer dies or stops reading, and then does
-/// the TLS handshake. Returns the stream, the local address and whether the peer has a trusted certificate.
+/// Sets a connection to send without delay and to close when its peer dies or stops reading, and
+/// then does the TLS handshake. Returns the stream, the local address and whether the peer has a
+/// trusted certificate.
 async fn prepare(
     stream: TcpStream,
     tls: Option<TlsAcceptor>,

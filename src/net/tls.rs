@@ -76,7 +76,8 @@ impl TlsSettings {
             .as_ref()
             .filter(|_| listener != Listener::Api)
         {
-            // A device without a certificate is refused after the handshake, with a message that it can show.
+            // A device without a certificate is refused after the handshake, with a message that it
+            // can show.
             Some(ca) => WebPkiClientVerifier::builder_with_provider(
                 roots(&secret::locate(ca, folder))?.into(),
                 provider(),

@@ -1,7 +1,7 @@
 //! A card while it is in the reader, and the messages by which a reader talks to it.
 //!
-//! The framing is that of vsmartcard's vpcd: a 16-bit big-endian length, and then the bytes. A message of one byte
-//! controls the card's power, and any other is a command.
+//! The framing is that of vsmartcard's vpcd: a 16-bit big-endian length, and then the bytes. A
+//! message of one byte controls the card's power, and any other is a command.
 
 use std::{
     io,
@@ -46,7 +46,8 @@ enum Readers {
     /// No connection that is open has sent anything.
     Idle,
     InUse,
-    /// The card was taken from a reader that was using it, by a connection that has sent nothing yet.
+    /// The card was taken from a reader that was using it, by a connection that has sent nothing
+    /// yet.
     TakenBySilentOne,
 }
 
@@ -97,8 +98,8 @@ impl InsertedCard {
         }
     }
 
-    /// Answers a reader until the card is removed, or until another reader takes it. An error means that the
-    /// connection ended first.
+    /// Answers a reader until the card is removed, or until another reader takes it. An error means
+    /// that the connection ended first.
     pub async fn serve(&self, mut stream: TcpStream, taken: CancellationToken) -> io::Result<()> {
         stream.set_nodelay(true)?;
         let serving = async {
@@ -116,8 +117,8 @@ impl InsertedCard {
             .unwrap_or(Ok(()))
     }
 
-    /// A terminal may connect anew for a second tap, and leave its first connection open. It has lost the card if it
-    /// uses the first again.
+    /// A terminal may connect anew for a second tap, and leave its first connection open. It has
+    /// lost the card if it uses the first again.
     async fn watch_former_reader(&self, mut stream: TcpStream) -> io::Result<()> {
         stream.shutdown().await?;
         while read_message(&mut stream).await? == [POWER_OFF] {}
@@ -197,7 +198,8 @@ impl CardSession {
 
 async fn read_message(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
     let mut message = vec![0; stream.read_u16().await?.into()];
-    // vpcd writes the length and the body apart, and holds the body back until the length is acknowledged.
+    // vpcd writes the length and the body apart, and holds the body back until the length is
+    // acknowledged.
     #[cfg(target_os = "linux")]
     stream.set_quickack(true)?;
     stream.read_exact(&mut message).await?;

@@ -1,5 +1,5 @@
-//! The probe that plays software cards: it takes a card from the daemon, lets a terminal read it, and hands back the
-//! exchanges.
+//! The probe that plays software cards: it takes a card from the daemon, lets a terminal read it,
+//! and hands back the exchanges.
 
 mod inserted;
 mod pauses;
@@ -19,7 +19,8 @@ use crate::{
     protocol::{Answer, StartPayment, TRACE_FEATURE},
 };
 
-/// Well above the delays of a busy machine, and below the time that a contact terminal waits for a card by default.
+/// Well above the delays of a busy machine, and below the time that a contact terminal waits for a
+/// card by default.
 pub const DEFAULT_MAX_PAUSE: Interval = Interval(Duration::from_millis(500));
 
 pub struct Probe {
@@ -102,8 +103,8 @@ impl Responder for Probe {
     }
 }
 
-/// Reads a card in JSON, or a shipped card's name. It may be a test's `vcard`, which nothing has checked, and which an
-/// error must not repeat.
+/// Reads a card in JSON, or a shipped card's name. It may be a test's `vcard`, which nothing has
+/// checked, and which an error must not repeat.
 fn read_card(text: &str) -> Result<Card, String> {
     let given =
         serde_json::from_str::<TestCard>(text).map_or_else(|_| Card::named(text), |card| *card.0);

@@ -1,5 +1,5 @@
-//! Notices when the probe's process does not run, as when it is stopped or its machine is suspended. A terminal that
-//! waits for the card meanwhile may give up, and that is not its fault.
+//! Notices when the probe's process does not run, as when it is stopped or its machine is
+//! suspended. A terminal that waits for the card meanwhile may give up, and that is not its fault.
 
 use std::{
     sync::{Arc, Weak},
@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 
 const TICK: Duration = Duration::from_millis(20);
 
-/// Watches until it is dropped. It has a thread of its own, so that a busy runtime is not taken for a pause.
+/// Watches until it is dropped. It has a thread of its own, so that a busy runtime is not taken for
+/// a pause.
 pub struct PauseWatch(Arc<Mutex<Ticks>>);
 
 struct Ticks {

@@ -13,10 +13,12 @@ use super::inserted::InsertedCard;
 
 /// The pause after a failed `accept`, such as for lack of descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
-/// pcscd polls every 400 ms. It needs one poll to see a card leave, and another to power the next one on.
+/// pcscd polls every 400 ms. It needs one poll to see a card leave, and another to power the next
+/// one on.
 const POWER_ON_TIMEOUT: Duration = Duration::from_millis(1500);
 
-/// How many connections to `--listen` are kept open: the one that has the card, and those that had it last.
+/// How many connections to `--listen` are kept open: the one that has the card, and those that had
+/// it last.
 const MAX_CONNECTIONS: usize = 8;
 
 pub struct Reader(Connection);
@@ -67,8 +69,9 @@ async fn insert_into_vpcd(address: &str, card: Arc<InsertedCard>) -> Result<(), 
     Ok(())
 }
 
-/// When a terminal touches a card that has just been removed, vpcd reports the removal to that call and not to pcscd's
-/// polling. pcscd then takes the next card for the same one, and never powers it on. Connecting again shows it a removal.
+/// When a terminal touches a card that has just been removed, vpcd reports the removal to that call
+/// and not to pcscd's polling. pcscd then takes the next card for the same one, and never powers it
+/// on. Connecting again shows it a removal.
 async fn connect_until_powered(address: &str, card: &InsertedCard) -> Result<TcpStream, String> {
     loop {
         let mut stream = TcpStream::connect(address)
@@ -85,7 +88,8 @@ fn connection_ended(cause: io::Error) -> String {
     format!("the connection to vpcd ended with the card in the reader: {cause}")
 }
 
-/// A card is in one reader at a time, so a new connection replaces the one before. Without a card, it is closed at once.
+/// A card is in one reader at a time, so a new connection replaces the one before. Without a card,
+/// it is closed at once.
 async fn accept(listener: TcpListener, latest_card: watch::Receiver<Option<Arc<InsertedCard>>>) {
     let mut connections = VecDeque::new();
     let mut taken = CancellationToken::new();

@@ -12,8 +12,9 @@ const MAX_OWED: usize = 64;
 
 /// The open requests, each with a `W` that waits for its reply.
 ///
-/// A reply without an `xid` answers the oldest request that its `mid` fits. So a request that was given up is
-/// remembered if the device must answer it, lest its late reply be taken for that of the next payment.
+/// A reply without an `xid` answers the oldest request that its `mid` fits. So a request that was
+/// given up is remembered if the device must answer it, lest its late reply be taken for that of
+/// the next payment.
 pub struct Conversation<W> {
     last_xid: u32,
     open: Vec<Open<W>>,
@@ -56,8 +57,8 @@ impl<W> Conversation<W> {
         header
     }
 
-    /// Closes the request that a reply answers and returns its waiter, or returns `None` if no request
-    /// matches.
+    /// Closes the request that a reply answers and returns its waiter, or returns `None` if no
+    /// request matches.
     pub fn answer(&mut self, reply: Header) -> Option<W> {
         let fits = |request: &Header| {
             request.mid.reply() == reply.mid && (reply.xid.is_none() || reply.xid == request.xid)
@@ -73,8 +74,8 @@ impl<W> Conversation<W> {
         Some(self.open.remove(index).waiter)
     }
 
-    /// Closes every open request, and returns their waiters. A POI's alert may stand in for its reply, but a probe
-    /// still owes its trace.
+    /// Closes every open request, and returns their waiters. A POI's alert may stand in for its
+    /// reply, but a probe still owes its trace.
     pub fn abort(&mut self) -> Vec<W> {
         let mut waiters = Vec::new();
         for open in std::mem::take(&mut self.open) {
@@ -108,7 +109,8 @@ impl<W> Conversation<W> {
         self.owed.push_back(open.header);
     }
 
-    /// Whether it can no longer be told which request a reply answers. Only a new connection mends that.
+    /// Whether it can no longer be told which request a reply answers. Only a new connection mends
+    /// that.
     pub fn is_out_of_step(&self) -> bool {
         self.is_out_of_step
     }

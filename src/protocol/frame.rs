@@ -1,4 +1,5 @@
-//! The framing on TCP. A frame is the magic `swittest`, a 32-bit length, and that many bytes of JSON.
+//! The framing on TCP. A frame is the magic `swittest`, a 32-bit length, and that many bytes of
+//! JSON.
 
 use std::io;
 

@@ -77,7 +77,8 @@ pub enum Request {
 #[derive(Clone)]
 pub struct SetCredentials {
     pub credentials: Credentials,
-    /// Whether the user submitted the credentials with the run. If so, not even the URL may be stored.
+    /// Whether the user submitted the credentials with the run. If so, not even the URL may be
+    /// stored.
     pub came_with_run: bool,
 }
 
@@ -184,7 +185,8 @@ impl Request {
         }
     }
 
-    /// Returns the secrets in this request, which must be kept out of the logs if a device echoes them.
+    /// Returns the secrets in this request, which must be kept out of the logs if a device echoes
+    /// them.
     pub fn secrets(&self) -> Vec<&str> {
         match self {
             Self::Identify | Self::RemoveCard => Vec::new(),

@@ -1,5 +1,5 @@
-//! The frames and messages of the device protocol, and the matching of replies to requests. This module does
-//! no I/O.
+//! The frames and messages of the device protocol, and the matching of replies to requests. This
+//! module does no I/O.
 
 mod conversation;
 mod frame;

@@ -47,7 +47,8 @@ impl Archive {
             minute,
             second,
         );
-        // A file's size is not known when it is begun, so each is marked as one that may pass 4 GiB.
+        // A file's size is not known when it is begun, so each is marked as one that may pass 4
+        // GiB.
         let options = SimpleFileOptions::default()
             .last_modified_time(modified.unwrap_or_default())
             .large_file(true);
@@ -60,8 +61,8 @@ impl Archive {
         }
     }
 
-    /// Appends text to a file, and returns the archive's next bytes. A file's pieces must come one after the other, and
-    /// a file without text is left out.
+    /// Appends text to a file, and returns the archive's next bytes. A file's pieces must come one
+    /// after the other, and a file without text is left out.
     pub fn write(&mut self, file: &'static str, text: &str) -> io::Result<Vec<u8>> {
         if !text.is_empty() && self.files.last().is_none_or(|(last, _)| *last != file) {
             self.zip.start_file(file, self.options)?;

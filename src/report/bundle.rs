@@ -42,7 +42,8 @@ impl BundleWriter {
     }
 }
 
-/// Writes a line of JSON for each script's case, wiki row and payment of the user's own. A bundle cannot hold those.
+/// Writes a line of JSON for each script's case, wiki row and payment of the user's own. A bundle
+/// cannot hold those.
 pub fn other_tests(planned: &[PlannedTest]) -> String {
     #[derive(Serialize)]
     struct Line<'a> {

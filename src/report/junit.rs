@@ -1,5 +1,5 @@
-//! The JUnit XML report. FAIL is a failure, and NON CONCLUSIVE is an error. A test that is waived, or did not run or
-//! end, is skipped.
+//! The JUnit XML report. FAIL is a failure, and NON CONCLUSIVE is an error. A test that is waived,
+//! or did not run or end, is skipped.
 
 use std::{collections::HashSet, fmt::Display};
 
@@ -16,7 +16,8 @@ const RUN_CASE: &str = "the run as a whole";
 
 #[derive(Default)]
 pub struct JunitWriter {
-    /// The case names used so far. Some CI systems keep only one of several cases with the same name.
+    /// The case names used so far. Some CI systems keep only one of several cases with the same
+    /// name.
     names: HashSet<String>,
     /// The reason of the first test that should have run but did not.
     first_not_run: Option<Reason>,
@@ -61,8 +62,8 @@ impl JunitWriter {
     }
 }
 
-/// Whether to add an error case for the run itself. CI systems treat skipped cases as harmless, so without it a run
-/// that did not pass could look green.
+/// Whether to add an error case for the run itself. CI systems treat skipped cases as harmless, so
+/// without it a run that did not pass could look green.
 fn needs_run_case(run: &Run) -> bool {
     let looks_green = run.counts.fail + run.counts.non_conclusive == run.waived;
     !run.objections.is_empty() || looks_green && !run.is_acceptable()

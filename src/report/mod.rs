@@ -51,7 +51,8 @@ impl From<TestResult> for ReportedTest {
     }
 }
 
-/// Writes a report piece by piece: the head, each test in order, and the tail. A large run need not fit in memory.
+/// Writes a report piece by piece: the head, each test in order, and the tail. A large run need not
+/// fit in memory.
 pub enum ReportWriter {
     Junit(junit::JunitWriter),
     Html(trace::Trace),

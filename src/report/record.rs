@@ -71,7 +71,8 @@ fn recorded(planned: &PlannedTest, result: &TestResult) -> Result<Test, String> 
     })
 }
 
-/// Returns the test's own expectations that did not fail, plus the reported value of every other field.
+/// Returns the test's own expectations that did not fail, plus the reported value of every other
+/// field.
 fn expectations(own: &Expectations, checks: &[Check], evidence: &Evidence) -> Expectations {
     let failed: Vec<_> = checks
         .iter()
@@ -171,7 +172,8 @@ fn command_of(exchange: &Exchange) -> CommandExpectations {
     }
 }
 
-/// Turns a reported field into an assertion. A tag that is volatile, masked or malformed need only be present.
+/// Turns a reported field into an assertion. A tag that is volatile, masked or malformed need only
+/// be present.
 fn assertion_of((field, value): (FieldPath, String)) -> Option<Assertion> {
     match (field, judge::assertion(field, &value)) {
         (FieldPath::StatusCode, _) if value == "0" => None,

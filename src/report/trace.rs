@@ -117,7 +117,8 @@ fn gravity(verdict: &Option<Verdict>) -> u8 {
     }
 }
 
-/// A spreadsheet takes a cell that starts with one of these characters for a formula, unless an apostrophe comes first.
+/// A spreadsheet takes a cell that starts with one of these characters for a formula, unless an
+/// apostrophe comes first.
 fn as_text(cell: &str) -> String {
     let guard = if cell.trim_start().starts_with(['=', '+', '-', '@']) {
         "'"

@@ -126,7 +126,8 @@ impl WaiverDrafter {
     }
 }
 
-/// Writes drafted waivers as a file that `--waivers` takes. Several such files can be joined into one.
+/// Writes drafted waivers as a file that `--waivers` takes. Several such files can be joined into
+/// one.
 pub fn waivers_as_yaml(waivers: &[Waiver]) -> String {
     let mut lines = Vec::new();
     for waiver in waivers {
@@ -163,7 +164,8 @@ pub fn waivers_as_yaml(waivers: &[Waiver]) -> String {
     }
 }
 
-/// A JSON string is a YAML string too, once the characters are escaped that only JSON allows as they are.
+/// A JSON string is a YAML string too, once the characters are escaped that only JSON allows as
+/// they are.
 fn quoted(text: &str) -> String {
     let mut quoted = String::new();
     for character in super::json(&text).chars() {

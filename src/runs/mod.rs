@@ -1,6 +1,8 @@
-//! A run's life: it is submitted, waits for its benches, is carried out or cancelled, and is ended after a crash.
+//! A run's life: it is submitted, waits for its benches, is carried out or cancelled, and is ended
+//! after a crash.
 
-/// What is needed only when several daemons share a lab, or when a daemon takes over from its own last start.
+/// What is needed only when several daemons share a lab, or when a daemon takes over from its own
+/// last start.
 mod cluster {
     pub mod benches;
     pub mod placement;
@@ -113,7 +115,8 @@ impl Runs {
         self.stop.is_cancelled()
     }
 
-    /// Gives payments in flight `timeouts.stop` to end, and interrupts their runs. Queued runs stay queued.
+    /// Gives payments in flight `timeouts.stop` to end, and interrupts their runs. Queued runs stay
+    /// queued.
     pub async fn stop(&self) {
         self.stop.cancel();
         self.tasks.close();

@@ -32,7 +32,8 @@ pub fn assertion(
             Err("`present` goes with a tag of the terminal's report".to_owned())
         }
         (_, ValueKind::Number) => operand.parse().map(bound).map_err(not_a_number),
-        // The bound is read as hex like the value, which orders both BCD and binary values correctly.
+        // The bound is read as hex like the value, which orders both BCD and binary values
+        // correctly.
         (_, ValueKind::Tag(_)) => u64::from_str_radix(operand, 16)
             .map(bound)
             .map_err(not_a_number),

@@ -1,5 +1,5 @@
-//! Turns the XML tree into the nodes of each case. Templates are expanded, parameters are substituted, and each
-//! join is linked to the nodes that it waits for.
+//! Turns the XML tree into the nodes of each case. Templates are expanded, parameters are
+//! substituted, and each join is linked to the nodes that it waits for.
 
 use std::collections::HashSet;
 
@@ -61,7 +61,8 @@ pub fn script<'t>(
     for child in &suite.children {
         match child.element {
             Element::TestCase => cases.push(expander.case(child, cases.len())),
-            // A parameter at the top of the suite is a default, which the run's own value overrides.
+            // A parameter at the top of the suite is a default, which the run's own value
+            // overrides.
             Element::SetParameter if !child.name().is_some_and(|name| given.contains_key(name)) => {
                 _ = expander.set_parameter(child)
             }
@@ -104,7 +105,8 @@ impl<'t> Expander<'_, 't> {
             self.errors
                 .add(tree.at, "this case does nothing, and would pass");
         }
-        // The run's configuration replaces the one at index 0, so the one that names no scopes must be there.
+        // The run's configuration replaces the one at index 0, so the one that names no scopes must
+        // be there.
         if let Some(bare @ 1..) = configs.get_index_of(&Vec::new()) {
             configs.swap_indices(0, bare);
             let steps = nodes.iter_mut().filter_map(|node| {
@@ -148,7 +150,8 @@ impl<'t> Expander<'_, 't> {
         }
     }
 
-    /// Adds a node whose action the caller fills in later, so that a parent comes before its children.
+    /// Adds a node whose action the caller fills in later, so that a parent comes before its
+    /// children.
     fn reserve(&mut self, tree: &XmlElement, element: Element, depth: u8) -> NodeId {
         let name = tree.attribute("name").and_then(|name| self.name(name));
         let is_asynchronous = self.flag(tree, "asynchronous").unwrap_or(false);
@@ -313,7 +316,8 @@ impl<'t> Expander<'_, 't> {
         }
     }
 
-    /// Sets a parameter. If its value is a payment's field, returns the action that saves the field at run time.
+    /// Sets a parameter. If its value is a payment's field, returns the action that saves the field
+    /// at run time.
     pub fn set_parameter(&mut self, tree: &XmlElement) -> Option<Keep> {
         let (value, keep) = match (tree.attribute("value"), tree.attribute("field")) {
             (Some(value), None) => (self.template(value).unwrap_or_default(), None),
@@ -351,7 +355,8 @@ impl<'t> Expander<'_, 't> {
         )
     }
 
-    /// Expands a name. Names are shown in results, so card data that comes from a parameter is masked.
+    /// Expands a name. Names are shown in results, so card data that comes from a parameter is
+    /// masked.
     fn name(&mut self, attribute: &Attribute) -> Option<String> {
         let name = self.known(attribute)?;
         Some(if attribute.value.contains("${") {
@@ -387,7 +392,8 @@ impl Unjoined {
             .push(id);
     }
 
-    /// Takes all asynchronous nodes. If there are none, takes the sequential nodes since the last call.
+    /// Takes all asynchronous nodes. If there are none, takes the sequential nodes since the last
+    /// call.
     fn take_all(&mut self) -> Vec<NodeId> {
         let Self {
             asynchronous,

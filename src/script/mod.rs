@@ -51,7 +51,8 @@ pub struct ScopeNames {
 struct ScriptErrors(Vec<(usize, String)>);
 
 impl ScriptErrors {
-    /// Adds an error unless it is a duplicate. An error in a template is found each time the template is expanded.
+    /// Adds an error unless it is a duplicate. An error in a template is found each time the
+    /// template is expanded.
     fn add(&mut self, at: usize, message: impl ToString) {
         let error = (at, message.to_string());
         if self.0.len() < MAX_DIAGNOSTICS && !self.0.contains(&error) {

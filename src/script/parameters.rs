@@ -1,4 +1,5 @@
-//! The parameters that are visible at one point in a script. Those that a block sets are dropped when it ends.
+//! The parameters that are visible at one point in a script. Those that a block sets are dropped
+//! when it ends.
 
 use std::collections::HashMap;
 

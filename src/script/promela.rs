@@ -1,4 +1,5 @@
-//! Writes the control flow of cases as a Promela model, in which each step may be true, false or an error.
+//! Writes the control flow of cases as a Promela model, in which each step may be true, false or an
+//! error.
 
 use crate::{
     model::{Case, NodeAction, NodeId, Verdict},
@@ -57,8 +58,8 @@ impl PromelaWriter<'_> {
         format!("{what}{}_{id}", self.number)
     }
 
-    /// Returns statements that leave the node's result in `r`. `lost` is a Promela expression that is true once
-    /// another thread has won an orjoin against this one.
+    /// Returns statements that leave the node's result in `r`. `lost` is a Promela expression that
+    /// is true once another thread has won an orjoin against this one.
     fn node(&mut self, id: NodeId, lost: &str) -> String {
         let node = &self.case.nodes[id];
         let end = |when: &str, verdict: Verdict| {

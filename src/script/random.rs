@@ -4,7 +4,8 @@ use fastrand::Rng;
 
 use super::{Parameters, Script};
 
-/// Generates a valid script with one case. `step` must write a step that has the attributes passed to it.
+/// Generates a valid script with one case. `step` must write a step that has the attributes passed
+/// to it.
 pub fn script(random: &mut Rng, step: fn(&mut Rng, &str) -> String) -> (String, Script) {
     loop {
         let text = format!(

@@ -1,5 +1,5 @@
-//! Works out which verdicts a case can reach and how long it can take. Each step may be true, false or an error,
-//! and threads may run at any speed.
+//! Works out which verdicts a case can reach and how long it can take. Each step may be true, false
+//! or an error, and threads may run at any speed.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -154,7 +154,8 @@ impl<'c> FlowAnalysis<'c> {
                 branches,
                 otherwise,
             } => {
-                // A branch is tried if the condition before it is false, and the first is always tried.
+                // A branch is tried if the condition before it is false, and the first is always
+                // tried.
                 let (mut results, mut previous) =
                     (PossibleResults::default(), PossibleResults::FALSE);
                 for (condition, then) in branches {
@@ -197,8 +198,8 @@ impl<'c> FlowAnalysis<'c> {
     }
 
     fn block(&mut self, children: &[NodeId]) -> PossibleResults {
-        // `endless` holds the unjoined children that always end the case. A block that waits for one never
-        // finishes.
+        // `endless` holds the unjoined children that always end the case. A block that waits for
+        // one never finishes.
         let (mut endless, mut results) = (BTreeSet::new(), PossibleResults::default());
         let joined = self.case.joined_among(children);
         for (index, &child) in children.iter().enumerate() {
@@ -266,8 +267,8 @@ impl Usage {
     }
 }
 
-/// Returns an upper bound. An orjoin counts as waiting for all its members, and threads that share a bench count as
-/// running one after another.
+/// Returns an upper bound. An orjoin counts as waiting for all its members, and threads that share
+/// a bench count as running one after another.
 fn usage(case: &Case, id: NodeId, payment_limit: Duration) -> Usage {
     let (node, inner) = (&case.nodes[id], |id: &NodeId| {
         usage(case, *id, payment_limit)

@@ -1,5 +1,5 @@
-//! Collects a script's templates, and measures how large the script would be with them expanded. Each template is
-//! measured once, so an oversized script is refused without being expanded.
+//! Collects a script's templates, and measures how large the script would be with them expanded.
+//! Each template is measured once, so an oversized script is refused without being expanded.
 
 use std::collections::HashMap;
 

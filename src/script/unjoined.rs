@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use crate::model::{Case, Element, NodeAction, Origin};
 
 pub fn warnings(case: &Case) -> impl Iterator<Item = String> {
-    // A node's children come after it, so a backward walk can record the first `Pass` at or below each node.
+    // A node's children come after it, so a backward walk can record the first `Pass` at or below
+    // each node.
     let (mut passes, mut ignored) = (vec![None; case.nodes.len()], BTreeMap::new());
     for (id, node) in case.nodes.iter().enumerate().rev() {
         let below = match &node.action {

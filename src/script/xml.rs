@@ -41,7 +41,8 @@ impl XmlElement {
     }
 }
 
-/// Returns `None` if any element had to be left out, since checking the rest would report misleading errors.
+/// Returns `None` if any element had to be left out, since checking the rest would report
+/// misleading errors.
 pub fn read(text: &str, errors: &mut ScriptErrors) -> Option<XmlElement> {
     let (mut reader, mut open, mut root) = (
         Reader::from_str(text),

@@ -119,8 +119,8 @@ impl Backend {
         Ok(self.config.insert((id, applications)).1.clone())
     }
 
-    /// Writes the result. The logs go first, because the daemon may judge the payment as soon as it is
-    /// complete.
+    /// Writes the result. The logs go first, because the daemon may judge the payment as soon as it
+    /// is complete.
     pub async fn write(&mut self, payment: &FetchedPayment, report: &Report) -> Result<(), Status> {
         #[skip_serializing_none]
         #[derive(Serialize)]

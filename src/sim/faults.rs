@@ -29,8 +29,8 @@ impl Default for Faults {
 }
 
 impl Faults {
-    /// The first payment and every nth after it get a fault, and the kinds are used in rotation. With a seed,
-    /// both the payments and the kinds are chosen at random.
+    /// The first payment and every nth after it get a fault, and the kinds are used in rotation.
+    /// With a seed, both the payments and the kinds are chosen at random.
     pub fn new(kinds: Vec<Fault>, every: NonZeroU32, seed: Option<u64>) -> Self {
         Self {
             kinds,

@@ -1,5 +1,5 @@
-//! The simulator's decision rules. This is not an EMV kernel: it only selects an application and compares
-//! limits.
+//! The simulator's decision rules. This is not an EMV kernel: it only selects an application and
+//! compares limits.
 
 use serde::Deserialize;
 
@@ -8,8 +8,8 @@ use crate::{
     model::TechnologyType,
 };
 
-/// The tags that hold each limit, in order of preference. Kernels 2 and 4 use the first tag in each list.
-/// Switstack's configuration uses the others for kernels 3 and 6 and for RuPay's kernel.
+/// The tags that hold each limit, in order of preference. Kernels 2 and 4 use the first tag in each
+/// list. Switstack's configuration uses the others for kernels 3 and 6 and for RuPay's kernel.
 const CONTACTLESS_LIMIT: &[Tag] = &[Tag::new(0xDF8124), Tag::new(0xDFA020), Tag::new(0xDF4C)];
 const FLOOR_LIMIT: &[Tag] = &[Tag::new(0xDF8123), Tag::new(0x9F820D), TERMINAL_FLOOR_LIMIT];
 const CVM_LIMIT: &[Tag] = &[Tag::new(0xDF8126), Tag::new(0x9F820E), Tag::new(0xDF4D)];
@@ -100,8 +100,8 @@ impl TransactionTags {
     }
 }
 
-/// Selects among the applications that match the AID. It prefers a contactless one, then one for this
-/// transaction type, then the longest AID, and then the first in the list.
+/// Selects among the applications that match the AID. It prefers a contactless one, then one for
+/// this transaction type, then the longest AID, and then the first in the list.
 fn select<'a>(applications: &'a [Application], aid: &[u8], kind: &[u8]) -> Option<&'a Application> {
     let matches =
         |entry: &&Application| *entry.aid == *aid || entry.asf && aid.starts_with(&entry.aid);

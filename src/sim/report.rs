@@ -101,7 +101,8 @@ impl Outcome {
     }
 
     fn parameters(&self) -> (Tag, Vec<u8>) {
-        // A UI request and discretionary data are always present. A data record comes only with a cryptogram.
+        // A UI request and discretionary data are always present. A data record comes only with a
+        // cryptogram.
         let present = if self.cryptogram.is_some() {
             0xB0
         } else {
@@ -148,7 +149,8 @@ fn user_interface(message: u8) -> (Tag, Vec<u8>) {
     )
 }
 
-/// Builds a data record from the terminal's and the card's tags, with a hash of them as the cryptogram.
+/// Builds a data record from the terminal's and the card's tags, with a hash of them as the
+/// cryptogram.
 fn data_record(TransactionTags { terminal, card, .. }: &TransactionTags, kind: u8) -> Vec<u8> {
     let mut record = tlv::encode(unique_tags([terminal, card]));
     let hash = Sha256::digest(&record);

@@ -1,7 +1,8 @@
-//! Stored values that are no longer as they were written. Damage affects only its own run or test, which cannot pass.
+//! Stored values that are no longer as they were written. Damage affects only its own run or test,
+//! which cannot pass.
 //!
-//! Lists of runs and tests do not read events. So a read that finds a damaged event notes that in the rows that they
-//! do read.
+//! Lists of runs and tests do not read events. So a read that finds a damaged event notes that in
+//! the rows that they do read.
 
 use super::{
     BYTES_PER_READ, Result, Store, StoreError,
@@ -40,7 +41,8 @@ pub(super) struct DamagedEnding {
 }
 
 impl Store {
-    /// Compares all of a run's events and its waivers with their checksums. Returns the first damage.
+    /// Compares all of a run's events and its waivers with their checksums. Returns the first
+    /// damage.
     pub async fn find_damage(&self, run: &Run) -> Result<Option<Damage>> {
         let mut found = self.damaged_events(run).await?;
         match self.checked_waivers(run.id).await {
@@ -95,7 +97,8 @@ impl Store {
         if next < run.last_event {
             found.push(missing(next));
         }
-        // The last event is read apart, because a run that was ended without events has no row for it.
+        // The last event is read apart, because a run that was ended without events has no row for
+        // it.
         let last = self
             .read(
                 events::select(run.id).with(" AND seq = ", run.last_event),
@@ -110,8 +113,9 @@ impl Store {
         Ok(found)
     }
 
-    /// Gives the run an objection. If the damage is in a test, that test is NON CONCLUSIVE from now on, unless it is
-    /// a FAIL, which loses its waiver. A store that cannot write leaves this to the next reader.
+    /// Gives the run an objection. If the damage is in a test, that test is NON CONCLUSIVE from now
+    /// on, unless it is a FAIL, which loses its waiver. A store that cannot write leaves this to
+    /// the next reader.
     pub(super) async fn note_damage(&self, damage: &Damage) {
         tracing::error!("{damage}");
         if self.health().is_err() {
@@ -165,7 +169,8 @@ impl Store {
     }
 }
 
-/// These can be repeated. The first one locks the run, so that no other daemon changes its counts meanwhile.
+/// These can be repeated. The first one locks the run, so that no other daemon changes its counts
+/// meanwhile.
 fn statements_noting(damage: &Damage) -> Vec<Sql> {
     let run = text(damage.run);
     let mut statements = vec![sql!(

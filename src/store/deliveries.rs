@@ -1,4 +1,5 @@
-//! What webhooks have yet to be told. A delivery is written in the commit that it tells of, so no crash loses one.
+//! What webhooks have yet to be told. A delivery is written in the commit that it tells of, so no
+//! crash loses one.
 
 use std::{sync::Arc, time::Duration};
 
@@ -89,7 +90,8 @@ impl Store {
         self.followers.subscription(Topic::Deliveries)
     }
 
-    /// How many deliveries have failed and wait for another try. Those of a webhook that is gone are long overdue.
+    /// How many deliveries have failed and wait for another try. Those of a webhook that is gone
+    /// are long overdue.
     pub async fn failing_deliveries(&self) -> Result<u64> {
         let overdue = Timestamp(Timestamp::now().0 - Duration::from_hours(1));
         let query = sql!(
@@ -103,7 +105,8 @@ impl Store {
             .unwrap_or_default())
     }
 
-    /// The webhook's delivery that is due first. A damaged one is given up, so that it holds up no later one.
+    /// The webhook's delivery that is due first. A damaged one is given up, so that it holds up no
+    /// later one.
     pub async fn next_delivery(&self, webhook: &str) -> Result<Option<Delivery>> {
         let query = sql!(
             "SELECT id, kind, subject, detail, created_at, due_at, failures FROM deliveries WHERE webhook = $1 ORDER BY due_at LIMIT 1",
@@ -146,8 +149,8 @@ impl Store {
         }
     }
 
-    /// Stores a later time and the number of failures. Returns false if another daemon has changed the delivery since
-    /// it was read.
+    /// Stores a later time and the number of failures. Returns false if another daemon has changed
+    /// the delivery since it was read.
     pub async fn postpone_delivery(
         &self,
         delivery: &mut Delivery,

@@ -1,4 +1,5 @@
-//! The digests under which definitions, scopes and configurations are stored, and against which they are checked.
+//! The digests under which definitions, scopes and configurations are stored, and against which
+//! they are checked.
 
 use sha2::{Digest, Sha256};
 
@@ -12,8 +13,8 @@ pub fn content_digest(json: &str) -> ContentDigest {
         .expect("a SHA-256 is longer")
 }
 
-/// Returns the SHA-256 of a configuration's whole JSON. A test's history goes by that, so it is the same as in
-/// format 1. `body` is the JSON without `scopes`, each of which is its key and its JSON.
+/// Returns the SHA-256 of a configuration's whole JSON. A test's history goes by that, so it is the
+/// same as in format 1. `body` is the JSON without `scopes`, each of which is its key and its JSON.
 pub fn config_digest<'a>(
     body: &str,
     scopes: impl IntoIterator<Item = (&'a str, &'a str)>,

@@ -14,7 +14,8 @@ mod backend {
     pub mod sqlite;
     pub mod transaction;
 }
-/// The way from an event to the disk: each run's journal, the one writer, and what it does in a commit.
+/// The way from an event to the disk: each run's journal, the one writer, and what it does in a
+/// commit.
 mod write {
     pub mod claim;
     pub mod commit;
@@ -133,7 +134,8 @@ pub enum StoreError {
     Origin(#[from] OriginError),
     #[error(transparent)]
     Damaged(#[from] Damage),
-    /// Runs share equal definitions and configurations, so storing one again repairs it for all of them.
+    /// Runs share equal definitions and configurations, so storing one again repairs it for all of
+    /// them.
     #[error("{0}; submitting the same test again repairs it")]
     DamagedTest(Damage),
     #[error("the store cannot be copied: {0}")]
@@ -165,7 +167,8 @@ pub struct Store {
 }
 
 impl Store {
-    /// Opens the database, creating and migrating it as needed. `name` is what other daemons call this one.
+    /// Opens the database, creating and migrating it as needed. `name` is what other daemons call
+    /// this one.
     pub async fn open(
         settings: &StoreSettings,
         name: &str,
@@ -230,7 +233,8 @@ impl Store {
         }
     }
 
-    /// Resolves once the writer has shown that it is alive. If it cannot write, this returns the cause.
+    /// Resolves once the writer has shown that it is alive. If it cannot write, this returns the
+    /// cause.
     pub async fn check_writer(&self) -> Result<Option<StoreError>, StoreError> {
         let ((nothing, committed), mut health) = (Write::nothing(), self.health.0.subscribe());
         let commit = async {
@@ -244,8 +248,8 @@ impl Store {
         }
     }
 
-    /// Stores a new run and returns its ID. If an earlier run has the same idempotency key, returns that run's ID
-    /// instead.
+    /// Stores a new run and returns its ID. If an earlier run has the same idempotency key, returns
+    /// that run's ID instead.
     pub async fn create(&self, run: NewRun) -> Result<RunId, StoreError> {
         self.health()?;
         Ok(self
@@ -281,7 +285,8 @@ impl Store {
             .map_err(|error| StoreError::Copy(error.to_string()))
     }
 
-    /// Stores one event of a run, which may belong to another daemon. After an error, it is not stored later.
+    /// Stores one event of a run, which may belong to another daemon. After an error, it is not
+    /// stored later.
     pub async fn append(&self, run: RunId, event: RunEvent) -> Result<()> {
         self.health()?;
         self.submit(|done| Write::Append {
@@ -353,7 +358,8 @@ impl Store {
     /// Commits the writes that are queued, and closes the database.
     pub async fn close(&self) {
         if let Database::Sqlite(database) = &self.database {
-            // The last connection to close deletes the WAL, and only the writer may, so it closes last.
+            // The last connection to close deletes the WAL, and only the writer may, so it closes
+            // last.
             database.close_readers().await;
         }
         self.closing.cancel();

@@ -13,8 +13,8 @@ use crate::{
     store::backend::row::SqlRow,
 };
 
-/// The latest quarantine or release of a bench. A release stays on record, so that a daemon that had not yet read
-/// the quarantine still sees a change.
+/// The latest quarantine or release of a bench. A release stays on record, so that a daemon that
+/// had not yet read the quarantine still sees a change.
 #[derive(PartialEq)]
 pub struct QuarantineRecord {
     pub since: Timestamp,

@@ -1,4 +1,5 @@
-//! Deleting old runs. That is done in small steps between the other commits, so that it holds up no payment for long.
+//! Deleting old runs. That is done in small steps between the other commits, so that it holds up no
+//! payment for long.
 
 use std::time::Duration;
 
@@ -22,8 +23,8 @@ const EVENTS_PER_STEP: u64 = 4 * TESTS_PER_STEP;
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 impl Store {
-    /// Call this after reading a run's rows. A run is marked as deleted before it loses any, so if this succeeds, what
-    /// was read is whole.
+    /// Call this after reading a run's rows. A run is marked as deleted before it loses any, so if
+    /// this succeeds, what was read is whole.
     pub(super) async fn check_not_deleted(&self, run: RunId) -> Result<()> {
         let query = sql!(
             "SELECT number FROM runs WHERE id = $1 AND NOT is_deleted",
@@ -78,9 +79,11 @@ impl Store {
         Ok(deleted)
     }
 
-    /// Marks a run as deleted. Returns false if it must stay, because an unfinished run may still be reading its results.
+    /// Marks a run as deleted. Returns false if it must stay, because an unfinished run may still
+    /// be reading its results.
     async fn hide_run(&self, number: u64) -> Result<bool> {
-        // This waits for a daemon that is storing such a run. Only the statement after it can see that run.
+        // This waits for a daemon that is storing such a run. Only the statement after it can see
+        // that run.
         let lock = sql!(
             "UPDATE runs SET is_deleted = is_deleted WHERE number = $1",
             number
@@ -146,8 +149,8 @@ impl Store {
             let Some(last_run) = last_runs.into_iter().max() else {
                 return Ok(());
             };
-            // Another daemon may be storing a run that uses a row again. The statement would not see that run, but it
-            // does see the row's higher number.
+            // Another daemon may be storing a run that uses a row again. The statement would not
+            // see that run, but it does see the row's higher number.
             let delete = sql!("DELETE FROM ")
                 .then(table)
                 .then(IS_UNUSED)
@@ -157,7 +160,8 @@ impl Store {
         }
     }
 
-    /// Pauses for twice as long as the step took, so that the busier the writer is, the less of its time this takes.
+    /// Pauses for twice as long as the step took, so that the busier the writer is, the less of its
+    /// time this takes.
     async fn take_step(&self, statements: Vec<Sql>) -> Result<()> {
         let started = Instant::now();
         self.apply(Change::new(statements)).await?;
@@ -166,7 +170,8 @@ impl Store {
     }
 }
 
-/// The statements that delete one step's worth of a run, from its first test and its first event on.
+/// The statements that delete one step's worth of a run, from its first test and its first event
+/// on.
 fn delete_first_rows(run: u64) -> Vec<Sql> {
     vec![
         sql!(

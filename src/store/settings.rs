@@ -67,9 +67,9 @@ impl FromStr for Location {
     }
 }
 
-/// Checks the URL more strictly than sqlx does. sqlx skips a parameter that it does not know, so `sslmod=require`
-/// would mean no TLS. And punctuation in a password would move the rest of the password into the path, which
-/// messages show.
+/// Checks the URL more strictly than sqlx does. sqlx skips a parameter that it does not know, so
+/// `sslmod=require` would mean no TLS. And punctuation in a password would move the rest of the
+/// password into the path, which messages show.
 fn postgres(text: &str) -> Result<PgConnectOptions, &'static str> {
     const SHAPE: &str = "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, with the password's punctuation percent-encoded";
     const KNOWN: [&str; 10] = [

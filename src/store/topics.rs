@@ -1,4 +1,5 @@
-//! Waking those who wait for a change in the store. A wake-up carries no data: they read the database again.
+//! Waking those who wait for a change in the store. A wake-up carries no data: they read the
+//! database again.
 
 use std::{
     collections::{HashMap, hash_map::Entry},

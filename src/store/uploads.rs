@@ -1,4 +1,5 @@
-//! What has been created in a remote Switcloud and not yet removed, so that it can be removed after a crash too.
+//! What has been created in a remote Switcloud and not yet removed, so that it can be removed after
+//! a crash too.
 
 use uuid::Uuid;
 
@@ -41,7 +42,8 @@ impl Store {
             .ok();
     }
 
-    /// The uploads of daemons that are gone. With `run`, only that run's, and this daemon's own are included.
+    /// The uploads of daemons that are gone. With `run`, only that run's, and this daemon's own are
+    /// included.
     pub async fn uploads(&self, server: &str, run: Option<RunId>) -> Result<Vec<Upload>> {
         let query = sql!(
             "SELECT id, run_id, kind FROM uploads

@@ -30,8 +30,9 @@ type Listing = Result<Vec<Named<()>>, Diagnostic>;
 
 /// The places to look for a card, nearest first.
 ///
-/// A card that is found has everything that it inherits from files, so that later edits do not change a run. It still
-/// extends a shipped card by its name and version, which keeps it small and keeps that card's data out of the store.
+/// A card that is found has everything that it inherits from files, so that later edits do not
+/// change a run. It still extends a shipped card by its name and version, which keeps it small and
+/// keeps that card's data out of the store.
 #[derive(Default)]
 pub struct Cards {
     /// The cards that came with a request.
@@ -81,8 +82,8 @@ impl Cards {
         }
     }
 
-    /// Returns the card of this name, or `None` if there is none. The text may then be an opaque card, unless
-    /// it is one slip away from a name.
+    /// Returns the card of this name, or `None` if there is none. The text may then be an opaque
+    /// card, unless it is one slip away from a name.
     pub fn named(&mut self, name: &str) -> Result<Option<Card>, String> {
         let Some(card) = self.find(name).map_err(LookupError::message)? else {
             let is_misspelt = self.names().any(|known| is_one_slip_from(known, name));
@@ -246,7 +247,8 @@ impl Cards {
     }
 }
 
-/// Reads a card's file. The cards that it extends are looked for as they would be for a test beside it.
+/// Reads a card's file. The cards that it extends are looked for as they would be for a test beside
+/// it.
 pub fn read_card(file: &Path, fallback: &ScopeFallback) -> Result<Card, Diagnostics> {
     Scopes::default()
         .then_beside(files::parents(file))

@@ -44,8 +44,8 @@ impl SuitesFolder {
         read_scope(&file).map_err(|diagnostics| diagnostics.renaming_file(path).abridged())
     }
 
-    /// Resolves a path and its links. Returns `None` both for a path outside the configs folder and for one that
-    /// does not exist, so that a client cannot probe for other files.
+    /// Resolves a path and its links. Returns `None` both for a path outside the configs folder and
+    /// for one that does not exist, so that a client cannot probe for other files.
     fn inside_configs(&self, path: &Path) -> Option<PathBuf> {
         let root = self.0.join(CONFIGS).canonicalize().ok()?;
         root.join(path)

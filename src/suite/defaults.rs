@@ -28,8 +28,8 @@ pub struct TestDefaults {
 }
 
 impl TestDefaults {
-    /// `written` shows whether the test has an empty list of its own. The default configuration is applied later,
-    /// since a test's entry in the suite file wins over it.
+    /// `written` shows whether the test has an empty list of its own. The default configuration is
+    /// applied later, since a test's entry in the suite file wins over it.
     pub fn apply_to(&self, test: &mut Test, written: &Document<'_>) {
         let more_tags: Vec<_> = self
             .tags

@@ -41,8 +41,8 @@ pub fn name(path: &Path) -> String {
         .into_owned()
 }
 
-/// Lists a folder down to `depth`, in natural order and without hidden entries. A folder that does not exist counts
-/// as empty.
+/// Lists a folder down to `depth`, in natural order and without hidden entries. A folder that does
+/// not exist counts as empty.
 pub fn list(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Diagnostic> {
     if !folder
         .try_exists()
@@ -89,7 +89,8 @@ pub fn under(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
         .collect())
 }
 
-/// Returns the folders above a path, nearest first. Those within the working folder are relative to it.
+/// Returns the folders above a path, nearest first. Those within the working folder are relative to
+/// it.
 pub fn parents(path: &Path) -> Vec<PathBuf> {
     let (path, here) = (
         fs::canonicalize(path).unwrap_or_default(),
@@ -112,7 +113,8 @@ pub fn read<T: DeserializeOwned>(
     })
 }
 
-/// Parses a file and passes the document to `look`. Every diagnostic is labelled with the file's path.
+/// Parses a file and passes the document to `look`. Every diagnostic is labelled with the file's
+/// path.
 pub fn inspect<T>(
     path: &Path,
     look: impl FnOnce(&mut Document<'_>) -> Result<T, Diagnostics>,

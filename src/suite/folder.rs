@@ -55,7 +55,8 @@ impl SuitesFolder {
             .collect())
     }
 
-    /// Reads a suite. Its scopes are looked for in `given`, then in the suite, then among those that all suites share.
+    /// Reads a suite. Its scopes are looked for in `given`, then in the suite, then among those
+    /// that all suites share.
     pub fn load(
         &self,
         name: &str,

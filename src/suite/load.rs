@@ -150,7 +150,8 @@ impl Suite {
             found.iter().flat_map(|file| &file.value),
         ));
 
-        // Entries are not resolved if a test file is broken, since that test would also be reported as unknown.
+        // Entries are not resolved if a test file is broken, since that test would also be reported
+        // as unknown.
         let listed = if diagnostics.0.is_empty() {
             file.listed(&found, &mut scopes)
         } else {

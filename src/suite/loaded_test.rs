@@ -21,7 +21,8 @@ pub struct LoadedTest {
 }
 
 impl LoadedTest {
-    /// Looks up the scopes and the cards that a test names, and adds each mistake in them to `violations`.
+    /// Looks up the scopes and the cards that a test names, and adds each mistake in them to
+    /// `violations`.
     pub fn new(
         mut test: Test,
         scopes: &mut Scopes,

@@ -135,7 +135,8 @@ impl<'a> TestLoader<'a> {
     }
 }
 
-/// Appends its variables to each name that several cases have, and then its number if masking left the names the same.
+/// Appends its variables to each name that several cases have, and then its number if masking left
+/// the names the same.
 fn tell_apart(tests: &mut [LoadedTest], label: impl Fn(usize) -> String) {
     extend_repeated_names(tests, |index| format!(" [{}]", label(index)));
     extend_repeated_names(tests, |index| format!(" #{}", index + 1));

@@ -44,8 +44,8 @@ impl<'a, T> Names<'a, T> {
         names
     }
 
-    /// Returns the one entry with this name. File names are tried first, since copies of a file have the same name
-    /// inside.
+    /// Returns the one entry with this name. File names are tried first, since copies of a file
+    /// have the same name inside.
     pub fn find(&self, wanted: &str) -> Result<Option<&'a Named<T>>, String> {
         let found = self
             .by_file

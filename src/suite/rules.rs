@@ -104,7 +104,8 @@ fn identity(test: &Test, at: &KeyPath) -> Vec<Violation> {
     violations
 }
 
-/// Checks a test's `ics` and `ics_not` against the capabilities that its suite lists, if it lists any.
+/// Checks a test's `ics` and `ics_not` against the capabilities that its suite lists, if it lists
+/// any.
 pub fn capabilities(
     listed: Option<&[String]>,
     ics: &[String],
@@ -241,7 +242,8 @@ fn issuer(payment: &TestPayment, card: Option<&Card>, at: &KeyPath) -> Option<Vi
     Some(at.violation(why))
 }
 
-/// Rejects a matcher that cannot hold. A correct terminal reports a value of the wrong length only if the test sent it.
+/// Rejects a matcher that cannot hold. A correct terminal reports a value of the wrong length only
+/// if the test sent it.
 fn impossible(
     assertion: &Assertion,
     payment: &TestPayment,
@@ -298,7 +300,8 @@ fn sends_malformed(tag: Tag, test: &Test, payment: usize) -> bool {
         .any(|length| tag.check_length(length).is_err())
 }
 
-/// Checks an entry of `sequence` or `never`. An entry of `never` that nothing can fit would always hold.
+/// Checks an entry of `sequence` or `never`. An entry of `never` that nothing can fit would always
+/// hold.
 fn command(entry: &CommandExpectations, payment: &TestPayment, at: &KeyPath) -> Vec<Violation> {
     if entry.identity().next().is_none() {
         return vec![
@@ -448,7 +451,8 @@ pub fn scope(scope: &Scope, at: &KeyPath) -> Vec<Violation> {
     violations
 }
 
-/// Reports the members of a list that name nothing in `map`. In the document, both list and map are named `key`.
+/// Reports the members of a list that name nothing in `map`. In the document, both list and map are
+/// named `key`.
 fn members<T>(
     members: &[String],
     key: &str,

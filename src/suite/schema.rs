@@ -1,5 +1,6 @@
-//! JSON Schemas of the documents, for editors. They come from the types that read the documents, and are as
-//! lenient as the reader: a value may be unquoted, a list of one may be its item, and a name may be in any case.
+//! JSON Schemas of the documents, for editors. They come from the types that read the documents,
+//! and are as lenient as the reader: a value may be unquoted, a list of one may be its item, and a
+//! name may be in any case.
 
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
@@ -40,7 +41,8 @@ impl DocumentKind {
     }
 }
 
-/// Lets a test have `cases` and `matrix`. Since any value in it may then be a variable, only its own keys are checked.
+/// Lets a test have `cases` and `matrix`. Since any value in it may then be a variable, only its
+/// own keys are checked.
 fn with_cases(mut test: Value) -> Value {
     let mut keys = test["properties"].take();
     test["if"] = json!({"anyOf": [{"required": ["cases"]}, {"required": ["matrix"]}]});

@@ -19,7 +19,8 @@ use crate::{
     text::Unknown,
 };
 
-/// The places to look for a scope or a card, nearest first. A folder is read when it is first needed.
+/// The places to look for a scope or a card, nearest first. A folder is read when it is first
+/// needed.
 #[derive(Default)]
 pub struct Scopes {
     pub cards: Cards,
@@ -84,7 +85,8 @@ impl Scopes {
         done
     }
 
-    /// Appends the `configs` and `cards` folders within each of these folders to the places to search.
+    /// Appends the `configs` and `cards` folders within each of these folders to the places to
+    /// search.
     pub fn then_beside(mut self, folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         for folder in folders {
             self.cards.add_beside(folder.as_ref());
@@ -110,8 +112,8 @@ impl Scopes {
         }
     }
 
-    /// Returns the configuration that `wanted` names, or `None` if it names no scope or a lookup fails. A bad name
-    /// is added to `violations`, and a broken file to [`Self::obstacles`].
+    /// Returns the configuration that `wanted` names, or `None` if it names no scope or a lookup
+    /// fails. A bad name is added to `violations`, and a broken file to [`Self::obstacles`].
     pub fn resolve(
         &mut self,
         wanted: Option<&PoiConfig>,
@@ -201,7 +203,8 @@ impl Scopes {
             .clone())
     }
 
-    /// Returns the scope of this name and of any kind, or `None` if the lookup is left to the daemon.
+    /// Returns the scope of this name and of any kind, or `None` if the lookup is left to the
+    /// daemon.
     pub fn find_any(&self, name: &str) -> Result<Option<Scope>, String> {
         self.find(None, name).map_err(LookupError::message)
     }
@@ -214,7 +217,8 @@ impl Scopes {
             {
                 return Ok(Some(found.value.clone()));
             }
-            // The scope may be in a broken file, so a more distant scope of the same name must not be used instead.
+            // The scope may be in a broken file, so a more distant scope of the same name must not
+            // be used instead.
             layer
                 .diagnostics
                 .clone()

@@ -124,7 +124,8 @@ impl SuiteFile {
             .collect()
     }
 
-    /// Returns the tests that this file lists, in its order and each with its own file. `None` means all tests.
+    /// Returns the tests that this file lists, in its order and each with its own file. `None`
+    /// means all tests.
     pub(super) fn listed<'f>(
         &self,
         found: &'f [TestFile],
@@ -170,7 +171,8 @@ impl SuiteFile {
         self.locate(violations).map(|()| Some(tests))
     }
 
-    /// Returns one file's tests. Those that name no configuration get the one from the file's entry here.
+    /// Returns one file's tests. Those that name no configuration get the one from the file's entry
+    /// here.
     pub(super) fn configure(
         &self,
         test: TestFile,

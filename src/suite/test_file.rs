@@ -105,8 +105,8 @@ impl<'a> TestFileReader<'a> {
     }
 }
 
-/// The names for the tests in a folder that have no name of their own. Such a test is named after its file. If
-/// several would get the same name, each is named after its path within the folder.
+/// The names for the tests in a folder that have no name of their own. Such a test is named after
+/// its file. If several would get the same name, each is named after its path within the folder.
 pub struct DefaultNames(HashMap<PathBuf, String>);
 
 impl DefaultNames {

@@ -80,7 +80,8 @@ fn violations_of(waiver: &Waiver, at: &KeyPath) -> Vec<Violation> {
     violations
 }
 
-/// Reports each field that has no key in `actual`, and each key that is no field. Either would cover nothing.
+/// Reports each field that has no key in `actual`, and each key that is no field. Either would
+/// cover nothing.
 fn unmatched(fields: &[String], keys: &[&String], at: &KeyPath) -> Vec<Violation> {
     let overlap =
         |field: &str, key: &str| Waiver::names_field(field, key) || Waiver::names_field(key, field);

@@ -1,4 +1,5 @@
-//! Warns of likely mistakes in a test or a scope. They are not errors, since a test may send bad data on purpose.
+//! Warns of likely mistakes in a test or a scope. They are not errors, since a test may send bad
+//! data on purpose.
 
 use std::collections::HashSet;
 
@@ -72,7 +73,8 @@ pub fn of_scope(scope: &Scope) -> Vec<String> {
     warnings
 }
 
-/// Warns of a repeated name, because `diff`, `history` and `rejudge` identify tests without an ID by name.
+/// Warns of a repeated name, because `diff`, `history` and `rejudge` identify tests without an ID
+/// by name.
 pub fn of_names<'a>(tests: impl IntoIterator<Item = &'a LoadedTest>) -> Option<String> {
     let mut seen = HashSet::new();
     let repeated = tests
@@ -85,8 +87,8 @@ pub fn of_names<'a>(tests: impl IntoIterator<Item = &'a LoadedTest>) -> Option<S
     ))
 }
 
-/// Describes a wrong length. An empty value is allowed, since a configuration uses it to say that a tag has no
-/// value.
+/// Describes a wrong length. An empty value is allowed, since a configuration uses it to say that a
+/// tag has no value.
 fn wrong_length(tag: Tag, length: usize) -> Option<String> {
     tag.check_length(length).err().filter(|_| length > 0)
 }

@@ -1,5 +1,6 @@
-//! Switcloud is the backend from which a POI reads its payment and configuration, and to which it writes its
-//! result. It is either embedded in the daemon or remote, and only this module knows which.
+//! Switcloud is the backend from which a POI reads its payment and configuration, and to which it
+//! writes its result. It is either embedded in the daemon or remote, and only this module knows
+//! which.
 
 mod embedded;
 mod payment;
@@ -48,7 +49,8 @@ pub struct BackendSession {
 /// The credentials that a POI logs in to Switcloud with.
 pub struct PoiCredentials {
     pub credentials: Credentials,
-    /// Whether the user submitted the credentials with the run. If so, not even the URL may be stored.
+    /// Whether the user submitted the credentials with the run. If so, not even the URL may be
+    /// stored.
     pub came_with_run: bool,
 }
 
@@ -97,8 +99,8 @@ pub struct BenchAccount {
 }
 
 impl BenchAccount {
-    /// Returns the credentials for a POI that reached the daemon at `reached_at`. A POI is trusted if it
-    /// passed an admission check, such as the allow list.
+    /// Returns the credentials for a POI that reached the daemon at `reached_at`. A POI is trusted
+    /// if it passed an admission check, such as the allow list.
     pub fn poi_credentials(
         &self,
         reached_at: SocketAddr,

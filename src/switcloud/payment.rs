@@ -27,7 +27,8 @@ impl Payment {
         Ok(())
     }
 
-    /// Reads the payment once more and returns whether it is complete. Used after the POI has disconnected.
+    /// Reads the payment once more and returns whether it is complete. Used after the POI has
+    /// disconnected.
     pub async fn is_complete(&mut self) -> Result<bool, Reason> {
         if let Self::Remote(payment) = self {
             Box::pin(payment.refresh()).await?;
@@ -35,8 +36,8 @@ impl Payment {
         Ok(self.what_is_missing()?.is_none())
     }
 
-    /// Describes how far the POI got, or returns `None` if it completed the payment. Fails if Switcloud was
-    /// too slow to tell.
+    /// Describes how far the POI got, or returns `None` if it completed the payment. Fails if
+    /// Switcloud was too slow to tell.
     pub fn what_is_missing(&self) -> Result<Option<String>, Reason> {
         match self {
             Self::Embedded(payment) => Ok(payment.what_is_missing()),

@@ -24,8 +24,8 @@ pub struct Snapshot {
 /// A point in a payment that the engine can wait for. A COMPLETED payment has reached every stage.
 #[derive(Clone, Copy)]
 pub enum Stage {
-    /// The POI has written an outcome that needs no issuer. This is enough because some POIs never mark an
-    /// offline payment COMPLETED.
+    /// The POI has written an outcome that needs no issuer. This is enough because some POIs never
+    /// mark an offline payment COMPLETED.
     Complete,
     /// The latest outcome does not ask for the transaction to be started again.
     PastRestart,

@@ -54,8 +54,8 @@ pub struct SwitcloudLogin {
 }
 
 impl SwitcloudToml {
-    /// Reads the secret files, whose paths are relative to `folder`, and checks that the settings are
-    /// consistent.
+    /// Reads the secret files, whose paths are relative to `folder`, and checks that the settings
+    /// are consistent.
     pub fn resolve(self, folder: &Path) -> Result<SwitcloudSettings, String> {
         let pair = |keys: [&str; 2], name: Option<String>, given, file| match (
             name,

@@ -33,8 +33,9 @@ macro_rules! text_type {
     };
 }
 
-/// Declares an enum whose variants each have one name. Parsing ignores letter case and punctuation, and the error
-/// for a misspelt name suggests the closest one. `schema` sets the type's name in the OpenAPI description.
+/// Declares an enum whose variants each have one name. Parsing ignores letter case and punctuation,
+/// and the error for a misspelt name suggests the closest one. `schema` sets the type's name in the
+/// OpenAPI description.
 macro_rules! named_enum {
     (
         $(#[$attribute:meta])*

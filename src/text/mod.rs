@@ -8,8 +8,8 @@ use std::borrow::Cow;
 pub(crate) use macros::{named_enum, text_type};
 pub use spelling::{Unknown, is_one_slip_from, same_name, squash};
 
-/// Escapes the characters with which untrusted text could move a console's cursor, start a new line or reorder the
-/// line around it.
+/// Escapes the characters with which untrusted text could move a console's cursor, start a new line
+/// or reorder the line around it.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return Cow::Borrowed(text);
@@ -25,7 +25,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(escaped)
 }
 
-/// Whether this is a control character, a line separator, a bidirectional override, or forbidden in XML.
+/// Whether this is a control character, a line separator, a bidirectional override, or forbidden in
+/// XML.
 pub fn is_unprintable(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')

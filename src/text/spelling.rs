@@ -10,7 +10,8 @@ pub fn same_name(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
-/// Whether one letter is added, dropped, changed or swapped. Short names, such as SDA and DDA, differ so on purpose.
+/// Whether one letter is added, dropped, changed or swapped. Short names, such as SDA and DDA,
+/// differ so on purpose.
 pub fn is_one_slip_from(a: &str, b: &str) -> bool {
     let [a, b] = [a, b].map(|name| String::from_iter(letters(name)));
     a.len().max(b.len()) > 3 && a.len().abs_diff(b.len()) <= 1 && strsim::osa_distance(&a, &b) == 1

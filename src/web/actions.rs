@@ -22,7 +22,8 @@ pub fn json(request: &impl Serialize) -> String {
     serde_json::to_string(request).expect("a request has only text keys")
 }
 
-/// Each copy of a form has a random `form_id`. Sending the same request from it twice makes one run.
+/// Each copy of a form has a random `form_id`. Sending the same request from it twice makes one
+/// run.
 pub fn idempotency_key(form_id: &str, request: &str) -> Option<String> {
     (!form_id.is_empty()).then(|| {
         hex::encode(
@@ -34,7 +35,8 @@ pub fn idempotency_key(form_id: &str, request: &str) -> Option<String> {
     })
 }
 
-/// The button that was pressed on a run's page. A form with none of the first three asks for a rerun.
+/// The button that was pressed on a run's page. A form with none of the first three asks for a
+/// rerun.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct RunControlForm {

@@ -48,7 +48,8 @@ pub async fn as_page(response: Response) -> Response {
     (status, layout::page(None, title, content)).into_response()
 }
 
-/// Gives a browser a page for an address outside the API that is refused before it reaches a page's handler.
+/// Gives a browser a page for an address outside the API that is refused before it reaches a page's
+/// handler.
 pub async fn pages_for_browsers(request: Request, next: Next) -> Response {
     let accepted = request
         .headers()

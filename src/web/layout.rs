@@ -7,7 +7,8 @@ use crate::{model::Problem, report::markup::plain};
 
 pub type PageResult<T = Html<String>> = Result<T, Problem>;
 
-/// Wraps `content` in the layout. `live.js` refreshes the elements that have an `id` and `data-live`.
+/// Wraps `content` in the layout. `live.js` refreshes the elements that have an `id` and
+/// `data-live`.
 pub fn page(user: Option<&str>, title: &str, content: Markup) -> Html<String> {
     let page = html! {
         (DOCTYPE)

@@ -1,4 +1,5 @@
-//! Logging in to the dashboard. If the API needs a token, a token or a password is exchanged for a cookie.
+//! Logging in to the dashboard. If the API needs a token, a token or a password is exchanged for a
+//! cookie.
 
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! The dashboard. Its pages are made on the server and work without scripts; `live.js` keeps them current.
+//! The dashboard. Its pages are made on the server and work without scripts; `live.js` keeps them
+//! current.
 
 mod actions;
 mod compare;
@@ -31,7 +32,8 @@ pub use errors::pages_for_browsers;
 
 use crate::{api::Api, report};
 
-/// The content security policy. If untrusted text ever became markup, it still could not run or fetch anything.
+/// The content security policy. If untrusted text ever became markup, it still could not run or
+/// fetch anything.
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; \
     form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
 

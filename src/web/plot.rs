@@ -13,8 +13,8 @@ const RIGHT: f64 = 1140.0;
 const TOP: f64 = 16.0;
 const BOTTOM: f64 = 156.0;
 
-/// Plots the share of passes among the tests that ran. `runs` are newest first. Each run that ended on a
-/// terminal is a point, marked with the symbol of its verdict.
+/// Plots the share of passes among the tests that ran. `runs` are newest first. Each run that ended
+/// on a terminal is a point, marked with the symbol of its verdict.
 pub fn pass_rate(runs: &[Run]) -> Markup {
     let rated = runs
         .iter()

@@ -42,11 +42,13 @@ pub async fn page(
         (ReportFormat::Trace, "Requirements"),
     ];
     let content = html! {
-        // This is outside the live part, so that its ID is the same for both clicks of a double click.
+        // This is outside the live part, so that its ID is the same for both clicks of a double
+        // click.
         @if viewer.may_act { form #again method="post" action=(here) { input type="hidden" name="form_id" value=(Uuid::new_v4()); } }
         div #run data-live[!has_ended] {
             h1 { (markup::title(&run)) " " (markup::outcome(&run)) }
-            // Nothing above Cancel changes its height, and no other button takes its place when the run ends.
+            // Nothing above Cancel changes its height, and no other button takes its place when the
+            // run ends.
             @if !has_ended {
                 form #progress .row method="post" action=(here) {
                     @if viewer.may_act { button #cancel name="cancel" value="true" disabled[run.is_stopping] { "Cancel" } }

@@ -1,4 +1,5 @@
-//! The form that starts a run. If something in it is wrong, it comes back as it was, with the reason beside the field.
+//! The form that starts a run. If something in it is wrong, it comes back as it was, with the
+//! reason beside the field.
 
 use axum::{
     Form,
@@ -231,8 +232,8 @@ impl StartForm {
     }
 }
 
-/// Each option is a value, its text, and whether it may be the default. What was chosen stays chosen, even if it is no
-/// longer among them, so that a run cannot go to another bench unnoticed.
+/// Each option is a value, its text, and whether it may be the default. What was chosen stays
+/// chosen, even if it is no longer among them, so that a run cannot go to another bench unnoticed.
 fn choice(field: Field, chosen: &str, mut options: Vec<(String, String, bool)>) -> Markup {
     if !chosen.is_empty() && !options.iter().any(|(value, ..)| value == chosen) {
         options.push((chosen.to_owned(), chosen.to_owned(), false));

@@ -89,8 +89,8 @@ fn describe(run: &Run) -> String {
     )
 }
 
-/// Replaces with a space each character from which a chat tool might make a mention, a link or a second line. Tools
-/// differ in how they escape those, so only a few harmless characters are kept.
+/// Replaces with a space each character from which a chat tool might make a mention, a link or a
+/// second line. Tools differ in how they escape those, so only a few harmless characters are kept.
 fn inert(text: &str) -> String {
     let characters: Vec<_> = excerpt(text, 200).chars().collect();
     let kept = characters.iter().enumerate().map(|(index, &character)| {

@@ -1,4 +1,5 @@
-//! Tells other programs that a run has ended or that a bench is quarantined, as Standard Webhooks describes it.
+//! Tells other programs that a run has ended or that a bench is quarantined, as Standard Webhooks
+//! describes it.
 //!
 //! Each webhook has one task, which takes its deliveries from the store. Nothing else waits for it.
 

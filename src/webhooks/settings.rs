@@ -1,4 +1,5 @@
-//! The `[[webhooks]]` of the settings. They are read from the file's own text, so that an error can name its line.
+//! The `[[webhooks]]` of the settings. They are read from the file's own text, so that an error can
+//! name its line.
 
 use std::{
     collections::BTreeSet,

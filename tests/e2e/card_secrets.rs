@@ -1,4 +1,5 @@
-//! The PIN and the keys of a user's own card, which only those who ask for them and have the role `full` get.
+//! The PIN and the keys of a user's own card, which only those who ask for them and have the role
+//! `full` get.
 
 use std::{fs, io::Read};
 

@@ -2,7 +2,8 @@
 
 use crate::rig::*;
 
-/// Runs a test twice, with the terminal writing these logs and this authorization, and compares the runs.
+/// Runs a test twice, with the terminal writing these logs and this authorization, and compares the
+/// runs.
 async fn diff(test: Value, reports: [(Value, String); 2]) -> Output {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;

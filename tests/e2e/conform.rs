@@ -59,7 +59,8 @@ async fn the_simulator_keeps_every_rule_that_is_for_it() {
 async fn a_careless_device_is_told_each_rule_that_it_breaks_with_what_was_seen() {
     let (mut conform, [poi, ..]) = conform(&Folder::with_example("").await, "2s").await;
     let mut device = Device::connect(&poi).await;
-    // It keeps 16 bits of an xid, agrees to everything, and stops for good at a request without an xid.
+    // It keeps 16 bits of an xid, agrees to everything, and stops for good at a request without an
+    // xid.
     while let Some(mut request) = device.next().await {
         let Some(xid) = request["header"]["xid"].as_u64() else {
             break;

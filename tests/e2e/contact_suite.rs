@@ -1,4 +1,5 @@
-//! The suite `emv-contact`, against the outside kernel as it is and with each of its adapter's faults.
+//! The suite `emv-contact`, against the outside kernel as it is and with each of its adapter's
+//! faults.
 
 use std::collections::BTreeSet;
 

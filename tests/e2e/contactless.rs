@@ -1,4 +1,5 @@
-//! The two contactless cards, read as Books B, C-2 and C-3 describe. No contactless kernel by others can be had.
+//! The two contactless cards, read as Books B, C-2 and C-3 describe. No contactless kernel by
+//! others can be had.
 
 use sha1::{Digest, Sha1};
 
@@ -17,7 +18,8 @@ const TERMINAL: [(&str, &str); 5] = [
 ];
 const UNPREDICTABLE: [u8; 4] = [0x11, 0x22, 0x33, 0x44];
 
-/// Taps a card in a real run. Returns the cryptogram's type or what did not verify, and the test's verdict.
+/// Taps a card in a real run. Returns the cryptogram's type or what did not verify, and the test's
+/// verdict.
 async fn tap(card: Value, ttq: &str) -> (Result<u8, &'static str>, String) {
     let daemon = Daemon::start().await;
     let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);

@@ -203,7 +203,8 @@ async fn a_request_that_a_locked_store_refuses_has_no_effect_later() {
     assert_eq!(daemon.items("runs").await.len(), 1);
 }
 
-/// Kills a daemon in the middle of a payment. Returns its folder, the run that was under way, and a queued one.
+/// Kills a daemon in the middle of a payment. Returns its folder, the run that was under way, and a
+/// queued one.
 async fn killed_in_mid_run(mut daemon: Daemon) -> (Folder, String, String) {
     let mut poi = Device::poi(&daemon).await;
     let under_way = daemon.submit(approvals(1)).await;

@@ -321,7 +321,8 @@ fn paying(amount: &str) -> Value {
     request
 }
 
-/// Statements that damage what the first run's test is made of. The first gives it the second run's definition.
+/// Statements that damage what the first run's test is made of. The first gives it the second run's
+/// definition.
 const DAMAGED_TESTS: [&str; 4] = [
     "UPDATE contents SET (size, packed) = (SELECT size, packed FROM contents JOIN tests ON digest = content WHERE run = 2)
      WHERE digest = (SELECT content FROM tests WHERE run = 1)",

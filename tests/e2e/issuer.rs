@@ -257,7 +257,8 @@ async fn no_later_write_and_no_second_value_hides_a_wrong_amount() {
     let twice = authorization(&probe, &SENT).await + &tlv("9F02", "000000009900");
     go_online(&mut poi, &switcloud, &request, &twice).await;
 
-    // This terminal reads no record, so the exchanges do not show what the data of GENERATE AC means.
+    // This terminal reads no record, so the exchanges do not show what the data of GENERATE AC
+    // means.
     let request = poi.expect(1003).await;
     let mut reader = Reader::power_on(&probe.address).await;
     reader.select(&AID).await;

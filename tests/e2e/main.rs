@@ -1,4 +1,5 @@
-//! Tests of the real binary, over real sockets and a real database. `rig` shares no code with the product.
+//! Tests of the real binary, over real sockets and a real database. `rig` shares no code with the
+//! product.
 
 mod access;
 mod api;

@@ -1,5 +1,5 @@
-//! A test, a script and a FIT cell give the same answer for the same evidence, and damage to the evidence never
-//! turns that into PASS. The cases are random, from a fixed seed.
+//! A test, a script and a FIT cell give the same answer for the same evidence, and damage to the
+//! evidence never turns that into PASS. The cases are random, from a fixed seed.
 
 use std::collections::BTreeMap;
 

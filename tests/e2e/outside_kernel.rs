@@ -1,4 +1,5 @@
-//! Payments between the software card and the `emv` crate, a contact kernel that was written by others.
+//! Payments between the software card and the `emv` crate, a contact kernel that was written by
+//! others.
 
 use crate::rig::{
     kernel::{KernelBench, emv_poi},
@@ -225,7 +226,8 @@ async fn scripts_and_pay_take_a_cards_name() {
     assert_has(&paid.exits(0).stdout, "> GENERATE AC TC with CDA");
 }
 
-/// vpcd listens on every interface and pcscd needs `/run/pcscd`, so everything runs in namespaces of its own.
+/// vpcd listens on every interface and pcscd needs `/run/pcscd`, so everything runs in namespaces
+/// of its own.
 #[tokio::test]
 #[ignore = "needs pcscd, vsmartcard-vpcd, pyscard, `ip` and user namespaces"]
 async fn the_kernel_reads_the_card_through_pcscd() {

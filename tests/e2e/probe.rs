@@ -1,4 +1,5 @@
-//! The probe's part in a payment, and exchanges as evidence, with a terminal that a test drives by hand.
+//! The probe's part in a payment, and exchanges as evidence, with a terminal that a test drives by
+//! hand.
 
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},

@@ -1,5 +1,5 @@
-//! The real FitNesse, against `swittest demo --stay`. It listens on every interface, so both run in a
-//! network namespace that has only loopback.
+//! The real FitNesse, against `swittest demo --stay`. It listens on every interface, so both run in
+//! a network namespace that has only loopback.
 
 use std::{env, path::Path};
 

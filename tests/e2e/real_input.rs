@@ -1,4 +1,5 @@
-//! Verdicts on data that we did not make up: a real kernel's authorization, and a vendor's configuration.
+//! Verdicts on data that we did not make up: a real kernel's authorization, and a vendor's
+//! configuration.
 
 use crate::rig::*;
 

@@ -1,5 +1,6 @@
-//! Stores that released versions wrote. Each has a run of the example suite, one of the example scripts,
-//! and one on a terminal with faults. From format 2 on, there is also one with software cards.
+//! Stores that released versions wrote. Each has a run of the example suite, one of the example
+//! scripts, and one on a terminal with faults. From format 2 on, there is also one with software
+//! cards.
 
 use std::fs;
 

@@ -4,7 +4,8 @@ use tokio::process::Command;
 
 use crate::rig::*;
 
-/// A run with a PASS and a FAIL, whose third payment is in flight and whose fourth test has yet to start.
+/// A run with a PASS and a FAIL, whose third payment is in flight and whose fourth test has yet to
+/// start.
 async fn half_done(daemon: &Daemon) -> (Process, Device, String) {
     let mut poi = Device::poi(daemon).await;
     let tests =

@@ -295,7 +295,8 @@ async fn a_resumption_that_lacks_results_does_not_stand_for_the_night() {
     assert_eq!(resume(&daemon, "fw=1").await.1["carried"], 100);
 }
 
-/// Makes a night with one FAIL, and a resumption of it that is cut off while it copies. Returns both.
+/// Makes a night with one FAIL, and a resumption of it that is cut off while it copies. Returns
+/// both.
 async fn resume_with_a_break(daemon: &Daemon) -> (String, String) {
     let _sim = daemon
         .sim(&["--fault", "wrong", "--fault-every", "100"])

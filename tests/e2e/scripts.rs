@@ -1,4 +1,5 @@
-//! Scripts, from each way in. Their control flow and timing are tested beside the engine, on a paused clock.
+//! Scripts, from each way in. Their control flow and timing are tested beside the engine, on a
+//! paused clock.
 
 use std::path::Path;
 

@@ -2,7 +2,8 @@
 
 use crate::rig::*;
 
-/// Runs tests with these names on a terminal that approves (P), declines (F) or answers with an error (N).
+/// Runs tests with these names on a terminal that approves (P), declines (F) or answers with an
+/// error (N).
 async fn night(daemon: &Daemon, poi: &mut Device, request: Value, results: &str) -> String {
     let run = daemon.submit(request).await;
     let switcloud = poi.log_in().await;

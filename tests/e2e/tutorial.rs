@@ -1,7 +1,8 @@
-//! Follows `docs/tutorial.md` as a reader would, and compares what is printed with what the page shows.
+//! Follows `docs/tutorial.md` as a reader would, and compares what is printed with what the page
+//! shows.
 //!
-//! In a `console` block, a line that starts with `$ ` is a command, and the lines after it are its output.
-//! Any other block is saved or appended to the file that the text before it names last.
+//! In a `console` block, a line that starts with `$ ` is a command, and the lines after it are its
+//! output. Any other block is saved or appended to the file that the text before it names last.
 
 use std::{
     fs,

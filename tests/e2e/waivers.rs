@@ -307,7 +307,8 @@ async fn a_stored_failure_is_waived_later_only_if_its_test_ran_to_its_end() {
     }
 }
 
-/// Submits a test of two payments, whose first is declined and waived. Returns once the POI has been sent the second.
+/// Submits a test of two payments, whose first is declined and waived. Returns once the POI has
+/// been sent the second.
 async fn fail_the_first_payment(daemon: &Daemon, poi: &mut Device) -> (String, Value) {
     let mut request = approvals(1);
     let payment = request["tests"][0]["payments"][0].clone();
@@ -461,7 +462,8 @@ async fn a_scripts_fail_is_waived_only_if_no_step_follows_it() {
     }
 }
 
-/// Returns the ID of a run whose failures are waived, stored as they were before waivers had `actual`.
+/// Returns the ID of a run whose failures are waived, stored as they were before waivers had
+/// `actual`.
 async fn run_with_an_old_waiver(daemon: &Daemon) -> String {
     run(daemon, &[waiver("'*'", "'*'", "")], &[]).await.exits(0);
     let database = daemon.folder.database();

@@ -1,7 +1,8 @@
-//! Seeded sequences of retries, reruns, resumptions and rejudgings, on a terminal that answers at random.
+//! Seeded sequences of retries, reruns, resumptions and rejudgings, on a terminal that answers at
+//! random.
 //!
-//! A night is a `run` or a rerun of all its tests, with every resumption that comes from it. The test keeps its own
-//! record of the wrong answers that the terminal gave in each night.
+//! A night is a `run` or a rerun of all its tests, with every resumption that comes from it. The
+//! test keeps its own record of the wrong answers that the terminal gave in each night.
 
 use std::{
     io::Cursor,

@@ -14,8 +14,8 @@ use crate::secret;
 /// Beyond this many tokens, the one that expires first is forgotten.
 const MAX_TOKENS: usize = 10_000;
 
-/// The tokens of one kind, each with its holder. They are stored by hash, so that the time a lookup takes
-/// reveals nothing about a valid token.
+/// The tokens of one kind, each with its holder. They are stored by hash, so that the time a lookup
+/// takes reveals nothing about a valid token.
 pub struct IssuedTokens<T> {
     pub lifetime: Duration,
     tokens: Mutex<HashMap<[u8; 32], (T, Instant)>>,

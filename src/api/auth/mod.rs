@@ -70,7 +70,8 @@ pub struct Principal {
     pub access: Access,
 }
 
-/// Checks tokens and passwords. If the settings have neither, the API is open to anyone who can reach it.
+/// Checks tokens and passwords. If the settings have neither, the API is open to anyone who can
+/// reach it.
 pub struct Authenticator {
     tokens: Vec<(SecretString, Principal)>,
     users: Vec<UserSettings>,
@@ -101,8 +102,8 @@ impl Authenticator {
             .users
             .iter()
             .find(|user| user.name.eq_ignore_ascii_case(name.trim()));
-        // An unknown name is checked against the first user's hash, so that it takes as long as a wrong
-        // password.
+        // An unknown name is checked against the first user's hash, so that it takes as long as a
+        // wrong password.
         let hash = user.or(self.users.first())?.password_hash.clone();
         let _permit = self.hashing.acquire().await;
         let verify = move || {
@@ -169,8 +170,8 @@ impl AuthSettings {
     }
 }
 
-/// Refuses a request that comes from another site, or that lacks the token or the role that it needs. It gives the
-/// caller's [`Access`] to the API's handlers.
+/// Refuses a request that comes from another site, or that lacks the token or the role that it
+/// needs. It gives the caller's [`Access`] to the API's handlers.
 pub async fn guard(
     State(api): ApiState,
     mut request: Request,

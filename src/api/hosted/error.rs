@@ -1,4 +1,5 @@
-//! Errors in the hosted API's format, and the readers of forms, queries and bodies that return them.
+//! Errors in the hosted API's format, and the readers of forms, queries and bodies that return
+//! them.
 
 use axum::{
     Json,
@@ -15,8 +16,8 @@ use crate::{
 
 pub enum HostedError {
     Invalid(Vec<ValidationError>),
-    /// An error that is not about the request's content. A problem document has the `detail` key that clients
-    /// read.
+    /// An error that is not about the request's content. A problem document has the `detail` key
+    /// that clients read.
     Other(Problem),
 }
 

@@ -117,7 +117,8 @@ impl HostedRun {
     }
 }
 
-/// Streams each test's result as the test ends. If the daemon stops first, the stream ends with an error.
+/// Streams each test's result as the test ends. If the daemon stops first, the stream ends with an
+/// error.
 fn verdicts(
     api: &Api,
     run: &Run,
@@ -195,7 +196,8 @@ pub async fn run_tests(
         })
         .await?;
     let events = verdicts(&api, &run, verbose)?
-        // An error breaks the connection, so that a client cannot mistake some of the verdicts for all of them.
+        // An error breaks the connection, so that a client cannot mistake some of the verdicts for
+        // all of them.
         .map_err(|problem| BoxError::from(problem.detail))
         .and_then(async |ended| Ok(Event::default().json_data(ended)?));
     Ok(Sse::new(events).keep_alive(KeepAlive::default()))

@@ -1,4 +1,5 @@
-//! Verifying documents. Here the hosted API's required keys and enumerations apply, besides our own rules.
+//! Verifying documents. Here the hosted API's required keys and enumerations apply, besides our own
+//! rules.
 
 use axum::Json;
 use tokio::task::spawn_blocking;

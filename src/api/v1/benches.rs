@@ -17,7 +17,8 @@ use crate::{
     text::excerpt,
 };
 
-/// The benches that have connected since the daemon started, or that a pool names or a run waits for, in order of ID.
+/// The benches that have connected since the daemon started, or that a pool names or a run waits
+/// for, in order of ID.
 #[utoipa::path(
     get, path = "/api/v1/benches", tag = "benches", params(Paging<PoiId>),
     responses((status = OK, description = "A page of benches", body = Page<BenchInfo>))

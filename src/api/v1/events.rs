@@ -20,11 +20,13 @@ use crate::{
     store::StoreError,
 };
 
-/// How long a client may go on reading when the daemon stops, so that it gets the events that the stop caused.
+/// How long a client may go on reading when the daemon stops, so that it gets the events that the
+/// stop caused.
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(500);
 
 impl Api {
-    /// Streams the run's events whose number is above `after`, until the run ends or the daemon stops.
+    /// Streams the run's events whose number is above `after`, until the run ends or the daemon
+    /// stops.
     pub fn follow(
         &self,
         run: &Run,
@@ -45,7 +47,8 @@ impl Api {
         Ok(())
     }
 
-    /// Takes one of the `limits.followers` permits. The future holds it, and resolves when the daemon stops.
+    /// Takes one of the `limits.followers` permits. The future holds it, and resolves when the
+    /// daemon stops.
     fn admit_follower(&self) -> Result<impl Future<Output = ()> + use<>, Problem> {
         let full = |_| {
             ProblemCode::TooMany
@@ -61,7 +64,8 @@ impl Api {
     }
 }
 
-/// Every event of a run, from the first to `run_ended`. An event's `id` is its `seq`, and its name its `type`.
+/// Every event of a run, from the first to `run_ended`. An event's `id` is its `seq`, and its name
+/// its `type`.
 #[utoipa::path(
     get, path = "/api/v1/runs/{id}/events", tag = "results",
     params(RunPath, ("Last-Event-ID" = Option<u64>, Header, description = "Resumes after this event")),

@@ -32,7 +32,8 @@ use crate::{
 };
 
 const OPEN_METRICS: &str = "application/openmetrics-text";
-/// How long `/metrics` waits for the store. The other metrics matter most while the store is unreachable.
+/// How long `/metrics` waits for the store. The other metrics matter most while the store is
+/// unreachable.
 const STORE_WAIT: Duration = Duration::from_secs(1);
 
 /// Metrics for Prometheus.

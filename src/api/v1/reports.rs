@@ -172,7 +172,8 @@ pub async fn get_recording(
 impl Api {
     pub async fn report(&self, run: &Run, query: ReportQuery) -> Result<Response, Problem> {
         let format = query.format.unwrap_or(ReportFormat::Json);
-        // A report states the verdict before it reads the tests, and cannot fail cleanly once it has begun.
+        // A report states the verdict before it reads the tests, and cannot fail cleanly once it
+        // has begun.
         let run = &self.store.checked_run(run).await?;
         if format == ReportFormat::Html {
             self.store.check_planned_tests(run).await?;

@@ -37,7 +37,8 @@ pub struct TestPath {
     index: u32,
 }
 
-/// One test's result, with the definition and the configuration that it ran with. Its cards' PINs and keys are withheld.
+/// One test's result, with the definition and the configuration that it ran with. Its cards' PINs
+/// and keys are withheld.
 #[utoipa::path(
     get, path = "/api/v1/runs/{id}/tests/{index}", tag = "results", params(RunPath, TestPath),
     responses((status = OK, description = "The test", body = TestDetail))

@@ -158,7 +158,8 @@ pub async fn cancel_run(State(api): ApiState, run: Run) -> JsonReply<Run> {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct ContinueQuery {
-    /// The `event` of the run's `held`, so that a repeated request cannot let the next payment go too.
+    /// The `event` of the run's `held`, so that a repeated request cannot let the next payment go
+    /// too.
     held: Option<u64>,
 }
 
@@ -227,7 +228,8 @@ pub async fn resume(
     .await
 }
 
-/// Judges a run's evidence against the `suite` or the `tests` of the request, which names no POI or pool.
+/// Judges a run's evidence against the `suite` or the `tests` of the request, which names no POI or
+/// pool.
 #[utoipa::path(
     post, path = "/api/v1/runs/{id}/rejudge", tag = "runs", params(RunPath), request_body = RunRequest,
     responses((status = CREATED, description = "The new run, which has ended", body = Run, headers(("Location" = String))))

@@ -29,7 +29,8 @@ const SUITE_NAME: &str = "fitnesse";
 /// How often the daemon pings a launcher that is waiting for an answer.
 const PING_EVERY: Duration = Duration::from_secs(15);
 
-/// The WebSocket over which `swittest fit` and `swittest slim` carry a session. Its messages are theirs alone.
+/// The WebSocket over which `swittest fit` and `swittest slim` carry a session. Its messages are
+/// theirs alone.
 #[utoipa::path(
     get, path = "/api/v1/sessions/{protocol}", tag = "runs", params(("protocol" = inline(Protocol), Path)),
     responses((status = SWITCHING_PROTOCOLS, description = "The session has begun"))
@@ -102,8 +103,8 @@ impl Launcher {
     async fn deliver(&mut self, mut outbox: mpsc::Receiver<WikiReply>, halt: &Halt) {
         loop {
             let sent = tokio::select! {
-                // The outbox is polled first: once it has closed, a message from the launcher is its next
-                // request and not an error.
+                // The outbox is polled first: once it has closed, a message from the launcher is
+                // its next request and not an error.
                 biased;
                 reply = outbox.recv() => match reply {
                     Some(reply) => self.send(&reply).await,

@@ -42,7 +42,8 @@ pub async fn get_suite(
         .map_err(|unknown| ProblemCode::NotFound.because(unknown))
 }
 
-/// The software cards that any test can name: the shipped ones, and those in the suites folder's `cards`.
+/// The software cards that any test can name: the shipped ones, and those in the suites folder's
+/// `cards`.
 #[utoipa::path(
     get, path = "/api/v1/cards", tag = "suites", params(Paging<String>),
     responses((status = OK, description = "A page of cards", body = Page<CardInfo>))

@@ -126,8 +126,9 @@ impl Application {
         }
     }
 
-    /// Returns tag 9F10. In the form that the shipped cards have, its card verification results say what the second
-    /// cryptogram is. Without that, the second would often equal the first, and a terminal could report either.
+    /// Returns tag 9F10. In the form that the shipped cards have, its card verification results say
+    /// what the second cryptogram is. Without that, the second would often equal the first, and a
+    /// terminal could report either.
     fn issuer_data(&self, granted: CryptogramType) -> Option<Vec<u8>> {
         let mut data = self.layout.card.tag(Tag::ISSUER_APPLICATION_DATA)?.to_vec();
         if let ([0x06, _, _, 0x03, results, _, _, ..], Stage::Online) =

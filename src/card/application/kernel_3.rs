@@ -1,4 +1,5 @@
-//! Kernel 3's response to GET PROCESSING OPTIONS, which holds the cryptogram and the fDDA signature.
+//! Kernel 3's response to GET PROCESSING OPTIONS, which holds the cryptogram and the fDDA
+//! signature.
 
 use super::{Application, format_2, generate_ac::Decision};
 use crate::{

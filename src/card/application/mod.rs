@@ -1,4 +1,5 @@
-//! A selected application, and the commands with which a terminal starts a transaction and reads it.
+//! A selected application, and the commands with which a terminal starts a transaction and reads
+//! it.
 
 mod generate_ac;
 mod issuer_commands;
@@ -218,8 +219,8 @@ impl Application {
             .ok_or(StatusWord::CONDITIONS_NOT_SATISFIED)
     }
 
-    /// Returns one of the card's data object lists. `None` means that the card takes any data, as it does if the list
-    /// is malformed on purpose.
+    /// Returns one of the card's data object lists. `None` means that the card takes any data, as
+    /// it does if the list is malformed on purpose.
     fn dol(&self, tag: Tag, if_absent: Option<Dol>) -> Option<Dol> {
         self.layout.card.tag(tag).map_or(if_absent, Dol::parse)
     }

@@ -1,4 +1,5 @@
-//! Turns an application's tags into what a terminal reads: its FCI, its records and its AFL, with their signatures.
+//! Turns an application's tags into what a terminal reads: its FCI, its records and its AFL, with
+//! their signatures.
 
 mod records;
 
@@ -87,7 +88,8 @@ impl Layout {
             records: IndexMap::new(),
             afl: Vec::new(),
         };
-        // The signatures cover the signed records, so their places are planned with signatures of zeros.
+        // The signatures cover the signed records, so their places are planned with signatures of
+        // zeros.
         let unsigned = layout.record_values(&[], Signing::Skipped);
         let plan = RecordPlan::new(&layout, &unsigned)?;
         let mut static_data = plan.signed_data(&unsigned);
@@ -143,8 +145,8 @@ impl Layout {
         }
     }
 
-    /// Returns the value that the user gave a tag, or else the one that the card has computed, unless the user has
-    /// removed the tag.
+    /// Returns the value that the user gave a tag, or else the one that the card has computed,
+    /// unless the user has removed the tag.
     pub fn value(&self, tag: Tag, computed: &[u8]) -> Option<Vec<u8>> {
         let value = self
             .card

@@ -38,8 +38,8 @@ enum Content {
 }
 
 impl RecordPlan {
-    /// The user's own records come first in each file. The remaining tags follow: track data in file 1, certificates in
-    /// file 3, and all else, signed, in file 2.
+    /// The user's own records come first in each file. The remaining tags follow: track data in
+    /// file 1, certificates in file 3, and all else, signed, in file 2.
     pub fn new(layout: &Layout, values: &Values) -> Result<Self, Violation> {
         let mut plan = Self(Vec::new());
         for (index, record) in layout.card.records.iter().flatten().enumerate() {

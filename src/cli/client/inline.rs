@@ -7,8 +7,8 @@ use crate::{
 
 impl RunRequest {
     pub fn set_tests(&mut self, loaded: Vec<LoadedTest>) {
-        // The scripts' scopes are added first, because a script's text refers to them by names that cannot
-        // change.
+        // The scripts' scopes are added first, because a script's text refers to them by names that
+        // cannot change.
         self.configs.extend(
             loaded
                 .iter()

@@ -37,7 +37,8 @@ use crate::{
 };
 
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
-/// How long the daemon may send nothing. It is well above the 15 s between an event stream's keep-alives.
+/// How long the daemon may send nothing. It is well above the 15 s between an event stream's
+/// keep-alives.
 pub const SILENCE_WAIT: Duration = Duration::from_secs(60);
 
 /// A backup needs longer, since the daemon sends nothing until it has copied its whole store.
@@ -270,7 +271,8 @@ impl Client {
             .upgrade()
             .await
             .map_err(|cause| self.unexpected_answer(cause))?;
-        // There is no size limit, since an answer holds a whole wiki page and the results marked in it.
+        // There is no size limit, since an answer holds a whole wiki page and the results marked in
+        // it.
         let unlimited = WebSocketConfig::default()
             .max_message_size(None)
             .max_frame_size(None);

@@ -1,5 +1,5 @@
-//! The connection from `swittest fit` or `swittest slim` to the daemon. It never reconnects: once it is lost,
-//! every later use returns the reason.
+//! The connection from `swittest fit` or `swittest slim` to the daemon. It never reconnects: once
+//! it is lost, every later use returns the reason.
 
 use std::time::Duration;
 
@@ -46,8 +46,8 @@ impl Relay {
 
     /// Sends a page or a SLIM message. If that fails, [`Self::receive`] says why.
     pub async fn send(&mut self, message: &str) {
-        // The daemon may have ended the session. Its reason is read first, since a failed write could discard
-        // it.
+        // The daemon may have ended the session. Its reason is read first, since a failed write
+        // could discard it.
         self.receive().now_or_never();
         if let Ok(socket) = &mut self.socket
             && let Ok(Err(cause)) = timeout(SILENCE_WAIT, socket.send(Message::text(message))).await

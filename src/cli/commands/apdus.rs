@@ -17,7 +17,8 @@ use crate::{
 
 #[derive(Args)]
 pub struct ApdusCommand {
-    /// A log with lines marked >> and <<, => and <=, send: and resp:, or req: and res:; `-` reads standard input
+    /// A log with lines marked >> and <<, => and <=, send: and resp:, or req: and res:; `-` reads
+    /// standard input
     file: PathBuf,
     /// Show PANs, names and tracks in full; a PIN is never shown
     #[arg(long)]

@@ -24,7 +24,8 @@ pub struct ExportCommand {
 
 #[derive(Args)]
 pub struct SecretsArgs {
-    /// Include the PINs and keys of your own cards, without which their tests cannot run; this needs the role `full`
+    /// Include the PINs and keys of your own cards, without which their tests cannot run; this
+    /// needs the role `full`
     #[arg(long)]
     with_secrets: bool,
 }

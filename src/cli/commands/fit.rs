@@ -118,8 +118,8 @@ impl FitLauncher {
         }
     }
 
-    /// Forwards the daemon's answer to a page. If there is none, it sends an exception, because FitNesse would
-    /// count an empty answer as a pass.
+    /// Forwards the daemon's answer to a page. If there is none, it sends an exception, because
+    /// FitNesse would count an empty answer as a pass.
     async fn answer(&mut self, page: Vec<u8>) -> io::Result<CellCounts> {
         let (page, mut counts, mut has_begun) =
             (String::from_utf8(page), CellCounts::default(), false);

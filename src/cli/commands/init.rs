@@ -31,7 +31,8 @@ pub struct InitCommand {
     /// The folder to write to; no file in it is overwritten
     #[arg(default_value = ".")]
     dir: PathBuf,
-    /// Write this suite of card tests instead of the examples; the folder may already have settings and other suites
+    /// Write this suite of card tests instead of the examples; the folder may already have settings
+    /// and other suites
     #[arg(long, value_enum, ignore_case = true)]
     suite: Option<CardSuite>,
 }

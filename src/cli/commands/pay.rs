@@ -41,7 +41,8 @@ pub struct PayCommand {
     /// Start a payment that was made in your own Switcloud
     #[arg(long, value_name = "ID", conflicts_with_all = ["amount", "currency", "ScopeArgs"])]
     payment_id: Option<String>,
-    /// A software card's name or file; any other text is passed on for the probe or the POI to present
+    /// A software card's name or file; any other text is passed on for the probe or the POI to
+    /// present
     #[arg(long, value_name = "CARD")]
     card: Option<String>,
     #[command(flatten)]

@@ -22,13 +22,15 @@ pub struct ProbeCommand {
     /// The ID of the terminal that reads the cards
     #[arg(long, value_name = "ID")]
     poi_id: PoiId,
-    /// Connect to vsmartcard's vpcd, so that each card appears in a PC/SC reader; usually 127.0.0.1:35963
+    /// Connect to vsmartcard's vpcd, so that each card appears in a PC/SC reader; usually
+    /// 127.0.0.1:35963
     #[arg(long, value_name = "HOST:PORT", group = "reader", value_parser = host_and_port)]
     vpcd: Option<String>,
     /// Let the terminal connect to this address, such as 127.0.0.1:7200, and speak vpcd's framing
     #[arg(long, value_name = "IP:PORT", group = "reader")]
     listen: Option<SocketAddr>,
-    /// A payment is NON CONCLUSIVE if the probe did not run for longer than this, with the card in the reader
+    /// A payment is NON CONCLUSIVE if the probe did not run for longer than this, with the card in
+    /// the reader
     #[arg(long, value_name = "TIME", default_value_t = DEFAULT_MAX_PAUSE)]
     max_pause: Interval,
     #[command(flatten)]

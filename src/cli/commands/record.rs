@@ -19,7 +19,8 @@ use crate::{
     text::plural,
 };
 
-/// The largest file to write. It leaves room for the rest of the request in which `run` sends the file.
+/// The largest file to write. It leaves room for the rest of the request in which `run` sends the
+/// file.
 const MAX_BYTES: usize = MAX_FILE_BYTES - (64 << 10);
 
 #[derive(Args)]
@@ -75,7 +76,8 @@ impl RecordCommand {
     }
 }
 
-/// Returns indented JSON if that fits in a file, compact JSON if only that fits, and otherwise `None`.
+/// Returns indented JSON if that fits in a file, compact JSON if only that fits, and otherwise
+/// `None`.
 fn json_within_limit(bundle: &Bundle) -> Option<String> {
     let writers = [serde_json::to_string_pretty, serde_json::to_string];
     writers

@@ -64,7 +64,8 @@ impl ShowCommand {
             }
         } else {
             let results = RunWithResults::fetch(&client, &run).await?.results;
-            // Reading the results may have found damage, which changes the verdict of a run that has ended.
+            // Reading the results may have found damage, which changes the verdict of a run that
+            // has ended.
             let run = if run.state.has_ended() {
                 client.run(&RunName::Id(run.id)).await?
             } else {
@@ -105,8 +106,9 @@ async fn index_of(client: &Client, run: &Run, test: &str) -> Result<u32, Command
     }
 }
 
-/// Converts a number that the user gave into an index in the run. A run numbers its tests from 0 even if they
-/// are a selection, so a number past its end is taken as the test's index in the suite.
+/// Converts a number that the user gave into an index in the run. A run numbers its tests from 0
+/// even if they are a selection, so a number past its end is taken as the test's index in the
+/// suite.
 async fn index_in_run(client: &Client, run: &Run, index: u32) -> Result<u32, CommandError> {
     let first = pin!(client.events(run.id, 0).await?).try_next().await?;
     let Some(RunEvent::RunQueued { suite_indexes, .. }) = first.map(|event| event.what) else {

@@ -32,13 +32,15 @@ pub struct SimCommand {
     /// How many benches
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100_000))]
     count: u32,
-    /// Inject a fault: hang, disconnect, alert, error, late or wrong; several, separated by commas, take turns
+    /// Inject a fault: hang, disconnect, alert, error, late or wrong; several, separated by commas,
+    /// take turns
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     fault: Vec<Fault>,
     /// Inject a fault only into the first payment and every Nth after it
     #[arg(long, value_name = "N", default_value = "1", requires = "fault")]
     fault_every: NonZeroU32,
-    /// Inject the faults at random instead, into one payment in N; the same seed repeats the same choice
+    /// Inject the faults at random instead, into one payment in N; the same seed repeats the same
+    /// choice
     #[arg(long, requires = "fault")]
     seed: Option<u64>,
     /// How long each payment takes, such as 500ms

@@ -27,7 +27,8 @@ pub struct SlimCommand {
     /// Print the port and the run's ID, on standard error
     #[arg(short, long)]
     verbose: bool,
-    /// The loopback port to listen on, or 1 for standard input and output; FitNesse appends it itself
+    /// The loopback port to listen on, or 1 for standard input and output; FitNesse appends it
+    /// itself
     port: u16,
     #[command(flatten)]
     daemon: DaemonArgs,

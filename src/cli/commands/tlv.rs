@@ -22,7 +22,8 @@ pub struct TlvCommand {
     /// Hex, as a card reader, a log or a hex dump prints it; `-` reads standard input
     #[arg(required = true)]
     hex: Vec<String>,
-    /// Print a list of {"tag", "value", "name", "children"}, and then any {"status_word", "meaning"}
+    /// Print a list of {"tag", "value", "name", "children"}, and then any {"status_word",
+    /// "meaning"}
     #[arg(long)]
     json: bool,
 }

@@ -101,7 +101,8 @@ impl OutputArgs {
                     .and(Err(failure));
             }
         };
-        // A daemon that has stopped cannot say what became of the waivers, and the verdict is known without it.
+        // A daemon that has stopped cannot say what became of the waivers, and the verdict is known
+        // without it.
         let waivers = client.waivers(run.id).await.unwrap_or_default();
         if self.json {
             waivers

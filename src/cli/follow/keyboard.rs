@@ -13,8 +13,8 @@ use tokio::sync::mpsc;
 pub struct Keyboard(Option<mpsc::Receiver<()>>);
 
 impl Keyboard {
-    /// Discards what was typed before a prompt, since the person must see the prompt first. Piped lines are
-    /// kept.
+    /// Discards what was typed before a prompt, since the person must see the prompt first. Piped
+    /// lines are kept.
     pub fn discard_typed_lines(&mut self) {
         while io::stdin().is_terminal()
             && self

@@ -120,7 +120,8 @@ async fn leave_on_signal(
 }
 
 struct RunFollower<F> {
-    /// The run's state, built from its events, since a daemon that is stopping cannot be asked for it.
+    /// The run's state, built from its events, since a daemon that is stopping cannot be asked for
+    /// it.
     run: Run,
     verbosity: Verbosity,
     bar: ProgressBar,
@@ -129,7 +130,8 @@ struct RunFollower<F> {
     /// The number of the `payment_held` event, while a payment waits for Enter.
     held: Option<u64>,
     keyboard: Keyboard,
-    /// Whether prompts are shown when payments are held. If so, they are not repeated when the payments start.
+    /// Whether prompts are shown when payments are held. If so, they are not repeated when the
+    /// payments start.
     has_prompted: bool,
 }
 

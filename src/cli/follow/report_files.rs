@@ -1,5 +1,6 @@
-//! The report files of the commands that follow a run. They come from the daemon when the run has ended. They are
-//! also made from the run's events, with fewer details, since a daemon that has stopped cannot be asked.
+//! The report files of the commands that follow a run. They come from the daemon when the run has
+//! ended. They are also made from the run's events, with fewer details, since a daemon that has
+//! stopped cannot be asked.
 
 use std::{
     collections::BTreeMap,
@@ -35,8 +36,9 @@ struct ReportFile {
 }
 
 impl ReportFiles {
-    /// Checks before the run that each path can be written, so that a wrong path does not waste a long run. It
-    /// leaves no file there, so that an old or empty report cannot be mistaken for this run's.
+    /// Checks before the run that each path can be written, so that a wrong path does not waste a
+    /// long run. It leaves no file there, so that an old or empty report cannot be mistaken for
+    /// this run's.
     pub fn prepare(
         wanted: impl IntoIterator<Item = (ReportFormat, PathBuf)>,
     ) -> Result<Self, CommandError> {
@@ -111,8 +113,8 @@ impl ReportFiles {
         Ok(())
     }
 
-    /// Writes the reports of a run that was not followed to its end, with the tests that are known to have
-    /// ended.
+    /// Writes the reports of a run that was not followed to its end, with the tests that are known
+    /// to have ended.
     pub fn write_interrupted(self, run: Run, why: &CommandError) -> Result<(), CommandError> {
         let (counts, waived, known) = (self.counts, self.waived, self.counts.total());
         let objection = format!(

@@ -1,5 +1,5 @@
-//! Results go to standard output, and notes to standard error. A closed pipe, as after `| head`, changes
-//! neither what a command does nor its exit code.
+//! Results go to standard output, and notes to standard error. A closed pipe, as after `| head`,
+//! changes neither what a command does nor its exit code.
 
 use std::{fmt::Display, io, io::Write};
 

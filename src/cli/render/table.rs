@@ -12,7 +12,8 @@ use crate::{
 pub struct TextTable<const COLUMNS: usize>(Vec<[String; COLUMNS]>);
 
 impl<const COLUMNS: usize> TextTable<COLUMNS> {
-    /// Cells may contain colour codes and are not escaped here, so pass untrusted text through [`cell`].
+    /// Cells may contain colour codes and are not escaped here, so pass untrusted text through
+    /// [`cell`].
     pub fn new(heads: [&str; COLUMNS], rows: impl IntoIterator<Item = [String; COLUMNS]>) -> Self {
         Self(
             [heads.map(|head| style(head).bold().to_string())]

@@ -20,7 +20,8 @@ pub fn coloured(verdict: Verdict) -> StyledObject<Verdict> {
 /// Prints a test's verdict, and below it whatever kept the test from passing.
 pub fn print_test(test: &TestResult) {
     print_heading(test);
-    // In a script a failed check may only have chosen a branch. The reason names the one that mattered.
+    // In a script a failed check may only have chosen a branch. The reason names the one that
+    // mattered.
     if test.trail.is_some() {
         return;
     }
@@ -37,7 +38,8 @@ pub fn print_test(test: &TestResult) {
         {
             print_check(&prefix, check);
         }
-        // The reason of a FAIL is a failed check, so nothing else says that the payment did not finish.
+        // The reason of a FAIL is a failed check, so nothing else says that the payment did not
+        // finish.
         let fault = payment
             .evidence
             .as_ref()

@@ -68,7 +68,8 @@ named_enum! {
 }
 
 impl Instruction {
-    /// Names a command by its instruction byte alone, so that one with a wrong class or length is still recognised.
+    /// Names a command by its instruction byte alone, so that one with a wrong class or length is
+    /// still recognised.
     pub fn of(command: &[u8]) -> Self {
         let has_this_byte =
             |known: &Self| known.header().map(|[_, ins]| ins) == command.get(1).copied();
@@ -105,7 +106,8 @@ impl Instruction {
         })
     }
 
-    /// Fails if no command can have both this name and an instruction byte for which `fits` is true.
+    /// Fails if no command can have both this name and an instruction byte for which `fits` is
+    /// true.
     pub fn check_byte(self, fits: impl Fn(&[u8]) -> bool) -> Result<(), String> {
         match self.header() {
             Some([_, ins]) if !fits(&[ins]) => Err(format!(

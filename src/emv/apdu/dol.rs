@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::emv::Tag;
 
-/// The tags that a card asks for, each with its length. The terminal sends the values alone, one after the other.
+/// The tags that a card asks for, each with its length. The terminal sends the values alone, one
+/// after the other.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Dol(Vec<(Tag, usize)>);
 

@@ -8,7 +8,8 @@ use utoipa::ToSchema;
 use super::{Apdu, CryptogramType, Dol, Instruction, P1_CDA, StatusWord};
 use crate::emv::{Hex, List, Tag, Tlv, tlv};
 
-/// All text here is hex, in which `*` stands for a masked digit. So fresh and stored exchanges are read alike.
+/// All text here is hex, in which `*` stands for a masked digit. So fresh and stored exchanges are
+/// read alike.
 #[derive(Clone)]
 pub struct Exchange {
     pub instruction: Instruction,
@@ -151,7 +152,8 @@ impl Exchange {
         self.command.get(index * 2..index * 2 + 2)
     }
 
-    /// Returns the position of the data in `command`. In a malformed command, everything after Lc counts as data.
+    /// Returns the position of the data in `command`. In a malformed command, everything after Lc
+    /// counts as data.
     pub fn data_digits(&self) -> Range<usize> {
         let start = self.command.len().min(Apdu::DATA_OFFSET * 2);
         start
@@ -284,7 +286,8 @@ impl KnownDols {
     }
 }
 
-/// In format 1, a response has its values under tag 80, in a fixed order and without their own tags.
+/// In format 1, a response has its values under tag 80, in a fixed order and without their own
+/// tags.
 fn split_format_1(instruction: Instruction, data: &str, list: List) -> List {
     let (fixed, last): (&[_], _) = match instruction {
         Instruction::GetProcessingOptions => (&[(Tag::AIP, 2)], Tag::AFL),

@@ -42,7 +42,8 @@ pub enum LogError {
     StrayHex(usize),
 }
 
-/// Text before a mark is ignored. So are other lines, unless they are hex that completes the line above.
+/// Text before a mark is ignored. So are other lines, unless they are hex that completes the line
+/// above.
 pub fn read_log(text: &str) -> Result<RawTrace, LogError> {
     let text = text.to_ascii_lowercase().replace("\r\n", "\n");
     let mut reader = LogReader::default();
@@ -65,7 +66,8 @@ struct LogReader {
 struct OpenExchange {
     command: Entry,
     response: Option<Entry>,
-    /// Whether an unread line lies between the two. The response may then be that of another command.
+    /// Whether an unread line lies between the two. The response may then be that of another
+    /// command.
     is_interrupted: bool,
 }
 
@@ -95,7 +97,8 @@ impl LogReader {
 
     fn begin_exchange(&mut self, command: Entry) -> Result<(), LogError> {
         if let Some(before) = self.open.take() {
-            // Read as a command of its own, a PIN would not be recognised, and so would not be masked.
+            // Read as a command of its own, a PIN would not be recognised, and so would not be
+            // masked.
             if before.is_header_of(&command.bytes) {
                 return Err(LogError::SplitCommand(command.line));
             }
@@ -156,7 +159,8 @@ impl OpenExchange {
         }
     }
 
-    /// Whether this is only the header for this data. Its answer is then a procedure byte, which a log may leave out.
+    /// Whether this is only the header for this data. Its answer is then a procedure byte, which a
+    /// log may leave out.
     fn is_header_of(&self, data: &[u8]) -> bool {
         let awaits_data = match &self.response {
             Some(response) => response.bytes.len() == 1,
@@ -211,8 +215,9 @@ fn read_hex(text: &str) -> Result<Hex, HexError> {
         .parse()
 }
 
-/// Tells a command, even a malformed one, from a block of a link protocol with a command inside. EMV uses only the basic
-/// logical channel, which rules out the first byte of an ISO 14443-4 block. The second byte of T=1's first block is 00.
+/// Tells a command, even a malformed one, from a block of a link protocol with a command inside.
+/// EMV uses only the basic logical channel, which rules out the first byte of an ISO 14443-4 block.
+/// The second byte of T=1's first block is 00.
 fn is_command(bytes: &[u8]) -> bool {
     let [cla, ins, _, _, ..] = *bytes else {
         return false;

@@ -1,6 +1,7 @@
 //! The commands that a terminal sends to a card, and the card's responses.
 //!
-//! A probe or a log gives a [`RawTrace`]. That and stored evidence are both read into a [`Trace`] of taps.
+//! A probe or a log gives a [`RawTrace`]. That and stored evidence are both read into a [`Trace`]
+//! of taps.
 
 mod command;
 mod decoded;

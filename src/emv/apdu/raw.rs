@@ -52,7 +52,8 @@ impl RawTrace {
         self.exchanges
     }
 
-    /// Reads the exchanges, with each `61xx` and `6Cxx` round joined into the command that caused it.
+    /// Reads the exchanges, with each `61xx` and `6Cxx` round joined into the command that caused
+    /// it.
     pub fn read(&self, source: TraceSource) -> Trace {
         let mut joined: Vec<Joined> = Vec::new();
         for next in &self.exchanges {

@@ -8,7 +8,8 @@ use super::{
 };
 use crate::{emv::List, text::named_enum};
 
-/// A probe, a terminal's log and stored evidence all give this type. In stored evidence, some digits are masked.
+/// A probe, a terminal's log and stored evidence all give this type. In stored evidence, some
+/// digits are masked.
 pub struct Trace {
     pub source: TraceSource,
     pub taps: Vec<Tap>,
@@ -24,7 +25,8 @@ pub struct Tap {
 }
 
 named_enum! {
-    /// Who recorded the exchanges. Those from a terminal's `apdus` log are only the terminal's own word.
+    /// Who recorded the exchanges. Those from a terminal's `apdus` log are only the terminal's own
+    /// word.
     pub enum TraceSource as "source of the exchanges" {
         Probe = "probe",
         Terminal = "terminal",

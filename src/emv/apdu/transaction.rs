@@ -5,7 +5,8 @@ use indexmap::IndexMap;
 use super::{Exchange, Instruction, Trace};
 use crate::emv::{Hex, Tag};
 
-/// These belong to one cryptogram, so their values in an earlier command or response say nothing about it.
+/// These belong to one cryptogram, so their values in an earlier command or response say nothing
+/// about it.
 const OF_ONE_CRYPTOGRAM: [Tag; 7] = [
     Tag::TVR,
     Tag::UNPREDICTABLE_NUMBER,
@@ -40,8 +41,9 @@ impl Trace {
             .map(Transaction)
     }
 
-    /// Returns the transaction that a terminal's result is about. That is the last one that it started. If that gave
-    /// no cryptogram, the terminal may have moved on to another application, and then it is that one.
+    /// Returns the transaction that a terminal's result is about. That is the last one that it
+    /// started. If that gave no cryptogram, the terminal may have moved on to another application,
+    /// and then it is that one.
     pub fn final_transaction(&self) -> Option<Transaction<'_>> {
         let mut chosen: Option<Transaction<'_>> = None;
         for next in self.transactions() {

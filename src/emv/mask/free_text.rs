@@ -17,8 +17,8 @@ pub fn mask_device_text(text: &str) -> String {
     })
 }
 
-/// Masks the card data in text that a script has put together from its parameters. Other hex, such as an AID
-/// or a cryptogram, stays readable.
+/// Masks the card data in text that a script has put together from its parameters. Other hex, such
+/// as an AID or a cryptogram, stays readable.
 pub fn mask_script_text(text: &str) -> String {
     mask_each_run(text, |run| {
         let bytes: Hex = run.parse().unwrap_or_default();
@@ -42,8 +42,9 @@ pub fn mask_script_text(text: &str) -> String {
     })
 }
 
-/// Masks a number as a PAN, unless it may be a clear PIN block. Such a block starts with its format, 0 to 3, and is
-/// hidden completely because its PIN lies in the digits that a masked PAN shows.
+/// Masks a number as a PAN, unless it may be a clear PIN block. Such a block starts with its
+/// format, 0 to 3, and is hidden completely because its PIN lies in the digits that a masked PAN
+/// shows.
 fn mask_number(number: &str) -> String {
     let may_be_pin_block =
         number.len() == PIN_BLOCK_DIGITS && number.starts_with(['0', '1', '2', '3']);
@@ -54,8 +55,8 @@ fn mask_number(number: &str) -> String {
     }
 }
 
-/// Masks a run of hex digits from its first long decimal number on, since that may be a PAN followed by the rest of
-/// a track.
+/// Masks a run of hex digits from its first long decimal number on, since that may be a PAN
+/// followed by the rest of a track.
 fn mask_long_number(run: &str) -> String {
     let mut start = 0;
     for digits in run.split(|c: char| !c.is_ascii_digit()) {
@@ -88,8 +89,8 @@ fn mask_each_run(text: &str, mask: impl Fn(&str) -> String) -> String {
     hide_labelled_pins(&chunks.map(masked).collect::<String>())
 }
 
-/// Closes the gaps in digits that are written in groups, as in `4111 1111 1111 1111` or `5A:08:54:13`, if
-/// together they are long enough to be a PAN or a PIN block.
+/// Closes the gaps in digits that are written in groups, as in `4111 1111 1111 1111` or
+/// `5A:08:54:13`, if together they are long enough to be a PAN or a PIN block.
 fn join_groups(text: &str) -> String {
     let chunks = text
         .as_bytes()
@@ -111,8 +112,9 @@ fn join_groups(text: &str) -> String {
     joined
 }
 
-/// Whether the series holds enough digits for a PAN or a PIN block. Short groups count together only while they
-/// have the same separator, so that a date followed by a time is not taken for one number.
+/// Whether the series holds enough digits for a PAN or a PIN block. Short groups count together
+/// only while they have the same separator, so that a date followed by a time is not taken for one
+/// number.
 fn has_long_number(mut series: &[&str]) -> bool {
     while !series.is_empty() {
         let length = length_of_series(series, Separators::Same);
@@ -150,7 +152,8 @@ enum Separators {
     Same,
 }
 
-/// Returns how many of the first words form one series of digit groups. Groups and separators alternate in `words`.
+/// Returns how many of the first words form one series of digit groups. Groups and separators
+/// alternate in `words`.
 fn length_of_series(words: &[&str], separators: Separators) -> usize {
     let kind = |separator: &str| {
         let mark = separator.trim();
@@ -184,7 +187,8 @@ fn is_start_of_uuid(words: &[&str]) -> bool {
         .is_some_and(|words| uuid::Uuid::try_parse(&words.concat()).is_ok())
 }
 
-/// Hides what follows the PAN in a track that is written as text: `PAN=EXPIRY…` or `PAN^NAME^EXPIRY…`.
+/// Hides what follows the PAN in a track that is written as text: `PAN=EXPIRY…` or
+/// `PAN^NAME^EXPIRY…`.
 fn hide_rest_of_tracks(text: &str) -> String {
     let (mut result, mut rest) = (String::new(), text);
     while let Some(at) = rest.find(['=', '^']) {

@@ -37,7 +37,8 @@ impl MaskedText {
         }
     }
 
-    /// Keeps only the length of these bytes. A hash would give a PIN away to anyone who knows the rest and tries all.
+    /// Keeps only the length of these bytes. A hash would give a PIN away to anyone who knows the
+    /// rest and tries all.
     pub fn withheld(bytes: impl AsRef<[u8]>) -> Self {
         Self(Form::Withheld {
             length: bytes.as_ref().len(),

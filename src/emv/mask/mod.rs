@@ -1,5 +1,5 @@
-//! Hides card data and PINs in what a terminal reports. Each hidden hex digit becomes `*`, so that masked TLV keeps
-//! its shape and shows what was masked.
+//! Hides card data and PINs in what a terminal reports. Each hidden hex digit becomes `*`, so that
+//! masked TLV keeps its shape and shows what was masked.
 
 mod exchange;
 mod free_text;
@@ -40,17 +40,20 @@ const CARD_DATA: &[Tag] = &[
     Tag::TRACK_2_DISCRETIONARY_DATA,
     Tag(0xDF812A),
     Tag(0xDF812B),
-    // These are the card's certificates, from which anyone with the public keys can recover the PAN.
+    // These are the card's certificates, from which anyone with the public keys can recover the
+    // PAN.
     Tag(0x9F2D),
     Tag(0x9F46),
 ];
 
-/// The first bytes of VERIFY, for a plain and for an enciphered PIN, and of a PIN CHANGE that has a new PIN.
+/// The first bytes of VERIFY, for a plain and for an enciphered PIN, and of a PIN CHANGE that has a
+/// new PIN.
 const PIN_COMMANDS: [&str; 4] = ["00200080", "00200088", "84240001", "84240002"];
 /// The instruction of the script command that carries a new PIN.
 const PIN_CHANGE: &str = "24";
 
-/// The most secret values that are searched for under other tags. A real payment has fewer than ten.
+/// The most secret values that are searched for under other tags. A real payment has fewer than
+/// ten.
 const MAX_SECRETS: usize = 64;
 
 /// What to hide.
@@ -71,8 +74,8 @@ pub struct CardSecrets {
     pub keys: Vec<Hex>,
 }
 
-/// Masks one payment's data by tag. It also masks the payment's PAN, tracks and PIN wherever else they
-/// turn up, since a terminal may repeat them under tags of its own.
+/// Masks one payment's data by tag. It also masks the payment's PAN, tracks and PIN wherever else
+/// they turn up, since a terminal may repeat them under tags of its own.
 pub struct Masker {
     masking: Masking,
     /// The hex digits of each secret value of the payment, with their masked form.
@@ -122,7 +125,8 @@ impl Masker {
         for list in lists {
             masker.learn_list(list);
         }
-        // Longer values come first, so that a track is hidden completely before the PAN in it is masked.
+        // Longer values come first, so that a track is hidden completely before the PAN in it is
+        // masked.
         masker.known.sort_by(|a, _, b, _| b.len().cmp(&a.len()));
         masker
     }
@@ -160,8 +164,8 @@ impl Masker {
         }
     }
 
-    /// Whether the value may contain a secret element. If a length byte is too large, the value takes in the
-    /// elements that follow it.
+    /// Whether the value may contain a secret element. If a length byte is too large, the value
+    /// takes in the elements that follow it.
     fn may_contain_secret_element(&self, Tlv { tag, value, .. }: &Tlv) -> bool {
         let card_data = CARD_DATA
             .iter()
@@ -192,7 +196,8 @@ impl Masker {
         self.add_replacement(pan.to_owned(), mask_pan(pan));
     }
 
-    /// Records a value to mask under any tag, unless it is so short or repetitive that it could occur by chance.
+    /// Records a value to mask under any tag, unless it is so short or repetitive that it could
+    /// occur by chance.
     fn add_replacement(&mut self, digits: String, replacement: String) {
         let is_repetitive = digits
             .as_bytes()
@@ -218,7 +223,8 @@ impl Masker {
         MaskedText::masked(self.list(&bytes.to_string(), list))
     }
 
-    /// Withholds text that has no tags to mask by, unless card data may be stored and the text shows no PIN.
+    /// Withholds text that has no tags to mask by, unless card data may be stored and the text
+    /// shows no PIN.
     pub fn mask_text(&self, text: &str) -> MaskedText {
         if self.masking == Masking::Full || self.may_show_pin(text) {
             MaskedText::withheld(text)

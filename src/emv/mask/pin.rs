@@ -7,10 +7,12 @@ use crate::emv::Hex;
 
 const PIN_DIGITS: RangeInclusive<usize> = 4..=12;
 const BLOCK_DIGITS: usize = 16;
-/// The most characters between the word PIN and the number that it names, as in `PIN entered was: 1234`.
+/// The most characters between the word PIN and the number that it names, as in `PIN entered was:
+/// 1234`.
 const MAX_LABEL_REST: usize = 20;
 
-/// Returns the positions of the clear PIN blocks of format 2 in hex. A terminal sends such a block to a card.
+/// Returns the positions of the clear PIN blocks of format 2 in hex. A terminal sends such a block
+/// to a card.
 pub fn plain_blocks(digits: &str) -> impl Iterator<Item = Range<usize>> {
     let blocks = digits.as_bytes().windows(BLOCK_DIGITS).enumerate();
     blocks
@@ -52,7 +54,8 @@ pub fn is_in_value(pin: &str, digits: &str) -> bool {
             .any(|number| number == pin)
 }
 
-/// Hides a known PIN wherever it is a number of its own in the text, or is spelt as the hex of its characters.
+/// Hides a known PIN wherever it is a number of its own in the text, or is spelt as the hex of its
+/// characters.
 pub fn hide_pin_in_text(pin: &str, text: &str) -> String {
     let as_hex = hex::encode(pin);
     hide_numbers(&text.replace(&as_hex, &hidden(&as_hex)), |_, number| {

@@ -33,7 +33,8 @@ pub struct PastedBytes {
     pub places: Vec<Range<usize>>,
 }
 
-/// Digits with no separator between them, except the line breaks of text that was wrapped within a byte.
+/// Digits with no separator between them, except the line breaks of text that was wrapped within a
+/// byte.
 #[derive(Default)]
 struct Group {
     /// Each digit's value, and its place in the text.

@@ -1,4 +1,5 @@
-//! Finds what a log or a hex dump prints beside the data: times, offsets, and the column that repeats the bytes as text.
+//! Finds what a log or a hex dump prints beside the data: times, offsets, and the column that
+//! repeats the bytes as text.
 
 use std::ops::Range;
 
@@ -86,7 +87,8 @@ fn remove_times(lines: &mut [Line<'_>]) -> Option<Misread> {
     None
 }
 
-/// Returns how many of a line's first words are its date and time. They count only if something follows them.
+/// Returns how many of a line's first words are its date and time. They count only if something
+/// follows them.
 fn length_of_time(line: &[Word<'_>]) -> usize {
     match line {
         [date, time, _, ..] if date.is_date() && time.is_time() => 2,
@@ -129,7 +131,8 @@ impl Dump {
                 });
                 let is_first = digits.bytes().all(|digit| digit == b'0');
                 let follows_bytes = index == 1 && is_step("0", digits, count_bytes(&lines[0]));
-                // An offset of another width is that of a dump in 16-bit words, whose bytes may be swapped.
+                // An offset of another width is that of a dump in 16-bit words, whose bytes may be
+                // swapped.
                 let has_single_bytes = line.get(1).is_some_and(|next| next.text.len() <= 2);
                 let is_plain = has_single_bytes || matches!(dump.width, 4 | 8);
                 dump.width >= 4
@@ -154,7 +157,8 @@ impl Dump {
         })
     }
 
-    /// Whether the offset of the next line follows from this line. A line of fewer than four bytes could fit by chance.
+    /// Whether the offset of the next line follows from this line. A line of fewer than four bytes
+    /// could fit by chance.
     fn leads_to(&self, line: &[Word<'_>], next: &[Word<'_>]) -> bool {
         let Some(from) = line.first().and_then(|word| self.offset_in(word)) else {
             return false;
@@ -196,8 +200,9 @@ impl Dump {
     }
 }
 
-/// Whether two offsets are this many bytes apart, in hex or decimal. Offsets of seven digits are those of `od`, which may
-/// be octal. Allowing that for others would hide a lost line of eight bytes.
+/// Whether two offsets are this many bytes apart, in hex or decimal. Offsets of seven digits are
+/// those of `od`, which may be octal. Allowing that for others would hide a lost line of eight
+/// bytes.
 fn is_step(from: &str, to: &str, bytes: usize) -> bool {
     let radixes: &[u32] = if to.len() == 7 {
         &[16, 10, 8]
@@ -220,9 +225,11 @@ fn count_bytes(words: &[Word<'_>]) -> usize {
         / 2
 }
 
-/// Drops a row's last words if they are exactly its bytes as text, with a dot for each that cannot be printed.
+/// Drops a row's last words if they are exactly its bytes as text, with a dot for each that cannot
+/// be printed.
 fn without_text_column<'w, 'a>(row: &'w [Word<'a>]) -> &'w [Word<'a>] {
-    // These are the most words that a row has: an offset's dash, and then each byte in hex and as text.
+    // These are the most words that a row has: an offset's dash, and then each byte in hex and as
+    // text.
     if row.len() > 1 + 2 * MAX_DUMP_WIDTH {
         return row;
     }
@@ -269,7 +276,8 @@ impl<'a> Word<'a> {
             .collect()
     }
 
-    /// Returns the digits of a word that has the form of an offset, and whether a colon follows them.
+    /// Returns the digits of a word that has the form of an offset, and whether a colon follows
+    /// them.
     fn as_offset(&self) -> Option<(&'a str, bool)> {
         let without_colon = self.text.strip_suffix(':');
         let digits = without_colon.unwrap_or(self.text);

@@ -106,8 +106,8 @@ fn read_bytes(pasted: &str) -> Result<PastedBytes, PasteError> {
 }
 
 impl Hex {
-    /// Parses hex as tools print it: with `:`, `,` or `-` between the bytes, `0x` before each, or a time or an offset
-    /// before each line.
+    /// Parses hex as tools print it: with `:`, `,` or `-` between the bytes, `0x` before each, or a
+    /// time or an offset before each line.
     pub fn pasted(text: &str) -> Result<Self, PasteError> {
         Ok(read_bytes(text)?.bytes)
     }
@@ -119,8 +119,8 @@ impl FromStr for Pasted {
     fn from_str(text: &str) -> Result<Self, PasteError> {
         let PastedBytes { bytes, places } = read_bytes(text)?;
         let whole = tlv::parse(&bytes);
-        // Some status words are also valid empty elements. 9000 is then read as a status word, but a known tag such
-        // as 6F00 is read as an element.
+        // Some status words are also valid empty elements. 9000 is then read as a status word, but
+        // a known tag such as 6F00 is read as an element.
         let ends_in_known_tag = whole
             .as_ref()
             .is_ok_and(|list| list.elements.last().is_some_and(|last| last.tag.is_known()));

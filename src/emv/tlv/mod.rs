@@ -1,4 +1,5 @@
-//! Reads and writes BER-TLV as EMV uses it, with filler bytes, repeated tags and lengths that are not minimal.
+//! Reads and writes BER-TLV as EMV uses it, with filler bytes, repeated tags and lengths that are
+//! not minimal.
 //!
 //! A malformed element ends the list that holds it, and everything outside that list is still read.
 
@@ -134,8 +135,8 @@ impl List {
 }
 
 impl Tlv {
-    /// Makes an element from a value that was sent without its tag. `within` is hex, in which `*` stands for a masked
-    /// digit, and `bytes` is the value's position in it.
+    /// Makes an element from a value that was sent without its tag. `within` is hex, in which `*`
+    /// stands for a masked digit, and `bytes` is the value's position in it.
     pub fn untagged(tag: Tag, within: &str, bytes: Range<usize>) -> Self {
         let written = &within[digits(bytes.clone())];
         Self {
@@ -259,8 +260,8 @@ impl TlvReader<'_> {
         }
     }
 
-    /// Skips filler, and moves `rest` past the next element. After an error, `rest` starts at the malformed
-    /// element.
+    /// Skips filler, and moves `rest` past the next element. After an error, `rest` starts at the
+    /// malformed element.
     fn next_header(
         &self,
         rest: &mut Range<usize>,
@@ -287,8 +288,9 @@ impl TlvReader<'_> {
         Ok(None)
     }
 
-    /// Whether the `FF` that `rest` starts with is filler, which cards put between elements, or the start of a tag
-    /// such as `FF8105`. It is an error if both readings are plausible. `skipped` is the filler just before `rest`.
+    /// Whether the `FF` that `rest` starts with is filler, which cards put between elements, or the
+    /// start of a tag such as `FF8105`. It is an error if both readings are plausible. `skipped` is
+    /// the filler just before `rest`.
     fn is_filler(&self, rest: Range<usize>, skipped: &[u8]) -> Result<bool, TlvError> {
         let bytes = &self.bytes[rest.clone()];
         if matches!(bytes.get(1), None | Some(0x00 | 0xFF)) {
@@ -297,7 +299,8 @@ impl TlvReader<'_> {
         if Tag::split(bytes).is_some_and(|(tag, _)| tag.is_known()) {
             return Ok(false);
         }
-        // A single FF before a tag that is not in the dictionary starts a proprietary tag, as BER says.
+        // A single FF before a tag that is not in the dictionary starts a proprietary tag, as BER
+        // says.
         let next = self.header(rest.start + 1..rest.end, 1).ok();
         let Some(next) = next.filter(|next| next.tag.is_known() || skipped.ends_with(&[0xFF]))
         else {

@@ -26,7 +26,8 @@ pub struct CaseFailures {
 }
 
 impl CaseRun<'_> {
-    /// Notes a false step. Returns true if waivers cover it, so that the case goes on as if it had been true.
+    /// Notes a false step. Returns true if waivers cover it, so that the case goes on as if it had
+    /// been true.
     pub(super) fn waive(&self, step: &FalseStep, entry: &TrailEntry, thread: &ThreadState) -> bool {
         if has_alternative(self.case, step.node) {
             return false;
@@ -67,7 +68,8 @@ impl CaseRun<'_> {
         is_waived
     }
 
-    /// Lets the case go on, since a later step may still fail, and FAIL says more than NON CONCLUSIVE.
+    /// Lets the case go on, since a later step may still fail, and FAIL says more than NON
+    /// CONCLUSIVE.
     pub(super) fn keep_from_passing(&self, thread: &ThreadState, node: NodeId, reason: &Reason) {
         if !thread.lost.is_cancelled() {
             self.failures
@@ -151,9 +153,11 @@ impl CaseRun<'_> {
         }
     }
 
-    /// The case was ended by a false step that no waiver covers, by an orjoin with no true member, or by a `Fail`.
+    /// The case was ended by a false step that no waiver covers, by an orjoin with no true member,
+    /// or by a `Fail`.
     fn ended_by_failure(&self, node: NodeId, reason: Reason) -> Conclusion {
-        // The message begins with the node's line, which changes whenever the script is edited above it.
+        // The message begins with the node's line, which changes whenever the script is edited
+        // above it.
         let origin = format!("{}: ", self.case.nodes[node].origin);
         let failure = Failure {
             payment: payment_number(self.case, node),
@@ -173,7 +177,8 @@ impl CaseRun<'_> {
         self.failed(node, reason, has_left_nothing_out)
     }
 
-    /// Whether every step that was begun came to its end, and so did every step that is written after this node.
+    /// Whether every step that was begun came to its end, and so did every step that is written
+    /// after this node.
     fn has_left_nothing_out_after(&self, last: NodeId) -> bool {
         let path = self.path.lock();
         for (id, node) in self.case.nodes.iter().enumerate() {
@@ -214,8 +219,8 @@ pub struct Conclusion {
     pub failures: Option<Failures>,
 }
 
-/// Whether the script has another way to go if this step is false: the step is part of a condition, of an orjoin, or
-/// of a join that has an `Else`.
+/// Whether the script has another way to go if this step is false: the step is part of a condition,
+/// of an orjoin, or of a join that has an `Else`.
 pub(super) fn has_alternative(case: &Case, step: NodeId) -> bool {
     let mut child = step;
     while let Some(parent) = parent_of(case, child) {

@@ -12,7 +12,8 @@ use crate::{
     model::{NodeAction, NodeId, NodeResult, ReasonCode, TrailEntry, Verdict},
 };
 
-/// A block's asynchronous children, and the others that a join is to take, until they have been joined.
+/// A block's asynchronous children, and the others that a join is to take, until they have been
+/// joined.
 type OpenChildren = BTreeMap<NodeId, Child>;
 
 struct Child {

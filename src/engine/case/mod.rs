@@ -1,5 +1,5 @@
-//! Runs a script's case. Its threads are futures of one task, and none is ever dropped: a thread that is told to
-//! stop starts nothing new, and finishes its payment.
+//! Runs a script's case. Its threads are futures of one task, and none is ever dropped: a thread
+//! that is told to stop starts nothing new, and finishes its payment.
 
 mod failures;
 mod flow;
@@ -51,7 +51,8 @@ struct FalseStep {
 #[derive(Clone)]
 struct ThreadState {
     latest: Option<Arc<PaymentOutcome>>,
-    /// Cancelled when this thread or an ancestor loses an orjoin. After that, nothing that it does counts.
+    /// Cancelled when this thread or an ancestor loses an orjoin. After that, nothing that it does
+    /// counts.
     lost: CancellationToken,
 }
 
@@ -222,8 +223,8 @@ impl CaseRun<'_> {
         NodeOutcome::Stopped
     }
 
-    /// Ends the case as NON CONCLUSIVE. This also replaces a PASS that was reached while the failing step was
-    /// running.
+    /// Ends the case as NON CONCLUSIVE. This also replaces a PASS that was reached while the
+    /// failing step was running.
     fn end_with_error(&self, thread: &ThreadState, node: NodeId, reason: Reason) -> NodeOutcome {
         if !thread.lost.is_cancelled() {
             self.ending

@@ -71,7 +71,8 @@ impl CaseRun<'_> {
             Ok(NodeOutcome::True)
         };
         match (fault, outcome) {
-            // A wrong answer fails the case, whatever came after it. But a broken payment chooses no branch.
+            // A wrong answer fails the case, whatever came after it. But a broken payment chooses
+            // no branch.
             (Some(_), outcome @ Ok(NodeOutcome::False(_))) if !has_alternative => outcome,
             (Some(fault), _) => Err(fault),
             (None, outcome) => outcome,
@@ -92,7 +93,8 @@ impl CaseRun<'_> {
         })
     }
 
-    /// `None` if the thread had to stop before the payment was sent. `rest` is the step from here on.
+    /// `None` if the thread had to stop before the payment was sent. `rest` is the step from here
+    /// on.
     async fn pay(
         &self,
         pay: &Pay,
@@ -110,8 +112,8 @@ impl CaseRun<'_> {
         if let Some(card) = row.card.as_ref().and_then(|name| self.case.cards.get(name)) {
             row.use_software_card(card.clone());
         }
-        // The assertions go with the payment, so that they are stored with it and an expected error code is no
-        // fault.
+        // The assertions go with the payment, so that they are stored with it and an expected error
+        // code is no fault.
         for item in rest {
             if let Item::Assertion(claim) = item
                 && let Subject::Field(field) = claim.subject
@@ -228,7 +230,8 @@ impl CaseRun<'_> {
 
 /// Decides a step by its checks. An error says why they do not decide it.
 fn outcome_of(id: NodeId, step: &ScriptStep, entry: &TrailEntry) -> Result<NodeOutcome, Reason> {
-    // An inverted step would turn a failure into a pass, so it needs every one of its assertions to be checked.
+    // An inverted step would turn a failure into a pass, so it needs every one of its assertions to
+    // be checked.
     let is_decided = !step.is_inverted && entry.checks.iter().any(Check::has_failed);
     if !is_decided && let Some(reason) = entry.checks.iter().find_map(Check::unchecked_reason) {
         return Err(reason.clone());

@@ -22,7 +22,8 @@ fn step(payment: &str, attributes: &str) -> String {
     )
 }
 
-/// In `case`, `[payment]` is a step and `[&payment]` an asynchronous one; attributes may follow a `|`.
+/// In `case`, `[payment]` is a step and `[&payment]` an asynchronous one; attributes may follow a
+/// `|`.
 async fn run_suite(templates: &str, case: &str) -> TestResult {
     let text = format!("<TestSuite>{templates}<TestCase>{case}</TestCase></TestSuite>");
     let mut parts = text.split('[');

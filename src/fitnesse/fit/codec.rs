@@ -1,4 +1,5 @@
-//! The wire format of the FitServer protocol. Numbers have ten digits, and text is preceded by its length.
+//! The wire format of the FitServer protocol. Numbers have ten digits, and text is preceded by its
+//! length.
 
 use std::io;
 
@@ -21,15 +22,16 @@ impl CellCounts {
         self.exceptions = self.exceptions.saturating_add(more.exceptions);
     }
 
-    /// Encodes the message that ends a page: a zero length, then the right, wrong, ignored and exception
-    /// counts. No cell is ever counted as ignored.
+    /// Encodes the message that ends a page: a zero length, then the right, wrong, ignored and
+    /// exception counts. No cell is ever counted as ignored.
     pub fn encode(self) -> String {
         [0, self.right, self.wrong, 0, self.exceptions]
             .map(|number| format!("{number:010}"))
             .concat()
     }
 
-    /// Returns the number of failed cells, capped at 255 because an exit code of 256 would mean success.
+    /// Returns the number of failed cells, capped at 255 because an exit code of 256 would mean
+    /// success.
     pub fn exit_code(self) -> u8 {
         self.wrong
             .saturating_add(self.exceptions)
@@ -42,7 +44,8 @@ pub fn greeting(ticket: u32) -> String {
     format!("GET /?responder=socketCatcher&ticket={ticket} HTTP/1.1\r\n\r\n")
 }
 
-/// Encodes a piece of a page. Empty text is not sent at all, because a zero length would end the page.
+/// Encodes a piece of a page. Empty text is not sent at all, because a zero length would end the
+/// page.
 pub fn chunk(html: &str) -> String {
     if html.is_empty() {
         String::new()
@@ -51,8 +54,8 @@ pub fn chunk(html: &str) -> String {
     }
 }
 
-/// Reads a page or the connection status. An empty page means that there are no more pages, and an empty
-/// status means success.
+/// Reads a page or the connection status. An empty page means that there are no more pages, and an
+/// empty status means success.
 pub async fn read(from: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
     let mut digits = [0; 10];
     from.read_exact(&mut digits).await?;

@@ -1,5 +1,5 @@
-//! FitNesse's side of a FIT connection. FitNesse sends pages before the earlier ones are answered, so a launcher has to
-//! read past them to notice that the connection has closed.
+//! FitNesse's side of a FIT connection. FitNesse sends pages before the earlier ones are answered,
+//! so a launcher has to read past them to notice that the connection has closed.
 
 use std::{future::pending, io};
 
@@ -32,8 +32,8 @@ impl IncomingPages {
         Ok(page)
     }
 
-    /// Resolves when the connection ends, unless more than [`MAX_MESSAGE`] bytes wait before that. Cancelling it loses
-    /// nothing.
+    /// Resolves when the connection ends, unless more than [`MAX_MESSAGE`] bytes wait before that.
+    /// Cancelling it loses nothing.
     pub async fn closed(&mut self) -> io::Error {
         while self.ahead.len() < MAX_MESSAGE {
             match self.stream.read_buf(&mut self.ahead).await {

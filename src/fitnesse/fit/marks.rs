@@ -1,5 +1,5 @@
-//! Marks cells as right, wrong or in error. Marks only insert text, so the rest of the page is returned byte
-//! for byte.
+//! Marks cells as right, wrong or in error. Marks only insert text, so the rest of the page is
+//! returned byte for byte.
 
 use std::ops::Range;
 
@@ -19,8 +19,8 @@ pub struct Marks {
     /// The HTML to insert, each piece with its byte offset in the page.
     insertions: Vec<(usize, String)>,
     pub counts: CellCounts,
-    /// The messages that must keep the run from passing: one for each exception, and one for each wrong cell
-    /// that is not a payment's check.
+    /// The messages that must keep the run from passing: one for each exception, and one for each
+    /// wrong cell that is not a payment's check.
     pub problems: Vec<String>,
 }
 

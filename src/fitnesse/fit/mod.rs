@@ -1,4 +1,5 @@
-//! In the FIT protocol, FitNesse sends a page's HTML and gets it back with its cells coloured and counted.
+//! In the FIT protocol, FitNesse sends a page's HTML and gets it back with its cells coloured and
+//! counted.
 
 pub mod codec;
 mod incoming;
@@ -124,7 +125,8 @@ fn texts(cells: &[HtmlCell]) -> Result<Vec<String>, String> {
     cells.iter().map(|cell| cell.text.clone()).collect()
 }
 
-/// Returns whether the row has one cell for each header, and marks the row with an exception if not.
+/// Returns whether the row has one cell for each header, and marks the row with an exception if
+/// not.
 fn check_width(row: &HtmlRow, header: &HtmlRow, marks: &mut Marks) -> bool {
     let (cells, headers) = (row.cells.len(), header.cells.len());
     if cells != headers {

@@ -35,8 +35,8 @@ impl HtmlCell {
 
 pub struct HtmlPage {
     pub tables: Vec<HtmlTable>,
-    /// The first line of the first table that FitNesse rendered as plain text, which happens when a row lacks
-    /// its final `|`.
+    /// The first line of the first table that FitNesse rendered as plain text, which happens when a
+    /// row lacks its final `|`.
     pub broken_table: Option<String>,
 }
 

@@ -53,8 +53,8 @@ pub async fn run(
     Ok(())
 }
 
-/// Makes a row's payment and marks its output cells. If the payment cannot be made, returns the cell to mark
-/// and the exception to show in it.
+/// Makes a row's payment and marks its output cells. If the payment cannot be made, returns the
+/// cell to mark and the exception to show in it.
 async fn pay<'r>(
     fixture: &mut BenchFixture,
     session: &mut Session,

@@ -1,4 +1,5 @@
-//! Runs a query table, and pairs the page's rows with the query's results regardless of their order.
+//! Runs a query table, and pairs the page's rows with the query's results regardless of their
+//! order.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -95,11 +96,13 @@ fn compare(cell: &HtmlCell, column: QueryColumn, results: &QueryRow, marks: &mut
     }
 }
 
-/// Pairs rows with results. Returns the index of each row's result, and whether each result was paired. Rows
-/// that match in every stated cell are paired first, and then rows that match in their first one.
+/// Pairs rows with results. Returns the index of each row's result, and whether each result was
+/// paired. Rows that match in every stated cell are paired first, and then rows that match in their
+/// first one.
 fn pair(rows: &[StatedValues], results: &[QueryRow]) -> (Vec<Option<usize>>, Vec<bool>) {
     let (mut pairings, mut is_taken) = (vec![None; rows.len()], vec![false; results.len()]);
-    // For each set of columns that rows state, this indexes the results by their values in those columns.
+    // For each set of columns that rows state, this indexes the results by their values in those
+    // columns.
     let mut indexes = HashMap::<Vec<QueryColumn>, HashMap<Vec<String>, VecDeque<usize>>>::new();
     for width in [usize::MAX, 1] {
         for (row, paired) in rows

@@ -1,5 +1,5 @@
-//! The `Bench` script. A payment is judged together with the checks that follow it, so that those checks are
-//! stored with that payment.
+//! The `Bench` script. A payment is judged together with the checks that follow it, so that those
+//! checks are stored with that payment.
 
 use super::{
     Marks,
@@ -94,8 +94,8 @@ impl<'r> ScriptRow<'r> {
 }
 
 impl StepKind {
-    /// Parses an action. The cells alternate between a piece of its name and an argument, but after a piece
-    /// that ends in `;` all the remaining cells are arguments.
+    /// Parses an action. The cells alternate between a piece of its name and an argument, but after
+    /// a piece that ends in `;` all the remaining cells are arguments.
     fn parse(
         cells: &[HtmlCell],
         expected: &str,

@@ -1,5 +1,5 @@
-//! The wire format of SLIM. A message's length counts UTF-8 bytes, but the lengths inside it count UTF-16
-//! units.
+//! The wire format of SLIM. A message's length counts UTF-8 bytes, but the lengths inside it count
+//! UTF-16 units.
 
 use std::{fmt::Write, future::pending, io};
 
@@ -28,7 +28,8 @@ pub async fn read(from: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<S
     Ok((!text.eq_ignore_ascii_case("bye")).then_some(text))
 }
 
-/// Resolves if the connection ends before a further message. FitNesse sends none while it waits for an answer.
+/// Resolves if the connection ends before a further message. FitNesse sends none while it waits for
+/// an answer.
 pub async fn closed(from: &mut (impl AsyncBufRead + Unpin)) -> io::Error {
     match from.fill_buf().await {
         Ok([]) => io::Error::other("it closed the connection"),
@@ -56,8 +57,8 @@ pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     format!("[{count:06}:{body}]")
 }
 
-/// Splits a list into its items, each of which may itself be a list. Returns `None` if the text is not a
-/// list.
+/// Splits a list into its items, each of which may itself be a list. Returns `None` if the text is
+/// not a list.
 pub fn items(list: &str) -> Option<Vec<&str>> {
     let (count, mut rest) = number(list.strip_prefix('[')?)?;
     let mut items = Vec::new();

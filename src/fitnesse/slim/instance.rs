@@ -1,5 +1,5 @@
-//! The methods that SLIM can call on each fixture. FitNesse compares the values itself, so the test that is
-//! stored for a payment has no checks.
+//! The methods that SLIM can call on each fixture. FitNesse compares the values itself, so the test
+//! that is stored for a payment has no checks.
 
 use std::collections::VecDeque;
 
@@ -45,8 +45,8 @@ impl From<Fixture> for Instance {
 }
 
 impl Instance {
-    /// Handles the `table` call, in which FitNesse sends the cells of a decision or query table before any
-    /// other call.
+    /// Handles the `table` call, in which FitNesse sends the cells of a decision or query table
+    /// before any other call.
     pub fn set_table(&mut self, table: &str) -> Result<String, String> {
         let rows = codec::items(table).and_then(|rows| {
             rows.into_iter()
@@ -90,7 +90,8 @@ pub struct PaymentsTable {
     fixture: BenchFixture,
     /// The error in the header, if there is one. It prevents every payment in the table.
     header_error: Option<String>,
-    /// For each remaining row, the fields that it expects a value for, or the reason why the row is invalid.
+    /// For each remaining row, the fields that it expects a value for, or the reason why the row is
+    /// invalid.
     expected: VecDeque<Result<Vec<FieldPath>, String>>,
     row: Result<Row, String>,
     last: Result<PaymentOutcome, String>,
@@ -237,8 +238,8 @@ impl ScriptTable {
                 };
                 self.last.as_ref().map_err(String::clone)?;
             }
-            // A value that was not reported is an error here, because any placeholder would satisfy `check
-            // not`.
+            // A value that was not reported is an error here, because any placeholder would satisfy
+            // `check not`.
             Action::Read(field) => return read(&self.last, field, Err),
         }
         Ok(true.to_string())

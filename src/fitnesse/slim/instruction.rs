@@ -98,8 +98,9 @@ impl Exception {
     }
 }
 
-/// Makes an exception's text harmless, since it may come from a device. FitNesse searches exceptions for
-/// keywords such as `IGNORE_ALL_TESTS`, and some versions insert the text into the page as HTML.
+/// Makes an exception's text harmless, since it may come from a device. FitNesse searches
+/// exceptions for keywords such as `IGNORE_ALL_TESTS`, and some versions insert the text into the
+/// page as HTML.
 fn sanitize(message: &str) -> String {
     let mut is_after_underscore = false;
     let sanitize_char = |c: char| match (std::mem::replace(&mut is_after_underscore, c == '_'), c) {
@@ -111,7 +112,8 @@ fn sanitize(message: &str) -> String {
     printable(message).chars().map(sanitize_char).collect()
 }
 
-/// Encodes a result. Text that starts with `<` or `$` is escaped, because FitNesse could treat it as HTML.
+/// Encodes a result. Text that starts with `<` or `$` is escaped, because FitNesse could treat it
+/// as HTML.
 pub fn value(text: &str) -> String {
     let text = printable(text);
     if text.starts_with(['<', '$']) {

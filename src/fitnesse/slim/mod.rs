@@ -1,4 +1,5 @@
-//! In the SLIM protocol, FitNesse turns its tables into method calls and compares the results itself.
+//! In the SLIM protocol, FitNesse turns its tables into method calls and compares the results
+//! itself.
 
 pub mod codec;
 mod instance;
@@ -51,8 +52,8 @@ impl WikiRunner {
                 class,
                 arguments,
             } => {
-                // The old instance goes first, so that later calls cannot reach its bench if this instruction
-                // fails.
+                // The old instance goes first, so that later calls cannot reach its bench if this
+                // instruction fails.
                 self.slim.instances.remove(instance);
                 if self.slim.instances.len() >= MAX_INSTANCES {
                     return Err(format!("a session has at most {MAX_INSTANCES} tables open").into());
@@ -119,8 +120,8 @@ impl SlimState {
     }
 }
 
-/// Returns the text that the tester typed. FitNesse has already decoded the HTML entities in an argument, but
-/// leaves its own links and spans in it.
+/// Returns the text that the tester typed. FitNesse has already decoded the HTML entities in an
+/// argument, but leaves its own links and spans in it.
 fn typed_text(argument: &str) -> Result<String, String> {
     if argument.contains("</") {
         markup::text_of(argument)

@@ -1,5 +1,5 @@
-//! Answers a query table. SLIM cannot report an exception for a single cell of a query, so an exception in
-//! any row fails the whole query.
+//! Answers a query table. SLIM cannot report an exception for a single cell of a query, so an
+//! exception in any row fails the whole query.
 
 use super::{codec, instruction::value, typed_text};
 use crate::{
@@ -61,8 +61,8 @@ pub async fn run(
     }
     let results = query.run(session).await?;
 
-    // FitNesse ignores a blank cell, and a subset query ignores a test that has no row. Either could hide a
-    // FAIL.
+    // FitNesse ignores a blank cell, and a subset query ignores a test that has no row. Either
+    // could hide a FAIL.
     let verdicts = columns
         .iter()
         .position(|column| *column == Some(QueryColumn::Verdict));

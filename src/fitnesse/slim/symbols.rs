@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 const MAX_SYMBOLS: usize = 10_000;
-/// The limit on a symbol's name and value together, and on how much symbols may lengthen an argument.
+/// The limit on a symbol's name and value together, and on how much symbols may lengthen an
+/// argument.
 const MAX_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
@@ -26,8 +27,8 @@ impl Symbols {
         self.0.remove(name);
     }
 
-    /// Replaces each `$name` with its value. An unset symbol is an error, so that its name never ends up in a
-    /// payment.
+    /// Replaces each `$name` with its value. An unset symbol is an error, so that its name never
+    /// ends up in a payment.
     pub fn replace_in(&self, argument: &str) -> Result<String, String> {
         let mut pieces = argument.split('$');
         let mut text = pieces.next().unwrap_or_default().to_owned();

@@ -64,7 +64,8 @@ fn damaged_trace(which: prop::sample::Index, damage: (Damage, prop::sample::Inde
     RawTrace::from_iter(exchanges)
 }
 
-/// Damage that leaves an exchange well formed makes it another exchange, which may rightly be judged otherwise.
+/// Damage that leaves an exchange well formed makes it another exchange, which may rightly be
+/// judged otherwise.
 fn is_unreadable(trace: &RawTrace) -> bool {
     let trace = trace.read(TraceSource::Probe);
     trace.exchanges().any(|one| {

@@ -17,7 +17,8 @@ use crate::{
     text::join,
 };
 
-/// APPROVED with NO CVM; a data record with an amount, a PAN and a TVR; discretionary data with no error.
+/// APPROVED with NO CVM; a data record with an amount, a PAN and a TVR; discretionary data with no
+/// error.
 const APPROVED: &str = "DF812908 10F0F000B0F0FF00
     FF8105 1A 9F0206000000000500 5A085413330089020011 95050000008001
     FF8106 0A DF8115060000000000FF";
@@ -81,7 +82,8 @@ fn results(observed: &Observed, yaml: &str) -> String {
     words(checks(observed, yaml))
 }
 
-/// Returns the results of judging the payment's stored evidence, which was gathered for other expectations.
+/// Returns the results of judging the payment's stored evidence, which was gathered for other
+/// expectations.
 fn rejudged(observed: &Observed, yaml: &str) -> String {
     rejudged_evidence(&evidence(observed), yaml)
 }

@@ -11,9 +11,9 @@ use crate::{
     protocol::Request,
 };
 
-/// The right to send requests to a bench's devices. Dropping it after a request sends the bench into recovery,
-/// unless [`BenchGuard::finish`] is called. So even after a panic, the next payment waits until the bench is
-/// ready.
+/// The right to send requests to a bench's devices. Dropping it after a request sends the bench
+/// into recovery, unless [`BenchGuard::finish`] is called. So even after a panic, the next payment
+/// waits until the bench is ready.
 pub struct BenchGuard {
     bench: Arc<Bench>,
     pub poi: Device,
@@ -73,7 +73,8 @@ impl BenchGuard {
         self.unsettled = None;
     }
 
-    /// Sends the bench into recovery. `poi_is_done` resolves if the POI is seen to have finished the request.
+    /// Sends the bench into recovery. `poi_is_done` resolves if the POI is seen to have finished
+    /// the request.
     pub fn abandon(mut self, poi_is_done: impl Future<Output = ()> + Send + 'static) {
         self.unsettled = Some(Box::pin(poi_is_done));
     }

@@ -62,7 +62,8 @@ impl Bench {
 }
 
 impl Lab {
-    /// Counts a fault that the bench is to blame for. If that quarantines the bench, returns the reason.
+    /// Counts a fault that the bench is to blame for. If that quarantines the bench, returns the
+    /// reason.
     pub fn count_fault(&self, bench: &Bench, fault: &Reason) -> Option<String> {
         let (faults, limit) = (
             bench.faults.fetch_add(1, Ordering::Relaxed) + 1,

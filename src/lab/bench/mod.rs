@@ -31,7 +31,8 @@ use crate::{
 };
 use transcript::{Transcript, TranscriptRecorder};
 
-/// How long a connected device has to show that it is alive when another connects with its ID and role.
+/// How long a connected device has to show that it is alive when another connects with its ID and
+/// role.
 const CHALLENGE: Duration = Duration::from_secs(2);
 
 pub struct Bench {
@@ -41,7 +42,8 @@ pub struct Bench {
     pub(super) exclusive: Arc<tokio::sync::Mutex<()>>,
     pub(super) queue: Queue,
     pub(super) transcript: Arc<Transcript>,
-    /// This is false if no device has connected, and the bench exists only because a run waits for it.
+    /// This is false if no device has connected, and the bench exists only because a run waits for
+    /// it.
     pub(super) is_known: AtomicBool,
     pub(super) pools: BTreeMap<String, Arc<PoolQueue>>,
     /// How many faults the bench has had since its last good payment.
@@ -262,8 +264,8 @@ impl Bench {
         }
     }
 
-    /// Attaches a device. If the bench already has one in that role, the old one stays as long as it still
-    /// answers.
+    /// Attaches a device. If the bench already has one in that role, the old one stays as long as
+    /// it still answers.
     pub(super) async fn admit(&self, newcomer: &Device) {
         while let Some(holder) = self.try_attach(newcomer) {
             let _exclusive = self.exclusive.lock().await;

@@ -53,7 +53,8 @@ async fn check_ready(bench: &Bench, device: &Device) {
             ));
             bench.detach(device);
         }
-        // A WebSocket terminal may never connect again by itself, so its connection is worth keeping.
+        // A WebSocket terminal may never connect again by itself, so its connection is worth
+        // keeping.
         Transport::WebSocket => {
             let note = format!(
                 "the {} is connected but does not answer; it needs a person",

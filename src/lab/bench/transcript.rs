@@ -10,7 +10,8 @@ use crate::{
     protocol::Header,
 };
 
-/// Beyond this many messages in one payment, a device is flooding, and its messages are only counted.
+/// Beyond this many messages in one payment, a device is flooding, and its messages are only
+/// counted.
 const MAX_MESSAGES: usize = 200;
 
 #[derive(Default)]

@@ -50,8 +50,8 @@ impl Admission {
         self.allowed.is_none() && self.secret.is_none() && !self.asks_certificate
     }
 
-    /// Refuses a device, or returns whether it can be trusted with a backend's credentials. Where both a secret
-    /// and a certificate are set, either will do, since few devices can give both.
+    /// Refuses a device, or returns whether it can be trusted with a backend's credentials. Where
+    /// both a secret and a certificate are set, either will do, since few devices can give both.
     pub fn check(
         &self,
         id: &PoiId,

@@ -152,7 +152,8 @@ impl Link {
                 Self::WebSocket(socket) => socket.close().await?,
                 Self::Tcp(frames) => {
                     frames.close().await?;
-                    // Closing with input unread would reset the connection, and could lose the alert.
+                    // Closing with input unread would reset the connection, and could lose the
+                    // alert.
                     while let Ok(1..) = frames.get_mut().read(&mut [0; 256]).await {}
                 }
             }

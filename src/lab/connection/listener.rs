@@ -1,4 +1,5 @@
-//! Where devices connect: the two framed TCP ports, and WebSocket on any path of `listen.device_http`.
+//! Where devices connect: the two framed TCP ports, and WebSocket on any path of
+//! `listen.device_http`.
 
 use std::sync::Arc;
 

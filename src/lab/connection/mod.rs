@@ -59,7 +59,8 @@ impl DeviceHandler for Lab {
             warnings: Throttle::new(),
         };
         async move {
-            // This future and the closing one are boxed, so that an idle connection does not keep their memory.
+            // This future and the closing one are boxed, so that an idle connection does not keep
+            // their memory.
             let reason = match Box::pin(session.identify(role, &peer, secret)).await {
                 Ok(identity) => session.serve_bench(identity, &peer).await,
                 Err(reason) => reason,
@@ -207,7 +208,8 @@ impl DeviceConnection {
             Err(reason) = self.serve(&mut commands) => reason,
             never = admission => never,
         };
-        // This comes before the requests fail, so that nobody who sees that takes the bench for ready.
+        // This comes before the requests fail, so that nobody who sees that takes the bench for
+        // ready.
         bench.detach(&device);
         reason
     }
@@ -278,7 +280,8 @@ impl DeviceConnection {
 
     async fn ping(&mut self) -> Result<(), CloseReason> {
         self.conversation.forget(oneshot::Sender::is_closed);
-        // A terminal may have no time for pings in mid-payment, and the payment has a limit of its own.
+        // A terminal may have no time for pings in mid-payment, and the payment has a limit of its
+        // own.
         if !self.conversation.is_open(Mid::START_PAYMENT) {
             self.pings += 1;
         }

@@ -1,7 +1,8 @@
 //! Holding benches, and waiting for them.
 //!
-//! A run joins the queues of all its benches in one step, and passes only runs that have not been given
-//! theirs. So any two runs stand in the same order in every queue that they share, and cannot wait for each other.
+//! A run joins the queues of all its benches in one step, and passes only runs that have not been
+//! given theirs. So any two runs stand in the same order in every queue that they share, and cannot
+//! wait for each other.
 
 use std::sync::{
     Arc,
@@ -57,8 +58,8 @@ impl Lab {
 }
 
 impl Lease {
-    /// A run that is just ahead of this one in a queue, and that queue's bench. With none, the benches are this
-    /// run's.
+    /// A run that is just ahead of this one in a queue, and that queue's bench. With none, the
+    /// benches are this run's.
     pub fn ahead(&self) -> Option<(RunId, &PoiId)> {
         let _lab = self.lab.benches.lock();
         let ahead = self
@@ -71,7 +72,8 @@ impl Lease {
         ahead
     }
 
-    /// Whether a run of a higher priority waits for one of the benches that this one has been given.
+    /// Whether a run of a higher priority waits for one of the benches that this one has been
+    /// given.
     pub fn is_outranked(&self) -> bool {
         self.benches
             .iter()

@@ -1,5 +1,5 @@
-//! The runs that want a pool. Each run that is admitted waits for every bench of the pool, which costs memory. So only
-//! the first runs are admitted, and the others wait here.
+//! The runs that want a pool. Each run that is admitted waits for every bench of the pool, which
+//! costs memory. So only the first runs are admitted, and the others wait here.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -82,7 +82,8 @@ impl Lab {
 }
 
 impl PoolPlace {
-    /// Resolves when the run is admitted. Until then, `report` is told whether any POI of the pool is in service.
+    /// Resolves when the run is admitted. Until then, `report` is told whether any POI of the pool
+    /// is in service.
     pub async fn admitted(&self, report: impl Fn(bool)) {
         let mut in_service = self.queue.in_service.subscribe();
         let watch = async {

@@ -22,8 +22,8 @@ pub struct Page<T> {
 }
 
 impl<T> Page<T> {
-    /// Makes a page of the first `limit` items, each given with its cursor. Pass at least one more item if
-    /// there is one, since that is how the page knows that more follow.
+    /// Makes a page of the first `limit` items, each given with its cursor. Pass at least one more
+    /// item if there is one, since that is how the page knows that more follow.
     pub fn of<C: ToString>(items: impl IntoIterator<Item = (C, T)>, limit: usize) -> Self {
         let mut rest = items.into_iter();
         let (cursors, items): (Vec<_>, _) = rest.by_ref().take(limit).unzip();

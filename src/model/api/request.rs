@@ -35,7 +35,8 @@ pub struct RunRequest {
     /// Values for the scripts' parameters.
     #[serde(default)]
     pub parameters: IndexMap<String, String>,
-    /// Which of the suite's tests to run: `all`, or names, IDs, names with `*` and indexes such as `0-5, 8`.
+    /// Which of the suite's tests to run: `all`, or names, IDs, names with `*` and indexes such as
+    /// `0-5, 8`.
     pub select: Option<String>,
     /// Only the tests that have all of these tags.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -60,7 +60,8 @@ pub struct Card {
     /// The keys that the daemon left out when it served the card. Such a card cannot be used.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub withheld: Vec<CardSecret>,
-    /// Decides the card's random numbers. Without it, each payment has another seed, which its evidence gives.
+    /// Decides the card's random numbers. Without it, each payment has another seed, which its
+    /// evidence gives.
     pub seed: Option<u32>,
 }
 
@@ -156,7 +157,8 @@ impl fmt::Debug for Pin {
     }
 }
 
-/// A rule has at most one of `status`, `response` and `mute`. With only a `delay`, the card answers as usual.
+/// A rule has at most one of `status`, `response` and `mute`. With only a `delay`, the card answers
+/// as usual.
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -174,7 +176,8 @@ pub struct CardRule {
     pub optional: bool,
 }
 
-/// A record has either `tags` or `data`. The records of a file are numbered from 1, in the order given.
+/// A record has either `tags` or `data`. The records of a file are numbered from 1, in the order
+/// given.
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -215,7 +218,8 @@ impl Card {
         }
     }
 
-    /// Returns this card with everything that it inherits from `base`, which it then no longer extends.
+    /// Returns this card with everything that it inherits from `base`, which it then no longer
+    /// extends.
     pub fn inheriting(mut self, base: &Self) -> Self {
         let Self {
             mut tags,
@@ -272,8 +276,8 @@ impl Card {
         }
     }
 
-    /// Returns the rules in the order in which they are tried and numbered. Those of an entry of `applications` come
-    /// first, each with the index of its entry.
+    /// Returns the rules in the order in which they are tried and numbered. Those of an entry of
+    /// `applications` come first, each with the index of its entry.
     pub fn all_rules(&self) -> impl Iterator<Item = (Option<usize>, &CardRule)> {
         let entries = self.applications.iter().flatten().enumerate();
         let of_entries = entries

@@ -55,7 +55,8 @@ pub struct CommandExpectations {
 }
 
 impl CardExpectations {
-    /// Whether the terminal is to leave the card alone, which a test says by forbidding every SELECT.
+    /// Whether the terminal is to leave the card alone, which a test says by forbidding every
+    /// SELECT.
     pub fn expects_no_exchange(&self) -> bool {
         self.never
             .iter()

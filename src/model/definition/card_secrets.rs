@@ -1,4 +1,5 @@
-//! The PINs and keys of a user's own cards. The store needs them to run a test again, but they are not served.
+//! The PINs and keys of a user's own cards. The store needs them to run a test again, but they are
+//! not served.
 
 use crate::{
     model::{Card, Definition, Test},
@@ -22,8 +23,8 @@ pub enum Secrets {
 }
 
 impl Card {
-    /// Removes the secrets, and names them in `withheld`. Without that mark, the card would take those of the card that
-    /// it extends, and a test would silently run with another PIN or key.
+    /// Removes the secrets, and names them in `withheld`. Without that mark, the card would take
+    /// those of the card that it extends, and a test would silently run with another PIN or key.
     fn withhold_secrets(&mut self) {
         if self.pin.take().is_some() {
             self.withheld.push(CardSecret::Pin);

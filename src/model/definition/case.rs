@@ -168,7 +168,8 @@ pub enum Piece {
 }
 
 impl Template {
-    /// Substitutes the POI's ID and the kept values. Returns `None` if one that is needed is missing.
+    /// Substitutes the POI's ID and the kept values. Returns `None` if one that is needed is
+    /// missing.
     pub fn fill(
         &self,
         poi: Option<&PoiId>,
@@ -222,8 +223,8 @@ impl Case {
         self.nodes.iter().filter_map(Node::payment)
     }
 
-    /// Returns the nodes that the joins among `children` wait for. A block goes on even if such a node is
-    /// false.
+    /// Returns the nodes that the joins among `children` wait for. A block goes on even if such a
+    /// node is false.
     pub fn joined_among(&self, children: &[NodeId]) -> BTreeSet<NodeId> {
         let members = |child: &NodeId| match &self.nodes[*child].action {
             NodeAction::Join { members, .. } => &members[..],

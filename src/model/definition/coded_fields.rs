@@ -47,7 +47,8 @@ impl<T> std::ops::Deref for AnyOf<T> {
     }
 }
 
-/// The expected values of some fields of one [`Structure`], spelt as [`StructureField::read`] spells them.
+/// The expected values of some fields of one [`Structure`], spelt as [`StructureField::read`]
+/// spells them.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Fields<const STRUCTURE: usize>(pub Vec<(&'static StructureField, AnyOf<String>)>);
 
@@ -85,7 +86,8 @@ impl<const STRUCTURE: usize> PartialSchema for Fields<STRUCTURE> {
 
 impl<const STRUCTURE: usize> Serialize for Fields<STRUCTURE> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // This follows the hosted API, in which three fields are always lists and the flags are booleans.
+        // This follows the hosted API, in which three fields are always lists and the flags are
+        // booleans.
         #[derive(Serialize)]
         #[serde(untagged)]
         enum Written<'a> {

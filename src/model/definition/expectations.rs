@@ -179,7 +179,8 @@ impl Expectations {
             .filter_map(|(part, expected)| Some((part, expected.as_deref()?)))
     }
 
-    /// Returns the expectations of the authorization or the completion, creating them if there are none.
+    /// Returns the expectations of the authorization or the completion, creating them if there are
+    /// none.
     pub fn part_mut(&mut self, part: Part) -> &mut PartExpectations {
         if part == Part::Completion {
             &mut self.completion
@@ -189,8 +190,8 @@ impl Expectations {
         .get_or_insert_default()
     }
 
-    /// Removes the empty keys from each part that expects nothing. A table's variable may leave such keys, but they
-    /// would be refused when the expanded test is read again.
+    /// Removes the empty keys from each part that expects nothing. A table's variable may leave
+    /// such keys, but they would be refused when the expanded test is read again.
     pub fn clear_empty_parts(&mut self) {
         for part in [&mut self.authorization, &mut self.completion]
             .into_iter()

@@ -151,8 +151,8 @@ fn split<'w, T: Copy + ToString>(choices: &[T], word: &'w str) -> Option<(T, &'w
         .find_map(|choice| Some((*choice, word.strip_prefix(&squash(&choice.to_string()))?)))
 }
 
-/// The leading segments of a path may be left out. Punctuation is ignored, since SLIM drops it from a column's
-/// name.
+/// The leading segments of a path may be left out. Punctuation is ignored, since SLIM drops it from
+/// a column's name.
 impl FromStr for FieldPath {
     type Err = Unknown;
 

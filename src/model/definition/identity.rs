@@ -16,8 +16,8 @@ pub struct TestIdentity {
     pub requirements: Vec<String>,
 }
 
-/// The tests of one run, to be paired with those of another: by ID if both have one, and otherwise by name. Tests that
-/// share a name are paired in order.
+/// The tests of one run, to be paired with those of another: by ID if both have one, and otherwise
+/// by name. Tests that share a name are paired in order.
 pub struct Counterparts<T> {
     unpaired: Vec<Option<(Option<String>, T)>>,
     by_id: HashMap<String, usize>,

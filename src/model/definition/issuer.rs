@@ -23,7 +23,8 @@ pub struct IssuerSettings {
     pub arpc: Option<Arpc>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub scripts: Vec<IssuerScript>,
-    /// Whether the test may pass although the terminal did not ask the issuer, or did not wait for its answer.
+    /// Whether the test may pass although the terminal did not ask the issuer, or did not wait for
+    /// its answer.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub optional: bool,
 }
@@ -88,7 +89,8 @@ pub enum IssuerScript {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ScriptCommands {
-    /// Whether the script is for before the final GENERATE AC (tag 71), and not for after it (tag 72).
+    /// Whether the script is for before the final GENERATE AC (tag 71), and not for after it (tag
+    /// 72).
     #[serde(default)]
     pub before: bool,
     #[schema(value_type = Vec<ScriptCommand>)]

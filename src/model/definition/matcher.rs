@@ -64,8 +64,8 @@ impl FromStr for Matcher {
 }
 
 impl Matcher {
-    /// Fails if a correct terminal could never satisfy this, or if it names a bit that the tag does not have.
-    /// `check_length` says whether the value can have a length.
+    /// Fails if a correct terminal could never satisfy this, or if it names a bit that the tag does
+    /// not have. `check_length` says whether the value can have a length.
     pub fn check(
         &self,
         tag: Option<Tag>,

@@ -77,7 +77,8 @@ impl Pattern {
         (1..mask.len()).contains(&actual.len()) && actual.iter().enumerate().all(fits)
     }
 
-    /// Returns the matching value that differs least from `actual`, or `None` if the lengths differ.
+    /// Returns the matching value that differs least from `actual`, or `None` if the lengths
+    /// differ.
     pub fn nearest(&self, actual: &[u8]) -> Option<Vec<u8>> {
         let Bits { mask, value } = &self.0;
         (actual.len() == mask.len()).then(|| {
@@ -87,8 +88,8 @@ impl Pattern {
         })
     }
 
-    /// Returns the digits, with `x` for those that are ignored. If the mask splits a digit, `x` cannot express
-    /// it, so the mask is returned as well.
+    /// Returns the digits, with `x` for those that are ignored. If the mask splits a digit, `x`
+    /// cannot express it, so the mask is returned as well.
     pub fn written(&self) -> (String, Option<&Hex>) {
         let Bits { mask, value } = &self.0;
         let (mask_digits, digits) = (mask.to_string(), value.to_string());

@@ -6,7 +6,8 @@ use utoipa::ToSchema;
 
 use crate::model::{Assertion, Card, FieldPath, Part, PaymentId, TestPayment};
 
-/// The longest card or payment ID. It leaves room for the rest of the message within the protocol's limit.
+/// The longest card or payment ID. It leaves room for the rest of the message within the protocol's
+/// limit.
 pub const MAX_CARD_BYTES: usize = 256 << 10;
 
 #[skip_serializing_none]

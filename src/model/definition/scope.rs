@@ -105,8 +105,8 @@ impl Config {
         .flatten()
     }
 
-    /// Returns the changes that `poi_config` asks for. They are made only in what the terminal gets, so that tests
-    /// with different overrides still share their scopes.
+    /// Returns the changes that `poi_config` asks for. They are made only in what the terminal
+    /// gets, so that tests with different overrides still share their scopes.
     pub fn overrides(&self) -> Option<&Overrides> {
         self.poi_config
             .as_ref()
@@ -146,8 +146,8 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// Adds the scope unless `configs` has an equal one, and returns its key. The key is the scope's name, with
-    /// a number added if a different scope already has that name.
+    /// Adds the scope unless `configs` has an equal one, and returns its key. The key is the
+    /// scope's name, with a number added if a different scope already has that name.
     pub fn add_to(self, configs: &mut IndexMap<String, Self>) -> String {
         if let Some((key, _)) = configs.iter().find(|(_, known)| **known == self) {
             return key.clone();
@@ -179,8 +179,8 @@ impl Scope {
     }
 }
 
-/// Every key that a scope may have. A scope is parsed through this type, because trying each kind in turn would
-/// lose the position and the cause of an error.
+/// Every key that a scope may have. A scope is parsed through this type, because trying each kind
+/// in turn would lose the position and the cause of an error.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ScopeKeys {

@@ -7,8 +7,8 @@ use serde::{
     de::{MapAccess, Visitor, value::MapAccessDeserializer},
 };
 
-/// Implements `Deserialize` and the OpenAPI traits for a type. Text goes through the type's `FromStr`. A map is read
-/// as `$map`, and then goes through `$convert`.
+/// Implements `Deserialize` and the OpenAPI traits for a type. Text goes through the type's
+/// `FromStr`. A map is read as `$map`, and then goes through `$convert`.
 macro_rules! text_or_map {
     ($type:ty, $expected:literal, $map:ty => $convert:expr) => {
         impl<'de> serde::Deserialize<'de> for $type {
@@ -44,8 +44,8 @@ macro_rules! text_or_map {
 
 pub(super) use text_or_map;
 
-/// The document reader knows this name, and passes a map with `visit_some`. The map is then read as leniently as any
-/// other struct.
+/// The document reader knows this name, and passes a map with `visit_some`. The map is then read as
+/// leniently as any other struct.
 pub const TEXT_OR_MAP: &str = "text or map";
 
 /// Serde's untagged enums would lose the position and the cause of an error inside the map.

@@ -34,7 +34,8 @@ impl FromStr for Tolerated {
     }
 }
 
-/// A value as a failed check shows it. `*` alone is any value; within a value it is only itself, as in a masked PAN.
+/// A value as a failed check shows it. `*` alone is any value; within a value it is only itself, as
+/// in a masked PAN.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct ToleratedValue(pub String);

@@ -58,7 +58,8 @@ impl TrdValue {
             TrdForm::Clock(pairs) => pairs,
         };
         let is_time = tag == Tag::TIME || pairs.iter().any(|pair| pair.is_time());
-        // `DD` is also valid hex. If it is the only placeholder, it means the day only under a date tag.
+        // `DD` is also valid hex. If it is the only placeholder, it means the day only under a date
+        // tag.
         let is_hex = !tag.is_date()
             && pairs
                 .iter()

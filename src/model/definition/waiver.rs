@@ -1,4 +1,5 @@
-//! A known failure, as its author writes it. A waiver never changes a verdict: it only sets a FAIL apart from new ones.
+//! A known failure, as its author writes it. A waiver never changes a verdict: it only sets a FAIL
+//! apart from new ones.
 
 use std::fmt;
 
@@ -27,7 +28,8 @@ pub struct Waiver {
     pub payment: Option<u32>,
     /// The checks that may fail, in which `*` stands for any text.
     pub fields: Vec<String>,
-    /// The wrong value that is tolerated; `*` is any. Only a waiver that an earlier version stored lacks it.
+    /// The wrong value that is tolerated; `*` is any. Only a waiver that an earlier version stored
+    /// lacks it.
     pub actual: Option<Tolerated>,
     pub reason: String,
     pub ticket: Option<String>,
@@ -87,8 +89,8 @@ impl Waiver {
             && self.tolerates(failure)
     }
 
-    /// Whether an entry of `fields`, or a key of `actual`, stands for this field. Both may be written as short as in a
-    /// wiki table.
+    /// Whether an entry of `fields`, or a key of `actual`, stands for this field. Both may be
+    /// written as short as in a wiki table.
     pub fn names_field(written: &str, field: &str) -> bool {
         wildcard(written).matches(field) || wildcard(&in_full(written)).matches(&in_full(field))
     }
@@ -148,7 +150,8 @@ fn in_full(field: &str) -> String {
     }
 }
 
-/// The library cannot escape its wildcards, so it is given two code points that Unicode never assigns.
+/// The library cannot escape its wildcards, so it is given two code points that Unicode never
+/// assigns.
 const ANY_TEXT: char = '\u{FDD0}';
 const ANY_CHARACTER: char = '\u{FDD1}';
 
@@ -187,6 +190,7 @@ impl fmt::Display for Day {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct WaiverDraft {
     pub waivers: Vec<Waiver>,
-    /// Each failure that they leave out, and each test of which more may be wrong than the run shows.
+    /// Each failure that they leave out, and each test of which more may be wrong than the run
+    /// shows.
     pub warnings: Vec<String>,
 }

@@ -27,8 +27,8 @@ pub struct Check {
 #[serde(into = "CheckResultJson", try_from = "CheckResultJson")]
 pub enum CheckResult {
     Held,
-    /// The check failed. It has a reason if the terminal reported no value that could be compared, and negating
-    /// such a check does not make it hold.
+    /// The check failed. It has a reason if the terminal reported no value that could be compared,
+    /// and negating such a check does not make it hold.
     Failed(Option<Reason>),
     Unchecked(Reason),
 }
@@ -152,8 +152,9 @@ impl Check {
     }
 }
 
-/// Returns the numbers, from 1, of the bytes in which two values of a field differ. Returns `None` unless both are hex
-/// of one length, and longer than a byte. A masked or ignored digit differs from none.
+/// Returns the numbers, from 1, of the bytes in which two values of a field differ. Returns `None`
+/// unless both are hex of one length, and longer than a byte. A masked or ignored digit differs
+/// from none.
 pub fn differing_bytes(field: &str, one: &str, other: &str) -> Option<Vec<usize>> {
     let name = field.rsplit('.').next()?;
     let is_hex = |text: &str| {

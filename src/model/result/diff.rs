@@ -35,7 +35,8 @@ impl Change {
     }
 }
 
-/// The terminal's time for a test that has come to take more than twice as long, and at least half a second longer.
+/// The terminal's time for a test that has come to take more than twice as long, and at least half
+/// a second longer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Slowdown {
     pub before_ms: u64,

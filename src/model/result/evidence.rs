@@ -30,8 +30,9 @@ named_enum! {
 /// `status_code` and `duration_ms`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Evidence {
-    /// 1 if the evidence says everything that judging it takes. Evidence without this key lacks `probe_failed`,
-    /// `refusal`, `out_of_date`, `exchanges_unread_line` and `applied_rules`, whatever happened.
+    /// 1 if the evidence says everything that judging it takes. Evidence without this key lacks
+    /// `probe_failed`, `refusal`, `out_of_date`, `exchanges_unread_line` and `applied_rules`,
+    /// whatever happened.
     #[serde(default)]
     pub revision: u32,
     /// The code of the POI's reply; null if it gave none.
@@ -42,7 +43,8 @@ pub struct Evidence {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub own_delay_ms: Option<u64>,
     pub state: Option<PaymentState>,
-    /// The decision that the terminal wrote; UNDEFINED if it wrote none. Absent if that is not known.
+    /// The decision that the terminal wrote; UNDEFINED if it wrote none. Absent if that is not
+    /// known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome_status: Option<OutcomeStatus>,
     pub trd: Option<MaskedText>,
@@ -51,7 +53,8 @@ pub struct Evidence {
     pub sent_trd: Option<MaskedText>,
     pub authorization: Option<MaskedText>,
     pub completion: Option<MaskedText>,
-    /// Whether the terminal wrote a PIN block, which itself is never kept. Absent if that is not known.
+    /// Whether the terminal wrote a PIN block, which itself is never kept. Absent if that is not
+    /// known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub has_pin_block: Option<bool>,
     pub logs: BTreeMap<Log, MaskedText>,
@@ -66,7 +69,8 @@ pub struct Evidence {
     /// The first line of the terminal's `apdus` log that may hold a command, and could not be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exchanges_unread_line: Option<usize>,
-    /// The numbers of the software card's rules that have applied, in this payment or in an earlier one of the test.
+    /// The numbers of the software card's rules that have applied, in this payment or in an earlier
+    /// one of the test.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub applied_rules: BTreeSet<u32>,
     /// As the `seed` of the same card, this gives the same random numbers again.
@@ -83,7 +87,8 @@ pub struct Evidence {
     /// Whether the probe may have caused the fault. Nothing is then held against the terminal.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub probe_failed: bool,
-    /// Why Switcloud refused one of the terminal's writes. That write may have held what the evidence lacks.
+    /// Why Switcloud refused one of the terminal's writes. That write may have held what the
+    /// evidence lacks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refusal: Option<String>,
     /// What a refused write would have changed, and no later write has.
@@ -93,7 +98,8 @@ pub struct Evidence {
     pub notes: Vec<String>,
 }
 
-/// The comparison of the terminal's report with the exchanges. It is made before masking, and so cannot be made later.
+/// The comparison of the terminal's report with the exchanges. It is made before masking, and so
+/// cannot be made later.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Agreement {
     /// How many values were found equal.
@@ -113,7 +119,8 @@ pub struct IssuerEvidence {
     /// The elements of the authorization that the issuer looked at.
     pub request: Option<MaskedText>,
     pub answer: Option<MaskedText>,
-    /// Whether the terminal ended the payment in the write that held its request, before it could know the answer.
+    /// Whether the terminal ended the payment in the write that held its request, before it could
+    /// know the answer.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub not_awaited: bool,
 }

@@ -40,7 +40,8 @@ impl Failure {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Failures {
     pub all: Vec<Failure>,
-    /// Whether the test ran to its end, with every payment completed and every check made. If not, more may be wrong.
+    /// Whether the test ran to its end, with every payment completed and every check made. If not,
+    /// more may be wrong.
     pub is_complete: bool,
 }
 

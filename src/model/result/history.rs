@@ -7,10 +7,12 @@ use crate::model::{Labels, PoiId, ReasonCode, RunId, Timestamp, Verdict};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct History {
-    /// Among its latest results it FAILed and later passed, with its definition, its configuration, the
-    /// run's labels and the POI or pool all unchanged. A test that has since FAILed three times in a row is not flaky.
+    /// Among its latest results it FAILed and later passed, with its definition, its configuration,
+    /// the run's labels and the POI or pool all unchanged. A test that has since FAILed three times
+    /// in a row is not flaky.
     pub flaky: bool,
-    /// If its latest PASS or FAIL is a FAIL, and it is not flaky: the first FAIL since it last passed.
+    /// If its latest PASS or FAIL is a FAIL, and it is not flaky: the first FAIL since it last
+    /// passed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub broken_since: Option<HistoryEntry>,
     /// Newest first.

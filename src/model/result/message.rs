@@ -66,7 +66,8 @@ impl Message {
     }
 }
 
-/// The keys of a message that the protocol knows. Others are not kept, since they could hold anything.
+/// The keys of a message that the protocol knows. Others are not kept, since they could hold
+/// anything.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct MessagePayload {

@@ -31,7 +31,8 @@ pub struct TestResult {
     /// For a script's case: the way that it took.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trail: Option<Trail>,
-    /// The attempts that were spoiled and repeated, oldest first. The other keys are of the last attempt.
+    /// The attempts that were spoiled and repeated, oldest first. The other keys are of the last
+    /// attempt.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier_attempts: Vec<Attempt>,
 }
@@ -90,7 +91,8 @@ impl TestResult {
         }
     }
 
-    /// Applies an event to its test in `under_way`. If that ends the test, removes the test and returns it.
+    /// Applies an event to its test in `under_way`. If that ends the test, removes the test and
+    /// returns it.
     pub fn gather(under_way: &mut HashMap<u32, Self>, event: RunEvent) -> Option<Self> {
         let index = event.attempt()?.test;
         let test = under_way
@@ -190,8 +192,8 @@ impl TestResult {
             .sum()
     }
 
-    /// Returns all the checks. For a script's case they come from the trail, which includes the payments'
-    /// checks.
+    /// Returns all the checks. For a script's case they come from the trail, which includes the
+    /// payments' checks.
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
         let of_payments = self
             .payments

@@ -18,13 +18,15 @@ pub struct Trail {
     pub path: Vec<TrailEntry>,
     /// Null if the run was cut short.
     pub decided_by: Option<Origin>,
-    /// For a FAIL: what counted against the case. A false step that only chose a branch is not among them.
+    /// For a FAIL: what counted against the case. A false step that only chose a branch is not
+    /// among them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failures: Option<Failures>,
 }
 
 impl Trail {
-    /// Returns the steps that made these payments, in the order written, each with its payment's index.
+    /// Returns the steps that made these payments, in the order written, each with its payment's
+    /// index.
     pub fn steps_that_paid(&self, payments: &[PaymentResult]) -> Vec<(&TrailEntry, usize)> {
         let mut indexes = HashMap::<_, VecDeque<_>>::new();
         for (index, payment) in payments.iter().enumerate() {

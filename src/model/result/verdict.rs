@@ -107,7 +107,8 @@ impl Counts {
         self.pass + self.fail + self.non_conclusive + self.not_run
     }
 
-    /// The verdict of a run that finished with these counts. `not_applicable` of its NOT RUN tests were rightly left out.
+    /// The verdict of a run that finished with these counts. `not_applicable` of its NOT RUN tests
+    /// were rightly left out.
     pub fn verdict(self, not_applicable: u32) -> Verdict {
         if self.pass > 0 && self.pass + not_applicable == self.total() {
             Verdict::Pass

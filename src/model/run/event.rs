@@ -114,7 +114,8 @@ pub enum RunEvent {
         evidence: Box<Evidence>,
         messages: Vec<Message>,
     },
-    /// The test has failed, and goes on because a waiver covers the failure. Its verdict is FAIL however it ends.
+    /// The test has failed, and goes on because a waiver covers the failure. Its verdict is FAIL
+    /// however it ends.
     TestFailing {
         #[serde(flatten)]
         attempt: AttemptId,

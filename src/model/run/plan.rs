@@ -1,4 +1,5 @@
-//! A run's plan. It holds copies of everything that the run needs, so later edits on disk do not change it.
+//! A run's plan. It holds copies of everything that the run needs, so later edits on disk do not
+//! change it.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -49,10 +50,11 @@ pub enum Place {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunOptions {
-    /// Whether to use the probe. `None` means to use it if the bench has had one by the time the run starts.
+    /// Whether to use the probe. `None` means to use it if the bench has had one by the time the
+    /// run starts.
     pub probe: Option<bool>,
-    /// The benches that had a probe when the run was submitted. After a restart, the run still waits for their
-    /// probes.
+    /// The benches that had a probe when the run was submitted. After a restart, the run still
+    /// waits for their probes.
     pub had_probe: BTreeSet<PoiId>,
     pub ics: Option<Vec<String>>,
     /// The capabilities that the suite lists.
@@ -64,7 +66,8 @@ pub struct RunOptions {
     pub step: bool,
     pub skips_checks: bool,
     pub keep_card_data: bool,
-    /// Credentials came with the request. They are never stored, so the run cannot outlive the daemon.
+    /// Credentials came with the request. They are never stored, so the run cannot outlive the
+    /// daemon.
     pub own_credentials: bool,
     /// These have a column of their own.
     #[serde(skip)]
@@ -114,7 +117,8 @@ impl Definition {
         }
     }
 
-    /// Whether the test uses a payment ID that the user supplied. Such a payment is never sent twice.
+    /// Whether the test uses a payment ID that the user supplied. Such a payment is never sent
+    /// twice.
     pub fn has_own_payment_id(&self) -> bool {
         match self {
             Self::Test(_) => false,

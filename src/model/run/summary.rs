@@ -68,7 +68,8 @@ pub struct Run {
     /// The run that this one finishes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resume_of: Option<RunId>,
-    /// The run is a rejudging, or has only some of the tests of the run that it was made from. A label never names it.
+    /// The run is a rejudging, or has only some of the tests of the run that it was made from. A
+    /// label never names it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_partial: bool,
     #[serde(flatten)]
@@ -83,7 +84,8 @@ pub struct Run {
     /// How many tests do not apply because of each capability.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub left_out: BTreeMap<String, u32>,
-    /// What keeps the run from passing, besides its tests' verdicts: a problem on a wiki page, or damage in the store.
+    /// What keeps the run from passing, besides its tests' verdicts: a problem on a wiki page, or
+    /// damage in the store.
     pub objections: Vec<String>,
     pub created_at: Timestamp,
     pub started_at: Option<Timestamp>,
@@ -122,7 +124,8 @@ pub struct SuiteHeading {
 }
 
 impl Run {
-    /// Adds an objection, unless the run has it already. A run that had passed becomes NON CONCLUSIVE.
+    /// Adds an objection, unless the run has it already. A run that had passed becomes NON
+    /// CONCLUSIVE.
     pub fn object(&mut self, objection: String) {
         if !self.objections.contains(&objection) {
             self.objections.push(objection);

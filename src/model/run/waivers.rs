@@ -10,12 +10,14 @@ use crate::{
 };
 
 named_enum! {
-    /// This is decided when a run is submitted, so a waiver does not expire in the middle of a night.
+    /// This is decided when a run is submitted, so a waiver does not expire in the middle of a
+    /// night.
     pub enum WaiverState as "waiver state" {
         InForce = "in_force",
         Expired = "expired",
         OtherLabels = "other_labels",
-        /// It was taken over from a run of an earlier version, and does not say which value it tolerates.
+        /// It was taken over from a run of an earlier version, and does not say which value it
+        /// tolerates.
         NoActual = "no_actual",
     }
 }
@@ -122,7 +124,8 @@ impl<'a> TestWaivers<'a> {
         waiver_of(first)
     }
 
-    /// Returns the waiver of a test that has ended. There is none if more may be wrong with it than is known.
+    /// Returns the waiver of a test that has ended. There is none if more may be wrong with it than
+    /// is known.
     pub fn covering_test(self, failures: &Failures) -> Option<Box<Waiver>> {
         if !failures.is_complete {
             return None;

@@ -9,8 +9,8 @@ use sha2::{Digest, Sha256};
 use crate::model::{Change, PaymentResult, Side, Slowdown, TestResult, Verdict};
 use payment::ComparedPayment;
 
-/// Enough of a result to tell that another does not differ from it. It lets two runs be compared without holding either
-/// in memory.
+/// Enough of a result to tell that another does not differ from it. It lets two runs be compared
+/// without holding either in memory.
 pub struct Fingerprint {
     verdict: Option<Verdict>,
     digest: [u8; 32],
@@ -39,7 +39,8 @@ impl Fingerprint {
     }
 }
 
-/// Returns the change between two results, if any. Only payments that finished in both results are compared.
+/// Returns the change between two results, if any. Only payments that finished in both results are
+/// compared.
 pub fn change(before: Option<&TestResult>, after: Option<&TestResult>) -> Option<Change> {
     let pairs = before
         .zip(after)
@@ -69,11 +70,12 @@ pub fn change(before: Option<&TestResult>, after: Option<&TestResult>) -> Option
     (change.is_in_result() || change.slower.is_some()).then_some(change)
 }
 
-/// The name of the script's step that made a payment, and how many payments before it have the same.
+/// The name of the script's step that made a payment, and how many payments before it have the
+/// same.
 type PaymentKey<'a> = (Option<&'a str>, usize);
 
-/// Returns each payment's key and index. A script's payments are in the order written, since its threads may make them
-/// in any order.
+/// Returns each payment's key and index. A script's payments are in the order written, since its
+/// threads may make them in any order.
 fn keyed_payments(test: &TestResult) -> Vec<(PaymentKey<'_>, usize)> {
     let named: Vec<_> = match &test.trail {
         Some(trail) => trail

@@ -119,7 +119,8 @@ impl<'a> ComparedPayment<'a> {
                     });
                     found.extend(each);
                 }
-                // What only one payment has counts as one difference, and not as one for each of its fields.
+                // What only one payment has counts as one difference, and not as one for each of
+                // its fields.
                 (before, after, Section::Part(part)) => {
                     _ = found.insert(part.to_string(), [before, after].map(presence))
                 }
@@ -184,7 +185,8 @@ impl<'a> ComparedPayment<'a> {
         })
     }
 
-    /// Returns what was found for a field that either payment's test has judged, or `None` if that is not known.
+    /// Returns what was found for a field that either payment's test has judged, or `None` if that
+    /// is not known.
     fn judged(&self, field: &str) -> Option<Option<String>> {
         match self.checks.get(field) {
             Some(check) => Some(check.actual.clone()),
@@ -236,7 +238,8 @@ fn tag_of(field: &str) -> Option<Tag> {
     field.rsplit('.').next()?.parse().ok()
 }
 
-/// Whether the value of a judged field may change with every payment. A command's data has random numbers in it.
+/// Whether the value of a judged field may change with every payment. A command's data has random
+/// numbers in it.
 fn is_volatile(field: &str) -> bool {
     field == FieldPath::Duration.to_string()
         || field.ends_with(".data")
@@ -260,7 +263,8 @@ fn changed_commands(mut before: &[String], mut after: &[String]) -> [Option<Stri
     [before, after].map(|all| (all.len() > end).then(|| join(&all[..all.len() - end], "; ")))
 }
 
-/// Whether both values are equal. A masked digit matches any digit, since only one run may have masked card data.
+/// Whether both values are equal. A masked digit matches any digit, since only one run may have
+/// masked card data.
 fn is_alike(before: Option<&str>, after: Option<&str>) -> bool {
     let Some((before, after)) = before.zip(after) else {
         return before == after;

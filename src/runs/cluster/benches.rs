@@ -65,7 +65,8 @@ pub async fn read_changes(
     if store.is_shared() {
         lab.learn(store.benches_elsewhere().await?);
     }
-    // Only changed records are applied, since a quarantine takes effect here before it is on record.
+    // Only changed records are applied, since a quarantine takes effect here before it is on
+    // record.
     let now = store.quarantines().await?;
     for (id, record) in now
         .iter()

@@ -1,7 +1,8 @@
 //! Which daemon carries a run out.
 //!
-//! A run on a POI moves to the daemon that has the POI, and a run on a pool is shared by all. Two kinds stay where
-//! they were submitted: one with its own credentials, which no other daemon knows, and one that may use several benches.
+//! A run on a POI moves to the daemon that has the POI, and a run on a pool is shared by all. Two
+//! kinds stay where they were submitted: one with its own credentials, which no other daemon knows,
+//! and one that may use several benches.
 
 use std::future::pending;
 

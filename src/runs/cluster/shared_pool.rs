@@ -1,5 +1,5 @@
-//! A run on a pool whose benches are at several daemons. Each tells the others what its benches can do for the
-//! run, so that none ends the run for lack of benches while another has one.
+//! A run on a pool whose benches are at several daemons. Each tells the others what its benches can
+//! do for the run, so that none ends the run for lack of benches while another has one.
 
 use std::time::Duration;
 
@@ -11,7 +11,8 @@ use crate::{
     store::{Availability, Store},
 };
 
-/// How long the other daemons have to report their benches before a run says that it waits for some.
+/// How long the other daemons have to report their benches before a run says that it waits for
+/// some.
 const REPORT_WAIT: Duration = Duration::from_secs(1);
 
 pub async fn wait_for_other_daemons(store: &Store) {

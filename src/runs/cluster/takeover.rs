@@ -1,5 +1,5 @@
-//! Taking over the runs that were not submitted to this process: those of daemons that are gone, including this
-//! daemon before its last start, and those that all daemons share.
+//! Taking over the runs that were not submitted to this process: those of daemons that are gone,
+//! including this daemon before its last start, and those that all daemons share.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -18,13 +18,15 @@ use crate::{
 };
 
 impl Runs {
-    /// Takes over what is there now and, if other daemons use the store too, keeps doing so in the background. If the
-    /// store cannot write, this returns early, so that the daemon can start and say why. The work goes on when it can.
+    /// Takes over what is there now and, if other daemons use the store too, keeps doing so in the
+    /// background. If the store cannot write, this returns early, so that the daemon can start and
+    /// say why. The work goes on when it can.
     pub async fn take_over(self: &Arc<Self>) -> Result<(), StoreError> {
         let mut quarantines = BTreeMap::new();
         benches::read_changes(&self.store, &self.engine.lab, &mut quarantines).await?;
         self.remove_abandoned_uploads().await?;
-        // With SQLite every unfinished run counts as an orphan, so they are read before a new one can be submitted.
+        // With SQLite every unfinished run counts as an orphan, so they are read before a new one
+        // can be submitted.
         let orphans = self.store.orphans().await?;
         let (report, outcome) = oneshot::channel();
         let runs = self.clone();
@@ -212,7 +214,8 @@ impl Runs {
         }
     }
 
-    /// Why the work of a daemon that is gone has ended. `stopping` is the state that its run was told to end in.
+    /// Why the work of a daemon that is gone has ended. `stopping` is the state that its run was
+    /// told to end in.
     fn why_ended(&self, stopping: Option<RunState>) -> Reason {
         if stopping == Some(RunState::Cancelled) {
             Halt::cancelled()

@@ -45,7 +45,8 @@ impl Runs {
         }
     }
 
-    /// Awaits a run's work, unless that panics, the store refuses its events, or the daemon can wait no longer.
+    /// Awaits a run's work, unless that panics, the store refuses its events, or the daemon can
+    /// wait no longer.
     pub async fn guard<T>(&self, run: RunId, work: impl Future<Output = T>) -> Result<T, Reason> {
         tokio::select! {
             biased;

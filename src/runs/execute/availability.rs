@@ -45,7 +45,8 @@ impl AvailabilityState {
 #[derive(Default)]
 pub struct PoolAvailability {
     state: watch::Sender<AvailabilityState>,
-    /// Fires when a bench stops being ready. The others may then take the retries that they had left to it.
+    /// Fires when a bench stops being ready. The others may then take the retries that they had
+    /// left to it.
     pub departures: watch::Sender<()>,
 }
 

@@ -16,7 +16,8 @@ pub const LIMIT: Duration = Duration::from_secs(3);
 pub enum EarlyExit {
     /// The tests that are left end early, for this reason.
     Abort(Reason),
-    /// The run has not started. It stays queued, for another daemon or for the next start of this one.
+    /// The run has not started. It stays queued, for another daemon or for the next start of this
+    /// one.
     DaemonStopping,
     /// The run has not started, and its bench is at another daemon.
     BenchElsewhere,
@@ -31,7 +32,8 @@ impl EarlyExit {
     }
 }
 
-/// Ends every test that has no verdict and that no other daemon is working on. The last test to end ends the run.
+/// Ends every test that has no verdict and that no other daemon is working on. The last test to end
+/// ends the run.
 pub async fn close(store: &Store, run: RunId, reason: &Reason) {
     store.journal.forget_refusal(run);
     let Err(refused) = settle_and_end(store, run, reason).await else {

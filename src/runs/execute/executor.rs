@@ -29,8 +29,8 @@ pub trait AttemptSource {
         Ok(())
     }
 
-    /// The attempt cannot go on. With `Ok`, it is recorded as ended early for this reason, and the next one follows.
-    /// With `Err`, the executor stops and leaves the attempt without a verdict.
+    /// The attempt cannot go on. With `Ok`, it is recorded as ended early for this reason, and the
+    /// next one follows. With `Err`, the executor stops and leaves the attempt without a verdict.
     fn on_obstacle(
         &mut self,
         attempt: AttemptId,
@@ -65,7 +65,8 @@ impl Executor<'_> {
         })?;
         let finality = self.record_verdict(attempt, &test, &outcome);
         source.on_verdict(attempt, outcome, finality);
-        // A verdict normally reaches the disk with the next payment. After an obstacle, none may follow for long.
+        // A verdict normally reaches the disk with the next payment. After an obstacle, none may
+        // follow for long.
         if has_ended_early {
             self.journal.flush().await;
         }
@@ -116,7 +117,8 @@ mod tests {
         runs::execute::sequence::Sequence,
     };
 
-    /// A payment of the user's own, which the fake POI answers as its ID says. It is expected to answer 0.
+    /// A payment of the user's own, which the fake POI answers as its ID says. It is expected to
+    /// answer 0.
     fn own(id: &str) -> PlannedTest {
         let payment = BarePayment {
             payment_id: Some(PaymentId(id.to_owned())),

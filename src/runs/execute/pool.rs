@@ -1,4 +1,5 @@
-//! A run on a pool. Each bench has a task and an executor of its own, which claims one attempt at a time from the store.
+//! A run on a pool. Each bench has a task and an executor of its own, which claims one attempt at a
+//! time from the store.
 
 use std::{collections::HashMap, panic::resume_unwind, sync::Arc};
 
@@ -131,7 +132,8 @@ impl PoolRun {
         Ok(())
     }
 
-    /// Leases the bench, runs tests on it for as long as it can, and waits until it is worth trying again.
+    /// Leases the bench, runs tests on it for as long as it can, and waits until it is worth trying
+    /// again.
     async fn use_bench(&self, bench: &Arc<Bench>, journal: &RunJournal) -> Result<(), Reason> {
         let (halt, probe) = (&self.context.halt, self.context.probe_use(bench));
         if bench.serves(probe).now_or_never().is_none() {
@@ -267,7 +269,8 @@ impl AttemptSource for Claims<'_> {
         Ok(())
     }
 
-    /// If the bench is at fault and nothing was sent, the attempt goes back on offer for another bench.
+    /// If the bench is at fault and nothing was sent, the attempt goes back on offer for another
+    /// bench.
     fn on_obstacle(
         &mut self,
         attempt: AttemptId,

@@ -1,4 +1,5 @@
-//! A wiki session: a run that is given its tests as it goes. It holds each bench from first use to its end.
+//! A wiki session: a run that is given its tests as it goes. It holds each bench from first use to
+//! its end.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -36,8 +37,8 @@ pub struct Session {
 }
 
 impl Runs {
-    /// Stores a session, passes it to `work`, and ends its run however that goes. If the run ended early, this
-    /// returns the reason.
+    /// Stores a session, passes it to `work`, and ends its run however that goes. If the run ended
+    /// early, this returns the reason.
     pub async fn host<F: Future<Output = Result<(), Reason>>>(
         self: &Arc<Self>,
         name: &str,
@@ -211,7 +212,8 @@ impl Session {
             .inspect_err(|reason| drop(leases.unavailable.insert(poi.clone(), reason.clone())))
     }
 
-    /// Notes something on the page, other than a test's verdict, that must keep the run from passing.
+    /// Notes something on the page, other than a test's verdict, that must keep the run from
+    /// passing.
     pub fn add_objection(&mut self, message: &str) {
         let message = excerpt(message, 500).into_owned();
         if self.objections.len() < MAX_OBJECTIONS && !self.objections.contains(&message) {
@@ -279,7 +281,8 @@ impl Leases {
     }
 }
 
-/// The tests of one table or row. An obstacle ends only its own test, so that the rest of the page still runs.
+/// The tests of one table or row. An obstacle ends only its own test, so that the rest of the page
+/// still runs.
 struct PageTests<'t> {
     /// The index in the run of the first of these tests.
     first: u32,

@@ -41,7 +41,8 @@ enum QueuePosition {
 }
 
 impl Runs {
-    /// Puts a stored run in the queue for its benches. The caller must be inside [`Store::in_epoch`].
+    /// Puts a stored run in the queue for its benches. The caller must be inside
+    /// [`Store::in_epoch`].
     ///
     /// [`Store::in_epoch`]: crate::store::Store::in_epoch
     pub fn launch(

@@ -42,7 +42,8 @@ pub enum SubmitError {
 }
 
 impl Runs {
-    /// Plans, stores and queues the run that a request's JSON asks for. A repeated key returns the first run.
+    /// Plans, stores and queues the run that a request's JSON asks for. A repeated key returns the
+    /// first run.
     pub async fn submit(
         self: &Arc<Self>,
         json: String,
@@ -106,7 +107,8 @@ impl Runs {
         .await
     }
 
-    /// Does the part of a submission that blocks. If the client leaves meanwhile, nothing is stored.
+    /// Does the part of a submission that blocks. If the client leaves meanwhile, nothing is
+    /// stored.
     async fn prepare<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> Result<T, PlanError> + Send + 'static,
@@ -119,7 +121,8 @@ impl Runs {
         .await??)
     }
 
-    /// Runs a submission in a task of its own, so that a client that hangs up cannot leave it half done.
+    /// Runs a submission in a task of its own, so that a client that hangs up cannot leave it half
+    /// done.
     async fn detached(
         &self,
         submission: impl Future<Output = Result<RunId, SubmitError>> + Send + 'static,

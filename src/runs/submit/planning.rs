@@ -1,4 +1,5 @@
-//! From a request to a plan. All that can be known to be wrong is refused here, before anything is stored.
+//! From a request to a plan. All that can be known to be wrong is refused here, before anything is
+//! stored.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -134,8 +135,8 @@ impl Planner {
         Ok((self.fit_to_place(plan, waivers)?, credentials))
     }
 
-    /// Adds the pool's labels and capabilities to a plan, and notes which of its benches have had a probe and which
-    /// waivers are in force.
+    /// Adds the pool's labels and capabilities to a plan, and notes which of its benches have had a
+    /// probe and which waivers are in force.
     pub fn fit_to_place(&self, mut plan: Plan, waivers: Vec<Waiver>) -> Result<Plan, PlanError> {
         let benches = match &plan.place {
             Place::Poi(id) => self.lab.bench(id).into_iter().collect(),
@@ -273,8 +274,8 @@ impl Planner {
         })
     }
 
-    /// The tests of a suite or of the request itself, and the suite's warnings. Gives the request the suite's heading
-    /// and capabilities.
+    /// The tests of a suite or of the request itself, and the suite's warnings. Gives the request
+    /// the suite's heading and capabilities.
     fn load_tests(
         &self,
         request: &mut RunRequest,

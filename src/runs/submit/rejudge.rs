@@ -238,7 +238,8 @@ fn has_same_inputs(
         && (0..new.payments.len()).all(|index| input(new, index) == input(old, index))
 }
 
-/// Returns the card as the terminal met it. Whether a rule is optional makes no difference to the terminal.
+/// Returns the card as the terminal met it. Whether a rule is optional makes no difference to the
+/// terminal.
 fn as_played(card: &Card) -> Option<Card> {
     let mut card = card::complete(card)?;
     let of_entries = card

@@ -25,7 +25,8 @@ pub const STOPS_AT_FAIL: &str =
 pub struct RerunChoices {
     pub has_failed: bool,
     pub has_unfinished: bool,
-    /// Whether the first run stopped at its first FAIL, as a new one will unless it is told otherwise.
+    /// Whether the first run stopped at its first FAIL, as a new one will unless it is told
+    /// otherwise.
     pub fail_fast: bool,
 }
 
@@ -84,8 +85,8 @@ impl Runs {
                 ": ",
             )));
         }
-        // The labels and capabilities that a pool gave the first run do not describe the terminals of another
-        // place.
+        // The labels and capabilities that a pool gave the first run do not describe the terminals
+        // of another place.
         if let Some(pool) = old
             .pool
             .as_ref()

@@ -1,4 +1,5 @@
-//! Finishing a run that was cut short, as a new run that carries over the results that the first one has.
+//! Finishing a run that was cut short, as a new run that carries over the results that the first
+//! one has.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -237,7 +238,8 @@ impl Runs {
     }
 }
 
-/// A contradiction is something that the terminal did, so making the payment again must not replace it with a PASS.
+/// A contradiction is something that the terminal did, so making the payment again must not replace
+/// it with a PASS.
 fn has_final_result(test: &TestSummary) -> bool {
     let is_contradiction = test
         .reason

@@ -63,8 +63,8 @@ impl From<rusqlite::Error> for CopyError {
     }
 }
 
-/// Copies every row and reads it back, in one transaction. `done` is called with each table and its number of
-/// rows.
+/// Copies every row and reads it back, in one transaction. `done` is called with each table and its
+/// number of rows.
 pub async fn copy(
     from: &Location,
     to: &Location,
@@ -111,8 +111,8 @@ pub async fn copy(
     Ok(target.commit().await?)
 }
 
-/// Takes the file's lock, since a daemon that went on using the file would carry out its queued runs a second
-/// time.
+/// Takes the file's lock, since a daemon that went on using the file would carry out its queued
+/// runs a second time.
 fn open(file: &Path) -> Result<(rusqlite::Connection, Option<std::fs::File>), OpenCause> {
     let has_served = file.canonicalize()?.with_added_extension("lock").exists();
     let lock = has_served.then(|| sqlite::lock(file)).transpose()?;
@@ -155,7 +155,8 @@ impl CopiedTable {
         })
     }
 
-    /// A query that returns the same text from both databases. `bytes` writes a column of bytes as PostgreSQL does.
+    /// A query that returns the same text from both databases. `bytes` writes a column of bytes as
+    /// PostgreSQL does.
     fn select(&self, bytes: fn(&str) -> String) -> String {
         let cells = self.columns.iter().map(|(column, kind)| match *kind {
             "boolean" => format!("CAST(CAST({column} AS INTEGER) AS TEXT)"),

@@ -96,10 +96,11 @@ impl DatabaseError {
         Self::Data(cause.to_string())
     }
 
-    /// Whether the data is the cause, so that trying again cannot help. A full disk, a lock or a lost connection can go
-    /// away, and an operator can repair a missing table or permission.
+    /// Whether the data is the cause, so that trying again cannot help. A full disk, a lock or a
+    /// lost connection can go away, and an operator can repair a missing table or permission.
     pub fn is_permanent(&self) -> bool {
-        /// PostgreSQL's classes for cardinality, bad data, constraints, limits, and errors that a trigger raises.
+        /// PostgreSQL's classes for cardinality, bad data, constraints, limits, and errors that a
+        /// trigger raises.
         const POSTGRES_CLASSES: [&str; 5] = ["21", "22", "23", "54", "P0"];
         match self {
             Self::Sqlite(error) => matches!(

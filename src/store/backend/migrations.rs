@@ -1,6 +1,8 @@
-//! The migrations of both databases. A released one is never edited, since each store keeps its checksum.
+//! The migrations of both databases. A released one is never edited, since each store keeps its
+//! checksum.
 //!
-//! They are listed here because sqlx's `migrate!` would build sqlx and rustls a second time, for the macro.
+//! They are listed here because sqlx's `migrate!` would build sqlx and rustls a second time, for
+//! the macro.
 
 use sqlx::{
     SqlStr,

@@ -7,11 +7,12 @@ use zstd::{
     dict::{DecoderDictionary, EncoderDictionary},
 };
 
-/// Text that stored JSON usually has. A value of a few kilobytes compresses well only with such a dictionary. It is part
-/// of the stored format, and so is never edited.
+/// Text that stored JSON usually has. A value of a few kilobytes compresses well only with such a
+/// dictionary. It is part of the stored format, and so is never edited.
 const DICTIONARY: &[u8] = include_bytes!("../../../migrations/dictionary.txt");
 const LEVEL: i32 = 3;
-/// No value is this large. A damaged size must not make the daemon ask for more memory than there is.
+/// No value is this large. A damaged size must not make the daemon ask for more memory than there
+/// is.
 const MAX_SIZE: usize = 1 << 30;
 
 static ENCODER: LazyLock<EncoderDictionary<'static>> =

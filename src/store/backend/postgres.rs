@@ -21,13 +21,15 @@ use crate::{store::READERS, text::join};
 const CONNECT_WAIT: Duration = Duration::from_secs(5);
 /// After this long without an answer, a connection counts as lost.
 const ANSWER_WAIT: Duration = Duration::from_secs(60);
-/// Statements are kept small, because the server counts a transaction as idle while a statement is still arriving.
+/// Statements are kept small, because the server counts a transaction as idle while a statement is
+/// still arriving.
 const BYTES_PER_STATEMENT: usize = 256 << 10;
 
 #[derive(Clone)]
 pub struct Postgres {
     pub readers: PgPool,
-    /// Three connections, to renew the lease, to listen and to notify, so that slow readers delay none of those.
+    /// Three connections, to renew the lease, to listen and to notify, so that slow readers delay
+    /// none of those.
     pub maintenance: PgPool,
     pub lease: Duration,
 }

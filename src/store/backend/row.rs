@@ -94,7 +94,8 @@ impl SqlRow {
             .map_err(DatabaseError::data)
     }
 
-    /// Returns the JSON in the columns `packed` and `size` or, if there is none, that in the column `plain`.
+    /// Returns the JSON in the columns `packed` and `size` or, if there is none, that in the column
+    /// `plain`.
     pub fn unpacked(&self, plain: &str) -> DatabaseResult<String> {
         match self.get("packed")? {
             Some(bytes) => unpack(bytes, self.number("size")?).map_err(DatabaseError::data),

@@ -63,7 +63,8 @@ values_from! {
     usize => Integer(|count| count as i64),
 }
 
-/// PostgreSQL cannot store U+0000. JSON escapes it, so this changes only names, which events also hold unchanged.
+/// PostgreSQL cannot store U+0000. JSON escapes it, so this changes only names, which events also
+/// hold unchanged.
 fn without_nul(text: String) -> String {
     if text.contains('\0') {
         text.replace('\0', "␀")
@@ -136,7 +137,8 @@ impl Sql {
             .then(")")
     }
 
-    /// Has a query stop once its rows hold this many bytes, by their column `size`. It gives at least one row.
+    /// Has a query stop once its rows hold this many bytes, by their column `size`. It gives at
+    /// least one row.
     pub fn within(self, bytes: u64) -> Self {
         Self {
             byte_limit: Some(bytes),

@@ -1,4 +1,5 @@
-//! What the daemons can do for a run that they share, so that none ends it for lack of benches while another has one.
+//! What the daemons can do for a run that they share, so that none ends it for lack of benches
+//! while another has one.
 
 use crate::{
     model::RunId,

@@ -12,7 +12,8 @@ use crate::{
 const BENCHES_PER_STATEMENT: usize = 1_000;
 
 impl Store {
-    /// Stores this daemon's benches that have changed, and deletes those that no longer have a device here.
+    /// Stores this daemon's benches that have changed, and deletes those that no longer have a
+    /// device here.
     pub async fn publish_benches(&self, changed: &[&BenchInfo], gone: &[&PoiId]) -> Result<()> {
         for benches in changed.chunks(BENCHES_PER_STATEMENT) {
             let rows = benches.iter().map(|bench| -> [SqlValue; 3] {

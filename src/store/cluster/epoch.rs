@@ -1,4 +1,5 @@
-//! An epoch is the time for which one fencing number lets a daemon write. With SQLite there is only one.
+//! An epoch is the time for which one fencing number lets a daemon write. With SQLite there is only
+//! one.
 
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -11,8 +12,8 @@ pub const NO_DAEMON: u64 = 0;
 pub struct Epoch {
     pub fence: u64,
     pub lost: CancellationToken,
-    /// No new epoch begins until all this work has been dropped, so that none of it can write under the new
-    /// number.
+    /// No new epoch begins until all this work has been dropped, so that none of it can write under
+    /// the new number.
     pub work: TaskTracker,
 }
 
@@ -27,8 +28,8 @@ impl Epoch {
 }
 
 impl Store {
-    /// Awaits work on the runs that this daemon owns. If the other daemons declare this one gone, they take those
-    /// runs over, and the work is dropped at once. This then returns `None`.
+    /// Awaits work on the runs that this daemon owns. If the other daemons declare this one gone,
+    /// they take those runs over, and the work is dropped at once. This then returns `None`.
     pub fn in_epoch<F: Future>(&self, work: F) -> impl Future<Output = Option<F::Output>> + use<F> {
         let Epoch {
             lost,

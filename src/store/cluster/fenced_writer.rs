@@ -32,7 +32,8 @@ pub struct FencedWriter {
     connection: Option<PgConnection>,
     pub fence: u64,
     commits: u64,
-    /// The result of a commit whose answer from the server was lost. It counts only if the commit succeeded.
+    /// The result of a commit whose answer from the server was lost. It counts only if the commit
+    /// succeeded.
     pub in_doubt: Option<Committed>,
 }
 
@@ -52,8 +53,8 @@ impl FencedWriter {
     /// Begins an epoch.
     pub async fn join(&mut self) -> DatabaseResult<()> {
         let mut connection = connect(&self.options).await?;
-        // After a crash, the daemon need not wait for its own last lease to run out. A living daemon of the same
-        // name has a connection, and is left alone.
+        // After a crash, the daemon need not wait for its own last lease to run out. A living
+        // daemon of the same name has a connection, and is left alone.
         let replace_own = sql!(
             "UPDATE daemons SET is_gone = TRUE WHERE name = $1 AND NOT EXISTS (
                 SELECT FROM pg_stat_activity WHERE datname = current_database() AND application_name = $2 || fence
@@ -115,7 +116,8 @@ impl FencedWriter {
                 &mut Projections::new(),
             )
             .await?;
-            // The row stays locked until the commit, so nobody can declare the daemon gone in between.
+            // The row stays locked until the commit, so nobody can declare the daemon gone in
+            // between.
             let count_commit = sql!(
                 "UPDATE daemons SET commits = commits + 1 WHERE fence = $1 AND NOT is_gone",
                 self.fence
@@ -133,8 +135,8 @@ impl FencedWriter {
             .expect("it was there, or has been put there"))
     }
 
-    /// Whether a commit that reported an error is on disk all the same. It is an error if the epoch is over. The
-    /// row lock waits for that commit's transaction, if the server still has it open.
+    /// Whether a commit that reported an error is on disk all the same. It is an error if the epoch
+    /// is over. The row lock waits for that commit's transaction, if the server still has it open.
     async fn was_committed(&self, connection: &mut PgConnection) -> Result<bool, CommitError> {
         let query = sql!(
             "SELECT commits FROM daemons WHERE fence = $1 AND NOT is_gone FOR UPDATE",

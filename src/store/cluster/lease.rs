@@ -1,5 +1,5 @@
-//! Renewing this daemon's lease, and declaring daemons gone whose leases have run out. The database's clock
-//! decides.
+//! Renewing this daemon's lease, and declaring daemons gone whose leases have run out. The
+//! database's clock decides.
 
 use tokio::time::{Instant, sleep};
 
@@ -29,8 +29,8 @@ impl Postgres {
                         connected_since = Instant::now();
                     }
                     last_renewal = Instant::now();
-                    // After an outage of the database every lease has run out, so the other daemons get the time
-                    // of one lease to renew theirs.
+                    // After an outage of the database every lease has run out, so the other daemons
+                    // get the time of one lease to renew theirs.
                     if connected_since.elapsed() >= self.lease
                         && let Err(error) =
                             within(self.lease / 2, self.expire_silent_daemons(store)).await
@@ -96,8 +96,8 @@ impl Postgres {
 }
 
 impl Store {
-    /// The fencing numbers of the daemons that have left or were declared gone. They may have left work
-    /// unfinished.
+    /// The fencing numbers of the daemons that have left or were declared gone. They may have left
+    /// work unfinished.
     pub async fn gone_daemons(&self) -> Result<Vec<u64>> {
         self.read(sql!("SELECT fence FROM daemons WHERE is_gone"), |row| {
             row.number("fence")

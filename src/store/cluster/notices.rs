@@ -1,6 +1,8 @@
-//! Waking the followers at other daemons. A notice can be lost, so all followers are also woken now and then.
+//! Waking the followers at other daemons. A notice can be lost, so all followers are also woken now
+//! and then.
 //!
-//! Notices go out after a commit and not in it: there, `NOTIFY` would make all daemons' commits take turns.
+//! Notices go out after a commit and not in it: there, `NOTIFY` would make all daemons' commits
+//! take turns.
 
 use std::time::Duration;
 

@@ -12,7 +12,8 @@ use crate::{
 };
 
 impl Store {
-    /// The runs that no living daemon has, oldest first. With SQLite, that is all that have not ended.
+    /// The runs that no living daemon has, oldest first. With SQLite, that is all that have not
+    /// ended.
     pub async fn orphans(&self) -> Result<Vec<RunStatus>> {
         self.unfinished("daemon IS NOT NULL AND daemon NOT IN (SELECT fence FROM live_daemons)")
             .await
@@ -39,7 +40,8 @@ impl Store {
         .await
     }
 
-    /// Becomes the owner of an orphan, unless another daemon was quicker or the run has changed since it was read.
+    /// Becomes the owner of an orphan, unless another daemon was quicker or the run has changed
+    /// since it was read.
     pub async fn adopt(&self, run: &Run) -> Result<bool> {
         let adopt = sql!(
             "UPDATE runs SET daemon = $2 WHERE id = $1 AND last_event = $3 AND daemon NOT IN (SELECT fence FROM live_daemons)",

@@ -15,8 +15,9 @@ use crate::{
 const CANDIDATES: usize = 100;
 
 impl Store {
-    /// For a rerun or a rejudging, this is the run that it was made from. For another, it is the latest earlier run of
-    /// the same tests or, if there is none, the one whose tests are most alike.
+    /// For a rerun or a rejudging, this is the run that it was made from. For another, it is the
+    /// latest earlier run of the same tests or, if there is none, the one whose tests are most
+    /// alike.
     pub async fn baseline(&self, run: &Run) -> Result<Option<RunId>> {
         if let Some(parent) = run.rerun_of.or(run.rejudge_of) {
             return Ok(Some(parent));

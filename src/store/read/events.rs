@@ -85,7 +85,8 @@ pub fn select(run: RunId) -> Sql {
     )
 }
 
-/// An event that matches its checksum and still cannot be read is an error, since the store is not at fault.
+/// An event that matches its checksum and still cannot be read is an error, since the store is not
+/// at fault.
 pub fn read(row: &SqlRow) -> DatabaseResult<StoredEvent> {
     let event = match matches_checksum(row) {
         Some(true) => Some(parse(row)?),

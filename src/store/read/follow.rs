@@ -19,8 +19,9 @@ const EVENTS_PER_READ: u32 = 200;
 const PACE: Duration = Duration::from_millis(10);
 
 impl Store {
-    /// The run's events after number `after`, to its last, with no gap or repeat. An objection takes the place of an
-    /// event that is damaged or missing, and neither its test nor the run then ends with PASS.
+    /// The run's events after number `after`, to its last, with no gap or repeat. An objection
+    /// takes the place of an event that is damaged or missing, and neither its test nor the run
+    /// then ends with PASS.
     pub fn follow(&self, run: &Run, after: u64) -> impl Stream<Item = Result<Event>> + use<> {
         let is_over = run.state.has_ended() && after >= run.last_event;
         let subscription = self.followers.subscription(Topic::Events(run.id));
@@ -67,7 +68,8 @@ impl Store {
         self.followers.subscription(Topic::Benches)
     }
 
-    /// Resolves when this is true of the run. It is tested after each of the run's [`Self::control_changes`].
+    /// Resolves when this is true of the run. It is tested after each of the run's
+    /// [`Self::control_changes`].
     pub async fn until(&self, run: RunId, holds: impl Fn(&RunStatus) -> bool) {
         let mut control_changes = self.control_changes(run);
         loop {
@@ -104,7 +106,8 @@ impl Follower {
                 .within(BYTES_PER_READ);
             let rows = loop {
                 match self.store.database.fetch(query.clone()).await {
-                    // A database on another machine may be down for a while, and its runs go on afterwards.
+                    // A database on another machine may be down for a while, and its runs go on
+                    // afterwards.
                     Err(_) if self.store.is_shared() => sleep(RETRY_AFTER).await,
                     fetched => break fetched?,
                 }
@@ -126,7 +129,8 @@ impl Follower {
                 }
                 events.push(self.served(events::read(row)?).await?);
             }
-            // The end of a run that was ended without events counts in `last_event`, but has no row.
+            // The end of a run that was ended without events counts in `last_event`, but has no
+            // row.
             let newest = rows
                 .last()
                 .map(|row| row.number::<u64>("last_event"))
@@ -139,7 +143,8 @@ impl Follower {
             if let Some(ending) = ending {
                 return Ok(vec![ending]);
             }
-            // The run may have been ended without events. It may also have just ended with them, so they are read again.
+            // The run may have been ended without events. It may also have just ended with them, so
+            // they are read again.
             let run = self
                 .store
                 .run(self.run)

@@ -60,8 +60,8 @@ impl Store {
         Ok(History::default())
     }
 
-    /// The latest results that terminals have given a test. For one with an ID, they include those that it got under its
-    /// name before it had any.
+    /// The latest results that terminals have given a test. For one with an ID, they include those
+    /// that it got under its name before it had any.
     pub async fn history(
         &self,
         name: &str,

@@ -60,7 +60,8 @@ impl Store {
         }
     }
 
-    /// What a run was asked to do, without its tests. `None` for one that was given its tests as it went.
+    /// What a run was asked to do, without its tests. `None` for one that was given its tests as it
+    /// went.
     pub async fn plan(&self, run: &Run) -> Result<Option<Plan>> {
         let place = run
             .pool

@@ -23,8 +23,8 @@ use crate::{
 pub const TESTS_PER_READ: u32 = 250;
 
 impl Store {
-    /// These tests, with the results that they had when `run` was read. A damaged test keeps only what came before the
-    /// damage.
+    /// These tests, with the results that they had when `run` was read. A damaged test keeps only
+    /// what came before the damage.
     pub async fn tests(
         &self,
         run: &Run,

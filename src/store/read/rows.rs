@@ -1,4 +1,5 @@
-//! The rows of runs, as types. A damaged row still gives a run, which has an objection and so cannot pass.
+//! The rows of runs, as types. A damaged row still gives a run, which has an objection and so
+//! cannot pass.
 
 use std::collections::BTreeSet;
 

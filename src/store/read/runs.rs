@@ -102,7 +102,8 @@ impl Store {
             .collect())
     }
 
-    /// The latest run with this `NAME=VALUE` that has all its tests, and all the results that it was to carry over.
+    /// The latest run with this `NAME=VALUE` that has all its tests, and all the results that it
+    /// was to carry over.
     pub async fn latest_whole_run(&self, label: &str) -> Result<Option<Run>> {
         let query = select_runs()
             .with(

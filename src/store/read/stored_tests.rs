@@ -1,5 +1,5 @@
-//! Reading a run's tests. They are read when they are needed, so a queued run holds none. Each definition, scope and
-//! configuration is compared with the digest that it is stored under.
+//! Reading a run's tests. They are read when they are needed, so a queued run holds none. Each
+//! definition, scope and configuration is compared with the digest that it is stored under.
 
 use std::{collections::HashMap, ops::Range, pin::pin, sync::Arc};
 
@@ -98,7 +98,8 @@ impl StoredTests {
             {
                 return Ok(test.clone());
             }
-            // An earlier test is a retry, or was claimed a moment before the latest. The next ones are still needed.
+            // An earlier test is a retry, or was claimed a moment before the latest. The next ones
+            // are still needed.
             let is_earlier = index < self.first;
             match self
                 .read(index..index + if is_earlier { 1 } else { TESTS_AHEAD })

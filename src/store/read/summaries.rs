@@ -14,8 +14,8 @@ use crate::{
     },
 };
 
-/// The latest PASS or FAIL that the test of attempt `own` got in an earlier run of its suite. The test is found by this
-/// condition.
+/// The latest PASS or FAIL that the test of attempt `own` got in an earlier run of its suite. The
+/// test is found by this condition.
 macro_rules! earlier_verdict {
     ($same_test:literal) => {
         concat!(
@@ -29,7 +29,8 @@ macro_rules! earlier_verdict {
 }
 
 impl Store {
-    /// The tests from index `first` on that have one of these verdicts. An empty list of verdicts selects all.
+    /// The tests from index `first` on that have one of these verdicts. An empty list of verdicts
+    /// selects all.
     pub async fn summaries(
         &self,
         run: RunId,
@@ -53,8 +54,9 @@ impl Store {
         ))
     }
 
-    /// The tests that are FAIL or NON CONCLUSIVE, the most urgent first: those that passed last time, those that fail
-    /// in their first run, those that are NON CONCLUSIVE, those that failed last time too, and those that are waived.
+    /// The tests that are FAIL or NON CONCLUSIVE, the most urgent first: those that passed last
+    /// time, those that fail in their first run, those that are NON CONCLUSIVE, those that failed
+    /// last time too, and those that are waived.
     pub async fn problem_tests(
         &self,
         run: &Run,

@@ -12,8 +12,8 @@ use crate::{
 /// A bench's request for its next attempt.
 pub struct Claim {
     pub bench: PoiId,
-    /// No other bench of this daemon is ready. Unless another daemon has one, this bench then also retries the
-    /// tests that had a fault on it.
+    /// No other bench of this daemon is ready. Unless another daemon has one, this bench then also
+    /// retries the tests that had a fault on it.
     pub is_alone: bool,
 }
 

@@ -1,4 +1,5 @@
-//! One transaction: it numbers a batch's events, stores them, and updates the rows of their runs and attempts.
+//! One transaction: it numbers a batch's events, stores them, and updates the rows of their runs
+//! and attempts.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -40,15 +41,16 @@ pub struct Committed {
     pub claimed: Vec<Option<AttemptId>>,
     /// The events that sweeps made.
     pub swept: Vec<PendingEvent>,
-    /// The runs of which a `payment_started` came too late to be stored. Such a payment must not be sent.
+    /// The runs of which a `payment_started` came too late to be stored. Such a payment must not be
+    /// sent.
     pub too_late: BTreeSet<RunId>,
     pub topics: BTreeSet<Topic>,
     /// What the webhooks are told.
     notices: Vec<Notice>,
 }
 
-/// Does everything but the `COMMIT`. `known` caches projections between commits, and the caller must clear it
-/// unless the commit succeeds.
+/// Does everything but the `COMMIT`. `known` caches projections between commits, and the caller
+/// must clear it unless the commit succeeds.
 pub async fn apply(
     transaction: &mut Transaction<'_>,
     batch: &[Write],
@@ -188,8 +190,9 @@ async fn take_projections(
     Ok(projections)
 }
 
-/// With SQLite a projection is kept for later commits, and so needs all its run's attempts that have ended. With
-/// PostgreSQL it serves one commit, and needs only those of the tests that these events are about.
+/// With SQLite a projection is kept for later commits, and so needs all its run's attempts that
+/// have ended. With PostgreSQL it serves one commit, and needs only those of the tests that these
+/// events are about.
 async fn read_ended_attempts(
     transaction: &mut Transaction<'_>,
     projections: &mut Projections,

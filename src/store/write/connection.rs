@@ -26,7 +26,8 @@ pub enum WriteConnection {
 }
 
 impl WriteConnection {
-    /// Opens the database, and creates or migrates it as needed. `name` is what other daemons call this one.
+    /// Opens the database, and creates or migrates it as needed. `name` is what other daemons call
+    /// this one.
     pub async fn open(settings: &StoreSettings, name: &str) -> Result<(Database, Self), OpenCause> {
         Ok(match &settings.url {
             Location::Sqlite(file) => {
@@ -73,7 +74,8 @@ impl WriteConnection {
         }
     }
 
-    /// Whether the last batch may be on disk although it reported an error. It must then be retried unchanged.
+    /// Whether the last batch may be on disk although it reported an error. It must then be retried
+    /// unchanged.
     pub fn is_in_doubt(&self) -> bool {
         matches!(self, Self::Postgres(connection) if connection.in_doubt.is_some())
     }
@@ -96,7 +98,8 @@ impl WriteConnection {
 
 pub struct SqliteWriter {
     connection: rusqlite::Connection,
-    /// The projections of unfinished runs. Nobody else writes those rows, so they need not be read again.
+    /// The projections of unfinished runs. Nobody else writes those rows, so they need not be read
+    /// again.
     projections: Projections,
     _lock: File,
 }

@@ -58,7 +58,8 @@ impl Store {
             .expect("this holds the sender");
     }
 
-    /// Resolves when the store has been able to write for this long without a break, counted from now.
+    /// Resolves when the store has been able to write for this long without a break, counted from
+    /// now.
     pub async fn healthy_for(&self, time: Duration) {
         self.health.healthy_for(time).await;
     }

@@ -20,7 +20,8 @@ const QUEUE: usize = 1024;
 #[error("the store refused a write: {0}")]
 pub struct Refused(pub String);
 
-/// The channel for the writer's answer. It is dropped if the writer is gone, or the daemon's epoch is over.
+/// The channel for the writer's answer. It is dropped if the writer is gone, or the daemon's epoch
+/// is over.
 pub type Done<T> = oneshot::Sender<Result<T, Refused>>;
 type WriteAnswer<T> = oneshot::Receiver<Result<T, Refused>>;
 
@@ -120,7 +121,8 @@ pub enum AfterAppend {
 #[derive(Clone)]
 pub struct Journal {
     writes: mpsc::Sender<Write>,
-    /// The runs that have lost events, until they have been stopped. Nothing more of them is stored meanwhile.
+    /// The runs that have lost events, until they have been stopped. Nothing more of them is stored
+    /// meanwhile.
     refused: watch::Sender<HashMap<RunId, Refused>>,
 }
 
@@ -145,8 +147,8 @@ impl Journal {
         }
     }
 
-    /// Resolves if some of the run's events cannot be stored. The run's work then waits for ever, and must be
-    /// dropped.
+    /// Resolves if some of the run's events cannot be stored. The run's work then waits for ever,
+    /// and must be dropped.
     pub async fn refusal(&self, run: RunId) -> Refused {
         let mut refused = self.refused.subscribe();
         refused
@@ -187,13 +189,14 @@ impl Journal {
     }
 }
 
-/// One run's events on their way to disk. They are buffered, so that one payment's verdict and the record of the
-/// next payment share a commit. A script's threads share one journal.
+/// One run's events on their way to disk. They are buffered, so that one payment's verdict and the
+/// record of the next payment share a commit. A script's threads share one journal.
 pub struct RunJournal {
     journal: Journal,
     run: RunId,
     buffer: Mutex<Vec<PendingEvent>>,
-    /// The write that has been sent to the writer and not yet answered. It stays here if its caller is cancelled.
+    /// The write that has been sent to the writer and not yet answered. It stays here if its caller
+    /// is cancelled.
     in_flight: AsyncMutex<Option<WriteAnswer<Option<AttemptId>>>>,
 }
 
@@ -221,8 +224,8 @@ impl RunJournal {
         });
     }
 
-    /// Returns only when all that was recorded is on disk, so a run waits here while the store cannot write. After
-    /// a [`Journal::refusal`] it never returns. Cancelling it loses nothing.
+    /// Returns only when all that was recorded is on disk, so a run waits here while the store
+    /// cannot write. After a [`Journal::refusal`] it never returns. Cancelling it loses nothing.
     pub async fn flush(&self) {
         or_wait_forever(self.write(None).await).await;
     }
@@ -276,7 +279,8 @@ impl RunJournal {
             return Ok(None);
         };
         let answer = answer.await;
-        // A write that the writer has dropped will never be on disk, so no later one may be stored either.
+        // A write that the writer has dropped will never be on disk, so no later one may be stored
+        // either.
         let Ok(answer) = answer else {
             *in_flight = Some(oneshot::channel().1);
             return pending().await;

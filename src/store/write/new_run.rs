@@ -134,8 +134,8 @@ impl NewRun {
         }
     }
 
-    /// Stores the run and returns its ID, unless the run that it is made from does not allow that. If another run has
-    /// its idempotency key, returns that run's ID instead.
+    /// Stores the run and returns its ID, unless the run that it is made from does not allow that.
+    /// If another run has its idempotency key, returns that run's ID instead.
     pub async fn create(
         &self,
         daemon: u64,

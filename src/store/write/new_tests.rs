@@ -1,4 +1,5 @@
-//! The rows of the tests that an event adds to its run. Each distinct definition, configuration and scope is stored once.
+//! The rows of the tests that an event adds to its run. Each distinct definition, configuration and
+//! scope is stored once.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -134,7 +135,8 @@ impl NewTests {
         Some((key, address))
     }
 
-    /// A stored definition, scope or configuration that differs from the new one is damaged, and is overwritten.
+    /// A stored definition, scope or configuration that differs from the new one is damaged, and is
+    /// overwritten.
     pub async fn insert(
         &self,
         run: u64,

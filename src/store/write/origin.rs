@@ -1,5 +1,6 @@
-//! Whether a new run may take the results of an old one. This is decided in the transaction that stores the new run,
-//! with the old one locked, so that the answer still holds when another daemon or retention acts at the same moment.
+//! Whether a new run may take the results of an old one. This is decided in the transaction that
+//! stores the new run, with the old one locked, so that the answer still holds when another daemon
+//! or retention acts at the same moment.
 
 use std::collections::HashSet;
 
@@ -74,14 +75,15 @@ pub async fn obstacle_to_rejudging(
     Ok(locked.is_empty().then_some(OriginError::Deleted(old)))
 }
 
-/// A resumed run gives the verdict of the whole, so no other run of the same tests may have a FAIL that it would lack,
-/// or be about to find one.
+/// A resumed run gives the verdict of the whole, so no other run of the same tests may have a FAIL
+/// that it would lack, or be about to find one.
 pub async fn obstacle_to_resuming(
     old: RunId,
     transaction: &mut Transaction<'_>,
 ) -> DatabaseResult<Option<OriginError>> {
     if let Transaction::Postgres(_) = transaction {
-        // Only a statement that starts after this one sees a run that the last holder of the locks has added.
+        // Only a statement that starts after this one sees a run that the last holder of the locks
+        // has added.
         transaction
             .fetch(select_relatives(old).then(" FOR NO KEY UPDATE OF runs"))
             .await?;
@@ -117,8 +119,8 @@ pub async fn obstacle_to_resuming(
     Ok(None)
 }
 
-/// Goes back through the runs that `run` resumes, and then forward through all their resumptions and reruns. The
-/// newest run comes first.
+/// Goes back through the runs that `run` resumes, and then forward through all their resumptions
+/// and reruns. The newest run comes first.
 fn select_relatives(run: RunId) -> Sql {
     sql!(
         "WITH RECURSIVE

@@ -1,5 +1,5 @@
-//! An event that waits for a commit. It is turned into JSON beforehand, so that the writer, which all runs share, has
-//! less to do.
+//! An event that waits for a commit. It is turned into JSON beforehand, so that the writer, which
+//! all runs share, has less to do.
 
 use super::new_tests::NewTests;
 use crate::{
@@ -18,7 +18,8 @@ pub struct PendingEvent {
     pub is_copy: bool,
 }
 
-/// Evidence and messages are compressed. The other events stay readable to anyone who opens the database.
+/// Evidence and messages are compressed. The other events stay readable to anyone who opens the
+/// database.
 pub enum EventBody {
     Plain(String),
     Packed(Packed),

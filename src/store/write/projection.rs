@@ -62,7 +62,8 @@ pub struct AttemptRow {
 }
 
 impl RunProjection {
-    /// Applies an event and returns its number, or `None` if it comes too late to be part of the run.
+    /// Applies an event and returns its number, or `None` if it comes too late to be part of the
+    /// run.
     pub fn apply(&mut self, event: &RunEvent, at: Timestamp) -> Option<u64> {
         let run = &mut self.run;
         let is_redundant = match event {

@@ -1,5 +1,5 @@
-//! Ending attempts that cannot go on. This is done under the run's lock, so each is ended once, whichever daemon
-//! tries.
+//! Ending attempts that cannot go on. This is done under the run's lock, so each is ended once,
+//! whichever daemon tries.
 
 use super::projection::AttemptState;
 use crate::{
@@ -17,7 +17,8 @@ pub struct Sweep {
 pub enum SweepScope {
     /// All the attempts that no other living daemon is working on.
     Rest,
-    /// The attempts that were begun by daemons that are gone. Those that were only claimed are offered again.
+    /// The attempts that were begun by daemons that are gone. Those that were only claimed are
+    /// offered again.
     Abandoned,
 }
 

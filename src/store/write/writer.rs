@@ -97,8 +97,8 @@ impl Writer {
         }
     }
 
-    /// Commits a batch and answers its writes. A batch that the database refuses is halved until the write
-    /// that it refuses is alone, so that the others go on.
+    /// Commits a batch and answers its writes. A batch that the database refuses is halved until
+    /// the write that it refuses is alone, so that the others go on.
     async fn write(&mut self, batch: Vec<Write>) -> Result<(), Fenced> {
         let mut batches = vec![batch];
         while let Some(mut batch) = batches.pop() {
@@ -147,7 +147,8 @@ impl Writer {
                 CommitError::Sql(cause) if cause.is_permanent() => {
                     return Ok(Err(Refused(error.to_string())));
                 }
-                // After a stale connection, or a deadlock with another daemon, the next try can follow at once.
+                // After a stale connection, or a deadlock with another daemon, the next try can
+                // follow at once.
                 CommitError::Sql(_)
                     if is_first && matches!(self.connection, WriteConnection::Postgres(_)) =>
                 {

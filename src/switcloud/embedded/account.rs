@@ -18,7 +18,8 @@ use crate::{
     secret,
 };
 
-/// A POI needs only the configuration of its payment. A few more are kept, so that their IDs stay the same.
+/// A POI needs only the configuration of its payment. A few more are kept, so that their IDs stay
+/// the same.
 const CATALOGS_KEPT: usize = 8;
 
 /// The engine's handle to an account. Dropping it closes the account.
@@ -90,8 +91,8 @@ impl EmbeddedAccount {
         Self { switcloud, state }
     }
 
-    /// Returns the credentials for a POI that reached the daemon at `reached_at`. Only a trusted POI is sent
-    /// the attestation header.
+    /// Returns the credentials for a POI that reached the daemon at `reached_at`. Only a trusted
+    /// POI is sent the attestation header.
     pub fn credentials(&self, reached_at: SocketAddr, trust: DeviceTrust) -> Credentials {
         let (attestation_header_name, attestation_header_value) = self
             .switcloud

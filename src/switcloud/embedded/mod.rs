@@ -41,7 +41,8 @@ impl Embedded {
         })
     }
 
-    /// Opens an account for one run on one bench. Its credentials are valid until the account is dropped.
+    /// Opens an account for one run on one bench. Its credentials are valid until the account is
+    /// dropped.
     pub fn open_account(self: &Arc<Self>, poi_id: PoiId) -> EmbeddedAccount {
         EmbeddedAccount::open(self.clone(), poi_id)
     }

@@ -1,4 +1,5 @@
-//! A payment in the embedded Switcloud. It stays in memory until the engine has collected its evidence.
+//! A payment in the embedded Switcloud. It stays in memory until the engine has collected its
+//! evidence.
 
 use std::sync::Arc;
 
@@ -73,8 +74,8 @@ impl EmbeddedPayment {
         self.record.borrow().has_reached(stage)
     }
 
-    /// Returns what the POI has written so far. A log whose latest write was refused is out of date, so it is
-    /// left out.
+    /// Returns what the POI has written so far. A log whose latest write was refused is out of
+    /// date, so it is left out.
     pub fn snapshot(&self) -> Snapshot {
         let PaymentRecord {
             state,

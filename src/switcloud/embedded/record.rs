@@ -90,8 +90,8 @@ impl PaymentRecord {
         }
     }
 
-    /// Returns `None` unless the authorization is a request to the issuer. One with a TC or an AAC is not, even if it
-    /// replaces a request.
+    /// Returns `None` unless the authorization is a request to the issuer. One with a TC or an AAC
+    /// is not, even if it replaces a request.
     fn ask_issuer(&self) -> Option<Authorization> {
         let issuer = self.issuer.as_ref()?;
         let report = tlv::read(

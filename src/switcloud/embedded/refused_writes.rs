@@ -1,5 +1,5 @@
-//! Tracks the fields and logs that a POI failed to write, until a later write replaces them. This keeps a
-//! verdict from being based on data that the POI meant to change.
+//! Tracks the fields and logs that a POI failed to write, until a later write replaces them. This
+//! keeps a verdict from being based on data that the POI meant to change.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,8 +19,8 @@ pub struct RefusedWrites {
 }
 
 impl RefusedWrites {
-    /// Records a refused write to the payment. If the body does not show which fields it meant to set, every
-    /// part of the report that has been written counts as out of date.
+    /// Records a refused write to the payment. If the body does not show which fields it meant to
+    /// set, every part of the report that has been written counts as out of date.
     pub fn payment_refused(&mut self, why: String, body: &[u8], report: &RawReport) {
         let is_known = |key: &String| OTHER_KEYS.contains(&&**key) || field_named(key).is_some();
         let stale: Vec<_> = match keys_with_values(body).map(|keys| (fields(&keys), keys)) {
@@ -54,7 +54,8 @@ impl RefusedWrites {
         self.payment.take_if(|refusal| refusal.fields.is_empty());
     }
 
-    /// Records a refused write to the logs. If the body does not name known logs, all count as out of date.
+    /// Records a refused write to the logs. If the body does not name known logs, all count as out
+    /// of date.
     pub fn logs_refused(&mut self, why: String, body: &[u8]) {
         let keys = keys_with_values(body);
         let named = keys.and_then(|keys| {
@@ -67,7 +68,8 @@ impl RefusedWrites {
     }
 }
 
-/// Returns the keys whose values are neither null nor empty, or `None` if the body is not a JSON object.
+/// Returns the keys whose values are neither null nor empty, or `None` if the body is not a JSON
+/// object.
 fn keys_with_values(body: &[u8]) -> Option<Vec<String>> {
     let entries: BTreeMap<String, &RawValue> = serde_json::from_slice(body).ok()?;
     Some(

@@ -1,4 +1,5 @@
-//! The part of Switcloud's API that a POI needs: tokens, its payment and log, and its configuration.
+//! The part of Switcloud's API that a POI needs: tokens, its payment and log, and its
+//! configuration.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -62,7 +63,8 @@ pub fn router(switcloud: Arc<Embedded>) -> Router {
 /// Logs each failed request, so that a user can see what a terminal asked for.
 async fn log_refusals(request: Request, next: Next) -> Response {
     let (method, uri) = (request.method().clone(), request.uri().clone());
-    // Routes wait only for the request body. The extra second lets a write time out first and record why.
+    // Routes wait only for the request body. The extra second lets a write time out first and
+    // record why.
     let response = timeout(BODY_WAIT + Duration::from_secs(1), next.run(request))
         .await
         .unwrap_or_else(|_| StatusCode::REQUEST_TIMEOUT.into_response());
@@ -74,7 +76,8 @@ async fn log_refusals(request: Request, next: Next) -> Response {
 }
 
 impl AuthenticatedAccount {
-    /// Finds a payment by its own ID or by its log's ID. `id_of` selects which of the two `id` must be.
+    /// Finds a payment by its own ID or by its log's ID. `id_of` selects which of the two `id` must
+    /// be.
     fn record(
         &self,
         id: Uuid,
@@ -147,7 +150,8 @@ impl AuthenticatedAccount {
     }
 }
 
-/// The body of a write, with either the parsed update or the reason and the response for refusing it.
+/// The body of a write, with either the parsed update or the reason and the response for refusing
+/// it.
 struct WriteRequest<T> {
     body: Bytes,
     update: Result<T, (String, Response)>,

@@ -76,8 +76,8 @@ impl Tokens {
 }
 
 impl AccountState {
-    /// Issues the account's tokens. They are valid as long as the account is open; the reply states lifetimes
-    /// only because POIs expect them.
+    /// Issues the account's tokens. They are valid as long as the account is open; the reply states
+    /// lifetimes only because POIs expect them.
     fn issue_tokens(&self) -> Json<TokenReply> {
         let mut tokens = self.tokens.lock();
         let tokens = tokens.get_or_insert_with(Tokens::random);

@@ -1,4 +1,5 @@
-//! Calls Switcloud as one user. The client logs in, retries, and keeps secrets out of its error messages.
+//! Calls Switcloud as one user. The client logs in, retries, and keeps secrets out of its error
+//! messages.
 
 use std::{sync::Arc, time::Duration};
 
@@ -63,8 +64,8 @@ pub struct UserClient {
     pub server: Arc<Server>,
     pub role: UserRole,
     pub login: Option<SwitcloudLogin>,
-    /// The token and the time to renew it, or the error from a refused login. A refused login is not tried
-    /// again, because that could lock the account.
+    /// The token and the time to renew it, or the error from a refused login. A refused login is
+    /// not tried again, because that could lock the account.
     session: Mutex<Option<CallResult<(SecretString, Instant)>>>,
     /// The secrets to remove from error messages and logs.
     secrets: Vec<SecretString>,
@@ -103,7 +104,8 @@ impl UserClient {
         self.token(None).await.map(drop)
     }
 
-    /// Makes an authenticated call. If the token is refused, logs in again and repeats the call once.
+    /// Makes an authenticated call. If the token is refused, logs in again and repeats the call
+    /// once.
     pub async fn call<T: DeserializeOwned>(
         &self,
         method: Method,
@@ -130,7 +132,8 @@ impl UserClient {
         }
     }
 
-    /// Returns the cached token, or logs in if there is none, it is due for renewal, or it equals `refused`.
+    /// Returns the cached token, or logs in if there is none, it is due for renewal, or it equals
+    /// `refused`.
     async fn token(&self, refused: Option<&SecretString>) -> CallResult<SecretString> {
         #[derive(Deserialize)]
         struct TokenGrant {
@@ -199,8 +202,8 @@ impl UserClient {
         Ok(granted?.0)
     }
 
-    /// Sends a request and retries after a temporary fault, unless a retry could create an object twice.
-    /// Creating a second payment is harmless, because the first was never sent to a device.
+    /// Sends a request and retries after a temporary fault, unless a retry could create an object
+    /// twice. Creating a second payment is harmless, because the first was never sent to a device.
     async fn send_with_retries<T: DeserializeOwned>(
         &self,
         method: &Method,
@@ -335,7 +338,8 @@ struct RawResponse {
     body: Vec<u8>,
 }
 
-/// Extracts the message from an error response, leaving out the request values that the response may echo.
+/// Extracts the message from an error response, leaving out the request values that the response
+/// may echo.
 fn error_message(body: &[u8]) -> String {
     #[derive(Deserialize)]
     #[serde(untagged)]

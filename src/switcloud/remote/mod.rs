@@ -57,8 +57,8 @@ impl Server {
         })))
     }
 
-    /// Checks both logins, and that each POI is registered. Calls `report` with the description and the
-    /// result of each check.
+    /// Checks both logins, and that each POI is registered. Calls `report` with the description and
+    /// the result of each check.
     pub async fn check(
         self: &Arc<Self>,
         pois: &[PoiId],

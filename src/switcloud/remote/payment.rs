@@ -20,7 +20,8 @@ use crate::{
 
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
-/// If a read has been waiting this long when the payment times out, Switcloud is to blame and not the POI.
+/// If a read has been waiting this long when the payment times out, Switcloud is to blame and not
+/// the POI.
 const STALLED: Duration = Duration::from_secs(1);
 
 #[skip_serializing_none]
@@ -124,7 +125,8 @@ impl RemotePayment {
         stage.is_reached(self.latest.state(), &self.latest.report())
     }
 
-    /// Polls until the payment has reached `stage`. The first read is immediate, and then the pauses grow.
+    /// Polls until the payment has reached `stage`. The first read is immediate, and then the
+    /// pauses grow.
     pub async fn reach(&mut self, stage: Stage) -> Result<(), Reason> {
         let (mut pause, mut last_read_at) = (Duration::ZERO, Instant::now());
         while !self.has_reached(stage) {

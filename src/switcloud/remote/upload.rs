@@ -18,7 +18,8 @@ use crate::{
     store::Upload,
 };
 
-/// The kinds of object in the order of deletion, so that no object is deleted while another refers to it.
+/// The kinds of object in the order of deletion, so that no object is deleted while another refers
+/// to it.
 const REMOVAL_ORDER: [&[&str]; 4] = [
     &["poi-configs"],
     &["emv-configs", "bin-configs"],
@@ -51,8 +52,8 @@ struct NamedObject<'a> {
     bin_config_id: Option<Uuid>,
 }
 
-/// Waits for every call before returning the first error. A cancelled call might still create an object,
-/// which would then never be removed.
+/// Waits for every call before returning the first error. A cancelled call might still create an
+/// object, which would then never be removed.
 async fn finish_all<T>(
     calls: impl IntoIterator<Item = impl Future<Output = CallResult<T>>>,
 ) -> CallResult<Vec<T>> {
@@ -244,8 +245,8 @@ impl RemoteSession {
             .map(drop)
     }
 
-    /// Deletes exactly the objects that the store has recorded for this run. An object that cannot be deleted
-    /// now stays recorded, and the daemon tries again at its next start.
+    /// Deletes exactly the objects that the store has recorded for this run. An object that cannot
+    /// be deleted now stays recorded, and the daemon tries again at its next start.
     pub(in crate::switcloud) async fn clean_up(&self) {
         let uploads = match self
             .store

@@ -98,7 +98,8 @@ impl Browser {
         );
     }
 
-    /// Moves the mouse to the element, and then presses (`true`) and releases (`false`) its button in this order.
+    /// Moves the mouse to the element, and then presses (`true`) and releases (`false`) its button
+    /// in this order.
     pub async fn mouse(&self, selector: &str, steps: &[bool]) {
         let element = self
             .post(

@@ -66,7 +66,8 @@ impl CardBench {
 }
 
 impl Reader {
-    /// Gets an ARQC from the selected application, and returns the authorization that an honest terminal would write.
+    /// Gets an ARQC from the selected application, and returns the authorization that an honest
+    /// terminal would write.
     pub async fn get_arqc(&mut self, sent: &[(&str, &str)]) -> String {
         self.command([0x80, 0xA8, 0, 0], &[0x83, 0]).await;
         self.read_records().await;

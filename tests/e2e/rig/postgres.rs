@@ -12,7 +12,8 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use super::{Daemon, Folder, until, write_certificates};
 
-/// Names a server, as a URL with no database. Each daemon's folder then gets a database of its own there.
+/// Names a server, as a URL with no database. Each daemon's folder then gets a database of its own
+/// there.
 pub const SERVER_FOR_ALL: &str = "SWITTEST_TEST_POSTGRES";
 
 /// Stopped when it is dropped.

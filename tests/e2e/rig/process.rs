@@ -53,7 +53,8 @@ impl Folder {
         })
     }
 
-    /// Adds a shared EMV scope with this many applications, each of about 285 bytes that do not compress well.
+    /// Adds a shared EMV scope with this many applications, each of about 285 bytes that do not
+    /// compress well.
     pub fn add_scope(&self, name: &str, applications: usize) {
         let mut random = fastrand::Rng::with_seed(1);
         let application = |number| {

@@ -1,4 +1,5 @@
-//! A card reader with offline data authentication, written from EMV Book 2. It shares no code with the card.
+//! A card reader with offline data authentication, written from EMV Book 2. It shares no code with
+//! the card.
 
 use std::collections::HashMap;
 

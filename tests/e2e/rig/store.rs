@@ -62,7 +62,8 @@ impl Folder {
         fs::copy(stored, self.path("swittest.db")).unwrap();
     }
 
-    /// Gives the folder a store of format 1 whose three runs are repeated until it has about this many tests.
+    /// Gives the folder a store of format 1 whose three runs are repeated until it has about this
+    /// many tests.
     pub fn add_large_released_store(&self, tests: usize) {
         self.add_released_store(1);
         let columns = "state, verdict, poi_id, suite, labels, priority, options, warnings, probe, tests, pass, fail, \

@@ -50,7 +50,8 @@ pub struct DemoCommand {
     /// How many copies of COMMAND to spread the tests over, as a pool
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u8).range(1..=64), requires = "terminal")]
     benches: u8,
-    /// Run card tests on this terminal instead; it is given POI_ID, POI_DAEMON and POI_CARD in its environment
+    /// Run card tests on this terminal instead; it is given POI_ID, POI_DAEMON and POI_CARD in its
+    /// environment
     #[arg(last = true, value_name = "COMMAND")]
     terminal: Vec<OsString>,
 }

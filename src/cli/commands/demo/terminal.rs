@@ -20,8 +20,8 @@ use crate::{
 
 const POLL: Duration = Duration::from_millis(20);
 
-/// Starts a probe and the terminal's command for each ID, and waits until all have connected. That may take long, as
-/// the command may have to be compiled. Dropping the tasks ends the commands.
+/// Starts a probe and the terminal's command for each ID, and waits until all have connected. That
+/// may take long, as the command may have to be compiled. Dropping the tasks ends the commands.
 pub async fn start_benches(
     command: &[OsString],
     ids: &[PoiId],

@@ -1,5 +1,5 @@
-//! Bringing a SQLite file up to this version's format. Each migration is one transaction, so a crash leaves the file as
-//! it was before or after. None rewrites a test or an event.
+//! Bringing a SQLite file up to this version's format. Each migration is one transaction, so a
+//! crash leaves the file as it was before or after. None rewrites a test or an event.
 
 use std::{
     path::Path,
@@ -61,7 +61,8 @@ pub fn migrate(connection: &mut Connection, file: &Path) -> Result<(), OpenCause
     Ok(())
 }
 
-/// A migration may rewrite the rows of runs and configurations, and each is first written to the log.
+/// A migration may rewrite the rows of runs and configurations, and each is first written to the
+/// log.
 fn check_free_space(connection: &Connection, file: &Path) -> Result<(), OpenCause> {
     let size = "SELECT (SELECT count(*) * 1024 + total(octet_length(options)) FROM runs) + (SELECT total(octet_length(body)) FROM configs)";
     let needed = 2 * connection.query_one(size, [], |row| row.get::<_, f64>(0))? as u64 / MIB + 4;

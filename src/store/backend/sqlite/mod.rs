@@ -31,7 +31,8 @@ use crate::{store::READERS, text::join};
 /// How long another process may hold the file's lock before the store counts as unable to write.
 const LOCK_WAIT: Duration = Duration::from_secs(1);
 
-/// - Pages are small, because a commit changes a few rows in each of many pages and writes each page whole.
+/// - Pages are small, because a commit changes a few rows in each of many pages and writes each
+///   page whole.
 /// - What is deleted is also overwritten, since it may be card data.
 /// - Checking foreign keys would read all tests for each configuration that is deleted.
 const WRITER_SETTINGS: &str = "
@@ -49,7 +50,8 @@ pub struct Sqlite {
 }
 
 impl Sqlite {
-    /// Also returns the connection that writes, and the lock that keeps other daemons out. This blocks.
+    /// Also returns the connection that writes, and the lock that keeps other daemons out. This
+    /// blocks.
     pub fn open(file: &Path) -> Result<(Self, Connection, File), OpenCause> {
         let lock = lock(file)?;
         // This connection only reads, so that a newer version's database is left exactly as it is.
@@ -114,8 +116,9 @@ pub fn read_only(file: &Path) -> rusqlite::Result<Connection> {
     connect(file, OpenFlags::SQLITE_OPEN_READ_ONLY)
 }
 
-/// Keeps a second daemon out, which would take the first one's runs for the remains of a crash. The lock is a file
-/// of its own, because closing any handle on the database would release SQLite's locks on it.
+/// Keeps a second daemon out, which would take the first one's runs for the remains of a crash. The
+/// lock is a file of its own, because closing any handle on the database would release SQLite's
+/// locks on it.
 pub fn lock(database: &Path) -> Result<File, OpenCause> {
     let database = database
         .canonicalize()
@@ -149,7 +152,8 @@ pub fn fetch(connection: &Connection, query: &Sql) -> DatabaseResult<Vec<SqlRow>
     Ok(rows.all)
 }
 
-/// Text that is not UTF-8 gets replacement characters, so that the damage does not fail the whole query.
+/// Text that is not UTF-8 gets replacement characters, so that the damage does not fail the whole
+/// query.
 fn cell(row: &Row<'_>, index: usize) -> rusqlite::Result<Value> {
     match row.get_ref(index)? {
         ValueRef::Text(bytes) => Ok(Value::Text(String::from_utf8_lossy(bytes).into_owned())),
