@@ -172,6 +172,10 @@ impl OutcomeStatus {
         )
     }
 
+    pub fn is_decision(self) -> bool {
+        matches!(self, Self::Approved | Self::Declined)
+    }
+
     pub fn asks_for_restart(self) -> bool {
         matches!(self, Self::TryAgain | Self::SelectNext)
     }

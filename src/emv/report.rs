@@ -56,6 +56,10 @@ pub struct RawReport {
     pub completion: Option<String>,
     pub pin_block: Option<String>,
     pub logs: BTreeMap<Log, String>,
+    /// How the terminal first changed an approval or a decline that it had written.
+    pub changed_decision: Option<String>,
+    /// The PIN blocks that the terminal has written over. Its other data may still hold them.
+    pub earlier_pin_blocks: Vec<String>,
 }
 
 /// Returns the value of each outcome parameter set in an authorization or a completion, in order.

@@ -1,6 +1,6 @@
 //! One attempt at a test: whether it can run, its payments in order, and its verdict.
 
-use super::{BenchSession, BenchSessions, TestOutcome, case, request::PaymentRequest};
+use super::{BenchSession, BenchSessions, Halt, TestOutcome, case, request::PaymentRequest};
 use crate::{
     judge::VerdictBuilder,
     model::{
@@ -86,6 +86,13 @@ async fn pay_all(
             Err(obstacle) => return Err(obstacle),
         };
         if let Some(ending) = verdicts.take(&payment.checks, payment.judge.fault()) {
+            let is_interrupted = payment
+                .judge
+                .fault()
+                .is_some_and(|fault| fault.code == ReasonCode::Interrupted);
+            if is_interrupted && ending.verdict != Verdict::Fail {
+                return Err(Halt::interrupted());
+            }
             return Ok(TestOutcome {
                 last,
                 ..ending.into()

@@ -6,7 +6,7 @@ use std::{future::pending, time::Duration};
 use futures_util::future::OptionFuture;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::{probe::ProbeRequest, stopwatch::Stopwatch};
+use super::{Halt, probe::ProbeRequest, stopwatch::Stopwatch};
 use crate::{
     card::CardState,
     judge::Observed,
@@ -30,6 +30,9 @@ pub struct PaymentExchange {
     pub probe_lead: Interval,
     /// How long a probe that traces has for each of its replies.
     pub reply_limit: Interval,
+    pub halt: Halt,
+    /// How long the payment may go on once the daemon is stopping.
+    pub stop_limit: Interval,
 }
 
 /// Why the wait for a payment's end was broken off.
@@ -109,6 +112,12 @@ impl PaymentExchange {
         }
         let mut stopwatch = Stopwatch::start();
         let deadline = Instant::now() + self.limit.0;
+        let stop = self.halt.stop.clone();
+        let stop_limit = self.stop_limit.0;
+        let daemon_gives_up = async {
+            stop.cancelled().await;
+            sleep(stop_limit).await;
+        };
         let first_outcome = timeout_at(deadline, async {
             tokio::select! {
                 biased;
@@ -118,6 +127,7 @@ impl PaymentExchange {
                 ended = self.drive_poi(&mut requests.guard, &mut requests.poi, lead) => {
                     ended.map_err(Interruption::ByPoiOrBackend)
                 }
+                () = daemon_gives_up => Err(Interruption::ByPoiOrBackend(Halt::interrupted())),
             }
         });
         let mut ended = stopwatch

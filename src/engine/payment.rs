@@ -135,6 +135,8 @@ impl BenchSession {
             limit: request.timeout.unwrap_or(engine.lab.timeouts.payment),
             probe_lead: engine.lab.devices.probe_lead,
             reply_limit: engine.lab.timeouts.reply,
+            halt: self.context.halt.clone(),
+            stop_limit: engine.lab.timeouts.stop,
         };
         let (mut observed, card_state) = exchange.run(guard).await;
         observed.expects_code = request.expects_code;

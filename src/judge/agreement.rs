@@ -16,7 +16,7 @@ use crate::{
 const NEVER_COMPARED: [Tag; 2] = [Tag::TSI, Tag::DYNAMIC_NUMBER];
 
 /// These cannot change during a transaction, so each of several reported values must agree.
-const FIXED: [Tag; 8] = [
+pub const FIXED: [Tag; 8] = [
     Tag::AMOUNT,
     Tag::OTHER_AMOUNT,
     Tag::CURRENCY,

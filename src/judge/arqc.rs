@@ -1,7 +1,11 @@
 //! Turns what the issuer found into evidence.
 
 use crate::{
-    emv::{Hex, Masker, apdu::Trace, tlv},
+    emv::{
+        Hex, Masker, Tag,
+        apdu::{CryptogramType, Trace, TraceSource},
+        tlv,
+    },
     issuer::{ArqcError, Authorization},
     model::{ArqcStatus, IssuerEvidence},
     text::join,
@@ -42,10 +46,11 @@ pub fn evidence(
         Err(ArqcError::Wrong) if causes.is_empty() => {
             causes.push("the reported data gives another cryptogram".to_owned())
         }
-        _ => {}
+        Ok(()) => causes.extend(trace.and_then(|trace| why_not_from_card(request, trace))),
+        Err(ArqcError::Wrong) => {}
     }
     IssuerEvidence {
-        arqc: if arqc.is_ok() {
+        arqc: if causes.is_empty() {
             ArqcStatus::Valid
         } else {
             ArqcStatus::Invalid
@@ -54,6 +59,23 @@ pub fn evidence(
         request: Some(mask(request)),
         answer: answer.as_ref().map(mask),
         not_awaited: !is_awaited,
+    }
+}
+
+/// The issuer can only recompute a cryptogram. That does not show that the card gave it in this
+/// payment, or that it gave it as an ARQC.
+fn why_not_from_card(request: &Hex, trace: &Trace) -> Option<String> {
+    if trace.source != TraceSource::Probe || trace.gap.is_some() {
+        return None;
+    }
+    let reported = tlv::read(request).find(Tag::CRYPTOGRAM)?.hex();
+    let mut exchanges = trace.exchanges();
+    let Some(source) = exchanges.find(|one| one.cryptogram().as_ref() == Some(&reported)) else {
+        return Some("the card did not give this cryptogram in this payment".to_owned());
+    };
+    match source.given_cryptogram_type()? {
+        CryptogramType::Arqc => None,
+        other => Some(format!("the card's cryptogram is of the type {other}")),
     }
 }
 

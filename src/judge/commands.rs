@@ -3,12 +3,13 @@
 
 use super::{
     Judge, NoValue,
+    agreement::FIXED,
     card::in_command,
     in_order::{InOrder, unmet},
     matcher::Actual,
 };
 use crate::{
-    emv::apdu::{Apdu, Exchange, Instruction, NoFields},
+    emv::apdu::{Apdu, CryptogramType, Exchange, Instruction, NoFields, Trace},
     model::{
         Assertion, CardExpectations, CardField, Check, CheckResult, CommandExpectations,
         CommandField, CommandFit, Expected, FieldPath, Matcher, Reason, ReasonCode,
@@ -22,10 +23,15 @@ impl Judge {
         let commands = known
             .clone()
             .map(|known| Vec::from_iter(known.trace.exchanges()));
-        let doubt = known.ok().and_then(|known| known.doubt.clone());
-        let mut commands = InOrder::new(commands.as_deref().map_err(NoValue::clone), doubt);
+        let mut commands = InOrder::new(commands.as_deref().map_err(NoValue::clone), None);
         let mut checks = Vec::new();
         for (index, entry) in entries.iter().enumerate() {
+            if let Ok(known) = known {
+                commands.doubt = known
+                    .doubt
+                    .clone()
+                    .filter(|_| self.may_yet_come(entry, &known.trace));
+            }
             let pattern = entry.pattern();
             let is_meant = |one: &&Exchange| pattern.fit(&one.command_bytes()) == CommandFit::Yes;
             let noun = entry.command.map_or("such command", Instruction::name);
@@ -41,6 +47,28 @@ impl Judge {
             }
         }
         checks
+    }
+
+    /// Whether a command that fits the entry may be missing from the trace, or might have followed
+    /// it. No GENERATE AC follows a TC, and a later one cannot mend a wrong amount or date.
+    fn may_yet_come(&self, entry: &CommandExpectations, trace: &Trace) -> bool {
+        if entry.command != Some(Instruction::GenerateAc) || trace.gap.is_some() {
+            return true;
+        }
+        let is_fixed = |assertion: &Assertion| matches!(command_field(assertion), CommandField::Tag(tag) if FIXED.contains(&tag));
+        for exchange in trace
+            .exchanges()
+            .filter(|one| one.instruction == Instruction::GenerateAc)
+        {
+            let checks = self.check_command(Ok(exchange), entry.details().filter(is_fixed));
+            let has_wrong_value = checks
+                .iter()
+                .any(|check| check.has_failed() && check.actual.is_some());
+            if has_wrong_value || exchange.given_cryptogram_type() == Some(CryptogramType::Tc) {
+                return false;
+            }
+        }
+        true
     }
 
     pub(super) fn check_never(&self, expected: &CardExpectations, index: usize) -> Check {

@@ -1,4 +1,4 @@
-//! Detects a terminal that tells Switcloud one decision while its kernel reports another.
+//! Detects a terminal that gives two decisions for one payment.
 
 use crate::{
     emv::{
@@ -8,9 +8,14 @@ use crate::{
     model::{Reason, ReasonCode},
 };
 
-/// Returns why the payment cannot pass, if exactly one of the two decisions is an approval.
-pub fn find(report: &RawReport) -> Option<Reason> {
+/// Returns why the payment cannot pass, if the terminal changed its decision, or if it tells
+/// Switcloud one thing while its kernel reports another. `may_go_on` says that the terminal might
+/// yet have written further outcomes.
+pub fn find(report: &RawReport, may_go_on: bool) -> Option<Reason> {
     use OutcomeStatus::Approved;
+    if let Some(change) = &report.changed_decision {
+        return Some(ReasonCode::Contradiction.because(change));
+    }
     let stated = report.outcome_status.filter(|stated| stated.is_final())?;
     let statuses: Vec<_> = report
         .outcomes()
@@ -22,13 +27,15 @@ pub fn find(report: &RawReport) -> Option<Reason> {
         APPROVED => stated != Approved,
         DECLINED => stated == Approved,
         NOT_APPLICABLE => false,
+        _ if may_go_on => false,
         // After an online request the issuer decides, so any final status of the kernel may go with
         // an approval.
         _ => stated == Approved && statuses.iter().all(|status| status != ONLINE_REQUEST),
     };
     contradicts.then(|| {
         ReasonCode::Contradiction.because(format!(
-            "the terminal wrote the outcome_status {stated}, but its last outcome parameter set says {last}"
+            "the terminal wrote the outcome_status {stated}, \
+             but its last outcome parameter set says {last}"
         ))
     })
 }

@@ -54,6 +54,8 @@ pub struct Facts {
     /// Whether the probe may have caused the fault. If so, even a wrong status code is not held
     /// against the POI.
     pub probe_failed: bool,
+    /// Whether the terminal has approved or declined for good, and so is done with the card.
+    pub has_decided: bool,
     pub outcome_status: Result<OutcomeStatus, NoValue>,
     pub authorization: TlvSource,
     pub completion: TlvSource,
@@ -94,6 +96,7 @@ impl Facts {
             own_delay_ms: evidence.own_delay_ms.unwrap_or(0),
             unfinished: progress.unfinished.cloned(),
             probe_failed: progress.probe_failed,
+            has_decided: progress.has_decided,
             outcome_status: progress.outcome_status(),
             authorization: progress.part(Part::Authorization, contents.authorization),
             completion: progress.part(Part::Completion, contents.completion),
@@ -154,11 +157,11 @@ impl<'a> Progress<'a> {
             fault.is_some() && (evidence.probe_failed || !evidence.is_of_current_revision());
         let unfinished =
             fault.filter(|fault| probe_failed || fault.code != ReasonCode::Contradiction);
+        let unfinished = evidence.broken_off.as_ref().or(unfinished);
         let has_ended_with_decision = evidence.state == Some(PaymentState::Completed)
-            && matches!(
-                evidence.outcome_status,
-                Some(OutcomeStatus::Approved | OutcomeStatus::Declined)
-            );
+            && evidence
+                .outcome_status
+                .is_some_and(OutcomeStatus::is_decision);
         let status = authorization
             .last_outcome()
             .and_then(|outcome| STATUS.read(&outcome));
@@ -191,9 +194,12 @@ impl<'a> Progress<'a> {
     fn outcome_status(&self) -> Result<OutcomeStatus, NoValue> {
         let is_last_word = match self.evidence.outcome_status {
             None | Some(OutcomeStatus::Undefined) => false,
+            // No write may change a decision, so a refused one makes no difference.
+            Some(status) if status.is_decision() => true,
+            Some(_) if !self.evidence.out_of_date.is_empty() => false,
             Some(status) => status.is_final() || self.is_completed(),
         };
-        self.unless_open(is_last_word && self.evidence.out_of_date.is_empty())?;
+        self.unless_open(is_last_word)?;
         match (self.evidence.outcome_status, &self.evidence.refusal) {
             _ if self.evidence.state.is_none() => Err(NoValue::made_elsewhere()),
             (Some(OutcomeStatus::Undefined), _) => Err(NoValue::NotReported(

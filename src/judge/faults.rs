@@ -1,7 +1,7 @@
 //! Decides which of the things that went wrong in a payment is its fault.
 
 use super::{Observed, contradiction};
-use crate::model::{Reason, ReasonCode, Status};
+use crate::model::{PaymentState, Reason, ReasonCode, Status};
 
 /// What went wrong in a payment, by where the engine saw it.
 #[derive(Clone, Default)]
@@ -19,7 +19,17 @@ impl Faults {
     }
 }
 
-/// Returns the fault that may have caused the others, if there is any.
+/// Returns the contradiction in the terminal's report. It outranks the fault that broke the payment
+/// off, since a retry must not hide it.
+pub fn contradiction(observed: &Observed, has_broken_off: bool) -> Option<Reason> {
+    let may_go_on = has_broken_off && observed.state != Some(PaymentState::Completed);
+    contradiction::find(
+        &observed.report,
+        may_go_on || observed.unreplaced_refusal.is_some(),
+    )
+}
+
+/// Returns what broke the payment off: of several faults, the one that may have caused the others.
 pub fn rank(observed: &Observed) -> Option<Reason> {
     let unexpected_reply = observed
         .reply
@@ -36,11 +46,7 @@ pub fn rank(observed: &Observed) -> Option<Reason> {
         observed.faults.backend.clone(),
         unreplaced_refusal,
     ];
-    in_order
-        .into_iter()
-        .flatten()
-        .next()
-        .or_else(|| contradiction::find(&observed.report))
+    in_order.into_iter().flatten().next()
 }
 
 /// Returns `None` for a reply that says that all went well.

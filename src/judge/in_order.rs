@@ -15,14 +15,17 @@ pub struct InOrder<'a, T> {
     /// This is set if an item that could not be checked may have matched. A failure then proves
     /// nothing.
     unchecked_reason: Option<Reason>,
+    /// Why there may have been, or might yet have been, another item for the next entry.
+    pub doubt: Option<Reason>,
     unmatched: usize,
 }
 
 impl<'a, T> InOrder<'a, T> {
-    pub fn new(items: Result<&'a [T], NoValue>, unchecked_reason: Option<Reason>) -> Self {
+    pub fn new(items: Result<&'a [T], NoValue>, doubt: Option<Reason>) -> Self {
         Self {
             rest: items,
-            unchecked_reason,
+            unchecked_reason: None,
+            doubt,
             unmatched: 0,
         }
     }
@@ -69,9 +72,8 @@ impl<'a, T> InOrder<'a, T> {
                 "there is no further {noun}"
             ))))
         });
-        for check in &mut checks {
-            if let (CheckResult::Failed(_), Some(reason)) = (&check.result, &self.unchecked_reason)
-            {
+        if let Some(reason) = self.doubt.as_ref().or(self.unchecked_reason.as_ref()) {
+            for check in checks.iter_mut().filter(|check| check.has_failed()) {
                 check.result = CheckResult::Unchecked(reason.clone());
             }
         }

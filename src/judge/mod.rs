@@ -55,6 +55,11 @@ impl Judge {
         self.facts.fault.as_ref()
     }
 
+    /// Whether the terminal has approved or declined for good, even if a fault followed.
+    pub fn has_decided(&self) -> bool {
+        self.facts.has_decided
+    }
+
     pub fn check_all(&self, expectations: &Expectations) -> Vec<Check> {
         expectations
             .each()

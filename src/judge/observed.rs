@@ -57,9 +57,14 @@ impl Observed {
     /// Returns a judge for the payment, and its masked evidence.
     pub fn examine(&self, masking: Masking, card: &CardSecrets) -> (Judge, Evidence) {
         let parsed = Parsed::of(self);
+        let pin_blocks = self
+            .report
+            .pin_block
+            .iter()
+            .chain(&self.report.earlier_pin_blocks);
         let masker = Masker::with_card(
             masking,
-            self.report.pin_block.as_deref(),
+            pin_blocks.map(String::as_str),
             parsed.lists(),
             card,
         );
@@ -76,7 +81,13 @@ impl Observed {
     }
 
     fn evidence(&self, parsed: &Parsed<'_>, masker: &Masker) -> Evidence {
-        let fault = faults::rank(self);
+        let broken_off = faults::rank(self);
+        let probe_failed =
+            self.faults.probe.is_some() || (self.is_probe_silent && broken_off.is_some());
+        let (fault, broken_off) = match faults::contradiction(self, broken_off.is_some()) {
+            Some(contradiction) => (Some(contradiction), broken_off),
+            None => (broken_off, None),
+        };
         let mask = |reported: &ReportedTlv<'_>| reported.mask(masker);
         let is_trd_rewritten = parsed
             .trd
@@ -127,7 +138,8 @@ impl Observed {
             issuer: self
                 .has_issuer
                 .then(|| arqc::evidence(self.online_request.as_ref(), trace, masker)),
-            probe_failed: self.faults.probe.is_some() || (self.is_probe_silent && fault.is_some()),
+            probe_failed,
+            broken_off,
             refusal: self.refusal.clone(),
             out_of_date: out_of_date.unwrap_or_default(),
             notes: self.notes(parsed, fault.is_some()),

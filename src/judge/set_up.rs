@@ -2,7 +2,7 @@
 //! having met the case that the test is about.
 
 use crate::{
-    emv::apdu::{Instruction, TraceSource},
+    emv::apdu::{Exchange, Instruction, TraceSource},
     model::{
         ArqcStatus, Assertion, Card, CardField, Check, CheckResult, Evidence, Expectations,
         Expected, FieldPath, IssuerSettings, ReasonCode, Row, Test,
@@ -64,10 +64,10 @@ impl<'a> SetUp<'a> {
             return Vec::new();
         }
         let is_recorded = evidence.exchanges_source == Some(TraceSource::Probe);
-        if self.needs_exchange
-            && is_recorded
-            && evidence.exchanges.as_ref().is_some_and(Vec::is_empty)
-        {
+        let has_no_command = evidence
+            .trace()
+            .is_some_and(|trace| trace.exchanges().all(Exchange::is_unintelligible));
+        if self.needs_exchange && is_recorded && has_no_command {
             let why = "the terminal sent the card nothing; if that is meant, expect `never: [{command: SELECT}]`";
             return vec![unmet("card".to_owned(), "an exchange", why)];
         }

@@ -23,7 +23,7 @@ mod execute {
 }
 mod submit;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::{sync::Semaphore, time::timeout};
@@ -45,6 +45,8 @@ use crate::{
 use execute::closing;
 
 const PLANNED_AT_ONCE: usize = 3;
+/// How long a stopping daemon has to judge the payments that it no longer waits for.
+const JUDGING_WAIT: Duration = Duration::from_secs(1);
 
 pub struct Runs {
     store: Store,
@@ -120,10 +122,8 @@ impl Runs {
     pub async fn stop(&self) {
         self.stop.cancel();
         self.tasks.close();
-        if timeout(self.engine.lab.timeouts.stop.0, self.tasks.wait())
-            .await
-            .is_err()
-        {
+        let limit = self.engine.lab.timeouts.stop.0 + JUDGING_WAIT;
+        if timeout(limit, self.tasks.wait()).await.is_err() {
             tracing::warn!("no longer waiting for the payments in flight");
             self.abort.cancel();
             // If the store cannot write, the next start closes these runs.

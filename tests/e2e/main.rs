@@ -47,6 +47,7 @@ mod resuming;
 mod rig;
 mod runs;
 mod scripts;
+mod second_thoughts;
 mod service;
 mod settings;
 mod several_daemons;

@@ -142,6 +142,12 @@ impl Exchange {
         signed.or_else(|| self.elements.find(Tag::CRYPTOGRAM).map(Tlv::hex))
     }
 
+    /// Returns the type of the cryptogram that the card gave, by its cryptogram information data.
+    pub fn given_cryptogram_type(&self) -> Option<CryptogramType> {
+        let information = self.elements.find(Tag::CRYPTOGRAM_INFORMATION)?;
+        CryptogramType::of(*information.value.first()?)
+    }
+
     /// Returns the tags of the command and those of the response.
     pub fn lists(&self) -> impl Iterator<Item = &List> {
         self.fields.iter().chain([&self.elements])

@@ -53,8 +53,8 @@ const PIN_COMMANDS: [&str; 4] = ["00200080", "00200088", "84240001", "84240002"]
 const PIN_CHANGE: &str = "24";
 
 /// The most secret values that are searched for under other tags. A real payment has fewer than
-/// ten.
-const MAX_SECRETS: usize = 64;
+/// fifty, with each way of writing one.
+const MAX_SECRETS: usize = 256;
 
 /// What to hide.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -96,9 +96,9 @@ impl Masker {
     }
 
     /// Makes a masker that also knows the secrets of the payment's card.
-    pub fn with_card<'a>(
+    pub fn with_card<'a, 'b>(
         masking: Masking,
-        pin_block: Option<&str>,
+        pin_blocks: impl IntoIterator<Item = &'b str>,
         lists: impl IntoIterator<Item = &'a List>,
         card: &CardSecrets,
     ) -> Self {
@@ -108,11 +108,17 @@ impl Masker {
             pin_blocks: Vec::new(),
             pins: card.pins.clone(),
         };
-        if let Some(block) = pin_block {
+        for block in pin_blocks {
             masker.learn_pin(hex_digits(block));
         }
         for key in &card.keys {
-            masker.learn_secret(key.to_string());
+            // A key of two halves may be logged a half at a time.
+            for part in key.chunks(8) {
+                masker.learn_hex_secret(hex::encode_upper(part));
+            }
+        }
+        for pin in &card.pins {
+            masker.learn_pin(pin::format_2_block(pin));
         }
         for list in &card.lists {
             masker.learn_list(list);
@@ -181,8 +187,15 @@ impl Masker {
     fn learn_pin(&mut self, digits: String) {
         if !digits.is_empty() && self.pin_blocks.len() < MAX_SECRETS {
             self.pin_blocks.push(digits.clone());
-            self.learn_secret(digits);
+            self.learn_hex_secret(digits);
         }
+    }
+
+    /// Learns bytes that a terminal may also write out as hex in text.
+    fn learn_hex_secret(&mut self, digits: String) {
+        self.learn_secret(hex::encode_upper(&digits));
+        self.learn_secret(hex::encode_upper(digits.to_ascii_lowercase()));
+        self.learn_secret(digits);
     }
 
     fn learn_secret(&mut self, digits: String) {
@@ -192,7 +205,11 @@ impl Masker {
 
     fn learn_pan(&mut self, pan: &str) {
         let as_text = |digits: &str| digits.bytes().map(hex_of_character).collect();
-        self.add_replacement(as_text(pan), as_text(&mask_pan(pan)));
+        for separator in ["", " ", "-"] {
+            let printed = in_groups(pan, separator);
+            let masked = in_groups(&mask_pan(pan), separator);
+            self.add_replacement(as_text(&printed), as_text(&masked));
+        }
         self.add_replacement(pan.to_owned(), mask_pan(pan));
     }
 
@@ -341,6 +358,16 @@ fn pan_in(element: &Tlv) -> Option<String> {
         _ => return None,
     };
     (12..=19).contains(&pan.len()).then_some(pan)
+}
+
+/// Writes digits in groups of four, as on a receipt.
+fn in_groups(digits: &str, separator: &str) -> String {
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .chunks(4)
+        .map(String::from_utf8_lossy)
+        .collect();
+    groups.join(separator)
 }
 
 fn hex_of_character(character: u8) -> String {

@@ -32,6 +32,11 @@ fn is_plain_block(block: &[u8]) -> bool {
     pin.iter().all(u8::is_ascii_digit) && filler.iter().all(|digit| *digit == b'F')
 }
 
+/// Returns the clear PIN block of ISO 9564's format 2, in hex.
+pub fn format_2_block(pin: &str) -> String {
+    format!("2{:X}{pin:F<14}", pin.len())
+}
+
 /// Returns the clear PIN block of ISO 9564's format 0, in hex. `pan` has at least twelve digits.
 pub fn format_0_block(pin: &str, pan: &str) -> String {
     let number = |digits: &str| u64::from_str_radix(digits, 16).unwrap_or_default();

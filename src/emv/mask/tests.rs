@@ -240,3 +240,23 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_secret_is_hidden_however_a_proprietary_tag_writes_it() {
+    let key = "0123456789ABCDEFFEDCBA9876543210";
+    let card = CardSecrets {
+        lists: vec![tlv::read(&hex::decode(format!("5A08{PAN}")).unwrap())],
+        pins: vec!["1234".to_owned()],
+        keys: vec![key.parse().unwrap()],
+    };
+    let masker = Masker::with_card(Masking::Full, ["1A2B3C4D5E6F7081"], [], &card);
+    let masked = |digits: &str| masker.value(Tag(0xDF02), digits);
+    for text in ["241234FFFFFFFFFF", "1a2b3c4d5e6f7081", key] {
+        assert_eq!(masked(&hex::encode_upper(text)), "**".repeat(text.len()));
+    }
+    assert_eq!(masked(&key[16..]), "*".repeat(16));
+    assert_eq!(
+        masked(&hex::encode_upper("5413 3300 8902 0011")),
+        "35343133203333****20********2030303131"
+    );
+}

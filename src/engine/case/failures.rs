@@ -19,8 +19,8 @@ pub struct CaseFailures {
     first_waived: Option<(NodeId, Reason)>,
     /// The first false step that no waiver covers. A join may not have ended the case for it yet.
     first_unwaived: Option<(NodeId, Reason)>,
-    /// The first payment in which something that the script set up did not happen.
-    unmet_set_up: Option<(NodeId, Reason)>,
+    /// The first payment that had a fault, or in which something that was set up did not happen.
+    first_obstacle: Option<(NodeId, Reason)>,
     /// Whether a false step had a fault, or a check that could not be made.
     is_in_doubt: bool,
 }
@@ -72,10 +72,11 @@ impl CaseRun<'_> {
     /// CONCLUSIVE.
     pub(super) fn keep_from_passing(&self, thread: &ThreadState, node: NodeId, reason: &Reason) {
         if !thread.lost.is_cancelled() {
-            self.failures
-                .lock()
-                .unmet_set_up
+            let mut failures = self.failures.lock();
+            failures
+                .first_obstacle
                 .get_or_insert((node, reason.clone()));
+            failures.is_in_doubt = true;
         }
     }
 
@@ -97,7 +98,7 @@ impl CaseRun<'_> {
                     Some(ReasonCode::NotChecked.because(SKIPS_CHECKS)),
                 )
             }
-            CaseEnding::Verdict(_, Verdict::Pass, _) => match noted.unmet_set_up.take() {
+            CaseEnding::Verdict(_, Verdict::Pass, _) => match noted.first_obstacle.take() {
                 Some((node, reason)) => self.ending(node, Verdict::NonConclusive, reason),
                 None => ending,
             },

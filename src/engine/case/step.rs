@@ -38,10 +38,21 @@ impl CaseRun<'_> {
         // A run that checks nothing must still choose its branches.
         let is_checked = has_alternative || !self.benches.context.options.skips_checks;
         let mut fault = None;
+        let mut is_cut_short = false;
         for (index, item) in step.items.iter().enumerate() {
             let done = match item {
-                Item::Pay(_) if fault.is_some() => break,
+                Item::Pay(_) if fault.is_some() => {
+                    is_cut_short = true;
+                    break;
+                }
                 Item::Pay(pay) => {
+                    if let Some(earlier) = thread
+                        .latest
+                        .as_ref()
+                        .and_then(|latest| latest.judge.fault())
+                    {
+                        return Err(earlier.clone());
+                    }
                     let Some(outcome) = self.pay(pay, step, &step.items[index..], thread).await?
                     else {
                         return Ok(NodeOutcome::Stopped);
@@ -70,12 +81,16 @@ impl CaseRun<'_> {
         } else {
             Ok(NodeOutcome::True)
         };
-        match (fault, outcome) {
-            // A wrong answer fails the case, whatever came after it. But a broken payment chooses
-            // no branch.
-            (Some(_), outcome @ Ok(NodeOutcome::False(_))) if !has_alternative => outcome,
-            (Some(fault), _) => Err(fault),
-            (None, outcome) => outcome,
+        let Some(fault) = fault else { return outcome };
+        match outcome {
+            // A wrong answer fails the case, whatever came after it.
+            Ok(NodeOutcome::False(_)) if !has_alternative => outcome,
+            // The terminal's decision may yet lead to a `Fail`, but the thread pays no more.
+            Ok(_) if !is_cut_short && latest(thread)?.judge.has_decided() => {
+                self.keep_from_passing(thread, id, &fault);
+                outcome
+            }
+            _ => Err(fault),
         }
     }
 

@@ -55,7 +55,7 @@ fn damaged_trace(which: prop::sample::Index, damage: (Damage, prop::sample::Inde
     let mut exchanges = recorded(&PAYMENT).into_exchanges();
     let which = which.index(exchanges.len() * 2);
     let exchange = &mut exchanges[which / 2];
-    let bytes = if which % 2 == 0 {
+    let bytes = if which.is_multiple_of(2) {
         &mut exchange.command
     } else {
         exchange.response.as_mut().unwrap()

@@ -61,3 +61,12 @@ fn an_issuer_must_be_asked_unless_the_test_allows_otherwise() {
         );
     }
 }
+
+#[test]
+fn bytes_that_are_no_command_do_not_count_as_using_the_card() {
+    let evidence = evidence(&with_trace(&[("FFFF", "6700")], APPROVED));
+    assert_eq!(
+        unmet("{card: contact-sda, payments: [{}]}", 0, &evidence),
+        "card"
+    );
+}

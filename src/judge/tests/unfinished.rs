@@ -128,8 +128,6 @@ fn a_wrong_status_code_before_a_time_out_still_fails_when_it_is_rejudged() {
 fn the_fault_that_may_have_caused_the_others_is_the_payments() {
     let mut observed = reported(APPROVED, &[]);
     let code = |observed: &Observed| judge(observed).fault().map(|fault| fault.code);
-    observed.report.outcome_status = Some(OutcomeStatus::Declined);
-    assert_eq!(code(&observed), Some(ReasonCode::Contradiction));
     observed.unreplaced_refusal = Some(UnreplacedRefusal {
         why: String::new(),
         fields: [].into(),
@@ -141,4 +139,46 @@ fn the_fault_that_may_have_caused_the_others_is_the_payments() {
     assert_eq!(code(&observed), Some(ReasonCode::DeviceError));
     observed.faults.probe = Some(ReasonCode::Alert.because(""));
     assert_eq!(code(&observed), Some(ReasonCode::Alert));
+}
+
+#[test]
+fn a_fault_does_not_hide_a_contradiction() {
+    let mut observed = timed_out(reported(APPROVED, &[]));
+    observed.report.outcome_status = Some(OutcomeStatus::Declined);
+    assert_eq!(
+        judge(&observed).fault().unwrap().code,
+        ReasonCode::Contradiction
+    );
+    let of_completion = "completion: {data_record: {tags_present: 5A}}";
+    assert_eq!(results(&observed, of_completion), "timeout");
+    assert_eq!(rejudged(&observed, of_completion), "timeout");
+}
+
+#[test]
+fn a_refused_write_does_not_undo_a_decision() {
+    let mut observed = reported(APPROVED, &[]);
+    observed.report.outcome_status = Some(OutcomeStatus::Approved);
+    observed.unreplaced_refusal = Some(UnreplacedRefusal {
+        why: String::new(),
+        fields: [ReportField::OutcomeStatus].into(),
+    });
+    assert_eq!(results(&observed, "outcome_status: DECLINED"), "failed");
+}
+
+#[test]
+fn a_generate_ac_that_no_later_one_can_mend_fails() {
+    let arqc = (
+        "80AE80000F 000000001500 0000008000 11223344 00",
+        "800E 80 0001 A1A2A3A4A5A6A7A8 060112 9000",
+    );
+    for (last, entry, expected) in [
+        (GENERATE_AC, "cryptogram: AAC", "held failed"),
+        (arqc, "cryptogram: AAC", "held timeout"),
+        (arqc, "tags: {9F02: '000000009900'}", "held failed"),
+        (arqc, "tags: {95: '0000000000'}", "held timeout"),
+    ] {
+        let observed = timed_out(with_trace(&[SELECT, START, READ, last], ONLINE_REQUEST));
+        let yaml = format!("card: {{sequence: [{{command: GENERATE AC, {entry}}}]}}");
+        assert_eq!(results(&observed, &yaml), expected, "{entry}");
+    }
 }

@@ -84,6 +84,9 @@ pub struct Evidence {
     /// What kept the payment from its end. The rest is then not the terminal's last word.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Reason>,
+    /// What kept the payment from its end, if `fault` is a contradiction.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broken_off: Option<Reason>,
     /// Whether the probe may have caused the fault. Nothing is then held against the terminal.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub probe_failed: bool,

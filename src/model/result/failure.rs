@@ -11,7 +11,7 @@ pub struct Failure {
     /// From 1. A script's payments count in the order written, whether or not they were made.
     pub payment: u32,
     pub field: String,
-    /// `nothing` if the terminal reported no value.
+    /// `nothing` if the value is absent. `not reported` if what would hold it is missing or broken.
     pub actual: String,
 }
 
@@ -23,14 +23,16 @@ impl Failure {
     pub fn among(checks: &[Check], payment: u32) -> Vec<Self> {
         let mut failures = Vec::new();
         for check in checks {
-            if matches!(check.result, CheckResult::Failed(_)) {
-                let actual = check.actual.as_deref().unwrap_or("nothing").to_owned();
-                failures.push(Self {
-                    payment,
-                    field: check.field.clone(),
-                    actual,
-                });
-            }
+            let without_value = match check.result {
+                CheckResult::Failed(None) => "nothing",
+                CheckResult::Failed(Some(_)) => "not reported",
+                CheckResult::Held | CheckResult::Unchecked(_) => continue,
+            };
+            failures.push(Self {
+                payment,
+                field: check.field.clone(),
+                actual: check.actual.as_deref().unwrap_or(without_value).to_owned(),
+            });
         }
         failures
     }

@@ -103,14 +103,26 @@ impl Store {
     }
 
     /// The latest run with this `NAME=VALUE` that has all its tests, and all the results that it
-    /// was to carry over.
+    /// was to carry over. A resumption counts as being as old as the run that gave it the label.
     pub async fn latest_whole_run(&self, label: &str) -> Result<Option<Run>> {
+        let whole = "NOT is_partial AND carried >= to_carry";
         let query = select_runs()
+            .then(whole)
             .with(
-                "NOT is_partial AND carried >= to_carry AND id IN (SELECT run_id FROM labels WHERE label = ",
+                " AND id IN (WITH RECURSIVE
+                labelled (id) AS (SELECT run_id FROM labels WHERE label = ",
                 label,
             )
-            .then(") ORDER BY id DESC LIMIT 1");
+            .then(
+                "), night (id) AS (
+                    SELECT max(id) FROM labelled JOIN runs USING (id) WHERE NOT is_deleted
+                        AND (resume_of IS NULL OR resume_of NOT IN (SELECT id FROM labelled)) AND ",
+            )
+            .then(whole)
+            .then(
+                " UNION SELECT runs.id FROM night JOIN runs ON resume_of = night.id)
+                SELECT id FROM night) ORDER BY id DESC LIMIT 1",
+            );
         Ok(self.read_runs(query).await?.pop())
     }
 

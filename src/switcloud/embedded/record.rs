@@ -7,11 +7,19 @@ use uuid::Uuid;
 
 use super::refused_writes::RefusedWrites;
 use crate::{
-    emv::{Hex, Log, RawReport, Tag, apdu::CryptogramType, outcome::OutcomeStatus, tlv},
+    emv::{
+        Hex, Log, RawReport, Tag,
+        apdu::CryptogramType,
+        outcome::{APPROVED, DECLINED, OutcomeStatus, STATUS},
+        tlv,
+    },
     issuer::{Authorization, Issuer},
     model::PaymentState,
     switcloud::{Stage, progress::needs_issuer},
 };
+
+/// A cardholder has three tries, so this is enough for any real payment.
+const MAX_EARLIER_PIN_BLOCKS: usize = 8;
 
 pub(super) struct PaymentRecord {
     pub id: Uuid,
@@ -59,21 +67,68 @@ pub(super) type LogUpdate = BTreeMap<Log, Option<NonEmptyText>>;
 
 impl PaymentRecord {
     pub fn update(&mut self, update: PaymentUpdate) {
-        self.state = update.state.unwrap_or(self.state);
-        let ends_payment = self.state == PaymentState::Completed
-            || update.completion.is_some()
+        let ends_payment = update.completion.is_some()
             || update.outcome_status.is_some_and(OutcomeStatus::is_final);
-        self.report.outcome_status = update.outcome_status.or(self.report.outcome_status);
+        let earlier_decisions = self.decisions();
+        self.write_fields(update);
+        for (earlier, now) in earlier_decisions.iter().zip(self.decisions()) {
+            if let Some(earlier) = earlier
+                && Some(earlier) != now.as_ref()
+            {
+                let change = format!("the terminal wrote {earlier}, and then changed it");
+                self.report.changed_decision.get_or_insert(change);
+            }
+        }
+        let has_decided = earlier_decisions.iter().any(Option::is_some);
+        self.consult_issuer(ends_payment || has_decided || self.state == PaymentState::Completed);
+    }
+
+    fn write_fields(&mut self, update: PaymentUpdate) {
+        let report = &mut self.report;
+        self.state = update.state.unwrap_or(self.state);
+        // A POI that writes its whole copy of the payment may still have UNDEFINED in it.
+        let stated = update
+            .outcome_status
+            .filter(|status| *status != OutcomeStatus::Undefined);
+        report.outcome_status = stated.or(report.outcome_status).or(update.outcome_status);
+        if let Some(NonEmptyText(new)) = &update.pin_block
+            && report.earlier_pin_blocks.len() < MAX_EARLIER_PIN_BLOCKS
+        {
+            let replaced = report.pin_block.take_if(|old| old != new);
+            report.earlier_pin_blocks.extend(replaced);
+        }
         for (field, text) in [
-            (&mut self.report.trd, update.trd),
-            (&mut self.report.authorization, update.authorization),
-            (&mut self.report.completion, update.completion),
-            (&mut self.report.pin_block, update.pin_block),
+            (&mut report.trd, update.trd),
+            (&mut report.authorization, update.authorization),
+            (&mut report.completion, update.completion),
+            (&mut report.pin_block, update.pin_block),
         ] {
             if let Some(NonEmptyText(text)) = text {
                 *field = Some(text);
             }
         }
+    }
+
+    /// Describes the approval or the decline in `outcome_status`, and that in the kernel's last
+    /// outcome.
+    fn decisions(&self) -> [Option<String>; 2] {
+        let stated = self
+            .report
+            .outcome_status
+            .filter(|status| status.is_decision());
+        let of_kernel = self
+            .report
+            .outcomes()
+            .last()
+            .and_then(|outcome| STATUS.read(outcome));
+        let of_kernel = of_kernel.filter(|status| status == APPROVED || status == DECLINED);
+        [
+            stated.map(|status| format!("the outcome_status {status}")),
+            of_kernel.map(|status| format!("the outcome {status}")),
+        ]
+    }
+
+    fn consult_issuer(&mut self, has_ended: bool) {
         if self
             .online_request
             .as_ref()
@@ -84,14 +139,14 @@ impl PaymentRecord {
         if let Some(mut request) = self.ask_issuer() {
             request.is_awaited = match &self.online_request {
                 Some(earlier) if request.repeats(earlier) => earlier.is_awaited,
-                _ => !ends_payment,
+                _ => !has_ended,
             };
             self.online_request = Some(request);
         }
     }
 
     /// Returns `None` unless the authorization is a request to the issuer. One with a TC or an AAC
-    /// is not, even if it replaces a request.
+    /// is a request only if its outcome says so, and never if it replaces one.
     fn ask_issuer(&self) -> Option<Authorization> {
         let issuer = self.issuer.as_ref()?;
         let report = tlv::read(
@@ -106,7 +161,10 @@ impl PaymentRecord {
             .find(Tag::CRYPTOGRAM_INFORMATION)
             .and_then(|element| element.value.first())
         {
-            Some(information) => CryptogramType::of(*information) == Some(CryptogramType::Arqc),
+            Some(information) if CryptogramType::of(*information) == Some(CryptogramType::Arqc) => {
+                true
+            }
+            Some(_) => self.online_request.is_none() && needs_issuer(&self.report),
             None => self.state == PaymentState::Requested || needs_issuer(&self.report),
         };
         is_request.then(|| issuer.authorize(&report))

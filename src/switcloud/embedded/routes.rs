@@ -69,8 +69,9 @@ async fn log_refusals(request: Request, next: Next) -> Response {
         .await
         .unwrap_or_else(|_| StatusCode::REQUEST_TIMEOUT.into_response());
     if !response.status().is_success() && REFUSALS.allows() {
-        let (path, status) = (excerpt(uri.path(), 200), response.status().as_u16());
-        tracing::warn!(%method, path = &*path, status, "the embedded Switcloud did not serve a request");
+        let path = mask_device_text(&excerpt(uri.path(), 200));
+        let status = response.status().as_u16();
+        tracing::warn!(%method, path, status, "the embedded Switcloud did not serve a request");
     }
     response
 }

@@ -57,7 +57,7 @@ impl PaymentResource {
             authorization: self.authorization.clone(),
             completion: self.completion.clone(),
             pin_block: self.pin_block.clone(),
-            logs: BTreeMap::new(),
+            ..RawReport::default()
         }
     }
 }
