@@ -23,7 +23,9 @@ pub async fn measure() {
     stream.set_nodelay(true).unwrap();
     let mut link = Device::Tcp(stream);
 
-    let (mut ready, mut whole, mut plain) = (Vec::new(), Vec::new(), Vec::new());
+    let mut ready = Vec::new();
+    let mut whole = Vec::new();
+    let mut plain = Vec::new();
     for _ in 0..sized(1000) {
         let start = Instant::now();
         ask(&mut link, 1003, json!({"vcard_data": "contactless-k2"})).await;

@@ -15,9 +15,11 @@ use crate::rig::{Process, json};
 pub const ROLE: &str = "be-the-device";
 
 /// An approval with a data record, as a kernel would report it.
-const AUTHORIZATION: &str = "DF81290810F0F000B0F0FF00FF81060ADF8115060000000000FFDF81160D0300000013656E000000000000\
-    FF8105419F02060000000005005F2A0209789A032612269C01008407A00000000410105A085413330089020011820219809F2701409F2608EA30485B2813898D\
-    9F36020001";
+const AUTHORIZATION: &str = "DF81290810F0F000B0F0FF00\
+    FF81060ADF8115060000000000FF\
+    DF81160D0300000013656E000000000000\
+    FF8105419F02060000000005005F2A0209789A032612269C01008407A0000000041010\
+    5A085413330089020011820219809F2701409F2608EA30485B2813898D9F36020001";
 
 fn start(arguments: &[&str]) -> Process {
     Process::start(
@@ -72,10 +74,8 @@ pub async fn play(arguments: &[String]) {
 }
 
 async fn listen(connections: usize) {
-    let (listener, mut served) = (
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-        JoinSet::new(),
-    );
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut served = JoinSet::new();
     println!("{}", listener.local_addr().unwrap());
     for _ in 0..connections {
         let stream = listener.accept().await.unwrap().0;
@@ -88,11 +88,9 @@ async fn listen(connections: usize) {
         });
     }
     let times = served.join_all().await.concat();
-    println!(
-        "{} {}",
-        times.len(),
-        (*times.iter().max().unwrap() - *times.iter().min().unwrap()).as_secs_f64()
-    );
+    let first = *times.iter().min().unwrap();
+    let last = *times.iter().max().unwrap();
+    println!("{} {}", times.len(), (last - first).as_secs_f64());
 }
 
 async fn connect(address: String, id: String) {
@@ -137,26 +135,28 @@ pub fn frame(json: &str) -> Vec<u8> {
 /// A payment that has an ID is fetched from Switcloud and completed there.
 async fn serve(stream: TcpStream, id: &str, mut on_payment: impl FnMut()) -> io::Result<()> {
     stream.set_nodelay(true)?;
-    let (mut stream, mut header) = (BufReader::with_capacity(1024, stream), [0; 12]);
-    let (mut credentials, mut switcloud) = (None, None);
+    let mut stream = BufReader::with_capacity(1024, stream);
+    let mut header = [0; 12];
+    let mut credentials = None;
+    let mut switcloud = None;
     loop {
         stream.read_exact(&mut header).await?;
         let mut body = vec![0; u32::from_be_bytes(*header.last_chunk().unwrap()) as usize];
         stream.read_exact(&mut body).await?;
         let Request {
-            header: Header {
-                xid: Some(xid),
-                mid,
-            },
+            header: Header { xid, mid },
             payload,
-        } = serde_json::from_slice(&body)?
-        else {
+        } = serde_json::from_slice(&body)?;
+        let Some(xid) = xid else {
             return Ok(());
         };
         let mut more = String::new();
         match (mid, &payload.payment_id) {
             (1001, _) => more = format!(r#","poi_id":"{id}""#),
-            (1002, _) => (credentials, switcloud) = (Some(payload), None),
+            (1002, _) => {
+                credentials = Some(payload);
+                switcloud = None;
+            }
             (_, None) => on_payment(),
             (_, Some(payment)) => {
                 if let Some(credentials) = credentials.take() {
@@ -186,13 +186,8 @@ impl Switcloud {
         struct Granted {
             access_token: String,
         }
-        let stream = TcpStream::connect(
-            credentials
-                .switcloud_url
-                .unwrap()
-                .trim_start_matches("http://"),
-        )
-        .await?;
+        let url = credentials.switcloud_url.unwrap();
+        let stream = TcpStream::connect(url.trim_start_matches("http://")).await?;
         stream.set_nodelay(true)?;
         let result = json!({"state": "COMPLETED", "authorization": AUTHORIZATION}).to_string();
         let mut this = Self {
@@ -218,12 +213,10 @@ impl Switcloud {
     async fn pay(&mut self, id: &str) -> io::Result<()> {
         self.call(&format!("GET /api/payment/payments/{id}"), "")
             .await?;
-        self.call(
-            &format!("PUT /api/payment/payments/{id}"),
-            &self.result.clone(),
-        )
-        .await
-        .map(drop)
+        let result = self.result.clone();
+        self.call(&format!("PUT /api/payment/payments/{id}"), &result)
+            .await?;
+        Ok(())
     }
 
     async fn call(&mut self, line: &str, body: &str) -> io::Result<Vec<u8>> {
@@ -239,6 +232,7 @@ impl Switcloud {
             .lines()
             .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
         let mut body = vec![0; length.ok_or(io::ErrorKind::UnexpectedEof)?];
-        self.stream.read_exact(&mut body).await.map(|_| body)
+        self.stream.read_exact(&mut body).await?;
+        Ok(body)
     }
 }

@@ -1,8 +1,10 @@
 //! The least that any tool must do to have each payment on disk before it is sent.
 
 use std::{
+    fs::File,
     io::{Read, Write},
     net::TcpStream,
+    os::unix::fs::FileExt,
 };
 
 use crate::{
@@ -10,21 +12,17 @@ use crate::{
     rig::Folder,
 };
 
-/// One durable commit and one round trip for each payment.
+/// One durable write and one round trip for each payment.
 pub async fn rate(payments: usize) -> f64 {
-    let (device, folder) = (Listening::start(1).await, Folder::new());
-    let database = rusqlite::Connection::open(folder.path("floor.db")).unwrap();
-    database
-        .execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE payments (request TEXT)",
-        )
-        .unwrap();
-    let mut insert = database.prepare("INSERT INTO payments VALUES (?)").unwrap();
+    let device = Listening::start(1).await;
+    let folder = Folder::new();
+    let record = File::create(folder.path("floor")).unwrap();
     let mut stream = TcpStream::connect(&device.address).unwrap();
     stream.set_nodelay(true).unwrap();
     for xid in 1..=payments {
         let request = format!(r#"{{"header":{{"xid":{xid},"mid":1003}},"payload":{{}}}}"#);
-        insert.execute([&request]).unwrap();
+        record.write_all_at(request.as_bytes(), 0).unwrap();
+        record.sync_data().unwrap();
         stream.write_all(&frame(&request)).unwrap();
         assert!(stream.read(&mut [0; 256]).unwrap() > 12);
     }

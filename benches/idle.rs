@@ -22,25 +22,21 @@ pub async fn measure() {
         [&daemon.poi, &daemon.probe].map(|address| device::connecting(address, "b", benches));
     all_paired(&daemon, benches).await;
 
-    let (mut memory, mut cpu, mut pairing) = (Vec::new(), Vec::new(), Vec::new());
+    let mut memory = Vec::new();
+    let mut cpu = Vec::new();
+    let mut pairing = Vec::new();
     for _ in 0..repeats() {
         daemon.process.signal("KILL").await;
         daemon.process.end().await;
         let start = Instant::now();
-        daemon.process = Process::start(
-            daemon
-                .folder
-                .command(&["serve"])
-                .envs(Daemon::listen(addresses.each_ref().map(String::as_str))),
-        );
+        let listen = Daemon::listen(addresses.each_ref().map(String::as_str));
+        daemon.process = Process::start(daemon.folder.command(&["serve"]).envs(listen));
         daemon.process.stderr.line_with("ready").await;
         all_paired(&daemon, benches).await;
         pairing.push(millis(start.elapsed()));
 
-        let (usage, watch) = (
-            Usage::of(&daemon.process),
-            Duration::from_millis(sized(15_000) as u64),
-        );
+        let usage = Usage::of(&daemon.process);
+        let watch = Duration::from_millis(sized(15_000) as u64);
         let before = usage.cpu_seconds();
         tokio::time::sleep(watch).await;
         cpu.push(100.0 * (usage.cpu_seconds() - before) / watch.as_secs_f64());
@@ -56,20 +52,23 @@ pub async fn measure() {
 }
 
 async fn all_paired(daemon: &Daemon, benches: usize) {
-    let paired = async || {
-        let (mut paired, mut after) = (0, String::new());
-        (daemon.get("status").await["benches"]["idle"] == benches).then_some(())?;
-        while paired < benches {
-            let page = daemon.items(&format!("benches?limit=1000{after}")).await;
-            page.iter()
-                .all(|bench| bench["probe"].is_object())
-                .then_some(())?;
-            (paired, after) = (
-                paired + page.len(),
-                format!("&after={}", text(&page.last()?["poi_id"])),
-            );
+    until("every bench", async || count_paired(daemon, benches).await).await;
+}
+
+/// Returns `None` unless every bench is idle and has its probe.
+async fn count_paired(daemon: &Daemon, benches: usize) -> Option<usize> {
+    if daemon.get("status").await["benches"]["idle"] != benches {
+        return None;
+    }
+    let mut paired = 0;
+    let mut after = String::new();
+    while paired < benches {
+        let page = daemon.items(&format!("benches?limit=1000{after}")).await;
+        if !page.iter().all(|bench| bench["probe"].is_object()) {
+            return None;
         }
-        Some(())
-    };
-    until("every bench", paired).await;
+        paired += page.len();
+        after = format!("&after={}", text(&page.last()?["poi_id"]));
+    }
+    Some(paired)
 }

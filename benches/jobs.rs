@@ -23,8 +23,8 @@ pub async fn measure() {
         queued_runs,
     )
     .await;
-    at_two_sizes("tags, recorded and compared", 200_000, "", distinct_tags).await;
-    at_two_sizes("signals, and a tenth as many expected", 10_000, "", signals).await;
+    at_two_sizes("tags, recorded and compared", 9_000, "", distinct_tags).await;
+    at_two_sizes("signals, and a tenth as many expected", 5_000, "", signals).await;
     at_two_sizes("tests that share a scope of 57 KB", 5_000, "", shared_scope).await;
     at_two_sizes("tests of 1,000 empty payments", 1_000, "", empty_payments).await;
     at_two_sizes("zeros in a request", 8_000_000, "", zeros).await;
@@ -44,32 +44,20 @@ async fn at_two_sizes(name: &str, size: usize, settings: &str, job: impl AsyncFn
     for size in [sized(size / 10), sized(size)] {
         let cap = format!("ulimit -d {}", CAP_MIB << 10);
         let daemon = Daemon::after(&["sh"], &cap, Folder::with_example(settings).await).await;
-        let (start, asking) = (
-            Instant::now(),
-            tokio::sync::watch::Sender::new(Duration::ZERO),
-        );
-        let (slowest, url) = (asking.subscribe(), format!("http://{}/health", daemon.api));
+        let start = Instant::now();
+        let asking = tokio::sync::watch::Sender::new(Duration::ZERO);
+        let slowest = asking.subscribe();
+        let url = format!("http://{}/health", daemon.api);
         // This has a thread of its own, so that making the job's input does not count as a slow
         // answer.
-        let asker = std::thread::spawn(move || {
-            let client = reqwest::blocking::Client::builder()
-                .no_proxy()
-                .tls_certs_only([])
-                .build()
-                .unwrap();
-            while !asking.is_closed() {
-                let start = Instant::now();
-                client.get(&url).send().unwrap().error_for_status().unwrap();
-                asking.send_modify(|slowest| *slowest = start.elapsed().max(*slowest));
-                std::thread::sleep(Duration::from_millis(10));
-            }
-        });
+        let asker = std::thread::spawn(move || ask_again_and_again(&url, &asking));
         job(&daemon, size).await;
         println!(
-            "  {size:>7} {name:42} {:>6.0} ms, at most {:>3.0} MiB, store {:>4.1} MiB, /health within {:.0} ms",
+            "  {size:>7} {name:42} {:>6.0} ms, at most {:>3.0} MiB, store {:>4.1} MiB, /health \
+             within {:.0} ms",
             millis(start.elapsed()),
             daemon.process.memory("VmHWM"),
-            daemon.folder.store_size() as f64 / MIB,
+            daemon.folder.store_size().await as f64 / MIB,
             millis(*slowest.borrow()),
         );
         drop(slowest);
@@ -77,8 +65,24 @@ async fn at_two_sizes(name: &str, size: usize, settings: &str, job: impl AsyncFn
     }
 }
 
+/// Keeps the time of the slowest answer in `slowest`, until nobody watches that.
+fn ask_again_and_again(url: &str, slowest: &tokio::sync::watch::Sender<Duration>) {
+    let client = reqwest::blocking::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .build()
+        .unwrap();
+    while !slowest.is_closed() {
+        let start = Instant::now();
+        client.get(url).send().unwrap().error_for_status().unwrap();
+        slowest.send_modify(|slowest| *slowest = start.elapsed().max(*slowest));
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
 async fn queued_runs(daemon: &Daemon, runs: usize) {
-    let (client, request) = (http(), with(approvals(1), "pool", "all"));
+    let client = http();
+    let request = with(approvals(1), "pool", "all");
     for _ in 0..runs {
         let post = client
             .post(format!("http://{}/api/v1/runs", daemon.api))
@@ -94,10 +98,8 @@ async fn run_writing(
     request: Value,
     write: impl Fn(usize) -> (Value, String),
 ) -> String {
-    let (mut poi, count) = (
-        Device::poi(daemon).await,
-        request["tests"].as_array().unwrap().len(),
-    );
+    let mut poi = Device::poi(daemon).await;
+    let count = request["tests"].as_array().unwrap().len();
     let run = daemon.submit(request).await;
     let switcloud = poi.log_in().await;
     for index in 0..count {
@@ -139,8 +141,8 @@ async fn distinct_tags(daemon: &Daemon, tags: usize) {
         format!("/api/v1/runs/{before}/recording"),
         format!("/api/v1/runs/{before}/diff/{after}"),
     ];
-    let [_, diff] =
-        <[_; 2]>::try_from(join_all(paths.iter().map(|path| daemon.text(path))).await).unwrap();
+    let answers = join_all(paths.iter().map(|path| daemon.text(path))).await;
+    let diff = &answers[1];
     assert!(diff.len() > 20 * tags);
 }
 
@@ -195,27 +197,13 @@ async fn long_traces(daemon: &Daemon, tests: usize) {
     // Otherwise only the digest of a trace is stored.
     let request = with(approvals(tests), "keep_card_data", true);
     let run = run_writing(daemon, request, |test| (logs(test), String::new())).await;
-    let report = || {
-        daemon
-            .request(
-                Method::GET,
-                &format!("/api/v1/runs/{run}/report?format=json"),
-            )
-            .send()
-    };
-    let stalled = join_all((0..40).map(|_| report())).await;
-    assert!(
-        stalled
-            .iter()
-            .all(|report| report.as_ref().unwrap().status().is_success())
-    );
-    assert!(
-        daemon
-            .text(&format!("/api/v1/runs/{run}/tests?limit=1000"))
-            .await
-            .len()
-            > 288_000 * tests
-    );
+    let path = format!("/api/v1/runs/{run}/report?format=json");
+    let stalled = join_all((0..40).map(|_| daemon.request(Method::GET, &path).send())).await;
+    for report in &stalled {
+        assert!(report.as_ref().unwrap().status().is_success());
+    }
+    let path = format!("/api/v1/runs/{run}/tests?limit=1000");
+    assert!(daemon.text(&path).await.len() > 288_000 * tests);
 }
 
 async fn misspelt_names(daemon: &Daemon, names: usize) {

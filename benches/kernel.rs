@@ -14,9 +14,10 @@ use crate::{
 /// The four tests of the card example, again and again, on a pool of 20 benches.
 pub async fn measure() {
     let mut build = Command::new(env!("CARGO"));
-    build
-        .args(["build", "--quiet", "--example", "emv-poi"])
-        .args((!cfg!(debug_assertions)).then_some("--release"));
+    build.args(["build", "--quiet", "--example", "emv-poi"]);
+    if !cfg!(debug_assertions) {
+        build.arg("--release");
+    }
     assert!(build.status().await.unwrap().success());
 
     let daemon = Daemon::with(&pool_of(sized(20))).await;
@@ -40,7 +41,8 @@ pub async fn measure() {
         let probe = Probe::start_as(&daemon, &id).await;
         benches.push((probe.start_kernel(&daemon, &id, &[]).await, probe));
     }
-    let (tests, mut rates) = (4 * sized(500), Vec::new());
+    let tests = 4 * sized(500);
+    let mut rates = Vec::new();
     for _ in 0..repeats() {
         let start = Instant::now();
         let run = daemon
@@ -76,7 +78,7 @@ pub async fn measure() {
             cpu(processes),
         );
     }
-    let each = daemon.folder.store_size() as f64 / (repeats() * tests) as f64;
+    let each = daemon.folder.store_size().await as f64 / (repeats() * tests) as f64;
     summary(
         "disk for a test with its exchanges",
         "KiB",

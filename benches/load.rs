@@ -23,7 +23,10 @@ impl Work {
                 "outcome_parameter_set": {"status": "APPROVED", "cvm": "NO CVM", "start": "N/A"},
                 "error_indication": {"l2": "OK"},
                 "user_interface_request_data": {"message_identifier": "APPROVED"},
-                "data_record": {"tags_present": ["9F26"], "tags": {"9F02": "000000000500", "5F2A": "0978", "82": "19xx", "9F27": "40"}},
+                "data_record": {
+                    "tags_present": ["9F26"],
+                    "tags": {"9F02": "000000000500", "5F2A": "0978", "82": "19xx", "9F27": "40"},
+                },
             }));
             with(
                 named(&format!("test {index}"), test),
@@ -56,7 +59,8 @@ impl Load {
     pub async fn on(daemon: Daemon, benches: usize) -> Self {
         let _devices = device::connecting(&daemon.poi, "b", benches);
         until("the devices", async || {
-            (daemon.get("status").await["benches"]["idle"] == benches).then_some(())
+            let status = daemon.get("status").await;
+            (status["benches"]["idle"] == benches).then_some(status)
         })
         .await;
         Self {
@@ -103,22 +107,17 @@ impl Load {
     }
 
     pub async fn pass(&self, request: String, count: usize) {
-        let ended = self
-            .get(&format!(
-                "/api/v1/runs/{}?wait=1h",
-                self.submit(request).await
-            ))
-            .await;
-        assert_eq!(
-            serde_json::from_slice::<Value>(&ended).unwrap()["counts"]["pass"],
-            count
-        );
+        let run = self.submit(request).await;
+        let ended = self.get(&format!("/api/v1/runs/{run}?wait=1h")).await;
+        let ended: Value = serde_json::from_slice(&ended).unwrap();
+        assert_eq!(ended["counts"]["pass"], count);
     }
 
     /// Gives each bench a run of this many tests, and gives the tests a second from the first
     /// request to the last verdict.
     pub async fn rate(&self, work: Work, count: usize) -> f64 {
-        let (tests, start) = (work.tests(count), Instant::now());
+        let tests = work.tests(count);
+        let start = Instant::now();
         let run = |bench| self.pass(format!(r#"{{"poi_id":"b{bench}",{tests}}}"#), count);
         join_all((0..self.benches).map(run)).await;
         (self.benches * count) as f64 / start.elapsed().as_secs_f64()
@@ -128,10 +127,8 @@ impl Load {
     /// clock starts.
     pub async fn pooled_rate(&self, work: Work, count: usize) -> f64 {
         let all = self.benches * count;
-        let (request, start) = (
-            format!(r#"{{"pool":"all",{}}}"#, work.tests(all)),
-            Instant::now(),
-        );
+        let request = format!(r#"{{"pool":"all",{}}}"#, work.tests(all));
+        let start = Instant::now();
         self.pass(request, all).await;
         all as f64 / start.elapsed().as_secs_f64()
     }
@@ -169,16 +166,10 @@ impl Usage {
     /// User and system time, which Linux counts in hundredths of a second.
     pub fn cpu_seconds(&self) -> f64 {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.0)).unwrap();
-        let ticks = stat
-            .rsplit_once(") ")
-            .unwrap()
-            .1
-            .split(' ')
-            .skip(11)
-            .take(2);
-        ticks
-            .map(|ticks| ticks.parse::<f64>().unwrap())
-            .sum::<f64>()
-            / 100.0
+        let (_, after_name) = stat.rsplit_once(") ").unwrap();
+        let fields: Vec<_> = after_name.split(' ').collect();
+        let user: f64 = fields[11].parse().unwrap();
+        let system: f64 = fields[12].parse().unwrap();
+        (user + system) / 100.0
     }
 }

@@ -21,15 +21,8 @@ fn source(name: &str) -> PathBuf {
 }
 
 async fn succeed(command: &mut Command) {
-    assert!(
-        command
-            .stdout(Stdio::null())
-            .status()
-            .await
-            .unwrap()
-            .success(),
-        "{command:?}"
-    );
+    let status = command.stdout(Stdio::null()).status().await.unwrap();
+    assert!(status.success(), "{command:?}");
 }
 
 impl Peers {
@@ -80,7 +73,8 @@ impl Peers {
     }
 
     pub async fn openhtf(&self, payments: usize) -> f64 {
-        let (device, folder) = (Listening::start(1).await, Folder::new());
+        let device = Listening::start(1).await;
+        let folder = Folder::new();
         let mut python = self.python(&folder);
         succeed(
             python

@@ -8,7 +8,8 @@ use crate::{
 };
 
 pub async fn measure() {
-    let (folder, mut each) = (Folder::with_example("").await, Vec::new());
+    let folder = Folder::with_example("").await;
+    let mut each = Vec::new();
     for rows in [100, 1_000].map(sized) {
         let numbers = |count: usize| {
             Vec::from_iter((1..=count).map(|number| format!("{number:04}"))).join(", ")
@@ -26,7 +27,8 @@ payments:
     expectations:
       authorization:
         outcome_parameter_set: {{ status: APPROVED }}
-        data_record: {{ tags: {{ 9F02: {{ same_as: trd }}, 95: {{ bits: {{ expired application: false }} }} }} }}
+        data_record:
+          tags: {{ 9F02: {{ same_as: trd }}, 95: {{ bits: {{ expired application: false }} }} }}
 "#,
             numbers(100),
             numbers(rows)

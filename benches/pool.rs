@@ -10,21 +10,15 @@ use crate::{
 const BENCHES: usize = 20;
 
 pub async fn measure() {
-    let ids: Vec<_> = (1..=BENCHES)
-        .map(|n| {
-            if n == 1 {
-                "b".to_owned()
-            } else {
-                format!("b-{n}")
-            }
-        })
-        .collect();
+    let mut ids = vec!["b".to_owned()];
+    ids.extend((2..=BENCHES).map(|n| format!("b-{n}")));
     let daemon = Daemon::with(&format!("[pools.p]\npoi_ids = {ids:?}")).await;
     let _sims = daemon
         .sim_as("b", &["--count", &BENCHES.to_string(), "--delay", "100ms"])
         .await;
     until("the pool", async || {
-        (daemon.items("pools").await[0]["benches"]["idle"] == BENCHES).then_some(())
+        let pools = daemon.items("pools").await;
+        (pools[0]["benches"]["idle"] == BENCHES).then_some(pools)
     })
     .await;
     report("1,000 tests of 100 ms on 20 benches", async || {

@@ -14,7 +14,8 @@ pub async fn measure() {
 }
 
 async fn rates() {
-    let (benches, mut rounds) = (sized(100), Vec::new());
+    let benches = sized(100);
+    let mut rounds = Vec::new();
     for _ in 0..repeats() {
         let mut round = Vec::new();
         for (work, tests) in [(Work::Bare, sized(500)), (Work::Full, sized(200))] {
@@ -43,7 +44,9 @@ async fn rates() {
 
 async fn hand_over() {
     let (_cluster, paris, oslo) = paris_and_oslo("").await;
-    let (mut poi, client, mut times) = (Device::poi(&oslo).await, http(), Vec::new());
+    let mut poi = Device::poi(&oslo).await;
+    let client = http();
+    let mut times = Vec::new();
     paris
         .bench_where(POI, |bench| bench["daemon"] == "oslo")
         .await;

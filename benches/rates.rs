@@ -10,8 +10,11 @@ use crate::{
 };
 
 pub async fn measure() {
-    let (peers, payments, benches) = (Peers::install().await, sized(2_000), sized(100));
-    let (mut rates, mut latencies) = (Vec::new(), Vec::new());
+    let peers = Peers::install().await;
+    let payments = sized(2_000);
+    let benches = sized(100);
+    let mut rates = Vec::new();
+    let mut latencies = Vec::new();
     // In turn, so that a machine whose speed drifts treats them alike.
     for _ in 0..repeats() {
         rates.push([
@@ -75,7 +78,8 @@ const PATHS: [&str; 2] = ["/api/v1/status", "/api/v1/runs"];
 
 /// From the first submission to the last verdict.
 async fn latencies_under_load(benches: usize, payments: usize) -> [f64; 2] {
-    let (load, mut times) = (Load::start(benches).await, [Vec::new(), Vec::new()]);
+    let load = Load::start(benches).await;
+    let mut times = [Vec::new(), Vec::new()];
     let mut ask = async || {
         for (path, times) in PATHS.iter().zip(&mut times) {
             let start = Instant::now();

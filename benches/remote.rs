@@ -26,34 +26,29 @@ pub async fn measure() {
         // This POI writes its result straight into the books, so every call is the daemon's.
         for _ in 0..100 {
             let request = poi.expect(1003).await;
-            cloud
-                .books()
-                .objects
-                .get_mut(text(&request["payload"]["payment_id"]))
-                .unwrap()
-                .1["authorization"] = json!(APPROVED);
+            let id = text(&request["payload"]["payment_id"]);
+            cloud.books().objects.get_mut(id).unwrap().1["authorization"] = json!(APPROVED);
             poi.reply(&request, 0).await;
         }
         assert_eq!(daemon.ended(&run).await["counts"]["pass"], 100);
         until("the clean-up", async || {
-            (cloud.configuration() == 0).then_some(())
+            let left = cloud.configuration();
+            (left == 0).then_some(left)
         })
         .await;
-        let (uploads, payments) = (
-            cloud.count("POST /api/config"),
-            cloud.count("POST /api/payment") + cloud.count("GET"),
-        );
+        let uploads = cloud.count("POST /api/config");
+        let payments = cloud.count("POST /api/payment") + cloud.count("GET");
         println!(
             "  {} upload, of {uploads} calls; {payments} calls for 100 payments",
             cloud.count("POST /api/config/poi-configs")
         );
         let calls = &cloud.books().calls;
-        calls
+        let (first_call, _) = calls[0];
+        let (first_payment, _) = calls
             .iter()
             .find(|(_, call)| call.starts_with("POST /api/payment"))
-            .unwrap()
-            .0
-            - calls[0].0
+            .unwrap();
+        *first_payment - first_call
     })
     .await;
 }

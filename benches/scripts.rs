@@ -12,7 +12,8 @@ pub async fn measure() {
     let _sim = daemon.sim(&[]).await;
     for steps in [1_000, 10_000].map(sized) {
         let step = format!(
-            "<TestStep><StartPayment config='shop' amount='5' card='{MASTERCARD}'/><TestAssertion field='status' equals='APPROVED'/></TestStep>\n"
+            "<TestStep><StartPayment config='shop' amount='5' card='{MASTERCARD}'/>\
+             <TestAssertion field='status' equals='APPROVED'/></TestStep>\n"
         );
         daemon.folder.write(
             "suites/long.xml",

@@ -11,21 +11,17 @@ use crate::{
 pub async fn large_run() {
     let mut medians = Vec::new();
     for tests in [sized(10_000), sized(100_000)] {
-        let mut rounds = Vec::new();
+        let mut rounds: Vec<[f64; 3]> = Vec::new();
         for _ in 0..repeats() {
             let load = Load::start(1).await;
-            let (before, micros) = (
-                load.daemon.process.memory("VmHWM"),
-                1e6 / load.rate(Work::Bare, tests).await,
-            );
-            let (run, start) = (load.daemon.last_run().await, Instant::now());
+            let before = load.daemon.process.memory("VmHWM");
+            let micros = 1e6 / load.rate(Work::Bare, tests).await;
+            let run = load.daemon.last_run().await;
+            let start = Instant::now();
             for format in ["junit", "html", "json"] {
-                assert!(
-                    load.get(&format!("/api/v1/runs/{run}/report?format={format}"))
-                        .await
-                        .len()
-                        > 50 * tests
-                );
+                let path = format!("/api/v1/runs/{run}/report?format={format}");
+                let report = load.get(&path).await;
+                assert!(report.len() > 50 * tests);
             }
             let each = |total: f64| total / tests as f64;
             rounds.push([
@@ -34,24 +30,19 @@ pub async fn large_run() {
                 each((load.daemon.process.memory("VmHWM") - before) * 1024.0),
             ]);
         }
-        let columns = [
-            ("running", "µs"),
-            ("its three reports", "µs"),
-            ("peak memory", "KiB"),
-        ]
-        .into_iter()
-        .enumerate();
-        let median = |(column, (name, unit))| {
+        let median = |column: usize, name: &str, unit: &str| {
+            let values = rounds.iter().map(|round| round[column]).collect();
             summary(
                 &format!("a run of {tests} tests, for each: {name}"),
                 unit,
-                rounds
-                    .iter()
-                    .map(|round: &[f64; 3]| round[column])
-                    .collect(),
+                values,
             )
         };
-        medians.push(columns.map(median).collect::<Vec<_>>());
+        medians.push([
+            median(0, "running", "µs"),
+            median(1, "its three reports", "µs"),
+            median(2, "peak memory", "KiB"),
+        ]);
     }
     for (column, name) in ["running", "reports", "memory"].into_iter().enumerate() {
         ratio(
@@ -63,7 +54,8 @@ pub async fn large_run() {
 
 /// A million full tests in runs of 1,000, for a bench that is not there.
 pub async fn queue() {
-    let (load, tests) = (Load::start(1).await, Work::Full.tests(1_000));
+    let load = Load::start(1).await;
+    let tests = Work::Full.tests(1_000);
     let idle = load.daemon.process.memory("VmRSS");
     for _ in 0..sized(1_000) {
         load.submit(format!(r#"{{"poi_id":"absent",{tests}}}"#))
@@ -88,7 +80,8 @@ pub async fn export() {
     let request =
         json!({"pool": "all", "tests": [with(test, "poi_config", json!({"emv_config": "shop"}))]});
     load.pass(request.to_string(), 100 * sized(1_000)).await;
-    let (daemon, start) = (Daemon::in_folder(load.stop().await).await, Instant::now());
+    let daemon = Daemon::in_folder(load.stop().await).await;
+    let start = Instant::now();
     let mut command = daemon.command(&["export", "last", "run.zip"]);
     assert!(command.output().await.unwrap().status.success());
     summary(
@@ -105,8 +98,9 @@ pub async fn export() {
 
 pub async fn migration() {
     let folder = Folder::with_example("").await;
-    folder.add_large_released_store(sized(1_000_000));
-    let (before, start) = (folder.store_size(), Instant::now());
+    folder.add_large_released_store(sized(1_000_000)).await;
+    let before = folder.store_size().await;
+    let start = Instant::now();
     let daemon = Daemon::in_folder(folder).await;
     summary(
         "a million tests of format 1: start to ready",
@@ -117,6 +111,6 @@ pub async fn migration() {
     summary(
         "the file after",
         "MiB",
-        vec![daemon.folder.store_size() as f64 / MIB],
+        vec![daemon.folder.store_size().await as f64 / MIB],
     );
 }

@@ -16,30 +16,31 @@ use crate::{
 /// Ten rounds on one daemon, each a run of 1,000 full tests on each of 100 benches. Then the store
 /// that they leave is read, beside that of one round, and its runs are deleted.
 pub async fn measure() {
-    let (benches, tests) = (sized(100), sized(1_000));
+    let benches = sized(100);
+    let tests = sized(1_000);
     let load = Load::start(benches).await;
     let usage = Usage::of(&load.daemon.process);
     for round in 1..=10 {
         let rate = load.rate(Work::Full, tests).await;
+        let wal = fs::metadata(load.daemon.folder.path("swittest.db-wal")).unwrap();
         println!(
-            "  after {:>7} payments: {rate:.0}/s, {:.0} MiB resident, at most {:.0}, {} descriptors, WAL {:.1} MiB, store {:.0} MiB",
+            "  after {:>7} payments: {rate:.0}/s, {:.0} MiB resident, at most {:.0}, {} \
+             descriptors, WAL {:.1} MiB, store {:.0} MiB",
             round * benches * tests,
             load.daemon.process.memory("VmRSS"),
             load.daemon.process.memory("VmHWM"),
             usage.descriptors(),
-            fs::metadata(load.daemon.folder.path("swittest.db-wal"))
-                .unwrap()
-                .len() as f64
-                / MIB,
-            load.daemon.folder.store_size() as f64 / MIB,
+            wal.len() as f64 / MIB,
+            load.daemon.folder.store_size().await as f64 / MIB,
         );
     }
-    let each = load.daemon.folder.store_size() as f64 / (10 * benches * tests) as f64;
+    let each = load.daemon.folder.store_size().await as f64 / (10 * benches * tests) as f64;
     summary("disk for a full test", "KiB", vec![each / 1024.0]);
     let (folder, large) = reads(load, 10 * benches * tests).await;
     let load = Load::start(benches).await;
     load.rate(Work::Full, tests).await;
-    for ((name, large), (_, small)) in large.into_iter().zip(reads(load, benches * tests).await.1) {
+    let (_, small) = reads(load, benches * tests).await;
+    for ((name, large), (_, small)) in large.into_iter().zip(small) {
         ratio(&format!("{name}, large store to small"), large / small);
     }
     report("start to ready, with no store yet", async || {
@@ -52,10 +53,8 @@ pub async fn measure() {
 /// Makes all the stored runs old, and measures the rate with and without `store.keep_days`, in
 /// turn.
 async fn retention(mut folder: Folder, benches: usize) {
-    folder
-        .database()
-        .execute_batch("UPDATE runs SET ended_at = '2020-01-01T00:00:00.000000Z'")
-        .unwrap();
+    let age = "UPDATE runs SET ended_at = '2020-01-01T00:00:00.000000Z'";
+    folder.execute(age).await;
     let mut rates = [Vec::new(), Vec::new()];
     for _ in 0..repeats() {
         for (index, settings) in ["", "store.keep_days = 30"].into_iter().enumerate() {
@@ -72,20 +71,12 @@ async fn retention(mut folder: Folder, benches: usize) {
         summary("while it deletes", "/s", with) / without,
     );
 
-    let (load, start) = (
-        Load::on(Daemon::in_folder(folder).await, benches).await,
-        Instant::now(),
-    );
+    let load = Load::on(Daemon::in_folder(folder).await, benches).await;
+    let start = Instant::now();
     let left = "SELECT total(tests) FROM runs WHERE ended_at < '2021'";
-    let left = || {
-        load.daemon
-            .folder
-            .database()
-            .query_one(left, [], |row| row.get::<_, f64>(0))
-            .unwrap()
-    };
-    let tests = left();
-    while left() > 0.0 {
+    let mut store = load.daemon.folder.database().await;
+    let tests = store.values::<f64>(left).await[0];
+    while store.values::<f64>(left).await[0] > 0.0 {
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
     summary(
@@ -93,15 +84,16 @@ async fn retention(mut folder: Folder, benches: usize) {
         "s",
         vec![start.elapsed().as_secs_f64()],
     );
-    let before = load.daemon.folder.store_size();
+    let before = load.daemon.folder.store_size().await;
     load.rate(Work::Full, sized(1_000)).await;
-    let growth = (load.daemon.folder.store_size() - before) as f64 / MIB;
+    let growth = (load.daemon.folder.store_size().await - before) as f64 / MIB;
     summary("the file's growth in one more round", "MiB", vec![growth]);
 }
 
 async fn reads(load: Load, stored: usize) -> (Folder, Vec<(&'static str, f64)>) {
     const EACH: u32 = 50;
-    let (run, mut medians) = (load.daemon.last_run().await, Vec::new());
+    let run = load.daemon.last_run().await;
+    let mut medians = Vec::new();
     for (name, path) in [
         ("the list of runs", "/api/v1/runs".to_owned()),
         (
@@ -139,18 +131,17 @@ async fn reads(load: Load, stored: usize) -> (Folder, Vec<(&'static str, f64)>) 
 
 /// Reads the log as it comes, which the rig's polling does not.
 fn start_to_ready(folder: &Folder) -> Duration {
-    let (mut command, start) = (folder.command(&["serve"]).into_std(), Instant::now());
+    let mut command = folder.command(&["serve"]).into_std();
+    let start = Instant::now();
     let mut daemon = command
         .envs(Daemon::listen(["127.0.0.1:0"; 4]))
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    assert!(
-        BufReader::new(daemon.stderr.as_mut().unwrap())
-            .lines()
-            .any(|line| line.unwrap().contains("ready"))
-    );
+    let mut log = BufReader::new(daemon.stderr.as_mut().unwrap()).lines();
+    assert!(log.any(|line| line.unwrap().contains("ready")));
     let took = start.elapsed();
-    daemon.kill().and_then(|()| daemon.wait()).unwrap();
+    daemon.kill().unwrap();
+    daemon.wait().unwrap();
     took
 }

@@ -20,10 +20,8 @@ pub fn repeats() -> usize {
 /// Prints the median and the range, and gives the median.
 pub fn summary(name: &str, unit: &str, mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
-    let (median, digits) = (
-        values[values.len() / 2],
-        if values[0] < 100.0 { 2 } else { 0 },
-    );
+    let median = values[values.len() / 2];
+    let digits = if values[0] < 100.0 { 2 } else { 0 };
     println!(
         "  {name:56} {median:>9.digits$} {unit:5} ({:.digits$} to {:.digits$})",
         values[0],

@@ -29,7 +29,8 @@ pub async fn measure() {
             row.repeat(rows)
         ));
         report(&format!("fit, {rows} rows"), async || {
-            let (mut fit, start) = (Fit::start(daemon.command(&[])).await, Instant::now());
+            let mut fit = Fit::start(daemon.command(&[])).await;
+            let start = Instant::now();
             assert_eq!(fit.page(&page).await.1, [rows, 0, 0, 0]);
             assert_eq!(fit.end().await, Some(0));
             start.elapsed()
@@ -50,16 +51,11 @@ pub async fn measure() {
         ]
         .concat();
         report(&format!("slim, {rows} rows"), async || {
-            let ((mut launcher, mut slim), start) =
-                (Slim::over_tcp(daemon.command(&[])).await, Instant::now());
-            assert_eq!(
-                slim.ask(&calls)
-                    .await
-                    .iter()
-                    .filter(|result| *result == "APPROVED")
-                    .count(),
-                rows
-            );
+            let (mut launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
+            let start = Instant::now();
+            let results = slim.ask(&calls).await;
+            let approved = results.iter().filter(|result| *result == "APPROVED");
+            assert_eq!(approved.count(), rows);
             slim.send("bye").await;
             launcher.end().await.exits(0);
             start.elapsed()

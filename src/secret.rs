@@ -19,23 +19,25 @@ pub fn resolve(
     file: Option<PathBuf>,
     folder: &Path,
 ) -> Result<Option<SecretString>, String> {
-    let secret = match (given, file.map(|file| locate(&file, folder))) {
-        (Some(_), Some(_)) => {
-            return Err(format!(
-                "{key} is given both directly and as a file; keep one"
-            ));
-        }
-        (None, Some(file)) => {
-            let text = fs::read_to_string(&file)
-                .map_err(|error| format!("cannot read {key} from {}: {error}", file.display()))?;
-            Some(text.trim_start_matches('\u{FEFF}').trim().into())
-        }
-        (given, None) => given,
+    if given.is_some() && file.is_some() {
+        return Err(format!(
+            "{key} is given both directly and as a file; keep one"
+        ));
+    }
+    let secret = match file {
+        Some(file) => Some(read(key, &locate(&file, folder))?),
+        None => given,
     };
     match secret {
         Some(secret) if secret.expose_secret().is_empty() => Err(format!("{key} is empty")),
         secret => Ok(secret),
     }
+}
+
+fn read(key: &str, file: &Path) -> Result<SecretString, String> {
+    let text = fs::read_to_string(file)
+        .map_err(|error| format!("cannot read {key} from {}: {error}", file.display()))?;
+    Ok(text.trim_start_matches('\u{FEFF}').trim().into())
 }
 
 /// Returns the path to read for a file that the settings name. A copy from systemd's

@@ -15,7 +15,7 @@ use emv::{
 use jiff::civil::Date;
 use serde::Deserialize;
 
-use crate::Result;
+use crate::error::Result;
 
 #[derive(Deserialize)]
 pub struct PoiConfig {
@@ -101,12 +101,10 @@ impl PoiConfig {
                 emv.technology_type == "CONTACT" && emv.transaction_type == transaction_type
             })
             .collect();
-        let tags = Tags::read(
-            &contact
-                .first()
-                .ok_or("the configuration has no CONTACT application for this type of transaction")?
-                .tlv,
-        )?;
+        let first = contact
+            .first()
+            .ok_or("the configuration has no CONTACT application for this type of transaction")?;
+        let tags = Tags::read(&first.tlv)?;
         Ok(Terminal {
             terminal_type: TerminalType::parse(tags.get(0x9F35).unwrap_or(&[0x22]))?,
             terminal_capabilities: TerminalCapabilities::parse(
@@ -132,44 +130,31 @@ impl PoiConfig {
 
     /// The kernel knows nothing of a key's expiry, so it is not given the expired ones.
     fn ca_keys(&self, today: Date) -> Result<Vec<CaPublicKey>> {
-        let all = self.capk_list.iter().flat_map(|list| &list.capks);
-        let key = |Capk {
-                       rid,
-                       index,
-                       modulus,
-                       exponent,
-                       ..
-                   }: &Capk| {
-            let (modulus, exponent) = (hex::decode(modulus)?, hex::decode(exponent)?);
-            Ok(CaPublicKey {
-                rid: bytes(rid)?,
-                index: bytes::<1>(index)?[0],
-                modulus,
-                exponent,
-            })
-        };
-        all.filter(|key| key.expires_at.is_none_or(|last_day| today <= last_day))
-            .map(key)
-            .collect()
+        let mut keys = Vec::new();
+        for key in self.capk_list.iter().flat_map(|list| &list.capks) {
+            if key.expires_at.is_some_and(|last_day| last_day < today) {
+                continue;
+            }
+            keys.push(CaPublicKey {
+                modulus: hex::decode(&key.modulus)?,
+                exponent: hex::decode(&key.exponent)?,
+                rid: bytes(&key.rid)?,
+                index: bytes::<1>(&key.index)?[0],
+            });
+        }
+        Ok(keys)
     }
 
     fn revoked(&self) -> Result<Vec<CrlEntry>> {
-        let entry = |Cr {
-                         rid,
-                         index,
-                         serial_number,
-                     }: &Cr| {
-            Ok(CrlEntry {
-                rid: bytes(rid)?,
-                ca_pk_index: bytes::<1>(index)?[0],
-                cert_serial: bytes(serial_number)?,
-            })
-        };
-        self.cr_list
-            .iter()
-            .flat_map(|list| &list.crs)
-            .map(entry)
-            .collect()
+        let mut revoked = Vec::new();
+        for entry in self.cr_list.iter().flat_map(|list| &list.crs) {
+            revoked.push(CrlEntry {
+                rid: bytes(&entry.rid)?,
+                ca_pk_index: bytes::<1>(&entry.index)?[0],
+                cert_serial: bytes(&entry.serial_number)?,
+            });
+        }
+        Ok(revoked)
     }
 }
 

@@ -51,15 +51,13 @@ use Fault::*;
 const APPROVED: AuthorisationResponseCode = AuthorisationResponseCode(*b"00");
 
 impl Fault {
-    pub fn change_setup(
-        self,
-        Setup {
+    pub fn change_setup(self, setup: &mut Setup) {
+        let Setup {
             terminal,
             inputs,
             revoked,
             ..
-        }: &mut Setup,
-    ) {
+        } = setup;
         let [input, cvm, security] = terminal.terminal_capabilities.to_bytes();
         let capabilities =
             |bytes: [u8; 3]| TerminalCapabilities::parse(&bytes).expect("these are three bytes");
@@ -80,7 +78,8 @@ impl Fault {
                 IgnoresFloorLimit => application.terminal_floor_limit = u32::MAX,
                 FloorLimitOneCentHigh => application.terminal_floor_limit += 1,
                 IgnoresOwnActionCodes => {
-                    (application.tac_denial, application.tac_online) = (None, None)
+                    application.tac_denial = None;
+                    application.tac_online = None;
                 }
                 NoPartialSelection => application.partial_match_allowed = false,
                 AlwaysPartialSelection => application.partial_match_allowed = true,
@@ -91,7 +90,9 @@ impl Fault {
 
     /// The TVR is where the shipped cards ask for it.
     pub fn change_command(self, command: &mut [u8]) {
-        if let (HidesFindingsFromCard, [0x80, 0xAE, _, _, 0x1D, data @ ..]) = (self, command) {
+        if self == HidesFindingsFromCard
+            && let [0x80, 0xAE, _, _, 0x1D, data @ ..] = command
+        {
             data[14..19].fill(0);
         }
     }
@@ -146,7 +147,7 @@ impl Fault {
     }
 
     pub fn change_outcome(self, outcome: Outcome) -> Outcome {
-        if (self, outcome) == (ApprovesWhenCardDeclines, Outcome::Declined) {
+        if self == ApprovesWhenCardDeclines && outcome == Outcome::Declined {
             Outcome::Approved
         } else {
             outcome

@@ -5,13 +5,14 @@
 //! `config` sets the kernel up, `reader` reaches the card, and `payment` drives the kernel.
 
 mod config;
+mod error;
 mod faults;
+mod options;
 mod payment;
 mod reader;
 mod switcloud;
 
 use std::{
-    error::Error,
     io::{Read, Write},
     net::TcpStream,
     thread::sleep,
@@ -20,9 +21,12 @@ use std::{
 
 use clap::Parser;
 use serde::{Deserialize, Serialize};
-use switcloud::{Credentials, Switcloud};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use crate::{
+    error::Result,
+    options::Options,
+    switcloud::{Credentials, Switcloud},
+};
 
 const MAGIC: &[u8; 8] = b"swittest";
 const MAX_MESSAGE: u32 = 1 << 20;
@@ -30,24 +34,6 @@ const ALERT: u32 = 0;
 const GET_ID: u32 = 1001;
 const SET_CREDENTIALS: u32 = 1002;
 const START_PAYMENT: u32 = 1003;
-
-#[derive(Parser)]
-struct Options {
-    #[arg(long, env = "POI_ID")]
-    poi_id: String,
-    /// The daemon's port for POIs
-    #[arg(long, env = "POI_DAEMON", default_value = "127.0.0.1:7101")]
-    daemon: String,
-    /// The address at which `swittest probe` listens
-    #[arg(long, env = "POI_CARD", default_value = "127.0.0.1:7200")]
-    card: String,
-    /// What the cardholder enters when asked for a PIN
-    #[arg(long, default_value = "1234")]
-    pin: String,
-    /// Behave wrongly in this way, to see whether a suite notices
-    #[arg(long, value_enum)]
-    fault: Option<faults::Fault>,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Message<P> {
@@ -59,12 +45,6 @@ struct Message<P> {
 struct Header {
     xid: Option<u32>,
     mid: u32,
-}
-
-#[derive(Deserialize)]
-struct StartPayment {
-    payment_id: String,
-    authorization_response: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -80,7 +60,8 @@ struct Status {
 }
 
 fn main() {
-    let (options, mut last_cause) = (Options::parse(), String::new());
+    let options = Options::parse();
+    let mut last_cause = String::new();
     loop {
         let Err(cause) = serve(&options);
         if cause.to_string() != last_cause {
@@ -121,20 +102,27 @@ fn serve(options: &Options) -> Result<std::convert::Infallible> {
             mid: header.mid + 1000,
             ..header
         };
+        let reply = Reply {
+            status,
+            poi_id: &options.poi_id,
+        };
         let json = serde_json::to_vec(&Message {
             header,
-            payload: Some(Reply {
-                status,
-                poi_id: &options.poi_id,
-            }),
+            payload: Some(reply),
         })?;
-        daemon
-            .write_all(&[MAGIC, &u32::try_from(json.len())?.to_be_bytes()[..], &json].concat())?;
+        send(&mut daemon, &json)?;
     }
 }
 
+fn send(daemon: &mut TcpStream, json: &[u8]) -> Result<()> {
+    let length = u32::try_from(json.len())?.to_be_bytes();
+    let frame = [MAGIC, &length[..], json].concat();
+    Ok(daemon.write_all(&frame)?)
+}
+
 fn receive(daemon: &mut TcpStream) -> Result<Vec<u8>> {
-    let (mut magic, mut length) = ([0; 8], [0; 4]);
+    let mut magic = [0; 8];
+    let mut length = [0; 4];
     daemon.read_exact(&mut magic)?;
     daemon.read_exact(&mut length)?;
     let length = u32::from_be_bytes(length);

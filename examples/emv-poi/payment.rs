@@ -16,11 +16,13 @@ use emv::{
     core::{dol::Dol, generate_ac::GenerateAcResponse},
     de::authorisation_response_code::AuthorisationResponseCode,
 };
+use serde::Deserialize;
 
 use crate::{
-    Options, Result, StartPayment,
     config::{Setup, Tags},
+    error::Result,
     faults::Fault,
+    options::Options,
     reader::Reader,
     switcloud::{Outcome, State, Switcloud, Update},
 };
@@ -34,15 +36,21 @@ const STORED_DATA: [u32; 6] = [0x5A, 0x5F34, 0x5F24, 0x57, 0x9F34, 0x8A];
 /// The response codes of ISO 8583 that approve a payment.
 const APPROVALS: [&[u8; 2]; 4] = [b"00", b"08", b"10", b"11"];
 
+/// The payload of message 1003.
+#[derive(Deserialize)]
+pub struct StartPayment {
+    payment_id: String,
+    authorization_response: Option<String>,
+}
+
 pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> Result<()> {
     let payment = switcloud.payment(&start.payment_id)?;
-    let (mut setup, fault) = (
-        switcloud
-            .config(&payment.poi_config_id)?
-            .setup(&payment.trd.unwrap_or_default())?,
-        options.fault,
-    );
-    fault.inspect(|fault| fault.change_setup(&mut setup));
+    let config = switcloud.config(&payment.poi_config_id)?;
+    let mut setup = config.setup(&payment.trd.unwrap_or_default())?;
+    let fault = options.fault;
+    if let Some(fault) = fault {
+        fault.change_setup(&mut setup);
+    }
     let Setup {
         terminal,
         inputs,
@@ -83,7 +91,9 @@ pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> R
                     .or(start.authorization_response.as_deref())
                     .map(issuer_answer)
                     .transpose()?;
-                fault.inspect(|fault| fault.change_answer(&mut answer));
+                if let Some(fault) = fault {
+                    fault.change_answer(&mut answer);
+                }
                 complete(&mut kernel, &first_generate_ac, answer)
             }
             Ok(Step::Approved { generate_ac }) => break (Outcome::Approved, Some(generate_ac)),
@@ -102,17 +112,14 @@ pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> R
     } else {
         (data, None)
     };
-    switcloud
-        .write(
-            &start.payment_id,
-            &Update {
-                state: State::Completed,
-                outcome_status: outcome,
-                authorization,
-                completion,
-            },
-        )
-        .map(drop)
+    let update = Update {
+        state: State::Completed,
+        outcome_status: outcome,
+        authorization,
+        completion,
+    };
+    switcloud.write(&start.payment_id, &update)?;
+    Ok(())
 }
 
 fn issuer_answer(digits: &str) -> Result<OnlineAuthorisationResponse> {
@@ -159,13 +166,8 @@ fn report(
         .map(|entry| (entry.tag.0, Some(Dol(vec![entry]).resolve(context))))
         .collect();
     values.extend(STORED_DATA.map(|tag| (tag, stored(tag))));
-    values.push((
-        0x84,
-        context
-            .selected
-            .as_ref()
-            .map(|selected| selected.df_name.clone()),
-    ));
+    let selected = context.selected.as_ref();
+    values.push((0x84, selected.map(|selected| selected.df_name.clone())));
     values.push((0x82, context.aip.map(|aip| aip.to_bytes().into())));
     if let Some(response) = response {
         // With CDA, the kernel has taken the cryptogram out of the signature.
@@ -175,15 +177,14 @@ fn report(
         values.push((0x9F36, Some(response.atc.into())));
         values.push((0x9F10, response.iad.clone()));
     }
-    fault.inspect(|fault| {
-        values
-            .iter_mut()
-            .for_each(|(tag, value)| fault.change_report(Tag(*tag), value))
-    });
-    let elements = values
-        .into_iter()
-        .filter_map(|(tag, value)| Some(Tlv::primitive(Tag(tag), value?)));
-    Ok(hex::encode_upper(Vec::from_iter(
-        elements.flat_map(|element| element.encode()),
-    )))
+    let mut encoded = Vec::new();
+    for (tag, mut value) in values {
+        if let Some(fault) = fault {
+            fault.change_report(Tag(tag), &mut value);
+        }
+        if let Some(value) = value {
+            encoded.extend(Tlv::primitive(Tag(tag), value).encode());
+        }
+    }
+    Ok(hex::encode_upper(encoded))
 }

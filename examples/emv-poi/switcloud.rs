@@ -7,7 +7,7 @@ use reqwest::{
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Result, config::PoiConfig};
+use crate::{config::PoiConfig, error::Result};
 
 #[derive(Deserialize)]
 pub struct Credentials {
@@ -94,29 +94,20 @@ impl Switcloud {
     }
 
     pub fn payment(&self, id: &str) -> Result<Payment> {
-        send(
-            self.request(Method::GET, &format!("/api/payment/payments/{id}"))
-                .bearer_auth(&self.token),
-        )
+        let path = format!("/api/payment/payments/{id}");
+        send(self.request(Method::GET, &path).bearer_auth(&self.token))
     }
 
     pub fn config(&self, id: &str) -> Result<PoiConfig> {
-        send(
-            self.request(
-                Method::GET,
-                &format!("/api/config/poi-configs/{id}?with_related=true"),
-            )
-            .bearer_auth(&self.token),
-        )
+        let path = format!("/api/config/poi-configs/{id}?with_related=true");
+        send(self.request(Method::GET, &path).bearer_auth(&self.token))
     }
 
     /// Returns the payment as it is after the write.
     pub fn write(&self, id: &str, update: &Update) -> Result<Payment> {
-        send(
-            self.request(Method::PATCH, &format!("/api/payment/payments/{id}"))
-                .bearer_auth(&self.token)
-                .json(update),
-        )
+        let path = format!("/api/payment/payments/{id}");
+        let request = self.request(Method::PATCH, &path).bearer_auth(&self.token);
+        send(request.json(update))
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {

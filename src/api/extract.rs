@@ -12,10 +12,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::Api;
 use crate::{
-    model::{MAX_PAGE, Problem, ProblemCode, Run, RunId, RunName},
+    model::{MAX_PAGE, Problem, ProblemCode, Run, RunName},
     net::BODY_WAIT,
-    store::RunFilter,
-    text::{excerpt, join},
 };
 
 pub const MAX_BODY: usize = 16 << 20;
@@ -64,13 +62,11 @@ impl<S: Send + Sync> FromRequest<S> for TextBody {
         if length.is_some_and(|length: usize| length > MAX_BODY) {
             return Err(too_large());
         }
-        let too_slow = |_| {
-            ProblemCode::BadRequest.because(format!("the body did not arrive within {BODY_WAIT:?}"))
+        let Ok(body) = timeout(BODY_WAIT, String::from_request(request, state)).await else {
+            let message = format!("the body did not arrive within {BODY_WAIT:?}");
+            return Err(ProblemCode::BadRequest.because(message));
         };
-        match timeout(BODY_WAIT, String::from_request(request, state))
-            .await
-            .map_err(too_slow)?
-        {
+        match body {
             Ok(text) => Ok(Self(text)),
             Err(rejection) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => {
                 Err(too_large())
@@ -96,68 +92,11 @@ impl FromRequestParts<Arc<Api>> for Run {
     }
 }
 
-impl Api {
-    pub async fn run_named(&self, name: &RunName) -> Result<Run, Problem> {
-        let none = |why: &str| ProblemCode::NotFound.because(why);
-        let newest = async |label, count| {
-            self.store
-                .runs(
-                    RunFilter {
-                        label,
-                        ..RunFilter::default()
-                    },
-                    None,
-                    count,
-                )
-                .await
-        };
-        match name {
-            RunName::Id(id) => self.run(*id).await,
-            RunName::Last => newest(None, 1)
-                .await?
-                .items
-                .pop()
-                .ok_or_else(|| none("the daemon has no run yet")),
-            RunName::Previous => newest(None, 2)
-                .await?
-                .items
-                .into_iter()
-                .nth(1)
-                .ok_or_else(|| none("the daemon has fewer than two runs")),
-            RunName::Label(label) => {
-                if let Some(whole) = self.store.latest_whole_run(label).await? {
-                    return Ok(whole);
-                }
-                let shown = excerpt(label, 200);
-                Err(match newest(Some(label.clone()), 1).await?.items.pop() {
-                    Some(partial) => none(&format!(
-                        "no whole run has the label {shown}; name a partial rerun or a rejudging by its ID, such as {}",
-                        partial.id.short()
-                    )),
-                    None => none(&format!("no run has the label {shown}")),
-                })
-            }
-            RunName::Digits(digits) => {
-                match <[Run; 1]>::try_from(self.store.runs_ending_in(digits).await?) {
-                    Ok([only]) => Ok(only),
-                    Err(all) if all.is_empty() => {
-                        Err(none(&format!("no run's ID ends in {digits}")))
-                    }
-                    Err(all) => Err(ProblemCode::Conflict.because(format!(
-                        "{digits} fits the runs {}; give more digits",
-                        join(all.iter().map(|run| run.id), " and ")
-                    ))),
-                }
-            }
-        }
-    }
-
-    pub async fn run(&self, id: RunId) -> Result<Run, Problem> {
-        self.store
-            .run(id)
-            .await?
-            .ok_or_else(|| ProblemCode::NotFound.because(format!("there is no run {id}")))
-    }
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct TestPath {
+    /// From 0.
+    pub index: u32,
 }
 
 /// How many items a page has at most: 1 to 1000, and 100 if not given.
@@ -175,10 +114,11 @@ impl TryFrom<usize> for Limit {
     type Error = String;
 
     fn try_from(limit: usize) -> Result<Self, String> {
-        (1..=MAX_PAGE)
-            .contains(&limit)
-            .then_some(Self(limit))
-            .ok_or_else(|| format!("must be 1 to {MAX_PAGE}"))
+        if (1..=MAX_PAGE).contains(&limit) {
+            Ok(Self(limit))
+        } else {
+            Err(format!("must be 1 to {MAX_PAGE}"))
+        }
     }
 }
 

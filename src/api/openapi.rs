@@ -36,16 +36,11 @@ pub fn swagger_ui(mut spec: openapi::OpenApi) -> SwaggerUi {
             Content::new(Some(Ref::from_schema_name("Problem"))),
         )
         .build();
-    for operation in spec
-        .paths
-        .paths
-        .values_mut()
-        .flat_map(|path| path.get.iter_mut().chain(&mut path.post))
-    {
-        operation
-            .responses
-            .responses
-            .insert("default".to_owned(), problem.clone().into());
+    for path in spec.paths.paths.values_mut() {
+        for operation in [&mut path.get, &mut path.post].into_iter().flatten() {
+            let responses = &mut operation.responses.responses;
+            responses.insert("default".to_owned(), problem.clone().into());
+        }
     }
     // The page would otherwise send the description to a validator on the internet.
     SwaggerUi::new("/docs")

@@ -21,6 +21,8 @@ use crate::{
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
 
+pub type JsonReply<T> = Result<Json<T>, Problem>;
+
 impl ProblemCode {
     pub fn status(self) -> StatusCode {
         match self {
@@ -43,14 +45,11 @@ impl ProblemCode {
     }
 
     pub fn because(self, detail: impl Display) -> Problem {
+        let status = self.status();
         Problem {
             r#type: "about:blank".to_owned(),
-            title: self
-                .status()
-                .canonical_reason()
-                .unwrap_or_default()
-                .to_owned(),
-            status: self.status().as_u16(),
+            title: status.canonical_reason().unwrap_or_default().to_owned(),
+            status: status.as_u16(),
             code: self,
             detail: detail.to_string(),
         }
@@ -59,12 +58,8 @@ impl ProblemCode {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let mut response = (
-            self.code.status(),
-            [(CONTENT_TYPE, MEDIA_TYPE)],
-            Json(&self),
-        )
-            .into_response();
+        let headers = [(CONTENT_TYPE, MEDIA_TYPE)];
+        let mut response = (self.code.status(), headers, Json(&self)).into_response();
         match self.code {
             ProblemCode::Unauthorized => {
                 response
@@ -81,13 +76,13 @@ impl IntoResponse for Problem {
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
         match error {
-            StoreError::Deleted(_) | StoreError::Origin(OriginError::Deleted(_)) => {
+            StoreError::Deleted(_) | StoreError::RunOrigin(OriginError::Deleted(_)) => {
                 ProblemCode::NotFound.because(error)
             }
             StoreError::Damaged(_) | StoreError::DamagedTest(_) => {
                 ProblemCode::Damaged.because(error)
             }
-            StoreError::Origin(_) => ProblemCode::Conflict.because(error),
+            StoreError::RunOrigin(_) => ProblemCode::Conflict.because(error),
             _ => ProblemCode::StoreUnavailable.because(error),
         }
     }

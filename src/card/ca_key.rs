@@ -4,20 +4,23 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use sha1::{Digest, Sha1};
 
-use super::keys::{EXPONENT, KeySet};
+use super::{
+    ResolvedApplication, ResolvedCard,
+    keys::{EXPONENT, KeySet},
+};
 use crate::{
     emv::{Hex, Tag},
-    model::{AlgorithmType, Capk, CapkList, CapkScope, Card, Config, HashType},
+    model::{AlgorithmType, Capk, CapkList, CapkScope, Config, HashType},
 };
 
 /// The first five bytes of an AID, which name the scheme.
 pub type Rid = [u8; 5];
 
 /// Returns the RID of each application that uses the shipped keys.
-pub fn rids_of_shipped_keys(card: &Card) -> BTreeSet<Rid> {
-    card.each_application()
+pub fn rids_of_shipped_keys(card: &ResolvedCard) -> BTreeSet<Rid> {
+    card.applications()
         .iter()
-        .filter(|one| one.keys.is_none())
+        .filter(|application| application.own_keys.is_none())
         .filter_map(rid)
         .collect()
 }
@@ -30,8 +33,9 @@ pub fn with_shipped_ca(config: &Config, rids: &BTreeSet<Rid>) -> Config {
         .as_deref()
         .cloned()
         .unwrap_or_else(empty_scope);
-    rids.iter()
-        .for_each(|rid| add(&mut scope, *rid, &KeySet::shipped()));
+    for rid in rids {
+        add(&mut scope, *rid, &KeySet::shipped());
+    }
     Config {
         capk_scope: Some(Arc::new(scope)),
         ..config.clone()
@@ -39,18 +43,18 @@ pub fn with_shipped_ca(config: &Config, rids: &BTreeSet<Rid>) -> Config {
 }
 
 /// Returns a scope with the keys that a terminal needs for these cards.
-pub fn ca_scope(cards: &[Card]) -> Result<CapkScope, String> {
+pub fn ca_scope(cards: &[ResolvedCard]) -> Result<CapkScope, String> {
     let mut scope = empty_scope();
-    for application in cards.iter().flat_map(Card::each_application) {
-        let keys = KeySet::of(application.keys.as_deref())?;
-        rid(&application)
-            .into_iter()
-            .for_each(|rid| add(&mut scope, rid, &keys));
+    for application in cards.iter().flat_map(ResolvedCard::applications) {
+        let keys = KeySet::of(application.own_keys.as_deref())?;
+        if let Some(rid) = rid(&application) {
+            add(&mut scope, rid, &keys);
+        }
     }
     Ok(scope)
 }
 
-fn rid(application: &Card) -> Option<Rid> {
+fn rid(application: &ResolvedApplication) -> Option<Rid> {
     application.tag(Tag::AID)?.first_chunk().copied()
 }
 
@@ -69,11 +73,9 @@ fn add(CapkScope { capks, capk_list }: &mut CapkScope, rid: Rid, keys: &KeySet) 
     if listed.any(|known| *known.rid == rid && *known.index == [keys.index]) {
         return;
     }
-    let (rid, index, modulus) = (
-        Hex(rid.into()),
-        Hex(vec![keys.index]),
-        Hex(keys.ca.modulus.clone()),
-    );
+    let rid = Hex(rid.into());
+    let index = Hex(vec![keys.index]);
+    let modulus = Hex(keys.ca.modulus.clone());
     let name = format!("test CA {rid} {index}");
     let hash = Hex(Sha1::digest([&rid[..], &index, &modulus, &[EXPONENT]].concat()).to_vec());
     capk_list.capks.push(name.clone());

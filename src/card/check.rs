@@ -3,7 +3,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{applications, keys::KeySet, layout::Layout, signatures::Signing};
+use super::{ResolvedCard, keys::KeySet, layout::Layout, signatures::Signing};
 use crate::{
     document::{KeyPath, Violation},
     emv::{Hex, apdu::CryptogramType},
@@ -16,112 +16,92 @@ const MAX_ENTRIES: usize = 100;
 /// Checks the keys that one file or one test gives, whatever the card extends.
 pub fn check_own_keys(card: &Card, at: &KeyPath) -> Vec<Violation> {
     let mut violations = Vec::new();
-    let mut refuse = |is_wrong: bool, key: &str, why: &str| {
-        violations.extend(is_wrong.then(|| at.key(key).violation(why)))
-    };
-    refuse(
-        card.pin_tries > Some(15),
-        "pin_tries",
-        "a card counts at most 15 tries",
-    );
-    refuse(
-        matches!(
-            card.decision.as_deref(),
-            Some([] | [_, CryptogramType::Arqc] | [_, _, _, ..])
-        ),
-        "decision",
-        "a decision is AAC, ARQC or TC for the first GENERATE AC, and then AAC or TC for the second",
-    );
-    refuse(
-        card.applications.as_ref().is_some_and(Vec::is_empty),
-        "applications",
-        "a card has at least one application",
-    );
-    for tag in card
-        .without
-        .iter()
-        .filter(|tag| card.tags.contains_key(*tag))
-    {
-        refuse(
-            true,
-            "without",
-            &format!("{tag} is both in `tags` and in `without`"),
+    if card.pin_tries > Some(15) {
+        violations.push(
+            at.key("pin_tries")
+                .violation("a card counts at most 15 tries"),
         );
     }
-    violations.extend(length(
-        &card.issuer_master_key,
-        16..=16,
-        at.key("issuer_master_key"),
-    ));
-    violations.extend(length(
-        &card.issuer_certificate_expiry,
-        2..=2,
-        at.key("issuer_certificate_expiry"),
-    ));
-    violations.extend(length(
-        &card.icc_certificate_expiry,
-        2..=2,
-        at.key("icc_certificate_expiry"),
-    ));
-    violations.extend(
-        card.keys
-            .as_deref()
-            .and_then(|keys| KeySet::of(Some(keys)).err())
-            .map(|why| at.key("keys").violation(why)),
-    );
-    for (index, one) in card.rules.iter().enumerate() {
-        violations.extend(rule(one, &at.key("rules").key(index)));
+    if let Some([] | [_, CryptogramType::Arqc] | [_, _, _, ..]) = card.decision.as_deref() {
+        let why = "a decision is AAC, ARQC or TC for the first GENERATE AC, and then AAC or TC for \
+                   the second";
+        violations.push(at.key("decision").violation(why));
     }
-    for (index, one) in card.records.iter().flatten().enumerate() {
-        violations.extend(record(one, &at.key("records").key(index)));
+    if card.applications.as_ref().is_some_and(Vec::is_empty) {
+        let why = "a card has at least one application";
+        violations.push(at.key("applications").violation(why));
     }
-    for (index, entry) in card
-        .applications
-        .iter()
-        .flatten()
-        .take(MAX_ENTRIES)
-        .enumerate()
+    for tag in &card.without {
+        if card.tags.contains_key(tag) {
+            let why = format!("{tag} is both in `tags` and in `without`");
+            violations.push(at.key("without").violation(why));
+        }
+    }
+    for (key, value, bytes) in [
+        ("issuer_master_key", &card.issuer_master_key, 16),
+        (
+            "issuer_certificate_expiry",
+            &card.issuer_certificate_expiry,
+            2,
+        ),
+        ("icc_certificate_expiry", &card.icc_certificate_expiry, 2),
+    ] {
+        violations.extend(check_length(value, bytes..=bytes, at.key(key)));
+    }
+    if let Some(keys) = &card.keys
+        && let Err(why) = KeySet::new(keys)
     {
-        violations.extend(application(entry, &at.key("applications").key(index)));
+        violations.push(at.key("keys").violation(why));
+    }
+    for (index, rule) in card.rules.iter().enumerate() {
+        violations.extend(check_rule(rule, &at.key("rules").key(index)));
+    }
+    for (index, record) in card.records.iter().flatten().enumerate() {
+        violations.extend(check_record(record, &at.key("records").key(index)));
+    }
+    let entries = card.applications.as_deref().unwrap_or_default();
+    for (index, entry) in entries.iter().take(MAX_ENTRIES).enumerate() {
+        violations.extend(check_entry(entry, &at.key("applications").key(index)));
     }
     violations
 }
 
-/// Checks a card that has everything that it inherits, and whose own keys are right.
-pub fn check_whole(card: &Card, at: &KeyPath) -> Result<(), Violation> {
-    counts(card, at)?;
-    if serde_json::to_vec(card)
-        .expect("a card has only text keys")
-        .len()
-        > MAX_CARD_BYTES
-    {
-        return Err(at
-            .clone()
-            .violation(format!("a card is at most {} KiB", MAX_CARD_BYTES >> 10)));
+/// Checks a card whose own keys are right, together with what it inherits.
+pub fn check_whole(card: &ResolvedCard, at: &KeyPath) -> Result<(), Violation> {
+    let written = card.written_out();
+    check_counts(written, at)?;
+    let json = serde_json::to_vec(card).expect("a card has only text keys");
+    if json.len() > MAX_CARD_BYTES {
+        let why = format!("a card is at most {} KiB", MAX_CARD_BYTES >> 10);
+        return Err(at.clone().violation(why));
     }
-    let path_of = |index: usize| match card.applications {
+    let path_of = |index: usize| match written.applications {
         Some(_) => at.key("applications").key(index),
         None => at.clone(),
     };
-    for (index, application) in card.each_application().iter().enumerate() {
-        counts(application, &path_of(index))?;
+    for (index, entry) in written.each_application().iter().enumerate() {
+        check_counts(entry, &path_of(index))?;
     }
     let mut layouts = Vec::new();
-    for (index, application) in applications(card).into_iter().enumerate() {
+    for (index, application) in card.applications().into_iter().enumerate() {
         let layout = Layout::new(application, Signing::Skipped);
         layouts.push(layout.map_err(|violation| violation.under(&path_of(index)))?);
     }
-    // A spoiled item that the card does not have would leave a test checking a card with nothing
-    // wrong.
-    let is_spoiled_in =
-        |item: &Spoil, layout: &Layout| layout.card.spoil.contains(item) && has(layout, *item);
-    let mut spoiled = layouts.iter().flat_map(|layout| &layout.card.spoil);
-    match spoiled.find(|item| !layouts.iter().any(|layout| is_spoiled_in(item, layout))) {
-        Some(item) => Err(at
-            .key("spoil")
-            .violation(format!("by its AIP, this card has no {item} to spoil"))),
-        None => Ok(()),
+    check_spoiled_items(&layouts, at)
+}
+
+/// A spoiled item that the card does not have would leave a test checking a card with nothing
+/// wrong.
+fn check_spoiled_items(layouts: &[Layout], at: &KeyPath) -> Result<(), Violation> {
+    for item in layouts.iter().flat_map(|layout| &layout.application.spoil) {
+        let spoils_it =
+            |layout: &Layout| layout.application.spoil.contains(item) && has(layout, *item);
+        if !layouts.iter().any(spoils_it) {
+            let why = format!("by its AIP, this card has no {item} to spoil");
+            return Err(at.key("spoil").violation(why));
+        }
     }
+    Ok(())
 }
 
 fn has(layout: &Layout, item: Spoil) -> bool {
@@ -133,25 +113,25 @@ fn has(layout: &Layout, item: Spoil) -> bool {
     }
 }
 
-fn counts(card: &Card, at: &KeyPath) -> Result<(), Violation> {
-    let counts = [
+fn check_counts(card: &Card, at: &KeyPath) -> Result<(), Violation> {
+    let records = card.records.as_deref().unwrap_or_default();
+    let applications = card.applications.as_deref().unwrap_or_default();
+    for (key, count) in [
         ("tags", card.tags.len()),
         ("rules", card.rules.len()),
-        ("records", card.records.as_ref().map_or(0, Vec::len)),
-        (
-            "applications",
-            card.applications.as_ref().map_or(0, Vec::len),
-        ),
-    ];
-    let too_many = counts.into_iter().find(|(_, count)| *count > MAX_ENTRIES);
-    too_many.map_or(Ok(()), |(key, _)| {
-        Err(at
-            .key(key)
-            .violation(format!("a card has at most {MAX_ENTRIES} {key}")))
-    })
+        ("records", records.len()),
+        ("applications", applications.len()),
+    ] {
+        if count > MAX_ENTRIES {
+            let why = format!("a card has at most {MAX_ENTRIES} {key}");
+            return Err(at.key(key).violation(why));
+        }
+    }
+    Ok(())
 }
 
-fn application(entry: &Card, at: &KeyPath) -> Vec<Violation> {
+/// Checks an entry of `applications`.
+fn check_entry(entry: &Card, at: &KeyPath) -> Vec<Violation> {
     let of_whole_card = [
         ("extends", entry.extends.is_some()),
         ("interface", entry.interface.is_some()),
@@ -160,85 +140,81 @@ fn application(entry: &Card, at: &KeyPath) -> Vec<Violation> {
         ("t0", entry.t0.is_some()),
         ("seed", entry.seed.is_some()),
     ];
-    match of_whole_card.into_iter().find(|(_, is_given)| *is_given) {
-        Some((key, _)) => {
-            vec![at.key(key).violation(format!(
-                "`{key}` is for the whole card, and not for one application"
-            ))]
+    for (key, is_given) in of_whole_card {
+        if is_given {
+            let why = format!("`{key}` is for the whole card, and not for one application");
+            return vec![at.key(key).violation(why)];
         }
-        None => check_own_keys(entry, at),
     }
+    check_own_keys(entry, at)
 }
 
-fn rule(
-    CardRule {
-        when,
-        instance,
-        status,
-        response,
-        delay,
-        mute,
-        ..
-    }: &CardRule,
-    at: &KeyPath,
-) -> Vec<Violation> {
-    let answers = [status.is_some(), response.is_some(), *mute == Some(true)]
-        .into_iter()
-        .filter(|given| *given)
-        .count();
-    let header = [
+fn check_rule(rule: &CardRule, at: &KeyPath) -> Vec<Violation> {
+    let mut violations = check_condition(&rule.when, &at.key("when"));
+    if rule.instance == Some(0) {
+        violations.push(at.key("instance").violation("the first instance is 1"));
+    }
+    let answers = u8::from(rule.status.is_some())
+        + u8::from(rule.response.is_some())
+        + u8::from(rule.mute == Some(true));
+    if answers > 1 {
+        let why = "a rule has only one of `status`, `response` and `mute`";
+        violations.push(at.clone().violation(why));
+    }
+    if answers == 0 && rule.delay.is_none() {
+        let why = "a rule needs `status`, `response`, `delay` or `mute`";
+        violations.push(at.clone().violation(why));
+    }
+    violations.extend(check_length(&rule.status, 2..=2, at.key("status")));
+    violations.extend(check_length(&rule.response, 2..=1024, at.key("response")));
+    violations
+}
+
+fn check_condition(when: &CommandPattern, at: &KeyPath) -> Vec<Violation> {
+    let mut violations = Vec::new();
+    if *when == CommandPattern::default() {
+        violations.push(
+            at.clone()
+                .violation("name a command, or bytes of its header"),
+        );
+    }
+    for (key, byte) in [
         ("cla", &when.cla),
         ("ins", &when.ins),
         ("p1", &when.p1),
         ("p2", &when.p2),
-    ];
-    let long_byte = header
-        .into_iter()
-        .find(|(_, byte)| byte.as_ref().is_some_and(|byte| byte.length() != 1));
-    let found = [
-        (*when == CommandPattern::default()).then(|| {
-            at.key("when")
-                .violation("name a command, or bytes of its header")
-        }),
-        long_byte.map(|(key, _)| at.key("when").key(key).violation("expected 1 byte")),
-        when.command
-            .zip(when.ins.as_ref())
-            .and_then(|(command, ins)| command.check_byte(|byte| ins.matches(byte)).err())
-            .map(|why| at.key("when").key("ins").violation(why)),
-        (*instance == Some(0)).then(|| at.key("instance").violation("the first instance is 1")),
-        (answers > 1).then(|| {
-            at.clone()
-                .violation("a rule has only one of `status`, `response` and `mute`")
-        }),
-        (answers == 0 && delay.is_none()).then(|| {
-            at.clone()
-                .violation("a rule needs `status`, `response`, `delay` or `mute`")
-        }),
-        length(status, 2..=2, at.key("status")),
-        length(response, 2..=1024, at.key("response")),
-    ];
-    found.into_iter().flatten().collect()
+    ] {
+        if byte.as_ref().is_some_and(|byte| byte.length() != 1) {
+            violations.push(at.key(key).violation("expected 1 byte"));
+            break;
+        }
+    }
+    if let Some(command) = when.command
+        && let Some(ins) = &when.ins
+        && let Err(why) = command.check_byte(|byte| ins.matches(byte))
+    {
+        violations.push(at.key("ins").violation(why));
+    }
+    violations
 }
 
-fn record(
-    CardRecord {
-        sfi, tags, data, ..
-    }: &CardRecord,
-    at: &KeyPath,
-) -> Vec<Violation> {
-    let found = [
-        (!(1..=30).contains(sfi)).then(|| at.key("sfi").violation("a file's SFI is from 1 to 30")),
-        (tags.is_some() == data.is_some())
-            .then(|| at.clone().violation("a record has either `tags` or `data`")),
-        length(data, 0..=1024, at.key("data")),
-    ];
-    found.into_iter().flatten().collect()
+fn check_record(record: &CardRecord, at: &KeyPath) -> Vec<Violation> {
+    let mut violations = Vec::new();
+    if !(1..=30).contains(&record.sfi) {
+        violations.push(at.key("sfi").violation("a file's SFI is from 1 to 30"));
+    }
+    if record.tags.is_some() == record.data.is_some() {
+        violations.push(at.clone().violation("a record has either `tags` or `data`"));
+    }
+    violations.extend(check_length(&record.data, 0..=1024, at.key("data")));
+    violations
 }
 
-fn length(bytes: &Option<Hex>, allowed: RangeInclusive<usize>, at: KeyPath) -> Option<Violation> {
-    bytes
-        .as_ref()?
-        .check_length(allowed)
-        .err()
-        .map(|why| at.violation(why))
+fn check_length(
+    bytes: &Option<Hex>,
+    allowed: RangeInclusive<usize>,
+    at: KeyPath,
+) -> Option<Violation> {
+    let why = bytes.as_ref()?.check_length(allowed).err()?;
+    Some(at.violation(why))
 }

@@ -5,10 +5,8 @@ use des::{
     cipher::{BlockCipherEncrypt, KeyInit},
 };
 
-use crate::{
-    emv::{Tag, apdu::Dol},
-    model::Card,
-};
+use super::ResolvedApplication;
+use crate::emv::{Tag, apdu::Dol};
 
 pub type Cryptogram = [u8; 8];
 
@@ -27,19 +25,20 @@ pub const TERMINAL_DATA: [(Tag, usize); 8] = [
 
 /// Whether an application asks for a value in its usual length, before its first cryptogram. If it
 /// does not, the cryptogram covers zeros in its place.
-pub fn is_asked_for(application: &Card, tag: Tag, length: usize) -> bool {
-    let lists = [Tag::PDOL, Tag::CDOL_1].map(|list| {
-        application
+pub fn is_asked_for(application: &ResolvedApplication, tag: Tag, length: usize) -> bool {
+    let mut last_length = None;
+    for list in [Tag::PDOL, Tag::CDOL_1] {
+        let dol = application
             .tag(list)
             .and_then(Dol::parse)
-            .unwrap_or_default()
-    });
-    let asked = lists
-        .iter()
-        .flat_map(|list| list.positions(0))
-        .filter(|(asked, _)| *asked == tag)
-        .last();
-    asked.is_some_and(|(_, at)| at.len() == length)
+            .unwrap_or_default();
+        for (asked, position) in dol.positions(0) {
+            if asked == tag {
+                last_length = Some(position.len());
+            }
+        }
+    }
+    last_length == Some(length)
 }
 
 /// The bit of the card status update's second byte with which the issuer approves.
@@ -52,7 +51,7 @@ struct DoubleKey([u8; 16]);
 
 impl MasterKey {
     /// Derives an application's key by option A. A missing value counts as zeros.
-    pub fn of(application: &Card) -> Self {
+    pub fn of(application: &ResolvedApplication) -> Self {
         let issuer_key = application
             .issuer_master_key
             .as_ref()
@@ -65,10 +64,8 @@ impl MasterKey {
         let digits = format!("{:0>14}{sequence_number:02x}", pan.trim_end_matches('f'));
         let last_16 =
             u64::from_str_radix(&digits[digits.len() - 16..], 16).expect("these are hex digits");
-        Self(
-            DoubleKey(issuer_key.unwrap_or_default())
-                .derive(last_16.to_be_bytes(), (!last_16).to_be_bytes()),
-        )
+        let issuer_key = DoubleKey(issuer_key.unwrap_or_default());
+        Self(issuer_key.derive(last_16.to_be_bytes(), (!last_16).to_be_bytes()))
     }
 
     pub fn cryptogram(&self, atc: u16, data: &[u8]) -> Cryptogram {
@@ -94,8 +91,10 @@ impl MasterKey {
 
     /// The common session key derivation.
     fn session_key(&self, diversifier: [u8; 8]) -> DoubleKey {
-        let (mut left, mut right) = (diversifier, diversifier);
-        (left[2], right[2]) = (0xF0, 0x0F);
+        let mut left = diversifier;
+        left[2] = 0xF0;
+        let mut right = diversifier;
+        right[2] = 0x0F;
         self.0.derive(left, right)
     }
 }
@@ -103,13 +102,8 @@ impl MasterKey {
 impl DoubleKey {
     fn derive(&self, left: [u8; 8], right: [u8; 8]) -> Self {
         let cipher = TdesEde2::new(&self.0.into());
-        let halves = [encrypt(&cipher, left), encrypt(&cipher, right)];
-        Self(
-            halves
-                .as_flattened()
-                .try_into()
-                .expect("two blocks make a key"),
-        )
+        let key = [encrypt(&cipher, left), encrypt(&cipher, right)].concat();
+        Self(key.try_into().expect("two blocks make a key"))
     }
 
     /// ISO 9797-1 algorithm 3 with padding 2: single DES chains the blocks, and the last gets
@@ -117,16 +111,15 @@ impl DoubleKey {
     fn mac(&self, data: &[u8]) -> [u8; 8] {
         let mut padded = [data, &[0x80]].concat();
         padded.resize(padded.len().next_multiple_of(8), 0);
-        let (last, others) = padded
-            .as_chunks::<8>()
-            .0
-            .split_last()
-            .expect("the padding makes a block");
+        let (blocks, _) = padded.as_chunks::<8>();
+        let (last, others) = blocks.split_last().expect("the padding makes a block");
         let xor = |a: [u8; 8], b: &[u8; 8]| std::array::from_fn(|at| a[at] ^ b[at]);
-        let single = Des::new(&self.0.as_chunks::<8>().0[0].into());
-        let chained = others.iter().fold([0; 8], |chained, block| {
-            encrypt(&single, xor(chained, block))
-        });
+        let (halves, _) = self.0.as_chunks::<8>();
+        let single = Des::new(&halves[0].into());
+        let mut chained = [0; 8];
+        for block in others {
+            chained = encrypt(&single, xor(chained, block));
+        }
         encrypt(&TdesEde2::new(&self.0.into()), xor(chained, last))
     }
 }

@@ -20,11 +20,9 @@ pub const EXPONENT: u8 = 3;
 const MODULUS_BYTES: std::ops::RangeInclusive<usize> = 128..=248;
 
 static SHIPPED: LazyLock<Arc<KeySet>> = LazyLock::new(|| {
-    let keys = shipped::read(include_str!("shipped/public-test-keys.yaml")).keys;
-    Arc::new(
-        keys.and_then(|keys| KeySet::new(&keys).ok())
-            .expect("a test uses the shipped keys"),
-    )
+    let file = shipped::read(include_str!("shipped/public-test-keys.yaml"));
+    let keys = file.keys.expect("the file has keys");
+    Arc::new(KeySet::new(&keys).expect("a test uses the shipped keys"))
 });
 
 pub struct KeySet {
@@ -42,22 +40,18 @@ pub struct RsaKey {
 impl KeySet {
     /// Returns these keys, or else the shipped ones.
     pub fn of(keys: Option<&CardKeys>) -> Result<Arc<Self>, String> {
-        keys.map_or_else(|| Ok(Self::shipped()), |keys| Self::new(keys).map(Arc::new))
+        match keys {
+            Some(keys) => Ok(Arc::new(Self::new(keys)?)),
+            None => Ok(Self::shipped()),
+        }
     }
 
     pub fn shipped() -> Arc<Self> {
         SHIPPED.clone()
     }
 
-    fn new(
-        CardKeys {
-            index,
-            ca,
-            issuer,
-            icc,
-        }: &CardKeys,
-    ) -> Result<Self, String> {
-        let [index] = index[..] else {
+    pub fn new(keys: &CardKeys) -> Result<Self, String> {
+        let [index] = keys.index[..] else {
             return Err("the index is one byte".to_owned());
         };
         let key = |name, primes| {
@@ -65,9 +59,9 @@ impl KeySet {
         };
         Ok(Self {
             index,
-            ca: key("ca", ca)?,
-            issuer: key("issuer", issuer)?,
-            icc: key("icc", icc)?,
+            ca: key("ca", &keys.ca)?,
+            issuer: key("issuer", &keys.issuer)?,
+            icc: key("icc", &keys.icc)?,
         })
     }
 }
@@ -79,6 +73,7 @@ impl RsaKey {
             return Err("p and q have the same length, of 64 to 124 bytes".to_owned());
         }
         let number = BoxedUint::from_be_slice_vartime;
+        // A key that is made from its primes signs by the Chinese remainder theorem.
         let private = PrivateKey::from_p_q(number(p), number(q), EXPONENT.into())
             .map_err(|error| error.to_string())?;
         let key = Self {
@@ -88,15 +83,18 @@ impl RsaKey {
         if key.modulus.len() != bytes || key.modulus[0] < 0x80 {
             return Err("the top bit of p times q is not set".to_owned());
         }
-        key.private_operation(&vec![0x6A; bytes])
-            .map(|_| key)
-            .ok_or_else(|| "p or q is not a prime".to_owned())
+        if key.private_operation(&vec![0x6A; bytes]).is_none() {
+            return Err("p or q is not a prime".to_owned());
+        }
+        Ok(key)
     }
 
     /// Signs or deciphers a block. Returns `None` unless it has the modulus's length and a smaller
     /// value.
     pub fn private_operation(&self, block: &[u8]) -> Option<Vec<u8>> {
-        let block = Some(block).filter(|block| block.len() == self.modulus.len())?;
+        if block.len() != self.modulus.len() {
+            return None;
+        }
         let number = BoxedUint::from_be_slice(block, self.private.n_bits_precision()).ok()?;
         // These are test keys, so the operation is not blinded against timing attacks.
         let result = hazmat::rsa_decrypt_and_check(&self.private, None::<&mut SysRng>, &number)
@@ -108,16 +106,19 @@ impl RsaKey {
 
 /// Makes a new set, with the lengths that cards usually have.
 pub fn generate_keys(index: u8) -> Result<CardKeys, rsa::Error> {
-    let primes = |bits| {
-        let key = PrivateKey::new_with_exp(&mut SysRng, bits, EXPONENT.into())?;
-        let [p, q] =
-            [0, 1].map(|which| Hex(key.primes()[which].to_be_bytes_trimmed_vartime().into()));
-        Ok::<_, rsa::Error>(Primes { p, q })
-    };
     Ok(CardKeys {
         index: Hex(vec![index]),
-        ca: primes(1408)?,
-        issuer: primes(1152)?,
-        icc: primes(1024)?,
+        ca: generate_primes(1408)?,
+        issuer: generate_primes(1152)?,
+        icc: generate_primes(1024)?,
+    })
+}
+
+fn generate_primes(modulus_bits: usize) -> Result<Primes, rsa::Error> {
+    let key = PrivateKey::new_with_exp(&mut SysRng, modulus_bits, EXPONENT.into())?;
+    let prime = |index: usize| Hex(key.primes()[index].to_be_bytes_trimmed_vartime().into());
+    Ok(Primes {
+        p: prime(0),
+        q: prime(1),
     })
 }

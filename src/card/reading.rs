@@ -1,91 +1,84 @@
 //! Reads a whole card as a terminal would, to show it to the user.
 
-use super::{SoftwareCard, selection::directory_name};
+use super::{
+    ResolvedCard, SignedCard, SoftwareCard,
+    records::RecordAddress,
+    selection::{DIRECTORY_SFI, directory_name},
+};
 use crate::{
     emv::{
         Hex, Tag,
         apdu::{Dol, RawExchange, RawTrace, StatusWord, Trace, TraceSource},
         tlv,
     },
-    model::{Card, Interface},
+    model::Interface,
 };
 
 /// Selects the directory and each application, and reads its records. A value that the card asks
 /// for is sent as zeros. The card's rules and T=0 are left out, since they would hide its data.
-pub fn read_whole(card: &Card) -> Result<Trace, String> {
-    let mut plain = Card {
-        rules: Vec::new(),
-        t0: None,
-        ..card.clone()
-    };
-    plain
-        .applications
-        .iter_mut()
-        .flatten()
-        .for_each(|entry| entry.rules.clear());
-    let mut reader = Reader {
-        card: SoftwareCard::new(&plain, None, card.seed.unwrap_or(0))?,
+pub fn read_whole(card: &ResolvedCard) -> Result<Trace, String> {
+    let signed = SignedCard::new(card.clone())?;
+    let mut reader = RecordingReader {
+        card: SoftwareCard::new(&signed, None, card.seed().unwrap_or(0)),
         trace: RawTrace::default(),
     };
-    let interface = card.interface.unwrap_or(Interface::Contact);
-    if reader.select(directory_name(interface)).is_some() && interface == Interface::Contact {
-        (1..=reader.card.applications.all.len() as u8)
-            .for_each(|number| reader.read_record(1, number));
+    let has_directory = reader.select(directory_name(card.interface()));
+    if has_directory && card.interface() == Interface::Contact {
+        for number in 1..=signed.layouts.len() as u8 {
+            reader.read_record(RecordAddress {
+                sfi: DIRECTORY_SFI,
+                number,
+            });
+        }
     }
-    for index in 0..reader.card.applications.all.len() {
-        let layout = &reader.card.applications.all[index].layout;
-        let (aid, records) = (
-            layout.aid().to_vec(),
-            Vec::from_iter(layout.records.keys().copied()),
-        );
-        let pdol = layout
-            .card
-            .tag(Tag::PDOL)
-            .and_then(Dol::parse)
-            .unwrap_or_default();
-        reader.select(&aid);
-        reader.send(
-            [0x80, 0xA8, 0, 0],
-            &tlv::encode([(Tag::COMMAND_TEMPLATE, vec![0; pdol.length()])]),
-        );
-        records
-            .into_iter()
-            .for_each(|(sfi, number)| reader.read_record(sfi, number));
+    for layout in &signed.layouts {
+        reader.select(layout.aid());
+        let pdol = layout.application.tag(Tag::PDOL).and_then(Dol::parse);
+        reader.get_processing_options(&pdol.unwrap_or_default());
+        for address in layout.records.keys() {
+            reader.read_record(*address);
+        }
     }
     Ok(reader.trace.read(TraceSource::Probe))
 }
 
-struct Reader {
+struct RecordingReader {
     card: SoftwareCard,
     trace: RawTrace,
 }
 
-impl Reader {
-    fn select(&mut self, name: &[u8]) -> Option<()> {
+impl RecordingReader {
+    /// Returns whether the card has a file of this name.
+    fn select(&mut self, name: &[u8]) -> bool {
         self.send([0x00, 0xA4, 0x04, 0x00], name)
     }
 
-    fn read_record(&mut self, sfi: u8, number: u8) {
-        self.send([0x00, 0xB2, number, sfi << 3 | 0x04], &[]);
+    fn get_processing_options(&mut self, pdol: &Dol) {
+        let data = tlv::encode([(Tag::COMMAND_TEMPLATE, vec![0; pdol.length()])]);
+        self.send([0x80, 0xA8, 0, 0], &data);
     }
 
-    /// Returns `None` if the command fails.
-    fn send(&mut self, header: [u8; 4], data: &[u8]) -> Option<()> {
-        let lc = if data.is_empty() {
-            Vec::new()
-        } else {
-            vec![data.len() as u8]
-        };
-        let command = Hex([&header[..], &lc, data, &[0]].concat());
-        let response = self.card.transmit(&command).response.map(Hex);
+    fn read_record(&mut self, address: RecordAddress) {
+        self.send([0x00, 0xB2, address.number, address.sfi << 3 | 0x04], &[]);
+    }
+
+    /// Returns whether the command succeeded.
+    fn send(&mut self, header: [u8; 4], data: &[u8]) -> bool {
+        let mut command = header.to_vec();
+        if !data.is_empty() {
+            command.push(data.len() as u8);
+            command.extend(data);
+        }
+        command.push(0);
+        let response = self.card.transmit_plainly(&command).response;
         let has_succeeded = response
             .as_ref()
             .is_some_and(|response| response.ends_with(&StatusWord::SUCCESS.0));
         self.trace.push(RawExchange {
-            command,
-            response,
+            command: Hex(command),
+            response: response.map(Hex),
             ..RawExchange::default()
         });
-        has_succeeded.then_some(())
+        has_succeeded
     }
 }

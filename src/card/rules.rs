@@ -1,9 +1,9 @@
 //! The user's rules, which replace or delay the card's own answers.
 
-use super::Reply;
+use super::{Reply, ResolvedCard};
 use crate::{
     emv::apdu::StatusWord,
-    model::{Card, CardRule, CommandFit},
+    model::{CardRule, CommandFit},
 };
 
 pub struct Rules(Vec<CountedRule>);
@@ -17,8 +17,9 @@ struct CountedRule {
 }
 
 impl Rules {
-    pub fn of(card: &Card) -> Self {
-        let counted = card.all_rules().map(|(application, rule)| CountedRule {
+    pub fn of(card: &ResolvedCard) -> Self {
+        let rules = card.written_out().all_rules();
+        let counted = rules.map(|(application, rule)| CountedRule {
             rule: rule.clone(),
             application,
             seen: 0,
@@ -34,27 +35,10 @@ impl Rules {
         selected: Option<usize>,
         own_logic: impl FnOnce() -> Reply,
     ) -> Reply {
-        let mut first = None;
-        for (
-            CountedRule {
-                rule,
-                application,
-                seen,
-            },
-            number,
-        ) in self.0.iter_mut().zip(0..)
-        {
-            let is_in_force = application.is_none() || *application == selected;
-            if is_in_force && rule.when.fit(command) == CommandFit::Yes {
-                *seen = seen.saturating_add(1);
-                if rule.instance.is_none_or(|instance| instance == *seen) {
-                    first.get_or_insert((number, &*rule));
-                }
-            }
-        }
-        let Some((number, rule)) = first else {
+        let Some(index) = self.count(command, selected) else {
             return own_logic();
         };
+        let rule = &self.0[index].rule;
         let reply = match rule.response.as_ref().or(rule.status.as_ref()) {
             _ if rule.mute == Some(true) => Reply::default(),
             None => own_logic(),
@@ -70,8 +54,28 @@ impl Rules {
         };
         Reply {
             delay: rule.delay.unwrap_or_default().0,
-            rule: Some(number),
+            rule: Some(index as u32),
             ..reply
         }
+    }
+
+    /// Counts the command for every rule that it fits, and returns the first rule that applies.
+    fn count(&mut self, command: &[u8], selected: Option<usize>) -> Option<usize> {
+        let mut first = None;
+        for (index, counted) in self.0.iter_mut().enumerate() {
+            let is_in_force = counted.application.is_none() || counted.application == selected;
+            if !is_in_force || counted.rule.when.fit(command) != CommandFit::Yes {
+                continue;
+            }
+            counted.seen = counted.seen.saturating_add(1);
+            if counted
+                .rule
+                .instance
+                .is_none_or(|instance| instance == counted.seen)
+            {
+                first.get_or_insert(index);
+            }
+        }
+        first
     }
 }

@@ -1,9 +1,9 @@
 //! The card's applications, its directory of them, and SELECT.
 
 use super::{
-    Reply,
-    application::Application,
-    layout::{FCI, FCI_DISCRETIONARY, FCI_PROPRIETARY, KERNEL_ID, LABEL, PREFERRED_NAME, PRIORITY},
+    Reply, ResolvedCard,
+    application::{CardApplication, record_address},
+    tags::{FCI, FCI_DISCRETIONARY, FCI_PROPRIETARY, KERNEL_ID, LABEL, PREFERRED_NAME, PRIORITY},
 };
 use crate::{
     emv::{
@@ -11,21 +11,26 @@ use crate::{
         apdu::{Apdu, Instruction, StatusWord},
         tlv,
     },
-    model::{Card, Interface},
+    model::Interface,
 };
 
 const DIRECTORY_ENTRY: Tag = Tag::new(0x61);
 const DIRECTORY_FILE: Tag = Tag::new(0x88);
-const DIRECTORY_SFI: u8 = 1;
+pub const DIRECTORY_SFI: u8 = 1;
+
+/// SELECT's P1, and its two values of P2.
+const BY_NAME: u8 = 0x04;
+const FIRST_OCCURRENCE: u8 = 0x00;
+const NEXT_OCCURRENCE: u8 = 0x02;
 
 pub struct Applications {
-    pub all: Vec<Application>,
+    pub all: Vec<CardApplication>,
     directory: Option<Interface>,
-    selection: Selection,
+    selection: SelectedFile,
 }
 
 #[derive(Clone, Copy)]
-enum Selection {
+enum SelectedFile {
     Nothing,
     Directory,
     Application(usize),
@@ -40,18 +45,16 @@ pub fn directory_name(interface: Interface) -> &'static [u8] {
 }
 
 impl Applications {
-    pub fn new(card: &Card, all: Vec<Application>) -> Self {
-        let directory =
-            (card.directory != Some(false)).then(|| card.interface.unwrap_or(Interface::Contact));
+    pub fn new(card: &ResolvedCard, all: Vec<CardApplication>) -> Self {
         Self {
             all,
-            directory,
-            selection: Selection::Nothing,
+            directory: card.has_directory().then_some(card.interface()),
+            selection: SelectedFile::Nothing,
         }
     }
 
     pub fn selected(&self) -> Option<usize> {
-        if let Selection::Application(index) = self.selection {
+        if let SelectedFile::Application(index) = self.selection {
             Some(index)
         } else {
             None
@@ -59,117 +62,104 @@ impl Applications {
     }
 
     pub fn deselect(&mut self) {
-        self.all.iter_mut().for_each(Application::end_transaction);
-        self.selection = Selection::Nothing;
+        for application in &mut self.all {
+            application.end_transaction();
+        }
+        self.selection = SelectedFile::Nothing;
     }
 
     pub fn execute(&mut self, command: &[u8]) -> Reply {
-        let Some(apdu) = Apdu::parse(command) else {
-            return StatusWord::WRONG_LENGTH.into();
-        };
-        let instruction = Instruction::of(command);
-        let reply = match (instruction, instruction.header(), self.selection) {
-            (_, None, _) if matches!(apdu.cla, 0x00 | 0x80 | 0x84) => {
-                Err(StatusWord::UNKNOWN_INSTRUCTION)
-            }
-            (_, header, _) if header != Some([apdu.cla, apdu.ins]) => {
-                Err(StatusWord::UNKNOWN_CLASS)
-            }
-            (Instruction::Select, ..) => self.select(apdu),
-            (_, _, Selection::Application(index)) => self.all[index].execute(instruction, apdu),
-            (Instruction::ReadRecord, _, Selection::Directory) => self.read_directory(apdu),
-            _ => Err(StatusWord::CONDITIONS_NOT_SATISFIED),
-        };
-        reply.unwrap_or_else(Reply::from)
+        self.try_execute(command).unwrap_or_else(Reply::from)
     }
 
-    fn select(
-        &mut self,
-        Apdu {
-            p1, p2, data: name, ..
-        }: Apdu<'_>,
-    ) -> Result<Reply, StatusWord> {
-        let skipped = match (p1, p2) {
-            _ if self
-                .all
-                .iter()
-                .any(|application| application.state.has_blocked_card) =>
-            {
-                return Err(StatusWord::NOT_SUPPORTED);
+    fn try_execute(&mut self, command: &[u8]) -> Result<Reply, StatusWord> {
+        let apdu = Apdu::parse(command).ok_or(StatusWord::WRONG_LENGTH)?;
+        let instruction = Instruction::of(command);
+        let is_emv_class = matches!(apdu.cla, 0x00 | 0x80 | 0x84);
+        if instruction == Instruction::Unknown && is_emv_class {
+            return Err(StatusWord::UNKNOWN_INSTRUCTION);
+        }
+        if instruction.header() != Some([apdu.cla, apdu.ins]) {
+            return Err(StatusWord::UNKNOWN_CLASS);
+        }
+        if instruction == Instruction::Select {
+            return self.select(apdu);
+        }
+        match self.selection {
+            SelectedFile::Application(index) => self.all[index].execute(instruction, apdu),
+            SelectedFile::Directory if instruction == Instruction::ReadRecord => {
+                self.read_directory(apdu)
             }
-            _ if !(1..=16).contains(&name.len()) => return Err(StatusWord::WRONG_LENGTH),
-            (0x04, 0x00) => 0,
-            (0x04, 0x02) => self.selected().map_or(0, |index| index + 1),
+            _ => Err(StatusWord::CONDITIONS_NOT_SATISFIED),
+        }
+    }
+
+    fn select(&mut self, apdu: Apdu<'_>) -> Result<Reply, StatusWord> {
+        if self.all.iter().any(|one| one.state.has_blocked_card) {
+            return Err(StatusWord::NOT_SUPPORTED);
+        }
+        let name = apdu.data;
+        if !(1..=16).contains(&name.len()) {
+            return Err(StatusWord::WRONG_LENGTH);
+        }
+        let first_candidate = match (apdu.p1, apdu.p2) {
+            (BY_NAME, FIRST_OCCURRENCE) => 0,
+            (BY_NAME, NEXT_OCCURRENCE) => self.selected().map_or(0, |index| index + 1),
             _ => return Err(StatusWord::WRONG_PARAMETERS),
         };
-        if let Some(interface) = self
-            .directory
-            .filter(|interface| directory_name(*interface) == name)
+        if let Some(interface) = self.directory
+            && directory_name(interface) == name
         {
             self.deselect();
-            self.selection = Selection::Directory;
-            return Ok(Reply::new(
-                &self.directory_fci(interface),
-                StatusWord::SUCCESS,
-            ));
+            self.selection = SelectedFile::Directory;
+            return Ok(Reply::success(&self.directory_fci(interface)));
         }
-        let mut fitting = (skipped..self.all.len())
-            .filter(|index| self.all[*index].layout.aid().starts_with(name));
-        let index = fitting.next().ok_or(StatusWord::FILE_NOT_FOUND)?;
+        let index = (first_candidate..self.all.len())
+            .find(|index| self.all[*index].layout.aid().starts_with(name))
+            .ok_or(StatusWord::FILE_NOT_FOUND)?;
         self.deselect();
-        self.selection = Selection::Application(index);
-        let Application { layout, state, .. } = &self.all[index];
-        Ok(Reply::new(
-            &layout.fci(),
-            if state.is_blocked {
-                StatusWord::APPLICATION_BLOCKED
-            } else {
-                StatusWord::SUCCESS
-            },
-        ))
+        self.selection = SelectedFile::Application(index);
+        let application = &self.all[index];
+        let status = if application.state.is_blocked {
+            StatusWord::APPLICATION_BLOCKED
+        } else {
+            StatusWord::SUCCESS
+        };
+        Ok(Reply::new(&application.layout.fci(), status))
     }
 
     /// A PSE names the file that holds its entries. A PPSE holds them itself.
     fn directory_fci(&self, interface: Interface) -> Vec<u8> {
         let proprietary = match interface {
-            Interface::Contact => (DIRECTORY_FILE, vec![DIRECTORY_SFI]),
-            Interface::Contactless => (
-                FCI_DISCRETIONARY,
-                self.all
-                    .iter()
-                    .flat_map(|one| entry(one, KERNEL_ID))
-                    .collect(),
-            ),
+            Interface::Contact => tlv::encode([(DIRECTORY_FILE, [DIRECTORY_SFI])]),
+            Interface::Contactless => {
+                let entries = self.all.iter().flat_map(|one| entry(one, KERNEL_ID));
+                tlv::encode([(FCI_DISCRETIONARY, Vec::from_iter(entries))])
+            }
         };
-        let name = (Tag::DEDICATED_FILE_NAME, directory_name(interface).to_vec());
-        tlv::encode([(
-            FCI,
-            tlv::encode([name, (FCI_PROPRIETARY, tlv::encode([proprietary]))]),
-        )])
+        let content = tlv::encode([
+            (Tag::DEDICATED_FILE_NAME, directory_name(interface)),
+            (FCI_PROPRIETARY, &proprietary),
+        ]);
+        tlv::encode([(FCI, content)])
     }
 
     fn read_directory(&self, apdu: Apdu<'_>) -> Result<Reply, StatusWord> {
-        let (sfi, number) = super::application::record_address(apdu)?;
-        if sfi != DIRECTORY_SFI || self.directory != Some(Interface::Contact) {
+        let address = record_address(apdu)?;
+        if address.sfi != DIRECTORY_SFI || self.directory != Some(Interface::Contact) {
             return Err(StatusWord::FILE_NOT_FOUND);
         }
-        let application = self
-            .all
-            .get(usize::from(number) - 1)
-            .ok_or(StatusWord::RECORD_NOT_FOUND)?;
-        Ok(Reply::new(
-            &tlv::encode([(Tag::RECORD, entry(application, PREFERRED_NAME))]),
-            StatusWord::SUCCESS,
-        ))
+        let index = usize::from(address.number) - 1;
+        let application = self.all.get(index).ok_or(StatusWord::RECORD_NOT_FOUND)?;
+        let record = tlv::encode([(Tag::RECORD, entry(application, PREFERRED_NAME))]);
+        Ok(Reply::success(&record))
     }
 }
 
 /// `extra` is the one tag in which the entries of a PSE and a PPSE differ.
-fn entry(application: &Application, extra: Tag) -> Vec<u8> {
-    tlv::encode([(
-        DIRECTORY_ENTRY,
-        application
-            .layout
-            .elements(&[Tag::AID, LABEL, PRIORITY, extra]),
-    )])
+fn entry(application: &CardApplication, extra: Tag) -> Vec<u8> {
+    let elements = application
+        .layout
+        .elements(&[Tag::AID, LABEL, PRIORITY, extra]);
+    tlv::encode([(DIRECTORY_ENTRY, elements)])
 }

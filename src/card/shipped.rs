@@ -5,49 +5,66 @@
 
 use std::sync::LazyLock;
 
+use super::ResolvedCard;
 use crate::{
     document::{Document, Format},
     model::Card,
     text::same_name,
 };
 
+struct ShippedFile {
+    name: &'static str,
+    version: u32,
+    yaml: &'static str,
+}
+
 /// A card comes after the one that it extends, and after its own earlier versions.
-const FILES: [(&str, u32, &str); 5] = [
-    ("contact-sda", 1, include_str!("shipped/contact-sda.yaml")),
-    ("contact-dda", 1, include_str!("shipped/contact-dda.yaml")),
-    ("contact-cda", 1, include_str!("shipped/contact-cda.yaml")),
-    (
-        "contactless-k2",
-        1,
-        include_str!("shipped/contactless-k2.yaml"),
-    ),
-    (
-        "contactless-k3",
-        1,
-        include_str!("shipped/contactless-k3.yaml"),
-    ),
+const FILES: &[ShippedFile] = &[
+    ShippedFile {
+        name: "contact-sda",
+        version: 1,
+        yaml: include_str!("shipped/contact-sda.yaml"),
+    },
+    ShippedFile {
+        name: "contact-dda",
+        version: 1,
+        yaml: include_str!("shipped/contact-dda.yaml"),
+    },
+    ShippedFile {
+        name: "contact-cda",
+        version: 1,
+        yaml: include_str!("shipped/contact-cda.yaml"),
+    },
+    ShippedFile {
+        name: "contactless-k2",
+        version: 1,
+        yaml: include_str!("shipped/contactless-k2.yaml"),
+    },
+    ShippedFile {
+        name: "contactless-k3",
+        version: 1,
+        yaml: include_str!("shipped/contactless-k3.yaml"),
+    },
 ];
 
 struct ShippedCard {
     name: &'static str,
     version: u32,
-    card: Card,
+    card: ResolvedCard,
 }
 
 static CARDS: LazyLock<Vec<ShippedCard>> = LazyLock::new(|| {
     let mut cards = Vec::new();
-    for (name, version, text) in FILES {
-        let mut card = read(text);
-        if let Some(base) = card
+    for file in FILES {
+        let written = read(file.yaml);
+        let base = written
             .extends
             .as_deref()
-            .and_then(|base| stored_as(&cards, base))
-        {
-            card = card.inheriting(&base.card);
-        }
+            .and_then(|name| stored_as(&cards, name));
+        let card = ResolvedCard::new(written, base.map(|base| &base.card));
         cards.push(ShippedCard {
-            name,
-            version,
+            name: file.name,
+            version: file.version,
             card,
         });
     }
@@ -55,17 +72,15 @@ static CARDS: LazyLock<Vec<ShippedCard>> = LazyLock::new(|| {
 });
 
 pub(super) fn read(text: &str) -> Card {
-    let card = Document::parse(text, Format::Yaml)
-        .ok()
-        .and_then(|document| document.read().ok());
-    card.expect("a test reads every shipped file")
+    let document = Document::parse(text, Format::Yaml).expect("a test parses every shipped file");
+    document.read().expect("a test reads every shipped file")
 }
 
 pub fn shipped_names() -> impl Iterator<Item = &'static str> + Clone {
     FILES
-        .into_iter()
-        .filter(|(_, version, _)| *version == 1)
-        .map(|(name, ..)| name)
+        .iter()
+        .filter(|file| file.version == 1)
+        .map(|file| file.name)
 }
 
 /// Returns the name and version under which to store the card that a user names. Without a version,
@@ -80,7 +95,7 @@ pub fn pinned_name(written: &str) -> Option<String> {
 }
 
 /// Returns the card that a stored name stands for.
-pub fn shipped(stored_name: &str) -> Option<&'static Card> {
+pub fn shipped(stored_name: &str) -> Option<&'static ResolvedCard> {
     stored_as(&CARDS, stored_name).map(|one| &one.card)
 }
 
@@ -93,9 +108,10 @@ fn stored_as<'a>(cards: &'a [ShippedCard], stored_name: &str) -> Option<&'a Ship
 }
 
 /// Adds what the card inherits from a shipped one. Returns `None` if it extends any other.
-pub fn complete(card: &Card) -> Option<Card> {
-    match &card.extends {
-        Some(name) => Some(card.clone().inheriting(shipped(name)?)),
-        None => Some(card.clone()),
-    }
+pub fn complete(card: &Card) -> Option<ResolvedCard> {
+    let base = match &card.extends {
+        Some(name) => Some(shipped(name)?),
+        None => None,
+    };
+    Some(ResolvedCard::new(card.clone(), base))
 }

@@ -6,6 +6,7 @@ use super::keys::{EXPONENT, RsaKey};
 
 const SHA_1: u8 = 0x01;
 const RSA: u8 = 0x01;
+const EXPONENT_BYTES: u8 = 1;
 const PADDING: u8 = 0xBB;
 /// The header, the hash and the trailer.
 const OVERHEAD: usize = 22;
@@ -13,6 +14,9 @@ const OVERHEAD: usize = 22;
 const SERIAL_NUMBER: [u8; 3] = [0, 0, 1];
 const DATA_AUTHENTICATION_CODE: [u8; 2] = [0xDA, 0xC1];
 
+const ISSUER_CERTIFICATE_FORMAT: u8 = 0x02;
+const STATIC_FORMAT: u8 = 0x03;
+const ICC_CERTIFICATE_FORMAT: u8 = 0x04;
 pub const DYNAMIC_FORMAT: u8 = 0x05;
 /// Kernel 3 uses this for a signature that comes with an ARQC.
 pub const ONLINE_DYNAMIC_FORMAT: u8 = 0x95;
@@ -28,7 +32,7 @@ pub enum Signing {
 }
 
 /// Who a certificate is for.
-pub enum Subject<'a> {
+pub enum CertificateHolder<'a> {
     Issuer,
     /// A card's certificate also covers its static data. That for its PIN key covers none.
     Card {
@@ -46,36 +50,23 @@ impl RsaKey {
     pub fn certify(
         &self,
         key: &Self,
-        subject: Subject<'_>,
+        holder: CertificateHolder<'_>,
         pan: &[u8],
         expiry: &[u8],
         signing: Signing,
     ) -> Certificate {
-        let padded = |bytes: &[u8], length| {
-            Vec::from_iter(bytes.iter().copied().chain([0xFF; 10]).take(length))
+        let (mut whole, static_data) = match holder {
+            CertificateHolder::Issuer => (issuer_heading(pan), &[][..]),
+            CertificateHolder::Card { static_data } => (card_heading(pan), static_data),
         };
-        let (format, name, static_data) = match subject {
-            Subject::Issuer => (0x02, padded(&pan[..pan.len().min(3)], 4), &[][..]),
-            Subject::Card { static_data } => (0x04, padded(pan, 10), static_data),
-        };
-        let lengths = [key.modulus.len() as u8, 1];
-        let whole = [
-            &[format][..],
-            &name,
-            expiry,
-            &SERIAL_NUMBER,
-            &[SHA_1, RSA],
-            &lengths,
-            &key.modulus,
-        ]
-        .concat();
-        let (recoverable, remainder) =
-            whole.split_at(whole.len().min(self.modulus.len() - OVERHEAD));
-        let signed = self.sign(
-            recoverable,
-            &[remainder, &[EXPONENT], static_data].concat(),
-            signing,
-        );
+        whole.extend(expiry);
+        whole.extend(SERIAL_NUMBER);
+        whole.extend([SHA_1, RSA, key.modulus.len() as u8, EXPONENT_BYTES]);
+        whole.extend(&key.modulus);
+        let room = self.modulus.len() - OVERHEAD;
+        let (recoverable, remainder) = whole.split_at(whole.len().min(room));
+        let rest = [remainder, &[EXPONENT], static_data].concat();
+        let signed = self.sign(recoverable, &rest, signing);
         Certificate {
             signed,
             remainder: remainder.to_vec(),
@@ -83,11 +74,8 @@ impl RsaKey {
     }
 
     pub fn sign_static(&self, static_data: &[u8], signing: Signing) -> Vec<u8> {
-        self.sign(
-            &[&[0x03, SHA_1][..], &DATA_AUTHENTICATION_CODE].concat(),
-            static_data,
-            signing,
-        )
+        let recoverable = [[STATIC_FORMAT, SHA_1], DATA_AUTHENTICATION_CODE].concat();
+        self.sign(&recoverable, static_data, signing)
     }
 
     /// `card_data` is the ICC dynamic data, which the terminal recovers from the signature.
@@ -98,11 +86,8 @@ impl RsaKey {
         terminal_data: &[u8],
         signing: Signing,
     ) -> Vec<u8> {
-        self.sign(
-            &[&[format, SHA_1, card_data.len() as u8], card_data].concat(),
-            terminal_data,
-            signing,
-        )
+        let recoverable = [&[format, SHA_1, card_data.len() as u8], card_data].concat();
+        self.sign(&recoverable, terminal_data, signing)
     }
 
     /// The scheme of ISO 9796-2: the signature holds the first part of the message, and a hash of
@@ -117,9 +102,27 @@ impl RsaKey {
             .chain_update(&message)
             .chain_update(rest)
             .finalize();
-        hash[0] ^= u8::from(signing == Signing::Spoiled);
+        if signing == Signing::Spoiled {
+            hash[0] ^= 1;
+        }
         let block = [&[0x6A][..], &message, &hash, &[0xBC]].concat();
         self.private_operation(&block)
             .expect("the modulus has its top bit set, and the block does not")
     }
+}
+
+/// Returns the format and the first six digits of the PAN, padded to four bytes.
+fn issuer_heading(pan: &[u8]) -> Vec<u8> {
+    let mut heading = vec![ISSUER_CERTIFICATE_FORMAT];
+    heading.extend(pan.iter().take(3));
+    heading.resize(1 + 4, 0xFF);
+    heading
+}
+
+/// Returns the format and the PAN, padded to ten bytes.
+fn card_heading(pan: &[u8]) -> Vec<u8> {
+    let mut heading = vec![ICC_CERTIFICATE_FORMAT];
+    heading.extend(pan);
+    heading.resize(1 + 10, 0xFF);
+    heading
 }

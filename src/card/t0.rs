@@ -4,12 +4,22 @@ use super::Reply;
 use crate::emv::apdu::{Apdu, Instruction, StatusWord};
 
 const MAX_CHUNK: usize = 256;
+const GET_RESPONSE: [u8; 4] = [0x00, 0xC0, 0x00, 0x00];
+
+/// The first bytes of the status words whose second byte is the length to ask for.
+const MORE_DATA: u8 = 0x61;
+const WRONG_LE: u8 = 0x6C;
 
 #[derive(Default)]
 pub struct T0 {
-    /// A response that the terminal has yet to fetch, and the header of the command that may fetch
-    /// it.
-    waiting: Option<(Vec<u8>, Vec<u8>)>,
+    waiting: Option<WaitingResponse>,
+}
+
+/// A response that the terminal has yet to fetch.
+struct WaitingResponse {
+    response: Vec<u8>,
+    /// The header of the command that may fetch it.
+    fetched_by: [u8; 4],
 }
 
 impl T0 {
@@ -18,10 +28,9 @@ impl T0 {
         let Some(apdu) = Apdu::parse(command) else {
             return execute(command);
         };
-        let (header, fetches) = (&command[..4], apdu.data.is_empty());
         let mut reply = match self.waiting.take() {
-            Some((response, expected)) if fetches && expected == header => Reply {
-                response: Some(response),
+            Some(waiting) if apdu.data.is_empty() && waiting.fetched_by == header(apdu) => Reply {
+                response: Some(waiting.response),
                 ..Reply::default()
             },
             _ if Instruction::of(command) == Instruction::GetResponse => {
@@ -29,32 +38,47 @@ impl T0 {
             }
             _ => execute(command),
         };
-        let Some(mut response) = reply.response.take_if(|response| response.len() > 2) else {
-            return reply;
-        };
-        // A length of 256 is written as 00.
-        let next_length = |response: &[u8]| (response.len() - 2).min(MAX_CHUNK) as u8;
-        let (length, get_response) = (next_length(&response), vec![0x00, 0xC0, 0x00, 0x00]);
-        let (sent, fetched_by) = if !fetches {
-            (vec![0x61, length], get_response)
+        reply.response = reply
+            .response
+            .map(|response| self.next_round(apdu, response));
+        reply
+    }
+
+    /// Returns what this command may get of the response, and keeps the rest.
+    fn next_round(&mut self, apdu: Apdu<'_>, mut response: Vec<u8>) -> Vec<u8> {
+        if response.len() <= 2 {
+            return response;
+        }
+        let length = next_length(&response);
+        if !apdu.data.is_empty() {
+            self.keep(response, GET_RESPONSE);
+            vec![MORE_DATA, length]
         } else if apdu.le != Some(length) {
-            (vec![0x6C, length], header.to_vec())
+            self.keep(response, header(apdu));
+            vec![WRONG_LE, length]
         } else if response.len() - 2 > MAX_CHUNK {
-            let first: Vec<_> = response.drain(..MAX_CHUNK).collect();
-            (
-                [first, vec![0x61, next_length(&response)]].concat(),
-                get_response,
-            )
+            let rest = response.split_off(MAX_CHUNK);
+            response.extend([MORE_DATA, next_length(&rest)]);
+            self.keep(rest, GET_RESPONSE);
+            response
         } else {
-            return Reply {
-                response: Some(response),
-                ..reply
-            };
-        };
-        self.waiting = Some((response, fetched_by));
-        Reply {
-            response: Some(sent),
-            ..reply
+            response
         }
     }
+
+    fn keep(&mut self, response: Vec<u8>, fetched_by: [u8; 4]) {
+        self.waiting = Some(WaitingResponse {
+            response,
+            fetched_by,
+        });
+    }
+}
+
+fn header(apdu: Apdu<'_>) -> [u8; 4] {
+    [apdu.cla, apdu.ins, apdu.p1, apdu.p2]
+}
+
+/// Returns the length of the next chunk of a response's data. A length of 256 is written as 00.
+fn next_length(response: &[u8]) -> u8 {
+    (response.len() - 2).min(MAX_CHUNK) as u8
 }

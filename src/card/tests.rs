@@ -1,7 +1,11 @@
 use proptest::prelude::*;
 
 use super::{cryptogram::MasterKey, *};
-use crate::{document::KeyPath, emv::tlv, seeded};
+use crate::{
+    document::KeyPath,
+    emv::{Hex, tlv},
+    seeded,
+};
 
 const SELECT: &str = "00A4040007A000000004101000";
 const START: &str = "80A8000002830000";
@@ -11,17 +15,26 @@ const ARQC: &str =
     "80AE80001D 000000001500 000000000000 0250 0000008000 0978 261227 00 11223344 00";
 const SECOND_TC: &str = "80AE400009 0000008000 11223344 00";
 
+const CARD_BLOCK: u8 = 0x16;
+const APPLICATION_UNBLOCK: u8 = 0x18;
+const APPLICATION_BLOCK: u8 = 0x1E;
+const PIN_UNBLOCK: u8 = 0x24;
+
 /// The card for which an independent implementation gave the cryptogram and the ARPC below.
 const KNOWN: &str = "{extends: contact-dda, tags: {5A: 4761739001010010, 82: 3900}}";
 const KNOWN_ARQC: &str = "F5E1B09F6522F566";
 const KNOWN_ARPC: &str = "0082000008 8C3AC83F 00800000";
 
-fn described(yaml: &str) -> Card {
+fn described(yaml: &str) -> ResolvedCard {
     complete(&shipped::read(yaml)).unwrap()
 }
 
+fn signed(yaml: &str) -> SignedCard {
+    SignedCard::new(described(yaml)).unwrap()
+}
+
 fn card(yaml: &str) -> SoftwareCard {
-    SoftwareCard::new(&described(yaml), None, 1).unwrap()
+    SoftwareCard::new(&signed(yaml), None, 1)
 }
 
 fn send(card: &mut SoftwareCard, command: &str) -> String {
@@ -31,9 +44,11 @@ fn send(card: &mut SoftwareCard, command: &str) -> String {
 
 /// Returns the last response.
 fn after(card: &mut SoftwareCard, commands: &[&str]) -> String {
-    commands
-        .iter()
-        .fold(String::new(), |_, command| send(card, command))
+    let mut response = String::new();
+    for command in commands {
+        response = send(card, command);
+    }
+    response
 }
 
 fn status(card: &mut SoftwareCard, commands: &[&str]) -> String {
@@ -41,31 +56,33 @@ fn status(card: &mut SoftwareCard, commands: &[&str]) -> String {
     response[response.len() - 4..].to_owned()
 }
 
-fn script(header: [u8; 5]) -> String {
+/// Returns the script command with this instruction byte, with its MAC.
+fn script(ins: u8) -> String {
+    let header = [0x84, ins, 0, 0, 8];
     let first = hex::decode(KNOWN_ARQC).unwrap().try_into().unwrap();
-    hex::encode(
-        [
-            &header[..],
-            &MasterKey::of(&described(KNOWN)).script_mac(header, 1, first),
-        ]
-        .concat(),
-    )
+    let key = MasterKey::of(&described(KNOWN).applications()[0]);
+    hex::encode(header) + &hex::encode(key.script_mac(header, 1, first))
 }
 
 #[test]
 fn every_shipped_card_is_valid() {
     for name in shipped_names() {
         let card = shipped(name).unwrap();
-        assert_eq!(check_own_keys(card, KeyPath::ROOT), []);
+        assert_eq!(check_own_keys(card.written_out(), KeyPath::ROOT), []);
         assert_eq!(check_whole(card, KeyPath::ROOT), Ok(()));
     }
 }
 
 #[test]
-fn the_cryptogram_and_the_arpc_are_those_of_an_independent_implementation() {
+fn the_cryptogram_is_that_of_an_independent_implementation() {
+    let response = after(&mut card(KNOWN), &[SELECT, START, ARQC]);
+    assert!(response.ends_with(&format!("9F2608{KNOWN_ARQC}9000")));
+}
+
+#[test]
+fn the_arpc_of_an_independent_implementation_is_accepted() {
     let mut card = card(KNOWN);
-    assert!(after(&mut card, &[SELECT, START, ARQC]).ends_with(&format!("9F2608{KNOWN_ARQC}9000")));
-    assert_eq!(send(&mut card, KNOWN_ARPC), "9000");
+    assert_eq!(after(&mut card, &[SELECT, START, ARQC, KNOWN_ARPC]), "9000");
     assert!(send(&mut card, SECOND_TC).contains("9F270140"));
 }
 
@@ -82,28 +99,41 @@ fn a_wrong_arpc_or_mac_makes_the_card_decline() {
 }
 
 #[test]
-fn scripts_block_and_unblock_and_the_card_remembers() {
+fn a_blocked_application_stays_blocked_in_the_next_payment() {
     let mut first = card(KNOWN);
-    assert_eq!(
-        after(
-            &mut first,
-            &[SELECT, START, ARQC, &script([0x84, 0x1E, 0, 0, 8])]
-        ),
-        "9000"
-    );
-    let mut again = SoftwareCard::new(&described(KNOWN), Some(first.state()), 2).unwrap();
+    let block = script(APPLICATION_BLOCK);
+    assert_eq!(after(&mut first, &[SELECT, START, ARQC, &block]), "9000");
+    let mut again = SoftwareCard::new(&signed(KNOWN), Some(first.state()), 2);
     assert_eq!(status(&mut again, &[SELECT]), "6283");
     assert!(after(&mut again, &[START, ARQC]).contains("9F2701009F36020002"));
+}
 
-    assert_eq!(send(&mut first, &script([0x84, 0x18, 0, 0, 8])), "9000");
-    assert_eq!(status(&mut first, &[SELECT]), "9000");
-    assert_eq!(
-        after(
-            &mut card(KNOWN),
-            &[SELECT, START, ARQC, &script([0x84, 0x16, 0, 0, 8]), SELECT]
-        ),
-        "6A81"
+#[test]
+fn a_script_unblocks_an_application() {
+    let mut card = card(KNOWN);
+    after(
+        &mut card,
+        &[SELECT, START, ARQC, &script(APPLICATION_BLOCK)],
     );
+    assert_eq!(send(&mut card, &script(APPLICATION_UNBLOCK)), "9000");
+    assert_eq!(status(&mut card, &[SELECT]), "9000");
+}
+
+#[test]
+fn a_blocked_card_refuses_select() {
+    let commands = [SELECT, START, ARQC, &script(CARD_BLOCK), SELECT];
+    assert_eq!(after(&mut card(KNOWN), &commands), "6A81");
+}
+
+#[test]
+fn a_payment_leaves_nothing_behind_in_the_signed_card() {
+    let signed = signed(KNOWN);
+    let pay = || {
+        let mut card = SoftwareCard::new(&signed, None, 1);
+        let block = script(APPLICATION_BLOCK);
+        [SELECT, START, WRONG_PIN, ARQC, &block].map(|command| send(&mut card, command))
+    };
+    assert_eq!(pay(), pay());
 }
 
 #[test]
@@ -130,10 +160,7 @@ fn pin_tries_count_down_until_the_pin_is_blocked() {
     ];
     assert_eq!(tries.map(|command| send(&mut card, command)), answers);
     assert_eq!(
-        after(
-            &mut card,
-            &[ARQC, &script([0x84, 0x24, 0, 0, 8]), "80CA9F1700"]
-        ),
+        after(&mut card, &[ARQC, &script(PIN_UNBLOCK), "80CA9F1700"]),
         "9F1701039000"
     );
 }
@@ -165,7 +192,8 @@ fn a_command_out_of_order_or_malformed_gets_the_status_word_of_a_real_card() {
 #[test]
 fn a_partial_name_finds_each_application_in_turn() {
     let mut card = card(
-        "{extends: contact-sda, applications: [{tags: {4F: A000000004101001}}, {tags: {4F: A000000004101002}}]}",
+        "{extends: contact-sda, applications: [{tags: {4F: A000000004101001}}, {tags: {4F: \
+         A000000004101002}}]}",
     );
     assert!(send(&mut card, SELECT).contains("8408A000000004101001"));
     assert!(send(&mut card, "00A4040207A000000004101000").contains("8408A000000004101002"));
@@ -196,7 +224,7 @@ fn the_first_rule_that_fits_wins() {
 }
 
 #[test]
-fn under_t0_a_response_is_fetched_by_its_length_and_the_command_runs_once() {
+fn under_t0_a_response_is_fetched_once_by_its_length() {
     let mut card = card("{extends: contact-sda, t0: true}");
     assert_eq!(after(&mut card, &[SELECT, START]), "6114");
     assert!(send(&mut card, "00C0000014").starts_with("7712"));
@@ -238,7 +266,9 @@ fn command() -> impl Strategy<Value = Vec<u8>> {
     prop_oneof![
         4 => known.clone(),
         3 => (known, changes).prop_map(|(mut command, changes)| {
-            changes.into_iter().for_each(|(at, byte)| *at.get_mut(&mut command) = byte);
+            for (at, byte) in changes {
+                *at.get_mut(&mut command) = byte;
+            }
             command
         }),
         1 => prop::collection::vec(any::<u8>(), 0..300),
@@ -280,7 +310,8 @@ fn a_card_uses_the_cdol_in_a_record_of_the_users_own() {
 #[test]
 fn kernel_3_sends_the_qualifiers_that_the_test_set() {
     let select = "00A4040007A000000003101000";
-    let needs_pin = "80A8000023 8321 24400000 000000001500 000000000000 0250 0000000000 0978 261227 00 11223344 00";
+    let needs_pin = "80A8000023 8321 24400000 000000001500 000000000000 0250 0000000000 0978 \
+                     261227 00 11223344 00";
     for (yaml, qualifiers) in [
         ("{extends: contactless-k3}", "9F6C028000"),
         (

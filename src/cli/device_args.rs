@@ -7,7 +7,7 @@ use tokio_rustls::rustls::ClientConfig;
 
 use super::{
     exit::{CommandError, Exit},
-    flags::SettingsFile,
+    flags::SettingsArgs,
 };
 use crate::{
     device::{Ports, Target},
@@ -33,7 +33,7 @@ pub struct DeviceArgs {
     #[arg(long, value_name = "FILE", requires = "ca_file")]
     identity_file: Option<PathBuf>,
     #[command(flatten)]
-    settings: SettingsFile,
+    settings: SettingsArgs,
 }
 
 impl DeviceArgs {
@@ -58,15 +58,14 @@ impl DeviceArgs {
         };
         if settings.tls.covers(listener) && self.ca_file.is_none() {
             return Err(Exit::Usage.because(format!(
-                "the settings give listen.{listener} TLS; name its certificate's authority with --ca-file"
+                "the settings give listen.{listener} TLS; name its certificate's authority with \
+                 --ca-file"
             )));
         }
-        let own_host = || {
-            if address.ip().is_unspecified() {
-                "localhost".to_owned()
-            } else {
-                address.ip().to_string()
-            }
+        let host = match self.host {
+            Some(host) => host,
+            None if address.ip().is_unspecified() => "localhost".to_owned(),
+            None => address.ip().to_string(),
         };
         let unusable = |cause| Exit::Usage.because(cause);
         let trust = self
@@ -80,7 +79,7 @@ impl DeviceArgs {
             ..
         } = settings.devices;
         let target = Target {
-            host: self.host.unwrap_or_else(own_host),
+            host,
             ports,
             tls: self.ca_file.map(|_| Arc::new(tls.clone())),
             secret: secret::resolve("devices.secret", secret, secret_file, &settings.folder)

@@ -13,19 +13,23 @@ use super::{
     render::output::print,
 };
 
-pub async fn save(
+/// `request` is made only once the file is known to be writable.
+pub async fn save<Body>(
     file: &Path,
-    request: impl Future<Output = Result<impl Stream<Item = Result<Bytes, ClientError>>, ClientError>>,
-) -> CommandResult {
+    request: impl Future<Output = Result<Body, ClientError>>,
+) -> CommandResult
+where
+    Body: Stream<Item = Result<Bytes, ClientError>>,
+{
     let failed = |cause| unwritable(file, &cause);
     let folder = file.parent().unwrap_or(Path::new(""));
-    let mut copy = fs::create_dir_all(folder)
-        .and_then(|()| NamedTempFile::new_in(folder))
-        .map_err(failed)?;
+    fs::create_dir_all(folder).map_err(failed)?;
+    let mut copy = NamedTempFile::new_in(folder).map_err(failed)?;
     if file.with_added_extension("lock").exists() {
         return Err(failed(io::Error::other("it is a daemon's own store")));
     }
-    let (mut pieces, mut size) = (pin!(request.await?), 0);
+    let mut pieces = pin!(request.await?);
+    let mut size = 0;
     while let Some(piece) = pieces.try_next().await? {
         copy.write_all(&piece).map_err(failed)?;
         size += piece.len() as u64;

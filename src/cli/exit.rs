@@ -18,7 +18,8 @@ Exit codes:
   1  FAIL, or `verify`, `tlv`, `tag`, `apdus`, `conform` or `switcloud check` found a fault
   2  Wrong usage or settings
   3  NON CONCLUSIVE, or nothing was run
-  4  The daemon is unreachable, or refused the request; for `serve`, its database or address is not there";
+  4  The daemon is unreachable, or refused the request; for `serve`, its database or \
+address is not there";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
@@ -92,23 +93,20 @@ impl From<SettingsError> for CommandError {
 impl From<StartError> for CommandError {
     fn from(error: StartError) -> Self {
         if error.is_temporary() {
-            Exit::Daemon
+            Exit::Daemon.because(error)
         } else {
-            Exit::Usage
+            Exit::Usage.because(error)
         }
-        .because(error)
     }
 }
 
 /// A broken file is a usage error. `Fail` would blame the terminal.
 impl From<Diagnostics> for CommandError {
     fn from(diagnostics: Diagnostics) -> Self {
-        Exit::Usage.because(join(
-            diagnostics
-                .0
-                .iter()
-                .map(|diagnostic| format!("{diagnostic:#}")),
-            "\n",
-        ))
+        let shown = diagnostics
+            .0
+            .iter()
+            .map(|diagnostic| format!("{diagnostic:#}"));
+        Exit::Usage.because(join(shown, "\n"))
     }
 }

@@ -13,13 +13,13 @@ use crate::{
 };
 
 #[derive(Args)]
-pub struct SettingsFile {
+pub struct SettingsArgs {
     /// The settings [default: swittest.toml in the working folder, if it is there]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
 
-impl SettingsFile {
+impl SettingsArgs {
     pub fn load(&self) -> Result<Settings, CommandError> {
         Ok(Settings::load(self.config.as_deref())?)
     }
@@ -28,7 +28,7 @@ impl SettingsFile {
 #[derive(Args)]
 pub struct ListenArgs {
     #[command(flatten)]
-    file: SettingsFile,
+    file: SettingsArgs,
     /// Open the three device listeners, not the API, to the network
     #[arg(long)]
     lan: bool,
@@ -77,12 +77,12 @@ impl BenchArgs {
         client: &Client,
     ) -> Result<RunRequest, CommandError> {
         let PoiOrPoolArgs { poi, pool } = self.place;
+        let poi_id = match pool {
+            Some(_) => None,
+            None => Some(client.poi(poi).await?),
+        };
         Ok(RunRequest {
-            poi_id: if pool.is_none() {
-                Some(client.poi(poi).await?)
-            } else {
-                None
-            },
+            poi_id,
             pool,
             probe: (self.probe || self.no_probe).then_some(self.probe),
             keep_card_data: self.keep_card_data.then_some(true),
@@ -112,7 +112,11 @@ pub struct SchedulingArgs {
     pub priority: Option<i32>,
     /// Repeat a test up to N times after a fault of the bench or the backend; a FAIL is never
     /// repeated
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_RETRIES)))]
+    #[arg(
+        long,
+        value_name = "N",
+        value_parser = value_parser!(u32).range(..=i64::from(MAX_RETRIES))
+    )]
     pub retries: Option<u32>,
     /// Cancel the run at its first FAIL
     #[arg(long)]
@@ -143,10 +147,12 @@ pub struct ParameterArgs {
 }
 
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(name, value)| (name.trim().to_owned(), value.to_owned()))
-        .filter(|(name, _)| !name.is_empty())
-        .ok_or("expected NAME=VALUE")
+    match text.split_once('=') {
+        Some((name, value)) if !name.trim().is_empty() => {
+            Ok((name.trim().to_owned(), value.to_owned()))
+        }
+        _ => Err("expected NAME=VALUE"),
+    }
 }
 
 impl ParameterArgs {

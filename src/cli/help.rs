@@ -51,22 +51,20 @@ pub fn group_commands(cli: Command) -> Command {
         let commands = names
             .iter()
             .filter_map(|name| cli.find_subcommand(name))
-            .zip(0..);
+            .zip(0..)
+            .map(|(command, position)| command.clone().display_order(position));
         // Clap formats each group as the help of a command of its own, so that it aligns and wraps
         // the lines.
         let list = Command::new(heading)
-            .subcommands(
-                commands.map(|(command, position)| command.clone().display_order(position)),
-            )
+            .subcommands(commands)
             .disable_help_subcommand(true)
             .help_template("{subcommands}")
             .render_help();
         template += &format!("{style}{heading}:{style:#}\n{}\n", list.ansi());
     }
     template += &format!("{style}Options:{style:#}\n{{options}}\n\n");
-    cli.help_template(
-        template + "`swittest help COMMAND` shows a command's arguments and flags.{after-help}",
-    )
+    template += "`swittest help COMMAND` shows a command's arguments and flags.{after-help}";
+    cli.help_template(template)
 }
 
 #[cfg(test)]

@@ -209,8 +209,8 @@ impl Command {
             Self::Backup(command) => command.execute().await,
             Self::Store(command) => command.execute().await,
             Self::Conform(command) => command.execute().await,
-            Self::Completions(command) => command.execute(),
-            Self::Manual(command) => command.execute(),
+            Self::Completions(command) => command.execute(Self::command()),
+            Self::Manual(command) => command.execute(Self::command()),
             Self::Fit(command) => command.execute().await,
             Self::Slim(command) => command.execute().await,
         }
@@ -221,13 +221,17 @@ impl Command {
 pub fn main() -> ExitCode {
     let matches = help::group_commands(Command::command()).get_matches();
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let outcome = Runtime::new()
-        .map_err(|cause| Exit::Usage.because(format!("cannot start: {cause}")))
-        .and_then(|runtime| {
-            let outcome = runtime.block_on(command.execute());
-            // A read of standard input cannot be cancelled, and must not hold up the exit.
-            runtime.shutdown_background();
-            outcome
-        });
-    outcome.unwrap_or_else(exit::CommandError::report).into()
+    match run_to_end(command) {
+        Ok(exit) => exit.into(),
+        Err(error) => error.report().into(),
+    }
+}
+
+fn run_to_end(command: Command) -> CommandResult {
+    let runtime =
+        Runtime::new().map_err(|cause| Exit::Usage.because(format!("cannot start: {cause}")))?;
+    let outcome = runtime.block_on(command.execute());
+    // A read of standard input cannot be cancelled, and must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
 }

@@ -40,11 +40,11 @@ impl HangUp {
             .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
         // The lowest bit of the mask is signal 1, which is SIGHUP.
         let is_ignored = ignored.is_some_and(|mask| mask & 1 == 1);
-        Ok(Self(
-            (!is_ignored)
-                .then(|| catch(SignalKind::hangup()))
-                .transpose()?,
-        ))
+        if is_ignored {
+            return Ok(Self(None));
+        }
+        let signal = catch(SignalKind::hangup())?;
+        Ok(Self(Some(signal)))
     }
 
     pub async fn next(&mut self) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::{
-    client::{ClientError, DaemonArgs},
+    client::{ClientError, DaemonArgs, inline},
     exit::{CommandError, Exit},
     flags::{LabelArgs, ParameterArgs, WaiverArgs, daemon_folder},
     render::output::warn,
@@ -61,7 +61,9 @@ impl TestsArgs {
             Ok(suite) => (suite, None),
             Err(diagnostics) => (read(ScopeFallback::Daemon)?, Some(diagnostics)),
         };
-        suite.warnings.iter().for_each(|warning| warn(warning));
+        for warning in &suite.warnings {
+            warn(warning);
+        }
         // The daemon applies the selection. It is tried here so that a wrong one exits as a usage
         // error.
         Selection::of(&request)
@@ -70,7 +72,7 @@ impl TestsArgs {
         request.suite_heading = suite.file.heading();
         request.capabilities = suite.file.capabilities;
         request.name = Some(suite.name);
-        request.set_tests(suite.tests);
+        inline::set_tests(&mut request, suite.tests);
         Ok((request, MissingScopes(missing)))
     }
 

@@ -2,31 +2,13 @@
 
 mod rules;
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use tokio::{sync::mpsc, time::timeout};
 
-pub use rules::{DeviceUnderTest, RULES, RuleResult};
+pub use rules::{ConformSetup, DeviceUnderTest, RULES, RuleResult};
 
-use crate::{
-    emv::Hex,
-    lab::{DeviceHandler, NewConnection},
-    model::{Config, Interval},
-    switcloud::Embedded,
-};
-
-/// The inputs and time limits of a conformance check.
-pub struct ConformSetup {
-    pub switcloud: Arc<Embedded>,
-    /// Our address, as the device reached it.
-    pub reached_at: SocketAddr,
-    pub reply_timeout: Interval,
-    /// The payment has its own time limit, because a person may have to present a card.
-    pub payment_timeout: Interval,
-    pub config: Arc<Config>,
-    pub transaction_data: Hex,
-    pub card: Option<String>,
-}
+use crate::lab::{DeviceHandler, NewConnection};
 
 /// Accepts device connections, and passes the first one to [`FirstDevice`].
 pub struct FirstDeviceHandler(mpsc::Sender<NewConnection>);

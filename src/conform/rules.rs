@@ -1,18 +1,17 @@
 //! The conformance rules. Those that could crash a fragile device are checked last.
 
-use std::time::Duration;
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use tokio::time::timeout;
 use uuid::Uuid;
 
-use super::ConformSetup;
 use crate::{
     emv::{Hex, tlv},
     lab::{Link, Received},
-    model::{Interval, PoiId, Role, Transport},
+    model::{Config, Interval, PoiId, Role, Transport},
     net::DeviceTrust,
     protocol::{Header, Incoming, Mid, Request, SetCredentials, StartPayment, Xid},
-    switcloud::{EmbeddedAccount, Stage},
+    switcloud::{Embedded, EmbeddedAccount, Stage},
     text::{excerpt, named_enum},
 };
 
@@ -49,6 +48,19 @@ pub enum RuleResult {
 
 /// A description of what the device did, which is `Ok` if it followed the rule.
 type Observation = Result<String, String>;
+
+/// The inputs and time limits of a conformance check.
+pub struct ConformSetup {
+    pub switcloud: Arc<Embedded>,
+    /// Our address, as the device reached it.
+    pub reached_at: SocketAddr,
+    pub reply_timeout: Interval,
+    /// The payment has its own time limit, because a person may have to present a card.
+    pub payment_timeout: Interval,
+    pub config: Arc<Config>,
+    pub transaction_data: Hex,
+    pub card: Option<String>,
+}
 
 pub struct DeviceUnderTest {
     link: Link,
@@ -133,14 +145,11 @@ impl DeviceUnderTest {
             }
             Rule::JoinedFrames => {
                 let second = self.header(Mid::IDENTIFY);
-                self.send(
-                    &[
-                        Request::Identify.json(identify),
-                        Request::Identify.json(second),
-                    ],
-                    WHOLE,
-                )
-                .await?;
+                let both = [
+                    Request::Identify.json(identify),
+                    Request::Identify.json(second),
+                ];
+                self.send(&both, WHOLE).await?;
                 self.id_in_reply_to(identify).await?;
                 self.id_in_reply_to(second)
                     .await
@@ -172,20 +181,14 @@ impl DeviceUnderTest {
             .id
             .clone()
             .unwrap_or_else(|| Uuid::nil().to_string().parse().expect("a UUID is a POI ID"));
-        let (request, account) = (
-            self.header(Mid::CREDENTIALS),
-            self.setup.switcloud.open_account(id),
-        );
+        let request = self.header(Mid::CREDENTIALS);
+        let account = self.setup.switcloud.open_account(id);
         let credentials = account.credentials(self.setup.reached_at, DeviceTrust::Untrusted);
-        self.send(
-            &[Request::Credentials(SetCredentials {
-                credentials,
-                came_with_run: false,
-            })
-            .json(request)],
-            WHOLE,
-        )
-        .await?;
+        let message = Request::Credentials(SetCredentials {
+            credentials,
+            came_with_run: false,
+        });
+        self.send(&[message.json(request)], WHOLE).await?;
         let reply = self.expect_success(request).await?;
         self.account = Some(account);
         Ok(describe(&reply))
@@ -194,7 +197,8 @@ impl DeviceUnderTest {
     /// Checks a whole payment. Any outcome passes, as long as the POI writes one that can be
     /// parsed.
     async fn makes_payment(&mut self) -> Observation {
-        let (request, limit) = (self.header(Mid::START_PAYMENT), self.setup.payment_timeout);
+        let request = self.header(Mid::START_PAYMENT);
+        let limit = self.setup.payment_timeout;
         let account = self
             .account
             .as_mut()
@@ -248,11 +252,8 @@ impl DeviceUnderTest {
             .ok_or("the reply has no poi_id")?
             .parse()
             .map_err(|error| format!("{error}"))?;
-        if let Some(role) = reply
-            .payload
-            .device_type
-            .as_deref()
-            .filter(|role| !role.is_empty())
+        if let Some(role) = &reply.payload.device_type
+            && !role.is_empty()
         {
             self.role = role.parse().map_err(|error| format!("{error}"))?;
         }

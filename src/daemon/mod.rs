@@ -1,12 +1,13 @@
 //! Builds the daemon's components from the settings, starts them, and stops them in order.
 
+mod error;
 mod log;
 mod ports;
 mod settings;
 mod supervision;
 
 use std::{
-    env, io,
+    env,
     net::SocketAddr,
     path::PathBuf,
     sync::Arc,
@@ -19,9 +20,11 @@ use sd_notify::NotifyState;
 use tokio::{task::JoinSet, time::timeout};
 use tokio_util::task::TaskTracker;
 
+pub use error::StartError;
 pub use log::{LogLevel, LogSettings};
 pub use ports::{DevicePorts, FileBudget};
 pub use settings::{SETTINGS_FILE, Settings, SettingsError};
+use supervision::Supervision;
 
 use crate::{
     api,
@@ -29,9 +32,9 @@ use crate::{
     engine::Engine,
     lab::{Admission, Lab},
     net,
-    net::{Listen, Port, tls::Listener},
+    net::{Listen, Port},
     runs::{Planner, Runs},
-    store::{Location, OpenError, Store, StoreError, StoreSettings},
+    store::{Location, Store, StoreSettings},
     suite::SuitesFolder,
     switcloud,
     switcloud::{
@@ -44,39 +47,6 @@ use crate::{
 
 /// How long devices and HTTP clients have to finish once the runs have stopped.
 const DISCONNECT_WAIT: Duration = Duration::from_secs(2);
-
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    #[error(transparent)]
-    Settings(#[from] SettingsError),
-    #[error(
-        "listen.api is {0}, which others can reach, and auth.tokens is empty; add a token, or listen on 127.0.0.1"
-    )]
-    UnprotectedApi(SocketAddr),
-    #[error("cannot listen on {address}: {cause}; stop what uses it, or change listen.{listener}")]
-    Listen {
-        listener: Listener,
-        address: SocketAddr,
-        cause: io::Error,
-    },
-    #[error(transparent)]
-    Open(#[from] OpenError),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-}
-
-impl StartError {
-    /// Whether the same settings may work later, for example once the network or the database is
-    /// up.
-    pub fn is_temporary(&self) -> bool {
-        match self {
-            Self::Settings(_) | Self::UnprotectedApi(_) => false,
-            Self::Listen { cause, .. } => cause.kind() == io::ErrorKind::AddrNotAvailable,
-            Self::Open(error) => error.is_temporary(),
-            Self::Store(_) => true,
-        }
-    }
-}
 
 pub struct Daemon {
     /// The addresses that were bound. A port of 0 in the settings is the real port here.
@@ -113,10 +83,8 @@ impl Daemon {
         // The ports are opened before the store, so that a daemon that cannot listen leaves stored
         // runs untouched.
         let files = FileBudget::new();
-        let (api_port, device_ports) = (
-            ports::api_port(&settings, &files)?,
-            DevicePorts::open(&settings, &files)?,
-        );
+        let api_port = ports::api_port(&settings, &files)?;
+        let device_ports = DevicePorts::open(&settings, &files)?;
         let DevicePorts {
             http, poi, probe, ..
         } = &device_ports;
@@ -182,7 +150,8 @@ impl Daemon {
         let runs = Runs::start(store.clone(), engine, planner, limits.queued_runs.get()).await?;
 
         webhooks.start(&store, &lab);
-        let (closing, connections) = (lab.closing.clone(), TaskTracker::new());
+        let closing = lab.closing.clone();
+        let connections = TaskTracker::new();
         let api = Api {
             store: store.clone(),
             lab: lab.clone(),
@@ -194,15 +163,12 @@ impl Daemon {
             started: Instant::now(),
             closing: closing.clone(),
         };
-        let mut listeners = device_ports.serve(
-            &lab,
-            switcloud::router(switcloud.embedded.clone()),
-            &closing,
-            &connections,
-        );
+        let switcloud_routes = switcloud::router(switcloud.embedded.clone());
+        let api_routes = api::router(api, web::routes()).layer(from_fn(web::pages_for_browsers));
+        let mut listeners = device_ports.serve(&lab, switcloud_routes, &closing, &connections);
         listeners.spawn(net::serve_http(
             api_port,
-            api::router(api, web::routes()).layer(from_fn(web::pages_for_browsers)),
+            api_routes,
             closing,
             connections.clone(),
         ));
@@ -221,6 +187,16 @@ impl Daemon {
             listeners,
             connections,
         })
+    }
+
+    /// Tells systemd that the daemon is ready, then keeps updating its status and watchdog. Never
+    /// returns.
+    pub async fn report_to_systemd(&mut self) {
+        let supervision = Supervision {
+            store: &self.store,
+            lab: &self.lab,
+        };
+        supervision.report(&mut self.listeners).await;
     }
 
     /// Stops the runs first, since a payment in flight needs its devices and Switcloud, and the
@@ -256,17 +232,15 @@ fn is_local(address: SocketAddr) -> bool {
 fn warn_of_risky_settings(listen: Listen, api_port: &Port, admission: &Admission) {
     if is_local(listen.device_http) && !is_local(listen.poi) {
         tracing::warn!(
-            "POIs on the network cannot reach the embedded Switcloud: listen.device_http is loopback"
+            "POIs on the network cannot reach the embedded Switcloud: listen.device_http is \
+             loopback"
         );
     }
     if !is_local(listen.api) && !api_port.is_encrypted() {
         tracing::warn!("tokens cross the network in the clear: listen.api has no TLS");
     }
-    if admission.is_open_to_all()
-        && ![listen.device_http, listen.poi, listen.probe]
-            .into_iter()
-            .all(is_local)
-    {
+    let device_addresses = [listen.device_http, listen.poi, listen.probe];
+    if admission.is_open_to_all() && !device_addresses.into_iter().all(is_local) {
         tracing::warn!(
             "any device on the network may connect; devices.allow and devices.secret limit that"
         );

@@ -6,7 +6,10 @@ use axum::Router;
 use tokio::{sync::Semaphore, task::JoinSet};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{Settings, SettingsError, StartError};
+use super::{
+    error::StartError,
+    settings::{Settings, SettingsError},
+};
 use crate::{
     lab::{self, DeviceHandler},
     model::Role,
@@ -65,15 +68,11 @@ pub fn api_port(settings: &Settings, files: &FileBudget) -> Result<Port, StartEr
             ..limit(OPEN_FILES, files.permits.clone())
         },
     ];
-    bind(
-        Listener::Api,
-        settings.listen.api,
-        settings,
-        ConnectionPolicy {
-            limits,
-            keep_alive: settings.devices.keep_alive.0,
-        },
-    )
+    let policy = ConnectionPolicy {
+        limits,
+        keep_alive: settings.devices.keep_alive.0,
+    };
+    bind(Listener::Api, settings.listen.api, settings, policy)
 }
 
 pub struct DevicePorts {

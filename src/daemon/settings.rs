@@ -65,20 +65,13 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let [
-            device_connections,
-            unidentified_connections,
-            api_connections,
-            followers,
-            queued_runs,
-        ] = [100_000, 20_000, 10_000, 5_000, 10_000]
-            .map(|limit| NonZeroUsize::new(limit).expect("none is zero"));
+        let limit = |limit| NonZeroUsize::new(limit).expect("no default is zero");
         Self {
-            device_connections,
-            unidentified_connections,
-            api_connections,
-            followers,
-            queued_runs,
+            device_connections: limit(100_000),
+            unidentified_connections: limit(20_000),
+            api_connections: limit(10_000),
+            followers: limit(5_000),
+            queued_runs: limit(10_000),
         }
     }
 }
@@ -147,48 +140,47 @@ impl Settings {
 
     pub fn load(file: Option<&Path>) -> Result<Self, SettingsError> {
         let path = file.unwrap_or(Path::new(SETTINGS_FILE));
-        let settings: Self = config::Config::builder()
-            .add_source(
-                File::from(path)
-                    .format(FileFormat::Toml)
-                    .required(file.is_some()),
-            )
+        let toml = File::from(path)
+            .format(FileFormat::Toml)
+            .required(file.is_some());
+        let mut settings: Self = config::Config::builder()
+            .add_source(toml)
             .add_source(Environment::with_prefix("SWITTEST").separator("__"))
             .build()?
             .try_deserialize()?;
+        settings.check()?;
+        settings.folder = path.parent().map(Path::to_owned).unwrap_or_default();
+        settings.file = path.is_file().then(|| path.to_owned());
+        Ok(settings)
+    }
+
+    fn check(&self) -> Result<(), SettingsError> {
         let Timeouts {
             identify,
             reply,
             payment,
             session,
             ..
-        } = settings.timeouts;
+        } = self.timeouts;
         let waits = [
             ("timeouts.identify", identify),
             ("timeouts.reply", reply),
             ("timeouts.payment", payment),
             ("timeouts.session", session),
-            ("devices.keep_alive", settings.devices.keep_alive),
+            ("devices.keep_alive", self.devices.keep_alive),
         ];
         if let Some((key, _)) = waits.iter().find(|(_, wait)| wait.0.is_zero()) {
             return Err(SettingsError(format!("{key} must be longer than 0s")));
         }
-        if settings.store.lease.0 < Duration::from_secs(1) {
+        if self.store.lease.0 < Duration::from_secs(1) {
             return Err(SettingsError("store.lease must be at least 1s".to_owned()));
         }
-        if let Some((name, _)) = settings
-            .pools
-            .iter()
-            .find(|(_, pool)| pool.poi_ids.is_empty())
-        {
-            return Err(SettingsError(format!("pools.{name}.poi_ids names no POI")));
+        for (name, pool) in &self.pools {
+            if pool.poi_ids.is_empty() {
+                return Err(SettingsError(format!("pools.{name}.poi_ids names no POI")));
+            }
         }
-        let folder = path.parent().map(Path::to_owned).unwrap_or_default();
-        Ok(Self {
-            folder,
-            file: path.is_file().then(|| path.to_owned()),
-            ..settings
-        })
+        Ok(())
     }
 }
 

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use sd_notify::NotifyState;
-use tokio::time::sleep;
+use tokio::{task::JoinSet, time::sleep};
 
-use super::Daemon;
 use crate::{
+    lab::Lab,
     model::{BenchState, RunState},
-    store::StoreError,
+    store::{Store, StoreError},
 };
 
 const STATUS_EVERY: Duration = Duration::from_secs(5);
@@ -19,17 +19,22 @@ pub fn notify(states: &[NotifyState<'_>]) {
     }
 }
 
-impl Daemon {
-    /// Tells systemd that the daemon is ready, then keeps updating its status and watchdog. Never
-    /// returns.
-    pub async fn report_to_systemd(&mut self) {
+/// The parts of the daemon whose health systemd is told.
+pub struct Supervision<'a> {
+    pub store: &'a Store,
+    pub lab: &'a Lab,
+}
+
+impl Supervision<'_> {
+    /// Feeds the watchdog for as long as all `listeners` run. Never returns.
+    pub async fn report(&self, listeners: &mut JoinSet<()>) {
         if std::env::var_os("NOTIFY_SOCKET").is_none() {
             return std::future::pending().await;
         }
         notify(&[NotifyState::Ready]);
         let pause = sd_notify::watchdog_enabled()
             .map_or(STATUS_EVERY, |limit| (limit / 4).min(STATUS_EVERY));
-        while self.listeners.try_join_next().is_none() {
+        while listeners.try_join_next().is_none() {
             match self.status_line().await {
                 Ok(status) => notify(&[NotifyState::Watchdog, NotifyState::Status(&status)]),
                 Err(error) => notify(&[NotifyState::Status(&error.to_string())]),
@@ -47,7 +52,8 @@ impl Daemon {
         if let Some(error) = self.store.check_writer().await? {
             return Ok(error.to_string());
         }
-        let (runs, benches) = (self.store.run_counts().await?, self.lab.bench_counts());
+        let runs = self.store.runs.counts().await?;
+        let benches = self.lab.bench_counts();
         let runs = |state| runs.get(&state).copied().unwrap_or_default();
         let online: u64 = benches
             .iter()

@@ -62,11 +62,11 @@ impl DaemonLink {
             stream.set_nodelay(true)?;
             let url = format!("ws://{}/", stream.peer_addr()?);
             let stream = match target.tls.clone() {
-                Some(tls) => Either::Right(Box::new(
-                    TlsConnector::from(tls)
-                        .connect(target.host.clone().try_into()?, stream)
-                        .await?,
-                )),
+                Some(tls) => {
+                    let name = target.host.clone().try_into()?;
+                    let stream = TlsConnector::from(tls).connect(name, stream).await?;
+                    Either::Right(Box::new(stream))
+                }
                 None => Either::Left(stream),
             };
             Ok(match target.ports {
@@ -74,7 +74,8 @@ impl DaemonLink {
                     Self::Framed(Framed::with_capacity(stream, FrameCodec(byte_order), 1024))
                 }
                 Ports::WebSocket(_) => {
-                    Self::WebSocket(Box::new(client_async(url, stream).await?.0))
+                    let (socket, _) = client_async(url, stream).await?;
+                    Self::WebSocket(Box::new(socket))
                 }
             })
         };

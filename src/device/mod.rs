@@ -78,27 +78,32 @@ pub async fn stay_connected<D: Responder>(
     target: &Target,
     identified: Option<&Notify>,
 ) {
-    let (host, port, mut last_cause) = (&target.host, target.port(role), String::new());
+    let host = &target.host;
+    let port = target.port(role);
+    let what = role.noun();
+    let mut last_cause = String::new();
     loop {
-        let Err(cause) = async {
+        let connect_and_serve = async {
             let link = DaemonLink::connect(target, role).await?;
-            tracing::debug!(poi_id = %id, "the {} connected to {host}:{port}", role.noun());
-            DeviceSession {
+            tracing::debug!(poi_id = %id, "the {what} connected to {host}:{port}");
+            let session = DeviceSession {
                 link,
                 role,
                 id,
                 features: D::FEATURES,
                 secret: target.secret.as_ref(),
                 identified,
-            }
-            .serve(&mut device)
-            .await
-        }
-        .await;
+            };
+            session.serve(&mut device).await
+        };
+        let Err(cause) = connect_and_serve.await;
         device.remove_card();
         let cause = printable(&cause.to_string()).into_owned();
         if cause != last_cause {
-            tracing::warn!(poi_id = %id, "the {} is off {host}:{port} and keeps trying: {cause}", role.noun());
+            tracing::warn!(
+                poi_id = %id,
+                "the {what} is off {host}:{port} and keeps trying: {cause}"
+            );
             last_cause = cause;
         }
         sleep(RECONNECT_PAUSE).await;
@@ -138,7 +143,8 @@ impl DeviceSession<'_> {
             Reaction::Reply(answer) => self.reply(request, *answer).await?,
             Reaction::ReplyLate(status) => {
                 let next = self.receive().await?;
-                return self.reply(request, status.into()).await.map(|()| next);
+                self.reply(request, status.into()).await?;
+                return Ok(next);
             }
             Reaction::Alert(status) => self.link.send(protocol::alert(status)).await?,
             Reaction::Ignore => {}
@@ -152,15 +158,16 @@ impl DeviceSession<'_> {
             match serde_json::from_slice(&self.link.receive().await?) {
                 Ok(request) => break request,
                 Err(cause) => {
-                    self.link
-                        .send(protocol::alert(error(FORMAT_ERROR, cause)))
-                        .await?
+                    let alert = protocol::alert(error(FORMAT_ERROR, cause));
+                    self.link.send(alert).await?;
                 }
             }
         };
         if request.header.mid == Mid::ALERT {
-            let status =
-                payload::<Answer>(&request).map_or_else(|error| error, |alert| alert.status);
+            let status = match payload::<Answer>(&request) {
+                Ok(alert) => alert.status,
+                Err(unreadable) => unreadable,
+            };
             return Err(format!("the daemon sent an alert, {status}").into());
         }
         Ok(request)
@@ -168,23 +175,21 @@ impl DeviceSession<'_> {
 
     async fn reply(&mut self, request: Header, mut answer: Answer) -> Result<(), LinkError> {
         if request.mid == Mid::IDENTIFY {
-            (answer.poi_id, answer.device_type) =
-                (Some(self.id.to_string()), Some(self.role.to_string()));
-            answer.features = (!self.features.is_empty())
-                .then(|| self.features.iter().map(ToString::to_string).collect());
+            answer.poi_id = Some(self.id.to_string());
+            answer.device_type = Some(self.role.to_string());
+            if !self.features.is_empty() {
+                answer.features = Some(self.features.iter().map(ToString::to_string).collect());
+            }
             answer.device_secret = self.secret.map(|secret| secret.expose_secret().to_owned());
         }
-        self.link
-            .send(Envelope::json(
-                Header {
-                    mid: request.mid.reply(),
-                    ..request
-                },
-                Some(answer),
-            ))
-            .await?;
-        self.identified
-            .inspect(|identified| identified.notify_one());
+        let header = Header {
+            mid: request.mid.reply(),
+            ..request
+        };
+        self.link.send(Envelope::json(header, Some(answer))).await?;
+        if let Some(identified) = self.identified {
+            identified.notify_one();
+        }
         Ok(())
     }
 }

@@ -5,11 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::MAX_DIAGNOSTICS;
 use crate::{
     model::Key,
     text::{join, printable},
 };
+
+/// The most diagnostics that are reported for one document.
+pub const MAX_DIAGNOSTICS: usize = 20;
 
 /// How many characters of a long line are shown on each side of an error.
 const CONTEXT: usize = 60;
@@ -26,8 +28,14 @@ pub struct Position {
     pub line: usize,
     pub column: usize,
     pub(super) offset: usize,
-    /// The line's text before the error, and from the error on.
-    around: Box<(String, String)>,
+    around: Box<LineExcerpt>,
+}
+
+/// A line's text before an error, and from the error on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct LineExcerpt {
+    before: String,
+    after: String,
 }
 
 impl Diagnostic {
@@ -45,14 +53,11 @@ impl Diagnostic {
         let (before, after) = text.split_at(text.floor_char_boundary(offset));
         let start = &before[before.rfind(['\n', '\r']).map_or(0, |end| end + 1)..];
         let column = start.chars().count() + 1;
-        let around = Box::new((
-            start.chars().skip(column.saturating_sub(CONTEXT)).collect(),
-            after
-                .chars()
-                .take_while(|c| !matches!(c, '\n' | '\r'))
-                .take(CONTEXT)
-                .collect(),
-        ));
+        let rest = after.chars().take_while(|c| !matches!(c, '\n' | '\r'));
+        let around = Box::new(LineExcerpt {
+            before: start.chars().skip(column.saturating_sub(CONTEXT)).collect(),
+            after: rest.take(CONTEXT).collect(),
+        });
         let line = before.matches(['\n', '\r']).count() - before.matches("\r\n").count() + 1;
         let message = message + &invisible_character_near(text, line).unwrap_or_default();
         Self {
@@ -71,26 +76,27 @@ impl Diagnostic {
 /// Describes an invisible character on this line or the one before, since a parser often fails a
 /// line late. Such characters come with text that is pasted from a web page.
 fn invisible_character_near(text: &str, line: usize) -> Option<String> {
-    let mut near = text
+    let near = text
         .lines()
-        .zip(1..)
-        .skip(line.saturating_sub(2))
-        .take(line.min(2));
-    near.find_map(|(text, line): (_, usize)| {
-        text.chars()
-            .zip(1..)
-            .find_map(|(character, column): (_, usize)| {
-                let name = match character {
-                    '\u{A0}' | '\u{2007}' | '\u{202F}' => "no-break space",
-                    '\u{200B}' | '\u{2060}' => "zero-width space",
-                    _ => return None,
-                };
-                Some(format!(
-                    " (line {line} has a {name}, U+{:04X}, in column {column}; type a plain space)",
-                    u32::from(character)
-                ))
-            })
-    })
+        .enumerate()
+        .take(line)
+        .skip(line.saturating_sub(2));
+    for (line_index, text) in near {
+        for (index, character) in text.chars().enumerate() {
+            let name = match character {
+                '\u{A0}' | '\u{2007}' | '\u{202F}' => "no-break space",
+                '\u{200B}' | '\u{2060}' => "zero-width space",
+                _ => continue,
+            };
+            return Some(format!(
+                " (line {} has a {name}, U+{:04X}, in column {}; type a plain space)",
+                line_index + 1,
+                u32::from(character),
+                index + 1
+            ));
+        }
+    }
+    None
 }
 
 /// Writes one line. With `{:#}`, the line of the document and a caret follow.
@@ -107,9 +113,12 @@ impl fmt::Display for Diagnostic {
             (None, None) => {}
         }
         f.write_str(&printable(&self.message))?;
-        if let Some(Position { line, around, .. }) = self.place.as_ref().filter(|_| f.alternate()) {
+        if let Some(Position { line, around, .. }) = &self.place
+            && f.alternate()
+        {
             let shown = |text: &str| printable(&text.replace('\t', " ")).into_owned();
-            let (before, after) = (shown(&around.0), shown(&around.1));
+            let before = shown(&around.before);
+            let after = shown(&around.after);
             write!(
                 f,
                 "\n{line:>5} | {before}{after}\n      | {}^",
@@ -135,10 +144,10 @@ impl Diagnostics {
 
     /// Labels every diagnostic with this path, in place of one that a client is not to see.
     pub fn renaming_file(mut self, file: &Path) -> Self {
-        self.0
-            .iter_mut()
-            .for_each(|diagnostic| diagnostic.file = None);
-        self.in_file(file)
+        for diagnostic in &mut self.0 {
+            diagnostic.file = Some(file.to_owned());
+        }
+        self
     }
 
     /// Adds diagnostics and skips duplicates, which arise when many tests use one broken scope.
@@ -212,13 +221,11 @@ impl KeyPath {
     }
 
     pub fn keys(&self) -> Vec<Key> {
-        self.0
-            .iter()
-            .map(|step| {
-                step.parse()
-                    .map_or_else(|_| Key::Name(step.clone()), Key::Index)
-            })
-            .collect()
+        let key = |step: &String| match step.parse() {
+            Ok(index) => Key::Index(index),
+            Err(_) => Key::Name(step.clone()),
+        };
+        self.0.iter().map(key).collect()
     }
 
     pub(super) fn steps(&self) -> impl Iterator<Item = &str> {

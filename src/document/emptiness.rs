@@ -2,7 +2,7 @@
 
 use super::{
     Diagnostics, Document, MAX_DIAGNOSTICS,
-    tree::{DocumentNode, SyntaxError, Value},
+    tree::{DocumentNode, NodeValue, SyntaxError},
 };
 
 impl Document<'_> {
@@ -11,19 +11,14 @@ impl Document<'_> {
     /// a key simply counts as absent.
     pub fn blanks_in(&self, section: &str) -> Diagnostics {
         let mut errors = Vec::new();
-        search(&self.root, Place::Outside(section), &mut errors);
-        Diagnostics(
-            errors
-                .into_iter()
-                .take(MAX_DIAGNOSTICS)
-                .map(|error| self.diagnostic(error))
-                .collect(),
-        )
+        search(&self.root, Region::Outside(section), &mut errors);
+        let first = errors.into_iter().take(MAX_DIAGNOSTICS);
+        Diagnostics(first.map(|error| self.diagnostic(error)).collect())
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place<'s> {
+enum Region<'s> {
     Outside(&'s str),
     /// The section's own value. Its keys may be empty: `completion: {}` waits for a completion.
     Section,
@@ -32,41 +27,41 @@ enum Place<'s> {
     InsideEmpty,
 }
 
-fn search(node: &DocumentNode<'_>, place: Place<'_>, errors: &mut Vec<SyntaxError>) {
+fn search(node: &DocumentNode<'_>, region: Region<'_>, errors: &mut Vec<SyntaxError>) {
     match &node.value {
-        Value::List(items) => {
+        NodeValue::List(items) => {
             for item in items {
-                search(item, place, errors);
+                search(item, region, errors);
             }
         }
-        Value::Map(entries) => {
+        NodeValue::Map(entries) => {
             for (key, value) in entries {
-                search_entry(key, value, place, errors);
+                search_entry(key, value, region, errors);
             }
         }
-        Value::Null | Value::Blank | Value::Text(_) => {}
+        NodeValue::Null | NodeValue::Blank | NodeValue::Text(_) => {}
     }
 }
 
 fn search_entry(
     key: &DocumentNode<'_>,
     value: &DocumentNode<'_>,
-    outer: Place<'_>,
+    outer: Region<'_>,
     errors: &mut Vec<SyntaxError>,
 ) {
     let name = key.text().unwrap_or_default();
-    let mut place = match outer {
-        Place::Outside(section) if name.eq_ignore_ascii_case(section) => Place::Section,
-        Place::Section => Place::Inside,
+    let mut region = match outer {
+        Region::Outside(section) if name.eq_ignore_ascii_case(section) => Region::Section,
+        Region::Section => Region::Inside,
         other => other,
     };
-    if matches!(value.value, Value::Blank) && !matches!(place, Place::Outside(_)) {
+    if matches!(value.value, NodeValue::Blank) && !matches!(region, Region::Outside(_)) {
         let message =
             format!("`{name}` has no value, and so would check nothing; give it one, or remove it");
-        errors.push((key.offset, message));
+        errors.push(SyntaxError::at(key.offset, message));
     }
-    if place == Place::Inside && is_empty_throughout(value) {
-        place = Place::InsideEmpty;
+    if region == Region::Inside && is_empty_throughout(value) {
+        region = Region::InsideEmpty;
         if !has_variable(value)
             && let Some(empty) = first_empty_key(value)
         {
@@ -74,37 +69,37 @@ fn search_entry(
             let message = format!(
                 "`{inner}` is empty, so `{name}` would check nothing; fill it, or remove `{name}`"
             );
-            errors.push((empty.offset, message));
+            errors.push(SyntaxError::at(empty.offset, message));
         }
     }
-    search(value, place, errors);
+    search(value, region, errors);
 }
 
 fn is_empty_throughout(node: &DocumentNode<'_>) -> bool {
     match &node.value {
-        Value::Null | Value::Blank => true,
-        Value::Text(_) => false,
-        Value::List(items) => items.is_empty(),
-        Value::Map(entries) => entries.iter().all(|(_, value)| is_empty_throughout(value)),
+        NodeValue::Null | NodeValue::Blank => true,
+        NodeValue::Text(_) => false,
+        NodeValue::List(items) => items.is_empty(),
+        NodeValue::Map(entries) => entries.iter().all(|(_, value)| is_empty_throughout(value)),
     }
 }
 
 fn has_variable(node: &DocumentNode<'_>) -> bool {
     match &node.value {
         _ if node.is_from_variable => true,
-        Value::Map(entries) => entries.iter().any(|(_, value)| has_variable(value)),
+        NodeValue::Map(entries) => entries.iter().any(|(_, value)| has_variable(value)),
         _ => false,
     }
 }
 
 /// Returns the first key within this node whose value is `[]` or `{}`.
 fn first_empty_key<'n, 'a>(node: &'n DocumentNode<'a>) -> Option<&'n DocumentNode<'a>> {
-    let Value::Map(entries) = &node.value else {
+    let NodeValue::Map(entries) = &node.value else {
         return None;
     };
     entries.iter().find_map(|(key, value)| match &value.value {
-        Value::List(items) if items.is_empty() => Some(key),
-        Value::Map(inner) if inner.is_empty() => Some(key),
+        NodeValue::List(items) if items.is_empty() => Some(key),
+        NodeValue::Map(inner) if inner.is_empty() => Some(key),
         _ => first_empty_key(value),
     })
 }
@@ -116,7 +111,8 @@ mod tests {
 
     fn errors(expectations: &str) -> String {
         let yaml = format!(
-            "cases: {{none: []}}\nunused: ${{none}}\nother: {{a: {{b: []}}}}\nexpectations: {expectations}"
+            "cases: {{none: []}}\nunused: ${{none}}\nother: {{a: {{b: []}}}}\nexpectations: \
+             {expectations}"
         );
         let document = Document::parse(&yaml, Format::Yaml).unwrap();
         let case = document.cases().unwrap().unwrap().expand(0).unwrap();

@@ -8,28 +8,26 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::tree::{DocumentNode, MAX_DEPTH, MAX_NODES, SyntaxError, Value, too_deep, too_many};
+use super::tree::{DocumentNode, MAX_DEPTH, MAX_NODES, NodeValue, SyntaxError, too_deep, too_many};
 
 pub fn parse(text: &str) -> Result<DocumentNode<'_>, SyntaxError> {
-    let root = serde_json::from_str(text).map_err(|error| {
-        let line_start: usize = text
-            .split_inclusive('\n')
-            .take(error.line().saturating_sub(1))
-            .map(str::len)
-            .sum();
-        let offset = text.floor_char_boundary(line_start + error.column().saturating_sub(1));
-        match (
-            text[..offset].trim_end().strip_suffix(','),
-            text[offset..].chars().next(),
-        ) {
-            (Some(before), Some(bracket @ ('}' | ']'))) => (
-                before.len(),
-                format!("not valid JSON: a trailing comma before `{bracket}`; remove it"),
-            ),
-            _ => (offset, describe(&error)),
-        }
-    })?;
+    let root = serde_json::from_str(text).map_err(|error| locate(text, &error))?;
     node(text, root, 0, &Cell::new(MAX_NODES))
+}
+
+fn locate(text: &str, error: &serde_json::Error) -> SyntaxError {
+    let lines_before = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1));
+    let line_start: usize = lines_before.map(str::len).sum();
+    let offset = text.floor_char_boundary(line_start + error.column().saturating_sub(1));
+    if let Some(before_comma) = text[..offset].trim_end().strip_suffix(',')
+        && let Some(bracket @ ('}' | ']')) = text[offset..].chars().next()
+    {
+        let message = format!("not valid JSON: a trailing comma before `{bracket}`; remove it");
+        return SyntaxError::at(before_comma.len(), message);
+    }
+    SyntaxError::at(offset, describe(error))
 }
 
 /// `room` is how many more nodes there may be.
@@ -44,7 +42,7 @@ fn node<'a>(
     if depth > MAX_DEPTH {
         return Err(too_deep(offset));
     }
-    let here = |error| (offset, describe(&error));
+    let here = |error| SyntaxError::at(offset, describe(&error));
     let child = |raw| node(text, raw, depth + 1, room);
     let value = match source.as_bytes() {
         [first @ (b'{' | b'['), ..] => {
@@ -54,22 +52,18 @@ fn node<'a>(
                 .ok_or_else(|| too_many(offset))?;
             room.set(room.get() - items.len());
             if *first == b'[' {
-                Value::List(items.into_iter().map(child).collect::<Result<_, _>>()?)
+                NodeValue::List(items.into_iter().map(child).collect::<Result<_, _>>()?)
             } else {
-                let entry = |&[key, value]: &[_; 2]| Ok((child(key)?, child(value)?));
-                Value::Map(
-                    items
-                        .as_chunks()
-                        .0
-                        .iter()
-                        .map(entry)
-                        .collect::<Result<_, _>>()?,
-                )
+                let mut entries = Vec::with_capacity(items.len() / 2);
+                for &[key, value] in items.as_chunks().0 {
+                    entries.push((child(key)?, child(value)?));
+                }
+                NodeValue::Map(entries)
             }
         }
-        [b'"', ..] => Value::Text(Cow::Owned(serde_json::from_str(source).map_err(here)?)),
-        b"null" => Value::Null,
-        _ => Value::Text(Cow::Borrowed(source)),
+        [b'"', ..] => NodeValue::Text(Cow::Owned(serde_json::from_str(source).map_err(here)?)),
+        b"null" => NodeValue::Null,
+        _ => NodeValue::Text(Cow::Borrowed(source)),
     };
     Ok(DocumentNode::new(offset, value))
 }
@@ -77,12 +71,8 @@ fn node<'a>(
 /// Returns the error's message without the position that serde_json appends.
 fn describe(error: &serde_json::Error) -> String {
     let message = error.to_string();
-    format!(
-        "not valid JSON: {}",
-        message
-            .rsplit_once(" at line ")
-            .map_or(&*message, |(cause, _)| cause)
-    )
+    let (cause, _) = message.rsplit_once(" at line ").unwrap_or((&message, ""));
+    format!("not valid JSON: {cause}")
 }
 
 /// Collects an array's items, or an object's keys and values in turn, including repeated keys. If
@@ -96,13 +86,18 @@ impl RawItems {
         &self,
         items: impl Iterator<Item = Result<&'de RawValue, E>>,
     ) -> Result<Option<Vec<&'de RawValue>>, E> {
-        let mut kept = Some(Vec::new());
+        let mut kept = Vec::new();
+        let mut has_too_many = false;
+        // The parser fails unless every item is read.
         for item in items {
             let item = item?;
-            kept.take_if(|kept| kept.len() == self.most);
-            kept.iter_mut().for_each(|kept| kept.push(item));
+            if kept.len() < self.most {
+                kept.push(item);
+            } else {
+                has_too_many = true;
+            }
         }
-        Ok(kept)
+        Ok(if has_too_many { None } else { Some(kept) })
     }
 }
 

@@ -10,10 +10,10 @@ use serde::{
 
 use super::{
     Diagnostic,
-    tree::{DocumentNode, Value},
+    tree::{DocumentNode, NodeValue},
 };
 use crate::{
-    model::TEXT_OR_MAP,
+    model::{TEXT_OR_MAP, boolean},
     text::{Unknown, excerpt},
 };
 
@@ -44,8 +44,14 @@ impl ReadError {
     }
 
     pub fn into_diagnostic(self, text: &str) -> Option<Diagnostic> {
-        (!self.is_consequence)
-            .then(|| Diagnostic::at(text, self.offset.unwrap_or_default(), self.message))
+        if self.is_consequence {
+            return None;
+        }
+        Some(Diagnostic::at(
+            text,
+            self.offset.unwrap_or_default(),
+            self.message,
+        ))
     }
 }
 
@@ -100,7 +106,7 @@ impl DocumentNode<'_> {
         visitor: V,
     ) -> Result<V::Value, ReadError> {
         match &self.value {
-            Value::Map(entries) => visitor.visit_map(MapReader {
+            NodeValue::Map(entries) => visitor.visit_map(MapReader {
                 rest: entries.iter(),
                 keys,
                 seen: HashSet::new(),
@@ -116,10 +122,10 @@ impl<'de> Deserializer<'de> for &DocumentNode<'_> {
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         match &self.value {
-            Value::Null | Value::Blank => visitor.visit_unit(),
-            Value::Text(text) => visitor.visit_str(text),
-            Value::List(items) => visitor.visit_seq(ListReader(items.iter())),
-            Value::Map(_) => self.visit_entries(&[], visitor),
+            NodeValue::Null | NodeValue::Blank => visitor.visit_unit(),
+            NodeValue::Text(text) => visitor.visit_str(text),
+            NodeValue::List(items) => visitor.visit_seq(ListReader(items.iter())),
+            NodeValue::Map(_) => self.visit_entries(&[], visitor),
         }
     }
 
@@ -131,14 +137,14 @@ impl<'de> Deserializer<'de> for &DocumentNode<'_> {
     ) -> Result<V::Value, ReadError> {
         match self.value {
             // Serde would fill a struct from a list, by position.
-            Value::List(_) => Err(de::Error::invalid_type(Unexpected::Seq, &visitor)),
+            NodeValue::List(_) => Err(de::Error::invalid_type(Unexpected::Seq, &visitor)),
             _ => self.visit_entries(keys, visitor),
         }
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         match &self.value {
-            Value::List(items) => visitor.visit_seq(ListReader(items.iter())),
+            NodeValue::List(items) => visitor.visit_seq(ListReader(items.iter())),
             _ => visitor.visit_seq(ListReader(std::slice::from_ref(self).iter())),
         }
     }
@@ -157,31 +163,23 @@ impl<'de> Deserializer<'de> for &DocumentNode<'_> {
         visitor: V,
     ) -> Result<V::Value, ReadError> {
         match self.value {
-            Value::Map(_) if name == TEXT_OR_MAP => visitor.visit_some(self),
+            NodeValue::Map(_) if name == TEXT_OR_MAP => visitor.visit_some(self),
             _ => visitor.visit_newtype_struct(self),
         }
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
-        visitor.visit_bool(self.scalar("true or false", |text| match text {
-            "true" | "yes" => Some(true),
-            "false" | "no" => Some(false),
-            _ => None,
-        })?)
+        visitor.visit_bool(self.scalar("true or false", |text| boolean(text).ok())?)
     }
 
     fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
-        visitor.visit_u32(self.scalar("a whole number from 0 to 0xFFFFFFFF", |text| {
-            whole_number(text)?.try_into().ok()
-        })?)
+        let parse = |text: &str| whole_number(text)?.try_into().ok();
+        visitor.visit_u32(self.scalar("a whole number from 0 to 0xFFFFFFFF", parse)?)
     }
 
     fn deserialize_i32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
-        visitor.visit_i32(
-            self.scalar("a whole number, which may be negative", |text| {
-                text.parse().ok()
-            })?,
-        )
+        let parse = |text: &str| text.parse().ok();
+        visitor.visit_i32(self.scalar("a whole number, which may be negative", parse)?)
     }
 
     fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
@@ -195,9 +193,10 @@ impl<'de> Deserializer<'de> for &DocumentNode<'_> {
 }
 
 fn whole_number(text: &str) -> Option<u64> {
-    text.strip_prefix("0x")
-        .map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16))
-        .ok()
+    match text.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok(),
+        None => text.parse().ok(),
+    }
 }
 
 struct ListReader<'n, 'a>(std::slice::Iter<'n, DocumentNode<'a>>);
@@ -209,9 +208,11 @@ impl<'de> SeqAccess<'de> for ListReader<'_, '_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, ReadError> {
-        let item = self.0.find(|item| !item.is_skipped());
-        item.map(|item| seed.deserialize(item).map_err(|error| error.at(item)))
-            .transpose()
+        let Some(item) = self.0.find(|item| !item.is_skipped()) else {
+            return Ok(None);
+        };
+        let value = seed.deserialize(item).map_err(|error| error.at(item))?;
+        Ok(Some(value))
     }
 }
 

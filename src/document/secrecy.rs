@@ -1,7 +1,7 @@
 //! Shows the values of a case's variables without its card data, PINs and keys. Names are never
 //! masked later, and they reach every report and webhook.
 
-use super::tree::{DocumentNode, Value};
+use super::tree::{DocumentNode, NodeValue};
 use crate::{
     emv::{Hex, Masker, Masking, Tag, mask_script_text, tlv},
     text::{join, same_name},
@@ -43,12 +43,12 @@ impl Secrecy {
     /// Writes a value on one line.
     pub fn show(self, node: &DocumentNode<'_>) -> String {
         match &node.value {
-            Value::Null | Value::Blank => "~".to_owned(),
-            Value::Text(text) => self.show_text(text),
-            Value::List(items) => {
+            NodeValue::Null | NodeValue::Blank => "~".to_owned(),
+            NodeValue::Text(text) => self.show_text(text),
+            NodeValue::List(items) => {
                 format!("[{}]", join(items.iter().map(|item| self.show(item)), ", "))
             }
-            Value::Map(entries) => {
+            NodeValue::Map(entries) => {
                 let shown = entries.iter().map(|(key, value)| {
                     format!(
                         "{}: {}",

@@ -15,15 +15,19 @@ const CLEAN: &str = r#"{"name": "NO", "vcard": ["00"], "payments": [{
     "amount": "15.10", "trd": {"9C": "00", "5F2A": "0978", "82": "1E10"},
     "expectations": {"status_code": 32, "authorization": {
         "outcome_parameter_set": {"status": ["ONLINE REQUEST"], "receipt": ["YES"]},
-        "data_record": {"tags": {"82": ["1E10"], "9F02": ["000000001000", {"mask": "80", "value": "00"}]}}
+        "data_record": {"tags": {
+            "82": ["1E10"], "9F02": ["000000001000", {"mask": "80", "value": "00"}]
+        }}
     }}
 }]}"#;
 
 #[test]
 fn yaml_as_people_write_it_means_the_same_as_clean_json() {
-    let loose = "\u{FEFF}Name: NO\r\ndescription:\r\nvcard: 00\r\npayments:\r\n- amount: 15.10\r\n  \
+    let loose = "\u{FEFF}Name: NO\r\ndescription:\r\nvcard: 00\r\npayments:\r\n\
+        - amount: 15.10\r\n  \
         trd: {9c: 00, 5F 2A: 09 78, 82: 1E10}\r\n  expectations:\r\n    status_code: 0x20\r\n    \
-        completion: ~\r\n    authorization:\r\n      outcome_parameter_set: {status: online_request, receipt: YES, cvm: null}\r\n      \
+        completion: ~\r\n    authorization:\r\n      \
+        outcome_parameter_set: {status: online_request, receipt: YES, cvm: null}\r\n      \
         data_record: {tags: {82: 1E10, 9f02: [000000001000, {mask: 80, value: 00}]}}\r\n---\r\n";
     assert_eq!(
         read(loose, Format::Yaml).unwrap(),
@@ -116,12 +120,22 @@ fn nothing_that_looks_like_an_expectation_is_dropped() {
 }
 
 #[test]
-fn anchors_and_merge_keys_are_resolved() {
-    let merged = read(
-        "payments: [&a {amount: 1, currency: USD}, {<<: *a, amount: 2}, *a]",
+fn an_alias_stands_for_its_anchor() {
+    let aliased = read(
+        "payments: [&a {amount: 1, currency: USD}, *a]",
         Format::Yaml,
     );
-    let plain = "payments: [{amount: 1, currency: USD}, {amount: 2, currency: USD}, {amount: 1, currency: USD}]";
+    let plain = "payments: [{amount: 1, currency: USD}, {amount: 1, currency: USD}]";
+    assert_eq!(aliased.unwrap(), read(plain, Format::Yaml).unwrap());
+}
+
+#[test]
+fn a_merge_key_adds_the_keys_that_a_map_lacks() {
+    let merged = read(
+        "payments: [&a {amount: 1, currency: USD}, {<<: *a, amount: 2}]",
+        Format::Yaml,
+    );
+    let plain = "payments: [{amount: 1, currency: USD}, {amount: 2, currency: USD}]";
     assert_eq!(merged.unwrap(), read(plain, Format::Yaml).unwrap());
 }
 
@@ -148,7 +162,8 @@ fn a_syntax_error_shows_the_line_with_a_caret() {
         .unwrap();
     assert_eq!(
         format!("{diagnostic:#}"),
-        "line 3, column 8: not valid JSON: a trailing comma before `}`; remove it\n    3 |  \"b\": 2,}\n      |        ^"
+        "line 3, column 8: not valid JSON: a trailing comma before `}`; remove it\n    3 |  \
+         \"b\": 2,}\n      |        ^"
     );
 }
 
@@ -164,7 +179,8 @@ proptest! {
     ) {
         let damaged = format!("{}{put}{}", &CLEAN[..at], CLEAN.get(at + cut..).unwrap_or_default());
         if let Err(Diagnostics(diagnostics)) = read(&damaged, format) {
-            prop_assert!(!diagnostics.is_empty() && diagnostics.iter().all(|diagnostic| diagnostic.place.is_some()));
+            prop_assert!(!diagnostics.is_empty());
+            prop_assert!(diagnostics.iter().all(|diagnostic| diagnostic.place.is_some()));
         }
     }
 }

@@ -1,10 +1,15 @@
 //! Parses YAML text into a tree, and resolves anchors and merge keys.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Display,
+};
 
 use granit_parser::{Event, Marker, Parser, StrInput};
 
-use super::tree::{DocumentNode, MAX_DEPTH, MAX_NODES, SyntaxError, Value, too_deep, too_many};
+use super::tree::{
+    DocumentNode, MAX_DEPTH, MAX_NODES, MapEntry, NodeValue, SyntaxError, too_deep, too_many,
+};
 
 /// How much anchors and aliases may copy, counting each node and each byte of text as one.
 const MAX_COPIED: usize = 1_000_000;
@@ -19,12 +24,12 @@ pub fn parse(text: &str) -> Result<DocumentNode<'_>, SyntaxError> {
     };
     let root = builder
         .node(0)?
-        .unwrap_or(DocumentNode::new(0, Value::Null));
+        .unwrap_or(DocumentNode::new(0, NodeValue::Null));
     while let Some(next) = builder.node(0)? {
         if !next.is_null() {
-            return Err((
+            return Err(SyntaxError::at(
                 next.offset,
-                "a second document starts here; a file holds one".to_owned(),
+                "a second document starts here; a file holds one",
             ));
         }
     }
@@ -54,45 +59,38 @@ impl<'a> TreeBuilder<'a> {
         }
         // `!DECLINED` looks like "not declined", but YAML reads it as a tag on an empty value,
         // which checks nothing.
-        if let Some(tag) = event
-            .tag()
-            .filter(|tag| !tag.is_yaml_core_schema_tag("str"))
+        if let Some(tag) = event.tag()
+            && !tag.is_yaml_core_schema_tag("str")
         {
-            return Err((
-                offset,
-                format!(
-                    "`{}` is a YAML tag, which has no meaning here",
-                    tag.original()
-                ),
-            ));
+            let message = format!(
+                "`{}` is a YAML tag, which has no meaning here",
+                tag.original()
+            );
+            return Err(SyntaxError::at(offset, message));
         }
         let anchor = event.anchor_id();
         let value = match event {
             Event::Scalar {
                 value, style, tag, ..
             } => match &*value {
-                _ if !style.is_plain() || tag.is_some() => Value::Text(value),
+                _ if !style.is_plain() || tag.is_some() => NodeValue::Text(value),
                 // The parser also reports `~` for an empty value, so the text is needed to tell the
                 // two apart.
-                "~" if self.text.as_bytes().get(offset) == Some(&b'~') => Value::Null,
-                "" | "~" => Value::Blank,
-                "null" | "Null" | "NULL" => Value::Null,
-                _ => Value::Text(value),
+                "~" if self.text.as_bytes().get(offset) == Some(&b'~') => NodeValue::Null,
+                "" | "~" => NodeValue::Blank,
+                "null" | "Null" | "NULL" => NodeValue::Null,
+                _ => NodeValue::Text(value),
             },
-            Event::SequenceStart { .. } => Value::List(
-                std::iter::from_fn(|| self.node(depth + 1).transpose())
-                    .collect::<Result<_, _>>()?,
-            ),
+            Event::SequenceStart { .. } => self.list(depth + 1)?,
             Event::MappingStart { .. } => self.map(depth + 1)?,
             Event::Alias { anchor_id, .. } => {
-                let node = self
-                    .anchors
-                    .get(&anchor_id)
-                    .ok_or((offset, "an alias within its own anchor".to_owned()))?;
+                let Some(node) = self.anchors.get(&anchor_id) else {
+                    return Err(SyntaxError::at(offset, "an alias within its own anchor"));
+                };
                 count_copy(&mut self.copied, node, depth, offset)?;
                 node.value.clone()
             }
-            _ => return Err((offset, "not valid YAML".to_owned())),
+            _ => return Err(SyntaxError::at(offset, "not valid YAML")),
         };
         let node = DocumentNode::new(offset, value);
         if let Some(anchor) = anchor {
@@ -105,19 +103,8 @@ impl<'a> TreeBuilder<'a> {
     fn event(&mut self) -> Result<Option<(Event<'a>, usize)>, SyntaxError> {
         let offset = |marker: &Marker| marker.byte_offset().unwrap_or_default();
         for next in &mut self.parser {
-            let (event, span) = next.map_err(|error| {
-                let at = offset(error.marker());
-                let is_at_variable = self
-                    .text
-                    .get(at.saturating_sub(1)..)
-                    .is_some_and(|rest| rest.starts_with("${"));
-                let advice = if is_at_variable {
-                    "; within { } or [ ], put a value that has ${…} in quotes"
-                } else {
-                    ""
-                };
-                (at, format!("not valid YAML: {}{advice}", error.info()))
-            })?;
+            let (event, span) =
+                next.map_err(|error| not_yaml(self.text, offset(error.marker()), error.info()))?;
             match event {
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } | Event::StreamEnd { .. } => {
                     break;
@@ -132,43 +119,65 @@ impl<'a> TreeBuilder<'a> {
         Ok(None)
     }
 
-    fn map(&mut self, depth: usize) -> Result<Value<'a>, SyntaxError> {
-        let (mut entries, mut sources) = (Vec::new(), Vec::new());
-        while let Some(key) = self.node(depth)? {
-            let value = self
-                .node(depth)?
-                .unwrap_or(DocumentNode::new(key.offset, Value::Blank));
-            match (key.text(), value) {
-                (
-                    Some("<<"),
-                    DocumentNode {
-                        value: Value::List(maps),
-                        ..
-                    },
-                ) => sources.extend(maps),
-                (Some("<<"), map) => sources.push(map),
-                (_, value) => entries.push((key, value)),
-            }
+    fn list(&mut self, depth: usize) -> Result<NodeValue<'a>, SyntaxError> {
+        let mut items = Vec::new();
+        while let Some(item) = self.node(depth)? {
+            items.push(item);
         }
-        if !sources.is_empty() {
-            let name = |key: &DocumentNode<'_>| key.text().map(str::to_owned);
-            let mut taken: HashSet<_> = entries.iter().map(|(key, _)| name(key)).collect();
-            for source in sources {
-                let Value::Map(merged) = source.value else {
-                    return Err((
-                        source.offset,
-                        "`<<` merges a map, or a list of maps".to_owned(),
-                    ));
-                };
-                entries.extend(
-                    merged
-                        .into_iter()
-                        .filter(|(key, _)| taken.insert(name(key))),
-                );
-            }
-        }
-        Ok(Value::Map(entries))
+        Ok(NodeValue::List(items))
     }
+
+    fn map(&mut self, depth: usize) -> Result<NodeValue<'a>, SyntaxError> {
+        let mut entries = Vec::new();
+        let mut to_merge = Vec::new();
+        while let Some(key) = self.node(depth)? {
+            let blank = DocumentNode::new(key.offset, NodeValue::Blank);
+            let value = self.node(depth)?.unwrap_or(blank);
+            if key.text() != Some("<<") {
+                entries.push((key, value));
+            } else if let NodeValue::List(maps) = value.value {
+                to_merge.extend(maps);
+            } else {
+                to_merge.push(value);
+            }
+        }
+        if !to_merge.is_empty() {
+            merge(&mut entries, to_merge)?;
+        }
+        Ok(NodeValue::Map(entries))
+    }
+}
+
+fn not_yaml(text: &str, offset: usize, cause: impl Display) -> SyntaxError {
+    let mut message = format!("not valid YAML: {cause}");
+    let rest = text.get(offset.saturating_sub(1)..).unwrap_or_default();
+    if rest.starts_with("${") {
+        message += "; within { } or [ ], put a value that has ${…} in quotes";
+    }
+    SyntaxError::at(offset, message)
+}
+
+/// Adds the entries of these maps, except those whose keys are already there.
+fn merge<'a>(
+    entries: &mut Vec<MapEntry<'a>>,
+    maps: Vec<DocumentNode<'a>>,
+) -> Result<(), SyntaxError> {
+    let name = |key: &DocumentNode<'_>| key.text().map(str::to_owned);
+    let mut taken: HashSet<_> = entries.iter().map(|(key, _)| name(key)).collect();
+    for map in maps {
+        let NodeValue::Map(merged) = map.value else {
+            return Err(SyntaxError::at(
+                map.offset,
+                "`<<` merges a map, or a list of maps",
+            ));
+        };
+        for (key, value) in merged {
+            if taken.insert(name(&key)) {
+                entries.push((key, value));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Counts a copy of `node`, placed at `depth`, against the limits.
@@ -180,7 +189,7 @@ fn count_copy(
 ) -> Result<(), SyntaxError> {
     *copied += 1 + node.text().map_or(0, str::len);
     if *copied > MAX_COPIED {
-        return Err((
+        return Err(SyntaxError::at(
             offset,
             format!("anchors and aliases expand to more than {MAX_COPIED} values and characters"),
         ));
@@ -188,12 +197,19 @@ fn count_copy(
     if depth > MAX_DEPTH {
         return Err(too_deep(offset));
     }
-    let mut child = |child| count_copy(copied, child, depth + 1, offset);
     match &node.value {
-        Value::List(items) => items.iter().try_for_each(child),
-        Value::Map(entries) => entries
-            .iter()
-            .try_for_each(|(key, value)| child(key).and_then(|()| child(value))),
-        Value::Null | Value::Blank | Value::Text(_) => Ok(()),
+        NodeValue::List(items) => {
+            for item in items {
+                count_copy(copied, item, depth + 1, offset)?;
+            }
+        }
+        NodeValue::Map(entries) => {
+            for (key, value) in entries {
+                count_copy(copied, key, depth + 1, offset)?;
+                count_copy(copied, value, depth + 1, offset)?;
+            }
+        }
+        NodeValue::Null | NodeValue::Blank | NodeValue::Text(_) => {}
     }
+    Ok(())
 }

@@ -117,13 +117,13 @@ impl FromStr for Currency {
             Ok(number) => iso_currency::Currency::from_numeric(number),
             Err(_) => iso_currency::Currency::from_code(&text.trim().to_uppercase()),
         };
-        iso.and_then(|iso| {
-            Some(Self {
-                iso,
-                exponent: iso.exponent()?.try_into().ok()?,
-            })
+        let unknown = || UnknownCurrency(excerpt(text, 40).into_owned());
+        let iso = iso.ok_or_else(unknown)?;
+        let exponent = iso.exponent().and_then(|places| places.try_into().ok());
+        Ok(Self {
+            iso,
+            exponent: exponent.ok_or_else(unknown)?,
         })
-        .ok_or_else(|| UnknownCurrency(excerpt(text, 40).into_owned()))
     }
 }
 

@@ -15,21 +15,17 @@ impl Bit {
     /// layout gives the bit.
     pub fn named(name: &str, tag: Option<Tag>) -> Result<Self, String> {
         let word = squash(name);
-        let numbers = word.strip_prefix('b').and_then(|rest| rest.split_once('b'));
-        match numbers.and_then(|(byte, bit)| Some((byte.parse().ok()?, bit.parse::<u32>().ok()?))) {
-            Some((byte @ 1.., bit @ 1..=8)) => {
-                return Ok(Self {
-                    byte,
-                    mask: 1 << (bit - 1),
-                });
-            }
-            Some(_) => {
+        if let Some((byte, bit)) = parse_place(&word) {
+            if byte == 0 || !(1..=8).contains(&bit) {
                 return Err(format!(
                     "`{}` is no bit: bytes count from 1, and bits from 1 to 8",
                     excerpt(name, 40)
                 ));
             }
-            None => {}
+            return Ok(Self {
+                byte,
+                mask: 1 << (bit - 1),
+            });
         }
         let known = tag.map(Tag::named_bits).unwrap_or_default();
         match known.iter().find(|(label, _)| squash(label) == word) {
@@ -50,31 +46,34 @@ impl Bit {
 
     /// Returns the bit's place, with its name if it has one.
     pub fn describe(self, tag: Option<Tag>) -> String {
-        let name = tag
-            .into_iter()
-            .flat_map(Tag::named_bits)
-            .find(|(_, bit)| *bit == self);
-        let name = name
-            .map(|(label, _)| format!(" ({label})"))
-            .unwrap_or_default();
-        format!("byte {}, bit {}{name}", self.byte, self.mask.ilog2() + 1)
+        let place = format!("byte {}, bit {}", self.byte, self.mask.ilog2() + 1);
+        let known = tag.map(Tag::named_bits).unwrap_or_default();
+        match known.iter().find(|(_, bit)| *bit == self) {
+            Some((label, _)) => format!("{place} ({label})"),
+            None => place,
+        }
     }
+}
+
+/// Returns the numbers of the byte and the bit in a word such as `b1b8`.
+fn parse_place(word: &str) -> Option<(usize, u32)> {
+    let (byte, bit) = word.strip_prefix('b')?.split_once('b')?;
+    Some((byte.parse().ok()?, bit.parse().ok()?))
 }
 
 impl Tag {
     fn named_bits(self) -> Vec<(&'static str, Bit)> {
-        let sections = self.sections(&vec![0; self.sectioned_length()]).into_iter();
-        let bits = sections.filter_map(|section| match section.span {
-            Extent::Bits(mask) if mask.is_power_of_two() && section.label != "reserved" => Some((
-                section.label,
-                Bit {
-                    byte: section.byte,
-                    mask,
-                },
-            )),
-            _ => None,
-        });
-        bits.collect()
+        let mut bits = Vec::new();
+        for section in self.sections(&vec![0; self.sectioned_length()]) {
+            if let Extent::Bits(mask) = section.span
+                && mask.is_power_of_two()
+                && section.label != "reserved"
+            {
+                let byte = section.byte;
+                bits.push((section.label, Bit { byte, mask }));
+            }
+        }
+        bits
     }
 }
 

@@ -387,7 +387,8 @@ const TAGS: &[(u64, &str, ValueFormat)] = &[
     ),
     (
         0x9F5D,
-        "Application Capabilities Information (Mastercard), or Available Offline Spending Amount (Visa)",
+        "Application Capabilities Information (Mastercard), or Available Offline Spending Amount \
+         (Visa)",
         Binary,
     ),
     (0x9F5E, "Data Storage Identifier", Binary),
@@ -402,12 +403,14 @@ const TAGS: &[(u64, &str, ValueFormat)] = &[
     (0x9F6C, "Card Transaction Qualifiers", Binary),
     (
         0x9F6D,
-        "Mag-stripe Application Version Number (Mastercard), or Contactless Reader Capabilities (Amex)",
+        "Mag-stripe Application Version Number (Mastercard), or Contactless Reader Capabilities \
+         (Amex)",
         Binary,
     ),
     (
         0x9F6E,
-        "Third Party Data (Mastercard), Form Factor Indicator (Visa), or Enhanced Contactless Reader Capabilities (Amex)",
+        "Third Party Data (Mastercard), Form Factor Indicator (Visa), or Enhanced Contactless \
+         Reader Capabilities (Amex)",
         Binary,
     ),
     (
@@ -508,8 +511,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_table_is_in_order_and_holds_only_whole_tags() {
+    fn the_table_is_in_order() {
         assert!(TAGS.is_sorted_by(|a, b| a.0 < b.0));
+    }
+
+    #[test]
+    fn the_table_holds_only_whole_tags() {
         for (tag, name, _) in TAGS {
             assert_eq!(
                 format!("{tag:X}").parse::<Tag>().unwrap().name(),

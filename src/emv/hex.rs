@@ -24,18 +24,16 @@ pub enum HexError {
 
 impl Hex {
     pub fn check_length(&self, allowed: RangeInclusive<usize>) -> Result<(), String> {
-        let (least, most) = (*allowed.start(), *allowed.end());
-        let expected = || {
-            if least == most {
-                plural(most, "byte")
-            } else {
-                format!("{least} to {most} bytes")
-            }
+        if allowed.contains(&self.len()) {
+            return Ok(());
+        }
+        let (least, most) = allowed.into_inner();
+        let expected = if least == most {
+            plural(most, "byte")
+        } else {
+            format!("{least} to {most} bytes")
         };
-        allowed
-            .contains(&self.len())
-            .then_some(())
-            .ok_or_else(|| format!("expected {}, found {}", expected(), self.len()))
+        Err(format!("expected {expected}, found {}", self.len()))
     }
 }
 
@@ -84,7 +82,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn case_and_white_space_are_ignored() {
+    fn only_the_digits_count() {
         assert_eq!(
             "9f 02\r\n\t0\u{a0}A".parse(),
             Ok(Hex(vec![0x9F, 0x02, 0x0A]))

@@ -115,23 +115,18 @@ impl StructureField {
     fn show(&self, bytes: &[u8]) -> Option<String> {
         Some(match self.coding {
             Coding::Bytes(count) => hex::encode_upper(bytes.get(..count)?),
-            Coding::Flag(bit, [set, clear]) => if bytes.first()? & bit == 0 {
-                clear
-            } else {
-                set
+            Coding::Flag(bit, [set, clear]) => {
+                let is_set = bytes.first()? & bit != 0;
+                String::from(if is_set { set } else { clear })
             }
-            .to_owned(),
             Coding::Coded(mask, names) => name_or_hex(names, bytes.first()? & mask),
         })
     }
 
     /// Converts a value that a user wrote to the spelling that [`Self::read`] returns.
     pub fn spell(&self, written: &str) -> Result<String, ValueError> {
-        if let Some(name) = self
-            .names()
-            .into_iter()
-            .find(|name| same_name(name, written))
-        {
+        let names = self.names();
+        if let Some(name) = names.into_iter().find(|name| same_name(name, written)) {
             return Ok(name.to_owned());
         }
         let bytes = written.parse::<Hex>().unwrap_or_default();
@@ -183,13 +178,11 @@ impl OutcomeStatus {
 
 /// Whether an outcome parameter set asks for the transaction to be started again.
 pub fn asks_for_restart(outcome: &[u8]) -> bool {
-    START
+    let has_start = START
         .read(outcome)
-        .is_some_and(|start| start != NOT_APPLICABLE)
-        || matches!(
-            STATUS.read(outcome).as_deref(),
-            Some(TRY_AGAIN | SELECT_NEXT)
-        )
+        .is_some_and(|start| start != NOT_APPLICABLE);
+    let status = STATUS.read(outcome);
+    has_start || matches!(status.as_deref(), Some(TRY_AGAIN | SELECT_NEXT))
 }
 
 const fn nibble(
@@ -392,7 +385,7 @@ mod tests {
     }
 
     #[test]
-    fn a_code_without_a_name_is_hex_and_never_a_name() {
+    fn a_code_without_a_name_is_two_hex_digits() {
         assert_eq!(STATUS.read(&[0x8F]).unwrap(), "80");
         assert_eq!(START.read(&[0x10, 0xA0]).unwrap(), "A0");
         assert_eq!(START.read(&[0x10, 0x0F]).unwrap(), "A");

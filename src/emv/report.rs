@@ -64,9 +64,8 @@ pub struct RawReport {
 
 /// Returns the value of each outcome parameter set in an authorization or a completion, in order.
 pub fn outcomes_in(part: Option<&str>) -> Vec<Hex> {
-    outcomes_in_list(&tlv::read(
-        &part.unwrap_or_default().parse::<Hex>().unwrap_or_default(),
-    ))
+    let bytes: Hex = part.unwrap_or_default().parse().unwrap_or_default();
+    outcomes_in_list(&tlv::read(&bytes))
 }
 
 pub fn outcomes_in_list(list: &List) -> Vec<Hex> {

@@ -59,16 +59,15 @@ impl Scheme {
             [0xA0, 0, 0, 0, 0x65, ..] => Some(Jcb),
             _ => None,
         });
-        schemes
-            .next()
-            .filter(|first| schemes.all(|other| other == *first))
+        let first = schemes.next()?;
+        schemes.all(|other| other == first).then_some(first)
     }
 
     /// Returns the scheme's name for a tag that has a special meaning in this scheme.
     pub fn name_of(self, tag: Tag) -> Option<&'static str> {
         NAMES
             .iter()
-            .find(|entry| (entry.0, entry.1) == (tag.0, self))
-            .map(|entry| entry.2)
+            .find(|(number, scheme, _)| *number == tag.0 && *scheme == self)
+            .map(|(_, _, name)| *name)
     }
 }

@@ -52,6 +52,21 @@ impl Section {
         }
     }
 
+    fn last_byte(&self) -> usize {
+        match self.span {
+            Extent::Bits(_) => self.byte,
+            Extent::Bytes(count) => self.byte + count - 1,
+        }
+    }
+
+    /// Sorts by byte, and within a byte from the highest bit.
+    fn order(&self) -> (usize, u8) {
+        match self.span {
+            Extent::Bits(mask) => (self.byte, !mask),
+            Extent::Bytes(_) => (self.byte, 0),
+        }
+    }
+
     /// Whether the section is anything other than a clear flag.
     pub fn is_worth_showing(&self) -> bool {
         self.reading != Reading::Flag(false)
@@ -80,17 +95,13 @@ impl fmt::Display for Section {
 impl Tag {
     /// Returns the length of a value that has all the tag's sections, or zero if the tag has none.
     pub fn sectioned_length(self) -> usize {
-        let end = |section: &Section| {
-            section.byte
-                + if let Extent::Bytes(count) = section.span {
-                    count - 1
-                } else {
-                    0
-                }
-        };
         // A CVM list has no fixed length, so it counts as its two amounts and one rule.
         let zeros: &[u8] = if self == CVM_LIST { &[0; 10] } else { &[0; 32] };
-        self.sections(zeros).iter().map(end).max().unwrap_or(0)
+        self.sections(zeros)
+            .iter()
+            .map(Section::last_byte)
+            .max()
+            .unwrap_or(0)
     }
 
     /// Returns the sections that the value is long enough for. Bits without a name become
@@ -98,58 +109,18 @@ impl Tag {
     pub fn sections(self, value: &[u8]) -> Vec<Section> {
         let mut sections = Vec::new();
         if let Some(structure) = Structure::of(self) {
-            sections.extend(
-                structure
-                    .fields()
-                    .iter()
-                    .filter_map(|field| field_section(field, value)),
-            );
+            for field in structure.fields() {
+                sections.extend(field_section(field, value));
+            }
         } else if self == CVM_LIST {
-            for ((byte, label), amount) in [(1, "amount X"), (5, "amount Y")]
-                .into_iter()
-                .zip(value.as_chunks().0)
-            {
-                sections.push(Section {
-                    byte,
-                    span: Extent::Bytes(4),
-                    label,
-                    reading: Reading::Value(u32::from_be_bytes(*amount).to_string()),
-                });
-            }
-            describe(
-                CVM_RESULTS[..2]
-                    .iter()
-                    .cycle()
-                    .zip(value.iter().skip(8))
-                    .zip(9..),
-                &mut sections,
-            );
+            sections = cvm_list_sections(value);
         } else {
-            describe(layouts::of(self).iter().zip(value).zip(1..), &mut sections);
-        }
-        let mut covered = BTreeMap::new();
-        for section in &sections {
-            if let Extent::Bits(mask) = section.span {
-                *covered.entry(section.byte).or_insert(0) |= mask;
+            for (index, (layout, byte)) in layouts::of(self).iter().zip(value).enumerate() {
+                sections.extend(byte_sections(layout, index + 1, *byte));
             }
         }
-        for (byte, mask) in covered {
-            sections.extend(
-                each_bit()
-                    .filter(|bit| mask & bit == 0)
-                    .map(|bit| flag(byte, bit, "", value[byte - 1])),
-            );
-        }
-        sections.sort_by_key(|section| {
-            (
-                section.byte,
-                if let Extent::Bits(mask) = section.span {
-                    !mask
-                } else {
-                    0
-                },
-            )
-        });
+        sections.extend(reserved_flags(&sections, value));
+        sections.sort_by_key(Section::order);
         sections
     }
 
@@ -194,33 +165,69 @@ fn field_section(field: &StructureField, value: &[u8]) -> Option<Section> {
     })
 }
 
-fn describe<'a>(
-    bytes: impl Iterator<Item = ((&'a ByteLayout, &'a u8), usize)>,
-    sections: &mut Vec<Section>,
-) {
-    for ((layout, &value), byte) in bytes {
-        match layout {
-            ByteLayout::Flags(labels) => sections.extend(
-                each_bit()
-                    .enumerate()
-                    .map(|(index, bit)| flag(byte, bit, labels.get(index).unwrap_or(&""), value)),
-            ),
-            ByteLayout::Groups(groups) => {
-                sections.extend(groups.iter().map(|&BitGroup { mask, label, names }| {
-                    if names.is_empty() {
-                        return flag(byte, mask, label, value);
-                    }
-                    let reading = Reading::Value(layouts::name_or_hex(names, value & mask));
-                    Section {
-                        byte,
-                        span: Extent::Bits(mask),
-                        label,
-                        reading,
-                    }
-                }))
+/// A CVM list has two amounts, and then rules that are coded as the start of the CVM results is.
+fn cvm_list_sections(value: &[u8]) -> Vec<Section> {
+    let mut sections = Vec::new();
+    let (amounts, _) = value.as_chunks();
+    for ((byte, label), amount) in [(1, "amount X"), (5, "amount Y")].into_iter().zip(amounts) {
+        sections.push(Section {
+            byte,
+            span: Extent::Bytes(4),
+            label,
+            reading: Reading::Value(u32::from_be_bytes(*amount).to_string()),
+        });
+    }
+    for (index, byte) in value.iter().enumerate().skip(8) {
+        sections.extend(byte_sections(&CVM_RESULTS[index % 2], index + 1, *byte));
+    }
+    sections
+}
+
+/// `byte` is the byte's number, counted from 1.
+fn byte_sections(layout: &ByteLayout, byte: usize, value: u8) -> Vec<Section> {
+    let mut sections = Vec::new();
+    match layout {
+        ByteLayout::Flags(labels) => {
+            for (index, bit) in each_bit().enumerate() {
+                sections.push(flag(byte, bit, labels.get(index).unwrap_or(&""), value));
+            }
+        }
+        ByteLayout::Groups(groups) => {
+            for group in *groups {
+                sections.push(group_section(group, byte, value));
             }
         }
     }
+    sections
+}
+
+fn group_section(group: &BitGroup, byte: usize, value: u8) -> Section {
+    if group.names.is_empty() {
+        return flag(byte, group.mask, group.label, value);
+    }
+    Section {
+        byte,
+        span: Extent::Bits(group.mask),
+        label: group.label,
+        reading: Reading::Value(layouts::name_or_hex(group.names, value & group.mask)),
+    }
+}
+
+/// Returns a flag for each bit that the sections leave out of a byte that they have other bits of.
+fn reserved_flags(sections: &[Section], value: &[u8]) -> Vec<Section> {
+    let mut covered = BTreeMap::new();
+    for section in sections {
+        if let Extent::Bits(mask) = section.span {
+            *covered.entry(section.byte).or_insert(0) |= mask;
+        }
+    }
+    let mut flags = Vec::new();
+    for (byte, mask) in covered {
+        for bit in each_bit().filter(|bit| mask & bit == 0) {
+            flags.push(flag(byte, bit, "", value[byte - 1]));
+        }
+    }
+    flags
 }
 
 fn each_bit() -> impl Iterator<Item = u8> {
@@ -255,9 +262,13 @@ mod tests {
     }
 
     #[test]
-    fn bits_are_named_from_the_highest_and_reserved_ones_show_too() {
-        assert_eq!(shown("9F66", "2000"), "byte 1, bit 6: EMV mode supported");
+    fn a_reserved_bit_shows_when_it_is_set() {
         assert_eq!(shown("9B", "0001"), "byte 2, bit 1: reserved");
+    }
+
+    #[test]
+    fn bits_are_named_from_the_highest() {
+        assert_eq!(shown("9F66", "2000"), "byte 1, bit 6: EMV mode supported");
         assert_eq!(shown("9F0E", "0040"), "byte 2, bit 7: expired application");
         assert_eq!(
             shown("9F34", "1F0302"),
@@ -265,8 +276,9 @@ mod tests {
         );
         assert_eq!(
             shown("8E", "00000064 00000000 4203 1E00"),
-            "amount X: 100; amount Y: 0; byte 9, bit 7: go on to the next rule if this fails; method: enciphered PIN, online; \
-             condition: if the terminal supports it; method: signature; condition: always"
+            "amount X: 100; amount Y: 0; byte 9, bit 7: go on to the next rule if this fails; \
+             method: enciphered PIN, online; condition: if the terminal supports it; \
+             method: signature; condition: always"
         );
     }
 
@@ -275,13 +287,17 @@ mod tests {
 
         #[test]
         fn any_one_bit_that_differs_is_named_once(
-            tag in prop::sample::select(&["95", "9B", "82", "9F07", "9F33", "9F40", "9F66", "9F6C", "9F27", "9F34", "8E", "DF8129", "DF8115", "DF8116"][..]),
+            tag in prop::sample::select(&[
+                "95", "9B", "82", "9F07", "9F33", "9F40", "9F66", "9F6C", "9F27", "9F34", "8E",
+                "DF8129", "DF8115", "DF8116",
+            ][..]),
             bytes: [u8; 22],
             bit: prop::sample::Index,
         ) {
             let tag: Tag = tag.parse().unwrap();
             let expected = &bytes[..tag.sectioned_length()];
-            let (mut actual, bit) = (expected.to_vec(), bit.index(expected.len() * 8));
+            let mut actual = expected.to_vec();
+            let bit = bit.index(expected.len() * 8);
             actual[bit / 8] ^= 1 << (bit % 8);
             prop_assert_eq!(tag.differences(expected, &actual).len(), 1);
         }

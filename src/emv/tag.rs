@@ -73,20 +73,17 @@ impl Tag {
     /// long.
     pub(super) fn split(bytes: &[u8]) -> Option<(Self, &[u8])> {
         let (first, rest) = bytes.split_first()?;
-        let length = match first & 0x1F {
-            0x1F => {
-                2 + rest
-                    .iter()
-                    .take(Self::MAX_BYTES - 1)
-                    .position(|byte| byte & 0x80 == 0)?
-            }
-            _ => 1,
-        };
+        let mut length = 1;
+        if first & 0x1F == 0x1F {
+            // More bytes follow, up to one whose top bit is clear.
+            let mut following = rest.iter().take(Self::MAX_BYTES - 1);
+            length += 1 + following.position(|byte| byte & 0x80 == 0)?;
+        }
         let (tag, rest) = bytes.split_at(length);
-        Some((
-            Self(tag.iter().fold(0, |tag, &byte| tag << 8 | u64::from(byte))),
-            rest,
-        ))
+        let number = tag
+            .iter()
+            .fold(0, |number, &byte| number << 8 | u64::from(byte));
+        Some((Self(number), rest))
     }
 
     pub fn bytes(self) -> impl Iterator<Item = u8> {

@@ -1,6 +1,12 @@
 //! One attempt at a test: whether it can run, its payments in order, and its verdict.
 
-use super::{BenchSession, BenchSessions, Halt, TestOutcome, case, request::PaymentRequest};
+use super::{
+    bench::{session::BenchSession, sessions::BenchSessions},
+    case,
+    outcome::{SKIPS_CHECKS, TestOutcome},
+    payment::request::PaymentRequest,
+    run::halt::Halt,
+};
 use crate::{
     judge::VerdictBuilder,
     model::{
@@ -9,8 +15,6 @@ use crate::{
     },
     store::RunJournal,
 };
-
-pub const SKIPS_CHECKS: &str = "check_expectations is false";
 
 /// `benches` must include the test's [`PlannedTest::benches`]. An error leaves the attempt without
 /// a verdict.
@@ -34,19 +38,19 @@ pub async fn run_attempt(
             request.drop_checks();
         }
     }
-    let test = planned.definition.as_test();
-    let not_applicable = test
-        .zip(options.ics.as_deref())
-        .and_then(|(test, ics)| Capabilities(ics).why_not_applicable(&test.ics, &test.ics_not));
-    let not_applicable = not_applicable.map(|why| ReasonCode::NotApplicable.because(why));
-    match not_applicable.or_else(|| {
-        requests
-            .iter()
-            .find_map(|request| session.why_unsupported(request))
-    }) {
-        Some(reason) => Ok(TestOutcome::new(Verdict::NotRun, reason)),
-        None => pay_all(session, attempt, planned, &requests, journal).await,
+    if let Some(test) = planned.definition.as_test()
+        && let Some(ics) = options.ics.as_deref()
+        && let Some(why) = Capabilities(ics).why_not_applicable(&test.ics, &test.ics_not)
+    {
+        let reason = ReasonCode::NotApplicable.because(why);
+        return Ok(TestOutcome::new(Verdict::NotRun, reason));
     }
+    for request in &requests {
+        if let Some(reason) = session.why_unsupported(request) {
+            return Ok(TestOutcome::new(Verdict::NotRun, reason));
+        }
+    }
+    pay_all(session, attempt, planned, &requests, journal).await
 }
 
 async fn pay_all(

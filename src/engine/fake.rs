@@ -60,8 +60,8 @@ impl FakeRun {
         )));
 
         let ids = ["a", "b", "c"].map(|id| id.parse::<PoiId>().unwrap());
-        let ((journal, events), lease) =
-            (Journal::in_memory(run), lab.lease(run, Rank::now(0), &ids));
+        let (journal, events) = Journal::in_memory(run);
+        let lease = lab.lease(run, Rank::now(0), &ids);
         for bench in lease.benches() {
             lab.attach_fake_poi(&bench.id, behave).await;
             benches.open(bench, &journal).await.unwrap();
@@ -80,13 +80,8 @@ fn behave(request: &Request) -> (Duration, Result<Answer, RequestError>) {
     let Request::StartPayment(payment) = request else {
         return (Duration::ZERO, Ok(Answer::default()));
     };
-    let (millis, word) = payment
-        .payment_id
-        .as_ref()
-        .unwrap()
-        .0
-        .split_once(':')
-        .unwrap_or(("0", "alert"));
+    let id = &payment.payment_id.as_ref().unwrap().0;
+    let (millis, word) = id.split_once(':').unwrap_or(("0", "alert"));
     let status = Status {
         code: u32::from(word != "yes"),
         message: None,

@@ -3,8 +3,10 @@
 use crate::{
     judge::{Judge, TestVerdict},
     model::{AttemptId, Check, PaymentId, Reason, ReasonCode, RunEvent, Verdict, Waiver},
-    store::Progress,
+    store::AttemptProgress,
 };
+
+pub const SKIPS_CHECKS: &str = "check_expectations is false";
 
 /// A payment that has been made and judged.
 pub struct PaymentOutcome {
@@ -28,18 +30,10 @@ pub struct TestOutcome {
 }
 
 impl From<TestVerdict> for TestOutcome {
-    fn from(
-        TestVerdict {
-            verdict,
-            reason,
-            waiver,
-        }: TestVerdict,
-    ) -> Self {
+    fn from(ending: TestVerdict) -> Self {
         Self {
-            verdict,
-            reason,
-            last: None,
-            waiver,
+            waiver: ending.waiver,
+            ..Self::of(ending.verdict, ending.reason)
         }
     }
 }
@@ -66,38 +60,37 @@ impl TestOutcome {
     }
 
     /// The outcome of an attempt that cannot go on for this reason.
-    pub fn ended_early(
-        attempt: AttemptId,
-        progress: Progress,
-        Reason { code, message }: &Reason,
-    ) -> Self {
-        let (verdict, code) = match (progress, *code) {
-            (Progress::NothingSent, code) if attempt.number > 1 => {
+    pub fn ended_early(attempt: AttemptId, progress: AttemptProgress, reason: &Reason) -> Self {
+        let Reason { code, message } = reason;
+        match progress {
+            AttemptProgress::NothingSent if attempt.number > 1 => {
                 let reason = code.because(format!("the retry was not made: {message}"));
-                return Self::new(Verdict::NonConclusive, reason);
+                Self::new(Verdict::NonConclusive, reason)
             }
-            (Progress::NothingSent, ReasonCode::Exception) => {
-                (Verdict::NotRun, ReasonCode::Interrupted)
+            AttemptProgress::NothingSent => {
+                let code = match *code {
+                    ReasonCode::Exception => ReasonCode::Interrupted,
+                    other => other,
+                };
+                Self::new(Verdict::NotRun, code.because(message))
             }
-            (Progress::NothingSent, code) => (Verdict::NotRun, code),
-            (Progress::PaymentSent, ReasonCode::BenchUnavailable) => {
-                (Verdict::NonConclusive, ReasonCode::Disconnected)
+            AttemptProgress::PaymentSent => {
+                let code = match *code {
+                    ReasonCode::BenchUnavailable => ReasonCode::Disconnected,
+                    ReasonCode::CredentialsRefused => ReasonCode::DeviceError,
+                    other => other,
+                };
+                Self::new(Verdict::NonConclusive, code.because(message))
             }
-            (Progress::PaymentSent, ReasonCode::CredentialsRefused) => {
-                (Verdict::NonConclusive, ReasonCode::DeviceError)
-            }
-            (Progress::PaymentSent, code) => (Verdict::NonConclusive, code),
-        };
-        Self::new(verdict, code.because(message))
+        }
     }
 
     /// The verdict and its reason, in one line.
     pub fn summary(&self) -> String {
-        self.reason
-            .iter()
-            .fold(self.verdict.to_string(), |verdict, reason| {
-                format!("{verdict}, {reason}")
-            })
+        match &self.reason {
+            Some(reason) => format!("{}, {reason}", self.verdict),
+            None => self.verdict.to_string(),
+        }
     }
 
     /// Whether a fault of the bench or the backend kept the terminal from showing what it does.

@@ -34,12 +34,7 @@ impl Action {
         Ok(match (known, arguments) {
             (Some((_, [])), []) => Self::SendCredentials,
             (Some((_, inputs)), _) if inputs.len() == arguments.len() => {
-                let mut row = Box::<Row>::default();
-                let filled = inputs
-                    .iter()
-                    .zip(arguments)
-                    .try_for_each(|(input, value)| input.set(&mut row, value));
-                Self::Pay(filled.map(|()| row))
+                Self::Pay(row(inputs, arguments))
             }
             (Some((name, inputs)), _) => Self::Pay(Err(format!(
                 "`{name}` takes {}",
@@ -56,4 +51,12 @@ impl Action {
             (None, _) => Self::Pay(Err(unknown().to_string())),
         })
     }
+}
+
+fn row(inputs: &[Input], arguments: &[String]) -> Result<Box<Row>, String> {
+    let mut row = Box::<Row>::default();
+    for (input, value) in inputs.iter().zip(arguments) {
+        input.set(&mut row, value)?;
+    }
+    Ok(row)
 }

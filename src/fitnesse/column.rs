@@ -15,27 +15,33 @@ pub enum PaymentColumn {
 impl PaymentColumn {
     pub fn parse_headers(headers: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Self> {
         let mut seen = HashSet::new();
-
-        let mut column = |header: &str| match output_name(header) {
-            _ if header.starts_with('#') => Self::Comment,
-            Some(field) => Self::Output(
-                field
-                    .trim()
-                    .parse::<FieldPath>()
-                    .map_err(|error| error.to_string()),
-            ),
-            None => Self::Input(header.parse().and_then(|input| match input {
-                Input::Tag(tag) if tag.is_result() => Err(format!(
-                    "{tag} comes from the card or the kernel; write `{tag}?` to check it"
-                )),
-                _ if seen.insert(input) => Ok(input),
-                _ => Err(format!("the column `{header}` is there twice")),
-            })),
-        };
         headers
             .into_iter()
-            .map(|header| column(header.as_ref()))
+            .map(|header| Self::parse(header.as_ref(), &mut seen))
             .collect()
+    }
+
+    fn parse(header: &str, seen: &mut HashSet<Input>) -> Self {
+        if header.starts_with('#') {
+            return Self::Comment;
+        }
+        match output_name(header) {
+            Some(field) => {
+                let field = field.trim().parse::<FieldPath>();
+                Self::Output(field.map_err(|error| error.to_string()))
+            }
+            None => Self::Input(input(header, seen)),
+        }
+    }
+}
+
+fn input(header: &str, seen: &mut HashSet<Input>) -> Result<Input, String> {
+    match header.parse()? {
+        Input::Tag(tag) if tag.is_result() => Err(format!(
+            "{tag} comes from the card or the kernel; write `{tag}?` to check it"
+        )),
+        input if seen.insert(input) => Ok(input),
+        _ => Err(format!("the column `{header}` is there twice")),
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{WikiRunner, query::WikiQuery};
+use super::query::WikiQuery;
 use crate::{
     engine::PaymentOutcome,
     model::{Config, Definition, PlannedTest, PoiId, Row, Verdict},
@@ -29,23 +29,30 @@ pub enum Fixture {
     Query(WikiQuery),
 }
 
-impl WikiRunner {
-    pub(super) async fn create_fixture(
+/// Creates the fixtures of one session.
+#[derive(Default)]
+pub struct Fixtures {
+    /// The number of `Payments` and `Bench` tables so far, which is used to name their tests.
+    tables: u32,
+}
+
+impl Fixtures {
+    pub async fn create(
         &mut self,
+        session: &mut Session,
         name: &str,
         mut arguments: Vec<String>,
     ) -> Result<Fixture, String> {
         arguments.retain(|argument| !argument.is_empty());
         let poi = |id: &String| id.parse::<PoiId>().map_err(|error| error.to_string());
-        match (
-            name.parse::<FixtureName>()
-                .map_err(|error| error.to_string())?,
-            &arguments[..],
-        ) {
+        let name = name
+            .parse::<FixtureName>()
+            .map_err(|error| error.to_string())?;
+        match (name, &arguments[..]) {
             (FixtureName::Benches, []) => Ok(Fixture::Query(WikiQuery::Benches)),
             (FixtureName::Benches, _) => Err("Benches takes no argument".to_owned()),
             (FixtureName::Suite, [id, suite, cells @ ..]) => {
-                let tests = self.session.suite(suite.clone(), selection(cells)?);
+                let tests = session.suite(suite.clone(), selection(cells)?);
                 Ok(Fixture::Query(WikiQuery::Suite(poi(id)?, tests.await?)))
             }
             (FixtureName::Suite, _) => {
@@ -55,7 +62,8 @@ impl WikiRunner {
                 "{name} takes a POI ID, and then the names of configuration scopes"
             )),
             (name, [id, scopes @ ..]) => {
-                let (poi, config) = (poi(id)?, self.session.config(scopes.to_vec()).await?);
+                let poi = poi(id)?;
+                let config = session.config(scopes.to_vec()).await?;
                 self.tables += 1;
                 let fixture = BenchFixture {
                     poi,

@@ -8,7 +8,9 @@ const CREATE_PAGE: &str = "[?]";
 /// Returns the text with its spaces collapsed. Fails if FitNesse put an error message in place of a
 /// value, as it does for an undefined variable.
 pub fn text_of(html: &str) -> Result<String, String> {
-    let (mut text, mut link_start, mut has_error) = (String::new(), 0, false);
+    let mut text = String::new();
+    let mut link_start = 0;
+    let mut has_error = false;
     for Ok(token) in Tokenizer::new(html) {
         match token {
             Token::String(piece) => text.push_str(&String::from_utf8_lossy(&piece)),
@@ -16,10 +18,8 @@ pub fn text_of(html: &str) -> Result<String, String> {
                 b"a" => link_start = text.len(),
                 b"br" => text.push(' '),
                 b"span" => {
-                    has_error |= tag
-                        .attributes
-                        .get(b"class".as_slice())
-                        .is_some_and(|class| class.as_slice() == b"meta")
+                    let class = tag.attributes.get(b"class".as_slice());
+                    has_error |= class.is_some_and(|class| class.as_slice() == b"meta");
                 }
                 _ => {}
             },
@@ -41,12 +41,22 @@ pub fn text_of(html: &str) -> Result<String, String> {
     }
 }
 
+/// Returns the text that the tester typed, from a SLIM argument. FitNesse has already decoded the
+/// HTML entities in it, but leaves its own links and spans.
+pub fn typed_text(argument: &str) -> Result<String, String> {
+    if argument.contains("</") {
+        text_of(argument)
+    } else {
+        Ok(argument.trim().to_owned())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn links_entities_and_spaces_leave_what_was_typed() {
+    fn rendered_markup_gives_back_what_was_typed() {
         for (html, typed) in [
             (
                 r#"MasterCard<a title="create page" href="x?edit">[?]</a>"#,

@@ -1,6 +1,6 @@
 //! The `Suite` and `Benches` tables, whose rows come from the daemon.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, str::FromStr};
 
 use crate::{
     engine::TestOutcome,
@@ -27,24 +27,19 @@ impl QueryColumn {
     /// value that is not valid for this column only has its spaces collapsed.
     pub fn normalize(self, written: &str) -> String {
         let normalized = match self {
-            Self::Verdict => written
-                .parse::<Verdict>()
-                .ok()
-                .map(|value| value.to_string()),
-            Self::Reason => written
-                .parse::<ReasonCode>()
-                .ok()
-                .map(|value| value.to_string()),
-            Self::State => written
-                .parse::<BenchState>()
-                .ok()
-                .map(|value| value.to_string()),
-            Self::PoiId => written.parse::<PoiId>().ok().map(|value| value.to_string()),
+            Self::Verdict => respelt::<Verdict>(written),
+            Self::Reason => respelt::<ReasonCode>(written),
+            Self::State => respelt::<BenchState>(written),
+            Self::PoiId => respelt::<PoiId>(written),
             Self::Probe => boolean(written).ok().map(|value| value.to_string()),
             Self::Test | Self::Id | Self::Message => None,
         };
         normalized.unwrap_or_else(|| written.split_whitespace().collect::<Vec<_>>().join(" "))
     }
+}
+
+fn respelt<T: FromStr + ToString>(written: &str) -> Option<String> {
+    written.parse::<T>().ok().map(|value| value.to_string())
 }
 
 pub enum WikiQuery {
@@ -67,17 +62,20 @@ impl QueryRow {
     /// If this row is a failed test, returns the exception to raise when the page states no verdict
     /// for it.
     pub fn unstated_failure(&self) -> Option<String> {
-        let (test, message) = (self.get(QueryColumn::Test), self.get(QueryColumn::Message));
-        (self.get(QueryColumn::Verdict) == Verdict::Fail.name())
-            .then(|| format!("give each test a row with its verdict; `{test}` is FAIL: {message}"))
+        if self.get(QueryColumn::Verdict) != Verdict::Fail.name() {
+            return None;
+        }
+        let test = self.get(QueryColumn::Test);
+        let message = self.get(QueryColumn::Message);
+        Some(format!(
+            "give each test a row with its verdict; `{test}` is FAIL: {message}"
+        ))
     }
 
     fn test(test: &PlannedTest, test_outcome: &TestOutcome) -> Self {
-        let (code, message) = test_outcome
-            .reason
-            .as_ref()
-            .map(|reason| (reason.code.to_string(), reason.message.clone()))
-            .unzip();
+        let reason = test_outcome.reason.as_ref();
+        let code = reason.map(|reason| reason.code.to_string());
+        let message = reason.map(|reason| reason.message.clone());
         let values = [
             (QueryColumn::Test, test.name.clone()),
             (
@@ -125,7 +123,8 @@ impl WikiQuery {
     /// Returns the column for each header, or `None` for a comment header. An error includes the
     /// index of the header that caused it.
     pub fn columns(&self, headers: &[String]) -> Result<Vec<Option<QueryColumn>>, (usize, String)> {
-        let (known, mut columns) = (self.all_columns(), Vec::new());
+        let known = self.all_columns();
+        let mut columns = Vec::new();
         for (index, header) in headers.iter().enumerate() {
             let column = known
                 .iter()
@@ -134,11 +133,8 @@ impl WikiQuery {
             match column {
                 None if header.starts_with('#') => {}
                 None => {
-                    return Err((
-                        index,
-                        Unknown::new("column", header, known.iter().map(|column| column.name()))
-                            .to_string(),
-                    ));
+                    let names = known.iter().map(|column| column.name());
+                    return Err((index, Unknown::new("column", header, names).to_string()));
                 }
                 Some(column) if columns.contains(&Some(column)) => {
                     return Err((index, format!("the column `{column}` is there twice")));
@@ -148,11 +144,8 @@ impl WikiQuery {
             columns.push(column);
         }
         if matches!(self, Self::Suite(..)) && !columns.contains(&Some(QueryColumn::Verdict)) {
-            return Err((
-                0,
-                "a Suite table needs a `verdict` column, or a test that fails would not show"
-                    .to_owned(),
-            ));
+            let why = "a Suite table needs a `verdict` column, or a test that fails would not show";
+            return Err((0, why.to_owned()));
         }
         Ok(columns)
     }

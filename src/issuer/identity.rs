@@ -2,45 +2,58 @@
 //! card's key by that name, so a cryptogram under another name is never valid.
 
 use crate::{
-    card,
+    card::{self, ResolvedApplication},
     emv::{List, Tag, Tlv},
-    model::Card,
 };
 
 pub const TAGS: [Tag; 3] = [Tag::PAN, Tag::PAN_SEQUENCE_NUMBER, Tag::TRACK_2];
 
 /// Returns the first tag whose reported value the application does not have.
-pub fn foreign_tag(application: &Card, report: &List) -> Option<Tag> {
+pub fn foreign_tag(application: &ResolvedApplication, report: &List) -> Option<Tag> {
     let given = card::given_data(application);
     let own: Vec<_> = given
         .iter()
         .flat_map(List::walk)
         .filter(|one| TAGS.contains(&one.tag))
         .collect();
-    let is_own = |reported: &Tlv| match reported.tag {
-        Tag::PAN => own
-            .iter()
-            .any(|one| pan_in(one).is_some() && pan_in(one) == pan_in(reported)),
-        Tag::TRACK_2 => own.iter().any(|one| {
-            one.tag == Tag::TRACK_2 && pan_with_expiry(one) == pan_with_expiry(reported)
-        }),
-        _ => {
-            let mut numbers = own
-                .iter()
-                .filter(|one| one.tag == Tag::PAN_SEQUENCE_NUMBER)
-                .peekable();
-            // A card without a sequence number counts as having 00.
-            if numbers.peek().is_none() {
-                reported.value[..] == [0]
-            } else {
-                numbers.any(|one| one.value == reported.value)
-            }
+    for reported in report.walk() {
+        if reported.value.is_empty() {
+            continue;
         }
-    };
-    let mut reported = report
-        .walk()
-        .filter(|one| TAGS.contains(&one.tag) && !one.value.is_empty());
-    reported.find(|one| !is_own(one)).map(|one| one.tag)
+        let is_own = match reported.tag {
+            Tag::PAN => has_pan(&own, reported),
+            Tag::PAN_SEQUENCE_NUMBER => has_sequence_number(&own, reported),
+            Tag::TRACK_2 => has_track(&own, reported),
+            _ => continue,
+        };
+        if !is_own {
+            return Some(reported.tag);
+        }
+    }
+    None
+}
+
+fn has_pan(own: &[&Tlv], reported: &Tlv) -> bool {
+    let pan = pan_in(reported);
+    pan.is_some() && own.iter().any(|one| pan_in(one) == pan)
+}
+
+fn has_sequence_number(own: &[&Tlv], reported: &Tlv) -> bool {
+    let numbers: Vec<_> = own
+        .iter()
+        .filter(|one| one.tag == Tag::PAN_SEQUENCE_NUMBER)
+        .collect();
+    // A card without a sequence number counts as having 00.
+    if numbers.is_empty() {
+        return reported.value[..] == [0];
+    }
+    numbers.iter().any(|one| one.value == reported.value)
+}
+
+fn has_track(own: &[&Tlv], reported: &Tlv) -> bool {
+    let start = pan_with_expiry(reported);
+    own.iter()
+        .any(|one| one.tag == Tag::TRACK_2 && pan_with_expiry(one) == start)
 }
 
 fn pan_in(element: &Tlv) -> Option<String> {

@@ -2,16 +2,18 @@ use super::*;
 use crate::card;
 
 /// An independent implementation gave the ARQC here, and the ARPC below.
-const REPORT: &str = "9F0206000000001500 9F0306000000000000 9F1A020250 95050000008000 5F2A020978 9A03261227 9C0100 \
-                      9F370411223344 82023900 9F36020001 9F100706011203A00000 9F2608F5E1B09F6522F566";
+const REPORT: &str = "9F0206000000001500 9F0306000000000000 9F1A020250 95050000008000 5F2A020978 \
+                      9A03261227 9C0100 9F370411223344 82023900 9F36020001 9F100706011203A00000 \
+                      9F2608F5E1B09F6522F566";
 const CARD: &str = r#"{"extends": "contact-dda", "tags": {"5A": "4761739001010010"}}"#;
 
 fn authorize(card: &str, settings: &str, report: &str) -> (String, Result<(), ArqcError>) {
     let card = card::complete(&serde_json::from_str(card).unwrap()).unwrap();
     let issuer = Issuer::new(&card, serde_json::from_str(settings).unwrap());
-    let Authorization { answer, arqc, .. } =
-        issuer.authorize(&tlv::read(&report.parse::<Hex>().unwrap()));
-    (answer.unwrap_or_default().to_string(), arqc)
+    let report: Hex = report.parse().unwrap();
+    let authorization = issuer.authorize(&tlv::read(&report));
+    let answer = authorization.answer.unwrap_or_default();
+    (answer.to_string(), authorization.arqc)
 }
 
 #[test]
@@ -31,11 +33,12 @@ fn a_right_arqc_gets_the_answer_that_the_test_describes() {
             (answer.to_owned(), Ok(()))
         );
     }
-    assert!(
-        authorize(CARD, r#"{"decision": "decline"}"#, REPORT)
-            .0
-            .ends_with("00000000")
-    );
+}
+
+#[test]
+fn a_decline_has_no_approval_in_its_status_update() {
+    let (answer, _) = authorize(CARD, r#"{"decision": "decline"}"#, REPORT);
+    assert!(answer.ends_with("00000000"));
 }
 
 #[test]
@@ -114,6 +117,9 @@ fn a_right_arqc_under_the_name_of_another_card_is_declined() {
 
 #[test]
 fn the_key_comes_from_the_pan_in_a_record_of_the_users_own() {
-    let card = r#"{"extends": "contact-dda", "records": [{"sfi": 1, "data": "700A5A084761739001010010"}]}"#;
+    let card = r#"{
+        "extends": "contact-dda",
+        "records": [{"sfi": 1, "data": "700A5A084761739001010010"}]
+    }"#;
     assert_eq!(authorize(card, "{}", REPORT).1, Ok(()));
 }

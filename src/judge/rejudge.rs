@@ -2,14 +2,13 @@
 //! checks cannot be made.
 
 use super::{
-    Judge, SetUp,
-    facts::{Content, Contents, Facts},
-    faults,
-    source::SourceKind,
+    checks::Judge,
+    facts::{contents::Contents, faults, payment_facts::Facts},
+    set_up::SetUp,
 };
 use crate::{
-    emv::{Log, MaskedText, Masker, Masking, apdu::Trace, tlv},
-    model::{Check, Evidence, Expectation, Expectations, Part, Reason, Status},
+    emv::{Masker, Masking},
+    model::{Check, Evidence, Expectation, Expectations, Reason, Status},
 };
 
 /// A payment as a run has stored it.
@@ -29,16 +28,16 @@ pub fn rejudge(
     set_up: &SetUp<'_>,
 ) -> (Vec<Check>, Option<Reason>) {
     let evidence = stored.evidence;
-    let unexpected_code = evidence
-        .status_code
-        .filter(|_| expectations.status_code.is_none());
-    let device_error = unexpected_code.and_then(|code| {
-        faults::device_error(&Status {
+    let mut fault = evidence.fault.clone();
+    if let Some(code) = evidence.status_code
+        && fault.is_none()
+        && expectations.status_code.is_none()
+    {
+        fault = faults::device_error(&Status {
             code,
             message: None,
-        })
-    });
-    let fault = evidence.fault.clone().or(device_error);
+        });
+    }
     let judge = of_evidence(evidence, stored.checks, fault.clone(), Masking::Full);
 
     let unchanged = if fault == evidence.fault {
@@ -91,53 +90,18 @@ fn of_evidence(
     fault: Option<Reason>,
     masking: Masking,
 ) -> Judge {
-    let facts = Facts::of(evidence, fault, contents(evidence, earlier));
-    let reported = [&facts.authorization, &facts.completion, &facts.all_tags];
-    let reported = reported.into_iter().flat_map(|source| &source.list);
-    let on_the_wire = facts
-        .trace
-        .iter()
-        .flat_map(|known| Trace::lists(&known.trace));
-    let masker = Masker::new(masking, None, reported.chain(on_the_wire));
+    let facts = Facts::of(evidence, fault, Contents::of_stored(evidence, earlier));
+    let mut lists = Vec::new();
+    for source in [&facts.authorization, &facts.completion, &facts.all_tags] {
+        lists.extend(&source.list);
+    }
+    if let Ok(known) = &facts.trace {
+        lists.extend(known.trace.lists());
+    }
+    let masker = Masker::new(masking, None, lists);
     let mut judge = Judge { facts, masker };
     if !evidence.is_of_current_revision() {
         judge.revise_agreement();
     }
     judge
-}
-
-fn contents(evidence: &Evidence, earlier: &[Check]) -> Contents {
-    // A missing part is the terminal's fault only if swittest waited for it. An earlier failed
-    // check of that part shows that swittest did.
-    let part = |part: Part, stored: &Option<MaskedText>| {
-        let was_waited_for = earlier
-            .iter()
-            .any(|check| check.field.starts_with(part.name()) && check.has_failed());
-        if stored.is_none() && !was_waited_for {
-            return Content::Unknown(format!("there is no {part}, and none was waited for"));
-        }
-        content(SourceKind::Part(part), stored.as_ref())
-    };
-    let log = |log| content(SourceKind::Log(log), evidence.logs.get(&log));
-    let masked_pin_block = tlv::read_masked("9901**").and_then(|mut list| list.elements.pop());
-    Contents {
-        authorization: part(Part::Authorization, &evidence.authorization),
-        completion: part(Part::Completion, &evidence.completion),
-        all_tags: log(Log::AllTags),
-        signals: log(Log::Signals),
-        sent_trd: evidence
-            .trd_as_sent()
-            .and_then(MaskedText::tlv)
-            .unwrap_or_default(),
-        pin_block: masked_pin_block.filter(|_| evidence.has_pin_block == Some(true)),
-        trace: evidence.trace(),
-    }
-}
-
-fn content(kind: SourceKind, stored: Option<&MaskedText>) -> Content {
-    match stored.map(MaskedText::tlv) {
-        None => Content::Missing,
-        Some(Some(list)) => Content::Tlv(list),
-        Some(None) => Content::Unknown(format!("the {kind} was not kept")),
-    }
 }

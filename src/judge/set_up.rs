@@ -4,8 +4,8 @@
 use crate::{
     emv::apdu::{Exchange, Instruction, TraceSource},
     model::{
-        ArqcStatus, Assertion, Card, CardField, Check, CheckResult, Evidence, Expectations,
-        Expected, FieldPath, IssuerSettings, ReasonCode, Row, Test,
+        ArqcStatus, Assertion, Card, CardField, Check, CheckField, CheckResult, Evidence,
+        Expectations, Expected, FieldPath, IssuerSettings, ReasonCode, Row, Test,
     },
 };
 
@@ -68,8 +68,9 @@ impl<'a> SetUp<'a> {
             .trace()
             .is_some_and(|trace| trace.exchanges().all(Exchange::is_unintelligible));
         if self.needs_exchange && is_recorded && has_no_command {
-            let why = "the terminal sent the card nothing; if that is meant, expect `never: [{command: SELECT}]`";
-            return vec![unmet("card".to_owned(), "an exchange", why)];
+            let why = "the terminal sent the card nothing; if that is meant, \
+                       expect `never: [{command: SELECT}]`";
+            return vec![unmet(CheckField::CardUsed, "an exchange", why)];
         }
         if expected.iter().any(Check::has_failed) {
             return Vec::new();
@@ -80,13 +81,11 @@ impl<'a> SetUp<'a> {
     }
 
     fn check_rules(&self, evidence: &Evidence) -> Vec<Check> {
+        let Some(card) = self.ruled_card else {
+            return Vec::new();
+        };
         let mut checks = Vec::new();
-        for ((_, rule), number) in self
-            .ruled_card
-            .into_iter()
-            .flat_map(Card::all_rules)
-            .zip(0..)
-        {
+        for ((_, rule), number) in card.all_rules().zip(0..) {
             if rule.optional || evidence.applied_rules.contains(&number) {
                 continue;
             }
@@ -96,12 +95,13 @@ impl<'a> SetUp<'a> {
                 .map_or(String::new(), |command| format!(", for {command},"));
             let why = if evidence.is_of_current_revision() {
                 format!(
-                    "the card's rule {number}{name} never applied; if it need not, give it `optional: true`"
+                    "the card's rule {number}{name} never applied; \
+                     if it need not, give it `optional: true`"
                 )
             } else {
                 format!("the evidence does not say whether the card's rule {number} applied")
             };
-            checks.push(unmet(format!("card.rules.{number}"), "applied", why));
+            checks.push(unmet(CheckField::CardRule(number), "applied", why));
         }
         checks
     }
@@ -111,12 +111,13 @@ impl<'a> SetUp<'a> {
         let what = if issuer.arqc == ArqcStatus::None {
             "did not ask the issuer"
         } else if issuer.not_awaited {
-            "ended the payment in the write that asked the issuer, so it did not wait for the answer"
+            "ended the payment in the write that asked the issuer, \
+             so it did not wait for the answer"
         } else {
             return None;
         };
         let why = format!("the terminal {what}; if it need not, give the issuer `optional: true`");
-        Some(unmet("issuer".to_owned(), "asked and waited for", why))
+        Some(unmet(CheckField::IssuerAsked, "asked and waited for", why))
     }
 }
 
@@ -143,13 +144,7 @@ fn expects_request(assertion: &Assertion) -> bool {
     names_none == assertion.negated
 }
 
-fn unmet(field: String, expected: &str, why: impl Into<String>) -> Check {
-    Check {
-        field,
-        expected: expected.to_owned(),
-        actual: None,
-        differences: Vec::new(),
-        note: None,
-        result: CheckResult::Unchecked(ReasonCode::NotChecked.because(why)),
-    }
+fn unmet(field: CheckField, expected: &str, why: impl Into<String>) -> Check {
+    let reason = ReasonCode::NotChecked.because(why);
+    Check::new(field, expected, CheckResult::Unchecked(reason))
 }

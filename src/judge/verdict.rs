@@ -1,7 +1,21 @@
 //! Derives a test's verdict from the checks of its payments, in order.
 
-use super::objection;
-use crate::model::{Check, Failure, Reason, TestWaivers, Verdict, Waiver};
+use crate::model::{Check, Failure, Reason, ReasonCode, TestWaivers, Verdict, Waiver};
+
+/// Returns the verdict and reason that keep a test with these checks from passing, or `None` if
+/// they all held.
+pub fn objection(checks: &[Check]) -> Option<(Verdict, Reason)> {
+    let mut failed = checks.iter().filter(|check| check.has_failed());
+    if let Some(first) = failed.next() {
+        let message = match failed.count() {
+            0 => first.summary(),
+            more => format!("{} (and {more} more)", first.summary()),
+        };
+        return Some((Verdict::Fail, ReasonCode::Expectation.because(message)));
+    }
+    let reason = checks.iter().find_map(Check::unchecked_reason)?;
+    Some((Verdict::NonConclusive, reason.clone()))
+}
 
 /// How a test ended.
 #[derive(Debug, PartialEq, Eq)]
@@ -125,7 +139,7 @@ mod tests {
 
     use super::*;
     use crate::model::{
-        CheckResult, Definition, Labels, PlannedTest, ReasonCode, Test, TestPayment, Waivers,
+        CheckField, CheckResult, Definition, Labels, PlannedTest, Test, TestPayment, Waivers,
     };
 
     /// Each word is a payment: `h` is a check that held, `w` a failure that has a waiver, `f` one
@@ -135,7 +149,8 @@ mod tests {
         let payments: Vec<_> = payments.split(' ').collect();
         let waiver = |payment| {
             let written = json!({
-                "test": "*", "payment": payment, "fields": ["w"], "actual": "*", "reason": "", "expires": "2027-03-31",
+                "test": "*", "payment": payment, "fields": ["value"], "actual": "*",
+                "reason": "", "expires": "2027-03-31",
             });
             serde_json::from_value(written).unwrap()
         };
@@ -182,15 +197,11 @@ mod tests {
             'u' => CheckResult::Unchecked(ReasonCode::MissingLog.because("")),
             _ => CheckResult::Failed(None),
         };
-        let field = letter.to_string();
-        Check {
-            field,
-            expected: String::new(),
-            actual: None,
-            differences: Vec::new(),
-            note: None,
-            result,
-        }
+        let field = match letter {
+            'w' => CheckField::ScriptValue,
+            _ => CheckField::Never(0),
+        };
+        Check::new(field, "", result)
     }
 
     #[test]

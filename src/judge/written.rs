@@ -1,6 +1,6 @@
 //! Reads an expected value as a script's attribute or a wiki's cell writes it.
 
-use std::str::FromStr;
+use std::{collections::HashMap, str::FromStr};
 
 use crate::{
     document::{Diagnostics, Document, Format},
@@ -39,9 +39,9 @@ pub fn assertion(field: FieldPath, written: &str) -> Result<Assertion, String> {
             } else {
                 each(written, str::parse)?
             };
-            matchers
-                .iter()
-                .try_for_each(|matcher| field.check(matcher))?;
+            for matcher in &matchers {
+                field.check(matcher)?;
+            }
             Expected::Patterns(matchers)
         }
         (_, ValueKind::Number) => match bound(written.trim()) {
@@ -73,17 +73,13 @@ fn names<T: FromStr<Err: ToString> + ToString>(written: &str) -> Result<Expected
 fn in_yaml(written: &str) -> Result<Vec<Matcher>, String> {
     let list = format!("expected: [{written}]");
     let document = Document::parse(&list, Format::Yaml).map_err(|error| error.message)?;
-    let first = |errors: Diagnostics| {
-        errors
-            .0
-            .into_iter()
-            .next()
-            .map(|error| error.message)
-            .unwrap_or_default()
+    let first = |errors: Diagnostics| match errors.0.into_iter().next() {
+        Some(error) => error.message,
+        None => String::new(),
     };
     document.blanks_in("expected").or(()).map_err(first)?;
     let read = document
-        .read::<std::collections::HashMap<String, AnyOf<Matcher>>>()
+        .read::<HashMap<String, AnyOf<Matcher>>>()
         .map_err(first)?;
     Ok(read.values().flat_map(|any| any.to_vec()).collect())
 }
@@ -94,15 +90,17 @@ fn bound(written: &str) -> Option<Result<Expected, String>> {
     let sign = ["<=", ">=", "<", ">"]
         .into_iter()
         .find(|sign| written.starts_with(sign))?;
-    Some(number(written[sign.len()..].trim()).and_then(|limit| {
-        let bound = match sign {
-            "<=" => Some(Expected::AtMost(limit)),
-            ">=" => Some(Expected::AtLeast(limit)),
-            "<" => limit.checked_sub(1).map(Expected::AtMost),
-            _ => limit.checked_add(1).map(Expected::AtLeast),
-        };
-        bound.ok_or_else(|| format!("no number is {written}"))
-    }))
+    let limit = match number(written[sign.len()..].trim()) {
+        Ok(limit) => limit,
+        Err(error) => return Some(Err(error)),
+    };
+    let bound = match sign {
+        "<=" => Some(Expected::AtMost(limit)),
+        ">=" => Some(Expected::AtLeast(limit)),
+        "<" => limit.checked_sub(1).map(Expected::AtMost),
+        _ => limit.checked_add(1).map(Expected::AtLeast),
+    };
+    Some(bound.ok_or_else(|| format!("no number is {written}")))
 }
 
 fn number(written: &str) -> Result<u64, String> {

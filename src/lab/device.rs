@@ -75,29 +75,27 @@ impl Device {
         trust: DeviceTrust,
     ) -> (Self, mpsc::Receiver<DeviceCommand>) {
         let (commands, receiver) = mpsc::channel(QUEUE);
-        (
-            Self {
-                role,
-                connection,
-                reached_at,
-                trust,
-                traces: false,
-                commands,
-            },
-            receiver,
-        )
+        let device = Self {
+            role,
+            connection,
+            reached_at,
+            trust,
+            traces: false,
+            commands,
+        };
+        (device, receiver)
     }
 
     pub(super) fn ask(&self, request: Request) -> Pending {
-        let ((sent, is_sent), (outcome, receiver)) = (oneshot::channel(), oneshot::channel());
+        let (sent, is_sent) = oneshot::channel();
+        let (outcome, receiver) = oneshot::channel();
+        let command = DeviceCommand::Ask {
+            request: Box::new(request),
+            sent,
+            outcome,
+        };
         // A command that cannot be queued is dropped, which `Pending` takes for a lost connection.
-        self.commands
-            .try_send(DeviceCommand::Ask {
-                request: Box::new(request),
-                sent,
-                outcome,
-            })
-            .ok();
+        self.commands.try_send(command).ok();
         Pending {
             sent: Some(is_sent),
             receiver,
@@ -145,6 +143,7 @@ impl Pending {
 
     /// The status of the reply, if one has been seen.
     pub fn status(&self) -> Option<&Status> {
-        Some(&self.outcome.as_ref()?.as_ref().ok()?.status)
+        let answer = self.outcome.as_ref()?.as_ref().ok()?;
+        Some(&answer.status)
     }
 }

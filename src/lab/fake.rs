@@ -3,8 +3,8 @@
 use std::{net::Ipv4Addr, time::Duration};
 
 use super::{
-    Device, Lab,
-    device::{DeviceCommand, RequestOutcome},
+    device::{Device, DeviceCommand, RequestOutcome},
+    registry::Lab,
 };
 use crate::{
     model::{Connection, PoiId, Role, Timestamp, Transport},

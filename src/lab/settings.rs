@@ -1,12 +1,15 @@
-//! The `[timeouts]` and `[devices]` settings.
+//! The `[timeouts]`, `[devices]` and `[pools]` settings.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use secrecy::SecretString;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use crate::{
-    model::{Interval, PoiId},
+    model::{Interval, Labels, PoiId},
     protocol::ByteOrder,
 };
 
@@ -59,4 +62,30 @@ impl Default for DeviceSettings {
             secret_file: None,
         }
     }
+}
+
+pub type Pools = BTreeMap<String, Pool>;
+
+/// A named group of benches that can stand in for each other.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pool {
+    pub poi_ids: BTreeSet<PoiId>,
+    #[serde(default, deserialize_with = "quoted")]
+    pub labels: Labels,
+    pub ics: Option<Vec<String>>,
+}
+
+/// Refuses a label that is not in quotes, since version 1.10 would become 1.1.
+fn quoted<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "a label's value is text; put it in quotes")]
+    enum QuotedLabel {
+        Text(String),
+    }
+    let labels = BTreeMap::deserialize(deserializer)?;
+    Ok(labels
+        .into_iter()
+        .map(|(name, QuotedLabel::Text(value))| (name, value))
+        .collect())
 }

@@ -27,7 +27,10 @@ impl PoiId {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} is not a POI ID, which is printable text of 1 to {max} bytes", max = PoiId::MAX_BYTES)]
+#[error(
+    "{0:?} is not a POI ID, which is printable text of 1 to {max} bytes",
+    max = PoiId::MAX_BYTES
+)]
 pub struct BadPoiId(String);
 
 impl FromStr for PoiId {
@@ -37,11 +40,10 @@ impl FromStr for PoiId {
         if text.trim().is_empty() || text.len() > Self::MAX_BYTES || text.contains(is_unprintable) {
             return Err(BadPoiId(excerpt(text, 40).into_owned()));
         }
-        Ok(Self(if is_uuid(text) {
-            text.to_ascii_lowercase().into()
-        } else {
-            text.into()
-        }))
+        if is_uuid(text) {
+            return Ok(Self(text.to_ascii_lowercase().into()));
+        }
+        Ok(Self(text.into()))
     }
 }
 

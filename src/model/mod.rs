@@ -2,34 +2,57 @@
 
 /// What users write: tests, scripts, wiki rows and configurations.
 mod definition {
-    pub mod assertion;
-    pub mod capabilities;
-    pub mod card;
-    pub mod card_expectations;
-    pub mod card_field;
-    pub mod card_secrets;
-    pub mod case;
-    pub mod coded_fields;
-    pub mod command_pattern;
-    pub mod expectations;
-    pub mod field;
-    pub mod identity;
-    pub mod input;
-    pub mod issuer;
-    pub mod matcher;
-    pub mod overrides;
-    pub mod pattern;
-    pub mod row;
-    pub mod scope;
-    pub mod test;
+    /// A test and its payments.
+    pub mod test_file {
+        pub mod capabilities;
+        pub mod identity;
+        pub mod issuer;
+        pub mod test;
+        pub mod trd;
+    }
+    /// The payments and steps of scripts and wiki pages.
+    pub mod script {
+        pub mod case;
+        pub mod input;
+        pub mod row;
+    }
+    /// What is expected of a payment, and the fields that it is expected of.
+    pub mod expectation {
+        pub mod assertion;
+        pub mod card_expectations;
+        pub mod card_field;
+        pub mod coded_fields;
+        pub mod expectations;
+        pub mod field;
+    }
+    /// The ways to describe the bytes that a value must have.
+    pub mod matching {
+        pub mod matcher;
+        pub mod pattern;
+    }
+    /// The card that the probe plays.
+    pub mod software_card {
+        pub mod card;
+        pub mod card_secrets;
+        pub mod command_pattern;
+    }
+    /// The terminal's configuration.
+    pub mod terminal {
+        pub mod config;
+        pub mod overrides;
+        pub mod scope;
+    }
+    /// Known failures.
+    pub mod waivers {
+        pub mod tolerated;
+        pub mod waiver;
+    }
     pub mod text_or_map;
-    pub mod tolerated;
-    pub mod trd;
-    pub mod waiver;
 }
 /// The results of tests.
 mod result {
     pub mod check;
+    pub mod check_field;
     pub mod diff;
     pub mod evidence;
     pub mod failure;
@@ -69,42 +92,59 @@ pub use api::{
     },
 };
 pub use definition::{
-    assertion::{ABSENT, Assertion, Expected, PRESENT, boolean},
-    capabilities::Capabilities,
-    card::{Card, CardKeys, CardRecord, CardRule, CardValue, Interface, Primes, Spoil, TestCard},
-    card_expectations::{CardExpectations, CommandExpectations},
-    card_field::{CardField, CommandField, Occurrence},
-    card_secrets::{CardSecret, Secrets},
-    case::{
-        Case, Comparison, Element, Item, Keep, Node, NodeAction, NodeId, Origin, Pay, Piece,
-        ScriptCheck, ScriptStep, Subject, Template,
+    expectation::{
+        assertion::{ABSENT, Assertion, Expected, PRESENT, boolean},
+        card_expectations::{CardExpectations, CommandExpectations},
+        card_field::{CardField, CommandField, Occurrence},
+        coded_fields::{AnyOf, Fields},
+        expectations::{Expectation, Expectations, SignalExpectations},
+        field::{FieldPath, Group, Part, ValueKind},
     },
-    coded_fields::{AnyOf, Fields},
-    command_pattern::{CommandFit, CommandPattern},
-    expectations::{Expectation, Expectations, SignalExpectations},
-    field::{FieldPath, Group, Part, ValueKind},
-    identity::{Counterparts, TestIdentity},
-    input::Input,
-    issuer::{
-        Arpc, ArqcStatus, IssuerDecision, IssuerExpectations, IssuerScript, IssuerSettings,
-        ResponseCode, ScriptCommand,
+    matching::{
+        matcher::{Conditions, Matcher},
+        pattern::Pattern,
     },
-    matcher::{Conditions, Matcher},
-    overrides::Overrides,
-    pattern::Pattern,
-    row::{MAX_CARD_BYTES, Row},
-    scope::{
-        AlgorithmType, Capk, CapkList, CapkScope, Config, HashType, PoiConfig, Scope, ScopeKind,
-        TechnologyType,
+    script::{
+        case::{
+            Case, Comparison, Element, Item, Keep, Node, NodeAction, NodeId, Origin, Pay, Piece,
+            ScriptCheck, ScriptStep, Subject, Template,
+        },
+        input::Input,
+        row::{MAX_CARD_BYTES, Row},
     },
-    test::{Bundle, Environment, Recording, Test, TestPayment},
+    software_card::{
+        card::{
+            Card, CardKeys, CardRecord, CardRule, CardValue, Interface, Primes, Spoil, TestCard,
+        },
+        card_secrets::Secrets,
+        command_pattern::{CommandFit, CommandPattern},
+    },
+    terminal::{
+        config::{Config, PoiConfig},
+        scope::{
+            AlgorithmType, BinScope, Capk, CapkList, CapkScope, CrScope, EmvScope, HashType, Scope,
+            ScopeKind, TechnologyType,
+        },
+    },
+    test_file::{
+        capabilities::Capabilities,
+        identity::{Counterparts, TestIdentity},
+        issuer::{
+            Arpc, ArqcStatus, IssuerDecision, IssuerExpectations, IssuerScript, IssuerSettings,
+            ResponseCode, ScriptCommand,
+        },
+        test::{Bundle, Environment, Recording, Test, TestPayment},
+    },
     text_or_map::{TEXT_OR_MAP, TextOrMap},
-    tolerated::{Tolerated, ToleratedValue},
-    waiver::{Day, MAX_WAIVER_BYTES, MAX_WAIVERS, Waiver, WaiverDraft},
+    waivers::{
+        tolerated::{Tolerated, ToleratedValue},
+        waiver::{Day, MAX_WAIVER_BYTES, MAX_WAIVERS, Waiver, WaiverDraft},
+    },
 };
 pub use ids::{PaymentId, PoiId, RunId};
 pub use result::{
     check::{Check, CheckResult, describe_bytes, differing_bytes},
+    check_field::CheckField,
     diff::{Change, Difference, RunDiff, Side, Slowdown},
     evidence::{Agreement, Evidence, IssuerEvidence, PaymentState},
     failure::{Failure, Failures},
@@ -117,7 +157,7 @@ pub use result::{
 pub use run::{
     event::{AttemptId, Event, RunEvent},
     name::RunName,
-    plan::{Definition, MAX_TESTS, Place, Plan, PlannedTest, RunOptions},
+    plan::{Definition, MAX_TESTS, Place, Plan, PlannedTest, RunHeading, RunOptions, RunOrigin},
     summary::{HeldPayment, Labels, MAX_OBJECTIONS, Provenance, Run, RunState, SuiteHeading},
     waivers::{TestWaivers, WaiverUse, Waivers},
 };

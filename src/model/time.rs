@@ -103,8 +103,15 @@ mod tests {
     }
 
     #[test]
-    fn an_interval_needs_a_unit_and_has_bounds() {
-        for written in ["30", "-1s", "25h", "soon", ""] {
+    fn an_interval_needs_a_unit() {
+        for written in ["30", "soon", ""] {
+            assert!(written.parse::<Interval>().is_err(), "{written}");
+        }
+    }
+
+    #[test]
+    fn an_interval_is_from_zero_to_a_day() {
+        for written in ["-1s", "25h"] {
             assert!(written.parse::<Interval>().is_err(), "{written}");
         }
     }

@@ -16,7 +16,7 @@ use hyper_util::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{Peer, Port, Stream};
+use super::port::{Peer, Port, Stream};
 
 /// The time limit for a request's head, which also limits the idle time between requests. Common
 /// clients close an idle connection sooner.
@@ -32,23 +32,15 @@ pub async fn serve_http(
     closing: CancellationToken,
     tasks: TaskTracker,
 ) {
-    let (routes, ending) = (TowerToHyperService::new(routes), closing.clone());
+    let routes = TowerToHyperService::new(routes);
+    let ending = closing.clone();
     let handle = move |stream: Stream, peer: Peer| {
-        let (routes, ending) = (routes.clone(), ending.clone());
+        let routes = routes.clone();
+        let ending = ending.clone();
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(peer.clone());
             // hyper's own limit lets a larger head through if it arrives at once.
-            let headers = request
-                .headers()
-                .iter()
-                .map(|(name, value)| name.as_str().len() + value.len() + 4);
-            if headers.sum::<usize>()
-                + request
-                    .uri()
-                    .path_and_query()
-                    .map_or(0, |path| path.as_str().len())
-                > MAX_HEAD
-            {
+            if head_size(&request) > MAX_HEAD {
                 let refusal = (
                     StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
                     format!("a request's head has at most {} KiB", MAX_HEAD >> 10),
@@ -72,12 +64,24 @@ pub async fn serve_http(
             }
         }
     };
-    let refusal = |why: &str| {
-        format!(
-            "HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{why}",
-            why.len()
-        )
-        .into_bytes()
-    };
-    port.serve(&closing, &tasks, refusal, handle).await;
+    port.serve(&closing, &tasks, unavailable, handle).await;
+}
+
+fn head_size(request: &Request<Incoming>) -> usize {
+    let path = request.uri().path_and_query();
+    let mut size = path.map_or(0, |path| path.as_str().len());
+    for (name, value) in request.headers() {
+        size += name.as_str().len() + value.len() + ": \r\n".len();
+    }
+    size
+}
+
+/// The response to a connection that is over the limit.
+fn unavailable(why: &str) -> Vec<u8> {
+    let response = format!(
+        "HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\n\
+         content-length: {}\r\n\r\n{why}",
+        why.len()
+    );
+    response.into_bytes()
 }

@@ -12,7 +12,7 @@ use tokio::{
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
 use tokio_util::{either::Either, sync::CancellationToken, task::TaskTracker};
 
-use super::Throttle;
+use super::throttle::Throttle;
 
 /// The backlog is large because a whole lab reconnects at once after a restart. The kernel may cap
 /// it.
@@ -129,50 +129,34 @@ impl Port {
                 Ok(accepted) => accepted,
                 Err(error) => {
                     if REFUSALS.allows() {
-                        tracing::error!(port = %self.address, %error, "cannot accept a connection; trying again");
+                        tracing::error!(
+                            port = %self.address,
+                            %error,
+                            "cannot accept a connection; trying again"
+                        );
                     }
                     sleep(ACCEPT_RETRY_PAUSE).await;
                     continue;
                 }
             };
-            let permits = match self
-                .policy
-                .limits
-                .iter()
-                .map(ConnectionLimit::admit)
-                .collect()
-            {
+            let limits = self.policy.limits.iter();
+            let permits = match limits.map(ConnectionLimit::admit).collect() {
                 Ok(permits) => Arc::new(permits),
                 Err(limit) => {
                     self.refuse(stream, remote, limit, &refusal);
                     continue;
                 }
             };
-            let (tls, keep_alive, handle, closing) = (
-                self.tls.clone(),
-                self.policy.keep_alive,
-                handle.clone(),
-                closing.clone(),
-            );
+            let tls = self.tls.clone();
+            let keep_alive = self.policy.keep_alive;
+            let handle = handle.clone();
+            let closing = closing.clone();
             tasks.spawn(async move {
                 // The future is boxed so that an idle connection does not keep the memory of its
                 // handshake.
-                match closing
-                    .run_until_cancelled(Box::pin(prepare(stream, tls, keep_alive)))
-                    .await
-                {
-                    Some(Ok((stream, local, is_certified))) => {
-                        handle(
-                            stream,
-                            Peer {
-                                remote,
-                                local,
-                                is_certified,
-                                _permits: permits,
-                            },
-                        )
-                        .await;
-                    }
+                let preparing = Box::pin(prepare(stream, remote, permits, tls, keep_alive));
+                match closing.run_until_cancelled(preparing).await {
+                    Some(Ok((stream, peer))) => handle(stream, peer).await,
                     Some(Err(error)) if REFUSALS.allows() => {
                         tracing::warn!(peer = %remote, %error, "dropped a new connection")
                     }
@@ -203,16 +187,23 @@ impl Port {
 }
 
 /// Sets a connection to send without delay and to close when its peer dies or stops reading, and
-/// then does the TLS handshake. Returns the stream, the local address and whether the peer has a
-/// trusted certificate.
+/// then does the TLS handshake.
 async fn prepare(
     stream: TcpStream,
+    remote: SocketAddr,
+    permits: Arc<Vec<OwnedSemaphorePermit>>,
     tls: Option<TlsAcceptor>,
     keep_alive: Duration,
-) -> io::Result<(Stream, SocketAddr, bool)> {
+) -> io::Result<(Stream, Peer)> {
+    let mut peer = Peer {
+        remote,
+        local: stream.local_addr()?,
+        is_certified: false,
+        _permits: permits,
+    };
     // The kernel counts these in whole seconds, up to about nine hours.
     let every = keep_alive.clamp(Duration::from_secs(1), Duration::from_hours(9));
-    let (socket, local) = (SockRef::from(&stream), stream.local_addr()?);
+    let socket = SockRef::from(&stream);
     socket.set_tcp_nodelay(true)?;
     socket.set_tcp_keepalive(
         &TcpKeepalive::new()
@@ -224,11 +215,12 @@ async fn prepare(
     socket.set_tcp_user_timeout(Some(every * 3))?;
 
     let Some(tls) = tls else {
-        return Ok((Either::Left(stream), local, false));
+        return Ok((Either::Left(stream), peer));
     };
     let stream = timeout(HANDSHAKE_WAIT, tls.accept(stream))
         .await?
         .map_err(|cause| io::Error::other(format!("this port speaks TLS: {cause}")))?;
-    let is_certified = stream.get_ref().1.peer_certificates().is_some();
-    Ok((Either::Right(Box::new(stream)), local, is_certified))
+    let (_, session) = stream.get_ref();
+    peer.is_certified = session.peer_certificates().is_some();
+    Ok((Either::Right(Box::new(stream)), peer))
 }

@@ -61,31 +61,32 @@ impl TlsSettings {
         listener: Listener,
         folder: &Path,
     ) -> Result<Option<TlsAcceptor>, String> {
-        let (certificate, key) =
-            match (&self.certificate_file, &self.key_file, &self.device_ca_file) {
-                (None, None, None) => return Ok(None),
-                (Some(_), Some(_), _) if !self.covers(listener) => return Ok(None),
-                (Some(certificate), Some(key), _) => (
-                    secret::locate(certificate, folder),
-                    secret::locate(key, folder),
-                ),
-                _ => return Err("TLS needs both tls.certificate_file and tls.key_file".to_owned()),
-            };
-        let verifier = match self
-            .device_ca_file
-            .as_ref()
-            .filter(|_| listener != Listener::Api)
+        if self.certificate_file.is_none()
+            && self.key_file.is_none()
+            && self.device_ca_file.is_none()
         {
-            // A device without a certificate is refused after the handshake, with a message that it
-            // can show.
-            Some(ca) => WebPkiClientVerifier::builder_with_provider(
-                roots(&secret::locate(ca, folder))?.into(),
-                provider(),
-            )
-            .allow_unauthenticated()
-            .build()
-            .map_err(|error| format!("tls.device_ca_file: {error}"))?,
-            None => WebPkiClientVerifier::no_client_auth(),
+            return Ok(None);
+        }
+        let Some((certificate, key)) = self.certificate_file.as_ref().zip(self.key_file.as_ref())
+        else {
+            return Err("TLS needs both tls.certificate_file and tls.key_file".to_owned());
+        };
+        if !self.covers(listener) {
+            return Ok(None);
+        }
+        let certificate = secret::locate(certificate, folder);
+        let key = secret::locate(key, folder);
+        let verifier = match &self.device_ca_file {
+            Some(ca) if listener != Listener::Api => {
+                let authorities = roots(&secret::locate(ca, folder))?;
+                // A device without a certificate is refused after the handshake, with a message
+                // that it can show.
+                WebPkiClientVerifier::builder_with_provider(authorities.into(), provider())
+                    .allow_unauthenticated()
+                    .build()
+                    .map_err(|error| format!("tls.device_ca_file: {error}"))?
+            }
+            _ => WebPkiClientVerifier::no_client_auth(),
         };
         let config = ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
@@ -116,7 +117,9 @@ pub fn client(trust: Trust<'_>, identity: Option<&Path>) -> Result<ClientConfig,
     match trust {
         Trust::Nobody => {}
         Trust::SystemAnd(file) => {
-            authorities = file.map_or(Ok(authorities), roots)?;
+            if let Some(file) = file {
+                authorities = roots(file)?;
+            }
             authorities.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         }
         Trust::Only(file) => authorities = roots(file)?,
@@ -150,10 +153,11 @@ fn provider() -> Arc<CryptoProvider> {
 
 fn roots(file: &Path) -> Result<RootCertStore, String> {
     let mut roots = RootCertStore::empty();
-    certificates(file)?
-        .into_iter()
-        .try_for_each(|certificate| roots.add(certificate))
-        .map_err(|error| unusable(file, error))?;
+    for certificate in certificates(file)? {
+        roots
+            .add(certificate)
+            .map_err(|error| unusable(file, error))?;
+    }
     Ok(roots)
 }
 

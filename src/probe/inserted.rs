@@ -1,7 +1,6 @@
 //! A card while it is in the reader, and the messages by which a reader talks to it.
 //!
-//! The framing is that of vsmartcard's vpcd: a 16-bit big-endian length, and then the bytes. A
-//! message of one byte controls the card's power, and any other is a command.
+//! A message of one byte controls the card's power, and any other is a command.
 
 use std::{
     io,
@@ -10,13 +9,10 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
-    time::sleep,
-};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use super::link::ReaderLink;
 use crate::{
     card::{CardState, Reply, SoftwareCard},
     emv::{
@@ -76,11 +72,10 @@ impl InsertedCard {
     }
 
     /// Answers a reader until it has powered the card on and read its ATR.
-    pub async fn serve_until_powered(&self, stream: &mut TcpStream) -> io::Result<()> {
-        stream.set_nodelay(true)?;
+    pub async fn serve_until_powered(&self, link: &mut ReaderLink) -> io::Result<()> {
         let mut has_power = false;
         loop {
-            match self.answer_next(stream).await?[..] {
+            match self.answer_next(link).await?[..] {
                 [POWER_ON | RESET] => has_power = true,
                 [POWER_OFF] => has_power = false,
                 [SEND_ATR] if has_power => return Ok(()),
@@ -100,16 +95,10 @@ impl InsertedCard {
 
     /// Answers a reader until the card is removed, or until another reader takes it. An error means
     /// that the connection ended first.
-    pub async fn serve(&self, mut stream: TcpStream, taken: CancellationToken) -> io::Result<()> {
-        stream.set_nodelay(true)?;
+    pub async fn serve(&self, mut link: ReaderLink, taken: CancellationToken) -> io::Result<()> {
         let serving = async {
-            while let Some(answered) = taken
-                .run_until_cancelled(self.answer_next(&mut stream))
-                .await
-            {
-                answered.inspect_err(|_| self.session.lock().reader_has_left())?;
-            }
-            self.watch_former_reader(stream).await
+            self.serve_until_taken(&mut link, &taken).await?;
+            self.watch_former_reader(link).await
         };
         self.is_removed
             .run_until_cancelled(serving)
@@ -117,11 +106,28 @@ impl InsertedCard {
             .unwrap_or(Ok(()))
     }
 
+    async fn serve_until_taken(
+        &self,
+        link: &mut ReaderLink,
+        taken: &CancellationToken,
+    ) -> io::Result<()> {
+        loop {
+            match taken.run_until_cancelled(self.answer_next(link)).await {
+                None => return Ok(()),
+                Some(Ok(_)) => {}
+                Some(Err(cause)) => {
+                    self.session.lock().reader_has_left();
+                    return Err(cause);
+                }
+            }
+        }
+    }
+
     /// A terminal may connect anew for a second tap, and leave its first connection open. It has
     /// lost the card if it uses the first again.
-    async fn watch_former_reader(&self, mut stream: TcpStream) -> io::Result<()> {
-        stream.shutdown().await?;
-        while read_message(&mut stream).await? == [POWER_OFF] {}
+    async fn watch_former_reader(&self, mut link: ReaderLink) -> io::Result<()> {
+        link.stop_sending().await?;
+        while link.receive().await? == [POWER_OFF] {}
         self.loss.get_or_init(|| TAKEN_AWAY.to_owned());
         Ok(())
     }
@@ -140,26 +146,24 @@ impl InsertedCard {
     }
 
     /// Reads one message, acts on it and returns it.
-    async fn answer_next(&self, stream: &mut TcpStream) -> io::Result<Vec<u8>> {
-        let message = read_message(stream).await?;
+    async fn answer_next(&self, link: &mut ReaderLink) -> io::Result<Vec<u8>> {
+        let message = link.receive().await?;
         self.session.lock().readers = Readers::InUse;
         match message[..] {
             [POWER_OFF | POWER_ON] => self.session.lock().start_tap(TapStart::PowerOn),
             [RESET] => self.session.lock().start_tap(TapStart::Reset),
             [SEND_ATR] => {
                 let atr = self.session.lock().card.atr;
-                send(stream, atr).await?;
+                link.send(atr).await?;
             }
             [_] => {}
             _ => {
-                let Reply {
-                    response, delay, ..
-                } = self.session.lock().transmit(&message, self.since.elapsed());
-                if !delay.is_zero() {
-                    sleep(delay).await;
+                let reply = self.session.lock().transmit(&message, self.since.elapsed());
+                if !reply.delay.is_zero() {
+                    sleep(reply.delay).await;
                 }
-                if let Some(response) = response {
-                    send(stream, &response).await?;
+                if let Some(response) = reply.response {
+                    link.send(&response).await?;
                 }
             }
         }
@@ -194,21 +198,4 @@ impl CardSession {
         });
         reply
     }
-}
-
-async fn read_message(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
-    let mut message = vec![0; stream.read_u16().await?.into()];
-    // vpcd writes the length and the body apart, and holds the body back until the length is
-    // acknowledged.
-    #[cfg(target_os = "linux")]
-    stream.set_quickack(true)?;
-    stream.read_exact(&mut message).await?;
-    Ok(message)
-}
-
-async fn send(stream: &mut TcpStream, message: &[u8]) -> io::Result<()> {
-    let length = u16::try_from(message.len()).map_err(io::Error::other)?;
-    stream
-        .write_all(&[&length.to_be_bytes(), message].concat())
-        .await
 }

@@ -9,7 +9,7 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::inserted::InsertedCard;
+use super::{inserted::InsertedCard, link::ReaderLink};
 
 /// The pause after a failed `accept`, such as for lack of descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -21,9 +21,9 @@ const POWER_ON_TIMEOUT: Duration = Duration::from_millis(1500);
 /// it last.
 const MAX_CONNECTIONS: usize = 8;
 
-pub struct Reader(Connection);
+pub struct Reader(ReaderAccess);
 
-enum Connection {
+enum ReaderAccess {
     /// The probe connects to this address for each card, which then appears in a PC/SC reader.
     Vpcd(String),
     /// The terminal connects to the probe.
@@ -35,12 +35,12 @@ enum Connection {
 
 impl Reader {
     pub fn vpcd(address: String) -> Self {
-        Self(Connection::Vpcd(address))
+        Self(ReaderAccess::Vpcd(address))
     }
 
     pub fn listening(listener: TcpListener) -> Self {
         let (latest_card, cards) = watch::channel(None);
-        Self(Connection::Listening {
+        Self(ReaderAccess::Listening {
             latest_card,
             _accepting: AbortOnDropHandle::new(tokio::spawn(accept(listener, cards))),
         })
@@ -49,20 +49,20 @@ impl Reader {
     /// Returns when a terminal can read the card.
     pub(super) async fn insert(&self, card: Arc<InsertedCard>) -> Result<(), String> {
         match &self.0 {
-            Connection::Listening { latest_card, .. } => {
+            ReaderAccess::Listening { latest_card, .. } => {
                 latest_card.send_replace(Some(card));
                 Ok(())
             }
-            Connection::Vpcd(address) => insert_into_vpcd(address, card).await,
+            ReaderAccess::Vpcd(address) => insert_into_vpcd(address, card).await,
         }
     }
 }
 
 async fn insert_into_vpcd(address: &str, card: Arc<InsertedCard>) -> Result<(), String> {
     card.arrive();
-    let stream = connect_until_powered(address, &card).await?;
+    let link = connect_until_powered(address, &card).await?;
     tokio::spawn(async move {
-        if let Err(cause) = card.serve(stream, CancellationToken::new()).await {
+        if let Err(cause) = card.serve(link, CancellationToken::new()).await {
             card.loss.get_or_init(|| connection_ended(cause));
         }
     });
@@ -72,13 +72,15 @@ async fn insert_into_vpcd(address: &str, card: Arc<InsertedCard>) -> Result<(), 
 /// When a terminal touches a card that has just been removed, vpcd reports the removal to that call
 /// and not to pcscd's polling. pcscd then takes the next card for the same one, and never powers it
 /// on. Connecting again shows it a removal.
-async fn connect_until_powered(address: &str, card: &InsertedCard) -> Result<TcpStream, String> {
+async fn connect_until_powered(address: &str, card: &InsertedCard) -> Result<ReaderLink, String> {
     loop {
-        let mut stream = TcpStream::connect(address)
+        let stream = TcpStream::connect(address)
             .await
             .map_err(|cause| format!("cannot reach vpcd at {address}: {cause}"))?;
-        if let Ok(served) = timeout(POWER_ON_TIMEOUT, card.serve_until_powered(&mut stream)).await {
-            return served.map(|()| stream).map_err(connection_ended);
+        let mut link = ReaderLink::new(stream).map_err(connection_ended)?;
+        if let Ok(served) = timeout(POWER_ON_TIMEOUT, card.serve_until_powered(&mut link)).await {
+            served.map_err(connection_ended)?;
+            return Ok(link);
         }
         tracing::info!("the reader has not powered the card on, so the probe inserts it again");
     }
@@ -101,14 +103,14 @@ async fn accept(listener: TcpListener, latest_card: watch::Receiver<Option<Arc<I
         let Some(card) = latest_card.borrow().clone() else {
             continue;
         };
-        std::mem::take(&mut taken).cancel();
+        taken.cancel();
+        taken = CancellationToken::new();
         card.arrive();
         if connections.len() == MAX_CONNECTIONS {
             connections.pop_front();
         }
         let taken = taken.clone();
-        connections.push_back(AbortOnDropHandle::new(tokio::spawn(async move {
-            card.serve(stream, taken).await
-        })));
+        let serving = async move { card.serve(ReaderLink::new(stream)?, taken).await };
+        connections.push_back(AbortOnDropHandle::new(tokio::spawn(serving)));
     }
 }

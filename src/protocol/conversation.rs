@@ -132,11 +132,18 @@ mod tests {
     }
 
     #[test]
-    fn a_reply_needs_the_right_xid_and_mid_and_answers_once() {
+    fn a_reply_with_another_xid_or_mid_answers_nothing() {
         let mut conversation = Conversation::new();
         conversation.open(Mid::START_PAYMENT, "payment");
         assert_eq!(conversation.answer(reply(Some(2), 2003)), None);
         assert_eq!(conversation.answer(reply(Some(1), 2001)), None);
+        assert!(conversation.is_open(Mid::START_PAYMENT));
+    }
+
+    #[test]
+    fn a_request_is_answered_once() {
+        let mut conversation = Conversation::new();
+        conversation.open(Mid::START_PAYMENT, "payment");
         assert_eq!(conversation.answer(reply(Some(1), 2003)), Some("payment"));
         assert_eq!(conversation.answer(reply(Some(1), 2003)), None);
     }
@@ -185,7 +192,7 @@ mod tests {
     }
 
     #[test]
-    fn xids_stay_between_one_and_the_largest_signed_number() {
+    fn xids_start_again_after_the_largest_signed_number() {
         let mut conversation = Conversation {
             last_xid: 0x7FFF_FFFE,
             ..Conversation::new()

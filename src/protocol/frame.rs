@@ -29,23 +29,27 @@ named_enum! {
 #[derive(Debug, thiserror::Error)]
 pub enum FrameError {
     #[error(
-        "this is an HTTP request, but the port takes framed TCP; WebSocket devices connect to listen.device_http"
+        "this is an HTTP request, but the port takes framed TCP; WebSocket devices connect to \
+         listen.device_http"
     )]
     Http,
     #[error("this is a TLS handshake, but the port takes plain framed TCP")]
     Tls,
     #[error(
-        "this is JSON with no frame; put `swittest` and a 32-bit length before each message, and check the length of the last"
+        "this is JSON with no frame; put `swittest` and a 32-bit length before each message, and \
+         check the length of the last"
     )]
     Unframed,
     #[error(
-        "a frame does not start with `swittest`; check that each length counts the bytes of the JSON alone"
+        "a frame does not start with `swittest`; check that each length counts the bytes of the \
+         JSON alone"
     )]
     Magic,
     #[error("a frame of {0} bytes is over the limit of {MAX_MESSAGE}")]
     TooLong(u32),
     #[error(
-        "a frame of {0} bytes is over the limit of {MAX_MESSAGE}; in the other byte order it would be {swapped}, so check devices.byte_order",
+        "a frame of {0} bytes is over the limit of {MAX_MESSAGE}; in the other byte order it \
+         would be {swapped}, so check devices.byte_order",
         swapped = .0.swap_bytes()
     )]
     ByteOrder(u32),
@@ -127,7 +131,7 @@ mod tests {
     }
 
     #[test]
-    fn a_frame_is_the_magic_the_length_and_the_json() {
+    fn a_frame_has_its_length_in_the_chosen_byte_order() {
         for (order, frame) in [
             (ByteOrder::Big, b"swittest\0\0\0\x02{}"),
             (ByteOrder::Little, b"swittest\x02\0\0\0{}"),
@@ -171,12 +175,23 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn frames_survive_being_cut_anywhere(messages in prop::collection::vec("[a-z]{0,20}", 0..5), piece in 1..40_usize) {
-            let frame = |text: &String| [b"swittest\0\0\0", &[text.len() as u8][..], text.as_bytes()].concat();
-            let (mut buffer, mut read) = (BytesMut::new(), Vec::new());
-            for piece in messages.iter().flat_map(frame).collect::<Vec<_>>().chunks(piece) {
+        fn frames_survive_being_cut_anywhere(
+            messages in prop::collection::vec("[a-z]{0,20}", 0..5),
+            piece in 1..40_usize,
+        ) {
+            let mut stream = Vec::new();
+            for text in &messages {
+                stream.extend(b"swittest\0\0\0");
+                stream.push(text.len() as u8);
+                stream.extend(text.as_bytes());
+            }
+            let mut buffer = BytesMut::new();
+            let mut read = Vec::new();
+            for piece in stream.chunks(piece) {
                 buffer.put_slice(piece);
-                read.extend(std::iter::from_fn(|| FrameCodec(ByteOrder::Big).decode(&mut buffer).unwrap()));
+                while let Some(frame) = FrameCodec(ByteOrder::Big).decode(&mut buffer).unwrap() {
+                    read.push(frame);
+                }
             }
             prop_assert_eq!(read, messages);
         }

@@ -108,6 +108,63 @@ struct ExposedCredentials<'a> {
     attestation_header_value: Option<&'a str>,
 }
 
+impl SetCredentials {
+    fn exposed(&self) -> ExposedCredentials<'_> {
+        let credentials = &self.credentials;
+        let header_value = credentials.attestation_header_value.as_ref();
+        ExposedCredentials {
+            switcloud_url: &credentials.switcloud_url,
+            client_id: &credentials.client_id,
+            client_secret: credentials.client_secret.expose_secret(),
+            attestation_header_name: credentials.attestation_header_name.as_deref(),
+            attestation_header_value: header_value.map(ExposeSecret::expose_secret),
+        }
+    }
+
+    fn redacted(&self) -> MessagePayload {
+        let credentials = &self.credentials;
+        let hidden = Redacted::Redacted;
+        let url = if self.came_with_run {
+            hidden.to_string()
+        } else {
+            credentials.switcloud_url.clone()
+        };
+        let has_header_name = credentials.attestation_header_name.is_some();
+        let has_header_value = credentials.attestation_header_value.is_some();
+        MessagePayload {
+            switcloud_url: Some(url),
+            client_id: Some(hidden),
+            client_secret: Some(hidden),
+            attestation_header_name: has_header_name.then_some(hidden),
+            attestation_header_value: has_header_value.then_some(hidden),
+            ..MessagePayload::default()
+        }
+    }
+}
+
+impl StartPayment {
+    fn redacted(&self, masking: Masking) -> MessagePayload {
+        let mut payload = MessagePayload {
+            payment_id: self.payment_id.clone(),
+            ..MessagePayload::default()
+        };
+        if let Some(card) = &self.vcard_data {
+            let masking = if self.has_software_card {
+                Masking::Full
+            } else {
+                masking
+            };
+            payload.vcard_data = Some(MaskedText::opaque(card, masking));
+        }
+        if let Some(response) = &self.authorization_response {
+            let list = tlv::read(response);
+            let masked = Masker::new(masking, None, [&list]).mask_tlv(response, &list);
+            payload.authorization_response = Some(masked);
+        }
+        payload
+    }
+}
+
 impl Request {
     pub fn mid(&self) -> Mid {
         match self {
@@ -122,66 +179,16 @@ impl Request {
         match self {
             Self::Identify | Self::RemoveCard => Envelope::<()>::json(header, None),
             Self::StartPayment(payment) => Envelope::json(header, Some(payment)),
-            Self::Credentials(SetCredentials { credentials, .. }) => Envelope::json(
-                header,
-                Some(ExposedCredentials {
-                    switcloud_url: &credentials.switcloud_url,
-                    client_id: &credentials.client_id,
-                    client_secret: credentials.client_secret.expose_secret(),
-                    attestation_header_name: credentials.attestation_header_name.as_deref(),
-                    attestation_header_value: credentials
-                        .attestation_header_value
-                        .as_ref()
-                        .map(ExposeSecret::expose_secret),
-                }),
-            ),
+            Self::Credentials(request) => Envelope::json(header, Some(request.exposed())),
         }
     }
 
     /// Returns the payload without its secrets, for the message log.
     pub fn redacted(&self, masking: Masking) -> MessagePayload {
-        let hidden = Redacted::Redacted;
         match self {
             Self::Identify | Self::RemoveCard => MessagePayload::default(),
-            Self::Credentials(SetCredentials {
-                credentials,
-                came_with_run,
-            }) => MessagePayload {
-                switcloud_url: Some(if *came_with_run {
-                    hidden.to_string()
-                } else {
-                    credentials.switcloud_url.clone()
-                }),
-                client_id: Some(hidden),
-                client_secret: Some(hidden),
-                attestation_header_name: credentials
-                    .attestation_header_name
-                    .as_ref()
-                    .map(|_| hidden),
-                attestation_header_value: credentials
-                    .attestation_header_value
-                    .as_ref()
-                    .map(|_| hidden),
-                ..MessagePayload::default()
-            },
-            Self::StartPayment(payment) => MessagePayload {
-                payment_id: payment.payment_id.clone(),
-                vcard_data: payment.vcard_data.as_deref().map(|card| {
-                    MaskedText::opaque(
-                        card,
-                        if payment.has_software_card {
-                            Masking::Full
-                        } else {
-                            masking
-                        },
-                    )
-                }),
-                authorization_response: payment.authorization_response.as_ref().map(|response| {
-                    let list = tlv::read(response);
-                    Masker::new(masking, None, [&list]).mask_tlv(response, &list)
-                }),
-                ..MessagePayload::default()
-            },
+            Self::Credentials(request) => request.redacted(),
+            Self::StartPayment(request) => request.redacted(masking),
         }
     }
 
@@ -192,9 +199,11 @@ impl Request {
             Self::Identify | Self::RemoveCard => Vec::new(),
             Self::StartPayment(payment) => payment.vcard_data.as_deref().into_iter().collect(),
             Self::Credentials(SetCredentials { credentials, .. }) => {
-                let secrets = std::iter::once(&credentials.client_secret)
-                    .chain(&credentials.attestation_header_value);
-                secrets.map(ExposeSecret::expose_secret).collect()
+                let mut secrets = vec![credentials.client_secret.expose_secret()];
+                if let Some(value) = &credentials.attestation_header_value {
+                    secrets.push(value.expose_secret());
+                }
+                secrets
             }
         }
     }
@@ -242,13 +251,11 @@ impl Incoming {
 }
 
 pub fn alert(status: Status) -> String {
-    Envelope::json(
-        Header {
-            xid: None,
-            mid: Mid::ALERT,
-        },
-        Some(Answer::from(status)),
-    )
+    let header = Header {
+        xid: None,
+        mid: Mid::ALERT,
+    };
+    Envelope::json(header, Some(Answer::from(status)))
 }
 
 #[cfg(test)]
@@ -277,17 +284,22 @@ mod tests {
     }
 
     #[test]
-    fn unknown_fields_are_ignored_and_any_code_is_read() {
-        let json = br#"{"header":{"mid":2003,"x":1},"payload":{"status":{"code":4294967295,"message":null},"y":[]}}"#;
-        let Incoming { header, payload } = Incoming::parse(json).unwrap();
-        assert_eq!(
-            (header.xid, header.mid, payload.status.code),
-            (None, Mid(2003), u32::MAX)
-        );
+    fn unknown_fields_are_ignored() {
+        let json = br#"{"header":{"mid":2003,"x":1},"payload":{"status":{"code":0},"y":[]}}"#;
+        let header = Incoming::parse(json).unwrap().header;
+        assert_eq!(header.xid, None);
+        assert_eq!(header.mid, Mid(2003));
     }
 
     #[test]
-    fn a_message_needs_a_header_and_a_status_code() {
+    fn any_status_code_is_read() {
+        let json = br#"{"header":{"mid":2003},
+            "payload":{"status":{"code":4294967295,"message":null}}}"#;
+        assert_eq!(Incoming::parse(json).unwrap().payload.status.code, u32::MAX);
+    }
+
+    #[test]
+    fn an_incomplete_message_is_refused() {
         for json in [
             r#"{"payload":{"status":{"code":0}}}"#,
             r#"{"header":{"mid":2003}}"#,

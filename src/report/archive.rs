@@ -37,15 +37,13 @@ impl Write for Output {
 impl Archive {
     pub fn new(modified: Timestamp) -> Self {
         let at = TimeZone::UTC.to_datetime(modified.0);
-        let [month, day, hour, minute, second] =
-            [at.month(), at.day(), at.hour(), at.minute(), at.second()].map(i8::cast_unsigned);
         let modified = DateTime::from_date_and_time(
             at.year().cast_unsigned(),
-            month,
-            day,
-            hour,
-            minute,
-            second,
+            at.month().cast_unsigned(),
+            at.day().cast_unsigned(),
+            at.hour().cast_unsigned(),
+            at.minute().cast_unsigned(),
+            at.second().cast_unsigned(),
         );
         // A file's size is not known when it is begun, so each is marked as one that may pass 4
         // GiB.
@@ -68,10 +66,9 @@ impl Archive {
             self.zip.start_file(file, self.options)?;
             self.files.push((file, Sha256::new()));
         }
-        self.files
-            .last_mut()
-            .into_iter()
-            .for_each(|(_, sum)| sum.update(text));
+        if let Some((_, sum)) = self.files.last_mut() {
+            sum.update(text);
+        }
         self.zip.write_all(text.as_bytes())?;
         Ok(take(&mut self.output.0.lock()))
     }

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::json;
+use super::json::to_json;
 use crate::model::{Config, Definition, PlannedTest, Scope, Test};
 
 #[derive(Default)]
@@ -16,29 +16,28 @@ impl BundleWriter {
     pub const HEAD: &str = "{\"tests\":[";
 
     pub fn tests(&mut self, planned: &[PlannedTest]) -> String {
-        let write = |PlannedTest {
-                         name,
-                         definition,
-                         config,
-                     }: &PlannedTest| {
-            let test = definition.as_test()?.clone();
+        let mut text = String::new();
+        for planned in planned {
+            let Some(test) = planned.definition.as_test() else {
+                continue;
+            };
             let test = Test {
-                name: Some(name.clone()),
-                poi_config: config.name_in(&mut self.configs),
-                ..test
+                name: Some(planned.name.clone()),
+                poi_config: planned.config.name_in(&mut self.configs),
+                ..test.clone()
             };
-            let comma = if std::mem::replace(&mut self.has_tests, true) {
-                ","
-            } else {
-                ""
-            };
-            Some(format!("{comma}\n{}", json(&test)))
-        };
-        planned.iter().filter_map(write).collect()
+            if self.has_tests {
+                text.push(',');
+            }
+            self.has_tests = true;
+            text.push('\n');
+            text += &to_json(&test);
+        }
+        text
     }
 
     pub fn tail(&self) -> String {
-        format!("\n],\"configs\":{}}}\n", json(&self.configs))
+        format!("\n],\"configs\":{}}}\n", to_json(&self.configs))
     }
 }
 
@@ -51,22 +50,16 @@ pub fn other_tests(planned: &[PlannedTest]) -> String {
         definition: &'a Definition,
         config: &'a Config,
     }
-    let others = planned
-        .iter()
-        .filter(|test| test.definition.as_test().is_none());
-    others
-        .map(
-            |PlannedTest {
-                 name,
-                 definition,
-                 config,
-             }| {
-                json(&Line {
-                    name,
-                    definition,
-                    config,
-                }) + "\n"
-            },
-        )
-        .collect()
+    let mut text = String::new();
+    for test in planned {
+        if test.definition.as_test().is_none() {
+            text += &to_json(&Line {
+                name: &test.name,
+                definition: &test.definition,
+                config: &test.config,
+            });
+            text.push('\n');
+        }
+    }
+    text
 }

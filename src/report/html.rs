@@ -3,13 +3,14 @@
 use maud::{DOCTYPE, PreEscaped, html};
 
 use super::{
-    ReportedTest, STYLE,
+    ReportedTest,
     markup::{self, plain},
 };
 use crate::model::{Run, Verdict, WaiverUse};
 
 /// A content security policy that lets the report run and fetch nothing.
 pub const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
+pub const STYLE: &str = include_str!("style.css");
 pub const TAIL: &str = "</body></html>\n";
 
 pub fn head(run: &Run, waivers: &[WaiverUse]) -> String {
@@ -32,22 +33,27 @@ pub fn head(run: &Run, waivers: &[WaiverUse]) -> String {
 }
 
 /// Writes one test. One that passed is collapsed, so that in print it only says what was tested.
-pub fn test(
-    ReportedTest {
-        result,
-        planned,
-        messages,
-    }: &ReportedTest,
-) -> String {
+pub fn test(test: &ReportedTest) -> String {
+    let result = &test.result;
+    let planned = test
+        .planned
+        .as_ref()
+        .map(|planned| (&planned.definition, &*planned.config));
     let passed = result.verdict == Some(Verdict::Pass);
+    let depth = if passed {
+        markup::Depth::Checks
+    } else {
+        markup::Depth::Folded
+    };
     let section = html! {
         details.test open[!passed] {
             summary {
-                span.index { (result.index) } (markup::test_verdict(result)) " " (plain(&result.name))
-                (markup::about(result, planned.as_ref().map(|planned| (&planned.definition, &*planned.config))))
+                span.index { (result.index) }
+                (markup::test_verdict(result)) " " (plain(&result.name))
+                (markup::about(result, planned))
             }
-            (markup::result(result, if passed { markup::Depth::Checks } else { markup::Depth::Folded }))
-            (markup::timeline(messages))
+            (markup::result(result, depth))
+            (markup::timeline(&test.messages))
         }
     };
     section.into_string() + "\n"

@@ -44,12 +44,11 @@ impl JunitWriter {
             |verdict| format!("is {verdict}"),
         );
         let summary = format!("the run {verdict} ({}; {})", run.state, run.tally());
-        let causes = self
-            .first_not_run
-            .iter()
-            .map(Reason::to_string)
-            .chain(run.objections.iter().cloned());
-        let lines: Vec<_> = [summary].into_iter().chain(causes).map(plain).collect();
+        let mut lines = vec![plain(summary)];
+        if let Some(reason) = &self.first_not_run {
+            lines.push(plain(reason));
+        }
+        lines.extend(run.objections.iter().map(plain));
         let case = html! {
             @if needs_run_case(run) {
                 testcase name=(RUN_CASE) classname=(plain(suite(run))) time="0.000" {
@@ -66,7 +65,7 @@ impl JunitWriter {
 /// without it a run that did not pass could look green.
 fn needs_run_case(run: &Run) -> bool {
     let looks_green = run.counts.fail + run.counts.non_conclusive == run.waived;
-    !run.objections.is_empty() || looks_green && !run.is_acceptable()
+    !run.objections.is_empty() || (looks_green && !run.is_acceptable())
 }
 
 fn suite(run: &Run) -> &str {
@@ -99,13 +98,19 @@ pub fn head(run: &Run) -> String {
             property name="state" value=(run.state) {}
             @if let Some(verdict) = run.verdict { property name="verdict" value=(verdict) {} }
             @if let Some(place) = run.place() { property name="on" value=(plain(place)) {} }
-            @for (name, value) in &run.labels { property name={ "label." (plain(name)) } value=(plain(value)) {} }
+            @for (name, value) in &run.labels {
+                property name={ "label." (plain(name)) } value=(plain(value)) {}
+            }
             @for warning in &run.warnings { property name="warning" value=(plain(warning)) {} }
-            @for objection in &run.objections { property name="objection" value=(plain(objection)) {} }
+            @for objection in &run.objections {
+                property name="objection" value=(plain(objection)) {}
+            }
         }
     };
     format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n<testsuite {totals} skipped=\"{}\" timestamp=\"{}\">\n{}\n",
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
+         <testsuites {totals}>\n\
+         <testsuite {totals} skipped=\"{}\" timestamp=\"{}\">\n{}\n",
         run.tests - pass - fail - non_conclusive,
         run.created_at.0.strftime("%FT%T"),
         properties.into_string()
@@ -113,56 +118,13 @@ pub fn head(run: &Run) -> String {
 }
 
 fn case(run: &Run, test: &TestResult, name: &str) -> String {
-    let (code, message) = test
-        .reason
-        .as_ref()
-        .map(|reason| (reason.code, plain(&reason.message)))
-        .unzip();
-    let unmet = test
-        .checks()
-        .filter(|check| check.result != CheckResult::Held)
-        .map(|check| {
-            format!(
-                "{}\n  expected: {}\n  actual:   {}",
-                plain(&check.field),
-                plain(&check.expected),
-                plain(check.found_in_full())
-            )
-        });
-    let unmet = join(unmet, "\n");
-    let payment = |payment: &PaymentResult| {
-        plain(format!(
-            "payment {} on POI {}",
-            payment
-                .payment_id
-                .as_ref()
-                .map_or("without an ID", |id| &id.0),
-            payment.poi_id
-        ))
-    };
-    let earlier = test
-        .earlier_attempts
-        .iter()
-        .zip(1..)
-        .flat_map(|(attempt, number)| {
-            let ending = format!(
-                "attempt {number} was {}: {}",
-                attempt.verdict,
-                join(&attempt.reason, "")
-            );
-            attempt.payments.iter().map(payment).chain([plain(ending)])
-        });
-    let carried = test
-        .carried_from
-        .map(|run| format!("carried over from run {run}"));
-    let log = join(
-        earlier
-            .chain(test.payments.iter().map(payment))
-            .chain(carried),
-        "\n",
-    );
+    let code = test.reason.as_ref().map(|reason| reason.code);
+    let message = test.reason.as_ref().map(|reason| plain(&reason.message));
+    let unmet = unmet_checks(test);
+    let log = payment_log(test);
+    let seconds = format!("{:.3}", test.duration_ms() as f64 / 1000.0);
     let case = html! {
-        testcase name=(plain(name)) classname=(plain(suite(run))) time=(format!("{:.3}", test.duration_ms() as f64 / 1000.0)) {
+        testcase name=(plain(name)) classname=(plain(suite(run))) time=(seconds) {
             @match test.verdict {
                 Some(Verdict::Pass) => {}
                 Some(Verdict::Fail) => @match &test.waiver {
@@ -177,4 +139,43 @@ fn case(run: &Run, test: &TestResult, name: &str) -> String {
         }
     };
     case.into_string() + "\n"
+}
+
+fn unmet_checks(test: &TestResult) -> String {
+    let mut unmet = Vec::new();
+    for check in test.checks() {
+        if check.result != CheckResult::Held {
+            unmet.push(format!(
+                "{}\n  expected: {}\n  actual:   {}",
+                check.field,
+                plain(&check.expected),
+                plain(check.found_in_full())
+            ));
+        }
+    }
+    unmet.join("\n")
+}
+
+/// Lists the payments of every attempt, and how each earlier attempt ended.
+fn payment_log(test: &TestResult) -> String {
+    let mut lines = Vec::new();
+    for (attempt, number) in test.earlier_attempts.iter().zip(1..) {
+        lines.extend(attempt.payments.iter().map(payment_line));
+        let reason = join(&attempt.reason, "");
+        let ending = format!("attempt {number} was {}: {reason}", attempt.verdict);
+        lines.push(plain(ending));
+    }
+    lines.extend(test.payments.iter().map(payment_line));
+    if let Some(run) = test.carried_from {
+        lines.push(format!("carried over from run {run}"));
+    }
+    lines.join("\n")
+}
+
+fn payment_line(payment: &PaymentResult) -> String {
+    let id = payment
+        .payment_id
+        .as_ref()
+        .map_or("without an ID", |id| &id.0);
+    plain(format!("payment {id} on POI {}", payment.poi_id))
 }

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use crate::{
-    emv::apdu::{Exchange, Instruction},
+    emv::apdu::{Exchange, Instruction, Trace},
     judge,
     judge::Judge,
     model::{
-        Assertion, Check, CommandExpectations, Evidence, Expectations, Expected, FieldPath,
-        Matcher, Pattern, PlannedTest, Recording, Test, TestResult,
+        Assertion, Check, CheckField, CommandExpectations, Evidence, Expectations, Expected,
+        FieldPath, Matcher, Pattern, PlannedTest, Recording, Test, TestResult,
     },
     text::join,
 };
@@ -29,9 +29,9 @@ impl Recorder {
                     poi_config: planned.config.name_in(&mut bundle.configs),
                     ..test
                 });
-                let failed = result.checks().filter(|check| check.has_failed());
-                overturned
-                    .extend(failed.map(|check| format!("{}: {}", planned.name, check.summary())));
+                for check in result.checks().filter(|check| check.has_failed()) {
+                    overturned.push(format!("{}: {}", planned.name, check.summary()));
+                }
             }
             Err(why) => left_out.push(format!("{}: {why}", planned.name)),
         }
@@ -44,21 +44,11 @@ fn recorded(planned: &PlannedTest, result: &TestResult) -> Result<Test, String> 
         .as_test()
         .ok_or("only tests are recorded: not scripts, wiki rows or payments of your own")?
         .clone();
-    let mut made = result
-        .payments
-        .iter()
-        .map(|payment| Some((payment.evidence.as_ref()?, &payment.checks)));
-    for payment in &mut test.payments {
-        let made = made
-            .next()
-            .flatten()
-            .filter(|(evidence, _)| evidence.fault.is_none());
-        let (evidence, checks) = made.ok_or_else(|| {
-            format!(
-                "not every payment was completed; {}",
-                join(&result.reason, "")
-            )
-        })?;
+    for (index, payment) in test.payments.iter_mut().enumerate() {
+        let Some((evidence, checks)) = completed_payment(result, index) else {
+            let reason = join(&result.reason, "");
+            return Err(format!("not every payment was completed; {reason}"));
+        };
         payment.issuer = payment.issuer();
         payment.expectations = expectations(&payment.expectations, checks, evidence);
         if payment.expectations == Expectations::default() {
@@ -71,13 +61,22 @@ fn recorded(planned: &PlannedTest, result: &TestResult) -> Result<Test, String> 
     })
 }
 
+fn completed_payment(result: &TestResult, index: usize) -> Option<(&Evidence, &[Check])> {
+    let payment = result.payments.get(index)?;
+    let evidence = payment.evidence.as_ref()?;
+    if evidence.fault.is_some() {
+        return None;
+    }
+    Some((evidence, &payment.checks))
+}
+
 /// Returns the test's own expectations that did not fail, plus the reported value of every other
 /// field.
 fn expectations(own: &Expectations, checks: &[Check], evidence: &Evidence) -> Expectations {
     let failed: Vec<_> = checks
         .iter()
         .filter(|check| check.has_failed())
-        .map(|check| &check.field)
+        .map(|check| check.field)
         .collect();
     let of_parts = own
         .parts()
@@ -85,13 +84,14 @@ fn expectations(own: &Expectations, checks: &[Check], evidence: &Evidence) -> Ex
     let kept = own
         .of_payment()
         .chain(of_parts)
-        .filter(|one| !failed.contains(&&one.field.to_string()));
+        .filter(|one| !failed.contains(&CheckField::Path(one.field)));
     let reported = Judge::of_stored(evidence)
         .fields()
         .into_iter()
         .filter_map(assertion_of);
 
-    let (mut all, mut stated) = (Expectations::default(), HashSet::new());
+    let mut all = Expectations::default();
+    let mut stated = HashSet::new();
     for assertion in kept.chain(reported) {
         let has_own_value = match assertion.field {
             FieldPath::Presence(part, group, tag, _) => {
@@ -105,37 +105,46 @@ fn expectations(own: &Expectations, checks: &[Check], evidence: &Evidence) -> Ex
     }
     for (part, expected) in own.parts() {
         for (index, entry) in expected.intermediate_signals.iter().enumerate() {
-            let path = format!("{part}.intermediate_signals.{index}.");
-            if !failed.iter().any(|field| field.starts_with(&path)) {
+            let is_of_entry = |field: &CheckField| {
+                matches!(field, CheckField::Signal(at, _) if *at == index)
+                    && field.part() == Some(part)
+            };
+            if !failed.iter().any(is_of_entry) {
                 all.part_mut(part).intermediate_signals.push(entry.clone());
             }
         }
     }
     if let Some(trace) = evidence.trace().filter(|trace| trace.gap.is_none()) {
-        let has_held = |path: &str| !failed.iter().any(|field| field.starts_with(path));
-        let (own, card) = (
-            own.card.clone().unwrap_or_default(),
-            all.card.get_or_insert_default(),
-        );
-        let never = own
-            .never
-            .into_iter()
-            .enumerate()
-            .filter(|(index, _)| !failed.contains(&&format!("card.never.{index}")));
-        card.never = never.map(|(_, entry)| entry).collect();
-        card.sequence = if !own.sequence.is_empty() && has_held("card.sequence.") {
-            own.sequence
-        } else {
-            trace.exchanges().map(command_of).collect()
-        };
-        if trace.is_empty() && !card.expects_no_exchange() {
-            card.never.push(CommandExpectations {
-                command: Some(Instruction::Select),
-                ..Default::default()
-            });
-        }
+        add_commands(&mut all, own, &failed, &trace);
     }
     all
+}
+
+/// Keeps the test's own expectations of the card's commands that did not fail. Where it has no
+/// sequence that held, the commands of the trace become the sequence.
+fn add_commands(all: &mut Expectations, own: &Expectations, failed: &[CheckField], trace: &Trace) {
+    let own = own.card.clone().unwrap_or_default();
+    let card = all.card.get_or_insert_default();
+    card.never.clear();
+    for (index, entry) in own.never.into_iter().enumerate() {
+        if !failed.contains(&CheckField::Never(index)) {
+            card.never.push(entry);
+        }
+    }
+    let sequence_failed = failed
+        .iter()
+        .any(|field| matches!(field, CheckField::Sequence(..)));
+    card.sequence = if own.sequence.is_empty() || sequence_failed {
+        trace.exchanges().map(command_of).collect()
+    } else {
+        own.sequence
+    };
+    if trace.is_empty() && !card.expects_no_exchange() {
+        card.never.push(CommandExpectations {
+            command: Some(Instruction::Select),
+            ..Default::default()
+        });
+    }
 }
 
 /// Expects a command as it was sent, without the values that change from one payment to the next.
@@ -145,12 +154,14 @@ fn command_of(exchange: &Exchange) -> CommandExpectations {
         exchange.instruction,
         Instruction::GenerateAc | Instruction::Select
     );
-    let [p1, p2] = [2, 3].map(|index| {
-        exchange
-            .header(index)
-            .filter(|byte| has_parameters && *byte != "00")
-            .and_then(exactly)
-    });
+    let parameter = |index| {
+        let byte = exchange.header(index)?;
+        if has_parameters && byte != "00" {
+            exactly(byte)
+        } else {
+            None
+        }
+    };
     let stable = exchange
         .fields
         .iter()
@@ -164,8 +175,8 @@ fn command_of(exchange: &Exchange) -> CommandExpectations {
         tags: stable
             .filter_map(|one| Some((one.tag, only(&one.hex())?)))
             .collect(),
-        p1,
-        p2,
+        p1: parameter(2),
+        p2: parameter(3),
         cryptogram,
         cda,
         ..CommandExpectations::default()
@@ -175,14 +186,15 @@ fn command_of(exchange: &Exchange) -> CommandExpectations {
 /// Turns a reported field into an assertion. A tag that is volatile, masked or malformed need only
 /// be present.
 fn assertion_of((field, value): (FieldPath, String)) -> Option<Assertion> {
-    match (field, judge::assertion(field, &value)) {
-        (FieldPath::StatusCode, _) if value == "0" => None,
-        (FieldPath::Card(_), _) => None,
-        (FieldPath::Value(part, group, tag), exact)
+    let exact = judge::assertion(field, &value);
+    match field {
+        FieldPath::StatusCode if value == "0" => None,
+        FieldPath::Card(_) => None,
+        FieldPath::Value(part, group, tag)
             if tag.is_volatile() || value.is_empty() || exact.is_err() =>
         {
             Some(FieldPath::Presence(part, group, tag, true).is(Expected::Present(true)))
         }
-        (_, exact) => exact.ok(),
+        _ => exact.ok(),
     }
 }

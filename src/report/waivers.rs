@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::json::to_json;
 use crate::{
     model::{
         Failure, Failures, MAX_WAIVER_BYTES, MAX_WAIVERS, PlannedTest, TestResult, Tolerated,
@@ -38,7 +39,8 @@ impl WaiverDrafter {
             ));
         } else if !failures.is_complete {
             self.warn(format!(
-                "{} did not run to its end, or had a check that could not be made; more may be wrong with it",
+                "{} did not run to its end, or had a check that could not be made; more may be \
+                 wrong with it",
                 test.name
             ));
         }
@@ -107,7 +109,7 @@ impl WaiverDrafter {
         let mut values = IndexMap::new();
         for failure in group {
             values.insert(
-                failure.field.clone(),
+                failure.field.to_string(),
                 ToleratedValue::exactly(&failure.actual),
             );
         }
@@ -135,10 +137,8 @@ pub fn waivers_as_yaml(waivers: &[Waiver]) -> String {
         if let Some(payment) = waiver.payment {
             lines.push(format!("  payment: {payment}"));
         }
-        lines.push(format!(
-            "  fields: [{}]",
-            join(waiver.fields.iter().map(|field| quoted(field)), ", ")
-        ));
+        let fields = join(waiver.fields.iter().map(|field| quoted(field)), ", ");
+        lines.push(format!("  fields: [{fields}]"));
         match &waiver.actual {
             None => {}
             Some(Tolerated::InEveryField(value)) => {
@@ -168,7 +168,7 @@ pub fn waivers_as_yaml(waivers: &[Waiver]) -> String {
 /// they are.
 fn quoted(text: &str) -> String {
     let mut quoted = String::new();
-    for character in super::json(&text).chars() {
+    for character in to_json(&text).chars() {
         if is_unprintable(character) || character == '\u{FEFF}' {
             quoted += &format!("\\u{:04X}", u32::from(character));
         } else {
@@ -211,7 +211,7 @@ mod tests {
         for (value, field) in values.iter().zip(["value", "script", "value"]) {
             all.push(Failure {
                 payment: 1,
-                field: field.to_owned(),
+                field: field.parse().unwrap(),
                 actual: value.clone(),
             });
         }

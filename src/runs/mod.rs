@@ -1,67 +1,67 @@
 //! A run's life: it is submitted, waits for its benches, is carried out or cancelled, and is ended
 //! after a crash.
 
-/// What is needed only when several daemons share a lab, or when a daemon takes over from its own
-/// last start.
+mod closing;
+/// What is needed because several daemons may share a lab.
 mod cluster {
+    pub mod availability;
     pub mod benches;
     pub mod placement;
     pub mod shared_pool;
-    pub mod takeover;
 }
+mod error;
 /// Carrying out a run that is stored.
 mod execute {
-    pub mod activity;
-    pub mod availability;
-    pub mod closing;
     pub mod executor;
     pub mod outline;
     pub mod pool;
     pub mod sequence;
-    pub mod session;
     pub mod task;
 }
-mod submit;
+/// From a request to a plan.
+mod plan {
+    pub mod loading;
+    pub mod planner;
+    pub mod request;
+}
+mod runner;
+mod session;
+/// From a plan to a run that is stored and started.
+mod submit {
+    pub mod creation;
+    pub mod rejudge;
+    pub mod rerun;
+    pub mod resume;
+}
+mod takeover;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
-use tokio::{sync::Semaphore, time::timeout};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
-
-pub use execute::session::Session;
-pub use submit::{
-    SubmitError,
-    planning::{EvidenceSettings, PlanError, Planner},
+pub use error::{PlanError, SubmitError};
+pub use plan::{
+    planner::{EvidenceSettings, Planner},
     request::label_error,
-    rerun::RerunChoices,
 };
+pub use session::Session;
+pub use submit::rerun::RerunChoices;
 
 use crate::{
     engine::Engine,
-    model::{RunEvent, RunId, RunState},
+    model::{Reason, Run, RunEvent, RunId, RunState},
     store::{Store, StoreError},
+    switcloud::{Logins, RunSecrets},
 };
-use execute::closing;
-
-const PLANNED_AT_ONCE: usize = 3;
-/// How long a stopping daemon has to judge the payments that it no longer waits for.
-const JUDGING_WAIT: Duration = Duration::from_secs(1);
+use runner::Runner;
+use submit::{
+    creation::{Creator, Draft},
+    rejudge::Rejudging,
+    rerun, resume,
+};
 
 pub struct Runs {
-    store: Store,
-    engine: Engine,
-    planner: Planner,
-    /// The runs that have a task at this daemon, each with the token that cancels it.
-    active: Mutex<HashMap<RunId, CancellationToken>>,
-    max_active: usize,
-    /// A run is all in memory only while it is planned, so few are planned at once.
-    planning: Arc<Semaphore>,
-    tasks: TaskTracker,
-    /// Once this is cancelled, no further payment starts.
-    stop: CancellationToken,
-    /// Once this is cancelled, payments in flight are no longer waited for.
-    abort: CancellationToken,
+    runner: Arc<Runner>,
+    planner: Arc<Planner>,
+    creator: Creator,
 }
 
 impl Runs {
@@ -72,62 +72,154 @@ impl Runs {
         planner: Planner,
         max_active: usize,
     ) -> Result<Arc<Self>, StoreError> {
-        let runs = Arc::new(Self {
-            store,
-            engine,
+        let runner = Arc::new(Runner::new(store, engine, max_active));
+        takeover::start(&runner).await?;
+        let planner = Arc::new(planner);
+        let creator = Creator::new(runner.clone(), planner.clone());
+        Ok(Arc::new(Self {
+            runner,
             planner,
-            active: Mutex::default(),
-            max_active,
-            planning: Arc::new(Semaphore::new(PLANNED_AT_ONCE)),
-            tasks: TaskTracker::new(),
-            stop: CancellationToken::new(),
-            abort: CancellationToken::new(),
-        });
-        runs.take_over().await?;
-        Ok(runs)
+            creator,
+        }))
+    }
+
+    /// Plans, stores and queues the run that a request's JSON asks for. A repeated key returns the
+    /// first run.
+    pub async fn submit(
+        &self,
+        json: String,
+        idempotency_key: Option<String>,
+        logins: Option<Logins>,
+    ) -> Result<RunId, SubmitError> {
+        if let Some(first) = self.run_with_key(idempotency_key.as_deref()).await? {
+            return Ok(first);
+        }
+        let draft = move |planner: &Planner| {
+            let (mut plan, credentials) = planner.plan(&json)?;
+            let logins = logins.filter(|_| planner.switcloud_is_remote);
+            plan.options.own_credentials |= logins.is_some();
+            Ok(Draft::Planned(
+                plan,
+                RunSecrets {
+                    credentials,
+                    logins,
+                },
+            ))
+        };
+        self.creator.create(idempotency_key, draft).await
+    }
+
+    /// Runs a run's stored tests again. `json` is a [`crate::model::RerunRequest`].
+    pub async fn rerun(
+        &self,
+        old: &Run,
+        json: &str,
+        idempotency_key: Option<String>,
+    ) -> Result<RunId, SubmitError> {
+        let request = rerun::read_request(json)?;
+        let plan = rerun::plan(&self.runner, old, &request).await?;
+        let draft = move |planner: &Planner| {
+            let plan = planner.amend(plan, request)?;
+            Ok(Draft::Planned(plan, RunSecrets::default()))
+        };
+        self.creator.create(idempotency_key, draft).await
+    }
+
+    /// Finishes a run as a new one. `json` is a [`crate::model::RerunRequest`]. Returns when the
+    /// results have been carried over.
+    pub async fn resume(
+        &self,
+        old: Run,
+        json: &str,
+        idempotency_key: Option<String>,
+    ) -> Result<RunId, SubmitError> {
+        if let Some(first) = self.run_with_key(idempotency_key.as_deref()).await? {
+            return Ok(first);
+        }
+        let request = rerun::read_request(json)?;
+        let plan = resume::plan(&self.runner, &old, &request).await?;
+        let draft = move |planner: &Planner| Ok(Draft::Resumed(planner.amend(plan, request)?, old));
+        self.creator.create(idempotency_key, draft).await
+    }
+
+    /// Judges a run's evidence against other tests. `json` is a request for a run, without a POI or
+    /// a pool. Returns when the new run has ended.
+    pub async fn rejudge(&self, old: Run, json: String) -> Result<RunId, SubmitError> {
+        error::must_have_ended(&old)?;
+        let results = self
+            .runner
+            .store
+            .results
+            .summaries(old.id, &[], 0, old.tests as usize)
+            .await?;
+        let draft = move |planner: &Planner| {
+            let rejudging = Rejudging::plan(planner, old, results.items, &json)?;
+            Ok(Draft::Rejudged(rejudging))
+        };
+        self.creator.create(None, draft).await
+    }
+
+    async fn run_with_key(&self, key: Option<&str>) -> Result<Option<RunId>, StoreError> {
+        match key {
+            Some(key) => self.runner.store.runs.with_key(key).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Returns what can be run again of a run that has ended, or `None` if nothing can.
+    pub async fn rerun_choices(&self, run: &Run) -> Result<Option<RerunChoices>, StoreError> {
+        match RerunChoices::read(&self.runner, run).await {
+            Err(error) if error.is_damage() => Ok(None),
+            other => other,
+        }
+    }
+
+    /// Stores a session, passes it to `work`, and ends its run however that goes. If the run ended
+    /// early, this returns the reason.
+    pub async fn host<F: Future<Output = Result<(), Reason>>>(
+        &self,
+        name: &str,
+        work: impl FnOnce(Session) -> F,
+    ) -> Result<Option<Reason>, SubmitError> {
+        let _under_way = self.runner.tasks.token();
+        self.runner.check_capacity()?;
+        let hosting = session::host(&self.runner, &self.planner, name, work);
+        let hosted = self.runner.store.in_epoch(hosting).await;
+        hosted.unwrap_or(Err(SubmitError::GivenUp))
     }
 
     /// Releases the payment of this `payment_held` event, if it is still held.
     pub async fn release_payment(&self, run: RunId, held: u64) -> Result<(), StoreError> {
-        self.store
+        self.runner
+            .store
+            .runs
             .append(run, RunEvent::RunContinued { held })
             .await
     }
 
-    /// Starts no further payment of this run. A payment in flight is finished and judged.
-    /// If the store cannot write, the run is not cancelled.
-    pub async fn cancel(self: &Arc<Self>, run: RunId) -> Result<(), SubmitError> {
-        let runs = self.clone();
+    /// Starts no further payment of this run. A payment in flight is finished and judged. If the
+    /// store cannot write, the run is not cancelled.
+    pub async fn cancel(&self, run: RunId) -> Result<(), SubmitError> {
+        let runner = self.runner.clone();
         // This has a task of its own, so that a client that hangs up cannot leave it half done.
-        let cancel = async move {
-            runs.store
-                .append(
-                    run,
-                    RunEvent::RunStopping {
-                        state: RunState::Cancelled,
-                    },
-                )
-                .await
-                .map(|()| runs.halt(run))
-        };
-        Ok(tokio::spawn(cancel).await??)
+        let cancelling = tokio::spawn(async move {
+            let event = RunEvent::RunStopping {
+                state: RunState::Cancelled,
+            };
+            runner.store.runs.append(run, event).await?;
+            runner.halt(run);
+            Ok(())
+        });
+        cancelling.await?
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.stop.is_cancelled()
+        self.runner.stopping.is_cancelled()
     }
 
     /// Gives payments in flight `timeouts.stop` to end, and interrupts their runs. Queued runs stay
     /// queued.
     pub async fn stop(&self) {
-        self.stop.cancel();
-        self.tasks.close();
-        let limit = self.engine.lab.timeouts.stop.0 + JUDGING_WAIT;
-        if timeout(limit, self.tasks.wait()).await.is_err() {
-            tracing::warn!("no longer waiting for the payments in flight");
-            self.abort.cancel();
-            // If the store cannot write, the next start closes these runs.
-            timeout(closing::LIMIT, self.tasks.wait()).await.ok();
-        }
+        self.runner.stop().await;
     }
 }

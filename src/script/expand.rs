@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::{
-    Parameters, ScopeNames, Script, ScriptCase, ScriptErrors,
-    parameters::VisibleParameters,
+    errors::ScriptErrors,
+    parameters::{Parameters, VisibleParameters},
     reachability,
     size::Templates,
     xml::{Attribute, XmlElement},
@@ -19,6 +19,28 @@ use crate::{
     },
     text::{Unknown, same_name},
 };
+
+pub struct Script {
+    pub name: Option<String>,
+    pub cases: Vec<ScriptCase>,
+    pub warnings: Vec<String>,
+}
+
+pub struct ScriptCase {
+    /// Each `card`, which may be the name of a software card, with its offset in the script.
+    pub card_texts: IndexMap<String, usize>,
+    pub name: String,
+    /// The case, whose configurations have not been looked up yet.
+    pub case: Case,
+    /// The scopes that make up each configuration. Only the first may have none.
+    pub configs: Vec<ScopeNames>,
+}
+
+pub struct ScopeNames {
+    pub names: Vec<String>,
+    /// The offset in the script at which the names were first used.
+    pub at: usize,
+}
 
 pub(super) struct Expander<'a, 't> {
     templates: &'a Templates<'t>,
@@ -64,7 +86,7 @@ pub fn script<'t>(
             // A parameter at the top of the suite is a default, which the run's own value
             // overrides.
             Element::SetParameter if !child.name().is_some_and(|name| given.contains_key(name)) => {
-                _ = expander.set_parameter(child)
+                expander.set_parameter(child);
             }
             _ => {}
         }
@@ -74,19 +96,19 @@ pub fn script<'t>(
             .errors
             .add(suite.at, "the script has no <TestCase>");
     }
-    let unused = templates
-        .iter()
-        .filter(|(name, _)| !expander.used.contains(*name));
-    let warnings = unused.map(|(name, tree)| {
-        format!(
-            "line {}: no case uses the thread `{name}`, so it is neither run nor checked",
-            tree.line
-        )
-    });
+    let mut warnings = Vec::new();
+    for (name, tree) in templates {
+        if !expander.used.contains(name) {
+            warnings.push(format!(
+                "line {}: no case uses the thread `{name}`, so it is neither run nor checked",
+                tree.line
+            ));
+        }
+    }
     Script {
         name: suite.name().map(str::to_owned),
         cases,
-        warnings: warnings.collect(),
+        warnings,
     }
 }
 
@@ -105,31 +127,13 @@ impl<'t> Expander<'_, 't> {
             self.errors
                 .add(tree.at, "this case does nothing, and would pass");
         }
-        // The run's configuration replaces the one at index 0, so the one that names no scopes must
-        // be there.
-        if let Some(bare @ 1..) = configs.get_index_of(&Vec::new()) {
-            configs.swap_indices(0, bare);
-            let steps = nodes.iter_mut().filter_map(|node| {
-                if let NodeAction::Step(step) = &mut node.action {
-                    Some(step)
-                } else {
-                    None
-                }
-            });
-            for item in steps.flat_map(|step| &mut step.items) {
-                if let Item::Pay(pay) = item
-                    && [0, bare].contains(&pay.config)
-                {
-                    pay.config = bare - pay.config;
-                }
-            }
-        }
+        put_bare_config_first(&mut configs, &mut nodes);
         let case = Case {
             nodes,
             more_configs: Vec::new(),
             cards: IndexMap::new(),
         };
-        if self.errors.0.is_empty() {
+        if self.errors.is_empty() {
             for node in reachability::unreachable(&case) {
                 self.errors.add(offsets[node], "this can never be reached");
             }
@@ -171,33 +175,16 @@ impl<'t> Expander<'_, 't> {
     }
 
     fn node(&mut self, tree: &'t XmlElement, depth: u8) -> NodeId {
-        let (id, had_paid) = (
-            self.reserve(tree, tree.element, depth),
-            self.case.may_have_paid,
-        );
+        let id = self.reserve(tree, tree.element, depth);
+        let had_paid = self.case.may_have_paid;
         let action = match tree.element {
-            Element::ThreadRef => match tree
-                .name()
-                .and_then(|name| self.templates.get_key_value(name))
-            {
-                Some((name, template)) => {
-                    self.used.insert(name);
-                    if tree.attribute("asynchronous").is_none() {
-                        self.case.nodes[id].is_asynchronous =
-                            self.flag(template, "asynchronous").unwrap_or(false);
-                    }
-                    self.block(&template.children, depth)
-                }
-                None => NodeAction::Block(Vec::new()),
-            },
+            Element::ThreadRef => self.thread_ref(tree, id, depth),
             Element::TestStep => NodeAction::Step(Box::new(self.step(tree))),
             Element::If => self.branches(tree, depth),
             Element::Pass | Element::Success | Element::Fail | Element::Exception => {
-                NodeAction::End(
-                    tree.attribute("message")
-                        .and_then(|message| self.template(message))
-                        .unwrap_or_default(),
-                )
+                let message = tree.attribute("message");
+                let message = message.and_then(|message| self.template(message));
+                NodeAction::End(message.unwrap_or_default())
             }
             _ => self.block(&tree.children, depth),
         };
@@ -208,25 +195,40 @@ impl<'t> Expander<'_, 't> {
         id
     }
 
+    fn thread_ref(&mut self, tree: &XmlElement, id: NodeId, depth: u8) -> NodeAction {
+        let found = tree
+            .name()
+            .and_then(|name| self.templates.get_key_value(name));
+        let Some((name, template)) = found else {
+            return NodeAction::Block(Vec::new());
+        };
+        self.used.insert(name);
+        if tree.attribute("asynchronous").is_none() {
+            self.case.nodes[id].is_asynchronous =
+                self.flag(template, "asynchronous").unwrap_or(false);
+        }
+        self.block(&template.children, depth)
+    }
+
     fn block(&mut self, children: &'t [XmlElement], depth: u8) -> NodeAction {
-        let (entered, mut ids, mut unjoined) =
-            (self.parameters.enter(), Vec::new(), Unjoined::default());
+        let entered = self.parameters.enter();
+        let mut ids = Vec::new();
+        let mut unjoined = Unjoined::default();
         for child in children {
             match child.element {
-                Element::SetParameter => ids.extend(self.set_parameter(child).map(|keep| {
-                    let id = self.reserve(child, child.element, depth + 1);
-                    self.case.nodes[id].action = NodeAction::Keep(keep);
-                    id
-                })),
+                Element::SetParameter => {
+                    if let Some(keep) = self.set_parameter(child) {
+                        let id = self.reserve(child, child.element, depth + 1);
+                        self.case.nodes[id].action = NodeAction::Keep(keep);
+                        ids.push(id);
+                    }
+                }
                 Element::Join => ids.push(self.join(child, &mut unjoined, depth + 1)),
                 Element::Else => self.errors.add(child.at, "<Else> comes once, and last"),
                 _ => {
                     let id = self.node(child, depth + 1);
                     ids.push(id);
-                    if matches!(
-                        child.element,
-                        Element::TestStep | Element::Thread | Element::ThreadRef
-                    ) {
+                    if is_step_or_thread(child) {
                         unjoined.add(id, &self.case.nodes[id]);
                     }
                 }
@@ -238,42 +240,8 @@ impl<'t> Expander<'_, 't> {
 
     fn join(&mut self, tree: &'t XmlElement, unjoined: &mut Unjoined, depth: u8) -> NodeId {
         let id = self.reserve(tree, Element::Join, depth);
-        let any = tree.attribute("type").is_some_and(|kind| {
-            const KINDS: [&str; 2] = ["andjoin", "orjoin"];
-            if !KINDS.iter().any(|known| same_name(known, &kind.value)) {
-                self.errors
-                    .add(kind.at, Unknown::new("type", &kind.value, KINDS));
-            }
-            same_name("orjoin", &kind.value)
-        });
-        let mut members = Vec::new();
-        match tree.attribute("of") {
-            None => {
-                members = unjoined.take_all();
-                if members.is_empty() {
-                    self.errors.add(
-                        tree.at,
-                        "there is nothing to join: no step or thread comes before this",
-                    );
-                }
-            }
-            Some(of) => {
-                for name in self
-                    .name(of)
-                    .iter()
-                    .flat_map(|names| names.split(','))
-                    .map(str::trim)
-                {
-                    members.extend(
-                        self.errors
-                            .ok_or_add(of.at, unjoined.take(name))
-                            .into_iter()
-                            .flatten(),
-                    );
-                }
-            }
-        }
-        members.sort_unstable();
+        let any = self.is_orjoin(tree);
+        let members = self.join_members(tree, unjoined);
         let (body, otherwise) = split_else(&tree.children);
         let then = self.reserve(tree, Element::Then, depth + 1);
         self.case.nodes[then].action = self.block(body, depth + 1);
@@ -287,28 +255,75 @@ impl<'t> Expander<'_, 't> {
         id
     }
 
+    fn is_orjoin(&mut self, join: &XmlElement) -> bool {
+        const KINDS: [&str; 2] = ["andjoin", "orjoin"];
+        let Some(kind) = join.attribute("type") else {
+            return false;
+        };
+        if !KINDS.iter().any(|known| same_name(known, &kind.value)) {
+            self.errors
+                .add(kind.at, Unknown::new("type", &kind.value, KINDS));
+        }
+        same_name("orjoin", &kind.value)
+    }
+
+    fn join_members(&mut self, join: &XmlElement, unjoined: &mut Unjoined) -> Vec<NodeId> {
+        let mut members = Vec::new();
+        if let Some(of) = join.attribute("of") {
+            let Some(names) = self.name(of) else {
+                return members;
+            };
+            for name in names.split(',') {
+                match unjoined.take(name.trim()) {
+                    Ok(nodes) => members.extend(nodes),
+                    Err(unknown) => self.errors.add(of.at, unknown),
+                }
+            }
+        } else {
+            members = unjoined.take_all();
+            if members.is_empty() {
+                let message = "there is nothing to join: no step or thread comes before this";
+                self.errors.add(join.at, message);
+            }
+        }
+        members.sort_unstable();
+        members
+    }
+
+    /// Expands a condition and its `Then`, and returns their nodes.
+    fn branch(
+        &mut self,
+        at: usize,
+        children: &'t [XmlElement],
+        depth: u8,
+    ) -> Option<(NodeId, NodeId)> {
+        if let [condition, then] = children
+            && is_step_or_thread(condition)
+            && then.element == Element::Then
+        {
+            let condition_id = self.node(condition, depth + 1);
+            let then_id = self.node(then, depth + 1);
+            if self.case.nodes[condition_id].is_asynchronous {
+                self.errors
+                    .add(condition.at, "a condition cannot be asynchronous");
+            }
+            return Some((condition_id, then_id));
+        }
+        let message = "an <If> holds a step or thread as its condition, <Then>, any <ElseIf> with \
+                       the same two, and last any <Else>";
+        self.errors.add(at, message);
+        None
+    }
+
     fn branches(&mut self, tree: &'t XmlElement, depth: u8) -> NodeAction {
         let (body, otherwise) = split_else(&tree.children);
-        let (first, more) = body.split_at(
-            body.iter()
-                .position(|child| child.element == Element::ElseIf)
-                .unwrap_or(body.len()),
-        );
-        let mut branches = Vec::new();
-        for (at, pair) in [(tree.at, first)]
-            .into_iter()
-            .chain(more.iter().map(|more| (more.at, &more.children[..])))
-        {
-            match pair {
-                [condition @ XmlElement { element: Element::TestStep | Element::Thread | Element::ThreadRef, .. }, then @ XmlElement { element: Element::Then, .. }] => {
-                    let branch = (self.node(condition, depth + 1), self.node(then, depth + 1));
-                    if self.case.nodes[branch.0].is_asynchronous {
-                        self.errors.add(condition.at, "a condition cannot be asynchronous");
-                    }
-                    branches.push(branch);
-                }
-                _ => self.errors.add(at, "an <If> holds a step or thread as its condition, <Then>, any <ElseIf> with the same two, and last any <Else>"),
-            }
+        let first_else_if = body
+            .iter()
+            .position(|child| child.element == Element::ElseIf);
+        let (first, more) = body.split_at(first_else_if.unwrap_or(body.len()));
+        let mut branches = Vec::from_iter(self.branch(tree.at, first, depth));
+        for else_if in more {
+            branches.extend(self.branch(else_if.at, &else_if.children, depth));
         }
         NodeAction::If {
             branches,
@@ -319,20 +334,19 @@ impl<'t> Expander<'_, 't> {
     /// Sets a parameter. If its value is a payment's field, returns the action that saves the field
     /// at run time.
     pub fn set_parameter(&mut self, tree: &XmlElement) -> Option<Keep> {
-        let (value, keep) = match (tree.attribute("value"), tree.attribute("field")) {
-            (Some(value), None) => (self.template(value).unwrap_or_default(), None),
+        let mut keep = None;
+        let value = match (tree.attribute("value"), tree.attribute("field")) {
+            (Some(value), None) => self.template(value).unwrap_or_default(),
             (None, Some(field)) => {
                 let slot = self.case.slots;
                 self.case.slots += 1;
-                (
-                    Template(vec![Piece::Kept(slot)]),
-                    self.field(field).map(|field| Keep { slot, field }),
-                )
+                keep = self.field(field).map(|field| Keep { slot, field });
+                Template(vec![Piece::Kept(slot)])
             }
             _ => {
                 self.errors
                     .add(tree.at, "<SetParameter> needs either `value` or `field`");
-                (Template::default(), None)
+                Template::default()
             }
         };
         self.parameters.set(tree.name()?, value);
@@ -347,12 +361,12 @@ impl<'t> Expander<'_, 't> {
     /// Expands an attribute whose value must be known before the case runs.
     pub fn known(&mut self, attribute: &Attribute) -> Option<String> {
         let known = self.template(attribute)?.known();
-        self.errors.ok_or_add(
-            attribute.at,
-            known.ok_or(
-                "this must be known before the run, so it can use neither a kept field nor ${poi}",
-            ),
-        )
+        if known.is_none() {
+            let message =
+                "this must be known before the run, so it can use neither a kept field nor ${poi}";
+            self.errors.add(attribute.at, message);
+        }
+        known
     }
 
     /// Expands a name. Names are shown in results, so card data that comes from a parameter is
@@ -399,14 +413,12 @@ impl Unjoined {
             asynchronous,
             in_sequence,
         } = std::mem::take(self);
-        if asynchronous.is_empty() {
+        let taken = if asynchronous.is_empty() {
             in_sequence
         } else {
             asynchronous
-        }
-        .into_values()
-        .flatten()
-        .collect()
+        };
+        taken.into_values().flatten().collect()
     }
 
     fn take(&mut self, name: &str) -> Result<Vec<NodeId>, Unknown> {
@@ -422,6 +434,34 @@ impl Unjoined {
                 Unknown::new("open sibling", name, open.map(String::as_str))
             })
     }
+}
+
+/// The run's configuration replaces the one at index 0, so the one that names no scopes must be
+/// there.
+fn put_bare_config_first(configs: &mut IndexMap<Vec<String>, usize>, nodes: &mut [Node]) {
+    let Some(bare @ 1..) = configs.get_index_of(&Vec::new()) else {
+        return;
+    };
+    configs.swap_indices(0, bare);
+    for node in nodes {
+        let NodeAction::Step(step) = &mut node.action else {
+            continue;
+        };
+        for item in &mut step.items {
+            match item {
+                Item::Pay(pay) if pay.config == 0 => pay.config = bare,
+                Item::Pay(pay) if pay.config == bare => pay.config = 0,
+                _ => {}
+            }
+        }
+    }
+}
+
+fn is_step_or_thread(tree: &XmlElement) -> bool {
+    matches!(
+        tree.element,
+        Element::TestStep | Element::Thread | Element::ThreadRef
+    )
 }
 
 fn split_else(children: &[XmlElement]) -> (&[XmlElement], Option<&XmlElement>) {

@@ -3,7 +3,8 @@
 
 use std::collections::HashMap;
 
-use super::Parameters;
+use indexmap::IndexMap;
+
 use crate::{
     model::{MAX_CARD_BYTES, Piece, Template},
     text::Unknown,
@@ -13,6 +14,9 @@ use crate::{
 const MAX_EXPANDED: usize = 64 << 20;
 /// The size that is counted for a placeholder, whose value is known only at run time.
 const PLACEHOLDER_BYTES: usize = 32;
+
+/// The parameter values that are submitted with a run.
+pub type Parameters = IndexMap<String, String>;
 
 pub struct VisibleParameters {
     /// The values of each name, with the innermost last.
@@ -30,9 +34,9 @@ impl VisibleParameters {
             expanded: 0,
         };
         this.set("poi", Template(vec![Piece::Poi]));
-        given
-            .iter()
-            .for_each(|(name, value)| this.set(name, Template(vec![Piece::Text(value.clone())])));
+        for (name, value) in given {
+            this.set(name, Template(vec![Piece::Text(value.clone())]));
+        }
         this
     }
 
@@ -54,13 +58,11 @@ impl VisibleParameters {
 
     /// Replaces each `${name}`.
     pub fn expand(&mut self, text: &str) -> Result<Template, String> {
-        let (mut parts, before) = (text.split("${"), self.expanded);
+        let before = self.expanded;
+        let mut parts = text.split("${");
         let mut pieces = Vec::new();
-        self.append(
-            &mut pieces,
-            Piece::Text(parts.next().unwrap_or_default().to_owned()),
-            before,
-        )?;
+        let head = parts.next().unwrap_or_default();
+        self.append(&mut pieces, Piece::Text(head.to_owned()), before)?;
         for part in parts {
             let (name, rest) = part.split_once('}').ok_or("a `${` has no `}`")?;
             let value = self
@@ -69,9 +71,10 @@ impl VisibleParameters {
                 .and_then(|values| values.last())
                 .cloned()
                 .ok_or_else(|| self.unknown(name))?;
-            for piece in value.0.into_iter().chain([Piece::Text(rest.to_owned())]) {
+            for piece in value.0 {
                 self.append(&mut pieces, piece, before)?;
             }
+            self.append(&mut pieces, Piece::Text(rest.to_owned()), before)?;
         }
         Ok(Template(pieces))
     }

@@ -7,7 +7,8 @@ use crate::{
 };
 
 const PREAMBLE: &str = "\
-/* spin -DCASE=n checks one case, and -DNEVER=PASS (or FAIL, NON_CONCLUSIVE) that it cannot end so. */
+/* spin -DCASE=n checks one case, and -DNEVER=PASS (or FAIL, NON_CONCLUSIVE) that it cannot end \
+so. */
 #ifndef CASE
 #define CASE -1
 #endif
@@ -19,7 +20,8 @@ mtype verdict = NONE;
 ";
 
 pub fn model<'c>(cases: impl IntoIterator<Item = (&'c str, &'c Case)>) -> String {
-    let (mut model, mut choices) = (PREAMBLE.to_owned(), String::new());
+    let mut model = PREAMBLE.to_owned();
+    let mut choices = String::new();
     for (number, (name, case)) in cases.into_iter().enumerate() {
         let mut writer = PromelaWriter {
             case,
@@ -36,14 +38,16 @@ pub fn model<'c>(cases: impl IntoIterator<Item = (&'c str, &'c Case)>) -> String
         );
         model += &format!(
             "proctype case{number}() {{\nmtype r;\n{body}\
-             atomic {{ if :: verdict == NONE -> verdict = (r == TRUE -> PASS : FAIL) :: else fi }}\n}}\n"
+             atomic {{ if :: verdict == NONE -> verdict = (r == TRUE -> PASS : FAIL) \
+             :: else fi }}\n}}\n"
         );
         choices += &format!("  :: CASE == -1 || CASE == {number} -> run case{number}()\n");
     }
+    model += &format!(
+        "\ninit {{\n  if\n{choices}  fi;\n  _nr_pr == 1;\n  \
+         assert(verdict != NONE && verdict != NEVER)\n}}\n"
+    );
     model
-        + &format!(
-            "\ninit {{\n  if\n{choices}  fi;\n  _nr_pr == 1;\n  assert(verdict != NONE && verdict != NEVER)\n}}\n"
-        )
 }
 
 struct PromelaWriter<'c> {
@@ -65,7 +69,8 @@ impl PromelaWriter<'_> {
         let end = |when: &str, verdict: Verdict| {
             let verdict = verdict.name().replace(' ', "_");
             format!(
-                "atomic {{ if :: !({lost}) && ({when}) -> verdict = {verdict} :: else fi }}; r = STOPPED"
+                "atomic {{ if :: !({lost}) && ({when}) -> verdict = {verdict} :: else fi }}; \
+                 r = STOPPED"
             )
         };
         let body = match &node.action {
@@ -80,11 +85,16 @@ impl PromelaWriter<'_> {
                 branches,
                 otherwise,
             } => {
-                let last = otherwise
-                    .map_or_else(|| "r = TRUE;\n".to_owned(), |last| self.node(last, lost));
-                branches.iter().rfold(last, |rest, (condition, then)| {
-                    self.node(*condition, lost) + &choose(&self.node(*then, lost), &rest)
-                })
+                let mut rest = match otherwise {
+                    Some(last) => self.node(*last, lost),
+                    None => "r = TRUE;\n".to_owned(),
+                };
+                for (condition, then) in branches.iter().rev() {
+                    let condition = self.node(*condition, lost);
+                    let then = self.node(*then, lost);
+                    rest = condition + &choose(&then, &rest);
+                }
+                rest
             }
             NodeAction::Join {
                 any,
@@ -92,54 +102,59 @@ impl PromelaWriter<'_> {
                 then,
                 otherwise,
             } => {
-                let each = |state: &str, joint| {
-                    join(
-                        members
-                            .iter()
-                            .map(|member| format!("{} {state}", self.name("result", *member))),
-                        joint,
-                    )
+                let then = self.node(*then, lost);
+                let otherwise = match otherwise {
+                    Some(last) => self.node(*last, lost),
+                    None => "skip;\n".to_owned(),
                 };
-                let (all_done, some_stopped) =
-                    (each("!= RUNNING", " && "), each("== STOPPED", " || "));
-                let is_true = each("== TRUE", if *any { " || " } else { " && " });
-                let flags = |what, value| {
-                    members
-                        .iter()
-                        .map(|member| format!("{} = {value}; ", self.name(what, *member)))
-                        .collect::<String>()
-                };
-                let decided = format!(
-                    "atomic {{ ({is_true}) || ({all_done}); {}\nif :: {is_true} -> r = TRUE; {}:: else -> r = ({some_stopped} -> STOPPED : FALSE) fi }};\n",
-                    flags("open", false),
-                    flags("lost", true)
-                );
-                decided
-                    + &choose(
-                        &self.node(*then, lost),
-                        &otherwise
-                            .map_or_else(|| "skip;\n".to_owned(), |last| self.node(last, lost)),
-                    )
+                self.wait_for(members, *any) + &choose(&then, &otherwise)
             }
         };
         format!(
-            "/* line {}, {} */\nif :: verdict != NONE || {lost} -> r = STOPPED :: else ->\n{body}fi;\n",
+            "/* line {}, {} */\n\
+             if :: verdict != NONE || {lost} -> r = STOPPED :: else ->\n{body}fi;\n",
             node.origin.line, node.origin.element
         )
     }
 
+    /// Returns the statement that waits until a join is decided, and leaves its result in `r`.
+    fn wait_for(&self, members: &[NodeId], any: bool) -> String {
+        let each = |state: &str, joint| {
+            let test = |member: &NodeId| format!("{} {state}", self.name("result", *member));
+            join(members.iter().map(test), joint)
+        };
+        let all_done = each("!= RUNNING", " && ");
+        let some_stopped = each("== STOPPED", " || ");
+        let is_true = each("== TRUE", if any { " || " } else { " && " });
+        let mut close_all = String::new();
+        let mut all_lose = String::new();
+        for &member in members {
+            close_all += &format!("{} = false; ", self.name("open", member));
+            all_lose += &format!("{} = true; ", self.name("lost", member));
+        }
+        format!(
+            "atomic {{ ({is_true}) || ({all_done}); {close_all}\n\
+             if :: {is_true} -> r = TRUE; {all_lose}\
+             :: else -> r = ({some_stopped} -> STOPPED : FALSE) fi }};\n"
+        )
+    }
+
     fn block(&mut self, children: &[NodeId], lost: &str) -> String {
-        let (mut statements, mut waits) = ("r = TRUE;\n".to_owned(), String::new());
+        let mut statements = "r = TRUE;\n".to_owned();
+        let mut waits = String::new();
         let joined = self.case.joined_among(children);
         for &child in children {
             let is_asynchronous = self.case.nodes[child].is_asynchronous;
             let start = if is_asynchronous || joined.contains(&child) {
-                let [thread, result, open, own_loss] =
-                    ["thread", "result", "open", "lost"].map(|what| self.name(what, child));
+                let thread = self.name("thread", child);
+                let result = self.name("result", child);
+                let open = self.name("open", child);
+                let own_loss = self.name("lost", child);
                 let body = self.node(child, &format!("{lost} || {own_loss}"));
                 self.variables += &format!("mtype {result} = RUNNING; bool {open}, {own_loss};\n");
                 waits += &format!(
-                    "if :: {open} -> {result} != RUNNING; r = ({result} == STOPPED || r == TRUE -> {result} : r) :: else fi;\n"
+                    "if :: {open} -> {result} != RUNNING; \
+                     r = ({result} == STOPPED || r == TRUE -> {result} : r) :: else fi;\n"
                 );
                 if is_asynchronous {
                     self.processes +=

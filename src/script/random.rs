@@ -19,7 +19,8 @@ pub fn script(random: &mut Rng, step: fn(&mut Rng, &str) -> String) -> (String, 
 }
 
 fn block(random: &mut Rng, depth: u32, step: fn(&mut Rng, &str) -> String) -> String {
-    let (mut text, mut open) = (String::new(), false);
+    let mut text = String::new();
+    let mut open = false;
     for _ in 0..random.u32(1..4) {
         let inner = |random: &mut Rng| {
             if depth == 0 {

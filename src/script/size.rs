@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::{
-    ScriptErrors,
+    errors::ScriptErrors,
     xml::{MAX_LEVELS, XmlElement},
 };
 use crate::{
@@ -105,9 +105,10 @@ impl<'t> SizeMeter<'_, 't> {
                     elements: 1,
                     levels: 0,
                 };
-                let inner = tree.children.iter().try_fold(own, |sum, child| {
-                    Some(sum.plus(self.measure(child, level + 1)?))
-                })?;
+                let mut inner = own;
+                for child in &tree.children {
+                    inner = inner.plus(self.measure(child, level + 1)?);
+                }
                 Size {
                     levels: inner.levels + 1,
                     ..inner
@@ -136,13 +137,9 @@ impl<'t> SizeMeter<'_, 't> {
             return Some(Size::default());
         };
         if let Some(start) = self.stack.iter().position(|outer| *outer == name) {
-            self.errors.add(
-                at,
-                format!(
-                    "these threads refer to each other in a cycle: {} > {name}",
-                    join(&self.stack[start..], " > ")
-                ),
-            );
+            let cycle = join(&self.stack[start..], " > ");
+            let message = format!("these threads refer to each other in a cycle: {cycle} > {name}");
+            self.errors.add(at, message);
             return None;
         }
         self.stack.push(name);

@@ -1,7 +1,7 @@
 //! Expands a `TestStep`. Every value that is known before the run is validated here.
 
 use super::{
-    assertion,
+    assertion::assertion,
     expand::Expander,
     xml::{Attribute, XmlElement},
 };
@@ -48,12 +48,9 @@ impl Expander<'_, '_> {
             }
         }
         self.parameters.leave(entered);
-        if step.is_inverted
-            && !tree
-                .children
-                .iter()
-                .any(|child| child.element == Element::TestAssertion)
-        {
+        let mut children = tree.children.iter();
+        let has_assertion = children.any(|child| child.element == Element::TestAssertion);
+        if step.is_inverted && !has_assertion {
             self.errors.add(
                 tree.at,
                 "matchResult=\"false\" inverts the step's assertions, and it has none",
@@ -76,34 +73,58 @@ impl Expander<'_, '_> {
     }
 
     fn payment(&mut self, tree: &XmlElement) -> Pay {
+        let inputs = self.inputs(tree);
+        let config = self.config(tree);
+        self.case.may_have_paid = true;
+        Pay {
+            bench: self.bench(tree).unwrap_or_default(),
+            config,
+            inputs,
+        }
+    }
+
+    /// Returns the attributes and `Data` children of a `StartPayment` that give an input.
+    fn written_inputs<'t>(&mut self, tree: &'t XmlElement) -> Vec<(Input, &'t Attribute)> {
         let mut given: Vec<_> = INPUTS
             .iter()
             .filter_map(|(name, input)| Some((*input, tree.attribute(name)?)))
             .collect();
-        for (tag, value) in tree
-            .children
-            .iter()
-            .filter_map(|data| data.attribute("tag").zip(data.attribute("value")))
-        {
-            match self.known(tag).and_then(|written| {
-                self.errors
-                    .ok_or_add(tag.at, written.parse().map(Input::Tag))
-            }) {
-                Some(input) if given.iter().any(|(other, _)| *other == input) => self
-                    .errors
-                    .add(tag.at, format!("tag {input} is given twice")),
-                input => given.extend(input.map(|input| (input, value))),
+        for data in &tree.children {
+            let Some((tag, value)) = data.attribute("tag").zip(data.attribute("value")) else {
+                continue;
+            };
+            let Some(written) = self.known(tag) else {
+                continue;
+            };
+            match written.parse().map(Input::Tag) {
+                Ok(input) if given.iter().any(|(other, _)| *other == input) => {
+                    self.errors
+                        .add(tag.at, format!("tag {input} is given twice"));
+                }
+                Ok(input) => given.push((input, value)),
+                Err(error) => self.errors.add(tag.at, error),
             }
         }
-        let (mut row, mut inputs, mut is_known) = (Row::default(), Vec::new(), true);
-        for (input, attribute) in given {
-            let value = self.template(attribute);
-            let set = value.as_ref().and_then(Template::known).and_then(|value| {
-                self.errors
-                    .ok_or_add(attribute.at, input.fill(&mut row, &value))
-            });
-            is_known &= set.is_some();
-            inputs.extend(value.map(|value| (input, value)));
+        given
+    }
+
+    /// Expands a payment's inputs, and tries those that are known by filling a row with them.
+    fn inputs(&mut self, tree: &XmlElement) -> Vec<(Input, Template)> {
+        let mut row = Row::default();
+        let mut inputs = Vec::new();
+        let mut is_known = true;
+        for (input, attribute) in self.written_inputs(tree) {
+            let Some(value) = self.template(attribute) else {
+                is_known = false;
+                continue;
+            };
+            if let Some(known) = value.known() {
+                let filled = input.fill(&mut row, &known);
+                is_known &= self.errors.ok_or_add(attribute.at, filled).is_some();
+            } else {
+                is_known = false;
+            }
+            inputs.push((input, value));
         }
         if let Some((text, attribute)) = row.card.clone().zip(tree.attribute("card")) {
             self.case.card_texts.entry(text).or_insert(attribute.at);
@@ -111,7 +132,11 @@ impl Expander<'_, '_> {
         if is_known {
             self.errors.ok_or_add(tree.at, row.check());
         }
+        inputs
+    }
 
+    /// Returns the index of a payment's configuration among those of the case.
+    fn config(&mut self, tree: &XmlElement) -> usize {
         let scopes = tree.attribute("config");
         let names = scopes
             .and_then(|scopes| self.known(scopes))
@@ -125,12 +150,7 @@ impl Expander<'_, '_> {
         let config = self.case.configs.entry(names);
         let index = config.index();
         config.or_insert(scopes.map_or(tree.at, |scopes| scopes.at));
-        self.case.may_have_paid = true;
-        Pay {
-            bench: self.bench(tree).unwrap_or_default(),
-            config: index,
-            inputs,
-        }
+        index
     }
 
     fn bench(&mut self, tree: &XmlElement) -> Option<Template> {
@@ -161,41 +181,55 @@ impl Expander<'_, '_> {
                 self.template(value).map(Subject::Value)
             }
             _ => {
-                let needs = "either `field` or `value`, and one of `equals`, `oneOf`, `present`, `atLeast` and `atMost`";
+                let needs = "either `field` or `value`, and one of `equals`, `oneOf`, `present`, \
+                             `atLeast` and `atMost`";
                 self.errors
                     .add(tree.at, format!("<{}> needs {needs}", tree.element));
                 None
             }
         };
-        let check = |(comparison, attribute): (Comparison, &Attribute)| {
-            let (subject, operand) = (subject.clone()?, self.template(attribute)?);
-            let tried = operand.known().map(|operand| match &subject {
-                Subject::Field(field) => assertion(*field, comparison, &operand).map(drop),
-                Subject::Value(value) => judge::compare_text(
-                    value.known().as_deref().or(Some("0")),
-                    comparison,
-                    Some(&operand),
-                )
-                .map(drop),
-            });
-            self.errors.ok_or_add(attribute.at, tried.transpose());
-            Some(ScriptCheck {
-                subject,
+        let Some(subject) = subject else {
+            return Vec::new();
+        };
+        let mut checks = Vec::new();
+        for (comparison, attribute) in comparisons {
+            let Some(operand) = self.template(attribute) else {
+                continue;
+            };
+            if let Some(known) = operand.known()
+                && let Some(why) = why_invalid(&subject, comparison, &known)
+            {
+                self.errors.add(attribute.at, why);
+            }
+            checks.push(ScriptCheck {
+                subject: subject.clone(),
                 comparison,
                 operand,
-            })
-        };
-        comparisons.into_iter().filter_map(check).collect()
+            });
+        }
+        checks
     }
 
     pub fn field(&mut self, attribute: &Attribute) -> Option<FieldPath> {
         if !self.case.may_have_paid {
             self.errors.add(
                 attribute.at,
-                "this thread has made no payment to take a field from; an asynchronous child's is its own",
+                "this thread has made no payment to take a field from; an asynchronous child's is \
+                 its own",
             );
         }
         let field = self.known(attribute)?.parse::<FieldPath>();
         self.errors.ok_or_add(attribute.at, field)
+    }
+}
+
+/// Tries a comparison before the run. A value that is not known yet is taken to be 0.
+fn why_invalid(subject: &Subject, comparison: Comparison, operand: &str) -> Option<String> {
+    match subject {
+        Subject::Field(field) => assertion(*field, comparison, operand).err(),
+        Subject::Value(value) => {
+            let value = value.known().unwrap_or_else(|| "0".to_owned());
+            judge::compare_text(Some(&value), comparison, Some(operand)).err()
+        }
     }
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 
 use super::*;
-use crate::text::join;
+use crate::{document::Diagnostics, text::join};
 
 const PAY: &str = "<StartPayment amount='1'/>";
 
@@ -54,7 +54,8 @@ fn each_fault_in_a_case_is_named() {
             "either an amount or tags",
         ),
         (
-            "<TestStep><StartPayment amount='1'><Data tag='9C' value='00'/><Data tag='9c' value='20'/></StartPayment></TestStep>",
+            "<TestStep><StartPayment amount='1'>\
+             <Data tag='9C' value='00'/><Data tag='9c' value='20'/></StartPayment></TestStep>",
             "given twice",
         ),
         (
@@ -70,7 +71,8 @@ fn each_fault_in_a_case_is_named() {
             "has made no payment",
         ),
         (
-            "STEP<SetParameter name='b' field='9F02'/><TestStep><StartPayment amount='1' bench='${b}'/></TestStep>",
+            "STEP<SetParameter name='b' field='9F02'/>\
+             <TestStep><StartPayment amount='1' bench='${b}'/></TestStep>",
             "cannot depend on a payment",
         ),
         (
@@ -106,23 +108,33 @@ fn each_fault_in_a_case_is_named() {
     }
 }
 
-#[test]
-fn cycles_entities_and_what_expands_past_a_limit_are_refused() {
-    let chain = |count: usize, copies: usize, last: &str| {
-        let link = |index| {
-            format!(
-                "<Thread name='t{index}'>{}</Thread>",
-                format!("<ThreadRef name='t{}'/>", index + 1).repeat(copies)
-            )
-        };
+/// Writes `count` threads, each of which refers to the next `copies` times.
+fn chain(count: usize, copies: usize, last: &str) -> String {
+    let link = |index| {
         format!(
-            "{}<Thread name='t{count}'>{last}</Thread><TestCase><ThreadRef name='t0'/></TestCase>",
-            (0..count).map(link).collect::<String>()
+            "<Thread name='t{index}'>{}</Thread>",
+            format!("<ThreadRef name='t{}'/>", index + 1).repeat(copies)
         )
     };
+    format!(
+        "{}<Thread name='t{count}'>{last}</Thread><TestCase><ThreadRef name='t0'/></TestCase>",
+        (0..count).map(link).collect::<String>()
+    )
+}
+
+#[test]
+fn a_cycle_of_threads_is_refused() {
     assert!(diagnostics(&chain(2, 1, "<ThreadRef name='t1'/>")).contains("cycle: t1 > t2 > t1"));
+}
+
+#[test]
+fn threads_that_expand_past_a_limit_are_refused() {
     assert!(diagnostics(&chain(50, 10, "STEP")).contains("more than 100000 steps"));
     assert!(diagnostics(&chain(50, 10, "")).contains("more than 1000000 elements"));
+}
+
+#[test]
+fn nesting_past_the_limit_is_refused() {
     assert!(diagnostics(&chain(10_000, 1, "STEP")).contains("more than 64 levels"));
     assert_eq!(diagnostics(&chain(60, 1, "STEP")), "");
     assert!(diagnostics(&chain(61, 1, "STEP")).contains("more than 64 levels"));
@@ -130,6 +142,10 @@ fn cycles_entities_and_what_expands_past_a_limit_are_refused() {
         diagnostics(&format!("<TestCase>{}", "<Thread>".repeat(100_000)))
             .contains("more than 64 levels")
     );
+}
+
+#[test]
+fn a_parameter_that_expands_past_the_limit_is_refused() {
     let doubling = "<SetParameter name='a' value='${a}${a}'/>".repeat(60);
     assert!(
         diagnostics(&format!(
@@ -137,6 +153,10 @@ fn cycles_entities_and_what_expands_past_a_limit_are_refused() {
         ))
         .contains("at most 256 KiB")
     );
+}
+
+#[test]
+fn a_dtd_is_refused() {
     assert!(
         read("<!DOCTYPE a [<!ENTITY b 'c'>]><TestSuite/>")
             .is_err_and(|diagnostics| diagnostics.to_string().contains("no DTD"))
@@ -155,7 +175,8 @@ fn the_possible_verdicts_follow_the_control_flow() {
             "NON CONCLUSIVE",
         ),
         (
-            "<Thread asynchronous='true'><Exception/></Thread><Thread asynchronous='true'/><Join type='orjoin'/>",
+            "<Thread asynchronous='true'><Exception/></Thread><Thread asynchronous='true'/>\
+             <Join type='orjoin'/>",
             "PASS, NON CONCLUSIVE",
         ),
     ] {
@@ -167,7 +188,8 @@ fn the_possible_verdicts_follow_the_control_flow() {
 fn the_longest_duration_overlaps_only_threads_on_different_benches() {
     let step = |bench: &str| {
         format!(
-            "<TestStep asynchronous='true' stepDelay='1' stepDuration='PT10S'><StartPayment amount='1' bench='{bench}'/></TestStep>"
+            "<TestStep asynchronous='true' stepDelay='1' stepDuration='PT10S'>\
+             <StartPayment amount='1' bench='{bench}'/></TestStep>"
         )
     };
     let apart = reachability(&format!(
@@ -186,11 +208,19 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn a_damaged_script_is_read_or_refused_with_a_place(seed: u64, cut: prop::sample::Index, junk in "[<>/'=&${}æ\r a]{0,3}") {
-        let (text, _) = random::script(&mut fastrand::Rng::with_seed(seed), |_, more| format!("<TestStep {more}>{PAY}</TestStep>"));
+    fn a_damaged_script_is_read_or_refused_with_a_place(
+        seed: u64,
+        cut: prop::sample::Index,
+        junk in "[<>/'=&${}æ\r a]{0,3}",
+    ) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (text, _) = random::script(&mut random, |_, more| {
+            format!("<TestStep {more}>{PAY}</TestStep>")
+        });
         let (head, tail) = text.split_at(cut.index(text.len()));
         if let Err(diagnostics) = read(&format!("{head}{junk}{}", &tail[1..])) {
-            prop_assert!(!diagnostics.0.is_empty() && diagnostics.0.iter().all(|diagnostic| diagnostic.place.is_some()));
+            prop_assert!(!diagnostics.0.is_empty());
+            prop_assert!(diagnostics.0.iter().all(|diagnostic| diagnostic.place.is_some()));
         }
     }
 }
@@ -208,7 +238,8 @@ fn a_pass_that_no_join_comes_before_is_warned_of() {
     assert_eq!(
         warnings("STEP<Thread><Pass/></Thread>"),
         [
-            "line 1, Thread `t`: no join waits for it before line 1, Pass, so its failure would not count"
+            "line 1, Thread `t`: no join waits for it before line 1, Pass, so its failure would \
+             not count"
         ]
     );
     assert!(

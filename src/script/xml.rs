@@ -5,7 +5,7 @@ use quick_xml::{
     events::{BytesStart, Event},
 };
 
-use super::ScriptErrors;
+use super::errors::ScriptErrors;
 use crate::{
     model::Element,
     text::{Unknown, join, root_cause, same_name},
@@ -44,82 +44,124 @@ impl XmlElement {
 /// Returns `None` if any element had to be left out, since checking the rest would report
 /// misleading errors.
 pub fn read(text: &str, errors: &mut ScriptErrors) -> Option<XmlElement> {
-    let (mut reader, mut open, mut root) = (
-        Reader::from_str(text),
-        Vec::<Option<XmlElement>>::new(),
-        None,
-    );
-    let (mut line, mut counted, mut is_complete) = (1, 0, true);
+    let mut reader = Reader::from_str(text);
+    let mut tree = XmlTreeBuilder {
+        text,
+        errors,
+        open: Vec::new(),
+        root: None,
+        line: 1,
+        counted: 0,
+        is_complete: true,
+    };
     loop {
         let at = reader.buffer_position() as usize;
         let event = reader
             .read_event()
             .map_err(|error| format!("not valid XML: {}", root_cause(&error)));
-        let event = errors.ok_or_add(reader.error_position() as usize, event)?;
-        if let Event::Start(tag) | Event::Empty(tag) = &event {
-            let passed = &text[std::mem::replace(&mut counted, at)..at];
-            line += (passed.matches(['\n', '\r']).count() - passed.matches("\r\n").count()) as u32;
-            if open.len() > MAX_LEVELS {
-                errors.add(at, format!("nested more than {MAX_LEVELS} levels deep"));
-                return None;
-            }
-            let allowed = match open.last() {
-                None if root.is_some() => Some((None, Vec::new())),
-                None => Some((None, vec![Element::TestSuite])),
-                Some(parent) => parent
-                    .as_ref()
-                    .map(|parent| (Some(parent.element), parent.element.children())),
-            };
-            let element = allowed
-                .and_then(|(parent, allowed)| errors.ok_or_add(at, element(tag, parent, &allowed)));
-            is_complete &= element.is_some();
-            open.push(element.map(|element| XmlElement {
-                element,
-                at,
-                line,
-                attributes: attributes(text, tag, element, at, errors),
-                children: Vec::new(),
-            }));
-        }
+        let event = tree
+            .errors
+            .ok_or_add(reader.error_position() as usize, event)?;
+        let end = reader.buffer_position() as usize;
         match event {
-            Event::End(_) | Event::Empty(_) => match (open.pop().flatten(), open.last_mut()) {
-                (Some(done), Some(Some(parent))) => parent.children.push(done),
-                (done, None) => root = root.or(done),
-                _ => {}
-            },
-            Event::DocType(_) => {
-                errors.add(
-                    at,
-                    "a script may have no DTD, and so no entities of its own",
-                );
+            Event::Start(_) | Event::Empty(_) if tree.open.len() > MAX_LEVELS => {
+                tree.errors
+                    .add(at, format!("nested more than {MAX_LEVELS} levels deep"));
                 return None;
             }
-            Event::Text(_)
-                if text[at..reader.buffer_position() as usize]
-                    .trim()
-                    .is_empty() => {}
+            Event::Start(tag) => tree.start(&tag, at),
+            Event::Empty(tag) => {
+                tree.start(&tag, at);
+                tree.end();
+            }
+            Event::End(_) => tree.end(),
+            Event::DocType(_) => {
+                let message = "a script may have no DTD, and so no entities of its own";
+                tree.errors.add(at, message);
+                return None;
+            }
+            Event::Text(_) if text[at..end].trim().is_empty() => {}
             Event::Text(_) | Event::CData(_) | Event::GeneralRef(_) => {
                 let spaces = text[at..].len() - text[at..].trim_start().len();
-                errors.add(
+                tree.errors.add(
                     at + spaces,
                     "text means nothing here; values go in attributes, and remarks in <!-- -->",
                 );
             }
-            Event::Eof => {
-                match open.iter().flatten().last() {
-                    Some(unclosed) => errors.add(
-                        unclosed.at,
-                        format!("<{}> is never closed", unclosed.element),
-                    ),
-                    None if root.is_none() && is_complete => {
-                        errors.add(at, "expected <TestSuite>, found nothing")
-                    }
-                    None => {}
-                }
-                return root.filter(|_| is_complete);
-            }
+            Event::Eof => return tree.finish(at),
             _ => {}
         }
+    }
+}
+
+struct XmlTreeBuilder<'a> {
+    text: &'a str,
+    errors: &'a mut ScriptErrors,
+    /// The elements that have started but not ended. `None` stands for one that is left out.
+    open: Vec<Option<XmlElement>>,
+    root: Option<XmlElement>,
+    /// The line at the offset `counted`.
+    line: u32,
+    counted: usize,
+    is_complete: bool,
+}
+
+impl XmlTreeBuilder<'_> {
+    fn start(&mut self, tag: &BytesStart<'_>, at: usize) {
+        let line = self.line_at(at);
+        let Some(element) = self.allowed_element(tag, at) else {
+            self.is_complete = false;
+            self.open.push(None);
+            return;
+        };
+        let attributes = attributes(self.text, tag, element, at, self.errors);
+        self.open.push(Some(XmlElement {
+            element,
+            at,
+            line,
+            attributes,
+            children: Vec::new(),
+        }));
+    }
+
+    fn line_at(&mut self, at: usize) -> u32 {
+        let passed = &self.text[self.counted..at];
+        let breaks = passed.matches(['\n', '\r']).count() - passed.matches("\r\n").count();
+        self.line += breaks as u32;
+        self.counted = at;
+        self.line
+    }
+
+    /// Nothing inside an element that is left out is checked.
+    fn allowed_element(&mut self, tag: &BytesStart<'_>, at: usize) -> Option<Element> {
+        let element = match self.open.last() {
+            None if self.root.is_some() => element(tag, None, &[]),
+            None => element(tag, None, &[Element::TestSuite]),
+            Some(Some(parent)) => element(tag, Some(parent.element), &parent.element.children()),
+            Some(None) => return None,
+        };
+        self.errors.ok_or_add(at, element)
+    }
+
+    fn end(&mut self) {
+        let Some(done) = self.open.pop().flatten() else {
+            return;
+        };
+        match self.open.last_mut() {
+            Some(Some(parent)) => parent.children.push(done),
+            Some(None) => {}
+            None => self.root = Some(done),
+        }
+    }
+
+    fn finish(self, at: usize) -> Option<XmlElement> {
+        if let Some(unclosed) = self.open.iter().flatten().last() {
+            let message = format!("<{}> is never closed", unclosed.element);
+            self.errors.add(unclosed.at, message);
+        } else if self.root.is_none() && self.is_complete {
+            self.errors.add(at, "expected <TestSuite>, found nothing");
+        }
+        self.root.filter(|_| self.is_complete)
     }
 }
 
@@ -151,32 +193,27 @@ fn attributes(
     start: usize,
     errors: &mut ScriptErrors,
 ) -> Vec<Attribute> {
-    let (known, mut attributes, mut is_complete) =
-        (element.attributes(), Vec::<Attribute>::new(), true);
+    let known = element.attributes();
+    let mut attributes = Vec::<Attribute>::new();
+    let mut is_complete = true;
     for attribute in tag.attributes().with_checks(false) {
         let attribute = attribute
             .map_err(|error| format!("not valid XML: {error}; an attribute is name=\"value\""));
         let Some(attribute) = errors.ok_or_add(start, attribute) else {
             return attributes;
         };
-        let (written, at) = (
-            attribute.key.0,
-            attribute.key.0.as_ptr().addr() - text.as_ptr().addr(),
-        );
+        let written = attribute.key.0;
+        let at = written.as_ptr().addr() - text.as_ptr().addr();
         if written.starts_with("xmlns") || written.starts_with("xsi:") {
             continue;
         }
         let name = known.iter().copied().find(|name| same_name(name, written));
-        let name = errors.ok_or_add(
-            at,
-            name.ok_or_else(|| Unknown::new("attribute", written, known.iter().copied())),
-        );
-        let value = errors.ok_or_add(
-            at,
-            attribute
-                .normalized_value(XmlVersion::Implicit1_0)
-                .map_err(|error| format!("not valid XML: {}", root_cause(&error))),
-        );
+        let name = name.ok_or_else(|| Unknown::new("attribute", written, known.iter().copied()));
+        let name = errors.ok_or_add(at, name);
+        let value = attribute
+            .normalized_value(XmlVersion::Implicit1_0)
+            .map_err(|error| format!("not valid XML: {}", root_cause(&error)));
+        let value = errors.ok_or_add(at, value);
         match name.zip(value) {
             Some((name, _)) if attributes.iter().any(|other| other.name == name) => {
                 errors.add(at, format!("`{name}` is given twice"))

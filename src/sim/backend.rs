@@ -12,7 +12,7 @@ use serde_with::skip_serializing_none;
 use tokio_rustls::rustls::ClientConfig;
 use uuid::Uuid;
 
-use super::{kernel::Application, report::Report};
+use super::{kernel::ConfiguredApplication, report::Report};
 use crate::{
     device::{FORMAT_ERROR, RUNTIME_ERROR, error},
     emv::Hex,
@@ -36,14 +36,14 @@ pub struct Backend {
     credentials: Credentials,
     token: SecretString,
     /// The configuration that was fetched last.
-    config: Option<(Uuid, Arc<[Application]>)>,
+    config: Option<(Uuid, Arc<[ConfiguredApplication]>)>,
 }
 
 pub struct FetchedPayment {
     id: Uuid,
     log_id: Uuid,
     pub trd: Hex,
-    pub applications: Arc<[Application]>,
+    pub applications: Arc<[ConfiguredApplication]>,
 }
 
 impl Backend {
@@ -71,13 +71,8 @@ impl Backend {
         let id: Uuid =
             id.0.parse()
                 .map_err(|_| error(FORMAT_ERROR, "the payment_id is not a UUID"))?;
-        let fetched = self
-            .call(
-                Method::GET,
-                &format!("/api/payment/payments/{id}"),
-                |request| request,
-            )
-            .await;
+        let path = format!("/api/payment/payments/{id}");
+        let fetched = self.call(Method::GET, &path, |request| request).await;
         let PaymentFields {
             poi_config_id,
             log_data_set_id,
@@ -94,7 +89,7 @@ impl Backend {
         })
     }
 
-    async fn applications(&mut self, id: Uuid) -> reqwest::Result<Arc<[Application]>> {
+    async fn applications(&mut self, id: Uuid) -> reqwest::Result<Arc<[ConfiguredApplication]>> {
         #[derive(Deserialize)]
         struct PoiConfigReply {
             emv_config: Option<EmvConfigReply>,
@@ -105,9 +100,11 @@ impl Backend {
         }
         #[derive(Deserialize)]
         struct EmvListReply {
-            emvs: Arc<[Application]>,
+            emvs: Arc<[ConfiguredApplication]>,
         }
-        if let Some((_, applications)) = self.config.as_ref().filter(|(known, _)| *known == id) {
+        if let Some((known, applications)) = &self.config
+            && *known == id
+        {
             return Ok(applications.clone());
         }
         let path = format!("/api/config/poi-configs/{id}?with_related=true");
@@ -116,7 +113,8 @@ impl Backend {
             .emv_config
             .map(|config| config.emv_nominal_list.emvs)
             .unwrap_or_default();
-        Ok(self.config.insert((id, applications)).1.clone())
+        self.config = Some((id, applications.clone()));
+        Ok(applications)
     }
 
     /// Writes the result. The logs go first, because the daemon may judge the payment as soon as it
@@ -160,12 +158,10 @@ impl Backend {
     }
 
     async fn patch(&mut self, path: &str, body: &(impl Serialize + Sync)) -> Result<(), Status> {
-        let written = self
-            .call::<IgnoredAny>(Method::PATCH, path, |request| request.json(body))
-            .await;
-        written
-            .map(drop)
-            .map_err(|cause| failed("write the result", cause))
+        self.call::<IgnoredAny>(Method::PATCH, path, |request| request.json(body))
+            .await
+            .map_err(|cause| failed("write the result", cause))?;
+        Ok(())
     }
 
     /// Makes an authenticated call, and logs in again if the token has expired.
@@ -201,13 +197,9 @@ impl Backend {
                 self.credentials.client_secret.expose_secret(),
             ),
         ]);
-        self.token = request
-            .send()
-            .await?
-            .error_for_status()?
-            .json::<AccessTokenReply>()
-            .await?
-            .access_token;
+        let response = request.send().await?.error_for_status()?;
+        let reply: AccessTokenReply = response.json().await?;
+        self.token = reply.access_token;
         Ok(())
     }
 
@@ -218,17 +210,14 @@ impl Backend {
             attestation_header_value,
             ..
         } = &self.credentials;
-        let request = self.http.request(
-            method,
-            format!("{}{path}", switcloud_url.trim_end_matches('/')),
-        );
-        match attestation_header_name
-            .as_ref()
-            .zip(attestation_header_value.as_ref())
+        let url = format!("{}{path}", switcloud_url.trim_end_matches('/'));
+        let mut request = self.http.request(method, url);
+        if let Some(name) = attestation_header_name
+            && let Some(value) = attestation_header_value
         {
-            Some((name, value)) => request.header(name, value.expose_secret()),
-            None => request,
+            request = request.header(name, value.expose_secret());
         }
+        request
     }
 }
 

@@ -15,20 +15,20 @@ named_enum! {
     }
 }
 
-pub struct Faults {
+pub struct FaultSchedule {
     kinds: Vec<Fault>,
     every: NonZeroU32,
     random: Option<fastrand::Rng>,
     payments: u32,
 }
 
-impl Default for Faults {
+impl Default for FaultSchedule {
     fn default() -> Self {
         Self::new(Vec::new(), NonZeroU32::MIN, None)
     }
 }
 
-impl Faults {
+impl FaultSchedule {
     /// The first payment and every nth after it get a fault, and the kinds are used in rotation.
     /// With a seed, both the payments and the kinds are chosen at random.
     pub fn new(kinds: Vec<Fault>, every: NonZeroU32, seed: Option<u64>) -> Self {

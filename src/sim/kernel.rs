@@ -18,7 +18,7 @@ const TERMINAL_FLOOR_LIMIT: Tag = Tag::new(0x9F1B);
 
 /// The fields that the rules use from an application in the terminal's configuration.
 #[derive(Deserialize)]
-pub struct Application {
+pub struct ConfiguredApplication {
     aid: Hex,
     /// The application selection flag, which allows `aid` to match as a prefix of the card's AID.
     asf: bool,
@@ -28,7 +28,7 @@ pub struct Application {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Decision {
+pub enum KernelDecision {
     NoApplication,
     OverLimit,
     Approved(Cvm),
@@ -53,14 +53,16 @@ pub struct TransactionTags {
 }
 
 impl TransactionTags {
-    pub fn read(trd: &[u8], card: &[u8], applications: &[Application]) -> Result<Self, String> {
+    pub fn read(
+        trd: &[u8],
+        card: &[u8],
+        applications: &[ConfiguredApplication],
+    ) -> Result<Self, String> {
         let parse = |what, bytes| {
             tlv::parse(bytes).map_err(|cause| format!("{what} is not BER-TLV: {cause}"))
         };
-        let (terminal, card) = (
-            parse("the transaction data", trd)?,
-            parse("the card", card)?,
-        );
+        let terminal = parse("the transaction data", trd)?;
+        let card = parse("the card", card)?;
         let kind = terminal
             .find(Tag::TRANSACTION_TYPE)
             .map_or(&[0][..], |kind| &kind.value);
@@ -77,9 +79,9 @@ impl TransactionTags {
         })
     }
 
-    pub fn decide(&self) -> Result<Decision, String> {
+    pub fn decide(&self) -> Result<KernelDecision, String> {
         let Some(application) = &self.application else {
-            return Ok(Decision::NoApplication);
+            return Ok(KernelDecision::NoApplication);
         };
         let amount = number(&self.terminal, &[Tag::AMOUNT])?.unwrap_or(0);
         let is_above = |limit| {
@@ -91,20 +93,25 @@ impl TransactionTags {
             Cvm::None
         };
         Ok(if is_above(CONTACTLESS_LIMIT)? {
-            Decision::OverLimit
+            KernelDecision::OverLimit
         } else if is_above(FLOOR_LIMIT)? {
-            Decision::Online(cvm)
+            KernelDecision::Online(cvm)
         } else {
-            Decision::Approved(cvm)
+            KernelDecision::Approved(cvm)
         })
     }
 }
 
 /// Selects among the applications that match the AID. It prefers a contactless one, then one for
 /// this transaction type, then the longest AID, and then the first in the list.
-fn select<'a>(applications: &'a [Application], aid: &[u8], kind: &[u8]) -> Option<&'a Application> {
-    let matches =
-        |entry: &&Application| *entry.aid == *aid || entry.asf && aid.starts_with(&entry.aid);
+fn select<'a>(
+    applications: &'a [ConfiguredApplication],
+    aid: &[u8],
+    kind: &[u8],
+) -> Option<&'a ConfiguredApplication> {
+    let matches = |entry: &&ConfiguredApplication| {
+        *entry.aid == *aid || entry.asf && aid.starts_with(&entry.aid)
+    };
     applications
         .iter()
         .filter(matches)
@@ -126,7 +133,8 @@ fn number(list: &List, tags: &[Tag]) -> Result<Option<u64>, String> {
         .find(|found| !found.value.is_empty());
     let read = |Tlv { tag, value, .. }: &Tlv| {
         let digits = hex::encode_upper(value);
-        u64::from_str_radix(&digits, if *tag == TERMINAL_FLOOR_LIMIT { 16 } else { 10 })
+        let radix = if *tag == TERMINAL_FLOOR_LIMIT { 16 } else { 10 };
+        u64::from_str_radix(&digits, radix)
             .map_err(|_| format!("{tag} is {digits}, which is not a number of that tag's format"))
     };
     found.map(read).transpose()
@@ -138,25 +146,24 @@ mod tests {
 
     const LIMITS: &str = "DF812306000000010000 DF812406000000030000 DF812606000000001000";
 
-    fn application(aid: &str, kind: &str, tlv: &str) -> Application {
-        let [aid, transaction_type, tlv] = [aid, kind, tlv].map(|text| text.parse().unwrap());
-        Application {
-            aid,
+    fn application(aid: &str, kind: &str, tlv: &str) -> ConfiguredApplication {
+        ConfiguredApplication {
+            aid: aid.parse().unwrap(),
             asf: false,
             technology_type: TechnologyType::Contactless,
-            transaction_type,
-            tlv,
+            transaction_type: kind.parse().unwrap(),
+            tlv: tlv.parse().unwrap(),
         }
     }
 
-    fn prefix_application(aid: &str, kind: &str, tlv: &str) -> Application {
-        Application {
+    fn prefix_application(aid: &str, kind: &str, tlv: &str) -> ConfiguredApplication {
+        ConfiguredApplication {
             asf: true,
             ..application(aid, kind, tlv)
         }
     }
 
-    fn decide(cents: u64, kind: &str, applications: &[Application]) -> Decision {
+    fn decide(cents: u64, kind: &str, applications: &[ConfiguredApplication]) -> KernelDecision {
         let trd: Hex = format!("9F0206{cents:012} 9C01{kind}").parse().unwrap();
         let card: Hex = "4F07A0000000041010".parse().unwrap();
         TransactionTags::read(&trd, &card, applications)
@@ -169,12 +176,12 @@ mod tests {
     fn an_amount_at_a_limit_is_not_above_it() {
         let applications = [application("A0000000041010", "00", LIMITS)];
         for (cents, decision) in [
-            (1000, Decision::Approved(Cvm::None)),
-            (1001, Decision::Approved(Cvm::OnlinePin)),
-            (10000, Decision::Approved(Cvm::OnlinePin)),
-            (10001, Decision::Online(Cvm::OnlinePin)),
-            (30000, Decision::Online(Cvm::OnlinePin)),
-            (30001, Decision::OverLimit),
+            (1000, KernelDecision::Approved(Cvm::None)),
+            (1001, KernelDecision::Approved(Cvm::OnlinePin)),
+            (10000, KernelDecision::Approved(Cvm::OnlinePin)),
+            (10001, KernelDecision::Online(Cvm::OnlinePin)),
+            (30000, KernelDecision::Online(Cvm::OnlinePin)),
+            (30001, KernelDecision::OverLimit),
         ] {
             assert_eq!(decide(cents, "00", &applications), decision, "{cents}");
         }
@@ -189,29 +196,36 @@ mod tests {
             let applications = [application("A0000000041010", "00", limits)];
             assert_eq!(
                 decide(1000, "00", &applications),
-                Decision::Approved(Cvm::None)
+                KernelDecision::Approved(Cvm::None)
             );
             assert_eq!(
                 decide(10000, "00", &applications),
-                Decision::Approved(Cvm::OnlinePin)
+                KernelDecision::Approved(Cvm::OnlinePin)
             );
             assert_eq!(
                 decide(10001, "00", &applications),
-                Decision::Online(Cvm::OnlinePin)
+                KernelDecision::Online(Cvm::OnlinePin)
             );
-            assert_eq!(decide(30001, "00", &applications), Decision::OverLimit);
+            assert_eq!(
+                decide(30001, "00", &applications),
+                KernelDecision::OverLimit
+            );
         }
     }
 
     #[test]
-    fn a_prefix_matches_only_where_asf_allows_and_an_absent_limit_is_none() {
+    fn an_absent_limit_is_no_limit() {
         assert_eq!(
             decide(99999, "00", &[prefix_application("A000000004", "00", "")]),
-            Decision::Approved(Cvm::None)
+            KernelDecision::Approved(Cvm::None)
         );
+    }
+
+    #[test]
+    fn a_prefix_does_not_match_without_asf() {
         assert_eq!(
             decide(1, "00", &[application("A000000004", "00", "")]),
-            Decision::NoApplication
+            KernelDecision::NoApplication
         );
     }
 
@@ -221,10 +235,13 @@ mod tests {
             prefix_application("A000000004", "00", LIMITS),
             prefix_application("A000000004", "20", ""),
         ];
-        assert_eq!(decide(40000, "00", &applications), Decision::OverLimit);
+        assert_eq!(
+            decide(40000, "00", &applications),
+            KernelDecision::OverLimit
+        );
         assert_eq!(
             decide(40000, "20", &applications),
-            Decision::Approved(Cvm::None)
+            KernelDecision::Approved(Cvm::None)
         );
     }
 }

@@ -1,12 +1,14 @@
 //! The simulated POI: it fetches a payment, reads a card, decides, and writes the result back.
 
+use std::time::Duration;
+
 use tokio::time::sleep;
 
 use super::{
-    Behaviour, Fault,
     backend::Backend,
-    kernel::{Decision, TransactionTags},
-    probe::Probe,
+    faults::{Fault, FaultSchedule},
+    kernel::{KernelDecision, TransactionTags},
+    probe::SimulatedProbe,
     report::Report,
 };
 use crate::{
@@ -16,15 +18,23 @@ use crate::{
     protocol::StartPayment,
 };
 
-pub struct Poi {
+#[derive(Default)]
+pub struct Behaviour {
+    pub has_probe: bool,
+    /// How long a payment takes.
+    pub delay: Duration,
+    pub faults: FaultSchedule,
+}
+
+pub struct SimulatedPoi {
     behaviour: Behaviour,
-    probe: Option<Probe>,
+    probe: Option<SimulatedProbe>,
     http: reqwest::Client,
     backend: Option<Backend>,
 }
 
-impl Poi {
-    pub fn new(behaviour: Behaviour, probe: Option<Probe>, http: reqwest::Client) -> Self {
+impl SimulatedPoi {
+    pub fn new(behaviour: Behaviour, probe: Option<SimulatedProbe>, http: reqwest::Client) -> Self {
         Self {
             behaviour,
             probe,
@@ -34,7 +44,11 @@ impl Poi {
     }
 
     /// Makes a payment. A `forced` decision replaces the one that the rules would make.
-    async fn pay(&mut self, request: StartPayment, forced: Option<Decision>) -> Result<(), Status> {
+    async fn pay(
+        &mut self,
+        request: StartPayment,
+        forced: Option<KernelDecision>,
+    ) -> Result<(), Status> {
         let backend = self
             .backend
             .as_mut()
@@ -71,20 +85,13 @@ impl Poi {
             Some(decision) => decision,
             None => transaction.decide().map_err(unreadable)?,
         };
-        backend
-            .write(
-                &payment,
-                &Report::new(
-                    &transaction,
-                    decision,
-                    request.authorization_response.as_deref(),
-                ),
-            )
-            .await
+        let issuer_response = request.authorization_response.as_deref();
+        let report = Report::new(&transaction, decision, issuer_response);
+        backend.write(&payment, &report).await
     }
 }
 
-impl Responder for Poi {
+impl Responder for SimulatedPoi {
     async fn log_in(&mut self, credentials: Credentials) -> Result<(), Status> {
         self.backend = None;
         self.backend = Some(Backend::log_in(self.http.clone(), credentials).await?);
@@ -99,7 +106,10 @@ impl Responder for Poi {
         }
         match fault {
             None => self.pay(request, None).await.into(),
-            Some(Fault::Wrong) => self.pay(request, Some(Decision::Declined)).await.into(),
+            Some(Fault::Wrong) => self
+                .pay(request, Some(KernelDecision::Declined))
+                .await
+                .into(),
             Some(Fault::Late) => {
                 Reaction::ReplyLate(self.pay(request, None).await.err().unwrap_or_default())
             }

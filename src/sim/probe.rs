@@ -14,9 +14,9 @@ const CARD_WAIT: Duration = Duration::from_secs(2);
 
 /// Its clones share the card that is being presented.
 #[derive(Clone, Default)]
-pub struct Probe(watch::Sender<Option<String>>);
+pub struct SimulatedProbe(watch::Sender<Option<String>>);
 
-impl Probe {
+impl SimulatedProbe {
     /// Waits for a card and takes it. The simulated POI calls this.
     pub async fn read_card(&self) -> Option<String> {
         timeout(CARD_WAIT, self.0.subscribe().wait_for(Option::is_some))
@@ -28,7 +28,7 @@ impl Probe {
 }
 
 /// Removes the card when a payment is abandoned, so that the next payment cannot read it.
-struct CardGuard<'a>(&'a Probe);
+struct CardGuard<'a>(&'a SimulatedProbe);
 
 impl Drop for CardGuard<'_> {
     fn drop(&mut self) {
@@ -36,7 +36,7 @@ impl Drop for CardGuard<'_> {
     }
 }
 
-impl Responder for Probe {
+impl Responder for SimulatedProbe {
     async fn start_payment(&mut self, request: StartPayment) -> Reaction {
         self.0.send_replace(request.vcard_data);
         let _guard = CardGuard(self);

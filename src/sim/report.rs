@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use sha2::{Digest, Sha256};
 
-use super::kernel::{Decision, TransactionTags};
+use super::kernel::{KernelDecision, TransactionTags};
 use crate::emv::{Hex, List, Tag, tlv};
 
 const NOT_APPLICABLE: u8 = 0xF0;
@@ -24,12 +24,14 @@ pub struct Report {
 impl Report {
     pub fn new(
         transaction: &TransactionTags,
-        decision: Decision,
+        decision: KernelDecision,
         issuer_response: Option<&[u8]>,
     ) -> Self {
         let last = match decision {
-            Decision::Online(_) if issuer_declines(issuer_response) => Some(Decision::Declined),
-            Decision::Online(cvm) => Some(Decision::Approved(cvm)),
+            KernelDecision::Online(_) if issuer_declines(issuer_response) => {
+                Some(KernelDecision::Declined)
+            }
+            KernelDecision::Online(cvm) => Some(KernelDecision::Approved(cvm)),
             _ => None,
         };
         let outcome = Outcome::of(decision);
@@ -39,16 +41,17 @@ impl Report {
             application,
         } = transaction;
         let known = [terminal, card].into_iter().chain(application);
-        let card_read = outcome.cryptogram.map(|_| user_interface(CARD_READ_OK));
-        let signals = card_read.into_iter().chain([outcome.parameters()]);
+        let mut signals = Vec::new();
+        if outcome.cryptogram.is_some() {
+            signals.push((Tag::SIGNAL, tlv::encode([user_interface(CARD_READ_OK)])));
+        }
+        signals.push((Tag::SIGNAL, tlv::encode([outcome.parameters()])));
         Self {
             status: Outcome::of(last.unwrap_or(decision)).name,
             authorization: outcome.encode(transaction),
             completion: last.map(|last| Outcome::of(last).encode(transaction)),
             all_tags: Hex(tlv::encode(unique_tags(known))),
-            signals: Hex(tlv::encode(
-                signals.map(|signal| (Tag::SIGNAL, tlv::encode([signal]))),
-            )),
+            signals: Hex(tlv::encode(signals)),
         }
     }
 }
@@ -72,31 +75,53 @@ struct Outcome {
 }
 
 impl Outcome {
-    fn of(decision: Decision) -> Self {
-        let none = NOT_APPLICABLE;
-        let (name, status, start, cvm, l2, message, cryptogram) = match decision {
-            Decision::Approved(cvm) => ("APPROVED", 0x10, none, cvm as u8, 0x00, 0x03, Some(0x40)),
-            Decision::Declined => ("DECLINED", 0x20, none, none, 0x00, 0x07, Some(0x00)),
-            Decision::Online(cvm) => (
-                "ONLINE_REQUEST",
-                0x30,
-                none,
-                cvm as u8,
-                0x00,
-                0x1B,
-                Some(0x80),
-            ),
-            Decision::NoApplication => ("END_APPLICATION", 0x40, none, none, 0x0A, 0x1C, None),
-            Decision::OverLimit => ("SELECT_NEXT", 0x50, 0x20, none, 0x05, 0x1C, None),
+    fn of(decision: KernelDecision) -> Self {
+        let approved = Self {
+            name: "APPROVED",
+            status: 0x10,
+            start: NOT_APPLICABLE,
+            cvm: NOT_APPLICABLE,
+            l2: 0x00,
+            message: 0x03,
+            cryptogram: Some(0x40),
         };
-        Self {
-            name,
-            status,
-            start,
-            cvm,
-            l2,
-            message,
-            cryptogram,
+        match decision {
+            KernelDecision::Approved(cvm) => Self {
+                cvm: cvm as u8,
+                ..approved
+            },
+            KernelDecision::Declined => Self {
+                name: "DECLINED",
+                status: 0x20,
+                message: 0x07,
+                cryptogram: Some(0x00),
+                ..approved
+            },
+            KernelDecision::Online(cvm) => Self {
+                name: "ONLINE_REQUEST",
+                status: 0x30,
+                cvm: cvm as u8,
+                message: 0x1B,
+                cryptogram: Some(0x80),
+                ..approved
+            },
+            KernelDecision::NoApplication => Self {
+                name: "END_APPLICATION",
+                status: 0x40,
+                l2: 0x0A,
+                message: 0x1C,
+                cryptogram: None,
+                ..approved
+            },
+            KernelDecision::OverLimit => Self {
+                name: "SELECT_NEXT",
+                status: 0x50,
+                start: 0x20,
+                cvm: NOT_APPLICABLE,
+                l2: 0x05,
+                message: 0x1C,
+                cryptogram: None,
+            },
         }
     }
 
@@ -129,20 +154,22 @@ impl Outcome {
             Tag::ERROR_INDICATION,
             [0, self.l2, 0, 0, 0, message_on_error],
         )]);
-        let record = self
-            .cryptogram
-            .map(|kind| (Tag::DATA_RECORD, data_record(transaction, kind)));
-        let always = [
+        let mut elements = vec![
             self.parameters(),
             (Tag::DISCRETIONARY_DATA, error),
             user_interface(self.message),
         ];
-        Hex(tlv::encode(always.into_iter().chain(record)))
+        if let Some(kind) = self.cryptogram {
+            elements.push((Tag::DATA_RECORD, data_record(transaction, kind)));
+        }
+        Hex(tlv::encode(elements))
     }
 }
 
 fn user_interface(message: u8) -> (Tag, Vec<u8>) {
-    let (status, hold_time, language) = ([message, 0x00], [0x00, 0x00, 0x13], *b"en\0\0\0\0\0\0");
+    let status = [message, 0x00];
+    let hold_time = [0x00, 0x00, 0x13];
+    let language = *b"en\0\0\0\0\0\0";
     (
         Tag::USER_INTERFACE_REQUEST,
         [&status[..], &hold_time, &language].concat(),
@@ -154,13 +181,13 @@ fn user_interface(message: u8) -> (Tag, Vec<u8>) {
 fn data_record(TransactionTags { terminal, card, .. }: &TransactionTags, kind: u8) -> Vec<u8> {
     let mut record = tlv::encode(unique_tags([terminal, card]));
     let hash = Sha256::digest(&record);
-    let name = card
-        .find(Tag::AID)
-        .map(|aid| (Tag::DEDICATED_FILE_NAME, &aid.value[..]));
-    record.extend(tlv::encode(name.into_iter().chain([
+    if let Some(aid) = card.find(Tag::AID) {
+        record.extend(tlv::encode([(Tag::DEDICATED_FILE_NAME, &aid.value[..])]));
+    }
+    record.extend(tlv::encode([
         (Tag::CRYPTOGRAM_INFORMATION, &[kind][..]),
         (Tag::CRYPTOGRAM, &hash[..8]),
-    ])));
+    ]));
     record
 }
 
@@ -168,11 +195,10 @@ fn data_record(TransactionTags { terminal, card, .. }: &TransactionTags, kind: u
 fn unique_tags<'a>(
     lists: impl IntoIterator<Item = &'a List>,
 ) -> impl Iterator<Item = (Tag, &'a [u8])> {
-    let (mut seen, elements) = (
-        HashSet::new(),
-        lists.into_iter().flat_map(|list| &list.elements),
-    );
-    elements
+    let mut seen = HashSet::new();
+    lists
+        .into_iter()
+        .flat_map(|list| &list.elements)
         .filter(move |element| seen.insert(element.tag))
         .map(|element| (element.tag, &element.value[..]))
 }

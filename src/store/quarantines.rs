@@ -1,49 +1,34 @@
 //! The benches that are out of their pools.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
+
+use sqlx::any::AnyRow;
 
 use super::{
-    Notice, Result, Store,
-    backend::sql::{Sql, sql, text},
+    access::StoreAccess,
+    database::{columns::Columns, sql::sql},
+    error::StoreResult,
+    rows::quarantine::QuarantineRecord,
     topics::Topic,
-    write::journal::{Change, OnFailure},
+    write::{
+        notice::Notice,
+        request::{OnFailure, RowChange},
+    },
 };
-use crate::{
-    model::{PoiId, Quarantine, Timestamp},
-    store::backend::row::SqlRow,
-};
+use crate::model::{PoiId, Timestamp};
 
-/// The latest quarantine or release of a bench. A release stays on record, so that a daemon that
-/// had not yet read the quarantine still sees a change.
-#[derive(PartialEq)]
-pub struct QuarantineRecord {
-    pub since: Timestamp,
-    /// `None` for a release.
-    pub reason: Option<String>,
+#[derive(Clone)]
+pub struct Quarantines {
+    access: Arc<StoreAccess>,
 }
 
-impl QuarantineRecord {
-    pub fn quarantine(&self) -> Option<Quarantine> {
-        self.reason.clone().map(|reason| Quarantine {
-            since: self.since,
-            reason,
-        })
+impl Quarantines {
+    pub(super) fn new(access: Arc<StoreAccess>) -> Self {
+        Self { access }
     }
 
-    pub(super) fn on(&self, id: &PoiId) -> Sql {
-        sql!(
-            "INSERT INTO quarantines (poi_id, since, reason) VALUES ($1, $2, $3)
-            ON CONFLICT (poi_id) DO UPDATE SET since = excluded.since, reason = excluded.reason",
-            id.as_str(),
-            text(self.since),
-            self.reason.clone()
-        )
-    }
-}
-
-impl Store {
-    pub async fn set_quarantine(&self, id: &PoiId, record: &QuarantineRecord) -> Result<()> {
-        self.health()?;
+    pub async fn set(&self, id: &PoiId, record: &QuarantineRecord) -> StoreResult<()> {
+        self.access.check_writable()?;
         let notice = record
             .reason
             .clone()
@@ -51,34 +36,35 @@ impl Store {
                 poi_id: id.clone(),
                 reason,
             });
-        let change = Change {
+        let change = RowChange {
+            statements: vec![record.upsert(id)],
             topic: Some(Topic::Benches),
             notice,
             on_failure: OnFailure::GiveUp,
-            ..Change::new(vec![record.on(id)])
         };
-        self.apply(change).await.map(drop)
+        self.access.apply(change).await?;
+        Ok(())
     }
 
-    pub async fn quarantines(&self) -> Result<BTreeMap<PoiId, QuarantineRecord>> {
-        let entry = |row: &SqlRow| {
-            // A bench stays out of its pools even if the time of its quarantine is damaged.
-            let since = row
-                .parsed("since")
-                .unwrap_or(Timestamp(jiff::Timestamp::UNIX_EPOCH));
-            Ok((
-                row.parsed("poi_id")?,
-                QuarantineRecord {
-                    since,
-                    reason: row.get("reason")?,
-                },
-            ))
-        };
-        let query = sql!("SELECT poi_id, since, reason FROM quarantines");
-        Ok(self
-            .read_intact("quarantines", query, entry)
-            .await?
-            .into_iter()
-            .collect())
+    pub async fn all(&self) -> StoreResult<BTreeMap<PoiId, QuarantineRecord>> {
+        let query = sql!("SELECT poi_id")
+            .text_columns(&["since", "reason"])
+            .then(" FROM quarantines");
+        let records = self
+            .access
+            .read_intact("quarantines", query, record)
+            .await?;
+        Ok(records.into_iter().collect())
     }
+}
+
+/// A bench stays out of its pools even if the time or the reason of its quarantine is damaged.
+fn record(row: &AnyRow) -> sqlx::Result<(PoiId, QuarantineRecord)> {
+    let since = row
+        .parsed("since")
+        .unwrap_or(Timestamp(jiff::Timestamp::UNIX_EPOCH));
+    let reason = row
+        .optional("reason")
+        .unwrap_or_else(|_| Some("its reason is damaged".to_owned()));
+    Ok((row.parsed("poi_id")?, QuarantineRecord { since, reason }))
 }

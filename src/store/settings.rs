@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use serde::Deserialize;
 use serde_with::DeserializeFromStr;
-use sqlx::postgres::PgConnectOptions;
+use sqlx::{ConnectOptions, postgres::PgConnectOptions};
 
 use crate::model::Interval;
 
@@ -37,8 +37,24 @@ impl Default for StoreSettings {
 #[derive(Clone, DeserializeFromStr)]
 pub enum Location {
     Sqlite(PathBuf),
-    Postgres(Box<PgConnectOptions>),
+    Postgres(Box<Url>),
 }
+
+const NEITHER: &str = "expected sqlite:// and the path of a file, or postgres://";
+const POSTGRES_SHAPE: &str = "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, \
+    with the password's punctuation percent-encoded";
+const POSTGRES_PARAMETERS: [&str; 10] = [
+    "host",
+    "port",
+    "dbname",
+    "user",
+    "password",
+    "options",
+    "sslmode",
+    "sslrootcert",
+    "sslcert",
+    "sslkey",
+];
 
 impl FromStr for Location {
     type Err = &'static str;
@@ -46,70 +62,53 @@ impl FromStr for Location {
     fn from_str(url: &str) -> Result<Self, Self::Err> {
         match url.split_once(':') {
             Some(("postgres" | "postgresql", _)) => {
-                postgres(url).map(|options| Self::Postgres(Box::new(options)))
+                Ok(Self::Postgres(Box::new(postgres_url(url)?)))
             }
-            Some(("sqlite", rest)) if !rest.contains("memory:") => {
-                let path = rest
-                    .trim_start_matches("//")
-                    .split('?')
-                    .next()
-                    .unwrap_or_default();
-                let file = percent_decode_str(path)
-                    .decode_utf8()
-                    .ok()
-                    .map(|path| PathBuf::from(&*path));
-                file.filter(|file| file.file_name().is_some())
-                    .map(Self::Sqlite)
-                    .ok_or(NEITHER)
-            }
+            Some(("sqlite", rest)) => sqlite_file(rest).map(Self::Sqlite).ok_or(NEITHER),
             _ => Err(NEITHER),
         }
     }
 }
 
+fn sqlite_file(after_scheme: &str) -> Option<PathBuf> {
+    let encoded = after_scheme.trim_start_matches("//").split('?').next()?;
+    let file = PathBuf::from(&*percent_decode_str(encoded).decode_utf8().ok()?);
+    let is_file = file.file_name().is_some() && !after_scheme.contains("memory:");
+    is_file.then_some(file)
+}
+
 /// Checks the URL more strictly than sqlx does. sqlx skips a parameter that it does not know, so
 /// `sslmod=require` would mean no TLS. And punctuation in a password would move the rest of the
 /// password into the path, which messages show.
-fn postgres(text: &str) -> Result<PgConnectOptions, &'static str> {
-    const SHAPE: &str = "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, with the password's punctuation percent-encoded";
-    const KNOWN: [&str; 10] = [
-        "host",
-        "port",
-        "dbname",
-        "user",
-        "password",
-        "options",
-        "sslmode",
-        "sslrootcert",
-        "sslcert",
-        "sslkey",
-    ];
-    let url = Url::parse(text)
-        .ok()
-        .filter(|url| url.fragment().is_none() && !url.path().contains('@'))
-        .ok_or(SHAPE)?;
-    if url.query_pairs().any(|(key, _)| !KNOWN.contains(&&*key)) {
+fn postgres_url(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(text).map_err(|_| POSTGRES_SHAPE)?;
+    if url.fragment().is_some() || url.path().contains('@') {
+        return Err(POSTGRES_SHAPE);
+    }
+    if url
+        .query_pairs()
+        .any(|(key, _)| !POSTGRES_PARAMETERS.contains(&&*key))
+    {
         return Err(
-            "its parameters can be host, port, dbname, user, password, options, sslmode, sslrootcert, sslcert and sslkey",
+            "its parameters can be host, port, dbname, user, password, options, sslmode, \
+            sslrootcert, sslcert and sslkey",
         );
     }
-    text.parse()
-        .map_err(|_| "its sslmode or its port is not valid")
+    PgConnectOptions::from_url(&url).map_err(|_| "its sslmode or its port is not valid")?;
+    Ok(url)
 }
-
-const NEITHER: &str = "expected sqlite:// and the path of a file, or postgres://";
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Sqlite(file) => file.display().fmt(f),
             Self::Postgres(url) => {
-                let (user, host, port) = (url.get_username(), url.get_host(), url.get_port());
-                write!(
-                    f,
-                    "postgres://{user}@{host}:{port}/{}",
-                    url.get_database().unwrap_or_default()
-                )
+                let options = PgConnectOptions::from_url(url).expect("it was checked when parsed");
+                let user = options.get_username();
+                let host = options.get_host();
+                let port = options.get_port();
+                let database = options.get_database().unwrap_or_default();
+                write!(f, "postgres://{user}@{host}:{port}/{database}")
             }
         }
     }

@@ -2,8 +2,10 @@ use std::sync::Arc;
 
 use futures_util::TryStreamExt;
 
-use super::*;
-use crate::model::{AttemptId, BarePayment, Definition, PlannedTest, Verdict};
+use super::{database::sql::sql, *};
+use crate::model::{
+    AttemptId, BarePayment, Definition, PlannedTest, RunEvent, RunHeading, Verdict, Waivers,
+};
 
 async fn open(folder: &tempfile::TempDir) -> Store {
     let url = Location::Sqlite(folder.path().join("store.db"));
@@ -17,6 +19,10 @@ async fn open(folder: &tempfile::TempDir) -> Store {
     )
     .await
     .unwrap()
+}
+
+fn session() -> NewRun {
+    NewRun::open(RunHeading::default(), None, Waivers::default())
 }
 
 fn test() -> PlannedTest {
@@ -45,22 +51,19 @@ fn ended(verdict: Verdict) -> RunEvent {
 }
 
 #[tokio::test]
-async fn an_attempt_that_has_ended_is_not_counted_again_and_gets_no_further_payment() {
+async fn an_attempt_that_has_ended_takes_no_further_event() {
     let folder = tempfile::tempdir().unwrap();
     let store = open(&folder).await;
-    let run = store
-        .create(NewRun::session(None, Default::default()))
-        .await
-        .unwrap();
+    let run = store.runs.create(session()).await.unwrap();
     let journal = store.journal(run);
     journal.add_tests(0, &[test(), test()]);
     for verdicts in [
         &[Verdict::NonConclusive, Verdict::Pass][..],
         &[Verdict::Pass],
     ] {
-        verdicts
-            .iter()
-            .for_each(|verdict| journal.record(ended(*verdict)));
+        for verdict in verdicts {
+            journal.record(ended(*verdict));
+        }
         journal.flush().await;
     }
     store.close().await;
@@ -69,7 +72,7 @@ async fn an_attempt_that_has_ended_is_not_counted_again_and_gets_no_further_paym
     let journal = store.journal(run);
     journal.record(ended(Verdict::Pass));
     journal.flush().await;
-    let counts = store.run(run).await.unwrap().unwrap().counts;
+    let counts = store.runs.get(run).await.unwrap().unwrap().counts;
     assert_eq!((counts.non_conclusive, counts.total()), (1, 1));
 
     let poi_id = "till".parse().unwrap();
@@ -86,15 +89,13 @@ async fn an_attempt_that_has_ended_is_not_counted_again_and_gets_no_further_paym
 async fn a_run_whose_deletion_has_begun_is_not_read_in_part() {
     let folder = tempfile::tempdir().unwrap();
     let store = open(&folder).await;
-    let id = store
-        .create(NewRun::session(None, Default::default()))
-        .await
-        .unwrap();
+    let id = store.runs.create(session()).await.unwrap();
     let journal = store.journal(id);
     journal.add_tests(0, &[test(), test()]);
     journal.flush().await;
-    let run = store.run(id).await.unwrap().unwrap();
+    let run = store.runs.get(id).await.unwrap().unwrap();
     store
+        .access
         .change(sql!("UPDATE runs SET is_deleted = TRUE"), None)
         .await
         .unwrap();
@@ -102,16 +103,22 @@ async fn a_run_whose_deletion_has_begun_is_not_read_in_part() {
         sql!("DELETE FROM events WHERE seq = 1"),
         sql!("DELETE FROM events"),
     ] {
-        store.change(deletion, None).await.unwrap();
+        store.access.change(deletion, None).await.unwrap();
         let errors = [
-            store.tests(&run, 0..2).await.err(),
-            store.summaries(id, &[], 0, 2).await.err(),
-            store.planned_tests(id, 0..2).await.err(),
+            store.results.read(&run, 0..2).await.err(),
+            store.results.summaries(id, &[], 0, 2).await.err(),
+            store.planned.read(id, 0..2).await.err(),
             store
+                .results
                 .messages(id, None, MessageCursor::default(), 2)
                 .await
                 .err(),
-            store.follow(&run, 0).try_collect::<Vec<_>>().await.err(),
+            store
+                .results
+                .follow(&run, 0)
+                .try_collect::<Vec<_>>()
+                .await
+                .err(),
         ];
         assert!(
             errors

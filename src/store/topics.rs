@@ -14,6 +14,7 @@ use crate::model::RunId;
 
 /// How many topics may wait to be sent to the other daemons.
 const QUEUE: usize = 4096;
+pub const CHANNEL: &str = "swittest";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Topic {
@@ -25,25 +26,27 @@ pub enum Topic {
 }
 
 /// The topics that someone waits on.
+#[derive(Default)]
 pub struct Followers {
     topics: Mutex<HashMap<Topic, watch::Sender<()>>>,
-    notifier: Option<Notifier>,
+    /// The queue of topics to send to the other daemons, if there can be any.
+    outgoing: Mutex<Option<mpsc::Sender<Topic>>>,
 }
 
 impl Followers {
-    pub fn new(notifier: Option<Notifier>) -> Self {
-        Self {
-            topics: Mutex::default(),
-            notifier,
-        }
+    /// Returns the topics that are announced from now on.
+    pub fn outgoing(&self) -> mpsc::Receiver<Topic> {
+        let (sender, receiver) = mpsc::channel(QUEUE);
+        *self.outgoing.lock() = Some(sender);
+        receiver
     }
 
     /// Wakes the topic's followers at every daemon.
     pub fn announce(&self, topic: Topic) {
         self.wake(topic);
-        self.notifier
-            .iter()
-            .for_each(|notifier| notifier.tell(topic));
+        if let Some(outgoing) = &*self.outgoing.lock() {
+            outgoing.try_send(topic).ok();
+        }
     }
 
     pub fn wake(&self, topic: Topic) {
@@ -53,10 +56,9 @@ impl Followers {
     }
 
     pub fn wake_all(&self) {
-        self.topics
-            .lock()
-            .values()
-            .for_each(|followers| followers.send_replace(()));
+        for followers in self.topics.lock().values() {
+            followers.send_replace(());
+        }
     }
 
     pub fn subscription(self: &Arc<Self>, topic: Topic) -> Subscription {
@@ -97,16 +99,10 @@ impl Drop for TopicGuard {
     }
 }
 
-/// The queue of topics to send to the other daemons.
-pub struct Notifier(mpsc::Sender<Topic>);
-
-impl Notifier {
-    pub fn channel() -> (Self, mpsc::Receiver<Topic>) {
-        let (sender, receiver) = mpsc::channel(QUEUE);
-        (Self(sender), receiver)
-    }
-
-    pub fn tell(&self, topic: Topic) {
-        self.0.try_send(topic).ok();
-    }
+/// What one daemon sends to the others, on PostgreSQL's [`CHANNEL`].
+#[derive(Serialize, Deserialize)]
+pub struct Announcement {
+    /// The sender's fencing number.
+    pub from: u64,
+    pub topics: Vec<Topic>,
 }

@@ -44,31 +44,29 @@ pub fn name(path: &Path) -> String {
 /// Lists a folder down to `depth`, in natural order and without hidden entries. A folder that does
 /// not exist counts as empty.
 pub fn list(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Diagnostic> {
-    if !folder
+    let exists = folder
         .try_exists()
-        .map_err(|error| Diagnostic::of(folder, error))?
-    {
+        .map_err(|error| Diagnostic::of(folder, error))?;
+    if !exists {
         return Ok(Vec::new());
     }
-    WalkDir::new(folder)
+    let entries = WalkDir::new(folder)
         .min_depth(1)
         .max_depth(depth)
         .follow_links(true)
         .sort_by(|a, b| natural(a.file_name().as_ref(), b.file_name().as_ref()))
         .into_iter()
-        .filter_entry(|entry| !is_hidden(entry.path()))
-        // An editor's lock file is a hidden, dangling link, which must not count as an error.
-        .filter(|entry| {
-            !entry
-                .as_ref()
-                .is_err_and(|error| error.depth() > 0 && error.path().is_some_and(is_hidden))
-        })
-        .map(|entry| {
-            entry
-                .map(walkdir::DirEntry::into_path)
-                .map_err(|error| Diagnostic::of(folder, error))
-        })
-        .collect()
+        .filter_entry(|entry| !is_hidden(entry.path()));
+    let mut paths = Vec::new();
+    for entry in entries {
+        match entry {
+            Ok(entry) => paths.push(entry.into_path()),
+            // An editor's lock file is a hidden, dangling link, which must not count as an error.
+            Err(error) if error.depth() > 0 && error.path().is_some_and(is_hidden) => {}
+            Err(error) => return Err(Diagnostic::of(folder, error)),
+        }
+    }
+    Ok(paths)
 }
 
 fn is_hidden(path: &Path) -> bool {
@@ -83,19 +81,16 @@ pub fn natural(a: &Path, b: &Path) -> Ordering {
 
 /// Lists every file under a folder, at any depth.
 pub fn under(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    Ok(list(folder, usize::MAX)?
-        .into_iter()
-        .filter(|path| path.is_file())
-        .collect())
+    let mut paths = list(folder, usize::MAX)?;
+    paths.retain(|path| path.is_file());
+    Ok(paths)
 }
 
 /// Returns the folders above a path, nearest first. Those within the working folder are relative to
 /// it.
 pub fn parents(path: &Path) -> Vec<PathBuf> {
-    let (path, here) = (
-        fs::canonicalize(path).unwrap_or_default(),
-        fs::canonicalize(".").unwrap_or_default(),
-    );
+    let path = fs::canonicalize(path).unwrap_or_default();
+    let here = fs::canonicalize(".").unwrap_or_default();
     path.ancestors()
         .skip(1)
         .map(|parent| parent.strip_prefix(&here).unwrap_or(parent).to_owned())

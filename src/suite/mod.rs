@@ -1,36 +1,49 @@
 //! Finds, reads, verifies and selects the suites, tests, cards and configuration scopes on disk.
 
-mod cards;
-mod configs;
-mod defaults;
 mod files;
-mod folder;
-mod load;
-mod loaded_test;
-mod loader;
-mod names;
+/// Reads a suite's folder, and the daemon's folder of suites.
+mod folder {
+    pub mod configs;
+    pub mod suite;
+    pub mod suite_file;
+    pub mod suites;
+    mod test_file;
+}
+/// Turns a written test or a script into the tests that run.
+mod load {
+    pub mod defaults;
+    pub mod loaded_test;
+    pub mod loader;
+    pub mod scripts;
+}
+/// Finds the scopes and the cards that a test names.
+mod lookup {
+    pub mod cards;
+    pub mod names;
+    pub mod scopes;
+}
 pub mod rules;
 mod schema;
-mod scopes;
-mod scripts;
 mod selection;
-mod suite_file;
-mod test_file;
+#[cfg(test)]
+mod tests;
 mod verify;
 pub mod waivers;
-mod warnings;
 
-pub use cards::{Cards, read_card};
-pub use configs::Listing;
-pub use defaults::TestDefaults;
 pub use files::{MAX_FILE_BYTES, is_document, is_script};
-pub use folder::{SuiteError, SuitesFolder, SuitesSettings};
-pub use load::Suite;
-pub use loaded_test::LoadedTest;
-pub use loader::TestLoader;
+pub use folder::{
+    configs::Listing,
+    suite::Suite,
+    suite_file::SuiteFile,
+    suites::{SuiteError, SuitesFolder, SuitesSettings},
+};
+pub use load::{
+    defaults::TestDefaults, loaded_test::LoadedTest, loader::TestLoader, scripts::load_script,
+};
+pub use lookup::{
+    cards::Cards,
+    scopes::{ScopeFallback, Scopes, read_card, read_scope},
+};
 pub use schema::DocumentKind;
-pub use scopes::{ScopeFallback, Scopes, read_scope};
-pub use scripts::load_script;
 pub use selection::{Selection, SelectionError};
-pub use suite_file::SuiteFile;
-pub use verify::Verified;
+pub use verify::VerifiedFiles;

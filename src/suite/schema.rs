@@ -5,7 +5,7 @@
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use super::SuiteFile;
+use super::folder::suite_file::SuiteFile;
 use crate::{
     model::{Bundle, Card, Scope, Test},
     text::named_enum,
@@ -50,8 +50,14 @@ fn with_cases(mut test: Value) -> Value {
     for key in keys.as_object_mut().into_iter().flat_map(Map::values_mut) {
         *key = json!({"anyOf": [key.take(), true]});
     }
-    keys["cases"] = json!({"description": "Each is a test, with these variables.", "type": ["array", "object", "null"]});
-    keys["matrix"] = json!({"description": "Each combination of the keys' values is a test.", "type": ["object", "null"]});
+    keys["cases"] = json!({
+        "description": "Each is a test, with these variables.",
+        "type": ["array", "object", "null"],
+    });
+    keys["matrix"] = json!({
+        "description": "Each combination of the keys' values is a test.",
+        "type": ["object", "null"],
+    });
     test["properties"] = keys;
     test
 }
@@ -76,26 +82,21 @@ fn relaxed(schema: Value) -> Value {
         .into_iter()
         .map(|(keyword, value)| relaxed_keyword(keyword, value))
         .collect();
-    let types: Vec<_> = schema
-        .get("type")
-        .into_iter()
-        .flat_map(|types| types.as_array().cloned().unwrap_or(vec![types.clone()]))
-        .collect();
+    let types = match schema.get("type") {
+        Some(Value::Array(types)) => types.clone(),
+        Some(only) => vec![only.clone()],
+        None => Vec::new(),
+    };
     if types.contains(&json!("array")) {
         let item = schema.get("items").cloned();
-        json!({"anyOf": [schema, item]})
-    } else {
-        if types
-            .iter()
-            .any(|kind| *kind != "object" && *kind != "null")
-        {
-            schema.insert(
-                "type".to_owned(),
-                json!(["string", "number", "boolean", "null"]),
-            );
-        }
-        schema.into()
+        return json!({"anyOf": [schema, item]});
     }
+    let is_scalar = |kind: &Value| *kind != "object" && *kind != "null";
+    if types.iter().any(is_scalar) {
+        let any_scalar = json!(["string", "number", "boolean", "null"]);
+        schema.insert("type".to_owned(), any_scalar);
+    }
+    schema.into()
 }
 
 fn relaxed_keyword(keyword: String, value: Value) -> (String, Value) {

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use wildmatch::WildMatchPattern;
 
-use super::LoadedTest;
+use super::load::loaded_test::LoadedTest;
 use crate::{
     model::{RunRequest, TestInfo},
     text::{Unknown, excerpt, same_name},
@@ -88,18 +88,8 @@ impl Selection {
             .flat_map(|test| test.tags)
             .map(String::as_str)
             .collect();
-        let is_unknown = |tag: &&String| !known.iter().any(|known| same_name(known, tag));
-        let unknown = |tags: &[String]| {
-            tags.iter()
-                .find(is_unknown)
-                .map(|tag| Unknown::new("tag", tag, known.iter().copied()))
-        };
-        if let Some(error) = unknown(&self.tags)
-            .map(SelectionError::Tag)
-            .or(unknown(&self.skip_tags).map(SelectionError::SkippedTag))
-        {
-            return Err(error);
-        }
+        check_tags(&self.tags, &known).map_err(SelectionError::Tag)?;
+        check_tags(&self.skip_tags, &known).map_err(SelectionError::SkippedTag)?;
         let mut chosen = listed(&tests, self.tests.as_deref().unwrap_or("all").trim())?;
         chosen.retain(|index| {
             let has = |tag: &String| tests[*index].tags.iter().any(|own| same_name(own, tag));
@@ -113,29 +103,40 @@ impl Selection {
     }
 }
 
+fn check_tags(tags: &[String], known: &IndexSet<&str>) -> Result<(), Unknown> {
+    for tag in tags {
+        if !known.iter().any(|known| same_name(known, tag)) {
+            return Err(Unknown::new("tag", tag, known.iter().copied()));
+        }
+    }
+    Ok(())
+}
+
 /// A name may have commas in it, and so the whole text is tried as a name before it is split.
 fn listed(tests: &[Candidate<'_>], selection: &str) -> Result<IndexSet<usize>, SelectionError> {
     let whole = item(tests, selection);
     if !selection.contains(',') || (whole.is_ok() && !selection.contains('*')) {
         return whole;
     }
+    each_item(tests, selection).or_else(|error| whole.or(Err(error)))
+}
+
+fn each_item(tests: &[Candidate<'_>], selection: &str) -> Result<IndexSet<usize>, SelectionError> {
     let parts: IndexSet<_> = selection
         .strip_suffix(',')
         .unwrap_or(selection)
         .split(',')
         .map(str::trim)
         .collect();
-    let each = parts
-        .into_iter()
-        .try_fold(IndexSet::new(), |mut all, part| {
-            // In a list, a number is an index before it is a name.
-            match range(part, tests.len()) {
-                Ok(indexes) => all.extend(indexes),
-                Err(_) => all.extend(item(tests, part)?),
-            }
-            Ok(all)
-        });
-    each.or_else(|error| whole.or(Err(error)))
+    let mut all = IndexSet::new();
+    for part in parts {
+        // In a list, a number is an index before it is a name.
+        match range(part, tests.len()) {
+            Ok(indexes) => all.extend(indexes),
+            Err(_) => all.extend(item(tests, part)?),
+        }
+    }
+    Ok(all)
 }
 
 fn item(tests: &[Candidate<'_>], text: &str) -> Result<IndexSet<usize>, SelectionError> {
@@ -185,9 +186,11 @@ fn range(part: &str, count: usize) -> Result<std::ops::RangeInclusive<usize>, Se
         Err(_) => Err(malformed()),
     };
     let (first, last) = part.split_once('-').unwrap_or((part, part));
-    Some(index(first)?..=index(last)?)
-        .filter(|range| !range.is_empty())
-        .ok_or_else(malformed)
+    let range = index(first)?..=index(last)?;
+    if range.is_empty() {
+        return Err(malformed());
+    }
+    Ok(range)
 }
 
 #[cfg(test)]
@@ -250,7 +253,8 @@ mod tests {
         #[test]
         fn a_selection_is_refused_or_names_tests_that_exist(selection in "[0-9 ,*e-]{0,8}") {
             if let Ok(indexes) = indexes(&NAMES, &selection) {
-                prop_assert!(!indexes.is_empty() && indexes.iter().all(|&index| index < NAMES.len()));
+                prop_assert!(!indexes.is_empty());
+                prop_assert!(indexes.iter().all(|&index| index < NAMES.len()));
             }
         }
     }

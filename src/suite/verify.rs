@@ -5,9 +5,10 @@ use std::{collections::HashSet, path::Path, sync::Arc};
 use indexmap::IndexSet;
 
 use super::{
-    ScopeFallback, Suite, SuiteFile,
     files::{self, CARDS, CONFIGS},
-    read_card, scopes, warnings,
+    folder::{suite::Suite, suite_file::SuiteFile},
+    lookup::scopes::{ScopeFallback, read_card, read_scope},
+    rules::warnings,
 };
 use crate::{
     document::{Diagnostic, Diagnostics},
@@ -30,7 +31,7 @@ const SCOPE_KEYS: [&str; 8] = [
 const MAX_DEPTH: usize = 8;
 
 #[derive(Default)]
-pub struct Verified {
+pub struct VerifiedFiles {
     pub fallback: ScopeFallback,
     pub parameters: Parameters,
     /// Each script's cases, by name.
@@ -43,7 +44,7 @@ pub struct Verified {
     pub diagnostics: Diagnostics,
 }
 
-impl Verified {
+impl VerifiedFiles {
     /// Checks a scope, a test, a suite, or a folder of any of them.
     pub fn check(&mut self, path: &Path) {
         let found_before = self.tests + self.scopes + self.cards;
@@ -78,22 +79,16 @@ impl Verified {
                 }
             }
         } else if path.is_dir() || SuiteFile::is_named_so(path) {
-            for folder in [CONFIGS, CARDS]
-                .map(|name| path.join(name))
-                .iter()
-                .filter(|folder| folder.is_dir())
-            {
-                self.add(folder, depth + 1);
+            for name in [CONFIGS, CARDS] {
+                let folder = path.join(name);
+                if folder.is_dir() {
+                    self.add(&folder, depth + 1);
+                }
             }
             self.add_tests(path)?;
             self.suites += 1;
-        } else if !files::is_script(path)
-            && files::inspect(path, |document| {
-                Ok(SCOPE_KEYS.iter().any(|key| document.has_key(key)))
-            })?
-        {
-            self.warnings
-                .extend(warnings::of_scope(&scopes::read_scope(path)?));
+        } else if is_scope(path)? {
+            self.warnings.extend(warnings::of_scope(&read_scope(path)?));
             self.scopes += 1;
         } else if is_card(path)? {
             read_card(path, &self.fallback)?;
@@ -107,45 +102,48 @@ impl Verified {
     fn add_tests(&mut self, path: &Path) -> Result<(), Diagnostics> {
         let suite = Suite::at(path, &self.parameters, &self.fallback)?;
         self.tests += suite.tests.len();
-        self.warnings.extend(
-            suite
-                .warnings
-                .iter()
-                .map(|warning| format!("{}: {warning}", path.display())),
-        );
+        for warning in &suite.warnings {
+            self.warnings
+                .insert(format!("{}: {warning}", path.display()));
+        }
         let mut seen = HashSet::new();
         for test in &suite.tests {
-            let more = if let Definition::Case(case) = &test.definition {
-                &case.more_configs[..]
-            } else {
-                &[]
-            };
-            for config in test
-                .config
-                .iter()
-                .chain(more)
-                .filter(|config| seen.insert(Arc::as_ptr(config)))
-            {
-                self.warnings
-                    .extend(config.scopes().flat_map(|scope| warnings::of_scope(&scope)));
-            }
+            let mut configs = Vec::from_iter(&test.config);
             if let Definition::Case(case) = &test.definition {
+                configs.extend(&case.more_configs);
                 self.cases.push((test.name.clone(), Case::clone(case)));
+            }
+            for config in configs {
+                if seen.insert(Arc::as_ptr(config)) {
+                    self.warnings
+                        .extend(config.scopes().flat_map(|scope| warnings::of_scope(&scope)));
+                }
             }
         }
         Ok(())
     }
 }
 
+fn is_scope(path: &Path) -> Result<bool, Diagnostics> {
+    if files::is_script(path) {
+        return Ok(false);
+    }
+    files::inspect(path, |document| {
+        Ok(SCOPE_KEYS.iter().any(|key| document.has_key(key)))
+    })
+}
+
 /// A card is in a folder named `cards`, or has a key that only a card has at its top.
 fn is_card(path: &Path) -> Result<bool, Diagnostics> {
+    if files::is_script(path) {
+        return Ok(false);
+    }
     let is_among_cards = files::parents(path)
         .iter()
         .any(|parent| parent.ends_with(CARDS));
-    Ok(!files::is_script(path)
-        && files::inspect(path, |document| {
-            let has_any = |keys: &[&str]| keys.iter().any(|key| document.has_key(key));
-            Ok(!has_any(&["payments", "tests"])
-                && (is_among_cards || has_any(&["card", "extends", "applications"])))
-        })?)
+    files::inspect(path, |document| {
+        let has_any = |keys: &[&str]| keys.iter().any(|key| document.has_key(key));
+        let is_test = has_any(&["payments", "tests"]);
+        Ok(!is_test && (is_among_cards || has_any(&["card", "extends", "applications"])))
+    })
 }

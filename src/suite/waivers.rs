@@ -8,8 +8,9 @@ use crate::{
     model::{MAX_WAIVER_BYTES, MAX_WAIVERS, Tolerated, Waiver},
 };
 
-const LACKS_ACTUAL: &str = "a waiver needs `actual`: the wrong value that it tolerates, a map of them by field, or \"*\" \
-    for any; `swittest waivers RUN --reason TEXT --expires DATE` prints such waivers for a run's failures";
+const LACKS_ACTUAL: &str = "a waiver needs `actual`: the wrong value that it tolerates, a map of \
+    them by field, or \"*\" for any; `swittest waivers RUN --reason TEXT --expires DATE` prints \
+    such waivers for a run's failures";
 
 /// Reads a file that is a list of waivers. A file with only comments has none.
 pub fn read(path: &Path) -> Result<Vec<Waiver>, Diagnostics> {
@@ -34,29 +35,18 @@ pub fn violations(waivers: &[Waiver], at: &KeyPath) -> Vec<Violation> {
 
 fn violations_of(waiver: &Waiver, at: &KeyPath) -> Vec<Violation> {
     let mut violations = Vec::new();
+    let mut refuse = |key: &str, why: &str| violations.push(at.key(key).violation(why));
     if waiver.test.trim().is_empty() {
-        violations.push(
-            at.key("test")
-                .violation("give the ID or the name of a test"),
-        );
+        refuse("test", "give the ID or the name of a test");
     }
     if waiver.payment == Some(0) {
-        violations.push(
-            at.key("payment")
-                .violation("a test's payments count from 1"),
-        );
+        refuse("payment", "a test's payments count from 1");
     }
     if waiver.reason.trim().is_empty() {
-        violations.push(
-            at.key("reason")
-                .violation("a waiver must say why the failure is accepted"),
-        );
+        refuse("reason", "a waiver must say why the failure is accepted");
     }
     if waiver.fields.is_empty() {
-        violations.push(
-            at.key("fields")
-                .violation("name the checks that may fail, or \"*\" for all"),
-        );
+        refuse("fields", "name the checks that may fail, or \"*\" for all");
     }
     for (index, field) in waiver.fields.iter().enumerate() {
         violations.extend(rules::name(field, at.key("fields").key(index)));
@@ -88,20 +78,14 @@ fn unmatched(fields: &[String], keys: &[&String], at: &KeyPath) -> Vec<Violation
     let mut violations = Vec::new();
     for (index, field) in fields.iter().enumerate() {
         if !keys.iter().any(|key| overlap(field, key)) {
-            violations.push(
-                at.key("fields")
-                    .key(index)
-                    .violation("`actual` has no value for this field"),
-            );
+            let at = at.key("fields").key(index);
+            violations.push(at.violation("`actual` has no value for this field"));
         }
     }
     for key in keys {
         if !fields.iter().any(|field| overlap(field, key)) {
-            violations.push(
-                at.key("actual")
-                    .key(key)
-                    .violation("this field is not among `fields`"),
-            );
+            let at = at.key("actual").key(key);
+            violations.push(at.violation("this field is not among `fields`"));
         }
     }
     violations

@@ -12,8 +12,10 @@ use std::{net::SocketAddr, sync::Arc};
 
 pub use embedded::{Embedded, EmbeddedAccount, router};
 pub use payment::Payment;
-pub use progress::{Snapshot, Stage};
-pub use settings::{Logins, SwitcloudLogin, SwitcloudSettings, SwitcloudToml};
+pub use progress::Stage;
+#[cfg(test)]
+pub use settings::SwitcloudSettings;
+pub use settings::{Logins, SwitcloudLogin, SwitcloudToml};
 
 use crate::{
     emv::Hex,
@@ -55,21 +57,13 @@ pub struct PoiCredentials {
 }
 
 impl Switcloud {
-    pub fn open_session(
-        self: &Arc<Self>,
-        run: RunId,
-        RunSecrets {
-            credentials,
-            logins,
-        }: RunSecrets,
-    ) -> BackendSession {
+    pub fn open_session(self: &Arc<Self>, run: RunId, secrets: RunSecrets) -> BackendSession {
+        let remote = self.remote.as_ref();
+        let remote_session = remote.map(|remote| remote.open_session(run, secrets.logins));
         BackendSession {
             switcloud: self.clone(),
-            credentials,
-            remote_session: self
-                .remote
-                .as_ref()
-                .map(|remote| remote.open_session(run, logins)),
+            credentials: secrets.credentials,
+            remote_session,
         }
     }
 }
@@ -106,31 +100,23 @@ impl BenchAccount {
         reached_at: SocketAddr,
         trust: DeviceTrust,
     ) -> Result<PoiCredentials, Reason> {
-        let BackendSession {
-            switcloud,
-            credentials: given,
-            remote_session,
-        } = &self.session;
-        let trust = if switcloud.trusts_any_device {
+        let trust = if self.session.switcloud.trusts_any_device {
             DeviceTrust::Trusted
         } else {
             trust
         };
-        let credentials = match (given, remote_session) {
-            (None, None) => Ok(self.embedded.credentials(reached_at, trust)),
-            _ if trust == DeviceTrust::Untrusted => Err(
-                "a Switcloud's credentials are not sent to a POI that has passed no check; set devices.allow, \
-                                     devices.secret or tls.device_ca_file, or else switcloud.trust_any_device",
-            ),
-            (Some(given), _) => Ok(given.clone()),
-            (None, Some(remote_session)) => remote_session.credentials().ok_or(
-                "there are no credentials to send; set switcloud.client_id and switcloud.client_secret",
-            ),
+        let credentials = if let Some(given) = &self.session.credentials {
+            require_trust(trust)?;
+            given.clone()
+        } else if let Some(remote_session) = &self.session.remote_session {
+            require_trust(trust)?;
+            remote_session.credentials()?
+        } else {
+            self.embedded.credentials(reached_at, trust)
         };
-        let credentials = credentials.map_err(|why| ReasonCode::CredentialsRefused.because(why))?;
         Ok(PoiCredentials {
             credentials,
-            came_with_run: given.is_some(),
+            came_with_run: self.session.credentials.is_some(),
         })
     }
 
@@ -145,11 +131,22 @@ impl BenchAccount {
         trd: &Hex,
         issuer: Option<Issuer>,
     ) -> Result<Payment, Reason> {
-        Ok(match &self.session.remote_session {
-            Some(remote_session) => Payment::Remote(Box::new(
-                Box::pin(remote_session.create_payment(&self.poi, config, trd)).await?,
-            )),
-            None => Payment::Embedded(self.embedded.create_payment(config, trd, issuer)),
-        })
+        let Some(remote_session) = &self.session.remote_session else {
+            let payment = self.embedded.create_payment(config, trd, issuer);
+            return Ok(Payment::Embedded(payment));
+        };
+        let payment = Box::pin(remote_session.create_payment(&self.poi, config, trd)).await?;
+        Ok(Payment::Remote(Box::new(payment)))
+    }
+}
+
+fn require_trust(trust: DeviceTrust) -> Result<(), Reason> {
+    match trust {
+        DeviceTrust::Trusted => Ok(()),
+        DeviceTrust::Untrusted => Err(ReasonCode::CredentialsRefused.because(
+            "a Switcloud's credentials are not sent to a POI that has passed no check; set \
+             devices.allow, devices.secret or tls.device_ca_file, or else \
+             switcloud.trust_any_device",
+        )),
     }
 }

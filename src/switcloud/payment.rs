@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use super::{Snapshot, Stage, embedded::EmbeddedPayment, remote::RemotePayment};
+use super::{
+    embedded::EmbeddedPayment,
+    progress::{Snapshot, Stage},
+    remote::RemotePayment,
+};
 use crate::model::{PaymentId, Reason};
 
 pub enum Payment {

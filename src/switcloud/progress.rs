@@ -35,18 +35,23 @@ pub enum Stage {
 
 impl Stage {
     pub(super) fn is_reached(self, state: PaymentState, report: &RawReport) -> bool {
-        let asks_for_restart = || match report.outcomes().last() {
-            Some(outcome) => outcome::asks_for_restart(outcome),
-            None => report
-                .outcome_status
-                .is_some_and(OutcomeStatus::asks_for_restart),
-        };
-        state == PaymentState::Completed
-            || match self {
-                Self::Complete => report.authorization.is_some() && !needs_issuer(report),
-                Self::PastRestart => !asks_for_restart(),
-                Self::Completion => report.completion.is_some(),
-            }
+        if state == PaymentState::Completed {
+            return true;
+        }
+        match self {
+            Self::Complete => report.authorization.is_some() && !needs_issuer(report),
+            Self::PastRestart => !asks_for_restart(report),
+            Self::Completion => report.completion.is_some(),
+        }
+    }
+}
+
+fn asks_for_restart(report: &RawReport) -> bool {
+    match report.outcomes().last() {
+        Some(outcome) => outcome::asks_for_restart(outcome),
+        None => report
+            .outcome_status
+            .is_some_and(OutcomeStatus::asks_for_restart),
     }
 }
 

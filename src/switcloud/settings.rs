@@ -57,53 +57,38 @@ impl SwitcloudToml {
     /// Reads the secret files, whose paths are relative to `folder`, and checks that the settings
     /// are consistent.
     pub fn resolve(self, folder: &Path) -> Result<SwitcloudSettings, String> {
-        let pair = |keys: [&str; 2], name: Option<String>, given, file| match (
-            name,
-            secret::resolve(&format!("switcloud.{}", keys[1]), given, file, folder)?,
-        ) {
-            (Some(name), Some(secret)) => Ok(Some(SwitcloudLogin { name, secret })),
-            (None, None) => Ok(None),
-            _ => Err(format!(
-                "switcloud.{} and switcloud.{} go together",
-                keys[0], keys[1]
-            )),
+        let machine = NamedSecret {
+            name_key: "client_id",
+            name: self.client_id,
+            secret_key: "client_secret",
+            secret: self.client_secret,
+            secret_file: self.client_secret_file,
         };
-        let machine = pair(
-            ["client_id", "client_secret"],
-            self.client_id,
-            self.client_secret,
-            self.client_secret_file,
-        )?;
-        let admin = pair(
-            ["admin_email", "admin_password"],
-            self.admin_email,
-            self.admin_password,
-            self.admin_password_file,
-        )?;
-        let keys = ["attestation_header_name", "attestation_header_value"];
-        let header = pair(
-            keys,
-            self.attestation_header_name,
-            self.attestation_header_value,
-            self.attestation_header_value_file,
-        )?;
-        if header.as_ref().is_some_and(|header| {
-            HeaderName::try_from(&header.name).is_err()
-                || HeaderValue::try_from(header.secret.expose_secret()).is_err()
-        }) {
-            return Err(
-                "switcloud.attestation_header_name or its value cannot be in an HTTP header"
-                    .to_owned(),
-            );
+        let machine = machine.resolve(folder)?;
+        let admin = NamedSecret {
+            name_key: "admin_email",
+            name: self.admin_email,
+            secret_key: "admin_password",
+            secret: self.admin_password,
+            secret_file: self.admin_password_file,
+        };
+        let admin = admin.resolve(folder)?;
+        let header = NamedSecret {
+            name_key: "attestation_header_name",
+            name: self.attestation_header_name,
+            secret_key: "attestation_header_value",
+            secret: self.attestation_header_value,
+            secret_file: self.attestation_header_value_file,
+        };
+        let header = header.resolve(folder)?;
+        if let Some(header) = &header {
+            check_header(&header.name, &header.secret)?;
         }
-        for (key, url) in [("url", &self.url), ("public_url", &self.public_url)] {
-            if url.as_ref().is_some_and(|url| {
-                !url.starts_with("http://") && !url.starts_with("https://") || url.contains('@')
-            }) {
-                return Err(format!(
-                    "switcloud.{key} must start with http:// or https://, and hold no password"
-                ));
-            }
+        if let Some(url) = &self.url {
+            check_url("url", url)?;
+        }
+        if let Some(url) = &self.public_url {
+            check_url("public_url", url)?;
         }
         if self.url.is_none() && (machine.is_some() || admin.is_some()) {
             return Err(
@@ -116,8 +101,49 @@ impl SwitcloudToml {
             url: self.url,
             ca_file: self.ca_file.map(|file| secret::locate(&file, folder)),
             logins: Logins { admin, machine },
-            attestation_header: header.map(|SwitcloudLogin { name, secret }| (name, secret)),
+            attestation_header: header.map(|header| (header.name, header.secret)),
             trust_any_device: self.trust_any_device,
         })
     }
+}
+
+/// A name and a secret that must be set together, with their keys in the file.
+struct NamedSecret {
+    name_key: &'static str,
+    name: Option<String>,
+    secret_key: &'static str,
+    secret: Option<SecretString>,
+    secret_file: Option<PathBuf>,
+}
+
+impl NamedSecret {
+    fn resolve(self, folder: &Path) -> Result<Option<SwitcloudLogin>, String> {
+        let name_key = format!("switcloud.{}", self.name_key);
+        let secret_key = format!("switcloud.{}", self.secret_key);
+        let secret = secret::resolve(&secret_key, self.secret, self.secret_file, folder)?;
+        match (self.name, secret) {
+            (Some(name), Some(secret)) => Ok(Some(SwitcloudLogin { name, secret })),
+            (None, None) => Ok(None),
+            _ => Err(format!("{name_key} and {secret_key} go together")),
+        }
+    }
+}
+
+fn check_header(name: &str, value: &SecretString) -> Result<(), String> {
+    let is_valid_name = HeaderName::try_from(name).is_ok();
+    let is_valid_value = HeaderValue::try_from(value.expose_secret()).is_ok();
+    if is_valid_name && is_valid_value {
+        return Ok(());
+    }
+    Err("switcloud.attestation_header_name or its value cannot be in an HTTP header".to_owned())
+}
+
+fn check_url(key: &str, url: &str) -> Result<(), String> {
+    let is_http = url.starts_with("http://") || url.starts_with("https://");
+    if is_http && !url.contains('@') {
+        return Ok(());
+    }
+    Err(format!(
+        "switcloud.{key} must start with http:// or https://, and hold no password"
+    ))
 }

@@ -4,13 +4,18 @@
 macro_rules! text_type {
     ($type:ty, $description:expr $(, $names:expr $(, $schema:literal)?)?) => {
         impl serde::Serialize for $type {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> ::std::result::Result<S::Ok, S::Error> {
+            fn serialize<S: serde::Serializer>(
+                &self,
+                serializer: S,
+            ) -> ::std::result::Result<S::Ok, S::Error> {
                 serializer.collect_str(self)
             }
         }
 
         impl<'de> serde::Deserialize<'de> for $type {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> ::std::result::Result<Self, D::Error> {
+            fn deserialize<D: serde::Deserializer<'de>>(
+                deserializer: D,
+            ) -> ::std::result::Result<Self, D::Error> {
                 String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
             }
         }
@@ -69,8 +74,12 @@ macro_rules! named_enum {
             type Err = $crate::text::Unknown;
 
             fn from_str(text: &str) -> ::std::result::Result<Self, Self::Err> {
-                let found = Self::ALL.iter().find(|value| $crate::text::same_name(value.name(), text));
-                found.copied().ok_or_else(|| $crate::text::Unknown::new($what, text, [$($name),+]))
+                for value in Self::ALL {
+                    if $crate::text::same_name(value.name(), text) {
+                        return Ok(*value);
+                    }
+                }
+                Err($crate::text::Unknown::new($what, text, [$($name),+]))
             }
         }
 

@@ -70,7 +70,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn control_characters_are_escaped_and_letters_are_not() {
+    fn only_control_characters_are_escaped() {
         assert_eq!(
             printable("Kjær\n\x1b[2J\u{202E}💳"),
             r"Kjær\n\u{1b}[2J\u{202e}💳"

@@ -13,7 +13,8 @@ pub fn same_name(a: &str, b: &str) -> bool {
 /// Whether one letter is added, dropped, changed or swapped. Short names, such as SDA and DDA,
 /// differ so on purpose.
 pub fn is_one_slip_from(a: &str, b: &str) -> bool {
-    let [a, b] = [a, b].map(|name| String::from_iter(letters(name)));
+    let a: String = letters(a).collect();
+    let b: String = letters(b).collect();
     a.len().max(b.len()) > 3 && a.len().abs_diff(b.len()) <= 1 && strsim::osa_distance(&a, &b) == 1
 }
 
@@ -79,18 +80,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn case_and_punctuation_do_not_change_a_name() {
+    fn a_name_goes_by_its_letters_alone() {
         assert!(same_name("approved_sign", "APPROVED - SIGN"));
         assert!(same_name("na", "N/A"));
         assert!(!same_name("APPROVED", "APPROVED - SIGN"));
     }
 
     #[test]
-    fn a_near_miss_gets_the_nearest_name_and_a_far_one_the_list() {
-        let unknown = |word| Unknown::new("key", word, ["cvm", "status"]).to_string();
-        assert_eq!(unknown("cmv"), "unknown key `cmv`; did you mean `cvm`?");
+    fn a_near_miss_gets_the_nearest_name() {
+        let unknown = Unknown::new("key", "cmv", ["cvm", "status"]);
         assert_eq!(
-            unknown("colour"),
+            unknown.to_string(),
+            "unknown key `cmv`; did you mean `cvm`?"
+        );
+    }
+
+    #[test]
+    fn a_far_miss_gets_the_list_of_names() {
+        let unknown = Unknown::new("key", "colour", ["cvm", "status"]);
+        assert_eq!(
+            unknown.to_string(),
             "unknown key `colour`; use one of `cvm`, `status`"
         );
     }

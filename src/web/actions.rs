@@ -25,14 +25,14 @@ pub fn json(request: &impl Serialize) -> String {
 /// Each copy of a form has a random `form_id`. Sending the same request from it twice makes one
 /// run.
 pub fn idempotency_key(form_id: &str, request: &str) -> Option<String> {
-    (!form_id.is_empty()).then(|| {
-        hex::encode(
-            Sha256::new()
-                .chain_update(form_id)
-                .chain_update(request)
-                .finalize(),
-        )
-    })
+    if form_id.is_empty() {
+        return None;
+    }
+    let digest = Sha256::new()
+        .chain_update(form_id)
+        .chain_update(request)
+        .finalize();
+    Some(hex::encode(digest))
 }
 
 /// The button that was pressed on a run's page. A form with none of the first three asks for a
@@ -55,24 +55,26 @@ pub async fn control_run(
     Form(form): Form<RunControlForm>,
 ) -> PageResult<Redirect> {
     viewer.require_full_access()?;
+    if form.cancel {
+        api.runs.cancel(run.id).await?;
+        return Ok(redirect_to_run(run.id));
+    }
+    if let Some(held) = form.held {
+        api.runs.release_payment(run.id, held).await?;
+        return Ok(redirect_to_run(run.id));
+    }
     let request = json(&RerunRequest {
         only: form.only.into_iter().collect(),
         fail_fast: Some(form.fail_fast),
         ..RerunRequest::default()
     });
     let key = idempotency_key(&form.form_id, &format!("{} {request}", form.resume));
-    Ok(redirect_to_run(match form {
-        RunControlForm { cancel: true, .. } => api.runs.cancel(run.id).await.map(|()| run.id)?,
-        RunControlForm {
-            held: Some(held), ..
-        } => api
-            .runs
-            .release_payment(run.id, held)
-            .await
-            .map(|()| run.id)?,
-        RunControlForm { resume: true, .. } => api.runs.resume(run, &request, key).await?,
-        RunControlForm { .. } => api.runs.rerun(&run, &request, key).await?,
-    }))
+    let new_run = if form.resume {
+        api.runs.resume(run, &request, key).await?
+    } else {
+        api.runs.rerun(&run, &request, key).await?
+    };
+    Ok(redirect_to_run(new_run))
 }
 
 #[derive(Deserialize)]
@@ -92,12 +94,10 @@ pub async fn set_quarantine(
     let reason = format!("taken out by {}", viewer.name.as_deref().unwrap_or("hand"));
     api.set_quarantine(&form.poi_id, form.quarantine.then_some(&reason))
         .await?;
-    let page = form.after.map_or_else(
-        || "/".to_owned(),
-        |after| link("/", [("after", after.as_str())]),
-    );
-    Ok(Redirect::to(&format!(
-        "{page}#{}",
-        lab::row_id(&form.poi_id)
-    )))
+    let page = match form.after {
+        Some(after) => link("/", [("after", after.as_str())]),
+        None => "/".to_owned(),
+    };
+    let row = lab::row_id(&form.poi_id);
+    Ok(Redirect::to(&format!("{page}#{row}")))
 }

@@ -36,25 +36,26 @@ pub async fn page(
 ) -> PageResult<Response> {
     let after = api.run_named(&runs.after).await?;
     let Some(before) = runs.before else {
+        if let Some(before) = api.store.runs.baseline(&after).await? {
+            let url = format!("/compare?before={before}&after={}", after.id);
+            return Ok(Redirect::to(&url).into_response());
+        }
         let none = html!(h1 { "Comparison" } p { "No earlier run has results of these tests." });
-        return Ok(match api.store.baseline(&after).await? {
-            Some(before) => Redirect::to(&format!("/compare?before={before}&after={}", after.id))
-                .into_response(),
-            None => viewer.page("Comparison", none).into_response(),
-        });
+        return Ok(viewer.page("Comparison", none).into_response());
     };
+    let before = api.run_named(&before).await?;
     let RunDiff {
         before,
         after,
         mut changes,
         unchanged,
-    } = api.diff(api.run_named(&before).await?, after).await?;
-    changes.sort_by_key(|change| {
-        change
-            .before
-            .zip(change.after)
-            .is_none_or(|(before, after)| before.verdict == after.verdict)
-    });
+    } = api.diff(before, after).await?;
+    // The tests whose verdict has changed come first.
+    changes.sort_by_key(|change| !has_new_verdict(change));
+    let is_cut = changes.len() > CHANGES_SHOWN
+        || changes
+            .iter()
+            .any(|change| change.differences.len() > DIFFERENCES_SHOWN);
     let ids = [before.id, after.id];
     let content = html! {
         h1 { "Comparison" }
@@ -66,12 +67,22 @@ pub async fn page(
                 @for change in changes.iter().take(CHANGES_SHOWN) { (rows(change, ids)) }
             }
         }
-        @if changes.len() > CHANGES_SHOWN || changes.iter().any(|change| change.differences.len() > DIFFERENCES_SHOWN) {
-            p.muted { code { "swittest diff " (ids[0].short()) " " (ids[1].short()) } " has the rest." }
+        @if is_cut {
+            p.muted {
+                code { "swittest diff " (ids[0].short()) " " (ids[1].short()) } " has the rest."
+            }
         }
-        p.muted { "Of tags that change with every payment, such as cryptograms and dates, only the presence and the length are compared." }
+        p.muted {
+            "Of tags that change with every payment, such as cryptograms and dates, only the \
+             presence and the length are compared."
+        }
     };
     Ok(viewer.page("Comparison", content).into_response())
+}
+
+fn has_new_verdict(change: &Change) -> bool {
+    let sides = change.before.zip(change.after);
+    sides.is_some_and(|(before, after)| before.verdict != after.verdict)
 }
 
 fn rows(change: &Change, [before, after]: [RunId; 2]) -> Markup {
@@ -95,26 +106,46 @@ fn rows(change: &Change, [before, after]: [RunId; 2]) -> Markup {
                 td data-label="Before" { (side(before, change.before)) }
                 td data-label="After" { (side(after, change.after)) }
             }
-            @for Difference { payment, field, before, after, details } in change.differences.iter().take(DIFFERENCES_SHOWN) {
-                @let bytes = before.as_ref().zip(after.as_ref()).and_then(|(before, after)| differing_bytes(field, before, after));
-                tr {
-                    td.text.line {
-                        @if has_several_payments { "payment " (payment) ": " }
-                        code { (plain(field)) }
-                        @for detail in details { br; small { (plain(detail)) } }
-                    }
-                    @for (label, value) in [("Before", before), ("After", after)] {
-                        td.text data-label=(label) {
-                            @match value {
-                                Some(value) => (markup::marked_bytes(value, bytes.as_deref().unwrap_or_default())),
-                                None => span.muted { "absent" },
-                            }
-                        }
-                    }
-                }
+            @for difference in change.differences.iter().take(DIFFERENCES_SHOWN) {
+                (difference_row(difference, has_several_payments))
             }
             @if let Some(time) = change.slower {
-                tr { td.line { "much slower" } td data-label="Before" { (time.before_ms) " ms" } td data-label="After" { (time.after_ms) " ms" } }
+                tr {
+                    td.line { "much slower" }
+                    td data-label="Before" { (time.before_ms) " ms" }
+                    td data-label="After" { (time.after_ms) " ms" }
+                }
+            }
+        }
+    }
+}
+
+fn difference_row(difference: &Difference, names_payment: bool) -> Markup {
+    let Difference {
+        payment,
+        field,
+        before,
+        after,
+        details,
+    } = difference;
+    let bytes = match (before, after) {
+        (Some(before), Some(after)) => differing_bytes(field, before, after).unwrap_or_default(),
+        _ => Vec::new(),
+    };
+    html! {
+        tr {
+            td.text.line {
+                @if names_payment { "payment " (payment) ": " }
+                code { (plain(field)) }
+                @for detail in details { br; small { (plain(detail)) } }
+            }
+            @for (label, value) in [("Before", before), ("After", after)] {
+                td.text data-label=(label) {
+                    @match value {
+                        Some(value) => (markup::marked_bytes(value, &bytes)),
+                        None => span.muted { "absent" },
+                    }
+                }
             }
         }
     }

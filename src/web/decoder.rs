@@ -23,11 +23,20 @@ pub async fn page(viewer: Viewer, Form(DecoderForm { hex }): Form<DecoderForm>) 
     let content = html! {
         h1 { "TLV decoder" }
         form.stack.wide method="post" action="/tlv" {
-            label { "BER-TLV in hex. It is not stored." textarea name="hex" rows="5" required autofocus spellcheck="false" placeholder="DF8129 08 10F0F000B0F0FF00" { (hex) } }
+            label {
+                "BER-TLV in hex. It is not stored."
+                textarea name="hex" rows="5" required autofocus spellcheck="false"
+                    placeholder="DF8129 08 10F0F000B0F0FF00" {
+                    (hex)
+                }
+            }
             button.primary { "Decode" }
         }
         @if hex.len() > MAX_TEXT {
-            p.notice role="alert" { "This page takes at most " (MAX_TEXT >> 10) " KiB; " code { "swittest tlv -" } " takes more." }
+            p.notice role="alert" {
+                "This page takes at most " (MAX_TEXT >> 10) " KiB; " code { "swittest tlv -" }
+                " takes more."
+            }
         } @else {
             (decoded(&hex))
         }
@@ -43,11 +52,16 @@ fn decoded(text: &str) -> Markup {
                 @if let Some(word) = status_word { p { "Status word " code { (word) } } }
             }
             Err(error) => {
-                @let [before, wrong, after] = error.locate(text).map(|part| join(part.split('\n').map(plain), "\n"));
+                @let [before, wrong, after] = error.locate(text).map(|part| plain_lines(&part));
                 p.notice role="alert" { (plain(&error)) }
                 pre { (before) mark { (wrong) } (after) }
                 (markup::tlv(&error.readable_part()))
             }
         }
     }
+}
+
+/// Makes control characters visible, but keeps the line breaks.
+fn plain_lines(text: &str) -> String {
+    join(text.split('\n').map(plain), "\n")
 }

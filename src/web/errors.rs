@@ -12,7 +12,7 @@ use axum::{
 };
 use maud::html;
 
-use super::{add_security_headers, layout};
+use super::{headers::add_security_headers, layout};
 use crate::{model::Problem, report::markup::plain};
 
 const MAX_MESSAGE: usize = 1 << 20;
@@ -30,10 +30,10 @@ pub async fn as_page(response: Response) -> Response {
     let body = to_bytes(response.into_body(), MAX_MESSAGE)
         .await
         .unwrap_or_default();
-    let detail = serde_json::from_slice(&body).map_or_else(
-        |_| String::from_utf8_lossy(&body).into_owned(),
-        |problem: Problem| problem.detail,
-    );
+    let detail = match serde_json::from_slice::<Problem>(&body) {
+        Ok(problem) => problem.detail,
+        Err(_) => String::from_utf8_lossy(&body).into_owned(),
+    };
     let title = match status {
         StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED => "There is no such page",
         StatusCode::FORBIDDEN => "That is not allowed",

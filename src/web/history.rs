@@ -22,7 +22,7 @@ const RUNS_PER_PAGE: usize = 50;
 /// A blank field filters nothing.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct HistoryFilter {
+pub struct HistoryForm {
     suite: String,
     label: String,
     verdict: String,
@@ -33,14 +33,15 @@ pub struct HistoryFilter {
 pub async fn page(
     State(api): ApiState,
     viewer: Viewer,
-    Form(HistoryFilter {
+    Form(form): Form<HistoryForm>,
+) -> PageResult {
+    let HistoryForm {
         suite,
         label,
         verdict,
         state,
         after,
-    }): Form<HistoryFilter>,
-) -> PageResult {
+    } = form;
     let given = |field: &str| Some(field.trim().to_owned()).filter(|field| !field.is_empty());
     let filter = RunFilter {
         suite: given(&suite),
@@ -52,23 +53,23 @@ pub async fn page(
         state,
         ..RunFilter::default()
     };
-    let runs = api.store.runs(filter, after, RUNS_PER_PAGE).await?;
+    let runs = api.store.runs.list(filter, after, RUNS_PER_PAGE).await?;
     let older = runs.next.map(|next| {
-        let query = [
+        let mut query = vec![
             ("suite", &*suite),
             ("label", &label),
             ("verdict", &verdict),
             ("after", &next),
         ];
-        link(
-            "/runs",
-            query
-                .into_iter()
-                .chain(state.map(|state| ("state", state.name()))),
-        )
+        if let Some(state) = state {
+            query.push(("state", state.name()));
+        }
+        link("/runs", query)
     });
     let content = html! {
-        h1 { "History" @if let Some(state) = state { " " small.muted { "of the " (state) " runs" } } }
+        h1 {
+            "History" @if let Some(state) = state { " " small.muted { "of the " (state) " runs" } }
+        }
         form.row.fields {
             label { "Suite" input name="suite" value=(suite) placeholder="any"; }
             label { "Label" input name="label" value=(label) placeholder="firmware=2.4.1"; }
@@ -76,7 +77,9 @@ pub async fn page(
                 "Verdict"
                 select name="verdict" {
                     option value="" { "any" }
-                    @for choice in Verdict::ALL { option selected[verdict == choice.name()] { (choice) } }
+                    @for choice in Verdict::ALL {
+                        option selected[verdict == choice.name()] { (choice) }
+                    }
                 }
             }
             button { "Filter" }
@@ -109,37 +112,55 @@ pub fn table(runs: &[Run], kind: RunTable) -> Markup {
         table {
             thead {
                 tr {
-                    th { "Run" } th { "Result" } th { "Tests" } th { "On" } th { "Labels" } th { "Submitted" }
+                    th { "Run" } th { "Result" } th { "Tests" } th { "On" } th { "Labels" }
+                    th { "Submitted" }
                     @if kind == RunTable::Comparable { th { "Before" } th { "After" } }
                 }
             }
             tbody {
                 @for (row, run) in runs.iter().enumerate() {
                     tr id={ "run-" (run.id) } {
-                        td.text.line {
-                            a href={ "/runs/" (run.id) } { (markup::title(run)) } " " code.muted.nowrap { (run.id.short()) }
-                            @if run.rerun_of.is_some() { small.muted { " rerun" } }
-                            @if run.resume_of.is_some() { small.muted { " resumed" } }
-                            @if run.rejudge_of.is_some() { small.muted { " rejudged" } }
-                        }
-                        td { (markup::outcome(run)) }
-                        td.text {
-                            @if !run.state.has_ended() { progress value=(run.counts.total()) max=(run.tests) {} " " }
-                            (run.tally())
-                            @if let Some(waiting) = &run.waiting { br; small.muted { (plain(waiting)) } }
-                            @if run.held.is_some() { br; small.muted { "a payment waits for a person" } }
-                        }
-                        td.text { (plain(run.place().unwrap_or_default())) }
-                        td.text { (markup::labels(&run.labels)) }
-                        td { (markup::time(run.created_at)) }
+                        (cells(run))
                         @if kind == RunTable::Comparable {
-                            @for (side, first_choice) in [("before", 1), ("after", 0)] {
-                                td data-label=(side) { input type="radio" name=(side) value=(run.id) checked[row == first_choice] aria-label={ (side) ": " (markup::title(run)) " of " (run.created_at) }; }
-                            }
+                            (radio_cell(run, "before", row == 1))
+                            (radio_cell(run, "after", row == 0))
                         }
                     }
                 }
             }
+        }
+    }
+}
+
+fn cells(run: &Run) -> Markup {
+    html! {
+        td.text.line {
+            a href={ "/runs/" (run.id) } { (markup::title(run)) }
+            " " code.muted.nowrap { (run.id.short()) }
+            @if run.rerun_of.is_some() { small.muted { " rerun" } }
+            @if run.resume_of.is_some() { small.muted { " resumed" } }
+            @if run.rejudge_of.is_some() { small.muted { " rejudged" } }
+        }
+        td { (markup::outcome(run)) }
+        td.text {
+            @if !run.state.has_ended() {
+                progress value=(run.counts.total()) max=(run.tests) {} " "
+            }
+            (run.tally())
+            @if let Some(waiting) = &run.waiting { br; small.muted { (plain(waiting)) } }
+            @if run.held.is_some() { br; small.muted { "a payment waits for a person" } }
+        }
+        td.text { (plain(run.place().unwrap_or_default())) }
+        td.text { (markup::labels(&run.labels)) }
+        td { (markup::time(run.created_at)) }
+    }
+}
+
+fn radio_cell(run: &Run, side: &str, is_checked: bool) -> Markup {
+    html! {
+        td data-label=(side) {
+            input type="radio" name=(side) value=(run.id) checked[is_checked]
+                aria-label={ (side) ": " (markup::title(run)) " of " (run.created_at) };
         }
     }
 }

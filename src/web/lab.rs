@@ -11,7 +11,7 @@ use super::{
     history::{self, RunTable},
     layout::{PageResult, link},
     login::Viewer,
-    start::StartForm,
+    start_form::StartForm,
 };
 use crate::{
     api::{Api, ApiState},
@@ -46,11 +46,9 @@ pub async fn render(
     after: Option<PoiId>,
     form: &StartForm,
 ) -> PageResult {
-    let (all, pools, folder) = (
-        api.lab.benches(None, usize::MAX).items,
-        api.pools().await?,
-        api.suites.clone(),
-    );
+    let all = api.lab.benches(None, usize::MAX).items;
+    let pools = api.pools();
+    let folder = api.suites.clone();
     let suites = spawn_blocking(move || folder.names())
         .await?
         .unwrap_or_default();
@@ -61,13 +59,16 @@ pub async fn render(
         from_here.map(|bench| (&bench.poi_id, bench)),
         BENCHES_PER_PAGE,
     );
-    let failing_deliveries = api.store.failing_deliveries().await?;
+    let failing_deliveries = api.store.deliveries.failing().await?;
     let content = html! {
         h1 { "Lab" }
         div #welcome data-live {
             @if let Err(error) = api.store.health() { p.notice role="alert" { (plain(error)) } }
             @if failing_deliveries > 0 {
-                p.notice { "Webhook deliveries that have failed and will be tried again: " (failing_deliveries) ". The daemon's log says why." }
+                p.notice {
+                    "Webhook deliveries that have failed and will be tried again: "
+                    (failing_deliveries) ". The daemon's log says why."
+                }
             }
             @if all.iter().all(|bench| bench.poi.is_none()) { (welcome(&api.listen)) }
         }
@@ -78,12 +79,18 @@ pub async fn render(
                 h2 { "Benches " small.muted { (tally(&all)) } }
                 @for pool in &pools {
                     @let members = all.iter().filter(|bench| bench.pools.contains(&pool.name));
-                    p { "Pool " b { (plain(&pool.name)) } ": " (tally(members)) " " (markup::labels(&pool.labels)) }
+                    p {
+                        "Pool " b { (plain(&pool.name)) }
+                        ": " (tally(members)) " " (markup::labels(&pool.labels))
+                    }
                 }
                 (bench_table(&benches.items, after.as_ref(), viewer))
                 p.row {
                     @if after.is_some() { a href="/#benches" { "First benches" } }
-                    @if let Some(next) = &benches.next { a href={ (link("/", [("after", next.as_str())])) "#benches" } { "More benches" } }
+                    @if let Some(next) = &benches.next {
+                        @let page = link("/", [("after", next.as_str())]);
+                        a href={ (page) "#benches" } { "More benches" }
+                    }
                 }
             }
         }
@@ -93,64 +100,68 @@ pub async fn render(
 
 /// Shows every run that has not ended, however old, and the latest ones.
 async fn runs(api: &Api) -> PageResult<Markup> {
-    let (mut runs, mut cut_off) = (
-        api.store
-            .runs(RunFilter::default(), None, LATEST_RUNS)
-            .await?
-            .items,
-        Vec::new(),
-    );
+    let latest = api
+        .store
+        .runs
+        .list(RunFilter::default(), None, LATEST_RUNS)
+        .await?;
+    let mut runs = latest.items;
+    let mut cut_off = Vec::new();
     let oldest = runs.last().map(|run| run.id);
     for state in [RunState::Running, RunState::Queued] {
-        let older = api
-            .store
-            .runs(
-                RunFilter {
-                    state: Some(state),
-                    ..RunFilter::default()
-                },
-                oldest,
-                UNFINISHED_RUNS,
-            )
-            .await?;
+        let filter = RunFilter {
+            state: Some(state),
+            ..RunFilter::default()
+        };
+        let older = api.store.runs.list(filter, oldest, UNFINISHED_RUNS).await?;
         runs.extend(older.items);
-        cut_off.extend(older.next.map(|_| state));
+        if older.next.is_some() {
+            cut_off.push(state);
+        }
     }
     Ok(html! {
         @if !runs.is_empty() { h2 { "Latest runs" } (history::table(&runs, RunTable::Plain)) }
-        @for state in cut_off { p { a href=(link("/runs", [("state", state.name())])) { "All " (state) " runs" } } }
+        @for state in cut_off {
+            p { a href=(link("/runs", [("state", state.name())])) { "All " (state) " runs" } }
+        }
     })
 }
 
 fn tally<'a>(benches: impl IntoIterator<Item = &'a BenchInfo>) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
-    benches.into_iter().for_each(|bench| {
-        *counts
-            .entry((bench.state, bench.state_in_words()))
-            .or_default() += 1
-    });
-    join(
-        counts
-            .iter()
-            .map(|((_, state), count)| format!("{count} {state}")),
-        ", ",
-    )
+    for bench in benches {
+        let state = (bench.state, bench.state_in_words());
+        *counts.entry(state).or_default() += 1;
+    }
+    let parts = counts
+        .iter()
+        .map(|((_, words), count)| format!("{count} {words}"));
+    join(parts, ", ")
 }
 
 fn welcome(listen: &Listen) -> Markup {
     html! {
         section.panel {
             h2 { "No terminal is connected" }
-            p { "Point a device at this daemon, and it appears here. A POI and its probe pair up by giving the same ID." }
+            p {
+                "Point a device at this daemon, and it appears here. A POI and its probe pair up \
+                 by giving the same ID."
+            }
             dl {
                 dt { "A POI, on framed TCP" } dd { code { (listen.poi) } }
                 dt { "Its probe, on framed TCP" } dd { code { (listen.probe) } }
                 dt { "Either, on WebSocket" } dd { code { (listen.device_http) } }
             }
             @if listen.poi.ip().is_loopback() {
-                p { "Only this machine can reach those addresses. " code { "swittest serve --lan" } " opens them to the network." }
+                p {
+                    "Only this machine can reach those addresses. " code { "swittest serve --lan" }
+                    " opens them to the network."
+                }
             }
-            p { "To try it without hardware, run " code { "swittest sim --probe" } " beside the daemon." }
+            p {
+                "To try it without hardware, run " code { "swittest sim --probe" }
+                " beside the daemon."
+            }
         }
     }
 }
@@ -160,21 +171,19 @@ pub fn row_id(bench: &PoiId) -> String {
 }
 
 fn bench_table(benches: &[&BenchInfo], after: Option<&PoiId>, viewer: &Viewer) -> Markup {
-    let device = |device: Option<Connection>| {
-        device.map_or("–".to_owned(), |device| {
-            format!("{} {}", device.transport, device.peer.ip())
-        })
-    };
-    let class = |bench: &BenchInfo| match bench.state {
-        BenchState::Idle if !bench.lacks_probe => "pass",
-        BenchState::Busy => "active",
-        BenchState::Idle | BenchState::Recovering => "doubt",
-        BenchState::Quarantined => "fail",
-        BenchState::Offline => "none",
-    };
     html! {
         table {
-            thead { tr { th { "POI ID" } th { "State" } th { "POI" } th { "Probe" } th { "Pools" } th { "Note" } @if viewer.may_act { th { "Action" } } } }
+            thead {
+                tr {
+                    th { "POI ID" }
+                    th { "State" }
+                    th { "POI" }
+                    th { "Probe" }
+                    th { "Pools" }
+                    th { "Note" }
+                    @if viewer.may_act { th { "Action" } }
+                }
+            }
             tbody {
                 @for bench in benches {
                     tr id=(row_id(&bench.poi_id)) {
@@ -184,7 +193,9 @@ fn bench_table(benches: &[&BenchInfo], after: Option<&PoiId>, viewer: &Viewer) -
                         td.nowrap data-label="Probe" { (device(bench.probe)) }
                         td.text data-label="Pools" { (plain(bench.pools.join(", "))) }
                         td.text {
-                            @if let Some(run) = bench.run { a href={ "/runs/" (run) } { "Its run" } " " }
+                            @if let Some(run) = bench.run {
+                                a href={ "/runs/" (run) } { "Its run" } " "
+                            }
                             (plain(join(bench.remarks(), "; ")))
                         }
                         @if viewer.may_act { td { (quarantine_button(bench, after)) } }
@@ -192,6 +203,23 @@ fn bench_table(benches: &[&BenchInfo], after: Option<&PoiId>, viewer: &Viewer) -
                 }
             }
         }
+    }
+}
+
+fn device(connection: Option<Connection>) -> String {
+    match connection {
+        Some(connection) => format!("{} {}", connection.transport, connection.peer.ip()),
+        None => "–".to_owned(),
+    }
+}
+
+fn class(bench: &BenchInfo) -> &'static str {
+    match bench.state {
+        BenchState::Idle if !bench.lacks_probe => "pass",
+        BenchState::Busy => "active",
+        BenchState::Idle | BenchState::Recovering => "doubt",
+        BenchState::Quarantined => "fail",
+        BenchState::Offline => "none",
     }
 }
 
@@ -206,7 +234,10 @@ fn quarantine_button(bench: &BenchInfo, after: Option<&PoiId>) -> Markup {
             form method="post" action="/benches" data-stay {
                 input type="hidden" name="poi_id" value=(bench.poi_id);
                 @if let Some(after) = after { input type="hidden" name="after" value=(after); }
-                button name="quarantine" value=(bench.quarantine.is_none()) aria-label={ (action) " " (bench.poi_id) } { (action) }
+                button name="quarantine" value=(bench.quarantine.is_none())
+                    aria-label={ (action) " " (bench.poi_id) } {
+                    (action)
+                }
             }
         }
     }

@@ -27,13 +27,20 @@ pub fn page(user: Option<&str>, title: &str, content: Markup) -> Html<String> {
                 header {
                     nav aria-label="Main" {
                         b { "swittest" }
-                        a href="/" { "Lab" } a href="/runs" { "History" } a href="/tlv" { "TLV decoder" } a href="/docs/" { "API" }
+                        a href="/" { "Lab" }
+                        a href="/runs" { "History" }
+                        a href="/tlv" { "TLV decoder" }
+                        a href="/docs/" { "API" }
                     }
                     @if let Some(name) = user {
-                        form method="post" action="/logout" { (plain(name)) " " button { "Log out" } }
+                        form method="post" action="/logout" {
+                            (plain(name)) " " button { "Log out" }
+                        }
                     }
                 }
-                p #stale .notice role="alert" hidden { "The daemon does not answer. This page shows what it last said." }
+                p #stale .notice role="alert" hidden {
+                    "The daemon does not answer. This page shows what it last said."
+                }
                 main #main { (content) }
             }
         }
@@ -43,10 +50,8 @@ pub fn page(user: Option<&str>, title: &str, content: Markup) -> Html<String> {
 
 /// Returns a URL made of a path and a query.
 pub fn link<'a>(path: &str, query: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
-    format!(
-        "{path}?{}",
-        form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(query)
-            .finish()
-    )
+    let query = form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(query)
+        .finish();
+    format!("{path}?{query}")
 }

@@ -55,10 +55,8 @@ impl FromRequestParts<Arc<Api>> for Viewer {
 /// After the login, the browser returns to the page that it asked for, or that had the form.
 fn to_login(request: &Parts) -> Redirect {
     if request.method == Method::GET {
-        return Redirect::to(&link(
-            "/login",
-            [("next", request.uri.to_string().as_str())],
-        ));
+        let next = request.uri.to_string();
+        return Redirect::to(&link("/login", [("next", next.as_str())]));
     }
     let referer = request
         .headers
@@ -118,8 +116,14 @@ fn form(next: &str, name: &str, error: Option<&str>) -> Html<String> {
         @if let Some(error) = error { p.notice role="alert" { (error) } }
         form.stack method="post" action="/login" {
             input type="hidden" name="next" value=(next);
-            label { "Token or password" input type="password" name="secret" required autofocus autocomplete="current-password"; }
-            label { "User, with a password" input name="name" value=(name) autocomplete="username"; }
+            label {
+                "Token or password"
+                input type="password" name="secret" required autofocus
+                    autocomplete="current-password";
+            }
+            label {
+                "User, with a password" input name="name" value=(name) autocomplete="username";
+            }
             button.primary { "Log in" }
         }
     };
@@ -129,18 +133,16 @@ fn form(next: &str, name: &str, error: Option<&str>) -> Html<String> {
 pub async fn log_in(
     State(api): ApiState,
     headers: HeaderMap,
-    Form(DashboardLogin {
-        name, secret, next, ..
-    }): Form<DashboardLogin>,
+    Form(login): Form<DashboardLogin>,
 ) -> Response {
-    let holder = match api.auth.check_token(secret.expose_secret().trim()) {
-        None => {
-            api.auth
-                .check_password(&name, secret.expose_secret().to_owned())
-                .await
-        }
-        holder => holder,
-    };
+    let DashboardLogin {
+        name, secret, next, ..
+    } = login;
+    let secret = secret.expose_secret();
+    let mut holder = api.auth.check_token(secret.trim());
+    if holder.is_none() {
+        holder = api.auth.check_password(&name, secret.to_owned()).await;
+    }
     let Some(holder) = holder else {
         let error = "That is neither a token of this daemon nor that user's password.";
         return (StatusCode::UNAUTHORIZED, form(&next, &name, Some(error))).into_response();
@@ -158,15 +160,14 @@ pub async fn log_in(
     // To a browser, `//host` and `/\host` are other sites.
     let is_local_path =
         next.starts_with('/') && !next[1..].starts_with(['/', '\\']) && next.parse::<Uri>().is_ok();
-    (
-        [(SET_COOKIE, cookie)],
-        Redirect::to(if is_local_path { &next } else { "/" }),
-    )
-        .into_response()
+    let redirect = Redirect::to(if is_local_path { &next } else { "/" });
+    ([(SET_COOKIE, cookie)], redirect).into_response()
 }
 
 pub async fn log_out(State(api): ApiState, headers: HeaderMap) -> impl IntoResponse {
-    cookie(&headers).and_then(|token| api.auth.dashboard_logins.revoke(token));
+    if let Some(token) = cookie(&headers) {
+        api.auth.dashboard_logins.revoke(token);
+    }
     (
         [(SET_COOKIE, format!("{COOKIE_NAME}=; Path=/; Max-Age=0"))],
         Redirect::to("/login"),

@@ -5,6 +5,7 @@ mod actions;
 mod compare;
 mod decoder;
 mod errors;
+mod headers;
 mod history;
 mod lab;
 mod layout;
@@ -12,6 +13,7 @@ mod login;
 mod plot;
 mod run;
 mod start;
+mod start_form;
 mod test;
 mod test_list;
 
@@ -19,23 +21,14 @@ use std::sync::Arc;
 
 use axum::{
     Router,
-    http::{
-        HeaderValue,
-        header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS},
-    },
+    http::header::CONTENT_TYPE,
     middleware::map_response,
-    response::Response,
     routing::{get, post},
 };
 
 pub use errors::pages_for_browsers;
 
 use crate::{api::Api, report};
-
-/// The content security policy. If untrusted text ever became markup, it still could not run or
-/// fetch anything.
-const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; \
-    form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
 
 pub fn routes() -> Router<Arc<Api>> {
     let asset =
@@ -69,19 +62,5 @@ pub fn routes() -> Router<Arc<Api>> {
             asset("image/svg+xml", include_str!("icon.svg")),
         )
         .layer(map_response(errors::as_page))
-        .layer(map_response(add_security_headers))
-}
-
-async fn add_security_headers(mut response: Response) -> Response {
-    for (name, value) in [
-        (CONTENT_SECURITY_POLICY, POLICY),
-        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (CACHE_CONTROL, "no-store"),
-    ] {
-        response
-            .headers_mut()
-            .entry(name)
-            .or_insert(HeaderValue::from_static(value));
-    }
-    response
+        .layer(map_response(headers::add_security_headers))
 }

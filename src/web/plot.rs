@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use crate::{
-    model::Run,
+    model::{Run, Verdict},
     report::markup::{class_and_symbol, title},
     text::join,
 };
@@ -13,48 +13,53 @@ const RIGHT: f64 = 1140.0;
 const TOP: f64 = 16.0;
 const BOTTOM: f64 = 156.0;
 
+struct Point<'a> {
+    run: &'a Run,
+    verdict: Verdict,
+    /// In percent.
+    rate: f64,
+}
+
+impl<'a> Point<'a> {
+    fn of(run: &'a Run) -> Option<Self> {
+        let verdict = run.verdict?;
+        let ran = run.counts.total() - run.counts.not_run;
+        if ran == 0 || run.rejudge_of.is_some() {
+            return None;
+        }
+        let rate = 100.0 * f64::from(run.counts.pass) / f64::from(ran);
+        Some(Self { run, verdict, rate })
+    }
+}
+
 /// Plots the share of passes among the tests that ran. `runs` are newest first. Each run that ended
 /// on a terminal is a point, marked with the symbol of its verdict.
 pub fn pass_rate(runs: &[Run]) -> Markup {
-    let rated = runs
-        .iter()
-        .rev()
-        .filter(|run| run.rejudge_of.is_none())
-        .filter_map(|run| {
-            let ran = run.counts.total() - run.counts.not_run;
-            run.verdict.filter(|_| ran > 0).map(|verdict| {
-                (
-                    run,
-                    verdict,
-                    100.0 * f64::from(run.counts.pass) / f64::from(ran),
-                )
-            })
-        });
-    let rated: Vec<_> = rated.collect();
-    let [(first, ..), .., (last, ..)] = &rated[..] else {
+    let points: Vec<_> = runs.iter().rev().filter_map(Point::of).collect();
+    let [first, .., last] = &points[..] else {
         return html!();
     };
-    let gaps = rated.len() as f64 - 1.0;
+    let time = |point: &Point| point.run.created_at.0.strftime("%F %R UTC").to_string();
+    let gaps = points.len() as f64 - 1.0;
     let x = |index: usize| (LEFT + 16.0 + (RIGHT - LEFT - 32.0) * index as f64 / gaps).round();
     let y = |rate: f64| (BOTTOM - (BOTTOM - TOP) * rate / 100.0).round();
-    let line = join(
-        rated
-            .iter()
-            .enumerate()
-            .map(|(index, (.., rate))| format!("{},{}", x(index), y(*rate))),
-        " ",
-    );
+    let corners = points
+        .iter()
+        .enumerate()
+        .map(|(index, point)| format!("{},{}", x(index), y(point.rate)));
+    let line = join(corners, " ");
     html! {
         h2 { "Pass rate " small.muted { "of the tests that ran" } }
-        svg.plot viewBox="0 0 1150 190" role="img" aria-label="The pass rate of the runs in the table below, oldest first" {
+        svg.plot viewBox="0 0 1150 190" role="img"
+            aria-label="The pass rate of the runs in the table below, oldest first" {
             @for rate in [0.0, 50.0, 100.0] {
                 line x1=(LEFT) x2=(RIGHT) y1=(y(rate)) y2=(y(rate)) {}
                 text.axis x=(LEFT - 8.0) y=(y(rate)) text-anchor="end" { (rate) "%" }
             }
-            text.axis x=(LEFT) y="180" { (first.created_at.0.strftime("%F %R UTC")) }
-            text.axis x=(RIGHT) y="180" text-anchor="end" { (last.created_at.0.strftime("%F %R UTC")) }
+            text.axis x=(LEFT) y="180" { (time(first)) }
+            text.axis x=(RIGHT) y="180" text-anchor="end" { (time(last)) }
             polyline points=(line) {}
-            @for (index, (run, verdict, rate)) in rated.iter().enumerate() {
+            @for (index, Point { run, verdict, rate }) in points.iter().enumerate() {
                 @let (class, sign) = class_and_symbol(*verdict);
                 a.(class) href={ "/runs/" (run.id) } tabindex="-1" {
                     title { (title(run)) ": " (verdict) ", " (run.tally()) }

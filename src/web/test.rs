@@ -10,16 +10,11 @@ use super::{
     test_list::{broken_since, edited},
 };
 use crate::{
-    api::{ApiPath, ApiQuery, ApiState},
+    api::{ApiPath, ApiQuery, ApiState, TestPath},
     model::{History, MAX_PAGE, Run, RunId, TestDetail},
     report::markup::{self, Depth, plain},
     store::{HistoryFilter, MessageCursor},
 };
-
-#[derive(Deserialize)]
-pub struct TestPath {
-    index: u32,
-}
 
 #[derive(Deserialize)]
 pub struct HistoryPaging {
@@ -40,6 +35,7 @@ pub async fn page(
     } = api.test(&run, index).await?;
     let messages = api
         .store
+        .results
         .messages(run.id, Some(index), MessageCursor::default(), MAX_PAGE)
         .await?;
     let filter = HistoryFilter {
@@ -50,28 +46,41 @@ pub async fn page(
     };
     let history = api
         .store
-        .history(&result.name, result.identity.id.as_deref(), filter)
+        .history
+        .of_test(&result.name, result.identity.id.as_deref(), filter)
         .await?;
     let prompts = if result.verdict.is_none() {
-        api.store.open_prompts(run.id).await?
+        api.store.results.open_prompts(run.id).await?
     } else {
         Vec::new()
     };
     let here = format!("/runs/{}/tests/{index}", run.id);
     let content = html! {
-        p { a href={ "/runs/" (run.id) } { "← " (markup::title(&run)) } " " span.muted { "test " (index) ", " (markup::time(run.created_at)) } }
+        p {
+            a href={ "/runs/" (run.id) } { "← " (markup::title(&run)) }
+            " " span.muted { "test " (index) ", " (markup::time(run.created_at)) }
+        }
         div #test data-live[result.verdict.is_none()] {
             h1 { (plain(&result.name)) " " (markup::test_verdict(&result)) }
             (markup::about(&result, Some((&definition, &config))))
-            @for (.., prompt) in prompts.iter().filter(|(test, ..)| *test == index) { section.panel.prompt { h2 { (plain(prompt)) } } }
+            @for (test, _, prompt) in &prompts {
+                @if *test == index { section.panel.prompt { h2 { (plain(prompt)) } } }
+            }
             (markup::result(&result, Depth::Unfolded))
             (markup::timeline(&messages.items))
-            @if messages.next.is_some() { p.muted { code { "swittest show " (run.id.short()) " " (index) " --messages" } " has the rest." } }
+            @if messages.next.is_some() {
+                p.muted {
+                    code { "swittest show " (run.id.short()) " " (index) " --messages" }
+                    " has the rest."
+                }
+            }
             section #history {
                 (history_table(&history, result.carried_from.unwrap_or(run.id)))
                 p.row {
                     @if after.is_some() { a href={ (here) "#history" } { "Latest results" } }
-                    @if let Some(next) = history.next { a href={ (here) "?after=" (next) "#history" } { "Older results" } }
+                    @if let Some(next) = history.next {
+                        a href={ (here) "?after=" (next) "#history" } { "Older results" }
+                    }
                 }
             }
         }
@@ -83,15 +92,37 @@ fn history_table(history: &History, this: RunId) -> Markup {
     html! {
         @if !history.items.is_empty() {
             h2 { "History " @if history.flaky { span.badge.doubt { "flaky" } } }
-            @if history.flaky { p.muted { "It failed and later passed, with the test, the labels and the POI or pool unchanged." } }
-            @if let Some(first) = &history.broken_since { p.reason { "It is " (broken_since(first)) " (" (markup::time(first.created_at)) ")" } }
+            @if history.flaky {
+                p.muted {
+                    "It failed and later passed, with the test, the labels and the POI or pool \
+                     unchanged."
+                }
+            }
+            @if let Some(first) = &history.broken_since {
+                p.reason {
+                    "It is " (broken_since(first)) " (" (markup::time(first.created_at)) ")"
+                }
+            }
             table {
-                thead { tr { th { "Run" } th { "Verdict" } th { "Reason" } th.number { "Attempts" } th { "Bench" } th { "Labels" } } }
+                thead {
+                    tr {
+                        th { "Run" } th { "Verdict" } th { "Reason" } th.number { "Attempts" }
+                        th { "Bench" } th { "Labels" }
+                    }
+                }
                 tbody {
                     @for entry in &history.items {
                         tr {
-                            td { a href={ "/runs/" (entry.run) "/tests/" (entry.index) } aria-current=[(entry.run == this).then_some("true")] { (markup::time(entry.created_at)) } }
-                            td { (markup::verdict(Some(entry.verdict))) @if entry.edited { " " (edited()) } }
+                            td {
+                                a href={ "/runs/" (entry.run) "/tests/" (entry.index) }
+                                    aria-current=[(entry.run == this).then_some("true")] {
+                                    (markup::time(entry.created_at))
+                                }
+                            }
+                            td {
+                                (markup::verdict(Some(entry.verdict)))
+                                @if entry.edited { " " (edited()) }
+                            }
                             td { @if let Some(reason) = entry.reason { code { (reason) } } }
                             td.number data-label="Attempts" { (entry.attempts) }
                             td.text { @if let Some(poi_id) = &entry.poi_id { code { (poi_id) } } }

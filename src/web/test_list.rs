@@ -25,10 +25,8 @@ pub struct TestFilter {
 }
 
 pub async fn render(api: &Api, run: &Run, filter: &TestFilter) -> PageResult<Markup> {
-    let (here, first) = (
-        format!("/runs/{}", run.id),
-        filter.after.map_or(0, |after| after.saturating_add(1)),
-    );
+    let here = format!("/runs/{}", run.id);
+    let first = filter.after.map_or(0, |after| after.saturating_add(1));
     let are_problems = matches!(filter.verdict, Some(Verdict::Fail | Verdict::NonConclusive));
     let limit = if are_problems {
         PROBLEMS_PER_PAGE as usize
@@ -37,26 +35,48 @@ pub async fn render(api: &Api, run: &Run, filter: &TestFilter) -> PageResult<Mar
     };
     let tests = api
         .store
+        .results
         .summaries(run.id, filter.verdict.as_slice(), first, limit)
         .await?;
-    let verdict_query = filter.verdict.map(|verdict| ("verdict", verdict.name()));
+    let more = tests.next.as_ref().map(|next| {
+        let mut query = Vec::new();
+        if let Some(verdict) = filter.verdict {
+            query.push(("verdict", verdict.name()));
+        }
+        query.push(("after", next.as_str()));
+        link(&here, query)
+    });
     Ok(html! {
         @if filter.verdict.is_none() && first == 0 { (needs_a_look(api, run, filter.skip).await?) }
         section #tests {
             h2 { "Tests" }
-            nav.row aria-label="Filter by verdict" {
-                a href={ (here) "#tests" } aria-current=[filter.verdict.is_none().then_some("true")] { "All" }
-                @for &verdict in Verdict::ALL.iter().filter(|verdict| run.counts.of(**verdict) > 0) {
-                    a id={ "only-" (markup::class_and_symbol(verdict).0) } href={ (link(&here, [("verdict", verdict.name())])) "#tests" }
-                        aria-current=[(filter.verdict == Some(verdict)).then_some("true")] { (verdict) }
-                }
+            (verdict_links(run, filter.verdict))
+            @if are_problems {
+                (problem_table(api, run, &tests.items).await?)
+            } @else {
+                (plain_table(run.id, &tests.items))
             }
-            @if are_problems { (problem_table(api, run, &tests.items).await?) } @else { (plain_table(run.id, &tests.items)) }
-            @if let Some(next) = &tests.next {
-                p { a href={ (link(&here, verdict_query.into_iter().chain([("after", next.as_str())]))) "#tests" } { "More tests" } }
-            }
+            @if let Some(more) = more { p { a href={ (more) "#tests" } { "More tests" } } }
         }
     })
+}
+
+fn verdict_links(run: &Run, chosen: Option<Verdict>) -> Markup {
+    let here = format!("/runs/{}", run.id);
+    let current = |verdict| (chosen == verdict).then_some("true");
+    html! {
+        nav.row aria-label="Filter by verdict" {
+            a href={ (here) "#tests" } aria-current=[current(None)] { "All" }
+            @for &verdict in Verdict::ALL {
+                @if run.counts.of(verdict) > 0 {
+                    @let (class, _) = markup::class_and_symbol(verdict);
+                    @let page = link(&here, [("verdict", verdict.name())]);
+                    a id={ "only-" (class) } href={ (page) "#tests" }
+                        aria-current=[current(Some(verdict))] { (verdict) }
+                }
+            }
+        }
+    }
 }
 
 async fn needs_a_look(api: &Api, run: &Run, skip: u32) -> PageResult<Markup> {
@@ -66,13 +86,21 @@ async fn needs_a_look(api: &Api, run: &Run, skip: u32) -> PageResult<Markup> {
     }
     let tests = api
         .store
+        .results
         .problem_tests(run, skip, PROBLEMS_PER_PAGE as usize)
         .await?;
     let end = all.min(skip + PROBLEMS_PER_PAGE);
-    let page = |skip: u32, text: &str| html!(a href={ "/runs/" (run.id) "?skip=" (skip) "#troubles" } { (text) });
+    let page = |skip: u32, text: &str| {
+        html! {
+            a href={ "/runs/" (run.id) "?skip=" (skip) "#troubles" } { (text) }
+        }
+    };
     Ok(html! {
         section #troubles {
-            h2 { "Needs a look " @if all > PROBLEMS_PER_PAGE { small.muted { (skip + 1) " to " (end) " of " (all) } } }
+            h2 {
+                "Needs a look "
+                @if all > PROBLEMS_PER_PAGE { small.muted { (skip + 1) " to " (end) " of " (all) } }
+            }
             (problem_table(api, run, &tests).await?)
             p.row {
                 @if skip > 0 { (page(skip.saturating_sub(PROBLEMS_PER_PAGE), "More urgent")) }
@@ -85,7 +113,11 @@ async fn needs_a_look(api: &Api, run: &Run, skip: u32) -> PageResult<Markup> {
 fn plain_table(run: RunId, tests: &[TestSummary]) -> Markup {
     html! {
         table {
-            thead { tr { th.number { "#" } th { "Verdict" } th { "Test" } th { "Reason" } th { "Bench" } } }
+            thead {
+                tr {
+                    th.number { "#" } th { "Verdict" } th { "Test" } th { "Reason" } th { "Bench" }
+                }
+            }
             tbody {
                 @for test in tests {
                     tr id={ "test-" (test.index) } {
@@ -102,17 +134,21 @@ fn plain_table(run: RunId, tests: &[TestSummary]) -> Markup {
 async fn problem_table(api: &Api, run: &Run, tests: &[TestSummary]) -> PageResult<Markup> {
     Ok(html! {
         table {
-            thead { tr { th.number { "#" } th { "Verdict" } th { "Test" } th { "History" } th { "Why" } } }
+            thead {
+                tr {
+                    th.number { "#" } th { "Verdict" } th { "Test" } th { "History" } th { "Why" }
+                }
+            }
             tbody {
                 @for test in tests {
-                    @let made_by = test.carried_from.unwrap_or(run.id);
-                    @let filter = HistoryFilter { suite: run.suite.as_deref(), until: Some(made_by), after: None, limit: History::USUAL_LENGTH };
                     tr id={ "problem-" (test.index) } {
                         (cells(run.id, test))
-                        td.text.line { (history_in_short(&api.store.history(&test.name, test.id.as_deref(), filter).await?, made_by)) }
+                        td.text.line { (history_cell(api, run, test).await?) }
                         td.text.line {
                             (markup::reason(test.reason.as_ref()))
-                            @if let Some(waiver) = &test.waiver { br; b { "Waived: " } (plain(waiver)) }
+                            @if let Some(waiver) = &test.waiver {
+                                br; b { "Waived: " } (plain(waiver))
+                            }
                         }
                     }
                 }
@@ -121,12 +157,30 @@ async fn problem_table(api: &Api, run: &Run, tests: &[TestSummary]) -> PageResul
     })
 }
 
+async fn history_cell(api: &Api, run: &Run, test: &TestSummary) -> PageResult<Markup> {
+    let made_by = test.carried_from.unwrap_or(run.id);
+    let filter = HistoryFilter {
+        suite: run.suite.as_deref(),
+        until: Some(made_by),
+        after: None,
+        limit: History::USUAL_LENGTH,
+    };
+    let history = api
+        .store
+        .history
+        .of_test(&test.name, test.id.as_deref(), filter)
+        .await?;
+    Ok(history_in_short(&history, made_by))
+}
+
 fn cells(run: RunId, test: &TestSummary) -> Markup {
     html! {
         td.number { (test.index) }
         td {
             @match test.verdict {
-                None => span.badge.active[test.is_under_way] { @if test.is_under_way { "running" } @else { "queued" } },
+                None => span.badge.active[test.is_under_way] {
+                    @if test.is_under_way { "running" } @else { "queued" }
+                },
                 verdict => (markup::verdict(verdict)),
             }
             (markup::verdict_marks(test))
@@ -144,11 +198,14 @@ fn history_in_short(history: &History, run: RunId) -> Markup {
     let first_fail = history.broken_since.as_ref();
     html! {
         @if history.flaky { span.badge.doubt { "flaky" } " " }
-        @match (first_fail.filter(|first| first.run != run), last_time.map(|earlier| earlier.verdict)) {
-            (Some(first), _) => (broken_since(first)),
-            (None, Some(Verdict::Pass)) if !history.flaky => b { "passed last time" },
-            (None, Some(verdict)) => span.muted { (verdict) " last time" },
-            (None, None) => span.muted { "first run" },
+        @if let Some(first) = first_fail.filter(|first| first.run != run) {
+            (broken_since(first))
+        } @else {
+            @match last_time.map(|earlier| earlier.verdict) {
+                Some(Verdict::Pass) if !history.flaky => b { "passed last time" },
+                Some(verdict) => span.muted { (verdict) " last time" },
+                None => span.muted { "first run" },
+            }
         }
         @if first_fail.is_some_and(|first| first.run == run && first.edited) { " " (edited()) }
     }
@@ -156,7 +213,10 @@ fn history_in_short(history: &History, run: RunId) -> Markup {
 
 pub fn broken_since(first: &HistoryEntry) -> Markup {
     html! {
-        "broken since " a href={ "/runs/" (first.run) "/tests/" (first.index) } { "run " code.nowrap { (first.run.short()) } }
+        "broken since "
+        a href={ "/runs/" (first.run) "/tests/" (first.index) } {
+            "run " code.nowrap { (first.run.short()) }
+        }
         " " (markup::labels(&first.labels))
         @if first.edited { (edited()) }
     }

@@ -13,14 +13,14 @@ use crate::{
 struct Body {
     r#type: NoticeKind,
     timestamp: Timestamp,
-    data: Subject,
+    data: NoticeSubject,
     /// One line, for chat tools.
     text: String,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Subject {
+enum NoticeSubject {
     Run(Box<Run>),
     Bench(Box<BenchInfo>),
 }
@@ -32,8 +32,8 @@ pub async fn body(
     lab: &Lab,
 ) -> Result<Option<String>, StoreError> {
     let (text, data) = match &delivery.notice {
-        Notice::RunEnded(id) => match store.run(*id).await? {
-            Some(run) => (describe(&run), Subject::Run(run.into())),
+        Notice::RunEnded(id) => match store.runs.get(*id).await? {
+            Some(run) => (describe(&run), NoticeSubject::Run(run.into())),
             None => return Ok(None),
         },
         Notice::BenchQuarantined { poi_id, reason } => {
@@ -52,7 +52,7 @@ pub async fn body(
                 inert(poi_id.as_str()),
                 inert(reason)
             );
-            (text, Subject::Bench(bench.into()))
+            (text, NoticeSubject::Bench(bench.into()))
         }
     };
     let body = Body {
@@ -67,26 +67,25 @@ pub async fn body(
 }
 
 fn describe(run: &Run) -> String {
-    let words = [
-        Some(format!("Run {}", run.id.short())),
-        run.suite
-            .as_deref()
-            .map(|suite| format!("of {}", inert(suite))),
-        run.place().map(|place| format!("on {}", inert(&place))),
-        run.verdict.map(|verdict| format!("is {verdict}")),
-        (run.state != RunState::Finished).then(|| format!("({})", run.state)),
-    ];
+    let mut heading = format!("Run {}", run.id.short());
+    if let Some(suite) = &run.suite {
+        heading += &format!(" of {}", inert(suite));
+    }
+    if let Some(place) = run.place() {
+        heading += &format!(" on {}", inert(&place));
+    }
+    if let Some(verdict) = run.verdict {
+        heading += &format!(" is {verdict}");
+    }
+    if run.state != RunState::Finished {
+        heading += &format!(" ({})", run.state);
+    }
     let labels = run
         .labels
         .iter()
         .map(|(name, value)| format!("; {}={}", inert(name), inert(value)));
     let tests = plural(run.tests as usize, "test");
-    format!(
-        "{}: {tests}, {}{}",
-        join(words.into_iter().flatten(), " "),
-        run.tally(),
-        join(labels, "")
-    )
+    format!("{heading}: {tests}, {}{}", run.tally(), join(labels, ""))
 }
 
 /// Replaces with a space each character from which a chat tool might make a mention, a link or a
@@ -109,7 +108,7 @@ fn inert(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_users_words_become_no_mention_and_no_link() {
+    fn a_users_words_become_no_mention_or_link() {
         let hostile =
             "<!channel> @here\n[pay](https://evil.example/x) #ops <@U1> www.evil.example fw-2.4.1";
         assert_eq!(

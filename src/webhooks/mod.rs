@@ -58,12 +58,11 @@ impl Webhooks {
     }
 
     pub fn subscribers(&self) -> Subscribers {
-        Subscribers(
-            self.all
-                .iter()
-                .flat_map(|one| one.events.iter().map(|kind| (one.key(), *kind)))
-                .collect(),
-        )
+        let events = self
+            .all
+            .iter()
+            .flat_map(|one| one.events.iter().map(|kind| (one.key(), *kind)));
+        Subscribers(events.collect())
     }
 
     /// Delivers until the lab closes.
@@ -92,10 +91,12 @@ struct Sender {
 
 impl Sender {
     async fn run(self) {
-        let mut added = self.store.new_deliveries();
+        let mut added = self.store.deliveries.additions();
         loop {
             match self.deliver_next().await {
-                Ok(pause) => drop(timeout(pause, added.changed()).await),
+                Ok(pause) => {
+                    timeout(pause, added.changed()).await.ok();
+                }
                 Err(error) => {
                     tracing::debug!(webhook = self.number, %error, "cannot look for deliveries");
                     sleep(FIRST_PAUSE).await;
@@ -106,7 +107,7 @@ impl Sender {
 
     /// Makes one delivery if it is due. Returns how long it is until another may be.
     async fn deliver_next(&self) -> Result<Duration, StoreError> {
-        let Some(mut delivery) = self.store.next_delivery(&self.webhook.key()).await? else {
+        let Some(mut delivery) = self.store.deliveries.next(&self.webhook.key()).await? else {
             return Ok(LONGEST_PAUSE);
         };
         if let Ok(wait) = Duration::try_from(delivery.due_at.0.duration_since(Timestamp::now().0)) {
@@ -115,7 +116,8 @@ impl Sender {
         if !self.store.is_shared()
             || self
                 .store
-                .postpone_delivery(&mut delivery, from_now(CLAIM))
+                .deliveries
+                .postpone(&mut delivery, from_now(CLAIM))
                 .await?
         {
             self.deliver(delivery).await?;
@@ -124,9 +126,10 @@ impl Sender {
     }
 
     async fn deliver(&self, mut delivery: Delivery) -> Result<(), StoreError> {
-        let (webhook, id) = (self.number, delivery.id);
+        let webhook = self.number;
+        let id = delivery.id;
         let Some(body) = message::body(&delivery, &self.store, &self.lab).await? else {
-            return self.store.remove_delivery(id).await;
+            return self.store.deliveries.remove(id).await;
         };
         match self.post(&id.to_string(), body).await {
             Ok(()) => tracing::debug!(webhook, %id, "delivered"),
@@ -139,14 +142,14 @@ impl Sender {
                     .min(LONGEST_PAUSE);
                 tracing::warn!(webhook, %id, cause, "a delivery failed; trying again in {pause:?}");
                 delivery.failures += 1;
-                return self
-                    .store
-                    .postpone_delivery(&mut delivery, from_now(pause))
-                    .await
-                    .map(drop);
+                self.store
+                    .deliveries
+                    .postpone(&mut delivery, from_now(pause))
+                    .await?;
+                return Ok(());
             }
         }
-        self.store.remove_delivery(id).await
+        self.store.deliveries.remove(id).await
     }
 
     /// The error does not have the URL in it.
@@ -155,8 +158,7 @@ impl Sender {
         let mut request = self
             .http
             .post(self.webhook.url.clone())
-            .header(CONTENT_TYPE, "application/json");
-        request = request
+            .header(CONTENT_TYPE, "application/json")
             .header("webhook-id", id)
             .header("webhook-timestamp", seconds);
         if let Some(key) = &self.webhook.signing_key {
@@ -165,16 +167,13 @@ impl Sender {
                 signature(key.expose_secret(), id, seconds, &body),
             );
         }
-        let status = request
-            .body(body)
-            .send()
-            .await
-            .map_err(|cause| root_cause(&cause.without_url()))?
-            .status();
-        status
-            .is_success()
-            .then_some(())
-            .ok_or_else(|| format!("it answered {status}"))
+        let sent = request.body(body).send().await;
+        let response = sent.map_err(|cause| root_cause(&cause.without_url()))?;
+        let status = response.status();
+        if !status.is_success() {
+            return Err(format!("it answered {status}"));
+        }
+        Ok(())
     }
 }
 
@@ -183,13 +182,7 @@ fn from_now(time: Duration) -> Timestamp {
 }
 
 fn signature(key: &[u8], id: &str, seconds: i64, body: &str) -> String {
-    let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
-    format!(
-        "v1,{}",
-        BASE64_STANDARD.encode(
-            mac.chain_update(format!("{id}.{seconds}.{body}"))
-                .finalize()
-                .into_bytes()
-        )
-    )
+    let mut mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
+    mac.update(format!("{id}.{seconds}.{body}").as_bytes());
+    format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes()))
 }

@@ -33,7 +33,7 @@ pub struct Webhook {
 }
 
 #[derive(Deserialize)]
-struct SettingsFile {
+struct WebhookTables {
     #[serde(default)]
     webhooks: Vec<Spanned<WebhookToml>>,
 }
@@ -49,36 +49,34 @@ struct WebhookToml {
 }
 
 /// Where in the file something is wrong, and what.
-type Fault = (Range<usize>, String);
+type SpannedError = (Range<usize>, String);
 
 impl Webhook {
     /// Reads the webhooks of a settings file. An error comes with its line.
     pub fn read_all(toml: &str, folder: &Path) -> Result<Vec<Self>, (usize, String)> {
-        let read = || {
-            let file: SettingsFile = toml::from_str(toml)
-                .map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()))?;
-            file.webhooks
-                .into_iter()
-                .try_fold(Vec::new(), |mut all: Vec<Self>, written| {
-                    let span = written.span();
-                    let webhook = Self::read(written, folder)?;
-                    if all.iter().any(|earlier| earlier.url == webhook.url) {
-                        return Err((
-                            span,
-                            "an earlier webhook has the same url; list all its events there"
-                                .to_owned(),
-                        ));
-                    }
-                    all.push(webhook);
-                    Ok(all)
-                })
-        };
-        read().map_err(|(span, message): Fault| {
-            (toml[..span.start].matches('\n').count() + 1, message)
+        Self::read_tables(toml, folder).map_err(|(span, message)| {
+            let line = toml[..span.start].matches('\n').count() + 1;
+            (line, message)
         })
     }
 
-    fn read(written: Spanned<WebhookToml>, folder: &Path) -> Result<Self, Fault> {
+    fn read_tables(toml: &str, folder: &Path) -> Result<Vec<Self>, SpannedError> {
+        let file: WebhookTables = toml::from_str(toml)
+            .map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()))?;
+        let mut all = Vec::<Self>::new();
+        for written in file.webhooks {
+            let span = written.span();
+            let webhook = Self::read(written, folder)?;
+            if all.iter().any(|earlier| earlier.url == webhook.url) {
+                let message = "an earlier webhook has the same url; list all its events there";
+                return Err((span, message.to_owned()));
+            }
+            all.push(webhook);
+        }
+        Ok(all)
+    }
+
+    fn read(written: Spanned<WebhookToml>, folder: &Path) -> Result<Self, SpannedError> {
         let table = written.span();
         let WebhookToml {
             url,
@@ -87,20 +85,8 @@ impl Webhook {
             secret,
             secret_file,
         } = written.into_inner();
-        let url = resolve("url", url, url_file, folder, |text| {
-            let url = Url::parse(text)
-                .ok()
-                .filter(|url| matches!(url.scheme(), "http" | "https"));
-            url.ok_or("the url must be a whole address that starts with https:// or http://")
-        })?;
-        let signing_key = resolve("secret", secret, secret_file, folder, |text| {
-            let key = text
-                .strip_prefix("whsec_")
-                .and_then(|key| BASE64.decode(key).ok())
-                .filter(|key| !key.is_empty());
-            key.map(Into::into)
-                .ok_or("the secret must be whsec_ and then base64, such as `openssl rand -base64 32` prints")
-        })?;
+        let url = resolve("url", url, url_file, folder, parse_url)?;
+        let signing_key = resolve("secret", secret, secret_file, folder, parse_signing_key)?;
         let events = match events {
             Some(none) if none.get_ref().is_empty() => {
                 return Err((
@@ -124,6 +110,23 @@ impl Webhook {
     }
 }
 
+fn parse_url(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("the url must be a whole address that starts with https:// or http://")
+}
+
+fn parse_signing_key(text: &str) -> Result<SecretSlice<u8>, &'static str> {
+    let key = text
+        .strip_prefix("whsec_")
+        .and_then(|key| BASE64.decode(key).ok())
+        .filter(|key| !key.is_empty());
+    key.map(Into::into).ok_or(
+        "the secret must be whsec_ and then base64, such as `openssl rand -base64 32` prints",
+    )
+}
+
 /// Parses a secret that is given directly or as a file.
 fn resolve<T>(
     key: &str,
@@ -131,22 +134,18 @@ fn resolve<T>(
     file: Option<Spanned<PathBuf>>,
     folder: &Path,
     parse: impl Fn(&str) -> Result<T, &'static str>,
-) -> Result<Option<T>, Fault> {
+) -> Result<Option<T>, SpannedError> {
     let span = file
         .as_ref()
         .map(Spanned::span)
         .or(given.as_ref().map(Spanned::span))
         .unwrap_or_default();
-    let text = secret::resolve(
-        key,
-        given.map(Spanned::into_inner),
-        file.map(Spanned::into_inner),
-        folder,
-    );
-    text.and_then(|text| {
-        Ok(text
-            .map(|text| parse(text.expose_secret().trim()))
-            .transpose()?)
-    })
-    .map_err(|message| (span, message))
+    let given = given.map(Spanned::into_inner);
+    let file = file.map(Spanned::into_inner);
+    let parsed = match secret::resolve(key, given, file, folder) {
+        Ok(Some(text)) => parse(text.expose_secret().trim()).map_err(str::to_owned),
+        Ok(None) => return Ok(None),
+        Err(message) => Err(message),
+    };
+    parsed.map(Some).map_err(|message| (span, message))
 }

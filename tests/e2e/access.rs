@@ -6,14 +6,15 @@ use tokio::process::Command;
 use crate::rig::*;
 
 #[tokio::test]
-async fn every_listener_speaks_tls_and_devices_need_a_certificate() {
+async fn with_tls_only_peers_with_a_trusted_certificate_get_in() {
     let folder = Folder::with_example(
-        "tls = { certificate_file = 'own.pem', key_file = 'own.pem', device_ca_file = 'device-ca.pem' }",
+        "tls = { certificate_file = 'own.pem', key_file = 'own.pem', \
+         device_ca_file = 'device-ca.pem' }",
     )
     .await;
-    ["own", "device", "other"]
-        .into_iter()
-        .for_each(|name| write_certificates(&folder, name));
+    for name in ["own", "device", "other"] {
+        write_certificates(&folder, name);
+    }
     let daemon = Daemon::in_folder(folder).await;
     let url = format!("https://{}", daemon.api);
     let sim = |flags: &[&str]| {
@@ -54,14 +55,11 @@ async fn every_listener_speaks_tls_and_devices_need_a_certificate() {
         .stderr
         .line_with("invalid peer certificate")
         .await;
-    assert_has(
-        &daemon
-            .cli(&["runs", "--url", &url, "--ca-file", "other-ca.pem"])
-            .await
-            .exits(4)
-            .stderr,
-        "certificate",
-    );
+    let output = daemon
+        .cli(&["runs", "--url", &url, "--ca-file", "other-ca.pem"])
+        .await
+        .exits(4);
+    assert_has(&output.stderr, "certificate");
     daemon.cli(&["runs"]).await.exits(4);
 }
 
@@ -84,7 +82,7 @@ async fn tls_may_be_left_off_the_listeners_of_devices_that_lack_it() {
 }
 
 #[tokio::test]
-async fn a_device_needs_the_secret_and_an_allowed_id() {
+async fn a_device_is_admitted_only_with_the_secret_under_an_allowed_id() {
     let daemon = Daemon::with(&format!(
         "devices = {{ secret = 'open sesame', allow = ['{}'] }}",
         POI.to_uppercase()
@@ -126,7 +124,7 @@ async fn a_device_needs_the_secret_and_an_allowed_id() {
 }
 
 #[tokio::test]
-async fn a_web_page_can_neither_drive_the_api_nor_pose_as_a_device() {
+async fn a_web_page_cannot_drive_the_api() {
     let daemon = Daemon::start().await;
     let own = format!("http://{}", daemon.api);
     for (headers, status) in [
@@ -143,45 +141,40 @@ async fn a_web_page_can_neither_drive_the_api_nor_pose_as_a_device() {
         (&[("host", "localhost:8090")], 201),
         (&[("origin", own.as_str())], 201),
     ] {
-        let request = daemon
+        let body = json!({"poi_id": POI, "payments": [{}]});
+        let mut request = daemon
             .request(Method::POST, "/api/v1/runs")
-            .body(json!({"poi_id": POI, "payments": [{}]}).to_string());
-        let request = headers.iter().fold(request, |request, (name, value)| {
-            request.header(*name, *value)
-        });
+            .body(body.to_string());
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
         assert_eq!(
             request.send().await.unwrap().status(),
             status,
             "{headers:?}"
         );
     }
-    let device = async |headers| {
-        Device::websocket(&daemon.device_http, headers)
-            .await
-            .map(drop)
-            .map_err(|error| error.to_string())
-    };
-    assert_has(
-        &device(&[("origin", "https://elsewhere.example")])
-            .await
-            .unwrap_err(),
-        "403",
-    );
-    assert_has(
-        &device(&[
-            ("host", "rebound.example"),
-            ("origin", "http://rebound.example"),
-        ])
-        .await
-        .unwrap_err(),
-        "403",
-    );
-    device(&[
+}
+
+#[tokio::test]
+async fn a_web_page_cannot_pose_as_a_device() {
+    let daemon = Daemon::start().await;
+    let foreign = [("origin", "https://elsewhere.example")];
+    let rebound = [
+        ("host", "rebound.example"),
+        ("origin", "http://rebound.example"),
+    ];
+    for headers in [&foreign[..], &rebound] {
+        let Err(refusal) = Device::websocket(&daemon.device_http, headers).await else {
+            panic!("{headers:?} was let in");
+        };
+        assert_has(&refusal.to_string(), "403");
+    }
+    let own = [
         ("host", "127.0.0.1:8091"),
         ("origin", "http://127.0.0.1:8091"),
-    ])
-    .await
-    .unwrap();
+    ];
+    Device::websocket(&daemon.device_http, &own).await.unwrap();
 }
 
 #[tokio::test]
@@ -217,12 +210,9 @@ async fn a_backends_credentials_go_only_to_a_device_that_has_passed_a_check() {
             script,
             env!("CARGO_BIN_EXE_swittest"),
         ]);
-        assert_has(
-            &Process::start(isolated.current_dir(folder.path("")))
-                .end()
-                .await
-                .stdout,
-            words,
-        );
+        let output = Process::start(isolated.current_dir(folder.path("")))
+            .end()
+            .await;
+        assert_has(&output.stdout, words);
     }
 }

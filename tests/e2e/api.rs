@@ -11,12 +11,17 @@ use tokio::{
 use crate::rig::*;
 
 #[tokio::test]
-async fn a_bad_request_gets_a_problem_that_names_the_cause_and_stores_nothing() {
+async fn a_bad_request_is_refused_with_a_problem_that_names_the_cause() {
     let daemon = Daemon::start().await;
     daemon
         .folder
         .write("suites/broken/tests/t.yaml", "payments: []");
     let misspelt = test_of(json!({"outcome_parameter_set": {"status": "APROVED"}}));
+    let unknown_scope = with(
+        expects_approval(),
+        "poi_config",
+        json!({"emv_config": "shp"}),
+    );
     let on_poi = |request| with(request, "poi_id", "p").to_string();
     let cases = [
         ("POST runs", "{".to_owned()),
@@ -39,12 +44,7 @@ async fn a_bad_request_gets_a_problem_that_names_the_cause_and_stores_nothing() 
         ),
         ("POST runs", on_poi(json!({"tests": []}))),
         ("POST runs", on_poi(json!({"tests": [misspelt]}))),
-        (
-            "POST runs",
-            on_poi(
-                json!({"tests": [with(expects_approval(), "poi_config", json!({"emv_config": "shp"}))]}),
-            ),
-        ),
+        ("POST runs", on_poi(json!({"tests": [unknown_scope]}))),
         ("GET runs?limit=1001", String::new()),
         ("GET runs?state=finshed", String::new()),
         ("GET runs?bench=a", String::new()),
@@ -72,10 +72,8 @@ async fn a_bad_request_gets_a_problem_that_names_the_cause_and_stores_nothing() 
             "application/problem+json",
             "{line}"
         );
-        let (status, problem) = (
-            response.status().as_u16(),
-            response.json::<Value>().await.unwrap(),
-        );
+        let status = response.status().as_u16();
+        let problem = response.json::<Value>().await.unwrap();
         assert_eq!(problem["status"], status);
         transcript += &format!(
             "{line} {body}\n  {status} {}: {}\n",
@@ -90,7 +88,8 @@ async fn a_bad_request_gets_a_problem_that_names_the_cause_and_stores_nothing() 
 #[tokio::test]
 async fn a_body_past_the_limit_is_refused_before_it_is_sent() {
     let daemon = Daemon::start().await;
-    let (mut stream, mut status) = (TcpStream::connect(&daemon.api).await.unwrap(), [0; 12]);
+    let mut stream = TcpStream::connect(&daemon.api).await.unwrap();
+    let mut status = [0; 12];
     stream
         .write_all(
             b"POST /api/v1/runs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 16777217\r\n\r\n",
@@ -135,8 +134,8 @@ async fn a_repeated_idempotency_key_gives_the_first_run_even_in_a_race() {
 async fn every_list_gives_the_same_items_in_pages_as_at_once() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&["--count", "5"]).await;
-    until("5 benches", async || {
-        (daemon.get("status").await["benches"]["idle"] == 5).then_some(())
+    until_true("5 benches", async || {
+        daemon.get("status").await["benches"]["idle"] == 5
     })
     .await;
     let mut run = String::new();
@@ -155,7 +154,8 @@ async fn every_list_gives_the_same_items_in_pages_as_at_once() {
         &format!("runs/{run}/tests"),
         &format!("runs/{run}/messages"),
     ] {
-        let (mut paged, mut after) = (Vec::new(), String::new());
+        let mut paged = Vec::new();
+        let mut after = String::new();
         loop {
             let page = daemon.get(&format!("{list}?limit=2{after}")).await;
             paged.extend(page["items"].as_array().unwrap().clone());
@@ -170,7 +170,7 @@ async fn every_list_gives_the_same_items_in_pages_as_at_once() {
 }
 
 #[tokio::test]
-async fn runs_are_listed_newest_first_and_filtered() {
+async fn each_filter_lists_its_runs_newest_first() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
     let passed = daemon
@@ -203,7 +203,7 @@ async fn runs_are_listed_newest_first_and_filtered() {
 }
 
 #[tokio::test]
-async fn events_are_the_same_live_and_replayed_and_resume_at_any_point() {
+async fn the_live_events_are_replayed_from_any_point() {
     let daemon = Daemon::start().await;
     let run = daemon
         .submit(json!({"suite": "example", "select": "0"}))
@@ -226,7 +226,8 @@ async fn events_are_the_same_live_and_replayed_and_resume_at_any_point() {
         .collect();
     assert_eq!(
         kinds.join(" "),
-        "run_queued run_waiting run_started messages test_started payment_started payment_ended test_ended run_ended"
+        "run_queued run_waiting run_started messages test_started payment_started payment_ended \
+         test_ended run_ended"
     );
     for seen in 0..=blocks.len() {
         let rest = events()
@@ -251,23 +252,21 @@ async fn events_are_the_same_live_and_replayed_and_resume_at_any_point() {
     );
 }
 
-#[tokio::test]
-async fn with_tokens_every_api_route_needs_one_and_a_reader_cannot_write() {
+async fn daemon_with_tokens() -> Daemon {
     let folder = Folder::new();
     folder.write("ci.token", "\u{FEFF}full-token\r\n");
     folder.write(
         "swittest.toml",
-        "auth.tokens = [{ name = 'ci', token_file = 'ci.token', role = 'full' }, { name = 'wall', token = 'read-token', role = 'read' }]",
+        "auth.tokens = [{ name = 'ci', token_file = 'ci.token', role = 'full' }, \
+         { name = 'wall', token = 'read-token', role = 'read' }]",
     );
-    let daemon = Daemon::in_folder(folder).await;
-    let spec: Value = daemon
-        .request(Method::GET, "/openapi.json")
-        .send()
-        .await
-        .unwrap()
-        .json()
-        .await
-        .unwrap();
+    Daemon::in_folder(folder).await
+}
+
+#[tokio::test]
+async fn with_tokens_every_api_route_needs_one_of_its_role() {
+    let daemon = daemon_with_tokens().await;
+    let spec: Value = serde_json::from_str(&daemon.text("/openapi.json").await).unwrap();
     for (path, methods) in spec["paths"]
         .as_object()
         .unwrap()
@@ -295,15 +294,12 @@ async fn with_tokens_every_api_route_needs_one_and_a_reader_cannot_write() {
             assert!(![401, 403].contains(&status("full-token").await), "{path}");
         }
     }
-    assert_eq!(
-        daemon
-            .request(Method::GET, "/health")
-            .send()
-            .await
-            .unwrap()
-            .status(),
-        200
-    );
+    assert_eq!(daemon.health().await.0, 200);
+}
+
+#[tokio::test]
+async fn a_command_takes_its_token_from_the_environment() {
+    let daemon = daemon_with_tokens().await;
     assert_has(
         &daemon.cli(&["runs"]).await.exits(4).stderr,
         "SWITTEST_TOKEN",
@@ -322,18 +318,8 @@ async fn with_tokens_every_api_route_needs_one_and_a_reader_cannot_write() {
 #[tokio::test]
 async fn the_committed_description_is_the_one_that_is_served() {
     let daemon = Daemon::start().await;
-    let get = async |path| {
-        daemon
-            .request(Method::GET, path)
-            .send()
-            .await
-            .unwrap()
-            .text()
-            .await
-            .unwrap()
-    };
-    assert_has(&get("/docs").await, "swagger-ui");
-    let spec: Value = serde_json::from_str(&get("/openapi.json").await).unwrap();
+    assert_has(&daemon.text("/docs").await, "swagger-ui");
+    let spec: Value = serde_json::from_str(&daemon.text("/openapi.json").await).unwrap();
     let served = format!("{spec:#}\n");
     for reference in served
         .split("\"$ref\": \"#")

@@ -9,7 +9,8 @@ const USED_BY_ALL: usize = 4;
 fn imports(source: &str) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
     for rest in source.split("crate::").skip(1) {
-        let (mut depth, mut is_at_name) = (0, true);
+        let mut depth = 0;
+        let mut is_at_name = true;
         for (at, c) in rest.char_indices() {
             if is_at_name && c.is_alphabetic() {
                 found.extend(
@@ -98,8 +99,34 @@ fn every_file_that_the_architecture_page_names_exists() {
 }
 
 #[test]
-fn imports_are_found_in_nested_lists_and_in_paths() {
+fn imports_are_found_in_any_form() {
     let found =
         imports("use crate::{a::{self, B}, c::d::{E, F},\n g};\nfn f(x: crate::h::I, y: u8) {}");
     assert_eq!(Vec::from_iter(found), ["a", "c", "g", "h"]);
+}
+
+#[test]
+fn no_two_types_have_one_name() {
+    let mut names = BTreeSet::new();
+    for entry in walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("src")) {
+        let file = entry.unwrap().into_path();
+        if file.extension().is_none_or(|extension| extension != "rs") {
+            continue;
+        }
+        for line in fs::read_to_string(&file).unwrap().lines() {
+            let line = line
+                .trim_start()
+                .trim_start_matches("pub(super) ")
+                .trim_start_matches("pub ");
+            let Some(("struct" | "enum" | "trait", rest)) = line.split_once(' ') else {
+                continue;
+            };
+            let name = rest.split(|c: char| !c.is_alphanumeric()).next().unwrap();
+            assert!(
+                names.insert(name.to_owned()),
+                "{name} in {}",
+                file.display()
+            );
+        }
+    }
 }

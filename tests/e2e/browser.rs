@@ -6,7 +6,7 @@ use crate::rig::{browser::*, postgres::paris_and_oslo, *};
 
 #[tokio::test]
 #[ignore = "needs Chromium and chromedriver"]
-async fn a_run_is_started_watched_and_its_failure_found() {
+async fn the_keyboard_leads_from_starting_a_run_to_its_failed_check() {
     let daemon = Daemon::start().await;
     let browser = Browser::start().await;
     browser.open(&format!("http://{}/", daemon.api)).await;
@@ -38,7 +38,7 @@ async fn a_run_is_started_watched_and_its_failure_found() {
 
 #[tokio::test]
 #[ignore = "needs Chromium and chromedriver"]
-async fn a_person_logs_in_and_lets_each_payment_go_with_enter() {
+async fn a_person_who_has_logged_in_lets_each_payment_go_with_enter() {
     let daemon =
         Daemon::with("[auth]\ntokens = [{ name = 'ops', token = 'open-sesame', role = 'full' }]")
             .await;
@@ -71,10 +71,8 @@ fn home(daemon: &Daemon) -> String {
 #[ignore = "needs Chromium and chromedriver"]
 async fn a_run_goes_once_to_the_bench_that_was_chosen() {
     let daemon = Daemon::start().await;
-    let (_first, second) = (
-        Device::named(&daemon, "a").await,
-        Device::named(&daemon, "b").await,
-    );
+    let _first = Device::named(&daemon, "a").await;
+    let second = Device::named(&daemon, "b").await;
     let browser = Browser::start().await;
     browser.open(&home(&daemon)).await;
     browser.tab_to("#place").await;
@@ -88,19 +86,21 @@ async fn a_run_goes_once_to_the_bench_that_was_chosen() {
     browser.await_update().await;
 
     // Without the script's help, both requests of a double click reach the daemon.
-    let send = "(form => fetch(form.action, {method: 'POST', body: new URLSearchParams(new FormData(form))}).then(() => true))";
+    let send = "(form => fetch(form.action, {method: 'POST', body: new URLSearchParams(new \
+         FormData(form))}).then(() => true))";
     browser
         .evaluate(&format!("{send}(document.querySelector('#start').form)"))
         .await;
     browser.mouse("#start", &[true, false, true, false]).await;
     browser.sees("h1", "running").await;
     let runs = daemon.items("runs").await;
-    assert_eq!((runs.len(), &runs[0]["poi_id"]), (1, &json!("b")));
+    assert_eq!(runs.len(), 1);
+    assert_eq!(runs[0]["poi_id"], "b");
 }
 
 #[tokio::test]
 #[ignore = "needs Chromium and chromedriver"]
-async fn an_update_loses_no_click_and_no_selection_and_the_page_says_what_the_run_waits_for() {
+async fn live_updates_do_not_disturb_a_person_on_a_runs_page() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let test = json!({"payments": [{"amount": "1", "prompt": "Tap the blue card"}]});
@@ -148,7 +148,7 @@ async fn an_update_loses_no_click_and_no_selection_and_the_page_says_what_the_ru
 
 #[tokio::test]
 #[ignore = "needs Chromium and chromedriver"]
-async fn a_mistake_and_a_button_keep_the_form_the_page_and_the_place() {
+async fn sending_a_form_keeps_the_page_as_the_person_left_it() {
     let ids = Vec::from_iter((100..240).map(|number| format!("till-{number}")));
     let daemon = Daemon::with(&format!("[pools.p]\npoi_ids = {ids:?}")).await;
     let browser = Browser::start().await;
@@ -184,7 +184,7 @@ async fn a_mistake_and_a_button_keep_the_form_the_page_and_the_place() {
 
 #[tokio::test]
 #[ignore = "needs Chromium and chromedriver"]
-async fn over_tls_a_wrong_password_keeps_the_name_and_an_expired_login_says_what_was_not_done() {
+async fn over_tls_a_failed_or_expired_login_leads_back_to_its_page() {
     let mut hash = Process::start(Folder::new().command(&["hash-password"]).current_dir("/"));
     hash.child
         .stdin
@@ -198,11 +198,13 @@ async fn over_tls_a_wrong_password_keeps_the_name_and_an_expired_login_says_what
         hash.end().await.stdout.trim()
     );
     let folder = Folder::with_example(&format!(
-        "{user}\ntls = {{ certificate_file = 'own.pem', key_file = 'own.pem' }}\npools.p.poi_ids = ['a']"
+        "{user}\ntls = {{ certificate_file = 'own.pem', key_file = 'own.pem' }}\n\
+         pools.p.poi_ids = ['a']"
     ))
     .await;
     write_certificates(&folder, "own");
-    let (daemon, browser) = (Daemon::in_folder(folder).await, Browser::start().await);
+    let daemon = Daemon::in_folder(folder).await;
+    let browser = Browser::start().await;
     browser.open(&format!("https://{}/tlv", daemon.api)).await;
     browser.tab_to("[name=secret]").await;
     browser.press(&format!("wrong{TAB}lab{ENTER}")).await;
@@ -227,7 +229,7 @@ async fn over_tls_a_wrong_password_keeps_the_name_and_an_expired_login_says_what
 
 #[tokio::test]
 #[ignore = "needs Chromium, chromedriver and PostgreSQL"]
-async fn one_daemons_dashboard_starts_and_follows_a_run_on_the_bench_of_another() {
+async fn one_daemons_dashboard_drives_a_run_on_the_bench_of_another() {
     let (_cluster, paris, oslo) = paris_and_oslo("").await;
     let _sim = oslo
         .sim(&["--fault", "wrong", "--fault-every", "100"])
@@ -246,20 +248,16 @@ async fn one_daemons_dashboard_starts_and_follows_a_run_on_the_bench_of_another(
 
 #[tokio::test]
 #[ignore = "needs Chromium and chromedriver"]
-async fn no_page_and_no_report_scrolls_sideways() {
-    let (long, id) = ("W".repeat(200), "M".repeat(128));
+async fn no_page_or_report_scrolls_sideways() {
+    let long = "W".repeat(200);
+    let id = "M".repeat(128);
     let daemon = Daemon::with(&format!("[pools.{long}]\npoi_ids = ['{id}']")).await;
     let mut poi = Device::named(&daemon, &id).await;
     let test = test_of(json!({"transaction_data": {"tags": {"9F46": "AB".repeat(120)}}}));
-    let test = with(
-        with(
-            with(named(&long, test), "description", &*long),
-            "requirements",
-            json!([long]),
-        ),
-        "id",
-        &*long,
-    );
+    let mut test = named(&long, test);
+    test["description"] = json!(long);
+    test["requirements"] = json!([long]);
+    test["id"] = json!(long);
     let mut runs = Vec::new();
     for value in ["AB", "CD"] {
         runs.push(
@@ -310,7 +308,7 @@ async fn no_page_and_no_report_scrolls_sideways() {
 
 #[tokio::test]
 #[ignore = "needs Chromium and chromedriver"]
-async fn a_new_failure_is_the_first_thing_to_look_at_and_leads_to_the_byte_that_differs() {
+async fn the_first_thing_to_look_at_leads_to_the_byte_of_a_new_failure() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let test = test_of(json!({"transaction_data": {"tags": {"9F1A": "0250"}}}));

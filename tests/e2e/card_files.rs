@@ -30,7 +30,8 @@ async fn a_wrong_card_is_an_error_at_its_line() {
         "card: contact-sda\nvcard: 00\npayments: [{}]",
         "card: nobody\npayments: [{}]",
         "card: contact-sda\npayments:\n  - expectations: {card: {sequence: [{status: 9000}]}}",
-        "card: contact-sda\npayments:\n  - expectations: {card: {never: [{command: SELECT, cda: true}]}}",
+        "card: contact-sda\npayments:\n  - expectations: {card: {never: [{command: SELECT, \
+         cda: true}]}}",
     ] {
         folder.write("test.yaml", wrong);
         errors += &folder.run(&["verify", "test.yaml"]).await.exits(1).stdout;
@@ -59,9 +60,15 @@ async fn a_card_is_shown_as_a_terminal_reads_it() {
 async fn a_pasted_log_is_decoded_by_the_cards_own_list() {
     let folder = Folder::new();
     let log = ">> 00B2011400\n<< 6C0A\n>> 00B201140A\n<< 70 08 8C 06 9F02 06 9F37 04 90 00\n\
-               >> 80AE80000A 000000001500 11223344\n<< 610D\n>> 00C000000D\n<< 800B 80 0001 1122334455667788 9000\n";
+               >> 80AE80000A 000000001500 11223344\n<< 610D\n\
+               >> 00C000000D\n<< 800B 80 0001 1122334455667788 9000\n";
     folder.write("log.txt", log);
     insta::assert_snapshot!(folder.run(&["apdus", "log.txt"]).await.exits(0).stdout);
+}
+
+#[tokio::test]
+async fn a_pasted_log_cannot_begin_with_a_response() {
+    let folder = Folder::new();
     folder.write("log.txt", "<< 9000");
     assert_has(
         &folder.run(&["apdus", "log.txt"]).await.exits(1).stderr,

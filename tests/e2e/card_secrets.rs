@@ -13,13 +13,15 @@ const PAN: &str = "4761739001010119";
 
 const TESTS: &str = "
 tests:
-  - { name: of the test, card: own, payments: [{ amount: 1, expectations: { outcome_status: APPROVED } }] }
+  - name: of the test
+    card: own
+    payments: [{ amount: 1, expectations: { outcome_status: APPROVED } }]
   - name: of a payment
     payments:
       - { amount: 1, card: { extends: contact-sda, applications: [{ pin: 739182645011 }] } }
 ";
-const SCRIPT: &str =
-    "<TestSuite><TestCase name='script'><TestStep><StartPayment config='shop' amount='1' card='own'/>
+const SCRIPT: &str = "<TestSuite><TestCase name='script'><TestStep>
+     <StartPayment config='shop' amount='1' card='own'/>
      <TestAssertion field='status' equals='APPROVED'/></TestStep></TestCase></TestSuite>";
 
 struct Lab {
@@ -57,7 +59,11 @@ impl Lab {
         let switcloud = poi.log_in().await;
         for _ in 0..3 {
             let request = poi.expect(1003).await;
-            let result = json!({"state": "COMPLETED", "outcome_status": "APPROVED", "authorization": APPROVED});
+            let result = json!({
+                "state": "COMPLETED",
+                "outcome_status": "APPROVED",
+                "authorization": APPROVED,
+            });
             switcloud.write(&request, result).await;
             poi.reply(&request, 0).await;
         }
@@ -162,7 +168,8 @@ async fn a_test_whose_secrets_were_withheld_is_refused() {
 
 #[tokio::test]
 async fn only_the_role_full_may_ask_for_secrets() {
-    let tokens = "{ name = 'reader', token = 'r', role = 'read' }, { name = 'writer', token = 'w', role = 'full' }";
+    let tokens = "{ name = 'reader', token = 'r', role = 'read' }, { name = 'writer', token = 'w', \
+         role = 'full' }";
     let Lab { daemon, .. } = Lab::start(&format!("[auth]\ntokens = [{tokens}]")).await;
     let submit = daemon
         .request(Method::POST, "/api/v1/runs")
@@ -190,7 +197,8 @@ async fn a_generated_name_has_no_secret_of_its_case() {
     let case = |pin: &str| format!("{{ number: {PAN}, code: {pin}, key: {MASTER_KEY} }}");
     let test = format!(
         "name: pay with ${{number}}\ncases: [{}, {}]\npayments: [{{ amount: 1 }}]\n\
-         card: {{ extends: contact-sda, pin: '${{code}}', issuer_master_key: '${{key}}', tags: {{ 5A: '${{number}}' }} }}",
+         card: {{ extends: contact-sda, pin: '${{code}}', issuer_master_key: '${{key}}', \
+         tags: {{ 5A: '${{number}}' }} }}",
         case(PIN),
         case("4321")
     );

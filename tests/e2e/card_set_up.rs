@@ -14,7 +14,10 @@ fn approved() -> Value {
 }
 
 fn card_with_rule(optional: bool) -> Value {
-    json!({"extends": "contact-sda", "rules": [{"when": {"command": "GET DATA"}, "status": "6A88", "optional": optional}]})
+    json!({
+        "extends": "contact-sda",
+        "rules": [{"when": {"command": "GET DATA"}, "status": "6A88", "optional": optional}],
+    })
 }
 
 #[tokio::test]
@@ -36,7 +39,8 @@ async fn a_card_that_is_sent_nothing_passes_only_a_test_that_expects_so() {
 #[tokio::test]
 async fn a_script_whose_card_is_sent_nothing_does_not_pass() {
     let script = "<TestSuite><TestCase name='a'><TestStep>
-        <StartPayment amount='5.00' card='contact-sda'/><TestAssertion field='outcome_status' equals='APPROVED'/>
+        <StartPayment amount='5.00' card='contact-sda'/>
+        <TestAssertion field='outcome_status' equals='APPROVED'/>
     </TestStep></TestCase></TestSuite>";
     let mut bench = CardBench::running(json!({"script": script})).await;
     let request = bench.poi.expect(1003).await;
@@ -62,13 +66,8 @@ async fn a_rule_must_apply_unless_it_is_optional() {
         "rule 0, for GET DATA, never applied",
     );
 
-    let (_, again) = bench
-        .daemon
-        .post(
-            &format!("runs/{}/rejudge", bench.run),
-            &json!({"tests": tests}),
-        )
-        .await;
+    let rejudge = format!("runs/{}/rejudge", bench.run);
+    let (_, again) = bench.daemon.post(&rejudge, &json!({"tests": tests})).await;
     assert_eq!(
         bench.daemon.verdicts(text(&again["id"])).await,
         bench.verdicts().await
@@ -143,7 +142,10 @@ async fn the_issuer_declines_an_arqc_that_comes_with_another_cards_pan() {
     let mut bench = CardBench::running(json!({"tests": [test]})).await;
     let (request, mut reader) = bench.start_payment().await;
     let honest = reader.get_arqc(&SENT).await;
-    let update = json!({"state": "REQUESTED", "authorization": honest.clone() + &tlv("5A", "4761739001010010")});
+    let update = json!({
+        "state": "REQUESTED",
+        "authorization": honest.clone() + &tlv("5A", "4761739001010010"),
+    });
     bench.switcloud.write(&request, update).await;
     assert_eq!(
         bench.switcloud.get(&Switcloud::path_of(&request)).await["authorization_response"],
@@ -195,12 +197,8 @@ async fn the_recorded_seed_gives_the_same_random_numbers_again() {
     }
     let (first, seed) = challenge(json!("contact-dda")).await;
     assert_eq!(first.len(), 10);
-    assert_eq!(
-        challenge(json!({"extends": "contact-dda", "seed": seed}))
-            .await
-            .0,
-        first
-    );
+    let (again, _) = challenge(json!({"extends": "contact-dda", "seed": seed})).await;
+    assert_eq!(again, first);
 }
 
 #[tokio::test]

@@ -2,37 +2,42 @@
 
 use std::fs;
 
-use tokio::io::AsyncWriteExt;
-
 use crate::rig::*;
 
 /// Replaces what differs from run to run.
 fn steady(output: &str) -> String {
-    let line = |line: &str| {
+    let mut steady = String::new();
+    for line in output.lines() {
         let words: Vec<_> = line.split(' ').collect();
-        let steady = words.iter().enumerate().map(|(index, word)| {
-            match (word.trim_end_matches([':', ',']), words.get(index + 1)) {
-                (id, _) if id.len() == 36 && id.matches('-').count() == 4 && id != POI => {
-                    word.replace(id, "[id]")
-                }
-                (_, Some(&"ms")) => "[n]".to_owned(),
-                (time, None)
-                    if time
-                        .strip_suffix('s')
-                        .is_some_and(|seconds| seconds.parse::<f64>().is_ok()) =>
-                {
-                    "[time]".to_owned()
-                }
-                _ => (*word).to_owned(),
-            }
-        });
-        steady.collect::<Vec<_>>().join(" ") + "\n"
-    };
-    output.lines().map(line).collect()
+        let mut replaced = Vec::new();
+        for (index, word) in words.iter().enumerate() {
+            replaced.push(steady_word(word, words.get(index + 1).copied()));
+        }
+        steady += &replaced.join(" ");
+        steady.push('\n');
+    }
+    steady
+}
+
+fn steady_word(word: &str, next: Option<&str>) -> String {
+    let bare = word.trim_end_matches([':', ',']);
+    let is_id = bare.len() == 36 && bare.matches('-').count() == 4 && bare != POI;
+    let is_seconds = bare
+        .strip_suffix('s')
+        .is_some_and(|seconds| seconds.parse::<f64>().is_ok());
+    if is_id {
+        word.replace(bare, "[id]")
+    } else if next == Some("ms") {
+        "[n]".to_owned()
+    } else if next.is_none() && is_seconds {
+        "[time]".to_owned()
+    } else {
+        word.to_owned()
+    }
 }
 
 #[tokio::test]
-async fn demo_needs_nothing_and_leaves_nothing() {
+async fn demo_is_self_contained() {
     let folder = Folder::new();
     let mut demo = Process::start(
         folder
@@ -127,7 +132,13 @@ async fn show_decodes_a_tests_evidence_with_card_data_masked() {
             .exits(0)
             .stdout
     ));
+}
 
+#[tokio::test]
+async fn show_lists_the_messages_of_a_run_or_a_test() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    daemon.cli(&["run", "example", "7"]).await.exits(0);
     let messages = daemon
         .cli(&["show", "last", "--messages", "--json"])
         .await
@@ -144,10 +155,8 @@ async fn show_decodes_a_tests_evidence_with_card_data_masked() {
         .await
         .exits(0)
         .stdout;
-    assert_eq!(
-        (table.lines().count(), table.matches("-> POI  1003").count()),
-        (3, 1)
-    );
+    assert_eq!(table.lines().count(), 3);
+    assert_eq!(table.matches("-> POI  1003").count(), 1);
 }
 
 #[tokio::test]
@@ -176,18 +185,12 @@ async fn pay_shows_the_outcome_decoded() {
         &daemon.cli(&["pay"]).await.exits(0).stderr,
         "empty configuration",
     );
-    assert_has(
-        &daemon
-            .cli(&["pay", "--payment-id", POI])
-            .await
-            .exits(3)
-            .stdout,
-        "device_error",
-    );
+    let printed = daemon.cli(&["pay", "--payment-id", POI]).await.exits(3);
+    assert_has(&printed.stdout, "device_error");
 }
 
 #[tokio::test]
-async fn ctrl_c_and_sigterm_cancel_the_run() {
+async fn ctrl_c_or_sigterm_cancels_the_run() {
     let daemon = Daemon::start().await;
     for signal in ["INT", "TERM"] {
         let mut follower =
@@ -202,7 +205,7 @@ async fn ctrl_c_and_sigterm_cancel_the_run() {
 }
 
 #[tokio::test]
-async fn a_detached_run_can_be_listed_and_cancelled() {
+async fn a_detached_run_can_be_cancelled_by_another_command() {
     let daemon = Daemon::start().await;
     let run = daemon
         .cli(&["run", "example", "--poi", "absent", "--detach"])
@@ -210,14 +213,8 @@ async fn a_detached_run_can_be_listed_and_cancelled() {
         .exits(0)
         .stdout;
     let run = run.trim();
-    assert_has(
-        &daemon
-            .cli(&["runs", "--state", "queued"])
-            .await
-            .exits(0)
-            .stdout,
-        &run[28..],
-    );
+    let output = daemon.cli(&["runs", "--state", "queued"]).await.exits(0);
+    assert_has(&output.stdout, &run[28..]);
     daemon.cli(&["cancel", run]).await.exits(0);
     daemon.ended(run).await;
     assert_eq!(
@@ -228,6 +225,11 @@ async fn a_detached_run_can_be_listed_and_cancelled() {
         daemon.cli(&["show", run, "--json"]).await.json()["results"][9]["reason"]["code"],
         "cancelled"
     );
+}
+
+#[tokio::test]
+async fn suites_lists_each_suite_with_its_title() {
+    let daemon = Daemon::start().await;
     assert_eq!(
         daemon.cli(&["suites"]).await.stdout,
         "SUITE    TESTS  TITLE\nexample  10     A shop's contactless terminal\nscripts  4      -\n"
@@ -238,14 +240,8 @@ async fn a_detached_run_can_be_listed_and_cancelled() {
 async fn each_kind_of_trouble_has_its_exit_code() {
     let mut daemon = Daemon::with("timeouts.bench = '0s'").await;
     daemon.folder.write("bad.yaml", "payment: []");
-    assert_has(
-        &daemon
-            .cli(&["run", "example", "--poi", "p"])
-            .await
-            .exits(3)
-            .stdout,
-        "not connected",
-    );
+    let output = daemon.cli(&["run", "example", "--poi", "p"]).await.exits(3);
+    assert_has(&output.stdout, "not connected");
     for (arguments, code, words) in [
         (&["run"][..], 2, "PATH|SUITE"),
         (&["run", "example"], 2, "no POI is connected"),
@@ -266,109 +262,6 @@ async fn each_kind_of_trouble_has_its_exit_code() {
         &daemon.cli(&["runs"]).await.exits(4).stderr,
         "cannot reach the daemon",
     );
-}
-
-#[tokio::test]
-async fn tlv_decodes_names_and_meanings() {
-    let folder = Folder::new();
-    let hex = "9f02 06 000000001500 5F2A020978 9A03250506 00 DF81290840F0F00098F0FF00 FF81060ADF81150600030000001C DFA02000";
-    insta::assert_snapshot!(folder.run(&["tlv", hex]).await.exits(0).stdout);
-
-    let mut piped = Process::start(&mut folder.command(&["tlv", "-", "--json"]));
-    piped
-        .child
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(b"e705\r\ndfa02001ab\n")
-        .await
-        .unwrap();
-    assert_eq!(
-        piped.end().await.exits(0).json(),
-        json!([{"tag": "E7", "value": "DFA02001AB", "name": null, "children": [{"tag": "DFA020", "value": "AB", "name": null}]}])
-    );
-    assert_has(
-        &folder.run(&["tlv", "9C01009F020600"]).await.exits(1).stderr,
-        "at byte 3: tag 9F02",
-    );
-}
-
-#[tokio::test]
-async fn tag_and_a_failed_check_name_the_bits() {
-    let daemon = Daemon::start().await;
-    let listed = daemon.cli(&["tag", "9b"]).await.exits(0).stdout;
-    insta::assert_snapshot!(listed + &daemon.cli(&["tag", "9F27", "81"]).await.exits(0).stdout);
-    assert_has(
-        &daemon.cli(&["tag", "tvr", "80"]).await.exits(1).stderr,
-        "95 has 5 bytes",
-    );
-    daemon
-        .cli(&["tag", "8E", "00000000 00000000 1F03"])
-        .await
-        .exits(0);
-    assert_has(
-        &daemon
-            .cli(&["tag", "8E", "00000000 00000000 1F"])
-            .await
-            .exits(1)
-            .stderr,
-        "2 for each rule",
-    );
-
-    let _sim = daemon.sim(&[]).await;
-    let test = "poi_config: {emv_config: shop}\nvcard: 4F07A0000000041010 95050040008000
-payments: [{amount: 1, expectations: {authorization: {data_record: {tags: {95: [FFFFFFFFFF, 00xx000000]}}}}}]";
-    daemon.folder.write("suites/t.yaml", test);
-    assert_has(
-        &daemon.cli(&["run", "suites/t.yaml"]).await.exits(1).stdout,
-        "actual:   0040008000\n          byte 4, bit 8 (floor limit exceeded): expected clear, is set\n\n",
-    );
-}
-
-#[tokio::test]
-async fn tlv_takes_a_readers_output_and_names_a_tag_by_the_cards_scheme() {
-    let folder = Folder::new();
-    let decoded = async |hex: &str| folder.run(&["tlv", hex]).await.exits(0).stdout;
-    assert_eq!(
-        decoded("6f:09:84:07:a0:00:00:00:03:10:10:90:00").await,
-        "6F File Control Information Template\n  84 Dedicated File Name: A0000000031010\nStatus word: 9000 = success\n"
-    );
-    assert_has(
-        &decoded("8407A0000000031010 9F6E0420700000 9F5B0100").await,
-        "9F6E Form Factor Indicator: 20700000\n9F5B Issuer Script Results:",
-    );
-    assert_has(
-        &decoded("8407A0000000041010 9F6E0100").await,
-        "9F6E Third Party Data:",
-    );
-    assert_has(
-        &decoded("9F6E0100").await,
-        "Third Party Data (Mastercard), Form Factor Indicator (Visa)",
-    );
-}
-
-#[tokio::test]
-async fn tlv_skips_the_offsets_of_a_hex_dump() {
-    let dump = "0000: 9C 01 00 9F 02 06 00 00\n0008: 00 00 15 00";
-    assert_has(
-        &Folder::new().run(&["tlv", dump]).await.exits(0).stdout,
-        ": 000000001500",
-    );
-}
-
-#[tokio::test]
-async fn tag_prints_json() {
-    let tag = Folder::new()
-        .run(&["tag", "CID", "88", "--json"])
-        .await
-        .exits(0)
-        .json();
-    assert_eq!((&tag["tag"], &tag["value"]), (&json!("9F27"), &json!("88")));
-    assert_eq!(
-        tag["sections"][0],
-        json!({"place": "byte 1, bits 8-7", "label": "cryptogram", "value": "ARQC"})
-    );
-    assert_eq!(tag["sections"][2]["value"], true);
 }
 
 #[tokio::test]

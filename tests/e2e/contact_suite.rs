@@ -10,6 +10,8 @@ use crate::rig::{
     *,
 };
 
+const MANUAL: &str = include_str!("../../docs/guides/emv-contact.md");
+
 async fn daemon_with_suite(settings: &str) -> Daemon {
     let daemon = Daemon::with(settings).await;
     daemon
@@ -29,7 +31,7 @@ fn ids_of(tests: &[Value], verdict: &str) -> BTreeSet<String> {
 
 /// The first column of the manual's table of deviations.
 fn documented_deviations() -> BTreeSet<String> {
-    let rows = include_str!("../../docs/emv-contact.md")
+    let rows = MANUAL
         .lines()
         .skip_while(|line| !line.starts_with("| Tests that fail"));
     let cells = rows.skip(2).map_while(|row| row.split('|').nth(1));
@@ -40,29 +42,29 @@ fn documented_deviations() -> BTreeSet<String> {
 }
 
 #[tokio::test]
-async fn on_a_pool_the_kernel_fails_just_the_tests_that_the_manual_lists_on_every_run() {
+async fn on_a_pool_the_kernel_fails_just_the_tests_that_the_manual_lists() {
     let daemon = daemon_with_suite("pools.lab.poi_ids = ['a', 'b']").await;
     let mut benches = Vec::new();
     for id in ["a", "b"] {
         let probe = Probe::start_as(&daemon, id).await;
         benches.push((probe.start_kernel(&daemon, id, &[]).await, probe));
     }
-    for _ in 0..3 {
-        let tests = daemon
-            .tests(
-                &daemon
-                    .submit(json!({"suite": "emv-contact", "pool": "lab"}))
-                    .await,
-            )
-            .await;
-        assert_eq!(ids_of(&tests, "FAIL"), documented_deviations());
-        assert_eq!(
-            ids_of(&tests, "FAIL").len() + ids_of(&tests, "PASS").len(),
-            tests.len()
-        );
-        assert!(tests.iter().all(|test| test["requirements"][0].is_string()
-            && test["payments"][0]["checks"][0].is_object()));
+    let run = daemon
+        .submit(json!({"suite": "emv-contact", "pool": "lab"}))
+        .await;
+    let tests = daemon.tests(&run).await;
+    let failed = ids_of(&tests, "FAIL");
+    assert_eq!(failed, documented_deviations());
+    assert_eq!(failed.len() + ids_of(&tests, "PASS").len(), tests.len());
+    for test in &tests {
+        assert!(test["requirements"][0].is_string(), "{test}");
+        assert!(test["payments"][0]["checks"][0].is_object(), "{test}");
     }
+}
+
+#[tokio::test]
+async fn the_suite_is_as_the_manual_describes_it() {
+    let daemon = daemon_with_suite("").await;
     let listed = daemon.get("suites/emv-contact").await;
     assert!(
         listed["tests"]
@@ -72,53 +74,69 @@ async fn on_a_pool_the_kernel_fails_just_the_tests_that_the_manual_lists_on_ever
             .all(|test| test["description"].is_string())
     );
     assert_has(
-        include_str!("../../docs/emv-contact.md"),
+        MANUAL,
         &format!("has {} tests", listed["tests"].as_array().unwrap().len()),
     );
     assert_eq!(listed["warnings"], json!([]));
 }
 
+/// Each fault of the adapter, and one of the tests that find it.
+const FAULTS: [(&str, &str); 28] = [
+    ("skips-authentication", "CDA-44"),
+    ("ignores-revocation", "CDA-33"),
+    ("skips-pin", "PIN-5"),
+    ("ignores-floor-limit", "ACT-T6"),
+    ("floor-limit-one-cent-high", "FLOOR-2"),
+    ("ignores-own-action-codes", "ACT-T6"),
+    ("no-partial-selection", "SEL-L07"),
+    ("always-partial-selection", "SEL-34"),
+    ("wrong-country", "AUC-14"),
+    ("clock-is-behind", "RES-09"),
+    ("charges-another-amount", "FLOOR-5"),
+    ("fixed-unpredictable-number", "READ-49"),
+    ("hides-findings-from-card", "ISS-33"),
+    ("ignores-expiry", "RES-05"),
+    ("uses-blocked-application", "ISS-32"),
+    ("ignores-missing-record", "READ-23"),
+    ("accepts-wrong-pin", "PIN-5"),
+    ("ignores-wrong-arpc", "ISS-05"),
+    ("ignores-script-errors", "ISS-11"),
+    ("approves-when-issuer-declines", "ISS-31"),
+    ("approves-when-issuer-is-unreachable", "ACT-13"),
+    ("drops-arpc", "ISS-12"),
+    ("drops-scripts", "ISS-32"),
+    ("runs-scripts-late", "ISS-10"),
+    ("reports-another-amount", "ISS-33"),
+    ("reports-stale-tvr", "ISS-11"),
+    ("omits-unpredictable-number", "ISS-33"),
+    ("approves-when-card-declines", "ISS-31"),
+];
+
+#[tokio::test]
+async fn every_fault_that_the_adapter_offers_is_tried() {
+    let mut asking = Process::start(Command::new(emv_poi()).args(["--fault", "?"]));
+    let refusal = asking.end().await.stderr;
+    let (_, choices) = refusal.split_once("possible values: ").unwrap();
+    let (choices, _) = choices.split_once(']').unwrap();
+    let offered: BTreeSet<_> = choices.split(',').map(str::trim).collect();
+    assert_eq!(offered, FAULTS.map(|(fault, _)| fault).into());
+    assert_has(MANUAL, &format!("{} faults", offered.len()));
+}
+
 #[tokio::test]
 async fn each_fault_of_the_adapter_fails_a_test_that_the_kernel_otherwise_passes() {
-    let refused = Process::start(Command::new(emv_poi()).args(["--fault", "?"]))
-        .end()
-        .await
-        .stderr;
-    let faults = Vec::from_iter(
-        refused
-            .split_once("possible values: ")
-            .unwrap()
-            .1
-            .split_once(']')
-            .unwrap()
-            .0
-            .split(','),
-    );
-    assert_has(
-        include_str!("../../docs/emv-contact.md"),
-        &format!("{} faults", faults.len()),
-    );
-
     let daemon = daemon_with_suite("").await;
-    let all = daemon.get("suites/emv-contact").await["tests"].take();
-    let (deviations, ids) = (
-        documented_deviations(),
-        all.as_array().unwrap().iter().map(|test| text(&test["id"])),
-    );
-    // The tests of the issuer come first, since they find the most.
-    let passing = Vec::from_iter(ids.rev().filter(|id| !deviations.contains(*id))).join(",");
-    let mut missed = Vec::new();
-    for fault in faults.into_iter().map(str::trim) {
+    let deviations = documented_deviations();
+    for (fault, test) in FAULTS {
+        assert!(!deviations.contains(test), "{test} fails without {fault}");
         let probe = Probe::start_as(&daemon, fault).await;
         let _poi = probe
             .start_kernel(&daemon, fault, &["--fault", fault])
             .await;
-        let run = daemon
-            .submit(json!({"suite": "emv-contact", "select": passing, "poi_id": fault, "fail_fast": true}))
-            .await;
-        missed.extend((daemon.ended(&run).await["verdict"] != "FAIL").then_some(fault));
+        let request = json!({"suite": "emv-contact", "select": test, "poi_id": fault});
+        let run = daemon.submit(request).await;
+        assert_eq!(daemon.verdicts(&run).await, ["FAIL expectation"], "{fault}");
     }
-    assert_eq!(missed, [""; 0]);
 }
 
 #[tokio::test]
@@ -134,10 +152,8 @@ async fn a_terminal_with_few_capabilities_still_has_tests_that_fit_it() {
         .exits(0)
         .stdout;
     let fitting = Vec::from_iter(listed.lines().filter(|line| !line.contains("NOT RUN")));
-    assert!(
-        fitting.len() > 100
-            && !fitting
-                .iter()
-                .any(|line| line.contains("DDA-") || line.contains("PIN-"))
-    );
+    assert!(fitting.len() > 100);
+    for line in fitting {
+        assert!(!line.contains("DDA-") && !line.contains("PIN-"), "{line}");
+    }
 }

@@ -22,7 +22,8 @@ const UNPREDICTABLE: [u8; 4] = [0x11, 0x22, 0x33, 0x44];
 /// verdict.
 async fn tap(card: Value, ttq: &str) -> (Result<u8, &'static str>, String) {
     let daemon = Daemon::start().await;
-    let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
+    let probe = Probe::start(&daemon).await;
+    let mut poi = Device::poi(&daemon).await;
     let payment = json!({"amount": "15.00", "expectations": {"card": {"agrees": true}}});
     let run = daemon
         .submit(json!({"tests": [{"card": card, "payments": [payment]}]}))
@@ -49,22 +50,17 @@ async fn tap(card: Value, ttq: &str) -> (Result<u8, &'static str>, String) {
         [3] => kernel_3(&mut reader, &modulus, ttq).await,
         _ => panic!("an unknown kernel"),
     };
-    let read = ["9F26", "9F27", "9F36"].map(|tag| {
-        reader
-            .tags
-            .get(tag)
-            .map(|value| tlv(tag, &hex::encode(value)))
-    });
-    let report = read
-        .into_iter()
-        .flatten()
-        .chain(TERMINAL.map(|(tag, value)| tlv(tag, value)));
-    switcloud
-        .write(
-            &request,
-            json!({"state": "COMPLETED", "authorization": String::from_iter(report)}),
-        )
-        .await;
+    let mut report = String::new();
+    for tag in ["9F26", "9F27", "9F36"] {
+        if let Some(value) = reader.tags.get(tag) {
+            report += &tlv(tag, &hex::encode(value));
+        }
+    }
+    for (tag, value) in TERMINAL {
+        report += &tlv(tag, value);
+    }
+    let update = json!({"state": "COMPLETED", "authorization": report});
+    switcloud.write(&request, update).await;
     poi.reply(&request, 0).await;
     (
         verified.map(|()| reader.tags["9F27"][0]),
@@ -92,10 +88,8 @@ async fn kernel_2(reader: &mut Reader, ca: &[u8]) -> Result<(), &'static str> {
         data.into_iter()
             .chain(others.flat_map(|element| element.whole)),
     );
-    assert_eq!(
-        (&signed[..1], &signed[9..]),
-        (&reader.tags["9F27"][..], &Sha1::digest(hashed)[..])
-    );
+    assert_eq!(signed[..1], reader.tags["9F27"][..]);
+    assert_eq!(signed[9..], Sha1::digest(hashed)[..]);
     reader.tags.insert("9F26".into(), signed[1..9].to_vec());
     Ok(())
 }
@@ -126,15 +120,15 @@ async fn kernel_3(reader: &mut Reader, ca: &[u8], ttq: &str) -> Result<(), &'sta
         &reader.tags["9F69"],
     ]
     .concat();
-    reader
-        .dynamic_data(&reader.card_key(ca, &static_data)?, &signed)
-        .map(drop)
+    let key = reader.card_key(ca, &static_data)?;
+    reader.dynamic_data(&key, &signed)?;
+    Ok(())
 }
 
 const MAY_STAY_OFFLINE: &str = "26000000";
 
 #[tokio::test]
-async fn both_cards_authenticate_and_agree_with_the_readers_report() {
+async fn each_card_is_approved_offline_as_the_reader_reports() {
     for card in ["contactless-k2", "contactless-k3"] {
         assert_eq!(
             tap(json!(card), MAY_STAY_OFFLINE).await,
@@ -145,8 +139,12 @@ async fn both_cards_authenticate_and_agree_with_the_readers_report() {
 }
 
 #[tokio::test]
-async fn kernel_3_goes_online_when_the_reader_asks_and_declines_if_it_cannot() {
+async fn kernel_3_goes_online_when_the_reader_asks() {
     assert_eq!(tap(json!("contactless-k3"), "26800000").await.0, Ok(0x80));
+}
+
+#[tokio::test]
+async fn kernel_3_declines_when_the_reader_cannot_go_online() {
     let card = json!({"extends": "contactless-k3", "decision": "ARQC"});
     assert_eq!(tap(card, "2A000000").await.0, Ok(0x00));
 }

@@ -324,9 +324,11 @@ fn paying(amount: &str) -> Value {
 /// Statements that damage what the first run's test is made of. The first gives it the second run's
 /// definition.
 const DAMAGED_TESTS: [&str; 4] = [
-    "UPDATE contents SET (size, packed) = (SELECT size, packed FROM contents JOIN tests ON digest = content WHERE run = 2)
+    "UPDATE contents SET (size, packed) =
+     (SELECT size, packed FROM contents JOIN tests ON digest = content WHERE run = 2)
      WHERE digest = (SELECT content FROM tests WHERE run = 1)",
-    "UPDATE contents SET packed = substr(packed, 1, 30) WHERE digest NOT IN (SELECT content FROM tests)",
+    "UPDATE contents SET packed = substr(packed, 1, 30) WHERE digest NOT IN (SELECT content \
+     FROM tests)",
     "UPDATE configs SET body = replace(body, 'shop', 'shoq')",
     "UPDATE configs SET scopes = substr(scopes, 1, 0)",
 ];

@@ -65,12 +65,26 @@ fn location(response: &Response) -> String {
     response.headers()["location"].to_str().unwrap().to_owned()
 }
 
+async fn daemon_with_tokens() -> Daemon {
+    let tokens = "{ name = 'ops', token = 'open-sesame', role = 'full' }, { name = 'wall', \
+         token = 'just-look', role = 'read' }";
+    Daemon::with(&format!("[auth]\ntokens = [{tokens}]")).await
+}
+
+const START: [(&str, &str); 2] = [("suite", "example"), ("place", "poi:absent")];
+
+/// Logs in with the role `full`, starts a run and logs out. Returns the path of the run's page.
+async fn start_run(visitor: &mut Visitor) -> String {
+    visitor.log_in("open-sesame", "/").await;
+    let run = location(&visitor.post("/runs", &START).await);
+    visitor.post("/logout", &[]).await;
+    run
+}
+
 #[tokio::test]
-async fn with_tokens_every_page_needs_a_login_and_a_reader_cannot_act() {
-    let tokens = "{ name = 'ops', token = 'open-sesame', role = 'full' }, { name = 'wall', token = 'just-look', role = 'read' }";
-    let daemon = Daemon::with(&format!("[auth]\ntokens = [{tokens}]")).await;
-    let mut visitor = Visitor::of(&daemon);
-    let start = [("suite", "example"), ("place", "poi:absent")];
+async fn a_wrong_secret_is_no_login() {
+    let daemon = daemon_with_tokens().await;
+    let visitor = Visitor::of(&daemon);
     assert_eq!(
         visitor
             .post("/login", &[("secret", "guess")])
@@ -78,12 +92,23 @@ async fn with_tokens_every_page_needs_a_login_and_a_reader_cannot_act() {
             .status(),
         401
     );
+}
 
+#[tokio::test]
+async fn a_login_never_leads_to_another_site() {
+    let daemon = daemon_with_tokens().await;
+    let mut visitor = Visitor::of(&daemon);
     assert_eq!(
         visitor.log_in("open-sesame", "//elsewhere.example").await,
         "/"
     );
-    let run = location(&visitor.post("/runs", &start).await);
+}
+
+#[tokio::test]
+async fn another_site_cannot_use_a_visitors_login() {
+    let daemon = daemon_with_tokens().await;
+    let mut visitor = Visitor::of(&daemon);
+    visitor.log_in("open-sesame", "/").await;
     let foreign = visitor
         .client
         .post(format!("{}/runs", visitor.url))
@@ -91,15 +116,20 @@ async fn with_tokens_every_page_needs_a_login_and_a_reader_cannot_act() {
     assert_eq!(
         foreign
             .header("cookie", &visitor.cookie)
-            .form(&start)
+            .form(&START)
             .send()
             .await
             .unwrap()
             .status(),
         403
     );
-    visitor.post("/logout", &[]).await;
+}
 
+#[tokio::test]
+async fn with_tokens_every_page_needs_a_login() {
+    let daemon = daemon_with_tokens().await;
+    let mut visitor = Visitor::of(&daemon);
+    let run = start_run(&mut visitor).await;
     let id = run.trim_start_matches("/runs/");
     let pages = [
         "/",
@@ -116,15 +146,23 @@ async fn with_tokens_every_page_needs_a_login_and_a_reader_cannot_act() {
             "{page}"
         );
     }
-    assert!(location(&visitor.post("/runs", &start).await).starts_with("/login"));
+    assert!(location(&visitor.post("/runs", &START).await).starts_with("/login"));
 
     assert_eq!(visitor.log_in("just-look", &run).await, run);
     for page in pages {
         assert_eq!(visitor.get(page).await.status(), 200, "{page}");
     }
+}
+
+#[tokio::test]
+async fn a_reader_cannot_act() {
+    let daemon = daemon_with_tokens().await;
+    let mut visitor = Visitor::of(&daemon);
+    let run = start_run(&mut visitor).await;
+    visitor.log_in("just-look", &run).await;
     let quarantine = [("poi_id", "absent"), ("quarantine", "true")];
     for (path, form) in [
-        ("/runs", &start[..]),
+        ("/runs", &START[..]),
         (&run, &[("cancel", "true")]),
         ("/benches", &quarantine),
     ] {
@@ -133,9 +171,13 @@ async fn with_tokens_every_page_needs_a_login_and_a_reader_cannot_act() {
     assert_eq!(visitor.get("/api/v1/runs").await.status(), 401);
 }
 
+async fn daemon_with_pool() -> Daemon {
+    Daemon::with("[pools.p]\npoi_ids = ['a']").await
+}
+
 #[tokio::test]
-async fn the_forms_start_cancel_rerun_and_quarantine() {
-    let daemon = Daemon::with("[pools.p]\npoi_ids = ['a']").await;
+async fn the_start_form_refuses_a_label_without_a_value() {
+    let daemon = daemon_with_pool().await;
     let visitor = Visitor::of(&daemon);
     let refused = visitor
         .post(
@@ -148,7 +190,12 @@ async fn the_forms_start_cancel_rerun_and_quarantine() {
         )
         .await;
     assert_has(&refused.text().await.unwrap(), "is not NAME=VALUE");
+}
 
+#[tokio::test]
+async fn a_run_that_a_form_cancelled_can_be_run_again_by_a_form() {
+    let daemon = daemon_with_pool().await;
+    let visitor = Visitor::of(&daemon);
     let form = [
         ("suite", "example"),
         ("place", "pool:p"),
@@ -158,10 +205,8 @@ async fn the_forms_start_cancel_rerun_and_quarantine() {
     let page = location(&visitor.post("/runs", &form).await);
     visitor.post(&page, &[("cancel", "true")]).await;
     let run = daemon.ended(page.trim_start_matches("/runs/")).await;
-    assert_eq!(
-        (&run["state"], &run["labels"]),
-        (&json!("cancelled"), &json!({"firmware": "7", "by": "me"}))
-    );
+    assert_eq!(run["state"], "cancelled");
+    assert_eq!(run["labels"], json!({"firmware": "7", "by": "me"}));
 
     let _sim = daemon.sim_as("a", &[]).await;
     let again = location(&visitor.post(&page, &[("only", "unfinished")]).await);
@@ -169,39 +214,49 @@ async fn the_forms_start_cancel_rerun_and_quarantine() {
         daemon.verdicts(again.trim_start_matches("/runs/")).await,
         ["PASS", "PASS"]
     );
+}
 
+#[tokio::test]
+async fn a_form_takes_a_bench_out_of_service() {
+    let daemon = daemon_with_pool().await;
+    let _sim = daemon.sim_as("a", &[]).await;
+    let visitor = Visitor::of(&daemon);
     visitor
         .post("/benches", &[("poi_id", "a"), ("quarantine", "true")])
         .await;
     assert_has(&daemon.text("/").await, "taken out by hand");
-    assert_has(
-        &visitor
-            .post("/tlv", &[("hex", APPROVED)])
-            .await
-            .text()
-            .await
-            .unwrap(),
-        "status: APPROVED",
-    );
-    assert_has(
-        &visitor
-            .post("/tlv", &[("hex", "9F02 06 00")])
-            .await
-            .text()
-            .await
-            .unwrap(),
-        "role=\"alert\">",
-    );
+}
+
+async fn decode(daemon: &Daemon, hex: &str) -> String {
+    let response = Visitor::of(daemon).post("/tlv", &[("hex", hex)]).await;
+    response.text().await.unwrap()
 }
 
 #[tokio::test]
-async fn foreign_text_stays_text_in_every_page_and_report() {
+async fn the_decoder_gives_a_meaning_or_an_alert() {
+    let daemon = Daemon::start().await;
+    assert_has(&decode(&daemon, APPROVED).await, "status: APPROVED");
+    assert_has(&decode(&daemon, "9F02 06 00").await, "role=\"alert\">");
+}
+
+#[tokio::test]
+async fn foreign_text_stays_text_wherever_it_is_shown() {
     const MARKUP: &str = "<x y=\"z\">&lt;]]>";
     let nasty = format!("{MARKUP}\u{0}\u{1b}[31m\u{202e}\u{ffff}");
     let daemon = Daemon::with(&format!("[pools.'{MARKUP}']\npoi_ids = ['{MARKUP}']")).await;
     let mut poi = Device::named(&daemon, MARKUP).await;
-    let test = json!({"name": nasty, "description": nasty, "payments": [{"amount": "1", "prompt": nasty}]});
-    let request = json!({"pool": MARKUP, "name": nasty, "labels": {"a": nasty}, "retries": 1, "tests": [test]});
+    let test = json!({
+        "name": nasty,
+        "description": nasty,
+        "payments": [{"amount": "1", "prompt": nasty}],
+    });
+    let request = json!({
+        "pool": MARKUP,
+        "name": nasty,
+        "labels": {"a": nasty},
+        "retries": 1,
+        "tests": [test],
+    });
     let run = daemon.submit(request).await;
     poi.log_in().await;
     for _ in 0..2 {
@@ -212,10 +267,8 @@ async fn foreign_text_stays_text_in_every_page_and_report() {
     }
     daemon.ended(&run).await;
     poi.alert(1, &nasty).await;
-    until("the alert", async || {
-        daemon.items("benches").await[0]["alert"]
-            .is_object()
-            .then_some(())
+    until_true("the alert", async || {
+        daemon.items("benches").await[0]["alert"].is_object()
     })
     .await;
 
@@ -268,23 +321,28 @@ async fn an_unknown_address_or_a_bad_query_gets_a_page() {
 }
 
 #[tokio::test]
-async fn the_lab_keeps_an_old_queued_run_and_does_not_call_a_bench_without_its_probe_idle() {
+async fn a_bench_without_its_probe_is_not_called_idle() {
     let daemon = Daemon::start().await;
-    let (_poi, probe) = (Device::poi(&daemon).await, Device::probe(&daemon).await);
+    let _poi = Device::poi(&daemon).await;
+    let probe = Device::probe(&daemon).await;
     drop(probe);
     daemon
         .bench_where(POI, |bench| bench["lacks_probe"] == true)
         .await;
-    let queued = daemon.submit(with(approvals(1), "poi_id", "absent")).await;
-    for _ in 0..9 {
-        daemon
-            .cancel(&daemon.submit(with(approvals(1), "poi_id", "absent")).await)
-            .await;
-    }
     let page = daemon.text("/").await;
-    assert_has(&page, &queued);
     assert!(page.contains("1 no probe") && !page.contains("idle"));
     assert_has(&daemon.cli(&["benches"]).await.stdout, "no probe");
+}
+
+#[tokio::test]
+async fn the_labs_page_keeps_an_old_run_that_is_still_queued() {
+    let daemon = Daemon::start().await;
+    let queued = daemon.submit(with(approvals(1), "poi_id", "absent")).await;
+    for _ in 0..9 {
+        let newer = daemon.submit(with(approvals(1), "poi_id", "absent")).await;
+        daemon.cancel(&newer).await;
+    }
+    assert_has(&daemon.text("/").await, &queued);
 }
 
 #[tokio::test]
@@ -296,26 +354,17 @@ async fn only_a_rerun_that_can_run_something_is_offered() {
         (json!({"tests": [left_out], "ics": []}), true),
         (json!({"payments": [{"payment_id": "mine"}]}), false),
     ] {
-        daemon.ended(&daemon.submit(request).await).await;
+        let run = daemon.submit(request).await;
+        daemon.ended(&run).await;
         let page = daemon.text("/runs/last").await;
-        assert_eq!(
-            (page.contains("Run again"), page.contains("unfinished")),
-            (is_offered, false)
-        );
+        assert_eq!(page.contains("Run again"), is_offered);
+        assert!(!page.contains("unfinished"));
     }
 }
 
 #[tokio::test]
-async fn the_decoder_marks_an_error_and_shows_what_comes_before_it() {
+async fn the_decoder_marks_an_error_after_what_it_could_read() {
     let daemon = Daemon::start().await;
-    let decode = async |hex| {
-        Visitor::of(&daemon)
-            .post("/tlv", &[("hex", hex)])
-            .await
-            .text()
-            .await
-            .unwrap()
-    };
     for (hex, parts) in [
         (
             "0x9C, 0x01, 0x00,\r\n0x9F, 0x02, 0x06",
@@ -326,10 +375,10 @@ async fn the_decoder_marks_an_error_and_shows_what_comes_before_it() {
             ["at line 3, column 5", "9<mark>G</mark>"],
         ),
     ] {
-        let page = decode(hex).await;
-        parts
-            .into_iter()
-            .chain(["Transaction Type"])
-            .for_each(|part| assert_has(&page, part));
+        let page = decode(&daemon, hex).await;
+        for part in parts {
+            assert_has(&page, part);
+        }
+        assert_has(&page, "Transaction Type");
     }
 }

@@ -12,11 +12,10 @@ use crate::rig::*;
 
 /// Pays until the daemon dies, and notes each payment that it is sent. Some are declined.
 async fn terminal(address: String, id: String, received: watch::Sender<Vec<String>>) -> Option<()> {
-    let (mut device, http) = (
-        Device::Tcp(tokio::net::TcpStream::connect(address).await.ok()?),
-        http(),
-    );
-    let (mut url, mut token) = (String::new(), String::new());
+    let mut device = Device::Tcp(tokio::net::TcpStream::connect(address).await.ok()?);
+    let http = http();
+    let mut url = String::new();
+    let mut token = String::new();
     loop {
         let request = device.next().await?;
         let payload = &request["payload"];
@@ -35,7 +34,8 @@ async fn terminal(address: String, id: String, received: watch::Sender<Vec<Strin
                 .json()
                 .await
                 .ok()?;
-            (url, token) = (given.to_owned(), text(&granted["access_token"]).to_owned());
+            url = given.to_owned();
+            token = text(&granted["access_token"]).to_owned();
         } else if let Some(payment) = payload["payment_id"].as_str() {
             received.send_modify(|received| received.push(payment.to_owned()));
             let result =
@@ -59,10 +59,8 @@ async fn client(
     poi: String,
     seen: Arc<Mutex<HashMap<String, Vec<u8>>>>,
 ) -> Option<()> {
-    let (http, request) = (
-        http(),
-        json!({"poi_id": poi, "tests": vec![expects_approval(); 4]}),
-    );
+    let http = http();
+    let request = json!({"poi_id": poi, "tests": vec![expects_approval(); 4]});
     loop {
         let run: Value = http
             .post(format!("http://{api}/api/v1/runs"))
@@ -88,12 +86,10 @@ async fn client(
 
 #[tokio::test]
 #[ignore = "keeps two cores busy for about a minute"]
-async fn fifty_kills_under_load_lose_nothing_that_was_seen_and_repeat_no_payment() {
-    let (mut random, received, seen) = (
-        fastrand::Rng::with_seed(0x9F02),
-        watch::Sender::new(Vec::new()),
-        Arc::default(),
-    );
+async fn fifty_kills_under_load_break_no_promise() {
+    let mut random = fastrand::Rng::with_seed(0x9F02);
+    let received = watch::Sender::new(Vec::new());
+    let seen = Arc::default();
     let mut daemon = Daemon::start().await;
     for _ in 0..50 {
         let mut load = JoinSet::new();
@@ -132,29 +128,22 @@ async fn fifty_kills_under_load_lose_nothing_that_was_seen_and_repeat_no_payment
             .unwrap();
         assert!(stored.as_bytes().starts_with(told), "{run}");
     }
-    let store = daemon.folder.database();
-    let texts = |query| -> Vec<String> {
-        store
-            .prepare(query)
-            .unwrap()
-            .query_map([], |row| row.get(0))
-            .unwrap()
-            .map(Result::unwrap)
-            .collect()
-    };
-    let recorded: HashSet<_> =
-        texts("SELECT body ->> 'payment_id' FROM events WHERE type = 'payment_started'")
-            .into_iter()
-            .collect();
+    let mut store = daemon.folder.database().await;
+    let started = "SELECT body ->> 'payment_id' FROM events WHERE type = 'payment_started'";
+    let recorded: HashSet<String> = HashSet::from_iter(store.values(started).await);
     let received = received.borrow().clone();
     assert_eq!(
         received.iter().collect::<HashSet<_>>().len(),
         received.len()
     );
     assert!(received.iter().all(|payment| recorded.contains(payment)));
-    let most = "SELECT max(payments) FROM (SELECT count(*) AS payments FROM events WHERE type = 'payment_started' GROUP BY run, test)";
-    assert_eq!(store.query_one(most, [], |row| row.get(0)), Ok(1));
-    assert_eq!(texts("PRAGMA integrity_check"), ["ok"]);
+    let most = "SELECT max(payments) FROM (SELECT count(*) AS payments FROM events WHERE type = \
+         'payment_started' GROUP BY run, test)";
+    assert_eq!(store.values::<i64>(most).await, [1]);
+    assert_eq!(
+        store.values::<String>("PRAGMA integrity_check").await,
+        ["ok"]
+    );
     let status = daemon.get("status").await;
     assert!(
         status["runs"]["interrupted"].as_u64() > Some(50)
@@ -184,18 +173,11 @@ async fn among_five_thousand_payments_with_every_fault_no_verdict_is_false() {
     let mut sim = daemon
         .sim(&[&faults[..], &["--count", "50", "--probe"]].concat())
         .await;
-    until("50 benches", async || {
-        (daemon.get("status").await["benches"]["idle"] == 50).then_some(())
+    until_true("50 benches", async || {
+        daemon.get("status").await["benches"]["idle"] == 50
     })
     .await;
-    let tests = vec![
-        with(
-            expects_approval(),
-            "poi_config",
-            json!({"emv_config": "shop"})
-        );
-        100
-    ];
+    let tests = approvals(100)["tests"].take();
     let mut runs = Vec::new();
     for bench in daemon.items("benches").await {
         runs.push(
@@ -209,8 +191,8 @@ async fn among_five_thousand_payments_with_every_fault_no_verdict_is_false() {
         daemon.get(&format!("runs/{run}?wait=10m")).await;
         results.extend(daemon.tests(&run).await);
     }
-    until("every bench to be free", async || {
-        (daemon.get("status").await["benches"]["idle"] == 50).then_some(())
+    until_true("every bench to be free", async || {
+        daemon.get("status").await["benches"]["idle"] == 50
     })
     .await;
 

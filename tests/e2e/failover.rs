@@ -40,7 +40,7 @@ async fn assert_only_the_fourth_was_lost(oslo: &Daemon, run: &str, tills: &Tills
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn after_kill_9_the_others_interrupt_what_it_had_and_go_on() {
+async fn after_kill_9_the_others_take_over_its_runs() {
     let (_cluster, paris, oslo) = paris_and_oslo(LAB).await;
     let (run, _a, _) = under_way(&paris).await;
     let mut c = Device::named(&paris, "c").await;
@@ -68,7 +68,7 @@ async fn after_kill_9_the_others_interrupt_what_it_had_and_go_on() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_daemon_that_wakes_past_its_lease_writes_nothing_and_joins_again() {
+async fn a_daemon_that_wakes_past_its_lease_joins_again_without_its_late_writes() {
     let (_cluster, paris, oslo) = paris_and_oslo(LAB).await;
     let (run, mut a, request) = under_way(&paris).await;
     let mut c = Device::named(&paris, "c").await;
@@ -92,12 +92,8 @@ async fn a_daemon_that_wakes_past_its_lease_writes_nothing_and_joins_again() {
     paris.process.stderr.line_with("joined the lab again").await;
     assert_only_the_fourth_was_lost(&oslo, &run, &tills).await;
     assert_eq!(paris.events(&direct).await, before);
-    assert_eq!(
-        paris
-            .verdicts(&oslo.submit(with(payments("later", 1), "poi_id", "c")).await)
-            .await,
-        ["PASS"]
-    );
+    let submitted = oslo.submit(with(payments("later", 1), "poi_id", "c")).await;
+    assert_eq!(paris.verdicts(&submitted).await, ["PASS"]);
     assert!(!tills.sent_once().contains(&"direct-1".to_owned()));
 }
 
@@ -105,7 +101,8 @@ async fn a_daemon_that_wakes_past_its_lease_writes_nothing_and_joins_again() {
 #[ignore = "needs PostgreSQL"]
 async fn a_daemon_whose_first_write_on_waking_is_about_its_benches_joins_again_too() {
     let (cluster, paris, oslo) = paris_and_oslo(LAB).await;
-    let (_poi, probe) = (Device::poi(&paris).await, Device::probe(&paris).await);
+    let _poi = Device::poi(&paris).await;
+    let probe = Device::probe(&paris).await;
     let run = paris.submit(with(payments("P", 1), "step", true)).await;
     oslo.bench_where(POI, |bench| {
         bench["probe"].is_object() && bench["run"] == run
@@ -121,10 +118,7 @@ async fn a_daemon_whose_first_write_on_waking_is_about_its_benches_joins_again_t
             .await
             .unwrap()
     };
-    until("Paris to be forgotten", async || {
-        (rows().await == 1).then_some(())
-    })
-    .await;
+    until_true("Paris to be forgotten", async || rows().await == 1).await;
     paris.process.signal("CONT").await;
     oslo.bench_where(POI, |bench| {
         bench["daemon"] == "paris" && bench["probe"].is_null()
@@ -134,15 +128,12 @@ async fn a_daemon_whose_first_write_on_waking_is_about_its_benches_joins_again_t
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_daemon_that_stops_finishes_its_payment_and_leaves_the_rest_to_the_others() {
+async fn a_daemon_that_stops_hands_its_run_over_after_the_payment_in_flight() {
     let (_cluster, mut paris, oslo) =
         paris_and_oslo("store.lease = '1h'\npools.p.poi_ids = ['a', 'b']").await;
     let (run, mut a, request) = under_way(&paris).await;
     paris.process.signal("TERM").await;
-    until("the stop", async || {
-        (paris.health().await.0 == 503).then_some(())
-    })
-    .await;
+    until_true("the stop", async || paris.health().await.0 == 503).await;
     a.reply(&request, 0).await;
     paris.process.end().await.exits(0);
     oslo.bench_where("a", |bench| bench["state"] == "offline")
@@ -155,7 +146,7 @@ async fn a_daemon_that_stops_finishes_its_payment_and_leaves_the_rest_to_the_oth
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn while_the_database_is_away_no_payment_starts_and_then_all_goes_on() {
+async fn no_payment_starts_until_the_database_is_back() {
     let (cluster, paris, oslo) = paris_and_oslo(LAB).await;
     let (run, mut a, request) = under_way(&paris).await;
     let mut b = Device::named(&oslo, "b").await;
@@ -174,10 +165,7 @@ async fn while_the_database_is_away_no_payment_starts_and_then_all_goes_on() {
         tills.take_over(a, "a");
         tills.take_over(b, "b");
         for daemon in [&paris, &oslo] {
-            until("the outage", async || {
-                (daemon.health().await.0 == 503).then_some(())
-            })
-            .await;
+            until_true("the outage", async || daemon.health().await.0 == 503).await;
             // A read waits for the database for longer than the lease.
             assert_eq!(daemon.get("runs").await["code"], "store_unavailable");
         }
@@ -209,8 +197,8 @@ async fn lose_answers(
 ) -> io::Result<()> {
     let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
     client.set_nodelay(true).and(server.set_nodelay(true))?;
-    let ((mut asked, mut answers), (mut answered, mut questions)) =
-        (client.split(), server.split());
+    let (mut asked, mut answers) = client.split();
+    let (mut answered, mut questions) = server.split();
     let answer = async {
         let mut buffer = vec![0; 1 << 16];
         while let length @ 1.. = answered.read(&mut buffer).await? {
@@ -225,7 +213,7 @@ async fn lose_answers(
         Ok(())
     };
     tokio::select! {
-        asked = io::copy(&mut asked, &mut questions) => asked.map(drop),
+        asked = io::copy(&mut asked, &mut questions) => asked.and(Ok(())),
         answered = answer => answered,
     }
 }
@@ -233,11 +221,10 @@ async fn lose_answers(
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_commit_whose_answer_is_lost_is_not_made_twice() {
-    let (cluster, proxy) = (
-        Cluster::start(),
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-    );
-    let (port, commits) = (cluster.port, Arc::new(AtomicUsize::new(0)));
+    let cluster = Cluster::start();
+    let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let port = cluster.port;
+    let commits = Arc::new(AtomicUsize::new(0));
     let store = cluster.url().replace(
         &format!(":{port}/"),
         &format!(":{}/", proxy.local_addr().unwrap().port()),
@@ -248,10 +235,8 @@ async fn a_commit_whose_answer_is_lost_is_not_made_twice() {
             tokio::spawn(lose_answers(client, port, counted.clone()));
         }
     });
-    let (daemon, mut tills) = (
-        Daemon::in_lab(&store, "paris", "pools.p.poi_ids = ['a']").await,
-        Tills::default(),
-    );
+    let daemon = Daemon::in_lab(&store, "paris", "pools.p.poi_ids = ['a']").await;
+    let mut tills = Tills::default();
     tills.connect(&daemon, "a").await;
     for (round, (key, place)) in [("pool", "p"), ("poi_id", "a")]
         .into_iter()
@@ -264,9 +249,7 @@ async fn a_commit_whose_answer_is_lost_is_not_made_twice() {
             .await;
         assert_whole(&daemon.events(&run).await, 7);
     }
-    assert_eq!(
-        (tills.sent_once().len(), daemon.items("runs").await.len()),
-        (42, 6)
-    );
+    assert_eq!(tills.sent_once().len(), 42);
+    assert_eq!(daemon.items("runs").await.len(), 6);
     assert!(commits.load(Ordering::Relaxed) > 50);
 }

@@ -26,7 +26,7 @@ async fn first_reason(daemon: &Daemon, run: &str) -> String {
 }
 
 #[tokio::test]
-async fn a_hang_times_out_and_the_bench_must_show_that_it_is_ready() {
+async fn after_a_hang_has_timed_out_the_bench_must_show_that_it_is_ready() {
     let daemon = Daemon::with("timeouts.reply = '3s'").await;
     let mut poi = Device::poi(&daemon).await;
     let (run, switcloud, _) = in_mid_payment(&daemon, &mut poi, impatient()).await;
@@ -100,7 +100,7 @@ async fn an_error_code_is_no_pass_even_with_the_right_outcome() {
 }
 
 #[tokio::test]
-async fn a_message_that_is_not_json_is_a_protocol_error_and_the_connection_stays() {
+async fn a_message_that_is_not_json_spoils_only_its_payment() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
@@ -170,12 +170,11 @@ async fn a_reply_may_come_before_the_result() {
 }
 
 #[tokio::test]
-async fn a_missing_or_broken_part_fails_and_a_missing_log_does_not() {
+async fn a_missing_or_broken_part_fails() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let needs_log = test_of(json!({"transaction_data": {"tags_not_present": ["9F1A"]}}));
     let run = daemon
-        .submit(json!({"tests": [expects_approval(), expects_approval(), needs_log]}))
+        .submit(json!({"tests": [expects_approval(), expects_approval()]}))
         .await;
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
@@ -184,26 +183,28 @@ async fn a_missing_or_broken_part_fails_and_a_missing_log_does_not() {
         .await;
     poi.reply(&request, 0).await;
     poi.pay(&switcloud, &APPROVED[..20]).await;
+    assert_eq!(daemon.verdicts(&run).await, ["FAIL expectation"; 2]);
+}
+
+#[tokio::test]
+async fn a_missing_log_leaves_its_check_unmade() {
+    let daemon = Daemon::start().await;
+    let mut poi = Device::poi(&daemon).await;
+    let needs_log = test_of(json!({"transaction_data": {"tags_not_present": ["9F1A"]}}));
+    let run = daemon.submit(json!({"tests": [needs_log]})).await;
+    let switcloud = poi.log_in().await;
     poi.pay(&switcloud, APPROVED).await;
 
-    assert_eq!(
-        daemon.verdicts(&run).await,
-        [
-            "FAIL expectation",
-            "FAIL expectation",
-            "NON CONCLUSIVE missing_log"
-        ]
-    );
-    assert_eq!(
-        daemon.tests(&run).await[2]["payments"][0]["checks"][0]["ok"],
-        Value::Null
-    );
+    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE missing_log"]);
+    let test = daemon.tests(&run).await.remove(0);
+    assert_eq!(test["payments"][0]["checks"][0]["ok"], Value::Null);
 }
 
 #[tokio::test]
 async fn a_probes_error_ends_the_payment_at_once() {
     let daemon = Daemon::start().await;
-    let (mut poi, mut probe) = (Device::poi(&daemon).await, Device::probe(&daemon).await);
+    let mut poi = Device::poi(&daemon).await;
+    let mut probe = Device::probe(&daemon).await;
     let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
     poi.log_in().await;
     let card = probe.expect(1003).await;
@@ -217,9 +218,10 @@ async fn a_probes_error_ends_the_payment_at_once() {
 }
 
 #[tokio::test]
-async fn a_payment_that_never_read_the_card_is_judged_and_the_bench_recovers() {
+async fn a_payment_that_never_read_the_card_is_judged_while_the_bench_recovers() {
     let daemon = Daemon::start().await;
-    let (mut poi, mut probe) = (Device::poi(&daemon).await, Device::probe(&daemon).await);
+    let mut poi = Device::poi(&daemon).await;
+    let mut probe = Device::probe(&daemon).await;
     let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
     let switcloud = poi.log_in().await;
     probe.expect(1003).await;
@@ -242,7 +244,7 @@ async fn a_payment_that_never_read_the_card_is_judged_and_the_bench_recovers() {
 }
 
 #[tokio::test]
-async fn a_silent_tcp_poi_is_closed_and_the_tests_left_are_not_run() {
+async fn a_silent_tcp_poi_is_given_up_for_the_rest_of_the_run() {
     let daemon = Daemon::with("timeouts = { reply = '2s', bench = '5s' }").await;
     let mut poi = Device::poi(&daemon).await;
     let run = daemon
@@ -264,7 +266,7 @@ async fn a_silent_tcp_poi_is_closed_and_the_tests_left_are_not_run() {
 }
 
 #[tokio::test]
-async fn a_silent_websocket_poi_is_kept_and_asks_for_a_person() {
+async fn a_silent_websocket_poi_waits_for_a_person() {
     let daemon = Daemon::with("timeouts.reply = '2s'").await;
     let mut poi = Device::android(&daemon).await;
     let (run, switcloud, _) = in_mid_payment(&daemon, &mut poi, impatient()).await;

@@ -3,14 +3,18 @@
 use crate::rig::*;
 
 #[tokio::test]
-async fn verify_reports_every_error_with_its_line_and_a_suggestion() {
+async fn verify_counts_what_it_has_found_right() {
     let folder = Folder::new();
     folder.run(&["init", "."]).await.exits(0);
     assert_has(
         &folder.run(&["verify", "suites"]).await.exits(0).stdout,
         "OK: 2 suites, 14 tests, 1 scope\n",
     );
+}
 
+#[tokio::test]
+async fn verify_explains_every_error_at_its_line() {
+    let folder = Folder::with_example("").await;
     let test = |name: &str, text: &str| folder.write(&format!("suites/bad/tests/{name}"), text);
     test(
         "1-spelling.yaml",
@@ -48,14 +52,26 @@ async fn an_untidy_file_means_the_same_as_a_clean_one() {
     let daemon = Daemon::start().await;
     daemon.folder.write(
         "suites/clean/tests/t.json",
-        r#"{"poi_config": {"emv_config": "shop"}, "payments": [{"trd": {"9F02": "000000001000", "9C": "00", "9F53": "1E10"}, "expectations": {"authorization":
-           {"outcome_parameter_set": {"status": ["ONLINE REQUEST"]}, "data_record": {"tags": {"9F36": "ABxx"}}}}}]}"#,
+        r#"{"poi_config": {"emv_config": "shop"}, "payments": [{
+            "trd": {"9F02": "000000001000", "9C": "00", "9F53": "1E10"},
+            "expectations": {"authorization": {
+                "outcome_parameter_set": {"status": ["ONLINE REQUEST"]},
+                "data_record": {"tags": {"9F36": "ABxx"}}
+            }}
+        }]}"#,
     );
     daemon.folder.write(
         "suites/untidy/tests/t.YML",
-        "\u{FEFF}poi_config: {emv_config: ' SHOP'}\r\ndescription: ~\r\nPayments:\r\n- trd: {9f02: 0000 0000 1000, 9c: 00, 9f53: 1e10}\r\n  expectations:\r\n    \
-         completion: null\r\n    authorization:\r\n      outcome_parameter_set: {status: online_request}\r\n      \
-         data_record: {tags: {9f36: ab XX}}",
+        "\u{FEFF}poi_config: {emv_config: ' SHOP'}
+description: ~
+Payments:
+- trd: {9f02: 0000 0000 1000, 9c: 00, 9f53: 1e10}
+  expectations:
+    completion: null
+    authorization:
+      outcome_parameter_set: {status: online_request}
+      data_record: {tags: {9f36: ab XX}}"
+            .replace('\n', "\r\n"),
     );
     let definition = async |suite| {
         let run = daemon.submit(json!({"suite": suite})).await;
@@ -71,7 +87,7 @@ async fn an_untidy_file_means_the_same_as_a_clean_one() {
 }
 
 #[tokio::test]
-async fn suites_are_in_natural_or_written_order_and_a_broken_one_hides_no_other() {
+async fn a_suites_tests_are_in_natural_or_written_order() {
     let daemon = Daemon::start().await;
     for file in [
         "plain/tests/t10.yaml",
@@ -86,9 +102,6 @@ async fn suites_are_in_natural_or_written_order_and_a_broken_one_hides_no_other(
     daemon
         .folder
         .write("suites/ordered/suite.yaml", "tests: [{name: b}, {name: a}]");
-    daemon
-        .folder
-        .write("suites/broken/tests/t.yaml", "payments: {");
     let names = |suite: &Value| {
         suite["tests"]
             .as_array()
@@ -100,8 +113,19 @@ async fn suites_are_in_natural_or_written_order_and_a_broken_one_hides_no_other(
     };
 
     let suites = daemon.items("suites").await;
+    assert_eq!(names(&suites[1]), "b a");
+    assert_eq!(names(&suites[2]), "t2 t10");
+}
+
+#[tokio::test]
+async fn a_broken_suite_hides_no_other() {
+    let daemon = Daemon::start().await;
+    daemon
+        .folder
+        .write("suites/broken/tests/t.yaml", "payments: {");
+    let suites = daemon.items("suites").await;
     assert_has(text(&suites[0]["error"]), "suites/broken/tests/t.yaml:1:");
-    assert_eq!([names(&suites[2]), names(&suites[3])], ["b a", "t2 t10"]);
+    assert_eq!(suites[1]["tests"].as_array().unwrap().len(), 10);
 }
 
 #[tokio::test]
@@ -133,14 +157,8 @@ emv_config: {{name: shop, emv_nominal_list: l}}"
         &daemon.cli(&["run", "mine"]).await.exits(0).stdout,
         "2 passed",
     );
-    assert_has(
-        &daemon
-            .cli(&["run", "mine/tests/low.json"])
-            .await
-            .exits(0)
-            .stdout,
-        "1 passed",
-    );
+    let output = daemon.cli(&["run", "mine/tests/low.json"]).await.exits(0);
+    assert_has(&output.stdout, "1 passed");
     assert_has(
         &daemon.cli(&["run", "suites/example"]).await.exits(0).stdout,
         "10 passed",
@@ -152,110 +170,12 @@ emv_config: {{name: shop, emv_nominal_list: l}}"
 }
 
 #[tokio::test]
-async fn a_slip_in_a_file_is_an_error_that_names_its_line_and_its_cause() {
-    let folder = Folder::new();
-    let expecting = |lines: &str| {
-        format!("payments:\n- amount: 5.00\n  expectations:\n    authorization:\n      {lines}\n")
-    };
-    for (name, text, error) in [
-        (
-            "blank.yaml",
-            expecting("outcome_parameter_set:\n        status:  # to do"),
-            "6:9: `status` has no value",
-        ),
-        (
-            "flow.yaml",
-            expecting("outcome_parameter_set: {cvm: NO CVM, status}"),
-            "5:44: `status` has no value",
-        ),
-        (
-            "part.yaml",
-            expecting(""),
-            "4:5: `authorization` has no value",
-        ),
-        (
-            "mask.yaml",
-            expecting("data_record: {tags: {95: {mask: 04, value: 04}}}"),
-            "5:32: 95 has 5 bytes",
-        ),
-        (
-            "short.yaml",
-            expecting("transaction_data: {tags: {9F02: 1500}}"),
-            "5:39: 9F02 has 6 bytes",
-        ),
-        (
-            "space.yaml",
-            expecting("outcome_parameter_set: {status:\u{A0}APPROVED}"),
-            "line 5 has a no-break space",
-        ),
-        (
-            "space.json",
-            "{\"payments\":\u{A0}[{}]}".to_owned(),
-            "line 1 has a no-break space, U+00A0, in column 13",
-        ),
-        (
-            "comma.json",
-            "{\"payments\": [{},\n]}".to_owned(),
-            "1:17: not valid JSON: a trailing comma before `]`",
-        ),
-    ] {
-        folder.write(name, text);
-        assert_has(&folder.run(&["verify", name]).await.exits(1).stdout, error);
-    }
-    folder.write(
-        "null.yaml",
-        expecting("outcome_parameter_set: {status: null, cvm: ~}") + "description:\n",
-    );
-    folder.run(&["verify", "null.yaml"]).await.exits(0);
-}
-
-#[tokio::test]
-async fn verify_warns_of_bad_data_that_a_test_may_mean_to_send() {
-    let folder = Folder::with_example("").await;
-    folder.edit("suites/configs/shop.yaml", "DF8126 06 0000", "DF8126 04 ");
-    folder.write(
-        "suites/odd/tests/t.yaml",
-        "poi_config: {emv_config: shop}
-payments:
-- trd: {9F02: 1500}
-  authorization_response: 8A0230
-  expectations: {authorization: {data_record: {tags: {9F02: 1500}}}, completion: {}}",
-    );
-    let warnings = folder.run(&["verify", "suites/odd"]).await.exits(0).stderr;
-    assert_has(&warnings, "DF8126 has 6 bytes, and this value has 4");
-    assert_has(&warnings, "t.yaml, line 3, column 15: 9F02 has 6 bytes");
-    assert_has(
-        &warnings,
-        "t.yaml, line 4, column 27: the authorization_response is broken TLV",
-    );
-    assert_has(&warnings, "`completion` expects nothing");
-}
-
-#[tokio::test]
-async fn an_editors_lock_link_is_passed_over() {
-    let folder = Folder::with_example("").await;
-    for link in [
-        "suites/example/tests/.#a.yaml",
-        "suites/configs/.#shop.yaml",
-    ] {
-        std::os::unix::fs::symlink("someone@host.4711", folder.path(link)).unwrap();
-    }
-    assert_has(
-        &folder
-            .run(&["verify", "suites/example"])
-            .await
-            .exits(0)
-            .stdout,
-        "10 tests",
-    );
-}
-
-#[tokio::test]
 async fn a_file_outside_the_suites_may_name_the_daemons_scopes() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
     let step = format!(
-        "<TestStep><StartPayment config='shop' amount='5.00' card='{MASTERCARD}'/><TestAssertion field='status' equals='APPROVED'/></TestStep>"
+        "<TestStep><StartPayment config='shop' amount='5.00' \
+         card='{MASTERCARD}'/><TestAssertion field='status' equals='APPROVED'/></TestStep>"
     );
     daemon
         .folder

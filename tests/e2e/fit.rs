@@ -21,9 +21,12 @@ async fn a_page_comes_back_byte_for_byte_but_for_its_marks() {
     let around = |cells: &str| {
         format!(
             "<h1>Kjær 안녕 💳</h1>\r\n<table><tr><td>comment</td></tr></table><TABLE border=1>\
-             <tr><td colspan=\"2\">payments</td><td>{POI}</td><td>Shop<a href=\"?edit\">[?]</a></td></tr>\
-             <tr><td>Amount</td><td>card</td><td>#</td><td>status&nbsp;?</td><td>cvm()</td><td>9f02?</td></tr>\
-             <tr><td> 5.00&nbsp;</td><td><b>{MASTERCARD}</b></td><td><table><tr><td>💳</td></tr></table></td>{cells}</tr></TABLE>&amp; æ"
+             <tr><td colspan=\"2\">payments</td><td>{POI}</td>\
+             <td>Shop<a href=\"?edit\">[?]</a></td></tr>\
+             <tr><td>Amount</td><td>card</td><td>#</td>\
+             <td>status&nbsp;?</td><td>cvm()</td><td>9f02?</td></tr>\
+             <tr><td> 5.00&nbsp;</td><td><b>{MASTERCARD}</b></td>\
+             <td><table><tr><td>💳</td></tr></table></td>{cells}</tr></TABLE>&amp; æ"
         )
     };
     let (answer, counts) = fit
@@ -35,7 +38,8 @@ async fn a_page_comes_back_byte_for_byte_but_for_its_marks() {
         answer,
         around(
             "<td class=\"pass\">approved</td>\
-             <td class=\"fail\" id=c>ONLINE PIN <span class=\"fit_label\">expected</span><hr>NO CVM <span class=\"fit_label\">actual</span></td>\
+             <td class=\"fail\" id=c>ONLINE PIN <span class=\"fit_label\">expected</span>\
+             <hr>NO CVM <span class=\"fit_label\">actual</span></td>\
              <td> <span class=\"fit_grey\">000000000500</span></td>"
         )
     );
@@ -46,8 +50,18 @@ async fn a_page_comes_back_byte_for_byte_but_for_its_marks() {
     assert_eq!(
         daemon.items(&format!("runs/{run}/tests")).await[0]["payments"][0]["checks"],
         json!([
-            {"field": "authorization.outcome_parameter_set.status", "expected": "APPROVED", "actual": "APPROVED", "ok": true},
-            {"field": "authorization.outcome_parameter_set.cvm", "expected": "ONLINE PIN", "actual": "NO CVM", "ok": false},
+            {
+                "field": "authorization.outcome_parameter_set.status",
+                "expected": "APPROVED",
+                "actual": "APPROVED",
+                "ok": true,
+            },
+            {
+                "field": "authorization.outcome_parameter_set.cvm",
+                "expected": "ONLINE PIN",
+                "actual": "NO CVM",
+                "ok": false,
+            },
         ])
     );
     assert_eq!(fit.end().await, Some(1));
@@ -56,7 +70,7 @@ async fn a_page_comes_back_byte_for_byte_but_for_its_marks() {
 }
 
 #[tokio::test]
-async fn pages_may_be_sent_ahead_and_each_table_comes_back_as_it_ends() {
+async fn pages_that_are_sent_ahead_come_back_table_by_table() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let mut fit = Fit::start(daemon.command(&[])).await;
@@ -76,7 +90,7 @@ async fn pages_may_be_sent_ahead_and_each_table_comes_back_as_it_ends() {
 }
 
 #[tokio::test]
-async fn each_mistake_is_one_exception_that_says_what_to_do_and_the_rest_still_runs() {
+async fn each_mistake_costs_one_exception_that_says_what_to_do() {
     let daemon = Daemon::with("timeouts.bench = '0s'").await;
     let _sim = daemon.sim(&[]).await;
     let mut fit = Fit::start(daemon.command(&[])).await;
@@ -137,7 +151,7 @@ async fn each_mistake_is_one_exception_that_says_what_to_do_and_the_rest_still_r
 }
 
 #[tokio::test]
-async fn a_query_counts_missing_and_surplus_rows_and_tells_why_a_test_failed() {
+async fn a_query_marks_each_row_that_is_wrong_missing_or_surplus() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
     daemon
@@ -251,10 +265,7 @@ async fn a_scripts_checks_are_stored_with_their_payment() {
 async fn what_a_device_says_stays_text() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let _odd = Device::connect(&daemon.poi)
-        .await
-        .seated(&daemon, "<img src=x>", "poi")
-        .await;
+    let _odd = Device::named(&daemon, "<img src=x>").await;
     let mut fit = Fit::start(daemon.command(&[])).await;
     fit.send(&page(&format!(
         "{ONE_PAYMENT}\n\n|Benches|\n|poi id|\n|POI|"
@@ -271,7 +282,7 @@ async fn what_a_device_says_stays_text() {
 }
 
 #[tokio::test]
-async fn two_hundred_and_fifty_six_wrong_cells_do_not_exit_with_success() {
+async fn a_page_of_256_wrong_cells_does_not_exit_with_success() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
     let mut fit = Fit::start(daemon.command(&[])).await;
@@ -285,14 +296,15 @@ async fn two_hundred_and_fifty_six_wrong_cells_do_not_exit_with_success() {
 }
 
 #[tokio::test]
-async fn killing_the_launcher_in_mid_page_cancels_the_run_and_frees_the_bench() {
+async fn killing_the_launcher_in_mid_page_cancels_the_run() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     for signal in ["TERM", "KILL"] {
         let mut fit = Fit::start(daemon.command(&[])).await;
         fit.send(&page(&format!("{ONE_PAYMENT}\n|6.00|CARD|APPROVED|")))
             .await;
-        let (run, switcloud) = (fit.run_id().await, poi.log_in().await);
+        let run = fit.run_id().await;
+        let switcloud = poi.log_in().await;
         let request = poi.expect(1003).await;
         fit.launcher.signal(signal).await;
         daemon
@@ -307,10 +319,8 @@ async fn killing_the_launcher_in_mid_page_cancels_the_run_and_frees_the_bench() 
 
         assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
         let ended = daemon.ended(&run).await;
-        assert_eq!(
-            (text(&ended["state"]), text(&ended["verdict"])),
-            ("cancelled", "NON CONCLUSIVE")
-        );
+        assert_eq!(text(&ended["state"]), "cancelled");
+        assert_eq!(text(&ended["verdict"]), "NON CONCLUSIVE");
         assert_eq!(daemon.get(&format!("benches/{POI}")).await["state"], "idle");
     }
 }
@@ -319,17 +329,12 @@ async fn killing_the_launcher_in_mid_page_cancels_the_run_and_frees_the_bench() 
 async fn no_further_row_is_paid_once_fitnesse_has_closed_its_socket() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    for sent_ahead in [&[][..], &[ONE_PAYMENT, ""]] {
+    for sent_ahead in [vec![], vec![page(ONE_PAYMENT), String::new()]] {
         let mut fit = Fit::start(daemon.command(&[])).await;
         fit.send(&page(&format!("{ONE_PAYMENT}\n|6.00|CARD|APPROVED|")))
             .await;
-        for wiki in sent_ahead {
-            fit.send(&if wiki.is_empty() {
-                String::new()
-            } else {
-                page(wiki)
-            })
-            .await;
+        for html in &sent_ahead {
+            fit.send(html).await;
         }
         let run = fit.run_id().await;
         let switcloud = poi.log_in().await;
@@ -355,7 +360,7 @@ async fn no_further_row_is_paid_once_fitnesse_has_closed_its_socket() {
 }
 
 #[tokio::test]
-async fn a_session_that_is_cancelled_or_falls_silent_frees_its_bench_and_says_so() {
+async fn a_session_that_is_cancelled_or_falls_silent_loses_its_bench() {
     for (settings, words) in [
         ("", "the run was cancelled"),
         ("timeouts.session = '3s'", "timeouts.session"),
@@ -377,7 +382,7 @@ async fn a_session_that_is_cancelled_or_falls_silent_frees_its_bench_and_says_so
 }
 
 #[tokio::test]
-async fn a_bench_that_another_run_holds_is_waited_for_once_and_the_page_says_whose_it_is() {
+async fn a_page_waits_only_once_for_a_bench_that_another_run_holds() {
     let daemon = Daemon::with("timeouts.bench = '200ms'").await;
     let mut poi = Device::poi(&daemon).await;
     let holder = daemon.submit(json!({"payments": [{}]})).await;
@@ -398,20 +403,8 @@ async fn a_bench_that_another_run_holds_is_waited_for_once_and_the_page_says_who
     assert_eq!(fit.answer().await.1, [1, 0, 0, 0]);
     let run = fit.run_id().await;
     fit.end().await;
-    let events = daemon
-        .request(reqwest::Method::GET, &format!("/api/v1/runs/{run}/events"))
-        .send()
-        .await
-        .unwrap();
-    assert_eq!(
-        events
-            .text()
-            .await
-            .unwrap()
-            .matches("event: run_waiting")
-            .count(),
-        1
-    );
+    let events = daemon.text(&format!("/api/v1/runs/{run}/events")).await;
+    assert_eq!(events.matches("event: run_waiting").count(), 1);
 }
 
 #[tokio::test]
@@ -439,10 +432,8 @@ async fn without_the_daemon_every_page_is_an_exception_that_names_its_url() {
         assert_eq!(counts, [right, 0, 0, 1]);
     }
     let run = fit.run_id().await;
-    assert_eq!(
-        (fit.end().await, never_connected.end().await),
-        (Some(2), Some(1))
-    );
+    assert_eq!(fit.end().await, Some(2));
+    assert_eq!(never_connected.end().await, Some(1));
 
     let daemon = Daemon::in_folder(daemon.folder).await;
     assert_eq!(
@@ -453,7 +444,8 @@ async fn without_the_daemon_every_page_is_an_exception_that_names_its_url() {
 
 #[tokio::test]
 async fn a_launcher_needs_a_token_that_may_write() {
-    let tokens = "auth.tokens = [{ name = 'wiki', token = 'w', role = 'full' }, { name = 'wall', token = 'r', role = 'read' }]";
+    let tokens = "auth.tokens = [{ name = 'wiki', token = 'w', role = 'full' }, { name = 'wall', \
+         token = 'r', role = 'read' }]";
     let daemon = Daemon::with(tokens).await;
     for (token, words) in [
         ("", "SWITTEST_TOKEN"),

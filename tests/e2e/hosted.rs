@@ -12,22 +12,15 @@ struct Client<'d> {
 
 impl<'d> Client<'d> {
     async fn log_in(daemon: &'d Daemon, form: &[(&str, &str)]) -> (Self, Value) {
-        let (_, granted) = Self {
+        let mut client = Self {
             daemon,
             token: String::new(),
+        };
+        let (_, granted) = client.form("/auth/token", form).await;
+        if let Some(token) = granted["access_token"].as_str() {
+            client.token = token.to_owned();
         }
-        .form("/auth/token", form)
-        .await;
-        (
-            Self {
-                daemon,
-                token: granted["access_token"]
-                    .as_str()
-                    .unwrap_or_default()
-                    .to_owned(),
-            },
-            granted,
-        )
+        (client, granted)
     }
 
     async fn anyone(daemon: &'d Daemon) -> Self {
@@ -89,8 +82,10 @@ fn settings() -> Value {
     }})
 }
 
+const CI_TOKEN: &str = "tokens = [{ name = 'ci', token = 'ci-token', role = 'full' }]";
+
 #[tokio::test]
-async fn users_and_tokens_log_in_refresh_and_revoke() {
+async fn a_login_gives_the_role_of_its_user_or_token() {
     let folder = Folder::new();
     let mut hashing = Process::start(&mut folder.command(&["hash-password"]));
     hashing
@@ -103,7 +98,8 @@ async fn users_and_tokens_log_in_refresh_and_revoke() {
         .unwrap();
     let hash = hashing.end().await.exits(0).stdout;
     let auth = format!(
-        "[auth]\nusers = [{{ name = 'a@lab.example', password_hash = '{}', role = 'read' }}]\ntokens = [{{ name = 'ci', token = 'ci-token', role = 'full' }}]",
+        "[auth]\nusers = [{{ name = 'a@lab.example', password_hash = '{}', role = 'read' }}]\n\
+         {CI_TOKEN}",
         hash.trim()
     );
     let daemon = Daemon::with(&auth).await;
@@ -155,16 +151,18 @@ async fn users_and_tokens_log_in_refresh_and_revoke() {
         ),
     ] {
         let (client, _) = Client::log_in(&daemon, &form).await;
+        assert_eq!(client.get("/api/suites").await.0, read, "{form:?}");
         assert_eq!(
-            (
-                client.get("/api/suites").await.0,
-                client.form("/api/parse/list-tags", &[]).await.0
-            ),
-            (read, parse),
+            client.form("/api/parse/list-tags", &[]).await.0,
+            parse,
             "{form:?}"
         );
     }
+}
 
+#[tokio::test]
+async fn a_token_is_good_until_it_is_refreshed_or_revoked() {
+    let daemon = Daemon::with(&format!("[auth]\n{CI_TOKEN}")).await;
     let (mut client, first) = Client::log_in(
         &daemon,
         &[
@@ -174,14 +172,9 @@ async fn users_and_tokens_log_in_refresh_and_revoke() {
         ],
     )
     .await;
-    assert_eq!(
-        (
-            &first["token_type"],
-            &first["expires_in"],
-            &first["refresh_expires_in"]
-        ),
-        (&json!("Bearer"), &json!(300), &json!(1800))
-    );
+    assert_eq!(first["token_type"], "Bearer");
+    assert_eq!(first["expires_in"], 300);
+    assert_eq!(first["refresh_expires_in"], 1800);
     let (_, second) = client
         .form(
             "/auth/refresh-token",
@@ -210,19 +203,25 @@ async fn users_and_tokens_log_in_refresh_and_revoke() {
 }
 
 #[tokio::test]
-async fn suites_and_tests_go_by_name_or_index_and_have_the_published_shapes() {
+async fn a_suite_or_test_is_served_in_its_published_shape_by_name_or_index() {
     let daemon = Daemon::start().await;
     let client = Client::anyone(&daemon).await;
     assert_eq!(
         client.get("/api/suites").await.1,
         json!(["example", "scripts"])
     );
-    let entry = json!({"name": "a small amount is approved with no CVM", "poi_config": {"name": "shop", "emv_config": "shop"}});
+    let entry = json!({
+        "name": "a small amount is approved with no CVM",
+        "poi_config": {"name": "shop", "emv_config": "shop"},
+    });
     assert_eq!(client.get("/api/suites/0").await.1["tests"][0], entry);
     let (_, test) = client
         .get("/api/tests/example/above the contactless limit is not read")
         .await;
-    let expected = json!({"outcome_parameter_set": {"status": ["SELECT NEXT"], "data_record_present": false}, "error_indication": {"l2": ["MAX LIMIT EXCEEDED"]}});
+    let expected = json!({
+        "outcome_parameter_set": {"status": ["SELECT NEXT"], "data_record_present": false},
+        "error_indication": {"l2": ["MAX LIMIT EXCEEDED"]},
+    });
     assert_eq!(
         test["payments"][0]["expectations"]["authorization"],
         expected
@@ -236,16 +235,15 @@ async fn suites_and_tests_go_by_name_or_index_and_have_the_published_shapes() {
         client.get("/api/configs/load?path=shop.yaml").await.1
     );
     let (status, refusal) = client.get("/api/tests/example/10").await;
-    assert_eq!(
-        (status, &refusal["detail"][0]["loc"]),
-        (422, &json!(["path", "test"]))
-    );
+    assert_eq!(status, 422);
+    assert_eq!(refusal["detail"][0]["loc"], json!(["path", "test"]));
 }
 
 #[tokio::test]
-async fn a_selection_streams_each_verdict_and_is_a_stored_run() {
+async fn a_selection_streams_each_verdict_of_a_stored_run() {
     let daemon = Daemon::start().await;
-    let (_sim, client) = (daemon.sim(&[]).await, Client::anyone(&daemon).await);
+    let _sim = daemon.sim(&[]).await;
+    let client = Client::anyone(&daemon).await;
     let events = client
         .run(
             "/api/tests/example/0-2, 4",
@@ -264,7 +262,13 @@ async fn a_selection_streams_each_verdict_and_is_a_stored_run() {
         daemon.ended(text(&events[0]["results"]["run_id"])).await["counts"]["pass"],
         4
     );
+}
 
+#[tokio::test]
+async fn an_unjudged_test_streams_its_parsed_evidence() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    let client = Client::anyone(&daemon).await;
     let unjudged = client
         .run(
             "/api/tests/0/0",
@@ -273,10 +277,8 @@ async fn a_selection_streams_each_verdict_and_is_a_stored_run() {
         .await
         .remove(0);
     let results = &unjudged["results"];
-    assert_eq!(
-        (text(&unjudged["status"]), text(&results["reason"]["code"])),
-        ("NON CONCLUSIVE", "not_checked")
-    );
+    assert_eq!(text(&unjudged["status"]), "NON CONCLUSIVE");
+    assert_eq!(text(&results["reason"]["code"]), "not_checked");
     assert_eq!(results["parsed_authorizations"][0][0]["tag"], "DF8129");
     assert_eq!(
         results["parsed_tags"][0]
@@ -287,6 +289,12 @@ async fn a_selection_streams_each_verdict_and_is_a_stored_run() {
             .collect::<Vec<_>>(),
         ["DF8129", "DF8115", "DF8116"]
     );
+}
+
+#[tokio::test]
+async fn a_wrong_selection_or_half_a_login_is_refused() {
+    let daemon = Daemon::start().await;
+    let client = Client::anyone(&daemon).await;
     assert_eq!(
         client.post("/api/tests/example/99", &settings()).await.0,
         422
@@ -323,7 +331,8 @@ async fn a_stream_that_lacks_a_verdict_does_not_end_as_if_it_were_whole() {
 async fn a_custom_test_runs_with_the_requests_own_logins_which_are_not_stored() {
     let cloud = Cloud::start().await;
     let daemon = Daemon::with(&format!("switcloud.url = '{}'", cloud.url)).await;
-    let (_sim, client) = (daemon.sim(&[]).await, Client::anyone(&daemon).await);
+    let _sim = daemon.sim(&[]).await;
+    let client = Client::anyone(&daemon).await;
     let test = with(
         expects_approval(),
         "poi_config",
@@ -338,15 +347,18 @@ async fn a_custom_test_runs_with_the_requests_own_logins_which_are_not_stored() 
         client.post("/api/tests", &request).await.1["status"],
         "PASS"
     );
-    until("the clean-up", async || {
-        (cloud.configuration() == 0).then_some(())
-    })
-    .await;
-    assert!(!daemon.folder.stored_text("swittest.db").contains("-secret"));
+    until_true("the clean-up", async || cloud.configuration() == 0).await;
+    assert!(
+        !daemon
+            .folder
+            .stored_text("swittest.db")
+            .await
+            .contains("-secret")
+    );
 }
 
 #[tokio::test]
-async fn verify_applies_the_hosted_apis_required_keys_and_says_where() {
+async fn verify_says_where_a_key_that_the_hosted_api_requires_is_wrong() {
     let daemon = Daemon::start().await;
     let client = Client::anyone(&daemon).await;
     let places = async |kind: &str, document: &Value| {
@@ -443,7 +455,7 @@ async fn the_vendors_files_verify() {
 }
 
 #[tokio::test]
-async fn tags_are_parsed_into_blocks_and_logs_are_not() {
+async fn tlv_is_parsed_into_its_elements() {
     let daemon = Daemon::start().await;
     let client = Client::anyone(&daemon).await;
     assert_eq!(
@@ -454,12 +466,24 @@ async fn tags_are_parsed_into_blocks_and_logs_are_not() {
         client.form("/api/parse/tlv", &[("tlv", "9C05")]).await.0,
         422
     );
+}
+
+#[tokio::test]
+async fn a_tag_is_parsed_into_blocks() {
+    let daemon = Daemon::start().await;
+    let client = Client::anyone(&daemon).await;
     let (_, parsed) = client
         .form("/api/parse/tag", &[("tag", "9F27"), ("value", "80")])
         .await;
     assert_eq!(
         parsed["blocks"][0]["sections"][0],
-        json!({"value": "10", "length": 2, "label": "cryptogram", "meaning": "ARQC", "is_true": true})
+        json!({
+            "value": "10",
+            "length": 2,
+            "label": "cryptogram",
+            "meaning": "ARQC",
+            "is_true": true,
+        })
     );
     let (_, brief) = client
         .form(
@@ -472,13 +496,20 @@ async fn tags_are_parsed_into_blocks_and_logs_are_not() {
         client.form("/api/parse/list-tags", &[]).await.1["95"]["length"],
         5
     );
+}
+
+#[tokio::test]
+async fn logs_are_not_parsed() {
+    let daemon = Daemon::start().await;
+    let client = Client::anyone(&daemon).await;
     assert_eq!(client.form("/api/parse/log", &[]).await.0, 501);
 }
 
 #[tokio::test]
 async fn configs_cannot_be_read_outside_their_folder() {
     let daemon = Daemon::start().await;
-    let (client, folder) = (Client::anyone(&daemon).await, &daemon.folder);
+    let client = Client::anyone(&daemon).await;
+    let folder = &daemon.folder;
     folder.write(
         "suites/configs/more/copy.yaml",
         std::fs::read(folder.path("suites/configs/shop.yaml")).unwrap(),

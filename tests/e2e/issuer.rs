@@ -14,7 +14,12 @@ use crate::rig::{
 };
 
 fn test_with(card: &Value, issuer: &Value) -> Value {
-    json!({"card": card, "payments": [{"amount": "15.00", "issuer": issuer, "expectations": {"issuer": {"arqc": "valid"}}}]})
+    json!({
+        "card": card,
+        "payments": [
+            {"amount": "15.00", "issuer": issuer, "expectations": {"issuer": {"arqc": "valid"}}},
+        ],
+    })
 }
 
 /// Gets an ARQC from the card, and returns the authorization that an honest terminal would write.
@@ -31,10 +36,12 @@ async fn go_online(
     request: &Value,
     authorization: &str,
 ) -> Value {
-    let (path, update) = (
-        Switcloud::path_of(request),
-        json!({"state": "REQUESTED", "outcome_status": "ONLINE_REQUEST", "authorization": authorization}),
-    );
+    let path = Switcloud::path_of(request);
+    let update = json!({
+        "state": "REQUESTED",
+        "outcome_status": "ONLINE_REQUEST",
+        "authorization": authorization,
+    });
     let reply: Value = switcloud
         .request(Method::PATCH, &path)
         .json(&update)
@@ -56,9 +63,10 @@ async fn go_online(
 }
 
 #[tokio::test]
-async fn the_issuer_declines_data_that_the_card_did_not_sign_and_the_check_names_the_tag() {
+async fn the_issuer_declines_data_that_the_card_did_not_sign_naming_the_tag() {
     let daemon = Daemon::start().await;
-    let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
+    let probe = Probe::start(&daemon).await;
+    let mut poi = Device::poi(&daemon).await;
     let test = test_with(&json!("contact-sda"), &json!({"arpc": "none"}));
     let run = daemon.submit(json!({"tests": vec![test; 3]})).await;
     let switcloud = poi.log_in().await;
@@ -98,40 +106,43 @@ async fn the_issuer_declines_data_that_the_card_did_not_sign_and_the_check_names
 #[tokio::test]
 async fn an_issuer_that_cannot_be_reached_gives_no_answer_anywhere() {
     let daemon = Daemon::start().await;
-    let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
+    let probe = Probe::start(&daemon).await;
+    let mut poi = Device::poi(&daemon).await;
     let run = daemon
-        .submit(json!({"tests": [test_with(&json!("contact-sda"), &json!({"decision": "unreachable"}))]}))
+        .submit(json!({
+            "tests": [test_with(&json!("contact-sda"), &json!({"decision": "unreachable"}))],
+        }))
         .await;
     let switcloud = poi.log_in().await;
     let request = poi.expect(1003).await;
     assert!(request["payload"]["authorization_response"].is_null());
-    assert!(
-        go_online(
-            &mut poi,
-            &switcloud,
-            &request,
-            &authorization(&probe, &SENT).await
-        )
-        .await
-        .is_null()
-    );
+    let written = authorization(&probe, &SENT).await;
+    let answer = go_online(&mut poi, &switcloud, &request, &written).await;
+    assert!(answer.is_null());
     assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
 }
 
-#[tokio::test]
-async fn a_terminal_that_stays_offline_has_no_valid_arqc_and_a_new_pin_is_kept_nowhere() {
-    let bench = KernelBench::start("", &[]).await;
-    let test = |amount| {
-        format!(
-            "card: contact-dda\npayments:\n  - amount: {amount}\n    issuer: {{scripts: 8424000208 C0FFEE0123456789}}
+fn changes_the_pin_at(amount: &str) -> String {
+    format!(
+        "card: contact-dda
+payments:
+  - amount: {amount}
+    issuer: {{scripts: 8424000208 C0FFEE0123456789}}
     expectations: {{issuer: {{arqc: valid}}}}"
-        )
-    };
-    assert_has(
-        text(&bench.test(&test("1.00")).await["reason"]["message"]),
-        "none",
-    );
-    let online = bench.test(&test("150.00")).await;
+    )
+}
+
+#[tokio::test]
+async fn a_terminal_that_stays_offline_has_no_valid_arqc() {
+    let bench = KernelBench::start("", &[]).await;
+    let offline = bench.test(&changes_the_pin_at("1.00")).await;
+    assert_has(text(&offline["reason"]["message"]), "none");
+}
+
+#[tokio::test]
+async fn a_new_pin_in_an_issuer_script_is_masked() {
+    let bench = KernelBench::start("", &[]).await;
+    let online = bench.test(&changes_the_pin_at("150.00")).await;
     assert_eq!(online["verdict"], "PASS");
     assert!(
         online.to_string().contains("8424000208****") && !online.to_string().contains("C0FFEE")
@@ -139,61 +150,27 @@ async fn a_terminal_that_stays_offline_has_no_valid_arqc_and_a_new_pin_is_kept_n
 }
 
 #[tokio::test]
-async fn a_wrong_issuer_is_an_error_at_its_line() {
-    let folder = Folder::new();
-    for (test, error) in [
-        (
-            "payments:\n  - issuer: {}",
-            "2:13: the issuer needs the key of a software card",
-        ),
-        (
-            "card: contact-sda\npayments:\n  - issuer: {response_code: 5}",
-            "3:29: a response code is two",
-        ),
-        (
-            "card: contact-sda\npayments:\n  - issuer: {response_code: 51, decision: approve}",
-            "either `decision` or",
-        ),
-        (
-            "card: contact-sda\npayments:\n  - issuer: {scripts: [APLICATION BLOCK]}",
-            "did you mean `APPLICATION BLOCK`?",
-        ),
-        (
-            "card: contact-sda\npayments:\n  - {issuer: {}, authorization_response: 8A023030}",
-            "either `issuer` or",
-        ),
-    ] {
-        folder.write("test.yaml", test);
-        assert_has(
-            &folder.run(&["verify", "test.yaml"]).await.exits(1).stdout,
-            error,
-        );
-    }
-}
-
-#[tokio::test]
 async fn with_a_remote_switcloud_a_test_of_the_issuer_is_not_run() {
     let cloud = Cloud::start().await;
     let daemon = Daemon::with(&cloud.settings()).await;
-    let (_probe, _poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
+    let _probe = Probe::start(&daemon).await;
+    let _poi = Device::poi(&daemon).await;
     let test = with(
         test_with(&json!("contact-sda"), &json!({})),
         "poi_config",
         json!({"emv_config": "shop"}),
     );
-    assert_eq!(
-        daemon
-            .verdicts(&daemon.submit(json!({"tests": [test]})).await)
-            .await,
-        ["NOT RUN unsupported"]
-    );
+    let run = daemon.submit(json!({"tests": [test]})).await;
+    assert_eq!(daemon.verdicts(&run).await, ["NOT RUN unsupported"]);
 }
 
 #[tokio::test]
 #[ignore = "needs Python with venv, and installs pyemv"]
-async fn the_card_and_the_issuer_compute_what_pyemv_does() {
+async fn every_cryptogram_is_the_one_that_pyemv_computes() {
     let environment = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pyemv");
-    let script = r#"python3 -m venv "$0" && "$0/bin/pip" install -q pyemv==1.5.0 cryptography==42.0.8 >&2 && "$0/bin/python" -c "$1""#;
+    let script = r#"set -e; python3 -m venv "$0"
+        "$0/bin/pip" install -q pyemv==1.5.0 cryptography==42.0.8 >&2
+        "$0/bin/python" -c "$1""#;
     let python = Command::new("sh")
         .args(["-c", script])
         .arg(environment)
@@ -208,7 +185,8 @@ async fn the_card_and_the_issuer_compute_what_pyemv_does() {
     let cases: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap();
 
     let daemon = Daemon::start().await;
-    let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
+    let probe = Probe::start(&daemon).await;
+    let mut poi = Device::poi(&daemon).await;
     let tests = Vec::from_iter(
         cases
             .iter()
@@ -231,10 +209,14 @@ async fn the_card_and_the_issuer_compute_what_pyemv_does() {
 }
 
 #[tokio::test]
-async fn no_later_write_and_no_second_value_hides_a_wrong_amount() {
+async fn a_terminal_cannot_hide_a_wrong_amount() {
     let daemon = Daemon::start().await;
-    let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
-    let agrees = json!({"card": "contact-sda", "payments": [{"amount": "15.00", "expectations": {"card": {"agrees": true}}}]});
+    let probe = Probe::start(&daemon).await;
+    let mut poi = Device::poi(&daemon).await;
+    let agrees = json!({
+        "card": "contact-sda",
+        "payments": [{"amount": "15.00", "expectations": {"card": {"agrees": true}}}],
+    });
     let run = daemon
         .submit(json!({"tests": [test_with(&json!("contact-sda"), &json!({})), agrees, agrees]}))
         .await;
@@ -289,7 +271,8 @@ async fn no_later_write_and_no_second_value_hides_a_wrong_amount() {
 #[tokio::test]
 async fn the_second_cryptogram_differs_from_the_first() {
     let daemon = Daemon::start().await;
-    let (probe, mut poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
+    let probe = Probe::start(&daemon).await;
+    let mut poi = Device::poi(&daemon).await;
     daemon
         .submit(json!({"tests": [test_with(&json!("contact-sda"), &json!({}))]}))
         .await;

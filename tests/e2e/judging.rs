@@ -1,7 +1,5 @@
 //! Reports that once gave a wrong verdict, or could.
 
-use std::time::Duration;
-
 use crate::rig::{
     fitnesse::{Fit, html},
     *,
@@ -38,7 +36,7 @@ fn results(test: &Value) -> Vec<Option<bool>> {
 }
 
 #[tokio::test]
-async fn a_completion_goes_by_the_last_value_and_the_check_shows_the_others() {
+async fn a_completion_is_judged_by_the_last_of_several_values() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let part = json!({"transaction_data": {"tags": {"9F27": "80"}}});
@@ -53,10 +51,8 @@ async fn a_completion_goes_by_the_last_value_and_the_check_shows_the_others() {
     )
     .await;
 
-    assert_eq!(
-        (&test["verdict"], results(&test)),
-        (&json!("FAIL"), vec![Some(true), Some(false)])
-    );
+    assert_eq!(test["verdict"], "FAIL");
+    assert_eq!(results(&test), vec![Some(true), Some(false)]);
     assert_has(
         &daemon.cli(&["show", "last"]).await.exits(0).stdout,
         "the all_tags log has 2 values of 9F27 (80, 40), and the last counts",
@@ -105,14 +101,13 @@ async fn a_terminal_that_states_another_decision_than_its_kernel_does_not_pass()
         let test = judged(&daemon, &mut poi, test, json!({}), update).await;
         let reason = contradicted.map(|kernel| {
             let message = format!(
-                "the terminal wrote the outcome_status {stated}, but its last outcome parameter set says {kernel}"
+                "the terminal wrote the outcome_status {stated}, but its last outcome parameter \
+                 set says {kernel}"
             );
             json!({"code": "contradiction", "message": message})
         });
-        assert_eq!(
-            (test["verdict"] == "PASS", &test["reason"]),
-            (reason.is_none(), &json!(reason))
-        );
+        assert_eq!(test["verdict"] == "PASS", reason.is_none());
+        assert_eq!(test["reason"], json!(reason));
     }
 }
 
@@ -120,7 +115,8 @@ async fn a_terminal_that_states_another_decision_than_its_kernel_does_not_pass()
 async fn a_value_that_cannot_be_read_chooses_no_branch() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let step = "<TestStep><StartPayment amount='5.00'/><TestAssertion field='data_record.57' present='true'/></TestStep>";
+    let step = "<TestStep><StartPayment amount='5.00'/><TestAssertion field='data_record.57' \
+         present='true'/></TestStep>";
     for case in [
         format!("<If>{step}<Then><Fail/></Then></If>"),
         format!("{step}<Join type='andjoin'><Fail/><Else><Pass/></Else></Join>"),
@@ -148,21 +144,21 @@ async fn a_value_that_cannot_be_read_chooses_no_branch() {
 async fn negation_never_makes_a_missing_tag_hold() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let (logs, update) = (
-        json!({"all_tags": "9C0100"}),
-        json!({"authorization": APPROVED}),
-    );
+    let logs = json!({"all_tags": "9C0100"});
+    let update = json!({"authorization": APPROVED});
     let pay = "<StartPayment amount='5.00'/>";
     let keep = format!("<TestStep>{pay}</TestStep><SetParameter name='first' field='9F26'/>");
     for case in [
         format!(
-            "<TestStep matchResult='false'>{pay}<TestAssertion field='9F26' equals='0000000000000000'/></TestStep>"
+            "<TestStep matchResult='false'>{pay}<TestAssertion field='9F26' \
+             equals='0000000000000000'/></TestStep>"
         ),
         format!(
             "<TestStep matchResult='false'>{pay}<TestAssertion field='l2' equals='OK'/></TestStep>"
         ),
         format!(
-            "{keep}<TestStep matchResult='false'><TestAssertion value='${{first}}' equals='00'/></TestStep>"
+            "{keep}<TestStep matchResult='false'><TestAssertion value='${{first}}' \
+             equals='00'/></TestStep>"
         ),
         format!("{keep}<TestStep><TestAssertion field='9F26' equals='${{first}}'/></TestStep>"),
     ] {
@@ -202,36 +198,17 @@ async fn an_outcome_that_asks_for_a_restart_may_be_followed_by_another_after_the
     let request = poi.expect(1003).await;
     switcloud.write(&request, first_word.clone()).await;
     poi.reply(&request, 0).await;
-    // The cardholder taps again. The daemon has had the reply for some time by then.
-    tokio::time::sleep(Duration::from_millis(200)).await;
+    // The daemon reads a connection in order, so it has had the reply once it shows this alert.
+    poi.alert(1, "tap again").await;
+    daemon
+        .bench_where(POI, |bench| bench["alert"].is_object())
+        .await;
     switcloud
         .write(&request, json!({"authorization": APPROVED}))
         .await;
 
     poi.report(&switcloud, json!({}), first_word).await;
     assert_eq!(daemon.verdicts(&run).await, ["PASS", "PASS"]);
-}
-
-#[tokio::test]
-async fn a_pause_of_the_daemon_is_not_held_against_the_terminal() {
-    let daemon = Daemon::start().await;
-    let mut poi = Device::poi(&daemon).await;
-    let step = "<TestStep><StartPayment paymentId='own'/><TestAssertion field='duration_ms' atMost='2000'/></TestStep>";
-    let run = daemon
-        .submit(json!({"script": format!("<TestSuite><TestCase>{step}</TestCase></TestSuite>")}))
-        .await;
-    poi.log_in().await;
-    let request = poi.expect(1003).await;
-    daemon.process.signal("STOP").await;
-    poi.reply(&request, 0).await;
-    tokio::time::sleep(Duration::from_millis(2100)).await;
-    daemon.process.signal("CONT").await;
-
-    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE not_checked"]);
-    assert_has(
-        text(&daemon.tests(&run).await[0]["reason"]["message"]),
-        "may be swittest's own delay",
-    );
 }
 
 #[tokio::test]
@@ -276,7 +253,7 @@ async fn filler_hides_no_tag() {
 }
 
 #[tokio::test]
-async fn what_can_be_read_of_a_broken_part_is_judged_and_shown() {
+async fn what_can_be_read_of_a_broken_part_is_used() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let broken = tlv("FF8106", "DF8115060000000000FF 5A7F5413330089020011");

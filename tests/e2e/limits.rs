@@ -11,9 +11,10 @@ use tokio::{
 use crate::rig::*;
 
 #[tokio::test]
-async fn devices_past_their_limit_are_told_so_and_do_not_keep_operators_out() {
+async fn devices_past_their_limit_are_refused_until_there_is_room() {
     let daemon = Daemon::with("limits.device_connections = 2").await;
-    let (poi, _probe) = (Device::android(&daemon).await, Device::probe(&daemon).await);
+    let poi = Device::android(&daemon).await;
+    let _probe = Device::probe(&daemon).await;
     assert_has(
         &Device::connect(&daemon.poi).await.dismissal().await,
         "limits.device_connections",
@@ -28,8 +29,9 @@ async fn devices_past_their_limit_are_told_so_and_do_not_keep_operators_out() {
     assert!(refusal.starts_with("HTTP/1.1 503"), "{refusal}");
 
     drop(poi);
-    until("a place", async || {
-        (Device::connect(&daemon.poi).await.next().await?["header"]["mid"] == 1001).then_some(())
+    until_true("a place", async || {
+        let first = Device::connect(&daemon.poi).await.next().await;
+        first.is_some_and(|message| message["header"]["mid"] == 1001)
     })
     .await;
 }
@@ -47,13 +49,25 @@ async fn connections_that_give_no_id_make_way_for_one_that_does() {
 }
 
 #[tokio::test]
-async fn runs_and_followers_past_their_limits_are_refused_until_there_is_room() {
-    let daemon = Daemon::with("limits = { queued_runs = 1, followers = 1 }").await;
+async fn runs_past_their_limit_are_refused_until_there_is_room() {
+    let daemon = Daemon::with("limits.queued_runs = 1").await;
     let request = json!({"poi_id": POI, "payments": [{}]});
     let run = daemon.submit(request.clone()).await;
     let (status, problem) = daemon.post("runs", &request).await;
-    assert_eq!((status, text(&problem["code"])), (429, "too_many"));
+    assert_eq!(status, 429);
+    assert_eq!(text(&problem["code"]), "too_many");
 
+    daemon.cancel(&run).await;
+    until_true("room", async || {
+        daemon.post("runs", &request).await.0 == 201
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn followers_past_their_limit_are_refused_until_there_is_room() {
+    let daemon = Daemon::with("limits.followers = 1").await;
+    let run = daemon.submit(json!({"payments": [{}]})).await;
     let events = daemon
         .request(Method::GET, &format!("/api/v1/runs/{run}/events"))
         .send()
@@ -66,35 +80,25 @@ async fn runs_and_followers_past_their_limits_are_refused_until_there_is_room() 
     daemon.cancel(&run).await;
     events.text().await.unwrap();
     assert_eq!(daemon.ended(&run).await["state"], "cancelled");
-    until("room", async || {
-        (daemon.post("runs", &request).await.0 == 201).then_some(())
-    })
-    .await;
+}
+
+async fn daemon_with_few_files() -> Daemon {
+    let folder = Folder::with_example("").await;
+    Daemon::after(&["sh"], "ulimit -Sn 50 && ulimit -Hn 256", folder).await
 }
 
 #[tokio::test]
-async fn the_limit_on_open_files_is_raised_and_idle_clients_of_the_api_leave_some_for_terminals() {
-    let daemon = Daemon::after(
-        &["sh"],
-        "ulimit -Sn 50 && ulimit -Hn 256",
-        Folder::with_example("").await,
-    )
-    .await;
-    let limits = std::fs::read_to_string(format!(
-        "/proc/{}/limits",
-        daemon.process.child.id().unwrap()
-    ))
-    .unwrap();
-    assert_eq!(
-        limits
-            .split_once("Max open files")
-            .unwrap()
-            .1
-            .split_whitespace()
-            .next(),
-        Some("256")
-    );
+async fn the_limit_on_open_files_is_raised() {
+    let daemon = daemon_with_few_files().await;
+    let pid = daemon.process.child.id().unwrap();
+    let limits = std::fs::read_to_string(format!("/proc/{pid}/limits")).unwrap();
+    let (_, values) = limits.split_once("Max open files").unwrap();
+    assert_eq!(values.split_whitespace().next(), Some("256"));
+}
 
+#[tokio::test]
+async fn idle_clients_of_the_api_leave_some_open_files_for_terminals() {
+    let daemon = daemon_with_few_files().await;
     let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
     let crowd = join_all((0..400).map(|_| TcpStream::connect(&daemon.api))).await;
     daemon
@@ -127,7 +131,8 @@ async fn the_limit_on_open_files_is_raised_and_idle_clients_of_the_api_leave_som
 async fn a_request_head_of_more_than_64_kib_is_refused() {
     let daemon = Daemon::start().await;
     for (length, status) in [(60_000, "200"), (70_000, "431"), (100_000, "431")] {
-        let (mut stream, mut start) = (TcpStream::connect(&daemon.api).await.unwrap(), [0; 12]);
+        let mut stream = TcpStream::connect(&daemon.api).await.unwrap();
+        let mut start = [0; 12];
         let head = format!(
             "GET /health HTTP/1.1\r\nhost: localhost\r\nx-pad: {}\r\n\r\n",
             "x".repeat(length)
@@ -155,9 +160,9 @@ async fn a_scope_that_many_configurations_share_is_stored_once() {
 
     // A compressed copy for each test would take 10 MB.
     assert!(
-        daemon.folder.store_size() < 1_000_000,
+        daemon.folder.store_size().await < 1_000_000,
         "{}",
-        daemon.folder.store_size()
+        daemon.folder.store_size().await
     );
     let config = &daemon.get(&format!("runs/{run}/tests/499")).await["config"];
     assert_eq!(config["poi_config"]["name"], "499");
@@ -174,11 +179,14 @@ fn frame(json: &str) -> Vec<u8> {
 }
 
 #[tokio::test]
-async fn a_good_bench_passes_among_bad_peers_and_memory_and_the_log_stay_bounded() {
+async fn bad_peers_cost_a_good_bench_nothing_within_bounded_resources() {
     let mut daemon = Daemon::start().await;
     let _sim = daemon.sim(&["--probe"]).await;
     let long = daemon
-        .submit(json!({"poi_id": "deaf", "payments": vec![json!({"vcard_data": "x".repeat(200_000)}); 20]}))
+        .submit(json!({
+            "poi_id": "deaf",
+            "payments": vec![json!({"vcard_data": "x".repeat(200_000)}); 20],
+        }))
         .await;
     let before = daemon.process.peak_memory();
 
@@ -205,14 +213,15 @@ async fn a_good_bench_passes_among_bad_peers_and_memory_and_the_log_stay_bounded
             stalled.last_mut().unwrap().write_all(start).await.unwrap();
         }
     }
-    let mut deaf = Device::connect(&daemon.poi)
-        .await
-        .seated(&daemon, "deaf", "poi")
-        .await;
+    let mut deaf = Device::named(&daemon, "deaf").await;
     deaf.log_in().await;
 
     let mut floods = JoinSet::new();
-    let alert = json!({"header": {"mid": 0}, "payload": {"status": {"code": 1, "message": "no paper"}}, "pad": "x".repeat(2000)});
+    let alert = json!({
+        "header": {"mid": 0},
+        "payload": {"status": {"code": 1, "message": "no paper"}},
+        "pad": "x".repeat(2000),
+    });
     for (name, message) in [
         ("alerts", alert.to_string()),
         ("garbage", "x".repeat(2000)),
@@ -221,10 +230,7 @@ async fn a_good_bench_passes_among_bad_peers_and_memory_and_the_log_stay_bounded
             alert.to_string().replace("\"mid\":0", "\"mid\":2003"),
         ),
     ] {
-        let mut device = Device::connect(&daemon.poi)
-            .await
-            .seated(&daemon, name, "poi")
-            .await;
+        let mut device = Device::named(&daemon, name).await;
         daemon
             .submit(json!({"poi_id": name, "payments": [{}]}))
             .await;

@@ -5,7 +5,11 @@ use tokio::net::TcpStream;
 use crate::rig::{card_bench::*, reader::Reader, *};
 
 fn expects_approval_of_card() -> Value {
-    json!({"tests": [card_test("contact-sda", json!({"expectations": {"outcome_status": "APPROVED"}}))]})
+    json!({
+        "tests": [
+            card_test("contact-sda", json!({"expectations": {"outcome_status": "APPROVED"}})),
+        ],
+    })
 }
 
 #[tokio::test]
@@ -32,8 +36,8 @@ async fn a_stray_connection_that_sends_nothing_fails_the_payment() {
     let mut bench = CardBench::running(expects_approval_of_card()).await;
     let (request, mut reader) = bench.start_payment().await;
     drop(TcpStream::connect(&bench.probe.address).await.unwrap());
-    until("the card to be gone", async || {
-        reader.exchange(&[0x04]).await.is_none().then_some(())
+    until_true("the card to be gone", async || {
+        reader.exchange(&[0x04]).await.is_none()
     })
     .await;
     bench

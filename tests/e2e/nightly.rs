@@ -18,7 +18,7 @@ async fn payment_ids(daemon: &Daemon, run: &str) -> Vec<Value> {
 }
 
 #[tokio::test]
-async fn a_pooled_run_with_waived_failures_is_killed_resumed_announced_and_exported() {
+async fn a_pooled_run_with_waived_failures_is_killed_yet_reaches_its_archive_whole() {
     let mut receiver = Receiver::up();
     let daemon = Daemon::with(&format!("{POOL}[[webhooks]]\nurl = '{}'", receiver.url)).await;
     let test = |index| {
@@ -85,16 +85,15 @@ async fn a_pooled_run_with_waived_failures_is_killed_resumed_announced_and_expor
     assert_eq!(
         receiver.accept().await["text"],
         format!(
-            "Run {} of plan on pool night is FAIL: 6 tests, 4 passed, 2 failed (2 waived); firmware=2.4.1",
+            "Run {} of plan on pool night is FAIL: 6 tests, 4 passed, \
+             2 failed (2 waived); firmware=2.4.1",
             &second[28..]
         )
     );
     assert_whole(&daemon.events(&second).await, 6);
     assert_eq!(daemon.events(&first).await, before);
-    let (old, new) = (
-        payment_ids(&daemon, &first).await,
-        payment_ids(&daemon, &second).await,
-    );
+    let old = payment_ids(&daemon, &first).await;
+    let new = payment_ids(&daemon, &second).await;
     assert!(old[..3] == new[..3] && old[3] != new[3]);
     let origins = Vec::from_iter(
         daemon
@@ -138,19 +137,14 @@ async fn a_pooled_run_with_waived_failures_is_killed_resumed_announced_and_expor
         assert_has(&read("report.html"), fact);
     }
     let stored: Value = serde_json::from_str(&read("run.json")).unwrap();
-    assert_eq!(
-        (&stored["results"], &stored["waivers"][0]["waived"]),
-        (&json!(daemon.tests(&second).await), &json!(2))
-    );
+    assert_eq!(stored["results"], json!(daemon.tests(&second).await));
+    assert_eq!(stored["waivers"][0]["waived"], 2);
     fs::remove_dir_all(daemon.folder.path("suites")).unwrap();
-    assert_has(
-        &daemon
-            .cli(&["run", "night/tests.json", "--poi", "b"])
-            .await
-            .exits(0)
-            .stdout,
-        "6 passed",
-    );
+    let printed = daemon
+        .cli(&["run", "night/tests.json", "--poi", "b"])
+        .await
+        .exits(0);
+    assert_has(&printed.stdout, "6 passed");
 }
 
 #[tokio::test]
@@ -184,39 +178,27 @@ async fn a_resumed_run_keeps_the_first_halfs_fail_which_a_rerun_says_it_leaves_o
     assert_has(&second.stderr, "stops at the first FAIL");
     let daemon = daemon.restart("KILL").await;
     let _sim = daemon.sim(&[]).await;
-    assert_has(
-        &daemon
-            .cli(&["wait", second.stdout.trim()])
-            .await
-            .exits(1)
-            .stdout,
-        "2 passed, 1 failed",
-    );
+    let output = daemon.cli(&["wait", second.stdout.trim()]).await.exits(1);
+    assert_has(&output.stdout, "2 passed, 1 failed");
     daemon.cli(&["resume", "last"]).await.exits(1);
     assert_eq!(daemon.tests("last").await[0]["carried_from"], first);
     assert_eq!(daemon.ended("last").await["carried"], 3);
 
-    assert_has(
-        &daemon
-            .cli(&["rerun", &first, "--unfinished"])
-            .await
-            .exits(0)
-            .stderr,
-        "leaves out 1 FAIL",
-    );
+    let output = daemon
+        .cli(&["rerun", &first, "--unfinished"])
+        .await
+        .exits(0);
+    assert_has(&output.stderr, "leaves out 1 FAIL");
     assert_has(
         &daemon.cli(&["resume", "last"]).await.exits(0).stderr,
         "leaves out 1 FAIL",
     );
     daemon.cli(&["resume", "firmware=1"]).await.exits(1);
-    assert_has(
-        &daemon
-            .cli(&["resume", &first, "--label", "firmware=2"])
-            .await
-            .exits(4)
-            .stderr,
-        "under firmware=1",
-    );
+    let output = daemon
+        .cli(&["resume", &first, "--label", "firmware=2"])
+        .await
+        .exits(4);
+    assert_has(&output.stderr, "under firmware=1");
 }
 
 async fn resuming_twice_repeats_no_fail(daemon: &Daemon) {
@@ -260,14 +242,11 @@ async fn a_run_is_not_resumed_on_a_pool_where_its_left_out_tests_would_apply() {
     ];
     let first = daemon.submit(json!({"tests": tests, "ics": ["pin"]})).await;
     assert_eq!(daemon.ended(&first).await["not_applicable"], 1);
-    assert_has(
-        &daemon
-            .cli(&["resume", &first, "--pool", "night"])
-            .await
-            .exits(4)
-            .stderr,
-        "without `cda`",
-    );
+    let output = daemon
+        .cli(&["resume", &first, "--pool", "night"])
+        .await
+        .exits(4);
+    assert_has(&output.stderr, "without `cda`");
 }
 
 #[tokio::test]
@@ -312,7 +291,7 @@ async fn a_run_that_is_resumed_at_one_daemon_uses_the_benches_of_another() {
 }
 
 #[tokio::test]
-async fn ctrl_c_ends_wait_and_leaves_the_run_going() {
+async fn ctrl_c_ends_wait_but_not_the_run() {
     let daemon = Daemon::start().await;
     let run = daemon.submit(approvals(1)).await;
     let mut wait = Process::start(&mut daemon.command(&["wait", "last"]));
@@ -370,17 +349,13 @@ async fn a_run_is_named_by_its_last_digits_or_by_a_label() {
 async fn digits_that_fit_two_runs_are_an_error() {
     let mut daemon = Daemon::start().await;
     for _ in 0..2 {
-        daemon.cancel(&daemon.submit(approvals(1)).await).await;
+        let run = daemon.submit(approvals(1)).await;
+        daemon.cancel(&run).await;
     }
     daemon.process.signal("TERM").await;
     daemon.process.end().await;
-    let store = daemon.folder.database();
-    store
-        .execute(
-            "UPDATE runs SET id = substr(id, 1, 27) || number || 'abcdef01'",
-            [],
-        )
-        .unwrap();
+    let same_ending = "UPDATE runs SET id = substr(id, 1, 27) || number || 'abcdef01'";
+    daemon.folder.execute(same_ending).await;
     let daemon = Daemon::in_folder(daemon.folder).await;
     assert_has(
         &daemon.cli(&["show", "abcdef01"]).await.exits(4).stderr,

@@ -28,11 +28,16 @@ struct Evidence {
 
 impl Evidence {
     fn random(random: &mut Rng) -> Self {
-        let (mut record, mut log) = (Vec::new(), vec![tlv("9C", "00")]);
+        let mut record = Vec::new();
+        let mut log = vec![tlv("9C", "00")];
         for (tag, values) in TAGS {
             let element = tlv(tag, values[random.usize(..2)]);
-            record.extend(random.bool().then(|| element.clone()));
-            log.extend(random.bool().then_some(element));
+            if random.bool() {
+                record.push(element.clone());
+            }
+            if random.bool() {
+                log.push(element);
+            }
         }
         let outcome = if random.bool() { APPROVED } else { DECLINED }.to_owned();
         Self {
@@ -142,8 +147,9 @@ async fn verdicts_of_cells(
     poi: &mut Device,
     cases: &[&Case],
 ) -> Vec<&'static str> {
-    let (mut fit, mut switcloud, mut verdicts) =
-        (Fit::start(daemon.command(&[])).await, None, Vec::new());
+    let mut fit = Fit::start(daemon.command(&[])).await;
+    let mut switcloud = None;
+    let mut verdicts = Vec::new();
     for Case {
         evidence,
         expectation: Expectation { field, value, .. },
@@ -170,11 +176,13 @@ async fn verdicts_of_cells(
 }
 
 #[tokio::test]
-async fn tests_scripts_and_cells_agree_and_damage_never_brings_a_pass() {
+async fn every_way_to_state_an_expectation_gives_the_same_sound_verdict() {
     let mut random = Rng::with_seed(0x9F27);
     let mut cases = Vec::new();
     for _ in 0..50 {
-        let (whole, seed, negated) = (Evidence::random(&mut random), random.u64(..), random.bool());
+        let whole = Evidence::random(&mut random);
+        let seed = random.u64(..);
+        let negated = random.bool();
         for evidence in [whole.clone(), whole.damaged(&mut random)] {
             cases.push(Case {
                 evidence,
@@ -187,14 +195,12 @@ async fn tests_scripts_and_cells_agree_and_damage_never_brings_a_pass() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
 
-    let script_case = |Case {
-                           expectation: Expectation { field, value, .. },
-                           negated,
-                           ..
-                       }: &Case| {
+    let script_case = |case: &Case| {
+        let Expectation { field, value, .. } = &case.expectation;
         format!(
-            "<TestCase><TestStep matchResult='{}'><StartPayment amount='5.00'/><TestAssertion field='{field}' equals='{value}'/></TestStep></TestCase>",
-            !negated
+            "<TestCase><TestStep matchResult='{}'><StartPayment amount='5.00'/><TestAssertion \
+             field='{field}' equals='{value}'/></TestStep></TestCase>",
+            !case.negated
         )
     };
     let script = format!(
@@ -232,9 +238,9 @@ async fn tests_scripts_and_cells_agree_and_damage_never_brings_a_pass() {
         );
     }
     let mut seen = BTreeMap::<_, u32>::new();
-    of_scripts
-        .iter()
-        .for_each(|verdict| *seen.entry(verdict).or_default() += 1);
+    for verdict in &of_scripts {
+        *seen.entry(verdict).or_default() += 1;
+    }
     assert!(
         seen.len() == 3 && seen.values().all(|count| *count >= 3),
         "{seen:?}"

@@ -12,7 +12,7 @@ fn assert_passes(test: &Value) {
 }
 
 #[tokio::test]
-async fn the_demo_runs_the_card_example_and_shows_the_exchanges() {
+async fn the_demo_shows_the_exchanges_of_the_card_example() {
     let shown = Folder::new()
         .run(&["demo", "--", emv_poi().to_str().unwrap()])
         .await
@@ -26,6 +26,10 @@ async fn the_demo_runs_the_card_example_and_shows_the_exchanges() {
     ] {
         assert_has(&shown, part);
     }
+}
+
+#[tokio::test]
+async fn the_demo_names_a_terminal_that_ends_before_it_connects() {
     let failed = Folder::new()
         .run(&["demo", "--", "/bin/false"])
         .await
@@ -59,7 +63,10 @@ async fn a_spoiled_signature_sets_the_bit_of_its_method() {
             "card: {{extends: contact-{card}, spoil: [{spoil}]}}
 payments:
   - amount: 15.00
-    expectations: {{outcome_status: {outcome}, authorization: {{transaction_data: {{tags: {tvr}}}}}, card: {{agrees: true}}}}"
+    expectations:
+      outcome_status: {outcome}
+      authorization: {{transaction_data: {{tags: {tvr}}}}}
+      card: {{agrees: true}}"
         );
         assert_passes(&bench.test(&test).await);
     }
@@ -91,12 +98,14 @@ async fn a_card_with_its_own_keys_authenticates_with_the_scope_that_is_printed_f
 }
 
 #[tokio::test]
-async fn the_rounds_of_t0_are_joined_and_the_cards_state_lasts_for_one_attempt() {
+async fn the_state_of_a_t0_card_lasts_for_one_attempt() {
     let bench = KernelBench::start("", &[]).await;
     let payment = |atc: u8, status: &str| {
         format!(
-            "{{amount: 1.00, expectations: {{authorization: {{transaction_data: {{tags: {{9F36: 000{atc}}}}}}},
-              card: {{sequence: [{{command: VERIFY, status: {status}}}], never: [{{command: GET RESPONSE}}]}}}}}}"
+            "{{amount: 1.00, expectations: {{
+              authorization: {{transaction_data: {{tags: {{9F36: 000{atc}}}}}}},
+              card: {{sequence: [{{command: VERIFY, status: {status}}}],
+                never: [{{command: GET RESPONSE}}]}}}}}}"
         )
     };
     let card = "{extends: contact-sda, t0: true, pin: 4321}";
@@ -110,7 +119,7 @@ async fn the_rounds_of_t0_are_joined_and_the_cards_state_lasts_for_one_attempt()
 }
 
 #[tokio::test]
-async fn each_wrong_expectation_of_the_card_fails_and_says_what_was_sent() {
+async fn each_wrong_expectation_of_the_card_fails_with_what_was_sent() {
     let bench = KernelBench::start("", &[]).await;
     for (expected, reason) in [
         (
@@ -129,7 +138,8 @@ async fn each_wrong_expectation_of_the_card_fails_and_says_what_was_sent() {
         ),
     ] {
         let test = format!(
-            "card: contact-dda\npayments: [{{amount: 15.00, expectations: {{card: {{{expected}}}}}}}]"
+            "card: contact-dda\npayments: [{{amount: 15.00, expectations: {{card: \
+             {{{expected}}}}}}}]"
         );
         let result = bench.test(&test).await;
         assert_eq!(result["verdict"], "FAIL", "{expected}");
@@ -138,24 +148,23 @@ async fn each_wrong_expectation_of_the_card_fails_and_says_what_was_sent() {
 }
 
 #[tokio::test]
-async fn stored_exchanges_are_recorded_compared_judged_again_and_shown() {
+async fn a_recording_of_the_exchanges_passes_unchanged() {
     let KernelBench { daemon, .. } = &KernelBench::start("", &[]).await;
     daemon.cli(&["run", "card-example"]).await.exits(0);
     let recording = daemon.cli(&["record", "last"]).await.exits(0).stdout;
     assert_has(&recording, "GENERATE AC");
     daemon.folder.write("golden.json", recording);
     daemon.cli(&["run", "golden.json"]).await.exits(0);
-    assert_has(
-        &daemon
-            .cli(&["diff", "previous", "last"])
-            .await
-            .exits(0)
-            .stdout,
-        "4 unchanged",
-    );
+    let output = daemon.cli(&["diff", "previous", "last"]).await.exits(0);
+    assert_has(&output.stdout, "4 unchanged");
+}
 
+#[tokio::test]
+async fn stored_exchanges_are_judged_again() {
+    let KernelBench { daemon, .. } = &KernelBench::start("", &[]).await;
+    daemon.cli(&["run", "card-example"]).await.exits(0);
     daemon
-        .cli(&["rejudge", "previous", "card-example"])
+        .cli(&["rejudge", "last", "card-example"])
         .await
         .exits(0);
     daemon.folder.edit(
@@ -182,13 +191,18 @@ async fn stored_exchanges_are_recorded_compared_judged_again_and_shown() {
     ] {
         assert_has(&html, "INTERNAL AUTHENTICATE, at ");
     }
+}
 
+#[tokio::test]
+async fn diff_names_a_changed_value_in_the_exchanges() {
+    let KernelBench { daemon, .. } = &KernelBench::start("", &[]).await;
+    daemon.cli(&["run", "card-example"]).await.exits(0);
     daemon.folder.edit(
         "suites/card-example/configs/contact.yaml",
         "9F1A 02 0250",
         "9F1A 02 0276",
     );
-    daemon.cli(&["run", "card-example"]).await.exits(1);
+    daemon.cli(&["run", "card-example"]).await.exits(0);
     assert_has(
         &daemon.cli(&["diff", "previous", "last"]).await.stdout,
         "card.generate_ac.9F1A: 0250 -> 0276",
@@ -196,7 +210,7 @@ async fn stored_exchanges_are_recorded_compared_judged_again_and_shown() {
 }
 
 #[tokio::test]
-async fn scripts_and_pay_take_a_cards_name() {
+async fn a_script_takes_a_cards_name() {
     let KernelBench { daemon, .. } = &KernelBench::start("", &[]).await;
     daemon.folder.write(
         "suites/cards/old.yaml",
@@ -212,6 +226,11 @@ async fn scripts_and_pay_take_a_cards_name() {
            </TestStep></TestCase></TestSuite>"#,
     );
     daemon.cli(&["run", "script.xml"]).await.exits(0);
+}
+
+#[tokio::test]
+async fn pay_takes_a_cards_name() {
+    let KernelBench { daemon, .. } = &KernelBench::start("", &[]).await;
     let paid = daemon
         .cli(&[
             "pay",

@@ -16,7 +16,7 @@ async fn first_bytes<const COUNT: usize>(daemon: &Daemon) -> [u8; COUNT] {
 }
 
 #[tokio::test]
-async fn the_daemon_speaks_first_and_sends_no_payload() {
+async fn the_daemon_opens_with_1001_without_a_payload() {
     let daemon = Daemon::start().await;
     assert_eq!(
         &first_bytes(&daemon).await,
@@ -33,9 +33,9 @@ async fn the_length_may_be_little_endian() {
 }
 
 #[tokio::test]
-async fn a_probe_pairs_before_its_poi_in_any_letter_case_and_alone_gets_the_card() {
+async fn a_probe_pairs_before_its_poi_in_any_letter_case() {
     let daemon = Daemon::start().await;
-    let mut probe = Device::connect(&daemon.probe)
+    let _probe = Device::connect(&daemon.probe)
         .await
         .seated(&daemon, &POI.to_uppercase(), "probe")
         .await;
@@ -43,9 +43,15 @@ async fn a_probe_pairs_before_its_poi_in_any_letter_case_and_alone_gets_the_card
         daemon.get(&format!("benches/{POI}")).await["state"],
         "offline"
     );
-    let mut poi = Device::poi(&daemon).await;
+    let _poi = Device::poi(&daemon).await;
     assert_eq!(daemon.items("benches").await.len(), 1);
+}
 
+#[tokio::test]
+async fn the_card_goes_to_the_poi_only_in_a_run_without_the_probe() {
+    let daemon = Daemon::start().await;
+    let mut probe = Device::probe(&daemon).await;
+    let mut poi = Device::poi(&daemon).await;
     let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
     let switcloud = poi.log_in().await;
     let card = probe.expect(1003).await;
@@ -78,14 +84,10 @@ async fn a_bench_that_has_lost_its_probe_waits_for_it() {
         .bench_where(POI, |bench| bench["probe"].is_null())
         .await;
     let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
-    assert_has(
-        text(
-            &daemon
-                .run_where(&run, |run| run["waiting"].is_string())
-                .await["waiting"],
-        ),
-        "probe",
-    );
+    let waiting = daemon
+        .run_where(&run, |run| run["waiting"].is_string())
+        .await;
+    assert_has(text(&waiting["waiting"]), "probe");
 
     let mut probe = Device::probe(&daemon).await;
     poi.log_in().await;
@@ -117,10 +119,8 @@ async fn a_device_type_wins_over_the_port() {
 #[tokio::test]
 async fn a_second_claim_to_an_id_is_refused_while_the_holder_answers() {
     let daemon = Daemon::start().await;
-    let (mut holder, mut newcomer) = (
-        Device::poi(&daemon).await,
-        Device::connect(&daemon.poi).await,
-    );
+    let mut holder = Device::poi(&daemon).await;
+    let mut newcomer = Device::connect(&daemon.poi).await;
     let before = daemon.get(&format!("benches/{POI}")).await;
     newcomer.identify(POI).await;
     holder.identify(POI).await;
@@ -162,7 +162,7 @@ async fn a_second_claim_does_not_disturb_a_payment() {
 }
 
 #[tokio::test]
-async fn a_bad_frame_closes_its_connection_with_the_cause_and_disturbs_no_other() {
+async fn a_bad_frame_closes_only_its_own_connection_with_the_cause() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
     for (bytes, cause) in [
@@ -186,10 +186,8 @@ async fn a_bad_frame_closes_its_connection_with_the_cause_and_disturbs_no_other(
 #[tokio::test]
 async fn a_device_that_gives_no_usable_id_is_dropped() {
     let daemon = Daemon::with("timeouts.identify = '2s'").await;
-    let (mut silent, mut garbled) = (
-        Device::connect(&daemon.poi).await,
-        Device::connect(&daemon.poi).await,
-    );
+    let mut silent = Device::connect(&daemon.poi).await;
+    let mut garbled = Device::connect(&daemon.poi).await;
     garbled.identify("line\nbreak").await;
     assert_has(&garbled.dismissal().await, "ID");
     silent.expect(1001).await;

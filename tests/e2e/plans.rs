@@ -31,7 +31,8 @@ payments:
         outcome_parameter_set: { cvm: "${cvm}" }
 "#;
 
-const SMALL: &str = "ics: []\nmatrix: { amount: [1.00, 2.00] }\nvcard: 4F07A0000000041010\npayments:\n  - amount: ${amount}";
+const SMALL: &str = "ics: []\nmatrix: { amount: [1.00, 2.00] }\nvcard: 4F07A0000000041010\n\
+     payments:\n  - amount: ${amount}";
 
 fn write_plan(folder: &Folder) {
     folder.write("suites/plan/suite.yaml", SUITE);
@@ -47,7 +48,7 @@ async fn lab() -> (Daemon, Process) {
 }
 
 #[tokio::test]
-async fn a_dry_run_lists_the_expanded_tests_and_needs_no_daemon() {
+async fn a_dry_run_lists_the_expanded_tests_without_a_daemon() {
     let folder = Folder::with_example("").await;
     write_plan(&folder);
     let listed = folder
@@ -64,24 +65,23 @@ async fn each_case_is_a_test_with_its_identity_from_a_suite_a_path_or_a_request(
         let run = daemon.cli(&["run", tests, "--json"]).await.exits(0).json();
         assert_eq!(run["counts"]["pass"], 6);
         let last = &run["results"][3];
-        assert_eq!(
-            (&last["id"], &last["tags"]),
-            (&json!("CVM-visa-20.01"), &json!(["nightly", "cvm", "visa"]))
-        );
+        assert_eq!(last["id"], "CVM-visa-20.01");
+        assert_eq!(last["tags"], json!(["nightly", "cvm", "visa"]));
         assert_eq!(last["requirements"], json!(["LIM-10", "LIM-3"]));
     }
     let test =
         json!({"matrix": {"amount": ["1.00", "2.00"]}, "payments": [{"amount": "${amount}"}]});
     let run = daemon.submit(json!({"tests": [test]})).await;
     assert_eq!(daemon.tests(&run).await[1]["name"], "test 0 [amount=2.00]");
+    let stored = daemon.get(&format!("runs/{run}/tests/1")).await;
     assert_eq!(
-        daemon.get(&format!("runs/{run}/tests/1")).await["definition"]["test"]["payments"][0]["amount"],
+        stored["definition"]["test"]["payments"][0]["amount"],
         "2.00"
     );
 }
 
 #[tokio::test]
-async fn tests_are_selected_by_tag_id_and_list_everywhere() {
+async fn the_command_selects_tests_by_tag_id_or_list() {
     let (daemon, _sim) = lab().await;
     let indexes = async |arguments: &[&str]| {
         let listed = daemon
@@ -118,22 +118,29 @@ async fn tests_are_selected_by_tag_id_and_list_everywhere() {
         [4, 5]
     );
     assert_eq!(indexes(&["cvm-visa-20.00, small*, 0"]).await, [2, 4, 5, 0]);
-    assert_has(
-        &daemon
-            .cli(&["run", "suites/plan", "--tag", "vsia"])
-            .await
-            .exits(2)
-            .stderr,
-        "did you mean `visa`?",
-    );
+}
+
+#[tokio::test]
+async fn a_selection_that_fits_no_test_is_refused() {
+    let (daemon, _sim) = lab().await;
+    let output = daemon
+        .cli(&["run", "suites/plan", "--tag", "vsia"])
+        .await
+        .exits(2);
+    assert_has(&output.stderr, "did you mean `visa`?");
     let (status, problem) = daemon
         .post(
             "runs",
             &json!({"poi_id": POI, "suite": "plan", "tags": ["visa", "mastercard"]}),
         )
         .await;
-    assert_eq!((status, text(&problem["code"])), (422, "invalid_selection"));
+    assert_eq!(status, 422);
+    assert_eq!(text(&problem["code"]), "invalid_selection");
+}
 
+#[tokio::test]
+async fn the_dashboard_selects_tests_by_tag() {
+    let (daemon, _sim) = lab().await;
     let form = [
         ("suite", "plan"),
         ("place", &format!("poi:{POI}")),
@@ -149,20 +156,32 @@ async fn tests_are_selected_by_tag_id_and_list_everywhere() {
         .error_for_status()
         .unwrap();
     assert_eq!(daemon.items("runs?limit=1").await[0]["tests"], 2);
+}
 
+#[tokio::test]
+async fn a_wiki_selects_tests_by_name_or_tag() {
+    let (daemon, _sim) = lab().await;
     let mut fit = Fit::start(daemon.command(&[])).await;
     let table = format!(
-        "|Query:Suite|{POI}|plan|*20.01*|tags: cvm|skip tags: visa|\n|id|verdict|\n|CVM-mastercard-20.01|PASS|"
+        "|Query:Suite|{POI}|plan|*20.01*|tags: cvm|skip tags: visa|\n|id|verdict|\n\
+         |CVM-mastercard-20.01|PASS|"
     );
     assert_eq!(fit.page(&html(&table)).await.1, [2, 0, 0, 0]);
+}
+
+#[tokio::test]
+async fn a_wiki_cell_takes_the_matchers_of_a_test() {
+    let (daemon, _sim) = lab().await;
+    let mut fit = Fit::start(daemon.command(&[])).await;
     let table = format!(
-        "|Payments|{POI}|shop|\n|amount|card|84?|9F02?|\n|5.00|{MASTERCARD}|{{prefix: A0, length: 7}}|{{min: 501}}|"
+        "|Payments|{POI}|shop|\n|amount|card|84?|9F02?|\n\
+         |5.00|{MASTERCARD}|{{prefix: A0, length: 7}}|{{min: 501}}|"
     );
     assert_eq!(fit.page(&html(&table)).await.1, [1, 1, 0, 0]);
 }
 
 #[tokio::test]
-async fn a_renamed_test_keeps_its_history_and_is_compared_and_judged_by_its_id() {
+async fn a_renamed_test_is_still_known_by_its_id() {
     let (daemon, _sim) = lab().await;
     daemon.cli(&["run", "plan"]).await.exits(0);
     daemon
@@ -194,14 +213,8 @@ async fn a_renamed_test_keeps_its_history_and_is_compared_and_judged_by_its_id()
         "000000002000",
         "000000009000",
     );
-    assert_has(
-        &daemon
-            .cli(&["rejudge", "previous", "plan"])
-            .await
-            .exits(3)
-            .stdout,
-        "asks the terminal something else",
-    );
+    let output = daemon.cli(&["rejudge", "previous", "plan"]).await.exits(3);
+    assert_has(&output.stdout, "asks the terminal something else");
 
     let again = daemon
         .cli(&["run", "golden.json", "--tag", "visa", "--json"])
@@ -212,7 +225,7 @@ async fn a_renamed_test_keeps_its_history_and_is_compared_and_judged_by_its_id()
 }
 
 #[tokio::test]
-async fn the_trace_has_a_row_for_each_requirement_and_test_and_its_cells_stay_text() {
+async fn the_trace_lists_the_tests_of_each_requirement_as_plain_text() {
     let (daemon, _sim) = lab().await;
     daemon.folder.edit(
         "suites/plan/tests/grid.yaml",
@@ -241,7 +254,7 @@ async fn the_trace_has_a_row_for_each_requirement_and_test_and_its_cells_stay_te
 }
 
 #[tokio::test]
-async fn a_misspelt_capability_is_refused_or_warned_of_and_the_summary_counts_what_was_left_out() {
+async fn the_summary_counts_what_a_capability_left_out() {
     let (daemon, _sim) = lab().await;
     let run = daemon
         .cli(&["run", "plan", "--ics", "SIGNATURE"])
@@ -252,6 +265,11 @@ async fn a_misspelt_capability_is_refused_or_warned_of_and_the_summary_counts_wh
         "Left out for a capability: 4 tests by `online-pin`",
     );
     assert!(!run.stderr.contains("warning"));
+}
+
+#[tokio::test]
+async fn a_capability_that_the_suite_does_not_list_is_refused() {
+    let (daemon, _sim) = lab().await;
     for (tests, code) in [("plan", 4), ("suites/plan", 2)] {
         let refused = daemon
             .cli(&["run", tests, "--ics", "onlin pin"])
@@ -271,6 +289,16 @@ async fn a_misspelt_capability_is_refused_or_warned_of_and_the_summary_counts_wh
         &daemon.cli(&["verify", "suites/plan"]).await.exits(1).stdout,
         "small.yaml:1:7: unknown capability",
     );
+}
+
+#[tokio::test]
+async fn without_a_list_a_misspelt_capability_is_warned_of() {
+    let (daemon, _sim) = lab().await;
+    daemon.folder.edit(
+        "suites/plan/tests/small.yaml",
+        "ics: []",
+        "ics: [onlin-pin]",
+    );
     daemon.folder.edit(
         "suites/plan/suite.yaml",
         "capabilities: [online-pin, signature]",
@@ -287,8 +315,9 @@ async fn a_misspelt_capability_is_refused_or_warned_of_and_the_summary_counts_wh
 }
 
 #[tokio::test]
-async fn an_error_in_a_case_points_at_its_line_and_names_the_case() {
-    let (folder, mut errors) = (Folder::with_example("").await, String::new());
+async fn an_error_in_a_case_names_the_case_at_its_line() {
+    let folder = Folder::with_example("").await;
+    let mut errors = String::new();
     let huge = format!(
         "matrix:\n{}  app:",
         String::from_iter((0..30).map(|key| format!("  k{key}: [0, 1, 2, 3, 4]\n")))
@@ -334,45 +363,10 @@ async fn the_plan_of_54_tests_runs_with_the_vendors_configuration() {
 }
 
 #[tokio::test]
-async fn what_could_never_apply_or_never_fit_is_an_error() {
-    let folder = Folder::new();
-    for (keys, expectations, error) in [
-        ("ics: online, dda", "{}", "a name has no comma"),
-        (
-            "ics: [online]\nics_not: [Online]",
-            "{}",
-            "would fit no terminal",
-        ),
-        (
-            "",
-            "{ card: { never: [{ command: VERIFY, ins: AE }] } }",
-            "no command would fit",
-        ),
-        (
-            "card: { extends: contact-sda, rules: [{ when: { command: SELECT, ins: B2 }, mute: true }] }",
-            "{}",
-            "no command would fit",
-        ),
-    ] {
-        folder.write(
-            "test.yaml",
-            format!("{keys}\npayments: [{{ amount: 1, expectations: {expectations} }}]"),
-        );
-        let output = folder.run(&["verify", "test.yaml"]).await.exits(1);
-        assert_has(&(output.stdout + &output.stderr), error);
-    }
-    folder.write("case.xml", r#"<TestSuite><TestCase name="a"><TestStep><StartPayment amount="1" card="contact-ddaa"/></TestStep></TestCase></TestSuite>"#);
-    let output = folder.run(&["verify", "case.xml"]).await.exits(1);
-    assert_has(
-        &(output.stdout + &output.stderr),
-        "did you mean `contact-dda`?",
-    );
-}
-
-#[tokio::test]
 async fn a_tests_override_adds_to_that_of_the_defaults() {
     let daemon = Daemon::start().await;
-    let defaults = "defaults: { poi_config: { emv_config: shop, override: { all: { 9F1B: 00000001, 9F1A: 0250 } } } }";
+    let defaults = "defaults: { poi_config: { emv_config: shop, override: { all: { 9F1B: 00000001, \
+         9F1A: 0250 } } } }";
     daemon.folder.write("suites/plan/suite.yaml", defaults);
     daemon.folder.write(
         "suites/plan/tests/a.yaml",
@@ -383,20 +377,6 @@ async fn a_tests_override_adds_to_that_of_the_defaults() {
     assert_eq!(
         test["config"]["poi_config"]["override"],
         json!({"all": {"9F1A": "0840", "9F1B": "00000001"}})
-    );
-}
-
-#[tokio::test]
-async fn an_empty_list_that_would_check_nothing_is_an_error() {
-    let folder = Folder::new();
-    folder.write(
-        "test.yaml",
-        "payments:\n  - expectations:\n      authorization:\n        data_record: { tags_not_present: [] }",
-    );
-    let errors = folder.run(&["verify", "test.yaml"]).await.exits(1).stdout;
-    assert_has(
-        &errors,
-        "test.yaml:4:24: `tags_not_present` is empty, so `authorization` would check nothing",
     );
 }
 

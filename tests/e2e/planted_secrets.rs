@@ -26,7 +26,12 @@ impl Planted {
     /// The PAN is only in a record of the card's own, which the terminal does not read.
     fn card(&self) -> Value {
         let record = json!({"sfi": 1, "data": tlv("70", &tlv("5A", &self.pan))});
-        json!({"extends": "contact-sda", "pin": self.pin, "issuer_master_key": self.key, "records": [record]})
+        json!({
+            "extends": "contact-sda",
+            "pin": self.pin,
+            "issuer_master_key": self.key,
+            "records": [record],
+        })
     }
 
     fn in_proprietary_tags(&self, random: &mut fastrand::Rng) -> String {
@@ -159,6 +164,7 @@ async fn a_log_never_gives_its_pin_away_when_card_data_is_kept() {
         !daemon
             .folder
             .stored_text("swittest.db")
+            .await
             .contains(&planted.pin)
     );
 }

@@ -16,7 +16,7 @@ fn on_pool(count: usize) -> Value {
 }
 
 #[tokio::test]
-async fn with_a_bench_killed_and_one_retry_every_test_passes_once() {
+async fn one_retry_makes_up_for_a_bench_that_is_killed() {
     let daemon = lab(&["a", "b", "c"], "").await;
     let mut doomed = Device::named(&daemon, "a").await;
     let run = daemon.submit(with(on_pool(30), "retries", 1)).await;
@@ -29,15 +29,11 @@ async fn with_a_bench_killed_and_one_retry_every_test_passes_once() {
     );
     drop(doomed);
 
-    let (ended, tests) = (daemon.ended(&run).await, daemon.tests(&run).await);
-    assert_eq!(
-        (
-            &ended["verdict"],
-            &ended["counts"]["pass"],
-            &ended["labels"]["model"]
-        ),
-        (&json!("PASS"), &json!(30), &json!("T-1"))
-    );
+    let ended = daemon.ended(&run).await;
+    let tests = daemon.tests(&run).await;
+    assert_eq!(ended["verdict"], "PASS");
+    assert_eq!(ended["counts"]["pass"], 30);
+    assert_eq!(ended["labels"]["model"], "T-1");
     let repeated: Vec<_> = tests
         .iter()
         .filter(|test| test["earlier_attempts"].is_array())
@@ -46,10 +42,9 @@ async fn with_a_bench_killed_and_one_retry_every_test_passes_once() {
         panic!("{repeated:?}")
     };
     let first = &test["earlier_attempts"][0];
-    assert_eq!(
-        (&test["index"], &first["poi_id"], &first["reason"]["code"]),
-        (&json!(1), &json!("a"), &json!("disconnected"))
-    );
+    assert_eq!(test["index"], 1);
+    assert_eq!(first["poi_id"], "a");
+    assert_eq!(first["reason"]["code"], "disconnected");
 
     let events = daemon.events(&run).await;
     let of = |kind: &'static str| events.iter().filter(move |event| event["type"] == kind);
@@ -69,14 +64,13 @@ async fn with_a_bench_killed_and_one_retry_every_test_passes_once() {
 }
 
 #[tokio::test]
-async fn benches_work_at_once_and_one_that_drops_out_loses_only_its_test() {
+async fn a_bench_that_drops_out_of_a_pool_loses_only_its_test() {
     let daemon = lab(&["a", "b"], "").await;
-    let (mut a, mut b) = (
-        Device::named(&daemon, "a").await,
-        Device::named(&daemon, "b").await,
-    );
+    let mut a = Device::named(&daemon, "a").await;
+    let mut b = Device::named(&daemon, "b").await;
     let run = daemon.submit(on_pool(4)).await;
-    let (_, switcloud) = (a.log_in().await, b.log_in().await);
+    let _ = a.log_in().await;
+    let switcloud = b.log_in().await;
     a.expect(1003).await;
     b.pay(&switcloud, APPROVED).await;
     drop(a);
@@ -91,7 +85,7 @@ async fn benches_work_at_once_and_one_that_drops_out_loses_only_its_test() {
 }
 
 #[tokio::test]
-async fn runs_that_wait_for_a_large_offline_pool_fit_in_memory_and_are_run_after_a_restart() {
+async fn a_restart_takes_up_many_runs_for_a_large_offline_pool_in_bounded_memory() {
     let ids: Vec<_> = (0..1000).map(|number| format!("b{number}")).collect();
     let daemon = Daemon::with(&format!("pools.p.poi_ids = {ids:?}")).await;
     let mut runs = Vec::new();
@@ -132,12 +126,11 @@ async fn a_bench_that_cannot_log_in_costs_no_test() {
 #[tokio::test]
 async fn a_retry_goes_to_another_bench_if_there_is_one() {
     let daemon = lab(&["a", "b"], "").await;
-    let (mut a, mut b) = (
-        Device::named(&daemon, "a").await,
-        Device::named(&daemon, "b").await,
-    );
+    let mut a = Device::named(&daemon, "a").await;
+    let mut b = Device::named(&daemon, "b").await;
     let run = daemon.submit(with(on_pool(2), "retries", 1)).await;
-    let (_, switcloud) = (a.log_in().await, b.log_in().await);
+    let _ = a.log_in().await;
+    let switcloud = b.log_in().await;
     let request = a.expect(1003).await;
     a.reply(&request, 5).await;
     a.identify("a").await;
@@ -185,7 +178,7 @@ async fn three_faults_in_a_row_quarantine_a_bench_until_it_is_released() {
 }
 
 #[tokio::test]
-async fn faults_apart_and_wrong_answers_quarantine_nothing() {
+async fn faults_that_a_wrong_answer_separates_quarantine_nothing() {
     let daemon = lab(&["a"], "").await;
     let _sim = daemon.sim_as("a", &["--fault", "error,error,wrong"]).await;
     let run = daemon.submit(on_pool(9)).await;
@@ -196,7 +189,7 @@ async fn faults_apart_and_wrong_answers_quarantine_nothing() {
 }
 
 #[tokio::test]
-async fn a_pool_with_no_bench_in_service_gives_up_and_says_why() {
+async fn a_pool_with_no_bench_in_service_gives_up_with_the_cause() {
     let daemon = lab(&["a", "b"], "[timeouts]\nbench = '100ms'").await;
     let _sim = daemon.sim_as("a", &[]).await;
     daemon
@@ -213,12 +206,13 @@ async fn a_pool_with_no_bench_in_service_gives_up_and_says_why() {
         .exits(3);
     assert_has(
         &output.stdout,
-        "bench_unavailable: after 100ms, pool p has no bench in service: a is quarantined; b is offline",
+        "bench_unavailable: after 100ms, pool p has no bench in service: a is quarantined; b is \
+         offline",
     );
 }
 
 #[tokio::test]
-async fn a_higher_priority_goes_first_and_takes_a_pools_bench_between_tests() {
+async fn a_higher_priority_takes_a_pools_bench_between_tests() {
     let daemon = lab(&[POI], "").await;
     let mut poi = Device::poi(&daemon).await;
     let night = daemon.submit(on_pool(2)).await;
@@ -245,41 +239,51 @@ async fn a_higher_priority_goes_first_and_takes_a_pools_bench_between_tests() {
 }
 
 #[tokio::test]
-async fn a_cancel_judges_what_is_in_flight_and_a_queued_run_outlives_the_daemon() {
+async fn a_cancel_judges_what_is_in_flight() {
     let daemon = lab(&["a"], "").await;
     let mut a = Device::named(&daemon, "a").await;
-    let (first, second) = (
-        daemon.submit(on_pool(2)).await,
-        daemon.submit(on_pool(2)).await,
-    );
+    let first = daemon.submit(on_pool(2)).await;
     let switcloud = a.log_in().await;
     let request = a.expect(1003).await;
-    daemon.cli(&["quarantine", "a"]).await.exits(0);
     daemon.cancel(&first).await;
     switcloud
         .write(&request, json!({"authorization": APPROVED}))
         .await;
     a.reply(&request, 0).await;
     assert_eq!(daemon.verdicts(&first).await, ["PASS", "NOT RUN cancelled"]);
+}
+
+#[tokio::test]
+async fn a_queued_run_outlives_the_daemon() {
+    let daemon = lab(&["a"], "").await;
+    let _a = Device::named(&daemon, "a").await;
+    daemon.cli(&["quarantine", "a"]).await.exits(0);
+    let queued = daemon.submit(on_pool(2)).await;
 
     let daemon = daemon.restart("TERM").await;
     daemon.cli(&["release", "a"]).await.exits(0);
     let _sim = daemon.sim_as("a", &[]).await;
-    assert_eq!(daemon.verdicts(&second).await, ["PASS", "PASS"]);
+    assert_eq!(daemon.verdicts(&queued).await, ["PASS", "PASS"]);
 }
 
 #[tokio::test]
-async fn a_pool_lends_its_capabilities_and_refuses_what_needs_one_bench() {
+async fn a_pool_lends_its_capabilities_to_a_run() {
     let daemon = lab(&["a"], "").await;
     let _sim = daemon.sim_as("a", &[]).await;
     let mut request = on_pool(2);
     request["tests"][0]["ics_not"] = json!(["pin"]);
+    let run = daemon.submit(request).await;
     assert_eq!(
-        daemon.verdicts(&daemon.submit(request).await).await,
+        daemon.verdicts(&run).await,
         ["NOT RUN not_applicable", "PASS"]
     );
+}
 
-    let script = "<TestSuite><TestCase><TestStep><StartPayment bench='x' amount='1'/></TestStep></TestCase></TestSuite>";
+#[tokio::test]
+async fn a_request_that_a_pool_cannot_serve_is_refused() {
+    let daemon = lab(&["a"], "").await;
+    let script = "<TestSuite><TestCase><TestStep><StartPayment bench='x' \
+         amount='1'/></TestStep></TestCase></TestSuite>";
     for (request, cause) in [
         (with(on_pool(1), "pool", "q"), "unknown pool `q`"),
         (

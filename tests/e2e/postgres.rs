@@ -8,10 +8,9 @@ use tokio::process::Command;
 use crate::rig::{postgres::*, till::*, *};
 
 /// The tests that store and read runs.
-const ON_BOTH: [&str; 19] = [
+const ON_BOTH: [&str; 22] = [
     "api::",
     "commands::",
-    "crash::",
     "damage::",
     "dashboard::",
     "faults::",
@@ -23,7 +22,11 @@ const ON_BOTH: [&str; 19] = [
     "runs::",
     "scripts::",
     "nightly::",
-    "stored_evidence::",
+    "recording::",
+    "rejudging::",
+    "history::",
+    "stopping::",
+    "unusable_store::",
     "triage::",
     "waivers::",
     "webhooks::",
@@ -110,16 +113,13 @@ async fn everything(daemon: &Daemon) -> Vec<String> {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_history_reads_the_same_after_the_copy_and_goes_on() {
-    let (cluster, mut old) = (
-        Cluster::start(),
-        Daemon::with(&format!("pools.p.poi_ids = ['{POI}', 'spare']")).await,
-    );
-    let (store, sim) = (
-        cluster.url(),
-        old.sim(&["--probe", "--fault", "wrong", "--fault-every", "4"])
-            .await,
-    );
+async fn a_history_goes_on_unchanged_after_the_copy() {
+    let cluster = Cluster::start();
+    let mut old = Daemon::with(&format!("pools.p.poi_ids = ['{POI}', 'spare']")).await;
+    let store = cluster.url();
+    let sim = old
+        .sim(&["--probe", "--fault", "wrong", "--fault-every", "4"])
+        .await;
     old.cli(&["quarantine", "spare", "--reason", "it's \"broken\""])
         .await
         .exits(0);
@@ -130,7 +130,8 @@ async fn a_history_reads_the_same_after_the_copy_and_goes_on() {
     let odd = json!({"name": long, "tests": tests, "labels": {"a\0": "c", "a␀": "c"}});
     let labelled = json!({"suite": "example", "pool": "p", "labels": {"firmware": "1.10"}});
     for request in [odd.clone(), labelled, approvals(300)] {
-        old.ended(&old.submit(request).await).await;
+        let submitted = old.submit(request).await;
+        old.ended(&submitted).await;
     }
     let before = everything(&old).await;
     let copy = async |folder: &Folder| {
@@ -148,14 +149,16 @@ async fn a_history_reads_the_same_after_the_copy_and_goes_on() {
     let new = Daemon::in_lab(&store, "paris", "").await;
     assert_eq!(everything(&new).await, before);
     let _sim = new.sim(&[]).await;
-    assert_eq!(new.verdicts(&new.submit(odd).await).await, ["PASS"; 3]);
+    let submitted = new.submit(odd).await;
+    assert_eq!(new.verdicts(&submitted).await, ["PASS"; 3]);
     assert_eq!(new.items("history?test=caf%C3%A9").await.len(), 2);
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_copy_that_does_not_read_back_leaves_nothing() {
-    let (cluster, mut old) = (Cluster::start(), Daemon::start().await);
+    let cluster = Cluster::start();
+    let mut old = Daemon::start().await;
     let store = cluster.url();
     old.submit(payments("queued", 1)).await;
     old.process.signal("TERM").await;
@@ -192,27 +195,23 @@ async fn a_copy_that_does_not_read_back_leaves_nothing() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn old_runs_are_deleted_and_a_backup_is_left_to_pg_dump() {
+async fn old_runs_are_deleted() {
     let cluster = Cluster::start();
     let store = cluster.url();
-    let (daemon, mut tills) = (
-        Daemon::in_lab(&store, "paris", "store.keep_days = 30").await,
-        Tills::default(),
-    );
+    let daemon = Daemon::in_lab(&store, "paris", "store.keep_days = 30").await;
+    let mut tills = Tills::default();
     tills.connect(&daemon, POI).await;
-    daemon
-        .ended(
-            &daemon
-                .submit(with(payments("old", 1), "labels", json!({"a": "b"})))
-                .await,
-        )
+    let run = daemon
+        .submit(with(payments("old", 1), "labels", json!({"a": "b"})))
         .await;
+    daemon.ended(&run).await;
     let mut database = PgConnection::connect(&store).await.unwrap();
     sqlx::query("UPDATE runs SET ended_at = '2020-01-01T00:00:00.000000Z'")
         .execute(&mut database)
         .await
         .unwrap();
-    daemon.ended(&daemon.submit(payments("new", 1)).await).await;
+    let submitted = daemon.submit(payments("new", 1)).await;
+    daemon.ended(&submitted).await;
     let daemon = daemon.restart("TERM").await;
     daemon
         .process
@@ -220,20 +219,31 @@ async fn old_runs_are_deleted_and_a_backup_is_left_to_pg_dump() {
         .line_with("older than store.keep_days")
         .await;
     assert_eq!(daemon.items("runs").await.len(), 1);
-    assert_has(&daemon.cli(&["backup", "copy.db"]).await.stderr, "pg_dump");
+}
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_backup_is_left_to_pg_dump() {
+    let cluster = Cluster::start();
+    let daemon = Daemon::in_lab(&cluster.url(), "paris", "").await;
+    assert_has(&daemon.cli(&["backup", "copy.db"]).await.stderr, "pg_dump");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_newer_versions_tables_are_refused() {
+    let cluster = Cluster::start();
+    let daemon = Daemon::in_lab(&cluster.url(), "paris", "").await;
+    let mut database = PgConnection::connect(&cluster.url()).await.unwrap();
     sqlx::query("INSERT INTO _sqlx_migrations VALUES (9999, 'later', now(), TRUE, '', 0)")
         .execute(&mut database)
         .await
         .unwrap();
     let mut serve = daemon.folder.command(&["serve"]);
-    assert_has(
-        &Process::start(serve.envs(Daemon::listen(["127.0.0.1:0"; 4])))
-            .end()
-            .await
-            .stderr,
-        "a newer version",
-    );
+    let output = Process::start(serve.envs(Daemon::listen(["127.0.0.1:0"; 4])))
+        .end()
+        .await;
+    assert_has(&output.stderr, "a newer version");
 }
 
 #[tokio::test]
@@ -243,7 +253,8 @@ async fn retention_keeps_a_definition_that_another_daemon_is_storing_again() {
     let store = cluster.url();
     let paris = Daemon::in_lab(&store, "paris", "").await;
     let _sim = paris.sim(&[]).await;
-    paris.ended(&paris.submit(approvals(1)).await).await;
+    let submitted = paris.submit(approvals(1)).await;
+    paris.ended(&submitted).await;
 
     // The next run's transaction stops at its tests, when it has already claimed their definitions.
     let mut database = PgConnection::connect(&store).await.unwrap();
@@ -276,11 +287,9 @@ async fn retention_keeps_a_definition_that_another_daemon_is_storing_again() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_dump_that_is_restored_as_the_manual_says_sends_no_payment_again() {
-    let (cluster, folder, pool) = (
-        Cluster::start(),
-        Folder::new(),
-        format!("pools.p.poi_ids = ['{POI}']"),
-    );
+    let cluster = Cluster::start();
+    let folder = Folder::new();
+    let pool = format!("pools.p.poi_ids = ['{POI}']");
     let daemon = Daemon::in_lab(&cluster.url(), "paris", &pool).await;
     let mut device = Device::named(&daemon, POI).await;
     let running = daemon
@@ -299,7 +308,7 @@ async fn a_dump_that_is_restored_as_the_manual_says_sends_no_payment_again() {
     drop(daemon);
 
     let restored = format!("{}/restored", cluster.server());
-    let statement = include_str!("../../docs/scaling.md")
+    let statement = include_str!("../../docs/guides/scaling.md")
         .split('`')
         .find(|code| code.starts_with("UPDATE"));
     client(
@@ -319,15 +328,14 @@ async fn a_dump_that_is_restored_as_the_manual_says_sends_no_payment_again() {
     )
     .await;
     client("psql", &["--command", statement.unwrap(), &restored]).await;
-    let (daemon, mut tills) = (
-        Daemon::in_lab(&restored, "paris", &pool).await,
-        Tills::default(),
-    );
+    let daemon = Daemon::in_lab(&restored, "paris", &pool).await;
+    let mut tills = Tills::default();
     tills.connect(&daemon, POI).await;
     for run in [running, queued] {
         assert_eq!(daemon.ended(&run).await["state"], "interrupted");
     }
-    daemon.ended(&daemon.submit(payments("new", 1)).await).await;
+    let submitted = daemon.submit(payments("new", 1)).await;
+    daemon.ended(&submitted).await;
     assert_eq!(tills.sent_once(), ["new-0"]);
 }
 
@@ -344,20 +352,15 @@ async fn a_run_that_takes_many_statements_is_stored_whole() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn over_tls_the_server_is_trusted_only_by_its_authority() {
-    let (cluster, folder) = (Cluster::start(), Folder::new());
+    let cluster = Cluster::start();
+    let folder = Folder::new();
     let verified = format!("{}?sslmode=verify-full", cluster.url());
     let trusting = format!("{verified}&sslrootcert={}", cluster.require_tls().display());
-    let (daemon, mut tills) = (
-        Daemon::in_lab(&trusting, "paris", "").await,
-        Tills::default(),
-    );
+    let daemon = Daemon::in_lab(&trusting, "paris", "").await;
+    let mut tills = Tills::default();
     tills.connect(&daemon, POI).await;
-    assert_eq!(
-        daemon
-            .verdicts(&daemon.submit(payments("p", 1)).await)
-            .await,
-        ["PASS"]
-    );
+    let run = daemon.submit(payments("p", 1)).await;
+    assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
 
     assert_has(
         &fail_to_serve(&folder, &verified).await.stderr,
@@ -406,13 +409,11 @@ async fn no_message_repeats_the_password_of_a_database() {
 
 #[tokio::test]
 async fn a_database_that_is_away_does_not_exit_as_wrong_settings_do_which_systemd_never_retries() {
-    let (folder, closed) = (
-        Folder::new(),
-        std::net::TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap(),
-    );
+    let folder = Folder::new();
+    let closed = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
     fail_to_serve(&folder, &format!("postgres://lab@{closed}/lab"))
         .await
         .exits(4);

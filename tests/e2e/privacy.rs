@@ -1,7 +1,5 @@
 //! Secrets and card data stay out of the store, the log and the API.
 
-use reqwest::Method;
-
 use crate::rig::{kernel::KernelBench, *};
 
 const PAN: &str = "5413339876540019";
@@ -19,25 +17,15 @@ async fn all_traces(mut daemon: Daemon, run: &str) -> String {
         "/report?format=html",
         "/report?format=junit",
     ] {
-        let response = daemon
-            .request(Method::GET, &format!("/api/v1/runs/{run}{route}"))
-            .send()
-            .await
-            .unwrap();
-        traces += &response.text().await.unwrap();
+        traces += &daemon.text(&format!("/api/v1/runs/{run}{route}")).await;
     }
-    traces += &daemon
-        .request(Method::GET, "/metrics")
-        .send()
-        .await
-        .unwrap()
-        .text()
-        .await
-        .unwrap();
+    traces += &daemon.text("/metrics").await;
     daemon.cli(&["backup", "copy.db"]).await.exits(0);
     daemon.process.signal("KILL").await;
     traces += &daemon.process.end().await.stderr;
-    traces + &daemon.folder.stored_text("swittest.db") + &daemon.folder.stored_text("copy.db")
+    traces
+        + &daemon.folder.stored_text("swittest.db").await
+        + &daemon.folder.stored_text("copy.db").await
 }
 
 /// Pays with card data and a PIN in every place that can hold them.
@@ -57,7 +45,10 @@ async fn traces_of_a_payment(keep_card_data: bool) -> String {
         json!({"all_tags": tags, "apdus": format!("< 70 {tags}"), "trace": format!("pan={PAN}")});
     switcloud.write_log(&request, logs).await;
     let secret = text(&switcloud.credentials["client_secret"]);
-    let careless = json!({"config": format!("{secret} {}", switcloud.token), "meta_data": "PIN block: 0BADC0DE"});
+    let careless = json!({
+        "config": format!("{secret} {}", switcloud.token),
+        "meta_data": "PIN block: 0BADC0DE",
+    });
     switcloud.write_log(&request, careless).await;
     switcloud
         .write(
@@ -90,7 +81,7 @@ async fn traces_of_a_payment(keep_card_data: bool) -> String {
 }
 
 #[tokio::test]
-async fn card_data_is_judged_whole_and_kept_masked() {
+async fn card_data_is_masked_only_after_it_is_judged() {
     let traces = traces_of_a_payment(false).await;
     assert!(traces.contains("5A08541333******0019"));
     assert!(!traces.contains(PAN));
@@ -110,8 +101,11 @@ async fn a_users_credentials_are_kept_nowhere_even_if_the_poi_repeats_them() {
     let daemon = Daemon::with("log.level = 'debug'").await;
     let mut poi = Device::poi(&daemon).await;
     let credentials = json!({
-        "switcloud_url": "https://own-backend.example", "client_id": "own-client", "client_secret": "own-secret",
-        "attestation_header_name": "X-Attested", "attestation_header_value": "own-attestation",
+        "switcloud_url": "https://own-backend.example",
+        "client_id": "own-client",
+        "client_secret": "own-secret",
+        "attestation_header_name": "X-Attested",
+        "attestation_header_value": "own-attestation",
     });
     let run = daemon
         .submit(json!({"payments": [{}], "credentials": credentials}))
@@ -120,7 +114,10 @@ async fn a_users_credentials_are_kept_nowhere_even_if_the_poi_repeats_them() {
     assert_eq!(request["payload"], credentials);
     poi.answer(
         &request,
-        json!({"status": {"code": 32, "message": "bad own-secret, own-attestation"}, "echo": credentials}),
+        json!({
+            "status": {"code": 32, "message": "bad own-secret, own-attestation"},
+            "echo": credentials,
+        }),
     )
     .await;
 
@@ -167,7 +164,7 @@ attestation_header_value = 'planted-header'",
 }
 
 #[tokio::test]
-async fn a_pan_is_kept_nowhere_under_whichever_tag_and_in_whichever_spelling() {
+async fn a_pan_is_kept_nowhere_however_it_is_written() {
     let daemon = Daemon::with("log.level = 'debug'").await;
     let mut poi = Device::poi(&daemon).await;
     let test = test_of(json!({"transaction_data": {"tags": {"DF01": "00", "DF02": "00"}}}));
@@ -191,7 +188,8 @@ async fn a_pan_is_kept_nowhere_under_whichever_tag_and_in_whichever_spelling() {
     .await;
     poi.expect(1003).await;
     let words = format!(
-        "read 5A 08 54 13 33 98 76 54 00 19, or 54:13:33:98:76:54:00:19; PIN c0 ff ee 01 23 45 67 89; %B{PAN}^DOE/JANE^3112201?"
+        "read 5A 08 54 13 33 98 76 54 00 19, or 54:13:33:98:76:54:00:19; PIN c0 ff ee 01 23 45 \
+         67 89; %B{PAN}^DOE/JANE^3112201?"
     );
     poi.alert(1, &words).await;
 
@@ -213,11 +211,13 @@ async fn a_pan_is_kept_nowhere_under_whichever_tag_and_in_whichever_spelling() {
 }
 
 #[tokio::test]
-async fn a_card_in_a_scripts_names_messages_and_values_is_masked_in_its_reports() {
+async fn a_card_anywhere_in_a_script_is_masked_in_its_reports() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
     let script = "<TestSuite><TestCase name='case ${card}'>
-        <TestStep name='pay with ${card}'><StartPayment config='shop' amount='5.00' card='${card}'/></TestStep>
+        <TestStep name='pay with ${card}'>
+            <StartPayment config='shop' amount='5.00' card='${card}'/>
+        </TestStep>
         <If><TestStep><TestAssertion value='${card}' equals='${card}00'/></TestStep><Then/></If>
         <Fail message='refused ${card}'/>
     </TestCase></TestSuite>";
@@ -238,14 +238,16 @@ async fn a_card_in_a_scripts_names_messages_and_values_is_masked_in_its_reports(
 
 /// The test names a shipped card, so its data can only come from the card itself.
 #[tokio::test]
-async fn a_software_cards_data_and_pin_are_kept_nowhere() {
+async fn a_software_cards_secrets_are_kept_nowhere() {
     let KernelBench {
         daemon,
         mut probe,
         _poi,
     } = KernelBench::start("log.level = 'debug'", &[]).await;
     let expectations = json!({"card": {"never": [{"command": "VERIFY"}], "agrees": true}});
-    let test = |card| json!({"card": card, "poi_config": {"emv_config": "contact"}, "payments": [{"amount": "1.00", "expectations": expectations}]});
+    let payment = json!({"amount": "1.00", "expectations": expectations});
+    let config = json!({"emv_config": "contact"});
+    let test = |card| json!({"card": card, "poi_config": config, "payments": [payment]});
     let run = daemon
         .submit(json!({"tests": [test("contact-sda"), test("contact-cda")]}))
         .await;

@@ -9,7 +9,10 @@ use tokio::{
 use crate::rig::{card_bench::AID, kernel::Probe, reader::Reader, *};
 
 fn expecting(card: Value) -> Value {
-    json!({"card": "contact-sda", "payments": [{"amount": "15.00", "expectations": {"card": card}}]})
+    json!({
+        "card": "contact-sda",
+        "payments": [{"amount": "15.00", "expectations": {"card": card}}],
+    })
 }
 
 fn never_verifies() -> Value {
@@ -18,7 +21,8 @@ fn never_verifies() -> Value {
 
 async fn bench() -> (Daemon, Probe, Device) {
     let daemon = Daemon::start().await;
-    let (probe, poi) = (Probe::start(&daemon).await, Device::poi(&daemon).await);
+    let probe = Probe::start(&daemon).await;
+    let poi = Device::poi(&daemon).await;
     (daemon, probe, poi)
 }
 
@@ -92,10 +96,8 @@ async fn the_card_is_in_the_reader_only_during_its_payment() {
 
 #[tokio::test]
 async fn a_card_in_vpcd_is_ready_after_a_reset_but_not_while_it_is_powered_off() {
-    let (daemon, vpcd) = (
-        Daemon::start().await,
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-    );
+    let daemon = Daemon::start().await;
+    let vpcd = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = vpcd.local_addr().unwrap().to_string();
     let _probe =
         Process::start(&mut daemon.command(&["probe", "--poi-id", POI, "--vpcd", &address]));
@@ -116,7 +118,10 @@ async fn a_card_in_vpcd_is_ready_after_a_reset_but_not_while_it_is_powered_off()
         let _ = card.read_to_end(&mut Vec::new()).await;
     };
 
-    let (power_off, power_on, reset, send_atr) = (0, 1, 2, 4);
+    let power_off = 0;
+    let power_on = 1;
+    let reset = 2;
+    let send_atr = 4;
     soon(
         "the card to leave",
         send_until_card_leaves(&[power_on, power_off, send_atr]),
@@ -178,7 +183,7 @@ async fn a_trace_that_reached_its_limit_counts_as_none() {
 }
 
 #[tokio::test]
-async fn a_card_needs_a_probe_that_traces_and_other_probes_see_nothing_new() {
+async fn a_probe_that_does_not_trace_gets_no_software_card() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&["--probe"]).await;
     daemon

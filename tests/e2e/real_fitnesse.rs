@@ -123,7 +123,7 @@ const FAULTY: &str = "
 
 #[tokio::test]
 #[ignore = "needs Java, iproute2, user namespaces, and FitNesse's jar in FITNESSE_JAR"]
-async fn the_example_wiki_passes_under_fit_and_a_faulty_page_shows_just_its_faults() {
+async fn under_fit_a_wiki_shows_just_its_faults() {
     let wiki = Wiki::start("fit").await;
     assert_eq!(
         wiki.counts("TerminalTests?suite").await,
@@ -134,10 +134,8 @@ async fn the_example_wiki_passes_under_fit_and_a_faulty_page_shows_just_its_faul
         ]
     );
     let run = wiki.last_run().await;
-    assert_eq!(
-        (text(&run["verdict"]), &run["counts"]["pass"]),
-        ("PASS", &json!(10))
-    );
+    assert_eq!(text(&run["verdict"]), "PASS");
+    assert_eq!(run["counts"]["pass"], 10);
 
     wiki.add_page("FaultyPage", FAULTY);
     assert_eq!(
@@ -149,7 +147,7 @@ async fn the_example_wiki_passes_under_fit_and_a_faulty_page_shows_just_its_faul
 
 #[tokio::test]
 #[ignore = "needs Java, iproute2, user namespaces, and FitNesse's jar in FITNESSE_JAR"]
-async fn the_example_wiki_passes_under_slim_and_a_faulty_page_shows_just_its_faults() {
+async fn under_slim_a_wiki_shows_just_its_faults() {
     let wiki = Wiki::start("slim").await;
     assert_eq!(
         wiki.counts("TerminalTests?suite").await,
@@ -178,7 +176,7 @@ async fn the_example_wiki_passes_under_slim_and_a_faulty_page_shows_just_its_fau
 
 #[tokio::test]
 #[ignore = "needs Java, iproute2, user namespaces, and FitNesse's jar in FITNESSE_JAR"]
-async fn scenarios_and_symbols_work_under_slim() {
+async fn a_symbol_from_a_scenario_reaches_a_later_table_under_slim() {
     let wiki = Wiki::start("slim").await;
     wiki.add_page(
         "ScenarioPage",

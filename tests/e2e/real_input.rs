@@ -4,8 +4,10 @@
 use crate::rig::*;
 
 /// From a Mastercard kernel, for a card that answered with bad status bytes.
-const AUTHORIZATION: &str = "DF81290840F0F00098F0FF00FF81060ADF81150600030000001CDF81160D1C00000013656E646566720000\
-                             E721DFA0090A00000000000000000000DFA028050402000000DFA02006000000030000";
+const AUTHORIZATION: &str = "DF81290840F0F00098F0FF00FF81060ADF81150600030000001C\
+                             DF81160D1C00000013656E646566720000\
+                             E721DFA0090A00000000000000000000\
+                             DFA028050402000000DFA02006000000030000";
 
 /// Each group and field, with the value that the kernel gave and another.
 const FIELDS: [(&str, &str, &str, &str); 17] = [

@@ -1,4 +1,4 @@
-//! Writes that are refused: a terminal's by Switcloud, and the daemon's by its database.
+//! Writes of the daemon's that its database refuses.
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
@@ -8,115 +8,16 @@ use crate::rig::{
     *,
 };
 
-#[tokio::test]
-async fn a_result_that_a_refused_write_would_have_changed_is_not_judged() {
-    let daemon = Daemon::start().await;
-    let mut poi = Device::poi(&daemon).await;
-    let declined = json!({"authorization": DECLINED, "completion": ""});
-    let too_large = json!({"authorization": "00".repeat(3 << 20)});
-    for (refused, later, verdict) in [
-        (&declined, None, "NON CONCLUSIVE protocol_error"),
-        (
-            &declined,
-            Some(json!({"state": "COMPLETED"})),
-            "NON CONCLUSIVE protocol_error",
-        ),
-        (
-            &json!({"authorisation": DECLINED}),
-            Some(json!({"state": "COMPLETED"})),
-            "NON CONCLUSIVE protocol_error",
-        ),
-        (&too_large, None, "NON CONCLUSIVE protocol_error"),
-        (
-            &declined,
-            Some(json!({"authorization": DECLINED})),
-            "FAIL expectation",
-        ),
-        (&too_large, Some(json!({"authorization": APPROVED})), "PASS"),
-    ] {
-        let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
-        let switcloud = poi.log_in().await;
-        let request = poi.expect(1003).await;
-        switcloud
-            .write(&request, json!({"authorization": APPROVED}))
-            .await;
-        assert_ne!(
-            switcloud
-                .patch(&Switcloud::path_of(&request), refused)
-                .await,
-            Some(200)
-        );
-        if let Some(later) = later {
-            switcloud.write(&request, later).await;
-        }
-        poi.reply(&request, 0).await;
-        assert_eq!(daemon.verdicts(&run).await, [verdict]);
-    }
-}
-
-#[tokio::test]
-async fn a_log_whose_latest_write_was_refused_spoils_the_checks_that_need_it() {
-    let daemon = Daemon::start().await;
-    let mut poi = Device::poi(&daemon).await;
-    let needs_log = test_of(json!({"transaction_data": {"tags": {"9F27": "80"}}}));
-    let (invalid, too_large) = (
-        json!({"all_tags": "9F270140", "trace": ""}),
-        json!({"trace": "x".repeat(5 << 20)}),
-    );
-    for (test, refused, later, verdict) in [
-        (
-            &needs_log,
-            &invalid,
-            json!({}),
-            "NON CONCLUSIVE missing_log",
-        ),
-        (
-            &needs_log,
-            &too_large,
-            json!({"trace": "x"}),
-            "NON CONCLUSIVE missing_log",
-        ),
-        (
-            &needs_log,
-            &invalid,
-            json!({"all_tags": "9F270140"}),
-            "FAIL expectation",
-        ),
-        (&expects_approval(), &too_large, json!({}), "PASS"),
-    ] {
-        let run = daemon.submit(json!({"tests": [test]})).await;
-        let switcloud = poi.log_in().await;
-        let request = poi.expect(1003).await;
-        switcloud
-            .write_log(&request, json!({"all_tags": "9F270180"}))
-            .await;
-        assert_ne!(
-            switcloud
-                .patch(&switcloud.log_path_of(&request).await, refused)
-                .await,
-            Some(200)
-        );
-        switcloud.write_log(&request, later).await;
-        switcloud
-            .write(&request, json!({"authorization": APPROVED}))
-            .await;
-        poi.reply(&request, 0).await;
-        assert_eq!(daemon.verdicts(&run).await, [verdict]);
-    }
-}
-
 /// The database must refuse every event that mentions `bad-1`, or `cursed`.
 async fn only_the_run_that_cannot_be_stored_ends(daemon: &Daemon) {
     let mut tills = Tills::default();
     for id in [POI, "other"] {
         tills.connect(daemon, id).await;
     }
-    let (bad, good) = (
-        daemon.submit(payments("bad", 3)).await,
-        daemon
-            .submit(with(payments("good", 50), "poi_id", "other"))
-            .await,
-    );
+    let bad = daemon.submit(payments("bad", 3)).await;
+    let good = daemon
+        .submit(with(payments("good", 50), "poi_id", "other"))
+        .await;
     assert_eq!(daemon.ended(&good).await["verdict"], "PASS");
     assert_eq!(
         daemon.verdicts(&bad).await,
@@ -149,32 +50,30 @@ async fn only_the_run_that_cannot_be_stored_ends(daemon: &Daemon) {
         daemon.events(text(&ended)).await.last().unwrap()["type"],
         "run_ended"
     );
-    assert_eq!(
-        daemon
-            .verdicts(&daemon.submit(payments("next", 1)).await)
-            .await,
-        ["PASS"]
-    );
+    let run = daemon.submit(payments("next", 1)).await;
+    assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
     assert_eq!(daemon.health().await.0, 200);
 }
 
 const DOOMED: &str = "NEW.body LIKE '%bad-1%' OR NEW.body LIKE '%cursed%'";
 
 #[tokio::test]
-async fn an_sql_error_that_cannot_pass_ends_its_own_run_and_no_other() {
+async fn an_sql_error_that_cannot_pass_ends_only_its_own_run() {
     let daemon = Daemon::start().await;
-    let database = daemon.folder.database();
     let trigger = format!(
-        "CREATE TRIGGER refuse BEFORE INSERT ON events WHEN {DOOMED} BEGIN SELECT RAISE(ABORT, 'no such thing'); END"
+        "CREATE TRIGGER refuse BEFORE INSERT ON events WHEN {DOOMED} BEGIN SELECT RAISE(ABORT, \
+         'no such thing'); END"
     );
-    database.execute_batch(&trigger).unwrap();
+    daemon.folder.execute(&trigger).await;
     only_the_run_that_cannot_be_stored_ends(&daemon).await;
 }
 
 async fn refuse_on_postgres(cluster: &Cluster, change: &str, condition: &str) {
     let trigger = format!(
-        "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no such thing'; END $$;
-        CREATE TRIGGER refuse BEFORE {change} FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION refuse()"
+        "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN RAISE 'no such thing'; END $$;
+        CREATE TRIGGER refuse BEFORE {change} FOR EACH ROW WHEN ({condition})
+        EXECUTE FUNCTION refuse()"
     );
     let mut database = PgConnection::connect(&cluster.url()).await.unwrap();
     sqlx::raw_sql(AssertSqlSafe(trigger))
@@ -194,7 +93,7 @@ async fn on_postgresql_too_an_error_that_cannot_pass_ends_only_its_own_run() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_run_that_cannot_be_passed_to_the_daemon_that_has_its_bench_ends_and_says_so() {
+async fn a_run_that_cannot_be_passed_to_the_daemon_that_has_its_bench_ends_with_the_cause() {
     let (cluster, paris, oslo) = paris_and_oslo("").await;
     refuse_on_postgres(&cluster, "UPDATE ON runs", "NEW.daemon = 0").await;
     let run = paris.submit(payments("stuck", 1)).await;
@@ -213,7 +112,8 @@ async fn an_attempt_that_another_daemon_has_settled_is_not_counted_again() {
     let mut poi = Device::poi(&daemon).await;
     let run = daemon.submit(payments("twice", 2)).await;
     let request = poi.next_payment(POI).await.unwrap();
-    let settle = "UPDATE attempts SET state = 'settled', verdict = 'NON CONCLUSIVE' WHERE test = 0; UPDATE runs SET non_conclusive = 1";
+    let settle = "UPDATE attempts SET state = 'settled', verdict = 'NON CONCLUSIVE' \
+         WHERE test = 0; UPDATE runs SET non_conclusive = 1";
     sqlx::raw_sql(settle)
         .execute(&mut PgConnection::connect(&cluster.url()).await.unwrap())
         .await

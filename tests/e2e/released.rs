@@ -8,7 +8,7 @@ use tokio::process::Command;
 
 use crate::rig::*;
 
-async fn opens_whole_and_its_runs_can_be_used(format: u32) {
+async fn assert_is_fully_usable(format: u32) {
     let folder = Folder::with_example("").await;
     folder.add_released_store(format);
     let daemon = Daemon::in_folder(folder).await;
@@ -37,45 +37,34 @@ async fn opens_whole_and_its_runs_can_be_used(format: u32) {
 
     let _sim = daemon.sim(&["--probe"]).await;
     daemon.cli(&["rerun", ids[0]]).await.exits(0);
-    assert_has(
-        &daemon
-            .cli(&["rejudge", ids[0], "example"])
-            .await
-            .exits(3)
-            .stdout,
-        "9 passed",
-    );
+    let output = daemon.cli(&["rejudge", ids[0], "example"]).await.exits(3);
+    assert_has(&output.stdout, "9 passed");
 }
 
 #[tokio::test]
-async fn a_store_of_format_1_opens_whole_and_its_runs_can_be_used() {
-    opens_whole_and_its_runs_can_be_used(1).await;
+async fn a_store_of_format_1_is_fully_usable() {
+    assert_is_fully_usable(1).await;
 }
 
 #[tokio::test]
-async fn a_store_of_format_2_opens_whole_and_its_runs_can_be_used() {
-    opens_whole_and_its_runs_can_be_used(2).await;
+async fn a_store_of_format_2_is_fully_usable() {
+    assert_is_fully_usable(2).await;
 }
 
 async fn answers(folder: Folder) -> Vec<Value> {
     let daemon = Daemon::in_folder(folder).await;
     let runs = daemon.items("runs?limit=5").await;
     let tests = daemon.tests(text(&runs[0]["id"])).await;
-    let check = daemon
-        .folder
-        .database()
-        .query_one("PRAGMA quick_check", [], |row| row.get::<_, String>(0));
-    assert_eq!(check.unwrap(), "ok");
+    let mut store = daemon.folder.database().await;
+    assert_eq!(store.values::<String>("PRAGMA quick_check").await, ["ok"]);
     [runs, tests, vec![daemon.get("status").await["runs"].take()]].concat()
 }
 
 #[tokio::test]
 async fn a_migration_that_is_killed_is_made_again_with_the_same_result() {
-    let (undisturbed, folder) = (
-        Folder::with_example("").await,
-        Folder::with_example("").await,
-    );
-    undisturbed.add_large_released_store(20_000);
+    let undisturbed = Folder::with_example("").await;
+    let folder = Folder::with_example("").await;
+    undisturbed.add_large_released_store(20_000).await;
     fs::copy(undisturbed.path("swittest.db"), folder.path("swittest.db")).unwrap();
     for is_committing in [false, true] {
         let mut daemon = Process::start(

@@ -14,10 +14,7 @@ fn in_shop() -> Value {
 }
 
 async fn until_nothing_is_left(cloud: &Cloud) {
-    until("the clean-up", async || {
-        (cloud.configuration() == 0).then_some(())
-    })
-    .await;
+    until_true("the clean-up", async || cloud.configuration() == 0).await;
 }
 
 async fn leaves_nothing_after_a_run_a_cancel_or_a_crash(
@@ -28,20 +25,11 @@ async fn leaves_nothing_after_a_run_a_cancel_or_a_crash(
 ) {
     cloud.books().calls_per_token = Some(25);
     let mut sim = daemon.sim(&[]).await;
-    assert_eq!(
-        daemon
-            .verdicts(&daemon.submit(json!({"tests": vec![&test; 20]})).await)
-            .await,
-        ["PASS"; 20]
-    );
+    let submitted = daemon.submit(json!({"tests": vec![&test; 20]})).await;
+    assert_eq!(daemon.verdicts(&submitted).await, ["PASS"; 20]);
     until_nothing_is_left(cloud).await;
-    assert_eq!(
-        (
-            cloud.count("DELETE") >= objects,
-            cloud.count("POST /auth/token") > 4
-        ),
-        (true, true)
-    );
+    assert!(cloud.count("DELETE") >= objects);
+    assert!(cloud.count("POST /auth/token") > 4);
     sim.child.kill().await.unwrap();
 
     let mut poi = Device::poi(&daemon).await;
@@ -64,36 +52,41 @@ async fn leaves_nothing_after_a_run_a_cancel_or_a_crash(
     );
     assert_eq!(cloud.configuration(), objects + 1);
     let _daemon = daemon.restart("KILL").await;
-    until("the clean-up", async || {
-        (cloud.configuration() == 1).then_some(())
-    })
-    .await;
+    until_true("the clean-up", async || cloud.configuration() == 1).await;
     assert!(cloud.books().objects.contains_key("theirs"));
 }
 
 #[tokio::test]
-async fn all_four_scopes_are_uploaded_once_and_removed() {
+async fn all_four_scopes_are_in_switcloud_only_while_a_run_needs_them() {
     let cloud = Cloud::start().await;
     let daemon = Daemon::with(&cloud.settings()).await;
     for (name, scope) in [
         (
             "keys",
-            "capks: {k: {rid: A000000004, index: 05, modulus: B8, exponent: 03, hash: 00}}\ncapk_list: {name: keys, capks: [k]}",
+            "capks: {k: {rid: A000000004, index: 05, modulus: B8, exponent: 03, hash: 00}}\n\
+             capk_list: {name: keys, capks: [k]}",
         ),
         (
             "revoked",
-            "crs: {c: {rid: A000000004, index: 05, serial_number: 000001}}\ncr_list: {name: revoked, crs: [c]}",
+            "crs: {c: {rid: A000000004, index: 05, serial_number: 000001}}\n\
+             cr_list: {name: revoked, crs: [c]}",
         ),
         (
             "ranges",
-            "bins: {b: {min_range: 1, max_range: 2}}\nbin_lists: {l: {name: l, bins: [b]}}\nbin_config: {name: ranges, bin_lists: [l]}",
+            "bins: {b: {min_range: 1, max_range: 2}}\nbin_lists: {l: {name: l, bins: [b]}}\n\
+             bin_config: {name: ranges, bin_lists: [l]}",
         ),
     ] {
         daemon
             .folder
             .write(&format!("suites/configs/{name}.yaml"), scope);
     }
-    let names = json!({"emv_config": "shop", "capk_list": "keys", "cr_list": "revoked", "bin_config": "ranges"});
+    let names = json!({
+        "emv_config": "shop",
+        "capk_list": "keys",
+        "cr_list": "revoked",
+        "bin_config": "ranges",
+    });
     leaves_nothing_after_a_run_a_cancel_or_a_crash(
         &cloud,
         daemon,
@@ -125,11 +118,13 @@ async fn the_vendors_files_go_through_a_strict_switcloud() {
 }
 
 #[tokio::test]
-async fn a_backends_fault_gives_its_own_words_and_never_a_verdict_on_the_terminal() {
+async fn a_backends_fault_is_no_verdict_on_the_terminal() {
     let cloud = Cloud::start().await;
     let daemon = Daemon::with(&format!("timeouts.reply = '1s'\n{}", cloud.settings())).await;
     let _sim = daemon.sim(&[]).await;
-    let invalid = r#"{"detail": [{"loc": ["body", "tlv"], "msg": "too long", "type": "x", "input": "admin-secret"}]}"#;
+    let invalid = r#"{"detail": [
+        {"loc": ["body", "tlv"], "msg": "too long", "type": "x", "input": "admin-secret"}
+    ]}"#;
     for (call, times, fault, words) in [
         (
             "POST /api/config/emvs",
@@ -163,12 +158,13 @@ async fn a_backends_fault_gives_its_own_words_and_never_a_verdict_on_the_termina
         ),
         ("GET /api/payment/logs", 4, None, "no answer within 1s"),
     ] {
-        cloud.books().faults.extend((0..times).map(|_| {
-            (
-                call,
-                fault.map_or(Fault::Stall, |(status, body)| Fault::Reply(status, body)),
-            )
-        }));
+        for _ in 0..times {
+            let fault = match fault {
+                Some((status, body)) => Fault::Reply(status, body),
+                None => Fault::Stall,
+            };
+            cloud.books().faults.push((call, fault));
+        }
         let run = daemon.submit(json!({"tests": [in_shop()]})).await;
         assert_eq!(
             daemon.verdicts(&run).await,
@@ -181,7 +177,13 @@ async fn a_backends_fault_gives_its_own_words_and_never_a_verdict_on_the_termina
         );
         until_nothing_is_left(&cloud).await;
     }
+}
 
+#[tokio::test]
+async fn a_backends_passing_fault_is_tried_again() {
+    let cloud = Cloud::start().await;
+    let daemon = Daemon::with(&cloud.settings()).await;
+    let _sim = daemon.sim(&[]).await;
     let passing = [
         ("POST /api/config/emvs", 429),
         ("POST /api/payment", 502),
@@ -191,29 +193,31 @@ async fn a_backends_fault_gives_its_own_words_and_never_a_verdict_on_the_termina
         .books()
         .faults
         .extend(passing.map(|(call, status)| (call, Fault::Reply(status, ""))));
-    assert_eq!(
-        daemon
-            .verdicts(&daemon.submit(json!({"tests": [in_shop()]})).await)
-            .await,
-        ["PASS"]
-    );
-    assert_has(
-        text(
-            &daemon
-                .post(
-                    "runs",
-                    &json!({"poi_id": POI, "tests": [expects_approval()]}),
-                )
-                .await
-                .1["detail"],
-        ),
-        "at least one application",
-    );
+    let run = daemon.submit(json!({"tests": [in_shop()]})).await;
+    assert_eq!(daemon.verdicts(&run).await, ["PASS"]);
 }
 
 #[tokio::test]
-async fn a_wrong_login_or_an_unregistered_poi_is_named_by_check_and_by_a_run() {
-    let (cloud, stranger) = (Cloud::start().await, "019529cd-9418-7071-8703-04a0657f524b");
+async fn a_test_without_an_application_is_refused() {
+    let cloud = Cloud::start().await;
+    let daemon = Daemon::with(&cloud.settings()).await;
+    let request = json!({"poi_id": POI, "tests": [expects_approval()]});
+    let (_, problem) = daemon.post("runs", &request).await;
+    assert_has(text(&problem["detail"]), "at least one application");
+}
+
+const STRANGER: &str = "019529cd-9418-7071-8703-04a0657f524b";
+
+async fn daemon_with_a_wrong_password(cloud: &Cloud) -> Daemon {
+    let settings = cloud
+        .settings()
+        .replace("admin-secret", "wrong \"secret\"!");
+    Daemon::with(&settings).await
+}
+
+#[tokio::test]
+async fn a_run_is_spoiled_only_on_a_poi_that_is_not_registered() {
+    let cloud = Cloud::start().await;
     let daemon = Daemon::with(&cloud.settings()).await;
     let _sim = daemon.sim(&["--count", "2"]).await;
     daemon
@@ -221,45 +225,48 @@ async fn a_wrong_login_or_an_unregistered_poi_is_named_by_check_and_by_a_run() {
         .await
         .exits(0);
     let run = daemon
-        .submit(json!({"poi_id": stranger, "tests": [in_shop()]}))
+        .submit(json!({"poi_id": STRANGER, "tests": [in_shop()]}))
         .await;
     assert_has(
         text(&daemon.tests(&run).await[0]["reason"]["message"]),
         "body.poi_id: There is no such object",
     );
+}
 
-    let daemon = Daemon::with(
-        &cloud
-            .settings()
-            .replace("admin-secret", "wrong \"secret\"!"),
-    )
-    .await;
-    insta::assert_snapshot!(
-        daemon
-            .cli(&[
-                "switcloud",
-                "check",
-                "--poi",
-                POI,
-                "--poi",
-                stranger,
-                "--poi",
-                "till"
-            ])
-            .await
-            .exits(1)
-            .stdout
-    );
+#[tokio::test]
+async fn check_names_a_wrong_login_or_an_unregistered_poi() {
+    let cloud = Cloud::start().await;
+    let daemon = daemon_with_a_wrong_password(&cloud).await;
+    let check = [
+        "switcloud",
+        "check",
+        "--poi",
+        POI,
+        "--poi",
+        STRANGER,
+        "--poi",
+        "till",
+    ];
+    insta::assert_snapshot!(daemon.cli(&check).await.exits(1).stdout);
+}
+
+#[tokio::test]
+async fn without_any_login_check_is_unsure_of_the_registration() {
+    let cloud = Cloud::start().await;
     let locked_out = Daemon::with(&cloud.settings().replace("-secret'", "-guess'")).await;
-    assert_has(
-        &locked_out
-            .cli(&["switcloud", "check", "--poi", POI])
-            .await
-            .exits(1)
-            .stdout,
-        "UNSURE the registration",
-    );
-    let (_sim, before) = (daemon.sim(&[]).await, cloud.count("POST /auth/token"));
+    let output = locked_out
+        .cli(&["switcloud", "check", "--poi", POI])
+        .await
+        .exits(1);
+    assert_has(&output.stdout, "UNSURE the registration");
+}
+
+#[tokio::test]
+async fn a_run_tries_a_wrong_password_only_once() {
+    let cloud = Cloud::start().await;
+    let daemon = daemon_with_a_wrong_password(&cloud).await;
+    let _sim = daemon.sim(&[]).await;
+    let before = cloud.count("POST /auth/token");
     let run = daemon.submit(json!({"tests": vec![in_shop(); 3]})).await;
     assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE switcloud"; 3]);
     assert_eq!(

@@ -1,8 +1,26 @@
-//! Reports, and the schemas of the documents.
+//! Reports, as the commands write them and as the API serves them.
 
 use tokio::process::Command;
 
 use crate::rig::*;
+
+/// Returns the same command with the default action for SIGHUP. Under `nohup` it would inherit that
+/// the signal is ignored.
+fn heeding_sighup(command: &Command) -> Command {
+    let command = command.as_std();
+    let mut wrapped = Command::new("/usr/bin/env");
+    wrapped
+        .arg("--default-signal=HUP")
+        .arg(command.get_program())
+        .args(command.get_args());
+    wrapped
+        .current_dir(command.get_current_dir().unwrap())
+        .env_clear();
+    for (name, value) in command.get_envs() {
+        wrapped.env(name, value.unwrap());
+    }
+    wrapped
+}
 
 /// A run with a PASS and a FAIL, whose third payment is in flight and whose fourth test has yet to
 /// start.
@@ -13,23 +31,20 @@ async fn half_done(daemon: &Daemon) -> (Process, Device, String) {
     daemon
         .folder
         .write("four.json", json!({"tests": tests}).to_string());
-    let cli = Process::start(&mut daemon.command(&[
+    let run = [
         "run",
         "four.json",
         "--junit",
         "reports/out.xml",
         "--html",
         "out.html",
-    ]));
+    ];
+    let cli = Process::start(&mut heeding_sighup(&daemon.command(&run)));
     let switcloud = poi.log_in().await;
     poi.pay(&switcloud, APPROVED).await;
     poi.pay(&switcloud, DECLINED).await;
     poi.expect(1003).await;
-    (
-        cli,
-        poi,
-        text(&daemon.items("runs").await[0]["id"]).to_owned(),
-    )
+    (cli, poi, daemon.last_run().await)
 }
 
 #[tokio::test]
@@ -38,19 +53,20 @@ async fn the_files_of_an_interrupted_run_are_the_reports_that_the_api_serves() {
     let (mut cli, _poi, run) = half_done(&daemon).await;
     let so_far = daemon.get(&format!("runs/{run}/report")).await;
     assert_eq!(so_far, daemon.cli(&["show", &run, "--json"]).await.json());
-    assert_eq!(
-        (&so_far["state"], &so_far["results"][2]["verdict"]),
-        (&json!("running"), &Value::Null)
-    );
+    assert_eq!(so_far["state"], "running");
+    assert_eq!(so_far["results"][2]["verdict"], Value::Null);
 
     let daemon = daemon.restart("TERM").await;
     cli.end().await.exits(1);
     for (format, file) in [("junit", "reports/out.xml"), ("html", "out.html")] {
         let written = std::fs::read_to_string(daemon.folder.path(file)).unwrap();
-        assert_eq!(
-            written,
-            daemon.cli(&["report", &run, format]).await.exits(0).stdout
-        );
+        let mut served = daemon.cli(&["report", &run, format]).await.exits(0).stdout;
+        // Only the daemon has the messages, and it had stopped when the files were written.
+        if let Some(start) = served.find("<table class=\"messages\">") {
+            let length = served[start..].find("</table>").unwrap() + "</table>".len();
+            served.replace_range(start..start + length, "");
+        }
+        assert_eq!(written, served);
         assert_has(&written, "interrupted");
         assert_has(&written, "authorization.outcome_parameter_set.status");
         assert!(!written.contains("src=") && !written.contains("href="));
@@ -75,62 +91,79 @@ async fn a_report_that_cannot_be_written_starts_no_run() {
     assert_eq!(daemon.items("runs").await.len(), 0);
 }
 
-#[tokio::test]
-async fn a_command_that_cannot_follow_its_run_to_the_end_still_writes_a_whole_report() {
-    for trouble in ["two SIGTERMs", "SIGHUP", "a dead daemon"] {
-        let daemon = Daemon::start().await;
-        let (mut cli, _poi, _) = half_done(&daemon).await;
-        cli.stdout.line_with("FAIL").await;
-        match trouble {
-            "SIGHUP" => cli.signal("HUP").await,
-            "a dead daemon" => daemon.process.signal("KILL").await,
-            _ => {
-                cli.signal("TERM").await;
-                cli.stderr.line_with("cancelled").await;
-                cli.signal("TERM").await;
-            }
-        }
-        cli.end()
-            .await
-            .exits(if trouble == "a dead daemon" { 4 } else { 3 });
-        let junit = std::fs::read_to_string(daemon.folder.path("reports/out.xml")).unwrap();
-        for part in [
-            r#"tests="3" failures="1" errors="1""#,
-            r#"value="interrupted""#,
-            "only 2 of the run's 4 tests",
-            "</testsuites>",
-        ] {
-            assert_has(&junit, part);
-        }
+/// Waits for a command that has left the run of [`half_done`], and checks the report that it wrote.
+async fn assert_reports_two_tests(daemon: &Daemon, mut cli: Process, code: i32) {
+    cli.end().await.exits(code);
+    let junit = std::fs::read_to_string(daemon.folder.path("reports/out.xml")).unwrap();
+    for part in [
+        r#"tests="3" failures="1" errors="1""#,
+        r#"value="interrupted""#,
+        "only 2 of the run's 4 tests",
+        "</testsuites>",
+    ] {
+        assert_has(&junit, part);
     }
 }
 
 #[tokio::test]
-async fn a_run_whose_bench_never_came_is_an_error_in_junit_and_no_two_cases_have_one_name() {
+async fn a_command_that_gets_a_second_sigterm_still_writes_a_whole_report() {
+    let daemon = Daemon::start().await;
+    let (cli, _poi, _) = half_done(&daemon).await;
+    cli.stdout.line_with("FAIL").await;
+    cli.signal("TERM").await;
+    cli.stderr.line_with("cancelled").await;
+    cli.signal("TERM").await;
+    assert_reports_two_tests(&daemon, cli, 3).await;
+}
+
+#[tokio::test]
+async fn a_command_that_gets_sighup_still_writes_a_whole_report() {
+    let daemon = Daemon::start().await;
+    let (cli, _poi, _) = half_done(&daemon).await;
+    cli.stdout.line_with("FAIL").await;
+    cli.signal("HUP").await;
+    assert_reports_two_tests(&daemon, cli, 3).await;
+}
+
+#[tokio::test]
+async fn a_command_whose_daemon_dies_still_writes_a_whole_report() {
+    let daemon = Daemon::start().await;
+    let (cli, _poi, _) = half_done(&daemon).await;
+    cli.stdout.line_with("FAIL").await;
+    daemon.process.signal("KILL").await;
+    assert_reports_two_tests(&daemon, cli, 4).await;
+}
+
+/// Returns the JUnit report of two tests with one name, whose bench never came.
+async fn junit_without_a_bench() -> String {
     let daemon = Daemon::with("timeouts.bench = '0s'").await;
     let run = daemon
         .submit(json!({"tests": vec![named("same", expects_approval()); 2]}))
         .await;
     daemon.ended(&run).await;
-    let junit = daemon.cli(&["report", &run, "junit"]).await.exits(0).stdout;
+    daemon.cli(&["report", &run, "junit"]).await.exits(0).stdout
+}
+
+#[tokio::test]
+async fn no_two_cases_have_one_name_in_junit() {
+    assert_has(
+        &junit_without_a_bench().await,
+        r#"<testcase name="same (test 1)""#,
+    );
+}
+
+#[tokio::test]
+async fn a_run_whose_bench_never_came_is_an_error_in_junit() {
+    let junit = junit_without_a_bench().await;
     assert_has(
         &junit,
         r#"<testsuites name="swittest" tests="3" failures="0" errors="1" time="0.000">"#,
     );
-    assert_has(&junit, r#"<testcase name="same (test 1)""#);
     assert_has(
         &junit,
-        r#"<error type="run" message="the run is NOT RUN (finished; 0 passed, 2 not run): bench_unavailable: "#,
+        "<error type=\"run\" \
+         message=\"the run is NOT RUN (finished; 0 passed, 2 not run): bench_unavailable: ",
     );
-}
-
-async fn python(folder: &Folder, program: &str) -> String {
-    let mut python = Command::new("/usr/bin/python3");
-    Process::start(python.args(["-c", program]).current_dir(folder.path("")))
-        .end()
-        .await
-        .exits(0)
-        .stdout
 }
 
 #[tokio::test]
@@ -150,7 +183,7 @@ print(xml.tests, xml.failures, xml.errors, xml.skipped)
                 .text(&format!("/api/v1/runs/{run}/report?format=junit"))
                 .await,
         );
-        python(&daemon.folder, READ).await
+        daemon.folder.python(READ).await
     };
     let daemon = Daemon::start().await;
     let (_cli, _poi, run) = half_done(&daemon).await;
@@ -169,74 +202,4 @@ print(xml.tests, xml.failures, xml.errors, xml.skipped)
     let run = daemon.submit(approvals(600)).await;
     daemon.ended(&run).await;
     assert_eq!(read(&daemon, &run).await, "600 0 0 0\n600 0 0 0\n");
-}
-
-#[tokio::test]
-#[ignore = "needs Python with jsonschema and PyYAML"]
-async fn the_schemas_accept_the_examples_and_catch_a_misspelt_key() {
-    const VALIDATE: &str = "
-import glob, json, jsonschema, yaml
-for kind, files in [('test', 'suites/example/tests/*'), ('suite', 'suites/example/suite.yaml'), ('scope', 'suites/configs/*'), ('bundle', 'golden.json')]:
-    schema = json.load(open(kind + '.schema'))
-    jsonschema.Draft202012Validator.check_schema(schema)
-    documents = [json.loads(json.dumps(yaml.safe_load(open(file)), default=str)) for file in glob.glob(files)]
-    print(kind, sum(map(jsonschema.Draft202012Validator(schema).is_valid, documents)))
-";
-    let daemon = Daemon::start().await;
-    let _sim = daemon.sim(&[]).await;
-    daemon.cli(&["run", "example"]).await.exits(0);
-    daemon.folder.write(
-        "golden.json",
-        daemon.cli(&["record", "last"]).await.exits(0).stdout,
-    );
-    for kind in ["test", "suite", "scope", "bundle"] {
-        daemon.folder.write(
-            &format!("{kind}.schema"),
-            daemon.cli(&["schema", kind]).await.exits(0).stdout,
-        );
-    }
-    assert_eq!(
-        python(&daemon.folder, VALIDATE).await,
-        "test 10\nsuite 1\nscope 1\nbundle 1\n"
-    );
-    daemon
-        .folder
-        .edit("suites/example/tests/01-low-value.yaml", "cvm:", "cmv:");
-    daemon.folder.edit(
-        "suites/example/tests/02-cvm-limit.yaml",
-        "amount:",
-        "amout:",
-    );
-    assert_has(&python(&daemon.folder, VALIDATE).await, "test 8\n");
-}
-
-#[tokio::test]
-#[ignore = "needs Python with jsonschema and PyYAML"]
-async fn the_schemas_accept_cases_cards_and_the_issuer() {
-    const VALIDATE: &str = "
-import glob, json, jsonschema, yaml
-for kind, files in [('bundle', 'suites/*/tests/*'), ('suite', 'suites/*/suite.yaml'), ('card', 'suites/*/cards/*'), ('test', 'plan.yaml')]:
-    for file in glob.glob(files):
-        jsonschema.validate(json.loads(json.dumps(yaml.safe_load(open(file)))), json.load(open(kind + '.schema')))
-    print(kind, len(glob.glob(files)))
-";
-    let folder = Folder::new();
-    folder
-        .run(&["init", "--suite", "emv-contact"])
-        .await
-        .exits(0);
-    folder.write(
-        "plan.yaml",
-        include_str!("../../examples/plans/cvm-limits.yaml"),
-    );
-    for kind in ["test", "suite", "card", "bundle"] {
-        folder.write(
-            &format!("{kind}.schema"),
-            folder.run(&["schema", kind]).await.exits(0).stdout,
-        );
-    }
-    assert_eq!(
-        python(&folder, VALIDATE).await,
-        "bundle 7\nsuite 1\ncard 6\ntest 1\n"
-    );
 }

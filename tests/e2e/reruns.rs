@@ -5,7 +5,7 @@ use tokio::io::AsyncWriteExt;
 use crate::rig::*;
 
 #[tokio::test]
-async fn retries_repeat_what_the_bench_spoiled_and_never_a_fail() {
+async fn retries_repeat_only_what_the_bench_spoiled() {
     let daemon = Daemon::start().await;
     let _sim = daemon
         .sim(&["--fault", "error,alert,error,error,wrong"])
@@ -105,27 +105,16 @@ async fn a_rerun_takes_the_stored_tests_that_were_asked_for() {
         );
     }
     let again = daemon.items("runs?label=firmware%3D2").await;
-    assert_eq!(
-        (
-            again.len(),
-            &again[0]["rerun_of"],
-            &again[0]["labels"]["team"]
-        ),
-        (4, &json!(first), &json!("blue"))
-    );
+    assert_eq!(again.len(), 4);
+    assert_eq!(again[0]["rerun_of"], json!(first));
+    assert_eq!(again[0]["labels"]["team"], "blue");
     assert_eq!(daemon.items("runs?label=firmware").await.len(), 5);
-    assert_has(
-        &daemon
-            .cli(&["rerun", "last", "--failed"])
-            .await
-            .exits(3)
-            .stderr,
-        "has no such test",
-    );
+    let output = daemon.cli(&["rerun", "last", "--failed"]).await.exits(3);
+    assert_has(&output.stderr, "has no such test");
 }
 
 #[tokio::test]
-async fn fail_fast_stops_at_the_first_fail_and_not_at_a_fault() {
+async fn fail_fast_stops_only_at_the_first_fail() {
     let daemon = Daemon::with(&format!("[pools.p]\npoi_ids = ['{POI}']")).await;
     let _sim = daemon.sim(&["--fault", "error,wrong"]).await;
     for request in [approvals(4), with(approvals(4), "pool", "p")] {
@@ -186,10 +175,8 @@ async fn step_holds_each_payment_until_enter_or_a_continue() {
             &json!({}),
         )
         .await;
-    assert_eq!(
-        (&twice["held"]["prompt"], made().await),
-        (&json!("Tap the red card"), 1)
-    );
+    assert_eq!(twice["held"]["prompt"], "Tap the red card");
+    assert_eq!(made().await, 1);
 
     daemon.cli(&["continue", "last"]).await.exits(0);
     cli.stderr.line_with("> Tap the green card").await;

@@ -303,8 +303,8 @@ async fn resume_with_a_break(daemon: &Daemon) -> (String, String) {
         .await;
     let first = daemon.submit(night(100)).await;
     daemon.ended(&first).await;
-    let refuse =
-        "CREATE TRIGGER refuse BEFORE INSERT ON events WHEN NEW.test = 90 AND NEW.type = 'test_started'
+    let refuse = "CREATE TRIGGER refuse BEFORE INSERT ON events
+                  WHEN NEW.test = 90 AND NEW.type = 'test_started'
                   BEGIN SELECT RAISE(ABORT, 'no such thing'); END";
     daemon.folder.execute(refuse).await;
     assert_eq!(resume(daemon, &first).await.0, 409);
@@ -338,6 +338,7 @@ async fn an_upgrade_finds_the_partial_runs() {
 #[tokio::test]
 async fn an_upgrade_counts_only_the_results_that_were_copied() {
     // None of the results of run 2 is a copy.
-    let relate = "UPDATE runs SET resume_of = (SELECT id FROM runs WHERE number = 1), carried = 2 WHERE number = 2";
+    let relate = "UPDATE runs SET resume_of = (SELECT id FROM runs WHERE number = 1), \
+         carried = 2 WHERE number = 2";
     assert_eq!(runs_after_upgrade(relate).await[1]["carried"], Value::Null);
 }

@@ -3,7 +3,7 @@
 use crate::rig::*;
 
 #[tokio::test]
-async fn runs_on_one_bench_take_turns_in_order_and_say_for_whom_they_wait() {
+async fn runs_on_one_bench_take_turns_in_order() {
     let daemon = Daemon::start().await;
     let mut runs = Vec::new();
     for name in ["a", "b", "c"] {
@@ -28,10 +28,8 @@ async fn runs_on_one_bench_take_turns_in_order_and_say_for_whom_they_wait() {
             let request = poi.expect(1003).await;
             assert_eq!(request["payload"]["payment_id"], id);
             let bench = daemon.get(&format!("benches/{POI}")).await;
-            assert_eq!(
-                (text(&bench["state"]), text(&bench["run"])),
-                ("busy", run.as_str())
-            );
+            assert_eq!(text(&bench["state"]), "busy");
+            assert_eq!(text(&bench["run"]), run.as_str());
             poi.reply(&request, 0).await;
         }
         assert_eq!(daemon.ended(run).await["verdict"], "PASS");
@@ -42,10 +40,7 @@ async fn runs_on_one_bench_take_turns_in_order_and_say_for_whom_they_wait() {
 #[tokio::test]
 async fn a_stuck_bench_delays_no_other() {
     let daemon = Daemon::start().await;
-    let mut stuck = Device::connect(&daemon.poi)
-        .await
-        .seated(&daemon, "stuck", "poi")
-        .await;
+    let mut stuck = Device::named(&daemon, "stuck").await;
     let slow = daemon
         .submit(json!({"poi_id": "stuck", "suite": "example"}))
         .await;
@@ -53,12 +48,8 @@ async fn a_stuck_bench_delays_no_other() {
     stuck.expect(1003).await;
 
     let _sim = daemon.sim(&[]).await;
-    assert_eq!(
-        daemon
-            .verdicts(&daemon.submit(json!({"suite": "example"})).await)
-            .await,
-        ["PASS"; 10]
-    );
+    let run = daemon.submit(json!({"suite": "example"})).await;
+    assert_eq!(daemon.verdicts(&run).await, ["PASS"; 10]);
     assert_eq!(
         daemon.get(&format!("runs/{slow}?wait=1ms")).await["state"],
         "running"
@@ -66,7 +57,7 @@ async fn a_stuck_bench_delays_no_other() {
 }
 
 #[tokio::test]
-async fn a_cancel_judges_the_payment_in_flight_and_starts_no_other() {
+async fn a_cancel_takes_effect_after_the_payment_in_flight() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let run = daemon
@@ -85,10 +76,8 @@ async fn a_cancel_judges_the_payment_in_flight_and_starts_no_other() {
 
     assert_eq!(daemon.verdicts(&run).await, ["PASS", "NOT RUN cancelled"]);
     let ended = daemon.ended(&run).await;
-    assert_eq!(
-        (text(&ended["state"]), text(&ended["verdict"])),
-        ("cancelled", "NON CONCLUSIVE")
-    );
+    assert_eq!(text(&ended["state"]), "cancelled");
+    assert_eq!(text(&ended["verdict"]), "NON CONCLUSIVE");
     daemon.cancel(&run).await;
     assert_eq!(daemon.ended(&run).await, ended);
     daemon.submit(json!({"payments": [{}]})).await;
@@ -118,9 +107,11 @@ async fn a_failed_payment_is_the_last_of_its_test() {
     let mut poi = Device::poi(&daemon).await;
     let payment = &expects_approval()["payments"][0];
     let run = daemon
-        .submit(
-            json!({"tests": [{"vcard": ["one", "two", "three"], "payments": [payment, payment, payment]}]}),
-        )
+        .submit(json!({
+            "tests": [
+                {"vcard": ["one", "two", "three"], "payments": [payment, payment, payment]},
+            ],
+        }))
         .await;
     let switcloud = poi.log_in().await;
     assert_eq!(
@@ -133,24 +124,30 @@ async fn a_failed_payment_is_the_last_of_its_test() {
     );
 
     let test = daemon.tests(&run).await.remove(0);
-    assert_eq!(
-        (
-            text(&test["verdict"]),
-            test["payments"].as_array().unwrap().len()
-        ),
-        ("FAIL", 2)
-    );
+    assert_eq!(text(&test["verdict"]), "FAIL");
+    assert_eq!(test["payments"].as_array().unwrap().len(), 2);
     assert_eq!(
         test["payments"][1]["checks"],
-        json!([{"field": "authorization.outcome_parameter_set.status", "expected": "APPROVED", "actual": "DECLINED", "ok": false}])
+        json!([
+            {
+                "field": "authorization.outcome_parameter_set.status",
+                "expected": "APPROVED",
+                "actual": "DECLINED",
+                "ok": false,
+            },
+        ])
     );
 }
 
 #[tokio::test]
-async fn bare_payments_and_the_users_credentials_are_sent_as_given() {
+async fn a_run_of_bare_payments_sends_what_the_user_gave() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let credentials = json!({"switcloud_url": "https://backend.example:8000", "client_id": "id", "client_secret": "s3cret"});
+    let credentials = json!({
+        "switcloud_url": "https://backend.example:8000",
+        "client_id": "id",
+        "client_secret": "s3cret",
+    });
     let payments = [
         json!({"payment_id": "P-1", "vcard_data": "any card"}),
         json!({}),
@@ -242,7 +239,7 @@ async fn only_tests_that_do_not_apply_may_be_left_out_of_a_pass() {
 }
 
 #[tokio::test]
-async fn a_run_keeps_the_test_and_the_configuration_that_it_was_given() {
+async fn a_run_keeps_the_configuration_that_it_was_given() {
     let daemon = Daemon::start().await;
     let run = daemon
         .submit(json!({"suite": "example", "select": "1"}))

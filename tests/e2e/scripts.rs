@@ -1,10 +1,6 @@
 //! Scripts, from each way in. Their control flow and timing are tested beside the engine, on a
 //! paused clock.
 
-use std::path::Path;
-
-use tokio::process::Command;
-
 use crate::rig::{
     fitnesse::{Fit, html},
     *,
@@ -14,7 +10,8 @@ const SECOND: &str = "019529cd-9418-7071-8703-04a0657f524b";
 
 fn tap(bench: &str) -> String {
     format!(
-        "<TestStep asynchronous='true'><StartPayment bench='{bench}' amount='1'/><TestAssertion field='status' equals='APPROVED'/></TestStep>"
+        "<TestStep asynchronous='true'><StartPayment bench='{bench}' amount='1'/><TestAssertion \
+         field='status' equals='APPROVED'/></TestStep>"
     )
 }
 
@@ -23,7 +20,7 @@ fn script(case: &str) -> String {
 }
 
 #[tokio::test]
-async fn the_examples_pass_by_name_by_path_and_from_a_wiki() {
+async fn the_examples_pass_from_each_way_in() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&["--count", "2", "--probe"]).await;
     for (what, words) in [
@@ -31,14 +28,11 @@ async fn the_examples_pass_by_name_by_path_and_from_a_wiki() {
         ("suites/scripts", "4 passed"),
         ("suites/scripts/tests/fallback.xml", "2 passed"),
     ] {
-        assert_has(
-            &daemon
-                .cli(&["run", what, "--poi", POI, "--probe"])
-                .await
-                .exits(0)
-                .stdout,
-            words,
-        );
+        let output = daemon
+            .cli(&["run", what, "--poi", POI, "--probe"])
+            .await
+            .exits(0);
+        assert_has(&output.stdout, words);
     }
     let table = format!("|Query:Suite|{POI}|scripts|*two*|\n|verdict|\n|PASS|\n|PASS|");
     assert_eq!(
@@ -52,7 +46,7 @@ async fn the_examples_pass_by_name_by_path_and_from_a_wiki() {
 }
 
 #[tokio::test]
-async fn a_failure_shows_the_path_and_the_line_that_decided() {
+async fn a_failure_shows_the_path_to_the_line_that_decided() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
     let output = daemon
@@ -70,7 +64,8 @@ async fn a_failure_shows_the_path_and_the_line_that_decided() {
     assert_has(&output.stderr, "no script uses the parameter `crad`");
     assert_has(
         &output.stdout,
-        "line 9, TestStep `pay 5.00`: authorization.outcome_parameter_set.status: expected APPROVED or ONLINE REQUEST, got END APPLICATION",
+        "line 9, TestStep `pay 5.00`: authorization.outcome_parameter_set.status: expected \
+         APPROVED or ONLINE REQUEST, got END APPLICATION",
     );
     let shown = daemon.cli(&["show", "last", "0"]).await.stdout;
     let path = shown
@@ -85,15 +80,17 @@ async fn a_failure_shows_the_path_and_the_line_that_decided() {
 }
 
 #[tokio::test]
-async fn tests_and_scripts_of_a_local_suite_keep_their_order_and_configurations() {
+async fn a_suite_that_mixes_tests_with_scripts_runs_as_its_file_says() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
     let pay = |config: &str, status: &str| {
         format!(
-            "<TestStep><StartPayment {config} amount='5' card='{MASTERCARD}'/><TestAssertion field='status' equals='{status}'/></TestStep>"
+            "<TestStep><StartPayment {config} amount='5' card='{MASTERCARD}'/><TestAssertion \
+             field='status' equals='{status}'/></TestStep>"
         )
     };
-    let online = "emvs: {m: {kernel: 02, aid: A000000004, tlv: DF812306000000000000}}\nemv_lists: {l: {name: l, emvs: [m]}}\nemv_config: {name: online, emv_nominal_list: l}";
+    let online = "emvs: {m: {kernel: 02, aid: A000000004, tlv: DF812306000000000000}}\n\
+         emv_lists: {l: {name: l, emvs: [m]}}\nemv_config: {name: online, emv_nominal_list: l}";
     daemon
         .folder
         .write("suites/mixed/configs/online.yaml", online);
@@ -107,7 +104,11 @@ async fn tests_and_scripts_of_a_local_suite_keep_their_order_and_configurations(
             script(&(pay("config='online'", "ONLINE REQUEST") + &pay("", "APPROVED")))
         ),
     );
-    daemon.folder.write("suites/mixed/suite.yaml", "tests: [{name: a, poi_config: &s {emv_config: shop}}, {name: b, poi_config: *s}, {name: a, poi_config: *s}]");
+    daemon.folder.write(
+        "suites/mixed/suite.yaml",
+        "tests: [{name: a, poi_config: &s {emv_config: shop}}, {name: b, poi_config: *s}, \
+         {name: a, poi_config: *s}]",
+    );
     for what in ["mixed", "suites/mixed"] {
         let run = daemon.cli(&["run", what, "--json"]).await.exits(0).json();
         assert_eq!(
@@ -127,20 +128,17 @@ async fn two_asynchronous_payments_are_in_flight_together() {
     let daemon = Daemon::start().await;
     let mut first = Device::poi(&daemon).await;
     let _probe = Device::probe(&daemon).await;
-    let mut second = Device::connect(&daemon.poi)
-        .await
-        .seated(&daemon, "second", "poi")
-        .await;
+    let mut second = Device::named(&daemon, "second").await;
     let run = daemon
-        .submit(
-            json!({"script": script(&(tap("${poi}") + &tap("${other}"))), "parameters": {"other": "second"}}),
-        )
+        .submit(json!({
+            "script": script(&(tap("${poi}") + &tap("${other}"))),
+            "parameters": {"other": "second"},
+        }))
         .await;
-    let (ours, theirs) = (first.log_in().await, second.log_in().await);
-    let (request, _) = (
-        first.expect(1003).await,
-        second.pay(&theirs, APPROVED).await,
-    );
+    let ours = first.log_in().await;
+    let theirs = second.log_in().await;
+    let request = first.expect(1003).await;
+    let _ = second.pay(&theirs, APPROVED).await;
     ours.write(&request, json!({"authorization": APPROVED}))
         .await;
     first.reply(&request, 0).await;
@@ -179,27 +177,31 @@ async fn runs_that_want_the_same_two_benches_in_opposite_order_all_finish() {
     }
 }
 
+/// Returns a script's run that has made its payment, and has an hour's delay before it.
+async fn delayed_run(daemon: &Daemon, poi: &mut Device) -> String {
+    let case = format!("{}<TestStep stepDelay='1h'/>", tap(POI));
+    let run = daemon.submit(json!({"script": script(&case)})).await;
+    let switcloud = poi.log_in().await;
+    poi.pay(&switcloud, APPROVED).await;
+    run
+}
+
 #[tokio::test]
-async fn a_cancel_cuts_a_delay_short_and_a_crash_is_no_pass() {
+async fn a_cancel_cuts_a_delay_short() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let request = json!({"script": script(&format!("{}<TestStep stepDelay='1h'/>", tap(POI)))});
-    let mut runs = Vec::new();
-    for _ in 0..2 {
-        runs.push(daemon.submit(request.clone()).await);
-        let switcloud = poi.log_in().await;
-        poi.pay(&switcloud, APPROVED).await;
-        daemon.cancel(&runs[0]).await;
-    }
+    let run = delayed_run(&daemon, &mut poi).await;
+    daemon.cancel(&run).await;
+    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE cancelled"]);
+}
+
+#[tokio::test]
+async fn a_crash_in_a_delay_is_no_pass() {
+    let daemon = Daemon::start().await;
+    let mut poi = Device::poi(&daemon).await;
+    let run = delayed_run(&daemon, &mut poi).await;
     let daemon = daemon.restart("KILL").await;
-    assert_eq!(
-        daemon.verdicts(&runs[0]).await,
-        ["NON CONCLUSIVE cancelled"]
-    );
-    assert_eq!(
-        daemon.verdicts(&runs[1]).await,
-        ["NON CONCLUSIVE interrupted"]
-    );
+    assert_eq!(daemon.verdicts(&run).await, ["NON CONCLUSIVE interrupted"]);
 }
 
 #[tokio::test]
@@ -245,56 +247,26 @@ async fn verify_gives_each_cases_outlook_or_every_fault_with_its_place() {
     let (status, problem) = daemon
         .post("runs", &json!({"poi_id": POI, "script": faulty}))
         .await;
-    assert_eq!((status, daemon.items("runs").await.len()), (422, 0));
+    assert_eq!(status, 422);
+    assert_eq!(daemon.items("runs").await.len(), 0);
     assert_has(
         text(&problem["detail"]),
         "script:12:5: unknown thread `purchse`; did you mean `purchase`?",
     );
 }
 
-async fn tool(folder: &Folder, program: &str, arguments: &[&str]) -> Output {
-    Process::start(
-        Command::new(program)
-            .args(arguments)
-            .current_dir(folder.path("")),
-    )
-    .end()
-    .await
-}
-
-#[tokio::test]
-#[ignore = "needs xmllint"]
-async fn the_schema_takes_the_examples_and_refuses_a_misspelling() {
-    let (folder, schema) = (
-        Folder::with_example("").await,
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/script.xsd"),
-    );
-    for file in std::fs::read_dir(folder.path("suites/scripts/tests"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-    {
-        let arguments = [
-            "--noout",
-            "--schema",
-            schema.to_str().unwrap(),
-            file.to_str().unwrap(),
-        ];
-        tool(&folder, "xmllint", &arguments).await.exits(0);
-        folder.edit(file.to_str().unwrap(), "stepDuration", "stepDurration");
-        tool(&folder, "xmllint", &arguments).await.exits(3);
-    }
-}
-
 #[tokio::test]
 #[ignore = "needs SPIN and a C compiler"]
-async fn spin_finds_no_deadlock_and_the_verdicts_that_verify_lists() {
+async fn spin_finds_just_the_endings_that_verify_lists() {
     let folder = Folder::with_example("").await;
     // Besides the examples, cases in which threads race to end the case.
     let races = [
         "<Thread asynchronous='true'><Fail/></Thread><Thread asynchronous='true'><Pass/></Thread>",
         "<Thread asynchronous='true'><Exception/></Thread><TestStep/>",
-        "<Thread asynchronous='true'><Fail/></Thread><Thread asynchronous='true'/><Join type='orjoin'/>",
-        "<TestStep name='a' asynchronous='true'/><Thread asynchronous='true'><Pass/></Thread><Join type='andjoin' of='a'/>",
+        "<Thread asynchronous='true'><Fail/></Thread><Thread asynchronous='true'/><Join \
+         type='orjoin'/>",
+        "<TestStep name='a' asynchronous='true'/><Thread \
+         asynchronous='true'><Pass/></Thread><Join type='andjoin' of='a'/>",
     ];
     folder.write(
         "suites/scripts/tests/races.xml",
@@ -317,25 +289,18 @@ async fn spin_finds_no_deadlock_and_the_verdicts_that_verify_lists() {
     assert_eq!(cases.len(), 8);
     for (index, case) in cases.iter().enumerate() {
         for verdict in ["NONE", "PASS", "FAIL", "NON CONCLUSIVE"] {
-            let (case_flag, never) = (
-                format!("-DCASE={index}"),
-                format!("-DNEVER={}", verdict.replace(' ', "_")),
-            );
-            tool(&folder, "spin", &[&case_flag, &never, "-a", "model.pml"])
-                .await
-                .exits(0);
-            tool(&folder, "cc", &["-DSAFETY", "-w", "-o", "pan", "pan.c"])
-                .await
-                .exits(0);
-            let report = tool(&folder, "./pan", &["-n"]).await.stdout;
-            assert_has(
-                &report,
-                if case.contains(verdict) {
-                    "assertion violated"
-                } else {
-                    "errors: 0"
-                },
-            );
+            let case_flag = format!("-DCASE={index}");
+            let never = format!("-DNEVER={}", verdict.replace(' ', "_"));
+            let spin = [&case_flag, &never, "-a", "model.pml"];
+            folder.run_tool("spin", &spin).await.exits(0);
+            let compile = ["-DSAFETY", "-w", "-o", "pan", "pan.c"];
+            folder.run_tool("cc", &compile).await.exits(0);
+            let report = folder.run_tool("./pan", &["-n"]).await.stdout;
+            if case.contains(verdict) {
+                assert_has(&report, "assertion violated");
+            } else {
+                assert_has(&report, "errors: 0");
+            }
         }
     }
 }

@@ -89,7 +89,7 @@ async fn a_script_follows_a_decision_to_its_fail_despite_an_error() {
         .write(&request, json!({"authorization": APPROVED}))
         .await;
     poi.reply(&request, 32).await;
-    assert_eq!(daemon.verdicts(&run).await, ["FAIL expectation"]);
+    assert_eq!(daemon.verdicts(&run).await, ["FAIL script"]);
 }
 
 #[tokio::test]

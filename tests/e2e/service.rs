@@ -1,4 +1,4 @@
-//! Running as a service: systemd, logs, metrics, backups, retention and the package.
+//! Running as a service: systemd, logs, backups, retention and the package.
 
 use std::{env, fs, path::Path};
 
@@ -29,10 +29,10 @@ async fn reports_to_systemd(mut command: Command, folder: Folder) {
     let _poi = Device::poi(&daemon).await;
     told("WATCHDOG=1\nSTATUS=benches online: 1; runs: 0 running, 0 queued").await;
 
-    let other = rusqlite::Connection::open(daemon.folder.path("state/swittest.db")).unwrap();
-    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let other = Database::open(&daemon.folder.path("state/swittest.db")).await;
+    let other = other.locked().await;
     told("STATUS=the store cannot write").await;
-    drop(other);
+    other.close().await;
     told("STATUS=benches online").await;
     daemon.process.signal("TERM").await;
     told("STOPPING=1").await;
@@ -40,7 +40,7 @@ async fn reports_to_systemd(mut command: Command, folder: Folder) {
 }
 
 #[tokio::test]
-async fn systemd_hears_of_readiness_health_and_the_stop() {
+async fn systemd_hears_of_each_change_of_state() {
     let folder = Folder::new();
     reports_to_systemd(folder.command(&["serve"]), folder).await;
 }
@@ -62,7 +62,7 @@ async fn a_secret_comes_from_systemds_credentials() {
 }
 
 #[tokio::test]
-async fn journal_lines_have_a_priority_and_json_lines_the_run_and_the_poi() {
+async fn a_journal_line_has_its_priority() {
     let folder = Folder::with_example("").await;
     let daemon = Daemon::after(
         &["sh"],
@@ -80,7 +80,10 @@ async fn journal_lines_have_a_priority_and_json_lines_the_run_and_the_poi() {
             .await
             .starts_with("<4>device{")
     );
+}
 
+#[tokio::test]
+async fn a_json_line_names_its_run_with_its_poi() {
     let folder = Folder::with_example("log.format = 'json'\ntimeouts.bench = '0s'").await;
     let daemon = Process::start(
         folder
@@ -103,65 +106,8 @@ async fn journal_lines_have_a_priority_and_json_lines_the_run_and_the_poi() {
         .await
         .stdout;
     let ended = line("ended early").await;
-    assert_eq!(
-        (text(&ended["span"]["run"]), text(&ended["span"]["poi_id"])),
-        (run.trim(), "till \"7\"")
-    );
-}
-
-#[tokio::test]
-async fn metrics_count_what_has_happened() {
-    let daemon = Daemon::start().await;
-    let _sim = daemon
-        .sim(&["--fault", "error,wrong", "--fault-every", "5"])
-        .await;
-    daemon.cli(&["run", "example", "0-3, 5, 7"]).await.exits(3);
-    daemon.cli(&["run", "example", "0"]).await.exits(0);
-    let metrics = daemon
-        .request(Method::GET, "/metrics")
-        .send()
-        .await
-        .unwrap()
-        .text()
-        .await
-        .unwrap();
-    for line in [
-        r#"swittest_runs{state="finished"} 2"#,
-        r#"swittest_benches{state="idle"} 1"#,
-        r#"swittest_tests_total{verdict="PASS",reason=""} 6"#,
-        r#"swittest_tests_total{verdict="NON CONCLUSIVE",reason="device_error"} 1"#,
-        "swittest_payment_duration_seconds_count 7",
-        "swittest_store_writable 1",
-    ] {
-        assert_has(&metrics, &format!("\n{line}\n"));
-    }
-}
-
-#[tokio::test]
-#[ignore = "needs PostgreSQL and promtool"]
-async fn metrics_satisfy_promtool_and_are_served_while_the_database_is_away() {
-    let cluster = postgres::Cluster::start();
-    let daemon = Daemon::in_lab(&cluster.url(), "paris", "store.lease = '2s'").await;
-    let _sim = daemon.sim(&[]).await;
-    daemon.ended(&daemon.submit(approvals(1)).await).await;
-    daemon
-        .folder
-        .write("metrics", daemon.text("/metrics").await);
-    let mut promtool = Command::new("sh");
-    promtool
-        .args(["-c", "promtool check metrics < metrics"])
-        .current_dir(daemon.folder.path(""));
-    Process::start(&mut promtool).end().await.exits(0);
-
-    cluster.crash();
-    let is_unwritable = async || {
-        daemon
-            .text("/metrics")
-            .await
-            .contains("swittest_store_writable 0")
-            .then_some(())
-    };
-    until("the gauge to fall", is_unwritable).await;
+    assert_eq!(text(&ended["span"]["run"]), run.trim());
+    assert_eq!(text(&ended["span"]["poi_id"]), "till \"7\"");
 }
 
 #[tokio::test]
@@ -199,9 +145,9 @@ async fn a_backup_in_mid_run_is_a_store_that_another_daemon_serves() {
 }
 
 #[tokio::test]
-async fn one_backup_is_on_the_disk_at_a_time_and_none_after_a_kill() {
+async fn backups_never_pile_up_on_the_disk() {
     let folder = Folder::with_example("").await;
-    folder.add_large_released_store(20_000);
+    folder.add_large_released_store(20_000).await;
     let daemon = Daemon::in_folder(folder).await;
     let back_up = || daemon.request(Method::POST, "/api/v1/backup").send();
     let stalled = back_up().await.unwrap();
@@ -216,20 +162,15 @@ async fn one_backup_is_on_the_disk_at_a_time_and_none_after_a_kill() {
     let copy = second.await.unwrap().unwrap().bytes().await.unwrap();
     assert!(copy.starts_with(b"SQLite format 3"));
 
-    let (_third, copying) = (
-        tokio::spawn(back_up()),
-        daemon.folder.path("swittest.db.copying"),
-    );
-    until("the copy", async || {
-        copying.join("copy.db").exists().then_some(())
-    })
-    .await;
+    let _third = tokio::spawn(back_up());
+    let copying = daemon.folder.path("swittest.db.copying");
+    until_true("the copy", async || copying.join("copy.db").exists()).await;
     let _daemon = daemon.restart("KILL").await;
     assert!(!copying.exists());
 }
 
 #[tokio::test]
-async fn only_with_retention_set_are_old_runs_deleted_and_only_those_that_have_ended() {
+async fn old_runs_that_have_ended_are_deleted_only_with_retention_set() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
     let old = daemon.submit(json!({"tests": [expects_approval()]})).await;
@@ -238,9 +179,12 @@ async fn only_with_retention_set_are_old_runs_deleted_and_only_those_that_have_e
         .submit(json!({"poi_id": "absent", "suite": "example"}))
         .await;
     let kept = daemon.tests(&new).await;
-    let store = daemon.folder.database();
-    let age = "UPDATE runs SET created_at = '2020-01-01T00:00:00.000000Z', ended_at = iif(id = $1, '2020-01-01T00:00:00.000000Z', ended_at)";
-    store.execute(age, [&old]).unwrap();
+    let long_ago = "'2020-01-01T00:00:00.000000Z'";
+    let age = format!(
+        "UPDATE runs SET created_at = {long_ago},
+         ended_at = iif(id = '{old}', {long_ago}, ended_at)"
+    );
+    daemon.folder.execute(&age).await;
 
     let daemon = daemon.restart("TERM").await;
     assert_eq!(daemon.items("runs").await.len(), 3);
@@ -260,27 +204,24 @@ async fn only_with_retention_set_are_old_runs_deleted_and_only_those_that_have_e
             .collect::<Vec<_>>(),
         [&queued, &new]
     );
-    assert_eq!(
-        (
-            daemon.tests(&new).await,
-            &daemon.get("status").await["runs"]["finished"]
-        ),
-        (kept, &json!(1))
+    assert_eq!(daemon.tests(&new).await, kept);
+    assert_eq!(daemon.get("status").await["runs"]["finished"], 1);
+    let mut store = daemon.folder.database().await;
+    let events = format!(
+        "SELECT run FROM events WHERE run NOT IN (SELECT number FROM runs WHERE id <> '{old}')"
     );
-    let left = "SELECT (SELECT count(*) FROM events WHERE run NOT IN (SELECT number FROM runs WHERE id <> $1)), (SELECT count(*) FROM configs)";
+    assert_eq!(store.values::<i64>(&events).await, [0; 0]);
     assert_eq!(
-        store.query_one(left, [&old], |row| row.try_into()),
-        Ok((0, 1))
+        store.values::<i64>("SELECT count(*) FROM configs").await,
+        [1]
     );
 }
 
 #[tokio::test]
 #[ignore = "needs dpkg-deb, systemd-analyze, and the output of deploy/package in SWITTEST_DEB"]
-async fn the_package_works_where_it_is_unpacked_and_its_unit_is_sound_and_sandboxed() {
-    let (folder, package) = (
-        Folder::new(),
-        env::var("SWITTEST_DEB").expect("SWITTEST_DEB names the package"),
-    );
+async fn the_unpacked_package_is_a_working_sandboxed_service() {
+    let folder = Folder::new();
+    let package = env::var("SWITTEST_DEB").expect("SWITTEST_DEB names the package");
     let in_folder = |program: &Path, arguments: &[&str]| {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(folder.path(""));
@@ -307,10 +248,8 @@ async fn the_package_works_where_it_is_unpacked_and_its_unit_is_sound_and_sandbo
         "/etc/swittest/swittest.toml"
     );
 
-    let (binary, unit) = (
-        folder.path("root/usr/bin/swittest"),
-        "root/usr/lib/systemd/system/swittest.service",
-    );
+    let binary = folder.path("root/usr/bin/swittest");
+    let unit = "root/usr/lib/systemd/system/swittest.service";
     folder.edit(
         unit,
         "=/usr/bin/swittest",

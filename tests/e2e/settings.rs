@@ -3,7 +3,7 @@
 use crate::rig::*;
 
 #[tokio::test]
-async fn a_wrong_setting_is_named_and_no_secret_is_repeated() {
+async fn a_wrong_setting_is_named_without_its_secret() {
     let mut transcript = String::new();
     for toml in [
         "[listen]\napii = '127.0.0.1:1'",
@@ -32,35 +32,43 @@ async fn a_wrong_setting_is_named_and_no_secret_is_repeated() {
 
 #[tokio::test]
 async fn a_file_that_is_asked_for_must_exist() {
-    assert_has(
-        &Folder::new()
-            .run(&["serve", "--config", "lab.toml"])
-            .await
-            .exits(2)
-            .stderr,
-        "lab.toml",
-    );
+    let output = Folder::new()
+        .run(&["serve", "--config", "lab.toml"])
+        .await
+        .exits(2);
+    assert_has(&output.stderr, "lab.toml");
 }
 
-#[tokio::test]
-async fn paths_start_from_the_settings_file_and_the_environment_wins() {
+/// Serves with a settings file in `lab` that names `file.db`, and with these variables.
+async fn serve_from_lab(variables: &[(&str, &str)]) -> (Folder, Process) {
     let folder = Folder::new();
     folder.write(
         "lab/lab.toml",
         "\u{FEFF}[store]\r\nurl = 'sqlite://file.db'\r\n",
     );
     let mut command = folder.command(&["serve", "--config", "lab/lab.toml"]);
-    let daemon = Process::start(
-        command
-            .envs(Daemon::listen(["localhost:0"; 4]))
-            .env("SWITTEST__STORE__URL", "sqlite://007"),
-    );
+    command.envs(Daemon::listen(["localhost:0"; 4]));
+    command.envs(variables.iter().copied());
+    let daemon = Process::start(&mut command);
     daemon.stderr.line_with(" ready ").await;
-    assert!(folder.path("lab/007").exists() && !folder.path("lab/file.db").exists());
+    (folder, daemon)
 }
 
 #[tokio::test]
-async fn lan_opens_the_device_listeners_and_not_the_api() {
+async fn paths_start_from_the_settings_file() {
+    let (folder, _daemon) = serve_from_lab(&[]).await;
+    assert!(folder.path("lab/file.db").exists());
+}
+
+#[tokio::test]
+async fn the_environment_wins_over_the_settings_file() {
+    let (folder, _daemon) = serve_from_lab(&[("SWITTEST__STORE__URL", "sqlite://007")]).await;
+    assert!(folder.path("lab/007").exists());
+    assert!(!folder.path("lab/file.db").exists());
+}
+
+#[tokio::test]
+async fn lan_opens_only_the_device_listeners() {
     let folder = Folder::new();
     let daemon = Process::start(
         folder
@@ -81,7 +89,8 @@ async fn lan_opens_the_device_listeners_and_not_the_api() {
 #[tokio::test]
 async fn a_port_that_is_taken_is_named() {
     let daemon = Daemon::start().await;
-    let (folder, free) = (Folder::new(), "127.0.0.1:0");
+    let folder = Folder::new();
+    let free = "127.0.0.1:0";
     let mut second = Process::start(folder.command(&["serve"]).envs(Daemon::listen([
         free,
         free,

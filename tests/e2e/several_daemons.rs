@@ -8,7 +8,7 @@ const POOL: &str = "pools.p.poi_ids = ['a', 'b']";
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_pool_run_submitted_to_one_draws_on_both_and_is_followed_whole_on_the_other() {
+async fn a_pool_run_spans_both_daemons_as_one_run() {
     let ids = |site: &'static str| {
         (1..=10).map(move |n| {
             if n == 1 {
@@ -26,8 +26,8 @@ async fn a_pool_run_submitted_to_one_draws_on_both_and_is_followed_whole_on_the_
         oslo.sim_as("o", &flags).await,
     );
     for daemon in [&paris, &oslo] {
-        until("the pool", async || {
-            (daemon.items("pools").await[0]["benches"]["idle"] == 20).then_some(())
+        until_true("the pool", async || {
+            daemon.items("pools").await[0]["benches"]["idle"] == 20
         })
         .await;
     }
@@ -46,7 +46,7 @@ async fn a_pool_run_submitted_to_one_draws_on_both_and_is_followed_whole_on_the_
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_run_goes_to_its_bench_and_is_continued_and_cancelled_from_anywhere() {
+async fn a_run_is_steered_from_a_daemon_that_does_not_have_its_bench() {
     let (_cluster, paris, oslo) = paris_and_oslo("").await;
     let early = paris.submit(payments("early", 1)).await;
     paris
@@ -78,15 +78,11 @@ async fn a_run_goes_to_its_bench_and_is_continued_and_cancelled_from_anywhere() 
 #[ignore = "needs PostgreSQL"]
 async fn a_cancelled_pool_run_sees_each_daemons_payment_to_its_end() {
     let (_cluster, paris, oslo) = paris_and_oslo(POOL).await;
-    let (mut a, mut b) = (
-        Device::named(&paris, "a").await,
-        Device::named(&oslo, "b").await,
-    );
+    let mut a = Device::named(&paris, "a").await;
+    let mut b = Device::named(&oslo, "b").await;
     let run = paris.submit(with(payments("P", 5), "pool", "p")).await;
-    let (first, second) = (
-        a.next_payment("a").await.unwrap(),
-        b.next_payment("b").await.unwrap(),
-    );
+    let first = a.next_payment("a").await.unwrap();
+    let second = b.next_payment("b").await.unwrap();
     oslo.cancel(&run).await;
     a.reply(&first, 0).await;
     paris
@@ -95,10 +91,8 @@ async fn a_cancelled_pool_run_sees_each_daemons_payment_to_its_end() {
     b.reply(&second, 0).await;
     assert_whole(&paris.events(&run).await, 5);
     let run = oslo.ended(&run).await;
-    assert_eq!(
-        (&run["state"], &run["counts"]["pass"]),
-        (&json!("cancelled"), &json!(2))
-    );
+    assert_eq!(run["state"], "cancelled");
+    assert_eq!(run["counts"]["pass"], 2);
 }
 
 #[tokio::test]
@@ -132,7 +126,7 @@ async fn a_pool_run_lacks_benches_only_when_no_daemon_has_one() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_retry_goes_to_a_bench_at_another_daemon_and_a_quarantine_holds_everywhere() {
+async fn a_bench_that_spoils_a_test_is_passed_over_at_every_daemon() {
     let (_cluster, paris, oslo) =
         paris_and_oslo(&format!("{POOL}\ndevices.quarantine_after = 1")).await;
     let mut a = Device::named(&paris, "a").await;
@@ -142,13 +136,8 @@ async fn a_retry_goes_to_a_bench_at_another_daemon_and_a_quarantine_holds_everyw
     let request = a.next_payment("a").await.unwrap();
     let _b = oslo.sim_as("b", &[]).await;
     a.reply(&request, 9).await;
-    assert_eq!(
-        (
-            oslo.verdicts(&run).await,
-            &oslo.tests(&run).await[0]["poi_id"]
-        ),
-        (vec!["PASS".to_owned()], &json!("b"))
-    );
+    assert_eq!(oslo.verdicts(&run).await, vec!["PASS".to_owned()]);
+    assert_eq!(oslo.tests(&run).await[0]["poi_id"], "b");
     oslo.bench_where("a", |bench| bench["quarantine"].is_object())
         .await;
     oslo.cli(&["release", "a"]).await.exits(0);
@@ -176,21 +165,15 @@ async fn a_release_elsewhere_counts_however_soon_it_follows_the_quarantine() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn scripts_sessions_and_split_benches_name_the_daemon() {
+async fn what_cannot_reach_another_daemons_bench_names_that_daemon() {
     let (_cluster, paris, oslo) = paris_and_oslo("").await;
     let mut tills = Tills::default();
     tills.connect(&oslo, POI).await;
     paris
         .bench_where(POI, |bench| bench["daemon"] == "oslo")
         .await;
-    assert_has(
-        &paris
-            .cli(&["run", "scripts", "--poi", POI])
-            .await
-            .exits(4)
-            .stderr,
-        "is at daemon oslo",
-    );
+    let output = paris.cli(&["run", "scripts", "--poi", POI]).await.exits(4);
+    assert_has(&output.stderr, "is at daemon oslo");
     let table = format!("|Query:Suite|{POI}|example|0|\n|verdict|\n|PASS|");
     let mut fit = Fit::start(paris.command(&[])).await;
     assert_eq!(fit.page(&html(&table)).await.1[0], 0);
@@ -225,7 +208,8 @@ async fn scripts_sessions_and_split_benches_name_the_daemon() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_daemon_that_joins_leaves_the_uploads_of_a_living_one_alone() {
-    let (cloud, cluster) = (Cloud::start().await, postgres::Cluster::start());
+    let cloud = Cloud::start().await;
+    let cluster = postgres::Cluster::start();
     let store = cluster.url();
     let paris = Daemon::in_lab(&store, "paris", &cloud.settings()).await;
     let mut poi = Device::poi(&paris).await;
@@ -237,12 +221,12 @@ async fn a_daemon_that_joins_leaves_the_uploads_of_a_living_one_alone() {
         .await;
     assert_eq!(deletions(), 0);
     let _paris = paris.restart("KILL").await;
-    until("the clean-up", async || (deletions() > 0).then_some(())).await;
+    until_true("the clean-up", async || deletions() > 0).await;
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn one_id_at_two_daemons_is_pointed_out_and_leaves_no_retry_waiting() {
+async fn one_id_at_two_daemons_leaves_no_retry_waiting() {
     let (_cluster, paris, oslo) = paris_and_oslo(POOL).await;
     let mut twins = [
         Device::named(&paris, "a").await,
@@ -268,8 +252,10 @@ async fn one_id_at_two_daemons_is_pointed_out_and_leaves_no_retry_waiting() {
             twin.reply(&request, 9).await;
         }
     };
-    tokio::select! {
-        tests = paris.tests(&run) => assert!(tests.iter().all(|test| test["earlier_attempts"].is_array())),
-        _ = async { tokio::join!(refuse_all(first), refuse_all(second)) } => panic!("the daemons hung up"),
-    }
+    let refusing = async { tokio::join!(refuse_all(first), refuse_all(second)) };
+    let tests = tokio::select! {
+        tests = paris.tests(&run) => tests,
+        _ = refusing => panic!("the daemons hung up"),
+    };
+    assert!(tests.iter().all(|test| test["earlier_attempts"].is_array()));
 }

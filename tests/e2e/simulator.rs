@@ -29,7 +29,7 @@ async fn the_example_passes_on_every_kind_of_simulated_bench() {
 }
 
 #[tokio::test]
-async fn each_fault_has_its_verdict_and_the_next_test_passes() {
+async fn each_fault_gives_its_verdict_to_its_own_test_alone() {
     let faults = [
         ("hang", "NON CONCLUSIVE timeout"),
         ("late", "NON CONCLUSIVE timeout"),
@@ -43,11 +43,7 @@ async fn each_fault_has_its_verdict_and_the_next_test_passes() {
         let _sim = daemon
             .sim(&["--probe", "--fault", fault, "--fault-every", "2"])
             .await;
-        let test = with(
-            expects_approval(),
-            "poi_config",
-            json!({"emv_config": "shop"}),
-        );
+        let test = approvals(1)["tests"][0].take();
         let run = daemon
             .submit(json!({"tests": [with(test.clone(), "timeout", "3s"), test], "probe": true}))
             .await;
@@ -60,14 +56,11 @@ async fn each_fault_has_its_verdict_and_the_next_test_passes() {
 async fn with_a_probe_the_poi_takes_no_card_from_the_daemon() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&["--probe"]).await;
-    assert_has(
-        &daemon
-            .cli(&["run", "example", "0", "--no-probe"])
-            .await
-            .exits(3)
-            .stdout,
-        "only from its probe",
-    );
+    let output = daemon
+        .cli(&["run", "example", "0", "--no-probe"])
+        .await
+        .exits(3);
+    assert_has(&output.stdout, "only from its probe");
 }
 
 #[tokio::test]

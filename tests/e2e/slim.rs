@@ -36,25 +36,27 @@ async fn through_pipes(daemon: &Daemon, input: &str) -> Output {
 }
 
 #[tokio::test]
-async fn pipes_carry_the_protocol_and_nothing_else() {
+async fn pipes_carry_only_the_protocol() {
     let daemon = Daemon::start().await;
-    let _poi = Device::connect(&daemon.poi)
-        .await
-        .seated(&daemon, "Kjær 안녕 💳", "poi")
-        .await;
+    let _poi = Device::named(&daemon, "Kjær 안녕 💳").await;
     let input = "000065:[000001:000045:[000003:000002:💳:000006:import:000004:Kjær:]:]\
-        000131:[000002:000054:[000004:000001:a:000004:make:000001:q:000007:Benches:]:000052:[000004:000001:b:000004:call:000001:q:000005:query:]:]\
+        000131:[000002:000054:[000004:000001:a:000004:make:000001:q:000007:Benches:]:\
+        000052:[000004:000001:b:000004:call:000001:q:000005:query:]:]\
         000003:bye";
     assert_eq!(
         through_pipes(&daemon, input).await.exits(0).stdout,
         "Slim -- V0.5\n\
          000048:[000001:000029:[000002:000002:💳:000002:OK:]:]\
-         000246:[000002:000028:[000002:000001:a:000002:OK:]:000186:[000002:000001:b:000160:[000001:000143:[000003:000041:[000002:000006:poi id:000010:Kjær 안녕 💳:]:000034:[000002:000005:state:000004:idle:]:000035:[000002:000005:probe:000005:false:]:]:]:]:]\n"
+         000246:[000002:000028:[000002:000001:a:000002:OK:]:\
+         000186:[000002:000001:b:000160:[000001:000143:[000003:\
+         000041:[000002:000006:poi id:000010:Kjær 안녕 💳:]:\
+         000034:[000002:000005:state:000004:idle:]:\
+         000035:[000002:000005:probe:000005:false:]:]:]:]:]\n"
     );
 }
 
 #[tokio::test]
-async fn a_decision_table_gives_values_and_stores_tests_that_fitnesse_judges() {
+async fn a_decision_table_leaves_the_judging_of_its_values_to_fitnesse() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
     let (mut launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
@@ -89,14 +91,9 @@ async fn a_decision_table_gives_values_and_stores_tests_that_fitnesse_judges() {
     launcher.end().await.exits(0);
 
     let run = daemon.items("runs").await.remove(0);
-    assert_eq!(
-        (
-            text(&run["state"]),
-            text(&run["suite"]),
-            text(&run["poi_id"])
-        ),
-        ("finished", "fitnesse", POI)
-    );
+    assert_eq!(text(&run["state"]), "finished");
+    assert_eq!(text(&run["suite"]), "fitnesse");
+    assert_eq!(text(&run["poi_id"]), POI);
     assert_eq!(
         daemon.verdicts(text(&run["id"])).await,
         ["NON CONCLUSIVE not_checked"; 2]
@@ -104,7 +101,7 @@ async fn a_decision_table_gives_values_and_stores_tests_that_fitnesse_judges() {
 }
 
 #[tokio::test]
-async fn a_row_that_cannot_be_paid_is_an_exception_from_execute_and_each_output() {
+async fn a_row_that_cannot_be_paid_is_an_exception_from_execute_onwards() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&["--fault", "error"]).await;
     let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
@@ -128,26 +125,34 @@ async fn a_row_that_cannot_be_paid_is_an_exception_from_execute_and_each_output(
             "status",
         ]
         .map(|call| format!("call|t|{call}"));
-        slim.ask(&row).await[4..]
-            .iter()
-            .for_each(|result| assert_exception(result, words));
+        for result in &slim.ask(&row).await[4..] {
+            assert_exception(result, words);
+        }
     }
     assert_eq!(daemon.items("runs").await[0]["tests"], 1);
 }
 
+/// The calls for one row of a table with an amount and a status code.
+const ROW: [&str; 4] = [
+    "call|t|reset",
+    "call|t|setAmount|5",
+    "call|t|execute",
+    "call|t|statusCode",
+];
+
+/// The instructions that start a table of payments with these cells.
+fn start(cells: &[&[&str]]) -> [String; 2] {
+    [
+        format!("make|t|Payments|{POI}"),
+        format!("call|t|table|{}", table(cells)),
+    ]
+}
+
 #[tokio::test]
-async fn the_table_call_decides_what_an_error_code_means_and_refuses_a_fit_output() {
+async fn the_table_call_decides_what_an_error_code_means() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&["--fault", "error"]).await;
     let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
-    let row =
-        ["reset", "setAmount|5", "execute", "statusCode"].map(|call| format!("call|t|{call}"));
-    let start = |cells: &[&[&str]]| {
-        [
-            format!("make|t|Payments|{POI}"),
-            format!("call|t|table|{}", table(cells)),
-        ]
-    };
 
     slim.ask(&start(&[
         &["amount", "status code?"],
@@ -155,54 +160,66 @@ async fn the_table_call_decides_what_an_error_code_means_and_refuses_a_fit_outpu
         &["5", ""],
     ]))
     .await;
-    assert_eq!(slim.ask(&row).await[2..], [VOID, "32"]);
-    assert_exception(&slim.ask(&row).await[2], "device_error");
+    assert_eq!(slim.ask(&ROW).await[2..], [VOID, "32"]);
+    assert_exception(&slim.ask(&ROW).await[2], "device_error");
 
     slim.ask(&start(&[
         &["amount", "status code?"],
         &["5", "32", "ONLINE PIN"],
     ]))
     .await;
-    assert_exception(&slim.ask(&row).await[2], "this row has 3 cells");
-
-    assert_exception(
-        &slim
-            .ask(&start(&[&["amount", "9F02()"], &["5", "00"]]))
-            .await[1],
-        "write `9F02?`",
-    );
-    assert_exception(&slim.ask(&row).await[2], "write `9F02?`");
+    assert_exception(&slim.ask(&ROW).await[2], "this row has 3 cells");
 }
 
 #[tokio::test]
-async fn a_query_spells_its_fields_as_the_table_did_and_is_an_exception_if_a_test_is_in_doubt() {
+async fn the_table_call_refuses_an_output_in_fits_spelling() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
+    let results = slim
+        .ask(&start(&[&["amount", "9F02()"], &["5", "00"]]))
+        .await;
+    assert_exception(&results[1], "write `9F02?`");
+    assert_exception(&slim.ask(&ROW).await[2], "write `9F02?`");
+}
+
+/// Asks for test 5 of the example on this POI, with these columns.
+async fn query(poi: &str, header: &[&str]) -> String {
     let daemon = Daemon::with("timeouts.bench = '0s'").await;
     let _sim = daemon.sim(&[]).await;
     let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
-    let mut query = async |poi: &str, header: &[&str]| {
-        let calls = [
-            format!("make|q|Suite|{poi}|example|5"),
-            format!("call|q|table|{}", table(&[header])),
-            "call|q|query".to_owned(),
-        ];
-        slim.ask(&calls).await.remove(2)
-    };
-    assert_eq!(
-        query(POI, &["Test", "VERDICT"]).await,
-        list([table(&[
-            &["Test", "an unknown card is turned away"],
-            &["VERDICT", "PASS"]
-        ])])
-    );
+    let calls = [
+        format!("make|q|Suite|{poi}|example|5"),
+        format!("call|q|table|{}", table(&[header])),
+        "call|q|query".to_owned(),
+    ];
+    slim.ask(&calls).await.remove(2)
+}
+
+#[tokio::test]
+async fn a_query_spells_its_fields_as_the_table_did() {
+    let row = table(&[
+        &["Test", "an unknown card is turned away"],
+        &["VERDICT", "PASS"],
+    ]);
+    assert_eq!(query(POI, &["Test", "VERDICT"]).await, list([row]));
+}
+
+#[tokio::test]
+async fn a_query_is_an_exception_if_a_test_is_in_doubt() {
     assert_exception(
         &query("absent", &["verdict"]).await,
         "NOT RUN, bench_unavailable",
     );
+}
+
+#[tokio::test]
+async fn a_query_is_an_exception_if_a_field_is_unknown() {
     assert_exception(&query(POI, &["verdct"]).await, "did you mean `verdict`");
 }
 
 #[tokio::test]
-async fn a_run_whose_query_fitnesse_compared_is_no_pass_and_an_error_in_junit() {
+async fn a_run_whose_query_fitnesse_compared_is_no_pass_even_in_junit() {
     let daemon = Daemon::start().await;
     let _sim = daemon.sim(&[]).await;
     let (_launcher, mut slim) = Slim::over_tcp(daemon.command(&[])).await;
@@ -218,10 +235,8 @@ async fn a_run_whose_query_fitnesse_compared_is_no_pass_and_an_error_in_junit() 
     let run = daemon
         .ended(text(&daemon.items("runs").await[0]["id"]))
         .await;
-    assert_eq!(
-        (&run["verdict"], &run["counts"]["pass"]),
-        (&json!("NON CONCLUSIVE"), &json!(1))
-    );
+    assert_eq!(run["verdict"], "NON CONCLUSIVE");
+    assert_eq!(run["counts"]["pass"], 1);
     let junit = daemon
         .cli(&["report", "last", "junit"])
         .await

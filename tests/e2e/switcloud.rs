@@ -32,7 +32,15 @@ async fn a_poi_reads_all_four_scopes() {
     let daemon = Daemon::start().await;
     let configs = json!({
         "keys": {
-            "capks": {"k": {"rid": "A000000004", "index": "05", "modulus": "B8 04", "exponent": "03", "hash": "00"}},
+            "capks": {
+                "k": {
+                    "rid": "A000000004",
+                    "index": "05",
+                    "modulus": "B8 04",
+                    "exponent": "03",
+                    "hash": "00",
+                },
+            },
             "capk_list": {"name": "keys", "capks": ["k"]},
         },
         "revoked": {
@@ -45,7 +53,13 @@ async fn a_poi_reads_all_four_scopes() {
             "bin_config": {"name": "ranges", "bin_lists": ["l"]},
         },
     });
-    let names = json!({"name": "till", "emv_config": "shop", "capk_list": "keys", "cr_list": "revoked", "bin_config": "ranges"});
+    let names = json!({
+        "name": "till",
+        "emv_config": "shop",
+        "capk_list": "keys",
+        "cr_list": "revoked",
+        "bin_config": "ranges",
+    });
     let mut poi = Device::poi(&daemon).await;
     daemon
         .submit(
@@ -80,25 +94,21 @@ async fn a_poi_reads_all_four_scopes() {
             text(&config["capk_list_id"])
         ))
         .await;
-    assert_eq!(
-        (&alone["name"], &alone["capks"]),
-        (&json!("keys"), &Value::Null)
-    );
+    assert_eq!(alone["name"], "keys");
+    assert_eq!(alone["capks"], Value::Null);
 }
 
 #[tokio::test]
 async fn credentials_serve_one_run_on_one_bench() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let mut neighbour = Device::connect(&daemon.poi)
-        .await
-        .seated(&daemon, "neighbour", "poi")
-        .await;
+    let mut neighbour = Device::named(&daemon, "neighbour").await;
     let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
     daemon
         .submit(json!({"poi_id": "neighbour", "tests": [expects_approval()]}))
         .await;
-    let (ours, theirs) = (poi.log_in().await, neighbour.log_in().await);
+    let ours = poi.log_in().await;
+    let theirs = neighbour.log_in().await;
     let request = poi.expect(1003).await;
     let path = Switcloud::path_of(&request);
 
@@ -119,4 +129,99 @@ async fn credentials_serve_one_run_on_one_bench() {
             .status(),
         401
     );
+}
+
+#[tokio::test]
+async fn a_result_that_a_refused_write_would_have_changed_is_not_judged() {
+    let daemon = Daemon::start().await;
+    let mut poi = Device::poi(&daemon).await;
+    let declined = json!({"authorization": DECLINED, "completion": ""});
+    let too_large = json!({"authorization": "00".repeat(3 << 20)});
+    for (refused, later, verdict) in [
+        (&declined, None, "NON CONCLUSIVE protocol_error"),
+        (
+            &declined,
+            Some(json!({"state": "COMPLETED"})),
+            "NON CONCLUSIVE protocol_error",
+        ),
+        (
+            &json!({"authorisation": DECLINED}),
+            Some(json!({"state": "COMPLETED"})),
+            "NON CONCLUSIVE protocol_error",
+        ),
+        (&too_large, None, "NON CONCLUSIVE protocol_error"),
+        (
+            &declined,
+            Some(json!({"authorization": DECLINED})),
+            "FAIL expectation",
+        ),
+        (&too_large, Some(json!({"authorization": APPROVED})), "PASS"),
+    ] {
+        let run = daemon.submit(json!({"tests": [expects_approval()]})).await;
+        let switcloud = poi.log_in().await;
+        let request = poi.expect(1003).await;
+        switcloud
+            .write(&request, json!({"authorization": APPROVED}))
+            .await;
+        assert_ne!(
+            switcloud
+                .patch(&Switcloud::path_of(&request), refused)
+                .await,
+            Some(200)
+        );
+        if let Some(later) = later {
+            switcloud.write(&request, later).await;
+        }
+        poi.reply(&request, 0).await;
+        assert_eq!(daemon.verdicts(&run).await, [verdict]);
+    }
+}
+
+#[tokio::test]
+async fn a_log_whose_latest_write_was_refused_spoils_the_checks_that_need_it() {
+    let daemon = Daemon::start().await;
+    let mut poi = Device::poi(&daemon).await;
+    let needs_log = test_of(json!({"transaction_data": {"tags": {"9F27": "80"}}}));
+    let invalid = json!({"all_tags": "9F270140", "trace": ""});
+    let too_large = json!({"trace": "x".repeat(5 << 20)});
+    for (test, refused, later, verdict) in [
+        (
+            &needs_log,
+            &invalid,
+            json!({}),
+            "NON CONCLUSIVE missing_log",
+        ),
+        (
+            &needs_log,
+            &too_large,
+            json!({"trace": "x"}),
+            "NON CONCLUSIVE missing_log",
+        ),
+        (
+            &needs_log,
+            &invalid,
+            json!({"all_tags": "9F270140"}),
+            "FAIL expectation",
+        ),
+        (&expects_approval(), &too_large, json!({}), "PASS"),
+    ] {
+        let run = daemon.submit(json!({"tests": [test]})).await;
+        let switcloud = poi.log_in().await;
+        let request = poi.expect(1003).await;
+        switcloud
+            .write_log(&request, json!({"all_tags": "9F270180"}))
+            .await;
+        assert_ne!(
+            switcloud
+                .patch(&switcloud.log_path_of(&request).await, refused)
+                .await,
+            Some(200)
+        );
+        switcloud.write_log(&request, later).await;
+        switcloud
+            .write(&request, json!({"authorization": APPROVED}))
+            .await;
+        poi.reply(&request, 0).await;
+        assert_eq!(daemon.verdicts(&run).await, [verdict]);
+    }
 }

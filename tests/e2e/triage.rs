@@ -22,7 +22,9 @@ async fn night(daemon: &Daemon, poi: &mut Device, request: Value, results: &str)
 }
 
 fn suite(count: usize) -> Value {
-    json!({"name": "s", "tests": Vec::from_iter((0..count).map(|index| named(&format!("t{index}"), expects_approval())))})
+    let test = |index| named(&format!("t{index}"), expects_approval());
+    let tests: Vec<_> = (0..count).map(test).collect();
+    json!({"name": "s", "tests": tests})
 }
 
 fn problems(page: &str) -> Vec<usize> {
@@ -33,7 +35,7 @@ fn problems(page: &str) -> Vec<usize> {
 }
 
 #[tokio::test]
-async fn new_failures_come_first_and_waived_ones_last_and_all_can_be_reached() {
+async fn failures_are_ranked_by_how_new_they_are_since_the_last_whole_run() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let first = night(&daemon, &mut poi, suite(54), &("F".repeat(51) + "PPP")).await;
@@ -46,7 +48,9 @@ async fn new_failures_come_first_and_waived_ones_last_and_all_can_be_reached() {
         "FFFFFFF",
     )
     .await;
-    let waivers = json!([{"test": "t0", "fields": ["*"], "actual": "*", "reason": "known", "expires": "2999-01-01"}]);
+    let waivers = json!([
+        {"test": "t0", "fields": ["*"], "actual": "*", "reason": "known", "expires": "2999-01-01"},
+    ]);
     let run = night(
         &daemon,
         &mut poi,
@@ -107,22 +111,17 @@ async fn a_test_that_keeps_failing_is_broken_since_its_first_fail_however_long_a
         assert_eq!(daemon.get("history?test=t0").await["flaky"], count < 3);
     }
     let history = daemon.get("history?test=t0").await;
-    assert_eq!(
-        (
-            &history["broken_since"]["run"],
-            &history["broken_since"]["edited"]
-        ),
-        (&json!(first_fail), &json!(true))
-    );
+    assert_eq!(history["broken_since"]["run"], json!(first_fail));
+    assert_eq!(history["broken_since"]["edited"], true);
     assert_has(
         &daemon.cli(&["history", "t0"]).await.stdout,
         &format!("Broken since run {}", &first_fail[28..]),
     );
     for page in ["/runs/last", "/runs/last/tests/0"] {
         let page = daemon.text(page).await;
-        [&first_fail, "firmware=2", "test edited"]
-            .into_iter()
-            .for_each(|part| assert_has(&page, part));
+        for part in [&first_fail, "firmware=2", "test edited"] {
+            assert_has(&page, part);
+        }
     }
     let older = format!("after={}", text(&history["next"]));
     assert_has(&daemon.text("/runs/last/tests/0").await, &older);
@@ -140,25 +139,23 @@ async fn a_test_that_keeps_failing_is_broken_since_its_first_fail_however_long_a
 }
 
 #[tokio::test]
-async fn a_scripts_payments_go_by_their_steps_and_not_by_time() {
+async fn a_scripts_payments_go_by_their_steps_rather_than_by_time() {
     let daemon = Daemon::start().await;
     let _sims = (daemon.sim_as("a", &[]).await, daemon.sim_as("b", &[]).await);
     let step = |bench, amount, delay| {
         format!(
-            r#"<TestStep asynchronous="true" stepDelay="{delay}"><StartPayment bench="{bench}" config="shop" amount="{amount}" card="{MASTERCARD}"/>
+            r#"<TestStep asynchronous="true" stepDelay="{delay}">
+               <StartPayment bench="{bench}" config="shop" amount="{amount}" card="{MASTERCARD}"/>
                <TestAssertion field="cvm" equals="NO CVM"/></TestStep>"#
         )
     };
     for [first, second] in [["0s", "300ms"], ["300ms", "0s"]] {
         let steps = step("a", "75.00", first) + &step("b", "5.00", second);
         let script = format!(r#"<TestSuite><TestCase name="two">{steps}</TestCase></TestSuite>"#);
-        daemon
-            .ended(
-                &daemon
-                    .submit(json!({"poi_id": "a", "script": script}))
-                    .await,
-            )
+        let run = daemon
+            .submit(json!({"poi_id": "a", "script": script}))
             .await;
+        daemon.ended(&run).await;
     }
     daemon
         .cli(&["diff", "previous", "last", "--exit-code"])
@@ -172,12 +169,8 @@ async fn a_scripts_payments_go_by_their_steps_and_not_by_time() {
         } else {
             "b"
         };
-        assert_has(
-            &page,
-            &format!(
-                r##"<a href="#test-0-payment-{number}">payment {number}</a> on <code>{bench}</code>"##
-            ),
-        );
+        let link = format!(r##"<a href="#test-0-payment-{number}">payment {number}</a>"##);
+        assert_has(&page, &format!("{link} on <code>{bench}</code>"));
         assert_eq!(section.contains(r#"class="part" open"#), bench == "a");
     }
 }
@@ -188,7 +181,11 @@ async fn a_report_shows_what_a_verdict_alone_would_hide() {
     let _sim = daemon
         .sim(&["--fault", "error", "--fault-every", "100"])
         .await;
-    let test = json!({"vcard": [MASTERCARD], "poi_config": {"emv_config": "shop"}, "payments": [{"amount": "1"}]});
+    let test = json!({
+        "vcard": [MASTERCARD],
+        "poi_config": {"emv_config": "shop"},
+        "payments": [{"amount": "1"}],
+    });
     let too_short = with(test.clone(), "timeout", "1ns");
     let run = daemon
         .submit(json!({"tests": [test, too_short], "retries": 1, "keep_card_data": true}))
@@ -215,9 +212,11 @@ async fn two_masked_values_that_look_equal_are_said_to_differ() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
     let run = daemon
-        .submit(
-            json!({"tests": [test_of(json!({"transaction_data": {"tags": {"5A": "5413330089020011"}}}))]}),
-        )
+        .submit(json!({
+            "tests": [
+                test_of(json!({"transaction_data": {"tags": {"5A": "5413330089020011"}}})),
+            ],
+        }))
         .await;
     let switcloud = poi.log_in().await;
     poi.pay(

@@ -132,12 +132,10 @@ impl Reader {
     }
 
     async fn press_ctrl_c(&mut self) {
-        for mut process in self
-            .simulator
-            .take()
-            .into_iter()
-            .chain(self.daemon.take().map(|it| it.process))
-        {
+        let mut running = Vec::new();
+        running.extend(self.simulator.take());
+        running.extend(self.daemon.take().map(|daemon| daemon.process));
+        for mut process in running {
             process.signal("INT").await;
             process.end().await;
         }

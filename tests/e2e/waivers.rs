@@ -23,7 +23,8 @@ payments:
 
 fn waiver(test: &str, fields: &str, more: &str) -> String {
     format!(
-        "- test: {test}\n  fields: [{fields}]\n  actual: '*'\n  reason: known <b>\n  expires: 2999-01-01\n  {more}\n"
+        "- test: {test}\n  fields: [{fields}]\n  actual: '*'\n  reason: known <b>\n  expires: \
+         2999-01-01\n  {more}\n"
     )
 }
 
@@ -55,7 +56,7 @@ async fn run(daemon: &Daemon, waivers: &[String], flags: &[&str]) -> Output {
 }
 
 #[tokio::test]
-async fn waived_failures_stay_fail_and_let_the_job_succeed() {
+async fn waived_failures_let_the_job_succeed_although_they_stay_fail() {
     let (daemon, _sim) = lab().await;
     let waivers = [
         waiver(
@@ -104,14 +105,11 @@ async fn waived_failures_stay_fail_and_let_the_job_succeed() {
         .await
         .exits(0);
     daemon.cli(&["rerun", &id]).await.exits(0);
-    assert_has(
-        &daemon
-            .cli(&["rerun", &id, "--label", "firmware=2.5"])
-            .await
-            .exits(1)
-            .stdout,
-        "(1 waived)",
-    );
+    let printed = daemon
+        .cli(&["rerun", &id, "--label", "firmware=2.5"])
+        .await
+        .exits(1);
+    assert_has(&printed.stdout, "(1 waived)");
 }
 
 #[tokio::test]
@@ -163,7 +161,8 @@ async fn no_waiver_hides_a_test_that_did_not_end() {
 #[tokio::test]
 async fn a_wrong_waiver_is_an_error_at_its_line_before_anything_runs() {
     let (daemon, _sim) = lab().await;
-    let (good, mut transcript) = (waiver("A", "status", ""), String::new());
+    let good = waiver("A", "status", "");
+    let mut transcript = String::new();
     for (from, to) in [
         ("2999-01-01", "31/03/2027"),
         ("2999-01-01", "2027-02-30"),
@@ -205,9 +204,12 @@ name: 'three * \"payments\": #1'
 poi_config: { emv_config: shop }
 vcard: 4F07A0000000041010
 payments:
-  - { amount: 5.00, expectations: { authorization: { outcome_parameter_set: { status: APPROVED } } } }
-  - { amount: 5.00, expectations: { authorization: { outcome_parameter_set: { status: DECLINED } } } }
-  - { amount: 5.00, expectations: { authorization: { outcome_parameter_set: { status: DECLINED } } } }
+  - amount: 5.00
+    expectations: { authorization: { outcome_parameter_set: { status: APPROVED } } }
+  - amount: 5.00
+    expectations: { authorization: { outcome_parameter_set: { status: DECLINED } } }
+  - amount: 5.00
+    expectations: { authorization: { outcome_parameter_set: { status: DECLINED } } }
 ";
 
 /// A waiver for the status in the test of three payments, with these further keys.
@@ -315,7 +317,14 @@ async fn fail_the_first_payment(daemon: &Daemon, poi: &mut Device) -> (String, V
     request["tests"][0]["payments"] = json!([payment, payment]);
     request["retries"] = json!(2);
     request["waivers"] = json!([
-        {"test": "*", "payment": 1, "fields": ["status"], "actual": "DECLINED", "reason": "known", "expires": "2999-01-01"},
+        {
+            "test": "*",
+            "payment": 1,
+            "fields": ["status"],
+            "actual": "DECLINED",
+            "reason": "known",
+            "expires": "2999-01-01",
+        },
     ]);
     let id = daemon.submit(request).await;
     let switcloud = poi.log_in().await;
@@ -375,7 +384,9 @@ poi_config: { emv_config: shop }
 vcard: 4F07A0000000041010 5A085413330089020011
 payments:
   amount: 5.00
-  expectations: { status_code: 5, authorization: { transaction_data: { tags: { 5A: 5413330089020029, DF01: 00 } } } }
+  expectations:
+    status_code: 5
+    authorization: { transaction_data: { tags: { 5A: 5413330089020029, DF01: 00 } } }
 ",
     );
     run(&daemon, &[], &[]).await.exits(1);
@@ -466,12 +477,13 @@ async fn a_scripts_fail_is_waived_only_if_no_step_follows_it() {
 /// `actual`.
 async fn run_with_an_old_waiver(daemon: &Daemon) -> String {
     run(daemon, &[waiver("'*'", "'*'", "")], &[]).await.exits(0);
-    let database = daemon.folder.database();
     for statement in [
-        r#"UPDATE runs SET waivers_checksum = NULL, waivers = replace(waivers, '"actual":"*",', '')"#,
-        r#"UPDATE events SET checksum = NULL, body = replace(body, '"actual":"*",', '') WHERE type = 'test_ended'"#,
+        r#"UPDATE runs SET waivers_checksum = NULL,
+           waivers = replace(waivers, '"actual":"*",', '')"#,
+        r#"UPDATE events SET checksum = NULL, body = replace(body, '"actual":"*",', '')
+           WHERE type = 'test_ended'"#,
     ] {
-        database.execute(statement, []).unwrap();
+        daemon.folder.execute(statement).await;
     }
     daemon.last_run().await
 }

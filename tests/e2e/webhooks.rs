@@ -23,7 +23,7 @@ async fn cancelled_run(daemon: &Daemon) -> String {
 }
 
 #[tokio::test]
-async fn a_delivery_is_tried_again_under_its_id_and_follows_no_redirect() {
+async fn a_delivery_is_tried_again_at_its_own_url_under_its_id() {
     let mut receiver = Receiver::down();
     let mut daemon = Daemon::with(&webhook(&receiver)).await;
     let run = cancelled_run(&daemon).await;
@@ -34,10 +34,8 @@ async fn a_delivery_is_tried_again_under_its_id_and_follows_no_redirect() {
         let call = receiver.next().await;
         assert_eq!(call.path, "/hooks/hunter2");
         let body: Value = serde_json::from_str(&call.body).unwrap();
-        assert_eq!(
-            (&body["type"], &body["data"]),
-            (&json!("run.ended"), &daemon.ended(&run).await)
-        );
+        assert_eq!(body["type"], "run.ended");
+        assert_eq!(body["data"], daemon.ended(&run).await);
         ids.push(call.header("webhook-id"));
         call.answer(status);
     }
@@ -49,15 +47,23 @@ async fn a_delivery_is_tried_again_under_its_id_and_follows_no_redirect() {
 }
 
 #[tokio::test]
-async fn a_silent_receiver_delays_nobody_and_its_deliveries_survive_a_kill() {
-    let (mut silent, mut prompt) = (Receiver::up(), Receiver::up());
+async fn a_silent_receiver_delays_no_other() {
+    let mut silent = Receiver::up();
+    let mut prompt = Receiver::up();
     let daemon = Daemon::with(&(webhook(&silent) + &webhook(&prompt))).await;
     let _sim = daemon.sim(&[]).await;
-    let mut runs = Vec::new();
     for _ in 0..2 {
-        runs.push(daemon.submit(approvals(1)).await);
+        daemon.submit(approvals(1)).await;
         assert_eq!(prompt.accept().await["data"]["verdict"], "PASS");
     }
+    silent.next().await;
+}
+
+#[tokio::test]
+async fn unanswered_deliveries_survive_a_kill() {
+    let mut silent = Receiver::up();
+    let daemon = Daemon::with(&webhook(&silent)).await;
+    let runs = [cancelled_run(&daemon).await, cancelled_run(&daemon).await];
     let unanswered = silent.next().await;
     let _daemon = daemon.restart("KILL").await;
     let mut calls = Vec::new();
@@ -71,16 +77,16 @@ async fn a_silent_receiver_delays_nobody_and_its_deliveries_survive_a_kill() {
     assert_has(&calls[1].1, &runs[1]);
 }
 
-#[tokio::test]
-async fn a_webhook_gets_only_its_events_and_users_words_stay_text() {
-    let mut receiver = Receiver::up();
+async fn daemon_that_announces_quarantines(receiver: &Receiver) -> Daemon {
     let settings = "devices.quarantine_after = 1\n[pools.p]\npoi_ids = ['a', 'b']\n";
-    let daemon = Daemon::with(&format!(
-        "{settings}{}events = ['bench.quarantined']",
-        webhook(&receiver)
-    ))
-    .await;
-    cancelled_run(&daemon).await;
+    let events = "events = ['bench.quarantined']";
+    Daemon::with(&format!("{settings}{}{events}", webhook(receiver))).await
+}
+
+#[tokio::test]
+async fn a_users_words_stay_plain_text_in_a_notice() {
+    let mut receiver = Receiver::up();
+    let daemon = daemon_that_announces_quarantines(&receiver).await;
     daemon
         .cli(&[
             "quarantine",
@@ -95,11 +101,15 @@ async fn a_webhook_gets_only_its_events_and_users_words_stay_text() {
         body["text"],
         "Bench a is quarantined: channel see https evil example"
     );
-    assert_eq!(
-        (&body["type"], &body["data"]["state"]),
-        (&json!("bench.quarantined"), &json!("quarantined"))
-    );
+    assert_eq!(body["type"], "bench.quarantined");
+    assert_eq!(body["data"]["state"], "quarantined");
+}
 
+#[tokio::test]
+async fn a_webhook_gets_only_its_events() {
+    let mut receiver = Receiver::up();
+    let daemon = daemon_that_announces_quarantines(&receiver).await;
+    cancelled_run(&daemon).await;
     let _sim = daemon.sim_as("b", &["--fault", "error"]).await;
     daemon.submit(with(approvals(1), "pool", "p")).await;
     assert_eq!(receiver.accept().await["data"]["poi_id"], "b");
@@ -164,16 +174,16 @@ async fn the_reference_library_accepts_the_signature() {
             .success()
     );
 
-    daemon
-        .cancel(&daemon.submit(with(approvals(1), "name", "café")).await)
-        .await;
+    let run = daemon.submit(with(approvals(1), "name", "café")).await;
+    daemon.cancel(&run).await;
     let call = receiver.next().await;
     let headers = Value::from_iter(
         ["id", "timestamp", "signature"]
             .map(|name| format!("webhook-{name}"))
             .map(|name| (name.clone(), call.header(&name))),
     );
-    let verify = "import json, sys, standardwebhooks as s; s.Webhook(sys.argv[1]).verify(sys.argv[2], json.loads(sys.argv[3]))";
+    let verify = "import json, sys, standardwebhooks as s; \
+        s.Webhook(sys.argv[1]).verify(sys.argv[2], json.loads(sys.argv[3]))";
     for (body, code) in [
         (call.body.clone(), 0),
         (call.body.replace("NOT RUN", "PASS"), 1),

@@ -51,9 +51,8 @@ impl Terminal {
                     let choice = choices.lock().unwrap().u32(0..10);
                     match choice {
                         0..5 => {
-                            switcloud
-                                .write(&request, json!({"authorization": APPROVED}))
-                                .await
+                            let update = json!({"authorization": APPROVED});
+                            switcloud.write(&request, update).await;
                         }
                         5..9 => code = DEVICE_ERROR,
                         _ => {
@@ -151,13 +150,15 @@ impl Runs<'_> {
         self.known.push(run);
     }
 
-    /// The latest run that has all the tests, and whether its night had a FAIL.
+    /// The latest run of the latest night, and whether that night had a FAIL.
     fn latest_whole(&self) -> (&str, bool) {
-        let run = self.known.iter().rfind(|run| run.night.is_some()).unwrap();
-        (
-            &run.id,
-            self.failed_nights.contains(run.night.as_ref().unwrap()),
-        )
+        let starts_night = |run: &&KnownRun| run.night.as_ref() == Some(&run.id);
+        let night = &self.known.iter().rfind(starts_night).unwrap().id;
+        let run = self
+            .known
+            .iter()
+            .rfind(|run| run.night.as_ref() == Some(night));
+        (&run.unwrap().id, self.failed_nights.contains(night))
     }
 
     async fn check_label(&self) {

@@ -4,8 +4,10 @@ use crate::rig::{card_bench::*, *};
 
 fn script_expecting_approval() -> &'static str {
     "<TestSuite><TestCase name='a'>
-        <TestStep><StartPayment amount='5.00'/><TestAssertion field='status' equals='APPROVED'/></TestStep>
-        <TestStep><StartPayment amount='6.00'/><TestAssertion field='status' equals='APPROVED'/></TestStep>
+        <TestStep><StartPayment amount='5.00'/>
+            <TestAssertion field='status' equals='APPROVED'/></TestStep>
+        <TestStep><StartPayment amount='6.00'/>
+            <TestAssertion field='status' equals='APPROVED'/></TestStep>
     </TestCase></TestSuite>"
 }
 
@@ -40,7 +42,11 @@ async fn a_result_that_the_terminal_did_not_get_to_write_is_no_fail() {
     let mut bench = CardBench::running(json!({"tests": [card_test("contact-sda", payment)]})).await;
     let (request, mut reader) = bench.start_payment().await;
     let authorization = reader.get_arqc(&SENT).await;
-    let update = json!({"state": "REQUESTED", "outcome_status": "ONLINE_REQUEST", "authorization": authorization});
+    let update = json!({
+        "state": "REQUESTED",
+        "outcome_status": "ONLINE_REQUEST",
+        "authorization": authorization,
+    });
     bench.switcloud.write(&request, update).await;
     bench.poi.reply(&request, 32).await;
     assert_eq!(bench.verdicts().await, ["NON CONCLUSIVE device_error"]);
@@ -79,7 +85,11 @@ async fn a_script_that_is_not_to_be_checked_makes_its_payments_without_a_verdict
 async fn a_wrong_status_code_before_a_time_out_is_a_fail_when_it_is_rejudged() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;
-    let test = json!({"name": "a", "timeout": "500ms", "payments": [{"amount": "1.00", "expectations": {"status_code": 5}}]});
+    let test = json!({
+        "name": "a",
+        "timeout": "500ms",
+        "payments": [{"amount": "1.00", "expectations": {"status_code": 5}}],
+    });
     let run = daemon.submit(json!({"tests": [test]})).await;
     poi.log_in().await;
     let request = poi.expect(1003).await;

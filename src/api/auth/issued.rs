@@ -18,7 +18,18 @@ const MAX_TOKENS: usize = 10_000;
 /// takes reveals nothing about a valid token.
 pub struct IssuedTokens<T> {
     pub lifetime: Duration,
-    tokens: Mutex<HashMap<[u8; 32], (T, Instant)>>,
+    tokens: Mutex<HashMap<[u8; 32], Issued<T>>>,
+}
+
+struct Issued<T> {
+    holder: T,
+    expires: Instant,
+}
+
+impl<T> Issued<T> {
+    fn is_valid(&self) -> bool {
+        Instant::now() < self.expires
+    }
 }
 
 impl<T: Clone> IssuedTokens<T> {
@@ -30,37 +41,31 @@ impl<T: Clone> IssuedTokens<T> {
     }
 
     pub fn issue(&self, holder: T) -> SecretString {
-        let (token, mut tokens) = (secret::random(), self.tokens.lock());
+        let token = secret::random();
+        let mut tokens = self.tokens.lock();
         if tokens.len() >= MAX_TOKENS
             && let Some(first) = tokens
                 .iter()
-                .min_by_key(|(_, (_, expires))| *expires)
+                .min_by_key(|(_, issued)| issued.expires)
                 .map(|(hash, _)| *hash)
         {
             tokens.remove(&first);
         }
-        tokens.insert(
-            hash(token.expose_secret()),
-            (holder, Instant::now() + self.lifetime),
-        );
+        let expires = Instant::now() + self.lifetime;
+        tokens.insert(hash(token.expose_secret()), Issued { holder, expires });
         token
     }
 
     pub fn holder(&self, token: &str) -> Option<T> {
-        self.tokens
-            .lock()
-            .get(&hash(token))
-            .filter(|(_, expires)| Instant::now() < *expires)
-            .map(|(holder, _)| holder.clone())
+        let tokens = self.tokens.lock();
+        let issued = tokens.get(&hash(token))?;
+        issued.is_valid().then(|| issued.holder.clone())
     }
 
     /// Removes a token, and returns its holder unless it had expired.
     pub fn revoke(&self, token: &str) -> Option<T> {
-        self.tokens
-            .lock()
-            .remove(&hash(token))
-            .filter(|(_, expires)| Instant::now() < *expires)
-            .map(|(holder, _)| holder)
+        let issued = self.tokens.lock().remove(&hash(token))?;
+        issued.is_valid().then_some(issued.holder)
     }
 }
 

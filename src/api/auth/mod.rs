@@ -1,4 +1,4 @@
-//! Who may call the API: the `[auth]` settings, and the guard on every route.
+//! Who may call the API: the `[auth]` settings, and the checks of tokens and passwords.
 
 mod issued;
 
@@ -8,22 +8,12 @@ use std::{
 };
 
 use argon2::{Argon2, PasswordHash, PasswordVerifier};
-use axum::{
-    extract::{Request, State},
-    http::header::AUTHORIZATION,
-    middleware::Next,
-    response::Response,
-};
+
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tokio::{sync::Semaphore, task::spawn_blocking};
 
-use super::ApiState;
-use crate::{
-    model::{Problem, ProblemCode},
-    net, secret,
-    text::named_enum,
-};
+use crate::{secret, text::named_enum};
 use issued::IssuedTokens;
 
 named_enum! {
@@ -127,7 +117,8 @@ impl AuthSettings {
         };
         if let Some(user) = self.users.iter().find(|user| !is_argon2(user)) {
             return Err(format!(
-                "the password_hash of `{}` in auth.users is not Argon2; `swittest hash-password` makes one",
+                "the password_hash of `{}` in auth.users is not Argon2; `swittest hash-password` \
+                 makes one",
                 user.name
             ));
         }
@@ -139,75 +130,31 @@ impl AuthSettings {
             dashboard_logins: IssuedTokens::new(Duration::from_hours(12)),
             hashing: Semaphore::new(1),
         };
-        for TokenSettings {
-            name,
-            token,
-            token_file,
-            role,
-        } in self.tokens.iter().cloned()
-        {
-            let key = format!("the token `{name}` of auth.tokens");
-            let secret = secret::resolve(&key, token, token_file, folder)?
-                .ok_or_else(|| format!("{key} has neither `token` nor `token_file`"))?;
-            if !secret
-                .expose_secret()
-                .bytes()
-                .all(|byte| byte.is_ascii_graphic())
-            {
+        for token in &self.tokens {
+            let key = format!("the token `{}` of auth.tokens", token.name);
+            let secret =
+                secret::resolve(&key, token.token.clone(), token.token_file.clone(), folder)?;
+            let Some(secret) = secret else {
+                return Err(format!("{key} has neither `token` nor `token_file`"));
+            };
+            let text = secret.expose_secret();
+            if !text.bytes().all(|byte| byte.is_ascii_graphic()) {
                 return Err(format!(
                     "{key} must be printable ASCII without spaces, to fit in a header"
                 ));
             }
-            if let Some(other) = auth.check_token(secret.expose_secret()) {
+            if let Some(other) = auth.check_token(text) {
                 return Err(format!(
                     "{key} is the same as `{}`; give each its own",
                     other.name
                 ));
             }
-            auth.tokens.push((secret, Principal { name, access: role }));
+            let principal = Principal {
+                name: token.name.clone(),
+                access: token.role,
+            };
+            auth.tokens.push((secret, principal));
         }
         Ok(auth)
     }
-}
-
-/// Refuses a request that comes from another site, or that lacks the token or the role that it
-/// needs. It gives the caller's [`Access`] to the API's handlers.
-pub async fn guard(
-    State(api): ApiState,
-    mut request: Request,
-    next: Next,
-) -> Result<Response, Problem> {
-    let (auth, headers, path) = (&api.auth, request.headers(), request.uri().path());
-    if net::is_from_another_site(headers) {
-        return Err(ProblemCode::Forbidden.because("a page of another site may not call this API"));
-    }
-    if auth.is_open() && !net::names_this_machine(headers) {
-        return Err(ProblemCode::Forbidden
-            .because("without auth.tokens, the API answers only to localhost or its address"));
-    }
-    let mut access = if auth.is_open() {
-        Access::Full
-    } else {
-        Access::Read
-    };
-    if !auth.is_open() && (path.starts_with("/api") || path == "/metrics") {
-        let presented = secret::bearer(headers.get(AUTHORIZATION));
-        let presented = presented.ok_or_else(|| {
-            ProblemCode::Unauthorized
-                .because("this daemon needs a token; send `Authorization: Bearer TOKEN`")
-        })?;
-        let caller = auth
-            .check_token(presented)
-            .or_else(|| auth.access_tokens.holder(presented));
-        let caller = caller.ok_or_else(|| {
-            ProblemCode::Unauthorized.because("this token is not in auth.tokens, or has expired")
-        })?;
-        let only_reads = request.method().is_safe() && !path.starts_with("/api/v1/sessions");
-        if caller.access == Access::Read && !only_reads {
-            return Err(ProblemCode::Forbidden.because(format!("`{}` may only read", caller.name)));
-        }
-        access = caller.access;
-    }
-    request.extensions_mut().insert(access);
-    Ok(next.run(request).await)
 }

@@ -9,7 +9,7 @@ use axum::{
 use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
-use super::{HostedError, HostedReply, error::query};
+use super::error::{HostedError, HostedReply, query};
 use crate::{api::ApiState, model::Scope, suite::Listing};
 
 #[derive(Deserialize)]

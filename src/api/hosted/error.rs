@@ -14,6 +14,8 @@ use crate::{
     model::{Key, Problem},
 };
 
+pub type HostedReply<T> = Result<Json<T>, HostedError>;
+
 pub enum HostedError {
     Invalid(Vec<ValidationError>),
     /// An error that is not about the request's content. A problem document has the `detail` key
@@ -59,13 +61,10 @@ impl IntoResponse for HostedError {
 
 impl<E: Into<Problem>> From<E> for HostedError {
     fn from(error: E) -> Self {
-        match error.into() {
-            Problem {
-                status: 400 | 422,
-                detail,
-                ..
-            } => Self::at(&["body"], detail),
-            other => Self::Other(other),
+        let problem: Problem = error.into();
+        match problem.status {
+            400 | 422 => Self::at(&["body"], problem.detail),
+            _ => Self::Other(problem),
         }
     }
 }

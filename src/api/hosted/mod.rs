@@ -11,15 +11,12 @@ mod verify;
 use std::sync::Arc;
 
 use axum::{
-    Json, Router,
+    Router,
     extract::DefaultBodyLimit,
     routing::{get, post},
 };
 
 use super::Api;
-use error::HostedError;
-
-type HostedReply<T> = Result<Json<T>, HostedError>;
 
 pub fn routes() -> Router<Arc<Api>> {
     Router::new()

@@ -13,10 +13,7 @@ use axum::{
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    HostedError, HostedReply,
-    error::{form, query},
-};
+use super::error::{HostedError, HostedReply, form, query};
 use crate::emv::{DecodedList, Extent, Hex, Reading, Section, Tag, tlv};
 
 #[derive(Deserialize)]
@@ -86,46 +83,11 @@ pub struct TagDescription {
 impl ParsedTag {
     pub fn new(tag: Tag, value: &[u8]) -> Self {
         let name = tag.name().unwrap_or("Unknown");
-        let block = |sections: &[Section]| {
-            let (first, bytes) = (&sections[0], &value[sections[0].byte - 1..]);
-            let bits = |section: &Section| {
-                let Extent::Bits(mask) = section.span else {
-                    return None;
-                };
-                let (length, bits) = (
-                    mask.count_ones(),
-                    (bytes[0] & mask) >> mask.trailing_zeros(),
-                );
-                let meaning = match &section.reading {
-                    Reading::Value(meaning) => meaning.clone(),
-                    _ => section.label.to_owned(),
-                };
-                Some(BitSection {
-                    value: format!("{bits:0width$b}", width = length as usize),
-                    length,
-                    label: section.label,
-                    meaning,
-                    is_true: bits != 0,
-                })
-            };
-            match first.span {
-                Extent::Bytes(length) => Block::Byte {
-                    value: hex::encode_upper(&bytes[..length]),
-                    length,
-                    label: first.label,
-                    meaning: first.reading.to_string(),
-                },
-                Extent::Bits(_) => Block::Bit {
-                    value: hex::encode_upper(&bytes[..1]),
-                    sections: sections.iter().filter_map(bits).collect(),
-                },
-            }
-        };
-        let mut blocks: Vec<_> = tag
-            .sections(value)
-            .chunk_by(|a, b| a.byte == b.byte)
-            .map(block)
-            .collect();
+        let sections = tag.sections(value);
+        let mut blocks = Vec::new();
+        for of_one_byte in sections.chunk_by(|a, b| a.byte == b.byte) {
+            blocks.push(Block::new(of_one_byte, value));
+        }
         if blocks.is_empty() {
             let digits = hex::encode_upper(value);
             blocks.push(Block::Byte {
@@ -141,6 +103,50 @@ impl ParsedTag {
             tag,
             blocks,
         }
+    }
+}
+
+impl Block {
+    /// The sections all start in the same byte of `value`.
+    fn new(sections: &[Section], value: &[u8]) -> Self {
+        let first = &sections[0];
+        let bytes = &value[first.byte - 1..];
+        match first.span {
+            Extent::Bytes(length) => Self::Byte {
+                value: hex::encode_upper(&bytes[..length]),
+                length,
+                label: first.label,
+                meaning: first.reading.to_string(),
+            },
+            Extent::Bits(_) => Self::Bit {
+                value: hex::encode_upper(&bytes[..1]),
+                sections: sections
+                    .iter()
+                    .filter_map(|section| BitSection::new(section, bytes[0]))
+                    .collect(),
+            },
+        }
+    }
+}
+
+impl BitSection {
+    fn new(section: &Section, byte: u8) -> Option<Self> {
+        let Extent::Bits(mask) = section.span else {
+            return None;
+        };
+        let length = mask.count_ones();
+        let bits = (byte & mask) >> mask.trailing_zeros();
+        let meaning = match &section.reading {
+            Reading::Value(meaning) => meaning.clone(),
+            _ => section.label.to_owned(),
+        };
+        Some(Self {
+            value: format!("{bits:0width$b}", width = length as usize),
+            length,
+            label: section.label,
+            meaning,
+            is_true: bits != 0,
+        })
     }
 }
 
@@ -166,10 +172,8 @@ pub async fn tag(
         .into_iter()
         .filter(Section::is_worth_showing);
     let name = tag.name().unwrap_or("Unknown").to_owned();
-    let mut brief = IndexMap::from([(
-        name,
-        tag.meaning(&value).unwrap_or_else(|| value.to_string()),
-    )]);
+    let meaning = tag.meaning(&value).unwrap_or_else(|| value.to_string());
+    let mut brief = IndexMap::from([(name, meaning)]);
     for section in sections {
         brief.insert(
             format!("{} ({})", section.label, section.place()),
@@ -180,21 +184,19 @@ pub async fn tag(
 }
 
 pub async fn list_tags() -> Json<BTreeMap<Tag, TagDescription>> {
-    let describe = |(tag, name): (Tag, _)| {
+    let mut all = BTreeMap::new();
+    for (tag, name) in Tag::known() {
         let length = tag.fixed_length();
-        let max_length = length.is_none().then_some(255);
-        (
+        let description = TagDescription {
+            name,
+            description: name,
             tag,
-            TagDescription {
-                name,
-                description: name,
-                tag,
-                length: length.unwrap_or(0),
-                max_length,
-            },
-        )
-    };
-    Json(Tag::known().map(describe).collect())
+            length: length.unwrap_or(0),
+            max_length: length.is_none().then_some(255),
+        };
+        all.insert(tag, description);
+    }
+    Json(all)
 }
 
 #[derive(Serialize)]
@@ -203,6 +205,7 @@ pub struct Detail {
 }
 
 pub async fn log() -> (StatusCode, Json<Detail>) {
-    let detail = "swittest cannot parse these logs: they are a third party's HTML, of which no sample is public";
+    let detail = "swittest cannot parse these logs: they are a third party's HTML, of which no \
+        sample is public";
     (StatusCode::NOT_IMPLEMENTED, Json(Detail { detail }))
 }

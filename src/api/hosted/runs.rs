@@ -14,7 +14,11 @@ use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
-use super::{HostedError, HostedReply, error::body, parse::ParsedTag, suites::suite_name};
+use super::{
+    error::{HostedError, HostedReply, body},
+    parse::ParsedTag,
+    suites::suite_name,
+};
 use crate::{
     api::{
         Api, ApiState,
@@ -23,7 +27,8 @@ use crate::{
     document::KeyPath,
     emv::{DecodedList, List, outcome::Structure},
     model::{
-        Config, PoiId, Problem, ProblemCode, Run, RunId, RunRequest, Test, TestResult, Verdict,
+        Config, PaymentResult, PoiId, Problem, ProblemCode, Run, RunId, RunRequest, Test,
+        TestResult, Verdict,
     },
     suite::rules,
     switcloud::{Logins, SwitcloudLogin},
@@ -81,26 +86,19 @@ impl HostedRun {
         choose_tests: impl FnOnce(&mut RunRequest),
     ) -> Result<Run, HostedError> {
         let settings = self.settings;
-        let login = |key, name, secret| match (name, secret) {
-            (Some(name), Some(secret)) => Ok(Some(SwitcloudLogin { name, secret })),
-            (None, None) => Ok(None),
-            _ => Err(HostedError::at(
-                &["body", "settings", key],
-                "a login needs both its name and its secret",
-            )),
-        };
-        let logins = Logins {
-            admin: login(
-                "org_admin_email",
-                settings.org_admin_email,
-                settings.org_admin_password,
-            )?,
-            machine: login(
-                "user_machine_client_id",
-                settings.user_machine_client_id,
-                settings.user_machine_client_secret,
-            )?,
-        };
+
+        let admin = login(
+            "org_admin_email",
+            settings.org_admin_email,
+            settings.org_admin_password,
+        )?;
+        let machine = login(
+            "user_machine_client_id",
+            settings.user_machine_client_id,
+            settings.user_machine_client_secret,
+        )?;
+        let has_login = admin.is_some() || machine.is_some();
+        let logins = has_login.then_some(Logins { admin, machine });
         let mut request = RunRequest {
             probe: Some(self.probe),
             check_expectations: self.check_expectations,
@@ -111,9 +109,24 @@ impl HostedRun {
         };
         choose_tests(&mut request);
         let json = serde_json::to_string(&request).expect("a request has only text keys");
-        let logins = (logins.admin.is_some() || logins.machine.is_some()).then_some(logins);
         let id = api.runs.submit(json, None, logins).await?;
         Ok(api.run(id).await?)
+    }
+}
+
+/// `key` is where the request has the login's name.
+fn login(
+    key: &str,
+    name: Option<String>,
+    secret: Option<SecretString>,
+) -> Result<Option<SwitcloudLogin>, HostedError> {
+    match (name, secret) {
+        (Some(name), Some(secret)) => Ok(Some(SwitcloudLogin { name, secret })),
+        (None, None) => Ok(None),
+        _ => Err(HostedError::at(
+            &["body", "settings", key],
+            "a login needs both its name and its secret",
+        )),
     }
 }
 
@@ -124,7 +137,8 @@ fn verdicts(
     run: &Run,
     verbose: u32,
 ) -> Result<impl Stream<Item = Result<HostedVerdict, Problem>> + use<>, HostedError> {
-    let (run_id, mut under_way) = (run.id, HashMap::new());
+    let run_id = run.id;
+    let mut under_way = HashMap::new();
     let ended = api
         .follow(run, 0)?
         .map_err(Problem::from)
@@ -142,42 +156,40 @@ fn verdicts(
 
 /// Verbosity 1 adds the evidence, 2 the decoded authorizations, and 3 the outcome tags bit by bit.
 fn at_verbosity(run_id: RunId, mut test: TestResult, verbose: u32) -> HostedVerdict {
-    let authorizations = test
-        .payments
-        .iter()
-        .map(|payment| payment.evidence.as_ref()?.authorization.as_ref()?.tlv());
-    let lists: Vec<_> = authorizations
-        .filter(|_| verbose >= 2)
-        .map(Option::unwrap_or_default)
-        .collect();
-    let structures = |list: &List| {
-        let found = list
-            .walk()
-            .filter(|element| Structure::of(element.tag).is_some() && !element.is_masked());
-        found
-            .map(|element| ParsedTag::new(element.tag, &element.value))
-            .collect()
-    };
-    let parsed = lists.iter().map(DecodedList::new).collect();
-    let parsed_tags = lists
-        .iter()
-        .filter(|_| verbose >= 3)
-        .map(structures)
-        .collect();
-    if verbose == 0 {
-        test.payments
-            .iter_mut()
-            .for_each(|payment| payment.evidence = None);
+    let mut parsed_authorizations = Vec::new();
+    let mut parsed_tags = Vec::new();
+    for payment in &mut test.payments {
+        if verbose == 0 {
+            payment.evidence = None;
+        }
+        if verbose >= 2 {
+            let list = authorization(payment).unwrap_or_default();
+            parsed_authorizations.push(DecodedList::new(&list));
+            if verbose >= 3 {
+                parsed_tags.push(outcome_tags(&list));
+            }
+        }
     }
     HostedVerdict {
         status: test.verdict.unwrap_or(Verdict::NotRun),
         results: HostedResults {
             run_id,
             test,
-            parsed_authorizations: parsed,
+            parsed_authorizations,
             parsed_tags,
         },
     }
+}
+
+fn authorization(payment: &PaymentResult) -> Option<List> {
+    payment.evidence.as_ref()?.authorization.as_ref()?.tlv()
+}
+
+fn outcome_tags(list: &List) -> Vec<ParsedTag> {
+    list.walk()
+        .filter(|element| Structure::of(element.tag).is_some() && !element.is_masked())
+        .map(|element| ParsedTag::new(element.tag, &element.value))
+        .collect()
 }
 
 pub async fn run_tests(
@@ -185,14 +197,13 @@ pub async fn run_tests(
     ApiPath((suite, selection)): ApiPath<(String, String)>,
     TextBody(json): TextBody,
 ) -> Result<impl IntoResponse, HostedError> {
-    let (hosted, suite) = (
-        body(&json, |_: &HostedRun| Vec::new())?,
-        suite_name(&api, &suite).await?,
-    );
+    let hosted = body(&json, |_: &HostedRun| Vec::new())?;
+    let suite = suite_name(&api, &suite).await?;
     let verbose = hosted.verbose;
     let run = hosted
         .submit(&api, |request| {
-            (request.suite, request.select) = (Some(suite), Some(selection))
+            request.suite = Some(suite);
+            request.select = Some(selection);
         })
         .await?;
     let events = verdicts(&api, &run, verbose)?
@@ -213,7 +224,9 @@ pub async fn run_custom_test(
         None => vec![at.clone().violation("Field required")],
     })?;
     // The test uses the scopes in the request's `config`, whatever names it has for them.
-    if let (Some(test), Some(config)) = (&mut hosted.test, &mut hosted.config) {
+    if let Some(test) = &mut hosted.test
+        && let Some(config) = &mut hosted.config
+    {
         config.poi_config = test.poi_config.take();
     }
     let verbose = hosted.verbose;

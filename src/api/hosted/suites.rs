@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 use tokio::task::spawn_blocking;
 
-use super::{HostedError, HostedReply};
+use super::error::{HostedError, HostedReply};
 use crate::{
     api::{Api, ApiState, extract::ApiPath},
     model::{Config, Environment, PoiConfig, Test},
@@ -39,17 +39,16 @@ fn find<'a>(
     wanted: &str,
     names: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<usize, HostedError> {
-    let by_index = || {
-        wanted
-            .parse()
-            .ok()
-            .filter(|index| *index < names.clone().count())
-    };
-    names
-        .clone()
-        .position(|name| name == wanted)
-        .or_else(by_index)
-        .ok_or_else(|| HostedError::at(&["path", what], Unknown::new(what, wanted, names.clone())))
+    if let Some(index) = names.clone().position(|name| name == wanted) {
+        return Ok(index);
+    }
+    if let Ok(index) = wanted.parse::<usize>()
+        && index < names.clone().count()
+    {
+        return Ok(index);
+    }
+    let unknown = Unknown::new(what, wanted, names);
+    Err(HostedError::at(&["path", what], unknown))
 }
 
 pub async fn names(State(api): ApiState) -> HostedReply<Vec<String>> {
@@ -61,7 +60,8 @@ pub async fn names(State(api): ApiState) -> HostedReply<Vec<String>> {
 
 pub async fn suite_name(api: &Arc<Api>, wanted: &str) -> Result<String, HostedError> {
     let Json(mut names) = names(State(api.clone())).await?;
-    Ok(names.swap_remove(find("suite", wanted, names.iter().map(String::as_str))?))
+    let index = find("suite", wanted, names.iter().map(String::as_str))?;
+    Ok(names.swap_remove(index))
 }
 
 async fn load(api: Arc<Api>, wanted: &str) -> Result<Suite, HostedError> {
@@ -79,11 +79,8 @@ async fn load_test(
     (suite, test): (String, String),
 ) -> Result<LoadedTest, HostedError> {
     let mut tests = load(api, &suite).await?.tests;
-    Ok(tests.swap_remove(find(
-        "test",
-        &test,
-        tests.iter().map(|test| test.name.as_str()),
-    )?))
+    let index = find("test", &test, tests.iter().map(|test| test.name.as_str()))?;
+    Ok(tests.swap_remove(index))
 }
 
 /// Returns the test's `poi_config`, with the `name` that the hosted API always includes.
@@ -158,11 +155,6 @@ pub async fn vcard(
     ApiPath(path): ApiPath<(String, String)>,
 ) -> HostedReply<Option<Vec<String>>> {
     let loaded = load_test(api, path).await?;
-    Ok(Json(
-        loaded
-            .definition
-            .as_test()
-            .map(|test| test.vcard.clone())
-            .filter(|cards| !cards.is_empty()),
-    ))
+    let cards = loaded.definition.as_test().map(|test| test.vcard.clone());
+    Ok(Json(cards.filter(|cards| !cards.is_empty())))
 }

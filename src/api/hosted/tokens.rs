@@ -7,7 +7,7 @@ use axum::{
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 
-use super::{HostedReply, error::form};
+use super::error::{HostedReply, form};
 use crate::{
     api::{
         ApiState,
@@ -56,15 +56,12 @@ fn grant(auth: &Authenticator, holder: Option<Principal>) -> HostedReply<TokenPa
         ProblemCode::Unauthorized.because("these credentials are wrong, or have expired")
     })?;
     let access = auth.access_tokens.issue(holder.clone());
+    let refresh = auth.refresh_tokens.issue((holder, access.clone()));
     Ok(Json(TokenPair {
         token_type: "Bearer",
         access_token: access.expose_secret().to_owned(),
         expires_in: auth.access_tokens.lifetime.as_secs(),
-        refresh_token: auth
-            .refresh_tokens
-            .issue((holder, access))
-            .expose_secret()
-            .to_owned(),
+        refresh_token: refresh.expose_secret().to_owned(),
         refresh_expires_in: auth.refresh_tokens.lifetime.as_secs(),
     }))
 }
@@ -80,7 +77,8 @@ pub async fn log_in(
     State(api): ApiState,
     login: Result<Form<TokenForm>, FormRejection>,
 ) -> HostedReply<TokenPair> {
-    let (auth, login) = (&api.auth, form(login)?);
+    let auth = &api.auth;
+    let login = form(login)?;
     let holder = match login.grant_type {
         // An open API needs no token, but its clients still ask for one.
         _ if auth.is_open() => Some(Principal {
@@ -99,10 +97,8 @@ pub async fn refresh(
     State(api): ApiState,
     refresh: Result<Form<RefreshTokenForm>, FormRejection>,
 ) -> HostedReply<TokenPair> {
-    grant(
-        &api.auth,
-        revoke_pair(&api.auth, &form(refresh)?.refresh_token),
-    )
+    let holder = revoke_pair(&api.auth, &form(refresh)?.refresh_token);
+    grant(&api.auth, holder)
 }
 
 pub async fn revoke(

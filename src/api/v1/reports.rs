@@ -1,18 +1,12 @@
 //! A run's reports and its archive, its comparison with another run, and its recording.
 
-use axum::{
-    Extension, Json,
-    body::Body,
-    extract::State,
-    http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE},
-    response::{IntoResponse, Response},
-};
+use axum::{Extension, Json, extract::State, response::Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::{
     api::{
-        Api, ApiState, JsonReply,
+        ApiState, JsonReply, ReportQuery,
         auth::Access,
         extract::{ApiPath, ApiQuery, RunPath},
     },
@@ -20,23 +14,18 @@ use crate::{
         Day, Page, Problem, ProblemCode, Recording, Run, RunDiff, RunName, Secrets, Timestamp,
         Waiver, WaiverDraft, WaiverUse,
     },
-    report,
-    report::ReportFormat,
 };
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct ReportQuery {
-    /// `json` if not given.
-    #[param(inline)]
-    format: Option<ReportFormat>,
-}
 
 /// A report of the run as it is now, whether or not it has ended.
 #[utoipa::path(
     get, path = "/api/v1/runs/{id}/report", tag = "results", params(RunPath, ReportQuery),
-    responses((status = OK, description = "The report", content((String = "application/xml"), (String = "text/html"), (String = "text/csv"), (Object = "application/json"))))
+    responses((
+        status = OK, description = "The report",
+        content(
+            (String = "application/xml"), (String = "text/html"), (String = "text/csv"),
+            (Object = "application/json")
+        )
+    ))
 )]
 pub async fn get_report(
     State(api): ApiState,
@@ -57,8 +46,10 @@ pub struct SecretsQuery {
 
 impl SecretsQuery {
     fn granted_to(&self, access: Access) -> Result<Secrets, Problem> {
+        if !self.with_secrets {
+            return Ok(Secrets::Withheld);
+        }
         match access {
-            _ if !self.with_secrets => Ok(Secrets::Withheld),
             Access::Full => Ok(Secrets::Included),
             Access::Read => {
                 Err(ProblemCode::Forbidden.because("only the role `full` may ask for secrets"))
@@ -113,12 +104,13 @@ pub struct DraftQuery {
 pub async fn draft_waivers(
     State(api): ApiState,
     run: Run,
-    ApiQuery(DraftQuery {
+    ApiQuery(query): ApiQuery<DraftQuery>,
+) -> JsonReply<WaiverDraft> {
+    let DraftQuery {
         reason,
         ticket,
         expires,
-    }): ApiQuery<DraftQuery>,
-) -> JsonReply<WaiverDraft> {
+    } = query;
     if reason.trim().is_empty() {
         return Err(ProblemCode::InvalidRequest
             .because("the reason must say why the failures are accepted"));
@@ -127,9 +119,8 @@ pub async fn draft_waivers(
         let message = format!("{expires} has passed, so the waivers would cover nothing");
         return Err(ProblemCode::InvalidRequest.because(message));
     }
-    api.waiver_draft(&run, Waiver::template(reason, ticket, expires))
-        .await
-        .map(Json)
+    let template = Waiver::template(reason, ticket, expires);
+    api.waiver_draft(&run, template).await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -148,9 +139,8 @@ pub async fn get_diff(
     before: Run,
     ApiPath(LaterRun { after }): ApiPath<LaterRun>,
 ) -> JsonReply<RunDiff> {
-    api.diff(before, api.run_named(&after).await?)
-        .await
-        .map(Json)
+    let after = api.run_named(&after).await?;
+    api.diff(before, after).await.map(Json)
 }
 
 /// The run's tests, each expecting what the terminal did.
@@ -164,47 +154,6 @@ pub async fn get_recording(
     run: Run,
     ApiQuery(query): ApiQuery<SecretsQuery>,
 ) -> JsonReply<Recording> {
-    api.recording(&run, query.granted_to(access)?)
-        .await
-        .map(Json)
-}
-
-impl Api {
-    pub async fn report(&self, run: &Run, query: ReportQuery) -> Result<Response, Problem> {
-        let format = query.format.unwrap_or(ReportFormat::Json);
-        // A report states the verdict before it reads the tests, and cannot fail cleanly once it
-        // has begun.
-        let run = &self.store.checked_run(run).await?;
-        if format == ReportFormat::Html {
-            self.store.check_planned_tests(run).await?;
-        }
-        let headers = [
-            (CONTENT_TYPE, format.media_type().to_owned()),
-            (CONTENT_SECURITY_POLICY, report::HTML_POLICY.to_owned()),
-            (
-                CONTENT_DISPOSITION,
-                format!(
-                    "inline; filename=\"swittest-{}.{}\"",
-                    run.id,
-                    format.extension()
-                ),
-            ),
-        ];
-        let pieces = self.report_pieces(run, &self.waiver_uses(run).await?, format);
-        Ok((headers, Body::from_stream(pieces)).into_response())
-    }
-
-    pub async fn export(&self, run: &Run, secrets: Secrets) -> Result<Response, Problem> {
-        let run = &self.store.checked_run(run).await?;
-        self.store.check_planned_tests(run).await?;
-        let headers = [
-            (CONTENT_TYPE, "application/zip".to_owned()),
-            (
-                CONTENT_DISPOSITION,
-                format!("attachment; filename=\"swittest-{}.zip\"", run.id),
-            ),
-        ];
-        let archive = self.archive(run, &self.waiver_uses(run).await?, secrets);
-        Ok((headers, Body::from_stream(archive)).into_response())
-    }
+    let secrets = query.granted_to(access)?;
+    api.recording(&run, secrets).await.map(Json)
 }

@@ -6,10 +6,10 @@ use utoipa::IntoParams;
 
 use crate::{
     api::{
-        Api, ApiState, JsonReply,
-        extract::{ApiPath, ApiQuery, Limit, Paging, RunPath},
+        ApiState, JsonReply,
+        extract::{ApiPath, ApiQuery, Limit, Paging, RunPath, TestPath},
     },
-    model::{History, Message, Page, Problem, ProblemCode, Run, RunId, TestDetail, TestResult},
+    model::{History, Message, Page, Run, RunId, TestDetail, TestResult},
     store::{HistoryFilter, MessageCursor},
 };
 
@@ -24,17 +24,11 @@ pub async fn list_tests(
     ApiQuery(page): ApiQuery<Paging<u32>>,
 ) -> impl IntoResponse {
     let first = page.after.map_or(0, |after| after.saturating_add(1));
+    let pieces = api.test_pieces(&run, first, page.limit.0 as u32);
     (
         [(CONTENT_TYPE, "application/json")],
-        Body::from_stream(api.test_pieces(&run, first, page.limit.0 as u32)),
+        Body::from_stream(pieces),
     )
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Path)]
-pub struct TestPath {
-    /// From 0.
-    index: u32,
 }
 
 /// One test's result, with the definition and the configuration that it ran with. Its cards' PINs
@@ -49,20 +43,6 @@ pub async fn get_test(
     ApiPath(TestPath { index }): ApiPath<TestPath>,
 ) -> JsonReply<TestDetail> {
     api.test(&run, index).await.map(Json)
-}
-
-impl Api {
-    pub async fn test(&self, run: &Run, index: u32) -> Result<TestDetail, Problem> {
-        let last = run.tests.saturating_sub(1);
-        let unknown = || {
-            ProblemCode::NotFound.because(format!(
-                "there is no test {index}; this run has 0 to {last}"
-            ))
-        };
-        let mut test = self.store.test(run, index).await?.ok_or_else(unknown)?;
-        test.definition.withhold_secrets();
-        Ok(test)
-    }
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -89,11 +69,12 @@ pub async fn list_messages(
     run: Run,
     ApiQuery(query): ApiQuery<MessagesQuery>,
 ) -> JsonReply<Page<Message>> {
-    Ok(Json(
-        api.store
-            .messages(run.id, query.test, query.after, query.limit.0)
-            .await?,
-    ))
+    let page = api
+        .store
+        .results
+        .messages(run.id, query.test, query.after, query.limit.0)
+        .await?;
+    Ok(Json(page))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -126,5 +107,5 @@ pub async fn get_history(
         after: query.after,
         limit,
     };
-    Ok(Json(api.store.history_of(&query.test, filter).await?))
+    Ok(Json(api.store.history.find(&query.test, filter).await?))
 }

@@ -27,27 +27,28 @@ const MAX_KEY: usize = 255;
 /// Submits a run. It is on disk before this replies.
 #[utoipa::path(
     post, path = "/api/v1/runs", tag = "runs", request_body = RunRequest,
-    params(("Idempotency-Key" = Option<String>, Header, description = "A repeated key returns the first run")),
-    responses((status = CREATED, description = "The run", body = Run, headers(("Location" = String))))
+    params((
+        "Idempotency-Key" = Option<String>, Header,
+        description = "A repeated key returns the first run"
+    )),
+    responses((
+        status = CREATED, description = "The run", body = Run, headers(("Location" = String))
+    ))
 )]
 pub async fn create_run(
     State(api): ApiState,
     headers: HeaderMap,
     TextBody(json): TextBody,
 ) -> Result<impl IntoResponse, Problem> {
-    let id = api
-        .runs
-        .submit(json, idempotency_key(&headers)?, None)
-        .await?;
+    let key = idempotency_key(&headers)?;
+    let id = api.runs.submit(json, key, None).await?;
     created(&api, id).await
 }
 
-pub async fn created(api: &Api, id: RunId) -> Result<impl IntoResponse + use<>, Problem> {
-    Ok((
-        StatusCode::CREATED,
-        [(LOCATION, format!("/api/v1/runs/{id}"))],
-        Json(api.run(id).await?),
-    ))
+async fn created(api: &Api, id: RunId) -> Result<impl IntoResponse + use<>, Problem> {
+    let location = format!("/api/v1/runs/{id}");
+    let run = api.run(id).await?;
+    Ok((StatusCode::CREATED, [(LOCATION, location)], Json(run)))
 }
 
 fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
@@ -87,32 +88,20 @@ pub async fn list_runs(
     State(api): ApiState,
     ApiQuery(query): ApiQuery<RunsQuery>,
 ) -> JsonReply<Page<Run>> {
-    let RunsQuery {
-        poi_id,
-        pool,
-        suite,
-        label,
-        state,
-        verdict,
-        after,
-        limit,
-    } = query;
-    Ok(Json(
-        api.store
-            .runs(
-                RunFilter {
-                    poi_id,
-                    pool,
-                    suite,
-                    label,
-                    state,
-                    verdict,
-                },
-                after,
-                limit.0,
-            )
-            .await?,
-    ))
+    let filter = RunFilter {
+        poi_id: query.poi_id,
+        pool: query.pool,
+        suite: query.suite,
+        label: query.label,
+        state: query.state,
+        verdict: query.verdict,
+    };
+    let page = api
+        .store
+        .runs
+        .list(filter, query.after, query.limit.0)
+        .await?;
+    Ok(Json(page))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -136,9 +125,9 @@ pub async fn get_run(
     let Some(wait) = query.wait else {
         return Ok(Json(run));
     };
-    timeout(wait.0, api.await_end(&run))
-        .await
-        .unwrap_or(Ok(()))?;
+    if let Ok(Err(refusal)) = timeout(wait.0, api.await_end(&run)).await {
+        return Err(refusal);
+    }
     Ok(Json(api.run(run.id).await?))
 }
 
@@ -173,24 +162,24 @@ pub async fn continue_run(
     run: Run,
     ApiQuery(query): ApiQuery<ContinueQuery>,
 ) -> JsonReply<Run> {
-    let none = || ProblemCode::Conflict.because(format!("run {} holds no payment", run.id));
-    api.runs
-        .release_payment(
-            run.id,
-            query
-                .held
-                .or(run.held.as_ref().map(|hold| hold.event))
-                .ok_or_else(none)?,
-        )
-        .await?;
+    let held_now = run.held.as_ref().map(|hold| hold.event);
+    let Some(held) = query.held.or(held_now) else {
+        return Err(ProblemCode::Conflict.because(format!("run {} holds no payment", run.id)));
+    };
+    api.runs.release_payment(run.id, held).await?;
     Ok(Json(api.run(run.id).await?))
 }
 
 /// Runs the stored definitions of a run's tests again.
 #[utoipa::path(
     post, path = "/api/v1/runs/{id}/rerun", tag = "runs", request_body = Option<RerunRequest>,
-    params(RunPath, ("Idempotency-Key" = Option<String>, Header, description = "A repeated key returns the first run")),
-    responses((status = CREATED, description = "The new run", body = Run, headers(("Location" = String))))
+    params(RunPath, (
+        "Idempotency-Key" = Option<String>, Header,
+        description = "A repeated key returns the first run"
+    )),
+    responses((
+        status = CREATED, description = "The new run", body = Run, headers(("Location" = String))
+    ))
 )]
 pub async fn rerun(
     State(api): ApiState,
@@ -198,20 +187,21 @@ pub async fn rerun(
     headers: HeaderMap,
     TextBody(json): TextBody,
 ) -> Result<impl IntoResponse, Problem> {
-    created(
-        &api,
-        api.runs
-            .rerun(&run, &json, idempotency_key(&headers)?)
-            .await?,
-    )
-    .await
+    let key = idempotency_key(&headers)?;
+    let id = api.runs.rerun(&run, &json, key).await?;
+    created(&api, id).await
 }
 
 /// Makes a run that carries over every PASS and FAIL of this one, and runs the other tests.
 #[utoipa::path(
     post, path = "/api/v1/runs/{id}/resume", tag = "runs", request_body = Option<RerunRequest>,
-    params(RunPath, ("Idempotency-Key" = Option<String>, Header, description = "A repeated key returns the first run")),
-    responses((status = CREATED, description = "The new run", body = Run, headers(("Location" = String))))
+    params(RunPath, (
+        "Idempotency-Key" = Option<String>, Header,
+        description = "A repeated key returns the first run"
+    )),
+    responses((
+        status = CREATED, description = "The new run", body = Run, headers(("Location" = String))
+    ))
 )]
 pub async fn resume(
     State(api): ApiState,
@@ -219,25 +209,26 @@ pub async fn resume(
     headers: HeaderMap,
     TextBody(json): TextBody,
 ) -> Result<impl IntoResponse, Problem> {
-    created(
-        &api,
-        api.runs
-            .resume(run, &json, idempotency_key(&headers)?)
-            .await?,
-    )
-    .await
+    let key = idempotency_key(&headers)?;
+    let id = api.runs.resume(run, &json, key).await?;
+    created(&api, id).await
 }
 
 /// Judges a run's evidence against the `suite` or the `tests` of the request, which names no POI or
 /// pool.
 #[utoipa::path(
-    post, path = "/api/v1/runs/{id}/rejudge", tag = "runs", params(RunPath), request_body = RunRequest,
-    responses((status = CREATED, description = "The new run, which has ended", body = Run, headers(("Location" = String))))
+    post, path = "/api/v1/runs/{id}/rejudge", tag = "runs", params(RunPath),
+    request_body = RunRequest,
+    responses((
+        status = CREATED, description = "The new run, which has ended", body = Run,
+        headers(("Location" = String))
+    ))
 )]
 pub async fn rejudge(
     State(api): ApiState,
     run: Run,
     TextBody(json): TextBody,
 ) -> Result<impl IntoResponse, Problem> {
-    created(&api, api.runs.rejudge(run, json).await?).await
+    let id = api.runs.rejudge(run, json).await?;
+    created(&api, id).await
 }

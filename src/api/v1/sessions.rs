@@ -1,6 +1,6 @@
 //! The daemon's end of a FitNesse launcher's connection.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     Extension,
@@ -16,7 +16,7 @@ use tokio::{
 };
 
 use crate::{
-    api::{ApiState, extract::ApiPath},
+    api::{Api, ApiState, extract::ApiPath},
     engine::Halt,
     fitnesse::{MAX_MESSAGE, Protocol, WikiReply, WikiRunner},
     model::{Interval, Problem, ProblemCode, Reason, ReasonCode},
@@ -32,7 +32,8 @@ const PING_EVERY: Duration = Duration::from_secs(15);
 /// The WebSocket over which `swittest fit` and `swittest slim` carry a session. Its messages are
 /// theirs alone.
 #[utoipa::path(
-    get, path = "/api/v1/sessions/{protocol}", tag = "runs", params(("protocol" = inline(Protocol), Path)),
+    get, path = "/api/v1/sessions/{protocol}", tag = "runs",
+    params(("protocol" = inline(Protocol), Path)),
     responses((status = SWITCHING_PROTOCOLS, description = "The session has begun"))
 )]
 pub async fn open_session(
@@ -46,22 +47,25 @@ pub async fn open_session(
     Ok(upgrade
         .max_message_size(MAX_MESSAGE)
         .max_frame_size(MAX_MESSAGE)
-        .on_upgrade(async move |socket| {
-            let mut launcher = Launcher {
-                socket,
-                _peer: peer,
-                timeout: api.lab.timeouts.session,
-            };
-            let why = match api
-                .runs
-                .host(SUITE_NAME, |session| launcher.serve(protocol, session))
-                .await
-            {
-                Ok(reason) => reason.map(|reason| reason.message),
-                Err(refusal) => Some(refusal.to_string()),
-            };
-            launcher.send(&WikiReply::Ended { why }).await.ok();
-        }))
+        .on_upgrade(move |socket| host_session(api, protocol, socket, peer)))
+}
+
+/// Serves the launcher until its session ends, and then tells it why.
+async fn host_session(api: Arc<Api>, protocol: Protocol, socket: WebSocket, peer: Peer) {
+    let mut launcher = Launcher {
+        socket,
+        _peer: peer,
+        timeout: api.lab.timeouts.session,
+    };
+    let ended = api
+        .runs
+        .host(SUITE_NAME, |session| launcher.serve(protocol, session))
+        .await;
+    let why = match ended {
+        Ok(reason) => reason.map(|reason| reason.message),
+        Err(refusal) => Some(refusal.to_string()),
+    };
+    launcher.send(&WikiReply::Ended { why }).await.ok();
 }
 
 /// The connection to one `swittest fit` or `swittest slim` process.
@@ -79,15 +83,11 @@ impl Launcher {
         let mut wiki = WikiRunner::new(session);
         loop {
             let limit = self.timeout;
-            let silent = |_| {
-                ReasonCode::Cancelled.because(format!(
-                    "FitNesse sent nothing for {limit} (timeouts.session)"
-                ))
+            let Ok(received) = halt.unless(timeout(limit.0, self.receive())).await? else {
+                let why = format!("FitNesse sent nothing for {limit} (timeouts.session)");
+                return Err(ReasonCode::Cancelled.because(why));
             };
-            let message = halt
-                .unless(timeout(limit.0, self.receive()))
-                .await?
-                .map_err(silent)??;
+            let message = received?;
             if message.is_empty() {
                 return Ok(());
             }
@@ -115,7 +115,8 @@ impl Launcher {
             };
             if sent.is_err() {
                 halt.cancel.cancel();
-                return tracing::warn!("the launcher went away; no further payment starts");
+                tracing::warn!("the launcher went away; no further payment starts");
+                return;
             }
         }
     }
@@ -131,17 +132,15 @@ impl Launcher {
     }
 
     async fn send(&mut self, reply: &WikiReply) -> Result<(), Reason> {
-        self.write(Message::text(
-            serde_json::to_string(reply).expect("a reply has only text keys"),
-        ))
-        .await
+        let json = serde_json::to_string(reply).expect("a reply has only text keys");
+        self.write(Message::text(json)).await
     }
 
     async fn write(&mut self, message: Message) -> Result<(), Reason> {
-        timeout(self.timeout.0, self.socket.send(message))
-            .await
-            .map_err(|_| gone())?
-            .map_err(|_| gone())
+        match timeout(self.timeout.0, self.socket.send(message)).await {
+            Ok(Ok(())) => Ok(()),
+            _ => Err(gone()),
+        }
     }
 }
 

@@ -52,14 +52,11 @@ pub async fn list_cards(
     State(api): ApiState,
     ApiQuery(page): ApiQuery<Paging<String>>,
 ) -> JsonReply<Page<CardInfo>> {
-    let names =
-        spawn_blocking(move || BTreeSet::from_iter(api.suites.cards().names().map(str::to_owned)))
-            .await?;
+    let read_names = move || BTreeSet::from_iter(api.suites.cards().names().map(str::to_owned));
+    let names = spawn_blocking(read_names).await?;
     let rest = names
         .into_iter()
-        .filter(|name| page.after.as_ref().is_none_or(|after| name > after));
-    Ok(Json(Page::of(
-        rest.map(|name| (name.clone(), CardInfo { name })),
-        page.limit.0,
-    )))
+        .filter(|name| page.after.as_ref().is_none_or(|after| name > after))
+        .map(|name| (name.clone(), CardInfo { name }));
+    Ok(Json(Page::of(rest, page.limit.0)))
 }

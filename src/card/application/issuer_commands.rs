@@ -1,6 +1,6 @@
 //! What the issuer sends to the card through the terminal: the ARPC, and script commands.
 
-use super::{Application, Stage, no_parameters};
+use super::{CardApplication, TransactionStage, no_parameters};
 use crate::{
     card::cryptogram::ISSUER_APPROVES,
     emv::{
@@ -9,10 +9,10 @@ use crate::{
     },
 };
 
-impl Application {
+impl CardApplication {
     pub(super) fn external_authenticate(&mut self, apdu: Apdu<'_>) -> Result<(), StatusWord> {
         no_parameters(apdu)?;
-        self.must_be_at(Stage::Online)?;
+        self.must_be_at(TransactionStage::Online)?;
         if !(8..=16).contains(&apdu.data.len()) {
             return Err(StatusWord::WRONG_LENGTH);
         }
@@ -48,9 +48,10 @@ impl Application {
         if is_approved {
             self.state.last_online_atc = self.state.atc;
         }
-        is_valid
-            .then_some(())
-            .ok_or(StatusWord::AUTHENTICATION_FAILED)
+        if !is_valid {
+            return Err(StatusWord::AUTHENTICATION_FAILED);
+        }
+        Ok(())
     }
 
     /// These commands have no data but their MAC. The card cannot change its PIN.
@@ -65,13 +66,11 @@ impl Application {
             .first_cryptogram
             .ok_or(StatusWord::CONDITIONS_NOT_SATISFIED)?;
         let header = [apdu.cla, apdu.ins, apdu.p1, apdu.p2, apdu.data.len() as u8];
-        if apdu.data.len() < 4
-            || !self
-                .layout
-                .master_key
-                .script_mac(header, self.state.atc, first)
-                .starts_with(apdu.data)
-        {
+        let mac = self
+            .layout
+            .master_key
+            .script_mac(header, self.state.atc, first);
+        if apdu.data.len() < 4 || !mac.starts_with(apdu.data) {
             self.transaction.must_decline = true;
             return Err(if apdu.data.is_empty() {
                 StatusWord::MAC_MISSING
@@ -83,7 +82,8 @@ impl Application {
             Instruction::ApplicationBlock => self.state.is_blocked = true,
             Instruction::ApplicationUnblock => self.state.is_blocked = false,
             Instruction::CardBlock => {
-                (self.state.is_blocked, self.state.has_blocked_card) = (true, true)
+                self.state.is_blocked = true;
+                self.state.has_blocked_card = true;
             }
             _ => self.restore_pin_tries(),
         }

@@ -1,11 +1,11 @@
 //! Kernel 3's response to GET PROCESSING OPTIONS, which holds the cryptogram and the fDDA
 //! signature.
 
-use super::{Application, format_2, generate_ac::Decision};
+use super::{CardApplication, format_2, generate_ac::CardDecision};
 use crate::{
     card::{
-        layout::{CARD_AUTHENTICATION_DATA, IN_KERNEL_3_OPTIONS},
         signatures::{DYNAMIC_FORMAT, ONLINE_DYNAMIC_FORMAT},
+        tags::{CARD_AUTHENTICATION_DATA, IN_KERNEL_3_OPTIONS},
     },
     emv::{Tag, apdu::CryptogramType},
 };
@@ -27,30 +27,31 @@ const SIGNATURE_REQUIRED: u16 = 0x4000;
 
 const FDDA_VERSION: u8 = 0x01;
 
-impl Application {
+impl CardApplication {
     pub(super) fn kernel_3_options(&mut self) -> Vec<u8> {
-        let first_two =
-            |bytes: &[u8]| u16::from_be_bytes(bytes.first_chunk().copied().unwrap_or_default());
-        let ttq = first_two(&self.terminal_value(TTQ, 4));
+        let ttq = first_two_bytes(&self.terminal_value(TTQ, 4));
         let has = |bits: u16| ttq & bits == bits;
-        let cvm = match () {
-            () if has(NEEDS_CVM | SUPPORTS_ONLINE_PIN) => ONLINE_PIN_REQUIRED,
-            () if has(NEEDS_CVM | SUPPORTS_SIGNATURE) => SIGNATURE_REQUIRED,
-            () => 0,
+        let ctq = match self.layout.application.tag(CTQ) {
+            Some(given) => first_two_bytes(given),
+            None if has(NEEDS_CVM | SUPPORTS_ONLINE_PIN) => ONLINE_PIN_REQUIRED,
+            None if has(NEEDS_CVM | SUPPORTS_SIGNATURE) => SIGNATURE_REQUIRED,
+            None => 0,
         };
-        let ctq = self.layout.card.tag(CTQ).map_or(cvm, first_two);
         let needs_issuer = has(NEEDS_ONLINE_CRYPTOGRAM)
             || ctq & ONLINE_PIN_REQUIRED != 0
             || self.limit() != CryptogramType::Tc;
-        let Decision {
+        let asked = if !needs_issuer {
+            CryptogramType::Tc
+        } else if has(OFFLINE_ONLY) {
+            CryptogramType::Aac
+        } else {
+            CryptogramType::Arqc
+        };
+        let CardDecision {
             granted,
             cryptogram,
             details,
-        } = self.decide(match (needs_issuer, has(OFFLINE_ONLY)) {
-            (false, _) => CryptogramType::Tc,
-            (true, false) => CryptogramType::Arqc,
-            (true, true) => CryptogramType::Aac,
-        });
+        } = self.decide(asked);
         let mut elements = vec![
             self.layout.element(Tag::AIP, &[]),
             self.layout.elements(IN_KERNEL_3_OPTIONS),
@@ -71,33 +72,26 @@ impl Application {
     }
 
     fn fdda_signature(&mut self, format: u8, ctq: u16) -> Vec<u8> {
-        let computed = [
-            &[FDDA_VERSION][..],
-            &self.random.u32(..).to_be_bytes(),
-            &ctq.to_be_bytes(),
-        ]
-        .concat();
-        let own = self
+        let mut computed = vec![FDDA_VERSION];
+        computed.extend(self.random.u32(..).to_be_bytes());
+        computed.extend(ctq.to_be_bytes());
+        let authentication_data = self
             .layout
             .value(CARD_AUTHENTICATION_DATA, &computed)
             .unwrap_or(computed);
-        let sent = [
-            (Tag::UNPREDICTABLE_NUMBER, 4),
-            (Tag::AMOUNT, 6),
-            (Tag::CURRENCY, 2),
-        ];
-        let terminal_data = [
-            &sent
-                .map(|(tag, length)| self.terminal_value(tag, length))
-                .concat()[..],
-            &own,
-        ]
-        .concat();
-        self.transaction.authentication_data = Some(own);
-        self.dynamic_signature(
-            format,
-            &[&[2][..], &self.state.atc.to_be_bytes()].concat(),
-            &terminal_data,
-        )
+
+        let mut terminal_data = self.terminal_value(Tag::UNPREDICTABLE_NUMBER, 4);
+        terminal_data.extend(self.terminal_value(Tag::AMOUNT, 6));
+        terminal_data.extend(self.terminal_value(Tag::CURRENCY, 2));
+        terminal_data.extend(&authentication_data);
+        self.transaction.authentication_data = Some(authentication_data);
+
+        // The dynamic number is the ATC, after its length.
+        let [high, low] = self.state.atc.to_be_bytes();
+        self.dynamic_signature(format, &[2, high, low], &terminal_data)
     }
+}
+
+fn first_two_bytes(value: &[u8]) -> u16 {
+    u16::from_be_bytes(value.first_chunk().copied().unwrap_or_default())
 }

@@ -6,15 +6,13 @@ mod issuer_commands;
 mod kernel_3;
 mod pin;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Reply,
-    cryptogram::Cryptogram,
-    layout::{CARD_AUTHENTICATION_DATA, Layout},
-    signatures::DYNAMIC_FORMAT,
+    Reply, ResolvedApplication, cryptogram::Cryptogram, layout::Layout, records::RecordAddress,
+    signatures::DYNAMIC_FORMAT, tags::CARD_AUTHENTICATION_DATA,
 };
 use crate::{
     emv::{
@@ -29,10 +27,10 @@ const LAST_ONLINE_ATC: Tag = Tag::new(0x9F13);
 const PIN_TRY_COUNTER: Tag = Tag::new(0x9F17);
 const LOG_FORMAT: Tag = Tag::new(0x9F4F);
 
-pub struct Application {
-    pub layout: Layout,
+pub struct CardApplication {
+    pub layout: Arc<Layout>,
     pub state: ApplicationState,
-    transaction: Transaction,
+    transaction: TransactionState,
     random: fastrand::Rng,
 }
 
@@ -46,10 +44,33 @@ pub struct ApplicationState {
     pub has_blocked_card: bool,
 }
 
+impl ApplicationState {
+    /// A counter starts at the value that the user gave its tag.
+    fn initial(application: &ResolvedApplication) -> Self {
+        let counter = |tag| application.tag(tag).map(last_two_bytes);
+        let pin_tries = counter(PIN_TRY_COUNTER).map_or(application.pin_tries, u32::from);
+        Self {
+            atc: counter(Tag::ATC).unwrap_or(0),
+            last_online_atc: counter(LAST_ONLINE_ATC).unwrap_or(0),
+            pin_tries: pin_tries as u8,
+            is_blocked: application.starts_blocked,
+            has_blocked_card: false,
+        }
+    }
+}
+
+fn last_two_bytes(value: &[u8]) -> u16 {
+    match *value {
+        [] => 0,
+        [low] => low.into(),
+        [.., high, low] => u16::from_be_bytes([high, low]),
+    }
+}
+
 /// What the application knows since it was selected.
 #[derive(Default)]
-struct Transaction {
-    stage: Stage,
+struct TransactionState {
+    stage: TransactionStage,
     /// The latest value of each tag that the terminal has sent.
     terminal_data: HashMap<Tag, Vec<u8>>,
     /// The data of GET PROCESSING OPTIONS and of each GENERATE AC, which a CDA signature covers.
@@ -64,7 +85,7 @@ struct Transaction {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Stage {
+enum TransactionStage {
     #[default]
     Selected,
     /// GET PROCESSING OPTIONS has succeeded.
@@ -74,37 +95,23 @@ enum Stage {
     Finished,
 }
 
-impl Application {
-    pub fn new(layout: Layout, saved: Option<ApplicationState>, random: fastrand::Rng) -> Self {
-        let number = |tag| {
-            Some(
-                layout
-                    .card
-                    .tag(tag)?
-                    .iter()
-                    .fold(0_u16, |sum, byte| sum << 8 | u16::from(*byte)),
-            )
-        };
-        let state = saved.unwrap_or_else(|| ApplicationState {
-            atc: number(Tag::ATC).unwrap_or(0),
-            last_online_atc: number(LAST_ONLINE_ATC).unwrap_or(0),
-            pin_tries: number(PIN_TRY_COUNTER)
-                .map(u32::from)
-                .or(layout.card.pin_tries)
-                .unwrap_or(pin::USUAL_TRIES) as u8,
-            is_blocked: layout.card.blocked == Some(true),
-            has_blocked_card: false,
-        });
+impl CardApplication {
+    pub fn new(
+        layout: Arc<Layout>,
+        saved: Option<ApplicationState>,
+        random: fastrand::Rng,
+    ) -> Self {
+        let state = saved.unwrap_or_else(|| ApplicationState::initial(&layout.application));
         Self {
             layout,
             state,
-            transaction: Transaction::default(),
+            transaction: TransactionState::default(),
             random,
         }
     }
 
     pub fn end_transaction(&mut self) {
-        self.transaction = Transaction::default();
+        self.transaction = TransactionState::default();
     }
 
     pub fn execute(
@@ -113,27 +120,30 @@ impl Application {
         apdu: Apdu<'_>,
     ) -> Result<Reply, StatusWord> {
         use Instruction::*;
+        let without_data = |()| Reply::success(&[]);
         let data = match instruction {
             GenerateAc => return self.generate_ac(apdu),
             GetProcessingOptions => self.get_processing_options(apdu)?,
             ReadRecord => self.read_record(apdu)?,
             GetData => self.get_data(apdu)?,
-            _ if self.layout.is_contactless() => return Err(StatusWord::UNKNOWN_INSTRUCTION),
+            _ if self.layout.application.is_contactless() => {
+                return Err(StatusWord::UNKNOWN_INSTRUCTION);
+            }
             InternalAuthenticate => self.internal_authenticate(apdu)?,
             GetChallenge => self.get_challenge(apdu)?,
-            Verify => self.verify(apdu).map(|()| Vec::new())?,
-            ExternalAuthenticate => self.external_authenticate(apdu).map(|()| Vec::new())?,
-            ApplicationBlock | ApplicationUnblock | CardBlock | PinChangeUnblock => self
-                .script_command(instruction, apdu)
-                .map(|()| Vec::new())?,
+            Verify => return self.verify(apdu).map(without_data),
+            ExternalAuthenticate => return self.external_authenticate(apdu).map(without_data),
+            ApplicationBlock | ApplicationUnblock | CardBlock | PinChangeUnblock => {
+                return self.script_command(instruction, apdu).map(without_data);
+            }
             _ => return Err(StatusWord::UNKNOWN_INSTRUCTION),
         };
-        Ok(Reply::new(&data, StatusWord::SUCCESS))
+        Ok(Reply::success(&data))
     }
 
     fn get_processing_options(&mut self, apdu: Apdu<'_>) -> Result<Vec<u8>, StatusWord> {
         no_parameters(apdu)?;
-        self.must_be_at(Stage::Selected)?;
+        self.must_be_at(TransactionStage::Selected)?;
         let atc = self
             .state
             .atc
@@ -149,8 +159,9 @@ impl Application {
         };
         self.receive(self.dol(Tag::PDOL, Some(Dol::default())), data)?;
         self.transaction.data_for_cda = data.to_vec();
-        (self.state.atc, self.transaction.stage) = (atc, Stage::Started);
-        if self.layout.is_kernel_3() {
+        self.state.atc = atc;
+        self.transaction.stage = TransactionStage::Started;
+        if self.layout.application.is_kernel_3() {
             return Ok(self.kernel_3_options());
         }
         Ok(format_2(&[
@@ -160,8 +171,9 @@ impl Application {
     }
 
     fn read_record(&self, apdu: Apdu<'_>) -> Result<Vec<u8>, StatusWord> {
-        let (address, records) = (record_address(apdu)?, &self.layout.records);
-        let has_file = records.keys().any(|(sfi, _)| *sfi == address.0);
+        let address = record_address(apdu)?;
+        let records = &self.layout.records;
+        let has_file = records.keys().any(|known| known.sfi == address.sfi);
         let missing = if has_file {
             StatusWord::RECORD_NOT_FOUND
         } else {
@@ -187,42 +199,45 @@ impl Application {
             LOG_FORMAT => self.layout.element(tag, &[]),
             _ => Vec::new(),
         };
-        Some(element)
-            .filter(|element| !element.is_empty())
-            .ok_or(StatusWord::DATA_NOT_FOUND)
+        if element.is_empty() {
+            return Err(StatusWord::DATA_NOT_FOUND);
+        }
+        Ok(element)
     }
 
     fn internal_authenticate(&mut self, apdu: Apdu<'_>) -> Result<Vec<u8>, StatusWord> {
         no_parameters(apdu)?;
-        self.must_be_at(Stage::Started)?;
+        self.must_be_at(TransactionStage::Started)?;
         if !self.layout.has_dda() {
             return Err(StatusWord::CONDITIONS_NOT_SATISFIED);
         }
-        // Without a DDOL of the card's own, the terminal uses its default one.
-        if self
-            .dol(Tag::DDOL, None)
-            .map_or(apdu.data.is_empty(), |dol| dol.length() != apdu.data.len())
-        {
+        let has_right_length = match self.dol(Tag::DDOL, None) {
+            Some(ddol) => ddol.length() == apdu.data.len(),
+            // Without a DDOL of the card's own, the terminal uses its default one.
+            None => !apdu.data.is_empty(),
+        };
+        if !has_right_length {
             return Err(StatusWord::WRONG_LENGTH);
         }
         let number = self.dynamic_number();
-        Ok(format_2(&[self.dynamic_signature(
-            DYNAMIC_FORMAT,
-            &number,
-            apdu.data,
-        )]))
+        let signature = self.dynamic_signature(DYNAMIC_FORMAT, &number, apdu.data);
+        Ok(format_2(&[signature]))
     }
 
-    fn must_be_at(&self, stage: Stage) -> Result<(), StatusWord> {
-        (self.transaction.stage == stage)
-            .then_some(())
-            .ok_or(StatusWord::CONDITIONS_NOT_SATISFIED)
+    fn must_be_at(&self, stage: TransactionStage) -> Result<(), StatusWord> {
+        if self.transaction.stage != stage {
+            return Err(StatusWord::CONDITIONS_NOT_SATISFIED);
+        }
+        Ok(())
     }
 
     /// Returns one of the card's data object lists. `None` means that the card takes any data, as
     /// it does if the list is malformed on purpose.
     fn dol(&self, tag: Tag, if_absent: Option<Dol>) -> Option<Dol> {
-        self.layout.card.tag(tag).map_or(if_absent, Dol::parse)
+        self.layout
+            .application
+            .tag(tag)
+            .map_or(if_absent, Dol::parse)
     }
 
     /// Takes the terminal's values from a command's data.
@@ -231,9 +246,10 @@ impl Application {
         if dol.length() != data.len() {
             return Err(StatusWord::WRONG_LENGTH);
         }
-        self.transaction
-            .terminal_data
-            .extend(dol.positions(0).map(|(tag, at)| (tag, data[at].to_vec())));
+        for (tag, position) in dol.positions(0) {
+            let value = data[position].to_vec();
+            self.transaction.terminal_data.insert(tag, value);
+        }
         Ok(())
     }
 
@@ -248,7 +264,10 @@ impl Application {
 
     /// Encodes a counter. The user's value for its tag is only where it starts.
     fn counter(&self, tag: Tag, value: &[u8]) -> Vec<u8> {
-        tlv::encode((!self.layout.card.without.contains(&tag)).then_some((tag, value)))
+        if self.layout.application.without.contains(&tag) {
+            return Vec::new();
+        }
+        tlv::encode([(tag, value)])
     }
 
     /// Returns a new ICC dynamic number, after its length.
@@ -258,34 +277,37 @@ impl Application {
 
     fn dynamic_signature(&self, format: u8, card_data: &[u8], terminal_data: &[u8]) -> Vec<u8> {
         let signing = self.layout.signing(Spoil::DynamicSignature);
-        let signature =
-            self.layout
-                .keys
-                .icc
-                .sign_dynamic(format, card_data, terminal_data, signing);
+        let key = &self.layout.keys.icc;
+        let signature = key.sign_dynamic(format, card_data, terminal_data, signing);
         self.layout.element(Tag::DYNAMIC_SIGNATURE, &signature)
     }
 }
 
 /// Returns the file and the number that READ RECORD asks for.
-pub fn record_address(apdu: Apdu<'_>) -> Result<(u8, u8), StatusWord> {
+pub fn record_address(apdu: Apdu<'_>) -> Result<RecordAddress, StatusWord> {
     no_data(apdu)?;
-    (apdu.p1 > 0 && apdu.p2 & 0x07 == 0x04)
-        .then_some((apdu.p2 >> 3, apdu.p1))
-        .ok_or(StatusWord::WRONG_PARAMETERS)
+    let is_by_number = apdu.p2 & 0x07 == 0x04;
+    if apdu.p1 == 0 || !is_by_number {
+        return Err(StatusWord::WRONG_PARAMETERS);
+    }
+    Ok(RecordAddress {
+        sfi: apdu.p2 >> 3,
+        number: apdu.p1,
+    })
 }
 
 fn no_parameters(apdu: Apdu<'_>) -> Result<(), StatusWord> {
-    ((apdu.p1, apdu.p2) == (0, 0))
-        .then_some(())
-        .ok_or(StatusWord::WRONG_PARAMETERS)
+    if apdu.p1 != 0 || apdu.p2 != 0 {
+        return Err(StatusWord::WRONG_PARAMETERS);
+    }
+    Ok(())
 }
 
 fn no_data(apdu: Apdu<'_>) -> Result<(), StatusWord> {
-    apdu.data
-        .is_empty()
-        .then_some(())
-        .ok_or(StatusWord::WRONG_LENGTH)
+    if !apdu.data.is_empty() {
+        return Err(StatusWord::WRONG_LENGTH);
+    }
+    Ok(())
 }
 
 fn format_2(elements: &[Vec<u8>]) -> Vec<u8> {

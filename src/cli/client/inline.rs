@@ -5,54 +5,39 @@ use crate::{
     suite::LoadedTest,
 };
 
-impl RunRequest {
-    pub fn set_tests(&mut self, loaded: Vec<LoadedTest>) {
-        // The scripts' scopes are added first, because a script's text refers to them by names that
-        // cannot change.
-        self.configs.extend(
-            loaded
-                .iter()
-                .flat_map(|test| &test.source)
-                .flat_map(|source| source.scopes.clone()),
-        );
-        self.cards.extend(
-            loaded
-                .iter()
-                .flat_map(|test| &test.source)
-                .flat_map(|source| source.cards.clone()),
-        );
-        let mut tests = Vec::new();
-        for LoadedTest {
-            name,
-            definition,
-            config,
-            source,
-        } in loaded
-        {
-            // Only a configuration from the suite file has a `poi_config`. A script's own has none.
-            let poi_config = config
-                .filter(|config| config.poi_config.is_some())
-                .and_then(|config| config.name_in(&mut self.configs));
-            match (definition, source) {
-                (Definition::Test(test), _) => tests.push(Test {
-                    name: Some(name),
-                    poi_config,
-                    ..*test
-                }),
-                (_, Some(source)) => self.scripts.push(InlineScript {
-                    script: source.text.clone(),
-                    after: tests.len(),
-                    poi_config,
-                }),
-                (_, None) => {
-                    let script = self
-                        .scripts
-                        .last_mut()
-                        .expect("a script's first case has its source");
-                    script.poi_config = script.poi_config.take().or(poi_config);
-                }
-            }
-        }
-        self.tests = Some(tests);
+pub fn set_tests(request: &mut RunRequest, loaded: Vec<LoadedTest>) {
+    // The scripts' scopes are added first, because a script's text refers to them by names that
+    // cannot change.
+    for source in loaded.iter().filter_map(|test| test.source.as_ref()) {
+        request.configs.extend(source.scopes.clone());
+        request.cards.extend(source.cards.clone());
     }
+    let mut tests = Vec::new();
+    for loaded in loaded {
+        // Only a configuration from the suite file has a `poi_config`. A script's own has none.
+        let poi_config = loaded
+            .config
+            .filter(|config| config.poi_config.is_some())
+            .and_then(|config| config.name_in(&mut request.configs));
+        if let Definition::Test(test) = loaded.definition {
+            tests.push(Test {
+                name: Some(loaded.name),
+                poi_config,
+                ..*test
+            });
+        } else if let Some(source) = loaded.source {
+            request.scripts.push(InlineScript {
+                script: source.text.clone(),
+                after: tests.len(),
+                poi_config,
+            });
+        } else {
+            let script = request
+                .scripts
+                .last_mut()
+                .expect("a script's first case has its source");
+            script.poi_config = script.poi_config.take().or(poi_config);
+        }
+    }
+    request.tests = Some(tests);
 }

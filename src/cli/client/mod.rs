@@ -1,6 +1,6 @@
 //! The client of the daemon's REST API.
 
-mod inline;
+pub mod inline;
 pub mod relay;
 
 use std::{
@@ -28,7 +28,7 @@ use super::exit::{CommandError, Exit};
 use crate::{
     model::{
         BenchInfo, Event, MAX_PAGE, Page, PoiId, Problem, ProblemCode, Run, RunId, RunName,
-        RunRequest, TestResult, WaiverUse,
+        RunRequest, TestDetail, TestResult, WaiverUse,
     },
     net::{tls, tls::Trust},
     report::ReportFormat,
@@ -47,7 +47,12 @@ const BACKUP_WAIT: Duration = Duration::from_hours(1);
 #[derive(clap::Args)]
 pub struct DaemonArgs {
     /// The daemon's API. A token comes from SWITTEST_TOKEN, or from the file in SWITTEST_TOKEN_FILE
-    #[arg(long, env = "SWITTEST_URL", default_value = "http://127.0.0.1:8090", value_parser = http_url)]
+    #[arg(
+        long,
+        env = "SWITTEST_URL",
+        default_value = "http://127.0.0.1:8090",
+        value_parser = http_url
+    )]
     url: Url,
     /// For https: trust the authorities in this PEM file, and not the system's
     #[arg(long, env = "SWITTEST_CA_FILE", value_name = "FILE")]
@@ -55,10 +60,10 @@ pub struct DaemonArgs {
 }
 
 fn http_url(text: &str) -> Result<Url, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|url: &Url| matches!(url.scheme(), "http" | "https"))
-        .ok_or("expected a URL such as http://127.0.0.1:8090")
+    match text.parse::<Url>() {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => Err("expected a URL such as http://127.0.0.1:8090"),
+    }
 }
 
 impl DaemonArgs {
@@ -86,7 +91,8 @@ impl DaemonArgs {
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
     #[error(
-        "cannot reach the daemon at {url}: {cause}; start it with `swittest serve`, or check --url and, for TLS, --ca-file"
+        "cannot reach the daemon at {url}: {cause}; start it with `swittest serve`, or check \
+         --url and, for TLS, --ca-file"
     )]
     Unreachable { url: String, cause: String },
     #[error("{}{}", join(.0.detail.lines().map(printable), "\n"), advice(.0))]
@@ -171,7 +177,8 @@ impl Client {
         path: &[&str],
         query: &[(&str, Option<String>)],
     ) -> Result<Vec<T>, ClientError> {
-        let (mut items, mut after) = (Vec::new(), None);
+        let mut items = Vec::new();
+        let mut after = None;
         loop {
             let paging = [("limit", Some(MAX_PAGE.to_string())), ("after", after)];
             let page: Page<T> = self.get(path, &[query, &paging].concat()).await?;
@@ -200,11 +207,8 @@ impl Client {
         how: &str,
         request: &impl Serialize,
     ) -> Result<Run, ClientError> {
-        self.json(
-            self.request(Method::POST, &["runs", &old.to_string(), how])
-                .json(request),
-        )
-        .await
+        let post = self.request(Method::POST, &["runs", &old.to_string(), how]);
+        self.json(post.json(request)).await
     }
 
     pub async fn report(
@@ -246,16 +250,15 @@ impl Client {
         let request = self
             .request(Method::GET, &["runs", &run.to_string(), "events"])
             .header("Last-Event-ID", after);
-        Ok(self
-            .body(self.send(request).await?)
-            .eventsource()
-            .map(|event| {
-                let event = event.map_err(|cause| match cause {
-                    EventStreamError::Transport(error) => error,
-                    other => self.unexpected_answer(other),
-                })?;
+        let response = self.send(request).await?;
+        let events = self.body(response).eventsource();
+        Ok(events.map(|event| match event {
+            Ok(event) => {
                 serde_json::from_str(&event.data).map_err(|cause| self.unexpected_answer(cause))
-            }))
+            }
+            Err(EventStreamError::Transport(error)) => Err(error),
+            Err(other) => Err(self.unexpected_answer(other)),
+        }))
     }
 
     pub async fn websocket(&self, path: &[&str]) -> Result<Socket, ClientError> {
@@ -289,10 +292,12 @@ impl Client {
         match connected[..] {
             [only] => Ok(only.poi_id.clone()),
             [] => Err(Exit::Usage.because(
-                "no POI is connected; connect one, start `swittest sim`, or wait for one with --poi",
+                "no POI is connected; connect one, start `swittest sim`, or wait for one with \
+                 --poi",
             )),
             _ => Err(Exit::Usage.because(format!(
-                "{} POIs are connected; choose one of `swittest benches` with --poi, or a pool with --pool",
+                "{} POIs are connected; choose one of `swittest benches` with --poi, or a pool \
+                 with --pool",
                 connected.len()
             ))),
         }
@@ -302,11 +307,16 @@ impl Client {
         self.get(&["runs", &name.to_string()], &[]).await
     }
 
+    pub async fn test(&self, run: RunId, index: u32) -> Result<TestDetail, ClientError> {
+        let path = ["runs", &run.to_string(), "tests", &index.to_string()];
+        self.get(&path, &[]).await
+    }
+
     pub async fn waivers(&self, run: RunId) -> Result<Vec<WaiverUse>, ClientError> {
-        Ok(self
-            .get::<Page<_>>(&["runs", &run.to_string(), "waivers"], &[])
-            .await?
-            .items)
+        let page: Page<_> = self
+            .get(&["runs", &run.to_string(), "waivers"], &[])
+            .await?;
+        Ok(page.items)
     }
 
     fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
@@ -334,9 +344,8 @@ impl Client {
             let piece = timeout(SILENCE_WAIT, response.chunk())
                 .await
                 .map_err(|cause| self.unreachable(&cause))?;
-            Ok(piece
-                .map_err(|cause| self.unreachable(&cause))?
-                .map(|piece| (piece, response)))
+            let piece = piece.map_err(|cause| self.unreachable(&cause))?;
+            Ok(piece.map(|piece| (piece, response)))
         })
     }
 
@@ -353,12 +362,13 @@ impl Client {
             .await
             .map_err(|cause| self.unreachable(&cause))?;
         let response = response.map_err(|cause| self.unreachable(&cause))?;
-        match response.status() {
-            status if status.is_success() || status.is_informational() => Ok(response),
-            status => Err(response
-                .json()
-                .await
-                .map_or_else(|_| self.unexpected_answer(status), ClientError::Refused)),
+        let status = response.status();
+        if status.is_success() || status.is_informational() {
+            return Ok(response);
+        }
+        match response.json().await {
+            Ok(problem) => Err(ClientError::Refused(problem)),
+            Err(_) => Err(self.unexpected_answer(status)),
         }
     }
 
@@ -386,11 +396,8 @@ pub struct RunWithResults<'a> {
 
 impl<'a> RunWithResults<'a> {
     pub async fn fetch(client: &Client, run: &'a Run) -> Result<Self, ClientError> {
-        Ok(Self {
-            run,
-            results: client
-                .all(&["runs", &run.id.to_string(), "tests"], &[])
-                .await?,
-        })
+        let path = ["runs", &run.id.to_string(), "tests"];
+        let results = client.all(&path, &[]).await?;
+        Ok(Self { run, results })
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::Path};
 use clap::Subcommand;
 
 use crate::{
-    card,
+    card::{self, ResolvedCard},
     cli::{
         exit::{CommandError, CommandResult, Exit},
         flags::daemon_folder,
@@ -14,7 +14,7 @@ use crate::{
             output::{print, print_json},
         },
     },
-    model::{Card, CardKeys, Primes},
+    model::{CardKeys, Primes},
     suite::{self, Cards, Scopes},
     text::{Unknown, join, printable},
 };
@@ -45,15 +45,19 @@ impl CardCommand {
     pub fn execute(self) -> CommandResult {
         let unusable = |why: String| Exit::Usage.because(printable(&why));
         match self {
-            Self::List => print(join(
-                BTreeSet::from_iter(nearby().names())
-                    .into_iter()
-                    .map(printable),
-                "\n",
-            )),
-            Self::Show { card } => print_trace(&card::read_whole(&find(&card)?).map_err(unusable)?),
+            Self::List => {
+                let cards = nearby();
+                let names = BTreeSet::from_iter(cards.names());
+                print(join(names.into_iter().map(printable), "\n"));
+            }
+            Self::Show { card } => {
+                let trace = card::read_whole(&find(&card)?).map_err(unusable)?;
+                print_trace(&trace);
+            }
             Self::Keys { index } => {
-                print_keys(card::generate_keys(index).map_err(|cause| unusable(cause.to_string()))?)
+                let keys =
+                    card::generate_keys(index).map_err(|cause| unusable(cause.to_string()))?;
+                print_keys(keys);
             }
             Self::Ca { mut cards } => {
                 if cards.is_empty() {
@@ -78,7 +82,7 @@ fn nearby() -> Cards {
 }
 
 /// Returns a card with everything that it inherits.
-fn find(name: &str) -> Result<Card, CommandError> {
+fn find(name: &str) -> Result<ResolvedCard, CommandError> {
     let card = if suite::is_document(Path::new(name)) {
         suite::read_card(Path::new(name), &daemon_folder())?
     } else {
@@ -89,17 +93,9 @@ fn find(name: &str) -> Result<Card, CommandError> {
     Ok(card::complete(&card).expect("a card that was found here extends only a shipped one"))
 }
 
-fn print_keys(
-    CardKeys {
-        index,
-        ca,
-        issuer,
-        icc,
-    }: CardKeys,
-) {
-    let key = |name, Primes { p, q }: Primes| format!("  {name}:\n    p: {p}\n    q: {q}");
-    print(format_args!(
-        "keys:\n  index: {index}\n{}",
-        [key("ca", ca), key("issuer", issuer), key("icc", icc)].join("\n")
-    ));
+fn print_keys(keys: CardKeys) {
+    print(format_args!("keys:\n  index: {}", keys.index));
+    for (name, Primes { p, q }) in [("ca", keys.ca), ("issuer", keys.issuer), ("icc", keys.icc)] {
+        print(format_args!("  {name}:\n    p: {p}\n    q: {q}"));
+    }
 }

@@ -25,7 +25,8 @@ use crate::{
 
 #[derive(Args)]
 #[command(
-    after_help = "It listens on the device ports of the settings, so stop the daemon first. A POI is asked for one payment of 1.00 EUR. Exits 0 if every rule is kept."
+    after_help = "It listens on the device ports of the settings, so stop the daemon first. A POI \
+        is asked for one payment of 1.00 EUR. Exits 0 if every rule is kept."
 )]
 pub struct ConformCommand {
     /// How long the device has for each answer [default: 5s, and 30s for the payment]
@@ -92,23 +93,26 @@ impl ConformCommand {
             ),
             card: self.card,
         };
-        let mut device = DeviceUnderTest::new(link, role, setup);
-        let mut exit = Exit::Done;
-        for &rule in RULES {
-            let (word, seen) = match device.check(rule).await {
-                RuleResult::Passed(seen) => (style("PASS").green(), seen),
-                RuleResult::NotApplicable(why) => (style("N/A ").dim(), why.to_owned()),
-                RuleResult::NotTried => (
-                    style("----").yellow(),
-                    "not tried: the device had stopped answering".to_owned(),
-                ),
-                RuleResult::Failed(seen) => {
-                    exit = Exit::Fail;
-                    (style("FAIL").red().bold(), seen)
-                }
-            };
-            print(format_args!("{word}  {rule:44}  {}", printable(&seen)));
-        }
-        Ok(exit)
+        Ok(check_rules(DeviceUnderTest::new(link, role, setup)).await)
     }
+}
+
+async fn check_rules(mut device: DeviceUnderTest) -> Exit {
+    let mut exit = Exit::Done;
+    for &rule in RULES {
+        let (word, seen) = match device.check(rule).await {
+            RuleResult::Passed(seen) => (style("PASS").green(), seen),
+            RuleResult::NotApplicable(why) => (style("N/A ").dim(), why.to_owned()),
+            RuleResult::NotTried => (
+                style("----").yellow(),
+                "not tried: the device had stopped answering".to_owned(),
+            ),
+            RuleResult::Failed(seen) => {
+                exit = Exit::Fail;
+                (style("FAIL").red().bold(), seen)
+            }
+        };
+        print(format_args!("{word}  {rule:44}  {}", printable(&seen)));
+    }
+    exit
 }

@@ -27,29 +27,23 @@ impl RunIdArgs {
         let client = self.daemon.client()?;
         let before = client.run(&self.run).await?;
         let run = client.cancel(before.id).await?;
-        match before.state {
-            _ if self.json => print_json(&run),
-            state if state.has_ended() => print(format_args!(
-                "Run {} had already ended: it is {state}",
-                run.id
-            )),
-            _ => print(format_args!("Run {} starts no further payment", run.id)),
+        if self.json {
+            print_json(&run);
+        } else if before.state.has_ended() {
+            print(format_args!(
+                "Run {} had already ended: it is {}",
+                run.id, before.state
+            ));
+        } else {
+            print(format_args!("Run {} starts no further payment", run.id));
         }
         Ok(Exit::Done)
     }
 
     pub async fn release_payment(self) -> CommandResult {
         let client = self.daemon.client()?;
-        let run: Run = client
-            .post(
-                &[
-                    "runs",
-                    &client.run(&self.run).await?.id.to_string(),
-                    "continue",
-                ],
-                &[],
-            )
-            .await?;
+        let id = client.run(&self.run).await?.id.to_string();
+        let run: Run = client.post(&["runs", &id, "continue"], &[]).await?;
         if self.json {
             print_json(&run)
         } else {
@@ -72,14 +66,9 @@ pub struct BenchIdArgs {
 
 impl BenchIdArgs {
     pub async fn post(self, action: &str, reason: Option<String>) -> CommandResult {
-        let bench: BenchInfo = self
-            .daemon
-            .client()?
-            .post(
-                &["benches", self.poi.as_str(), action],
-                &[("reason", reason)],
-            )
-            .await?;
+        let client = self.daemon.client()?;
+        let path = ["benches", self.poi.as_str(), action];
+        let bench: BenchInfo = client.post(&path, &[("reason", reason)]).await?;
         if self.json {
             print_json(&bench)
         } else {

@@ -27,7 +27,8 @@ const STATUS_WAIT: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
 #[command(
-    after_help = "The exit code is the number of wrong cells and exceptions, up to 255; 255 too if FitNesse is lost."
+    after_help = "The exit code is the number of wrong cells and exceptions, up to 255; 255 too \
+        if FitNesse is lost."
 )]
 pub struct FitCommand {
     /// Print the run's ID, and each page's counts
@@ -121,8 +122,9 @@ impl FitLauncher {
     /// Forwards the daemon's answer to a page. If there is none, it sends an exception, because
     /// FitNesse would count an empty answer as a pass.
     async fn answer(&mut self, page: Vec<u8>) -> io::Result<CellCounts> {
-        let (page, mut counts, mut has_begun) =
-            (String::from_utf8(page), CellCounts::default(), false);
+        let page = String::from_utf8(page);
+        let mut counts = CellCounts::default();
+        let mut has_begun = false;
         let why = match &page {
             Err(cause) => format!("the page is not UTF-8: {cause}"),
             Ok(page) => {

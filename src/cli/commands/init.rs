@@ -13,6 +13,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 
 use crate::{
     cli::{
+        download::unwritable,
         exit::{CommandError, CommandResult, Exit},
         render::output::print,
     },
@@ -62,12 +63,15 @@ impl InitCommand {
         let dir = self.dir.display();
         match self.suite.map(CardSuite::name) {
             None => print(format_args!(
-                "Wrote {SETTINGS_FILE} and suites/ to {dir}. In that folder, each in a terminal of its own:\n\n  \
+                "Wrote {SETTINGS_FILE} and suites/ to {dir}. In that folder, each in a terminal \
+                 of its own:\n\n  \
                  swittest serve\n  swittest sim --probe\n  swittest run {EXAMPLE}"
             )),
             Some(name) => print(format_args!(
-                "Wrote suites/{name} to {dir}. In that folder, each in a terminal of its own, with your POI's ID:\n\n  \
-                 swittest serve\n  swittest probe --poi-id ID --listen 127.0.0.1:7200\n  swittest run {name}"
+                "Wrote suites/{name} to {dir}. In that folder, each in a terminal of its own, \
+                 with your POI's ID:\n\n  \
+                 swittest serve\n  swittest probe --poi-id ID --listen 127.0.0.1:7200\n  \
+                 swittest run {name}"
             )),
         }
         Ok(Exit::Done)
@@ -88,8 +92,10 @@ pub fn example_config() -> Config {
 /// Writes every file or, if one of them is already there, none.
 pub fn write_starter(folder: &Path, suite: Option<CardSuite>) -> Result<(), CommandError> {
     let settings = folder.join(SETTINGS_FILE);
-    let mut files =
-        Vec::from_iter((suite.is_none() || !settings.exists()).then_some((settings, SETTINGS)));
+    let mut files = Vec::new();
+    if suite.is_none() || !settings.exists() {
+        files.push((settings, SETTINGS));
+    }
     let source = suite.map_or(&SUITES, |suite| {
         CARD_SUITES
             .get_dir(suite.name())
@@ -102,11 +108,10 @@ pub fn write_starter(folder: &Path, suite: Option<CardSuite>) -> Result<(), Comm
             taken.display()
         )));
     }
-    files.iter().try_for_each(|(path, contents)| {
-        create(path, contents).map_err(|cause| {
-            Exit::Usage.because(format!("cannot write {}: {cause}", path.display()))
-        })
-    })
+    for (path, contents) in &files {
+        create(path, contents).map_err(|cause| unwritable(path, &cause))?;
+    }
+    Ok(())
 }
 
 fn collect(dir: &'static Dir<'_>, root: &Path, files: &mut Vec<(PathBuf, &[u8])>) {
@@ -119,6 +124,8 @@ fn collect(dir: &'static Dir<'_>, root: &Path, files: &mut Vec<(PathBuf, &[u8])>
 }
 
 fn create(path: &Path, contents: &[u8]) -> io::Result<()> {
-    path.parent().map(fs::create_dir_all).transpose()?;
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
     File::create_new(path)?.write_all(contents)
 }

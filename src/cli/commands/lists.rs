@@ -207,33 +207,30 @@ impl RunsCommand {
             ("after", after.map(|id| id.to_string())),
         ];
         let page = client.get(&["runs"], &query).await?;
-        let row = |run: &Run| {
-            [
-                run.id.short(),
-                local_time(run.created_at),
-                cell(run.suite.as_ref()),
-                run.state.to_string(),
-                run.verdict.map_or_else(
-                    || "-".to_owned(),
-                    |verdict| verdicts::coloured(verdict).to_string(),
-                ),
-                run.tally()
-                    + if run.rejudge_of.is_some() {
-                        " (rejudged)"
-                    } else {
-                        ""
-                    },
-                cell(run.place()),
-                labels(&run.labels),
-            ]
-        };
-        self.listing.print(
-            &page,
-            [
-                "RUN", "CREATED", "SUITE", "STATE", "VERDICT", "TESTS", "ON", "LABELS",
-            ],
-            row,
-            "no run fits",
-        )
+        let heads = [
+            "RUN", "CREATED", "SUITE", "STATE", "VERDICT", "TESTS", "ON", "LABELS",
+        ];
+        self.listing.print(&page, heads, run_row, "no run fits")
     }
+}
+
+fn run_row(run: &Run) -> [String; 8] {
+    let verdict = match run.verdict {
+        Some(verdict) => verdicts::coloured(verdict).to_string(),
+        None => "-".to_owned(),
+    };
+    let mut tally = run.tally();
+    if run.rejudge_of.is_some() {
+        tally += " (rejudged)";
+    }
+    [
+        run.id.short(),
+        local_time(run.created_at),
+        cell(run.suite.as_ref()),
+        run.state.to_string(),
+        verdict,
+        tally,
+        cell(run.place()),
+        labels(&run.labels),
+    ]
 }

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 
 use crate::cli::{
-    Command,
     exit::{CommandResult, Exit},
     render::output::print,
 };
@@ -17,9 +16,9 @@ pub struct CompletionsCommand {
 }
 
 impl CompletionsCommand {
-    pub fn execute(self) -> CommandResult {
+    pub fn execute(self, mut cli: Command) -> CommandResult {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Command::command(), "swittest", &mut script);
+        clap_complete::generate(self.shell, &mut cli, "swittest", &mut script);
         print(String::from_utf8_lossy(&script));
         Ok(Exit::Done)
     }
@@ -32,10 +31,10 @@ pub struct ManualCommand {
 }
 
 impl ManualCommand {
-    pub fn execute(self) -> CommandResult {
-        let written = clap_mangen::generate_to(Command::command(), &self.dir);
-        written.map(|()| Exit::Done).map_err(|cause| {
+    pub fn execute(self, cli: Command) -> CommandResult {
+        clap_mangen::generate_to(cli, &self.dir).map_err(|cause| {
             Exit::Usage.because(format!("cannot write to {}: {cause}", self.dir.display()))
-        })
+        })?;
+        Ok(Exit::Done)
     }
 }

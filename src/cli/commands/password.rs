@@ -20,14 +20,14 @@ pub fn hash() -> CommandResult {
     };
     let typed =
         typed.map_err(|cause| Exit::Usage.because(format!("cannot read the password: {cause}")))?;
-    let password =
-        Some(typed.trim_end_matches(['\r', '\n'])).filter(|password| !password.is_empty());
-    let password = password.ok_or_else(|| Exit::Usage.because("the password is empty"))?;
+    let password = typed.trim_end_matches(['\r', '\n']);
+    if password.is_empty() {
+        return Err(Exit::Usage.because("the password is empty"));
+    }
     let salt = SaltString::encode_b64(Uuid::new_v4().as_bytes()).expect("16 bytes are a salt");
-    print(
-        Argon2::default()
-            .hash_password(password.as_bytes(), &salt)
-            .map_err(|cause| Exit::Usage.because(cause))?,
-    );
+    let hash = Argon2::default()
+        .hash_password(password.as_bytes(), &salt)
+        .map_err(|cause| Exit::Usage.because(cause))?;
+    print(hash);
     Ok(Exit::Done)
 }

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use clap::Args;
-use futures_util::future::OptionFuture;
 
 use crate::{
     cli::{
@@ -21,8 +20,7 @@ use crate::{
     },
     emv::{Amount, Currency},
     model::{
-        BarePayment, Card, CardInfo, PaymentId, PoiConfig, RunRequest, ScopeKind, Test, TestDetail,
-        TestPayment,
+        BarePayment, Card, CardInfo, PaymentId, PoiConfig, RunRequest, ScopeKind, Test, TestPayment,
     },
     suite,
     suite::ScopeFallback,
@@ -76,19 +74,22 @@ impl ScopeArgs {
     /// Returns the names of the scopes, and adds those that are files to the request.
     fn name_in(self, request: &mut RunRequest) -> Result<PoiConfig, CommandError> {
         let mut names = PoiConfig::default();
-        for (kind, given) in ScopeKind::ALL.iter().zip([
+        let given = [
             self.emv_config,
             self.capk_list,
             self.cr_list,
             self.bin_config,
-        ]) {
-            match given {
-                Some(file) if Path::new(&file).is_file() => names.set(
-                    *kind,
-                    suite::read_scope(file.as_ref())?.add_to(&mut request.configs),
-                ),
-                Some(name) => names.set(*kind, name),
-                None => {}
+        ];
+        for (&kind, given) in ScopeKind::ALL.iter().zip(given) {
+            let Some(given) = given else {
+                continue;
+            };
+            let path = Path::new(&given);
+            if path.is_file() {
+                let name = suite::read_scope(path)?.add_to(&mut request.configs);
+                names.set(kind, name);
+            } else {
+                names.set(kind, given);
             }
         }
         Ok(names)
@@ -98,16 +99,11 @@ impl ScopeArgs {
 impl PayCommand {
     pub async fn execute(self) -> CommandResult {
         let client = self.daemon.client()?;
-        let mut request = self
-            .bench
-            .apply_to(
-                RunRequest {
-                    name: Some(NAME.to_owned()),
-                    ..RunRequest::default()
-                },
-                &client,
-            )
-            .await?;
+        let request = RunRequest {
+            name: Some(NAME.to_owned()),
+            ..RunRequest::default()
+        };
+        let mut request = self.bench.apply_to(request, &client).await?;
         if let Some(id) = self.payment_id {
             request.payments = Some(vec![BarePayment {
                 payment_id: Some(PaymentId(id)),
@@ -115,18 +111,18 @@ impl PayCommand {
                 status_code: None,
             }]);
         } else {
-            let card = OptionFuture::from(
-                self.card
-                    .as_deref()
-                    .map(|text| software_card(text, &client)),
-            )
-            .await
-            .transpose()?
-            .flatten();
+            let card = match &self.card {
+                Some(text) => software_card(text, &client).await?,
+                None => None,
+            };
+            let vcard = match self.card {
+                Some(text) if card.is_none() => vec![text],
+                _ => Vec::new(),
+            };
             request.tests = Some(vec![Test {
                 name: Some(NAME.to_owned()),
                 poi_config: Some(self.scopes.name_in(&mut request)?),
-                vcard: self.card.filter(|_| card.is_none()).into_iter().collect(),
+                vcard,
                 card: card.map(Into::into),
                 payments: vec![TestPayment {
                     amount: Some(self.amount),
@@ -144,16 +140,16 @@ impl PayCommand {
             Verbosity::NotesOnly,
             &mut signals,
             OnSignal::Cancel,
-            |_, _| {},
+            |_| {},
         )
         .await?;
-        let TestDetail { result, .. } = client
-            .get(&["runs", &run.id.to_string(), "tests", "0"], &[])
-            .await?;
+        let result = client.test(run.id, 0).await?.result;
         if self.json {
             print_json(&result);
         } else {
-            result.payments.iter().for_each(evidence::print_payment);
+            for payment in &result.payments {
+                evidence::print_payment(payment);
+            }
             // A PASS is not shown: nothing was expected, so it would say nothing about the outcome.
             if let Some((verdict, reason)) = result.verdict.zip(result.reason) {
                 print(format_args!(
@@ -170,10 +166,8 @@ impl PayCommand {
 /// Returns the card in this file or of this name, or `None` if the text is neither.
 async fn software_card(text: &str, client: &Client) -> Result<Option<Card>, CommandError> {
     if suite::is_document(Path::new(text)) {
-        return Ok(Some(suite::read_card(
-            Path::new(text),
-            &ScopeFallback::Daemon,
-        )?));
+        let card = suite::read_card(Path::new(text), &ScopeFallback::Daemon)?;
+        return Ok(Some(card));
     }
     let known: Vec<CardInfo> = client.all(&["cards"], &[]).await?;
     Ok(known

@@ -39,20 +39,23 @@ pub struct ProbeCommand {
 
 impl ProbeCommand {
     pub async fn execute(self) -> CommandResult {
-        let (mut signals, (target, _)) = (Signals::catch()?, self.device.target(Role::Probe)?);
+        let mut signals = Signals::catch()?;
+        let (target, _) = self.device.target(Role::Probe)?;
         let reader = if let Some(address) = self.listen {
             let unusable =
                 |cause| Exit::Usage.because(format!("cannot listen on {address}: {cause}"));
             let listener = TcpListener::bind(address).await.map_err(unusable)?;
-            tracing::info!(poi_id = %self.poi_id, "the terminal can reach its cards at {}", listener.local_addr().map_err(unusable)?);
+            let address = listener.local_addr().map_err(unusable)?;
+            tracing::info!(poi_id = %self.poi_id, "the terminal can reach its cards at {address}");
             Reader::listening(listener)
         } else {
             let address = self.vpcd.expect("one of the two flags is required");
             tracing::info!(poi_id = %self.poi_id, "each card goes into vpcd's reader at {address}");
             Reader::vpcd(address)
         };
+        let probe = Probe::new(reader, self.max_pause.0);
         tokio::select! {
-            () = device::stay_connected(Probe::new(reader, self.max_pause.0), Role::Probe, &self.poi_id, &target, None) => {}
+            () = device::stay_connected(probe, Role::Probe, &self.poi_id, &target, None) => {}
             _ = signals.next() => {}
         }
         Ok(Exit::Done)
@@ -63,7 +66,9 @@ fn host_and_port(text: &str) -> Result<String, &'static str> {
     let is_valid = text
         .rsplit_once(':')
         .is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
-    is_valid
-        .then(|| text.to_owned())
-        .ok_or("expected a host and a port, such as 127.0.0.1:35963")
+    if is_valid {
+        Ok(text.to_owned())
+    } else {
+        Err("expected a host and a port, such as 127.0.0.1:35963")
+    }
 }

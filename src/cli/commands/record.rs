@@ -55,7 +55,8 @@ impl RecordCommand {
         }
         if bundle.tests.iter().any(Test::lacks_secrets) {
             warn(
-                "the PINs and keys of your own cards are withheld, so this recording cannot run; add --with-secrets",
+                "the PINs and keys of your own cards are withheld, so this recording cannot run; \
+                 add --with-secrets",
             );
         }
         if bundle.tests.is_empty() {
@@ -65,15 +66,22 @@ impl RecordCommand {
         }
         match self.into {
             Some(folder) => write_suite(&folder, bundle)?,
-            None => print(json_within_limit(&bundle).ok_or_else(|| {
-                Exit::Usage.because(format!(
-                    "the recording is larger than the {} MiB that a file may have; give --into a new folder among the daemon's suites",
-                    MAX_FILE_BYTES >> 20
-                ))
-            })?),
+            None => print_bundle(&bundle)?,
         }
         Ok(Exit::Done)
     }
+}
+
+fn print_bundle(bundle: &Bundle) -> Result<(), CommandError> {
+    let Some(json) = json_within_limit(bundle) else {
+        return Err(Exit::Usage.because(format!(
+            "the recording is larger than the {} MiB that a file may have; give --into a new \
+             folder among the daemon's suites",
+            MAX_FILE_BYTES >> 20
+        )));
+    };
+    print(json);
+    Ok(())
 }
 
 /// Returns indented JSON if that fits in a file, compact JSON if only that fits, and otherwise
@@ -87,16 +95,9 @@ fn json_within_limit(bundle: &Bundle) -> Option<String> {
 }
 
 fn write_suite(folder: &Path, bundle: Bundle) -> Result<(), CommandError> {
-    let (count, files) = (bundle.tests.len(), split(bundle)?);
-    let write = || -> io::Result<()> {
-        let tests = folder.join("tests");
-        fs::create_dir_all(folder)?;
-        fs::create_dir(&tests)?;
-        files.iter().zip(1..).try_for_each(|(json, number)| {
-            fs::write(tests.join(format!("recorded-{number}.json")), json)
-        })
-    };
-    write().map_err(|cause| {
+    let count = bundle.tests.len();
+    let files = split(bundle)?;
+    write_files(folder, &files).map_err(|cause| {
         Exit::Usage.because(format!(
             "cannot write a suite to {}: {cause}",
             folder.display()
@@ -107,6 +108,16 @@ fn write_suite(folder: &Path, bundle: Bundle) -> Result<(), CommandError> {
         plural(count, "test"),
         folder.display()
     ));
+    Ok(())
+}
+
+fn write_files(folder: &Path, files: &[String]) -> io::Result<()> {
+    let tests = folder.join("tests");
+    fs::create_dir_all(folder)?;
+    fs::create_dir(&tests)?;
+    for (json, number) in files.iter().zip(1..) {
+        fs::write(tests.join(format!("recorded-{number}.json")), json)?;
+    }
     Ok(())
 }
 

@@ -34,17 +34,13 @@ pub struct ReportCommand {
 impl ReportCommand {
     pub async fn execute(self) -> CommandResult {
         let client = self.daemon.client()?;
-        let mut pieces = pin!(
-            client
-                .report(client.run(&self.run).await?.id, self.format)
-                .await?
-        );
+        let run = client.run(&self.run).await?;
+        let mut pieces = pin!(client.report(run.id, self.format).await?);
         while let Some(piece) = pieces.try_next().await? {
-            match io::stdout().write_all(&piece) {
-                Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-                    return Err(Exit::Usage.because(format!("cannot write the report: {cause}")));
-                }
-                _ => {}
+            if let Err(cause) = io::stdout().write_all(&piece)
+                && cause.kind() != io::ErrorKind::BrokenPipe
+            {
+                return Err(Exit::Usage.because(format!("cannot write the report: {cause}")));
             }
         }
         Ok(Exit::Done)
@@ -70,85 +66,73 @@ pub struct DiffCommand {
 impl DiffCommand {
     pub async fn execute(self) -> CommandResult {
         let client = self.daemon.client()?;
-        let (before, after) = (
-            client.run(&self.before).await?.id.to_string(),
-            client.run(&self.after).await?.id.to_string(),
-        );
+        let before = client.run(&self.before).await?.id.to_string();
+        let after = client.run(&self.after).await?.id.to_string();
         let diff: RunDiff = client.get(&["runs", &before, "diff", &after], &[]).await?;
         if self.json {
             print_json(&diff);
         } else {
-            diff.changes.iter().for_each(print_change);
+            for change in &diff.changes {
+                print_change(change);
+            }
             print(format_args!(
                 "{} changed, {} unchanged",
                 plural(diff.changes.len(), "test"),
                 diff.unchanged
             ));
         }
-        Ok(
-            if self.exit_code && diff.changes.iter().any(Change::is_in_result) {
-                Exit::Fail
-            } else {
-                Exit::Done
-            },
-        )
+        if self.exit_code && diff.changes.iter().any(Change::is_in_result) {
+            return Ok(Exit::Fail);
+        }
+        Ok(Exit::Done)
     }
 }
 
-fn print_change(
-    Change {
-        name,
-        before,
-        after,
-        differences,
-        slower,
-    }: &Change,
-) {
-    let verdict = |side: &Option<Side>| match side {
-        Some(Side {
-            is_waived: true, ..
-        }) => "FAIL (waived)".to_owned(),
-        Some(Side {
-            verdict: Some(verdict),
-            ..
-        }) => coloured(*verdict).to_string(),
-        Some(_) => "no verdict yet".to_owned(),
-        None => "absent".to_owned(),
-    };
+fn print_change(change: &Change) {
     print(format_args!(
         "{}: {} -> {}",
-        printable(name),
-        verdict(before),
-        verdict(after)
+        printable(&change.name),
+        verdict_of(change.before),
+        verdict_of(change.after)
     ));
-    let has_several_payments = differences.iter().any(|difference| difference.payment > 1);
-    for difference in differences {
+    let has_several_payments = change
+        .differences
+        .iter()
+        .any(|difference| difference.payment > 1);
+    for difference in &change.differences {
         let payment = if has_several_payments {
             format!("payment {}: ", difference.payment)
         } else {
             String::new()
         };
-        let [before, after] = [&difference.before, &difference.after]
-            .map(|value| value.as_deref().unwrap_or("absent"));
-        print(format_args!(
-            "    {}",
-            printable(&format!(
-                "{payment}{}: {before} -> {after}",
-                difference.field
-            ))
-        ));
-        difference
-            .details
-            .iter()
-            .for_each(|detail| print(format_args!("        {}", printable(detail))));
+        let before = difference.before.as_deref().unwrap_or("absent");
+        let after = difference.after.as_deref().unwrap_or("absent");
+        let line = format!("{payment}{}: {before} -> {after}", difference.field);
+        print(format_args!("    {}", printable(&line)));
+        for detail in &difference.details {
+            print(format_args!("        {}", printable(detail)));
+        }
     }
-    slower.iter().for_each(|time| {
+    if let Some(time) = change.slower {
         print(format_args!(
             "    much slower: {} ms -> {} ms",
             time.before_ms, time.after_ms
-        ))
-    });
+        ));
+    }
     print("");
+}
+
+fn verdict_of(side: Option<Side>) -> String {
+    let Some(side) = side else {
+        return "absent".to_owned();
+    };
+    if side.is_waived {
+        return "FAIL (waived)".to_owned();
+    }
+    match side.verdict {
+        Some(verdict) => coloured(verdict).to_string(),
+        None => "no verdict yet".to_owned(),
+    }
 }
 
 #[derive(Args)]
@@ -176,54 +160,58 @@ impl HistoryCommand {
             ("limit", Some(self.limit.to_string())),
         ];
         let history: model::History = self.daemon.client()?.get(&["history"], &query).await?;
-        let row = |entry: &HistoryEntry| {
-            [
-                entry.run.short(),
-                local_time(entry.created_at),
-                coloured(entry.verdict).to_string(),
-                cell(entry.reason),
-                entry.attempts.to_string(),
-                cell(entry.poi_id.as_ref()),
-                labels(&entry.labels),
-                if entry.edited {
-                    "the test was edited"
-                } else {
-                    ""
-                }
-                .to_owned(),
-            ]
-        };
         if self.json {
             print_json(&history);
         } else if history.items.is_empty() {
             note("no run has a result for a test of that name");
         } else {
-            print(TextTable::new(
-                [
-                    "RUN", "CREATED", "VERDICT", "REASON", "ATTEMPTS", "POI ID", "LABELS", "",
-                ],
-                history.items.iter().map(row),
-            ));
-            if let Some(first) = &history.broken_since {
-                let edited = if first.edited {
-                    ", where the test was edited"
-                } else {
-                    ""
-                };
-                let line = format!(
-                    "\nBroken since run {} of {}{edited} {}",
-                    first.run.short(),
-                    local_time(first.created_at),
-                    labels(&first.labels)
-                );
-                print(line.trim_end());
-            }
-            if history.flaky {
-                print(
-                    "\nFlaky: it failed and later passed, with the test, the labels and the POI or pool unchanged.",
-                );
-            }
+            print_history(&history);
         }
         Ok(Exit::Done)
     }
+}
+
+fn print_history(history: &model::History) {
+    let heads = [
+        "RUN", "CREATED", "VERDICT", "REASON", "ATTEMPTS", "POI ID", "LABELS", "",
+    ];
+    print(TextTable::new(heads, history.items.iter().map(history_row)));
+    if let Some(first) = &history.broken_since {
+        let edited = if first.edited {
+            ", where the test was edited"
+        } else {
+            ""
+        };
+        let line = format!(
+            "\nBroken since run {} of {}{edited} {}",
+            first.run.short(),
+            local_time(first.created_at),
+            labels(&first.labels)
+        );
+        print(line.trim_end());
+    }
+    if history.flaky {
+        print(
+            "\nFlaky: it failed and later passed, with the test, the labels and the POI or pool \
+             unchanged.",
+        );
+    }
+}
+
+fn history_row(entry: &HistoryEntry) -> [String; 8] {
+    let edited = if entry.edited {
+        "the test was edited"
+    } else {
+        ""
+    };
+    [
+        entry.run.short(),
+        local_time(entry.created_at),
+        coloured(entry.verdict).to_string(),
+        cell(entry.reason),
+        entry.attempts.to_string(),
+        cell(entry.poi_id.as_ref()),
+        labels(&entry.labels),
+        edited.to_owned(),
+    ]
 }

@@ -28,19 +28,23 @@ pub struct RerunCommand {
 
 impl RerunCommand {
     pub async fn execute(self) -> CommandResult {
-        let only = [
-            self.failed.then_some(RerunFilter::Failed),
-            self.unfinished.then_some(RerunFilter::Unfinished),
-        ];
-        self.again
-            .submit("rerun", only.into_iter().flatten().collect())
-            .await
+        let mut only = Vec::new();
+        if self.failed {
+            only.push(RerunFilter::Failed);
+        }
+        if self.unfinished {
+            only.push(RerunFilter::Unfinished);
+        }
+        self.again.submit("rerun", only).await
     }
 }
 
 #[derive(Args)]
 #[command(after_help = "What is not given is as in the first run.")]
-#[command(mut_arg("poi", |poi| poi.help("Run on this POI")), mut_arg("priority", |it| it.help("Go before the runs with a lower number")))]
+#[command(
+    mut_arg("poi", |poi| poi.help("Run on this POI")),
+    mut_arg("priority", |priority| priority.help("Go before the runs with a lower number"))
+)]
 pub struct AgainArgs {
     /// A run: its ID or the last 8 digits of that, a label as NAME=VALUE, or `last`
     run: RunName,

@@ -22,7 +22,13 @@ pub struct RunCommand {
     #[command(flatten)]
     bench: BenchArgs,
     /// The terminal's capabilities; tests that do not fit them are NOT RUN
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', num_args = 1, value_parser = NonEmptyStringValueParser::new())]
+    #[arg(
+        long,
+        value_name = "NAMES",
+        value_delimiter = ',',
+        num_args = 1,
+        value_parser = NonEmptyStringValueParser::new()
+    )]
     ics: Option<Vec<String>>,
     /// List the tests that would run, with their cases expanded, and run nothing
     #[arg(long)]
@@ -65,14 +71,10 @@ impl RunCommand {
         };
         let client = self.daemon.client()?;
         let request = self.bench.apply_to(request, &client).await?;
-        self.follow_args
-            .run(
-                &client,
-                client
-                    .submit(&request)
-                    .map_err(|error| missing.explain(error)),
-            )
-            .await
+        let submit = client
+            .submit(&request)
+            .map_err(|error| missing.explain(error));
+        self.follow_args.run(&client, submit).await
     }
 }
 
@@ -83,8 +85,10 @@ fn check_capabilities(
     let Some((declared, listed)) = declared.zip(listed) else {
         return Ok(());
     };
-    declared
-        .iter()
-        .try_for_each(|name| Capabilities(listed).check(name))
-        .map_err(|error| Exit::Usage.because(error))
+    for name in declared {
+        Capabilities(listed)
+            .check(name)
+            .map_err(|error| Exit::Usage.because(error))?;
+    }
+    Ok(())
 }

@@ -29,7 +29,9 @@ impl ServeCommand {
         }
         tokio::select! {
             () = daemon.stop() => {}
-            () = signals.next() => tracing::warn!("stopping at once; the next start marks unfinished runs interrupted"),
+            () = signals.next() => tracing::warn!(
+                "stopping at once; the next start marks unfinished runs interrupted"
+            ),
         }
         Ok(Exit::Done)
     }

@@ -41,44 +41,56 @@ impl ShowCommand {
     pub async fn execute(self) -> CommandResult {
         let client = self.daemon.client()?;
         let run = client.run(&self.run).await?;
-        let id = run.id.to_string();
-        let test = match self.test {
-            Some(test) => Some(index_of(&client, &run, &test).await?.to_string()),
+        let test = match &self.test {
+            Some(test) => Some(index_of(&client, &run, test).await?),
             None => None,
         };
         if self.messages {
-            let items = client
-                .all(&["runs", &id, "messages"], &[("test", test)])
-                .await?;
-            if self.json {
-                print_json(&Page { items, next: None })
-            } else {
-                print_messages(&items)
-            }
+            self.show_messages(&client, &run, test).await?;
         } else if let Some(index) = test {
-            let test = client.get(&["runs", &id, "tests", &index], &[]).await?;
+            let test = client.test(run.id, index).await?;
             if self.json {
-                print_json(&test)
+                print_json(&test);
             } else {
-                print_test(&test)
+                print_test(&test);
             }
         } else {
-            let results = RunWithResults::fetch(&client, &run).await?.results;
-            // Reading the results may have found damage, which changes the verdict of a run that
-            // has ended.
-            let run = if run.state.has_ended() {
-                client.run(&RunName::Id(run.id)).await?
-            } else {
-                run
-            };
-            let run = RunWithResults { run: &run, results };
-            if self.json {
-                print_json(&run)
-            } else {
-                print_run(&run, &client.waivers(run.run.id).await?)
-            }
+            self.show_run(&client, run).await?;
         }
         Ok(Exit::Done)
+    }
+
+    async fn show_messages(
+        &self,
+        client: &Client,
+        run: &Run,
+        test: Option<u32>,
+    ) -> Result<(), CommandError> {
+        let path = ["runs", &run.id.to_string(), "messages"];
+        let query = [("test", test.map(|index| index.to_string()))];
+        let items = client.all(&path, &query).await?;
+        if self.json {
+            print_json(&Page { items, next: None });
+        } else {
+            print_messages(&items);
+        }
+        Ok(())
+    }
+
+    async fn show_run(&self, client: &Client, mut run: Run) -> Result<(), CommandError> {
+        let results = RunWithResults::fetch(client, &run).await?.results;
+        // Reading the results may have found damage, which changes the verdict of a run that has
+        // ended.
+        if run.state.has_ended() {
+            run = client.run(&RunName::Id(run.id)).await?;
+        }
+        let whole = RunWithResults { run: &run, results };
+        if self.json {
+            print_json(&whole);
+        } else {
+            print_run(&whole, &client.waivers(run.id).await?);
+        }
+        Ok(())
     }
 }
 
@@ -94,11 +106,10 @@ async fn index_of(client: &Client, run: &Run, test: &str) -> Result<u32, Command
         .collect();
     match named[..] {
         [index] => Ok(index),
-        [] => Err(Exit::Usage.because(Unknown::new(
-            "test",
-            test,
-            results.iter().map(|result| result.name.as_str()),
-        ))),
+        [] => {
+            let names = results.iter().map(|result| result.name.as_str());
+            Err(Exit::Usage.because(Unknown::new("test", test, names)))
+        }
         _ => Err(Exit::Usage.because(format!(
             "tests {} have that name; give an index",
             join(named, ", ")
@@ -114,46 +125,43 @@ async fn index_in_run(client: &Client, run: &Run, index: u32) -> Result<u32, Com
     let Some(RunEvent::RunQueued { suite_indexes, .. }) = first.map(|event| event.what) else {
         return Ok(index);
     };
-    match suite_indexes
+    let Some(in_run) = suite_indexes
         .iter()
-        .zip(0..)
-        .find(|(in_suite, _)| **in_suite == index as usize)
-    {
-        Some((_, in_run)) if in_run != index => {
-            note(format_args!(
-                "Test {index} of the suite is test {in_run} of this run."
-            ));
-            Ok(if index < run.tests { index } else { in_run })
-        }
-        _ => Ok(index),
+        .position(|in_suite| *in_suite == index as usize)
+    else {
+        return Ok(index);
+    };
+    let in_run = in_run as u32;
+    if in_run != index {
+        note(format_args!(
+            "Test {index} of the suite is test {in_run} of this run."
+        ));
     }
+    Ok(if index < run.tests { index } else { in_run })
 }
 
 fn print_run(RunWithResults { run, results }: &RunWithResults<'_>, waivers: &[WaiverUse]) {
-    run.warnings.iter().for_each(|warning| warn(warning));
-    let suite = run
-        .suite
-        .as_ref()
-        .map(|suite| format!(" of {}", printable(suite)))
-        .unwrap_or_default();
-    let probe = run
-        .probe
-        .map(|probe| format!(", {}", verdicts::probe_use(probe)))
-        .unwrap_or_default();
-    let labels = if run.labels.is_empty() {
-        String::new()
-    } else {
-        format!(" ({})", labels(&run.labels))
-    };
-    print(format_args!(
-        "Run {}{suite} on {}{probe}{labels}\n",
-        run.id,
-        cell(run.place())
-    ));
-    results.iter().for_each(verdicts::print_test);
-    run.objections
-        .iter()
-        .for_each(|objection| print(format_args!("      objection: {}", printable(objection))));
+    for warning in &run.warnings {
+        warn(warning);
+    }
+    let mut heading = format!("Run {}", run.id);
+    if let Some(suite) = &run.suite {
+        heading += &format!(" of {}", printable(suite));
+    }
+    heading += &format!(" on {}", cell(run.place()));
+    if let Some(probe) = run.probe {
+        heading += &format!(", {}", verdicts::probe_use(probe));
+    }
+    if !run.labels.is_empty() {
+        heading += &format!(" ({})", labels(&run.labels));
+    }
+    print(format_args!("{heading}\n"));
+    for result in results {
+        verdicts::print_test(result);
+    }
+    for objection in &run.objections {
+        print(format_args!("      objection: {}", printable(objection)));
+    }
     verdicts::print_summary(run, waivers);
     if let Some(waiting) = &run.waiting {
         print(printable(waiting));
@@ -167,13 +175,12 @@ fn print_run(RunWithResults { run, results }: &RunWithResults<'_>, waivers: &[Wa
     }
 }
 
-fn print_test(
-    TestDetail {
+fn print_test(test: &TestDetail) {
+    let TestDetail {
         result,
         definition,
         config,
-    }: &TestDetail,
-) {
+    } = test;
     verdicts::print_heading(result);
     if let Definition::Test(test) = definition
         && let Some(description) = &test.description
@@ -192,12 +199,16 @@ fn print_test(
     }
     for (attempt, number) in result.earlier_attempts.iter().zip(1..) {
         print(format_args!("\nAttempt {number}"));
-        attempt.payments.iter().for_each(evidence::print_payment);
+        for payment in &attempt.payments {
+            evidence::print_payment(payment);
+        }
     }
     if !result.earlier_attempts.is_empty() && !result.payments.is_empty() {
         print("\nLast attempt");
     }
-    result.trail.iter().for_each(print_trail);
+    if let Some(trail) = &result.trail {
+        print_trail(trail);
+    }
     for payment in &result.payments {
         print("");
         evidence::print_payment(payment);
@@ -209,35 +220,34 @@ fn print_messages(messages: &[Message]) {
     let has_several_benches = messages
         .iter()
         .any(|message| message.poi_id != messages[0].poi_id);
-    let row = |message: &Message| {
-        let arrow = if message.direction == Direction::ToDevice {
-            "->"
-        } else {
-            "<-"
-        };
-        let payload =
-            serde_json::to_string(&message.payload).expect("a payload has only text keys");
-        let note = message
-            .note
-            .as_ref()
-            .map(|note| format!("  ({note})"))
-            .unwrap_or_default();
-        [
-            message.at.to_string(),
-            cell(message.test),
-            format!("{arrow} {}", message.device.noun())
-                + &if has_several_benches {
-                    format!(" {}", message.poi_id)
-                } else {
-                    String::new()
-                },
-            cell(message.mid),
-            cell(message.xid),
-            cell(Some(payload + &note)),
-        ]
+    let heads = ["TIME", "TEST", "DEVICE", "MID", "XID", "PAYLOAD"];
+    let rows = Message::in_time_order(messages)
+        .into_iter()
+        .map(|message| message_row(message, has_several_benches));
+    print(TextTable::new(heads, rows));
+}
+
+fn message_row(message: &Message, names_bench: bool) -> [String; 6] {
+    let arrow = if message.direction == Direction::ToDevice {
+        "->"
+    } else {
+        "<-"
     };
-    print(TextTable::new(
-        ["TIME", "TEST", "DEVICE", "MID", "XID", "PAYLOAD"],
-        Message::in_time_order(messages).into_iter().map(row),
-    ));
+    let mut device = format!("{arrow} {}", message.device.noun());
+    if names_bench {
+        device += &format!(" {}", message.poi_id);
+    }
+    let mut payload =
+        serde_json::to_string(&message.payload).expect("a payload has only text keys");
+    if let Some(note) = &message.note {
+        payload += &format!("  ({note})");
+    }
+    [
+        message.at.to_string(),
+        cell(message.test),
+        device,
+        cell(message.mid),
+        cell(message.xid),
+        cell(Some(payload)),
+    ]
 }

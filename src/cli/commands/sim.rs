@@ -13,14 +13,15 @@ use crate::{
         signals::Signals,
     },
     model::{Interval, PoiId, Role},
-    sim::{self, Behaviour, Fault, Faults},
+    sim::{self, Behaviour, Fault, FaultSchedule},
     text::plural,
 };
 
 #[derive(Args)]
 #[command(
-    after_help = "The simulator is not an EMV kernel. It selects an application by the card's AID (tag 4F), \
-                        and compares the amount with that application's limits DF8123, DF8124 and DF8126."
+    after_help = "The simulator is not an EMV kernel. It selects an application by the card's AID \
+        (tag 4F), and compares the amount with that application's limits DF8123, DF8124 and \
+        DF8126."
 )]
 pub struct SimCommand {
     /// The first bench's ID; the others count up from it
@@ -30,7 +31,12 @@ pub struct SimCommand {
     #[arg(long)]
     probe: bool,
     /// How many benches
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100_000))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 1,
+        value_parser = value_parser!(u32).range(1..=100_000)
+    )]
     count: u32,
     /// Inject a fault: hang, disconnect, alert, error, late or wrong; several, separated by commas,
     /// take turns
@@ -56,10 +62,11 @@ impl SimCommand {
         let delay = self.delay.map_or(Duration::ZERO, |delay| delay.0);
         rlimit::increase_nofile_limit(u64::MAX).ok();
 
-        let (mut signals, mut benches, http) =
-            (Signals::catch()?, JoinSet::new(), sim::http_client(tls));
+        let mut signals = Signals::catch()?;
+        let mut benches = JoinSet::new();
+        let http = sim::http_client(tls);
         for index in 0..self.count {
-            let faults = Faults::new(
+            let faults = FaultSchedule::new(
                 self.fault.clone(),
                 self.fault_every,
                 self.seed.map(|seed| seed.wrapping_add(index.into())),
@@ -69,22 +76,21 @@ impl SimCommand {
                 delay,
                 faults,
             };
-            benches.spawn(sim::bench(
-                nth_id(&self.poi_id, index)?,
-                target.clone(),
-                behaviour,
-                http.clone(),
-            ));
+            let id = nth_id(&self.poi_id, index)?;
+            benches.spawn(sim::bench(id, target.clone(), behaviour, http.clone()));
         }
-        tracing::info!(first = %self.poi_id, "simulating {}; this is not an EMV kernel", plural(benches.len(), "POI"));
+        let pois = plural(benches.len(), "POI");
+        tracing::info!(first = %self.poi_id, "simulating {pois}; this is not an EMV kernel");
         signals.next().await;
         Ok(Exit::Done)
     }
 }
 
 fn nth_id(first: &PoiId, index: u32) -> Result<PoiId, CommandError> {
+    if index == 0 {
+        return Ok(first.clone());
+    }
     let id = match Uuid::try_parse(first.as_str()) {
-        _ if index == 0 => return Ok(first.clone()),
         Ok(uuid) => Uuid::from_u128(uuid.as_u128().wrapping_add(index.into())).to_string(),
         Err(_) => format!("{first}-{}", index + 1),
     };

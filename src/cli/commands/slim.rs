@@ -46,9 +46,12 @@ impl SlimCommand {
                 .into_split();
             self.relay_session(from, to).await
         };
-        relayed.map(|()| Exit::Done).map_err(|cause| {
-            Exit::Fail.because(format!("the session with FitNesse broke: {cause}"))
-        })
+        match relayed {
+            Ok(()) => Ok(Exit::Done),
+            Err(cause) => {
+                Err(Exit::Fail.because(format!("the session with FitNesse broke: {cause}")))
+            }
+        }
     }
 
     async fn accept(&self) -> io::Result<TcpStream> {
@@ -73,10 +76,8 @@ impl SlimCommand {
             to.flush().await
         };
         write(codec::GREETING).await?;
-        let (mut from, mut relay) = (
-            BufReader::new(from),
-            Relay::open(self.daemon, Protocol::Slim).await,
-        );
+        let mut from = BufReader::new(from);
+        let mut relay = Relay::open(self.daemon, Protocol::Slim).await;
         if let Some(run) = relay.run.filter(|_| self.verbose) {
             note(format_args!("run {run}"));
         }

@@ -31,12 +31,14 @@ impl StoreCommand {
             url.parse::<Location>()
                 .map_err(|why| Exit::Usage.because(format!("{name}: {why}")))
         };
-        let (from, to) = (parse("FROM", from)?, parse("TO", to)?);
-        store::copy(&from, &to, |table, rows| {
-            print(format_args!("{table}: {}", plural(rows as usize, "row")))
-        })
-        .await
-        .map_err(|error| Exit::Usage.because(error.to_string()))?;
+        let from = parse("FROM", from)?;
+        let to = parse("TO", to)?;
+        let print_table = |table: &str, rows| {
+            print(format_args!("{table}: {}", plural(rows as usize, "row")));
+        };
+        store::copy(&from, &to, print_table)
+            .await
+            .map_err(|error| Exit::Usage.because(error.to_string()))?;
         print(format_args!(
             "Copied {from} to {to}; every row reads back the same."
         ));

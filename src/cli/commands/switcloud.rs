@@ -6,7 +6,7 @@ use console::style;
 use crate::{
     cli::{
         exit::{CommandResult, Exit},
-        flags::SettingsFile,
+        flags::SettingsArgs,
         render::output::{note, print},
     },
     model::PoiId,
@@ -22,7 +22,7 @@ pub enum SwitcloudCommand {
         #[arg(long, value_name = "ID")]
         poi: Vec<PoiId>,
         #[command(flatten)]
-        settings: SettingsFile,
+        settings: SettingsArgs,
     },
 }
 
@@ -33,13 +33,17 @@ impl SwitcloudCommand {
             settings,
         } = self;
         let settings = settings.load()?;
-        let server = settings
+        let unusable = |cause| Exit::Usage.because(cause);
+        let switcloud = settings
             .switcloud
             .resolve(&settings.folder)
-            .and_then(|switcloud| Server::new(&switcloud, settings.timeouts.reply.0));
-        let server = server.and_then(|server| {
-            server.ok_or("switcloud.url is not set, so the embedded Switcloud serves".to_owned())
-        });
+            .map_err(unusable)?;
+        let Some(server) = Server::new(&switcloud, settings.timeouts.reply.0).map_err(unusable)?
+        else {
+            return Err(
+                Exit::Usage.because("switcloud.url is not set, so the embedded Switcloud serves")
+            );
+        };
         pois.extend(settings.devices.allow.into_iter().flatten());
         pois.sort();
         pois.dedup();
@@ -47,7 +51,8 @@ impl SwitcloudCommand {
         let print_finding = |subject, finding| {
             let (word, why) = match finding {
                 SetupCheck::Passed => {
-                    return print(format_args!("{}     {subject}", style("OK").green()));
+                    print(format_args!("{}     {subject}", style("OK").green()));
+                    return;
                 }
                 SetupCheck::Failed(why) => (style("WRONG").red(), why),
                 SetupCheck::Inconclusive(why) => (style("UNSURE").yellow(), why),
@@ -59,10 +64,7 @@ impl SwitcloudCommand {
             ));
             exit = Exit::Fail;
         };
-        server
-            .map_err(|cause| Exit::Usage.because(cause))?
-            .check(&pois, print_finding)
-            .await;
+        server.check(&pois, print_finding).await;
         if pois.is_empty() {
             note("no POI's registration was checked; name one with --poi");
         }

@@ -47,9 +47,13 @@ struct SectionLine {
 
 impl TagCommand {
     pub fn execute(self) -> CommandResult {
-        let tag = Tag::abbreviated(&self.tag)
-            .map_or_else(|| self.tag.parse(), Ok)
-            .map_err(|cause| Exit::Fail.because(cause))?;
+        let tag = match Tag::abbreviated(&self.tag) {
+            Some(tag) => tag,
+            None => self
+                .tag
+                .parse()
+                .map_err(|cause| Exit::Fail.because(cause))?,
+        };
         let value =
             Hex::pasted(&self.value.join(" ")).map_err(|cause| Exit::Fail.because(cause))?;
         let explanation = Explanation::new(tag, Some(value).filter(|value| !value.is_empty()));
@@ -98,24 +102,23 @@ impl Explanation {
             self.tag,
             self.name.unwrap_or("is not in the dictionary")
         ));
-        let row = |SectionLine {
-                       place,
-                       label,
-                       value,
-                   }: &SectionLine| {
-            let value = match value {
-                None => String::new(),
-                Some(clear @ Reading::Flag(false)) => style(clear).dim().to_string(),
-                Some(reading) => style(reading).bold().to_string(),
-            };
-            [place.clone(), (*label).to_owned(), value]
-        };
         if !self.sections.is_empty() {
             let last = if self.value.is_some() { "VALUE" } else { "" };
             print(TextTable::new(
                 ["PLACE", "MEANING", last],
-                self.sections.iter().map(row),
+                self.sections.iter().map(SectionLine::row),
             ));
         }
+    }
+}
+
+impl SectionLine {
+    fn row(&self) -> [String; 3] {
+        let value = match &self.value {
+            None => String::new(),
+            Some(clear @ Reading::Flag(false)) => style(clear).dim().to_string(),
+            Some(reading) => style(reading).bold().to_string(),
+        };
+        [self.place.clone(), self.label.to_owned(), value]
     }
 }

@@ -53,18 +53,14 @@ impl TlvCommand {
             Exit::Fail.because(cause)
         })?;
         if self.json {
-            let word = status_word.map(|word| JsonItem::StatusWord {
-                status_word: word.hex(),
-                meaning: word.meaning(),
-            });
-            print_json(
-                &list
-                    .elements
-                    .into_iter()
-                    .map(JsonItem::Element)
-                    .chain(word)
-                    .collect::<Vec<_>>(),
-            );
+            let mut items: Vec<_> = list.elements.into_iter().map(JsonItem::Element).collect();
+            if let Some(word) = status_word {
+                items.push(JsonItem::StatusWord {
+                    status_word: word.hex(),
+                    meaning: word.meaning(),
+                });
+            }
+            print_json(&items);
         } else {
             print_tree(&list, 0);
             if let Some(word) = status_word {

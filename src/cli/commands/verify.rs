@@ -17,7 +17,7 @@ use crate::{
     lab::Timeouts,
     model::{Case, Interval},
     script::{Reachability, promela},
-    suite::Verified,
+    suite::VerifiedFiles,
     text::{join, plural},
 };
 
@@ -35,13 +35,15 @@ pub struct VerifyCommand {
 
 impl VerifyCommand {
     pub fn execute(self) -> CommandResult {
-        let mut verified = Verified {
+        let mut verified = VerifiedFiles {
             fallback: daemon_folder(),
             parameters: self.set.parameters(),
-            ..Verified::default()
+            ..VerifiedFiles::default()
         };
-        self.paths.iter().for_each(|path| verified.check(path));
-        let Verified {
+        for path in &self.paths {
+            verified.check(path);
+        }
+        let VerifiedFiles {
             suites,
             tests,
             scopes,
@@ -51,11 +53,13 @@ impl VerifyCommand {
             cases,
             ..
         } = verified;
-        warnings.iter().for_each(|warning| warn(warning));
+        for warning in &warnings {
+            warn(warning);
+        }
         if !errors.is_empty() {
-            errors
-                .iter()
-                .for_each(|error| print(format_args!("{error:#}\n")));
+            for error in &errors {
+                print(format_args!("{error:#}\n"));
+            }
             print(plural(errors.len(), "error"));
             return Ok(Exit::Fail);
         }
@@ -63,9 +67,8 @@ impl VerifyCommand {
             if cases.is_empty() {
                 return Err(Exit::Usage.because("--promela needs a script"));
             }
-            print(promela::model(
-                cases.iter().map(|(name, case)| (name.as_str(), case)),
-            ));
+            let named = cases.iter().map(|(name, case)| (name.as_str(), case));
+            print(promela::model(named));
             return Ok(Exit::Done);
         }
         if !cases.is_empty() {
@@ -75,20 +78,15 @@ impl VerifyCommand {
                 TextTable::new(heads, cases.iter().map(reachability))
             ));
         }
-        let counts = [
+        let mut counts = vec![
             plural(suites, "suite"),
             plural(tests, "test"),
             plural(scopes, "scope"),
         ];
-        print(format_args!(
-            "OK: {}",
-            join(
-                counts
-                    .into_iter()
-                    .chain((cards > 0).then(|| plural(cards, "card"))),
-                ", "
-            )
-        ));
+        if cards > 0 {
+            counts.push(plural(cards, "card"));
+        }
+        print(format_args!("OK: {}", counts.join(", ")));
         Ok(Exit::Done)
     }
 }

@@ -52,7 +52,9 @@ impl FollowArgs {
             return self.output.follow(client, submit, OnSignal::Cancel).await;
         }
         let run = submit.await?;
-        run.warnings.iter().for_each(|warning| warn(warning));
+        for warning in &run.warnings {
+            warn(warning);
+        }
         if self.output.json {
             print_json(&run)
         } else {
@@ -72,46 +74,55 @@ impl OutputArgs {
         if self.junit.is_some() && self.junit == self.html {
             return Err(Exit::Usage.because("--junit and --html name the same file"));
         }
-        let wanted = [
-            (ReportFormat::Junit, self.junit),
-            (ReportFormat::Html, self.html),
-        ]
-        .into_iter();
-        let mut reports =
-            ReportFiles::prepare(wanted.filter_map(|(format, path)| Some((format, path?))))?;
+        let mut reports = ReportFiles::default();
+        if let Some(path) = self.junit {
+            reports.add_file(ReportFormat::Junit, path)?;
+        }
+        if let Some(path) = self.html {
+            reports.add_file(ReportFormat::Html, path)?;
+        }
         let verbosity = if self.json {
             Verbosity::NotesOnly
         } else {
             Verbosity::Verdicts
         };
-        let (mut signals, mut hang_up) = (Signals::catch()?, HangUp::catch()?);
+        let mut signals = Signals::catch()?;
+        let mut hang_up = HangUp::catch()?;
         let submitted = submit.await?;
-        let on_test = |run: &Run, test: &TestResult| reports.add(run, test);
+        let id = submitted.id;
+        let on_test = |test: &TestResult| reports.keep_result(test);
+        let following = follow::to_end(
+            client,
+            submitted.clone(),
+            verbosity,
+            &mut signals,
+            on_signal,
+            on_test,
+        );
         let followed = tokio::select! {
-            followed = follow::to_end(client, submitted.clone(), verbosity, &mut signals, on_signal, on_test) => followed,
+            followed = following => followed,
             () = hang_up.next() => {
-                Err(Exit::Inconclusive.because(format!("left run {} on SIGHUP; it goes on at the daemon", submitted.id)))
+                let why = format!("left run {id} on SIGHUP; it goes on at the daemon");
+                Err(Exit::Inconclusive.because(why))
             }
         };
         let run = match followed {
-            Ok(run) => reports.download(client, &run).await.map(|()| run)?,
+            Ok(run) => run,
             Err(failure) => {
-                return reports
-                    .write_interrupted(submitted, &failure)
-                    .and(Err(failure));
+                reports.write_interrupted(submitted, &failure)?;
+                return Err(failure);
             }
         };
+        reports.write(client, &run).await?;
         // A daemon that has stopped cannot say what became of the waivers, and the verdict is known
         // without it.
-        let waivers = client.waivers(run.id).await.unwrap_or_default();
+        let waivers = client.waivers(id).await.unwrap_or_default();
         if self.json {
-            waivers
-                .iter()
-                .filter_map(WaiverUse::remark)
-                .for_each(|remark| warn(&remark));
-            print_json(
-                &RunWithResults::fetch(client, &client.run(&RunName::Id(run.id)).await?).await?,
-            );
+            for remark in waivers.iter().filter_map(WaiverUse::remark) {
+                warn(&remark);
+            }
+            let stored = client.run(&RunName::Id(id)).await?;
+            print_json(&RunWithResults::fetch(client, &stored).await?);
         } else {
             verdicts::print_summary(&run, &waivers);
         }

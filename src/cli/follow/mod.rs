@@ -52,9 +52,11 @@ pub async fn to_end(
     verbosity: Verbosity,
     signals: &mut Signals,
     on_signal: OnSignal,
-    on_test: impl FnMut(&Run, &TestResult),
+    on_test: impl FnMut(&TestResult),
 ) -> Result<Run, CommandError> {
-    run.warnings.iter().for_each(|text| warn(text));
+    for text in &run.warnings {
+        warn(text);
+    }
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")
         .expect("the template is valid");
     let bar = ProgressBar::new(run.tests.into())
@@ -88,11 +90,10 @@ pub async fn to_end(
 }
 
 pub fn exit_of(run: &Run) -> CommandResult {
-    Ok(if run.is_acceptable() {
-        Exit::Done
-    } else {
-        run.verdict.map_or(Exit::Inconclusive, Exit::from)
-    })
+    if run.is_acceptable() {
+        return Ok(Exit::Done);
+    }
+    Ok(run.verdict.map_or(Exit::Inconclusive, Exit::from))
 }
 
 async fn leave_on_signal(
@@ -110,7 +111,9 @@ async fn leave_on_signal(
     tokio::select! {
         cancelled = &mut cancel => {
             cancelled?;
-            bar.suspend(|| note("cancelled; waiting for the payment in flight, if any (Ctrl-C again leaves at once)"));
+            let remark = "cancelled; waiting for the payment in flight, if any \
+                (Ctrl-C again leaves at once)";
+            bar.suspend(|| note(remark));
             signals.next().await;
         }
         // Some CI systems send two signals in a row, and the run must still be cancelled.
@@ -135,7 +138,7 @@ struct RunFollower<F> {
     has_prompted: bool,
 }
 
-impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
+impl<F: FnMut(&TestResult)> RunFollower<F> {
     async fn follow(mut self, client: &Client) -> Result<Run, CommandError> {
         let mut last_contact = Instant::now();
         loop {
@@ -172,11 +175,7 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
                 biased;
                 event = events.try_next() => event,
                 entered = self.keyboard.enter(), if self.held.is_some() => {
-                    let held = [("held", self.held.take().map(|event| event.to_string()))];
-                    match entered {
-                        Some(()) => drop(client.post::<Run>(&["runs", &self.run.id.to_string(), "continue"], &held).await?),
-                        None => self.bar.suspend(|| note("standard input has ended; continue on the dashboard, or with `swittest continue`")),
-                    }
+                    self.release_held(client, entered.is_some()).await?;
                     continue;
                 }
             };
@@ -190,11 +189,29 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
         }
     }
 
+    /// Starts the payment that is held or, if Enter can no longer be pressed, says how else to.
+    async fn release_held(
+        &mut self,
+        client: &Client,
+        was_entered: bool,
+    ) -> Result<(), ClientError> {
+        let held = self.held.take().map(|event| event.to_string());
+        if was_entered {
+            let path = ["runs", &self.run.id.to_string(), "continue"];
+            client.post::<Run>(&path, &[("held", held)]).await?;
+        } else {
+            self.remark(
+                "standard input has ended; continue on the dashboard, or with `swittest continue`",
+            );
+        }
+        Ok(())
+    }
+
     fn apply(&mut self, Event { seq, at, what }: Event) {
         self.run.last_event = seq;
         match what {
             RunEvent::SessionStarted | RunEvent::RunStarted { .. } => {
-                _ = self.run.started_at.get_or_insert(at)
+                self.run.started_at.get_or_insert(at);
             }
             RunEvent::PaymentHeld { .. } => {
                 self.keyboard.discard_typed_lines();
@@ -207,15 +224,11 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
                 verdict,
                 counts,
             } => {
-                let tests = self.run.tests.max(counts.total());
-                self.run = Run {
-                    state,
-                    verdict: Some(verdict),
-                    counts,
-                    tests,
-                    ended_at: Some(at),
-                    ..self.run.clone()
-                };
+                self.run.tests = self.run.tests.max(counts.total());
+                self.run.state = state;
+                self.run.verdict = Some(verdict);
+                self.run.counts = counts;
+                self.run.ended_at = Some(at);
             }
             _ => {}
         }
@@ -223,12 +236,12 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
             return;
         };
         self.run.waived += u32::from(test.waiver.is_some());
-        self.run.not_applicable += u32::from(
-            test.reason
-                .as_ref()
-                .is_some_and(|reason| reason.code == ReasonCode::NotApplicable),
-        );
-        (self.on_test)(&self.run, &test);
+        if let Some(reason) = &test.reason
+            && reason.code == ReasonCode::NotApplicable
+        {
+            self.run.not_applicable += 1;
+        }
+        (self.on_test)(&test);
         self.bar.inc(1);
         if self.verbosity == Verbosity::Verdicts {
             self.bar.suspend(|| verdicts::print_test(&test));
@@ -237,67 +250,64 @@ impl<F: FnMut(&Run, &TestResult)> RunFollower<F> {
 
     /// Prints whatever the user needs to know about an event, other than a verdict.
     fn announce(&mut self, event: &Event) {
-        let remark = |text: &str| self.bar.suspend(|| note(printable(text)));
-        let heading = |line: String| {
-            let line = format!("Run {} {}\n", self.run.id, printable(&line));
-            self.bar.suspend(|| {
-                if self.verbosity == Verbosity::Verdicts {
-                    print(line)
-                } else {
-                    note(line)
+        match &event.what {
+            RunEvent::RunWaiting { message } => self.remark(message),
+            RunEvent::SessionStarted => {
+                if let Some(old) = self.run.rejudge_of {
+                    self.heading(&format!("on the evidence of run {old}"));
                 }
-            });
-        };
-        match (&event.what, &self.run.pool) {
-            (RunEvent::RunWaiting { message }, _) => remark(message),
-            (RunEvent::SessionStarted, _) => self
-                .run
-                .rejudge_of
-                .iter()
-                .for_each(|old| heading(format!("on the evidence of run {old}"))),
-            (RunEvent::RunQueued { .. }, _) => self
-                .run
-                .resume_of
-                .iter()
-                .for_each(|old| heading(format!("resumes run {old}"))),
-            (RunEvent::RunStarted { .. }, Some(pool)) if self.run.started_at.is_none() => {
-                heading(format!("on pool {pool}"))
             }
-            (RunEvent::RunStarted { poi_id, probe }, None) => {
-                heading(format!("on POI {poi_id}, {}", verdicts::probe_use(*probe)));
-                self.run.probe.get_or_insert(*probe);
+            RunEvent::RunQueued { .. } => {
+                if let Some(old) = self.run.resume_of {
+                    self.heading(&format!("resumes run {old}"));
+                }
             }
-            (RunEvent::BenchQuarantined { poi_id, message }, _) => {
-                remark(&format!("bench {poi_id} is quarantined: {message}"))
+            RunEvent::RunStarted { poi_id, probe } => match &self.run.pool {
+                // A run on a pool starts once on each of its benches.
+                Some(_) if self.run.started_at.is_some() => {}
+                Some(pool) => self.heading(&format!("on pool {pool}")),
+                None => {
+                    self.heading(&format!("on POI {poi_id}, {}", verdicts::probe_use(*probe)));
+                    self.run.probe.get_or_insert(*probe);
+                }
+            },
+            RunEvent::BenchQuarantined { poi_id, message } => {
+                self.remark(&format!("bench {poi_id} is quarantined: {message}"));
             }
-            (RunEvent::TestStarted { name, .. }, _) => {
-                self.bar.set_message(printable(name).into_owned())
+            RunEvent::TestStarted { name, .. } => {
+                self.bar.set_message(printable(name).into_owned());
             }
-            (
-                RunEvent::PaymentHeld {
-                    attempt,
-                    poi_id,
-                    prompt,
-                },
-                _,
-            ) => {
+            RunEvent::PaymentHeld {
+                attempt,
+                poi_id,
+                prompt,
+            } => {
                 self.has_prompted = true;
-                prompt
-                    .iter()
-                    .for_each(|prompt| remark(&format!("      > {prompt}")));
-                remark(&format!(
+                if let Some(prompt) = prompt {
+                    self.remark(&format!("      > {prompt}"));
+                }
+                self.remark(&format!(
                     "      With no card on POI {poi_id}, press Enter for a payment of test {}",
                     attempt.test
                 ));
             }
-            (
-                RunEvent::PaymentStarted {
-                    prompt: Some(prompt),
-                    ..
-                },
-                _,
-            ) if !self.has_prompted => remark(&format!("      > {prompt}")),
+            RunEvent::PaymentStarted {
+                prompt: Some(prompt),
+                ..
+            } if !self.has_prompted => self.remark(&format!("      > {prompt}")),
             _ => {}
         }
+    }
+
+    fn remark(&self, text: &str) {
+        self.bar.suspend(|| note(printable(text)));
+    }
+
+    fn heading(&self, text: &str) {
+        let line = format!("Run {} {}\n", self.run.id, printable(text));
+        self.bar.suspend(|| match self.verbosity {
+            Verbosity::Verdicts => print(line),
+            Verbosity::NotesOnly => note(line),
+        });
     }
 }

@@ -17,27 +17,23 @@ use crate::{
 pub fn print_payment(payment: &PaymentResult) {
     let id = cell(payment.payment_id.as_ref().map(|id| &id.0));
     let Some(evidence) = &payment.evidence else {
-        return print(format_args!(
+        print(format_args!(
             "Payment {id}: on record as sent, with no result"
         ));
+        return;
     };
     print(format_args!(
         "Payment {id} on POI {}: {}",
         payment.poi_id,
         evidence.ending()
     ));
-    evidence
-        .notes
-        .iter()
-        .for_each(|note| print(format_args!("note: {}", printable(note))));
+    for note in &evidence.notes {
+        print(format_args!("note: {}", printable(note)));
+    }
     if !payment.checks.is_empty() {
-        print(format_args!(
-            "\n{}",
-            TextTable::new(
-                ["CHECK", "FIELD", "EXPECTED", "ACTUAL"],
-                payment.checks.iter().map(row)
-            )
-        ));
+        let heads = ["CHECK", "FIELD", "EXPECTED", "ACTUAL"];
+        let table = TextTable::new(heads, payment.checks.iter().map(row));
+        print(format_args!("\n{table}"));
     }
     let parts = [
         ("trd", evidence.trd_as_sent()),
@@ -61,20 +57,17 @@ pub fn print_payment(payment: &PaymentResult) {
         print(format_args!("The card's seed was {seed}."));
     }
     if let Some(issuer) = &evidence.issuer {
-        issuer
-            .parts()
-            .for_each(|(name, part)| print_part(name, part, DecodedList::of_masked(part)));
+        for (name, part) in issuer.parts() {
+            print_part(name, part, DecodedList::of_masked(part));
+        }
         print(format_args!("\n{}", printable(&issuer.summary())));
     }
 }
 
 pub fn print_logs(payment: &PaymentResult) {
     for (log, kept) in payment.evidence.iter().flat_map(|evidence| &evidence.logs) {
-        print_part(
-            &format!("log {log}"),
-            kept,
-            DecodedList::of_masked(kept).filter(|_| log.is_tlv()),
-        );
+        let decoded = DecodedList::of_masked(kept).filter(|_| log.is_tlv());
+        print_part(&format!("log {log}"), kept, decoded);
     }
 }
 
@@ -94,11 +87,11 @@ fn row(check: &Check) -> [String; 4] {
 
 fn print_part(name: &str, kept: &MaskedText, decoded: Option<DecodedList>) {
     print(format_args!("\n{}", style(name).bold()));
-    match decoded {
-        Some(list) => print_tree(&list, 1),
-        None => kept
-            .to_string()
-            .lines()
-            .for_each(|line| print(format_args!("  {}", printable(line)))),
+    if let Some(list) = decoded {
+        print_tree(&list, 1);
+    } else {
+        for line in kept.to_string().lines() {
+            print(format_args!("  {}", printable(line)));
+        }
     }
 }

@@ -3,49 +3,38 @@
 use console::style;
 
 use super::{output::print, tlv::print_tree};
-use crate::emv::apdu::{DecodedExchange, Exchange, Trace};
+use crate::emv::apdu::{DecodedExchange, Trace};
 
 pub fn print_trace(trace: &Trace) {
     for (heading, tap) in trace.taps_with_headings() {
         if let Some(heading) = heading {
             print(style(heading).bold());
         }
-        print_exchanges(&tap.exchanges);
+        for exchange in &tap.exchanges {
+            print_exchange(exchange.decoded());
+        }
     }
 }
 
-fn print_exchanges(exchanges: &[Exchange]) {
-    let print_note = |note: Option<String>| {
-        note.into_iter()
-            .for_each(|note| print(format_args!("    ({note})")))
+fn print_exchange(exchange: DecodedExchange) {
+    let title = style(exchange.title).bold();
+    let command = style(exchange.command).dim();
+    print(format_args!("> {title}  {command}"));
+    print_tree(&exchange.fields, 2);
+    print_note(exchange.command_note);
+
+    let status = if exchange.has_succeeded {
+        style(exchange.status).green()
+    } else {
+        style(exchange.status).yellow()
     };
-    for exchange in exchanges {
-        let DecodedExchange {
-            title,
-            command,
-            fields,
-            status,
-            has_succeeded,
-            elements,
-            command_note,
-            response_note,
-        } = exchange.decoded();
-        print(format_args!(
-            "> {}  {}",
-            style(title).bold(),
-            style(command).dim()
-        ));
-        print_tree(&fields, 2);
-        print_note(command_note);
-        print(format_args!(
-            "< {}",
-            if has_succeeded {
-                style(status).green()
-            } else {
-                style(status).yellow()
-            }
-        ));
-        print_tree(&elements, 2);
-        print_note(response_note);
+    print(format_args!("< {status}"));
+    print_tree(&exchange.elements, 2);
+    print_note(exchange.response_note);
+}
+
+fn print_note(note: Option<String>) {
+    if let Some(note) = note {
+        print(format_args!("    ({note})"));
     }
 }

@@ -11,53 +11,46 @@ use crate::{
 
 /// With a terminal's capabilities, the tests that do not apply say why.
 pub fn print_tests(suite: &SuiteInfo, capabilities: Option<Capabilities<'_>>) {
-    suite.warnings.iter().for_each(|warning| warn(warning));
+    for warning in &suite.warnings {
+        warn(warning);
+    }
     if let Some(error) = &suite.error {
-        return print(format_args!(
-            "This suite is broken:\n{}",
-            join(error.lines().map(printable), "\n")
-        ));
+        let error = join(error.lines().map(printable), "\n");
+        print(format_args!("This suite is broken:\n{error}"));
+        return;
     }
     let name = |test: &TestInfo| {
         let why =
             capabilities.and_then(|declared| declared.why_not_applicable(&test.ics, &test.ics_not));
-        cell(Some(why.map_or_else(
-            || test.name.clone(),
-            |why| format!("{} (NOT RUN: {why})", test.name),
-        )))
+        match why {
+            Some(why) => cell(Some(format!("{} (NOT RUN: {why})", test.name))),
+            None => cell(Some(&test.name)),
+        }
     };
-    if suite
-        .tests
-        .iter()
-        .all(|test| test.identity.id.is_none() && test.identity.tags.is_empty())
-    {
-        let row = |test: &TestInfo| {
+    let has_id_or_tags =
+        |test: &TestInfo| test.identity.id.is_some() || !test.identity.tags.is_empty();
+    if suite.tests.iter().any(has_id_or_tags) {
+        let rows = suite.tests.iter().map(|test| {
+            [
+                test.index.to_string(),
+                test.payments.to_string(),
+                cell(test.identity.id.as_ref()),
+                cell(Some(test.identity.tags.join(","))),
+                name(test),
+            ]
+        });
+        print(TextTable::new(
+            ["INDEX", "PAYMENTS", "ID", "TAGS", "TEST"],
+            rows,
+        ));
+    } else {
+        let rows = suite.tests.iter().map(|test| {
             [
                 test.index.to_string(),
                 test.payments.to_string(),
                 name(test),
             ]
-        };
-        return print(TextTable::new(
-            ["INDEX", "PAYMENTS", "TEST"],
-            suite.tests.iter().map(row),
-        ));
+        });
+        print(TextTable::new(["INDEX", "PAYMENTS", "TEST"], rows));
     }
-    let row = |test: &TestInfo| {
-        let (id, tags) = (
-            cell(test.identity.id.as_ref()),
-            cell(Some(test.identity.tags.join(","))),
-        );
-        [
-            test.index.to_string(),
-            test.payments.to_string(),
-            id,
-            tags,
-            name(test),
-        ]
-    };
-    print(TextTable::new(
-        ["INDEX", "PAYMENTS", "ID", "TAGS", "TEST"],
-        suite.tests.iter().map(row),
-    ));
 }

@@ -15,40 +15,38 @@ impl<const COLUMNS: usize> TextTable<COLUMNS> {
     /// Cells may contain colour codes and are not escaped here, so pass untrusted text through
     /// [`cell`].
     pub fn new(heads: [&str; COLUMNS], rows: impl IntoIterator<Item = [String; COLUMNS]>) -> Self {
-        Self(
-            [heads.map(|head| style(head).bold().to_string())]
-                .into_iter()
-                .chain(rows)
-                .collect(),
-        )
+        let mut all = vec![heads.map(|head| style(head).bold().to_string())];
+        all.extend(rows);
+        Self(all)
     }
 }
 
 impl<const COLUMNS: usize> fmt::Display for TextTable<COLUMNS> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let widths: [usize; COLUMNS] = std::array::from_fn(|column| {
-            self.0
-                .iter()
-                .map(|row| measure_text_width(&row[column]))
-                .fold(0, usize::max)
-        });
-        let lines = self.0.iter().map(|row| {
+        let mut widths = [0; COLUMNS];
+        for row in &self.0 {
+            for (width, cell) in widths.iter_mut().zip(row) {
+                *width = measure_text_width(cell).max(*width);
+            }
+        }
+        let mut lines = Vec::new();
+        for row in &self.0 {
             let cells = row
                 .iter()
                 .zip(widths)
                 .map(|(cell, width)| pad_str(cell, width, Alignment::Left, None));
-            cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-        });
-        f.write_str(&lines.collect::<Vec<_>>().join("\n"))
+            lines.push(join(cells, "  ").trim_end().to_owned());
+        }
+        f.write_str(&lines.join("\n"))
     }
 }
 
 /// Formats a value for a cell, with control characters escaped, or `-` if there is no value.
 pub fn cell(value: Option<impl fmt::Display>) -> String {
-    value.map_or_else(
-        || "-".to_owned(),
-        |value| printable(&value.to_string()).into_owned(),
-    )
+    match value {
+        Some(value) => printable(&value.to_string()).into_owned(),
+        None => "-".to_owned(),
+    }
 }
 
 pub fn local_time(at: Timestamp) -> String {
@@ -56,8 +54,6 @@ pub fn local_time(at: Timestamp) -> String {
 }
 
 pub fn labels(labels: &Labels) -> String {
-    cell(Some(join(
-        labels.iter().map(|(name, value)| format!("{name}={value}")),
-        " ",
-    )))
+    let pairs = labels.iter().map(|(name, value)| format!("{name}={value}"));
+    cell(Some(join(pairs, " ")))
 }

@@ -12,49 +12,33 @@ use crate::{
 };
 
 pub fn print_trail(trail: &Trail) {
-    let row = |TrailEntry {
-                   origin,
-                   depth,
-                   asynchronous,
-                   result,
-                   started_ms,
-                   ended_ms,
-                   ..
-               }: &TrailEntry| {
-        let name = origin
-            .name
-            .as_deref()
-            .map(|name| format!(" {}", printable(name)))
-            .unwrap_or_default();
-        let element = format!(
-            "{}{}{name}{}",
-            "  ".repeat((*depth).into()),
-            origin.element,
-            if *asynchronous { " &" } else { "" }
-        );
-        let result = match result {
-            NodeResult::True => style(result).green(),
-            NodeResult::False => style(result).red(),
-            NodeResult::Error => style(result).yellow(),
-            NodeResult::Stopped => style(result).dim(),
-        };
-        [
-            origin.line.to_string(),
-            element,
-            result.to_string(),
-            format!("{started_ms}"),
-            format!("{ended_ms}"),
-        ]
+    let heads = ["LINE", "ELEMENT", "RESULT", "FROM MS", "TO MS"];
+    let table = TextTable::new(heads, trail.path.iter().map(row));
+    print(format_args!("\n{table}"));
+    let decided_by = cell(trail.decided_by.as_ref());
+    print(format_args!("Decided by {decided_by}"));
+}
+
+fn row(entry: &TrailEntry) -> [String; 5] {
+    let indent = "  ".repeat(entry.depth.into());
+    let mut element = format!("{indent}{}", entry.origin.element);
+    if let Some(name) = &entry.origin.name {
+        element += &format!(" {}", printable(name));
+    }
+    if entry.asynchronous {
+        element += " &";
+    }
+    let result = match entry.result {
+        NodeResult::True => style(entry.result).green(),
+        NodeResult::False => style(entry.result).red(),
+        NodeResult::Error => style(entry.result).yellow(),
+        NodeResult::Stopped => style(entry.result).dim(),
     };
-    print(format_args!(
-        "\n{}",
-        TextTable::new(
-            ["LINE", "ELEMENT", "RESULT", "FROM MS", "TO MS"],
-            trail.path.iter().map(row)
-        )
-    ));
-    print(format_args!(
-        "Decided by {}",
-        cell(trail.decided_by.as_ref())
-    ));
+    [
+        entry.origin.line.to_string(),
+        element,
+        result.to_string(),
+        entry.started_ms.to_string(),
+        entry.ended_ms.to_string(),
+    ]
 }

@@ -31,26 +31,25 @@ pub fn print_test(test: &TestResult) {
         } else {
             String::new()
         };
-        for check in payment
-            .checks
-            .iter()
-            .filter(|check| check.result != CheckResult::Held)
-        {
-            print_check(&prefix, check);
+        for check in &payment.checks {
+            if check.result != CheckResult::Held {
+                print_check(&prefix, check);
+            }
         }
+        let Some(evidence) = &payment.evidence else {
+            continue;
+        };
         // The reason of a FAIL is a failed check, so nothing else says that the payment did not
         // finish.
-        let fault = payment
-            .evidence
-            .as_ref()
-            .and_then(|evidence| evidence.fault.as_ref());
-        if let Some(fault) = fault.filter(|_| test.verdict == Some(Verdict::Fail)) {
+        if let Some(fault) = &evidence.fault
+            && test.verdict == Some(Verdict::Fail)
+        {
             print(format_args!(
                 "        {prefix}{}",
                 printable(&fault.to_string())
             ));
         }
-        for note in payment.evidence.iter().flat_map(|evidence| &evidence.notes) {
+        for note in &evidence.notes {
             print(format_args!("        {prefix}note: {}", printable(note)));
         }
     }
@@ -78,12 +77,10 @@ pub fn print_heading(test: &TestResult) {
         printable(&test.name),
         join(carried, "")
     ));
-    test.waiver.iter().for_each(|waiver| {
-        print(format_args!(
-            "        waived: {}",
-            printable(&waiver.to_string())
-        ))
-    });
+    if let Some(waiver) = &test.waiver {
+        let waiver = waiver.to_string();
+        print(format_args!("        waived: {}", printable(&waiver)));
+    }
     for (attempt, number) in test.earlier_attempts.iter().zip(1..) {
         print(format_args!(
             "        attempt {number}, on POI {}, was repeated after {}",
@@ -92,17 +89,15 @@ pub fn print_heading(test: &TestResult) {
         ));
     }
     // The reason for a failed expectation is left out, since the failed check is printed instead.
-    if let Some(reason) = test
-        .reason
-        .as_ref()
-        .filter(|reason| reason.code != ReasonCode::Expectation || test.trail.is_some())
+    if let Some(reason) = &test.reason
+        && (reason.code != ReasonCode::Expectation || test.trail.is_some())
     {
         print(format_args!("        {}", printable(&reason.to_string())));
     }
 }
 
 fn print_check(prefix: &str, check: &Check) {
-    print(format_args!("        {prefix}{}", printable(&check.field)));
+    print(format_args!("        {prefix}{}", check.field));
     print(format_args!(
         "          expected: {}",
         printable(&check.expected)
@@ -111,16 +106,15 @@ fn print_check(prefix: &str, check: &Check) {
         "          actual:   {}",
         style(printable(&check.found())).red()
     ));
-    check
-        .remarks()
-        .for_each(|remark| print(format_args!("          {}", printable(&remark))));
+    for remark in check.remarks() {
+        print(format_args!("          {}", printable(&remark)));
+    }
 }
 
 pub fn print_summary(run: &Run, waivers: &[WaiverUse]) {
-    waivers
-        .iter()
-        .filter_map(WaiverUse::remark)
-        .for_each(|remark| print(format_args!("\n{}", printable(&remark))));
+    for remark in waivers.iter().filter_map(WaiverUse::remark) {
+        print(format_args!("\n{}", printable(&remark)));
+    }
     let took = run
         .seconds()
         .map(|seconds| format!(" in {seconds:.2}s"))
@@ -130,12 +124,12 @@ pub fn print_summary(run: &Run, waivers: &[WaiverUse]) {
         (Some(verdict), state) => format!("{verdict} ({state})"),
         (None, state) => state.to_string(),
     };
-    run.left_out().into_iter().for_each(|counts| {
+    if let Some(counts) = run.left_out() {
         print(format_args!(
             "\nLeft out for a capability: {}",
             printable(&counts)
-        ))
-    });
+        ));
+    }
     print(format_args!(
         "\n{head}: {}, {}{took}",
         plural(run.tests as usize, "test"),

@@ -19,47 +19,50 @@ pub struct DecodedExchange<'a> {
 
 impl Exchange {
     pub fn decoded(&self) -> DecodedExchange<'_> {
-        let time = self
-            .time_us
-            .map(|time| format!(", at {:.1} ms", time as f64 / 1000.0))
-            .unwrap_or_default();
-        let response = self.response.as_deref().unwrap_or_default();
-        let data = &response[..response.len().saturating_sub(4)];
-        let is_untagged = !data.is_empty()
-            && (self.instruction == Instruction::GetChallenge || self.elements.error().is_some());
-        let signed = self
-            .signed_cryptogram
-            .as_ref()
-            .map(|cryptogram| format!("the signature holds the cryptogram {cryptogram}"));
-        let mut status = self
-            .status()
-            .map_or_else(|| "no status word".to_owned(), |status| status.to_string());
-        for round in &self.rounds {
-            status += &format!(", after {} and {}", round.status, round.command);
+        let mut title = self.title();
+        if let Some(time) = self.time_us {
+            title += &format!(", at {:.1} ms", time as f64 / 1000.0);
         }
-        for rule in &self.rules {
-            status += &format!(", by card.rules.{rule}");
-        }
+        let (fields, command_note) = match &self.fields {
+            Ok(fields) => (DecodedList::new(fields), None),
+            Err(NoFields::NoDol) => (DecodedList::default(), None),
+            Err(why) => (DecodedList::default(), Some(why.to_string())),
+        };
         DecodedExchange {
-            title: self.title() + &time,
+            title,
             command: &self.command,
-            fields: self
-                .fields
-                .as_ref()
-                .map(DecodedList::new)
-                .unwrap_or_default(),
-            status,
+            fields,
+            status: self.status_in_words(),
             has_succeeded: self.has_succeeded(),
             elements: DecodedList::new(&self.elements),
-            command_note: self
-                .fields
-                .as_ref()
-                .err()
-                .filter(|why| **why != NoFields::NoDol)
-                .map(ToString::to_string),
-            response_note: is_untagged
-                .then(|| format!("the data is {data}"))
-                .or(signed),
+            command_note,
+            response_note: self.response_note(),
         }
+    }
+
+    fn status_in_words(&self) -> String {
+        let mut words = match self.status() {
+            Some(status) => status.to_string(),
+            None => "no status word".to_owned(),
+        };
+        for round in &self.rounds {
+            words += &format!(", after {} and {}", round.status, round.command);
+        }
+        for rule in &self.rules {
+            words += &format!(", by card.rules.{rule}");
+        }
+        words
+    }
+
+    fn response_note(&self) -> Option<String> {
+        let response = self.response.as_deref().unwrap_or_default();
+        let data = &response[..response.len().saturating_sub(4)];
+        let is_untagged =
+            self.instruction == Instruction::GetChallenge || self.elements.error().is_some();
+        if is_untagged && !data.is_empty() {
+            return Some(format!("the data is {data}"));
+        }
+        let cryptogram = self.signed_cryptogram.as_ref()?;
+        Some(format!("the signature holds the cryptogram {cryptogram}"))
     }
 }

@@ -54,7 +54,8 @@ pub enum NoFields {
 struct KnownDols {
     pdol: Option<Dol>,
     ddol: Option<Dol>,
-    cdols: [Option<Dol>; 2],
+    cdol_1: Option<Dol>,
+    cdol_2: Option<Dol>,
     has_first_cryptogram: bool,
 }
 
@@ -67,11 +68,7 @@ impl Exchange {
             .map_or("", |response| &response[..response.len().saturating_sub(4)]);
         let elements = match instruction {
             Instruction::GetChallenge => List::default(),
-            _ => split_format_1(
-                instruction,
-                data,
-                tlv::read_masked(data).unwrap_or_default(),
-            ),
+            _ => read_response(instruction, data),
         };
         Self {
             instruction,
@@ -162,9 +159,10 @@ impl Exchange {
     /// counts as data.
     pub fn data_digits(&self) -> Range<usize> {
         let start = self.command.len().min(Apdu::DATA_OFFSET * 2);
-        start
-            ..Apdu::parse(&bytes(&self.command))
-                .map_or(self.command.len(), |apdu| start + apdu.data.len() * 2)
+        match Apdu::parse(&bytes(&self.command)) {
+            Some(apdu) => start..start + apdu.data.len() * 2,
+            None => start..self.command.len(),
+        }
     }
 
     pub fn data(&self) -> &str {
@@ -184,67 +182,67 @@ impl Exchange {
 
     /// For GENERATE AC: the type of cryptogram that it asks for, and whether it asks for CDA.
     pub fn request(&self) -> Option<(CryptogramType, bool)> {
-        let p1 = *bytes(&self.command)
-            .get(2)
-            .filter(|_| self.instruction == Instruction::GenerateAc)?;
+        if self.instruction != Instruction::GenerateAc {
+            return None;
+        }
+        let p1 = *bytes(&self.command).get(2)?;
         Some((CryptogramType::of(p1)?, p1 & 0x18 == P1_CDA))
     }
 
     /// Returns the command's name, with what its parameters mean.
     pub fn title(&self) -> String {
-        let detail = match (self.instruction, &bytes(&self.command)[..], self.request()) {
-            (_, _, Some((cryptogram, true))) => format!("{cryptogram} with CDA"),
-            (_, _, Some((cryptogram, false))) => cryptogram.to_string(),
-            (Instruction::Select, [_, _, _, p2, ..], _) => {
-                let name = String::from_utf8(bytes(self.data())).ok();
-                let name = name.filter(|name| name.bytes().all(|byte| byte.is_ascii_graphic()));
-                format!(
-                    "{}{}",
-                    name.as_deref().unwrap_or(self.data()),
-                    if *p2 == 2 { ", next" } else { "" }
-                )
-            }
-            (Instruction::ReadRecord, [_, _, record, p2, ..], _) => {
-                format!("file {}, record {record}", p2 >> 3)
-            }
-            (Instruction::GetData, [_, _, _, _, ..], _) => {
-                self.command[4..8].trim_start_matches("00").to_owned()
-            }
-            (Instruction::Verify, [_, _, _, 0x80, ..], _) => "plain PIN".to_owned(),
-            (Instruction::Verify, [_, _, _, 0x88, ..], _) => "enciphered PIN".to_owned(),
-            _ => return self.instruction.to_string(),
-        };
-        format!("{} {detail}", self.instruction)
+        match self.parameters_in_words() {
+            Some(parameters) => format!("{} {parameters}", self.instruction),
+            None => self.instruction.to_string(),
+        }
+    }
+
+    fn parameters_in_words(&self) -> Option<String> {
+        if let Some((cryptogram, wants_cda)) = self.request() {
+            let cda = if wants_cda { " with CDA" } else { "" };
+            return Some(format!("{cryptogram}{cda}"));
+        }
+        let [_, _, p1, p2] = *self.command_bytes().first_chunk()?;
+        match self.instruction {
+            Instruction::Select if p2 == 2 => Some(self.selected_name() + ", next"),
+            Instruction::Select => Some(self.selected_name()),
+            Instruction::ReadRecord => Some(format!("file {}, record {p1}", p2 >> 3)),
+            Instruction::GetData => Some(self.command[4..8].trim_start_matches("00").to_owned()),
+            Instruction::Verify if p2 == 0x80 => Some("plain PIN".to_owned()),
+            Instruction::Verify if p2 == 0x88 => Some("enciphered PIN".to_owned()),
+            _ => None,
+        }
+    }
+
+    /// Returns SELECT's data as text if it is printable, and otherwise in hex.
+    fn selected_name(&self) -> String {
+        match String::from_utf8(bytes(self.data())) {
+            Ok(name) if name.bytes().all(|byte| byte.is_ascii_graphic()) => name,
+            _ => self.data().to_owned(),
+        }
     }
 
     fn split_data(&self, dols: &KnownDols) -> Result<List, NoFields> {
-        let data = self.data_digits();
-        let mut data = data.start / 2..data.end / 2;
+        let digits = self.data_digits();
+        let mut data = digits.start / 2..digits.end / 2;
         let whole_as = |tag| {
-            Ok(List::from_iter([Tlv::untagged(
-                tag,
-                &self.command,
-                data.clone(),
-            )]))
+            let element = Tlv::untagged(tag, &self.command, data.clone());
+            Ok(List::from_iter([element]))
         };
         let dol = match self.instruction {
             instruction if instruction.carries_pin() => return whole_as(Tag::PIN_DATA),
             _ if self.is_malformed() => return Err(NoFields::Malformed),
             Instruction::ExternalAuthenticate => return whole_as(Tag::ISSUER_AUTHENTICATION_DATA),
             Instruction::GetProcessingOptions => {
-                match &tlv::read_masked(self.data()).unwrap_or_default() {
-                    List {
-                        elements,
-                        unread: None,
-                    } if elements.len() == 1 && elements[0].tag == Tag::COMMAND_TEMPLATE => {
-                        data.start += elements[0].offset;
-                    }
-                    _ => return Err(NoFields::Malformed),
-                }
+                let list = tlv::read_masked(self.data()).unwrap_or_default();
+                let template =
+                    only_element(&list, Tag::COMMAND_TEMPLATE).ok_or(NoFields::Malformed)?;
+                data.start += template.offset;
                 &dols.pdol
             }
             Instruction::InternalAuthenticate => &dols.ddol,
-            Instruction::GenerateAc => &dols.cdols[usize::from(dols.has_first_cryptogram)],
+            Instruction::GenerateAc if dols.has_first_cryptogram => &dols.cdol_2,
+            Instruction::GenerateAc => &dols.cdol_1,
             _ => &None,
         };
         let dol = dol.as_ref().ok_or(NoFields::NoDol)?;
@@ -264,27 +262,28 @@ impl Exchange {
 impl KnownDols {
     fn learn(&mut self, exchange: &Exchange) {
         let given = |tag| {
-            exchange
-                .elements
-                .find(tag)
-                .map(|list| Dol::parse(&list.value).filter(|_| !list.is_masked()))
+            let element = exchange.elements.find(tag)?;
+            if element.is_masked() {
+                None
+            } else {
+                Dol::parse(&element.value)
+            }
         };
         match exchange.instruction {
             Instruction::Select if !exchange.elements.is_empty() => {
+                let pdol = match exchange.elements.find(Tag::PDOL) {
+                    Some(_) => given(Tag::PDOL),
+                    None => Some(Dol::default()),
+                };
                 *self = Self {
-                    pdol: given(Tag::PDOL).unwrap_or(Some(Dol::default())),
+                    pdol,
                     ..Self::default()
                 };
             }
             Instruction::ReadRecord => {
-                let [cdol_1, cdol_2] = &mut self.cdols;
-                for (known, tag) in [
-                    (cdol_1, Tag::CDOL_1),
-                    (cdol_2, Tag::CDOL_2),
-                    (&mut self.ddol, Tag::DDOL),
-                ] {
-                    *known = known.take().or(given(tag).flatten());
-                }
+                self.cdol_1 = self.cdol_1.take().or(given(Tag::CDOL_1));
+                self.cdol_2 = self.cdol_2.take().or(given(Tag::CDOL_2));
+                self.ddol = self.ddol.take().or(given(Tag::DDOL));
             }
             Instruction::GenerateAc => self.has_first_cryptogram |= exchange.has_succeeded(),
             _ => {}
@@ -294,50 +293,48 @@ impl KnownDols {
 
 /// In format 1, a response has its values under tag 80, in a fixed order and without their own
 /// tags.
-fn split_format_1(instruction: Instruction, data: &str, list: List) -> List {
-    let (fixed, last): (&[_], _) = match instruction {
-        Instruction::GetProcessingOptions => (&[(Tag::AIP, 2)], Tag::AFL),
-        Instruction::InternalAuthenticate => (&[], Tag::DYNAMIC_SIGNATURE),
+fn read_response(instruction: Instruction, data: &str) -> List {
+    let list = tlv::read_masked(data).unwrap_or_default();
+    if let Some(template) = only_element(&list, Tag::RESPONSE_FORMAT_1)
+        && let Some(layout) = format_1_layout(instruction, template.value.len())
+    {
+        let positions = layout.positions(template.offset);
+        return positions
+            .map(|(tag, at)| Tlv::untagged(tag, data, at))
+            .collect();
+    }
+    list
+}
+
+/// Returns `None` if the command has no response in format 1, or if this length is too short.
+fn format_1_layout(instruction: Instruction, length: usize) -> Option<Dol> {
+    let (mut entries, last) = match instruction {
+        Instruction::GetProcessingOptions => (vec![(Tag::AIP, 2)], Tag::AFL),
+        Instruction::InternalAuthenticate => (Vec::new(), Tag::DYNAMIC_SIGNATURE),
         Instruction::GenerateAc => (
-            &[
+            vec![
                 (Tag::CRYPTOGRAM_INFORMATION, 1),
                 (Tag::ATC, 2),
                 (Tag::CRYPTOGRAM, 8),
             ],
             Tag::ISSUER_APPLICATION_DATA,
         ),
-        _ => return list,
+        _ => return None,
     };
-    let (
-        [
-            Tlv {
-                tag: Tag::RESPONSE_FORMAT_1,
-                offset,
-                value,
-                ..
-            },
-        ],
-        None,
-    ) = (&list.elements[..], &list.unread)
-    else {
-        return list;
-    };
-    let Some(rest) = value
-        .len()
-        .checked_sub(fixed.iter().map(|(_, length)| length).sum())
-    else {
-        return list;
-    };
-    let layout = Dol::from_iter(
-        fixed
-            .iter()
-            .copied()
-            .chain((rest > 0).then_some((last, rest))),
-    );
-    layout
-        .positions(*offset)
-        .map(|(tag, at)| Tlv::untagged(tag, data, at))
-        .collect()
+    let fixed_length = entries.iter().map(|(_, length)| length).sum();
+    let rest = length.checked_sub(fixed_length)?;
+    if rest > 0 {
+        entries.push((last, rest));
+    }
+    Some(Dol::from_iter(entries))
+}
+
+/// Returns the element with this tag, if the list holds nothing else.
+fn only_element(list: &List, tag: Tag) -> Option<&Tlv> {
+    match &list.elements[..] {
+        [only] if only.tag == tag && list.unread.is_none() => Some(only),
+        _ => None,
+    }
 }
 
 fn bytes(digits: &str) -> Vec<u8> {

@@ -21,13 +21,15 @@ pub enum LogError {
     #[error("no line is marked as a command, with {}", COMMAND_MARKS.join(" or "))]
     NoCommand,
     #[error(
-        "line {0} is marked as a command or a response, but whole bytes in hex do not follow the mark"
+        "line {0} is marked as a command or a response, but whole bytes in hex do not follow the \
+         mark"
     )]
     NotHex(usize),
     #[error("line {0} is a response that follows no command")]
     NoCommandBefore(usize),
     #[error(
-        "at line {0}, a command's data comes apart from its header, as on the T=0 wire; log whole commands"
+        "at line {0}, a command's data comes apart from its header, as on the T=0 wire; log whole \
+         commands"
     )]
     SplitCommand(usize),
     #[error(
@@ -85,9 +87,8 @@ impl LogReader {
             self.may_continue = true;
         } else if let Some(response) = Entry::after(RESPONSE_MARKS, line, number)? {
             let unanswered = self.open.as_mut().filter(|open| open.response.is_none());
-            unanswered
-                .ok_or(LogError::NoCommandBefore(number))?
-                .response = Some(response);
+            let open = unanswered.ok_or(LogError::NoCommandBefore(number))?;
+            open.response = Some(response);
             self.may_continue = true;
         } else if !line.trim().is_empty() {
             self.read_unmarked(line, number);
@@ -147,6 +148,14 @@ impl Entry {
             last_continuation: None,
         }))
     }
+
+    fn check_as_response(&self) -> Result<(), LogError> {
+        match self.last_continuation {
+            Some(last) if !is_whole_response(&self.bytes) => Err(LogError::StrayHex(last)),
+            None if !ends_with_status(&self.bytes) => Err(LogError::NotAResponse(self.line)),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl OpenExchange {
@@ -181,21 +190,14 @@ impl OpenExchange {
         if !is_command(&command.bytes) {
             return Err(LogError::NotACommand(command.line));
         }
-        if let (Some(line), None) = (command.last_continuation, Apdu::parse(&command.bytes)) {
+        if let Some(line) = command.last_continuation
+            && Apdu::parse(&command.bytes).is_none()
+        {
             return Err(LogError::StrayHex(line));
         }
         let response = response.filter(|response| !response.bytes.is_empty());
-        if let Some(Entry {
-            bytes,
-            line,
-            last_continuation,
-        }) = &response
-        {
-            match last_continuation {
-                Some(last) if !is_whole_response(bytes) => return Err(LogError::StrayHex(*last)),
-                None if !ends_with_status(bytes) => return Err(LogError::NotAResponse(*line)),
-                _ => {}
-            }
+        if let Some(response) = &response {
+            response.check_as_response()?;
         }
         let response = response
             .filter(|_| !is_interrupted)

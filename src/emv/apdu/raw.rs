@@ -3,12 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Apdu, Exchange, Gap, Instruction, Round, TapStart, Trace, TraceSource};
+use super::{
+    Apdu, Exchange, Gap, Instruction, Round, TapStart, Trace, TraceSource,
+    trace::{MAX_BYTES, MAX_EXCHANGES},
+};
 use crate::emv::Hex;
-
-/// A real payment has about 20 exchanges of 3 KiB in all.
-pub const MAX_EXCHANGES: usize = 1_000;
-pub const MAX_BYTES: usize = 256 << 10;
 
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,10 +36,9 @@ impl RawTrace {
     /// Adds an exchange, unless the trace has reached its limit.
     pub fn push(&mut self, exchange: RawExchange) {
         self.bytes += exchange.command.len();
-        self.bytes += exchange
-            .response
-            .as_ref()
-            .map_or(0, |response| response.len());
+        if let Some(response) = &exchange.response {
+            self.bytes += response.len();
+        }
         if self.exchanges.len() == MAX_EXCHANGES || self.bytes > MAX_BYTES {
             self.gap.get_or_insert(Gap::Cut);
         } else {
@@ -96,7 +94,10 @@ impl Joined {
     }
 
     fn is_continued_by(&self, next: &RawExchange) -> bool {
-        let (None, Some(apdu)) = (next.tap_start, Apdu::parse(&next.command)) else {
+        if next.tap_start.is_some() {
+            return false;
+        }
+        let Some(apdu) = Apdu::parse(&next.command) else {
             return false;
         };
         let fetches_response =

@@ -65,8 +65,9 @@ impl StatusWord {
 impl fmt::Display for StatusWord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.hex())?;
-        self.meaning()
-            .iter()
-            .try_for_each(|meaning| write!(f, " = {meaning}"))
+        if let Some(meaning) = self.meaning() {
+            write!(f, " = {meaning}")?;
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::{raw::MAX_EXCHANGES, *};
+use super::{trace::MAX_EXCHANGES, *};
 use crate::emv::{MaskedExchange, Masker, Masking, Tag};
 
 fn trace(log: &str) -> Trace {
@@ -32,7 +32,8 @@ fn field(exchange: &Exchange, tag: Tag) -> String {
 fn each_usual_form_of_a_log_gives_the_same_exchanges() {
     for log in [
         ">> 80CA9F3600\n<< 9F360200019000",
-        "\u{FEFF}reader 0\r\n12:00:01.5 => 80 ca 9f 36 00\r\n12:00:01.6 <= 9f 36 02\r\n   00 01 90 00\r\n\r\ndone\r\n12",
+        "\u{FEFF}reader 0\r\n12:00:01.5 => 80 ca 9f 36 00\r\n12:00:01.6 <= 9f 36 02\r\n   00 01 \
+         90 00\r\n\r\ndone\r\n12",
         "SEND: 80:CA:9F:36:00\rRESP: 9F360200019000\r",
         "req:80CA9F3600\nres:9F36020001 9000\n",
         ">>> 80CA9F3600\n<<< 9F360200019000",
@@ -130,7 +131,8 @@ fn hex_on_a_line_without_a_mark_is_a_gap() {
 #[test]
 fn the_rounds_of_t0_are_joined_into_their_command() {
     let exchanges = read(
-        ">> 00A4040002A000\n<< 6104\n>> 00C0000000\n<< 6C02\n>> 00C0000002\n<< 6F026102\n>> 00C0000002\n<< 84009000
+        ">> 00A4040002A000\n<< 6104\n>> 00C0000000\n<< 6C02\n>> 00C0000002\n<< 6F026102\n\
+         >> 00C0000002\n<< 84009000
          >> 00B2010C00\n<< 6C02\n>> 00B2010C02\n<< 70009000
          >> 00B2020C00\n<< 6C02\n>> 00B2030C02\n<< 6A83",
     );
@@ -172,7 +174,7 @@ fn data_is_split_by_the_list_that_the_card_gave() {
 }
 
 #[test]
-fn a_pin_is_hidden_even_in_a_malformed_command_and_when_card_data_is_kept() {
+fn a_pin_is_hidden_in_any_command_even_when_card_data_is_kept() {
     for command in [
         "0020008008249876FFFFFFFFFF",
         "0020008007249876FFFFFFFFFF00FF",
@@ -186,7 +188,7 @@ fn a_pin_is_hidden_even_in_a_malformed_command_and_when_card_data_is_kept() {
 }
 
 #[test]
-fn a_pan_is_masked_in_records_in_commands_and_in_broken_responses() {
+fn a_pan_is_masked_wherever_it_is_in_a_trace() {
     let stored = masked(
         ">> 00B2010C00\n<< 700E 5A085413330089020011 8C025A08 9000
          >> 80AE8000 08 5413330089020011 00\n<< 6985
@@ -207,23 +209,30 @@ fn a_trace_is_cut_at_its_limit() {
     assert_eq!(of(MAX_EXCHANGES + 1).into_exchanges().len(), MAX_EXCHANGES);
 }
 
+const ANY_LOG: &str = concat!(
+    r"(>> (00|80)(A4|A8|B2|AE|20|C0|CA)0000(0[0-4])?(8302|[0-9A-F]{2}){0,4}\n",
+    r"(<< (7004|8002|8C02|9501|5A02|[0-9A-F]{2}){0,5}(9000|6101|6C01)\n)?){1,8}",
+);
+
 proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn any_exchanges_keep_their_length_through_masking(
-        log in r"(>> (00|80)(A4|A8|B2|AE|20|C0|CA)0000(0[0-4])?(8302|[0-9A-F]{2}){0,4}\n(<< (7004|8002|8C02|9501|5A02|[0-9A-F]{2}){0,5}(9000|6101|6C01)\n)?){1,8}"
-    ) {
+    fn any_exchanges_keep_their_length_through_masking(log in ANY_LOG) {
         prop_assume!(read_log(&log).is_ok());
         let stored = read_stored(&masked(&log, Masking::Full));
         let shape = |all: Vec<Exchange>| -> Vec<_> {
-            all.iter().map(|one| (one.title().len().min(1), one.command.len(), one.status())).collect()
+            all.iter()
+                .map(|one| (one.title().len().min(1), one.command.len(), one.status()))
+                .collect()
         };
         prop_assert_eq!(shape(stored), shape(read(&log)));
     }
 
     #[test]
-    fn any_text_is_read_or_refused(text in r"((>>|<<|res:|\PC{0,3}|[0-9a-f]{1,6}| )[\r\n]?){0,12}") {
+    fn any_text_is_read_or_refused(
+        text in r"((>>|<<|res:|\PC{0,3}|[0-9a-f]{1,6}| )[\r\n]?){0,12}"
+    ) {
         prop_assert!(read_log(&text).map_or(true, |trace| !trace.into_exchanges().is_empty()));
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
-use super::{MaskedText, Masker, Masking, hidden};
+use super::{digits::hidden, masked_text::MaskedText, masker::Masker, masking::Masking};
 use crate::emv::{
     Hex,
     apdu::{Exchange, Gap, Instruction, Round, TapStart, Trace, TraceSource},
@@ -33,22 +33,28 @@ pub struct MaskedExchange {
 
 impl MaskedExchange {
     pub fn read_all(stored: &[Self], source: TraceSource, gap: Option<Gap>) -> Trace {
-        Trace::new(
-            source,
-            gap,
-            stored.iter().map(|one| (one.tap_start, one.read())),
-        )
+        let exchanges = stored.iter().map(|one| (one.tap_start, one.read()));
+        Trace::new(source, gap, exchanges)
     }
 
     fn read(&self) -> Exchange {
-        let digits = |text: &MaskedText| text.tlv().and(text.text()).unwrap_or_default().to_owned();
+        let command = stored_digits(&self.command);
+        let response = self.response.as_ref().map(stored_digits);
         Exchange {
             time_us: self.time_us,
             signed_cryptogram: self.signed_cryptogram.clone(),
             rounds: self.rounds.clone(),
             rules: self.rules.clone(),
-            ..Exchange::new(digits(&self.command), self.response.as_ref().map(digits))
+            ..Exchange::new(command, response)
         }
+    }
+}
+
+/// Returns no digits if the text was withheld or is not hex.
+fn stored_digits(stored: &MaskedText) -> String {
+    match stored.text() {
+        Some(digits) if stored.tlv().is_some() => digits.to_owned(),
+        _ => String::new(),
     }
 }
 
@@ -67,25 +73,27 @@ impl Masker {
     fn mask_exchange(&self, exchange: &Exchange, tap_start: Option<TapStart>) -> MaskedExchange {
         let mut command = exchange.command.clone();
         command.replace_range(exchange.data_digits(), &self.command_data(exchange));
-        let response = exchange.response.as_deref().map(|response| {
-            let (data, status) = response.split_at(response.len().saturating_sub(4));
-            if exchange.is_unintelligible() {
-                return hidden(data) + status;
-            }
-            self.list(data, &exchange.elements) + status
-        });
+        let signed_cryptogram = exchange.signed_cryptogram.clone();
         MaskedExchange {
             tap_start,
             command: MaskedText::masked(command),
-            response: response.map(MaskedText::masked),
+            response: self.mask_response(exchange),
             time_us: exchange.time_us,
-            signed_cryptogram: exchange
-                .signed_cryptogram
-                .clone()
-                .filter(|cryptogram| cryptogram.len() == 8),
+            signed_cryptogram: signed_cryptogram.filter(|cryptogram| cryptogram.len() == 8),
             rounds: exchange.rounds.clone(),
             rules: exchange.rules.clone(),
         }
+    }
+
+    fn mask_response(&self, exchange: &Exchange) -> Option<MaskedText> {
+        let response = exchange.response.as_deref()?;
+        let (data, status) = response.split_at(response.len().saturating_sub(4));
+        let masked_data = if exchange.is_unintelligible() {
+            hidden(data)
+        } else {
+            self.list(data, &exchange.elements)
+        };
+        Some(MaskedText::masked(masked_data + status))
     }
 
     /// Returns a command's data, masked.
@@ -107,7 +115,7 @@ impl Masker {
         if instruction.carries_pin() || (may_hold_card_data && self.masking == Masking::Full) {
             hidden(digits)
         } else {
-            self.hide_known(digits, digits.to_owned())
+            self.secrets.hide(digits, digits.to_owned())
         }
     }
 }

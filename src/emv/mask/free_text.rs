@@ -1,6 +1,11 @@
 //! Hides card data in free text, which has no tags to mask by.
 
-use super::{Masker, Masking, hidden, mask_pan, pin::hide_labelled_pins};
+use super::{
+    digits::{hidden, mask_pan},
+    masker::Masker,
+    masking::Masking,
+    pin::hide_labelled_pins,
+};
 use crate::emv::{Hex, tlv};
 
 /// The shortest PAN that is looked for. Amounts have twelve digits.
@@ -20,26 +25,30 @@ pub fn mask_device_text(text: &str) -> String {
 /// Masks the card data in text that a script has put together from its parameters. Other hex, such
 /// as an AID or a cryptogram, stays readable.
 pub fn mask_script_text(text: &str) -> String {
-    mask_each_run(text, |run| {
-        let bytes: Hex = run.parse().unwrap_or_default();
-        match tlv::parse(&bytes) {
-            Ok(list)
-                if !is_decimal(run)
-                    && !list.is_empty()
-                    && list.walk().all(|one| one.tag.is_known()) =>
-            {
-                let masked = Masker::new(Masking::Full, None, [&list])
-                    .mask_tlv(&bytes, &list)
-                    .to_string();
-                if masked.contains('*') {
-                    masked
-                } else {
-                    run.to_owned()
-                }
-            }
-            _ => mask_long_number(run),
-        }
+    mask_each_run(text, |run| match mask_as_tlv(run) {
+        Some(masked) => masked,
+        None => mask_long_number(run),
     })
+}
+
+/// Masks a run of hex digits by its tags. Returns `None` unless it is TLV with only known tags.
+fn mask_as_tlv(run: &str) -> Option<String> {
+    if is_decimal(run) {
+        return None;
+    }
+    let bytes: Hex = run.parse().unwrap_or_default();
+    let list = tlv::parse(&bytes).ok()?;
+    if list.is_empty() || list.walk().any(|element| !element.tag.is_known()) {
+        return None;
+    }
+    let masker = Masker::new(Masking::Full, None, [&list]);
+    let masked = masker.mask_tlv(&bytes, &list).to_string();
+    if masked.contains('*') {
+        Some(masked)
+    } else {
+        // The masker writes upper case, and the script may not have.
+        Some(run.to_owned())
+    }
 }
 
 /// Masks a number as a PAN, unless it may be a clear PIN block. Such a block starts with its
@@ -78,15 +87,16 @@ fn mask_each_run(text: &str, mask: impl Fn(&str) -> String) -> String {
     let chunks = text
         .as_bytes()
         .chunk_by(|a, b| a.is_ascii_hexdigit() == b.is_ascii_hexdigit());
-    let masked = |chunk: &[u8]| {
+    let mut masked = String::new();
+    for chunk in chunks {
         let word = String::from_utf8_lossy(chunk);
         if chunk[0].is_ascii_hexdigit() {
-            mask(&word)
+            masked += &mask(&word);
         } else {
-            word.into_owned()
+            masked.push_str(&word);
         }
-    };
-    hide_labelled_pins(&chunks.map(masked).collect::<String>())
+    }
+    hide_labelled_pins(&masked)
 }
 
 /// Closes the gaps in digits that are written in groups, as in `4111 1111 1111 1111` or
@@ -98,15 +108,15 @@ fn join_groups(text: &str) -> String {
     let words: Vec<_> = chunks
         .map(|chunk| str::from_utf8(chunk).unwrap_or_default())
         .collect();
-    let (mut joined, mut rest) = (String::new(), &words[..]);
+    let mut joined = String::new();
+    let mut rest = &words[..];
     while !rest.is_empty() {
         let (series, after) = rest.split_at(length_of_series(rest, Separators::Any));
-        let is_number = has_long_number(series) && !is_start_of_uuid(rest);
-        joined += &if is_number {
-            digits_of(series)
+        if has_long_number(series) && !is_start_of_uuid(rest) {
+            joined += &digits_of(series);
         } else {
-            series.concat()
-        };
+            joined += &series.concat();
+        }
         rest = after;
     }
     joined
@@ -119,21 +129,19 @@ fn has_long_number(mut series: &[&str]) -> bool {
     while !series.is_empty() {
         let length = length_of_series(series, Separators::Same);
         let digits = digits_of(&series[..length]);
-        if digits.len()
-            >= if is_decimal(&digits) {
-                SHORTEST_PAN
-            } else {
-                PIN_BLOCK_DIGITS
-            }
-        {
+        let shortest = if is_decimal(&digits) {
+            SHORTEST_PAN
+        } else {
+            PIN_BLOCK_DIGITS
+        };
+        if digits.len() >= shortest {
             return true;
         }
+        if length == series.len() {
+            break;
+        }
         // The group at which the separator changes belongs to both sides.
-        series = if length == series.len() {
-            &[]
-        } else {
-            &series[length - 1..]
-        };
+        series = &series[length - 1..];
     }
     false
 }
@@ -155,22 +163,30 @@ enum Separators {
 /// Returns how many of the first words form one series of digit groups. Groups and separators
 /// alternate in `words`.
 fn length_of_series(words: &[&str], separators: Separators) -> usize {
-    let kind = |separator: &str| {
-        let mark = separator.trim();
-        (separator.len() <= 4 && ["", ":", "-", ",", "."].contains(&mark)).then(|| mark.to_owned())
-    };
     let mut length = 1;
-    while let [before, separator, after, ..] = words[length - 1..]
-        && let (Some(before), Some(mark), Some(after)) =
-            (group(before), kind(separator), group(after))
-        && (separators == Separators::Any
-            || before.len().min(after.len()) >= 4
-            || length == 1
-            || kind(words[length - 2]) == Some(mark))
-    {
+    let mut previous_mark = None;
+    while let [before, separator, after, ..] = words[length - 1..] {
+        let Some(before) = group(before) else { break };
+        let Some(mark) = mark_of(separator) else {
+            break;
+        };
+        let Some(after) = group(after) else { break };
+        let has_short_group = before.len() < 4 || after.len() < 4;
+        let mark_changes = previous_mark.is_some() && previous_mark != Some(mark);
+        if separators == Separators::Same && has_short_group && mark_changes {
+            break;
+        }
+        previous_mark = Some(mark);
         length += 2;
     }
     length
+}
+
+/// Returns a separator without its white space, if it can stand between two groups of a number.
+fn mark_of(separator: &str) -> Option<&str> {
+    let mark = separator.trim();
+    let can_separate = separator.len() <= 4 && ["", ":", "-", ",", "."].contains(&mark);
+    can_separate.then_some(mark)
 }
 
 /// Returns the digits of a word if it can be one group of a longer number.
@@ -178,7 +194,8 @@ fn group(word: &str) -> Option<&str> {
     let digits = word.strip_prefix("0x").unwrap_or(word);
     let is_hex =
         digits.len().is_multiple_of(2) && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
-    ((1..=8).contains(&digits.len()) && (is_hex || is_decimal(digits))).then_some(digits)
+    let is_group = (1..=8).contains(&digits.len()) && (is_hex || is_decimal(digits));
+    is_group.then_some(digits)
 }
 
 fn is_start_of_uuid(words: &[&str]) -> bool {
@@ -190,38 +207,43 @@ fn is_start_of_uuid(words: &[&str]) -> bool {
 /// Hides what follows the PAN in a track that is written as text: `PAN=EXPIRY…` or
 /// `PAN^NAME^EXPIRY…`.
 fn hide_rest_of_tracks(text: &str) -> String {
-    let (mut result, mut rest) = (String::new(), text);
+    let mut result = String::new();
+    let mut rest = text;
     while let Some(at) = rest.find(['=', '^']) {
         let (before, after) = rest.split_at(at + 1);
         result += before;
         rest = after;
-        if before[..at]
-            .bytes()
-            .rev()
-            .take_while(u8::is_ascii_digit)
-            .count()
-            < SHORTEST_PAN
-        {
+        if count_trailing_digits(&before[..at]) < SHORTEST_PAN {
             continue;
         }
-        let name = match after
-            .char_indices()
-            .take(LONGEST_NAME + 1)
-            .find(|(_, c)| *c == '^')
-        {
-            _ if before.ends_with('=') => 0,
-            Some((end, _)) => end + 1,
-            None => after.floor_char_boundary(LONGEST_NAME),
+        let name_end = if before.ends_with('=') {
+            0
+        } else {
+            end_of_name(after)
         };
-        let end = name
-            + after[name..]
-                .bytes()
-                .take_while(u8::is_ascii_alphanumeric)
-                .count();
+        let data = after[name_end..]
+            .bytes()
+            .take_while(u8::is_ascii_alphanumeric);
+        let end = name_end + data.count();
         result += &hidden(&after[..end]);
         rest = &after[end..];
     }
     result + rest
+}
+
+fn count_trailing_digits(text: &str) -> usize {
+    text.bytes().rev().take_while(u8::is_ascii_digit).count()
+}
+
+/// Returns where the cardholder's name at the start of the text ends, with its closing `^`. Without
+/// one, the name counts as being as long as a name can be.
+fn end_of_name(text: &str) -> usize {
+    for (at, character) in text.char_indices().take(LONGEST_NAME + 1) {
+        if character == '^' {
+            return at + 1;
+        }
+    }
+    text.floor_char_boundary(LONGEST_NAME)
 }
 
 fn is_decimal(text: &str) -> bool {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Masking;
+use super::masking::Masking;
 use crate::{
     emv::{List, tlv},
     text::plural,
@@ -14,7 +14,6 @@ use crate::{
 /// Text that is safe to store. In TLV, `*` stands for each masked digit; text that cannot be masked
 /// is kept as its length.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[schema(as = Kept)]
 pub struct MaskedText(#[schema(inline)] Form);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::hidden;
+use super::digits::hidden;
 use crate::emv::Hex;
 
 const PIN_DIGITS: RangeInclusive<usize> = 4..=12;
@@ -47,25 +47,27 @@ pub fn format_0_block(pin: &str, pan: &str) -> String {
 
 /// Whether a value in hex shows this PIN: as digits, as text, or at the start of a PIN block.
 pub fn is_in_value(pin: &str, digits: &str) -> bool {
+    if digits.trim_end_matches('F') == pin {
+        return true;
+    }
+    let length_with_pin = format!("{:X}{pin}", pin.len());
+    if let Some(after_format) = digits.strip_prefix(['0', '1', '2'])
+        && after_format.starts_with(&length_with_pin)
+    {
+        return true;
+    }
     let bytes = digits.parse::<Hex>().unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);
-    let in_block = format!("{:X}{pin}", pin.len());
-    digits.trim_end_matches('F') == pin
-        || digits
-            .strip_prefix(['0', '1', '2'])
-            .is_some_and(|rest| rest.starts_with(&in_block))
-        || text
-            .split(|c: char| !c.is_ascii_digit())
-            .any(|number| number == pin)
+    let mut numbers = text.split(|c: char| !c.is_ascii_digit());
+    numbers.any(|number| number == pin)
 }
 
 /// Hides a known PIN wherever it is a number of its own in the text, or is spelt as the hex of its
 /// characters.
 pub fn hide_pin_in_text(pin: &str, text: &str) -> String {
     let as_hex = hex::encode(pin);
-    hide_numbers(&text.replace(&as_hex, &hidden(&as_hex)), |_, number| {
-        number == pin
-    })
+    let text = text.replace(&as_hex, &hidden(&as_hex));
+    hide_numbers(&text, |_, number| number == pin)
 }
 
 /// Hides each number that could be a PIN and that closely follows the word PIN.
@@ -76,8 +78,8 @@ pub fn hide_labelled_pins(text: &str) -> String {
 }
 
 fn ends_with_label(before: &str) -> bool {
-    let start =
-        before.ceil_char_boundary(before.len().saturating_sub(MAX_LABEL_REST + "pin".len()));
+    let earliest = before.len().saturating_sub(MAX_LABEL_REST + "pin".len());
+    let start = before.ceil_char_boundary(earliest);
     let near = &before[start..];
     let Some(at) = near.to_ascii_lowercase().rfind("pin") else {
         return false;
@@ -91,11 +93,12 @@ fn ends_with_label(before: &str) -> bool {
 /// `is_secret` gets the text before a run of decimal digits, and the run.
 fn hide_numbers(text: &str, is_secret: impl Fn(&str, &str) -> bool) -> String {
     let mut result = String::with_capacity(text.len());
-    for run in text
+    let runs = text
         .as_bytes()
-        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit())
-    {
-        let run = &text[result.len()..][..run.len()];
+        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    for bytes in runs {
+        let start = result.len();
+        let run = &text[start..start + bytes.len()];
         if run.starts_with(|c: char| c.is_ascii_digit()) && is_secret(&result, run) {
             result += &hidden(run);
         } else {

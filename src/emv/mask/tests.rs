@@ -1,8 +1,11 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::emv::{Hex, Tag, tlv};
 
 const PAN: &str = "5413330089020011";
+/// A track two templates deep, followed by a PIN.
+const NESTED: &str = "FF81050E7006570454133300990212349C00";
 
 fn stored(masking: Masking, text: &str) -> String {
     let bytes: Hex = text.parse().unwrap();
@@ -13,25 +16,33 @@ fn stored(masking: Masking, text: &str) -> String {
 }
 
 #[test]
-fn a_pan_keeps_its_first_six_and_last_four_digits() {
+fn the_middle_of_a_pan_is_hidden() {
     let masker = Masker::new(Masking::Full, None, []);
     assert_eq!(masker.value(Tag::PAN, PAN), "541333******0011");
     assert_eq!(
         masker.value(Tag::PAN, "374245001751006F"),
         "374245*****1006F"
     );
+}
+
+#[test]
+fn a_pan_that_is_too_short_is_hidden_completely() {
+    let masker = Masker::new(Masking::Full, None, []);
     assert_eq!(masker.value(Tag::PAN, "5413330089"), "**********");
 }
 
 #[test]
-fn card_data_is_masked_at_any_depth_and_pins_always() {
-    let nested = "FF81050E7006570454133300990212349C00";
+fn card_data_is_masked_at_any_depth() {
     assert_eq!(
-        stored(Masking::Full, nested),
+        stored(Masking::Full, NESTED),
         "FF81050E70065704********9902****9C00"
     );
+}
+
+#[test]
+fn pins_are_masked_even_if_card_data_is_kept() {
     assert_eq!(
-        stored(Masking::PinsOnly, nested),
+        stored(Masking::PinsOnly, NESTED),
         "FF81050E70065704541333009902****9C00"
     );
     assert_eq!(
@@ -42,6 +53,10 @@ fn card_data_is_masked_at_any_depth_and_pins_always() {
         stored(Masking::PinsOnly, "7206860484240002"),
         "72068604********"
     );
+}
+
+#[test]
+fn other_tags_that_identify_the_card_are_hidden() {
     for tag in ["9F5E", "DF812A", "DF812B", "5F53", "9F46"] {
         assert_eq!(
             stored(Masking::Full, &format!("{tag}021234")),
@@ -50,30 +65,45 @@ fn card_data_is_masked_at_any_depth_and_pins_always() {
     }
 }
 
-#[test]
-fn a_known_pan_is_masked_under_other_tags_as_digits_and_as_text() {
-    for source in [
+/// Returns an element for each tag from which the masker learns the PAN.
+fn pan_sources() -> [String; 3] {
+    [
         format!("5A08{PAN}"),
         format!("570A{PAN}D251"),
         format!("9F5E09{PAN}01"),
-    ] {
-        let masked = stored(
-            Masking::Full,
-            &format!("DF01090{PAN}F DF0210{} {source}", hex::encode(PAN)),
-        );
+    ]
+}
+
+#[test]
+fn a_known_pan_is_masked_as_digits_under_other_tags() {
+    for source in pan_sources() {
+        let masked = stored(Masking::Full, &format!("DF01090{PAN}F {source}"));
+        assert!(masked.starts_with("DF01090541333******0011F"), "{masked}");
+    }
+}
+
+#[test]
+fn a_known_pan_is_masked_as_text_under_other_tags() {
+    let as_text = hex::encode(PAN);
+    for source in pan_sources() {
+        let masked = stored(Masking::Full, &format!("DF0210{as_text} {source}"));
         assert!(
-            masked.starts_with("DF01090541333******0011FDF0210353431333333************30303131"),
+            masked.starts_with("DF0210353431333333************30303131"),
             "{masked}"
         );
     }
 }
 
 #[test]
-fn unread_bytes_are_hidden_and_so_is_a_value_that_may_have_swallowed_a_pan() {
+fn unread_bytes_are_hidden() {
     assert_eq!(
         stored(Masking::Full, "9C0100 7004 5A085413"),
         "9C01007004********"
     );
+}
+
+#[test]
+fn a_value_that_may_contain_a_pan_element_is_hidden() {
     assert_eq!(
         stored(Masking::Full, &format!("9F100B 01 5A08{PAN} 9F")),
         format!("9F100B{}", "*".repeat(24))
@@ -82,6 +112,10 @@ fn unread_bytes_are_hidden_and_so_is_a_value_that_may_have_swallowed_a_pan() {
         stored(Masking::Full, &format!("9F020B 01 5A08{PAN}")),
         format!("9F020B{}", "*".repeat(22))
     );
+}
+
+#[test]
+fn unread_bytes_are_kept_with_card_data_unless_they_may_hold_a_pin() {
     assert_eq!(stored(Masking::PinsOnly, "5A085413"), "5A085413");
     assert_eq!(stored(Masking::PinsOnly, "99081234"), "********");
 }
@@ -97,13 +131,17 @@ fn a_pattern_for_a_constructed_tag_is_masked_inside() {
 }
 
 #[test]
-fn text_is_withheld_unless_card_data_is_kept_and_it_shows_no_pin() {
+fn full_masking_withholds_text() {
     assert_eq!(
         Masker::new(Masking::Full, None, [])
             .mask_text("abc")
             .to_string(),
         "withheld: 3 bytes"
     );
+}
+
+#[test]
+fn text_is_kept_with_card_data_unless_it_shows_a_pin() {
     let tagged = tlv::read(&hex::decode("9908AABBCCDDEEFF0011").unwrap());
     let masker = Masker::new(Masking::PinsOnly, Some("1a2b3c4d5e6f7081"), [&tagged]);
     for text in [
@@ -209,7 +247,7 @@ fn a_devices_words_keep_what_is_no_card_data() {
 }
 
 #[test]
-fn a_scripts_words_lose_card_data_and_keep_other_hex() {
+fn a_scripts_words_lose_card_data() {
     let card = format!("4F07A00000000410105A08{PAN}");
     assert_eq!(
         mask_script_text(&format!("with {card}")),
@@ -219,6 +257,10 @@ fn a_scripts_words_lose_card_data_and_keep_other_hex() {
         mask_script_text(&format!("{PAN} or {PAN}D2512")),
         format!("541333******0011 or {}", "*".repeat(21))
     );
+}
+
+#[test]
+fn a_scripts_words_keep_other_hex() {
     let plain = "A0000000041010 gave f5e1b09f6522f566 for 000000001500";
     assert_eq!(mask_script_text(plain), plain);
 }
@@ -233,7 +275,10 @@ proptest! {
         separator in prop::sample::select(vec!["", " ", ":", "-"]),
         width in prop::sample::select(vec![2, 4]),
     ) {
-        let groups: Vec<_> = PAN.as_bytes().chunks(width).map(|group| str::from_utf8(group).unwrap()).collect();
+        let mut groups = Vec::new();
+        for group in PAN.as_bytes().chunks(width) {
+            groups.push(str::from_utf8(group).unwrap());
+        }
         let text = format!("{before} {} {after}", groups.join(separator));
         for masked in [mask_device_text(&text), mask_script_text(&text)] {
             prop_assert!(!masked.replace(separator, "").contains(&PAN[6..12]), "{}", masked);

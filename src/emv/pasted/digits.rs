@@ -2,28 +2,11 @@
 
 use std::ops::Range;
 
-use super::margins;
+use super::{
+    margins,
+    mistake::{HexMistake, Misread},
+};
 use crate::emv::Hex;
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Mistake {
-    #[error("{0:?} is not a hex digit")]
-    Character(char),
-    #[error("this group has an odd number of hex digits, so one is missing or too many")]
-    OddGroup,
-    #[error(
-        "this offset does not follow from the bytes before it, so some are missing or too many"
-    )]
-    WrongOffset,
-    #[error("this may be a time or bytes; remove a time, and write bytes without colons")]
-    TimeOrBytes,
-}
-
-/// A mistake, and the bytes of the text that it is in.
-pub struct Misread {
-    pub mistake: Mistake,
-    pub place: Range<usize>,
-}
 
 /// The bytes of a text, as far as they are certain.
 #[derive(Default)]
@@ -36,7 +19,7 @@ pub struct PastedBytes {
 /// Digits with no separator between them, except the line breaks of text that was wrapped within a
 /// byte.
 #[derive(Default)]
-struct Group {
+struct DigitGroup {
     /// Each digit's value, and its place in the text.
     digits: Vec<(u8, usize)>,
     has_0x: bool,
@@ -57,14 +40,11 @@ impl PastedBytes {
     }
 
     fn add_text(&mut self, text: &str) -> Result<(), Misread> {
-        let mut group = Group::default();
+        let mut group = DigitGroup::default();
         let mut characters = text.char_indices().peekable();
         while let Some((at, character)) = characters.next() {
-            if character == '0'
-                && characters
-                    .next_if(|(_, next)| matches!(next, 'x' | 'X'))
-                    .is_some()
-            {
+            let is_x = |(_, next): &(usize, char)| matches!(next, 'x' | 'X');
+            if character == '0' && characters.next_if(is_x).is_some() {
                 self.end_group(&mut group)?;
                 group.has_0x = true;
             } else if let Some(digit) = character.to_digit(16) {
@@ -75,7 +55,7 @@ impl PastedBytes {
                 }
                 let place = at..at + character.len_utf8();
                 return Err(Misread {
-                    mistake: Mistake::Character(character),
+                    mistake: HexMistake::Character(character),
                     place,
                 });
             } else if character == '\n' && group.is_odd() && !group.has_0x {
@@ -87,7 +67,7 @@ impl PastedBytes {
         self.end_group(&mut group)
     }
 
-    fn end_group(&mut self, group: &mut Group) -> Result<(), Misread> {
+    fn end_group(&mut self, group: &mut DigitGroup) -> Result<(), Misread> {
         let group = std::mem::take(group);
         match group.digits[..] {
             // C writes the byte 01 as 0x1.
@@ -96,7 +76,7 @@ impl PastedBytes {
                 let length = group.before_wrap.unwrap_or(group.digits.len());
                 let place = group.digits[0].1..group.digits[length - 1].1 + 1;
                 return Err(Misread {
-                    mistake: Mistake::OddGroup,
+                    mistake: HexMistake::OddGroup,
                     place,
                 });
             }
@@ -113,7 +93,7 @@ impl PastedBytes {
     }
 }
 
-impl Group {
+impl DigitGroup {
     fn is_odd(&self) -> bool {
         !self.digits.len().is_multiple_of(2)
     }

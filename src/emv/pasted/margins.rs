@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::digits::{Misread, Mistake};
+use super::mistake::{HexMistake, Misread};
 use crate::emv::Tag;
 
 /// The most bytes on a line of a dump that has a column of text.
@@ -35,10 +35,8 @@ pub fn blank_out(text: &str) -> (String, Option<Misread>) {
         .into_iter()
         .flatten()
         .min_by_key(|misread| misread.place.start);
-    (
-        String::from_utf8(data).expect("only whole words are kept"),
-        first,
-    )
+    let data = String::from_utf8(data).expect("only whole words are kept");
+    (data, first)
 }
 
 /// Returns the lines that are not blank.
@@ -77,11 +75,11 @@ fn remove_times(lines: &mut [Line<'_>]) -> Option<Misread> {
             continue;
         }
         if may_be_bytes && (has_bytes_with_colons || !starts_with_time) {
-            return Some(line[0].misread(Mistake::TimeOrBytes));
+            return Some(line[0].misread(HexMistake::TimeOrBytes));
         }
         line.drain(..length);
         if starts_with_time && let Some(word) = line.iter().find(|word| word.is_time()) {
-            return Some(word.misread(Mistake::TimeOrBytes));
+            return Some(word.misread(HexMistake::TimeOrBytes));
         }
     }
     None
@@ -91,7 +89,7 @@ fn remove_times(lines: &mut [Line<'_>]) -> Option<Misread> {
 /// follows them.
 fn length_of_time(line: &[Word<'_>]) -> usize {
     match line {
-        [date, time, _, ..] if date.is_date() && time.is_time() => 2,
+        [date, time, _, ..] if is_date(date.text) && time.is_time() => 2,
         [time, _, ..] if time.is_time() => 1,
         _ => 0,
     }
@@ -118,26 +116,10 @@ impl Dump {
                 .get(index + 1)
                 .is_some_and(|next| dump.leads_to(line, next));
             let is_offset = if has_colon {
-                // `9F02:` is a tag, and `6F: 09: 84:` are bytes.
-                let is_among_bytes =
-                    dump.width == 2 && line[1..].iter().any(|word| word.text.ends_with(':'));
-                let is_address =
-                    digits.parse::<Tag>().is_err() && (dump.width >= 8 || is_confirmed);
-                !is_among_bytes && (digits.starts_with('0') || is_address)
+                is_offset_with_colon(digits, line, is_confirmed)
             } else {
-                let is_set_apart = line.get(1).is_some_and(|next| {
-                    next.text == "-"
-                        || (next.text.len() == 2 && next.start > line[0].place().end + 1)
-                });
-                let is_first = digits.bytes().all(|digit| digit == b'0');
                 let follows_bytes = index == 1 && is_step("0", digits, count_bytes(&lines[0]));
-                // An offset of another width is that of a dump in 16-bit words, whose bytes may be
-                // swapped.
-                let has_single_bytes = line.get(1).is_some_and(|next| next.text.len() <= 2);
-                let is_plain = has_single_bytes || matches!(dump.width, 4 | 8);
-                dump.width >= 4
-                    && ((is_set_apart && (is_first || follows_bytes || digits.starts_with("000")))
-                        || (is_plain && is_confirmed))
+                is_bare_offset(digits, line, is_confirmed, follows_bytes)
             };
             if is_offset {
                 return Some(dump);
@@ -185,7 +167,7 @@ impl Dump {
                 let mut data = row;
                 if let Some(offset) = self.offset_in(&row[0]) {
                     if last_offset.is_some_and(|last| !is_step(last, offset, bytes_since)) {
-                        return Some(row[0].misread(Mistake::WrongOffset));
+                        return Some(row[0].misread(HexMistake::WrongOffset));
                     }
                     last_offset = Some(offset);
                     bytes_since = 0;
@@ -198,6 +180,37 @@ impl Dump {
         }
         None
     }
+}
+
+/// Whether the digits with which a line starts, before a colon, are an offset. `is_confirmed` says
+/// that the next line's offset follows from them.
+fn is_offset_with_colon(digits: &str, line: &[Word<'_>], is_confirmed: bool) -> bool {
+    // `9F02:` is a tag, and `6F: 09: 84:` are bytes.
+    let is_among_bytes = digits.len() == 2 && line[1..].iter().any(|word| word.text.ends_with(':'));
+    let is_address = digits.parse::<Tag>().is_err() && (digits.len() >= 8 || is_confirmed);
+    !is_among_bytes && (digits.starts_with('0') || is_address)
+}
+
+/// The same for digits without a colon. `follows_bytes` says that they count the bytes of the line
+/// above.
+fn is_bare_offset(
+    digits: &str,
+    line: &[Word<'_>],
+    is_confirmed: bool,
+    follows_bytes: bool,
+) -> bool {
+    if digits.len() < 4 {
+        return false;
+    }
+    let is_set_apart = line.get(1).is_some_and(|next| {
+        next.text == "-" || (next.text.len() == 2 && next.start > line[0].place().end + 1)
+    });
+    if is_set_apart && (follows_bytes || digits.starts_with("000")) {
+        return true;
+    }
+    // An offset of another width is that of a dump in 16-bit words, whose bytes may be swapped.
+    let has_single_bytes = line.get(1).is_some_and(|next| next.text.len() <= 2);
+    is_confirmed && (has_single_bytes || matches!(digits.len(), 4 | 8))
 }
 
 /// Whether two offsets are this many bytes apart, in hex or decimal. Offsets of seven digits are
@@ -218,11 +231,8 @@ fn is_step(from: &str, to: &str, bytes: usize) -> bool {
 }
 
 fn count_bytes(words: &[Word<'_>]) -> usize {
-    words
-        .iter()
-        .map(|word| word.hex_digits().len())
-        .sum::<usize>()
-        / 2
+    let digits: usize = words.iter().map(|word| word.hex_digits().len()).sum();
+    digits / 2
 }
 
 /// Drops a row's last words if they are exactly its bytes as text, with a dot for each that cannot
@@ -260,7 +270,7 @@ impl<'a> Word<'a> {
         self.start..self.start + self.text.len()
     }
 
-    fn misread(&self, mistake: Mistake) -> Misread {
+    fn misread(&self, mistake: HexMistake) -> Misread {
         Misread {
             mistake,
             place: self.place(),
@@ -298,14 +308,6 @@ impl<'a> Word<'a> {
             .all(|pair| pair.len() == 2 && is_decimal(pair))
     }
 
-    /// Whether it is a day such as `2027-03-31`, `31/03/27`, `03-31` or `20270331`.
-    fn is_date(&self) -> bool {
-        let text = self.text.trim_start_matches('[');
-        let parts: Vec<_> = text.split(['-', '/', '.']).collect();
-        let has_form = matches!(parts.len(), 2 | 3) || (text.len() == 8 && text.starts_with("20"));
-        has_form && parts.iter().all(|part| is_decimal(part))
-    }
-
     /// Whether it is a time such as `12:34`, `[9:04:56.789]` or `2027-03-31T12:34:56Z`.
     fn is_time(&self) -> bool {
         let text = self
@@ -313,15 +315,7 @@ impl<'a> Word<'a> {
             .trim_start_matches('[')
             .trim_end_matches([':', ']', 'Z']);
         let text = match text.split_once('T') {
-            Some((date, time))
-                if (Word {
-                    text: date,
-                    ..*self
-                })
-                .is_date() =>
-            {
-                time.split(['+', '-']).next().unwrap_or(time)
-            }
+            Some((date, time)) if is_date(date) => time.split(['+', '-']).next().unwrap_or(time),
             _ => text,
         };
         let (clock, fraction) = text.split_once(['.', ',']).unwrap_or((text, "0"));
@@ -336,6 +330,14 @@ impl<'a> Word<'a> {
             && parts[1..].iter().all(is_sixtieth)
             && is_decimal(fraction)
     }
+}
+
+/// Whether a word is a day such as `2027-03-31`, `31/03/27`, `03-31` or `20270331`.
+fn is_date(word: &str) -> bool {
+    let text = word.trim_start_matches('[');
+    let parts: Vec<_> = text.split(['-', '/', '.']).collect();
+    let has_form = matches!(parts.len(), 2 | 3) || (text.len() == 8 && text.starts_with("20"));
+    has_form && parts.iter().all(|part| is_decimal(part))
 }
 
 fn is_decimal(text: &str) -> bool {

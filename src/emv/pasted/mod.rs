@@ -2,6 +2,7 @@
 
 mod digits;
 mod margins;
+mod mistake;
 #[cfg(test)]
 mod tests;
 
@@ -12,7 +13,8 @@ use super::{
     apdu::StatusWord,
     tlv::{self, TlvError},
 };
-use digits::{Misread, Mistake, PastedBytes};
+use digits::PastedBytes;
+use mistake::{HexMistake, Misread};
 
 pub struct Pasted {
     pub list: DecodedList,
@@ -36,7 +38,7 @@ enum Cause {
     Hex {
         line: usize,
         column: usize,
-        mistake: Mistake,
+        mistake: HexMistake,
     },
     #[error(transparent)]
     Tlv(TlvError),

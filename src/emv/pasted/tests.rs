@@ -159,14 +159,14 @@ fn an_error_marks_its_cause_with_no_value_from_beyond_it() {
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Layout {
+enum DumpStyle {
     Xxd,
     Hexdump,
     Wireshark,
     Log,
 }
 
-fn dump(bytes: &[u8], layout: Layout, width: usize) -> Vec<String> {
+fn dump(bytes: &[u8], style: DumpStyle, width: usize) -> Vec<String> {
     let as_text = |byte: &u8| {
         if (0x20..0x7F).contains(byte) {
             char::from(*byte)
@@ -179,25 +179,25 @@ fn dump(bytes: &[u8], layout: Layout, width: usize) -> Vec<String> {
         let offset = index * width;
         let spaced = join(row.chunks(1).map(hex::encode), " ");
         let text: String = row.iter().map(as_text).collect();
-        lines.push(match layout {
-            Layout::Xxd => format!(
+        lines.push(match style {
+            DumpStyle::Xxd => format!(
                 "{offset:08x}: {}  {text}",
                 join(row.chunks(2).map(hex::encode), " ")
             ),
-            Layout::Hexdump => format!("{offset:08x}  {spaced}  |{text}|"),
-            Layout::Wireshark => format!("{offset:04x}   {spaced}   {text}"),
-            Layout::Log => format!("12:34:56.{index:03} {offset:04}: {spaced}"),
+            DumpStyle::Hexdump => format!("{offset:08x}  {spaced}  |{text}|"),
+            DumpStyle::Wireshark => format!("{offset:04x}   {spaced}   {text}"),
+            DumpStyle::Log => format!("12:34:56.{index:03} {offset:04}: {spaced}"),
         });
     }
     lines
 }
 
-fn layouts() -> impl Strategy<Value = Layout> {
+fn styles() -> impl Strategy<Value = DumpStyle> {
     prop::sample::select(vec![
-        Layout::Xxd,
-        Layout::Hexdump,
-        Layout::Wireshark,
-        Layout::Log,
+        DumpStyle::Xxd,
+        DumpStyle::Hexdump,
+        DumpStyle::Wireshark,
+        DumpStyle::Log,
     ])
 }
 
@@ -212,13 +212,21 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn a_dump_gives_its_bytes(bytes in bytes(), layout in layouts(), width in prop::sample::select(vec![8, 16])) {
-        let text = dump(&bytes, layout, width).join("\n");
-        prop_assert_eq!(Hex::pasted(&text).map_err(|error| format!("{text}: {error}")), Ok(Hex(bytes)));
+    fn a_dump_gives_its_bytes(
+        bytes in bytes(),
+        style in styles(),
+        width in prop::sample::select(vec![8, 16]),
+    ) {
+        let text = dump(&bytes, style, width).join("\n");
+        let read = Hex::pasted(&text).map_err(|error| format!("{text}: {error}"));
+        prop_assert_eq!(read, Ok(Hex(bytes)));
     }
 
     #[test]
-    fn a_lost_digit_is_marked_where_it_was_lost(bytes in bytes(), lost in any::<prop::sample::Index>()) {
+    fn a_lost_digit_is_marked_where_it_was_lost(
+        bytes in bytes(),
+        lost in any::<prop::sample::Index>(),
+    ) {
         let lost = lost.index(bytes.len());
         let mut groups: Vec<_> = bytes.chunks(1).map(hex::encode).collect();
         groups[lost].pop();
@@ -228,7 +236,9 @@ proptest! {
     }
 
     #[test]
-    fn an_error_in_any_text_has_a_place_in_it(text in "(0000|12:34|0x|[019F :,.|T\\[\n\r\u{a0}é-]){0,16}") {
+    fn an_error_in_any_text_has_a_place_in_it(
+        text in "(0000|12:34|0x|[019F :,.|T\\[\n\r\u{a0}é-]){0,16}"
+    ) {
         if let Err(error) = text.parse::<Pasted>() {
             let parts = error.locate(&text);
             prop_assert!(!parts[1].is_empty());

@@ -43,7 +43,8 @@ pub struct Unread {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum TlvError {
     #[error(
-        "at byte {offset}: the tag that starts with {first:02X} does not end, or is longer than {} bytes",
+        "at byte {offset}: the tag that starts with {first:02X} does not end, or is longer than \
+         {} bytes",
         Tag::MAX_BYTES
     )]
     Tag { offset: usize, first: u8 },
@@ -183,29 +184,29 @@ fn digits(bytes: Range<usize>) -> Range<usize> {
 
 /// Reads as much as possible. Bytes that are malformed end up in [`List::unread`].
 pub fn read(bytes: &[u8]) -> List {
-    TlvReader {
+    let reader = TlvReader {
         bytes: Bytes::copy_from_slice(bytes),
         stored: None,
-    }
-    .list(0..bytes.len(), 1)
+    };
+    reader.list(0..bytes.len(), 1)
 }
 
 /// Reads all of the bytes, or returns the first error.
 pub fn parse(bytes: &[u8]) -> Result<List, TlvError> {
     let list = read(bytes);
-    list.error().cloned().map_or(Ok(list), Err)
+    match list.error() {
+        Some(error) => Err(error.clone()),
+        None => Ok(list),
+    }
 }
 
 /// Reads stored hex, in which `*` stands for a masked digit. Returns `None` for any other text.
 pub fn read_masked(digits: &str) -> Option<List> {
-    let bytes = Bytes::from(zeroing_masked(digits)?);
-    Some(
-        TlvReader {
-            stored: Some(digits),
-            bytes,
-        }
-        .list(0..digits.len() / 2, 1),
-    )
+    let reader = TlvReader {
+        bytes: zeroing_masked(digits)?.into(),
+        stored: Some(digits),
+    };
+    Some(reader.list(0..digits.len() / 2, 1))
 }
 
 /// Decodes stored hex, with zero for each masked digit.
@@ -225,8 +226,8 @@ struct TlvHeader {
 }
 
 impl TlvReader<'_> {
-    fn list(&self, whole: Range<usize>, depth: usize) -> List {
-        let (mut list, mut rest) = (List::default(), whole);
+    fn list(&self, mut rest: Range<usize>, depth: usize) -> List {
+        let mut list = List::default();
         loop {
             match self.next_header(&mut rest, depth) {
                 Ok(Some(header)) => list.elements.push(self.element(header, depth)),
@@ -237,10 +238,8 @@ impl TlvReader<'_> {
                         offset: rest.start,
                         bytes: self.bytes.slice(rest),
                     };
-                    return List {
-                        unread: Some(Box::new(unread)),
-                        ..list
-                    };
+                    list.unread = Some(Box::new(unread));
+                    return list;
                 }
             }
         }
@@ -276,7 +275,7 @@ impl TlvReader<'_> {
             match self.bytes[offset] {
                 0x00 => rest.start += 1,
                 0xFF if self.is_filler(rest.clone(), &self.bytes[start..offset])? => {
-                    rest.start += 1
+                    rest.start += 1;
                 }
                 _ => {
                     let header = self.header(rest.clone(), depth)?;
@@ -301,24 +300,24 @@ impl TlvReader<'_> {
         }
         // A single FF before a tag that is not in the dictionary starts a proprietary tag, as BER
         // says.
-        let next = self.header(rest.start + 1..rest.end, 1).ok();
-        let Some(next) = next.filter(|next| next.tag.is_known() || skipped.ends_with(&[0xFF]))
-        else {
+        let Ok(next) = self.header(rest.start + 1..rest.end, 1) else {
             return Ok(false);
         };
-        match self.header(rest.clone(), 1) {
-            Ok(template)
-                if next.tag.fixed_length() != Some(next.value.len())
-                    && self.starts_a_list(&template) =>
-            {
-                Err(TlvError::AmbiguousFiller {
-                    offset: rest.start,
-                    tag: template.tag,
-                    next: next.tag,
-                })
-            }
-            _ => Ok(true),
+        if !next.tag.is_known() && !skipped.ends_with(&[0xFF]) {
+            return Ok(false);
         }
+        let has_its_usual_length = next.tag.fixed_length() == Some(next.value.len());
+        if !has_its_usual_length
+            && let Ok(template) = self.header(rest.clone(), 1)
+            && self.starts_a_list(&template)
+        {
+            return Err(TlvError::AmbiguousFiller {
+                offset: rest.start,
+                tag: template.tag,
+                next: next.tag,
+            });
+        }
+        Ok(true)
     }
 
     fn starts_a_list(&self, TlvHeader { value, .. }: &TlvHeader) -> bool {
@@ -329,35 +328,37 @@ impl TlvReader<'_> {
     }
 
     fn header(&self, rest: Range<usize>, depth: usize) -> Result<TlvHeader, TlvError> {
-        let (offset, bytes) = (rest.start, &self.bytes[rest.clone()]);
+        let offset = rest.start;
+        let bytes = &self.bytes[rest.clone()];
         let first = bytes.first().copied().unwrap_or_default();
         let (tag, after_tag) = Tag::split(bytes).ok_or(TlvError::Tag { offset, first })?;
         if depth > MAX_DEPTH {
             return Err(TlvError::TooDeep { offset, tag });
         }
         let (length, body) = split_length(after_tag, offset, tag)?;
-        let (start, left) = (rest.end - body.len(), body.len());
+        let left = body.len();
+        let start = rest.end - left;
         if self.masked(offset..start).is_some() {
-            Err(TlvError::Masked { offset })
-        } else if length > left {
+            return Err(TlvError::Masked { offset });
+        }
+        if length > left {
             let within = if depth == 1 {
                 "the input"
             } else {
                 "its parent"
             };
-            Err(TlvError::Overrun {
+            return Err(TlvError::Overrun {
                 offset,
                 tag,
                 length,
                 left,
                 within,
-            })
-        } else {
-            Ok(TlvHeader {
-                tag,
-                value: start..start + length,
-            })
+            });
         }
+        Ok(TlvHeader {
+            tag,
+            value: start..start + length,
+        })
     }
 
     /// Returns the stored digits of these bytes, if any of them is masked.

@@ -58,7 +58,7 @@ fn ff_is_filler_unless_it_starts_a_tag() {
 }
 
 #[test]
-fn errors_name_the_offset_and_the_tag() {
+fn an_error_says_where_it_is() {
     assert_eq!(
         parsed("70049F36020007"),
         "at byte 2: tag 9F36 has a length of 2, but its parent has only 1 left"
@@ -135,18 +135,28 @@ proptest! {
 
     #[test]
     fn runs_of_filler_change_nothing_or_are_named(elements in elements(), run in 2..5_usize) {
-        let filled = elements.iter().flat_map(|element| [vec![0xFF; run], encode([element.clone()])]);
-        match parse(&filled.flatten().collect::<Vec<_>>()) {
+        let mut filled = Vec::new();
+        for element in &elements {
+            filled.extend(vec![0xFF; run]);
+            filled.extend(encode([element.clone()]));
+        }
+        match parse(&filled) {
             Ok(list) => prop_assert_eq!(contents(&list), elements),
-            Err(error) => prop_assert!(matches!(error, TlvError::AmbiguousFiller { .. }), "{}", error),
+            Err(error) => {
+                prop_assert!(matches!(error, TlvError::AmbiguousFiller { .. }), "{}", error);
+            }
         }
     }
 
     #[test]
     fn any_bytes_are_read_with_each_value_at_its_offset(
-        bytes in prop::collection::vec(prop_oneof![0..6_u8, Just(0x70), Just(0x81), Just(0xFF), any::<u8>()], 0..24)
+        bytes in prop::collection::vec(
+            prop_oneof![0..6_u8, Just(0x70), Just(0x81), Just(0xFF), any::<u8>()],
+            0..24,
+        )
     ) {
-        let (digits, list) = (hex::encode_upper(&bytes), read(&bytes));
+        let digits = hex::encode_upper(&bytes);
+        let list = read(&bytes);
         for element in list.walk() {
             prop_assert_eq!(&digits[element.digits()], element.hex());
         }

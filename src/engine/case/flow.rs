@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::{CaseEnding, CaseRun, FalseStep, NodeOutcome, ThreadStart, ThreadState};
 use crate::{
     emv::mask_script_text,
-    model::{NodeAction, NodeId, NodeResult, ReasonCode, TrailEntry, Verdict},
+    model::{NodeAction, NodeId, NodeResult, ReasonCode, Template, TrailEntry, Verdict},
 };
 
 /// A block's asynchronous children, and the others that a join is to take, until they have been
@@ -51,9 +51,8 @@ impl CaseRun<'_> {
         if self.must_stop(thread) {
             return NodeOutcome::Stopped;
         }
-        let (node, now) = (&self.case.nodes[id], || {
-            self.began.elapsed().as_millis() as u64
-        });
+        let node = &self.case.nodes[id];
+        let now = || self.began.elapsed().as_millis() as u64;
         let mut entry = TrailEntry {
             origin: node.origin.clone(),
             depth: node.depth,
@@ -78,47 +77,16 @@ impl CaseRun<'_> {
                 then,
                 otherwise,
             } => {
-                let members = members
-                    .iter()
-                    .filter_map(|member| open.remove(member))
-                    .collect();
-                Ok(
-                    match (
-                        if *any {
-                            first_true(members).await
-                        } else {
-                            all(members).await
-                        },
-                        otherwise,
-                    ) {
-                        (NodeOutcome::True, _) => self.node(*then, thread).await,
-                        (NodeOutcome::False(step), Some(_)) if step.lacks_value => {
-                            self.cannot_branch(&step, thread)
-                        }
-                        (NodeOutcome::False(..), Some(otherwise)) => {
-                            self.node(*otherwise, thread).await
-                        }
-                        (outcome, _) => outcome,
-                    },
-                )
-            }
-            NodeAction::End(message) => {
-                let message = self
-                    .fill(message)
-                    .filter(|message| !message.is_empty())
-                    .map_or_else(
-                        || "the script says so".to_owned(),
-                        |message| mask_script_text(&message),
-                    );
-                let ending = match node.origin.element.verdict() {
-                    Verdict::Pass => CaseEnding::Verdict(id, Verdict::Pass, None),
-                    Verdict::Fail => {
-                        self.ending(id, Verdict::Fail, ReasonCode::Script.because(message))
-                    }
-                    other => self.ending(id, other, ReasonCode::Exception.because(message)),
+                let members = members.iter().filter_map(|member| open.remove(member));
+                let members = Vec::from_iter(members);
+                let joined = if *any {
+                    first_true(members).await
+                } else {
+                    all(members).await
                 };
-                Ok(self.end(thread, ending))
+                Ok(self.after_join(joined, *then, *otherwise, thread).await)
             }
+            NodeAction::End(message) => Ok(self.end(thread, self.written_ending(id, message))),
         };
         entry.result = match &outcome {
             Ok(NodeOutcome::True) => NodeResult::True,
@@ -144,13 +112,44 @@ impl CaseRun<'_> {
         outcome.unwrap_or_else(|reason| self.end_with_error(thread, id, reason))
     }
 
+    async fn after_join(
+        &self,
+        joined: NodeOutcome,
+        then: NodeId,
+        otherwise: Option<NodeId>,
+        thread: &mut ThreadState,
+    ) -> NodeOutcome {
+        match (&joined, otherwise) {
+            (NodeOutcome::True, _) => self.node(then, thread).await,
+            (NodeOutcome::False(step), Some(_)) if step.lacks_value => {
+                self.cannot_branch(step, thread)
+            }
+            (NodeOutcome::False(_), Some(otherwise)) => self.node(otherwise, thread).await,
+            _ => joined,
+        }
+    }
+
+    /// Returns the ending that a `Pass`, a `Fail` or an `Exception` stands for.
+    fn written_ending(&self, id: NodeId, message: &Template) -> CaseEnding {
+        let message = match self.fill(message) {
+            Some(message) if !message.is_empty() => mask_script_text(&message),
+            _ => "the script says so".to_owned(),
+        };
+        match self.case.nodes[id].origin.element.verdict() {
+            Verdict::Pass => CaseEnding::Verdict(id, Verdict::Pass, None),
+            Verdict::Fail => self.ending(id, Verdict::Fail, ReasonCode::Script.because(message)),
+            other => self.ending(id, other, ReasonCode::Exception.because(message)),
+        }
+    }
+
     fn block<'s>(
         &'s self,
         children: &'s [NodeId],
         thread: &'s mut ThreadState,
     ) -> BoxFuture<'s, NodeOutcome> {
         async move {
-            let (mut open, mut outcome) = (OpenChildren::new(), NodeOutcome::True);
+            let mut open = OpenChildren::new();
+            let mut outcome = NodeOutcome::True;
             let joined = self.case.joined_among(children);
             for &child in children {
                 if self.case.nodes[child].is_asynchronous {
@@ -158,10 +157,8 @@ impl CaseRun<'_> {
                 } else {
                     outcome = self.run_among(child, thread, &mut open).await;
                     if joined.contains(&child) && !matches!(outcome, NodeOutcome::Stopped) {
-                        open.insert(
-                            child,
-                            Child::finished(std::mem::replace(&mut outcome, NodeOutcome::True)),
-                        );
+                        open.insert(child, Child::finished(outcome));
+                        outcome = NodeOutcome::True;
                     }
                 }
                 if !matches!(outcome, NodeOutcome::True) {
@@ -175,11 +172,9 @@ impl CaseRun<'_> {
 
     /// Returns once the child has begun, so that children reach a bench in the order written.
     async fn start(&self, node: NodeId, parent: &ThreadState) -> Child {
-        let ((started, has_started), (tell, done), lost) = (
-            oneshot::channel(),
-            oneshot::channel(),
-            parent.lost.child_token(),
-        );
+        let (started, has_started) = oneshot::channel();
+        let (tell, done) = oneshot::channel();
+        let lost = parent.lost.child_token();
         let thread = ThreadState {
             latest: parent.latest.clone(),
             lost: lost.clone(),
@@ -253,7 +248,9 @@ async fn first_true(children: Vec<Child>) -> NodeOutcome {
     while let Some(done) = running.next().await {
         match done.unwrap_or(NodeOutcome::Stopped) {
             NodeOutcome::True => {
-                losses.iter().for_each(CancellationToken::cancel);
+                for lost in &losses {
+                    lost.cancel();
+                }
                 return NodeOutcome::True;
             }
             other => outcome = outcome.and(other),

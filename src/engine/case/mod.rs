@@ -1,8 +1,10 @@
 //! Runs a script's case. Its threads are futures of one task, and none is ever dropped: a thread
 //! that is told to stop starts nothing new, and finishes its payment.
 
+mod conclusion;
 mod failures;
 mod flow;
+mod shape;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -28,7 +30,8 @@ use crate::{
     },
     store::RunJournal,
 };
-use failures::{CaseFailures, Conclusion};
+use conclusion::Conclusion;
+use failures::CaseFailures;
 
 /// How a node came out.
 #[derive(Clone)]
@@ -156,29 +159,18 @@ impl CaseRun<'_> {
         };
         match self.node(0, &mut thread).await {
             NodeOutcome::True => self.end(&thread, CaseEnding::Verdict(0, Verdict::Pass, None)),
-            NodeOutcome::False(step) => self.end(
-                &thread,
-                self.ending(
-                    step.node,
-                    Verdict::Fail,
-                    ReasonCode::Expectation.because(&step.why),
-                ),
-            ),
+            NodeOutcome::False(step) => {
+                let reason = ReasonCode::Expectation.because(&step.why);
+                self.end(&thread, self.ending(step.node, Verdict::Fail, reason))
+            }
             NodeOutcome::Stopped => NodeOutcome::Stopped,
         };
     }
 
-    async fn asynchronously(
-        &self,
-        ThreadStart {
-            node,
-            mut thread,
-            started,
-            done,
-        }: ThreadStart,
-    ) {
-        started.send(()).ok();
-        done.send(self.node(node, &mut thread).await).ok();
+    async fn asynchronously(&self, mut start: ThreadStart) {
+        start.started.send(()).ok();
+        let outcome = self.node(start.node, &mut start.thread).await;
+        start.done.send(outcome).ok();
         // The other threads may not flush for a long time.
         self.journal.flush().await;
     }
@@ -193,25 +185,27 @@ impl CaseRun<'_> {
         thread: &ThreadState,
         wait: impl Future<Output = T>,
     ) -> Option<T> {
-        let waited = self
-            .over
-            .run_until_cancelled(thread.lost.run_until_cancelled(self.halt.unless(wait)));
-        self.journal
-            .waiting(waited, || None)
-            .await??
-            .map_err(|halted| self.end(thread, CaseEnding::RunEnded(halted)))
-            .ok()
+        let wait = self.halt.unless(wait);
+        let wait = thread.lost.run_until_cancelled(wait);
+        let wait = self.over.run_until_cancelled(wait);
+        let waited = self.journal.waiting(wait, || None).await??;
+        self.unless_run_ended(thread, waited)
+    }
+
+    /// Ends the case if the result says that the whole run cannot go on.
+    fn unless_run_ended<T>(&self, thread: &ThreadState, result: Result<T, Reason>) -> Option<T> {
+        match result {
+            Ok(value) => Some(value),
+            Err(reason) => {
+                self.end(thread, CaseEnding::RunEnded(reason));
+                None
+            }
+        }
     }
 
     fn ending(&self, node: NodeId, verdict: Verdict, reason: Reason) -> CaseEnding {
-        CaseEnding::Verdict(
-            node,
-            verdict,
-            Some(reason.code.because(format!(
-                "{}: {}",
-                self.case.nodes[node].origin, reason.message
-            ))),
-        )
+        let message = format!("{}: {}", self.case.nodes[node].origin, reason.message);
+        CaseEnding::Verdict(node, verdict, Some(reason.code.because(message)))
     }
 
     /// Ends the case, unless it has already ended.

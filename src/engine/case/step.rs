@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use tokio::time::sleep;
 
-use super::{CaseEnding, CaseRun, FalseStep, NodeOutcome, ThreadState, failures::has_alternative};
+use super::{CaseRun, FalseStep, NodeOutcome, ThreadState, shape::has_alternative};
 use crate::{
     emv::mask_script_text,
-    engine::{PaymentOutcome, request::PaymentRequest},
+    engine::{outcome::PaymentOutcome, payment::request::PaymentRequest},
     judge,
     judge::NoValue,
     model::{
-        ABSENT, Check, CheckResult, Comparison, Item, Keep, NodeId, Pay, Piece, Reason, ReasonCode,
-        Row, ScriptCheck, ScriptStep, Subject, Template, TrailEntry,
+        ABSENT, Check, CheckField, CheckResult, Comparison, Item, Keep, NodeId, Pay, Piece, Reason,
+        ReasonCode, Row, ScriptCheck, ScriptStep, Subject, Template, TrailEntry,
     },
     script,
 };
@@ -46,10 +46,8 @@ impl CaseRun<'_> {
                     break;
                 }
                 Item::Pay(pay) => {
-                    if let Some(earlier) = thread
-                        .latest
-                        .as_ref()
-                        .and_then(|latest| latest.judge.fault())
+                    if let Some(latest) = &thread.latest
+                        && let Some(earlier) = latest.judge.fault()
                     {
                         return Err(earlier.clone());
                     }
@@ -103,9 +101,10 @@ impl CaseRun<'_> {
         let check = self.check(claim, thread)?;
         let objection = judge::objection(std::slice::from_ref(&check));
         entry.checks.push(check);
-        objection.map_or(Ok(()), |(_, why)| {
-            Err(ReasonCode::Precondition.because(why.message))
-        })
+        match objection {
+            Some((_, why)) => Err(ReasonCode::Precondition.because(why.message)),
+            None => Ok(()),
+        }
     }
 
     /// `None` if the thread had to stop before the payment was sent. `rest` is the step from here
@@ -138,10 +137,10 @@ impl CaseRun<'_> {
                 row.assert(assertion);
             }
         }
-        let config = pay
-            .config
-            .checked_sub(1)
-            .map_or(&self.planned.config, |more| &self.case.more_configs[more]);
+        let config = match pay.config.checked_sub(1) {
+            Some(index) => &self.case.more_configs[index],
+            None => &self.planned.config,
+        };
         let mut request = PaymentRequest {
             timeout: step.duration,
             ..PaymentRequest::of_row(&row, config)
@@ -158,37 +157,32 @@ impl CaseRun<'_> {
         let Some(mut session) = self.unless_stopped(thread, session.lock()).await else {
             return Ok(None);
         };
-        let guard = match session.lock_for(self.attempt, &request, self.journal).await {
-            _ if self.must_stop(thread) => return Ok(None),
-            Ok(guard) => guard,
-            Err(reason) => {
-                self.end(thread, CaseEnding::RunEnded(reason));
-                return Ok(None);
-            }
+        let locked = session.lock_for(self.attempt, &request, self.journal).await;
+        if self.must_stop(thread) {
+            return Ok(None);
+        }
+        let Some(guard) = self.unless_run_ended(thread, locked) else {
+            return Ok(None);
         };
-        session
-            .why_unsupported(&request)
-            .or_else(|| request.why_unsendable(&guard))
-            .map_or(Ok(()), Err)?;
-        Ok(session
+        let unsupported = session.why_unsupported(&request);
+        if let Some(reason) = unsupported.or_else(|| request.why_unsendable(&guard)) {
+            return Err(reason);
+        }
+        let paid = session
             .pay(guard, self.attempt, &request, self.journal)
-            .await
-            .map_err(|reason| self.end(thread, CaseEnding::RunEnded(reason)))
-            .ok())
+            .await;
+        Ok(self.unless_run_ended(thread, paid))
     }
 
-    pub(super) fn keep(
-        &self,
-        Keep { slot, field }: &Keep,
-        thread: &ThreadState,
-    ) -> Result<(), Reason> {
-        let value = latest(thread)?
-            .judge
-            .read(*field)
-            .map_err(|gap| match gap {
-                NoValue::NotReported(why) => exception(format!("{field} cannot be kept: {why}")),
-                NoValue::Unknowable(reason) => reason,
-            })?;
+    pub(super) fn keep(&self, keep: &Keep, thread: &ThreadState) -> Result<(), Reason> {
+        let Keep { slot, field } = keep;
+        let value = match latest(thread)?.judge.read(*field) {
+            Ok(value) => value,
+            Err(NoValue::NotReported(why)) => {
+                return Err(exception(format!("{field} cannot be kept: {why}")));
+            }
+            Err(NoValue::Unknowable(reason)) => return Err(reason),
+        };
         if value.contains('*') {
             return Err(exception(format!(
                 "{field} is masked, so it cannot be kept; assert on it, or keep card data"
@@ -198,15 +192,12 @@ impl CaseRun<'_> {
         Ok(())
     }
 
-    fn check(
-        &self,
-        ScriptCheck {
+    fn check(&self, claim: &ScriptCheck, thread: &ThreadState) -> Result<Check, Reason> {
+        let ScriptCheck {
             subject,
             comparison,
             operand,
-        }: &ScriptCheck,
-        thread: &ThreadState,
-    ) -> Result<Check, Reason> {
+        } = claim;
         match (subject, self.reported(operand)?) {
             (Subject::Field(field), Some(operand)) => {
                 let assertion =
@@ -217,24 +208,31 @@ impl CaseRun<'_> {
                 let check =
                     judge::compare_text(None, Comparison::Equals, None).map_err(exception)?;
                 Ok(Check {
-                    field: field.to_string(),
+                    field: CheckField::Path(*field),
                     actual: latest(thread)?.judge.read(*field).ok(),
                     ..check
                 })
             }
-            (Subject::Value(value), operand) => judge::compare_text(
-                self.reported(value)?.as_deref(),
-                *comparison,
-                operand.as_deref(),
-            )
-            .map_err(exception),
+            (Subject::Value(value), operand) => {
+                let value = self.reported(value)?;
+                judge::compare_text(value.as_deref(), *comparison, operand.as_deref())
+                    .map_err(exception)
+            }
         }
     }
 
     /// `None` if the text uses a parameter that was kept from an absent tag.
     fn reported(&self, template: &Template) -> Result<Option<String>, Reason> {
-        let is_absent = |piece: &Piece| matches!(piece, Piece::Kept(slot) if self.kept.lock().get(slot).is_some_and(|value| value == ABSENT));
-        Ok(Some(self.filled(template)?).filter(|_| !template.0.iter().any(is_absent)))
+        let text = self.filled(template)?;
+        let kept = self.kept.lock();
+        for piece in &template.0 {
+            if let Piece::Kept(slot) = piece
+                && kept.get(slot).is_some_and(|value| value == ABSENT)
+            {
+                return Ok(None);
+            }
+        }
+        Ok(Some(text))
     }
 
     fn filled(&self, template: &Template) -> Result<String, Reason> {
@@ -255,20 +253,19 @@ fn outcome_of(id: NodeId, step: &ScriptStep, entry: &TrailEntry) -> Result<NodeO
         .checks
         .iter()
         .find(|check| matches!(check.result, CheckResult::Failed(Some(_))));
-    let why = match (
-        judge::objection(&entry.checks),
-        step.is_inverted,
-        without_value,
-    ) {
-        (None, false, _) | (Some(_), true, None) => return Ok(NodeOutcome::True),
-        (None, true, _) => "its assertions hold, and matchResult is false".to_owned(),
-        (Some(_), true, Some(check)) => {
+    let why = match judge::objection(&entry.checks) {
+        None if step.is_inverted => "its assertions hold, and matchResult is false".to_owned(),
+        None => return Ok(NodeOutcome::True),
+        Some(_) if step.is_inverted => {
+            let Some(check) = without_value else {
+                return Ok(NodeOutcome::True);
+            };
             format!(
                 "matchResult is false, but that needs a value; {}",
                 check.summary()
             )
         }
-        (Some((_, why)), false, _) => why.message,
+        Some((_, reason)) => reason.message,
     };
     let has_wrong_value = entry
         .checks

@@ -73,11 +73,9 @@ async fn run_script(mut script: Script) -> TestResult {
     tokio::time::sleep(Duration::from_hours(1)).await;
     assert_eq!(lab.bench_counts()[&BenchState::Idle], 3);
     let mut result = TestResult::new(0, String::new());
-    events
-        .await
-        .unwrap()
-        .into_iter()
-        .for_each(|event| result.apply(event));
+    for event in events.await.unwrap() {
+        result.apply(event);
+    }
     assert!(
         result
             .payments
@@ -177,7 +175,7 @@ cases! {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_template_at_the_top_is_reached_by_name_and_sees_the_parameters_of_its_place() {
+async fn a_template_sees_the_parameters_of_the_place_that_names_it() {
     let case = "<SetParameter name='ms' value='1'/>
         <Thread><SetParameter name='ms' value='${ms}0'/><ThreadRef name='pay'/></Thread>
         <Thread asynchronous='true'>[b 100:yes]<ThreadRef name='pay'/></Thread>
@@ -218,7 +216,7 @@ async fn the_element_that_decided_is_named_by_its_line() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn any_script_ends_frees_its_benches_and_gives_a_verdict_that_was_foreseen() {
+async fn any_script_ends_cleanly_with_a_verdict_that_was_foreseen() {
     let random_step = |random: &mut Rng, attributes: &str| {
         let word = ["alert", "no", "no", "no"]
             .get(random.usize(0..24))
@@ -236,7 +234,8 @@ async fn any_script_ends_frees_its_benches_and_gives_a_verdict_that_was_foreseen
             &timing,
         )
     };
-    let (mut random, mut seen) = (Rng::with_seed(0x9F02), BTreeMap::<_, u32>::new());
+    let mut random = Rng::with_seed(0x9F02);
+    let mut seen = BTreeMap::<_, u32>::new();
     for _ in 0..300 {
         let (text, script) = script::random::script(&mut random, random_step);
         let reachability = Reachability::of(&script.cases[0].case, Duration::ZERO);

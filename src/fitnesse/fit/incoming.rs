@@ -7,7 +7,7 @@ use bytes::{Buf, BytesMut};
 use tokio::{io::AsyncReadExt, net::tcp::OwnedReadHalf};
 
 use super::codec;
-use crate::fitnesse::MAX_MESSAGE;
+use crate::fitnesse::length::MAX_MESSAGE;
 
 pub struct IncomingPages {
     stream: OwnedReadHalf,

@@ -3,12 +3,10 @@
 
 use std::ops::Range;
 
-use super::{
-    CellCounts,
-    page::{HtmlCell, HtmlTable},
-};
+use super::page::{HtmlCell, HtmlRow, HtmlTable};
 use crate::{
     engine::PaymentOutcome,
+    fitnesse::{column::wrong_width_message, reply::CellCounts},
     judge::NoValue,
     model::{Check, CheckResult, FieldPath},
     text::printable,
@@ -49,6 +47,17 @@ impl Marks {
         self.counts.exceptions += 1;
         self.problems.push(message.to_owned());
         self.mark(cell, "error", format!("<hr>{}", escape(message)));
+    }
+
+    /// Returns whether the row has one cell for each header, and marks the row with an exception if
+    /// not.
+    pub fn check_width(&mut self, row: &HtmlRow, header: &HtmlRow) -> bool {
+        let cells = row.cells.len();
+        let headers = header.cells.len();
+        if cells != headers {
+            self.exception(&row.cells[0], &wrong_width_message(cells, headers));
+        }
+        cells == headers
     }
 
     /// Shows a value in a cell that states no expectation.
@@ -93,7 +102,8 @@ impl Marks {
     /// Returns this part of the page with the marks inserted.
     pub fn apply(mut self, html: &str, part: Range<usize>) -> String {
         self.insertions.sort_by_key(|(at, _)| *at);
-        let (mut marked, mut from) = (String::new(), part.start);
+        let mut marked = String::new();
+        let mut from = part.start;
         for (at, insertion) in &self.insertions {
             marked.extend([&html[from..*at], insertion]);
             from = *at;
@@ -103,16 +113,13 @@ impl Marks {
 
     fn mismatch(&mut self, cell: &HtmlCell, actual: &str) {
         self.counts.wrong += 1;
-        self.mark(
-            cell,
-            "fail",
-            format!(
-                "{}<hr>{}{}",
-                label("expected"),
-                escape(actual),
-                label("actual")
-            ),
+        let addition = format!(
+            "{}<hr>{}{}",
+            label("expected"),
+            escape(actual),
+            label("actual")
         );
+        self.mark(cell, "fail", addition);
     }
 
     fn mark(&mut self, cell: &HtmlCell, class: &str, addition: String) {
@@ -129,13 +136,11 @@ pub fn error_table(message: &str) -> (String, CellCounts) {
         "<table border=\"1\"><tr><td class=\"error\">swittest: {}</td></tr></table>\n",
         escape(message)
     );
-    (
-        html,
-        CellCounts {
-            exceptions: 1,
-            ..CellCounts::default()
-        },
-    )
+    let counts = CellCounts {
+        exceptions: 1,
+        ..CellCounts::default()
+    };
+    (html, counts)
 }
 
 fn label(word: &str) -> String {

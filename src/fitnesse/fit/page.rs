@@ -33,6 +33,10 @@ impl HtmlCell {
     }
 }
 
+pub fn texts(cells: &[HtmlCell]) -> Result<Vec<String>, String> {
+    cells.iter().map(|cell| cell.text.clone()).collect()
+}
+
 pub struct HtmlPage {
     pub tables: Vec<HtmlTable>,
     /// The first line of the first table that FitNesse rendered as plain text, which happens when a
@@ -41,13 +45,11 @@ pub struct HtmlPage {
 }
 
 pub fn read(html: &str) -> HtmlPage {
-    let (mut parser, mut broken_table) = (
-        TableParser {
-            html,
-            ..TableParser::default()
-        },
-        None,
-    );
+    let mut parser = TableParser {
+        html,
+        ..TableParser::default()
+    };
+    let mut broken_table = None;
     let mut is_quoted = false;
     for Ok(token) in Tokenizer::new_with_emitter(html, DefaultEmitter::<usize>::new_with_span()) {
         match token {
@@ -150,7 +152,8 @@ mod tests {
 
     #[test]
     fn a_nested_or_commented_table_is_not_one_of_the_pages() {
-        let html = "<!-- <table><tr><td>x</td></tr></table> --><TABLE><tr><TD colspan=2>a<table><tr><td>b</td></tr></table></td>\
+        let html = "<!-- <table><tr><td>x</td></tr></table> -->\
+                    <TABLE><tr><TD colspan=2>a<table><tr><td>b</td></tr></table></td>\
                     <td></td><tr><th>æ</table>";
         let tables = read(html).tables;
         let texts: Vec<Vec<_>> = tables[0]
@@ -165,8 +168,9 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn every_place_is_in_order_and_between_characters(
-            html in "(<table>|</table>|<tr>|</tr>|<td>|<td a='>'>|</td>|<!--|-->|<a>\\[\\?\\]</a>|</a>|<|&amp|\r\n|\r|\0|💳|x){0,40}"
+        fn places_are_character_boundaries_in_order(
+            html in "(<table>|</table>|<tr>|</tr>|<td>|<td a='>'>|</td>|<!--|-->|\
+                     <a>\\[\\?\\]</a>|</a>|<|&amp|\r\n|\r|\0|💳|x){0,40}"
         ) {
             let mut places = vec![0];
             for table in read(&html).tables {
@@ -177,7 +181,8 @@ mod tests {
                 prop_assert!(table.end.is_none_or(|end| html[table.rows_end..end] == *"</table>"));
                 places.push(table.rows_end);
             }
-            prop_assert!(places.is_sorted() && places.iter().all(|place| html.is_char_boundary(*place)));
+            prop_assert!(places.is_sorted());
+            prop_assert!(places.iter().all(|place| html.is_char_boundary(*place)));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The `Payments` table, which makes a payment for each row and a check for each output cell.
 
 use super::{
-    Marks, check_width,
+    marks::Marks,
     page::{HtmlCell, HtmlRow},
 };
 use crate::{
@@ -44,7 +44,7 @@ pub async fn run(
         return Ok(());
     }
     for row in rows {
-        if check_width(row, header, marks)
+        if marks.check_width(row, header)
             && let Err((cell, message)) = pay(&mut fixture, session, &columns, row, marks).await
         {
             marks.exception(cell, &message);
@@ -62,34 +62,20 @@ async fn pay<'r>(
     row: &'r HtmlRow,
     marks: &mut Marks,
 ) -> Result<(), (&'r HtmlCell, String)> {
-    let (mut payment, mut outputs) = (Row::default(), Vec::new());
+    let mut payment = Row::default();
+    let mut outputs = Vec::new();
     for (cell, column) in row.cells.iter().zip(columns) {
-        match (column, cell.text.as_deref()) {
-            (PaymentColumn::Input(Ok(input)), text) => {
-                text.map_err(String::clone)
-                    .and_then(|text| input.set(&mut payment, text))
+        match column {
+            PaymentColumn::Input(Ok(input)) => {
+                let text = cell.text.clone();
+                text.and_then(|text| input.set(&mut payment, &text))
                     .map_err(|message| (cell, message))?;
             }
-            (PaymentColumn::Output(Ok(field)), Ok("")) => {
-                outputs.push((cell, OutputCell::Show(*field)))
+            PaymentColumn::Output(Ok(field)) => {
+                outputs.push((cell, read_output(cell, *field, &mut payment)))
             }
-            (PaymentColumn::Output(Ok(field)), text) => {
-                match text
-                    .map_err(String::clone)
-                    .and_then(|text| judge::assertion(*field, text))
-                {
-                    Ok(assertion) => {
-                        payment.assert(assertion);
-                        outputs.push((cell, OutputCell::Check));
-                    }
-                    Err(message) => {
-                        payment.unjudged = Some(message.clone());
-                        outputs.push((cell, OutputCell::Unreadable(message)));
-                    }
-                }
-            }
-            (PaymentColumn::Output(Err(message)), _) => payment.unjudged = Some(message.clone()),
-            (PaymentColumn::Comment | PaymentColumn::Input(Err(_)), _) => {}
+            PaymentColumn::Output(Err(message)) => payment.unjudged = Some(message.clone()),
+            PaymentColumn::Comment | PaymentColumn::Input(Err(_)) => {}
         }
     }
     let first_output = outputs.first().map_or(&row.cells[0], |(cell, _)| cell);
@@ -108,4 +94,23 @@ async fn pay<'r>(
         }
     }
     Ok(())
+}
+
+/// Adds to the payment what an output cell expects of it.
+fn read_output(cell: &HtmlCell, field: FieldPath, payment: &mut Row) -> OutputCell {
+    let assertion = match cell.text.as_deref() {
+        Ok("") => return OutputCell::Show(field),
+        Ok(text) => judge::assertion(field, text),
+        Err(message) => Err(message.clone()),
+    };
+    match assertion {
+        Ok(assertion) => {
+            payment.assert(assertion);
+            OutputCell::Check
+        }
+        Err(message) => {
+            payment.unjudged = Some(message.clone());
+            OutputCell::Unreadable(message)
+        }
+    }
 }

@@ -4,9 +4,8 @@
 use std::collections::{HashMap, VecDeque};
 
 use super::{
-    Marks, check_width,
-    page::{HtmlCell, HtmlRow, HtmlTable},
-    texts,
+    marks::Marks,
+    page::{HtmlCell, HtmlRow, HtmlTable, texts},
 };
 use crate::{
     fitnesse::query::{QueryColumn, QueryRow, WikiQuery},
@@ -35,7 +34,7 @@ pub async fn run(
     let results = query.run(session).await?;
     let rows: Vec<_> = rows
         .iter()
-        .filter(|row| check_width(row, header, marks))
+        .filter(|row| marks.check_width(row, header))
         .collect();
     let stated = |row: &&HtmlRow| {
         let filled = cells(row, &columns).filter(|(_, cell)| !cell.words().is_empty());
@@ -43,20 +42,25 @@ pub async fn run(
             .map(|(column, cell)| (column, column.normalize(cell.words())))
             .collect()
     };
-    let (pairings, is_taken) = pair(&rows.iter().map(stated).collect::<Vec<_>>(), &results);
+    let stated: Vec<StatedValues> = rows.iter().map(stated).collect();
+    let Pairing {
+        result_of_row,
+        is_taken,
+    } = pair(&stated, &results);
 
-    for (row, paired) in rows.into_iter().zip(pairings) {
-        match paired {
-            Some(index) => cells(row, &columns)
-                .for_each(|(column, cell)| compare(cell, column, &results[index], marks)),
-            None => marks.missing(&row.cells[0]),
+    for (row, paired) in rows.into_iter().zip(result_of_row) {
+        let Some(index) = paired else {
+            marks.missing(&row.cells[0]);
+            continue;
+        };
+        for (column, cell) in cells(row, &columns) {
+            compare(cell, column, &results[index], marks);
         }
     }
-    for (surplus, _) in results
-        .iter()
-        .zip(is_taken)
-        .filter(|(_, is_taken)| !is_taken)
-    {
+    for (surplus, is_taken) in results.iter().zip(is_taken) {
+        if is_taken {
+            continue;
+        }
         let values: Vec<_> = columns
             .iter()
             .map(|column| column.map_or("", |column| surplus.get(column)))
@@ -77,7 +81,8 @@ fn cells<'r>(
 }
 
 fn compare(cell: &HtmlCell, column: QueryColumn, results: &QueryRow, marks: &mut Marks) {
-    let (actual, message) = (results.get(column), results.get(QueryColumn::Message));
+    let actual = results.get(column);
+    let message = results.get(QueryColumn::Message);
     match (column, &results.unchecked_reason, cell.words()) {
         (QueryColumn::Verdict, Some(unchecked_reason), _) => {
             marks.exception(cell, unchecked_reason)
@@ -96,41 +101,56 @@ fn compare(cell: &HtmlCell, column: QueryColumn, results: &QueryRow, marks: &mut
     }
 }
 
-/// Pairs rows with results. Returns the index of each row's result, and whether each result was
-/// paired. Rows that match in every stated cell are paired first, and then rows that match in their
-/// first one.
-fn pair(rows: &[StatedValues], results: &[QueryRow]) -> (Vec<Option<usize>>, Vec<bool>) {
-    let (mut pairings, mut is_taken) = (vec![None; rows.len()], vec![false; results.len()]);
-    // For each set of columns that rows state, this indexes the results by their values in those
-    // columns.
-    let mut indexes = HashMap::<Vec<QueryColumn>, HashMap<Vec<String>, VecDeque<usize>>>::new();
+struct Pairing {
+    /// For each row, the index of its result.
+    result_of_row: Vec<Option<usize>>,
+    /// For each result, whether a row has it.
+    is_taken: Vec<bool>,
+}
+
+/// The indexes of the results, by their values in some of the columns.
+type ResultIndex = HashMap<Vec<String>, VecDeque<usize>>;
+
+/// Pairs rows with results. Rows that match in every stated cell are paired first, and then rows
+/// that match in their first one.
+fn pair(rows: &[StatedValues], results: &[QueryRow]) -> Pairing {
+    let mut result_of_row = vec![None; rows.len()];
+    let mut is_taken = vec![false; results.len()];
+    let mut indexes = HashMap::<Vec<QueryColumn>, ResultIndex>::new();
     for width in [usize::MAX, 1] {
-        for (row, paired) in rows
-            .iter()
-            .zip(&mut pairings)
-            .filter(|(_, paired)| paired.is_none())
-        {
+        for (row, paired) in rows.iter().zip(&mut result_of_row) {
+            if paired.is_some() {
+                continue;
+            }
             let (columns, values): (Vec<_>, Vec<_>) = row.iter().take(width).cloned().unzip();
-            let index = indexes.entry(columns).or_insert_with_key(|columns| {
-                let mut index = HashMap::<_, VecDeque<_>>::new();
-                for (at, one) in results.iter().enumerate() {
-                    index
-                        .entry(
-                            columns
-                                .iter()
-                                .map(|column| column.normalize(one.get(*column)))
-                                .collect(),
-                        )
-                        .or_default()
-                        .push_back(at);
+            let index = indexes
+                .entry(columns)
+                .or_insert_with_key(|columns| index_by(columns, results));
+            let Some(candidates) = index.get_mut(&values) else {
+                continue;
+            };
+            while let Some(at) = candidates.pop_front() {
+                if !is_taken[at] {
+                    is_taken[at] = true;
+                    *paired = Some(at);
+                    break;
                 }
-                index
-            });
-            let mut candidates = std::iter::from_fn(|| index.get_mut(&values)?.pop_front());
-            *paired = candidates
-                .find(|at| !is_taken[*at])
-                .inspect(|at| is_taken[*at] = true);
+            }
         }
     }
-    (pairings, is_taken)
+    Pairing {
+        result_of_row,
+        is_taken,
+    }
+}
+
+fn index_by(columns: &[QueryColumn], results: &[QueryRow]) -> ResultIndex {
+    let mut index = ResultIndex::new();
+    for (at, result) in results.iter().enumerate() {
+        let values = columns
+            .iter()
+            .map(|column| column.normalize(result.get(*column)));
+        index.entry(values.collect()).or_default().push_back(at);
+    }
+    index
 }

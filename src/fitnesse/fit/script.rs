@@ -2,16 +2,14 @@
 //! checks are stored with that payment.
 
 use super::{
-    Marks,
-    page::{HtmlCell, HtmlRow},
-    texts,
+    marks::Marks,
+    page::{HtmlCell, HtmlRow, texts},
 };
 use crate::{
     engine::PaymentOutcome,
     fitnesse::{
-        WikiRunner,
         action::{Action, NO_PAYMENT},
-        fixture::{BenchFixture, Fixture},
+        fixture::{BenchFixture, Fixture, Fixtures},
     },
     judge,
     model::{Assertion, FieldPath, Row, boolean},
@@ -52,14 +50,16 @@ enum CellComparison {
 impl<'r> ScriptRow<'r> {
     /// Returns `None` for a comment row.
     fn read(row: &'r HtmlRow) -> Option<Self> {
-        let (first, cells) = (&row.cells[0], &row.cells[..]);
+        let cells = &row.cells[..];
+        let first = &cells[0];
         let keyword = squash(first.words());
         if keyword == "note" || first.words().is_empty() || first.words().starts_with(['#', '*']) {
             return None;
         }
-        let (cell, kind) = match (keyword.as_str(), cells) {
+        let mut cell = first;
+        let kind = match (keyword.as_str(), cells) {
             ("start", [_, fixture @ ..]) if !fixture.is_empty() => {
-                (first, texts(fixture).map(StepKind::Start))
+                texts(fixture).map(StepKind::Start)
             }
             ("check" | "checknot", [_, action @ .., last]) if !action.is_empty() => {
                 let comparison = if keyword == "check" {
@@ -68,26 +68,19 @@ impl<'r> ScriptRow<'r> {
                     CellComparison::IsNot
                 };
                 let expected = last.text.as_deref().map_err(String::clone);
-                (
-                    last,
-                    expected.and_then(|expected| StepKind::parse(action, expected, comparison)),
-                )
+                cell = last;
+                expected.and_then(|expected| StepKind::parse(action, expected, comparison))
             }
-            ("check" | "checknot", _) => (
-                first,
-                Err("a check needs a field and the expected value".to_owned()),
-            ),
-            ("ensure", [_, action @ ..]) => {
-                (first, StepKind::parse(action, "true", CellComparison::Is))
+            ("check" | "checknot", _) => {
+                Err("a check needs a field and the expected value".to_owned())
             }
-            ("reject", [_, action @ ..]) => {
-                (first, StepKind::parse(action, "false", CellComparison::Is))
+            ("ensure", [_, action @ ..]) => StepKind::parse(action, "true", CellComparison::Is),
+            ("reject", [_, action @ ..]) => StepKind::parse(action, "false", CellComparison::Is),
+            ("show", [_, action @ ..]) => {
+                cell = cells.last()?;
+                StepKind::parse(action, "", CellComparison::Is)
             }
-            ("show", [_, action @ ..]) => (
-                cells.last()?,
-                StepKind::parse(action, "", CellComparison::Is),
-            ),
-            _ => (first, StepKind::parse(cells, "true", CellComparison::Is)),
+            _ => StepKind::parse(cells, "true", CellComparison::Is),
         };
         Some(Self { cell, kind })
     }
@@ -101,14 +94,15 @@ impl StepKind {
         expected: &str,
         comparison: CellComparison,
     ) -> Result<Self, String> {
-        let (mut name, mut arguments, mut words) =
-            (Vec::new(), Vec::new(), texts(cells)?.into_iter());
+        let mut name = Vec::new();
+        let mut arguments = Vec::new();
+        let mut words = texts(cells)?.into_iter();
         while let Some(piece) = words.next() {
-            arguments.extend(words.by_ref().take(if piece.ends_with(';') {
-                usize::MAX
+            if piece.ends_with(';') {
+                arguments.extend(words.by_ref());
             } else {
-                1
-            }));
+                arguments.extend(words.next());
+            }
             name.push(piece);
         }
         let negated = comparison == CellComparison::IsNot;
@@ -137,28 +131,36 @@ impl StepKind {
     }
 }
 
-impl WikiRunner {
-    pub(super) async fn run_script(&mut self, rows: &[HtmlRow], marks: &mut Marks) {
-        let steps: Vec<_> = rows.iter().filter_map(ScriptRow::read).collect();
-        for steps in steps
-            .chunk_by(|_, next| !matches!(next.kind, Ok(StepKind::Pay(..) | StepKind::Start(_))))
-        {
-            if let Ok(StepKind::Start(words)) = &steps[0].kind {
-                self.fit.script_fixture = None;
-                match self.create_fixture(&words[0], words[1..].to_vec()).await {
-                    Ok(Fixture::Bench(fixture)) => self.fit.script_fixture = Some(fixture),
-                    Ok(_) => return marks.exception(steps[0].cell, "a script's fixture is Bench"),
-                    Err(message) => return marks.exception(steps[0].cell, &message),
-                }
+/// Runs a script on the `current` fixture, which a `start` row replaces.
+pub async fn run(
+    current: &mut Option<BenchFixture>,
+    fixtures: &mut Fixtures,
+    session: &mut Session,
+    rows: &[HtmlRow],
+    marks: &mut Marks,
+) {
+    let steps: Vec<_> = rows.iter().filter_map(ScriptRow::read).collect();
+    let starts_group =
+        |step: &ScriptRow<'_>| matches!(step.kind, Ok(StepKind::Pay(..) | StepKind::Start(_)));
+    for steps in steps.chunk_by(|_, next| !starts_group(next)) {
+        if let Ok(StepKind::Start(words)) = &steps[0].kind {
+            *current = None;
+            match fixtures
+                .create(session, &words[0], words[1..].to_vec())
+                .await
+            {
+                Ok(Fixture::Bench(fixture)) => *current = Some(fixture),
+                Ok(_) => return marks.exception(steps[0].cell, "a script's fixture is Bench"),
+                Err(message) => return marks.exception(steps[0].cell, &message),
             }
-            let Some(fixture) = &mut self.fit.script_fixture else {
-                return marks.exception(
-                    steps[0].cell,
-                    "this script has no bench; start it with |script|Bench|POI ID|",
-                );
-            };
-            run_steps(fixture, &mut self.session, steps, marks).await;
         }
+        let Some(fixture) = current else {
+            return marks.exception(
+                steps[0].cell,
+                "this script has no bench; start it with |script|Bench|POI ID|",
+            );
+        };
+        run_steps(fixture, session, steps, marks).await;
     }
 }
 
@@ -170,11 +172,10 @@ async fn run_steps(
     marks: &mut Marks,
 ) {
     let outcome: Option<Result<PaymentOutcome, String>> = match &steps[0].kind {
-        Ok(StepKind::Pay(Ok(payment), _)) => Some(
-            fixture
-                .pay(session, with_checks(*payment.clone(), steps))
-                .await,
-        ),
+        Ok(StepKind::Pay(Ok(payment), _)) => {
+            let payment = with_checks(*payment.clone(), steps);
+            Some(fixture.pay(session, payment).await)
+        }
         Ok(StepKind::Pay(Err(message), _)) => Some(Err(message.clone())),
         _ => None,
     };

@@ -1,11 +1,11 @@
 //! The wire format of SLIM. A message's length counts UTF-8 bytes, but the lengths inside it count
 //! UTF-16 units.
 
-use std::{fmt::Write, future::pending, io};
+use std::{future::pending, io};
 
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
-use crate::fitnesse::fit;
+use crate::fitnesse::length;
 
 pub const GREETING: &str = "Slim -- V0.5\n";
 /// More digits than any length within the limit needs.
@@ -14,15 +14,12 @@ const MAX_DIGITS: u64 = 12;
 /// Reads the next message. Returns `None` for `bye`, or if the connection closes between messages.
 pub async fn read(from: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<String>> {
     let mut head = Vec::new();
-    if (&mut *from)
-        .take(MAX_DIGITS + 1)
-        .read_until(b':', &mut head)
-        .await?
-        == 0
-    {
+    let mut limited = (&mut *from).take(MAX_DIGITS + 1);
+    if limited.read_until(b':', &mut head).await? == 0 {
         return Ok(None);
     }
-    let mut text = vec![0; fit::codec::length(head.strip_suffix(b":").unwrap_or(&head))?];
+    let digits = head.strip_suffix(b":").unwrap_or(&head);
+    let mut text = vec![0; length::parse(digits)?];
     from.read_exact(&mut text).await?;
     let text = String::from_utf8(text).map_err(io::Error::other)?;
     Ok((!text.eq_ignore_ascii_case("bye")).then_some(text))
@@ -43,15 +40,11 @@ pub fn message(text: &str) -> String {
 }
 
 pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let (mut body, mut count) = (String::new(), 0);
+    let mut body = String::new();
+    let mut count = 0;
     for item in items {
-        write!(
-            body,
-            "{:06}:{}:",
-            item.as_ref().encode_utf16().count(),
-            item.as_ref()
-        )
-        .expect("a string takes any text");
+        let item = item.as_ref();
+        body += &format!("{:06}:{item}:", item.encode_utf16().count());
         count += 1;
     }
     format!("[{count:06}:{body}]")
@@ -86,10 +79,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn inner_lengths_count_utf16_units_and_the_outer_one_bytes() {
+    fn inner_lengths_count_utf16_units() {
         let written = "[000003:000004:Kjær:000002:안녕:000002:💳:]";
         assert_eq!(list(["Kjær", "안녕", "💳"]), written);
         assert_eq!(items(written).unwrap(), ["Kjær", "안녕", "💳"]);
+    }
+
+    #[test]
+    fn the_length_of_a_message_counts_bytes() {
         assert_eq!(message("💳"), "000004:💳");
     }
 
@@ -111,10 +108,19 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn any_list_reads_back_and_no_part_of_one_does(texts in prop::collection::vec(".{0,8}", 0..6), cut: prop::sample::Index) {
+        fn any_list_reads_back(texts in prop::collection::vec(".{0,8}", 0..6)) {
             let written = list(&texts);
             prop_assert_eq!(items(&written).unwrap(), texts);
-            prop_assert_eq!(items(&written[..written.floor_char_boundary(cut.index(written.len()))]), None);
+        }
+
+        #[test]
+        fn no_part_of_a_list_is_a_list(
+            texts in prop::collection::vec(".{0,8}", 0..6),
+            cut: prop::sample::Index,
+        ) {
+            let written = list(&texts);
+            let end = written.floor_char_boundary(cut.index(written.len()));
+            prop_assert_eq!(items(&written[..end]), None);
         }
     }
 }

@@ -7,7 +7,6 @@ use super::{
     codec,
     instruction::{VOID, value},
     query::{self, QueryTable},
-    typed_text,
 };
 use crate::{
     engine::PaymentOutcome,
@@ -15,6 +14,7 @@ use crate::{
         action::{Action, NO_PAYMENT},
         column::{PaymentColumn, wrong_width_message},
         fixture::{BenchFixture, Fixture},
+        markup::typed_text,
         query::WikiQuery,
     },
     judge::NoValue,
@@ -48,12 +48,7 @@ impl Instance {
     /// Handles the `table` call, in which FitNesse sends the cells of a decision or query table
     /// before any other call.
     pub fn set_table(&mut self, table: &str) -> Result<String, String> {
-        let rows = codec::items(table).and_then(|rows| {
-            rows.into_iter()
-                .map(codec::items)
-                .collect::<Option<Vec<_>>>()
-        });
-        let rows = rows.ok_or("the argument of `table` is not a table".to_owned())?;
+        let rows = table_cells(table).ok_or("the argument of `table` is not a table")?;
         let Some((header, rows)) = rows.split_first() else {
             return Ok(VOID.to_owned());
         };
@@ -86,6 +81,10 @@ impl Instance {
     }
 }
 
+fn table_cells(table: &str) -> Option<Vec<Vec<&str>>> {
+    codec::items(table)?.into_iter().map(codec::items).collect()
+}
+
 pub struct PaymentsTable {
     fixture: BenchFixture,
     /// The error in the header, if there is one. It prevents every payment in the table.
@@ -114,24 +113,10 @@ impl PaymentsTable {
             .map(|header| typed_text(header).unwrap_or_default())
             .collect();
         let columns = PaymentColumn::parse_headers(&headers);
-        let stated = |row: &Vec<&str>| {
-            if row.len() != header.len() {
-                return Err(wrong_width_message(row.len(), header.len()));
-            }
-            let filled = columns
-                .iter()
-                .zip(row)
-                .filter(|(_, cell)| !cell.trim().is_empty());
-            let field = |(column, _): (&PaymentColumn, _)| {
-                if let PaymentColumn::Output(Ok(field)) = column {
-                    Some(*field)
-                } else {
-                    None
-                }
-            };
-            Ok(filled.filter_map(field).collect())
-        };
-        self.expected = rows.iter().map(stated).collect();
+        self.expected = rows
+            .iter()
+            .map(|row| expected_fields(&columns, row))
+            .collect();
         self.header_error = headers.iter().zip(&columns).find_map(|(header, column)| {
             match (header.strip_suffix("()"), column) {
                 (Some(name), PaymentColumn::Output(_)) => Some(format!(
@@ -141,7 +126,14 @@ impl PaymentsTable {
                 _ => None,
             }
         });
-        self.header_error.clone().map_or(Ok(()), Err)
+        self.check_header()
+    }
+
+    fn check_header(&self) -> Result<(), String> {
+        match &self.header_error {
+            Some(message) => Err(message.clone()),
+            None => Ok(()),
+        }
     }
 
     async fn call(
@@ -153,7 +145,8 @@ impl PaymentsTable {
         match (method, method.strip_prefix("set")) {
             ("beginTable" | "endTable", _) => {}
             ("reset", _) => {
-                (self.row, self.last) = (Ok(Row::default()), Err(NO_PAYMENT.to_owned()))
+                self.row = Ok(Row::default());
+                self.last = Err(NO_PAYMENT.to_owned());
             }
             ("execute", _) => {
                 self.last = self.execute(session).await;
@@ -189,18 +182,29 @@ impl PaymentsTable {
     async fn execute(&mut self, session: &mut Session) -> Result<PaymentOutcome, String> {
         let expected = self.expected.pop_front().transpose()?.unwrap_or_default();
         let mut row = std::mem::replace(&mut self.row, Ok(Row::default()))?;
-        self.header_error.clone().map_or(Ok(()), Err)?;
-        expected.into_iter().for_each(|field| row.expect(field));
-        self.fixture
-            .pay(
-                session,
-                Row {
-                    unjudged: Some(UNJUDGED.to_owned()),
-                    ..row
-                },
-            )
-            .await
+        self.check_header()?;
+        for field in expected {
+            row.expect(field);
+        }
+        row.unjudged = Some(UNJUDGED.to_owned());
+        self.fixture.pay(session, row).await
     }
+}
+
+/// Returns the fields for which a row's cell is not blank.
+fn expected_fields(columns: &[PaymentColumn], row: &[&str]) -> Result<Vec<FieldPath>, String> {
+    if row.len() != columns.len() {
+        return Err(wrong_width_message(row.len(), columns.len()));
+    }
+    let mut fields = Vec::new();
+    for (column, cell) in columns.iter().zip(row) {
+        if let PaymentColumn::Output(Ok(field)) = column
+            && !cell.trim().is_empty()
+        {
+            fields.push(*field);
+        }
+    }
+    Ok(fields)
 }
 
 pub struct ScriptTable {
@@ -215,24 +219,17 @@ impl ScriptTable {
         method: &str,
         arguments: Result<Vec<String>, String>,
     ) -> Result<String, String> {
-        let action = arguments.map_or_else(
-            |message| Ok(Action::Pay(Err(message))),
-            |given| Action::parse(method, &given),
-        )?;
+        let action = match arguments {
+            Ok(given) => Action::parse(method, &given)?,
+            Err(message) => Action::Pay(Err(message)),
+        };
         match action {
             Action::SendCredentials => self.fixture.send_credentials(session).await?,
             Action::Pay(row) => {
                 self.last = match row {
-                    Ok(row) => {
-                        self.fixture
-                            .pay(
-                                session,
-                                Row {
-                                    unjudged: Some(UNJUDGED.to_owned()),
-                                    ..*row
-                                },
-                            )
-                            .await
+                    Ok(mut row) => {
+                        row.unjudged = Some(UNJUDGED.to_owned());
+                        self.fixture.pay(session, *row).await
                     }
                     Err(message) => Err(message),
                 };
@@ -253,7 +250,8 @@ fn read(
 ) -> Result<String, String> {
     match last.as_ref().map_err(String::clone)?.judge.read(field) {
         Ok(text) if text.contains('*') => Err(format!(
-            "{field} is masked ({text}), so FitNesse cannot compare it; use FIT, or evidence.keep_card_data"
+            "{field} is masked ({text}), so FitNesse cannot compare it; use FIT, or \
+             evidence.keep_card_data"
         )),
         Ok(text) => Ok(value(&text)),
         Err(NoValue::NotReported(why)) => if_not_reported(why),

@@ -6,7 +6,7 @@ use crate::text::{excerpt, printable};
 pub const OK: &str = "OK";
 pub const VOID: &str = "/__VOID__/";
 
-pub enum Instruction<'m> {
+pub enum SlimInstruction<'m> {
     Import,
     Make {
         instance: &'m str,
@@ -28,15 +28,16 @@ pub enum Instruction<'m> {
 
 /// Splits a message into its instructions, each as an ID and the remaining words.
 pub fn split(message: &str) -> Option<Vec<(&str, Vec<&str>)>> {
-    let split_one = |one| {
-        codec::items(one)
-            .filter(|words| !words.is_empty())
-            .map(|mut words| (words.remove(0), words))
-    };
-    codec::items(message)?.into_iter().map(split_one).collect()
+    let mut instructions = Vec::new();
+    for instruction in codec::items(message)? {
+        let words = codec::items(instruction)?;
+        let (id, rest) = words.split_first()?;
+        instructions.push((*id, rest.to_vec()));
+    }
+    Some(instructions)
 }
 
-impl<'m> Instruction<'m> {
+impl<'m> SlimInstruction<'m> {
     pub fn read(words: &'m [&'m str]) -> Result<Self, Exception> {
         Ok(match *words {
             ["import", _] => Self::Import,
@@ -102,14 +103,17 @@ impl Exception {
 /// exceptions for keywords such as `IGNORE_ALL_TESTS`, and some versions insert the text into the
 /// page as HTML.
 fn sanitize(message: &str) -> String {
-    let mut is_after_underscore = false;
-    let sanitize_char = |c: char| match (std::mem::replace(&mut is_after_underscore, c == '_'), c) {
-        (true, 'A'..='Z') => c.to_ascii_lowercase(),
-        (_, '<') => '‹',
-        (_, '>') => '›',
-        _ => c,
-    };
-    printable(message).chars().map(sanitize_char).collect()
+    let mut safe = String::new();
+    for character in printable(message).chars() {
+        let replacement = match character {
+            'A'..='Z' if safe.ends_with('_') => character.to_ascii_lowercase(),
+            '<' => '‹',
+            '>' => '›',
+            _ => character,
+        };
+        safe.push(replacement);
+    }
+    safe
 }
 
 /// Encodes a result. Text that starts with `<` or `$` is escaped, because FitNesse could treat it

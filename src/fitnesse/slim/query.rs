@@ -1,10 +1,11 @@
 //! Answers a query table. SLIM cannot report an exception for a single cell of a query, so an
 //! exception in any row fails the whole query.
 
-use super::{codec, instruction::value, typed_text};
+use super::{codec, instruction::value};
 use crate::{
     fitnesse::{
         column::wrong_width_message,
+        markup::typed_text,
         query::{QueryColumn, QueryRow, WikiQuery},
     },
     runs::Session,
@@ -83,10 +84,14 @@ pub async fn run(
     session.add_objection(
         "FitNesse compared the rows of a query, and swittest is not told whether they matched",
     );
-    Ok(codec::list(results.iter().map(|row| {
-        let field = |(header, column): (&String, &Option<_>)| {
-            codec::list([header, &value(column.map_or("", |column| row.get(column)))])
-        };
-        codec::list(headers.iter().zip(&columns).map(field))
-    })))
+    let mut rows = Vec::new();
+    for row in &results {
+        let mut fields = Vec::new();
+        for (header, column) in headers.iter().zip(&columns) {
+            let text = column.map_or("", |column| row.get(column));
+            fields.push(codec::list([header, &value(text)]));
+        }
+        rows.push(codec::list(fields));
+    }
+    Ok(codec::list(rows))
 }

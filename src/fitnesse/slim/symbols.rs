@@ -33,11 +33,8 @@ impl Symbols {
         let mut pieces = argument.split('$');
         let mut text = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
-            let (name, rest) = piece.split_at(
-                piece
-                    .find(|c: char| !c.is_alphanumeric() && c != '_')
-                    .unwrap_or(piece.len()),
-            );
+            let name_end = piece.find(|c: char| !c.is_alphanumeric() && c != '_');
+            let (name, rest) = piece.split_at(name_end.unwrap_or(piece.len()));
             match self.0.get(name) {
                 Some(value) => text.extend([value, rest]),
                 None if name.starts_with(char::is_alphabetic) => {
@@ -61,13 +58,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_symbol_is_replaced_once_and_an_unset_one_is_an_error() {
+    fn a_symbol_is_replaced_once() {
         let mut symbols = Symbols::default();
         symbols.set("aid", "A0$aid").unwrap();
         assert_eq!(
             symbols.replace_in("4F07$aid, $5 $").unwrap(),
             "4F07A0$aid, $5 $"
         );
+    }
+
+    #[test]
+    fn an_unset_symbol_is_an_error() {
+        let mut symbols = Symbols::default();
+        symbols.set("aid", "A0$aid").unwrap();
         assert_eq!(
             symbols.replace_in("$aids").unwrap_err(),
             "the symbol $aids has no value"

@@ -23,35 +23,35 @@ const BROKEN: [&str; 9] = [
 const WRONG_REPORT: &str = "9F0206000000001500 9F2608A1A2A3A4A5A6A7A8 5A085413330089990011";
 
 #[derive(Debug, Clone, Copy)]
-enum Damage {
+enum Mutation {
     Cut,
     Drop,
     Add(u8),
     Swap,
 }
 
-fn damage() -> impl Strategy<Value = (Damage, prop::sample::Index)> {
+fn damage() -> impl Strategy<Value = (Mutation, prop::sample::Index)> {
     let kind = prop_oneof![
-        Just(Damage::Cut),
-        Just(Damage::Drop),
-        any::<u8>().prop_map(Damage::Add),
-        Just(Damage::Swap)
+        Just(Mutation::Cut),
+        Just(Mutation::Drop),
+        any::<u8>().prop_map(Mutation::Add),
+        Just(Mutation::Swap)
     ];
     (kind, any::<prop::sample::Index>())
 }
 
-fn apply(bytes: &mut Vec<u8>, (damage, at): (Damage, prop::sample::Index)) {
+fn apply(bytes: &mut Vec<u8>, (damage, at): (Mutation, prop::sample::Index)) {
     let at = at.index(bytes.len());
     match damage {
-        Damage::Cut => bytes.truncate(at.max(1)),
-        Damage::Drop => _ = bytes.remove(at),
-        Damage::Add(byte) => bytes.insert(at, byte),
-        Damage::Swap => bytes.swap(at, at.saturating_sub(1)),
+        Mutation::Cut => bytes.truncate(at.max(1)),
+        Mutation::Drop => _ = bytes.remove(at),
+        Mutation::Add(byte) => bytes.insert(at, byte),
+        Mutation::Swap => bytes.swap(at, at.saturating_sub(1)),
     }
 }
 
 /// Damages one command or response of [`PAYMENT`].
-fn damaged_trace(which: prop::sample::Index, damage: (Damage, prop::sample::Index)) -> RawTrace {
+fn damaged_trace(which: prop::sample::Index, damage: (Mutation, prop::sample::Index)) -> RawTrace {
     let mut exchanges = recorded(&PAYMENT).into_exchanges();
     let which = which.index(exchanges.len() * 2);
     let exchange = &mut exchanges[which / 2];
@@ -64,7 +64,7 @@ fn damaged_trace(which: prop::sample::Index, damage: (Damage, prop::sample::Inde
     RawTrace::from_iter(exchanges)
 }
 
-/// Damage that leaves an exchange well formed makes it another exchange, which may rightly be
+/// Mutation that leaves an exchange well formed makes it another exchange, which may rightly be
 /// judged otherwise.
 fn is_unreadable(trace: &RawTrace) -> bool {
     let trace = trace.read(TraceSource::Probe);
@@ -96,7 +96,7 @@ fn rejudged_and_live(observed: &Observed, yaml: &str) -> (Option<Verdict>, Optio
         expects_code: expectations.status_code.is_some(),
         ..observed.clone()
     };
-    let (judge, evidence) = observed.examine(Masking::Full, &CardSecrets::default());
+    let (judge, evidence) = examine(&observed, Masking::Full, &CardSecrets::default());
     let live = judge.check_all(&expectations);
     let evidence = serde_json::from_str(&serde_json::to_string(&evidence).unwrap()).unwrap();
     let stored = StoredPayment {

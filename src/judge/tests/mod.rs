@@ -13,7 +13,10 @@ use super::*;
 use crate::{
     document::{Document, Format},
     emv::{CardSecrets, Hex, Log, Masking, RawReport, outcome::OutcomeStatus},
-    model::{Evidence, Expected, FieldPath, PaymentState, Status},
+    model::{
+        Assertion, Check, CheckResult, Evidence, Expectations, Expected, FieldPath, PaymentState,
+        ReasonCode, Status, Verdict,
+    },
     text::join,
 };
 
@@ -58,11 +61,11 @@ fn expectations(yaml: &str) -> Expectations {
 }
 
 fn judge(observed: &Observed) -> Judge {
-    observed.examine(Masking::Full, &CardSecrets::default()).0
+    examine(observed, Masking::Full, &CardSecrets::default()).0
 }
 
 fn evidence(observed: &Observed) -> Evidence {
-    observed.examine(Masking::Full, &CardSecrets::default()).1
+    examine(observed, Masking::Full, &CardSecrets::default()).1
 }
 
 fn checks(observed: &Observed, yaml: &str) -> Vec<Check> {
@@ -98,7 +101,7 @@ fn rejudged_evidence(evidence: &Evidence, yaml: &str) -> String {
 }
 
 #[test]
-fn every_check_is_made_and_the_first_failure_is_the_reason() {
+fn the_first_of_all_failures_is_the_reason() {
     let checks = checks(
         &reported(APPROVED, &[]),
         "authorization: {outcome_parameter_set: {status: [DECLINED, APPROVED], cvm: ONLINE PIN}, error_indication: {l2: NO PPSE}}",
@@ -213,7 +216,7 @@ fn an_unchecked_expectation_is_not_a_pass() {
 }
 
 #[test]
-fn signals_must_come_in_order_and_each_counts_once() {
+fn each_entry_takes_a_later_signal() {
     let expecting = |messages: [&str; 2]| {
         let entries = messages.map(|message| {
             format!("{{user_interface_request_data: {{message_identifier: {message}}}}}")
@@ -275,7 +278,7 @@ fn a_restart_is_the_first_signal_with_a_start() {
 }
 
 #[test]
-fn card_data_is_judged_whole_and_then_masked() {
+fn card_data_is_judged_before_it_is_masked() {
     let observed = reported(APPROVED, &[(Log::Apdus, "5413330089020011")]);
     let checks = checks(
         &observed,
@@ -532,4 +535,17 @@ fn a_failed_matcher_shows_what_differs_unless_that_is_card_data() {
     );
     let name = check("5F20", "{text: ABCE}");
     assert_eq!((&*name.expected, name.differences.len()), ("********", 0));
+}
+
+#[test]
+fn a_part_with_more_tags_than_the_limit_is_not_judged() {
+    let yaml = "authorization: {transaction_data: {tags: {9C: 00}}}";
+    assert_eq!(
+        results(&reported(&"9C0100".repeat(10_000), &[]), yaml),
+        "held"
+    );
+    assert_eq!(
+        results(&reported(&"9C0100".repeat(10_001), &[]), yaml),
+        "not_checked"
+    );
 }

@@ -1,7 +1,10 @@
 //! Payments that broke off.
 
 use super::{payment_with_card::*, *};
-use crate::emv::{ReportField, UnreplacedRefusal};
+use crate::{
+    emv::{ReportField, UnreplacedRefusal},
+    judge::facts::observed::Faults,
+};
 
 const ONLINE_REQUEST: &str = "DF812908 30F0F000B0F0FF00";
 

@@ -5,9 +5,9 @@ use std::{future::pending, sync::Arc};
 use futures_util::future::BoxFuture;
 use tokio::sync::OwnedMutexGuard;
 
-use super::{BenchStatus, ProbeUse, recovery};
+use super::{Bench, recovery, status::ProbeUse};
 use crate::{
-    lab::{Bench, Device, Pending},
+    lab::device::{Device, Pending},
     protocol::Request,
 };
 
@@ -27,31 +27,26 @@ pub struct BenchGuard {
 impl Bench {
     /// Waits until the POI, and if need be the probe, are connected and ready.
     pub async fn lock(self: &Arc<Self>, probe: ProbeUse) -> BenchGuard {
-        let devices = |status: &BenchStatus| {
-            let probe = if status.needs_probe(probe) {
-                Some(status.probe.clone()?)
-            } else {
-                None
-            };
-            Some((
-                status.poi.clone().filter(|_| status.recovering.is_none())?,
-                probe,
-            ))
-        };
-        let mut status = self.status.subscribe();
+        let mut changes = self.status.subscribe();
         loop {
             let exclusive = self.exclusive.clone().lock_owned().await;
-            if let Some((poi, probe)) = devices(&status.borrow_and_update()) {
-                return BenchGuard {
-                    bench: self.clone(),
-                    poi,
-                    probe,
-                    unsettled: None,
-                    _exclusive: exclusive,
-                };
+            {
+                let status = changes.borrow_and_update();
+                if let Some(poi) = &status.poi
+                    && status.recovering.is_none()
+                    && !status.lacks_probe_for(probe)
+                {
+                    return BenchGuard {
+                        bench: self.clone(),
+                        poi: poi.clone(),
+                        probe: status.probe.clone().filter(|_| status.needs_probe(probe)),
+                        unsettled: None,
+                        _exclusive: exclusive,
+                    };
+                }
             }
             drop(exclusive);
-            status.changed().await.expect("the bench holds the sender");
+            changes.changed().await.expect("the bench holds the sender");
         }
     }
 }

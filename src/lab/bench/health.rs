@@ -2,19 +2,8 @@
 
 use std::sync::atomic::Ordering;
 
-use super::{BenchStatus, ProbeUse};
-use crate::{
-    lab::{Bench, Lab},
-    model::{Quarantine, Reason, Timestamp},
-};
-
-impl BenchStatus {
-    pub(super) fn is_in_service(&self, probe: ProbeUse) -> bool {
-        self.poi.is_some()
-            && self.quarantine.is_none()
-            && (self.probe.is_some() || !self.needs_probe(probe))
-    }
-}
+use super::{Bench, status::ProbeUse};
+use crate::model::{Quarantine, Reason, Timestamp};
 
 impl Bench {
     /// Whether the bench's devices are connected, and it is not quarantined.
@@ -30,14 +19,6 @@ impl Bench {
 
     pub async fn drops_out(&self, probe: ProbeUse) {
         self.until(|status| !status.is_in_service(probe)).await;
-    }
-
-    pub(super) async fn until(&self, holds: impl FnMut(&BenchStatus) -> bool) {
-        self.status
-            .subscribe()
-            .wait_for(holds)
-            .await
-            .expect("the bench holds the sender");
     }
 
     pub fn is_quarantined(&self) -> bool {
@@ -59,22 +40,16 @@ impl Bench {
     pub fn reset_faults(&self) {
         self.faults.store(0, Ordering::Relaxed);
     }
-}
 
-impl Lab {
-    /// Counts a fault that the bench is to blame for. If that quarantines the bench, returns the
-    /// reason.
-    pub fn count_fault(&self, bench: &Bench, fault: &Reason) -> Option<String> {
-        let (faults, limit) = (
-            bench.faults.fetch_add(1, Ordering::Relaxed) + 1,
-            self.devices.quarantine_after,
-        );
-        if limit == 0 || faults < limit || bench.pools.is_empty() || bench.is_quarantined() {
+    /// Counts a fault. If that makes `limit` in a row, quarantines the bench and returns why.
+    pub(in crate::lab) fn count_fault(&self, fault: &Reason, limit: u32) -> Option<String> {
+        let faults = self.faults.fetch_add(1, Ordering::Relaxed) + 1;
+        if limit == 0 || faults < limit || !self.is_in_a_pool() || self.is_quarantined() {
             return None;
         }
         let reason = format!("fault {faults} in a row was {fault}");
-        tracing::warn!(poi_id = bench.id.as_str(), reason, "quarantined");
-        bench.set_quarantine(Some(Quarantine {
+        tracing::warn!(poi_id = self.id.as_str(), reason, "quarantined");
+        self.set_quarantine(Some(Quarantine {
             since: Timestamp::now(),
             reason: reason.clone(),
         }));

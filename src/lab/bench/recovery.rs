@@ -5,8 +5,9 @@ use std::{pin::pin, sync::Arc, time::Duration};
 use futures_util::future::{BoxFuture, OptionFuture};
 use tokio::time::{sleep, timeout};
 
+use super::Bench;
 use crate::{
-    lab::{Bench, Device, RequestError},
+    lab::device::{Device, RequestError},
     model::{PoiId, Transport},
     protocol::Request,
 };

@@ -15,7 +15,10 @@ use crate::{
 const MAX_MESSAGES: usize = 200;
 
 #[derive(Default)]
-pub struct Transcript(Mutex<Option<Lines>>);
+pub struct Transcript {
+    /// This is `None` while nobody records.
+    lines: Mutex<Option<Lines>>,
+}
 
 struct Lines {
     masking: Masking,
@@ -33,7 +36,7 @@ pub struct TranscriptLine<'a> {
 
 impl Transcript {
     pub fn add(&self, line: TranscriptLine<'_>, payload: impl FnOnce(Masking) -> MessagePayload) {
-        let mut lines = self.0.lock();
+        let mut lines = self.lines.lock();
         let Some(lines) = lines.as_mut() else { return };
         if lines.messages.len() >= MAX_MESSAGES {
             lines.left_out += 1;
@@ -58,7 +61,7 @@ pub struct TranscriptRecorder(Arc<Transcript>);
 
 impl TranscriptRecorder {
     pub(super) fn start(transcript: Arc<Transcript>, masking: Masking) -> Self {
-        *transcript.0.lock() = Some(Lines {
+        *transcript.lines.lock() = Some(Lines {
             masking,
             messages: Vec::new(),
             left_out: 0,
@@ -68,14 +71,14 @@ impl TranscriptRecorder {
 
     /// Returns the messages since the last call, marked as belonging to this test.
     pub fn take(&self, test: Option<u32>) -> Vec<Message> {
-        let mut lines = self.0.0.lock();
+        let mut lines = self.0.lines.lock();
         let Some(lines) = lines.as_mut() else {
             return Vec::new();
         };
-        if let (Some(last), left_out @ 1..) = (
-            lines.messages.last_mut(),
-            std::mem::take(&mut lines.left_out),
-        ) {
+        let left_out = std::mem::take(&mut lines.left_out);
+        if left_out > 0
+            && let Some(last) = lines.messages.last_mut()
+        {
             last.note = Some(format!("{left_out} further messages were not kept"));
         }
         lines
@@ -88,6 +91,6 @@ impl TranscriptRecorder {
 
 impl Drop for TranscriptRecorder {
     fn drop(&mut self) {
-        *self.0.0.lock() = None;
+        *self.0.lines.lock() = None;
     }
 }

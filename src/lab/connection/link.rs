@@ -84,9 +84,10 @@ impl Link {
 
     pub async fn receive(&mut self) -> Result<Received, CloseReason> {
         match self {
-            Self::Tcp(frames) => Ok(Received::Message(
-                frames.next().await.ok_or(CloseReason::Closed)??,
-            )),
+            Self::Tcp(frames) => {
+                let frame = frames.next().await.ok_or(CloseReason::Closed)??;
+                Ok(Received::Message(frame))
+            }
             Self::WebSocket(socket) => match socket.next().await.ok_or(CloseReason::Closed)?? {
                 Message::Text(text) => Ok(Received::Message(text.into())),
                 Message::Binary(bytes) => Ok(Received::Message(bytes)),
@@ -113,23 +114,21 @@ impl Link {
         match self {
             Self::Tcp(frames) => {
                 let mut bytes = BytesMut::new();
-                messages
-                    .iter()
-                    .try_for_each(|json| frames.codec_mut().encode(json.clone(), &mut bytes))?;
+                for json in messages {
+                    frames.codec_mut().encode(json.clone(), &mut bytes)?;
+                }
+                let stream = frames.get_mut();
                 for piece in bytes.chunks(piece) {
-                    frames
-                        .get_mut()
-                        .write_all(piece)
-                        .await
-                        .map_err(FrameError::Io)?;
-                    frames.get_mut().flush().await.map_err(FrameError::Io)?;
+                    stream.write_all(piece).await.map_err(FrameError::Io)?;
+                    stream.flush().await.map_err(FrameError::Io)?;
                     sleep(pause).await;
                 }
                 Ok(())
             }
-            Self::WebSocket(socket) => Ok(socket
-                .send_all(&mut stream::iter(messages).map(|json| Ok(Message::text(json))))
-                .await?),
+            Self::WebSocket(socket) => {
+                let mut texts = stream::iter(messages).map(|json| Ok(Message::text(json)));
+                Ok(socket.send_all(&mut texts).await?)
+            }
         }
     }
 

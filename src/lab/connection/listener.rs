@@ -92,29 +92,36 @@ pub fn take_websockets(
     host: Arc<impl DeviceHandler>,
     tasks: TaskTracker,
 ) -> Router {
-    routes.layer(middleware::from_fn(
-        move |Extension(peer): Extension<Peer>, request: Request, next: Next| {
-            let (host, tasks) = (host.clone(), tasks.clone());
-            async move {
-                if !request
-                    .headers()
-                    .get(UPGRADE)
-                    .is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"))
-                {
-                    return next.run(request).await;
-                }
-                let remote = peer.remote;
-                upgrade(request, peer, host, tasks)
-                    .await
-                    .unwrap_or_else(|(status, cause)| {
-                        if REFUSALS.allows() {
-                            tracing::warn!(peer = %remote, cause, "refused a WebSocket");
-                        }
-                        (status, cause).into_response()
-                    })
+    let intercept = move |Extension(peer): Extension<Peer>, request: Request, next: Next| {
+        upgrade_or_pass_on(request, next, peer, host.clone(), tasks.clone())
+    };
+    routes.layer(middleware::from_fn(intercept))
+}
+
+async fn upgrade_or_pass_on(
+    request: Request,
+    next: Next,
+    peer: Peer,
+    host: Arc<impl DeviceHandler>,
+    tasks: TaskTracker,
+) -> Response {
+    let wants_websocket = request
+        .headers()
+        .get(UPGRADE)
+        .is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"));
+    if !wants_websocket {
+        return next.run(request).await;
+    }
+    let remote = peer.remote;
+    match upgrade(request, peer, host, tasks).await {
+        Ok(response) => response,
+        Err((status, cause)) => {
+            if REFUSALS.allows() {
+                tracing::warn!(peer = %remote, cause, "refused a WebSocket");
             }
-        },
-    ))
+            (status, cause).into_response()
+        }
+    }
 }
 
 async fn upgrade(

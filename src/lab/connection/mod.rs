@@ -1,13 +1,13 @@
 //! One device's connection, from the request for its ID to its end.
 
-pub mod admission;
+mod identity;
 pub mod link;
 pub mod listener;
 mod secrets;
 
 use std::{convert::Infallible, future::pending, pin::pin, sync::Arc};
 
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use tokio::{
     sync::{mpsc, oneshot},
     time::{Instant, MissedTickBehavior, interval_at, timeout},
@@ -15,21 +15,24 @@ use tokio::{
 use tracing::{Instrument, field};
 
 use super::{
-    Bench, DeviceHandler, Lab, NewConnection,
-    bench::transcript::TranscriptLine,
+    bench::{Bench, transcript::TranscriptLine},
     device::{Device, DeviceCommand, RequestError, RequestOutcome},
+    registry::Lab,
 };
 use crate::{
     emv::{MaskedText, Masking},
     model::{
-        BenchAlert, Connection, Direction, MessagePayload, PoiId, Role, RunId, Timestamp, Transport,
+        BenchAlert, Connection, Direction, MessagePayload, Role, RunId, Status, Timestamp,
+        Transport,
     },
-    net::{DeviceTrust, Peer, Throttle},
-    protocol::{Answer, Conversation, Header, Incoming, Mid, Request, TRACE_FEATURE},
+    net::{Peer, Throttle},
+    protocol::{Answer, Conversation, Header, Incoming, Mid, Request},
     text::excerpt,
 };
+use identity::DeviceIdentity;
 use link::{CloseReason, Link, Received};
-use secrets::Secrets;
+use listener::{DeviceHandler, NewConnection};
+use secrets::SentSecrets;
 
 /// A WebSocket is dead when it has left this many pings in a row unanswered.
 const MAX_PINGS: u32 = 2;
@@ -38,17 +41,20 @@ const MAX_PINGS: u32 = 2;
 static REFUSALS: Throttle = Throttle::new();
 
 impl DeviceHandler for Lab {
-    async fn handle(
-        self: Arc<Self>,
-        NewConnection {
+    async fn handle(self: Arc<Self>, arrival: NewConnection) {
+        let NewConnection {
             link,
             peer,
             role,
             secret,
-        }: NewConnection,
-    ) {
-        let span = tracing::error_span!("device", peer = %peer.remote, poi_id = field::Empty, role = field::Empty);
-        let secrets = Secrets::of(self.admission.secret());
+        } = arrival;
+        let span = tracing::error_span!(
+            "device",
+            peer = %peer.remote,
+            poi_id = field::Empty,
+            role = field::Empty
+        );
+        let secrets = SentSecrets::of(self.admission.secret());
         let mut session = DeviceConnection {
             lab: self,
             link,
@@ -65,27 +71,12 @@ impl DeviceHandler for Lab {
                 Ok(identity) => session.serve_bench(identity, &peer).await,
                 Err(reason) => reason,
             };
-            match reason {
-                _ if session.attachment.is_none() && !REFUSALS.allows() => {}
-                CloseReason::Unreadable(_) | CloseReason::ClosedByUs(_)
-                    if !session.lab.closing.is_cancelled() =>
-                {
-                    tracing::warn!(
-                        run = session.run(),
-                        cause = reason.to_string(),
-                        "closing the connection"
-                    );
-                }
-                _ => tracing::info!(
-                    run = session.run(),
-                    cause = reason.to_string(),
-                    "disconnected"
-                ),
-            }
-            session.fail_requests(&match reason {
+            session.log_end(&reason);
+            let error = match reason {
                 CloseReason::Unreadable(_) => RequestError::Protocol(reason.to_string()),
                 _ => RequestError::Disconnected(reason.to_string()),
-            });
+            };
+            session.fail_requests(&error);
             Box::pin(session.link.close(&reason)).await;
         }
         .instrument(span)
@@ -93,11 +84,10 @@ impl DeviceHandler for Lab {
     }
 }
 
-struct Identity {
-    id: PoiId,
+/// A device's bench, and its role there.
+struct BenchAttachment {
+    bench: Arc<Bench>,
     role: Role,
-    trust: DeviceTrust,
-    traces: bool,
 }
 
 struct DeviceConnection {
@@ -105,8 +95,8 @@ struct DeviceConnection {
     link: Link,
     conversation: Conversation<oneshot::Sender<RequestOutcome>>,
     /// Known once the device has said who it is.
-    attachment: Option<(Arc<Bench>, Role)>,
-    secrets: Secrets,
+    attachment: Option<BenchAttachment>,
+    secrets: SentSecrets,
     /// Pings sent since the device was last heard.
     pings: u32,
     warnings: Throttle,
@@ -118,72 +108,72 @@ impl DeviceConnection {
         listener_role: Role,
         peer: &Peer,
         secret: Option<SecretString>,
-    ) -> Result<Identity, CloseReason> {
+    ) -> Result<DeviceIdentity, CloseReason> {
         let lab = self.lab.clone();
-        let (slot, limit) = (lab.unidentified.enter(), lab.timeouts.identify);
-        let asking = async {
-            let (outcome, mut answered) = oneshot::channel();
-            self.ask(&Request::Identify, outcome).await?;
-            loop {
-                let received = self.link.receive().await?;
-                self.receive(received);
-                if let Ok(outcome) = answered.try_recv() {
-                    return Ok::<_, CloseReason>(outcome);
-                }
-            }
-        };
-        let outcome = tokio::select! {
-            outcome = timeout(limit.0, asking) => {
-                outcome.map_err(|_| CloseReason::ClosedByUs(format!("no reply to 1001 (get POI ID) within {limit}")))??
-            }
-            () = slot.evicted.cancelled() => {
-                return Err(CloseReason::ClosedByUs("too many connections have given no ID; see limits.unidentified_connections".to_owned()));
-            }
+        let slot = lab.unidentified.enter();
+        let limit = lab.timeouts.identify;
+        let in_time = tokio::select! {
+            in_time = timeout(limit.0, self.ask_for_id()) => in_time,
+            () = slot.evicted.cancelled() => return Err(too_many_unidentified()),
             () = lab.closing.cancelled() => return Err(stopping()),
         };
-        let admit = || {
-            let answer = outcome.map_err(|error| error.reason(listener_role).message)?;
-            let (id, role) = identity(&answer, listener_role)?;
-            let secret = secret
-                .as_ref()
-                .map(ExposeSecret::expose_secret)
-                .or(answer.device_secret.as_deref());
-            let traces = role == Role::Probe
-                && answer
-                    .features
-                    .iter()
-                    .flatten()
-                    .any(|feature| feature == TRACE_FEATURE);
-            Ok(Identity {
-                trust: lab.admission.check(&id, peer, secret)?,
-                id,
-                role,
-                traces,
-            })
+        let Ok(outcome) = in_time else {
+            let why = format!("no reply to 1001 (get POI ID) within {limit}");
+            return Err(CloseReason::ClosedByUs(why));
         };
-        admit().map_err(CloseReason::ClosedByUs)
+        let answer = outcome?
+            .map_err(|error| CloseReason::ClosedByUs(error.reason(listener_role).message))?;
+        DeviceIdentity::admit(
+            &answer,
+            listener_role,
+            secret.as_ref(),
+            peer,
+            &lab.admission,
+        )
+        .map_err(CloseReason::ClosedByUs)
+    }
+
+    async fn ask_for_id(&mut self) -> Result<RequestOutcome, CloseReason> {
+        let (outcome, mut answered) = oneshot::channel();
+        self.ask(&Request::Identify, outcome).await?;
+        loop {
+            let received = self.link.receive().await?;
+            self.receive(received);
+            if let Ok(outcome) = answered.try_recv() {
+                return Ok(outcome);
+            }
+        }
+    }
+
+    fn log_end(&self, reason: &CloseReason) {
+        if self.attachment.is_none() && !REFUSALS.allows() {
+            return;
+        }
+        let cause = reason.to_string();
+        let is_our_doing = matches!(
+            reason,
+            CloseReason::Unreadable(_) | CloseReason::ClosedByUs(_)
+        );
+        if is_our_doing && !self.lab.closing.is_cancelled() {
+            tracing::warn!(run = self.run(), cause, "closing the connection");
+        } else {
+            tracing::info!(run = self.run(), cause, "disconnected");
+        }
     }
 
     /// The run that holds this device's bench, for the log.
     fn run(&self) -> Option<field::DisplayValue<RunId>> {
-        self.attachment
-            .as_ref()?
-            .0
-            .queue
-            .holder()
-            .map(field::display)
+        let bench = &self.attachment.as_ref()?.bench;
+        bench.queue.holder().map(field::display)
     }
 
-    async fn serve_bench(
-        &mut self,
-        Identity {
+    async fn serve_bench(&mut self, identity: DeviceIdentity, peer: &Peer) -> CloseReason {
+        let DeviceIdentity {
             id,
             role,
             trust,
             traces,
-        }: Identity,
-        peer: &Peer,
-    ) -> CloseReason {
+        } = identity;
         tracing::Span::current()
             .record("poi_id", id.as_str())
             .record("role", field::display(role));
@@ -199,7 +189,10 @@ impl DeviceConnection {
         if role == Role::Poi || traces {
             self.conversation.must_answer = &[Mid::START_PAYMENT, Mid::REMOVE_CARD];
         }
-        self.attachment = Some((bench.clone(), role));
+        self.attachment = Some(BenchAttachment {
+            bench: bench.clone(),
+            role,
+        });
         let admission = async {
             Box::pin(bench.admit(&device)).await;
             pending().await
@@ -221,10 +214,8 @@ impl DeviceConnection {
         let every = self.lab.devices.keep_alive.0;
         let mut keep_alive = interval_at(Instant::now() + every, every);
         keep_alive.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let (closing, has_pings) = (
-            self.lab.closing.clone(),
-            self.link.transport() == Transport::WebSocket,
-        );
+        let has_pings = self.link.transport() == Transport::WebSocket;
+        let closing = self.lab.closing.clone();
         let mut closing = pin!(closing.cancelled());
         loop {
             tokio::select! {
@@ -262,7 +253,8 @@ impl DeviceConnection {
         }
         self.conversation.forget(oneshot::Sender::is_closed);
         if self.conversation.is_out_of_step() {
-            let why = "its replies have no xid, and one is missing, so they cannot be told apart; connect again";
+            let why = "its replies have no xid, and one is missing, so they cannot be told apart; \
+                       connect again";
             return Err(CloseReason::ClosedByUs(why.to_owned()));
         }
         let header = self.conversation.open(request.mid(), outcome);
@@ -270,12 +262,10 @@ impl DeviceConnection {
         self.transcribe(Direction::ToDevice, Some(header), None, |masking| {
             request.redacted(masking)
         });
-        timeout(
-            self.lab.timeouts.reply.0,
-            self.link.send(request.json(header)),
-        )
-        .await
-        .map_err(|_| not_reading())?
+        let sending = self.link.send(request.json(header));
+        timeout(self.lab.timeouts.reply.0, sending)
+            .await
+            .map_err(|_| not_reading())?
     }
 
     async fn ping(&mut self) -> Result<(), CloseReason> {
@@ -330,55 +320,56 @@ impl DeviceConnection {
         let is_stray = waiter.is_none() && header.mid != Mid::ALERT;
         let short =
             |text: &Option<String>| text.as_deref().map(|text| excerpt(text, 128).into_owned());
-        self.transcribe(
-            Direction::FromDevice,
-            Some(header),
-            is_stray.then_some("answers no open request"),
-            |_| MessagePayload {
-                status: Some(answer.status.clone()),
-                poi_id: short(&answer.poi_id),
-                device_type: short(&answer.device_type),
-                ..MessagePayload::default()
-            },
-        );
+        let payload = |_| MessagePayload {
+            status: Some(answer.status.clone()),
+            poi_id: short(&answer.poi_id),
+            device_type: short(&answer.device_type),
+            ..MessagePayload::default()
+        };
+        let note = is_stray.then_some("answers no open request");
+        self.transcribe(Direction::FromDevice, Some(header), note, payload);
         if let Some(waiter) = waiter {
             waiter.send(Ok(answer)).ok();
-        } else if is_stray {
-            if self.warnings.allows() {
-                let (mid, xid) = (header.mid.0, header.xid.map(|xid| xid.0));
-                tracing::warn!(
-                    run = self.run(),
-                    mid,
-                    xid,
-                    "a message answers no open request"
-                );
-            }
-        } else {
-            if self.warnings.allows() {
-                tracing::warn!(
-                    run = self.run(),
-                    status = answer.status.to_string(),
-                    "alert"
-                );
-            }
-            if self.fail_requests(&RequestError::Alert(answer.status.clone())) == 0
-                && let Some((bench, device)) = &self.attachment
-            {
-                bench.show_alert(BenchAlert {
-                    at: Timestamp::now(),
-                    device: *device,
-                    status: answer.status,
-                });
-            }
+        } else if header.mid == Mid::ALERT {
+            self.receive_alert(answer.status);
+        } else if self.warnings.allows() {
+            let mid = header.mid.0;
+            let xid = header.xid.map(|xid| xid.0);
+            tracing::warn!(
+                run = self.run(),
+                mid,
+                xid,
+                "a message answers no open request"
+            );
+        }
+    }
+
+    /// An alert ends the open requests. If there are none, the bench shows it.
+    fn receive_alert(&mut self, status: Status) {
+        if self.warnings.allows() {
+            tracing::warn!(run = self.run(), status = status.to_string(), "alert");
+        }
+        let ended = self.fail_requests(&RequestError::Alert(status.clone()));
+        if ended == 0
+            && let Some(BenchAttachment { bench, role }) = &self.attachment
+        {
+            bench.show_alert(BenchAlert {
+                at: Timestamp::now(),
+                device: *role,
+                status,
+            });
         }
     }
 
     /// Ends every open request, and returns how many there were.
     fn fail_requests(&mut self, error: &RequestError) -> usize {
-        let waiters = self.conversation.abort().into_iter();
-        waiters
-            .filter_map(|waiter| waiter.send(Err(error.clone())).ok())
-            .count()
+        let mut ended = 0;
+        for waiter in self.conversation.abort() {
+            if waiter.send(Err(error.clone())).is_ok() {
+                ended += 1;
+            }
+        }
+        ended
     }
 
     fn transcribe(
@@ -388,42 +379,23 @@ impl DeviceConnection {
         note: Option<&str>,
         payload: impl FnOnce(Masking) -> MessagePayload,
     ) {
-        if let Some((bench, device)) = &self.attachment {
-            bench.transcript.add(
-                TranscriptLine {
-                    poi_id: &bench.id,
-                    device: *device,
-                    direction,
-                    header,
-                    note,
-                },
-                payload,
-            );
-        }
+        let Some(BenchAttachment { bench, role }) = &self.attachment else {
+            return;
+        };
+        let line = TranscriptLine {
+            poi_id: &bench.id,
+            device: *role,
+            direction,
+            header,
+            note,
+        };
+        bench.transcript.add(line, payload);
     }
 }
 
-/// The POI ID and the role that a device states.
-fn identity(answer: &Answer, listener_role: Role) -> Result<(PoiId, Role), String> {
-    if answer.status.code != 0 {
-        return Err(format!(
-            "1001 (get POI ID) was answered with {}",
-            answer.status
-        ));
-    }
-    let id = answer
-        .poi_id
-        .as_ref()
-        .ok_or("the reply to 1001 (get POI ID) has no poi_id")?;
-    let role = answer
-        .device_type
-        .as_ref()
-        .filter(|role| !role.is_empty())
-        .map_or(Ok(listener_role), |role| role.parse());
-    Ok((
-        id.parse::<PoiId>().map_err(|error| error.to_string())?,
-        role.map_err(|error| error.to_string())?,
-    ))
+fn too_many_unidentified() -> CloseReason {
+    let why = "too many connections have given no ID; see limits.unidentified_connections";
+    CloseReason::ClosedByUs(why.to_owned())
 }
 
 fn stopping() -> CloseReason {

@@ -13,14 +13,14 @@ use crate::{
 const MAX_TEXT_CHARS: usize = 1000;
 
 /// The secrets and the card that this device was last sent.
-pub struct Secrets {
+pub struct SentSecrets {
     own: Option<String>,
     credentials: Vec<String>,
     card: Vec<String>,
     pins: Vec<String>,
 }
 
-impl Secrets {
+impl SentSecrets {
     /// `own` is the secret with which devices are admitted.
     pub fn of(own: Option<&SecretString>) -> Self {
         Self {
@@ -51,13 +51,14 @@ impl Secrets {
 
     /// Returns a device's text without the secrets and card data that it may contain.
     pub fn scrub(&self, text: &str) -> String {
-        let secrets = self.credentials.iter().chain(&self.card).chain(&self.own);
-        let text = secrets.fold(text.to_owned(), |text, secret| {
-            text.replace(secret, Redacted::Redacted.name())
-        });
-        let text = self.pins.iter().fold(mask_device_text(&text), |text, pin| {
-            hide_pin_in_text(pin, &text)
-        });
+        let mut text = text.to_owned();
+        for secret in self.credentials.iter().chain(&self.card).chain(&self.own) {
+            text = text.replace(secret, Redacted::Redacted.name());
+        }
+        let mut text = mask_device_text(&text);
+        for pin in &self.pins {
+            text = hide_pin_in_text(pin, &text);
+        }
         excerpt(&text, MAX_TEXT_CHARS).into_owned()
     }
 }

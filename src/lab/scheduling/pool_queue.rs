@@ -1,5 +1,8 @@
-//! The runs that want a pool. Each run that is admitted waits for every bench of the pool, which
-//! costs memory. So only the first runs are admitted, and the others wait here.
+//! The runs that want a pool, of which only the first are admitted to its benches.
+//!
+//! This keeps memory flat in the queue. An admitted run has a task and a lease for every bench of
+//! the pool, so the 10,000 runs that may be queued would have a million of each on a pool of 100
+//! benches. A run that waits here has one entry in a map.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -7,25 +10,24 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 
-use super::queue::Rank;
-use crate::lab::Lab;
+use crate::lab::bench::{InServiceCount, queue::Rank};
 
-/// The number of a pool's benches times that of its admitted runs.
-const MAX_PAIRS: usize = 50_000;
-const LEAST_WIDTH: usize = 8;
+/// The most leases that the runs of one pool have: its benches times its admitted runs.
+const MAX_LEASES: usize = 50_000;
+/// This many runs are admitted however large the pool is.
+const MIN_ADMITTED: usize = 8;
 
 pub struct PoolQueue {
     /// How many runs are admitted. Twice as many may be, if the later ones have a higher priority.
-    width: usize,
-    runs: Mutex<Runs>,
-    /// How many of the pool's POIs are connected here and not quarantined.
-    pub(in crate::lab) in_service: watch::Sender<usize>,
+    max_admitted: usize,
+    runs: Mutex<RunsOfPool>,
+    pub in_service: InServiceCount,
 }
 
 #[derive(Default)]
-struct Runs {
+struct RunsOfPool {
     admitted: BTreeSet<Rank>,
     waiting: BTreeMap<Rank, Arc<Notify>>,
 }
@@ -33,18 +35,42 @@ struct Runs {
 impl PoolQueue {
     pub fn new(benches: usize) -> Self {
         Self {
-            width: LEAST_WIDTH.max(MAX_PAIRS / benches.max(1)),
+            max_admitted: MIN_ADMITTED.max(MAX_LEASES / benches.max(1)),
             runs: Mutex::default(),
-            in_service: watch::Sender::new(0),
+            in_service: InServiceCount::new(0),
         }
     }
 
-    fn update(&self, change: impl FnOnce(&mut Runs)) {
-        let runs = &mut *self.runs.lock();
-        change(runs);
+    pub fn join(self: Arc<Self>, pool: String, rank: Rank) -> PoolPlace {
+        let admission = Arc::new(Notify::new());
+        let mut runs = self.runs.lock();
+        runs.waiting.insert(rank, admission.clone());
+        self.admit_next(&mut runs);
+        drop(runs);
+        PoolPlace {
+            pool,
+            rank,
+            queue: self,
+            admission,
+        }
+    }
+
+    fn leave(&self, rank: Rank) {
+        let mut runs = self.runs.lock();
+        runs.admitted.remove(&rank);
+        runs.waiting.remove(&rank);
+        self.admit_next(&mut runs);
+    }
+
+    fn admit_next(&self, runs: &mut RunsOfPool) {
         while let Some(first) = runs.waiting.first_entry() {
             let outranks = runs.admitted.last().is_some_and(|last| first.key() < last);
-            if runs.admitted.len() >= self.width * if outranks { 2 } else { 1 } {
+            let limit = if outranks {
+                2 * self.max_admitted
+            } else {
+                self.max_admitted
+            };
+            if runs.admitted.len() >= limit {
                 break;
             }
             let (rank, admission) = first.remove_entry();
@@ -60,25 +86,6 @@ pub struct PoolPlace {
     pub rank: Rank,
     queue: Arc<PoolQueue>,
     admission: Arc<Notify>,
-}
-
-impl Lab {
-    /// A pool that the settings no longer have gets an empty queue.
-    pub fn join_pool_queue(&self, pool: String, rank: Rank) -> PoolPlace {
-        let queue = self
-            .pool_queues
-            .get(&pool)
-            .cloned()
-            .unwrap_or_else(|| Arc::new(PoolQueue::new(0)));
-        let admission = Arc::new(Notify::new());
-        queue.update(|runs| _ = runs.waiting.insert(rank, admission.clone()));
-        PoolPlace {
-            pool,
-            rank,
-            queue,
-            admission,
-        }
-    }
 }
 
 impl PoolPlace {
@@ -106,10 +113,7 @@ impl PoolPlace {
 
 impl Drop for PoolPlace {
     fn drop(&mut self) {
-        self.queue.update(|runs| {
-            runs.admitted.remove(&self.rank);
-            runs.waiting.remove(&self.rank);
-        });
+        self.queue.leave(self.rank);
     }
 }
 
@@ -117,31 +121,31 @@ impl Drop for PoolPlace {
 mod tests {
     use super::*;
 
-    #[test]
-    fn runs_are_admitted_in_order_and_an_urgent_one_at_once() {
+    /// Queues a run of each priority, for a pool that admits two.
+    fn queued(priorities: &[i32]) -> Vec<PoolPlace> {
         let queue = Arc::new(PoolQueue {
-            width: 2,
+            max_admitted: 2,
             ..PoolQueue::new(0)
         });
-        let join = |priority| {
-            let (rank, admission) = (Rank::now(priority), Arc::new(Notify::new()));
-            queue.update(|runs| _ = runs.waiting.insert(rank, admission.clone()));
-            PoolPlace {
-                pool: String::new(),
-                rank,
-                queue: queue.clone(),
-                admission,
-            }
-        };
-        let admitted = |places: &[PoolPlace]| {
-            Vec::from_iter(
-                places
-                    .iter()
-                    .map(|place| queue.runs.lock().admitted.contains(&place.rank)),
-            )
-        };
-        let mut places = Vec::from([0, 0, 0, 1, 2, 3].map(join));
+        let join = |priority: &i32| queue.clone().join(String::new(), Rank::now(*priority));
+        priorities.iter().map(join).collect()
+    }
+
+    fn admitted(places: &[PoolPlace]) -> Vec<bool> {
+        let is_admitted =
+            |place: &PoolPlace| place.queue.runs.lock().admitted.contains(&place.rank);
+        places.iter().map(is_admitted).collect()
+    }
+
+    #[test]
+    fn urgent_runs_are_admitted_up_to_twice_the_limit() {
+        let places = queued(&[0, 0, 0, 1, 2, 3]);
         assert_eq!(admitted(&places), [true, true, false, true, true, false]);
+    }
+
+    #[test]
+    fn a_run_that_leaves_lets_in_the_first_that_waits() {
+        let mut places = queued(&[0, 0, 0, 1, 2, 3]);
         places.remove(0);
         assert_eq!(admitted(&places), [true, false, true, true, true]);
         places.truncate(2);

@@ -62,22 +62,22 @@ impl BenchInfo {
 
     /// Returns the notes to show beside the bench's state.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let alert = self
-            .alert
-            .as_ref()
-            .map(|alert| format!("alert from the {}, {}", alert.device.noun(), alert.status));
-        let quarantine = self
-            .quarantine
-            .as_ref()
-            .map(|quarantine| quarantine.reason.clone());
-        [
-            self.daemon.as_ref().map(|daemon| format!("at {daemon}")),
-            quarantine,
-            self.note.clone(),
-            alert,
-        ]
-        .into_iter()
-        .flatten()
+        let mut remarks = Vec::new();
+        if let Some(daemon) = &self.daemon {
+            remarks.push(format!("at {daemon}"));
+        }
+        if let Some(quarantine) = &self.quarantine {
+            remarks.push(quarantine.reason.clone());
+        }
+        remarks.extend(self.note.clone());
+        if let Some(alert) = &self.alert {
+            remarks.push(format!(
+                "alert from the {}, {}",
+                alert.device.noun(),
+                alert.status
+            ));
+        }
+        remarks.into_iter()
     }
 }
 
@@ -104,11 +104,9 @@ pub struct PoolInfo {
 impl BenchState {
     /// Formats counts of benches, as in `3 idle, 1 offline`.
     pub fn tally(counts: &BTreeMap<Self, u64>) -> String {
+        let present = counts.iter().filter(|(_, count)| **count > 0);
         join(
-            counts
-                .iter()
-                .filter(|(_, count)| **count > 0)
-                .map(|(state, count)| format!("{count} {state}")),
+            present.map(|(state, count)| format!("{count} {state}")),
             ", ",
         )
     }

@@ -90,7 +90,7 @@ pub struct RunRequest {
 
 named_enum! {
     /// The tests of a run that did not pass.
-    pub enum RerunFilter as "choice of tests", schema "Leftovers" {
+    pub enum RerunFilter as "choice of tests" {
         /// FAIL.
         Failed = "failed",
         /// NON CONCLUSIVE, and NOT RUN unless they did not apply.

@@ -3,12 +3,16 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{PartialSchema, ToSchema};
 
-use crate::{emv::Tag, model::Reason, text::join};
+use crate::{
+    emv::Tag,
+    model::{CheckField, Reason},
+    text::join,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Check {
-    /// The expectation's path, such as `authorization.outcome_parameter_set.cvm`.
-    pub field: String,
+    #[schema(inline)]
+    pub field: CheckField,
     pub expected: String,
     /// Null when there was no value to compare; `reason` then says why.
     pub actual: Option<String>,
@@ -84,6 +88,22 @@ impl PartialSchema for CheckResult {
 impl ToSchema for CheckResult {}
 
 impl Check {
+    /// Returns a check that has found no value.
+    pub fn new(field: CheckField, expected: impl Into<String>, result: CheckResult) -> Self {
+        Self {
+            field,
+            expected: expected.into(),
+            actual: None,
+            differences: Vec::new(),
+            note: None,
+            result,
+        }
+    }
+
+    pub fn has_held(&self) -> bool {
+        self.result == CheckResult::Held
+    }
+
     pub fn has_failed(&self) -> bool {
         matches!(self.result, CheckResult::Failed(_))
     }
@@ -109,35 +129,36 @@ impl Check {
 
     /// Returns the bits or bytes that differ and the note, if there are any.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let bytes = self
-            .differing_bytes()
-            .filter(|_| self.differences.is_empty())
-            .and_then(|numbers| match numbers[..] {
-                [] if self.found().contains('*') => {
-                    Some("the digits that differ are masked".to_owned())
-                }
-                _ => describe_bytes(&numbers),
-            });
-        self.differences
-            .iter()
-            .cloned()
-            .chain(bytes)
-            .chain(self.note.clone())
+        let mut remarks = self.differences.clone();
+        if remarks.is_empty()
+            && let Some(numbers) = self.differing_bytes()
+        {
+            if numbers.is_empty() && self.found().contains('*') {
+                remarks.push("the digits that differ are masked".to_owned());
+            }
+            remarks.extend(describe_bytes(&numbers));
+        }
+        remarks.extend(self.note.clone());
+        remarks.into_iter()
     }
 
     /// For a failed check of some bytes: the numbers of those that can be seen to differ.
     pub fn differing_bytes(&self) -> Option<Vec<usize>> {
-        let actual = self
-            .actual
-            .as_ref()
-            .filter(|_| self.result == CheckResult::Failed(None))?;
-        differing_bytes(&self.field, &self.expected, actual)
+        if self.result != CheckResult::Failed(None) {
+            return None;
+        }
+        differing_bytes(
+            &self.field.to_string(),
+            &self.expected,
+            self.actual.as_ref()?,
+        )
     }
 
     /// What was found, with the remarks on it.
     pub fn found_in_full(&self) -> String {
-        self.remarks()
-            .fold(self.found(), |found, remark| format!("{found}; {remark}"))
+        let mut parts = vec![self.found()];
+        parts.extend(self.remarks());
+        parts.join("; ")
     }
 
     /// What was found, in words: the value if there is one, and why it could not be compared.
@@ -162,19 +183,17 @@ pub fn differing_bytes(field: &str, one: &str, other: &str) -> Option<Vec<usize>
             .all(|digit| digit.is_ascii_hexdigit() || b"x*".contains(&digit))
     };
     let are_bytes = (name == "data" || name.parse::<Tag>().is_ok()) && is_hex(one) && is_hex(other);
-    let differs = |(one, other): (u8, u8)| {
-        one != other && one.is_ascii_hexdigit() && other.is_ascii_hexdigit()
-    };
-    (are_bytes && one.len() == other.len() && one.len() > 2).then(|| {
-        let digits = one
-            .bytes()
-            .zip(other.bytes())
-            .enumerate()
-            .filter(|(_, pair)| differs(*pair));
-        let mut numbers: Vec<_> = digits.map(|(index, _)| index / 2 + 1).collect();
-        numbers.dedup();
-        numbers
-    })
+    if !are_bytes || one.len() != other.len() || one.len() <= 2 {
+        return None;
+    }
+    let mut numbers = Vec::new();
+    for (index, (one, other)) in one.bytes().zip(other.bytes()).enumerate() {
+        if one != other && one.is_ascii_hexdigit() && other.is_ascii_hexdigit() {
+            numbers.push(index / 2 + 1);
+        }
+    }
+    numbers.dedup();
+    Some(numbers)
 }
 
 /// Names a few bytes that differ. A longer list would not help.

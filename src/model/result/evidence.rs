@@ -173,19 +173,20 @@ impl Evidence {
 
     /// Says in one line how the payment ended.
     pub fn ending(&self) -> String {
-        let outcome = self
-            .outcome_status
-            .filter(|status| *status != OutcomeStatus::Undefined);
-        let parts = [
-            self.state.map(|state| state.to_string()),
-            outcome.map(|status| format!("outcome {status}")),
-            Some(self.status_code.map_or_else(
-                || "no reply".to_owned(),
-                |code| format!("status code {code}"),
-            )),
-            Some(format!("{} ms", self.duration_ms)),
-        ];
-        join(parts.into_iter().flatten(), ", ")
+        let mut parts = Vec::new();
+        if let Some(state) = self.state {
+            parts.push(state.to_string());
+        }
+        match self.outcome_status {
+            None | Some(OutcomeStatus::Undefined) => {}
+            Some(status) => parts.push(format!("outcome {status}")),
+        }
+        match self.status_code {
+            Some(code) => parts.push(format!("status code {code}")),
+            None => parts.push("no reply".to_owned()),
+        }
+        parts.push(format!("{} ms", self.duration_ms));
+        parts.join(", ")
     }
 
     /// Returns the exchanges, split into taps and tags.

@@ -3,35 +3,33 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::model::{Check, CheckResult, TestResult, Verdict};
+use crate::model::{Check, CheckField, CheckResult, TestResult, Verdict};
 
 /// One wrong answer.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Failure {
     /// From 1. A script's payments count in the order written, whether or not they were made.
     pub payment: u32,
-    pub field: String,
-    /// `nothing` if the value is absent. `not reported` if what would hold it is missing or broken.
+    #[schema(inline)]
+    pub field: CheckField,
+    /// The wrong value or, if there is none, why not.
     pub actual: String,
 }
 
 impl Failure {
-    /// The field of a script's failure that no check stands for.
-    pub const SCRIPT: &str = "script";
-
     /// Returns a failure for each of a payment's checks that failed.
     pub fn among(checks: &[Check], payment: u32) -> Vec<Self> {
         let mut failures = Vec::new();
         for check in checks {
-            let without_value = match check.result {
+            let why_no_value = match &check.result {
+                CheckResult::Failed(Some(reason)) => &reason.message,
                 CheckResult::Failed(None) => "nothing",
-                CheckResult::Failed(Some(_)) => "not reported",
                 CheckResult::Held | CheckResult::Unchecked(_) => continue,
             };
             failures.push(Self {
                 payment,
-                field: check.field.clone(),
-                actual: check.actual.as_deref().unwrap_or(without_value).to_owned(),
+                field: check.field,
+                actual: check.actual.as_deref().unwrap_or(why_no_value).to_owned(),
             });
         }
         failures

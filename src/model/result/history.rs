@@ -24,7 +24,6 @@ pub struct History {
 
 /// A test's result in one run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[schema(as = Appearance)]
 pub struct HistoryEntry {
     pub run: RunId,
     pub created_at: Timestamp,
@@ -44,6 +43,18 @@ pub struct HistoryEntry {
     pub reason: Option<ReasonCode>,
 }
 
+impl HistoryEntry {
+    /// Whether this is a PASS of what failed in the older result, under the same conditions.
+    fn passes_unchanged_after(&self, older: &Self) -> bool {
+        let is_same_test = self.revision == older.revision && self.labels == older.labels;
+        let is_same_pool = self.pool.is_some() && self.pool == older.pool;
+        older.verdict == Verdict::Fail
+            && self.verdict == Verdict::Pass
+            && is_same_test
+            && (self.poi_id == older.poi_id || is_same_pool)
+    }
+}
+
 impl History {
     /// How many results a history has unless asked otherwise.
     pub const USUAL_LENGTH: usize = 20;
@@ -53,22 +64,22 @@ impl History {
 
     /// `items` are a test's latest results, newest first.
     pub fn is_flaky(items: &[HistoryEntry]) -> bool {
-        let undoes = |newer: &HistoryEntry, older: &HistoryEntry| {
-            (older.verdict, newer.verdict) == (Verdict::Fail, Verdict::Pass)
-                && (&older.revision, &older.labels) == (&newer.revision, &newer.labels)
-                && (older.poi_id == newer.poi_id
-                    || older.pool.is_some() && older.pool == newer.pool)
-        };
-        let since_pass = items
+        let fails_since_pass = items
             .iter()
-            .take_while(|entry| entry.verdict != Verdict::Pass);
-        since_pass
+            .take_while(|entry| entry.verdict != Verdict::Pass)
             .filter(|entry| entry.verdict == Verdict::Fail)
-            .count()
-            < Self::BROKEN_AFTER
-            && items
+            .count();
+        if fails_since_pass >= Self::BROKEN_AFTER {
+            return false;
+        }
+        for (at, newer) in items.iter().enumerate() {
+            if items[at..]
                 .iter()
-                .enumerate()
-                .any(|(at, newer)| items[at..].iter().any(|older| undoes(newer, older)))
+                .any(|older| newer.passes_unchanged_after(older))
+            {
+                return true;
+            }
+        }
+        false
     }
 }

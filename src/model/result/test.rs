@@ -99,14 +99,19 @@ impl TestResult {
             .entry(index)
             .or_insert_with(|| Self::new(index, String::new()));
         test.apply(event);
-        test.verdict.and_then(|_| under_way.remove(&index))
+        if test.verdict.is_some() {
+            under_way.remove(&index)
+        } else {
+            None
+        }
     }
 
     /// Updates the result with one of this test's events.
     pub fn apply(&mut self, event: RunEvent) {
         match event {
             RunEvent::TestStarted { name, poi_id, .. } => {
-                (self.name, self.poi_id) = (name, Some(poi_id))
+                self.name = name;
+                self.poi_id = Some(poi_id);
             }
             RunEvent::PaymentStarted {
                 payment_id, poi_id, ..
@@ -125,16 +130,19 @@ impl TestResult {
                 evidence,
                 ..
             } => {
-                if let Some(payment) = self
-                    .payments
-                    .iter_mut()
-                    .rfind(|payment| payment.payment_id == payment_id && payment.poi_id == poi_id)
-                {
-                    (payment.checks, payment.evidence) = (checks, Some(*evidence));
+                let is_same = |payment: &&mut PaymentResult| {
+                    payment.payment_id == payment_id && payment.poi_id == poi_id
+                };
+                if let Some(payment) = self.payments.iter_mut().rfind(is_same) {
+                    payment.checks = checks;
+                    payment.evidence = Some(*evidence);
                 }
             }
             RunEvent::CaseEnded { trail, .. } => self.trail = Some(trail),
-            RunEvent::TestReturned { .. } => (self.poi_id, self.trail) = (None, None),
+            RunEvent::TestReturned { .. } => {
+                self.poi_id = None;
+                self.trail = None;
+            }
             RunEvent::TestEnded {
                 name,
                 verdict,
@@ -142,12 +150,11 @@ impl TestResult {
                 retried: true,
                 ..
             } => {
-                let (poi_id, payments) = (self.poi_id.take(), std::mem::take(&mut self.payments));
                 self.earlier_attempts.push(Attempt {
-                    poi_id,
+                    poi_id: self.poi_id.take(),
                     verdict,
                     reason,
-                    payments,
+                    payments: std::mem::take(&mut self.payments),
                     trail: self.trail.take(),
                 });
                 self.name = name;
@@ -160,8 +167,11 @@ impl TestResult {
                 carried_from,
                 ..
             } => {
-                (self.waiver, self.carried_from) = (waiver, carried_from);
-                (self.name, self.verdict, self.reason) = (name, Some(verdict), reason);
+                self.name = name;
+                self.verdict = Some(verdict);
+                self.reason = reason;
+                self.waiver = waiver;
+                self.carried_from = carried_from;
             }
             _ => {}
         }
@@ -195,17 +205,15 @@ impl TestResult {
     /// Returns all the checks. For a script's case they come from the trail, which includes the
     /// payments' checks.
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
-        let of_payments = self
-            .payments
-            .iter()
-            .filter(|_| self.trail.is_none())
-            .flat_map(|payment| &payment.checks);
-        of_payments.chain(
-            self.trail
+        let lists: Vec<_> = match &self.trail {
+            Some(trail) => trail.path.iter().map(|entry| &entry.checks).collect(),
+            None => self
+                .payments
                 .iter()
-                .flat_map(|trail| &trail.path)
-                .flat_map(|entry| &entry.checks),
-        )
+                .map(|payment| &payment.checks)
+                .collect(),
+        };
+        lists.into_iter().flatten()
     }
 }
 

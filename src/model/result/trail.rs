@@ -35,20 +35,21 @@ impl Trail {
                 .or_default()
                 .push_back(index);
         }
-        let paid = self.path.iter().filter(|step| step.payment_id.is_some());
-        paid.filter_map(|step| {
-            Some((
-                step,
-                indexes.get_mut(&step.payment_id.as_ref())?.pop_front()?,
-            ))
-        })
-        .collect()
+        let mut steps = Vec::new();
+        for step in &self.path {
+            if step.payment_id.is_some()
+                && let Some(unclaimed) = indexes.get_mut(&step.payment_id.as_ref())
+                && let Some(index) = unclaimed.pop_front()
+            {
+                steps.push((step, index));
+            }
+        }
+        steps
     }
 }
 
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[schema(as = Footstep)]
 pub struct TrailEntry {
     #[serde(flatten)]
     pub origin: Origin,
@@ -64,7 +65,7 @@ pub struct TrailEntry {
 }
 
 named_enum! {
-    pub enum NodeResult as "result", schema "Fate" {
+    pub enum NodeResult as "result" {
         True = "true",
         False = "false",
         Error = "error",

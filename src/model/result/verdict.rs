@@ -95,12 +95,12 @@ impl Counts {
     }
 
     pub fn add(&mut self, verdict: Verdict) {
-        *match verdict {
-            Verdict::Pass => &mut self.pass,
-            Verdict::Fail => &mut self.fail,
-            Verdict::NonConclusive => &mut self.non_conclusive,
-            Verdict::NotRun => &mut self.not_run,
-        } += 1;
+        match verdict {
+            Verdict::Pass => self.pass += 1,
+            Verdict::Fail => self.fail += 1,
+            Verdict::NonConclusive => self.non_conclusive += 1,
+            Verdict::NotRun => self.not_run += 1,
+        }
     }
 
     pub fn total(self) -> u32 {
@@ -134,7 +134,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_run_passes_only_if_it_finished_and_nothing_was_left_in_doubt() {
+    fn a_run_passes_only_if_nothing_was_left_in_doubt() {
         let counts = |pass, fail, non_conclusive, not_run| Counts {
             pass,
             fail,

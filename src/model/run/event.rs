@@ -19,7 +19,6 @@ pub struct Event {
 
 /// One attempt at one test: the unit of work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[schema(as = Step)]
 pub struct AttemptId {
     /// The test's index in the run, from 0.
     pub test: u32,

@@ -21,7 +21,8 @@ pub enum RunName {
 
 text_type!(
     RunName,
-    "A run's ID or its last 8 or more hex digits, NAME=VALUE for the latest whole run with that label, `last` or `previous`"
+    "A run's ID or its last 8 or more hex digits, NAME=VALUE for the latest whole run with that \
+     label, `last` or `previous`"
 );
 
 impl FromStr for RunName {
@@ -41,7 +42,8 @@ impl FromStr for RunName {
             _ if is_end_of_id => Ok(Self::Digits(digits)),
             _ => word.parse().map(Self::Id).map_err(|_| {
                 format!(
-                    "{:?} is not a run; give its ID or the last {} or more digits of that, a label as NAME=VALUE, or `last`",
+                    "{:?} is not a run; give its ID or the last {} or more digits of that, a \
+                     label as NAME=VALUE, or `last`",
                     excerpt(text, 40),
                     RunId::SHORT
                 )

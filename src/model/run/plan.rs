@@ -15,21 +15,70 @@ pub const MAX_TESTS: usize = 100_000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plan {
-    pub suite: Option<String>,
+    pub heading: RunHeading,
     pub place: Place,
-    pub labels: Labels,
-    pub provenance: Provenance,
-    pub rerun_of: Option<RunId>,
-    pub resume_of: Option<RunId>,
-    /// It has only some of the tests of the run that it was made from.
-    pub is_partial: bool,
-    /// The tests whose results come from the run that this one resumes.
-    pub carried: BTreeSet<u32>,
     pub options: RunOptions,
     pub tests: Vec<PlannedTest>,
     /// Where each test is in its suite, if the run is of a selection.
     pub suite_indexes: Vec<usize>,
+}
+
+/// What describes a run from its start, apart from its tests and where they run.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct RunHeading {
+    pub origin: RunOrigin,
+    pub suite: Option<String>,
+    pub labels: Labels,
+    pub provenance: Provenance,
+    /// It is a rejudging, or has only some of the tests of the run that it was made from.
+    pub is_partial: bool,
     pub warnings: Vec<String>,
+}
+
+/// What a run is made from.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum RunOrigin {
+    #[default]
+    New,
+    Rerun(RunId),
+    Resumed {
+        old: RunId,
+        /// The tests whose results come from the old run.
+        carried: BTreeSet<u32>,
+    },
+    Rejudged(RunId),
+}
+
+impl RunOrigin {
+    pub fn rerun_of(&self) -> Option<RunId> {
+        match self {
+            Self::Rerun(old) => Some(*old),
+            _ => None,
+        }
+    }
+
+    pub fn resume_of(&self) -> Option<RunId> {
+        match self {
+            Self::Resumed { old, .. } => Some(*old),
+            _ => None,
+        }
+    }
+
+    pub fn rejudge_of(&self) -> Option<RunId> {
+        match self {
+            Self::Rejudged(old) => Some(*old),
+            _ => None,
+        }
+    }
+
+    /// Returns the tests that get their results from another run.
+    pub fn carried(&self) -> &BTreeSet<u32> {
+        static NONE: BTreeSet<u32> = BTreeSet::new();
+        match self {
+            Self::Resumed { carried, .. } => carried,
+            _ => &NONE,
+        }
+    }
 }
 
 impl Plan {

@@ -7,7 +7,7 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::{
-    model::{Counts, Environment, PoiId, RunId, Timestamp, Verdict},
+    model::{Counts, Environment, Place, PoiId, RunId, Timestamp, Verdict},
     text::{join, named_enum, plural},
 };
 
@@ -124,6 +124,14 @@ pub struct SuiteHeading {
 }
 
 impl Run {
+    /// A wiki session has none until it has used a bench.
+    pub fn asked_of(&self) -> Option<Place> {
+        match &self.pool {
+            Some(pool) => Some(Place::Pool(pool.clone())),
+            None => self.poi_id.clone().map(Place::Poi),
+        }
+    }
+
     /// Adds an objection, unless the run has it already. A run that had passed becomes NON
     /// CONCLUSIVE.
     pub fn object(&mut self, objection: String) {
@@ -194,7 +202,6 @@ impl Run {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[schema(as = Hold)]
 pub struct HeldPayment {
     /// The number of its `payment_held` event.
     pub event: u64,

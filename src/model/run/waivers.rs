@@ -69,12 +69,13 @@ impl Waivers {
         let mut warnings = Vec::new();
         for waiver in self.in_force().filter(|waiver| waiver.payment.is_none()) {
             let fits = waiver.fits();
-            if let Some(test) = of_several
+            let fitting = of_several
                 .iter()
-                .find(|test| fits(&test.name, test.definition.id()))
-            {
+                .find(|test| fits(&test.name, test.definition.id()));
+            if let Some(test) = fitting {
                 warnings.push(format!(
-                    "the waiver for {} has no `payment`, so it does not apply to `{}`, which has {} payments",
+                    "the waiver for {} has no `payment`, so it does not apply to `{}`, which has \
+                     {} payments",
                     waiver.test,
                     test.name,
                     test.definition.payments()
@@ -166,10 +167,10 @@ impl WaiverUse {
 
     pub fn count(&mut self, tests: &[TestSummary]) {
         let fits = self.waiver.fits();
-        for test in tests
-            .iter()
-            .filter(|test| fits(&test.name, test.id.as_deref()))
-        {
+        for test in tests {
+            if !fits(&test.name, test.id.as_deref()) {
+                continue;
+            }
             self.tests += 1;
             match test.verdict {
                 Some(Verdict::Pass) => self.passed += 1,
@@ -238,7 +239,7 @@ mod tests {
         };
         let failure = |&(payment, field, actual): &(u32, &str, &str)| Failure {
             payment,
-            field: field.to_owned(),
+            field: field.parse().unwrap(),
             actual: actual.to_owned(),
         };
         let failures: Vec<_> = failures.iter().map(failure).collect();

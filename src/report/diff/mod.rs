@@ -22,9 +22,9 @@ impl Fingerprint {
         let mut hash = Sha256::new();
         for (key, index) in keyed_payments(test) {
             hash.update(format!("{key:?}\n"));
-            ComparedPayment::of(&test.payments[index])
-                .iter()
-                .for_each(|payment| payment.add_to(&mut hash));
+            if let Some(payment) = ComparedPayment::of(&test.payments[index]) {
+                payment.add_to(&mut hash);
+            }
         }
         Self {
             verdict: test.verdict,
@@ -34,7 +34,8 @@ impl Fingerprint {
     }
 
     pub fn is_unchanged_in(&self, later: &Self) -> bool {
-        (self.verdict, self.digest) == (later.verdict, later.digest)
+        self.verdict == later.verdict
+            && self.digest == later.digest
             && Slowdown::of(self.terminal_ms, later.terminal_ms).is_none()
     }
 }
@@ -42,19 +43,26 @@ impl Fingerprint {
 /// Returns the change between two results, if any. Only payments that finished in both results are
 /// compared.
 pub fn change(before: Option<&TestResult>, after: Option<&TestResult>) -> Option<Change> {
-    let pairs = before
-        .zip(after)
-        .map(|(before, after)| paired_payments(before, after))
-        .unwrap_or_default();
-    let differences = pairs.iter().filter_map(|&(number, before, after)| {
-        Some(ComparedPayment::of(before)?.differences(&ComparedPayment::of(after)?, number))
-    });
-    let times = pairs
-        .iter()
-        .filter_map(|(_, before, after)| terminal_ms(before).zip(terminal_ms(after)));
-    let (before_ms, after_ms) = times.fold((0, 0), |sum, (before, after)| {
-        (sum.0 + before, sum.1 + after)
-    });
+    let pairs = match (before, after) {
+        (Some(before), Some(after)) => paired_payments(before, after),
+        _ => Vec::new(),
+    };
+    let mut differences = Vec::new();
+    let mut before_ms = 0;
+    let mut after_ms = 0;
+    for pair in pairs {
+        if let Some(before) = ComparedPayment::of(pair.before)
+            && let Some(after) = ComparedPayment::of(pair.after)
+        {
+            differences.extend(before.differences(&after, pair.number));
+        }
+        if let Some(before) = terminal_ms(pair.before)
+            && let Some(after) = terminal_ms(pair.after)
+        {
+            before_ms += before;
+            after_ms += after;
+        }
+    }
     let side = |test: &TestResult| Side {
         index: test.index,
         verdict: test.verdict,
@@ -64,7 +72,7 @@ pub fn change(before: Option<&TestResult>, after: Option<&TestResult>) -> Option
         name: after.or(before)?.name.clone(),
         before: before.map(side),
         after: after.map(side),
-        differences: differences.flatten().collect(),
+        differences,
         slower: Slowdown::of(before_ms, after_ms),
     };
     (change.is_in_result() || change.slower.is_some()).then_some(change)
@@ -88,37 +96,36 @@ fn keyed_payments(test: &TestResult) -> Vec<(PaymentKey<'_>, usize)> {
             .collect(),
     };
     let mut seen = HashMap::new();
-    named
-        .into_iter()
-        .map(|(name, index)| {
-            (
-                (
-                    name,
-                    *seen
-                        .entry(name)
-                        .and_modify(|count| *count += 1)
-                        .or_default(),
-                ),
-                index,
-            )
-        })
-        .collect()
+    let mut keyed = Vec::new();
+    for (name, index) in named {
+        let count = seen.entry(name).or_insert(0);
+        keyed.push(((name, *count), index));
+        *count += 1;
+    }
+    keyed
 }
 
-/// Returns the payments that both results have, each with its number in the second.
-fn paired_payments<'a>(
-    before: &'a TestResult,
-    after: &'a TestResult,
-) -> Vec<(u32, &'a PaymentResult, &'a PaymentResult)> {
+/// A payment that both results have.
+struct PaymentPair<'a> {
+    /// Its number in the second result.
+    number: u32,
+    before: &'a PaymentResult,
+    after: &'a PaymentResult,
+}
+
+fn paired_payments<'a>(before: &'a TestResult, after: &'a TestResult) -> Vec<PaymentPair<'a>> {
     let earlier: HashMap<_, _> = keyed_payments(before).into_iter().collect();
-    let pair = |(key, index): (_, usize)| {
-        Some((
-            index as u32 + 1,
-            &before.payments[*earlier.get(&key)?],
-            &after.payments[index],
-        ))
-    };
-    keyed_payments(after).into_iter().filter_map(pair).collect()
+    let mut pairs = Vec::new();
+    for (key, index) in keyed_payments(after) {
+        if let Some(&earlier_index) = earlier.get(&key) {
+            pairs.push(PaymentPair {
+                number: index as u32 + 1,
+                before: &before.payments[earlier_index],
+                after: &after.payments[index],
+            });
+        }
+    }
+    pairs
 }
 
 /// The time that a finished payment took, without what swittest may have added.
@@ -127,9 +134,6 @@ fn terminal_ms(payment: &PaymentResult) -> Option<u64> {
         .evidence
         .as_ref()
         .filter(|evidence| evidence.fault.is_none())?;
-    Some(
-        evidence
-            .duration_ms
-            .saturating_sub(evidence.own_delay_ms.unwrap_or_default()),
-    )
+    let own_delay = evidence.own_delay_ms.unwrap_or_default();
+    Some(evidence.duration_ms.saturating_sub(own_delay))
 }

@@ -7,8 +7,8 @@ use crate::{
     emv::{Hex, Tag, apdu::Exchange},
     judge::Judge,
     model::{
-        Check, CheckResult, Difference, FieldPath, PRESENT, Part, PaymentResult, describe_bytes,
-        differing_bytes,
+        Check, CheckField, CheckResult, Difference, FieldPath, PRESENT, Part, PaymentResult,
+        describe_bytes, differing_bytes,
     },
     text::{join, plural},
 };
@@ -16,15 +16,15 @@ use crate::{
 /// What is compared of a payment that reached its end.
 pub struct ComparedPayment<'a> {
     judge: Judge,
-    sections: IndexMap<Section, Fields>,
-    checks: IndexMap<&'a str, &'a Check>,
+    groups: IndexMap<FieldGroup, FieldValues>,
+    checks: IndexMap<CheckField, &'a Check>,
     /// The titles of the commands to the card, if there is a whole trace.
     commands: Option<Vec<String>>,
 }
 
 /// Fields that a payment has either all or none of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Section {
+enum FieldGroup {
     Reply,
     OutcomeStatus,
     Card,
@@ -32,10 +32,13 @@ enum Section {
     Signal(usize),
 }
 
-type Fields = IndexMap<String, Value>;
+type FieldValues = IndexMap<String, FieldValue>;
+
+/// Each field's value in the earlier payment and in the later one, where it has one.
+type ValuesByField = IndexMap<String, [Option<String>; 2]>;
 
 #[derive(Debug, PartialEq)]
-enum Value {
+enum FieldValue {
     Exact(String),
     /// The length of a tag whose value changes with every payment.
     Volatile(usize),
@@ -47,23 +50,22 @@ impl<'a> ComparedPayment<'a> {
             .evidence
             .as_ref()
             .filter(|evidence| evidence.fault.is_none())?;
-        let (judge, mut sections) = (Judge::of_stored(evidence), IndexMap::<_, Fields>::new());
-        sections.entry(Section::Reply).or_default();
-        sections.extend(
-            evidence
-                .outcome_status
-                .map(|_| (Section::OutcomeStatus, Fields::new())),
-        );
+        let judge = Judge::of_stored(evidence);
+        let mut groups = IndexMap::<_, FieldValues>::new();
+        groups.entry(FieldGroup::Reply).or_default();
+        if evidence.outcome_status.is_some() {
+            groups.entry(FieldGroup::OutcomeStatus).or_default();
+        }
         for (path, value) in judge.fields() {
-            let section = match path {
-                FieldPath::OutcomeStatus => Section::OutcomeStatus,
-                FieldPath::Card(_) => Section::Card,
-                _ => path.part().map_or(Section::Reply, Section::Part),
+            let group = match path {
+                FieldPath::OutcomeStatus => FieldGroup::OutcomeStatus,
+                FieldPath::Card(_) => FieldGroup::Card,
+                _ => path.part().map_or(FieldGroup::Reply, FieldGroup::Part),
             };
-            sections
-                .entry(section)
+            groups
+                .entry(group)
                 .or_default()
-                .insert(path.to_string(), Value::new(path.tag(), value));
+                .insert(path.to_string(), FieldValue::new(path.tag(), value));
         }
         for (index, fields) in judge.signal_fields().into_iter().flatten().enumerate() {
             let name = |path: FieldPath| {
@@ -72,19 +74,19 @@ impl<'a> ComparedPayment<'a> {
             };
             let fields = fields
                 .into_iter()
-                .map(|(path, value)| (name(path), Value::new(path.tag(), value)));
-            sections.insert(Section::Signal(index), fields.collect());
+                .map(|(path, value)| (name(path), FieldValue::new(path.tag(), value)));
+            groups.insert(FieldGroup::Signal(index), fields.collect());
         }
         let trace = evidence.trace().filter(|_| !evidence.exchanges_cut);
         let commands = trace.map(|trace| trace.exchanges().map(Exchange::title).collect());
         let checks = payment
             .checks
             .iter()
-            .map(|check| (check.field.as_str(), check))
+            .map(|check| (check.field, check))
             .collect();
         Some(Self {
             judge,
-            sections,
+            groups,
             checks,
             commands,
         })
@@ -92,9 +94,9 @@ impl<'a> ComparedPayment<'a> {
 
     /// Two payments that add the same do not differ.
     pub fn add_to(&self, hash: &mut Sha256) {
-        hash.update(format!("{:?}{:?}", self.sections, self.commands));
+        hash.update(format!("{:?}{:?}", self.groups, self.commands));
         for (field, check) in &self.checks {
-            let actual = check.actual.as_ref().filter(|_| !is_volatile(field));
+            let actual = check.actual.as_ref().filter(|_| !is_volatile(*field));
             hash.update(format!(
                 "{field:?}{:?}{actual:?}",
                 check.result == CheckResult::Held
@@ -103,108 +105,106 @@ impl<'a> ComparedPayment<'a> {
     }
 
     pub fn differences(&self, later: &Self, payment: u32) -> Vec<Difference> {
-        let mut found = IndexMap::new();
-        for section in union(&self.sections, &later.sections) {
-            match (
-                self.sections.get(section),
-                later.sections.get(section),
-                section,
-            ) {
-                (Some(before), Some(after), _) => {
-                    let each = union(before, after).into_iter().map(|field| {
-                        (
-                            field.clone(),
-                            Value::shown(before.get(field), after.get(field)),
-                        )
-                    });
-                    found.extend(each);
-                }
-                // What only one payment has counts as one difference, and not as one for each of
-                // its fields.
-                (before, after, Section::Part(part)) => {
-                    _ = found.insert(part.to_string(), [before, after].map(presence))
-                }
-                (before, after, Section::Signal(index)) => {
-                    _ = found.insert(format!("signals.{index}"), [before, after].map(presence))
-                }
-                _ => {}
-            }
-        }
-        if let Some((before, after)) = self.commands.as_ref().zip(later.commands.as_ref()) {
+        let mut found = self.reported_values(later);
+        if let Some(before) = &self.commands
+            && let Some(after) = &later.commands
+        {
             found.insert("card.commands".to_owned(), changed_commands(before, after));
         }
-        for field in union(&self.checks, &later.checks) {
-            let [before, after] = [self, later].map(|side| {
-                side.checks
-                    .get(field)
-                    .map(|check| check.result == CheckResult::Held)
+        self.add_judged_values(later, &mut found);
+
+        let mut differences = Vec::new();
+        for (field, [before, after]) in found {
+            if is_alike(before.as_deref(), after.as_deref()) {
+                continue;
+            }
+            let details = match (&before, &after) {
+                (Some(before), Some(after)) => details(&field, before, after),
+                _ => Vec::new(),
+            };
+            differences.push(Difference {
+                payment,
+                field,
+                before,
+                after,
+                details,
             });
-            let has_turned = before
-                .zip(after)
-                .is_some_and(|(before, after)| before != after);
-            let is_new = !is_volatile(field)
-                && !found.contains_key(*field)
-                && self.has_same_part(later, field);
-            if let (true, Some(before), Some(after)) = (
-                is_new || has_turned && is_volatile(field),
-                self.judged(field),
-                later.judged(field),
-            ) {
-                found.insert((*field).to_owned(), [before, after]);
+        }
+        differences
+    }
+
+    /// Returns every field that the terminal reported in either payment.
+    fn reported_values(&self, later: &Self) -> ValuesByField {
+        let mut found = IndexMap::new();
+        for group in union(&self.groups, &later.groups) {
+            let before = self.groups.get(group);
+            let after = later.groups.get(group);
+            if let Some(before) = before
+                && let Some(after) = after
+            {
+                for field in union(before, after) {
+                    let values = FieldValue::shown(before.get(field), after.get(field));
+                    found.insert(field.clone(), values);
+                }
+                continue;
+            }
+            // What only one payment has counts as one difference, and not as one for each of its
+            // fields.
+            let name = match group {
+                FieldGroup::Part(part) => part.to_string(),
+                FieldGroup::Signal(index) => format!("signals.{index}"),
+                _ => continue,
+            };
+            found.insert(name, [presence(before), presence(after)]);
+        }
+        found
+    }
+
+    /// Adds the fields that only a check names. A volatile one is added only if its check held in
+    /// one payment and not in the other.
+    fn add_judged_values(&self, later: &Self, found: &mut ValuesByField) {
+        for &field in union(&self.checks, &later.checks) {
+            let is_compared = if is_volatile(field) {
+                let results = self.has_held(field).zip(later.has_held(field));
+                results.is_some_and(|(before, after)| before != after)
+            } else {
+                !found.contains_key(&field.to_string()) && self.has_same_part(later, field)
+            };
+            if is_compared
+                && let Some(before) = self.judged(field)
+                && let Some(after) = later.judged(field)
+            {
+                found.insert(field.to_string(), [before, after]);
             }
         }
-        let differing = found
-            .into_iter()
-            .filter(|(_, [before, after])| !is_alike(before.as_deref(), after.as_deref()));
-        differing
-            .map(|(field, [before, after])| {
-                let details = before
-                    .as_ref()
-                    .zip(after.as_ref())
-                    .map(|(before, after)| details(&field, before, after));
-                Difference {
-                    payment,
-                    details: details.unwrap_or_default(),
-                    field,
-                    before,
-                    after,
-                }
-            })
-            .collect()
+    }
+
+    fn has_held(&self, field: CheckField) -> Option<bool> {
+        let check = self.checks.get(&field)?;
+        Some(check.result == CheckResult::Held)
     }
 
     /// Whether both payments have the part that this field is in, or neither has.
-    fn has_same_part(&self, other: &Self, field: &str) -> bool {
-        let part = field
-            .split('.')
-            .next()
-            .and_then(|name| name.parse().ok())
-            .map(Section::Part);
-        part.is_none_or(|part| {
-            self.sections.contains_key(&part) == other.sections.contains_key(&part)
-        })
+    fn has_same_part(&self, other: &Self, field: CheckField) -> bool {
+        let part = field.part().map(FieldGroup::Part);
+        part.is_none_or(|part| self.groups.contains_key(&part) == other.groups.contains_key(&part))
     }
 
     /// Returns what was found for a field that either payment's test has judged, or `None` if that
     /// is not known.
-    fn judged(&self, field: &str) -> Option<Option<String>> {
-        match self.checks.get(field) {
-            Some(check) => Some(check.actual.clone()),
-            None => self
-                .judge
-                .read(
-                    field
-                        .parse()
-                        .ok()
-                        .filter(|path: &FieldPath| path.tag().is_some())?,
-                )
-                .ok()
-                .map(Some),
+    fn judged(&self, field: CheckField) -> Option<Option<String>> {
+        if let Some(check) = self.checks.get(&field) {
+            return Some(check.actual.clone());
         }
+        let CheckField::Path(path) = field else {
+            return None;
+        };
+        path.tag()?;
+        self.judge.read(path).ok().map(Some)
     }
 }
 
-impl Value {
+impl FieldValue {
     fn new(tag: Option<Tag>, value: String) -> Self {
         if tag.is_some_and(Tag::is_volatile) {
             Self::Volatile(value.len() / 2)
@@ -230,7 +230,7 @@ fn union<'m, K: std::hash::Hash + Eq, V>(
     one.keys().chain(other.keys()).collect()
 }
 
-fn presence(fields: Option<&Fields>) -> Option<String> {
+fn presence(fields: Option<&FieldValues>) -> Option<String> {
     fields.map(|_| PRESENT.to_owned())
 }
 
@@ -240,20 +240,22 @@ fn tag_of(field: &str) -> Option<Tag> {
 
 /// Whether the value of a judged field may change with every payment. A command's data has random
 /// numbers in it.
-fn is_volatile(field: &str) -> bool {
-    field == FieldPath::Duration.to_string()
-        || field.ends_with(".data")
-        || tag_of(field).is_some_and(Tag::is_volatile)
+fn is_volatile(field: CheckField) -> bool {
+    let name = field.to_string();
+    field == CheckField::Path(FieldPath::Duration)
+        || name.ends_with(".data")
+        || tag_of(&name).is_some_and(Tag::is_volatile)
 }
 
 /// Returns the commands of each payment, without those at the start and the end that both have.
-fn changed_commands(mut before: &[String], mut after: &[String]) -> [Option<String>; 2] {
+fn changed_commands(before: &[String], after: &[String]) -> [Option<String>; 2] {
     let start = before
         .iter()
         .zip(after)
         .take_while(|(one, other)| one == other)
         .count();
-    (before, after) = (&before[start..], &after[start..]);
+    let before = &before[start..];
+    let after = &after[start..];
     let end = before
         .iter()
         .rev()
@@ -278,28 +280,29 @@ fn is_alike(before: Option<&str>, after: Option<&str>) -> bool {
 
 /// Names the bits that differ or, if they have no names, the bytes.
 fn details(field: &str, before: &str, after: &str) -> Vec<String> {
-    let bits = || {
-        let (before, after): (Hex, Hex) = (before.parse().ok()?, after.parse().ok()?);
-        let sections = tag_of(field)
-            .filter(|_| before.len() == after.len())?
-            .differing_sections(&before, &after);
-        let bits: Vec<_> = sections
-            .map(|(before, after)| {
-                format!(
-                    "{} ({}): {} -> {}",
-                    after.place(),
-                    after.label,
-                    before.reading,
-                    after.reading
-                )
-            })
-            .collect();
-        (!bits.is_empty()).then_some(bits)
-    };
-    bits().unwrap_or_else(|| {
-        differing_bytes(field, before, after)
-            .and_then(|numbers| describe_bytes(&numbers))
-            .into_iter()
-            .collect()
-    })
+    let bits = differing_bits(field, before, after).unwrap_or_default();
+    if !bits.is_empty() {
+        return bits;
+    }
+    let bytes = differing_bytes(field, before, after).and_then(|numbers| describe_bytes(&numbers));
+    Vec::from_iter(bytes)
+}
+
+fn differing_bits(field: &str, before: &str, after: &str) -> Option<Vec<String>> {
+    let before: Hex = before.parse().ok()?;
+    let after: Hex = after.parse().ok()?;
+    if before.len() != after.len() {
+        return None;
+    }
+    let mut bits = Vec::new();
+    for (before, after) in tag_of(field)?.differing_sections(&before, &after) {
+        bits.push(format!(
+            "{} ({}): {} -> {}",
+            after.place(),
+            after.label,
+            before.reading,
+            after.reading
+        ));
+    }
+    Some(bits)
 }

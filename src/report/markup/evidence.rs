@@ -2,41 +2,80 @@
 
 use maud::{Markup, html};
 
-use super::{Depth, plain};
+use super::fragments::plain;
 use crate::{
-    emv::{Decoded, DecodedList, MaskedText, apdu::Exchange},
+    emv::{
+        Decoded, DecodedList, MaskedText,
+        apdu::{Exchange, Trace},
+    },
     model::Evidence,
 };
 
+/// How much of a payment's evidence is shown.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    /// Only the checks are shown.
+    Checks,
+    /// The parts and logs are included, but collapsed.
+    Folded,
+    /// The authorization of each payment that went wrong, or else of the last, is expanded as well.
+    Unfolded,
+}
+
 pub fn parts(evidence: &Evidence, depth: Depth) -> Markup {
-    let part = |name: &str, content: Markup, depth: Depth| html!(details.part open[depth == Depth::Unfolded] { summary { (name) } (content) });
-    let lines = |text: &MaskedText| html!(pre { @for line in text.to_string().lines() { (plain(line)) "\n" } });
-    let decoded =
-        |text| DecodedList::of_masked(text).map_or_else(|| lines(text), |list| tlv(&list));
     html! {
-        @if let Some(text) = &evidence.authorization { (part("Authorization", decoded(text), depth)) }
-        @if let Some(text) = &evidence.completion { (part("Completion", decoded(text), Depth::Folded)) }
+        @if let Some(text) = &evidence.authorization {
+            (part("Authorization", decoded(text), depth))
+        }
+        @if let Some(text) = &evidence.completion { (folded("Completion", decoded(text))) }
         @if let Some(trace) = evidence.trace() {
-            @let all = html! {
-                @for (heading, tap) in trace.taps_with_headings() {
-                    @if let Some(heading) = heading { p { (heading) } }
-                    (exchanges(&tap.exchanges))
-                }
-                @if let Some(seed) = evidence.card_seed { p.muted { "The card's seed was " (seed) "." } }
-            };
-            (part(&trace.heading(), all, Depth::Folded))
+            (folded(&trace.heading(), taps(&trace, evidence)))
         }
         @if let Some(issuer) = &evidence.issuer {
+            @let heading = plain(format_args!("Issuer: {}", issuer.summary()));
             @let both = html!(@for (name, text) in issuer.parts() { p { (name) } (decoded(text)) });
-            (part(&plain(format_args!("Issuer: {}", issuer.summary())), both, Depth::Folded))
+            (folded(&heading, both))
         }
-        @if let Some(text) = evidence.trd_as_sent() { (part("Transaction data, as sent", decoded(text), Depth::Folded)) }
+        @if let Some(text) = evidence.trd_as_sent() {
+            (folded("Transaction data, as sent", decoded(text)))
+        }
         @if let Some(text) = evidence.trd_as_rewritten() {
-            (part("Transaction data, as the terminal rewrote it", decoded(text), Depth::Folded))
+            (folded("Transaction data, as the terminal rewrote it", decoded(text)))
         }
         @for (log, text) in &evidence.logs {
-            (part(&format!("Log: {log}"), if log.is_tlv() { decoded(text) } else { lines(text) }, Depth::Folded))
+            @let content = if log.is_tlv() { decoded(text) } else { lines(text) };
+            (folded(&format!("Log: {log}"), content))
         }
+    }
+}
+
+fn part(name: &str, content: Markup, depth: Depth) -> Markup {
+    html!(details.part open[depth == Depth::Unfolded] { summary { (name) } (content) })
+}
+
+fn folded(name: &str, content: Markup) -> Markup {
+    part(name, content, Depth::Folded)
+}
+
+fn lines(text: &MaskedText) -> Markup {
+    html!(pre { @for line in text.to_string().lines() { (plain(line)) "\n" } })
+}
+
+/// Shows text as TLV if it can be read so, and otherwise as it is.
+fn decoded(text: &MaskedText) -> Markup {
+    match DecodedList::of_masked(text) {
+        Some(list) => tlv(&list),
+        None => lines(text),
+    }
+}
+
+fn taps(trace: &Trace, evidence: &Evidence) -> Markup {
+    html! {
+        @for (heading, tap) in trace.taps_with_headings() {
+            @if let Some(heading) = heading { p { (heading) } }
+            (exchanges(&tap.exchanges))
+        }
+        @if let Some(seed) = evidence.card_seed { p.muted { "The card's seed was " (seed) "." } }
     }
 }
 
@@ -44,7 +83,10 @@ fn exchanges(exchanges: &[Exchange]) -> Markup {
     html! {
         @for exchange in exchanges.iter().map(Exchange::decoded) {
             details.exchange {
-                summary { (plain(&exchange.title)) " → " span.doubt[!exchange.has_succeeded] { (exchange.status) } }
+                summary {
+                    (plain(&exchange.title)) " → "
+                    span.doubt[!exchange.has_succeeded] { (exchange.status) }
+                }
                 p { "Command " code.value { (exchange.command) } }
                 @if !exchange.fields.is_empty() { (tlv(&exchange.fields)) }
                 @if let Some(note) = &exchange.command_note { p.muted { "(" (note) ")" } }
@@ -61,12 +103,15 @@ pub fn tlv(list: &DecodedList) -> Markup {
             @for Decoded { tag, value, name, children, meaning, sections } in &list.elements {
                 li {
                     code.tag { (tag) } " " (name.unwrap_or_default()) " "
-                    @if let Some(children) = children.as_ref().filter(|children| !children.is_empty()) {
+                    @let children = children.as_ref().filter(|children| !children.is_empty());
+                    @if let Some(children) = children {
                         (tlv(children))
                     } @else {
                         code.value { @if value.is_empty() { "(empty)" } @else { (value) } }
                         @if let Some(meaning) = meaning { " = " (meaning) }
-                        @if !sections.is_empty() { ul.sections { @for section in sections { li { (section) } } } }
+                        @if !sections.is_empty() {
+                            ul.sections { @for section in sections { li { (section) } } }
+                        }
                     }
                 }
             }

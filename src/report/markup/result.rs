@@ -4,7 +4,10 @@ use std::collections::HashMap;
 
 use maud::{Markup, html};
 
-use super::{Depth, badge, evidence, plain, reason, verdict};
+use super::{
+    evidence::{self, Depth},
+    fragments::{badge, plain, reason, verdict},
+};
 use crate::{
     model::{
         Check, CheckResult, Config, Definition, PaymentResult, TestIdentity, TestResult,
@@ -22,7 +25,9 @@ pub fn test_verdict(test: &TestResult) -> Markup {
 pub fn verdict_marks(test: &TestSummary) -> Markup {
     html! {
         @if test.waiver.is_some() { " " span.badge { "waived" } }
-        @if test.verdict == Some(Verdict::Pass) && !test.has_checks { " " span.badge.doubt { "0 checks" } }
+        @if test.verdict == Some(Verdict::Pass) && !test.has_checks {
+            " " span.badge.doubt { "0 checks" }
+        }
         @if test.attempts > 1 { " " span.badge.doubt { "attempt " (test.attempts) } }
         @if test.carried_from.is_some() { " " span.badge { "carried over" } }
     }
@@ -30,32 +35,44 @@ pub fn verdict_marks(test: &TestSummary) -> Markup {
 
 /// Says what was tested, and with what.
 pub fn about(result: &TestResult, planned: Option<(&Definition, &Config)>) -> Markup {
-    let (test, config) = (
-        planned.and_then(|(definition, _)| definition.as_test()),
-        planned.map(|(_, config)| config),
-    );
+    let test = planned.and_then(|(definition, _)| definition.as_test());
+    let description = test.and_then(|test| test.description.as_deref());
+    let version = test.and_then(|test| test.version.as_ref());
+    let environment = test.and_then(|test| test.environment.as_ref());
     let TestIdentity {
         id,
         tags,
         requirements,
     } = &result.identity;
-    let label = |kind: &str, name: &str| html!(span.label { (kind) ": " (plain(name)) } " ");
     html! {
         span.about {
-            @for line in test.iter().flat_map(|test| &test.description).flat_map(|text| text.lines()) { (plain(line)) br; }
-            @for (kind, names) in [("id", id.as_slice()), ("tag", tags), ("requirement", requirements)] {
-                @for name in names { (label(kind, name)) }
+            @for line in description.unwrap_or_default().lines() { (plain(line)) br; }
+            @if let Some(id) = id { (label("id", id)) }
+            @for tag in tags { (label("tag", tag)) }
+            @for requirement in requirements { (label("requirement", requirement)) }
+            @if let Some(version) = version { (label("version", version)) }
+            @if let Some(environment) = environment {
+                @for (key, value) in environment.entries() { (label(key, value)) }
             }
-            @for version in test.iter().flat_map(|test| &test.version) { (label("version", version)) }
-            @for (key, value) in test.iter().flat_map(|test| &test.environment).flat_map(|all| all.entries()) { (label(key, value)) }
-            @for scope in config.iter().flat_map(|config| config.scopes()) { (label(scope.kind().name(), scope.name())) }
-            @for (target, tags) in config.and_then(Config::overrides).into_iter().flatten() {
-                (label(&format!("override for {target}"), &join(tags.iter().map(|(tag, value)| format!("{tag}={value}")), ", ")))
-            }
+            @if let Some((_, config)) = planned { (config_labels(config)) }
             @if let Some(poi_id) = &result.poi_id { (label("POI", poi_id.as_str())) }
             @if let Some(run) = result.carried_from { (label("made by run", &run.to_string())) }
         }
     }
+}
+
+fn config_labels(config: &Config) -> Markup {
+    html! {
+        @for scope in config.scopes() { (label(scope.kind().name(), scope.name())) }
+        @for (target, tags) in config.overrides().into_iter().flatten() {
+            @let values = tags.iter().map(|(tag, value)| format!("{tag}={value}"));
+            (label(&format!("override for {target}"), &join(values, ", ")))
+        }
+    }
+}
+
+fn label(kind: &str, name: &str) -> Markup {
+    html!(span.label { (kind) ": " (plain(name)) } " ")
 }
 
 /// Shows why a test did not pass, its payments, and its earlier attempts.
@@ -65,9 +82,13 @@ pub fn result(test: &TestResult, depth: Depth) -> Markup {
         @if let Some(waiver) = &test.waiver { p.reason { b { "Waived: " } (plain(waiver)) } }
         (attempt(&format!("test-{}", test.index), test.trail.as_ref(), &test.payments, depth))
         @for (earlier, number) in test.earlier_attempts.iter().zip(1..) {
+            @let anchor = format!("test-{}-attempt-{number}", test.index);
             details.attempt {
-                summary { "Attempt " (number) " was repeated: " (verdict(Some(earlier.verdict))) " " (reason(earlier.reason.as_ref())) }
-                (attempt(&format!("test-{}-attempt-{number}", test.index), earlier.trail.as_ref(), &earlier.payments, Depth::Folded))
+                summary {
+                    "Attempt " (number) " was repeated: " (verdict(Some(earlier.verdict))) " "
+                    (reason(earlier.reason.as_ref()))
+                }
+                (attempt(&anchor, earlier.trail.as_ref(), &earlier.payments, Depth::Folded))
             }
         }
     }
@@ -85,16 +106,6 @@ fn attempt(
         .flat_map(|trail| trail.steps_that_paid(payments))
         .map(|(step, index)| (index, step))
         .collect();
-    let went_wrong = |payment: &PaymentResult| {
-        payment
-            .checks
-            .iter()
-            .any(|check| check.result != CheckResult::Held)
-            || payment
-                .evidence
-                .as_ref()
-                .is_some_and(|evidence| evidence.fault.is_some())
-    };
     let any_went_wrong = payments.iter().any(went_wrong);
     html! {
         @if let Some(trail) = trail { (path(anchor, trail, payments)) }
@@ -111,13 +122,36 @@ fn attempt(
                     None => "on record as sent, with no result",
                 }
             }
-            @for note in payment.evidence.iter().flat_map(|evidence| &evidence.notes) { p.notice { (plain(note)) } }
+            @if let Some(evidence) = &payment.evidence {
+                @for note in &evidence.notes { p.notice { (plain(note)) } }
+            }
             (checks(&payment.checks))
             @if let Some(evidence) = payment.evidence.as_ref().filter(|_| depth != Depth::Checks) {
-                @let matters = if any_went_wrong { went_wrong(payment) } else { index + 1 == payments.len() };
+                @let is_last = index + 1 == payments.len();
+                @let matters = if any_went_wrong { went_wrong(payment) } else { is_last };
                 (evidence::parts(evidence, if matters { depth } else { Depth::Folded }))
             }
         }
+    }
+}
+
+fn went_wrong(payment: &PaymentResult) -> bool {
+    let has_fault = payment
+        .evidence
+        .as_ref()
+        .is_some_and(|evidence| evidence.fault.is_some());
+    has_fault || payment.checks.iter().any(is_unmet)
+}
+
+fn is_unmet(check: &Check) -> bool {
+    check.result != CheckResult::Held
+}
+
+fn result_badge(result: &CheckResult) -> Markup {
+    match result {
+        CheckResult::Held => badge(Verdict::Pass, "held"),
+        CheckResult::Failed(_) => badge(Verdict::Fail, "failed"),
+        CheckResult::Unchecked(_) => badge(Verdict::NonConclusive, "unchecked"),
     }
 }
 
@@ -132,15 +166,11 @@ fn checks(checks: &[Check]) -> Markup {
                     @for check in checks {
                         @let bytes = check.differing_bytes().unwrap_or_default();
                         tr.failed[matches!(check.result, CheckResult::Failed(_))] {
-                            td {
-                                @match check.result {
-                                    CheckResult::Held => (badge(Verdict::Pass, "held")),
-                                    CheckResult::Failed(_) => (badge(Verdict::Fail, "failed")),
-                                    CheckResult::Unchecked(_) => (badge(Verdict::NonConclusive, "unchecked")),
-                                }
+                            td { (result_badge(&check.result)) }
+                            td.text { code { (check.field) } }
+                            td.text.line data-label="Expected" {
+                                (marked_bytes(&check.expected, &bytes))
                             }
-                            td.text { code { (plain(&check.field)) } }
-                            td.text.line data-label="Expected" { (marked_bytes(&check.expected, &bytes)) }
                             td.text.line data-label="Actual" {
                                 (marked_bytes(&check.found(), &bytes))
                                 @for remark in check.remarks() { br; (plain(remark)) }
@@ -162,8 +192,13 @@ pub fn marked_bytes(value: &str, numbers: &[usize]) -> Markup {
         .zip(1..);
     html! {
         code {
-            @if numbers.is_empty() { (plain(value)) }
-            @else { @for (byte, number) in bytes { @if numbers.binary_search(&number).is_ok() { mark { (byte) } } @else { (byte) } } }
+            @if numbers.is_empty() {
+                (plain(value))
+            } @else {
+                @for (byte, number) in bytes {
+                    @if numbers.binary_search(&number).is_ok() { mark { (byte) } } @else { (byte) }
+                }
+            }
         }
     }
 }
@@ -173,19 +208,31 @@ fn path(anchor: &str, trail: &Trail, payments: &[PaymentResult]) -> Markup {
     html! {
         table.path {
             caption { "The path taken: " (plural(trail.path.len(), "element")) }
-            thead { tr { th { "Line" } th { "Element" } th { "Result" } th { "Evidence" } th.number { "From, ms" } th.number { "To, ms" } } }
+            thead {
+                tr {
+                    th { "Line" } th { "Element" } th { "Result" } th { "Evidence" }
+                    th.number { "From, ms" } th.number { "To, ms" }
+                }
+            }
             tbody {
                 @for step in &trail.path {
+                    @let payment = paid.next_if(|(next, _)| std::ptr::eq(*next, step));
                     tr {
                         td data-label="Line" { (step.origin.line) }
                         td.text {
-                            ("\u{2003}".repeat(step.depth.into())) (step.origin.element) " " (plain(step.origin.name.as_deref().unwrap_or_default()))
-                            @for check in step.checks.iter().filter(|check| check.result != CheckResult::Held) { br; code { (plain(check.summary())) } }
+                            ("\u{2003}".repeat(step.depth.into())) (step.origin.element) " "
+                            (plain(step.origin.name.as_deref().unwrap_or_default()))
+                            @for check in step.checks.iter().filter(|check| is_unmet(check)) {
+                                br; code { (plain(check.summary())) }
+                            }
                         }
                         td { (step.result) }
                         td.text {
-                            @if let Some((_, index)) = paid.next_if(|(next, _)| std::ptr::eq(*next, step)) {
-                                a href={ "#" (anchor) "-payment-" (index + 1) } { "payment " (index + 1) } " on " code { (payments[index].poi_id) }
+                            @if let Some((_, index)) = payment {
+                                a href={ "#" (anchor) "-payment-" (index + 1) } {
+                                    "payment " (index + 1)
+                                }
+                                " on " code { (payments[index].poi_id) }
                             }
                         }
                         td.number data-label="From, ms" { (step.started_ms) }

@@ -2,10 +2,10 @@
 
 use maud::{Markup, html};
 
-use super::{badge, labels, plain, time, verdict};
+use super::fragments::{badge, labels, plain, time, verdict};
 use crate::{
     model::{Run, RunId, RunState, SuiteHeading, Verdict, WaiverUse},
-    text::{join, plural},
+    text::plural,
 };
 
 /// Shows a run's verdict, and its state unless that is `Finished`.
@@ -27,39 +27,54 @@ pub fn title(run: &Run) -> String {
 
 /// `other_run` shows the ID of a run that this one was made from.
 pub fn summary(run: &Run, waivers: &[WaiverUse], other_run: fn(RunId) -> Markup) -> Markup {
-    let probe = run.probe.map_or("", |probe| {
-        if probe {
-            ", with the probe"
-        } else {
-            ", without a probe"
-        }
-    });
+    let probe = match run.probe {
+        Some(true) => ", with the probe",
+        Some(false) => ", without a probe",
+        None => "",
+    };
     html! {
         ul.counts {
             @for &verdict in Verdict::ALL {
                 li {
                     b { (run.counts.of(verdict)) } (badge(verdict, verdict))
-                    @if verdict == Verdict::Fail && run.waived > 0 { " " span.badge { (run.waived) " waived" } }
+                    @if verdict == Verdict::Fail && run.waived > 0 {
+                        " " span.badge { (run.waived) " waived" }
+                    }
                 }
             }
         }
         dl {
             dt { "Run" } dd { code { (run.id) } }
-            @if let Some(heading) = &run.provenance.suite_heading { dt { "Suite" } dd { (suite(heading)) } }
+            @if let Some(heading) = &run.provenance.suite_heading {
+                dt { "Suite" } dd { (suite(heading)) }
+            }
             @if let Some(place) = run.place() { dt { "On" } dd { (plain(place)) (probe) } }
             dt { "Submitted" } dd { (time(run.created_at)) }
-            dt { "Tests" } dd { (run.tests) @if let Some(seconds) = run.seconds() { (format!(", in {seconds:.1} s")) } }
+            dt { "Tests" }
+            dd {
+                (run.tests)
+                @if let Some(seconds) = run.seconds() { (format!(", in {seconds:.1} s")) }
+            }
             @if let Some(counts) = run.left_out() { dt { "Left out" } dd { (plain(counts)) } }
             @if !run.labels.is_empty() { dt { "Labels" } dd { (labels(&run.labels)) } }
             @if let Some(old) = run.rerun_of { dt { "Rerun of" } dd { (other_run(old)) } }
             @if let Some(old) = run.rejudge_of { dt { "Evidence of" } dd { (other_run(old)) } }
             @if let Some(old) = run.resume_of {
-                dt { "Resumes" } dd { (other_run(old)) ", with " (plural(run.carried as usize, "result")) " carried over" }
+                dt { "Resumes" }
+                dd {
+                    (other_run(old)) ", with " (plural(run.carried as usize, "result"))
+                    " carried over"
+                }
             }
-            @if let Some(version) = &run.provenance.swittest_version { dt { "Made by" } dd { "swittest " (version) } }
+            @if let Some(version) = &run.provenance.swittest_version {
+                dt { "Made by" } dd { "swittest " (version) }
+            }
         }
         @if run.provenance.keep_card_data {
-            p.notice { b { "Card data is not masked. " } "The evidence of this run has whole card numbers and track data." }
+            p.notice {
+                b { "Card data is not masked. " }
+                "The evidence of this run has whole card numbers and track data."
+            }
         }
         @for warning in &run.warnings { p.notice { b { "Warning: " } (plain(warning)) } }
         @for objection in &run.objections { p.notice { b { "Objection: " } (plain(objection)) } }
@@ -67,24 +82,17 @@ pub fn summary(run: &Run, waivers: &[WaiverUse], other_run: fn(RunId) -> Markup)
     }
 }
 
-fn suite(
-    SuiteHeading {
-        name,
-        version,
-        date,
-        environment,
-    }: &SuiteHeading,
-) -> String {
-    let version = version.as_ref().map(|version| format!("version {version}"));
-    let environment = environment
-        .iter()
-        .flat_map(|all| all.entries())
-        .map(|(key, value)| format!("{key} {value}"));
-    plain(join(
-        [name.clone(), version, date.clone()]
-            .into_iter()
-            .flatten()
-            .chain(environment),
-        ", ",
-    ))
+fn suite(heading: &SuiteHeading) -> String {
+    let mut parts = Vec::new();
+    parts.extend(heading.name.clone());
+    if let Some(version) = &heading.version {
+        parts.push(format!("version {version}"));
+    }
+    parts.extend(heading.date.clone());
+    if let Some(environment) = &heading.environment {
+        for (key, value) in environment.entries() {
+            parts.push(format!("{key} {value}"));
+        }
+    }
+    plain(parts.join(", "))
 }

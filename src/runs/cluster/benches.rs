@@ -26,7 +26,7 @@ pub async fn exchange(
         }
     };
     let listen = async {
-        let mut changes = store.bench_changes();
+        let mut changes = store.cluster.bench_changes();
         loop {
             if let Err(error) = read_changes(store, lab, &mut quarantines).await {
                 tracing::debug!(%error, "cannot read the other daemons' benches");
@@ -50,7 +50,7 @@ async fn publish(store: &Store, lab: &Lab) -> Result<(), StoreError> {
             .keys()
             .filter(|id| !benches.contains_key(*id))
             .collect();
-        store.publish_benches(&changed, &gone).await?;
+        store.cluster.publish_benches(&changed, &gone).await?;
         published = benches;
         tokio::join!(sleep(PACE), lab.changed());
     }
@@ -63,11 +63,11 @@ pub async fn read_changes(
     quarantines: &mut BTreeMap<PoiId, QuarantineRecord>,
 ) -> Result<(), StoreError> {
     if store.is_shared() {
-        lab.learn(store.benches_elsewhere().await?);
+        lab.learn(store.cluster.benches_elsewhere().await?);
     }
     // Only changed records are applied, since a quarantine takes effect here before it is on
     // record.
-    let now = store.quarantines().await?;
+    let now = store.quarantines.all().await?;
     for (id, record) in now
         .iter()
         .filter(|(id, record)| quarantines.get(id) != Some(record))
@@ -77,9 +77,9 @@ pub async fn read_changes(
         } else {
             lab.bench(id)
         };
-        bench
-            .iter()
-            .for_each(|bench| bench.set_quarantine(record.quarantine()));
+        if let Some(bench) = bench {
+            bench.set_quarantine(record.quarantine());
+        }
     }
     *quarantines = now;
     Ok(())

@@ -9,7 +9,7 @@ use std::future::pending;
 use crate::{
     lab::{Lab, Lease},
     model::{Definition, Place, Plan, PlannedTest, PoiId, Reason, ReasonCode, RunId, RunOptions},
-    runs::execute::closing,
+    runs::closing,
     store::{Ownership, Store},
 };
 
@@ -32,7 +32,8 @@ pub fn ownership(plan: &Plan, lab: &Lab, store: &Store) -> Result<Ownership, Str
         .flat_map(|test| test.benches(poi));
     match benches.find_map(|id| Some((lab.other_daemon_of(&id)?, id))) {
         Some((daemon, id)) => Err(format!(
-            "bench {id} is at daemon {daemon}; a script, or a run with its own credentials, must be submitted to the daemon that has all its benches"
+            "bench {id} is at daemon {daemon}; a script, or a run with its own credentials, \
+             must be submitted to the daemon that has all its benches"
         )),
         None => Ok(Ownership::OneDaemon),
     }
@@ -57,7 +58,7 @@ pub async fn bench_appears_elsewhere(poi: &PoiId, lease: &Lease, options: &RunOp
 /// Leaves a run that has not started to the daemon that has its bench.
 pub async fn hand_over(store: &Store, run: RunId) {
     tracing::info!("left to the daemon that has its bench");
-    if let Err(error) = store.release(run).await {
+    if let Err(error) = store.cluster.release(run).await {
         // Otherwise the run would stay this daemon's, with no task to carry it out.
         let why = format!("the run could not be passed to the daemon that has its bench: {error}");
         closing::end_early(store, run, &ReasonCode::Exception.because(why)).await;

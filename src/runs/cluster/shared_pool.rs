@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
+use super::availability::PoolAvailability;
 use crate::{
     model::RunId,
-    runs::execute::availability::PoolAvailability,
     store::{Availability, Store},
 };
 
@@ -30,13 +30,17 @@ pub async fn exchange_availability(
         let mut published = Availability::NoneInService;
         loop {
             published = availability.changed_from(published).await;
-            store.publish_availability(run, published).await.ok();
+            store
+                .cluster
+                .publish_availability(run, published)
+                .await
+                .ok();
         }
     };
     let read = async {
-        let mut changes = store.control_changes(run);
+        let mut changes = store.runs.control_changes(run);
         loop {
-            if let Ok(elsewhere) = store.availability_elsewhere(run).await {
+            if let Ok(elsewhere) = store.cluster.availability_elsewhere(run).await {
                 availability.set_elsewhere(elsewhere);
             }
             changes.changed().await;
@@ -50,6 +54,7 @@ pub async fn exchange_availability(
 
 pub async fn leave(store: &Store, run: RunId) {
     if let Err(error) = store
+        .cluster
         .publish_availability(run, Availability::NoneInService)
         .await
     {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::{
     engine::{BenchSessions, Finality, TestOutcome, run_attempt},
     model::{AttemptId, PlannedTest, PoiId, Reason, Verdict},
-    store::{Progress, RunJournal},
+    store::{AttemptProgress, RunJournal},
 };
 
 pub struct Executor<'a> {
@@ -34,7 +34,7 @@ pub trait AttemptSource {
     fn on_obstacle(
         &mut self,
         attempt: AttemptId,
-        progress: Progress,
+        progress: AttemptProgress,
         reason: &Reason,
     ) -> Result<(), Self::End>;
 
@@ -79,7 +79,9 @@ impl Executor<'_> {
         planned: &PlannedTest,
         outcome: &TestOutcome,
     ) -> Finality {
-        let (test, bench, verdict) = (attempt.test, self.poi.as_str(), outcome.verdict.name());
+        let test = attempt.test;
+        let bench = self.poi.as_str();
+        let verdict = outcome.verdict.name();
         match &outcome.reason {
             Some(reason) => tracing::info!(test, bench, verdict, reason = reason.to_string()),
             None => tracing::debug!(test, bench, verdict),
@@ -219,7 +221,7 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn fail_fast_stops_at_the_first_fail_and_leaves_the_rest_without_a_verdict() {
+    async fn fail_fast_makes_no_attempt_after_the_first_fail() {
         let tests = [own("1:alert"), own("1:no"), own("1:yes")];
         let options = RunOptions {
             fail_fast: true,
@@ -248,12 +250,13 @@ mod tests {
             attempt: AttemptId,
             _: &mut BenchSessions,
         ) -> Result<(), Reason> {
-            (attempt.test > 0)
-                .then_some(())
-                .ok_or(ReasonCode::BenchUnavailable.because("it is away"))
+            if attempt.test == 0 {
+                return Err(ReasonCode::BenchUnavailable.because("it is away"));
+            }
+            Ok(())
         }
 
-        fn on_obstacle(&mut self, _: AttemptId, _: Progress, _: &Reason) -> Result<(), ()> {
+        fn on_obstacle(&mut self, _: AttemptId, _: AttemptProgress, _: &Reason) -> Result<(), ()> {
             Ok(())
         }
 
@@ -261,8 +264,7 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn an_attempt_that_cannot_be_prepared_is_not_run_and_a_retry_that_cannot_is_non_conclusive()
-     {
+    async fn an_attempt_that_cannot_be_prepared_ends_by_whether_it_is_a_retry() {
         let attempts = [
             AttemptId::first(0),
             AttemptId::first(0).retry(),

@@ -21,35 +21,26 @@ pub struct RunOutline {
 }
 
 impl RunOutline {
-    pub fn of(
-        Plan {
-            suite,
-            place,
-            options,
-            tests,
-            carried,
-            ..
-        }: Plan,
-    ) -> Self {
+    pub fn of(plan: Plan) -> Self {
         let mut outline = Self {
-            suite,
-            place,
-            options,
+            carried: plan.heading.origin.carried().clone(),
+            suite: plan.heading.suite,
+            place: plan.place,
+            options: plan.options,
             tests: 0,
-            carried,
             benches: BTreeSet::new(),
         };
-        outline.add(&tests);
+        outline.add(&plan.tests);
         outline
     }
 
     /// Returns `None` for a run that was given its tests as it went.
     pub async fn read(store: &Store, run: &Run) -> Result<Option<Self>, StoreError> {
-        let Some(mut outline) = store.plan(run).await?.map(Self::of) else {
+        let Some(mut outline) = store.runs.plan(run).await?.map(Self::of) else {
             return Ok(None);
         };
         if let Place::Poi(_) = outline.place {
-            let mut pieces = pin!(store.planned_tests_in_pieces(run.id, 0..run.tests));
+            let mut pieces = pin!(store.planned.in_pieces(run.id, 0..run.tests));
             while let Some(tests) = pieces.try_next().await? {
                 outline.add(&tests);
             }
@@ -61,14 +52,13 @@ impl RunOutline {
     }
 
     fn add(&mut self, tests: &[PlannedTest]) {
-        if let Place::Poi(poi) = &self.place {
-            let to_run = tests
-                .iter()
-                .zip(self.tests..)
-                .filter(|(_, index)| !self.carried.contains(index));
-            self.benches
-                .extend(to_run.flat_map(|(test, _)| test.benches(poi)));
+        for test in tests {
+            if let Place::Poi(poi) = &self.place
+                && !self.carried.contains(&self.tests)
+            {
+                self.benches.extend(test.benches(poi));
+            }
+            self.tests += 1;
         }
-        self.tests += tests.len() as u32;
     }
 }

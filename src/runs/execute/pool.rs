@@ -8,24 +8,23 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-use super::{
-    availability::PoolAvailability,
-    closing::EarlyExit,
-    executor::{AttemptSource, Executor},
-};
+use super::executor::{AttemptSource, Executor};
 use crate::{
     engine::{BenchSessions, Finality, RunContext, TestOutcome},
     lab::{Bench, Lease, PoolPlace},
     model::{AttemptId, PlannedTest, PoiId, Reason, ReasonCode, RunEvent, RunId},
-    runs::cluster::shared_pool,
-    store::{Availability, Claim, Ownership, Progress, RunJournal, Store, StoredTests},
+    runs::{
+        closing::EarlyExit,
+        cluster::{availability::PoolAvailability, shared_pool},
+    },
+    store::{AttemptProgress, Availability, Claim, Ownership, RunJournal, Store, TestReader},
 };
 
 pub struct PoolRun {
     store: Store,
     id: RunId,
     place: PoolPlace,
-    tests: tokio::sync::Mutex<StoredTests>,
+    tests: tokio::sync::Mutex<TestReader>,
     context: Arc<RunContext>,
     availability: PoolAvailability,
     /// For each test that has been retried, the bench on which it first had a fault.
@@ -45,7 +44,7 @@ enum Pause {
 
 impl PoolRun {
     pub fn new(store: Store, id: RunId, place: PoolPlace, context: Arc<RunContext>) -> Arc<Self> {
-        let tests = store.stored_tests(id).into();
+        let tests = store.planned.reader(id).into();
         Arc::new(Self {
             store,
             id,
@@ -73,14 +72,16 @@ impl PoolRun {
                 .wait_until_none_serves(&place.pool, &context.engine.lab, store, id)
                 .await
         };
+        let has_ended = store.runs.until(id, |status| status.run.state.has_ended());
+        let exchange = shared_pool::exchange_availability(availability, store, id);
         let halted = tokio::select! {
             biased;
             halted = self.work_on_all_benches() => halted,
-            () = store.until(id, |status| status.run.state.has_ended()) => return Ok(()),
-            never = shared_pool::exchange_availability(availability, store, id), if ownership == Ownership::Shared => never,
+            () = has_ended => return Ok(()),
+            never = exchange, if ownership == Ownership::Shared => never,
             reason = none_serves => return Err(EarlyExit::Abort(reason)),
         };
-        match store.run(id).await {
+        match store.runs.get(id).await {
             Ok(Some(run)) if run.started_at.is_none() => {
                 Err(EarlyExit::before_start(halted, &context.options))
             }
@@ -135,7 +136,8 @@ impl PoolRun {
     /// Leases the bench, runs tests on it for as long as it can, and waits until it is worth trying
     /// again.
     async fn use_bench(&self, bench: &Arc<Bench>, journal: &RunJournal) -> Result<(), Reason> {
-        let (halt, probe) = (&self.context.halt, self.context.probe_use(bench));
+        let halt = &self.context.halt;
+        let probe = self.context.probe_use(bench);
         if bench.serves(probe).now_or_never().is_none() {
             self.availability
                 .set(bench, Availability::NoneInService, None);
@@ -153,7 +155,7 @@ impl PoolRun {
                 () = bench.drops_out(probe) => return Ok(()),
             }
         }
-        let mut control_changes = self.store.control_changes(self.id);
+        let mut control_changes = self.store.runs.control_changes(self.id);
         let mut departures = self.availability.departures.subscribe();
         let pause = {
             // The sessions are dropped first, and then the lease.
@@ -229,7 +231,9 @@ impl AttemptSource for Claims<'_> {
             availability.set(bench, Availability::NoneInService, None);
             journal.flush().await;
             tokio::select! {
-                recovered = context.halt.unless(bench.serves(probe)) => recovered.map_err(|_| Pause::RunHalted)?,
+                recovered = context.halt.unless(bench.serves(probe)) => {
+                    recovered.map_err(|_| Pause::RunHalted)?;
+                }
                 () = bench.drops_out(probe) => return Err(Pause::BenchLost),
             }
         }
@@ -274,7 +278,7 @@ impl AttemptSource for Claims<'_> {
     fn on_obstacle(
         &mut self,
         attempt: AttemptId,
-        progress: Progress,
+        progress: AttemptProgress,
         reason: &Reason,
     ) -> Result<(), Pause> {
         let Self {
@@ -288,7 +292,7 @@ impl AttemptSource for Claims<'_> {
             return Err(Pause::RunHalted);
         }
         let is_in_service = bench.is_in_service(context.probe_use(bench));
-        if progress == Progress::PaymentSent || is_logged_in && is_in_service {
+        if progress == AttemptProgress::PaymentSent || is_logged_in && is_in_service {
             return Ok(());
         }
         journal.record(RunEvent::TestReturned {

@@ -11,7 +11,7 @@ use super::executor::AttemptSource;
 use crate::{
     engine::{Finality, TestOutcome},
     model::{AttemptId, PlannedTest, Reason},
-    store::{Progress, StoredTests},
+    store::{AttemptProgress, TestReader},
 };
 
 /// The tests to run, each with its index.
@@ -32,7 +32,7 @@ impl Sequence {
     }
 
     /// Reads each of these tests when its turn comes.
-    pub fn stored(tests: StoredTests, indexes: impl Iterator<Item = u32> + Send + 'static) -> Self {
+    pub fn stored(tests: TestReader, indexes: impl Iterator<Item = u32> + Send + 'static) -> Self {
         let tests = stream::unfold((tests, indexes), async |(mut tests, mut indexes)| {
             let index = indexes.next()?;
             let test = tests.get(index).await.map(|test| (index, test));
@@ -58,7 +58,12 @@ impl AttemptSource for Sequence {
         self.current.clone().ok_or(Ok(()))
     }
 
-    fn on_obstacle(&mut self, _: AttemptId, _: Progress, reason: &Reason) -> Result<(), Self::End> {
+    fn on_obstacle(
+        &mut self,
+        _: AttemptId,
+        _: AttemptProgress,
+        reason: &Reason,
+    ) -> Result<(), Self::End> {
         Err(Err(reason.clone()))
     }
 

@@ -4,17 +4,15 @@ use std::{collections::BTreeSet, pin::pin, sync::Arc};
 
 use tracing::{Instrument, field};
 
-use super::{
-    activity::Activity, closing, closing::EarlyExit, executor::Executor, outline::RunOutline,
-    pool::PoolRun, sequence::Sequence,
-};
+use super::{executor::Executor, outline::RunOutline, pool::PoolRun, sequence::Sequence};
 use crate::{
     engine::{BenchSessions, RunContext, StepGate},
     lab::{Lease, PoolPlace, Rank},
-    model::{Place, PoiId, Reason, ReasonCode, RunEvent, RunId},
+    model::{Place, PoiId, Reason, ReasonCode, RunEvent},
     runs::{
-        Runs,
+        closing::{self, EarlyExit},
         cluster::{placement, shared_pool},
+        runner::Activity,
     },
     store::{Ownership, RunJournal},
     switcloud::RunSecrets,
@@ -22,7 +20,7 @@ use crate::{
 
 /// A run that is stored, and has its place in the queue.
 struct QueuedRun {
-    id: RunId,
+    activity: Activity,
     context: Arc<RunContext>,
     position: QueuePosition,
     ownership: Ownership,
@@ -40,137 +38,113 @@ enum QueuePosition {
     Pool(PoolPlace),
 }
 
-impl Runs {
-    /// Puts a stored run in the queue for its benches. The caller must be inside
-    /// [`Store::in_epoch`].
-    ///
-    /// [`Store::in_epoch`]: crate::store::Store::in_epoch
-    pub fn launch(
-        self: &Arc<Self>,
-        id: RunId,
-        outline: RunOutline,
-        secrets: RunSecrets,
-        ownership: Ownership,
-    ) {
-        if let Some(activity) = self.activate(id) {
-            self.launch_active(activity, outline, secrets, ownership);
-        }
+/// Puts a stored run in the queue for its benches. The caller must be inside
+/// [`crate::store::Store::in_epoch`].
+pub fn launch(activity: Activity, outline: RunOutline, secrets: RunSecrets, ownership: Ownership) {
+    let id = activity.id;
+    let runner = activity.runner.clone();
+    let engine = &runner.engine;
+    let span = tracing::error_span!(
+        parent: None, "run", run = %id, poi_id = field::Empty, pool = field::Empty
+    );
+    let rank = Rank::now(outline.options.priority);
+    let backend = engine.switcloud.open_session(id, secrets);
+    let mut context = RunContext::new(
+        engine.clone(),
+        outline.options,
+        backend,
+        activity.halt.clone(),
+    );
+    if context.options.step {
+        context.gate = Some(StepGate::new(runner.store.clone(), id));
     }
+    let position = match outline.place {
+        Place::Poi(poi) => {
+            span.record("poi_id", poi.as_str());
+            let lease = engine.lab.lease(id, rank, &outline.benches);
+            QueuePosition::Poi {
+                poi,
+                lease,
+                tests: outline.tests,
+                carried: outline.carried,
+            }
+        }
+        Place::Pool(name) => {
+            span.record("pool", &name);
+            context.is_pooled = true;
+            QueuePosition::Pool(engine.lab.join_pool_queue(name, rank))
+        }
+    };
+    span.in_scope(|| tracing::info!(tests = outline.tests, suite = outline.suite, "queued"));
+    let run = QueuedRun {
+        activity,
+        context: Arc::new(context),
+        position,
+        ownership,
+    };
+    runner
+        .tasks
+        .spawn(runner.store.in_epoch(supervise(run).instrument(span)));
+}
 
-    pub fn launch_active(
-        self: &Arc<Self>,
-        activity: Activity,
-        outline: RunOutline,
-        secrets: RunSecrets,
-        ownership: Ownership,
-    ) {
-        let (
-            id,
-            RunOutline {
-                suite,
-                place,
-                options,
+/// Carries the run out. However that goes, the run then ends or is left to another daemon.
+async fn supervise(run: QueuedRun) {
+    let QueuedRun {
+        activity,
+        context,
+        position,
+        ownership,
+    } = run;
+    let id = activity.id;
+    let runner = activity.runner.clone();
+    let store = &runner.store;
+    let journal = store.journal(id);
+    // Passed by value, this large future would take twice its room in every queued run.
+    let work = pin!(async {
+        match position {
+            QueuePosition::Poi {
+                poi,
+                lease,
                 tests,
                 carried,
-                benches,
-            },
-        ) = (activity.id, outline);
-        let span = tracing::error_span!(parent: None, "run", run = %id, poi_id = field::Empty, pool = field::Empty);
-        let (rank, backend) = (
-            Rank::now(options.priority),
-            self.engine.switcloud.open_session(id, secrets),
-        );
-        let context = Arc::new(RunContext {
-            gate: options.step.then(|| StepGate::new(self.store.clone(), id)),
-            is_pooled: matches!(place, Place::Pool(_)),
-            ..RunContext::new(self.engine.clone(), options, backend, activity.halt.clone())
-        });
-        let position = match place {
-            Place::Poi(poi) => {
-                span.record("poi_id", poi.as_str());
-                QueuePosition::Poi {
-                    poi,
-                    lease: self.engine.lab.lease(id, rank, &benches),
-                    tests,
-                    carried,
-                }
+            } => {
+                let left = (0..tests).filter(move |index| !carried.contains(index));
+                let sequence = Sequence::stored(store.planned.reader(id), left);
+                run_on_poi(&poi, lease, sequence, &context, &journal).await
             }
-            Place::Pool(name) => {
-                span.record("pool", &name);
-                QueuePosition::Pool(self.engine.lab.join_pool_queue(name, rank))
+            QueuePosition::Pool(place) => {
+                let run = PoolRun::new(store.clone(), id, place, context.clone());
+                Box::pin(run.run(ownership)).await
             }
-        };
-        span.in_scope(|| tracing::info!(tests, suite, "queued"));
-        let (runs, run) = (
-            self.clone(),
-            QueuedRun {
-                id,
-                context,
-                position,
-                ownership,
-            },
-        );
-        let task = async move { runs.supervise(run, activity).await };
-        self.tasks.spawn(self.store.in_epoch(task.instrument(span)));
+        }
+    });
+    let mut outcome = activity
+        .guard(work)
+        .await
+        .map_err(EarlyExit::Abort)
+        .flatten();
+    if let Err(refused) = journal.try_flush().await {
+        outcome = Err(EarlyExit::Abort(refused.into()));
     }
-
-    /// Carries the run out. However that goes, the run then ends or is left to another daemon.
-    async fn supervise(&self, run: QueuedRun, activity: Activity) {
-        let QueuedRun {
-            id,
-            context,
-            position,
-            ownership,
-        } = run;
-        let journal = self.store.journal(id);
-        // Passed by value, this large future would take twice its room in every queued run.
-        let work = pin!(async {
-            match position {
-                QueuePosition::Poi {
-                    poi,
-                    lease,
-                    tests,
-                    carried,
-                } => {
-                    let left = (0..tests).filter(move |index| !carried.contains(index));
-                    let sequence = Sequence::stored(self.store.stored_tests(id), left);
-                    run_on_poi(&poi, lease, sequence, &context, &journal).await
-                }
-                QueuePosition::Pool(place) => {
-                    let run = PoolRun::new(self.store.clone(), id, place, context.clone());
-                    Box::pin(run.run(ownership)).await
-                }
-            }
-        });
-        let outcome = self
-            .guard(id, work)
-            .await
-            .map_err(EarlyExit::Abort)
-            .flatten();
-        let flushed = journal
-            .try_flush()
-            .await
-            .map_err(|refused| EarlyExit::Abort(refused.into()));
-        let outcome = flushed.and(outcome);
-        match &outcome {
-            Ok(()) => tracing::info!("ended"),
-            // A shared run goes on at the other daemons when this one stops.
-            Err(EarlyExit::Abort(reason))
-                if ownership == Ownership::Shared && reason.code == ReasonCode::Interrupted => {}
-            Err(EarlyExit::Abort(reason)) => closing::end_early(&self.store, id, reason).await,
-            Err(EarlyExit::DaemonStopping | EarlyExit::BenchElsewhere) => {}
-        }
-        if ownership == Ownership::Shared {
-            shared_pool::leave(&self.store, id).await;
-        }
-        drop(activity);
-        if let Err(EarlyExit::BenchElsewhere) = outcome {
-            placement::hand_over(&self.store, id).await;
-        }
-        self.abort
-            .run_until_cancelled(context.backend.clone().end())
-            .await;
+    match &outcome {
+        Ok(()) => tracing::info!("ended"),
+        // A shared run goes on at the other daemons when this one stops.
+        Err(EarlyExit::Abort(reason))
+            if ownership == Ownership::Shared && reason.code == ReasonCode::Interrupted => {}
+        Err(EarlyExit::Abort(reason)) => closing::end_early(store, id, reason).await,
+        Err(EarlyExit::DaemonStopping | EarlyExit::BenchElsewhere) => {}
     }
+    if ownership == Ownership::Shared {
+        shared_pool::leave(store, id).await;
+    }
+    drop(activity);
+    if let Err(EarlyExit::BenchElsewhere) = outcome {
+        placement::hand_over(store, id).await;
+    }
+    runner
+        .aborting
+        .run_until_cancelled(context.backend.clone().end())
+        .await;
 }
 
 /// This owns the lease, so that the bench is free by the time anyone sees the run's end.
@@ -184,7 +158,9 @@ async fn run_on_poi(
     let mut benches = BenchSessions::new(context.clone());
     tokio::select! {
         biased;
-        () = placement::bench_appears_elsewhere(poi, &lease, &context.options) => return Err(EarlyExit::BenchElsewhere),
+        () = placement::bench_appears_elsewhere(poi, &lease, &context.options) => {
+            return Err(EarlyExit::BenchElsewhere);
+        }
         opened = open_benches(&lease, &mut benches, journal) => {
             opened.map_err(|reason| EarlyExit::before_start(reason, &context.options))?;
         }

@@ -1,133 +1,144 @@
 //! Judging an old run's evidence against edited tests, as a new run that needs no terminal.
 
-use std::sync::Arc;
-
-use super::{SubmitError, must_have_ended, planning, planning::PlanError};
 use crate::{
     card,
     engine::{Finality, TestOutcome},
-    judge,
-    judge::{SetUp, StoredPayment, VerdictBuilder},
+    judge::{self, SetUp, StoredPayment, VerdictBuilder},
     model::{
-        AttemptId, Card, Config, Counterparts, Definition, IssuerSettings, PlannedTest, Reason,
-        ReasonCode, Run, RunEvent, RunId, Test, TestDetail, TestPayment, Timestamp, Verdict,
-        Waivers,
+        AttemptId, Card, Config, Counterparts, Definition, Expectations, PlannedTest, Provenance,
+        Reason, ReasonCode, Run, RunEvent, RunHeading, RunOrigin, Test, TestDetail, TestPayment,
+        TestSummary, Timestamp, Verdict, Waivers,
     },
-    runs::{Runs, execute::closing},
+    runs::{
+        closing,
+        error::PlanError,
+        plan::{planner::Planner, request},
+        runner::Activity,
+    },
     store::{NewRun, RunJournal},
     text::plural,
 };
 
 const TESTS_PER_COMMIT: u32 = 100;
 
-impl Runs {
-    /// `json` is a request for a run, without a POI or a pool. Returns when the new run has ended.
-    pub async fn rejudge(self: &Arc<Self>, old: Run, json: String) -> Result<RunId, SubmitError> {
-        must_have_ended(&old)?;
-        let runs = self.clone();
-        self.detached(async move { runs.store_rejudged(old, json).await })
-            .await
-    }
+pub struct Rejudging {
+    old: Run,
+    heading: RunHeading,
+    waivers: Waivers,
+    tests: Vec<PlannedTest>,
+    /// For each test, the index of the old run's test that has its ID or its name.
+    old_indexes: Vec<Option<u32>>,
+}
 
-    async fn store_rejudged(
-        self: &Arc<Self>,
+impl Rejudging {
+    /// Reads files, and so blocks.
+    pub fn plan(
+        planner: &Planner,
         old: Run,
-        json: String,
-    ) -> Result<RunId, SubmitError> {
-        let planned = self.prepare(move |runs| {
-            let (mut written, mut request) = planning::read(&json)?;
-            if request.poi_id.is_some() || request.pool.is_some() {
-                return Err(PlanError::Unsuitable(
-                    "evidence is judged without a terminal; leave out `poi_id` and `pool`"
-                        .to_owned(),
-                ));
-            }
-            Ok((runs.planner.tests(&mut request, &mut written)?, request))
-        });
-        let (
-            planning::Selected {
-                tests,
-                mut warnings,
-                ..
-            },
-            request,
-        ) = planned.await?;
+        old_results: Vec<TestSummary>,
+        json: &str,
+    ) -> Result<Self, PlanError> {
+        let (mut written, mut request) = request::read(json)?;
+        if request.poi_id.is_some() || request.pool.is_some() {
+            let why = "evidence is judged without a terminal; leave out `poi_id` and `pool`";
+            return Err(PlanError::Unsuitable(why.to_owned()));
+        }
+        let selected = planner.tests(&mut request, &mut written)?;
+        let tests = selected.tests;
+        let mut warnings = selected.warnings;
 
         let mut old_tests = Counterparts::default();
-        for test in self
-            .store
-            .summaries(old.id, &[], 0, old.tests as usize)
-            .await?
-            .items
-        {
+        for test in old_results {
             old_tests.add(test.name, test.id, (test.index, test.verdict));
         }
-        let old_indexes: Vec<_> = tests
-            .iter()
-            .map(|test| Some(old_tests.take(&test.name, test.definition.id())?.0))
-            .collect();
+        let mut old_indexes = Vec::new();
+        for test in &tests {
+            let counterpart = old_tests.take(&test.name, test.definition.id());
+            old_indexes.push(counterpart.map(|(index, _)| index));
+        }
         let unmatched: Vec<_> = old_tests.rest().map(|(_, verdict)| verdict).collect();
         if !unmatched.is_empty() {
+            let results = plural(unmatched.len(), "result");
+            let fails = unmatched
+                .iter()
+                .filter(|verdict| **verdict == Some(Verdict::Fail))
+                .count();
             warnings.push(format!(
-                "left out {} of run {} ({} FAIL), for lack of a test of the same id or name",
-                plural(unmatched.len(), "result"),
-                old.id,
-                unmatched
-                    .iter()
-                    .filter(|verdict| **verdict == Some(Verdict::Fail))
-                    .count()
+                "left out {results} of run {} ({fails} FAIL), \
+                 for lack of a test of the same id or name",
+                old.id
             ));
         }
 
-        let labels = old
-            .labels
-            .clone()
-            .into_iter()
-            .chain(request.labels)
-            .collect();
+        let mut labels = old.labels.clone();
+        labels.extend(request.labels);
         let waivers = Waivers::new(request.waivers, &labels, Timestamp::now().local().date());
         warnings.extend(waivers.warnings(&tests));
-        let name = request.suite.or(request.name);
-        let new = NewRun::rejudging(
-            &old,
-            name,
-            request.suite_heading,
+        let heading = RunHeading {
+            origin: RunOrigin::Rejudged(old.id),
+            suite: request.suite.or(request.name),
             labels,
+            provenance: Provenance {
+                suite_heading: request.suite_heading,
+                ..old.provenance.clone()
+            },
+            is_partial: true,
             warnings,
-            &waivers,
-        );
-        let id = self.store.create(new).await?;
-        let (journal, activity) = (
-            self.store.journal(id),
-            self.activate(id).expect("the ID is new"),
-        );
-        journal.add_tests(0, &tests);
-        let judging = async {
-            for ((planned, old_result), index) in tests.iter().zip(old_indexes).zip(0..) {
-                let old_result = async {
-                    if let Some(old_result) = old_result {
-                        self.store.test(&old, old_result).await
-                    } else {
-                        Ok(None)
-                    }
-                };
-                let old_result = activity.halt.unless(old_result).await??;
-                let attempt = AttemptId::first(index);
-                let outcome = judge_test(attempt, planned, old_result, &waivers, &journal);
-                journal.record(outcome.event(attempt, planned.name.clone(), Finality::Final));
-                if index % TESTS_PER_COMMIT == 0 {
-                    journal.flush().await;
-                }
-            }
-            journal.record(RunEvent::SessionEnded);
-            Ok(())
         };
-        let judged = self.guard(id, judging).await.flatten();
-        if let Err(reason) = journal.try_flush().await.map_err(Reason::from).and(judged) {
-            closing::end_early(&self.store, id, &reason).await;
-        }
+        Ok(Self {
+            old,
+            heading,
+            waivers,
+            tests,
+            old_indexes,
+        })
+    }
 
-        Ok(id)
+    pub fn new_run(&self) -> NewRun {
+        NewRun::open(
+            self.heading.clone(),
+            self.old.asked_of(),
+            self.waivers.clone(),
+        )
+    }
+
+    /// Returns when the new run has ended.
+    pub async fn run(self, activity: Activity) {
+        let store = &activity.runner.store;
+        let journal = store.journal(activity.id);
+        journal.add_tests(0, &self.tests);
+        let judged = activity
+            .guard(self.judge_all(&activity, &journal))
+            .await
+            .flatten();
+        let flushed = journal.try_flush().await.map_err(Reason::from);
+        if let Err(reason) = flushed.and(judged) {
+            closing::end_early(store, activity.id, &reason).await;
+        }
+    }
+
+    async fn judge_all(&self, activity: &Activity, journal: &RunJournal) -> Result<(), Reason> {
+        let results = &activity.runner.store.results;
+        for (index, planned) in (0..).zip(&self.tests) {
+            activity.halt.check()?;
+            let old_result = match self.old_indexes[index as usize] {
+                Some(old_index) => {
+                    activity
+                        .halt
+                        .unless(results.detail(&self.old, old_index))
+                        .await??
+                }
+                None => None,
+            };
+            let attempt = AttemptId::first(index);
+            let outcome = judge_test(attempt, planned, old_result, &self.waivers, journal);
+            journal.record(outcome.event(attempt, planned.name.clone(), Finality::Final));
+            if index % TESTS_PER_COMMIT == 0 {
+                journal.flush().await;
+            }
+        }
+        journal.record(RunEvent::SessionEnded);
+        Ok(())
     }
 }
 
@@ -141,25 +152,21 @@ fn judge_test(
 ) -> TestOutcome {
     let not_run =
         |why: &str| TestOutcome::new(Verdict::NotRun, ReasonCode::Unsupported.because(why));
-    let Some(TestDetail {
-        result,
-        definition,
-        config,
-    }) = old
-    else {
+    let Some(old) = old else {
         return not_run("the old run has no test of this id or name");
     };
-    let (Definition::Test(test), Definition::Test(before)) = (&planned.definition, &definition)
+    let (Definition::Test(test), Definition::Test(before)) = (&planned.definition, &old.definition)
     else {
         return not_run("only tests are judged anew: a script's path depends on its checks");
     };
-    if !has_same_inputs((test, &planned.config), (before, &config)) {
+    if !has_same_config(&planned.config, &old.config) || !has_same_inputs(test, before) {
         return not_run(
-            "the test asks the terminal something else than it did then; only expectations may change",
+            "the test asks the terminal something else than it did then; \
+             only expectations may change",
         );
     }
-    let Some(poi_id) = result.poi_id else {
-        return TestOutcome::of(Verdict::NotRun, result.reason);
+    let Some(poi_id) = old.result.poi_id else {
+        return TestOutcome::of(Verdict::NotRun, old.result.reason);
     };
 
     journal.record(RunEvent::TestStarted {
@@ -168,41 +175,37 @@ fn judge_test(
         poi_id,
     });
     let mut verdicts = VerdictBuilder::new(test.payments.len(), waivers.for_test(planned));
-    let mut made = result.payments.into_iter();
+    let mut old_payments = old.result.payments.into_iter();
     for (index, wanted) in test.payments.iter().enumerate() {
-        let Some((outcome, evidence)) = made
-            .next()
-            .and_then(|mut outcome| outcome.evidence.take().map(|evidence| (outcome, evidence)))
-        else {
+        let mut made = old_payments.next();
+        let evidence = made.as_mut().and_then(|made| made.evidence.take());
+        let Some((made, evidence)) = made.zip(evidence) else {
             let lack = ReasonCode::NotChecked.because("the old run has no result of this payment");
             return verdicts
                 .take(&[], Some(&lack))
                 .expect("a fault ends a test")
                 .into();
         };
-        let expectations = &before.payments[index].expectations;
         let stored = StoredPayment {
             evidence: &evidence,
-            expectations,
-            checks: &outcome.checks,
+            expectations: &before.payments[index].expectations,
+            checks: &made.checks,
         };
-        let (checks, fault) =
-            judge::rejudge(stored, &wanted.expectations, &SetUp::of_test(test, index));
+        let set_up = SetUp::of_test(test, index);
+        let (checks, fault) = judge::rejudge(stored, &wanted.expectations, &set_up);
         let ending = verdicts.take(&checks, fault.as_ref());
-        let (poi_id, payment_id, evidence) =
-            (outcome.poi_id, outcome.payment_id, Box::new(evidence));
         journal.record(RunEvent::PaymentStarted {
             attempt,
-            poi_id: poi_id.clone(),
-            payment_id: payment_id.clone(),
+            poi_id: made.poi_id.clone(),
+            payment_id: made.payment_id.clone(),
             prompt: None,
         });
         journal.record(RunEvent::PaymentEnded {
             attempt,
-            poi_id,
-            payment_id,
+            poi_id: made.poi_id,
+            payment_id: made.payment_id,
             checks,
-            evidence,
+            evidence: Box::new(evidence),
             messages: Vec::new(),
         });
         if let Some(ending) = ending {
@@ -212,36 +215,37 @@ fn judge_test(
     verdicts.finish().into()
 }
 
-fn has_same_inputs(
-    (new, new_config): (&Test, &Config),
-    (old, old_config): (&Test, &Config),
-) -> bool {
-    let input = |test: &'_ Test, index: usize| {
-        let payment = test.payments.get(index).cloned();
-        (
-            payment.map(|payment| TestPayment {
-                prompt: None,
-                card: None,
-                issuer: payment.issuer().map(|issuer| IssuerSettings {
-                    optional: false,
-                    ..issuer
-                }),
-                expectations: Default::default(),
-                ..payment
-            }),
-            test.vcard(index).map(str::to_owned),
-            test.card(index).map(as_played),
-        )
-    };
-    new_config.scopes().eq(old_config.scopes())
-        && new_config.overrides() == old_config.overrides()
-        && (0..new.payments.len()).all(|index| input(new, index) == input(old, index))
+fn has_same_config(new: &Config, old: &Config) -> bool {
+    new.scopes().eq(old.scopes()) && new.overrides() == old.overrides()
+}
+
+fn has_same_inputs(new: &Test, old: &Test) -> bool {
+    (0..new.payments.len()).all(|index| {
+        old.payments.get(index).map(as_asked) == Some(as_asked(&new.payments[index]))
+            && old.vcard(index) == new.vcard(index)
+            && old.card(index).map(as_played) == new.card(index).map(as_played)
+    })
+}
+
+/// Returns what the payment asks of the terminal, apart from its card.
+fn as_asked(payment: &TestPayment) -> TestPayment {
+    let mut issuer = payment.issuer();
+    if let Some(issuer) = &mut issuer {
+        issuer.optional = false;
+    }
+    TestPayment {
+        prompt: None,
+        card: None,
+        issuer,
+        expectations: Expectations::default(),
+        ..payment.clone()
+    }
 }
 
 /// Returns the card as the terminal met it. Whether a rule is optional makes no difference to the
 /// terminal.
 fn as_played(card: &Card) -> Option<Card> {
-    let mut card = card::complete(card)?;
+    let mut card = card::complete(card)?.written_out().clone();
     let of_entries = card
         .applications
         .iter_mut()

@@ -1,26 +1,135 @@
 //! Running a run's stored tests again.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    mem::take,
-    sync::Arc,
-};
+use std::{collections::HashSet, mem::take};
 
-use super::{SubmitError, must_have_ended, planning::PlanError, request};
 use crate::{
     document::{Document, Format},
     model::{
-        MAX_PAGE, Place, Plan, ReasonCode, RerunFilter, RerunRequest, Run, RunId, TestSummary,
-        Verdict,
+        MAX_PAGE, Plan, ReasonCode, RerunFilter, RerunRequest, Run, RunOrigin, TestSummary, Verdict,
     },
-    runs::{Planner, Runs},
-    store::StoreError,
-    switcloud::RunSecrets,
-    text::{join, plural},
+    runs::{
+        error::{PlanError, SubmitError, must_have_ended},
+        plan::request,
+        runner::Runner,
+    },
+    store::{Store, StoreError},
+    text::plural,
 };
 
-pub const STOPS_AT_FAIL: &str =
-    "like the first run, this one stops at the first FAIL; --no-fail-fast prevents that";
+pub fn read_request(json: &str) -> Result<RerunRequest, PlanError> {
+    let json = if json.trim().is_empty() { "{}" } else { json };
+    let document = Document::parse(json, Format::Json).map_err(PlanError::NotJson)?;
+    let request: RerunRequest = document.read()?;
+    if request.poi_id.is_some() && request.pool.is_some() {
+        return Err(PlanError::Unsuitable(request::ONE_PLACE.to_owned()));
+    }
+    let waivers = request.waivers.as_deref().unwrap_or_default();
+    let violations = request::common_violations(&request.labels, request.retries, waivers);
+    Ok(document.locate(violations).or(request)?)
+}
+
+/// Returns the old run's plan, with the tests that the request asks for.
+pub async fn plan(runner: &Runner, old: &Run, request: &RerunRequest) -> Result<Plan, SubmitError> {
+    let mut plan = stored_plan(&runner.store, old).await?;
+    let mut warnings = Vec::new();
+    if !request.only.is_empty() {
+        let wanted = indexes_of(&runner.store, old, &request.only).await?;
+        for (index, test) in (0..).zip(take(&mut plan.tests)) {
+            if wanted.contains(&index) {
+                plan.tests.push(test);
+            }
+        }
+        if old.counts.fail > 0 && !request.only.contains(&RerunFilter::Failed) {
+            let fails = plural(old.counts.fail as usize, "FAIL");
+            let run = old.id.short();
+            warnings.push(format!(
+                "this leaves out {fails} of run {run}; \
+                 `swittest resume {run}` gives the verdict of the whole"
+            ));
+        }
+    }
+    let with_own_id = plan
+        .tests
+        .extract_if(.., |test| test.definition.has_own_payment_id())
+        .count();
+    if with_own_id > 0 {
+        let tests = plural(with_own_id, "test");
+        warnings.push(format!(
+            "left out {tests} with a payment_id of your own, which is never sent twice"
+        ));
+    }
+    if plan.tests.is_empty() {
+        warnings.insert(0, format!("run {} has no such test to run again", old.id));
+        return Err(SubmitError::NothingToRun(warnings.join(": ")));
+    }
+    // The labels and capabilities that a pool gave the first run do not describe the terminals of
+    // another place.
+    if let Some(pool) = old
+        .pool
+        .as_ref()
+        .and_then(|name| runner.engine.lab.pools.get(name))
+    {
+        plan.heading
+            .labels
+            .retain(|name, value| pool.labels.get(name) != Some(value));
+        if request.poi_id.is_none() && plan.options.ics == pool.ics {
+            plan.options.ics = None;
+        }
+    }
+    plan.heading.origin = RunOrigin::Rerun(old.id);
+    plan.heading.is_partial |= !request.only.is_empty() || with_own_id > 0;
+    plan.heading.warnings = warnings;
+    Ok(plan)
+}
+
+/// Returns what a run was asked to do, with its tests.
+pub async fn stored_plan(store: &Store, old: &Run) -> Result<Plan, SubmitError> {
+    must_have_ended(old)?;
+    let conflict = |why: &str| SubmitError::Conflict(format!("run {} {why}", old.id));
+    // A page's expectations are on the page, so without it a row could pass unjudged.
+    let Some(mut plan) = store.runs.plan(old).await? else {
+        return Err(conflict(
+            "is a wiki session or a rejudging; run the page or the suite itself again",
+        ));
+    };
+    if plan.options.own_credentials {
+        return Err(conflict(
+            "came with credentials, which are never stored; submit it again",
+        ));
+    }
+    plan.tests = store.planned.read(old.id, 0..old.tests).await?;
+    Ok(plan)
+}
+
+async fn indexes_of(
+    store: &Store,
+    run: &Run,
+    kinds: &[RerunFilter],
+) -> Result<HashSet<u32>, StoreError> {
+    let verdicts = [Verdict::Fail, Verdict::NonConclusive, Verdict::NotRun];
+    let tests = store
+        .results
+        .summaries(run.id, &verdicts, 0, run.tests as usize)
+        .await?;
+    let is_wanted = |test: &&TestSummary| kind(test).is_some_and(|kind| kinds.contains(&kind));
+    Ok(tests
+        .items
+        .iter()
+        .filter(is_wanted)
+        .map(|test| test.index)
+        .collect())
+}
+
+/// Returns the filter that selects this test, if one does.
+pub fn kind(test: &TestSummary) -> Option<RerunFilter> {
+    if test.reason.as_ref()?.code == ReasonCode::NotApplicable {
+        return None;
+    }
+    match test.verdict? {
+        Verdict::Fail => Some(RerunFilter::Failed),
+        _ => Some(RerunFilter::Unfinished),
+    }
+}
 
 pub struct RerunChoices {
     pub has_failed: bool,
@@ -30,231 +139,67 @@ pub struct RerunChoices {
     pub fail_fast: bool,
 }
 
-impl Runs {
-    /// `json` is a [`RerunRequest`].
-    pub async fn rerun(
-        self: &Arc<Self>,
-        old: &Run,
-        json: &str,
-        idempotency_key: Option<String>,
-    ) -> Result<RunId, SubmitError> {
-        let request = read(json)?;
-        let mut plan = self.stored_plan(old).await?;
-        let mut warnings = Vec::new();
-        if !request.only.is_empty() {
-            let verdicts = [Verdict::Fail, Verdict::NonConclusive, Verdict::NotRun];
-            let others = self
-                .store
-                .summaries(old.id, &verdicts, 0, old.tests as usize)
-                .await?
-                .items;
-            let is_wanted =
-                |test: &&TestSummary| kind(test).is_some_and(|kind| request.only.contains(&kind));
-            let wanted: HashSet<_> = others
-                .iter()
-                .filter(is_wanted)
-                .map(|test| test.index)
-                .collect();
-            let indexed = plan.tests.into_iter().zip(0..);
-            plan.tests = indexed
-                .filter(|(_, index)| wanted.contains(index))
-                .map(|(test, _)| test)
-                .collect();
-            if old.counts.fail > 0 && !request.only.contains(&RerunFilter::Failed) {
-                warnings.push(format!(
-                    "this leaves out {} of run {1}; `swittest resume {1}` gives the verdict of the whole",
-                    plural(old.counts.fail as usize, "FAIL"),
-                    old.id.short()
-                ));
-            }
-        }
-        if let left_out @ 1.. = plan
-            .tests
-            .extract_if(.., |test| test.definition.has_own_payment_id())
-            .count()
-        {
-            warnings.push(format!(
-                "left out {} with a payment_id of your own, which is never sent twice",
-                plural(left_out, "test")
-            ));
-        }
-        if plan.tests.is_empty() {
-            let none = format!("run {} has no such test to run again", old.id);
-            return Err(SubmitError::NothingToRun(join(
-                [none].into_iter().chain(warnings),
-                ": ",
-            )));
-        }
-        // The labels and capabilities that a pool gave the first run do not describe the terminals
-        // of another place.
-        if let Some(pool) = old
-            .pool
-            .as_ref()
-            .and_then(|name| self.engine.lab.pools.get(name))
-        {
-            plan.labels
-                .retain(|name, value| pool.labels.get(name) != Some(value));
-            plan.options
-                .ics
-                .take_if(|ics| request.poi_id.is_none() && pool.ics.as_ref() == Some(ics));
-        }
-        let is_partial =
-            old.is_partial || !request.only.is_empty() || plan.tests.len() < old.tests as usize;
-        let plan = Plan {
-            rerun_of: Some(old.id),
-            is_partial,
-            warnings,
-            ..plan
+impl RerunChoices {
+    pub(in crate::runs) async fn read(
+        runner: &Runner,
+        run: &Run,
+    ) -> Result<Option<Self>, StoreError> {
+        let store = &runner.store;
+        let Some(options) = store.runs.options(run.id).await? else {
+            return Ok(None);
         };
-        self.enqueue(idempotency_key, |planner| {
-            Ok((planner.amend(plan, request)?, RunSecrets::default()))
-        })
-        .await
-    }
-
-    /// Returns what can be run again of a run that has ended, or `None` if nothing can.
-    pub async fn rerun_choices(&self, run: &Run) -> Result<Option<RerunChoices>, StoreError> {
-        match self.read_rerun_choices(run).await {
-            Err(error) if error.is_damage() => Ok(None),
-            other => other,
-        }
-    }
-
-    async fn read_rerun_choices(&self, run: &Run) -> Result<Option<RerunChoices>, StoreError> {
+        let pools = &runner.engine.lab.pools;
         let has_place = run
             .pool
             .as_ref()
-            .is_none_or(|pool| self.engine.lab.pools.contains_key(pool));
-        let Some(options) = self
-            .store
-            .options(run.id)
-            .await?
-            .filter(|options| has_place && !options.own_credentials)
-        else {
-            return Ok(None);
-        };
-        let has_any = async |verdicts: &[Verdict], is_wanted: fn(&TestSummary) -> bool| {
-            let mut first = 0;
-            loop {
-                let tests = self
-                    .store
-                    .summaries(run.id, verdicts, first, MAX_PAGE)
-                    .await?
-                    .items;
-                let Some(last) = tests.last() else {
-                    return Ok::<_, StoreError>(false);
-                };
-                first = last.index + 1;
-                for test in tests.iter().filter(|test| is_wanted(test)) {
-                    let planned = self
-                        .store
-                        .planned_tests(run.id, test.index..test.index + 1)
-                        .await?;
-                    if planned
-                        .iter()
-                        .any(|test| !test.definition.has_own_payment_id())
-                    {
-                        return Ok(true);
-                    }
-                }
-            }
-        };
-        if !has_any(&[], |_| true).await? {
+            .is_none_or(|pool| pools.contains_key(pool));
+        if !has_place || options.own_credentials || !can_repeat_any(store, run, None).await? {
             return Ok(None);
         }
-        Ok(Some(RerunChoices {
-            has_failed: has_any(&[Verdict::Fail], |_| true).await?,
-            has_unfinished: has_any(&[Verdict::NonConclusive, Verdict::NotRun], |test| {
-                kind(test).is_some()
-            })
-            .await?,
+        Ok(Some(Self {
+            has_failed: can_repeat_any(store, run, Some(RerunFilter::Failed)).await?,
+            has_unfinished: can_repeat_any(store, run, Some(RerunFilter::Unfinished)).await?,
             fail_fast: options.fail_fast,
         }))
     }
-
-    /// Returns what a run was asked to do, as the plan of a new run.
-    pub(super) async fn stored_plan(&self, old: &Run) -> Result<Plan, SubmitError> {
-        must_have_ended(old)?;
-        let conflict = |why: &str| SubmitError::Conflict(format!("run {} {why}", old.id));
-        match self.store.plan(old).await? {
-            // A page's expectations are on the page, so without it a row could pass unjudged.
-            None => Err(conflict(
-                "is a wiki session or a rejudging; run the page or the suite itself again",
-            )),
-            Some(plan) if plan.options.own_credentials => Err(conflict(
-                "came with credentials, which are never stored; submit it again",
-            )),
-            Some(plan) => Ok(Plan {
-                rerun_of: None,
-                resume_of: None,
-                carried: BTreeSet::new(),
-                warnings: Vec::new(),
-                tests: self.store.planned_tests(old.id, 0..old.tests).await?,
-                ..plan
-            }),
-        }
-    }
 }
 
-pub fn read(json: &str) -> Result<RerunRequest, PlanError> {
-    let document = Document::parse(
-        if json.trim().is_empty() { "{}" } else { json },
-        Format::Json,
-    )
-    .map_err(PlanError::NotJson)?;
-    let request: RerunRequest = document.read()?;
-    if request.poi_id.is_some() && request.pool.is_some() {
-        return Err(PlanError::Unsuitable(request::ONE_PLACE.to_owned()));
-    }
-    let waivers = request.waivers.as_deref().unwrap_or_default();
-    Ok(document
-        .locate(request::common_violations(
-            &request.labels,
-            request.retries,
-            waivers,
-        ))
-        .or(request)?)
-}
-
-pub fn kind(test: &TestSummary) -> Option<RerunFilter> {
-    match (test.verdict?, test.reason.as_ref()?.code) {
-        (_, ReasonCode::NotApplicable) => None,
-        (Verdict::Fail, _) => Some(RerunFilter::Failed),
-        _ => Some(RerunFilter::Unfinished),
-    }
-}
-
-impl Planner {
-    /// Applies what a request changes in a stored plan.
-    pub(super) fn amend(&self, mut plan: Plan, request: RerunRequest) -> Result<Plan, PlanError> {
-        let RerunRequest {
-            poi_id,
-            pool,
-            labels,
-            waivers,
-            priority,
-            retries,
-            fail_fast,
-            step,
-            only: _,
-        } = request;
-        let options = &mut plan.options;
-        if options.keep_card_data {
-            self.may_keep_card_data()?;
+/// Whether the filter selects a test that may be sent again.
+async fn can_repeat_any(
+    store: &Store,
+    run: &Run,
+    filter: Option<RerunFilter>,
+) -> Result<bool, StoreError> {
+    let verdicts: &[Verdict] = match filter {
+        None => &[],
+        Some(RerunFilter::Failed) => &[Verdict::Fail],
+        Some(RerunFilter::Unfinished) => &[Verdict::NonConclusive, Verdict::NotRun],
+    };
+    let mut first = 0;
+    loop {
+        let tests = store
+            .results
+            .summaries(run.id, verdicts, first, MAX_PAGE)
+            .await?
+            .items;
+        let Some(last) = tests.last() else {
+            return Ok(false);
+        };
+        first = last.index + 1;
+        for test in tests
+            .iter()
+            .filter(|test| filter.is_none() || kind(test) == filter)
+        {
+            let planned = store
+                .planned
+                .read(run.id, test.index..test.index + 1)
+                .await?;
+            if planned
+                .iter()
+                .any(|test| !test.definition.has_own_payment_id())
+            {
+                return Ok(true);
+            }
         }
-        if options.fail_fast && fail_fast.is_none() {
-            plan.warnings.push(STOPS_AT_FAIL.to_owned());
-        }
-        options.priority = priority.unwrap_or(options.priority);
-        options.retries = retries.unwrap_or(options.retries);
-        options.fail_fast = fail_fast.unwrap_or(options.fail_fast);
-        options.step = step.unwrap_or(options.step);
-        let waivers = waivers.unwrap_or_else(|| take(&mut options.waivers).into_written());
-        plan.place = poi_id
-            .map(Place::Poi)
-            .or(pool.map(Place::Pool))
-            .unwrap_or(plan.place);
-        plan.labels.extend(labels);
-        self.fit_to_place(plan, waivers)
     }
 }

@@ -1,11 +1,12 @@
 //! How the benches of a pool take a run's tests, each test once.
 
+use sqlx::AnyConnection;
+
 use crate::{
     model::{AttemptId, PoiId, RunId},
-    store::backend::{
-        error::DatabaseResult,
-        sql::{sql, text},
-        transaction::Transaction,
+    store::{
+        database::sql::{sql, text},
+        rows,
     },
 };
 
@@ -19,12 +20,12 @@ pub struct Claim {
 
 impl Claim {
     /// Takes the first attempt that is on offer.
-    pub async fn make(
+    pub(super) async fn make(
         &self,
         run: RunId,
         daemon: u64,
-        transaction: &mut Transaction<'_>,
-    ) -> DatabaseResult<Option<AttemptId>> {
+        connection: &mut AnyConnection,
+    ) -> sqlx::Result<Option<AttemptId>> {
         let claim = sql!(
             "WITH wanted AS (SELECT run, test, attempt FROM attempts ",
             text(run),
@@ -32,30 +33,24 @@ impl Claim {
             daemon,
             self.is_alone
         )
-        .then(transaction.dialect("INDEXED BY attempts_on_offer", ""))
+        .then_by_database("INDEXED BY attempts_on_offer", "")
         .then(
-            " WHERE run = (SELECT number FROM runs WHERE id = $1 AND stopping IS NULL) AND state = 'offered'
-            AND (poi_id IS NULL OR poi_id <> $2 OR daemon <> $3 OR $4",
+            " WHERE run = (SELECT number FROM runs WHERE id = $1 AND stopping IS NULL)
+              AND state = 'offered' AND (poi_id IS NULL OR poi_id <> $2 OR daemon <> $3 OR $4",
         )
-        .then(transaction.dialect(
+        .then_by_database(
             ") ORDER BY test, attempt LIMIT 1",
             " AND NOT EXISTS (
                 SELECT FROM attendance JOIN live_daemons ON attendance.daemon = fence
                 WHERE run_id = $1 AND fence <> $3 AND is_at_hand
             )) ORDER BY test, attempt LIMIT 1 FOR UPDATE SKIP LOCKED",
-        ))
+        )
         .then(
             ") UPDATE attempts SET state = 'queued', poi_id = $2, daemon = $3
-            WHERE (run, test, attempt) = (SELECT run, test, attempt FROM wanted) RETURNING test, attempt",
+            WHERE (run, test, attempt) = (SELECT run, test, attempt FROM wanted)
+            RETURNING test, attempt",
         );
-        let claimed = transaction.fetch(claim).await?.pop();
-        claimed
-            .map(|row| {
-                Ok(AttemptId {
-                    test: row.number("test")?,
-                    number: row.number("attempt")?,
-                })
-            })
-            .transpose()
+        let claimed = claim.fetch(connection).await?;
+        claimed.first().map(rows::attempt::id).transpose()
     }
 }

@@ -2,136 +2,111 @@
 
 use std::fs::File;
 
-use tokio::task::spawn_blocking;
+use sqlx::{AnyConnection, Connection};
 
-use super::{commit, commit::Committed, journal::Write, projection::Projections};
+use super::{
+    commit::{self, CommitError, Committed},
+    epoch::NO_DAEMON,
+    fenced_writer::FencedWriter,
+    notice::Subscribers,
+    request::WriteRequest,
+};
 use crate::store::{
-    Subscribers,
-    backend::{
-        database::Database,
-        error::{CommitError, DatabaseResult, OpenCause},
-        postgres,
-        postgres::Postgres,
-        sql::sql,
-        sqlite::Sqlite,
-        transaction::Transaction,
+    database::{
+        error::OpenCause,
+        postgres::{ANSWER_WAIT, PostgresServer, within},
+        sqlite,
     },
-    cluster::{epoch::NO_DAEMON, fenced_writer::FencedWriter},
     settings::{Location, StoreSettings},
 };
 
 pub enum WriteConnection {
-    Sqlite(SqliteWriter),
+    Sqlite {
+        connection: AnyConnection,
+        lock: File,
+    },
     Postgres(Box<FencedWriter>),
 }
 
 impl WriteConnection {
     /// Opens the database, and creates or migrates it as needed. `name` is what other daemons call
     /// this one.
-    pub async fn open(settings: &StoreSettings, name: &str) -> Result<(Database, Self), OpenCause> {
-        Ok(match &settings.url {
+    pub async fn open(settings: &StoreSettings, name: &str) -> Result<Self, OpenCause> {
+        match &settings.url {
             Location::Sqlite(file) => {
-                let file = file.clone();
-                let (database, connection, _lock) = spawn_blocking(move || Sqlite::open(&file))
-                    .await
-                    .map_err(std::io::Error::from)??;
-                let writer = SqliteWriter {
-                    connection,
-                    projections: Projections::new(),
-                    _lock,
-                };
-                (Database::Sqlite(database), Self::Sqlite(writer))
+                let lock = sqlite::lock(file)?;
+                let connection = sqlite::open_writer(file).await?;
+                Ok(Self::Sqlite { connection, lock })
             }
             Location::Postgres(url) => {
-                let database = Postgres::open(url, settings.lease.0).await?;
-                let mut writer = FencedWriter::new(&database, name);
+                let server = PostgresServer::new(url);
+                server.migrate().await?;
+                let mut writer = FencedWriter::new(server, name, settings.lease.0);
                 writer.join().await?;
-                (
-                    Database::Postgres(database),
-                    Self::Postgres(Box::new(writer)),
-                )
+                Ok(Self::Postgres(Box::new(writer)))
             }
-        })
+        }
     }
 
     pub fn fence(&self) -> u64 {
         match self {
-            Self::Sqlite(_) => NO_DAEMON,
-            Self::Postgres(connection) => connection.fence,
+            Self::Sqlite { .. } => NO_DAEMON,
+            Self::Postgres(writer) => writer.fence,
         }
     }
 
     pub async fn commit(
         &mut self,
-        batch: &[Write],
+        batch: &[WriteRequest],
         subscribers: &Subscribers,
     ) -> Result<Committed, CommitError> {
         match self {
-            Self::Sqlite(connection) => Ok(connection.commit(batch, subscribers).await?),
-            Self::Postgres(connection) => {
-                postgres::with_timeout(connection.commit(batch, subscribers)).await
+            Self::Sqlite { connection, .. } => {
+                Ok(commit_to_file(connection, batch, subscribers).await?)
             }
+            Self::Postgres(writer) => within(ANSWER_WAIT, writer.commit(batch, subscribers)).await,
         }
     }
 
     /// Whether the last batch may be on disk although it reported an error. It must then be retried
     /// unchanged.
     pub fn is_in_doubt(&self) -> bool {
-        matches!(self, Self::Postgres(connection) if connection.in_doubt.is_some())
+        matches!(self, Self::Postgres(writer) if writer.is_in_doubt())
     }
 
     /// Takes a new fencing number.
-    pub async fn rejoin(&mut self) -> DatabaseResult<()> {
+    pub async fn rejoin(&mut self) -> sqlx::Result<()> {
         match self {
-            Self::Sqlite(_) => Ok(()),
-            Self::Postgres(connection) => postgres::with_timeout(connection.join()).await,
+            Self::Sqlite { .. } => Ok(()),
+            Self::Postgres(writer) => within(ANSWER_WAIT, writer.join()).await,
         }
     }
 
-    pub async fn close(self) -> DatabaseResult<()> {
+    pub async fn close(self) -> sqlx::Result<()> {
         match self {
-            Self::Sqlite(writer) => Ok(writer.connection.close().map_err(|(_, error)| error)?),
-            Self::Postgres(connection) => connection.leave().await,
-        }
-    }
-}
-
-pub struct SqliteWriter {
-    connection: rusqlite::Connection,
-    /// The projections of unfinished runs. Nobody else writes those rows, so they need not be read
-    /// again.
-    projections: Projections,
-    _lock: File,
-}
-
-impl SqliteWriter {
-    /// Without a batch, writes something that changes nothing, to learn whether writing works.
-    pub async fn commit(
-        &mut self,
-        batch: &[Write],
-        subscribers: &Subscribers,
-    ) -> DatabaseResult<Committed> {
-        let attempt = async {
-            let mut transaction = Transaction::Sqlite(&mut self.connection).begin().await?;
-            if batch.is_empty() {
-                transaction.execute(sql!("PRAGMA user_version = 0")).await?;
+            Self::Sqlite { connection, lock } => {
+                connection.close().await?;
+                drop(lock);
+                Ok(())
             }
-            let committed = commit::apply(
-                &mut transaction,
-                batch,
-                subscribers,
-                NO_DAEMON,
-                &mut self.projections,
-            )
-            .await?;
-            transaction.commit().await.map(|()| committed)
-        };
-        let outcome = attempt.await;
-        if outcome.is_err() {
-            self.projections.clear();
-            // Some errors end the transaction by themselves, so this may have nothing to do.
-            self.connection.execute_batch("ROLLBACK").ok();
+            Self::Postgres(writer) => writer.leave().await,
         }
-        outcome
     }
+}
+
+/// Without a batch, this writes something that changes nothing, to learn whether writing works.
+async fn commit_to_file(
+    connection: &mut AnyConnection,
+    batch: &[WriteRequest],
+    subscribers: &Subscribers,
+) -> sqlx::Result<Committed> {
+    let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
+    if batch.is_empty() {
+        sqlx::raw_sql("PRAGMA user_version = 0")
+            .execute(&mut *transaction)
+            .await?;
+    }
+    let committed = commit::apply(&mut transaction, batch, subscribers, NO_DAEMON).await?;
+    transaction.commit().await?;
+    Ok(committed)
 }

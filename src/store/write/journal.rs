@@ -1,137 +1,40 @@
 //! The way in to the store: a channel to its one writer.
 
-use std::{collections::HashMap, future::pending, pin::pin};
+use std::{collections::HashMap, future::pending, mem::take, pin::pin};
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::{Mutex as AsyncMutex, mpsc, oneshot, watch};
 
-use super::{new_tests::NewTests, pending::PendingEvent};
-use crate::{
-    model::{AttemptId, PlannedTest, RunEvent, RunId},
-    store::{Claim, NewRun, Notice, OriginError, Sweep, backend::sql::Sql, topics::Topic},
+use super::{
+    claim::Claim,
+    new_tests::NewTests,
+    pending::PendingEvent,
+    request::{AfterAppend, OnFailure, Refused, WriteRequest},
+    sweep::Sweep,
 };
+use crate::model::{AttemptId, PlannedTest, RunEvent, RunId};
 
 /// Each run has at most one write waiting, so this only fills when the store is stuck.
 const QUEUE: usize = 1024;
 
-/// Why a write can never be stored, though others can.
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("the store refused a write: {0}")]
-pub struct Refused(pub String);
-
-/// The channel for the writer's answer. It is dropped if the writer is gone, or the daemon's epoch
-/// is over.
-pub type Done<T> = oneshot::Sender<Result<T, Refused>>;
-type WriteAnswer<T> = oneshot::Receiver<Result<T, Refused>>;
-
-/// What the writer does with a write while the store cannot write.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum OnFailure {
-    Retry,
-    /// A client waits for the answer. It is told of the failure, and the write is never made.
-    GiveUp,
-}
-
-/// Statements that change rows other than a run's events.
-pub struct Change {
-    pub statements: Vec<Sql>,
-    /// The topic to fire, and what to tell the webhooks, if a row changes.
-    pub topic: Option<Topic>,
-    pub notice: Option<Notice>,
-    pub on_failure: OnFailure,
-}
-
-impl Change {
-    pub fn new(statements: Vec<Sql>) -> Self {
-        Self {
-            statements,
-            topic: None,
-            notice: None,
-            on_failure: OnFailure::Retry,
-        }
-    }
-}
-
-pub enum Write {
-    Change {
-        change: Change,
-        /// Receives the number of rows that changed.
-        done: Done<u64>,
-    },
-    Create {
-        run: Box<NewRun>,
-        done: Done<Result<RunId, OriginError>>,
-    },
-    Append {
-        run: RunId,
-        entries: Vec<PendingEvent>,
-        then: Option<AfterAppend>,
-        on_failure: OnFailure,
-        done: Done<Option<AttemptId>>,
-    },
-}
-
-impl Write {
-    pub fn nothing() -> (Self, WriteAnswer<Option<AttemptId>>) {
-        let (done, committed) = oneshot::channel();
-        (
-            Self::Append {
-                run: RunId::now(),
-                entries: Vec::new(),
-                then: None,
-                on_failure: OnFailure::GiveUp,
-                done,
-            },
-            committed,
-        )
-    }
-
-    pub fn is_retried(&self) -> bool {
-        matches!(
-            self,
-            Self::Change {
-                change: Change {
-                    on_failure: OnFailure::Retry,
-                    ..
-                },
-                ..
-            } | Self::Append {
-                on_failure: OnFailure::Retry,
-                ..
-            }
-        )
-    }
-
-    pub fn refuse(self, why: Refused) {
-        match self {
-            Self::Change { done, .. } => _ = done.send(Err(why)),
-            Self::Create { done, .. } => _ = done.send(Err(why)),
-            Self::Append { done, .. } => _ = done.send(Err(why)),
-        }
-    }
-}
-
-/// What follows an append in the same commit.
-pub enum AfterAppend {
-    Claim(Claim),
-    Sweep(Sweep),
-}
+/// The attempt that an append has claimed, or why the append was refused.
+type Appended = Result<Option<AttemptId>, Refused>;
 
 #[derive(Clone)]
 pub struct Journal {
-    writes: mpsc::Sender<Write>,
+    requests: mpsc::Sender<WriteRequest>,
     /// The runs that have lost events, until they have been stopped. Nothing more of them is stored
     /// meanwhile.
     refused: watch::Sender<HashMap<RunId, Refused>>,
 }
 
 impl Journal {
-    pub fn channel() -> (Self, mpsc::Receiver<Write>) {
-        let (writes, receiver) = mpsc::channel(QUEUE);
+    pub fn channel() -> (Self, mpsc::Receiver<WriteRequest>) {
+        let (requests, receiver) = mpsc::channel(QUEUE);
         (
             Self {
-                writes,
+                requests,
                 refused: watch::Sender::default(),
             },
             receiver,
@@ -150,12 +53,9 @@ impl Journal {
     /// Resolves if some of the run's events cannot be stored. The run's work then waits for ever,
     /// and must be dropped.
     pub async fn refusal(&self, run: RunId) -> Refused {
-        let mut refused = self.refused.subscribe();
-        refused
-            .wait_for(|refused| refused.contains_key(&run))
-            .await
-            .expect("this holds the sender")[&run]
-            .clone()
+        let mut changes = self.refused.subscribe();
+        let refused = changes.wait_for(|refused| refused.contains_key(&run)).await;
+        refused.expect("this holds the sender")[&run].clone()
     }
 
     /// Lets the run be written to again, so that it can be ended.
@@ -167,25 +67,27 @@ impl Journal {
     /// A run's journal without a store, and all its events once it has been dropped.
     #[cfg(test)]
     pub fn in_memory(run: RunId) -> (RunJournal, tokio::task::JoinHandle<Vec<RunEvent>>) {
-        let ((journal, mut writes), mut events) = (Self::channel(), Vec::new());
+        let (journal, mut requests) = Self::channel();
         let writer = tokio::spawn(async move {
-            while let Some(Write::Append { entries, done, .. }) = writes.recv().await {
-                events.extend(entries.into_iter().map(|entry| entry.event));
+            let mut all = Vec::new();
+            while let Some(WriteRequest::Append { events, done, .. }) = requests.recv().await {
+                all.extend(events.into_iter().map(|pending| pending.event));
                 done.send(Ok(None)).ok();
             }
-            events
+            all
         });
         (journal.of(run), writer)
     }
 
     /// Makes the writer commit, so that it learns whether it can.
     pub fn request_commit(&self) {
-        self.writes.try_send(Write::nothing().0).ok();
+        let (done, _) = oneshot::channel();
+        self.requests.try_send(WriteRequest::nothing(done)).ok();
     }
 
-    /// If the writer is gone, the write is dropped, and the sender learns that from its `done`.
-    pub async fn send(&self, write: Write) {
-        self.writes.send(write).await.ok();
+    /// If the writer is gone, the request is dropped, and the sender learns that from its `done`.
+    pub async fn send(&self, request: WriteRequest) {
+        self.requests.send(request).await.ok();
     }
 }
 
@@ -195,9 +97,8 @@ pub struct RunJournal {
     journal: Journal,
     run: RunId,
     buffer: Mutex<Vec<PendingEvent>>,
-    /// The write that has been sent to the writer and not yet answered. It stays here if its caller
-    /// is cancelled.
-    in_flight: AsyncMutex<Option<WriteAnswer<Option<AttemptId>>>>,
+    /// The answer that the writer has yet to give. It stays here if its caller is cancelled.
+    in_flight: AsyncMutex<Option<oneshot::Receiver<Appended>>>,
 }
 
 impl RunJournal {
@@ -207,21 +108,20 @@ impl RunJournal {
 
     /// Records an event of another run.
     pub fn record_copy(&self, event: RunEvent) {
-        self.buffer.lock().push(PendingEvent {
+        let copy = PendingEvent {
             is_copy: true,
             ..PendingEvent::now(event)
-        });
+        };
+        self.buffer.lock().push(copy);
     }
 
     /// Adds tests to a session, the first of them at this index.
     pub fn add_tests(&self, first: u32, tests: &[PlannedTest]) {
-        let added = RunEvent::TestsAdded {
+        let mut added = PendingEvent::now(RunEvent::TestsAdded {
             tests: tests.len() as u32,
-        };
-        self.buffer.lock().push(PendingEvent {
-            tests: NewTests::new(first, tests),
-            ..PendingEvent::now(added)
         });
+        added.tests = NewTests::new(first, tests);
+        self.buffer.lock().push(added);
     }
 
     /// Returns only when all that was recorded is on disk, so a run waits here while the store
@@ -232,65 +132,20 @@ impl RunJournal {
 
     /// Flushes, and in the same commit takes a test of a run on a pool.
     pub async fn claim(&self, claim: Claim) -> Option<AttemptId> {
-        or_wait_forever(self.write(Some(AfterAppend::Claim(claim))).await).await
+        let claimed = self.write(Some(AfterAppend::Claim(claim))).await;
+        or_wait_forever(claimed).await
     }
 
     /// Like [`Self::flush`], but returns a refusal. This is for code that ends a run.
     pub async fn try_flush(&self) -> Result<(), Refused> {
-        self.write(None).await.map(drop)
+        self.write(None).await?;
+        Ok(())
     }
 
     /// Flushes, and in the same commit settles attempts that cannot go on.
     pub async fn sweep(&self, sweep: Sweep) -> Result<(), Refused> {
-        self.write(Some(AfterAppend::Sweep(sweep))).await.map(drop)
-    }
-
-    async fn write(&self, then: Option<AfterAppend>) -> Result<Option<AttemptId>, Refused> {
-        let mut in_flight = self.in_flight.lock().await;
-        self.answer(&mut in_flight).await?;
-        if let Some(refused) = self.journal.refused.borrow().get(&self.run) {
-            return Err(refused.clone());
-        }
-        if self.buffer.lock().is_empty() && then.is_none() {
-            return Ok(None);
-        }
-        // The buffer is taken only when it can be sent at once.
-        let Ok(place) = self.journal.writes.reserve().await else {
-            return pending().await;
-        };
-        let (entries, (done, answer)) =
-            (std::mem::take(&mut *self.buffer.lock()), oneshot::channel());
-        place.send(Write::Append {
-            run: self.run,
-            entries,
-            then,
-            on_failure: OnFailure::Retry,
-            done,
-        });
-        *in_flight = Some(answer);
-        self.answer(&mut in_flight).await
-    }
-
-    async fn answer(
-        &self,
-        in_flight: &mut Option<WriteAnswer<Option<AttemptId>>>,
-    ) -> Result<Option<AttemptId>, Refused> {
-        let Some(answer) = in_flight else {
-            return Ok(None);
-        };
-        let answer = answer.await;
-        // A write that the writer has dropped will never be on disk, so no later one may be stored
-        // either.
-        let Ok(answer) = answer else {
-            *in_flight = Some(oneshot::channel().1);
-            return pending().await;
-        };
-        *in_flight = None;
-        answer.inspect_err(|why| {
-            self.journal
-                .refused
-                .send_modify(|refused| _ = refused.insert(self.run, why.clone()))
-        })
+        self.write(Some(AfterAppend::Sweep(sweep))).await?;
+        Ok(())
     }
 
     /// Awaits `wait`. If that takes any time, first records why and flushes.
@@ -306,13 +161,60 @@ impl RunJournal {
         if let Some(message) = why() {
             self.record(RunEvent::RunWaiting { message });
         }
-        tokio::join!(wait, self.flush()).0
+        let (ready, ()) = tokio::join!(wait, self.flush());
+        ready
+    }
+
+    async fn write(&self, then: Option<AfterAppend>) -> Appended {
+        let mut in_flight = self.in_flight.lock().await;
+        self.await_answer(&mut in_flight).await?;
+        if let Some(refused) = self.journal.refused.borrow().get(&self.run) {
+            return Err(refused.clone());
+        }
+        if self.buffer.lock().is_empty() && then.is_none() {
+            return Ok(None);
+        }
+        // The buffer is taken only when it can be sent at once.
+        let Ok(place) = self.journal.requests.reserve().await else {
+            return pending().await;
+        };
+        let events = take(&mut *self.buffer.lock());
+        let (done, answer) = oneshot::channel();
+        place.send(WriteRequest::Append {
+            run: self.run,
+            events,
+            then,
+            on_failure: OnFailure::Retry,
+            done,
+        });
+        *in_flight = Some(answer);
+        self.await_answer(&mut in_flight).await
+    }
+
+    async fn await_answer(&self, in_flight: &mut Option<oneshot::Receiver<Appended>>) -> Appended {
+        let Some(answer) = in_flight else {
+            return Ok(None);
+        };
+        let Ok(appended) = answer.await else {
+            // The writer has dropped the request, so no later one may be stored either. A receiver
+            // without a sender makes each later call end here too.
+            let (_, never_answered) = oneshot::channel();
+            *in_flight = Some(never_answered);
+            return pending().await;
+        };
+        *in_flight = None;
+        if let Err(why) = &appended {
+            self.journal.refused.send_modify(|refused| {
+                refused.insert(self.run, why.clone());
+            });
+        }
+        appended
     }
 }
 
-async fn or_wait_forever<T>(written: Result<T, Refused>) -> T {
-    match written {
-        Ok(answer) => answer,
+async fn or_wait_forever(appended: Appended) -> Option<AttemptId> {
+    match appended {
+        Ok(claimed) => claimed,
         Err(_) => pending().await,
     }
 }
@@ -323,29 +225,32 @@ mod tests {
 
     #[tokio::test]
     async fn a_flush_that_is_cancelled_while_the_queue_is_full_loses_no_event() {
-        let (journal, mut writes) = Journal::channel();
-        (0..QUEUE).for_each(|_| journal.request_commit());
+        let (journal, mut requests) = Journal::channel();
+        for _ in 0..QUEUE {
+            journal.request_commit();
+        }
         let run = journal.of(RunId::now());
         run.record(RunEvent::SessionEnded);
         assert!(run.flush().now_or_never().is_none());
 
-        while writes.try_recv().is_ok() {}
+        while requests.try_recv().is_ok() {}
         assert!(run.flush().now_or_never().is_none());
-        assert!(
-            matches!(writes.try_recv(), Ok(Write::Append { entries, .. }) if entries.len() == 1)
-        );
+        let Ok(WriteRequest::Append { events, .. }) = requests.try_recv() else {
+            panic!("nothing was sent")
+        };
+        assert_eq!(events.len(), 1);
     }
 
     #[tokio::test]
-    async fn a_flush_waits_for_the_events_that_a_cancelled_one_handed_in() {
-        let (journal, mut writes) = Journal::channel();
+    async fn a_flush_waits_for_the_events_that_a_cancelled_one_sent() {
+        let (journal, mut requests) = Journal::channel();
         let run = journal.of(RunId::now());
         run.record(RunEvent::SessionEnded);
         assert!(run.flush().now_or_never().is_none());
         assert!(run.flush().now_or_never().is_none());
 
-        let Ok(Write::Append { done, .. }) = writes.try_recv() else {
-            panic!("nothing was handed in")
+        let Ok(WriteRequest::Append { done, .. }) = requests.try_recv() else {
+            panic!("nothing was sent")
         };
         done.send(Ok(None)).unwrap();
         assert!(run.flush().now_or_never().is_some());

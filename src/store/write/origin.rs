@@ -4,12 +4,13 @@
 
 use std::collections::HashSet;
 
+use sqlx::AnyConnection;
+
 use crate::{
-    model::{Labels, RunId},
-    store::backend::{
-        error::DatabaseResult,
-        sql::{Sql, sql, text},
-        transaction::Transaction,
+    model::{Labels, RunId, RunOrigin},
+    store::database::{
+        columns::Columns,
+        sql::{Sql, is_postgres, sql, text},
     },
 };
 
@@ -17,19 +18,25 @@ use crate::{
 pub enum OriginError {
     #[error("run {0} has just been deleted, since it is older than store.keep_days")]
     Deleted(RunId),
-    #[error("run {} is already making these tests again; wait for its end, or cancel it", .0.short())]
+    #[error("run {} is already making these tests again; \
+        wait for its end, or cancel it", .0.short())]
     UnderWay(RunId),
     #[error(
-        "run {run} has a FAIL or a contradiction in a test that this run has not finished, and neither is ever repeated; resume {run}",
+        "run {run} has a FAIL or a contradiction in a test that this run has not finished, \
+         and neither is ever repeated; resume {run}",
         run = .0.short()
     )]
     FailInResumption(RunId),
     #[error(
-        "the rerun {} has a FAIL or a contradiction that this run lacks, and resuming would hide it; `rerun` makes all the tests again",
+        "the rerun {} has a FAIL or a contradiction that this run lacks, and resuming would \
+         hide it; `rerun` makes all the tests again",
         .0.short()
     )]
     FailInRerun(RunId),
-    #[error("this run was stopped before it had all the results of run {run}; resume {run}", run = .0.short())]
+    #[error(
+        "this run was stopped before it had all the results of run {run}; resume {run}",
+        run = .0.short()
+    )]
     ResultsNotCarried(RunId),
 }
 
@@ -61,34 +68,46 @@ struct FailedTest {
     is_waived: bool,
 }
 
-pub async fn obstacle_to_rejudging(
+/// Returns why a run of this origin may not be stored.
+pub async fn obstacle(
+    origin: &RunOrigin,
+    connection: &mut AnyConnection,
+) -> sqlx::Result<Option<OriginError>> {
+    match origin {
+        RunOrigin::New | RunOrigin::Rerun(_) => Ok(None),
+        RunOrigin::Resumed { old, .. } => obstacle_to_resuming(*old, connection).await,
+        RunOrigin::Rejudged(old) => obstacle_to_rejudging(*old, connection).await,
+    }
+}
+
+async fn obstacle_to_rejudging(
     old: RunId,
-    transaction: &mut Transaction<'_>,
-) -> DatabaseResult<Option<OriginError>> {
+    connection: &mut AnyConnection,
+) -> sqlx::Result<Option<OriginError>> {
     let query = sql!(
         "SELECT number FROM runs WHERE id = $1 AND NOT is_deleted",
         text(old)
     );
-    let locked = transaction
-        .fetch(query.then(transaction.dialect("", " FOR NO KEY UPDATE")))
+    let locked = query
+        .then_by_database("", " FOR NO KEY UPDATE")
+        .fetch(connection)
         .await?;
     Ok(locked.is_empty().then_some(OriginError::Deleted(old)))
 }
 
 /// A resumed run gives the verdict of the whole, so no other run of the same tests may have a FAIL
 /// that it would lack, or be about to find one.
-pub async fn obstacle_to_resuming(
+async fn obstacle_to_resuming(
     old: RunId,
-    transaction: &mut Transaction<'_>,
-) -> DatabaseResult<Option<OriginError>> {
-    if let Transaction::Postgres(_) = transaction {
+    connection: &mut AnyConnection,
+) -> sqlx::Result<Option<OriginError>> {
+    if is_postgres(connection) {
         // Only a statement that starts after this one sees a run that the last holder of the locks
         // has added.
-        transaction
-            .fetch(select_relatives(old).then(" FOR NO KEY UPDATE OF runs"))
-            .await?;
+        let lock = select_relatives(old).then(" FOR NO KEY UPDATE OF runs");
+        lock.fetch(connection).await?;
     }
-    let relatives = read_relatives(old, transaction).await?;
+    let relatives = read_relatives(old, connection).await?;
     let Some(own) = relatives.iter().find(|relative| relative.id == old) else {
         return Ok(Some(OriginError::Deleted(old)));
     };
@@ -103,11 +122,11 @@ pub async fn obstacle_to_resuming(
         return Ok(Some(OriginError::ResultsNotCarried(earlier)));
     }
 
-    let own_fails = failed_tests(own.number, transaction).await?;
+    let own_fails = failed_tests(own.number, connection).await?;
     let own_indexes: HashSet<_> = own_fails.iter().map(|test| test.index).collect();
     let own_names: HashSet<_> = own_fails.iter().map(|test| &test.name).collect();
     for other in others {
-        for test in failed_tests(other.number, transaction).await? {
+        for test in failed_tests(other.number, connection).await? {
             if other.is_resumption && !own_indexes.contains(&test.index) {
                 return Ok(Some(OriginError::FailInResumption(other.id)));
             }
@@ -126,53 +145,50 @@ fn select_relatives(run: RunId) -> Sql {
         "WITH RECURSIVE
             earlier (id) AS (
                 SELECT id FROM runs WHERE id = $1
-                UNION SELECT resume_of FROM earlier JOIN runs USING (id) WHERE resume_of IS NOT NULL),
+                UNION SELECT resume_of FROM earlier JOIN runs USING (id)
+                WHERE resume_of IS NOT NULL),
             relatives (id, is_resumption) AS (
                 SELECT id, TRUE FROM earlier
                 UNION SELECT runs.id, is_resumption AND rerun_of IS NULL
                 FROM relatives JOIN runs ON resume_of = relatives.id OR rerun_of = relatives.id)
-         SELECT number, id, labels, is_resumption, state IN ('queued', 'running') AS is_under_way,
-                CASE WHEN carried < to_carry THEN resume_of END AS lacks_results_of
-         FROM relatives JOIN runs USING (id)
-         WHERE NOT is_deleted ORDER BY number DESC",
+         SELECT number, id, CAST(is_resumption AS INTEGER) AS is_resumption,
+                CAST(state IN ('queued', 'running') AS INTEGER) AS is_under_way,
+                CASE WHEN carried < to_carry THEN resume_of END AS lacks_results_of",
         text(run)
     )
+    .text_columns(&["labels"])
+    .then(" FROM relatives JOIN runs USING (id) WHERE NOT is_deleted ORDER BY number DESC")
 }
 
-async fn read_relatives(
-    run: RunId,
-    transaction: &mut Transaction<'_>,
-) -> DatabaseResult<Vec<Relative>> {
+async fn read_relatives(run: RunId, connection: &mut AnyConnection) -> sqlx::Result<Vec<Relative>> {
     let mut relatives = Vec::new();
-    for row in transaction.fetch(select_relatives(run)).await? {
+    for row in select_relatives(run).fetch(connection).await? {
         relatives.push(Relative {
             number: row.number("number")?,
             id: row.parsed("id")?,
             // A run whose labels cannot be read counts as having changed none.
             labels: row.json("labels").unwrap_or_default(),
-            is_resumption: row.get("is_resumption")?,
-            is_under_way: row.get("is_under_way")?,
+            is_resumption: row.flag("is_resumption")?,
+            is_under_way: row.flag("is_under_way")?,
             lacks_results_of: row.optional("lacks_results_of")?,
         });
     }
     Ok(relatives)
 }
 
-async fn failed_tests(
-    run: u64,
-    transaction: &mut Transaction<'_>,
-) -> DatabaseResult<Vec<FailedTest>> {
+async fn failed_tests(run: u64, connection: &mut AnyConnection) -> sqlx::Result<Vec<FailedTest>> {
     let query = sql!(
-        "SELECT test, name, is_waived FROM attempts JOIN tests USING (run, test)
+        "SELECT test, name, CAST(is_waived AS INTEGER) AS is_waived
+         FROM attempts JOIN tests USING (run, test)
          WHERE run = $1 AND state = 'settled' AND (verdict = 'FAIL' OR reason = 'contradiction')",
         run
     );
     let mut tests = Vec::new();
-    for row in transaction.fetch(query).await? {
+    for row in query.fetch(connection).await? {
         tests.push(FailedTest {
             index: row.number("test")?,
-            name: row.get("name")?,
-            is_waived: row.get("is_waived")?,
+            name: row.string("name")?,
+            is_waived: row.flag("is_waived")?,
         });
     }
     Ok(tests)

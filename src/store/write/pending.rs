@@ -4,7 +4,7 @@
 use super::new_tests::NewTests;
 use crate::{
     model::{RunEvent, Timestamp},
-    store::backend::{packed::Packed, sql::json},
+    store::{database::sql::json, rows::packed::Packed},
 };
 
 /// An event that has no number yet.
@@ -13,7 +13,7 @@ pub struct PendingEvent {
     pub event: RunEvent,
     pub body: EventBody,
     /// The tests that the event adds to its run.
-    pub tests: NewTests,
+    pub(super) tests: NewTests,
     /// The event is copied from another run, and so is not counted again in the metrics.
     pub is_copy: bool,
 }

@@ -7,22 +7,8 @@ use crate::{
         AttemptId, HeldPayment, PoiId, ReasonCode, Run, RunEvent, RunId, RunState, Timestamp,
         Verdict,
     },
-    text::named_enum,
+    store::rows::{attempt::AttemptState, run::RunStatus},
 };
-
-named_enum! {
-    pub enum AttemptState as "attempt state" {
-        /// Any bench of the run's pool may claim it.
-        Offered = "offered",
-        Queued = "queued",
-        Started = "started",
-        /// A payment is on record, and so counts as sent.
-        Sent = "sent",
-        /// It had a fault, and another attempt follows.
-        Retried = "retried",
-        Settled = "settled",
-    }
-}
 
 pub type Projections = BTreeMap<RunId, RunProjection>;
 
@@ -33,15 +19,14 @@ pub struct RunProjection {
     pub stopping: Option<RunState>,
     /// More tests may come, so the last verdict does not end the run.
     pub is_open: bool,
-
-    /// The attempts that have their verdict. It has at least those that the current batch is about.
+    /// The attempts that have their verdict, of the tests that the commit is about.
     pub ended: BTreeSet<AttemptId>,
-    pub changes: Changes,
+    pub changes: ProjectedChanges,
 }
 
 /// What the events of one commit have done.
 #[derive(Default)]
-pub struct Changes {
+pub struct ProjectedChanges {
     pub attempts: BTreeMap<AttemptId, AttemptRow>,
     /// More of the run has changed than its counts.
     pub changes_state: bool,
@@ -62,55 +47,71 @@ pub struct AttemptRow {
 }
 
 impl RunProjection {
+    pub fn new(number: u64, status: RunStatus) -> Self {
+        Self {
+            number,
+            run: status.run,
+            stopping: status.stopping,
+            is_open: status.is_open,
+            ended: BTreeSet::new(),
+            changes: ProjectedChanges::default(),
+        }
+    }
+
     /// Applies an event and returns its number, or `None` if it comes too late to be part of the
     /// run.
     pub fn apply(&mut self, event: &RunEvent, at: Timestamp) -> Option<u64> {
-        let run = &mut self.run;
-        let is_redundant = match event {
+        if self.run.state.has_ended() || self.is_redundant(event) {
+            return None;
+        }
+        self.run.last_event += 1;
+        self.changes.changes_state |= self.run.waiting.is_some() || !changes_only_counts(event);
+        self.changes.affects_control |= affects_control(event);
+        if ends_waiting(event) {
+            self.run.waiting = None;
+        }
+        self.apply_to_run(event, at);
+        self.apply_to_attempt(event);
+        Some(self.run.last_event)
+    }
+
+    fn is_redundant(&self, event: &RunEvent) -> bool {
+        match event {
             RunEvent::RunStopping { .. } => self.stopping.is_some(),
             RunEvent::SessionEnded => !self.is_open,
-            RunEvent::RunContinued { held } => {
-                run.held.as_ref().is_none_or(|hold| hold.event != *held)
-            }
+            RunEvent::RunContinued { held } => self
+                .run
+                .held
+                .as_ref()
+                .is_none_or(|hold| hold.event != *held),
             _ => event
                 .attempt()
                 .is_some_and(|attempt| self.ended.contains(&attempt)),
-        };
-        if is_redundant || run.state.has_ended() {
-            return None;
         }
-        run.last_event += 1;
-        if let RunEvent::TestEnded { attempt, .. } = event {
-            self.ended.insert(*attempt);
-        }
-        self.changes.changes_state |= run.waiting.is_some()
-            || !matches!(
-                event,
-                RunEvent::TestStarted { .. }
-                    | RunEvent::PaymentStarted { .. }
-                    | RunEvent::PaymentEnded { .. }
-                    | RunEvent::CaseEnded { .. }
-                    | RunEvent::TestEnded { .. }
-            );
-        if matches!(
-            event,
-            RunEvent::RunStarted { .. } | RunEvent::RunEnded { .. }
-        ) || event.attempt().is_some()
-        {
-            run.waiting = None;
-        }
-        self.changes.affects_control |= matches!(
-            event,
-            RunEvent::RunStopping { .. }
-                | RunEvent::RunEnded { .. }
-                | RunEvent::RunContinued { .. }
-                | RunEvent::TestReturned { .. }
-                | RunEvent::TestEnded { retried: true, .. }
-        );
+    }
+
+    fn apply_to_run(&mut self, event: &RunEvent, at: Timestamp) {
+        let run = &mut self.run;
         match event {
-            RunEvent::Messages { .. }
-            | RunEvent::BenchQuarantined { .. }
-            | RunEvent::TestFailing { .. } => {}
+            RunEvent::RunQueued { tests, .. } | RunEvent::TestsAdded { tests } => {
+                run.tests += tests
+            }
+            RunEvent::RunWaiting { message } => run.waiting = Some(message.clone()),
+            RunEvent::RunStarted { poi_id, probe } => {
+                run.state = RunState::Running;
+                run.started_at.get_or_insert(at);
+                if run.pool.is_none() {
+                    run.poi_id.get_or_insert_with(|| poi_id.clone());
+                    run.probe.get_or_insert(*probe);
+                }
+            }
+            RunEvent::SessionStarted => {
+                self.is_open = true;
+                run.state = RunState::Running;
+                run.started_at = Some(at);
+            }
+            RunEvent::SessionEnded => self.is_open = false,
+            RunEvent::Objection { message } => run.objections.push(message.clone()),
             RunEvent::PaymentHeld {
                 attempt,
                 poi_id,
@@ -124,94 +125,103 @@ impl RunProjection {
                 });
             }
             RunEvent::RunContinued { .. } => run.held = None,
-            RunEvent::TestReturned { attempt, .. } => {
-                _ = self.advance(*attempt, AttemptState::Offered)
-            }
-            RunEvent::RunQueued { tests, .. } | RunEvent::TestsAdded { tests } => {
-                run.tests += tests
-            }
-            RunEvent::SessionStarted => {
-                (self.is_open, run.state, run.started_at) = (true, RunState::Running, Some(at))
-            }
-            RunEvent::SessionEnded => self.is_open = false,
-            RunEvent::Objection { message } => run.objections.push(message.clone()),
-            RunEvent::RunWaiting { message } => run.waiting = Some(message.clone()),
-            RunEvent::RunStarted { poi_id, probe } => {
-                run.state = RunState::Running;
-                if run.pool.is_none() {
-                    run.poi_id.get_or_insert_with(|| poi_id.clone());
-                    run.probe.get_or_insert(*probe);
-                }
-                run.started_at.get_or_insert(at);
+            RunEvent::TestEnded {
+                verdict,
+                reason,
+                waiver,
+                carried_from,
+                retried: false,
+                ..
+            } => {
+                let code = reason.as_ref().map(|reason| reason.code);
+                run.counts.add(*verdict);
+                run.waived += u32::from(waiver.is_some());
+                run.carried += u32::from(carried_from.is_some());
+                run.not_applicable += u32::from(code == Some(ReasonCode::NotApplicable));
             }
             RunEvent::RunStopping { state } => self.stopping = Some(*state),
             RunEvent::RunEnded { state, verdict, .. } => {
-                (run.state, run.verdict, run.ended_at, run.held) =
-                    (*state, Some(*verdict), Some(at), None);
+                run.state = *state;
+                run.verdict = Some(*verdict);
+                run.ended_at = Some(at);
+                run.held = None;
+            }
+            _ => {}
+        }
+    }
+
+    fn apply_to_attempt(&mut self, event: &RunEvent) {
+        match event {
+            RunEvent::TestReturned { attempt, .. } => {
+                self.advance(*attempt, AttemptState::Offered);
             }
             RunEvent::TestStarted {
                 attempt, poi_id, ..
-            } => self.advance(*attempt, AttemptState::Started).poi_id = Some(poi_id.clone()),
+            } => {
+                self.advance(*attempt, AttemptState::Started).poi_id = Some(poi_id.clone());
+            }
             RunEvent::PaymentStarted {
                 attempt, poi_id, ..
-            }
-            | RunEvent::PaymentEnded {
-                attempt, poi_id, ..
             } => {
-                let is_pooled = run.pool.is_some();
-                let row = self.advance(*attempt, AttemptState::Sent);
-                row.has_checks |=
-                    matches!(event, RunEvent::PaymentEnded { checks, .. } if !checks.is_empty());
-                // A script on several benches stays filed under its first.
-                if is_pooled {
-                    row.poi_id = Some(poi_id.clone());
-                }
+                self.note_payment(*attempt, poi_id);
+            }
+            RunEvent::PaymentEnded {
+                attempt,
+                poi_id,
+                checks,
+                ..
+            } => {
+                self.note_payment(*attempt, poi_id).has_checks |= !checks.is_empty();
             }
             RunEvent::CaseEnded { attempt, trail } => {
                 let has_paid = trail.path.iter().any(|entry| entry.payment_id.is_some());
-                let row = self.advance(
-                    *attempt,
-                    if has_paid {
-                        AttemptState::Sent
-                    } else {
-                        AttemptState::Started
-                    },
-                );
+                let state = if has_paid {
+                    AttemptState::Sent
+                } else {
+                    AttemptState::Started
+                };
+                let row = self.advance(*attempt, state);
                 row.has_checks |= trail.path.iter().any(|entry| !entry.checks.is_empty());
             }
             RunEvent::TestEnded {
                 attempt,
                 verdict,
                 reason,
-                retried: true,
-                ..
-            } => {
-                let retried_row = self.advance(*attempt, AttemptState::Retried);
-                (retried_row.verdict, retried_row.reason) =
-                    (Some(*verdict), reason.as_ref().map(|reason| reason.code));
-                let bench = retried_row.poi_id.clone();
-                self.advance(attempt.retry(), self.state_of_new_attempts())
-                    .poi_id = bench;
-            }
-            RunEvent::TestEnded {
-                attempt,
-                verdict,
-                reason,
+                retried,
                 waiver,
                 carried_from,
                 ..
             } => {
-                let reason = reason.as_ref().map(|reason| reason.code);
-                run.counts.add(*verdict);
-                run.waived += u32::from(waiver.is_some());
-                run.carried += u32::from(carried_from.is_some());
-                run.not_applicable += u32::from(reason == Some(ReasonCode::NotApplicable));
-                let row = self.advance(*attempt, AttemptState::Settled);
-                (row.verdict, row.reason) = (Some(*verdict), reason);
-                (row.is_waived, row.carried_from) = (waiver.is_some(), *carried_from);
+                self.ended.insert(*attempt);
+                let state = if *retried {
+                    AttemptState::Retried
+                } else {
+                    AttemptState::Settled
+                };
+                let row = self.advance(*attempt, state);
+                row.verdict = Some(*verdict);
+                row.reason = reason.as_ref().map(|reason| reason.code);
+                if *retried {
+                    let bench = row.poi_id.clone();
+                    self.advance(attempt.retry(), self.state_of_new_attempts())
+                        .poi_id = bench;
+                } else {
+                    row.is_waived = waiver.is_some();
+                    row.carried_from = *carried_from;
+                }
             }
+            _ => {}
         }
-        Some(self.run.last_event)
+    }
+
+    fn note_payment(&mut self, attempt: AttemptId, poi_id: &PoiId) -> &mut AttemptRow {
+        let is_pooled = self.run.pool.is_some();
+        let row = self.advance(attempt, AttemptState::Sent);
+        // A script on several benches stays filed under its first.
+        if is_pooled {
+            row.poi_id = Some(poi_id.clone());
+        }
+        row
     }
 
     pub fn state_of_new_attempts(&self) -> AttemptState {
@@ -224,23 +234,19 @@ impl RunProjection {
 
     /// The event that ends the run, if its last test has been settled.
     pub fn final_event(&self) -> Option<RunEvent> {
-        let Run {
-            state,
-            counts,
-            tests,
-            ..
-        } = self.run;
-        (!state.has_ended() && !self.is_open && counts.total() == tests).then(|| {
-            RunEvent::RunEnded {
-                state: self.stopping.unwrap_or(RunState::Finished),
-                verdict: match self.stopping {
-                    None if self.run.objections.is_empty() => {
-                        counts.verdict(self.run.not_applicable)
-                    }
-                    _ => counts.verdict_other_than_pass(),
-                },
-                counts,
-            }
+        let run = &self.run;
+        if run.state.has_ended() || self.is_open || run.counts.total() != run.tests {
+            return None;
+        }
+        let verdict = if self.stopping.is_none() && run.objections.is_empty() {
+            run.counts.verdict(run.not_applicable)
+        } else {
+            run.counts.verdict_other_than_pass()
+        };
+        Some(RunEvent::RunEnded {
+            state: self.stopping.unwrap_or(RunState::Finished),
+            verdict,
+            counts: run.counts,
         })
     }
 
@@ -258,20 +264,50 @@ impl RunProjection {
             last_event: seq,
         };
         let row = self.changes.attempts.entry(attempt).or_insert(fresh);
-        (row.state, row.last_event) = (state, seq);
+        row.state = state;
+        row.last_event = seq;
         row
     }
+}
+
+fn changes_only_counts(event: &RunEvent) -> bool {
+    matches!(
+        event,
+        RunEvent::TestStarted { .. }
+            | RunEvent::PaymentStarted { .. }
+            | RunEvent::PaymentEnded { .. }
+            | RunEvent::CaseEnded { .. }
+            | RunEvent::TestEnded { .. }
+    )
+}
+
+fn affects_control(event: &RunEvent) -> bool {
+    matches!(
+        event,
+        RunEvent::RunStopping { .. }
+            | RunEvent::RunEnded { .. }
+            | RunEvent::RunContinued { .. }
+            | RunEvent::TestReturned { .. }
+            | RunEvent::TestEnded { retried: true, .. }
+    )
+}
+
+fn ends_waiting(event: &RunEvent) -> bool {
+    matches!(
+        event,
+        RunEvent::RunStarted { .. } | RunEvent::RunEnded { .. }
+    ) || event.attempt().is_some()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Reason;
 
     fn projection(pool: Option<&str>, tests: u32) -> RunProjection {
         let run = serde_json::json!({
-            "id": RunId::now(), "state": "queued", "counts": crate::model::Counts::default(), "tests": tests, "pool": pool,
-            "labels": {}, "priority": 0, "warnings": [], "objections": [], "created_at": Timestamp::now(), "last_event": 1,
+            "id": RunId::now(), "state": "queued", "counts": crate::model::Counts::default(),
+            "tests": tests, "pool": pool, "labels": {}, "priority": 0, "warnings": [],
+            "objections": [], "created_at": Timestamp::now(), "last_event": 1,
         });
         let run = serde_json::from_value(run).unwrap();
         RunProjection {
@@ -280,18 +316,13 @@ mod tests {
             stopping: None,
             is_open: false,
             ended: BTreeSet::new(),
-            changes: Changes::default(),
+            changes: ProjectedChanges::default(),
         }
     }
 
     fn ended(attempt: AttemptId, verdict: Verdict, code: Option<ReasonCode>) -> RunEvent {
-        let (reason, retried) = (
-            code.map(|code| Reason {
-                code,
-                message: String::new(),
-            }),
-            code == Some(ReasonCode::Timeout),
-        );
+        let reason = code.map(|code| code.because(""));
+        let retried = code == Some(ReasonCode::Timeout);
         RunEvent::TestEnded {
             attempt,
             name: String::new(),
@@ -322,7 +353,7 @@ mod tests {
     }
 
     #[test]
-    fn events_are_numbered_without_a_gap_and_one_about_an_ended_attempt_is_left_out() {
+    fn an_event_about_an_ended_attempt_gets_no_number() {
         let mut run = projection(None, 2);
         assert_eq!(apply(&mut run, &[passed(0), passed(0)]), [Some(2), None]);
         assert_eq!(ending(&run), None);
@@ -331,12 +362,13 @@ mod tests {
     }
 
     #[test]
-    fn a_retried_attempt_is_not_counted_and_on_a_pool_the_next_is_on_offer() {
+    fn a_retried_attempt_gives_way_to_the_next() {
         for (pool, state) in [
             (None, AttemptState::Queued),
             (Some("night"), AttemptState::Offered),
         ] {
-            let (mut run, first) = (projection(pool, 1), AttemptId::first(0));
+            let mut run = projection(pool, 1);
+            let first = AttemptId::first(0);
             apply(
                 &mut run,
                 &[ended(
@@ -395,7 +427,7 @@ mod tests {
     }
 
     #[test]
-    fn a_session_ends_only_when_it_says_so_and_nothing_follows_the_end() {
+    fn a_session_takes_events_until_it_says_that_it_has_ended() {
         let mut run = projection(None, 0);
         apply(
             &mut run,

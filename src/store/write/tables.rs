@@ -1,4 +1,8 @@
-//! The rows that a commit's events become.
+//! The rows that a commit reads, and the rows that its events become.
+
+use std::collections::BTreeSet;
+
+use sqlx::AnyConnection;
 
 use super::{
     pending::{EventBody, PendingEvent},
@@ -7,195 +11,208 @@ use super::{
 use crate::{
     model::{RunId, Verdict},
     store::{
-        backend::{
-            error::DatabaseResult,
-            sql::{json, text},
-            transaction::Transaction,
+        database::{
+            columns::Columns,
+            sql::{ROWS_PER_STATEMENT, Sql, SqlValue, execute_all, json, sql, text, values},
         },
-        read::events::{EventColumns, PACKED_EVENT, PLAIN_EVENT},
+        rows::{
+            self,
+            event::{EventColumns, PACKED_EVENT, PLAIN_EVENT},
+        },
     },
 };
 
+pub struct NumberedEvent<'e> {
+    pub run: RunId,
+    pub seq: u64,
+    pub pending: &'e PendingEvent,
+}
+
+/// Reads these runs, each with the ended attempts of the tests that the events are about. On
+/// PostgreSQL this locks the runs, in the same order at every daemon.
+pub async fn read_projections(
+    connection: &mut AnyConnection,
+    runs: BTreeSet<RunId>,
+    events: &[(RunId, &PendingEvent)],
+) -> sqlx::Result<Projections> {
+    let mut projections = Projections::new();
+    for ids in Vec::from_iter(runs).chunks(ROWS_PER_STATEMENT) {
+        let query = rows::run::select()
+            .then("id IN ")
+            .list(ids.iter().map(text))
+            .then_by_database("", " ORDER BY id FOR NO KEY UPDATE");
+        for row in query.fetch(connection).await? {
+            let projection = RunProjection::new(row.number("number")?, rows::run::status(&row)?);
+            projections.insert(projection.run.id, projection);
+        }
+    }
+
+    let mut tests = BTreeSet::new();
+    for (run, pending) in events {
+        if let Some(projection) = projections.get(run)
+            && let Some(attempt) = pending.event.attempt()
+        {
+            tests.insert((*run, projection.number, attempt.test));
+        }
+    }
+    let wanted = tests
+        .into_iter()
+        .map(|(id, run, test)| values![text(id), run, test]);
+    let queries = Sql::for_rows(
+        "WITH wanted (id, run, test) AS (",
+        wanted.collect(),
+        ") SELECT id, attempts.test, attempt FROM wanted CROSS JOIN attempts
+           WHERE attempts.run = wanted.run AND attempts.test = wanted.test
+             AND state IN ('retried', 'settled')",
+    );
+    for query in queries {
+        for row in query.fetch(connection).await? {
+            if let Some(projection) = projections.get_mut(&row.parsed("id")?) {
+                projection.ended.insert(rows::attempt::id(&row)?);
+            }
+        }
+    }
+    Ok(projections)
+}
+
 /// Stores numbered events, and what they have changed in these projections.
 pub async fn write(
-    transaction: &mut Transaction<'_>,
-    events: &[(RunId, u64, &PendingEvent)],
+    connection: &mut AnyConnection,
+    events: &[NumberedEvent<'_>],
     projections: &Projections,
     daemon: u64,
-) -> DatabaseResult<()> {
-    insert_events(transaction, events, projections).await?;
-    update_attempts(transaction, projections, daemon).await?;
-    update_progress(transaction, projections).await?;
-    update_run_state(transaction, projections).await
+) -> sqlx::Result<()> {
+    execute_all(insert_events(events, projections), connection).await?;
+    execute_all(upsert_attempts(projections, daemon), connection).await?;
+    execute_all(update_counts(projections), connection).await?;
+    for projection in projections.values() {
+        if projection.changes.changes_state {
+            update_state(projection).execute(connection).await?;
+        }
+    }
+    Ok(())
 }
 
-async fn insert_events(
-    transaction: &mut Transaction<'_>,
-    events: &[(RunId, u64, &PendingEvent)],
-    projections: &Projections,
-) -> DatabaseResult<()> {
-    let rows = events.iter().map(|&(run, seq, entry)| {
-        let (version, plain, packed) = match &entry.body {
-            EventBody::Plain(json) => (PLAIN_EVENT, json.as_str(), None),
-            EventBody::Packed(packed) => (PACKED_EVENT, "", Some(packed)),
-        };
-        let columns = EventColumns {
-            at: &text(entry.at),
-            kind: entry.event.kind(),
-            test: entry.event.attempt().map(|attempt| attempt.test),
-            version,
-            size: packed.map_or(plain.len(), |packed| packed.size) as u64,
-            bytes: packed.map_or(plain.as_bytes(), |packed| &packed.bytes),
-        };
-        [
-            projections[&run].number.into(),
-            seq.into(),
-            columns.at.into(),
-            columns.kind.into(),
-            columns.test.into(),
-            version.into(),
-            plain.into(),
-            packed.map(|packed| packed.size).into(),
-            packed.map(|packed| &packed.bytes[..]).into(),
-            columns.checksum().into(),
-        ]
-    });
-    transaction
-        .insert_rows(
-            "INSERT INTO events (run, seq, at, type, test, version, body, size, packed, checksum)",
-            rows.collect(),
-            "",
-        )
-        .await
-}
-
-async fn update_attempts(
-    transaction: &mut Transaction<'_>,
-    projections: &Projections,
-    daemon: u64,
-) -> DatabaseResult<()> {
-    let changed = projections.values().flat_map(|projection| {
-        projection
-            .changes
-            .attempts
-            .iter()
-            .map(|attempt| (projection.number, attempt))
-    });
-    let rows = changed.map(|(run, (attempt, row))| {
-        [
-            run.into(),
-            attempt.test.into(),
-            attempt.number.into(),
-            row.state.name().into(),
-            row.poi_id.as_ref().map(text).into(),
-            daemon.into(),
-            row.verdict.map(Verdict::name).into(),
-            row.reason.map(text).into(),
-            row.is_waived.into(),
-            row.carried_from.map(text).into(),
-            row.has_checks.into(),
-            row.first_event.into(),
-            row.last_event.into(),
-        ]
-    });
-    transaction.insert_rows(
-        "INSERT INTO attempts (run, test, attempt, state, poi_id, daemon, verdict, reason, is_waived, carried_from,
-                               has_checks, first_event, last_event)",
+fn insert_events(events: &[NumberedEvent<'_>], projections: &Projections) -> Vec<Sql> {
+    let rows = events
+        .iter()
+        .map(|event| event_row(event, projections[&event.run].number));
+    Sql::for_rows(
+        "INSERT INTO events (run, seq, at, type, test, version, body, size, packed, checksum)",
         rows.collect(),
+        "",
+    )
+}
+
+fn event_row(event: &NumberedEvent<'_>, run: u64) -> Vec<SqlValue> {
+    let pending = event.pending;
+    let (version, plain, packed) = match &pending.body {
+        EventBody::Plain(json) => (PLAIN_EVENT, json.as_str(), None),
+        EventBody::Packed(packed) => (PACKED_EVENT, "", Some(packed)),
+    };
+    let columns = EventColumns {
+        at: &text(pending.at),
+        kind: pending.event.kind(),
+        test: pending.event.attempt().map(|attempt| attempt.test),
+        version,
+        size: packed.map_or(plain.len(), |packed| packed.size) as u64,
+        bytes: packed.map_or(plain.as_bytes(), |packed| &packed.bytes),
+    };
+    values![
+        run,
+        event.seq,
+        columns.at,
+        columns.kind,
+        columns.test,
+        version,
+        plain,
+        packed.map(|packed| packed.size),
+        packed.map(|packed| &packed.bytes[..]),
+        columns.checksum(),
+    ]
+}
+
+fn upsert_attempts(projections: &Projections, daemon: u64) -> Vec<Sql> {
+    let mut rows = Vec::new();
+    for projection in projections.values() {
+        for (attempt, row) in &projection.changes.attempts {
+            rows.push(values![
+                projection.number,
+                attempt.test,
+                attempt.number,
+                row.state.name(),
+                row.poi_id.as_ref().map(text),
+                daemon,
+                row.verdict.map(Verdict::name),
+                row.reason.map(text),
+                row.is_waived,
+                row.carried_from.map(text),
+                row.has_checks,
+                row.first_event,
+                row.last_event,
+            ]);
+        }
+    }
+    Sql::for_rows(
+        "INSERT INTO attempts (run, test, attempt, state, poi_id, daemon, verdict, reason,
+            is_waived, carried_from, has_checks, first_event, last_event)",
+        rows,
         " ON CONFLICT (run, test, attempt) DO UPDATE SET
-            state = excluded.state, verdict = excluded.verdict, reason = excluded.reason, daemon = excluded.daemon,
-            is_waived = excluded.is_waived, carried_from = excluded.carried_from,
+            state = excluded.state, verdict = excluded.verdict, reason = excluded.reason,
+            daemon = excluded.daemon, is_waived = excluded.is_waived,
+            carried_from = excluded.carried_from, last_event = excluded.last_event,
             has_checks = attempts.has_checks OR excluded.has_checks,
             poi_id = COALESCE(excluded.poi_id, attempts.poi_id),
-            first_event = COALESCE(attempts.first_event, excluded.first_event), last_event = excluded.last_event",
+            first_event = COALESCE(attempts.first_event, excluded.first_event)",
     )
-    .await
 }
 
 /// Updates the columns that every test changes. No index covers them.
-async fn update_progress(
-    transaction: &mut Transaction<'_>,
-    projections: &Projections,
-) -> DatabaseResult<()> {
-    let rows = projections
-        .values()
-        .map(|RunProjection { number, run, .. }| {
-            [
-                (*number).into(),
-                run.counts.pass.into(),
-                run.counts.fail.into(),
-                run.counts.non_conclusive.into(),
-                run.counts.not_run.into(),
-                run.not_applicable.into(),
-                run.waived.into(),
-                run.carried.into(),
-                run.last_event.into(),
-            ]
-        });
-    let columns = [
-        "number",
-        "pass",
-        "fail",
-        "non_conclusive",
-        "not_run",
-        "not_applicable",
-        "waived",
-        "carried",
-        "last_event",
-    ];
-    transaction
-        .update_rows("runs", columns, rows.collect())
-        .await
+fn update_counts(projections: &Projections) -> Vec<Sql> {
+    let rows = projections.values().map(|projection| {
+        let run = &projection.run;
+        values![
+            projection.number,
+            run.counts.pass,
+            run.counts.fail,
+            run.counts.non_conclusive,
+            run.counts.not_run,
+            run.not_applicable,
+            run.waived,
+            run.carried,
+            run.last_event,
+        ]
+    });
+    Sql::for_rows(
+        "WITH new (number, pass, fail, non_conclusive, not_run, not_applicable, waived, carried,
+            last_event) AS (",
+        rows.collect(),
+        ") UPDATE runs SET pass = new.pass, fail = new.fail, non_conclusive = new.non_conclusive,
+            not_run = new.not_run, not_applicable = new.not_applicable, waived = new.waived,
+            carried = new.carried, last_event = new.last_event
+        FROM new WHERE runs.number = new.number",
+    )
 }
 
-async fn update_run_state(
-    transaction: &mut Transaction<'_>,
-    projections: &Projections,
-) -> DatabaseResult<()> {
-    let rows = projections
-        .values()
-        .filter(|projection| projection.changes.changes_state)
-        .map(
-            |RunProjection {
-                 number,
-                 run,
-                 stopping,
-                 is_open,
-                 ..
-             }| {
-                [
-                    (*number).into(),
-                    run.state.name().into(),
-                    stopping.map(text).into(),
-                    run.verdict.map(Verdict::name).into(),
-                    run.probe.into(),
-                    run.waiting.as_deref().into(),
-                    run.held.as_ref().map(json).into(),
-                    run.started_at.map(text).into(),
-                    run.ended_at.map(text).into(),
-                    run.tests.into(),
-                    run.poi_id.as_ref().map(text).into(),
-                    (*is_open).into(),
-                    json(&run.objections).into(),
-                ]
-            },
-        );
-    let columns = [
-        "number",
-        "state",
-        "stopping",
-        "verdict",
-        "probe",
-        "waiting",
-        "held",
-        "started_at",
-        "ended_at",
-        "tests",
-        "poi_id",
-        "is_open",
-        "objections",
-    ];
-    transaction
-        .update_rows("runs", columns, rows.collect())
-        .await
+fn update_state(projection: &RunProjection) -> Sql {
+    let run = &projection.run;
+    sql!(
+        "UPDATE runs SET state = $2, stopping = $3, verdict = $4, probe = $5, waiting = $6,
+            held = $7, started_at = $8, ended_at = $9, tests = $10, poi_id = $11, is_open = $12,
+            objections = $13
+         WHERE number = $1",
+        projection.number,
+        run.state.name(),
+        projection.stopping.map(text),
+        run.verdict.map(Verdict::name),
+        run.probe,
+        run.waiting.as_deref(),
+        run.held.as_ref().map(json),
+        run.started_at.map(text),
+        run.ended_at.map(text),
+        run.tests,
+        run.poi_id.as_ref().map(text),
+        projection.is_open,
+        json(&run.objections),
+    )
 }

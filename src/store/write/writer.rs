@@ -1,247 +1,210 @@
 //! The one task that writes. Whatever has queued up during a commit goes into the next, so benches
 //! share the cost of waiting for the disk.
 
-use std::{sync::Arc, thread, time::Instant};
+use std::{
+    mem::take,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use tokio::{
-    runtime::Handle,
     sync::{mpsc, watch},
     time::sleep,
 };
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::sync::CancellationToken;
 
 use super::{
-    commit::Committed,
+    commit::{CommitError, Committed},
     connection::WriteConnection,
+    epoch::Epoch,
     health::WriteHealth,
-    journal::{AfterAppend, Refused, Write},
     metrics::StoreMetrics,
+    notice::Subscribers,
+    request::{AfterAppend, Refused, WriteRequest},
 };
 use crate::store::{
-    RETRY_AFTER, Store, Subscribers,
-    backend::error::CommitError,
-    cluster::epoch::Epoch,
+    database::error::is_permanent,
     topics::{Followers, Topic},
 };
 
+/// How long to wait before the database is tried again.
+pub const RETRY_AFTER: Duration = Duration::from_secs(1);
 const MAX_BATCH: usize = 500;
 
-/// The other daemons have declared this one gone.
-struct Fenced;
+/// Why a batch will never be committed.
+enum Rejection {
+    Refused(Refused),
+    /// The other daemons have declared this one gone.
+    Fenced,
+}
 
 pub struct Writer {
-    connection: WriteConnection,
-    subscribers: Subscribers,
-    followers: Arc<Followers>,
-    metrics: StoreMetrics,
-    health: WriteHealth,
-    epoch: watch::Sender<Epoch>,
-    writes: mpsc::Receiver<Write>,
-    /// The writes that were taken from the channel while a commit kept failing. They come next.
-    backlog: Vec<Write>,
+    pub connection: WriteConnection,
+    pub subscribers: Subscribers,
+    pub followers: Arc<Followers>,
+    pub metrics: StoreMetrics,
+    pub health: WriteHealth,
+    pub epoch: watch::Sender<Epoch>,
+    pub requests: mpsc::Receiver<WriteRequest>,
+    /// The requests that were taken from the channel while a commit kept failing. They come next.
+    pub backlog: Vec<WriteRequest>,
 }
 
 impl Writer {
-    pub fn new(
-        connection: WriteConnection,
-        subscribers: Subscribers,
-        writes: mpsc::Receiver<Write>,
-        epoch: watch::Sender<Epoch>,
-        store: &Store,
-    ) -> Self {
-        let Store {
-            followers,
-            metrics,
-            health,
-            ..
-        } = store.clone();
-        Self {
-            connection,
-            subscribers,
-            followers,
-            metrics,
-            health,
-            epoch,
-            writes,
-            backlog: Vec::new(),
-        }
-    }
-
-    /// SQLite's calls block, so its writer gets a thread of its own.
-    pub fn start(self, closing: CancellationToken, tracker: &TaskTracker) {
-        let is_sqlite = matches!(self.connection, WriteConnection::Sqlite(_));
-        let (runtime, work) = (Handle::current(), tracker.track_future(self.run(closing)));
-        if is_sqlite {
-            thread::spawn(move || runtime.block_on(work));
-        } else {
-            runtime.spawn(work);
-        }
-    }
-
-    async fn run(mut self, closing: CancellationToken) {
+    pub async fn run(mut self, closing: CancellationToken) {
         loop {
-            let mut batch = std::mem::take(&mut self.backlog);
+            let mut batch = take(&mut self.backlog);
             if batch.is_empty() {
                 tokio::select! {
                     biased;
-                    1.. = self.writes.recv_many(&mut batch, MAX_BATCH) => {}
+                    1.. = self.requests.recv_many(&mut batch, MAX_BATCH) => {}
                     () = closing.cancelled() => break,
                 }
             }
-            if self.write(batch).await.is_err() {
-                self.start_new_epoch().await;
-            }
+            self.write(batch).await;
         }
         if let Err(error) = self.connection.close().await {
             tracing::warn!(%error, "the store did not close cleanly");
         }
     }
 
-    /// Commits a batch and answers its writes. A batch that the database refuses is halved until
-    /// the write that it refuses is alone, so that the others go on.
-    async fn write(&mut self, batch: Vec<Write>) -> Result<(), Fenced> {
+    /// Commits a batch and answers its requests. A batch that the database refuses is halved until
+    /// the request that it refuses is alone, so that the others go on.
+    async fn write(&mut self, batch: Vec<WriteRequest>) {
         let mut batches = vec![batch];
         while let Some(mut batch) = batches.pop() {
             let started = Instant::now();
-            match self.commit(&mut batch).await? {
+            match self.commit(&mut batch).await {
                 Ok(committed) => {
                     self.metrics
                         .commit_seconds
                         .observe(started.elapsed().as_secs_f64());
                     self.answer(batch, committed);
                 }
-                Err(_) if batch.len() > 1 => {
-                    let second = batch.split_off(batch.len() / 2);
-                    batches.extend([second, batch]);
+                Err(Rejection::Refused(_)) if batch.len() > 1 => {
+                    let second_half = batch.split_off(batch.len() / 2);
+                    batches.push(second_half);
+                    batches.push(batch);
                 }
-                Err(refused) => {
+                Err(Rejection::Refused(refused)) => {
                     tracing::error!(cause = refused.0, "the store refused a write");
-                    batch
-                        .into_iter()
-                        .for_each(|write| write.refuse(refused.clone()));
+                    if let Some(request) = batch.pop() {
+                        request.refuse(refused);
+                    }
+                }
+                Err(Rejection::Fenced) => {
+                    drop(batch);
+                    batches.clear();
+                    self.start_new_epoch().await;
                 }
             }
         }
-        Ok(())
     }
 
     /// Tries again for as long as the cause of a failure may go away.
-    async fn commit(
-        &mut self,
-        batch: &mut Vec<Write>,
-    ) -> Result<Result<Committed, Refused>, Fenced> {
-        let mut is_first = true;
+    async fn commit(&mut self, batch: &mut Vec<WriteRequest>) -> Result<Committed, Rejection> {
+        // After a stale connection, or a deadlock with another daemon, a second try needs no pause.
+        let mut may_try_at_once = matches!(self.connection, WriteConnection::Postgres(_));
         loop {
             let error = match self.connection.commit(batch, &self.subscribers).await {
                 Ok(committed) => {
-                    self.health.report(None);
-                    return Ok(Ok(committed));
+                    self.health.report_success();
+                    return Ok(committed);
                 }
                 Err(error) => error,
             };
             match &error {
                 CommitError::Fenced => {
-                    self.health.report(Some(error.to_string()));
-                    return Err(Fenced);
+                    self.health.report_failure(error.to_string());
+                    return Err(Rejection::Fenced);
                 }
-                CommitError::Sql(cause) if cause.is_permanent() => {
-                    return Ok(Err(Refused(error.to_string())));
+                CommitError::Sql(cause) if is_permanent(cause) => {
+                    return Err(Rejection::Refused(Refused(error.to_string())));
                 }
-                // After a stale connection, or a deadlock with another daemon, the next try can
-                // follow at once.
-                CommitError::Sql(_)
-                    if is_first && matches!(self.connection, WriteConnection::Postgres(_)) =>
-                {
-                    is_first = false
-                }
+                CommitError::Sql(_) if may_try_at_once => may_try_at_once = false,
                 CommitError::Sql(_) => {
-                    self.health.report(Some(error.to_string()));
-                    batch.retain(|write| self.connection.is_in_doubt() || write.is_retried());
-                    self.backlog.extend(
-                        std::iter::from_fn(|| self.writes.try_recv().ok())
-                            .filter(Write::is_retried),
-                    );
+                    self.health.report_failure(error.to_string());
+                    self.drop_requests_of_clients(batch);
                     sleep(RETRY_AFTER).await;
                 }
             }
         }
     }
 
-    fn answer(
-        &self,
-        batch: Vec<Write>,
-        Committed {
-            created,
-            changed,
-            claimed,
-            swept,
-            too_late,
-            topics,
-            ..
-        }: Committed,
-    ) {
-        let (mut created, mut changed, mut claimed) = (
-            created.into_iter(),
-            changed.into_iter(),
-            claimed.into_iter(),
-        );
-        swept
-            .iter()
-            .for_each(|entry| self.metrics.count(&entry.event));
-        for write in batch {
-            match write {
-                Write::Change { done, .. } => drop(changed.next().map(|rows| done.send(Ok(rows)))),
-                Write::Create { done, .. } => drop(created.next().map(|id| done.send(Ok(id)))),
-                Write::Append {
+    /// A client is told of a failure at once, and so its request must never be carried out.
+    fn drop_requests_of_clients(&mut self, batch: &mut Vec<WriteRequest>) {
+        if !self.connection.is_in_doubt() {
+            batch.retain(WriteRequest::is_retried);
+        }
+        while let Ok(request) = self.requests.try_recv() {
+            if request.is_retried() {
+                self.backlog.push(request);
+            }
+        }
+    }
+
+    fn answer(&self, batch: Vec<WriteRequest>, committed: Committed) {
+        let mut created = committed.created.into_iter();
+        let mut changed = committed.changed.into_iter();
+        let mut claimed = committed.claimed.into_iter();
+        for pending in &committed.swept {
+            self.metrics.count(&pending.event);
+        }
+        for request in batch {
+            match request {
+                WriteRequest::Change { done, .. } => {
+                    done.send(Ok(changed.next().expect("each change has a result")))
+                        .ok();
+                }
+                WriteRequest::Create { done, .. } => {
+                    done.send(Ok(created.next().expect("each new run has a result")))
+                        .ok();
+                }
+                WriteRequest::Append {
                     run,
-                    entries,
+                    events,
                     then,
                     done,
                     ..
                 } => {
-                    entries
-                        .iter()
-                        .filter(|entry| !entry.is_copy)
-                        .for_each(|entry| self.metrics.count(&entry.event));
-                    let claimed = if let Some(AfterAppend::Claim(_)) = then {
-                        claimed.next().flatten()
-                    } else {
-                        None
+                    for pending in events.iter().filter(|pending| !pending.is_copy) {
+                        self.metrics.count(&pending.event);
+                    }
+                    let attempt = match then {
+                        Some(AfterAppend::Claim(_)) => claimed.next().flatten(),
+                        _ => None,
                     };
-                    let refused = || Refused("a payment's test has already ended".to_owned());
-                    done.send(if too_late.contains(&run) {
-                        Err(refused())
+                    let answer = if committed.too_late.contains(&run) {
+                        Err(Refused("a payment's test has already ended".to_owned()))
                     } else {
-                        Ok(claimed)
-                    })
-                    .ok();
+                        Ok(attempt)
+                    };
+                    done.send(answer).ok();
                 }
             }
         }
-        topics
-            .into_iter()
-            .for_each(|topic| self.followers.announce(topic));
+        for topic in committed.topics {
+            self.followers.announce(topic);
+        }
     }
 
-    /// Drops the work and the writes of the epoch that is over, and then joins the lab again.
+    /// Drops the work and the requests of the epoch that is over, and then joins the lab again.
     async fn start_new_epoch(&mut self) {
-        let Epoch { lost, work, .. } = self.epoch.borrow().clone();
-        lost.cancel();
-        work.close();
-        work.wait().await;
+        let old_epoch = self.epoch.borrow().clone();
+        old_epoch.end().await;
         self.backlog.clear();
-        while self.writes.try_recv().is_ok() {}
+        while self.requests.try_recv().is_ok() {}
         while let Err(error) = self.connection.rejoin().await {
-            self.health.report(Some(error.to_string()));
+            self.health
+                .report_failure(CommitError::Sql(error).to_string());
             sleep(RETRY_AFTER).await;
         }
         tracing::warn!(
             "joined the lab again; the others have interrupted what this daemon had in hand"
         );
         self.epoch.send_replace(Epoch::new(self.connection.fence()));
-        self.health.report(None);
-        [Topic::Work, Topic::Benches]
-            .into_iter()
-            .for_each(|topic| self.followers.wake(topic));
+        self.health.report_success();
+        self.followers.wake(Topic::Work);
+        self.followers.wake(Topic::Benches);
     }
 }

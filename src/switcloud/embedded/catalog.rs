@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use uuid::Uuid;
 
-use crate::model::Config;
+use crate::model::{BinScope, Config, EmvScope};
 
 /// The objects of one configuration, as JSON that is ready to send.
 pub(super) struct Catalog {
@@ -86,76 +86,63 @@ impl Catalog {
 
     /// Adds a configuration, and returns the ID of its POI config.
     fn publish(&mut self, config: &Config) -> Uuid {
-        let emv_config = config.emv_scope.as_ref().map(|scope| {
-            let mut list = |key: &String| {
-                let list = scope.emv_lists.get(key)?;
-                Some(self.add_list("emv-lists", &list.name, "emvs", &list.emvs, &scope.emvs))
-            };
-            let nominal =
-                Relation::One("emv_nominal_list", list(&scope.emv_config.emv_nominal_list));
-            let failsafe = Relation::One(
-                "emv_failsafe_list",
-                scope.emv_config.emv_failsafe_list.as_ref().and_then(list),
-            );
-            self.add(
-                "emv-configs",
-                &NameOnly {
-                    name: &scope.emv_config.name,
-                },
-                &[nominal, failsafe],
-            )
-        });
+        let emv_config = config
+            .emv_scope
+            .as_ref()
+            .map(|scope| self.add_emv_config(scope));
         let capk_list = config.capk_scope.as_ref().map(|scope| {
-            self.add_list(
-                "capk-lists",
-                &scope.capk_list.name,
-                "capks",
-                &scope.capk_list.capks,
-                &scope.capks,
-            )
+            let list = &scope.capk_list;
+            self.add_list("capk-lists", &list.name, "capks", &list.capks, &scope.capks)
         });
         let cr_list = config.cr_scope.as_ref().map(|scope| {
-            self.add_list(
-                "cr-lists",
-                &scope.cr_list.name,
-                "crs",
-                &scope.cr_list.crs,
-                &scope.crs,
-            )
+            let list = &scope.cr_list;
+            self.add_list("cr-lists", &list.name, "crs", &list.crs, &scope.crs)
         });
-        let bin_config = config.bin_scope.as_ref().map(|scope| {
-            let lists = scope
-                .bin_config
-                .bin_lists
-                .iter()
-                .filter_map(|key| scope.bin_lists.get(key));
-            let lists: Vec<_> = lists
-                .map(|list| self.add_list("bin-lists", &list.name, "bins", &list.bins, &scope.bins))
-                .collect();
-            self.add(
-                "bin-configs",
-                &NameOnly {
-                    name: &scope.bin_config.name,
-                },
-                &[Relation::Many("bin_lists", &lists)],
-            )
-        });
-        let name = config
-            .poi_config
+        let bin_config = config
+            .bin_scope
             .as_ref()
-            .and_then(|names| names.name.as_deref())
-            .unwrap_or("swittest");
-        let scopes = [
-            ("emv_config", emv_config),
-            ("capk_list", capk_list),
-            ("cr_list", cr_list),
-            ("bin_config", bin_config),
+            .map(|scope| self.add_bin_config(scope));
+        let names = config.poi_config.as_ref();
+        let name = names.and_then(|names| names.name.as_deref());
+        let name = name.unwrap_or("swittest");
+        let relations = [
+            Relation::One("emv_config", emv_config),
+            Relation::One("capk_list", capk_list),
+            Relation::One("cr_list", cr_list),
+            Relation::One("bin_config", bin_config),
         ];
-        self.add(
-            "poi-configs",
-            &NameOnly { name },
-            &scopes.map(|(key, id)| Relation::One(key, id)),
-        )
+        self.add("poi-configs", &NameOnly { name }, &relations)
+    }
+
+    fn add_emv_config(&mut self, scope: &EmvScope) -> Uuid {
+        let nominal = self.add_emv_list(scope, &scope.emv_config.emv_nominal_list);
+        let failsafe = match &scope.emv_config.emv_failsafe_list {
+            Some(key) => self.add_emv_list(scope, key),
+            None => None,
+        };
+        let name = &scope.emv_config.name;
+        let relations = [
+            Relation::One("emv_nominal_list", nominal),
+            Relation::One("emv_failsafe_list", failsafe),
+        ];
+        self.add("emv-configs", &NameOnly { name }, &relations)
+    }
+
+    fn add_emv_list(&mut self, scope: &EmvScope, key: &str) -> Option<Uuid> {
+        let list = scope.emv_lists.get(key)?;
+        Some(self.add_list("emv-lists", &list.name, "emvs", &list.emvs, &scope.emvs))
+    }
+
+    fn add_bin_config(&mut self, scope: &BinScope) -> Uuid {
+        let mut lists = Vec::new();
+        for key in &scope.bin_config.bin_lists {
+            if let Some(list) = scope.bin_lists.get(key) {
+                lists.push(self.add_list("bin-lists", &list.name, "bins", &list.bins, &scope.bins));
+            }
+        }
+        let name = &scope.bin_config.name;
+        let relations = [Relation::Many("bin_lists", &lists)];
+        self.add("bin-configs", &NameOnly { name }, &relations)
     }
 
     fn add_list<T: Serialize>(
@@ -166,16 +153,14 @@ impl Catalog {
         keys: &[String],
         entries: &IndexMap<String, T>,
     ) -> Uuid {
-        let members: Vec<_> = keys
-            .iter()
-            .filter_map(|key| entries.get(key))
-            .map(|entry| self.add(member_kind, entry, &[]))
-            .collect();
-        self.add(
-            kind,
-            &NameOnly { name },
-            &[Relation::Many(member_kind, &members)],
-        )
+        let mut members = Vec::new();
+        for key in keys {
+            if let Some(entry) = entries.get(key) {
+                members.push(self.add(member_kind, entry, &[]));
+            }
+        }
+        let relations = [Relation::Many(member_kind, &members)];
+        self.add(kind, &NameOnly { name }, &relations)
     }
 
     fn add<T: Serialize>(
@@ -185,38 +170,55 @@ impl Catalog {
         relations: &[Relation<'_>],
     ) -> Uuid {
         let id = Uuid::new_v4();
-        let inlined = |id: &Uuid| &*self.objects[id].with_related;
-        let json = |depth: Expansion| {
-            let mut related = IndexMap::new();
-            for relation in relations {
-                let (key, objects) = match *relation {
-                    Relation::Many(key, ids) => {
-                        (key, Some(Related::Many(ids.iter().map(inlined).collect())))
-                    }
-                    Relation::One(key, id) => {
-                        related.insert(format!("{key}_id"), id.map(Related::Id));
-                        (key, id.as_ref().map(inlined).map(Related::One))
-                    }
-                };
-                related.insert(
-                    key.to_owned(),
-                    objects.filter(|_| depth == Expansion::WithRelated),
-                );
-            }
-            to_raw_value(&CatalogObject {
-                id,
-                organization_id: self.organization_id,
-                fields,
-                related,
-            })
-            .expect("a scope has only text keys")
-        };
-        let object = CatalogEntry {
+        let entry = CatalogEntry {
             kind,
-            without_related: json(Expansion::WithoutRelated),
-            with_related: json(Expansion::WithRelated),
+            without_related: self.json(id, fields, relations, Expansion::WithoutRelated),
+            with_related: self.json(id, fields, relations, Expansion::WithRelated),
         };
-        self.objects.insert(id, object);
+        self.objects.insert(id, entry);
         id
+    }
+
+    fn json<T: Serialize>(
+        &self,
+        id: Uuid,
+        fields: &T,
+        relations: &[Relation<'_>],
+        depth: Expansion,
+    ) -> Box<RawValue> {
+        let mut related = IndexMap::new();
+        for relation in relations {
+            let key = match *relation {
+                Relation::One(key, related_id) => {
+                    related.insert(format!("{key}_id"), related_id.map(Related::Id));
+                    key
+                }
+                Relation::Many(key, _) => key,
+            };
+            let objects = match depth {
+                Expansion::WithRelated => self.inline(*relation),
+                Expansion::WithoutRelated => None,
+            };
+            related.insert(key.to_owned(), objects);
+        }
+        let object = CatalogObject {
+            id,
+            organization_id: self.organization_id,
+            fields,
+            related,
+        };
+        to_raw_value(&object).expect("a scope has only text keys")
+    }
+
+    /// Returns the objects that a relation refers to. They must have been added already.
+    fn inline(&self, relation: Relation<'_>) -> Option<Related<'_>> {
+        match relation {
+            Relation::One(_, None) => None,
+            Relation::One(_, Some(id)) => Some(Related::One(&self.objects[&id].with_related)),
+            Relation::Many(_, ids) => {
+                let objects = ids.iter().map(|id| &*self.objects[id].with_related);
+                Some(Related::Many(objects.collect()))
+            }
+        }
     }
 }

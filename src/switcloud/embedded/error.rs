@@ -14,45 +14,43 @@ pub enum RequestFailure {
     Invalid(String),
 }
 
+#[derive(Serialize)]
+struct DetailBody<T> {
+    detail: T,
+}
+
+#[derive(Serialize)]
+struct ValidationDetail {
+    loc: [&'static str; 1],
+    msg: String,
+    r#type: &'static str,
+}
+
 impl IntoResponse for RequestFailure {
     fn into_response(self) -> Response {
-        #[derive(Serialize)]
-        struct DetailBody<T> {
-            detail: T,
-        }
-        #[derive(Serialize)]
-        struct ValidationDetail {
-            loc: [&'static str; 1],
-            msg: String,
-            r#type: &'static str,
-        }
         match self {
-            Self::Unauthorized => {
-                let detail =
-                    "unknown credentials or token; they are good only for the run that sent them";
-                (StatusCode::UNAUTHORIZED, Json(DetailBody { detail })).into_response()
-            }
-            Self::NotFound => (
+            Self::Unauthorized => error_response(
+                StatusCode::UNAUTHORIZED,
+                "unknown credentials or token; they are good only for the run that sent them",
+            ),
+            Self::NotFound => error_response(
                 StatusCode::NOT_FOUND,
-                Json(DetailBody {
-                    detail: "not found in swittest's embedded Switcloud",
-                }),
-            )
-                .into_response(),
+                "not found in swittest's embedded Switcloud",
+            ),
             Self::Invalid(msg) => {
-                let detail = [ValidationDetail {
+                let detail = ValidationDetail {
                     loc: ["body"],
                     msg,
                     r#type: "value_error",
-                }];
-                (
-                    StatusCode::UNPROCESSABLE_ENTITY,
-                    Json(DetailBody { detail }),
-                )
-                    .into_response()
+                };
+                error_response(StatusCode::UNPROCESSABLE_ENTITY, [detail])
             }
         }
     }
+}
+
+fn error_response(status: StatusCode, detail: impl Serialize) -> Response {
+    (status, Json(DetailBody { detail })).into_response()
 }
 
 impl From<FormRejection> for RequestFailure {

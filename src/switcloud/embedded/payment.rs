@@ -7,15 +7,14 @@ use tokio::sync::watch;
 use uuid::Uuid;
 
 use super::{
-    account::{AccountState, EmbeddedAccount},
-    record::PaymentRecord,
+    account::EmbeddedAccount, account_state::AccountState, record::PaymentRecord,
     refused_writes::RefusedWrites,
 };
 use crate::{
     emv::{Hex, RawReport, UnreplacedRefusal},
     issuer::Issuer,
     model::{Config, PaymentId, PaymentState},
-    switcloud::{Snapshot, Stage},
+    switcloud::progress::{Snapshot, Stage},
 };
 
 /// The engine's handle to a payment. Dropping it removes the payment.
@@ -32,7 +31,8 @@ impl EmbeddedAccount {
         issuer: Option<Issuer>,
     ) -> EmbeddedPayment {
         let config_id = self.publish(config);
-        let (id, log_id) = (Uuid::new_v4(), Uuid::new_v4());
+        let id = Uuid::new_v4();
+        let log_id = Uuid::new_v4();
         let (sender, record) = watch::channel(PaymentRecord {
             id,
             log_id,
@@ -47,10 +47,9 @@ impl EmbeddedAccount {
             issuer,
             online_request: None,
         });
-        self.state
-            .payments
-            .lock()
-            .extend([(id, sender.clone()), (log_id, sender)]);
+        let mut payments = self.state.payments.lock();
+        payments.insert(id, sender.clone());
+        payments.insert(log_id, sender);
         EmbeddedPayment {
             account: self.state.clone(),
             record,
@@ -77,51 +76,43 @@ impl EmbeddedPayment {
     /// Returns what the POI has written so far. A log whose latest write was refused is out of
     /// date, so it is left out.
     pub fn snapshot(&self) -> Snapshot {
-        let PaymentRecord {
-            state,
-            report,
-            refused,
-            online_request,
-            ..
-        } = &*self.record.borrow();
-        let mut report = report.clone();
+        let record = self.record.borrow();
+        let refused = &record.refused;
+        let mut report = record.report.clone();
         report.logs.retain(|log, _| !refused.logs.contains(log));
-        report
-            .logs
-            .values_mut()
-            .for_each(|log| *log = self.account.redact(log));
+        for text in report.logs.values_mut() {
+            *text = self.account.redact(text);
+        }
         let explain = |why: &str| format!("Switcloud refused a write: {why}");
         Snapshot {
-            state: *state,
+            state: record.state,
             report,
             refusal: refused.latest.as_deref().map(explain),
             unreplaced_refusal: refused.payment.as_ref().map(|refusal| UnreplacedRefusal {
                 why: explain(&refusal.why),
                 fields: refusal.fields.clone(),
             }),
-            online_request: online_request.clone(),
+            online_request: record.online_request.clone(),
         }
     }
 
     /// Describes how far the POI got, or returns `None` if it completed the payment.
     pub fn what_is_missing(&self) -> Option<String> {
         let has_logged_in = self.account.tokens.lock().is_some();
-        Some(match &*self.record.borrow() {
-            record if record.has_reached(Stage::Complete) => return None,
-            PaymentRecord {
-                refused: RefusedWrites {
-                    latest: Some(why), ..
-                },
-                ..
-            } => {
-                format!("never completed the payment; Switcloud refused its write: {why}")
-            }
-            _ if !has_logged_in => "never logged in to Switcloud".to_owned(),
-            PaymentRecord {
-                was_fetched: false, ..
-            } => "never fetched the payment".to_owned(),
-            PaymentRecord { state, .. } => format!("never completed the payment, which is {state}"),
-        })
+        let record = self.record.borrow();
+        if record.has_reached(Stage::Complete) {
+            return None;
+        }
+        let description = if let Some(why) = &record.refused.latest {
+            format!("never completed the payment; Switcloud refused its write: {why}")
+        } else if !has_logged_in {
+            "never logged in to Switcloud".to_owned()
+        } else if !record.was_fetched {
+            "never fetched the payment".to_owned()
+        } else {
+            format!("never completed the payment, which is {}", record.state)
+        };
+        Some(description)
     }
 }
 

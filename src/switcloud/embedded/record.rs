@@ -15,7 +15,7 @@ use crate::{
     },
     issuer::{Authorization, Issuer},
     model::PaymentState,
-    switcloud::{Stage, progress::needs_issuer},
+    switcloud::progress::{Stage, needs_issuer},
 };
 
 /// A cardholder has three tries, so this is enough for any real payment.
@@ -80,22 +80,24 @@ impl PaymentRecord {
             }
         }
         let has_decided = earlier_decisions.iter().any(Option::is_some);
-        self.consult_issuer(ends_payment || has_decided || self.state == PaymentState::Completed);
+        let has_ended = ends_payment || has_decided || self.state == PaymentState::Completed;
+        self.consult_issuer(has_ended);
     }
 
     fn write_fields(&mut self, update: PaymentUpdate) {
         let report = &mut self.report;
         self.state = update.state.unwrap_or(self.state);
         // A POI that writes its whole copy of the payment may still have UNDEFINED in it.
-        let stated = update
-            .outcome_status
-            .filter(|status| *status != OutcomeStatus::Undefined);
-        report.outcome_status = stated.or(report.outcome_status).or(update.outcome_status);
+        if let Some(status) = update.outcome_status
+            && (status != OutcomeStatus::Undefined || report.outcome_status.is_none())
+        {
+            report.outcome_status = Some(status);
+        }
         if let Some(NonEmptyText(new)) = &update.pin_block
             && report.earlier_pin_blocks.len() < MAX_EARLIER_PIN_BLOCKS
+            && let Some(replaced) = report.pin_block.take_if(|old| old != new)
         {
-            let replaced = report.pin_block.take_if(|old| old != new);
-            report.earlier_pin_blocks.extend(replaced);
+            report.earlier_pin_blocks.push(replaced);
         }
         for (field, text) in [
             (&mut report.trd, update.trd),
@@ -112,27 +114,26 @@ impl PaymentRecord {
     /// Describes the approval or the decline in `outcome_status`, and that in the kernel's last
     /// outcome.
     fn decisions(&self) -> [Option<String>; 2] {
-        let stated = self
-            .report
-            .outcome_status
-            .filter(|status| status.is_decision());
-        let of_kernel = self
-            .report
-            .outcomes()
-            .last()
-            .and_then(|outcome| STATUS.read(outcome));
-        let of_kernel = of_kernel.filter(|status| status == APPROVED || status == DECLINED);
-        [
-            stated.map(|status| format!("the outcome_status {status}")),
-            of_kernel.map(|status| format!("the outcome {status}")),
-        ]
+        [self.stated_decision(), self.kernel_decision()]
+    }
+
+    fn stated_decision(&self) -> Option<String> {
+        let status = self.report.outcome_status?;
+        status
+            .is_decision()
+            .then(|| format!("the outcome_status {status}"))
+    }
+
+    fn kernel_decision(&self) -> Option<String> {
+        let outcomes = self.report.outcomes();
+        let status = STATUS.read(outcomes.last()?)?;
+        let is_decision = status == APPROVED || status == DECLINED;
+        is_decision.then(|| format!("the outcome {status}"))
     }
 
     fn consult_issuer(&mut self, has_ended: bool) {
-        if self
-            .online_request
-            .as_ref()
-            .is_some_and(Authorization::is_refused_for_good)
+        if let Some(earlier) = &self.online_request
+            && earlier.is_refused_for_good()
         {
             return;
         }
@@ -149,21 +150,12 @@ impl PaymentRecord {
     /// is a request only if its outcome says so, and never if it replaces one.
     fn ask_issuer(&self) -> Option<Authorization> {
         let issuer = self.issuer.as_ref()?;
-        let report = tlv::read(
-            &self
-                .report
-                .authorization
-                .as_ref()?
-                .parse::<Hex>()
-                .unwrap_or_default(),
-        );
-        let is_request = match report
-            .find(Tag::CRYPTOGRAM_INFORMATION)
-            .and_then(|element| element.value.first())
-        {
-            Some(information) if CryptogramType::of(*information) == Some(CryptogramType::Arqc) => {
-                true
-            }
+        let authorization = self.report.authorization.as_ref()?;
+        let bytes: Hex = authorization.parse().unwrap_or_default();
+        let report = tlv::read(&bytes);
+        let information = report.find(Tag::CRYPTOGRAM_INFORMATION);
+        let is_request = match information.and_then(|element| element.value.first()) {
+            Some(byte) if CryptogramType::of(*byte) == Some(CryptogramType::Arqc) => true,
             Some(_) => self.online_request.is_none() && needs_issuer(&self.report),
             None => self.state == PaymentState::Requested || needs_issuer(&self.report),
         };
@@ -171,12 +163,11 @@ impl PaymentRecord {
     }
 
     pub fn update_log(&mut self, update: LogUpdate) {
-        for (log, NonEmptyText(text)) in update
-            .into_iter()
-            .filter_map(|(log, text)| Some((log, text?)))
-        {
-            self.refused.logs.remove(&log);
-            self.report.logs.insert(log, text);
+        for (log, text) in update {
+            if let Some(NonEmptyText(text)) = text {
+                self.refused.logs.remove(&log);
+                self.report.logs.insert(log, text);
+            }
         }
     }
 

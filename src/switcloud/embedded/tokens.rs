@@ -11,8 +11,8 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Embedded,
-    account::{AccountState, Tokens},
+    account_state::{AccountState, Tokens},
+    backend::Embedded,
     error::RequestFailure,
 };
 use crate::secret;
@@ -40,11 +40,8 @@ pub struct TokenReply {
 
 impl Embedded {
     fn account(&self, client_id: &str) -> Result<Arc<AccountState>, RequestFailure> {
-        self.accounts
-            .lock()
-            .get(client_id)
-            .cloned()
-            .ok_or(RequestFailure::Unauthorized)
+        let account = self.accounts.lock().get(client_id).cloned();
+        account.ok_or(RequestFailure::Unauthorized)
     }
 
     /// Finds the account that a token belongs to. A token is the client ID, a dot and a secret.
@@ -55,14 +52,14 @@ impl Embedded {
     ) -> Result<Arc<AccountState>, RequestFailure> {
         let (client_id, presented) = token.split_once('.').ok_or(RequestFailure::Unauthorized)?;
         let account = self.account(client_id)?;
-        let is_valid = account
-            .tokens
-            .lock()
-            .as_ref()
-            .is_some_and(|tokens| secret::is(secret_of(tokens), presented));
-        is_valid
-            .then_some(account)
-            .ok_or(RequestFailure::Unauthorized)
+        let is_valid = match &*account.tokens.lock() {
+            Some(tokens) => secret::is(secret_of(tokens), presented),
+            None => false,
+        };
+        if !is_valid {
+            return Err(RequestFailure::Unauthorized);
+        }
+        Ok(account)
     }
 }
 
@@ -99,30 +96,28 @@ pub async fn log_in(
 ) -> Result<Json<TokenReply>, RequestFailure> {
     let Form(form) = form?;
     let account = switcloud.account(&form.client_id.unwrap_or_default())?;
-    let is_valid = form.grant_type == "client_credentials"
-        && secret::is(
-            &account.client_secret,
-            &form.client_secret.unwrap_or_default(),
-        );
-    is_valid
-        .then(|| account.issue_tokens())
-        .ok_or(RequestFailure::Unauthorized)
+    let presented = form.client_secret.unwrap_or_default();
+    if form.grant_type != "client_credentials" || !secret::is(&account.client_secret, &presented) {
+        return Err(RequestFailure::Unauthorized);
+    }
+    Ok(account.issue_tokens())
 }
 
 pub async fn refresh(
     State(switcloud): State<Arc<Embedded>>,
     form: Result<Form<RefreshForm>, FormRejection>,
 ) -> Result<Json<TokenReply>, RequestFailure> {
-    Ok(switcloud
-        .account_of_token(&form?.refresh_token, |tokens| &tokens.refresh)?
-        .issue_tokens())
+    let Form(form) = form?;
+    let account = switcloud.account_of_token(&form.refresh_token, |tokens| &tokens.refresh)?;
+    Ok(account.issue_tokens())
 }
 
 pub async fn revoke(
     State(switcloud): State<Arc<Embedded>>,
     form: Result<Form<RefreshForm>, FormRejection>,
 ) -> Result<Json<()>, RequestFailure> {
-    let account = switcloud.account_of_token(&form?.refresh_token, |tokens| &tokens.refresh)?;
+    let Form(form) = form?;
+    let account = switcloud.account_of_token(&form.refresh_token, |tokens| &tokens.refresh)?;
     *account.tokens.lock() = Some(Tokens::random());
     Ok(Json(()))
 }
@@ -137,10 +132,10 @@ impl FromRequestParts<Arc<Embedded>> for AuthenticatedAccount {
         parts: &mut Parts,
         switcloud: &Arc<Embedded>,
     ) -> Result<Self, RequestFailure> {
-        let token =
-            secret::bearer(parts.headers.get(AUTHORIZATION)).ok_or(RequestFailure::Unauthorized)?;
-        switcloud
-            .account_of_token(token, |tokens| &tokens.access)
-            .map(Self)
+        let Some(token) = secret::bearer(parts.headers.get(AUTHORIZATION)) else {
+            return Err(RequestFailure::Unauthorized);
+        };
+        let account = switcloud.account_of_token(token, |tokens| &tokens.access)?;
+        Ok(Self(account))
     }
 }

@@ -8,14 +8,11 @@ use serde_with::skip_serializing_none;
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
-use super::{
-    RemoteSession,
-    client::{CallError, PAYMENTS},
-};
+use super::{client::PAYMENTS, error::CallError, server::poi_uuid, session::RemoteSession};
 use crate::{
-    emv::{Hex, RawReport, outcome::OutcomeStatus},
+    emv::{Hex, Log, RawReport, outcome::OutcomeStatus},
     model::{Config, PaymentId, PaymentState, PoiId, Reason, ReasonCode},
-    switcloud::{Snapshot, Stage},
+    switcloud::progress::{Snapshot, Stage},
 };
 
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
@@ -77,18 +74,19 @@ impl RemoteSession {
         config: &Arc<Config>,
         trd: &Hex,
     ) -> Result<RemotePayment, Reason> {
-        let poi_id = poi.uuid().map_err(CallError::local)?;
+        let poi_id = poi_uuid(poi).map_err(CallError::local)?;
         let new = NewPayment {
             poi_id,
             poi_config_id: self.upload(config).await?,
             trd: Some(trd).filter(|trd| !trd.is_empty()),
         };
+        let created = self
+            .machine
+            .call(Method::POST, PAYMENTS, Some(&new))
+            .await?;
         Ok(RemotePayment {
             session: self.clone(),
-            latest: self
-                .machine
-                .call(Method::POST, PAYMENTS, Some(&new))
-                .await?,
+            latest: created,
             read_started: None,
             polling_delay: Duration::ZERO,
         })
@@ -102,22 +100,17 @@ impl RemotePayment {
 
     pub async fn refresh(&mut self) -> Result<(), Reason> {
         self.read_started = Some(Instant::now());
-        let latest: PaymentResource = self
-            .session
-            .machine
-            .call(
-                Method::GET,
-                &format!("{PAYMENTS}/{}", self.latest.id),
-                None::<&()>,
-            )
-            .await?;
+        let machine = &self.session.machine;
+        let path = format!("{PAYMENTS}/{}", self.latest.id);
+        let latest: PaymentResource = machine.call(Method::GET, &path, None::<&()>).await?;
         if latest.id != self.latest.id {
             return Err(ReasonCode::Switcloud.because(format!(
                 "asked for payment {}, and was shown {}",
                 self.latest.id, latest.id
             )));
         }
-        (self.latest, self.read_started) = (latest, None);
+        self.latest = latest;
+        self.read_started = None;
         Ok(())
     }
 
@@ -128,32 +121,37 @@ impl RemotePayment {
     /// Polls until the payment has reached `stage`. The first read is immediate, and then the
     /// pauses grow.
     pub async fn reach(&mut self, stage: Stage) -> Result<(), Reason> {
-        let (mut pause, mut last_read_at) = (Duration::ZERO, Instant::now());
+        let mut pause = Duration::ZERO;
+        let mut last_read_at = Instant::now();
         while !self.has_reached(stage) {
             if !pause.is_zero() {
                 sleep(pause).await;
             }
             let read_at = Instant::now();
             self.refresh().await?;
-            (self.polling_delay, last_read_at) = (last_read_at.elapsed(), read_at);
+            self.polling_delay = last_read_at.elapsed();
+            last_read_at = read_at;
             pause = (pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
         }
         Ok(())
     }
 
     pub fn what_is_missing(&self) -> Result<Option<String>, Reason> {
-        if self
-            .read_started
-            .is_some_and(|since| since.elapsed() > STALLED)
+        if let Some(since) = self.read_started
+            && since.elapsed() > STALLED
         {
             return Err(ReasonCode::Switcloud.because(format!(
                 "GET {PAYMENTS}/{}: no answer within the payment's time",
                 self.latest.id
             )));
         }
+        if self.has_reached(Stage::Complete) {
+            return Ok(None);
+        }
         let state = self.latest.state();
-        Ok((!self.has_reached(Stage::Complete))
-            .then(|| format!("was not seen to complete the payment, which was {state}")))
+        Ok(Some(format!(
+            "was not seen to complete the payment, which was {state}"
+        )))
     }
 
     pub async fn snapshot(&mut self) -> Result<Snapshot, Reason> {
@@ -165,13 +163,14 @@ impl RemotePayment {
         // The reply also has keys that are not logs, such as `id`, which are dropped below.
         let logs: BTreeMap<String, Option<String>> =
             machine.call(Method::GET, &path, None::<&()>).await?;
-        let logs = logs
-            .into_iter()
-            .filter_map(|(name, text)| Some((name.parse().ok()?, machine.redact(&text?))));
-        let report = RawReport {
-            logs: logs.collect(),
-            ..self.latest.report()
-        };
+        let mut report = self.latest.report();
+        for (name, text) in logs {
+            if let Ok(log) = name.parse::<Log>()
+                && let Some(text) = text
+            {
+                report.logs.insert(log, machine.redactor.redact(&text));
+            }
+        }
         Ok(Snapshot {
             state: self.latest.state(),
             report,

@@ -10,11 +10,11 @@ use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
 use super::{
-    RemoteSession,
-    client::{CallError, CallResult},
+    error::{CallError, CallResult},
+    session::RemoteSession,
 };
 use crate::{
-    model::{Config, Scope},
+    model::{BinScope, Config, EmvScope, Scope},
     store::Upload,
 };
 
@@ -26,13 +26,6 @@ const REMOVAL_ORDER: [&[&str]; 4] = [
     &["emv-lists", "capk-lists", "cr-lists", "bin-lists"],
     &["emvs", "capks", "crs", "bins"],
 ];
-
-/// The configurations and scopes that a run has already uploaded, with their IDs in Switcloud.
-#[derive(Default)]
-pub struct UploadCache {
-    configs: Vec<(Arc<Config>, CallResult<Uuid>)>,
-    scopes: Vec<(Scope, Uuid)>,
-}
 
 #[derive(Deserialize)]
 struct CreatedObject {
@@ -64,18 +57,20 @@ impl RemoteSession {
     /// Uploads a configuration unless this run already has, and returns the ID of its POI config.
     pub(super) async fn upload(&self, config: &Arc<Config>) -> CallResult<Uuid> {
         let mut uploaded = self.uploaded.lock().await;
-        if let Some((_, known)) = uploaded
-            .configs
-            .iter()
-            .find(|(known, _)| Arc::ptr_eq(known, config) || known == config)
-        {
-            return known.clone();
+        for (known, result) in &uploaded.configs {
+            if Arc::ptr_eq(known, config) || known == config {
+                return result.clone();
+            }
         }
-        let id = self.upload_config(config, &mut uploaded.scopes).await;
-        if matches!(id, Ok(_) | Err(CallError { is_final: true, .. })) {
-            uploaded.configs.push((config.clone(), id.clone()));
+        let result = self.upload_config(config, &mut uploaded.scopes).await;
+        let is_final = match &result {
+            Ok(_) => true,
+            Err(failure) => failure.is_final,
+        };
+        if is_final {
+            uploaded.configs.push((config.clone(), result.clone()));
         }
-        id
+        result
     }
 
     async fn upload_config(
@@ -100,9 +95,9 @@ impl RemoteSession {
             let id = match known.iter().find(|(other, _)| *other == scope) {
                 Some((_, id)) => *id,
                 None => {
-                    known
-                        .push_mut((scope.clone(), self.upload_scope(&scope).await?))
-                        .1
+                    let id = self.upload_scope(&scope).await?;
+                    known.push((scope.clone(), id));
+                    id
                 }
             };
             match scope {
@@ -126,44 +121,43 @@ impl RemoteSession {
                 self.upload_list("cr", name, &scope.cr_list.crs, &scope.crs)
                     .await
             }
-            Scope::Emv(scope) => {
-                let list = |key: &String| {
-                    self.upload_list(
-                        "emv",
-                        &scope.emv_lists[key].name,
-                        &scope.emv_lists[key].emvs,
-                        &scope.emvs,
-                    )
-                };
-                let nominal = list(&scope.emv_config.emv_nominal_list).await?;
-                let failsafe = match &scope.emv_config.emv_failsafe_list {
-                    Some(key) if *key == scope.emv_config.emv_nominal_list => Some(nominal),
-                    Some(key) => Some(list(key).await?),
-                    None => None,
-                };
-                self.create(
-                    "emv-configs",
-                    &NamedObject {
-                        name,
-                        emv_nominal_list_id: Some(nominal),
-                        emv_failsafe_list_id: failsafe,
-                        ..NamedObject::default()
-                    },
-                )
-                .await
-            }
-            Scope::Bin(scope) => {
-                let lists: Vec<_> = scope
-                    .bin_config
-                    .bin_lists
-                    .iter()
-                    .map(|key| &scope.bin_lists[key])
-                    .map(|list| self.upload_list("bin", &list.name, &list.bins, &scope.bins))
-                    .collect();
-                self.create_with_members("bin-configs", name, "bin-list", finish_all(lists).await?)
-                    .await
-            }
+            Scope::Emv(scope) => self.upload_emv_config(name, scope).await,
+            Scope::Bin(scope) => self.upload_bin_config(name, scope).await,
         }
+    }
+
+    async fn upload_emv_config(&self, name: &str, scope: &EmvScope) -> CallResult<Uuid> {
+        let nominal_key = &scope.emv_config.emv_nominal_list;
+        let nominal = self.upload_emv_list(scope, nominal_key).await?;
+        let failsafe = match &scope.emv_config.emv_failsafe_list {
+            Some(key) if key == nominal_key => Some(nominal),
+            Some(key) => Some(self.upload_emv_list(scope, key).await?),
+            None => None,
+        };
+        let emv_config = NamedObject {
+            name,
+            emv_nominal_list_id: Some(nominal),
+            emv_failsafe_list_id: failsafe,
+            ..NamedObject::default()
+        };
+        self.create("emv-configs", &emv_config).await
+    }
+
+    async fn upload_emv_list(&self, scope: &EmvScope, key: &str) -> CallResult<Uuid> {
+        let list = &scope.emv_lists[key];
+        self.upload_list("emv", &list.name, &list.emvs, &scope.emvs)
+            .await
+    }
+
+    async fn upload_bin_config(&self, name: &str, scope: &BinScope) -> CallResult<Uuid> {
+        let mut uploads = Vec::new();
+        for key in &scope.bin_config.bin_lists {
+            let list = &scope.bin_lists[key];
+            uploads.push(self.upload_list("bin", &list.name, &list.bins, &scope.bins));
+        }
+        let lists = finish_all(uploads).await?;
+        self.create_with_members("bin-configs", name, "bin-list", lists)
+            .await
     }
 
     async fn upload_list(
@@ -174,19 +168,15 @@ impl RemoteSession {
         entries: &IndexMap<String, impl Serialize>,
     ) -> CallResult<Uuid> {
         let kind = format!("{member}s");
-        let creations: Vec<_> = keys
-            .iter()
-            .collect::<IndexSet<_>>()
-            .into_iter()
-            .map(|key| self.create(&kind, &entries[key]))
-            .collect();
-        self.create_with_members(
-            &format!("{member}-lists"),
-            name,
-            member,
-            finish_all(creations).await?,
-        )
-        .await
+        let distinct_keys: IndexSet<&String> = keys.iter().collect();
+        let mut creations = Vec::new();
+        for key in distinct_keys {
+            creations.push(self.create(&kind, &entries[key]));
+        }
+        let members = finish_all(creations).await?;
+        let list_kind = format!("{member}-lists");
+        self.create_with_members(&list_kind, name, member, members)
+            .await
     }
 
     /// Creates an object and links the members to it, one at a time so that they keep their order.
@@ -197,94 +187,81 @@ impl RemoteSession {
         member: &str,
         members: Vec<Uuid>,
     ) -> CallResult<Uuid> {
-        let id = self
-            .create(
-                kind,
-                &NamedObject {
-                    name,
-                    ..NamedObject::default()
-                },
-            )
-            .await?;
-        for one in members {
-            self.call_without_body(
-                Method::POST,
-                format!("/api/config/{kind}/{id}/{member}/{one}"),
-            )
-            .await?;
+        let object = NamedObject {
+            name,
+            ..NamedObject::default()
+        };
+        let id = self.create(kind, &object).await?;
+        for member_id in members {
+            let path = format!("/api/config/{kind}/{id}/{member}/{member_id}");
+            self.call_without_body(Method::POST, &path).await?;
         }
         Ok(id)
     }
 
     async fn create(&self, kind: &str, object: &impl Serialize) -> CallResult<Uuid> {
-        self.store
-            .health()
-            .map_err(|trouble| CallError::local(trouble.to_string()))?;
+        if let Err(error) = self.store.health() {
+            return Err(CallError::local(error.to_string()));
+        }
+        let path = format!("/api/config/{kind}");
         let permit = self.calls.acquire().await;
-        let CreatedObject { id } = self
-            .admin
-            .call(Method::POST, &format!("/api/config/{kind}"), Some(object))
-            .await?;
+        let CreatedObject { id } = self.admin.call(Method::POST, &path, Some(object)).await?;
         drop(permit);
-        self.store
-            .note_upload(Upload {
-                server: self.admin.server.url.clone(),
-                run: self.run,
-                kind: kind.to_owned(),
-                id,
-            })
-            .await;
+        let upload = Upload {
+            server: self.admin.server.url.clone(),
+            run: self.run,
+            kind: kind.to_owned(),
+            id,
+        };
+        self.store.uploads.note(upload).await;
         Ok(id)
     }
 
-    async fn call_without_body(&self, method: Method, path: String) -> CallResult<()> {
+    async fn call_without_body(&self, method: Method, path: &str) -> CallResult<()> {
         let _permit = self.calls.acquire().await;
         self.admin
-            .call::<IgnoredAny>(method, &path, None::<&()>)
-            .await
-            .map(drop)
+            .call::<IgnoredAny>(method, path, None::<&()>)
+            .await?;
+        Ok(())
     }
 
     /// Deletes exactly the objects that the store has recorded for this run. An object that cannot
     /// be deleted now stays recorded, and the daemon tries again at its next start.
     pub(in crate::switcloud) async fn clean_up(&self) {
-        let uploads = match self
-            .store
-            .uploads(&self.admin.server.url, Some(self.run))
-            .await
-        {
+        let url = &self.admin.server.url;
+        let uploads = match self.store.uploads.list(url, Some(self.run)).await {
             Ok(uploads) => uploads,
             Err(error) => {
-                return tracing::warn!(%error, "cannot tell what to remove from Switcloud");
+                tracing::warn!(%error, "cannot tell what to remove from Switcloud");
+                return;
             }
         };
         for kinds in REMOVAL_ORDER {
-            let removals: Vec<_> = uploads
-                .iter()
-                .filter(|upload| kinds.contains(&upload.kind.as_str()))
-                .map(|upload| self.remove(upload))
-                .collect();
+            let mut removals = Vec::new();
+            for upload in &uploads {
+                if kinds.contains(&upload.kind.as_str()) {
+                    removals.push(self.remove(upload));
+                }
+            }
             if let Err(failure) = finish_all(removals).await {
-                return tracing::warn!(run = %self.run, cause = failure.to_string(), "cannot remove a configuration from Switcloud; the next start tries again");
+                tracing::warn!(
+                    run = %self.run,
+                    cause = failure.to_string(),
+                    "cannot remove a configuration from Switcloud; the next start tries again"
+                );
+                return;
             }
         }
     }
 
     async fn remove(&self, upload: &Upload) -> CallResult<()> {
-        match self
-            .call_without_body(
-                Method::DELETE,
-                format!("/api/config/{}/{}", upload.kind, upload.id),
-            )
-            .await
+        let path = format!("/api/config/{}/{}", upload.kind, upload.id);
+        if let Err(failure) = self.call_without_body(Method::DELETE, &path).await
+            && failure.status != Some(StatusCode::NOT_FOUND)
         {
-            Ok(())
-            | Err(CallError {
-                status: Some(StatusCode::NOT_FOUND),
-                ..
-            }) => self.store.forget_upload(upload.id).await,
-            Err(failure) => return Err(failure),
+            return Err(failure);
         }
+        self.store.uploads.forget(upload.id).await;
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use reqwest::Method;
 use tokio::process::Command;
 
-use super::{Process, Value, http, json, text, until};
+use super::{Process, Value, http, json, text, until, until_true};
 
 pub const ENTER: &str = "\u{E007}";
 pub const TAB: &str = "\u{E004}";
@@ -39,7 +39,11 @@ impl Browser {
             "--disable-background-networking",
             "--window-size=1280,900",
         ];
-        let options = json!({"capabilities": {"alwaysMatch": {"acceptInsecureCerts": true, "goog:chromeOptions": {"args": args}}}});
+        let options = json!({
+            "capabilities": {
+                "alwaysMatch": {"acceptInsecureCerts": true, "goog:chromeOptions": {"args": args}},
+            },
+        });
         browser.session = format!("/{}", text(&browser.post("", options).await["sessionId"]));
         browser
     }
@@ -124,10 +128,12 @@ impl Browser {
     }
 
     async fn pointer(&self, first: Option<Value>, steps: &[bool]) {
-        let steps = steps
-            .iter()
-            .map(|is_down| json!({"type": if *is_down { "pointerDown" } else { "pointerUp" }, "button": 0}));
-        let actions = json!({"type": "pointer", "id": "mouse", "actions": Vec::from_iter(first.into_iter().chain(steps))});
+        let mut moves = Vec::from_iter(first);
+        for &is_down in steps {
+            let kind = if is_down { "pointerDown" } else { "pointerUp" };
+            moves.push(json!({"type": kind, "button": 0}));
+        }
+        let actions = json!({"type": "pointer", "id": "mouse", "actions": moves});
         assert_eq!(
             self.post("/actions", json!({"actions": [actions]})).await,
             Value::Null
@@ -157,23 +163,14 @@ impl Browser {
                 .unwrap()
         };
         let before = count().await;
-        until("an update", async || {
-            (count().await >= before + 2).then_some(())
-        })
-        .await;
+        until_true("an update", async || count().await >= before + 2).await;
     }
 
     /// Presses Tab until the element has the focus.
     pub async fn tab_to(&self, selector: &str) {
         for _ in 0..100 {
-            if self
-                .evaluate(&format!(
-                    "document.activeElement.matches({})",
-                    json!(selector)
-                ))
-                .await
-                == true
-            {
+            let has_focus = format!("document.activeElement.matches({})", json!(selector));
+            if self.evaluate(&has_focus).await == true {
                 return;
             }
             self.press(TAB).await;

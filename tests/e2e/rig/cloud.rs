@@ -59,6 +59,9 @@ const SCHEMAS: [(&str, &str, &str); 13] = [
     ),
 ];
 
+/// The latency of a call that [`Fault::Slow`] strikes.
+const SLOW: Duration = Duration::from_millis(200);
+
 pub enum Fault {
     Reply(u16, &'static str),
     Stall,
@@ -104,7 +107,8 @@ impl Cloud {
 
     pub fn settings(&self) -> String {
         format!(
-            "[switcloud]\nurl = '{}'\nclient_id = 'machine'\nclient_secret = 'machine-secret'\nadmin_email = 'admin@lab.example'\nadmin_password = 'admin-secret'\n",
+            "[switcloud]\nurl = '{}'\nclient_id = 'machine'\nclient_secret = 'machine-secret'\n\
+             admin_email = 'admin@lab.example'\nadmin_password = 'admin-secret'\n",
             self.url
         )
     }
@@ -143,37 +147,30 @@ async fn handle(
             .position(|(start, _)| call.starts_with(start));
         (books.latency, due.map(|due| books.faults.remove(due).1))
     };
-    tokio::time::sleep(if let Some(Fault::Slow) = fault {
-        Duration::from_millis(200)
-    } else {
-        latency
-    })
-    .await;
+    let delay = match fault {
+        Some(Fault::Slow) => SLOW,
+        _ => latency,
+    };
+    if !delay.is_zero() {
+        tokio::time::sleep(delay).await;
+    }
     match fault {
-        Some(Fault::Stall) => std::future::pending().await,
-        Some(Fault::Reply(status, body)) => (
-            StatusCode::from_u16(status).unwrap(),
-            [("retry-after", "0")],
-            body,
-        )
-            .into_response(),
-        None | Some(Fault::Slow) => match cloud.books().serve(&method, &uri, &headers, &body) {
-            Ok(Value::Null) => StatusCode::NO_CONTENT.into_response(),
-            Ok(object) => (
-                if method == Method::POST && uri.path() != "/auth/token" {
-                    StatusCode::CREATED
-                } else {
-                    StatusCode::OK
-                },
-                Json(object),
-            )
-                .into_response(),
-            Err((status, detail)) => (
-                StatusCode::from_u16(status).unwrap(),
-                Json(json!({"detail": detail})),
-            )
-                .into_response(),
-        },
+        Some(Fault::Stall) => return std::future::pending().await,
+        Some(Fault::Reply(status, body)) => {
+            let status = StatusCode::from_u16(status).unwrap();
+            return (status, [("retry-after", "0")], body).into_response();
+        }
+        None | Some(Fault::Slow) => {}
+    }
+    let creates = method == Method::POST && uri.path() != "/auth/token";
+    match cloud.books().serve(&method, &uri, &headers, &body) {
+        Ok(Value::Null) => StatusCode::NO_CONTENT.into_response(),
+        Ok(object) if creates => (StatusCode::CREATED, Json(object)).into_response(),
+        Ok(object) => Json(object).into_response(),
+        Err((status, detail)) => {
+            let status = StatusCode::from_u16(status).unwrap();
+            (status, Json(json!({"detail": detail}))).into_response()
+        }
     }
 }
 
@@ -204,38 +201,34 @@ impl Books {
             .filter(|(_, left)| *left > 0)
             .ok_or((401, json!("Token has expired")))?;
         *left -= 1;
-        let (is_admin, path) = (*is_admin, uri.path().split('/').skip(2).collect::<Vec<_>>());
+        let is_admin = *is_admin;
+        let path = uri.path().split('/').skip(2).collect::<Vec<_>>();
         if method != Method::GET && is_admin != (path[0] == "config") {
             return Err((403, json!("Not enough permissions")));
         }
         match (method.as_str(), &path[..]) {
-            ("GET", ["bom", "pois", id]) => (*id == POI)
-                .then(|| json!({"id": id}))
-                .ok_or((404, json!("POI not found"))),
-            ("GET", [_, kind, id]) => self
-                .find(kind, id)
-                .map(|()| self.show(id, uri.query() == Some("with_related=true"))),
+            ("GET", ["bom", "pois", id]) if *id == POI => Ok(json!({"id": id})),
+            ("GET", ["bom", "pois", _]) => Err((404, json!("POI not found"))),
+            ("GET", [_, kind, id]) => {
+                self.find(kind, id)?;
+                Ok(self.show(id, uri.query() == Some("with_related=true")))
+            }
             ("POST", [_, kind]) => self.create(kind, serde_json::from_slice(body).unwrap()),
             ("POST", ["config", kind, id, member, member_id]) => {
-                self.find(kind, id)
-                    .and(self.find(&format!("{member}s"), member_id))?;
-                self.objects
-                    .get_mut(*id)
-                    .unwrap()
-                    .2
-                    .push((*member_id).to_owned());
+                self.find(kind, id)?;
+                self.find(&format!("{member}s"), member_id)?;
+                let (_, _, members) = self.objects.get_mut(*id).unwrap();
+                members.push((*member_id).to_owned());
                 Ok(Value::Null)
             }
             ("PATCH", ["payment", kind, id]) => {
                 let update: Value = serde_json::from_slice(body).unwrap();
-                self.find(kind, id).and(self.check(kind, &update, false))?;
-                self.objects
-                    .get_mut(*id)
-                    .unwrap()
-                    .1
-                    .as_object_mut()
-                    .unwrap()
-                    .extend(update.as_object().unwrap().clone());
+                self.find(kind, id)?;
+                self.check(kind, &update, false)?;
+                let (_, object, _) = self.objects.get_mut(*id).unwrap();
+                for (key, value) in update.as_object().unwrap() {
+                    object[key] = value.clone();
+                }
                 Ok(self.show(id, false))
             }
             ("DELETE", ["config", kind, id]) => {
@@ -289,11 +282,10 @@ impl Books {
     }
 
     fn find(&self, kind: &str, id: &str) -> Result<(), Refusal> {
-        self.objects
-            .get(id)
-            .filter(|(known, ..)| known == kind)
-            .map(drop)
-            .ok_or((404, json!("Not found")))
+        match self.objects.get(id) {
+            Some((known, ..)) if known == kind => Ok(()),
+            _ => Err((404, json!("Not found"))),
+        }
     }
 
     fn check(&self, kind: &str, object: &Value, is_new: bool) -> Result<(), Refusal> {
@@ -318,10 +310,12 @@ impl Books {
                 return Err(invalid(key, "There is no such object"));
             }
         }
-        required
-            .split_whitespace()
-            .find(|key| is_new && object[key].is_null())
-            .map_or(Ok(()), |key| Err(invalid(key, "Field required")))
+        for key in required.split_whitespace() {
+            if is_new && object[key].is_null() {
+                return Err(invalid(key, "Field required"));
+            }
+        }
+        Ok(())
     }
 
     fn create(&mut self, kind: &str, mut object: Value) -> Result<Value, Refusal> {

@@ -42,24 +42,17 @@ impl Daemon {
     pub async fn started_by(mut command: Command, folder: Folder) -> Self {
         let process = Process::start(command.envs(Self::listen(["127.0.0.1:0"; 4])));
         let ready = process.stderr.line_with("ready api=").await;
-        let [api, device_http, poi, probe] =
-            [" api=", " device_http=", " poi=", " probe="].map(|key| {
-                ready
-                    .split_once(key)
-                    .unwrap()
-                    .1
-                    .split(' ')
-                    .next()
-                    .unwrap()
-                    .to_owned()
-            });
+        let address = |key: &str| {
+            let (_, rest) = ready.split_once(&format!(" {key}=")).unwrap();
+            rest.split(' ').next().unwrap().to_owned()
+        };
         Self {
             process,
             folder,
-            api,
-            device_http,
-            poi,
-            probe,
+            api: address("api"),
+            device_http: address("device_http"),
+            poi: address("poi"),
+            probe: address("probe"),
         }
     }
 

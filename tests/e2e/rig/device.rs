@@ -104,11 +104,8 @@ impl Device {
                     let mut header = [0; 12];
                     stream.read_exact(&mut header).await.ok()?;
                     assert_eq!(header[..8], MAGIC);
-                    let mut json = vec![
-                        0;
-                        header[8..].iter().fold(0, |length, &byte| length * 256
-                            + usize::from(byte))
-                    ];
+                    let length = u32::from_be_bytes(header[8..].try_into().unwrap());
+                    let mut json = vec![0; length as usize];
                     stream.read_exact(&mut json).await.ok()?;
                     Some(json)
                 }
@@ -146,7 +143,7 @@ impl Device {
     pub async fn send(&mut self, json: &str) {
         match self {
             Self::Tcp(stream) => {
-                let length = [24, 16, 8, 0].map(|shift| (json.len() >> shift) as u8);
+                let length = (json.len() as u32).to_be_bytes();
                 for byte in MAGIC.into_iter().chain(length).chain(json.bytes()) {
                     stream.write_u8(byte).await.ok();
                 }
@@ -163,7 +160,8 @@ impl Device {
     }
 
     pub async fn answer(&mut self, request: &Value, payload: Value) {
-        let header = json!({"xid": request["header"]["xid"], "mid": request["header"]["mid"].as_u64().unwrap() + 1000});
+        let mid = request["header"]["mid"].as_u64().unwrap() + 1000;
+        let header = json!({"xid": request["header"]["xid"], "mid": mid});
         self.send(&json!({"header": header, "payload": payload}).to_string())
             .await;
     }
@@ -174,11 +172,9 @@ impl Device {
     }
 
     pub async fn alert(&mut self, code: u32, message: &str) {
-        self.send(
-            &json!({"header": {"mid": 0}, "payload": {"status": {"code": code, "message": message}}})
-                .to_string(),
-        )
-        .await;
+        let status = json!({"code": code, "message": message});
+        let alert = json!({"header": {"mid": 0}, "payload": {"status": status}});
+        self.send(&alert.to_string()).await;
     }
 
     /// Takes the credentials, and logs in with them before it replies.
@@ -292,14 +288,7 @@ impl Switcloud {
 
     /// The reply's status. A server may close the connection on a body that is too large.
     pub async fn patch(&self, path: &str, update: &Value) -> Option<u16> {
-        Some(
-            self.request(Method::PATCH, path)
-                .json(update)
-                .send()
-                .await
-                .ok()?
-                .status()
-                .as_u16(),
-        )
+        let sent = self.request(Method::PATCH, path).json(update).send().await;
+        Some(sent.ok()?.status().as_u16())
     }
 }

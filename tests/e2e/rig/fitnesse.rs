@@ -98,30 +98,21 @@ impl Fit {
 
 /// The HTML of tables that are written as in the wiki, with a blank line between them.
 pub fn html(wiki: &str) -> String {
-    let row = |line: &str| {
-        let cells = line
-            .trim()
-            .strip_prefix('|')
-            .unwrap()
-            .strip_suffix('|')
-            .unwrap()
-            .split('|');
-        format!(
-            "<tr>{}</tr>\n",
-            cells
-                .map(|cell| format!("<td>{}</td>", cell.trim()))
-                .collect::<String>()
-        )
-    };
-    wiki.trim()
-        .split("\n\n")
-        .map(|table| {
-            format!(
-                "<table>\n{}</table>\n",
-                table.lines().map(row).collect::<String>()
-            )
-        })
-        .collect()
+    let mut html = String::new();
+    for table in wiki.trim().split("\n\n") {
+        html += "<table>\n";
+        for line in table.lines() {
+            let cells = line.trim().strip_prefix('|').unwrap();
+            let cells = cells.strip_suffix('|').unwrap();
+            html += "<tr>";
+            for cell in cells.split('|') {
+                html += &format!("<td>{}</td>", cell.trim());
+            }
+            html += "</tr>\n";
+        }
+        html += "</table>\n";
+    }
+    html
 }
 
 pub struct Slim {
@@ -171,25 +162,17 @@ impl Slim {
     }
 
     pub async fn results(&mut self) -> Vec<String> {
-        let mut text = vec![
-            0;
-            self.until(b':')
-                .await
-                .trim_end_matches(':')
-                .parse()
-                .unwrap()
-        ];
+        let length = self.until(b':').await;
+        let mut text = vec![0; length.trim_end_matches(':').parse().unwrap()];
         self.from.read_exact(&mut text).await.unwrap();
-        let result = |(index, pair): (usize, &String)| {
+        let pairs = items(&String::from_utf8(text).unwrap());
+        let mut results = Vec::new();
+        for (index, pair) in pairs.iter().enumerate() {
             let [id, result] = items(pair).try_into().unwrap();
             assert_eq!(id, index.to_string());
-            result
-        };
-        items(&String::from_utf8(text).unwrap())
-            .iter()
-            .enumerate()
-            .map(result)
-            .collect()
+            results.push(result);
+        }
+        results
     }
 
     pub async fn ask(&mut self, instructions: &[impl AsRef<str>]) -> Vec<String> {

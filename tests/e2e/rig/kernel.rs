@@ -52,14 +52,8 @@ impl Probe {
     pub async fn started_by(command: &mut Command) -> Self {
         let process = Process::start(command);
         let line = process.stderr.line_with("reach its cards at ").await;
-        let address = line
-            .split_once("cards at ")
-            .unwrap()
-            .1
-            .split(' ')
-            .next()
-            .unwrap()
-            .to_owned();
+        let (_, rest) = line.split_once("cards at ").unwrap();
+        let address = rest.split(' ').next().unwrap().to_owned();
         Self { process, address }
     }
 }

@@ -22,6 +22,7 @@ pub use daemon::Daemon;
 pub use device::{Device, Switcloud};
 pub use process::{Folder, Output, Process};
 pub use serde_json::{Value, json};
+pub use store::Database;
 
 /// Only ever reached by a test that fails.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -62,9 +63,16 @@ pub async fn until<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T
     .await
 }
 
+pub async fn until_true(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    until(what, async || Some(holds().await).filter(|held| *held)).await;
+}
+
 /// A test of one payment, with these expectations of its authorization.
 pub fn test_of(authorization: Value) -> Value {
-    json!({"vcard": [MASTERCARD], "payments": [{"amount": "5.00", "expectations": {"authorization": authorization}}]})
+    json!({
+        "vcard": [MASTERCARD],
+        "payments": [{"amount": "5.00", "expectations": {"authorization": authorization}}],
+    })
 }
 
 pub fn expects_approval() -> Value {

@@ -24,14 +24,12 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start() -> Self {
-        let (folder, port) = (
-            Folder::new(),
-            TcpListener::bind("127.0.0.1:0")
-                .unwrap()
-                .local_addr()
-                .unwrap()
-                .port(),
-        );
+        let folder = Folder::new();
+        let port = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
         fs::set_permissions(folder.path(""), fs::Permissions::from_mode(0o777)).unwrap();
         let cluster = Self { folder, port };
         assert!(cluster.control(&[

@@ -65,7 +65,8 @@ impl Folder {
         };
         let all = Vec::from_iter((0..applications).map(|number| format!("a{number}")));
         let scope = format!(
-            "emvs:\n{}emv_lists: {{all: {{name: all, emvs: {all:?}}}}}\nemv_config: {{name: {name}, emv_nominal_list: all}}",
+            "emvs:\n{}emv_lists: {{all: {{name: all, emvs: {all:?}}}}}\n\
+             emv_config: {{name: {name}, emv_nominal_list: all}}",
             String::from_iter((0..applications).map(application))
         );
         self.write(&format!("suites/configs/{name}.yaml"), scope);
@@ -103,6 +104,19 @@ impl Folder {
     pub async fn run(&self, arguments: &[&str]) -> Output {
         Process::start(&mut self.command(arguments)).end().await
     }
+
+    /// Runs another program in this folder.
+    pub async fn run_tool(&self, program: &str, arguments: &[&str]) -> Output {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&self.folder);
+        Process::start(&mut command).end().await
+    }
+
+    /// Returns what this program prints, with the system's Python and its packages.
+    pub async fn python(&self, program: &str) -> String {
+        let output = self.run_tool("/usr/bin/python3", &["-c", program]).await;
+        output.exits(0).stdout
+    }
 }
 
 #[derive(Debug)]
@@ -139,10 +153,8 @@ impl Process {
             .stderr(Stdio::piped())
             .kill_on_drop(true);
         let mut child = command.spawn().unwrap();
-        let (stdout, stderr) = (
-            Lines::of(child.stdout.take().unwrap()),
-            Lines::of(child.stderr.take().unwrap()),
-        );
+        let stdout = Lines::of(child.stdout.take().unwrap());
+        let stderr = Lines::of(child.stderr.take().unwrap());
         Self {
             child,
             stdout,
@@ -154,16 +166,9 @@ impl Process {
     pub fn memory(&self, key: &str) -> f64 {
         let status =
             fs::read_to_string(format!("/proc/{}/status", self.child.id().unwrap())).unwrap();
-        status
-            .split_once(key)
-            .unwrap()
-            .1
-            .split_whitespace()
-            .nth(1)
-            .unwrap()
-            .parse::<f64>()
-            .unwrap()
-            / 1024.0
+        let (_, rest) = status.split_once(key).unwrap();
+        let kibibytes = rest.split_whitespace().nth(1).unwrap();
+        kibibytes.parse::<f64>().unwrap() / 1024.0
     }
 
     /// The most memory that it has had resident, in whole MiB.
@@ -173,14 +178,8 @@ impl Process {
 
     pub async fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.child.id().unwrap());
-        assert!(
-            Command::new("sh")
-                .args(["-c", &kill])
-                .status()
-                .await
-                .unwrap()
-                .success()
-        );
+        let status = Command::new("sh").args(["-c", &kill]).status().await;
+        assert!(status.unwrap().success());
     }
 
     pub async fn end(&mut self) -> Output {
@@ -203,10 +202,8 @@ pub struct Lines {
 
 impl Lines {
     fn of(pipe: impl AsyncRead + Unpin + Send + 'static) -> Self {
-        let (text, mut lines) = (
-            Arc::new(Mutex::new(String::new())),
-            BufReader::new(pipe).lines(),
-        );
+        let text = Arc::new(Mutex::new(String::new()));
+        let mut lines = BufReader::new(pipe).lines();
         let sink = text.clone();
         let reader = tokio::spawn(async move {
             while let Some(line) = lines.next_line().await.unwrap() {

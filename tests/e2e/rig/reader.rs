@@ -85,7 +85,9 @@ impl Reader {
         for &[file, first, last, count] in self.tags["94"].clone().as_chunks().0 {
             for number in first..=last {
                 let record = self.command([0x00, 0xB2, number, file | 4], &[]).await;
-                signed.extend(record.into_iter().filter(|_| number < first + count));
+                if number < first + count {
+                    signed.extend(record);
+                }
             }
         }
         assert_eq!(self.tags["9F4A"], [0x82]);
@@ -94,13 +96,15 @@ impl Reader {
 
     /// Fills the data object list under this tag with the terminal's values, which are in hex.
     pub fn fill(&self, list: &str, terminal: &[(&str, &str)]) -> Vec<u8> {
-        let (mut rest, mut data) = (&self.tags[list][..], Vec::new());
+        let mut rest = &self.tags[list][..];
+        let mut data = Vec::new();
         while !rest.is_empty() {
             let (tag, after) = split_tag(rest);
             let known = terminal.iter().find(|(known, _)| *known == tag);
-            data.extend(known.map_or(vec![0; after[0].into()], |(_, value)| {
-                hex::decode(value).unwrap()
-            }));
+            match known {
+                Some((_, value)) => data.extend(hex::decode(value).unwrap()),
+                None => data.extend(vec![0; after[0].into()]),
+            }
             rest = &after[1..];
         }
         data
@@ -145,8 +149,8 @@ impl Reader {
 /// Returns what lies between the format byte and the hash, if the hash is right.
 fn recover(modulus: &[u8], signature: &[u8], format: u8, rest: &[u8]) -> Option<Vec<u8>> {
     assert_eq!(signature.len(), modulus.len());
-    let [modulus, number] = [modulus, signature].map(BoxedUint::from_be_slice_vartime);
-    let modulus = modulus.to_nz().unwrap();
+    let modulus = BoxedUint::from_be_slice_vartime(modulus).to_nz().unwrap();
+    let number = BoxedUint::from_be_slice_vartime(signature);
     let cube = number
         .mul_mod(&number, &modulus)
         .mul_mod(&number, &modulus)

@@ -30,7 +30,8 @@ pub struct Call {
 
 impl Receiver {
     pub fn down() -> Self {
-        let (socket, (sender, calls)) = (TcpSocket::new_v4().unwrap(), mpsc::unbounded_channel());
+        let socket = TcpSocket::new_v4().unwrap();
+        let (sender, calls) = mpsc::unbounded_channel();
         socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
         let url = format!("http://{}/hooks/hunter2", socket.local_addr().unwrap());
         Self {
@@ -49,10 +50,8 @@ impl Receiver {
     }
 
     pub fn listen(&mut self) {
-        let (listener, sender) = (
-            self.socket.take().unwrap().listen(16).unwrap(),
-            self.sender.clone(),
-        );
+        let listener = self.socket.take().unwrap().listen(16).unwrap();
+        let sender = self.sender.clone();
         let routes =
             Router::new().fallback(async move |uri: Uri, headers: HeaderMap, body: String| {
                 let (status, chosen) = oneshot::channel();

@@ -8,7 +8,9 @@ use super::{Daemon, Device, Value, json, text};
 
 /// A request for payments `PREFIX-0` and up.
 pub fn payments(prefix: &str, count: usize) -> Value {
-    json!({"payments": (0..count).map(|index| json!({"payment_id": format!("{prefix}-{index}")})).collect::<Vec<_>>()})
+    let payment = |index| json!({"payment_id": format!("{prefix}-{index}")});
+    let payments: Vec<_> = (0..count).map(payment).collect();
+    json!({"payments": payments})
 }
 
 impl Device {
@@ -20,8 +22,8 @@ impl Device {
                 0 => return None,
                 1003 => return Some(request),
                 _ => {
-                    self.answer(&request, json!({"status": {"code": 0}, "poi_id": id}))
-                        .await
+                    let payload = json!({"status": {"code": 0}, "poi_id": id});
+                    self.answer(&request, payload).await;
                 }
             }
         }
@@ -40,7 +42,8 @@ impl Tills {
     }
 
     pub fn take_over(&mut self, mut device: Device, id: &str) {
-        let (sent, id) = (self.sent.clone(), id.to_owned());
+        let sent = self.sent.clone();
+        let id = id.to_owned();
         self.tasks.spawn(async move {
             while let Some(request) = device.next_payment(&id).await {
                 sent.lock()

@@ -5,6 +5,7 @@ mod terminal;
 use std::{
     ffi::OsString,
     net::{Ipv4Addr, SocketAddr},
+    path::Path,
 };
 
 use clap::{Args, value_parser};
@@ -17,8 +18,8 @@ use super::{
 use crate::{
     cli::{
         client::Client,
-        exit::{CommandResult, Exit},
-        flags::SettingsFile,
+        exit::{CommandError, CommandResult, Exit},
+        flags::SettingsArgs,
         follow,
         follow::{OnSignal, Verbosity},
         render::{evidence, output::print, verdicts},
@@ -27,7 +28,7 @@ use crate::{
     daemon::{Daemon, LogLevel, LogSettings, Settings},
     device::{Ports, Target},
     lab::{Pool, Pools},
-    model::{PoiId, RunRequest, TestDetail},
+    model::{PoiId, RunRequest},
     net::{Listen, tls, tls::Trust},
     protocol::ByteOrder,
     sim,
@@ -43,12 +44,18 @@ pub struct DemoCommand {
     #[arg(long)]
     stay: bool,
     #[command(flatten)]
-    settings: SettingsFile,
+    settings: SettingsArgs,
     /// The suite to run on COMMAND [default: card-example]
     #[arg(long, value_enum, ignore_case = true, requires = "terminal")]
     suite: Option<CardSuite>,
     /// How many copies of COMMAND to spread the tests over, as a pool
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u8).range(1..=64), requires = "terminal")]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 1,
+        value_parser = value_parser!(u8).range(1..=64),
+        requires = "terminal"
+    )]
     benches: u8,
     /// Run card tests on this terminal instead; it is given POI_ID, POI_DAEMON and POI_CARD in its
     /// environment
@@ -58,16 +65,7 @@ pub struct DemoCommand {
 
 impl DemoCommand {
     pub async fn execute(self) -> CommandResult {
-        let mut ports = [0; 4];
-        if self.stay {
-            let Listen {
-                api,
-                device_http,
-                poi,
-                probe,
-            } = self.settings.load()?.listen;
-            ports = [api, device_http, poi, probe].map(|address: SocketAddr| address.port());
-        }
+        let ports = self.ports()?;
         let mut signals = Signals::catch()?;
         let folder = tempfile::tempdir().map_err(|cause| {
             Exit::Usage.because(format!("cannot make a temporary folder: {cause}"))
@@ -78,28 +76,41 @@ impl DemoCommand {
             ..LogSettings::default()
         }
         .start_logging();
-        let settings = Settings {
-            listen: Listen::on_loopback(ports),
-            store: StoreSettings {
-                url: Location::Sqlite(folder.path().join("swittest.db")),
-                ..StoreSettings::default()
-            },
-            pools: Pools::from_iter((self.benches > 1).then(|| {
-                (
-                    POOL.to_owned(),
-                    Pool {
-                        poi_ids: self.poi_ids().into_iter().collect(),
-                        ..Pool::default()
-                    },
-                )
-            })),
-            folder: folder.path().into(),
-            ..Settings::default()
-        };
-        let daemon = Daemon::start(settings).await?;
+        let daemon = Daemon::start(self.daemon_settings(ports, folder.path())).await?;
         let outcome = self.run_example(daemon.listen, &mut signals).await;
         daemon.stop().await;
         outcome
+    }
+
+    /// Port 0 lets the system choose a free one.
+    fn ports(&self) -> Result<[u16; 4], CommandError> {
+        if !self.stay {
+            return Ok([0; 4]);
+        }
+        let listen = self.settings.load()?.listen;
+        let addresses = [listen.api, listen.device_http, listen.poi, listen.probe];
+        Ok(addresses.map(|address| address.port()))
+    }
+
+    fn daemon_settings(&self, ports: [u16; 4], folder: &Path) -> Settings {
+        let mut pools = Pools::new();
+        if self.benches > 1 {
+            let pool = Pool {
+                poi_ids: self.poi_ids().into_iter().collect(),
+                ..Pool::default()
+            };
+            pools.insert(POOL.to_owned(), pool);
+        }
+        Settings {
+            listen: Listen::on_loopback(ports),
+            store: StoreSettings {
+                url: Location::Sqlite(folder.join("swittest.db")),
+                ..StoreSettings::default()
+            },
+            pools,
+            folder: folder.into(),
+            ..Settings::default()
+        }
     }
 
     fn card_suite(&self) -> Option<CardSuite> {
@@ -141,32 +152,23 @@ impl DemoCommand {
         )
         .map_err(unusable)?;
         let (_simulated, _terminals) = if self.terminal.is_empty() {
-            let http = sim::http_client(tls::client(Trust::Nobody, None).map_err(unusable)?);
-            let behaviour = Behaviour {
-                has_probe: true,
-                ..Behaviour::default()
-            };
-            let bench = AbortOnDropHandle::new(tokio::spawn(sim::bench(
-                ids[0].clone(),
-                target,
-                behaviour,
-                http,
-            )));
+            let bench = start_simulator(ids[0].clone(), target)?;
             print("A daemon runs the example suite on a simulated terminal and probe, over TCP.\n");
             (Some(bench), None)
         } else {
+            let starting = terminal::start_benches(&self.terminal, &ids, &target, &client);
             let benches = tokio::select! {
-                started = terminal::start_benches(&self.terminal, &ids, &target, &client) => started?,
+                started = starting => started?,
                 _ = signals.next() => return Ok(Exit::Inconclusive),
             };
             print("A daemon runs tests on your terminal, and a probe plays their cards.\n");
             (None, Some(benches))
         };
+        let suite = self
+            .card_suite()
+            .map_or(EXAMPLE.to_owned(), CardSuite::name);
         let request = RunRequest {
-            suite: Some(
-                self.card_suite()
-                    .map_or(EXAMPLE.to_owned(), CardSuite::name),
-            ),
+            suite: Some(suite),
             probe: Some(true),
             poi_id: (self.benches == 1).then(|| ids[0].clone()),
             pool: (self.benches > 1).then(|| POOL.to_owned()),
@@ -179,18 +181,18 @@ impl DemoCommand {
             Verbosity::Verdicts,
             signals,
             OnSignal::Cancel,
-            |_, _| {},
+            |_| {},
         )
         .await?;
         if self.card_suite() == Some(CardSuite::CardExample) {
-            let TestDetail { result, .. } = client
-                .get(&["runs", &run.id.to_string(), "tests", "0"], &[])
-                .await?;
+            let result = client.test(run.id, 0).await?.result;
             print(format_args!(
                 "\nThis is what was kept of the first test, `{}`.\n",
                 result.name
             ));
-            result.payments.iter().for_each(evidence::print_payment);
+            for payment in &result.payments {
+                evidence::print_payment(payment);
+            }
         }
         verdicts::print_summary(&run, &[]);
         if self.stay {
@@ -198,16 +200,28 @@ impl DemoCommand {
             signals.next().await;
         } else {
             print(
-                "\nNext: `swittest demo --stay` to look around, or `swittest init DIR` to write tests of your own.",
+                "\nNext: `swittest demo --stay` to look around, or `swittest init DIR` to write \
+                 tests of your own.",
             );
         }
         follow::exit_of(&run)
     }
 }
 
+fn start_simulator(id: PoiId, target: Target) -> Result<AbortOnDropHandle<()>, CommandError> {
+    let tls = tls::client(Trust::Nobody, None).map_err(|cause| Exit::Usage.because(cause))?;
+    let behaviour = Behaviour {
+        has_probe: true,
+        ..Behaviour::default()
+    };
+    let bench = sim::bench(id, target, behaviour, sim::http_client(tls));
+    Ok(AbortOnDropHandle::new(tokio::spawn(bench)))
+}
+
 fn print_what_to_try(api: SocketAddr, url: &str) {
     print(
-        "\nThe daemon and the bench stay until Ctrl-C, and then nothing is kept. In another terminal, try:\n",
+        "\nThe daemon and the bench stay until Ctrl-C, and then nothing is kept. In another \
+         terminal, try:\n",
     );
     if api != Listen::default().api {
         print(format_args!("  export SWITTEST_URL={url}"));

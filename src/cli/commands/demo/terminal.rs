@@ -6,7 +6,12 @@ use std::{
     time::Duration,
 };
 
-use tokio::{net::TcpListener, process::Command, task::JoinSet, time::sleep};
+use tokio::{
+    net::TcpListener,
+    process::{Child, Command},
+    task::JoinSet,
+    time::sleep,
+};
 
 use crate::{
     cli::{
@@ -35,41 +40,24 @@ pub async fn start_benches(
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
             .await
             .map_err(failed)?;
-        let mut terminal = Command::new(&command[0])
+        let daemon = SocketAddr::from((Ipv4Addr::LOCALHOST, target.port(Role::Poi)));
+        let card = listener.local_addr().map_err(failed)?;
+        let terminal = Command::new(&command[0])
             .args(&command[1..])
             .env("POI_ID", id.as_str())
-            .env(
-                "POI_DAEMON",
-                SocketAddr::from((Ipv4Addr::LOCALHOST, target.port(Role::Poi))).to_string(),
-            )
-            .env(
-                "POI_CARD",
-                listener.local_addr().map_err(failed)?.to_string(),
-            )
+            .env("POI_DAEMON", daemon.to_string())
+            .env("POI_CARD", card.to_string())
             .kill_on_drop(true)
             .spawn()
             .map_err(failed)?;
-        let (id, target) = (id.clone(), target.clone());
-        benches.spawn(async move {
-            let probe = Probe::new(Reader::listening(listener), DEFAULT_MAX_PAUSE.0);
-            let probe = device::stay_connected(probe, Role::Probe, &id, &target, None);
-            tokio::select! {
-                () = probe => unreachable!("a device reconnects for ever"),
-                ended = terminal.wait() => {
-                    let how = ended.map_or_else(|cause| cause.to_string(), |status| status.to_string());
-                    Exit::Usage.because(format!("the terminal's command ended before it had connected: {how}"))
-                }
-            }
-        });
+        benches.spawn(run_bench(terminal, listener, id.clone(), target.clone()));
     }
     loop {
         let known: Vec<BenchInfo> = client.all(&["benches"], &[]).await?;
-        if known
+        let paired = known
             .iter()
-            .filter(|bench| bench.poi.is_some() && bench.probe.is_some())
-            .count()
-            == ids.len()
-        {
+            .filter(|bench| bench.poi.is_some() && bench.probe.is_some());
+        if paired.count() == ids.len() {
             return Ok(benches);
         }
         tokio::select! {
@@ -77,4 +65,26 @@ pub async fn start_benches(
             () = sleep(POLL) => {}
         }
     }
+}
+
+/// Plays cards to the terminal until its command ends, and says how it ended.
+async fn run_bench(
+    mut terminal: Child,
+    listener: TcpListener,
+    id: PoiId,
+    target: Target,
+) -> CommandError {
+    let probe = Probe::new(Reader::listening(listener), DEFAULT_MAX_PAUSE.0);
+    let probe = device::stay_connected(probe, Role::Probe, &id, &target, None);
+    let ended = tokio::select! {
+        () = probe => unreachable!("a device reconnects for ever"),
+        ended = terminal.wait() => ended,
+    };
+    let how = match ended {
+        Ok(status) => status.to_string(),
+        Err(cause) => cause.to_string(),
+    };
+    Exit::Usage.because(format!(
+        "the terminal's command ended before it had connected: {how}"
+    ))
 }

@@ -1,0 +1,38 @@
+//! The tags that only the card needs by name, and those that it gives outside its records.
+
+use crate::emv::Tag;
+
+pub const FCI: Tag = Tag::new(0x6F);
+pub const FCI_PROPRIETARY: Tag = Tag::new(0xA5);
+pub const FCI_DISCRETIONARY: Tag = Tag::new(0xBF0C);
+pub const LABEL: Tag = Tag::new(0x50);
+pub const PRIORITY: Tag = Tag::new(0x87);
+pub const PREFERRED_NAME: Tag = Tag::new(0x9F12);
+pub const KERNEL_ID: Tag = Tag::new(0x9F2A);
+pub const EXPIRY_DATE: Tag = Tag::new(0x5F24);
+pub const CA_KEY_INDEX: Tag = Tag::new(0x8F);
+pub const CARD_AUTHENTICATION_DATA: Tag = Tag::new(0x9F69);
+pub const STATIC_SIGNATURE: Tag = Tag::new(0x93);
+pub const ICC_CERTIFICATE: Tag = Tag::new(0x9F46);
+pub const STATIC_TAG_LIST: Tag = Tag::new(0x9F4A);
+
+pub const IN_FCI: &[Tag] = &tags([0x50, 0x87, 0x9F38, 0x5F2D, 0x9F11, 0x9F12]);
+pub const IN_FCI_DISCRETIONARY: &[Tag] =
+    &tags([0x42, 0x5F55, 0x5F56, 0x9F0A, 0x9F4D, 0x9F5A, 0x9F5D, 0x9F5E]);
+/// Kernel 3 gets these with its cryptogram, and must not get them again in a record.
+pub const IN_KERNEL_3_OPTIONS: &[Tag] = &tags([0x57, 0x5F20, 0x5F34, 0x9F6E]);
+/// The tags that the card gives in responses other than records.
+pub const IN_RESPONSES: &[Tag] = &tags([
+    0x4F, 0x6F, 0x82, 0x84, 0x94, 0xA5, 0x9F10, 0x9F13, 0x9F17, 0x9F26, 0x9F27, 0x9F2A, 0x9F36,
+    0x9F4B, 0x9F4F, 0x9F6C, 0xBF0C,
+]);
+
+pub const fn tags<const N: usize>(numbers: [u64; N]) -> [Tag; N] {
+    let mut tags = [Tag::AID; N];
+    let mut at = 0;
+    while at < N {
+        tags[at] = Tag::new(numbers[at]);
+        at += 1;
+    }
+    tags
+}

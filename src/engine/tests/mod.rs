@@ -1,0 +1,3 @@
+//! Tests of whole attempts, on a paused clock.
+
+mod own_delay;

@@ -1,0 +1,79 @@
+//! Writes the issuer's answer as TLV: the response code, the ARPC and the scripts.
+
+use super::arqc::Verified;
+use crate::{
+    card::cryptogram::ISSUER_APPROVES,
+    emv::{Hex, Tag, tlv},
+    model::{Arpc, IssuerScript, IssuerSettings, ResponseCode, ScriptCommand},
+};
+
+const SCRIPT_BEFORE: Tag = Tag::new(0x71);
+const SCRIPT_AFTER: Tag = Tag::new(0x72);
+const SCRIPT_COMMAND: Tag = Tag::new(0x86);
+
+/// Returns an answer that has only tag 8A.
+pub fn code_only(code: ResponseCode) -> Hex {
+    Hex(tlv::encode([(Tag::RESPONSE_CODE, code.0)]))
+}
+
+/// Returns the answer to a valid ARQC.
+pub fn to_valid_arqc(code: ResponseCode, settings: &IssuerSettings, verified: &Verified) -> Hex {
+    let Hex(mut answer) = code_only(code);
+    if settings.arpc != Some(Arpc::None) {
+        answer.extend(authentication_data(code, settings, verified));
+    }
+    for script in &settings.scripts {
+        answer.extend(encode_script(script, verified));
+    }
+    Hex(answer)
+}
+
+/// Returns tag 91, which holds the ARPC and the card status update.
+fn authentication_data(
+    code: ResponseCode,
+    settings: &IssuerSettings,
+    verified: &Verified,
+) -> Vec<u8> {
+    let approval = if code.approves() { ISSUER_APPROVES } else { 0 };
+    let status_update = [0, approval, 0, 0];
+    let mut arpc = verified
+        .key
+        .arpc(verified.atc, verified.arqc, &status_update);
+    if settings.arpc == Some(Arpc::Wrong) {
+        arpc[0] ^= 1;
+    }
+    let value = [arpc, status_update].concat();
+    tlv::encode([(Tag::ISSUER_AUTHENTICATION_DATA, value)])
+}
+
+fn encode_script(script: &IssuerScript, verified: &Verified) -> Vec<u8> {
+    match script {
+        IssuerScript::Template(bytes) => bytes.to_vec(),
+        IssuerScript::Commands(script) => {
+            let mut commands = Vec::new();
+            for command in script.command.iter() {
+                commands.push((SCRIPT_COMMAND, encode_command(command, verified)));
+            }
+            let template = if script.before {
+                SCRIPT_BEFORE
+            } else {
+                SCRIPT_AFTER
+            };
+            tlv::encode([(template, tlv::encode(commands))])
+        }
+    }
+}
+
+fn encode_command(command: &ScriptCommand, verified: &Verified) -> Vec<u8> {
+    match command {
+        ScriptCommand::Bytes(bytes) => bytes.to_vec(),
+        ScriptCommand::Named(instruction) => {
+            let [cla, ins] = instruction
+                .header()
+                .expect("each script command has a header");
+            let header = [cla, ins, 0, 0, 8];
+            let mac = verified.key.script_mac(header, verified.atc, verified.arqc);
+            [&header[..], &mac[..]].concat()
+        }
+    }
+}

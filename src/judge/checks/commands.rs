@@ -1,0 +1,213 @@
+//! Checks `sequence` and `never`, which say what commands the terminal must send to the card and
+//! must not.
+
+use super::{Judge, agreement::FIXED, card::in_command};
+use crate::{
+    emv::apdu::{Apdu, CryptogramType, Exchange, Instruction, NoFields, Trace},
+    judge::{
+        compare::{actual::Actual, describe::describe, in_order::InOrder},
+        facts::no_value::NoValue,
+    },
+    model::{
+        Assertion, CardExpectations, CardField, Check, CheckField, CheckResult,
+        CommandExpectations, CommandField, CommandFit, Expected, FieldPath, Matcher, Reason,
+        ReasonCode,
+    },
+};
+
+impl Judge {
+    pub(super) fn check_sequence(&self, entries: &[CommandExpectations]) -> Vec<Check> {
+        let known = self.facts.trace();
+        let commands = known
+            .clone()
+            .map(|known| Vec::from_iter(known.trace.exchanges()));
+        let mut commands = InOrder::new(commands.as_deref().map_err(NoValue::clone), None);
+        let mut checks = Vec::new();
+        for (index, entry) in entries.iter().enumerate() {
+            if let Ok(known) = known {
+                commands.doubt = known
+                    .doubt
+                    .clone()
+                    .filter(|_| self.may_yet_come(entry, &known.trace));
+            }
+            let pattern = entry.pattern();
+            let is_meant = |one: &&Exchange| pattern.fit(&one.command_bytes()) == CommandFit::Yes;
+            let noun = entry.command.map_or("such command", Instruction::name);
+            let check = |exchange: Result<&&Exchange, NoValue>| {
+                let mut checks = Vec::new();
+                let exchange = exchange.copied();
+                // If there is no such command, its details would only repeat that.
+                let details = entry.details().filter(|_| exchange.is_ok());
+                for assertion in entry.identity().chain(details) {
+                    checks.push(Check {
+                        field: CheckField::Sequence(index, command_field(&assertion)),
+                        ..self.check_command(exchange.clone(), &assertion)
+                    });
+                }
+                checks
+            };
+            checks.extend(commands.next_entry(noun, is_meant, check));
+        }
+        checks
+    }
+
+    /// Whether a command that fits the entry may be missing from the trace, or might have followed
+    /// it. No GENERATE AC follows a TC, and a later one cannot mend a wrong amount or date.
+    fn may_yet_come(&self, entry: &CommandExpectations, trace: &Trace) -> bool {
+        if entry.command != Some(Instruction::GenerateAc) || trace.gap.is_some() {
+            return true;
+        }
+        for exchange in trace.exchanges() {
+            if exchange.instruction != Instruction::GenerateAc {
+                continue;
+            }
+            if exchange.given_cryptogram_type() == Some(CryptogramType::Tc) {
+                return false;
+            }
+            for assertion in entry.details().filter(is_about_fixed_value) {
+                let check = self.check_command(Ok(exchange), &assertion);
+                if check.has_failed() && check.actual.is_some() {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    pub(super) fn check_never(&self, expected: &CardExpectations, index: usize) -> Check {
+        let entry = &expected.never[index];
+        let count = self.count_fitting(entry, expected.expects_no_exchange());
+        let none =
+            FieldPath::Card(CardField::Count(Instruction::Unknown)).is(Expected::Numbers(vec![0]));
+        let mut described = Vec::new();
+        for assertion in entry.assertions() {
+            let expected = describe(&assertion, &self.masker);
+            described.push(format!("{} {expected}", command_field(&assertion)));
+        }
+        Check {
+            field: CheckField::Never(index),
+            expected: format!("no {}", described.join(", ")),
+            ..self.compare(&none, count.map(Actual::exactly))
+        }
+    }
+
+    /// Returns 0 only if the trace is whole, and each of its commands is known not to fit.
+    fn count_fitting(
+        &self,
+        entry: &CommandExpectations,
+        may_be_empty: bool,
+    ) -> Result<u64, NoValue> {
+        let known = self.facts.trace()?;
+        let mut doubt = known.doubt.clone();
+        if known.trace.is_empty() && !may_be_empty {
+            doubt.get_or_insert(
+                ReasonCode::NotChecked.because("the terminal sent the card nothing"),
+            );
+        }
+        let mut count = 0;
+        for exchange in known.trace.exchanges() {
+            match self.is_the_command(entry, exchange) {
+                Ok(fits) => count += u64::from(fits),
+                Err(unknown) => doubt = doubt.or(Some(unknown)),
+            }
+        }
+        match doubt {
+            Some(doubt) if count == 0 => Err(NoValue::Unknowable(doubt)),
+            _ => Ok(count),
+        }
+    }
+
+    /// An error says why it cannot be known.
+    fn is_the_command(
+        &self,
+        entry: &CommandExpectations,
+        exchange: &Exchange,
+    ) -> Result<bool, Reason> {
+        let malformed = |why: &str| {
+            ReasonCode::NotChecked.because(format!(
+                "a command ({}) may be the one: {why}",
+                exchange.instruction
+            ))
+        };
+        match entry.pattern().fit(&exchange.command_bytes()) {
+            CommandFit::No => return Ok(false),
+            CommandFit::Unknown => return Err(malformed("it is malformed")),
+            CommandFit::Yes => {}
+        }
+        let mut doubt = None;
+        for assertion in entry.details() {
+            match &self.check_command(Ok(exchange), &assertion).result {
+                CheckResult::Held => {}
+                CheckResult::Unchecked(reason) => doubt = Some(reason.clone()),
+                CheckResult::Failed(Some(reason)) => doubt = Some(malformed(&reason.message)),
+                CheckResult::Failed(None) => match why_damage_may_explain(&assertion, exchange) {
+                    Some(why) => doubt = Some(malformed(why)),
+                    None => return Ok(false),
+                },
+            }
+        }
+        doubt.map_or(Ok(true), Err)
+    }
+
+    fn check_command(&self, exchange: Result<&Exchange, NoValue>, assertion: &Assertion) -> Check {
+        let actual = exchange.and_then(|exchange| in_command(exchange, command_field(assertion)));
+        self.compare(assertion, actual)
+    }
+}
+
+fn is_about_fixed_value(assertion: &Assertion) -> bool {
+    matches!(command_field(assertion), CommandField::Tag(tag) if FIXED.contains(&tag))
+}
+
+fn command_field(assertion: &Assertion) -> CommandField {
+    let FieldPath::Card(CardField::Command(.., field)) = assertion.field else {
+        unreachable!("a command's assertions are about that command")
+    };
+    field
+}
+
+/// Returns why an exchange may differ from the assertion only because bytes of it were lost or
+/// added.
+fn why_damage_may_explain(assertion: &Assertion, exchange: &Exchange) -> Option<&'static str> {
+    match (command_field(assertion), &assertion.expected) {
+        (CommandField::Status, _) if exchange.has_broken_status() => {
+            Some("its response has no status word")
+        }
+        (CommandField::Data, Expected::Patterns(matchers)) => {
+            let has_wrong_length = matches!(
+                exchange.fields,
+                Err(NoFields::WrongLength { .. } | NoFields::Malformed)
+            );
+            if exchange.is_malformed() || has_wrong_length {
+                Some("its data has the wrong length")
+            } else if may_have_lost_its_end(exchange, matchers) {
+                Some("its data is the start of the data that is forbidden")
+            } else {
+                None
+            }
+        }
+        _ => None,
+    }
+}
+
+fn may_have_lost_its_end(exchange: &Exchange, matchers: &[Matcher]) -> bool {
+    let bytes = exchange.command_bytes();
+    let Some(apdu) = Apdu::parse(&bytes) else {
+        return true;
+    };
+    let is_start = |data: &[u8]| {
+        matchers.iter().any(|matcher| match matcher {
+            Matcher::Pattern(pattern) => pattern.matches_start(data),
+            Matcher::Conditions(_) => false,
+        })
+    };
+    // If the data has lost a byte, Le is taken for its last.
+    if let [data @ .., 0] = apdu.data
+        && apdu.le.is_none()
+        && is_start(data)
+    {
+        return true;
+    }
+    // A SELECT by the start of a name is a command in its own right.
+    exchange.instruction != Instruction::Select && is_start(apdu.data)
+}

@@ -1,0 +1,62 @@
+//! The exchanges of a payment, which may not be all that the terminal sent.
+
+use super::no_value::NoValue;
+use crate::{
+    emv::apdu::{Exchange, Instruction, Trace},
+    model::{Occurrence, Reason},
+};
+
+pub struct KnownTrace {
+    pub trace: Trace,
+    /// Why the terminal may have sent other commands too, or might yet have sent them.
+    pub doubt: Option<Reason>,
+}
+
+impl KnownTrace {
+    /// Fails unless the trace shows every command that the terminal sent or would have sent.
+    fn must_be_whole(&self) -> Result<(), NoValue> {
+        if let Some(doubt) = &self.doubt {
+            return Err(NoValue::Unknowable(doubt.clone()));
+        }
+        if self.trace.exchanges().any(Exchange::is_unintelligible) {
+            return Err(NoValue::not_checked(
+                "the exchanges have bytes that may be any command",
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn count(&self, instruction: Instruction) -> Result<usize, NoValue> {
+        if instruction != Instruction::Unknown || self.doubt.is_some() {
+            self.must_be_whole()?;
+        }
+        Ok(self
+            .trace
+            .exchanges()
+            .filter(|one| one.instruction == instruction)
+            .count())
+    }
+
+    pub fn find(
+        &self,
+        occurrence: Occurrence,
+        instruction: Instruction,
+    ) -> Result<&Exchange, NoValue> {
+        let is_wanted = |one: &&Exchange| one.instruction == instruction;
+        // The first stays the first, whatever the terminal would have sent after it.
+        let first = self
+            .trace
+            .exchanges()
+            .take_while(|one| !one.is_unintelligible())
+            .find(is_wanted);
+        if let Some(first) = first
+            && occurrence == Occurrence::First
+            && self.trace.gap.is_none()
+        {
+            return Ok(first);
+        }
+        self.must_be_whole()?;
+        let last = self.trace.exchanges().filter(is_wanted).last();
+        last.ok_or_else(|| NoValue::NotReported(format!("the terminal sent no {instruction}")))
+    }
+}

@@ -1,0 +1,67 @@
+//! Turns a run and its results into a report. Every report is made here, whoever asks for it.
+
+use super::{
+    ReportFormat, ReportedTest, html, json, junit, junit::JunitWriter, requirements::Requirements,
+};
+use crate::model::{Run, WaiverUse};
+
+/// A report that is written piece by piece: the head, the tests in order, and the tail. So a large
+/// run need not fit in memory.
+pub struct ReportWriter {
+    run: Run,
+    state: FormatState,
+}
+
+/// What each format must remember of the tests so far.
+enum FormatState {
+    Junit(JunitWriter),
+    Html(Requirements),
+    Json,
+    Trace(Requirements),
+}
+
+impl ReportWriter {
+    pub fn new(run: Run, format: ReportFormat) -> Self {
+        let state = match format {
+            ReportFormat::Junit => FormatState::Junit(JunitWriter::default()),
+            ReportFormat::Html => FormatState::Html(Requirements::default()),
+            ReportFormat::Json => FormatState::Json,
+            ReportFormat::Trace => FormatState::Trace(Requirements::default()),
+        };
+        Self { run, state }
+    }
+
+    pub fn head(&self, waivers: &[WaiverUse]) -> String {
+        match self.state {
+            FormatState::Junit(_) => junit::head(&self.run),
+            FormatState::Html(_) => html::head(&self.run, waivers),
+            FormatState::Json => json::head(&self.run, waivers),
+            FormatState::Trace(_) => String::new(),
+        }
+    }
+
+    pub fn tests<'a>(&mut self, tests: impl IntoIterator<Item = &'a ReportedTest>) -> String {
+        let mut text = String::new();
+        for test in tests {
+            match &mut self.state {
+                FormatState::Junit(writer) => text += &writer.test(&self.run, &test.result),
+                FormatState::Html(requirements) => {
+                    requirements.add(&test.result);
+                    text += &html::test(test);
+                }
+                FormatState::Json => text += &json::test(&test.result),
+                FormatState::Trace(requirements) => requirements.add(&test.result),
+            }
+        }
+        text
+    }
+
+    pub fn tail(self) -> String {
+        match self.state {
+            FormatState::Junit(writer) => writer.tail(&self.run),
+            FormatState::Html(requirements) => requirements.html().into_string() + html::TAIL,
+            FormatState::Json => json::TAIL.to_owned(),
+            FormatState::Trace(requirements) => requirements.csv(),
+        }
+    }
+}

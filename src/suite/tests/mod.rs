@@ -1,0 +1,3 @@
+//! Tests of whole files on disk, read as `swittest verify` reads them.
+
+mod verifying;
