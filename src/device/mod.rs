@@ -194,6 +194,7 @@ impl DeviceSession<'_> {
     }
 }
 
+/// Calls the request's handler. A `Mid` that is not listed here gets an alert.
 async fn react(device: &mut impl Responder, request: &RawRequest) -> Reaction {
     let reaction = async {
         Ok(match request.header.mid {

@@ -53,6 +53,8 @@ pub async fn run_attempt(
     pay_all(session, attempt, planned, &requests, journal).await
 }
 
+/// Makes the payments in order, until one ends the test. After a waived failure the test goes on
+/// but is already FAIL, so a bench that cannot pay then gives that verdict and not an error.
 async fn pay_all(
     session: &mut BenchSession,
     attempt: AttemptId,

@@ -1,4 +1,8 @@
 //! Makes one attempt at a test, on benches that the run already holds, and records what happens.
+//!
+//! A *fault* is what went wrong in a payment, such as a time-out. The payment is still judged, and
+//! the fault is in its outcome. An *obstacle* keeps the attempt from going on, such as a bench that
+//! is away or a cancelled run, and is returned as `Err`. Both are a `Reason`.
 
 mod attempt;
 /// A bench while a run holds it.

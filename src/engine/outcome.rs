@@ -16,6 +16,7 @@ pub struct PaymentOutcome {
     pub checks: Vec<Check>,
     /// The first thing that the test set up, and that has not happened.
     pub unmet_set_up: Option<Reason>,
+    /// It has the payment's fault, and lets a script or a wiki page read further fields.
     pub judge: Judge,
 }
 

@@ -3,7 +3,7 @@
 use crate::model::{Check, Failure, Reason, ReasonCode, TestWaivers, Verdict, Waiver};
 
 /// Returns the verdict and reason that keep a test with these checks from passing, or `None` if
-/// they all held.
+/// they all held. This has nothing to do with a run's objections.
 pub fn objection(checks: &[Check]) -> Option<(Verdict, Reason)> {
     let mut failed = checks.iter().filter(|check| check.has_failed());
     if let Some(first) = failed.next() {
@@ -43,6 +43,8 @@ impl TestVerdict {
     }
 }
 
+/// Is given each payment with [`Self::take`]. Unless that ends the test, [`Self::finish`] or
+/// [`Self::stop`] does.
 pub struct VerdictBuilder<'a> {
     payments: usize,
     taken: u32,

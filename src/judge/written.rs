@@ -15,7 +15,8 @@ use crate::{
     text::{excerpt, same_name},
 };
 
-/// Commas separate alternatives.
+/// Commas separate alternatives. A field of the kind `Name` that has no arm here is read as true or
+/// false.
 pub fn assertion(field: FieldPath, written: &str) -> Result<Assertion, String> {
     let expected = match (field, field.kind()) {
         (FieldPath::Coded(_, _, field), _) => {

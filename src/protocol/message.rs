@@ -25,6 +25,7 @@ impl Mid {
     /// Only a probe with [`TRACE_FEATURE`] is sent this.
     pub const REMOVE_CARD: Self = Self(1101);
 
+    /// Names the message in errors and reports. A new request's reply must be listed here too.
     pub fn meaning(self) -> &'static str {
         match self {
             Self::ALERT => "alert",
@@ -66,6 +67,7 @@ impl<P: Serialize> Envelope<P> {
     }
 }
 
+/// A message from the daemon to a device. Every reply is read as an [`Answer`].
 pub enum Request {
     Identify,
     Credentials(SetCredentials),
@@ -82,6 +84,7 @@ pub struct SetCredentials {
     pub came_with_run: bool,
 }
 
+/// The payload of message 1003 (start payment).
 #[skip_serializing_none]
 #[derive(Default, Serialize, Deserialize)]
 pub struct StartPayment {

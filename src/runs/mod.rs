@@ -58,6 +58,8 @@ use submit::{
     rerun, resume,
 };
 
+/// What the API calls to start, cancel or repeat a run. Runs are read from the store, not from
+/// here.
 pub struct Runs {
     runner: Arc<Runner>,
     planner: Arc<Planner>,

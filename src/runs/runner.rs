@@ -24,6 +24,7 @@ const JUDGING_WAIT: Duration = Duration::from_secs(1);
 /// How long it then has to end their runs.
 const CLOSING_WAIT: Duration = Duration::from_secs(3);
 
+/// What the tasks of all runs share. It runs no test itself: each task has an `Executor` for that.
 pub struct Runner {
     pub store: Store,
     pub engine: Engine,

@@ -1,4 +1,7 @@
 //! All the SQL: the journal that writes events, and the queries that read them.
+//!
+//! Reads use a pool of connections. Writes go to one writer: events through a [`RunJournal`], and
+//! other rows as a `RowChange`. `uploads.rs` is a short example of a table with its own file.
 
 mod access;
 mod cluster;

@@ -18,10 +18,15 @@ pub const CHANNEL: &str = "swittest";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Topic {
+    /// The run has new events, or its row has changed.
     Events(RunId),
+    /// The run's task has something to act on, such as a cancellation or a retry.
     Control(RunId),
+    /// Some run may need a daemon: it is shared, released, orphaned or told to stop.
     Work,
+    /// A daemon's benches, or the quarantines, have changed.
     Benches,
+    /// A webhook has a new notice to be sent.
     Deliveries,
 }
 

@@ -29,7 +29,7 @@ pub enum Stage {
     Complete,
     /// The latest outcome does not ask for the transaction to be started again.
     PastRestart,
-    /// The POI has written the `completion` field.
+    /// The POI has written the `completion` field. A payment can be [`Self::Complete`] without it.
     Completion,
 }
 

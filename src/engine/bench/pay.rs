@@ -60,8 +60,8 @@ impl BenchSession {
         Some(ReasonCode::Unsupported.because(why))
     }
 
-    /// The payment is on disk before it is sent. An error means that the run was halted, and
-    /// nothing was sent.
+    /// Creates, sends and judges one payment. The payment is on disk before it is sent. An error
+    /// means that the run was halted, and nothing was sent; any fault is in the outcome.
     pub async fn pay(
         &mut self,
         guard: BenchGuard,

@@ -21,6 +21,8 @@ use crate::{
 /// How often a POI that loses its credentials is sent them before the run gives up.
 const LOGIN_TRIES: u32 = 3;
 
+/// One run's use of one bench. It is not the glossary's session, which is a wiki's. The methods
+/// that make a payment are in `pay.rs`.
 pub struct BenchSession {
     pub context: Arc<RunContext>,
     pub bench: Arc<Bench>,

@@ -20,6 +20,8 @@ use crate::{
 /// So a test that expects one waits this long for it. So does any test for what follows a restart.
 const WRITE_GRACE: Duration = Duration::from_secs(2);
 
+/// One payment's messages to the devices, and the waits for their answers. The glossary's exchange,
+/// a command to the card, is another thing.
 pub struct PaymentExchange {
     /// What to send the POI. If there is a probe, the card goes to the probe instead.
     pub start: StartPayment,

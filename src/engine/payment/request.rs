@@ -17,7 +17,9 @@ pub const NEEDS_TRACING_PROBE: &str = "a software card needs a probe that can pl
 pub struct PaymentRequest<'a> {
     pub source: PaymentSource<'a>,
     pub card: Option<PaymentCard<'a>>,
+    /// What a test or a bare payment expects.
     pub expectations: Cow<'a, Expectations>,
+    /// What a wiki row or a script's step expects.
     pub assertions: &'a [Assertion],
     pub set_up: SetUp<'a>,
     /// The test states a status code, so no code is a fault.
@@ -50,6 +52,7 @@ impl<'a> PaymentCard<'a> {
 }
 
 impl<'a> PaymentRequest<'a> {
+    /// Returns the test's payments, in order.
     pub fn all_of(planned: &'a PlannedTest) -> Vec<Self> {
         match &planned.definition {
             Definition::Payment(BarePayment {

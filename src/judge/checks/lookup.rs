@@ -41,7 +41,8 @@ impl Judge {
     }
 
     /// Returns every readable field of the authorization and the completion, and the main ones of
-    /// the exchanges, with its value.
+    /// the whole payment and of the exchanges, with its value. Recordings and comparisons of runs
+    /// are made from these.
     pub fn fields(&self) -> Vec<(FieldPath, String)> {
         let mut paths = IndexSet::from([
             FieldPath::StatusCode,

@@ -1,4 +1,5 @@
-//! The judge of one payment. Each file beside this one checks one kind of expectation.
+//! The judge of one payment. An assertion's value is found by `lookup`, with `card` and `agreement`
+//! for the card's fields. `commands` and `signals` check the expectations that are lists.
 
 mod agreement;
 mod card;
@@ -15,6 +16,7 @@ use crate::{
     model::{Assertion, Check, CheckResult, Expectation, Expectations, Reason},
 };
 
+/// Makes the checks of one payment. A test's verdict is left to `VerdictBuilder`.
 pub struct Judge {
     pub(super) facts: Facts,
     pub(super) masker: Masker,
@@ -39,6 +41,8 @@ impl Judge {
         checks
     }
 
+    /// If the probe may have caused a fault, an assertion that does not hold is left unchecked, so
+    /// that the terminal is not blamed.
     pub fn check(&self, assertion: &Assertion) -> Check {
         let mut check = self.compare(assertion, self.look_up(assertion.field));
         if let Some(fault) = self.fault()

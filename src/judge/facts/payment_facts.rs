@@ -14,11 +14,15 @@ use crate::{
     model::{Agreement, Evidence, IssuerEvidence, Part, Reason},
 };
 
+/// What checks are made from. Where a value is not the terminal's last word, its place holds the
+/// reason instead.
 pub struct Facts {
     pub status_code: Option<u32>,
     pub duration_ms: u64,
     /// How much of the duration may have been spent in swittest and not in the terminal.
     pub own_delay_ms: u64,
+    /// What keeps the payment from a PASS: a contradiction in the report, or else what broke it
+    /// off.
     pub fault: Option<Reason>,
     /// The fault, if it kept the payment from its end.
     pub unfinished: Option<Reason>,

@@ -315,6 +315,8 @@ impl DeviceConnection {
         }
     }
 
+    /// Passes a reply to the request that waits for it. The message log keeps only the keys that
+    /// are copied here.
     fn receive_answer(&mut self, header: Header, answer: Answer) {
         let waiter = self.conversation.answer(header);
         let is_stray = waiter.is_none() && header.mid != Mid::ALERT;

@@ -61,8 +61,8 @@ impl Lease {
         self.benches.push(bench);
     }
 
-    /// A run that is just ahead of this one in a queue, and that queue's bench. With none, the
-    /// benches are this run's.
+    /// Returns a run that is just ahead of this one in a queue, and that queue's bench. If there is
+    /// none, this call grants the benches to the run, and no higher priority can pass it any more.
     pub fn ahead(&self) -> Option<(RunId, &PoiId)> {
         let _table = self.table.lock();
         let ahead = self

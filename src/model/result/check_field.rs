@@ -77,6 +77,7 @@ impl FromStr for CheckField {
     }
 }
 
+/// A path with a dot is taken to start with a part, unless its first segment is named here.
 fn parse(text: &str) -> Option<CheckField> {
     let segments = Vec::from_iter(text.split('.'));
     Some(match segments[..] {

@@ -22,6 +22,7 @@ pub trait AttemptSource {
     /// Why the executor stops.
     type End;
 
+    /// Returns `Err` whenever the executor is to stop, also when all tests have simply been run.
     async fn next(&mut self) -> Result<(AttemptId, Arc<PlannedTest>), Self::End>;
 
     /// Opens the benches that the attempt needs, unless they are open.

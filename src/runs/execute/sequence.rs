@@ -44,6 +44,7 @@ impl Sequence {
 
 /// The benches are open before the first test, and any obstacle ends the run.
 impl AttemptSource for Sequence {
+    /// `Ok` if every test has its verdict, or else why the run ends early.
     type End = Result<(), Reason>;
 
     async fn next(&mut self) -> Result<(AttemptId, Arc<PlannedTest>), Self::End> {

@@ -17,7 +17,11 @@ use super::{
 };
 use crate::{store::settings::Location, text::join};
 
-/// Each table comes after the tables that it refers to.
+/// A table that is not listed here is left behind without an error. Each comes after the tables
+/// that it refers to.
+///
+/// Rows are compared in the order of their primary key. So a table needs one, and in PostgreSQL a
+/// key of text needs `COLLATE "C"` to sort as it does in SQLite.
 const TABLES: [&str; 10] = [
     "runs",
     "labels",

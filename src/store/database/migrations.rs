@@ -1,5 +1,5 @@
 //! The migrations of both databases. A released one is never edited, since each store keeps its
-//! checksum.
+//! checksum. The number of a store's last migration is its *format*.
 //!
 //! They are listed here because sqlx's `migrate!` would build sqlx and rustls a second time, for
 //! the macro.

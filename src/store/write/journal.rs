@@ -1,4 +1,5 @@
-//! The way in to the store: a channel to its one writer.
+//! The way in to the store: [`Journal`] is the channel to its one writer, and a [`RunJournal`]
+//! buffers one run's events for it.
 
 use std::{collections::HashMap, future::pending, mem::take, pin::pin};
 
@@ -102,6 +103,7 @@ pub struct RunJournal {
 }
 
 impl RunJournal {
+    /// Only buffers the event. It is stored by the next flush.
     pub fn record(&self, event: RunEvent) {
         self.buffer.lock().push(PendingEvent::now(event));
     }

@@ -1,4 +1,7 @@
 //! What a test expects of a payment.
+//!
+//! [`Expectations`] is what the test's file says. [`Expectations::each`] splits it into
+//! [`Expectation`]s for the judge, and most of those are one [`Assertion`] about one field.
 
 use std::{str::FromStr, time::Duration};
 
@@ -136,7 +139,8 @@ impl Expectations {
         each
     }
 
-    /// Returns every assertion except those about a part or a command to the card.
+    /// Returns every assertion except those about the authorization, the completion or a command to
+    /// the card.
     pub fn of_payment(&self) -> impl Iterator<Item = Assertion> {
         let mut assertions = Vec::new();
         if let Some(code) = self.status_code {
@@ -200,7 +204,8 @@ impl Expectations {
         }
     }
 
-    /// Adds an assertion of a kind that a test can state.
+    /// Adds an assertion, for a test that is being recorded. Panics for a kind that has no arm
+    /// here, so each assertion that [`Self::of_payment`] returns needs one.
     pub fn add(&mut self, assertion: Assertion) {
         match (assertion.field, assertion.expected) {
             (FieldPath::StatusCode, Expected::Numbers(codes)) => {

@@ -1,4 +1,5 @@
-//! The name of one value in a payment's result, as wiki tables write it.
+//! The name of one value in a payment's result. Scripts and wiki cells write it, a test's
+//! expectations are turned into it, and checks are stored under it.
 
 use std::{fmt, str::FromStr};
 
@@ -52,6 +53,8 @@ impl Group {
     }
 }
 
+/// The compiler does not ask for a new variant in `of_whole_payment` or `names_to_suggest`, nor in
+/// the parser of `CheckField`, which reads stored checks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum FieldPath {
     StatusCode,
