@@ -216,7 +216,9 @@ impl DeviceUnderTest {
         let reply = self.expect_success(request).await;
         self.reply_timeout = self.setup.reply_timeout;
         let reply = describe(&reply?);
-        timeout(limit.0, payment.reach(Stage::Complete)).await.ok();
+        timeout(limit.0, payment.reach(Stage::FinalOutcomeWritten))
+            .await
+            .ok();
         if let Some(what_is_missing) = payment.what_is_missing() {
             return Err(format!("{reply}; but within {limit} it {what_is_missing}"));
         }

@@ -67,10 +67,10 @@ async fn pay_all(
         VerdictBuilder::new(requests.len(), context.options.waivers.for_test(planned));
     let mut last = None;
     for (index, request) in requests.iter().enumerate() {
-        let has_failed = verdicts.waived_failure().is_some();
+        let has_waived_failure = verdicts.waived_failure().is_some();
         let guard = match session.lock_for(attempt, request, journal).await {
             Ok(guard) => guard,
-            Err(obstacle) if has_failed => return Ok(verdicts.stop(obstacle).into()),
+            Err(obstacle) if has_waived_failure => return Ok(verdicts.stop(obstacle).into()),
             Err(obstacle) => return Err(obstacle),
         };
         match request.why_unsendable(&guard) {
@@ -87,11 +87,12 @@ async fn pay_all(
             });
         }
         let payment = match session.pay(guard, attempt, request, journal).await {
-            Ok(payment) => last.insert(payment),
-            Err(obstacle) if has_failed => return Ok(verdicts.stop(obstacle).into()),
+            Ok(payment) => payment,
+            Err(obstacle) if has_waived_failure => return Ok(verdicts.stop(obstacle).into()),
             Err(obstacle) => return Err(obstacle),
         };
-        if let Some(ending) = verdicts.take(&payment.checks, payment.judge.fault()) {
+        let payment = last.insert(payment);
+        if let Some(ending) = verdicts.add_payment(&payment.checks, payment.judge.fault()) {
             let is_interrupted = payment
                 .judge
                 .fault()
@@ -104,7 +105,7 @@ async fn pay_all(
                 ..ending.into()
             });
         }
-        if !has_failed && let Some(reason) = verdicts.waived_failure() {
+        if !has_waived_failure && let Some(reason) = verdicts.waived_failure() {
             journal.record(RunEvent::TestFailing {
                 attempt,
                 reason: reason.clone(),

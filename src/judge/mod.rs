@@ -46,5 +46,5 @@ pub use examine::examine;
 pub use facts::{no_value::NoValue, observed::Observed};
 pub use rejudge::{StoredPayment, rejudge};
 pub use set_up::SetUp;
-pub use verdict::{TestVerdict, VerdictBuilder, objection};
+pub use verdict::{TestVerdict, VerdictBuilder, why_not_pass};
 pub use written::assertion;

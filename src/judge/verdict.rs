@@ -4,7 +4,7 @@ use crate::model::{Check, Failure, Reason, ReasonCode, TestWaivers, Verdict, Wai
 
 /// Returns the verdict and reason that keep a test with these checks from passing, or `None` if
 /// they all held. This has nothing to do with a run's objections.
-pub fn objection(checks: &[Check]) -> Option<(Verdict, Reason)> {
+pub fn why_not_pass(checks: &[Check]) -> Option<(Verdict, Reason)> {
     let mut failed = checks.iter().filter(|check| check.has_failed());
     if let Some(first) = failed.next() {
         let message = match failed.count() {
@@ -67,7 +67,7 @@ impl<'a> VerdictBuilder<'a> {
     }
 
     /// Adds the next payment. Returns the test's verdict if this payment ends the test early.
-    pub fn take(&mut self, checks: &[Check], fault: Option<&Reason>) -> Option<TestVerdict> {
+    pub fn add_payment(&mut self, checks: &[Check], fault: Option<&Reason>) -> Option<TestVerdict> {
         self.taken += 1;
         // The test goes on after an unchecked check, because a later payment may still fail, and
         // FAIL says more than NON CONCLUSIVE.
@@ -75,7 +75,7 @@ impl<'a> VerdictBuilder<'a> {
             let reason = checks.iter().find_map(Check::unchecked_reason);
             self.unchecked_reason = reason.map(|reason| self.with_payment_number(reason));
         }
-        if let Some((Verdict::Fail, reason)) = objection(checks) {
+        if let Some((Verdict::Fail, reason)) = why_not_pass(checks) {
             let reason = self.with_payment_number(&reason);
             let Some(waiver) = self.waivers.covering(&Failure::among(checks, self.taken)) else {
                 return Some(TestVerdict::new(Verdict::Fail, reason));
@@ -186,7 +186,7 @@ mod tests {
             let fault = payment
                 .contains('t')
                 .then(|| ReasonCode::Timeout.because(""));
-            if let Some(ending) = verdicts.take(&checks, fault.as_ref()) {
+            if let Some(ending) = verdicts.add_payment(&checks, fault.as_ref()) {
                 return (describe(ending), made);
             }
         }

@@ -250,7 +250,7 @@ mod tests {
                 for (place, (lease, ids)) in runs.iter().enumerate() {
                     let mut wanted_earlier = runs[..place].iter().flat_map(|(_, ids)| ids);
                     let contested = wanted_earlier.any(|id| ids.contains(id));
-                    prop_assert_eq!(lease.ahead().is_some(), contested);
+                    prop_assert_eq!(lease.try_acquire().is_err(), contested);
                 }
                 runs.remove(leaver.index(runs.len()));
             }
@@ -265,15 +265,15 @@ mod tests {
             let mut runs = Vec::new();
             for (ids, priority, looks) in requests {
                 let lease = lab.lease(RunId::now(), Rank::now(priority), &ids);
-                let is_granted = looks && lease.ahead().is_none();
+                let is_granted = looks && lease.try_acquire().is_ok();
                 runs.push((lease, is_granted));
             }
             for (lease, was_granted) in &runs {
-                prop_assert!(!was_granted || lease.ahead().is_none());
+                prop_assert!(!was_granted || lease.try_acquire().is_ok());
             }
             while !runs.is_empty() {
                 let holders: Vec<_> = runs
-                    .extract_if(.., |(lease, _)| lease.ahead().is_none())
+                    .extract_if(.., |(lease, _)| lease.try_acquire().is_ok())
                     .collect();
                 let benches = holders.iter().flat_map(|(lease, _)| lease.benches());
                 let mut held: Vec<_> = benches.map(|bench| &bench.id).collect();

@@ -24,8 +24,14 @@ impl Mid {
     pub const START_PAYMENT: Self = Self(1003);
     /// Only a probe with [`TRACE_FEATURE`] is sent this.
     pub const REMOVE_CARD: Self = Self(1101);
+    const REQUESTS: [Self; 4] = [
+        Self::IDENTIFY,
+        Self::CREDENTIALS,
+        Self::START_PAYMENT,
+        Self::REMOVE_CARD,
+    ];
 
-    /// Names the message in errors and reports. A new request's reply must be listed here too.
+    /// Names the message in errors and reports.
     pub fn meaning(self) -> &'static str {
         match self {
             Self::ALERT => "alert",
@@ -33,7 +39,7 @@ impl Mid {
             Self::CREDENTIALS => "set credentials",
             Self::START_PAYMENT => "start payment",
             Self::REMOVE_CARD => "remove card",
-            Self(2001..=2003 | 2101) => "reply",
+            _ if Self::REQUESTS.map(Self::reply).contains(&self) => "reply",
             _ => "unknown",
         }
     }

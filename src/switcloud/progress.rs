@@ -26,11 +26,11 @@ pub struct Snapshot {
 pub enum Stage {
     /// The POI has written an outcome that needs no issuer. This is enough because some POIs never
     /// mark an offline payment COMPLETED.
-    Complete,
+    FinalOutcomeWritten,
     /// The latest outcome does not ask for the transaction to be started again.
     PastRestart,
     /// The POI has written the `completion` field. A payment can be [`Self::Complete`] without it.
-    Completion,
+    CompletionWritten,
 }
 
 impl Stage {
@@ -39,9 +39,9 @@ impl Stage {
             return true;
         }
         match self {
-            Self::Complete => report.authorization.is_some() && !needs_issuer(report),
+            Self::FinalOutcomeWritten => report.authorization.is_some() && !needs_issuer(report),
             Self::PastRestart => !asks_for_restart(report),
-            Self::Completion => report.completion.is_some(),
+            Self::CompletionWritten => report.completion.is_some(),
         }
     }
 }

@@ -99,7 +99,7 @@ impl CaseRun<'_> {
         entry: &mut TrailEntry,
     ) -> Result<(), Reason> {
         let check = self.check(claim, thread)?;
-        let objection = judge::objection(std::slice::from_ref(&check));
+        let objection = judge::why_not_pass(std::slice::from_ref(&check));
         entry.checks.push(check);
         match objection {
             Some((_, why)) => Err(ReasonCode::Precondition.because(why.message)),
@@ -253,7 +253,7 @@ fn outcome_of(id: NodeId, step: &ScriptStep, entry: &TrailEntry) -> Result<NodeO
         .checks
         .iter()
         .find(|check| matches!(check.result, CheckResult::Failed(Some(_))));
-    let why = match judge::objection(&entry.checks) {
+    let why = match judge::why_not_pass(&entry.checks) {
         None if step.is_inverted => "its assertions hold, and matchResult is false".to_owned(),
         None => return Ok(NodeOutcome::True),
         Some(_) if step.is_inverted => {

@@ -177,7 +177,7 @@ impl PaymentExchange {
         };
         tokio::select! {
             biased;
-            reached = payment.reach(Stage::Complete) => return reached,
+            reached = payment.reach(Stage::FinalOutcomeWritten) => return reached,
             () = guard.poi.disconnected() => {}
         }
         if payment.is_complete().await? {
@@ -203,7 +203,7 @@ impl PaymentExchange {
             return Ok(());
         };
         *stopwatch = with_grace;
-        let completion = timeout_at(deadline, payment.reach(Stage::Complete));
+        let completion = timeout_at(deadline, payment.reach(Stage::FinalOutcomeWritten));
         match stopwatch.time(completion).await {
             Ok(completed) => restarted
                 .and(completed)
@@ -222,7 +222,8 @@ impl PaymentExchange {
             self.expects_completion && requests.poi_code() == Some(0) && observed.faults.is_empty();
         if awaits_completion
             && let Some(payment) = &mut self.payment
-            && let Ok(Err(fault)) = timeout(WRITE_GRACE, payment.reach(Stage::Completion)).await
+            && let Ok(Err(fault)) =
+                timeout(WRITE_GRACE, payment.reach(Stage::CompletionWritten)).await
         {
             observed.faults.waiting = Some(fault);
         }

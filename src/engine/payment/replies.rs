@@ -30,7 +30,7 @@ pub async fn poi_is_done(request: Option<Pending>, mut payment: Option<Payment>)
     match request.outcome().await {
         Ok(answer) if answer.status.code == 0 => {
             if let Some(payment) = &mut payment {
-                payment.reach(Stage::Complete).await.ok();
+                payment.reach(Stage::FinalOutcomeWritten).await.ok();
             }
         }
         Err(RequestError::Protocol(_)) => pending().await,

@@ -13,12 +13,12 @@ use crate::{
 };
 
 pub fn of(observed: &Observed, parsed: &ParsedReport<'_>, masker: &Masker) -> Evidence {
-    let obstacle = faults::rank(observed);
+    let breaking_fault = faults::rank(observed);
     let probe_failed =
-        observed.faults.probe.is_some() || (observed.is_probe_silent && obstacle.is_some());
-    let (fault, broken_off) = match faults::contradiction(observed, obstacle.is_some()) {
-        Some(contradiction) => (Some(contradiction), obstacle),
-        None => (obstacle, None),
+        observed.faults.probe.is_some() || (observed.is_probe_silent && breaking_fault.is_some());
+    let (fault, broken_off) = match faults::contradiction(observed, breaking_fault.is_some()) {
+        Some(contradiction) => (Some(contradiction), breaking_fault),
+        None => (breaking_fault, None),
     };
 
     let mask = |reported: &ReportedTlv<'_>| reported.mask(masker);

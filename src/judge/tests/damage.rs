@@ -86,7 +86,7 @@ fn has_its_header(command: &str) -> bool {
 }
 
 fn holds(observed: &Observed, yaml: &str) -> bool {
-    objection(&checks(observed, yaml)).is_none()
+    why_not_pass(&checks(observed, yaml)).is_none()
 }
 
 /// Returns what a rejudging with the same expectations gives, and what the live judge gave.
@@ -106,14 +106,14 @@ fn rejudged_and_live(observed: &Observed, yaml: &str) -> (Option<Verdict>, Optio
     };
     let (again, fault) = rejudge(stored, &expectations, &SetUp::default());
     assert_eq!(fault.as_ref(), judge.fault());
-    let verdict = |checks: &[Check]| objection(checks).map(|(verdict, _)| verdict);
+    let verdict = |checks: &[Check]| why_not_pass(checks).map(|(verdict, _)| verdict);
     (verdict(&again), verdict(&live))
 }
 
 #[test]
 fn the_undamaged_payment_breaks_each_expectation() {
     for yaml in BROKEN {
-        let objection = objection(&checks(&with_trace(&PAYMENT, WRONG_REPORT), yaml));
+        let objection = why_not_pass(&checks(&with_trace(&PAYMENT, WRONG_REPORT), yaml));
         assert_eq!(objection.unwrap().0, Verdict::Fail, "{yaml}");
     }
 }

@@ -107,7 +107,7 @@ fn the_first_of_all_failures_is_the_reason() {
         "authorization: {outcome_parameter_set: {status: [DECLINED, APPROVED], cvm: ONLINE PIN}, error_indication: {l2: NO PPSE}}",
     );
     assert_eq!(checks.len(), 3);
-    let (verdict, reason) = objection(&checks).unwrap();
+    let (verdict, reason) = why_not_pass(&checks).unwrap();
     assert_eq!(verdict, Verdict::Fail);
     assert_eq!(
         reason.message,
@@ -207,7 +207,7 @@ fn an_unchecked_expectation_is_not_a_pass() {
         "restart: {outcome_parameter_set: {start: B}}",
     );
     assert_eq!(
-        objection(&checks),
+        why_not_pass(&checks),
         Some((
             Verdict::NonConclusive,
             ReasonCode::MissingLog.because("the signals log was not reported")

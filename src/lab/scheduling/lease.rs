@@ -61,9 +61,9 @@ impl Lease {
         self.benches.push(bench);
     }
 
-    /// Returns a run that is just ahead of this one in a queue, and that queue's bench. If there is
-    /// none, this call grants the benches to the run, and no higher priority can pass it any more.
-    pub fn ahead(&self) -> Option<(RunId, &PoiId)> {
+    /// Grants the benches to the run, so that no higher priority can pass it any more. Fails with a
+    /// run that is just ahead of this one in a queue, and that queue's bench.
+    pub fn try_acquire(&self) -> Result<(), (RunId, &PoiId)> {
         let _table = self.table.lock();
         let ahead = self
             .benches
@@ -72,7 +72,7 @@ impl Lease {
         self.entry
             .is_granted
             .store(ahead.is_none(), Ordering::Relaxed);
-        ahead
+        ahead.map_or(Ok(()), Err)
     }
 
     /// Whether a run of a higher priority waits for one of the benches that this one has been
@@ -90,7 +90,7 @@ impl Lease {
 
     /// Resolves when the benches are this run's.
     pub async fn granted(&self) {
-        while self.ahead().is_some() {
+        while self.try_acquire().is_err() {
             self.moved().await;
         }
     }

@@ -81,7 +81,7 @@ pub struct Evidence {
     /// Absent if swittest did not play the issuer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub issuer: Option<IssuerEvidence>,
-    /// What kept the payment from its end. The rest is then not the terminal's last word.
+    /// A contradiction, or what kept the payment from its end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Reason>,
     /// What kept the payment from its end, if `fault` is a contradiction.

@@ -117,7 +117,7 @@ mod tests {
         model::{
             BarePayment, Definition, PaymentId, ReasonCode, RunEvent, RunOptions, Test, TestPayment,
         },
-        runs::execute::sequence::Sequence,
+        runs::execute::sequence::{Sequence, SequenceEnd},
     };
 
     /// A payment of the user's own, which the fake POI answers as its ID says. It is expected to
@@ -207,7 +207,7 @@ mod tests {
             ..RunOptions::default()
         };
         let (end, verdicts) = execute(options, sequence(tests)).await;
-        assert_eq!(end, Ok(()));
+        assert_eq!(end, SequenceEnd::Finished);
         assert_eq!(
             verdicts,
             [
@@ -231,7 +231,9 @@ mod tests {
         let (end, verdicts) = execute(options, sequence(tests)).await;
         assert_eq!(
             end,
-            Err(ReasonCode::Cancelled.because("test 1 failed, and the run has fail_fast"))
+            SequenceEnd::Aborted(
+                ReasonCode::Cancelled.because("test 1 failed, and the run has fail_fast")
+            )
         );
         assert_eq!(verdicts, ["0.1 NON CONCLUSIVE", "1.1 FAIL"]);
     }

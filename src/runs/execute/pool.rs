@@ -148,7 +148,7 @@ impl PoolRun {
             .engine
             .lab
             .lease(self.id, self.place.rank, [&bench.id]);
-        if lease.ahead().is_some() {
+        if lease.try_acquire().is_err() {
             self.availability.set(bench, Availability::Later, None);
             tokio::select! {
                 granted = halt.unless(lease.granted()) => granted?,

@@ -23,6 +23,13 @@ pub struct Sequence {
     current: Option<(AttemptId, Arc<PlannedTest>)>,
 }
 
+#[derive(Debug, PartialEq)]
+pub enum SequenceEnd {
+    /// Every test has its verdict.
+    Finished,
+    Aborted(Reason),
+}
+
 impl Sequence {
     pub fn new(tests: Tests) -> Self {
         Self {
@@ -44,19 +51,14 @@ impl Sequence {
 
 /// The benches are open before the first test, and any obstacle ends the run.
 impl AttemptSource for Sequence {
-    /// `Ok` if every test has its verdict, or else why the run ends early.
-    type End = Result<(), Reason>;
+    type End = SequenceEnd;
 
-    async fn next(&mut self) -> Result<(AttemptId, Arc<PlannedTest>), Self::End> {
+    async fn next(&mut self) -> Result<(AttemptId, Arc<PlannedTest>), SequenceEnd> {
         if self.current.is_none() {
-            self.current = self
-                .tests
-                .try_next()
-                .await
-                .map_err(Err)?
-                .map(|(index, test)| (AttemptId::first(index), test));
+            let next = self.tests.try_next().await.map_err(SequenceEnd::Aborted)?;
+            self.current = next.map(|(index, test)| (AttemptId::first(index), test));
         }
-        self.current.clone().ok_or(Ok(()))
+        self.current.clone().ok_or(SequenceEnd::Finished)
     }
 
     fn on_obstacle(
@@ -65,7 +67,7 @@ impl AttemptSource for Sequence {
         _: AttemptProgress,
         reason: &Reason,
     ) -> Result<(), Self::End> {
-        Err(Err(reason.clone()))
+        Err(SequenceEnd::Aborted(reason.clone()))
     }
 
     fn on_verdict(&mut self, attempt: AttemptId, _: TestOutcome, finality: Finality) {

@@ -4,7 +4,12 @@ use std::{collections::BTreeSet, pin::pin, sync::Arc};
 
 use tracing::{Instrument, field};
 
-use super::{executor::Executor, outline::RunOutline, pool::PoolRun, sequence::Sequence};
+use super::{
+    executor::Executor,
+    outline::RunOutline,
+    pool::PoolRun,
+    sequence::{Sequence, SequenceEnd},
+};
 use crate::{
     engine::{BenchSessions, RunContext, StepGate},
     lab::{Lease, PoolPlace, Rank},
@@ -170,9 +175,10 @@ async fn run_on_poi(
         benches: &mut benches,
         journal,
     };
-    Box::pin(executor.run(&mut sequence))
-        .await
-        .map_err(EarlyExit::Abort)
+    match Box::pin(executor.run(&mut sequence)).await {
+        SequenceEnd::Finished => Ok(()),
+        SequenceEnd::Aborted(reason) => Err(EarlyExit::Abort(reason)),
+    }
 }
 
 /// Waits until the leased benches are the run's, and their devices are connected.
@@ -181,7 +187,7 @@ async fn open_benches(
     benches: &mut BenchSessions,
     journal: &RunJournal,
 ) -> Result<(), Reason> {
-    while let Some((ahead, bench)) = lease.ahead() {
+    while let Err((ahead, bench)) = lease.try_acquire() {
         journal.record(RunEvent::RunWaiting {
             message: format!("bench {bench} serves run {ahead} first"),
         });

@@ -182,7 +182,7 @@ fn judge_test(
         let Some((made, evidence)) = made.zip(evidence) else {
             let lack = ReasonCode::NotChecked.because("the old run has no result of this payment");
             return verdicts
-                .take(&[], Some(&lack))
+                .add_payment(&[], Some(&lack))
                 .expect("a fault ends a test")
                 .into();
         };
@@ -193,7 +193,7 @@ fn judge_test(
         };
         let set_up = SetUp::of_test(test, index);
         let (checks, fault) = judge::rejudge(stored, &wanted.expectations, &set_up);
-        let ending = verdicts.take(&checks, fault.as_ref());
+        let ending = verdicts.add_payment(&checks, fault.as_ref());
         journal.record(RunEvent::PaymentStarted {
             attempt,
             poi_id: made.poi_id.clone(),

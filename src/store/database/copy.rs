@@ -17,8 +17,7 @@ use super::{
 };
 use crate::{store::settings::Location, text::join};
 
-/// A table that is not listed here is left behind without an error. Each comes after the tables
-/// that it refers to.
+/// Each comes after the tables that it refers to.
 ///
 /// Rows are compared in the order of their primary key. So a table needs one, and in PostgreSQL a
 /// key of text needs `COLLATE "C"` to sort as it does in SQLite.
@@ -241,5 +240,27 @@ impl CopiedTable {
             }
             rows += 1;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn every_table_is_copied() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut connection = sqlite::open_writer(&folder.path().join("db"))
+            .await
+            .unwrap();
+        // PostgreSQL derives its own `run_counts`.
+        let tables = sqlx::query_scalar(
+            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%'
+             AND name NOT IN ('run_counts', '_sqlx_migrations') ORDER BY name",
+        );
+        let tables: Vec<String> = tables.fetch_all(&mut connection).await.unwrap();
+        let mut copied = TABLES;
+        copied.sort_unstable();
+        assert_eq!(tables, copied);
     }
 }

@@ -48,6 +48,8 @@ pub struct Committed {
     /// sent.
     pub too_late: BTreeSet<RunId>,
     pub topics: BTreeSet<Topic>,
+    /// The runs that the commit wrote to, as their rows now are.
+    pub projections: Projections,
 }
 
 /// A commit that is being made.
@@ -59,12 +61,14 @@ struct Commit<'c> {
     result: Committed,
 }
 
-/// Does everything between the `BEGIN` and the `COMMIT`.
+/// Does everything between the `BEGIN` and the `COMMIT`. `known` has runs whose rows need not be
+/// read.
 pub async fn apply(
     connection: &mut AnyConnection,
     batch: &[WriteRequest],
     subscribers: &Subscribers,
     daemon: u64,
+    known: &mut Projections,
 ) -> sqlx::Result<Committed> {
     let mut commit = Commit {
         connection,
@@ -88,7 +92,10 @@ pub async fn apply(
                     None => {}
                 }
             }
-            WriteRequest::Change { change, .. } => commit.change(change).await?,
+            WriteRequest::Change { change, .. } => {
+                known.clear();
+                commit.change(change).await?;
+            }
             WriteRequest::Create { run, .. } => {
                 let created = run.create(daemon, commit.connection).await?;
                 if created.as_ref().is_ok_and(|id| *id == run.id) {
@@ -104,7 +111,8 @@ pub async fn apply(
 
     let mut runs: BTreeSet<_> = appended.iter().map(|(run, _)| *run).collect();
     runs.extend(sweeps.iter().map(|(run, _)| *run));
-    commit.projections = tables::read_projections(commit.connection, runs, &appended).await?;
+    commit.projections =
+        tables::read_projections(commit.connection, runs, &appended, known).await?;
     commit.append(&appended).await?;
     for (run, sweep) in sweeps {
         commit.sweep(run, sweep).await?;
@@ -118,6 +126,7 @@ pub async fn apply(
             commit.result.topics.insert(Topic::Deliveries);
         }
     }
+    commit.result.projections = commit.projections;
     Ok(commit.result)
 }
 

@@ -1,6 +1,6 @@
 //! The one connection that writes, to either database.
 
-use std::fs::File;
+use std::{fs::File, mem::take};
 
 use sqlx::{AnyConnection, Connection};
 
@@ -9,21 +9,28 @@ use super::{
     epoch::NO_DAEMON,
     fenced_writer::FencedWriter,
     notice::Subscribers,
+    projection::Projections,
     request::WriteRequest,
 };
-use crate::store::{
-    database::{
-        error::OpenCause,
-        postgres::{ANSWER_WAIT, PostgresServer, within},
-        sqlite,
+use crate::{
+    model::RunState,
+    store::{
+        database::{
+            error::OpenCause,
+            postgres::{ANSWER_WAIT, PostgresServer, within},
+            sqlite,
+        },
+        settings::{Location, StoreSettings},
     },
-    settings::{Location, StoreSettings},
 };
 
 pub enum WriteConnection {
     Sqlite {
         connection: AnyConnection,
         lock: File,
+        /// The running runs as they were last committed, since no other daemon can change them.
+        /// Reading their rows for each commit would cost 100 benches a third of their rate.
+        running: Projections,
     },
     Postgres(Box<FencedWriter>),
 }
@@ -36,7 +43,11 @@ impl WriteConnection {
             Location::Sqlite(file) => {
                 let lock = sqlite::lock(file)?;
                 let connection = sqlite::open_writer(file).await?;
-                Ok(Self::Sqlite { connection, lock })
+                Ok(Self::Sqlite {
+                    connection,
+                    lock,
+                    running: Projections::new(),
+                })
             }
             Location::Postgres(url) => {
                 let server = PostgresServer::new(url);
@@ -61,9 +72,11 @@ impl WriteConnection {
         subscribers: &Subscribers,
     ) -> Result<Committed, CommitError> {
         match self {
-            Self::Sqlite { connection, .. } => {
-                Ok(commit_to_file(connection, batch, subscribers).await?)
-            }
+            Self::Sqlite {
+                connection,
+                running,
+                ..
+            } => Ok(commit_to_file(connection, batch, subscribers, running).await?),
             Self::Postgres(writer) => within(ANSWER_WAIT, writer.commit(batch, subscribers)).await,
         }
     }
@@ -84,7 +97,9 @@ impl WriteConnection {
 
     pub async fn close(self) -> sqlx::Result<()> {
         match self {
-            Self::Sqlite { connection, lock } => {
+            Self::Sqlite {
+                connection, lock, ..
+            } => {
                 connection.close().await?;
                 drop(lock);
                 Ok(())
@@ -99,6 +114,7 @@ async fn commit_to_file(
     connection: &mut AnyConnection,
     batch: &[WriteRequest],
     subscribers: &Subscribers,
+    running: &mut Projections,
 ) -> sqlx::Result<Committed> {
     let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
     if batch.is_empty() {
@@ -106,7 +122,13 @@ async fn commit_to_file(
             .execute(&mut *transaction)
             .await?;
     }
-    let committed = commit::apply(&mut transaction, batch, subscribers, NO_DAEMON).await?;
+    let mut committed =
+        commit::apply(&mut transaction, batch, subscribers, NO_DAEMON, running).await?;
     transaction.commit().await?;
+    for (id, projection) in take(&mut committed.projections) {
+        if projection.run.state == RunState::Running {
+            running.insert(id, projection);
+        }
+    }
     Ok(committed)
 }

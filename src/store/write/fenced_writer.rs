@@ -8,6 +8,7 @@ use super::{
     commit::{self, CommitError, Committed},
     epoch::NO_DAEMON,
     notice::Subscribers,
+    projection::Projections,
     request::WriteRequest,
 };
 use crate::store::{
@@ -102,7 +103,10 @@ impl FencedWriter {
         if !has_failed || !self.was_committed(&mut connection).await? {
             self.in_doubt = None;
             let mut transaction = connection.begin().await?;
-            let committed = commit::apply(&mut transaction, batch, subscribers, self.fence).await?;
+            // Another daemon may have changed any run.
+            let known = &mut Projections::new();
+            let committed =
+                commit::apply(&mut transaction, batch, subscribers, self.fence, known).await?;
             // The row stays locked until the commit, so nobody can declare the daemon gone in
             // between.
             let count_commit = sql!(

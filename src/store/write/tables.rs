@@ -28,15 +28,25 @@ pub struct NumberedEvent<'e> {
     pub pending: &'e PendingEvent,
 }
 
-/// Reads these runs, each with the ended attempts of the tests that the events are about. On
-/// PostgreSQL this locks the runs, in the same order at every daemon.
+/// Reads these runs or takes them out of `known`, each with the ended attempts of the tests that
+/// the events are about. On PostgreSQL this locks the runs, in the same order at every daemon.
 pub async fn read_projections(
     connection: &mut AnyConnection,
     runs: BTreeSet<RunId>,
     events: &[(RunId, &PendingEvent)],
+    known: &mut Projections,
 ) -> sqlx::Result<Projections> {
     let mut projections = Projections::new();
-    for ids in Vec::from_iter(runs).chunks(ROWS_PER_STATEMENT) {
+    let mut to_read = Vec::new();
+    for run in runs {
+        if let Some(mut projection) = known.remove(&run) {
+            projection.ended.clear();
+            projections.insert(run, projection);
+        } else {
+            to_read.push(run);
+        }
+    }
+    for ids in to_read.chunks(ROWS_PER_STATEMENT) {
         let query = rows::run::select()
             .then("id IN ")
             .list(ids.iter().map(text))

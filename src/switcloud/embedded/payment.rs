@@ -100,7 +100,7 @@ impl EmbeddedPayment {
     pub fn what_is_missing(&self) -> Option<String> {
         let has_logged_in = self.account.tokens.lock().is_some();
         let record = self.record.borrow();
-        if record.has_reached(Stage::Complete) {
+        if record.has_reached(Stage::FinalOutcomeWritten) {
             return None;
         }
         let description = if let Some(why) = &record.refused.latest {

@@ -145,7 +145,7 @@ impl RemotePayment {
                 self.latest.id
             )));
         }
-        if self.has_reached(Stage::Complete) {
+        if self.has_reached(Stage::FinalOutcomeWritten) {
             return Ok(None);
         }
         let state = self.latest.state();
@@ -155,7 +155,7 @@ impl RemotePayment {
     }
 
     pub async fn snapshot(&mut self) -> Result<Snapshot, Reason> {
-        if !self.has_reached(Stage::Complete) || self.read_started.is_some() {
+        if !self.has_reached(Stage::FinalOutcomeWritten) || self.read_started.is_some() {
             self.refresh().await?;
         }
         let machine = &self.session.machine;
