@@ -29,7 +29,7 @@ pub enum WriteConnection {
         connection: AnyConnection,
         lock: File,
         /// The running runs as they were last committed, since no other daemon can change them.
-        /// Reading their rows for each commit would cost 100 benches a third of their rate.
+        /// This saves each commit the query that reads their rows.
         running: Projections,
     },
     Postgres(Box<FencedWriter>),
