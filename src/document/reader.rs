@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     model::{TEXT_OR_MAP, boolean},
-    text::{Unknown, excerpt},
+    text::{Unknown, excerpt, whole_number},
 };
 
 pub fn read<'de, T: Deserialize<'de>>(root: &DocumentNode<'_>) -> Result<T, ReadError> {
@@ -189,13 +189,6 @@ impl<'de> Deserializer<'de> for &DocumentNode<'_> {
     serde::forward_to_deserialize_any! {
         i8 i16 i64 u8 u16 f32 f64 char str string bytes byte_buf unit unit_struct tuple tuple_struct
         map enum identifier ignored_any
-    }
-}
-
-fn whole_number(text: &str) -> Option<u64> {
-    match text.strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).ok(),
-        None => text.parse().ok(),
     }
 }
 

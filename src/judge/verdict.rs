@@ -43,11 +43,11 @@ impl TestVerdict {
     }
 }
 
-/// Is given each payment with [`Self::take`]. Unless that ends the test, [`Self::finish`] or
-/// [`Self::stop`] does.
+/// Is given each payment with [`Self::add_payment`]. Unless that ends the test, [`Self::finish`]
+/// or [`Self::stop`] does.
 pub struct VerdictBuilder<'a> {
     payments: usize,
-    taken: u32,
+    added: u32,
     waivers: TestWaivers<'a>,
     /// Why the first check that could not be made was not.
     unchecked_reason: Option<Reason>,
@@ -59,7 +59,7 @@ impl<'a> VerdictBuilder<'a> {
     pub fn new(payments: usize, waivers: TestWaivers<'a>) -> Self {
         Self {
             payments,
-            taken: 0,
+            added: 0,
             waivers,
             unchecked_reason: None,
             waived: None,
@@ -68,7 +68,7 @@ impl<'a> VerdictBuilder<'a> {
 
     /// Adds the next payment. Returns the test's verdict if this payment ends the test early.
     pub fn add_payment(&mut self, checks: &[Check], fault: Option<&Reason>) -> Option<TestVerdict> {
-        self.taken += 1;
+        self.added += 1;
         // The test goes on after an unchecked check, because a later payment may still fail, and
         // FAIL says more than NON CONCLUSIVE.
         if self.unchecked_reason.is_none() {
@@ -77,7 +77,7 @@ impl<'a> VerdictBuilder<'a> {
         }
         if let Some((Verdict::Fail, reason)) = why_not_pass(checks) {
             let reason = self.with_payment_number(&reason);
-            let Some(waiver) = self.waivers.covering(&Failure::among(checks, self.taken)) else {
+            let Some(waiver) = self.waivers.covering(&Failure::among(checks, self.added)) else {
                 return Some(TestVerdict::new(Verdict::Fail, reason));
             };
             self.waived.get_or_insert((reason, waiver));
@@ -126,7 +126,7 @@ impl<'a> VerdictBuilder<'a> {
             1 => reason.clone(),
             count => reason.code.because(format!(
                 "payment {} of {count}: {}",
-                self.taken, reason.message
+                self.added, reason.message
             )),
         }
     }

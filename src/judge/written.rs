@@ -12,7 +12,7 @@ use crate::{
         ABSENT, AnyOf, ArqcStatus, Assertion, CardField, CommandField, Expected, FieldPath,
         Matcher, PRESENT, ValueKind, boolean,
     },
-    text::{excerpt, same_name},
+    text::{excerpt, same_name, whole_number},
 };
 
 /// Commas separate alternatives. A field of the kind `Name` that has no arm here is read as true or
@@ -105,11 +105,7 @@ fn bound(written: &str) -> Option<Result<Expected, String>> {
 }
 
 fn number(written: &str) -> Result<u64, String> {
-    let parsed = match written.to_ascii_lowercase().strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16),
-        None => written.parse(),
-    };
-    parsed.map_err(|_| {
+    whole_number(&written.to_ascii_lowercase()).ok_or_else(|| {
         format!(
             "`{}` is not a whole number, or a comparison such as <500",
             excerpt(written, 40)

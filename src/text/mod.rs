@@ -60,6 +60,14 @@ pub fn split_list(list: &str) -> Vec<String> {
         .collect()
 }
 
+/// Reads a decimal number, or one in hex after `0x`.
+pub fn whole_number(text: &str) -> Option<u64> {
+    match text.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok(),
+        None => text.parse().ok(),
+    }
+}
+
 /// Returns the innermost cause of an error. HTTP clients put the useful message there.
 pub fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)

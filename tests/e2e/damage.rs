@@ -167,14 +167,7 @@ async fn retention_deletes_a_damaged_run_like_any_other() {
         .execute("UPDATE runs SET ended_at = '2020-01-01T00:00:00.000000Z'")
         .await;
     let daemon = daemon.restart("TERM").await;
-    assert_has(
-        &daemon
-            .process
-            .stderr
-            .line_with("older than store.keep_days")
-            .await,
-        "runs=2",
-    );
+    assert_has(&daemon.deleted_old_runs().await, "runs=2");
 }
 
 #[tokio::test]

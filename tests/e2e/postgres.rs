@@ -213,11 +213,7 @@ async fn old_runs_are_deleted() {
     let submitted = daemon.submit(payments("new", 1)).await;
     daemon.ended(&submitted).await;
     let daemon = daemon.restart("TERM").await;
-    daemon
-        .process
-        .stderr
-        .line_with("older than store.keep_days")
-        .await;
+    daemon.deleted_old_runs().await;
     assert_eq!(daemon.items("runs").await.len(), 1);
 }
 
@@ -275,10 +271,7 @@ async fn retention_keeps_a_definition_that_another_daemon_is_storing_again() {
         oslo
     });
 
-    oslo.process
-        .stderr
-        .line_with("older than store.keep_days")
-        .await;
+    oslo.deleted_old_runs().await;
     assert_eq!(paris.verdicts(&run).await, ["PASS"]);
     assert_eq!(oslo.items("runs").await.len(), 1);
     oslo.cli(&["rerun", &run]).await.exits(0);

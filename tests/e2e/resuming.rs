@@ -224,24 +224,13 @@ async fn retention_leaves_a_run_until_its_resumption_has_ended() {
     let second = resume(&daemon, &first).await.1;
 
     let daemon = daemon.restart("TERM").await;
-    assert_has(
-        &daemon
-            .process
-            .stderr
-            .line_with("older than store.keep_days")
-            .await,
-        "runs=1",
-    );
+    assert_has(&daemon.deleted_old_runs().await, "runs=1");
     assert_eq!(named(&daemon, &first).await, first);
     daemon.cancel(text(&second["id"])).await;
     daemon.ended(text(&second["id"])).await;
 
     let daemon = daemon.restart("TERM").await;
-    daemon
-        .process
-        .stderr
-        .line_with("older than store.keep_days")
-        .await;
+    daemon.deleted_old_runs().await;
     assert_eq!(daemon.items("runs").await.len(), 1);
 }
 

@@ -190,11 +190,7 @@ async fn old_runs_that_have_ended_are_deleted_only_with_retention_set() {
     assert_eq!(daemon.items("runs").await.len(), 3);
     daemon.folder.write("swittest.toml", "store.keep_days = 30");
     let daemon = daemon.restart("TERM").await;
-    daemon
-        .process
-        .stderr
-        .line_with("older than store.keep_days")
-        .await;
+    daemon.deleted_old_runs().await;
     assert_eq!(
         daemon
             .items("runs")

@@ -63,6 +63,12 @@ impl Daemon {
             .zip(addresses)
     }
 
+    /// Waits until retention has deleted runs, and returns the line that says so.
+    pub async fn deleted_old_runs(&self) -> String {
+        let log = &self.process.stderr;
+        log.line_with("older than store.keep_days").await
+    }
+
     /// Sends a signal, and starts another daemon in the same folder once this one is gone.
     pub async fn restart(mut self, signal: &str) -> Self {
         self.process.signal(signal).await;

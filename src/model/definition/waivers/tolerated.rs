@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use crate::model::definition::text_or_map::text_or_map;
 use crate::{
     model::{CheckField, Failure, ValueKind},
-    text::same_name,
+    text::{same_name, whole_number},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -70,6 +70,7 @@ impl ToleratedValue {
         }
         let is_number =
             matches!(failure.field, CheckField::Path(path) if path.kind() == ValueKind::Number);
+        let number = |text: &str| whole_number(&text.to_ascii_lowercase());
         match number(actual) {
             Some(actual) if is_number => number(written) == Some(actual),
             _ => same_name(written, actual),
@@ -80,13 +81,6 @@ impl ToleratedValue {
 /// Whether the text is `*`, with any number of backslashes before it.
 fn is_star(text: &str) -> bool {
     text.trim_start_matches('\\') == "*"
-}
-
-fn number(text: &str) -> Option<u64> {
-    match text.to_ascii_lowercase().strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).ok(),
-        None => text.parse().ok(),
-    }
 }
 
 #[cfg(test)]
