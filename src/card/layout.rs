@@ -13,7 +13,7 @@ use super::{
     signatures::{Certificate, CertificateHolder, Signing},
     tags::{
         CA_KEY_INDEX, CARD_AUTHENTICATION_DATA, FCI, FCI_DISCRETIONARY, FCI_PROPRIETARY, IN_FCI,
-        IN_FCI_DISCRETIONARY, STATIC_SIGNATURE, STATIC_TAG_LIST, tags,
+        IN_FCI_DISCRETIONARY, STATIC_TAG_LIST, tags,
     },
 };
 use crate::{
@@ -205,7 +205,7 @@ impl Layout {
         values.insert(CA_KEY_INDEX, vec![*index]);
         if self.has_sda() {
             let signature = issuer.sign_static(static_data, signing_of(Spoil::StaticSignature));
-            values.insert(STATIC_SIGNATURE, signature);
+            values.insert(Tag::STATIC_SIGNATURE, signature);
         }
         values
     }

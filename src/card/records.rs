@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::{
     ResolvedApplication,
-    tags::{CARD_AUTHENTICATION_DATA, ICC_CERTIFICATE, STATIC_SIGNATURE, tags},
+    tags::{CARD_AUTHENTICATION_DATA, tags},
 };
 use crate::{
     document::{KeyPath, Violation},
@@ -174,7 +174,11 @@ fn by_hand(record: &CardRecord, values: &Values) -> Result<RecordContent, String
     if let Some(tag) = tags.iter().find(|tag| !values.contains_key(*tag)) {
         return Err(format!("the card has no tag {tag}"));
     }
-    let made_later = [STATIC_SIGNATURE, ICC_CERTIFICATE, CARD_AUTHENTICATION_DATA];
+    let made_later = [
+        Tag::STATIC_SIGNATURE,
+        Tag::ICC_CERTIFICATE,
+        CARD_AUTHENTICATION_DATA,
+    ];
     if record.signed
         && let Some(tag) = tags.iter().find(|tag| made_later.contains(tag))
     {

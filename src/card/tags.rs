@@ -12,8 +12,6 @@ pub const KERNEL_ID: Tag = Tag::new(0x9F2A);
 pub const EXPIRY_DATE: Tag = Tag::new(0x5F24);
 pub const CA_KEY_INDEX: Tag = Tag::new(0x8F);
 pub const CARD_AUTHENTICATION_DATA: Tag = Tag::new(0x9F69);
-pub const STATIC_SIGNATURE: Tag = Tag::new(0x93);
-pub const ICC_CERTIFICATE: Tag = Tag::new(0x9F46);
 pub const STATIC_TAG_LIST: Tag = Tag::new(0x9F4A);
 
 pub const IN_FCI: &[Tag] = &tags([0x50, 0x87, 0x9F38, 0x5F2D, 0x9F11, 0x9F12]);

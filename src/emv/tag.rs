@@ -27,7 +27,9 @@ impl Tag {
     pub const RESPONSE_CODE: Self = Self(0x8A);
     pub const CDOL_1: Self = Self(0x8C);
     pub const CDOL_2: Self = Self(0x8D);
+    pub const ISSUER_CERTIFICATE: Self = Self(0x90);
     pub const ISSUER_AUTHENTICATION_DATA: Self = Self(0x91);
+    pub const STATIC_SIGNATURE: Self = Self(0x93);
     pub const AFL: Self = Self(0x94);
     pub const TVR: Self = Self(0x95);
     pub const PIN_DATA: Self = Self(0x99);
@@ -48,6 +50,7 @@ impl Tag {
     pub const ATC: Self = Self(0x9F36);
     pub const UNPREDICTABLE_NUMBER: Self = Self(0x9F37);
     pub const PDOL: Self = Self(0x9F38);
+    pub const ICC_CERTIFICATE: Self = Self(0x9F46);
     pub const DDOL: Self = Self(0x9F49);
     pub const DYNAMIC_SIGNATURE: Self = Self(0x9F4B);
     pub const DYNAMIC_NUMBER: Self = Self(0x9F4C);

@@ -2,10 +2,13 @@
 //! having met the case that the test is about.
 
 use crate::{
-    emv::apdu::{Exchange, Instruction, TraceSource},
+    emv::{
+        Tag,
+        apdu::{Exchange, Instruction, Trace, TraceSource},
+    },
     model::{
         ArqcStatus, Assertion, Card, CardField, Check, CheckField, CheckResult, Evidence,
-        Expectations, Expected, FieldPath, IssuerSettings, ReasonCode, Row, Test,
+        Expectations, Expected, FieldPath, IssuerSettings, ReasonCode, Row, Spoil, Test,
     },
 };
 
@@ -16,6 +19,8 @@ pub struct SetUp<'a> {
     needs_exchange: bool,
     /// The card whose rules must all have applied by the end of this payment.
     ruled_card: Option<&'a Card>,
+    /// The items that the card spoils, which the terminal must get.
+    spoilt: &'a [Spoil],
     /// Whether the terminal must ask the issuer, and wait for its answer.
     needs_issuer: bool,
 }
@@ -41,6 +46,7 @@ impl<'a> SetUp<'a> {
         Self {
             needs_exchange: has_card && !expects_no_exchange,
             ruled_card: card.filter(|_| is_last_use),
+            spoilt: spoilt_by(card.filter(|_| !expects_no_exchange)),
             needs_issuer: is_required(payment.issuer()) && !allows_no_request,
         }
     }
@@ -49,24 +55,26 @@ impl<'a> SetUp<'a> {
     pub fn of_row(row: &'a Row) -> Self {
         let card = row.payment.card.as_ref().map(|card| &*card.0);
         let has_card = card.is_some() || row.card.is_some();
+        let expects_no_exchange = row.assertions.iter().any(expects_no_select);
         Self {
-            needs_exchange: has_card && !row.assertions.iter().any(expects_no_select),
+            needs_exchange: has_card && !expects_no_exchange,
             ruled_card: card,
+            spoilt: spoilt_by(card.filter(|_| !expects_no_exchange)),
             needs_issuer: row.assertions.iter().any(expects_request),
         }
     }
 
     /// Returns an unchecked check for each thing that has not happened. `expected` has the checks
     /// of the test's expectations: if one failed, that explains why the terminal did not get as far
-    /// as a rule or the issuer.
+    /// as a rule, a spoilt item or the issuer.
     pub fn check(&self, evidence: &Evidence, expected: &[Check]) -> Vec<Check> {
         if evidence.fault.is_some() {
             return Vec::new();
         }
         let is_recorded = evidence.exchanges_source == Some(TraceSource::Probe);
-        let has_no_command = evidence
-            .trace()
-            .is_some_and(|trace| trace.exchanges().all(Exchange::is_unintelligible));
+        let trace = evidence.trace();
+        let exchanges = Vec::from_iter(trace.iter().flat_map(Trace::exchanges));
+        let has_no_command = exchanges.iter().all(|one| one.is_unintelligible());
         if self.needs_exchange && is_recorded && has_no_command {
             let why = "the terminal sent the card nothing; if that is meant, \
                        expect `never: [{command: SELECT}]`";
@@ -76,6 +84,7 @@ impl<'a> SetUp<'a> {
             return Vec::new();
         }
         let mut checks = self.check_rules(evidence);
+        checks.extend(self.check_spoilt(&exchanges));
         checks.extend(self.check_issuer(evidence));
         checks
     }
@@ -106,6 +115,17 @@ impl<'a> SetUp<'a> {
         checks
     }
 
+    fn check_spoilt(&self, exchanges: &[&Exchange]) -> Vec<Check> {
+        let mut checks = Vec::new();
+        for &item in self.spoilt {
+            if !exchanges.iter().any(|exchange| gives(exchange, item)) {
+                let why = format!("the terminal never got the {item} that the card spoils");
+                checks.push(unmet(CheckField::CardSpoil(item), "given", why));
+            }
+        }
+        checks
+    }
+
     fn check_issuer(&self, evidence: &Evidence) -> Option<Check> {
         let issuer = evidence.issuer.as_ref().filter(|_| self.needs_issuer)?;
         let what = if issuer.arqc == ArqcStatus::None {
@@ -119,6 +139,21 @@ impl<'a> SetUp<'a> {
         let why = format!("the terminal {what}; if it need not, give the issuer `optional: true`");
         Some(unmet(CheckField::IssuerAsked, "asked and waited for", why))
     }
+}
+
+fn spoilt_by(card: Option<&Card>) -> &[Spoil] {
+    card.map_or(&[], |card| &card.spoil)
+}
+
+fn gives(exchange: &Exchange, item: Spoil) -> bool {
+    let tag = match item {
+        Spoil::IssuerCertificate => Tag::ISSUER_CERTIFICATE,
+        Spoil::IccCertificate => Tag::ICC_CERTIFICATE,
+        Spoil::StaticSignature => Tag::STATIC_SIGNATURE,
+        Spoil::DynamicSignature => Tag::DYNAMIC_SIGNATURE,
+        Spoil::Cryptogram => return exchange.gives_cryptogram(),
+    };
+    exchange.elements.find(tag).is_some()
 }
 
 fn is_required(issuer: Option<IssuerSettings>) -> bool {

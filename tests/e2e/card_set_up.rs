@@ -49,6 +49,19 @@ async fn a_script_whose_card_is_sent_nothing_does_not_pass() {
 }
 
 #[tokio::test]
+async fn a_terminal_that_declines_without_the_forged_signature_does_not_pass() {
+    let card = json!({"extends": "contact-dda", "spoil": ["dynamic_signature"]});
+    let declines = json!({"expectations": {"outcome_status": "DECLINED"}});
+    let mut bench = CardBench::running(json!({"tests": [card_test(card, declines)]})).await;
+    let (request, mut reader) = bench.start_payment().await;
+    reader.get_arqc(&SENT).await;
+    let declined = json!({"outcome_status": "DECLINED"});
+    bench.finish(&request, declined).await;
+    assert_eq!(bench.verdicts().await, [NOT_CHECKED]);
+    assert_has(&bench.reason(0).await, "dynamic_signature");
+}
+
+#[tokio::test]
 async fn a_rule_must_apply_unless_it_is_optional() {
     let tests =
         [false, false, true].map(|optional| card_test(card_with_rule(optional), approves()));

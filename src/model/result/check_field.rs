@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use crate::{
     emv::{Tag, outcome::Structure},
-    model::{CommandField, FieldPath, Group, Part},
+    model::{CommandField, FieldPath, Group, Part, Spoil},
     text::text_type,
 };
 
@@ -24,6 +24,8 @@ pub enum CheckField {
     CardUsed,
     /// Whether the card's rule with this number applied.
     CardRule(u32),
+    /// Whether the terminal got the item that the card spoils.
+    CardSpoil(Spoil),
     /// Whether the terminal asked the test's issuer.
     IssuerAsked,
     /// A script's parameter.
@@ -61,6 +63,7 @@ impl fmt::Display for CheckField {
             Self::Reported(part, tag) => write!(f, "{part}.{tag}"),
             Self::CardUsed => f.write_str("card"),
             Self::CardRule(number) => write!(f, "card.rules.{number}"),
+            Self::CardSpoil(item) => write!(f, "card.spoil.{item}"),
             Self::IssuerAsked => f.write_str("issuer"),
             Self::ScriptValue => f.write_str("value"),
             Self::Script => f.write_str("script"),
@@ -86,6 +89,7 @@ fn parse(text: &str) -> Option<CheckField> {
         ["value"] => CheckField::ScriptValue,
         ["script"] => CheckField::Script,
         ["card", "rules", number] => CheckField::CardRule(number.parse().ok()?),
+        ["card", "spoil", item] => CheckField::CardSpoil(item.parse().ok()?),
         ["card", "never", index] => CheckField::Never(index.parse().ok()?),
         ["card", "sequence", index, field] => {
             CheckField::Sequence(index.parse().ok()?, CommandField::parse(field)?)
@@ -144,6 +148,7 @@ mod tests {
             CheckField::Never(2),
             CheckField::CardUsed,
             CheckField::CardRule(3),
+            CheckField::CardSpoil(Spoil::IccCertificate),
             CheckField::IssuerAsked,
             CheckField::ScriptValue,
             CheckField::Script,
