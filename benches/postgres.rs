@@ -18,7 +18,7 @@ async fn rates() {
     let mut rounds = Vec::new();
     for _ in 0..repeats() {
         let mut round = Vec::new();
-        for (work, tests) in [(Work::Bare, sized(500)), (Work::Full, sized(200))] {
+        for (work, tests) in [(Work::Bare, sized(100)), (Work::Full, sized(100))] {
             round.push(Load::start(benches).await.rate(work, tests).await);
             let cluster = Cluster::start();
             let daemon = Daemon::in_lab(&cluster.url(), "paris", "").await;

@@ -13,6 +13,7 @@ pub async fn measure() {
     let peers = Peers::install().await;
     let payments = sized(2_000);
     let benches = sized(100);
+    let each = sized(200);
     let mut rates = Vec::new();
     let mut latencies = Vec::new();
     // In turn, so that a machine whose speed drifts treats them alike.
@@ -23,17 +24,14 @@ pub async fn measure() {
             peers.robot(1, payments).await,
             peers.robot(2, payments).await,
             peers.openhtf(payments).await,
-            Load::start(benches).await.rate(Work::Bare, payments).await,
+            Load::start(benches).await.rate(Work::Bare, each).await,
+            Load::start(benches).await.rate(Work::Full, each).await,
             Load::start(benches)
                 .await
-                .rate(Work::Full, sized(300))
-                .await,
-            Load::start(benches)
-                .await
-                .pooled_rate(Work::Full, sized(300))
+                .pooled_rate(Work::Full, each)
                 .await,
         ]);
-        latencies.push(latencies_under_load(benches, payments).await);
+        latencies.push(latencies_under_load(benches, each).await);
     }
     let names = [
         "the floor",

@@ -10,7 +10,7 @@ use crate::{
 
 pub async fn large_run() {
     let mut medians = Vec::new();
-    for tests in [sized(10_000), sized(100_000)] {
+    for tests in [sized(2_000), sized(20_000)] {
         let mut rounds: Vec<[f64; 3]> = Vec::new();
         for _ in 0..repeats() {
             let load = Load::start(1).await;

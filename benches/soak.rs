@@ -13,11 +13,11 @@ use crate::{
     trials::{MIB, ratio, repeats, report, sized, summary},
 };
 
-/// Ten rounds on one daemon, each a run of 1,000 full tests on each of 100 benches. Then the store
+/// Ten rounds on one daemon, each a run of 300 full tests on each of 100 benches. Then the store
 /// that they leave is read, beside that of one round, and its runs are deleted.
 pub async fn measure() {
     let benches = sized(100);
-    let tests = sized(1_000);
+    let tests = sized(300);
     let load = Load::start(benches).await;
     let usage = Usage::of(&load.daemon.process);
     for round in 1..=10 {
@@ -60,7 +60,7 @@ async fn retention(mut folder: Folder, benches: usize) {
         for (index, settings) in ["", "store.keep_days = 30"].into_iter().enumerate() {
             folder.write("swittest.toml", settings);
             let load = Load::on(Daemon::in_folder(folder).await, benches).await;
-            rates[index].push(load.rate(Work::Full, sized(300)).await);
+            rates[index].push(load.rate(Work::Full, sized(100)).await);
             folder = load.stop().await;
         }
     }
@@ -85,7 +85,7 @@ async fn retention(mut folder: Folder, benches: usize) {
         vec![start.elapsed().as_secs_f64()],
     );
     let before = load.daemon.folder.store_size().await;
-    load.rate(Work::Full, sized(1_000)).await;
+    load.rate(Work::Full, sized(300)).await;
     let growth = (load.daemon.folder.store_size().await - before) as f64 / MIB;
     summary("the file's growth in one more round", "MiB", vec![growth]);
 }
