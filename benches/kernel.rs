@@ -11,15 +11,18 @@ use crate::{
     trials::{repeats, sized, summary},
 };
 
-/// The four tests of the card example, again and again, on a pool of 20 benches.
-pub async fn measure() {
+pub async fn build_kernel() {
     let mut build = Command::new(env!("CARGO"));
     build.args(["build", "--quiet", "--example", "emv-poi"]);
     if !cfg!(debug_assertions) {
         build.arg("--release");
     }
     assert!(build.status().await.unwrap().success());
+}
 
+/// The four tests of the card example, again and again, on a pool of 20 benches.
+pub async fn measure() {
+    build_kernel().await;
     let daemon = Daemon::with(&pool_of(sized(20))).await;
     daemon
         .cli(&["init", "--suite", "card-example"])

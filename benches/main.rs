@@ -1,6 +1,7 @@
 //! Measures the real binary. `cargo bench -- WORD` runs the benchmarks whose names have that word,
 //! and `--tiny` makes them so small that they only show that they still work.
 
+mod books;
 mod card;
 mod device;
 mod floor;
@@ -56,6 +57,7 @@ async fn measure(word: &str) {
         ("soak", Box::pin(soak::measure())),
         ("jobs", Box::pin(jobs::measure())),
         ("kernel", Box::pin(kernel::measure())),
+        ("books", Box::pin(books::measure())),
         ("card", Box::pin(card::measure())),
         ("plans", Box::pin(plans::measure())),
         ("pool", Box::pin(pool::measure())),

@@ -91,7 +91,7 @@ impl Fault {
     /// The TVR is where the shipped cards ask for it.
     pub fn change_command(self, command: &mut [u8]) {
         if self == HidesFindingsFromCard
-            && let [0x80, 0xAE, _, _, 0x1D, data @ ..] = command
+            && let [0x80, 0xAE, _, _, 0x1D..=0xFF, data @ ..] = command
         {
             data[14..19].fill(0);
         }

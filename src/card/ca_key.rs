@@ -4,10 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use sha1::{Digest, Sha1};
 
-use super::{
-    ResolvedApplication, ResolvedCard,
-    keys::{EXPONENT, KeySet},
-};
+use super::{ResolvedApplication, ResolvedCard, keys::KeySet};
 use crate::{
     emv::{Hex, Tag},
     model::{AlgorithmType, Capk, CapkList, CapkScope, Config, HashType},
@@ -28,6 +25,9 @@ pub fn rids_of_shipped_keys(card: &ResolvedCard) -> BTreeSet<Rid> {
 /// Returns the configuration with the shipped key for each of these RIDs, except where it has one
 /// with that index.
 pub fn with_shipped_ca(config: &Config, rids: &BTreeSet<Rid>) -> Config {
+    if rids.is_empty() {
+        return config.clone();
+    }
     let mut scope = config
         .capk_scope
         .as_deref()
@@ -77,7 +77,8 @@ fn add(CapkScope { capks, capk_list }: &mut CapkScope, rid: Rid, keys: &KeySet) 
     let index = Hex(vec![keys.index]);
     let modulus = Hex(keys.ca.modulus.clone());
     let name = format!("test CA {rid} {index}");
-    let hash = Hex(Sha1::digest([&rid[..], &index, &modulus, &[EXPONENT]].concat()).to_vec());
+    let exponent = Hex(keys.ca.exponent.clone());
+    let hash = Hex(Sha1::digest([&rid[..], &index, &modulus, &exponent].concat()).to_vec());
     capk_list.capks.push(name.clone());
     capks.insert(
         name.clone(),
@@ -88,7 +89,7 @@ fn add(CapkScope { capks, capk_list }: &mut CapkScope, rid: Rid, keys: &KeySet) 
             hash_type: HashType::Sha1,
             algorithm_type: AlgorithmType::Rsa,
             modulus,
-            exponent: Hex(vec![EXPONENT]),
+            exponent,
             hash,
             expires_at: None,
         },

@@ -7,7 +7,7 @@ use super::{ResolvedCard, keys::KeySet, layout::Layout, signatures::Signing};
 use crate::{
     document::{KeyPath, Violation},
     emv::{Hex, apdu::CryptogramType},
-    model::{Card, CardRecord, CardRule, CommandPattern, MAX_CARD_BYTES, Spoil},
+    model::{Card, CardRecord, CardRule, CommandPattern, MAX_CARD_BYTES, Spoil, SpoiltItem},
 };
 
 /// The most tags, rules, records or applications. It keeps every record's number within a byte.
@@ -104,12 +104,21 @@ fn check_spoiled_items(layouts: &[Layout], at: &KeyPath) -> Result<(), Violation
     Ok(())
 }
 
-fn has(layout: &Layout, item: Spoil) -> bool {
-    match item {
-        Spoil::IssuerCertificate => layout.has_sda() || layout.has_icc_key(),
-        Spoil::IccCertificate | Spoil::DynamicSignature => layout.has_icc_key(),
-        Spoil::StaticSignature => layout.has_sda(),
-        Spoil::Cryptogram => true,
+fn has(layout: &Layout, spoil: Spoil) -> bool {
+    let is_contact = !layout.application.is_contactless();
+    if spoil.needs_cda() && !layout.has_cda() {
+        return false;
+    }
+    match spoil.item {
+        SpoiltItem::IssuerCertificate => layout.has_sda() || layout.has_icc_key(),
+        SpoiltItem::IccCertificate | SpoiltItem::DynamicSignature | SpoiltItem::FirstSignature => {
+            layout.has_icc_key()
+        }
+        SpoiltItem::PinCertificate | SpoiltItem::SecondSignature => {
+            layout.has_icc_key() && is_contact
+        }
+        SpoiltItem::StaticSignature => layout.has_sda(),
+        SpoiltItem::Cryptogram => true,
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{
     model::{CardKeys, Primes},
 };
 
-pub const EXPONENT: u8 = 3;
+const USUAL_EXPONENT: u8 = 3;
 
 /// The lengths in bytes of the moduli that the library and EMV both allow.
 const MODULUS_BYTES: std::ops::RangeInclusive<usize> = 128..=248;
@@ -35,6 +35,7 @@ pub struct KeySet {
 pub struct RsaKey {
     private: PrivateKey,
     pub modulus: Vec<u8>,
+    pub exponent: Vec<u8>,
 }
 
 impl KeySet {
@@ -67,17 +68,22 @@ impl KeySet {
 }
 
 impl RsaKey {
-    fn new(Primes { p, q }: &Primes) -> Result<Self, String> {
+    fn new(Primes { p, q, exponent }: &Primes) -> Result<Self, String> {
         let bytes = p.len() + q.len();
         if p.len() != q.len() || !MODULUS_BYTES.contains(&bytes) {
             return Err("p and q have the same length, of 64 to 124 bytes".to_owned());
         }
+        let exponent = exponent.as_deref().unwrap_or(&[USUAL_EXPONENT]);
+        if !matches!(exponent, [USUAL_EXPONENT] | [1, 0, 1]) {
+            return Err("the exponent is 03 or 010001".to_owned());
+        }
         let number = BoxedUint::from_be_slice_vartime;
         // A key that is made from its primes signs by the Chinese remainder theorem.
-        let private = PrivateKey::from_p_q(number(p), number(q), EXPONENT.into())
+        let private = PrivateKey::from_p_q(number(p), number(q), number(exponent))
             .map_err(|error| error.to_string())?;
         let key = Self {
             modulus: private.n_bytes().into(),
+            exponent: exponent.to_vec(),
             private,
         };
         if key.modulus.len() != bytes || key.modulus[0] < 0x80 {
@@ -115,10 +121,11 @@ pub fn generate_keys(index: u8) -> Result<CardKeys, rsa::Error> {
 }
 
 fn generate_primes(modulus_bits: usize) -> Result<Primes, rsa::Error> {
-    let key = PrivateKey::new_with_exp(&mut SysRng, modulus_bits, EXPONENT.into())?;
+    let key = PrivateKey::new_with_exp(&mut SysRng, modulus_bits, USUAL_EXPONENT.into())?;
     let prime = |index: usize| Hex(key.primes()[index].to_be_bytes_trimmed_vartime().into());
     Ok(Primes {
         p: prime(0),
         q: prime(1),
+        exponent: None,
     })
 }

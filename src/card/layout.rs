@@ -8,18 +8,15 @@ use indexmap::IndexMap;
 use super::{
     ResolvedApplication,
     cryptogram::MasterKey,
-    keys::{EXPONENT, KeySet},
+    keys::{KeySet, RsaKey},
     records::{RecordAddress, RecordPlan, Values},
-    signatures::{Certificate, CertificateHolder, Signing},
-    tags::{
-        CA_KEY_INDEX, CARD_AUTHENTICATION_DATA, FCI, FCI_DISCRETIONARY, FCI_PROPRIETARY, IN_FCI,
-        IN_FCI_DISCRETIONARY, STATIC_TAG_LIST, tags,
-    },
+    signatures::{Certificate, CertificateHolder, Signer, Signing},
+    tags::{CARD_AUTHENTICATION_DATA, FCI_DISCRETIONARY, IN_FCI, IN_FCI_DISCRETIONARY, tags},
 };
 use crate::{
     document::{KeyPath, Violation},
     emv::{Tag, tlv},
-    model::Spoil,
+    model::SpoiltItem,
 };
 
 /// Bits of the AIP's first byte.
@@ -62,7 +59,7 @@ impl Layout {
         let unsigned = layout.record_values(&[], Signing::Skipped);
         let plan = RecordPlan::new(&layout.application, &unsigned)?;
         let mut static_data = plan.signed_data(&unsigned);
-        if unsigned.contains_key(&STATIC_TAG_LIST) {
+        if unsigned.contains_key(&Tag::STATIC_TAG_LIST) {
             static_data.extend(layout.aip());
         }
         let signed = layout.record_values(&static_data, signing);
@@ -97,12 +94,19 @@ impl Layout {
         self.aip_has(DDA | CDA)
     }
 
-    /// Returns how to sign an item that the user may have spoiled.
-    pub fn signing(&self, item: Spoil) -> Signing {
-        if self.application.spoil.contains(&item) {
-            Signing::Spoiled
-        } else {
-            Signing::Real
+    /// Returns a signer with the flaws that the user has given any of these items.
+    pub fn signer<'a>(
+        &self,
+        key: &'a RsaKey,
+        items: &[SpoiltItem],
+        signing: Signing,
+    ) -> Signer<'a> {
+        let spoilt = self.application.spoil.iter();
+        let flaws = spoilt.filter(|spoil| items.contains(&spoil.item));
+        Signer {
+            key,
+            flaws: flaws.map(|spoil| spoil.flaw).collect(),
+            signing,
         }
     }
 
@@ -142,8 +146,8 @@ impl Layout {
         let discretionary = self.elements(IN_FCI_DISCRETIONARY);
         proprietary.extend(self.element(FCI_DISCRETIONARY, &discretionary));
         let mut fci = self.element(Tag::DEDICATED_FILE_NAME, self.aid());
-        fci.extend(self.element(FCI_PROPRIETARY, &proprietary));
-        self.element(FCI, &fci)
+        fci.extend(self.element(Tag::FCI_PROPRIETARY, &proprietary));
+        self.element(Tag::FCI, &fci)
     }
 
     fn aip_has(&self, bits: u8) -> bool {
@@ -178,33 +182,35 @@ impl Layout {
             issuer,
             icc,
         } = &*self.keys;
-        let signing_of = |item| match mode {
-            Signing::Skipped => Signing::Skipped,
-            Signing::Real | Signing::Spoiled => self.signing(item),
-        };
+        let signer = |key, item| self.signer(key, &[item], mode);
         let pan = self.application.tag(Tag::PAN).unwrap_or_default();
         let mut values = Values::new();
 
         let expiry = &self.application.issuer_certificate_expiry;
-        let signing = signing_of(Spoil::IssuerCertificate);
-        let certificate = ca.certify(issuer, CertificateHolder::Issuer, pan, expiry, signing);
+        let certificate = signer(ca, SpoiltItem::IssuerCertificate).certify(
+            issuer,
+            CertificateHolder::Issuer,
+            pan,
+            expiry,
+        );
         add_public_key(&mut values, ISSUER_KEY_TAGS, certificate);
 
         if self.has_icc_key() {
             let expiry = &self.application.icc_certificate_expiry;
             let holder = CertificateHolder::Card { static_data };
-            let signing = signing_of(Spoil::IccCertificate);
-            let certificate = issuer.certify(icc, holder, pan, expiry, signing);
+            let certificate =
+                signer(issuer, SpoiltItem::IccCertificate).certify(icc, holder, pan, expiry);
             add_public_key(&mut values, ICC_KEY_TAGS, certificate);
             if !self.application.is_contactless() {
                 let holder = CertificateHolder::Card { static_data: &[] };
-                let certificate = issuer.certify(icc, holder, pan, expiry, mode);
+                let certificate =
+                    signer(issuer, SpoiltItem::PinCertificate).certify(icc, holder, pan, expiry);
                 add_public_key(&mut values, PIN_KEY_TAGS, certificate);
             }
         }
-        values.insert(CA_KEY_INDEX, vec![*index]);
+        values.insert(Tag::CA_KEY_INDEX, vec![*index]);
         if self.has_sda() {
-            let signature = issuer.sign_static(static_data, signing_of(Spoil::StaticSignature));
+            let signature = signer(issuer, SpoiltItem::StaticSignature).sign_static(static_data);
             values.insert(Tag::STATIC_SIGNATURE, signature);
         }
         values
@@ -214,6 +220,6 @@ impl Layout {
 fn add_public_key(values: &mut Values, tags: [Tag; 3], certificate: Certificate) {
     let [certificate_tag, exponent_tag, remainder_tag] = tags;
     values.insert(certificate_tag, certificate.signed);
-    values.insert(exponent_tag, vec![EXPONENT]);
+    values.insert(exponent_tag, certificate.exponent);
     values.insert(remainder_tag, certificate.remainder);
 }

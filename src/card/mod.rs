@@ -25,6 +25,7 @@ mod signatures;
 mod software_card;
 mod t0;
 mod tags;
+mod unmasking;
 
 pub use ca_key::{Rid, ca_scope, rids_of_shipped_keys, with_shipped_ca};
 pub use check::{check_own_keys, check_whole};
@@ -35,6 +36,7 @@ pub use reply::Reply;
 pub use resolved::{ResolvedApplication, ResolvedCard};
 pub use shipped::{complete, pinned_name, shipped, shipped_names};
 pub use software_card::{CardState, SignedCard, SoftwareCard};
+pub use unmasking::unmask;
 
 #[cfg(test)]
 mod tests;

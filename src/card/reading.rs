@@ -1,17 +1,12 @@
 //! Reads a whole card as a terminal would, to show it to the user.
 
 use super::{
-    ResolvedCard, SignedCard, SoftwareCard,
-    records::RecordAddress,
-    selection::{DIRECTORY_SFI, directory_name},
+    ResolvedCard, SignedCard, SoftwareCard, records::RecordAddress, selection::DIRECTORY_SFI,
 };
-use crate::{
-    emv::{
-        Hex, Tag,
-        apdu::{Dol, RawExchange, RawTrace, StatusWord, Trace, TraceSource},
-        tlv,
-    },
-    model::Interface,
+use crate::emv::{
+    Hex, Interface, Tag,
+    apdu::{Dol, RawExchange, RawTrace, StatusWord, Trace, TraceSource},
+    tlv,
 };
 
 /// Selects the directory and each application, and reads its records. A value that the card asks
@@ -22,7 +17,7 @@ pub fn read_whole(card: &ResolvedCard) -> Result<Trace, String> {
         card: SoftwareCard::new(&signed, None, card.seed().unwrap_or(0)),
         trace: RawTrace::default(),
     };
-    let has_directory = reader.select(directory_name(card.interface()));
+    let has_directory = reader.select(card.interface().directory_name());
     if has_directory && card.interface() == Interface::Contact {
         for number in 1..=signed.layouts.len() as u8 {
             reader.read_record(RecordAddress {

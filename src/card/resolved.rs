@@ -3,12 +3,10 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::tags::{
-    EXPIRY_DATE, IN_FCI, IN_FCI_DISCRETIONARY, IN_KERNEL_3_OPTIONS, IN_RESPONSES, KERNEL_ID,
-};
+use super::tags::{IN_FCI, IN_FCI_DISCRETIONARY, IN_KERNEL_3_OPTIONS, IN_RESPONSES, KERNEL_ID};
 use crate::{
-    emv::{Hex, Tag, apdu::CryptogramType, tlv},
-    model::{Card, CardKeys, CardRecord, CardRule, CardValue, Interface, Spoil},
+    emv::{Hex, Interface, Tag, apdu::CryptogramType, tlv},
+    model::{Card, CardKeys, CardRecord, CardRule, CardValue, Spoil},
 };
 
 pub(super) const USUAL_PIN_TRIES: u32 = 3;
@@ -145,7 +143,7 @@ impl ResolvedApplication {
         let Some(pan) = self.tag(Tag::PAN) else {
             return Vec::new();
         };
-        let Some([year, month, ..]) = self.tag(EXPIRY_DATE) else {
+        let Some([year, month, ..]) = self.tag(Tag::EXPIRY_DATE) else {
             return Vec::new();
         };
         let mut digits = hex::encode(pan).trim_end_matches('f').to_owned();

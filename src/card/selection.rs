@@ -3,19 +3,14 @@
 use super::{
     Reply, ResolvedCard,
     application::{CardApplication, record_address},
-    tags::{FCI, FCI_DISCRETIONARY, FCI_PROPRIETARY, KERNEL_ID, LABEL, PREFERRED_NAME, PRIORITY},
+    tags::{FCI_DISCRETIONARY, KERNEL_ID, PREFERRED_NAME},
 };
-use crate::{
-    emv::{
-        Tag,
-        apdu::{Apdu, Instruction, StatusWord},
-        tlv,
-    },
-    model::Interface,
+use crate::emv::{
+    Interface, Tag,
+    apdu::{Apdu, Instruction, StatusWord},
+    tlv,
 };
 
-const DIRECTORY_ENTRY: Tag = Tag::new(0x61);
-const DIRECTORY_FILE: Tag = Tag::new(0x88);
 pub const DIRECTORY_SFI: u8 = 1;
 
 /// SELECT's P1, and its two values of P2.
@@ -34,14 +29,6 @@ enum SelectedFile {
     Nothing,
     Directory,
     Application(usize),
-}
-
-/// Returns the name of the PSE or the PPSE.
-pub fn directory_name(interface: Interface) -> &'static [u8] {
-    match interface {
-        Interface::Contact => b"1PAY.SYS.DDF01",
-        Interface::Contactless => b"2PAY.SYS.DDF01",
-    }
 }
 
 impl Applications {
@@ -108,7 +95,7 @@ impl Applications {
             _ => return Err(StatusWord::WRONG_PARAMETERS),
         };
         if let Some(interface) = self.directory
-            && directory_name(interface) == name
+            && interface.directory_name() == name
         {
             self.deselect();
             self.selection = SelectedFile::Directory;
@@ -131,17 +118,17 @@ impl Applications {
     /// A PSE names the file that holds its entries. A PPSE holds them itself.
     fn directory_fci(&self, interface: Interface) -> Vec<u8> {
         let proprietary = match interface {
-            Interface::Contact => tlv::encode([(DIRECTORY_FILE, [DIRECTORY_SFI])]),
+            Interface::Contact => tlv::encode([(Tag::DIRECTORY_FILE, [DIRECTORY_SFI])]),
             Interface::Contactless => {
                 let entries = self.all.iter().flat_map(|one| entry(one, KERNEL_ID));
                 tlv::encode([(FCI_DISCRETIONARY, Vec::from_iter(entries))])
             }
         };
         let content = tlv::encode([
-            (Tag::DEDICATED_FILE_NAME, directory_name(interface)),
-            (FCI_PROPRIETARY, &proprietary),
+            (Tag::DEDICATED_FILE_NAME, interface.directory_name()),
+            (Tag::FCI_PROPRIETARY, &proprietary),
         ]);
-        tlv::encode([(FCI, content)])
+        tlv::encode([(Tag::FCI, content)])
     }
 
     fn read_directory(&self, apdu: Apdu<'_>) -> Result<Reply, StatusWord> {
@@ -160,6 +147,6 @@ impl Applications {
 fn entry(application: &CardApplication, extra: Tag) -> Vec<u8> {
     let elements = application
         .layout
-        .elements(&[Tag::AID, LABEL, PRIORITY, extra]);
-    tlv::encode([(DIRECTORY_ENTRY, elements)])
+        .elements(&[Tag::AID, Tag::LABEL, Tag::PRIORITY, extra]);
+    tlv::encode([(Tag::DIRECTORY_ENTRY, elements)])
 }

@@ -13,7 +13,7 @@ use super::{
     signatures::Signing,
     t0::T0,
 };
-use crate::model::Interface;
+use crate::emv::Interface;
 
 const ATR_T0: &[u8] = &[0x3B, 0x60, 0x00, 0x00];
 const ATR_T1: &[u8] = &[0x3B, 0xE0, 0x00, 0x00, 0x81, 0x31, 0xFE, 0x45, 0xEB];

@@ -2,17 +2,10 @@
 
 use crate::emv::Tag;
 
-pub const FCI: Tag = Tag::new(0x6F);
-pub const FCI_PROPRIETARY: Tag = Tag::new(0xA5);
 pub const FCI_DISCRETIONARY: Tag = Tag::new(0xBF0C);
-pub const LABEL: Tag = Tag::new(0x50);
-pub const PRIORITY: Tag = Tag::new(0x87);
 pub const PREFERRED_NAME: Tag = Tag::new(0x9F12);
 pub const KERNEL_ID: Tag = Tag::new(0x9F2A);
-pub const EXPIRY_DATE: Tag = Tag::new(0x5F24);
-pub const CA_KEY_INDEX: Tag = Tag::new(0x8F);
 pub const CARD_AUTHENTICATION_DATA: Tag = Tag::new(0x9F69);
-pub const STATIC_TAG_LIST: Tag = Tag::new(0x9F4A);
 
 pub const IN_FCI: &[Tag] = &tags([0x50, 0x87, 0x9F38, 0x5F2D, 0x9F11, 0x9F12]);
 pub const IN_FCI_DISCRETIONARY: &[Tag] =

@@ -31,6 +31,9 @@ pub struct TestsArgs {
     /// Leave out the tests with this tag
     #[arg(long = "skip-tag", value_name = "TAG", value_delimiter = ',')]
     skip_tags: Vec<String>,
+    /// Also check each payment that has a software card against the EMV books
+    #[arg(long)]
+    emv: bool,
     #[command(flatten)]
     set: ParameterArgs,
     #[command(flatten)]
@@ -47,6 +50,7 @@ impl TestsArgs {
             select: self.selection,
             tags: self.tags,
             skip_tags: self.skip_tags,
+            emv: self.emv,
             parameters: self.set.parameters(),
             labels: self.label.labels(),
             waivers: self.waivers.read()?.unwrap_or_default(),

@@ -3,8 +3,9 @@
 
 use super::{
     Diagnostic, Document,
+    exclusions::{EXCLUDE, Exclusion},
     filler::{CASES, Filler, MATRIX, Variable, is_key},
-    tree::{DocumentNode, NodeValue, SyntaxError},
+    tree::{DocumentNode, MapEntry, NodeValue, SyntaxError},
 };
 use crate::text::{excerpt, join};
 
@@ -15,6 +16,7 @@ pub struct Cases<'d, 'a> {
     document: &'d Document<'a>,
     /// The keys of the matrix, and then `cases`.
     axes: Vec<Axis<'d, 'a>>,
+    exclusions: Vec<Exclusion<'d>>,
     offset: usize,
 }
 
@@ -31,6 +33,7 @@ impl<'d, 'a> Cases<'d, 'a> {
             return Ok(None);
         };
         let mut axes = Vec::new();
+        let mut exclusions = Vec::new();
         let mut first_offset = None;
         for table in [MATRIX, CASES] {
             let mut found = entries.iter().filter(|(key, _)| is_key(key, table));
@@ -45,27 +48,49 @@ impl<'d, 'a> Cases<'d, 'a> {
             match content.value {
                 NodeValue::Null => {}
                 _ if table == CASES => axes.push(axis(key, content, None)?),
-                _ => axes.extend(matrix_axes(key, content)?),
+                _ => {
+                    for (name, rows) in matrix_entries(key, content)? {
+                        if is_key(name, EXCLUDE) {
+                            exclusions.extend(Exclusion::read_all(rows)?);
+                        } else {
+                            axes.push(axis(name, rows, Some(name))?);
+                        }
+                    }
+                }
             }
         }
         Ok(first_offset.map(|offset| Self {
             document,
             axes,
+            exclusions,
             offset,
         }))
     }
 
-    /// Returns how many combinations there are, or an error if there are more than `most`.
-    pub fn count(&self, most: usize, limit: &str) -> Result<usize, Diagnostic> {
+    /// Returns the indexes of the combinations that are not excluded. It is an error if there are
+    /// more than `most`, the excluded ones included.
+    pub fn indexes(&self, most: usize, limit: &str) -> Result<Vec<usize>, Diagnostic> {
+        let error = |offset, message| self.document.diagnostic(SyntaxError::at(offset, message));
         let count = self.combinations();
         if count > most {
             let factors = join(self.axes.iter().map(Vec::len), " × ");
             let message = format!("this gives {} tests, and {limit}", excerpt(&factors, 100));
-            return Err(self
-                .document
-                .diagnostic(SyntaxError::at(self.offset, message)));
+            return Err(error(self.offset, message));
         }
-        Ok(count)
+        let mut indexes = Vec::from_iter(0..count);
+        for exclusion in &self.exclusions {
+            let before = indexes.len();
+            indexes.retain(|index| !exclusion.fits(&self.variables(*index)));
+            if indexes.is_empty() {
+                let message = "this leaves no test".to_owned();
+                return Err(error(exclusion.offset, message));
+            }
+            if indexes.len() == before {
+                let message = "none of the remaining combinations has these values".to_owned();
+                return Err(error(exclusion.offset, message));
+            }
+        }
+        Ok(indexes)
     }
 
     /// Returns one combination's document. Its nodes keep their positions, so an error in a
@@ -94,27 +119,27 @@ impl<'d, 'a> Cases<'d, 'a> {
             .fold(1, usize::saturating_mul)
     }
 
+    fn filler(&self, index: usize) -> Filler<'d, 'a> {
+        Filler::new(self.variables(index).into_iter(), self.combinations())
+    }
+
     /// From one index to the next, the last axis changes fastest.
-    fn filler(&self, mut index: usize) -> Filler<'d, 'a> {
+    fn variables(&self, mut index: usize) -> Vec<Variable<'d, 'a>> {
         let mut rows = Vec::new();
         for axis in self.axes.iter().rev() {
             rows.push(&axis[index % axis.len()]);
             index /= axis.len();
         }
-        let variables = rows.into_iter().rev().flatten().copied();
-        Filler::new(variables, self.combinations())
+        rows.into_iter().rev().flatten().copied().collect()
     }
 }
 
-fn matrix_axes<'d, 'a>(
+fn matrix_entries<'d, 'a>(
     key: &DocumentNode<'a>,
     matrix: &'d DocumentNode<'a>,
-) -> Result<Vec<Axis<'d, 'a>>, SyntaxError> {
+) -> Result<&'d [MapEntry<'a>], SyntaxError> {
     match &matrix.value {
-        NodeValue::Map(entries) if !entries.is_empty() => entries
-            .iter()
-            .map(|(name, rows)| axis(name, rows, Some(name)))
-            .collect(),
+        NodeValue::Map(entries) if !entries.is_empty() => Ok(entries),
         _ => Err(SyntaxError::at(
             key.offset,
             "a matrix has keys, each with a list of values",
@@ -254,7 +279,9 @@ mod tests {
             let Some(cases) = document.cases()? else {
                 return Ok(vec![flow(&document.root)]);
             };
-            (0..cases.count(100, "no more")?)
+            cases
+                .indexes(100, "no more")?
+                .into_iter()
                 .map(|index| Ok(flow(&cases.expand(index)?.root)))
                 .collect()
         };
@@ -272,6 +299,13 @@ mod tests {
             expanded(yaml).unwrap(),
             all.map(|value| format!("{{v: {value}}}"))
         );
+    }
+
+    #[test]
+    fn an_exclusion_leaves_out_each_combination_that_has_its_values() {
+        let yaml = "cases: [{c: x}, {c: y}]\n\
+                    matrix: {a: [1, 2, 3], Exclude: [{a: 1}, {A: 2, c: ' Y'}]}\nv: ${a}${c}";
+        assert_eq!(expanded(yaml).unwrap(), ["{v: 2x}", "{v: 3x}", "{v: 3y}"]);
     }
 
     #[test]
@@ -313,6 +347,13 @@ mod tests {
                 "cases: [{a: 4321}]\nid: T-${a}\npin: ${a}",
                 "line 2, column 5: `${a}` is card data, a PIN or a key",
             ),
+            (
+                "matrix: {a: [1, 2], exclude: [{b: 1}]}",
+                "column 31: none of the remaining combinations has these values",
+            ),
+            ("matrix: {a: 1, exclude: {a: 1}}", "this leaves no test"),
+            ("matrix: {a: 1, exclude: [{a: [1]}]}", "each with one value"),
+            ("matrix: {a: 1, exclude: [{}]}", "each with one value"),
             ("cases: []", "would give no test"),
             ("cases:\nv: 1", "would give no test"),
             ("cases: [1]", "a case has keys"),

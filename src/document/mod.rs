@@ -6,6 +6,7 @@
 mod cases;
 mod diagnostic;
 mod emptiness;
+mod exclusions;
 mod filler;
 mod json;
 mod parsed;

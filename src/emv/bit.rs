@@ -1,6 +1,6 @@
 //! One bit of a tag's value, found by its place or by its name.
 
-use super::{Tag, sections::Extent};
+use super::{Interface, Tag, sections::Extent};
 use crate::text::{Unknown, excerpt, squash};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,7 +27,12 @@ impl Bit {
                 mask: 1 << (bit - 1),
             });
         }
-        let known = tag.map(Tag::named_bits).unwrap_or_default();
+        let mut known = Vec::new();
+        for &interface in Interface::ALL {
+            known.extend(tag.iter().flat_map(|tag| tag.named_bits(Some(interface))));
+        }
+        known.sort_by_key(|(label, bit)| (bit.byte, !bit.mask, *label));
+        known.dedup();
         match known.iter().find(|(label, _)| squash(label) == word) {
             Some((_, bit)) => Ok(*bit),
             None if known.is_empty() => {
@@ -45,9 +50,9 @@ impl Bit {
     }
 
     /// Returns the bit's place, with its name if it has one.
-    pub fn describe(self, tag: Option<Tag>) -> String {
+    pub fn describe(self, tag: Option<Tag>, interface: Option<Interface>) -> String {
         let place = format!("byte {}, bit {}", self.byte, self.mask.ilog2() + 1);
-        let known = tag.map(Tag::named_bits).unwrap_or_default();
+        let known = tag.map(|tag| tag.named_bits(interface)).unwrap_or_default();
         match known.iter().find(|(_, bit)| *bit == self) {
             Some((label, _)) => format!("{place} ({label})"),
             None => place,
@@ -62,9 +67,9 @@ fn parse_place(word: &str) -> Option<(usize, u32)> {
 }
 
 impl Tag {
-    fn named_bits(self) -> Vec<(&'static str, Bit)> {
+    fn named_bits(self, interface: Option<Interface>) -> Vec<(&'static str, Bit)> {
         let mut bits = Vec::new();
-        for section in self.sections(&vec![0; self.sectioned_length()]) {
+        for section in self.sections(&vec![0; self.sectioned_length()], interface) {
             if let Extent::Bits(mask) = section.span
                 && mask.is_power_of_two()
                 && section.label != "reserved"

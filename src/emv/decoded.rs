@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{List, MaskedText, Section, Tag, Tlv, schemes::Scheme};
+use super::{Interface, List, MaskedText, Section, Tag, Tlv, schemes::Scheme};
 use crate::text::plural;
 
 #[derive(Default, Serialize)]
@@ -31,20 +31,26 @@ pub struct Decoded {
 
 impl DecodedList {
     pub fn new(list: &List) -> Self {
-        Self::in_scheme(list, Scheme::of(list))
+        Self::on(None, list)
+    }
+
+    /// Without an `interface`, the list itself may show which it is from.
+    pub fn on(interface: Option<Interface>, list: &List) -> Self {
+        let interface = interface.or_else(|| Interface::of_list(list));
+        Self::in_scheme(list, Scheme::of(list), interface)
     }
 
     /// Returns `None` if the text was withheld or is not hex.
-    pub fn of_masked(stored: &MaskedText) -> Option<Self> {
-        stored.tlv().as_ref().map(Self::new)
+    pub fn of_masked(interface: Option<Interface>, stored: &MaskedText) -> Option<Self> {
+        Some(Self::on(interface, &stored.tlv()?))
     }
 
-    fn in_scheme(list: &List, scheme: Option<Scheme>) -> Self {
+    fn in_scheme(list: &List, scheme: Option<Scheme>, interface: Option<Interface>) -> Self {
         Self {
             elements: list
                 .elements
                 .iter()
-                .map(|element| Decoded::new(element, scheme))
+                .map(|element| Decoded::new(element, scheme, interface))
                 .collect(),
             unread: list
                 .unread
@@ -59,19 +65,19 @@ impl DecodedList {
 }
 
 impl Decoded {
-    fn new(element: &Tlv, scheme: Option<Scheme>) -> Self {
+    fn new(element: &Tlv, scheme: Option<Scheme>, interface: Option<Interface>) -> Self {
         let tag = element.tag;
         let own_name = scheme.and_then(|scheme| scheme.name_of(tag));
         // The dictionary's explanation does not fit a scheme's own use of a tag.
         let bytes = Some(&element.value[..]).filter(|_| !element.is_masked() && own_name.is_none());
-        let sections = tag.sections(bytes.unwrap_or_default());
+        let sections = tag.sections(bytes.unwrap_or_default(), interface);
         Self {
             tag,
             value: element.hex(),
             name: own_name.or(tag.name()),
             children: tag
                 .is_constructed()
-                .then(|| DecodedList::in_scheme(&element.children, scheme)),
+                .then(|| DecodedList::in_scheme(&element.children, scheme, interface)),
             meaning: bytes.and_then(|bytes| tag.meaning(bytes)),
             sections: sections
                 .into_iter()

@@ -1,6 +1,6 @@
 //! The names of the common EMV and contactless tags, and what their values mean.
 
-use super::{Currency, Tag, layouts::CVM_LIST};
+use super::{Currency, Tag};
 use crate::text::plural;
 use ValueFormat::*;
 
@@ -55,7 +55,7 @@ impl Tag {
         let is_another_kernels = matches!((self.0, length), (0x9F66, 2) | (0x9F53, 3));
         let wanted = match self.fixed_length() {
             Some(fixed) if length != fixed && !is_another_kernels => plural(fixed, "byte"),
-            None if self == CVM_LIST && (length < 8 || length % 2 == 1) => {
+            None if self == Tag::CVM_LIST && (length < 8 || length % 2 == 1) => {
                 "8 bytes and then 2 for each rule".to_owned()
             }
             _ => return Ok(()),

@@ -1,7 +1,7 @@
 //! The meaning of each bit of the common bit-coded tags, from EMV Books 3 and 4 and Contactless
 //! Books A, C-2 and C-3.
 
-use super::Tag;
+use super::{Interface, Tag};
 
 /// The bits of a byte under a mask, with names for their values. A group without names is a flag.
 pub struct BitGroup {
@@ -11,6 +11,7 @@ pub struct BitGroup {
 }
 
 /// The layout of one byte.
+#[derive(Clone, Copy)]
 pub enum ByteLayout {
     /// A name for each bit, starting at the highest. An empty name marks a reserved bit.
     Flags(&'static [&'static str]),
@@ -29,12 +30,17 @@ pub fn name_or_hex(names: &[(u8, &str)], code: u8) -> String {
     named.map_or_else(|| format!("{code:02X}"), |(_, name)| (*name).to_owned())
 }
 
-pub const CVM_LIST: Tag = Tag(0x8E);
-
-pub fn of(tag: Tag) -> &'static [ByteLayout] {
+/// If the interface is not known, a bit is named for both.
+pub fn of(tag: Tag, interface: Option<Interface>) -> &'static [ByteLayout] {
     match tag.0 {
-        0x95 | 0x9F0D..=0x9F0F | 0x9F820B | 0x9F820C | 0xDF8120..=0xDF8122 => TVR,
+        0x9F820B | 0x9F820C => CONTACTLESS_TVR,
+        0x95 | 0x9F0D..=0x9F0F | 0xDF8120..=0xDF8122 => match interface {
+            Some(Interface::Contact) => CONTACT_TVR,
+            Some(Interface::Contactless) => CONTACTLESS_TVR,
+            None => ANY_TVR,
+        },
         0x9B => TSI,
+        0x82 if interface == Some(Interface::Contact) => CONTACT_AIP,
         0x82 => AIP,
         0x9F07 => AUC,
         0x9F33 => CAPABILITIES,
@@ -50,52 +56,93 @@ pub fn of(tag: Tag) -> &'static [ByteLayout] {
     }
 }
 
-const TVR: &[ByteLayout] = &[
-    Flags(&[
-        "offline data authentication was not performed",
-        "SDA failed",
-        "ICC data missing",
-        "card is on the exception file",
-        "DDA failed",
-        "CDA failed",
-        "SDA selected",
-    ]),
-    Flags(&[
-        "card and terminal have different application versions",
-        "expired application",
-        "application not yet effective",
-        "service not allowed for the card product",
-        "new card",
-    ]),
-    Flags(&[
-        "cardholder verification was not successful",
-        "unrecognised CVM",
-        "PIN try limit exceeded",
-        "PIN required, and no working PIN pad",
-        "PIN required, and not entered",
-        "online PIN entered",
-    ]),
-    Flags(&[
-        "floor limit exceeded",
-        "lower consecutive offline limit exceeded",
-        "upper consecutive offline limit exceeded",
-        "selected at random for online processing",
-        "merchant forced the transaction online",
-    ]),
-    Groups(&[
-        bits(0x80, "default TDOL used", &[]),
-        bits(0x40, "issuer authentication failed", &[]),
-        bits(0x20, "script failed before the final GENERATE AC", &[]),
-        bits(0x10, "script failed after the final GENERATE AC", &[]),
-        bits(0x08, "relay resistance threshold exceeded", &[]),
-        bits(0x04, "relay resistance time limits exceeded", &[]),
-        bits(
-            0x03,
-            "relay resistance protocol",
-            &[(0, "not supported"), (1, "not performed"), (2, "performed")],
-        ),
-    ]),
-];
+/// The interfaces differ only in the last byte.
+const fn tvr(last_byte: ByteLayout) -> [ByteLayout; 5] {
+    [
+        Flags(&[
+            "offline data authentication was not performed",
+            "SDA failed",
+            "ICC data missing",
+            "card is on the exception file",
+            "DDA failed",
+            "CDA failed",
+            "SDA selected",
+            "XDA selected",
+        ]),
+        Flags(&[
+            "card and terminal have different application versions",
+            "expired application",
+            "application not yet effective",
+            "service not allowed for the card product",
+            "new card",
+            "",
+            "biometric verification was successful",
+            "biometric template format not supported",
+        ]),
+        Flags(&[
+            "cardholder verification was not successful",
+            "unrecognised CVM",
+            "PIN try limit exceeded",
+            "PIN required, and no working PIN pad",
+            "PIN required, and not entered",
+            "online PIN entered",
+            "biometric required, and no working capture device",
+            "biometric required, and not entered",
+        ]),
+        Flags(&[
+            "floor limit exceeded",
+            "lower consecutive offline limit exceeded",
+            "upper consecutive offline limit exceeded",
+            "selected at random for online processing",
+            "merchant forced the transaction online",
+            "biometric try limit exceeded",
+            "biometric type not supported",
+            "XDA signature verification failed",
+        ]),
+        last_byte,
+    ]
+}
+
+const DEFAULT_TDOL: &str = "default TDOL used";
+const ISSUER_AUTHENTICATION_FAILED: &str = "issuer authentication failed";
+const SCRIPT_FAILED_BEFORE: &str = "script failed before the final GENERATE AC";
+const SCRIPT_FAILED_AFTER: &str = "script failed after the final GENERATE AC";
+const RELAY_THRESHOLD: &str = "relay resistance threshold exceeded";
+
+const CONTACT_TVR: &[ByteLayout] = &tvr(Flags(&[
+    DEFAULT_TDOL,
+    ISSUER_AUTHENTICATION_FAILED,
+    SCRIPT_FAILED_BEFORE,
+    SCRIPT_FAILED_AFTER,
+    "",
+    "CA ECC key missing",
+    "ECC key recovery failed",
+]));
+
+const CONTACTLESS_TVR: &[ByteLayout] = &tvr(Groups(&[
+    bits(0x80, DEFAULT_TDOL, &[]),
+    bits(0x40, ISSUER_AUTHENTICATION_FAILED, &[]),
+    bits(0x20, SCRIPT_FAILED_BEFORE, &[]),
+    bits(0x10, SCRIPT_FAILED_AFTER, &[]),
+    bits(0x08, RELAY_THRESHOLD, &[]),
+    bits(0x04, "relay resistance time limits exceeded", &[]),
+    bits(
+        0x03,
+        "relay resistance protocol",
+        &[(0, "not supported"), (1, "not performed"), (2, "performed")],
+    ),
+]));
+
+const ANY_TVR: &[ByteLayout] = &tvr(Flags(&[
+    DEFAULT_TDOL,
+    ISSUER_AUTHENTICATION_FAILED,
+    SCRIPT_FAILED_BEFORE,
+    SCRIPT_FAILED_AFTER,
+    RELAY_THRESHOLD,
+    "CA ECC key missing (contact), or relay resistance time limits exceeded (contactless)",
+    "ECC key recovery failed (contact), or relay resistance performed (contactless)",
+    "relay resistance not performed",
+]));
 
 const TSI: &[ByteLayout] = &[
     Flags(&[
@@ -109,17 +156,26 @@ const TSI: &[ByteLayout] = &[
     Flags(&[]),
 ];
 
-const AIP: &[ByteLayout] = &[
-    Flags(&[
-        "",
+/// Only a contactless card has the second lowest bit.
+const fn first_byte_of_aip(second_lowest: &str) -> [&str; 8] {
+    [
+        "XDA supported",
         "SDA supported",
         "DDA supported",
         "cardholder verification supported",
         "terminal risk management is to be performed",
         "issuer authentication supported",
-        "on-device cardholder verification supported",
+        second_lowest,
         "CDA supported",
-    ]),
+    ]
+}
+
+const CONTACT_AIP: &[ByteLayout] = &[Flags(&first_byte_of_aip("")), Flags(&[])];
+
+const AIP: &[ByteLayout] = &[
+    Flags(&first_byte_of_aip(
+        "on-device cardholder verification supported",
+    )),
     Flags(&[
         "EMV mode supported",
         "",
@@ -154,8 +210,11 @@ const CAPABILITIES: &[ByteLayout] = &[
         "signature",
         "enciphered PIN for offline verification",
         "no CVM required",
+        "online biometric",
+        "offline biometric",
+        "enciphered PIN for offline verification, by ECC",
     ]),
-    Flags(&["SDA", "DDA", "card capture", "", "CDA"]),
+    Flags(&["SDA", "DDA", "card capture", "", "CDA", "XDA"]),
 ];
 
 const ADDITIONAL_CAPABILITIES: &[ByteLayout] = &[
@@ -271,6 +330,16 @@ pub const CVM_RESULTS: &[ByteLayout] = &[
                 (0x03, "plaintext PIN, by the card, and signature"),
                 (0x04, "enciphered PIN, by the card"),
                 (0x05, "enciphered PIN, by the card, and signature"),
+                (0x06, "face, by the card"),
+                (0x07, "face, online"),
+                (0x08, "finger, by the card"),
+                (0x09, "finger, online"),
+                (0x0A, "palm, by the card"),
+                (0x0B, "palm, online"),
+                (0x0C, "iris, by the card"),
+                (0x0D, "iris, online"),
+                (0x0E, "voice, by the card"),
+                (0x0F, "voice, online"),
                 (0x1E, "signature"),
                 (0x1F, "no CVM required"),
                 (0x3F, "no CVM performed"),

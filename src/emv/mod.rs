@@ -6,6 +6,7 @@ mod bit;
 mod decoded;
 mod dictionary;
 mod hex;
+mod interface;
 mod layouts;
 mod mask;
 pub mod outcome;
@@ -13,6 +14,7 @@ mod pasted;
 mod report;
 mod schemes;
 mod sections;
+mod status_bits;
 mod tag;
 pub mod tlv;
 
@@ -20,6 +22,7 @@ pub use amount::{Amount, Currency};
 pub use bit::Bit;
 pub use decoded::{Decoded, DecodedList};
 pub use hex::Hex;
+pub use interface::Interface;
 pub use mask::{
     CardSecrets, MaskedExchange, MaskedText, Masker, Masking, hide_pin_in_text, mask_device_text,
     mask_script_text,
@@ -27,5 +30,6 @@ pub use mask::{
 pub use pasted::{PasteError, Pasted};
 pub use report::{Log, RawReport, ReportField, UnreplacedRefusal, outcomes_in, outcomes_in_list};
 pub use sections::{Extent, Reading, Section};
+pub use status_bits::{TsiBit, TvrBit};
 pub use tag::Tag;
 pub use tlv::{List, Tlv};

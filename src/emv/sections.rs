@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, fmt};
 
 use super::{
-    Tag,
-    layouts::{self, BitGroup, ByteLayout, CVM_LIST, CVM_RESULTS},
+    Interface, Tag,
+    layouts::{self, BitGroup, ByteLayout, CVM_RESULTS},
     outcome::{Coding, Structure, StructureField},
 };
 
@@ -96,8 +96,12 @@ impl Tag {
     /// Returns the length of a value that has all the tag's sections, or zero if the tag has none.
     pub fn sectioned_length(self) -> usize {
         // A CVM list has no fixed length, so it counts as its two amounts and one rule.
-        let zeros: &[u8] = if self == CVM_LIST { &[0; 10] } else { &[0; 32] };
-        self.sections(zeros)
+        let zeros: &[u8] = if self == Tag::CVM_LIST {
+            &[0; 10]
+        } else {
+            &[0; 32]
+        };
+        self.sections(zeros, None)
             .iter()
             .map(Section::last_byte)
             .max()
@@ -106,16 +110,18 @@ impl Tag {
 
     /// Returns the sections that the value is long enough for. Bits without a name become
     /// "reserved" flags.
-    pub fn sections(self, value: &[u8]) -> Vec<Section> {
+    pub fn sections(self, value: &[u8], interface: Option<Interface>) -> Vec<Section> {
         let mut sections = Vec::new();
         if let Some(structure) = Structure::of(self) {
             for field in structure.fields() {
                 sections.extend(field_section(field, value));
             }
-        } else if self == CVM_LIST {
+        } else if self == Tag::CVM_LIST {
             sections = cvm_list_sections(value);
         } else {
-            for (index, (layout, byte)) in layouts::of(self).iter().zip(value).enumerate() {
+            for (index, (layout, byte)) in
+                layouts::of(self, interface).iter().zip(value).enumerate()
+            {
                 sections.extend(byte_sections(layout, index + 1, *byte));
             }
         }
@@ -129,16 +135,22 @@ impl Tag {
         self,
         one: &[u8],
         other: &[u8],
+        interface: Option<Interface>,
     ) -> impl Iterator<Item = (Section, Section)> {
-        self.sections(one)
+        self.sections(one, interface)
             .into_iter()
-            .zip(self.sections(other))
+            .zip(self.sections(other, interface))
             .filter(|(one, other)| one != other)
     }
 
     /// Describes each of those sections.
-    pub fn differences(self, expected: &[u8], actual: &[u8]) -> Vec<String> {
-        self.differing_sections(expected, actual)
+    pub fn differences(
+        self,
+        expected: &[u8],
+        actual: &[u8],
+        interface: Option<Interface>,
+    ) -> Vec<String> {
+        self.differing_sections(expected, actual, interface)
             .map(|(expected, actual)| {
                 format!(
                     "{} ({}): expected {}, is {}",
@@ -251,10 +263,14 @@ mod tests {
     use crate::{emv::Hex, text::join};
 
     fn shown(tag: &str, value: &str) -> String {
+        shown_on(None, tag, value)
+    }
+
+    fn shown_on(interface: Option<Interface>, tag: &str, value: &str) -> String {
         let sections = tag
             .parse::<Tag>()
             .unwrap()
-            .sections(&value.parse::<Hex>().unwrap());
+            .sections(&value.parse::<Hex>().unwrap(), interface);
         join(
             sections.iter().filter(|section| section.is_worth_showing()),
             "; ",
@@ -264,6 +280,32 @@ mod tests {
     #[test]
     fn a_reserved_bit_shows_when_it_is_set() {
         assert_eq!(shown("9B", "0001"), "byte 2, bit 1: reserved");
+    }
+
+    #[test]
+    fn a_bit_is_named_for_its_interface() {
+        let tvr = |interface| shown_on(interface, "95", "0000000002");
+        assert_eq!(
+            tvr(Some(Interface::Contact)),
+            "byte 5, bit 2: ECC key recovery failed"
+        );
+        assert_eq!(
+            tvr(Some(Interface::Contactless)),
+            "relay resistance protocol: performed"
+        );
+        assert_eq!(
+            tvr(None),
+            "byte 5, bit 2: ECC key recovery failed (contact), or relay resistance performed \
+             (contactless)"
+        );
+    }
+
+    #[test]
+    fn a_contact_aip_has_no_contactless_bits() {
+        assert_eq!(
+            shown_on(Some(Interface::Contact), "82", "8280"),
+            "byte 1, bit 8: XDA supported; byte 1, bit 2: reserved; byte 2, bit 8: reserved"
+        );
     }
 
     #[test]
@@ -293,13 +335,14 @@ mod tests {
             ][..]),
             bytes: [u8; 22],
             bit: prop::sample::Index,
+            interface in prop::option::of(prop::sample::select(Interface::ALL)),
         ) {
             let tag: Tag = tag.parse().unwrap();
             let expected = &bytes[..tag.sectioned_length()];
             let mut actual = expected.to_vec();
             let bit = bit.index(expected.len() * 8);
             actual[bit / 8] ^= 1 << (bit % 8);
-            prop_assert_eq!(tag.differences(expected, &actual).len(), 1);
+            prop_assert_eq!(tag.differences(expected, &actual, interface).len(), 1);
         }
     }
 }

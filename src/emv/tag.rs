@@ -16,19 +16,30 @@ impl Tag {
     pub const MAX_BYTES: usize = 8;
 
     pub const AID: Self = Self(0x4F);
+    pub const LABEL: Self = Self(0x50);
     pub const TRACK_2: Self = Self(0x57);
     pub const PAN: Self = Self(0x5A);
+    pub const DIRECTORY_ENTRY: Self = Self(0x61);
+    pub const FCI: Self = Self(0x6F);
     pub const RECORD: Self = Self(0x70);
+    pub const SCRIPT_BEFORE: Self = Self(0x71);
+    pub const SCRIPT_AFTER: Self = Self(0x72);
     pub const RESPONSE_FORMAT_2: Self = Self(0x77);
     pub const RESPONSE_FORMAT_1: Self = Self(0x80);
     pub const AIP: Self = Self(0x82);
     pub const COMMAND_TEMPLATE: Self = Self(0x83);
     pub const DEDICATED_FILE_NAME: Self = Self(0x84);
+    pub const SCRIPT_COMMAND: Self = Self(0x86);
+    pub const PRIORITY: Self = Self(0x87);
+    pub const DIRECTORY_FILE: Self = Self(0x88);
     pub const RESPONSE_CODE: Self = Self(0x8A);
     pub const CDOL_1: Self = Self(0x8C);
     pub const CDOL_2: Self = Self(0x8D);
+    pub const CVM_LIST: Self = Self(0x8E);
+    pub const CA_KEY_INDEX: Self = Self(0x8F);
     pub const ISSUER_CERTIFICATE: Self = Self(0x90);
     pub const ISSUER_AUTHENTICATION_DATA: Self = Self(0x91);
+    pub const ISSUER_REMAINDER: Self = Self(0x92);
     pub const STATIC_SIGNATURE: Self = Self(0x93);
     pub const AFL: Self = Self(0x94);
     pub const TVR: Self = Self(0x95);
@@ -36,22 +47,39 @@ impl Tag {
     pub const DATE: Self = Self(0x9A);
     pub const TSI: Self = Self(0x9B);
     pub const TRANSACTION_TYPE: Self = Self(0x9C);
+    pub const FCI_PROPRIETARY: Self = Self(0xA5);
+    pub const EXPIRY_DATE: Self = Self(0x5F24);
     pub const CURRENCY: Self = Self(0x5F2A);
     pub const PAN_SEQUENCE_NUMBER: Self = Self(0x5F34);
     pub const CURRENCY_EXPONENT: Self = Self(0x5F36);
     pub const AMOUNT: Self = Self(0x9F02);
     pub const OTHER_AMOUNT: Self = Self(0x9F03);
+    pub const TERMINAL_AID: Self = Self(0x9F06);
     pub const ISSUER_APPLICATION_DATA: Self = Self(0x9F10);
+    pub const LAST_ONLINE_ATC: Self = Self(0x9F13);
+    pub const PIN_TRY_COUNTER: Self = Self(0x9F17);
     pub const TERMINAL_COUNTRY: Self = Self(0x9F1A);
     pub const TRACK_2_DISCRETIONARY_DATA: Self = Self(0x9F20);
     pub const TIME: Self = Self(0x9F21);
     pub const CRYPTOGRAM: Self = Self(0x9F26);
     pub const CRYPTOGRAM_INFORMATION: Self = Self(0x9F27);
+    pub const PIN_CERTIFICATE: Self = Self(0x9F2D);
+    pub const PIN_EXPONENT: Self = Self(0x9F2E);
+    pub const PIN_REMAINDER: Self = Self(0x9F2F);
+    pub const ISSUER_EXPONENT: Self = Self(0x9F32);
+    pub const TERMINAL_CAPABILITIES: Self = Self(0x9F33);
+    pub const CVM_RESULTS: Self = Self(0x9F34);
+    pub const TERMINAL_TYPE: Self = Self(0x9F35);
     pub const ATC: Self = Self(0x9F36);
     pub const UNPREDICTABLE_NUMBER: Self = Self(0x9F37);
     pub const PDOL: Self = Self(0x9F38);
+    pub const ADDITIONAL_CAPABILITIES: Self = Self(0x9F40);
+    pub const DATA_AUTHENTICATION_CODE: Self = Self(0x9F45);
     pub const ICC_CERTIFICATE: Self = Self(0x9F46);
+    pub const ICC_EXPONENT: Self = Self(0x9F47);
+    pub const ICC_REMAINDER: Self = Self(0x9F48);
     pub const DDOL: Self = Self(0x9F49);
+    pub const STATIC_TAG_LIST: Self = Self(0x9F4A);
     pub const DYNAMIC_SIGNATURE: Self = Self(0x9F4B);
     pub const DYNAMIC_NUMBER: Self = Self(0x9F4C);
     pub const ERROR_INDICATION: Self = Self(0xDF8115);
@@ -70,6 +98,11 @@ impl Tag {
     /// Makes a tag from its bytes written as one number, such as `0x9F02`.
     pub const fn new(bytes: u64) -> Self {
         Self(bytes)
+    }
+
+    /// Returns the tag's bytes as one number, as [`Self::new`] takes them.
+    pub const fn number(self) -> u64 {
+        self.0
     }
 
     /// Splits off the tag that `bytes` starts with. Returns `None` if the tag is incomplete or too

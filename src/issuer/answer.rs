@@ -7,10 +7,6 @@ use crate::{
     model::{Arpc, IssuerScript, IssuerSettings, ResponseCode, ScriptCommand},
 };
 
-const SCRIPT_BEFORE: Tag = Tag::new(0x71);
-const SCRIPT_AFTER: Tag = Tag::new(0x72);
-const SCRIPT_COMMAND: Tag = Tag::new(0x86);
-
 /// Returns an answer that has only tag 8A.
 pub fn code_only(code: ResponseCode) -> Hex {
     Hex(tlv::encode([(Tag::RESPONSE_CODE, code.0)]))
@@ -52,12 +48,12 @@ fn encode_script(script: &IssuerScript, verified: &Verified) -> Vec<u8> {
         IssuerScript::Commands(script) => {
             let mut commands = Vec::new();
             for command in script.command.iter() {
-                commands.push((SCRIPT_COMMAND, encode_command(command, verified)));
+                commands.push((Tag::SCRIPT_COMMAND, encode_command(command, verified)));
             }
             let template = if script.before {
-                SCRIPT_BEFORE
+                Tag::SCRIPT_BEFORE
             } else {
-                SCRIPT_AFTER
+                Tag::SCRIPT_AFTER
             };
             tlv::encode([(template, tlv::encode(commands))])
         }

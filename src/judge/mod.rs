@@ -4,8 +4,10 @@
 //! whether the payment has just ended ([`examine`]) or is stored ([`rejudge`]). A test's
 //! expectation, a script's assertion and a wiki's cell all become assertions. The [`Judge`] looks
 //! up an assertion's field in the facts, and compares the value. It may see the raw report, but
-//! everything that it returns is masked.
+//! everything that it returns is masked. The expectation `emv` has no assertions: `books` works out
+//! from the facts what a correct terminal must have done.
 
+mod books;
 mod checks;
 /// Compares a value with what is expected of it.
 mod compare {
@@ -40,11 +42,12 @@ mod tests;
 mod verdict;
 mod written;
 
+pub use books::Circumstances;
 pub use checks::Judge;
 pub use compare::text::compare_text;
 pub use examine::examine;
 pub use facts::{no_value::NoValue, observed::Observed};
-pub use rejudge::{StoredPayment, rejudge};
+pub use rejudge::{Rejudged, StoredPayment, rejudge};
 pub use set_up::SetUp;
 pub use verdict::{TestVerdict, VerdictBuilder, why_not_pass};
 pub use written::assertion;

@@ -8,7 +8,8 @@ use crate::{
     },
     model::{
         ArqcStatus, Assertion, Card, CardField, Check, CheckField, CheckResult, Evidence,
-        Expectations, Expected, FieldPath, IssuerSettings, ReasonCode, Row, Spoil, Test,
+        Expectations, Expected, FieldPath, IssuerSettings, ReasonCode, Row, Spoil, SpoiltItem,
+        Test,
     },
 };
 
@@ -118,7 +119,7 @@ impl<'a> SetUp<'a> {
     fn check_spoilt(&self, exchanges: &[&Exchange]) -> Vec<Check> {
         let mut checks = Vec::new();
         for &item in self.spoilt {
-            if !exchanges.iter().any(|exchange| gives(exchange, item)) {
+            if !was_given(item, exchanges) {
                 let why = format!("the terminal never got the {item} that the card spoils");
                 checks.push(unmet(CheckField::CardSpoil(item), "given", why));
             }
@@ -145,15 +146,31 @@ fn spoilt_by(card: Option<&Card>) -> &[Spoil] {
     card.map_or(&[], |card| &card.spoil)
 }
 
-fn gives(exchange: &Exchange, item: Spoil) -> bool {
-    let tag = match item {
-        Spoil::IssuerCertificate => Tag::ISSUER_CERTIFICATE,
-        Spoil::IccCertificate => Tag::ICC_CERTIFICATE,
-        Spoil::StaticSignature => Tag::STATIC_SIGNATURE,
-        Spoil::DynamicSignature => Tag::DYNAMIC_SIGNATURE,
-        Spoil::Cryptogram => return exchange.gives_cryptogram(),
-    };
-    exchange.elements.find(tag).is_some()
+fn was_given(spoil: Spoil, exchanges: &[&Exchange]) -> bool {
+    let mut has_first_cryptogram = false;
+    for exchange in exchanges {
+        let gives = |tag| exchange.elements.find(tag).is_some();
+        let is_cda = exchange.instruction == Instruction::GenerateAc;
+        let is_signed = gives(Tag::DYNAMIC_SIGNATURE) && (is_cda || !spoil.needs_cda());
+        let is_given = match spoil.item {
+            SpoiltItem::IssuerCertificate => gives(Tag::ISSUER_CERTIFICATE),
+            SpoiltItem::IccCertificate => gives(Tag::ICC_CERTIFICATE),
+            SpoiltItem::PinCertificate => gives(Tag::PIN_CERTIFICATE),
+            SpoiltItem::StaticSignature => gives(Tag::STATIC_SIGNATURE),
+            SpoiltItem::DynamicSignature => is_signed,
+            SpoiltItem::FirstSignature => is_signed && !has_first_cryptogram,
+            SpoiltItem::SecondSignature => is_signed && has_first_cryptogram,
+            SpoiltItem::Cryptogram => exchange.gives_cryptogram(),
+        };
+        if is_given {
+            return true;
+        }
+        match exchange.instruction {
+            Instruction::GetProcessingOptions => has_first_cryptogram = false,
+            _ => has_first_cryptogram |= exchange.gives_cryptogram(),
+        }
+    }
+    false
 }
 
 fn is_required(issuer: Option<IssuerSettings>) -> bool {

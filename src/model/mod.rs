@@ -22,6 +22,7 @@ mod definition {
         pub mod card_expectations;
         pub mod card_field;
         pub mod coded_fields;
+        pub mod emv_checks;
         pub mod expectations;
         pub mod field;
     }
@@ -35,6 +36,7 @@ mod definition {
         pub mod card;
         pub mod card_secrets;
         pub mod command_pattern;
+        pub mod spoil;
     }
     /// The terminal's configuration.
     pub mod terminal {
@@ -97,6 +99,7 @@ pub use definition::{
         card_expectations::{CardExpectations, CommandExpectations},
         card_field::{CardField, CommandField, Occurrence},
         coded_fields::{AnyOf, Fields},
+        emv_checks::{EmvCheck, EmvExceptions, EmvExpectation},
         expectations::{Expectation, Expectations, SignalExpectations},
         field::{FieldPath, Group, Part, ValueKind},
     },
@@ -113,17 +116,16 @@ pub use definition::{
         row::{MAX_CARD_BYTES, Row},
     },
     software_card::{
-        card::{
-            Card, CardKeys, CardRecord, CardRule, CardValue, Interface, Primes, Spoil, TestCard,
-        },
+        card::{Card, CardKeys, CardRecord, CardRule, CardValue, Primes, TestCard},
         card_secrets::Secrets,
         command_pattern::{CommandFit, CommandPattern},
+        spoil::{Flaw, Spoil, SpoiltItem},
     },
     terminal::{
         config::{Config, PoiConfig},
         scope::{
-            AlgorithmType, BinScope, Capk, CapkList, CapkScope, CrScope, EmvScope, HashType, Scope,
-            ScopeKind, TechnologyType,
+            AlgorithmType, BinScope, Capk, CapkList, CapkScope, CrScope, Emv, EmvScope, HashType,
+            Scope, ScopeKind, TechnologyType,
         },
     },
     test_file::{
@@ -143,10 +145,10 @@ pub use definition::{
 };
 pub use ids::{PaymentId, PoiId, RunId};
 pub use result::{
-    check::{Check, CheckResult, describe_bytes, differing_bytes},
+    check::{Check, CheckResult, CitedExchange, CitedPlace, describe_bytes, differing_bytes},
     check_field::CheckField,
     diff::{Change, Difference, RunDiff, Side, Slowdown},
-    evidence::{Agreement, Evidence, IssuerEvidence, PaymentState},
+    evidence::{Agreement, Evidence, IssuerEvidence, LeftOut, PaymentState},
     failure::{Failure, Failures},
     history::{History, HistoryEntry},
     message::{Direction, Message, MessagePayload, Redacted, Role, Status},

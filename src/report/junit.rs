@@ -147,8 +147,8 @@ fn unmet_checks(test: &TestResult) -> String {
         if check.result != CheckResult::Held {
             unmet.push(format!(
                 "{}\n  expected: {}\n  actual:   {}",
-                check.field,
-                plain(&check.expected),
+                plain(check.heading()),
+                plain(check.expected_in_full()),
                 plain(check.found_in_full())
             ));
         }
@@ -166,6 +166,9 @@ fn payment_log(test: &TestResult) -> String {
         lines.push(plain(ending));
     }
     lines.extend(test.payments.iter().map(payment_line));
+    for left_out in test.left_out() {
+        lines.push(plain(format!("left out {left_out}")));
+    }
     if let Some(run) = test.carried_from {
         lines.push(format!("carried over from run {run}"));
     }

@@ -1,6 +1,7 @@
 //! Makes reports, comparisons and recordings from stored results. No I/O.
 
 mod archive;
+mod book_summary;
 mod bundle;
 mod diff;
 mod format;
@@ -15,6 +16,7 @@ mod waivers;
 mod writer;
 
 pub use archive::Archive;
+pub use book_summary::BookSummary;
 pub use bundle::{BundleWriter, other_tests};
 pub use diff::{Fingerprint, change};
 pub use format::ReportFormat;

@@ -7,8 +7,9 @@ use crate::{
     judge,
     judge::Judge,
     model::{
-        Assertion, Check, CheckField, CommandExpectations, Evidence, Expectations, Expected,
-        FieldPath, Matcher, Pattern, PlannedTest, Recording, Test, TestResult,
+        Assertion, Check, CheckField, CommandExpectations, EmvCheck, EmvExceptions, EmvExpectation,
+        Evidence, Expectations, Expected, FieldPath, Matcher, Pattern, PlannedTest, Recording,
+        Test, TestResult,
     },
     text::join,
 };
@@ -114,10 +115,29 @@ fn expectations(own: &Expectations, checks: &[Check], evidence: &Evidence) -> Ex
             }
         }
     }
+    all.emv = own
+        .emv_exceptions()
+        .map(|exceptions| emv_except_failed(exceptions, &failed));
     if let Some(trace) = evidence.trace().filter(|trace| trace.gap.is_none()) {
         add_commands(&mut all, own, &failed, &trace);
     }
     all
+}
+
+fn emv_except_failed(exceptions: &[EmvCheck], failed: &[CheckField]) -> EmvExpectation {
+    let mut except = exceptions.to_vec();
+    for field in failed {
+        if let CheckField::Emv(check) = field
+            && !except.contains(check)
+        {
+            except.push(*check);
+        }
+    }
+    if except.is_empty() {
+        EmvExpectation::Whole(true)
+    } else {
+        EmvExpectation::Except(EmvExceptions { except })
+    }
 }
 
 /// Keeps the test's own expectations of the card's commands that did not fail. Where it has no

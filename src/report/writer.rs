@@ -1,7 +1,8 @@
 //! Turns a run and its results into a report. Every report is made here, whoever asks for it.
 
 use super::{
-    ReportFormat, ReportedTest, html, json, junit, junit::JunitWriter, requirements::Requirements,
+    BookSummary, ReportFormat, ReportedTest, html, json, junit, junit::JunitWriter,
+    requirements::Requirements,
 };
 use crate::model::{Run, WaiverUse};
 
@@ -15,7 +16,7 @@ pub struct ReportWriter {
 /// What each format must remember of the tests so far.
 enum FormatState {
     Junit(JunitWriter),
-    Html(Requirements),
+    Html(BookSummary, Requirements),
     Json,
     Trace(Requirements),
 }
@@ -24,7 +25,9 @@ impl ReportWriter {
     pub fn new(run: Run, format: ReportFormat) -> Self {
         let state = match format {
             ReportFormat::Junit => FormatState::Junit(JunitWriter::default()),
-            ReportFormat::Html => FormatState::Html(Requirements::default()),
+            ReportFormat::Html => {
+                FormatState::Html(BookSummary::default(), Requirements::default())
+            }
             ReportFormat::Json => FormatState::Json,
             ReportFormat::Trace => FormatState::Trace(Requirements::default()),
         };
@@ -34,7 +37,7 @@ impl ReportWriter {
     pub fn head(&self, waivers: &[WaiverUse]) -> String {
         match self.state {
             FormatState::Junit(_) => junit::head(&self.run),
-            FormatState::Html(_) => html::head(&self.run, waivers),
+            FormatState::Html(..) => html::head(&self.run, waivers),
             FormatState::Json => json::head(&self.run, waivers),
             FormatState::Trace(_) => String::new(),
         }
@@ -45,7 +48,8 @@ impl ReportWriter {
         for test in tests {
             match &mut self.state {
                 FormatState::Junit(writer) => text += &writer.test(&self.run, &test.result),
-                FormatState::Html(requirements) => {
+                FormatState::Html(by_books, requirements) => {
+                    by_books.add(&test.result);
                     requirements.add(&test.result);
                     text += &html::test(test);
                 }
@@ -59,7 +63,9 @@ impl ReportWriter {
     pub fn tail(self) -> String {
         match self.state {
             FormatState::Junit(writer) => writer.tail(&self.run),
-            FormatState::Html(requirements) => requirements.html().into_string() + html::TAIL,
+            FormatState::Html(by_books, requirements) => {
+                by_books.html().into_string() + &requirements.html().into_string() + html::TAIL
+            }
             FormatState::Json => json::TAIL.to_owned(),
             FormatState::Trace(requirements) => requirements.csv(),
         }

@@ -55,7 +55,7 @@ fn with_cases(mut test: Value) -> Value {
         "type": ["array", "object", "null"],
     });
     keys["matrix"] = json!({
-        "description": "Each combination of the keys' values is a test.",
+        "description": "Each combination of the keys' values is a test, except those in `exclude`.",
         "type": ["object", "null"],
     });
     test["properties"] = keys;

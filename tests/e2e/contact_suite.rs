@@ -1,7 +1,7 @@
 //! The suite `emv-contact`, against the outside kernel as it is and with each of its adapter's
 //! faults.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tokio::process::Command;
 
@@ -11,6 +11,7 @@ use crate::rig::{
 };
 
 const MANUAL: &str = include_str!("../../docs/guides/emv-contact.md");
+const RULES: &str = include_str!("../../docs/reference/emv-rules.md");
 
 async fn daemon_with_suite(settings: &str) -> Daemon {
     let daemon = Daemon::with(settings).await;
@@ -29,16 +30,23 @@ fn ids_of(tests: &[Value], verdict: &str) -> BTreeSet<String> {
         .collect()
 }
 
-/// The first column of the manual's table of deviations.
-fn documented_deviations() -> BTreeSet<String> {
+fn cells(row: &str) -> Vec<&str> {
+    row.split('|').skip(1).map(str::trim).collect()
+}
+
+/// Returns each test in the manual's table of deviations, with the checks that its row names.
+fn documented_deviations() -> BTreeMap<String, &'static str> {
     let rows = MANUAL
         .lines()
         .skip_while(|line| !line.starts_with("| Tests that fail"));
-    let cells = rows.skip(2).map_while(|row| row.split('|').nth(1));
-    cells
-        .flat_map(|cell| cell.split(','))
-        .map(|id| id.trim().to_owned())
-        .collect()
+    let mut deviations = BTreeMap::new();
+    for row in rows.skip(2).take_while(|row| row.starts_with('|')) {
+        let cells = cells(row);
+        for id in cells[0].split(", ") {
+            deviations.insert(id.to_owned(), cells[1]);
+        }
+    }
+    deviations
 }
 
 #[tokio::test]
@@ -53,13 +61,62 @@ async fn on_a_pool_the_kernel_fails_just_the_tests_that_the_manual_lists() {
         .submit(json!({"suite": "emv-contact", "pool": "lab"}))
         .await;
     let tests = daemon.tests(&run).await;
-    let failed = ids_of(&tests, "FAIL");
-    assert_eq!(failed, documented_deviations());
-    assert_eq!(failed.len() + ids_of(&tests, "PASS").len(), tests.len());
-    for test in &tests {
-        assert!(test["requirements"][0].is_string(), "{test}");
-        assert!(test["payments"][0]["checks"][0].is_object(), "{test}");
+    let deviations = documented_deviations();
+    assert_eq!(ids_of(&tests, "FAIL"), deviations.keys().cloned().collect());
+    assert_eq!(
+        ids_of(&tests, "NON CONCLUSIVE"),
+        ["ISS-15".to_owned()].into()
+    );
+    assert_has(
+        MANUAL,
+        &format!("passes {} tests", ids_of(&tests, "PASS").len()),
+    );
+    for test in tests.iter().filter(|test| test["verdict"] == "FAIL") {
+        let checks = test["payments"][0]["checks"].as_array().unwrap();
+        let mut failed = checks.iter().filter(|check| check["ok"] == false);
+        let named = deviations[text(&test["id"])];
+        assert!(
+            failed.any(|check| named.contains(&format!("`{}`", text(&check["field"])))),
+            "{named}: {test}"
+        );
     }
+}
+
+#[tokio::test]
+async fn the_table_of_rules_is_in_line_with_the_suite() {
+    let daemon = daemon_with_suite("").await;
+    let listed = daemon.get("suites/emv-contact").await;
+    let mut requirements = BTreeMap::new();
+    for test in listed["tests"].as_array().unwrap() {
+        let clauses = test["requirements"].as_array().unwrap().iter().map(text);
+        requirements.insert(text(&test["id"]), BTreeSet::from_iter(clauses));
+    }
+    let rows = RULES
+        .lines()
+        .filter(|line| line.starts_with("| Book") || line.starts_with("| ISO"));
+    let mut mismatches = Vec::new();
+    let mut covered = BTreeSet::new();
+    for row in rows.map(cells) {
+        let clauses = BTreeSet::from_iter(row[0].split(", "));
+        if ["Cannot be seen", "Out of scope"].contains(&row[2]) {
+            continue;
+        }
+        for id in row[3].split(", ") {
+            if requirements
+                .get(id)
+                .is_none_or(|own| own.is_disjoint(&clauses))
+            {
+                mismatches.push(format!("{id} does not cite {}", row[0]));
+            }
+        }
+        covered.extend(clauses);
+    }
+    for (id, clauses) in requirements {
+        if clauses.is_empty() || !clauses.is_subset(&covered) {
+            mismatches.push(format!("{id} cites {clauses:?}"));
+        }
+    }
+    assert_eq!(mismatches, [""; 0]);
 }
 
 #[tokio::test]
@@ -82,7 +139,7 @@ async fn the_suite_is_as_the_manual_describes_it() {
 
 /// Each fault of the adapter, and one of the tests that find it.
 const FAULTS: [(&str, &str); 28] = [
-    ("skips-authentication", "CDA-44"),
+    ("skips-authentication", "SDA-03"),
     ("ignores-revocation", "CDA-33"),
     ("skips-pin", "PIN-5"),
     ("ignores-floor-limit", "ACT-T6"),
@@ -93,7 +150,7 @@ const FAULTS: [(&str, &str); 28] = [
     ("wrong-country", "AUC-14"),
     ("clock-is-behind", "RES-09"),
     ("charges-another-amount", "FLOOR-5"),
-    ("fixed-unpredictable-number", "READ-49"),
+    ("fixed-unpredictable-number", "READ-57"),
     ("hides-findings-from-card", "ISS-33"),
     ("ignores-expiry", "RES-05"),
     ("uses-blocked-application", "ISS-32"),
@@ -128,7 +185,10 @@ async fn each_fault_of_the_adapter_fails_a_test_that_the_kernel_otherwise_passes
     let daemon = daemon_with_suite("").await;
     let deviations = documented_deviations();
     for (fault, test) in FAULTS {
-        assert!(!deviations.contains(test), "{test} fails without {fault}");
+        assert!(
+            !deviations.contains_key(test),
+            "{test} fails without {fault}"
+        );
         let probe = Probe::start_as(&daemon, fault).await;
         let _poi = probe
             .start_kernel(&daemon, fault, &["--fault", fault])

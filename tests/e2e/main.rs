@@ -17,6 +17,7 @@ mod contactless;
 mod damage;
 mod dashboard;
 mod decoding;
+mod emv_checks;
 mod endurance;
 mod failover;
 mod faults;

@@ -19,8 +19,8 @@ async fn the_demo_shows_the_exchanges_of_the_card_example() {
         .exits(0)
         .stdout;
     for part in [
-        "> SELECT 1PAY.SYS.DDF01",
-        "> GENERATE AC TC",
+        "> 1. SELECT 1PAY.SYS.DDF01",
+        ". GENERATE AC TC",
         "5A Primary Account Number: 541333******0011",
         "4 passed",
     ] {
@@ -242,7 +242,7 @@ async fn pay_takes_a_cards_name() {
             "contact",
         ])
         .await;
-    assert_has(&paid.exits(0).stdout, "> GENERATE AC TC with CDA");
+    assert_has(&paid.exits(0).stdout, ". GENERATE AC TC with CDA");
 }
 
 /// vpcd listens on every interface and pcscd needs `/run/pcscd`, so everything runs in namespaces

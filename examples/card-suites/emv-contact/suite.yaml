@@ -1,9 +1,12 @@
 # This suite is the swittest project's own work, from the public rules of EMV Books 1 to 4. It is not a test plan of
 # EMVCo or of any card scheme, and passing it certifies nothing.
 #
-# `swittest probe` plays the cards. Whenever the terminal asks for a PIN, enter 1234.
+# `swittest probe` plays the cards. Whenever the terminal asks for a PIN, enter 1234. If it offers applications, choose
+# the first.
+#
+# Every payment is checked against the books as a whole. A test's own expectations state only what it is about.
 name: Contact EMV, from the public books
-version: 1
+version: 2
 
 # Declare those that your terminal has, as in `--ics online,offline,dda`. Tests that need others are left out.
 capabilities:
@@ -24,8 +27,10 @@ capabilities:
   - attended
   - cash
   - cashback
+  - default-tdol             # it takes a default TDOL in tag 97
   - set-capabilities         # it takes its type and capabilities from the configuration
 
 defaults:
   poi_config: { emv_config: emv-contact }
   card: basic
+  expectations: { emv: true }

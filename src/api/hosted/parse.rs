@@ -14,7 +14,10 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::error::{HostedError, HostedReply, form, query};
-use crate::emv::{DecodedList, Extent, Hex, Reading, Section, Tag, tlv};
+use crate::emv::{DecodedList, Extent, Hex, Interface, Reading, Section, Tag, tlv};
+
+/// The hosted Swittest tests only contactless terminals.
+const HOSTED_INTERFACE: Option<Interface> = Some(Interface::Contactless);
 
 #[derive(Deserialize)]
 pub struct TlvForm {
@@ -83,7 +86,7 @@ pub struct TagDescription {
 impl ParsedTag {
     pub fn new(tag: Tag, value: &[u8]) -> Self {
         let name = tag.name().unwrap_or("Unknown");
-        let sections = tag.sections(value);
+        let sections = tag.sections(value, HOSTED_INTERFACE);
         let mut blocks = Vec::new();
         for of_one_byte in sections.chunk_by(|a, b| a.byte == b.byte) {
             blocks.push(Block::new(of_one_byte, value));
@@ -168,7 +171,7 @@ pub async fn tag(
         return Ok(Json(TagReply::Full(ParsedTag::new(tag, &value))));
     }
     let sections = tag
-        .sections(&value)
+        .sections(&value, HOSTED_INTERFACE)
         .into_iter()
         .filter(Section::is_worth_showing);
     let name = tag.name().unwrap_or("Unknown").to_owned();

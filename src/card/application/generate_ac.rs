@@ -7,14 +7,14 @@ use crate::{
     card::{
         Reply,
         cryptogram::{Cryptogram, TERMINAL_DATA},
-        signatures::DYNAMIC_FORMAT,
+        signatures::{DYNAMIC_FORMAT, Signing},
     },
     emv::{
         Hex, Tag,
         apdu::{Apdu, CryptogramType, P1_CDA, StatusWord},
         tlv,
     },
-    model::Spoil,
+    model::{Flaw, SpoiltItem},
 };
 
 /// A cryptogram, with what goes with it in a response.
@@ -49,24 +49,41 @@ impl CardApplication {
         }
         let decision = self.decide(asked);
         if wants_cda && decision.granted != CryptogramType::Aac {
-            return Ok(self.signed_reply(decision));
+            let item = match cdol {
+                Tag::CDOL_1 => SpoiltItem::FirstSignature,
+                _ => SpoiltItem::SecondSignature,
+            };
+            return Ok(self.signed_reply(decision, item));
         }
         let cryptogram = self.layout.element(Tag::CRYPTOGRAM, &decision.cryptogram);
         Ok(Reply::success(&format_2(&[decision.details, cryptogram])))
     }
 
     /// With CDA, the cryptogram is only inside the signature.
-    fn signed_reply(&mut self, decision: CardDecision) -> Reply {
-        let hash = Sha1::new()
+    fn signed_reply(&mut self, decision: CardDecision, item: SpoiltItem) -> Reply {
+        let mut card_data = self.dynamic_number();
+        let items = [SpoiltItem::DynamicSignature, item];
+        let signer = self
+            .layout
+            .signer(&self.layout.keys.icc, &items, Signing::Real);
+        let mut information = self.cryptogram_information(decision.granted);
+        // This is how a card's refusal looks after someone has changed it into an approval.
+        if signer.has(Flaw::CryptogramInformation) {
+            information = CryptogramType::Aac.bits();
+        }
+        let mut hash = Sha1::new()
             .chain_update(&self.transaction.data_for_cda)
             .chain_update(&decision.details)
             .finalize();
-        let mut card_data = self.dynamic_number();
-        card_data.push(self.cryptogram_information(decision.granted));
+        if signer.has(Flaw::TransactionDataHash) {
+            hash[19] ^= 1;
+        }
+        card_data.push(information);
         card_data.extend(decision.cryptogram);
         card_data.extend(hash);
         let terminal_data = self.terminal_value(Tag::UNPREDICTABLE_NUMBER, 4);
-        let signature = self.dynamic_signature(DYNAMIC_FORMAT, &card_data, &terminal_data);
+        let signature = signer.sign_dynamic(DYNAMIC_FORMAT, &card_data, &terminal_data);
+        let signature = self.layout.element(Tag::DYNAMIC_SIGNATURE, &signature);
         Reply {
             signed_cryptogram: Some(Hex(decision.cryptogram.into())),
             ..Reply::success(&format_2(&[decision.details, signature]))
@@ -126,7 +143,8 @@ impl CardApplication {
         data.extend(self.state.atc.to_be_bytes());
         data.extend(issuer_data);
         let mut cryptogram = self.layout.master_key.cryptogram(self.state.atc, &data);
-        if self.layout.application.spoil.contains(&Spoil::Cryptogram) {
+        let mut spoilt = self.layout.application.spoil.iter();
+        if spoilt.any(|spoil| spoil.item == SpoiltItem::Cryptogram) {
             cryptogram[7] ^= 1;
         }
         cryptogram

@@ -11,8 +11,12 @@ use std::{collections::HashMap, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Reply, ResolvedApplication, cryptogram::Cryptogram, layout::Layout, records::RecordAddress,
-    signatures::DYNAMIC_FORMAT, tags::CARD_AUTHENTICATION_DATA,
+    Reply, ResolvedApplication,
+    cryptogram::Cryptogram,
+    layout::Layout,
+    records::RecordAddress,
+    signatures::{DYNAMIC_FORMAT, Signing},
+    tags::CARD_AUTHENTICATION_DATA,
 };
 use crate::{
     emv::{
@@ -20,11 +24,9 @@ use crate::{
         apdu::{Apdu, Dol, Instruction, StatusWord},
         tlv,
     },
-    model::Spoil,
+    model::SpoiltItem,
 };
 
-const LAST_ONLINE_ATC: Tag = Tag::new(0x9F13);
-const PIN_TRY_COUNTER: Tag = Tag::new(0x9F17);
 const LOG_FORMAT: Tag = Tag::new(0x9F4F);
 
 pub struct CardApplication {
@@ -48,10 +50,10 @@ impl ApplicationState {
     /// A counter starts at the value that the user gave its tag.
     fn initial(application: &ResolvedApplication) -> Self {
         let counter = |tag| application.tag(tag).map(last_two_bytes);
-        let pin_tries = counter(PIN_TRY_COUNTER).map_or(application.pin_tries, u32::from);
+        let pin_tries = counter(Tag::PIN_TRY_COUNTER).map_or(application.pin_tries, u32::from);
         Self {
             atc: counter(Tag::ATC).unwrap_or(0),
-            last_online_atc: counter(LAST_ONLINE_ATC).unwrap_or(0),
+            last_online_atc: counter(Tag::LAST_ONLINE_ATC).unwrap_or(0),
             pin_tries: pin_tries as u8,
             is_blocked: application.starts_blocked,
             has_blocked_card: false,
@@ -194,8 +196,8 @@ impl CardApplication {
         let tag = Tag::new(u16::from_be_bytes([apdu.p1, apdu.p2]).into());
         let element = match tag {
             Tag::ATC => self.counter(tag, &self.state.atc.to_be_bytes()),
-            LAST_ONLINE_ATC => self.counter(tag, &self.state.last_online_atc.to_be_bytes()),
-            PIN_TRY_COUNTER => self.counter(tag, &[self.state.pin_tries]),
+            Tag::LAST_ONLINE_ATC => self.counter(tag, &self.state.last_online_atc.to_be_bytes()),
+            Tag::PIN_TRY_COUNTER => self.counter(tag, &[self.state.pin_tries]),
             LOG_FORMAT => self.layout.element(tag, &[]),
             _ => Vec::new(),
         };
@@ -276,9 +278,11 @@ impl CardApplication {
     }
 
     fn dynamic_signature(&self, format: u8, card_data: &[u8], terminal_data: &[u8]) -> Vec<u8> {
-        let signing = self.layout.signing(Spoil::DynamicSignature);
-        let key = &self.layout.keys.icc;
-        let signature = key.sign_dynamic(format, card_data, terminal_data, signing);
+        let items = [SpoiltItem::DynamicSignature];
+        let signer = self
+            .layout
+            .signer(&self.layout.keys.icc, &items, Signing::Real);
+        let signature = signer.sign_dynamic(format, card_data, terminal_data);
         self.layout.element(Tag::DYNAMIC_SIGNATURE, &signature)
     }
 }

@@ -95,7 +95,8 @@ fn find(name: &str) -> Result<ResolvedCard, CommandError> {
 
 fn print_keys(keys: CardKeys) {
     print(format_args!("keys:\n  index: {}", keys.index));
-    for (name, Primes { p, q }) in [("ca", keys.ca), ("issuer", keys.issuer), ("icc", keys.icc)] {
+    for (name, Primes { p, q, .. }) in [("ca", keys.ca), ("issuer", keys.issuer), ("icc", keys.icc)]
+    {
         print(format_args!("  {name}:\n    p: {p}\n    q: {q}"));
     }
 }

@@ -18,6 +18,7 @@ use crate::{
         },
     },
     model::{Definition, Direction, Message, Page, Run, RunEvent, RunName, TestDetail, WaiverUse},
+    report::BookSummary,
     text::{Unknown, join, printable},
 };
 
@@ -156,13 +157,15 @@ fn print_run(RunWithResults { run, results }: &RunWithResults<'_>, waivers: &[Wa
         heading += &format!(" ({})", labels(&run.labels));
     }
     print(format_args!("{heading}\n"));
+    let mut by_books = BookSummary::default();
     for result in results {
         verdicts::print_test(result);
+        by_books.add(result);
     }
     for objection in &run.objections {
         print(format_args!("      objection: {}", printable(objection)));
     }
-    verdicts::print_summary(run, waivers);
+    verdicts::print_summary(run, waivers, &by_books);
     if let Some(waiting) = &run.waiting {
         print(printable(waiting));
     }

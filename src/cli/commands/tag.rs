@@ -72,7 +72,10 @@ impl TagCommand {
 
 impl Explanation {
     fn new(tag: Tag, value: Option<Hex>) -> Self {
-        let sections = tag.sections(value.as_deref().unwrap_or(&vec![0; tag.sectioned_length()]));
+        let sections = tag.sections(
+            value.as_deref().unwrap_or(&vec![0; tag.sectioned_length()]),
+            None,
+        );
         let named = sections
             .into_iter()
             .filter(|section| section.label != "reserved" || section.is_worth_showing());

@@ -17,7 +17,7 @@ use crate::{
         signals::{HangUp, Signals},
     },
     model::{Run, RunName, TestResult, WaiverUse},
-    report::ReportFormat,
+    report::{BookSummary, ReportFormat},
 };
 
 #[derive(Args)]
@@ -90,7 +90,11 @@ impl OutputArgs {
         let mut hang_up = HangUp::catch()?;
         let submitted = submit.await?;
         let id = submitted.id;
-        let on_test = |test: &TestResult| reports.keep_result(test);
+        let mut by_books = BookSummary::default();
+        let on_test = |test: &TestResult| {
+            reports.keep_result(test);
+            by_books.add(test);
+        };
         let following = follow::to_end(
             client,
             submitted.clone(),
@@ -124,7 +128,7 @@ impl OutputArgs {
             let stored = client.run(&RunName::Id(id)).await?;
             print_json(&RunWithResults::fetch(client, &stored).await?);
         } else {
-            verdicts::print_summary(&run, &waivers);
+            verdicts::print_summary(&run, &waivers, &by_books);
         }
         follow::exit_of(&run)
     }

@@ -7,11 +7,12 @@ use super::{
     output::print,
     table::{TextTable, cell},
     tlv::print_tree,
+    verdicts::print_check,
 };
 use crate::{
-    emv::{DecodedList, MaskedText},
+    emv::{DecodedList, Interface, MaskedText},
     model::{Check, CheckResult, PaymentResult},
-    text::printable,
+    text::{plural, printable},
 };
 
 pub fn print_payment(payment: &PaymentResult) {
@@ -30,11 +31,15 @@ pub fn print_payment(payment: &PaymentResult) {
     for note in &evidence.notes {
         print(format_args!("note: {}", printable(note)));
     }
-    if !payment.checks.is_empty() {
-        let heads = ["CHECK", "FIELD", "EXPECTED", "ACTUAL"];
-        let table = TextTable::new(heads, payment.checks.iter().map(row));
-        print(format_args!("\n{table}"));
+    print_checks(&payment.checks);
+    for left_out in &evidence.left_out {
+        print(format_args!(
+            "left out {}",
+            printable(&left_out.to_string())
+        ));
     }
+    let trace = evidence.trace();
+    let interface = trace.as_ref().and_then(Interface::of_trace);
     let parts = [
         ("trd", evidence.trd_as_sent()),
         (
@@ -46,10 +51,10 @@ pub fn print_payment(payment: &PaymentResult) {
     ];
     for (name, part) in parts {
         if let Some(part) = part {
-            print_part(name, part, DecodedList::of_masked(part));
+            print_part(name, part, DecodedList::of_masked(interface, part));
         }
     }
-    if let Some(trace) = evidence.trace() {
+    if let Some(trace) = trace {
         print(format_args!("\n{}", style(trace.heading()).bold()));
         print_trace(&trace);
     }
@@ -58,7 +63,7 @@ pub fn print_payment(payment: &PaymentResult) {
     }
     if let Some(issuer) = &evidence.issuer {
         for (name, part) in issuer.parts() {
-            print_part(name, part, DecodedList::of_masked(part));
+            print_part(name, part, DecodedList::of_masked(interface, part));
         }
         print(format_args!("\n{}", printable(&issuer.summary())));
     }
@@ -66,8 +71,30 @@ pub fn print_payment(payment: &PaymentResult) {
 
 pub fn print_logs(payment: &PaymentResult) {
     for (log, kept) in payment.evidence.iter().flat_map(|evidence| &evidence.logs) {
-        let decoded = DecodedList::of_masked(kept).filter(|_| log.is_tlv());
+        let decoded = DecodedList::of_masked(None, kept).filter(|_| log.is_tlv());
         print_part(&format!("log {log}"), kept, decoded);
+    }
+}
+
+/// The reasons of the checks by the books are too long for a table.
+fn print_checks(checks: &[Check]) {
+    let (by_books, others): (Vec<_>, Vec<_>) =
+        checks.iter().partition(|check| check.clause.is_some());
+    if !others.is_empty() {
+        let heads = ["CHECK", "FIELD", "EXPECTED", "ACTUAL"];
+        let table = TextTable::new(heads, others.into_iter().map(row));
+        print(format_args!("\n{table}"));
+    }
+    let (held, failed): (Vec<_>, Vec<_>) = by_books.into_iter().partition(|check| check.has_held());
+    for check in failed {
+        print("");
+        print_check("FAILED  ", check);
+    }
+    if !held.is_empty() {
+        print(format_args!(
+            "\n{} by the EMV books held; --json lists them.",
+            plural(held.len(), "check")
+        ));
     }
 }
 

@@ -6,12 +6,12 @@ use super::{output::print, tlv::print_tree};
 use crate::emv::apdu::{DecodedExchange, Trace};
 
 pub fn print_trace(trace: &Trace) {
-    for (heading, tap) in trace.taps_with_headings() {
-        if let Some(heading) = heading {
+    for tap in trace.decoded() {
+        if let Some(heading) = tap.heading {
             print(style(heading).bold());
         }
-        for exchange in &tap.exchanges {
-            print_exchange(exchange.decoded());
+        for exchange in tap.exchanges {
+            print_exchange(exchange);
         }
     }
 }

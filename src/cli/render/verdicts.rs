@@ -5,6 +5,7 @@ use console::{StyledObject, style};
 use super::{output::print, table::cell};
 use crate::{
     model::{Check, CheckResult, ReasonCode, Run, RunState, TestResult, Verdict, WaiverUse},
+    report::BookSummary,
     text::{join, plural, printable},
 };
 
@@ -67,7 +68,12 @@ pub fn print_heading(test: &TestResult) {
     let checks = match (test.verdict, test.checks().count()) {
         (Some(Verdict::Pass), 0) => format!(" {}", style("(0 checks)").yellow()),
         (Some(Verdict::Pass), count) => {
-            format!(" {}", style(format!("({})", plural(count, "check"))).dim())
+            let made = plural(count, "check");
+            let counts = match test.left_out().count() {
+                0 => format!("({made})"),
+                left_out => format!("({made}, {left_out} left out)"),
+            };
+            format!(" {}", style(counts).dim())
         }
         _ => String::new(),
     };
@@ -96,22 +102,31 @@ pub fn print_heading(test: &TestResult) {
     }
 }
 
-fn print_check(prefix: &str, check: &Check) {
-    print(format_args!("        {prefix}{}", check.field));
+pub fn print_check(prefix: &str, check: &Check) {
+    print(format_args!(
+        "        {prefix}{}",
+        printable(&check.heading())
+    ));
     print(format_args!(
         "          expected: {}",
-        printable(&check.expected)
+        printable(&check.expected_in_full())
     ));
     print(format_args!(
         "          actual:   {}",
-        style(printable(&check.found())).red()
+        style(printable(&check.found_with_place())).red()
     ));
     for remark in check.remarks() {
         print(format_args!("          {}", printable(&remark)));
     }
 }
 
-pub fn print_summary(run: &Run, waivers: &[WaiverUse]) {
+pub fn print_summary(run: &Run, waivers: &[WaiverUse], by_books: &BookSummary) {
+    for (heading, lines) in by_books.sections() {
+        print(format_args!("\n{heading}:"));
+        for line in lines {
+            print(format_args!("  {}", printable(&line)));
+        }
+    }
     for remark in waivers.iter().filter_map(WaiverUse::remark) {
         print(format_args!("\n{}", printable(&remark)));
     }

@@ -1,10 +1,10 @@
 //! An exchange with its names and meanings, ready to show.
 
-use super::{Exchange, Instruction, NoFields};
-use crate::emv::DecodedList;
+use super::{Exchange, Instruction, NoFields, Trace};
+use crate::emv::{DecodedList, Interface};
 
 pub struct DecodedExchange<'a> {
-    /// The command's name and parameters, and when it came.
+    /// The command's number in the payment, its name and parameters, and when it came.
     pub title: String,
     pub command: &'a str,
     pub fields: DecodedList,
@@ -17,14 +17,37 @@ pub struct DecodedExchange<'a> {
     pub response_note: Option<String>,
 }
 
+pub struct DecodedTap<'a> {
+    /// The only tap of a trace needs none.
+    pub heading: Option<String>,
+    pub exchanges: Vec<DecodedExchange<'a>>,
+}
+
+impl Trace {
+    pub fn decoded(&self) -> Vec<DecodedTap<'_>> {
+        let interface = Interface::of_trace(self);
+        let mut numbers = 1..;
+        let mut taps = Vec::new();
+        for (heading, tap) in self.taps_with_headings() {
+            let numbered = tap.exchanges.iter().zip(&mut numbers);
+            let decoded = numbered.map(|(exchange, number)| exchange.decoded(number, interface));
+            taps.push(DecodedTap {
+                heading,
+                exchanges: decoded.collect(),
+            });
+        }
+        taps
+    }
+}
+
 impl Exchange {
-    pub fn decoded(&self) -> DecodedExchange<'_> {
-        let mut title = self.title();
+    fn decoded(&self, number: u32, interface: Option<Interface>) -> DecodedExchange<'_> {
+        let mut title = format!("{number}. {}", self.title());
         if let Some(time) = self.time_us {
             title += &format!(", at {:.1} ms", time as f64 / 1000.0);
         }
         let (fields, command_note) = match &self.fields {
-            Ok(fields) => (DecodedList::new(fields), None),
+            Ok(fields) => (DecodedList::on(interface, fields), None),
             Err(NoFields::NoDol) => (DecodedList::default(), None),
             Err(why) => (DecodedList::default(), Some(why.to_string())),
         };
@@ -34,7 +57,7 @@ impl Exchange {
             fields,
             status: self.status_in_words(),
             has_succeeded: self.has_succeeded(),
-            elements: DecodedList::new(&self.elements),
+            elements: DecodedList::on(interface, &self.elements),
             command_note,
             response_note: self.response_note(),
         }

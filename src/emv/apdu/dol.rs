@@ -23,6 +23,10 @@ impl Dol {
         Some(Self(entries))
     }
 
+    pub fn has(&self, tag: Tag) -> bool {
+        self.0.iter().any(|(listed, _)| *listed == tag)
+    }
+
     /// Returns how many bytes the values have together.
     pub fn length(&self) -> usize {
         self.0.iter().map(|(_, length)| length).sum()

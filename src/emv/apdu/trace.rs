@@ -127,7 +127,7 @@ impl Trace {
     }
 
     /// Returns each tap with its heading. The only tap of a trace needs none.
-    pub fn taps_with_headings(&self) -> impl Iterator<Item = (Option<String>, &Tap)> {
+    pub(super) fn taps_with_headings(&self) -> impl Iterator<Item = (Option<String>, &Tap)> {
         self.taps.iter().zip(1..).map(|(tap, number)| {
             let start = match tap.start {
                 Some(TapStart::PowerOn) => ", after the card was powered on",

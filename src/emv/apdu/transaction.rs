@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Exchange, Instruction, Trace};
-use crate::emv::{Hex, Tag};
+use crate::emv::{Hex, Interface, Tag, Tlv};
 
 /// These belong to one cryptogram, so their values in an earlier command or response say nothing
 /// about it.
@@ -16,8 +16,6 @@ const OF_ONE_CRYPTOGRAM: [Tag; 7] = [
     Tag::ISSUER_APPLICATION_DATA,
     Tag::DYNAMIC_SIGNATURE,
 ];
-
-const DIRECTORY_NAMES: [&[u8]; 2] = [b"1PAY.SYS.DDF01", b"2PAY.SYS.DDF01"];
 
 /// The exchanges of one tap from a SELECT up to the next. There is at least one.
 #[derive(Clone, Copy)]
@@ -75,13 +73,26 @@ impl<'a> Transaction<'a> {
     fn has_application(self) -> bool {
         let first = &self.0[0];
         let name = first.data().parse::<Hex>().unwrap_or_default();
-        first.instruction != Instruction::Select
-            || (first.has_succeeded() && !DIRECTORY_NAMES.contains(&&name[..]))
+        let is_directory = Interface::ALL
+            .iter()
+            .any(|one| *name == *one.directory_name());
+        first.instruction != Instruction::Select || (first.has_succeeded() && !is_directory)
     }
 
     /// Returns the exchanges in which the card gave a cryptogram.
     pub fn cryptograms(self) -> impl DoubleEndedIterator<Item = &'a Exchange> {
         self.0.iter().filter(|exchange| exchange.gives_cryptogram())
+    }
+
+    /// Returns the values of the second GENERATE AC, if the card refused it.
+    pub fn sent_in_refused_second_request(self) -> impl Iterator<Item = &'a Tlv> {
+        let mut requests = self
+            .0
+            .iter()
+            .filter(|one| one.instruction == Instruction::GenerateAc);
+        let refused = requests.nth(1).filter(|second| !second.has_succeeded());
+        let lists = refused.into_iter().flat_map(|second| &second.fields);
+        lists.flat_map(|list| &list.elements)
     }
 
     /// Returns the values that the terminal knew when it got this cryptogram, which must be one of

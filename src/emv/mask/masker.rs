@@ -9,7 +9,6 @@ use super::{
 };
 use crate::emv::{Hex, List, Tag, tlv};
 
-const SCRIPT_COMMAND: Tag = Tag(0x86);
 /// The instruction of the script command that carries a new PIN.
 const PIN_CHANGE: &str = "24";
 
@@ -116,7 +115,7 @@ impl Masker {
     }
 
     fn holds_pin(&self, tag: Tag, digits: &str) -> bool {
-        let changes_pin = tag == SCRIPT_COMMAND && digits.get(2..4) == Some(PIN_CHANGE);
+        let changes_pin = tag == Tag::SCRIPT_COMMAND && digits.get(2..4) == Some(PIN_CHANGE);
         let repeats_pin = !tag.is_known() && self.secrets.value_shows_pin(digits);
         tag == Tag::PIN_DATA || changes_pin || repeats_pin
     }

@@ -1,4 +1,4 @@
-//! What the engine keeps of a software card between its payments.
+//! What the engine keeps of the cards between the payments of a test.
 
 use std::collections::BTreeSet;
 
@@ -20,19 +20,32 @@ pub struct CardHistory {
 pub struct CardHistories {
     attempt: Option<AttemptId>,
     cards: Vec<(ResolvedCard, CardHistory)>,
+    unpredictable_numbers: Vec<u32>,
 }
 
 impl CardHistories {
-    /// Forgets the cards of any other attempt.
+    /// Returns the numbers that the terminal has sent to any card in this attempt.
+    pub fn unpredictable_numbers(&mut self, attempt: AttemptId) -> &mut Vec<u32> {
+        self.forget_others(attempt);
+        &mut self.unpredictable_numbers
+    }
+
     pub fn of(&mut self, attempt: AttemptId, card: &ResolvedCard) -> &mut CardHistory {
-        if self.attempt.replace(attempt) != Some(attempt) {
-            self.cards.clear();
-        }
+        self.forget_others(attempt);
         let known = self.cards.iter().position(|(known, _)| known == card);
         let index = known.unwrap_or_else(|| {
             self.cards.push((card.clone(), CardHistory::default()));
             self.cards.len() - 1
         });
         &mut self.cards[index].1
+    }
+
+    fn forget_others(&mut self, attempt: AttemptId) {
+        if self.attempt != Some(attempt) {
+            *self = Self {
+                attempt: Some(attempt),
+                ..Self::default()
+            };
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! One payment: creating it in Switcloud, recording it, having the devices make it, and judging it.
 
+use std::sync::Arc;
+
 use tokio::task::block_in_place;
 
 use super::{card_history::CardHistory, session::BenchSession};
@@ -15,9 +17,9 @@ use crate::{
         },
     },
     issuer::Issuer,
-    judge::{self, Observed},
+    judge::{self, Circumstances, Observed},
     lab::{BenchGuard, ProbeUse},
-    model::{AttemptId, Check, Evidence, PaymentId, Reason, ReasonCode, RunEvent},
+    model::{AttemptId, Check, Config, Evidence, PaymentId, Reason, ReasonCode, RunEvent},
     protocol::StartPayment,
     store::RunJournal,
     switcloud::Payment,
@@ -34,6 +36,8 @@ struct CreatedPayment {
     /// The payment in Switcloud, unless the user made it elsewhere.
     payment: Option<Payment>,
     trd: Hex,
+    /// As the terminal gets it.
+    config: Arc<Config>,
     has_issuer: bool,
     /// The issuer's answer, for a terminal that is told it with the start-payment message.
     authorization_response: Option<Hex>,
@@ -112,13 +116,22 @@ impl BenchSession {
         observed.sent_trd = created.trd;
         observed.earlier_rules = history.applied_rules;
 
-        let judge = || judge_payment(&observed, request, self.masking, &secrets);
+        let numbers = self.card_histories.unpredictable_numbers(attempt);
+        let circumstances = request.described().map(|payment| Circumstances {
+            config: &created.config,
+            payment,
+            card: card.as_ref(),
+            ics_not: request.ics_not,
+            earlier_numbers: numbers,
+        });
+        let judge = || judge_payment(&observed, request, circumstances, self.masking, &secrets);
         let (mut outcome, evidence) = if observed.report.size() > LARGE_REPORT {
             block_in_place(judge)
         } else {
             judge()
         };
         outcome.payment_id = payment_id.clone();
+        numbers.extend(outcome.judge.unpredictable_numbers());
         if let Some(card) = &card {
             *self.card_histories.of(attempt, card) = CardHistory {
                 state: card_state.or(history.state),
@@ -168,6 +181,7 @@ impl BenchSession {
             id: Some(payment.id()),
             payment: Some(payment),
             trd,
+            config,
             has_issuer,
             authorization_response,
         })
@@ -206,11 +220,17 @@ impl BenchSession {
 fn judge_payment(
     observed: &Observed,
     request: &PaymentRequest<'_>,
+    circumstances: Option<Circumstances<'_>>,
     masking: Masking,
     secrets: &CardSecrets,
 ) -> (PaymentOutcome, Evidence) {
-    let (judge, evidence) = judge::examine(observed, masking, secrets);
+    let (judge, mut evidence) = judge::examine(observed, masking, secrets);
     let mut checks = judge.check_all(&request.expectations);
+    if let Some(circumstances) = circumstances {
+        let by_books = judge.check_by_books(&request.expectations, circumstances);
+        checks.extend(by_books.checks);
+        evidence.left_out = by_books.left_out;
+    }
     let of_set_up = request.set_up.check(&evidence, &checks);
     let unmet_set_up = of_set_up.iter().find_map(Check::unchecked_reason).cloned();
     for assertion in request.assertions {

@@ -22,6 +22,8 @@ pub struct PaymentRequest<'a> {
     /// What a wiki row or a script's step expects.
     pub assertions: &'a [Assertion],
     pub set_up: SetUp<'a>,
+    /// The capabilities that the test's terminal must lack.
+    pub ics_not: &'a [String],
     /// The test states a status code, so no code is a fault.
     pub expects_code: bool,
     pub expects_completion: bool,
@@ -77,6 +79,7 @@ impl<'a> PaymentRequest<'a> {
                     let card = PaymentCard::of(test.card(index), test.vcard(index));
                     requests.push(Self {
                         timeout: test.timeout,
+                        ics_not: &test.ics_not,
                         set_up: SetUp::of_test(test, index),
                         ..Self::new(source, card, Cow::Borrowed(&payment.expectations))
                     });
@@ -168,6 +171,7 @@ impl<'a> PaymentRequest<'a> {
             expectations,
             assertions: &[],
             set_up: SetUp::default(),
+            ics_not: &[],
             expects_code,
             expects_completion,
             probe: None,

@@ -39,16 +39,7 @@ impl TerminalConfigs {
         {
             return known.config.clone();
         }
-        let mut config = if rids.is_empty() {
-            Config::clone(original)
-        } else {
-            with_shipped_ca(original, &rids)
-        };
-        if let Some(scope) = &original.emv_scope
-            && let Some(overrides) = original.overrides()
-        {
-            config.emv_scope = Some(Arc::new(scope.with(overrides)));
-        }
+        let config = with_shipped_ca(original, &rids).with_overrides_made();
         kept.truncate(KEPT - 1);
         kept.push_front(Derived {
             original: original.clone(),

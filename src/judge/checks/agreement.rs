@@ -1,5 +1,7 @@
 //! Compares what the terminal reported with what it sent to the card and received from it.
 
+use indexmap::IndexMap;
+
 use super::Judge;
 use crate::{
     emv::{
@@ -37,6 +39,8 @@ struct OnTheWire {
     value: Hex,
     /// Whether the terminal sent it, in the length that a data object list asked for.
     is_sized_by_card: bool,
+    /// The bits that a correct terminal may set afterwards, if this is the TVR.
+    later_bits: [u8; 5],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -124,12 +128,22 @@ impl Judge {
             agreement.objections.push(self.doubt(no_value));
             return;
         }
-        let cryptogram = match part {
-            Part::Completion => transaction.cryptograms().next_back(),
-            _ => transaction.cryptograms().next(),
+        let is_final = part == Part::Completion || self.facts.authorization_is_final();
+        let cryptogram = if is_final {
+            transaction.cryptograms().next_back()
+        } else {
+            transaction.cryptograms().next()
         };
-        for (tag, value) in transaction.values_at(cryptogram) {
-            let wire = OnTheWire::of(tag, value);
+        let mut values = transaction.values_at(cryptogram);
+        if is_final {
+            // If the card refused the second GENERATE AC, that command has the latest values.
+            for sent in transaction.sent_in_refused_second_request() {
+                values.entry(sent.tag).or_default().from_terminal = Some(sent.hex());
+            }
+        }
+        let later_bits = later_tvr_bits(is_final, &values);
+        for (tag, value) in values {
+            let wire = OnTheWire::of(tag, value, later_bits);
             match wire.and_then(|wire| self.compare_tag(part, &wire)) {
                 Some(check) if check.has_held() => agreement.equal += 1,
                 Some(objection) => agreement.objections.push(objection),
@@ -151,7 +165,7 @@ impl Judge {
             .part(part)
             .find(&[], &[tag], occurrence_in(part))
             .transpose()?;
-        let mut expected = wire.pattern(part);
+        let mut expected = wire.pattern();
         let mut agrees = Agrees::No;
         if let Ok(found) = &mut found {
             if FIXED.contains(&tag) {
@@ -159,13 +173,13 @@ impl Judge {
                     .all
                     .iter()
                     .copied()
-                    .min_by_key(|one| self.value_agrees(part, one, wire));
+                    .min_by_key(|one| self.value_agrees(one, wire));
                 found.counted = worst.unwrap_or(found.counted);
             }
             if found.counted.is_masked() {
                 return None;
             }
-            agrees = self.value_agrees(part, found.counted, wire);
+            agrees = self.value_agrees(found.counted, wire);
             if agrees == Agrees::Yes {
                 expected = Pattern::exactly(&found.counted.value);
             }
@@ -185,8 +199,8 @@ impl Judge {
 
     /// Values agree if they are equal. If a data object list asked for another length than the
     /// value has, they agree if it was cut or padded as EMV Book 3, section 5.4, says.
-    fn value_agrees(&self, part: Part, reported: &Tlv, wire: &OnTheWire) -> Agrees {
-        let sent = wire.pattern(part);
+    fn value_agrees(&self, reported: &Tlv, wire: &OnTheWire) -> Agrees {
+        let sent = wire.pattern();
         if sent.matches(&reported.value) {
             return Agrees::Yes;
         }
@@ -262,7 +276,7 @@ impl Judge {
 
 impl OnTheWire {
     /// Returns the value as its source gave it, or `None` if it is not to be compared or is masked.
-    fn of(tag: Tag, wire: WireValue) -> Option<Self> {
+    fn of(tag: Tag, wire: WireValue, later_bits: [u8; 5]) -> Option<Self> {
         if NEVER_COMPARED.contains(&tag) {
             return None;
         }
@@ -273,22 +287,32 @@ impl OnTheWire {
             tag,
             value,
             is_sized_by_card,
+            later_bits,
         })
     }
 
-    /// A terminal can set two bits of the TVR after GENERATE AC: "CDA failed", and in the
-    /// completion also "script processing failed after final GENERATE AC".
-    fn pattern(&self, part: Part) -> Pattern {
+    fn pattern(&self) -> Pattern {
         let mut mask = vec![0xFF; self.value.len()];
         if self.tag == Tag::TVR {
-            let script_failed = if part == Part::Completion { 0x10 } else { 0 };
-            let later_bits = [0x04, 0, 0, 0, script_failed];
-            for (index, sent) in self.value.iter().enumerate().take(later_bits.len()) {
-                mask[index] = !later_bits[index] | sent;
+            for (index, (sent, later)) in self.value.iter().zip(self.later_bits).enumerate() {
+                mask[index] = !later | sent;
             }
         }
         Pattern::under_mask(&self.value, &mask)
     }
+}
+
+/// Returns the bits of the TVR that a terminal can set after GENERATE AC. With a card that has CDA,
+/// those are "CDA failed" and "ICC data missing", since it may recover the keys only then. In the end
+/// there is also "script processing failed after final GENERATE AC".
+fn later_tvr_bits(is_final: bool, values: &IndexMap<Tag, WireValue>) -> [u8; 5] {
+    let aip = values
+        .get(&Tag::AIP)
+        .and_then(|aip| aip.from_card.as_ref()?.parse::<Hex>().ok());
+    let may_have_cda = aip.is_none_or(|aip| aip.first().is_none_or(|first| first & 0x01 != 0));
+    let of_cda = if may_have_cda { 0x24 } else { 0 };
+    let of_script = if is_final { 0x10 } else { 0 };
+    [of_cda, 0, 0, 0, of_script]
 }
 
 fn occurrence_in(part: Part) -> Occurrence {

@@ -8,7 +8,7 @@ mod lookup;
 mod signals;
 
 use crate::{
-    emv::Masker,
+    emv::{Interface, Masker},
     judge::{
         compare::{actual::Actual, matcher::Comparer},
         facts::{no_value::NoValue, payment_facts::Facts},
@@ -31,6 +31,10 @@ impl Judge {
     /// Whether the terminal has approved or declined for good, even if a fault followed.
     pub fn has_decided(&self) -> bool {
         self.facts.has_decided
+    }
+
+    pub fn interface(&self) -> Option<Interface> {
+        self.facts.interface
     }
 
     pub fn check_all(&self, expectations: &Expectations) -> Vec<Check> {
@@ -68,6 +72,7 @@ impl Judge {
         let comparer = Comparer {
             masker: &self.masker,
             sent_trd: &self.facts.sent_trd,
+            interface: self.facts.interface,
         };
         comparer.compare(assertion, actual)
     }

@@ -2,7 +2,7 @@
 
 use super::describe::bit_state;
 use crate::{
-    emv::{Bit, Tag},
+    emv::{Bit, Interface, Tag},
     judge::facts::{no_value::NoValue, source::TlvSource},
     model::{Conditions, Matcher, Occurrence, Pattern},
     text::plural,
@@ -15,6 +15,7 @@ pub struct CheckedBytes<'a> {
     pub is_sized_by_card: bool,
     /// The transaction data that the terminal was sent.
     pub trd: &'a TlvSource,
+    pub interface: Option<Interface>,
 }
 
 pub enum Fit {
@@ -71,7 +72,11 @@ impl CheckedBytes<'_> {
         self.is_well_formed()?;
         match (self.tag, pattern.nearest(self.value)) {
             (Some(tag), None) if self.is_sized_by_card => Err(self.too_short_or_long(tag)),
-            (Some(tag), Some(nearest)) => Ok(Fit::Differs(tag.differences(&nearest, self.value))),
+            (Some(tag), Some(nearest)) => Ok(Fit::Differs(tag.differences(
+                &nearest,
+                self.value,
+                self.interface,
+            ))),
             _ => Ok(Fit::Differs(Vec::new())),
         }
     }
@@ -154,7 +159,7 @@ impl CheckedBytes<'_> {
         Ok(Fit::unless(is_set != wanted, || {
             format!(
                 "{}: expected {}, is {}",
-                bit.describe(self.tag),
+                bit.describe(self.tag, self.interface),
                 bit_state(wanted),
                 bit_state(is_set)
             )

@@ -9,7 +9,7 @@ use super::{
     describe::describe,
 };
 use crate::{
-    emv::{Masker, Tlv},
+    emv::{Interface, Masker, Tlv},
     judge::facts::{
         no_value::{NoValue, SourceKind},
         source::{TagMatches, TlvSource},
@@ -21,6 +21,7 @@ use crate::{
 pub struct Comparer<'a> {
     pub masker: &'a Masker,
     pub sent_trd: &'a TlvSource,
+    pub interface: Option<Interface>,
 }
 
 impl Comparer<'_> {
@@ -111,6 +112,7 @@ impl Comparer<'_> {
             value,
             is_sized_by_card,
             trd: self.sent_trd,
+            interface: self.interface,
         })
     }
 
@@ -122,6 +124,7 @@ impl Comparer<'_> {
             value: &value,
             is_sized_by_card: false,
             trd: self.sent_trd,
+            interface: self.interface,
         }
         .fits_any(matchers)
     }

@@ -2,7 +2,7 @@
 
 use super::no_value::SourceKind;
 use crate::{
-    emv::{List, Log, MaskedText, Tlv, apdu::Trace, outcomes_in_list, tlv},
+    emv::{Interface, List, Log, MaskedText, Tlv, apdu::Trace, outcomes_in_list, tlv},
     model::{Check, Evidence, Part},
 };
 
@@ -16,6 +16,7 @@ pub struct Contents {
     /// The PIN block, as an element with tag 99.
     pub pin_block: Option<Tlv>,
     pub trace: Option<Trace>,
+    pub issuer_answer: Option<List>,
 }
 
 /// A part or a log that should be TLV in hex.
@@ -29,6 +30,14 @@ pub enum Content {
 }
 
 impl Contents {
+    pub fn interface(&self) -> Option<Interface> {
+        let by_trace = self.trace.as_ref().and_then(Interface::of_trace);
+        match &self.authorization {
+            Content::Tlv(list) if by_trace.is_none() => Interface::of_list(list),
+            _ => by_trace,
+        }
+    }
+
     /// `earlier` has the checks that were made when the payment ran.
     pub fn of_stored(evidence: &Evidence, earlier: &[Check]) -> Self {
         // A missing part is the terminal's fault only if swittest waited for it. An earlier failed
@@ -45,6 +54,10 @@ impl Contents {
         let log = |log| Content::of_stored(SourceKind::Log(log), evidence.logs.get(&log));
         let masked_pin_block = tlv::read_masked("9901**").and_then(|mut list| list.elements.pop());
         let sent_trd = evidence.trd_as_sent().and_then(MaskedText::tlv);
+        let answer = evidence
+            .issuer
+            .as_ref()
+            .and_then(|issuer| issuer.answer.as_ref());
         Self {
             authorization: part(Part::Authorization, &evidence.authorization),
             completion: part(Part::Completion, &evidence.completion),
@@ -53,6 +66,7 @@ impl Contents {
             sent_trd: sent_trd.unwrap_or_default(),
             pin_block: masked_pin_block.filter(|_| evidence.has_pin_block == Some(true)),
             trace: evidence.trace(),
+            issuer_answer: answer.and_then(MaskedText::tlv),
         }
     }
 }

@@ -62,6 +62,7 @@ pub fn of(observed: &Observed, parsed: &ParsedReport<'_>, masker: &Masker) -> Ev
         applied_rules,
         card_seed: observed.card_seed,
         agreement: None,
+        left_out: Vec::new(),
         issuer: observed
             .has_issuer
             .then(|| arqc::evidence(request, trace, masker)),

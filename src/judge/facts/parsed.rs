@@ -23,6 +23,7 @@ pub struct ParsedReport<'a> {
     pub trace: Option<Trace>,
     /// Why the `apdus` log cannot be read.
     pub log_error: Option<LogError>,
+    issuer_answer: Option<List>,
 }
 
 impl<'a> ParsedReport<'a> {
@@ -35,6 +36,10 @@ impl<'a> ParsedReport<'a> {
             (None, _) => None,
         };
         let tlv_logs = report.logs.iter().filter(|(log, _)| log.is_tlv());
+        let answer = observed
+            .online_request
+            .as_ref()
+            .and_then(|request| request.answer.as_ref());
         Self {
             trd: report.trd.as_deref().map(ReportedTlv::new),
             sent_trd: tlv::read(&observed.sent_trd),
@@ -46,6 +51,7 @@ impl<'a> ParsedReport<'a> {
             pin_block: report.pin_block.as_deref(),
             trace,
             log_error: logged.and_then(Result::err),
+            issuer_answer: answer.map(|bytes| tlv::read(bytes)),
         }
     }
 
@@ -87,6 +93,7 @@ impl<'a> ParsedReport<'a> {
             sent_trd: self.sent_trd,
             pin_block: self.pin_block.and_then(pin_block),
             trace: self.trace,
+            issuer_answer: self.issuer_answer,
         }
     }
 }

@@ -10,7 +10,7 @@ use super::{
     source::TlvSource,
 };
 use crate::{
-    emv::{Log, Tlv, outcome::OutcomeStatus},
+    emv::{Interface, List, Log, Tag, Tlv, outcome::OutcomeStatus},
     model::{Agreement, Evidence, IssuerEvidence, Part, Reason},
 };
 
@@ -42,8 +42,11 @@ pub struct Facts {
     pub signals: Result<Vec<TlvSource>, NoValue>,
     pub pin_block: Result<Option<Tlv>, NoValue>,
     pub trace: Result<KnownTrace, NoValue>,
+    /// By the exchanges, or else by the authorization.
+    pub interface: Option<Interface>,
     pub agreement: Agreement,
     pub issuer: Result<IssuerEvidence, NoValue>,
+    pub issuer_answer: Option<List>,
 }
 
 impl Facts {
@@ -59,7 +62,9 @@ impl Facts {
                 written_parts.push(part);
             }
         }
+        let interface = contents.interface();
         Self {
+            interface,
             status_code: evidence.status_code,
             duration_ms: evidence.duration_ms,
             own_delay_ms: evidence.own_delay_ms.unwrap_or(0),
@@ -77,6 +82,7 @@ impl Facts {
             trace: progress.trace(contents.trace),
             agreement: evidence.agreement.clone().unwrap_or_default(),
             issuer: progress.issuer(),
+            issuer_answer: contents.issuer_answer,
             fault,
         }
     }
@@ -88,6 +94,23 @@ impl Facts {
         } else {
             &self.authorization
         }
+    }
+
+    /// Whether the authorization is about the second cryptogram. A terminal that gets an ARQC and
+    /// asks no issuer may write only one part, at the end.
+    pub fn authorization_is_final(&self) -> bool {
+        let trace = self.trace.as_ref().ok().map(|known| &known.trace);
+        let transaction = trace.and_then(|trace| trace.final_transaction());
+        let second = transaction.and_then(|transaction| transaction.cryptograms().nth(1));
+        let reported = self
+            .authorization
+            .list()
+            .ok()
+            .and_then(|list| list.find(Tag::CRYPTOGRAM));
+        !self.written_parts.contains(&Part::Completion)
+            && second
+                .zip(reported)
+                .is_some_and(|(second, reported)| second.cryptogram() == Some(reported.hex()))
     }
 
     pub fn trace(&self) -> Result<&KnownTrace, NoValue> {

@@ -18,7 +18,7 @@ fn a_reported_value_must_equal_the_one_on_the_wire() {
         ("9F2607A2A3A4A5A6A7A8", "failed"),
         ("9F2609A1A2A3A4A5A6A7A800", "failed"),
         ("9F0206000000001500 9F2600", "failed"),
-        ("95050400008000", "held"),
+        ("95050400008000", "failed"),
         ("95050000008010", "failed"),
     ] {
         assert_eq!(
@@ -27,6 +27,13 @@ fn a_reported_value_must_equal_the_one_on_the_wire() {
             "{report}"
         );
     }
+}
+
+#[test]
+fn a_terminal_may_find_after_the_cryptogram_that_cda_lacks_data() {
+    let with_cda = (START.0, "8006 3D00 08010100 9000");
+    let observed = with_trace(&[SELECT, with_cda, READ, GENERATE_AC], "95052400008000");
+    assert_eq!(results(&observed, AGREES), "held");
 }
 
 #[test]

@@ -104,10 +104,10 @@ fn rejudged_and_live(observed: &Observed, yaml: &str) -> (Option<Verdict>, Optio
         expectations: &expectations,
         checks: &live,
     };
-    let (again, fault) = rejudge(stored, &expectations, &SetUp::default());
-    assert_eq!(fault.as_ref(), judge.fault());
+    let again = rejudge_for(stored, yaml);
+    assert_eq!(again.fault.as_ref(), judge.fault());
     let verdict = |checks: &[Check]| why_not_pass(checks).map(|(verdict, _)| verdict);
-    (verdict(&again), verdict(&live))
+    (verdict(&again.checks), verdict(&live))
 }
 
 #[test]

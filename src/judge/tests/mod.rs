@@ -1,7 +1,9 @@
 mod agreement;
+mod books;
 mod commands;
 mod damage;
 mod payment_with_card;
+mod scripted_terminal;
 mod set_up;
 mod unfinished;
 
@@ -14,8 +16,8 @@ use crate::{
     document::{Document, Format},
     emv::{CardSecrets, Hex, Log, Masking, RawReport, outcome::OutcomeStatus},
     model::{
-        Assertion, Check, CheckResult, Evidence, Expectations, Expected, FieldPath, PaymentState,
-        ReasonCode, Status, Verdict,
+        Assertion, Check, CheckResult, Config, Evidence, Expectations, Expected, FieldPath,
+        PaymentState, ReasonCode, Status, TestPayment, Verdict,
     },
     text::join,
 };
@@ -97,7 +99,21 @@ fn rejudged_evidence(evidence: &Evidence, yaml: &str) -> String {
         expectations: &Expectations::default(),
         checks: &[],
     };
-    words(rejudge(stored, &expectations(yaml), &SetUp::default()).0)
+    words(rejudge_for(stored, yaml).checks)
+}
+
+fn rejudge_for(stored: StoredPayment<'_>, yaml: &str) -> Rejudged {
+    let circumstances = Circumstances {
+        config: &Config::default(),
+        payment: &TestPayment {
+            expectations: expectations(yaml),
+            ..TestPayment::default()
+        },
+        card: None,
+        ics_not: &[],
+        earlier_numbers: &[],
+    };
+    rejudge(stored, circumstances, &SetUp::default())
 }
 
 #[test]

@@ -80,6 +80,9 @@ pub struct RunRequest {
     pub step: Option<bool>,
     /// False makes the tests' payments and judges nothing, so that none can pass.
     pub check_expectations: Option<bool>,
+    /// Add `emv: true` to each payment of a test that has a software card and no `emv` of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub emv: bool,
     /// Store card data unmasked. PINs are never stored.
     pub keep_card_data: Option<bool>,
     /// With `payments`: what to send the POI. Never stored.

@@ -65,6 +65,10 @@ impl<'de, T: FromStr<Err: fmt::Display>, M: Deserialize<'de>> Visitor<'de> for T
         text.parse().map_err(E::custom)
     }
 
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<T, E> {
+        self.visit_str(&value.to_string())
+    }
+
     fn visit_some<D: Deserializer<'de>>(self, map: D) -> Result<T, D::Error> {
         (self.convert)(M::deserialize(map)?).map_err(de::Error::custom)
     }

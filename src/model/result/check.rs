@@ -1,12 +1,14 @@
 //! The result of comparing one expectation with what the terminal reported.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 use utoipa::{PartialSchema, ToSchema};
 
 use crate::{
-    emv::Tag,
+    emv::{Tag, apdu::Instruction},
     model::{CheckField, Reason},
-    text::join,
+    text::{join, named_enum},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -22,9 +24,44 @@ pub struct Check {
     /// For a tag that was reported with several values: which they are, and which one counts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// For a check by the EMV books: the clause that it rests on, such as `Book 3 10.4.3`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clause: Option<String>,
+    /// The facts of the payment from which `expected` follows by that clause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub because: Option<String>,
+    /// Where `actual` shows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exchange: Option<CitedExchange>,
     #[serde(flatten)]
     #[schema(inline)]
     pub result: CheckResult,
+}
+
+/// A point among a payment's exchanges with the card.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct CitedExchange {
+    pub place: CitedPlace,
+    /// Counted from 1.
+    pub number: u32,
+    pub command: Instruction,
+}
+
+named_enum! {
+    pub enum CitedPlace as "place" {
+        In = "in",
+        After = "after",
+    }
+}
+
+impl fmt::Display for CitedExchange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} command {}, {}",
+            self.place, self.number, self.command
+        )
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,6 +133,9 @@ impl Check {
             actual: None,
             differences: Vec::new(),
             note: None,
+            clause: None,
+            because: None,
+            exchange: None,
             result,
         }
     }
@@ -121,10 +161,34 @@ impl Check {
     pub fn summary(&self) -> String {
         format!(
             "{}: expected {}, got {}",
-            self.field,
+            self.heading(),
             self.expected,
             self.found_in_full()
         )
+    }
+
+    /// The field, with its clause if it has one.
+    pub fn heading(&self) -> String {
+        match &self.clause {
+            Some(clause) => format!("{} ({clause})", self.field),
+            None => self.field.to_string(),
+        }
+    }
+
+    /// What was expected, and why.
+    pub fn expected_in_full(&self) -> String {
+        match &self.because {
+            Some(facts) => format!("{}, because {facts}", self.expected),
+            None => self.expected.clone(),
+        }
+    }
+
+    /// What was found, and where.
+    pub fn found_with_place(&self) -> String {
+        match &self.exchange {
+            Some(exchange) => format!("{}, {exchange}", self.found()),
+            None => self.found(),
+        }
     }
 
     /// Returns the bits or bytes that differ and the note, if there are any.
@@ -156,7 +220,7 @@ impl Check {
 
     /// What was found, with the remarks on it.
     pub fn found_in_full(&self) -> String {
-        let mut parts = vec![self.found()];
+        let mut parts = vec![self.found_with_place()];
         parts.extend(self.remarks());
         parts.join("; ")
     }

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use crate::{
     emv::{Tag, outcome::Structure},
-    model::{CommandField, FieldPath, Group, Part, Spoil},
+    model::{CommandField, EmvCheck, FieldPath, Group, Part, Spoil},
     text::text_type,
 };
 
@@ -20,6 +20,8 @@ pub enum CheckField {
     Never(usize),
     /// A reported tag that `agrees` has compared with the exchanges.
     Reported(Part, Tag),
+    /// A check by the EMV books.
+    Emv(EmvCheck),
     /// Whether the terminal used the test's card.
     CardUsed,
     /// Whether the card's rule with this number applied.
@@ -61,6 +63,7 @@ impl fmt::Display for CheckField {
             Self::Sequence(index, field) => write!(f, "card.sequence.{index}.{field}"),
             Self::Never(index) => write!(f, "card.never.{index}"),
             Self::Reported(part, tag) => write!(f, "{part}.{tag}"),
+            Self::Emv(check) => check.fmt(f),
             Self::CardUsed => f.write_str("card"),
             Self::CardRule(number) => write!(f, "card.rules.{number}"),
             Self::CardSpoil(item) => write!(f, "card.spoil.{item}"),
@@ -84,12 +87,13 @@ impl FromStr for CheckField {
 fn parse(text: &str) -> Option<CheckField> {
     let segments = Vec::from_iter(text.split('.'));
     Some(match segments[..] {
+        ["emv", ..] => CheckField::Emv(text.parse().ok()?),
         ["card"] => CheckField::CardUsed,
         ["issuer"] => CheckField::IssuerAsked,
         ["value"] => CheckField::ScriptValue,
         ["script"] => CheckField::Script,
         ["card", "rules", number] => CheckField::CardRule(number.parse().ok()?),
-        ["card", "spoil", item] => CheckField::CardSpoil(item.parse().ok()?),
+        ["card", "spoil", ref spoil @ ..] => CheckField::CardSpoil(spoil.join(".").parse().ok()?),
         ["card", "never", index] => CheckField::Never(index.parse().ok()?),
         ["card", "sequence", index, field] => {
             CheckField::Sequence(index.parse().ok()?, CommandField::parse(field)?)
@@ -148,11 +152,21 @@ mod tests {
             CheckField::Never(2),
             CheckField::CardUsed,
             CheckField::CardRule(3),
-            CheckField::CardSpoil(Spoil::IccCertificate),
+            CheckField::CardSpoil("icc_certificate".parse().unwrap()),
+            CheckField::CardSpoil("icc_certificate.pan".parse().unwrap()),
             CheckField::IssuerAsked,
             CheckField::ScriptValue,
             CheckField::Script,
         ];
+        for name in [
+            "emv",
+            "commands",
+            "dol.9F02",
+            "tvr.new_card",
+            "tsi.reserved",
+        ] {
+            fields.push(CheckField::Emv(name.parse().unwrap()));
+        }
         for &part in Part::ALL {
             fields.push(CheckField::Reported(part, Tag::TVR));
             for &structure in Structure::ALL {

@@ -11,7 +11,7 @@ use crate::{
         apdu::{Gap, Trace, TraceSource},
         outcome::OutcomeStatus,
     },
-    model::{ArqcStatus, Check, Reason},
+    model::{ArqcStatus, Check, EmvCheck, Reason},
     text::{join, named_enum},
 };
 
@@ -78,6 +78,9 @@ pub struct Evidence {
     pub card_seed: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agreement: Option<Agreement>,
+    /// The checks by the EMV books that could not be made, and that no verdict counts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
     /// Absent if swittest did not play the issuer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub issuer: Option<IssuerEvidence>,
@@ -110,6 +113,20 @@ pub struct Agreement {
     /// The comparisons that failed or could not be made. Each expects what was on the wire.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub objections: Vec<Check>,
+}
+
+/// A check by the EMV books that was not made, or only in part.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub struct LeftOut {
+    pub check: EmvCheck,
+    /// It names the setting that would let the check be made, if there is one.
+    pub why: String,
+}
+
+impl std::fmt::Display for LeftOut {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.check, self.why)
+    }
 }
 
 /// The terminal's latest request to the issuer, and the answer.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::model::{
-    Check, Config, Definition, Evidence, PaymentId, PoiId, Reason, RunEvent, RunId, TestIdentity,
-    Trail, Verdict, Waiver,
+    Check, Config, Definition, Evidence, LeftOut, PaymentId, PoiId, Reason, RunEvent, RunId,
+    TestIdentity, Trail, Verdict, Waiver,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -214,6 +214,12 @@ impl TestResult {
                 .collect(),
         };
         lists.into_iter().flatten()
+    }
+
+    /// The checks by the EMV books that its payments did not allow.
+    pub fn left_out(&self) -> impl Iterator<Item = &LeftOut> {
+        let evidence = self.payments.iter().flat_map(|payment| &payment.evidence);
+        evidence.flat_map(|evidence| &evidence.left_out)
     }
 }
 

@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    emv::{Hex, Tag, apdu::Exchange},
+    emv::{Hex, Interface, Tag, apdu::Exchange},
     judge::Judge,
     model::{
         Check, CheckField, CheckResult, Difference, FieldPath, PRESENT, Part, PaymentResult,
@@ -119,7 +119,9 @@ impl<'a> ComparedPayment<'a> {
                 continue;
             }
             let details = match (&before, &after) {
-                (Some(before), Some(after)) => details(&field, before, after),
+                (Some(before), Some(after)) => {
+                    details(&field, before, after, later.judge.interface())
+                }
                 _ => Vec::new(),
             };
             differences.push(Difference {
@@ -279,8 +281,8 @@ fn is_alike(before: Option<&str>, after: Option<&str>) -> bool {
 }
 
 /// Names the bits that differ or, if they have no names, the bytes.
-fn details(field: &str, before: &str, after: &str) -> Vec<String> {
-    let bits = differing_bits(field, before, after).unwrap_or_default();
+fn details(field: &str, before: &str, after: &str, interface: Option<Interface>) -> Vec<String> {
+    let bits = differing_bits(field, before, after, interface).unwrap_or_default();
     if !bits.is_empty() {
         return bits;
     }
@@ -288,14 +290,19 @@ fn details(field: &str, before: &str, after: &str) -> Vec<String> {
     Vec::from_iter(bytes)
 }
 
-fn differing_bits(field: &str, before: &str, after: &str) -> Option<Vec<String>> {
+fn differing_bits(
+    field: &str,
+    before: &str,
+    after: &str,
+    interface: Option<Interface>,
+) -> Option<Vec<String>> {
     let before: Hex = before.parse().ok()?;
     let after: Hex = after.parse().ok()?;
     if before.len() != after.len() {
         return None;
     }
     let mut bits = Vec::new();
-    for (before, after) in tag_of(field)?.differing_sections(&before, &after) {
+    for (before, after) in tag_of(field)?.differing_sections(&before, &after, interface) {
         bits.push(format!(
             "{} ({}): {} -> {}",
             after.place(),

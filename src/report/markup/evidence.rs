@@ -5,8 +5,8 @@ use maud::{Markup, html};
 use super::fragments::plain;
 use crate::{
     emv::{
-        Decoded, DecodedList, MaskedText,
-        apdu::{Exchange, Trace},
+        Decoded, DecodedList, Interface, MaskedText,
+        apdu::{DecodedExchange, Trace},
     },
     model::Evidence,
 };
@@ -23,13 +23,16 @@ pub enum Depth {
 }
 
 pub fn parts(evidence: &Evidence, depth: Depth) -> Markup {
+    let trace = evidence.trace();
+    let interface = trace.as_ref().and_then(Interface::of_trace);
+    let decoded = |text| decoded(interface, text);
     html! {
         @if let Some(text) = &evidence.authorization {
             (part("Authorization", decoded(text), depth))
         }
         @if let Some(text) = &evidence.completion { (folded("Completion", decoded(text))) }
-        @if let Some(trace) = evidence.trace() {
-            (folded(&trace.heading(), taps(&trace, evidence)))
+        @if let Some(trace) = &trace {
+            (folded(&trace.heading(), taps(trace, evidence)))
         }
         @if let Some(issuer) = &evidence.issuer {
             @let heading = plain(format_args!("Issuer: {}", issuer.summary()));
@@ -62,8 +65,8 @@ fn lines(text: &MaskedText) -> Markup {
 }
 
 /// Shows text as TLV if it can be read so, and otherwise as it is.
-fn decoded(text: &MaskedText) -> Markup {
-    match DecodedList::of_masked(text) {
+fn decoded(interface: Option<Interface>, text: &MaskedText) -> Markup {
+    match DecodedList::of_masked(interface, text) {
         Some(list) => tlv(&list),
         None => lines(text),
     }
@@ -71,17 +74,17 @@ fn decoded(text: &MaskedText) -> Markup {
 
 fn taps(trace: &Trace, evidence: &Evidence) -> Markup {
     html! {
-        @for (heading, tap) in trace.taps_with_headings() {
-            @if let Some(heading) = heading { p { (heading) } }
+        @for tap in trace.decoded() {
+            @if let Some(heading) = &tap.heading { p { (heading) } }
             (exchanges(&tap.exchanges))
         }
         @if let Some(seed) = evidence.card_seed { p.muted { "The card's seed was " (seed) "." } }
     }
 }
 
-fn exchanges(exchanges: &[Exchange]) -> Markup {
+fn exchanges(exchanges: &[DecodedExchange]) -> Markup {
     html! {
-        @for exchange in exchanges.iter().map(Exchange::decoded) {
+        @for exchange in exchanges {
             details.exchange {
                 summary {
                     (plain(&exchange.title)) " → "

@@ -126,6 +126,9 @@ fn attempt(
                 @for note in &evidence.notes { p.notice { (plain(note)) } }
             }
             (checks(&payment.checks))
+            @for left_out in payment.evidence.iter().flat_map(|evidence| &evidence.left_out) {
+                p.muted { "Left out " (plain(left_out)) }
+            }
             @if let Some(evidence) = payment.evidence.as_ref().filter(|_| depth != Depth::Checks) {
                 @let is_last = index + 1 == payments.len();
                 @let matters = if any_went_wrong { went_wrong(payment) } else { is_last };
@@ -155,9 +158,24 @@ fn result_badge(result: &CheckResult) -> Markup {
     }
 }
 
+/// The checks by the books that held are many, and are folded.
 fn checks(checks: &[Check]) -> Markup {
-    let mut checks: Vec<_> = checks.iter().collect();
-    checks.sort_by_key(|check| check.result == CheckResult::Held);
+    let (folded, mut shown): (Vec<_>, Vec<_>) = checks
+        .iter()
+        .partition(|check| check.clause.is_some() && check.has_held());
+    shown.sort_by_key(|check| check.has_held());
+    html! {
+        (check_table(&shown))
+        @if !folded.is_empty() {
+            details {
+                summary { (plural(folded.len(), "check")) " by the EMV books held" }
+                (check_table(&folded))
+            }
+        }
+    }
+}
+
+fn check_table(checks: &[&Check]) -> Markup {
     html! {
         @if !checks.is_empty() {
             table.checks {
@@ -167,12 +185,17 @@ fn checks(checks: &[Check]) -> Markup {
                         @let bytes = check.differing_bytes().unwrap_or_default();
                         tr.failed[matches!(check.result, CheckResult::Failed(_))] {
                             td { (result_badge(&check.result)) }
-                            td.text { code { (check.field) } }
+                            td.text {
+                                code { (check.field) }
+                                @if let Some(clause) = &check.clause { br; (plain(clause)) }
+                            }
                             td.text.line data-label="Expected" {
                                 (marked_bytes(&check.expected, &bytes))
+                                @if let Some(facts) = &check.because { br; "because " (plain(facts)) }
                             }
                             td.text.line data-label="Actual" {
                                 (marked_bytes(&check.found(), &bytes))
+                                @if let Some(exchange) = &check.exchange { br; (exchange) }
                                 @for remark in check.remarks() { br; (plain(remark)) }
                             }
                         }

@@ -5,7 +5,10 @@ use std::{mem::take, sync::Arc};
 use super::request::WrittenRequest;
 use crate::{
     document::{Diagnostics, KeyPath},
-    model::{BarePayment, Config, Definition, InlineScript, MAX_TESTS, PlannedTest, RunRequest},
+    model::{
+        BarePayment, Config, Definition, EmvExpectation, InlineScript, MAX_TESTS, PlannedTest,
+        RunRequest,
+    },
     runs::error::PlanError,
     suite::{self, LoadedTest, Scopes, SuitesFolder, TestDefaults, TestLoader},
     text::{excerpt, plural},
@@ -133,4 +136,31 @@ pub fn configure(
         config: test.config.unwrap_or_else(|| fallback.clone()),
     };
     tests.into_iter().map(plan).collect()
+}
+
+/// Gives `emv: true` to each payment that has a software card and no `emv` of its own. Returns a
+/// warning if that leaves some tests without it.
+pub fn add_emv(tests: &mut [PlannedTest]) -> Option<String> {
+    let mut unchecked = 0;
+    for planned in tests {
+        let Definition::Test(test) = &mut planned.definition else {
+            unchecked += 1;
+            continue;
+        };
+        let mut has_card = false;
+        for payment in &mut test.payments {
+            if payment.card.is_some() || test.card.is_some() {
+                has_card = true;
+                let own = &mut payment.expectations.emv;
+                own.get_or_insert(EmvExpectation::Whole(true));
+            }
+        }
+        unchecked += usize::from(!has_card);
+    }
+    (unchecked > 0).then(|| {
+        format!(
+            "`emv` is not added to {}, since it needs a test with a software card, and no script",
+            plural(unchecked, "test")
+        )
+    })
 }

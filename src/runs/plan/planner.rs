@@ -189,7 +189,10 @@ impl Planner {
                 bare.name
             )));
         }
-        let tests = loading::configure(tests, request.config.take(), &mut warnings);
+        let mut tests = loading::configure(tests, request.config.take(), &mut warnings);
+        if request.emv {
+            warnings.extend(loading::add_emv(&mut tests));
+        }
         Ok(SelectedTests {
             tests,
             suite_indexes,

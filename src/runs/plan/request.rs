@@ -112,6 +112,9 @@ fn wrong_combinations(request: &RunRequest, tests: usize) -> Vec<Violation> {
     if request.select.is_some() && is_bare {
         refuse("select", "`select` goes with `suite` or `tests`");
     }
+    if request.emv && is_bare {
+        refuse("emv", "`emv` goes with `suite` or `tests`");
+    }
     if is_bare && request.tags.len() + request.skip_tags.len() > 0 {
         refuse("tags", "tags go with `suite` or `tests`");
     }

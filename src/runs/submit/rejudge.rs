@@ -3,7 +3,7 @@
 use crate::{
     card,
     engine::{Finality, TestOutcome},
-    judge::{self, SetUp, StoredPayment, VerdictBuilder},
+    judge::{self, Circumstances, Judge, Rejudged, SetUp, StoredPayment, VerdictBuilder},
     model::{
         AttemptId, Card, Config, Counterparts, Definition, Expectations, PlannedTest, Provenance,
         Reason, ReasonCode, Run, RunEvent, RunHeading, RunOrigin, Test, TestDetail, TestPayment,
@@ -176,10 +176,11 @@ fn judge_test(
     });
     let mut verdicts = VerdictBuilder::new(test.payments.len(), waivers.for_test(planned));
     let mut old_payments = old.result.payments.into_iter();
+    let mut earlier_numbers = Vec::new();
     for (index, wanted) in test.payments.iter().enumerate() {
         let mut made = old_payments.next();
         let evidence = made.as_mut().and_then(|made| made.evidence.take());
-        let Some((made, evidence)) = made.zip(evidence) else {
+        let Some((made, mut evidence)) = made.zip(evidence) else {
             let lack = ReasonCode::NotChecked.because("the old run has no result of this payment");
             return verdicts
                 .add_payment(&[], Some(&lack))
@@ -192,7 +193,24 @@ fn judge_test(
             checks: &made.checks,
         };
         let set_up = SetUp::of_test(test, index);
-        let (checks, fault) = judge::rejudge(stored, &wanted.expectations, &set_up);
+        let card = test.card(index).and_then(card::complete);
+        let rids = card.iter().flat_map(card::rids_of_shipped_keys).collect();
+        let circumstances = Circumstances {
+            config: &card::with_shipped_ca(&planned.config, &rids).with_overrides_made(),
+            payment: wanted,
+            card: card.as_ref(),
+            ics_not: &test.ics_not,
+            earlier_numbers: &earlier_numbers,
+        };
+        let Rejudged {
+            checks,
+            left_out,
+            fault,
+        } = judge::rejudge(stored, circumstances, &set_up);
+        evidence.left_out = left_out;
+        if index + 1 < test.payments.len() {
+            earlier_numbers.extend(Judge::of_stored(&evidence).unpredictable_numbers());
+        }
         let ending = verdicts.add_payment(&checks, fault.as_ref());
         journal.record(RunEvent::PaymentStarted {
             attempt,

@@ -1,11 +1,11 @@
 //! The keys that a suite gives to each of its tests that lacks them.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
     document::Document,
-    model::{Environment, Interval, PoiConfig, Test, TestCard},
+    model::{EmvExpectation, Environment, Interval, PoiConfig, Test, TestCard},
     text::same_name,
 };
 
@@ -25,6 +25,15 @@ pub struct TestDefaults {
     pub card: Option<TestCard>,
     pub ics: Vec<String>,
     pub ics_not: Vec<String>,
+    #[schema(inline)]
+    pub expectations: DefaultExpectations,
+}
+
+/// What each payment expects besides its own expectations.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DefaultExpectations {
+    pub emv: Option<EmvExpectation>,
 }
 
 impl TestDefaults {
@@ -51,6 +60,9 @@ impl TestDefaults {
         fill(&mut test.date, &self.date);
         fill(&mut test.environment, &self.environment);
         fill(&mut test.timeout, &self.timeout);
+        for payment in &mut test.payments {
+            fill(&mut payment.expectations.emv, &self.expectations.emv);
+        }
         if !written.has_value("vcard") && test.card.is_none() {
             test.card.clone_from(&self.card);
             if test.payments.iter().all(|payment| payment.card.is_none()) {

@@ -64,14 +64,14 @@ impl<'a> TestLoader<'a> {
         let Some(cases) = document.cases()? else {
             return Ok(vec![self.load_one(document, scopes, name)?]);
         };
-        let count = cases.count(
+        let indexes = cases.indexes(
             MAX_TESTS.saturating_sub(self.count),
             &format!("a run has at most {MAX_TESTS}"),
         )?;
-        let mut tests = Vec::with_capacity(count);
+        let mut tests = Vec::with_capacity(indexes.len());
         let mut errors = Vec::<(Diagnostic, usize)>::new();
         let mut failed_cases = 0;
-        for index in 0..count {
+        for &index in &indexes {
             let case = cases.expand(index).map_err(Diagnostics::from);
             match case.and_then(|case| self.load_one(&case, scopes, name)) {
                 Ok(test) => tests.push(test),
@@ -93,7 +93,7 @@ impl<'a> TestLoader<'a> {
             ..error
         };
         Diagnostics(errors.into_iter().map(in_case).collect()).or(())?;
-        tell_apart(&mut tests, |index| cases.label(index));
+        tell_apart(&mut tests, |place| cases.label(indexes[place]));
         Ok(tests)
     }
 

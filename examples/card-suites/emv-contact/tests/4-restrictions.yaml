@@ -11,17 +11,20 @@ tests:
       - { n: 03, clause: 10.4.1, bit: *version, set: true, what: an older card is noted, tags: { 9F08: 0001 } }
       - { n: 04, clause: 10.4.3, bit: &expired expired application, set: true, what: a card that expired yesterday is noted, tags: { 5F24: 300614 } }
       - { n: 05, clause: 10.4.3, bit: *expired, set: false, what: a card is valid on its last day, tags: { 5F24: 300615 } }
-      - { n: 06, clause: 10.4.3 and Book 4 6.7.3, bit: *expired, set: false, what: the year 49 is 2049, tags: { 5F24: 491231 } }
-      - { n: 07, clause: 10.4.3 and Book 4 6.7.3, bit: *expired, set: true, what: the year 50 is 1950, tags: { 5F24: 500101 } }
+      - { n: 06, clause: 10.4.3, bit: *expired, set: false, what: a card that expires in 2049 is valid, tags: { 5F24: 491231 } }
+      - { n: 07, clause: 10.4.3, bit: *expired, set: true, what: a card that expired in 2000 is noted, tags: { 5F24: 001231 } }
       - { n: 08, clause: 10.4.3, bit: &early application not yet effective, set: true, what: a card that starts tomorrow is noted, tags: { 5F25: 300616 } }
       - { n: 09, clause: 10.4.3, bit: *early, set: false, what: a card is valid on its first day, tags: { 5F25: 300615 } }
-      - { n: 10, clause: 10.4.3 and Book 4 6.7.3, bit: *early, set: false, what: a card that started in 1999 is valid, tags: { 5F25: 991231 } }
+      - { n: 10, clause: 10.4.3, bit: *early, set: false, what: a card that started in 2000 is valid, tags: { 5F25: 001231 } }
+      - { n: 15, clause: 10.4.1, bit: *version, set: true, what: a version that differs in its first byte is noted, tags: { 9F08: 0102 } }
+      - { n: 16, clause: 10.4.3, bit: *early, set: true, what: a card that starts in January of next year is noted, tags: { 5F25: 310101 } }
+      - { n: 17, clause: 10.4.3, bit: *expired, set: false, what: a card that expires in January of next year is valid, tags: { 5F24: 310101 } }
     card: { extends: basic, tags: "${tags}" }
     payments:
       - amount: 10.00
         trd: { 9A: 300615 }
         expectations:
-          card: { sequence: [{ command: GENERATE AC, tags: { 95: { bits: { "${bit}": "${set}" } } } }], agrees: true }
+          card: { sequence: [{ command: GENERATE AC, tags: { 95: { bits: { "${bit}": "${set}" } } } }] }
 
   - id: RES-${n}
     name: a card without ${what} is not restricted by it
@@ -77,4 +80,33 @@ tests:
     payments:
       - amount: 30.00
         trd: { 9C: 09, 9F03: 000000002000 }
+        expectations: *refuses
+
+  - id: AUC-10
+    name: a card for ATMs only is refused although it has no country
+    description: The kind of terminal is checked whether or not the card has a country.
+    tags: [restrictions]
+    requirements: [Book 3 10.4.2]
+    ics: [attended]
+    cases: [{ refused: true }]
+    card: { extends: basic, tags: { 9F07: FEC0 }, without: 5F28 }
+    payments:
+      - amount: 10.00
+        expectations: *refuses
+
+  - id: AUC-${n}
+    name: ${what}
+    description: The card's usage control is ${auc}, and so `service not allowed` must be ${refused}.
+    tags: [restrictions]
+    requirements: [Book 3 10.4.2]
+    ics: [cash, online, set-capabilities]
+    cases:
+      - { n: 21, what: an ATM allows a card for ATMs only, country: 0250, auc: FEC0, refused: false }
+      - { n: 22, what: an ATM refuses a card that is not for ATMs, country: 0250, auc: FDC0, refused: true }
+    poi_config: { override: { all: { 9F35: 14, 9F40: 8000F0A001 } } }
+    card: *restricted
+    payments:
+      - amount: 10.00
+        trd: { 9C: 01 }
+        issuer: { optional: true }
         expectations: *refuses

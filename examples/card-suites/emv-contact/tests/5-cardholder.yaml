@@ -2,7 +2,7 @@
 tests:
   - id: CVM-${n}
     name: ${what}
-    description: The first rule is no CVM under the condition ${condition}, and the second is a signature.
+    description: A rule applies only if its condition holds. The first has the condition ${condition}, and the second a signature.
     tags: [cvm]
     requirements: [Book 3 10.5, Book 3 Annex C3]
     ics: [no-cvm, signature, attended, "${needs}"]
@@ -29,25 +29,59 @@ tests:
       - { n: 19, condition: 09, what: '"over Y" fails at Y', results: 1E0000, amount: 20.00, trd: {}, needs: attended }
       - { n: 20, condition: 09, what: '"over Y" fails in another currency', results: 1E0000, amount: 20.01, trd: *dollars, needs: attended }
       - { n: 21, condition: 7F, what: an unknown condition is passed over, results: 1E0000, amount: 15.00, trd: {}, needs: attended }
+      - { n: 22, condition: 07, what: '"over X" fails in another currency', results: 1E0000, amount: 10.01, trd: *dollars, needs: attended }
+      - { n: 23, condition: 08, what: '"under Y" fails in another currency', results: 1E0000, amount: 19.99, trd: *dollars, needs: attended }
+      - { n: 24, condition: 01, what: '"unattended cash" fails for manual cash', results: 1E0000, amount: 15.00, trd: *cash, needs: cash }
+      - { n: 25, condition: 05, what: '"cashback" fails for manual cash', results: 1E0000, amount: 15.00, trd: *cash, needs: cash }
+      - { n: 26, condition: 04, what: '"manual cash" fails for cashback', results: 1E0000, amount: 15.00, trd: *back, needs: cashback }
     card: { extends: cvm, tags: { 8E: "000003E8 000007D0 1F${condition} 1E00" } }
     payments:
       - amount: ${amount}
         trd: ${trd}
-        expectations:
+        expectations: &results
           authorization: { transaction_data: { tags: { 9F34: "${results}" } } }
-          card: { sequence: [{ command: GENERATE AC, tags: { 95: xxxx00xxxx } }] }
 
   - id: CVM-${n}
     name: ${what}
-    description: With the rules ${rules}, the third byte of the TVR must be ${tvr}.
+    description: A rule applies only if its condition holds. The first has the condition ${condition}, and the second a signature.
     tags: [cvm]
-    requirements: ["Book 3 ${clause}"]
+    requirements: [Book 3 10.5, Book 3 Annex C3]
+    ics: [no-cvm, signature, cash, set-capabilities]
+    cases:
+      - { n: 27, condition: 01, what: '"unattended cash" holds at an unattended terminal', results: 1F0102 }
+      - { n: 28, condition: 04, what: '"manual cash" fails at an unattended terminal', results: 1E0000 }
+    poi_config: { override: { all: { 9F35: 25 } } }
+    card: { extends: cvm, tags: { 8E: "00000000 00000000 1F${condition} 1E00" } }
+    payments:
+      - amount: 15.00
+        trd: *cash
+        expectations: *results
+
+  - id: CVM-${n}
+    name: ${what}
+    description: An amount of the CVM list has four bytes, and counts only in the card's own currency.
+    tags: [cvm]
+    requirements: [Book 3 10.5, Book 3 Annex C3]
+    ics: [no-cvm, signature]
+    cases:
+      - { n: 29, what: '"under X" fails for a card without a currency', without: [9F42], results: 1E0000 }
+      - { n: 30, what: '"under X" holds for a large X', without: [], results: 1F0602 }
+    card: { extends: cvm, tags: { 8E: 01000000 00000000 1F06 1E00 }, without: "${without}" }
+    payments:
+      - amount: 15.00
+        expectations: *results
+
+  - id: CVM-${n}
+    name: ${what}
+    description: With the rules ${rules}, the CVM results must be ${results}, and the third byte of the TVR ${tvr}.
+    tags: [cvm]
+    requirements: ["Book 3 ${clause}", Book 4 6.3.4.5]
     ics: ${ics}
     # In that byte: 80 not successful, 40 unrecognised CVM, 20 PIN try limit exceeded, 04 online PIN entered.
     cases:
-      - { n: 31, clause: 10.5, what: the rule "fail" fails, rules: 0000 1F00, tvr: 80, results: xxxx01, key: spoil, value: [], ics: [] }
-      - { n: 32, clause: 10.5, what: a list with no rule that applies fails, rules: 1F01, tvr: 80, results: 3F0001, key: spoil, value: [], ics: [attended] }
-      - { n: 33, clause: 10.5, what: an unrecognised CVM fails, rules: 1000 1F00, tvr: C0, results: xxxx01, key: spoil, value: [], ics: [] }
+      - { n: 31, clause: 10.5, what: the rule "fail" fails, rules: 0000 1F00, tvr: 80, results: 000001, key: spoil, value: [], ics: [] }
+      - { n: 32, clause: 10.5, what: a list with no rule that applies fails, rules: 1F01, tvr: 80, results: 3Fxx01, key: spoil, value: [], ics: [attended] }
+      - { n: 33, clause: 10.5, what: an unrecognised CVM fails, rules: 1000 1F00, tvr: C0, results: 3Fxx01, key: spoil, value: [], ics: [] }
       - { n: 34, clause: 10.5, what: an unrecognised CVM may go on, rules: 5000 1F00, tvr: 40, results: 1F0002, key: spoil, value: [], ics: [no-cvm] }
       - { n: 35, clause: 10.5.3, what: a signature is asked for, rules: 1E00, tvr: 00, results: 1E0000, key: spoil, value: [], ics: [signature] }
       - { n: 36, clause: 10.5.2, what: an online PIN is noted, rules: 0200, tvr: 04, results: 020000, key: spoil, value: [], ics: [online-pin] }
@@ -58,42 +92,54 @@ tests:
       - { n: 41, clause: 10.5.1, what: 6984 from VERIFY means a blocked PIN, rules: 0100, tvr: A0, results: 010001, key: rules, value: { when: { ins: 20 }, status: 6984 }, ics: [plain-pin] }
       - { n: 42, clause: 10.5.1, what: a PIN is verified without a try counter, rules: 0100, tvr: 00, results: 010002, key: without, value: 9F17, ics: [plain-pin] }
       - { n: 43, clause: 10.5.1, what: an enciphered PIN fails on a card with no key, rules: 0400, tvr: 80, results: 040001, key: spoil, value: [], ics: [enciphered-pin] }
+      - { n: 44, clause: 10.5.1, what: 6983 from VERIFY means a blocked PIN, rules: 0100, tvr: A0, results: 010001, key: rules, value: { when: { ins: 20 }, status: 6983 }, ics: [plain-pin] }
+      - { n: 45, clause: 10.5, what: the rule "fail" never goes on, rules: 4000 1F00, tvr: 80, results: xx0001, key: spoil, value: [], ics: [] }
+      - { n: 46, clause: 10.5, what: the results name the last CVM that was performed, rules: 4100 1F01, tvr: A0, results: 410001, key: pin_tries, value: 0, ics: [plain-pin, attended] }
+      - { n: 47, clause: 10.5, what: a CVM that succeeds does not go on, rules: 5F00 1E00, tvr: 00, results: 5F0002, key: spoil, value: [], ics: [no-cvm] }
+      - { n: 48, clause: 10.5.4, what: a PIN with a signature fails if the PIN does, rules: 0300, tvr: A0, results: 030001, key: pin_tries, value: 0, ics: [plain-pin, signature] }
+      - { n: 49, clause: 10.5, what: an unrecognised CVM "if supported" is passed over, rules: 1003 1F00, tvr: 00, results: 1F0002, key: spoil, value: [], ics: [no-cvm] }
+      - { n: 61, clause: 10.5.2, what: an online PIN is taken although the offline PIN is blocked, rules: 4100 0200, tvr: 24, results: 020000, key: pin_tries, value: 0, ics: [plain-pin, online-pin] }
+      - { n: 50, clause: 10.5, what: a list that ends after a failed rule fails, rules: 4100, tvr: A0, results: 410001, key: pin_tries, value: 0, ics: [plain-pin] }
     card: { extends: cvm, tags: { 8E: "00000000 00000000 ${rules}" }, "${key}": "${value}" }
     payments:
       - amount: 10.00
         prompt: Enter the PIN 1234, if you are asked for one.
         expectations:
-          authorization: { transaction_data: { tags: { 9F34: "${results}", 9B: { bits: { cardholder verification was performed: true } } } } }
-          card: { sequence: [{ command: GENERATE AC, tags: { 95: "xxxx${tvr}xxxx" } }], agrees: true }
+          authorization: { transaction_data: { tags: { 9F34: "${results}" } } }
+          card: { sequence: [{ command: GENERATE AC, tags: { 95: "xxxx${tvr}xxxx" } }] }
 
   - id: PIN-${n}
     name: ${what}
-    description: The cardholder enters 1234 each time that the terminal asks.
+    description: ${rule}
     tags: [cvm]
-    requirements: ["${clause}"]
+    requirements: ${clauses}
     ics: ${ics}
     cases:
       - n: 1
         what: a plain PIN is sent to the card
-        clause: Book 3 10.5.1
+        rule: A plain PIN goes to the card in VERIFY, as a PIN block of eight bytes.
+        clauses: [Book 3 10.5.1, Book 3 6.5.12.2]
         ics: plain-pin
         card: { extends: cvm, tags: { 8E: &plain 00000000 00000000 0100 } }
         commands: [{ command: VERIFY, p2: 80, status: 9000 }, &verified { command: GENERATE AC, tags: { 95: xxxx00xxxx } }]
       - n: 2
         what: an enciphered PIN is sent under the card's PIN key
-        clause: Book 2 7.2
+        rule: The terminal gets a challenge, and enciphers it with the PIN under the card's PIN key.
+        clauses: [Book 2 7.2]
         ics: enciphered-pin
         card: { extends: dda, tags: &enciphered { 82: 3C00, 8E: 00000000 00000000 0400 } }
         commands: &challenged [{ command: GET CHALLENGE }, { command: VERIFY, p2: 88, status: 9000 }, *verified]
       - n: 3
         what: without a PIN key, the card's own key enciphers the PIN
-        clause: Book 2 7.1
+        rule: If the card has no PIN key, the terminal must use the key that the card signs with.
+        clauses: [Book 2 7.1]
         ics: enciphered-pin
         card: { extends: dda, tags: *enciphered, without: [9F2D, 9F2E, 9F2F] }
         commands: *challenged
       - n: 4
         what: a wrong PIN is asked for again until it is blocked
-        clause: Book 3 10.5.1
+        rule: While the card says that tries are left, the terminal must ask for the PIN again.
+        clauses: [Book 3 10.5.1]
         ics: plain-pin
         card: { extends: cvm, pin: 4321, tags: { 8E: *plain } }
         commands:
@@ -103,10 +149,46 @@ tests:
           - &blocked { command: GENERATE AC, tags: { 95: xxxxA0xxxx } }
       - n: 5
         what: a wrong PIN with one try left blocks the PIN
-        clause: Book 3 10.5.1
+        rule: When no try is left, the terminal must stop asking, and note that in the TVR.
+        clauses: [Book 3 10.5.1]
         ics: plain-pin
         card: { extends: cvm, pin: 4321, pin_tries: 1, tags: { 8E: *plain } }
         commands: [{ command: VERIFY, status: 63C0 }, *blocked]
+      - n: 6
+        what: a right PIN after a wrong one succeeds
+        rule: A wrong PIN leaves no trace in the TVR if a later try is right.
+        clauses: [Book 3 10.5.1]
+        ics: plain-pin
+        card: { extends: cvm, tags: { 8E: *plain }, rules: &wrong-once [{ when: { command: VERIFY }, instance: 1, status: 63C1 }] }
+        commands: [{ command: VERIFY, status: 63C1 }, { command: VERIFY, status: 9000 }, *verified]
+      - n: 7
+        what: each try of an enciphered PIN has a new challenge
+        rule: The terminal must send GET CHALLENGE before each VERIFY.
+        clauses: [Book 2 7.2]
+        ics: enciphered-pin
+        card: { extends: dda, tags: *enciphered, rules: *wrong-once }
+        commands: [{ command: VERIFY, status: 63C1 }, { command: GET CHALLENGE }, { command: VERIFY, status: 9000 }]
+      - n: 8
+        what: a forged certificate of the PIN key fails the CVM
+        rule: If the PIN key cannot be recovered, the terminal must not send the PIN.
+        clauses: [Book 2 7.1]
+        ics: enciphered-pin
+        card: { extends: dda, tags: *enciphered, spoil: pin_certificate }
+        commands: &unverified [{ command: GENERATE AC, tags: { 95: xxxx80xxxx } }]
+      - n: 9
+        what: a PIN key for another PAN fails the CVM
+        rule: If the PIN key cannot be recovered, the terminal must not send the PIN.
+        clauses: [Book 2 7.1]
+        ics: enciphered-pin
+        card: { extends: dda, tags: *enciphered, spoil: pin_certificate.pan }
+        commands: *unverified
+      - n: 10
+        what: an error from GET CHALLENGE fails the CVM
+        rule: Without a challenge of eight bytes, the terminal must not send the PIN, and must go on.
+        clauses: [Book 2 7.2]
+        ics: enciphered-pin
+        card: { extends: dda, tags: *enciphered, rules: [{ when: { command: GET CHALLENGE }, status: 6985 }] }
+        commands: *unverified
     card: ${card}
     payments:
       - amount: 10.00
@@ -117,13 +199,19 @@ tests:
     name: ${what}
     description: The terminal must send no PIN, and its TVR must be ${tvr} in the bits of missing data and of the cardholder.
     tags: [cvm]
-    requirements: ["Book 3 ${clause}"]
+    requirements: ["Book 3 ${clause}", Book 4 6.3.4.5]
     ics: [set-capabilities]
     cases:
       - { n: 51, clause: 10.5, what: a card that does not verify cardholders gets no PIN, methods: F8, tvr: 0000000000, card: basic }
       - { n: 52, clause: 7.5, what: a missing CVM list is noted, methods: F8, tvr: 2000000000, card: { extends: cvm, without: 8E } }
       - { n: 53, clause: 10.5, what: a CVM that the terminal lacks is passed over, methods: 28, tvr: 0000000000, card: cvm }
       - { n: 54, clause: 10.5, what: a terminal with no PIN pad notes that, methods: 28, tvr: 0000900000, card: { extends: cvm, tags: { 8E: *plain } } }
+      - { n: 55, clause: 7.5, what: a CVM list without a rule is noted, methods: F8, tvr: 2000000000, card: { extends: cvm, tags: { 8E: 00000000 00000000 } } }
+      - { n: 56, clause: 10.5.2, what: a terminal without online PIN notes that, methods: B8, tvr: 0000100000, card: { extends: cvm, tags: { 8E: 00000000 00000000 4200 1F00 } } }
+      - { n: 57, clause: 10.5.1, what: a terminal with only enciphered PIN has a PIN pad, methods: 18, tvr: 0000000000, card: { extends: cvm, tags: { 8E: 00000000 00000000 4100 1F00 } } }
+      - { n: 58, clause: 10.5.3, what: a signature that the terminal lacks fails, methods: D8, tvr: 0000800000, card: { extends: cvm, tags: { 8E: 00000000 00000000 1E00 1F00 } } }
+      - { n: 59, clause: 10.5, what: '"no CVM" fails at a terminal that lacks it', methods: F0, tvr: 0000800000, card: { extends: cvm, tags: { 8E: 00000000 00000000 1F00 } } }
+      - { n: 60, clause: 10.5.4, what: a PIN with a signature needs both, methods: D8, tvr: 0000000000, card: { extends: cvm, tags: { 8E: 00000000 00000000 0303 1F00 } } }
     poi_config: { override: { all: { 9F33: "E0${methods}C8" } } }
     card: ${card}
     payments:

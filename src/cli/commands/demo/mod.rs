@@ -31,6 +31,7 @@ use crate::{
     model::{PoiId, RunRequest},
     net::{Listen, tls, tls::Trust},
     protocol::ByteOrder,
+    report::BookSummary,
     sim,
     sim::Behaviour,
     store::{Location, StoreSettings},
@@ -175,13 +176,14 @@ impl DemoCommand {
             ..RunRequest::default()
         };
         let run = client.submit(&request).await?;
+        let mut by_books = BookSummary::default();
         let run = follow::to_end(
             &client,
             run,
             Verbosity::Verdicts,
             signals,
             OnSignal::Cancel,
-            |_| {},
+            |test| by_books.add(test),
         )
         .await?;
         if self.card_suite() == Some(CardSuite::CardExample) {
@@ -194,7 +196,7 @@ impl DemoCommand {
                 evidence::print_payment(payment);
             }
         }
-        verdicts::print_summary(&run, &[]);
+        verdicts::print_summary(&run, &[], &by_books);
         if self.stay {
             print_what_to_try(listen.api, &url);
             signals.next().await;

@@ -17,8 +17,8 @@ use crate::{
         outcome::{OutcomeStatus, Structure, StructureField},
     },
     model::{
-        AnyOf, Assertion, CardExpectations, CardField, Check, CheckField, Expected, FieldPath,
-        Fields, Group, Interval, IssuerExpectations, Matcher, Part,
+        AnyOf, Assertion, CardExpectations, CardField, Check, CheckField, EmvCheck, EmvExpectation,
+        Expected, FieldPath, Fields, Group, Interval, IssuerExpectations, Matcher, Part,
     },
 };
 
@@ -32,6 +32,8 @@ pub struct Expectations {
     #[schema(value_type = Option<Vec<OutcomeStatus>>)]
     pub outcome_status: Option<AnyOf<OutcomeStatus>>,
     pub duration: Option<DurationExpectation>,
+    /// Checks the whole payment against the EMV books.
+    pub emv: Option<EmvExpectation>,
     pub card: Option<Box<CardExpectations>>,
     pub issuer: Option<IssuerExpectations>,
     pub restart: Option<Box<RestartExpectations>>,
@@ -125,7 +127,17 @@ impl Expectation<'_> {
 }
 
 impl Expectations {
-    /// Returns everything that is expected, in the order of its checks.
+    /// Returns `None` unless the payment is to be checked against the books. A payment in which the
+    /// card is to be left alone has nothing to check.
+    pub fn emv_exceptions(&self) -> Option<&[EmvCheck]> {
+        let is_card_used = !self
+            .card
+            .as_ref()
+            .is_some_and(|card| card.expects_no_exchange());
+        self.emv.as_ref().filter(|_| is_card_used)?.exceptions()
+    }
+
+    /// Returns everything that is expected apart from `emv`, in the order of its checks.
     pub fn each(&self) -> Vec<Expectation<'_>> {
         let mut each: Vec<_> = self.of_payment().map(Expectation::Field).collect();
         if let Some(card) = &self.card {

@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 
 use crate::model::definition::text_or_map::text_or_map;
 use crate::{
-    emv::{Hex, Tag, apdu::CryptogramType},
-    model::{CommandPattern, Interval},
+    emv::{Hex, Interface, Tag, apdu::CryptogramType},
+    model::{CommandPattern, Interval, Spoil},
     text::{named_enum, text_type},
 };
 
@@ -63,23 +63,6 @@ pub struct Card {
     /// Decides the card's random numbers. Without it, each payment has another seed, which its
     /// evidence gives.
     pub seed: Option<u32>,
-}
-
-named_enum! {
-    pub enum Interface as "interface" {
-        Contact = "contact",
-        Contactless = "contactless",
-    }
-}
-
-named_enum! {
-    pub enum Spoil as "item to spoil" {
-        IssuerCertificate = "issuer_certificate",
-        IccCertificate = "icc_certificate",
-        StaticSignature = "static_signature",
-        DynamicSignature = "dynamic_signature",
-        Cryptogram = "cryptogram",
-    }
 }
 
 named_enum! {
@@ -209,7 +192,7 @@ pub struct CardRecord {
     pub data: Option<Hex>,
 }
 
-/// RSA keys with the public exponent 3, as `swittest card keys` prints them.
+/// RSA keys, as `swittest card keys` prints them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CardKeys {
@@ -220,11 +203,14 @@ pub struct CardKeys {
     pub icc: Primes,
 }
 
+#[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Primes {
     pub p: Hex,
     pub q: Hex,
+    /// The public exponent: 03, which is the default, or 010001.
+    pub exponent: Option<Hex>,
 }
 
 impl Card {

@@ -85,6 +85,14 @@ impl Config {
             .filter(|overrides| !overrides.is_empty())
     }
 
+    /// Returns the configuration with those changes made.
+    pub fn with_overrides_made(mut self) -> Self {
+        if let Some((scope, overrides)) = self.emv_scope.as_ref().zip(self.overrides()) {
+            self.emv_scope = Some(Arc::new(scope.with(overrides)));
+        }
+        self
+    }
+
     /// Adds the scopes to `configs`, and returns the names by which a test finds them there.
     pub fn name_in(&self, configs: &mut IndexMap<String, Scope>) -> Option<PoiConfig> {
         let mut names = self.poi_config.clone();

@@ -1,0 +1,296 @@
+//! The values that a data object list asks the terminal for: Book 3, sections 5.4 and 9.2.2.
+
+use sha1::{Digest, Sha1};
+
+use super::{
+    card_data::{lengths_in_record, well_formed_dol},
+    clause::Clause,
+    commands::SentCommand,
+    findings::Found,
+    terminal::SELF_DESCRIPTION,
+    transaction::{ContactTransaction, Stop},
+};
+use crate::{
+    emv::{
+        Tag, TvrBit,
+        apdu::{Dol, DolFormat},
+    },
+    model::EmvCheck,
+    text::{join, plural},
+};
+
+const TDOL: Tag = Tag::new(0x97);
+const TRANSACTION_HASH: Tag = Tag::new(0x98);
+const BINARY_AMOUNT: Tag = Tag::new(0x81);
+const BINARY_OTHER_AMOUNT: Tag = Tag::new(0x9F04);
+const SEQUENCE_COUNTER: Tag = Tag::new(0x9F41);
+
+/// Which command a list is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Moment {
+    Start,
+    Authentication,
+    Cryptogram,
+}
+
+/// What the terminal must send for a tag, before it is cut or padded.
+#[derive(Clone)]
+pub enum DueValue {
+    /// An empty value stands for zeros. The text has the facts that make these right.
+    OneOf(Vec<Vec<u8>>, &'static str),
+    /// The terminal alone knows the value.
+    Any,
+    /// The configuration could give the value, and does not.
+    NotGiven,
+}
+
+impl DueValue {
+    pub fn one(value: Vec<u8>, because: &'static str) -> Self {
+        Self::OneOf(vec![value], because)
+    }
+
+    pub fn any_of(values: &[Vec<u8>], because: &'static str) -> Self {
+        Self::OneOf(values.to_vec(), because)
+    }
+
+    pub fn zeros(because: &'static str) -> Self {
+        Self::one(Vec::new(), because)
+    }
+
+    /// This is for a value that a terminal need not have.
+    pub fn or_zeros(value: Vec<u8>, because: &'static str) -> Self {
+        Self::OneOf(vec![value, Vec::new()], because)
+    }
+}
+
+impl ContactTransaction<'_, '_> {
+    /// The values begin at `start` in the command's data.
+    pub fn check_dol(
+        &mut self,
+        dol: &Dol,
+        command: &SentCommand<'_>,
+        start: usize,
+        moment: Moment,
+    ) -> Result<(), Stop> {
+        let data = command.data();
+        if data.len() != start + dol.length() {
+            let requirement = Clause::DataObjectLists.because("the card's list asks for so many");
+            let found = command.showing(plural(data.len().saturating_sub(start), "byte"));
+            self.findings.fail(
+                EmvCheck::Commands,
+                &requirement,
+                plural(dol.length(), "byte"),
+                found,
+            );
+            return Err(Stop::Lost);
+        }
+        match moment {
+            Moment::Start => self.cda.covered_data = data[start..].to_vec(),
+            Moment::Cryptogram => self.cda.covered_data.extend(data),
+            Moment::Authentication => {}
+        }
+        let masked = self.payment.masker.command_data(command.exchange);
+        for (tag, position) in dol
+            .positions(start)
+            .filter(|(_, position)| !position.is_empty())
+        {
+            let sent = &data[position.clone()];
+            let place = command.showing(&masked[position.start * 2..position.end * 2]);
+            match tag {
+                Tag::TVR if moment == Moment::Cryptogram => {
+                    self.tvr.check(sent, &place, self.findings)
+                }
+                Tag::TSI if moment == Moment::Cryptogram => {
+                    self.tsi.check(sent, &place, self.findings)
+                }
+                _ => {}
+            }
+            let check = EmvCheck::Dol(Some(tag));
+            let (values, because) = match self.due_value(tag, sent, moment) {
+                DueValue::OneOf(values, because) => (values, because),
+                DueValue::Any => continue,
+                DueValue::NotGiven => {
+                    self.findings
+                        .leave_out(check, format!("it needs tag {tag} in the configuration"));
+                    continue;
+                }
+            };
+            let mut values =
+                Vec::from_iter(values.iter().map(|value| resized(tag, value, sent.len())));
+            values.dedup();
+            let shown = values.iter().map(|value| self.shown(tag, value));
+            let holds = values.iter().any(|value| value == sent);
+            let place = Found {
+                actual: self.payment.masker.value(tag, &place.actual),
+                ..place
+            };
+            self.findings.judge(
+                check,
+                &Clause::DataObjectLists.because(because),
+                join(shown, " or "),
+                place,
+                holds,
+            );
+        }
+        Ok(())
+    }
+
+    fn shown(&self, tag: Tag, value: &[u8]) -> String {
+        let digits = hex::encode_upper(value);
+        // Zeros are no secret, and they are not TLV if the tag is constructed.
+        if value.iter().all(|byte| *byte == 0) {
+            return digits;
+        }
+        self.payment.masker.value(tag, &digits)
+    }
+
+    fn due_value(&self, tag: Tag, sent: &[u8], moment: Moment) -> DueValue {
+        if tag.is_constructed() {
+            return DueValue::zeros("a constructed data object is sent as zeros");
+        }
+        match tag {
+            Tag::TVR | Tag::TSI if moment == Moment::Start => {
+                DueValue::zeros("a transaction starts with every bit clear")
+            }
+            // Other checks judge these values, so only their padding is left.
+            Tag::TVR | Tag::TSI | Tag::UNPREDICTABLE_NUMBER => match tag.fixed_length() {
+                Some(length) if sent.len() > length => {
+                    DueValue::one(sent[..length].to_vec(), "the value is padded with zeros")
+                }
+                _ => DueValue::Any,
+            },
+            Tag::CVM_RESULTS | Tag::DATA_AUTHENTICATION_CODE | Tag::DYNAMIC_NUMBER
+                if moment == Moment::Authentication =>
+            {
+                DueValue::Any
+            }
+            _ if let Some(value) = self.learned.get(&tag) => value.clone(),
+            Tag::RESPONSE_CODE
+            | Tag::ISSUER_AUTHENTICATION_DATA
+            | Tag::DATA_AUTHENTICATION_CODE
+            | Tag::DYNAMIC_NUMBER => DueValue::zeros("the terminal has no such value yet"),
+            Tag::CVM_RESULTS | Tag::TIME | Tag::PIN_DATA | SEQUENCE_COUNTER => DueValue::Any,
+            TRANSACTION_HASH if moment == Moment::Cryptogram => self.transaction_hash(),
+            TRANSACTION_HASH => DueValue::Any,
+            _ if tag.is_from_terminal() => self.terminal_value(tag, moment),
+            _ => self.other_value(tag, sent, moment),
+        }
+    }
+
+    fn terminal_value(&self, tag: Tag, moment: Moment) -> DueValue {
+        let because = "the terminal was given that value";
+        let binary = |amount| {
+            let amount = u32::try_from(self.terminal.amount(amount)?).ok()?;
+            Some(DueValue::or_zeros(
+                amount.to_be_bytes().to_vec(),
+                "that is the amount in binary",
+            ))
+        };
+        // By Book 4, section 6.3.1, only an attended terminal must have the amounts so early.
+        let may_lack_amount = moment == Moment::Start && self.terminal.is_attended() != Some(true);
+        match (tag, self.terminal.given(tag)) {
+            _ if SELF_DESCRIPTION.contains(&tag) => DueValue::Any,
+            (Tag::AMOUNT | Tag::OTHER_AMOUNT, Some(value)) if may_lack_amount => {
+                DueValue::or_zeros(value.to_vec(), because)
+            }
+            (_, Some(value)) => DueValue::one(value.to_vec(), because),
+            (Tag::OTHER_AMOUNT | BINARY_OTHER_AMOUNT, None)
+                if self.terminal.given(Tag::AMOUNT).is_some()
+                    && self.terminal.given(Tag::OTHER_AMOUNT).is_none() =>
+            {
+                DueValue::zeros("the payment has no other amount")
+            }
+            (BINARY_AMOUNT, None) => binary(Tag::AMOUNT).unwrap_or(DueValue::Any),
+            (BINARY_OTHER_AMOUNT, None) => binary(Tag::OTHER_AMOUNT).unwrap_or(DueValue::Any),
+            // The check of the report compares the two.
+            (_, None) if self.terminal.was_reported(tag) => DueValue::Any,
+            (_, None) => DueValue::NotGiven,
+        }
+    }
+
+    /// A terminal need not know a proprietary tag, or keep a value from outside the records.
+    fn other_value(&self, tag: Tag, sent: &[u8], moment: Moment) -> DueValue {
+        let is_from_records =
+            lengths_in_record(tag).is_some() || matches!(tag, Tag::AIP | Tag::AFL);
+        let because = "the card gave that value";
+        match (self.card.get(tag), self.terminal.given(tag)) {
+            (Some(value), _) if is_from_records && moment != Moment::Start => {
+                DueValue::one(value.to_vec(), because)
+            }
+            (Some(value), None) => DueValue::or_zeros(value.to_vec(), because),
+            (None, None) if is_from_records => DueValue::zeros("the card has not given that value"),
+            (None, Some(value)) => {
+                DueValue::or_zeros(value.to_vec(), "the terminal was given that value")
+            }
+            (None, None) if !tag.is_known() && sent.iter().any(|byte| *byte != 0) => {
+                DueValue::NotGiven
+            }
+            _ => DueValue::Any,
+        }
+    }
+
+    /// Section 9.2.2.
+    pub fn note_default_tdol(&mut self, cdol: &Dol) {
+        let bit = TvrBit::DefaultTdol;
+        if self.card.has(TDOL) {
+            return self
+                .tvr
+                .set_if(bit, false, "the card has a TDOL of its own");
+        }
+        if !cdol.has(TRANSACTION_HASH) {
+            let second = self.card.get(Tag::CDOL_2).and_then(Dol::parse);
+            if second.is_some_and(|second| second.has(TRANSACTION_HASH)) {
+                self.tvr.allow(bit);
+            }
+            return;
+        }
+        match self.terminal.given(TDOL) {
+            Some([]) => self
+                .tvr
+                .set_if(bit, false, "the terminal has no default TDOL"),
+            Some(_) => self
+                .tvr
+                .set(bit, "the card asks for the TC hash value, and has no TDOL"),
+            None => self
+                .tvr
+                .leave_out(bit, "it needs the default TDOL (97) in the configuration"),
+        }
+    }
+
+    /// The hash is known if each value that the TDOL asks for is.
+    fn transaction_hash(&self) -> DueValue {
+        let tdol = self.card.get(TDOL).or(self.terminal.given(TDOL));
+        let Some(tdol) = tdol
+            .and_then(well_formed_dol)
+            .filter(|tdol| !tdol.has(TRANSACTION_HASH))
+        else {
+            return DueValue::NotGiven;
+        };
+        let latest = self.commands.latest();
+        let mut hash = Sha1::new();
+        for (tag, position) in tdol.positions(0) {
+            let sent = latest
+                .sent(tag)
+                .filter(|sent| sent.value.len() == position.len());
+            match (self.due_value(tag, &[], Moment::Cryptogram), sent) {
+                (_, Some(sent)) => hash.update(&sent.value),
+                (DueValue::OneOf(values, _), None) if values.len() == 1 => {
+                    hash.update(resized(tag, &values[0], position.len()))
+                }
+                _ => return DueValue::NotGiven,
+            }
+        }
+        DueValue::one(
+            hash.finalize().to_vec(),
+            "that is the hash of what the TDOL asks for",
+        )
+    }
+}
+
+/// An empty value gives zeros, whatever the tag's format.
+fn resized(tag: Tag, value: &[u8], length: usize) -> Vec<u8> {
+    if value.is_empty() {
+        return vec![0; length];
+    }
+    DolFormat::of(tag).resize(value, length)
+}

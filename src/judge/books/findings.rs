@@ -1,0 +1,116 @@
+//! Collects the checks of one payment, and those that are left out.
+
+use std::collections::BTreeMap;
+
+use super::clause::Requirement;
+use crate::model::{Check, CheckField, CheckResult, CitedExchange, EmvCheck, LeftOut, Reason};
+
+/// What `emv` gives for one payment.
+#[derive(Default)]
+pub struct BookChecks {
+    pub checks: Vec<Check>,
+    pub left_out: Vec<LeftOut>,
+}
+
+/// A check that is made at several points of a payment is kept once if it held at all of them.
+/// Otherwise each different failure is kept.
+#[derive(Default)]
+pub struct Findings {
+    made: BTreeMap<EmvCheck, Vec<Check>>,
+    left_out: BTreeMap<EmvCheck, String>,
+}
+
+/// What the terminal did, and where that shows.
+#[derive(Clone)]
+pub struct Found {
+    pub actual: String,
+    pub exchange: CitedExchange,
+    pub note: Option<String>,
+}
+
+impl Found {
+    /// Says that this shows in the terminal's report, and not in a command.
+    pub fn in_report(self) -> Self {
+        Self {
+            note: Some("this is what the terminal reported".to_owned()),
+            ..self
+        }
+    }
+}
+
+impl Findings {
+    pub fn judge(
+        &mut self,
+        check: EmvCheck,
+        requirement: &Requirement,
+        expected: impl Into<String>,
+        found: Found,
+        holds: bool,
+    ) {
+        let result = if holds {
+            CheckResult::Held
+        } else {
+            CheckResult::Failed(None)
+        };
+        let new = Check {
+            actual: Some(found.actual),
+            clause: Some(requirement.clause.to_string()),
+            because: Some(requirement.because.clone()),
+            exchange: Some(found.exchange),
+            note: found.note,
+            ..Check::new(CheckField::Emv(check), expected, result)
+        };
+        let kept = self.made.entry(check).or_default();
+        let is_repeated = kept
+            .iter()
+            .any(|old| old.expected == new.expected && old.actual == new.actual);
+        if is_repeated || (holds && kept.iter().any(Check::has_failed)) {
+            return;
+        }
+        kept.retain(Check::has_failed);
+        kept.push(new);
+    }
+
+    pub fn fail(
+        &mut self,
+        check: EmvCheck,
+        requirement: &Requirement,
+        expected: impl Into<String>,
+        found: Found,
+    ) {
+        self.judge(check, requirement, expected, found, false);
+    }
+
+    /// Keeps the payment from a PASS, without blaming the terminal.
+    pub fn leave_unchecked(&mut self, check: EmvCheck, reason: Reason) {
+        let result = CheckResult::Unchecked(reason);
+        let unchecked = Check::new(CheckField::Emv(check), "what the books require", result);
+        self.made.entry(check).or_default().push(unchecked);
+    }
+
+    /// `why` names what would let the check be made, if anything would.
+    pub fn leave_out(&mut self, check: EmvCheck, why: impl Into<String>) {
+        self.left_out.entry(check).or_insert_with(|| why.into());
+    }
+
+    pub fn has_failed(&self, check: EmvCheck) -> bool {
+        let made = self.made.get(&check);
+        made.is_some_and(|made| made.iter().any(Check::has_failed))
+    }
+
+    pub fn finish(self, exceptions: &[EmvCheck]) -> BookChecks {
+        let is_wanted = |check| !exceptions.iter().any(|except| except.includes(check));
+        let mut result = BookChecks::default();
+        for (check, made) in self.made {
+            if is_wanted(check) || check == EmvCheck::All {
+                result.checks.extend(made);
+            }
+        }
+        for (check, why) in self.left_out {
+            if is_wanted(check) {
+                result.left_out.push(LeftOut { check, why });
+            }
+        }
+        result
+    }
+}

@@ -1,0 +1,169 @@
+//! Decides whether a payment can be checked by the books, and which of its commands are judged.
+
+use super::{
+    clause::Clause,
+    commands::{CommandCursor, SentCommand},
+    findings::{BookChecks, Findings},
+    terminal::Circumstances,
+    transaction::{ContactTransaction, PaymentView},
+    unpredictable,
+};
+use crate::{
+    emv::{
+        Interface, List,
+        apdu::{Exchange, Instruction, StatusWord, Trace, TraceSource},
+    },
+    judge::{Judge, NoValue},
+    model::{EmvCheck, Expectations, Reason, ReasonCode},
+};
+
+impl Judge {
+    /// Makes the checks that `emv` stands for, if the expectations have it.
+    pub fn check_by_books(
+        &self,
+        expectations: &Expectations,
+        circumstances: Circumstances<'_>,
+    ) -> BookChecks {
+        let Some(exceptions) = expectations.emv_exceptions() else {
+            return BookChecks::default();
+        };
+        let mut findings = Findings::default();
+        if let Err(reason) = self.follow_payment(circumstances, &mut findings) {
+            findings.leave_unchecked(EmvCheck::All, reason);
+        }
+        let result = findings.finish(exceptions);
+        if !result.checks.is_empty() {
+            return result;
+        }
+        let mut findings = Findings::default();
+        let why = "`except` has every check that this payment allows";
+        findings.leave_unchecked(EmvCheck::All, not_checked(why));
+        findings.finish(exceptions)
+    }
+
+    /// Returns the unpredictable numbers that the card was sent, one for each tap.
+    pub fn unpredictable_numbers(&self) -> Vec<u32> {
+        let taps = self.facts.trace.iter().flat_map(|known| &known.trace.taps);
+        taps.filter_map(|tap| tap.exchanges.iter().find_map(unpredictable::number_in))
+            .collect()
+    }
+
+    /// An error says why the payment is not checked to its end. What was found until then stands.
+    fn follow_payment(
+        &self,
+        circumstances: Circumstances<'_>,
+        findings: &mut Findings,
+    ) -> Result<(), Reason> {
+        let known = self.facts.trace().map_err(|no_value| match no_value {
+            NoValue::Unknowable(reason) => reason,
+            NoValue::NotReported(why) => not_checked(why),
+        })?;
+        let trace = &known.trace;
+        if let Some(doubt) = known.doubt.as_ref().filter(|_| trace.gap.is_some()) {
+            return Err(doubt.clone());
+        }
+        let interface = circumstances.card.map(|card| card.interface());
+        if interface.or(self.facts.interface) == Some(Interface::Contactless) {
+            return Err(not_checked("`emv` knows only the rules for contact cards"));
+        }
+        let taps = numbered_taps(trace)?;
+        let no_data = List::default();
+        let view = PaymentView {
+            circumstances,
+            facts: &self.facts,
+            masker: &self.masker,
+            trd: self.facts.sent_trd.list().unwrap_or(&no_data),
+            shows_le: trace.source == TraceSource::Probe
+                && trace.exchanges().all(|one| one.rounds.is_empty()),
+            is_finished: known.doubt.is_none(),
+        };
+        // A tap in which no transaction starts may be a reader's own look at the card.
+        let mut judged = Vec::from_iter(taps.iter().filter(|tap| starts_transaction(tap)));
+        if judged.is_empty() {
+            judged.extend(taps.last());
+        }
+        for (index, tap) in judged.iter().enumerate() {
+            follow_tap(view, tap, index + 1 == judged.len(), findings);
+        }
+        unpredictable::check(circumstances, &taps, findings);
+        if let Some(last) = taps.last().and_then(|tap| tap.last()) {
+            let requirement = Clause::Flow.because("the card's answers lead to these commands");
+            let words = "well formed and in order";
+            let found = last.followed_by(words);
+            findings.judge(EmvCheck::Commands, &requirement, words, found, true);
+        }
+        known.doubt.clone().map_or(Ok(()), Err)
+    }
+}
+
+/// Follows each transaction of a tap. The terminal's report is about the last one of the last tap.
+fn follow_tap<'a>(
+    view: PaymentView<'a>,
+    tap: &'a [SentCommand<'a>],
+    is_last_tap: bool,
+    findings: &mut Findings,
+) {
+    let mut commands = CommandCursor::new(tap);
+    let mut is_restart = false;
+    loop {
+        let transaction = ContactTransaction::new(view, commands, is_last_tap, findings);
+        match transaction.follow(is_restart) {
+            Some(rest) => commands = rest,
+            None => return,
+        }
+        is_restart = true;
+    }
+}
+
+pub fn starts_transaction(commands: &[SentCommand<'_>]) -> bool {
+    commands.iter().any(|command| {
+        command.is(Instruction::GetProcessingOptions) || command.is(Instruction::GenerateAc)
+    })
+}
+
+/// Fails unless there are commands, and each can be told from the trace with its answer.
+fn numbered_taps(trace: &Trace) -> Result<Vec<Vec<SentCommand<'_>>>, Reason> {
+    if trace.is_empty() {
+        return Err(not_checked("the terminal sent the card nothing"));
+    }
+    let mut numbers = 1..;
+    let mut taps = Vec::new();
+    for tap in &trace.taps {
+        let mut commands = Vec::new();
+        for (exchange, number) in tap.exchanges.iter().zip(&mut numbers) {
+            if let Some(why) = why_unreadable(exchange, trace.source) {
+                return Err(not_checked(format!("command {number} {why}")));
+            }
+            commands.push(SentCommand::new(number, exchange));
+        }
+        taps.push(commands);
+    }
+    Ok(taps)
+}
+
+fn why_unreadable(exchange: &Exchange, source: TraceSource) -> Option<&'static str> {
+    use Instruction::*;
+    let response = exchange.response.as_deref();
+    let is_read = matches!(
+        exchange.instruction,
+        Select | GetProcessingOptions | InternalAuthenticate | GenerateAc | ExternalAuthenticate
+    );
+    let has_masked_data = is_read && exchange.command.contains('*');
+    if has_masked_data || response.is_some_and(|digits| digits.contains('*')) {
+        Some("is masked in the evidence")
+    } else if exchange.is_unintelligible() {
+        Some("is bytes that may be any command")
+    } else if source == TraceSource::Terminal && (exchange.is_malformed() || response.is_none()) {
+        Some("is not whole in the terminal's log")
+    } else if exchange.has_broken_status() {
+        Some("has a response without a status word")
+    } else if matches!(exchange.status(), Some(StatusWord([0x61 | 0x6C, _]))) {
+        Some("has a response that was not fetched")
+    } else {
+        None
+    }
+}
+
+fn not_checked(why: impl Into<String>) -> Reason {
+    ReasonCode::NotChecked.because(why)
+}
