@@ -136,7 +136,12 @@ impl Signer<'_> {
             .chain_update(rest)
             .finalize();
         if self.has(Flaw::Hash) {
-            hash[0] ^= 1;
+            // A terminal that compares only one end of a hash misses a certificate or a signature.
+            let is_certificate = matches!(
+                message[0],
+                ISSUER_CERTIFICATE_FORMAT | ICC_CERTIFICATE_FORMAT
+            );
+            hash[if is_certificate { 0 } else { 19 }] ^= 1;
         }
         let header = self.unless(Flaw::Header, HEADER);
         let trailer = self.unless(Flaw::Trailer, TRAILER);

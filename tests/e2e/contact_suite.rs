@@ -34,8 +34,8 @@ fn cells(row: &str) -> Vec<&str> {
     row.split('|').skip(1).map(str::trim).collect()
 }
 
-/// Returns each test in the manual's table of deviations, with the checks that its row names.
-fn documented_deviations() -> BTreeMap<String, &'static str> {
+/// Returns each test in the manual's table of deviations, with its row's checks and clauses.
+fn documented_deviations() -> BTreeMap<String, (&'static str, &'static str)> {
     let rows = MANUAL
         .lines()
         .skip_while(|line| !line.starts_with("| Tests that fail"));
@@ -43,7 +43,7 @@ fn documented_deviations() -> BTreeMap<String, &'static str> {
     for row in rows.skip(2).take_while(|row| row.starts_with('|')) {
         let cells = cells(row);
         for id in cells[0].split(", ") {
-            deviations.insert(id.to_owned(), cells[1]);
+            deviations.insert(id.to_owned(), (cells[1], cells[2]));
         }
     }
     deviations
@@ -74,7 +74,14 @@ async fn on_a_pool_the_kernel_fails_just_the_tests_that_the_manual_lists() {
     for test in tests.iter().filter(|test| test["verdict"] == "FAIL") {
         let checks = test["payments"][0]["checks"].as_array().unwrap();
         let mut failed = checks.iter().filter(|check| check["ok"] == false);
-        let named = deviations[text(&test["id"])];
+        let (named, clauses) = deviations[text(&test["id"])];
+        let requirements = test["requirements"].as_array().unwrap();
+        let mut cited = clauses.split(", ");
+        assert!(
+            cited.any(|clause| requirements.contains(&json!(clause))),
+            "{clauses}: {}",
+            test["id"]
+        );
         assert!(
             failed.any(|check| named.contains(&format!("`{}`", text(&check["field"])))),
             "{named}: {test}"
@@ -145,7 +152,7 @@ const FAULTS: [(&str, &str); 28] = [
     ("ignores-floor-limit", "ACT-T6"),
     ("floor-limit-one-cent-high", "FLOOR-2"),
     ("ignores-own-action-codes", "ACT-T6"),
-    ("no-partial-selection", "SEL-L07"),
+    ("no-partial-selection", "SEL-D07"),
     ("always-partial-selection", "SEL-34"),
     ("wrong-country", "AUC-14"),
     ("clock-is-behind", "RES-09"),

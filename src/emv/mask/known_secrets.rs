@@ -1,5 +1,7 @@
 //! Collects the secret values of one payment, and finds them again where no tag marks them.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 
 use super::{
@@ -18,6 +20,9 @@ const PIN_COMMANDS: [&str; 4] = ["00200080", "00200088", "84240001", "84240002"]
 /// fifty, with each way of writing one.
 const MAX_SECRETS: usize = 256;
 
+/// So many digits of a PAN or a PIN block are recognised without the rest.
+const PIECE_DIGITS: usize = 8;
+
 /// What swittest knows of a payment's card, whether or not the payment shows it.
 #[derive(Default)]
 pub struct CardSecrets {
@@ -32,6 +37,9 @@ pub struct KnownSecrets {
     masking: Masking,
     /// The hex digits of each secret value of the payment, with their masked form.
     replacements: IndexMap<String, String>,
+    /// The same for parts of the software card's PAN and PIN block. A data object list may cut them,
+    /// and a faulty terminal may send them in another value's place.
+    pieces: IndexMap<String, String>,
     pin_blocks: Vec<String>,
     /// The PINs of the software card.
     pins: Vec<String>,
@@ -47,6 +55,7 @@ impl KnownSecrets {
         let mut secrets = Self {
             masking,
             replacements: IndexMap::new(),
+            pieces: IndexMap::new(),
             pin_blocks: Vec::new(),
             pins: card.pins.clone(),
         };
@@ -68,7 +77,7 @@ impl KnownSecrets {
     /// Finds each secret in the unmasked `digits`, and hides the same positions in `masked`.
     pub fn hide(&self, digits: &str, masked: String) -> String {
         let mut masked = masked.into_bytes();
-        for (secret, replacement) in &self.replacements {
+        for (secret, replacement) in self.replacements.iter().chain(&self.pieces) {
             for (start, _) in digits.match_indices(secret) {
                 for (digit, new) in masked[start..].iter_mut().zip(replacement.bytes()) {
                     if new == b'*' {
@@ -124,14 +133,32 @@ impl KnownSecrets {
             }
         }
         for pin in &card.pins {
-            self.learn_pin(pin::format_2_block(pin));
+            let block = pin::format_2_block(pin);
+            let without_filler = &block[..PIECE_DIGITS.max(2 + pin.len())];
+            self.learn_pieces(without_filler, &hidden(without_filler));
+            self.learn_pin(block);
         }
         for list in &card.lists {
             self.learn_list(list);
             for pan in list.walk().filter_map(pan_in) {
+                if self.masking == Masking::Full {
+                    self.learn_pieces(&pan, &mask_pan(&pan));
+                }
                 for pin in &card.pins {
                     self.learn_pin(pin::format_0_block(pin, &pan));
                 }
+            }
+        }
+    }
+
+    /// A piece with few different digits could be an amount or a set of bits.
+    fn learn_pieces(&mut self, digits: &str, masked: &str) {
+        for end in PIECE_DIGITS..=digits.len() {
+            let range = end - PIECE_DIGITS..end;
+            let piece = &digits[range.clone()];
+            if BTreeSet::from_iter(piece.bytes()).len() >= 4 && self.pieces.len() < MAX_SECRETS {
+                self.pieces
+                    .insert(piece.to_owned(), masked[range].to_owned());
             }
         }
     }

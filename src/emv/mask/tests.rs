@@ -305,3 +305,21 @@ fn a_secret_is_hidden_however_a_proprietary_tag_writes_it() {
         "35343133203333****20********2030303131"
     );
 }
+
+#[test]
+fn a_part_of_the_cards_pan_or_pin_block_is_masked_under_any_tag() {
+    let card = CardSecrets {
+        lists: vec![tlv::read(&hex::decode(format!("5A08{PAN}")).unwrap())],
+        pins: vec!["1234".to_owned()],
+        keys: Vec::new(),
+    };
+    let masker = Masker::with_card(Masking::Full, None, [], &card);
+    for (tag, digits, masked) in [
+        (Tag::PAN, "541333008902", "541333******"),
+        (Tag::AMOUNT, "133300890200", "1333******00"),
+        (Tag::OTHER_AMOUNT, "241234FF0000", "********0000"),
+        (Tag::AMOUNT, "000000241234", "000000241234"),
+    ] {
+        assert_eq!(masker.value(tag, digits), masked);
+    }
+}

@@ -72,12 +72,12 @@ impl<'a> ContactTransaction<'a, '_> {
             "the card has answered GENERATE AC",
         );
         self.allow_late_failure();
+        self.check_service_is_allowed(&answer)?;
         if given == CryptogramType::Aac {
             return Ok(self
                 .ending_by_card(&answer, SignatureVerdict::Accept)
                 .offline(asked));
         }
-        self.check_service_is_allowed(&answer)?;
         let verdict = self.verify_cda(command, &answer)?;
         if given == CryptogramType::Tc {
             return Ok(self.ending_by_card(&answer, verdict).offline(asked));
@@ -132,7 +132,7 @@ impl<'a> ContactTransaction<'a, '_> {
         }
         if !is_approval || command.asks_for() != Some(CryptogramType::Tc) {
             self.tvr.allow(TvrBit::CdaFailed);
-            let facts = "the card's second cryptogram is not of a type that it may give, and counts as an AAC";
+            let facts = "a second cryptogram of a type that the card may not give counts as an AAC";
             return Ok(Ending::only(
                 PaymentEnd::Declined,
                 Clause::CryptogramTypes.because(facts),

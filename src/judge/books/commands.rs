@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     emv::{
-        Tag, Tlv,
+        List, Masker, Tag, Tlv,
         apdu::{Apdu, CryptogramType, Exchange, Instruction, StatusWord},
     },
     model::{CitedExchange, CitedPlace, EmvCheck},
@@ -71,6 +71,20 @@ impl<'a> SentCommand<'a> {
     /// Returns a value that the command has by the card's data object list.
     pub fn sent(&self, tag: Tag) -> Option<&'a Tlv> {
         self.exchange.fields.as_ref().ok()?.find(tag)
+    }
+
+    /// Leaves out each value that is masked in the evidence, since a check may show what follows
+    /// from it.
+    pub fn unmasked_fields(&self, masker: &Masker) -> Vec<&'a Tlv> {
+        let masked = masker.command_data(self.exchange);
+        let start = self.exchange.data_digits().start;
+        let fields = self.exchange.fields.iter().flat_map(List::walk);
+        let is_shown = |field: &&Tlv| {
+            let digits = field.digits();
+            let shown = masked.get(digits.start - start..digits.end - start);
+            shown.is_some_and(|shown| !shown.contains('*'))
+        };
+        fields.filter(is_shown).collect()
     }
 
     pub fn asks_for(&self) -> Option<CryptogramType> {

@@ -1,4 +1,4 @@
-//! Completion, and what the terminal reports of it: Book 3, section 10.11, and Book 4, section 12.1.
+//! Completion, and the outcome that follows from it: Book 3, section 10.11.
 
 use super::{
     clause::{Clause, Requirement},
@@ -7,21 +7,13 @@ use super::{
 };
 use crate::{
     emv::{
-        List, Tag, TsiBit,
         apdu::{CryptogramType, Instruction},
         outcome::OutcomeStatus,
     },
     judge::NoValue,
-    model::{Check, CheckField, EmvCheck, Part},
+    model::EmvCheck,
     text::{join, named_enum},
 };
-
-const CRYPTOGRAM_ANSWER: [Tag; 4] = [
-    Tag::CRYPTOGRAM_INFORMATION,
-    Tag::ATC,
-    Tag::CRYPTOGRAM,
-    Tag::ISSUER_APPLICATION_DATA,
-];
 
 named_enum! {
     pub enum PaymentEnd as "end of a payment" {
@@ -38,7 +30,7 @@ pub struct Ending {
     allowed: Vec<PaymentEnd>,
     requirement: Requirement,
     /// The response codes that the terminal may report. If there are none, any will do.
-    codes: Vec<Vec<u8>>,
+    pub codes: Vec<Vec<u8>>,
 }
 
 impl Ending {
@@ -83,7 +75,7 @@ impl Ending {
         self.allowed[0] == PaymentEnd::Terminated
     }
 
-    fn has_decision(&self) -> bool {
+    pub fn has_decision(&self) -> bool {
         matches!(self.allowed[0], PaymentEnd::Approved | PaymentEnd::Declined)
     }
 }
@@ -103,34 +95,6 @@ impl<'a> ContactTransaction<'a, '_> {
         Ok(())
     }
 
-    /// Returns the parts that the terminal has written about this transaction.
-    pub fn reports(&self) -> Vec<(Part, &'a List)> {
-        let facts = self.payment.facts;
-        let parts = facts.written_parts.iter().filter(|_| self.is_reported());
-        parts
-            .filter_map(|&part| Some((part, facts.part(part).list.as_ref().ok()?)))
-            .collect()
-    }
-
-    /// Checks the request to the issuer, which is made between the two cryptograms.
-    pub fn check_authorization(&mut self) {
-        if self.payment.facts.authorization_is_final() {
-            return;
-        }
-        // A terminal that writes everything at once may have the final TSI there.
-        for bit in [TsiBit::IssuerAuthentication, TsiBit::ScriptProcessing] {
-            self.tsi.allow(bit);
-        }
-        self.check_reported_bits(Part::Authorization);
-        for bit in [TsiBit::IssuerAuthentication, TsiBit::ScriptProcessing] {
-            self.tsi
-                .clear(bit, "the issuer's answer has nothing for it");
-        }
-        if self.cda.is_selected() {
-            self.tsi.allow(TsiBit::DataAuthentication);
-        }
-    }
-
     /// Checks the terminal's report of its last transaction. Without an `ending`, the model has not
     /// followed the terminal so far.
     pub fn check_result(&mut self, ending: Option<Ending>) {
@@ -146,76 +110,7 @@ impl<'a> ContactTransaction<'a, '_> {
         self.check_agreement(is_complete, is_ended);
     }
 
-    fn check_final_report(&mut self, ending: &Ending) {
-        let has_one_cryptogram = self.cryptograms().len() == 1;
-        let mut parts = vec![Part::Completion];
-        if has_one_cryptogram || self.payment.facts.authorization_is_final() {
-            parts.insert(0, Part::Authorization);
-        }
-        let is_given_up = self.may_end && self.reported_end() == Some(PaymentEnd::Terminated);
-        for part in parts.into_iter().filter(|_| !is_given_up) {
-            self.check_reported_bits(part);
-            self.check_response_code(part, &ending.codes);
-        }
-        self.tvr.leave_out_unshown(self.findings);
-        self.tsi.leave_out_unshown(self.findings);
-    }
-
-    fn reported(&self, part: Part, tag: Tag) -> Option<&'a [u8]> {
-        let (_, list) = self
-            .reports()
-            .into_iter()
-            .find(|(written, _)| *written == part)?;
-        let mut values = list.walk().filter(|one| one.tag == tag && !one.is_masked());
-        let value = if part == Part::Completion {
-            values.last()
-        } else {
-            values.next()
-        };
-        value
-            .map(|element| &element.value[..])
-            .filter(|value| !value.is_empty())
-    }
-
-    fn check_reported_bits(&mut self, part: Part) {
-        let place = self.commands.latest().followed_by("").in_report();
-        // If the TVR is not the one that the card was sent, `report` says so.
-        let objections = &self.payment.facts.agreement.objections;
-        let differs = objections
-            .iter()
-            .any(|check| check.field == CheckField::Reported(part, Tag::TVR));
-        if let Some(tvr) = self.reported(part, Tag::TVR).filter(|_| !differs) {
-            self.tvr.check(tvr, &place, self.findings);
-        }
-        if let Some(tsi) = self.reported(part, Tag::TSI) {
-            self.tsi.check(tsi, &place, self.findings);
-        }
-    }
-
-    fn check_response_code(&mut self, part: Part, codes: &[Vec<u8>]) {
-        let reported = self
-            .reported(part, Tag::RESPONSE_CODE)
-            .filter(|code| *code != [0, 0]);
-        let Some(code) =
-            reported.filter(|code| !codes.is_empty() && !codes.iter().any(|right| right == code))
-        else {
-            return;
-        };
-        let words = |code: &[u8]| {
-            format!(
-                "the response code {}",
-                code.get(..2).unwrap_or(code).escape_ascii()
-            )
-        };
-        let expected = join(codes.iter().map(|code| words(code)), " or ");
-        let requirement = Clause::ResponseCode
-            .because("that is the issuer's code, or else the terminal's own for its decision");
-        let found = self.commands.latest().followed_by(words(code)).in_report();
-        self.findings
-            .fail(EmvCheck::Decision, &requirement, expected, found);
-    }
-
-    fn reported_end(&self) -> Option<PaymentEnd> {
+    pub fn reported_end(&self) -> Option<PaymentEnd> {
         match self.payment.facts.outcome_status.as_ref().ok()? {
             OutcomeStatus::Approved => Some(PaymentEnd::Approved),
             OutcomeStatus::Declined => Some(PaymentEnd::Declined),
@@ -266,7 +161,7 @@ impl<'a> ContactTransaction<'a, '_> {
     }
 
     /// Returns the GENERATE AC commands since the last GET PROCESSING OPTIONS of the tap.
-    fn cryptograms(&self) -> Vec<&'a SentCommand<'a>> {
+    pub fn cryptograms(&self) -> Vec<&'a SentCommand<'a>> {
         let all = self.commands.all();
         let start = all
             .iter()
@@ -275,66 +170,5 @@ impl<'a> ContactTransaction<'a, '_> {
         since
             .filter(|command| command.is(Instruction::GenerateAc))
             .collect()
-    }
-
-    /// A doubt counts only for a transaction that was completed. Otherwise the card's own bad data
-    /// may be what cannot be read.
-    fn check_agreement(&mut self, is_complete: bool, is_ended: bool) {
-        let agreement = &self.payment.facts.agreement;
-        let cryptograms = self.cryptograms();
-        let requirement = Clause::Messages
-            .because("that is the value that passed between the terminal and the card");
-        let place = |part| {
-            let is_first =
-                part == Part::Authorization && !self.payment.facts.authorization_is_final();
-            let cryptogram = if is_first {
-                cryptograms.first()
-            } else {
-                cryptograms.last()
-            };
-            cryptogram.copied().unwrap_or(self.commands.last())
-        };
-        for objection in agreement
-            .objections
-            .iter()
-            .filter(|check| check.has_failed())
-        {
-            let CheckField::Reported(part, tag) = objection.field else {
-                continue;
-            };
-            // A terminal that refuses the card's answer may keep the values of an earlier one.
-            let is_last = cryptograms
-                .last()
-                .is_some_and(|last| last.number == place(part).number);
-            let is_of_refused_answer = is_ended && is_last && CRYPTOGRAM_ANSWER.contains(&tag);
-            if !is_of_refused_answer && !self.findings.has_failed(EmvCheck::Dol(Some(tag))) {
-                let found =
-                    place(part).followed_by(format!("{} = {}", objection.field, objection.found()));
-                let expected = format!("{} = {}", objection.field, objection.expected);
-                self.findings
-                    .fail(EmvCheck::Report, &requirement, expected, found);
-            }
-        }
-        let doubt = agreement
-            .objections
-            .iter()
-            .find_map(Check::unchecked_reason);
-        match doubt {
-            Some(reason) if is_complete => self
-                .findings
-                .leave_unchecked(EmvCheck::Report, reason.clone()),
-            _ if agreement.equal > 0 => {
-                let words = "the values of the exchanges";
-                let requirement =
-                    Clause::Messages.because("a report has the data of its transaction");
-                let found = place(Part::Completion).followed_by(words);
-                self.findings
-                    .judge(EmvCheck::Report, &requirement, words, found, true);
-            }
-            _ if is_complete => self
-                .findings
-                .leave_out(EmvCheck::Report, "it needs the terminal to report its data"),
-            _ => {}
-        }
     }
 }

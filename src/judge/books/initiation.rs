@@ -69,7 +69,7 @@ impl ContactTransaction<'_, '_> {
             .iter()
             .find(|command| command.is(Instruction::GenerateAc));
         let commands = [Some(start), cryptogram].into_iter().flatten();
-        let sent = commands.flat_map(|command| &command.exchange.fields);
+        let sent = commands.flat_map(|command| command.unmasked_fields(self.payment.masker));
         let reports = self.reports().into_iter().map(|(_, list)| list);
         self.terminal = TerminalValues::new(&entries, self.payment.trd, sent, reports);
         self.card = CardData::named(&fci.name);

@@ -26,6 +26,7 @@ mod payment;
 mod pin;
 mod reading;
 mod register;
+mod report;
 mod restrictions;
 mod risk;
 mod scripts;

@@ -44,7 +44,8 @@ impl ContactTransaction<'_, '_> {
         self.learn_answer(given);
         let scripts = given.and_then(IssuerScripts::read);
         if scripts.is_none() {
-            let why = "it needs an `issuer` that the terminal waits for, with scripts that every terminal must take";
+            let why = "it needs an `issuer` that the terminal waits for, \
+                       with scripts that every terminal must take";
             self.findings.leave_out(EmvCheck::Issuer, why);
         }
         let sent = self

@@ -1,4 +1,4 @@
-//! A PIN as the cardholder's verification: Book 3, sections 10.5.1 and 10.5.2, and Book 2, section 7.
+//! Verification by a PIN: Book 3, sections 10.5.1 and 10.5.2, and Book 2, section 7.
 
 use std::collections::VecDeque;
 

@@ -25,12 +25,8 @@ const NEEDS_TYPE: &str = "it needs the terminal's type (9F35) in the configurati
 
 impl ContactTransaction<'_, '_> {
     pub fn manage_risk(&mut self, sent: &[SentCommand<'_>]) -> Result<(), Stop> {
-        // These depend on a random number, on an attendant, and on a file that swittest cannot see.
-        for bit in [
-            TvrBit::RandomlySelected,
-            TvrBit::ForcedOnline,
-            TvrBit::ExceptionFile,
-        ] {
+        // These depend on an attendant, and on a file that swittest cannot see.
+        for bit in [TvrBit::ForcedOnline, TvrBit::ExceptionFile] {
             self.tvr.allow(bit);
         }
         let is_mandatory = self.must_manage_risk();
@@ -58,7 +54,15 @@ impl ContactTransaction<'_, '_> {
     fn check_floor_limit(&mut self, is_mandatory: Option<bool>) {
         let bit = TvrBit::FloorLimit;
         let limit = self.terminal.value(FLOOR_LIMIT).map(u32::from_be_bytes);
-        let Some((limit, amount)) = limit.zip(self.terminal.amount(Tag::AMOUNT)) else {
+        let known = limit.zip(self.terminal.amount(Tag::AMOUNT));
+        if is_mandatory == Some(true) && known.is_some_and(|(limit, amount)| amount >= limit.into())
+        {
+            let facts = "only an amount below the floor limit is selected at random";
+            self.tvr.clear(TvrBit::RandomlySelected, facts);
+        } else {
+            self.tvr.allow(TvrBit::RandomlySelected);
+        }
+        let Some((limit, amount)) = known else {
             return self.tvr.leave_out(
                 bit,
                 "it needs the floor limit (9F1B) in the configuration, and an amount",
@@ -131,7 +135,8 @@ impl ContactTransaction<'_, '_> {
 
     fn compare_counters(&mut self, counter: u16, last_online: u16, [lower, upper]: [u8; 2]) {
         let facts = format!(
-            "the ATC is {counter}, the last online ATC is {last_online}, and the limits are {lower} and {upper}"
+            "the ATC is {counter}, the last online ATC is {last_online}, \
+             and the limits are {lower} and {upper}"
         );
         if counter <= last_online {
             self.tvr.set(TvrBit::LowerLimit, &facts);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     card::ResolvedCard,
-    emv::{List, Tag, tlv},
+    emv::{List, Tag, Tlv, tlv},
     model::{Config, Emv, TechnologyType, TestPayment},
 };
 
@@ -78,7 +78,7 @@ impl TerminalValues {
     pub fn new<'l>(
         entries: &[&Emv],
         trd: &List,
-        sent: impl Iterator<Item = &'l List>,
+        sent: impl Iterator<Item = &'l Tlv>,
         reports: impl Iterator<Item = &'l List>,
     ) -> Self {
         let mut settings = entries.iter().map(|emv| values_in(&tlv::read(&emv.tlv)));
@@ -89,7 +89,9 @@ impl TerminalValues {
         given.extend(values_in(trd));
         let mut values = Self {
             given,
-            sent: sent.flat_map(values_in).collect(),
+            sent: sent
+                .map(|field| (field.tag, field.value.to_vec()))
+                .collect(),
             reported: BTreeMap::new(),
         };
         for (tag, value) in reports.flat_map(values_in) {

@@ -114,6 +114,9 @@ impl<'a, 'f> ContactTransaction<'a, 'f> {
             Ok(ending) => Some(ending),
             Err(stop) => self.ending_after(stop),
         };
+        if let Some(ending) = &ending {
+            self.check_is_not_repeated(ending);
+        }
         if ending.is_some() && self.restarts() {
             return Some(self.commands);
         }
@@ -224,6 +227,18 @@ impl<'a, 'f> ContactTransaction<'a, 'f> {
     pub fn is_reported(&self) -> bool {
         let others = self.commands.before(&[Instruction::Select]).len();
         self.is_in_last_tap && !starts_transaction(&self.commands.rest()[others..])
+    }
+
+    /// A payment that the card has decided is over. A terminal must not try it again.
+    fn check_is_not_repeated(&mut self, ending: &Ending) {
+        let is_repeated = self.restarts() || !self.is_in_last_tap;
+        if ending.has_decision() && is_repeated && !self.may_end {
+            let requirement = Clause::Completion.because("the card has given its last cryptogram");
+            let found = self.commands.latest().followed_by("another transaction");
+            let expected = "the end of the payment";
+            self.findings
+                .fail(EmvCheck::Commands, &requirement, expected, found);
+        }
     }
 
     fn restarts(&self) -> bool {

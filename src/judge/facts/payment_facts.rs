@@ -10,6 +10,7 @@ use super::{
     source::TlvSource,
 };
 use crate::{
+    emv::apdu::CryptogramType,
     emv::{Interface, List, Log, Tag, Tlv, outcome::OutcomeStatus},
     model::{Agreement, Evidence, IssuerEvidence, Part, Reason},
 };
@@ -102,15 +103,20 @@ impl Facts {
         let trace = self.trace.as_ref().ok().map(|known| &known.trace);
         let transaction = trace.and_then(|trace| trace.final_transaction());
         let second = transaction.and_then(|transaction| transaction.cryptograms().nth(1));
-        let reported = self
-            .authorization
-            .list()
-            .ok()
-            .and_then(|list| list.find(Tag::CRYPTOGRAM));
-        !self.written_parts.contains(&Part::Completion)
-            && second
-                .zip(reported)
-                .is_some_and(|(second, reported)| second.cryptogram() == Some(reported.hex()))
+        let (Some(second), Ok(reported)) = (second, self.authorization.list()) else {
+            return false;
+        };
+        if self.written_parts.contains(&Part::Completion) {
+            return false;
+        }
+        if let Some(cryptogram) = reported.find(Tag::CRYPTOGRAM) {
+            return second.cryptogram() == Some(cryptogram.hex());
+        }
+        // The first cryptogram was an ARQC, so another type can only be the second's.
+        let information = reported.find(Tag::CRYPTOGRAM_INFORMATION);
+        let given = information.and_then(|one| CryptogramType::of(*one.value.first()?));
+        given.is_some_and(|given| given != CryptogramType::Arqc)
+            && given == second.given_cryptogram_type()
     }
 
     pub fn trace(&self) -> Result<&KnownTrace, NoValue> {

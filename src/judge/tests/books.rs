@@ -200,6 +200,39 @@ fn a_terminal_need_not_report_an_answer_that_it_must_refuse() {
 }
 
 #[test]
+fn a_payment_that_the_card_has_decided_is_not_tried_again() {
+    let mut terminal = ScriptedTerminal::reading("82: 0800", "");
+    terminal.generate_ac(TC, NOT_AUTHENTICATED);
+    terminal.start_transaction();
+    terminal.generate_ac(TC, NOT_AUTHENTICATED);
+    let payment = terminal.report(Approved, NOT_AUTHENTICATED, "2800", NO_CVM);
+    assert_eq!(payment.unmet(), "emv.commands");
+}
+
+#[test]
+fn a_service_that_the_card_does_not_allow_ends_the_transaction() {
+    let unmet = |outcome| {
+        let mut terminal = ScriptedTerminal::reading("82: 0800, 9F27: 01", "");
+        terminal.generate_ac(TC, NOT_AUTHENTICATED);
+        terminal
+            .report(outcome, NOT_AUTHENTICATED, "2800", NO_CVM)
+            .unmet()
+    };
+    assert_eq!(unmet(EndApplication), "");
+    assert_eq!(unmet(Declined), "emv.outcome");
+}
+
+#[test]
+fn a_single_report_of_a_decline_needs_no_cryptogram() {
+    let mut terminal = online_terminal("8A023035", "");
+    terminal.generate_ac(AAC, NOT_AUTHENTICATED);
+    let mut payment = terminal.report(Declined, NOT_AUTHENTICATED, "2800", NO_CVM);
+    let report = &mut payment.observed.report;
+    report.authorization = report.completion.take().map(|data| data + "9F270100");
+    assert_eq!(payment.unmet(), "");
+}
+
+#[test]
 fn a_failed_check_has_its_clause_its_reason_and_its_exchange() {
     let mut terminal = ScriptedTerminal::reading("82: 0800, 5F24: 200131", "");
     terminal.generate_ac(ARQC, NOT_AUTHENTICATED);

@@ -69,17 +69,22 @@ impl ScriptedTerminal {
             sent_tvrs: Vec::new(),
             earlier_numbers: Vec::new(),
         };
-        for aid in ["A0000000041010", "A0000000043060", "A0000000041010"] {
+        for aid in ["A0000000041010", "A0000000043060"] {
             terminal.send(&format!("00A4040007 {aid} 00"));
         }
-        let options = tlv::read(&terminal.send("80A8000002 8300 00"));
+        terminal.start_transaction();
+        terminal
+    }
+
+    pub fn start_transaction(&mut self) {
+        self.send("00A4040007 A0000000041010 00");
+        let options = tlv::read(&self.send("80A8000002 8300 00"));
         let afl = options.find(crate::emv::Tag::AFL).unwrap();
         for &[file, first, last, _] in afl.value.as_chunks().0 {
             for number in first..=last {
-                terminal.send(&format!("00B2 {number:02X} {:02X} 00", file | 4));
+                self.send(&format!("00B2 {number:02X} {:02X} 00", file | 4));
             }
         }
-        terminal
     }
 
     /// Returns the data of the card's answer.

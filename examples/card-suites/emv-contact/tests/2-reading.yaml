@@ -38,6 +38,7 @@ tests:
       - { n: 27, clause: 8.1, what: 6A82 from READ RECORD, key: rules, value: { when: { ins: B2, p2: 14 }, status: 6A82 } }
       - { n: 28, clause: 8.1, what: 6985 from READ RECORD, key: rules, value: { when: { ins: B2, p2: 14 }, status: 6985 } }
       - { n: 29, clause: 10.2, what: a warning from READ RECORD, key: rules, value: { when: { ins: B2, p2: 14 }, status: 6281 } }
+      - { n: 39, clause: 10.2, what: a record that comes with a warning, key: rules, value: { when: { ins: B2, p2: 14 }, response: 701C 5A085413330089020011 5F2403491231 8C029505 8D029505 9F140100 6283 } }
       - { n: 30, clause: 6.5.8.4, what: processing options that are cut short, key: rules, value: { when: { ins: A8 }, response: 8008 0C00 10010100 9000 } }
       - { n: 36, clause: 6.5.8.4, what: processing options in format 1 without an AFL, key: rules, value: { when: { ins: A8 }, response: 8002 0C00 9000 } }
       - { n: 37, clause: 7.5, what: an expiry on day 0, key: tags, value: { 5F24: 491200 } }

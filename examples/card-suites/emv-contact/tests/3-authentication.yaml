@@ -227,7 +227,7 @@ tests:
 
   - id: ${method}-34
     name: ${method} with another certificate revoked
-    description: The revocation list has another serial number, so ${method} must not fail.
+    description: The revocation list has only other serial numbers, indexes and RIDs, so ${method} must not fail.
     tags: [authentication, "${method}"]
     requirements: ["Book 2 ${clause}"]
     ics: ["${method}", revocation]

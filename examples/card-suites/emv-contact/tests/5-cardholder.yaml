@@ -64,9 +64,10 @@ tests:
     requirements: [Book 3 10.5, Book 3 Annex C3]
     ics: [no-cvm, signature]
     cases:
-      - { n: 29, what: '"under X" fails for a card without a currency', without: [9F42], results: 1E0000 }
-      - { n: 30, what: '"under X" holds for a large X', without: [], results: 1F0602 }
-    card: { extends: cvm, tags: { 8E: 01000000 00000000 1F06 1E00 }, without: "${without}" }
+      - { n: 29, what: '"under X" fails for a card without a currency', rule: 1F06, without: [9F42], results: 1E0000 }
+      - { n: 30, what: '"under X" holds for a large X', rule: 1F06, without: [], results: 1F0602 }
+      - { n: 62, what: '"under Y" holds for a large Y', rule: 1F08, without: [], results: 1F0802 }
+    card: { extends: cvm, tags: { 8E: "01000000 01000000 ${rule} 1E00" }, without: "${without}" }
     payments:
       - amount: 15.00
         expectations: *results
@@ -105,7 +106,7 @@ tests:
       - amount: 10.00
         prompt: Enter the PIN 1234, if you are asked for one.
         expectations:
-          authorization: { transaction_data: { tags: { 9F34: "${results}" } } }
+          authorization: { transaction_data: { tags: { 9F34: "${results}", 9B: { bits: { cardholder verification was performed: true } } } } }
           card: { sequence: [{ command: GENERATE AC, tags: { 95: "xxxx${tvr}xxxx" } }] }
 
   - id: PIN-${n}
@@ -164,7 +165,7 @@ tests:
       - n: 7
         what: each try of an enciphered PIN has a new challenge
         rule: The terminal must send GET CHALLENGE before each VERIFY.
-        clauses: [Book 2 7.2]
+        clauses: [Book 2 7.2, Book 3 10.5.1]
         ics: enciphered-pin
         card: { extends: dda, tags: *enciphered, rules: *wrong-once }
         commands: [{ command: VERIFY, status: 63C1 }, { command: GET CHALLENGE }, { command: VERIFY, status: 9000 }]
@@ -211,6 +212,7 @@ tests:
       - { n: 57, clause: 10.5.1, what: a terminal with only enciphered PIN has a PIN pad, methods: 18, tvr: 0000000000, card: { extends: cvm, tags: { 8E: 00000000 00000000 4100 1F00 } } }
       - { n: 58, clause: 10.5.3, what: a signature that the terminal lacks fails, methods: D8, tvr: 0000800000, card: { extends: cvm, tags: { 8E: 00000000 00000000 1E00 1F00 } } }
       - { n: 59, clause: 10.5, what: '"no CVM" fails at a terminal that lacks it', methods: F0, tvr: 0000800000, card: { extends: cvm, tags: { 8E: 00000000 00000000 1F00 } } }
+      - { n: 63, clause: 10.5.4, what: an enciphered PIN with a signature needs both, methods: D8, tvr: 0000000000, card: { extends: dda, tags: { 82: 3C00, 8E: 00000000 00000000 0503 1F00 } } }
       - { n: 60, clause: 10.5.4, what: a PIN with a signature needs both, methods: D8, tvr: 0000000000, card: { extends: cvm, tags: { 8E: 00000000 00000000 0303 1F00 } } }
     poi_config: { override: { all: { 9F33: "E0${methods}C8" } } }
     card: ${card}

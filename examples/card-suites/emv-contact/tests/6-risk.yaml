@@ -16,8 +16,19 @@ tests:
     card: { extends: basic, tags: { 82: "${aip}" } }
     payments:
       - amount: ${amount}
-        expectations:
+        expectations: &exceeds
           card: { sequence: [{ command: GENERATE AC, tags: { 95: { bits: { floor limit exceeded: true } } } }] }
+
+  - id: FLOOR-8
+    name: cashback counts toward the floor limit
+    description: The authorised amount includes the cashback, and that is what the floor limit is compared with.
+    tags: [risk]
+    requirements: [Book 3 10.6.1, Book 3 10.6.2]
+    ics: [offline, cashback]
+    payments:
+      - amount: 110.00
+        trd: { 9C: 09, 9F03: 000000002000 }
+        expectations: *exceeds
 
   - id: FLOOR-${n}
     name: ${amount} against a floor limit of ${limit}
@@ -69,6 +80,18 @@ tests:
                       lower consecutive offline limit exceeded: ${lower}
                       upper consecutive offline limit exceeded: ${upper}
                       new card: ${new}
+
+  - id: VEL-14
+    name: velocity with limits of zero
+    description: A limit of zero is a limit, and one payment offline exceeds it.
+    tags: [risk]
+    requirements: [Book 3 10.6.3]
+    ics: [offline]
+    card: { extends: basic, tags: { 9F14: 00, 9F23: 00, 9F36: 0010, 9F13: 0010 } }
+    payments:
+      - amount: 10.00
+        expectations:
+          card: { sequence: [{ command: GENERATE AC, tags: { 95: { mask: 0000006000, value: 0000006000 } } }] }
 
   - id: VEL-${n}
     name: velocity is not checked with ${what}
@@ -217,12 +240,13 @@ tests:
         issuer: { decision: "${issuer}" }
         expectations: { outcome_status: "${outcome}" }
 
-  - id: GAC-15
-    name: a card that does not allow the service ends the transaction
-    description: The card gives an ARQC with the reason "service not allowed", so the terminal must not go online.
+  - id: GAC-${n}
+    name: an ${type} that does not allow the service ends the transaction
+    description: With the reason "service not allowed", the terminal must end the transaction.
     tags: [risk]
     requirements: [Book 4 6.3.7]
-    card: { extends: basic, tags: { 9F27: 81 } }
+    cases: [{ n: 15, type: ARQC, information: 81 }, { n: 16, type: AAC, information: 01 }]
+    card: { extends: basic, tags: { 9F27: "${information}" } }
     payments:
       - amount: 10.00
         expectations: { outcome_status: *ended }

@@ -144,7 +144,7 @@ tests:
         expectations:
           outcome_status: ${outcome}
           issuer: { arqc: valid }
-          completion: { transaction_data: { tags: { 95: { mask: 0000000070, value: "00000000${tvr}" } } } }
+          completion: { transaction_data: { tags: { 95: { mask: 0000000070, value: "00000000${tvr}" }, 9B: { bits: { card risk management was performed: true } } } } }
           card: { sequence: "${commands}", never: "${never}" }
 
   - id: ISS-${n}
@@ -195,6 +195,32 @@ tests:
       - amount: 10.00
         issuer: { scripts: [{ before: "${before}", command: [*unknown, 80CA9F1700] }] }
         expectations: { card: { sequence: [{ ins: FE }, { command: GET DATA, p2: 17 }] } }
+
+  - id: ISS-${n}
+    name: a script stops after ${status}
+    description: For a script's command, any status word that does not start with 90, 62 or 63 is an error.
+    tags: [issuer]
+    requirements: [Book 3 10.10]
+    ics: [online]
+    cases: [{ n: 17, status: 6985 }, { n: 18, status: 6A82 }, { n: 19, status: 6400 }]
+    card: { extends: online, rules: [{ when: { ins: FE }, status: "${status}" }] }
+    payments:
+      - amount: 10.00
+        issuer: { scripts: [{ before: true, command: [*unknown, APPLICATION BLOCK] }] }
+        expectations: { card: { never: [{ command: APPLICATION BLOCK }] } }
+
+  - id: ISS-20
+    name: issuer authentication data of 16 bytes is passed on whole
+    description: EXTERNAL AUTHENTICATE must have all of tag 91.
+    tags: [issuer]
+    requirements: [Book 3 10.9]
+    ics: [online]
+    card: online
+    payments:
+      - amount: 10.00
+        authorization_response: 8A023030 9110 0102030405060708 090A0B0C0D0E0F10
+        expectations:
+          card: { sequence: [{ command: EXTERNAL AUTHENTICATE, data: 0102030405060708 090A0B0C0D0E0F10 }] }
 
   - id: ISS-29
     name: a script of 128 bytes is delivered
