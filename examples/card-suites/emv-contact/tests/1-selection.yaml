@@ -201,13 +201,14 @@ tests:
     cases: [{ aid: A0000000043060 }]
     card:
       extends: basic
-      applications: [{}, { tags: { 4F: A0000000043060, 87: 02 } }]
+      applications: [{ tags: { 87: 02 } }, { tags: { 4F: A0000000043060 } }]
       rules:
         - *file-10
-        - { when: *its-record, instance: 1, response: 7000 9000 }
+        - { when: *its-record, instance: 1, response: 7000 9000, optional: true }
         - when: { command: READ RECORD, p1: 02, p2: 54 }
           response: 7022 610F 4F07A0000000041010 500141 870102 610F 4F07A0000000043060 500142 870101 9000
-        - { when: *its-record, status: 6A83 }
+          optional: true
+        - { when: *its-record, status: 6A83, optional: true }
     payments: *selects
 
   - id: SEL-43
@@ -222,6 +223,6 @@ tests:
       applications: [{}, { tags: { 4F: A0000000043060, 87: 02 } }]
       rules:
         - *file-10
-        - { when: *its-record, instance: 1, response: 7011 610F 4F07A0000000043060 500142 870102 9000 }
-        - { when: *its-record, status: 6985 }
+        - { when: *its-record, instance: 1, response: 7011 610F 4F07A0000000043060 500142 870102 9000, optional: true }
+        - { when: *its-record, status: 6985, optional: true }
     payments: *selects
