@@ -109,6 +109,7 @@ fn relaxed_keyword(keyword: String, value: Value) -> (String, Value) {
             "anyOf".to_owned(),
             choices.into_iter().map(relaxed).collect(),
         ),
+        ("allOf", Value::Array(parts)) => (keyword, parts.into_iter().map(relaxed).collect()),
         ("properties", Value::Object(keys)) => (
             keyword,
             keys.into_iter()
@@ -128,6 +129,7 @@ mod tests {
     fn every_reference_leads_to_a_definition() {
         for kind in DocumentKind::ALL {
             let schema = kind.schema();
+            assert!(!schema.to_string().contains("#/components/"), "{kind}");
             for rest in schema.to_string().split("#/$defs/").skip(1) {
                 let name = rest.split('"').next().unwrap();
                 assert!(schema["$defs"][name].is_object(), "{kind}: {name}");

@@ -74,7 +74,7 @@ for kind, files in [('bundle', 'suites/*/tests/*'), ('suite', 'suites/*/suite.ya
     }
     assert_eq!(
         folder.python(VALIDATE).await,
-        "bundle 7\nsuite 1\ncard 6\ntest 1\n"
+        "bundle 7\nsuite 1\ncard 7\ntest 1\n"
     );
 }
 
