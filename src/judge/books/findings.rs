@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::clause::Requirement;
-use crate::model::{Check, CheckField, CheckResult, CitedExchange, EmvCheck, LeftOut, Reason};
+use crate::model::{
+    Check, CheckField, CheckResult, CitedExchange, EmvCheck, LeftOut, Reason, ReasonCode,
+};
 
 /// What `emv` gives for one payment.
 #[derive(Default)]
@@ -83,9 +85,10 @@ impl Findings {
 
     /// Keeps the payment from a PASS, without blaming the terminal.
     pub fn leave_unchecked(&mut self, check: EmvCheck, reason: Reason) {
-        let result = CheckResult::Unchecked(reason);
-        let unchecked = Check::new(CheckField::Emv(check), "what the books require", result);
-        self.made.entry(check).or_default().push(unchecked);
+        self.made
+            .entry(check)
+            .or_default()
+            .push(unchecked(check, reason));
     }
 
     /// `why` names what would let the check be made, if anything would.
@@ -98,6 +101,11 @@ impl Findings {
         made.is_some_and(|made| made.iter().any(Check::has_failed))
     }
 
+    pub fn is_left_out(&self, check: EmvCheck) -> bool {
+        self.left_out.contains_key(&check)
+    }
+
+    /// A payment of which no check remains does not pass.
     pub fn finish(self, exceptions: &[EmvCheck]) -> BookChecks {
         let is_wanted = |check| !exceptions.iter().any(|except| except.includes(check));
         let mut result = BookChecks::default();
@@ -106,6 +114,11 @@ impl Findings {
                 result.checks.extend(made);
             }
         }
+        if result.checks.is_empty() {
+            let why = "every check of this payment is in `except`, or is left out";
+            let reason = ReasonCode::NotChecked.because(why);
+            result.checks.push(unchecked(EmvCheck::All, reason));
+        }
         for (check, why) in self.left_out {
             if is_wanted(check) {
                 result.left_out.push(LeftOut { check, why });
@@ -113,4 +126,9 @@ impl Findings {
         }
         result
     }
+}
+
+fn unchecked(check: EmvCheck, reason: Reason) -> Check {
+    let result = CheckResult::Unchecked(reason);
+    Check::new(CheckField::Emv(check), "what the books require", result)
 }

@@ -31,13 +31,6 @@ impl Judge {
         if let Err(reason) = self.follow_payment(circumstances, &mut findings) {
             findings.leave_unchecked(EmvCheck::All, reason);
         }
-        let result = findings.finish(exceptions);
-        if !result.checks.is_empty() {
-            return result;
-        }
-        let mut findings = Findings::default();
-        let why = "`except` has every check that this payment allows";
-        findings.leave_unchecked(EmvCheck::All, not_checked(why));
         findings.finish(exceptions)
     }
 
@@ -86,7 +79,10 @@ impl Judge {
             follow_tap(view, tap, index + 1 == judged.len(), findings);
         }
         unpredictable::check(circumstances, &taps, findings);
-        if let Some(last) = taps.last().and_then(|tap| tap.last()) {
+        // Commands that the steps did not reach are not known to be right.
+        if let Some(last) = taps.last().and_then(|tap| tap.last())
+            && !findings.is_left_out(EmvCheck::All)
+        {
             let requirement = Clause::Flow.because("the card's answers lead to these commands");
             let words = "well formed and in order";
             let found = last.followed_by(words);

@@ -251,6 +251,20 @@ fn a_failed_check_has_its_clause_its_reason_and_its_exchange() {
 }
 
 #[test]
+fn commands_that_were_not_followed_do_not_count_as_checked() {
+    let repeats_a_tag = "6F11 8407A0000000041010 A506 870101 870101 9000";
+    let keys = format!("rules: [{{when: {{data: A0000000041010}}, response: {repeats_a_tag}}}],");
+    let mut terminal = ScriptedTerminal::reading("82: 0800", &keys);
+    terminal.send("0020008008 241234FFFFFFFFFF");
+    let result = terminal.report(Declined, CLEAR, "0000", NO_CVM).check();
+    assert_eq!(words(result.checks), "not_checked");
+    assert_eq!(
+        join(result.left_out, ""),
+        "emv: an FCI repeats a tag, and the books do not say what follows"
+    );
+}
+
+#[test]
 fn a_payment_without_a_trace_is_unchecked() {
     let mut payment = genuine_cda_payment();
     payment.observed.trace = None;
