@@ -10,6 +10,7 @@ mod idle;
 mod jobs;
 mod kernel;
 mod load;
+mod logs;
 mod peers;
 mod plans;
 mod pool;
@@ -61,6 +62,7 @@ async fn measure(word: &str) {
         ("books", Box::pin(books::measure())),
         ("comparing", Box::pin(comparing::measure())),
         ("card", Box::pin(card::measure())),
+        ("logs", Box::pin(logs::measure())),
         ("plans", Box::pin(plans::measure())),
         ("pool", Box::pin(pool::measure())),
         ("postgres", Box::pin(postgres::measure())),

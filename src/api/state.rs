@@ -8,7 +8,9 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::auth::Authenticator;
-use crate::{lab::Lab, net::Listen, runs::Runs, store::Store, suite::SuitesFolder};
+use crate::{
+    emv::apdu::LogMarks, lab::Lab, net::Listen, runs::Runs, store::Store, suite::SuitesFolder,
+};
 
 pub struct Api {
     pub store: Store,
@@ -17,6 +19,7 @@ pub struct Api {
     pub suites: SuitesFolder,
     pub auth: Authenticator,
     pub listen: Listen,
+    pub log_marks: Option<LogMarks>,
     /// Each request that waits for a run holds one of these permits.
     pub followers: Arc<Semaphore>,
     pub started: Instant,

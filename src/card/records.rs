@@ -1,10 +1,13 @@
 //! Decides which tags go into which record.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use indexmap::IndexMap;
 
-use super::{ResolvedApplication, tags::tags};
+use super::{
+    ResolvedApplication,
+    tags::{belongs_in_a_record, is_for_mag_stripe_mode, tags},
+};
 use crate::{
     document::{KeyPath, Violation},
     emv::{Tag, tlv},
@@ -21,6 +24,13 @@ const AUTHENTICATION_DATA: &[Tag] = &tags([
     0x8F, 0x90, 0x92, 0x93, 0x9F2D, 0x9F2E, 0x9F2F, 0x9F32, 0x9F46, 0x9F47, 0x9F48, 0x9F49,
 ]);
 
+pub const MADE_AFTER_SIGNING: [Tag; 4] = [
+    Tag::STATIC_SIGNATURE,
+    Tag::ICC_CERTIFICATE,
+    Tag::CARD_AUTHENTICATION_DATA,
+    Tag::DYNAMIC_SIGNATURE,
+];
+
 const SIGNED_FILE: u8 = 2;
 
 /// The values from which records are made.
@@ -31,6 +41,12 @@ pub struct RecordAddress {
     pub sfi: u8,
     /// Counted from 1 in each file.
     pub number: u8,
+}
+
+impl fmt::Display for RecordAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "record {} of file {}", self.number, self.sfi)
+    }
 }
 
 /// The records in the order of the AFL.
@@ -62,11 +78,14 @@ impl RecordPlan {
             let content = by_hand(record, values)
                 .map_err(|why| KeyPath::ROOT.key("records").key(index).violation(why))?;
             placed.extend(content.tags());
-            plan.push(record.sfi as u8, record.signed, content);
+            plan.push(record.sfi as u8, record.number, record.signed, content);
+        }
+        if application.has_numbered_records() {
+            return Ok(plan);
         }
         let mut files = BTreeMap::<u8, Vec<Vec<Tag>>>::new();
         for &tag in values.keys() {
-            let needs_record = application.belongs_in_a_record(tag) || moved == Some(tag);
+            let needs_record = belongs_in_a_record(tag, application.kernel) || moved == Some(tag);
             if !needs_record || placed.contains(&tag) {
                 continue;
             }
@@ -81,7 +100,7 @@ impl RecordPlan {
         }
         for (sfi, records) in files {
             for tags in records {
-                plan.push(sfi, sfi == SIGNED_FILE, RecordContent::Tags(tags));
+                plan.push(sfi, None, sfi == SIGNED_FILE, RecordContent::Tags(tags));
             }
         }
         plan.0.sort_by_key(|record| record.sfi);
@@ -121,7 +140,9 @@ impl RecordPlan {
     /// In an entry of the AFL, the signed records come first.
     pub fn afl(&self) -> Vec<u8> {
         let share_an_entry = |one: &PlannedRecord, next: &PlannedRecord| {
-            one.sfi == next.sfi && (one.is_signed || !next.is_signed)
+            one.sfi == next.sfi
+                && one.number.checked_add(1) == Some(next.number)
+                && (one.is_signed || !next.is_signed)
         };
         let mut afl = Vec::new();
         for records in self.0.chunk_by(share_an_entry) {
@@ -133,8 +154,9 @@ impl RecordPlan {
         afl
     }
 
-    fn push(&mut self, sfi: u8, is_signed: bool, content: RecordContent) {
-        let number = self.0.iter().filter(|record| record.sfi == sfi).count() as u8 + 1;
+    fn push(&mut self, sfi: u8, number: Option<u32>, is_signed: bool, content: RecordContent) {
+        let next = self.0.iter().filter(|record| record.sfi == sfi).count() as u8 + 1;
+        let number = number.map_or(next, |number| number as u8);
         self.0.push(PlannedRecord {
             sfi,
             number,
@@ -164,7 +186,7 @@ impl RecordContent {
 fn file_for(tag: Tag, application: &ResolvedApplication) -> u8 {
     let is_of_one_transaction =
         matches!(tag, Tag::CARD_AUTHENTICATION_DATA | Tag::DYNAMIC_SIGNATURE);
-    if application.is_for_mag_stripe_mode(tag) {
+    if is_for_mag_stripe_mode(tag, application.kernel) {
         1
     } else if TRACK_DATA.contains(&tag) {
         application.track_file
@@ -186,14 +208,8 @@ fn by_hand(record: &CardRecord, values: &Values) -> Result<RecordContent, String
     if let Some(tag) = tags.iter().find(|tag| !values.contains_key(*tag)) {
         return Err(format!("the card has no tag {tag}"));
     }
-    let made_later = [
-        Tag::STATIC_SIGNATURE,
-        Tag::ICC_CERTIFICATE,
-        Tag::CARD_AUTHENTICATION_DATA,
-        Tag::DYNAMIC_SIGNATURE,
-    ];
     if record.signed
-        && let Some(tag) = tags.iter().find(|tag| made_later.contains(tag))
+        && let Some(tag) = tags.iter().find(|tag| MADE_AFTER_SIGNING.contains(tag))
     {
         return Err(format!(
             "{tag} is made after the signed records, so it cannot be in one"
@@ -209,7 +225,7 @@ fn fits(tags: &[Tag], values: &Values) -> bool {
     encode(tags, values).len() <= MAX_RECORD_BYTES
 }
 
-fn encode(tags: &[Tag], values: &Values) -> Vec<u8> {
+pub fn encode(tags: &[Tag], values: &Values) -> Vec<u8> {
     let elements = tlv::encode(tags.iter().map(|tag| (*tag, &values[tag])));
     tlv::encode([(Tag::RECORD, elements)])
 }

@@ -3,9 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::tags::{
-    IN_FCI, IN_FCI_DISCRETIONARY, IN_KERNEL_3_OPTIONS, IN_RESPONSES, MAG_STRIPE_DATA,
-};
+use super::tags::belongs_in_a_record;
 use crate::{
     emv::{ContactlessKernel, Hex, Interface, Tag, apdu::CryptogramType, default_kernel_id, tlv},
     model::{Card, CardKeys, CardRecord, CardRule, CardValue, Spoil},
@@ -169,17 +167,9 @@ impl ResolvedApplication {
         self.kernel == Some(ContactlessKernel::Three)
     }
 
-    /// Whether a tag goes into a record even if the user does not put it there.
-    pub fn belongs_in_a_record(&self, tag: Tag) -> bool {
-        let is_given_elsewhere = IN_FCI.contains(&tag)
-            || IN_FCI_DISCRETIONARY.contains(&tag)
-            || IN_RESPONSES.contains(&tag)
-            || (self.is_kernel_3() && IN_KERNEL_3_OPTIONS.contains(&tag));
-        !is_given_elsewhere || self.is_for_mag_stripe_mode(tag)
-    }
-
-    pub fn is_for_mag_stripe_mode(&self, tag: Tag) -> bool {
-        self.is_kernel_2() && MAG_STRIPE_DATA.contains(&tag)
+    /// Whether the user's records are the only ones, and have the numbers that the user gave.
+    pub fn has_numbered_records(&self) -> bool {
+        self.records.iter().any(|record| record.number.is_some())
     }
 
     /// Builds track 2 from the PAN and the expiry date, so that the three agree in an edited card.
@@ -211,7 +201,7 @@ impl ResolvedApplication {
             for element in tlv::read(data).walk() {
                 let tag = element.tag;
                 let is_value = !tag.is_constructed() && !element.value.is_empty();
-                if is_value && self.belongs_in_a_record(tag) && !taken.contains(&tag) {
+                if is_value && belongs_in_a_record(tag, self.kernel) && !taken.contains(&tag) {
                     taken.push(tag);
                     values.push((tag, CardValue(Hex(element.value.to_vec()))));
                 }

@@ -3,7 +3,7 @@
 use super::{Reply, ResolvedCard};
 use crate::{
     emv::apdu::StatusWord,
-    model::{CardRule, CommandFit, RuleScope, RuleTaps},
+    model::{CardRule, CommandFit, RuleScope, RuleTaps, SelectedKind},
 };
 
 pub struct Rules(Vec<CountedRule>);
@@ -22,10 +22,16 @@ pub struct CardSituation {
     pub tap: u32,
     /// The index of the selected application.
     pub selected: Option<usize>,
+    pub selected_kind: Option<SelectedKind>,
 }
 
 impl CountedRule {
-    fn is_in_force(&self, CardSituation { tap, selected }: CardSituation) -> bool {
+    fn is_in_force(&self, situation: CardSituation) -> bool {
+        let CardSituation {
+            tap,
+            selected,
+            selected_kind,
+        } = situation;
         let is_in_scope = match self.scope.taps {
             RuleTaps::All => true,
             RuleTaps::First => tap == 1,
@@ -34,6 +40,7 @@ impl CountedRule {
         let application = self.scope.application;
         is_in_scope
             && (application.is_none() || application == selected)
+            && (self.rule.selected.is_none() || self.rule.selected == selected_kind)
             && self.rule.tap.is_none_or(|wanted| wanted == tap)
     }
 }

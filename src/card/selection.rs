@@ -5,10 +5,13 @@ use super::{
     application::{CardApplication, record_address},
     tags::{FCI_DISCRETIONARY, PREFERRED_NAME},
 };
-use crate::emv::{
-    Interface, Tag,
-    apdu::{Apdu, Instruction, StatusWord},
-    tlv,
+use crate::{
+    emv::{
+        Interface, Tag,
+        apdu::{Apdu, Instruction, StatusWord},
+        tlv,
+    },
+    model::SelectedKind,
 };
 
 pub const DIRECTORY_SFI: u8 = 1;
@@ -45,6 +48,14 @@ impl Applications {
             Some(index)
         } else {
             None
+        }
+    }
+
+    pub fn selected_kind(&self) -> Option<SelectedKind> {
+        match self.selection {
+            SelectedFile::Nothing => None,
+            SelectedFile::Directory => Some(SelectedKind::Directory),
+            SelectedFile::Application(_) => Some(SelectedKind::Application),
         }
     }
 

@@ -112,9 +112,12 @@ impl SoftwareCard {
             t0, applications, ..
         } = later.unwrap_or(&mut self.first);
         let mut execute = |command: &[u8]| {
-            let selected = applications.selected();
+            let situation = CardSituation {
+                tap,
+                selected: applications.selected(),
+                selected_kind: applications.selected_kind(),
+            };
             let own_logic = || applications.execute(command);
-            let situation = CardSituation { tap, selected };
             self.rules.apply(command, situation, own_logic)
         };
         match t0 {

@@ -10,6 +10,7 @@ mod commands {
     pub mod demo;
     pub mod export;
     pub mod fit;
+    pub mod import;
     pub mod init;
     pub mod lists;
     pub mod manual;
@@ -35,6 +36,7 @@ mod commands {
 /// How results are printed.
 mod render {
     pub mod changes;
+    pub mod definition;
     pub mod evidence;
     pub mod exchanges;
     pub mod output;
@@ -52,6 +54,7 @@ mod exit;
 mod flags;
 mod follow;
 mod help;
+mod log_args;
 mod signals;
 mod tests_args;
 
@@ -82,10 +85,10 @@ enum Command {
     Sim(sim::SimCommand),
     /// Play software cards for a terminal, and record their exchanges
     Probe(probe::ProbeCommand),
-    /// List and show software cards, and make their keys
+    /// List, show and import software cards, and make their keys
     #[command(subcommand)]
     Card(card::CardCommand),
-    /// Decode a log of commands to a card and its responses
+    /// Decode a log of commands to a card and its responses, and check it
     Apdus(apdus::ApdusCommand),
     /// Run a suite, a test or a script, and follow it to its verdict
     Run(run::RunCommand),
@@ -176,7 +179,7 @@ impl Command {
             Self::Serve(command) => command.execute().await,
             Self::Sim(command) => command.execute().await,
             Self::Probe(command) => command.execute().await,
-            Self::Card(command) => command.execute(),
+            Self::Card(command) => command.execute().await,
             Self::Apdus(command) => command.execute(),
             Self::Run(command) => command.execute().await,
             Self::Pay(command) => command.execute().await,

@@ -138,7 +138,7 @@ impl Daemon {
         let engine = Engine {
             lab: lab.clone(),
             switcloud: switcloud.clone(),
-            payments: settings.payments,
+            payments: settings.payments.clone(),
         };
         let planner = Planner {
             suites: suites.clone(),
@@ -159,6 +159,7 @@ impl Daemon {
             suites,
             auth,
             listen,
+            log_marks: settings.payments.log_marks.clone(),
             followers: ports::semaphore(limits.followers.get()),
             started: Instant::now(),
             closing: closing.clone(),

@@ -14,11 +14,13 @@ mod parsed;
 mod reader;
 mod secrecy;
 mod tree;
+mod writer;
 mod yaml;
 
 pub use diagnostic::{Diagnostic, Diagnostics, KeyPath, MAX_DIAGNOSTICS, Violation};
 pub use lines::LineStarts;
 pub use parsed::{Document, Format};
+pub use writer::to_yaml;
 
 #[cfg(test)]
 mod tests;

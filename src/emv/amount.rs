@@ -29,6 +29,13 @@ pub enum AmountError {
 }
 
 impl Amount {
+    pub fn of_minor_units(units: u64, currency: Currency) -> Self {
+        let places = usize::from(currency.exponent);
+        let mut whole = format!("{units:00$}", places + 1);
+        let fraction = whole.split_off(whole.len() - places);
+        Self { whole, fraction }
+    }
+
     /// Returns the value of tag 9F02.
     pub fn encode(&self, currency: Currency) -> Result<Vec<u8>, AmountError> {
         let places = usize::from(currency.exponent);

@@ -39,8 +39,17 @@ impl DecodedList {
 
     /// Without an `interface`, the list itself may show which it is from.
     pub fn on(interface: Option<Interface>, list: &List) -> Self {
+        Self::of_application(interface, None, list)
+    }
+
+    /// Without the `scheme` of the selected application, an AID in the list may show it.
+    pub fn of_application(
+        interface: Option<Interface>,
+        scheme: Option<Scheme>,
+        list: &List,
+    ) -> Self {
         let interface = interface.or_else(|| Interface::of_list(list));
-        Self::in_scheme(list, Scheme::of(list), interface)
+        Self::in_scheme(list, scheme.or_else(|| Scheme::of(list)), interface)
     }
 
     /// Returns `None` if the text was withheld or is not hex.

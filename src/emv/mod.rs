@@ -27,7 +27,7 @@ pub use hex::Hex;
 pub use interface::Interface;
 pub use mask::{
     CardSecrets, MaskedExchange, MaskedText, Masker, Masking, hide_pin_in_text, mask_device_text,
-    mask_script_text, masked_log,
+    mask_script_text,
 };
 pub use pasted::{PasteError, Pasted};
 pub use report::{Log, RawReport, ReportField, UnreplacedRefusal, outcomes_in, outcomes_in_list};

@@ -82,6 +82,8 @@ impl Tag {
     pub const STATIC_TAG_LIST: Self = Self(0x9F4A);
     pub const DYNAMIC_SIGNATURE: Self = Self(0x9F4B);
     pub const DYNAMIC_NUMBER: Self = Self(0x9F4C);
+    pub const LOG_ENTRY: Self = Self(0x9F4D);
+    pub const LOG_FORMAT: Self = Self(0x9F4F);
     pub const EXTENDED_SELECTION: Self = Self(0x9F29);
     pub const KERNEL_ID: Self = Self(0x9F2A);
     pub const TTQ: Self = Self(0x9F66);

@@ -42,7 +42,7 @@ mod tests;
 mod verdict;
 mod written;
 
-pub use books::Circumstances;
+pub use books::{CheckedPayment, Circumstances, check_log};
 pub use checks::Judge;
 pub use compare::text::compare_text;
 pub use examine::examine;

@@ -121,7 +121,7 @@ pub use definition::{
         row::{MAX_CARD_BYTES, Row},
     },
     software_card::{
-        card::{Card, CardKeys, CardRecord, CardRule, CardValue, Primes, TestCard},
+        card::{Card, CardKeys, CardRecord, CardRule, CardValue, Primes, SelectedKind, TestCard},
         card_secrets::Secrets,
         command_pattern::{CommandFit, CommandPattern},
         inheritance::{RuleScope, RuleTaps},

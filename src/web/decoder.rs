@@ -1,12 +1,16 @@
 //! The TLV decoder. Its form is posted, so that card data stays out of URLs and their logs.
 
-use axum::{Form, response::Html};
+use axum::{Form, extract::State, response::Html};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::login::Viewer;
 use crate::{
-    emv::{Masking, Pasted, apdu::LogError, masked_log},
+    api::ApiState,
+    emv::{
+        Masking, Pasted,
+        apdu::{LogError, LogMarks, TraceSource, read_log},
+    },
     report::markup::{self, plain},
     text::join,
 };
@@ -19,7 +23,11 @@ pub struct DecoderForm {
     hex: String,
 }
 
-pub async fn page(viewer: Viewer, Form(DecoderForm { hex }): Form<DecoderForm>) -> Html<String> {
+pub async fn page(
+    State(api): ApiState,
+    viewer: Viewer,
+    Form(DecoderForm { hex }): Form<DecoderForm>,
+) -> Html<String> {
     let content = html! {
         h1 { "TLV decoder" }
         form.stack.wide method="post" action="/tlv" {
@@ -38,16 +46,17 @@ pub async fn page(viewer: Viewer, Form(DecoderForm { hex }): Form<DecoderForm>) 
                 " takes more."
             }
         } @else {
-            (decoded(&hex))
+            (decoded(&hex, api.log_marks.as_ref()))
         }
     };
     viewer.page("TLV decoder", content)
 }
 
 /// Text that has a command's mark is a log.
-fn decoded(text: &str) -> Markup {
-    match masked_log(text, Masking::Full) {
-        Err(LogError::NoCommand | LogError::NoCommandBefore(_)) => tlv(text),
+fn decoded(text: &str, marks: Option<&LogMarks>) -> Markup {
+    let logged = read_log(text, marks);
+    match logged.map(|logged| logged.read(TraceSource::Terminal).masked(Masking::Full)) {
+        Err(LogError::NoCommand(_)) => tlv(text),
         Err(error) => html!(p.notice role="alert" { (plain(error)) }),
         Ok(trace) => html! {
             @if let Some(gap) = trace.gap { p.notice { "What is shown " (gap) "." } }

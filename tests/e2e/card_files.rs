@@ -88,7 +88,7 @@ async fn a_pasted_log_is_decoded_by_the_cards_own_list() {
 #[tokio::test]
 async fn a_pasted_log_cannot_begin_with_a_response() {
     let folder = Folder::new();
-    folder.write("log.txt", "<< 9000");
+    folder.write("log.txt", "<< 9000\n>> 00B2010C00");
     assert_has(
         &folder.run(&["apdus", "log.txt"]).await.exits(1).stderr,
         "line 1 is a response",

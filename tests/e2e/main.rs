@@ -31,6 +31,7 @@ mod hosted;
 mod issuer;
 mod judging;
 mod limits;
+mod logs;
 mod lost_card;
 mod metrics;
 mod morning;

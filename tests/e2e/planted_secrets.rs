@@ -184,6 +184,6 @@ async fn the_apdus_command_prints_no_card_data() {
     assert_eq!(
         codes,
         [0, 1].into(),
-        "a log of bare APDUs is read, and one with link bytes is refused"
+        "a log of bare APDUs is read, and one with wrong checksums is refused"
     );
 }

@@ -59,7 +59,12 @@ impl CardApplication {
         let format = match granted {
             CryptogramType::Tc => DYNAMIC_FORMAT,
             CryptogramType::Arqc if has(AUTHENTICATES_ONLINE_PAYMENTS) => ONLINE_DYNAMIC_FORMAT,
-            _ => return format_2(&elements),
+            _ => {
+                if self.layout.application.has_numbered_records() {
+                    elements.push(self.layout.element(Tag::AFL, &[]));
+                }
+                return format_2(&elements);
+            }
         };
         elements.push(self.layout.element(Tag::AFL, &self.layout.afl));
         if self.layout.has_dda() {

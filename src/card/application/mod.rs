@@ -24,8 +24,6 @@ use crate::emv::{
     tlv,
 };
 
-const LOG_FORMAT: Tag = Tag::new(0x9F4F);
-
 pub struct CardApplication {
     pub layout: Arc<Layout>,
     pub state: ApplicationState,
@@ -201,7 +199,7 @@ impl CardApplication {
             Tag::ATC => self.counter(tag, &self.state.atc.to_be_bytes()),
             Tag::LAST_ONLINE_ATC => self.counter(tag, &self.state.last_online_atc.to_be_bytes()),
             Tag::PIN_TRY_COUNTER => self.counter(tag, &[self.state.pin_tries]),
-            LOG_FORMAT => self.layout.element(tag, &[]),
+            Tag::LOG_FORMAT => self.layout.element(tag, &[]),
             _ => Vec::new(),
         };
         if element.is_empty() {

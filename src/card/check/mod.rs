@@ -70,8 +70,11 @@ pub fn check_own_keys(card: &Card, at: &KeyPath) -> Vec<Violation> {
     for (index, rule) in card.rules.iter().enumerate() {
         violations.extend(check_rule(rule, &at.key("rules").key(index)));
     }
-    for (index, record) in card.records.iter().flatten().enumerate() {
-        violations.extend(check_record(record, &at.key("records").key(index)));
+    let records = card.records.as_deref().unwrap_or_default();
+    for (index, record) in records.iter().enumerate().take(MAX_ENTRIES) {
+        let at = at.key("records").key(index);
+        violations.extend(check_record(record, &at));
+        violations.extend(check_number(record, &records[..index], at));
     }
     violations.extend(check_parts(card, at));
     violations
@@ -234,6 +237,18 @@ fn check_record(record: &CardRecord, at: &KeyPath) -> Vec<Violation> {
     }
     violations.extend(check_length(&record.data, 0..=1024, at.key("data")));
     violations
+}
+
+fn check_number(record: &CardRecord, earlier: &[CardRecord], at: KeyPath) -> Option<Violation> {
+    let is_numbered = earlier.first().unwrap_or(record).number.is_some();
+    let is_same = |other: &CardRecord| other.sfi == record.sfi && other.number == record.number;
+    let why = match record.number {
+        number if number.is_some() != is_numbered => "give every record a `number`, or none",
+        Some(0 | 256..) => "a record's number is from 1 to 255",
+        Some(_) if earlier.iter().any(is_same) => "another record of this file has that number",
+        _ => return None,
+    };
+    Some(at.violation(why))
 }
 
 fn check_length(

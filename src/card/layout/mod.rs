@@ -210,7 +210,7 @@ impl Layout {
     }
 
     /// Returns the user's tags and the computed ones, from which the records are made.
-    fn record_values(&self, static_data: &[u8], mode: Signing) -> Values {
+    pub fn record_values(&self, static_data: &[u8], mode: Signing) -> Values {
         let mut computed = Values::from([(Tag::TRACK_2, self.application.computed_track_2())]);
         if self.has_sda() || self.has_icc_key() {
             computed.extend(self.authentication_values(static_data, mode));

@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, path::Path};
 
 use clap::Subcommand;
 
+use super::import::ImportCommand;
 use crate::{
     card::{self, ResolvedCard},
     cli::{
@@ -28,6 +29,8 @@ pub enum CardCommand {
         /// A card's name or file
         card: String,
     },
+    /// Print a card that answers as the one in a log, or in a stored test, did
+    Import(ImportCommand),
     /// Print a new set of RSA keys, to put in a card
     Keys {
         /// The index of the certification authority's key, in hex
@@ -42,7 +45,7 @@ pub enum CardCommand {
 }
 
 impl CardCommand {
-    pub fn execute(self) -> CommandResult {
+    pub async fn execute(self) -> CommandResult {
         let unusable = |why: String| Exit::Usage.because(printable(&why));
         match self {
             Self::List => {
@@ -54,6 +57,7 @@ impl CardCommand {
                 let trace = card::read_whole(&find(&card)?).map_err(unusable)?;
                 print_trace(&trace, &[]);
             }
+            Self::Import(command) => return command.execute().await,
             Self::Keys { index } => {
                 let keys =
                     card::generate_keys(index).map_err(|cause| unusable(cause.to_string()))?;

@@ -109,7 +109,7 @@ impl ShowCommand {
     }
 }
 
-async fn index_of(client: &Client, run: &Run, test: &str) -> Result<u32, CommandError> {
+pub async fn index_of(client: &Client, run: &Run, test: &str) -> Result<u32, CommandError> {
     if let Ok(index) = test.parse()
         && index < run.tests
     {

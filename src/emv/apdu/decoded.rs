@@ -1,7 +1,7 @@
 //! An exchange with its names and meanings, ready to show.
 
 use super::{Exchange, Instruction, NoFields, Trace};
-use crate::emv::{DecodedList, Interface};
+use crate::emv::{DecodedList, Hex, Interface, List, Scheme};
 
 pub struct DecodedExchange<'a> {
     /// Counted from 1 through the payment.
@@ -33,25 +33,38 @@ impl Trace {
         let mut numbers = 1..;
         let mut taps = Vec::new();
         for (heading, tap) in self.taps_with_headings() {
-            let numbered = tap.exchanges.iter().zip(&mut numbers);
-            let decoded = numbered.map(|(exchange, number)| exchange.decoded(number, interface));
-            taps.push(DecodedTap {
-                heading,
-                exchanges: decoded.collect(),
-            });
+            let mut exchanges = Vec::new();
+            let mut scheme = None;
+            for (exchange, number) in tap.exchanges.iter().zip(&mut numbers) {
+                if exchange.instruction == Instruction::Select && !exchange.elements.is_empty() {
+                    scheme = Scheme::of_aid(&exchange.data().parse::<Hex>().unwrap_or_default());
+                }
+                exchanges.push(exchange.decoded(number, interface, scheme));
+            }
+            taps.push(DecodedTap { heading, exchanges });
         }
         taps
     }
 }
 
 impl Exchange {
-    fn decoded(&self, number: u32, interface: Option<Interface>) -> DecodedExchange<'_> {
+    /// `scheme` is that of the selected application.
+    fn decoded(
+        &self,
+        number: u32,
+        interface: Option<Interface>,
+        scheme: Option<Scheme>,
+    ) -> DecodedExchange<'_> {
         let mut title = format!("{number}. {}", self.title());
         if let Some(time) = self.time_us {
             title += &format!(", at {:.1} ms", time as f64 / 1000.0);
         }
         let (fields, command_note) = match &self.fields {
-            Ok(fields) => (DecodedList::on(interface, fields), None),
+            _ if self.command.is_empty() => {
+                let note = "the command's bytes are not known".to_owned();
+                (DecodedList::default(), Some(note))
+            }
+            Ok(fields) => (DecodedList::of_application(interface, scheme, fields), None),
             Err(NoFields::NoDol) => (DecodedList::default(), None),
             Err(why) => (DecodedList::default(), Some(why.to_string())),
         };
@@ -62,7 +75,7 @@ impl Exchange {
             fields,
             status: self.status_in_words(),
             is_ordinary: self.has_succeeded() && self.rules.is_empty() && !self.has_broken_data(),
-            elements: DecodedList::on(interface, &self.elements),
+            elements: DecodedList::of_application(interface, scheme, self.response_values()),
             command_note,
             response_note: self.response_note(),
         }
@@ -94,8 +107,12 @@ impl Exchange {
     }
 
     fn response_note(&self) -> Option<String> {
-        let response = self.response.as_deref().unwrap_or_default();
-        let data = &response[..response.len().saturating_sub(4)];
+        let data = self.response_data();
+        if self.logged_values.as_ref().is_some_and(List::is_empty) && !data.is_empty() {
+            return Some(format!(
+                "no format (9F4F) fits this record of the transaction log; the data is {data}"
+            ));
+        }
         let is_untagged =
             self.instruction == Instruction::GetChallenge || self.elements.error().is_some();
         if is_untagged && !data.is_empty() {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Apdu, CryptogramType, Dol, Instruction, P1_CDA, StatusWord};
-use crate::emv::{Hex, List, Tag, Tlv, tlv};
+use crate::emv::{Hex, Interface, List, Tag, Tlv, tlv};
 
 /// All text here is hex, in which `*` stands for a masked digit. So fresh and stored exchanges are
 /// read alike.
@@ -20,6 +20,9 @@ pub struct Exchange {
     pub response: Option<String>,
     /// The response's data by tag, with positions in `response`.
     pub elements: List,
+    /// Present for a record of the card's transaction log, which then has no `elements`. It has the
+    /// record's values, unless the exchanges do not show their format.
+    pub logged_values: Option<List>,
     pub time_us: Option<u64>,
     /// How long the card took to answer.
     pub card_us: Option<u64>,
@@ -65,9 +68,7 @@ impl Exchange {
     /// Reads an exchange alone. Its `fields` are known only after [`Self::split_commands`].
     pub fn new(command: String, response: Option<String>) -> Self {
         let instruction = Instruction::of(&bytes(&command));
-        let data = response
-            .as_deref()
-            .map_or("", |response| &response[..response.len().saturating_sub(4)]);
+        let data = without_status(response.as_deref().unwrap_or_default());
         let elements = match instruction {
             Instruction::GetChallenge => List::default(),
             _ => read_response(instruction, data),
@@ -78,6 +79,7 @@ impl Exchange {
             fields: Err(NoFields::NoDol),
             response,
             elements,
+            logged_values: None,
             time_us: None,
             card_us: None,
             signed_cryptogram: None,
@@ -117,13 +119,11 @@ impl Exchange {
 
     /// Whether the response's data must be TLV. That of a record in a file above 10 need not be.
     pub fn answers_in_tlv(&self) -> bool {
-        match (self.instruction, &self.command_bytes()[..]) {
-            (Instruction::ReadRecord, [_, _, _, p2, ..]) => p2 >> 3 <= 10,
-            (
-                Instruction::Select | Instruction::GetProcessingOptions | Instruction::GenerateAc,
-                _,
-            ) => true,
-            _ => false,
+        match self.instruction {
+            Instruction::Select | Instruction::GetProcessingOptions | Instruction::GenerateAc => {
+                true
+            }
+            _ => self.record_address().is_some_and(|(file, _)| file <= 10),
         }
     }
 
@@ -150,7 +150,32 @@ impl Exchange {
 
     /// Returns the tags of the command and those of the response.
     pub fn lists(&self) -> impl Iterator<Item = &List> {
-        self.fields.iter().chain([&self.elements])
+        self.fields.iter().chain([self.response_values()])
+    }
+
+    /// Returns the response's data by tag, whether or not it is TLV.
+    pub fn response_values(&self) -> &List {
+        self.logged_values.as_ref().unwrap_or(&self.elements)
+    }
+
+    /// Returns the response without its status word.
+    pub fn response_data(&self) -> &str {
+        without_status(self.response.as_deref().unwrap_or_default())
+    }
+
+    /// For READ RECORD: the file, and the record's number in it.
+    pub fn record_address(&self) -> Option<(u8, u8)> {
+        let [_, _, number, p2] = *self.command_bytes().first_chunk()?;
+        (self.instruction == Instruction::ReadRecord).then_some((p2 >> 3, number))
+    }
+
+    /// For SELECT of the PSE or the PPSE: the interface that it belongs to.
+    pub fn selected_directory(&self) -> Option<Interface> {
+        let mut interfaces = Interface::ALL.iter().copied();
+        let is_named = |interface: &Interface| bytes(self.data()) == interface.directory_name();
+        interfaces
+            .find(is_named)
+            .filter(|_| self.instruction == Instruction::Select)
     }
 
     /// Returns a byte of the header: CLA, INS, P1 or P2 for 0 to 3.
@@ -333,11 +358,15 @@ fn format_1_layout(instruction: Instruction, length: usize) -> Option<Dol> {
 }
 
 /// Returns the element with this tag, if the list holds nothing else.
-fn only_element(list: &List, tag: Tag) -> Option<&Tlv> {
+pub(super) fn only_element(list: &List, tag: Tag) -> Option<&Tlv> {
     match &list.elements[..] {
         [only] if only.tag == tag && list.unread.is_none() => Some(only),
         _ => None,
     }
+}
+
+fn without_status(response: &str) -> &str {
+    &response[..response.len().saturating_sub(4)]
 }
 
 fn bytes(digits: &str) -> Vec<u8> {

@@ -29,7 +29,7 @@ pub struct RawExchange {
     pub rule: Option<u32>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct RawTrace {
     exchanges: Vec<RawExchange>,
     bytes: usize,

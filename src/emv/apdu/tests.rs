@@ -4,7 +4,7 @@ use super::{trace::MAX_EXCHANGES, *};
 use crate::emv::{MaskedExchange, Masker, Masking, Tag};
 
 fn trace(log: &str) -> Trace {
-    read_log(log).unwrap().read(TraceSource::Terminal)
+    read_log(log, None).unwrap().read(TraceSource::Terminal)
 }
 
 fn read(log: &str) -> Vec<Exchange> {
@@ -26,106 +26,6 @@ fn read_stored(stored: &str) -> Vec<Exchange> {
 
 fn field(exchange: &Exchange, tag: Tag) -> String {
     exchange.fields.as_ref().unwrap().find(tag).unwrap().hex()
-}
-
-#[test]
-fn each_usual_form_of_a_log_gives_the_same_exchanges() {
-    for log in [
-        ">> 80CA9F3600\n<< 9F360200019000",
-        "\u{FEFF}reader 0\r\n12:00:01.5 => 80 ca 9f 36 00\r\n12:00:01.6 <= 9f 36 02\r\n   00 01 \
-         90 00\r\n\r\ndone\r\n12",
-        "SEND: 80:CA:9F:36:00\rRESP: 9F360200019000\r",
-        "req:80CA9F3600\nres:9F36020001 9000\n",
-        ">>> 80CA9F3600\n<<< 9F360200019000",
-    ] {
-        let [only] = &read(log)[..] else {
-            panic!("{log}")
-        };
-        assert_eq!(
-            (&*only.title(), only.response.as_deref()),
-            ("GET DATA 9F36", Some("9F360200019000")),
-            "{log}"
-        );
-    }
-}
-
-#[test]
-fn a_command_that_begins_like_a_time_keeps_its_first_bytes() {
-    for line in [
-        "00:20:00:80:02:24:12",
-        "00:20:00 80:02:24:12",
-        "00 20 00 80 02 24 12",
-        "00200080: 022412",
-    ] {
-        let read = read_log(&format!(">> {line}\n<< 9000")).map(RawTrace::into_exchanges);
-        assert_eq!(
-            read.unwrap()[0].command.to_string(),
-            "00200080022412",
-            "{line}"
-        );
-    }
-}
-
-#[test]
-fn a_log_that_may_hide_a_command_is_refused_whole() {
-    let error = |log| read_log(log).err().unwrap();
-    assert_eq!(error("00A4040000"), LogError::NoCommand);
-    assert_eq!(
-        error(">> 0084000000\n<< 6985\n>> 00820"),
-        LogError::NotHex(3)
-    );
-    assert_eq!(
-        error(">> 0084000000\n<< 6985\n<< 9000"),
-        LogError::NoCommandBefore(3)
-    );
-    assert_eq!(
-        error(">> 0020008008\n<< 20\n>> 248642FFFFFFFFFF\n<< 9000"),
-        LogError::SplitCommand(3)
-    );
-    assert_eq!(
-        error(">> 0020008008\n>> 248642FFFFFFFFFF\n<< 9000"),
-        LogError::SplitCommand(2)
-    );
-}
-
-#[test]
-fn a_log_with_the_bytes_of_a_link_protocol_is_refused() {
-    for (log, error) in [
-        (
-            ">> 00000D 0020008008241234FFFFFFFFFF A7\n<< 000002 9000 92",
-            LogError::NotACommand(1),
-        ),
-        (
-            ">> 004005 00B2010C00 FA\n<< 004002 6A83 AB",
-            LogError::NotACommand(1),
-        ),
-        (
-            ">> 02 00B2010C00 1A2B\n<< 02 6A83 3C4D",
-            LogError::NotACommand(1),
-        ),
-        (">> 0A00 00B2010C00\n<< 0A00 6A83", LogError::NotACommand(1)),
-        (">> 00B2010C00\n<< 02 6A83 3C4D", LogError::NotAResponse(2)),
-    ] {
-        assert_eq!(read_log(log).err(), Some(error), "{log}");
-    }
-}
-
-#[test]
-fn hex_on_a_line_without_a_mark_is_a_gap() {
-    for (line, gap) in [
-        ("0020008008241234FFFFFFFFFF", Some(Gap::UnreadLine(3))),
-        (
-            "C-APDU: 00 20 00 80 08 24 12 34 FF FF FF FF FF",
-            Some(Gap::UnreadLine(3)),
-        ),
-        ("2026-12-27 10:00:59.123 card removed", None),
-    ] {
-        assert_eq!(
-            trace(&format!(">> 0084000000\n<< 6985\n{line}")).gap,
-            gap,
-            "{line}"
-        );
-    }
 }
 
 #[test]
@@ -201,9 +101,47 @@ fn a_pan_is_masked_wherever_it_is_in_a_trace() {
     assert_eq!(field(&exchanges[1], Tag::PAN), "541333******0011");
 }
 
+const WITH_LOG: &str = ">> 00A4040007A000000004101000
+    << 6F13 8407A0000000041010 A508 BF0C05 9F4D020B0A 9000
+    >> 00B2015C00\n<< 80 000000000480 5413330089020011 9000";
+
+#[test]
+fn a_record_of_the_transaction_log_is_split_by_its_format() {
+    let log = format!("{WITH_LOG}\n>> 80CA9F4F00\n<< 9F4F08 9F2701 9F0206 5A08 9000");
+    let record = &read_stored(&masked(&log, Masking::Full))[1];
+    let values = record.response_values().walk().map(|one| one.hex());
+    assert_eq!(
+        Vec::from_iter(values),
+        ["80", "000000000480", "541333******0011"]
+    );
+    assert!(record.elements.is_empty());
+}
+
+#[test]
+fn a_record_of_the_transaction_log_is_hidden_without_its_format() {
+    let record = &read_stored(&masked(WITH_LOG, Masking::Full))[1];
+    assert_eq!(record.response_data(), "*".repeat(30));
+}
+
+#[test]
+fn a_tag_is_named_by_the_selected_application() {
+    for (aid, name) in [
+        ("04", "Mag-stripe Application Version"),
+        ("03", "Card Transaction Qual"),
+    ] {
+        let log = format!(
+            ">> 00A4040007A0000000{aid}101000\n<< 6F00 9000\n>> 00B2010C00\n<< 7005 9F6C020001 9000"
+        );
+        let trace = trace(&log);
+        let record = &trace.decoded()[0].exchanges[1].elements.elements[0];
+        let found = record.children.as_ref().unwrap().elements[0].name.unwrap();
+        assert!(found.starts_with(name), "{found}");
+    }
+}
+
 #[test]
 fn a_trace_is_cut_at_its_limit() {
-    let of = |count| read_log(&">> 0084000000\n<< 6985\n".repeat(count)).unwrap();
+    let of = |count| read_log(&">> 0084000000\n<< 6985\n".repeat(count), None).unwrap();
     assert_eq!(of(MAX_EXCHANGES).gap, None);
     assert_eq!(of(MAX_EXCHANGES + 1).gap, Some(Gap::Cut));
     assert_eq!(of(MAX_EXCHANGES + 1).into_exchanges().len(), MAX_EXCHANGES);
@@ -219,7 +157,7 @@ proptest! {
 
     #[test]
     fn any_exchanges_keep_their_length_through_masking(log in ANY_LOG) {
-        prop_assume!(read_log(&log).is_ok());
+        prop_assume!(read_log(&log, None).is_ok());
         let stored = read_stored(&masked(&log, Masking::Full));
         let shape = |all: Vec<Exchange>| -> Vec<_> {
             all.iter()
@@ -227,12 +165,5 @@ proptest! {
                 .collect()
         };
         prop_assert_eq!(shape(stored), shape(read(&log)));
-    }
-
-    #[test]
-    fn any_text_is_read_or_refused(
-        text in r"((>>|<<|res:|\PC{0,3}|[0-9a-f]{1,6}| )[\r\n]?){0,12}"
-    ) {
-        prop_assert!(read_log(&text).map_or(true, |trace| !trace.into_exchanges().is_empty()));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Exchange;
+use super::{Exchange, transaction_log};
 use crate::{emv::List, text::named_enum};
 
 /// A real payment has about 20 exchanges of 3 KiB in all.
@@ -96,6 +96,7 @@ impl Trace {
         }
         for tap in &mut taps {
             Exchange::split_commands(&mut tap.exchanges);
+            transaction_log::split_records(&mut tap.exchanges);
         }
         Self { source, taps, gap }
     }

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Exchange, Instruction, Trace};
-use crate::emv::{Hex, Interface, Tag, Tlv};
+use crate::emv::{Tag, Tlv};
 
 /// These belong to one cryptogram, so their values in an earlier command or response say nothing
 /// about it.
@@ -75,10 +75,7 @@ impl<'a> Transaction<'a> {
 
     fn has_application(self) -> bool {
         let first = &self.0[0];
-        let name = first.data().parse::<Hex>().unwrap_or_default();
-        let is_directory = Interface::ALL
-            .iter()
-            .any(|one| *name == *one.directory_name());
+        let is_directory = first.selected_directory().is_some();
         first.instruction != Instruction::Select || (first.has_succeeded() && !is_directory)
     }
 

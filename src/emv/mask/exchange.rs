@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 
 use super::{digits::hidden, masked_text::MaskedText, masker::Masker, masking::Masking};
 use crate::emv::{
-    Hex,
-    apdu::{Exchange, Gap, Instruction, LogError, Round, TapStart, Trace, TraceSource, read_log},
+    Hex, List,
+    apdu::{Exchange, Gap, Instruction, Round, TapStart, Trace, TraceSource},
 };
 
 /// A command to the card and its response, in hex with `*` for each masked digit.
@@ -53,11 +53,12 @@ impl MaskedExchange {
     }
 }
 
-/// Reads a log of exchanges, and masks it.
-pub fn masked_log(text: &str, masking: Masking) -> Result<Trace, LogError> {
-    let trace = read_log(text)?.read(TraceSource::Terminal);
-    let masked = Masker::new(masking, None, trace.lists()).mask_trace(&trace);
-    Ok(MaskedExchange::read_all(&masked, trace.source, trace.gap))
+impl Trace {
+    /// Returns the exchanges as they would be stored.
+    pub fn masked(&self, masking: Masking) -> Self {
+        let masked = Masker::new(masking, None, self.lists()).mask_trace(self);
+        MaskedExchange::read_all(&masked, self.source, self.gap)
+    }
 }
 
 /// Returns no digits if the text was withheld or is not hex.
@@ -99,10 +100,12 @@ impl Masker {
     fn mask_response(&self, exchange: &Exchange) -> Option<MaskedText> {
         let response = exchange.response.as_deref()?;
         let (data, status) = response.split_at(response.len().saturating_sub(4));
-        let masked_data = if exchange.is_unintelligible() {
+        let may_be_wrapped = exchange.is_unintelligible() && !exchange.command.is_empty();
+        let has_no_tags = exchange.logged_values.as_ref().is_some_and(List::is_empty);
+        let masked_data = if may_be_wrapped || (has_no_tags && self.masking == Masking::Full) {
             hidden(data)
         } else {
-            self.list(data, &exchange.elements)
+            self.list(data, exchange.response_values())
         };
         Some(MaskedText::masked(masked_data + status))
     }

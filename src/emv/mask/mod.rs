@@ -11,7 +11,7 @@ mod masking;
 mod pin;
 mod tags;
 
-pub use exchange::{MaskedExchange, masked_log};
+pub use exchange::MaskedExchange;
 pub use free_text::{mask_device_text, mask_script_text};
 pub use known_secrets::CardSecrets;
 pub use masked_text::MaskedText;

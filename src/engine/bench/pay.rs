@@ -113,6 +113,7 @@ impl BenchSession {
         let (mut observed, card_state) = exchange.run(guard).await;
         observed.expects_code = request.expects_code;
         observed.has_issuer = created.has_issuer;
+        observed.log_marks = self.context.engine.payments.log_marks.clone();
         observed.sent_trd = created.trd;
         observed.earlier_rules = history.applied_rules;
 

@@ -6,18 +6,20 @@ use serde::Deserialize;
 
 use super::{gate::StepGate, halt::Halt, terminal_config::TerminalConfigs};
 use crate::{
-    emv::Tag,
+    emv::{Tag, apdu::LogMarks},
     lab::{Bench, Lab, ProbeUse},
     model::{Reason, RunEvent, RunOptions},
     store::RunJournal,
     switcloud::{BackendSession, Switcloud},
 };
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PaymentSettings {
     /// The tag under which a test's `randoms` go into the transaction data.
     pub randoms_tag: Option<Tag>,
+    /// A vendor's own marks in a log of exchanges.
+    pub log_marks: Option<LogMarks>,
 }
 
 /// What every run of the daemon pays with.

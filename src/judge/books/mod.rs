@@ -25,6 +25,7 @@ mod dol;
 mod due_value;
 mod findings;
 mod initiation;
+mod log;
 mod online;
 mod payment;
 mod pin;
@@ -42,4 +43,5 @@ mod transaction;
 mod unpredictable;
 
 pub use findings::BookChecks;
+pub use log::{CheckedPayment, check_log};
 pub use terminal::Circumstances;

@@ -73,15 +73,7 @@ impl Judge {
             Interface::Contactless => contactless::follow_taps(view, &taps, findings),
         }
         unpredictable::check(circumstances, &taps, findings);
-        // Commands that the steps did not reach are not known to be right.
-        if let Some(last) = taps.last().and_then(|tap| tap.last())
-            && !findings.is_left_out(EmvCheck::All)
-        {
-            let requirement = Clause::Flow.because("the card's answers lead to these commands");
-            let words = "well formed and in order";
-            let found = last.followed_by(words);
-            findings.judge(EmvCheck::Commands, &requirement, words, found, true);
-        }
+        note_right_commands(&taps, findings);
         known.doubt.clone().map_or(Ok(()), Err)
     }
 
@@ -98,7 +90,19 @@ impl Judge {
     }
 }
 
-fn follow_contact_taps<'a>(
+/// Commands that the steps did not reach are not known to be right.
+pub fn note_right_commands(taps: &[Vec<SentCommand<'_>>], findings: &mut Findings) {
+    if let Some(last) = taps.last().and_then(|tap| tap.last())
+        && !findings.is_left_out(EmvCheck::All)
+    {
+        let requirement = Clause::Flow.because("the card's answers lead to these commands");
+        let words = "well formed and in order";
+        let found = last.followed_by(words);
+        findings.judge(EmvCheck::Commands, &requirement, words, found, true);
+    }
+}
+
+pub fn follow_contact_taps<'a>(
     view: PaymentView<'a>,
     taps: &'a [Vec<SentCommand<'a>>],
     findings: &mut Findings,
@@ -139,7 +143,7 @@ pub fn starts_transaction(commands: &[SentCommand<'_>]) -> bool {
 }
 
 /// Fails unless there are commands, and each can be told from the trace with its answer.
-fn numbered_taps(trace: &Trace) -> Result<Vec<Vec<SentCommand<'_>>>, Reason> {
+pub fn numbered_taps(trace: &Trace) -> Result<Vec<Vec<SentCommand<'_>>>, Reason> {
     if trace.is_empty() {
         return Err(not_checked("the terminal sent the card nothing"));
     }
@@ -181,6 +185,6 @@ fn why_unreadable(exchange: &Exchange, source: TraceSource) -> Option<&'static s
     }
 }
 
-fn not_checked(why: impl Into<String>) -> Reason {
+pub fn not_checked(why: impl Into<String>) -> Reason {
     ReasonCode::NotChecked.because(why)
 }

@@ -3,7 +3,10 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use crate::{
-    emv::{Hex, RawReport, UnreplacedRefusal, apdu::RawTrace},
+    emv::{
+        Hex, RawReport, UnreplacedRefusal,
+        apdu::{LogMarks, RawTrace},
+    },
     issuer::Authorization,
     model::{PaymentState, Reason, Status},
 };
@@ -21,6 +24,8 @@ pub struct Observed {
     /// The payment's state in Switcloud, or `None` for a payment that swittest did not create.
     pub state: Option<PaymentState>,
     pub report: RawReport,
+    /// The marks that the report's `apdus` log may have, besides the usual ones.
+    pub log_marks: Option<LogMarks>,
     /// The transaction data as swittest gave it. The terminal may write over that in `report`.
     pub sent_trd: Hex,
     /// The exchanges with the card, if a probe recorded them.

@@ -23,18 +23,31 @@ pub struct ParsedReport<'a> {
     pub trace: Option<Trace>,
     /// Why the `apdus` log cannot be read.
     pub log_error: Option<LogError>,
+    /// A wrapped line or a chain of blocks may break a PIN up, so that it is not found in the text.
+    log_may_hold_pin: bool,
     issuer_answer: Option<List>,
 }
 
 impl<'a> ParsedReport<'a> {
     pub fn of(observed: &'a Observed) -> Self {
         let report = &observed.report;
-        let logged = report.logs.get(&Log::Apdus).map(|text| read_log(text));
-        let trace = match (&observed.trace, &logged) {
-            (Some(recorded), _) => Some(recorded.read(TraceSource::Probe)),
-            (None, Some(Ok(logged))) => Some(logged.read(TraceSource::Terminal)),
-            (None, _) => None,
+        let text = report.logs.get(&Log::Apdus);
+        let logged = text.map(|text| read_log(text, observed.log_marks.as_ref()));
+        let (logged, log_error) = match logged {
+            Some(Ok(logged)) => (Some(logged.read(TraceSource::Terminal)), None),
+            Some(Err(error)) => (None, Some(error)),
+            None => (None, None),
         };
+        let log_may_hold_pin = match (&logged, &log_error) {
+            (Some(logged), _) => logged.exchanges().any(|one| one.instruction.carries_pin()),
+            // A PIN cannot be found in a command that cannot be read.
+            (None, Some(error)) => *error != LogError::NoCommand(None),
+            (None, None) => false,
+        };
+        let recorded = observed.trace.as_ref();
+        let trace = recorded
+            .map(|recorded| recorded.read(TraceSource::Probe))
+            .or(logged);
         let tlv_logs = report.logs.iter().filter(|(log, _)| log.is_tlv());
         let answer = observed
             .online_request
@@ -50,7 +63,8 @@ impl<'a> ParsedReport<'a> {
                 .collect(),
             pin_block: report.pin_block.as_deref(),
             trace,
-            log_error: logged.and_then(Result::err),
+            log_error,
+            log_may_hold_pin,
             issuer_answer: answer.map(|bytes| tlv::read(bytes)),
         }
     }
@@ -72,12 +86,7 @@ impl<'a> ParsedReport<'a> {
         if let Some(reported) = self.tlv_logs.get(&log) {
             return reported.mask(masker);
         }
-        // A PIN cannot be found in a command that cannot be read.
-        let has_unread_command = self
-            .log_error
-            .as_ref()
-            .is_some_and(|error| *error != LogError::NoCommand);
-        if log == Log::Apdus && has_unread_command {
+        if log == Log::Apdus && self.log_may_hold_pin {
             MaskedText::withheld(text)
         } else {
             masker.mask_text(text)

@@ -250,7 +250,8 @@ pub fn is_surely_received(view: PaymentView<'_>, command: &SentCommand<'_>) -> b
         .rules
         .iter()
         .filter_map(|number| rules.get(*number as usize));
-    command.status.is_some() && !applied.any(|(_, rule)| rule.delay.is_some())
+    command.status.is_some()
+        && !applied.any(|(_, rule)| !rule.delay.unwrap_or_default().0.is_zero())
 }
 
 fn refuse(command: &SentCommand<'_>, requirement: &Requirement, findings: &mut Findings) {

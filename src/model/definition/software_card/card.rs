@@ -173,10 +173,12 @@ impl fmt::Debug for Pin {
 /// A rule has at most one of `status`, `response`, `mute` and `leave`. With only a `delay`, the card
 /// answers as usual.
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CardRule {
     pub when: CommandPattern,
+    /// Applies the rule only while the directory is selected, or only while an application is.
+    pub selected: Option<SelectedKind>,
     /// Applies the rule only to the nth command of a payment that fits, counted from 1.
     pub instance: Option<u32>,
     /// Applies the rule only in this tap, counted from 1.
@@ -193,13 +195,22 @@ pub struct CardRule {
     pub optional: bool,
 }
 
-/// A record has either `tags` or `data`. The records of a file are numbered from 1, in the order
-/// given.
+named_enum! {
+    pub enum SelectedKind as "kind of file" {
+        Directory = "directory",
+        Application = "application",
+    }
+}
+
+/// A record has either `tags` or `data`.
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CardRecord {
     pub sfi: u32,
+    /// If the records have numbers, the card has no others, and they are signed in the order given.
+    /// Otherwise those of a file are numbered from 1.
+    pub number: Option<u32>,
     /// Whether offline data authentication covers the record.
     #[serde(default)]
     pub signed: bool,
@@ -265,5 +276,10 @@ impl Card {
 
     pub fn tag(&self, tag: Tag) -> Option<&[u8]> {
         self.tags.get(&tag).map(|value| &*value.0)
+    }
+
+    pub fn set_tag(&mut self, tag: Tag, value: &[u8]) {
+        self.without.retain(|absent| *absent != tag);
+        self.tags.insert(tag, CardValue(Hex(value.to_vec())));
     }
 }

@@ -1,0 +1,25 @@
+//! A card or a test as a file for the user to keep.
+
+use serde::Serialize;
+
+use crate::{
+    document::to_yaml,
+    emv::{Hex, Tag},
+};
+
+/// Each tag has its name and its meaning beside it.
+pub fn definition_as_yaml(heading: &[String], definition: &impl Serialize) -> String {
+    to_yaml(heading, definition, &|map, key, value| match (map, key) {
+        ("tags" | "trd", _) => tag_in_words(key.parse().ok()?, &value.parse().ok()?),
+        ("rules", "delay") => Some("The test does not pass unless this rule applies".to_owned()),
+        _ => None,
+    })
+}
+
+fn tag_in_words(tag: Tag, value: &Hex) -> Option<String> {
+    let name = tag.name()?;
+    Some(match tag.meaning(value) {
+        Some(meaning) => format!("{name}: {meaning}"),
+        None => name.to_owned(),
+    })
+}
