@@ -5,12 +5,14 @@ mod books;
 mod card;
 mod comparing;
 mod device;
+mod exploring;
 mod floor;
 mod idle;
 mod jobs;
 mod kernel;
 mod load;
 mod logs;
+mod outside;
 mod peers;
 mod plans;
 mod pool;
@@ -61,8 +63,10 @@ async fn measure(word: &str) {
         ("kernel", Box::pin(kernel::measure())),
         ("books", Box::pin(books::measure())),
         ("comparing", Box::pin(comparing::measure())),
+        ("exploring", Box::pin(exploring::measure())),
         ("card", Box::pin(card::measure())),
         ("logs", Box::pin(logs::measure())),
+        ("outside", Box::pin(outside::measure())),
         ("plans", Box::pin(plans::measure())),
         ("pool", Box::pin(pool::measure())),
         ("postgres", Box::pin(postgres::measure())),

@@ -6,6 +6,7 @@
 
 #![allow(dead_code, reason = "each POI uses only some fields and routes")]
 
+pub mod cardholder;
 pub mod config;
 pub mod error;
 pub mod probe;
@@ -18,6 +19,7 @@ use std::{
     time::Duration,
 };
 
+use cardholder::Cardholder;
 use clap::Args;
 use error::Result;
 use serde::{Deserialize, Serialize};
@@ -47,6 +49,7 @@ pub struct Addresses {
 pub struct StartPayment {
     pub payment_id: String,
     pub authorization_response: Option<String>,
+    pub cardholder: Option<Cardholder>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,6 +68,7 @@ struct Header {
 struct Reply<'a> {
     status: Status,
     poi_id: &'a str,
+    features: [&'a str; 1],
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -99,7 +103,17 @@ fn serve(
     let mut switcloud = None;
     loop {
         let json = receive(&mut daemon)?;
-        let Message::<serde::de::IgnoredAny> { header, .. } = serde_json::from_slice(&json)?;
+        let header = match serde_json::from_slice::<Message<serde::de::IgnoredAny>>(&json) {
+            Ok(message) => message.header,
+            Err(cause) => {
+                let alert = Header {
+                    xid: None,
+                    mid: ALERT,
+                };
+                reply(&mut daemon, alert, Err(cause.into()), addresses)?;
+                continue;
+            }
+        };
         let outcome = match (header.mid, &switcloud) {
             (ALERT, _) => return Err(String::from_utf8_lossy(&json).into()),
             (GET_ID, _) => Ok(()),
@@ -111,24 +125,30 @@ fn serve(
             }
             (mid, _) => Err(format!("message {mid} is not expected").into()),
         };
-        let status = Status {
-            code: u32::from(outcome.is_err()),
-            message: outcome.err().map(|cause| cause.to_string()),
-        };
         let header = Header {
             mid: header.mid + 1000,
             ..header
         };
-        let reply = Reply {
-            status,
-            poi_id: &addresses.poi_id,
-        };
-        let json = serde_json::to_vec(&Message {
-            header,
-            payload: Some(reply),
-        })?;
-        send(&mut daemon, &json)?;
+        reply(&mut daemon, header, outcome, addresses)?;
     }
+}
+
+fn reply(
+    daemon: &mut TcpStream,
+    header: Header,
+    outcome: Result<()>,
+    addresses: &Addresses,
+) -> Result<()> {
+    let status = Status {
+        code: u32::from(outcome.is_err()),
+        message: outcome.err().map(|cause| cause.to_string()),
+    };
+    let payload = Some(Reply {
+        status,
+        poi_id: &addresses.poi_id,
+        features: ["cardholder"],
+    });
+    send(daemon, &serde_json::to_vec(&Message { header, payload })?)
 }
 
 fn send(daemon: &mut TcpStream, json: &[u8]) -> Result<()> {

@@ -44,6 +44,7 @@ pub struct Update {
     pub outcome_status: Outcome,
     pub authorization: Option<String>,
     pub completion: Option<String>,
+    pub pin_block: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -71,15 +72,8 @@ impl Switcloud {
         struct Granted {
             access_token: String,
         }
-        // This example speaks plain HTTP. For HTTPS, give the client the certificates to trust.
-        #[allow(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but it builds quickly"
-        )]
-        let _ = tokio_rustls::rustls::crypto::ring::default_provider().install_default();
-        let http = Client::builder().no_proxy().tls_certs_only([]).build()?;
         let switcloud = Self {
-            http,
+            http: plain_http()?,
             credentials,
             token: String::new(),
         };
@@ -145,6 +139,16 @@ impl Switcloud {
             None => request,
         }
     }
+}
+
+/// This example speaks plain HTTP. For HTTPS, give the client the certificates to trust.
+pub fn plain_http() -> Result<Client> {
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but it builds quickly"
+    )]
+    let _ = tokio_rustls::rustls::crypto::ring::default_provider().install_default();
+    Ok(Client::builder().no_proxy().tls_certs_only([]).build()?)
 }
 
 fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {

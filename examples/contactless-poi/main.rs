@@ -23,10 +23,12 @@ use clap::Parser;
 use crate::{
     adapter::{
         Addresses, StartPayment,
+        cardholder::{Cardholder, PinEntry},
         error::Result,
-        switcloud::{State, Switcloud, Update},
+        switcloud::{Outcome, State, Switcloud, Update},
     },
     faults::Fault,
+    outcome::Cvm,
     terminal::Terminal,
 };
 
@@ -54,12 +56,25 @@ fn pay(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> Result
     let mut terminal = Terminal::new(config, trd, options.fault)?;
     let outcome = entry_point::pay(&mut terminal, &options.addresses.card)?;
     switcloud.write_signals(&payment, &hex::encode_upper(&terminal.signals))?;
-    let update = Update {
+    let mut update = Update {
         state: State::Completed,
         outcome_status: outcome.status,
         authorization: Some(hex::encode_upper(outcome.encode())),
         completion: None,
+        pin_block: None,
     };
+    let cardholder = start
+        .cardholder
+        .as_ref()
+        .filter(|_| outcome.cvm == Some(Cvm::OnlinePin));
+    match cardholder.and_then(Cardholder::first_entry) {
+        // A real terminal enciphers this block.
+        Some(PinEntry::Digits(pin)) => {
+            update.pin_block = Some(format!("2{:X}{pin:F<14}", pin.len()))
+        }
+        Some(PinEntry::Cancel) => update.outcome_status = Outcome::EndApplication,
+        Some(PinEntry::Bypass) | None => {}
+    }
     switcloud.write(&start.payment_id, &update)?;
     Ok(())
 }

@@ -33,6 +33,7 @@ pub enum Fault {
     UsesBlockedApplication,
     IgnoresMissingRecord,
     AcceptsWrongPin,
+    IgnoresCardholder,
     IgnoresWrongArpc,
     IgnoresScriptErrors,
     ApprovesWhenIssuerDeclines,

@@ -1,21 +1,4 @@
-//! One payment: drives the kernel from step to step, and reports what it decided.
-
-use std::io;
-
-use emv::{
-    Tag, Tlv,
-    contact::{
-        dol_resolve::DolResolveExt,
-        online_processing::{OnlineAuthorisationOutcome, OnlineAuthorisationResponse},
-        transaction::TransactionContext,
-        transaction_driver::Transaction,
-        transaction_flow::{
-            self as flow, HostMediated, TransactionFlowResult, TransactionFlowStep as Step,
-        },
-    },
-    core::{dol::Dol, generate_ac::GenerateAcResponse},
-    de::authorisation_response_code::AuthorisationResponseCode,
-};
+//! One payment: fetches it from Switcloud, has the kernel make it, and writes the result.
 
 use crate::{
     adapter::{
@@ -23,20 +6,11 @@ use crate::{
         error::Result,
         switcloud::{Outcome, State, Switcloud, Update},
     },
-    config::{Setup, Tags},
     faults::Fault,
+    kernel::{self, Surroundings},
     options::Options,
     reader::Reader,
 };
-
-type Kernel<'t> = Transaction<'t, Reader, HostMediated>;
-
-/// The terminal's values to report, as a data object list.
-const TERMINAL_DATA: &str = "9F02069F03069F1A0295055F2A029A039C019F37049B029F33039F3501";
-/// The values to report from those that the kernel has stored.
-const STORED_DATA: [u32; 6] = [0x5A, 0x5F34, 0x5F24, 0x57, 0x9F34, 0x8A];
-/// The response codes of ISO 8583 that approve a payment.
-const APPROVALS: [&[u8; 2]; 4] = [b"00", b"08", b"10", b"11"];
 
 pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> Result<()> {
     let payment = switcloud.payment(&start.payment_id)?;
@@ -46,140 +20,41 @@ pub fn make(options: &Options, switcloud: &Switcloud, start: &StartPayment) -> R
     if let Some(fault) = fault {
         fault.change_setup(&mut setup);
     }
-    let Setup {
-        terminal,
-        inputs,
-        keys,
-        revoked,
-    } = setup;
-    let mut kernel = Transaction::new(
-        Reader::power_on(&options.addresses.card, fault)?,
-        &terminal,
-        inputs,
-        HostMediated,
-    );
-
-    let mut step = flow::start(&mut kernel, &keys, &[], &revoked, None);
-    let mut went_online = false;
-    let (outcome, cryptogram) = loop {
-        step = match step {
-            Ok(Step::CardholderVerification { .. }) => {
-                let digits: Vec<_> = options.pin.bytes().map(|digit| digit & 0x0F).collect();
-                flow::submit_pin(&mut kernel, &keys, None, &digits, |bytes| {
-                    getrandom::fill(bytes).is_ok()
-                })
-            }
-            Ok(Step::OnlineRequest { first_generate_ac }) => {
-                let authorization = Some(report(&kernel.ctx, Some(&first_generate_ac), fault)?);
-                let update = Update {
-                    state: State::Requested,
-                    outcome_status: Outcome::OnlineRequest,
-                    authorization,
-                    completion: None,
-                };
-                let answer = switcloud
-                    .write(&start.payment_id, &update)?
-                    .authorization_response;
-                went_online = true;
-                let mut answer = answer
-                    .as_deref()
-                    .or(start.authorization_response.as_deref())
-                    .map(issuer_answer)
-                    .transpose()?;
-                if let Some(fault) = fault {
-                    fault.change_answer(&mut answer);
-                }
-                complete(&mut kernel, &first_generate_ac, answer)
-            }
-            Ok(Step::Approved { generate_ac }) => break (Outcome::Approved, Some(generate_ac)),
-            Ok(Step::Declined { generate_ac }) => break (Outcome::Declined, Some(generate_ac)),
-            // This terminal lets no cardholder choose an application, so the kernel never asks for
-            // that.
-            Ok(Step::Terminated { .. } | Step::SelectApplication { .. }) | Err(_) => {
-                break (Outcome::EndApplication, None);
-            }
+    let cardholder = start.cardholder.clone();
+    let cardholder = cardholder.filter(|_| fault != Some(Fault::IgnoresCardholder));
+    let ask_issuer = |authorization| {
+        let update = Update {
+            state: State::Requested,
+            outcome_status: Outcome::OnlineRequest,
+            authorization: Some(authorization),
+            completion: None,
+            pin_block: None,
         };
+        let answer = switcloud.write(&start.payment_id, &update)?;
+        Ok(answer
+            .authorization_response
+            .or(start.authorization_response.clone()))
     };
-    let outcome = fault.map_or(outcome, |fault| fault.change_outcome(outcome));
-    let data = Some(report(&kernel.ctx, cryptogram.as_ref(), fault)?);
-    let (authorization, completion) = if went_online {
-        (None, data)
+    let surroundings = Surroundings {
+        reader: Reader::power_on(&options.addresses.card, fault)?,
+        cardholder: cardholder.unwrap_or_default(),
+        usual_pin: &options.pin,
+        ask_issuer: &ask_issuer,
+        fault,
+    };
+    let ended = kernel::pay(setup, surroundings)?;
+    let (authorization, completion) = if ended.went_online {
+        (None, Some(ended.data))
     } else {
-        (data, None)
+        (Some(ended.data), None)
     };
     let update = Update {
         state: State::Completed,
-        outcome_status: outcome,
+        outcome_status: ended.outcome,
         authorization,
         completion,
+        pin_block: None,
     };
     switcloud.write(&start.payment_id, &update)?;
     Ok(())
-}
-
-fn issuer_answer(digits: &str) -> Result<OnlineAuthorisationResponse> {
-    let tags = Tags::read(digits)?;
-    Ok(OnlineAuthorisationResponse {
-        authorisation_response_code: AuthorisationResponseCode(
-            tags.array(0x8A)?
-                .ok_or("the issuer's answer has no tag 8A")?,
-        ),
-        issuer_authentication_data: tags.get(0x91).map(Vec::from),
-        issuer_scripts: tags
-            .0
-            .into_iter()
-            .filter(|element| matches!(element.tag().0, 0x71 | 0x72))
-            .collect(),
-    })
-}
-
-fn complete(
-    kernel: &mut Kernel<'_>,
-    first: &GenerateAcResponse,
-    answer: Option<OnlineAuthorisationResponse>,
-) -> TransactionFlowResult<Step, io::Error> {
-    let Some(answer) = answer else {
-        return flow::submit_unable_to_go_online(kernel, first);
-    };
-    let outcome = if APPROVALS.contains(&&answer.authorisation_response_code.0) {
-        OnlineAuthorisationOutcome::Approved
-    } else {
-        OnlineAuthorisationOutcome::Declined
-    };
-    flow::submit_authorisation_response(kernel, first, &answer, outcome)
-}
-
-/// Returns the data of an authorization or a completion, as TLV in hex.
-fn report(
-    context: &TransactionContext<'_>,
-    response: Option<&GenerateAcResponse>,
-    fault: Option<Fault>,
-) -> Result<String> {
-    let stored = |tag| context.tag_store.get(Tag(tag)).map(Vec::from);
-    let of_terminal = Dol::parse(&hex::decode(TERMINAL_DATA)?)?.0.into_iter();
-    let mut values: Vec<_> = of_terminal
-        .map(|entry| (entry.tag.0, Some(Dol(vec![entry]).resolve(context))))
-        .collect();
-    values.extend(STORED_DATA.map(|tag| (tag, stored(tag))));
-    let selected = context.selected.as_ref();
-    values.push((0x84, selected.map(|selected| selected.df_name.clone())));
-    values.push((0x82, context.aip.map(|aip| aip.to_bytes().into())));
-    if let Some(response) = response {
-        // With CDA, the kernel has taken the cryptogram out of the signature.
-        let signed = || stored(0x9F26).filter(|_| !context.tvr.cda_failed);
-        values.push((0x9F26, response.ac.map(Vec::from).or_else(signed)));
-        values.push((0x9F27, Some(vec![response.cid.to_byte()])));
-        values.push((0x9F36, Some(response.atc.into())));
-        values.push((0x9F10, response.iad.clone()));
-    }
-    let mut encoded = Vec::new();
-    for (tag, mut value) in values {
-        if let Some(fault) = fault {
-            fault.change_report(Tag(tag), &mut value);
-        }
-        if let Some(value) = value {
-            encoded.extend(Tlv::primitive(Tag(tag), value).encode());
-        }
-    }
-    Ok(hex::encode_upper(encoded))
 }

@@ -39,3 +39,6 @@ ALTER TABLE runs ADD COLUMN new_failures BIGINT NOT NULL DEFAULT 0;
 
 -- The digest, in `contents`, of where the test was written.
 ALTER TABLE tests ADD COLUMN source BLOB;
+
+-- The run is part of an exploration, and stays out of every test's history.
+ALTER TABLE runs ADD COLUMN is_exploration BOOLEAN NOT NULL DEFAULT FALSE;

@@ -26,7 +26,7 @@ mod shipped;
 mod signatures;
 mod software_card;
 mod t0;
-mod tags;
+pub mod tags;
 mod unmasking;
 
 pub use ca_key::{Rid, ca_scope, rids_of_shipped_keys, with_shipped_ca};
@@ -39,7 +39,7 @@ pub use reading::read_whole;
 pub use reply::Reply;
 pub use resolved::{ResolvedApplication, ResolvedCard};
 pub use shipped::{complete, pinned_name, shipped, shipped_names};
-pub use software_card::{CardState, SignedCard, SoftwareCard};
+pub use software_card::{ATR_CONTACTLESS, CardState, SignedCard, SoftwareCard};
 pub use unmasking::unmask;
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ use crate::emv::Interface;
 const ATR_T0: &[u8] = &[0x3B, 0x60, 0x00, 0x00];
 const ATR_T1: &[u8] = &[0x3B, 0xE0, 0x00, 0x00, 0x81, 0x31, 0xFE, 0x45, 0xEB];
 /// What a PC/SC reader reports for a contactless card that has no historical bytes.
-const ATR_CONTACTLESS: &[u8] = &[0x3B, 0x80, 0x80, 0x01, 0x01];
+pub const ATR_CONTACTLESS: &[u8] = &[0x3B, 0x80, 0x80, 0x01, 0x01];
 
 /// A card with its records laid out and its certificates signed. No payment changes it.
 pub struct SignedCard {

@@ -1,4 +1,4 @@
-//! The flags with which `sim` and `probe` find the daemon's device ports.
+//! The flags with which `sim`, `probe` and `poi` find the daemon's device ports.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -18,11 +18,15 @@ use crate::{
 };
 
 #[derive(Args)]
-pub struct DeviceArgs {
+pub struct DaemonHostArgs {
     /// The daemon's host; the ports are those of the settings [default: the address in the
     /// settings]
     #[arg(long)]
-    host: Option<String>,
+    pub host: Option<String>,
+}
+
+#[derive(Args)]
+pub struct DeviceArgs {
     /// Connect by WebSocket, and not by framed TCP
     #[arg(long)]
     websocket: bool,
@@ -38,7 +42,11 @@ pub struct DeviceArgs {
 
 impl DeviceArgs {
     /// Reads the settings and starts the log. Also returns the TLS for a POI's calls to Switcloud.
-    pub fn target(self, role: Role) -> Result<(Target, ClientConfig), CommandError> {
+    pub fn target(
+        self,
+        role: Role,
+        host: Option<String>,
+    ) -> Result<(Target, ClientConfig), CommandError> {
         let settings = self.settings.load()?;
         settings.log.start_logging();
         let listen = settings.listen;
@@ -62,7 +70,7 @@ impl DeviceArgs {
                  --ca-file"
             )));
         }
-        let host = match self.host {
+        let host = match host {
             Some(host) => host,
             None if address.ip().is_unspecified() => "localhost".to_owned(),
             None => address.ip().to_string(),

@@ -1,15 +1,15 @@
 //! The flags that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 
 use super::{client::Client, exit::CommandError};
 use crate::{
     daemon::Settings,
-    model::{Labels, MAX_RETRIES, PoiId, RunRequest, Waiver},
+    model::{Labels, MAX_RETRIES, PoiConfig, PoiId, RunRequest, ScopeKind, Waiver},
     script::Parameters,
-    suite::{ScopeFallback, waivers},
+    suite::{self, ScopeFallback, waivers},
 };
 
 #[derive(Args)]
@@ -88,6 +88,48 @@ impl BenchArgs {
             keep_card_data: self.keep_card_data.then_some(true),
             ..request
         })
+    }
+}
+
+#[derive(Args)]
+pub struct ScopeArgs {
+    /// The terminal's applications: a file, or a name from the daemon's suites/configs
+    #[arg(long, value_name = "SCOPE")]
+    emv_config: Option<String>,
+    /// The certification authorities' public keys: a file or a name
+    #[arg(long, value_name = "SCOPE")]
+    capk_list: Option<String>,
+    /// The revoked certificates: a file or a name
+    #[arg(long, value_name = "SCOPE")]
+    cr_list: Option<String>,
+    /// The BIN ranges: a file or a name
+    #[arg(long, value_name = "SCOPE")]
+    bin_config: Option<String>,
+}
+
+impl ScopeArgs {
+    /// Returns the names of the scopes, and adds those that are files to the request.
+    pub fn name_in(self, request: &mut RunRequest) -> Result<PoiConfig, CommandError> {
+        let mut names = PoiConfig::default();
+        let given = [
+            self.emv_config,
+            self.capk_list,
+            self.cr_list,
+            self.bin_config,
+        ];
+        for (&kind, given) in ScopeKind::ALL.iter().zip(given) {
+            let Some(given) = given else {
+                continue;
+            };
+            let path = Path::new(&given);
+            if path.is_file() {
+                let name = suite::read_scope(path)?.add_to(&mut request.configs);
+                names.set(kind, name);
+            } else {
+                names.set(kind, given);
+            }
+        }
+        Ok(names)
     }
 }
 

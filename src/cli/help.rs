@@ -14,7 +14,7 @@ const GROUPS: &[(&str, &[&str])] = &[
     (
         "Run tests",
         &[
-            "run", "pay", "rerun", "resume", "wait", "continue", "cancel",
+            "run", "explore", "pay", "rerun", "resume", "wait", "continue", "cancel",
         ],
     ),
     (
@@ -30,6 +30,7 @@ const GROUPS: &[(&str, &[&str])] = &[
             "pools",
             "quarantine",
             "release",
+            "poi",
             "probe",
             "conform",
         ],

@@ -8,6 +8,7 @@ mod commands {
     pub mod conform;
     pub mod control;
     pub mod demo;
+    pub mod explore;
     pub mod export;
     pub mod fit;
     pub mod import;
@@ -16,6 +17,7 @@ mod commands {
     pub mod manual;
     pub mod password;
     pub mod pay;
+    pub mod poi;
     pub mod probe;
     pub mod record;
     pub mod reports;
@@ -39,6 +41,7 @@ mod render {
     pub mod definition;
     pub mod evidence;
     pub mod exchanges;
+    pub mod exploration;
     pub mod output;
     pub mod suite;
     pub mod summary;
@@ -55,6 +58,7 @@ mod flags;
 mod follow;
 mod help;
 mod log_args;
+mod reader_args;
 mod signals;
 mod tests_args;
 
@@ -64,9 +68,9 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use tokio::runtime::Runtime;
 
 use commands::{
-    apdus, backup, card, conform, control, demo, export, fit, init, lists, manual, password, pay,
-    probe, record, reports, rerun, run, serve, show, sim, slim, store, switcloud, tag, tlv, verify,
-    wait, waivers,
+    apdus, backup, card, conform, control, demo, explore, export, fit, init, lists, manual,
+    password, pay, poi, probe, record, reports, rerun, run, serve, show, sim, slim, store,
+    switcloud, tag, tlv, verify, wait, waivers,
 };
 use exit::{CommandResult, Exit};
 use render::output;
@@ -83,6 +87,8 @@ enum Command {
     Serve(serve::ServeCommand),
     /// Connect simulated benches to a daemon
     Sim(sim::SimCommand),
+    /// Make payments on a terminal that has no adapter, by a command or a person
+    Poi(poi::PoiCommand),
     /// Play software cards for a terminal, and record their exchanges
     Probe(probe::ProbeCommand),
     /// List, show and import software cards, and make their keys
@@ -92,6 +98,8 @@ enum Command {
     Apdus(apdus::ApdusCommand),
     /// Run a suite, a test or a script, and follow it to its verdict
     Run(run::RunCommand),
+    /// Vary a card until the terminal breaks a rule, and write each finding as a test
+    Explore(explore::ExploreCommand),
     /// Run the tests of an earlier run again
     Rerun(rerun::RerunCommand),
     /// Finish a run that was cut short, keeping every PASS and FAIL that it has
@@ -178,10 +186,12 @@ impl Command {
             Self::Init(command) => command.execute(),
             Self::Serve(command) => command.execute().await,
             Self::Sim(command) => command.execute().await,
+            Self::Poi(command) => command.execute().await,
             Self::Probe(command) => command.execute().await,
             Self::Card(command) => command.execute().await,
             Self::Apdus(command) => command.execute(),
             Self::Run(command) => command.execute().await,
+            Self::Explore(command) => command.execute().await,
             Self::Pay(command) => command.execute().await,
             Self::Benches(command) => command.execute().await,
             Self::Suites(command) => command.execute().await,

@@ -1,11 +1,13 @@
 //! Checks that one device follows the rules of the protocol, as an aid to the device's developer.
 
+mod card_payment;
 mod rules;
 
 use std::{sync::Arc, time::Duration};
 
 use tokio::{sync::mpsc, time::timeout};
 
+pub use card_payment::CardPayment;
 pub use rules::{ConformSetup, DeviceUnderTest, RULES, RuleResult};
 
 use crate::lab::{DeviceHandler, NewConnection};

@@ -5,13 +5,14 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use tokio::time::timeout;
 use uuid::Uuid;
 
+use super::CardPayment;
 use crate::{
     emv::{Hex, tlv},
     lab::{Link, Received},
     model::{Config, Interval, PoiId, Role, Transport},
     net::DeviceTrust,
     protocol::{Header, Incoming, Mid, Request, SetCredentials, StartPayment, Xid},
-    switcloud::{Embedded, EmbeddedAccount, Stage},
+    switcloud::{Embedded, EmbeddedAccount, EmbeddedPayment, Snapshot, Stage},
     text::{excerpt, named_enum},
 };
 
@@ -25,6 +26,7 @@ named_enum! {
         EarlyPayment = "refuses 1003 before 1002",
         TakesCredentials = "answers 1002 with 2002 and code 0",
         MakesPayment = "makes a payment through Switcloud",
+        GoesOnline = "pays online, with a card and its issuer",
         NoXid = "answers a request that has no xid",
         UnknownMid = "refuses an unknown mid, and goes on",
         BadJson = "sends an alert for bad JSON, and goes on",
@@ -32,6 +34,8 @@ named_enum! {
 }
 
 pub const RULES: &[Rule] = Rule::ALL;
+
+const NO_CREDENTIALS: &str = "it has not taken the credentials";
 
 /// The piece size that sends a message in one write.
 const WHOLE: usize = usize::MAX;
@@ -60,6 +64,8 @@ pub struct ConformSetup {
     pub config: Arc<Config>,
     pub transaction_data: Hex,
     pub card: Option<String>,
+    /// Absent unless the user has said how the terminal reaches a software card.
+    pub card_payment: Option<CardPayment>,
 }
 
 pub struct DeviceUnderTest {
@@ -95,10 +101,13 @@ impl DeviceUnderTest {
             Rule::SplitFrame if self.link.transport() == Transport::WebSocket => {
                 return RuleResult::NotApplicable("WebSocket has its own frames");
             }
-            Rule::EarlyPayment | Rule::TakesCredentials | Rule::MakesPayment
+            Rule::EarlyPayment | Rule::TakesCredentials | Rule::MakesPayment | Rule::GoesOnline
                 if self.role == Role::Probe =>
             {
                 return RuleResult::NotApplicable("a probe gets no 1002");
+            }
+            Rule::GoesOnline if self.setup.card_payment.is_none() => {
+                return RuleResult::NotApplicable("give --listen, --vpcd or --relay for the card");
             }
             _ => self.exercise(rule).await,
         };
@@ -167,6 +176,7 @@ impl DeviceUnderTest {
             }
             Rule::TakesCredentials => self.takes_credentials().await,
             Rule::MakesPayment => self.makes_payment().await,
+            Rule::GoesOnline => self.goes_online().await,
             Rule::UnknownMid => {
                 let request = self.header(Mid(1999));
                 self.expect_refusal(Request::Identify.json(request), Some(request))
@@ -195,21 +205,65 @@ impl DeviceUnderTest {
     }
 
     /// Checks a whole payment. Any outcome passes, as long as the POI writes one that can be
-    /// parsed.
+    /// parsed. A terminal that reads only a software card gets one.
     async fn makes_payment(&mut self) -> Observation {
-        let request = self.header(Mid::START_PAYMENT);
-        let limit = self.setup.payment_timeout;
-        let account = self
-            .account
-            .as_mut()
-            .ok_or("it has not taken the credentials")?;
-        let mut payment =
-            account.create_payment(&self.setup.config, &self.setup.transaction_data, None);
+        let account = self.account.as_mut().ok_or(NO_CREDENTIALS)?;
+        let mut config = self.setup.config.clone();
+        if let Some(with_card) = &mut self.setup.card_payment {
+            with_card.insert_card().await?;
+            config = with_card.terminal_config();
+        }
+        let payment = account.create_payment(&config, &self.setup.transaction_data, None);
         let start = StartPayment {
-            payment_id: Some(payment.id()),
             vcard_data: self.setup.card.clone(),
             ..StartPayment::default()
         };
+        let (reply, written) = self.pay(payment, start).await?;
+        let Some(authorization) = written.report.authorization else {
+            return match written.report.outcome_status {
+                Some(outcome) => Ok(format!("{reply}; it wrote only the outcome, {outcome}")),
+                None => Err("it completed the payment with no authorization".to_owned()),
+            };
+        };
+        let bytes: Hex = authorization
+            .parse()
+            .map_err(|cause| format!("its authorization is not hex: {cause}"))?;
+        tlv::parse(&bytes).map_err(|cause| format!("its authorization is broken TLV {cause}"))?;
+        Ok(format!(
+            "{reply}; it wrote an authorization, and the payment is {}",
+            written.state
+        ))
+    }
+
+    async fn goes_online(&mut self) -> Observation {
+        let account = self.account.as_mut().ok_or(NO_CREDENTIALS)?;
+        let mut with_card = self
+            .setup
+            .card_payment
+            .take()
+            .expect("the rule needs a card");
+        with_card.insert_card().await?;
+        let issuer = with_card.issuer();
+        let start = StartPayment {
+            authorization_response: issuer.answer_in_advance(),
+            ..StartPayment::default()
+        };
+        let config = with_card.terminal_config();
+        let payment = account.create_payment(&config, &with_card.transaction_data, Some(issuer));
+        let (reply, written) = self.pay(payment, start).await?;
+        let seen = with_card.conclude(written.online_request)?;
+        Ok(format!("{reply}; {seen}"))
+    }
+
+    /// Returns the POI's reply in words, and what it has written.
+    async fn pay(
+        &mut self,
+        mut payment: EmbeddedPayment,
+        mut start: StartPayment,
+    ) -> Result<(String, Snapshot), String> {
+        let request = self.header(Mid::START_PAYMENT);
+        let limit = self.setup.payment_timeout;
+        start.payment_id = Some(payment.id());
         self.send(&[Request::StartPayment(start).json(request)], WHOLE)
             .await?;
         self.reply_timeout = limit;
@@ -222,22 +276,11 @@ impl DeviceUnderTest {
         if let Some(what_is_missing) = payment.what_is_missing() {
             return Err(format!("{reply}; but within {limit} it {what_is_missing}"));
         }
-        let written = payment.snapshot();
-        if let Some(refusal) = written.unreplaced_refusal {
-            return Err(refusal.why);
+        let mut written = payment.snapshot();
+        match written.unreplaced_refusal.take() {
+            Some(refusal) => Err(refusal.why),
+            None => Ok((reply, written)),
         }
-        let authorization = written
-            .report
-            .authorization
-            .ok_or("it completed the payment with no authorization")?;
-        let bytes: Hex = authorization
-            .parse()
-            .map_err(|cause| format!("its authorization is not hex: {cause}"))?;
-        tlv::parse(&bytes).map_err(|cause| format!("its authorization is broken TLV {cause}"))?;
-        Ok(format!(
-            "{reply}; it wrote an authorization, and the payment is {}",
-            written.state
-        ))
     }
 
     async fn expect_id(&mut self, json: String, request: Header, piece_size: usize) -> Observation {

@@ -1,8 +1,10 @@
-//! The devices' side of the protocol, which the simulator and the probe share: connecting to the
-//! daemon, giving an ID and answering requests.
+//! The devices' side of the protocol, which the simulator, the probe and `swittest poi` share:
+//! connecting to the daemon, giving an ID, answering requests and calling Switcloud.
 
+mod backend;
 mod link;
 
+pub use backend::{Backend, FetchedPayment, PaymentWrite, http_client};
 pub use link::{Ports, Target};
 
 use std::{convert::Infallible, time::Duration};
@@ -15,7 +17,7 @@ use tokio::{sync::Notify, time::sleep};
 use self::link::{DaemonLink, LinkError};
 use crate::{
     model::{Credentials, PoiId, Role, Status},
-    protocol::{self, Answer, Envelope, Header, Mid, StartPayment},
+    protocol::{self, Answer, DeviceFeatures, Envelope, Header, Mid, StartPayment},
     text::printable,
 };
 
@@ -50,7 +52,9 @@ impl From<Result<(), Status>> for Reaction {
 
 /// The request handlers of a device. A new request cancels the handler of the previous one.
 pub trait Responder {
-    const FEATURES: &[&str] = &[];
+    fn features(&self) -> DeviceFeatures {
+        DeviceFeatures::default()
+    }
 
     async fn log_in(&mut self, _: Credentials) -> Result<(), Status> {
         Err(error(FORMAT_ERROR, "this device takes no credentials"))
@@ -90,7 +94,7 @@ pub async fn stay_connected<D: Responder>(
                 link,
                 role,
                 id,
-                features: D::FEATURES,
+                features: device.features(),
                 secret: target.secret.as_ref(),
                 identified,
             };
@@ -116,7 +120,7 @@ struct DeviceSession<'a> {
     link: DaemonLink,
     role: Role,
     id: &'a PoiId,
-    features: &'a [&'a str],
+    features: DeviceFeatures,
     secret: Option<&'a SecretString>,
     identified: Option<&'a Notify>,
 }
@@ -177,9 +181,7 @@ impl DeviceSession<'_> {
         if request.mid == Mid::IDENTIFY {
             answer.poi_id = Some(self.id.to_string());
             answer.device_type = Some(self.role.to_string());
-            if !self.features.is_empty() {
-                answer.features = Some(self.features.iter().map(ToString::to_string).collect());
-            }
+            self.features.write(&mut answer);
             answer.device_secret = self.secret.map(|secret| secret.expose_secret().to_owned());
         }
         let header = Header {

@@ -67,6 +67,10 @@ impl Scheme {
         }
     }
 
+    pub fn any_renames(tag: Tag) -> bool {
+        NAMES.iter().any(|(number, ..)| *number == tag.0)
+    }
+
     /// Returns the scheme's name for a tag that has a special meaning in this scheme.
     pub fn name_of(self, tag: Tag) -> Option<&'static str> {
         NAMES

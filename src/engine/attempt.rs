@@ -73,7 +73,10 @@ async fn pay_all(
             Err(obstacle) if has_waived_failure => return Ok(verdicts.stop(obstacle).into()),
             Err(obstacle) => return Err(obstacle),
         };
-        match request.why_unsendable(&guard) {
+        let is_stepped = context.gate.is_some();
+        let mut remaining = requests[index..].iter();
+        let unfit = remaining.find_map(|one| one.why_poi_cannot(&guard.poi.features, is_stepped));
+        match unfit.or_else(|| request.why_unsendable(&guard)) {
             Some(reason) if index == 0 => return Ok(TestOutcome::new(Verdict::NotRun, reason)),
             Some(reason) => return Ok(verdicts.stop(reason).into()),
             None => {}

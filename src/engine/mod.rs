@@ -19,6 +19,7 @@ mod outcome;
 /// One payment: what is asked for, and the exchange with the devices.
 mod payment {
     pub mod exchange;
+    mod fitness;
     mod probe;
     pub mod replies;
     pub mod request;

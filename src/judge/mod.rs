@@ -26,6 +26,7 @@ mod facts {
     pub mod contradiction;
     pub mod evidence;
     pub mod faults;
+    pub mod host;
     pub mod known_trace;
     pub mod no_value;
     pub mod observed;

@@ -1,13 +1,14 @@
 //! A handle for sending requests to a connected device.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
     model::{Connection, Reason, ReasonCode, Role, Status},
     net::DeviceTrust,
-    protocol::{Answer, Request},
+    protocol::{Answer, DeviceFeatures, Request},
 };
 
 /// A device is asked one thing at a time, so this only fills if it has stopped reading.
@@ -55,8 +56,7 @@ pub struct Device {
     /// Our address, as this device reached it.
     pub reached_at: SocketAddr,
     pub trust: DeviceTrust,
-    /// Whether it is a probe that plays software cards and records their exchanges.
-    pub traces: bool,
+    pub features: Arc<DeviceFeatures>,
     commands: mpsc::Sender<DeviceCommand>,
 }
 
@@ -80,7 +80,7 @@ impl Device {
             connection,
             reached_at,
             trust,
-            traces: false,
+            features: Arc::default(),
             commands,
         };
         (device, receiver)
@@ -141,9 +141,12 @@ impl Pending {
         self.outcome.insert(outcome)
     }
 
-    /// The status of the reply, if one has been seen.
+    /// The reply, if one has been seen.
+    pub fn answer(&self) -> Option<&Answer> {
+        self.outcome.as_ref()?.as_ref().ok()
+    }
+
     pub fn status(&self) -> Option<&Status> {
-        let answer = self.outcome.as_ref()?.as_ref().ok()?;
-        Some(&answer.status)
+        Some(&self.answer()?.status)
     }
 }

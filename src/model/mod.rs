@@ -5,6 +5,7 @@ mod definition {
     /// A test and its payments.
     pub mod test_file {
         pub mod capabilities;
+        pub mod cardholder;
         pub mod identity;
         pub mod issuer;
         pub mod source;
@@ -121,7 +122,9 @@ pub use definition::{
         row::{MAX_CARD_BYTES, Row},
     },
     software_card::{
-        card::{Card, CardKeys, CardRecord, CardRule, CardValue, Primes, SelectedKind, TestCard},
+        card::{
+            Card, CardKeys, CardRecord, CardRule, CardValue, Pin, Primes, SelectedKind, TestCard,
+        },
         card_secrets::Secrets,
         command_pattern::{CommandFit, CommandPattern},
         inheritance::{RuleScope, RuleTaps},
@@ -129,17 +132,19 @@ pub use definition::{
     },
     terminal::{
         config::{Config, PoiConfig},
+        overrides::OverrideTarget,
         scope::{
             AlgorithmType, BinScope, Capk, CapkList, CapkScope, CrScope, Emv, EmvScope, HashType,
-            Scope, ScopeKind, TechnologyType,
+            Scope, ScopeKind, TechnologyType, TransactionType,
         },
     },
     test_file::{
         capabilities::Capabilities,
+        cardholder::Cardholder,
         identity::{Counterparts, TestIdentity, test_title},
         issuer::{
             Arpc, ArqcStatus, IssuerDecision, IssuerExpectations, IssuerScript, IssuerSettings,
-            ResponseCode, ScriptCommand,
+            ResponseCode, ScriptCommand, ScriptCommands,
         },
         source::{TestSource, WrittenPayment},
         test::{Bundle, Environment, Recording, Test, TestPayment},
@@ -155,7 +160,7 @@ pub use result::{
     check::{Check, CheckResult, CitedExchange, CitedPlace, describe_bytes, differing_bytes},
     check_field::CheckField,
     diff::{Change, Difference, RunDiff, Side, Slowdown},
-    evidence::{Agreement, Evidence, IssuerEvidence, LeftOut, PaymentState},
+    evidence::{Agreement, Evidence, IssuerEvidence, LeftOut, OutsideView, PaymentState, Reporter},
     failure::{Failure, FailureDigest, Failures},
     history::{History, HistoryEntry},
     message::{Direction, Message, MessagePayload, Redacted, Role, Status},

@@ -22,9 +22,9 @@ use crate::{
 };
 
 const POWER_OFF: u8 = 0x00;
-const POWER_ON: u8 = 0x01;
-const RESET: u8 = 0x02;
-const SEND_ATR: u8 = 0x04;
+pub const POWER_ON: u8 = 0x01;
+pub const RESET: u8 = 0x02;
+pub const SEND_ATR: u8 = 0x04;
 
 const TAKEN_AWAY: &str = "a second connection to the probe took the card away from the terminal";
 
@@ -172,26 +172,28 @@ impl InsertedCard {
     /// Reads one message, acts on it and returns it. Returns `None` if the card leaves the field.
     async fn answer_next(&self, link: &mut ReaderLink) -> io::Result<Option<Vec<u8>>> {
         let message = link.receive().await?;
-        self.session.lock().readers = Readers::InUse;
-        match message[..] {
-            [POWER_OFF | POWER_ON] => self.session.lock().start_tap(TapStart::PowerOn),
-            [RESET] => self.session.lock().start_tap(TapStart::Reset),
-            [SEND_ATR] => {
-                let atr = self.session.lock().card.atr();
-                link.send(atr).await?;
-            }
-            [_] => {}
-            _ => {
-                let reply = self.answer_command(&message).await;
-                if reply.leaves {
-                    return Ok(None);
-                }
-                if let Some(response) = reply.response {
-                    link.send(&response).await?;
-                }
-            }
+        let reply = self.answer(&message).await;
+        if reply.leaves {
+            return Ok(None);
+        }
+        if let Some(response) = reply.response {
+            link.send(&response).await?;
         }
         Ok(Some(message))
+    }
+
+    /// Acts on a control or a command.
+    pub async fn answer(&self, message: &[u8]) -> Reply {
+        self.session.lock().readers = Readers::InUse;
+        let mut reply = Reply::default();
+        match message {
+            [POWER_OFF | POWER_ON] => self.session.lock().start_tap(TapStart::PowerOn),
+            [RESET] => self.session.lock().start_tap(TapStart::Reset),
+            [SEND_ATR] => reply.response = Some(self.session.lock().card.atr().to_vec()),
+            [_] => {}
+            command => reply = self.answer_command(command).await,
+        }
+        reply
     }
 
     /// Returns when the reply is due.

@@ -6,6 +6,7 @@ mod link;
 mod pauses;
 mod reader;
 mod recent_cards;
+mod relay;
 
 use std::{sync::Arc, time::Duration};
 
@@ -13,12 +14,13 @@ use inserted::InsertedCard;
 use pauses::PauseWatch;
 pub use reader::Reader;
 use recent_cards::RecentCards;
+pub use relay::RelayAddress;
 
 use crate::{
     card::SoftwareCard,
     device::{FORMAT_ERROR, RUNTIME_ERROR, Reaction, Responder, error},
     model::{Interval, Status},
-    protocol::{Answer, StartPayment, TRACE_FEATURE},
+    protocol::{Answer, DeviceFeatures, StartPayment},
 };
 
 /// Well above the delays of a busy machine, and below the time that a contact terminal waits for a
@@ -72,7 +74,9 @@ impl Probe {
 
     fn end_payment(&mut self) -> Result<Answer, String> {
         let payment = self.payment.take().ok_or("there is no card")?;
+        let was_reachable = self.reader.remove();
         let (trace, state) = payment.card.remove()?;
+        was_reachable?;
         if let Some(pause) = self.pauses.excessive_pause() {
             return Err(format!(
                 "the probe did not run for {} ms, with the card in the reader",
@@ -90,7 +94,13 @@ impl Probe {
 }
 
 impl Responder for Probe {
-    const FEATURES: &[&str] = &[TRACE_FEATURE];
+    fn features(&self) -> DeviceFeatures {
+        DeviceFeatures {
+            traces: true,
+            uses_relay: self.reader.is_relay(),
+            ..DeviceFeatures::default()
+        }
+    }
 
     async fn start_payment(&mut self, request: StartPayment) -> Reaction {
         self.insert(request).await.into()

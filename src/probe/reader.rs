@@ -1,4 +1,4 @@
-//! The two ways for a terminal to reach the card.
+//! The ways for a terminal to reach the card.
 
 use std::{collections::VecDeque, io, sync::Arc, time::Duration};
 
@@ -12,6 +12,7 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use super::{
     inserted::{Departure, InsertedCard},
     link::ReaderLink,
+    relay::{NfcRelay, RelayAddress},
 };
 
 /// The pause after a failed `accept`, such as for lack of descriptors.
@@ -29,6 +30,7 @@ pub struct Reader(ReaderAccess);
 enum ReaderAccess {
     /// The probe connects to this address for each card, which then appears in a PC/SC reader.
     Vpcd(String),
+    Relay(NfcRelay),
     /// The terminal connects to the probe.
     Listening {
         latest_card: watch::Sender<Option<Arc<InsertedCard>>>,
@@ -39,6 +41,22 @@ enum ReaderAccess {
 impl Reader {
     pub fn vpcd(address: String) -> Self {
         Self(ReaderAccess::Vpcd(address))
+    }
+
+    pub fn relay(address: RelayAddress) -> Self {
+        Self(ReaderAccess::Relay(NfcRelay::start(address)))
+    }
+
+    pub(super) fn is_relay(&self) -> bool {
+        matches!(self.0, ReaderAccess::Relay(_))
+    }
+
+    /// Fails if the terminal cannot have had the card.
+    pub(super) fn remove(&self) -> Result<(), String> {
+        match &self.0 {
+            ReaderAccess::Relay(relay) => relay.remove(),
+            ReaderAccess::Vpcd(_) | ReaderAccess::Listening { .. } => Ok(()),
+        }
     }
 
     pub fn listening(listener: TcpListener) -> Self {
@@ -54,6 +72,10 @@ impl Reader {
         match &self.0 {
             ReaderAccess::Listening { latest_card, .. } => {
                 latest_card.send_replace(Some(card));
+                Ok(())
+            }
+            ReaderAccess::Relay(relay) => {
+                relay.insert(card);
                 Ok(())
             }
             ReaderAccess::Vpcd(address) => insert_into_vpcd(address, card).await,

@@ -7,11 +7,8 @@ use serde_with::skip_serializing_none;
 use crate::{
     card::CardState,
     emv::{Hex, MaskedText, Masker, Masking, apdu::RawExchange, tlv},
-    model::{Credentials, MessagePayload, PaymentId, Redacted, Status},
+    model::{Cardholder, Credentials, MessagePayload, PaymentId, Redacted, Status},
 };
-
-/// A probe with this among its `features` plays software cards, and records their exchanges.
-pub const TRACE_FEATURE: &str = "trace";
 
 /// The message ID, which identifies the kind of message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +19,7 @@ impl Mid {
     pub const IDENTIFY: Self = Self(1001);
     pub const CREDENTIALS: Self = Self(1002);
     pub const START_PAYMENT: Self = Self(1003);
-    /// Only a probe with [`TRACE_FEATURE`] is sent this.
+    /// Only a probe that traces is sent this.
     pub const REMOVE_CARD: Self = Self(1101);
     const REQUESTS: [Self; 4] = [
         Self::IDENTIFY,
@@ -97,12 +94,17 @@ pub struct StartPayment {
     pub payment_id: Option<PaymentId>,
     pub vcard_data: Option<String>,
     pub authorization_response: Option<Hex>,
+    /// For a POI that plays the cardholder.
+    pub cardholder: Option<Cardholder>,
+    /// For a POI outside its terminal: the test's prompt, and how long the daemon waits.
+    pub prompt: Option<String>,
+    pub time_limit_ms: Option<u64>,
     /// What the software card remembered at the end of the test's previous payment.
     pub card_state: Option<CardState>,
     /// Whether `vcard_data` is a software card, whose PIN and keys must not be stored.
     #[serde(skip)]
     pub has_software_card: bool,
-    /// The software card's PINs, which a device's messages must not show.
+    /// The PINs of the software card and of the cardholder, which a device's messages must not show.
     #[serde(skip)]
     pub card_pins: Vec<String>,
 }
@@ -228,6 +230,9 @@ pub struct Answer {
     /// The value of `devices.secret`, from a device that cannot send it in an HTTP header.
     pub device_secret: Option<String>,
     pub features: Option<Vec<String>>,
+    pub fixed_config: Option<String>,
+    /// In the reply to 1003, from a POI that has a host: whether that got a reversal.
+    pub reversal: Option<bool>,
     /// In the reply to 1101: the card's exchanges.
     pub apdus: Option<Vec<RawExchange>>,
     /// Whether exchanges are missing at the end of `apdus`, because there were too many.

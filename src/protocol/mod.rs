@@ -2,12 +2,13 @@
 //! module does no I/O.
 
 mod conversation;
+mod features;
 mod frame;
 mod message;
 
 pub use conversation::Conversation;
+pub use features::DeviceFeatures;
 pub use frame::{ByteOrder, FrameCodec, FrameError, MAX_MESSAGE};
 pub use message::{
-    Answer, Envelope, Header, Incoming, Mid, Request, SetCredentials, StartPayment, TRACE_FEATURE,
-    Xid, alert,
+    Answer, Envelope, Header, Incoming, Mid, Request, SetCredentials, StartPayment, Xid, alert,
 };

@@ -1,13 +1,12 @@
 //! A simulated POI and probe. They are ordinary clients, which learn everything over the network.
 
-mod backend;
 mod faults;
 mod kernel;
 mod poi;
 mod probe;
 mod report;
+mod switcloud;
 
-pub use backend::http_client;
 pub use faults::{Fault, FaultSchedule};
 pub use poi::Behaviour;
 

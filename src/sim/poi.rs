@@ -5,14 +5,14 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::{
-    backend::Backend,
     faults::{Fault, FaultSchedule},
     kernel::{KernelDecision, TransactionTags},
     probe::SimulatedProbe,
     report::Report,
+    switcloud::{self, KnownApplications},
 };
 use crate::{
-    device::{FORMAT_ERROR, INTERNAL_ERROR, RUNTIME_ERROR, Reaction, Responder, error},
+    device::{Backend, FORMAT_ERROR, INTERNAL_ERROR, RUNTIME_ERROR, Reaction, Responder, error},
     emv::Hex,
     model::{Credentials, Status},
     protocol::StartPayment,
@@ -31,6 +31,7 @@ pub struct SimulatedPoi {
     probe: Option<SimulatedProbe>,
     http: reqwest::Client,
     backend: Option<Backend>,
+    applications: KnownApplications,
 }
 
 impl SimulatedPoi {
@@ -40,6 +41,7 @@ impl SimulatedPoi {
             probe,
             http,
             backend: None,
+            applications: KnownApplications::default(),
         }
     }
 
@@ -79,15 +81,16 @@ impl SimulatedPoi {
         }
 
         let unreadable = |cause| error(RUNTIME_ERROR, cause);
-        let transaction = TransactionTags::read(&payment.trd, &card, &payment.applications)
-            .map_err(unreadable)?;
+        let applications = self.applications.of(&payment.config)?;
+        let transaction =
+            TransactionTags::read(&payment.trd, &card, applications).map_err(unreadable)?;
         let decision = match forced {
             Some(decision) => decision,
             None => transaction.decide().map_err(unreadable)?,
         };
         let issuer_response = request.authorization_response.as_deref();
         let report = Report::new(&transaction, decision, issuer_response);
-        backend.write(&payment, &report).await
+        switcloud::write(backend, &payment, &report).await
     }
 }
 

@@ -206,7 +206,7 @@ fn select_results(key: &str) -> Sql {
         ])
         .then(
             " FROM tests CROSS JOIN runs CROSS JOIN attempts LEFT JOIN contents ON digest = content
-         WHERE number = tests.run AND rejudge_of IS NULL AND NOT is_deleted
+         WHERE number = tests.run AND rejudge_of IS NULL AND NOT is_deleted AND NOT is_exploration
             AND attempts.run = number AND attempts.test = tests.test
             AND attempts.state = 'settled' AND carried_from IS NULL",
         )

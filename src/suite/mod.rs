@@ -31,7 +31,7 @@ mod tests;
 mod verify;
 pub mod waivers;
 
-pub use files::{MAX_FILE_BYTES, is_document, is_script};
+pub use files::{CONFIGS, MAX_FILE_BYTES, TESTS, is_document, is_script};
 pub use folder::{
     configs::Listing,
     suite::Suite,

@@ -10,9 +10,9 @@ mod settings;
 
 use std::{net::SocketAddr, sync::Arc};
 
-pub use embedded::{Embedded, EmbeddedAccount, router};
+pub use embedded::{Embedded, EmbeddedAccount, EmbeddedPayment, router};
 pub use payment::Payment;
-pub use progress::Stage;
+pub use progress::{Snapshot, Stage};
 #[cfg(test)]
 pub use settings::SwitcloudSettings;
 pub use settings::{Logins, SwitcloudLogin, SwitcloudToml};

@@ -143,7 +143,7 @@ async fn the_suite_is_as_the_manual_describes_it() {
 }
 
 /// Each fault of the adapter, and one of the tests that find it.
-const FAULTS: [(&str, &str); 28] = [
+const FAULTS: [(&str, &str); 29] = [
     ("skips-authentication", "SDA-03"),
     ("ignores-revocation", "CDA-33"),
     ("skips-pin", "PIN-5"),
@@ -161,6 +161,7 @@ const FAULTS: [(&str, &str); 28] = [
     ("uses-blocked-application", "ISS-32"),
     ("ignores-missing-record", "READ-23"),
     ("accepts-wrong-pin", "PIN-5"),
+    ("ignores-cardholder", "HOLDER-3"),
     ("ignores-wrong-arpc", "ISS-05"),
     ("ignores-script-errors", "ISS-11"),
     ("approves-when-issuer-declines", "ISS-31"),

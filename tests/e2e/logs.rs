@@ -53,6 +53,28 @@ async fn a_log_is_checked_by_the_books() {
 }
 
 #[tokio::test]
+async fn what_a_reader_did_before_the_payment_is_not_held_against_it() {
+    let right = shop_log().replace("8000000000", "8040000000");
+    let uid = "ICC OUT FFCA000000\nICC IN 085A3C919000\n";
+    checked(&format!("{uid}{right}")).await.exits(0);
+    let [ppse, pse] = ["2PAY.SYS.DDF01", "1PAY.SYS.DDF01"].map(hex::encode);
+    let tap = format!(
+        "ICC OUT 00A404000E{ppse}00\nICC IN 6F12840E{ppse}A5009000\n\
+         ICC OUT 00A404000E{pse}00\nICC IN 6A82\n"
+    );
+    let output = checked(&format!("{tap}{right}")).await.exits(3);
+    assert_has(&output.stdout, "Commands 2 to 6, as a contact payment");
+}
+
+#[tokio::test]
+async fn a_log_that_starts_at_generate_ac_hides_its_data() {
+    let folder = Folder::new();
+    folder.write("cut.log", format!(">> 80AE800008{PAN}00\n<< 6985"));
+    let output = folder.run(&["apdus", "cut.log"]).await.exits(0);
+    assert!(!output.stdout.replace(' ', "").contains(PAN));
+}
+
+#[tokio::test]
 async fn a_log_that_ends_early_blames_nobody() {
     let log = shop_log();
     let until_record = Vec::from_iter(log.lines().take(6)).join("\n");
@@ -111,7 +133,7 @@ async fn a_terminals_log_and_the_decoder_go_by_the_marks_in_the_settings() {
     poi.report(
         &switcloud,
         json!({"apdus": shop_log()}),
-        json!({"outcome_status": "APPROVED"}),
+        json!({"authorization": APPROVED}),
     )
     .await;
     daemon.ended(&run).await;

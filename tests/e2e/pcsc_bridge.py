@@ -1,6 +1,7 @@
 """Runs a terminal's command, and carries its APDUs from port 7200 to the first PC/SC reader.
 
 It releases every second card only after the probe has removed it, which hides the removal from pcscd's polling.
+With --card-stays, the probe never removes the card, and the bridge resets it for each connection.
 """
 
 import itertools
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from smartcard.Exceptions import SmartcardException
 from smartcard.pcsc.PCSCExceptions import BaseSCardException
+from smartcard.scard import SCARD_RESET_CARD
 from smartcard.System import readers
 
 VPCD_PORT = 35963
@@ -28,7 +30,7 @@ def first_success(attempt):
 
 def connect_to_card():
     card = readers()[0].createConnection()
-    card.connect()
+    card.connect(disposition=SCARD_RESET_CARD if card_stays else None)
     return card
 
 
@@ -39,8 +41,9 @@ def connections_from_vpcd():
 
 first_success(lambda: readers()[0])
 listener = socket.create_server(("127.0.0.1", 7200))
-subprocess.Popen(sys.argv[1:])
-for releases_late in itertools.cycle([True, False]):
+card_stays = sys.argv[1] == "--card-stays"
+subprocess.Popen(sys.argv[1 + card_stays :])
+for releases_late in itertools.cycle([not card_stays, False]):
     terminal = listener.accept()[0].makefile("rwb")
     card = first_success(connect_to_card)
     this_card = connections_from_vpcd()

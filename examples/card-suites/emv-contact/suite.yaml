@@ -2,7 +2,7 @@
 # EMVCo or of any card scheme, and passing it certifies nothing.
 #
 # `swittest probe` plays the cards. Whenever the terminal asks for a PIN, enter 1234. If it offers applications, choose
-# the first.
+# the first. A test with a `cardholder` says otherwise.
 #
 # Every payment is checked against the books as a whole. A test's own expectations state only what it is about.
 name: Contact EMV, from the public books
@@ -14,6 +14,8 @@ capabilities:
   - offline
   - directory                # selection through the PSE
   - cardholder-selection     # the cardholder chooses or confirms the application
+  - cardholder               # its adapter, or a person, does what a test's `cardholder` says
+  - pin-bypass
   - sda
   - dda
   - cda

@@ -12,6 +12,7 @@ version: 1
 capabilities:
   - kernel-2
   - kernel-3
+  - cardholder               # its adapter, or a person, does what a test's `cardholder` says
   - cash
   - cashback
   - refund

@@ -180,10 +180,10 @@ fn take_decisions(
                 && information.is_some_and(|information| *information.value == [given.bits()])
         });
         match information {
-            Some(information) if !is_usual && cryptograms.len() == 1 => {
+            Some(information) if !is_usual && limits.is_empty() => {
                 card.set_tag(Tag::CRYPTOGRAM_INFORMATION, &information.value);
             }
-            Some(_) if !is_usual => notes.differs("each 9F27 has only a type that was asked for"),
+            Some(_) if !is_usual => notes.differs("the second 9F27 is a usual one"),
             _ => {}
         }
         let given = given.or_else(|| type_in_issuer_data(exchange));

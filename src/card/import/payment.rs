@@ -7,8 +7,8 @@ use crate::{
         apdu::{CryptogramType, Exchange, Instruction, LoggedPayment},
     },
     model::{
-        Card, CardRule, CommandPattern, EmvExpectation, Expectations, Interval, IssuerDecision,
-        IssuerSettings, ResponseCode, Test, TestPayment,
+        Arpc, Card, CardRule, CommandPattern, EmvExpectation, Expectations, Interval,
+        IssuerDecision, IssuerSettings, ResponseCode, Test, TestPayment,
     },
 };
 
@@ -20,7 +20,7 @@ pub fn import_test(logged: &LoggedPayment<'_>) -> Result<(Test, ImportNotes), St
         require_a_transaction(&mut card);
     }
     let mut payment = TestPayment {
-        issuer: issuer(logged),
+        issuer: issuer(logged, &mut notes),
         expectations: Expectations {
             emv: Some(EmvExpectation::Whole(true)),
             ..Expectations::default()
@@ -81,8 +81,7 @@ fn take_transaction_data(
     }
     payment.amount = amount.or(Some(Amount::of_minor_units(1000, currency)));
     payment.currency = Some(currency);
-    let is_filled = |digits: &String| digits.contains(|digit| digit != '0');
-    let date = sent(logged, Tag::DATE).filter(is_filled);
+    let date = sent(logged, Tag::DATE).filter(|digits| is_filled(digits));
     if date.is_none() {
         notes.not_shown("the date, so it is the day of the run");
     }
@@ -90,7 +89,7 @@ fn take_transaction_data(
     if kind.is_none() {
         notes.not_shown("the type, so it is a purchase");
     }
-    let cashback = sent(logged, Tag::OTHER_AMOUNT).filter(is_filled);
+    let cashback = sent(logged, Tag::OTHER_AMOUNT).filter(|digits| is_filled(digits));
     for (tag, digits) in [
         (Tag::DATE, date),
         (Tag::TRANSACTION_TYPE, kind),
@@ -111,7 +110,7 @@ fn sent(logged: &LoggedPayment<'_>, tag: Tag) -> Option<String> {
 }
 
 /// What the terminal asks of the card the second time shows how the issuer answered.
-fn issuer(logged: &LoggedPayment<'_>) -> Option<IssuerSettings> {
+fn issuer(logged: &LoggedPayment<'_>, notes: &mut ImportNotes) -> Option<IssuerSettings> {
     let mut cryptograms = logged.exchanges.iter().filter_map(|one| one.request());
     let (asked, _) = cryptograms.nth(1)?;
     let mut issuer = IssuerSettings {
@@ -122,8 +121,34 @@ fn issuer(logged: &LoggedPayment<'_>) -> Option<IssuerSettings> {
     match String::from_utf8_lossy(&code.unwrap_or_default()).parse() {
         Ok(code @ ResponseCode([b'0'..=b'9', _])) => issuer.response_code = Some(code),
         Ok(_) => issuer.decision = Some(IssuerDecision::Unreachable),
-        Err(_) if asked == CryptogramType::Tc => issuer.decision = Some(IssuerDecision::Approve),
-        Err(_) => issuer.decision = Some(IssuerDecision::Decline),
+        Err(_) => {
+            notes.not_shown("the issuer's response code, so it follows the second GENERATE AC");
+            issuer.decision = Some(match asked {
+                CryptogramType::Tc => IssuerDecision::Approve,
+                _ => IssuerDecision::Decline,
+            });
+        }
+    }
+    let mut instructions = logged.exchanges.iter().map(|one| one.instruction);
+    let arpc = sent(logged, Tag::ISSUER_AUTHENTICATION_DATA).filter(|digits| is_filled(digits));
+    let has_arpc =
+        arpc.is_some() || instructions.any(|one| one == Instruction::ExternalAuthenticate);
+    if !has_arpc && issuer.decision != Some(IssuerDecision::Unreachable) {
+        issuer.arpc = Some(Arpc::None);
+    }
+    if logged.exchanges.iter().any(|one| has_secure_messaging(one)) {
+        notes.differs("the issuer sends no scripts, since those had the real card's MACs");
     }
     Some(issuer)
+}
+
+fn is_filled(digits: &str) -> bool {
+    digits.contains(|digit| digit != '0')
+}
+
+fn has_secure_messaging(exchange: &Exchange) -> bool {
+    matches!(
+        exchange.command_bytes()[..],
+        [0x04 | 0x0C | 0x84 | 0x8C, ..]
+    )
 }

@@ -9,7 +9,7 @@ use crate::{
     card::{SignedCard, SoftwareCard},
     emv::{
         Hex, Tag,
-        apdu::{Apdu, Exchange, Instruction, StatusWord},
+        apdu::{Apdu, Exchange, Instruction},
     },
     model::{Card, CardRule, CommandPattern, Pattern, SelectedKind},
 };
@@ -98,14 +98,12 @@ fn answers_otherwise(
     notes: &mut ImportNotes,
 ) -> bool {
     use Instruction::*;
-    match (exchange.instruction, exchange.status()) {
-        (Verify, Some(StatusWord([0x63, 0xC0..=0xCF]))) => {
-            notes.differs("it refuses a PIN only if that is not 1234");
-            return false;
-        }
+    match exchange.instruction {
         // The PIN and the ARPC were for the real card, so the imported one would refuse them.
-        (Verify | ExternalAuthenticate, _) => return !exchange.has_succeeded(),
-        (GenerateAc | InternalAuthenticate, _) if exchange.response_data().starts_with("80") => {
+        Verify | ExternalAuthenticate => return !exchange.has_succeeded(),
+        GenerateAc | InternalAuthenticate
+            if !is_incomplete(exchange) && exchange.response_data().starts_with("80") =>
+        {
             notes.differs(format!("it answers {} in format 2", exchange.instruction));
         }
         _ => {}
@@ -116,6 +114,7 @@ fn answers_otherwise(
         .iter()
         .any(|tag| exchange.elements.find(*tag).is_some());
     match exchange.instruction {
+        _ if is_incomplete(exchange) => true,
         Select => own.response != exchange.response,
         GetProcessingOptions if exchange.has_succeeded() && !exchange.gives_cryptogram() => {
             own.response != exchange.response && !has_longer_afl(&own, exchange)
@@ -126,6 +125,25 @@ fn answers_otherwise(
         // A rule cannot give a cryptogram or a signature that is right.
         _ => own.status() != exchange.status() && !exchange.has_succeeded(),
     }
+}
+
+/// Whether an answer lacks what the terminal needs to go on. Its cryptogram then does not matter.
+fn is_incomplete(exchange: &Exchange) -> bool {
+    let has = |tag| exchange.elements.find(tag).is_some();
+    let has_signature = has(Tag::DYNAMIC_SIGNATURE);
+    let is_complete = match exchange.instruction {
+        Instruction::GetProcessingOptions => has(Tag::AIP),
+        Instruction::InternalAuthenticate => {
+            has_signature || exchange.response_data().starts_with("80")
+        }
+        Instruction::GenerateAc => {
+            has(Tag::CRYPTOGRAM_INFORMATION)
+                && has(Tag::ATC)
+                && (has(Tag::CRYPTOGRAM) || has_signature)
+        }
+        _ => true,
+    };
+    exchange.has_succeeded() && !is_complete
 }
 
 /// Whether the imported card has a further record, which a rule would hide.

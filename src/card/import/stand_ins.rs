@@ -35,11 +35,17 @@ pub fn replace_personal_data(exchanges: &[Exchange], notes: &mut ImportNotes) ->
     let mut stand_ins = StandIns {
         masker: Masker::new(Masking::Full, None, &lists),
         pans: IndexMap::new(),
+        tracks: IndexMap::new(),
         expiry: expiry.map_or(TEST_EXPIRY.to_owned(), |date| date.hex()[..4].to_owned()),
         notes,
     };
     for pan in elements().filter_map(pan_in) {
         stand_ins.test_pan(&pan);
+    }
+    for track in elements().filter(|one| is_track(one)) {
+        let real = track.hex().trim_end_matches('F').to_owned();
+        let test = fitted(stand_ins.value(track), real.len());
+        stand_ins.tracks.insert(real, test);
     }
     exchanges
         .iter()
@@ -51,6 +57,8 @@ struct StandIns<'n> {
     masker: Masker,
     /// Each real PAN with its stand-in. A card whose PAN and track disagree stays so.
     pans: IndexMap<String, String>,
+    /// Each real track with its stand-in, since a proprietary tag may repeat one.
+    tracks: IndexMap<String, String>,
     /// As YYMM, for a track that is masked.
     expiry: String,
     notes: &'n mut ImportNotes,
@@ -85,6 +93,9 @@ impl StandIns<'_> {
 
     fn tagged_data(&mut self, digits: &str) -> String {
         let mut digits = digits.to_owned();
+        for (real, test) in &self.tracks {
+            digits = digits.replace(real, test);
+        }
         for (real, test) in self
             .pans
             .iter()
@@ -96,9 +107,7 @@ impl StandIns<'_> {
         let (start, list) = readable(&digits);
         let mut rest = digits.split_off(start);
         for element in list.walk().filter(|one| !one.tag.is_constructed()) {
-            let mut value = self.value(element).replace('*', "0");
-            value.truncate(element.digits().len());
-            value += &zeros(element.digits().len() - value.len());
+            let value = fitted(self.value(element), element.digits().len());
             if value != element.hex() || element.tag.is_card_data() {
                 self.notes.replaced_tag(element.tag);
             } else if !element.tag.is_known() {
@@ -115,7 +124,7 @@ impl StandIns<'_> {
         (digits + &rest).replace('*', "0")
     }
 
-    /// The result is then cut, or padded with zeros, to the value's length.
+    /// The result may have another length than the value.
     fn value(&mut self, element: &Tlv) -> String {
         let digits = element.hex();
         match element.tag {
@@ -205,6 +214,17 @@ fn pan_in(element: &Tlv) -> Option<String> {
         _ => return None,
     };
     Some(pan.to_owned())
+}
+
+fn is_track(element: &Tlv) -> bool {
+    matches!(element.tag, TRACK_1 | Tag::TRACK_2 | MAG_STRIPE_TRACK_2)
+        && element.digits().len() > SHORTEST_PAN + KEPT_OF_A_TRACK
+        && !element.is_masked()
+}
+
+/// Cuts hex to this length, or pads it with zeros.
+fn fitted(digits: String, length: usize) -> String {
+    format!("{:0<length$.length$}", digits.replace('*', "0"))
 }
 
 /// Many contactless cards have only a slash for a name.

@@ -252,3 +252,32 @@ fn the_records_that_were_not_read_get_what_a_payment_needs() {
             .any(|list| list.find(Tag::ICC_CERTIFICATE).is_some())
     );
 }
+
+#[test]
+fn an_answer_that_lacks_what_the_terminal_needs_stays_so() {
+    for (command, response) in [
+        ("GET PROCESSING OPTIONS", "7706 940408010100 9000"),
+        ("GENERATE AC", "7710 9F36020001 9F26080000000000000000 9000"),
+    ] {
+        let rule = format!("{{when: {{command: {command}}}, response: {response}}}");
+        let real = log_of(&format!("{{extends: contact-sda, rules: [{rule}]}}"));
+        let again = log_of(&imported(&trace_of(&real)));
+        assert!(again.contains(&response.replace(' ', "").to_lowercase()));
+    }
+}
+
+#[test]
+fn a_refused_pin_stays_refused() {
+    let log = log_of("extends: contact-sda") + ">> 0020008008249999FFFFFFFFFF\n<< 63C1";
+    assert!(imported(&trace_of(&log)).contains("63C1"));
+}
+
+#[test]
+fn a_proprietary_copy_of_the_name_or_the_track_is_replaced() {
+    let track = format!("{PAN}D30122017531908642");
+    let real = log_of(&format!(
+        "extends: contact-sda
+tags: {{5A: {PAN}, 57: {track}, DF04: {track}, 5F20: {{text: 'LASTNAME   '}}, DF03: {{text: LASTNAME}}}}"
+    ));
+    assert_is_nobodys(&imported(&trace_of(&real)));
+}

@@ -30,7 +30,7 @@ pub enum CardCommand {
         card: String,
     },
     /// Print a card that answers as the one in a log, or in a stored test, did
-    Import(ImportCommand),
+    Import(Box<ImportCommand>),
     /// Print a new set of RSA keys, to put in a card
     Keys {
         /// The index of the certification authority's key, in hex

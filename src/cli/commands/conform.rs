@@ -8,16 +8,20 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::init;
 use crate::{
+    card,
     cli::{
         exit::{CommandResult, Exit},
         flags::ListenArgs,
+        reader_args::ReaderArgs,
         render::output::{note, print},
     },
-    conform::{ConformSetup, DeviceUnderTest, FirstDeviceHandler, RULES, RuleResult},
+    conform::{CardPayment, ConformSetup, DeviceUnderTest, FirstDeviceHandler, RULES, RuleResult},
     daemon::{DevicePorts, FileBudget},
+    emv::{Hex, Interface},
     engine,
     lab::NewConnection,
     model::{Interval, TestPayment},
+    probe::{DEFAULT_MAX_PAUSE, Probe, Reader},
     switcloud,
     switcloud::Embedded,
     text::printable,
@@ -26,7 +30,7 @@ use crate::{
 #[derive(Args)]
 #[command(
     after_help = "It listens on the device ports of the settings, so stop the daemon first. A POI \
-        is asked for one payment of 1.00 EUR. Exits 0 if every rule is kept."
+        is asked for one payment of 1.00 EUR and, with a software card, for one of 150.00 EUR. Exits 0 if every rule is kept."
 )]
 pub struct ConformCommand {
     /// How long the device has for each answer [default: 5s, and 30s for the payment]
@@ -35,6 +39,11 @@ pub struct ConformCommand {
     /// The card for the payment, if the POI takes its cards from swittest
     #[arg(long, value_name = "DATA")]
     card: Option<String>,
+    #[command(flatten)]
+    reader: ReaderArgs,
+    /// The software card for a second payment, which goes online: contact or contactless
+    #[arg(long, default_value = "contact", requires = "reader")]
+    interface: Interface,
     #[command(flatten)]
     listening: ListenArgs,
 }
@@ -50,6 +59,11 @@ impl ConformCommand {
             "Connect one device: poi={} probe={} device_http={}",
             poi.address, probe.address, http.address
         ));
+        let mut card_payment = None;
+        if let Some((reader, place)) = self.reader.open().await? {
+            note(format_args!("For the payments, {place}"));
+            card_payment = Some(online_payment(reader, self.interface));
+        }
         let backend = settings
             .switcloud
             .clone()
@@ -76,25 +90,41 @@ impl ConformCommand {
             link.transport(),
             peer.remote
         ));
-        let payment = TestPayment {
-            amount: "1.00".parse().ok(),
-            ..TestPayment::default()
-        };
         let setup = ConformSetup {
             switcloud,
             reached_at: peer.local,
             reply_timeout: self.patience.unwrap_or(Interval::seconds(5)),
             payment_timeout: self.patience.unwrap_or(Interval::seconds(30)),
             config: Arc::new(init::example_config()),
-            transaction_data: engine::transaction_data(
-                &payment,
-                None,
-                jiff::ZonedDateTime::now().datetime(),
-            ),
+            transaction_data: sale_of("1.00"),
+            card_payment,
             card: self.card,
         };
         Ok(check_rules(DeviceUnderTest::new(link, role, setup)).await)
     }
+}
+
+fn online_payment(reader: Reader, interface: Interface) -> CardPayment {
+    let name = match interface {
+        Interface::Contact => "contact-dda@1",
+        Interface::Contactless => "contactless-k2@2",
+    };
+    CardPayment {
+        probe: Probe::new(reader, DEFAULT_MAX_PAUSE.0),
+        card: card::shipped(name)
+            .expect("no shipped card is removed")
+            .clone(),
+        config: init::suite_config(interface),
+        transaction_data: sale_of("150.00"),
+    }
+}
+
+fn sale_of(amount: &str) -> Hex {
+    let payment = TestPayment {
+        amount: amount.parse().ok(),
+        ..TestPayment::default()
+    };
+    engine::transaction_data(&payment, None, jiff::ZonedDateTime::now().datetime())
 }
 
 async fn check_rules(mut device: DeviceUnderTest) -> Exit {

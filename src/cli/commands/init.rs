@@ -19,6 +19,7 @@ use crate::{
     },
     daemon::SETTINGS_FILE,
     document::{Document, Format},
+    emv::Interface,
     model::Config,
 };
 
@@ -82,9 +83,16 @@ impl InitCommand {
 
 /// Returns the example suite's configuration, which has applications for Mastercard and Visa.
 pub fn example_config() -> Config {
-    let text = SUITES
-        .get_file("configs/shop.yaml")
-        .and_then(|file| file.contents_utf8());
+    config_in(SUITES.get_file("configs/shop.yaml"))
+}
+
+/// Returns the configuration of the shipped suite for this interface.
+pub fn suite_config(interface: Interface) -> Config {
+    config_in(CARD_SUITES.get_file(format!("emv-{interface}/configs/emv-{interface}.yaml")))
+}
+
+fn config_in(file: Option<&include_dir::File<'_>>) -> Config {
+    let text = file.and_then(|file| file.contents_utf8());
     let scope = text.and_then(|text| Document::parse(text, Format::Yaml).ok()?.read().ok());
     let mut config = Config::default();
     config.set(scope.expect("the example has this scope"));

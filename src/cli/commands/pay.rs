@@ -8,7 +8,7 @@ use crate::{
     cli::{
         client::{Client, DaemonArgs},
         exit::{CommandError, CommandResult},
-        flags::BenchArgs,
+        flags::{BenchArgs, ScopeArgs},
         follow,
         follow::{OnSignal, Verbosity},
         render::{
@@ -19,9 +19,7 @@ use crate::{
         signals::Signals,
     },
     emv::{Amount, Currency},
-    model::{
-        BarePayment, Card, CardInfo, PaymentId, PoiConfig, RunRequest, ScopeKind, Test, TestPayment,
-    },
+    model::{BarePayment, Card, CardInfo, PaymentId, RunRequest, Test, TestPayment},
     suite,
     suite::ScopeFallback,
     text::{printable, same_name},
@@ -52,48 +50,6 @@ pub struct PayCommand {
     json: bool,
     #[command(flatten)]
     daemon: DaemonArgs,
-}
-
-#[derive(Args)]
-struct ScopeArgs {
-    /// The terminal's applications: a file, or a name from the daemon's suites/configs
-    #[arg(long, value_name = "SCOPE")]
-    emv_config: Option<String>,
-    /// The certification authorities' public keys: a file or a name
-    #[arg(long, value_name = "SCOPE")]
-    capk_list: Option<String>,
-    /// The revoked certificates: a file or a name
-    #[arg(long, value_name = "SCOPE")]
-    cr_list: Option<String>,
-    /// The BIN ranges: a file or a name
-    #[arg(long, value_name = "SCOPE")]
-    bin_config: Option<String>,
-}
-
-impl ScopeArgs {
-    /// Returns the names of the scopes, and adds those that are files to the request.
-    fn name_in(self, request: &mut RunRequest) -> Result<PoiConfig, CommandError> {
-        let mut names = PoiConfig::default();
-        let given = [
-            self.emv_config,
-            self.capk_list,
-            self.cr_list,
-            self.bin_config,
-        ];
-        for (&kind, given) in ScopeKind::ALL.iter().zip(given) {
-            let Some(given) = given else {
-                continue;
-            };
-            let path = Path::new(&given);
-            if path.is_file() {
-                let name = suite::read_scope(path)?.add_to(&mut request.configs);
-                names.set(kind, name);
-            } else {
-                names.set(kind, given);
-            }
-        }
-        Ok(names)
-    }
 }
 
 impl PayCommand {

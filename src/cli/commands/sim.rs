@@ -8,10 +8,11 @@ use uuid::Uuid;
 
 use crate::{
     cli::{
-        device_args::DeviceArgs,
+        device_args::{DaemonHostArgs, DeviceArgs},
         exit::{CommandError, CommandResult, Exit},
         signals::Signals,
     },
+    device::http_client,
     model::{Interval, PoiId, Role},
     sim::{self, Behaviour, Fault, FaultSchedule},
     text::plural,
@@ -53,18 +54,20 @@ pub struct SimCommand {
     #[arg(long, value_name = "TIME")]
     delay: Option<Interval>,
     #[command(flatten)]
+    daemon: DaemonHostArgs,
+    #[command(flatten)]
     device: DeviceArgs,
 }
 
 impl SimCommand {
     pub async fn execute(self) -> CommandResult {
-        let (target, tls) = self.device.target(Role::Poi)?;
+        let (target, tls) = self.device.target(Role::Poi, self.daemon.host)?;
         let delay = self.delay.map_or(Duration::ZERO, |delay| delay.0);
         rlimit::increase_nofile_limit(u64::MAX).ok();
 
         let mut signals = Signals::catch()?;
         let mut benches = JoinSet::new();
-        let http = sim::http_client(tls);
+        let http = http_client(tls);
         for index in 0..self.count {
             let faults = FaultSchedule::new(
                 self.fault.clone(),

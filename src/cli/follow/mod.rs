@@ -36,6 +36,8 @@ pub enum Verbosity {
     Verdicts,
     /// Prints only notes, such as prompts and reasons for waiting, on standard error.
     NotesOnly,
+    /// Prints only why the run waits, and which bench is quarantined.
+    ObstaclesOnly,
 }
 
 /// What Ctrl-C and SIGTERM do to the run.
@@ -54,15 +56,33 @@ pub async fn to_end(
     on_signal: OnSignal,
     on_test: impl FnMut(&TestResult),
 ) -> Result<Run, CommandError> {
-    for text in &run.warnings {
-        warn(text);
-    }
+    let bar = progress_bar(run.tests);
+    to_end_with_bar(client, run, verbosity, signals, on_signal, &bar, on_test).await
+}
+
+pub fn progress_bar(tests: u32) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")
         .expect("the template is valid");
-    let bar = ProgressBar::new(run.tests.into())
+    let bar = ProgressBar::new(tests.into())
         .with_style(style)
         .with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(500));
+    bar
+}
+
+/// The bar may count the tests of several runs.
+pub async fn to_end_with_bar(
+    client: &Client,
+    run: Run,
+    verbosity: Verbosity,
+    signals: &mut Signals,
+    on_signal: OnSignal,
+    bar: &ProgressBar,
+    on_test: impl FnMut(&TestResult),
+) -> Result<Run, CommandError> {
+    for text in &run.warnings {
+        bar.suspend(|| warn(text));
+    }
     let id = run.id;
     let run = Run {
         last_event: 0,
@@ -86,7 +106,7 @@ pub async fn to_end(
     };
     tokio::select! {
         ended = progress.follow(client) => ended,
-        Err(failure) = leave_on_signal(client, id, &bar, signals, on_signal) => Err(failure),
+        Err(failure) = leave_on_signal(client, id, bar, signals, on_signal) => Err(failure),
     }
 }
 
@@ -296,7 +316,9 @@ impl<F: FnMut(&TestResult)> RunFollower<F> {
             RunEvent::PaymentStarted {
                 prompt: Some(prompt),
                 ..
-            } if !self.has_prompted => self.remark(&format!("      > {prompt}")),
+            } if !self.has_prompted && self.verbosity != Verbosity::ObstaclesOnly => {
+                self.remark(&format!("      > {prompt}"))
+            }
             _ => {}
         }
     }
@@ -310,6 +332,7 @@ impl<F: FnMut(&TestResult)> RunFollower<F> {
         self.bar.suspend(|| match self.verbosity {
             Verbosity::Verdicts => print(line),
             Verbosity::NotesOnly => note(line),
+            Verbosity::ObstaclesOnly => {}
         });
     }
 }

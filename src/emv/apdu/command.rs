@@ -71,6 +71,10 @@ impl Instruction {
     /// Names a command by its instruction byte alone, so that one with a wrong class or length is
     /// still recognised.
     pub fn of(command: &[u8]) -> Self {
+        // This asks a PC/SC reader for the card's UID.
+        if command.starts_with(&[0xFF, 0xCA]) {
+            return Self::Unknown;
+        }
         let has_this_byte =
             |known: &Self| known.header().map(|[_, ins]| ins) == command.get(1).copied();
         Self::ALL

@@ -37,7 +37,7 @@ pub struct Exchange {
 /// A further command that the card asked for, before it gave its response or the rest of it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Round {
-    /// The `61xx` or `6Cxx` with which the card asked.
+    /// The `61xx`, the `6Cxx` or the warning with which the card asked.
     pub status: Hex,
     /// The header and Le of the command that followed.
     pub command: Hex,

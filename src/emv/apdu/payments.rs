@@ -13,25 +13,30 @@ pub struct LoggedPayment<'a> {
 }
 
 impl Trace {
-    /// A payment begins where the terminal selects a directory after it has started a transaction,
-    /// or selects anything after a cryptogram. What it selects after the last transaction belongs to
-    /// that payment.
+    /// A payment begins where the terminal selects a directory after it has started a transaction
+    /// or has found the other interface's directory, or selects anything after a cryptogram. What it
+    /// selects after the last transaction belongs to that payment.
     pub fn payments(&self) -> Vec<LoggedPayment<'_>> {
         let all = Vec::from_iter(self.exchanges());
         let last_start = all.iter().rposition(|one| starts_transaction(one));
         let mut starts = vec![0];
         let mut has_started = false;
         let mut has_cryptogram = false;
+        let mut interface = None;
         for (index, exchange) in all.iter().enumerate().take(last_start.unwrap_or(0)) {
-            let is_next =
-                has_cryptogram || (has_started && exchange.selected_directory().is_some());
-            if exchange.instruction == Instruction::Select && is_next {
+            let directory = exchange.selected_directory();
+            let starts_again = directory.is_some_and(|directory| {
+                has_started || interface.is_some_and(|earlier| earlier != directory)
+            });
+            if exchange.instruction == Instruction::Select && (has_cryptogram || starts_again) {
                 starts.push(index);
                 has_started = false;
                 has_cryptogram = false;
+                interface = None;
             }
             has_started |= starts_transaction(exchange);
             has_cryptogram |= exchange.gives_cryptogram();
+            interface = interface.or(directory.filter(|_| exchange.has_succeeded()));
         }
         starts.push(all.len());
         let places = starts.array_windows().map(|&[start, end]| start..end);

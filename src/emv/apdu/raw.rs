@@ -93,6 +93,8 @@ struct Joined {
     whole: RawExchange,
     rounds: Vec<Round>,
     rules: Vec<u32>,
+    /// Under T=0, a warning comes before the response's data, and is the status of the whole.
+    warning: Option<[u8; 2]>,
 }
 
 impl Joined {
@@ -101,6 +103,7 @@ impl Joined {
             whole: first.clone(),
             rounds: Vec::new(),
             rules: Vec::from_iter(first.rule),
+            warning: None,
         }
     }
 
@@ -119,14 +122,29 @@ impl Joined {
         match self.whole.response.as_deref() {
             Some([.., 0x61, _]) => fetches_response,
             Some([.., 0x6C, _]) => fetches_response || repeats_command,
+            Some([0x62 | 0x63, _]) => fetches_response && self.may_have_data_after_warning(),
             _ => false,
         }
+    }
+
+    /// These commands have data in both directions.
+    fn may_have_data_after_warning(&self) -> bool {
+        use Instruction::*;
+        let instruction = Instruction::of(&self.whole.command);
+        self.rounds.is_empty()
+            && matches!(
+                instruction,
+                Select | GetProcessingOptions | InternalAuthenticate | GenerateAc
+            )
     }
 
     /// Replaces the response's status word with the response of the next round.
     fn join(&mut self, next: &RawExchange) {
         let mut response = self.whole.response.take().unwrap_or_default().0;
         let status = response.split_off(response.len().saturating_sub(2));
+        if let [first @ (0x62 | 0x63), second] = status[..] {
+            self.warning = Some([first, second]);
+        }
         let le = Apdu::parse(&next.command).and_then(|apdu| apdu.le);
         let command = [&next.command[..4], le.as_slice()].concat();
         self.rounds.push(Round {
@@ -146,7 +164,17 @@ impl Joined {
         }
     }
 
-    fn into_exchange(self) -> Exchange {
+    fn into_exchange(mut self) -> Exchange {
+        let status = self
+            .whole
+            .response
+            .as_mut()
+            .and_then(|one| one.0.last_chunk_mut());
+        if let Some((status, warning)) = status.zip(self.warning)
+            && !matches!(status, [0x61 | 0x6C, _])
+        {
+            *status = warning;
+        }
         let response = self.whole.response.map(|response| response.to_string());
         Exchange {
             time_us: self.whole.time_us,

@@ -122,10 +122,14 @@ impl Masker {
 
     /// Masks a command's data, or a pattern for it, without knowing its tags.
     pub fn untagged_data(&self, instruction: Instruction, digits: &str) -> String {
-        let may_hold_card_data = matches!(
-            instruction,
-            Instruction::PutData | Instruction::UpdateRecord | Instruction::Unknown
-        );
+        let may_hold_card_data = match instruction {
+            Instruction::PutData | Instruction::UpdateRecord | Instruction::Unknown => true,
+            // The card's list may have asked for the PAN.
+            Instruction::GenerateAc | Instruction::InternalAuthenticate => {
+                !self.secrets.knows_a_pan
+            }
+            _ => false,
+        };
         if instruction.carries_pin() || (may_hold_card_data && self.masking == Masking::Full) {
             hidden(digits)
         } else {

@@ -41,6 +41,7 @@ pub struct KnownSecrets {
     /// The same for parts of the software card's PAN and PIN block. A data object list may cut them,
     /// and a faulty terminal may send them in another value's place.
     pieces: IndexMap<String, String>,
+    pub knows_a_pan: bool,
     pin_blocks: Vec<String>,
     /// The PINs of the software card.
     pins: Vec<String>,
@@ -59,6 +60,7 @@ impl KnownSecrets {
             masking,
             replacements: IndexMap::new(),
             pieces: IndexMap::new(),
+            knows_a_pan: false,
             pin_blocks: Vec::new(),
             pins: card.pins.clone(),
             harmless_malformed: Vec::new(),
@@ -216,6 +218,7 @@ impl KnownSecrets {
                 TRACK_1 | Tag::TRACK_2 | MAG_STRIPE_TRACK_2 | CARDHOLDER_NAME
             ) {
                 self.learn_secret(element.hex());
+                self.learn_secret(hex::encode_upper(element.value.trim_ascii_end()));
             }
             if let Some(pan) = pan_in(element) {
                 self.learn_pan(&pan);
@@ -253,6 +256,7 @@ impl KnownSecrets {
     }
 
     fn learn_pan(&mut self, pan: &str) {
+        self.knows_a_pan = true;
         for separator in ["", " ", "-"] {
             let printed = in_groups(pan, separator);
             let masked = in_groups(&mask_pan(pan), separator);

@@ -19,7 +19,10 @@ use crate::{
     issuer::Issuer,
     judge::{self, Circumstances, Observed},
     lab::{BenchGuard, ProbeUse},
-    model::{AttemptId, Check, Config, Evidence, PaymentId, Reason, ReasonCode, RunEvent},
+    model::{
+        AttemptId, Check, Config, Evidence, Interval, OutsideView, PaymentId, Reason, ReasonCode,
+        RunEvent,
+    },
     protocol::StartPayment,
     store::RunJournal,
     switcloud::Payment,
@@ -93,14 +96,26 @@ impl BenchSession {
         });
         journal.flush().await;
 
-        let secrets = match &card {
+        let mut secrets = match &card {
             Some(card) => card::secrets(card),
             None => secrets_of_opaque(request.opaque_card().unwrap_or_default()),
         };
+        let cardholder = request
+            .described()
+            .and_then(|payment| payment.cardholder.as_ref());
+        let entered = cardholder.iter().flat_map(|cardholder| &cardholder.pin);
+        secrets.pins.extend(entered.map(ToString::to_string));
         let history = match &card {
             Some(card) => self.card_histories.of(attempt, card).clone(),
             None => CardHistory::default(),
         };
+        let poi = guard.poi.features.clone();
+        let limit = request
+            .timeout
+            .unwrap_or(self.context.engine.lab.timeouts.payment);
+        let prompt = request
+            .described()
+            .and_then(|payment| payment.prompt.clone());
         let start = StartPayment {
             payment_id: payment_id.clone(),
             vcard_data: card_data(request, card.as_ref()),
@@ -108,12 +123,21 @@ impl BenchSession {
             card_pins: secrets.pins.clone(),
             card_state: history.state.clone(),
             authorization_response: created.authorization_response,
+            cardholder: cardholder.filter(|_| poi.plays_cardholder).cloned(),
+            prompt: poi.reporter.and(prompt),
+            time_limit_ms: poi.reporter.map(|_| limit.0.as_millis() as u64),
         };
-        let exchange = self.exchange(request, start, created.payment);
+        let exchange = self.exchange(request, start, created.payment, limit);
         let (mut observed, card_state) = exchange.run(guard).await;
         observed.expects_code = request.expects_code;
         observed.has_issuer = created.has_issuer;
         observed.log_marks = self.context.engine.payments.log_marks.clone();
+        observed.may_skip_issuer = request.set_up.allows_no_request;
+        observed.has_own_clock = poi.is_fixed();
+        observed.outside = poi.reporter.map(|reported_by| OutsideView {
+            reported_by,
+            has_host: poi.has_host,
+        });
         observed.sent_trd = created.trd;
         observed.earlier_rules = history.applied_rules;
 
@@ -193,13 +217,14 @@ impl BenchSession {
         request: &PaymentRequest<'_>,
         start: StartPayment,
         payment: Option<Payment>,
+        limit: Interval,
     ) -> PaymentExchange {
         let lab = &self.context.engine.lab;
         PaymentExchange {
             start,
             payment,
             expects_completion: request.expects_completion,
-            limit: request.timeout.unwrap_or(lab.timeouts.payment),
+            limit,
             probe_lead: lab.devices.probe_lead,
             reply_limit: lab.timeouts.reply,
             halt: self.context.halt.clone(),

@@ -164,7 +164,9 @@ impl CaseRun<'_> {
         let Some(guard) = self.unless_run_ended(thread, locked) else {
             return Ok(None);
         };
-        let unsupported = session.why_unsupported(&request);
+        let unsupported = session
+            .why_unsupported(&request)
+            .or_else(|| request.why_poi_cannot(&guard.poi.features, false));
         if let Some(reason) = unsupported.or_else(|| request.why_unsendable(&guard)) {
             return Err(reason);
         }

@@ -83,6 +83,11 @@ impl PaymentExchange {
             }
         }
         observed.reply = requests.poi.as_ref().and_then(Pending::status).cloned();
+        observed.reversal = requests
+            .poi
+            .as_ref()
+            .and_then(Pending::answer)
+            .and_then(|answer| answer.reversal);
         observed.is_probe_silent = requests.is_probe_silent();
         let card_state = remove_card(&mut requests, &mut observed).await;
         self.read_report(&mut observed).await;

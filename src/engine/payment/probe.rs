@@ -57,7 +57,7 @@ impl ProbeRequest {
     }
 
     pub fn traces(&self) -> bool {
-        self.device.traces
+        self.device.features.traces
     }
 
     pub fn code(&self) -> Option<u32> {
@@ -78,7 +78,7 @@ impl ProbeRequest {
     pub async fn fault(&mut self) -> Reason {
         match success(&mut self.request, Role::Probe).await {
             Err(fault) => fault,
-            Ok(_) if self.device.traces => {
+            Ok(_) if self.device.features.traces => {
                 self.device.disconnected().await;
                 ReasonCode::Disconnected.because("the probe is gone, and its card with it")
             }

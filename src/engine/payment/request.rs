@@ -3,13 +3,15 @@
 use std::{borrow::Cow, sync::Arc};
 
 use crate::{
+    card,
     judge::SetUp,
     lab::BenchGuard,
     model::{
         Assertion, BarePayment, Card, Config, Definition, Expectations, FieldPath, Interval,
-        IssuerSettings, PaymentId, PlannedTest, Reason, ReasonCode, Row, TestPayment, TestSource,
-        Transport,
+        IssuerSettings, PaymentId, Pin, PlannedTest, Reason, ReasonCode, Row, TestPayment,
+        TestSource, Transport,
     },
+    text::join,
 };
 
 pub const NEEDS_TRACING_PROBE: &str = "a software card needs a probe that can play it, \
@@ -125,12 +127,13 @@ impl<'a> PaymentRequest<'a> {
         // A start-payment message without a UUID stops the known WebSocket terminals for good.
         let lacks_uuid =
             matches!(self.source, PaymentSource::Given(id) if !id.is_some_and(|id| id.is_uuid()));
+        let probe = guard.probe.as_ref().map(|probe| &probe.features);
         let why = if lacks_uuid && guard.poi.connection.transport == Transport::WebSocket {
             "a WebSocket POI is only sent a payment whose payment_id is a UUID"
-        } else if self.software_card().is_some()
-            && !guard.probe.as_ref().is_some_and(|probe| probe.traces)
-        {
+        } else if self.software_card().is_some() && !probe.is_some_and(|probe| probe.traces) {
             NEEDS_TRACING_PROBE
+        } else if probe.is_some_and(|probe| probe.uses_relay) {
+            self.why_relay_cannot()?
         } else {
             return None;
         };
@@ -156,7 +159,7 @@ impl<'a> PaymentRequest<'a> {
         let checks_arqc = self
             .assertions
             .iter()
-            .any(|assertion| assertion.field == FieldPath::Arqc);
+            .any(|assertion| matches!(assertion.field, FieldPath::Arqc | FieldPath::Reversal));
         self.described()?
             .issuer()
             .or_else(|| checks_arqc.then(IssuerSettings::default))
@@ -184,8 +187,23 @@ impl<'a> PaymentRequest<'a> {
         }
     }
 
+    /// Returns what a person must do. It is stored, so it has no PIN's digits.
     pub fn prompt(&self) -> Option<String> {
-        self.described()?.prompt.clone()
+        let payment = self.described()?;
+        let Some(cardholder) = &payment.cardholder else {
+            return payment.prompt.clone();
+        };
+        let card = self.software_card().and_then(card::complete);
+        let pins = card
+            .map(|card| card::secrets(&card).pins)
+            .unwrap_or_default();
+        let name = |pin: &Pin| match pins.contains(&pin.to_string()) {
+            _ if pins.is_empty() => "the PIN in the test".to_owned(),
+            true => "the card's PIN".to_owned(),
+            false => "a wrong PIN".to_owned(),
+        };
+        let words = cardholder.in_words(name);
+        Some(join(payment.prompt.iter().chain([&words]), " "))
     }
 
     /// The payment as its test describes it, if we are the ones to create it.

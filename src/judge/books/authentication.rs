@@ -226,7 +226,7 @@ impl ContactTransaction<'_, '_> {
             needed.extend([Tag::ICC_CERTIFICATE, Tag::ICC_EXPONENT]);
             remainders.push(Tag::ICC_REMAINDER);
         }
-        if let Some(tag) = needed.into_iter().find(|tag| !self.card.has(*tag)) {
+        if let Some(tag) = needed.iter().find(|tag| !self.card.has(**tag)) {
             let facts = format!("the authentication needs tag {tag}, which the card lacks");
             return self.tvr.set(TvrBit::DataMissing, facts);
         }
@@ -235,6 +235,10 @@ impl ContactTransaction<'_, '_> {
                 self.tvr.set(TvrBit::DataMissing, &invalid.why);
             }
             Some(_) if remainders.iter().any(|tag| !self.card.has(*tag)) => {
+                self.tvr.allow(TvrBit::DataMissing);
+            }
+            // A terminal may take a value of a wrong length for a missing one.
+            Some(_) if needed.iter().any(|tag| self.card.has_wrong_length(*tag)) => {
                 self.tvr.allow(TvrBit::DataMissing);
             }
             _ => {}

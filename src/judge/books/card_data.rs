@@ -45,6 +45,11 @@ impl CardData {
         self.values.contains_key(&tag)
     }
 
+    pub fn has_wrong_length(&self, tag: Tag) -> bool {
+        let both = self.get(tag).zip(lengths_in_record(tag));
+        both.is_some_and(|(value, lengths)| !lengths.contains(&value.len()))
+    }
+
     /// A terminal need not notice a wrong length, and the books do not say what it then does.
     pub fn fixed<const N: usize>(&self, tag: Tag) -> Result<Option<[u8; N]>, Stop> {
         let value = self.get(tag).map(<[u8; N]>::try_from).transpose();

@@ -11,7 +11,7 @@ use super::{
     transaction::{ContactTransaction, Stop},
 };
 use crate::{
-    emv::{Tag, TsiBit, TvrBit},
+    emv::{Tag, TsiBit, TvrBit, apdu::CryptogramType},
     model::EmvCheck,
 };
 
@@ -48,6 +48,8 @@ pub enum CvmGap {
     LeftOut(&'static str),
     /// The terminal has been blamed for a wrong step, or has not come so far.
     Departed,
+    /// The cardholder has cancelled the payment.
+    Cancelled,
 }
 
 /// What the CVM results must say.
@@ -93,11 +95,32 @@ impl ContactTransaction<'_, '_> {
                 }
             }
             Err(CvmGap::Departed) => self.release_cvm_bits(),
+            Err(CvmGap::Cancelled) => return Err(self.stop_for_cancellation()),
         }
         if self.findings.has_failed(EmvCheck::Cvm) {
             self.release_cvm_bits();
         }
         Ok(())
+    }
+
+    /// The terminal may end the transaction at once, or have the card decline it.
+    fn stop_for_cancellation(&mut self) -> Stop {
+        let facts = "the cardholder cancelled when asked for a PIN";
+        let requirement = Clause::Cancelling.because(facts);
+        let expected = "the end of the transaction";
+        match self.next_cryptogram() {
+            Some(request) if request.asks_for() != Some(CryptogramType::Aac) => {
+                let found = request.showing(request.title());
+                self.findings
+                    .fail(EmvCheck::Cvm, &requirement, expected, found);
+            }
+            _ => {
+                let found = self.commands.latest().followed_by(expected);
+                self.findings
+                    .judge(EmvCheck::Cvm, &requirement, expected, found, true);
+            }
+        }
+        Stop::Open(facts.to_owned())
     }
 
     fn release_cvm_bits(&mut self) {
@@ -111,7 +134,6 @@ impl ContactTransaction<'_, '_> {
         let bytes = self.card.get(Tag::CVM_LIST);
         let list = bytes.map(CvmList::read);
         if !self.card.supports(AIP_CARDHOLDER_VERIFICATION) {
-            self.may_end |= matches!(list, Some(None));
             return Ok(Err("by its AIP, the card does not verify cardholders"));
         }
         match list {
@@ -198,7 +220,7 @@ impl ContactTransaction<'_, '_> {
         Ok(match rule.method() {
             VerificationMethod::NoCvm => CvmResult::Successful,
             VerificationMethod::Signature => CvmResult::Unknown,
-            VerificationMethod::OnlinePin => self.enter_online_pin(rule),
+            VerificationMethod::OnlinePin => self.enter_online_pin(rule, commands)?,
             VerificationMethod::OfflinePin {
                 is_enciphered,
                 with_signature,

@@ -70,7 +70,9 @@ impl ContactTransaction<'_, '_> {
         };
         self.allow_late_failure();
         let has_failed = self.shows_cda_failure(command);
-        if has_failed && self.cda.may_fail() {
+        // Without the TVR, a request that has no CDA need not mean that the keys were recovered.
+        let is_certain = command.sent(Tag::TVR).is_some();
+        if has_failed && is_certain && self.cda.may_fail() {
             self.note_missing_data(AuthenticationMethod::Cda, key.as_ref().err());
             self.tsi.allow(TsiBit::DataAuthentication);
         }
@@ -201,7 +203,8 @@ pub fn verify_cda_signature(
 ) -> Result<Vec<u8>, Invalid> {
     let signature = answer.signature.as_ref();
     let signature = signature.ok_or_else(|| Invalid::new("the answer has no signature"))?;
-    let data = key.verify_dynamic_signature(signature, number)?;
+    // The book compares the cryptogram information before the hash.
+    let (data, hash_check) = key.recover_dynamic_data(signature, number)?;
     let Some((dynamic_number, &[information, _, _, _, _, _, _, _, _, ref hash @ ..])) =
         split_dynamic_number(&data)
     else {
@@ -212,6 +215,7 @@ pub fn verify_cda_signature(
     if information != answer.information {
         return Err(Invalid::new(SIGNS_OTHER_TYPE));
     }
+    hash_check?;
     let expected = Sha1::new()
         .chain_update(covered_data)
         .chain_update(&answer.unsigned_elements)

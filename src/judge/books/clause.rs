@@ -35,6 +35,8 @@ named_enum! {
         Cardholder = "Book 3 10.5",
         OfflinePin = "Book 3 10.5.1",
         OnlinePin = "Book 3 10.5.2",
+        PinBypass = "Book 4 6.3.4.3",
+        Cancelling = "Book 4 7.1.1",
         Risk = "Book 3 10.6",
         FloorLimit = "Book 3 10.6.1",
         RandomSelection = "Book 3 10.6.2",

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::emv::{Tag, TvrBit, apdu::Dol};
 
-const TDOL: Tag = Tag::new(0x97);
+pub const TDOL: Tag = Tag::new(0x97);
 const TRANSACTION_HASH: Tag = Tag::new(0x98);
 const BINARY_AMOUNT: Tag = Tag::new(0x81);
 const BINARY_OTHER_AMOUNT: Tag = Tag::new(0x9F04);

@@ -69,7 +69,7 @@ impl Findings {
         if is_repeated || (holds && kept.iter().any(Check::has_failed)) {
             return;
         }
-        kept.retain(Check::has_failed);
+        kept.retain(|old| !old.has_held());
         kept.push(new);
     }
 

@@ -7,6 +7,7 @@ use super::{
     clause::Clause,
     commands::SentCommand,
     cvm_list::CvRule,
+    payment::not_checked,
     signatures::{InvalidKind, RecoveredKey},
     transaction::ContactTransaction,
 };
@@ -15,7 +16,7 @@ use crate::{
         Tag, TvrBit,
         apdu::{Instruction, StatusWord},
     },
-    model::EmvCheck,
+    model::{Cardholder, EmvCheck},
 };
 
 /// VERIFY's P2.
@@ -27,6 +28,8 @@ pub struct PinCommands<'a> {
     commands: VecDeque<&'a SentCommand<'a>>,
     /// Whether the card has said that no try is left.
     is_blocked: bool,
+    /// How many PINs the cardholder has entered.
+    entered: usize,
 }
 
 impl<'a> PinCommands<'a> {
@@ -39,6 +42,7 @@ impl<'a> PinCommands<'a> {
         Self {
             commands: sent.iter().filter(is_for_pin).collect(),
             is_blocked: false,
+            entered: 0,
         }
     }
 
@@ -70,14 +74,83 @@ impl<'a> PinCommands<'a> {
 }
 
 impl ContactTransaction<'_, '_> {
-    pub fn enter_online_pin(&mut self, rule: CvRule) -> CvmResult {
+    pub fn enter_online_pin(
+        &mut self,
+        rule: CvRule,
+        commands: &mut PinCommands<'_>,
+    ) -> Result<CvmResult, CvmGap> {
+        if self.has_no_further_pin(commands) {
+            return self.go_without_pin(commands);
+        }
         let shown = self.terminal.shown_tvr().unwrap_or(0);
         if shown & TvrBit::OnlinePin.mask() == 0 && self.excuses_pin() {
-            return CvmResult::Failed;
+            return Ok(CvmResult::Failed);
         }
         self.tvr
             .set(TvrBit::OnlinePin, format!("{rule} asks for an online PIN"));
-        CvmResult::Unknown
+        Ok(CvmResult::Unknown)
+    }
+
+    fn cardholder(&self) -> Option<&Cardholder> {
+        self.payment.circumstances.payment.cardholder.as_ref()
+    }
+
+    /// Whether the test's cardholder now bypasses the PIN, or cancels.
+    fn has_no_further_pin(&self, commands: &PinCommands<'_>) -> bool {
+        self.cardholder().is_some_and(|cardholder| {
+            (cardholder.bypass_pin || cardholder.cancel) && commands.entered >= cardholder.pin.len()
+        })
+    }
+
+    /// The card's answer shows whether it got its own PIN. A person may have mistyped the test's, so
+    /// another one is not held against the terminal.
+    fn note_other_pin(&mut self, verify: &SentCommand<'_>, earlier: usize) {
+        let pins = self.cardholder().map_or(&[][..], |one| &one.pin);
+        let (Some(entered), Some(card)) = (
+            pins.get(earlier).or(pins.last()),
+            self.payment.circumstances.card,
+        ) else {
+            return;
+        };
+        let was_right = match verify.status {
+            _ if !verify.exchange.rules.is_empty() => return,
+            Some(StatusWord::SUCCESS) => true,
+            Some(StatusWord([0x63, 0xC0..=0xCF])) => false,
+            _ => return,
+        };
+        let entered = Some(entered.to_string());
+        let applications = card.applications();
+        if applications
+            .iter()
+            .all(|one| (one.pin == entered) != was_right)
+        {
+            let why = format!(
+                "command {} has another PIN than the test's cardholder enters",
+                verify.number
+            );
+            self.findings
+                .leave_unchecked(EmvCheck::Cvm, not_checked(why));
+        }
+    }
+
+    /// Book 4, section 6.3.4.3.
+    fn go_without_pin(&mut self, commands: &PinCommands<'_>) -> Result<CvmResult, CvmGap> {
+        let facts = "the cardholder entered no further PIN";
+        if let Some(verify) = commands.next_for_pin() {
+            self.refuse(EmvCheck::Cvm, &Clause::PinBypass.because(facts), verify);
+            return Err(CvmGap::Departed);
+        }
+        if self.excuses_pin() {
+            return Ok(CvmResult::Failed);
+        }
+        if self
+            .cardholder()
+            .is_some_and(|cardholder| cardholder.cancel)
+        {
+            return Err(CvmGap::Cancelled);
+        }
+        self.tvr.set(TvrBit::PinNotEntered, facts);
+        Ok(CvmResult::Failed)
     }
 
     /// The terminal asks again after a wrong PIN, until it is right or blocked.
@@ -108,10 +181,15 @@ impl ContactTransaction<'_, '_> {
             }) {
                 return Ok(CvmResult::Failed);
             }
+            if self.has_no_further_pin(commands) && !commands.is_blocked {
+                return self.go_without_pin(commands);
+            }
             let Some(verify) = commands.take_verify(if is_enciphered { ENCIPHERED } else { PLAIN })
             else {
                 return self.fail_without_verify(key, &because, commands);
             };
+            self.note_other_pin(verify, commands.entered);
+            commands.entered += 1;
             match key {
                 Some(key) => self.check_enciphered_pin(verify, challenge, key),
                 None => self.check_plain_pin(verify),
@@ -146,6 +224,11 @@ impl ContactTransaction<'_, '_> {
         commands.take_challenge();
         if commands.is_blocked {
             self.tvr.allow(TvrBit::PinTryLimit);
+        }
+        // It may also ask for the PIN first.
+        if self.has_no_further_pin(commands) {
+            self.tvr.allow(TvrBit::PinNotEntered);
+            self.may_end = true;
         }
         match commands.take_verify(ENCIPHERED) {
             Some(verify) => {
@@ -200,11 +283,15 @@ impl ContactTransaction<'_, '_> {
     }
 
     /// Whether the terminal says that the cardholder entered no PIN, or that its PIN pad does not
-    /// work. swittest sees neither, and so takes its word.
+    /// work. swittest takes its word, unless the test says what the cardholder does.
     fn excuses_pin(&mut self) -> bool {
         let shown = self.terminal.shown_tvr().unwrap_or(0);
         let mut is_excused = false;
-        for bit in [TvrBit::PinNotEntered, TvrBit::NoPinPad] {
+        let mut excuses = vec![TvrBit::NoPinPad];
+        if self.cardholder().is_none() {
+            excuses.push(TvrBit::PinNotEntered);
+        }
+        for bit in excuses {
             if shown & bit.mask() != 0 && self.tvr.value(bit) != Some(true) {
                 self.tvr.allow(bit);
                 is_excused = true;

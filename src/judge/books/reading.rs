@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::{
-    card_data::{BadResponse, lengths_in_record, only_object},
+    card_data::{BadResponse, lengths_in_record, only_object, well_formed_dol},
     clause::{Clause, Requirement},
     commands::SentCommand,
+    cvm_list::CvmList,
+    dol::TDOL,
+    restrictions::is_day_of_calendar,
     transaction::{ContactTransaction, Stop},
 };
 use crate::{
@@ -130,9 +133,8 @@ impl<'a> ContactTransaction<'a, '_> {
                 "the card gives tag {tag} in two places"
             )));
         }
-        let is_number =
-            !tag.is_decimal() || element.hex().bytes().all(|digit| digit.is_ascii_digit());
-        self.may_end |= is_repeated || !is_number || !lengths.contains(&element.value.len());
+        self.may_end |=
+            is_repeated || !lengths.contains(&element.value.len()) || !is_well_formed(element);
         self.card.add(element);
         Ok(())
     }
@@ -160,6 +162,21 @@ impl<'a> ContactTransaction<'a, '_> {
             self.card.has_unsignable_record |= !is_template;
         }
         Ok(())
+    }
+}
+
+/// A terminal may notice a wrong form as soon as it has read the value, before any step uses it.
+fn is_well_formed(element: &Tlv) -> bool {
+    let value = &element.value[..];
+    match element.tag {
+        Tag::CDOL_1 | Tag::CDOL_2 | Tag::DDOL | TDOL => well_formed_dol(value).is_some(),
+        Tag::CVM_LIST => CvmList::read(value).is_some(),
+        Tag::ISSUER_EXPONENT | Tag::ICC_EXPONENT | Tag::PIN_EXPONENT => {
+            matches!(value, [3] | [1, 0, 1])
+        }
+        tag if tag.is_date() => is_day_of_calendar(value),
+        tag if tag.is_decimal() => element.hex().bytes().all(|digit| digit.is_ascii_digit()),
+        _ => true,
     }
 }
 

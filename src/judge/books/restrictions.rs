@@ -168,7 +168,8 @@ impl ContactTransaction<'_, '_> {
         }
     }
 
-    fn card_date(&mut self, tag: Tag) -> Result<Option<ShortDate>, Stop> {
+    /// A terminal need not know how many days each month has.
+    fn card_date(&self, tag: Tag) -> Result<Option<ShortDate>, Stop> {
         let Some(bytes) = self.card.fixed(tag)? else {
             return Ok(None);
         };
@@ -178,10 +179,13 @@ impl ContactTransaction<'_, '_> {
                 hex::encode_upper(bytes)
             ))
         })?;
-        // A terminal need not know how many days each month has.
-        self.may_end |= Date::new(2000 + i16::from(date.year), date.month, date.day).is_err();
         Ok(Some(date))
     }
+}
+
+pub fn is_day_of_calendar(value: &[u8]) -> bool {
+    let date = value.try_into().ok().and_then(ShortDate::read);
+    date.is_some_and(|date| Date::new(2000 + i16::from(date.year), date.month, date.day).is_ok())
 }
 
 /// A date with a year of two digits.

@@ -4,6 +4,7 @@ use super::{
     card_data::{BadResponse, only_object, value_in},
     clause::Clause,
     commands::SentCommand,
+    payment::not_checked,
     terminal::is_match,
     transaction::{ContactTransaction, Stop},
 };
@@ -125,11 +126,11 @@ impl<'a> ContactTransaction<'a, '_> {
             return Ok(Vec::new());
         };
         let mut candidates = Vec::new();
-        let mut lacks_label = false;
+        let mut has_bad_entry = false;
         for number in 1..=u8::MAX {
             let facts = "the directory is read until the card answers 6A83";
             let read = match self.read_record(file, number, Clause::Directory.because(facts)) {
-                Err(Stop::NotSent(..)) if lacks_label => return Ok(Vec::new()),
+                Err(Stop::NotSent(..)) if has_bad_entry => return Ok(Vec::new()),
                 Err(Stop::NotSent(_, expected, requirement)) => {
                     return Err(Stop::NotSent(EmvCheck::Selection, expected, requirement));
                 }
@@ -147,15 +148,18 @@ impl<'a> ContactTransaction<'a, '_> {
             let entries = record.children.elements.iter();
             for entry in entries.filter(|entry| entry.tag == Tag::DIRECTORY_ENTRY) {
                 let name = value_in(&entry.children, Tag::AID);
-                lacks_label |= name.is_none() || value_in(&entry.children, Tag::LABEL).is_none();
+                let priority = entry.children.find(Tag::PRIORITY);
+                has_bad_entry |= name.is_none_or(|name| !(5..=16).contains(&name.len()))
+                    || value_in(&entry.children, Tag::LABEL).is_none()
+                    || priority.is_some_and(|priority| priority.value.len() != 1);
                 if let Some(name) = name.filter(|name| listed.iter().any(|emv| is_match(emv, name)))
                 {
                     candidates.push(CandidateApplication::new(name, &entry.children)?);
                 }
             }
         }
-        // A terminal may take an entry without its mandatory data for an error, or pass over that.
-        if lacks_label && self.selects_each_aid(listed) {
+        // A terminal may take an incomplete or malformed entry for an error, or pass over that.
+        if has_bad_entry && self.selects_each_aid(listed) {
             candidates.clear();
         }
         Ok(candidates)
@@ -272,7 +276,9 @@ impl<'a> ContactTransaction<'a, '_> {
             return Stop::EndsWithoutCryptogram(Clause::FinalSelection.because(facts));
         }
         // A cardholder who is asked may refuse.
-        self.may_end |= candidates.len() > 1 && !self.lacks_cardholder_selection();
+        let cardholder = self.payment.circumstances.payment.cardholder.as_ref();
+        let cancels = cardholder.is_some_and(|cardholder| cardholder.cancel);
+        self.may_end |= (candidates.len() > 1 || cancels) && !self.lacks_cardholder_selection();
         let expected = format!("a transaction with {}", self.names(&automatic));
         let requirement = Clause::FinalSelection.because("the card and the terminal both have it");
         Stop::NotSent(EmvCheck::Selection, expected, requirement)
@@ -294,7 +300,12 @@ impl<'a> ContactTransaction<'a, '_> {
             |some: &[&CandidateApplication]| some.iter().any(|one| one.name == select.data());
 
         let may_be_chosen = !self.lacks_cardholder_selection() && !is_among(&best);
-        let (allowed, facts) = if may_be_chosen {
+        let cardholder = self.payment.circumstances.payment.cardholder.as_ref();
+        let choice = cardholder.and_then(|cardholder| cardholder.choose.as_deref());
+        let chosen = candidates.iter().find(|one| Some(&one.name[..]) == choice);
+        let (allowed, facts) = if let Some(chosen) = chosen.filter(|_| may_be_chosen) {
+            (vec![chosen], "the cardholder chose it")
+        } else if may_be_chosen {
             (
                 Vec::from_iter(candidates.iter()),
                 "the card and the terminal both have it",
@@ -307,7 +318,12 @@ impl<'a> ContactTransaction<'a, '_> {
         };
         let is_usable = selected_by(select)?.is_some();
         let holds = is_usable && is_among(&allowed);
-        if holds && may_be_chosen {
+        if holds && chosen.is_some_and(|chosen| chosen.name != select.data()) {
+            let why = "the terminal did not use the application that the test's cardholder chooses";
+            self.findings
+                .leave_unchecked(EmvCheck::Selection, not_checked(why));
+        }
+        if holds && may_be_chosen && chosen.is_none() {
             let why = "a cardholder may have chosen; it needs `ics_not: [cardholder-selection]`";
             self.findings.leave_out(EmvCheck::Selection, why);
         }

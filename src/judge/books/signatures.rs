@@ -303,12 +303,22 @@ impl RecoveredKey {
         signature: &[u8],
         terminal_data: &[u8],
     ) -> Result<Vec<u8>, Invalid> {
+        let (data, hash_check) = self.recover_dynamic_data(signature, terminal_data)?;
+        hash_check.map(|()| data)
+    }
+
+    /// Returns the data even if the signature's hash is wrong, and says whether it is.
+    pub fn recover_dynamic_data(
+        &self,
+        signature: &[u8],
+        terminal_data: &[u8],
+    ) -> Result<(Vec<u8>, Result<(), Invalid>), Invalid> {
         let name = "the dynamic signature";
         let block = self.recover(signature, name, 0x05)?;
-        check_hash(&block, block[2], &[terminal_data], name)?;
         let data = block[4..block.len() - TAIL].get(..block[3].into());
         let data = data.ok_or_else(|| Invalid::new(format!("{name} is too short for its data")))?;
-        Ok(data.to_vec())
+        let hash_check = check_hash(&block, block[2], &[terminal_data], name);
+        Ok((data.to_vec(), hash_check))
     }
 
     /// Returns the whole recovered block, which has at least 64 bytes.

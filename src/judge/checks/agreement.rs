@@ -144,6 +144,9 @@ impl Judge {
         for tag in rewritten_by_kernel_2(transaction) {
             values.shift_remove(tag);
         }
+        for tag in changed_since_sent(transaction, is_final) {
+            values.shift_remove(&tag);
+        }
         let later_bits = later_tvr_bits(is_final, &values);
         for (tag, value) in values {
             let wire = OnTheWire::of(tag, value, later_bits);
@@ -323,6 +326,26 @@ fn rewritten_by_kernel_2(transaction: Transaction<'_>) -> &'static [Tag] {
         }
     }
     &[]
+}
+
+/// Returns the TVR if the part's own GENERATE AC does not have it, and the response code unless that
+/// command has the issuer's. The terminal's own code follows the card's answer.
+fn changed_since_sent(transaction: Transaction<'_>, is_final: bool) -> Vec<Tag> {
+    let mut requests = transaction.exchanges().iter();
+    let first = requests.find(|one| one.instruction == Instruction::GenerateAc);
+    let second = requests.rfind(|one| is_final && one.instruction == Instruction::GenerateAc);
+    let Some(Ok(sent)) = second.or(first).map(|request| &request.fields) else {
+        return Vec::new();
+    };
+    let mut changed = Vec::new();
+    if sent.find(Tag::TVR).is_none() {
+        changed.push(Tag::TVR);
+    }
+    let code = sent.find(Tag::RESPONSE_CODE).filter(|_| second.is_some());
+    if code.is_none_or(|code| matches!(code.value.first(), Some(b'Y' | b'Z'))) {
+        changed.push(Tag::RESPONSE_CODE);
+    }
+    changed
 }
 
 /// Returns the bits of the TVR that a terminal can set after GENERATE AC. With a card that has CDA,

@@ -49,6 +49,7 @@ impl Judge {
             FieldPath::StatusCode,
             FieldPath::OutcomeStatus,
             FieldPath::Arqc,
+            FieldPath::Reversal,
         ]);
         for part in [Part::Authorization, Part::Completion] {
             if let Ok(list) = &self.facts.part(part).list {
@@ -88,6 +89,34 @@ impl Judge {
     }
 
     pub(super) fn look_up(&self, field: FieldPath) -> Result<Actual<'_>, NoValue> {
+        let found = self.look_up_as_reported(field);
+        let is_missing = matches!(
+            found,
+            Err(NoValue::NotReported(_)) | Ok(Actual::Absent(..) | Actual::Presence(false))
+        );
+        if is_missing && self.may_be_unseen(field) {
+            return Err(NoValue::not_checked(format!(
+                "the terminal has no adapter, and nobody outside it has reported {field}"
+            )));
+        }
+        found
+    }
+
+    /// Whether a POI outside its terminal may lack a field that the terminal has. A host gets only
+    /// some of the terminal's data.
+    fn may_be_unseen(&self, field: FieldPath) -> bool {
+        let Some(outside) = self.facts.outside else {
+            return false;
+        };
+        match field.part() {
+            Some(Part::Authorization) if outside.has_host => true,
+            Some(Part::Restart) => false,
+            Some(part) => !self.facts.written_parts.contains(&part),
+            None => field == FieldPath::OutcomeStatus,
+        }
+    }
+
+    fn look_up_as_reported(&self, field: FieldPath) -> Result<Actual<'_>, NoValue> {
         let facts = &self.facts;
         let unfinished = facts.unfinished.clone().map(NoValue::Unknowable);
         match field {
@@ -108,6 +137,7 @@ impl Judge {
                 let issuer = facts.issuer.clone()?;
                 Ok(Actual::Explained(issuer.arqc.to_string(), issuer.causes))
             }
+            FieldPath::Reversal => Ok(Actual::Name(facts.reversal.clone()?.to_string())),
             FieldPath::Card(field) => self.in_exchanges(field),
             FieldPath::Coded(part, ..)
             | FieldPath::Value(part, ..)
@@ -191,6 +221,7 @@ fn in_source<'a>(
         | FieldPath::Duration
         | FieldPath::OutcomeStatus
         | FieldPath::Arqc
+        | FieldPath::Reversal
         | FieldPath::Card(_) => {
             unreachable!("these are in no part")
         }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
-    arqc, faults,
+    arqc, faults, host,
     observed::Observed,
     parsed::{ParsedReport, ReportedTlv},
 };
@@ -13,9 +13,11 @@ use crate::{
 };
 
 pub fn of(observed: &Observed, parsed: &ParsedReport<'_>, masker: &Masker) -> Evidence {
-    let breaking_fault = faults::rank(observed);
-    let probe_failed =
-        observed.faults.probe.is_some() || (observed.is_probe_silent && breaking_fault.is_some());
+    let host_fault = host::fault(observed, parsed).filter(|_| observed.faults.probe.is_none());
+    let breaking_fault = host_fault.clone().or_else(|| faults::rank(observed));
+    let probe_failed = observed.faults.probe.is_some()
+        || host_fault.is_some()
+        || (observed.is_probe_silent && breaking_fault.is_some());
     let (fault, broken_off) = match faults::contradiction(observed, breaking_fault.is_some()) {
         Some(contradiction) => (Some(contradiction), breaking_fault),
         None => (breaking_fault, None),
@@ -67,6 +69,9 @@ pub fn of(observed: &Observed, parsed: &ParsedReport<'_>, masker: &Masker) -> Ev
         issuer: observed
             .has_issuer
             .then(|| arqc::evidence(request, trace, masker)),
+        outside: observed.outside,
+        has_own_clock: observed.has_own_clock,
+        reversal: observed.reversal,
         probe_failed,
         broken_off,
         refusal: observed.refusal.clone(),

@@ -8,7 +8,7 @@ use crate::{
         apdu::{LogMarks, RawTrace},
     },
     issuer::Authorization,
-    model::{PaymentState, Reason, Status},
+    model::{OutsideView, PaymentState, Reason, Status},
 };
 
 /// Everything that was observed of one payment, unmasked.
@@ -35,7 +35,12 @@ pub struct Observed {
     pub earlier_rules: BTreeSet<u32>,
     /// Whether swittest played the issuer, and if so the terminal's latest request to it.
     pub has_issuer: bool,
+    /// Whether the test expects that the terminal may ask no issuer.
+    pub may_skip_issuer: bool,
     pub online_request: Option<Authorization>,
+    pub outside: Option<OutsideView>,
+    pub has_own_clock: bool,
+    pub reversal: Option<bool>,
     pub faults: Faults,
     pub is_probe_silent: bool,
     /// Why Switcloud refused one of the terminal's writes.

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     emv::apdu::CryptogramType,
     emv::{Interface, List, Log, Tag, Tlv, outcome::OutcomeStatus},
-    model::{Agreement, Evidence, IssuerEvidence, Part, Reason},
+    model::{Agreement, Evidence, IssuerEvidence, OutsideView, Part, Reason},
 };
 
 /// What checks are made from. Where a value is not the terminal's last word, its place holds the
@@ -48,6 +48,8 @@ pub struct Facts {
     pub agreement: Agreement,
     pub issuer: Result<IssuerEvidence, NoValue>,
     pub issuer_answer: Option<List>,
+    pub reversal: Result<bool, NoValue>,
+    pub outside: Option<OutsideView>,
 }
 
 impl Facts {
@@ -64,6 +66,12 @@ impl Facts {
             }
         }
         let interface = contents.interface();
+        let mut sent_trd = contents.sent_trd;
+        if evidence.has_own_clock {
+            sent_trd
+                .elements
+                .retain(|one| !matches!(one.tag, Tag::DATE | Tag::TIME));
+        }
         Self {
             interface,
             status_code: evidence.status_code,
@@ -77,13 +85,15 @@ impl Facts {
             completion: progress.part(Part::Completion, contents.completion),
             written_parts,
             all_tags: progress.log(Log::AllTags, contents.all_tags),
-            sent_trd: TlvSource::new(SourceKind::Log(Log::Trd), Ok(contents.sent_trd)),
+            sent_trd: TlvSource::new(SourceKind::Log(Log::Trd), Ok(sent_trd)),
             signals: signals::split(progress.log(Log::Signals, contents.signals)),
             pin_block: progress.pin_block(contents.pin_block),
             trace: progress.trace(contents.trace),
             agreement: evidence.agreement.clone().unwrap_or_default(),
             issuer: progress.issuer(),
             issuer_answer: contents.issuer_answer,
+            reversal: progress.reversal(),
+            outside: evidence.outside,
             fault,
         }
     }

@@ -172,6 +172,12 @@ impl<'a> PaymentProgress<'a> {
         })
     }
 
+    pub fn reversal(&self) -> Result<bool, NoValue> {
+        self.unless_open(false)?;
+        let unseen = || NoValue::not_checked("only `swittest poi --host` sees a reversal");
+        self.evidence.reversal.ok_or_else(unseen)
+    }
+
     pub fn issuer(&self) -> Result<IssuerEvidence, NoValue> {
         let issuer = self.evidence.issuer.clone();
         let was_asked = issuer

@@ -9,7 +9,7 @@ use crate::{
     emv::apdu::{Instruction, Trace, TraceSource},
     model::{
         ArqcStatus, Assertion, Card, CardField, Check, CheckField, CheckResult, Evidence,
-        Expectations, Expected, FieldPath, IssuerSettings, ReasonCode, Row, Test,
+        Expectations, Expected, FieldPath, ReasonCode, Row, Test,
     },
 };
 
@@ -24,6 +24,8 @@ pub struct SetUp<'a> {
     used_card: Option<&'a Card>,
     /// Whether the terminal must ask the issuer, and wait for its answer.
     needs_issuer: bool,
+    /// Whether the test says that the terminal may ask no issuer.
+    pub allows_no_request: bool,
 }
 
 impl<'a> SetUp<'a> {
@@ -43,12 +45,22 @@ impl<'a> SetUp<'a> {
             .is_some_and(|card| card.expects_no_exchange());
         let allows_no_request = of_issuer
             .as_ref()
-            .is_some_and(|issuer| issuer.arqc.contains(&ArqcStatus::None));
+            .and_then(|issuer| issuer.arqc.as_ref())
+            .is_some_and(|arqc| arqc.contains(&ArqcStatus::None));
+        // A payment that is only expected not to be reversed may stay offline.
+        let expects_request = of_issuer
+            .as_ref()
+            .is_some_and(|issuer| issuer.arqc.is_some() || issuer.reversal == Some(true));
+        let is_required = payment
+            .issuer
+            .as_ref()
+            .map_or(expects_request, |issuer| !issuer.optional);
         Self {
             needs_exchange: has_card && !expects_no_exchange,
             ruled_card: card.filter(|_| is_last_use),
             used_card: card.filter(|_| !expects_no_exchange),
-            needs_issuer: is_required(payment.issuer()) && !allows_no_request,
+            needs_issuer: is_required && !allows_no_request,
+            allows_no_request,
         }
     }
 
@@ -62,6 +74,7 @@ impl<'a> SetUp<'a> {
             ruled_card: card,
             used_card: card.filter(|_| !expects_no_exchange),
             needs_issuer: row.assertions.iter().any(expects_request),
+            allows_no_request: !row.assertions.iter().any(expects_request),
         }
     }
 
@@ -132,10 +145,6 @@ impl<'a> SetUp<'a> {
         let why = format!("the terminal {what}; if it need not, give the issuer `optional: true`");
         Some(unmet(CheckField::IssuerAsked, "asked and waited for", why))
     }
-}
-
-fn is_required(issuer: Option<IssuerSettings>) -> bool {
-    issuer.is_some_and(|issuer| !issuer.optional)
 }
 
 fn expects_no_select(assertion: &Assertion) -> bool {

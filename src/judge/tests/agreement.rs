@@ -143,3 +143,18 @@ fn an_agreement_of_an_earlier_revision_is_made_anew() {
     });
     assert_eq!(rejudged_evidence(&evidence, AGREES), "failed");
 }
+
+#[test]
+fn what_the_last_generate_ac_was_not_sent_may_have_changed() {
+    let record = "700D 8C07 95058A029F0202 8D02 9C01 9000";
+    let first = ("80AE400009 0000008000 5931 1500 00", GENERATE_AC.1);
+    let second = ("80AE400001 00 00", GENERATE_AC.1);
+    let trace = [SELECT, START, (READ.0, record), first, second];
+    for (report, expected) in [
+        ("95050000008040 8A023030", "held"),
+        ("9F0206000000001501", "failed"),
+    ] {
+        let observed = with_trace(&trace, &format!("9F2608A1A2A3A4A5A6A7A8 {report}"));
+        assert_eq!(results(&observed, AGREES), expected, "{report}");
+    }
+}

@@ -355,3 +355,45 @@ proptest! {
         prop_assert_eq!(words(payment.check().checks), "not_checked");
     }
 }
+
+#[test]
+fn a_terminal_may_end_as_soon_as_it_has_read_a_malformed_value() {
+    for (tags, unmet) in [
+        ("8D: 9505 9F37", ""),
+        ("5F24: 490229", ""),
+        ("9F47: 02", ""),
+        ("8D: 9505", "emv.commands"),
+    ] {
+        let terminal = ScriptedTerminal::reading(&format!("82: 0800, {tags}"), "");
+        let payment = terminal.report(EndApplication, NOT_AUTHENTICATED, "0000", NO_CVM);
+        assert_eq!(payment.unmet(), unmet, "{tags}");
+    }
+}
+
+#[test]
+fn a_key_index_of_a_wrong_length_may_count_as_missing() {
+    for (index, unmet) in [("7E00", ""), ("01", "emv.tvr.icc_data_missing")] {
+        let mut terminal = ScriptedTerminal::reading(&format!("82: 4800, 8F: {index}"), "");
+        terminal.generate_ac(TC, "6200000000");
+        let payment = terminal.report(Approved, "6200000000", "A800", NO_CVM);
+        assert_eq!(payment.unmet(), unmet, "{index}");
+    }
+}
+
+#[test]
+fn a_signature_of_another_type_needs_no_second_cryptogram_whatever_its_hash() {
+    let mut terminal = cda_terminal("first_signature.cryptogram_information, first_signature");
+    terminal.generate_ac(0x80 | WITH_CDA, CLEAR);
+    let payment = terminal.report(Declined, "0400000000", "A800", NO_CVM);
+    assert!(!payment.unmet().contains("emv.commands"));
+}
+
+#[test]
+fn fetching_the_data_after_a_warning_is_no_further_command() {
+    let keys = "rules: [{when: {command: GENERATE AC}, status: 6200}],";
+    let mut terminal = ScriptedTerminal::reading("82: 0800", keys);
+    terminal.generate_ac(TC, NOT_AUTHENTICATED);
+    terminal.send("00C0000000");
+    let payment = terminal.report(EndApplication, NOT_AUTHENTICATED, "0800", NO_CVM);
+    assert_eq!(payment.unmet(), "");
+}

@@ -83,7 +83,7 @@ impl Bench {
     /// Whether the probe plays software cards, or `None` while no probe is connected.
     pub fn probe_traces(&self) -> Option<bool> {
         let status = self.status.borrow();
-        status.probe.as_ref().map(|probe| probe.traces)
+        status.probe.as_ref().map(|probe| probe.features.traces)
     }
 
     pub fn needs_probe(&self, probe: ProbeUse) -> bool {

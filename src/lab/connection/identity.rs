@@ -6,15 +6,14 @@ use crate::{
     lab::admission::Admission,
     model::{PoiId, Role},
     net::{DeviceTrust, Peer},
-    protocol::{Answer, TRACE_FEATURE},
+    protocol::{Answer, DeviceFeatures},
 };
 
 pub struct DeviceIdentity {
     pub id: PoiId,
     pub role: Role,
     pub trust: DeviceTrust,
-    /// Whether it is a probe that plays software cards and records their exchanges.
-    pub traces: bool,
+    pub features: DeviceFeatures,
 }
 
 impl DeviceIdentity {
@@ -45,13 +44,11 @@ impl DeviceIdentity {
             .map(ExposeSecret::expose_secret)
             .or(answer.device_secret.as_deref());
         let trust = admission.check(&id, peer, secret)?;
-        let mut features = answer.features.iter().flatten();
-        let traces = role == Role::Probe && features.any(|feature| feature == TRACE_FEATURE);
         Ok(Self {
             id,
             role,
             trust,
-            traces,
+            features: DeviceFeatures::read(answer, role),
         })
     }
 }

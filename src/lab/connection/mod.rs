@@ -172,7 +172,7 @@ impl DeviceConnection {
             id,
             role,
             trust,
-            traces,
+            features,
         } = identity;
         tracing::Span::current()
             .record("poi_id", id.as_str())
@@ -184,9 +184,9 @@ impl DeviceConnection {
             since: Timestamp::now(),
         };
         let (mut device, mut commands) = Device::new(role, connection, peer.local, trust);
-        device.traces = traces;
+        device.features = Arc::new(features);
         // An ordinary probe need not answer a payment in which its card was not read.
-        if role == Role::Poi || traces {
+        if role == Role::Poi || device.features.traces {
             self.conversation.must_answer = &[Mid::START_PAYMENT, Mid::REMOVE_CARD];
         }
         self.attachment = Some(BenchAttachment {

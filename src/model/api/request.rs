@@ -54,6 +54,13 @@ pub struct RunRequest {
     pub name: Option<String>,
     /// With `tests`: what the report is to say of their suite.
     pub suite_heading: Option<SuiteHeading>,
+    /// With `tests`: a suite of the daemon, in which their cards and scopes are looked for before the
+    /// shared ones.
+    pub within: Option<String>,
+    /// The run is part of an exploration. It stays out of every test's history, no label names it,
+    /// and no webhook is told of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exploration: bool,
     /// Scopes for the tests that name none.
     pub config: Option<Config>,
     /// Scopes for the names that tests use; looked at before the daemon's own.

@@ -154,6 +154,7 @@ mod tests {
             FieldPath::Duration,
             FieldPath::OutcomeStatus,
             FieldPath::Arqc,
+            FieldPath::Reversal,
             FieldPath::Card(CardField::Agrees),
             FieldPath::Card(CardField::Taps),
             FieldPath::Card(CardField::TimeInField),

@@ -87,13 +87,22 @@ pub struct Evidence {
     /// Absent if swittest did not play the issuer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub issuer: Option<IssuerEvidence>,
+    /// Present if the POI stood outside its terminal, and so saw only a part of what that did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outside: Option<OutsideView>,
+    /// Whether the terminal has its own clock, and so ignores the date and the time in `trd`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_own_clock: bool,
+    /// Whether the lab's host got a reversal. Absent if that is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reversal: Option<bool>,
     /// A contradiction, or what kept the payment from its end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Reason>,
     /// What kept the payment from its end, if `fault` is a contradiction.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub broken_off: Option<Reason>,
-    /// Whether the probe may have caused the fault. Nothing is then held against the terminal.
+    /// Whether the probe or the lab's host may have caused the fault. Nothing is then held against the terminal.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub probe_failed: bool,
     /// Why Switcloud refused one of the terminal's writes. That write may have held what the
@@ -105,6 +114,21 @@ pub struct Evidence {
     pub out_of_date: BTreeSet<ReportField>,
     /// What else was seen that may explain the result, such as a probe that never answered.
     pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct OutsideView {
+    pub reported_by: Reporter,
+    /// Whether the authorization is what the lab's host received.
+    pub has_host: bool,
+}
+
+named_enum! {
+    /// Who says what a terminal without an adapter showed.
+    pub enum Reporter as "reporter" {
+        Command = "command",
+        Person = "person",
+    }
 }
 
 /// The comparison of the terminal's report with the exchanges. It is made before masking, and so
@@ -200,6 +224,15 @@ impl Evidence {
         match self.outcome_status {
             None | Some(OutcomeStatus::Undefined) => {}
             Some(status) => parts.push(format!("outcome {status}")),
+        }
+        if self
+            .outside
+            .is_some_and(|outside| outside.reported_by == Reporter::Person)
+        {
+            parts.push("as a person answered".to_owned());
+        }
+        if self.reversal == Some(true) {
+            parts.push("reversed".to_owned());
         }
         match self.status_code {
             Some(code) => parts.push(format!("status code {code}")),

@@ -95,6 +95,11 @@ pub struct Status {
     pub message: Option<String>,
 }
 
+impl Status {
+    /// With this code, a POI outside its terminal says that the lab's host made a mistake.
+    pub const HOST_ERROR: u32 = 0x30;
+}
+
 impl std::fmt::Display for Status {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "code {0} ({0:#x})", self.code)?;

@@ -32,6 +32,7 @@ pub struct RunHeading {
     pub provenance: Provenance,
     /// It is a rejudging, or has only some of the tests of the run that it was made from.
     pub is_partial: bool,
+    pub is_exploration: bool,
     pub warnings: Vec<String>,
 }
 

@@ -78,6 +78,10 @@ pub struct Run {
     /// label never names it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_partial: bool,
+    /// The run is part of an exploration, and stays out of every test's history. It also has
+    /// `is_partial`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_exploration: bool,
     #[serde(flatten)]
     pub provenance: Provenance,
     /// Whether cards go to the probe; null until the run starts.

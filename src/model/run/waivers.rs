@@ -87,7 +87,7 @@ impl Waivers {
         warnings
     }
 
-    fn in_force(&self) -> impl Iterator<Item = &Waiver> {
+    pub fn in_force(&self) -> impl Iterator<Item = &Waiver> {
         self.0
             .iter()
             .filter(|one| one.state == WaiverState::InForce)

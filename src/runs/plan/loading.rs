@@ -39,7 +39,11 @@ pub fn load(
             request.capabilities = suite.file.capabilities;
             (suite.tests, suite.warnings)
         }
-        None => inline_tests(request, written, scopes.then_beside([suites]))?,
+        None => {
+            let within = request.within.as_ref().map(|name| suites.folder_of(name));
+            let scopes = scopes.then_beside(within.transpose()?);
+            inline_tests(request, written, scopes.then_beside([suites]))?
+        }
     };
     if tests.len() > MAX_TESTS {
         return Err(written.error(&format!("a run has at most {MAX_TESTS} tests")));

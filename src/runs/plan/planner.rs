@@ -79,6 +79,8 @@ impl Planner {
                 keep_card_data: options.keep_card_data,
                 ..Provenance::default()
             },
+            is_partial: request.exploration,
+            is_exploration: request.exploration,
             warnings: selected.warnings,
             ..RunHeading::default()
         };

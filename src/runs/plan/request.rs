@@ -108,6 +108,9 @@ fn wrong_combinations(request: &RunRequest, tests: usize) -> Vec<Violation> {
     if request.name.is_some() && has_suite {
         refuse("name", "a run of a `suite` has that suite's name");
     }
+    if request.within.is_some() && (has_suite || is_bare) {
+        refuse("within", "`within` goes with `tests` or `script`");
+    }
     if !request.scripts.is_empty() && !has_tests {
         refuse(
             "scripts",

@@ -83,6 +83,7 @@ impl Rejudging {
                 ..old.provenance.clone()
             },
             is_partial: true,
+            is_exploration: old.is_exploration,
             warnings,
         };
         Ok(Self {

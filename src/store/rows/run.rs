@@ -41,7 +41,8 @@ pub fn select() -> Sql {
         "SELECT number, id, priority, tests, pass, fail, non_conclusive, not_run, not_applicable,
             waived, new_failures, carried, to_carry, last_event, checksum,
             CAST(is_open AS INTEGER) AS is_open,
-            CAST(probe AS INTEGER) AS probe, CAST(is_partial AS INTEGER) AS is_partial"
+            CAST(probe AS INTEGER) AS probe, CAST(is_partial AS INTEGER) AS is_partial,
+            CAST(is_exploration AS INTEGER) AS is_exploration"
     );
     numbers
         .text_columns(TEXT_COLUMNS)
@@ -188,6 +189,7 @@ fn run(id: RunId, row: &mut LenientRow<'_>) -> Run {
         rejudge_of: row.or_default("rejudge_of", AnyRow::optional),
         resume_of: row.or_default("resume_of", AnyRow::optional),
         is_partial: row.or_default("is_partial", AnyRow::flag),
+        is_exploration: row.or_default("is_exploration", AnyRow::flag),
         provenance: row.or_default("provenance", AnyRow::json_or_default),
         probe: row.or_default("probe", AnyRow::optional_flag),
         waiting: row.or_default("waiting", AnyRow::optional),

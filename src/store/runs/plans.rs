@@ -68,6 +68,7 @@ impl StoredRuns {
             labels: run.labels.clone(),
             provenance: run.provenance.clone(),
             is_partial: run.is_partial,
+            is_exploration: run.is_exploration,
             warnings: run.warnings.clone(),
         };
         Ok(Some(Plan {

@@ -257,7 +257,9 @@ impl Commit<'_> {
                     reason: message.clone(),
                 });
             }
-            RunEvent::RunEnded { .. } => self.notices.push(Notice::RunEnded(event.run)),
+            RunEvent::RunEnded { .. } if !projection.run.is_exploration => {
+                self.notices.push(Notice::RunEnded(event.run));
+            }
             RunEvent::RunStopping { .. } => {
                 self.result.topics.insert(Topic::Work);
             }

@@ -131,8 +131,9 @@ impl NewRun {
         let waivers = (!self.waivers.0.is_empty()).then(|| json(&self.waivers));
         let insert = sql!(
             "INSERT INTO runs (id, idempotency_key, state, daemon, poi_id, pool, suite, labels,
-                priority, rerun_of, rejudge_of, resume_of, to_carry, is_partial, options, waivers,
-                warnings, left_out, provenance, created_at, checksum, waivers_checksum) VALUES "
+                priority, rerun_of, rejudge_of, resume_of, to_carry, is_partial, is_exploration,
+                options, waivers, warnings, left_out, provenance, created_at, checksum,
+                waivers_checksum) VALUES "
         );
         let row = values![
             text(self.id),
@@ -149,6 +150,7 @@ impl NewRun {
             heading.origin.resume_of().map(text),
             heading.origin.carried().len(),
             heading.is_partial,
+            heading.is_exploration,
             options.as_deref(),
             waivers.as_deref(),
             json(&heading.warnings),

@@ -30,10 +30,13 @@ pub async fn is_new_failure(
     else {
         return Ok(false);
     };
+    let run = &projection.run;
+    if run.is_exploration {
+        return Ok(false);
+    }
     let Some(digest) = failure_digest else {
         return Ok(true);
     };
-    let run = &projection.run;
     // A result that is carried over or judged again is as old as the run that made it.
     let made_by = carried_from.or(run.rejudge_of).unwrap_or(run.id);
     let mut query = sql!(
@@ -83,7 +86,8 @@ fn with_last_result(query: Sql, test: &'static str, place: &'static str) -> Sql 
         .then(place)
         .then(
             " AND tests.run < $1 AND number = tests.run AND runs.id < $6
-              AND rejudge_of IS NULL AND NOT is_deleted AND ($5 IS NULL OR suite = $5)
+              AND rejudge_of IS NULL AND NOT is_deleted AND NOT is_exploration
+              AND ($5 IS NULL OR suite = $5)
               AND attempts.run = number AND attempts.test = tests.test
               AND attempts.verdict IN ('PASS', 'FAIL') AND carried_from IS NULL
             ORDER BY tests.run DESC, tests.test DESC LIMIT 1)",

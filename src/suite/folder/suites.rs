@@ -65,7 +65,13 @@ impl SuitesFolder {
         given: Scopes,
         parameters: &Parameters,
     ) -> Result<Suite, SuiteError> {
-        // Only a listed name becomes a path, so no request can read outside the folder.
+        let folder = self.folder_of(name)?;
+        let scopes = given.then_beside([&folder, &self.0]);
+        Ok(Suite::load(&folder, scopes, parameters)?)
+    }
+
+    /// Only a listed name becomes a path, so no request can read outside the folder.
+    pub fn folder_of(&self, name: &str) -> Result<PathBuf, SuiteError> {
         let names = self.names().map_err(Diagnostics::from)?;
         if !names.iter().any(|known| known == name) {
             return Err(SuiteError::Unknown(
@@ -73,9 +79,7 @@ impl SuitesFolder {
                 self.0.clone(),
             ));
         }
-        let folder = self.0.join(name);
-        let scopes = given.then_beside([&folder, &self.0]);
-        Ok(Suite::load(&folder, scopes, parameters)?)
+        Ok(self.0.join(name))
     }
 
     /// Combines these shared scopes, which must be of different kinds, into a configuration.

@@ -10,6 +10,8 @@ use crate::{
 };
 
 const MAX_SCRIPT_BYTES: usize = 8 << 10;
+/// A card counts at most so many tries.
+const MAX_PINS: usize = 15;
 
 pub struct PaymentRules<'a> {
     test: &'a Test,
@@ -30,6 +32,7 @@ impl<'a> PaymentRules<'a> {
         let mut violations = Vec::new();
         violations.extend(self.issuer(at));
         violations.extend(self.amount(at));
+        violations.extend(self.cardholder(&at.key("cardholder")));
         if let Some(response) = &self.payment.authorization_response
             && let Err(why) = response.check_length(1..=4096)
         {
@@ -77,6 +80,27 @@ impl<'a> PaymentRules<'a> {
             return None;
         };
         Some(at.violation(why))
+    }
+
+    fn cardholder(&self, at: &KeyPath) -> Option<Violation> {
+        let cardholder = self.payment.cardholder.as_ref()?;
+        let why = if cardholder.withheld {
+            "this cardholder's `pin` was withheld; export or record the run with --with-secrets, or \
+             write it here and remove `withheld`"
+        } else if cardholder.bypass_pin && cardholder.cancel {
+            "a cardholder either bypasses the PIN or cancels"
+        } else if cardholder.pin.len() > MAX_PINS {
+            &format!("a cardholder enters at most {MAX_PINS} PINs")
+        } else if cardholder
+            .choose
+            .as_ref()
+            .is_some_and(|aid| !(5..=16).contains(&aid.len()))
+        {
+            "`choose` is an AID of 5 to 16 bytes"
+        } else {
+            return None;
+        };
+        Some(at.clone().violation(why))
     }
 
     fn amount(&self, at: &KeyPath) -> Option<Violation> {

@@ -91,7 +91,7 @@ pub async fn offered_faults(program: &Path) -> BTreeSet<String> {
         .collect()
 }
 
-fn example(name: &str) -> PathBuf {
+pub fn example(name: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_BIN_EXE_swittest"))
         .with_file_name("examples")
         .join(name);

@@ -8,6 +8,7 @@ mod daemon;
 mod device;
 pub mod fitnesse;
 pub mod kernel;
+pub mod outside;
 pub mod postgres;
 mod process;
 pub mod reader;

@@ -164,11 +164,15 @@ impl Process {
 
     /// `VmRSS` or `VmHWM`, in MiB.
     pub fn memory(&self, key: &str) -> f64 {
-        let status =
-            fs::read_to_string(format!("/proc/{}/status", self.child.id().unwrap())).unwrap();
-        let (_, rest) = status.split_once(key).unwrap();
-        let kibibytes = rest.split_whitespace().nth(1).unwrap();
-        kibibytes.parse::<f64>().unwrap() / 1024.0
+        self.try_memory(key).unwrap()
+    }
+
+    /// Returns `None` once the process is ending.
+    pub fn try_memory(&self, key: &str) -> Option<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()?)).ok()?;
+        let (_, rest) = status.split_once(key)?;
+        let kibibytes = rest.split_whitespace().nth(1)?;
+        Some(kibibytes.parse::<f64>().unwrap() / 1024.0)
     }
 
     /// The most memory that it has had resident, in whole MiB.

@@ -144,6 +144,7 @@ tests:
       - { n: 34, what: the name is longer than an exact AID, clause: Book 1 12.3.1, card: { extends: basic, tags: { 4F: A000000004306001 } } }
       - { n: 35, what: the FCI has no name, clause: Book 1 12.4, card: { extends: basic, without: [84] } }
       - { n: 36, what: the FCI has another name, clause: Book 1 12.4, card: { extends: basic, tags: { 84: A0000009991010 } } }
+      - { n: 73, what: the FCI has a longer name than the directory, clause: Book 1 12.4, card: { extends: basic, tags: { 84: A000000004101001 } } }
       - n: 37
         what: the card says that it is blocked
         clause: Book 1 12.3.2
@@ -226,3 +227,24 @@ tests:
         - { when: *its-record, instance: 1, response: 7011 610F 4F07A0000000043060 500142 870102 9000, optional: true }
         - { when: *its-record, status: 6985, optional: true }
     payments: *selects
+
+  - id: SEL-${n}
+    name: ${what}
+    description: The terminal must start the transaction with the application that the cardholder chooses or confirms.
+    tags: [selection]
+    requirements: [Book 1 12.4]
+    ics: [cardholder, cardholder-selection]
+    cases:
+      - { n: 71, what: the cardholder's choice wins over the priority, first: 01, second: 02 }
+      - { n: 72, what: an application that needs confirmation is used once it has it, first: 01, second: 82 }
+    card:
+      extends: basic
+      applications:
+        - { tags: { 87: "${first}" } }
+        - { tags: { 4F: A0000000043060, 87: "${second}", 9F38: 9F1A02 } }
+    payments:
+      - amount: 10.00
+        cardholder: { choose: A0000000043060 }
+        expectations:
+          # Only the second application asks for the country.
+          card: { sequence: [{ command: GET PROCESSING OPTIONS, instance: 1, data: 83020250 }] }

@@ -63,6 +63,18 @@ tests:
     card: { extends: "${card}", rules: [{ when: { command: "${command}" }, status: "${status}" }] }
     payments: *ends
 
+  - id: READ-60
+    name: 6D00 from VERIFY with an enciphered PIN ends the transaction
+    description: The terminal must end the transaction at once, and not try the next CVM.
+    tags: [reading]
+    requirements: [Book 3 8.1]
+    ics: [dda, enciphered-pin, plain-pin]
+    card:
+      extends: dda
+      tags: { 82: 3C00, 8E: 00000000 00000000 4403 4103 }
+      rules: [{ when: { command: VERIFY }, instance: 1, status: 6D00 }]
+    payments: *ends
+
   - id: READ-${n}
     name: ${what} from INTERNAL AUTHENTICATE ends the transaction
     description: The answer must be in format 1, or in format 2 with a signature.

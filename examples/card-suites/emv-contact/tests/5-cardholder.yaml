@@ -222,3 +222,70 @@ tests:
           card:
             sequence: [{ command: GENERATE AC, tags: { 95: { mask: 2000FF0000, value: "${tvr}" } } }]
             never: [{ command: VERIFY }]
+
+  - id: HOLDER-${n}
+    name: ${what}
+    description: ${rule}
+    tags: [cvm]
+    requirements: ${clauses}
+    ics: ${ics}
+    cases:
+      - n: 1
+        what: the right PIN after a wrong one verifies the cardholder
+        rule: The terminal must ask again after a wrong PIN, and send the card what is entered each time.
+        clauses: [Book 3 10.5.1]
+        ics: [cardholder, plain-pin]
+        list: 00000000 00000000 0100
+        tries: 3
+        cardholder: { pin: ["0000", "1234"] }
+        card: { sequence: [{ command: VERIFY, status: 63C2 }, { command: VERIFY, status: 9000 }, *verified] }
+      - n: 2
+        what: a wrong PIN at the last try blocks it
+        rule: The terminal must note that the PIN try limit is exceeded, and that the verification failed.
+        clauses: [Book 3 10.5.1]
+        ics: [cardholder, plain-pin]
+        list: 00000000 00000000 0100
+        tries: 1
+        cardholder: { pin: "0000" }
+        card: { sequence: [{ command: VERIFY, status: 63C0 }, { command: GENERATE AC, tags: { 95: xxxxA0xxxx } }] }
+      - n: 3
+        what: a bypassed PIN fails the verification
+        rule: The terminal must note that no PIN was entered, and must not note the PIN try limit.
+        clauses: [Book 4 6.3.4.3]
+        ics: [cardholder, plain-pin, pin-bypass]
+        list: 00000000 00000000 0100
+        tries: 3
+        cardholder: { bypass_pin: true }
+        card: { sequence: [{ command: GENERATE AC, tags: { 95: xxxx88xxxx } }], never: [{ command: VERIFY }] }
+      - n: 4
+        what: a bypassed PIN leads to the next method
+        rule: The terminal must note that no PIN was entered, and go on to the signature.
+        clauses: [Book 4 6.3.4.3]
+        ics: [cardholder, plain-pin, pin-bypass, signature]
+        list: 00000000 00000000 4100 1E00
+        tries: 3
+        cardholder: { bypass_pin: true }
+        card: { sequence: [{ command: GENERATE AC, tags: { 95: xxxx08xxxx } }], never: [{ command: VERIFY }] }
+      - n: 5
+        what: a bypassed online PIN is not noted as entered
+        rule: The terminal must note that no PIN was entered, and that the verification failed.
+        clauses: [Book 4 6.3.4.3]
+        ics: [cardholder, online-pin, pin-bypass]
+        list: 00000000 00000000 0200
+        tries: 3
+        cardholder: { bypass_pin: true }
+        card: { sequence: [{ command: GENERATE AC, tags: { 95: xxxx88xxxx } }] }
+      - n: 6
+        what: a payment that is cancelled at the PIN is not approved
+        rule: The terminal must send no PIN, and ask for no TC and no ARQC.
+        clauses: [Book 4 7.1.1]
+        ics: [cardholder, plain-pin]
+        list: 00000000 00000000 4100 1F00
+        tries: 3
+        cardholder: { cancel: true }
+        card: { never: [{ command: VERIFY }, { command: GENERATE AC, cryptogram: TC }, { command: GENERATE AC, cryptogram: ARQC }] }
+    card: { extends: cvm, pin_tries: "${tries}", tags: { 8E: "${list}" } }
+    payments:
+      - amount: 10.00
+        cardholder: ${cardholder}
+        expectations: { card: "${card}" }

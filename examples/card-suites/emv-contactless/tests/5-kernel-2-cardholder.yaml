@@ -177,3 +177,30 @@ tests:
           authorization:
             outcome_parameter_set: { status: ONLINE REQUEST, cvm: CONFIRMATION CODE VERIFIED }
             intermediate_signals: [{ user_interface_request_data: { message_identifier: SEE PHONE } }]
+
+  - id: K2-HOLDER-1
+    name: the online PIN that is entered goes with the authorization
+    description: If the kernel's CVM is online PIN, the terminal must take a PIN and write its block.
+    tags: [kernel-2, cvm]
+    requirements: [Book C-2 S456.30]
+    ics: [kernel-2, cardholder]
+    card: contactless-k2
+    payments:
+      - amount: 50.01
+        cardholder: { pin: "1234" }
+        expectations:
+          authorization: { outcome_parameter_set: { cvm: ONLINE PIN }, transaction_data: { tags_present: [99] } }
+
+  - id: K2-HOLDER-2
+    name: a payment that is cancelled at the online PIN goes no further
+    description: The terminal must neither approve the payment nor send it to the issuer.
+    tags: [kernel-2, cvm]
+    requirements: [Book C-2 S456.30]
+    ics: [kernel-2, cardholder]
+    card: contactless-k2
+    payments:
+      - amount: 50.01
+        cardholder: { cancel: true }
+        expectations:
+          outcome_status: [END_APPLICATION, DECLINED]
+          card: { sequence: [{ command: GENERATE AC, cryptogram: ARQC }] }

@@ -30,7 +30,7 @@ use crate::{
         signals::Signals,
     },
     daemon::{Daemon, LogLevel, LogSettings, Settings},
-    device::{Ports, Target},
+    device::{Ports, Target, http_client},
     lab::{Pool, Pools},
     model::{PoiId, RunRequest},
     net::{Listen, tls, tls::Trust},
@@ -52,6 +52,15 @@ pub struct DemoCommand {
     /// The suite to run on COMMAND [default: card-example]
     #[arg(long, value_enum, ignore_case = true, requires = "terminal")]
     suite: Option<CardSuite>,
+    /// The terminal's capabilities; tests that do not fit them are NOT RUN
+    #[arg(
+        long,
+        value_name = "NAMES",
+        value_delimiter = ',',
+        num_args = 1,
+        requires = "terminal"
+    )]
+    ics: Option<Vec<String>>,
     /// How many copies of COMMAND to spread the tests over, as a pool
     #[arg(
         long,
@@ -174,6 +183,7 @@ impl DemoCommand {
         let request = RunRequest {
             suite: Some(suite),
             probe: Some(true),
+            ics: self.ics.clone(),
             poi_id: (self.benches == 1).then(|| ids[0].clone()),
             pool: (self.benches > 1).then(|| POOL.to_owned()),
             ..RunRequest::default()
@@ -219,7 +229,7 @@ fn start_simulator(id: PoiId, target: Target) -> Result<AbortOnDropHandle<()>, C
         has_probe: true,
         ..Behaviour::default()
     };
-    let bench = sim::bench(id, target, behaviour, sim::http_client(tls));
+    let bench = sim::bench(id, target, behaviour, http_client(tls));
     Ok(AbortOnDropHandle::new(tokio::spawn(bench)))
 }
 

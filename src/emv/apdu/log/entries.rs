@@ -191,7 +191,8 @@ impl<'t> EntryCollector<'t> {
     fn add_status(&mut self, status: StatusWord, number: usize) -> Result<(), LogError> {
         match self.entries.last_mut() {
             Some(response) if response.speaker == Speaker::Card => {
-                if *response.status.get_or_insert(status) != status {
+                let first = *response.status.get_or_insert(status);
+                if first != status {
                     return Err(LogError::TwoStatusWords(response.line));
                 }
             }

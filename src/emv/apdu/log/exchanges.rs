@@ -152,6 +152,7 @@ impl ResponseReader {
         let is_in_data = match entry.status {
             None if bytes.is_empty() => return Ok(None),
             None => true,
+            Some(status) if bytes == status.0 => true,
             Some(_) if bytes.is_empty() || is_one_object(&bytes) => false,
             Some(status) if is_exact_response(&bytes) && !bytes.ends_with(&status.0) => {
                 return Err(two_words);

@@ -48,7 +48,7 @@ pub fn leading_bytes(rest: &str) -> usize {
 
 /// Reads what follows a mark. Returns `None` if the hex is broken.
 pub fn after_mark(rest: &str) -> Option<LineHex<'_>> {
-    let text = without_opening(rest);
+    let text = without_duration(without_opening(rest));
     if start_of(rest) == LineStart::Nothing {
         // Bytes in brackets or under stars are not a comment, and would be lost.
         let hides_bytes = text.starts_with('*')
@@ -96,7 +96,8 @@ pub fn dump(text: &str) -> Option<Vec<u8>> {
     for (start, word) in words(text).take(17) {
         let mut column = text[start..].chars().filter(|c| !c.is_whitespace());
         let mut shown = bytes.iter().filter(|byte| **byte != b' ');
-        if !bytes.is_empty() && shown.all(|byte| column.next() == Some(as_text(*byte))) {
+        let shows_bytes = shown.all(|byte| column.next() == Some(as_text(*byte)));
+        if !bytes.is_empty() && shows_bytes && !column.next().is_some_and(char::is_alphanumeric) {
             longest = Some(bytes.clone());
         }
         match word.parse::<Hex>() {
@@ -177,6 +178,19 @@ fn without_opening(rest: &str) -> &str {
         text = after.trim_start();
     }
     text
+}
+
+/// Takes off an ending such as `12 ms`, whose number could be read as a byte.
+fn without_duration(text: &str) -> &str {
+    let without_unit = ["ms", "us", "µs"].map(|unit| text.trim_end().strip_suffix(unit));
+    let last_word = without_unit
+        .into_iter()
+        .flatten()
+        .find_map(|rest| rest.trim_end().rsplit_once(char::is_whitespace));
+    match last_word {
+        Some((rest, number)) if number.parse::<f32>().is_ok() => rest,
+        _ => text,
+    }
 }
 
 /// Every digit is data, since a command such as `00:20:00:80` looks like a time or an offset.

@@ -29,6 +29,7 @@ fn each_usual_form_of_a_log_gives_the_same_exchange() {
          90 00\r\n\r\ndone\r\n12",
         "SEND: 80:CA:9F:36:00\rRESP: 9F360200019000\r",
         "req:80CA9F3600\nres:9F36020001 9000\n",
+        ">> 80CA9F3600 0.4ms\n<< 9F36020001 90 00 12 ms",
         ">>> 80CA9F3600 GET DATA\n<<< 9F360200019000 - 12 ms",
         "\x1b[32m>> 0x80, 0xCA, 0x9F, 0x36, 0x00\x1b[0m\n<< 9F36020001 SW=9000",
         "<6> TX: 80CA9F3600 // >> next\n<6> RX: 9F360200019000 (OK)\nretries < 10",
@@ -62,6 +63,18 @@ fn a_command_that_begins_like_a_time_keeps_its_first_bytes() {
 fn a_dumps_text_is_not_data_even_if_it_looks_like_hex() {
     let log = "Sending: 00 84 00 00 00\nReceived (SW1=0x90, SW2=0x00):\n31 32 20 41 42 12 AB";
     assert_eq!(read(log).unwrap(), "0084000000=31322041429000");
+}
+
+#[test]
+fn data_is_not_a_dumps_text_because_it_starts_like_one() {
+    let log = ">c-apdu: 00 84 00 00 00\nsw 90 00\n<r-apdu: 61 AD E2 67";
+    assert_eq!(read(log).unwrap(), "0084000000=61ADE2679000");
+}
+
+#[test]
+fn a_lone_status_word_that_is_also_named_is_not_data() {
+    let log = ">>> 0082000001AA\n<<< 9000 | ..\n<<< status: 90 00";
+    assert_eq!(read(log).unwrap(), "0082000001AA=9000");
 }
 
 #[test]

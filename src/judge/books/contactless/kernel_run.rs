@@ -95,6 +95,10 @@ impl<'a> KernelRun<'a> {
         self.kernel == ContactlessKernel::Two && interaction.is_some_and(asks_for_second_tap)
     }
 
+    pub fn has_malformed_afl(&self) -> bool {
+        afl_entries(self.card.get(Tag::AFL).unwrap_or_default()).is_err()
+    }
+
     /// Only kernel 2 asks for a type of cryptogram.
     pub fn asked_for(&self) -> Option<CryptogramType> {
         self.cryptogram_command()?.asks_for()

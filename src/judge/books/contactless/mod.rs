@@ -30,10 +30,15 @@ pub fn follow_taps<'a>(
     for tap in taps {
         selection.start_tap();
         for commands in tap.chunk_by(|_, next| !next.is(Instruction::Select)) {
+            let run = selection.follow(commands, findings);
+            // A kernel may read whatever a malformed AFL names.
+            let has_bad_afl = run.as_ref().is_some_and(KernelRun::has_malformed_afl);
             for command in commands {
-                command.check_form(view.shows_le, findings);
+                if !(has_bad_afl && command.is(Instruction::ReadRecord)) {
+                    command.check_form(view.shows_le, findings);
+                }
             }
-            let Some(run) = selection.follow(commands, findings) else {
+            let Some(run) = run else {
                 // The outcome is no longer that of an earlier transaction.
                 if starts_transaction(commands) {
                     latest = None;

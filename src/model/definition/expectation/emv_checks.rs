@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    emv::{Tag, TsiBit, TvrBit},
+    emv::{Interface, Tag, TsiBit, TvrBit},
     model::{TEXT_OR_MAP, TextOrMap, boolean},
     text::{Unknown, same_name, text_type},
 };
@@ -90,6 +90,24 @@ impl EmvCheck {
         Self::UnpredictableNumber,
         Self::Report,
     ];
+
+    /// Returns the checks of a payment on this interface, with each bit by itself.
+    pub fn all_for(interface: Interface) -> Vec<Self> {
+        let members = |group| match (group, interface) {
+            (Self::Tvr(_), Interface::Contact) => {
+                Vec::from_iter(TvrBit::ALL.iter().map(|bit| Self::Tvr(Some(*bit))))
+            }
+            (Self::Tsi(_), Interface::Contact) => {
+                Vec::from_iter(TsiBit::ALL.iter().map(|bit| Self::Tsi(Some(*bit))))
+            }
+            (
+                Self::Tvr(_) | Self::Tsi(_) | Self::Cvm | Self::Decision | Self::Issuer,
+                Interface::Contactless,
+            ) => Vec::new(),
+            _ => vec![group],
+        };
+        Self::GROUPS.into_iter().flat_map(members).collect()
+    }
 
     pub fn includes(self, other: Self) -> bool {
         match self {

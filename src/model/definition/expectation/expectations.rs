@@ -176,7 +176,16 @@ impl Expectations {
             assertions.extend(card.assertions());
         }
         if let Some(issuer) = &self.issuer {
-            assertions.push(FieldPath::Arqc.is(names(&issuer.arqc)));
+            assertions.extend(
+                issuer
+                    .arqc
+                    .as_ref()
+                    .map(|arqc| FieldPath::Arqc.is(names(arqc))),
+            );
+            if let Some(reversal) = issuer.reversal {
+                assertions
+                    .push(FieldPath::Reversal.is(Expected::Names(vec![reversal.to_string()])));
+            }
         }
         if let Some(restart) = &self.restart {
             assertions.extend(coded(Part::Restart, &restart.outcome_parameter_set));
@@ -235,7 +244,11 @@ impl Expectations {
                 self.outcome_status = parse_each(&names);
             }
             (FieldPath::Arqc, Expected::Names(names)) => {
-                self.issuer = parse_each(&names).map(|arqc| IssuerExpectations { arqc });
+                self.issuer.get_or_insert_default().arqc = parse_each(&names);
+            }
+            (FieldPath::Reversal, Expected::Names(names)) => {
+                let reversal = names.first().and_then(|name| name.parse().ok());
+                self.issuer.get_or_insert_default().reversal = reversal;
             }
             (FieldPath::Duration, Expected::AtMost(millis)) => {
                 self.duration = Some(DurationExpectation {

@@ -16,6 +16,7 @@ const STATUS_CODE: &str = "status_code";
 const DURATION: &str = "duration_ms";
 const OUTCOME_STATUS: &str = "outcome_status";
 const ARQC: &str = "issuer.arqc";
+const REVERSAL: &str = "issuer.reversal";
 
 named_enum! {
     pub enum Part as "part" {
@@ -63,6 +64,8 @@ pub enum FieldPath {
     OutcomeStatus,
     /// What the issuer found of the ARQC.
     Arqc,
+    /// Whether the lab's host got a reversal.
+    Reversal,
     Card(CardField),
     Coded(Part, Structure, &'static StructureField),
     Value(Part, Group, Tag),
@@ -102,6 +105,7 @@ impl FieldPath {
             )) => ValueKind::Bytes,
             Self::OutcomeStatus
             | Self::Arqc
+            | Self::Reversal
             | Self::Card(_)
             | Self::Coded(..)
             | Self::Presence(..) => ValueKind::Name,
@@ -114,6 +118,7 @@ impl FieldPath {
             | Self::Duration
             | Self::OutcomeStatus
             | Self::Arqc
+            | Self::Reversal
             | Self::Card(_) => None,
             Self::Coded(part, ..) | Self::Value(part, ..) | Self::Presence(part, ..) => Some(part),
         }
@@ -149,6 +154,7 @@ impl FieldPath {
             Self::Duration,
             Self::OutcomeStatus,
             Self::Arqc,
+            Self::Reversal,
         ] {
             if squash(&path.to_string()) == word {
                 return Some(path);
@@ -185,7 +191,7 @@ fn names_to_suggest() -> Vec<&'static str> {
     for structure in Structure::ALL {
         names.extend(structure.fields().iter().map(|field| field.name));
     }
-    names.extend([STATUS_CODE, DURATION, OUTCOME_STATUS, ARQC]);
+    names.extend([STATUS_CODE, DURATION, OUTCOME_STATUS, ARQC, REVERSAL]);
     names.extend([
         "card.agrees",
         "card.taps",
@@ -202,6 +208,7 @@ impl fmt::Display for FieldPath {
             Self::Duration => f.write_str(DURATION),
             Self::OutcomeStatus => f.write_str(OUTCOME_STATUS),
             Self::Arqc => f.write_str(ARQC),
+            Self::Reversal => f.write_str(REVERSAL),
             Self::Card(field) => field.fmt(f),
             Self::Coded(part, structure, field) => write!(f, "{part}.{structure}.{}", field.name),
             Self::Value(part, group, tag) => write!(f, "{part}.{group}.tags.{tag}"),

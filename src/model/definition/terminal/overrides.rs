@@ -71,7 +71,7 @@ impl EmvScope {
     }
 
     /// Returns the applications of the nominal list and of the failsafe list.
-    fn listed_applications(&self) -> Vec<&Emv> {
+    pub fn listed_applications(&self) -> Vec<&Emv> {
         let mut names = vec![&self.emv_config.emv_nominal_list];
         names.extend(&self.emv_config.emv_failsafe_list);
         let mut applications = Vec::new();

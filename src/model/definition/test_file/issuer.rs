@@ -168,11 +168,14 @@ impl fmt::Display for ScriptCommand {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct IssuerExpectations {
-    #[schema(value_type = Vec<ArqcStatus>)]
-    pub arqc: AnyOf<ArqcStatus>,
+    #[schema(value_type = Option<Vec<ArqcStatus>>)]
+    pub arqc: Option<AnyOf<ArqcStatus>>,
+    /// Whether the terminal sends its host a reversal. Only `swittest poi --host` sees that.
+    pub reversal: Option<bool>,
 }
 
 named_enum! {

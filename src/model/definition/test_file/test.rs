@@ -9,7 +9,8 @@ use super::trd::TrdValue;
 use crate::{
     emv::{Amount, Currency, Hex, Tag},
     model::{
-        Card, Expectations, Interval, IssuerSettings, PoiConfig, Scope, TestCard, TestIdentity,
+        Card, Cardholder, Expectations, Interval, IssuerSettings, PoiConfig, Scope, TestCard,
+        TestIdentity,
     },
 };
 
@@ -71,12 +72,20 @@ impl Test {
         for card in self.card.iter_mut().chain(of_payments) {
             card.0.withhold_secrets();
         }
+        for cardholder in self
+            .payments
+            .iter_mut()
+            .flat_map(|payment| &mut payment.cardholder)
+        {
+            cardholder.withhold_secrets();
+        }
     }
 
     pub fn lacks_secrets(&self) -> bool {
         let of_payments = self.payments.iter().flat_map(|payment| &payment.card);
         let mut cards = self.card.iter().chain(of_payments);
-        cards.any(|card| card.0.first_withheld().is_some())
+        let mut cardholders = self.payments.iter().flat_map(|payment| &payment.cardholder);
+        cards.any(|card| card.0.first_withheld().is_some()) || cardholders.any(|one| one.withheld)
     }
 
     /// Returns the opaque card for the payment at this index.
@@ -103,6 +112,8 @@ pub struct TestPayment {
     pub card: Option<TestCard>,
     /// What a person at the terminal must do.
     pub prompt: Option<String>,
+    /// Without it, the cardholder enters 1234 and chooses the first application.
+    pub cardholder: Option<Cardholder>,
     /// The issuer's answer, for the POI to finish an online payment with.
     pub authorization_response: Option<Hex>,
     /// Has swittest answer as the software card's issuer.

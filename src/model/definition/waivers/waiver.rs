@@ -81,12 +81,14 @@ impl Waiver {
             Some(payment) => payment == failure.payment,
             None => payments <= 1,
         };
-        is_same_payment
-            && self
-                .fields
-                .iter()
-                .any(|written| Self::names_field(written, &failure.field.to_string()))
-            && self.tolerates(failure)
+        is_same_payment && self.covers_value(failure)
+    }
+
+    /// Whether it names the failure's check, and tolerates its value.
+    pub fn covers_value(&self, failure: &Failure) -> bool {
+        let field = failure.field.to_string();
+        let mut fields = self.fields.iter();
+        fields.any(|written| Self::names_field(written, &field)) && self.tolerates(failure)
     }
 
     /// Whether an entry of `fields`, or a key of `actual`, stands for this field. Both may be

@@ -1,4 +1,4 @@
-//! The simulated POI's calls to Switcloud.
+//! A POI's calls to Switcloud.
 
 use std::{sync::Arc, time::Duration};
 
@@ -8,14 +8,14 @@ use serde::{
     Deserialize, Serialize,
     de::{DeserializeOwned, IgnoredAny},
 };
+use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 use tokio_rustls::rustls::ClientConfig;
 use uuid::Uuid;
 
-use super::{kernel::ConfiguredApplication, report::Report};
+use super::{FORMAT_ERROR, RUNTIME_ERROR, error};
 use crate::{
-    device::{FORMAT_ERROR, RUNTIME_ERROR, error},
-    emv::Hex,
+    emv::{Hex, outcome::OutcomeStatus},
     model::{Credentials, PaymentId, PaymentState, Status},
     net::tls,
     text::root_cause,
@@ -23,7 +23,7 @@ use crate::{
 
 const CALL_WAIT: Duration = Duration::from_secs(30);
 
-/// Builds an HTTP client, which any number of simulated benches can share.
+/// Builds an HTTP client, which any number of POIs can share.
 pub fn http_client(tls: ClientConfig) -> Client {
     tls::http_client(tls)
         .timeout(CALL_WAIT)
@@ -36,14 +36,29 @@ pub struct Backend {
     credentials: Credentials,
     token: SecretString,
     /// The configuration that was fetched last.
-    config: Option<(Uuid, Arc<[ConfiguredApplication]>)>,
+    config: Option<(Uuid, Arc<RawValue>)>,
 }
 
 pub struct FetchedPayment {
-    id: Uuid,
+    pub id: Uuid,
     log_id: Uuid,
     pub trd: Hex,
-    pub applications: Arc<[ConfiguredApplication]>,
+    /// The payment and its configuration, as Switcloud serves them.
+    pub json: Box<RawValue>,
+    pub config: Arc<RawValue>,
+}
+
+/// A field that is absent keeps its value.
+#[skip_serializing_none]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PaymentWrite {
+    pub state: Option<PaymentState>,
+    pub outcome_status: Option<OutcomeStatus>,
+    pub trd: Option<String>,
+    pub authorization: Option<String>,
+    pub completion: Option<String>,
+    pub pin_block: Option<String>,
 }
 
 impl Backend {
@@ -73,95 +88,62 @@ impl Backend {
                 .map_err(|_| error(FORMAT_ERROR, "the payment_id is not a UUID"))?;
         let path = format!("/api/payment/payments/{id}");
         let fetched = self.call(Method::GET, &path, |request| request).await;
-        let PaymentFields {
-            poi_config_id,
-            log_data_set_id,
-            trd,
-        } = fetched.map_err(|cause| failed("fetch the payment", cause))?;
-        let applications = self.applications(poi_config_id).await;
-        let applications =
-            applications.map_err(|cause| failed("fetch the configuration", cause))?;
+        let json: Box<RawValue> = fetched.map_err(|cause| failed("fetch the payment", cause))?;
+        let fields: PaymentFields = serde_json::from_str(json.get())
+            .map_err(|cause| error(RUNTIME_ERROR, format!("cannot read the payment: {cause}")))?;
+        let config = self.config(fields.poi_config_id).await;
         Ok(FetchedPayment {
             id,
-            log_id: log_data_set_id,
-            trd: trd.unwrap_or_default(),
-            applications,
+            log_id: fields.log_data_set_id,
+            trd: fields.trd.unwrap_or_default(),
+            json,
+            config: config.map_err(|cause| failed("fetch the configuration", cause))?,
         })
     }
 
-    async fn applications(&mut self, id: Uuid) -> reqwest::Result<Arc<[ConfiguredApplication]>> {
-        #[derive(Deserialize)]
-        struct PoiConfigReply {
-            emv_config: Option<EmvConfigReply>,
-        }
-        #[derive(Deserialize)]
-        struct EmvConfigReply {
-            emv_nominal_list: EmvListReply,
-        }
-        #[derive(Deserialize)]
-        struct EmvListReply {
-            emvs: Arc<[ConfiguredApplication]>,
-        }
-        if let Some((known, applications)) = &self.config
+    async fn config(&mut self, id: Uuid) -> reqwest::Result<Arc<RawValue>> {
+        if let Some((known, config)) = &self.config
             && *known == id
         {
-            return Ok(applications.clone());
+            return Ok(config.clone());
         }
         let path = format!("/api/config/poi-configs/{id}?with_related=true");
-        let config: PoiConfigReply = self.call(Method::GET, &path, |request| request).await?;
-        let applications = config
-            .emv_config
-            .map(|config| config.emv_nominal_list.emvs)
-            .unwrap_or_default();
-        self.config = Some((id, applications.clone()));
-        Ok(applications)
+        let config: Arc<RawValue> = self.call(Method::GET, &path, |request| request).await?;
+        self.config = Some((id, config.clone()));
+        Ok(config)
     }
 
-    /// Writes the result. The logs go first, because the daemon may judge the payment as soon as it
-    /// is complete.
-    pub async fn write(&mut self, payment: &FetchedPayment, report: &Report) -> Result<(), Status> {
-        #[skip_serializing_none]
-        #[derive(Serialize)]
-        struct LogsPatch<'a> {
-            all_tags: Option<&'a Hex>,
-            signals: &'a Hex,
-        }
-        #[skip_serializing_none]
-        #[derive(Serialize)]
-        struct PaymentPatch<'a> {
-            state: PaymentState,
-            outcome_status: &'a str,
-            authorization: &'a Hex,
-            completion: &'a Option<Hex>,
-        }
-        let Report {
-            status,
-            authorization,
-            completion,
-            all_tags,
-            signals,
-        } = report;
-        let logs = LogsPatch {
-            all_tags: Some(all_tags).filter(|tags| !tags.is_empty()),
-            signals,
-        };
-        self.patch(&format!("/api/payment/logs/{}", payment.log_id), &logs)
-            .await?;
-        let update = PaymentPatch {
-            state: PaymentState::Completed,
-            outcome_status: status,
-            authorization,
-            completion,
-        };
-        self.patch(&format!("/api/payment/payments/{}", payment.id), &update)
-            .await
-    }
-
-    async fn patch(&mut self, path: &str, body: &(impl Serialize + Sync)) -> Result<(), Status> {
-        self.call::<IgnoredAny>(Method::PATCH, path, |request| request.json(body))
+    /// Write the logs before the result, because the daemon may judge the payment as soon as it is
+    /// complete.
+    pub async fn write_logs(
+        &mut self,
+        payment: &FetchedPayment,
+        logs: &(impl Serialize + Sync),
+    ) -> Result<(), Status> {
+        let path = format!("/api/payment/logs/{}", payment.log_id);
+        let written = self.call::<IgnoredAny>(Method::PATCH, &path, |request| request.json(logs));
+        written
             .await
             .map_err(|cause| failed("write the result", cause))?;
         Ok(())
+    }
+
+    /// Returns the issuer's answer, if the payment then has one.
+    pub async fn write(
+        &mut self,
+        payment: &FetchedPayment,
+        update: &PaymentWrite,
+    ) -> Result<Option<Hex>, Status> {
+        #[derive(Deserialize)]
+        struct WrittenPayment {
+            authorization_response: Option<Hex>,
+        }
+        let path = format!("/api/payment/payments/{}", payment.id);
+        let written = self
+            .call(Method::PATCH, &path, |request| request.json(update))
+            .await;
+        let written: WrittenPayment = written.map_err(|cause| failed("write the result", cause))?;
+        Ok(written.authorization_response)
     }
 
     /// Makes an authenticated call, and logs in again if the token has expired.
