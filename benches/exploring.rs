@@ -156,7 +156,7 @@ async fn measure_cost(pool: &KernelPool) {
     let kernels = Vec::from_iter(&pool.kernels);
     let probes = Vec::from_iter(pool.probes.iter().map(|probe| &probe.process));
     let all = [&kernels[..], &probes, &[&pool.daemon.process]];
-    for payments in [sized(2000), sized(20_000)] {
+    for payments in [sized(1000), sized(10_000)] {
         let (start, before) = (Instant::now(), all.map(seconds));
         let (_, peak) = pool.explore("4", payments, &[]).await;
         let rate = payments as f64 / start.elapsed().as_secs_f64();

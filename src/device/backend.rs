@@ -135,14 +135,15 @@ impl Backend {
         update: &PaymentWrite,
     ) -> Result<Option<Hex>, Status> {
         #[derive(Deserialize)]
-        struct WrittenPayment {
+        struct PaymentAfterWrite {
             authorization_response: Option<Hex>,
         }
         let path = format!("/api/payment/payments/{}", payment.id);
         let written = self
             .call(Method::PATCH, &path, |request| request.json(update))
             .await;
-        let written: WrittenPayment = written.map_err(|cause| failed("write the result", cause))?;
+        let written: PaymentAfterWrite =
+            written.map_err(|cause| failed("write the result", cause))?;
         Ok(written.authorization_response)
     }
 

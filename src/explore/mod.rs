@@ -70,6 +70,9 @@ impl Explorer {
         seed: u32,
         wanted_payments: usize,
     ) -> Result<Self, String> {
+        if !Variation::default().is_possible(&start) {
+            return Err("the card cannot be varied without its secrets; give it as a file".into());
+        }
         let mut explorer = Self {
             coverage: Coverage::new(&unchanged)?,
             start,

@@ -71,7 +71,8 @@ pub fn checks_by_books(result: &TestResult) -> impl Iterator<Item = &Check> {
 
 pub fn breakdown(result: &TestResult) -> Option<&Reason> {
     let evidence = result.payments.iter().flat_map(|one| &one.evidence);
-    let mut faults = evidence.filter_map(|evidence| evidence.fault.as_ref());
+    let of_terminal = evidence.filter(|evidence| !evidence.probe_failed);
+    let mut faults = of_terminal.filter_map(|evidence| evidence.fault.as_ref());
     faults.find(|fault| fault.code.blames_bench() || fault.code == ReasonCode::Contradiction)
 }
 

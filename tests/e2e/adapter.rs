@@ -16,7 +16,8 @@ async fn a_daemon_makes_the_payment_as_the_page_shows_it() {
     let request = json!({"suite": "example", "select": "2"});
     let run = daemon.submit(request).await;
     let mut adapter = Adapter::connect(&daemon).await;
-    for block in PAGE.split("```").skip(1).step_by(2) {
+    let steps = &PAGE[PAGE.find("## 1.").unwrap()..PAGE.find("## Going online").unwrap()];
+    for block in steps.split("```").skip(1).step_by(2) {
         match block.split_once('\n').unwrap() {
             ("text", frame) => adapter.expect_frame(frame).await,
             ("json", json) => adapter.follow_json(json).await,

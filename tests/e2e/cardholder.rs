@@ -105,3 +105,15 @@ async fn a_pin_or_a_choice_that_the_terminal_ignores_is_no_pass() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_cancellation_is_no_fault_where_the_cvm_cannot_be_checked() {
+    let bench = KernelBench::start("", &[]).await;
+    let keys = bench.daemon.cli(&["card", "keys"]).await.exits(0).stdout;
+    let card = format!("extends: contact-dda\n{keys}").replace('\n', "\n  ");
+    let payment = "{amount: 10, cardholder: {cancel: true}, expectations: {emv: true}}";
+    let result = bench
+        .test(&format!("card:\n  {card}\npayments: [{payment}]"))
+        .await;
+    assert_eq!(result["verdict"], "PASS", "{}", result["reason"]);
+}

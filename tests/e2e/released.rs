@@ -1,6 +1,6 @@
 //! Stores that released versions wrote. Each has a run of the example suite, one of the example
 //! scripts, and one on a terminal with faults. From format 2 on, there is also one with software
-//! cards.
+//! cards, and from format 3 on, one of an exploration.
 
 use std::fs;
 
@@ -37,8 +37,14 @@ async fn assert_is_fully_usable(format: u32) {
 
     let _sim = daemon.sim(&["--probe"]).await;
     daemon.cli(&["rerun", ids[0]]).await.exits(0);
-    let output = daemon.cli(&["rejudge", ids[0], "example"]).await.exits(3);
-    assert_has(&output.stdout, "9 passed");
+    // Before format 3, the evidence is not enough to judge one of the tests again.
+    let (code, passed) = if format < 3 {
+        (3, "9 passed")
+    } else {
+        (0, "10 passed")
+    };
+    let output = daemon.cli(&["rejudge", ids[0], "example"]).await;
+    assert_has(&output.exits(code).stdout, passed);
 }
 
 #[tokio::test]
@@ -49,6 +55,11 @@ async fn a_store_of_format_1_is_fully_usable() {
 #[tokio::test]
 async fn a_store_of_format_2_is_fully_usable() {
     assert_is_fully_usable(2).await;
+}
+
+#[tokio::test]
+async fn a_store_of_format_3_is_fully_usable() {
+    assert_is_fully_usable(3).await;
 }
 
 async fn answers(folder: Folder) -> Vec<Value> {

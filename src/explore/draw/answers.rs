@@ -49,12 +49,10 @@ pub fn spoilt_item(draw: &mut Draw<'_>) -> Option<TestChange> {
     let item = *draw.any_of(SpoiltItem::ALL)?;
     let flaw = *draw.any_of(Flaw::ALL.iter().filter(|flaw| item.can_have(**flaw)))?;
     let spoil = Spoil { item, flaw };
-    Some(TestChange::new(
-        format!("the {spoil} is wrong"),
-        move |draft| {
-            draft.card.spoil.push(spoil);
-        },
-    ))
+    let words = format!("the {flaw} of the {item} is wrong").replace('_', " ");
+    Some(TestChange::new(words, move |draft| {
+        draft.card.spoil.push(spoil);
+    }))
 }
 
 pub fn decision(draw: &mut Draw<'_>) -> Option<TestChange> {
@@ -102,15 +100,19 @@ fn rule_for_a_command(draw: &mut Draw<'_>) -> Option<(CardRule, String)> {
     let command = *draw.any_of(kinds).filter(|one| one.header().is_some())?;
     let count = sent.iter().filter(|one| **one == command).count() as u32;
     let instance = draw.random.u32(1..=count);
-    let rule = CardRule {
+    let words = format!("{command} number {instance}");
+    Some((rule_for(command, instance), words))
+}
+
+pub fn rule_for(command: Instruction, instance: u32) -> CardRule {
+    CardRule {
         when: CommandPattern {
             command: Some(command),
             ..CommandPattern::default()
         },
         instance: Some(instance),
         ..CardRule::default()
-    };
-    Some((rule, format!("{command} number {instance}")))
+    }
 }
 
 fn add_rule(words: String, rule: CardRule) -> TestChange {

@@ -8,6 +8,8 @@ use crate::{
 };
 
 const USAGE_CONTROL: Tag = Tag::new(0x9F07);
+const ALL_SERVICES: u16 = 0xFFC0;
+const ISSUER_COUNTRY: Tag = Tag::new(0x5F28);
 const ISSUER_ACTION_CODES: [Tag; 3] = tags([0x9F0D, 0x9F0E, 0x9F0F]);
 const TERMINAL_ACTION_CODES: [Tag; 3] = tags([0xDF8120, 0xDF8121, 0xDF8122]);
 /// The bits of SDA, DDA and CDA in the AIP's first byte.
@@ -50,6 +52,27 @@ pub fn flag(draw: &mut Draw<'_>) -> Option<TestChange> {
             *byte = if was_set { *byte & !mask } else { *byte | mask };
         }
         draft.card.set_tag(tag, &value);
+    }))
+}
+
+/// Gives a domestic or a foreign card every service but one.
+pub fn usage(draw: &mut Draw<'_>) -> Option<TestChange> {
+    let home = draw.start.settings_of(Tag::TERMINAL_COUNTRY).next()?;
+    let abroad = if home == [0x08, 0x40] {
+        [0x02, 0x50]
+    } else {
+        [0x08, 0x40]
+    };
+    let (country, kind) = draw.one_of([(home.to_vec(), "domestic"), (abroad.to_vec(), "foreign")]);
+    let allowed = (ALL_SERVICES & !(0x8000 >> draw.random.u8(..10))).to_be_bytes();
+    let all = ALL_SERVICES.to_be_bytes();
+    let (_, lacking) = USAGE_CONTROL
+        .differing_sections(&all, &allowed, None)
+        .next()?;
+    let words = format!("a {kind} card allows all but \"{}\"", lacking.label);
+    Some(TestChange::new(words, move |draft| {
+        draft.card.set_tag(ISSUER_COUNTRY, &country);
+        draft.card.set_tag(USAGE_CONTROL, &allowed);
     }))
 }
 

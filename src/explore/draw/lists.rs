@@ -3,7 +3,7 @@
 use super::{Draw, TestChange, named};
 use crate::{
     emv::{
-        Tag,
+        Amount, Currency, Tag,
         apdu::{Dol, Instruction},
     },
     explore::start::USUAL_AMOUNT,
@@ -97,7 +97,10 @@ pub fn cvm_rule(draw: &mut Draw<'_>) -> Option<TestChange> {
         let limit = draw.random.u64(USUAL_AMOUNT - 1..=USUAL_AMOUNT + 1);
         let is_x = condition <= 0x07;
         amounts = (if is_x { limit << 32 } else { limit }).to_be_bytes();
-        words += &format!(" = {limit}");
+        words += &format!(
+            ", which is {}",
+            Amount::of_minor_units(limit, Currency::default())
+        );
     }
     Some(TestChange::new(words + then, move |draft| {
         let earlier = draft.value(Tag::CVM_LIST);
@@ -139,11 +142,13 @@ pub fn missing_entry(draw: &mut Draw<'_>) -> Option<TestChange> {
 
 /// Returns a list that the parent's payment has filled.
 fn used_list(draw: &mut Draw<'_>) -> Option<(Tag, &'static str)> {
-    let is_online = draw.parent.went_online && draw.start.is_contact();
+    // Few payments go online, so those that do mostly get a change of their own list.
+    if draw.parent.went_online && draw.start.is_contact() && draw.random.u8(..3) > 0 {
+        return Some((Tag::CDOL_2, "CDOL2"));
+    }
     let lists = [
         (Tag::PDOL, "PDOL", true),
         (Tag::CDOL_1, "CDOL1", draw.was_sent(Instruction::GenerateAc)),
-        (Tag::CDOL_2, "CDOL2", is_online),
         (
             Tag::DDOL,
             "DDOL",

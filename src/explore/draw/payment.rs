@@ -1,14 +1,15 @@
 //! Changes to the payment: its amount and type, the issuer's answer, and the cardholder.
 
-use super::{Draw, TestChange, bytes};
+use super::{Draw, TestChange, answers::rule_for, bytes};
 use crate::{
     card::tags::tags,
     emv::{Amount, Currency, Hex, Tag, apdu::Instruction},
     explore::{start::USUAL_AMOUNT, variation::TestDraft},
     model::{
-        Arpc, Cardholder, IssuerDecision, IssuerScript, ResponseCode, ScriptCommand,
+        Arpc, CardRule, Cardholder, IssuerDecision, IssuerScript, ResponseCode, ScriptCommand,
         ScriptCommands, TransactionType,
     },
+    text::plural,
 };
 
 const BINARY_FLOOR_LIMIT: Tag = Tag::new(0x9F1B);
@@ -84,23 +85,27 @@ pub fn script(draw: &mut Draw<'_>) -> Option<TestChange> {
         return None;
     }
     let right = ScriptCommand::Named(Instruction::PinChangeUnblock);
-    let refused = ScriptCommand::Bytes(Hex(bytes("8418000004 00000000")));
-    let (commands, what) = draw.one_of([
-        (vec![right.clone()], "one command"),
-        (vec![right.clone(), right.clone()], "two commands"),
-        (
-            vec![refused, right],
-            "a command that the card refuses, and then another",
-        ),
-    ]);
+    let count = draw.random.usize(1..=2);
+    let commands = vec![right; count];
+    // A warning lets a script go on, and an error does not.
+    let status = draw.one_of([None, Some("6200"), Some("6300"), Some("6985"), Some("6A88")]);
     let (before, when) = draw.one_of([(true, "before"), (false, "after")]);
     let script = IssuerScript::Commands(ScriptCommands {
         before,
         command: commands.try_into().ok()?,
     });
-    let words = format!("a script for {when} the last cryptogram has {what}");
+    let mut words = format!(
+        "a script {when} the last cryptogram has {}",
+        plural(count, "command")
+    );
+    words.extend(status.map(|status| format!(", and the first gets {status}")));
+    let rule = status.map(|status| CardRule {
+        status: Some(Hex(bytes(status))),
+        ..rule_for(Instruction::PinChangeUnblock, 1)
+    });
     Some(TestChange::new(words, move |draft| {
         draft.issuer().scripts.push(script.clone());
+        draft.card.rules.extend(rule.clone());
     }))
 }
 

@@ -105,7 +105,8 @@ pub fn offline_limits(draw: &mut Draw<'_>) -> Option<TestChange> {
     let last_online: u16 = draw.one_of([0, 255, 255]);
     let since = draw.one_of([1, 2, 3, 4, 5, 300]);
     let kind = if last_online == 0 { "new" } else { "used" };
-    let words = format!("a {kind} card with the offline limits 2 and 4 makes payment {since}");
+    let words =
+        format!("a {kind} card with the offline limits 2 and 4 has the offline count {since}");
     Some(TestChange::new(words, move |draft| {
         draft.card.set_tag(LOWER_LIMIT, &[2]);
         draft.card.set_tag(UPPER_LIMIT, &[4]);

@@ -89,6 +89,10 @@ impl<'a> ContactTransaction<'a, '_> {
             "the card has answered GENERATE AC",
         );
         self.allow_late_failure();
+        // A terminal may count CDA as performed even if the card has declined, and has signed nothing.
+        if self.cda.is_selected() {
+            self.tsi.allow(TsiBit::DataAuthentication);
+        }
         self.check_service_is_allowed(&answer)?;
         if given == CryptogramType::Aac {
             return Ok(self

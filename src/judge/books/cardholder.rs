@@ -79,6 +79,9 @@ impl ContactTransaction<'_, '_> {
             }
         };
         self.learned.insert(Tag::CVM_RESULTS, DueValue::Any);
+        // Where the rules cannot be followed, the terminal may have asked for a PIN.
+        let cardholder = self.payment.circumstances.payment.cardholder.as_ref();
+        self.may_end |= followed.is_err() && cardholder.is_some_and(|one| one.cancel);
         match followed {
             Ok(due) => match commands.next_for_pin() {
                 Some(command) => self.refuse(

@@ -84,6 +84,9 @@ impl ContactTransaction<'_, '_> {
                 "with CDA, the second GENERATE AC has it clear",
             ),
             Some(CryptogramType::Aac) => self.tvr.allow(not_performed),
+            Some(CryptogramType::Arqc) if has_failed && !is_certain => {
+                self.tvr.allow(not_performed);
+            }
             Some(CryptogramType::Arqc) if !has_failed && !command.asks_for_cda() => {
                 self.tvr.set(
                     not_performed,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    card_data::CardData,
+    card_data::{CardData, only_object},
     cda::CdaState,
     clause::{Clause, Requirement},
     commands::{CommandCursor, SentCommand},
@@ -146,6 +146,7 @@ impl<'a, 'f> ContactTransaction<'a, 'f> {
         }
         for command in sent {
             self.check_is_for_unordered_step(command)?;
+            self.may_end |= has_malformed_answer(command);
             self.take(command);
         }
         let declines_early = self.may_have_declined_early()?;
@@ -323,6 +324,18 @@ impl<'a, 'f> ContactTransaction<'a, 'f> {
         self.findings.fail(check, &requirement, expected, found);
         None
     }
+}
+
+/// By section 7.5, a terminal that notices such an answer ends the transaction.
+fn has_malformed_answer(command: &SentCommand<'_>) -> bool {
+    let is_well_formed = match command.exchange.instruction {
+        Instruction::GetChallenge => command.response.len() == 8,
+        Instruction::GetData => only_object(&command.response).is_ok_and(|object| {
+            command.is_get_data(object.tag) && object.tag.check_length(object.value.len()).is_ok()
+        }),
+        _ => true,
+    };
+    command.has_succeeded() && !is_well_formed
 }
 
 /// Whether the card's answer is one after which the terminal must not go on with these steps.

@@ -6,7 +6,10 @@ use super::Judge;
 use crate::{
     emv::{
         Hex, Tag, Tlv,
-        apdu::{DolFormat, Exchange, Instruction, Trace, TraceSource, Transaction, WireValue},
+        apdu::{
+            CryptogramType, DolFormat, Exchange, Instruction, Trace, TraceSource, Transaction,
+            WireValue,
+        },
     },
     judge::{
         compare::actual::Actual,
@@ -328,8 +331,8 @@ fn rewritten_by_kernel_2(transaction: Transaction<'_>) -> &'static [Tag] {
     &[]
 }
 
-/// Returns the TVR if the part's own GENERATE AC does not have it, and the response code unless that
-/// command has the issuer's. The terminal's own code follows the card's answer.
+/// Returns the TVR if the part's own GENERATE AC was not sent or does not have it, and the response
+/// code unless that command has the issuer's. The terminal's own code follows the card's answer.
 fn changed_since_sent(transaction: Transaction<'_>, is_final: bool) -> Vec<Tag> {
     let mut requests = transaction.exchanges().iter();
     let first = requests.find(|one| one.instruction == Instruction::GenerateAc);
@@ -337,8 +340,12 @@ fn changed_since_sent(transaction: Transaction<'_>, is_final: bool) -> Vec<Tag> 
     let Some(Ok(sent)) = second.or(first).map(|request| &request.fields) else {
         return Vec::new();
     };
+    let mut exchanges = transaction.exchanges().iter();
+    let has_cdol_2 = exchanges.any(|one| one.elements.find(Tag::CDOL_2).is_some());
+    let went_online = first.and_then(Exchange::given_cryptogram_type) == Some(CryptogramType::Arqc);
+    let lacks_second = is_final && second.is_none() && went_online && has_cdol_2;
     let mut changed = Vec::new();
-    if sent.find(Tag::TVR).is_none() {
+    if sent.find(Tag::TVR).is_none() || lacks_second {
         changed.push(Tag::TVR);
     }
     let code = sent.find(Tag::RESPONSE_CODE).filter(|_| second.is_some());

@@ -397,3 +397,14 @@ fn fetching_the_data_after_a_warning_is_no_further_command() {
     let payment = terminal.report(EndApplication, NOT_AUTHENTICATED, "0800", NO_CVM);
     assert_eq!(payment.unmet(), "");
 }
+
+#[test]
+fn a_terminal_may_end_after_a_malformed_answer_to_get_data() {
+    for (answer, unmet) in [("7700", ""), ("9F170103", "emv.commands")] {
+        let keys = format!("rules: [{{when: {{command: GET DATA}}, response: {answer} 9000}}],");
+        let mut terminal = ScriptedTerminal::reading("82: 0800", &keys);
+        terminal.send("80CA9F1700");
+        let payment = terminal.report(EndApplication, NOT_AUTHENTICATED, "0000", NO_CVM);
+        assert_eq!(payment.unmet(), unmet, "{answer}");
+    }
+}

@@ -56,7 +56,7 @@ pub async fn plan(runner: &Runner, old: &Run, request: &RerunRequest) -> Result<
     if !request.only.is_empty() {
         warnings.extend(left_out_failures(old, &request.only));
     }
-    if old.is_partial {
+    if old.is_partial && !old.is_exploration {
         let run = old.id.short();
         warnings.push(format!(
             "run {run} had only some of the tests of an earlier run"
