@@ -236,9 +236,9 @@ async fn through_pcscd_the_till_gets_the_adapters_verdicts_or_none() {
         /usr/sbin/pcscd --foreground &
         "$0" serve &
         "$0" card ca > keys.json
-        "$0" probe --poi-id adapter --listen 127.0.0.1:7201 &
+        "$0" probe --poi-id adapter --listen 127.0.0.1:7201 --max-pause 1m &
         "$1" --poi-id adapter --card 127.0.0.1:7201 &
-        "$0" probe --poi-id till --relay-at 127.0.0.1:35963 &
+        "$0" probe --poi-id till --relay-at 127.0.0.1:35963 --max-pause 1m &
         /usr/bin/python3 bridge.py --card-stays "$0" poi --poi-id till --fixed-config emv-contact --no-cardholder \
             --host 127.0.0.1:7300 --host-wait 0s -- sh "$2" "$3" --keys keys.json --host http://127.0.0.1:7300 &
         until "$0" benches; do sleep 0.05; done
@@ -274,13 +274,18 @@ async fn through_pcscd_the_till_gets_the_adapters_verdicts_or_none() {
         let verdict = text(&till["verdict"]);
         *counts.entry(verdict.to_owned()).or_default() += 1;
         if matches!(verdict, "PASS" | "FAIL") && till["verdict"] != adapter["verdict"] {
-            differences.push(format!(
-                "{} {verdict} {} {}",
-                till["id"], till["reason"], adapter["reason"]
-            ));
+            assert_eq!(verdict, "PASS", "{}: {}", till["id"], till["reason"]);
+            // Only the adapter reports the TSI, and the till's result says that it is left out.
+            let checks = adapter["payments"][0]["checks"].as_array().unwrap();
+            for failed in checks.iter().filter(|check| check["ok"] == false) {
+                assert!(text(&failed["field"]).starts_with("emv.tsi."), "{failed}");
+            }
+            let left_out = &till["payments"][0]["evidence"]["left_out"];
+            assert_has(&left_out.to_string(), "emv.tsi");
+            differences.push(text(&till["id"]).to_owned());
         }
     }
-    assert_eq!(differences, [""; 0]);
+    assert_eq!(differences, ["CDA-42", "CDA-58"]);
     let [fail, inconclusive, not_run, pass] = Vec::from_iter(counts.values())[..] else {
         panic!("{counts:?}")
     };
