@@ -28,7 +28,8 @@ pub struct CandidateApplication {
 
 impl CandidateApplication {
     fn new(name: &[u8], list: &List) -> Result<Self, Stop> {
-        let indicator = match value_in(list, Tag::PRIORITY) {
+        // Terminals differ in whether an empty one is absent, or an error of form.
+        let indicator = match list.find(Tag::PRIORITY).map(|one| &one.value[..]) {
             None => 0,
             Some([indicator]) => *indicator,
             Some(_) => return Err(Stop::Open("a priority has a wrong length".to_owned())),
