@@ -229,3 +229,12 @@ async fn the_outcome_of_an_unknown_kernel_is_not_judged_by_an_earlier_transactio
         "{payment}"
     );
 }
+
+#[tokio::test]
+async fn a_malformed_afl_leaves_out_only_what_needs_a_signature() {
+    let bench = crate::rig::kernel::ContactlessBench::start(&[]).await;
+    let card = "{extends: contactless-k2, tags: {82: 1880, 94: 10010100 08020100}, \
+                records: [{sfi: 2, tags: [5A, 57, 5F24, 8C, 8E]}]}";
+    let only_outcome = "{emv: {except: [selection, commands, dol, unpredictable_number, report]}}";
+    assert_eq!(bench.pay(card, "150.00", only_outcome).await, "PASS");
+}

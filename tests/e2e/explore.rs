@@ -142,3 +142,10 @@ async fn ctrl_c_writes_what_is_not_yet_confirmed() {
     assert_has(&search.end().await.exits(3).stdout, "[not confirmed");
     assert_eq!(written(&bench.daemon, "found").len(), 1);
 }
+
+#[tokio::test]
+async fn a_terminal_that_stops_reading_cards_does_not_pass() {
+    let (_bench, mut search) = till_that("[ $n = 1 ] || exit 0").await;
+    let output = search.end().await.exits(3);
+    assert_has(&output.stderr, "most of the payments could not be judged");
+}

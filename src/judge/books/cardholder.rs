@@ -6,6 +6,7 @@ use super::{
     commands::SentCommand,
     cvm_list::{ANY_OFFLINE_PIN, BIOMETRICS, CvRule, CvmList, VerificationMethod},
     due_value::DueValue,
+    payment::not_checked,
     pin::PinCommands,
     reading::bad_data,
     transaction::{ContactTransaction, Stop},
@@ -80,8 +81,15 @@ impl ContactTransaction<'_, '_> {
         };
         self.learned.insert(Tag::CVM_RESULTS, DueValue::Any);
         // Where the rules cannot be followed, the terminal may have asked for a PIN.
-        let cardholder = self.payment.circumstances.payment.cardholder.as_ref();
-        self.may_end |= followed.is_err() && cardholder.is_some_and(|one| one.cancel);
+        self.may_end |= followed.is_err() && self.cardholder().is_some_and(|one| one.cancel);
+        let awaits_question = self
+            .cardholder()
+            .is_some_and(|one| !one.pin.is_empty() || one.bypass_pin || one.cancel);
+        if awaits_question && followed.is_ok() && !commands.was_due {
+            let why = "the test's cardholder was never asked for a PIN";
+            self.findings
+                .leave_unchecked(EmvCheck::Cvm, not_checked(why));
+        }
         match followed {
             Ok(due) => match commands.next_for_pin() {
                 Some(command) => self.refuse(

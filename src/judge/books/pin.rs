@@ -30,6 +30,8 @@ pub struct PinCommands<'a> {
     is_blocked: bool,
     /// How many PINs the cardholder has entered.
     entered: usize,
+    /// Whether a rule has called for a PIN.
+    pub was_due: bool,
 }
 
 impl<'a> PinCommands<'a> {
@@ -43,6 +45,7 @@ impl<'a> PinCommands<'a> {
             commands: sent.iter().filter(is_for_pin).collect(),
             is_blocked: false,
             entered: 0,
+            was_due: false,
         }
     }
 
@@ -79,6 +82,7 @@ impl ContactTransaction<'_, '_> {
         rule: CvRule,
         commands: &mut PinCommands<'_>,
     ) -> Result<CvmResult, CvmGap> {
+        commands.was_due = true;
         if self.has_no_further_pin(commands) {
             return self.go_without_pin(commands);
         }
@@ -91,7 +95,7 @@ impl ContactTransaction<'_, '_> {
         Ok(CvmResult::Unknown)
     }
 
-    fn cardholder(&self) -> Option<&Cardholder> {
+    pub fn cardholder(&self) -> Option<&Cardholder> {
         self.payment.circumstances.payment.cardholder.as_ref()
     }
 
@@ -160,6 +164,7 @@ impl ContactTransaction<'_, '_> {
         is_enciphered: bool,
         commands: &mut PinCommands<'_>,
     ) -> Result<CvmResult, CvmGap> {
+        commands.was_due = true;
         let key = is_enciphered.then(|| self.key_sources().pin_key());
         let key = match &key {
             Some(Err(invalid)) if invalid.kind == InvalidKind::KeysUnknown => {

@@ -277,7 +277,7 @@ impl<'a> ContactTransaction<'a, '_> {
             return Stop::EndsWithoutCryptogram(Clause::FinalSelection.because(facts));
         }
         // A cardholder who is asked may refuse.
-        let cardholder = self.payment.circumstances.payment.cardholder.as_ref();
+        let cardholder = self.cardholder();
         let cancels = cardholder.is_some_and(|cardholder| cardholder.cancel);
         self.may_end |= (candidates.len() > 1 || cancels) && !self.lacks_cardholder_selection();
         let expected = format!("a transaction with {}", self.names(&automatic));
@@ -301,7 +301,7 @@ impl<'a> ContactTransaction<'a, '_> {
             |some: &[&CandidateApplication]| some.iter().any(|one| one.name == select.data());
 
         let may_be_chosen = !self.lacks_cardholder_selection() && !is_among(&best);
-        let cardholder = self.payment.circumstances.payment.cardholder.as_ref();
+        let cardholder = self.cardholder();
         let choice = cardholder.and_then(|cardholder| cardholder.choose.as_deref());
         let chosen = candidates.iter().find(|one| Some(&one.name[..]) == choice);
         let (allowed, facts) = if let Some(chosen) = chosen.filter(|_| may_be_chosen) {

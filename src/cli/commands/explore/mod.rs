@@ -110,6 +110,9 @@ impl ExploreCommand {
             }
             Err(error) => Err(error),
             Ok(()) if search.verdicts.contains(&Verdict::Fail) => Ok(Exit::Fail),
+            Ok(()) if explorer.tally.not_judged * 2 > explorer.tally.all => {
+                Err(Exit::Inconclusive.because("most of the payments could not be judged"))
+            }
             Ok(()) if search.verdicts.is_empty() => Ok(Exit::Done),
             Ok(()) => Ok(Exit::Inconclusive),
         }

@@ -152,9 +152,6 @@ fn permission(run: &KernelRun<'_>, acceptance: Acceptance) -> Permission {
     let request = run.cryptogram_command();
     match (acceptance, needs_issuer) {
         (Acceptance::Offline, Some(facts)) => refused(facts),
-        _ if run.has_malformed_afl() => {
-            Permission::Unknown("the AFL is malformed, so the signed records are not known")
-        }
         _ if let Some(request) = request.filter(|request| request.asks_for_cda()) => {
             by_signature(Clause::Kernel2Cda, verify_cda(run, request))
         }

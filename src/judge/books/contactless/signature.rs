@@ -27,7 +27,7 @@ pub fn verify_cda(run: &KernelRun<'_>, request: &SentCommand<'_>) -> Option<Resu
     ]
     .concat();
     let number = sent(run, Tag::UNPREDICTABLE_NUMBER, 4)?;
-    let key = key_sources(run).icc_key();
+    let key = key_sources(run)?.icc_key();
     Some(key.and_then(|key| verify_cda_signature(&key, &answer, &covered, number).map(drop)))
 }
 
@@ -51,7 +51,7 @@ pub fn verify_fdda(run: &KernelRun<'_>) -> Option<Result<(), Invalid>> {
         sent(run, Tag::CURRENCY, 2)?,
         of_card,
     ];
-    let key = key_sources(run).icc_key();
+    let key = key_sources(run)?.icc_key();
     Some(key.and_then(|key| {
         key.verify_dynamic_signature(signature, &covered.concat())
             .map(drop)
@@ -67,11 +67,12 @@ fn sent<'a>(run: &KernelRun<'a>, tag: Tag, length: usize) -> Option<&'a [u8]> {
     (value.len() == length).then_some(value)
 }
 
-fn key_sources<'r>(run: &'r KernelRun<'_>) -> KeySources<'r> {
-    KeySources {
+/// With a malformed AFL, the records that the card's certificate covers are not known.
+fn key_sources<'r>(run: &'r KernelRun<'_>) -> Option<KeySources<'r>> {
+    (!run.has_malformed_afl()).then(|| KeySources {
         config: run.view.circumstances.config,
         card: &run.card,
         rid: run.card.name.get(..5).unwrap_or_default(),
         date: run.settings.0.value(Tag::DATE),
-    }
+    })
 }
