@@ -9,6 +9,7 @@ pub const APPROVED: &str = "APPROVED";
 pub const DECLINED: &str = "DECLINED";
 /// The status that leaves a payment open until the issuer has answered.
 pub const ONLINE_REQUEST: &str = "ONLINE REQUEST";
+pub const ONLINE_PIN: &str = "ONLINE PIN";
 const SELECT_NEXT: &str = "SELECT NEXT";
 const TRY_AGAIN: &str = "TRY AGAIN";
 
@@ -252,21 +253,23 @@ pub const START: StructureField = nibble(
     ],
 );
 
+pub const CVM: StructureField = nibble(
+    "cvm",
+    4,
+    &[
+        (0x00, "NO CVM"),
+        (0x10, "OBTAIN SIGNATURE"),
+        (0x20, ONLINE_PIN),
+        (0x30, "CONFIRMATION CODE VERIFIED"),
+        (0xF0, NOT_APPLICABLE),
+    ],
+);
+
 const OUTCOME_FIELDS: &[StructureField] = &[
     STATUS,
     START,
     nibble("online_response_data", 3, &[(0xF0, NOT_APPLICABLE)]),
-    nibble(
-        "cvm",
-        4,
-        &[
-            (0x00, "NO CVM"),
-            (0x10, "OBTAIN SIGNATURE"),
-            (0x20, "ONLINE PIN"),
-            (0x30, "CONFIRMATION CODE VERIFIED"),
-            (0xF0, NOT_APPLICABLE),
-        ],
-    ),
+    CVM,
     flag("ui_request_on_outcome_present", 5, 0x80),
     flag("ui_request_on_restart_present", 5, 0x40),
     flag("data_record_present", 5, 0x20),

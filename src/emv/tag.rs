@@ -1,6 +1,6 @@
 //! BER-TLV tags.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, ops::RangeInclusive, str::FromStr};
 
 use super::{Hex, hex::HexError};
 use crate::text::{excerpt, text_type};
@@ -14,6 +14,8 @@ text_type!(Tag, "A BER-TLV tag in hex, such as 9F02");
 
 impl Tag {
     pub const MAX_BYTES: usize = 8;
+    /// The lengths that the value of [`Self::AID`] may have.
+    pub const AID_BYTES: RangeInclusive<usize> = 5..=16;
 
     pub const AID: Self = Self(0x4F);
     pub const LABEL: Self = Self(0x50);

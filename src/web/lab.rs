@@ -98,12 +98,17 @@ pub async fn render(
     Ok(viewer.page("Lab", content))
 }
 
-/// Shows every run that has not ended, however old, and the latest ones.
+/// Shows every run that has not ended, however old, and the latest ones. The many runs of an
+/// exploration would push all others off the page.
 async fn runs(api: &Api) -> PageResult<Markup> {
+    let wanted = RunFilter {
+        without_explorations: true,
+        ..RunFilter::default()
+    };
     let latest = api
         .store
         .runs
-        .list(RunFilter::default(), None, LATEST_RUNS)
+        .list(wanted.clone(), None, LATEST_RUNS)
         .await?;
     let mut runs = latest.items;
     let mut cut_off = Vec::new();
@@ -111,7 +116,7 @@ async fn runs(api: &Api) -> PageResult<Markup> {
     for state in [RunState::Running, RunState::Queued] {
         let filter = RunFilter {
             state: Some(state),
-            ..RunFilter::default()
+            ..wanted.clone()
         };
         let older = api.store.runs.list(filter, oldest, UNFINISHED_RUNS).await?;
         runs.extend(older.items);

@@ -121,9 +121,20 @@ async fn a_cancellation_is_no_fault_where_the_cvm_cannot_be_checked() {
 #[tokio::test]
 async fn a_cardholder_who_is_never_asked_is_no_pass() {
     let bench = KernelBench::start("", &[]).await;
-    let test = "card: {extends: contact-sda, tags: {8E: 00000000 00000000 1F03}}
-payments: [{amount: 10, cardholder: {pin: '0000'}, expectations: {emv: true}}]";
-    let result = bench.test(test).await;
-    assert_eq!(result["verdict"], "NON CONCLUSIVE");
-    assert_has(text(&result["reason"]["message"]), "never asked for a PIN");
+    for expectations in ["emv: true", "outcome_status: APPROVED"] {
+        for cardholder in [
+            "pin: '0000'",
+            "bypass_pin: true",
+            "cancel: true",
+            "choose: A0000000043060",
+        ] {
+            let test = format!(
+                "card: {{extends: contact-sda, tags: {{8E: 00000000 00000000 1F03}}}}
+payments: [{{amount: 10, cardholder: {{{cardholder}}}, expectations: {{{expectations}}}}}]"
+            );
+            let result = bench.test(&test).await;
+            assert_eq!(result["verdict"], "NON CONCLUSIVE", "{test}");
+            assert_has(text(&result["reason"]["message"]), "cardholder");
+        }
+    }
 }

@@ -201,6 +201,21 @@ async fn a_limit_that_the_configuration_lacks_is_not_held_against_the_terminal()
 }
 
 #[tokio::test]
+async fn an_approval_without_cda_is_judged_only_if_the_terminals_capability_is_known() {
+    let bench = ContactlessBench::start(&[]).await;
+    let card = "{extends: contactless-k2, tags: {9F0D: '0000000000', 9F0F: '0000000000'}}";
+    for (capability, is_left_out) in [("'00'", false), ("null", true)] {
+        let overrides = format!("{{all: {{DF811F: {capability}}}}}");
+        let expected = "{emv: true, outcome_status: APPROVED}";
+        let verdict = bench.pay_with(&overrides, card, "10.00", expected).await;
+        assert_eq!(verdict, "PASS");
+        let tests = bench.daemon.tests(&bench.daemon.last_run().await).await;
+        let left_out = tests[0]["payments"][0]["evidence"]["left_out"].to_string();
+        assert_eq!(left_out.contains("DF811F"), is_left_out, "{left_out}");
+    }
+}
+
+#[tokio::test]
 async fn the_outcome_of_an_unknown_kernel_is_not_judged_by_an_earlier_transaction() {
     let refusal = json!({"when": {"command": "GET PROCESSING OPTIONS"}, "status": "6985"});
     let card = json!({"applications": [

@@ -42,7 +42,9 @@ async fn each_finding_is_a_small_test_that_fails_again() {
     assert_eq!(run["labels"], json!({"explore": "7"}));
     let history = daemon.cli(&["history", "the unchanged card"]).await;
     assert!(!history.stdout.contains("PASS"), "{history:?}");
+    assert!(!daemon.text("/").await.contains("Latest runs"));
     let again = daemon.cli(&["run", "found", "--json"]).await.exits(1);
+    assert_has(&daemon.text("/").await, "Latest runs");
     assert_eq!(again.json()["counts"]["fail"], tests.len());
     assert_eq!(again.json()["new"], tests.len());
 

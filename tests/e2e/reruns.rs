@@ -35,6 +35,18 @@ async fn retries_repeat_only_what_the_bench_spoiled() {
 }
 
 #[tokio::test]
+async fn a_rerun_warns_that_it_too_keeps_card_data() {
+    let daemon = Daemon::start().await;
+    let _sim = daemon.sim(&[]).await;
+    let first = ["run", "example", "0", "--keep-card-data"];
+    daemon.cli(&first).await.exits(0);
+    for _ in 0..2 {
+        let again = daemon.cli(&["rerun", "last"]).await.exits(0);
+        assert_eq!(again.stderr.matches("card data unmasked").count(), 1);
+    }
+}
+
+#[tokio::test]
 async fn a_payment_id_of_the_users_is_sent_by_neither_a_retry_nor_a_rerun() {
     let daemon = Daemon::start().await;
     let mut poi = Device::poi(&daemon).await;

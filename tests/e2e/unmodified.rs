@@ -211,6 +211,13 @@ async fn the_till_is_judged_by_its_card_and_its_host() {
             "{reversal: true}",
             "FAIL expectation issuer.reversal",
         ),
+        // No command and no request shows the TVR after this script has failed.
+        (
+            "contact-dda",
+            "{decision: approve, scripts: [{command: 841E000004AABBCCDD}]}",
+            "{arqc: valid}",
+            "NON CONCLUSIVE not_checked",
+        ),
     ] {
         let found = bench.verdict(&test(card, issuer, expected)).await;
         assert!(
@@ -269,23 +276,17 @@ async fn through_pcscd_the_till_gets_the_adapters_verdicts_or_none() {
         run["results"].as_array().unwrap().clone()
     };
     let mut counts = BTreeMap::<_, usize>::new();
-    let mut differences = Vec::new();
     for (till, adapter) in results("till.json").iter().zip(results("adapter.json")) {
         let verdict = text(&till["verdict"]);
         *counts.entry(verdict.to_owned()).or_default() += 1;
-        if matches!(verdict, "PASS" | "FAIL") && till["verdict"] != adapter["verdict"] {
-            assert_eq!(verdict, "PASS", "{}: {}", till["id"], till["reason"]);
-            // Only the adapter reports the TSI, and the till's result says that it is left out.
-            let checks = adapter["payments"][0]["checks"].as_array().unwrap();
-            for failed in checks.iter().filter(|check| check["ok"] == false) {
-                assert!(text(&failed["field"]).starts_with("emv.tsi."), "{failed}");
-            }
-            let left_out = &till["payments"][0]["evidence"]["left_out"];
-            assert_has(&left_out.to_string(), "emv.tsi");
-            differences.push(text(&till["id"]).to_owned());
+        if matches!(verdict, "PASS" | "FAIL") {
+            assert_eq!(
+                verdict, adapter["verdict"],
+                "{}: {}",
+                till["id"], till["reason"]
+            );
         }
     }
-    assert_eq!(differences, ["CDA-42", "CDA-58"]);
     let [fail, inconclusive, not_run, pass] = Vec::from_iter(counts.values())[..] else {
         panic!("{counts:?}")
     };

@@ -96,6 +96,7 @@ pub async fn list_runs(
         label: query.label,
         state: query.state,
         verdict: query.verdict,
+        without_explorations: false,
     };
     let page = api
         .store

@@ -10,8 +10,6 @@ use crate::{
     text::plural,
 };
 
-const AID_BYTES: std::ops::RangeInclusive<usize> = 5..=16;
-
 pub struct SeenCard<'a> {
     /// In the order of the directory, and then of their selection.
     pub applications: Vec<SeenApplication<'a>>,
@@ -112,7 +110,7 @@ impl<'a> SeenCard<'a> {
 
     /// Adds the application if it is new. Returns `None` if none can have this name.
     fn index_of(&mut self, name: &[u8]) -> Option<usize> {
-        if !AID_BYTES.contains(&name.len()) {
+        if !Tag::AID_BYTES.contains(&name.len()) {
             return None;
         }
         let known = self.applications.iter().position(|one| one.name == name);

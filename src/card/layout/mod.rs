@@ -42,7 +42,7 @@ pub struct Layout {
 impl Layout {
     pub fn new(application: ResolvedApplication, signing: Signing) -> Result<Self, Violation> {
         let aid = application.tag(Tag::AID).unwrap_or_default();
-        if !(5..=16).contains(&aid.len()) {
+        if !Tag::AID_BYTES.contains(&aid.len()) {
             let why = "an application needs an AID of 5 to 16 bytes in tag 4F; give one, or extend \
                        a card";
             return Err(KeyPath::ROOT.key("tags").key(Tag::AID).violation(why));

@@ -65,8 +65,11 @@ pub fn is_in_value(pin: &str, digits: &str) -> bool {
 /// Hides a known PIN wherever it is a number of its own in the text, or is spelt as the hex of its
 /// characters.
 pub fn hide_pin_in_text(pin: &str, text: &str) -> String {
-    let as_hex = hex::encode(pin);
-    let text = text.replace(&as_hex, &hidden(&as_hex));
+    let codes = Vec::from_iter(pin.bytes().map(|digit| format!("{digit:02X}")));
+    let mut text = text.to_owned();
+    for as_hex in [codes.concat(), codes.join(" ")] {
+        text = text.replace(&as_hex, &hidden(&as_hex));
+    }
     hide_numbers(&text, |_, number| number == pin)
 }
 
@@ -90,20 +93,38 @@ fn ends_with_label(before: &str) -> bool {
     starts_word && !label.contains(|c: char| c.is_ascii_digit() || c == '*')
 }
 
-/// `is_secret` gets the text before a run of decimal digits, and the run.
+/// `is_secret` gets the text before a number, and the number's digits.
 fn hide_numbers(text: &str, is_secret: impl Fn(&str, &str) -> bool) -> String {
     let mut result = String::with_capacity(text.len());
-    let runs = text
-        .as_bytes()
-        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    for bytes in runs {
-        let start = result.len();
-        let run = &text[start..start + bytes.len()];
-        if run.starts_with(|c: char| c.is_ascii_digit()) && is_secret(&result, run) {
-            result += &hidden(run);
+    let mut rest = text;
+    while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {
+        result += &rest[..start];
+        let (number, after) = rest[start..].split_at(length_of_number(&rest[start..]));
+        let digits: String = number.chars().filter(char::is_ascii_digit).collect();
+        if is_secret(&result, &digits) {
+            result += &hidden(number);
         } else {
-            result += run;
+            result += number;
         }
+        rest = after;
     }
-    result
+    result + rest
+}
+
+/// Returns the length of the number that the text starts with. A keypad's log may have single digits
+/// with a separator between them, as in `1 2 3 4` or `1, 2, 3, 4`.
+fn length_of_number(text: &str) -> usize {
+    let digits_at = |at: usize| text[at..].bytes().take_while(u8::is_ascii_digit).count();
+    let mut end = digits_at(0);
+    if end > 1 {
+        return end;
+    }
+    while let Some(separator) = [", ", ",", " ", "-"]
+        .into_iter()
+        .find(|separator| text[end..].starts_with(separator))
+        && digits_at(end + separator.len()) == 1
+    {
+        end += separator.len() + 1;
+    }
+    end
 }

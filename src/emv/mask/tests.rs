@@ -204,9 +204,20 @@ fn a_number_that_a_device_calls_a_pin_is_hidden() {
         ("pin=1234", "pin=****"),
         ("PIN entered was: 123456.", "PIN entered was: ******."),
         ("{\"userPin\":\"1234\"}", "{\"userPin\":\"****\"}"),
+        ("PIN: 1 2 3 4 ok", "PIN: ******* ok"),
+        ("pin [1, 2, 3, 4], 20 ms", "pin [**********], 20 ms"),
+        ("PIN try 1, 2 left", "PIN try 1, 2 left"),
         ("mapping 1234 failed", "mapping 1234 failed"),
     ] {
         assert_eq!(mask_device_text(words), masked);
+    }
+}
+
+#[test]
+fn a_known_pin_is_hidden_however_its_digits_are_spaced() {
+    for spelt in ["8642", "8 6 4 2", "8-6-4-2", "38363432", "38 36 34 32"] {
+        let masked = super::hide_pin_in_text("8642", &format!("keys {spelt} at 10"));
+        assert_eq!(masked, format!("keys {} at 10", "*".repeat(spelt.len())));
     }
 }
 

@@ -204,7 +204,7 @@ impl CommandForm {
             Instruction::Select => Self {
                 parameters: "0400 or 0402",
                 has_right_parameters: p1 == 4 && matches!(p2, 0 | 2),
-                ..plain(5..=16, Some(0))
+                ..plain(Tag::AID_BYTES, Some(0))
             },
             Instruction::GetProcessingOptions => plain(2..=255, Some(0)),
             Instruction::ReadRecord => Self {

@@ -42,7 +42,8 @@ pub fn check_log(trace: &Trace, masking: Masking) -> Result<Vec<CheckedPayment>,
     let mut numbers = Vec::new();
     let mut checked = Vec::new();
     for payment in trace.payments() {
-        let taps = [Vec::from_iter(commands.by_ref().take(payment.place.len()))];
+        let in_payment = commands.by_ref().take(payment.place.len());
+        let taps = [Vec::from_iter(in_payment.skip_while(is_other_use_of_card))];
         let view = PaymentView {
             circumstances: Circumstances {
                 config: &Config::default(),
@@ -79,6 +80,13 @@ pub fn check_log(trace: &Trace, masking: Masking) -> Result<Vec<CheckedPayment>,
         });
     }
     Ok(checked)
+}
+
+/// A reader may first select a file by its identifier, such as 3F00, to learn what card it has. A log
+/// does not show the reset that Book 1 12.1 asks for after that.
+fn is_other_use_of_card(command: &SentCommand<'_>) -> bool {
+    let [p1, _] = command.parameters();
+    command.is(Instruction::Select) && p1 != 4 && command.data().len() <= 2
 }
 
 fn why_not_a_payment(commands: &[SentCommand<'_>]) -> Option<&'static str> {

@@ -3,6 +3,7 @@
 use super::{
     clause::Clause,
     findings::{Findings, Found},
+    payment::not_checked,
 };
 use crate::{
     emv::{Tag, TsiBit, TvrBit},
@@ -181,6 +182,22 @@ impl<B: Copy + PartialEq> Register<B> {
         for bit in &self.bits {
             if matches!(bit.due, DueBit::Is(..)) && bit.shown.is_none() {
                 findings.leave_out(bit.check, &why);
+            }
+        }
+    }
+
+    /// Such a bit notes what the test's card has provoked, so a PASS without it would say little.
+    pub fn demand_set_bits_shown(&self, findings: &mut Findings) {
+        for bit in &self.bits {
+            if let DueBit::Is(true, because) = &bit.due
+                && bit.shown.is_none()
+            {
+                let why = format!(
+                    "the terminal has no adapter, and nothing shows {}, which must be set because \
+                     {because}",
+                    bit.check
+                );
+                findings.leave_unchecked(bit.check, not_checked(why));
             }
         }
     }

@@ -61,6 +61,9 @@ impl<'a> ContactTransaction<'a, '_> {
             self.check_reported_bits(part);
             self.check_response_code(part, &ending.codes);
         }
+        if self.payment.facts.outside.is_some() {
+            self.tvr.demand_set_bits_shown(self.findings);
+        }
         self.tvr.leave_out_unshown(self.findings);
         self.tsi.leave_out_unshown(self.findings);
     }

@@ -4,7 +4,6 @@ use super::{
     card_data::{BadResponse, only_object, value_in},
     clause::Clause,
     commands::SentCommand,
-    payment::not_checked,
     terminal::is_match,
     transaction::{ContactTransaction, Stop},
 };
@@ -150,7 +149,7 @@ impl<'a> ContactTransaction<'a, '_> {
             for entry in entries.filter(|entry| entry.tag == Tag::DIRECTORY_ENTRY) {
                 let name = value_in(&entry.children, Tag::AID);
                 let priority = entry.children.find(Tag::PRIORITY);
-                has_bad_entry |= name.is_none_or(|name| !(5..=16).contains(&name.len()))
+                has_bad_entry |= name.is_none_or(|name| !Tag::AID_BYTES.contains(&name.len()))
                     || value_in(&entry.children, Tag::LABEL).is_none()
                     || priority.is_some_and(|priority| priority.value.len() != 1);
                 if let Some(name) = name.filter(|name| listed.iter().any(|emv| is_match(emv, name)))
@@ -319,11 +318,6 @@ impl<'a> ContactTransaction<'a, '_> {
         };
         let is_usable = selected_by(select)?.is_some();
         let holds = is_usable && is_among(&allowed);
-        if holds && chosen.is_some_and(|chosen| chosen.name != select.data()) {
-            let why = "the terminal did not use the application that the test's cardholder chooses";
-            self.findings
-                .leave_unchecked(EmvCheck::Selection, not_checked(why));
-        }
         if holds && may_be_chosen && chosen.is_none() {
             let why = "a cardholder may have chosen; it needs `ics_not: [cardholder-selection]`";
             self.findings.leave_out(EmvCheck::Selection, why);

@@ -19,10 +19,22 @@ pub fn check_card(card: &Card, taps: &[Tap]) -> Vec<Check> {
     if later.is_empty() {
         let why = "the card has a `second_tap`, and the terminal tapped it only once";
         checks.push(unmet(CheckField::SecondTap, "a second tap", why));
+    } else if is_only_a_further_look(first, later) {
+        let why =
+            "the card has a `second_tap`, and the terminal made the whole payment in the first";
+        checks.push(unmet(CheckField::SecondTap, "a second tap", why));
     } else if let Some(whole) = card.on_second_tap() {
         checks.extend(check_spoilt(second, &whole, later));
     }
     checks
+}
+
+/// A reader may look at a card again after the payment, to see whether it is still there.
+fn is_only_a_further_look(first: &[Tap], later: &[Tap]) -> bool {
+    let mut in_first = first.iter().flat_map(|tap| &tap.exchanges);
+    let mut in_later = later.iter().flat_map(|tap| &tap.exchanges);
+    in_first.any(Exchange::gives_cryptogram)
+        && in_later.all(|exchange| exchange.instruction != Instruction::GetProcessingOptions)
 }
 
 /// `part` is the card or its `second_tap` as written, and `whole` is what the terminal met.

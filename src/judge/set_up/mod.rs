@@ -2,14 +2,16 @@
 //! having met the case that the test is about.
 
 mod card;
+mod cardholder;
 
 use card::check_card;
+use cardholder::check_cardholder;
 
 use crate::{
     emv::apdu::{Instruction, Trace, TraceSource},
     model::{
-        ArqcStatus, Assertion, Card, CardField, Check, CheckField, CheckResult, Evidence,
-        Expectations, Expected, FieldPath, ReasonCode, Row, Test,
+        ArqcStatus, Assertion, Card, CardField, Cardholder, Check, CheckField, CheckResult,
+        Evidence, Expectations, Expected, FieldPath, ReasonCode, Row, Test,
     },
 };
 
@@ -22,6 +24,8 @@ pub struct SetUp<'a> {
     ruled_card: Option<&'a Card>,
     /// The card whose spoilt items and second tap the terminal must get.
     used_card: Option<&'a Card>,
+    /// The cardholder whose answers the terminal must ask for.
+    cardholder: Option<&'a Cardholder>,
     /// Whether the terminal must ask the issuer, and wait for its answer.
     needs_issuer: bool,
     /// Whether the test says that the terminal may ask no issuer.
@@ -59,6 +63,7 @@ impl<'a> SetUp<'a> {
             needs_exchange: has_card && !expects_no_exchange,
             ruled_card: card.filter(|_| is_last_use),
             used_card: card.filter(|_| !expects_no_exchange),
+            cardholder: payment.cardholder.as_ref(),
             needs_issuer: is_required && !allows_no_request,
             allows_no_request,
         }
@@ -73,6 +78,7 @@ impl<'a> SetUp<'a> {
             needs_exchange: has_card && !expects_no_exchange,
             ruled_card: card,
             used_card: card.filter(|_| !expects_no_exchange),
+            cardholder: row.payment.cardholder.as_ref(),
             needs_issuer: row.assertions.iter().any(expects_request),
             allows_no_request: !row.assertions.iter().any(expects_request),
         }
@@ -80,7 +86,7 @@ impl<'a> SetUp<'a> {
 
     /// Returns an unchecked check for each thing that has not happened. `expected` has the checks
     /// of the test's expectations: if one failed, that explains why the terminal did not get as far
-    /// as a rule, a spoilt item or the issuer.
+    /// as a rule, a spoilt item, the cardholder or the issuer.
     pub fn check(&self, evidence: &Evidence, expected: &[Check]) -> Vec<Check> {
         if evidence.fault.is_some() {
             return Vec::new();
@@ -101,6 +107,10 @@ impl<'a> SetUp<'a> {
         if let Some(card) = self.used_card {
             let taps = trace.as_ref().map_or(&[][..], |trace| &trace.taps);
             checks.extend(check_card(card, taps));
+        }
+        if let Some(cardholder) = self.cardholder {
+            let recorded = trace.as_ref().filter(|_| is_recorded);
+            checks.extend(check_cardholder(cardholder, evidence, recorded));
         }
         checks.extend(self.check_issuer(evidence));
         checks

@@ -1,5 +1,5 @@
 use super::{payment_with_card::*, *};
-use crate::model::Test;
+use crate::{emv::outcome::OutcomeStatus, model::Test};
 
 /// Returns the fields of the set-up that is not met in the payment with this index.
 fn unmet(test: &str, index: usize, evidence: &Evidence) -> String {
@@ -69,4 +69,72 @@ fn bytes_that_are_no_command_do_not_count_as_using_the_card() {
         unmet("{card: contact-sda, payments: [{}]}", 0, &evidence),
         "card"
     );
+}
+
+#[test]
+fn a_further_look_at_the_card_is_not_its_second_tap() {
+    let test = "{card: {extends: contactless-k2, second_tap: {decision: AAC}}, payments: [{}]}";
+    for (first, second, expected) in [
+        (&PAYMENT[..], &[SELECT][..], "card.second_tap"),
+        (&PAYMENT, &[SELECT, START], ""),
+        (&[SELECT, START], &[SELECT], ""),
+    ] {
+        let exchanges = [first, &[("", "")], second].concat();
+        let evidence = evidence(&with_trace(&exchanges, APPROVED));
+        assert_eq!(unmet(test, 0, &evidence), expected);
+    }
+}
+
+#[test]
+fn a_cardholder_must_be_asked_what_the_test_answers() {
+    let without_pin = [SELECT, START, READ, GENERATE_AC];
+    let with_tvr = |tvr| format!("{APPROVED} 9505{tvr}");
+    let online_pin = "DF812908 30F0F020B0F0FF00";
+    for (cardholder, exchanges, report, expected) in [
+        ("pin: '1234'", &PAYMENT[..], APPROVED, ""),
+        ("pin: '1234'", &without_pin, APPROVED, "cardholder"),
+        ("pin: '1234'", &without_pin, &with_tvr("0000040000"), ""),
+        (
+            "pin: '1234'",
+            &without_pin,
+            &with_tvr("0000080000"),
+            "cardholder",
+        ),
+        ("pin: '1234'", &without_pin, online_pin, ""),
+        ("bypass_pin: true", &PAYMENT, APPROVED, "cardholder"),
+        (
+            "bypass_pin: true",
+            &without_pin,
+            &with_tvr("0000080000"),
+            "",
+        ),
+        ("bypass_pin: true", &without_pin, online_pin, ""),
+        ("choose: A0000000041010", &PAYMENT, APPROVED, ""),
+        ("choose: A0000000041010", &[SELECT], APPROVED, "cardholder"),
+        ("choose: A0000000043060", &PAYMENT, APPROVED, "cardholder"),
+    ] {
+        let test = format!("{{card: contact-sda, payments: [{{cardholder: {{{cardholder}}}}}]}}");
+        let evidence = evidence(&with_trace(exchanges, report));
+        assert_eq!(
+            unmet(&test, 0, &evidence),
+            expected,
+            "{cardholder} {report}"
+        );
+    }
+}
+
+#[test]
+fn a_payment_that_the_cardholder_cancels_must_not_be_accepted() {
+    let test = "{payments: [{cardholder: {cancel: true}}]}";
+    for (status, expected) in [
+        (OutcomeStatus::Approved, "cardholder"),
+        (OutcomeStatus::OnlineRequest, "cardholder"),
+        (OutcomeStatus::Declined, ""),
+    ] {
+        let evidence = Evidence {
+            outcome_status: Some(status),
+            ..evidence(&reported(APPROVED, &[]))
+        };
+        assert_eq!(unmet(test, 0, &evidence), expected, "{status}");
+    }
 }

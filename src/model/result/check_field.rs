@@ -32,6 +32,8 @@ pub enum CheckField {
     CardSpoil(Spoil),
     /// Whether the terminal tapped a card again that has a `second_tap`.
     SecondTap,
+    /// Whether the terminal asked the test's cardholder.
+    CardholderAsked,
     /// Whether the terminal asked the test's issuer.
     IssuerAsked,
     /// A script's parameter.
@@ -73,6 +75,7 @@ impl fmt::Display for CheckField {
             Self::CardUsed => f.write_str("card"),
             Self::CardRule(number) => write!(f, "card.rules.{number}"),
             Self::CardSpoil(item) => write!(f, "card.spoil.{item}"),
+            Self::CardholderAsked => f.write_str("cardholder"),
             Self::IssuerAsked => f.write_str("issuer"),
             Self::ScriptValue => f.write_str("value"),
             Self::Script => f.write_str("script"),
@@ -95,6 +98,7 @@ fn parse(text: &str) -> Option<CheckField> {
     Some(match segments[..] {
         ["emv", ..] => CheckField::Emv(text.parse().ok()?),
         ["card"] => CheckField::CardUsed,
+        ["cardholder"] => CheckField::CardholderAsked,
         ["issuer"] => CheckField::IssuerAsked,
         ["value"] => CheckField::ScriptValue,
         ["script"] => CheckField::Script,
@@ -167,6 +171,7 @@ mod tests {
             CheckField::CardRule(3),
             CheckField::CardSpoil("icc_certificate".parse().unwrap()),
             CheckField::CardSpoil("icc_certificate.pan".parse().unwrap()),
+            CheckField::CardholderAsked,
             CheckField::IssuerAsked,
             CheckField::ScriptValue,
             CheckField::Script,

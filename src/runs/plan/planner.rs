@@ -24,6 +24,7 @@ use crate::{
 
 pub const STOPS_AT_FAIL: &str =
     "like the first run, this one stops at the first FAIL; --no-fail-fast prevents that";
+const KEEPS_CARD_DATA: &str = "like the first run, this one stores card data unmasked";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -106,6 +107,10 @@ impl Planner {
         let options = &mut plan.options;
         if options.keep_card_data {
             self.check_may_keep_card_data()?;
+            let warnings = &mut plan.heading.warnings;
+            if !self.evidence.keep_card_data && !warnings.iter().any(|one| one == KEEPS_CARD_DATA) {
+                warnings.push(KEEPS_CARD_DATA.to_owned());
+            }
         }
         if options.fail_fast && request.fail_fast.is_none() {
             plan.heading.warnings.push(STOPS_AT_FAIL.to_owned());

@@ -40,6 +40,7 @@ pub struct RunFilter {
     pub label: Option<String>,
     pub state: Option<RunState>,
     pub verdict: Option<Verdict>,
+    pub without_explorations: bool,
 }
 
 #[derive(Clone)]
@@ -129,6 +130,9 @@ impl StoredRuns {
             .with_some(" AND state = ", filter.state.map(text))
             .with_some(" AND verdict = ", filter.verdict.map(text))
             .with_some(" AND id < ", after.map(text));
+        if filter.without_explorations {
+            query = query.then(" AND NOT is_exploration");
+        }
         if let Some(part) = filter.suite_part {
             query = query
                 .then_by_database(" AND instr", " AND strpos")

@@ -94,7 +94,7 @@ impl<'a> PaymentRules<'a> {
         } else if cardholder
             .choose
             .as_ref()
-            .is_some_and(|aid| !(5..=16).contains(&aid.len()))
+            .is_some_and(|aid| !Tag::AID_BYTES.contains(&aid.len()))
         {
             "`choose` is an AID of 5 to 16 bytes"
         } else {

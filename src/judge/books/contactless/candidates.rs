@@ -63,7 +63,7 @@ fn combination<'a>(
     application: &'a Emv,
     trd: &List,
 ) -> Option<Combination<'a>> {
-    let name = value_in(entry, Tag::AID).filter(|name| (5..=16).contains(&name.len()))?;
+    let name = value_in(entry, Tag::AID).filter(|name| Tag::AID_BYTES.contains(&name.len()))?;
     if !name.starts_with(&application.aid) {
         return None;
     }

@@ -193,16 +193,21 @@ fn by_signature(clause: Clause, verified: Option<Result<(), Invalid>>) -> Permis
 
 /// Action analysis decides such a payment, unless the terminal has passed over CDA for no reason.
 fn without_cda(run: &KernelRun<'_>, request: &SentCommand<'_>) -> Permission {
-    let capability = run.settings.0.value(SECURITY_CAPABILITY);
-    let both_have_cda = run.card.supports(CARD_HAS_CDA)
-        && capability.is_some_and(|[bits]| bits & TERMINAL_HAS_CDA != 0);
     let tvr = request
         .sent(Tag::TVR)
         .and_then(|tvr| tvr.value[..].try_into().ok());
     let hides_it = tvr.is_some_and(|tvr| as_number(tvr) & TvrBit::CdaFailed.mask() == 0);
-    if both_have_cda && hides_it {
-        let facts = "the card and the terminal have CDA, and the terminal asked for no signature";
-        return Permission::Refused(Clause::Kernel2CdaRequest.because(facts));
+    if run.card.supports(CARD_HAS_CDA) && hides_it {
+        let Some([capability]) = run.settings.0.value(SECURITY_CAPABILITY) else {
+            return Permission::Unknown(
+                "it needs the security capability (DF811F) in the configuration",
+            );
+        };
+        if capability & TERMINAL_HAS_CDA != 0 {
+            let facts =
+                "the card and the terminal have CDA, and the terminal asked for no signature";
+            return Permission::Refused(Clause::Kernel2CdaRequest.because(facts));
+        }
     }
     Permission::Given(Clause::Kernel2Outcome.because("the card gave a TC"))
 }
