@@ -3,6 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use getrandom::SysRng;
+use hashlink::LruCache;
+use parking_lot::Mutex;
 use rsa::{
     BoxedUint, PrivateKey, hazmat,
     traits::{PrivateKeyParts, PublicKeyParts},
@@ -18,6 +20,9 @@ const USUAL_EXPONENT: u8 = 3;
 
 /// The lengths in bytes of the moduli that the library and EMV both allow.
 const MODULUS_BYTES: std::ops::RangeInclusive<usize> = 128..=248;
+
+/// How many signatures a key keeps.
+const KEPT_SIGNATURES: usize = 64;
 
 static SHIPPED: LazyLock<Arc<KeySet>> = LazyLock::new(|| {
     let file = shipped::read(include_str!("shipped/public-test-keys.yaml"));
@@ -36,6 +41,8 @@ pub struct RsaKey {
     private: PrivateKey,
     pub modulus: Vec<u8>,
     pub exponent: Vec<u8>,
+    /// By the block that was signed. Most variations of a card have the same certificates.
+    signatures: Mutex<LruCache<Vec<u8>, Vec<u8>>>,
 }
 
 impl KeySet {
@@ -85,6 +92,7 @@ impl RsaKey {
             modulus: private.n_bytes().into(),
             exponent: exponent.to_vec(),
             private,
+            signatures: Mutex::new(LruCache::new(KEPT_SIGNATURES)),
         };
         if key.modulus.len() != bytes || key.modulus[0] < 0x80 {
             return Err("the top bit of p times q is not set".to_owned());
@@ -93,6 +101,16 @@ impl RsaKey {
             return Err("p or q is not a prime".to_owned());
         }
         Ok(key)
+    }
+
+    /// Returns `None` where [`Self::private_operation`] does.
+    pub fn sign(&self, block: Vec<u8>) -> Option<Vec<u8>> {
+        if let Some(signature) = self.signatures.lock().get(&block) {
+            return Some(signature.clone());
+        }
+        let signature = self.private_operation(&block)?;
+        self.signatures.lock().insert(block, signature.clone());
+        Some(signature)
     }
 
     /// Signs or deciphers a block. Returns `None` unless it has the modulus's length and a smaller

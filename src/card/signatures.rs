@@ -118,7 +118,7 @@ impl Signer<'_> {
             Signing::Skipped => vec![0; self.key.modulus.len()],
             Signing::Real => self
                 .key
-                .private_operation(&self.block(recoverable, rest))
+                .sign(self.block(recoverable, rest))
                 .expect("the modulus has its top bit set, and the block does not"),
         };
         // With a zero in front, the signature is still the same number.

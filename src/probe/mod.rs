@@ -45,7 +45,7 @@ impl Probe {
     pub fn new(reader: Reader, longest_pause: Duration) -> Self {
         Self {
             reader,
-            cards: RecentCards::default(),
+            cards: RecentCards::new(),
             pauses: PauseWatch::new(longest_pause),
             payment: None,
         }

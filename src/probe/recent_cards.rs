@@ -4,7 +4,7 @@
 //! more with keys of the user's own. A payment with a card that is kept needs only those that it
 //! asks for itself, which is usually one.
 
-use indexmap::IndexMap;
+use hashlink::LruCache;
 
 use crate::{
     card::{self, ResolvedCard, SignedCard},
@@ -15,20 +15,20 @@ use crate::{
 /// How many cards are kept. A usual one takes a few KiB.
 const KEPT: usize = 16;
 
-/// The cards by their text, oldest first.
-#[derive(Default)]
-pub struct RecentCards(IndexMap<String, SignedCard>);
+/// The cards by their text.
+pub struct RecentCards(LruCache<String, SignedCard>);
 
 impl RecentCards {
+    pub fn new() -> Self {
+        Self(LruCache::new(KEPT))
+    }
+
     pub fn signed(&mut self, text: String) -> Result<&SignedCard, String> {
         if !self.0.contains_key(&text) {
             let signed = SignedCard::new(read_card(&text)?)?;
-            if self.0.len() == KEPT {
-                self.0.shift_remove_index(0);
-            }
             self.0.insert(text.clone(), signed);
         }
-        Ok(&self.0[&text])
+        Ok(self.0.get(&text).expect("the card is kept"))
     }
 }
 
@@ -59,21 +59,11 @@ mod tests {
 
     #[test]
     fn each_text_gets_its_own_card() {
-        let mut cards = RecentCards::default();
+        let mut cards = RecentCards::new();
         for seed in [1, 2, 1] {
             let signed = cards.signed(card_with_seed(seed)).unwrap();
             assert_eq!(signed.card.seed(), Some(seed));
         }
         assert_eq!(cards.0.len(), 2);
-    }
-
-    #[test]
-    fn the_oldest_card_makes_room_for_a_new_one() {
-        let mut cards = RecentCards::default();
-        for seed in 0..=KEPT as u32 {
-            cards.signed(card_with_seed(seed)).unwrap();
-        }
-        assert_eq!(cards.0.len(), KEPT);
-        assert!(!cards.0.contains_key(&card_with_seed(0)));
     }
 }

@@ -83,7 +83,9 @@ impl KnownSecrets {
     /// Finds each secret in the unmasked `digits`, and hides the same positions in `masked`.
     pub fn hide(&self, digits: &str, masked: String) -> String {
         let mut masked = masked.into_bytes();
-        for (secret, replacement) in self.replacements.iter().chain(&self.pieces) {
+        // Few secrets are in any one value, and `contains` is much faster than `match_indices`.
+        let all = self.replacements.iter().chain(&self.pieces);
+        for (secret, replacement) in all.filter(|(secret, _)| digits.contains(*secret)) {
             for (start, _) in digits.match_indices(secret) {
                 for (digit, new) in masked[start..].iter_mut().zip(replacement.bytes()) {
                     if new == b'*' {
