@@ -29,6 +29,8 @@ pub struct Transaction<'a>(&'a [Exchange]);
 pub struct WireValue {
     /// What the card gave in a response.
     pub from_card: Option<String>,
+    /// Whether the card gave another value before that. The books do not say which one counts.
+    pub is_ambiguous: bool,
     /// What the terminal sent, in the length that a data object list asked for.
     pub from_terminal: Option<String>,
 }
@@ -128,7 +130,9 @@ impl<'a> Transaction<'a> {
             }
             for given in exchange.elements.walk() {
                 if counts(given.tag, &given.value) {
-                    values.entry(given.tag).or_default().from_card = Some(given.hex());
+                    let value = values.entry(given.tag).or_default();
+                    let earlier = value.from_card.replace(given.hex());
+                    value.is_ambiguous |= earlier.is_some() && earlier != value.from_card;
                 }
             }
             if is_cryptogram && let Some(signed) = &exchange.signed_cryptogram {

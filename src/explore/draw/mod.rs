@@ -27,7 +27,7 @@ const KINDS: &[(u32, KindOfChange)] = &[
     (4, values::other_length),
     (4, values::date),
     (4, values::offline_limits),
-    (2, values::further_record),
+    (4, values::further_record),
     (2, values::file_locator),
     (5, bits::authentication_methods),
     (4, bits::flag),

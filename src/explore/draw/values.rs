@@ -14,7 +14,13 @@ const UPPER_LIMIT: Tag = Tag::new(0x9F23);
 /// The card gives these only when it is asked for them.
 const ON_REQUEST: [Tag; 4] = tags([0x9F10, 0x9F13, 0x9F17, 0x9F36]);
 /// No shipped card has this file.
-const SPARE_FILE: u32 = 7;
+const SPARE_RECORD: CardRecord = CardRecord {
+    sfi: 7,
+    number: None,
+    signed: false,
+    tags: None,
+    data: None,
+};
 
 /// Values at the ends of what the books allow, and just beyond.
 const BOUNDARIES: &[(u64, &[&str])] = &[
@@ -70,8 +76,12 @@ pub fn repeated(draw: &mut Draw<'_>) -> Option<TestChange> {
     let tag = plain_tag(draw).filter(|tag| belongs_in_a_record(*tag, None))?;
     let words = format!("two records have {}", named(tag));
     Some(TestChange::new(words, move |draft| {
-        add_record(draft, Some(vec![tag]), None);
-        add_record(draft, Some(vec![tag]), None);
+        let record = CardRecord {
+            tags: Some(vec![tag]),
+            ..SPARE_RECORD
+        };
+        add_record(draft, record.clone());
+        add_record(draft, record);
     }))
 }
 
@@ -131,8 +141,14 @@ pub fn further_record(draw: &mut Draw<'_>) -> Option<TestChange> {
         ("7005 DF7E0101", "is shorter than its length"),
         ("7004 DF7E0501", "has a value that is cut short"),
     ]);
-    Some(TestChange::new(format!("a record {what}"), move |draft| {
-        add_record(draft, None, Some(Hex(bytes(data))));
+    let (signed, kind) = draw.one_of([(false, "a record"), (true, "a signed record")]);
+    let record = CardRecord {
+        signed,
+        data: Some(Hex(bytes(data))),
+        ..SPARE_RECORD
+    };
+    Some(TestChange::new(format!("{kind} {what}"), move |draft| {
+        add_record(draft, record.clone());
     }))
 }
 
@@ -159,17 +175,11 @@ fn plain_tag(draw: &mut Draw<'_>) -> Option<Tag> {
     draw.any_of(given.filter(|tag| !SIGNED_BY_THE_ISSUER.contains(tag)))
 }
 
-fn add_record(draft: &mut TestDraft<'_>, tags: Option<Vec<Tag>>, data: Option<Hex>) {
+fn add_record(draft: &mut TestDraft<'_>, record: CardRecord) {
     let unchanged = &draft.start.card.written_out().records;
     let records = draft
         .card
         .records
         .get_or_insert_with(|| unchanged.clone().unwrap_or_default());
-    records.push(CardRecord {
-        sfi: SPARE_FILE,
-        number: None,
-        signed: false,
-        tags,
-        data,
-    });
+    records.push(record);
 }

@@ -16,6 +16,15 @@ const TRANSACTION_HASH: Tag = Tag::new(0x98);
 const BINARY_AMOUNT: Tag = Tag::new(0x81);
 const BINARY_OTHER_AMOUNT: Tag = Tag::new(0x9F04);
 const SEQUENCE_COUNTER: Tag = Tag::new(0x9F41);
+/// The card gives these in answer to GET DATA or GENERATE AC, so an earlier value need not count.
+const GIVEN_LATER: [Tag; 6] = [
+    Tag::ATC,
+    Tag::LAST_ONLINE_ATC,
+    Tag::PIN_TRY_COUNTER,
+    Tag::CRYPTOGRAM,
+    Tag::CRYPTOGRAM_INFORMATION,
+    Tag::ISSUER_APPLICATION_DATA,
+];
 
 /// Which command a list is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -93,6 +102,7 @@ impl ContactTransaction<'_, '_> {
             Tag::CVM_RESULTS | Tag::TIME | Tag::PIN_DATA | SEQUENCE_COUNTER => DueValue::Any,
             TRANSACTION_HASH if moment == Moment::Cryptogram => self.transaction_hash(),
             TRANSACTION_HASH => DueValue::Any,
+            _ if GIVEN_LATER.contains(&tag) => DueValue::Any,
             _ if tag.is_from_terminal() => self.terminal_value(tag, moment),
             _ => self.other_value(tag, sent, moment),
         }
@@ -159,8 +169,9 @@ impl ContactTransaction<'_, '_> {
                 .set_if(bit, false, "the card has a TDOL of its own");
         }
         if !cdol.has(TRANSACTION_HASH) {
-            let second = self.card.get(Tag::CDOL_2).and_then(Dol::parse);
-            if second.is_some_and(|second| second.has(TRANSACTION_HASH)) {
+            let others = [Tag::PDOL, Tag::DDOL, Tag::CDOL_2].into_iter();
+            let mut others = others.filter_map(|tag| Dol::parse(self.card.get(tag)?));
+            if others.any(|other| other.has(TRANSACTION_HASH)) {
                 self.tvr.allow(bit);
             }
             return;

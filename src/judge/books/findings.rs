@@ -114,15 +114,18 @@ impl Findings {
                 result.checks.extend(made);
             }
         }
-        if result.checks.is_empty() {
-            let why = "every check of this payment is in `except`, or is left out";
-            let reason = ReasonCode::NotChecked.because(why);
-            result.checks.push(unchecked(EmvCheck::All, reason));
-        }
         for (check, why) in self.left_out {
             if is_wanted(check) {
                 result.left_out.push(LeftOut { check, why });
             }
+        }
+        if result.checks.is_empty() {
+            let why = match result.left_out.first() {
+                Some(first) => format!("no check of this payment could be made: {}", first.why),
+                None => "every check of this payment is in `except`".to_owned(),
+            };
+            let reason = ReasonCode::NotChecked.because(why);
+            result.checks.push(unchecked(EmvCheck::All, reason));
         }
         result
     }

@@ -6,7 +6,7 @@ use super::{
     commands::SentCommand,
     dol::Moment,
     due_value::{DueValue, check_command_template},
-    selection::{Fci, selected_by},
+    fci::{Fci, selected_by},
     terminal::{TerminalValues, is_match},
     transaction::{ContactTransaction, Stop},
 };

@@ -23,6 +23,7 @@ mod contactless;
 mod cvm_list;
 mod dol;
 mod due_value;
+mod fci;
 mod findings;
 mod initiation;
 mod log;

@@ -132,7 +132,7 @@ impl ContactTransaction<'_, '_> {
         IssuerAnswer::Given(list)
     }
 
-    fn has_waited_for_issuer(&self) -> bool {
+    pub fn has_waited_for_issuer(&self) -> bool {
         let issuer = self
             .payment
             .facts

@@ -5,6 +5,7 @@ use super::{
     commands::{CommandCursor, SentCommand},
     contactless,
     findings::{BookChecks, Findings},
+    scripts::misleading_script_command,
     terminal::Circumstances,
     transaction::{ContactTransaction, PaymentView},
     unpredictable,
@@ -13,6 +14,7 @@ use crate::{
     emv::{
         Interface, List,
         apdu::{Exchange, Instruction, StatusWord, Trace, TraceSource},
+        tlv,
     },
     judge::{Judge, NoValue},
     model::{EmvCheck, Expectations, Reason, ReasonCode},
@@ -56,6 +58,7 @@ impl Judge {
         if let Some(doubt) = known.doubt.as_ref().filter(|_| trace.gap.is_some()) {
             return Err(doubt.clone());
         }
+        self.check_scripts_can_be_followed(circumstances)?;
         let interface = self.interface_of(circumstances)?;
         let taps = numbered_taps(trace)?;
         let no_data = List::default();
@@ -75,6 +78,24 @@ impl Judge {
         unpredictable::check(circumstances, &taps, findings);
         note_right_commands(&taps, findings);
         known.doubt.clone().map_or(Ok(()), Err)
+    }
+
+    fn check_scripts_can_be_followed(
+        &self,
+        circumstances: Circumstances<'_>,
+    ) -> Result<(), Reason> {
+        let written = circumstances
+            .payment
+            .authorization_response
+            .as_deref()
+            .map(tlv::read);
+        let answer = written.as_ref().or(self.facts.issuer_answer.as_ref());
+        match answer.and_then(misleading_script_command) {
+            Some(command) => Err(not_checked(format!(
+                "`emv` cannot tell {command} in an issuer's script from the terminal's own"
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn interface_of(&self, circumstances: Circumstances<'_>) -> Result<Interface, Reason> {

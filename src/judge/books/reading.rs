@@ -55,7 +55,7 @@ impl<'a> ContactTransaction<'a, '_> {
                 let facts = format!("no record has the mandatory tag {tag}");
                 Err(Stop::EndsWithoutCryptogram(Clause::Reading.because(facts)))
             }
-            None => Ok(()),
+            None => self.card.fixed::<1>(Tag::CA_KEY_INDEX).map(drop),
         }
     }
 

@@ -33,7 +33,8 @@ impl<'a> ContactTransaction<'a, '_> {
 
     /// Checks the request to the issuer, which is made between the two cryptograms.
     pub fn check_authorization(&mut self) {
-        if self.payment.facts.authorization_is_final() {
+        let has_stopped = self.commands.peek().is_none() && !self.has_waited_for_issuer();
+        if self.payment.facts.authorization_is_final() || (has_stopped && self.is_given_up()) {
             return;
         }
         // A terminal that writes everything at once may have the final TSI there.
@@ -56,7 +57,7 @@ impl<'a> ContactTransaction<'a, '_> {
         if has_one_cryptogram || self.payment.facts.authorization_is_final() {
             parts.insert(0, Part::Authorization);
         }
-        let is_given_up = self.may_end && self.reported_end() == Some(PaymentEnd::Terminated);
+        let is_given_up = self.is_given_up();
         for part in parts.into_iter().filter(|_| !is_given_up) {
             self.check_reported_bits(part);
             self.check_response_code(part, &ending.codes);
@@ -66,6 +67,11 @@ impl<'a> ContactTransaction<'a, '_> {
         }
         self.tvr.leave_out_unshown(self.findings);
         self.tsi.leave_out_unshown(self.findings);
+    }
+
+    /// Whether the terminal has ended the transaction for a cause that allows that.
+    fn is_given_up(&self) -> bool {
+        self.may_end && self.reported_end() == Some(PaymentEnd::Terminated)
     }
 
     fn reported(&self, part: Part, tag: Tag) -> Option<&'a [u8]> {
@@ -180,7 +186,13 @@ impl ReportedTransaction<'_> {
                 .last()
                 .is_some_and(|last| last.number == place(part).number);
             let is_of_refused_answer = is_ended && is_last && CRYPTOGRAM_ANSWER.contains(&tag);
-            if !is_of_refused_answer && !findings.has_failed(EmvCheck::Dol(Some(tag))) {
+            // If it then writes only one part, that may have what it sent last.
+            let last_sent = cryptograms.last().and_then(|last| last.sent(tag));
+            let is_of_last_request = is_ended
+                && !facts.written_parts.contains(&Part::Completion)
+                && last_sent.is_some_and(|sent| Some(sent.hex()) == objection.actual);
+            let is_allowed = is_of_refused_answer || is_of_last_request;
+            if !is_allowed && !findings.has_failed(EmvCheck::Dol(Some(tag))) {
                 let reported = format!("{} = {}", objection.field, objection.found());
                 // A value that differs in each payment is only noted, so that a waiver can name the
                 // failure, and the next one is the same.

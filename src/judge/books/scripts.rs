@@ -189,6 +189,25 @@ impl ContactTransaction<'_, '_> {
     }
 }
 
+/// Returns a script's command that would be taken for one of the terminal's own, by which the steps
+/// and the transactions are told apart.
+pub fn misleading_script_command(answer: &List) -> Option<Instruction> {
+    use Instruction::*;
+    let commands = answer.walk().filter(|one| one.tag == Tag::SCRIPT_COMMAND);
+    let headers = Vec::from_iter(commands.filter_map(|command| command.value.first_chunk()));
+    [
+        Select,
+        GetProcessingOptions,
+        GenerateAc,
+        ExternalAuthenticate,
+    ]
+    .into_iter()
+    .find(|own| {
+        own.header()
+            .is_some_and(|header| headers.contains(&&header))
+    })
+}
+
 /// The link may add a zero as the last byte, or drop Le.
 fn is_delivered_by(digits: &str, command: &SentCommand<'_>) -> bool {
     let sent = command.exchange.command.as_str();

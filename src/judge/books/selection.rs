@@ -4,12 +4,13 @@ use super::{
     card_data::{BadResponse, only_object, value_in},
     clause::Clause,
     commands::SentCommand,
+    fci::{Fci, selected_by},
     terminal::is_match,
     transaction::{ContactTransaction, Stop},
 };
 use crate::{
     emv::{
-        Interface, List, Tag, Tlv,
+        Interface, List, Tag,
         apdu::{Instruction, StatusWord},
     },
     model::{Capabilities, Emv, EmvCheck},
@@ -49,42 +50,6 @@ impl CandidateApplication {
     }
 }
 
-/// The card's answer to a SELECT, with the mandatory data.
-pub struct Fci {
-    pub name: Vec<u8>,
-    pub proprietary: Tlv,
-}
-
-impl Fci {
-    /// Returns `None` if the terminal must not use the answer.
-    pub fn of(select: &SentCommand<'_>) -> Result<Option<Self>, Stop> {
-        let template = match only_object(&select.response) {
-            Ok(template) if template.tag == Tag::FCI => template,
-            Ok(_) | Err(BadResponse::Broken) => return Ok(None),
-            Err(BadResponse::Disputed) => return Err(Stop::Open("an FCI has filler".to_owned())),
-        };
-        let list = &template.children;
-        let name = value_in(list, Tag::DEDICATED_FILE_NAME);
-        let proprietary = list
-            .elements
-            .iter()
-            .find(|one| one.tag == Tag::FCI_PROPRIETARY);
-        let Some((name, proprietary)) = name.zip(proprietary) else {
-            return Ok(None);
-        };
-        let mut tags = Vec::from_iter(proprietary.children.elements.iter().map(|one| one.tag));
-        tags.extend(list.elements.iter().map(|one| one.tag));
-        tags.sort();
-        if tags.windows(2).any(|pair| pair[0] == pair[1]) {
-            return Err(Stop::Open("an FCI repeats a tag".to_owned()));
-        }
-        Ok(Some(Self {
-            name: name.to_vec(),
-            proprietary: proprietary.clone(),
-        }))
-    }
-}
-
 impl<'a> ContactTransaction<'a, '_> {
     /// Section 12.3. A terminal need not use the directory.
     pub fn build_candidates(&mut self, listed: &[&Emv]) -> Result<Vec<CandidateApplication>, Stop> {
@@ -118,7 +83,7 @@ impl<'a> ContactTransaction<'a, '_> {
                 Clause::Directory.because(select.answer_in_words()),
             ));
         }
-        let fci = Fci::of(select)?.filter(|_| select.has_succeeded());
+        let fci = Fci::of_contact(select)?.filter(|_| select.has_succeeded());
         let file = fci
             .as_ref()
             .and_then(|fci| value_in(&fci.proprietary.children, Tag::DIRECTORY_FILE));
@@ -214,7 +179,7 @@ impl<'a> ContactTransaction<'a, '_> {
         let aid = select.data();
         loop {
             let is_blocked = select.status == Some(StatusWord::APPLICATION_BLOCKED);
-            let fci = Fci::of(select)?.filter(|_| select.has_succeeded() || is_blocked);
+            let fci = Fci::of_contact(select)?.filter(|_| select.has_succeeded() || is_blocked);
             let is_matched = |fci: &Fci| {
                 listed
                     .iter()
@@ -358,12 +323,6 @@ impl<'a> ContactTransaction<'a, '_> {
         };
         join(candidates.iter().map(masked), " or ")
     }
-}
-
-/// Returns the FCI, if the card has selected the application that has exactly the name asked for.
-pub fn selected_by(select: &SentCommand<'_>) -> Result<Option<Fci>, Stop> {
-    let fci = Fci::of(select)?;
-    Ok(fci.filter(|fci| select.has_succeeded() && fci.name == select.data()))
 }
 
 fn is_for_selection(command: &SentCommand<'_>) -> bool {

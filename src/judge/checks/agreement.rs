@@ -286,7 +286,8 @@ impl Judge {
 impl OnTheWire {
     /// Returns the value as its source gave it, or `None` if it is not to be compared or is masked.
     fn of(tag: Tag, wire: WireValue, later_bits: [u8; 5]) -> Option<Self> {
-        if NEVER_COMPARED.contains(&tag) {
+        let is_ambiguous = wire.is_ambiguous && !tag.is_from_terminal();
+        if NEVER_COMPARED.contains(&tag) || is_ambiguous {
             return None;
         }
         let from_card = wire.from_card.filter(|_| !tag.is_from_terminal());

@@ -7,10 +7,6 @@ use OutcomeStatus::{Approved, Declined, EndApplication};
 use super::{scripted_terminal::*, *};
 use crate::emv::apdu::{RawExchange, RawTrace};
 
-const CLEAR: &str = "0000000000";
-const NOT_AUTHENTICATED: &str = "8000000000";
-const NO_CVM: &str = "3F0000";
-
 fn cda_terminal(spoil: &str) -> ScriptedTerminal {
     ScriptedTerminal::reading("82: 0900", &format!("spoil: [{spoil}],"))
 }
@@ -353,58 +349,5 @@ proptest! {
         which.get_mut(&mut exchanges).response = Some(Hex(vec![byte]));
         payment.observed.trace = Some(trace_of(exchanges));
         prop_assert_eq!(words(payment.check().checks), "not_checked");
-    }
-}
-
-#[test]
-fn a_terminal_may_end_as_soon_as_it_has_read_a_malformed_value() {
-    for (tags, unmet) in [
-        ("8D: 9505 9F37", ""),
-        ("5F24: 490229", ""),
-        ("9F47: 02", ""),
-        ("8D: 9505", "emv.commands"),
-    ] {
-        let terminal = ScriptedTerminal::reading(&format!("82: 0800, {tags}"), "");
-        let payment = terminal.report(EndApplication, NOT_AUTHENTICATED, "0000", NO_CVM);
-        assert_eq!(payment.unmet(), unmet, "{tags}");
-    }
-}
-
-#[test]
-fn a_key_index_of_a_wrong_length_may_count_as_missing() {
-    for (index, unmet) in [("7E00", ""), ("01", "emv.tvr.icc_data_missing")] {
-        let mut terminal = ScriptedTerminal::reading(&format!("82: 4800, 8F: {index}"), "");
-        terminal.generate_ac(TC, "6200000000");
-        let payment = terminal.report(Approved, "6200000000", "A800", NO_CVM);
-        assert_eq!(payment.unmet(), unmet, "{index}");
-    }
-}
-
-#[test]
-fn a_signature_of_another_type_needs_no_second_cryptogram_whatever_its_hash() {
-    let mut terminal = cda_terminal("first_signature.cryptogram_information, first_signature");
-    terminal.generate_ac(0x80 | WITH_CDA, CLEAR);
-    let payment = terminal.report(Declined, "0400000000", "A800", NO_CVM);
-    assert!(!payment.unmet().contains("emv.commands"));
-}
-
-#[test]
-fn fetching_the_data_after_a_warning_is_no_further_command() {
-    let keys = "rules: [{when: {command: GENERATE AC}, status: 6200}],";
-    let mut terminal = ScriptedTerminal::reading("82: 0800", keys);
-    terminal.generate_ac(TC, NOT_AUTHENTICATED);
-    terminal.send("00C0000000");
-    let payment = terminal.report(EndApplication, NOT_AUTHENTICATED, "0800", NO_CVM);
-    assert_eq!(payment.unmet(), "");
-}
-
-#[test]
-fn a_terminal_may_end_after_a_malformed_answer_to_get_data() {
-    for (answer, unmet) in [("7700", ""), ("9F170103", "emv.commands")] {
-        let keys = format!("rules: [{{when: {{command: GET DATA}}, response: {answer} 9000}}],");
-        let mut terminal = ScriptedTerminal::reading("82: 0800", &keys);
-        terminal.send("80CA9F1700");
-        let payment = terminal.report(EndApplication, NOT_AUTHENTICATED, "0000", NO_CVM);
-        assert_eq!(payment.unmet(), unmet, "{answer}");
     }
 }

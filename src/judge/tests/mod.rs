@@ -2,6 +2,7 @@ mod agreement;
 mod books;
 mod commands;
 mod damage;
+mod odd_cards;
 mod payment_with_card;
 mod scripted_terminal;
 mod set_up;

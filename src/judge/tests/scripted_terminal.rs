@@ -25,6 +25,11 @@ pub const TC: u8 = 0x40;
 pub const ARQC: u8 = 0x80;
 pub const WITH_CDA: u8 = 0x10;
 
+/// Values of the TVR, and of the CVM results.
+pub const CLEAR: &str = "0000000000";
+pub const NOT_AUTHENTICATED: &str = "8000000000";
+pub const NO_CVM: &str = "3F0000";
+
 pub struct ScriptedTerminal {
     card: ResolvedCard,
     software_card: SoftwareCard,
@@ -45,9 +50,16 @@ pub struct EndedPayment {
 }
 
 impl ScriptedTerminal {
-    /// Selects the card and reads its records. The card has no action codes, and its lists ask for
-    /// the TVR and the unpredictable number. `tags` and `keys` are added to it.
+    /// Goes on from [`Self::selecting`] until it has read the card's records.
     pub fn reading(tags: &str, keys: &str) -> Self {
+        let mut terminal = Self::selecting(tags, keys);
+        terminal.start_transaction();
+        terminal
+    }
+
+    /// Builds the list of candidates. The card has no action codes, and its lists ask for the TVR and
+    /// the unpredictable number. `tags` and `keys` are added to it.
+    pub fn selecting(tags: &str, keys: &str) -> Self {
         let yaml = format!(
             "{{extends: contact-cda, directory: false, {keys} tags: {{8C: 9505 9F3704, \
              9F0D: 0000000000, 9F0E: 0000000000, 9F0F: 0000000000, {tags}}}}}"
@@ -72,7 +84,6 @@ impl ScriptedTerminal {
         for aid in ["A0000000041010", "A0000000043060"] {
             terminal.send(&format!("00A4040007 {aid} 00"));
         }
-        terminal.start_transaction();
         terminal
     }
 

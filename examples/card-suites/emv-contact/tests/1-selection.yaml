@@ -62,6 +62,10 @@ tests:
         what: a name of 16 bytes matches
         applications: [{ tags: { 4F: A0000000041010010203040506070809 } }]
         aid: A0000000041010010203040506070809
+      - n: ${m}14
+        what: the reserved bits of a priority are ignored
+        applications: [{ tags: { 87: 02 } }, { tags: { 4F: A0000000043060, 87: 71 } }]
+        aid: A0000000043060
     card: &several { extends: basic, directory: "${directory}", applications: "${applications}" }
     payments: &selects
       - amount: 10.00
@@ -110,6 +114,7 @@ tests:
             - &file-10 { when: { data: *pse }, response: 6F15 840E315041592E5359532E4444463031 A503 88010A 9000, optional: true }
             - { when: &its-record { command: READ RECORD, p2: 54 }, status: 6A83, optional: true }
       - { n: 24, what: a missing label, clause: Book 1 12.2.4, card: { extends: basic, without: [50] } }
+      - { n: 74, what: a label that is too long, clause: Book 1 12.2.4, card: { extends: basic, tags: { 50: { text: ABCDEFGHIJKLMNOPQ } } } }
       - { n: 25, what: a missing priority, clause: Book 1 12.4, card: { extends: basic, without: [87] } }
       - { n: 26, what: an unknown tag in the FCI, clause: Book 1 11.3.4, card: { extends: basic, tags: { BF0C: DF7701AA } } }
       - { n: 27, what: the protocol T=0, clause: ISO/IEC 7816-3, card: { extends: basic, t0: true } }

@@ -63,6 +63,18 @@ tests:
     card: { extends: "${card}", rules: [{ when: { command: "${command}" }, status: "${status}" }] }
     payments: *ends
 
+  - id: READ-61
+    name: an error from GET PROCESSING OPTIONS does not lead to the next application
+    description: Only 6985 sends the terminal back to its other candidates. Any other error must end the transaction.
+    tags: [reading]
+    requirements: [Book 3 8.1, Book 3 10.1]
+    card:
+      extends: basic
+      applications:
+        - { rules: [{ when: { command: GET PROCESSING OPTIONS }, status: 6A81 }] }
+        - { tags: { 4F: A0000000043060, 87: 02 } }
+    payments: *ends
+
   - id: READ-60
     name: 6D00 from VERIFY with an enciphered PIN ends the transaction
     description: The terminal must end the transaction at once, and not try the next CVM.
@@ -173,6 +185,8 @@ tests:
       - { n: 14, what: a text cut on the right, tag: 5F20, length: 04, sent: 54455354 }
       - { n: 15, what: the AIP, tag: 82, length: 02, sent: 0C00 }
       - { n: 16, what: the TSI before the card's risk management, tag: 9B, length: 02, sent: 0x00 }
+      - { n: 19, what: a number of the card padded on the left, tag: 5F28, length: 03, sent: 000250 }
+      - { n: 20, what: the terminal's own AID, tag: 9F06, length: 07, sent: A0000000041010 }
     card: { extends: basic, tags: { 8C: "${tag} ${length}" } }
     payments: *sends
 

@@ -17,6 +17,7 @@ tests:
       - { n: 14, clause: 3, what: an issuer certificate in its last month, key: issuer_certificate_expiry, value: 0630 }
       - { n: 15, clause: 4, what: a card certificate in its last month, key: icc_certificate_expiry, value: 0630 }
       - { n: 16, clause: 4, what: a signed record in file 11, key: records, value: [{ sfi: 11, signed: true, data: 7004 DF77 01 AA }] }
+      - { n: 37, clause: 4, what: padding in a signed record, key: records, value: [{ sfi: 3, signed: true, data: 7007 00 DF77 01 AA 0000 }] }
       - n: 17
         clause: 4
         what: two signed records before one that is not
@@ -336,6 +337,20 @@ tests:
     payments:
       - amount: 10.00
         expectations: { card: { sequence: [{ command: GENERATE AC, cda: false }] } }
+
+  - id: CDA-47
+    name: the terminal itself asks for the ARQC
+    description: If it asks for no signature with it, only the first TVR must say that authentication was not performed.
+    tags: [authentication, CDA]
+    requirements: [Book 2 6.6]
+    ics: [cda, online]
+    card: { extends: cda, tags: { 9F0F: 0000008000 } }
+    payments:
+      - amount: 150.00
+        issuer: { decision: approve }
+        expectations:
+          outcome_status: APPROVED
+          card: { sequence: [{ command: GENERATE AC, cryptogram: ARQC }, { command: GENERATE AC, cryptogram: TC }] }
 
   - id: CDA-58
     name: a TC without the signature that was asked for is not approved

@@ -110,3 +110,17 @@ tests:
         trd: { 9C: 01 }
         issuer: { optional: true }
         expectations: *refuses
+
+  - id: AUC-23
+    name: a bank's unattended terminal without cash is no ATM
+    description: Only a terminal of the types 14 to 16 that can give cash is an ATM, so a card for ATMs only is refused.
+    tags: [restrictions]
+    requirements: [Book 3 10.4.2]
+    ics: [online, set-capabilities]
+    cases: [{ country: 0250, auc: FEC0, refused: true }]
+    poi_config: { override: { all: { 9F35: 14, 9F40: 7000F0A001 } } }
+    card: *restricted
+    payments:
+      - amount: 10.00
+        issuer: { optional: true }
+        expectations: *refuses

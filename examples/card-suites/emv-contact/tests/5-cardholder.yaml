@@ -190,11 +190,39 @@ tests:
         ics: enciphered-pin
         card: { extends: dda, tags: *enciphered, rules: [{ when: { command: GET CHALLENGE }, status: 6985 }] }
         commands: *unverified
+      - n: 11
+        what: an expired certificate of the PIN key fails the CVM
+        rule: If the PIN key cannot be recovered, the terminal must not send the PIN.
+        clauses: [Book 2 7.1]
+        ics: enciphered-pin
+        card: { extends: dda, tags: *enciphered, icc_certificate_expiry: 0120 }
+        commands: *unverified
     card: ${card}
     payments:
       - amount: 10.00
         prompt: Enter the PIN 1234 each time that you are asked.
         expectations: { card: { sequence: "${commands}" } }
+
+  - id: PIN-12
+    name: a challenge of four bytes gets no PIN
+    description: Without a challenge of eight bytes, the terminal must not send the PIN.
+    tags: [cvm]
+    requirements: [Book 2 7.2]
+    ics: [enciphered-pin]
+    card: { extends: dda, tags: *enciphered, rules: [{ when: { command: GET CHALLENGE }, response: 01020304 9000 }] }
+    payments: &sends-no-pin
+      - amount: 10.00
+        expectations: { card: { never: [{ command: VERIFY }] } }
+
+  - id: PIN-13
+    name: a revoked issuer certificate gets no PIN
+    description: The PIN key depends on the issuer's key, so the terminal must not send the PIN.
+    tags: [cvm]
+    requirements: [Book 2 7.1]
+    ics: [enciphered-pin, revocation]
+    poi_config: { emv_config: emv-contact, cr_list: revoked }
+    card: { extends: dda, tags: *enciphered }
+    payments: *sends-no-pin
 
   - id: CVM-${n}
     name: ${what}
@@ -289,3 +317,15 @@ tests:
       - amount: 10.00
         cardholder: ${cardholder}
         expectations: { card: "${card}" }
+
+  - id: HOLDER-7
+    name: a PIN of twelve digits is sent whole
+    description: The PIN block must have every digit that the cardholder enters.
+    tags: [cvm]
+    requirements: [Book 3 6.5.12.2]
+    ics: [cardholder, plain-pin]
+    card: { extends: cvm, pin: 907856341209, tags: { 8E: *plain } }
+    payments:
+      - amount: 10.00
+        cardholder: { pin: "907856341209" }
+        expectations: { card: { sequence: [{ command: VERIFY, status: 9000 }, *verified] } }

@@ -33,6 +33,14 @@ tests:
         never: &no-authentication [{ command: EXTERNAL AUTHENTICATE }]
         tvr: 00
         outcome: DECLINED
+      - n: 34
+        what: the code for an expired card is a decline
+        clause: 10.11
+        issuer: { response_code: 54 }
+        commands: [*aac]
+        never: []
+        tvr: 00
+        outcome: DECLINED
       - n: 04
         what: an approval without an ARPC is not authenticated
         clause: 10.9
@@ -53,7 +61,7 @@ tests:
         what: a script with tag 71 runs before the final GENERATE AC
         clause: 10.10
         issuer: { scripts: [{ before: true, command: PIN CHANGE/UNBLOCK }] }
-        commands: [*authenticated, &unblocked { command: PIN CHANGE/UNBLOCK, status: 9000 }, *tc]
+        commands: [&unblocked { command: PIN CHANGE/UNBLOCK, status: 9000 }, *tc]
         never: []
         tvr: 00
         outcome: APPROVED

@@ -3,7 +3,7 @@
 use super::settings::EntryPointSettings;
 use crate::{
     emv::{List, Tag, default_kernel_id},
-    judge::books::{card_data::value_in, commands::SentCommand, selection::Fci},
+    judge::books::{card_data::value_in, commands::SentCommand, fci::Fci},
     model::Emv,
 };
 

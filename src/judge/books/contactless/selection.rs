@@ -15,9 +15,9 @@ use crate::{
     judge::books::{
         clause::{Clause, Requirement},
         commands::SentCommand,
+        fci::Fci,
         findings::Findings,
         payment::starts_transaction,
-        selection::Fci,
         transaction::PaymentView,
     },
     model::{Emv, EmvCheck, TechnologyType},
