@@ -29,8 +29,8 @@ pub struct Transaction<'a>(&'a [Exchange]);
 pub struct WireValue {
     /// What the card gave in a response.
     pub from_card: Option<String>,
-    /// Whether the card gave another value before that. The books do not say which one counts.
-    pub is_ambiguous: bool,
+    /// What it gave for the same tag before that. The books do not say which value counts.
+    pub earlier_from_card: Vec<String>,
     /// What the terminal sent, in the length that a data object list asked for.
     pub from_terminal: Option<String>,
 }
@@ -132,7 +132,7 @@ impl<'a> Transaction<'a> {
                 if counts(given.tag, &given.value) {
                     let value = values.entry(given.tag).or_default();
                     let earlier = value.from_card.replace(given.hex());
-                    value.is_ambiguous |= earlier.is_some() && earlier != value.from_card;
+                    value.earlier_from_card.extend(earlier);
                 }
             }
             if is_cryptogram && let Some(signed) = &exchange.signed_cryptogram {

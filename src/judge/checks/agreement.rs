@@ -152,8 +152,9 @@ impl Judge {
         }
         let later_bits = later_tvr_bits(is_final, &values);
         for (tag, value) in values {
-            let wire = OnTheWire::of(tag, value, later_bits);
-            match wire.and_then(|wire| self.compare_tag(part, &wire)) {
+            let wires = OnTheWire::of(tag, value, later_bits).unwrap_or_default();
+            let checks = wires.iter().filter_map(|wire| self.compare_tag(part, wire));
+            match checks.max_by_key(Check::has_held) {
                 Some(check) if check.has_held() => agreement.equal += 1,
                 Some(objection) => agreement.objections.push(objection),
                 None => {}
@@ -284,21 +285,27 @@ impl Judge {
 }
 
 impl OnTheWire {
-    /// Returns the value as its source gave it, or `None` if it is not to be compared or is masked.
-    fn of(tag: Tag, wire: WireValue, later_bits: [u8; 5]) -> Option<Self> {
-        let is_ambiguous = wire.is_ambiguous && !tag.is_from_terminal();
-        if NEVER_COMPARED.contains(&tag) || is_ambiguous {
+    /// Returns each value that the tag's source gave, with the latest last. Returns `None` if the tag
+    /// is not to be compared or is masked.
+    fn of(tag: Tag, wire: WireValue, later_bits: [u8; 5]) -> Option<Vec<Self>> {
+        if NEVER_COMPARED.contains(&tag) {
             return None;
         }
         let from_card = wire.from_card.filter(|_| !tag.is_from_terminal());
         let is_sized_by_card = from_card.is_none();
-        let value = from_card.or(wire.from_terminal)?.parse().ok()?;
-        Some(Self {
-            tag,
-            value,
-            is_sized_by_card,
-            later_bits,
-        })
+        let values = match from_card {
+            Some(latest) => [wire.earlier_from_card, vec![latest]].concat(),
+            None => vec![wire.from_terminal?],
+        };
+        let read = |digits: &String| {
+            Some(Self {
+                tag,
+                value: digits.parse().ok()?,
+                is_sized_by_card,
+                later_bits,
+            })
+        };
+        values.iter().map(read).collect()
     }
 
     fn pattern(&self) -> Pattern {

@@ -88,6 +88,18 @@ fn a_data_object_in_a_wrong_template_may_be_ignored() {
 }
 
 #[test]
+fn a_tag_that_the_card_gave_twice_must_be_reported_with_one_of_its_values() {
+    for (aip, unmet) in [("0800", ""), ("4800", ""), ("1800", "emv.report")] {
+        let keys = "records: [{sfi: 5, data: 7004 82024800}],";
+        let mut terminal = ScriptedTerminal::reading("82: 0800", keys);
+        terminal.generate_ac(TC, NOT_AUTHENTICATED);
+        let mut payment = terminal.report(Approved, NOT_AUTHENTICATED, "2800", NO_CVM);
+        payment.observed.report.authorization = Some(format!("8202{aip} 9F370411223344"));
+        assert_eq!(payment.unmet(), unmet, "{aip}");
+    }
+}
+
+#[test]
 fn a_counter_in_a_record_need_not_be_the_one_that_is_sent() {
     let keys = "decision: [ARQC, TC], records: [{sfi: 5, data: 7005 9F36020005}],";
     let mut terminal = ScriptedTerminal::reading("82: 0800, 8D: 9F3602", keys);
