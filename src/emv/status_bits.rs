@@ -66,10 +66,10 @@ impl TvrBit {
         mask_of(self as usize, 40, 0x00_04_00_00_09)
     }
 
-    /// A value that has not five bytes is no TVR, and has no bit set.
-    pub fn is_set_in(self, tvr: &[u8]) -> bool {
-        let [a, b, c, d, e] = *tvr else { return false };
-        u64::from_be_bytes([0, 0, 0, a, b, c, d, e]) & self.mask() != 0
+    /// Returns `None` unless the value has the five bytes of a TVR.
+    pub fn is_set_in(self, tvr: &[u8]) -> Option<bool> {
+        let [a, b, c, d, e] = *tvr else { return None };
+        Some(u64::from_be_bytes([0, 0, 0, a, b, c, d, e]) & self.mask() != 0)
     }
 }
 

@@ -66,4 +66,14 @@ mod tests {
         }
         assert_eq!(cards.0.len(), 2);
     }
+
+    #[test]
+    fn the_oldest_card_makes_room_for_a_new_one() {
+        let mut cards = RecentCards::new();
+        for seed in 0..=KEPT as u32 {
+            cards.signed(card_with_seed(seed)).unwrap();
+        }
+        assert_eq!(cards.0.len(), KEPT);
+        assert!(!cards.0.contains_key(&card_with_seed(0)));
+    }
 }

@@ -59,6 +59,7 @@ async fn what_a_reader_did_before_the_payment_is_not_held_against_it() {
     checked(&format!("{uid}{right}")).await.exits(0);
     let master_file = "ICC OUT 00A40000023F00\nICC IN 6A82\n";
     checked(&format!("{master_file}{right}")).await.exits(0);
+    checked(master_file).await.exits(3);
     let [ppse, pse] = ["2PAY.SYS.DDF01", "1PAY.SYS.DDF01"].map(hex::encode);
     let tap = format!(
         "ICC OUT 00A404000E{ppse}00\nICC IN 6F12840E{ppse}A5009000\n\

@@ -11,7 +11,6 @@ use super::{
     clause::Clause,
     commands::SentCommand,
     signatures::{Invalid, InvalidKind, RecoveredKey, split_dynamic_number},
-    terminal::as_number,
     transaction::{ContactTransaction, Stop},
 };
 use crate::{
@@ -110,16 +109,10 @@ impl ContactTransaction<'_, '_> {
     }
 
     pub fn shows_cda_failure(&self, command: &SentCommand<'_>) -> bool {
-        let sent = command
-            .sent(Tag::TVR)
-            .and_then(|tvr| tvr.value[..].try_into().ok());
-        match sent {
-            Some(tvr) => as_number(tvr) & TvrBit::CdaFailed.mask() != 0,
-            None => self
-                .tvr
-                .value(TvrBit::CdaFailed)
-                .unwrap_or(!command.asks_for_cda()),
-        }
+        let tvr = command.sent(Tag::TVR);
+        tvr.and_then(|tvr| TvrBit::CdaFailed.is_set_in(&tvr.value))
+            .or(self.tvr.value(TvrBit::CdaFailed))
+            .unwrap_or(!command.asks_for_cda())
     }
 
     /// `is_offline_approval` says that a TC would approve the payment without the issuer.

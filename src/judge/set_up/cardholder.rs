@@ -83,5 +83,5 @@ fn missed_pin(cardholder: &Cardholder, evidence: &Evidence, trace: &Trace) -> Op
 
 fn has_in_tvr(list: &List, bit: TvrBit) -> bool {
     let mut tvrs = list.walk().filter(|element| element.tag == Tag::TVR);
-    tvrs.any(|tvr| bit.is_set_in(&tvr.value))
+    tvrs.any(|tvr| bit.is_set_in(&tvr.value) == Some(true))
 }

@@ -19,7 +19,6 @@ use crate::{
             commands::SentCommand,
             findings::Findings,
             signatures::{Invalid, InvalidKind},
-            terminal::as_number,
             transaction::PaymentView,
         },
     },
@@ -193,10 +192,8 @@ fn by_signature(clause: Clause, verified: Option<Result<(), Invalid>>) -> Permis
 
 /// Action analysis decides such a payment, unless the terminal has passed over CDA for no reason.
 fn without_cda(run: &KernelRun<'_>, request: &SentCommand<'_>) -> Permission {
-    let tvr = request
-        .sent(Tag::TVR)
-        .and_then(|tvr| tvr.value[..].try_into().ok());
-    let hides_it = tvr.is_some_and(|tvr| as_number(tvr) & TvrBit::CdaFailed.mask() == 0);
+    let tvr = request.sent(Tag::TVR);
+    let hides_it = tvr.is_some_and(|tvr| TvrBit::CdaFailed.is_set_in(&tvr.value) == Some(false));
     if run.card.supports(CARD_HAS_CDA) && hides_it {
         let Some([capability]) = run.settings.0.value(SECURITY_CAPABILITY) else {
             return Permission::Unknown(
